@@ -66,14 +66,17 @@ def open_demo(
 @_rows_option
 @_profile_option
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="By default, any free one.")
+@click.option("--no-connector", is_flag=True, help="Play a BC without the connector, and copy its APIs.")
 @click.option("--until-input-ends", is_flag=True, hidden=True)
-def serve(directory: Path, rows: int | None, profile: str, port: int, until_input_ends: bool) -> None:
+def serve(
+    directory: Path, rows: int | None, profile: str, port: int, no_connector: bool, until_input_ends: bool
+) -> None:
     """Write a project to DIR, print the demo's url, and serve until stopped."""
     from bcdesk.demo.project import write_project
     from bcdesk.demo.server import DemoServer
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    server = DemoServer(rows=20_000 if rows is None else rows, profile=profile, port=port)
+    server = DemoServer(rows=20_000 if rows is None else rows, profile=profile, port=port, connector=not no_connector)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         try:
             stack.enter_context(server)
@@ -81,7 +84,7 @@ def serve(directory: Path, rows: int | None, profile: str, port: int, until_inpu
             raise BcdeskError(
                 "demo.port", f"The demo cannot listen on port {port}: {error.strerror}.", "Choose another --port."
             ) from None
-        write_project(directory, server.url, server.companies)
+        write_project(directory, server.url, server.companies, not no_connector)
         click.echo(server.url)
         if until_input_ends:
             sys.stdin.buffer.read()

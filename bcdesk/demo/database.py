@@ -3,18 +3,22 @@
 import random
 import threading
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from typing import TypeVar
 
 from bcdesk.demo import administration, connector, steps, upgrades
 from bcdesk.demo.editing import edit
 from bcdesk.demo.errors import BcError, StepError
+from bcdesk.demo.odata.pages import Page
 from bcdesk.demo.schema import Table, Value
 from bcdesk.demo.selection import Selection
 from bcdesk.demo.state import Company, State, Transaction
 from bcdesk.demo.values import timestamp
 from bcdesk.demo.writer import Writer
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -38,6 +42,16 @@ class Database:
     def companies(self) -> list[Company]:
         with self._lock:
             return self._world.state.companies.copy()
+
+    def pages(self) -> dict[str, Page]:
+        return self.reading(lambda state: state.pages.copy())
+
+    def now(self) -> datetime:
+        return self._world.now()
+
+    def reading(self, work: Callable[[State], T]) -> T:
+        with self._lock:
+            return work(self._world.state)
 
     def answer(self, operation: str, company: str, request: connector.Json) -> connector.Json:
         with self._lock:
@@ -107,6 +121,13 @@ class Database:
                 administration.rename_company(state, company, step.to)
             case steps.CopyCompany():
                 administration.copy_company(state, company, Company(self._new_id(), step.to, step.to))
+            case steps.Publish():
+                state.pages[step.endpoint] = Page(
+                    _table(state, step.table).id, step.fields, tuple(step.key), step.query
+                )
+            case steps.Unpublish():
+                if not state.pages.pop(step.endpoint, None):
+                    raise StepError(f"There is no endpoint {step.endpoint}.")
             case steps.AddField():
                 upgrades.add_field(state, _unlocked(state, step.table), step)
             case steps.AlterField():

@@ -16,7 +16,8 @@ Delay = Annotated[float, Meta(ge=0, le=3_600_000)]
 
 _FAILURES = ("status", "html", "drop", "cut", "timeout", "no_connector")
 _NEEDS = {"status": "status", "timeout": "above"}
-_ONLY_FOR = {"timeout": ["Rows"], "short": ["Rows"], "time_up": ["Counts", "Lookup"], "no_connector": list(OPERATIONS)}
+_PAGED = ["Rows", "Entities"]
+_ONLY_FOR = {"timeout": _PAGED, "short": _PAGED, "time_up": ["Counts", "Lookup"], "no_connector": list(OPERATIONS)}
 
 
 class Rule(Struct, forbid_unknown_fields=True, rename="camel"):
@@ -35,7 +36,7 @@ class Rule(Struct, forbid_unknown_fields=True, rename="camel"):
     per_row_us: Delay = 0
 
     def __post_init__(self) -> None:
-        if self.operation not in (None, "Company", *OPERATIONS):
+        if self.operation not in (None, "Company", "Metadata", "Entities", "EntityCount", *OPERATIONS):
             raise ValueError(f"There is no operation {self.operation!r}")
         if self.kind in _NEEDS and getattr(self, _NEEDS[self.kind]) is None:
             raise ValueError(f"A {self.kind} fault needs `{_NEEDS[self.kind]}`")

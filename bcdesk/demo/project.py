@@ -16,6 +16,14 @@ TABLES = {
     23: "Vendor",
     27: "Item",
 }
+ENDPOINTS = {
+    "api/v2.0/accounts": "GL_Account",
+    "api/v2.0/generalLedgerEntries": "GL_Entry",
+    "api/v2.0/customers": "Customer",
+    "api/microsoft/reportsFinance/beta/customerLedgerEntries": "Cust_Ledger_Entry",
+    "api/v2.0/vendors": "Vendor",
+    "api/v2.0/items": "Item",
+}
 
 
 def default_folder() -> Path:
@@ -31,15 +39,17 @@ def require_demo_or_empty(place: Path) -> Project | None:
     return project
 
 
-def write_project(place: Path, url: str, companies: Sequence[str]) -> Project:
+def write_project(place: Path, url: str, companies: Sequence[str], connector: bool = True) -> Project:
     """An earlier demo project keeps its edits, and only learns the new address."""
     if project := require_demo_or_empty(place):
         source = project.settings.source.model_copy(update={"url": url})
         return project.save(project.settings.model_copy(update={"source": source}))
+    tables = [TableSettings(table=number, output=output) for number, output in TABLES.items()]
+    endpoints = [TableSettings(endpoint=path, output=output) for path, output in ENDPOINTS.items()]
     settings = Settings(
         name="CRONUS demo",
         source=SourceSettings(url=url, auth="basic", user="demo", companies=tuple(companies), demo=True),
         destination=DestinationSettings(connect="sqlite:///replica.db"),
-        tables=tuple(TableSettings(table=number, output=output) for number, output in TABLES.items()),
+        tables=tuple(tables if connector else endpoints),
     )
     return Project.create(place, settings)

@@ -31,6 +31,7 @@ class DemoServer:
         port: int = 0,
         environment: str = "Production",
         seed: int = 1,
+        connector: bool = True,
     ) -> None:
         self.accept_token: Callable[[str], bool] = lambda token: False
         self.before_request: Callable[[str, dict[str, Any]], None] | None = None
@@ -38,6 +39,7 @@ class DemoServer:
         self._port = port
         self._database = Database(initial_state(profile, rows, seed), environment, seed)
         self._service = Service(self._database, self._accepts, self._observe)
+        self._service.has_connector = connector
         self._listener: Listener | None = None
         self._crash: BaseException | None = None
 

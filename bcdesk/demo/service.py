@@ -4,6 +4,7 @@ import base64
 import gzip
 import threading
 from collections.abc import Callable
+from email.utils import format_datetime
 from typing import Any
 from urllib.parse import parse_qs, unquote
 
@@ -15,6 +16,7 @@ from bcdesk.demo.database import Database
 from bcdesk.demo.errors import BcError, ConnectorError, StepError
 from bcdesk.demo.faults import Faults, Plan
 from bcdesk.demo.limits import Gate
+from bcdesk.demo.odata.routes import route
 from bcdesk.demo.transport import Reply, Request
 
 _MAX_QUERY = 8_099
@@ -32,6 +34,7 @@ class Service:
     ) -> None:
         self.faults = Faults()
         self.gate = Gate()
+        self.has_connector = True
         self.stopping = threading.Event()
         self.root = f"/v2.0/demo/{database.environment}"
         self._database = database
@@ -39,10 +42,18 @@ class Service:
         self._observe = observe
 
     def respond(self, request: Request) -> Reply:
+        date = format_datetime(self._database.now(), usegmt=True)
+        reply = self._respond(request)
+        reply.headers["Date"] = date
+        return reply
+
+    def _respond(self, request: Request) -> Reply:
         path, _, query = request.target.partition("?")
         path = unquote(path)
         if len(query) > _MAX_QUERY:
             return replies.html_page(414, "Request URL Too Long")
+        if path == "/environments/v1.2":
+            return self._environments() if self._signed_in(request) else replies.error_reply(replies.usual_error(401))
         if not f"{path}/".lower().startswith(f"{self.root}/".lower()):
             return replies.no_environment()
         resource = path[len(self.root) :].strip("/")
@@ -53,12 +64,20 @@ class Service:
                 raise replies.usual_error(401)
             if resource in ("ODataV4/Company", "api/v2.0/companies"):
                 _require_method(request, "GET")
-                return self._perform("Company", {}, lambda plan: (self._companies(request, resource), 0))
-            if resource.startswith(_ACTION) and resource.removeprefix(_ACTION) in OPERATIONS:
+                return self._perform(
+                    "Company", {}, lambda plan: (replies.json_reply(self._companies(request, resource)), 0)
+                )
+            if self.has_connector and resource.startswith(_ACTION) and resource.removeprefix(_ACTION) in OPERATIONS:
                 return self._action(request, resource.removeprefix(_ACTION), query)
-            raise replies.no_resource(resource.rpartition("/")[2])
+            found = route(self._database, request, resource, query)
+            _require_method(request, "GET")
+            return self._perform(found.operation, found.members, found.work)
         except BcError as error:
             return replies.error_reply(error)
+
+    def _environments(self) -> Reply:
+        only = {"applicationFamily": "BusinessCentral", "type": "Production", "countryCode": "W1"}
+        return replies.json_reply({"value": [only | {"name": self._database.environment}]})
 
     def _control(self, request: Request, resource: str) -> Reply:
         controls: dict[str, Callable[[bytes], object]] = {
@@ -105,7 +124,7 @@ class Service:
             company = company[1:-1].replace("''", "'")
         members = _members(request)
 
-        def work(plan: Plan) -> tuple[Json, int]:
+        def work(plan: Plan) -> tuple[Reply, int]:
             answer = self._database.answer(
                 operation, company, members | {"maxMs": 0} if plan.rule("time_up") else members
             )
@@ -115,11 +134,11 @@ class Service:
                 answer |= {"rows": answer["rows"][:kept], "more": False}
             text = msgspec.json.encode(answer).decode()
             context = self._context(request, "ODataV4", "Edm.String")
-            return {"@odata.context": context, "value": text}, len(answer.get("rows", ()))
+            return replies.json_reply({"@odata.context": context, "value": text}), len(answer.get("rows", ()))
 
         return self._perform(operation, members, work)
 
-    def _perform(self, operation: str, members: Json, work: Callable[[Plan], tuple[Json, int]]) -> Reply:
+    def _perform(self, operation: str, members: Json, work: Callable[[Plan], tuple[Reply, int]]) -> Reply:
         self._observe(operation, members)
         with self.gate.turn():
             plan = self.faults.plan(operation, members)
@@ -134,7 +153,7 @@ class Service:
         return reply
 
 
-def _attempt(operation: str, plan: Plan, work: Callable[[Plan], tuple[Json, int]]) -> tuple[Reply, int]:
+def _attempt(operation: str, plan: Plan, work: Callable[[Plan], tuple[Reply, int]]) -> tuple[Reply, int]:
     if rule := plan.rule("html"):
         return replies.html_page(rule.status or 200, rule.message or "Sign in to the network"), 0
     try:
@@ -144,10 +163,9 @@ def _attempt(operation: str, plan: Plan, work: Callable[[Plan], tuple[Json, int]
             raise replies.usual_error(408)
         if plan.rule("no_connector"):
             raise replies.no_resource(f"bcdesk_{operation}")
-        content, rows = work(plan)
+        return work(plan)
     except BcError as error:
         return replies.error_reply(error), 0
-    return replies.json_reply(content), rows
 
 
 def _require_method(request: Request, method: str) -> None:

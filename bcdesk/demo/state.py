@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import NamedTuple
 
+from bcdesk.demo.odata.pages import PAGES, Page
 from bcdesk.demo.schema import Key, Row, Table
 from bcdesk.demo.seed.books import Books
 from bcdesk.demo.store import Store
@@ -53,6 +54,7 @@ class State:
     counters: dict[Place, int] = field(default_factory=dict)
     markers: dict[str, Marker] = field(default_factory=dict)
     transactions: dict[str, Transaction] = field(default_factory=dict)
+    pages: dict[str, Page] = field(default_factory=PAGES.copy)
     _private: set[Place] = field(default_factory=set)
 
     def fork(self) -> "State":
@@ -65,6 +67,7 @@ class State:
             permissions=self.permissions.copy(),
             stores=self.stores.copy(),
             counters=self.counters.copy(),
+            pages=self.pages.copy(),
             markers=self.markers.copy(),
             transactions={name: transaction.copy() for name, transaction in self.transactions.items()},
             _private=set(),

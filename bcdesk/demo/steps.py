@@ -89,6 +89,18 @@ class CopyCompany(Step, tag="copy_company", kw_only=True):
     to: Name
 
 
+class Publish(Step, tag="publish", kw_only=True):
+    endpoint: Annotated[str, Meta(pattern=r"\A(ODataV4|api/v2\.0|api/\w+/\w+/[\w.]+)/\w+\Z")]
+    table: int
+    fields: dict[str, int] | None = None
+    key: list[str] = []
+    query: bool = False
+
+
+class Unpublish(Step, tag="unpublish", kw_only=True):
+    endpoint: str
+
+
 class AddField(Step, tag="add_field", kw_only=True):
     table: int
     field: FieldNo

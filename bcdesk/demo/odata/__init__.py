@@ -1,0 +1,1 @@
+"""The demo's APIs, and its published pages and queries."""

@@ -1,0 +1,126 @@
+"""Answering a request for an endpoint's rows."""
+
+import base64
+import hashlib
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import msgspec
+
+from bcdesk.demo.collation import key_of
+from bcdesk.demo.errors import BcError
+from bcdesk.demo.filters import Filter, between
+from bcdesk.demo.odata import edm
+from bcdesk.demo.odata.conditions import no_property, parse_conditions
+from bcdesk.demo.odata.pages import Served
+from bcdesk.demo.schema import Key, Row
+from bcdesk.demo.selection import Selection
+from bcdesk.demo.state import Company, State
+from bcdesk.demo.values import blank
+from bcdesk.demo.views import parse_view
+
+MAX_ROWS = 20_000
+_DOCUMENT_NO = 3
+
+
+def served(state: State, path: str) -> Served | None:
+    page = state.pages.get(path)
+    table = state.tables.get(page.table) if page else None
+    return Served(path, page, table) if page and table and not table.removed else None
+
+
+@dataclass(frozen=True)
+class Query:
+    state: State
+    company: Company
+    served: Served
+    options: Mapping[str, str]
+    as_names: bool
+    language: str
+
+    def count(self) -> int:
+        return self._selection().count()
+
+    def page(self, size: int, address: str) -> dict[str, Any]:
+        if self.served.page.lines_of:
+            raise BcError(
+                400, "Application_DialogException", "You must specify an Id or a Document Id to get the lines."
+            )
+        top = _number(self.options["$top"]) if "$top" in self.options else None
+        selection = self._selection()
+        rows = list(islice(self._rows(selection), size + 1 if top is None else min(top, size + 1)))
+        reply: dict[str, Any] = {"value": list(map(self._entity(selection), rows[:size]))}
+        if len(rows) > size:
+            key = [rows[size - 1].get(field.no, blank(field)) for field in self.served.table.key_fields]
+            options = {**self.options, "aid": "FIN", "$skiptoken": msgspec.json.encode(key).decode()}
+            options |= {} if top is None else {"$top": str(top - size)}
+            reply["@odata.nextLink"] = f"{address}?{urlencode(options, safe='$', quote_via=quote)}"
+        return reply
+
+    def _selection(self, *more: Filter) -> Selection:
+        table = self.served.table
+        if self.state.access(self.company, table.id) == "deny":
+            what = f"Sorry, the current permissions prevented the action. (TableData {table.id} {table.name} Read)"
+            raise BcError(403, "Internal_ServerError", what)
+        filters = parse_conditions(self.options.get("$filter", ""), self.served.properties)
+        return Selection(self.state, self.company, table, [*filters, *parse_view(table, self.served.page.view), *more])
+
+    def _rows(self, selection: Selection) -> Iterator[Row]:
+        name, _, way = self.options.get("$orderby", "").partition(" ")
+        if name and getattr(self.served.properties.get(name), "no", None) != self.served.table.key[0]:
+            raise BcError(501, "BadRequest_MethodNotImplemented", "The demo sorts only by the primary key.")
+        return selection.rows("keyDescending" if way == "desc" else "key", self._cursor())
+
+    def _cursor(self) -> Key | None:
+        if "$skiptoken" not in self.options:
+            return None
+        table = self.served.table
+        try:
+            return key_of(table, dict(zip(table.key, msgspec.json.decode(self.options["$skiptoken"]), strict=True)))
+        except (ValueError, TypeError):
+            raise BcError(400, "BadRequest", "The $skiptoken is not valid.") from None
+
+    def _entity(self, selection: Selection) -> Callable[[Row], dict[str, Any]]:
+        properties = self.served.properties
+        wanted = [name for name in self.options.get("$select", "").split(",") if name] or list(properties)
+        for name in wanted:
+            if name not in properties:
+                raise no_property(name)
+        names = [name for name in dict.fromkeys((*self.served.key, *wanted)) if edm.is_sent(properties[name])]
+        project = selection.projection([properties[name].no for name in names])
+        senders = {name: edm.sender(properties[name], self.as_names, self.language) for name in names}
+        converted = [(name, send) for name, send in senders.items() if send]
+        expand, _, inner = self.options.get("$expand", "").partition("(")
+
+        def entity(row: Row) -> dict[str, Any]:
+            members: dict[str, Any] = {} if self.served.page.query else {"@odata.etag": _etag(row)}
+            members.update(zip(names, project(row), strict=True))
+            for name, send in converted:
+                members[name] = send(members[name])
+            return members | ({expand: self._lines(expand, inner[:-1], row)} if expand else {})
+
+        return entity
+
+    def _lines(self, name: str, inner: str, document: Row) -> Any:
+        service, _, own = self.served.path.rpartition("/")
+        lines = served(self.state, f"{service}/{name}")
+        if not lines or lines.page.lines_of != own:
+            raise no_property(name)
+        query = replace(self, served=lines, options={"$filter": inner.removeprefix("$filter=")})
+        number = document[_DOCUMENT_NO]
+        selection = query._selection(between(lines.table.fields[_DOCUMENT_NO], number, number))
+        return list(map(query._entity(selection), selection.rows()))
+
+
+def _number(text: str) -> int:
+    if not text.isdecimal():
+        raise BcError(400, "BadRequest", f"{text} is not a whole number.")
+    return int(text)
+
+
+def _etag(row: Row) -> str:
+    """Of the stored row, so a FlowField changes without it."""
+    return f'W/"{base64.b64encode(hashlib.blake2b(msgspec.json.encode(row), digest_size=21).digest()).decode()}"'
