@@ -32,22 +32,22 @@ def _matched(pattern: re.Pattern[str], text: str) -> re.Match[str]:
     return found
 
 
-def _decimal(text: str) -> str:
-    whole, fraction = _matched(_DECIMAL, text).groups("")
-    if len(whole) > values.DECIMAL_WHOLE_DIGITS or len(fraction) > values.DECIMAL_PLACES:
+def stored_decimal(text: str) -> str:
+    digits, fraction = _matched(_DECIMAL, text).groups("")
+    if len(digits) > values.DECIMAL_WHOLE_DIGITS or len(fraction) > values.DECIMAL_PLACES:
         raise ValueError
-    digits = f"{whole}.{fraction}" if fraction else whole
+    digits = f"{digits}.{fraction}" if fraction else digits
     return f"-{digits}" if text[0] == "-" and digits != "0" else digits
 
 
-def _calculated_decimal(text: str) -> str:
+def calculated_decimal(text: str) -> str:
     """An average can have more places than a stored decimal. It is rounded as BC would round it to store it."""
     exact = Decimal(_matched(_DECIMAL, text)[0])
     rounded = exact.quantize(Decimal(1).scaleb(-values.DECIMAL_PLACES), ROUND_HALF_UP, Context(prec=99))
-    return _decimal(format(rounded, "f"))
+    return stored_decimal(format(rounded, "f"))
 
 
-def _whole(text: str) -> int:
+def whole(text: str) -> int:
     number = int(_matched(_WHOLE, text)[0])
     if not -(2**63) <= number < 2**63:
         raise ValueError
@@ -66,7 +66,7 @@ def moment(text: str) -> str:
     return values.moment_text(datetime.fromisoformat(_matched(_MOMENT, text)[0][:-1]))
 
 
-def _guid(text: str) -> str:
+def guid(text: str) -> str:
     return _matched(_GUID, text)[0]
 
 
@@ -75,15 +75,15 @@ def _or(blank: str | None, convert: Convert) -> Convert:
 
 
 _CONVERTERS: dict[str, Convert] = {
-    FieldType.BIG_INTEGER: _whole,
-    FieldType.DURATION: _whole,
-    FieldType.DECIMAL: _decimal,
+    FieldType.BIG_INTEGER: whole,
+    FieldType.DURATION: whole,
+    FieldType.DECIMAL: stored_decimal,
     FieldType.DATE: _or(None, _date),
     FieldType.TIME: _or(None, _time),
     FieldType.DATE_TIME: _or(None, moment),
-    FieldType.GUID: _guid,
-    FieldType.MEDIA: _guid,
-    FieldType.MEDIA_SET: _guid,
+    FieldType.GUID: guid,
+    FieldType.MEDIA: guid,
+    FieldType.MEDIA_SET: guid,
     FieldType.BLOB: _or(None, lambda text: base64.b64decode(text, validate=True) or None),
 }
 _KEY_CONVERTERS: dict[str, Convert] = _CONVERTERS | {
@@ -153,7 +153,7 @@ class RowCodec:
 
     def _converter(self, field: Field) -> Convert | None:
         if field.is_flow_field and field.type == FieldType.DECIMAL:
-            return _calculated_decimal
+            return calculated_decimal
         return (_KEY_CONVERTERS if field.no in self._layout.table.key else _CONVERTERS).get(field.type)
 
     def _convert(self, field: Field, convert: Convert, distinct: set[Any]) -> dict[Any, Any]:

@@ -12,13 +12,19 @@ import httpx
 import msgspec
 
 from bcdesk.model.errors import BcdeskError, InputError, Restored
+from bcdesk.model.values import moment_text
 
 TIMEOUT = "bc.timeout"
 THROTTLED = "bc.throttled"
 UNREACHABLE = "bc.unreachable"
 ENTRA_BUSY = "sign_in.busy"
+NO_CONNECTOR = "bc.no_connector"
+NO_COUNT = "endpoint.no_count"
+UNREADABLE = "bc.unreadable"
+INSTALL_CONNECTOR = "Write it with `bcdesk connector export`, and install it in Business Central."
 
 _TRY_LATER = re.compile(r"try again|deadlock|locked by another|temporarily unavailable", re.IGNORECASE)
+_DENIED = re.compile(r"permissions prevented|do not have the following permissions", re.IGNORECASE)
 _REPORT = "Run `bcdesk connector test`, and report what it says."
 _CONNECTOR_STEPS = {
     "protocol": "Install the connector that `bcdesk connector export` writes.",
@@ -101,10 +107,12 @@ def from_connector(text: str) -> BcdeskError:
     return kind(f"connector.{found[1]}", excerpt(found[2]), _CONNECTOR_STEPS.get(found[1], _REPORT))
 
 
-def unreadable(detail: object) -> BcdeskError:
-    return BcdeskError(
-        "bc.unreadable", f"Business Central's answer is not as expected: {excerpt(str(detail))}", _REPORT
-    )
+def unreadable(detail: object, next_step: str = _REPORT) -> BcdeskError:
+    return BcdeskError(UNREADABLE, f"Business Central's answer is not as expected: {excerpt(str(detail))}", next_step)
+
+
+def asking_for_less(size: int, table: object, smaller: int) -> str:
+    return f"Business Central took too long over {size:,} rows of {table}. Asking for {smaller:,} at a time."
 
 
 def is_web_page(response: httpx.Response) -> bool:
@@ -148,18 +156,33 @@ def from_response(response: httpx.Response, refusal: str, secrets: Sequence[str]
         return BcdeskError("bc.environment", "The tenant has no environment of that name.", next_step)
     if detail.code == "Internal_CompanyNotFound":
         return BcdeskError("bc.company", f"The company was not found. {said}", "Check companies in [source].")
-    if status == 404 and "/ODataV4/bcdesk_" in url.path:
-        return BcdeskError(
-            "bc.no_connector",
-            "The bcdesk connector is not installed in this environment, or its web service is not published.",
-            "Write it with `bcdesk connector export`, and install it in Business Central.",
-        )
-    if status in (404, 405):
-        next_step = "Check the url. On premises, OData services must be enabled on the server instance."
+    for_connector = "/ODataV4/bcdesk_" in url.path
+    if status == 404 and for_connector:
+        what = "The bcdesk connector is not installed in this environment, or its web service is not published."
+        return BcdeskError(NO_CONNECTOR, what, f"{INSTALL_CONNECTOR} Endpoints work without it.")
+    if status == 405:
+        kind = "API" if "/api/" in url.path else "OData"
+        next_step = f"On premises, have Enable {kind} Services switched on for the server instance, and restart it."
+        return BcdeskError("bc.not_found", f"{kind} services are switched off at {url.host}. {said}", next_step)
+    if status == 404:
+        next_step = "Check the url and the endpoint. A page or query must be published on BC's page Web Services."
         return BcdeskError("bc.not_found", f"No OData service answers at {url.path}. {said}", next_step)
-    if status == 403:
-        next_step = "In BC, give the user or application the connector's permission set and D365 READ."
+    if status == 403 or (status == 400 and not for_connector and _DENIED.search(detail.message)):
+        sets = "the connector's permission set and D365 READ" if for_connector else "D365 READ, or what this names"
+        next_step = f"In BC, give the user or application {sets}."
         return BcdeskError("bc.forbidden", f"Business Central denied access. {said}", next_step)
+    if found := re.search("Could not find a property named '([^']+)'", detail.message):
+        next_step = "Run again, so that its properties are read anew. If it stays, check view and modified_at."
+        what = f"The endpoint has no property {excerpt(found[1])[:-1]}. {said}"
+        return BcdeskError("endpoint.no_property", what, next_step)
+    if status == 400 and re.search("(?i)must specify .*Id", detail.message):
+        next_step = "Publish a page or query of that table, or read it through the connector."
+        return BcdeskError(
+            "endpoint.needs_parent", f"The endpoint only serves one document at a time. {said}", next_step
+        )
+    if status == 501:
+        next_step = "Simplify the table's view, or read the table through the connector."
+        return BcdeskError("bc.unsupported", f"Business Central cannot do that through OData. {said}", next_step)
     if status >= 500 or _TRY_LATER.search(detail.message):
         next_step = "Run again later. If it stays, show this to BC's administrator."
         return BcdeskError("bc.unavailable", f"Business Central failed. {said}", next_step, retryable=True)
@@ -174,6 +197,11 @@ def retry_after(response: httpx.Response) -> float | None:
     # A date is on the server's clock, which may be minutes off this machine's.
     until, now = _http_date(value), _http_date(response.headers.get("date", "")) or datetime.now(UTC)
     return max(0.0, (until - now).total_seconds()) if until else None
+
+
+def time_of(response: httpx.Response) -> str:
+    """The server's clock, which may be minutes off this machine's."""
+    return moment_text(_http_date(response.headers.get("date", "")) or datetime.now(UTC).replace(microsecond=0))
 
 
 def _http_date(text: str) -> datetime | None:

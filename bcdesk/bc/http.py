@@ -2,26 +2,22 @@
 
 import itertools
 import random
-import ssl
-import threading
-from collections.abc import Callable, Mapping
-from concurrent.futures import Future, wait
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from urllib.parse import urlencode
 
 import httpx
-import truststore
 
-from bcdesk import __version__
 from bcdesk.bc import failures
+from bcdesk.bc.clients import new_client, tls_context
 from bcdesk.bc.limiter import Limiter
+from bcdesk.bc.negotiate import Negotiator
 from bcdesk.bc.sign_in import sign_in_for
 from bcdesk.model.control import Control
-from bcdesk.model.errors import BcdeskError, InputError
+from bcdesk.model.errors import BcdeskError
 from bcdesk.project import SourceSettings
 from bcdesk.project.address import Address
-
-T = TypeVar("T")
 
 FIRST_DELAY = 0.5
 LONGEST_DELAY = 60.0
@@ -33,23 +29,37 @@ _GATEWAY_SECONDS = 630.0
 
 class BcHttp:
     def __init__(
-        self, source: SourceSettings, secret: str, control: Control | None = None, ca_file: Path | None = None
+        self,
+        source: SourceSettings,
+        secret: str,
+        control: Control | None = None,
+        ca_file: Path | None = None,
+        folder: Path = Path(),
     ) -> None:
+        """`folder` is the project's, where a certificate's path starts and a person's sign-in is kept."""
         self.address = source.address
         self.control = control or Control()
         self._retries = source.retries
         self._limiter = Limiter(source.max_requests, self.control)
         self._answered = False
-        tls = _tls(ca_file)
-        self._client = _client(self.address, tls, _GATEWAY_SECONDS)
-        # Basic never goes to Entra, so a proxy that is set for Entra's sake must not be able to stop it.
-        login = self.address if source.auth == "basic" else Address.parse(source.login_url)
-        self._login_client = _client(login, tls, 30.0)
-        self.sign_in = sign_in_for(source, secret, self._login_client)
+        self.last_time = ""
+        """BC's clock at its last answer."""
+        tls = tls_context(ca_file)
+        connect = partial(new_client, self.address, tls, _GATEWAY_SECONDS, source.proxy)
+        self._client = connect()
+        # A proxy that is set for Entra's sake must not be able to stop a sign-in that never goes there.
+        login = Address.parse(source.login_url) if source.uses_entra else self.address
+        self._login_client = new_client(login, tls, 30.0, source.proxy)
+        self.sign_in = sign_in_for(source, secret, self._login_client, folder)
+        self._negotiator = (
+            Negotiator(self.address.host, source.user, secret, connect) if source.auth == "windows" else None
+        )
 
     def close(self) -> None:
         self._client.close()
         self._login_client.close()
+        if self._negotiator:
+            self._negotiator.close()
 
     def request(
         self,
@@ -62,22 +72,38 @@ class BcHttp:
         retry_timeouts: bool = True,
     ) -> bytes:
         """The body of a successful reply. A caller that can ask for less handles timeouts itself."""
-        query = dict(params or {})
-        if self.address.server_tenant:
-            query["tenant"] = self.address.server_tenant
-        request = self._client.build_request(
-            method, f"{self.address.root}/{path}", params=query, content=body, headers=headers
-        )
+        url = self._url(f"{path}?{urlencode(params or {})}")
+        request = self._client.build_request(method, url, content=body, headers=headers)
         if body is not None:
             request.headers["Content-Type"] = "application/json"
+        return self._exchange(request, retry_timeouts).content
+
+    def get(
+        self, target: str, headers: Mapping[str, str] | None = None, *, retry_timeouts: bool = True
+    ) -> httpx.Response:
+        """`target` is a path with its query, already encoded. It can name no other server."""
+        try:
+            request = self._client.build_request("GET", self._url(target), headers=headers)
+        except httpx.InvalidURL as error:
+            raise failures.unreadable(f"a link cannot be followed: {error}", "Run again.") from None
+        return self._exchange(request, retry_timeouts)
+
+    def _url(self, target: str) -> str:
+        path, _, query = target.partition("?")
+        options = [each for each in query.split("&") if each and not each.lower().startswith("tenant=")]
+        options += [urlencode({"tenant": self.address.server_tenant})] * bool(self.address.server_tenant)
+        start = self.address.origin if path.startswith("/") else f"{self.address.root}/"
+        return start + path + "?" * bool(options) + "&".join(options)
+
+    def _exchange(self, request: httpx.Request, retry_timeouts: bool) -> httpx.Response:
         for attempt in itertools.count():
             asked = None
             try:
                 with self._limiter.slot():
-                    response = self._cancellable(lambda: self._send(request))
-                self._answered = True
+                    response = self.control.in_background(lambda: self._send(request))
+                self._answered, self.last_time = True, failures.time_of(response)
                 if response.is_success and not failures.is_web_page(response):
-                    return response.content
+                    return response
                 asked = failures.retry_after(response)
                 raise failures.from_response(response, self.sign_in.refusal, self.sign_in.secrets())
             except BcdeskError as error:
@@ -102,6 +128,8 @@ class BcHttp:
 
     def _send(self, request: httpx.Request) -> httpx.Response:
         try:
+            if self._negotiator:
+                return self._negotiator.send(request)
             request.headers["Authorization"] = header = self.sign_in.header()
             response = self._client.send(request)
             if response.status_code == 401 and self.sign_in.renew(header):
@@ -114,51 +142,3 @@ class BcHttp:
             if self._client.is_closed:
                 self._client.__exit__()
         return response
-
-    def _cancellable(self, work: Callable[[], T]) -> T:
-        """A socket read cannot be interrupted and BC may take minutes, so a cancel leaves its thread behind."""
-        future: Future[T] = Future()
-
-        def run() -> None:
-            try:
-                future.set_result(work())
-            except BaseException as error:
-                future.set_exception(error)
-
-        threading.Thread(target=run, name="bcdesk-request", daemon=True).start()
-        while not wait([future], timeout=0.1).done:
-            self.control.check()
-        return future.result()
-
-
-def _tls(ca_file: Path | None) -> ssl.SSLContext:
-    if ca_file is None:
-        return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context = ssl.create_default_context()
-    try:
-        context.load_verify_locations(ca_file)
-    except OSError as error:
-        raise InputError(
-            "project.invalid",
-            f"ca_file {ca_file} cannot be read as a certificate: {error.strerror}.",
-            "Name a file with the issuer's certificate in PEM (Base-64) form.",
-        ) from None
-    return context
-
-
-def _client(address: Address, tls: ssl.SSLContext, read_seconds: float) -> httpx.Client:
-    try:
-        return httpx.Client(
-            verify=tls,
-            trust_env=not address.is_loopback,
-            timeout=httpx.Timeout(30.0, read=read_seconds, connect=15.0),
-            # Option names and number formats follow the session's language.
-            headers={"Accept": "application/json", "Accept-Language": "en-US", "User-Agent": f"bcdesk/{__version__}"},
-        )
-    except (ValueError, ImportError, httpx.InvalidURL):
-        # The cause is left out, because it quotes the proxy's address and that may hold a password.
-        raise BcdeskError(
-            "bc.proxy",
-            "This account's proxy settings cannot be used.",
-            "Give HTTPS_PROXY, HTTP_PROXY and ALL_PROXY the form http://host:port or remove them, and check NO_PROXY.",
-        ) from None

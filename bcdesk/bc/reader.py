@@ -89,8 +89,5 @@ class ConnectorReader:
             if error.code != failures.TIMEOUT or size <= _SMALLEST_PAGE:
                 raise
         self._page_rows = min(self._page_rows, max(_SMALLEST_PAGE, size // 4))
-        self._connector.http.control.info(
-            f"Business Central took too long over {size:,} rows of {self.layout.table}. "
-            f"Asking for {self._page_rows:,} at a time."
-        )
+        self._connector.http.control.info(failures.asking_for_less(size, self.layout.table, self._page_rows))
         return None

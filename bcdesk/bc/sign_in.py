@@ -5,12 +5,16 @@ import json
 import logging
 import re
 import threading
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Protocol
 
 import httpx
 
 from bcdesk.bc import failures
-from bcdesk.model.errors import BcdeskError, InputError
+from bcdesk.bc.entra_errors import ENTRA_ERRORS
+from bcdesk.model.errors import BcdeskError
+from bcdesk.model.files import any_case
 from bcdesk.project import SourceSettings
 
 SCOPE = "https://api.businesscentral.dynamics.com/.default"
@@ -19,27 +23,6 @@ _GUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 # msal logs an answer that it cannot read whole and with a traceback, and such an answer may echo the secret.
 logging.getLogger("msal").setLevel(logging.CRITICAL)
 
-# Entra's AADSTS numbers: our code, what happened, what to do.
-_TENANT = ("tenant", "Entra does not know the tenant {tenant}.", "Check the tenant in the url.")
-_ENTRA_ERRORS = {
-    7000215: (
-        "secret",
-        "Entra refused the client secret of application {client}.",
-        "Store the secret's Value, not its ID, with `bcdesk secret`.",
-    ),
-    7000222: (
-        "secret_expired",
-        "The client secret of application {client} has expired.",
-        "Create a new one under Certificates & secrets in Entra, and store it with `bcdesk secret`.",
-    ),
-    700016: (
-        "client",
-        "The tenant {tenant} has no application {client}.",
-        "Check client_id and the tenant, and that an administrator has consented to the application.",
-    ),
-    90002: _TENANT,
-    900023: _TENANT,
-}
 _PASSING_ERRORS = ("temporarily_unavailable", "server_error")
 
 
@@ -77,6 +60,15 @@ class BasicSignIn:
         return [self._encoded, self._secret]
 
 
+class WindowsSignIn(BasicSignIn):
+    """`Negotiator` does the work, because it takes several requests."""
+
+    refusal = (
+        "Check the account and its password, and that it is a user in BC. If Kerberos is not set up for the server, "
+        "switch on Use NTLM Authentication for the instance."
+    )
+
+
 class EntraSignIn:
     """Service-to-service sign-in. msal keeps the token in memory and replaces it shortly before it expires."""
 
@@ -85,34 +77,41 @@ class EntraSignIn:
         "and enable it; in Entra, grant it API.ReadWrite.All with an administrator's consent."
     )
 
-    def __init__(self, source: SourceSettings, secret: str, client: httpx.Client) -> None:
+    def __init__(
+        self, source: SourceSettings, secret: str, client: httpx.Client, credential: object | None = None
+    ) -> None:
+        """`credential` is a certificate's, and `secret` is then its file's password."""
         self._source = source
         self._secret = secret
+        self._credential = credential or secret
         self._client = client
         self._application: Any = None
         self._token = ""
         self._lock = threading.Lock()
 
     def header(self) -> str:
+        with self._lock:
+            self._token = self._granted(self._acquire)
+            return f"Bearer {self._token}"
+
+    def _granted(self, acquire: Callable[[], dict[str, Any]]) -> str:
         from msal.exceptions import MsalServiceError
 
-        with self._lock:
-            try:
-                result = self._acquire()
-            except httpx.HTTPError as error:
-                raise failures.from_transport(error, self._source.login_url, self.secrets()) from None
-            except MsalServiceError as error:
-                raise self._busy(str(error)) from None
-            except json.JSONDecodeError:
-                raise self._refused("its answer is not JSON") from None
-            except (ValueError, RuntimeError, KeyError, TypeError, AttributeError) as error:
-                # msal reports an unknown tenant, and a page that is not Entra's, while it reads the tenant's settings.
-                raise self._refused(f"{error} {error.__cause__ or error.__context__ or ''}") from None
-            if "access_token" not in result:
-                error_for = self._busy if result.get("error") in _PASSING_ERRORS else self._refused
-                raise error_for(str(result.get("error_description") or result.get("error") or "no reason is given"))
-            self._token = result["access_token"]
-            return f"Bearer {self._token}"
+        try:
+            result = acquire()
+        except httpx.HTTPError as error:
+            raise failures.from_transport(error, self._source.login_url, self.secrets()) from None
+        except MsalServiceError as error:
+            raise self._busy(str(error)) from None
+        except json.JSONDecodeError:
+            raise self._refused("its answer is not JSON") from None
+        except (ValueError, RuntimeError, KeyError, TypeError, AttributeError) as error:
+            # msal reports an unknown tenant, and a page that is not Entra's, while it reads the tenant's settings.
+            raise self._refused(f"{error} {error.__cause__ or error.__context__ or ''}") from None
+        if "access_token" not in result:
+            error_for = self._busy if result.get("error") in _PASSING_ERRORS else self._refused
+            raise error_for(str(result.get("error_description") or result.get("error") or "no reason is given"))
+        return str(result["access_token"])
 
     def renew(self, refused: str) -> bool:
         with self._lock:
@@ -128,15 +127,14 @@ class EntraSignIn:
 
         if self._application is None:
             self._application = msal.ConfidentialClientApplication(
-                self._source.client_id,
-                client_credential=self._secret,
-                authority=f"{self._source.login_url}/{self._source.entra_tenant}",
-                instance_discovery=False,
-                azure_region=False,
-                http_client=self._client,
+                self._source.client_id, client_credential=self._credential, azure_region=False, **self._where()
             )
         result: dict[str, Any] = self._application.acquire_token_for_client([SCOPE])
         return result
+
+    def _where(self) -> dict[str, Any]:
+        authority = f"{self._source.login_url}/{self._source.entra_tenant}"
+        return {"authority": authority, "instance_discovery": False, "http_client": self._client}
 
     def _busy(self, description: str) -> BcdeskError:
         said = failures.excerpt(failures.hide(description, self.secrets()))
@@ -144,8 +142,8 @@ class EntraSignIn:
 
     def _refused(self, description: str) -> BcdeskError:
         found = re.search(r"AADSTS(\d+)", description)
-        if found and int(found[1]) in _ENTRA_ERRORS:
-            code, what, next_step = _ENTRA_ERRORS[int(found[1])]
+        if found and int(found[1]) in ENTRA_ERRORS:
+            code, what, next_step = ENTRA_ERRORS[int(found[1])]
             if code == "secret" and looks_like_id(self._secret):
                 what += " What is stored looks like the secret's ID."
             what = what.format(tenant=self._source.entra_tenant, client=self._source.client_id)
@@ -163,13 +161,17 @@ class EntraSignIn:
         )
 
 
-def sign_in_for(source: SourceSettings, secret: str, client: httpx.Client) -> SignIn:
-    if source.auth == "basic":
-        return BasicSignIn(source.user, secret)
-    if source.auth == "s2s":
-        return EntraSignIn(source, secret, client)
-    raise InputError(
-        "project.invalid",
-        f'This version of bcdesk cannot sign in with auth = "{source.auth}".',
-        'Use "s2s" or "basic".',
-    )
+def sign_in_for(source: SourceSettings, secret: str, client: httpx.Client, folder: Path = Path()) -> SignIn:
+    """Certificates and saved sign-ins need cryptography, which the other kinds should not wait for."""
+    if not source.uses_entra:
+        return (BasicSignIn if source.auth == "basic" else WindowsSignIn)(source.user, secret)
+    if source.is_delegated:
+        from bcdesk.bc.delegated import DelegatedSignIn
+
+        return DelegatedSignIn(source, secret, client, folder)
+    if source.auth == "certificate":
+        from bcdesk.bc.certificate import Certificate
+
+        path = any_case(folder / source.certificate.replace("\\", "/"))
+        return EntraSignIn(source, secret, client, Certificate.read(path, secret).credential)
+    return EntraSignIn(source, secret, client)

@@ -43,7 +43,7 @@ def open_table(
         existing = None if own_schemas else destination.inspect(where)
         ours = destination.record(where) if existing else None
         if ours and ours.table != table.id:
-            what = f"{existing} holds BC's table {ours.table}, not {table}."
+            what = f"{existing} holds {ours.origin}, not {table}."
             raise InputError("sql.table_taken", what, "Correct table= or -o.")
         is_foreign = existing is not None and ours is None
         record = ALL_COMPANIES if is_foreign else _register(destination, source, company, own_schemas)

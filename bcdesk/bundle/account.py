@@ -114,7 +114,8 @@ def _places(project: Project) -> list[Secret]:
 def _secrets(project: Project) -> dict[Secret, str]:
     """A database's password that is missing is left for the test to report: some servers ask for none."""
     source, *others = _places(secure_project(project, lambda _: None))
-    return {source: source.read()} | {each: value for each in others if (value := each.find())}
+    required = {source: source.read()} if project.settings.source.secret_use == "required" else {}
+    return required | {each: value for each in (source, *others) if (value := each.find())}
 
 
 def _as_account(project: Project, step: str, password: str) -> _Answer:

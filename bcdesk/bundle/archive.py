@@ -25,7 +25,7 @@ def write_zip(project: Project, written: Sequence[Written], target: Path) -> lis
         raise InputError("bundle.zip", what, "Take it out of connect, and run `bcdesk secret destination`.")
     named = map(PureWindowsPath, filter(None, [settings.source.ca_file, *(each.mapping for each in settings.tables)]))
     paths = [FILE_NAME, MANIFEST, *(each.path for each in written if each.status != "removed")]
-    warnings = []
+    warnings = ["The certificate is a secret, and is not in the zip."] * bool(settings.source.certificate)
     for path in named:
         if path.anchor or ".." in path.parts:
             warnings.append(f"{path} lies outside the project, and is not in the zip.")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from bcdesk.bundle import handover, server, task_xml
 from bcdesk.bundle.batch import Script
-from bcdesk.bundle.classic import classic_scripts
+from bcdesk.bundle.classic import classic_scripts, require_possible
 from bcdesk.bundle.classic_tables import classic_tables
 from bcdesk.bundle.scripts import account_script, plain_scripts
 from bcdesk.bundle.sql_agent import agent_script
@@ -76,6 +76,7 @@ def build_bundle(project: Project, control: Control | None = None) -> Bundle:
 
 def _classic(bundle: Bundle, control: Control | None) -> list[Script]:
     project = bundle.project
+    require_possible(project.settings)
     companies, tables = classic_tables(project, control, bundle.warn)
     bundle.mappings = [File(each.entry.mapping, each.new_mapping) for each in tables if each.new_mapping]
     bundle.tables = tuple(each.entry for each in tables)

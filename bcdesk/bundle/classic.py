@@ -28,7 +28,6 @@ _WINDOWS = (
 def classic_scripts(
     settings: Settings, companies: Sequence[str], tables: Sequence[ClassicTable], bccl: str, warn: Callable[[str], None]
 ) -> list[Script]:
-    _require_possible(settings)
     for warning in filter(None, _warnings(settings)):
         warn(warning)
     if whole := [each.entry.output for each in tables if each.needs_full_read]:
@@ -66,11 +65,13 @@ def _call(script: Script) -> str:
     return "call " + script.path.replace("/", "\\")
 
 
-def _require_possible(settings: Settings) -> None:
+def require_possible(settings: Settings) -> None:
     needs = [f'The schedule "{each.name}" verifies' for each in settings.timetable if each.command == "verify"]
     needs += [
         f"{each.output or f'Table {each.table}'} has keep_deleted" for each in settings.tables if each.keep_deleted
     ]
+    needs += [f"{each.title} is an endpoint" for each in settings.tables if each.endpoint]
+    needs += [f"The sign-in is {settings.source.auth}"] * (settings.source.auth not in ("s2s", "basic"))
     if needs:
         what = f"{needs[0]}, which classic scripts cannot do."
         raise InputError("bundle.classic", what, 'Take that out, or use the style "bcdesk".')

@@ -45,12 +45,13 @@ def checklist(project: Project | None) -> str:
     source = project.settings.source if project else None
     hosts = ["api.businesscentral.dynamics.com", "login.microsoftonline.com"]
     if source:
-        hosts = [urlsplit(url).netloc for url in [source.url, source.login_url][: 1 + (source.auth != "basic")]]
+        hosts = [urlsplit(url).netloc for url in [source.url, source.login_url][: 1 + source.uses_entra]]
     return render(
         "checklist.html",
         customer=project.name if project else "",
         source=source,
         hosts=hosts,
+        connector=not project or not project.settings.tables or any(each.table for each in project.settings.tables),
         classic=bool(project and project.settings.bundle.style == "classic"),
         database=server_of(project.settings.destination.connect, _HERE).label if project else "",
         account=project.settings.bundle.account if project else "",

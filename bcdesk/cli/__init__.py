@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from bcdesk import __version__
-from bcdesk.cli import bccl, browse, bundle, connector, demo, proving, running, schedule, setup, tasks, window
+from bcdesk.cli import bccl, browse, bundle, connector, demo, proving, running, schedule, setup, signin, tasks, window
 from bcdesk.cli.common import print_error, use_utf8
 from bcdesk.model.errors import BcdeskError, Cancelled, unexpected
 
@@ -42,6 +42,8 @@ for command in (
     demo.demo,
     setup.init,
     setup.secret,
+    signin.signin,
+    signin.environments,
     setup.check,
     browse.tables,
     browse.fields,

@@ -24,27 +24,34 @@ def _table(project: "Project", name: str, company: str | None) -> "Table":
 
 @click.command()
 @click.argument("search", nargs=-1)
+@click.option("--endpoints", is_flag=True, help="List APIs and published pages, as happens with no connector.")
 @_company_option
 @project_option
 @json_option
-def tables(search: tuple[str, ...], company: str | None, folder: Path, as_json: bool) -> None:
-    """List Business Central's tables, or those that match words or numbers."""
+def tables(search: tuple[str, ...], endpoints: bool, company: str | None, folder: Path, as_json: bool) -> None:
+    """List Business Central's tables or endpoints, or those that match words or numbers."""
+    from bcdesk.model.endpoints import PUBLISHED, REMOVED_IN_30
     from bcdesk.project import Project
-    from bcdesk.runs.browsing import browsing_company, search_tables
-    from bcdesk.runs.connect import open_source
+    from bcdesk.runs.browsing import browse
 
     project = Project.open(folder)
-    with open_source(project) as source:
-        found = search_tables(source.tables(browsing_company(project, source.companies(), company)), " ".join(search))
-    listed = {each.table for each in project.settings.tables}
+    found, warnings = browse(project, " ".join(search), company, endpoints)
+    print_warnings(warnings)
+    listed = {each.number for each in project.settings.tables}
+    shared = {True: "each", False: "shared"}
     if as_json:
         print_json({"tables": [vars(table) | {"in_project": table.id in listed} for table in found]})
     elif not found:
         click.echo("No table matches.", err=True)
+    elif found[0].endpoint:
+        cells = ([t.endpoint, shared[t.per_company], "yes" * (t.id in listed)] for t in found)
+        print_table(["Endpoint", "Companies", "In project"], cells)
+        if any(table.endpoint.startswith(PUBLISHED) for table in found):
+            print_warnings([f"Under {PUBLISHED} lie published pages and queries. {REMOVED_IN_30}"])
     else:
         print_table(
             ["No.", "Name", "Caption", "Companies", "In project"],
-            ([t.id, t.name, t.caption, "each" if t.per_company else "shared", "yes" * (t.id in listed)] for t in found),
+            ([t.id, t.name, t.caption, shared[t.per_company], "yes" * (t.id in listed)] for t in found),
         )
 
 
@@ -54,7 +61,7 @@ def tables(search: tuple[str, ...], company: str | None, folder: Path, as_json: 
 @project_option
 @json_option
 def fields(table: str, company: str | None, folder: Path, as_json: bool) -> None:
-    """List the fields of a table, given by number or name."""
+    """List the fields of a table, given by number or name, or of an endpoint."""
     from bcdesk.mapping import default_names
     from bcdesk.project import Project
 
@@ -66,6 +73,10 @@ def fields(table: str, company: str | None, folder: Path, as_json: bool) -> None
             for field in found.fields
         ]
         print_json({"id": found.id, "name": found.name, "readable": found.readable, "key": found.key, "fields": listed})
+        return
+    if found.endpoint:
+        cells = ([f.name, f.type_name, "key" * (f.no in found.key), f.left_out] for f in found.fields)
+        print_table([plain(found.endpoint), "Type", "Key", "Left out because it is"], cells)
         return
     click.echo(plain(f"Table {found.id}: {found.name}" + " (this account may not read it)" * (not found.readable)))
     print_table(

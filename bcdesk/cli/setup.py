@@ -11,6 +11,8 @@ from bcdesk.cli.common import json_option, plain, print_json, print_warnings, pr
 from bcdesk.model.checks import CheckLine, exit_code_of
 from bcdesk.model.errors import InputError
 
+_SIGN_INS = ["s2s", "certificate", "device", "browser", "basic", "windows"]
+
 
 def _asked(value: str | None, option: str, question: str) -> str:
     if value is None and not sys.stdin.isatty():
@@ -21,14 +23,16 @@ def _asked(value: str | None, option: str, question: str) -> str:
 @click.command()
 @click.argument("directory", metavar="[DIR]", type=click.Path(path_type=Path), required=False)
 @click.option("--url", help="Business Central's address, as in the browser or the root of its web services.")
-@click.option("--auth", type=click.Choice(["s2s", "basic"], case_sensitive=False), help="basic if --user is given.")
-@click.option("--client-id", help="The Entra application, for s2s.")
+@click.option("--auth", type=click.Choice(_SIGN_INS, case_sensitive=False), help="basic if --user is given.")
+@click.option("--client-id", help="The Entra application.")
+@click.option("--certificate", default="", metavar="FILE", help="Its .pfx or .pem file, in place of a secret.")
 @click.option("--tenant", default="", help="The Entra tenant, if the url does not name it.")
-@click.option("--user", help="The BC user, for basic.")
+@click.option("--user", help="The BC user, for basic, or another account, for windows.")
 @click.option("--allow-http", is_flag=True, help="Allow credentials over plain http.")
 @click.option("--company", "companies", multiple=True, metavar="NAME", help="A company to copy. Repeatable.")
 @click.option("--connect", default="sqlite:///replica.db", show_default=True, help="The destination.")
 @click.option("--table", "tables", multiple=True, type=int, metavar="N", help="A table to copy. Repeatable.")
+@click.option("--endpoint", "endpoints", multiple=True, metavar="PATH", help="An API or published page. Repeatable.")
 @click.option("--name", help="The customer's name, if not the folder's.")
 @project_option
 @json_option
@@ -37,12 +41,14 @@ def init(
     url: str | None,
     auth: str | None,
     client_id: str | None,
+    certificate: str,
     tenant: str,
     user: str | None,
     allow_http: bool,
     companies: tuple[str, ...],
     connect: str,
     tables: tuple[int, ...],
+    endpoints: tuple[str, ...],
     name: str | None,
     folder: Path,
     as_json: bool,
@@ -53,24 +59,27 @@ def init(
 
     Project.require_free(Project.folder_of(directory or folder))
     url = _asked(url, "--url", "Business Central's address")
-    auth = auth or ("basic" if user else "s2s")
-    account = (
-        {"user": _asked(user, "--user", "User")}
-        if auth == "basic"
-        else {"client_id": _asked(client_id, "--client-id", "Application (client) ID")}
-    )
+    auth = auth or ("basic" if user else "certificate" if certificate else "s2s")
+    if auth in ("basic", "windows"):
+        account = {"user": _asked(user, "--user", "User") if auth == "basic" else user or ""}
+    else:
+        account = {"client_id": _asked(client_id, "--client-id", "Application (client) ID")}
+        account["certificate"] = certificate and str(Path(certificate).absolute())
     companies = companies or tuple(filter(None, [company_in(url)]))
     values = {
         "source": {"url": url, "auth": auth, "tenant": tenant, "companies": companies, "allow_http": allow_http}
         | account,
         "destination": {"connect": connect},
-        "tables": [{"table": number} for number in dict.fromkeys(tables)],
+        "tables": [{"table": number} for number in dict.fromkeys(tables)]
+        + [{"endpoint": e} for e in dict.fromkeys(endpoints)],
     }
     project = create_project(directory or folder, values | ({"name": name} if name else {}))
     if as_json:
         print_json({"project": str(project.folder)})
     else:
-        click.echo(f"Created {project.folder / FILE_NAME}. Next, in that folder: `bcdesk secret`, then `bcdesk check`.")
+        source = project.settings.source
+        first = f"`bcdesk {'signin' if source.is_delegated else 'secret'}`, then " * (source.secret_use != "none")
+        click.echo(f"Created {project.folder / FILE_NAME}. Next, in that folder: {first}`bcdesk check`.")
 
 
 @click.command()
@@ -94,7 +103,10 @@ def secret(kind: str, forget: bool, expires: datetime | None, from_machine: bool
     if expires and (forget or kind != "source"):
         raise click.UsageError("--expires is for storing the source's secret.")
     if kind == "source":
-        place = Secret.of_source(project.settings.source)
+        place = Secret.of_source(source := project.settings.source)
+        if source.is_delegated or source.secret_use == "none":
+            step = "Run `bcdesk signin`." if source.is_delegated else "To sign in as another account, set user."
+            raise InputError("secret.not_needed", f'With auth = "{source.auth}", there is no secret to store.', step)
     else:
         from bcdesk.runs.passwords import destination_secret
 

@@ -96,7 +96,7 @@ def _require_ours(layout: Layout, existing: Shape, record: TableRecord | None) -
     if record and record.table != layout.table.id:
         raise InputError(
             "sql.table_taken",
-            f"{existing} holds BC's table {record.table}, and the project now sends {layout.table} there.",
+            f"{existing} holds {record.origin}, and the project now sends {layout.table} there.",
             _ANOTHER_OUTPUT,
         )
     if record and record.key != layout.table.key:

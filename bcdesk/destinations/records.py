@@ -35,6 +35,10 @@ class TableRecord:
     view_digest: str = ""
 
     @property
+    def origin(self) -> str:
+        return f"BC's table {self.table}" if self.table > 0 else "another endpoint's rows"
+
+    @property
     def is_adopted(self) -> bool:
         return any(field.kept for field in self.fields)
 

@@ -69,7 +69,12 @@ _STORAGE: dict[str, Storage] = {
     FieldType.MEDIA_SET: Storage(Kind.GUID),
     FieldType.BLOB: Storage(Kind.BINARY),
 }
-_TEXT_LENGTHS: dict[str, int] = {FieldType.DATE_FORMULA: 100, FieldType.RECORD_ID: 2048, FieldType.TABLE_FILTER: 2048}
+_TEXT_LENGTHS: dict[str, int] = {
+    FieldType.ENUM: 150,
+    FieldType.DATE_FORMULA: 100,
+    FieldType.RECORD_ID: 2048,
+    FieldType.TABLE_FILTER: 2048,
+}
 
 
 def storage_of(field: Field, in_key: bool) -> Storage:

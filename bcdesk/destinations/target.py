@@ -87,7 +87,7 @@ def target_of(dialect: Dialect, layout: Layout, where: Shape, slots: Sequence[Sl
     """Gives the table its keys. When BC's key is too wide for an index, SystemId takes its place as primary key."""
     bare = Target(layout, Shape(where.schema, where.name, tuple(slots or wanted_slots(layout))))
     key = list(map(bare.live.slot, bare.key))
-    if bare.layout.table.key == (SYSTEM_ID,):
+    if bare.layout.table.key == (layout.table.identity,):
         return Target(layout, replace(bare.live, primary_key=bare.key))
     if dialect.key_fits(key):
         indexes = (Index("id", bare.identity, unique=True),)

@@ -22,7 +22,7 @@ def view_query(dialect: Dialect, table: Shape, names: Sequence[str], fields: Seq
 def _shown(dialect: Dialect, column: str, field: StoredField | None) -> str:
     if field and field.type == FieldType.DECIMAL:
         return dialect.as_number(column)
-    if field and field.members and not field.spellings:
+    if field and field.type == FieldType.OPTION and field.members and not field.spellings:
         names = " ".join(f"WHEN {int(ordinal)} THEN {dialect.literal(name.strip())}" for ordinal, name in field.members)
         return f"CASE {column} {names} ELSE {dialect.as_text(column)} END"
     return column

@@ -28,12 +28,14 @@ def find_field(word: Word, table: Table) -> Field:
         suggestion = did_you_mean(word.text, (field.name for field in table.fields))
         raise word.error(
             f'There is no field "{word.text[:80]}" in {table}.',
-            f"{suggestion}`bcdesk fields {table.id}` lists the fields.",
+            f"{suggestion}`bcdesk fields {table.ref}` lists the fields.",
         )
     if len(found) > 1:
         choices = " or ".join(f"Field{field.no} ({field.name})" for field in found)
         raise word.error(f'"{word.text}" fits several fields of {table}.', f"Write the number: {choices}.")
     field = found[0]
+    if field in table.always_copied and table.endpoint:
+        raise word.error(f'"{field.name}" is bcdesk\'s own column, which BC does not know.', "Remove the condition.")
     if field.state == "Removed" or not field.enabled:
         raise word.error(f'"{field.name}" is {field.unavailable}.', "Remove the condition.")
     if field.type not in _FILTERABLE:
@@ -50,7 +52,8 @@ def _candidates(word: Word, table: Table) -> list[Field]:
     name, loose = _spaced(word.text), letters(word.text)
     is_log_time = table.id == _CHANGE_LOG_ENTRY and loose == "datetime"
     return (
-        [field for field in table.fields if _spaced(field.name) == name]
+        [field for field in table.fields if table.endpoint and field.name == word.text.strip()]
+        or [field for field in table.fields if _spaced(field.name) == name]
         or [field for field in table.fields if name and _spaced(field.caption) == name]
         or [field for field in table.fields if loose and letters(field.name) == loose]
         or [field for field in table.fields if field.no == (_CHANGE_LOG_TIME if is_log_time else number)]

@@ -8,11 +8,14 @@ from typing import cast
 from bcdesk.filters.binding import Binding, Bound
 from bcdesk.filters.dates import Clock
 from bcdesk.filters.fields import find_field
+from bcdesk.filters.odata import Inexpressible, for_odata
 from bcdesk.filters.parser import parse_view
 from bcdesk.filters.spelling import for_bc, for_people, spell
 from bcdesk.filters.syntax import Now, Today, View
 from bcdesk.filters.tree import AllOf, Expression, Value, joined, leaves
 from bcdesk.model.tables import Field, Table
+
+_LONGEST_ODATA = 2000
 
 
 @dataclass(frozen=True)
@@ -28,11 +31,12 @@ class ResolvedView:
     unresolved: str = ""
     """Like `text`, with date expressions left in and parts sorted: it changes only when the filter's meaning may."""
     moving: bool = False
+    odata: str = ""
 
     @property
     def text(self) -> str:
-        """The numbered view for the connector, or an empty text."""
-        return _where({each.field.no: spell(each.expression, for_bc) for each in self.conditions})
+        """The numbered view for the connector or the `$filter` for an endpoint, or an empty text."""
+        return self.odata or _where({each.field.no: spell(each.expression, for_bc) for each in self.conditions})
 
     @property
     def on_flow_field(self) -> bool:
@@ -52,10 +56,19 @@ def resolve_view(view: View | str, table: Table, now: datetime, zone: tzinfo | N
     clock = Clock(now, zone)
     resolved: dict[int, list[Expression[Bound]]] = {}
     unresolved: dict[int, list[Expression[Bound]]] = {}
+    for_endpoint: list[str] = []
     for condition in (parse_view(view) if isinstance(view, str) else view).conditions:
         field = find_field(condition.field, table)
         for parts, keep in ((resolved, False), (unresolved, True)):
             parts.setdefault(field.no, []).append(Binding(condition, field, clock, keep).bind(condition.expression))
+        if table.endpoint:
+            try:
+                for_endpoint.append(for_odata(field, cast("Expression[Value]", resolved[field.no][-1])))
+            except Inexpressible as refusal:
+                raise condition.field.error(refusal.reason, refusal.next_step) from None
+            if len(" and ".join(for_endpoint)) > _LONGEST_ODATA:
+                reason = f"As OData this filter has over {_LONGEST_ODATA:,} characters, too many for a web address."
+                raise condition.field.error(reason, "Write ranges in place of lists.")
     # BC keeps only the last condition on a field, so each field's conditions are sent as one.
     kept = {no: joined(AllOf, unresolved[no]) for no in sorted(unresolved)}
     return ResolvedView(
@@ -65,6 +78,7 @@ def resolve_view(view: View | str, table: Table, now: datetime, zone: tzinfo | N
         ),
         _where({no: spell(expression, for_bc, in_order=True) for no, expression in kept.items()}),
         any(isinstance(value, Today | Now) for expression in kept.values() for value in leaves(expression)),
+        " and ".join(for_endpoint),
     )
 
 

@@ -67,7 +67,7 @@ def for_people(field: Field, value: Bound) -> str:
         return str(value).lower()
     if isinstance(value, datetime):
         return f"{value.date().isoformat()} {for_bc(value.time())} UTC"
-    if field.type == FieldType.OPTION:
+    if field.type in (FieldType.OPTION, FieldType.ENUM):
         return next((_quoted(name.strip()) for ordinal, name in field.members if ordinal == value), str(value))
     return for_bc(value)
 

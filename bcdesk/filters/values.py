@@ -39,7 +39,7 @@ def read_value(word: Word, field: Field, condition: Condition, clock: Clock, *, 
     """`exact` is true after = and <>. On a DateTime field, a date stands for that whole day."""
     if field.type in (FieldType.TEXT, FieldType.CODE):
         return _text(word, field, constant=condition.constant, exact=exact)
-    if field.type == FieldType.OPTION:
+    if field.type in (FieldType.OPTION, FieldType.ENUM):
         return _option(word, field, numbered=condition.numbered, exact=exact)
     try:
         return _plain(word, field, clock)

@@ -4,7 +4,7 @@ from bcdesk.mapping.checks import Finding, check_mapping
 from bcdesk.mapping.file import Entry, MappingFile
 from bcdesk.mapping.layouts import build_layout
 from bcdesk.mapping.lenient_json import MappingError
-from bcdesk.mapping.names import default_names, sql_name
+from bcdesk.mapping.names import default_names, field_label, sql_name
 
 __all__ = [
     "Entry",
@@ -14,5 +14,6 @@ __all__ = [
     "build_layout",
     "check_mapping",
     "default_names",
+    "field_label",
     "sql_name",
 ]

@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from bcdesk.mapping.file import Entry, MappingFile
-from bcdesk.mapping.names import NOTHING_KNOWN, default_names, folded, sql_name
+from bcdesk.mapping.names import NOTHING_KNOWN, default_names, field_label, folded, sql_name
+from bcdesk.model.endpoints import is_property_number
+from bcdesk.model.hints import did_you_mean
 from bcdesk.model.layout import OWN_COLUMNS
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_FIELDS, SYSTEM_ID, Field, Table
 
@@ -32,10 +34,11 @@ class Finding:
 
 def check_mapping(mapping: MappingFile, table: Table, known: Mapping[int, str] = NOTHING_KNOWN) -> list[Finding]:
     """Everything that is wrong or costly. `known` tells a field that BC has dropped or renamed from a mistake."""
+    mapping = mapping.fitted_to(table)
     findings = [replace(finding, line=mapping.line) for finding in _check_whole(mapping, table, known)]
     by_name = {_spaced(field.name): field for field in table.fields}
     mapped = {entry.no for entry in mapping.entries}
-    reserved = {folded(name) for name in OWN_COLUMNS} | {folded(f.name) for f in ALWAYS_COPIED if f.no not in mapped}
+    reserved = {*map(folded, OWN_COLUMNS), *(folded(f.name) for f in table.always_copied if f.no not in mapped)}
     first_of_field: dict[int, int] = {}
     first_of_column: dict[str, int] = {}
     for index, entry in enumerate(mapping.entries):
@@ -47,7 +50,8 @@ def check_mapping(mapping: MappingFile, table: Table, known: Mapping[int, str] =
             found.append(Finding("error", "mapping.field_twice", what, "Remove one of the two entries."))
         elif same_column != index and entry.mapped_name:
             other = mapping.entries[same_column]
-            what = f'{_label(entry)} goes to the column "{entry.mapped_name}", like field {other.no}{_on_line(other)}.'
+            first = _short(other.no, other.field_name) + _on_line(other)
+            what = f'{_label(entry)} goes to the column "{entry.mapped_name}", like {first}.'
             fix = "Give one of them another MappedName; upper and lower case count as the same."
             found.append(Finding("error", "mapping.column_twice", what, fix))
         findings += (replace(finding, line=entry.line, index=index) for finding in found)
@@ -58,13 +62,14 @@ def check_key(table: Table) -> Iterator[Finding]:
     for no in table.key:
         field = table.by_number.get(no)
         if field is None or field.unavailable:
-            state = f"({field.name}) of {table} is {field.unavailable}" if field else f"of {table} does not exist"
-            what = f"Key field {no} {state}, so its rows cannot be told apart."
+            state = f"is {field.unavailable}" if field else "does not exist"
+            label = _lower(field_label(no, field.name if field else ""))
+            what = f"Key {label} of {table} {state}, so its rows cannot be told apart."
             yield Finding("error", "mapping.key_unavailable", what, "Take this table out of the project.")
 
 
 def _check_whole(mapping: MappingFile, table: Table, known: Mapping[int, str]) -> Iterator[Finding]:
-    spellings = (table.name, sql_name(table.name), table.caption or table.name, str(table.id), f"table{table.id}")
+    spellings = (table.name, sql_name(table.name), table.caption or table.name, str(table.ref), f"table{table.id}")
     if _letters(mapping.table_name) not in map(_letters, spellings):
         what = f'It is a mapping of "{mapping.table_name}", not of {table}.'
         fix = f'Choose the right file or table. If both are right, change the name in the file to "{table.name}".'
@@ -73,9 +78,10 @@ def _check_whole(mapping: MappingFile, table: Table, known: Mapping[int, str]) -
     for no in table.key:
         field = table.by_number.get(no)
         if field and not field.unavailable and all(entry.no != no for entry in mapping.entries):
-            what = f"Key field {no} ({field.name}) is not mapped, so rows could not be told apart."
+            what = f"Key {_lower(field_label(no, field.name))} is not mapped, so rows could not be told apart."
             name = default_names(table, known)[no]
-            fix = f'Add {{"FieldNo": {no}, "FieldName": "{field.name}", "MappedName": "{name}"}}.'
+            number = f'"FieldNo": {no}, ' * (not table.endpoint)
+            fix = f'Add {{{number}"FieldName": "{field.name}", "MappedName": "{name}"}}.'
             yield Finding("error", "mapping.key_unmapped", what, fix)
 
 
@@ -91,7 +97,10 @@ def _check_field(
             yield Finding("warning", "mapping.field_gone", f"{_label(entry)} is no longer in {table}.", left_out)
         else:
             fix = f"Remove the entry, or find the number with `bcdesk fields {table.id}`."
-            if named:
+            if table.endpoint:
+                hint = did_you_mean(entry.field_name, (each.name for each in table.fields))
+                fix = f"{hint}Correct FieldName, or remove the entry."
+            elif named:
                 fix = f'"{named.name}" is field {named.no}: change FieldNo, or remove the entry.'
             yield Finding("error", "mapping.unknown_field", f"{_label(entry)} does not exist in {table}.", fix)
         return
@@ -124,7 +133,9 @@ def _check_column(entry: Entry, reserved: set[str]) -> Iterator[Finding]:
         yield Finding("error", "mapping.bad_name", what, "Type the name again without it.")
     elif folded(name) in reserved:
         what = f'bcdesk needs the column "{name}" for itself.'
-        yield Finding("error", "mapping.reserved_name", what, f"Give field {entry.no} another MappedName.")
+        yield Finding(
+            "error", "mapping.reserved_name", what, f"Give {_short(entry.no, entry.field_name)} another MappedName."
+        )
 
 
 def _is_called(field: Field, name: str, named: Field | None) -> bool:
@@ -144,7 +155,15 @@ def _letters(name: str) -> str:
 
 
 def _label(entry: Entry) -> str:
-    return f"Field {entry.no} ({entry.field_name})" if entry.field_name else f"Field {entry.no}"
+    return field_label(entry.no, entry.field_name)
+
+
+def _lower(label: str) -> str:
+    return label[0].lower() + label[1:]
+
+
+def _short(no: int, name: str) -> str:
+    return name if is_property_number(no) else f"field {no}"
 
 
 def _on_line(entry: Entry) -> str:

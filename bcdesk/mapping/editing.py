@@ -10,9 +10,11 @@ from bcdesk.mapping.checks import ALWAYS_COPIED, Finding, check_mapping
 from bcdesk.mapping.file import Entry, MappingFile
 from bcdesk.mapping.knowledge import instead_of, looks_personal
 from bcdesk.mapping.names import default_names, folded, sql_name
+from bcdesk.model.endpoints import is_property_number
 from bcdesk.model.layout import OWN_COLUMNS
-from bcdesk.model.tables import Field, FieldType, Table
+from bcdesk.model.tables import ENDPOINT_ID, ENDPOINT_TAG, Field, FieldType, Table
 
+_OURS = (*ALWAYS_COPIED, ENDPOINT_ID, ENDPOINT_TAG)
 STYLES: dict[str, Callable[["FieldRow"], str]] = {
     "As they are": lambda row: row.column,
     "Search_Name": lambda row: row.default,
@@ -40,7 +42,7 @@ class FieldRow:
 
     @property
     def is_always_copied(self) -> bool:
-        return self.field in ALWAYS_COPIED
+        return self.field in _OURS
 
     @property
     def is_included(self) -> bool:
@@ -88,7 +90,7 @@ class Editable:
     def _row(self, no: int, field: Field | None, index: int | None) -> FieldRow:
         entry = None if index is None else self.mapping.entries[index]
         name = field.name if field else entry.field_name if entry else ""
-        column = entry.mapped_name if entry else self.known.get(no, name) if field in ALWAYS_COPIED else ""
+        column = entry.mapped_name if entry else self.known.get(no, name) if field in _OURS else ""
         row = FieldRow(no, name, field, index, column, self._defaults.get(no) or sql_name(name))
         row = replace(row, validate=bool(entry and entry.validate), is_key=bool(self.table and no in self.table.key))
         if entry and (finding := self._by_entry.get(index)):
@@ -121,7 +123,8 @@ class Editable:
             while folded(name) in taken:
                 name += f"_{row.no}"
             taken.add(folded(name))
-            place = next((at for at, each in enumerate(entries) if each.no > row.no), len(entries))
+            later = (at for at, each in enumerate(entries) if each.no > row.no and not is_property_number(row.no))
+            place = next(later, len(entries))
             entries.insert(place, Entry(row.no, field.name, name))
         return replace(self.mapping, entries=entries)
 

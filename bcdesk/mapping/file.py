@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bcdesk.mapping import lenient_json
 from bcdesk.mapping.lenient_json import MappingError, Members, Number, Value
 from bcdesk.mapping.names import NOTHING_KNOWN, default_names
 from bcdesk.model import files
+from bcdesk.model.endpoints import is_property_number, property_number
 from bcdesk.model.errors import InputError
 from bcdesk.model.tables import Table
 
@@ -66,7 +67,7 @@ class MappingFile:
         insert, modify, delete = map(top.flag, _FLAGS)
         return cls(
             _tidy(name),
-            [_entry(item, top, name) for item in items],
+            [_entry(item, top, name, any(map(_has_field_number, items))) for item in items],
             insert,
             modify,
             delete,
@@ -86,8 +87,19 @@ class MappingFile:
         for no in numbers:
             if no not in names:
                 what = f"There is no field {no} in {table}."
-                raise InputError("mapping.unknown_field", what, f"List its fields with `bcdesk fields {table.id}`.")
+                raise InputError("mapping.unknown_field", what, f"List its fields with `bcdesk fields {table.ref}`.")
         return cls(table.name, [Entry(no, table.by_number[no].name, names[no]) for no in numbers])
+
+    def fitted_to(self, table: Table | None) -> "MappingFile":
+        """An endpoint's properties go by their names, whatever numbers the file gives them."""
+        if not (table and table.endpoint):
+            return self
+        numbers = {each.name.casefold(): each.no for each in table.fields} | {f.name: f.no for f in table.fields}
+
+        def number(name: str) -> int:
+            return numbers.get(name, numbers.get(name.casefold(), property_number(name)))
+
+        return replace(self, entries=[replace(entry, no=number(entry.field_name)) for entry in self.entries])
 
     def dumps(self) -> str:
         """Strict JSON with BCCL's own spelling of its members, whatever was tolerated in reading."""
@@ -102,12 +114,16 @@ class MappingFile:
 
 
 def default_fields(table: Table) -> list[int]:
-    return [each.no for each in table.fields if not each.left_out or each.no in table.key]
+    ours = table.always_copied if table.endpoint else ()
+    return [each.no for each in table.fields if (not each.left_out or each.no in table.key) and each not in ours]
 
 
 def _written(entry: Entry) -> Value:
-    values = (Number(str(entry.no)), entry.field_name, entry.mapped_name, entry.validate)
-    return {**entry.members, **dict(zip(_ENTRY_MEMBERS, values, strict=True))}
+    values: tuple[Value, ...] = (Number(str(entry.no)), entry.field_name, entry.mapped_name, entry.validate)
+    members: dict[str, Value] = {**entry.members, **dict(zip(_ENTRY_MEMBERS, values, strict=True))}
+    if is_property_number(entry.no):
+        del members["FieldNo"]
+    return members
 
 
 def _tidy(name: str) -> str:
@@ -177,12 +193,13 @@ def _has_field_number(item: Value) -> bool:
     return isinstance(item, dict) and any(name.strip().lower() == "fieldno" for name in item)
 
 
-def _entry(item: Value, top: _Object, list_name: str) -> Entry:
+def _entry(item: Value, top: _Object, list_name: str, numbered: bool) -> Entry:
+    """A mapping with no numbers at all is an endpoint's."""
     if not isinstance(item, Members):
         raise top.error(list_name, "The list of fields holds something other than an object.", _EXAMPLE)
     read = _Object(item, _ENTRY_MEMBERS, top.source)
     return Entry(
-        read.number("FieldNo"),
+        read.number("FieldNo") if numbered or not read.text("FieldName") else property_number(read.text("FieldName")),
         read.text("FieldName"),
         read.text("MappedName"),
         read.flag("Validate"),

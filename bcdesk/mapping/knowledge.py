@@ -20,6 +20,10 @@ def presets() -> dict[str, list[int]]:
     return _read("tables")
 
 
+def closest_api(table: int) -> str:
+    return str(_read("apis").get(str(table), ""))
+
+
 def instead_of(table: Table, field: Field) -> str:
     """What to copy in place of a FlowField."""
     if not field.is_flow_field:

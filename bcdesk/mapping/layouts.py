@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from bcdesk.mapping.checks import ALWAYS_COPIED, FLOW_FIELD_COST, check_key, check_mapping
+from bcdesk.mapping.checks import FLOW_FIELD_COST, check_key, check_mapping
 from bcdesk.mapping.file import MappingFile, default_fields
 from bcdesk.mapping.lenient_json import MappingError, place
-from bcdesk.mapping.names import NOTHING_KNOWN, default_names, folded
+from bcdesk.mapping.names import NOTHING_KNOWN, default_names, field_label, folded
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Column, Layout
 from bcdesk.model.tables import FieldType, Table
@@ -19,7 +19,7 @@ def build_layout(
         raise BcdeskError(finding.code, finding.what, finding.fix)
     columns, warnings = _default_columns(table, output, known) if mapping is None else _mapped(table, mapping, known)
     taken = {folded(column.name) for column in columns}
-    for field in ALWAYS_COPIED:
+    for field in table.always_copied:
         if all(column.field.no != field.no for column in columns):
             earlier = known.get(field.no, field.name)
             columns.append(Column(field.name if folded(earlier) in taken else earlier, field))
@@ -30,13 +30,15 @@ def _default_columns(table: Table, output: str, known: Mapping[int, str]) -> tup
     names = default_names(table, known)
     chosen = default_fields(table)
     warnings = []
-    for no in sorted(set(known).difference(chosen, (field.no for field in ALWAYS_COPIED))):
+    for no in sorted(set(known).difference(chosen, (field.no for field in table.always_copied))):
         field = table.by_number.get(no)
-        state = f"({field.name}) of {table} is {field.left_out}" if field else f"is no longer in {table}"
-        warnings.append(f'Field {no} {state}. The column "{known[no]}" of {output} is kept, but no longer updated.')
-    supported = set(FieldType)
+        state = f"of {table} is {field.left_out}" if field else f"is no longer in {table}"
+        label = field_label(no, field.name if field else "")
+        warnings.append(f'{label} {state}. The column "{known[no]}" of {output} is kept, but no longer updated.')
+    # A stream is a link to a picture or a file, which nobody expects in a row.
+    supported = {*FieldType, "Edm.Stream"}
     warnings += (
-        f"Field {field.no} ({field.name}) of {table} is {field.unavailable}, and is left out."
+        f"{field_label(field.no, field.name)} of {table} is {field.unavailable}, and is left out."
         for field in table.fields
         if field.type not in supported and field.no not in known and field.state != "Removed" and field.enabled
     )
@@ -51,7 +53,7 @@ def _mapped(table: Table, mapping: MappingFile, known: Mapping[int, str]) -> tup
         raise MappingError(first.code, mapping.source_name, first.line, first.what, first.fix + more)
     columns = [
         Column(entry.mapped_name, field)
-        for entry in mapping.entries
+        for entry in mapping.fitted_to(table).entries
         if (field := table.by_number.get(entry.no)) and not field.unavailable
     ]
     warnings = [

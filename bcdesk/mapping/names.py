@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Mapping
 from types import MappingProxyType
 
+from bcdesk.model.endpoints import is_property_number
 from bcdesk.model.layout import OWN_COLUMNS
 from bcdesk.model.tables import SYSTEM_FIELDS, Table
 
@@ -27,9 +28,16 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold()
 
 
+def field_label(no: int, name: str = "") -> str:
+    """To start a sentence with. Nobody knows an endpoint's property by its number."""
+    if is_property_number(no):
+        return f"Property {name}" if name else "A property"
+    return f"Field {no} ({name})" if name else f"Field {no}"
+
+
 def default_names(table: Table, known: Mapping[int, str] = NOTHING_KNOWN) -> dict[int, str]:
     """A distinct name for every field. A name in `known` stays with its field number, even when the field is gone."""
-    names = dict(known)
+    names, plain = dict(known), str if table.endpoint else sql_name
     taken = {folded(name) for name in (*OWN_COLUMNS, *known.values())}
     unnamed = sorted(
         (field for field in table.fields if field.no not in known),
@@ -37,15 +45,15 @@ def default_names(table: Table, known: Mapping[int, str] = NOTHING_KNOWN) -> dic
     )
     # Plain names go out first, so that a numbered name cannot take one from the field that is really called so.
     for field in unnamed:
-        name = sql_name(field.name)
+        name = plain(field.name)
         if folded(name) not in taken:
             names[field.no] = name
             taken.add(folded(name))
     for field in unnamed:
         if field.no not in names:
-            name = sql_name(field.name)
+            name = plain(field.name)
             while folded(name) in taken:
-                name += f"_{field.no}"
+                name += "_2" if table.endpoint else f"_{field.no}"
             names[field.no] = name
             taken.add(folded(name))
     return {field.no: names[field.no] for field in table.fields}

@@ -1,9 +1,14 @@
 """How long work learns that it should stop, and says what it is doing."""
 
 import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from typing import TypeVar
 
 from bcdesk.model.errors import Cancelled
 from bcdesk.model.events import Event, Message, Report, Waiting
+
+T = TypeVar("T")
 
 
 class Control:
@@ -28,6 +33,21 @@ class Control:
     def sleep(self, seconds: float) -> None:
         self._stop.wait(seconds)
         self.check()
+
+    def in_background(self, work: Callable[[], T]) -> T:
+        """For a wait that cannot be interrupted, such as a socket's. A cancel leaves its thread behind."""
+        future: Future[T] = Future()
+
+        def run() -> None:
+            try:
+                future.set_result(work())
+            except BaseException as error:
+                future.set_exception(error)
+
+        threading.Thread(target=run, name="bcdesk-request", daemon=True).start()
+        while not wait([future], timeout=0.1).done:
+            self.check()
+        return future.result()
 
     def wait(self, reason: str, seconds: float) -> None:
         """Sleeps where the user can see why."""

@@ -61,6 +61,11 @@ class Bookmark:
     parts: tuple[Part, ...] = ()
     rows: int = 0
     """How many rows bcdesk has left in a live copy."""
+    stamp: str = ""
+    """An endpoint's modified-at property. Rows stamped before `as_of`, less the overlap, are in the copy."""
+    scanned: str = ""
+    compared: str = ""
+    """BC's time at an endpoint's last scan, and at the last comparison of all its values."""
 
 
 @dataclass(frozen=True)

@@ -58,11 +58,15 @@ class Layout:
     @cached_property
     def positions(self) -> dict[int, int]:
         """Where each field number lies in a row."""
-        return {column.field.no: position for position, column in enumerate(self.columns)}
+        positions = {column.field.no: position for position, column in enumerate(self.columns)}
+        if self.table.identity in positions:
+            positions[SYSTEM_ID] = positions[self.table.identity]
+        return positions
 
     @cached_property
     def has_closing(self) -> bool:
-        return any(column.field.type == FieldType.DATE for column in self.columns)
+        """OData does not tell a closing date from its day."""
+        return not self.table.endpoint and any(column.field.type == FieldType.DATE for column in self.columns)
 
     @property
     def has_flow_fields(self) -> bool:

@@ -1,14 +1,14 @@
 """What replication needs from Business Central."""
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, Protocol
 
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Layout, Range, Row
-from bcdesk.model.tables import Company, Table, TableSummary
+from bcdesk.model.tables import Company, Field, Table, TableSummary
 
 Order = Literal["key", "keyDescending", "version"]
 
@@ -58,7 +58,8 @@ class Page:
 
 @dataclass(frozen=True)
 class Selection:
-    table: int
+    table: int | str
+    """A number, or an endpoint's path."""
     view: str = ""
     ranges: Sequence[Range] = ()
 
@@ -88,6 +89,60 @@ class Reader(Protocol):
         """Some ids that the Change Log shows as deleted since then. Only hints: the log may be off, purged or wrong."""
 
 
+@dataclass(frozen=True)
+class FeedPage:
+    rows: list[Row]
+    cursor: str | None
+    """Leads to the next page, if there is one."""
+    has_etags: bool
+
+    @property
+    def more(self) -> bool:
+        return self.cursor is not None
+
+
+@dataclass(frozen=True)
+class Tally:
+    rows: int | None
+    """None for an endpoint that does not count."""
+    time: str
+    """By BC's clock."""
+
+
+class Feed(Protocol):
+    """One company's rows of one endpoint, within a filter."""
+
+    @property
+    def layout(self) -> Layout: ...
+
+    def keys_only(self) -> "Feed":
+        """The same rows, with just their key, id and ETag."""
+
+    def changed_since(self, stamp: str, time: str) -> "Feed":
+        """Those of the rows whose property `stamp` is at or after that time."""
+
+    def between(self, keys: Range) -> "Feed": ...
+
+    def span(self, field: Field) -> Range | None:
+        """The lowest and highest value of a whole-number key, if the endpoint can sort by it."""
+
+    def page(self, cursor: str | None = None) -> FeedPage: ...
+
+    def first(self, rows: int) -> FeedPage: ...
+
+    def lookup_keys(self, keys: Sequence[Row]) -> list[Row]: ...
+
+    def tally(self) -> Tally: ...
+
+
+def feed_pages(feed: Feed, cursor: str | None = None) -> Iterator[FeedPage]:
+    while True:
+        page = feed.page(cursor)
+        yield page
+        if not (cursor := page.cursor):
+            return
+
+
 class Source(Protocol):
     @property
     def environment(self) -> str:
@@ -99,8 +154,12 @@ class Source(Protocol):
 
     def describe(self, company: Company, tables: Sequence[int]) -> dict[int, Table | BcdeskError]: ...
 
+    def find(self, company: Company, refs: Sequence[int | str]) -> dict[int | str, Table | BcdeskError]: ...
+
     def count(
         self, company: Company, selections: Sequence[Selection], trail: Trail | None = None
     ) -> tuple[list[int | BcdeskError], Moment]: ...
 
     def reader(self, company: Company, layout: Layout, view: str = "", trail: Trail | None = None) -> Reader: ...
+
+    def feed(self, company: Company, layout: Layout, view: str = "") -> Feed: ...

@@ -24,6 +24,8 @@ class FieldType(StrEnum):
     RECORD_ID = "RecordId"
     TABLE_FILTER = "TableFilter"
     BLOB = "Blob"
+    ENUM = "Enum"
+    """An endpoint's option, whose value is its member's name."""
 
 
 _KNOWN_TYPES = frozenset(FieldType)
@@ -55,6 +57,8 @@ class Field:
     enabled: bool = True
     members: tuple[tuple[int, str], ...] = ()
     """An option's ordinals and names. Ordinals have gaps."""
+    encoded: tuple[str, ...] = ()
+    """How an endpoint spells each of those names."""
 
     @property
     def type_name(self) -> str:
@@ -99,6 +103,9 @@ SYSTEM_FIELDS = (
     Field(2000000004, "SystemModifiedBy", FieldType.GUID, "SystemModifiedBy"),
     Field(ROW_VERSION, "SystemRowVersion", FieldType.BIG_INTEGER, "SystemRowVersion"),
 )
+ENDPOINT_ID = Field(SYSTEM_ID, "_id", FieldType.GUID, "A digest of the key")
+ENDPOINT_TAG = Field(ROW_VERSION, "_etag", FieldType.BIG_INTEGER, "A digest of the ETag")
+"""These two stand in for the SystemId and the row version, which an endpoint does not show."""
 
 
 @dataclass(frozen=True)
@@ -107,6 +114,11 @@ class TableSummary:
     name: str
     caption: str
     per_company: bool
+    endpoint: str = ""
+
+    @property
+    def ref(self) -> int | str:
+        return self.endpoint or self.id
 
 
 @dataclass(frozen=True)
@@ -119,10 +131,25 @@ class Table:
     caption: str = ""
     per_company: bool = True
     readable: bool = True
+    endpoint: str = ""
+    """Its path, if it is read through OData. Its `id` and its fields' numbers are then made from names."""
+    identity: int = SYSTEM_ID
+    """The field that holds a GUID for each row."""
+
+    @property
+    def ref(self) -> int | str:
+        """What a project and a source know it by."""
+        return self.endpoint or self.id
+
+    @property
+    def always_copied(self) -> tuple[Field, ...]:
+        if self.endpoint:
+            return tuple(field for field in (ENDPOINT_ID, ENDPOINT_TAG) if field.no in self.by_number)
+        return SYSTEM_FIELDS[0], SYSTEM_FIELDS[-1]
 
     @cached_property
     def by_number(self) -> dict[int, Field]:
         return {field.no: field for field in self.fields}
 
     def __str__(self) -> str:
-        return f"table {self.id} ({self.name})"
+        return self.endpoint or f"table {self.id} ({self.name})"

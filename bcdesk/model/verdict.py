@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from bcdesk.model.layout import Layout, Row
+from bcdesk.model.values import shown
+
 DifferenceKind = Literal["missing", "extra", "different"]
 NOT_LOADED = "not loaded with these fields yet"
 LISTED_DIFFERENCES = 1000
@@ -70,3 +73,14 @@ class Verdict:
         pending = f"; {self.pending:,} pending" * bool(self.pending)
         pending += f", {self.undated:,} of them undated" * bool(self.undated)
         return ("equal" if self.is_equal else found) + pending + "; repaired" * self.repaired
+
+
+def difference(layout: Layout, theirs: Row | None, ours: Row | None) -> Difference:
+    """Between BC's row and the copy's, of which one may be absent."""
+    key = tuple(shown(part) or "" for part in layout.key_of(theirs or ours or ()))
+    if not (theirs and ours):
+        return Difference("missing" if theirs else "extra", key)
+    pairs = zip(layout.names, theirs, ours, strict=True)
+    return Difference(
+        "different", key, tuple(Cell(name, shown(bc), shown(sql)) for name, bc, sql in pairs if bc != sql)
+    )

@@ -3,19 +3,22 @@
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from bcdesk.bc.connector import Connector
+from bcdesk.bc.source import BusinessCentral, Environment
 from bcdesk.mapping import build_layout
 from bcdesk.model.control import Control
+from bcdesk.model.endpoints import REMOVED_IN_30, Endpoint
 from bcdesk.model.errors import BcdeskError, InputError, Problem
-from bcdesk.model.source import Selection
-from bcdesk.model.tables import Company, Field, Table, TableSummary
+from bcdesk.model.source import Feed, Selection
+from bcdesk.model.tables import Company, Field, FieldType, Table, TableSummary
+from bcdesk.model.tracking import Method, Tracking, method_of_endpoint, method_of_table
 from bcdesk.model.values import shown
 from bcdesk.project import Project, TableSettings
 from bcdesk.runs.browsing import browsing_company
 from bcdesk.runs.companies import find_company
 from bcdesk.runs.connect import impatient, open_destination, open_source
+from bcdesk.runs.planning import tracking_of
 
 SAMPLE_ROWS = 20
 
@@ -23,6 +26,20 @@ SAMPLE_ROWS = 20
 def list_companies(project: Project, control: Control, secret: str | None = None) -> list[Company]:
     with open_source(impatient(project), control, secret) as source:
         return source.companies()
+
+
+def list_environments(project: Project, control: Control | None = None, secret: str | None = None) -> list[Environment]:
+    with open_source(impatient(project), control, secret) as source:
+        return source.environments()
+
+
+def endpoint_method(feed: Feed, tracking: Tracking) -> Method:
+    first = feed.keys_only().first(1)
+    has_dates = any(column.field.type == FieldType.DATE for column in feed.layout.columns)
+    has_etags = first.has_etags or not first.rows
+    method = method_of_endpoint(tracking, feed.tally().rows or 0, has_etags, has_dates)
+    is_page = has_etags and Endpoint.parse(feed.layout.table.endpoint).is_published
+    return replace(method, warning=" ".join(filter(None, (tracking.doubt, REMOVED_IN_30 * is_page))))
 
 
 def company_called(name: str, companies: Sequence[Company]) -> Company | None:
@@ -41,14 +58,25 @@ class Catalog:
         self._control = Control()
         self._stack = ExitStack()
         self._lock = threading.Lock()
-        self._opened: tuple[Connector, Company] | None = None
-        self._described: dict[int, Table] = {}
+        self._opened: tuple[BusinessCentral, Company] | None = None
+        self._described: dict[int | str, Table] = {}
 
     def tables(self) -> list[TableSummary]:
         source, company = self._open()
         return source.tables(company)
 
-    def table(self, number: int) -> Table:
+    def endpoints(self) -> list[TableSummary]:
+        return self._open()[0].endpoints.listed()
+
+    def method(self, table: Table, entry: TableSettings | None, uses: Sequence["FieldUse"]) -> Method:
+        """How the table's changes are found, in the first company."""
+        if not table.endpoint:
+            return method_of_table(any(use.column and use.field.is_flow_field for use in uses))
+        source, company = self._open()
+        tracking = tracking_of(entry or TableSettings(endpoint=table.endpoint), table)
+        return endpoint_method(source.feed(company, build_layout(table, "")[0]), tracking)
+
+    def table(self, number: int | str) -> Table:
         if number not in self._described:
             source, company = self._open()
             self._described[number] = source.table(company, number)
@@ -63,7 +91,7 @@ class Catalog:
     def is_closed(self) -> bool:
         return self._control.cancelled
 
-    def counts(self, numbers: Sequence[int], view: str = "") -> list[int | BcdeskError]:
+    def counts(self, numbers: Sequence[int | str], view: str = "") -> list[int | BcdeskError]:
         """`view` is a resolved one. A table that this account may not read gives that error."""
         source, company = self._open()
         return source.count(company, [Selection(number, view) for number in numbers])[0]
@@ -72,7 +100,10 @@ class Catalog:
         """The first rows as a person would read them, by field number. FlowFields and Blobs are not asked for."""
         source, company = self._open()
         layout, _ = build_layout(table, "")
-        rows = source.reader(company, layout, view).page(limit=SAMPLE_ROWS).rows
+        if table.endpoint:
+            rows = source.feed(company, layout, view).first(SAMPLE_ROWS).rows
+        else:
+            rows = source.reader(company, layout, view).page(limit=SAMPLE_ROWS).rows
         fields = [column.field for column in layout.columns]
         return [{f.no: _readable(f, value) for f, value in zip(fields, row, strict=False)} for row in rows]
 
@@ -81,7 +112,7 @@ class Catalog:
         self._control.cancel()
         threading.Thread(target=self._release, name="bcdesk-catalog", daemon=True).start()
 
-    def _open(self) -> tuple[Connector, Company]:
+    def _open(self) -> tuple[BusinessCentral, Company]:
         with self._lock:
             self._control.check()
             if not self._opened:

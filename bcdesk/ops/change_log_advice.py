@@ -38,7 +38,9 @@ def project_advice(project: Project, control: Control) -> list[CheckLine]:
             find_company(name, listed) for name in project_companies(project.settings.source.companies, listed)
         ]
         plans = plan_tables(project, source, companies[0], datetime.now(UTC))
-        sound = [plan for plan in plans if isinstance(plan, TablePlan)]
+        sound = [plan for plan in plans if isinstance(plan, TablePlan) and not plan.table.endpoint]
+        if not sound:
+            return [CheckLine("Change Log", "ok", "Only tables that the connector reads have any use for it.")]
         return [CheckLine("Change Log", "ok", *line) for each in companies for line in advice_for(source, each, sound)]
 
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from bcdesk.bc.calls import moment_of
-from bcdesk.bc.connector import Connector
+from bcdesk.bc.failures import NO_CONNECTOR, NO_COUNT
+from bcdesk.bc.source import BusinessCentral
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.journal.wording import counted, duration
 from bcdesk.model.checks import CheckLine
@@ -14,6 +15,7 @@ from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError, Cancelled, ExitCode, known
 from bcdesk.model.source import Selection
 from bcdesk.model.tables import Company
+from bcdesk.ops.catalog import endpoint_method
 from bcdesk.ops.change_log_advice import advice_for
 from bcdesk.project import Project, timetable
 from bcdesk.runs.companies import Member, match_companies
@@ -49,12 +51,17 @@ def check(project: Project, control: Control | None = None, secret: str | None =
         step = "Secret"
         try:
             source = stack.enter_context(open_source(project, control, secret))
-            yield CheckLine(step, "ok", f"found for {source_settings.account}")
+            if source_settings.secret_use == "required" and not source_settings.is_delegated:
+                yield CheckLine(step, "ok", f"found for {source_settings.account}")
             step = "Sign-in"
             source.http.sign_in.header()
             step = "Business Central"
             companies = source.companies()
-            yield CheckLine("Sign-in", "ok", f"{source_settings.auth} as {source_settings.account}")
+            yield CheckLine(
+                "Sign-in",
+                "ok",
+                f"{source_settings.auth} as {getattr(source.http.sign_in, 'user', source_settings.account)}",
+            )
             yield CheckLine(step, "ok", source_settings.url)
             step = "Companies"
             yield from _behind_sign_in(project, source, companies, destination)
@@ -94,7 +101,7 @@ def _database(destination: SqlDestination) -> list[CheckLine]:
 
 
 def _behind_sign_in(
-    project: Project, source: Connector, companies: Sequence[Company], destination: SqlDestination | None
+    project: Project, source: BusinessCentral, companies: Sequence[Company], destination: SqlDestination | None
 ) -> Iterator[CheckLine]:
     settings = project.settings
     books = destination if destination and destination.is_set_up() else None
@@ -107,9 +114,7 @@ def _behind_sign_in(
     yield CheckLine("Companies", "ok", f"{len(readable)} of {len(companies)}: {'; '.join(c.name for _, c in readable)}")
     step = "Connector"
     try:
-        info = source.info(readable[0][1])
-        yield CheckLine(step, "ok", f"version {info.connector} in Business Central {info.application}")
-        yield _clock(moment_of(info).time)
+        yield from _connector(project, source, readable[0][1])
         if books:
             step = "Environment"
             require_same_environment(source, books, confirmed=False)
@@ -122,11 +127,33 @@ def _behind_sign_in(
     except BcdeskError as error:
         yield _failed(step, error)
         return
-    for _, company in readable:
-        yield from _change_log(project, source, company, [plan for plan in plans if isinstance(plan, TablePlan)])
+    numbered = [plan for plan in plans if isinstance(plan, TablePlan) and not plan.table.endpoint]
+    for _, company in readable if numbered else ():
+        yield from _change_log(project, source, company, numbered)
 
 
-def _change_log(project: Project, source: Connector, company: Company, plans: Sequence[TablePlan]) -> list[CheckLine]:
+def _connector(project: Project, source: BusinessCentral, company: Company) -> Iterator[CheckLine]:
+    tables = project.settings.tables
+    if tables and not any(each.table for each in tables):
+        yield CheckLine("Connector", "ok", "not needed: the project reads only endpoints")
+    else:
+        try:
+            info = source.info(company)
+        except BcdeskError as error:
+            if error.code != NO_CONNECTOR:
+                raise
+            line = _failed("Connector", error)
+            yield line if tables else replace(line, status="warning", exit_code=ExitCode.DONE)
+        else:
+            yield CheckLine("Connector", "ok", f"version {info.connector} in Business Central {info.application}")
+            yield _clock(moment_of(info).time)
+            return
+    yield _clock(source.http.last_time)
+
+
+def _change_log(
+    project: Project, source: BusinessCentral, company: Company, plans: Sequence[TablePlan]
+) -> list[CheckLine]:
     try:
         lines = [CheckLine("Change Log", "ok", detail, advice) for detail, advice in advice_for(source, company, plans)]
         if off := unlogged(project.settings, source, company, plans):
@@ -146,7 +173,7 @@ def _clock(bc_time: str) -> CheckLine:
 
 def _tables(
     plans: Sequence[TablePlan | BrokenTable],
-    source: Connector,
+    source: BusinessCentral,
     members: Sequence[Member],
     destination: SqlDestination | None,
 ) -> Iterator[CheckLine]:
@@ -155,20 +182,27 @@ def _tables(
     counts: dict[str, list[int | BcdeskError]] = {plan.output: [] for plan, _ in sound}
     for company in (member.company for member in members if isinstance(member.company, Company)):
         if asked := [plan for plan, own in sound if any(member.company == company for member in own)]:
-            found, _ = source.count(company, [Selection(plan.table.id, plan.view.text) for plan in asked])
+            found, _ = source.count(company, [Selection(plan.table.ref, plan.view.text) for plan in asked])
             for plan, count in zip(asked, found, strict=True):
                 counts[plan.output].append(count)
     yield from (_failed(plan.output, plan.error) for plan in plans if isinstance(plan, BrokenTable))
     for plan, own in sound:
         try:
-            rows = sum(map(known, counts[plan.output]))
+            counted_rows = [each for each in counts[plan.output] if getattr(each, "code", "") != NO_COUNT]
+            rows = f", {counted(sum(map(known, counted_rows)), 'row')}" if counted_rows else ""
             layout, warnings = plan.layout(destination, own)
             for where in (
                 dict.fromkeys(destination.place(plan.output, each.record) for each in own) if destination else ()
             ):
                 warnings += destination.changes(layout, where).warnings if destination else []
+            if plan.table.endpoint:
+                method = endpoint_method(
+                    source.feed(any_company(own), layout, plan.view.text), replace(plan.tracking, doubt="")
+                )
+                warnings += filter(None, [method.warning])
+                rows += f". {method}"
         except BcdeskError as error:
             yield _failed(plan.output, error)
         else:
-            detail = f"table {plan.table.id}, {counted(len(layout.columns), 'field')}, {counted(rows, 'row')}"
+            detail = f"{plan.table.endpoint or f'table {plan.table.id}'}, {counted(len(layout.columns), 'field')}{rows}"
             yield CheckLine(plan.output, "warning" if warnings else "ok", detail, " ".join(warnings))

@@ -20,7 +20,7 @@ from bcdesk.project.mappings import MappingEdit
 from bcdesk.runs.browsing import new_entry
 
 _DESTINATION_KEYS = ("connect", "schema_name", "schema_per_company")
-_SOURCE_KEYS = ("url", "auth", "client_id", "user", "tenant", "allow_http", "companies")
+_SOURCE_KEYS = ("url", "auth", "client_id", "user", "tenant", "certificate", "allow_http", "companies")
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,7 @@ class Draft:
     """Mapping files that are still to be written."""
     secret: str = field(default="", repr=False)
     """A secret that was typed and is not yet in the keyring. It is no part of the settings."""
+    certificate: str = ""
 
     @classmethod
     def of(cls, settings: Settings) -> "Draft":
@@ -101,7 +102,16 @@ class Draft:
     @property
     def sign_in(self) -> tuple[object, ...]:
         """Equal for drafts that reach Business Central in the same way."""
-        return self.address, self.auth, self.user, self.client_id, self.tenant, self.allow_http, self.secret
+        return (
+            self.address,
+            self.auth,
+            self.user,
+            self.client_id,
+            self.tenant,
+            self.certificate,
+            self.allow_http,
+            self.secret,
+        )
 
     @property
     def browsing(self) -> object:
@@ -135,7 +145,7 @@ class Draft:
         """`new`, with the edits that lead from `old` to this draft."""
         names = (each.name for each in fields(self))
         changes = {name: getattr(self, name) for name in names if getattr(self, name) != getattr(old, name)}
-        for name, identity in (("tables", "table"), ("schedules", "id")):
+        for name, identity in (("tables", "number"), ("schedules", "id")):
             if name in changes:
                 changes[name] = _merged(*(_keyed(getattr(each, name), identity) for each in (old, self, new)))
         return replace(new, **changes)
@@ -145,8 +155,8 @@ class Draft:
         for edit in self.mappings:
             errors = (each for each in Editable(edit.mapping).findings if each.level == "error")
             found += [f"{edit.path} will stop its table. {each.what}" for each in list(errors)[:1]]
-        earlier = _keyed(saved.tables, "table") if saved else {}
-        for key, entry in _keyed(self.tables, "table").items():
+        earlier = _keyed(saved.tables, "number") if saved else {}
+        for key, entry in _keyed(self.tables, "number").items():
             if entry.view.strip() and entry.view != (earlier[key].view if key in earlier else ""):
                 try:
                     parse_view(entry.view)
@@ -183,6 +193,8 @@ class Draft:
             what, step = "The user is empty.", "Enter the Business Central user that the access key belongs to."
         elif not self.names_user and not self.client_id.strip():
             what, step = "The client ID is empty.", "Copy the Application (client) ID from the app registration."
+        elif self.auth == "certificate" and not self.certificate.strip():
+            what, step = "The certificate is empty.", "Choose the .pfx file that holds it with its private key."
         elif not self.connect.strip():
             what, step = "The database is empty.", "Enter a connection string, or sqlite:///replica.db."
         else:
@@ -215,21 +227,21 @@ class TableChoice:
 
     def untick(self, listed: Iterable[TableSettings], number: int) -> tuple[TableSettings, ...]:
         listed = self._placed(listed)
-        if entries := [entry for entry in listed if entry.table == number]:
+        if entries := [entry for entry in listed if entry.number == number]:
             self._aside[number] = entries
-        return tuple(entry for entry in listed if entry.table != number)
+        return tuple(entry for entry in listed if entry.number != number)
 
     def tick(
         self, listed: Iterable[TableSettings], table: TableSummary, catalog: Mapping[int, TableSummary]
     ) -> tuple[TableSettings, ...]:
         listed = self._placed(listed)
-        if any(entry.table == table.id for entry in listed):
+        if any(entry.number == table.id for entry in listed):
             return listed
         entries = self._aside.pop(table.id, None)
         if not entries:
             others = (*listed, *(entry for each in self._aside.values() for entry in each))
             # An entry with no output goes by its table's name, which is then taken as well.
-            named = (e if e.output or e.table not in catalog else new_entry(catalog[e.table], ()) for e in others)
+            named = (e if e.output or e.number not in catalog else new_entry(catalog[e.number], ()) for e in others)
             entries = [new_entry(table, named)]
         return tuple(sorted(self._placed((*listed, *entries)), key=self._places.__getitem__))
 

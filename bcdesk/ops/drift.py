@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from bcdesk.bc.connector import Connector
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.destinations.records import StoredField
+from bcdesk.mapping import field_label
 from bcdesk.model.errors import BcdeskError, Held, InputError, Restored
 from bcdesk.model.layout import Layout
 from bcdesk.model.tables import Company, Field, Table
@@ -44,7 +45,7 @@ def find_drift(project: Project, against: str = "", only: Sequence[str] = ()) ->
         ).members
         company = browsing_company(project, source.companies() if against else companies)
         plans = plan_tables(project, source, company, datetime.now(UTC), only)
-        today = own.describe(browsing_company(project, companies), [p.settings.table for p in plans]) if against else {}
+        today = own.find(browsing_company(project, companies), [p.settings.ref for p in plans]) if against else {}
         found = list(_database_drift(own, browsing_company(project, companies), destination)) if records else []
         found += [
             Drift("", each.company.code, each.company.what) for each in members if isinstance(each.company, BcdeskError)
@@ -54,7 +55,7 @@ def find_drift(project: Project, against: str = "", only: Sequence[str] = ()) ->
                 if isinstance(plan, BrokenTable):
                     raise plan.error
                 own_members = plan.members(members, company)
-                found += _table_drift(plan, own_members, destination, own.environment, today.get(plan.table.id))
+                found += _table_drift(plan, own_members, destination, own.environment, today.get(plan.settings.ref))
             except BcdeskError as error:
                 if error.retryable:
                     raise
@@ -75,7 +76,7 @@ def _database_drift(source: Connector, company: Company, destination: SqlDestina
 
 def _other(project: Project, against: str) -> tuple[Project, None, str | None]:
     here = project.settings.source.address
-    url = against if "://" in against else str(replace(here, path=(*here.path[:-1], against)))
+    url = against if "://" in against else str(here.beside(against))
     values = project.settings.model_dump(by_alias=True)
     values["source"]["url"] = url
     try:
@@ -143,8 +144,8 @@ def _field_drift(layout: Layout, stored: Sequence[StoredField]) -> Iterator[tupl
         gone = layout.table.by_number.get(old.no)
         if old.no not in layout.positions and not old.retired:
             why = "is no longer in BC" if gone is None else f"is {gone.unavailable or 'no longer mapped'}"
-            yield "removed", f"Field {old.no} ({old.field_name}) {why}. Its column {old.name} is kept."
+            yield "removed", f"{field_label(old.no, old.field_name)} {why}. Its column {old.name} is kept."
 
 
 def _named(field: Field) -> str:
-    return f"Field {field.no} ({field.name})"
+    return field_label(field.no, field.name)

@@ -66,7 +66,7 @@ def overview(project: Project, now: datetime, control: Control | None = None) ->
     lines = []
     for entry in settings.tables:
         own = {row["company_id"]: row for row in rows if _is_of(entry, row)}
-        name = entry.output or next((row["table_name"] for row in own.values()), str(entry.table))
+        name = entry.output or next((row["table_name"] for row in own.values()), entry.label)
         parts = (_part(settings, entry, listed, record, own, now) for listed, record in companies)
         lines.append(TableLine(name, tuple(parts)))
     lines.sort(key=lambda line: STATES.index(line.worst.state))
@@ -74,7 +74,7 @@ def overview(project: Project, now: datetime, control: Control | None = None) ->
 
 
 def _is_of(entry: TableSettings, row: dict[str, Any]) -> bool:
-    return bool(row["output_key"] == entry.output.casefold() if entry.output else row["table_no"] == entry.table)
+    return bool(row["output_key"] == entry.output.casefold() if entry.output else row["table_no"] == entry.number)
 
 
 def _companies(listed: Sequence[str], records: Sequence[CompanyRecord]) -> list[tuple[str, CompanyRecord | None]]:

@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
 from bcdesk.mapping import MappingFile, build_layout, sql_name
+from bcdesk.mapping.file import default_fields
 from bcdesk.model.errors import InputError
 from bcdesk.model.tables import Table
 from bcdesk.project import Project, Settings, document
@@ -57,7 +58,7 @@ def write_mapping(
     project: Project, table: Table, extra: Sequence[int] = (), path: Path | None = None, overwrite: bool = False
 ) -> WrittenMapping:
     """Maps the fields that are copied by default and the `extra` ones, under the names that the database has."""
-    entries = [each for each in project.settings.tables if each.table == table.id]
+    entries = [each for each in project.settings.tables if each.number == table.id]
     output = (entries[0].output if entries else "") or sql_name(table.name)
     relative = f"mapping/{sql_name(output)}.mapping.json"
     target = path or project.path(relative)
@@ -67,9 +68,10 @@ def write_mapping(
         field = table.by_number.get(no)
         if field is None or field.unavailable:
             why = f"is {field.unavailable}" if field else "does not exist"
-            raise InputError("field.unknown", f"Field {no} of {table} {why}.", f"See `bcdesk fields {table.id}`.")
+            raise InputError("field.unknown", f"Field {no} of {table} {why}.", f"See `bcdesk fields {table.ref}`.")
     known = _known_names(project, output) if entries else {}
-    numbers = [field.no for field in table.fields if not field.left_out or field.no in (*extra, *table.key)]
+    chosen = {*extra, *default_fields(table)}
+    numbers = [field.no for field in table.fields if field.no in chosen]
     mapping = MappingFile.for_table(table, numbers, known)
     _, warnings = build_layout(table, output, mapping, known)
     mapping.write(target)

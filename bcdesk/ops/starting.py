@@ -23,7 +23,7 @@ def loaded_tables(project: Project, control: Control) -> list[TableSettings]:
         written = [row for row in session.read(lambda: books.tables.rows(session)) if row["table_key"] in complete]
     outputs, numbers = {row["output_key"] for row in written}, {row["table_no"] for row in written}
     listed = project.settings.tables
-    return [each for each in listed if (each.output.casefold() in outputs if each.output else each.table in numbers)]
+    return [each for each in listed if (each.output.casefold() in outputs if each.output else each.number in numbers)]
 
 
 def is_brake(problem: Problem) -> bool:

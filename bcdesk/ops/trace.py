@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from bcdesk.bc.change_log import LogEntry, entries_of
@@ -82,10 +83,9 @@ def trace(project: Project, table: str, key: Sequence[str], company: str | None 
         member = chosen_members(own, [company] if company and plan.table.per_company else [])[0]
         layout, _ = plan.layout(destination, own)
         wanted, bc_company = parse_key(plan.table, key), known(member.company)
-        theirs = next(iter(source.reader(bc_company, layout).lookup_keys([wanted])), None)
-        in_view = theirs and (
-            not plan.view.text or source.reader(bc_company, layout, plan.view.text).lookup_keys([wanted])
-        )
+        reader = partial(source.feed if plan.table.endpoint else source.reader, bc_company, layout)
+        theirs = next(iter(reader().lookup_keys([wanted])), None)
+        in_view = theirs and (not plan.view.text or reader(plan.view.text).lookup_keys([wanted]))
         wanted = layout.key_of(theirs) if theirs else wanted
 
         ours = bookmark = None
@@ -94,18 +94,25 @@ def trace(project: Project, table: str, key: Sequence[str], company: str | None 
             ours, bookmark = live.find(wanted), live.bookmark()
             theirs = live.as_stored([theirs])[0] if theirs else None
             status = _status(theirs, ours, bool(in_view))
-            if status in ("missing", "different") and theirs:
+            if status in ("missing", "different") and theirs and plan.table.endpoint:
+                if (
+                    bookmark
+                    and plan.tracking.stamp
+                    and (not ours or layout.version_of(ours) != layout.version_of(theirs))
+                ):
+                    changed = source.feed(bc_company, layout).changed_since(plan.tracking.stamp, bookmark.as_of)
+                    status = "pending" if changed.lookup_keys([wanted]) else status
+            elif status in ("missing", "different") and theirs:
                 earlier = earlier_view(plan.view, bookmark)
-                was_in_view = not earlier or bool(source.reader(bc_company, layout, earlier).lookup_keys([wanted]))
+                was_in_view = not earlier or bool(reader(earlier).lookup_keys([wanted]))
                 age = age_of(layout, plan.view, bookmark, theirs, ours, was_in_view)
                 status = status if age == "wrong" else age
             elif ours is None and (ours := live.find(wanted, flagged=True)):
                 status = "flagged"
-        entries, problem = [], ""
+        entries, problem = [], "Only the connector reads it." * bool(plan.table.endpoint)
         try:
-            entries = entries_of(
-                source, bc_company, plan.table, wanted, {layout.id_of(row) for row in (theirs, ours) if row}
-            )
+            ids = {layout.id_of(row) for row in (theirs, ours) if row}
+            entries = [] if problem else entries_of(source, bc_company, plan.table, wanted, ids)
         except Cancelled:
             raise
         except BcdeskError as error:
@@ -152,6 +159,8 @@ def _key_part(field: Field, text: str) -> Any:
             case FieldType.CODE:
                 # One letter for one, as BC does it: ß stays ß.
                 return "".join(letter.upper() if len(letter.upper()) == 1 else letter for letter in plain)
+            case FieldType.ENUM:
+                return dict(field.members)[names[plain.casefold()]]
             case FieldType.OPTION if plain.casefold() in names:
                 return names[plain.casefold()]
             case FieldType.OPTION | FieldType.INTEGER | FieldType.BIG_INTEGER | FieldType.DURATION:

@@ -2,7 +2,7 @@
 
 import ipaddress
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 ONLINE_API_HOST = "api.businesscentral.dynamics.com"
@@ -52,10 +52,17 @@ class Address:
         return cls(parts.scheme, host, port, tuple(path), tenant)
 
     @property
-    def root(self) -> str:
+    def origin(self) -> str:
         host = f"[{self.host}]" if ":" in self.host else self.host
-        port = f":{self.port}" if self.port else ""
-        return f"{self.scheme}://{host}{port}" + "".join(f"/{quote(segment)}" for segment in self.path)
+        return f"{self.scheme}://{host}" + f":{self.port}" * bool(self.port)
+
+    @property
+    def root(self) -> str:
+        return self.origin + "".join(f"/{quote(segment)}" for segment in self.path)
+
+    def beside(self, environment: str) -> "Address":
+        """Another environment of the same tenant, or another instance on the same server."""
+        return replace(self, path=(*self.path[:-1], environment))
 
     @property
     def is_loopback(self) -> bool:

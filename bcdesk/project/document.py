@@ -14,7 +14,7 @@ from bcdesk.project.settings import FORMAT_VERSION, Settings
 _SINGLE_QUOTES = "Put text that holds a backslash in single quotes: 'Server=host\\instance'."
 # Valid TOML, but "data\replica.db" would name a file with a carriage return in it.
 _ESCAPE_BY_ACCIDENT = re.compile(
-    r'(?m)^\s*((?i:connect|mapping|ca_file|user|account|program|folder))\s*=\s*"(?:[^"\\\n]|\\.)*?(\\[btnfr])'
+    r'(?m)^\s*((?i:connect|mapping|ca_file|certificate|user|account|program|folder))\s*=\s*"(?:[^"\\\n]|\\.)*?(\\[btnfr])'
 )
 
 _TEXT_OR_HARD_SPACE = re.compile(r"""("{3}|'{3})[\s\S]*?\1|"(?:[^"\\\n]|\\.)*"|'.*?'|#.*|\xa0""")

@@ -10,7 +10,7 @@ from tomlkit.items import AoT, Table
 
 from bcdesk.project.settings import FORMAT_VERSION, Settings
 
-_LISTS = {"tables": ("table", "output"), "schedules": ("name", "command")}
+_LISTS = {"tables": ("ref", "output"), "schedules": ("name", "command")}
 """Each with the key that an entry is known again by, and one that tells such entries apart."""
 
 
@@ -27,7 +27,8 @@ def _update_list(
     document: MutableMapping[str, Any], name: str, models: Sequence[BaseModel], main: str, second: str
 ) -> None:
     def says(entry: Table, key: str, model: BaseModel) -> bool:
-        return str(entry.get(_spelling(entry, key), "")).strip() == str(getattr(model, key))
+        keys = ("table", "endpoint") if key == "ref" else (key,)
+        return str(entry.get(_spelling(entry, *keys), "")).strip() == str(getattr(model, key))
 
     key = _spelling(document, name)
     listed = document.get(key)

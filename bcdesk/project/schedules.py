@@ -57,6 +57,14 @@ def _limit(value: Any) -> str:
     return "none" if lower(value) in ("none", "0", 0) else _length(value)
 
 
+def _pause(value: Any) -> str:
+    return "always" if lower(value) in ("always", "sync", "0", 0) else _length(value)
+
+
+Length = Annotated[str, BeforeValidator(_length)]
+Pause = Annotated[str, BeforeValidator(_pause)]
+
+
 def _time_of_day(value: Any) -> str:
     found = re.fullmatch(r"([01]?[0-9]|2[0-3])[:.]([0-5][0-9])(?::00)?", str(value).strip())
     if not found and value != "":
@@ -74,7 +82,7 @@ def _day(word: str) -> int:
 class ScheduleSettings(Section):
     name: str = Field(min_length=1, max_length=80)
     command: Annotated[Literal["sync", "verify", "load"], BeforeValidator(lower)] = "sync"
-    every: Annotated[str, BeforeValidator(_length)] = ""
+    every: Length = ""
     at: Annotated[str, BeforeValidator(_time_of_day)] = ""
     until: Annotated[str, BeforeValidator(_time_of_day)] = ""
     days: Names = ()
@@ -83,7 +91,7 @@ class ScheduleSettings(Section):
     quick: bool = False
     repair: bool = False
     time_limit: Annotated[str, BeforeValidator(_limit)] = ""
-    look_back: Annotated[str, BeforeValidator(_length)] = ""
+    look_back: Length = ""
     enabled: bool = True
 
     @field_validator("name")

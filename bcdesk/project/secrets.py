@@ -4,7 +4,7 @@ import getpass
 import hashlib
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -32,7 +32,9 @@ class Secret:
 
     @classmethod
     def of_source(cls, source: SourceSettings) -> "Secret":
-        return cls("source", source.account, source.url, "" if source.auth == "basic" else source.login_url)
+        """Each way of signing in has its own, so that changing the way never sends one kind as another."""
+        way = {"s2s": "", "basic": "", "browser": "#device"}.get(source.auth, f"#{source.auth}")
+        return cls("source", source.account, source.url, source.login_url * source.uses_entra + way)
 
     @property
     def variable(self) -> str:
@@ -122,8 +124,17 @@ class Secret:
 
 def source_secret(source: SourceSettings) -> str:
     secret = Secret.of_source(source)
+    if source.secret_use == "none":
+        return ""
     if source.demo and source.address.is_loopback:
         return os.environ.get(secret.variable) or DEMO_SECRET
+    if source.is_delegated:
+        return secret.find() or ""
+    if source.secret_use == "optional":
+        # A certificate's file may have no password. If it has one, opening it says how to store that.
+        with suppress(BcdeskError):
+            return secret.find() or ""
+        return ""
     return secret.read()
 
 

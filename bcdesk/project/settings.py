@@ -8,12 +8,14 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from bcdesk.model.endpoints import Endpoint
 from bcdesk.project.address import Address
-from bcdesk.project.schedules import ScheduleSettings
+from bcdesk.project.schedules import Length, Pause, ScheduleSettings
 from bcdesk.project.section import Names, Number, Section, lower
 
 FORMAT_VERSION = 1
 OWN_PREFIX = "bcdesk_"
+SignInKind = Literal["s2s", "certificate", "device", "browser", "basic", "windows"]
 
 
 def check_sql_name(name: str) -> str:
@@ -29,13 +31,15 @@ SqlName = Annotated[str, AfterValidator(check_sql_name)]
 
 class SourceSettings(Section):
     url: str
-    auth: Annotated[Literal["s2s", "certificate", "device", "basic", "windows"], BeforeValidator(lower)] = "s2s"
+    auth: Annotated[SignInKind, BeforeValidator(lower)] = "s2s"
     client_id: str = ""
     user: str = ""
     tenant: str = ""
     companies: Names = ()
     login_url: str = "https://login.microsoftonline.com"
     ca_file: str = ""
+    certificate: str = ""
+    proxy: str = ""
     allow_http: bool = False
     max_requests: Number = Field(default=5, ge=1, le=50)
     page_rows: Number = Field(default=5000, ge=1, le=20_000)
@@ -63,14 +67,27 @@ class SourceSettings(Section):
             raise ValueError("must start with https://")
         return url.rstrip("/")
 
+    @field_validator("proxy")
+    @classmethod
+    def _a_proxy(cls, proxy: str) -> str:
+        if "@" in proxy:
+            raise ValueError("must not hold a user name or password. Put such an address in the variable HTTPS_PROXY")
+        if proxy.lower() in ("", "none"):
+            return proxy.lower()
+        if not re.fullmatch(r"(?i)(https?://)?[\w.-]+:[0-9]{1,5}/?", proxy):
+            raise ValueError('is not a proxy. Write it as in http://proxy:8080, or "none"')
+        return proxy if "://" in proxy else f"http://{proxy}"
+
     @model_validator(mode="after")
     def _complete(self) -> Self:
         address = self.address
-        if self.auth in ("s2s", "certificate", "device"):
+        if self.uses_entra:
             if not self.client_id:
                 raise ValueError("needs client_id: the Application (client) ID of the app registration in Entra")
             if not self.entra_tenant:
                 raise ValueError("needs tenant, the Entra tenant's id or domain, since the url does not name one")
+        if self.auth == "certificate" and not self.certificate:
+            raise ValueError("needs certificate: the .pfx or .pem file with the certificate and its private key")
         if self.auth == "basic" and not self.user:
             raise ValueError("needs user: the Business Central user that the web service key belongs to")
         if address.scheme == "http" and not (address.is_loopback or self.allow_http):
@@ -88,8 +105,23 @@ class SourceSettings(Section):
         return self.tenant or self.address.entra_tenant
 
     @property
+    def uses_entra(self) -> bool:
+        return self.auth not in ("basic", "windows")
+
+    @property
+    def is_delegated(self) -> bool:
+        """A person signs in once, and runs renew that sign-in."""
+        return self.auth in ("device", "browser")
+
+    @property
+    def secret_use(self) -> Literal["required", "optional", "none"]:
+        if self.auth == "windows" and not self.user:
+            return "none"
+        return "optional" if self.auth == "certificate" else "required"
+
+    @property
     def account(self) -> str:
-        return self.user if self.auth in ("basic", "windows") else self.client_id
+        return self.client_id if self.uses_entra else self.user or "the Windows account"
 
 
 class DestinationSettings(Section):
@@ -99,25 +131,56 @@ class DestinationSettings(Section):
 
 
 class TableSettings(Section):
-    table: Number = Field(ge=1, le=2**31 - 1)
+    table: Number = Field(default=0, ge=0, le=2**31 - 1)
+    endpoint: str = ""
     output: SqlName = ""
     mapping: str = ""
     view: str = ""
     companies: Names = ()
     keep_deleted: bool = False
     adopt: bool = False
+    modified_at: str = ""
+    overlap: Length = ""
+    scan_every: Pause = ""
+    compare_every: Pause = ""
+
+    @property
+    def ref(self) -> int | str:
+        """What a source knows it by."""
+        return self.endpoint or self.table
+
+    @property
+    def number(self) -> int:
+        """What a destination knows it by."""
+        return Endpoint.parse(self.endpoint).number if self.endpoint else self.table
 
     @property
     def label(self) -> str:
         """What a command takes for it."""
-        return self.output or str(self.table)
+        return self.output or str(self.ref)
 
-    @model_validator(mode="before")
+    @property
+    def title(self) -> str:
+        """What a sentence calls it."""
+        return self.output or self.endpoint or f"table {self.table}"
+
+    @field_validator("endpoint")
     @classmethod
-    def _by_number(cls, data: Any) -> Any:
-        if isinstance(data, dict) and any(key.lower() == "endpoint" for key in data):
-            raise ValueError("names an endpoint, which this version of bcdesk cannot read. Use table = <number>")
-        return data
+    def _a_path(cls, endpoint: str) -> str:
+        return endpoint and str(Endpoint.parse(endpoint))
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.table and self.endpoint:
+            raise ValueError("has both table and endpoint. Remove one")
+        if not (self.table or self.endpoint):
+            raise ValueError('needs table, a number from 1 up, or endpoint, as in "api/v2.0/items"')
+        if self.endpoint and self.adopt:
+            raise ValueError("has adopt, which is for tables that BCCL filled. Give the endpoint an output of its own")
+        for key in ("modified_at", "overlap", "scan_every", "compare_every"):
+            if self.table and getattr(self, key):
+                raise ValueError(f"has {key}, which only an endpoint takes. Remove it")
+        return self
 
 
 class BundleSettings(Section):

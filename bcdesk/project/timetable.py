@@ -62,7 +62,8 @@ def without_schedule(settings: Settings, name: str) -> Settings:
 
 
 def is_table(entry: TableSettings, name: str) -> bool:
-    return name == str(entry.table) or (bool(entry.output) and same_name(name, entry.output))
+    names = (str(entry.ref), entry.output or entry.endpoint.rpartition("/")[2])
+    return any(each and same_name(name, each) for each in names)
 
 
 def is_company(listed: str, name: str) -> bool:
@@ -108,7 +109,7 @@ def gaps(settings: Settings) -> Iterator[Problem]:
     copying = [each for each in settings.timetable if each.enabled and each.command != "verify"]
     left = []
     for entry in settings.tables:
-        name, companies = entry.output or f"table {entry.table}", entry.companies or settings.source.companies or [""]
+        name, companies = entry.title, entry.companies or settings.source.companies or [""]
         missed = [company for company in companies if not any(covers(each, entry, company) for each in copying)]
         left += [name] if len(missed) == len(companies) else [f"{name} in {company}" for company in missed]
     if left:

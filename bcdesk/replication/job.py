@@ -10,8 +10,9 @@ from bcdesk.model.destination import Bookmark, Figures, Replica
 from bcdesk.model.errors import Held
 from bcdesk.model.events import Progress, Unit
 from bcdesk.model.layout import Layout
-from bcdesk.model.source import Moment, Reader, Source, Trail
+from bcdesk.model.source import Feed, Moment, Reader, Source, Trail
 from bcdesk.model.tables import Company, FieldType
+from bcdesk.model.tracking import Tracking
 
 BRAKE_ROWS = 1000
 
@@ -44,6 +45,8 @@ class Job:
     control: Control
     confirmed: bool = False
     readers: int = 3
+    tracking: Tracking = Tracking()  # noqa: RUF009 - frozen
+    """For an endpoint."""
 
     @cached_property
     def fingerprint(self) -> str:
@@ -68,6 +71,9 @@ class Job:
 
     def reader(self, trail: Trail | None) -> Reader:
         return self.source.reader(self.company, self.layout, self.view.text, trail)
+
+    def feed(self) -> Feed:
+        return self.source.feed(self.company, self.layout, self.view.text)
 
     def progress(self, phase: str, rows: int = 0, total: int | None = None) -> None:
         self.control.check()

@@ -8,12 +8,15 @@ from bcdesk.model.errors import Restored
 from bcdesk.model.source import Moment, Trail
 from bcdesk.replication.catching_up import compare_pairs, read_recent
 from bcdesk.replication.counting import Incomplete, settle
+from bcdesk.replication.endpoints import copying
 from bcdesk.replication.job import Job, Outcome
 from bcdesk.replication.reading import plan_parts, read_parts
 from bcdesk.replication.writer import Tangled, Writer
 
 
 def load(job: Job) -> Outcome:
+    if job.layout.table.endpoint:
+        return copying.load(job)
     begun = job.replica.staging.bookmark()
     # A FlowField's staged values go stale without any sign.
     if begun and (not job.continues(begun) or job.layout.has_flow_fields):

@@ -2,14 +2,17 @@
 
 import queue
 import threading
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import TypeVar
 
 from bcdesk.model.destination import Part
 from bcdesk.model.layout import Layout, Range, Row, versions
-from bcdesk.model.source import Page, Reader
+from bcdesk.model.source import FeedPage, Page, Reader
 from bcdesk.model.tables import Field, FieldType
+
+P = TypeVar("P", Page, FeedPage)
 
 PARALLEL_FROM_ROWS = 20_000
 _PART_ROWS = 500_000
@@ -36,8 +39,11 @@ def plan_parts(reader: Reader, rows: int, readers: int) -> tuple[Part, ...]:
     ends = [row[0] for order in ("key", "keyDescending") for row in keys.page(order=order, limit=1).rows]
     if len(ends) < 2 or ends[0] > ends[1]:
         return (Part(),)
-    pieces = min(64, max(readers, rows // _PART_ROWS))
-    return tuple(Part((each.low, each.high)) for each in cut(Range(field, *ends), pieces))
+    return parts_of(Range(field, *ends), rows, readers)
+
+
+def parts_of(keys: Range, rows: int, readers: int) -> tuple[Part, ...]:
+    return tuple(Part((each.low, each.high)) for each in cut(keys, min(64, max(readers, rows // _PART_ROWS))))
 
 
 def pages(reader: Reader, ranges: Sequence[Range] = (), cursor: str | None = None) -> Iterator[Page]:
@@ -64,15 +70,26 @@ def read_parts(
     reader: Reader, parts: Sequence[Part], ranges: Sequence[Range] = (), readers: int = 1
 ) -> Generator[tuple[Page, tuple[Part, ...]], None, None]:
     """Each page, with the parts that remain once it is stored. Close the iterator to stop the readers."""
+    field = number_key(reader.layout)
+
+    def pages_of(part: Part) -> Iterator[Page]:
+        keys = [Range(field, *part.keys)] if field and part.keys else []
+        return pages(reader, [*ranges, *keys], part.cursor)
+
+    return side_by_side(pages_of, parts, readers)
+
+
+def side_by_side(
+    pages_of: Callable[[Part], Iterator[P]], parts: Sequence[Part], readers: int
+) -> Generator[tuple[P, tuple[Part, ...]], None, None]:
     remaining = dict(enumerate(parts))
     untaken = queue.SimpleQueue[tuple[int, Part]]()
     for numbered in remaining.items():
         untaken.put(numbered)
-    arrived = queue.Queue[tuple[int, Page] | BaseException](_WAITING_PAGES)
+    arrived = queue.Queue[tuple[int, P] | BaseException](_WAITING_PAGES)
     closed = threading.Event()
-    field = number_key(reader.layout)
 
-    def hand_over(item: tuple[int, Page] | BaseException) -> bool:
+    def hand_over(item: tuple[int, P] | BaseException) -> bool:
         while not closed.is_set():
             with suppress(queue.Full):
                 arrived.put(item, timeout=0.05)
@@ -83,8 +100,7 @@ def read_parts(
         try:
             while True:
                 number, part = untaken.get_nowait()
-                keys = [Range(field, *part.keys)] if field and part.keys else []
-                if not all(hand_over((number, page)) for page in pages(reader, [*ranges, *keys], part.cursor)):
+                if not all(hand_over((number, page)) for page in pages_of(part)):
                     return
         except queue.Empty:
             return

@@ -1,10 +1,19 @@
 """Sets of SystemIds that may be too large for memory. They live in a temporary file, and hold no business data."""
 
+import hashlib
 import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import Self
 
+from bcdesk.model.layout import Row
+
 BATCH = 1000
+_NO_TAG = "no row has this tag"
+
+
+def digests(rows: Iterable[Row], at: int) -> list[tuple[str, bytes]]:
+    """Each row's id, which stands at `at`, with a digest of all its values."""
+    return [(row[at], hashlib.blake2b(repr(row).encode(errors="replace"), digest_size=16).digest()) for row in rows]
 
 
 class IdSet:
@@ -57,9 +66,10 @@ class IdSet:
         return self._ids.execute("SELECT count(*) FROM ids").fetchone()[0] if self._database else 0
 
     def __iter__(self) -> Iterator[list[str]]:
-        last = ""
-        while self._database and (
-            found := self._ids.execute("SELECT id FROM ids WHERE id > ? ORDER BY id LIMIT ?", (last, BATCH)).fetchall()
-        ):
+        return self.tagged_otherwise(_NO_TAG)
+
+    def tagged_otherwise(self, tag: object) -> Iterator[list[str]]:
+        last, query = "", "SELECT id FROM ids WHERE id > ? AND tag IS NOT ? ORDER BY id LIMIT ?"
+        while self._database and (found := self._ids.execute(query, (last, tag, BATCH)).fetchall()):
             last = found[-1][0]
             yield [system_id for (system_id,) in found]

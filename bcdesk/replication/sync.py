@@ -9,6 +9,7 @@ from bcdesk.model.layout import versions
 from bcdesk.model.source import Moment, Trail
 from bcdesk.replication.catching_up import compare_pairs, look_up_strays, read_recent
 from bcdesk.replication.counting import require_arrived, settle
+from bcdesk.replication.endpoints import copying
 from bcdesk.replication.job import Job, Outcome
 from bcdesk.replication.load import load
 from bcdesk.replication.reading import read_parts
@@ -32,6 +33,8 @@ def sync(job: Job, probe: Probe | None = None) -> Outcome:
 
 def catch_up(job: Job, probe: Probe | None = None) -> Outcome | None:
     """None means that only a load can bring the table up to date."""
+    if job.layout.table.endpoint:
+        return copying.catch_up(job)
     bookmark = job.replica.live.bookmark()
     # A FlowField changes without its row getting a new version, so only reading every row keeps it right.
     if bookmark is None or not job.continues(bookmark) or job.layout.has_flow_fields:

@@ -4,8 +4,7 @@ Each side is reduced to a digest per SystemId in a temporary file, so neither me
 rows whose digests disagree are fetched again, to see how they differ.
 """
 
-import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
@@ -14,19 +13,21 @@ from bcdesk.model.errors import BcdeskError, Restored
 from bcdesk.model.layout import Row, versions
 from bcdesk.model.source import Trail
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID
-from bcdesk.model.values import shown
-from bcdesk.model.verdict import NOT_LOADED, Cell, Difference, Verdict
+from bcdesk.model.verdict import NOT_LOADED, Verdict, difference
 from bcdesk.replication.dating import age_of, earlier_view
+from bcdesk.replication.endpoints import verifying
 from bcdesk.replication.job import Job
 from bcdesk.replication.load import load
 from bcdesk.replication.reading import plan_parts, read_parts
-from bcdesk.replication.scratch import IdSet
+from bcdesk.replication.scratch import IdSet, digests
 from bcdesk.replication.totals import Sums
 from bcdesk.replication.writer import Tangled, Writer
 
 
 def verify(job: Job, quick: bool = False, repair: bool = False) -> tuple[Verdict, Figures]:
     """`quick` compares only ids and versions. Returns what was found, and what a repair wrote."""
+    if job.layout.table.endpoint:
+        return verifying.verify(job, quick, repair)
     verdict = Verdict(quick)
     with ExitStack() as stack:
         comparison = _Comparison(job, verdict, stack)
@@ -40,10 +41,6 @@ def verify(job: Job, quick: bool = False, repair: bool = False) -> tuple[Verdict
         figures = comparison.repair()
     verdict.repaired = True
     return verdict, figures
-
-
-def _digests(rows: Iterable[Row], at: int) -> list[tuple[str, bytes]]:
-    return [(row[at], hashlib.blake2b(repr(row).encode(errors="replace"), digest_size=16).digest()) for row in rows]
 
 
 class _Comparison:
@@ -103,7 +100,7 @@ class _Comparison:
         (total,), moment = reader.count([()])
         with IdSet() as unmatched:
             for rows in self._live.scan(fields):
-                unmatched.tag(_digests((row for row in rows if row[at] is not None), at))
+                unmatched.tag(digests((row for row in rows if row[at] is not None), at))
                 ours.add(rows)
                 verdict.sql_rows += len(rows)
                 job.progress("reading SQL", verdict.sql_rows, max(total, verdict.sql_rows))
@@ -114,12 +111,12 @@ class _Comparison:
             settled = 0
             with closing(read_parts(reader, plan_parts(reader, total, job.readers), readers=job.readers)) as arriving:
                 for page, _ in arriving:
-                    digests = _digests(page.rows if fields else self._live.as_stored(page.rows), at)
-                    found = unmatched.get([system_id for system_id, _ in digests])
-                    self._suspects.add(system_id for system_id, digest in digests if found.get(system_id) != digest)
+                    arrived = digests(page.rows if fields else self._live.as_stored(page.rows), at)
+                    found = unmatched.get([system_id for system_id, _ in arrived])
+                    self._suspects.add(system_id for system_id, digest in arrived if found.get(system_id) != digest)
                     unmatched.discard(found)
                     theirs.add(page.rows)
-                    verdict.bc_rows += len(digests)
+                    verdict.bc_rows += len(arrived)
                     settled += sum(layout.version_of(row) < moment.bound for row in page.rows)
                     job.progress("comparing", verdict.bc_rows, max(total, verdict.bc_rows))
             for ids in unmatched:
@@ -155,9 +152,7 @@ class _Comparison:
                 verdict.pending += 1
                 verdict.undated += age == "undated"
                 continue
-            pairs = zip(layout.names, row, copy, strict=True) if copy else ()
-            cells = tuple(Cell(name, shown(bc), shown(sql)) for name, bc, sql in pairs if bc != sql)
-            verdict.add(Difference("different" if copy else "missing", self._key(row), cells))
+            verdict.add(difference(layout, row, copy))
 
     def _judge_rows_only_in_sql(self) -> None:
         """A deletion leaves no version, so the Change Log or else the number of rows tells it from a stray row.
@@ -178,11 +173,8 @@ class _Comparison:
                     verdict.pending += 1
                     verdict.undated += 1
                 else:
-                    verdict.add(Difference("extra", self._key(row)))
+                    verdict.add(difference(self._job.layout, None, row))
 
     def _could_be_ours(self, row: Row) -> bool:
         version: int | None = self._job.layout.version_of(row)
         return version is not None and version >= 0
-
-    def _key(self, row: Row) -> tuple[str, ...]:
-        return tuple(shown(part) or "" for part in self._job.layout.key_of(row))

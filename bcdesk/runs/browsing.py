@@ -1,15 +1,20 @@
 """Looking at Business Central's tables before any are copied."""
 
+import re
 from collections.abc import Iterable, Sequence
 
-from bcdesk.bc.connector import Connector
+from bcdesk.bc.failures import INSTALL_CONNECTOR, NO_CONNECTOR
+from bcdesk.bc.source import BusinessCentral, without_connector
 from bcdesk.mapping import sql_name
-from bcdesk.model.errors import InputError
+from bcdesk.model.control import Control
+from bcdesk.model.errors import BcdeskError, InputError
+from bcdesk.model.events import Message
 from bcdesk.model.hints import did_you_mean
 from bcdesk.model.names import same_name
 from bcdesk.model.tables import Company, Table, TableSummary
 from bcdesk.project import Project, TableSettings
 from bcdesk.runs.companies import find_company
+from bcdesk.runs.connect import open_source
 
 
 def browsing_company(project: Project, companies: Sequence[Company], name: str | None = None) -> Company:
@@ -35,15 +40,46 @@ def search_tables(tables: Iterable[TableSummary], text: str) -> list[TableSummar
     return [table for table in tables if all(word in f"{table.name} {table.caption}".casefold() for word in words)]
 
 
-def find_table(source: Connector, company: Company, name: str) -> Table:
-    """By number, name or caption."""
+def browse(
+    project: Project, text: str = "", company: str | None = None, endpoints: bool = False
+) -> tuple[list[TableSummary], list[str]]:
+    """The tables that match, and warnings. With no connector, or for a project that needs none, the endpoints."""
+    warnings: list[str] = []
+    entries, numbers = project.settings.tables, [int(word) for word in re.findall(r"\b[0-9]{1,9}\b", text)]
+    control = Control(
+        lambda event: warnings.append(event.text) if isinstance(event, Message) and event.level != "info" else None
+    )
+    with open_source(project, control) as source:
+        if not (endpoints or (entries and not numbers and all(each.endpoint for each in entries))):
+            if (tables := all_tables(source, browsing_company(project, source.companies(), company))) is not None:
+                return search_tables(tables, text), warnings
+            if numbers:
+                raise without_connector(numbers[0])
+            warnings.append(f"The connector is not installed, so these are endpoints. {INSTALL_CONNECTOR}")
+        return search_tables(source.endpoints.listed(), text), warnings
+
+
+def all_tables(source: BusinessCentral, company: Company) -> list[TableSummary] | None:
+    """None where the connector is not installed."""
+    try:
+        return source.tables(company)
+    except BcdeskError as error:
+        if error.code != NO_CONNECTOR:
+            raise
+        return None
+
+
+def find_table(source: BusinessCentral, company: Company, name: str) -> Table:
+    """By number, name or caption, or by an endpoint's path."""
     name = name.strip()
     if name.isdecimal() and len(name) <= 10 and int(name) < 2**31:
         return source.table(company, int(name))
-    tables = source.tables(company)
+    if re.match("(?i)/?(api/|odatav4/|https?://)", name):
+        return source.table(company, name)
+    tables = all_tables(source, company) or source.endpoints.listed()
     for spelling in (lambda table: table.name, lambda table: sql_name(table.name), lambda table: table.caption):
         if len(found := [table for table in tables if same_name(spelling(table), name)]) == 1:
-            return source.table(company, found[0].id)
+            return source.table(company, found[0].ref)
     raise InputError(
         "table.unknown",
         f'Business Central has no single table called "{name}".',
@@ -57,4 +93,7 @@ def new_entry(table: TableSummary | Table, listed: Iterable[TableSettings]) -> T
     output = sql_name(table.name)
     if output.lower().startswith("bcdesk_"):
         output = f"BC_{output}"
+    if table.endpoint:
+        names = (output, f"Api_{output}", *(f"Api_{output}_{number}" for number in range(2, len(taken) + 3)))
+        return TableSettings(endpoint=table.endpoint, output=next(n for n in names if n.casefold() not in taken))
     return TableSettings(table=table.id, output=f"{output}_{table.id}" if output.casefold() in taken else output)

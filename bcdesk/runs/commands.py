@@ -65,7 +65,7 @@ def _done(job: Job, outcome: Outcome) -> UnitFinished:
 def _sizes(work: Work, plans: Sequence[TablePlan]) -> dict[str, int]:
     """Small tables go first, so that they can be used while the ledgers are still loading."""
     try:
-        selections = [Selection(plan.table.id) for plan in plans]
+        selections = [Selection(plan.table.ref) for plan in plans]
         counts = work.source.count(work.any_company, selections)[0] if len(plans) > WORKERS else []
     except BcdeskError:
         return {}  # Each table then meets the fault itself, and reports it.

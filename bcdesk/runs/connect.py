@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from bcdesk.bc.connector import Connector
 from bcdesk.bc.http import BcHttp
+from bcdesk.bc.source import BusinessCentral
 from bcdesk.model.control import Control
 from bcdesk.project import Project
 from bcdesk.project.secrets import source_secret
@@ -24,12 +24,17 @@ def impatient(project: Project) -> Project:
 
 
 @contextmanager
-def open_source(project: Project, control: Control | None = None, secret: str | None = None) -> Iterator[Connector]:
+def open_source(
+    project: Project, control: Control | None = None, secret: str | None = None
+) -> Iterator[BusinessCentral]:
     """`secret` stands in for the stored one, so that a new secret can be tried before it is stored."""
     source = project.settings.source
     ca_file = project.path(source.ca_file) if source.ca_file else None
-    with closing(BcHttp(source, secret or source_secret(source), control, ca_file)) as http:
-        yield Connector(http, source.page_rows)
+    with closing(BcHttp(source, secret or source_secret(source), control, ca_file, project.folder)) as http:
+        tables = project.settings.tables
+        yield BusinessCentral(
+            http, source.page_rows, bool(tables) and all(t.endpoint.startswith("api") for t in tables)
+        )
 
 
 @contextmanager

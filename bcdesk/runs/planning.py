@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from bcdesk.filters import ResolvedView, resolve_view
 from bcdesk.mapping import MappingFile, build_layout, sql_name
@@ -13,7 +13,9 @@ from bcdesk.model.layout import Adoption, Layout
 from bcdesk.model.names import same_name
 from bcdesk.model.source import Source
 from bcdesk.model.tables import Company, Table
+from bcdesk.model.tracking import Tracking, stamp_of
 from bcdesk.project import FILE_NAME, Project, TableSettings
+from bcdesk.project.schedules import minutes_in
 from bcdesk.runs.companies import Member
 
 
@@ -24,6 +26,7 @@ class TablePlan:
     table: Table
     mapping: MappingFile | None
     view: ResolvedView
+    tracking: Tracking = Tracking()  # noqa: RUF009 - frozen
 
     def members(self, members: Sequence[Member], any_company: Company) -> list[Member]:
         """Those of the project's companies that this table is copied for."""
@@ -40,6 +43,7 @@ class TablePlan:
         adopting = self.table if adopt and not self.mapping else None
         known = destination.column_names(self.output, adopting, self.table.id) if destination else {}
         layout, warnings = build_layout(self.table, self.output, self.mapping, known)
+        warnings += filter(None, [self.tracking.doubt])
         layout = replace(layout, keep_deleted=self.settings.keep_deleted)
         if adopt and members:
             shared = len(members) > 1 and not members[0].record.schema
@@ -67,8 +71,8 @@ def plan_tables(
             "The project lists no tables.",
             f"Tick some on the window's Tables page, or add [[tables]] to {FILE_NAME}.",
         )
-    described = source.describe(company, [each.table for each in listed])
-    plans = [_plan(project, each, described[each.table], now) for each in listed]
+    described = source.find(company, [each.ref for each in listed])
+    plans = [_plan(project, each, described[each.ref], now) for each in listed]
     _require_distinct(plans)
     for name in only:
         if not any(_is_called(plan, name) for plan in plans):
@@ -85,7 +89,9 @@ def _plan(
     project: Project, settings: TableSettings, table: Table | BcdeskError, now: datetime
 ) -> TablePlan | BrokenTable:
     if isinstance(table, BcdeskError):
-        return BrokenTable(settings, settings.output or f"Table {settings.table}", table)
+        return BrokenTable(
+            settings, settings.output or settings.endpoint.rpartition("/")[2] or f"Table {settings.table}", table
+        )
     output = settings.output or sql_name(table.name)
     try:
         for name in settings.companies:
@@ -96,15 +102,23 @@ def _plan(
                     "Spell it as it is spelled there.",
                 )
         mapping = project.mapping(settings.mapping) if settings.mapping else None
-        return TablePlan(
-            settings, output, table, mapping, resolve_view(settings.view, table, now, project.settings.zone)
-        )
+        view = resolve_view(settings.view, table, now, project.settings.zone)
+        return TablePlan(settings, output, table, mapping, view, tracking_of(settings, table))
     except InputError as error:
         return BrokenTable(settings, output, error)
 
 
+def tracking_of(settings: TableSettings, table: Table) -> Tracking:
+    if not table.endpoint:
+        return Tracking()
+    texts = {key: getattr(settings, key) for key in ("overlap", "scan_every", "compare_every")}
+    lengths = {key: timedelta(minutes=minutes_in(text)) for key, text in texts.items() if text}
+    stamp, doubt = stamp_of(table, settings.modified_at)
+    return Tracking(stamp, doubt, bool(settings.modified_at), **lengths)
+
+
 def _is_called(plan: TablePlan | BrokenTable, name: str) -> bool:
-    names = [str(plan.settings.table), plan.output, *([plan.table.name] if isinstance(plan, TablePlan) else [])]
+    names = [str(plan.settings.ref), plan.output, *([plan.table.name] if isinstance(plan, TablePlan) else [])]
     return name.strip().casefold() in map(str.casefold, names)
 
 

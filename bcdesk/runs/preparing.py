@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from bcdesk.bc.connector import Connector
+from bcdesk.bc.failures import NO_CONNECTOR
+from bcdesk.bc.source import BusinessCentral
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError, Held, InputError
@@ -16,9 +18,11 @@ from bcdesk.runs.planning import BrokenTable, TablePlan, plan_tables
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.work import Work
 
+_GONE = ("connector.no_table", "connector.refused", "endpoint.unknown")
+
 
 def prepare(
-    project: Project, request: RunRequest, source: Connector, destination: SqlDestination, control: Control
+    project: Project, request: RunRequest, source: BusinessCentral, destination: SqlDestination, control: Control
 ) -> Work:
     settings = project.settings
     companies = source.companies()
@@ -34,9 +38,11 @@ def prepare(
     # Everything that can refuse the run does so before the first write.
     members = chosen_members(match().members, request.companies)
     company = any_company(members)
-    info = source.info(company)
+    application = application_of(project, source, company)
     plans = plan_tables(project, source, company, request.now or datetime.now(UTC), request.tables)
 
+    if all(isinstance(plan, BrokenTable) and plan.error.code == NO_CONNECTOR for plan in plans):
+        raise next(plan.error for plan in plans if isinstance(plan, BrokenTable))
     destination.set_up()
     is_set_up = True
     with destination.exclusively():
@@ -45,7 +51,7 @@ def prepare(
         destination.save_companies(membership.changed, membership.replaced)
         destination.update_setting("environment", source.environment)
         seen = destination.update_setting("companies_seen", " ".join(sorted(each.id for each in companies)))
-        earlier_version = destination.update_setting("application", info.application)
+        earlier_version = destination.update_setting("application", application) if application else None
     for note in membership.notes:
         control.warn(note)
     copied = {member.record.id for member in membership.members}
@@ -53,8 +59,8 @@ def prepare(
         if seen is not None and each.id not in seen and each.id not in copied:
             control.warn(f'Business Central has a new company, "{each.name}". To copy it, add it to the project.')
     plans = [_explained(plan, destination) for plan in plans]
-    if earlier_version not in (None, info.application):
-        control.warn(f"Business Central was updated from {earlier_version} to {info.application}. Run `bcdesk verify`.")
+    if earlier_version not in (None, application):
+        control.warn(f"Business Central was updated from {earlier_version} to {application}. Run `bcdesk verify`.")
 
     owner = destination.setting("id") or ""
     work = Work(project, request, source, destination, control, membership.members, company, plans, owner)
@@ -65,14 +71,23 @@ def prepare(
     return work
 
 
+def application_of(project: Project, source: Connector, company: Company) -> str:
+    """BC's version, if the project uses a connector that is there. Each table that needs it says if it is not."""
+    try:
+        return source.info(company).application if any(each.table for each in project.settings.tables) else ""
+    except BcdeskError as error:
+        if error.code != NO_CONNECTOR:
+            raise
+        return ""
+
+
 def _explained(plan: TablePlan | BrokenTable, destination: SqlDestination) -> TablePlan | BrokenTable:
     """A table that was copied before is no typing mistake."""
-    is_gone = isinstance(plan, BrokenTable) and plan.error.code in ("connector.no_table", "connector.refused")
-    if not (is_gone and (output := destination.output_of(plan.settings.table, plan.settings.output))):
+    is_gone = isinstance(plan, BrokenTable) and plan.error.code in _GONE
+    if not (is_gone and (output := destination.output_of(plan.settings.number, plan.settings.output))):
         return plan
-    what = (
-        f"Business Central has removed table {plan.settings.table}. {output} keeps its rows, and is no longer updated."
-    )
+    gone = plan.settings.endpoint or f"table {plan.settings.table}"
+    what = f"Business Central has removed {gone}. {output} keeps its rows, and is no longer updated."
     return BrokenTable(plan.settings, output, BcdeskError("table.removed", what, "Take the table out of the project."))
 
 

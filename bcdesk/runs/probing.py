@@ -25,7 +25,9 @@ def probe(work: Work, bookmarks: Mapping[Unit, Bookmark]) -> dict[Unit, Probe]:
     for plan in work.sound_plans:
         for unit, member in zip(work.units(plan), work.members_of(plan), strict=True):
             bookmark = bookmarks.get(unit)
-            provable = bookmark and bookmark.view == plan.view.text and not plan.view.on_flow_field
+            provable = (
+                bookmark and bookmark.view == plan.view.text and not (plan.view.on_flow_field or plan.table.endpoint)
+            )
             if bookmark and provable and bookmark.rows <= _LARGEST_PROBED and isinstance(member.company, Company):
                 by_company[member.company].append((unit, plan, bookmark))
     with ThreadPoolExecutor(work.project.settings.source.max_requests) as pool:

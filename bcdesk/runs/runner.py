@@ -90,7 +90,7 @@ def _show_in_status(project: Project, request: RunRequest, error: BcdeskError) -
             ]
             for table in project.settings.tables:
                 is_chosen = not request.tables or any(is_table(table, name) for name in request.tables)
-                if is_chosen and (output := destination.output_of(table.table, table.output)):
+                if is_chosen and (output := destination.output_of(table.number, table.output)):
                     result = UnitFinished(Unit(output, ""), "failed", problem=error.problem)
                     only = [*(each.id for each in records), ALL_COMPANIES.id] * bool(request.companies)
                     record_result(destination, output, None, result, request.command, only)

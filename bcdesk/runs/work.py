@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
-from bcdesk.bc.connector import Connector
+from bcdesk.bc.source import BusinessCentral
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.destinations.status import record_result
 from bcdesk.model.control import Control
@@ -31,7 +31,7 @@ _TICKS_TO_STOP = 20
 LOCK_PATIENCE = 30.0
 """Seconds that a verify waits for a table: unlike a sync, the run that holds it does not do the same job."""
 
-_FATAL = ("sign_in.", "secret.", "bc.unreachable", "bc.no_connector", "sql.full", "sql.login", "sql.unreachable")
+_FATAL = ("sign_in.", "secret.", "bc.unreachable", "sql.full", "sql.login", "sql.unreachable")
 _STATUSES: dict[type, UnitStatus] = {Cancelled: "cancelled", Busy: "busy", Held: "held"}
 
 Action = Callable[[Job], UnitFinished | None]
@@ -48,7 +48,7 @@ def is_fatal(error: BcdeskError) -> bool:
 class Work:
     project: Project
     request: RunRequest
-    source: Connector
+    source: BusinessCentral
     destination: SqlDestination
     control: Control
     members: Sequence[Member]
@@ -153,10 +153,8 @@ class Work:
         try:
             self._check()
             company, replica = known(member.company), destination.replica(layout, member.record)
-            confirmed = self.request.confirm
-            return action(
-                Job(unit, self.source, company, layout, plan.view, replica, self.owner, self.control, confirmed)
-            )
+            ends = (unit, self.source, company, layout, plan.view, replica)
+            return action(Job(*ends, self.owner, self.control, self.request.confirm, tracking=plan.tracking))
         except Exception as caught:
             return self._failure(unit, translated(caught, self.control))
 

@@ -1,0 +1,66 @@
+"""An Entra application's certificate, from a .pfx or .pem file."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+from cryptography import x509
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
+from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
+from cryptography.hazmat.primitives.serialization import pkcs12
+
+from bcdesk.model.errors import BcdeskError, InputError
+from bcdesk.model.files import read_bytes
+
+_EXPORT = "Export it again as a .pfx with its private key, and store that file's password with `bcdesk secret`."
+
+
+@dataclass(frozen=True, repr=False)
+class Certificate:
+    key: RSAPrivateKey
+    public: x509.Certificate
+
+    @classmethod
+    def read(cls, path: Path, password: str) -> "Certificate":
+        data = read_bytes(path, "certificate file", "Check certificate in [source].")
+        try:
+            key, listed = _contents(data, password.encode() or None)
+        except (ValueError, TypeError, UnsupportedAlgorithm):
+            how = "the stored password" if password else "no password"
+            what = f"{path} does not open as a certificate and its private key with {how}."
+            raise InputError("sign_in.certificate_file", what, _EXPORT) from None
+        own = [each for each in listed if key and each.public_key() == key.public_key()]
+        if not (own and isinstance(key, RSAPrivateKey)):
+            what = f"{path} does not hold both a certificate and its RSA private key."
+            raise InputError("sign_in.certificate_file", what, _EXPORT)
+        if own[0].not_valid_after_utc < datetime.now(UTC):
+            raise BcdeskError(
+                "sign_in.certificate_expired",
+                f"The certificate in {path} expired on {own[0].not_valid_after_utc:%Y-%m-%d}.",
+                "Make a new one, upload it under Certificates & secrets in Entra, and name its file in [source].",
+            )
+        return cls(key, own[0])
+
+    @property
+    def expires(self) -> date:
+        return self.public.not_valid_after_utc.date()
+
+    @property
+    def credential(self) -> dict[str, str]:
+        """As msal takes it."""
+        key = self.key.private_bytes(
+            serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+        )
+        return {"private_key": key.decode(), "thumbprint": self.public.fingerprint(hashes.SHA1()).hex()}
+
+
+def _contents(data: bytes, password: bytes | None) -> tuple[PrivateKeyTypes | None, list[x509.Certificate]]:
+    text = data.replace(b"\0", b"")
+    if b"-----BEGIN" not in text:
+        key, first, others = pkcs12.load_key_and_certificates(data, password)
+        return key, [*filter(None, [first]), *others]
+    text = text[text.index(b"-----BEGIN") :]
+    key = serialization.load_pem_private_key(text, password if b"ENCRYPTED" in text else None)
+    return key, x509.load_pem_x509_certificates(text)

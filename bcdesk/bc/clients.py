@@ -1,0 +1,53 @@
+"""HTTP clients that trust what the machine trusts, and go through its proxy."""
+
+import ssl
+from pathlib import Path
+from urllib.request import proxy_bypass
+
+import httpx
+import truststore
+
+from bcdesk import __version__
+from bcdesk.model.errors import BcdeskError, InputError
+from bcdesk.project.address import Address
+
+
+def tls_context(ca_file: Path | None = None) -> ssl.SSLContext:
+    if ca_file is None:
+        return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context = ssl.create_default_context()
+    try:
+        data = ca_file.read_bytes()
+        start = data.replace(b"\0", b"").find(b"-----BEGIN")
+        context.load_verify_locations(
+            cadata=data if start < 0 else data.replace(b"\0", b"")[start:].decode("ascii", "ignore")
+        )
+    except (OSError, ValueError) as error:
+        raise InputError(
+            "project.invalid",
+            f"ca_file {ca_file} cannot be read as a certificate: {getattr(error, 'strerror', None) or error}.",
+            "Name a file with the issuer's certificate, in PEM (Base-64) or DER form.",
+        ) from None
+    return context
+
+
+def new_client(address: Address, tls: ssl.SSLContext, read_seconds: float, proxy: str = "") -> httpx.Client:
+    """`proxy` is the project's, which goes before the account's."""
+    try:
+        # httpx reads Windows' proxy, but not the list of servers that it is not for.
+        as_account = not (proxy or address.is_loopback or proxy_bypass(address.host))
+        return httpx.Client(
+            verify=tls,
+            trust_env=as_account,
+            proxy=None if proxy in ("", "none") else proxy,
+            timeout=httpx.Timeout(30.0, read=read_seconds, connect=15.0),
+            # Option names and number formats follow the session's language.
+            headers={"Accept": "application/json", "Accept-Language": "en-US", "User-Agent": f"bcdesk/{__version__}"},
+        )
+    except (ValueError, ImportError, httpx.InvalidURL):
+        # The cause is left out, because it quotes the proxy's address and that may hold a password.
+        raise BcdeskError(
+            "bc.proxy",
+            "This account's proxy settings cannot be used.",
+            "Give HTTPS_PROXY, HTTP_PROXY and ALL_PROXY the form http://host:port or remove them, and check NO_PROXY.",
+        ) from None

@@ -1,0 +1,80 @@
+"""Microsoft Entra's AADSTS numbers, each with our code, what happened and what to do."""
+
+SIGN_IN_AGAIN = "Sign in with `bcdesk signin`."
+_TENANT = ("tenant", "Entra does not know the tenant {tenant}.", "Check the tenant in the url.")
+_CONSENT = (
+    "consent",
+    "Nobody has consented to application {client} in the tenant {tenant}.",
+    "Have an administrator choose Grant admin consent, under the application's API permissions in Entra.",
+)
+_EXPIRED = ("expired", "The saved sign-in has expired or was revoked.", SIGN_IN_AGAIN)
+_SECOND_FACTOR = ("second_factor", "Entra asks for the user's second factor again.", SIGN_IN_AGAIN)
+_REDIRECT = (
+    "redirect",
+    "Application {client} does not allow the browser to return to this machine.",
+    "Under its Authentication in Entra, add the platform Mobile and desktop applications, with http://localhost.",
+)
+
+ENTRA_ERRORS = {
+    7000215: (
+        "secret",
+        "Entra refused the client secret of application {client}.",
+        "Store the secret's Value, not its ID, with `bcdesk secret`.",
+    ),
+    7000222: (
+        "secret_expired",
+        "The client secret of application {client} has expired.",
+        "Create a new one under Certificates & secrets in Entra, and store it with `bcdesk secret`.",
+    ),
+    700016: (
+        "client",
+        "The tenant {tenant} has no application {client}.",
+        "Check client_id and the tenant, and that an administrator has consented to the application.",
+    ),
+    7000112: (
+        "disabled",
+        "Application {client} is disabled in the tenant {tenant}.",
+        "Have an administrator enable it under Enterprise applications in Entra.",
+    ),
+    700027: (
+        "certificate",
+        "Entra does not know this certificate for application {client}, or it has expired.",
+        "Upload its public part under Certificates & secrets in Entra.",
+    ),
+    700024: (
+        "clock",
+        "Entra refused the certificate's signature as too old or too new.",
+        "Set this machine's clock right.",
+    ),
+    7000218: (
+        "public_client",
+        "Application {client} does not allow a person to sign in without a secret.",
+        "Under its Authentication in Entra, switch on Allow public client flows.",
+    ),
+    53003: (
+        "conditional_access",
+        "A Conditional Access policy of the tenant {tenant} blocks this sign-in.",
+        'Ask the tenant\'s administrator for an exception, or use auth = "s2s" or "certificate".',
+    ),
+    500011: (
+        "no_business_central",
+        "The tenant {tenant} has no Business Central.",
+        "Check that the tenant is the customer's, not your own.",
+    ),
+    50020: (
+        "user",
+        "The user who signed in does not belong to the tenant {tenant}.",
+        "Sign in with an account of the customer's.",
+    ),
+    50105: (
+        "not_assigned",
+        "The user is not assigned to application {client}.",
+        "Have an administrator add the user under Enterprise applications in Entra.",
+    ),
+    **dict.fromkeys((90002, 900023), _TENANT),
+    **dict.fromkeys((65001, 65004, 90094, 7000229), _CONSENT),
+    **dict.fromkeys((70008, 700082, 50173, 70043, 50133), _EXPIRED),
+    **dict.fromkeys((50076, 50078, 50079), _SECOND_FACTOR),
+    **dict.fromkeys((50011, 500113), _REDIRECT),
+    **dict.fromkeys((70016, 70019, 70020), ("code_expired", "The code was not entered in time.", SIGN_IN_AGAIN)),
+}

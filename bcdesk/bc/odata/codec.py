@@ -1,0 +1,169 @@
+"""From OData's JSON to the values of `model.layout`. Nothing passes through a float."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+from hashlib import blake2b
+from typing import Any
+
+import msgspec
+
+from bcdesk.bc import codec, failures
+from bcdesk.bc.codec import Convert
+from bcdesk.model import values
+from bcdesk.model.errors import BcdeskError
+from bcdesk.model.layout import Layout, Row
+from bcdesk.model.tables import ENDPOINT_ID, ENDPOINT_TAG, Field, FieldType
+
+_ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4}|[0-9A-Fa-f]{8})_")
+_DURATION = re.compile(r"(-?)P(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d+)?)S)?)?", re.ASCII)
+_NO_GUID = "00000000-0000-0000-0000-000000000000"
+
+
+def unreadable(detail: object) -> BcdeskError:
+    return failures.unreadable(detail, "Run again. If it stays, report it with the output of `bcdesk fields`.")
+
+
+def member_name(encoded: str) -> str:
+    """An API writes `Credit Memo` as `Credit_x0020_Memo`."""
+    text = _ESCAPE.sub(lambda found: chr(min(int(found[1], 16), 0x10FFFF)), encoded)
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace") or " "
+
+
+def _decimal(number: Any) -> str:
+    """Any property may be calculated, and then have more places than BC would store."""
+    if type(number) not in (int, str):
+        raise ValueError
+    try:
+        return codec.stored_decimal(str(number))
+    except ValueError:
+        exact = Decimal(number)
+        if not exact.is_finite() or abs(exact.adjusted()) > 99:
+            raise
+        return codec.calculated_decimal(format(exact, "f"))
+
+
+def _whole(number: int | str) -> int:
+    return codec.whole(str(number))
+
+
+def _date(text: str) -> str | None:
+    day = date.fromisoformat(text.removesuffix("T00:00:00Z")) if text else date.min
+    return None if day == date.min else day.isoformat()
+
+
+def _time(text: str) -> str | None:
+    if not text:
+        return None
+    clock = time.fromisoformat(text)
+    return values.time_text(clock.replace(microsecond=clock.microsecond // 1000 * 1000, tzinfo=None))
+
+
+def _moment(text: str) -> str | None:
+    if not text or text.startswith("0001-01-01"):
+        return None
+    moment = datetime.fromisoformat(text)
+    return (moment.astimezone(UTC) if moment.tzinfo else moment).isoformat(" ", "milliseconds")[:23]
+
+
+def _duration(text: str) -> int:
+    found = _DURATION.fullmatch(text)
+    if not found:
+        raise ValueError
+    sign, days, hours, minutes, seconds = found.groups("0")
+    whole = ((int(days) * 24 + int(hours)) * 60 + int(minutes)) * 60_000 + int(Decimal(seconds) * 1000)
+    return _whole(-whole if sign else whole)
+
+
+_CONVERTERS: dict[str, Convert] = {
+    FieldType.BIG_INTEGER: _whole,
+    FieldType.DECIMAL: _decimal,
+    FieldType.DATE: _date,
+    FieldType.TIME: _time,
+    FieldType.DATE_TIME: _moment,
+    FieldType.DURATION: _duration,
+    FieldType.GUID: lambda text: codec.guid(text.lower()),
+    FieldType.ENUM: member_name,
+}
+_JSON_TYPES: dict[str, Any] = {
+    FieldType.INTEGER: int | None,
+    FieldType.BIG_INTEGER: int | str | None,
+    FieldType.BOOLEAN: bool | None,
+    FieldType.DECIMAL: Any,
+}
+_KEY_BLANKS: dict[str, Any] = {
+    FieldType.TEXT: "",
+    FieldType.ENUM: " ",
+    FieldType.BOOLEAN: False,
+    FieldType.DECIMAL: "0",
+    FieldType.GUID: _NO_GUID,
+    FieldType.DATE: values.BLANK_KEY_DATE,
+    FieldType.TIME: values.BLANK_KEY_MOMENT,
+    FieldType.DATE_TIME: values.BLANK_KEY_MOMENT,
+}
+
+
+def _in_key(field: Field) -> Convert:
+    convert, blank = _CONVERTERS.get(field.type, lambda value: value), _KEY_BLANKS.get(field.type, 0)
+
+    def converted(value: Any) -> Any:
+        result = None if value is None else convert(value)
+        return blank if result is None else values.KEY_TIME_DAY + result if field.type == FieldType.TIME else result
+
+    return converted
+
+
+def id_of(key: Row) -> str:
+    """SQL Server takes keys that differ only in trailing spaces for one, so they get one id."""
+    text = "\0".join([str(part).rstrip(" ") for part in key])
+    digits = blake2b(text.encode(errors="replace"), digest_size=16).hexdigest()
+    return f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
+
+
+def _tag(etag: str) -> int:
+    return int.from_bytes(blake2b(etag.encode(), digest_size=7).digest()) if etag else 0
+
+
+class PageCodec:
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self.fields = [each.field for each in layout.columns if each.field not in (ENDPOINT_ID, ENDPOINT_TAG)]
+        members: list[Any] = [(f"p{at}", _JSON_TYPES.get(each.type, str | None)) for at, each in enumerate(self.fields)]
+        names = {f"p{at}": each.name for at, each in enumerate(self.fields)} | {"etag": "@odata.etag"}
+        row: Any = msgspec.defstruct("Row", [*members, ("etag", str, "")], rename=names, gc=False)
+        page_members: list[Any] = [("value", list[row]), ("link", str | None, None)]
+        page = msgspec.defstruct("Page", page_members, rename={"link": "@odata.nextLink"})
+        self._decoder: msgspec.json.Decoder[Any] = msgspec.json.Decoder(page, float_hook=str)
+
+    def decode(self, body: bytes) -> tuple[list[Row], str | None, bool]:
+        """The rows, the link to the next page, and whether the rows had ETags."""
+        try:
+            page = self._decoder.decode(body.removeprefix(b"\xef\xbb\xbf"))
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise unreadable(f"rows of {self._layout.table}: {error}") from None
+        if not page.value:
+            return [], page.link, False
+        *sent, etags = zip(*map(msgspec.structs.astuple, page.value), strict=True)
+        table = self._layout.table
+        columns = {field.no: self._converted(field, column) for field, column in zip(self.fields, sent, strict=True)}
+        columns[ENDPOINT_TAG.no] = list(map(_tag, etags))
+        if table.identity == ENDPOINT_ID.no:
+            columns[ENDPOINT_ID.no] = list(map(id_of, zip(*(columns[no] for no in table.key), strict=True)))
+        return list(zip(*(columns[each.field.no] for each in self._layout.columns), strict=True)), page.link, all(etags)
+
+    def _converted(self, field: Field, column: Sequence[Any]) -> Sequence[Any]:
+        is_key = field.no in self._layout.table.key
+        convert = _in_key(field) if is_key else _CONVERTERS.get(field.type)
+        if convert is None:
+            return column
+        converted, value = {}, None
+        try:
+            for value in set(column):
+                converted[value] = convert(value) if is_key or value is not None else None
+        except (ValueError, ArithmeticError, TypeError):
+            raise unreadable(
+                f'{field.name} of {self._layout.table} holds "{str(value)[:80]}", '
+                f"which is not a {field.type} that can be stored exactly"
+            ) from None
+        return list(map(converted.__getitem__, column))

@@ -1,0 +1,93 @@
+"""Finding and describing endpoints."""
+
+import threading
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+
+import msgspec
+
+from bcdesk.bc.calls import decode
+from bcdesk.bc.http import BcHttp
+from bcdesk.bc.odata.feed import query_text, service_options
+from bcdesk.bc.odata.metadata import parse_metadata
+from bcdesk.model.endpoints import PUBLISHED, STANDARD_API, Endpoint
+from bcdesk.model.errors import BcdeskError, Cancelled, InputError
+from bcdesk.model.hints import did_you_mean
+from bcdesk.model.tables import Table, TableSummary
+
+_PLUMBING = {"entitydefinitions", "subscriptions", "apicategoryroutes", "externaleventsubscriptions"}
+_PLUMBING |= {"externalbusinesseventdefinitions", "companies", "company"}
+"""Every service has these, so they are not listed. They can still be named."""
+
+
+class _Route(msgspec.Struct):
+    route: str
+
+
+class _Routes(msgspec.Struct):
+    value: list[_Route]
+
+
+class Endpoints:
+    def __init__(self, http: BcHttp) -> None:
+        self._http = http
+        self._services: dict[str, dict[str, Table]] = {}
+        self._locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    def table(self, path: str) -> Table:
+        try:
+            endpoint = Endpoint.parse(path)
+        except ValueError as error:
+            what, _, step = str(error).partition(". ")
+            raise InputError("endpoint.unknown", f'"{path}" {what}.', f"{step}.") from None
+        tables = self._tables_of(endpoint.service)
+        alike = (table for name, table in tables.items() if name.casefold() == endpoint.name.casefold())
+        if table := tables.get(endpoint.name) or next(alike, None):
+            return table
+        step = "Publish it on BC's page Web Services, or run" if endpoint.is_published else "Run"
+        raise InputError(
+            "endpoint.unknown",
+            f"Business Central has no endpoint {endpoint}.",
+            f"{did_you_mean(endpoint.name, tables)}{step} `bcdesk tables --endpoints` to see them.",
+        )
+
+    def listed(self) -> list[TableSummary]:
+        """A service that does not answer is left out with a warning, unless none answers."""
+        services = list(dict.fromkeys([STANDARD_API, *self._routes(), PUBLISHED]))
+        with ThreadPoolExecutor(3) as pool:
+            results = list(pool.map(self._attempt, services))
+        found = [result for result in results if not isinstance(result, BcdeskError)]
+        for service, result in zip(services, results, strict=True):
+            if isinstance(result, BcdeskError):
+                if not found or isinstance(result, Cancelled):
+                    raise result
+                self._http.control.warn(f"The endpoints of {service} are not listed. {result}")
+        return [
+            TableSummary(table.id, name, table.endpoint, table.per_company, table.endpoint)
+            for tables in found
+            for name, table in sorted(tables.items(), key=lambda item: item[0].casefold())
+            if name.casefold() not in _PLUMBING
+        ]
+
+    def _attempt(self, service: str) -> dict[str, Table] | BcdeskError:
+        try:
+            return self._tables_of(service)
+        except BcdeskError as error:
+            return error
+
+    def _routes(self) -> list[str]:
+        try:
+            routes = decode(self._http.get(f"{STANDARD_API}/apicategoryroutes").content, _Routes).value
+            return sorted({Endpoint.parse(f"api/{each.route.strip('/')}/any").service for each in routes})
+        except Cancelled:
+            raise
+        except (BcdeskError, ValueError):
+            return []
+
+    def _tables_of(self, service: str) -> dict[str, Table]:
+        with self._locks[service]:
+            if service not in self._services:
+                target = f"{service}/$metadata?{query_text(service_options(service))}"
+                document = self._http.get(target, {"Accept": "application/xml"}).content
+                self._services[service] = parse_metadata(service, document)
+            return self._services[service]

@@ -1,0 +1,162 @@
+"""Reading one endpoint."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from bcdesk.bc import failures
+from bcdesk.bc.http import BcHttp
+from bcdesk.bc.odata.codec import PageCodec, unreadable
+from bcdesk.filters.odata import literal
+from bcdesk.model import values
+from bcdesk.model.endpoints import STANDARD_API, Endpoint
+from bcdesk.model.errors import BcdeskError
+from bcdesk.model.layout import Layout, Range, Row
+from bcdesk.model.source import FeedPage, Tally, feed_pages
+from bcdesk.model.tables import ROW_VERSION, Company, Field, FieldType
+
+PAGE_CELLS = 150_000
+"""OData repeats every name in every row, so a page of a wide table has fewer rows."""
+_LONGEST_QUERY = 7000
+"""BC takes 8,099 characters, and adds to a query in its links."""
+_LOOKUP_KEYS = 50
+_SMALLEST_PAGE = 10
+_DECLINED = ("bc.refused", "bc.not_found", "bc.unsupported")
+
+
+def service_options(service: str) -> dict[str, str]:
+    """Before version 24, a custom API sends an enum's caption unless it is asked for its name."""
+    return {"$schemaversion": "2.0"} if service.startswith("api/") and service != STANDARD_API else {}
+
+
+def query_text(options: dict[str, str]) -> str:
+    return "&".join(f"{name}={quote(value, safe=',')}" for name, value in options.items() if value)
+
+
+class ODataFeed:
+    def __init__(self, http: BcHttp, company: Company, layout: Layout, view: str, page_rows: int) -> None:
+        self.layout = layout
+        self._http, self._company, self._view, self._most_rows = http, company, view, page_rows
+        self._page_rows = min(page_rows, max(_SMALLEST_PAGE, PAGE_CELLS // len(layout.columns)))
+        self._codec = PageCodec(layout)
+        self._endpoint = Endpoint.parse(layout.table.endpoint)
+
+    def keys_only(self) -> "ODataFeed":
+        table = self.layout.table
+        return self._like(self.layout.only(*dict.fromkeys((*table.key, table.identity, ROW_VERSION))))
+
+    def changed_since(self, stamp: str, time: str) -> "ODataFeed":
+        return self._like(self.layout, f"{stamp} ge {time[:19].replace(' ', 'T')}Z")
+
+    def between(self, keys: Range) -> "ODataFeed":
+        return self._like(self.layout, f"{keys.field.name} ge {keys.low} and {keys.field.name} le {keys.high}")
+
+    def span(self, field: Field) -> Range | None:
+        keys = self.keys_only()
+        try:
+            ends = [keys._get(keys._target({"$top": "1", "$orderby": field.name + way})).rows for way in ("", " desc")]
+        except BcdeskError as error:
+            if error.code not in _DECLINED:
+                raise
+            return None
+        low, high = (rows[0][0] if rows else 0 for rows in ends)
+        return Range(field, low, high) if low < high else None
+
+    def page(self, cursor: str | None = None) -> FeedPage:
+        page = self._get(cursor or self._target({}))
+        if cursor and page.cursor == cursor:
+            raise unreadable(f"a page of {self.layout.table} does not lead on to the next")
+        return page
+
+    def first(self, rows: int) -> FeedPage:
+        return self._get(self._target({"$top": str(rows)}))
+
+    def lookup_keys(self, keys: Sequence[Row]) -> list[Row]:
+        feeds = (self._like(self.layout, condition) for condition in self._conditions(keys))
+        return [row for feed in feeds for page in feed_pages(feed) for row in page.rows]
+
+    def tally(self) -> Tally:
+        query = query_text(service_options(self._endpoint.service) | {"$filter": self._view})
+        try:
+            response = self._http.get(f"{self._resource}/$count?{query}", {"Accept": "text/plain, application/json"})
+        except BcdeskError as error:
+            if error.code not in (*_DECLINED, failures.TIMEOUT):
+                raise
+            response = self._http.get(self.keys_only()._target({"$top": "1"}))
+        text = response.content.removeprefix(b"\xef\xbb\xbf").strip()
+        return Tally(int(text) if re.fullmatch(b"[0-9]{1,18}", text) else None, failures.time_of(response))
+
+    @property
+    def _resource(self) -> str:
+        endpoint, company = self._endpoint, self._company.id
+        within = f"Company(Id={company})/" if endpoint.is_published else f"companies({company})/"
+        return f"{endpoint.service}/{within * self.layout.table.per_company}{quote(endpoint.name)}"
+
+    def _preferred(self, rows: int) -> int:
+        return rows
+
+    def _decode(self, body: bytes) -> tuple[list[Row], str | None, bool]:
+        return self._codec.decode(body)
+
+    def _like(self, layout: Layout, condition: str = "") -> "ODataFeed":
+        view = " and ".join(filter(None, (self._view, condition)))
+        return type(self)(self._http, self._company, layout, view, self._most_rows)
+
+    def _target(self, options: dict[str, str]) -> str:
+        """`$top` is never a page's size: BC takes it for the total, and sends no link beyond it."""
+        options = service_options(self._endpoint.service) | {"$filter": self._view} | options
+        narrow = query_text(options | {"$select": ",".join(field.name for field in self._codec.fields)})
+        return f"{self._resource}?{narrow if len(narrow) <= _LONGEST_QUERY else query_text(options)}"
+
+    def _get(self, target: str) -> FeedPage:
+        while True:
+            size = self._page_rows
+            try:
+                headers = {"Prefer": f"odata.maxpagesize={self._preferred(size)}"}
+                body = self._http.get(target, headers, retry_timeouts=size <= _SMALLEST_PAGE).content
+            except BcdeskError as error:
+                if error.code != failures.TIMEOUT or size <= _SMALLEST_PAGE:
+                    raise
+                self._page_rows = self._most_rows = max(_SMALLEST_PAGE, size // 4)
+                self._http.control.info(failures.asking_for_less(size, self.layout.table, self._page_rows))
+            else:
+                rows, link, has_etags = self._decode(body)
+                return FeedPage(rows, self._rebased(link) if link else None, has_etags)
+
+    def _rebased(self, link: str) -> str:
+        """The link without its server. Behind a proxy BC names its own, which is not to be given credentials."""
+        try:
+            parts = urlsplit(link)
+        except ValueError:
+            raise unreadable(f"a page of {self.layout.table} has a link that is no address") from None
+        found = re.search(f"(?i)/{re.escape(self._endpoint.service)}/.*", parts.path)
+        return f"{found[0][1:] if found and '..' not in found[0].split('/') else self._resource}?{parts.query}"
+
+    def _conditions(self, keys: Sequence[Row]) -> Iterator[str]:
+        """BC refuses `or` between different properties, so only keys that differ in their last part share a request."""
+        *leading, last = (self.layout.table.by_number[no] for no in self.layout.table.key)
+        groups: dict[Row, list[str]] = defaultdict(list)
+        for key in keys:
+            groups[key[:-1]].append(_equals(last, key[-1]))
+        for start, ends in groups.items():
+            size = max(1, min(_LOOKUP_KEYS, 3000 // max(len(quote(end)) + 8 for end in ends)))
+            for at in range(0, len(ends), size):
+                yield " and ".join([*map(_equals, leading, start), f"({' or '.join(ends[at : at + size])})"])
+
+
+def _equals(field: Field, stored: Any) -> str:
+    if field.type in (FieldType.GUID, FieldType.DECIMAL):
+        return f"{field.name} eq {stored}"
+    value = stored
+    if field.type in (FieldType.DATE, FieldType.TIME, FieldType.DATE_TIME):
+        moment = datetime.fromisoformat(stored)
+        forms: dict[str, Any] = {FieldType.DATE: moment.date(), FieldType.TIME: moment.time()}
+        value = None if stored in (values.BLANK_KEY_DATE, values.BLANK_KEY_MOMENT) else forms.get(field.type, moment)
+    elif field.type == FieldType.ENUM:
+        value = next(
+            (text for (_, name), text in zip(field.members, field.encoded, strict=True) if name == stored), stored
+        )
+    return f"{field.name} eq {literal(field, value)}"

@@ -1,0 +1,62 @@
+"""Document lines, which the standard API serves only with their documents."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from bcdesk.bc import failures
+from bcdesk.bc.odata.codec import unreadable
+from bcdesk.bc.odata.feed import ODataFeed, query_text
+from bcdesk.model.layout import Row
+from bcdesk.model.source import FeedPage, Tally, feed_pages
+
+_LINES = re.compile(r"api/v2\.0/((?:sales|purchase)(?:Invoice|Order|CreditMemo)|salesQuote)Lines")
+_LINES_PER_DOCUMENT = 10
+
+
+def are_document_lines(endpoint: str) -> bool:
+    return bool(_LINES.fullmatch(endpoint))
+
+
+class _Documents(msgspec.Struct):
+    value: list[dict[str, msgspec.Raw]]
+    link: str | None = msgspec.field(name="@odata.nextLink", default=None)
+
+
+class LinesFeed(ODataFeed):
+    def first(self, rows: int) -> FeedPage:
+        page = super().first(rows)
+        return FeedPage(page.rows[:rows], None, page.has_etags)
+
+    def lookup_keys(self, keys: Sequence[Row]) -> list[Row]:
+        wanted = set(keys)
+        return [row for page in feed_pages(self) for row in page.rows if self.layout.key_of(row) in wanted]
+
+    def tally(self) -> Tally:
+        return Tally(None, failures.time_of(self._http.get(f"{self._resource}?$select=id&$top=1")))
+
+    @property
+    def _resource(self) -> str:
+        return super()._resource.removesuffix("Lines") + "s"
+
+    def _preferred(self, rows: int) -> int:
+        return max(1, rows // _LINES_PER_DOCUMENT)
+
+    def _target(self, options: dict[str, str]) -> str:
+        expand = self._endpoint.name + f"($filter={self._view})" * bool(self._view)
+        return f"{self._resource}?{query_text({'$select': 'id', '$expand': expand} | options)}"
+
+    def _decode(self, body: bytes) -> tuple[list[Row], str | None, bool]:
+        name = self._endpoint.name
+        try:
+            page = msgspec.json.decode(body.removeprefix(b"\xef\xbb\xbf"), type=_Documents)
+            lines: list[Any] = [
+                line for each in page.value for line in msgspec.json.decode(each[name], type=list[msgspec.Raw])
+            ]
+        except (msgspec.DecodeError, UnicodeDecodeError, KeyError) as error:
+            raise unreadable(f"the documents of {self.layout.table}: {error}") from None
+        if any(f"{name}@odata.nextLink" in each for each in page.value):
+            raise unreadable(f"a document came with only some of its {name}")
+        return super()._decode(msgspec.json.encode({"value": lines, "@odata.nextLink": page.link}))

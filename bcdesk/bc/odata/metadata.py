@@ -1,0 +1,90 @@
+"""From a service's `$metadata` to tables."""
+
+import re
+from collections.abc import Mapping
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+from bcdesk.bc.odata.codec import member_name, unreadable
+from bcdesk.model.endpoints import Endpoint, property_number
+from bcdesk.model.tables import ENDPOINT_ID, ENDPOINT_TAG, Field, FieldType, Table
+
+_TYPES = {
+    "Edm.String": FieldType.TEXT,
+    "Edm.Guid": FieldType.GUID,
+    "Edm.Boolean": FieldType.BOOLEAN,
+    "Edm.Int64": FieldType.BIG_INTEGER,
+    "Edm.Date": FieldType.DATE,
+    "Edm.TimeOfDay": FieldType.TIME,
+    "Edm.DateTimeOffset": FieldType.DATE_TIME,
+    "Edm.Duration": FieldType.DURATION,
+    **dict.fromkeys(("Edm.Int32", "Edm.Int16", "Edm.Byte", "Edm.SByte"), FieldType.INTEGER),
+    **dict.fromkeys(("Edm.Decimal", "Edm.Double", "Edm.Single"), FieldType.DECIMAL),
+}
+_OPTION_BYTES = 4
+"""What a query states as the length of an option, whose text is then far longer."""
+_OPTION_LENGTH = 150
+_KEY_LENGTH = 250
+
+
+def parse_metadata(service: str, document: bytes) -> dict[str, Table]:
+    """Every entity set, by name."""
+    if re.search(b"<!(DOCTYPE|ENTITY)", document.replace(b"\0", b"")):
+        raise unreadable(f"the metadata of {service} has a document type")
+    try:
+        schemas = ElementTree.fromstring(document.lstrip()).findall(".//{*}Schema")
+    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        raise unreadable(f"the metadata of {service} is not XML: {error}") from None
+    if not schemas:
+        raise unreadable(f"the metadata of {service} has no schema")
+    types = {
+        f"{prefix}.{each.get('Name')}": each
+        for schema in schemas
+        for prefix in filter(None, (schema.get("Namespace"), schema.get("Alias")))
+        for each in (*schema.findall("{*}EntityType"), *schema.findall("{*}EnumType"))
+    }
+    sets = {
+        each.get("Name", ""): types[each.get("EntityType", "")]
+        for schema in schemas
+        for each in schema.findall("{*}EntityContainer/{*}EntitySet")
+        if each.get("EntityType") in types
+    }
+    company = sets.get("companies", sets.get("Company"))
+    in_company = sets if company is None else {each.get("Name") for each in company.findall("{*}NavigationProperty")}
+    return {name: _table(Endpoint(service, name), kind, types, name in in_company) for name, kind in sets.items()}
+
+
+def _table(endpoint: Endpoint, kind: Element, types: Mapping[str, Element], per_company: bool) -> Table:
+    key = [each.get("Name", "") for each in kind.findall("{*}Key/{*}PropertyRef")]
+    fields = [_field(each, types, each.get("Name") in key, endpoint) for each in kind.findall("{*}Property")]
+    guid = next((field for field in fields if [field.name] == key and field.type == FieldType.GUID), None)
+    return Table(
+        endpoint.number,
+        endpoint.name,
+        tuple(map(property_number, key)),
+        (*fields, *[ENDPOINT_ID] * (guid is None), ENDPOINT_TAG),
+        per_company=per_company,
+        endpoint=str(endpoint),
+        identity=(guid or ENDPOINT_ID).no,
+    )
+
+
+def _field(element: Element, types: Mapping[str, Element], in_key: bool, endpoint: Endpoint) -> Field:
+    name, declared = element.get("Name", ""), element.get("Type", "")
+    labels = (each.get("String", "") for each in element if each.get("Term") == "NAV.LabelId")
+    no, caption = property_number(name), next(labels, name)
+    kind = "FlowFilter" if name.endswith("_FilterOnly") else "Normal"
+    if declared in types and types[declared].tag.endswith("EnumType"):
+        listed = types[declared].findall("{*}Member")
+        encoded = tuple(each.get("Name", "") for each in listed)
+        numbers = [_whole(each.get("Value"), place) for place, each in enumerate(listed)]
+        members = tuple(zip(numbers, map(member_name, encoded), strict=True))
+        return Field(no, name, FieldType.ENUM, caption, kind=kind, members=members, encoded=encoded)
+    length = _whole(element.get("MaxLength"), _KEY_LENGTH * in_key) if declared == "Edm.String" else 0
+    if length == _OPTION_BYTES and endpoint.service != "api/v2.0":
+        length = _OPTION_LENGTH
+    return Field(no, name, _TYPES.get(declared, declared), caption, length, kind)
+
+
+def _whole(text: str | None, otherwise: int) -> int:
+    return int(text) if text and re.fullmatch("-?[0-9]{1,10}", text) else otherwise

@@ -1,0 +1,153 @@
+"""Business Central as one source: tables by number through the connector, and endpoints through OData."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from bcdesk.bc import failures
+from bcdesk.bc.calls import decode
+from bcdesk.bc.connector import Connector
+from bcdesk.bc.http import BcHttp
+from bcdesk.bc.odata.endpoints import Endpoints
+from bcdesk.bc.odata.feed import ODataFeed
+from bcdesk.bc.odata.lines import LinesFeed, are_document_lines
+from bcdesk.mapping import build_layout
+from bcdesk.mapping.knowledge import closest_api
+from bcdesk.model.endpoints import STANDARD_API
+from bcdesk.model.errors import BcdeskError, known
+from bcdesk.model.layout import Layout
+from bcdesk.model.source import Moment, Selection, Trail
+from bcdesk.model.tables import Company, Table
+
+_SWITCHED_OFF = ("bc.not_found", failures.UNREADABLE)
+
+
+class _ApiCompany(msgspec.Struct, rename="camel"):
+    id: str
+    name: str
+    display_name: str | None = None
+
+
+class _ApiCompanies(msgspec.Struct):
+    value: list[_ApiCompany]
+
+
+@dataclass(frozen=True)
+class Environment:
+    name: str
+    type: str
+    country: str
+    url: str
+
+
+class _Environment(msgspec.Struct, rename="camel"):
+    name: str
+    type: str = ""
+    country_code: str = ""
+    application_family: str = "BusinessCentral"
+
+
+class _Environments(msgspec.Struct):
+    value: list[_Environment]
+
+
+class BusinessCentral(Connector):
+    def __init__(self, http: BcHttp, page_rows: int = 5000, apis_first: bool = False) -> None:
+        """On premises, APIs and OData are switched on apart. `apis_first` says which to ask for the companies."""
+        super().__init__(http, page_rows)
+        self.endpoints = Endpoints(http)
+        self._apis_first = apis_first
+
+    def companies(self) -> list[Company]:
+        first, second = [super().companies, self._api_companies][:: -1 if self._apis_first else 1]
+        try:
+            return first()
+        except BcdeskError as error:
+            if error.code in _SWITCHED_OFF:
+                try:
+                    return second()
+                except BcdeskError as other:
+                    if other.code not in _SWITCHED_OFF:
+                        raise
+            raise error
+
+    def environments(self) -> list[Environment]:
+        address = self.http.address
+        if address.path[:1] != ("v2.0",):
+            what = f"{address.host} is a server on premises, which has instances and no list of environments."
+            raise BcdeskError("bc.on_premises", what, "Ask its administrator for the instance's name.")
+        listed = decode(self.http.get("/environments/v1.2").content, _Environments).value
+        return [
+            Environment(each.name, each.type, each.country_code, str(address.beside(each.name)))
+            for each in listed
+            if each.application_family == "BusinessCentral"
+        ]
+
+    def find(self, company: Company, refs: Sequence[int | str]) -> dict[int | str, Table | BcdeskError]:
+        """Describes tables of both kinds. A fault that concerns only one of them is its result."""
+        numbers = [ref for ref in refs if isinstance(ref, int)]
+        found: dict[int | str, Table | BcdeskError] = {}
+        try:
+            found.update(self.describe(company, numbers).items())
+        except BcdeskError as error:
+            if error.code != failures.NO_CONNECTOR:
+                raise
+            found |= {number: without_connector(number) for number in numbers}
+        failed: dict[str, BcdeskError] = {}
+        for path in (ref for ref in refs if isinstance(ref, str)):
+            service = path.rpartition("/")[0]
+            try:
+                found[path] = failed.get(service) or self.endpoints.table(path)
+            except BcdeskError as error:
+                found[path] = _own_fault(error)
+                if error.code != "endpoint.unknown":
+                    failed[service] = error
+        return found
+
+    def table(self, company: Company, number: int | str) -> Table:
+        return known(self.find(company, [number])[number])
+
+    def count(
+        self, company: Company, selections: Sequence[Selection], trail: Trail | None = None
+    ) -> tuple[list[int | BcdeskError], Moment]:
+        numbered = [each for each in selections if isinstance(each.table, int)]
+        counts, moment = super().count(company, numbered, trail) if numbered else ([], Moment(0, ""))
+        in_turn = iter(counts)
+        return [next(in_turn) if isinstance(s.table, int) else self._tally(company, s) for s in selections], moment
+
+    def feed(self, company: Company, layout: Layout, view: str = "") -> ODataFeed:
+        kind = LinesFeed if are_document_lines(layout.table.endpoint) else ODataFeed
+        return kind(self.http, company, layout, view, self.page_rows)
+
+    def _tally(self, company: Company, selection: Selection) -> int | BcdeskError:
+        try:
+            layout, _ = build_layout(self.table(company, selection.table), "")
+            rows = self.feed(company, layout, selection.view).tally().rows
+        except BcdeskError as error:
+            return _own_fault(error)
+        return BcdeskError(failures.NO_COUNT, f"{selection.table} does not count its rows.") if rows is None else rows
+
+    def _api_companies(self) -> list[Company]:
+        listed = decode(self.http.get(f"{STANDARD_API}/companies").content, _ApiCompanies)
+        return [Company(each.id.lower(), each.name, each.display_name or each.name) for each in listed.value]
+
+
+def without_connector(number: int) -> BcdeskError:
+    api = closest_api(number)
+    meanwhile = (
+        f'Until then, endpoint = "{api}" comes closest, with fewer fields.'
+        if api
+        else "No standard API has this table. Until then, publish a page or query of it on BC's page Web Services."
+    )
+    return BcdeskError(
+        failures.NO_CONNECTOR,
+        f"Table {number} needs the bcdesk connector, which is not installed in this environment or not published.",
+        f"{failures.INSTALL_CONNECTOR} {meanwhile}",
+    )
+
+
+def _own_fault(error: BcdeskError) -> BcdeskError:
+    if error.code.startswith(("sign_in.", "cancelled", failures.UNREACHABLE)):
+        raise error
+    return error

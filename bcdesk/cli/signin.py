@@ -1,0 +1,59 @@
+"""bcdesk signin and environments."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from bcdesk.cli.common import json_option, plain, print_json, print_table, project_option
+from bcdesk.cli.running import stopped_by_signals
+
+if TYPE_CHECKING:
+    from bcdesk.bc.delegated import Invitation
+
+
+def _invite(invitation: "Invitation") -> None:
+    import webbrowser
+
+    if invitation.code:
+        click.echo(plain(f"On any device, open {invitation.url} and enter the code {invitation.code}"), err=True)
+    else:
+        click.echo(plain(f"Sign in with the browser on this machine:\n{invitation.url}"), err=True)
+        webbrowser.open(invitation.url)
+
+
+@click.command()
+@click.option("--forget", is_flag=True, help="Remove the saved sign-in instead.")
+@project_option
+@json_option
+def signin(forget: bool, folder: Path, as_json: bool) -> None:
+    """Sign in as a person, with a code or the browser. Runs then renew that sign-in by themselves."""
+    from bcdesk.model.control import Control
+    from bcdesk.project import Project
+    from bcdesk.runs.signing_in import sign_in, sign_out
+
+    project, user = Project.open(folder), ""
+    if forget:
+        status = "removed" if sign_out(project) else "absent"
+    else:
+        with stopped_by_signals() as stop:
+            status, user = "stored", sign_in(project, _invite, Control(stop=stop))
+    if as_json:
+        print_json({"user": user, "status": status})
+    else:
+        click.echo(plain(f"The sign-in{f' of {user}' * bool(user)} is {status}."))
+
+
+@click.command()
+@project_option
+@json_option
+def environments(folder: Path, as_json: bool) -> None:
+    """List the tenant's environments, each with its url."""
+    from bcdesk.ops.catalog import list_environments
+    from bcdesk.project import Project
+
+    found = list_environments(Project.open(folder))
+    if as_json:
+        print_json({"environments": found})
+    else:
+        print_table(["Name", "Type", "Country", "Url"], ([e.name, e.type, e.country, e.url] for e in found))

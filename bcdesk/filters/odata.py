@@ -1,0 +1,88 @@
+"""Writes an expression as an OData `$filter`, or says why Business Central could not take it."""
+
+import operator
+from datetime import date, datetime, time
+from decimal import Decimal
+from typing import Any
+
+from bcdesk.filters.tree import AllOf, AnyOf, Between, ClosingDate, Compare, Expression, Pattern, Value
+from bcdesk.model.tables import Field, FieldType
+from bcdesk.model.values import decimal_text
+
+_WORDS = {"=": "eq", "<>": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
+_BLANKS = {FieldType.DATE: "0001-01-01", FieldType.DATE_TIME: "0001-01-01T00:00:00Z", FieldType.TIME: "00:00:00"}
+_OR_THE_CONNECTOR = "or read the table through the connector."
+
+
+class Inexpressible(Exception):
+    def __init__(self, reason: str, next_step: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.next_step = next_step
+
+
+def for_odata(field: Field, node: Expression[Value]) -> str:
+    """Anything with `or` gets parentheses, so the result can be joined to others with `and`."""
+    if isinstance(node, AllOf):
+        return " and ".join(for_odata(field, part) for part in node.parts)
+    if isinstance(node, AnyOf):
+        return "(" + " or ".join(f"({for_odata(field, part)})" for part in node.parts) + ")"
+    if field.type == FieldType.ENUM:
+        return _members(field, node)
+    if isinstance(node, Between):
+        return f"{field.name} ge {literal(field, node.low)} and {field.name} le {literal(field, node.high)}"
+    if isinstance(node.value, Pattern):
+        return _pattern(field, node.operator, node.value)
+    return f"{field.name} {_WORDS[node.operator]} {literal(field, node.value)}"
+
+
+def literal(field: Field, value: Any) -> str:
+    match value:
+        case None:
+            return _BLANKS[FieldType(field.type)]
+        case ClosingDate():
+            raise Inexpressible("OData has no closing dates.", f"Write the day itself, {_OR_THE_CONNECTOR}")
+        case bool():
+            return str(value).lower()
+        case str():
+            return "'" + value.replace("'", "''") + "'"
+        case int() if field.type == FieldType.DURATION:
+            return f"duration'{'-' * (value < 0)}PT{abs(value) // 1000}.{abs(value) % 1000:03}S'"
+        case Decimal():
+            return decimal_text(value)
+        case datetime():
+            return f"{value.date().isoformat()}T{literal(field, value.time())}Z"
+        case time():
+            return value.isoformat("milliseconds" if value.microsecond else "seconds")
+        case date():
+            return value.isoformat()
+    return str(value)
+
+
+def _members(field: Field, node: Compare[Value] | Between[Value]) -> str:
+    """A range of options goes by their numbers, which OData does not compare, so its members are listed."""
+    names: dict[object, str] = {ordinal: name for (ordinal, _), name in zip(field.members, field.encoded, strict=True)}
+    if isinstance(node, Compare) and node.operator == "<>" and node.value in names:
+        return f"{field.name} ne {literal(field, names[node.value])}"
+    tests = [(node.operator, node.value)] if isinstance(node, Compare) else [(">=", node.low), ("<=", node.high)]
+    chosen = [name for no, name in names.items() if all(getattr(operator, _WORDS[how])(no, to) for how, to in tests)]
+    if not chosen:
+        raise Inexpressible(f'No option of "{field.name}" fits this.', "Name the options, with | between them.")
+    listed = " or ".join(f"{field.name} eq {literal(field, name)}" for name in chosen)
+    return f"({listed})" if len(chosen) > 1 else listed
+
+
+def _pattern(field: Field, how: str, pattern: Pattern) -> str:
+    text = pattern.text
+    middle = text.strip("*")
+    if pattern.ignore_case:
+        raise Inexpressible("OData cannot be told to ignore case.", f"Remove the @, {_OR_THE_CONNECTOR}")
+    if how != "=":
+        raise Inexpressible("OData cannot exclude a pattern.", f"Write ranges around it, {_OR_THE_CONNECTOR}")
+    if "?" in text or "*" in middle or not middle:
+        raise Inexpressible(
+            "OData takes * only at the start or the end of some text, and no ?.",
+            f"Write it as in A*, *A or *A*, {_OR_THE_CONNECTOR}",
+        )
+    function = "contains" if text[0] == text[-1] == "*" else "startswith" if text[-1] == "*" else "endswith"
+    return f"{function}({field.name},{literal(field, middle)})"

@@ -1,0 +1,109 @@
+"""Loading and syncing an endpoint."""
+
+from contextlib import closing
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from bcdesk.model.destination import Bookmark
+from bcdesk.model.endpoints import REMOVED_IN_30, Endpoint
+from bcdesk.model.errors import BcdeskError
+from bcdesk.model.source import feed_pages
+from bcdesk.model.tables import FieldType
+from bcdesk.model.values import moment_text
+from bcdesk.replication.endpoints.mending import Mender
+from bcdesk.replication.endpoints.scanning import Incomplete, plan_parts, read_parts
+from bcdesk.replication.job import Job, Outcome
+
+_SLACK = 0.02
+"""So that a daily comparison does not slip by one sync each day."""
+
+
+def load(job: Job) -> Outcome:
+    job.progress("counting")
+    feed, begun = job.feed(), job.replica.staging.bookmark()
+    tally = feed.tally()
+    if begun and job.continues(begun) and begun.view == job.view.text:
+        state, done = replace(begun, fields=job.fields), job.replica.staging.count()
+        job.control.info(f"Resuming the load of {job.unit} after {done:,} rows.")
+    else:
+        begun, done = None, 0
+        state = replace(_bookmark_at(job, tally.time), parts=plan_parts(feed, tally.rows, job.readers))
+        job.replica.start_staging(state)
+    mender, has_etags = Mender(job, job.replica.staging, state), False
+    job.progress("reading", done, tally.rows and max(done, tally.rows))
+    try:
+        with closing(read_parts(feed, state.parts, job.readers)) as arriving:
+            for page, remaining in arriving:
+                mender.bookmark = replace(state, parts=remaining)
+                mender.store(page.rows)
+                done, has_etags = done + len(page.rows), has_etags or page.has_etags
+                job.progress("reading", done, tally.rows and max(done, tally.rows))
+    except BcdeskError as error:
+        if begun and error.code in ("bc.refused", "bc.not_found"):
+            job.replica.discard_staging()  # BC no longer honours the link that was saved.
+        raise
+    job.progress("checking", done, done)
+    if begun or mender.copy.count() != (done if tally.rows is None else tally.rows):
+        try:
+            mender.mend(feed.tally().rows, by_values=False)
+        except Incomplete:
+            job.replica.discard_staging()
+            raise
+    if has_etags and Endpoint.parse(job.layout.table.endpoint).is_published:
+        job.control.warn(f"{job.layout.table} is a published page. {REMOVED_IN_30}")
+    rows = mender.copy.count()
+    job.progress("writing", rows, rows)
+    return Outcome(rows, job.replica.publish(_bookmark_at(job, state.as_of, rows), rows, job.brake))
+
+
+def catch_up(job: Job) -> Outcome | None:
+    """None means that only a load can bring the table up to date."""
+    last, tracking = job.replica.live.bookmark(), job.tracking
+    if last is None:
+        return None
+    _require_stamp(job, last)
+    if not job.continues(last):
+        return None
+    job.replica.prepare()
+    job.progress("reading")
+    feed, live = job.feed(), job.replica.live
+    tally, held = feed.tally(), live.count()
+    now = tally.time
+    # Rows enter and leave a filter whose dates have moved, and are lost to other programs, without a new stamp.
+    is_unsure = last.view != job.view.text or held != last.rows or now < last.as_of
+    compares = job.view.on_flow_field or last.stamp != tracking.stamp
+    compares |= _is_due(last.compared, tracking.compare_pause(held), now)
+    scans = compares or is_unsure or _is_due(last.scanned, tracking.scan_pause(held), now)
+    mender = Mender(job, live, replace(last, fields=job.fields, view=last.view if last.view == job.view.text else None))
+    if not compares:
+        since = moment_text(datetime.fromisoformat(min(last.as_of, now)) - tracking.overlap)
+        done = 0
+        for page in feed_pages(feed.changed_since(tracking.stamp, since)):
+            mender.store(page.rows)
+            done += len(page.rows)
+            job.progress("reading", done)
+    if scans:
+        compares = mender.mend(tally.rows, compares)
+    rows = live.count()
+    scanned, compared = now if scans else last.scanned, now if compares else last.compared
+    live.write([], replace(_bookmark_at(job, now, rows), scanned=scanned, compared=compared))
+    return Outcome(rows, mender.figures)
+
+
+def _bookmark_at(job: Job, time: str, rows: int = 0) -> Bookmark:
+    whole = Bookmark(job.fingerprint, job.fields, 0, time, (), job.view.text, rows=rows)
+    return replace(whole, stamp=job.tracking.stamp, scanned=time, compared=time)
+
+
+def _is_due(last: str, pause: timedelta, now: str) -> bool:
+    return not last or not last <= now < moment_text(datetime.fromisoformat(last) + pause * (1 - _SLACK))
+
+
+def _require_stamp(job: Job, last: Bookmark) -> None:
+    moments = {field.name for field in job.layout.table.fields if field.type == FieldType.DATE_TIME}
+    if last.stamp and last.stamp not in moments and not job.tracking.is_chosen:
+        raise BcdeskError(
+            "endpoint.stamp_gone",
+            f"{job.layout.table} no longer has {last.stamp}, by which its changes were found.",
+            'Name another property as modified_at for the table, or set modified_at = "none" to compare every value.',
+        )

@@ -1,0 +1,106 @@
+"""Going through all of an endpoint's rows beside the copy's, by their ETags or by their values."""
+
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+from bcdesk.model.destination import Copy, Part
+from bcdesk.model.errors import BcdeskError
+from bcdesk.model.layout import Range, Row
+from bcdesk.model.source import Feed, FeedPage, feed_pages
+from bcdesk.model.tables import SYSTEM_ID
+from bcdesk.replication import reading
+from bcdesk.replication.job import Job
+from bcdesk.replication.scratch import IdSet, digests
+
+_SEEN = b""
+_FAR = 2**63 - 1
+
+
+class Incomplete(BcdeskError):
+    def __init__(self, job: Job, theirs: int, ours: int, twins: int) -> None:
+        what = f"Business Central counts {theirs:,} rows of {job.unit}, but only {ours:,} arrived."
+        step = "Nothing was deleted, and the next run reads them again. If it stays, show this to BC's administrator."
+        if twins:
+            what = f"The key of {job.layout.table} does not tell its {theirs:,} rows apart: it has {ours:,} values."
+            step = "Nothing was deleted. Give the page or query a unique key, or read the table through the connector."
+        super().__init__(
+            "endpoint.duplicate_keys" if twins else "replication.incomplete", what, step, retryable=not twins
+        )
+
+
+@dataclass(frozen=True)
+class Scan:
+    """One that reached its last page, with as many rows as BC counts."""
+
+    rows: int
+    is_exact: bool
+    """BC's count stood still, and agrees."""
+    pages: int
+
+
+def plan_parts(feed: Feed, rows: int | None, readers: int) -> tuple[Part, ...]:
+    """The first and the last part are open-ended, so that together they hold every key."""
+    field = reading.number_key(feed.layout)
+    span = feed.span(field) if field and readers > 1 and (rows or 0) >= max(1, reading.PARALLEL_FROM_ROWS) else None
+    if not span:
+        return (Part(),)
+    limit = _FAR if span.field.type == "BigInteger" else 2**31 - 1
+    keys = [list(part.keys or ()) for part in reading.parts_of(span, rows or 0, readers)]
+    keys[0][0], keys[-1][1] = -limit, limit
+    return tuple(Part((low, high)) for low, high in keys)
+
+
+def read_parts(
+    feed: Feed, parts: Sequence[Part], readers: int
+) -> Generator[tuple[FeedPage, tuple[Part, ...]], None, None]:
+    field = reading.number_key(feed.layout)
+
+    def pages_of(part: Part) -> Iterator[FeedPage]:
+        return feed_pages(feed.between(Range(field, *part.keys)) if field and part.keys else feed, part.cursor)
+
+    return reading.side_by_side(pages_of, parts, readers)
+
+
+def require_complete(job: Job, feed: Feed, before: int | None, arrived: int, twins: int = 0) -> None:
+    """A read that ends early looks like one that is complete. Rows may come and go meanwhile, hence two counts."""
+    if twins and before is None:
+        raise Incomplete(job, arrived + twins, arrived, twins)
+    if before is not None and arrived < before and arrived < (after := feed.tally().rows or 0):
+        raise Incomplete(job, min(before, after), arrived, twins)
+
+
+def scan(
+    job: Job,
+    copy: Copy,
+    feed: Feed,
+    before: int | None,
+    unseen: IdSet,
+    differing: Callable[[list[Row]], object],
+    each_batch: Callable[[list[Row], bool], object] = lambda rows, is_ours: None,
+) -> Scan:
+    """Gives `differing` the rows that the copy lacks or has otherwise, and leaves in `unseen` the ids that BC lacks."""
+    layout, at = feed.layout, feed.layout.positions[SYSTEM_ID]
+    result, twins = Scan(0, False, 0), 0
+    with IdSet() as ours:
+        for rows in copy.scan([column.field.no for column in layout.columns]):
+            ours.tag(digests(rows, at))
+            each_batch(rows, True)
+        with closing(read_parts(feed, plan_parts(feed, before, job.readers), job.readers)) as arriving:
+            for page, _ in arriving:
+                theirs = digests(page.rows, at)
+                ids = [system_id for system_id, _ in theirs]
+                found = ours.get(ids)
+                new = len({system_id for system_id in ids if found.get(system_id) != _SEEN})
+                ours.tag((system_id, _SEEN) for system_id in ids)
+                twins += len(ids) - new
+                result = replace(result, rows=result.rows + new, pages=result.pages + 1)
+                each_batch(page.rows, False)
+                differing(
+                    [row for row, (one, digest) in zip(page.rows, theirs, strict=True) if found.get(one) != digest]
+                )
+                job.progress("comparing", result.rows, max(result.rows, before or 0))
+        require_complete(job, feed, before, result.rows, twins)
+        for ids in ours.tagged_otherwise(_SEEN):
+            unseen.add(ids)
+    return replace(result, is_exact=result.rows == before)

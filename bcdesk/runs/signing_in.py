@@ -1,0 +1,39 @@
+"""A person's sign-in for a project. Runs never ask for one."""
+
+import secrets
+from collections.abc import Callable
+
+from bcdesk.bc.delegated import DelegatedSignIn, Invitation
+from bcdesk.bc.token_cache import cache_path
+from bcdesk.model.control import Control
+from bcdesk.model.errors import InputError
+from bcdesk.project import Project
+from bcdesk.project.secrets import Secret
+from bcdesk.runs.connect import open_source
+
+
+def sign_in(project: Project, invite: Callable[[Invitation], object], control: Control) -> str:
+    """Returns who signed in. The key is stored first, so that a missing keyring is found before anyone types."""
+    place = _place(project)
+    if not (key := place.find()):
+        place.store(key := secrets.token_urlsafe(32))
+    with open_source(project, control, key) as source:
+        assert isinstance(source.http.sign_in, DelegatedSignIn)
+        source.http.sign_in.ask(invite, control)
+        return source.http.sign_in.user
+
+
+def sign_out(project: Project) -> bool:
+    place, path = _place(project), cache_path(project.folder, project.settings.source)
+    was_there = path.exists()
+    path.unlink(missing_ok=True)
+    place.forget()
+    return was_there
+
+
+def _place(project: Project) -> Secret:
+    source = project.settings.source
+    if not source.is_delegated:
+        what = f'The project has auth = "{source.auth}", for which nobody signs in.'
+        raise InputError("sign_in.not_needed", what, 'Use `bcdesk secret`, or set auth = "device" or "browser".')
+    return Secret.of_source(source)
