@@ -93,7 +93,7 @@ class BusinessCentral(Connector):
         except BcdeskError as error:
             if error.code != failures.NO_CONNECTOR:
                 raise
-            found |= {number: without_connector(number) for number in numbers}
+            found |= dict.fromkeys(numbers, without_connector(*numbers))
         failed: dict[str, BcdeskError] = {}
         for path in (ref for ref in refs if isinstance(ref, str)):
             service = path.rpartition("/")[0]
@@ -133,18 +133,18 @@ class BusinessCentral(Connector):
         return [Company(each.id.lower(), each.name, each.display_name or each.name) for each in listed.value]
 
 
-def without_connector(number: int) -> BcdeskError:
-    api = closest_api(number)
-    meanwhile = (
-        f'Until then, endpoint = "{api}" comes closest, with fewer fields.'
-        if api
-        else "No standard API has this table. Until then, publish a page or query of it on BC's page Web Services."
-    )
-    return BcdeskError(
-        failures.NO_CONNECTOR,
-        f"Table {number} needs the bcdesk connector, which is not installed in this environment or not published.",
-        f"{failures.INSTALL_CONNECTOR} {meanwhile}",
-    )
+def without_connector(*numbers: int) -> BcdeskError:
+    apis = {number: closest_api(number) for number in numbers}
+    named = [f'"{api}"' + f" for {number}" * (len(apis) > 1) for number, api in apis.items() if api]
+    others = ", ".join(str(number) for number, api in apis.items() if not api)
+    steps = [
+        failures.INSTALL_CONNECTOR,
+        f"Until then, the closest endpoint, with fewer fields, is {', '.join(named)}." * bool(named),
+        f"No standard API has table {others}: publish a page or query on BC's page Web Services." * bool(others),
+    ]
+    subject = f"Table {numbers[0]} needs" if len(apis) == 1 else "Tables by number need"
+    what = f"{subject} the bcdesk connector, which is not installed in this environment or not published."
+    return BcdeskError(failures.NO_CONNECTOR, what, " ".join(filter(None, steps)))
 
 
 def _own_fault(error: BcdeskError) -> BcdeskError:

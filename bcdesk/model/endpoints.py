@@ -50,11 +50,11 @@ class Endpoint:
 
 def property_number(name: str) -> int:
     """It depends on the name alone, since a property's place changes when an app is updated."""
-    return 2**31 + _digest(name) % 2**48
+    return 2**48 + _digest(name) % 2**48
 
 
 def is_property_number(number: int) -> bool:
-    return number >= 2**31
+    return number >= 2**48
 
 
 def _digest(text: str) -> int:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from bcdesk.bc.calls import moment_of
 from bcdesk.bc.failures import NO_CONNECTOR, NO_COUNT
-from bcdesk.bc.source import BusinessCentral
+from bcdesk.bc.source import BusinessCentral, without_connector
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.journal.wording import counted, duration
 from bcdesk.model.checks import CheckLine
@@ -142,7 +142,8 @@ def _connector(project: Project, source: BusinessCentral, company: Company) -> I
         except BcdeskError as error:
             if error.code != NO_CONNECTOR:
                 raise
-            line = _failed("Connector", error)
+            numbers = [each.table for each in tables if each.table]
+            line = _failed("Connector", without_connector(*numbers) if numbers else error)
             yield line if tables else replace(line, status="warning", exit_code=ExitCode.DONE)
         else:
             yield CheckLine("Connector", "ok", f"version {info.connector} in Business Central {info.application}")
@@ -185,7 +186,8 @@ def _tables(
             found, _ = source.count(company, [Selection(plan.table.ref, plan.view.text) for plan in asked])
             for plan, count in zip(asked, found, strict=True):
                 counts[plan.output].append(count)
-    yield from (_failed(plan.output, plan.error) for plan in plans if isinstance(plan, BrokenTable))
+    broken = (plan for plan in plans if isinstance(plan, BrokenTable) and plan.error.code != NO_CONNECTOR)
+    yield from (_failed(plan.output, plan.error) for plan in broken)
     for plan, own in sound:
         try:
             counted_rows = [each for each in counts[plan.output] if getattr(each, "code", "") != NO_COUNT]

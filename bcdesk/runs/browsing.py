@@ -53,8 +53,9 @@ def browse(
         if not (endpoints or (entries and not numbers and all(each.endpoint for each in entries))):
             if (tables := all_tables(source, browsing_company(project, source.companies(), company))) is not None:
                 return search_tables(tables, text), warnings
-            if numbers:
-                raise without_connector(numbers[0])
+            if numbers := numbers or [each.table for each in entries if each.table]:
+                error = without_connector(*numbers)
+                raise BcdeskError(error.code, error.what, f"{error.next_step} See `bcdesk tables --endpoints`.")
             warnings.append(f"The connector is not installed, so these are endpoints. {INSTALL_CONNECTOR}")
         return search_tables(source.endpoints.listed(), text), warnings
 

@@ -54,7 +54,7 @@ def test_a_file_as_people_save_it_is_read_and_saved_like_a_clean_one(opened, sam
         ('"ann"', '""', "invalid", "needs user"),
         ("https:", "http:", "invalid", "allow_http = true"),
         ("table = 17", "table = true", "invalid", "table in [[tables]] number 2 must be a number"),
-        ("table = 17", "table = 0", "invalid", "greater than or equal to 1"),
+        ("table = 17", "table = 0", "invalid", "needs table, a number from 1 up"),
         ('"Customer"', '"BCDESK_companies"', "invalid", "kept for bcdesk's own tables"),
         ("version = 1", 'time_zone = "Mars/Olympus"', "invalid", "is not a time zone"),
     ],
