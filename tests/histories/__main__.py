@@ -5,7 +5,7 @@ import os
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
-from tests.histories.batches import BATCH, run_batch, sabotaged
+from tests.histories.batches import BATCH, SOURCES, run_batch, sabotaged
 from tests.histories.sabotage import RULES
 
 
@@ -14,6 +14,7 @@ def main():
     parser.add_argument("--histories", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--database", choices=["sqlite", "postgres"], default="sqlite")
+    parser.add_argument("--source", choices=SOURCES, default="connector")
     parser.add_argument("--without", nargs="*", choices=RULES, help="by default, each in turn")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     options = parser.parse_args()
@@ -29,7 +30,7 @@ def main():
         # Hypothesis makes about as many histories as it is asked for, so batches go on until there are enough.
         total = 0
         seeds = range(options.seed, options.seed + 2 * options.histories // BATCH + 1)
-        for ran in pool.map(partial(run_batch, options.database, min(BATCH, options.histories)), seeds):
+        for ran in pool.map(partial(run_batch, options.database, options.source, min(BATCH, options.histories)), seeds):
             total += ran
             print(f"{total:,} histories on {options.database} kept every promise.", flush=True)
             if total >= options.histories:

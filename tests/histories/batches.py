@@ -7,11 +7,13 @@ from contextlib import contextmanager
 import pytest
 from hypothesis.errors import Flaky
 
-from tests.histories.machine import run_histories
+from tests.histories.endpoints import EndpointHistory
+from tests.histories.machine import History, run_histories
 from tests.histories.sabotage import RULES
 from tests.support import databases
 
 BATCH = 100
+SOURCES = {"connector": History, "odata": EndpointHistory}
 
 
 @contextmanager
@@ -24,10 +26,10 @@ def _databases(kind):
         yield lambda _: databases.postgres_database(port)
 
 
-def run_batch(kind, histories, seed):
+def run_batch(kind, source, histories, seed):
     with _databases(kind) as new_database:
         try:
-            return run_histories(new_database, histories, seed)
+            return run_histories(new_database, histories, seed, SOURCES[source])
         except BaseException:
             print(f"With --seed {seed}:", traceback.format_exc(), flush=True)
             raise

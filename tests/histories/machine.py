@@ -19,6 +19,7 @@ from bcdesk.mapping import MappingFile
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project import TableSettings
 from bcdesk.replication import counting, job, reading
+from bcdesk.replication.endpoints import mending
 from bcdesk.runs.connect import open_source
 from tests.histories.business import FIRST_DAY, MOODS, SUBJECTS, Business
 from tests.support.site import Site
@@ -44,10 +45,14 @@ def shrink_the_world(patch):
     patch.setattr(counting, "_PIECES", 3)
     patch.setattr(counting, "BRAKE_ROWS", BRAKE_ROWS)
     patch.setattr(job, "BRAKE_ROWS", BRAKE_ROWS)
+    patch.setattr(mending, "MOST_LOOKUPS", 3)
     patch.setattr(http, "FIRST_DELAY", 0)
 
 
 class History(RuleBasedStateMachine):
+    READS = ("Rows", "Lookup", "Counts")
+    WHEN_DISTURBED = "connector.marker_missing"
+
     def __init__(self, new_database, finished):
         super().__init__()
         self._finished = finished
@@ -70,7 +75,11 @@ class History(RuleBasedStateMachine):
         self.fields = [*self.subject.fields, self.subject.optional_field]
         self.site.configure("source", page_rows=page_rows, retries=1)
         self.site.configure(time_zone="UTC")
+        self._choose_source(random)
         self._write_mapping()
+
+    def _choose_source(self, random):
+        """The connector has no choices to make."""
 
     def _write_mapping(self):
         number = self.subject.table
@@ -104,7 +113,7 @@ class History(RuleBasedStateMachine):
 
         def between_requests(operation, request):
             nonlocal was_disturbed
-            if operation in ("Rows", "Lookup", "Counts"):
+            if operation in self.READS:
                 with self._mutex:
                     number = next(requests)
                     steps = random.randint(1, 2) * (number < 12 and random.random() < unrest)
@@ -129,7 +138,7 @@ class History(RuleBasedStateMachine):
             assert throughout <= rows.keys(), "a row that was in BC throughout is missing"
             assert was_disturbed or rows == self._in_bc(), "BC was quiet, but the copy differs"
         elif not mishap:
-            allowed = {"held.deletion"} | ({"connector.marker_missing"} if was_disturbed else set())
+            allowed = {"held.deletion"} | ({self.WHEN_DISTURBED} if was_disturbed else set())
             assert {each.code for each in state.problems} <= allowed, state.problems
         lost = rows_before - len(rows)
         if not (confirm or self.keep_deleted or was_disturbed) and len(self._in_bc()) == 0:
@@ -155,7 +164,7 @@ class History(RuleBasedStateMachine):
         if change == "week of outage":
             # The table fails, but the run still tidies up, and must keep the markers that the table will need.
             self._change("next week")
-            self.bc.faults([{"kind": "status", "status": 503, "operation": each} for each in ("Rows", "Counts")])
+            self.bc.faults([{"kind": "status", "status": 503, "operation": each} for each in self.READS])
             self._run("sync", expect=None)
         elif change in ("next day", "next week"):
             self.today += timedelta(days=1 if change == "next day" else 8)
@@ -181,11 +190,14 @@ class History(RuleBasedStateMachine):
         selects = self.subject.views[self.view]
         return {row[_ID]: [str(row[no]) for no in (_VERSION, *self.fields)] for row in rows if selects(row, self.today)}
 
-    def _in_sql(self):
+    def _stored_rows(self):
         if "T" not in self.site.database.tables():
-            return {}
+            return []
         present = 'WHERE "_deleted_at" IS NULL' if self.keep_deleted else ""
-        rows = self.site.database.records(f'SELECT * FROM "T" {present}')
+        return self.site.database.records(f'SELECT * FROM "T" {present}')
+
+    def _in_sql(self):
+        rows = self._stored_rows()
         names = ["SystemRowVersion", *(f"F{no}" for no in self.fields)]
         by_id = {str(row["SystemId"]): [str(row.get(name)) for name in names] for row in rows}
         assert len(by_id) == len(rows), "a record is in the copy twice"
@@ -215,13 +227,13 @@ def _kill_at(patch, number):
     patch.setattr(Session, "quietly", lambda *arguments, **options: dead.is_set() or quietly(*arguments, **options))
 
 
-def run_histories(new_database, histories, chosen_seed):
+def run_histories(new_database, histories, chosen_seed, kind=History):
     """Returns how many histories ran to their last check, and raises if one breaks a promise."""
     finished = []
 
     @seed(chosen_seed)
     def machine():
-        return History(new_database, finished)
+        return kind(new_database, finished)
 
     options = settings(
         max_examples=histories,

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.histories.batches import sabotaged
+from tests.histories.endpoints import EndpointHistory
 from tests.histories.machine import run_histories
 from tests.support import databases
 
@@ -14,6 +15,10 @@ def test_no_history_loses_a_row(kind, histories, request, monkeypatch):
     ran = run_histories(lambda folder: databases.new_database(kind, request, folder), histories, 2025)
 
     assert ran >= histories / 2
+
+
+def test_no_history_loses_a_row_of_an_endpoint():
+    assert run_histories(databases.sqlite_database, 40, 2025, EndpointHistory) >= 20
 
 
 def test_the_histories_can_fail():

@@ -29,20 +29,22 @@ def load(job: Job) -> Outcome:
         begun, done = None, 0
         state = replace(_bookmark_at(job, tally.time), parts=plan_parts(feed, tally.rows, job.readers))
         job.replica.start_staging(state)
-    mender, has_etags = Mender(job, job.replica.staging, state), False
+    mender, has_etags, pages = Mender(job, job.replica.staging, state), False, 0
     job.progress("reading", done, tally.rows and max(done, tally.rows))
     try:
         with closing(read_parts(feed, state.parts, job.readers)) as arriving:
             for page, remaining in arriving:
                 mender.bookmark = replace(state, parts=remaining)
                 mender.store(page.rows)
-                done, has_etags = done + len(page.rows), has_etags or page.has_etags
+                done, has_etags, pages = done + len(page.rows), has_etags or page.has_etags, pages + 1
                 job.progress("reading", done, tally.rows and max(done, tally.rows))
     except BcdeskError as error:
         if begun and error.code in ("bc.refused", "bc.not_found"):
             job.replica.discard_staging()  # BC no longer honours the link that was saved.
         raise
     job.progress("checking", done, done)
+    if job.tracking.stamp and (begun or pages > 1):
+        _read_changes(job, mender, state.as_of)  # A row that was renamed may have moved behind the cursor.
     if begun or mender.copy.count() != (done if tally.rows is None else tally.rows):
         try:
             mender.mend(feed.tally().rows, by_values=False)
@@ -66,8 +68,8 @@ def catch_up(job: Job) -> Outcome | None:
         return None
     job.replica.prepare()
     job.progress("reading")
-    feed, live = job.feed(), job.replica.live
-    tally, held = feed.tally(), live.count()
+    live = job.replica.live
+    tally, held = job.feed().tally(), live.count()
     now = tally.time
     # Rows enter and leave a filter whose dates have moved, and are lost to other programs, without a new stamp.
     is_unsure = last.view != job.view.text or held != last.rows or now < last.as_of
@@ -76,18 +78,21 @@ def catch_up(job: Job) -> Outcome | None:
     scans = compares or is_unsure or _is_due(last.scanned, tracking.scan_pause(held), now)
     mender = Mender(job, live, replace(last, fields=job.fields, view=last.view if last.view == job.view.text else None))
     if not compares:
-        since = moment_text(datetime.fromisoformat(min(last.as_of, now)) - tracking.overlap)
-        done = 0
-        for page in feed_pages(feed.changed_since(tracking.stamp, since)):
-            mender.store(page.rows)
-            done += len(page.rows)
-            job.progress("reading", done)
+        _read_changes(job, mender, moment_text(datetime.fromisoformat(min(last.as_of, now)) - tracking.overlap))
     if scans:
         compares = mender.mend(tally.rows, compares)
     rows = live.count()
     scanned, compared = now if scans else last.scanned, now if compares else last.compared
     live.write([], replace(_bookmark_at(job, now, rows), scanned=scanned, compared=compared))
     return Outcome(rows, mender.figures)
+
+
+def _read_changes(job: Job, mender: Mender, since: str) -> None:
+    done = 0
+    for page in feed_pages(job.feed().changed_since(job.tracking.stamp, since)):
+        mender.store(page.rows)
+        done += len(page.rows)
+        job.progress("reading changes", done)
 
 
 def _bookmark_at(job: Job, time: str, rows: int = 0) -> Bookmark:

@@ -1,0 +1,53 @@
+"""The same histories, read through OData: as an API, a page and a query, with and without a modified-at property."""
+
+import json
+
+from bcdesk.project import TableSettings
+from tests.histories.machine import History
+
+_ID, _STAMP = 2000000000, 2000000003
+
+
+class EndpointHistory(History):
+    """A row is known by its key here, so one that is renamed is another row."""
+
+    READS = ("Entities", "EntityCount")
+    WHEN_DISTURBED = "replication.incomplete"
+
+    def _choose_source(self, random):
+        self.path = random.choice(["api/a/b/v1.0/things", "ODataV4/Things"])
+        numbers = [*self.subject.fields, self.subject.optional_field, *self.subject.filter_fields]
+        fields = {f"F{no}": no for no in numbers} | {"id": _ID}
+        fields |= {"SystemModifiedAt": _STAMP} if random.random() < 0.8 else {}
+        step = {"do": "publish", "endpoint": self.path, "table": self.subject.table, "fields": fields}
+        self.bc.steps([step | {"query": random.random() < 0.3}, {"do": "backup"}])
+
+    def _write_mapping(self):
+        names = ["id", *(f"F{no}" for no in self.fields)]
+        entries = [{"FieldName": name, "MappedName": name} for name in names]
+        self.site.project.path("map.json").write_text(json.dumps({"things": entries}))
+        view = self.view.replace("=1(", "=FILTER(").replace("Field", "F").replace("Inventory", "F68")
+        view = view.replace("FILTER(0|1)", "FILTER(' '|Payment)")
+        entry = TableSettings(
+            endpoint=self.path, output="T", mapping="map.json", view=view, keep_deleted=self.keep_deleted
+        )
+        self.site.configure(tables=(entry,))
+
+    def _in_bc(self):
+        numbers = [_ID, *self.fields, *self.subject.filter_fields]
+        rows = (dict(zip(numbers, row, strict=True)) for row in self.bc.rows(self.subject.table, numbers))
+        selects, options = (
+            self.subject.views[self.view],
+            {5: [" ", "Payment", "Invoice"]} if self.subject.table == 17 else {},
+        )
+        return {
+            (row[_ID], str(row[1])): [str(options[no][row[no]] if no in options else row[no]) for no in self.fields]
+            for row in rows
+            if selects(row, self.today)
+        }
+
+    def _in_sql(self):
+        rows = self._stored_rows()
+        by_id = {(str(row["id"]), str(row["F1"])): [str(row.get(f"F{no}")) for no in self.fields] for row in rows}
+        assert len(by_id) == len(rows), "a record is in the copy twice"
+        return by_id
