@@ -1,5 +1,6 @@
 """An Entra application's certificate, from a .pfx or .pem file."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -28,7 +29,7 @@ class Certificate:
         try:
             key, listed = _contents(data, password.encode() or None)
         except (ValueError, TypeError, UnsupportedAlgorithm):
-            how = "the stored password" if password else "no password"
+            how = "the password given" if password else "no password"
             what = f"{path} does not open as a certificate and its private key with {how}."
             raise InputError("sign_in.certificate_file", what, _EXPORT) from None
         own = [each for each in listed if key and each.public_key() == key.public_key()]
@@ -58,9 +59,17 @@ class Certificate:
 
 def _contents(data: bytes, password: bytes | None) -> tuple[PrivateKeyTypes | None, list[x509.Certificate]]:
     text = data.replace(b"\0", b"")
-    if b"-----BEGIN" not in text:
-        key, first, others = pkcs12.load_key_and_certificates(data, password)
-        return key, [*filter(None, [first]), *others]
-    text = text[text.index(b"-----BEGIN") :]
-    key = serialization.load_pem_private_key(text, password if b"ENCRYPTED" in text else None)
-    return key, x509.load_pem_x509_certificates(text)
+    if b"-----BEGIN" in text:
+        text = text[text.index(b"-----BEGIN") :]
+        if b"PRIVATE KEY" not in text or b"BEGIN CERTIFICATE" not in text:
+            return None, []
+        key = serialization.load_pem_private_key(text, password if b"ENCRYPTED" in text else None)
+        return key, x509.load_pem_x509_certificates(text)
+    with suppress(ValueError):
+        return None, [x509.load_der_x509_certificate(data)]
+    try:
+        found, first, others = pkcs12.load_key_and_certificates(data, password)
+    except ValueError:
+        # The password may be left over from an earlier file.
+        found, first, others = pkcs12.load_key_and_certificates(data, None)
+    return found, [*filter(None, [first]), *others]

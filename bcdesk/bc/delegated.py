@@ -29,6 +29,16 @@ class Invitation:
     code: str = ""
 
 
+def user_in(saved: str) -> str:
+    cache = msal.SerializableTokenCache()
+    cache.deserialize(saved)
+    return _user(cache)
+
+
+def _user(cache: Any) -> str:
+    return next((str(each.get("username") or "a user") for each in cache.search("Account")), "")
+
+
 class DelegatedSignIn(EntraSignIn):
     refusal = (
         "Entra signed the user in, but BC does not accept them. Give the user a BC licence and access to this "
@@ -43,7 +53,7 @@ class DelegatedSignIn(EntraSignIn):
 
     @property
     def user(self) -> str:
-        return next((str(each.get("username") or "a user") for each in self._cache.search("Account")), "")
+        return _user(self._cache)
 
     def renew(self, refused: str) -> bool:
         with self._lock:

@@ -9,6 +9,8 @@ _CONSENT = (
 )
 _EXPIRED = ("expired", "The saved sign-in has expired or was revoked.", SIGN_IN_AGAIN)
 _SECOND_FACTOR = ("second_factor", "Entra asks for the user's second factor again.", SIGN_IN_AGAIN)
+_CODE_EXPIRED = ("code_expired", "The code was not entered in time.", SIGN_IN_AGAIN)
+_DECLINED = ("declined", "The sign-in was declined.", SIGN_IN_AGAIN)
 _REDIRECT = (
     "redirect",
     "Application {client} does not allow the browser to return to this machine.",
@@ -76,5 +78,8 @@ ENTRA_ERRORS = {
     **dict.fromkeys((70008, 700082, 50173, 70043, 50133), _EXPIRED),
     **dict.fromkeys((50076, 50078, 50079), _SECOND_FACTOR),
     **dict.fromkeys((50011, 500113), _REDIRECT),
-    **dict.fromkeys((70016, 70019, 70020), ("code_expired", "The code was not entered in time.", SIGN_IN_AGAIN)),
+    **dict.fromkeys((70016, 70019, 70020), _CODE_EXPIRED),
 }
+
+UNNUMBERED = {"authorization_declined": _DECLINED, "access_denied": _DECLINED, "expired_token": _CODE_EXPIRED}
+"""OAuth's own errors, for an answer that has no AADSTS number."""

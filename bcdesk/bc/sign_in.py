@@ -12,7 +12,7 @@ from typing import Any, Protocol
 import httpx
 
 from bcdesk.bc import failures
-from bcdesk.bc.entra_errors import ENTRA_ERRORS
+from bcdesk.bc.entra_errors import ENTRA_ERRORS, UNNUMBERED
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.files import any_case
 from bcdesk.project import SourceSettings
@@ -69,6 +69,16 @@ class WindowsSignIn(BasicSignIn):
     )
 
 
+class _ForMsal:
+    def __init__(self, client: httpx.Client) -> None:
+        self._client, self.get, self.close = client, client.get, client.close
+
+    def post(self, url: str, data: dict[str, Any] | None = None, **options: Any) -> httpx.Response:
+        """msal gives a certificate's assertion as bytes, which httpx would send as the text b'…'."""
+        form = {name: value.decode() if isinstance(value, bytes) else value for name, value in (data or {}).items()}
+        return self._client.post(url, data=form, **options)
+
+
 class EntraSignIn:
     """Service-to-service sign-in. msal keeps the token in memory and replaces it shortly before it expires."""
 
@@ -109,6 +119,9 @@ class EntraSignIn:
             # msal reports an unknown tenant, and a page that is not Entra's, while it reads the tenant's settings.
             raise self._refused(f"{error} {error.__cause__ or error.__context__ or ''}") from None
         if "access_token" not in result:
+            if result.get("error") in UNNUMBERED and "AADSTS" not in str(result.get("error_description")):
+                code, what, next_step = UNNUMBERED[result["error"]]
+                raise BcdeskError(f"sign_in.{code}", what, next_step)
             error_for = self._busy if result.get("error") in _PASSING_ERRORS else self._refused
             raise error_for(str(result.get("error_description") or result.get("error") or "no reason is given"))
         return str(result["access_token"])
@@ -134,7 +147,7 @@ class EntraSignIn:
 
     def _where(self) -> dict[str, Any]:
         authority = f"{self._source.login_url}/{self._source.entra_tenant}"
-        return {"authority": authority, "instance_discovery": False, "http_client": self._client}
+        return {"authority": authority, "instance_discovery": False, "http_client": _ForMsal(self._client)}
 
     def _busy(self, description: str) -> BcdeskError:
         said = failures.excerpt(failures.hide(description, self.secrets()))

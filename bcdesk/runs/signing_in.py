@@ -3,8 +3,8 @@
 import secrets
 from collections.abc import Callable
 
-from bcdesk.bc.delegated import DelegatedSignIn, Invitation
-from bcdesk.bc.token_cache import cache_path
+from bcdesk.bc.delegated import DelegatedSignIn, Invitation, user_in
+from bcdesk.bc.token_cache import cache_path, read_cache
 from bcdesk.model.control import Control
 from bcdesk.model.errors import InputError
 from bcdesk.project import Project
@@ -21,6 +21,12 @@ def sign_in(project: Project, invite: Callable[[Invitation], object], control: C
         assert isinstance(source.http.sign_in, DelegatedSignIn)
         source.http.sign_in.ask(invite, control)
         return source.http.sign_in.user
+
+
+def signed_in_user(project: Project) -> str:
+    """Whose sign-in is saved, if anyone's. Entra is not asked whether it still holds."""
+    key = _place(project).find()
+    return user_in(read_cache(cache_path(project.folder, project.settings.source), key)) if key else ""
 
 
 def sign_out(project: Project) -> bool:

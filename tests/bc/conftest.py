@@ -6,7 +6,6 @@ import threading
 from contextlib import ExitStack, closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
-from urllib.parse import parse_qs
 
 import pytest
 import trustme
@@ -14,7 +13,8 @@ import trustme
 from bcdesk.bc.http import BcHttp
 from bcdesk.model.control import Control
 from bcdesk.model.events import Waiting
-from bcdesk.project import SourceSettings
+from bcdesk.project import Project, SourceSettings, document
+from tests.support.entra import Entra
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -63,42 +63,10 @@ def serve():
 @pytest.fixture(scope="session")
 def authority(tmp_path_factory):
     issuer, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    issuer.issue_cert("127.0.0.1").configure_cert(tls)
+    issuer.issue_cert("127.0.0.1", "bc.test").configure_cert(tls)
     file = tmp_path_factory.mktemp("authority") / "issuer.pem"
     issuer.cert_pem.write_to_path(file)
     return SimpleNamespace(tls=tls, file=file)
-
-
-class Entra:
-    secret = "Qx8~p+Lm/3 zV=w&Kd7.aa"
-
-    def __init__(self):
-        self.url = ""
-        self.lifetime = 3599
-        self.tokens = []
-        self.forms = []
-        self.discovery_fault = self.token_fault = lambda request: None
-
-    def answer(self, request):
-        if request.path.endswith("/.well-known/openid-configuration"):
-            root = f"{self.url}/{request.path.split('/')[1]}"
-            settings = {
-                "issuer": f"{root}/v2.0",
-                "authorization_endpoint": f"{root}/oauth2/v2.0/authorize",
-                "token_endpoint": f"{root}/oauth2/v2.0/token",
-            }
-            return self.discovery_fault(request) or (200, settings)
-        self.forms.append({name: values[0] for name, values in parse_qs(request.body).items()})
-        if fault := self.token_fault(request):
-            return fault
-        if self.forms[-1]["client_secret"] != self.secret:
-            return self.error(7000215)
-        self.tokens.append(f"issued-token-{len(self.tokens):04}")
-        return 200, {"token_type": "Bearer", "expires_in": self.lifetime, "access_token": self.tokens[-1]}
-
-    @staticmethod
-    def error(number, text="Refused.", kind="invalid_client"):
-        return 400, {"error": kind, "error_description": f"AADSTS{number}: {text}", "error_codes": [number]}
 
 
 @pytest.fixture
@@ -133,3 +101,16 @@ def http_to(control):
             return stack.enter_context(closing(BcHttp(source, secret, control, ca_file)))
 
         yield connect
+
+
+@pytest.fixture
+def project_with(bc, entra, authority, tmp_path):
+    """Creates a project that copies the demo's customers, signed in through Entra."""
+    bc.accept_token = entra.tokens.__contains__
+
+    def create(**settings):
+        source = {"url": bc.url, "companies": bc.companies[:1], "ca_file": str(authority.file)} | entra.settings
+        values = {"source": source | settings, "destination": {"connect": "sqlite:///replica.db"}}
+        return Project.create(tmp_path, document.validate(values | {"tables": [{"table": 18}]}, "test"))
+
+    return create

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from bcdesk.bc.sign_in import SCOPE
-from bcdesk.model.errors import BcdeskError, InputError
+from bcdesk.model.errors import BcdeskError
 from bcdesk.project import Project, document
 from tests.support.site import delete, insert
 
@@ -91,7 +91,7 @@ def test_access_that_ends_in_mid_load_stops_the_run_with_one_message(bc, entra, 
         (7000222, "sign_in.secret_expired", "has expired"),
         (700016, "sign_in.client", "contoso has no application the-app"),
         (90002, "sign_in.tenant", "does not know the tenant contoso"),
-        (53003, "sign_in.refused", "AADSTS53003"),
+        (99999, "sign_in.refused", "AADSTS99999"),
     ],
 )
 def test_each_refusal_of_entra_has_its_own_message_and_no_retry(entra, ask, waits, number, code, words):
@@ -174,8 +174,3 @@ def test_nothing_that_is_echoed_reaches_the_output_a_log_or_a_file(bc, entra, lo
     for text in (result.output, caplog.text, *files):
         assert "Kd7" not in text
         assert "issued-token" not in text
-
-
-def test_a_kind_of_sign_in_that_is_not_built_is_bad_input(http_to):
-    with pytest.raises(InputError, match='"s2s" or "basic"'):
-        http_to("http://127.0.0.1/BC", auth="windows", login_url="https://127.0.0.1")
