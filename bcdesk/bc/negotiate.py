@@ -3,6 +3,8 @@
 import base64
 import hashlib
 import queue
+import struct
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -21,7 +23,8 @@ class Negotiator:
     def __init__(self, host: str, user: str, password: str, connect: Callable[[], httpx.Client]) -> None:
         self._host, self._user, self._password, self._connect = host, user, password, connect
         self._idle = queue.LifoQueue[httpx.Client]()
-        self._is_closed = False
+        self._is_closed = self._is_proven = False
+        self._first = threading.Lock()
         self._refusal: httpx.Response | None = None
         """A wrong password is tried once, since a few more tries would lock the account."""
 
@@ -61,7 +64,13 @@ class Negotiator:
                 f"{self._host} does not offer Windows sign-in.",
                 'Use auth = "basic" or "s2s", or an instance whose credential type is Windows.',
             )
-        return self._shake_hands(client, request, scheme, certificate)
+        # Requests that start together would each try the password.
+        with self._first:
+            if not self._is_proven:
+                response = self._refusal or self._shake_hands(client, request, scheme, certificate)
+                self._is_proven = self._refusal is None
+                return response
+        return self._refusal or self._shake_hands(client, request, scheme, certificate)
 
     def _shake_hands(
         self, client: httpx.Client, request: httpx.Request, scheme: str, certificate: bytes | None
@@ -87,7 +96,7 @@ class Negotiator:
                 challenge = base64.b64decode(_challenges(response).get(scheme.lower(), ""))
                 if response.status_code != 401 or not challenge or context.complete:
                     break
-        except (SpnegoError, ValueError, OSError) as error:
+        except (SpnegoError, ValueError, OSError, struct.error) as error:
             said = failures.excerpt(failures.hide(str(error), [self._password]))
             raise BcdeskError(
                 "sign_in.windows",
