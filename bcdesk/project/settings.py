@@ -74,7 +74,8 @@ class SourceSettings(Section):
             raise ValueError("must not hold a user name or password. Put such an address in the variable HTTPS_PROXY")
         if proxy.lower() in ("", "none"):
             return proxy.lower()
-        if not re.fullmatch(r"(?i)(https?://)?[\w.-]+:[0-9]{1,5}/?", proxy):
+        found = re.fullmatch(r"(?i)(?:https?://)?[\w-]+(?:\.[\w-]+)*:([0-9]{1,5})/?", proxy)
+        if not found or not 0 < int(found[1]) < 2**16:
             raise ValueError('is not a proxy. Write it as in http://proxy:8080, or "none"')
         return proxy if "://" in proxy else f"http://{proxy}"
 
