@@ -95,6 +95,14 @@ class Draft:
         return self.auth in ("basic", "windows")
 
     @property
+    def is_delegated(self) -> bool:
+        return self.auth in ("device", "browser")
+
+    @property
+    def takes_secret(self) -> bool:
+        return not self.is_delegated and (self.auth != "windows" or bool(self.user.strip()))
+
+    @property
     def secret_is_an_id(self) -> bool:
         """Entra shows a secret's ID beside its value, and only the ID looks like this."""
         return self.auth == "s2s" and looks_like_id(self.secret.strip())
@@ -129,6 +137,11 @@ class Draft:
         company = company_in(self.url)
         is_new = company and not any(same_name(company, each) for each in self.companies)
         return replace(self, url=str(self.address), companies=(*self.companies, company) if is_new else self.companies)
+
+    def with_sign_in(self, **changes: Any) -> "Draft":
+        """A secret that was typed for one way of signing in is never sent or stored as another's."""
+        draft = replace(self, **changes)
+        return draft if draft.auth == self.auth and draft.takes_secret else replace(draft, secret="")
 
     def with_table(self, place: int, **changes: Any) -> "Draft":
         tables = list(self.tables)

@@ -1,8 +1,14 @@
+import threading
+
+import pytest
+from PySide6.QtGui import QDesktopServices
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit
 
 from bcdesk.project import Project
 from bcdesk.project.secrets import Secret
+from tests.bc.conftest import authority, entra, project_with, serve  # noqa: F401
+from tests.support.entra import new_certificate, pfx
 
 
 def on_connection(start, project):
@@ -117,3 +123,86 @@ def test_a_secrets_id_is_noticed_as_it_is_pasted(start, project):
     user.click("Service to service")
     user.fill("Secret", "5f0c1b52-7d0e-4c57-9d0b-2f6f4a1c8e11")
     user.see("This looks like the Secret ID")
+
+
+@pytest.fixture
+def tenant(request):
+    return request.getfixturevalue("entra")
+
+
+@pytest.fixture
+def with_entra(request, start, vault):
+    return lambda **settings: on_connection(start, request.getfixturevalue("project_with")(**settings))
+
+
+def test_a_certificate_is_chosen_and_opened_with_its_password(with_entra, tenant, tmp_path, vault):
+    key, certificate = new_certificate()
+    tenant.certificates.append(certificate)
+    user = with_entra()
+    (tmp_path / "app.pfx").write_bytes(pfx(key, certificate, "hunter2"))
+    user.click("Certificate")
+    user.click("Choose file…")
+    user.choose_file(tmp_path / "app.pfx")
+    user.until(lambda: user.entry("Certificate file").text() == "app.pfx")
+    user.click("Fetch companies")
+    user.see("password on the Connection page")
+    user.fill("Password", "hunter2")
+    user.click("Test connection")
+    user.see("Sign-in\nOK")
+    user.click("Save")
+    user.settle()
+    assert Project.open(tmp_path).settings.source.certificate == "app.pfx"
+    assert list(vault.values()) == ["hunter2"]
+
+
+def test_a_code_is_shown_until_it_is_cancelled_or_entered(with_entra, tenant, bc):
+    tenant.has_entered_code = False
+    user = with_entra(auth="device")
+    user.see("Sign in on the Connection page")
+    user.click("Sign in")
+    user.see(tenant.code)
+    user.click("Cancel")
+    assert tenant.code not in user.text
+    user.click("Sign in")
+    user.see(tenant.code)
+    tenant.has_entered_code = True
+    user.see(f"Signed in as {tenant.user}")
+    assert user.row("Companies", bc.companies[1])
+    user.fill("Client ID", "another")
+    assert "Signed in as" not in user.text
+    user.fill("Client ID", "the-app")
+    user.see(f"Signed in as {tenant.user}")
+
+
+def test_the_browser_is_opened_for_settings_that_are_not_saved_yet(with_entra, tenant, monkeypatch):
+    monkeypatch.setattr(
+        QDesktopServices, "openUrl", lambda url: threading.Thread(target=tenant.browse, args=[url.toString()]).start()
+    )
+    user = with_entra()
+    user.click("Browser")
+    user.click("Sign in")
+    user.see(f"Signed in as {tenant.user}")
+    user.click("Test connection")
+    user.see("Sign-in\nOK")
+
+
+def test_a_typed_secret_does_not_follow_to_another_sign_in(start, project):
+    user = on_connection(start, project)
+    user.fill("Access key", "hunter2")
+    user.click("Windows")
+    assert user.entry("Password").text() == ""
+    user.fill("Password", "hunter3")
+    user.fill("User", "")
+    assert "Password" not in user.text
+    user.click("Save")
+    user.settle()
+    assert not user.dialog
+    assert Project.open(project.folder).settings.source.secret_use == "none"
+
+
+def test_another_environment_is_picked_from_the_tenants(start, project, bc):
+    user = on_connection(start, project)
+    user.fill("Address", bc.url.rpartition("/")[0] + "/Mistyped")
+    user.click("Environments…")
+    user.click("Choose")
+    user.until(lambda: user.entry("Address").text() == bc.url)

@@ -75,7 +75,8 @@ class Checks(Card):
 
     def _subject(self) -> object:
         draft = self._workspace.draft
-        return draft.address, draft.auth, draft.user, draft.client_id, draft.companies, self._workspace.database
+        account = draft.auth, draft.user, draft.client_id, draft.tenant, draft.certificate
+        return draft.address, account, draft.companies, self._workspace.database
 
     def _edited(self) -> None:
         if self._tested is not None and self._tested != self._subject():

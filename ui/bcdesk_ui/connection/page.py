@@ -21,6 +21,7 @@ class ConnectionPage(Page):
         self.subtitle.setText("Where the data comes from, and where it goes.")
         self.source = Source(workspace)
         self.companies = Companies(workspace)
+        self.source.person.signed_in.connect(self.companies.fetch)
         self.database = Database(workspace)
         self.checks = Checks(workspace, Button("Choose tables", lambda: self.page_wanted.emit("Tables")))
         test = self.command("&Test connection", "Ctrl+T", self._test)

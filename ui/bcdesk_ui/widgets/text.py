@@ -11,6 +11,9 @@ from PySide6.QtWidgets import QLabel, QWidget
 from bcdesk_ui.theme import Tone
 
 _IN_THE_WINDOW = {
+    "with `bcdesk signin`": "on the Connection page",
+    "Check certificate in [source]": "Choose it on the Connection page",
+    "name its file in [source]": "choose its file on the Connection page",
     "with `bcdesk secret`": "on the Connection page",
     "Run `bcdesk secret` as that account": "Enter it on the Connection page",
     "Run `bcdesk check` in the project's folder": "Test the connection",
