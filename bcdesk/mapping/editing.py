@@ -12,7 +12,7 @@ from bcdesk.mapping.knowledge import instead_of, looks_personal
 from bcdesk.mapping.names import default_names, folded, sql_name
 from bcdesk.model.endpoints import is_property_number
 from bcdesk.model.layout import OWN_COLUMNS
-from bcdesk.model.tables import ENDPOINT_ID, ENDPOINT_TAG, Field, FieldType, Table
+from bcdesk.model.tables import ENDPOINT_ID, ENDPOINT_TAG, SYSTEM_FIELDS, Field, FieldType, Table
 
 _OURS = (*ALWAYS_COPIED, ENDPOINT_ID, ENDPOINT_TAG)
 STYLES: dict[str, Callable[["FieldRow"], str]] = {
@@ -22,6 +22,11 @@ STYLES: dict[str, Callable[["FieldRow"], str]] = {
     "search_name": lambda row: row.default.lower(),
     "Search Name": lambda row: row.name,
 }
+
+
+def shown_number(no: int) -> str:
+    """Nobody goes by the ten digits of a system field, and a property's number is only a digest of its name."""
+    return "" if is_property_number(no) or any(no == each.no for each in SYSTEM_FIELDS) else str(no)
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,9 @@ class Editable:
     """None offline, or for a table that is gone."""
     known: Mapping[int, str] = dataclasses.field(default_factory=dict)
     """The columns that the database has."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "mapping", self.mapping.fitted_to(self.table))
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -121,7 +129,7 @@ class Editable:
                 continue
             name = self.known.get(row.no, row.default)
             while folded(name) in taken:
-                name += f"_{row.no}"
+                name += f"_{2 if is_property_number(row.no) else row.no}"
             taken.add(folded(name))
             later = (at for at, each in enumerate(entries) if each.no > row.no and not is_property_number(row.no))
             place = next(later, len(entries))

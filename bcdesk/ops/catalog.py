@@ -1,21 +1,25 @@
 """Browsing Business Central for someone who is waiting: one sign-in, few retries, and no question asked twice."""
 
+import re
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 
 from bcdesk.bc.source import BusinessCentral, Environment
-from bcdesk.mapping import build_layout
+from bcdesk.filters import resolve_view
+from bcdesk.mapping import MappingFile, build_layout
 from bcdesk.model.control import Control
-from bcdesk.model.endpoints import REMOVED_IN_30, Endpoint
+from bcdesk.model.endpoints import REMOVED_IN_30, Endpoint, is_property_number
 from bcdesk.model.errors import BcdeskError, InputError, Problem
+from bcdesk.model.events import Message
 from bcdesk.model.source import Feed, Selection
 from bcdesk.model.tables import Company, Field, FieldType, Table, TableSummary
 from bcdesk.model.tracking import Method, Tracking, method_of_endpoint, method_of_table
 from bcdesk.model.values import shown
 from bcdesk.project import Project, TableSettings
-from bcdesk.runs.browsing import browsing_company
+from bcdesk.runs.browsing import all_tables, browsing_company
 from bcdesk.runs.companies import find_company
 from bcdesk.runs.connect import impatient, open_destination, open_source
 from bcdesk.runs.planning import tracking_of
@@ -49,13 +53,32 @@ def company_called(name: str, companies: Sequence[Company]) -> Company | None:
         return None
 
 
+def summary_of(entry: TableSettings) -> TableSummary:
+    """As far as it is known without asking."""
+    name = entry.endpoint.rpartition("/")[2] or entry.output or f"Table {entry.table}"
+    return TableSummary(entry.number, name, entry.endpoint or name, per_company=True, endpoint=entry.endpoint)
+
+
+def endpoint_in(text: str) -> Endpoint | Problem | None:
+    """What a search text names if it begins like a path or an address, or why it names nothing."""
+    if not re.match(r"(?i)\s*/?(api/|odatav4/|https?://)", text):
+        return None
+    try:
+        return Endpoint.parse(text)
+    except ValueError as error:
+        what, _, step = str(error).partition(". ")
+        return Problem("endpoint.unknown", f"This {what}.", step and f"{step}.")
+
+
 class Catalog:
     """Any thread may ask. Nothing is opened until the first question."""
 
     def __init__(self, project: Project, secret: str | None = None) -> None:
         self._project = impatient(project)
         self._secret = secret
-        self._control = Control()
+        self.warnings: list[str] = []
+        """Such as a service whose endpoints could not be listed."""
+        self._control = Control(self._note)
         self._stack = ExitStack()
         self._lock = threading.Lock()
         self._opened: tuple[BusinessCentral, Company] | None = None
@@ -65,16 +88,41 @@ class Catalog:
         source, company = self._open()
         return source.tables(company)
 
-    def endpoints(self) -> list[TableSummary]:
-        return self._open()[0].endpoints.listed()
+    def connector_tables(self) -> list[TableSummary] | None:
+        """None where the connector is not installed."""
+        return all_tables(*self._open())
+
+    def endpoints(self, named: Sequence[str] = ()) -> list[TableSummary]:
+        """Those that BC lists, and then those of `named` that it has without listing them."""
+        source, company = self._open()
+        listed = {each.id: each for each in source.endpoints.listed()}
+        unlisted = [path for path in named if Endpoint.parse(path).number not in listed]
+        found = [self.endpoint(t.endpoint) for t in source.find(company, unlisted).values() if isinstance(t, Table)]
+        return list((listed | {each.id: each for each in found}).values())
+
+    def endpoint(self, path: str) -> TableSummary:
+        table = self.table(path)
+        return TableSummary(table.id, table.name, table.endpoint, table.per_company, table.endpoint)
+
+    def mapped_by(self, mapping: MappingFile, named: Sequence[str] = ()) -> Table | None:
+        """Several services may have an endpoint of that name, so the `named` ones come first."""
+
+        def called(tables: Sequence[TableSummary]) -> list[TableSummary]:
+            return [t for t in tables if mapping.table_name.casefold() in (t.name.casefold(), t.caption.casefold())]
+
+        is_numbered = not any(is_property_number(entry.no) for entry in mapping.entries)
+        found = called(self.connector_tables() or []) if is_numbered else []
+        found = found or sorted(called(self.endpoints(named)), key=lambda each: each.endpoint not in named)
+        return self.table(found[0].ref) if found else None
 
     def method(self, table: Table, entry: TableSettings | None, uses: Sequence["FieldUse"]) -> Method:
         """How the table's changes are found, in the first company."""
         if not table.endpoint:
             return method_of_table(any(use.column and use.field.is_flow_field for use in uses))
         source, company = self._open()
-        tracking = tracking_of(entry or TableSettings(endpoint=table.endpoint), table)
-        return endpoint_method(source.feed(company, build_layout(table, "")[0]), tracking)
+        entry = entry or TableSettings(endpoint=table.endpoint)
+        view = resolve_view(entry.view, table, datetime.now(UTC), self._project.settings.zone).text
+        return endpoint_method(source.feed(company, build_layout(table, "")[0], view), tracking_of(entry, table))
 
     def table(self, number: int | str) -> Table:
         if number not in self._described:
@@ -119,6 +167,10 @@ class Catalog:
                 source = self._stack.enter_context(open_source(self._project, self._control, self._secret))
                 self._opened = source, browsing_company(self._project, source.companies())
             return self._opened
+
+    def _note(self, event: object) -> None:
+        if isinstance(event, Message) and event.level == "warning":
+            self.warnings.append(event.text)
 
     def _release(self) -> None:
         with self._lock:

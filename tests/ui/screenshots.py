@@ -27,7 +27,7 @@ from bcdesk_ui.frame.window import MainWindow
 from bcdesk_ui.theme import Theme
 
 IMAGES = Path(__file__).parents[2] / "docs" / "images"
-IN_THE_DOCS = dict.fromkeys(["overview", "connection", "mapping", "run", "verify", "bundle"], "light") | {
+IN_THE_DOCS = dict.fromkeys(["overview", "connection", "mapping", "run", "verify", "bundle", "endpoints"], "light") | {
     "tables": "dark"
 }
 SHOWN_FOLDER = r"C:\Projects\CRONUS"
@@ -217,6 +217,34 @@ def failing(user, bc, project, take):
     take("welcome-failing")
 
 
+def endpoints(user, folder, take):
+    with DemoServer(rows=2000, connector=False) as bc:
+        project = write_project(folder, bc.url, bc.companies, connector=False)
+        tables = (*project.settings.tables, TableSettings(table=204, output="Unit_of_Measure"))
+        project.save(project.settings.model_copy(update={"tables": tables}))
+        user.window.opener.release()
+        user.window.opener.open(folder)
+        user.click("Tables")
+        user.see("comes closest")
+        take("endpoints-closest")
+        user.select("Tables", "Customer_Card")
+        take("endpoints-page")
+        user.select("Tables", "generalLedgerEntries")
+        user.click("Syncing")
+        take("endpoints")
+        user.click("Adjust…")
+        user.fill("Overlap", "soon")
+        take("endpoints-adjust")
+        user.click("Cancel")
+        user.click("Edit mapping")
+        take("endpoints-mapping")
+        user.click("Filter")
+        user.page.filter.box.setPlainText("WHERE(postingDate=FILTER({today(-2Y)}..))")
+        take("endpoints-filter")
+        user.page.filter.box.setPlainText("")
+        user.settle()
+
+
 def empty(user, folder, take):
     user.click("New project")
     user.fill("Customer", "Contoso")
@@ -247,6 +275,8 @@ def main():
         user.window.show()
         take = partial(for_review, review, user, theme) if review else partial(for_docs, user, theme)
         take("welcome")
+        endpoints(user, Path(scratch, "Endpoints"), take)
+        user.window.opener.release()
         with_data(user, bc, project, take)
         if review:
             failing(user, bc, project, take)

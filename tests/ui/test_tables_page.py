@@ -76,15 +76,15 @@ def test_a_ticked_table_that_bc_has_lost_stays_visible_and_can_be_unticked(start
     assert user.rows("Tables")[0][0] == "27"
 
 
-def test_without_bc_the_project_s_tables_show_and_a_refresh_recovers(start, project, bc):
+def test_without_the_connector_the_project_s_tables_show_and_a_refresh_recovers(start, project, bc):
     bc.faults([{"kind": "no_connector"}])
     user = on_tables(start, project)
-    assert "connector" in user.page.problem.what.text()
-    assert len(user.rows("Tables")) == len(project.settings.tables)
+    user.see("The bcdesk connector is not installed.")
+    assert [row[2] for row in user.rows("Tables")].count("No connector") == len(project.settings.tables)
     bc.faults([])
     user.click("Refresh tables")
     assert user.row("Tables", "Payment Terms")
-    assert not user.page.problem.isVisible()
+    assert "not installed" not in user.text
 
 
 def test_a_slow_answer_does_not_replace_a_later_selection(start, project, bc, hold):
@@ -117,3 +117,16 @@ def test_a_preset_ticks_its_tables_and_the_data_can_be_previewed(start, with_tab
     user.click("Data")
     user.row("Data", "10000")
     assert [row[:2] for row in user.rows("Data")] == [row for row in bc.rows(18, [1, 2]) if row[0] == "10000"]
+
+
+def test_tables_and_endpoints_are_ticked_side_by_side_and_each_says_how_it_syncs(start, ledger):
+    user = on_tables(start, ledger)
+    user.click("Syncing")
+    user.see("By SQL row version, at each sync.")
+    assert not user.offers("Adjust…")
+    user.click("Endpoints")
+    user.tick("Tables", "G_LEntries")
+    user.select("Tables", "G_LEntries")
+    user.see("Every value is compared at each sync.")
+    user.see("ticked, and 1 table")
+    assert [entry.ref for entry in user.window.view.workspace.draft.tables] == [17, "ODataV4/G_LEntries"]

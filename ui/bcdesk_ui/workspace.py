@@ -64,6 +64,10 @@ class Workspace(QObject):
         except BcdeskError:
             return ""
 
+    @property
+    def endpoints(self) -> list[str]:
+        return [entry.endpoint for entry in self.draft.tables if entry.endpoint]
+
     def as_edited(self) -> Project:
         """The project as it would be if it were saved, to try things with. Raises if it is incomplete."""
         settings = self.draft.settings(self.project.settings if self.project else None)

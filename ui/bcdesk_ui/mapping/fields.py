@@ -10,9 +10,8 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QWidget
 
 from bcdesk.mapping import MappingFile
-from bcdesk.mapping.editing import Editable, FieldRow
+from bcdesk.mapping.editing import Editable, FieldRow, shown_number
 from bcdesk.model.errors import Problem
-from bcdesk.model.tables import SYSTEM_FIELDS
 from bcdesk_ui.background import Lane
 from bcdesk_ui.mapping.renaming import Renaming
 from bcdesk_ui.theme import Tone
@@ -53,7 +52,8 @@ class FieldEditor(QWidget):
         self._lane = Lane(self, partial(tell_problem, self))
         self.search = Search("Search fields", "Search")
         self.search.textChanged.connect(self._list)
-        self.grid = Grid("Mapping", RowsModel(self, self._columns(), Ticks(self._is_ticked, self._tick)))
+        self._is_numbered = True
+        self.grid = Grid("Mapping", RowsModel(self, self._columns()))
         self.grid.current_changed.connect(self._explain)
         self.undo, self.redo = self._action("Undo", "Ctrl+Z", True), self._action("Redo", "Ctrl+Y", False)
         self._flags = {key: Tick(text, partial(self._flag, key)) for key, text in _FLAGS.items()}
@@ -75,6 +75,9 @@ class FieldEditor(QWidget):
         if history.present != editable.mapping:
             history.earlier, history.later, history.typing = [], [], None
         self.editable, self._history, self._types, self._sample = editable, history, types, sample
+        if self._is_numbered != (is_numbered := any(shown_number(each.no) for each in editable.rows)):
+            self._is_numbered = is_numbered
+            self.grid.rows.set_columns(self._columns(), [])
         for key, tick in self._flags.items():
             tick.setChecked(getattr(editable.mapping, key))
         self.undo.setEnabled(bool(history.earlier))
@@ -89,7 +92,7 @@ class FieldEditor(QWidget):
 
     def replace_with(self, mapping: MappingFile) -> None:
         """As one step that can be undone."""
-        self._commit(mapping)
+        self._commit(mapping.fitted_to(self.editable.table))
 
     @property
     def _shown(self) -> list[FieldRow]:
@@ -101,8 +104,8 @@ class FieldEditor(QWidget):
 
         typing = Typing[FieldRow](lambda each: each.index is not None, self._typed)
         validate = Ticks[FieldRow](lambda each: None if each.index is None else each.validate, self._validate)
-        return [
-            Column("No.", lambda each: muted("" if each.field in SYSTEM_FIELDS else str(each.no)), 7),
+        columns: list[Column[FieldRow]] = [
+            Column("No.", lambda each: muted(shown_number(each.no)), 7),
             Column("Field", lambda each: Cell(each.name, "text" if each.is_included else "muted"), 14, 3),
             Column("Type", lambda each: muted(each.field.type_name if each.field else ""), 9),
             Column("SQL name", _sql_name, 15, 3, typing=typing),
@@ -111,11 +114,15 @@ class FieldEditor(QWidget):
             Column("Validate", lambda each: Cell(), 6, ticks=validate),
             Column("Note", _note, 16, 6),
         ]
+        first, *others = columns if self._is_numbered else [replace(columns[1], width=21), *columns[2:]]
+        return [replace(first, ticks=Ticks(self._is_ticked, self._tick)), *others]
 
     def _list(self, *_: object) -> None:
         words = self.search.text().casefold().split()
         found = [
-            r for r in self.editable.rows if all(word in f"{r.no} {r.name} {r.column}".casefold() for word in words)
+            r
+            for r in self.editable.rows
+            if all(word in f"{shown_number(r.no)} {r.name} {r.column}".casefold() for word in words)
         ]
         # A row that is being renamed must not leave the search under the cursor.
         if self.grid.state() == Grid.State.EditingState:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QWidget
 
+from bcdesk.bc.failures import NO_COUNT
 from bcdesk.filters import FilterError, ResolvedView, parse_view, resolve_view
 from bcdesk.model.errors import Problem, known
 from bcdesk.model.tables import Table
@@ -17,11 +18,10 @@ from bcdesk_ui.widgets.text import Label, Paragraph
 from bcdesk_ui.workspace import Workspace
 
 _TYPING_SECONDS = 0.35
-_EXAMPLES = (
-    "WHERE(Blocked=CONST(0), No.=FILTER(10000..30000))\n"
-    "WHERE(Posting Date=FILTER({today(-2Y)}..))\n"
-    "A row that stops matching leaves the copy at the next sync."
-)
+_EXAMPLES = "WHERE(Blocked=CONST(0), No.=FILTER(10000..30000))\nWHERE(Posting Date=FILTER({today(-2Y)}..))"
+_ENDPOINT_EXAMPLES = "WHERE(number=FILTER(10000..30000|C*))\nWHERE(postingDate=FILTER({today(-2Y)}..))"
+_LEAVING = "A row that stops matching leaves the copy at the next sync."
+_LEAVING_ENDPOINT = "A row that stops matching leaves the copy at the next scan."
 
 
 class FilterEditor(QWidget):
@@ -36,10 +36,13 @@ class FilterEditor(QWidget):
         self.box.setFixedHeight(84)
         self.box.textChanged.connect(lambda: self.edited.emit(self.box.toPlainText()))
         self._means = Card(Label("Today this means", "strong"), self.meaning)
-        self.setLayout(column(self.box, self.verdict, self._means, Paragraph(_EXAMPLES, "small", "muted"), STRETCH))
+        self._help = Paragraph(kind="small", tone="muted")
+        self.setLayout(column(self.box, self.verdict, self._means, self._help, STRETCH))
 
     def show_view(self, view: str, table: Table | None) -> None:
         self.box.table = table
+        lines = (_ENDPOINT_EXAMPLES, _LEAVING_ENDPOINT) if table and table.endpoint else (_EXAMPLES, _LEAVING)
+        self._help.setText("\n".join(lines))
         with QSignalBlocker(self.box):
             self.box.show_text(view)
         if self._shown != (view, table):
@@ -65,16 +68,21 @@ class FilterEditor(QWidget):
         if not (resolved and table):
             self.verdict.say("accent", "Its form is right. Only Business Central can check its fields and count.")
             return
-        self.meaning.setText(resolved.described.replace("; ", "\n"))
+        self.meaning.setText(
+            resolved.described.replace("; ", "\n") + f"\nAs OData: {resolved.text}" * bool(table.endpoint)
+        )
         self._means.setVisible(bool(resolved.text))
         self.verdict.say("accent", "Counting…")
         catalog = self._workspace.catalog()
         matching, total = await in_thread(
-            lambda _: [known(catalog.counts([table.id], v)[0]) for v in (resolved.text, "")]
+            lambda _: [known(catalog.counts([table.ref], v)[0]) for v in (resolved.text, "")]
         )
         share = f"{matching:,} of {total:,} rows match" if resolved.text else f"All {total:,} rows are copied"
         self.verdict.say("good" if matching or not total else "warning", f"{share} in {catalog.company}")
 
     def _failed(self, problem: Problem) -> None:
         self._shown = None
-        self.verdict.report(problem)
+        if problem.code == NO_COUNT:
+            self.verdict.say("accent", f"The filter is right. {problem.what}")
+        else:
+            self.verdict.report(problem)

@@ -12,7 +12,6 @@ from bcdesk.mapping.editing import Editable
 from bcdesk.model.errors import BcdeskError
 from bcdesk.ops.catalog import Catalog
 from bcdesk.project.mappings import contents
-from bcdesk.runs.browsing import search_tables
 from bcdesk_ui.background import Lane, cancel_lanes, in_thread
 from bcdesk_ui.mapping.fields import FieldEditor, UndoHistory
 from bcdesk_ui.widgets.controls import Button
@@ -30,7 +29,7 @@ async def edit_a_file(parent: QWidget, folder: Path, workspace: Workspace | None
         dialog = LooseFile(parent, paths[0], mapping, base)
         with suppress(BcdeskError):
             if workspace:
-                dialog.check_against(workspace.catalog())
+                dialog.check_against(workspace.catalog(), workspace.endpoints)
         try:
             await answer(dialog)
         finally:
@@ -58,18 +57,16 @@ class LooseFile(QDialog):
         self.resize(min(1100, parent.window().width() - 40), min(720, parent.window().height() - 40))
         self._show(mapping)
 
-    def check_against(self, catalog: Catalog) -> None:
-        self._checking.start(self._check(catalog))
+    def check_against(self, catalog: Catalog, endpoints: list[str]) -> None:
+        self._checking.start(self._check(catalog, endpoints))
 
-    async def _check(self, catalog: Catalog) -> None:
+    async def _check(self, catalog: Catalog, endpoints: list[str]) -> None:
         name = self._saved.table_name
-        found = await in_thread(lambda _: search_tables(catalog.tables(), name))
-        exact = [each for each in found if name.casefold() in (each.name.casefold(), each.caption.casefold())]
-        if not exact:
+        table = await in_thread(lambda _: catalog.mapped_by(self._saved, endpoints))
+        if not table:
             self._about.say(f'Business Central has no table "{name}", so the file is shown as it is.', "warning")
             return
-        table = await in_thread(lambda _: catalog.table(exact[0].id))
-        self._editable = replace(self._editable, table=table)
+        self._editable, self._saved = replace(self._editable, table=table), self._saved.fitted_to(table)
         self._about.say(f"Checked against {table}.", "muted")
         self._show(self._editable.mapping)
 

@@ -39,7 +39,7 @@ class MappingPage(Page):
         self._histories: dict[object, UndoHistory] = defaultdict(UndoHistory)
         self._asking, self._looking, self._files = (Lane(self, partial(tell_problem, self)) for _ in range(3))
         self.table = Select("Table")
-        self.table.setMinimumContentsLength(26)
+        self.table.setMinimumContentsLength(36)
         self.table.currentIndexChanged.connect(self.entered)
         self.fields, self.filter, self.sql = FieldEditor(), FilterEditor(workspace), SqlPreview(workspace)
         self.fields.edited.connect(self._edit_mapping)
@@ -70,10 +70,10 @@ class MappingPage(Page):
 
     def entered(self) -> None:
         draft = self.workspace.draft
-        self.table.offer([f"{entry.output or 'Table'} ({entry.table})" for entry in draft.tables])
+        self.table.offer([f"{entry.output or 'Table'} ({entry.ref})" for entry in draft.tables])
         self.table.setVisible(bool(draft.tables))
         place = self.table.currentIndex()
-        identity = (place, draft.tables[place].table, draft.sign_in, draft.connect) if draft.tables else None
+        identity = (place, draft.tables[place].ref, draft.sign_in, draft.connect) if draft.tables else None
         if identity != self._identity:
             self._identity, self.subject = identity, None
             self._looking.cancel()
@@ -179,7 +179,7 @@ class MappingPage(Page):
 
     async def _save_copy(self) -> None:
         if self.subject and (editable := self.subject.editable):
-            suggested = self.workspace.folder / f"{self.subject.entry.label}.mapping.json"
+            suggested = self.workspace.folder / f"{self.subject.entry.label.rpartition('/')[2]}.mapping.json"
             if path := await file_to_write(self, "Save a copy of the mapping", suggested, KINDS):
                 await in_thread(lambda _: editable.mapping.write(path))
                 self.workspace.said.emit(f"Saved {path}.")

@@ -82,7 +82,7 @@ class Subject:
         entry = self.entry
         try:
             project, catalog = self.workspace.connection(), self.workspace.catalog()
-            table = await in_thread(lambda _: catalog.table(entry.table))
+            table = await in_thread(lambda _: catalog.table(entry.ref))
         except BcdeskError as error:
             self.bc_problem = error.problem
             learned()
@@ -111,7 +111,7 @@ class Subject:
         draft, entry, edit = self.workspace.draft, self.entry, self.edit
         project = self.workspace.project
         was_named = bool(project and any(each.mapping == entry.mapping for each in project.settings.tables))
-        if entry.mapping and mapping == self.saved and not self.has_conflict:
+        if entry.mapping and self.saved and mapping == self.saved.fitted_to(self.table) and not self.has_conflict:
             return draft.with_mapping(entry.mapping, None)
         if edit and edit.base is None and not was_named and mapping == self.defaults:
             return draft.with_mapping(entry.mapping, None).with_table(self.place, mapping="")

@@ -28,7 +28,7 @@ async def start_run(parent: QWidget, workspace: Workspace, request: RunRequest, 
             title, verb = "Replace the data that was loaded earlier?", "Replace"
             preview = (
                 f"{counted(len(chosen), 'table')} loaded earlier will be made equal to Business Central: "
-                f"{some([each.output or f'table {each.table}' for each in chosen], ', ')}. "
+                f"{some([each.title for each in chosen], ', ')}. "
                 "Until a table is complete, readers see its earlier rows."
             )
     if preview and not await ask(parent, title, f"{ends_of(workspace)}\n\n{preview}", verb):

@@ -1,15 +1,18 @@
 """The fields of the selected table, and the column that each goes to."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 
 from bcdesk.mapping import sql_name
+from bcdesk.mapping.editing import shown_number
 from bcdesk.model.errors import BcdeskError, Problem
-from bcdesk.model.tables import SYSTEM_FIELDS, Table, TableSummary
+from bcdesk.model.tables import Table, TableSummary
 from bcdesk.ops.catalog import Catalog, FieldUse, field_uses, written_columns
 from bcdesk.project import Project, TableSettings
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.tables.preview import Preview
+from bcdesk_ui.tables.syncing import Syncing
 from bcdesk_ui.widgets.choices import Tabs
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.grid import Grid
@@ -22,8 +25,7 @@ _ARROW_KEY_SECONDS = 0.08
 
 
 def _number(use: FieldUse) -> Cell:
-    # The numbers of the system fields have ten digits, and nobody goes by them.
-    return Cell("" if use.field in SYSTEM_FIELDS else str(use.field.no), "muted")
+    return Cell(shown_number(use.field.no), "muted")
 
 
 def _name(use: FieldUse) -> Cell:
@@ -44,8 +46,12 @@ _COLUMNS = (
 
 
 class Fields(Card):
-    def __init__(self, edit: Button) -> None:
+    def __init__(self, edit: Button, adjust: Callable[[], object], swap: Callable[[], object]) -> None:
         super().__init__()
+        self.table: Table | None = None
+        self._swap = Button("Use it instead", swap)
+        self._adjust = Button("Adjust…", adjust, "quiet", "tune")
+        self.syncing, self._warning = Syncing(), Line(kind="small", tone="warning")
         self._lane = Lane(self, self._failed)
         self.title = Line(kind="heading")
         self._count = Line(tone="muted")
@@ -58,10 +64,20 @@ class Fields(Card):
         self._empty = EmptyState()
         self._empty.say("table-column", "No table is selected", "Select one to see its fields and their SQL columns.")
         self.preview = Preview()
-        self._tabs = Tabs({"Fields": self.grid, "Data": self.preview}, self._count)
+        self._tabs = Tabs(
+            {"Fields": self.grid, "Data": self.preview, "Syncing": self.syncing}, self._count, self._adjust
+        )
         self._tabs.bar.chosen.connect(self._show_data)
-        self._subject: tuple[Project, Catalog, int, str] | None = None
-        heading = column(row((self.title, 1), edit), self.facts, self.problem, gap=2, margins=(10, 6, 6, 2))
+        self._subject: tuple[Project, Catalog, int | str, str] | None = None
+        heading = column(
+            row((self.title, 1), edit),
+            self.facts,
+            self._warning,
+            self.problem,
+            row(STRETCH, self._swap),
+            gap=2,
+            margins=(10, 6, 6, 2),
+        )
         self._count.setContentsMargins(0, 0, 10, 0)
         self._content = panel(column(heading, (self._tabs, 1000), STRETCH, self.reason, gap=0))
         self.fill(self._empty, self._content, padded=False)
@@ -74,38 +90,69 @@ class Fields(Card):
 
     def describe(self, project: Project, catalog: Catalog, table: TableSummary, entry: TableSettings | None) -> None:
         self._begin(table, "Reading the fields…")
-        self._lane.start(self._describe(project, catalog, table.id, entry))
-        self._subject = project, catalog, table.id, entry.view if entry else ""
+        self._lane.start(self._describe(project, catalog, table.ref, entry))
+        self._subject = project, catalog, table.ref, entry.view if entry else ""
         self._show_data()
 
     def _show_data(self, *_: object) -> None:
+        self._fit_to_tab()
         if self._subject and self._tabs.bar.value == "Data":
             self.preview.fetch(*self._subject)
 
+    def _fit_to_tab(self) -> None:
+        is_syncing = self._tabs.bar.value == "Syncing"
+        self._count.setVisible(not is_syncing)
+        self._adjust.setVisible(is_syncing and bool(self.table and self.table.endpoint))
+        self._warning.setVisible(bool(self._warning.text()) and not is_syncing)
+
     def say_missing(self, table: TableSummary) -> None:
-        self._lane.cancel()
-        self._begin(table, f"Table {table.id}")
-        self._tabs.hide()
-        self.problem.say(
-            "bad",
-            f"Business Central no longer has table {table.id}.",
-            "Untick it, or install the app that it came with. Its rows stay in the database.",
+        what = f"has no endpoint {table.endpoint}" if table.endpoint else f"no longer has table {table.id}"
+        remedy = "publish it, or install its app" if table.endpoint else "or install the app that it came with"
+        self._refuse(table, f"Business Central {what}.", f"Untick it, {remedy}. Its rows stay in the database.")
+
+    def say_no_connector(self, table: TableSummary, closest: TableSummary | None) -> None:
+        step = (
+            f"Until it is installed, {closest.endpoint} comes closest, with fewer fields."
+            if closest
+            else "No standard API here has this table. Publish a page or query of it on BC's page Web Services."
         )
+        self._refuse(table, f"Table {table.id} needs the connector.", step)
+        self._swap.setVisible(bool(closest))
+
+    def _refuse(self, table: TableSummary, what: str, next_step: str) -> None:
+        self._lane.cancel()
+        self._begin(table, table.endpoint or f"Table {table.id}")
+        self._tabs.hide()
+        self.problem.say("bad", what, next_step)
 
     def _begin(self, table: TableSummary, facts: str) -> None:
+        self.table = None
+        self._warning.clear()
+        self._fit_to_tab()
+        self.syncing.show_unknown()
         self.title.setText(table.name)
         self.facts.setText(facts)
         self._count.clear()
-        self.grid.rows.set_rows([])
-        for widget in (self.problem, self.reason, self._empty):
+        self.grid.rows.set_columns(_COLUMNS[1:] if table.endpoint else _COLUMNS, [])
+        for widget in (self.problem, self.reason, self._empty, self._swap):
             widget.hide()
         self._tabs.show()
         self._content.show()
 
-    async def _describe(self, project: Project, catalog: Catalog, number: int, entry: TableSettings | None) -> None:
+    async def _describe(self, project: Project, catalog: Catalog, ref: int | str, entry: TableSettings | None) -> None:
         await asyncio.sleep(_ARROW_KEY_SECONDS)
-        table = await in_thread(lambda _: catalog.table(number))
-        self._show(table, entry, *await in_thread(lambda _: field_uses(project, table, entry, {})))
+        self.table = table = await in_thread(lambda _: catalog.table(ref))
+        uses, problem = await in_thread(lambda _: field_uses(project, table, entry, {}))
+        self._show(table, entry, uses, problem)
+        self._fit_to_tab()
+        try:
+            method = await in_thread(lambda _: catalog.method(table, entry, uses))
+        except BcdeskError as error:
+            self.syncing.show_unknown(error.problem)
+        else:
+            self.syncing.show_method(method)
+            self._warning.setText(method.warning)
+            self._fit_to_tab()
         if entry and project.logs.exists():
             # The database comes second, so that one that is down does not hold up the browsing.
             with suppress(BcdeskError):
@@ -115,7 +162,7 @@ class Fields(Card):
 
     def _show(self, table: Table, entry: TableSettings | None, uses: list[FieldUse], problem: Problem | None) -> None:
         facts = [
-            f"Table {table.id}" + (f" → {entry.output or sql_name(table.name)}" if entry else ""),
+            (table.endpoint or f"Table {table.id}") + (f" → {entry.output or sql_name(table.name)}" if entry else ""),
             "per company" if table.per_company else "shared by all companies",
         ]
         if entry:
@@ -134,4 +181,5 @@ class Fields(Card):
 
     def _failed(self, problem: Problem) -> None:
         self.facts.clear()
+        self.syncing.show_unknown(problem)
         self.problem.report(problem)

@@ -1,6 +1,5 @@
 """Fetching the tables, searching them, and following the selection."""
 
-import asyncio
 from dataclasses import replace
 from functools import partial
 
@@ -8,14 +7,21 @@ from PySide6.QtCore import Qt
 
 from bcdesk.journal.wording import counted
 from bcdesk.mapping.knowledge import presets
+from bcdesk.model.endpoints import Endpoint
 from bcdesk.model.errors import Problem
 from bcdesk.model.tables import TableSummary
-from bcdesk.ops.catalog import Catalog
+from bcdesk.ops.catalog import Catalog, endpoint_in
 from bcdesk.project import Project
 from bcdesk_ui.background import Lane, in_thread
+from bcdesk_ui.tables.connector import NoConnector
+from bcdesk_ui.tables.counting import Counting
 from bcdesk_ui.tables.fields import Fields
-from bcdesk_ui.tables.listing import Listing
+from bcdesk_ui.tables.listing import ENDPOINTS, TABLES, Listing
+from bcdesk_ui.tables.summary import subtitle, why_empty
+from bcdesk_ui.tables.syncing import adjust
+from bcdesk_ui.widgets.choices import Segments
 from bcdesk_ui.widgets.controls import Button, Search
+from bcdesk_ui.widgets.dialogs import some, tell_problem
 from bcdesk_ui.widgets.grid import Grid, framed
 from bcdesk_ui.widgets.layout import panes, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
@@ -24,8 +30,10 @@ from bcdesk_ui.workspace import Workspace
 
 _MOST_AT_ONCE = 200
 """One click should not tick half of Business Central."""
-_COUNTED_AT_ONCE = 12
-_SCROLLING_SECONDS = 0.15
+_HINTS = {
+    TABLES: "Search by name, caption or numbers such as 17,18,27",
+    ENDPOINTS: "Search by name, or paste a path or an address",
+}
 
 
 class TablesPage(Page):
@@ -36,12 +44,17 @@ class TablesPage(Page):
         super().__init__(workspace)
         self._lane = Lane(self, self._failed)
         self._source: tuple[Project, Catalog] | None = None
-        self._counting = Lane(self, self._count_failed)
+        self._asking = Lane(self, partial(tell_problem, self))
+        self._chosen_kind = ""
         self._fetched_with: object = None
         self._described: object = None
         self._listing = Listing(self, workspace)
-        self.search = Search("Search tables", "Search by name, caption or numbers such as 17,18,27")
-        self.search.textChanged.connect(self._filter)
+        self.search = Search("Search tables", _HINTS[TABLES])
+        self.search.textChanged.connect(self._searched)
+        self._kinds = Segments({TABLES: "All tables", ENDPOINTS: "Endpoints"})
+        self._kinds.chosen.connect(self._choose_kind)
+        self._add = Button("Add endpoint", lambda: self._asking.start(self._add_endpoint()), glyph="plus")
+        self._no_connector = NoConnector(workspace.folder)
         self._ticked_only = Button("Ticked only", self._filter, glyph="filter-outline")
         self._ticked_only.setCheckable(True)
         self._tick_all = Button(
@@ -53,16 +66,17 @@ class TablesPage(Page):
         self.grid.setSelectionMode(Grid.SelectionMode.SingleSelection)
         self.grid.current_changed.connect(self._describe)
         self.empty = EmptyState()
-        self.fields = Fields(Button("Edit mapping", self._edit_mapping, "quiet", "pencil-outline"))
-        self.grid.verticalScrollBar().valueChanged.connect(self._count)
-        self.grid.verticalScrollBar().rangeChanged.connect(self._count)
+        edit = Button("Edit mapping", self._edit_mapping, "quiet", "pencil-outline")
+        self.fields = Fields(edit, self._adjust, self._swap)
+        self._counting = Counting(self.grid, self._listing, workspace)
         self._presets = [Button(name, partial(self._add_preset, name), "quiet", "plus") for name in presets()]
         self.command("&Find a table", "Ctrl+F", self._find)
         refresh = self.command("R&efresh tables", "F5", self._refetch)
         self.arrange(
             [*self._presets, Button.of(refresh, glyph="refresh")],
             self.problem,
-            row((self.search, 1), self._tick_all, self._ticked_only),
+            self._no_connector,
+            row(self._kinds, (self.search, 1), self._add, self._tick_all, self._ticked_only),
             (panes("tables", Qt.Orientation.Horizontal, (framed(self.grid, self.empty), 5), (self.fields, 6)), 1),
         )
         workspace.changed.connect(self._edited)
@@ -92,48 +106,72 @@ class TablesPage(Page):
         self._fetch()
 
     def _fetch(self) -> None:
-        self._counting.cancel()
-        self._source, self._listing.in_bc, self._listing.counts = None, None, {}
-        self._fetched_with = self.workspace.draft.browsing
+        self._counting.use(None)
+        self._listing.forget_answers()
+        self._source, self._fetched_with = None, self.workspace.draft.browsing
+        entries = self.workspace.draft.tables
+        self._show_kind(self._chosen_kind or (ENDPOINTS if entries and all(e.endpoint for e in entries) else TABLES))
+
+    def _choose_kind(self, kind: str) -> None:
+        self._chosen_kind = kind
+        self._show_kind(kind)
+
+    def _show_kind(self, kind: str) -> None:
+        self._listing.show_kind(kind)
         self.problem.hide()
-        self._lane.start(self._read_tables())
+        self._lane.start(self._read())
 
-    async def _read_tables(self) -> None:
-        catalog = self.workspace.catalog()
+    async def _read(self) -> None:
+        """Each kind is asked for when it is first shown, so a project of endpoints never calls the connector."""
+        listing, catalog, named = self._listing, self.workspace.catalog(), self.workspace.endpoints
         self._source = self.workspace.connection(), catalog
-        self._listing.in_bc = {table.id: table for table in await in_thread(lambda _: catalog.tables())}
+        self._counting.use(catalog)
+        if listing.kind == TABLES and listing.in_bc is None:
+            tables = await in_thread(lambda _: catalog.connector_tables())
+            listing.by_kind[TABLES], listing.lacks_connector = {t.id: t for t in tables or ()}, tables is None
+            if tables is None and not self._chosen_kind:
+                listing.show_kind(ENDPOINTS)
+                self._filter()
+        if (listing.kind == ENDPOINTS or listing.lacks_connector) and ENDPOINTS not in listing.by_kind:
+            catalog.warnings.clear()
+            listing.by_kind[ENDPOINTS] = {t.id: t for t in await in_thread(lambda _: catalog.endpoints(named))}
+            if catalog.warnings:
+                self.problem.say("warning", "The list may be incomplete.", some(catalog.warnings, "\n", 2))
 
-    def _count(self, *_: object) -> None:
-        if self._source and not self._counting.busy and self._uncounted():
-            self._counting.start(self._count_rows(self._source[1]))
+    def _searched(self) -> None:
+        if self._listing.kind == TABLES and isinstance(endpoint_in(self.search.text()), Endpoint):
+            self._choose_kind(ENDPOINTS)
+        self._filter()
 
-    def _uncounted(self) -> list[int]:
-        """Only those in sight: counting a large ledger is work for Business Central."""
-        listing = self._listing
-        return [t.id for t in self.grid.on_screen if t.id in (listing.in_bc or {}) and t.id not in listing.counts]
-
-    async def _count_rows(self, catalog: Catalog) -> None:
-        await asyncio.sleep(_SCROLLING_SECONDS)
-        while numbers := self._uncounted()[:_COUNTED_AT_ONCE]:
-            counts = await in_thread(lambda _: catalog.counts(numbers))
-            self._listing.counts |= zip(numbers, counts, strict=True)
-            self.grid.viewport().update()
-
-    def _count_failed(self, problem: Problem) -> None:
-        self.workspace.said.emit(f"Rows could not be counted. {problem.what}")
+    async def _add_endpoint(self) -> None:
+        path, catalog = self.search.text(), self.workspace.catalog()
+        found = await in_thread(lambda _: catalog.endpoint(path))
+        self._listing.by_kind.setdefault(ENDPOINTS, {})[found.id] = found
+        self._listing.tick([found], True)
+        self._filter()
 
     def _add_preset(self, name: str) -> None:
-        in_bc = self._listing.in_bc or {}
-        found = [in_bc[number] for number in presets()[name] if number in in_bc]
-        new = sum(not self._listing.is_ticked(table) for table in found)
-        self._listing.tick(found, True)
+        listing = self._listing
+        wanted = list(map(listing.closest if listing.kind == ENDPOINTS else (listing.in_bc or {}).get, presets()[name]))
+        found = list(dict.fromkeys(filter(None, wanted)))
+        new = sum(not listing.is_ticked(table) for table in found)
+        listing.tick(found, True)
         self._ticked_only.setChecked(True)
         self.search.clear()
         self._filter()
-        absent = len(presets()[name]) - len(found)
-        self.workspace.said.emit(
-            f"{name}: ticked {counted(new, 'table')}." + f" BC lacks {absent} more." * bool(absent)
-        )
+        absent = wanted.count(None)
+        lacks = f" BC has no API for {absent} more." if listing.kind == ENDPOINTS else f" BC lacks {absent} more."
+        self.workspace.said.emit(f"{name}: ticked {counted(new, listing.kind)}." + lacks * bool(absent))
+
+    def _swap(self) -> None:
+        if (table := self.grid.current) and (closest := self._listing.closest(table.id)):
+            self._listing.tick([closest], True)
+            self._listing.tick([table], False)
+            self.workspace.said.emit(f"Ticked {closest.endpoint}, without the mapping and filter of table {table.id}.")
+
+    def _adjust(self) -> None:
+        if (chosen := self.grid.current) and (table := self.fields.table):
+            self._asking.start(adjust(self, self.workspace, table, lambda: self._listing.tick([chosen], True)))
 
     def _edit_mapping(self) -> None:
         if table := self.grid.current:
@@ -156,39 +194,42 @@ class TablesPage(Page):
             )
         self.grid.setVisible(bool(tables))
         self.empty.setVisible(not tables)
-        self._tick_all.setVisible(bool(text.strip()))
+        self._kinds.show_value(listing.kind)
+        self.search.setPlaceholderText(_HINTS[listing.kind])
+        self._no_connector.setVisible(listing.lacks_connector)
+        named = endpoint_in(text)
+        self._add.setVisible(isinstance(named, Endpoint) and named.number not in (listing.in_bc or {}))
+        self._tick_all.setVisible(bool(text.strip() and tables))
         self._tick_all.setEnabled(len(tables) <= _MOST_AT_ONCE and not all(map(listing.is_ticked, tables)))
         for button in self._presets:
-            button.setEnabled(listing.in_bc is not None)
+            button.setEnabled(bool(listing.in_bc))
         self._summarise(len(tables))
         self._describe()
-        self._count()
+        self._counting.catch_up()
 
     def _summarise(self, shown: int) -> None:
-        ticked, in_bc = len(self._listing.entries), self._listing.in_bc
-        self.badge_changed.emit(str(ticked or ""), "muted")
+        listing, text = self._listing, self.search.text()
+        self.badge_changed.emit(str(len(listing.entries) or ""), "muted")
         if self._lane.busy:
-            self.subtitle.setText("Reading Business Central's tables…")
-            self.empty.say("timer-sand", "Reading the tables…")
-        elif in_bc is None:
-            self.subtitle.setText(f"{counted(ticked, 'table')} ticked")
-            self.empty.say("cloud-off-outline", "No tables to show", "They appear once Business Central answers.")
+            self.subtitle.setText(f"Reading Business Central's {listing.kind}s…")
+            self.empty.say("timer-sand", f"Reading the {listing.kind}s…")
         else:
-            found = f", {shown:,} found" if self.search.text().strip() else ""
-            rows = f". Rows in {self._source[1].company}" if self._source else ""
-            self.subtitle.setText(f"{ticked:,} of {len(in_bc):,} ticked{found}{rows}")
-            among = " ticked" if self._ticked_only.isChecked() else ""
-            self.empty.say("magnify", f"No{among} table matches", "Try part of a name, or a whole number.")
+            company = self._source[1].company if self._source else ""
+            self.subtitle.setText(subtitle(listing, shown if text.strip() else None, company))
+            self.empty.say(*why_empty(listing, text, self._ticked_only.isChecked()))
 
     def _describe(self) -> None:
         table = self.grid.current
         entry = next(iter(self._listing.entries.get(table.id, ())), None) if table else None
         source = self._source if self._listing.in_bc is not None else None
-        if self._described == (table, entry, source):
+        subject = table, entry, source, len(self._listing.by_kind)
+        if self._described == subject:
             return
-        self._described = table, entry, source
+        self._described = subject
         if not (table and source):
             self.fields.clear()
+        elif self._listing.lacks_connector and not table.endpoint:
+            self.fields.say_no_connector(table, self._listing.closest(table.id))
         elif self._listing.is_missing(table):
             self.fields.say_missing(table)
         else:

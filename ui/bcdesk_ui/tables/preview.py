@@ -40,19 +40,22 @@ class Preview(QWidget):
         self.empty = EmptyState()
         self.setLayout(column(self.grid, self.empty))
 
-    def fetch(self, project: Project, catalog: Catalog, number: int, view: str) -> None:
+    def fetch(self, project: Project, catalog: Catalog, ref: int | str, view: str) -> None:
         self._say("timer-sand", "Reading the first rows…")
-        self._lane.start(self._fetch(project, catalog, number, view))
+        self._lane.start(self._fetch(project, catalog, ref, view))
 
-    async def _fetch(self, project: Project, catalog: Catalog, number: int, view: str) -> None:
+    async def _fetch(self, project: Project, catalog: Catalog, ref: int | str, view: str) -> None:
         await asyncio.sleep(_ARROW_KEY_SECONDS)
-        table = await in_thread(lambda _: catalog.table(number))
+        table = await in_thread(lambda _: catalog.table(ref))
         now, zone = datetime.now(UTC), project.settings.zone
         rows = await in_thread(lambda _: catalog.sample(table, resolve_view(view, table, now, zone).text))
         if not rows:
             self._say("table-off", "No rows", f"{catalog.company} has none{' within the filter' * bool(view)}.")
             return
-        self.grid.rows.set_columns([_column(field, rows) for field in table.fields if field.no in rows[0]], rows)
+        made_up = table.always_copied if table.endpoint else ()
+        self.grid.rows.set_columns(
+            [_column(f, rows) for f in table.fields if f.no in rows[0] and f not in made_up], rows
+        )
         self.empty.hide()
         self.grid.show()
 

@@ -1,0 +1,95 @@
+"""How a table's changes and deletions are found, and an endpoint's settings for that."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QDialog, QWidget
+
+from bcdesk.model.errors import InputError, Problem
+from bcdesk.model.tables import Table
+from bcdesk.model.tracking import LARGE_ROWS, Method
+from bcdesk.ops.tracking import NAMES, stamp_choices, with_tracking
+from bcdesk.project import TableSettings
+from bcdesk_ui.widgets.choices import Select
+from bcdesk_ui.widgets.controls import Button, Entry
+from bcdesk_ui.widgets.dialogs import answer
+from bcdesk_ui.widgets.layout import STRETCH, Form, column, row, scrolling
+from bcdesk_ui.widgets.notices import Banner
+from bcdesk_ui.widgets.text import Label, Paragraph
+from bcdesk_ui.workspace import Workspace
+
+_USUAL = {
+    "overlap": "10m",
+    "scan_every": f"Each sync, or 6h above {LARGE_ROWS:,} rows",
+    "compare_every": f"1d, or 7d above {LARGE_ROWS:,} rows",
+}
+_HELP = (
+    "A sync looks further back by the overlap, to catch slow postings. A scan finds deletions and later commits, and "
+    "a comparison also finds calculated values. Write 30m, 6h or 1d, or always to scan or compare at each sync."
+)
+
+
+class Syncing(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._notice = Banner()
+        self._texts = {name: Paragraph() for name in ("Changes", "Deletions", "Can miss")}
+        parts = [column(Label(name, "strong"), text, gap=0) for name, text in self._texts.items()]
+        self.setLayout(column(scrolling(column(*parts, self._notice, STRETCH, margins=(10, 0, 10, 4)))))
+
+    def show_method(self, method: Method) -> None:
+        self._say(method.changes, method.deletions, method.can_miss)
+        self._notice.report(Problem("", "Take care", method.warning) if method.warning else None, "warning")
+
+    def show_unknown(self, problem: Problem | None = None) -> None:
+        self._say(*["Not known." if problem else "…"] * 3)
+        self._notice.report(problem)
+
+    def _say(self, *texts: str) -> None:
+        for label, text in zip(self._texts.values(), texts, strict=True):
+            label.setText(text)
+
+
+async def adjust(parent: QWidget, workspace: Workspace, table: Table, tick: Callable[[], object]) -> None:
+    """Edits the endpoint's first entry. One that is not in the project is ticked only on OK."""
+    entry = next((e for e in workspace.draft.tables if e.number == table.id), TableSettings(endpoint=table.endpoint))
+    dialog = TrackingEditor(parent, table, entry)
+    if await answer(dialog):
+        tick()
+        place = [each.number for each in workspace.draft.tables].index(table.id)
+        workspace.set_draft(workspace.draft.with_table(place, **{key: getattr(dialog.entry, key) for key in NAMES}))
+
+
+class TrackingEditor(QDialog):
+    def __init__(self, parent: QWidget, table: Table, entry: TableSettings) -> None:
+        super().__init__(parent.window())
+        self.setWindowTitle("Syncing")
+        self.entry, self._table = entry, table
+        self._choices = stamp_choices(table, entry.modified_at)
+        self._stamp = Select(NAMES["modified_at"], list(self._choices.values()))
+        self._stamp.setCurrentText(self._choices[entry.modified_at])
+        self._stamp.currentIndexChanged.connect(self._check)
+        form = Form()
+        form.add(NAMES["modified_at"], self._stamp)
+        self._lengths = {key: Entry(NAMES[key], usual) for key, usual in _USUAL.items()}
+        for key, field in self._lengths.items():
+            field.setText(getattr(entry, key))
+            field.textChanged.connect(self._check)
+            form.add(NAMES[key], field)
+        self._problem, self._accept = Banner(), Button("OK", self.accept, "primary")
+        buttons = row(STRETCH, self._accept, Button("Cancel", self.reject))
+        body = Paragraph(str(table), "heading"), form, Paragraph(_HELP, "small", "muted"), self._problem
+        self.setLayout(column(*body, STRETCH, buttons, gap=10, margins=(20, 18, 20, 16)))
+        self._accept.setDefault(True)
+        self.resize(560, 390)
+        self._check()
+
+    def _check(self, *_: object) -> None:
+        texts = {key: field.text() for key, field in self._lengths.items()}
+        texts["modified_at"] = list(self._choices)[self._stamp.currentIndex()]
+        problem = None
+        try:
+            self.entry = with_tracking(self.entry, self._table, texts)
+        except InputError as error:
+            problem = error.problem
+        self._problem.report(problem)
+        self._accept.setEnabled(not problem)
