@@ -18,6 +18,9 @@ def _table(project: "Project", name: str, company: str | None) -> "Table":
     from bcdesk.runs.browsing import browsing_company, find_table
     from bcdesk.runs.connect import open_source
 
+    name = next(
+        (e.endpoint for e in project.settings.tables if e.endpoint and e.output.casefold() == name.casefold()), name
+    )
     with open_source(project) as source:
         return find_table(source, browsing_company(project, source.companies(), company), name)
 

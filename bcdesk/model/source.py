@@ -136,11 +136,23 @@ class Feed(Protocol):
 
 
 def feed_pages(feed: Feed, cursor: str | None = None) -> Iterator[FeedPage]:
+    followed: set[int] = set()
     while True:
         page = feed.page(cursor)
         yield page
         if not (cursor := page.cursor):
             return
+        if hash(link := cursor.rpartition(" ")[2]) in followed:
+            raise BcdeskError("bc.unreadable", f"The pages of {feed.layout.table} lead in a circle.", "Run again.")
+        followed.add(hash(link))
+
+
+def repeated_key(table: Table) -> BcdeskError:
+    return BcdeskError(
+        "endpoint.duplicate_keys",
+        f"Several rows of {table} have the same key, so they cannot all be copied.",
+        "Nothing was deleted. Give the page or query a unique key, or read the table through the connector.",
+    )
 
 
 class Source(Protocol):

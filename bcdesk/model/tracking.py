@@ -1,16 +1,19 @@
 """How the changes of an endpoint are found, how often, and what that can miss."""
 
+import re
 from dataclasses import dataclass
 from datetime import timedelta
 
 from bcdesk.model.endpoints import STANDARD_API
-from bcdesk.model.errors import InputError
+from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.hints import did_you_mean
+from bcdesk.model.layout import Layout
 from bcdesk.model.tables import FieldType, Table
 
 LARGE_ROWS = 100_000
 NO_PROPERTY = "none"
 _DATED_BY_CREATION = ("attachments", "documentAttachments")
+_CALCULATED = re.compile(r"(?i)balance|remaining|outstanding|^inventory$|net_?change|^qty_?on")
 _ALWAYS = timedelta()
 
 
@@ -62,6 +65,28 @@ def stamp_of(table: Table, wanted: str = "") -> tuple[str, str]:
     return alike, (
         f"{table} has no SystemModifiedAt, so {alike} dates its changes. If the application does not keep that up, "
         f'a change waits for the next scan. To accept this, set modified_at = "{alike}" for the table.'
+    )
+
+
+def require_stamp(table: Table, tracking: Tracking, earlier: str) -> None:
+    """`earlier` is the property that the last sync went by."""
+    if earlier and not tracking.is_chosen and all(field.name != earlier for field in table.fields):
+        raise BcdeskError(
+            "endpoint.stamp_gone",
+            f"{table} no longer has {earlier}, by which its changes were found.",
+            'Name another property as modified_at for the table, or set modified_at = "none" to compare every value.',
+        )
+
+
+def staleness(layout: Layout, tracking: Tracking, rows: int) -> str:
+    """A warning about properties that look calculated, unless the project has said how often to compare them."""
+    amounts = (each.field.name for each in layout.columns if each.field.type == FieldType.DECIMAL)
+    names, pause = list(filter(_CALCULATED.search, amounts)), tracking.compare_pause(rows)
+    if not (names and pause) or tracking.compare_every is not None:
+        return ""
+    return (
+        f"{layout.table} may calculate {', '.join(names[:5])}, which then changes without its row and is brought up "
+        f'to date {_every(pause)}. For each sync, set compare_every = "always".'
     )
 
 

@@ -15,6 +15,7 @@ from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError, Cancelled, ExitCode, known
 from bcdesk.model.source import Selection
 from bcdesk.model.tables import Company
+from bcdesk.model.tracking import require_stamp
 from bcdesk.ops.catalog import endpoint_method
 from bcdesk.ops.change_log_advice import advice_for
 from bcdesk.project import Project, timetable
@@ -186,6 +187,7 @@ def _tables(
             found, _ = source.count(company, [Selection(plan.table.ref, plan.view.text) for plan in asked])
             for plan, count in zip(asked, found, strict=True):
                 counts[plan.output].append(count)
+    bookmarks = destination.live_bookmarks() if destination and destination.is_set_up() else {}
     broken = (plan for plan in plans if isinstance(plan, BrokenTable) and plan.error.code != NO_CONNECTOR)
     yield from (_failed(plan.output, plan.error) for plan in broken)
     for plan, own in sound:
@@ -197,6 +199,9 @@ def _tables(
                 dict.fromkeys(destination.place(plan.output, each.record) for each in own) if destination else ()
             ):
                 warnings += destination.changes(layout, where).warnings if destination else []
+            for each in own:
+                if destination and (last := bookmarks.get(destination.key_of(plan.output, each.record))):
+                    require_stamp(plan.table, plan.tracking, last.stamp)
             if plan.table.endpoint:
                 method = endpoint_method(
                     source.feed(any_company(own), layout, plan.view.text), replace(plan.tracking, doubt="")

@@ -186,5 +186,6 @@ def _key_part(field: Field, text: str) -> Any:
                 return values.moment_text(datetime.fromisoformat(plain or values.BLANK_KEY_MOMENT))
     except (ValueError, KeyError, ArithmeticError):
         form = ", ".join(f'"{name}"' for _, name in field.members) or f"a {field.type}, with any date as 2025-12-31"
+        form = "a GUID, as that column of the copy has it" if field.type == FieldType.GUID else form
         raise InputError("trace.key", f'"{text[:80]}" is not a value of {field.name}.', f"Give {form}.") from None
     return text

@@ -8,6 +8,7 @@ from bcdesk.destinations.status import filled_parts
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.events import UnitFinished, UnitStatus, Verified
 from bcdesk.model.source import Selection
+from bcdesk.model.tracking import require_stamp
 from bcdesk.replication.job import Job, Outcome
 from bcdesk.replication.load import load
 from bcdesk.replication.sync import catch_up, sync
@@ -35,6 +36,7 @@ def sync_all(work: Work) -> None:
     probes = probe(work, bookmarks)
 
     def quickly(job: Job) -> UnitFinished | None:
+        require_stamp(job.layout.table, job.tracking, bookmarks[job.unit].stamp)
         outcome = catch_up(job, probes.get(job.unit))
         return _done(job, outcome) if outcome else None
 

@@ -183,3 +183,13 @@ def test_a_reply_that_cannot_be_stored_is_an_error(site, replay, old, new):
     replay("customers", lambda request: (200, customers(request)[1].replace(old, new)))
 
     assert problem(site.load(expect=1)).code == "bc.unreadable"
+
+
+@on("sqlite")
+def test_links_that_lead_in_a_circle_end_the_read(site, replay):
+    def circle(request):
+        return 200, {"value": [], "@odata.nextLink": f"?$skiptoken={'b' if request.path.endswith('=a') else 'a'}"}
+
+    replay("customers", circle)
+
+    assert "lead in a circle" in problem(site.load(expect=1)).what

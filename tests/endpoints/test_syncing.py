@@ -242,7 +242,7 @@ def test_a_large_endpoint_is_scanned_at_its_cadence(site, copy, large, setting, 
 @sqlite
 def test_a_calculated_value_is_put_right_by_the_daily_comparison(site, copy):
     copy("api/v2.0/items")
-    site.load()
+    assert "may calculate inventory" in site.load().warnings[0]
     site.steps(insert(32, {2: site.bc.rows(27, [1])[0][0], 12: "1234"}))
     assert site.verify(expect=3).differences[0].cells[0].column == "inventory"
     later(site, hours=24)
@@ -254,7 +254,7 @@ def test_a_calculated_value_is_put_right_by_the_daily_comparison(site, copy):
 def test_a_stamp_that_disappears_is_a_named_error(site, copy):
     copy(OWN, {"id": ID, "displayName": 2, "systemModifiedAt": STAMP})
     site.load()
-    copy(OWN, {"id": ID, "displayName": 2})
+    copy(OWN, {"id": ID, "displayName": 2, "city": 7})
 
     assert "no longer has systemModifiedAt" in problem(site.sync(expect=1)).what
     copy(OWN, modified_at="none")
@@ -310,3 +310,42 @@ def test_the_brake_holds_a_mass_deletion(site, copy, monkeypatch):
 
     assert problem(site.sync(expect=1)).code == "held.deletion"
     assert site.sync(confirm=True).figures.deleted == 300
+
+
+@sqlite
+@pytest.mark.parametrize("command", ["load", "sync"])
+@pytest.mark.parametrize("endpoint", [ENTRIES, "api/v2.0/salesOrderLines"])
+def test_with_no_count_a_short_read_still_deletes_nothing(site, copy, endpoint, command):
+    copy(endpoint)
+    rows = site.load().figures.inserted
+    no_count = [{"kind": "status", "status": 400, "operation": "EntityCount"}] * (endpoint == ENTRIES)
+    site.bc.faults([*no_count, {"kind": "short", "rows": 1, "times": 3 if no_count else 99}])
+    site.before("Entities", lambda: site.bc.faults([]), when=lambda sent: " eq " in sent.get("$filter", ""))
+
+    site.run(command, expect=None)
+
+    assert site.value('SELECT count(*) FROM "T"') == rows
+
+
+@sqlite
+def test_a_key_that_cannot_be_looked_up_is_deleted_on_an_exact_count(site, copy):
+    copy(QUERY)
+    site.configure("source", page_rows=100)
+    site.load()
+    site.steps(delete(17, [9]))
+    refuse = [{"kind": "status", "status": 400, "operation": "Entities"}]
+    site.before("Entities", lambda: site.bc.faults(refuse), when=lambda sent: " eq " in sent.get("$filter", ""))
+
+    assert site.sync().figures.deleted == 1
+
+
+@sqlite
+def test_verify_reports_a_deletion_that_the_last_sync_did_not_scan_for(site, copy, large):
+    copy(ENTRIES)
+    site.load()
+    site.steps(delete(17, [9]))
+    assert site.verify().undated == 1
+    later(site, minutes=5)
+    site.sync()
+
+    assert site.verify(expect=3).extra == 1

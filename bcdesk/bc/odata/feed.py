@@ -15,8 +15,8 @@ from bcdesk.model import values
 from bcdesk.model.endpoints import STANDARD_API, Endpoint
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Layout, Range, Row
-from bcdesk.model.source import FeedPage, Tally, feed_pages
-from bcdesk.model.tables import ROW_VERSION, Company, Field, FieldType
+from bcdesk.model.source import FeedPage, Tally, feed_pages, repeated_key
+from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID, Company, Field, FieldType
 
 PAGE_CELLS = 150_000
 """OData repeats every name in every row, so a page of a wide table has fewer rows."""
@@ -67,8 +67,8 @@ class ODataFeed:
 
     def page(self, cursor: str | None = None) -> FeedPage:
         page = self._get(cursor or self._target({}))
-        if cursor and page.cursor == cursor:
-            raise unreadable(f"a page of {self.layout.table} does not lead on to the next")
+        if self.layout.table.identity == SYSTEM_ID and len(set(map(self.layout.id_of, page.rows))) < len(page.rows):
+            raise repeated_key(self.layout.table)
         return page
 
     def first(self, rows: int) -> FeedPage:
@@ -79,7 +79,10 @@ class ODataFeed:
         return [row for feed in feeds for page in feed_pages(feed) for row in page.rows]
 
     def tally(self) -> Tally:
-        query = query_text(service_options(self._endpoint.service) | {"$filter": self._view})
+        return self._count(self._view)
+
+    def _count(self, view: str) -> Tally:
+        query = query_text(service_options(self._endpoint.service) | {"$filter": view})
         try:
             response = self._http.get(f"{self._resource}/$count?{query}", {"Accept": "text/plain, application/json"})
         except BcdeskError as error:
@@ -133,7 +136,9 @@ class ODataFeed:
         except ValueError:
             raise unreadable(f"a page of {self.layout.table} has a link that is no address") from None
         found = re.search(f"(?i)/{re.escape(self._endpoint.service)}/.*", parts.path)
-        return f"{found[0][1:] if found and '..' not in found[0].split('/') else self._resource}?{parts.query}"
+        return f"{found[0][1:] if found and '..' not in found[0].split('/') else self._resource}?{parts.query}".replace(
+            " ", "%20"
+        )
 
     def _conditions(self, keys: Sequence[Row]) -> Iterator[str]:
         """BC refuses `or` between different properties, so only keys that differ in their last part share a request."""

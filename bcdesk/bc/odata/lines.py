@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -9,6 +10,7 @@ import msgspec
 from bcdesk.bc import failures
 from bcdesk.bc.odata.codec import unreadable
 from bcdesk.bc.odata.feed import ODataFeed, query_text
+from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Row
 from bcdesk.model.source import FeedPage, Tally, feed_pages
 
@@ -26,6 +28,21 @@ class _Documents(msgspec.Struct):
 
 
 class LinesFeed(ODataFeed):
+    _documents = 0
+    """How many the last reply held."""
+
+    def page(self, cursor: str | None = None) -> FeedPage:
+        """Lines cannot be counted, but their documents can. The cursor carries that count, and how many have come."""
+        before, seen, link = cursor.split(" ", 2) if cursor else (self._counted(), 0, "")
+        page = super().page(link)
+        seen = int(seen) + self._documents
+        if page.cursor:
+            return replace(page, cursor=f"{before} {seen} {page.cursor}")
+        if seen < int(before) and seen < (after := self._counted()):
+            what = f"Business Central counts {after:,} documents for {self.layout.table}, but only {seen:,} arrived."
+            raise BcdeskError("replication.incomplete", what, "Nothing was deleted. Run again.", retryable=True)
+        return page
+
     def first(self, rows: int) -> FeedPage:
         page = super().first(rows)
         return FeedPage(page.rows[:rows], None, page.has_etags)
@@ -36,6 +53,9 @@ class LinesFeed(ODataFeed):
 
     def tally(self) -> Tally:
         return Tally(None, failures.time_of(self._http.get(f"{self._resource}?$select=id&$top=1")))
+
+    def _counted(self) -> int:
+        return self._count("").rows or 0
 
     @property
     def _resource(self) -> str:
@@ -59,4 +79,5 @@ class LinesFeed(ODataFeed):
             raise unreadable(f"the documents of {self.layout.table}: {error}") from None
         if any(f"{name}@odata.nextLink" in each for each in page.value):
             raise unreadable(f"a document came with only some of its {name}")
+        self._documents = len(page.value)
         return super()._decode(msgspec.json.encode({"value": lines, "@odata.nextLink": page.link}))

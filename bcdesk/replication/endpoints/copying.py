@@ -8,7 +8,7 @@ from bcdesk.model.destination import Bookmark
 from bcdesk.model.endpoints import REMOVED_IN_30, Endpoint
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.source import feed_pages
-from bcdesk.model.tables import FieldType
+from bcdesk.model.tracking import staleness
 from bcdesk.model.values import moment_text
 from bcdesk.replication.endpoints.mending import Mender
 from bcdesk.replication.endpoints.scanning import Incomplete, plan_parts, read_parts
@@ -39,20 +39,24 @@ def load(job: Job) -> Outcome:
                 done, has_etags, pages = done + len(page.rows), has_etags or page.has_etags, pages + 1
                 job.progress("reading", done, tally.rows and max(done, tally.rows))
     except BcdeskError as error:
-        if begun and error.code in ("bc.refused", "bc.not_found"):
-            job.replica.discard_staging()  # BC no longer honours the link that was saved.
+        if error.code in ("bc.refused", "bc.not_found", "replication.incomplete"):
+            job.replica.discard_staging()  # Going on from the saved link would only meet the same.
         raise
     job.progress("checking", done, done)
     if job.tracking.stamp and (begun or pages > 1):
         _read_changes(job, mender, state.as_of)  # A row that was renamed may have moved behind the cursor.
-    if begun or mender.copy.count() != (done if tally.rows is None else tally.rows):
-        try:
+    try:
+        if begun or mender.copy.count() != (done if tally.rows is None else tally.rows):
             mender.mend(feed.tally().rows, by_values=False)
-        except Incomplete:
-            job.replica.discard_staging()
-            raise
+        if tally.rows is None and job.replica.live.usable:
+            mender.require_gone(job.replica.live)
+    except Incomplete:
+        job.replica.discard_staging()
+        raise
     if has_etags and Endpoint.parse(job.layout.table.endpoint).is_published:
         job.control.warn(f"{job.layout.table} is a published page. {REMOVED_IN_30}")
+    if stale := staleness(job.layout, job.tracking, done):
+        job.control.warn(stale)
     rows = mender.copy.count()
     job.progress("writing", rows, rows)
     return Outcome(rows, job.replica.publish(_bookmark_at(job, state.as_of, rows), rows, job.brake))
@@ -61,10 +65,7 @@ def load(job: Job) -> Outcome:
 def catch_up(job: Job) -> Outcome | None:
     """None means that only a load can bring the table up to date."""
     last, tracking = job.replica.live.bookmark(), job.tracking
-    if last is None:
-        return None
-    _require_stamp(job, last)
-    if not job.continues(last):
+    if last is None or not job.continues(last):
         return None
     job.replica.prepare()
     job.progress("reading")
@@ -102,13 +103,3 @@ def _bookmark_at(job: Job, time: str, rows: int = 0) -> Bookmark:
 
 def _is_due(last: str, pause: timedelta, now: str) -> bool:
     return not last or not last <= now < moment_text(datetime.fromisoformat(last) + pause * (1 - _SLACK))
-
-
-def _require_stamp(job: Job, last: Bookmark) -> None:
-    moments = {field.name for field in job.layout.table.fields if field.type == FieldType.DATE_TIME}
-    if last.stamp and last.stamp not in moments and not job.tracking.is_chosen:
-        raise BcdeskError(
-            "endpoint.stamp_gone",
-            f"{job.layout.table} no longer has {last.stamp}, by which its changes were found.",
-            'Name another property as modified_at for the table, or set modified_at = "none" to compare every value.',
-        )

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from bcdesk.model.destination import Bookmark, Copy, Figures
+from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Row
+from bcdesk.model.tables import SYSTEM_ID
 from bcdesk.replication.endpoints.scanning import Incomplete, Scan, scan
 from bcdesk.replication.job import Job
 from bcdesk.replication.scratch import IdSet
@@ -46,9 +48,9 @@ class Mender:
                         done = scan(self.job, self.copy, self.job.feed(), counted, unseen, self.store)
                         self._delete(unseen, done)
                 break
-            except Incomplete as error:
+            except Incomplete:
                 # A row that is renamed to an earlier key is passed over, though it is counted.
-                if attempt == _TRIES or not error.retryable:
+                if attempt == _TRIES:
                     raise
                 counted = self.job.feed().tally().rows
         return by_values
@@ -67,7 +69,7 @@ class Mender:
 
         with IdSet() as unseen:
             done = scan(self.job, self.copy, feed, counted, unseen, note, require_etags)
-            found = self.job.feed().lookup_keys(keys) if keys else []
+            found = self._look_up(keys) or []
             self.store(found)
             # BC reads some characters of a key as wildcards, so a lookup that finds nothing proves nothing.
             if not set(keys) <= set(map(self.job.layout.key_of, found)):
@@ -79,13 +81,41 @@ class Mender:
         layout = self.job.layout
         if not (done.is_exact and (done.pages == 1 or len(unseen) > MOST_LOOKUPS)):
             for ids in unseen:
-                found = self.job.feed().lookup_keys(list(map(layout.key_of, self.copy.fetch(ids))))
+                found = self._look_up(list(map(layout.key_of, self.copy.fetch(ids))))
+                if found is None and not done.is_exact:
+                    raise BcdeskError(
+                        "endpoint.no_lookup",
+                        f"Rows of {self.job.unit} seem to be gone, but BC neither confirms that by key nor by count.",
+                        "Nothing was deleted. Run again, or load the table.",
+                        retryable=True,
+                    )
+                found = found or []
                 self.store(found)
                 unseen.discard(map(layout.id_of, found))
         if waiting := len(unseen):
             if not self.copy.is_staging:
                 self.job.brake(waiting, self.copy.count())
             self.figures += self.copy.delete(unseen, self._bookmark())
+
+    def require_gone(self, live: Copy) -> None:
+        """Before a load that BC did not count is published: a row that it would delete must not be there still."""
+        layout = self.job.layout
+        with IdSet() as doomed:
+            for copy, note in ((live, doomed.add), (self.copy, doomed.discard)):
+                for rows in copy.scan([SYSTEM_ID]):
+                    note(system_id for (system_id,) in rows)
+            for ids in doomed:
+                if found := self._look_up(list(map(layout.key_of, live.fetch(ids)))):
+                    raise Incomplete(self.job, self.copy.count() + len(found), self.copy.count())
+
+    def _look_up(self, keys: Sequence[Row]) -> list[Row] | None:
+        """None if BC does not filter on this key."""
+        try:
+            return self.job.feed().lookup_keys(keys) if keys else []
+        except BcdeskError as error:
+            if error.code not in ("bc.refused", "bc.unsupported"):
+                raise
+            return None
 
     def _bookmark(self) -> Bookmark:
         return replace(self.bookmark, rows=self.bookmark.rows + self.figures.growth)

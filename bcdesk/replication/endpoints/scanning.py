@@ -18,14 +18,12 @@ _FAR = 2**63 - 1
 
 
 class Incomplete(BcdeskError):
-    def __init__(self, job: Job, theirs: int, ours: int, twins: int) -> None:
-        what = f"Business Central counts {theirs:,} rows of {job.unit}, but only {ours:,} arrived."
-        step = "Nothing was deleted, and the next run reads them again. If it stays, show this to BC's administrator."
-        if twins:
-            what = f"The key of {job.layout.table} does not tell its {theirs:,} rows apart: it has {ours:,} values."
-            step = "Nothing was deleted. Give the page or query a unique key, or read the table through the connector."
+    def __init__(self, job: Job, theirs: int, ours: int) -> None:
         super().__init__(
-            "endpoint.duplicate_keys" if twins else "replication.incomplete", what, step, retryable=not twins
+            "replication.incomplete",
+            f"Business Central counts {theirs:,} rows of {job.unit}, but only {ours:,} arrived.",
+            "Nothing was deleted, and the next run reads them again. If it stays, check that the key is unique.",
+            retryable=True,
         )
 
 
@@ -62,12 +60,10 @@ def read_parts(
     return reading.side_by_side(pages_of, parts, readers)
 
 
-def require_complete(job: Job, feed: Feed, before: int | None, arrived: int, twins: int = 0) -> None:
+def require_complete(job: Job, feed: Feed, before: int | None, arrived: int) -> None:
     """A read that ends early looks like one that is complete. Rows may come and go meanwhile, hence two counts."""
-    if twins and before is None:
-        raise Incomplete(job, arrived + twins, arrived, twins)
     if before is not None and arrived < before and arrived < (after := feed.tally().rows or 0):
-        raise Incomplete(job, min(before, after), arrived, twins)
+        raise Incomplete(job, min(before, after), arrived)
 
 
 def scan(
@@ -81,7 +77,7 @@ def scan(
 ) -> Scan:
     """Gives `differing` the rows that the copy lacks or has otherwise, and leaves in `unseen` the ids that BC lacks."""
     layout, at = feed.layout, feed.layout.positions[SYSTEM_ID]
-    result, twins = Scan(0, False, 0), 0
+    result = Scan(0, False, 0)
     with IdSet() as ours:
         for rows in copy.scan([column.field.no for column in layout.columns]):
             ours.tag(digests(rows, at))
@@ -93,14 +89,13 @@ def scan(
                 found = ours.get(ids)
                 new = len({system_id for system_id in ids if found.get(system_id) != _SEEN})
                 ours.tag((system_id, _SEEN) for system_id in ids)
-                twins += len(ids) - new
                 result = replace(result, rows=result.rows + new, pages=result.pages + 1)
                 each_batch(page.rows, False)
                 differing(
                     [row for row, (one, digest) in zip(page.rows, theirs, strict=True) if found.get(one) != digest]
                 )
                 job.progress("comparing", result.rows, max(result.rows, before or 0))
-        require_complete(job, feed, before, result.rows, twins)
+        require_complete(job, feed, before, result.rows)
         for ids in ours.tagged_otherwise(_SEEN):
             unseen.add(ids)
     return replace(result, is_exact=result.rows == before)

@@ -75,7 +75,7 @@ def _compare(job: Job, verdict: Verdict, last: Bookmark | None) -> None:
     with IdSet() as unseen, IdSet() as changed:
         verdict.bc_rows = scan(job, live, feed, whole.tally().rows, unseen, judge, add_up).rows
         # A deletion leaves no stamp. If the copy has no more rows than bcdesk left there, none was added to it.
-        none_added = stamp and last and verdict.sql_rows + verdict.missing <= last.rows
+        none_added = stamp and last and last.scanned == last.as_of and verdict.sql_rows + verdict.missing <= last.rows
         for ids in unseen:
             for row in live.fetch(ids):
                 if none_added:
