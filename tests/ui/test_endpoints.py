@@ -57,6 +57,9 @@ def test_a_whole_day_with_no_connector(start, with_tables, bc, query):
     assert "_etag=" not in offered
     user.page.filter.box.setPlainText("WHERE(displayName=FILTER(@a*))")
     user.see("OData cannot be told to ignore case.")
+    user.page.filter.box.setPlainText("WHERE(cty=CONST(A))")
+    user.see('"city"')
+    assert "bcdesk fields" not in user.text
     user.page.filter.box.setPlainText("WHERE(number=FILTER(10000|20000))")
     user.see("2 of ")
     user.see("number eq '10000'")
