@@ -172,11 +172,21 @@ def test_tab_goes_through_a_form_from_top_to_bottom(start, project):
     user.until(user.window.isActiveWindow)
     user.entry("Customer").setFocus()
     names = []
-    while len(names) < 13:
+    while len(names) < 18:
         QTest.keyClick(user.window.focusWidget(), Qt.Key.Key_Tab)
         names.append(user.window.focusWidget().accessibleName())
     assert names == [
-        *("Address", "Service to service", "Basic", "User", "Access key", "Expires", "Fetch companies", "Companies"),
+        *(
+            "Address",
+            "Environments…",
+            "Service to service",
+            "Certificate",
+            "Basic",
+            "Device code",
+            "Browser",
+            "Windows",
+        ),
+        *("User", "Access key", "Expires", "Fetch companies", "Companies"),
         *("SQL Server", "PostgreSQL", "SQLite file", "File", "Connection string"),
     ]
 
