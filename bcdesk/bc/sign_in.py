@@ -23,6 +23,8 @@ _GUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 # msal logs an answer that it cannot read whole and with a traceback, and such an answer may echo the secret.
 logging.getLogger("msal").setLevel(logging.CRITICAL)
 
+_S2S_CODES = ("secret", "secret_expired", "client", "tenant")
+"""Scripts know every other refusal of a secret by one code, whatever its message."""
 _PASSING_ERRORS = ("temporarily_unavailable", "server_error")
 
 
@@ -159,6 +161,8 @@ class EntraSignIn:
             code, what, next_step = ENTRA_ERRORS[int(found[1])]
             if code == "secret" and looks_like_id(self._secret):
                 what += " What is stored looks like the secret's ID."
+            if self._source.auth == "s2s" and code not in _S2S_CODES:
+                code = "refused"
             what = what.format(tenant=self._source.entra_tenant, client=self._source.client_id)
             return BcdeskError(f"sign_in.{code}", what, next_step)
         said = failures.excerpt(failures.hide(description, self.secrets()))

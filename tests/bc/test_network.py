@@ -125,7 +125,8 @@ def test_each_kind_of_entra_error_has_its_own_message(bc, entra, authority, http
     for number, (kind, *_) in ENTRA_ERRORS.items():
         entra.token_fault = lambda request, number=number: entra.error(number)
         errors[kind] = error = refusal(http_to(bc.url, entra.secret, authority.file, **entra.settings))
-        assert (error.code, bool(error.next_step)) == (f"sign_in.{kind}", True)
+        code = kind if kind in ("secret", "secret_expired", "client", "tenant") else "refused"
+        assert (error.code, bool(error.next_step)) == (f"sign_in.{code}", True)
     assert len({error.what for error in errors.values()}) == len(errors)
     assert not waits()
 
