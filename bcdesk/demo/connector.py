@@ -12,6 +12,7 @@ import msgspec
 from bcdesk.demo import messages
 from bcdesk.demo.collation import key_of
 from bcdesk.demo.errors import BcError, ConnectorError
+from bcdesk.demo.scans import Meter
 from bcdesk.demo.schema import SYSTEM_ID, Field, Key, Row, Table, Value
 from bcdesk.demo.selection import Selection, open_table, wire_field, wire_value
 from bcdesk.demo.state import Company, Marker, State
@@ -32,6 +33,7 @@ class Call:
     environment: str
     now: datetime
     request: Json
+    meter: Meter
 
     def parsed(self, shape: type[_Message]) -> _Message:
         return _parsed(self.request, shape)
@@ -154,12 +156,15 @@ def _rows(call: Call) -> Json:
     request = call.parsed(messages.RowsRequest)
     selection = Selection.requested(call.state, call.company, request)
     page, limit = _Page(selection, request), min(request.max_rows, MAX_ROWS)
-    rows = selection.rows(request.order, _cursor(selection.table, request))
+    after = _cursor(selection.table, request)
+    rows = selection.rows(request.order, after)
     for row in rows:
         page.add(row)
-        if (len(page.rows) == limit or page.full()) and next(rows, None):
+        if (len(page.rows) == limit or page.full()) and (beyond := next(rows, None)):
+            call.meter.rows += selection.scan.page(request.order, after, beyond)
             key = [row.get(field.no, blank(field)) for field in selection.table.key_fields]
             return {"rows": page.rows, "more": True, "cursor": msgspec.json.encode(key).decode()}
+    call.meter.rows += selection.scan.page(request.order, after, None)
     return {"rows": page.rows, "more": False}
 
 
@@ -177,6 +182,7 @@ def _lookup(call: Call) -> Json:
         if row and selection.holds(row):
             page.add(row)
         done += 1
+        call.meter.rows += 1
         if page.full():
             break
     return {"rows": page.rows, "done": done}
@@ -190,6 +196,7 @@ def _counts(call: Call) -> Json:
         try:
             selection = Selection.requested(call.state, call.company, _parsed(item, messages.Selected))
             counts.append({"count": selection.count()})
+            call.meter.rows += selection.scan.whole()
         except BcError as error:
             counts.append({"error": str(error)})
         if monotonic() >= deadline:

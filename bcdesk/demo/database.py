@@ -12,6 +12,7 @@ from bcdesk.demo import administration, connector, steps, upgrades
 from bcdesk.demo.editing import edit
 from bcdesk.demo.errors import BcError, StepError
 from bcdesk.demo.odata.pages import Page
+from bcdesk.demo.scans import Meter
 from bcdesk.demo.schema import Table, Value
 from bcdesk.demo.selection import Selection
 from bcdesk.demo.state import Company, State, Transaction
@@ -53,14 +54,14 @@ class Database:
         with self._lock:
             return work(self._world.state)
 
-    def answer(self, operation: str, company: str, request: connector.Json) -> connector.Json:
+    def answer(self, operation: str, company: str, request: connector.Json, meter: Meter) -> connector.Json:
         with self._lock:
             state = self._world.state
             found = state.company(company)
             if found is None:
                 raise BcError(404, "Internal_CompanyNotFound", f"The company '{company}' does not exist.")
             return connector.answer(
-                operation, connector.Call(state, found, self.environment, self._world.now(), request)
+                operation, connector.Call(state, found, self.environment, self._world.now(), request, meter)
             )
 
     def rows(self, table: int, fields: Sequence[int], company: str | None) -> list[list[Value]]:
@@ -134,6 +135,8 @@ class Database:
                 upgrades.alter_field(state, _unlocked(state, step.table), step)
             case steps.RemoveField():
                 upgrades.remove_field(state, _unlocked(state, step.table), step)
+            case steps.AddVersionKey():
+                upgrades.add_version_key(state, _unlocked(state, step.table))
             case steps.RemoveTable():
                 upgrades.remove_table(state, _unlocked(state, step.table), step)
 

@@ -1,7 +1,7 @@
 """Rules that make chosen requests go wrong."""
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 from bcdesk.demo.connector import OPERATIONS, Json
 from bcdesk.demo.errors import StepError
 from bcdesk.demo.messages import DEFAULT_ROWS
+from bcdesk.demo.scans import Meter
 
 Count = Annotated[int, Meta(ge=0)]
 Delay = Annotated[float, Meta(ge=0, le=3_600_000)]
@@ -34,6 +35,7 @@ class Rule(Struct, forbid_unknown_fields=True, rename="camel"):
     rows: Count | None = None
     ms: Delay = 0
     per_row_us: Delay = 0
+    per_scanned_us: Delay = 0
 
     def __post_init__(self) -> None:
         if self.operation not in (None, "Company", "Metadata", "Entities", "EntityCount", *OPERATIONS):
@@ -56,12 +58,17 @@ class Plan:
     """The rules that fire on one request: at most one failure, and any of the others."""
 
     rules: list[Rule]
+    meter: Meter = field(default_factory=Meter)
 
     def rule(self, kind: str) -> Rule | None:
         return next((rule for rule in self.rules if rule.kind == kind), None)
 
     def delay(self, rows: int) -> float:
-        return sum(rule.ms / 1e3 + rows * rule.per_row_us / 1e6 for rule in self.rules if rule.kind == "latency")
+        return sum(
+            rule.ms / 1e3 + (rows * rule.per_row_us + self.meter.rows * rule.per_scanned_us) / 1e6
+            for rule in self.rules
+            if rule.kind == "latency"
+        )
 
 
 class Faults:

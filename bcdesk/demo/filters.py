@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
@@ -34,6 +34,26 @@ class Filter:
     low: Any = None
     high: Any = None
     exact: bool = False
+    choices: frozenset[Any] = frozenset()
+
+    @property
+    def points(self) -> frozenset[Any]:
+        """The only values that can match, if the filter names them one by one."""
+        return frozenset([self.low]) if self.low is not None and self.low == self.high else self.choices
+
+
+def choices_of(parts: Sequence[Filter]) -> frozenset[Any]:
+    """The points of a filter that any of the parts satisfies."""
+    points = [part.points for part in parts]
+    return frozenset().union(*points) if all(points) else frozenset()
+
+
+def limits(filters: Sequence[Filter], no: int) -> tuple[Any, Any]:
+    own = [each for each in filters if each.field.no == no]
+    return (
+        max((each.low for each in own if each.low is not None), default=None),
+        min((each.high for each in own if each.high is not None), default=None),
+    )
 
 
 def between(field: Field, first: Value, last: Value) -> Filter:
@@ -59,7 +79,9 @@ def _all_of(parts: list[Filter]) -> Filter:
 def _any_of(parts: list[Filter]) -> Filter:
     lows, highs = [part.low for part in parts], [part.high for part in parts]
     low, high = None if None in lows else min(lows), None if None in highs else max(highs)
-    return Filter(parts[0].field, lambda value: any(part.test(value) for part in parts), low, high)
+    return Filter(
+        parts[0].field, lambda value: any(part.test(value) for part in parts), low, high, choices=choices_of(parts)
+    )
 
 
 def _tokens(expression: str) -> list[tuple[str, str]]:

@@ -65,6 +65,7 @@ class Table:
     fields: Mapping[int, Field]
     per_company: bool = True
     removed: bool = False
+    version_key: bool = False
 
     @cached_property
     def named(self) -> dict[str, Field]:

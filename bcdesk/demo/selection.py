@@ -1,12 +1,12 @@
 """The rows that a table number, a view and ranges name."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 from bcdesk.demo.errors import ConnectorError
-from bcdesk.demo.filters import Filter, between
+from bcdesk.demo.filters import Filter, between, limits
 from bcdesk.demo.flowfields import getter
 from bcdesk.demo.messages import Selected
+from bcdesk.demo.scans import Scan
 from bcdesk.demo.schema import VERSION, Field, Key, Row, Table, Value
 from bcdesk.demo.state import Company, State, place_of
 from bcdesk.demo.store import Span
@@ -42,8 +42,9 @@ class Selection:
     def __init__(self, state: State, company: Company, table: Table, filters: Sequence[Filter] = ()) -> None:
         self.table = table
         self.store = state.store(place_of(company, table))
+        self.scan = Scan(table, self.store, filters)
         self._state, self._company = state, company
-        self._span = Span(*_limits(filters, table.key[0]), *_limits(filters, VERSION))
+        self._span = Span(*limits(filters, table.key[0]), *limits(filters, VERSION))
         self._tests = [(getter(state, company, table, each.field), each.test) for each in filters]
         self._span_suffices = all(each.exact and each.field.no in (table.key[0], VERSION) for each in filters)
 
@@ -90,11 +91,3 @@ class Selection:
             return values
 
         return project
-
-
-def _limits(filters: Sequence[Filter], no: int) -> tuple[Any, Any]:
-    own = [each for each in filters if each.field.no == no]
-    return (
-        max((each.low for each in own if each.low is not None), default=None),
-        min((each.high for each in own if each.high is not None), default=None),
-    )

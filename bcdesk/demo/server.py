@@ -70,6 +70,11 @@ class DemoServer:
         """The most requests that have been running or queued at one time."""
         return self._service.gate.peak
 
+    @property
+    def scanned_rows(self) -> int:
+        """How many rows SQL Server would have read for all requests so far."""
+        return self._service.scanned_rows
+
     def steps(self, steps: Sequence[Mapping[str, Any]]) -> None:
         """Applies all of the steps, or none of them and raises StepError."""
         self._database.run(msgspec.json.encode(steps))

@@ -35,11 +35,13 @@ class Service:
         self.faults = Faults()
         self.gate = Gate()
         self.has_connector = True
+        self.scanned_rows = 0
         self.stopping = threading.Event()
         self.root = f"/v2.0/demo/{database.environment}"
         self._database = database
         self._accept_token = accept_token
         self._observe = observe
+        self._adding = threading.Lock()
 
     def respond(self, request: Request) -> Reply:
         date = format_datetime(self._database.now(), usegmt=True)
@@ -80,6 +82,9 @@ class Service:
         return replies.json_reply({"value": [only | {"name": self._database.environment}]})
 
     def _control(self, request: Request, resource: str) -> Reply:
+        if resource == "demo/scanned":
+            _require_method(request, "GET")
+            return replies.json_reply({"scannedRows": self.scanned_rows})
         controls: dict[str, Callable[[bytes], object]] = {
             "demo/steps": self._database.run,
             "demo/faults": self.faults.replace,
@@ -126,7 +131,7 @@ class Service:
 
         def work(plan: Plan) -> tuple[Reply, int]:
             answer = self._database.answer(
-                operation, company, members | {"maxMs": 0} if plan.rule("time_up") else members
+                operation, company, members | {"maxMs": 0} if plan.rule("time_up") else members, plan.meter
             )
             if short := plan.rule("short"):
                 kept = len(answer["rows"]) // 2 if short.rows is None else short.rows
@@ -143,6 +148,8 @@ class Service:
         with self.gate.turn():
             plan = self.faults.plan(operation, members)
             reply, rows = _attempt(operation, plan, work)
+            with self._adding:
+                self.scanned_rows += plan.meter.rows
             if delay := plan.delay(rows):
                 self.stopping.wait(delay)
         if plan.rule("gzip"):

@@ -125,6 +125,10 @@ class RemoveField(Step, tag="remove_field", kw_only=True):
     how: Literal["obsolete", "disable", "delete"] = "obsolete"
 
 
+class AddVersionKey(Step, tag="add_version_key", kw_only=True):
+    table: int
+
+
 class RemoveTable(Step, tag="remove_table", kw_only=True):
     table: int
     how: Literal["obsolete", "delete"] = "delete"

@@ -34,6 +34,7 @@ class Store:
         self.ledger = ledger
         # The computed entries that were deleted, or replaced by a held row.
         self.hidden: set[int] = set()
+        self._gaps: list[int] | None = None
         self._keys = sorted(self.held)
         self._ids = {row[SYSTEM_ID]: key for key, row in self.held.items()}
 
@@ -53,6 +54,7 @@ class Store:
 
     def apply(self, changes: dict[Key, Row | None]) -> None:
         """Stores the rows and deletes the keys that have none. A SystemId may move between keys."""
+        self._gaps = None
         for key in changes:
             if self.ledger and 1 <= key[0] <= self.ledger.size:
                 self.hidden.add(key[0])
@@ -88,6 +90,16 @@ class Store:
     def count(self, span: Span) -> int:
         numbers = self._numbers(span)
         return len(numbers) - sum(number in numbers for number in self.hidden) + sum(1 for _ in self._held(span))
+
+    def rank(self, prefix: Key, inclusive: bool = False) -> int:
+        """How many rows come before the keys that start with `prefix`, or up to the last of those."""
+        held = (bisect_right if inclusive else bisect_left)(self._keys, prefix, key=lambda key: key[: len(prefix)])
+        if self.ledger is None or not (prefix or inclusive):
+            return held
+        if self._gaps is None:
+            self._gaps = sorted(self.hidden)
+        last: int = max(0, min(self.ledger.size, prefix[0] - (not inclusive))) if prefix else self.ledger.size
+        return held + last - bisect_right(self._gaps, last)
 
     def entries(self, numbers: Iterable[int]) -> Iterator[Row]:
         """The computed entries with these numbers that are still as they were posted."""

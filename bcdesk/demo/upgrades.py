@@ -52,6 +52,10 @@ def remove_field(state: State, table: Table, step: steps.RemoveField) -> None:
         )
 
 
+def add_version_key(state: State, table: Table) -> None:
+    state.tables[table.id] = replace(table, version_key=True)
+
+
 def remove_table(state: State, table: Table, step: steps.RemoveTable) -> None:
     if step.how == "obsolete":
         state.tables[table.id] = replace(table, removed=True)

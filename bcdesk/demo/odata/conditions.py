@@ -8,7 +8,7 @@ from typing import Any
 
 from bcdesk.demo.collation import order_of
 from bcdesk.demo.errors import BcError
-from bcdesk.demo.filters import Filter
+from bcdesk.demo.filters import Filter, choices_of
 from bcdesk.demo.odata.edm import escaped
 from bcdesk.demo.schema import Field
 from bcdesk.demo.values import from_text
@@ -60,6 +60,7 @@ class _Parser:
                 lambda value: any(all(each.test(value) for each in choice) for choice in choices),
                 None if None in lows else min(lows),
                 None if None in highs else max(highs),
+                choices=choices_of([choice[0] for choice in choices]),
             )
         ]
 
@@ -88,7 +89,8 @@ class _Parser:
         order, compare = order_of(field), getattr(operator, how)
         limit = order(_value(field, self.tokens.pop()))
         test = Filter(field, lambda value: compare(order(value), limit), exact=how in ("eq", "ge", "le"))
-        return [replace(test, low=limit if how in ("eq", "ge") else None, high=limit if how in ("eq", "le") else None)]
+        low, high = how in ("eq", "ge", "gt"), how in ("eq", "le", "lt")
+        return [replace(test, low=limit if low else None, high=limit if high else None)]
 
     def _field(self, name: str) -> Field:
         if name not in self._properties:

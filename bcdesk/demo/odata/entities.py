@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
@@ -16,6 +16,7 @@ from bcdesk.demo.filters import Filter, between
 from bcdesk.demo.odata import edm
 from bcdesk.demo.odata.conditions import no_property, parse_conditions
 from bcdesk.demo.odata.pages import Served
+from bcdesk.demo.scans import Meter
 from bcdesk.demo.schema import Key, Row
 from bcdesk.demo.selection import Selection
 from bcdesk.demo.state import Company, State
@@ -40,9 +41,12 @@ class Query:
     options: Mapping[str, str]
     as_names: bool
     language: str
+    meter: Meter
 
     def count(self) -> int:
-        return self._selection().count()
+        selection = self._selection()
+        self.meter.rows += selection.scan.whole()
+        return selection.count()
 
     def page(self, size: int, address: str) -> dict[str, Any]:
         if self.served.page.lines_of:
@@ -51,7 +55,7 @@ class Query:
             )
         top = _number(self.options["$top"]) if "$top" in self.options else None
         selection = self._selection()
-        rows = list(islice(self._rows(selection), size + 1 if top is None else min(top, size + 1)))
+        rows = self._rows(selection, size + 1 if top is None else min(top, size + 1))
         reply: dict[str, Any] = {"value": list(map(self._entity(selection), rows[:size]))}
         if len(rows) > size:
             key = [rows[size - 1].get(field.no, blank(field)) for field in self.served.table.key_fields]
@@ -68,11 +72,15 @@ class Query:
         filters = parse_conditions(self.options.get("$filter", ""), self.served.properties)
         return Selection(self.state, self.company, table, [*filters, *parse_view(table, self.served.page.view), *more])
 
-    def _rows(self, selection: Selection) -> Iterator[Row]:
+    def _rows(self, selection: Selection, most: int) -> list[Row]:
         name, _, way = self.options.get("$orderby", "").partition(" ")
         if name and getattr(self.served.properties.get(name), "no", None) != self.served.table.key[0]:
             raise BcError(501, "BadRequest_MethodNotImplemented", "The demo sorts only by the primary key.")
-        return selection.rows("keyDescending" if way == "desc" else "key", self._cursor())
+        order, after = "keyDescending" if way == "desc" else "key", self._cursor()
+        rows = list(islice(selection.rows(order, after), most))
+        if most:
+            self.meter.rows += selection.scan.page(order, after, rows[-1] if len(rows) == most else None)
+        return rows
 
     def _cursor(self) -> Key | None:
         if "$skiptoken" not in self.options:
@@ -112,6 +120,7 @@ class Query:
         query = replace(self, served=lines, options={"$filter": inner.removeprefix("$filter=")})
         number = document[_DOCUMENT_NO]
         selection = query._selection(between(lines.table.fields[_DOCUMENT_NO], number, number))
+        self.meter.rows += selection.scan.whole()
         return list(map(query._entity(selection), selection.rows()))
 
 

@@ -64,7 +64,7 @@ def route(database: Database, request: Request, resource: str, query: str) -> Ro
             raise replies.no_resource(name)
         if company is None and (named or page.table.per_company):
             raise BcError(404, "Internal_CompanyNotFound", "The company does not exist.")
-        asked = Query(state, company or state.companies[0], page, options, as_names, language)
+        asked = Query(state, company or state.companies[0], page, options, as_names, language, plan.meter)
         if found["count"]:
             return Reply(200, f"\ufeff{asked.count()}".encode(), {"Content-Type": "text/plain"}), 0
         content = asked.page(size, address)
