@@ -19,18 +19,47 @@ def connector() -> None:
 @connector.command("export")
 @click.argument("directory", metavar="DIR", type=_PATH)
 @click.option("--id-base", type=int, metavar="N", help="The first of the app's ten object ids, from 50000 to 99990.")
+@click.option(
+    "--version-keys",
+    metavar="TABLE",
+    multiple=True,
+    help='Also write a second app, to DIR-keys, that gives this table a key on the row version: 17 or 17="G/L Entry". '
+    "May be repeated.",
+)
+@click.option("--keys-id-base", type=int, metavar="N", help="The first of the second app's forty object ids.")
 @click.option("--force", is_flag=True, help="Replace files that were edited.")
+@project_option
 @json_option
-def export_command(directory: Path, id_base: int | None, force: bool, as_json: bool) -> None:
+def export_command(
+    directory: Path,
+    id_base: int | None,
+    version_keys: tuple[str, ...],
+    keys_id_base: int | None,
+    force: bool,
+    folder: Path,
+    as_json: bool,
+) -> None:
     """Write the app's source as a project for Visual Studio Code."""
     from bcdesk.connector.export import export
+    from bcdesk.connector.key_tables import name_tables, names_in
+    from bcdesk.project import Project
 
-    done = export(directory, id_base, force=force)
+    if keys_id_base is not None and not version_keys:
+        raise click.UsageError("--keys-id-base needs --version-keys.")
+    tables = name_tables(version_keys, lambda: names_in(Project.open(folder)))
+    done = export(directory, id_base, force=force, version_keys=tables, keys_id_base=keys_id_base)
+    keys = done.version_keys
     if as_json:
-        print_json({**vars(done), "directory": str(done.directory)})
-    else:
-        click.echo(f"{directory} holds the connector, with the object ids {done.first_id} to {done.last_id}.")
-        click.echo("Open it in Visual Studio Code, or compile it with `bcdesk connector build`.")
+        second = {**vars(keys), "directory": str(keys.directory)} if keys else None
+        print_json({**vars(done), "directory": str(done.directory), "version_keys": second})
+        return
+    click.echo(f"{directory} holds the connector, with the object ids {done.first_id} to {done.last_id}.")
+    click.echo("Open it in Visual Studio Code, or compile it with `bcdesk connector build`.")
+    if keys:
+        click.echo(f"{keys.directory} holds the version keys, with the object ids {keys.first_id} to {keys.last_id}.")
+        click.echo("Compile it in the same way. Installing it locks its tables, so do that outside working hours.")
+        for note in keys.notes:
+            click.echo(plain(note))
 
 
 @connector.command("build")

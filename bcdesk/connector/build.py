@@ -7,14 +7,16 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from bcdesk.connector import symbols
+from bcdesk.connector import keys, symbols
 from bcdesk.connector.compiler import find_compiler
 from bcdesk.connector.export import export
+from bcdesk.connector.folder import read_manifest
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.files import replacing
 from bcdesk.project import Project
 
 APP_FILE = "bcdesk_connector.app"
+KEYS_APP_FILE = "bcdesk_version_keys.app"
 
 _TIMEOUT_SECONDS = 900
 _SHOWN_LINES = 30
@@ -45,14 +47,15 @@ def build(
             f"{directory / symbols.FOLDER} holds no symbols.",
             "Build without --offline, or run AL: Download Symbols in Visual Studio Code.",
         )
-    warnings = _compile(command, directory)
-    return Build(directory / APP_FILE, command[0], [package.file_name for package in fetched], warnings)
+    name = KEYS_APP_FILE if read_manifest(directory).get("id") == keys.APP_ID else APP_FILE
+    warnings = _compile(command, directory, name)
+    return Build(directory / name, command[0], [package.file_name for package in fetched], warnings)
 
 
-def _compile(command: list[str], directory: Path) -> list[str]:
+def _compile(command: list[str], directory: Path, name: str) -> list[str]:
     # An empty folder of its own, so that a file from an earlier build cannot pass for this one's.
     with tempfile.TemporaryDirectory(prefix="bcdesk-") as folder:
-        app = Path(folder) / APP_FILE
+        app = Path(folder) / name
         arguments = [f"/project:{directory}", f"/packagecachepath:{directory / symbols.FOLDER}", f"/out:{app}"]
         status, lines = _run([*command, *arguments])
         if status != 0 or not app.is_file():
@@ -62,7 +65,7 @@ def _compile(command: list[str], directory: Path) -> list[str]:
                 "\n".join([f"The AL compiler ended with exit code {status} and built no app.", *shown, ""]),
                 f"Open {directory} in Visual Studio Code to see each problem in its place.",
             )
-        with replacing(directory / APP_FILE) as scratch:
+        with replacing(directory / name) as scratch:
             shutil.copyfile(app, scratch)
     return [line for line in lines if "warning" in line.lower()]
 

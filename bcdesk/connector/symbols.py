@@ -10,7 +10,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from bcdesk.bc.http import BcHttp
-from bcdesk.model.errors import BcdeskError
+from bcdesk.connector.folder import read_manifest
+from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.files import replacing
 from bcdesk.project import Project
 from bcdesk.project.secrets import source_secret
@@ -55,7 +56,7 @@ def fetch_symbols(project: Project, directory: Path, port: int | None = None) ->
     ca_file = project.path(source.ca_file) if source.ca_file else None
 
     fetched: dict[tuple[str, str], Package] = {}
-    waiting = list(_ROOTS)
+    waiting = [*_ROOTS, *_dependencies(directory)]
     with closing(BcHttp(developer, source_secret(source), ca_file=ca_file)) as http:
         while waiting:
             wanted = waiting.pop(0)
@@ -70,6 +71,19 @@ def fetch_symbols(project: Project, directory: Path, port: int | None = None) ->
             fetched[wanted.publisher, wanted.name] = package
             waiting += dependencies
     return list(fetched.values())
+
+
+def _dependencies(directory: Path) -> list[Package]:
+    """A version key on another app's table needs that app's symbols."""
+    try:
+        listed = read_manifest(directory).get("dependencies", [])
+        return [Package(*(str(each[member]) for member in ("publisher", "name", "version"))) for each in listed]
+    except (KeyError, TypeError):
+        raise InputError(
+            "connector.symbols",
+            f"The dependencies in {directory / 'app.json'} are not complete.",
+            'Give each one its "id", "name", "publisher" and "version", as the page Extension Management shows them.',
+        ) from None
 
 
 def _download(http: BcHttp, wanted: Package) -> bytes:

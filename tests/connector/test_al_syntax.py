@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from bcdesk.connector.export import export, sources
+from bcdesk.connector.key_tables import name_tables
 
 HERE = Path(__file__).parent
 CHECKED = tomllib.loads((HERE / "checked_methods.toml").read_text(encoding="utf-8"))
@@ -74,6 +75,17 @@ def checked_uses():
 def test_every_file_parses(objects):
     assert len(objects) == sum(name.endswith(".al") for name in sources())
     assert [fault for each in objects for fault in each["faults"]] == []
+
+
+def test_the_version_keys_parse_and_hold_nothing_unchecked(parse, tmp_path):
+    tables = name_tables(["17", "1999999999=Größe {1} // 'a'; */ \\"], dict)
+    folder = export(tmp_path / "al", version_keys=tables).version_keys.directory
+    extensions = parse(sorted(folder.glob("src/*.al")))
+    assert extensions == [
+        {"faults": [], "name": f'"bcdesk Version Key {table}"', "variables": {}, "properties": [], "procedures": []}
+        for table in tables
+    ]
+    assert all(len(each["name"].strip('"')) <= 30 for each in extensions)
 
 
 def test_the_parser_notices_broken_al(parse, tmp_path):

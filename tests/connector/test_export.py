@@ -4,7 +4,8 @@ import re
 import pytest
 
 from bcdesk.connector import export as exporting
-from bcdesk.connector.export import DEFAULT_ID_BASE, LAUNCH, RECORD, export
+from bcdesk.connector.export import DEFAULT_ID_BASE, export
+from bcdesk.connector.folder import LAUNCH, RECORD
 from bcdesk.model.errors import InputError
 
 READER = "src/Reader.Codeunit.al"
