@@ -2,17 +2,18 @@
 
 import base64
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date, datetime, time
 from decimal import ROUND_HALF_UP, Context, Decimal
+from functools import partial
 from types import GenericAlias
 from typing import Any
 
 import msgspec
 
-from bcdesk.bc import failures
+from bcdesk.bc import columns, failures
 from bcdesk.model import values
-from bcdesk.model.layout import Layout, Row
+from bcdesk.model.layout import Layout, Row, Rows
 from bcdesk.model.tables import Field, FieldType, Table
 
 Convert = Callable[[Any], Any]
@@ -91,6 +92,12 @@ _KEY_CONVERTERS: dict[str, Convert] = _CONVERTERS | {
     FieldType.TIME: _or(values.BLANK_KEY_MOMENT, lambda text: values.KEY_TIME_DAY + _time(text)),
     FieldType.DATE_TIME: _or(values.BLANK_KEY_MOMENT, moment),
 }
+_REWRITES: dict[str, columns.Rewrite] = {
+    FieldType.BIG_INTEGER: columns.wholes,
+    FieldType.DECIMAL: columns.decimals,
+    FieldType.DATE_TIME: columns.moments,
+    FieldType.GUID: columns.guids,
+}
 _JSON_TYPES: dict[str, Any] = {
     FieldType.INTEGER: int,
     FieldType.OPTION: int,
@@ -129,41 +136,35 @@ class RowCodec:
         row_type = GenericAlias(tuple, tuple(_JSON_TYPES.get(field.type, str) for field in self._fields))
         self._decoder: msgspec.json.Decoder[list[Row]] = msgspec.json.Decoder(GenericAlias(list, (row_type,)))
 
-    def decode(self, raw: msgspec.Raw) -> list[Row]:
+    def decode(self, raw: msgspec.Raw) -> Sequence[Row]:
         try:
             rows = self._decoder.decode(raw)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise failures.unreadable(f"rows of {self._layout.table}: {error}") from None
         if not rows:
             return rows
-        columns: list[Any] = list(zip(*rows, strict=True))
-        closing = [False] * len(rows)
+        cells: list[Sequence[Any]] = [*columns.taken_apart(rows)]
+        closing = [False] * len(cells[0])
         for position, field in enumerate(self._fields):
-            convert = self._converter(field)
-            if convert is None:
-                continue
-            column = columns[position]
-            converted = self._convert(field, convert, set(column))
-            if field.type == FieldType.DATE and (marked := {text for text in converted if text and text[0] == "C"}):
+            column = cells[position]
+            if convert := self._converter(field):
+                cells[position] = columns.converted(
+                    column, partial(self._convert, field, convert), _REWRITES.get(field.type)
+                )
+            if field.type == FieldType.DATE and (marked := {text for text in set(column) if text and text[0] == "C"}):
                 closing = [earlier or text in marked for earlier, text in zip(closing, column, strict=True)]
-            columns[position] = map(converted.__getitem__, column)
-        if self._layout.has_closing:
-            columns.append(closing)
-        return list(zip(*columns, strict=True))
+        return Rows([*cells, *[closing] * self._layout.has_closing])
 
     def _converter(self, field: Field) -> Convert | None:
         if field.is_flow_field and field.type == FieldType.DECIMAL:
             return calculated_decimal
         return (_KEY_CONVERTERS if field.no in self._layout.table.key else _CONVERTERS).get(field.type)
 
-    def _convert(self, field: Field, convert: Convert, distinct: set[Any]) -> dict[Any, Any]:
-        converted = {}
-        for value in distinct:
-            try:
-                converted[value] = convert(value)
-            except (ValueError, ArithmeticError):
-                raise failures.unreadable(
-                    f'field {field.no} ({field.name}) of {self._layout.table} holds "{value[:80]}", '
-                    f"which is not a {field.type} that can be stored exactly"
-                ) from None
-        return converted
+    def _convert(self, field: Field, convert: Convert, value: Any) -> Any:
+        try:
+            return convert(value)
+        except (ValueError, ArithmeticError):
+            raise failures.unreadable(
+                f'field {field.no} ({field.name}) of {self._layout.table} holds "{value[:80]}", '
+                f"which is not a {field.type} that can be stored exactly"
+            ) from None

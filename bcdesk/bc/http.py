@@ -101,6 +101,7 @@ class BcHttp:
             try:
                 with self._limiter.slot():
                     response = self.control.in_background(lambda: self._send(request))
+                response.stream = httpx.ByteStream(b"")  # Its stream points back at it, which would keep the page.
                 self._answered, self.last_time = True, failures.time_of(response)
                 if response.is_success and not failures.is_web_page(response):
                     return response

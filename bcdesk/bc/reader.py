@@ -14,7 +14,7 @@ from bcdesk.model.layout import Layout, Range, Row
 from bcdesk.model.source import Moment, Order, Page, Selection, Trail
 from bcdesk.model.tables import SYSTEM_ID, Company
 
-PAGE_BYTES = 4_000_000
+PAGE_BYTES = 2_000_000
 _LOOKUP_IDS = 1000
 _SMALLEST_PAGE = 10
 

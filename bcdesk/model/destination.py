@@ -105,6 +105,12 @@ class Copy(Protocol):
 
     def count(self, ranges: Sequence[Range] = ()) -> int: ...
 
+    def count_strays(self) -> int:
+        """The rows that another program wrote with no version, or a negative one."""
+
+    def index_ids(self) -> None:
+        """Ends the filling of a staging table, in which a renamed record may stand twice until then."""
+
     def span(self, field: Field) -> Range | None:
         """The lowest and highest value of a whole-number field."""
 

@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from bs4.dammit import UnicodeDammit
-
 from bcdesk.model.errors import BcdeskError, InputError
 
 MAX_FILE_BYTES = 4_000_000
@@ -49,7 +47,14 @@ def read_bytes(path: Path, kind: str, if_missing: str = "Check the path.") -> by
 def read_text(path: Path, kind: str, if_missing: str = "Check the path.", code_page: str = "windows-1252") -> str:
     """The text of a file in any encoding that Notepad offers, with plain line feeds."""
     data = read_bytes(path, kind, if_missing)
-    text = (UnicodeDammit(data, user_encodings=["utf-8", code_page]).unicode_markup or "") if data else ""
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        from bs4.dammit import UnicodeDammit  # Slow to load, and few files need it.
+
+        text = UnicodeDammit(data, user_encodings=["utf-8", code_page]).unicode_markup or ""
     if "\0" in text:
         raise InputError("file.not_text", f"The {kind} {path} is not a text file.", "Save it as UTF-8.")
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -12,6 +12,7 @@
 A key holds no None, so there blanks and closing dates look as BC stores them: see `values`.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -26,6 +27,27 @@ OWN_COLUMNS = (COMPANY_COLUMN, CLOSING_COLUMN, DELETED_COLUMN, DELETED_AT_COLUMN
 
 Row = tuple[Any, ...]
 """A value per column of a layout, then the closing flag if the layout has one."""
+
+
+class Rows(Sequence[Row]):
+    """A page that is held by column. Its values do not fit the processor's cache, so each pass over them is slow."""
+
+    def __init__(self, columns: Sequence[Sequence[Any]]) -> None:
+        self.columns = columns
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    def __iter__(self) -> Iterator[Row]:
+        return zip(*self.columns, strict=True)
+
+    def __getitem__(self, at: Any) -> Any:
+        cells = [column[at] for column in self.columns]
+        return Rows(cells) if isinstance(at, slice) else tuple(cells)
+
+
+def column_of(rows: Sequence[Row], position: int) -> Sequence[Any]:
+    return rows.columns[position] if isinstance(rows, Rows) else [row[position] for row in rows]
 
 
 @dataclass(frozen=True)
@@ -83,6 +105,11 @@ class Layout:
     def id_of(self, row: Row) -> str:
         system_id: str = row[self.positions[SYSTEM_ID]]
         return system_id
+
+    def are_distinct(self, rows: Sequence[Row]) -> bool:
+        """Whether no two rows share an id or a key."""
+        keys = zip(*(column_of(rows, self.positions[no]) for no in self.table.key), strict=True)
+        return len(set(column_of(rows, self.positions[SYSTEM_ID]))) == len(set(keys)) == len(rows)
 
     def version_of(self, row: Row) -> int:
         version: int = row[self.positions[ROW_VERSION]]

@@ -45,14 +45,14 @@ class Moment:
 
 @dataclass(frozen=True)
 class Page:
-    decode: Callable[[], list[Row]]
+    decode: Callable[[], Sequence[Row]]
     """Decoded rows take several times the memory, so a page waits in a queue as it arrived."""
     more: bool
     cursor: str | None
     moment: Moment
 
     @cached_property
-    def rows(self) -> list[Row]:
+    def rows(self) -> Sequence[Row]:
         return self.decode()
 
 
@@ -91,10 +91,22 @@ class Reader(Protocol):
 
 @dataclass(frozen=True)
 class FeedPage:
-    rows: list[Row]
+    decode: Callable[[], tuple[Sequence[Row], bool]]
+    """The rows, and whether they have ETags. As with a `Page`, that waits until they are needed."""
     cursor: str | None
     """Leads to the next page, if there is one."""
-    has_etags: bool
+
+    @cached_property
+    def _decoded(self) -> tuple[Sequence[Row], bool]:
+        return self.decode()
+
+    @property
+    def rows(self) -> Sequence[Row]:
+        return self._decoded[0]
+
+    @property
+    def has_etags(self) -> bool:
+        return self._decoded[1]
 
     @property
     def more(self) -> bool:

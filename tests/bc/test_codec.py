@@ -17,7 +17,7 @@ GUID = "5f0c1b52-7d0e-4c57-9d0b-2f6f4a1c8e11"
 def decode(types, rows, key=(), kind="Normal"):
     fields = tuple(Field(no, f"F{no}", name, kind=kind) for no, name in enumerate(types, 1))
     layout = Layout("T", Table(1, "T", key, fields), tuple(Column(field.name, field) for field in fields))
-    return RowCodec(layout).decode(msgspec.Raw(json.dumps(rows).encode()))
+    return list(RowCodec(layout).decode(msgspec.Raw(json.dumps(rows).encode())))
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """From OData's JSON to the values of `model.layout`. Nothing passes through a float."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from hashlib import blake2b
@@ -9,15 +9,16 @@ from typing import Any
 
 import msgspec
 
-from bcdesk.bc import codec, failures
+from bcdesk.bc import codec, columns, failures
 from bcdesk.bc.codec import Convert
 from bcdesk.model import values
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.layout import Layout, Row
+from bcdesk.model.layout import Layout, Row, Rows
 from bcdesk.model.tables import ENDPOINT_ID, ENDPOINT_TAG, Field, FieldType
 
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4}|[0-9A-Fa-f]{8})_")
 _DURATION = re.compile(r"(-?)P(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d+)?)S)?)?", re.ASCII)
+_NO_MOMENT = "0001-01-01T00:00:00Z"
 _NO_GUID = "00000000-0000-0000-0000-000000000000"
 
 
@@ -114,11 +115,29 @@ def _in_key(field: Field) -> Convert:
     return converted
 
 
-def id_of(key: Row) -> str:
+def _ids(key: Sequence[Sequence[Any]]) -> list[str]:
     """SQL Server takes keys that differ only in trailing spaces for one, so they get one id."""
-    text = "\0".join([str(part).rstrip(" ") for part in key])
-    digits = blake2b(text.encode(errors="replace"), digest_size=16).hexdigest()
-    return f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
+    texts = map("\0".join, zip(*([str(part).rstrip(" ") for part in column] for column in key), strict=True))
+    digests = [blake2b(text.encode(), digest_size=16).hexdigest() for text in texts]
+    return [f"{each[:8]}-{each[8:12]}-{each[12:16]}-{each[16:20]}-{each[20:]}" for each in digests]
+
+
+def _decimals(numbers: Collection[int | str]) -> dict[Any, str] | None:
+    wholes = {number: str(number) for number in numbers if type(number) is not str}
+    trimmed = columns.decimals(list(map(str, numbers)))
+    return None if trimmed is None else {**wholes, **trimmed}
+
+
+def _wholes(numbers: Collection[Any]) -> dict[Any, int] | None:
+    return {} if {*map(type, numbers)} == {int} and max(map(abs, numbers)) < 2**63 else None
+
+
+_REWRITES: dict[str, columns.Rewrite] = {
+    FieldType.BIG_INTEGER: _wholes,
+    FieldType.DECIMAL: _decimals,
+    FieldType.DATE_TIME: columns.moments,
+    FieldType.GUID: columns.guids,
+}
 
 
 def _tag(etag: str) -> int:
@@ -136,7 +155,7 @@ class PageCodec:
         page = msgspec.defstruct("Page", page_members, rename={"link": "@odata.nextLink"})
         self._decoder: msgspec.json.Decoder[Any] = msgspec.json.Decoder(page, float_hook=str)
 
-    def decode(self, body: bytes) -> tuple[list[Row], str | None, bool]:
+    def decode(self, body: bytes) -> tuple[Sequence[Row], str | None, bool]:
         """The rows, the link to the next page, and whether the rows had ETags."""
         try:
             page = self._decoder.decode(body.removeprefix(b"\xef\xbb\xbf"))
@@ -144,26 +163,33 @@ class PageCodec:
             raise unreadable(f"rows of {self._layout.table}: {error}") from None
         if not page.value:
             return [], page.link, False
-        *sent, etags = zip(*map(msgspec.structs.astuple, page.value), strict=True)
+        *sent, etags = columns.taken_apart(page.value, msgspec.structs.astuple)
         table = self._layout.table
-        columns = {field.no: self._converted(field, column) for field, column in zip(self.fields, sent, strict=True)}
-        columns[ENDPOINT_TAG.no] = list(map(_tag, etags))
+        cells = {field.no: self._converted(field, column) for field, column in zip(self.fields, sent, strict=True)}
+        cells[ENDPOINT_TAG.no] = list(map(_tag, etags))
         if table.identity == ENDPOINT_ID.no:
-            columns[ENDPOINT_ID.no] = list(map(id_of, zip(*(columns[no] for no in table.key), strict=True)))
-        return list(zip(*(columns[each.field.no] for each in self._layout.columns), strict=True)), page.link, all(etags)
+            cells[ENDPOINT_ID.no] = _ids([cells[no] for no in table.key])
+        return Rows([cells[each.field.no] for each in self._layout.columns]), page.link, all(etags)
 
     def _converted(self, field: Field, column: Sequence[Any]) -> Sequence[Any]:
         is_key = field.no in self._layout.table.key
-        convert = _in_key(field) if is_key else _CONVERTERS.get(field.type)
-        if convert is None:
+        if field.type not in _CONVERTERS and not (is_key and None in column):
             return column
-        converted, value = {}, None
-        try:
-            for value in set(column):
-                converted[value] = convert(value) if is_key or value is not None else None
-        except (ValueError, ArithmeticError, TypeError):
-            raise unreadable(
+        convert = _in_key(field) if is_key else _CONVERTERS[field.type]
+
+        def checked(value: Any) -> Any:
+            try:
+                return convert(value) if is_key or value is not None else None
+            except (ValueError, ArithmeticError, TypeError):
+                raise refusal(value) from None
+
+        def refusal(value: Any) -> BcdeskError:
+            return unreadable(
                 f'{field.name} of {self._layout.table} holds "{str(value)[:80]}", '
                 f"which is not a {field.type} that can be stored exactly"
-            ) from None
-        return list(map(converted.__getitem__, column))
+            )
+
+        try:
+            return columns.converted(column, checked, _REWRITES.get(field.type), _NO_MOMENT)
+        except TypeError:
+            raise refusal("a list or an object") from None

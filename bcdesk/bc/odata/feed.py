@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from bcdesk.bc import failures
+from bcdesk.bc.calls import decode
 from bcdesk.bc.http import BcHttp
 from bcdesk.bc.odata.codec import PageCodec, unreadable
 from bcdesk.filters.odata import literal
@@ -18,12 +19,14 @@ from bcdesk.model.layout import Layout, Range, Row
 from bcdesk.model.source import FeedPage, Tally, feed_pages, repeated_key
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID, Company, Field, FieldType
 
-PAGE_CELLS = 150_000
+PAGE_CELLS = 120_000
 """OData repeats every name in every row, so a page of a wide table has fewer rows."""
 _LONGEST_QUERY = 7000
 """BC takes 8,099 characters, and adds to a query in its links."""
 _LOOKUP_KEYS = 50
 _SMALLEST_PAGE = 10
+_LAST_LINK = re.compile(rb'"@odata\.nextLink"\s*:\s*("(?:[^"\\]|\\.)+")\s*}\s*\Z')
+"""BC ends a page with its link, so the next can be asked for before the rows are read."""
 _DECLINED = ("bc.refused", "bc.not_found", "bc.unsupported")
 
 
@@ -66,10 +69,7 @@ class ODataFeed:
         return Range(field, low, high) if low < high else None
 
     def page(self, cursor: str | None = None) -> FeedPage:
-        page = self._get(cursor or self._target({}))
-        if self.layout.table.identity == SYSTEM_ID and len(set(map(self.layout.id_of, page.rows))) < len(page.rows):
-            raise repeated_key(self.layout.table)
-        return page
+        return self._get(cursor or self._target({}))
 
     def first(self, rows: int) -> FeedPage:
         return self._get(self._target({"$top": str(rows)}))
@@ -101,7 +101,7 @@ class ODataFeed:
     def _preferred(self, rows: int) -> int:
         return rows
 
-    def _decode(self, body: bytes) -> tuple[list[Row], str | None, bool]:
+    def _decode(self, body: bytes) -> tuple[Sequence[Row], str | None, bool]:
         return self._codec.decode(body)
 
     def _like(self, layout: Layout, condition: str = "") -> "ODataFeed":
@@ -126,8 +126,21 @@ class ODataFeed:
                 self._page_rows = self._most_rows = max(_SMALLEST_PAGE, size // 4)
                 self._http.control.info(failures.asking_for_less(size, self.layout.table, self._page_rows))
             else:
-                rows, link, has_etags = self._decode(body)
-                return FeedPage(rows, self._rebased(link) if link else None, has_etags)
+                return self._page_of(body)
+
+    def _page_of(self, body: bytes) -> FeedPage:
+        if found := _LAST_LINK.search(body, max(0, len(body) - 20_000)):
+            return FeedPage(lambda: self._distinct(*self._decode(body)), self._rebased(decode(found[1], str)))
+        return self._decoded_page(body)
+
+    def _decoded_page(self, body: bytes) -> FeedPage:
+        rows, link, has_etags = self._decode(body)
+        return FeedPage(lambda: self._distinct(rows, link, has_etags), self._rebased(link) if link else None)
+
+    def _distinct(self, rows: Sequence[Row], _link: str | None, has_etags: bool) -> tuple[Sequence[Row], bool]:
+        if self.layout.table.identity == SYSTEM_ID and not self.layout.are_distinct(rows):
+            raise repeated_key(self.layout.table)
+        return rows, has_etags
 
     def _rebased(self, link: str) -> str:
         """The link without its server. Behind a proxy BC names its own, which is not to be given credentials."""

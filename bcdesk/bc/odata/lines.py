@@ -45,7 +45,7 @@ class LinesFeed(ODataFeed):
 
     def first(self, rows: int) -> FeedPage:
         page = super().first(rows)
-        return FeedPage(page.rows[:rows], None, page.has_etags)
+        return FeedPage(lambda: (page.rows[:rows], page.has_etags), None)
 
     def lookup_keys(self, keys: Sequence[Row]) -> list[Row]:
         wanted = set(keys)
@@ -53,6 +53,9 @@ class LinesFeed(ODataFeed):
 
     def tally(self) -> Tally:
         return Tally(None, failures.time_of(self._http.get(f"{self._resource}?$select=id&$top=1")))
+
+    def _page_of(self, body: bytes) -> FeedPage:
+        return self._decoded_page(body)
 
     def _counted(self) -> int:
         return self._count("").rows or 0
@@ -68,7 +71,7 @@ class LinesFeed(ODataFeed):
         expand = self._endpoint.name + f"($filter={self._view})" * bool(self._view)
         return f"{self._resource}?{query_text({'$select': 'id', '$expand': expand} | options)}"
 
-    def _decode(self, body: bytes) -> tuple[list[Row], str | None, bool]:
+    def _decode(self, body: bytes) -> tuple[Sequence[Row], str | None, bool]:
         name = self._endpoint.name
         try:
             page = msgspec.json.decode(body.removeprefix(b"\xef\xbb\xbf"), type=_Documents)
