@@ -11,6 +11,7 @@ from bcdesk.destinations.books import Books, table_key
 from bcdesk.destinations.cells import convert_columns
 from bcdesk.destinations.constructs import Among
 from bcdesk.destinations.foreign import fitted
+from bcdesk.destinations.indexes import index_staging
 from bcdesk.destinations.link import DUPLICATE
 from bcdesk.destinations.merge import Condition, Merge, filled, not_flagged, remove, require_staged
 from bcdesk.destinations.session import Session
@@ -19,7 +20,9 @@ from bcdesk.destinations.target import Target
 from bcdesk.model.destination import Bookmark, CompanyRecord, Displaces, Figures
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import COMPANY_COLUMN, Range, Row
-from bcdesk.model.tables import Field
+from bcdesk.model.tables import ROW_VERSION, Field
+
+_ENDS: tuple[Any, ...] = (sa.func.min, sa.func.max)
 
 
 def decode_bookmark(state: str | None) -> Bookmark | None:
@@ -72,11 +75,22 @@ class SqlCopy:
     def count(self, ranges: Sequence[Range] = ()) -> int:
         return self.session.read(lambda: self.session.count(self.shape, *self.where(ranges)))
 
+    def count_strays(self) -> int:
+        version, session = self._column(ROW_VERSION), self.session
+        return session.read(
+            lambda: sum(session.count(self.shape, *self.where(), each) for each in (version.is_(None), version < 0))
+        )
+
+    def index_ids(self) -> None:
+        if self.is_staging:
+            index_staging(self.session, self.target)
+
     def span(self, field: Field) -> Range | None:
         column = self._column(field.no)
         if self.shape.slot(self.target.name_of(field.no)).storage.kind not in WHOLE_KINDS:
             return None
-        query = sa.select(sa.func.min(column), sa.func.max(column)).where(*self.where())
+        # Apart, since SQLite reads the whole table for a query that asks for both.
+        query = sa.select(*(sa.select(end(column)).where(*self.where()).scalar_subquery() for end in _ENDS))
         low, high = self.session.read(lambda: self.session.query(query))[0]
         return None if low is None else Range(field, int(low), int(high))
 
@@ -109,14 +123,16 @@ class SqlCopy:
         return next(iter(self._read(self.session.read(lambda: self.session.query(query)), positions)), None)
 
     def write(self, rows: Sequence[Row], bookmark: Bookmark, absent: Collection[str] = ()) -> Figures:
-        name = self.company.stored_name
-        stored = [(name, *row) for row in fitted(rows, self.target.fits)]
+        fitting = fitted(rows, self.target.fits)
         if rows and self.is_staging and self.session.link.counts_bulk_rows and self.shape.has_key(self.target.key):
             try:
-                return self.session.write(lambda: self._append(stored, bookmark))
+                return self.session.write(lambda: self._append(fitting, bookmark))
             except BcdeskError as error:
                 if error.code != DUPLICATE:
                     raise
+        if rows:
+            self.index_ids()
+        stored = [(self.company.stored_name, *row) for row in fitting]
         known = {*absent, *map(self.target.layout.id_of, rows)}
         return self.session.write(lambda: self._merge(stored, bookmark, known))
 
@@ -133,12 +149,19 @@ class SqlCopy:
         return self.session.write(work)
 
     def where(self, ranges: Sequence[Range] = ()) -> list[Condition]:
-        between = [self._column(each.field.no).between(each.low, each.high) for each in ranges]
+        # Beside a range of keys, the version's index is the wrong one to use, and adding nothing to it hides it.
+        between = [
+            (
+                self._column(no) + sa.literal_column("0") if no == ROW_VERSION and len(ranges) > 1 else self._column(no)
+            ).between(each.low, each.high)
+            for each in ranges
+            for no in [each.field.no]
+        ]
         return [*self.own_rows, *not_flagged(self.session, self.shape), *between]
 
     def _append(self, rows: Sequence[Row], bookmark: Bookmark) -> Figures:
         """Nearly every page of a load holds only new rows, and the table's own indexes say when one does not."""
-        require_staged(self.session.link.insert(self.shape, rows), len(rows))
+        require_staged(self.session.link.insert_for(self.company.stored_name, self.shape, rows), len(rows))
         self.store_bookmark(bookmark)
         return Figures(inserted=len(rows))
 

@@ -9,12 +9,13 @@ from bcdesk.destinations.books import FORMAT_VERSION, Books, table_key
 from bcdesk.destinations.changes import Changes, plan
 from bcdesk.destinations.copy import decode_bookmark
 from bcdesk.destinations.foreign import names_in, sampler
+from bcdesk.destinations.indexes import is_missing
 from bcdesk.destinations.link import Finding
 from bcdesk.destinations.locks import bare_lock, lock_name, table_lock
 from bcdesk.destinations.records import TableRecord, read_records
 from bcdesk.destinations.replica import SqlReplica
 from bcdesk.destinations.session import Session
-from bcdesk.destinations.shape import Shape
+from bcdesk.destinations.shape import Index, Shape
 from bcdesk.destinations.table import SqlTable
 from bcdesk.destinations.target import place
 from bcdesk.model.destination import ALL_COMPANIES, Bookmark, CompanyRecord
@@ -88,6 +89,9 @@ class SqlDestination:
 
     def inspect(self, shape: Shape) -> Shape | None:
         return self.session.read(lambda: self.session.link.inspect(shape.schema, shape.name))
+
+    def has_index(self, shape: Shape, index: Index) -> bool:
+        return not self.session.read(lambda: is_missing(self.session, shape, index))
 
     def has_schema(self, schema: str) -> bool:
         return self.session.read(lambda: self.session.link.has_schema(schema))

@@ -177,6 +177,10 @@ class Dialect(ABC):
     def replace_view(self, view: Shape, query: str) -> list[str]:
         return [*self.drop_view(view), f"CREATE VIEW {self.name_of(view)} AS\n{query}"]
 
+    def promote(self, staging: Shape, live: Shape) -> list[str]:
+        """Turns a staging table into the table itself, where no grant or constraint would keep its old name."""
+        return []
+
     def as_number(self, column: str) -> str:
         """A decimal column as a view shows it."""
         return column

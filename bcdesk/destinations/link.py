@@ -79,6 +79,13 @@ class Link(ABC):
     def insert(self, shape: Shape, rows: Sequence[Row]) -> int:
         """Adds rows, with a value per slot, the fastest way there is."""
 
+    def insert_for(self, company: str, shape: Shape, rows: Sequence[Row]) -> int:
+        """The same for rows that lack their first value."""
+        return self.insert(shape, [(company, *row) for row in rows])
+
+    @abstractmethod
+    def has_index(self, shape: Shape, name: str) -> bool: ...
+
     @abstractmethod
     def inspect(self, schema: str, name: str) -> Shape | None:
         """The table or view of that name, in whatever case it is spelled."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from bcdesk.destinations.constructs import Among, Columns, Differs, any_row, equal
+from bcdesk.destinations.constructs import Among, Columns, CountRows, Differs, any_row, equal
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.shape import Kind, Shape
 from bcdesk.model.destination import Figures
@@ -83,6 +83,17 @@ class Merge:
         deleted = self._make_way(within) if self.identity else 0
         updated, inserted = self._update(), self.insert()
         return Figures(inserted, updated, rows - inserted - updated, deleted)
+
+    def count_in_place(self) -> int:
+        """How many records have the same key on both sides."""
+        # The id is hidden from the planner, since a join on it would jump about in both tables.
+        is_same = sa.case((self._same(self.identity[:1]), sa.literal_column("1"))).is_not(None)
+        return int(self.session.query(sa.select(CountRows()).where(self._same(self.key), is_same, *self.scope))[0][0])
+
+    def apply_in_place(self, rows: int, held: int) -> Figures:
+        """`apply`, where all the `held` rows are in place, so that none leaves or moves."""
+        updated, inserted = self._update(), self.insert() if rows > held else 0
+        return Figures(inserted, updated, rows - inserted - updated)
 
     def insert(self) -> int:
         into, source = self.session.table(self.into), self.session.table(self.source)

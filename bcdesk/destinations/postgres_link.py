@@ -10,7 +10,7 @@ from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.link import CONNECTION_LOST, DUPLICATE, LOCK_WAIT_SECONDS, Finding, Link, failure
 from bcdesk.destinations.shape import Kind, Shape, Slot, Storage, digest, named
 from bcdesk.model.errors import BcdeskError, InputError
-from bcdesk.model.layout import Row
+from bcdesk.model.layout import Row, Rows
 
 _KINDS = {
     "text": Kind.TEXT,
@@ -104,6 +104,11 @@ class PostgresLink(Link):
             raise failure(next(known, "sql.unreachable"), str(error).partition("\n")[0]) from None
         return cls(dialect, "postgresql+psycopg://", str(raw.info.server_version), raw, use_native_hstore=False)
 
+    def insert_for(self, company: str, shape: Shape, rows: Sequence[Row]) -> int:
+        if isinstance(rows, Rows):
+            return self.insert(shape, Rows([[company] * len(rows), *rows.columns]))
+        return super().insert_for(company, shape, rows)
+
     def insert(self, shape: Shape, rows: Sequence[Row]) -> int:
         columns = ", ".join(self.dialect.quote(slot.name) for slot in shape.slots)
         with self.raw.cursor() as cursor:
@@ -126,6 +131,10 @@ class PostgresLink(Link):
         )
         key = self.sql(_KEY, found[1])
         return Shape(schema, found[0], slots, tuple(row[0] for row in key), primary_key_name=key[0][1] if key else "")
+
+    def has_index(self, shape: Shape, name: str) -> bool:
+        query = "SELECT 1 FROM pg_indexes WHERE schemaname = %s AND tablename = %s AND indexname = %s"
+        return bool(self.sql(query, shape.schema, shape.name, name))
 
     def has_schema(self, schema: str) -> bool:
         return bool(self.sql("SELECT 1 FROM pg_namespace WHERE nspname = %s", schema))

@@ -53,8 +53,7 @@ class SqlReplica:
             self.table.refresh()
 
     def publish(self, bookmark: Bookmark, staged: int, brake: Callable[[int, int], None]) -> Figures:
-        session, target, live, staging = self.table.session, self.table.target, self.live, self.staging
-        merge = Merge(session, staging.shape, live.shape, target.key, target.identity, staging.own_rows)
+        session, live, staging = self.table.session, self.live, self.staging
         figures, altered = Figures(), list[str]()
 
         def work() -> None:
@@ -62,32 +61,44 @@ class SqlReplica:
             if live.stored_bookmark() == bookmark and not staging.stored_bookmark():
                 return  # The first try committed, and only its answer was lost.
             require_staged(session.count(staging.shape, *staging.own_rows), staged)
-            altered = self.table.alter()
-            session.ddl(lambda dialect: dialect.analyze(staging.shape))
-            if target.fits:
-                _delete_twins(session, target, live.own_rows)
-            gone = [*live.own_rows, ~merge.in_source(*target.key), ~merge.in_source(*target.identity)]
-            deleted = 0
-            if present := session.count(live.shape, *live.where()):
-                brake(session.count(live.shape, *live.where(), *gone), present)
-                deleted = remove(session, live.shape, gone, target.layout.keep_deleted)
-            if present or target.flags_deleted:
-                figures = merge.apply(staged, live.own_rows) + Figures(deleted=deleted)
+            if self.table.promote(staged):
+                altered, figures = self.table.alter(), Figures(inserted=staged)
+                self.table.books.bookmarks.delete(session, **staging.bookmark_key)
             else:
-                figures = Figures(inserted=merge.insert())
-            if (result := session.count(live.shape, *live.where())) != staged:
-                raise BcdeskError(
-                    "sql.rows_lost",
-                    f"After writing {staged:,} rows, {live.shape} would hold {result:,} for this company.",
-                    "Nothing was changed. Look for a trigger or a row-level security policy on the table.",
-                )
-            if figures.inserted:
-                session.ddl(lambda dialect: dialect.analyze(live.shape))
+                altered = self.table.alter()
+                figures = self._follow_staging(staged, brake)
+                self.table.clear_staging(staging)
+            self.table.index_versions()
             live.store_bookmark(bookmark)
-            self.table.clear_staging(staging)
 
         session.write(work)
         self.table.changed(altered)
+        return figures
+
+    def _follow_staging(self, staged: int, brake: Callable[[int, int], None]) -> Figures:
+        session, target, live, staging = self.table.session, self.table.target, self.live, self.staging
+        merge = Merge(session, staging.shape, live.shape, target.key, target.identity, staging.own_rows)
+        session.ddl(lambda dialect: dialect.analyze(staging.shape))
+        if target.fits:
+            _delete_twins(session, target, live.own_rows)
+        held = session.count(live.shape, *live.own_rows)
+        if not held:
+            figures = Figures(inserted=merge.insert())
+        elif not target.fits and merge.count_in_place() == held:
+            figures = merge.apply_in_place(staged, held)
+        else:
+            gone = [*live.own_rows, ~merge.in_source(*target.key), ~merge.in_source(*target.identity)]
+            brake(session.count(live.shape, *live.where(), *gone), session.count(live.shape, *live.where()))
+            deleted = remove(session, live.shape, gone, target.layout.keep_deleted)
+            figures = merge.apply(staged, live.own_rows) + Figures(deleted=deleted)
+        if (result := session.count(live.shape, *live.where())) != staged:
+            raise BcdeskError(
+                "sql.rows_lost",
+                f"After writing {staged:,} rows, {live.shape} would hold {result:,} for this company.",
+                "Nothing was changed. Look for a trigger or a row-level security policy on the table.",
+            )
+        if figures.inserted:
+            session.ddl(lambda dialect: dialect.analyze(live.shape))
         return figures
 
 

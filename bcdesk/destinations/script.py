@@ -39,6 +39,9 @@ def statements_for(
         target = changes.target
         statements += [statement for step in changes.steps for statement in step(dialect)]
         statements += changes.view(dialect)
+        index = target.version_index
+        if index and not (destination and destination.has_index(target.live, index)):
+            statements.append(dialect.create_index(target.live, index))
         if not staging_fits(dialect, found := inspect(target.staging), target.staging):
             statements += (dialect.drop(found) if found else []) + dialect.create(target.staging)
         shapes += [target.live, target.staging]

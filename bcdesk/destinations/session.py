@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 RETRIES = 7
 FIRST_DELAY = 0.5
-_BATCH_ROWS = 5000
+_BATCH_CELLS = 40_000
 
 
 @lru_cache(maxsize=512)
@@ -69,7 +69,7 @@ class Session:
         """Batches of rows, outside `read` and `write`. Not tried again, since the caller has seen some of them."""
         self.read(lambda: None)
         with self._transaction(write=False):
-            for batch in self.link.stream(query, _BATCH_ROWS):
+            for batch in self.link.stream(query, _BATCH_CELLS // max(8, len(query.selected_columns))):
                 self.control.check()
                 yield batch
 

@@ -13,13 +13,16 @@ from sqlalchemy.dialects import sqlite
 
 from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.link import DUPLICATE, LOCK_WAIT_SECONDS, Finding, Link, failure
-from bcdesk.destinations.shape import Index, Kind, Shape, Slot, Storage, digest
+from bcdesk.destinations.shape import Index, Kind, Shape, Slot, Storage, derived_name, digest
 from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.layout import Row
+from bcdesk.model.layout import Row, Rows
 
 OLDEST_VERSION = (3, 33)
 _WHOLE = (Kind.INTEGER, Kind.BIG_INTEGER, Kind.BOOLEAN)
+_NO_GUID = "00000000-0000-0000-0000-000000000000"
+_BLANKS: dict[object, str] = {None: "NULL", 0: "0", "": "''", "0": "'0'", _NO_GUID: f"'{_NO_GUID}'"}
+_FLAGS = {False: 0, True: 1}
 _ERRORS = {
     sqlite3.SQLITE_FULL: "sql.full",
     sqlite3.SQLITE_BUSY: "sql.blocked",
@@ -54,6 +57,15 @@ class SqliteDialect(Dialect):
 
     def add_primary_key(self, shape: Shape) -> list[str]:
         return [self.create_index(shape, Index("key", shape.primary_key, unique=True))]
+
+    def promote(self, staging: Shape, live: Shape) -> list[str]:
+        # Without the pragma, anyone's view of a table that is not there yet would stop the renaming.
+        rename = f"ALTER TABLE {self.name_of(staging)} RENAME TO {self.name_of(live)}"
+        return [
+            *(self.drop_index(staging, derived_name(index.role, staging.name)) for index in staging.indexes),
+            *("PRAGMA legacy_alter_table = ON", rename, "PRAGMA legacy_alter_table = OFF"),
+            *(self.create_index(live, index) for index in live.indexes),
+        ]
 
     def as_number(self, column: str) -> str:
         return f"CAST({column} AS REAL)"
@@ -94,7 +106,10 @@ class SqliteLink(Link):
         raw = sqlite3.connect(path, timeout=5, isolation_level=None, check_same_thread=False)
         try:
             # With a write-ahead log, readers see the old rows until a load commits, and neither blocks the other.
-            raw.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA busy_timeout = 250")
+            raw.executescript(
+                "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                "PRAGMA cache_size = -8000; PRAGMA secure_delete = FAST; PRAGMA busy_timeout = 250"
+            )
         except sqlite3.Error:
             raw.close()
             raise
@@ -114,6 +129,26 @@ class SqliteLink(Link):
 
     def insert(self, shape: Shape, rows: Sequence[Row]) -> int:
         return int(self.raw.executemany(self.insert_sql(shape), rows).rowcount)
+
+    def insert_for(self, company: str, shape: Shape, rows: Sequence[Row]) -> int:
+        """Binding a value costs more than storing it, so a column that is blank all through a page is not bound."""
+        if not isinstance(rows, Rows):
+            return super().insert_for(company, shape, rows)
+        values = ["?"]
+        bound: list[Sequence[object]] = [[company] * len(rows)]
+        for slot, column in zip(shape.slots[1:], rows.columns, strict=True):
+            first = column[0]
+            if first == column[-1] and first in _BLANKS and column.count(first) == len(rows):
+                values.append(_BLANKS[first])
+            else:
+                values.append("?")
+                # The driver looks for an adapter for each bool, and takes an int as it is.
+                bound.append(list(map(_FLAGS.get, column)) if slot.storage.kind is Kind.BOOLEAN else column)
+        statement = f"{self.insert_sql(shape).rpartition(' VALUES ')[0]} VALUES ({', '.join(values)})"
+        return int(self.raw.executemany(statement, zip(*bound, strict=True)).rowcount)
+
+    def has_index(self, shape: Shape, name: str) -> bool:
+        return bool(self.sql("SELECT 1 FROM sqlite_master WHERE type = 'index' AND name = ? COLLATE NOCASE", name))
 
     def inspect(self, schema: str, name: str) -> Shape | None:
         found = self.sql(

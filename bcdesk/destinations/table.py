@@ -9,6 +9,7 @@ from bcdesk.destinations.changes import Changes, plan
 from bcdesk.destinations.copy import SqlCopy
 from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.foreign import sampler
+from bcdesk.destinations.indexes import add_missing, bare_staging, is_missing
 from bcdesk.destinations.records import TableRecord, read_records, write_record
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.shape import Shape
@@ -53,6 +54,8 @@ class SqlTable:
         has_view = bool(link.inspect(self.where.schema, self.target.view.name))
         self._view_taken = has_view and not records and not existing
         self.changes.view_is_stale |= self._may_change and not has_view
+        index = self.target.version_index
+        self._lacks_index = bool(existing and index and self._may_change and is_missing(self.session, existing, index))
         self._staging = link.inspect(self.where.schema, self.target.staging.name)
 
     def require_rights(self) -> None:
@@ -86,6 +89,30 @@ class SqlTable:
     def prepare(self) -> None:
         if self._is_out_of_date:
             self.changed(self.session.write(self.alter))
+        if self._lacks_index:
+            self.session.write(self.index_versions)
+            self._lacks_index = False
+
+    def index_versions(self) -> None:
+        """Within a transaction. The index only saves time, so an account that may not make it does without."""
+        if self._may_change:
+            add_missing(self.session, self.target.live, self.target.version_index)
+
+    def promote(self, rows: int) -> bool:
+        """Within a transaction: a first load's staging becomes the table, if it holds just these rows and columns."""
+        target, session = self.target, self.session
+        statements = session.dialect.promote(target.staging, target.live)
+        is_new = (
+            statements and not self.layout.adoption and not session.link.inspect(self.where.schema, self.where.name)
+        )
+        names = [slot.name for slot in self._staging.slots] if self._staging else []
+        others = self.books.bookmarks.rows(session, table_key=table_key(self.where), kind="staging")[1:]
+        if not is_new or others or names != [slot.name for slot in target.live.slots]:
+            return False
+        if session.count(target.staging) != rows:
+            return False
+        session.ddl(lambda dialect: dialect.promote(target.staging, target.live))
+        return True
 
     @property
     def _is_out_of_date(self) -> bool:
@@ -126,7 +153,7 @@ class SqlTable:
             self._ensure_schema()
             if found := self._staging:
                 self.session.ddl(lambda dialect: dialect.drop(found))
-            self.session.ddl(lambda dialect: dialect.create(self.target.staging))
+            self.session.ddl(lambda dialect: dialect.create(bare_staging(self.target)))
             self.books.bookmarks.delete(self.session, table_key=table_key(self.where), kind="staging")
 
         self.require_rights()

@@ -8,7 +8,7 @@ from bcdesk.destinations.cells import Convert, reader_of
 from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.fitting import Fit
 from bcdesk.destinations.foreign import read_back
-from bcdesk.destinations.shape import COMPANY, FLAG, MOMENT, Index, Shape, Slot, derived_name, storage_of
+from bcdesk.destinations.shape import COMPANY, FLAG, MOMENT, WHOLE_KINDS, Index, Shape, Slot, derived_name, storage_of
 from bcdesk.model.layout import CLOSING_COLUMN, COMPANY_COLUMN, DELETED_AT_COLUMN, DELETED_COLUMN, Layout
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID
 
@@ -61,6 +61,13 @@ class Target:
             read_back(slot.storage, self.fits[at]) if at in self.fits else reader_of(slot.storage, fields[at])
             for at, slot in enumerate(self.staging.slots[1:])
         ]
+
+    @property
+    def version_index(self) -> Index | None:
+        """With it, a sync reads its changes and one narrow index instead of the table."""
+        columns = (COMPANY_COLUMN, self.name_of(ROW_VERSION), *[DELETED_AT_COLUMN] * self.flags_deleted)
+        is_number = self.live.slot(columns[1]).storage.kind in WHOLE_KINDS
+        return Index("version", columns) if is_number and not self.layout.table.endpoint else None
 
     @property
     def view(self) -> Shape:

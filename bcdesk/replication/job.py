@@ -1,7 +1,10 @@
 """One company's part of one table, with all that is needed to copy it."""
 
 import hashlib
-from dataclasses import dataclass
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from bcdesk.filters import ResolvedView
@@ -15,6 +18,13 @@ from bcdesk.model.tables import Company, FieldType
 from bcdesk.model.tracking import Tracking
 
 BRAKE_ROWS = 1000
+LARGE_ROWS = 20_000
+LARGE_AT_ONCE = 2
+"""Two large tables keep BC and the writer busy, and a third would only take memory."""
+
+
+def large_turns() -> threading.Semaphore:
+    return threading.Semaphore(LARGE_AT_ONCE)
 
 
 def fingerprint(environment: str, company: Company, layout: Layout, view: ResolvedView) -> str:
@@ -47,6 +57,19 @@ class Job:
     readers: int = 3
     tracking: Tracking = Tracking()  # noqa: RUF009 - frozen
     """For an endpoint."""
+    turns: threading.Semaphore = field(default_factory=large_turns)
+
+    @contextmanager
+    def turn(self, rows: int | None) -> Iterator[None]:
+        """Around the reading of a whole table."""
+        is_large = (rows or 0) >= LARGE_ROWS
+        while is_large and not self.turns.acquire(timeout=0.1):
+            self.control.check()
+        try:
+            yield
+        finally:
+            if is_large:
+                self.turns.release()
 
     @cached_property
     def fingerprint(self) -> str:

@@ -50,13 +50,14 @@ def _load(job: Job, begun: Bookmark | None) -> Outcome:
     staging = job.replica.staging
     with Writer(job, staging, trail, state, state.version) as writer:
         job.progress("reading", done, max(done, total))
-        with closing(read_parts(writer.reader, state.parts, readers=job.readers)) as arriving:
+        with job.turn(total), closing(read_parts(writer.reader, state.parts, readers=job.readers)) as arriving:
             for page, remaining in arriving:
                 writer.bookmark = replace(state, parts=remaining)
                 writer.store(page.rows)
                 done += len(page.rows)
                 job.progress("reading", done, max(done, total))
         job.progress("checking", done, done)
+        staging.index_ids()
         if not job.counts_prove(state):
             compare_pairs(writer)
         read_recent(writer)

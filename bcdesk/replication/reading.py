@@ -16,7 +16,7 @@ P = TypeVar("P", Page, FeedPage)
 
 PARALLEL_FROM_ROWS = 20_000
 _PART_ROWS = 500_000
-_WAITING_PAGES = 2
+_WAITING_PAGES = 1
 
 
 def number_key(layout: Layout) -> Field | None:
@@ -55,7 +55,7 @@ def pages(reader: Reader, ranges: Sequence[Range] = (), cursor: str | None = Non
             return
 
 
-def recent_pages(reader: Reader, bound: int) -> Iterator[list[Row]]:
+def recent_pages(reader: Reader, bound: int) -> Iterator[Sequence[Row]]:
     """Reads from the bound up in version order, in which a row can only move ahead of the cursor."""
     start, more = bound, True
     while more:

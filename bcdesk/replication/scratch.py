@@ -5,6 +5,8 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import Self
 
+import msgspec
+
 from bcdesk.model.layout import Row
 
 BATCH = 1000
@@ -13,7 +15,14 @@ _NO_TAG = "no row has this tag"
 
 def digests(rows: Iterable[Row], at: int) -> list[tuple[str, bytes]]:
     """Each row's id, which stands at `at`, with a digest of all its values."""
-    return [(row[at], hashlib.blake2b(repr(row).encode(errors="replace"), digest_size=16).digest()) for row in rows]
+    return [(row[at], hashlib.blake2b(_bytes_of(row), digest_size=16).digest()) for row in rows]
+
+
+def _bytes_of(row: Row) -> bytes:
+    try:
+        return msgspec.msgpack.encode(row)
+    except (TypeError, ValueError, OverflowError):
+        return repr(row).encode(errors="replace")  # Only another program can have stored such a value.
 
 
 class IdSet:

@@ -1,6 +1,6 @@
 """Reading a whole selection once, for a file or for a table that keeps no bookmark."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 
 from bcdesk.model.destination import Part
@@ -27,9 +27,9 @@ class Snapshot:
         settled = 0
         with IdSet() as given:
 
-            def new(rows: list[Row]) -> list[Row]:
+            def new(rows: Sequence[Row]) -> list[Row]:
                 if self._repeats:
-                    return rows
+                    return list(rows)
                 ids = list(map(layout.id_of, rows))
                 earlier = given.get(ids)
                 given.add(ids)

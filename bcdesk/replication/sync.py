@@ -57,7 +57,8 @@ def _is_quiet(job: Job, bookmark: Bookmark, probe: Probe) -> bool:
     if probe.bookmark != bookmark or probe.changed or not job.counts_prove(bookmark):
         return False
     live = job.replica.live
-    return live.count() == probe.unchanged == live.count([versions(below=bookmark.version)])
+    others = live.count([versions(bookmark.version)]) + live.count_strays()
+    return not others and live.count([versions(below=bookmark.version)]) == probe.unchanged
 
 
 def _sync(job: Job, bookmark: Bookmark, probe: Probe | None) -> Outcome | None:
@@ -83,12 +84,12 @@ def _sync(job: Job, bookmark: Bookmark, probe: Probe | None) -> Outcome | None:
             read_recent(writer)
         require_arrived(writer, bookmark.version)
         settle(writer)
-        if (rows := live.count()) != live.count([versions()]):
+        if live.count_strays():
             look_up_strays(writer)
-            if (rows := live.count()) != live.count([versions()]):
+            if live.count_strays():
                 job.control.warn(f"{job.unit} has rows with no SystemId, so it is loaded afresh.")
                 return None
-        return _finish(job, first.moment, trail, rows, writer.figures)
+        return _finish(job, first.moment, trail, live.count(), writer.figures)
 
 
 def _finish(job: Job, moment: Moment, trail: Trail, rows: int, figures: Figures) -> Outcome:

@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Context, Decimal, InvalidOperation
-from operator import itemgetter
 
-from bcdesk.model.layout import Layout, Row
+from bcdesk.model.layout import Layout, Row, column_of
 from bcdesk.model.tables import FieldType
 from bcdesk.model.values import decimal_text
 from bcdesk.model.verdict import Total
@@ -21,7 +20,7 @@ class Sums:
 
     def add(self, rows: Sequence[Row]) -> None:
         for at, sums in self._sums.items():
-            for text, times in Counter(map(itemgetter(at), rows)).items():
+            for text, times in Counter(column_of(rows, at)).items():
                 # What someone has typed into a column is reported as a difference, and has no place in a sum.
                 with suppress(InvalidOperation, TypeError, ArithmeticError):
                     amount = _EXACT.multiply(Decimal(text), times)

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from bcdesk.model.destination import Bookmark, Figures
 from bcdesk.model.errors import BcdeskError, Restored
-from bcdesk.model.layout import Row, versions
+from bcdesk.model.layout import Row, column_of, versions
 from bcdesk.model.source import Trail
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID
 from bcdesk.model.verdict import NOT_LOADED, Verdict, difference
@@ -98,7 +98,7 @@ class _Comparison:
         layout, at = reader.layout, reader.layout.positions[SYSTEM_ID]
         ours, theirs = Sums(layout), Sums(layout)
         (total,), moment = reader.count([()])
-        with IdSet() as unmatched:
+        with job.turn(total), IdSet() as unmatched:
             for rows in self._live.scan(fields):
                 unmatched.tag(digests((row for row in rows if row[at] is not None), at))
                 ours.add(rows)
@@ -117,7 +117,7 @@ class _Comparison:
                     unmatched.discard(found)
                     theirs.add(page.rows)
                     verdict.bc_rows += len(arrived)
-                    settled += sum(layout.version_of(row) < moment.bound for row in page.rows)
+                    settled += sum(each < moment.bound for each in column_of(page.rows, layout.positions[ROW_VERSION]))
                     job.progress("comparing", verdict.bc_rows, max(total, verdict.bc_rows))
             for ids in unmatched:
                 self._suspects.add(ids)

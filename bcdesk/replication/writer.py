@@ -1,13 +1,14 @@
 """Storing rows so that none is ever lost: a row leaves the copy only after BC has been asked about it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from operator import itemgetter
 from typing import Self
 
 from bcdesk.model.destination import Bookmark, Copy, Displaces, Figures
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.layout import Layout, Row
+from bcdesk.model.layout import Layout, Row, column_of
 from bcdesk.model.source import Trail
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID
 from bcdesk.replication.job import Job
@@ -76,6 +77,9 @@ class Writer:
         self.gone.clear()
 
     def store(self, rows: Sequence[Row]) -> None:
+        if self.job.layout.are_distinct(rows):
+            with suppress(Displaces):
+                return self._write(rows, ())
         batch = _Batch(self.job.layout)
         displaced = batch.add(rows)
         absent: set[str] = set()
@@ -86,15 +90,16 @@ class Writer:
                 displaced = batch.add(found)
                 continue
             try:
-                self.figures += self.copy.write(list(batch.rows.values()), self._bookmark(), absent)
+                return self._write(list(batch.rows.values()), absent)
             except Displaces as blocked:
                 displaced = set(blocked.system_ids)
-            else:
-                version = itemgetter(self.job.layout.positions[ROW_VERSION])
-                self.received.add(system_id for system_id, row in batch.rows.items() if version(row) >= self.bound)
-                self.gone.discard(batch.rows)
-                return
         raise Tangled(self.job)
+
+    def _write(self, rows: Sequence[Row], absent: Collection[str]) -> None:
+        self.figures += self.copy.write(rows, self._bookmark(), absent)
+        ids, numbers = (column_of(rows, self.job.layout.positions[no]) for no in (SYSTEM_ID, ROW_VERSION))
+        self.received.add(system_id for system_id, version in zip(ids, numbers, strict=True) if version >= self.bound)
+        self.gone.discard(ids)
 
     def look_up(self, system_ids: Sequence[str]) -> None:
         """Stores those that BC has, and notes the rest as gone."""

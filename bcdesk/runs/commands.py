@@ -9,13 +9,13 @@ from bcdesk.model.errors import BcdeskError
 from bcdesk.model.events import UnitFinished, UnitStatus, Verified
 from bcdesk.model.source import Selection
 from bcdesk.model.tracking import require_stamp
-from bcdesk.replication.job import Job, Outcome
+from bcdesk.replication.job import LARGE_AT_ONCE, Job, Outcome
 from bcdesk.replication.load import load
 from bcdesk.replication.sync import catch_up, sync
 from bcdesk.replication.verify import verify
 from bcdesk.runs.planning import TablePlan
 from bcdesk.runs.probing import probe
-from bcdesk.runs.work import WORKERS, Work
+from bcdesk.runs.work import Work
 
 
 def load_all(work: Work) -> None:
@@ -68,7 +68,7 @@ def _sizes(work: Work, plans: Sequence[TablePlan]) -> dict[str, int]:
     """Small tables go first, so that they can be used while the ledgers are still loading."""
     try:
         selections = [Selection(plan.table.ref) for plan in plans]
-        counts = work.source.count(work.any_company, selections)[0] if len(plans) > WORKERS else []
+        counts = work.source.count(work.any_company, selections)[0] if len(plans) > LARGE_AT_ONCE else []
     except BcdeskError:
         return {}  # Each table then meets the fault itself, and reports it.
     return {plan.output: count for plan, count in zip(plans, counts, strict=False) if isinstance(count, int)}

@@ -18,13 +18,13 @@ from bcdesk.model.events import Message, Unit, UnitFinished, UnitStatus
 from bcdesk.model.layout import Layout
 from bcdesk.model.tables import Company
 from bcdesk.project import Project
-from bcdesk.replication.job import Job
+from bcdesk.replication.job import Job, large_turns
 from bcdesk.runs.companies import Member
 from bcdesk.runs.connect import open_destination
 from bcdesk.runs.planning import BrokenTable, TablePlan
 from bcdesk.runs.request import RunRequest
 
-WORKERS = 3
+WORKERS = 5
 _TICKS_TO_STOP = 20
 """A worker that has not stopped this long after a cancel is in a long or blocked statement."""
 
@@ -58,6 +58,7 @@ class Work:
     owner: str
     errors: list[BcdeskError] = field(default_factory=list)
     finished: set[Unit] = field(default_factory=set)
+    _turns: threading.Semaphore = field(default_factory=large_turns)
     _fatal: BcdeskError | None = None
     _connections: list[SqlDestination] = field(default_factory=list)
 
@@ -153,8 +154,11 @@ class Work:
         try:
             self._check()
             company, replica = known(member.company), destination.replica(layout, member.record)
+            readers = self.project.settings.source.max_requests
             ends = (unit, self.source, company, layout, plan.view, replica)
-            return action(Job(*ends, self.owner, self.control, self.request.confirm, tracking=plan.tracking))
+            return action(
+                Job(*ends, self.owner, self.control, self.request.confirm, readers, plan.tracking, self._turns)
+            )
         except Exception as caught:
             return self._failure(unit, translated(caught, self.control))
 

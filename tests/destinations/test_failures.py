@@ -88,8 +88,9 @@ def test_a_trigger_that_swallows_rows_is_noticed(loaded):
 def test_a_driver_that_loses_part_of_a_batch_is_noticed(loaded, monkeypatch):
     with open_destination(loaded.project) as destination:
         link = type(destination.session.link)
-    insert_all = link.insert
+    insert_all, insert_for = link.insert, link.insert_for
     monkeypatch.setattr(link, "insert", lambda self, shape, rows: insert_all(self, shape, rows[:399]))
+    monkeypatch.setattr(link, "insert_for", lambda self, name, shape, rows: insert_for(self, name, shape, rows[:399]))
     before = everything(loaded)
 
     refused = problem(loaded.load(expect=1))

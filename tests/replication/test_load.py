@@ -36,6 +36,7 @@ def stale(ledger):
 
 def test_a_large_table_is_read_in_key_ranges_side_by_side(ledger, monkeypatch):
     monkeypatch.setattr(reading, "PARALLEL_FROM_ROWS", 500)
+    ledger.configure("source", max_requests=3)
     ledger.steps(insert(17, {1: -5}), insert(17, {1: 2000}))
 
     assert ledger.load().figures.inserted == 1002

@@ -160,6 +160,12 @@ class SqlServerLink(Link):
         page = self.sql(queries.CODE_PAGE, storage.declared.rpartition(" ")[2])[0][0]
         return replace(storage, encoding="utf-8" if page == 65001 else f"cp{page}" if page else "ascii")
 
+    def has_index(self, shape: Shape, name: str) -> bool:
+        # By its start, which is the index's role: Babelfish adds to a name, and cuts it.
+        start = "_".join([*name.split("_")[:2], ""])
+        found = self.sql("SELECT name FROM sys.indexes WHERE object_id = OBJECT_ID(?)", self.dialect.name_of(shape))
+        return any((each or "").startswith(start) for (each,) in found)
+
     def has_schema(self, schema: str) -> bool:
         return self.sql(queries.SCHEMA, schema)[0][0] is not None
 

@@ -32,7 +32,7 @@ def load(job: Job) -> Outcome:
     mender, has_etags, pages = Mender(job, job.replica.staging, state), False, 0
     job.progress("reading", done, tally.rows and max(done, tally.rows))
     try:
-        with closing(read_parts(feed, state.parts, job.readers)) as arriving:
+        with job.turn(tally.rows), closing(read_parts(feed, state.parts, job.readers)) as arriving:
             for page, remaining in arriving:
                 mender.bookmark = replace(state, parts=remaining)
                 mender.store(page.rows)
@@ -43,6 +43,7 @@ def load(job: Job) -> Outcome:
             job.replica.discard_staging()  # Going on from the saved link would only meet the same.
         raise
     job.progress("checking", done, done)
+    mender.copy.index_ids()
     if job.tracking.stamp and (begun or pages > 1):
         _read_changes(job, mender, state.as_of)  # A row that was renamed may have moved behind the cursor.
     try:

@@ -31,7 +31,8 @@ class Mender:
 
     def store(self, rows: Sequence[Row]) -> None:
         if rows:
-            distinct = list({self.job.layout.id_of(row): row for row in rows}.values())
+            layout = self.job.layout
+            distinct = rows if layout.are_distinct(rows) else list({layout.id_of(row): row for row in rows}.values())
             self.figures += self.copy.write(distinct, self._bookmark())
 
     def mend(self, counted: int | None, by_values: bool) -> bool:

@@ -78,22 +78,20 @@ def scan(
     """Gives `differing` the rows that the copy lacks or has otherwise, and leaves in `unseen` the ids that BC lacks."""
     layout, at = feed.layout, feed.layout.positions[SYSTEM_ID]
     result = Scan(0, False, 0)
-    with IdSet() as ours:
+    with job.turn(before), IdSet() as ours:
         for rows in copy.scan([column.field.no for column in layout.columns]):
             ours.tag(digests(rows, at))
             each_batch(rows, True)
         with closing(read_parts(feed, plan_parts(feed, before, job.readers), job.readers)) as arriving:
             for page, _ in arriving:
-                theirs = digests(page.rows, at)
+                theirs = digests(arrived := list(page.rows), at)
                 ids = [system_id for system_id, _ in theirs]
                 found = ours.get(ids)
                 new = len({system_id for system_id in ids if found.get(system_id) != _SEEN})
                 ours.tag((system_id, _SEEN) for system_id in ids)
                 result = replace(result, rows=result.rows + new, pages=result.pages + 1)
-                each_batch(page.rows, False)
-                differing(
-                    [row for row, (one, digest) in zip(page.rows, theirs, strict=True) if found.get(one) != digest]
-                )
+                each_batch(arrived, False)
+                differing([row for row, (one, digest) in zip(arrived, theirs, strict=True) if found.get(one) != digest])
                 job.progress("comparing", result.rows, max(result.rows, before or 0))
         require_complete(job, feed, before, result.rows)
         for ids in ours.tagged_otherwise(_SEEN):

@@ -1,0 +1,44 @@
+"""Indexes are made after the rows, and nothing that they guard is lost by that."""
+
+from bcdesk.destinations.shape import Index
+from bcdesk.runs.connect import open_destination
+from tests.support.databases import on
+from tests.support.site import modify, rename
+
+ROLES = ("id", "version")
+
+
+def indexes(site):
+    with open_destination(site.project) as destination:
+        return [role for role in ROLES if destination.has_index(destination.place("Customer"), Index(role, ()))]
+
+
+def test_a_record_that_is_read_under_two_keys_is_loaded_once(site):
+    site.copy(site.customers())
+    site.configure("source", page_rows=10)
+    first = site.bc.rows(18, [1])[0]
+    site.before("Rows", lambda: site.steps(rename(18, first, ["ZZZ"])), number=2)
+
+    assert site.load().figures.inserted == 40
+    assert site.differences() == []
+    assert indexes(site) == list(ROLES)
+
+
+def test_a_table_from_before_the_version_index_gets_it_at_its_next_sync(site):
+    site.copy(site.customers())
+    site.load()
+    site.sql('DROP INDEX "bcdesk_version_Customer"' + site.database.pick(sqlserver=' ON "Customer"', other=""))
+    site.steps(modify(18, site.bc.rows(18, [1])[0], {2: "Changed"}))
+
+    assert site.sync().figures.updated == 1
+    assert indexes(site) == list(ROLES)
+
+
+@on("sqlite")
+def test_a_view_of_a_table_that_is_not_there_yet_does_not_stop_its_first_load(site):
+    site.sql('CREATE VIEW report AS SELECT "Name" FROM "Customer"')
+    site.copy(site.customers())
+
+    site.load()
+
+    assert site.value("SELECT count(*) FROM report") == 40
