@@ -1,24 +1,29 @@
 """Converting a whole column at once. Checking values one by one would cost more than storing them.
 
-A rewrite takes a column's distinct texts and returns those that must change, or None if any is in an unusual form.
+A rewrite returns the values for some texts, or None if any of them is in an unusual form.
 """
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import datetime
+from operator import eq
 from typing import Any
 
-Rewrite = Callable[[Collection[Any]], dict[Any, Any] | None]
+Rewrite = Callable[[Sequence[Any]], Sequence[Any] | None]
 
 _ROWS_IN_CACHE = 64
 _DIGITS = bytes.maketrans(b"012345678", b"9" * 9)
-_BUT_ZERO = bytes.maketrans(b"12345678", b"9" * 8)
 _HEX = bytes.maketrans(b"012345678abcdef", b"9" * 15)
 _GUID = b"99999999-9999-9999-9999-999999999999\n"
 _DECIMAL = re.compile(rb"-?9{1,18}(\.9{1,20})?")
 _WHOLE = re.compile(rb"-?9{1,18}")
 _MOMENT = re.compile(rb"9999-99-99T99:99:99(\.9{1,3})?Z")
-_NEEDLESS_STARTS = (b"\n00", b"\n09", b"\n-00", b"\n-09", b"\n-0\n")
+_NEEDLESS_START = re.compile(rb"\n(?:-?0[0-9]|-0[.0]*\n)")
+_NEEDLESS_END = re.compile(rb"\.[0-9]*+(?<=0)\n")
+_SPACED = bytes.maketrans(b"T", b" ")
+_SAMPLE = 32
 
 
 def taken_apart(rows: list[Any], as_tuple: Callable[[Any], Any] | None = None) -> list[list[Any]]:
@@ -32,7 +37,7 @@ def taken_apart(rows: list[Any], as_tuple: Callable[[Any], Any] | None = None) -
     return columns
 
 
-def _lines(texts: Collection[str]) -> bytes:
+def _lines(texts: Sequence[str]) -> bytes:
     return "\n".join(texts).encode(errors="replace")
 
 
@@ -41,43 +46,46 @@ def _all_shaped(lines: bytes, how_many: int, shape: re.Pattern[bytes]) -> bool:
     return len(shapes) == how_many and all(map(shape.fullmatch, set(shapes)))
 
 
-def guids(texts: Collection[str]) -> dict[str, str] | None:
-    return {} if _lines(texts).translate(_HEX) + b"\n" == _GUID * len(texts) else None
+def guids(texts: Sequence[str]) -> Sequence[str] | None:
+    return texts if _lines(texts).translate(_HEX) + b"\n" == _GUID * len(texts) else None
 
 
-def wholes(texts: Collection[str]) -> dict[str, int] | None:
-    return dict(zip(texts, map(int, texts), strict=True)) if _all_shaped(_lines(texts), len(texts), _WHOLE) else None
+def wholes(texts: Sequence[str]) -> Sequence[int] | None:
+    return list(map(int, texts)) if _all_shaped(_lines(texts), len(texts), _WHOLE) else None
 
 
-def decimals(texts: Collection[str]) -> dict[str, str] | None:
+def decimals(texts: Sequence[str]) -> Sequence[str] | None:
     lines = _lines(texts)
-    starts = b"\n%s\n" % lines.translate(_BUT_ZERO)
-    if not _all_shaped(lines, len(texts), _DECIMAL) or any(start in starts for start in _NEEDLESS_STARTS):
+    if not _all_shaped(lines, len(texts), _DECIMAL) or _NEEDLESS_START.search(b"\n%s\n" % lines):
         return None
-    trimmed = {text: text.rstrip("0").removesuffix(".") for text in texts if text[-1] == "0" and "." in text}
-    return None if "-0" in trimmed.values() else trimmed
+    if not _NEEDLESS_END.search(lines + b"\n"):
+        return texts
+    return [text.rstrip("0").removesuffix(".") if text[-1] == "0" and "." in text else text for text in texts]
 
 
-def moments(texts: Collection[str]) -> dict[str, str] | None:
-    if not _all_shaped(_lines(texts), len(texts), _MOMENT):
+def moments(texts: Sequence[str]) -> Sequence[str] | None:
+    lines = _lines(texts)
+    if not _all_shaped(lines, len(texts), _MOMENT) or b"0001-" in lines:
         return None
     try:
-        if min(map(datetime.fromisoformat, texts)).year == 1:
-            return None
+        deque(map(datetime.fromisoformat, texts), 0)
     except ValueError:
         return None
-    return {text: text[:-1].replace("T", " ") + ".000"[len(text) - 20 :] for text in texts}
+    spaced = lines.translate(_SPACED, b"Z").decode().split("\n")
+    return [text if len(text) == 23 else text + ".000"[len(text) - 19 :] for text in spaced]
 
 
 def converted(
     column: Sequence[Any], convert: Callable[[Any], Any], rewrite: Rewrite | None = None, blank: Any = None
 ) -> Sequence[Any]:
-    """Converts each distinct value once. `blank` is the one value besides None that `rewrite` need not know."""
+    """`blank` is the one value besides None that `rewrite` need not know."""
+    if rewrite and len(set(column[:_SAMPLE])) > _SAMPLE // 4:
+        with suppress(TypeError):  # A blank is no text.
+            if (whole := rewrite(column)) is not None:
+                return whole
     distinct = set(column)
     changes = {value: convert(value) for value in distinct & {None, blank}}
-    distinct -= changes.keys()
-    usual = rewrite(distinct) if rewrite and distinct else None
-    if usual is None:
-        usual = {value: convert(value) for value in distinct}
-    usual |= changes
-    return list(map(usual.get, column, column)) if usual else column
+    others = list(distinct - changes.keys())
+    usual = rewrite(others) if rewrite and others else None
+    changes.update(zip(others, map(convert, others) if usual is None else usual, strict=True))
+    return column if all(map(eq, changes, changes.values())) else list(map(changes.__getitem__, column))

@@ -1,7 +1,7 @@
 """From OData's JSON to the values of `model.layout`. Nothing passes through a float."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from hashlib import blake2b
@@ -122,14 +122,12 @@ def _ids(key: Sequence[Sequence[Any]]) -> list[str]:
     return [f"{each[:8]}-{each[8:12]}-{each[12:16]}-{each[16:20]}-{each[20:]}" for each in digests]
 
 
-def _decimals(numbers: Collection[int | str]) -> dict[Any, str] | None:
-    wholes = {number: str(number) for number in numbers if type(number) is not str}
-    trimmed = columns.decimals(list(map(str, numbers)))
-    return None if trimmed is None else {**wholes, **trimmed}
+def _decimals(numbers: Sequence[int | str]) -> Sequence[str] | None:
+    return columns.decimals([number if type(number) is str else str(number) for number in numbers])
 
 
-def _wholes(numbers: Collection[Any]) -> dict[Any, int] | None:
-    return {} if {*map(type, numbers)} == {int} and max(map(abs, numbers)) < 2**63 else None
+def _wholes(numbers: Sequence[Any]) -> Sequence[int] | None:
+    return numbers if {*map(type, numbers)} == {int} and max(map(abs, numbers)) < 2**63 else None
 
 
 _REWRITES: dict[str, columns.Rewrite] = {
