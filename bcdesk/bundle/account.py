@@ -13,11 +13,12 @@ from bcdesk.bundle.scripts import ANSWER
 from bcdesk.bundle.server import Account
 from bcdesk.bundle.task_xml import account_task
 from bcdesk.model.checks import CheckLine
-from bcdesk.model.errors import BcdeskError, InputError, Problem
+from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.model.files import write_text
 from bcdesk.project import Project, machine_store
 from bcdesk.project.secrets import Secret
-from bcdesk.runs.passwords import destination_secret, secure_project
+from bcdesk.runs.passwords import secure_project
+from bcdesk.runs.secret_places import places_in_use
 
 FORMAT_VERSION = 1
 
@@ -96,7 +97,7 @@ def share_through_keyring(project: Project, password: str) -> list[Secret]:
 
 def keep_from_machine(project: Project) -> list[Secret]:
     """The other half of `share_through_keyring`, which runs as the tasks' account."""
-    found = {secret: value for secret in _places(project) if (value := machine_store.find(secret.file_name))}
+    found = {secret: value for secret in places_in_use(project) if (value := machine_store.find(secret.file_name))}
     if not found:
         raise BcdeskError("secret.missing", "The machine's store holds no secret that this account may read.")
     for secret, value in found.items():
@@ -104,16 +105,9 @@ def keep_from_machine(project: Project) -> list[Secret]:
     return list(found)
 
 
-def _places(project: Project) -> list[Secret]:
-    places = [Secret.of_source(project.settings.source)]
-    with suppress(InputError):
-        places.append(destination_secret(project))
-    return places
-
-
 def _secrets(project: Project) -> dict[Secret, str]:
     """A database's password that is missing is left for the test to report: some servers ask for none."""
-    source, *others = _places(secure_project(project, lambda _: None))
+    source, *others = places_in_use(secure_project(project, lambda _: None))
     required = {source: source.read()} if project.settings.source.secret_use == "required" else {}
     return required | {each: value for each in (source, *others) if (value := each.find())}
 

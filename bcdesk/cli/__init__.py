@@ -7,7 +7,22 @@ from typing import Any
 import click
 
 from bcdesk import __version__
-from bcdesk.cli import bccl, browse, bundle, connector, demo, proving, running, schedule, setup, signin, tasks, window
+from bcdesk.cli import (
+    bccl,
+    browse,
+    bundle,
+    connector,
+    demo,
+    proving,
+    running,
+    schedule,
+    setup,
+    signin,
+    tasks,
+    upkeep,
+    watching,
+    window,
+)
 from bcdesk.cli.common import print_error, use_utf8
 from bcdesk.model.errors import BcdeskError, Cancelled, unexpected
 
@@ -56,6 +71,14 @@ for command in (
     proving.drift,
     proving.trace,
     running.cancel,
+    watching.status,
+    watching.logcheck,
+    watching.alerts,
+    watching.push,
+    watching.fleet,
+    upkeep.purge,
+    upkeep.after,
+    upkeep.support,
     schedule.schedule,
     bundle.bundle,
     tasks.tasks,

@@ -27,6 +27,7 @@ project_option = click.option(
     help="The project's folder, if it is not the current one.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, callback=_note_json, is_eager=True, help="Print JSON.")
+chore_option = click.option("--schedule", default="", hidden=True)
 table_option = click.option(
     "--table", "tables", multiple=True, metavar="TABLE", help="Only this table, by number or output name. Repeatable."
 )

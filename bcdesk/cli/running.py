@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bcdesk.cli.common import company_option, json_option, print_json, project_option, table_option
+from bcdesk.cli.common import company_option, json_option, print_json, print_warnings, project_option, table_option
 
 if TYPE_CHECKING:
     from bcdesk.journal import RunState
@@ -43,10 +43,12 @@ def stopped_by_signals() -> Iterator[threading.Event]:
 def run_in_terminal(folder: Path, request: "RunRequest", as_json: bool, run_id: str | None = None) -> "RunState":
     with stopped_by_signals() as stop:
         from bcdesk.cli.progress import Terminal
+        from bcdesk.ops.watching.aftermath import after_run
         from bcdesk.runs.runner import run
 
         with Terminal(quiet=as_json) as terminal:
             state = run(folder, request, listener=terminal.show, stop=stop, run_id=run_id)
+    after_run(folder, state, lambda text: print_warnings([text]))
     if as_json:
         print_json(state.as_json())
     return state

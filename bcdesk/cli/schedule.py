@@ -19,6 +19,7 @@ from bcdesk.model.errors import InputError
 if TYPE_CHECKING:
     from bcdesk.project import Settings
 
+_COMMANDS = ["sync", "verify", "load", "status", "logcheck", "purge", "push", "support"]
 _NEXT = "Run `bcdesk tasks install`, or `bcdesk bundle`, for this to take effect."
 
 
@@ -39,7 +40,7 @@ def list_schedules(folder: Path, as_json: bool) -> None:
 
 @schedule.command("set")
 @click.argument("name")
-@click.option("--command", type=click.Choice(["sync", "verify", "load"], case_sensitive=False), help="What it runs.")
+@click.option("--command", type=click.Choice(_COMMANDS, case_sensitive=False), help="What it runs.")
 @click.option("--every", metavar="TIME", help="Such as 15m or 2h. Empty for once a day.")
 @click.option("--at", metavar="HH:MM", help="The first run of the day.")
 @click.option("--until", metavar="HH:MM", help="No run starts later.")

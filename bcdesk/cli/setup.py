@@ -11,6 +11,7 @@ from bcdesk.cli.common import json_option, plain, print_json, print_warnings, pr
 from bcdesk.model.checks import CheckLine, exit_code_of
 from bcdesk.model.errors import InputError
 
+_SECRETS = ["source", "destination", "mail", "teams", "slack", "webhook", "heartbeat", "fleet"]
 _SIGN_INS = ["s2s", "certificate", "device", "browser", "basic", "windows"]
 
 
@@ -83,7 +84,7 @@ def init(
 
 
 @click.command()
-@click.argument("kind", type=click.Choice(["source", "destination"]), default="source")
+@click.argument("kind", type=click.Choice(_SECRETS), default="source")
 @click.option("--forget", is_flag=True, help="Remove the secret instead.")
 @click.option("--expires", type=click.DateTime(["%Y-%m-%d"]), metavar="DATE", help="Record when the source's expires.")
 @click.option("--from-machine", is_flag=True, hidden=True)
@@ -108,13 +109,15 @@ def secret(kind: str, forget: bool, expires: datetime | None, from_machine: bool
             step = "Run `bcdesk signin`." if source.is_delegated else "To sign in as another account, set user."
             raise InputError("secret.not_needed", f'With auth = "{source.auth}", there is no secret to store.', step)
     else:
-        from bcdesk.runs.passwords import destination_secret
+        from bcdesk.runs.secret_places import place_of
 
-        place = destination_secret(project)
+        place = place_of(project, kind)
     if forget:
         done = "removed" if place.forget() else "absent"
     else:
-        place.store(read_secret(f"Secret of {place.account}"))
+        from bcdesk.runs.secret_places import store_secret
+
+        store_secret(place, read_secret(f"Secret of {place.account}"))
         done = "stored"
     if expires:
         source = project.settings.source.model_copy(update={"secret_expires": expires.date()})

@@ -63,6 +63,10 @@ class Link(ABC):
         result = self.connection.exec_driver_sql(text, parameters or None, execution_options=options)
         return [tuple(row) for row in result] if result.returns_rows else []
 
+    def script(self, text: str) -> None:
+        """Runs a person's statements."""
+        self.sql(text)
+
     def change(self, statement: sa.Insert | sa.Update | sa.Delete) -> int:
         """Returns the number of rows."""
         return self.connection.execute(statement, execution_options={"preserve_rowcount": True}).rowcount

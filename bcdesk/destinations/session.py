@@ -59,6 +59,10 @@ class Session:
         """Runs `work` in one transaction. It may run again, even after its commit reached the database."""
         return self._retrying(lambda: self._once(work, write=True))
 
+    def once(self, work: Callable[[], T]) -> T:
+        """For work that must not be done twice."""
+        return self._once(work, write=True)
+
     def quietly(self, work: Callable[[], object], write: bool = False) -> None:
         """Tidies up if that is possible at once, so that a second error never hides the first."""
         if not self._broken:

@@ -127,6 +127,14 @@ class SqliteLink(Link):
                     raise
                 control.check()
 
+    def script(self, text: str) -> None:
+        statement = ""
+        for part in text.split(";"):
+            if sqlite3.complete_statement(statement := f"{statement}{part};"):
+                self.sql(statement)
+                statement = ""
+        self.sql(statement)
+
     def insert(self, shape: Shape, rows: Sequence[Row]) -> int:
         return int(self.raw.executemany(self.insert_sql(shape), rows).rowcount)
 

@@ -1,11 +1,14 @@
 """Past runs, a line each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
+
+import msgspec
 
 from bcdesk.journal.files import RunFiles, list_runs
 from bcdesk.journal.following import Follower
+from bcdesk.journal.notes import Note, editing_note, read_note
 from bcdesk.journal.state import RunState, UnitState
 from bcdesk.model.control import Control
 from bcdesk.model.destination import Figures
@@ -13,6 +16,7 @@ from bcdesk.model.errors import BcdeskError
 from bcdesk.model.events import Unit
 
 _VERIFIES_READ = 40
+_PURGED = "history.json"
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,8 @@ class PastRun:
     done: int = 0
     figures: Figures = Figures()  # noqa: RUF009 - frozen
     problem: str = ""
+    is_purged: bool = False
+    """Its journal is gone, and this line is all that is left."""
 
     @property
     def written(self) -> int:
@@ -47,7 +53,45 @@ class History:
             runs.append(self._ended.get(files.run) or _read(files))
             if runs[-1].status != "running":
                 self._ended[files.run] = runs[-1]
-        return runs, len(listed)
+        present = {files.run for files in listed}
+        purged = [line for line in read_note(self._logs / _PURGED, _Purged).runs if line.run not in present]
+        runs += [line.as_run(self._logs) for line in sorted(purged, key=lambda line: line.run)[-how_many:]]
+        return sorted(runs, key=lambda run: run.files.run, reverse=True)[:how_many], len(listed) + len(purged)
+
+
+class _Line(msgspec.Struct, array_like=True):
+    run: str
+    status: str
+    started: float
+    seconds: float
+    tables: int
+    done: int
+    figures: tuple[int, int, int, int]
+    problem: str
+
+    def as_run(self, logs: Path) -> PastRun:
+        files, counts = RunFiles(logs, self.run), (self.tables, self.done, Figures(*self.figures))
+        return PastRun(files, files.command, self.status, self.started, self.seconds, *counts, self.problem, True)
+
+
+class _Purged(Note):
+    runs: list[_Line] = msgspec.field(default_factory=list)
+
+
+def count_before(logs: Path, oldest: float) -> int:
+    return sum(line.started < oldest for line in read_note(logs / _PURGED, _Purged).runs)
+
+
+def keep_lines(logs: Path, going: Sequence[RunFiles], oldest: float) -> None:
+    """Keeps a line for each run whose journal is about to be deleted, and forgets the lines from before `oldest`."""
+    with editing_note(logs / _PURGED, _Purged) as note:
+        lines = {line.run: line for line in note.runs}
+        for run in map(_read, going):
+            counts = (run.tables, run.done, astuple(run.figures))
+            lines[run.files.run] = _Line(
+                run.files.run, run.status, run.started, round(run.seconds, 1), *counts, run.problem
+            )
+        note.runs = [line for line in lines.values() if line.started >= oldest]
 
 
 def _read(files: RunFiles) -> PastRun:

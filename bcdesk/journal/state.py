@@ -72,6 +72,7 @@ class RunState:
     latest: float = 0.0
     units: dict[events.Unit, UnitState] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    schedule: str = ""
     _waiting: events.Waiting | None = None
 
     @property
@@ -98,6 +99,7 @@ class RunState:
         match event:
             case events.RunStarted():
                 self.run, self.command, self.started = event.run, event.command, event.at
+                self.schedule = event.schedule
             case events.Planned():
                 self.source, self.destination = event.source, event.destination
                 self.units = {unit: UnitState(unit) for unit in event.units}

@@ -36,6 +36,7 @@ class RunStarted(_Event, frozen=True, tag="run_started"):
     command: str
     host: str
     pid: int
+    schedule: str = ""
 
 
 class Planned(_Event, frozen=True, tag="planned"):

@@ -17,8 +17,10 @@ from bcdesk.ops.setup import company_in
 from bcdesk.project import BundleSettings, Project, ScheduleSettings, Settings, TableSettings, document
 from bcdesk.project.address import Address
 from bcdesk.project.mappings import MappingEdit
+from bcdesk.project.operations import AfterSettings, AlertSettings, MonitorSettings, PurgeSettings
 from bcdesk.runs.browsing import new_entry
 
+_SECTIONS = ("bundle", "monitor", "alerts", "purge", "after")
 _DESTINATION_KEYS = ("connect", "schema_name", "schema_per_company")
 _SOURCE_KEYS = ("url", "auth", "client_id", "user", "tenant", "certificate", "allow_http", "companies")
 
@@ -45,11 +47,15 @@ class Draft:
     secret: str = field(default="", repr=False)
     """A secret that was typed and is not yet in the keyring. It is no part of the settings."""
     certificate: str = ""
+    monitor: MonitorSettings = field(default_factory=MonitorSettings)
+    alerts: AlertSettings = field(default_factory=AlertSettings)
+    purge: PurgeSettings = field(default_factory=PurgeSettings)
+    after: AfterSettings = field(default_factory=AfterSettings)
 
     @classmethod
     def of(cls, settings: Settings) -> "Draft":
         source = {key: getattr(settings.source, key) for key in _SOURCE_KEYS}
-        whole = {key: getattr(settings, key) for key in ("name", "tables", "schedules", "bundle")}
+        whole = {key: getattr(settings, key) for key in ("name", "tables", "schedules", *_SECTIONS)}
         expires = str(settings.source.secret_expires or "")
         whole |= {key: getattr(settings.destination, key) for key in _DESTINATION_KEYS}
         return cls(secret_expires=expires, **whole, **source)
@@ -190,7 +196,7 @@ class Draft:
             "destination": values.get("destination", {}) | {key: getattr(self, key) for key in _DESTINATION_KEYS},
             "tables": [entry.model_dump() for entry in self.tables],
             "schedules": [entry.model_dump() for entry in self.schedules],
-            "bundle": self.bundle.model_dump(),
+            **{key: getattr(self, key).model_dump() for key in _SECTIONS},
         }
 
     def settings(self, base: Settings | None) -> Settings:

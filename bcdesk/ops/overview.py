@@ -11,6 +11,7 @@ from bcdesk.model.destination import ALL_COMPANIES, CompanyRecord
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.verdict import NOT_LOADED
 from bcdesk.project import Project, Settings, TableSettings
+from bcdesk.project.schedules import minutes_in
 from bcdesk.project.timetable import covers, is_company
 from bcdesk.runs.connect import open_destination
 
@@ -29,6 +30,8 @@ class Part:
     verified: datetime | None = None
     verdict: str = ""
     error: str = ""
+    key: tuple[str, str] = ("", "")
+    """What the database knows it by."""
 
 
 @dataclass(frozen=True)
@@ -116,12 +119,15 @@ def _part(
         state = "behind"
     elif verdict.endswith("undated"):
         state = "unproved"
-    return Part(company, state, as_of, row["row_count"], verified, verdict, row["last_error"] or "")
+    key = row["table_key"], row["company_id"]
+    return Part(company, state, as_of, row["row_count"], verified, verdict, row["last_error"] or "", key)
 
 
 def _allowed_age(settings: Settings, entry: TableSettings, company: str) -> timedelta:
     """The longest pause of its most frequent schedule, and the time that a run may take."""
-    copying = [each for each in settings.timetable if each.enabled and each.command != "verify"]
+    if settings.monitor.stale_after:
+        return timedelta(minutes=minutes_in(settings.monitor.stale_after))
+    copying = [each for each in settings.timetable if each.copies]
     ages = [each.longest_gap + (each.limit or each.interval) for each in copying if covers(each, entry, company)]
     return timedelta(minutes=min(ages, default=24 * 60))
 

@@ -14,7 +14,7 @@ from bcdesk.project.settings import FORMAT_VERSION, Settings
 _SINGLE_QUOTES = "Put text that holds a backslash in single quotes: 'Server=host\\instance'."
 # Valid TOML, but "data\replica.db" would name a file with a carriage return in it.
 _ESCAPE_BY_ACCIDENT = re.compile(
-    r'(?m)^\s*((?i:connect|mapping|ca_file|certificate|user|account|program|folder))\s*=\s*"(?:[^"\\\n]|\\.)*?(\\[btnfr])'
+    r'(?m)^\s*((?i:connect|mapping|ca_file|certificate|user|account|program|folder|fleet|command))\s*=\s*"(?:[^"\\\n]|\\.)*?(\\[btnfr])'
 )
 
 _TEXT_OR_HARD_SPACE = re.compile(r"""("{3}|'{3})[\s\S]*?\1|"(?:[^"\\\n]|\\.)*"|'.*?'|#.*|\xa0""")
@@ -83,7 +83,7 @@ def _place(location: tuple[int | str, ...]) -> str:
             return "the file"
         case ("tables" | "schedules" as section, int(index), *keys):
             return "".join(f"{key} in " for key in keys[:1]) + f"[[{section}]] number {index + 1}"
-        case ("source" | "destination" | "bundle" as section, *keys):
+        case ("source" | "destination" | "bundle" | "monitor" | "alerts" | "purge" | "after" as section, *keys):
             return "".join(f"{key} in " for key in keys[:1]) + f"[{section}]"
     return str(location[0])
 

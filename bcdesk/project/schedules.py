@@ -16,6 +16,15 @@ DAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday",
 DAY = 24 * 60
 FIRST_LOAD = "first-load"
 ACCOUNT_TEST = "account-test"
+Command = Literal["sync", "verify", "load", "status", "logcheck", "purge", "push", "support"]
+CHORES = {
+    "status": "Check the status, and send alerts",
+    "logcheck": "Check the logs, and send what is new",
+    "purge": "Purge what is old",
+    "push": "Push the project's health",
+    "support": "Write a support bundle",
+}
+"""The commands that look after a whole project, and copy nothing."""
 _UNITS = {"d": DAY, "h": 60, "m": 1}
 _LENGTH = re.compile(r"([0-9]{1,6}) *(?:(d)(?:ays?)?|(h)(?:ours?|rs?)?|(m)(?:in(?:ute)?s?)?) *")
 _SYNC_LIMIT = 60
@@ -81,7 +90,7 @@ def _day(word: str) -> int:
 
 class ScheduleSettings(Section):
     name: str = Field(min_length=1, max_length=80)
-    command: Annotated[Literal["sync", "verify", "load"], BeforeValidator(lower)] = "sync"
+    command: Annotated[Command, BeforeValidator(lower)] = "sync"
     every: Length = ""
     at: Annotated[str, BeforeValidator(_time_of_day)] = ""
     until: Annotated[str, BeforeValidator(_time_of_day)] = ""
@@ -122,12 +131,18 @@ class ScheduleSettings(Section):
             raise ValueError("has until, but does not repeat. Give every, or remove until")
         if (self.quick or self.repair) and self.command != "verify":
             raise ValueError("has quick or repair, which only verify takes. Remove it")
+        if self.command in CHORES and (self.tables or self.companies):
+            raise ValueError(f"has tables or companies, which {self.command} does not take. Remove them")
         return self
 
     @property
     def id(self) -> str:
         """What scripts and file names call it."""
         return slug(self.name)
+
+    @property
+    def copies(self) -> bool:
+        return self.enabled and self.command in ("sync", "load")
 
     @property
     def interval(self) -> int:
@@ -137,7 +152,9 @@ class ScheduleSettings(Section):
     @property
     def limit(self) -> int:
         """The minutes after which a run is stopped, or 0."""
-        return minutes_in(self.time_limit) if self.time_limit else _SYNC_LIMIT * (self.command == "sync")
+        return (
+            minutes_in(self.time_limit) if self.time_limit else _SYNC_LIMIT * (self.command not in ("load", "verify"))
+        )
 
     @property
     def weekdays(self) -> list[int]:
@@ -182,6 +199,8 @@ class ScheduleSettings(Section):
 
     @property
     def what(self) -> str:
+        if self.command in CHORES:
+            return CHORES[self.command]
         how = {"verify": "Verify" + " quickly" * self.quick + " and repair" * self.repair}
         companies = f" in {'; '.join(self.companies)}" * bool(self.companies)
         return f"{how.get(self.command, self.command.capitalize())} {', '.join(self.tables) or 'all tables'}{companies}"

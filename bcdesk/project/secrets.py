@@ -24,7 +24,7 @@ _FOR_A_TASK = "For a scheduled task, run `bcdesk tasks secrets`." if os.name == 
 class Secret:
     """The place of one secret. It is named after what the secret opens, so an edited address never receives it."""
 
-    kind: Literal["source", "destination", "remembered"]
+    kind: Literal["source", "destination", "remembered", "mail", "teams", "slack", "webhook", "heartbeat", "fleet"]
     account: str
     server: str
     via: str = ""
@@ -63,7 +63,7 @@ class Secret:
     def read(self) -> str:
         value = self.find()
         if value is None:
-            command = "bcdesk secret" + " destination" * (self.kind == "destination")
+            command = "bcdesk secret" + f" {self.kind}" * (self.kind not in ("source", "remembered"))
             raise BcdeskError(
                 "secret.missing",
                 f"The keyring of the account {_account()} holds no secret for {self.account} at {self.server}.",

@@ -40,7 +40,7 @@ class Section(BaseModel):
         folded: dict[str, Any] = {}
         for key, value in data.items():
             name = key.strip().lower()
-            if name in ("secret", "password", "client_secret"):
+            if name in ("secret", "password", "client_secret", "smtp_password"):
                 raise ValueError(f"has the key {key}, but a project holds no secret. Remove it and run `bcdesk secret`")
             if name not in keys and name not in cls.model_fields:
                 hint = did_you_mean(name, keys) or f"The keys are {', '.join(sorted(keys))}"

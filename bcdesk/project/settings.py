@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from bcdesk.model.endpoints import Endpoint
 from bcdesk.project.address import Address
+from bcdesk.project.operations import AfterSettings, AlertSettings, MonitorSettings, PurgeSettings
 from bcdesk.project.schedules import Length, Pause, ScheduleSettings
 from bcdesk.project.section import Names, Number, Section, lower
 
@@ -225,6 +226,10 @@ class Settings(Section):
     source: SourceSettings
     destination: DestinationSettings
     bundle: BundleSettings = BundleSettings()
+    monitor: MonitorSettings = MonitorSettings()
+    alerts: AlertSettings = AlertSettings()
+    purge: PurgeSettings = PurgeSettings()
+    after: AfterSettings = AfterSettings()
     tables: tuple[TableSettings, ...] = ()
     schedules: tuple[ScheduleSettings, ...] = ()
 

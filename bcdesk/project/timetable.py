@@ -106,18 +106,29 @@ def mistakes(settings: Settings) -> Iterator[Problem]:
 
 def gaps(settings: Settings) -> Iterator[Problem]:
     """Tables that would go stale while every run succeeds."""
-    copying = [each for each in settings.timetable if each.enabled and each.command != "verify"]
+    copying = [each for each in settings.timetable if each.copies]
     left = []
     for entry in settings.tables:
         name, companies = entry.title, entry.companies or settings.source.companies or [""]
         missed = [company for company in companies if not any(covers(each, entry, company) for each in copying)]
         left += [name] if len(missed) == len(companies) else [f"{name} in {company}" for company in missed]
+    yield from filter(None, [unwatched(settings)])
     if left:
         yield Problem(
             "schedule.gap",
             f"No schedule keeps these up to date: {', '.join(left[:10])}{' and more' * (len(left) > 10)}.",
             "Add them to one, or add a schedule that syncs all tables.",
         )
+
+
+def unwatched(settings: Settings) -> Problem | None:
+    """A run can report its own failure, but not that it never started."""
+    if settings.alerts.channels and not any(each.enabled and each.command == "status" for each in settings.timetable):
+        step = "Add one: `bcdesk schedule set Status --command status --every 15m`."
+        return Problem(
+            "schedule.no_status", "No schedule checks the status, so no alert tells of a stopped task.", step
+        )
+    return None
 
 
 def expiry(source: SourceSettings) -> Problem | None:

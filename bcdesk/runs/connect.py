@@ -16,10 +16,10 @@ if TYPE_CHECKING:
     from bcdesk.destinations.database import SqlDestination
 
 
-def impatient(project: Project) -> Project:
+def impatient(project: Project, retries: int = 1) -> Project:
     """For someone who is waiting for the answer: a fault is reported instead of being waited out."""
     source = project.settings.source
-    source = source.model_copy(update={"retries": min(1, source.retries)})
+    source = source.model_copy(update={"retries": min(retries, source.retries)})
     return replace(project, settings=project.settings.model_copy(update={"source": source}))
 
 

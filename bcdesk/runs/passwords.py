@@ -25,8 +25,8 @@ def destination_secret(project: Project) -> Secret:
     return _secret(server)
 
 
-def password_for(server: Server) -> str:
-    secret = _secret(server)
+def password_for(server: Server, secret: Secret | None = None) -> str:
+    secret = secret or _secret(server)
     if server.password_use == "none":
         return ""
     if given := os.environ.get(secret.variable) or server.password:

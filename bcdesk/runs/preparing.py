@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from bcdesk.bc.calls import moment_of
 from bcdesk.bc.connector import Connector
 from bcdesk.bc.failures import NO_CONNECTOR
+from bcdesk.bc.protocol import InfoReply
 from bcdesk.bc.source import BusinessCentral
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.model.control import Control
@@ -18,6 +20,7 @@ from bcdesk.runs.planning import BrokenTable, TablePlan, plan_tables
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.work import Work
 
+HELD_BOUND = "held_bound"
 _GONE = ("connector.no_table", "connector.refused", "endpoint.unknown")
 
 
@@ -38,7 +41,8 @@ def prepare(
     # Everything that can refuse the run does so before the first write.
     members = chosen_members(match().members, request.companies)
     company = any_company(members)
-    application = application_of(project, source, company)
+    info = info_of(project, source, company)
+    application = info.application if info else ""
     plans = plan_tables(project, source, company, request.now or datetime.now(UTC), request.tables)
 
     if all(isinstance(plan, BrokenTable) and plan.error.code == NO_CONNECTOR for plan in plans):
@@ -52,6 +56,8 @@ def prepare(
         destination.update_setting("environment", source.environment)
         seen = destination.update_setting("companies_seen", " ".join(sorted(each.id for each in companies)))
         earlier_version = destination.update_setting("application", application) if application else None
+        if info:
+            _note_open_transaction(destination, info)
     for note in membership.notes:
         control.warn(note)
     copied = {member.record.id for member in membership.members}
@@ -71,14 +77,24 @@ def prepare(
     return work
 
 
-def application_of(project: Project, source: Connector, company: Company) -> str:
-    """BC's version, if the project uses a connector that is there. Each table that needs it says if it is not."""
+def info_of(project: Project, source: Connector, company: Company) -> InfoReply | None:
+    """If the project uses a connector that is there. Each table that needs it says if it is not."""
     try:
-        return source.info(company).application if any(each.table for each in project.settings.tables) else ""
+        return source.info(company) if any(each.table for each in project.settings.tables) else None
     except BcdeskError as error:
         if error.code != NO_CONNECTOR:
             raise
-        return ""
+        return None
+
+
+def _note_open_transaction(destination: SqlDestination, info: InfoReply) -> None:
+    """The bound stays below the last version while a transaction is open. `bcdesk status` reads since when."""
+    earlier = destination.setting(HELD_BOUND) or ""
+    if int(info.bound) > int(info.last_version):
+        if earlier:
+            destination.update_setting(HELD_BOUND, "")
+    elif earlier.partition(" ")[0] != info.bound:
+        destination.update_setting(HELD_BOUND, f"{info.bound} {moment_of(info).time}")
 
 
 def _explained(plan: TablePlan | BrokenTable, destination: SqlDestination) -> TablePlan | BrokenTable:

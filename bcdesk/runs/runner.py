@@ -16,7 +16,7 @@ from bcdesk.model.errors import BcdeskError, Busy, Cancelled, ExitCode, InputErr
 from bcdesk.model.events import Report, RunFinished, RunStarted, Unit, UnitFinished
 from bcdesk.project import Project
 from bcdesk.project.timetable import expiry, is_company, is_table
-from bcdesk.runs import commands
+from bcdesk.runs import after, commands
 from bcdesk.runs.connect import open_destination, open_source
 from bcdesk.runs.passwords import secure_project
 from bcdesk.runs.preparing import prepare
@@ -42,13 +42,16 @@ def run(
     state, stop = RunState(), stop or threading.Event()
     with Recorder(files, stop, filter(None, (state.apply, listener))) as recorder:
         control = Control(recorder.record, stop)
-        control.report(RunStarted(FORMAT_VERSION, files.run, request.command, socket.gethostname(), os.getpid()))
+        where = (socket.gethostname(), os.getpid())
+        control.report(RunStarted(FORMAT_VERSION, files.run, request.command, *where, request.schedule))
         try:
             opened = project if isinstance(project, Project) else Project.open(folder)
             with as_scheduled(opened.settings, request, control) as in_full:
                 errors = _run(opened, in_full, control)
                 if any(unit.status == "cancelled" for unit in state.units.values()):
                     raise Cancelled
+                if after.is_due(opened, in_full, state):
+                    after.run_after(opened, control)
         except Cancelled:
             control.report(RunFinished("cancelled", ExitCode.CANCELLED))
         except Exception as caught:

@@ -1,0 +1,89 @@
+"""bcdesk purge, after and support."""
+
+from pathlib import Path
+
+import click
+
+from bcdesk.cli.common import chore_option, json_option, plain, print_json, print_table, project_option
+from bcdesk.cli.running import stopped_by_signals
+from bcdesk.model.errors import ExitCode, InputError
+
+_DAYS = click.IntRange(0, 36_500)
+
+
+@click.command()
+@click.option("--dry-run", is_flag=True, help="List what would go, and remove nothing.")
+@click.option("--log-days", type=_DAYS, metavar="N", help="Keep logs and journals this long.")
+@click.option("--history-days", type=_DAYS, metavar="N", help="Keep a line about each purged run this long.")
+@click.option("--staging-days", type=_DAYS, metavar="N", help="Keep an unfinished load this long.")
+@click.option("--deleted-days", type=_DAYS, metavar="N", help="Also delete the rows that were flagged before that.")
+@chore_option
+@project_option
+@json_option
+@click.pass_context
+def purge(
+    context: click.Context, /, dry_run: bool, schedule: str, folder: Path, as_json: bool, **days: int | None
+) -> None:
+    """Remove old logs, journals, history and abandoned staging tables."""
+    from bcdesk.ops import purge as purging
+    from bcdesk.project import Project
+
+    project = Project.open(folder)
+    ages = project.settings.purge.model_copy(update={key: value for key, value in days.items() if value is not None})
+    done = purging.purge(project, dry_run, ages)
+    if as_json:
+        print_json(done)
+    elif done.purged:
+        print_table(
+            ["Would remove" if dry_run else "Removed", "", "Bytes or rows"],
+            ([e.kind, e.name, f"{e.size:,}"] for e in done.purged),
+        )
+    else:
+        click.echo("Nothing is old enough.")
+    for problem in done.problems:
+        click.echo(f"Error: {plain(problem)}", err=True)
+    context.exit(ExitCode.FAILED if done.problems else ExitCode.DONE)
+
+
+@click.command()
+@project_option
+@json_option
+def after(folder: Path, as_json: bool) -> None:
+    """Run the SQL statement and the command of [after] now, to try them."""
+    from bcdesk.model.control import Control
+    from bcdesk.project import Project
+    from bcdesk.runs.after import run_after
+
+    project = Project.open(folder)
+    ran = [key for key in ("sql", "command") if getattr(project.settings.after, key)]
+    if not ran:
+        raise InputError("after.none", "The project has nothing to do after a run.", "Set command or sql in [after].")
+    with stopped_by_signals() as stop:
+        run_after(project, Control(stop=stop))
+    if as_json:
+        print_json({"ran": ran})
+    else:
+        click.echo("Done.")
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path), required=False)
+@click.option("--force", is_flag=True, help="Replace the file if it exists.")
+@chore_option
+@project_option
+@json_option
+def support(file: Path | None, force: bool, schedule: str, folder: Path, as_json: bool) -> None:
+    """Write a zip of settings, versions and logs, without secrets. By default it goes under logs."""
+    from bcdesk.ops.support import default_path, write_support
+    from bcdesk.project import Project
+
+    if file and file.exists() and not force:
+        raise InputError("file.exists", f"{file} already exists.", "Name another file, or replace it with --force.")
+    folder = Project.existing_folder(folder)
+    names = write_support(folder, path := file or default_path(folder))
+    if as_json:
+        print_json({"path": str(path), "files": names})
+    else:
+        click.echo(
+            plain(f"Wrote {path}. Its logs can name companies and quote values: look through it before sending it.")
+        )

@@ -1,0 +1,1 @@
+"""Finding out that something is wrong, and telling someone."""

@@ -1,0 +1,60 @@
+"""What follows a run or a status check: the event log, the heartbeat, alerts and the fleet. None can fail a run."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from bcdesk.journal import RunState, wording
+from bcdesk.model.errors import BcdeskError, unexpected
+from bcdesk.ops.watching import alerts, channels, event_log, fleet
+from bcdesk.ops.watching.concerns import Health
+from bcdesk.ops.watching.status import check_status
+from bcdesk.project import Project
+
+
+def after_run(folder: Path, state: RunState, warn: Callable[[str], object], now: datetime | None = None) -> None:
+    project = None
+    with suppress(BcdeskError):
+        project = Project.open(folder)
+    try:
+        if event_log.is_wanted(project) and state.status in event_log.EVENTS:
+            heading = f"{project.name if project else folder}: {state.command}. {wording.summary(state)}"
+            with suppress(BcdeskError):
+                event_log.write(state.status, "\n".join([heading, *map(str, state.problems[:20])]))
+        if project and state.status != "cancelled":
+            for problem in _tell_others(project, state, now):
+                warn(problem)
+    except Exception as error:
+        warn(f"Alerts were not sent. {error if isinstance(error, BcdeskError) else unexpected(error)}")
+
+
+def spread(project: Project, health: Health) -> None:
+    """Sends the alerts that are due, and pushes to the fleet."""
+    alerts.notify(project, health)
+    if project.settings.monitor.fleet:
+        alerts.deliver(project, "fleet", partial(fleet.push, project, health))
+
+
+def push_now(project: Project) -> fleet.Report:
+    fleet.place_for(project)
+    health = check_status(project)
+    health.concerns = [concern for concern in health.concerns if concern.key != "delivery:fleet"]
+    if problem := alerts.deliver(project, "fleet", partial(fleet.push, project, health)):
+        raise BcdeskError(problem.code, problem.what, problem.next_step)
+    return fleet.report_of(project, health)
+
+
+def _tell_others(project: Project, state: RunState, now: datetime | None) -> list[str]:
+    settings = project.settings
+    if (
+        settings.alerts.heartbeat
+        and state.command != "verify"
+        and all(u.status == "done" for u in state.units.values())
+        and state.status == "done"
+    ):
+        alerts.deliver(project, "heartbeat", partial(channels.call, project, "heartbeat"))
+    if settings.alerts.channels or settings.monitor.fleet:
+        spread(project, check_status(project, now, ask_bc=False))
+    return [concern.what for concern in alerts.failed_deliveries(project)]

@@ -1,0 +1,135 @@
+"""Telling each channel of a problem once, reminding it, and telling it of the recovery."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from bcdesk.journal.notes import Note, editing_note, read_note
+from bcdesk.model.errors import BcdeskError, InputError, Problem
+from bcdesk.ops.watching import channels, event_log
+from bcdesk.ops.watching.channels import Notice
+from bcdesk.ops.watching.concerns import Concern, Health
+from bcdesk.project import Project
+from bcdesk.project.schedules import minutes_in
+
+EVENT_LOG = "event log"
+
+
+class _Told(msgspec.Struct):
+    at: datetime
+    stage: int
+    what: str
+
+
+class _State(Note):
+    told: dict[str, dict[str, _Told]] = msgspec.field(default_factory=dict)
+    """By channel, so that one that was down hears later, and no other hears twice."""
+    failures: dict[str, Problem] = msgspec.field(default_factory=dict)
+
+
+def _path(project: Project) -> Path:
+    return project.logs / "alerts.json"
+
+
+def _channels(project: Project) -> list[str]:
+    return [*project.settings.alerts.channels, *[EVENT_LOG] * event_log.is_wanted(project)]
+
+
+def failed_deliveries(project: Project) -> Iterator[Concern]:
+    settings = project.settings
+    in_use = {
+        *_channels(project),
+        *["heartbeat"] * settings.alerts.heartbeat,
+        *["fleet"] * bool(settings.monitor.fleet),
+    }
+    for channel, problem in read_note(_path(project), _State).failures.items():
+        if channel in in_use:
+            step = f"{problem.next_step} Then run `bcdesk {'push' if channel == 'fleet' else 'alerts test'}`."
+            yield Concern("alert.failed", f"Nothing reaches {channel}. {problem.what}", step, f"delivery:{channel}")
+
+
+def deliver(project: Project, channel: str, work: Callable[[], object]) -> Problem | None:
+    """Does the work, and notes for the status how it went."""
+    with editing_note(_path(project), _State) as state:
+        return _attempt(state, channel, work)
+
+
+def tell(project: Project, notice: Notice) -> dict[str, Problem | None]:
+    return {each: deliver(project, each, partial(_send, project, each, notice)) for each in _channels(project)}
+
+
+def send_test(project: Project) -> dict[str, Problem | None]:
+    results = tell(project, Notice("test", "a test", ("Alerts about this project will come this way.",)))
+    if project.settings.alerts.heartbeat:
+        results["heartbeat"] = deliver(project, "heartbeat", partial(channels.call, project, "heartbeat"))
+    if not results:
+        raise InputError(
+            "alert.none", "The project has nowhere to send alerts.", "Set mail_to or webhooks in [alerts]."
+        )
+    return results
+
+
+def notify(project: Project, health: Health) -> None:
+    """Each channel gets at most one message."""
+    if not _channels(project):
+        return
+    pause = timedelta(minutes=minutes_in(project.settings.alerts.remind_every or "1d"))
+    with editing_note(_path(project), _State) as state:
+        for channel in _channels(project):
+            problems: dict[str, list[Concern]] = defaultdict(list)
+            for concern in health.concerns:
+                if concern.key != f"delivery:{channel}":
+                    problems[concern.key].append(concern)
+            notice, told = _news(health, problems, state.told.get(channel, {}), pause)
+            failure = notice and _attempt(state, channel, partial(_send, project, channel, notice))
+            if not failure or failure.code == "alert.partly":
+                state.told[channel] = told
+
+
+def _news(
+    health: Health, problems: dict[str, list[Concern]], told: dict[str, _Told], pause: timedelta
+) -> tuple[Notice | None, dict[str, _Told]]:
+    """What to say, and what the channel then knows."""
+    over = [key for key in told if key not in problems and key.partition(":")[0] in health.checked]
+    new = [key for key, each in problems.items() if key not in told or each[0].stage > told[key].stage]
+    due = [
+        key
+        for key, each in problems.items()
+        if key not in new and each[0].reminds and health.at - told[key].at >= pause
+    ]
+    if not (over or new or due):
+        return None, told
+
+    def lines(keys: list[str], start: str) -> Iterator[str]:
+        return (f"{start}{concern.what} {concern.next_step}".strip() for key in keys for concern in problems[key])
+
+    older = [key for key in problems if key not in new]
+    text = (*lines(new, ""), *lines(older, "Still: "), *(f"Over: {told[key].what}" for key in over))
+    after = {key: each for key, each in told.items() if key not in over}
+    after |= {key: _Told(health.at, each[0].stage, each[0].what) for key, each in problems.items()}
+    if new:
+        return Notice("problem", "needs attention", text), after
+    if over:
+        return Notice("recovery", "partly recovered" if after else "recovered", text), after
+    return Notice("reminder", "still needs attention", text), after
+
+
+def _send(project: Project, channel: str, notice: Notice) -> None:
+    if channel == EVENT_LOG:
+        event_log.write(notice.kind, f"{project.name}: {notice.title}\n" + "\n".join(notice.shown))
+    else:
+        channels.send(project, channel, notice)
+
+
+def _attempt(state: _State, channel: str, work: Callable[[], object]) -> Problem | None:
+    try:
+        work()
+    except BcdeskError as error:
+        state.failures[channel] = error.problem
+    else:
+        state.failures.pop(channel, None)
+    return state.failures.get(channel)

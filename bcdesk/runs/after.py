@@ -1,0 +1,112 @@
+"""What the project asks for once everything has been copied, such as starting a report's refresh."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from typing import Any
+
+from bcdesk.journal import RunState
+from bcdesk.model.control import Control
+from bcdesk.model.errors import BcdeskError, Cancelled
+from bcdesk.model.names import slug
+from bcdesk.project import Project
+from bcdesk.project.schedules import in_words, minutes_in
+from bcdesk.runs.connect import open_destination
+from bcdesk.runs.launch import detached
+from bcdesk.runs.request import RunRequest
+from bcdesk.runs.secret_places import Scrubber
+
+SECONDS_IN_A_MINUTE = 60.0
+
+
+def is_due(project: Project, request: RunRequest, state: RunState) -> bool:
+    """`request` is in full. A table that was busy in another run has not succeeded."""
+    after, figures = project.settings.after, state.figures
+    if request.command == "verify" or any(unit.status != "done" for unit in state.units.values()):
+        return False
+    if after.only_if_changed and not (figures.inserted or figures.updated or figures.deleted):
+        return False
+    if after.schedules:
+        return bool(request.schedule) and slug(request.schedule) in map(slug, after.schedules)
+    return not (request.tables or request.companies)
+
+
+def run_after(project: Project, control: Control) -> None:
+    """Neither text is logged, since a person may have put a token in it."""
+    after = project.settings.after
+    minutes = minutes_in(after.time_limit or "10m")
+    for what, text, do in (("SQL statement", after.sql, _statement), ("command", after.command, _command)):
+        if not text:
+            continue
+        try:
+            do(project, text, control, minutes * SECONDS_IN_A_MINUTE)
+        except Cancelled:
+            raise
+        except (BcdeskError, OSError, ValueError) as error:
+            said = (
+                f"It took over {in_words(minutes)}."
+                if isinstance(error, TimeoutError)
+                else getattr(error, "what", error)
+            )
+            raise BcdeskError(
+                "after.failed",
+                f"The tables are up to date, but the {what} in [after] failed. {Scrubber(project)(str(said))}",
+                "Correct it, and try it with `bcdesk after`.",
+            ) from None
+        control.info(f"Ran the {what} in [after].")
+
+
+def _statement(project: Project, text: str, control: Control, seconds: float) -> None:
+    with open_destination(project, control) as destination:
+        is_late = threading.Event()
+
+        def stop() -> None:
+            is_late.set()
+            destination.session.interrupt()
+
+        timer = threading.Timer(seconds, stop)
+        timer.daemon = True
+        timer.start()
+        try:
+            destination.session.once(lambda: destination.session.link.script(text))
+        except BcdeskError:
+            if is_late.is_set():
+                raise TimeoutError from None
+            raise
+        finally:
+            timer.cancel()
+
+
+def _command(project: Project, text: str, control: Control, seconds: float) -> None:
+    environment = {name: value for name, value in os.environ.items() if not re.fullmatch("BCDESK_.*_SECRET", name)}
+    deadline = time.monotonic() + seconds
+    with tempfile.TemporaryFile() as output:
+        streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+        with subprocess.Popen(
+            text, shell=True, cwd=project.folder, env=environment, **streams, **detached()
+        ) as process:
+            while process.poll() is None:
+                if control.cancelled or time.monotonic() > deadline:
+                    _kill(process.pid)
+                    control.check()
+                    raise TimeoutError
+                time.sleep(0.05)
+        if process.returncode:
+            output.seek(max(0, output.seek(0, os.SEEK_END) - 20_000))
+            said = " ".join(Scrubber(project)(output.read().decode(errors="replace")).split())[-400:]
+            raise BcdeskError("after.failed", f"It ended with exit code {process.returncode}. {said}".strip())
+
+
+def _kill(pid: int) -> None:
+    """With whatever the shell has started."""
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/f", "/t", "/pid", str(pid)], capture_output=True, check=False, **detached())
+    else:
+        with suppress(ProcessLookupError):
+            os.killpg(pid, signal.SIGKILL)
