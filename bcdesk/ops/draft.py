@@ -2,9 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from pathlib import PureWindowsPath
 from typing import Any
+
+from pydantic import ValidationError
 
 from bcdesk.bc.sign_in import looks_like_id
 from bcdesk.filters import FilterError, parse_view
@@ -51,6 +54,8 @@ class Draft:
     alerts: AlertSettings = field(default_factory=AlertSettings)
     purge: PurgeSettings = field(default_factory=PurgeSettings)
     after: AfterSettings = field(default_factory=AfterSettings)
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The passwords and addresses of alerts and the fleet, by kind, that are not yet in the keyring."""
 
     @classmethod
     def of(cls, settings: Settings) -> "Draft":
@@ -133,6 +138,11 @@ class Draft:
         return self.sign_in, self.companies[:1]
 
     @property
+    def ends(self) -> "Draft":
+        """Only the source and the destination."""
+        return Draft(name=self.name, **{key: getattr(self, key) for key in (*_SOURCE_KEYS, *_DESTINATION_KEYS)})
+
+    @property
     def unsaved(self) -> dict[str, MappingFile]:
         return {edit.path: edit.mapping for edit in self.mappings}
 
@@ -154,6 +164,27 @@ class Draft:
         tables[place] = tables[place].model_copy(update=changes)
         return replace(self, tables=tuple(tables))
 
+    def with_setting(self, section: str, key: str, value: object) -> "Draft":
+        """A value that is refused stays as it was typed, and `mistake` says why."""
+        edited = getattr(self, section).model_copy(update={key: value})
+        with suppress(ValidationError):
+            edited = edited.model_validate(dict(edited))
+        return replace(self, **{section: edited})
+
+    def mistake(self, section: str) -> tuple[str, str] | None:
+        """The key whose value is refused, or an empty text if it is several together, and why."""
+        edited = getattr(self, section)
+        try:
+            edited.model_validate(dict(edited))
+        except ValidationError as error:
+            first = error.errors()[0]
+            why = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
+            return "".join(map(str, first["loc"][:1])), "is not a whole number" if "int_" in first["type"] else why
+        return None
+
+    def with_secret(self, kind: str, value: str) -> "Draft":
+        return replace(self, secrets={key: each for key, each in {**self.secrets, kind: value}.items() if each})
+
     def mapping_edit(self, path: str) -> MappingEdit | None:
         return next((each for each in self.mappings if each.path == path), None)
 
@@ -167,6 +198,9 @@ class Draft:
         for name, identity in (("tables", "number"), ("schedules", "id")):
             if name in changes:
                 changes[name] = _merged(*(_keyed(getattr(each, name), identity) for each in (old, self, new)))
+        for name in changes.keys() & _SECTIONS:
+            mine = {key: value for key, value in changes[name] if value != getattr(getattr(old, name), key)}
+            changes[name] = getattr(new, name).model_copy(update=mine)
         return replace(new, **changes)
 
     def concerns(self, saved: "Draft | None") -> list[str]:
@@ -184,6 +218,9 @@ class Draft:
                 else:
                     if key in earlier and not entry.keep_deleted:
                         found.append(f"The next sync deletes the copied rows of {entry.label} outside its new filter.")
+        days = None if self.mistake("purge") else self.purge.deleted_days
+        if saved and days is not None and days != saved.purge.deleted_days:
+            found.append(f"From now on, a purge removes the rows that were flagged as deleted {days:,} days before it.")
         return found
 
     def values(self, base: Settings | None) -> dict[str, Any]:
@@ -196,7 +233,7 @@ class Draft:
             "destination": values.get("destination", {}) | {key: getattr(self, key) for key in _DESTINATION_KEYS},
             "tables": [entry.model_dump() for entry in self.tables],
             "schedules": [entry.model_dump() for entry in self.schedules],
-            **{key: getattr(self, key).model_dump() for key in _SECTIONS},
+            **{key: dict(getattr(self, key)) for key in _SECTIONS},
         }
 
     def settings(self, base: Settings | None) -> Settings:
