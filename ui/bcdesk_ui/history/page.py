@@ -43,7 +43,7 @@ def _figures() -> list[Column[Any]]:
 
 
 _RUNS: list[Column[PastRun]] = [
-    Column("Started", lambda run: Cell(moment(run.started)), 15),
+    Column("Started", lambda run: Cell(moment(run.started), "muted" if run.is_purged else "text"), 15),
     Column("Run", lambda run: Cell(run.command.capitalize()), 6),
     Column("Result", _status, 17, 2),
     Column("Took", lambda run: Cell(duration(run.seconds)), 9, numeric=True),
@@ -115,12 +115,16 @@ class HistoryPage(Page):
         self.charts[1].show_points([Point(run.written, tone) for run, tone in zip(runs, tones, strict=True)], marked)
         if (run := self.grid.current) and run != self._opened:
             self._opened = run
-            self._reading.start(self._read(Follower(run.files)))
+            self._reading.start(self._read(run))
 
-    async def _read(self, follower: Follower) -> None:
+    async def _read(self, run: PastRun) -> None:
         self.problem.hide()
         self.log.clear()
         self.units.rows.set_rows([])
+        if run.is_purged:
+            self.problem.say("muted", "This run's journal was purged, so its log and tables are gone.", run.problem)
+            return
+        follower = Follower(run.files)
         while not follower.caught_up:
             self.log.add(await in_thread(lambda _: follower.poll(64_000)))
         self.units.rows.set_rows(by_urgency(follower.state.units.values()))

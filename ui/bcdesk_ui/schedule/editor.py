@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QDialog, QWidget
 
 from bcdesk.model.errors import InputError
 from bcdesk.project import ScheduleSettings, Settings, timetable
-from bcdesk.project.schedules import DAY_NAMES, DAYS, local_now
-from bcdesk_ui.widgets.choices import Segments, Tick
+from bcdesk.project.schedules import CHORES, DAY_NAMES, DAYS, local_now
+from bcdesk_ui.widgets.choices import Segments, Select, Tick
 from bcdesk_ui.widgets.controls import Button, Entry
 from bcdesk_ui.widgets.layout import STRETCH, Form, column, panel, row
 from bcdesk_ui.widgets.picks import Picks
@@ -18,7 +18,7 @@ _TEXTS = {
     "every": ("Every", "15m or 2h; empty for once a day"),
     "at": ("From", "00:00"),
     "until": ("Until", "all day"),
-    "time_limit": ("Time limit", "1h for a sync, otherwise none"),
+    "time_limit": ("Time limit", "1h; none for a verify or load"),
     "look_back": ("Look back", "as the retention table advises"),
 }
 
@@ -36,8 +36,11 @@ class ScheduleEditor(QDialog):
         self._settings, self._old = settings, old
         start = old or ScheduleSettings(name="New schedule", every="1h")
         self._entries = {key: Entry(*words) for key, words in _TEXTS.items()}
-        self._command = Segments({"sync": "Sync", "verify": "Verify", "load": "Load"})
-        self._command.show_value(start.command)
+        self._command = Segments({"sync": "Sync", "verify": "Verify", "load": "Load", "chore": "Upkeep"})
+        self._command.show_value("chore" if start.command in CHORES else start.command)
+        self._chore = Select("Chore", list(CHORES.values()))
+        self._chore.setCurrentText(CHORES.get(start.command, ""))
+        self._chore.currentIndexChanged.connect(self.refresh)
         self._command.chosen.connect(self.refresh)
         self._days = {day: Tick(name[:3], self.refresh) for day, name in zip(DAYS, DAY_NAMES, strict=True)}
         texts = {"quick": "Only ids and versions", "repair": "Repair differences", "enabled": "Switched on"}
@@ -69,13 +72,15 @@ class ScheduleEditor(QDialog):
         self._form.add("Name", entries["name"])
         self._form.add("Does", self._command)
         self._form.add("", self._verifying)
+        self._form.add("", self._chore)
         self._form.add("Every", entries["every"])
         self._form.add("From", panel(row(entries["at"], Label("until"), entries["until"])))
         self._form.add("Days", panel(row(*self._days.values())))
         self._form.add("Time limit", entries["time_limit"])
         self._form.add("Look back", entries["look_back"])
         self._form.add("", self._ticks["enabled"])
-        body = row((column(self._form, STRETCH), 3), (column((self._tables, 3), (self._companies, 2)), 2), gap=18)
+        self._picks = panel(column((self._tables, 3), (self._companies, 2)))
+        body = row((column(self._form, STRETCH), 3), (self._picks, 2), gap=18)
         buttons = row(STRETCH, self._accept, Button("Cancel", self.reject))
         self.setLayout(column((body, 1), self.outcome, buttons, gap=12, margins=(20, 18, 20, 16)))
         self._accept.setDefault(True)
@@ -83,6 +88,8 @@ class ScheduleEditor(QDialog):
 
     def refresh(self, *_: object) -> None:
         command = self._command.value
+        self._form.show_row(self._chore, command == "chore")
+        self._picks.setVisible(command != "chore")
         self._form.show_row(self._verifying, command == "verify")
         self._form.show_row(self._entries["look_back"], command == "sync" and self._settings.bundle.style == "classic")
         try:
@@ -104,8 +111,8 @@ class ScheduleEditor(QDialog):
             **{
                 key: tick.isChecked() and (key == "enabled" or command == "verify") for key, tick in self._ticks.items()
             },
-            "command": command,
+            "command": list(CHORES)[self._chore.currentIndex()] if command == "chore" else command,
             "days": days,
-            "tables": self._tables.ticked,
-            "companies": self._companies.ticked,
+            "tables": () if command == "chore" else self._tables.ticked,
+            "companies": () if command == "chore" else self._companies.ticked,
         }

@@ -10,7 +10,27 @@ from PySide6.QtWidgets import QLabel, QWidget
 
 from bcdesk_ui.theme import Tone
 
+_ALERTS = "under Operations, on the Alerts tab"
 _IN_THE_WINDOW = {
+    **{f"with `bcdesk secret {kind}`": _ALERTS for kind in ("mail", "teams", "slack", "webhook", "heartbeat")},
+    **{
+        f"Run `bcdesk secret {kind}` as that account": f"Enter it {_ALERTS}"
+        for kind in ("mail", "teams", "slack", "webhook", "heartbeat")
+    },
+    "Run `bcdesk secret fleet` as that account": "Enter it as Database password, beside the place",
+    "run `bcdesk alerts test`": "choose Send a test",
+    "run `bcdesk push`": "choose Push now",
+    "Set mail_to or webhooks in [alerts]": "Fill in the mail form, or paste a webhook's address",
+    "smtp_host, smtp_port and smtp_security in [alerts]": "the mail server, its port and the encryption",
+    "mail_to in [alerts]": "To in the mail form",
+    "Set fleet in [monitor]": "Enter one as Push to",
+    "set event_log = false in [monitor]": f"untick it {_ALERTS}",
+    "raise max_waiting": "raise Most waiting",
+    "with `bcdesk after`": "under Operations, on the After a run tab",
+    "Add one: `bcdesk schedule set Status --command status --every 15m`": f"Add one here, or {_ALERTS}",
+    "with `bcdesk tasks status`": "on the Schedule page",
+    "Run `bcdesk verify --repair`": "Choose Repair on the Verify page",
+    "Run `bcdesk sync`": "Choose Run sync on the Run page",
     "with `bcdesk signin`": "on the Connection page",
     "Check certificate in [source]": "Choose it on the Connection page",
     "name its file in [source]": "choose its file on the Connection page",
