@@ -150,7 +150,7 @@ def test_every_page_fits_a_small_screen_names_its_controls_and_has_sound_models(
     run(ledger, RunRequest("verify"))
     user = start(ledger)
     for place, page in enumerate(PAGES, 1):
-        user.press(f"Ctrl+{place}")
+        user.press(f"Ctrl+{place % 10}")
         assert isinstance(user.page, page)
         for tab in [None, *(each for tabs in user.page.findChildren(Tabs)[:1] for each in tabs.bar.buttons)]:
             if tab:

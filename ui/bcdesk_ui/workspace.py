@@ -14,10 +14,12 @@ from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.ops.catalog import Catalog
 from bcdesk.ops.draft import Draft
 from bcdesk.ops.setup import create_project, save_mappings, save_settings
-from bcdesk.project import BundleSettings, Project
+from bcdesk.project import Project, Settings
 from bcdesk.project.secrets import Secret
 from bcdesk.runs.passwords import without_password
+from bcdesk.runs.secret_places import place_of, store_secret
 from bcdesk_ui.background import in_thread
+from bcdesk_ui.operations.mistakes import require_secrets, require_settings
 
 
 class Workspace(QObject):
@@ -70,13 +72,15 @@ class Workspace(QObject):
 
     def as_edited(self) -> Project:
         """The project as it would be if it were saved, to try things with. Raises if it is incomplete."""
-        settings = self.draft.settings(self.project.settings if self.project else None)
-        return Project(self.folder, settings, unsaved=self.draft.unsaved)
+        return Project(self.folder, self._settings(self.draft), unsaved=self.draft.unsaved)
 
     def connection(self) -> Project:
         """Only its two ends, so that a mistake elsewhere in the draft does not keep them from being asked."""
-        ends = replace(self.draft, tables=(), schedules=(), bundle=BundleSettings(), secret_expires="")
-        return Project(self.folder, ends.settings(self.project.settings if self.project else None))
+        return Project(self.folder, self._settings(self.draft.ends))
+
+    def _settings(self, draft: Draft) -> Settings:
+        require_settings(draft)
+        return draft.settings(self.project.settings if self.project else None)
 
     @property
     def concerns(self) -> list[str]:
@@ -114,7 +118,8 @@ class Workspace(QObject):
                 return self.project
             self.set_draft(self.draft.with_address_tidied())
             draft, earlier = self.draft, self.project
-            settings = draft.settings(earlier.settings if earlier else None)
+            settings = self._settings(draft)
+            require_secrets(draft, self.folder)
 
             def write(_: Control) -> Project:
                 if earlier:
@@ -134,14 +139,21 @@ class Workspace(QObject):
                 replace(e, base=written.get(e.path, e.base)) for e in self.draft.mappings if e not in draft.mappings
             ]
             self.draft = replace(self.draft, mappings=tuple(later))
-            # The secret stays an unsaved edit until the keyring has it.
-            self._adopt(project, replace(draft, secret="", mappings=()))
+            # A secret stays an unsaved edit until the keyring has it.
+            self._adopt(project, replace(draft, secret="", secrets={}, mappings=()))
             if draft.secret:
                 await in_thread(lambda _: Secret.of_source(project.settings.source).store(draft.secret))
                 if self.draft.secret == draft.secret:
                     self.edit(secret="")
+            for kind, value in draft.secrets.items():
+                await self._store(project, kind, value)
             self.said.emit("Saved.")
             return project
+
+    async def _store(self, project: Project, kind: str, value: str) -> None:
+        await in_thread(lambda _: store_secret(place_of(project, kind), value))
+        if self.draft.secrets.get(kind) == value:
+            self.set_draft(self.draft.with_secret(kind, ""))
 
     async def look_outside(self) -> None:
         """Takes over a change that something else made to the file, unless there are edits to ask about."""

@@ -7,6 +7,7 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QAction, QActionGroup, QDesktopServices, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu
 
+from bcdesk_ui.customers.page import CustomersPage
 from bcdesk_ui.frame.crashes import versions
 from bcdesk_ui.frame.opening import Opener
 from bcdesk_ui.frame.preferences import Preferences
@@ -19,7 +20,14 @@ _ABOUT = "Replicates Microsoft Dynamics 365 Business Central into SQL."
 
 
 class Menus:
-    def __init__(self, window: QMainWindow, opener: Opener, theme: Theme, preferences: Preferences) -> None:
+    def __init__(
+        self,
+        window: QMainWindow,
+        opener: Opener,
+        theme: Theme,
+        preferences: Preferences,
+        show_customers: Callable[[], object],
+    ) -> None:
         self._theme, self._preferences = theme, preferences
         self._view: ProjectView | None = None
         self._file, self._project, view, about = (
@@ -39,7 +47,11 @@ class Menus:
         self._file.addSeparator()
         _add(self._file, "E&xit", window.close, "Ctrl+Q")
         for place, page in enumerate(PAGES, 1):
-            self._need_project.append(_add(view, page.title, partial(self._go, page.title), f"Ctrl+{place}"))
+            keys = f"Ctrl+{place % 10}"
+            if page is CustomersPage:
+                _add(view, page.title, show_customers, keys)
+            else:
+                self._need_project.append(_add(view, page.title, partial(self._go, page.title), keys))
         view.addSeparator()
         themes, group = view.addMenu("&Theme"), QActionGroup(window)
         for choice, text in _THEMES.items():

@@ -39,6 +39,17 @@ class Preferences:
         self._settings.setValue("projects", str(folder))
 
     @property
+    def fleet(self) -> tuple[str, Path]:
+        """The place that the Customers page last read, and the folder where it starts if it is relative."""
+        folder = self._settings.value("fleet/folder", str(self.projects_folder))
+        return str(self._settings.value("fleet/place", "")), Path(str(folder))
+
+    @fleet.setter
+    def fleet(self, chosen: tuple[str, Path]) -> None:
+        self._settings.setValue("fleet/place", chosen[0])
+        self._settings.setValue("fleet/folder", str(chosen[1]))
+
+    @property
     def recent(self) -> list[Recent]:
         try:
             return msgspec.json.decode(str(self._settings.value("recent", "[]")), type=list[Recent])

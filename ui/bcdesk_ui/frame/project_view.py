@@ -10,10 +10,12 @@ from bcdesk.model.errors import Problem
 from bcdesk.project import FILE_NAME
 from bcdesk_ui.background import Lane, cancel_lanes
 from bcdesk_ui.connection.page import ConnectionPage
+from bcdesk_ui.customers.page import CustomersPage
 from bcdesk_ui.frame.guide import Guide
 from bcdesk_ui.frame.sidebar import Sidebar
 from bcdesk_ui.history.page import HistoryPage
 from bcdesk_ui.mapping.page import MappingPage
+from bcdesk_ui.operations.page import OperationsPage
 from bcdesk_ui.overview.page import OverviewPage
 from bcdesk_ui.run.page import RunPage
 from bcdesk_ui.schedule.page import SchedulePage
@@ -35,6 +37,8 @@ PAGES: tuple[type[Page], ...] = (
     VerifyPage,
     HistoryPage,
     SchedulePage,
+    OperationsPage,
+    CustomersPage,
 )
 """In the order of the navigation. A page that is listed here gets its button, menu entries and shortcut."""
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QFrame
+from PySide6.QtWidgets import QFrame, QSizePolicy
 
 from bcdesk_ui.widgets.controls import Button, Logo
 from bcdesk_ui.widgets.layout import STRETCH, column, panel, row
@@ -28,9 +28,8 @@ class Sidebar(QFrame):
         buttons = row((Button.of(save, "primary"), 1), Button.of(discard), gap=6)
         self._unsaved = panel(column(Label("Unsaved changes", "strong", "warning"), buttons, margins=(2, 0, 2, 0)))
         heading = row(Logo(32), (column(self._name, self._environment, gap=0), 1), gap=9, margins=(4, 4, 0, 14))
-        self.setLayout(
-            column(heading, *self._buttons.values(), STRETCH, self._unsaved, gap=2, margins=(10, 12, 10, 14))
-        )
+        entries = [(button, 100) for button in self._buttons.values()]
+        self.setLayout(column(heading, *entries, STRETCH, self._unsaved, gap=2, margins=(10, 12, 10, 14)))
         workspace.changed.connect(self._refresh)
         self._refresh()
 
@@ -39,6 +38,9 @@ class Sidebar(QFrame):
 
     def _button(self, page: Page) -> Button:
         button = Button(page.title, partial(self.chosen.emit, page.title), "page", page.glyph)
+        # They move closer together where the window is too low for them.
+        button.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+        button.setMaximumHeight(self.fontMetrics().height() + 17)
         button.setCheckable(True)
         button.setAutoExclusive(True)
         badge = Label(kind="small", tone="muted")

@@ -7,6 +7,8 @@ from PySide6.QtWidgets import QMainWindow, QStackedWidget
 from bcdesk.demo.project import default_folder
 from bcdesk.project import Project
 from bcdesk_ui.background import cancel_lanes
+from bcdesk_ui.customers.listing import Customers
+from bcdesk_ui.customers.page import CustomersAlone, CustomersPage
 from bcdesk_ui.frame.menus import Menus
 from bcdesk_ui.frame.opening import Opener
 from bcdesk_ui.frame.preferences import Preferences
@@ -28,10 +30,12 @@ class MainWindow(QMainWindow):
         self.view: ProjectView | None = None
         self._noted: Project | None = None
         self.opener = Opener(self, preferences)
-        self.welcome = Welcome(self.opener)
-        self._menus = Menus(self, self.opener, theme, preferences)
+        self.welcome = Welcome(self.opener, self._show_customers)
+        self._customers = CustomersAlone(self._show_welcome)
+        self._menus = Menus(self, self.opener, theme, preferences, self._show_customers)
         self._stack = QStackedWidget()
         self._stack.addWidget(self.welcome)
+        self._stack.addWidget(self._customers)
         self.setCentralWidget(self._stack)
         self.place = Line(kind="small", tone="muted")
         self.place.setContentsMargins(12, 0, 12, 0)
@@ -41,6 +45,7 @@ class MainWindow(QMainWindow):
         self.opener.progressed.connect(self.welcome.say)
         self.opener.progressed.connect(self.statusBar().showMessage)
         self.opener.failed.connect(self.welcome.problem.report)
+        self.opener.failed.connect(self._show_welcome)
         self.setMinimumSize(960, 500)
         if not preferences.restore_geometry(self):
             self.resize(_FIRST_SIZE.boundedTo(self.screen().availableSize() - QSize(0, 40)))
@@ -63,6 +68,9 @@ class MainWindow(QMainWindow):
             self._stack.removeWidget(self.view)
             self.view.deleteLater()
         self.view = ProjectView(workspace) if workspace else None
+        self._show_welcome()
+        for listing in (self.view or self._customers).findChildren(Customers):
+            listing.preferences = self._preferences
         if self.view and workspace:
             workspace.changed.connect(self._describe)
             workspace.said.connect(self._remark)
@@ -72,6 +80,17 @@ class MainWindow(QMainWindow):
         self._menus.serve(self.view)
         self.welcome.list_recent(self._preferences.recent)
         self._describe()
+
+    def _show_welcome(self, *_: object) -> None:
+        if not self.view:
+            self._stack.setCurrentWidget(self.welcome)
+
+    def _show_customers(self) -> None:
+        if self.view:
+            self.view.go(CustomersPage.title)
+        else:
+            self._stack.setCurrentWidget(self._customers)
+            self._customers.listing.enter()
 
     def _describe(self) -> None:
         workspace = self.opener.workspace

@@ -22,7 +22,7 @@ from bcdesk_ui.widgets.text import Label, Line, Paragraph, advice, moment
 from bcdesk_ui.workspace import Workspace
 
 LOOK_MILLISECONDS = 30_000
-_LOOKS: dict[State, tuple[str, Tone, str]] = {
+LOOKS: dict[State, tuple[str, Tone, str]] = {
     "failed": ("Failed", "bad", "close-circle"),
     "held": ("Held back", "warning", "hand-back-right"),
     "different": ("Differs", "bad", "not-equal-variant"),
@@ -109,7 +109,7 @@ class OverviewPage(Page):
             )
             self.grid.setCurrentIndex(self.grid.rows.index(line, min(place, len(found.companies)) if chosen else worst))
         counts = [
-            f"{number:,} {_COUNTED.get(state, _LOOKS[state][0].lower())}"
+            f"{number:,} {_COUNTED.get(state, LOOKS[state][0].lower())}"
             for state in STATES
             if (number := found.count(state))
         ]
@@ -131,7 +131,7 @@ class OverviewPage(Page):
         part = line.parts[place]
         if part is None:
             return Cell("Not copied", "muted")
-        word, tone, glyph = _LOOKS[part.state]
+        word, tone, glyph = LOOKS[part.state]
         if self._measure.value == "rows":
             value = "" if part.rows is None else f"{part.rows:,}"
         else:
@@ -151,7 +151,7 @@ class OverviewPage(Page):
         self._name.setText(
             f"{line.name} in {part.company or 'all companies'}" if line else "Not copied for this company"
         )
-        word, tone, _ = _LOOKS[part.state]
+        word, tone, _ = LOOKS[part.state]
         status, as_of, verified, rows = self.facts.values()
         status.say(word * bool(line), tone)
         as_of.setText(moment(part.as_of) or "–")

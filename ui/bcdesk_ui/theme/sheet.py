@@ -41,7 +41,7 @@ QPushButton[kind="quiet"] { background: transparent; border-color: transparent; 
 QPushButton[kind="quiet"]:hover { background: $accent_tint; }
 QPushButton[kind="quiet"]:focus { border-color: $accent; }
 QPushButton[kind="quiet"]:disabled { color: $disabled; }
-QPushButton[kind="page"] { background: transparent; border-color: transparent; color: $text; padding: 6px 10px;
+QPushButton[kind="page"] { background: transparent; border-color: transparent; color: $text; padding: 2px 10px;
     text-align: left; }
 QPushButton[kind="page"]:hover { background: $hover; }
 QPushButton[kind="page"]:checked { background: $accent_tint; color: $accent; font-weight: 600; }

@@ -22,7 +22,7 @@ _COLUMNS: list[Column[Recent]] = [
 
 
 class Welcome(QWidget):
-    def __init__(self, opener: Opener) -> None:
+    def __init__(self, opener: Opener, show_customers: Callable[[], object]) -> None:
         super().__init__()
         self.problem, self._progress, self._none = Banner(), Label(tone="accent"), EmptyState()
         self._opener = opener
@@ -48,9 +48,13 @@ class Welcome(QWidget):
             gap=GAP - 2,
         )
         body = row((tiles, 5), (recent, 6), gap=GAP + 4)
-        middle = panel(column(row(Logo(56), words, STRETCH, gap=16), self.problem, body, self._progress, gap=16))
+        customers = Button("Customers", show_customers, glyph="account-group-outline")
+        middle = panel(
+            column(row(Logo(56), words, STRETCH, customers, gap=16), self.problem, body, self._progress, gap=16)
+        )
         middle.setFixedWidth(900)
         self.setLayout(column(STRETCH, row(STRETCH, middle, STRETCH), STRETCH))
+        self.setTabOrder(browse, customers)
         self.setFocus()
 
     def list_recent(self, projects: Sequence[Recent]) -> None:

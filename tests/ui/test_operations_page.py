@@ -1,0 +1,303 @@
+import json
+import os
+import socket
+import threading
+import zipfile
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QAbstractButton, QPlainTextEdit
+
+from bcdesk.journal import list_runs
+from bcdesk.project import Project
+from bcdesk.runs.request import RunRequest
+from bcdesk.runs.runner import run
+from bcdesk.runs.secret_places import place_of
+
+
+@pytest.fixture
+def hooks():
+    """Takes any request but one to /gone."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            server.calls.append((self.path, self.rfile.read(int(self.headers.get("Content-Length", 0)))))
+            self.send_response(404 if self.path == "/gone" else 200)
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_POST()
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.calls, server.url = [], f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def saved(project):
+    return Project.open(project.folder).settings
+
+
+def on_tab(start, project, tab):
+    user = start(project, "Operations")
+    user.click(tab)
+    return user
+
+
+def test_the_status_shows_what_waits_and_follows_its_thresholds(start, ledger, bc):
+    run(ledger, RunRequest())
+    bc.steps([{"do": "modify", "table": 17, "view": "WHERE(Field1=1(1..3))", "fields": {"7": "New"}}])
+    user = start(ledger, "Operations")
+    user.see("Healthy.")
+    assert user.row("Status of the tables", "GL_Entry")[2:6:3] == ["Current", "3"]
+
+    user.fill("Most waiting", "2")
+    user.click("Check now")
+    user.see("More than 2 changes are waiting")
+    assert "raise Most waiting" in user.text
+
+
+def test_a_bad_value_is_named_kept_and_not_saved(start, ledger):
+    user = start(ledger, "Operations")
+    user.see("Choose Run sync on the Run page")
+    QTest.keyClicks(user.entry("Behind after"), "90m")
+    assert user.entry("Behind after").text() == "90m"
+    user.fill("Most waiting", "lots")
+    user.see('"Most waiting" is not a whole number.')
+    user.click("Connection")
+    user.click("Save")
+    user.see('On the Operations page: "Most waiting"')
+    user.click("Close")
+    user.click("Operations")
+    assert user.entry("Most waiting").text() == "lots"
+    assert saved(ledger) == ledger.settings
+
+    user.fill("Most waiting", "")
+    user.click("Save")
+    user.until(lambda: saved(ledger).monitor.stale_after == "1h30m")
+    user.settle()
+    user.fill("Behind after", "soon")
+    assert "is not a whole number" not in user.text
+    user.click("Discard…")
+    user.click("Discard")
+    user.until(lambda: user.entry("Behind after").text() == "1h30m")
+
+
+def test_an_edit_is_kept_beside_an_outside_change_to_its_section(start, ledger):
+    user = start(ledger, "Operations")
+    user.fill("Behind after", "2h")
+    monitor = ledger.settings.monitor.model_copy(update={"max_waiting": 7})
+    ledger.save(ledger.settings.model_copy(update={"monitor": monitor}))
+    user.click("Keep my edits")
+
+    assert [user.entry(name).text() for name in ("Behind after", "Most waiting")] == ["2h", "7"]
+
+
+def test_addresses_go_only_to_the_keyring_and_each_channel_has_its_result(start, ledger, hooks, shared_keyring):
+    user = on_tab(start, ledger, "Alerts")
+    user.fill("Slack address", "hooks.example.com/planted")
+    user.see('"Slack address" is not a web address')
+    user.click("Send a test")
+    user.click("Save and send")
+    user.see("On the Operations page")
+    assert saved(ledger) == ledger.settings
+
+    for name, path in {"Slack": "planted", "Teams": "gone", "Heartbeat": "planted-beat"}.items():
+        user.fill(f"{name} address", f"{hooks.url}/{path}")
+    user.click("Add the schedule")
+    user.until(lambda: not user.offers("Add the schedule"))
+    user.click("Send a test")
+    user.click("Save and send")
+    user.see("The test failed for 1 of 3.")
+
+    assert "Slack: sent.\nTeams: The teams address answered HTTP 404." in user.text
+    assert "`bcdesk" not in user.text
+    assert "a test" in json.loads(dict(hooks.calls)["/planted"])["text"]
+    assert [each.command for each in saved(ledger).schedules] == ["sync", "status"]
+    user.until(lambda: user.entry("Slack address").placeholderText().startswith("Stored"))
+    assert not user.entry("Slack address").text()
+    assert not [path for path in ledger.folder.rglob("*") if path.is_file() and b"planted" in path.read_bytes()]
+
+
+def test_the_mail_form_says_what_it_lacks_and_stores_its_password(start, ledger, shared_keyring):
+    user = on_tab(start, ledger, "Alerts")
+    user.fill("To", "it@example.com; me@example.com")
+    user.see('The mail form needs "Mail server"')
+    user.fill("Mail server", "127.0.0.1")
+    user.fill("Mail password", "planted")
+    user.see("The mail password has no user.")
+    user.fill("User", "it")
+    user.click("None")
+    user.see("Choose STARTTLS or TLS.")
+    user.click("TLS")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        user.fill("Port", str(deaf.getsockname()[1]))
+        user.click("Send a test")
+        user.click("Save and send")
+        user.see("Check the mail server, its port and the encryption.")
+
+    assert saved(ledger).alerts.mail_to == ("it@example.com", "me@example.com")
+    assert place_of(Project.open(ledger.folder), "mail").find() == "planted"
+
+
+def test_an_address_that_the_keyring_refuses_stays_an_edit(start, ledger, hooks):
+    user = on_tab(start, ledger, "Alerts")
+    user.fill("Teams address", hooks.url)
+    user.click("Save")
+    user.see("missing or locked")
+    user.click("Close")
+
+    assert user.entry("Teams address").text() == hooks.url
+    assert user.offers("Save")
+
+
+def test_the_log_check_shows_what_is_new_once_and_a_support_bundle_is_written(start, ledger, bc, tmp_path):
+    bc.steps([{"do": "permission", "table": 17, "access": "deny"}])
+    run(ledger, RunRequest())
+    user = on_tab(start, ledger, "Logs")
+    user.click("Show what is new")
+    line = user.until(lambda: user.rows("Log lines"))[0][1]
+    user.click("Show what is new")
+    user.see("Nothing since the last look.")
+    user.click("Show all")
+    user.row("Log lines", line)
+    user.find(QPlainTextEdit, "Never report").setPlainText(f"other\n\n{line[:12]}")
+    user.click("Show all")
+    user.until(lambda: line not in str(user.rows("Log lines")) and user.offers("Show all"))
+
+    user.click("Write a support bundle…")
+    user.choose_file(tmp_path / "help.zip")
+    user.see("Wrote help.zip")
+    with zipfile.ZipFile(tmp_path / "help.zip") as archive:
+        assert "versions.txt" in archive.namelist()
+
+
+def test_a_purge_lists_then_asks_and_history_keeps_a_line(start, ledger):
+    for _ in range(2):
+        run(ledger, RunRequest())
+    old = list_runs(ledger.logs)[-1].journal
+    os.utime(old, (0, 0))
+    user = on_tab(start, ledger, "Purge")
+    user.click("Dry run")
+    user.row("What is old", old.name)
+    user.click("Purge…")
+    user.click("Cancel")
+    user.settle()
+    assert old.exists()
+    user.click("Purge…")
+    user.click("Remove")
+    user.see("Removed 1 journal")
+    assert not old.exists()
+
+    user.click("History")
+    user.until(lambda: len(user.rows("Runs")) == 2)
+    user.page.grid.selectRow(1)
+    user.see("journal was purged")
+
+
+def test_saving_an_age_for_flagged_rows_asks_first(start, ledger):
+    user = on_tab(start, ledger, "Purge")
+    assert not user.entry("Flagged rows").text()
+    user.fill("Flagged rows", "-1")
+    user.see('"Flagged rows" should be greater than or equal to 0.')
+    user.fill("Flagged rows", "0")
+    user.click("Save")
+    user.see("flagged as deleted")
+    user.click("Save anyway")
+    user.until(lambda: saved(ledger).purge.deleted_days == 0)
+
+
+def test_what_follows_a_run_is_tried(start, ledger, query):
+    user = on_tab(start, ledger, "After a run")
+    user.fill("Only after", "Sync; Nightly")
+    user.see('No schedule called "Nightly"')
+    user.find(QPlainTextEdit, "SQL").setPlainText("CREATE TABLE IF NOT EXISTS refreshed AS SELECT 7")
+    user.fill("Command", "exit 4")
+    user.click("Try it")
+    user.click("Run it")
+    user.see("The command failed. It ended with exit code 4.")
+    user.fill("Command", "")
+    user.click("Try it")
+    user.click("Run it")
+    user.see("It ran without an error.")
+
+    assert query(ledger.folder, "SELECT * FROM refreshed") == [[7]]
+
+
+def test_a_chore_is_scheduled_without_tables(start, ledger):
+    user = start(ledger, "Schedule")
+    user.click("Add schedule…")
+    user.tick("Tables", "GL_Entry")
+    user.click("Upkeep")
+    user.choose("Chore", "Purge what is old")
+    user.click("OK")
+    user.select("Schedules", "Purge what is old")
+    user.click("Edit…")
+    user.fill("Name", "Tidy")
+    user.click("OK")
+
+    assert user.row("Schedules", "Tidy")[1] == "Purge what is old"
+
+
+def test_customers_are_listed_worst_first_and_again_with_no_project(start, ledger, tmp_path):
+    run(ledger, RunRequest())
+    user = on_tab(start, ledger, "Alerts")
+    user.fill("Push to", "../fleet")
+    user.click("Push now")
+    user.click("Save and push")
+    user.see("shows as healthy.")
+    report = json.loads(next((tmp_path / "fleet").iterdir()).read_text())
+    for name, changes in {"Zulu": {"at": "2020-01-01T00:00:00Z"}, "<b>Y</b>": {"concerns": ["status.behind"]}}.items():
+        path = tmp_path / "fleet" / f"{len(name)}.bcdesk-health.json"
+        path.write_text(json.dumps(report | changes | {"project": name}))
+    expected = [["Zulu", "Gone quiet"], ["<b>Y</b>", "Unhealthy"], [ledger.name, "Healthy"]]
+
+    user.click("Customers")
+    assert [row[:2] for row in user.rows("Customers")] == expected
+    user.press("Ctrl+W")
+    user.see("No project is open.")
+    user.click("Customers")
+    assert [row[:2] for row in user.rows("Customers")] == expected
+    user.click("Back")
+    assert user.offers("New project")
+
+
+def test_customers_are_read_from_a_database(start, ledger, tmp_path):
+    user = on_tab(start, ledger, "Alerts")
+    user.fill("Push to", f"sqlite:///{tmp_path / 'fleet.db'}")
+    user.click("Push now")
+    user.click("Save and push")
+    user.see("Pushed.")
+    user.click("Customers")
+
+    assert user.row("Customers", ledger.name)[-1] == "not loaded"
+
+
+def test_a_place_that_is_missing_or_holds_a_password_is_refused_and_not_remembered(start, tmp_path):
+    user = start()
+    user.press("Ctrl+0")
+    user.fill("Place", str(tmp_path / "nowhere"))
+    user.click("Show")
+    user.see("cannot be read")
+    user.fill("Place", "sqlite:///fleet.db;password=planted")
+    user.click("Show")
+    user.see("must not hold a password")
+    user.window.close()
+
+    assert "planted" not in (tmp_path / "window.ini").read_text()
+
+
+def test_the_navigation_fits_the_smallest_window_with_unsaved_changes(start, ledger):
+    user = start(ledger, "Operations")
+    user.window.resize(user.window.minimumSize())
+    user.fill("Behind after", "2h")
+    user.settle()
+    sidebar = user.find(QAbstractButton, "Customers").parentWidget()
+
+    assert sidebar.minimumSizeHint().height() <= sidebar.height() < user.window.height() == 500

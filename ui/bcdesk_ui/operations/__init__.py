@@ -1,0 +1,1 @@
+"""The Operations page: watching a project, telling someone, and tidying up."""

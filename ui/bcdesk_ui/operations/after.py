@@ -1,0 +1,78 @@
+"""The statement and the command that follow a good run."""
+
+from bcdesk.model.errors import BcdeskError
+from bcdesk.model.names import slug
+from bcdesk.runs.after import run_after
+from bcdesk_ui.background import in_thread
+from bcdesk_ui.operations.part import Part, form_of
+from bcdesk_ui.widgets.controls import Button
+from bcdesk_ui.widgets.dialogs import ask
+from bcdesk_ui.widgets.layout import Card, column, row, scrolling
+from bcdesk_ui.widgets.notices import Banner
+from bcdesk_ui.widgets.text import Line, Paragraph
+from bcdesk_ui.workspace import Workspace
+
+
+class After(Part):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._stop, self._stray = Button("Stop", self._cancel), Banner()
+        self._stop.hide()
+        self.lane.busy_changed.connect(lambda: self._stop.setVisible(self.lane.busy))
+        self._schedules = self.entry(
+            "after", "schedules", "Schedules, with ; between; empty for any run of everything", separator=";"
+        )
+        sql = self.text("after", "sql", "EXEC dbo.RefreshReports")
+        sql.setMinimumHeight(48)
+        form = form_of(
+            sql,
+            self.entry("after", "command", "refresh.cmd"),
+            self._schedules,
+            self.entry("after", "time_limit", "10m"),
+        )
+        form.add("", self.tick("after", "only_if_changed"))
+        about = Line("When every table of a load or sync has succeeded: first the SQL, then the command.", tone="muted")
+        note = Paragraph(
+            "Both are saved in the project's file, so keep passwords and tokens out of them.", "small", "muted"
+        )
+        heading = row((about, 1), self._stop, self.button("Try it", self._try, "primary"))
+        self.setLayout(
+            column(heading, self.mistake, self._stray, self.outcome, (scrolling(column(Card((form, 1), note))), 1))
+        )
+
+    def refresh(self) -> None:
+        super().refresh()
+        try:
+            schedules = self.workspace.as_edited().settings.timetable
+        except BcdeskError:
+            return
+        copying = {each.id: each.name for each in schedules if each.command in ("sync", "load")}
+        if stray := next((name for name in self.workspace.draft.after.schedules if slug(name) not in copying), ""):
+            step = f"Those that do: {'; '.join(copying.values()) or 'none'}."
+            self._stray.say("warning", f'No schedule called "{stray}" syncs or loads.', step)
+        else:
+            self._stray.hide()
+
+    def _cancel(self) -> None:
+        self.lane.cancel()
+        self.outcome.say("muted", "Stopped.")
+
+    async def _try(self) -> None:
+        if not (project := await self.to_try("go on")):
+            return
+        after = project.settings.after
+        steps = [f"The SQL runs in {self.workspace.database}."] * bool(after.sql)
+        steps += [f"The command runs as you, in {project.folder}."] * bool(after.command)
+        if not steps:
+            self.outcome.say("warning", "There is nothing to try.", "Enter SQL or a command.")
+        elif await ask(self, "Run it now?", "\n".join(steps), "Run it"):
+            self.outcome.say("muted", "Running…")
+            try:
+                await in_thread(lambda control: run_after(project, control))
+            except BcdeskError as error:
+                # No table was copied for a trial.
+                self.outcome.say(
+                    "bad", error.what.replace("The tables are up to date, but the", "The").replace(" in [after]", "")
+                )
+            else:
+                self.outcome.say("good", "It ran without an error.")

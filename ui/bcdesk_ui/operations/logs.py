@@ -1,0 +1,63 @@
+"""The log check, and the support bundle."""
+
+from functools import partial
+
+from bcdesk.journal.wording import counted
+from bcdesk.ops.support import default_path, write_support
+from bcdesk.ops.watching.log_check import LogLine, check_logs
+from bcdesk_ui.background import in_thread
+from bcdesk_ui.operations.part import Part
+from bcdesk_ui.widgets.dialogs import file_to_write
+from bcdesk_ui.widgets.grid import Grid, framed
+from bcdesk_ui.widgets.layout import GAP, STRETCH, column, row
+from bcdesk_ui.widgets.rows import Cell, Column, RowsModel
+from bcdesk_ui.widgets.text import Label, advice
+from bcdesk_ui.workspace import Workspace
+
+_COLUMNS: list[Column[LogLine]] = [
+    Column("Times", lambda each: Cell(f"{each.times:,}"), 5, numeric=True),
+    Column("Line", lambda each: Cell(advice(each.text)), 40, 3),
+    Column("Last in", lambda each: Cell(each.file, "muted"), 24, 1),
+]
+
+
+class Logs(Part):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.grid = Grid("Log lines", RowsModel(self, _COLUMNS))
+        lists = row(gap=GAP)
+        for key, placeholder in (
+            ("log_include", "Texts to report besides errors, one a line"),
+            ("log_ignore", "Texts that leave a line out, one a line"),
+        ):
+            box = self.text("monitor", key, placeholder, is_list=True)
+            box.setFixedHeight(4 * self.fontMetrics().height())
+            lists.addLayout(column(Label(box.accessibleName()), box, gap=4))
+        buttons = row(
+            self.button("Show what is new", partial(self._check, everything=False), "primary"),
+            self.button("Show all", partial(self._check, everything=True)),
+            STRETCH,
+            self.button("Write a support bundle…", self._write_support),
+        )
+        self.setLayout(column(buttons, lists, self.mistake, self.outcome, (framed(self.grid), 1)))
+
+    async def _check(self, *, everything: bool) -> None:
+        if project := await self.to_try("look"):
+            self.outcome.say("muted", "Reading the logs…")
+            found = await in_thread(lambda _: check_logs(project, everything=everything))
+            self.grid.rows.set_rows(found)
+            where = "in the logs" if everything else "since the last look"
+            self.outcome.say(
+                "warning" if found else "good", f"{counted(len(found), 'line') if found else 'Nothing'} {where}."
+            )
+
+    async def _write_support(self) -> None:
+        folder = self.workspace.folder
+        if not (self.workspace.project or await self.to_try("go on")):
+            return
+        suggested = folder / default_path(folder).name
+        if target := await file_to_write(self, "Write a support bundle", suggested, "Zip files (*.zip)"):
+            self.outcome.say("muted", "Writing…")
+            names = await in_thread(lambda _: write_support(folder, target))
+            step = "Secrets are taken out, but logs can name companies and values: look through it before sending it."
+            self.outcome.say("good", f"Wrote {target.name}, with {counted(len(names), 'file')}.", step)

@@ -1,0 +1,100 @@
+"""What is wrong with the settings of the Operations page, in the words of its forms."""
+
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from bcdesk.model.errors import BcdeskError, InputError, Problem
+from bcdesk.ops.draft import Draft
+from bcdesk.runs.secret_places import ADDRESSES, fleet_server, require_address
+
+LABELS = {
+    "stale_after": "Behind after",
+    "max_waiting": "Most waiting",
+    "transaction_limit": "Longest transaction",
+    "log_include": "Also report",
+    "log_ignore": "Never report",
+    "event_log": "Write to the Windows Event Log",
+    "fleet": "Push to",
+    "mail_to": "To",
+    "mail_from": "From",
+    "smtp_host": "Mail server",
+    "smtp_port": "Port",
+    "smtp_security": "Encryption",
+    "smtp_user": "User",
+    "remind_every": "Remind every",
+    "log_days": "Logs and journals",
+    "history_days": "History",
+    "staging_days": "Unfinished loads",
+    "deleted_days": "Flagged rows",
+    "command": "Command",
+    "sql": "SQL",
+    "schedules": "Only after",
+    "only_if_changed": "Only if a row has changed",
+    "time_limit": "Time limit",
+}
+SECRETS = {
+    "mail": "Mail password",
+    "teams": "Teams address",
+    "slack": "Slack address",
+    "webhook": "JSON webhook address",
+    "heartbeat": "Heartbeat address",
+    "fleet": "Database password",
+}
+_REWORDED = {
+    'Set smtp_security = "starttls" or "tls"': "Choose STARTTLS or TLS",
+    "and run `bcdesk secret fleet`": f'and enter it as "{SECRETS["fleet"]}"',
+}
+
+
+def _setting_mistakes(draft: Draft) -> Iterator[Problem]:
+    """Each has its key as its code."""
+    for section in ("monitor", "alerts", "purge", "after"):
+        if found := draft.mistake(section):
+            key, why = found
+            for words, ours in _REWORDED.items():
+                why = why.replace(words, ours)
+            why = re.sub(r"\w+_\w+", lambda word: f'"{LABELS.get(word[0], word[0])}"', why)
+            what, _, step = why.partition(". ")
+            subject = f'"{LABELS.get(key, key)}"' if key else "The mail form"
+            yield Problem(key or "mail_to", f"{subject} {what}.", f"{step or 'Correct it'}.")
+
+
+def _secret_mistakes(draft: Draft, folder: Path) -> Iterator[Problem]:
+    for kind, value in draft.secrets.items():
+        if kind in ADDRESSES:
+            try:
+                require_address(value)
+            except InputError as error:
+                yield Problem(kind, error.what.replace("That", f'"{SECRETS[kind]}"', 1), error.next_step)
+        elif kind == "mail" and not draft.alerts.smtp_user.strip():
+            yield Problem(kind, "The mail password has no user.", "Enter the user, or clear the password.")
+        elif kind == "fleet" and not takes_password(folder, draft.monitor.fleet):
+            yield Problem(kind, "The place to push to takes no password.", "Name its user, or clear the password.")
+
+
+def takes_password(folder: Path, place: str) -> bool:
+    try:
+        server = fleet_server(folder, place)
+    except BcdeskError:
+        return False
+    return server is not None and server.password_use != "none"
+
+
+def mistake_among(keys: Collection[str], draft: Draft, folder: Path) -> Problem | None:
+    return next(
+        (each for each in (*_setting_mistakes(draft), *_secret_mistakes(draft, folder)) if each.code in keys), None
+    )
+
+
+def require_settings(draft: Draft) -> None:
+    _refuse(_setting_mistakes(draft))
+
+
+def require_secrets(draft: Draft, folder: Path) -> None:
+    _refuse(_secret_mistakes(draft, folder))
+
+
+def _refuse(mistakes: Iterator[Problem]) -> None:
+    if first := next(mistakes, None):
+        raise InputError("project.invalid", f"On the Operations page: {first.what}", first.next_step)

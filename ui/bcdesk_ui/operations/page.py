@@ -1,0 +1,48 @@
+"""The page's tabs."""
+
+from bcdesk_ui.operations.after import After
+from bcdesk_ui.operations.alerts import Alerts
+from bcdesk_ui.operations.logs import Logs
+from bcdesk_ui.operations.part import Part
+from bcdesk_ui.operations.purging import Purging
+from bcdesk_ui.operations.status import Status
+from bcdesk_ui.widgets.choices import Tabs
+from bcdesk_ui.widgets.page import Page
+from bcdesk_ui.workspace import Workspace
+
+
+class OperationsPage(Page):
+    title = "Operations"
+    glyph = "heart-pulse"
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.subtitle.setText("It works, or it tells someone.")
+        self._status = Status(workspace)
+        self._status.counted.connect(lambda number: self.badge_changed.emit(str(number or ""), "warning"))
+        self._parts: dict[str, Part] = {
+            "Status": self._status,
+            "Alerts": Alerts(workspace),
+            "Logs": Logs(workspace),
+            "Purge": Purging(workspace),
+            "After a run": After(workspace),
+        }
+        self.tabs = Tabs(self._parts)
+        self.tabs.bar.chosen.connect(self.entered)
+        self.arrange([], (self.tabs, 1))
+        workspace.changed.connect(self._changed)
+        workspace.run_ended.connect(self._run_ended)
+
+    def entered(self, *_: object) -> None:
+        part = self._parts[self.tabs.bar.value]
+        part.refresh()
+        part.entered()
+
+    def _changed(self) -> None:
+        if self.isVisible():
+            self._parts[self.tabs.bar.value].refresh()
+
+    def _run_ended(self) -> None:
+        self.badge_changed.emit("", "warning")
+        if self._status.isVisible():
+            self._status.entered()

@@ -1,0 +1,120 @@
+"""What the page's tabs share: fields that edit the draft, and one piece of work at a time."""
+
+from collections.abc import Callable, Coroutine
+from functools import partial
+from typing import Any
+
+from PySide6.QtWidgets import QWidget
+
+from bcdesk.model.errors import Problem
+from bcdesk.project import Project
+from bcdesk_ui.background import Lane
+from bcdesk_ui.operations.mistakes import LABELS, mistake_among
+from bcdesk_ui.widgets.choices import Tick
+from bcdesk_ui.widgets.code import Code
+from bcdesk_ui.widgets.controls import Button, Entry
+from bcdesk_ui.widgets.dialogs import saved_project
+from bcdesk_ui.widgets.layout import Form
+from bcdesk_ui.widgets.notices import Banner
+from bcdesk_ui.workspace import Workspace
+
+
+class Part(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.workspace = workspace
+        self.mistake, self.outcome = Banner(), Banner()
+        self.lane = Lane(self, self._failed)
+        self._refusal = ""
+        self.keys: set[str] = set()
+        """The settings and secrets whose mistakes this tab shows."""
+        self._fields: dict[tuple[str, str], Callable[[Any], object]] = {}
+        self._shown: dict[tuple[str, str], object] = {}
+        self._is_showing = False
+
+    def entered(self) -> None:
+        """The tab has come to the front."""
+
+    def _failed(self, problem: Problem) -> None:
+        self._refusal = problem.what * (problem.code == "project.invalid")
+        self.outcome.report(problem)
+
+    def refresh(self) -> None:
+        # What was said of the settings as they were is out of date.
+        if self._refusal == self.outcome.what.text():
+            self.outcome.hide()
+        self._is_showing = True
+        for (section, key), show in self._fields.items():
+            value = getattr(getattr(self.workspace.draft, section), key)
+            if self._shown.get((section, key), self) != value:
+                self._shown[section, key] = value
+                show(value)
+        self._is_showing = False
+        self.mistake.report(mistake_among(self.keys, self.workspace.draft, self.workspace.folder))
+
+    def bind(self, section: str, key: str, show: Callable[[Any], object]) -> Callable[[object], None]:
+        """Returns what the field calls when it is edited."""
+        self._fields[section, key] = show
+        self.keys.add(key)
+        return partial(self._edit, section, key)
+
+    def _edit(self, section: str, key: str, value: object) -> None:
+        if not self._is_showing:
+            default = type(getattr(self.workspace.draft, section)).model_fields[key].default
+            is_empty = isinstance(value, str) and not value.strip()
+            draft = self.workspace.draft.with_setting(section, key, default if is_empty else value)
+            # Or "9", on its way to "90m", would be rewritten under the cursor as "9m".
+            self._shown[section, key] = getattr(getattr(draft, section), key)
+            self.workspace.set_draft(draft)
+
+    def entry(self, section: str, key: str, placeholder: str, unset: object = None, separator: str = ",") -> Entry:
+        entry = Entry(LABELS[key], placeholder)
+
+        def show(value: object) -> None:
+            entry.show_text(
+                f"{separator} ".join(value) if isinstance(value, tuple) else "" if value == unset else str(value)
+            )
+
+        edit = self.bind(section, key, show)
+        is_list = isinstance(getattr(getattr(self.workspace.draft, section), key), tuple)
+        entry.textEdited.connect(
+            lambda text: edit(tuple(filter(str.strip, text.split(separator))) if is_list else text)
+        )
+        return entry
+
+    def tick(self, section: str, key: str) -> Tick:
+        tick = Tick(LABELS[key])
+        edit = self.bind(section, key, tick.setChecked)
+        tick.clicked.connect(lambda: edit(tick.isChecked()))
+        return tick
+
+    def text(self, section: str, key: str, placeholder: str, *, is_list: bool = False) -> Code:
+        box = Code(LABELS[key])
+        box.setReadOnly(False)
+        box.setPlaceholderText(placeholder)
+        edit = self.bind(section, key, lambda value: box.show_text("\n".join(value) if is_list else value))
+
+        def changed() -> None:
+            text = box.toPlainText()
+            edit(tuple(filter(str.strip, text.splitlines())) if is_list else text)
+
+        box.textChanged.connect(changed)
+        return box
+
+    def button(self, text: str, flow: Callable[[], Coroutine[Any, Any, None]], kind: str = "") -> Button:
+        button = Button(text, lambda: self.lane.start(flow()), kind)
+        self.lane.busy_changed.connect(lambda: button.setEnabled(not self.lane.busy))
+        return button
+
+    async def to_try(self, verb: str) -> Project | None:
+        """As it is edited. One that was never saved has no folder to work in."""
+        if self.workspace.project:
+            return self.workspace.as_edited()
+        return await saved_project(self, self.workspace, verb, "The project has no folder until it is saved.")
+
+
+def form_of(*fields: QWidget) -> Form:
+    form = Form()
+    for field in fields:
+        form.add(field.accessibleName(), field)
+    return form

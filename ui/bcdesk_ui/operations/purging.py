@@ -1,0 +1,85 @@
+"""Removing what is old, once it has been listed and confirmed."""
+
+from collections import Counter
+from datetime import UTC, datetime
+
+from bcdesk.journal.wording import counted
+from bcdesk.ops.purge import Purge, Purged, purge
+from bcdesk.project import Project
+from bcdesk_ui.background import in_thread
+from bcdesk_ui.operations.part import Part
+from bcdesk_ui.widgets.dialogs import ask
+from bcdesk_ui.widgets.grid import Grid, framed
+from bcdesk_ui.widgets.layout import GAP, column, row
+from bcdesk_ui.widgets.rows import Cell, Column, RowsModel
+from bcdesk_ui.widgets.text import Label, Line
+from bcdesk_ui.workspace import Workspace
+
+_KINDS = {
+    "journal": ("journal", "byte"),
+    "log": ("log", "byte"),
+    "history": ("history line", "line"),
+    "staging": ("unfinished load", "row"),
+    "deleted rows": ("flagged row", "row"),
+}
+_COLUMNS: list[Column[Purged]] = [
+    Column("Kind", lambda each: Cell(_KINDS[each.kind][0].capitalize()), 16),
+    Column("Name", lambda each: Cell(each.name), 30, 1),
+    Column("Size", lambda each: Cell(counted(each.size, _KINDS[each.kind][1])), 16, numeric=True),
+]
+
+
+def _totals(done: Purge) -> str:
+    totals = Counter[str]()
+    for each in done.purged:
+        totals[_KINDS[each.kind][0]] += each.size if each.kind in ("history", "deleted rows") else 1
+    return ", ".join(counted(number, noun) for noun, number in totals.items())
+
+
+class Purging(Part):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.grid = Grid("What is old", RowsModel(self, _COLUMNS))
+        ages = row(gap=GAP)
+        for key, default in {
+            "log_days": "10",
+            "history_days": "400",
+            "staging_days": "10",
+            "deleted_days": "for ever",
+        }.items():
+            entry = self.entry("purge", key, default)
+            ages.addLayout(column(Label(entry.accessibleName()), entry, gap=4), 1)
+        heading = row(
+            Label("Days to keep", "heading"),
+            (Line("Bookmarks, and files that bcdesk did not write, always stay.", tone="muted"), 1),
+            self.button("Purge…", self._purge),
+            self.button("Dry run", self._dry_run, "primary"),
+        )
+        self.setLayout(column(heading, ages, self.mistake, self.outcome, (framed(self.grid), 1)))
+
+    async def _dry_run(self) -> None:
+        if project := await self.to_try("look"):
+            await self._run(project, datetime.now(UTC), dry_run=True)
+
+    async def _purge(self) -> None:
+        # One moment for both, so that nothing grows old enough while the question is open.
+        project, now = await self.to_try("go on"), datetime.now(UTC)
+        if project and (listed := await self._run(project, now, dry_run=True)).purged:
+            text = f"{_totals(listed)}.\n\nDatabase: {self.workspace.database}\nThis cannot be undone."
+            if any(each.kind == "deleted rows" for each in listed.purged):
+                text += " Business Central no longer has the flagged rows, so no load brings them back."
+            if await ask(self, f"Remove what is old from {self.workspace.name}?", text, "Remove"):
+                await self._run(project, now, dry_run=False)
+
+    async def _run(self, project: Project, now: datetime, *, dry_run: bool) -> Purge:
+        self.outcome.say("muted", "Looking…" if dry_run else "Removing…")
+        self.grid.rows.set_rows([])
+        done = await in_thread(lambda control: purge(project, dry_run, now=now, control=control))
+        self.grid.rows.set_rows(done.purged)
+        nothing = "Nothing could be purged." if done.problems else "Nothing is old enough."
+        what = f"{'Would remove' if dry_run else 'Removed'} {_totals(done)}." if done.purged else nothing
+        problems = "\n".join(map(str, done.problems[:3])) + f"\nAnd {len(done.problems) - 3:,} more." * (
+            len(done.problems) > 3
+        )
+        self.outcome.say("bad" if problems else "accent" if dry_run else "good", what, problems)
+        return done
