@@ -4,14 +4,18 @@
 """
 
 import argparse
+import json
 import os
 import sqlite3
 import tempfile
 from contextlib import closing
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
+import keyring
 from driver import Driver, process_events, qt_event_loop
+from keyring.backends.null import Keyring as NoSecrets
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFont
 from PySide6.QtTest import QTest
@@ -27,8 +31,11 @@ from bcdesk_ui.frame.window import MainWindow
 from bcdesk_ui.theme import Theme
 
 IMAGES = Path(__file__).parents[2] / "docs" / "images"
-IN_THE_DOCS = dict.fromkeys(["overview", "connection", "mapping", "run", "verify", "bundle", "endpoints"], "light") | {
-    "tables": "dark"
+IN_THE_DOCS = dict.fromkeys(
+    ["overview", "connection", "mapping", "run", "verify", "bundle", "endpoints", "status", "customers"], "light"
+) | {
+    "tables": "dark",
+    "alerts": "dark",
 }
 SHOWN_FOLDER = r"C:\Projects\CRONUS"
 SIZE = (1280, 760)
@@ -60,7 +67,7 @@ def for_docs(user, theme, name):
 def for_review(folder, user, theme, name):
     # Changing the theme takes longer than the rest, so each page starts with the one that is on.
     for scheme in sorted(("light", "dark"), key=lambda each: each != theme.choice):
-        for size in ((1090, 550), (1800, 1000)):
+        for size in ((960, 500), (1800, 1000)):
             picture(user, theme, scheme, size, folder / f"{name}-{scheme}-{size[0]}.png")
 
 
@@ -245,6 +252,68 @@ def endpoints(user, folder, take):
         user.settle()
 
 
+def operations(user, folder, take):
+    with DemoServer(rows=2000) as bc:
+        project = write_project(folder, bc.url, bc.companies)
+        user.window.opener.release()
+        user.window.opener.open(project.folder)
+        user.see("Ready to load")
+        user.click("Run load")
+        user.run_ends("Done")
+        bc.steps([{"do": "permission", "table": 23, "access": "deny"}])
+        user.runs("Run sync", "Partly done")
+        bc.steps([{"do": "modify", "table": 17, "view": "WHERE(Field1=1(1..640))", "fields": {"7": "Closing"}}])
+        user.click("Operations")
+        user.fill("Most waiting", "500")
+        user.click("Check now")
+        take("status")
+        user.click("Alerts")
+        user.fill("Push to", "../Fleet")
+        user.click("Push now")
+        user.click("Save and push")
+        user.see("Pushed")
+        for name, text in {
+            "To": "it@example.com",
+            "Mail server": "smtp.example.com",
+            "Teams address": "https://example.com/hook",
+        }.items():
+            user.fill(name, text)
+        take("alerts")
+        for tab, button in (("Logs", "Show all"), ("Purge", "Dry run"), ("After a run", "Try it")):
+            user.click(tab)
+            user.click(button)
+            take(tab.lower().replace(" ", "-"))
+        customers(user, folder.parent / "Fleet", take)
+        user.window.opener.release()
+        user.click("Customers")
+        take("customers-alone")
+        user.click("Back")
+
+
+def customers(user, fleet, take):
+    own = next(fleet.iterdir())
+    report = json.loads(own.read_text())
+    own.write_text(json.dumps(report | {"host": "CRONUS-SQL"}))
+    for name, minutes, concerns in (
+        ("Fabrikam", 4400, []),
+        ("Litware", 9, ["secret.expiring"]),
+        ("Adatum", 3, []),
+        ("Contoso", 12, []),
+    ):
+        at = (datetime.now(UTC) - timedelta(minutes=minutes)).isoformat()
+        changes = {
+            "project": name,
+            "host": f"{name.upper()}-BI",
+            "environment": "Production",
+            "at": at,
+            "oldest_data": at,
+        }
+        changes |= {"concerns": concerns, "states": {"current": 24}}
+        (fleet / f"{name}.bcdesk-health.json").write_text(json.dumps(report | changes))
+    user.click("Customers")
+    take("customers")
+
+
 def empty(user, folder, take):
     user.click("New project")
     user.fill("Customer", "Contoso")
@@ -261,6 +330,7 @@ def main():
     parser.add_argument("--review", type=Path, metavar="DIR")
     review = parser.parse_args().review
     (review or IMAGES).mkdir(parents=True, exist_ok=True)
+    keyring.set_keyring(NoSecrets())
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     os.environ.setdefault("QT_SCALE_FACTOR", "1" if review else "1.5")
     app = QApplication([])
@@ -275,6 +345,7 @@ def main():
         user.window.show()
         take = partial(for_review, review, user, theme) if review else partial(for_docs, user, theme)
         take("welcome")
+        operations(user, Path(scratch, "Operations"), take)
         endpoints(user, Path(scratch, "Endpoints"), take)
         user.window.opener.release()
         with_data(user, bc, project, take)
