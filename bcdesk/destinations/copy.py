@@ -19,7 +19,7 @@ from bcdesk.destinations.shape import WHOLE_KINDS, Shape
 from bcdesk.destinations.target import Target
 from bcdesk.model.destination import Bookmark, CompanyRecord, Displaces, Figures
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.layout import COMPANY_COLUMN, Range, Row
+from bcdesk.model.layout import COMPANY_COLUMN, Range, Row, versions
 from bcdesk.model.tables import ROW_VERSION, Field
 
 _ENDS: tuple[Any, ...] = (sa.func.min, sa.func.max)
@@ -77,9 +77,9 @@ class SqlCopy:
 
     def count_strays(self) -> int:
         version, session = self._column(ROW_VERSION), self.session
-        return session.read(
-            lambda: sum(session.count(self.shape, *self.where(), each) for each in (version.is_(None), version < 0))
-        )
+        # SQLite lets text into the column, and sorts it above every number.
+        outside = (version.is_(None), version < 0, version > versions().high)
+        return session.read(lambda: sum(session.count(self.shape, *self.where(), each) for each in outside))
 
     def index_ids(self) -> None:
         if self.is_staging:

@@ -16,6 +16,11 @@ def bare_staging(target: Target) -> Shape:
     return replace(target.staging, indexes=tuple(each for each in target.staging.indexes if not each.unique))
 
 
+def id_index(target: Target) -> Index | None:
+    """The one that `bare_staging` leaves out."""
+    return next((each for each in target.staging.indexes if each.unique), None)
+
+
 def is_missing(session: Session, shape: Shape, index: Index) -> bool:
     """Within a transaction, as is `add_missing`."""
     return not session.link.has_index(shape, derived_name(index.role, shape.name))
@@ -28,8 +33,7 @@ def add_missing(session: Session, shape: Shape, index: Index | None) -> None:
 
 def index_staging(session: Session, target: Target) -> None:
     """Of a record that was renamed, and so read under two keys, the newer row stays."""
-    shape = target.staging
-    unique = next((each for each in shape.indexes if each.unique), None)
+    shape, unique = target.staging, id_index(target)
     if not (unique and session.read(lambda: is_missing(session, shape, unique))):
         return
 

@@ -6,6 +6,7 @@ from bcdesk.destinations.books import Books
 from bcdesk.destinations.changes import plan
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.destinations.dialect import Dialect
+from bcdesk.destinations.indexes import id_index
 from bcdesk.destinations.shape import Shape
 from bcdesk.destinations.table import staging_fits
 from bcdesk.destinations.target import place
@@ -44,5 +45,7 @@ def statements_for(
             statements.append(dialect.create_index(target.live, index))
         if not staging_fits(dialect, found := inspect(target.staging), target.staging):
             statements += (dialect.drop(found) if found else []) + dialect.create(target.staging)
+        elif destination and (ids := id_index(target)) and not destination.has_index(target.staging, ids):
+            statements.append(dialect.create_index(target.staging, ids))  # Another account began a load.
         shapes += [target.live, target.staging]
     return statements + dialect.grants(user, shapes)

@@ -9,7 +9,7 @@ from bcdesk.destinations.changes import Changes, plan
 from bcdesk.destinations.copy import SqlCopy
 from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.foreign import sampler
-from bcdesk.destinations.indexes import add_missing, bare_staging, is_missing
+from bcdesk.destinations.indexes import add_missing, bare_staging, id_index, is_missing
 from bcdesk.destinations.records import TableRecord, read_records, write_record
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.shape import Shape
@@ -57,6 +57,8 @@ class SqlTable:
         index = self.target.version_index
         self._lacks_index = bool(existing and index and self._may_change and is_missing(self.session, existing, index))
         self._staging = link.inspect(self.where.schema, self.target.staging.name)
+        ids = None if self._may_change else id_index(self.target)
+        self._lacks_id_index = bool(self._staging and ids and is_missing(self.session, self._staging, ids))
 
     def require_rights(self) -> None:
         """Called before a load, so that hours of reading are not wasted."""
@@ -75,6 +77,7 @@ class SqlTable:
                 "To go ahead, run again with --confirm.",
             )
         needed = self.changes.described + [f"create {self.target.staging}"] * (not self.staging_fits)
+        needed += [f"index {self.target.staging}"] * self._lacks_id_index
         if needed and not self._may_change:
             raise BcdeskError(
                 "sql.permission",

@@ -25,13 +25,17 @@ def look_up_unconfirmed(writer: Writer) -> None:
 
 
 def look_up_strays(writer: Writer) -> None:
-    """Rows that another program wrote with no version, or a negative one, lie outside every count."""
+    """Rows that another program wrote with a version that BC cannot have given lie outside every count."""
     with IdSet() as strays:
         for rows in writer.copy.scan([SYSTEM_ID, ROW_VERSION]):
-            strays.add(system_id for system_id, version in rows if system_id and (version is None or version < 0))
+            strays.add(system_id for system_id, version in rows if system_id and not _is_version(version))
         for ids in strays:
             writer.look_up(ids)
     writer.delete_gone()
+
+
+def _is_version(value: object) -> bool:
+    return isinstance(value, int) and value >= 0
 
 
 def compare_pairs(writer: Writer, keys: Sequence[Range] = ()) -> None:

@@ -1,10 +1,12 @@
 """What `bcdesk ddl` prints is all that an account with no create rights needs."""
 
 import json
+import threading
 import uuid
 
 import pytest
 
+from bcdesk.model.errors import ExitCode
 from tests.support.databases import on
 from tests.support.site import modify, problem
 
@@ -111,3 +113,21 @@ def test_the_script_for_sql_server_needs_no_server(site, cli, tsql):
     assert "PRIMARY KEY NONCLUSTERED ([_company], " in result.stdout
     assert "DELETE ON [dbo].[bcdesk_stage_Customer] TO [CONTOSO\\bc]]copy]\nGO\n" in result.stdout
     tsql.statements.update(filter(str.strip, result.stdout.split("\nGO\n")))
+
+
+@on("postgres", "sqlserver")
+def test_that_account_can_finish_a_load_that_the_owner_began(site, clerk, cli, monkeypatch):
+    site.copy(site.customers())
+    as_clerk = site.project.settings.destination.connect
+    site.change("destination", connect=site.database.connect)
+    stop = threading.Event()
+    site.before("Rows", stop.set)
+    with monkeypatch.context() as as_owner:
+        as_owner.setenv("BCDESK_DESTINATION_SECRET", site.database.password)
+        site.load(stop=stop, expect=ExitCode.CANCELLED)
+        run_script(site, cli, "--user", clerk)
+    site.change("destination", connect=as_clerk)
+
+    site.load()
+
+    assert site.differences() == []

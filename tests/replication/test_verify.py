@@ -37,6 +37,15 @@ def plant(site, code, version=5):
     )
 
 
+@on("sqlite")
+@pytest.mark.parametrize("version", ["", "abc", -1])
+def test_sync_removes_a_foreign_row_whatever_stands_for_its_version(customers, version):
+    plant(customers, "FAKE", version)
+
+    assert customers.sync().figures.deleted == 1
+    assert customers.differences() == []
+
+
 def named(verdict):
     return sorted((each.kind, *each.key) for each in verdict.differences)
 
