@@ -18,6 +18,7 @@ from bcdesk.project import (
     document,
 )
 
+OPERATIONS = ("monitor", "alerts", "purge", "after")
 DOCS = Path(__file__).parents[2] / "docs"
 COMMANDS, PROJECT = ((DOCS / name).read_text("utf-8") for name in ("commands.md", "project.md"))
 
@@ -53,12 +54,13 @@ def test_every_command_is_documented_with_exactly_its_options(name, command):
         ("`[[tables]]`", TableSettings),
         ("`[[schedules]]`", ScheduleSettings),
         ("`[bundle]`", BundleSettings),
+        *((f"`[{name}]`", Settings.model_fields[name].annotation) for name in OPERATIONS),
     ],
 )
 def test_every_project_key_is_documented_under_its_section(heading, section):
     table = PROJECT.partition(f"| {heading}")[2].partition("\n\n")[0]
     keys = {field.alias or name for name, field in section.model_fields.items()}
-    keys -= {"source", "destination", "tables", "schedules", "bundle"} if section is Settings else set()
+    keys -= {"source", "destination", "tables", "schedules", "bundle", *OPERATIONS} if section is Settings else set()
     assert set(re.findall(r"(?m)^\| `(\w+)`", table)) == keys
 
 

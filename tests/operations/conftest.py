@@ -1,0 +1,92 @@
+"""A real SMTP server and a real web server on loopback, and a loaded project that tells them."""
+
+import json
+import socket
+import ssl
+from contextlib import ExitStack
+from email import message_from_bytes, policy
+
+import pytest
+import trustme
+from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
+
+from bcdesk.runs.secret_places import place_of, store_secret
+from tests.bc.conftest import serving
+
+MAIL_PASSWORD = "mail-Pw-9Zk4qT"
+
+
+class Mailbox:
+    def __init__(self):
+        self.messages = []
+
+    async def handle_DATA(self, server, session, envelope):
+        self.messages.append(message_from_bytes(envelope.content, policy=policy.default))
+        return "250 OK"
+
+    @property
+    def subjects(self):
+        return [message["Subject"].partition(": ")[2] for message in self.messages]
+
+
+@pytest.fixture
+def mail(site, vault, tmp_path):
+    """Starts a server that demands TLS and a sign-in, and points the project at it."""
+    issuer, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    issuer.issue_cert("127.0.0.1").configure_cert(tls)
+    issuer.cert_pem.write_to_path(tmp_path / "issuer.pem")
+
+    def judge(server, session, envelope, mechanism, given):
+        return AuthResult(success=given.password.decode() == MAIL_PASSWORD, handled=False)
+
+    def start(security="starttls"):
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        how = {"ssl_context": tls, "auth_require_tls": False} if security == "tls" else {"tls_context": tls}
+        controller = Controller(box := Mailbox(), "127.0.0.1", port, authenticator=judge, **how)
+        controller.start()
+        stack.callback(controller.stop)
+        server = {"smtp_host": "127.0.0.1", "smtp_port": port, "smtp_security": security, "smtp_user": "a@example.com"}
+        site.change("alerts", mail_to=("it@example.com",), **server)
+        site.change("source", ca_file=str(tmp_path / "issuer.pem"))
+        store_secret(place_of(site.project, "mail"), MAIL_PASSWORD)
+        return box
+
+    with ExitStack() as stack:
+        yield start
+
+
+@pytest.fixture
+def hooks(site, vault):
+    with serving(lambda request: (server.status, f"echo {request.path}")) as server:
+        server.status = 200
+
+        def add(kind, token="token"):
+            store_secret(place_of(site.project, kind), f"{server.url}/{kind}/{token}")
+            listed = site.project.settings.alerts.webhooks
+            site.change("alerts", **{"heartbeat": True} if kind == "heartbeat" else {"webhooks": (*listed, kind)})
+
+        server.add = add
+        server.got = lambda kind: [
+            json.loads(r.body or "{}") for r in server.requests if r.path.startswith(f"/{kind}/")
+        ]
+        yield server
+
+
+@pytest.fixture
+def run(site, cli):
+    def invoke(*arguments, expect=0):
+        result = cli(*arguments, "--json", "--project", site.project.folder)
+        assert result.exit_code == expect, result.output
+        return json.loads(result.stdout)
+
+    return invoke
+
+
+@pytest.fixture
+def loaded(site):
+    site.copy(site.customers())
+    site.load()
+    return site

@@ -1,0 +1,154 @@
+from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+from bcdesk.model.errors import InputError
+from bcdesk.ops.watching import aftermath
+from bcdesk.ops.watching.status import check_status
+from bcdesk.project import document
+from bcdesk.runs.secret_places import place_of
+from tests.support.databases import on
+from tests.support.windows import on_z, wine  # noqa: F401
+
+# aiosmtpd warns about its own use of an old attribute.
+pytestmark = [on("sqlite"), pytest.mark.filterwarnings("ignore:Session.login_data:DeprecationWarning")]
+
+
+def watch(site, **later):
+    aftermath.spread(site.project, check_status(site.project, datetime.now(UTC) + timedelta(**later)))
+
+
+def test_a_stopped_schedule_gives_exactly_one_alert_and_one_recovery(loaded, mail, hooks, run):
+    box = mail()
+    hooks.add("webhook")
+    for minutes in range(0, 6 * 60, 15):
+        watch(loaded, minutes=minutes)
+    assert box.subjects == ["needs attention"]
+    assert '"Sync" has not started' in box.messages[0].get_content()
+
+    run("sync", "--schedule", "sync")
+    run("status", "--schedule", "status")
+    run("sync")
+
+    assert box.subjects == ["needs attention", "recovered"]
+    assert [each["event"] for each in hooks.got("webhook")] == ["problem", "recovery"]
+
+
+def test_a_lasting_problem_is_recalled_each_day(loaded, hooks):
+    hooks.add("webhook")
+    for hours in (2, 12, 25, 27, 40, 52):
+        watch(loaded, hours=hours)
+
+    assert [each["event"] for each in hooks.got("webhook")] == ["problem", "reminder", "reminder"]
+
+
+def test_an_expiring_secret_is_told_at_30_14_and_7_days(loaded, hooks):
+    hooks.add("webhook")
+    for days in (40, 30, 29, 15, 14, 8, 7, 1):
+        loaded.change("source", secret_expires=date.today() + timedelta(days))  # noqa: DTZ011 - this machine's calendar
+        watch(loaded)
+
+    assert [each["lines"][0].split(", in ")[1][:2].strip() for each in hooks.got("webhook")] == ["30", "14", "7"]
+
+
+def test_a_check_that_could_not_be_made_gives_no_recovery(loaded, hooks, run):
+    hooks.add("webhook")
+    loaded.bc.faults([{"kind": "status", "status": 401}])
+    run("status", "--notify", expect=3)
+    run("status", "--notify", "--offline")
+
+    assert [each["event"] for each in hooks.got("webhook")] == ["problem"]
+
+
+def test_a_failed_alert_fails_no_run_shows_in_status_and_is_sent_later(loaded, hooks, mail, run):
+    box = mail()
+    hooks.add("slack")
+    hooks.add("heartbeat")
+    hooks.status = 500
+    loaded.change("source", secret_expires=date.today())  # noqa: DTZ011 - this machine's calendar
+
+    run("sync")
+
+    whats = [each["what"] for each in run("status", expect=3)["concerns"] if each["code"] == "alert.failed"]
+    assert sorted(what.split(".")[0] for what in whats) == ["Nothing reaches heartbeat", "Nothing reaches slack"]
+    hooks.status = 200
+    run("sync")
+    assert "expires" in hooks.got("slack")[-1]["text"]
+    assert sum("expires" in m.get_content().split("Still:")[0] for m in box.messages) == 1
+    assert [each["code"] for each in run("status", expect=3)["concerns"]] == ["secret.expiring"]
+
+
+def test_the_heartbeat_follows_only_a_good_run(loaded, hooks, run):
+    hooks.add("heartbeat")
+    run("sync")
+    loaded.steps({"do": "permission", "table": 18, "access": "deny"})
+    run("sync", expect=1)
+
+    assert len(hooks.got("heartbeat")) == 1
+
+
+@pytest.mark.parametrize("security", ["starttls", "tls"])
+def test_a_test_goes_every_way_and_names_stay_text(loaded, hooks, mail, run, security):
+    box = mail(security)
+    for kind in ("teams", "slack"):
+        hooks.add(kind)
+    loaded.change(name="Łódź <!channel>\nBcc: x@example.com")
+
+    assert [each["problem"] for each in run("alerts", "test")["channels"]] == [None] * 3
+    assert (box.messages[0]["Bcc"], "Łódź" in box.messages[0]["Subject"]) == (None, True)
+    assert "&lt;!channel&gt;" in hooks.got("slack")[0]["text"]
+    assert hooks.got("teams")[0]["attachments"][0]["content"]["type"] == "AdaptiveCard"
+
+
+def test_a_wrong_mail_password_and_an_untrusted_server_are_named(loaded, mail, run):
+    box = mail()
+    place_of(loaded.project, "mail").store("wrong-password")
+    assert "refused the sign-in" in run("alerts", "test", expect=1)["channels"][0]["problem"]["what"]
+    loaded.change("source", ca_file="")
+    assert "certificate" in run("alerts", "test", expect=1)["channels"][0]["problem"]["what"].lower()
+    assert box.messages == []
+
+
+@pytest.mark.parametrize(
+    ("section", "said"),
+    [
+        ({"alerts": {"webhooks": ["https://hooks.example/abc123"]}}, "is a secret"),
+        ({"alerts": {"mail_to": "it@example.com"}}, "needs smtp_host"),
+        ({"alerts": {"mail_to": "IT <it@example.com>", "smtp_host": "h"}}, "plain address"),
+        ({"alerts": {"smtp_user": "a", "smtp_security": "none"}}, "unencrypted"),
+        ({"monitor": {"fleet": "Server=s;UID=u;PWD=abc123"}}, "must not hold a password"),
+        ({"schedules": [{"name": "P", "command": "purge", "at": "02:00", "tables": [18]}]}, "does not take"),
+    ],
+)
+def test_a_wrong_setting_is_refused_without_quoting_it(site, section, said):
+    with pytest.raises(InputError, match=said) as refused:
+        document.validate(site.project.settings.model_dump() | section, "The project")
+
+    assert "abc123" not in str(refused.value)
+
+
+def test_an_address_that_would_travel_unencrypted_is_not_stored(site, cli, vault):
+    result = cli("secret", "slack", "--project", site.project.folder, input="http://hooks.example/abc123")
+
+    assert (result.exit_code, vault, "abc123" in result.output) == (2, {}, False)
+
+
+IN_WINDOWS = """
+import pathlib, sys, types
+for name in ("bcdesk", "bcdesk.project", "bcdesk.ops", "bcdesk.ops.watching"):  # Past imports that need pydantic.
+    sys.modules[name] = types.ModuleType(name)
+    sys.modules[name].__path__ = [str(pathlib.Path(sys.argv[1]).joinpath(*name.split(".")))]
+sys.modules["bcdesk.project"].Project = object
+from bcdesk.ops.watching import event_log
+event_log.write("failed", "Cronus: the sync failed")
+print(event_log.is_wanted(None))
+"""
+
+
+def test_windows_takes_an_event(site, wine, tmp_path):  # noqa: F811
+    (script := tmp_path / "event.py").write_text(IN_WINDOWS)
+
+    done = wine.run(wine.python, on_z(script), on_z(Path(__file__).parents[2]), WINEDEBUG="-all,err+eventlog")
+
+    assert (done.stdout.strip(), "Cronus: the sync failed" in done.stderr) == ("True", True)
