@@ -62,9 +62,9 @@ def set_schedule(name: str, folder: Path, as_json: bool, **options: Any) -> None
     changes = {key: value for key, value in options.items() if value not in (None, ())}
     changes |= {key: tuple(filter(None, value)) for key, value in changes.items() if isinstance(value, tuple)}
     settings = timetable.with_schedule(project.settings, name, changes)
-    known = set(timetable.mistakes(project.settings))
+    known = {each.what for each in timetable.mistakes(project.settings)}
     for mistake in timetable.mistakes(settings):
-        if mistake not in known:
+        if mistake.what not in known:
             raise InputError(mistake.code, mistake.what, mistake.next_step)
     _show(project.save(settings).settings, as_json, _NEXT)
 

@@ -52,12 +52,14 @@ def after(folder: Path, as_json: bool) -> None:
     """Run the SQL statement and the command of [after] now, to try them."""
     from bcdesk.model.control import Control
     from bcdesk.project import Project
+    from bcdesk.project.timetable import require_after_schedules
     from bcdesk.runs.after import run_after
 
     project = Project.open(folder)
     ran = [key for key in ("sql", "command") if getattr(project.settings.after, key)]
     if not ran:
         raise InputError("after.none", "The project has nothing to do after a run.", "Set command or sql in [after].")
+    require_after_schedules(project.settings)
     with stopped_by_signals() as stop:
         run_after(project, Control(stop=stop))
     if as_json:

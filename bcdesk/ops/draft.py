@@ -15,13 +15,14 @@ from bcdesk.mapping import MappingFile
 from bcdesk.mapping.editing import Editable
 from bcdesk.model.errors import InputError
 from bcdesk.model.names import same_name
-from bcdesk.model.tables import TableSummary
 from bcdesk.ops.setup import company_in
+from bcdesk.ops.table_choice import TableChoice
 from bcdesk.project import BundleSettings, Project, ScheduleSettings, Settings, TableSettings, document
 from bcdesk.project.address import Address
 from bcdesk.project.mappings import MappingEdit
 from bcdesk.project.operations import AfterSettings, AlertSettings, MonitorSettings, PurgeSettings
-from bcdesk.runs.browsing import new_entry
+
+__all__ = ["Draft", "TableChoice"]
 
 _SECTIONS = ("bundle", "monitor", "alerts", "purge", "after")
 _DESTINATION_KEYS = ("connect", "schema_name", "schema_per_company")
@@ -272,37 +273,3 @@ def _merged(old: dict[object, Any], mine: dict[object, Any], theirs: dict[object
     """Entry by entry. Where both have changed one, mine stands."""
     chosen = ((theirs if mine.get(key) == old.get(key) else mine).get(key) for key in mine | theirs)
     return tuple(entry for entry in chosen if entry)
-
-
-class TableChoice:
-    """Ticks and unticks tables. An entry that is ticked again comes back whole, and in its old place."""
-
-    def __init__(self) -> None:
-        self._aside: dict[int, list[TableSettings]] = {}
-        self._places: dict[TableSettings, int] = {}
-
-    def untick(self, listed: Iterable[TableSettings], number: int) -> tuple[TableSettings, ...]:
-        listed = self._placed(listed)
-        if entries := [entry for entry in listed if entry.number == number]:
-            self._aside[number] = entries
-        return tuple(entry for entry in listed if entry.number != number)
-
-    def tick(
-        self, listed: Iterable[TableSettings], table: TableSummary, catalog: Mapping[int, TableSummary]
-    ) -> tuple[TableSettings, ...]:
-        listed = self._placed(listed)
-        if any(entry.number == table.id for entry in listed):
-            return listed
-        entries = self._aside.pop(table.id, None)
-        if not entries:
-            others = (*listed, *(entry for each in self._aside.values() for entry in each))
-            # An entry with no output goes by its table's name, which is then taken as well.
-            named = (e if e.output or e.number not in catalog else new_entry(catalog[e.number], ()) for e in others)
-            entries = [new_entry(table, named)]
-        return tuple(sorted(self._placed((*listed, *entries)), key=self._places.__getitem__))
-
-    def _placed(self, listed: Iterable[TableSettings]) -> tuple[TableSettings, ...]:
-        listed = tuple(listed)
-        for entry in listed:
-            self._places.setdefault(entry, len(self._places))
-        return listed

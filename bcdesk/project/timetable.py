@@ -1,6 +1,7 @@
 """A project's schedules taken together: finding one, changing one, and what they leave out."""
 
 from collections.abc import Iterator, Mapping
+from itertools import count
 from typing import Any
 from urllib.parse import unquote
 
@@ -8,6 +9,7 @@ from bcdesk.model.errors import InputError, Problem
 from bcdesk.model.hints import did_you_mean
 from bcdesk.model.names import same_name, slug
 from bcdesk.project import document
+from bcdesk.project.operations import AfterSettings
 from bcdesk.project.schedules import ScheduleSettings, local_now
 from bcdesk.project.settings import BundleSettings, Settings, SourceSettings, TableSettings
 
@@ -50,14 +52,32 @@ def with_entry(
 def with_schedule(settings: Settings, name: str, changes: Mapping[str, Any]) -> Settings:
     """Changes the schedule of that name, or adds it."""
     old = _called(settings, name)
-    schedules, _ = with_entry(settings, old, {**(old.model_dump() if old else {"name": name}), **changes})
-    return settings.model_copy(update={"schedules": schedules})
+    schedules, new = with_entry(settings, old, {**(old.model_dump() if old else {"name": name}), **changes})
+    return settings.model_copy(update={"schedules": schedules, "after": after_renaming(settings.after, old, new)})
+
+
+def after_renaming(after: AfterSettings, old: ScheduleSettings | None, new: ScheduleSettings) -> AfterSettings:
+    """[after] goes on following a schedule whose name changes."""
+    names = (new.name if old and slug(name) == old.id != new.id else name for name in after.schedules)
+    return after.model_copy(update={"schedules": tuple(names)})
+
+
+def with_status_check(settings: Settings) -> tuple[tuple[ScheduleSettings, ...], ScheduleSettings]:
+    """As `with_entry`. A status schedule that is switched off is switched on, or else one is added."""
+    if paused := next((each for each in settings.timetable if each.command == "status"), None):
+        return with_entry(settings, paused, paused.model_dump() | {"enabled": True})
+    names = (f"Status {number}" if number > 1 else "Status" for number in count(1))
+    name = next(each for each in names if not _called(settings, each))
+    return with_entry(settings, None, {"name": name, "command": "status", "every": "15m"})
 
 
 def without_schedule(settings: Settings, name: str) -> Settings:
     old = find_schedule(settings, name)
     if len(settings.timetable) == 1:
         raise InputError("schedule.last", f'"{old.name}" is the only schedule.', "Add another first, or switch it off.")
+    if old.id in map(slug, settings.after.schedules):
+        what = f'The work after a run waits for "{old.name}".'
+        raise InputError("after.schedule", what, "Take it out of the schedules of [after] first.")
     return settings.model_copy(update={"schedules": tuple(each for each in settings.timetable if each != old)})
 
 
@@ -82,8 +102,27 @@ def limit_of(bundle: BundleSettings, schedule: ScheduleSettings) -> int:
     return schedule.limit * (bundle.style != "classic" or bool(schedule.time_limit))
 
 
+def after_mistake(settings: Settings) -> Problem | None:
+    """A name that no run can have. A schedule that is only switched off is no mistake."""
+    copying = {each.id: each.name for each in settings.timetable if each.command in ("sync", "load")}
+    for name in settings.after.schedules:
+        if slug(name) not in copying:
+            return Problem(
+                "after.schedule",
+                f'No schedule called "{name}" syncs or loads, but the work after a run waits for it.',
+                f"{did_you_mean(name, copying.values())}Those that do: {'; '.join(copying.values()) or 'none'}.",
+            )
+    return None
+
+
+def require_after_schedules(settings: Settings) -> None:
+    if mistake := after_mistake(settings):
+        raise InputError(mistake.code, mistake.what, mistake.next_step)
+
+
 def mistakes(settings: Settings) -> Iterator[Problem]:
-    """What would make a scheduled run fail before it copies anything."""
+    """What would make a scheduled run fail."""
+    yield from filter(None, [after_mistake(settings)])
     companies = settings.source.companies
     for schedule in settings.timetable:
         tables = [name for name in schedule.tables if not any(is_table(entry, name) for entry in settings.tables)]

@@ -8,15 +8,17 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
-from bcdesk.journal import RunState
+from bcdesk.journal import RunFiles, RunState
 from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError, Cancelled
 from bcdesk.model.names import slug
 from bcdesk.project import Project
 from bcdesk.project.schedules import in_words, minutes_in
+from bcdesk.project.timetable import require_after_schedules
+from bcdesk.runs import owed
 from bcdesk.runs.connect import open_destination
 from bcdesk.runs.launch import detached
 from bcdesk.runs.request import RunRequest
@@ -25,20 +27,41 @@ from bcdesk.runs.secret_places import Scrubber
 SECONDS_IN_A_MINUTE = 60.0
 
 
+def watching(project: Project, files: RunFiles, state: RunState) -> AbstractContextManager[None]:
+    """Goes around the copying, so that its changes are followed later if they cannot be now."""
+    after = project.settings.after
+    return owed.noting_changes(files, state) if after.sql or after.command else nullcontext()
+
+
+def follow(project: Project, request: RunRequest, state: RunState, control: Control) -> None:
+    """Does what is due at the end of a run. A misspelt schedule fails it only here, so the tables are still copied."""
+    after = project.settings.after
+    if not (after.sql or after.command):
+        return
+    if _has_copied(request, state):
+        require_after_schedules(project.settings)
+    if is_due(project, request, state):
+        with owed.settling(project.logs):
+            run_after(project, control, has_copied=True)
+
+
+def _has_copied(request: RunRequest, state: RunState) -> bool:
+    """A table that was busy in another run has not succeeded."""
+    return request.command != "verify" and all(unit.status == "done" for unit in state.units.values())
+
+
 def is_due(project: Project, request: RunRequest, state: RunState) -> bool:
-    """`request` is in full. A table that was busy in another run has not succeeded."""
-    after, figures = project.settings.after, state.figures
-    if request.command == "verify" or any(unit.status != "done" for unit in state.units.values()):
-        return False
-    if after.only_if_changed and not (figures.inserted or figures.updated or figures.deleted):
+    """`request` is in full."""
+    after = project.settings.after
+    if not _has_copied(request, state) or (after.only_if_changed and not owed.notes(project.logs)):
         return False
     if after.schedules:
         return bool(request.schedule) and slug(request.schedule) in map(slug, after.schedules)
     return not (request.tables or request.companies)
 
 
-def run_after(project: Project, control: Control) -> None:
-    """Neither text is logged, since a person may have put a token in it."""
+def run_after(project: Project, control: Control, *, has_copied: bool = False) -> None:
+    """A trial, unless `has_copied`. Neither text is logged, since a person may have put a token in it."""
     after = project.settings.after
     minutes = minutes_in(after.time_limit or "10m")
     for what, text, do in (("SQL statement", after.sql, _statement), ("command", after.command, _command)):
@@ -54,9 +77,12 @@ def run_after(project: Project, control: Control) -> None:
                 if isinstance(error, TimeoutError)
                 else getattr(error, "what", error)
             )
+            said = Scrubber(project)(str(said))
+            if not has_copied:
+                raise BcdeskError("after.failed", f"The {what} failed. {said}", "Correct it, and try again.") from None
             raise BcdeskError(
                 "after.failed",
-                f"The tables are up to date, but the {what} in [after] failed. {Scrubber(project)(str(said))}",
+                f"The tables are up to date, but the {what} in [after] failed. {said}",
                 "Correct it, and try it with `bcdesk after`.",
             ) from None
         control.info(f"Ran the {what} in [after].")

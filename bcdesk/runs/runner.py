@@ -47,11 +47,11 @@ def run(
         try:
             opened = project if isinstance(project, Project) else Project.open(folder)
             with as_scheduled(opened.settings, request, control) as in_full:
-                errors = _run(opened, in_full, control)
+                with after.watching(opened, files, state):
+                    errors = _run(opened, in_full, control)
                 if any(unit.status == "cancelled" for unit in state.units.values()):
                     raise Cancelled
-                if after.is_due(opened, in_full, state):
-                    after.run_after(opened, control)
+                after.follow(opened, in_full, state, control)
         except Cancelled:
             control.report(RunFinished("cancelled", ExitCode.CANCELLED))
         except Exception as caught:

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from bcdesk.bc.failures import hide
 from bcdesk.destinations.link import Server
@@ -12,6 +12,7 @@ from bcdesk.destinations.servers import server_of
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.project import Project
 from bcdesk.project.address import Address
+from bcdesk.project.identity import ProjectSecret
 from bcdesk.project.secrets import DEMO_SECRET, Secret
 from bcdesk.runs.passwords import destination_secret
 
@@ -30,6 +31,10 @@ def fleet_server(folder: Path, place: str) -> Server | None:
     return server_of(place, folder) if re.search("(?i)://|(^|;) *(server|data source) *=", place) else None
 
 
+def fleet_secret(server: Server) -> Secret:
+    return Secret("fleet", server.user or "the database", server.host)
+
+
 def place_of(project: Project, kind: Any) -> Secret:
     settings = project.settings
     if kind == "source":
@@ -37,7 +42,7 @@ def place_of(project: Project, kind: Any) -> Secret:
     if kind == "destination":
         return destination_secret(project)
     if kind in ADDRESSES:
-        return Secret(kind, f"the {kind} address", settings.source.url)
+        return ProjectSecret(kind, f"the {kind} address", str(project.folder))
     if kind == "mail" and settings.alerts.smtp_user:
         return Secret(kind, settings.alerts.smtp_user, settings.alerts.smtp_host)
     if (
@@ -45,7 +50,7 @@ def place_of(project: Project, kind: Any) -> Secret:
         and (server := fleet_server(project.folder, settings.monitor.fleet))
         and server.password_use != "none"
     ):
-        return Secret(kind, server.user or "the database", server.host)
+        return fleet_secret(server)
     step = (
         "Set smtp_user in [alerts] first." if kind == "mail" else "Name a database with a user as fleet in [monitor]."
     )
@@ -77,8 +82,18 @@ def store_secret(place: Secret, value: str) -> None:
     place.store(require_address(value) if place.kind in ADDRESSES else value)
 
 
+def _tokens_in(text: str) -> set[str]:
+    """What may be a key in a command or a statement. Plain names stay, since an error is of no use without them."""
+    words = re.findall(r"[\w+%~-]{12,}", text) + re.findall(r"[A-Za-z0-9+/]{20,}=+", text)
+    found = {word for word in words if re.search(r"\d", word) or re.search("[A-Za-z]{24}", word)}
+    for rest in re.findall(r"""(?i)https?://[^/?\s"']+([^\s"']*)""", text):
+        found |= {*re.findall("[^/?&=]{16,}", rest), *re.findall("=([^&]{12,})", rest)}
+    found |= set(re.findall(r"""(?i)(?:key|token|secret|password|code)["']?[ :=]+N?["']?([\w.+/~=-]{12,})""", text))
+    return found | set(map(unquote, found))
+
+
 class Scrubber:
-    """Takes out the secrets that this account can read, and whatever is written like one."""
+    """Takes out the secrets that this account can read, the tokens in [after], and whatever is written like one."""
 
     def __init__(self, project: Project | None) -> None:
         self._secrets: set[str] = set()
@@ -91,6 +106,8 @@ class Scrubber:
             self._secrets |= {
                 server_of(project.settings.destination.connect, project.folder).password if project else ""
             }
+        if project:
+            self._secrets |= _tokens_in(f"{project.settings.after.command}\n{project.settings.after.sql}")
         self._secrets -= {"", DEMO_SECRET}
         self._secrets |= {each.replace("\\", "\\\\").replace('"', '\\"') for each in self._secrets}
 

@@ -180,8 +180,8 @@ def test_it_can_wait_for_a_change_or_for_one_schedule(loaded):
     keys = loaded.bc.rows(18, [1])
     loaded.steps(delete(18, keys[0]))
     loaded.sync()
+    assert not loaded.project.path("ran").exists()
     loaded.sync(schedule="night")
-    loaded.steps(delete(18, keys[1]))
     loaded.sync(schedule="night")
 
     assert loaded.project.path("ran").read_text().split() == ["x"]

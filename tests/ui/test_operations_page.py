@@ -10,7 +10,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QPlainTextEdit
 
 from bcdesk.journal import list_runs
-from bcdesk.project import Project
+from bcdesk.project import Project, ScheduleSettings
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
 from bcdesk.runs.secret_places import place_of
@@ -301,3 +301,22 @@ def test_the_navigation_fits_the_smallest_window_with_unsaved_changes(start, led
     sidebar = user.find(QAbstractButton, "Customers").parentWidget()
 
     assert sidebar.minimumSizeHint().height() <= sidebar.height() < user.window.height() == 500
+
+
+def test_the_schedule_that_is_waited_for_cannot_get_lost(start, ledger):
+    schedules = (ScheduleSettings(name="Night", at="02:00"), ScheduleSettings(name="Day", every="1h"))
+    user = on_tab(start, ledger.save(ledger.settings.model_copy(update={"schedules": schedules})), "After a run")
+    user.fill("Only after", "Nigt")
+    user.click("Save")
+    user.see("Those that do: Night; Day.")
+    assert saved(ledger).after.schedules == ()
+    user.fill("Only after", "Night")
+    user.click("Schedule")
+    user.select("Schedules", "Night")
+    user.click("Remove")
+    user.see('waits for "Night"')
+    user.click("Edit…")
+    user.fill("Name", "Late")
+    user.click("OK")
+    user.click("Save")
+    user.until(lambda: saved(ledger).after.schedules == ("Late",))

@@ -16,6 +16,7 @@ from bcdesk.ops.draft import Draft
 from bcdesk.ops.setup import create_project, save_mappings, save_settings
 from bcdesk.project import Project, Settings
 from bcdesk.project.secrets import Secret
+from bcdesk.project.timetable import require_after_schedules
 from bcdesk.runs.passwords import without_password
 from bcdesk.runs.secret_places import place_of, store_secret
 from bcdesk_ui.background import in_thread
@@ -120,6 +121,7 @@ class Workspace(QObject):
             draft, earlier = self.draft, self.project
             settings = self._settings(draft)
             require_secrets(draft, self.folder)
+            require_after_schedules(settings)
 
             def write(_: Control) -> Project:
                 if earlier:

@@ -1,11 +1,12 @@
 """Every customer on one screen: each project pushes its health to a shared folder or database."""
 
 import hashlib
+import os
 import socket
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -24,9 +25,8 @@ from bcdesk.model.files import read_bytes, write_bytes
 from bcdesk.model.names import slug
 from bcdesk.ops.watching.concerns import Health
 from bcdesk.project import Project
-from bcdesk.project.secrets import Secret
 from bcdesk.runs.passwords import password_for
-from bcdesk.runs.secret_places import fleet_server
+from bcdesk.runs.secret_places import fleet_secret, fleet_server
 
 FORMAT_VERSION = 1
 State = Literal["quiet", "unhealthy", "unreadable", "healthy"]
@@ -55,6 +55,8 @@ class Customer:
     name: str
     state: State
     report: Report | None
+    key: str = ""
+    """The name of its file or row, which tells apart projects that are called alike."""
 
 
 def report_of(project: Project, health: Health) -> Report:
@@ -83,8 +85,10 @@ def place_for(project: Project) -> tuple[str, Path]:
 
 
 def push(project: Project, health: Health) -> None:
-    (place, _), source = place_for(project), project.settings.source
-    digest = hashlib.sha256(f"{source.address.environment}\n{socket.gethostname()}".encode()).hexdigest()[:8]
+    place, folder = place_for(project)
+    # A machine has one project in a folder. An edited address must not leave an old report to go quiet.
+    where = f"{socket.gethostname()}\n{os.path.normcase(folder.resolve())}"
+    digest = hashlib.sha256(where.encode(errors="replace")).hexdigest()[:8]
     name, text = f"{slug(project.name)}-{digest}", msgspec.json.encode(report_of(project, health))
     if not (server := fleet_server(project.folder, place)):
         write_bytes(project.path(place) / f"{name}{_SUFFIX}", text)
@@ -101,8 +105,14 @@ def push(project: Project, health: Health) -> None:
 
 def customers(place: str, folder: Path, now: datetime) -> list[Customer]:
     """Worst first. `folder` is where a relative path starts."""
-    found = [_customer(name, text, now) for name, text in _stored(place, folder)]
-    return sorted(found, key=lambda each: (_WORST_FIRST.index(each.state), each.name.casefold()))
+    found = [replace(_customer(name, text, now), key=name) for name, text in _stored(place, folder)]
+    return sorted(found, key=lambda each: (_WORST_FIRST.index(each.state), each.name.casefold(), each.key))
+
+
+def store_password(place: str, folder: Path, password: str) -> None:
+    """A folder takes none."""
+    if server := fleet_server(folder, place):
+        fleet_secret(server).store(password)
 
 
 def _stored(place: str, folder: Path) -> Iterator[tuple[str, bytes]]:
@@ -139,7 +149,7 @@ def _customer(name: str, text: bytes, now: datetime) -> Customer:
 
 @contextmanager
 def _book(server: Server, create: bool) -> Iterator[tuple[Session, Book]]:
-    password = password_for(server, Secret("fleet", server.user or "the database", server.host))
+    password = password_for(server, fleet_secret(server))
     with closing(Session(partial(server.connect, password, create), Control())) as session:
         key, rest = {"name": Storage(Kind.TEXT, 100, exact=True)}, {"report": Storage(Kind.TEXT)}
         yield session, Book(session.dialect.default_schema, "fleet", key, rest)

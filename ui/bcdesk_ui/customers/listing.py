@@ -9,9 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from bcdesk.model.errors import InputError, Problem
 from bcdesk.ops.draft import Draft
-from bcdesk.ops.watching.fleet import customers
-from bcdesk.project.secrets import Secret
-from bcdesk.runs.secret_places import fleet_server
+from bcdesk.ops.watching.fleet import customers, store_password
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.customers.columns import COLUMNS, STATES, details
 from bcdesk_ui.frame.preferences import Preferences
@@ -82,9 +80,8 @@ class Customers(QWidget):
             return
         if not self.grid.rows.rows:
             self._show_none("Reading…")
-        if password and (server := fleet_server(folder, place)):
-            secret = Secret("fleet", server.user or "the database", server.host)
-            await in_thread(lambda _: secret.store(password))
+        if password:
+            await in_thread(lambda _: store_password(place, folder, password))
             self._password.setText("")
         found = await in_thread(lambda _: customers(place, folder, datetime.now(UTC)))
         if self.preferences:
@@ -93,7 +90,7 @@ class Customers(QWidget):
         if not found:
             self._show_none("No project has pushed there yet", _HOW)
             return
-        self.grid.rows.update_rows(found, lambda each: each.name)
+        self.grid.rows.update_rows(found, lambda each: each.key)
         self._empty.hide()
         self.grid.show()
         if not self.grid.current:

@@ -1,7 +1,7 @@
 """The statement and the command that follow a good run."""
 
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.names import slug
+from bcdesk.project.timetable import after_mistake
 from bcdesk.runs.after import run_after
 from bcdesk_ui.background import in_thread
 from bcdesk_ui.operations.part import Part, form_of
@@ -43,15 +43,10 @@ class After(Part):
     def refresh(self) -> None:
         super().refresh()
         try:
-            schedules = self.workspace.as_edited().settings.timetable
+            settings = self.workspace.as_edited().settings
         except BcdeskError:
             return
-        copying = {each.id: each.name for each in schedules if each.command in ("sync", "load")}
-        if stray := next((name for name in self.workspace.draft.after.schedules if slug(name) not in copying), ""):
-            step = f"Those that do: {'; '.join(copying.values()) or 'none'}."
-            self._stray.say("warning", f'No schedule called "{stray}" syncs or loads.', step)
-        else:
-            self._stray.hide()
+        self._stray.report(after_mistake(settings))
 
     def _cancel(self) -> None:
         self.lane.cancel()
@@ -70,9 +65,6 @@ class After(Part):
             try:
                 await in_thread(lambda control: run_after(project, control))
             except BcdeskError as error:
-                # No table was copied for a trial.
-                self.outcome.say(
-                    "bad", error.what.replace("The tables are up to date, but the", "The").replace(" in [after]", "")
-                )
+                self.outcome.say("bad", error.what)
             else:
                 self.outcome.say("good", "It ran without an error.")

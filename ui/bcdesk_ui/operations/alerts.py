@@ -86,15 +86,7 @@ class Alerts(Part):
         self._unwatched.report(problem and Problem(problem.code, problem.what), "warning")
 
     async def _add_schedule(self) -> None:
-        settings = self.workspace.as_edited().settings
-        taken = {each.id for each in settings.timetable}
-        names = ("Status", *(f"Status {number}" for number in range(2, len(taken) + 2)))
-        if paused := next((each for each in settings.timetable if each.command == "status"), None):
-            values = paused.model_dump() | {"enabled": True}
-        else:
-            name = next(each for each in names if each.lower().replace(" ", "-") not in taken)
-            values = {"name": name, "command": "status", "every": "15m"}
-        schedules, added = timetable.with_entry(settings, paused, values)
+        schedules, added = timetable.with_status_check(self.workspace.as_edited().settings)
         self.workspace.edit(schedules=schedules)
         step = "Save, then write the bundle and install its tasks on the Schedule page."
         self.outcome.say("accent", f'"{added.name}" checks the status: {added.when.lower()}.', step)

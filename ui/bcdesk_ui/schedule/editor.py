@@ -33,6 +33,7 @@ class ScheduleEditor(QDialog):
         self.setWindowTitle("Schedule")
         self.schedules = settings.timetable
         """All of the project's, as the dialog would leave them."""
+        self.after = settings.after
         self._settings, self._old = settings, old
         start = old or ScheduleSettings(name="New schedule", every="1h")
         self._entries = {key: Entry(*words) for key, words in _TEXTS.items()}
@@ -98,6 +99,7 @@ class ScheduleEditor(QDialog):
             self.outcome.say(str(error), "bad")
             self._accept.setEnabled(False)
         else:
+            self.after = timetable.after_renaming(self._settings.after, self._old, edited)
             self.outcome.say(f"{edited.when}.\n{next_runs(edited) or 'It is switched off.'}", "muted")
             self._accept.setEnabled(True)
 

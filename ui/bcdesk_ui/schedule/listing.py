@@ -75,11 +75,18 @@ class Schedules(QWidget):
         async def flow() -> None:
             editor = ScheduleEditor(self, self._workspace.as_edited().settings, old)
             if await answer(editor):
-                self._workspace.edit(schedules=editor.schedules)
+                self._workspace.edit(schedules=editor.schedules, after=editor.after)
                 if not old:
                     self.grid.selectRow(len(editor.schedules) - 1)
 
         self._lane.start(flow())
 
     def _take_out(self) -> None:
-        self._workspace.edit(schedules=tuple(each for each in self.grid.rows.rows if each != self.grid.current))
+        if not (chosen := self.grid.current):
+            return
+        try:
+            settings = timetable.without_schedule(self._workspace.as_edited().settings, chosen.name)
+        except BcdeskError as error:
+            self.problem.report(error.problem)
+        else:
+            self._workspace.edit(schedules=settings.schedules)

@@ -1,0 +1,56 @@
+"""Remembering changes that [after] has not followed yet, from one run to the next."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from bcdesk.journal import RunFiles, RunState
+from bcdesk.model.files import write_text
+
+FORMAT_VERSION = 1
+_OWED = "after-owed.json"
+_UNDER_WAY = ".after-owed"
+
+
+@contextmanager
+def noting_changes(files: RunFiles, state: RunState) -> Iterator[None]:
+    """The note is written first and taken back if nothing changed, so that a run that is killed leaves it."""
+    note = files.journal.with_name(f"{files.run}{_UNDER_WAY}")
+    write_text(note, json.dumps({"version": FORMAT_VERSION, "run": files.run}))
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # A note that stays counts as owed.
+            if _may_have_changed(state):
+                note.replace(note.with_name(_OWED))
+            else:
+                note.unlink()
+
+
+def _may_have_changed(state: RunState) -> bool:
+    """A table that stopped half way may have committed pages that it has no figures for."""
+    figures = state.figures
+    stopped = (unit for unit in state.units.values() if unit.status != "done" and state.command != "verify")
+    return bool(figures.inserted or figures.updated or figures.deleted) or any(unit.rows for unit in stopped)
+
+
+def notes(logs: Path) -> dict[Path, bytes]:
+    """Empty if nothing is owed. A run that is still going on answers for its own changes."""
+    killed = (path for path in logs.glob(f"*{_UNDER_WAY}") if not RunFiles(logs, path.stem).is_running)
+    found = {}
+    for path in (logs / _OWED, *killed):
+        with suppress(OSError):
+            found[path] = path.read_bytes()
+    return found
+
+
+@contextmanager
+def settling(logs: Path) -> Iterator[None]:
+    """If the block ends well, what was owed at its start no longer is. What another run adds meanwhile stays."""
+    owed = notes(logs)
+    yield
+    for path, text in owed.items():
+        with suppress(OSError):
+            if path.read_bytes() == text:
+                path.unlink()
