@@ -25,7 +25,7 @@ def status(context: click.Context, offline: bool, notify: bool, schedule: str, f
     from bcdesk.ops.watching.status import check_status
     from bcdesk.project import Project
 
-    project = Project.open(folder)
+    project = aftermath.open_watched(folder) if notify or schedule else Project.open(folder)
     health = check_status(project, ask_bc=not offline)
     if notify or schedule:
         aftermath.spread(project, health)
@@ -66,10 +66,15 @@ def logcheck(
     context: click.Context, everything: bool, notify: bool, schedule: str, folder: Path, as_json: bool
 ) -> None:
     """List the errors that the logs have gained since the last look. Exits with 3 if there are any."""
+    from bcdesk.ops.watching import aftermath
     from bcdesk.ops.watching.log_check import check_logs
     from bcdesk.project import Project
 
-    found = check_logs(Project.open(folder), notify=notify or bool(schedule), everything=everything)
+    notify = notify or bool(schedule)
+    project = aftermath.open_watched(folder) if notify else Project.open(folder)
+    if notify:
+        aftermath.tell_if_mended(project)
+    found = check_logs(project, notify=notify, everything=everything)
     if as_json:
         print_json({"lines": found})
     else:

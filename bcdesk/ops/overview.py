@@ -32,6 +32,8 @@ class Part:
     error: str = ""
     key: tuple[str, str] = ("", "")
     """What the database knows it by."""
+    is_late: bool = False
+    """Older than it may be, even where a worse state hides that."""
 
 
 @dataclass(frozen=True)
@@ -111,16 +113,17 @@ def _part(
         return Part(company)
     as_of, verified, verdict = _time(row["as_of"]), _time(row["last_verified_at"]), row["verify_result"] or ""
     state: State = "unloaded" if as_of is None else "current"
+    is_late = bool(as_of and now - as_of > _allowed_age(settings, entry, company))
     if row["last_result"] in ("failed", "held"):
         state = row["last_result"]
     elif verdict and not (verdict.startswith(("equal", NOT_LOADED)) or verdict.endswith("repaired")):
         state = "different"
-    elif as_of and now - as_of > _allowed_age(settings, entry, company):
+    elif is_late:
         state = "behind"
     elif verdict.endswith("undated"):
         state = "unproved"
     key = row["table_key"], row["company_id"]
-    return Part(company, state, as_of, row["row_count"], verified, verdict, row["last_error"] or "", key)
+    return Part(company, state, as_of, row["row_count"], verified, verdict, row["last_error"] or "", key, is_late)
 
 
 def _allowed_age(settings: Settings, entry: TableSettings, company: str) -> timedelta:

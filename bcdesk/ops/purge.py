@@ -14,6 +14,7 @@ from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError, Cancelled, Problem
 from bcdesk.model.values import moment_text
 from bcdesk.ops.script_logs import script_logs
+from bcdesk.ops.watching.past_runs import PastRuns
 from bcdesk.project import Project
 from bcdesk.project.operations import PurgeSettings
 from bcdesk.runs.connect import open_destination
@@ -45,7 +46,7 @@ def purge(
 ) -> Purge:
     ages, now, result = ages or project.settings.purge, now or datetime.now(UTC), Purge(dry_run)
     oldest_log, oldest_line = ((now - timedelta(days)).timestamp() for days in (ages.log_days, ages.history_days))
-    runs = [files for files in _past_runs(project.logs) if _is_old(files.journal, oldest_log)]
+    runs = [files for files in _past_runs(project) if _is_old(files.journal, oldest_log)]
     if forgotten := history.count_before(project.logs, oldest_line):
         result.purged.append(Purged("history", "runs", forgotten))
     if (runs or forgotten) and not dry_run:
@@ -63,11 +64,11 @@ def purge(
     return result
 
 
-def _past_runs(logs: Path) -> Iterator[RunFiles]:
-    """Not the newest of each command, from which the status knows when a schedule last ran."""
-    commands = set()
-    for files in list_runs(logs):
-        if files.command in commands and not files.is_running:
+def _past_runs(project: Project) -> Iterator[RunFiles]:
+    """Not the newest of each command, nor those from which the status knows when and how each schedule last ran."""
+    commands, needed = set(), PastRuns(project).needed()
+    for files in list_runs(project.logs):
+        if files.command in commands and files not in needed and not files.is_running:
             yield files
         commands.add(files.command)
 

@@ -2,22 +2,23 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
 from bcdesk.journal import RunState, wording
 from bcdesk.model.errors import BcdeskError, unexpected
-from bcdesk.ops.watching import alerts, channels, event_log, fleet
-from bcdesk.ops.watching.concerns import Health
+from bcdesk.ops.watching import alerts, channels, event_log, fleet, last_good
+from bcdesk.ops.watching.concerns import Concern, Health
 from bcdesk.ops.watching.status import check_status
 from bcdesk.project import Project
+from bcdesk.runs.secret_places import Scrubber
 
 
 def after_run(folder: Path, state: RunState, warn: Callable[[str], object], now: datetime | None = None) -> None:
     project = None
     with suppress(BcdeskError):
-        project = Project.open(folder)
+        project = open_watched(folder)
     try:
         if event_log.is_wanted(project) and state.status in event_log.EVENTS:
             heading = f"{project.name if project else folder}: {state.command}. {wording.summary(state)}"
@@ -28,6 +29,26 @@ def after_run(folder: Path, state: RunState, warn: Callable[[str], object], now:
                 warn(problem)
     except Exception as error:
         warn(f"Alerts were not sent. {error if isinstance(error, BcdeskError) else unexpected(error)}")
+
+
+def open_watched(folder: Path) -> Project:
+    """Opens the project. If that fails, it alerts by the last good settings before it raises."""
+    try:
+        project = Project.open(folder)
+    except BcdeskError as error:
+        with suppress(BcdeskError):
+            if earlier := last_good.recall(Project.folder_of(folder)):
+                what = f"Nothing is copied, since the project cannot be opened. {Scrubber(earlier)(error.what)}"
+                concern = Concern(error.code, what, error.next_step, "project")
+                spread(earlier, Health(earlier.name, datetime.now(UTC), concerns=[concern]))
+        raise
+    last_good.keep(project)
+    return project
+
+
+def tell_if_mended(project: Project) -> None:
+    """For a chore that makes no status check, which would say so itself."""
+    alerts.notify(project, Health(project.name, datetime.now(UTC), checked={"project"}))
 
 
 def spread(project: Project, health: Health) -> None:

@@ -10,7 +10,7 @@ import msgspec
 
 from bcdesk.journal.notes import Note, editing_note, read_note
 from bcdesk.model.errors import BcdeskError, InputError, Problem
-from bcdesk.ops.watching import channels, event_log
+from bcdesk.ops.watching import channels, event_log, last_good
 from bcdesk.ops.watching.channels import Notice
 from bcdesk.ops.watching.concerns import Concern, Health
 from bcdesk.project import Project
@@ -58,11 +58,17 @@ def deliver(project: Project, channel: str, work: Callable[[], object]) -> Probl
         return _attempt(state, channel, work)
 
 
+def has_arrived(failure: Problem | None) -> bool:
+    """A mail that some recipients got is not sent again for the sake of one that is refused."""
+    return not failure or failure.code == "alert.partly"
+
+
 def tell(project: Project, notice: Notice) -> dict[str, Problem | None]:
     return {each: deliver(project, each, partial(_send, project, each, notice)) for each in _channels(project)}
 
 
 def send_test(project: Project) -> dict[str, Problem | None]:
+    last_good.keep(project)
     results = tell(project, Notice("test", "a test", ("Alerts about this project will come this way.",)))
     if project.settings.alerts.heartbeat:
         results["heartbeat"] = deliver(project, "heartbeat", partial(channels.call, project, "heartbeat"))
@@ -85,8 +91,8 @@ def notify(project: Project, health: Health) -> None:
                 if concern.key != f"delivery:{channel}":
                     problems[concern.key].append(concern)
             notice, told = _news(health, problems, state.told.get(channel, {}), pause)
-            failure = notice and _attempt(state, channel, partial(_send, project, channel, notice))
-            if not failure or failure.code == "alert.partly":
+            failure = _attempt(state, channel, partial(_send, project, channel, notice)) if notice else None
+            if has_arrived(failure):
                 state.told[channel] = told
 
 
@@ -94,7 +100,8 @@ def _news(
     health: Health, problems: dict[str, list[Concern]], told: dict[str, _Told], pause: timedelta
 ) -> tuple[Notice | None, dict[str, _Told]]:
     """What to say, and what the channel then knows."""
-    over = [key for key in told if key not in problems and key.partition(":")[0] in health.checked]
+    gone = (key for key in told if key not in problems and key not in health.undecided)
+    over = [key for key in gone if key.partition(":")[0] in health.checked]
     new = [key for key, each in problems.items() if key not in told or each[0].stage > told[key].stage]
     due = [
         key

@@ -39,6 +39,8 @@ class Health:
     concerns: list[Concern] = field(default_factory=list)
     checked: set[str] = field(default_factory=set)
     """The checks that could be made. Only they can say that a problem is over."""
+    undecided: set[str] = field(default_factory=set)
+    """Keys that have no concern for now, though nothing says that they are over: a worse one hides them, say."""
 
     @property
     def is_healthy(self) -> bool:

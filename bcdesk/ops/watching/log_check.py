@@ -61,7 +61,7 @@ def check_logs(project: Project, *, notify: bool = False, everything: bool = Fal
         lines = tuple(f"{each.text} ({counted(each.times, 'time')}, last in {each.file})" for each in found)
         results = alerts.tell(project, Notice("log", "new in the logs", lines)) if notify and found else {}
         people = [problem for channel, problem in results.items() if channel != alerts.EVENT_LOG]
-        if not (people and all(people)):
+        if not people or any(map(alerts.has_arrived, people)):
             looks.seen[reader] = seen
     return found
 

@@ -23,11 +23,12 @@ def check_status(
     project: Project, now: datetime | None = None, *, ask_bc: bool = True, control: Control | None = None
 ) -> Health:
     now = now or datetime.now(UTC)
-    health = Health(project.name, now, checked={"secret", "delivery", "run"})
-    found, waiting = None, None
+    health = Health(project.name, now, checked={"project", "secret", "delivery", "run"})
+    found, waiting, runs = None, None, past_runs.PastRuns(project)
     # Classic scripts leave neither journals nor bookmarks.
     if project.settings.bundle.style != "classic":
-        health.concerns += past_runs.missed_starts(project, now)
+        health.concerns += runs.missed_starts(now)
+        health.undecided |= runs.never_started()
         try:
             found = overview(project, now, control)
             health.checked |= {"database", "behind", "table"}
@@ -41,10 +42,13 @@ def check_status(
     if found:
         health.tables = list(_tables(found, waiting.rows if waiting else {}, now))
         health.concerns += _of_tables(project, health.tables)
+        health.undecided.update(_hidden(found))
     if waiting:
         health.concerns += _of_backlog(project, health, waiting)
     told = " ".join(concern.what for concern in health.concerns)
-    health.concerns += [each for each in past_runs.last_failure(project) if each.what not in told]
+    failures = runs.failures()
+    health.concerns += [each for each in failures if each.what not in told]
+    health.undecided.update(each.key for each in failures)
     health.concerns += [*_of_the_secret(project, now.astimezone().date()), *alerts.failed_deliveries(project)]
     return health
 
@@ -56,6 +60,23 @@ def _tables(found: Overview, waiting: Mapping[tuple[str, str], int], now: dateti
             error = part.error or part.verdict * (part.state == "different")
             figures = (part.as_of, seconds, part.rows, waiting.get(part.key))
             yield TableHealth(line.name, part.company, part.state, *figures, error, part.verified)
+
+
+def _hidden(found: Overview) -> Iterator[str]:
+    """A table shows only its worst state, and is not called unloaded while a run goes on. Neither ends a problem."""
+    for line in found.lines:
+        for part in filter(None, line.parts):
+            if part.is_late:
+                yield "behind"
+            if part.as_of is None:
+                yield "table:unloaded"
+            if part.state in ("failed", "held"):
+                yield from (f"table:{state}:{line.name}" for state in ("failed", "held", "different"))
+
+
+def _sentence(text: str) -> str:
+    """A company's name may end in a full stop of its own."""
+    return text.removesuffix(".") + "."
 
 
 def _named(tables: list[TableHealth]) -> str:
@@ -72,23 +93,26 @@ def _of_tables(project: Project, tables: list[TableHealth]) -> Iterator[Concern]
         if state in ("failed", "held"):
             yield Concern(f"status.{state}", f"{_named(group)}: {group[0].last_error}", key=key)
         elif state == "different":
-            what = f"{_named(group)} differs from BC: {group[0].last_error}."
+            what = _sentence(f"{_named(group)} differs from BC: {group[0].last_error}")
             yield Concern("status.different", what, "Run `bcdesk verify --repair`.", key)
         elif state == "behind":
             oldest = age(max(each.age_seconds or 0 for each in group))
-            yield Concern(
-                "status.behind", f"Behind, with data from {oldest}: {_named(group)}.", past_runs.LOOK, "behind"
-            )
+            what = _sentence(f"Behind, with data from {oldest}: {_named(group)}")
+            yield Concern("status.behind", what, past_runs.LOOK, "behind")
         elif state == "unloaded" and not past_runs.is_copying(project):
-            yield Concern("status.unloaded", f"Not loaded: {_named(group)}.", "Run `bcdesk sync`.", "table:unloaded")
+            what = _sentence(f"Not loaded: {_named(group)}")
+            yield Concern("status.unloaded", what, "Run `bcdesk sync`.", "table:unloaded")
 
 
 def _of_backlog(project: Project, health: Health, waiting: Backlog) -> Iterator[Concern]:
     monitor = project.settings.monitor
     over = [each for each in health.tables if (each.waiting or 0) > monitor.max_waiting]
+    # A table that fails may not let its changes be counted either.
+    if over or any(each.waiting is None and each.state == "failed" for each in health.tables):
+        health.undecided.add("waiting")
     if over:
         is_known = any(concern.key == "behind" for concern in health.concerns)
-        what = f"More than {monitor.max_waiting:,} changes are waiting in BC for {_named(over)}."
+        what = _sentence(f"More than {monitor.max_waiting:,} changes are waiting in BC for {_named(over)}")
         yield Concern(
             "status.waiting", what, "Sync more often, or raise max_waiting.", "behind" if is_known else "waiting"
         )
