@@ -14,7 +14,8 @@ from bcdesk.model.layout import Layout, Range, Row
 from bcdesk.model.source import Moment, Order, Page, Selection, Trail
 from bcdesk.model.tables import SYSTEM_ID, Company
 
-PAGE_BYTES = 2_000_000
+PAGE_BYTES = 1_400_000
+"""Seven pages can be in memory at once, and one that is decoded takes about ten times this."""
 _LOOKUP_IDS = 1000
 _SMALLEST_PAGE = 10
 
