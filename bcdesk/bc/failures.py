@@ -21,13 +21,13 @@ ENTRA_BUSY = "sign_in.busy"
 NO_CONNECTOR = "bc.no_connector"
 NO_COUNT = "endpoint.no_count"
 UNREADABLE = "bc.unreadable"
-INSTALL_CONNECTOR = "Write it with `bcdesk connector export`, and install it in Business Central."
+INSTALL_CONNECTOR = "Write it with `bcdesk connector save`, and install it in Business Central."
 
 _TRY_LATER = re.compile(r"try again|deadlock|locked by another|temporarily unavailable", re.IGNORECASE)
 _DENIED = re.compile(r"permissions prevented|do not have the following permissions", re.IGNORECASE)
 _REPORT = "Run `bcdesk connector test`, and report what it says."
 _CONNECTOR_STEPS = {
-    "protocol": "Install the connector that `bcdesk connector export` writes.",
+    "protocol": "Install the connector that `bcdesk connector save` writes.",
     "no_table": "Run `bcdesk tables` to see the numbers.",
     "refused": "Leave it out of the project.",
     "no_permission": "In BC, give the user or application a permission set that reads it, such as D365 READ.",

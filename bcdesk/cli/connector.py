@@ -1,4 +1,4 @@
-"""bcdesk connector: export, build and test the AL app."""
+"""bcdesk connector: save, export, build and test the AL app."""
 
 from collections import Counter
 from pathlib import Path
@@ -13,7 +13,24 @@ _PATH = click.Path(path_type=Path)
 
 @click.group()
 def connector() -> None:
-    """Export, build and test the app that bcdesk needs in Business Central."""
+    """Save, export, build and test the app that bcdesk needs in Business Central."""
+
+
+@connector.command("save")
+@click.argument("directory", metavar="DIR", type=_PATH)
+@json_option
+def save_command(directory: Path, as_json: bool) -> None:
+    """Save the compiled app in DIR, or its source if this bcdesk has none, and say how to install it."""
+    from bcdesk.connector.installing import save, steps
+
+    saved = save(directory)
+    if as_json:
+        print_json({"path": str(saved.path), "compiled": saved.compiled, "steps": steps(saved)})
+        return
+    click.echo(f"Saved the {'compiled app' if saved.compiled else 'source'} as {saved.path}")
+    for heading, text in steps(saved).items():
+        click.echo(f"\n{heading}\n{text}")
+    click.echo("\nOnce it is installed, run `bcdesk connector test`.")
 
 
 @connector.command("export")

@@ -108,9 +108,10 @@ def test_a_project_of_endpoints_does_not_ask_for_the_connector(start, project, t
     assert "connector" not in user.text
     user.click("All tables")
     user.see("Tables need the connector")
-    user.click("Write the connector…")
+    user.click("Get the connector…")
+    user.click("Save the source…")
     user.choose_file(tmp_path)
-    user.see("The connector is written")
+    user.see("Saved as")
     assert (tmp_path / "bcdesk-connector" / "app.json").exists()
 
 
