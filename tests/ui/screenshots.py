@@ -32,7 +32,21 @@ from bcdesk_ui.theme import Theme
 
 IMAGES = Path(__file__).parents[2] / "docs" / "images"
 IN_THE_DOCS = dict.fromkeys(
-    ["overview", "connection", "mapping", "run", "verify", "bundle", "endpoints", "status", "customers"], "light"
+    [
+        "overview",
+        "connection",
+        "mapping",
+        "run",
+        "verify",
+        "bundle",
+        "endpoints",
+        "status",
+        "customers",
+        "new-project",
+        "connector",
+        "schedule-editor",
+    ],
+    "light",
 ) | {
     "tables": "dark",
     "alerts": "dark",
@@ -79,6 +93,10 @@ def with_data(user, bc, project, take):
     user.click("Test connection")
     user.see("Every link works")
     take("connection")
+    user.click("Get the connector…")
+    user.click("Install on premises")
+    take("connector")
+    user.click("Close")
     user.click("Tables")
     user.select("Tables", "18")
     user.row("Fields", "Search Name")
@@ -314,11 +332,18 @@ def customers(user, fleet, take):
     take("customers")
 
 
+def new_project(user, take):
+    user.click("New project")
+    user.fill("Customer", "CRONUS")
+    user.fill("Folder", SHOWN_FOLDER)
+    take("new-project")
+    user.click("Cancel")
+
+
 def empty(user, folder, take):
     user.click("New project")
     user.fill("Customer", "Contoso")
     user.fill("Folder", str(folder))
-    take("new-project")
     user.click("Continue")
     for page in PAGES:
         user.click(page.title)
@@ -345,6 +370,7 @@ def main():
         user.window.show()
         take = partial(for_review, review, user, theme) if review else partial(for_docs, user, theme)
         take("welcome")
+        new_project(user, take)
         operations(user, Path(scratch, "Operations"), take)
         endpoints(user, Path(scratch, "Endpoints"), take)
         user.window.opener.release()

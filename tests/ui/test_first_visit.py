@@ -1,0 +1,85 @@
+"""docs/first-visit.md, in its own words, as far as the demo allows."""
+
+import socket
+
+from bcdesk.project import Project
+
+
+def test_the_rehearsal(start, bc, tmp_path, shared_keyring):
+    user = start()
+    user.click("New project")
+    user.fill("Customer", "Contoso")
+    user.fill("Folder", str(tmp_path / "Contoso"))
+    user.click("Continue")
+
+    user.click("Get the connector…")
+    for name in ("Compile", "Install online", "Install on premises", "Close"):
+        user.click(name)
+
+    user.click("Service to service")
+    for name in ("Client ID", "Secret", "Expires"):
+        user.entry(name)
+    user.click("SQL Server")
+    for name in ("Server", "Database", "Login"):
+        user.entry(name)
+    user.fill("Address", bc.url)
+    user.click("Basic")
+    user.fill("User", "demo")
+    user.fill("Access key", "demo")
+    user.click("SQLite file")
+    user.click("Fetch companies")
+    user.tick("Companies", bc.companies[1])
+    user.click("Test connection")
+    user.see("Connected")
+    user.click("Save")
+
+    user.click("Next step")
+    user.click("Finance")
+    user.until(lambda: user.ticked("Tables"))
+    user.click("Save")
+
+    user.click("Run")
+    user.runs("Run the first load")
+    user.click("Verify")
+    user.runs("Verify now")
+    assert user.page.title == "Run"
+    user.click("Verify")
+    user.click("Export report…")
+    user.choose_file(tmp_path / "proof.html")
+    user.until((tmp_path / "proof.html").exists)
+
+    user.click("Schedule")
+    user.click("Edit…")
+    user.click("Cancel")
+    user.click("Add schedule…")
+    user.fill("Name", "Nightly proof")
+    user.click("Verify")
+    user.fill("Every", "")
+    user.fill("From", "02:00")
+    user.click("OK")
+    user.click("Write bundle")
+    user.click("Save and go on")
+    user.row("Files", "Runbook.html")
+    user.click("Task Scheduler")
+    user.entry("Runs as")
+
+    user.click("Operations")
+    user.click("Alerts")
+    user.fill("To", "it@example.com")
+    user.fill("Mail server", "127.0.0.1")
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        user.fill("Port", str(refusing.getsockname()[1]))
+        user.click("Send a test")
+        user.click("Save and send")
+        user.see("The test failed")
+    user.click("Add the schedule")
+    user.click("Save")
+    user.settle()
+
+    user.click("History")
+    user.see("2 runs")
+    user.click("Overview")
+    user.see("current")
+    schedules = Project.open(tmp_path / "Contoso").settings.schedules
+    assert [each.command for each in schedules] == ["sync", "verify", "status"]
