@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from bcdesk.model.errors import BcdeskError
+from bcdesk.model.errors import BcdeskError, InputError, unexpected
 
 
 def has_display() -> bool:
@@ -23,12 +23,35 @@ def open_window(folder: Path | None) -> int:
     try:
         from bcdesk_ui.app import run_window
     except ImportError as error:
+        needs = "Windows Server 2019 or later" if sys.platform == "win32" else "Qt's system libraries"
         raise BcdeskError(
             "window.no_qt",
-            f"The window cannot start, because Qt did not load: {error}.",
-            "On Linux, install Qt's system libraries; Windows must be Server 2019 or later. Every command still works.",
+            f"The window cannot start, because Qt did not load: {str(error).rstrip('.')}.",
+            f"The window needs {needs}. Every command still works: see `bcdesk --help`.",
         ) from None
     return run_window(folder)
+
+
+def main() -> None:
+    """For a program with no console, where a box is the only way to say why the window did not open."""
+    try:
+        gui(sys.argv[1:], standalone_mode=False, windows_expand_args=False)
+    except Exception as error:
+        if isinstance(error, click.ClickException):
+            error = InputError("usage", error.format_message(), "The only argument is a project's folder.")
+        known = error if isinstance(error, BcdeskError) else unexpected(error)
+        _show_in_box(f"{known.what}\n\n{known.next_step}")
+        sys.exit(known.exit_code)
+
+
+def _show_in_box(text: str) -> None:
+    if sys.platform == "win32":
+        import ctypes
+
+        error_icon = 0x10
+        ctypes.windll.user32.MessageBoxW(None, text, "bcdesk", error_icon)
+    else:
+        click.echo(text, err=True)
 
 
 @click.command()

@@ -1,0 +1,199 @@
+"""The release check: python check.py INSTALLER PORTABLE_ZIP PICTURES. It runs in a Python for Windows.
+
+It installs, uses and uninstalls bcdesk as an administrator, so run it where no bcdesk is installed.
+"""
+
+import json
+import os
+import shutil
+import sqlite3
+import sys
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import win32api
+
+from bcdesk import __version__
+from desktop import Program, registry, require, until, window
+
+UNINSTALL = r"Software\Microsoft\Windows\CurrentVersion\Uninstall\bcdesk"
+ENVIRONMENT = r"SYSTEM\CurrentControlSet\Control\Session Manager\Environment"
+EVENT_SOURCE = r"SYSTEM\CurrentControlSet\Services\EventLog\Application\bcdesk"
+HOME = Path(os.environ["PROGRAMFILES"], "bcdesk")
+SHORTCUT = Path(os.environ["PROGRAMDATA"], r"Microsoft\Windows\Start Menu\Programs\bcdesk.lnk")
+COMPANY = "CRONUS International Ltd."
+ROWS = 5000
+IN_USE = 5
+
+installer, portable, pictures = map(Path, sys.argv[1:])
+bcdesk, cmd = Program(HOME / "bcdesk.exe"), Program(Path(os.environ["COMSPEC"]))
+
+
+def install() -> None:
+    Program(installer).run("/S", "/AllUsers", "/AddToPath")
+    require(__version__ in bcdesk.run("--version"), "bcdesk.exe is installed, and starts")
+    require("of bcdesk" in Program(HOME / "bccl.exe").run("--version"), "so does bccl.exe")
+    require(SHORTCUT.exists(), "the Start menu has its entry")
+    require(registry("HKLM", ENVIRONMENT, "Path").split(";").count(str(HOME)) == 1, "the folder is on the PATH, once")
+    require(registry("HKLM", UNINSTALL, "DisplayVersion") == __version__, "Windows lists it")
+    require(registry("HKLM", EVENT_SOURCE, "EventMessageFile"), "the event log knows it")
+    stated = win32api.GetFileVersionInfo(str(bcdesk.path), r"\StringFileInfo\040904B0\ProductVersion")
+    require(stated == __version__, "the program states its version")
+    require("pyside6" in (HOME / "THIRD-PARTY-LICENCES.txt").read_text("utf-8").lower(), "the licences are there")
+
+
+@contextmanager
+def demo(folder: Path) -> Iterator[str]:
+    with bcdesk.started("demo", "serve", f"--rows={ROWS}", str(folder)) as server:
+        assert server.stdout
+        yield server.stdout.readline().strip()
+
+
+def sql(project: Path, statement: str) -> object:
+    with closing(sqlite3.connect(project / "replica.db")) as database, database:
+        return next(database.execute(statement), [None])[0]
+
+
+def set_up(project: Path, url: str) -> None:
+    source = [f"--url={url}", "--user=demo", "--allow-http", f"--company={COMPANY}"]
+    bcdesk.run("init", str(project), *source, "--company=O'Neill Łódź Sp. z o.o.", "--table=17", "--table=18")
+    require("secret" in bcdesk.run("check", cwd=project, code=1), "check fails while there is no secret")
+    bcdesk.run("secret", cwd=project, typed="demo\n")
+    require("Łódź" in bcdesk.run("check", cwd=project), "check passes with the secret in Credential Manager")
+
+
+def store_for_tasks(project: Path) -> None:
+    """Through the engine, since `bcdesk tasks secrets` also needs Task Scheduler, which Wine only imitates."""
+    import keyring
+
+    from bcdesk.project import Project, machine_store
+    from bcdesk.project.secrets import Secret
+
+    secret = Secret.of_source(Project.open(project).settings.source)
+    require(keyring.get_password(secret.service, "bcdesk") == "demo", "Credential Manager holds it")
+    machine_store.store(secret.file_name, "wrong", "SYSTEM")
+    bcdesk.run("secret", cwd=project, typed="demo\n")
+    keyring.delete_password(secret.service, "bcdesk")
+    bcdesk.run("check", cwd=project)
+    require(machine_store.find(secret.file_name) == "demo", "bcdesk.exe writes and reads the DPAPI copy")
+
+
+def replicate(project: Path) -> None:
+    bcdesk.run("bundle", cwd=project)
+    require(str(bcdesk.path) in (project / "RunBCCL.cmd").read_text(), "the scripts name the installed program")
+    cmd.run("/d", "/c", r".\FirstRunBCCL.cmd", cwd=project)
+    require(sql(project, "SELECT COUNT(*) FROM GL_Entry") == ROWS + 1200, "FirstRunBCCL.cmd loads both companies")
+    customers = sql(project, "SELECT COUNT(*) FROM Customer")
+    sql(project, "DELETE FROM Customer WHERE No = '10000'")
+    require("10000" in bcdesk.run("verify", cwd=project, code=3), "verify names a row that was taken out")
+    cmd.run("/d", "/c", r".\RunBCCL.cmd", cwd=project)
+    require(sql(project, "SELECT COUNT(*) FROM Customer") == customers, "RunBCCL.cmd brings it back")
+    require(json.loads(bcdesk.run("verify", "--json", cwd=project))["status"] == "done", "verify finds no difference")
+    for name in ("customers.xlsx", "customers.csv"):
+        Program(HOME / "bccl.exe").run("-t", "getdata", "-s", "table=18", "-o", name, "--company", COMPANY, cwd=project)
+    require("10000" in (project / "customers.csv").read_text("utf-8-sig"), "bccl.exe writes files")
+    require("healthy" in bcdesk.run("status", cwd=project).lower(), "status is healthy")
+
+
+def load_drivers(project: Path) -> None:
+    """Nothing listens there. The message shows that the driver was frozen whole, and got as far as trying."""
+    settings = project / "bcdesk.toml"
+    saved = settings.read_text("utf-8")
+    tries = {
+        "postgresql://nobody@127.0.0.1:1/none": "connect",
+        "Server=127.0.0.1,1;Trusted_Connection=yes": "SQL Server",
+    }
+    for connect, expected in tries.items():
+        settings.write_text(saved.replace("sqlite:///replica.db", connect), "utf-8")
+        said = bcdesk.run("check", cwd=project, code=1)
+        require(expected in said and "does not know" not in said, f"the driver for {connect} loads", said)
+    settings.write_text(saved, "utf-8")
+
+
+def open_window(project: Path) -> None:
+    with Program(HOME / "bcdesk-window.exe").started(str(project)) as shown:
+        opened = window(lambda title: title.startswith(project.name))
+        opened.photograph(pictures / "window.png")
+        Program(installer).run("/S", "/AllUsers", code=IN_USE)
+        require(
+            __version__ in bcdesk.run("--version"), "an upgrade is refused while the window is open, and harms nothing"
+        )
+        opened.close()
+        require(shown.wait(60) == 0, "the window opens on the project, and closes")
+
+
+def do_without_qt(folder: Path, project: Path) -> None:
+    with zipfile.ZipFile(portable) as packed:
+        packed.extractall(folder, [name for name in packed.namelist() if "Qt6Core" not in name])
+    moved = folder / "bcdesk"
+    require(Program(moved / "bcdesk.exe").run("sync", cwd=project), "the portable copy syncs where Qt cannot load")
+    with Program(moved / "bcdesk-window.exe").started() as shown:
+        box = window(lambda title: title == "bcdesk")
+        box.photograph(pictures / "no-qt.png")
+        require("Server 2019" in box.text(), "and its window's launcher says why it cannot start", box.text())
+        box.close()
+        shown.wait(60)
+
+
+def upgrade() -> None:
+    stale = HOME / "bcdesk-files" / "from-an-earlier-version.dll"
+    stale.touch()
+    install()
+    require(not stale.exists(), "an upgrade leaves nothing of the earlier version")
+
+
+def uninstall(home: Path, hive: str, scope: str) -> None:
+    kept = home / "a project" / "bcdesk.toml"
+    kept.parent.mkdir()
+    kept.touch()
+    Program(home / "uninstall.exe").run("/S", scope)
+    until(lambda: not registry(hive, UNINSTALL, "DisplayName"))  # It goes on in a copy of itself.
+    require(list(home.iterdir()) == [kept.parent] and kept.exists(), f"uninstalling {scope} leaves only a project")
+    shutil.rmtree(home)
+
+
+def install_without_rights(home: Path) -> None:
+    long_path = ";".join(rf"%USERPROFILE%\tool {number}" for number in range(100))
+    before = registry("HKCU", "Environment", "Path")
+    try:
+        registry("HKCU", "Environment", "Path", long_path)
+        Program(installer).run("/S", "/CurrentUser", "/AddToPath", unquoted=f"/D={home}")
+        require(__version__ in Program(home / "bcdesk.exe").run("--version"), "it installs for one user, where /D says")
+        require(not registry("HKLM", UNINSTALL, "DisplayName"), "and writes nothing for all users")
+        require(registry("HKCU", "Environment", "Path") == f"{long_path};{home}", "a long PATH stays whole")
+        uninstall(home, "HKCU", "/CurrentUser")
+        require(registry("HKCU", "Environment", "Path") == long_path, "and is as it was afterwards")
+    finally:
+        registry("HKCU", "Environment", "Path", before)
+
+
+def main() -> None:
+    require(not HOME.exists(), f"{HOME} does not exist yet")
+    path_before = registry("HKLM", ENVIRONMENT, "Path")
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
+        scratch, project = Path(name), Path(name, "R&D (x86) Ærø")
+        try:
+            install()
+            with demo(scratch / "demo") as url:
+                set_up(project, url)
+                store_for_tasks(project)
+                replicate(project)
+                load_drivers(project)
+                open_window(project)
+                do_without_qt(scratch / "portable", project)
+                upgrade()
+                bcdesk.run("sync", cwd=project)
+                bcdesk.run("secret", "--forget", cwd=project)
+        finally:
+            if (HOME / "uninstall.exe").exists():
+                uninstall(HOME, "HKLM", "/AllUsers")
+        require(not SHORTCUT.exists() and registry("HKLM", ENVIRONMENT, "Path") == path_before, "nothing else is left")
+        require(sql(project, "SELECT COUNT(*) FROM Customer"), "the project and its copy are untouched")
+        install_without_rights(scratch / "my programs")
+    print(f"The release check passed. Look at the pictures in {pictures}.")
+
+
+main()

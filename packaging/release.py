@@ -1,0 +1,104 @@
+"""Builds and checks the Windows release, on Windows or under Wine. See docs/releasing.md."""
+
+import argparse
+import os
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+from windows_python import ON_WINDOWS, PINS, ROOT, WORK, WindowsPython, run, spelled, tool
+
+HERE = ROOT / "packaging"
+DIST = ROOT / "dist"
+FOLDER = DIST / "bcdesk"
+VERSION = re.findall(r'__version__ = "(.+)"', (ROOT / "bcdesk" / "__init__.py").read_text("utf-8"))[0]
+INSTALLER = DIST / f"bcdesk-{VERSION}-installer.exe"
+PORTABLE = DIST / f"bcdesk-{VERSION}-portable.zip"
+SOURCES = ("bcdesk", "ui", "resources", "pyproject.toml", "LICENSE")
+
+
+def builder() -> WindowsPython:
+    """Without the tools for tests, which PyInstaller would otherwise find and ship."""
+    python = WindowsPython(WORK / "builder")
+    python.prepare("pyinstaller", f"{clean_sources()}[postgres]")
+    return python
+
+
+def clean_sources() -> Path:
+    """setuptools would also pack what an earlier build left behind."""
+    copy = WORK / "sources"
+    shutil.rmtree(copy, ignore_errors=True)
+    copy.mkdir(parents=True)
+    for path in (ROOT / name for name in SOURCES):
+        if path.is_dir():
+            shutil.copytree(path, copy / path.name, ignore=shutil.ignore_patterns("__pycache__"))
+        else:
+            shutil.copy(path, copy)
+    return copy
+
+
+def build(app: Path | None, sign: str | None) -> None:
+    nsis = Path(os.environ.get("PROGRAMFILES(X86)", ""), "NSIS")
+    makensis = tool("makensis", "Install NSIS 3.08 or later.", nsis)
+    python, sources = builder(), WORK / "sources"
+    if app:
+        folder = sources / "resources" / "bcdesk_resources" / "app"
+        folder.mkdir(exist_ok=True)
+        shutil.copy(app, folder / "bcdesk_connector.app")
+    python.install("--no-deps", "--force-reinstall", str(sources))
+    python.run(HERE / "artwork.py", WORK / "bcdesk.ico")
+    places = [f"--distpath={spelled(DIST)}", f"--workpath={spelled(WORK / 'pyinstaller')}"]
+    # From a folder without the sources, so that the installed package is what gets frozen.
+    python.run("-m", "PyInstaller", "--noconfirm", "--log-level=WARN", *places, HERE / "bcdesk.spec", cwd=WORK)
+    python.run(HERE / "licences.py", FOLDER / "THIRD-PARTY-LICENCES.txt")
+    shutil.copy(ROOT / "LICENSE", FOLDER / "LICENSE.txt")
+    shutil.copytree(ROOT / "docs", FOLDER / "bcdesk-files" / "docs")
+    if sign:
+        for program in FOLDER.glob("*.exe"):
+            run(*(word.strip('"') for word in shlex.split(sign, posix=not ON_WINDOWS)), program)
+    shutil.make_archive(str(PORTABLE.with_suffix("")), "zip", DIST, FOLDER.name)
+    values = {"VERSION": VERSION, "FOLDER": FOLDER, "OUTPUT": INSTALLER, "ICON": WORK / "bcdesk.ico", "SIGN": sign}
+    defined = [f"-D{name}={value}" for name, value in values.items() if value]
+    run(makensis, "-V2", "-WX", *defined, HERE / "installer.nsi")
+    print(FOLDER, PORTABLE, INSTALLER, sep="\n")
+
+
+def check() -> None:
+    if not INSTALLER.exists():
+        raise SystemExit(f"{INSTALLER} does not exist. Run `python packaging/release.py build` first.")
+    builder().run("-u", HERE / "check.py", INSTALLER, PORTABLE, WORK / "pictures", cwd=WORK)
+
+
+def test(arguments: list[str]) -> None:
+    python = WindowsPython(WORK / "tester")
+    python.prepare(f"--requirement={PINS.name}")
+    (python.packages / "bcdesk.pth").write_text(
+        "".join(f"{spelled(ROOT / each)}\n" for each in ("", "ui", "resources"))
+    )
+    python.run("-m", "pytest", *arguments)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    jobs = parser.add_subparsers(dest="job", required=True)
+    building = jobs.add_parser("build", help="write the folder, the portable zip and the installer to dist")
+    building.add_argument("--app", type=Path, help="the compiled connector, to ship inside")
+    building.add_argument("--sign", metavar="COMMAND", help="signs the file whose path is added to it")
+    jobs.add_parser("check", help="install what was built, use it against the demo, and uninstall it")
+    jobs.add_parser("test", help="run the tests with Windows' Python; further arguments go to pytest")
+    options, more = parser.parse_known_args()
+    if options.job == "test":
+        test(more)
+    elif more:
+        parser.error(f"{more[0]} is no option of {options.job}")
+    elif options.job == "check":
+        check()
+    elif options.app and not options.app.is_file():
+        parser.error(f"{options.app} does not exist")
+    else:
+        build(options.app, options.sign)
+
+
+if __name__ == "__main__":
+    main()
