@@ -13,7 +13,7 @@ from bcdesk.destinations.servers import server_of
 from bcdesk.mapping import MappingFile, sql_name
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.files import read_text, write_text
-from bcdesk.model.names import same_name
+from bcdesk.model.names import no_device, same_name
 from bcdesk.project import Project, Settings, document
 from bcdesk.project.secrets import Secret
 from bcdesk.runs.passwords import store_password
@@ -86,7 +86,7 @@ class Draft:
         return entry
 
     def _mapping(self, table: CopiedTable, original: Path) -> str:
-        stem = f"mapping/{sql_name(table.output)}"
+        stem = f"mapping/{no_device(sql_name(table.output))}"
         try:
             text = read_text(original, "mapping file")
             MappingFile.parse(text, str(original))

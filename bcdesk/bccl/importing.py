@@ -15,7 +15,7 @@ from bcdesk.model.errors import InputError
 from bcdesk.model.files import any_case
 from bcdesk.project import FILE_NAME, Project
 
-_SERVICE_FILE = "bccl_service.json"
+_SERVICE_FILE = "BCCL_Service.json"
 _PLACES_SHOWN = 3
 
 

@@ -16,7 +16,7 @@ from bcdesk.project import Project
 from bcdesk.project.machine_store import on_windows
 from bcdesk.project.schedules import FIRST_LOAD
 from bcdesk.project.timetable import find_schedule
-from bcdesk.runs.launch import detached
+from bcdesk.runs.launch import console_text, detached
 
 RESULTS = {
     0: "Done",
@@ -152,7 +152,7 @@ class Scheduler:
         try:
             answer: dict[str, Any] = json.loads(done.stdout.splitlines()[-1])
         except (IndexError, ValueError):
-            raise _no_answer(_hidden(done.stderr.decode(errors="replace"), more)[:500]) from None
+            raise _no_answer(_hidden(console_text(done.stderr), more)[:500]) from None
         if said := answer.get("error"):
             found = re.search(r"0x[0-9a-fA-F]{8}", said)
             raise (found and refusal(int(found[0], 16))) or BcdeskError(

@@ -12,7 +12,7 @@ from typing import Literal
 from bcdesk.bundle.building import Bundle
 from bcdesk.bundle.handover import CHECKLIST, checklist
 from bcdesk.model.errors import BcdeskError, Held, InputError
-from bcdesk.model.files import read_bytes, read_text, write_bytes, write_text
+from bcdesk.model.files import patiently, read_bytes, read_text, write_bytes, write_text
 from bcdesk.project import Project
 
 FORMAT_VERSION = 1
@@ -107,7 +107,7 @@ def _apply(project: Project, change: Change, on_edit: OnEdit) -> Written:
 
 def _remove(path: Path) -> None:
     try:
-        path.unlink()
+        patiently(path.unlink)
     except OSError as error:
         what = f"{path} cannot be removed: {error.strerror}."
         raise BcdeskError("file.unwritable", what, "Check the folder's permissions.") from None

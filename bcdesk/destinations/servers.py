@@ -5,6 +5,7 @@ from pathlib import Path
 
 from bcdesk.destinations.link import Server
 from bcdesk.model.errors import InputError
+from bcdesk.model.files import refuse_device
 
 _FORMS = "Write a SQL Server connection string, sqlite:///<file> or postgresql://<user>@<host>/<database>."
 
@@ -20,6 +21,7 @@ def server_of(connect: str, folder: Path) -> Server:
         name = connect.partition(":///")[2].replace("\\", "/")
         if not name or name == ":memory:" or "\0" in name:
             raise InputError("project.invalid", "connect names no SQLite file.", "Write sqlite:///replica.db.")
+        refuse_device(folder / name)
         return SqliteFile(folder / name, connect)
     if scheme in ("postgresql", "postgres"):
         from bcdesk.destinations.postgres import PostgresServer

@@ -9,7 +9,7 @@ import filelock
 import msgspec
 
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.files import write_bytes
+from bcdesk.model.files import patiently, reason, write_bytes
 
 FORMAT_VERSION = 1
 _PATIENCE = 300
@@ -25,7 +25,7 @@ N = TypeVar("N", bound=Note)
 def read_note(path: Path, kind: type[N]) -> N:
     """One that is missing or damaged reads as empty: at worst, something is then told twice."""
     with suppress(OSError, msgspec.DecodeError, UnicodeDecodeError):
-        data = path.read_bytes()
+        data = patiently(path.read_bytes)
         if msgspec.json.decode(data, type=Note).version > FORMAT_VERSION:
             raise BcdeskError("journal.format", f"{path} was written by a later bcdesk.", "Upgrade bcdesk.")
         return msgspec.json.decode(data, type=kind)
@@ -39,7 +39,7 @@ def editing_note(path: Path, kind: type[N]) -> Iterator[N]:
         held = filelock.FileLock(path.with_suffix(".lock"), timeout=_PATIENCE, mode=0o666).acquire()
     except OSError as error:
         step = "Give this account the right to write that folder."
-        raise BcdeskError("file.unwritable", f"{path} cannot be written: {error.strerror or error}.", step) from None
+        raise BcdeskError("file.unwritable", f"{path} cannot be written: {reason(error)}.", step) from None
     with held:
         note = read_note(path, kind)
         yield note

@@ -13,6 +13,7 @@ import msgspec
 from bcdesk.journal.files import RunFiles
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.events import Event, Progress, Report, Unit
+from bcdesk.model.files import reason
 
 _PROGRESS_SECONDS = 0.2
 _POLL_SECONDS = 0.1
@@ -42,7 +43,7 @@ class Recorder:
             except OSError as error:
                 raise BcdeskError(
                     "journal.unwritable",
-                    f"The run's journal cannot be written in {files.logs}: {error.strerror or error}.",
+                    f"The run's journal cannot be written in {files.logs}: {reason(error)}.",
                     "Give this account the right to write that folder, and check its free space.",
                 ) from None
             self._stack = stack.pop_all()

@@ -16,6 +16,11 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).replace("\xa0", " ").strip().casefold()
 
 
+def no_device(stem: str) -> str:
+    """The start of a file's name. To Windows, con.mapping.json is the console."""
+    return f"{stem}_" if _DEVICE.fullmatch(unicodedata.normalize("NFKC", stem).lower()) else stem
+
+
 def slug(name: str, with_digest: bool = False) -> str:
     """Lower-case ASCII that is a file name on Windows. Where that loses letters, a digest keeps names apart."""
     folded = _folded(name)

@@ -51,9 +51,9 @@ def write_support(folder: Path, target: Path) -> list[str]:
 def _versions() -> str:
     lines = [f"bcdesk {__version__}", f"Python {sys.version}", platform.platform(), f"SQLite {sqlite3.sqlite_version}"]
     with suppress(Exception):  # Without an ODBC manager, pyodbc does not even load.
-        import pyodbc
+        from bcdesk.destinations.sqlserver.link import SqlServerLink
 
-        lines += pyodbc.drivers()
+        lines += SqlServerLink.drivers()
     return "\n".join([*lines, *sorted(f"{each.name} {each.version}" for each in metadata.distributions())]) + "\n"
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bcdesk.mapping import MappingFile
 from bcdesk.model.errors import InputError
-from bcdesk.model.files import any_case, read_text, write_text
+from bcdesk.model.files import any_case, read_text, refuse_device, write_text
 from bcdesk.project import document
 from bcdesk.project.settings import Settings
 
@@ -59,6 +59,7 @@ class Project:
 
     @staticmethod
     def require_free(folder: Path) -> None:
+        refuse_device(folder)
         if (folder / FILE_NAME).exists():
             raise InputError(
                 "project.exists", f"{folder} already holds a project.", "Choose another folder, or edit that project."

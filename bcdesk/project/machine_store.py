@@ -8,6 +8,7 @@ import uuid
 from pathlib import Path
 
 from bcdesk.model.errors import BcdeskError
+from bcdesk.model.files import patiently
 
 FORMAT_VERSION = 1
 
@@ -86,7 +87,7 @@ def store(name: str, value: str, account: str) -> None:
             raise BcdeskError("secret.folder", what, "Find out who made it, and delete it.")
         try:
             dpapi.create(scratch, json.dumps({"version": FORMAT_VERSION, "data": data}).encode(), reader)
-            scratch.replace(path)
+            patiently(lambda: scratch.replace(path))
         finally:
             scratch.unlink(missing_ok=True)
     except OSError as error:

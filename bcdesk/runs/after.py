@@ -20,7 +20,7 @@ from bcdesk.project.schedules import in_words, minutes_in
 from bcdesk.project.timetable import require_after_schedules
 from bcdesk.runs import owed
 from bcdesk.runs.connect import open_destination
-from bcdesk.runs.launch import detached
+from bcdesk.runs.launch import console_text, detached
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.secret_places import Scrubber
 
@@ -125,7 +125,7 @@ def _command(project: Project, text: str, control: Control, seconds: float) -> N
                 time.sleep(0.05)
         if process.returncode:
             output.seek(max(0, output.seek(0, os.SEEK_END) - 20_000))
-            said = " ".join(Scrubber(project)(output.read().decode(errors="replace")).split())[-400:]
+            said = " ".join(Scrubber(project)(console_text(output.read())).split())[-400:]
             raise BcdeskError("after.failed", f"It ended with exit code {process.returncode}. {said}".strip())
 
 

@@ -29,6 +29,18 @@ def detached() -> dict[str, Any]:
     return {"start_new_session": True}
 
 
+def console_text(output: bytes) -> str:
+    """What another program printed. Those that come with Windows use the console's code page."""
+    if sys.platform == "win32":
+        # A character may be cut in two where the output was shortened.
+        whole = output.lstrip(bytes(range(0x80, 0xC0)))
+        try:
+            return whole.decode()
+        except UnicodeDecodeError:
+            return output.decode("oem", "replace")
+    return output.decode(errors="replace")
+
+
 class LaunchedRun(Follower):
     """Follows the run that it starts, from the project as it is saved."""
 
