@@ -9,7 +9,6 @@ import shutil
 import sqlite3
 import sys
 import tempfile
-import zipfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -47,7 +46,9 @@ def install() -> None:
 
 @contextmanager
 def demo(folder: Path) -> Iterator[str]:
-    with bcdesk.started("demo", "serve", f"--rows={ROWS}", str(folder)) as server:
+    """Served by the portable copy, so that the installed one can be upgraded meanwhile."""
+    shutil.unpack_archive(portable, folder)
+    with Program(folder / "bcdesk" / "bcdesk.exe").started("demo", "serve", f"--rows={ROWS}", str(folder)) as server:
         assert server.stdout
         yield server.stdout.readline().strip()
 
@@ -104,7 +105,7 @@ def load_drivers(project: Path) -> None:
     saved = settings.read_text("utf-8")
     tries = {
         "postgresql://nobody@127.0.0.1:1/none": "connect",
-        "Server=127.0.0.1,1;Trusted_Connection=yes": "SQL Server",
+        "Server=127.0.0.1,1;Database=none;Trusted_Connection=yes": "SQL Server",
     }
     for connect, expected in tries.items():
         settings.write_text(saved.replace("sqlite:///replica.db", connect), "utf-8")
@@ -126,9 +127,9 @@ def open_window(project: Path) -> None:
 
 
 def do_without_qt(folder: Path, project: Path) -> None:
-    with zipfile.ZipFile(portable) as packed:
-        packed.extractall(folder, [name for name in packed.namelist() if "Qt6Core" not in name])
     moved = folder / "bcdesk"
+    # Windows would refuse this, had the demo's server loaded it.
+    (moved / "bcdesk-files" / "PySide6" / "Qt6Core.dll").unlink()
     require(Program(moved / "bcdesk.exe").run("sync", cwd=project), "the portable copy syncs where Qt cannot load")
     with Program(moved / "bcdesk-window.exe").started() as shown:
         box = window(lambda title: title == "bcdesk")
@@ -177,7 +178,7 @@ def main() -> None:
         scratch, project = Path(name), Path(name, "R&D (x86) Ærø")
         try:
             install()
-            with demo(scratch / "demo") as url:
+            with demo(scratch / "portable") as url:
                 set_up(project, url)
                 store_for_tasks(project)
                 replicate(project)
