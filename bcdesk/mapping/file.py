@@ -193,13 +193,20 @@ def _has_field_number(item: Value) -> bool:
     return isinstance(item, dict) and any(name.strip().lower() == "fieldno" for name in item)
 
 
+def _property(read: _Object) -> int:
+    if not (name := read.text("FieldName")):
+        step = 'Give a table\'s field its "FieldNo", or an endpoint\'s property its "FieldName".'
+        raise read.error("FieldName", "This entry names no field.", step)
+    return property_number(name)
+
+
 def _entry(item: Value, top: _Object, list_name: str, numbered: bool) -> Entry:
     """A mapping with no numbers at all is an endpoint's."""
     if not isinstance(item, Members):
         raise top.error(list_name, "The list of fields holds something other than an object.", _EXAMPLE)
     read = _Object(item, _ENTRY_MEMBERS, top.source)
     return Entry(
-        read.number("FieldNo") if numbered or not read.text("FieldName") else property_number(read.text("FieldName")),
+        read.number("FieldNo") if numbered else _property(read),
         read.text("FieldName"),
         read.text("MappedName"),
         read.flag("Validate"),

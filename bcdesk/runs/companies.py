@@ -53,7 +53,8 @@ def project_companies(wanted: Sequence[str], companies: Sequence[Company]) -> Se
     if len(companies) == 1:
         return [companies[0].name]
     names = [company.name for company in companies]
-    raise InputError("company.none", "The project names no company.", _choose_from(names, ""))
+    step = f"{_choose_from(names, '')} Name it as companies in [source] of bcdesk.toml, or on the Connection page."
+    raise InputError("company.none", "The project names no company.", step if names else _choose_from(names, ""))
 
 
 def _choose_from(names: Sequence[str], mistyped: str) -> str:

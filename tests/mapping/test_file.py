@@ -110,6 +110,7 @@ def test_an_edit_keeps_order_unknown_members_and_digits():
         ("    ],", '], "BCDeskVersion": 2,', 15, "Update bcdesk"),
         ("true\n}\n", "true", 18, "saved whole"),
         ("true\n}\n", "true\n}{}", 19, "end of the file"),
+        (SAMPLE, '{"vendors": [{"MappedName": "id"}]}', 1, "names no field"),
         (SAMPLE, "", 1, "is empty"),
         (SAMPLE, f"```json\n{SAMPLE}```", 1, "backticks"),
         (SAMPLE, "[]", 1, "not a JSON object"),
