@@ -65,7 +65,7 @@ class MappingPage(Page):
         self.refresh_on(workspace.changed)
         workspace.mapping_wanted.connect(self._go_to)
         timer = QTimer(self)
-        timer.timeout.connect(self._look)
+        timer.timeout.connect(self._look_again)
         timer.start(LOOK_MILLISECONDS)
 
     def entered(self) -> None:
@@ -105,6 +105,11 @@ class MappingPage(Page):
         self.workspace.forget_catalog()
         self._identity = None
         self.entered()
+
+    def _look_again(self) -> None:
+        """On a slow disk each look would otherwise supersede the one before, and none would end."""
+        if not self._looking.busy:
+            self._look()
 
     def _look(self) -> None:
         async def look(subject: Subject) -> None:
