@@ -2,6 +2,7 @@
 
 import socket
 import socketserver
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -88,6 +89,10 @@ class Listener(socketserver.TCPServer):
         for connection in self._connections.values():
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
+            if sys.platform == "win32":
+                # There only closing wakes a thread that waits to read, and close() would wait for that reader.
+                with suppress(OSError):
+                    socket.close(connection.detach())
         for thread in self._connections:
             thread.join()
 

@@ -1,9 +1,12 @@
+import socket
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import pytest
 
 from bcdesk.demo.server import DemoServer
+from bcdesk.demo.transport import Listener, Reply
 
 
 def test_both_company_lists_agree(bc):
@@ -117,3 +120,13 @@ def test_one_connection_serves_many_requests_and_ends_with_the_server(plain_http
         responses = [plain_http.get(f"{server.url}/ODataV4/Company") for _ in range(3)]
         assert len({id(response.extensions["network_stream"]) for response in responses}) == 1
     assert set(threading.enumerate()) <= before
+
+
+@pytest.mark.timeout(30)
+def test_a_stop_does_not_wait_for_a_client_that_keeps_its_connection():
+    listener = Listener(0, lambda request: Reply(200))
+    with socket.create_connection(("127.0.0.1", listener.port)) as client:
+        client.sendall(b"GET / HTTP/1.1\r\n\r\n")
+        assert client.recv(100).startswith(b"HTTP/1.1 200")
+        time.sleep(0.1)  # Until the server waits for the next request.
+        listener.close()
