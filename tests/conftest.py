@@ -1,6 +1,8 @@
 """Fixtures for every test: a demo Business Central, a project that points at it, and the command line."""
 
 import os
+import sys
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -19,6 +21,15 @@ from tests.support.vault import vault  # noqa: F401
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 ALLOWED_SKIPS = ("needs a live SQL Server", "needs a live Business Central", "needs ../shared")
+if sys.platform == "win32":
+    # What only the Linux job sets up.
+    ALLOWED_SKIPS += ("needs POSIX", "needs Linux", "needs Wine", "needs PostgreSQL", "needs ScriptDom", "needs dbus")
+    ALLOWED_SKIPS += ("needs PowerShell", "BCDESK_AL_PYTHON", "the release check reads it")
+    APART = str(Path(__file__).parent / "support" / "apart")
+    sys.path.insert(0, APART)
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [APART, os.environ.get("PYTHONPATH")]))
+else:
+    ALLOWED_SKIPS += ("needs Windows",)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -35,8 +46,10 @@ def pytest_runtest_makereport(item, call):
 def _apart_from_the_machine(monkeypatch, tmp_path_factory):
     """No test reads the developer's keyring or settings, or waits out a real pause between retries."""
     home = tmp_path_factory.mktemp("home")
-    for name in ("XDG_DATA_HOME", "XDG_CONFIG_HOME"):
+    for name in ("XDG_DATA_HOME", "XDG_CONFIG_HOME", "PROGRAMDATA"):
         monkeypatch.setenv(name, str(home))
+    for name in ("APPDATA", "LOCAL_APPDATA", "PERSONAL"):
+        monkeypatch.setenv(f"WIN_PD_OVERRIDE_{name}", str(home))
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     for name in ("BCDESK_SOURCE_SECRET", "BCDESK_DESTINATION_SECRET"):
         monkeypatch.delenv(name, raising=False)

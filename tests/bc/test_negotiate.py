@@ -42,6 +42,12 @@ class Acceptor:
         return 200, f"{request.path} {request.body}"
 
 
+@pytest.fixture(autouse=True)
+def _without_windows_own_sign_in(monkeypatch):
+    """SSPI would try the made-up user against the machine's real accounts, and Wine's has no NTLM."""
+    monkeypatch.setattr("spnego.auth.SSPIProxy.available_protocols", lambda options=None: [])
+
+
 @pytest.fixture(params=["Negotiate", "NTLM"])
 def acceptor(request, tmp_path, monkeypatch):
     (tmp_path / "users").write_text(f"CONTOSO:ann:{PASSWORD}\n", "utf-8")

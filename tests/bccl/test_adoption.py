@@ -26,7 +26,7 @@ def filled(here, cli):
         "INSERT INTO Customer VALUES ('10000', 'Stale', 'Ship', 1, 'mine'), ('GHOST', 'Deleted in BC', '', 2, NULL)"
     )
     here.sql("CREATE VIEW Report AS SELECT Nummer FROM Customer WHERE Blocked = 'Ship'")
-    here.project.path(here.table(18, "x", [1, 2, 20, 39], {1: "Nummer"}).mapping).rename("customer.json")
+    here.project.path(here.table(18, "x", [1, 2, 20, 39], {1: "Nummer"}).mapping).replace("customer.json")
     window = "view=WHERE(Field2000000003=1({minutes(-30M)}..))"
     line = f"BCCL -t getdata -s table=18 {window} -f sql -o Customer -m customer.json"
     line += f' --sqlconnect "{here.database.connect}"'

@@ -72,7 +72,7 @@ def test_json_keeps_every_digit_and_type(texts, bccl):
 
     bccl(f"-t getdata {ONLY_NEW} -o customers.json")
 
-    rows = json.loads(Path("customers.json").read_text(), parse_float=Decimal)
+    rows = json.loads(Path("customers.json").read_text("utf-8"), parse_float=Decimal)
     assert [row["Full Name"] for row in rows] == AWKWARD + FORMULAS
     assert (rows[0]["Credit_Limit_LCY"], rows[0]["Blocked"]) == (Decimal("999999999999999.99"), 0)
 
@@ -129,7 +129,7 @@ def test_a_failed_export_leaves_the_earlier_file(here, bccl, form, fault):
 
     bccl(f"-t getdata -s table=18 -o out/customers.{form}", expect=1)
 
-    assert [path.read_text() for path in Path("out").iterdir()] == ["earlier"]
+    assert [path.read_text("utf-8") for path in Path("out").iterdir()] == ["earlier"]
 
 
 def test_rows_that_move_during_an_export_are_written_once(here, bccl):
@@ -139,7 +139,7 @@ def test_rows_that_move_during_an_export_are_written_once(here, bccl):
 
     bccl("-t getdata -s table=18 -o customers.json")
 
-    written = [row["SystemId"] for row in json.loads(Path("customers.json").read_text())]
+    written = [row["SystemId"] for row in json.loads(Path("customers.json").read_text("utf-8"))]
     assert sorted(written) == sorted(system_id for (system_id,) in here.bc.rows(18, [2000000000]))
 
 
@@ -155,6 +155,6 @@ def test_a_mapping_is_written_and_can_be_used(here, bccl):
     bccl("-t mapping -s table=18 -o table18.mapping.json")
     bccl("-t getdata -s table=18 -m table18.mapping.json -o customers.csv")
 
-    mapping = json.loads(Path("table18.mapping.json").read_text())
+    mapping = json.loads(Path("table18.mapping.json").read_text("utf-8"))
     assert mapping["Customer"][0] == {"FieldNo": 1, "FieldName": "No.", "MappedName": "No", "Validate": False}
     assert read_csv("customers.csv")[0] == [entry["MappedName"] for entry in mapping["Customer"]]

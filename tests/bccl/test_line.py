@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 from urllib.parse import quote
 
@@ -148,9 +149,28 @@ def test_plain_http_needs_to_be_allowed(bccl, vault):
     assert "bc.example:7048" in next(iter(vault.values()))
 
 
+def installed(program, root):
+    """The Windows Python that a release is tested with has the sources on its path, and so no programs."""
+    path = Path(sys.executable).with_name(program)
+    if sys.platform != "win32" or path.with_suffix(".exe").exists():
+        return [path]
+    scripts = tomllib.loads((root / "pyproject.toml").read_text("utf-8"))["project"]["scripts"]
+    return [sys.executable, "-P", "-c", f"import pkgutil; pkgutil.resolve_name({scripts[program]!r})()"]
+
+
 @pytest.mark.parametrize("program", ["bccl", "bcdesk"])
-def test_both_programs_take_the_line(bc, tmp_path, program):
-    command = [Path(sys.executable).with_name(program), "-w", soap(bc), "-u", "demo", "-t", "getdata", "-s", "table=18"]
+def test_both_programs_take_the_line(bc, tmp_path, pytestconfig, program):
+    command = [
+        *installed(program, pytestconfig.rootpath),
+        "-w",
+        soap(bc),
+        "-u",
+        "demo",
+        "-t",
+        "getdata",
+        "-s",
+        "table=18",
+    ]
 
     def run(*more):
         return subprocess.run(

@@ -3,7 +3,7 @@ import pytest
 from bcdesk.bundle.updating import update_bundle
 from bcdesk.demo.project import write_project
 from bcdesk.project import document
-from tests.support.windows import programs, wine  # noqa: F401
+from tests.support.windows import programs, windows, wine  # noqa: F401
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Secrets for the tasks' account. The store runs in a Windows Python under Wine, which enforces no access list."""
+"""Secrets for the tasks' account. On Linux the store runs under Wine, which enforces no access list."""
 
 import json
 from pathlib import Path
@@ -56,10 +56,10 @@ print(json.dumps(seen))
 """
 
 
-def test_a_secret_goes_through_dpapi_into_a_file_for_one_account(wine, tmp_path):
+def test_a_secret_goes_through_dpapi_into_a_file_for_one_account(windows, tmp_path):
     (tmp_path / "store.py").write_text(IN_WINDOWS)
 
-    done = wine.run(wine.python, on_z(tmp_path / "store.py"), on_z(Path(__file__).parents[2]))
+    done = windows.run(windows.python, on_z(tmp_path / "store.py"), on_z(Path(__file__).parents[2]))
 
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout) == {

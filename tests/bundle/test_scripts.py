@@ -1,4 +1,4 @@
-"""The generated scripts, run by Wine's cmd."""
+"""The generated scripts, run by Windows' cmd or else Wine's."""
 
 import sqlite3
 from contextlib import closing
@@ -12,7 +12,7 @@ from bcdesk.bundle import batch
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
 from tests.support.site import delete, insert, modify
-from tests.support.windows import on_z
+from tests.support.windows import exit_code, on_z
 
 HOSTILE = 'Müller & Co "100%" <a^b> $(x) %PATH%'
 TABLES = [{"table": 18, "output": "Customer"}, {"table": 17, "output": "GL_Entry"}]
@@ -85,15 +85,15 @@ def test_each_script_starts_one_process_in_the_projects_folder(built, programs):
 
 def test_every_failure_is_the_scripts_own(built, programs):
     script = built() / "RunBCCL.cmd"
-    # The last is a crash, which is negative and so escapes `if errorlevel 1`. Linux sees its lowest byte.
-    for code, seen in [(1, 1), (3, 3), (130, 130), (0xC0000005 - 2**32, 5)]:
+    # The last is a crash, which is negative and so escapes `if errorlevel 1`.
+    for code in (1, 3, 130, 0xC0000005 - 2**32):
         programs.answer = lambda call, code=code: code
-        assert programs.start(script, ERRORLEVEL="0", RC="0").returncode == seen
+        assert programs.start(script, ERRORLEVEL="0", RC="0").returncode == exit_code(code)
 
     assert programs.start(script, "gone").returncode == 2
     assert programs.calls == []
     (programs.folder / "bcdesk.exe").unlink()
-    assert programs.start(script).returncode == 9009 % 256
+    assert programs.start(script).returncode == exit_code(9009)
 
 
 def test_the_log_is_turned_over_and_a_run_goes_ahead_without_it(built, programs):
@@ -163,7 +163,7 @@ def test_classic_scripts_keep_each_company_up_to_date(bc, built, programs):
     customers = 'SELECT _company, No, Name FROM "' + output.replace('"', '""') + '" ORDER BY 1, 2'
     programs.for_real()
 
-    assert programs.start(folder / "FirstRunBCCL.cmd").returncode == 0, (folder / "logs/FirstRunBCCL.log").read_text()
+    assert programs.start(folder / "FirstRunBCCL.cmd").returncode == 0, (folder / "logs/FirstRunBCCL.log").read_bytes()
     assert [row[1] for row in rows(folder, customers) if row[0] == first] == ["A", "B"]
 
     others = [row for row in rows(folder, customers) if row[0] == second]

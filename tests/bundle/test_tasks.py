@@ -90,7 +90,7 @@ def test_the_shipped_script_follows_a_moved_project_and_spares_anothers_tasks(bu
     assert task_scheduler.tasks == {}
 
 
-@pytest.mark.skipif(machine_store.on_windows(), reason="is about other systems")
+@pytest.mark.skipif(machine_store.on_windows(), reason="needs POSIX, as it is about a system without Task Scheduler")
 def test_without_windows_the_way_forward_is_named(cli, project):
     done = cli("tasks", "install", "--project", project.folder)
 

@@ -116,7 +116,7 @@ def test_a_damaged_list_of_files_harms_nothing(bundle, project, text):
 def test_the_zip_runs_by_itself_and_holds_no_data(bundle, cli, project, tmp_path):
     cli("mapping", 18, "--project", project.folder, "--force")
     cli("load", "--table", 18, "--project", project.folder)
-    bundle("--zip", tmp_path / "bundle.zip")
+    bundle("--zip", tmp_path / "bundle.zip", "--folder", "D:\\Books")
 
     with zipfile.ZipFile(tmp_path / "bundle.zip") as archive:
         assert not [name for name in archive.namelist() if name.startswith(("logs", "replica"))]

@@ -33,6 +33,6 @@ def edit(project):
 @pytest.fixture
 def no_display(monkeypatch):
     if sys.platform != "linux":
-        pytest.skip("only Linux can be without a display")
+        pytest.skip("needs Linux, as no other system can be without a display")
     for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"):
         monkeypatch.delenv(name, raising=False)

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from bcdesk import __version__
+from bcdesk.ops.watching import event_log
 from bcdesk.project import Project
 
 
@@ -96,7 +97,8 @@ def test_load_says_what_it_did_for_each_table(bc, text):
 def test_the_json_of_a_load_names_its_journal(data, project):
     result = data("load", "--table", 17)
     assert (result["status"], result["exit_code"], result["tables"][0]["rows"]) == ("done", 0, 1000)
-    assert [path.name for path in project.logs.iterdir()] == [f"{result['run']}.jsonl"]
+    for_the_event_log = ["alert-settings.json"] * event_log.is_wanted(project)
+    assert sorted(path.name for path in project.logs.iterdir()) == [f"{result['run']}.jsonl", *for_the_event_log]
 
 
 def test_a_long_pause_before_the_first_table_is_shown(bc, text):

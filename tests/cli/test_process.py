@@ -85,7 +85,7 @@ def test_a_load_that_waits_for_bc_can_be_cancelled(bc, program, project, cli, ho
 
 def test_without_qt_the_commands_work_and_the_window_explains(run, project, tmp_path, monkeypatch):
     (tmp_path / "PySide6.py").write_text("raise ImportError('DLL load failed')")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     assert run("load", "--table=18", cwd=project.folder).returncode == 0
     result = run(cwd=project.folder)
     assert (result.returncode, len(result.stderr.splitlines())) == (1, 1)

@@ -151,7 +151,7 @@ def test_a_postgresql_server_that_is_down_is_named(site, closed_port):
 
 
 @on("sqlite")
-@pytest.mark.skipif(sys.platform != "linux", reason="the driver's copy for tests is only used on Linux")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux, for the driver's copy that the tests use")
 def test_microsofts_driver_accepts_every_translated_keyword(site, closed_port, microsoft_driver):
     site.change(
         "destination",

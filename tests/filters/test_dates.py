@@ -72,7 +72,7 @@ def use_zone(request):
         yield lambda name: name
         return
     if not hasattr(time, "tzset"):
-        pytest.skip("this system's zone cannot be set for one process")
+        pytest.skip("needs POSIX, to set the machine's zone for one process")
 
     def use(name):
         patch.setenv("TZ", name)

@@ -140,7 +140,7 @@ def test_text_with_undecodable_bytes_is_still_recorded(files):
 
 
 def test_a_full_disk_costs_only_the_lines_that_did_not_fit(files, stop):
-    resource = pytest.importorskip("resource")
+    resource = pytest.importorskip("resource", reason="needs POSIX limits on the size of a file")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     with Recorder(files, stop) as recorder:
         resource.setrlimit(resource.RLIMIT_FSIZE, (10, limits[1]))

@@ -1,3 +1,4 @@
+import sys
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
@@ -95,7 +96,8 @@ def test_a_test_goes_every_way_and_names_stay_text(loaded, hooks, mail, run, sec
         hooks.add(kind)
     loaded.change(name="Łódź <!channel>\nBcc: x@example.com")
 
-    assert [each["problem"] for each in run("alerts", "test")["channels"]] == [None] * 3
+    ways = 3 + (sys.platform == "win32")  # The event log is one more.
+    assert [each["problem"] for each in run("alerts", "test")["channels"]] == [None] * ways
     assert (box.messages[0]["Bcc"], "Łódź" in box.messages[0]["Subject"]) == (None, True)
     assert "&lt;!channel&gt;" in hooks.got("slack")[0]["text"]
     assert hooks.got("teams")[0]["attachments"][0]["content"]["type"] == "AdaptiveCard"

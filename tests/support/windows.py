@@ -1,4 +1,4 @@
-"""Wine's cmd, and a real Windows program in the place of bcdesk.exe.
+"""Windows' cmd or else Wine's, and a real Windows program in the place of bcdesk.exe.
 
 That program is made as pip makes one, so its arguments pass through Microsoft's own C runtime. bcdesk's libraries do
 not load under Debian's Wine, so it hands its arguments to the test, which answers or runs the real bcdesk.
@@ -32,7 +32,38 @@ os._exit(code)
 
 
 def on_z(path):
-    return PureWindowsPath("Z:", path)
+    return PureWindowsPath("Z:", path)  # On Windows the path's own drive takes its place.
+
+
+def bare_environment():
+    """What a process on this system needs to start, and to keep away from the machine's secrets and event log."""
+    names = ("SYSTEMROOT", "COMSPEC", "PATH", "TEMP", "PROGRAMDATA", "PYTHONPATH") if sys.platform == "win32" else ()
+    return {name: os.environ[name] for name in names if name in os.environ}
+
+
+def exit_code(code):
+    """As the tests see it. Linux keeps only the lowest byte."""
+    return code % (2**32 if sys.platform == "win32" else 256)
+
+
+def _run(command, folder, environment):
+    return subprocess.run(
+        list(map(str, command)),
+        cwd=folder,
+        env=environment,
+        input="",
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        check=False,
+    )
+
+
+class ThisWindows:
+    python = sys.executable
+
+    def run(self, *command, folder=None, **variables):
+        return _run(command, folder, bare_environment() | variables)
 
 
 class Wine:
@@ -51,16 +82,7 @@ class Wine:
 
     def run(self, *command, folder="/", **variables):
         """With none of the test's own environment."""
-        return subprocess.run(
-            [self._wine, *map(str, command)],
-            cwd=folder,
-            env=self.environment | variables,
-            input="",
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            check=False,
-        )
+        return _run([self._wine, *command], folder, self.environment | variables)
 
     def server(self, *command):
         quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -83,21 +105,26 @@ def wine(tmp_path_factory):
     shutil.rmtree(prefix)
 
 
+@pytest.fixture
+def windows(request):
+    return ThisWindows() if sys.platform == "win32" else request.getfixturevalue("wine")
+
+
 class Programs:
     """bcdesk.exe and bccl.exe. `answer` gets each call, and returns an exit code or a finished process."""
 
-    def __init__(self, wine, folder, port):
+    def __init__(self, windows, folder, port):
         self.calls = []
         self.answer = lambda call: 0
         self.folder = folder
-        self._wine = wine
+        self._windows = windows
         folder.mkdir(parents=True)
         for name in ("bcdesk", "bccl"):
             archive = io.BytesIO()
             with zipfile.ZipFile(archive, "w") as packed:
                 packed.writestr("__main__.py", STAND_IN.format(port=port, name=name))
             launcher = (files("distlib") / "t64.exe").read_bytes()
-            (folder / f"{name}.exe").write_bytes(launcher + f'#!"{wine.python}" -S\n'.encode() + archive.getvalue())
+            (folder / f"{name}.exe").write_bytes(launcher + f'#!"{windows.python}" -S\n'.encode() + archive.getvalue())
 
     @property
     def arguments(self):
@@ -108,8 +135,8 @@ class Programs:
         entry = {"bcdesk": "bcdesk.cli", "bccl": "bcdesk.cli.bccl"}
         self.answer = lambda call: subprocess.run(
             [sys.executable, "-P", "-c", f"from {entry[call['name']]} import main; main()", *call["arguments"]],
-            cwd=Path("/", *PureWindowsPath(call["folder"]).parts[1:]),
-            env={"PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring", **variables},
+            cwd=call["folder"] if sys.platform == "win32" else Path("/", *PureWindowsPath(call["folder"]).parts[1:]),
+            env=bare_environment() | {"PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring", **variables},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             encoding="utf-8",
@@ -121,13 +148,13 @@ class Programs:
         self.calls.clear()
         starter = self.folder / "launch.cmd"
         starter.write_text(f'@"%SCRIPT%" {" ".join(arguments)}\n', newline="\r\n")
-        return self._wine.run(
+        return self._windows.run(
             "cmd", "/d", "/c", "launch.cmd", folder=self.folder, SCRIPT=str(on_z(script)), **variables
         )
 
 
 @pytest.fixture
-def programs(wine, tmp_path):
+def programs(windows, tmp_path):
     class Handler(socketserver.StreamRequestHandler):
         def handle(self):
             call = json.loads(self.rfile.readline())
@@ -137,7 +164,7 @@ def programs(wine, tmp_path):
             self.wfile.write(json.dumps(reply).encode())
 
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
-        made = Programs(wine, tmp_path / "Program Files (x86)" / "b & c", server.server_address[1])
+        made = Programs(windows, tmp_path / "Program Files (x86)" / "b & c", server.server_address[1])
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield made
         server.shutdown()

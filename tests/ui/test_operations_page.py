@@ -1,6 +1,7 @@
 import json
 import os
 import socket
+import sys
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -113,7 +114,7 @@ def test_addresses_go_only_to_the_keyring_and_each_channel_has_its_result(start,
     user.until(lambda: not user.offers("Add the schedule"))
     user.click("Send a test")
     user.click("Save and send")
-    user.see("The test failed for 1 of 3.")
+    user.see(f"The test failed for 1 of {3 + (sys.platform == 'win32')}.")  # The event log is one more.
 
     assert "Slack: sent.\nTeams: The teams address answered HTTP 404." in user.text
     assert "`bcdesk" not in user.text
