@@ -89,11 +89,12 @@ class Listener(socketserver.TCPServer):
         for connection in self._connections.values():
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
-            if sys.platform == "win32":
+        for thread, connection in self._connections.items():
+            thread.join(0.2)
+            if thread.is_alive() and sys.platform == "win32":
                 # There only closing wakes a thread that waits to read, and close() would wait for that reader.
                 with suppress(OSError):
                     socket.close(connection.detach())
-        for thread in self._connections:
             thread.join()
 
     def process_request(self, request: Any, client_address: Any) -> None:
