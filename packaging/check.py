@@ -48,7 +48,8 @@ def install() -> None:
 def demo(folder: Path) -> Iterator[str]:
     """Served by the portable copy, so that the installed one can be upgraded meanwhile."""
     shutil.unpack_archive(portable, folder)
-    with Program(folder / "bcdesk" / "bcdesk.exe").started("demo", "serve", f"--rows={ROWS}", str(folder)) as server:
+    program = Program(folder / "bcdesk" / "bcdesk.exe")
+    with program.started("demo", "serve", f"--rows={ROWS}", str(folder), heard=True) as server:
         assert server.stdout
         yield server.stdout.readline().strip()
 
@@ -99,6 +100,20 @@ def replicate(project: Path) -> None:
     require("healthy" in bcdesk.run("status", cwd=project).lower(), "status is healthy")
 
 
+def save_connector(folder: Path) -> None:
+    is_compiled = json.loads(bcdesk.run("connector", "save", str(folder), "--json"))["compiled"]
+    shipped = any((HOME / "bcdesk-files").glob("bcdesk_resources/app/*.app"))
+    saved = any(folder.rglob("*.app" if shipped else "*.al"))
+    require(saved and is_compiled == shipped, f"the connector is saved as {'an app' if shipped else 'source'}")
+
+
+def spare_bccl(folder: Path) -> None:
+    folder.mkdir()
+    (folder / "bccl.exe").write_text("BCCL")
+    Program(installer).run("/S", "/CurrentUser", unquoted=f"/D={folder}", code=2)
+    require([path.read_text() for path in folder.iterdir()] == ["BCCL"], "it is not installed over BCCL")
+
+
 def load_drivers(project: Path) -> None:
     """Nothing listens there. The message shows that the driver was frozen whole, and got as far as trying."""
     settings = project / "bcdesk.toml"
@@ -146,27 +161,27 @@ def upgrade() -> None:
     require(not stale.exists(), "an upgrade leaves nothing of the earlier version")
 
 
-def uninstall(home: Path, hive: str, scope: str) -> None:
+def uninstall(home: Path, hive: str) -> None:
     kept = home / "a project" / "bcdesk.toml"
     kept.parent.mkdir()
     kept.touch()
-    Program(home / "uninstall.exe").run("/S", scope)
+    Program(home / "uninstall.exe").run("/S")
     until(lambda: not registry(hive, UNINSTALL, "DisplayName"))  # It goes on in a copy of itself.
-    require(list(home.iterdir()) == [kept.parent] and kept.exists(), f"uninstalling {scope} leaves only a project")
+    require(list(home.iterdir()) == [kept.parent] and kept.exists(), f"uninstalling {home} leaves only a project")
     shutil.rmtree(home)
 
 
-def install_without_rights(home: Path) -> None:
+def install_for_one_user(home: Path) -> None:
     long_path = ";".join(rf"%USERPROFILE%\tool {number}" for number in range(100))
     before = registry("HKCU", "Environment", "Path")
     try:
         registry("HKCU", "Environment", "Path", long_path)
         Program(installer).run("/S", "/CurrentUser", "/AddToPath", unquoted=f"/D={home}")
         require(__version__ in Program(home / "bcdesk.exe").run("--version"), "it installs for one user, where /D says")
-        require(not registry("HKLM", UNINSTALL, "DisplayName"), "and writes nothing for all users")
         require(registry("HKCU", "Environment", "Path") == f"{long_path};{home}", "a long PATH stays whole")
-        uninstall(home, "HKCU", "/CurrentUser")
-        require(registry("HKCU", "Environment", "Path") == long_path, "and is as it was afterwards")
+        uninstall(home, "HKCU")
+        require(registry("HKLM", UNINSTALL, "InstallLocation") == str(HOME), "the copy for all users is still listed")
+        require(registry("HKCU", "Environment", "Path") == long_path, "the PATH is as it was")
     finally:
         registry("HKCU", "Environment", "Path", before)
 
@@ -188,12 +203,14 @@ def main() -> None:
                 upgrade()
                 bcdesk.run("sync", cwd=project)
                 bcdesk.run("secret", "--forget", cwd=project)
+            save_connector(scratch / "connector")
+            spare_bccl(scratch / "BCCL")
+            install_for_one_user(scratch / "my programs")
         finally:
             if (HOME / "uninstall.exe").exists():
-                uninstall(HOME, "HKLM", "/AllUsers")
+                uninstall(HOME, "HKLM")
         require(not SHORTCUT.exists() and registry("HKLM", ENVIRONMENT, "Path") == path_before, "nothing else is left")
         require(sql(project, "SELECT COUNT(*) FROM Customer"), "the project and its copy are untouched")
-        install_without_rights(scratch / "my programs")
     print(f"The release check passed. Look at the pictures in {pictures}.")
 
 

@@ -50,8 +50,10 @@ class Program:
         return said
 
     @contextmanager
-    def started(self, *words: str) -> Iterator["subprocess.Popen[str]"]:
-        with subprocess.Popen([self.path, *words], env=ENVIRONMENT, stdout=subprocess.PIPE, text=True) as process:
+    def started(self, *words: str, heard: bool = False) -> Iterator["subprocess.Popen[str]"]:
+        """Unless it is `heard`, it has no standard output, as from the Start menu."""
+        output = subprocess.PIPE if heard else None
+        with subprocess.Popen([self.path, *words], env=ENVIRONMENT, stdout=output, text=True) as process:
             try:
                 yield process
             finally:

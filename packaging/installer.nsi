@@ -1,5 +1,10 @@
 ; The installer. release.py defines VERSION, FOLDER, OUTPUT, ICON and, to sign, SIGN.
-Target amd64-unicode
+; Debian's NSIS can make a 64-bit installer, which spares Wine its 32-bit half. NSIS for Windows cannot.
+!if /FileExists "${NSISDIR}\Stubs\lzma_solid-amd64-unicode"
+  Target amd64-unicode
+!else
+  Target x86-unicode
+!endif
 Name "bcdesk"
 OutFile "${OUTPUT}"
 SetCompressor /SOLID lzma
@@ -10,6 +15,7 @@ BrandingText "bcdesk ${VERSION}"
 !define EVENT_SOURCE "SYSTEM\CurrentControlSet\Services\EventLog\Application\bcdesk"
 !define FAILED 2
 !define IN_USE 5
+Var GivenFolder
 
 !define MULTIUSER_EXECUTIONLEVEL Highest
 !define MULTIUSER_MUI
@@ -26,8 +32,8 @@ BrandingText "bcdesk ${VERSION}"
 !include WinMessages.nsh
 
 !ifdef SIGN
-  !finalize '${SIGN} "%1"' = 0
-  !uninstfinalize '${SIGN} "%1"' = 0
+  !finalize `${SIGN} "%1"` = 0
+  !uninstfinalize `${SIGN} "%1"` = 0
 !endif
 
 VIProductVersion "${VERSION}.0"
@@ -41,6 +47,7 @@ VIAddVersionKey LegalCopyright "MIT licence"
 !define MUI_UNICON "${ICON}"
 !define MUI_COMPONENTSPAGE_NODESC
 !insertmacro MULTIUSER_PAGE_INSTALLMODE
+!define MUI_PAGE_CUSTOMFUNCTION_PRE KeepGivenFolder
 !insertmacro MUI_PAGE_COMPONENTS
 !insertmacro MUI_PAGE_DIRECTORY
 !insertmacro MUI_PAGE_INSTFILES
@@ -96,6 +103,12 @@ VIAddVersionKey LegalCopyright "MIT licence"
 
 Section "bcdesk"
   SectionIn RO
+  ${If} ${FileExists} "$INSTDIR\bccl.exe"
+  ${OrIf} ${FileExists} "$INSTDIR\LICENSE.txt"
+    ${IfNot} ${FileExists} "$INSTDIR\bcdesk-files\*"
+      !insertmacro Stop ${FAILED} "$INSTDIR holds another program, such as BCCL, whose files would be lost. Choose another folder."
+    ${EndIf}
+  ${EndIf}
   !insertmacro RemoveProgram
   ClearErrors
   SetOutPath "$INSTDIR"
@@ -111,8 +124,8 @@ Section "bcdesk"
   WriteRegStr SHCTX "${KEY}" DisplayIcon "$INSTDIR\bcdesk-window.exe"
   WriteRegStr SHCTX "${KEY}" Publisher "The bcdesk contributors"
   WriteRegStr SHCTX "${KEY}" InstallLocation "$INSTDIR"
-  WriteRegStr SHCTX "${KEY}" UninstallString '"$INSTDIR\uninstall.exe" /$MultiUser.InstallMode'
-  WriteRegStr SHCTX "${KEY}" QuietUninstallString '"$INSTDIR\uninstall.exe" /$MultiUser.InstallMode /S'
+  WriteRegStr SHCTX "${KEY}" UninstallString '"$INSTDIR\uninstall.exe"'
+  WriteRegStr SHCTX "${KEY}" QuietUninstallString '"$INSTDIR\uninstall.exe" /S'
   WriteRegDWORD SHCTX "${KEY}" NoModify 1
   WriteRegDWORD SHCTX "${KEY}" NoRepair 1
   ${If} $MultiUser.InstallMode == AllUsers
@@ -129,13 +142,31 @@ Section /o "Put the commands on the PATH" PathSection
   ${EndIf}
 SectionEnd
 
-Function .onInit
-  ; MultiUser would replace a folder that was given with /D=.
-  StrCpy $R9 $INSTDIR
-  !insertmacro MULTIUSER_INIT
-  ${If} $R9 != ""
-    StrCpy $INSTDIR $R9
+; MultiUser would say this in a box, even when silent, and it would replace a folder that was given.
+!macro Begin
+  SetRegView 64
+  StrCpy $GivenFolder $INSTDIR
+  UserInfo::GetAccountType
+  Pop $0
+  ${GetParameters} $1
+  ClearErrors
+  ${GetOptions} $1 /AllUsers $1
+  ${IfNot} ${Errors}
+  ${AndIf} $0 != Admin
+    !insertmacro Stop ${FAILED} "Only an administrator may do this for all users. Start it with Run as administrator."
   ${EndIf}
+!macroend
+
+Function KeepGivenFolder
+  ${If} $GivenFolder != ""
+    StrCpy $INSTDIR $GivenFolder
+  ${EndIf}
+FunctionEnd
+
+Function .onInit
+  !insertmacro Begin
+  !insertmacro MULTIUSER_INIT
+  Call KeepGivenFolder
   ${GetParameters} $0
   ClearErrors
   ${GetOptions} $0 /AddToPath $1
@@ -156,7 +187,14 @@ Section Uninstall
 SectionEnd
 
 Function un.onInit
-  StrCpy $R9 $INSTDIR
+  !insertmacro Begin
   !insertmacro MULTIUSER_UNINIT
-  StrCpy $INSTDIR $R9
+  ; A copy for one user can stand beside one for all, so the folder says which this is.
+  ReadRegStr $0 HKLM "${KEY}" InstallLocation
+  ${If} $0 == $GivenFolder
+    Call un.MultiUser.InstallMode.AllUsers
+  ${Else}
+    Call un.MultiUser.InstallMode.CurrentUser
+  ${EndIf}
+  StrCpy $INSTDIR $GivenFolder
 FunctionEnd

@@ -11,9 +11,9 @@ PREFACE = """\
 bcdesk is under the MIT licence, in LICENSE.txt. It comes with the software of others, under the terms below.
 
 Qt, PySide6, Shiboken and psycopg are used unchanged under the GNU Lesser General Public License 3.0. Its text
-stands under psycopg below, and it builds on https://www.gnu.org/licenses/gpl-3.0.txt. Their libraries lie in
-bcdesk-files, where you may replace them. Qt's source is at https://code.qt.io, and the licences of its parts
-are at https://doc.qt.io/qt-6/licenses-used-in-qt.html. psycopg's source is at
+stands under psycopg below, and that of the General Public License, on which it builds, comes first. Their
+libraries lie in bcdesk-files, where you may replace them. Qt's source is at https://code.qt.io, and the
+licences of its parts are at https://doc.qt.io/qt-6/licenses-used-in-qt.html. psycopg's source is at
 https://github.com/psycopg/psycopg.
 
 Python and some packages hold OpenSSL (Apache 2.0), SQLite (public domain), zlib (zlib), bzip2 (bzip2), xz
@@ -48,6 +48,7 @@ def main(target: Path) -> None:
     needed("bcdesk", frozenset({"postgres"}), found)
     del found["bcdesk"]
     sections = {
+        "GNU General Public License 3.0": Path(__file__).with_name("GPL-3.0.txt").read_text("utf-8"),
         f"Python {sys.version.split()[0]}": next(Path(sys.base_prefix).glob("LICENSE*")).read_text("utf-8"),
         "The demo's table definitions": Path(
             str(metadata.distribution("bcdesk").locate_file("bcdesk_resources/demo/NOTICE"))

@@ -3,11 +3,12 @@
 import argparse
 import os
 import re
-import shlex
 import shutil
+import sys
 from pathlib import Path
 
-from windows_python import ON_WINDOWS, PINS, ROOT, WORK, WindowsPython, run, spelled, tool
+import sign as signing
+from windows_python import PINS, ROOT, WORK, WindowsPython, run, spelled, tool
 
 HERE = ROOT / "packaging"
 DIST = ROOT / "dist"
@@ -54,13 +55,15 @@ def build(app: Path | None, sign: str | None) -> None:
     python.run(HERE / "licences.py", FOLDER / "THIRD-PARTY-LICENCES.txt")
     shutil.copy(ROOT / "LICENSE", FOLDER / "LICENSE.txt")
     shutil.copytree(ROOT / "docs", FOLDER / "bcdesk-files" / "docs")
+    values = {"VERSION": VERSION, "FOLDER": FOLDER, "OUTPUT": INSTALLER, "ICON": WORK / "bcdesk.ico"}
     if sign:
+        os.environ[signing.COMMAND] = sign
+        values["SIGN"] = f'"{sys.executable}" "{signing.__file__}"'
         for program in FOLDER.glob("*.exe"):
-            run(*(word.strip('"') for word in shlex.split(sign, posix=not ON_WINDOWS)), program)
+            signing.sign(program)
     shutil.make_archive(str(PORTABLE.with_suffix("")), "zip", DIST, FOLDER.name)
-    values = {"VERSION": VERSION, "FOLDER": FOLDER, "OUTPUT": INSTALLER, "ICON": WORK / "bcdesk.ico", "SIGN": sign}
-    defined = [f"-D{name}={value}" for name, value in values.items() if value]
-    run(makensis, "-V2", "-WX", *defined, HERE / "installer.nsi")
+    defined = [f"-D{name}={value}" for name, value in values.items()]
+    run(makensis, "-V2", "-WX", "-NOCD", *defined, HERE / "installer.nsi", cwd=Path.cwd())
     print(FOLDER, PORTABLE, INSTALLER, sep="\n")
 
 
