@@ -33,7 +33,7 @@ PINS = ROOT / "requirements.lock"
 STAMP = VENV / "installed.txt"
 UNFINISHED = "unfinished"
 
-# The last Qt that starts on Windows Server 2016. It has no build for later Pythons.
+# The last Qt that can start on Windows Server 2016. It has no build for later Pythons.
 OLDEST_QT = 'pyside6-essentials==6.9.3; python_version < "3.14"'
 
 QT = ["libegl1", "libgl1", "libglib2.0-0", "libfontconfig1", "libdbus-1-3", "libxkbcommon0", "fonts-dejavu-core"]
