@@ -22,10 +22,7 @@ jobs:
         with:
           python-version: "3.11"
       - name: Run the suite
-        # With CI set a skipped test fails, and those that need Wine or the parsers skip here.
-        run: |
-          Remove-Item Env:CI
-          python dev.py test
+        run: python dev.py test
 
   connector:
     runs-on: windows-latest

@@ -56,10 +56,11 @@ class History(RuleBasedStateMachine):
     def __init__(self, new_database, finished):
         super().__init__()
         self._finished = finished
-        self._stack = ExitStack()
-        folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory()))
-        self.bc = self._stack.enter_context(DemoServer(rows=2))
-        self.site = Site(self.bc, self._stack.enter_context(new_database(folder)), folder / "site")
+        with ExitStack() as stack:  # Asking for a database can skip the test.
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            self.bc = stack.enter_context(DemoServer(rows=2))
+            self.site = Site(self.bc, stack.enter_context(new_database(folder)), folder / "site")
+            self._stack = stack.pop_all()
         self.today = FIRST_DAY
         self.is_sound = False
         self._mutex = threading.Lock()
