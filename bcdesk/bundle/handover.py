@@ -9,9 +9,9 @@ from bcdesk.bundle.scheduler import RESULTS
 from bcdesk.bundle.server import Account, folder_on_server
 from bcdesk.bundle.task_xml import task_path
 from bcdesk.destinations.servers import server_of
+from bcdesk.model.lengths import in_words
 from bcdesk.model.templates import render
 from bcdesk.project import Project
-from bcdesk.project.schedules import in_words
 from bcdesk.project.timetable import limit_of
 
 CHECKLIST = "BeforeTheVisit.html"

@@ -1,7 +1,8 @@
 """How far back a classic script reads: the retention table of BCCL's manual, applied to a schedule's longest pause."""
 
+from bcdesk.model.lengths import in_words
 from bcdesk.project import ScheduleSettings
-from bcdesk.project.schedules import DAY, in_words, minutes_in
+from bcdesk.project.schedules import DAY, minutes_in
 
 _RETENTION = ((1, 5, 30), (5, 15, 60), (15, 30, 120), (60, 120, 360), (DAY, DAY, 2 * DAY))
 """In minutes: the interval, the least look-back and the recommended one."""

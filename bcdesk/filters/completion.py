@@ -33,8 +33,7 @@ def completions(before: str, table: Table) -> tuple[int, list[str]]:
     elif not masked[: opened[0]].rstrip().lower().endswith("where"):
         return len(before), []
     elif equals < 0:
-        made_up = table.always_copied if table.endpoint else ()
-        start, choices = condition, [f"{_name(f)}=" for f in table.fields if _can_filter(f) and f not in made_up]
+        start, choices = condition, [f"{_name(f)}=" for f in table.fields if _can_filter(f) and f not in table.made_up]
     elif opened[-1] < equals:
         start, choices = equals + 1, ["FILTER(", "CONST("]
     else:

@@ -34,7 +34,7 @@ def find_field(word: Word, table: Table) -> Field:
         choices = " or ".join(f"Field{field.no} ({field.name})" for field in found)
         raise word.error(f'"{word.text}" fits several fields of {table}.', f"Write the number: {choices}.")
     field = found[0]
-    if field in table.always_copied and table.endpoint:
+    if field in table.made_up:
         raise word.error(f'"{field.name}" is bcdesk\'s own column, which BC does not know.', "Remove the condition.")
     if field.state == "Removed" or not field.enabled:
         raise word.error(f'"{field.name}" is {field.unavailable}.', "Remove the condition.")

@@ -114,8 +114,9 @@ class MappingFile:
 
 
 def default_fields(table: Table) -> list[int]:
-    ours = table.always_copied if table.endpoint else ()
-    return [each.no for each in table.fields if (not each.left_out or each.no in table.key) and each not in ours]
+    return [
+        each.no for each in table.fields if (not each.left_out or each.no in table.key) and each not in table.made_up
+    ]
 
 
 def _written(entry: Entry) -> Value:

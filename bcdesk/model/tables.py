@@ -142,6 +142,11 @@ class Table:
         return self.endpoint or self.id
 
     @property
+    def made_up(self) -> tuple[Field, ...]:
+        """The fields that bcdesk adds, and BC does not know."""
+        return self.always_copied if self.endpoint else ()
+
+    @property
     def always_copied(self) -> tuple[Field, ...]:
         if self.endpoint:
             return tuple(field for field in (ENDPOINT_ID, ENDPOINT_TAG) if field.no in self.by_number)

@@ -8,6 +8,7 @@ from bcdesk.model.endpoints import STANDARD_API
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.hints import did_you_mean
 from bcdesk.model.layout import Layout
+from bcdesk.model.lengths import in_words
 from bcdesk.model.tables import FieldType, Table
 
 LARGE_ROWS = 100_000
@@ -130,6 +131,4 @@ def _every(pause: timedelta) -> str:
 
 
 def _length(pause: timedelta) -> str:
-    minutes = int(pause.total_seconds() // 60)
-    unit, size = next(each for each in (("day", 1440), ("hour", 60), ("minute", 1)) if not minutes % each[1])
-    return f"{minutes // size} {unit}{'s' * (minutes != size)}"
+    return in_words(int(pause.total_seconds() // 60))

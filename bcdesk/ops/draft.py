@@ -16,13 +16,10 @@ from bcdesk.mapping.editing import Editable
 from bcdesk.model.errors import InputError
 from bcdesk.model.names import same_name
 from bcdesk.ops.setup import company_in
-from bcdesk.ops.table_choice import TableChoice
 from bcdesk.project import BundleSettings, Project, ScheduleSettings, Settings, TableSettings, document
 from bcdesk.project.address import Address
 from bcdesk.project.mappings import MappingEdit
 from bcdesk.project.operations import AfterSettings, AlertSettings, MonitorSettings, PurgeSettings
-
-__all__ = ["Draft", "TableChoice"]
 
 _SECTIONS = ("bundle", "monitor", "alerts", "purge", "after")
 _DESTINATION_KEYS = ("connect", "schema_name", "schema_per_company")

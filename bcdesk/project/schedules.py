@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from bcdesk.model.lengths import in_words
 from bcdesk.model.names import slug
 from bcdesk.project.section import Names, Section, lower
 
@@ -43,11 +44,6 @@ def spelled(minutes: int) -> str:
     """As a project file has it: 1h30m."""
     parts = {"d": minutes // DAY, "h": minutes % DAY // 60, "m": minutes % 60}
     return "".join(f"{number}{unit}" for unit, number in parts.items() if number)
-
-
-def in_words(minutes: int) -> str:
-    unit, size = next((unit, size) for unit, size in (("day", DAY), ("hour", 60), ("minute", 1)) if not minutes % size)
-    return f"{minutes // size} {unit}{'s' * (minutes != size)}"
 
 
 def clock(minute: int) -> str:

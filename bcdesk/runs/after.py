@@ -14,9 +14,10 @@ from typing import Any
 from bcdesk.journal import RunFiles, RunState
 from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError, Cancelled
+from bcdesk.model.lengths import in_words
 from bcdesk.model.names import slug
 from bcdesk.project import Project
-from bcdesk.project.schedules import in_words, minutes_in
+from bcdesk.project.schedules import minutes_in
 from bcdesk.project.timetable import require_after_schedules
 from bcdesk.runs import owed
 from bcdesk.runs.connect import open_destination

@@ -6,8 +6,8 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
 from bcdesk.model.errors import BcdeskError
+from bcdesk.model.lengths import in_words
 from bcdesk.project import ScheduleSettings, timetable
-from bcdesk.project.schedules import in_words
 from bcdesk_ui.background import Lane
 from bcdesk_ui.schedule.editor import ScheduleEditor, next_runs
 from bcdesk_ui.widgets.controls import Button

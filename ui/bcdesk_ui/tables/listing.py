@@ -10,7 +10,7 @@ from bcdesk.model.endpoints import Endpoint
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.tables import TableSummary
 from bcdesk.ops.catalog import endpoint_in, summary_of
-from bcdesk.ops.draft import TableChoice
+from bcdesk.ops.table_choice import TableChoice
 from bcdesk.project import TableSettings
 from bcdesk.runs.browsing import search_tables
 from bcdesk_ui.widgets.rows import Cell, Column, RowsModel, Ticks

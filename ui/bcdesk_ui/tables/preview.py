@@ -52,9 +52,8 @@ class Preview(QWidget):
         if not rows:
             self._say("table-off", "No rows", f"{catalog.company} has none{' within the filter' * bool(view)}.")
             return
-        made_up = table.always_copied if table.endpoint else ()
         self.grid.rows.set_columns(
-            [_column(f, rows) for f in table.fields if f.no in rows[0] and f not in made_up], rows
+            [_column(f, rows) for f in table.fields if f.no in rows[0] and f not in table.made_up], rows
         )
         self.empty.hide()
         self.grid.show()
