@@ -57,7 +57,7 @@ def fetch_symbols(project: Project, directory: Path, port: int | None = None) ->
 
     fetched: dict[tuple[str, str], Package] = {}
     waiting = [*_ROOTS, *_dependencies(directory)]
-    with closing(BcHttp(developer, source_secret(source), ca_file=ca_file)) as http:
+    with closing(BcHttp(developer, source_secret(source), ca_file=ca_file, folder=project.folder)) as http:
         while waiting:
             wanted = waiting.pop(0)
             if (wanted.publisher, wanted.name) in fetched:
