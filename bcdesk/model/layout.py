@@ -134,3 +134,8 @@ _LAST_VERSION = 2**63 - 1
 
 def versions(start: int = 0, below: int | None = None) -> Range:
     return Range(SYSTEM_FIELDS[-1], start, _LAST_VERSION if below is None else below - 1)
+
+
+def is_version(value: object) -> bool:
+    """Whether BC can have given it. Another program may have stored anything."""
+    return isinstance(value, int) and value >= 0

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bcdesk.model.layout import Range, versions
+from bcdesk.model.layout import Range, is_version, versions
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID
 from bcdesk.replication.reading import pages, recent_pages
 from bcdesk.replication.scratch import IdSet
@@ -28,14 +28,10 @@ def look_up_strays(writer: Writer) -> None:
     """Rows that another program wrote with a version that BC cannot have given lie outside every count."""
     with IdSet() as strays:
         for rows in writer.copy.scan([SYSTEM_ID, ROW_VERSION]):
-            strays.add(system_id for system_id, version in rows if system_id and not _is_version(version))
+            strays.add(system_id for system_id, version in rows if system_id and not is_version(version))
         for ids in strays:
             writer.look_up(ids)
     writer.delete_gone()
-
-
-def _is_version(value: object) -> bool:
-    return isinstance(value, int) and value >= 0
 
 
 def compare_pairs(writer: Writer, keys: Sequence[Range] = ()) -> None:

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from bcdesk.model.destination import Bookmark, Figures
 from bcdesk.model.errors import BcdeskError, Restored
-from bcdesk.model.layout import Row, column_of, versions
+from bcdesk.model.layout import column_of, is_version, versions
 from bcdesk.model.source import Trail
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID
 from bcdesk.model.verdict import NOT_LOADED, Verdict, difference
@@ -169,12 +169,8 @@ class _Comparison:
             verdict.pending += len(ids) - len(unlogged)
             self._to_repair.add(unlogged)
             for row in self._live.fetch(unlogged):
-                if none_added and self._could_be_ours(row):
+                if none_added and is_version(self._job.layout.version_of(row)):
                     verdict.pending += 1
                     verdict.undated += 1
                 else:
                     verdict.add(difference(self._job.layout, None, row))
-
-    def _could_be_ours(self, row: Row) -> bool:
-        version: int | None = self._job.layout.version_of(row)
-        return version is not None and version >= 0

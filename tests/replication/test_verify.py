@@ -46,6 +46,17 @@ def test_sync_removes_a_foreign_row_whatever_stands_for_its_version(customers, v
     assert customers.differences() == []
 
 
+@on("sqlite")
+def test_verify_reports_a_foreign_row_whose_version_is_text(customers):
+    plant(customers, "FAKE", "")
+    customers.sql("""DELETE FROM "Customer" WHERE "No" = 'A'""")
+    customers.steps(delete(18, ["A"]))
+
+    (unit,) = customers.run("verify", expect=3).units.values()
+
+    assert unit.verdict.extra == 1
+
+
 def named(verdict):
     return sorted((each.kind, *each.key) for each in verdict.differences)
 
