@@ -2,15 +2,28 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Iterable, Iterator
-from typing import Self
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, Self
 
 import msgspec
 
 from bcdesk.model.layout import Row
 
 BATCH = 1000
-_NO_TAG = "no row has this tag"
+TICKED = b""
+
+
+def _scratch_file(table: str) -> sqlite3.Connection:
+    database = sqlite3.connect("")
+    database.executescript(f"PRAGMA journal_mode = OFF; PRAGMA cache_size = -8000; CREATE TABLE {table}")
+    return database
+
+
+def _among(database: sqlite3.Connection, query: str, values: Sequence[object]) -> Iterator[Any]:
+    for start in range(0, len(values), BATCH):
+        batch = values[start : start + BATCH]
+        yield from database.execute(f"{query} IN ({','.join('?' * len(batch))})", batch).fetchall()
 
 
 def digests(rows: Iterable[Row], at: int) -> list[tuple[str, bytes]]:
@@ -45,19 +58,16 @@ class IdSet:
     @property
     def _ids(self) -> sqlite3.Connection:
         if self._database is None:
-            self._database = sqlite3.connect("")
-            self._database.executescript(
-                "PRAGMA journal_mode = OFF; PRAGMA cache_size = -8000;"
-                "CREATE TABLE ids (id TEXT PRIMARY KEY, tag) WITHOUT ROWID"
-            )
+            self._database = _scratch_file("ids (id TEXT PRIMARY KEY, tag) WITHOUT ROWID")
         return self._database
 
     def add(self, ids: Iterable[str]) -> None:
-        self.tag([(system_id, None) for system_id in ids])
+        self.tag((system_id, None) for system_id in ids)
 
     def tag(self, tagged: Iterable[tuple[object, ...]]) -> None:
-        if tagged := list(tagged):
-            self._ids.executemany("INSERT OR REPLACE INTO ids VALUES (?, ?)", tagged)
+        waiting = iter(tagged)
+        while batch := list(islice(waiting, BATCH)):
+            self._ids.executemany("INSERT OR REPLACE INTO ids VALUES (?, ?)", batch)
 
     def discard(self, ids: Iterable[str]) -> None:
         if self._database:
@@ -65,20 +75,50 @@ class IdSet:
 
     def get(self, ids: list[str]) -> dict[str, object]:
         """The tags of those ids that are in the set."""
-        found: dict[str, object] = {}
-        for start in range(0, len(ids) if self._database else 0, BATCH):
-            batch = ids[start : start + BATCH]
-            found.update(self._ids.execute(f"SELECT * FROM ids WHERE id IN ({','.join('?' * len(batch))})", batch))
-        return found
+        return dict(_among(self._database, "SELECT * FROM ids WHERE id", ids)) if self._database else {}
 
     def __len__(self) -> int:
         return self._ids.execute("SELECT count(*) FROM ids").fetchone()[0] if self._database else 0
 
     def __iter__(self) -> Iterator[list[str]]:
-        return self.tagged_otherwise(_NO_TAG)
-
-    def tagged_otherwise(self, tag: object) -> Iterator[list[str]]:
-        last, query = "", "SELECT id FROM ids WHERE id > ? AND tag IS NOT ? ORDER BY id LIMIT ?"
-        while self._database and (found := self._ids.execute(query, (last, tag, BATCH)).fetchall()):
+        last, query = "", "SELECT id FROM ids WHERE id > ? ORDER BY id LIMIT ?"
+        while self._database and (found := self._ids.execute(query, (last, BATCH)).fetchall()):
             last = found[-1][0]
             yield [system_id for (system_id,) in found]
+
+
+class Checklist:
+    """A digest for each of a copy's rows, to be ticked off as BC's arrive.
+
+    Ids come in no order, so in a large set each write would fetch and store a page. This one is filled, sorted once
+    and then only read. The ticks stay in memory, at a byte for each row.
+    """
+
+    def __init__(self) -> None:
+        self._database = _scratch_file("list (id TEXT, digest)")
+        self._ticks = bytearray()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def add(self, entries: Sequence[tuple[str, bytes]]) -> None:
+        self._database.executemany("INSERT INTO list VALUES (?, ?)", entries)
+        self._ticks += bytes(len(entries))
+
+    def sort(self) -> int:
+        """Follows the last `add`. Returns the number of distinct ids."""
+        self._database.execute("CREATE INDEX by_id ON list (id, digest)")
+        return int(self._database.execute("SELECT count(DISTINCT id) FROM list").fetchone()[0])
+
+    def tick(self, ids: Sequence[str]) -> dict[str, object]:
+        """The digests of those that are on the list, or `TICKED` for one that an earlier call has had."""
+        found: dict[str, object] = {}
+        query = "SELECT id, digest, rowid - 1 FROM list WHERE id"
+        for system_id, digest, at in _among(self._database, query, list(dict.fromkeys(ids))):
+            found[system_id], self._ticks[at] = TICKED if self._ticks[at] else digest, True
+        return found
+
+    def unticked(self) -> Iterator[str]:
+        at = -1
+        while (at := self._ticks.find(False, at + 1)) >= 0:
+            yield self._database.execute("SELECT id FROM list WHERE rowid = ?", (at + 1,)).fetchone()[0]

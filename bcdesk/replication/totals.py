@@ -1,9 +1,10 @@
 """Exact sums of a table's decimal columns."""
 
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from decimal import Context, Decimal, InvalidOperation
+from decimal import Context, Decimal, localcontext
+from itertools import filterfalse
+from typing import Any
 
 from bcdesk.model.layout import Layout, Row, column_of
 from bcdesk.model.tables import FieldType
@@ -11,6 +12,16 @@ from bcdesk.model.values import decimal_text
 from bcdesk.model.verdict import Total
 
 _EXACT = Context(prec=80)
+_BEYOND_ANY_SUM = Decimal("1e40")
+
+
+def _amounts(texts: Sequence[Any]) -> list[Decimal]:
+    """What someone has typed into a column is reported as a difference, and has no place in a sum."""
+    with suppress(TypeError, ArithmeticError):
+        amounts = list(map(Decimal, filter(None, texts)))
+        if sum(map(abs, amounts), Decimal(0)) < _BEYOND_ANY_SUM:
+            return amounts
+    return [amount for text in texts for amount in _amounts([text])] if len(texts) > 1 else []
 
 
 class Sums:
@@ -19,12 +30,11 @@ class Sums:
         self._sums = {at: [Decimal(0), Decimal(0)] for at in self._names}
 
     def add(self, rows: Sequence[Row]) -> None:
-        for at, sums in self._sums.items():
-            for text, times in Counter(column_of(rows, at)).items():
-                # What someone has typed into a column is reported as a difference, and has no place in a sum.
-                with suppress(InvalidOperation, TypeError, ArithmeticError):
-                    amount = _EXACT.multiply(Decimal(text), times)
-                    sums[amount < 0] = _EXACT.add(sums[amount < 0], amount)
+        with localcontext(_EXACT):
+            for at, sums in self._sums.items():
+                amounts = _amounts([text for text in column_of(rows, at) if text != "0"])
+                sums[0] += sum(filterfalse(Decimal.is_signed, amounts))
+                sums[1] += sum(filter(Decimal.is_signed, amounts))
 
     def beside(self, sql: "Sums") -> list[Total]:
         return [Total(name, self._texts(at), sql._texts(at)) for at, name in self._names.items()]

@@ -19,7 +19,7 @@ from bcdesk.replication.endpoints import verifying
 from bcdesk.replication.job import Job
 from bcdesk.replication.load import load
 from bcdesk.replication.reading import plan_parts, read_parts
-from bcdesk.replication.scratch import IdSet, digests
+from bcdesk.replication.scratch import Checklist, IdSet, digests
 from bcdesk.replication.totals import Sums
 from bcdesk.replication.writer import Tangled, Writer
 
@@ -98,13 +98,13 @@ class _Comparison:
         layout, at = reader.layout, reader.layout.positions[SYSTEM_ID]
         ours, theirs = Sums(layout), Sums(layout)
         (total,), moment = reader.count([()])
-        with job.turn(total), IdSet() as unmatched:
+        with job.turn(total), closing(Checklist()) as checklist:
             for rows in self._live.scan(fields):
-                unmatched.tag(digests((row for row in rows if row[at] is not None), at))
+                checklist.add(digests((row for row in rows if row[at] is not None), at))
                 ours.add(rows)
                 verdict.sql_rows += len(rows)
                 job.progress("reading SQL", verdict.sql_rows, max(total, verdict.sql_rows))
-            if nameless := verdict.sql_rows - len(unmatched):
+            if nameless := verdict.sql_rows - checklist.sort():
                 # Only an adopted table can get such rows, from some other program.
                 verdict.extra, self._needs_load = nameless, True
                 job.control.warn(f"{job.unit} has {nameless:,} rows with no SystemId, or with another row's.")
@@ -112,15 +112,13 @@ class _Comparison:
             with closing(read_parts(reader, plan_parts(reader, total, job.readers), readers=job.readers)) as arriving:
                 for page, _ in arriving:
                     arrived = digests(page.rows if fields else self._live.as_stored(page.rows), at)
-                    found = unmatched.get([system_id for system_id, _ in arrived])
+                    found = checklist.tick([system_id for system_id, _ in arrived])
                     self._suspects.add(system_id for system_id, digest in arrived if found.get(system_id) != digest)
-                    unmatched.discard(found)
                     theirs.add(page.rows)
                     verdict.bc_rows += len(arrived)
                     settled += sum(each < moment.bound for each in column_of(page.rows, layout.positions[ROW_VERSION]))
                     job.progress("comparing", verdict.bc_rows, max(total, verdict.bc_rows))
-            for ids in unmatched:
-                self._suspects.add(ids)
+            self._suspects.add(checklist.unticked())
         verdict.totals = theirs.beside(ours)
         (counted,), _ = reader.count([[versions(below=moment.bound)]])
         if counted > settled and not job.view.on_flow_field:

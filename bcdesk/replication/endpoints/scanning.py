@@ -11,9 +11,8 @@ from bcdesk.model.source import Feed, FeedPage, feed_pages
 from bcdesk.model.tables import SYSTEM_ID
 from bcdesk.replication import reading
 from bcdesk.replication.job import Job
-from bcdesk.replication.scratch import IdSet, digests
+from bcdesk.replication.scratch import TICKED, Checklist, IdSet, digests
 
-_SEEN = b""
 _FAR = 2**63 - 1
 
 
@@ -78,22 +77,24 @@ def scan(
     """Gives `differing` the rows that the copy lacks or has otherwise, and leaves in `unseen` the ids that BC lacks."""
     layout, at = feed.layout, feed.layout.positions[SYSTEM_ID]
     result = Scan(0, False, 0)
-    with job.turn(before), IdSet() as ours:
+    with job.turn(before), closing(Checklist()) as ours, IdSet() as only_theirs:
         for rows in copy.scan([column.field.no for column in layout.columns]):
-            ours.tag(digests(rows, at))
+            ours.add(digests(rows, at))
             each_batch(rows, True)
+        ours.sort()
         with closing(read_parts(feed, plan_parts(feed, before, job.readers), job.readers)) as arriving:
             for page, _ in arriving:
                 theirs = digests(arrived := list(page.rows), at)
                 ids = [system_id for system_id, _ in theirs]
-                found = ours.get(ids)
-                new = len({system_id for system_id in ids if found.get(system_id) != _SEEN})
-                ours.tag((system_id, _SEEN) for system_id in ids)
+                found = ours.tick(ids)
+                others = [system_id for system_id in ids if system_id not in found]
+                found |= only_theirs.get(others)
+                only_theirs.tag((system_id, TICKED) for system_id in others)
+                new = len({system_id for system_id in ids if found.get(system_id) != TICKED})
                 result = replace(result, rows=result.rows + new, pages=result.pages + 1)
                 each_batch(arrived, False)
                 differing([row for row, (one, digest) in zip(arrived, theirs, strict=True) if found.get(one) != digest])
                 job.progress("comparing", result.rows, max(result.rows, before or 0))
         require_complete(job, feed, before, result.rows)
-        for ids in ours.tagged_otherwise(_SEEN):
-            unseen.add(ids)
+        unseen.add(ours.unticked())
     return replace(result, is_exact=result.rows == before)
