@@ -1,6 +1,5 @@
 """The command line. Commands are thin, and import the engine only when they run, so that starting stays quick."""
 
-import gc
 import sys
 from typing import Any
 
@@ -24,6 +23,7 @@ from bcdesk.cli import (
     window,
 )
 from bcdesk.cli.common import print_error, use_utf8
+from bcdesk.cli.memory import tune_memory
 from bcdesk.model.errors import BcdeskError, Cancelled, unexpected
 
 
@@ -91,8 +91,7 @@ for command in (
 
 def main() -> None:
     use_utf8()
-    # A page is a hundred thousand objects with no cycle among them, and each collection would walk them all.
-    gc.set_threshold(100_000)
+    tune_memory()
     if bccl.is_bccl_line(sys.argv[1:]):
         sys.exit(bccl.run_line(sys.argv[1:]))
     # On Windows click would expand wildcards, and a filter such as A* must stay as it is.

@@ -8,6 +8,7 @@ import click
 
 from bcdesk import __version__
 from bcdesk.cli.common import json_option, plain, print_json, project_option, use_utf8
+from bcdesk.cli.memory import tune_memory
 from bcdesk.cli.running import stopped_by_signals
 from bcdesk.model.errors import BcdeskError, ExitCode, unexpected
 
@@ -78,6 +79,7 @@ def run_line(arguments: Sequence[str]) -> int:
 
 def main() -> None:
     use_utf8()
+    tune_memory()
     sys.exit(run_line(sys.argv[1:]))
 
 

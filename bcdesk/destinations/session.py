@@ -133,11 +133,15 @@ class Session:
                     self._broken = True
                 raise
         except errors as error:
-            translated = link.translate(getattr(error, "orig", None) or error)
-            # SQLAlchemy would reconnect by itself, and the new connection would hold none of the locks.
-            self._broken |= translated.code == CONNECTION_LOST or link.connection.invalidated
-            self.control.check()
-            raise translated from None
+            # Under a name it would form a cycle with this frame, which keeps the caller's rows in memory.
+            raise self._translated(link, getattr(error, "orig", None) or error) from None
+
+    def _translated(self, link: Link, error: Exception) -> BcdeskError:
+        translated = link.translate(error)
+        # SQLAlchemy would reconnect by itself, and the new connection would hold none of the locks.
+        self._broken |= translated.code == CONNECTION_LOST or link.connection.invalidated
+        self.control.check()
+        return translated
 
     def _retrying(self, work: Callable[[], T], patient: bool = True) -> T:
         for attempt in itertools.count():
