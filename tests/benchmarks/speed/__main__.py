@@ -2,10 +2,11 @@
 
 import argparse
 
-from tests.benchmarks.speed import idling, loads, scaling
+from tests.benchmarks.speed import idling, loads, profiles, scaling
 
 PARTS = {
     "loads": loads.run,
+    "profiles": profiles.run,
     "sizes": scaling.sizes,
     "latency": scaling.latency,
     "small": idling.small_tables,

@@ -12,7 +12,7 @@ from tests.benchmarks.speed.server import Server
 
 ROOT = Path(__file__).parents[3]
 PEERS = ROOT / ".tools" / "peers"
-PACKAGES = ["dlt[postgres,parquet,sqlalchemy]", "adbc-driver-postgresql", "pandas", "msgspec"]
+PACKAGES = ["dlt[postgres,parquet,sqlalchemy]", "adbc-driver-postgresql", "pandas", "msgspec", "py-spy"]
 TARGETS = {"sqlite": {"driver": 2.5, "dlt": 5, "pandas": 2.5}, "postgres": {"driver": 4, "dlt": 2.5, "pandas": 8}}
 SOURCES = ("connector", "odata")
 
@@ -25,7 +25,8 @@ def install_peers():
 
 
 def _once(tool, server, new_database):
-    """The CPU seconds of the two runs, and how many values are then wrong."""
+    """The CPU seconds of the two runs, how many values are then wrong, and the peak MiB."""
+    peak = 0
     with tempfile.TemporaryDirectory() as name, new_database(folder := Path(name)) as database:
         if tool == "driver":
             command = (sys.executable, "-m", "tests.benchmarks.speed.floor", database.connect, server.ledger.rows)
@@ -44,8 +45,9 @@ def _once(tool, server, new_database):
                 command = (BCDESK, "load")
             seconds = []
             for server.edition in (0, 1):
-                seconds.append(measure(*command, folder=folder).cpu)
-        return seconds, wrong_values(database, server)
+                cost = measure(*command, folder=folder)
+                seconds, peak = [*seconds, cost.cpu], max(peak, cost.mebibytes)
+        return seconds, wrong_values(database, server), peak
 
 
 def run(options):
@@ -53,11 +55,12 @@ def run(options):
     if peers:
         install_peers()
     server = Server(Ledger(options.rows))
+    server.changes_are_recent = False
     server.prepare(False)
     server.prepare(True)
     is_right = True
     for kind in options.databases:
-        results = {tool: [] for tool in ("driver", *SOURCES, *peers)}
+        results = {tool: [] for tool in ("driver", *options.sources, *peers)}
         with server.serving(), database_maker(kind) as new_database:
             for turn in range(options.repeats):
                 for tool in (tool for tool in results if not (turn and tool in peers)):
@@ -65,10 +68,10 @@ def run(options):
         cpu = {tool: [statistics.median(run[0][at] for run in runs) for at in (0, 1)] for tool, runs in results.items()}
         print(f"\n{kind}, {options.rows:,} rows: CPU seconds of the load and of the re-send")
         for tool, (full, again) in cpu.items():
-            wrong = max(wrong for _, wrong in results[tool])
+            wrong, peak = (max(run[at] for run in results[tool]) for at in (1, 2))
             is_right &= not (wrong and tool in SOURCES)
-            print(f"  {tool:10}{full:7.1f}{again:7.1f}   {wrong:,} wrong values")
-        for source in SOURCES:
+            print(f"  {tool:10}{full:7.1f}{again:7.1f}   {wrong:,} wrong values" + f", {peak:.0f} MiB" * bool(peak))
+        for source in options.sources:
             for other in ("driver", *peers):
                 ours, theirs, target = cpu[source], cpu[other], TARGETS[kind][other]
                 ratios = [a / b if other == "driver" else b / a for a, b in zip(ours, theirs, strict=True)]

@@ -36,6 +36,8 @@ class Server:
         """1 once a tenth of the entries has changed."""
         self.changed_rows = ledger.rows
         """Only entries up to this number change."""
+        self.changes_are_recent = True
+        """Otherwise they were made before the run began, and asking for those since then finds none."""
         self.request_seconds = self.row_seconds = 0
         self.requests = 0
         self._slots = threading.Semaphore(5)
@@ -144,7 +146,9 @@ class Server:
             [{"field": 1, "from": a, "to": b} for a, b in re.findall(r"No ge (\S+) .* le (\S+)", condition)]
         )
         if "SystemModifiedAt" in condition:
-            numbers = range(10, min(self.changed_rows, self.ledger.rows) * self.edition + 1, 10)
+            numbers = range(
+                10, min(self.changed_rows, self.ledger.rows) * self.edition * self.changes_are_recent + 1, 10
+            )
         if path.endswith("$count"):
             return b"%d" % len(numbers), 0
         numbers = numbers[:: -1 if "desc" in options.get("$orderby", "") else 1][: int(options.get("$top", 2**40))]
