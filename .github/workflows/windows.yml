@@ -1,4 +1,4 @@
-# Tests on Windows, compiles the connector, and builds and checks the release.
+# Tests on Windows, compiles the AL apps, and builds and checks the release.
 # This workflow has never run. It passes actionlint, and its use of BcContainerHelper follows that module's source.
 name: Windows
 
@@ -60,6 +60,17 @@ jobs:
         with:
           name: connector
           path: build/connector/bcdesk_connector.app
+          if-no-files-found: error
+      - name: Export the service tasks
+        run: bcdesk connector export build/service-tasks --service-tasks
+      - name: Compile the service tasks
+        run: |
+          Copy-Item build/connector/.alpackages build/service-tasks -Recurse
+          bcdesk connector build build/service-tasks --offline --compiler $env:AL_COMPILER
+      - uses: actions/upload-artifact@v4
+        with:
+          name: service-tasks
+          path: build/service-tasks/bcdesk_service_tasks.app
           if-no-files-found: error
 
   release:

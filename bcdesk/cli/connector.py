@@ -35,7 +35,13 @@ def save_command(directory: Path, as_json: bool) -> None:
 
 @connector.command("export")
 @click.argument("directory", metavar="DIR", type=_PATH)
-@click.option("--id-base", type=int, metavar="N", help="The first of the app's ten object ids, from 50000 to 99990.")
+@click.option("--service-tasks", is_flag=True, help="Write the app bcdesk service tasks instead of the connector.")
+@click.option(
+    "--id-base",
+    type=int,
+    metavar="N",
+    help="The first of the app's object ids, from 50000. The connector takes ten, and the service tasks thirty.",
+)
 @click.option(
     "--version-keys",
     metavar="TABLE",
@@ -49,6 +55,7 @@ def save_command(directory: Path, as_json: bool) -> None:
 @json_option
 def export_command(
     directory: Path,
+    service_tasks: bool,
     id_base: int | None,
     version_keys: tuple[str, ...],
     keys_id_base: int | None,
@@ -59,18 +66,25 @@ def export_command(
     """Write the app's source as a project for Visual Studio Code."""
     from bcdesk.connector.export import export
     from bcdesk.connector.key_tables import name_tables, names_in
+    from bcdesk.connector.tasks_app import export_tasks_app
     from bcdesk.project import Project
 
     if keys_id_base is not None and not version_keys:
         raise click.UsageError("--keys-id-base needs --version-keys.")
-    tables = name_tables(version_keys, lambda: names_in(Project.open(folder)))
-    done = export(directory, id_base, force=force, version_keys=tables, keys_id_base=keys_id_base)
+    if service_tasks and version_keys:
+        raise click.UsageError("--version-keys goes with the connector, not with --service-tasks.")
+    if service_tasks:
+        done = export_tasks_app(directory, id_base, force=force)
+    else:
+        tables = name_tables(version_keys, lambda: names_in(Project.open(folder)))
+        done = export(directory, id_base, force=force, version_keys=tables, keys_id_base=keys_id_base)
     keys = done.version_keys
     if as_json:
         second = {**vars(keys), "directory": str(keys.directory)} if keys else None
         print_json({**vars(done), "directory": str(done.directory), "version_keys": second})
         return
-    click.echo(f"{directory} holds the connector, with the object ids {done.first_id} to {done.last_id}.")
+    app = "service tasks" if service_tasks else "connector"
+    click.echo(f"{directory} holds the {app}, with the object ids {done.first_id} to {done.last_id}.")
     click.echo("Open it in Visual Studio Code, or compile it with `bcdesk connector build`.")
     if keys:
         click.echo(f"{keys.directory} holds the version keys, with the object ids {keys.first_id} to {keys.last_id}.")

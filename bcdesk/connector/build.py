@@ -1,4 +1,4 @@
-"""Compiles an exported connector into the .app file that Business Central installs."""
+"""Compiles an exported app into the .app file that Business Central installs."""
 
 import os
 import shutil
@@ -7,7 +7,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from bcdesk.connector import keys, symbols
+from bcdesk.connector import symbols
+from bcdesk.connector.apps import KEYS_ID, TASKS_ID
 from bcdesk.connector.compiler import find_compiler
 from bcdesk.connector.export import export
 from bcdesk.connector.folder import read_manifest
@@ -17,7 +18,9 @@ from bcdesk.project import Project
 
 APP_FILE = "bcdesk_connector.app"
 KEYS_APP_FILE = "bcdesk_version_keys.app"
+TASKS_APP_FILE = "bcdesk_service_tasks.app"
 
+_OTHER_FILES = {KEYS_ID: KEYS_APP_FILE, TASKS_ID: TASKS_APP_FILE}
 _TIMEOUT_SECONDS = 900
 _SHOWN_LINES = 30
 
@@ -47,7 +50,7 @@ def build(
             f"{directory / symbols.FOLDER} holds no symbols.",
             "Build without --offline, or run AL: Download Symbols in Visual Studio Code.",
         )
-    name = KEYS_APP_FILE if read_manifest(directory).get("id") == keys.APP_ID else APP_FILE
+    name = _OTHER_FILES.get(str(read_manifest(directory).get("id")), APP_FILE)
     warnings = _compile(command, directory, name)
     return Build(directory / name, command[0], [package.file_name for package in fetched], warnings)
 

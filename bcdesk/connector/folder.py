@@ -104,7 +104,7 @@ def _explained(directory: Path) -> Iterator[None]:
     except OSError as error:
         raise InputError(
             "connector.export_failed",
-            f"The connector could not be written to {directory}: {error.strerror}.",
+            f"The app could not be written to {directory}: {error.strerror}.",
             "Name a folder that you may write to.",
         ) from error
 

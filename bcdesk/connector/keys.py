@@ -9,14 +9,13 @@ from pathlib import Path
 
 import msgspec
 
+from bcdesk.connector.apps import CUSTOMER_IDS, KEYS_ID, refuse_other_app
 from bcdesk.connector.folder import Update, json_text, plan_update, read_record
 from bcdesk.connector.key_tables import STANDARD
 from bcdesk.model.errors import InputError
 
-APP_ID = "6b1d0f7a-93c4-4e52-b8a6-2f5c7d41e908"
 ID_COUNT = 40
 
-_CUSTOMER_IDS = range(50_000, 100_000)
 _EXTENSION = """\
 // Lets SQL Server find the changed rows of table {table} without reading the others.
 tableextension {id} "bcdesk Version Key {table}" extends "{name}"
@@ -55,6 +54,7 @@ def plan_keys(
     if connector.name in ("", ".."):
         connector = Path(os.path.normpath(connector.absolute()))
     directory = connector.parent / f"{connector.name}-keys"
+    refuse_other_app(directory, KEYS_ID)
     record = read_record(directory)
     ids = _ids(record.get("idBase") if id_base is None else id_base, taken)
     try:
@@ -77,9 +77,9 @@ def plan_keys(
 
 def _ids(base: int | None, taken: range) -> range:
     if base is None:
-        base = taken.stop if taken.stop + ID_COUNT <= _CUSTOMER_IDS.stop else taken.start - ID_COUNT
+        base = taken.stop if taken.stop + ID_COUNT <= CUSTOMER_IDS.stop else taken.start - ID_COUNT
     ids = range(base, base + ID_COUNT)
-    if ids[0] not in _CUSTOMER_IDS or ids[-1] not in _CUSTOMER_IDS or set(ids) & set(taken):
+    if ids[0] not in CUSTOMER_IDS or ids[-1] not in CUSTOMER_IDS or set(ids) & set(taken):
         raise InputError(
             "connector.id_base",
             f"The version keys need {ID_COUNT} object ids between 50000 and 99999, apart from the connector's "
@@ -106,7 +106,7 @@ def _manifest(ids: range, revision: int) -> str:
     """The connector's manifest gives the platform, so the two apps install on the same versions of BC."""
     manifest = json.loads((files("bcdesk_resources") / "al" / "app.json").read_text(encoding="utf-8"))
     own = {
-        "id": APP_ID,
+        "id": KEYS_ID,
         "name": "bcdesk version keys",
         "version": f"1.0.{revision}.0",
         "brief": "Lets bcdesk find changed rows without reading whole tables.",

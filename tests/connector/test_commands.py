@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import pytest
 from click.testing import CliRunner
 
 from bcdesk.cli.connector import connector
@@ -19,11 +20,23 @@ def test_export_names_the_ids(tmp_path):
     assert all((tmp_path / "b" / name).is_file() for name in printed["written"])
 
 
-def test_export_replaces_an_edit_only_when_forced(tmp_path):
+@pytest.mark.parametrize(("options", "name"), [([], "connector"), (["--service-tasks"], "service tasks")])
+def test_export_replaces_an_edit_only_when_forced(tmp_path, options, name):
     (tmp_path / "app.json").write_text("{}")
-    assert isinstance(run("export", tmp_path).exception, InputError)
-    assert run("export", tmp_path, "--force").exit_code == 0
-    assert "bcdesk connector" in (tmp_path / "app.json").read_text()
+    assert isinstance(run("export", tmp_path, *options).exception, InputError)
+    assert f"holds the {name}," in run("export", tmp_path, *options, "--force").stdout
+    assert f"bcdesk {name}" in (tmp_path / "app.json").read_text()
+
+
+def test_the_service_tasks_are_exported_and_built(tmp_path, home, fake_compiler, symbols_project):
+    folder = tmp_path / "tasks"
+    assert run("export", folder, "--service-tasks", "--version-keys", 17).exit_code == 2
+    assert not folder.exists()
+    assert "60000 to 60029" in run("export", folder, "--service-tasks", "--id-base", 60_000).stdout
+    fake_compiler(home / "bin")
+    assert (
+        run("build", folder, "--project", symbols_project.folder).stdout == f"{folder / 'bcdesk_service_tasks.app'}\n"
+    )
 
 
 def test_build_works_in_the_project_and_then_offline_without_one(home, fake_compiler, symbols_project, monkeypatch):

@@ -1,11 +1,13 @@
 import json
 import re
+from itertools import permutations
 
 import pytest
 
-from bcdesk.connector import export as exporting
-from bcdesk.connector.export import DEFAULT_ID_BASE, export
+from bcdesk.connector.apps import CONNECTOR, ShippedApp
+from bcdesk.connector.export import export
 from bcdesk.connector.folder import LAUNCH, RECORD
+from bcdesk.connector.tasks_app import export_tasks_app
 from bcdesk.model.errors import InputError
 
 READER = "src/Reader.Codeunit.al"
@@ -15,17 +17,46 @@ def contents(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("base", [50_000, 61_234, 99_990])
-def test_every_object_moves_into_the_chosen_range(tmp_path, base):
-    export(tmp_path, base)
+@pytest.mark.parametrize(
+    ("write", "base", "count", "service"),
+    [
+        *((export, base, 10, "bcdesk Service") for base in (50_000, 61_234, 99_990)),
+        *((export_tasks_app, base, 30, "bcdesk Agent Service") for base in (50_000, 99_970)),
+    ],
+)
+def test_every_object_moves_into_the_chosen_range(tmp_path, write, base, count, service):
+    write(tmp_path, base)
     text = b"\n".join(contents(tmp_path).values()).decode()
     objects = re.findall(r"^(\w+) (\d+) ", text, re.MULTILINE)
     assert len(set(objects)) == len(list(tmp_path.glob("src/*.al")))
-    assert all(base <= int(number) <= base + 9 for _, number in objects)
-    assert json.loads((tmp_path / "app.json").read_text())["idRanges"] == [{"from": base, "to": base + 9}]
+    assert all(base <= int(number) < base + count for _, number in objects)
+    assert json.loads((tmp_path / "app.json").read_text())["idRanges"] == [{"from": base, "to": base + count - 1}]
     assert f"<ObjectID>{base}</ObjectID>" in text
-    assert f'codeunit {base} "bcdesk Service"' in text
-    assert not re.search(rf"\b{DEFAULT_ID_BASE // 10}\d\b", text)
+    assert f'codeunit {base} "{service}"' in text
+    assert not re.search(r"\b774\d\d\b", text)
+
+
+def test_the_service_tasks_follow_the_ids_of_the_version_keys(tmp_path):
+    keys = export(tmp_path / "al", version_keys={17: "G/L Entry"}).version_keys
+    done = export_tasks_app(tmp_path / "tasks")
+    assert (keys.last_id, done.first_id, done.last_id) == (77_449, 77_450, 77_479)
+    assert b'codeunit 77451 "bcdesk Queue Automations"' in contents(done.directory)["src/QueueAutomations.Codeunit.al"]
+
+
+WRITERS = {
+    "connector": lambda folder: export(folder / "al-keys", force=True),
+    "service tasks": lambda folder: export_tasks_app(folder / "al-keys", force=True),
+    "version keys": lambda folder: export(folder / "al", force=True, version_keys={17: "G/L Entry"}),
+}
+
+
+@pytest.mark.parametrize(("first", "second"), list(permutations(WRITERS, 2)))
+def test_not_even_force_puts_one_of_our_apps_over_another(tmp_path, first, second):
+    WRITERS[first](tmp_path)
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match=f"holds the app bcdesk {first}.*Export bcdesk {second}"):
+        WRITERS[second](tmp_path)
+    assert contents(tmp_path) == before
 
 
 def test_the_project_can_be_launched_from_vs_code(tmp_path):
@@ -34,16 +65,18 @@ def test_the_project_can_be_launched_from_vs_code(tmp_path):
     assert [(each["type"], each["environmentType"]) for each in targets] == [("al", "Sandbox"), ("al", "OnPrem")]
 
 
-@pytest.mark.parametrize("base", [-1, 0, 49_999, 99_991])
-def test_ids_outside_the_customers_range_are_refused(tmp_path, base):
-    with pytest.raises(InputError, match="from 50000 to 99990"):
-        export(tmp_path, base)
+@pytest.mark.parametrize(("write", "highest"), [(export, 99_990), (export_tasks_app, 99_970)])
+def test_ids_outside_the_customers_range_are_refused(tmp_path, write, highest):
+    for base in (-1, 0, 49_999, highest + 1):
+        with pytest.raises(InputError, match=f"from 50000 to {highest}"):
+            write(tmp_path, base)
     assert contents(tmp_path) == {}
 
 
-def test_a_second_export_keeps_the_ids_and_writes_nothing(tmp_path):
-    export(tmp_path, 60_000)
-    again = export(tmp_path)
+@pytest.mark.parametrize("write", [export, export_tasks_app])
+def test_a_second_export_keeps_the_ids_and_writes_nothing(tmp_path, write):
+    write(tmp_path, 60_000)
+    again = write(tmp_path)
     assert (again.first_id, again.written) == (60_000, [])
 
 
@@ -85,9 +118,9 @@ def test_launch_settings_and_added_files_survive_a_forced_export(tmp_path):
 
 
 def test_a_file_that_a_later_release_drops_is_removed(tmp_path, monkeypatch):
-    earlier = exporting.sources() | {"src/Old.Codeunit.al": "// gone"}
+    earlier = CONNECTOR.sources() | {"src/Old.Codeunit.al": "// gone"}
     with monkeypatch.context() as patch:
-        patch.setattr(exporting, "sources", lambda _: earlier)
+        patch.setattr(ShippedApp, "sources", lambda *_: earlier)
         export(tmp_path)
     assert "src/Old.Codeunit.al" in contents(tmp_path)
     export(tmp_path)

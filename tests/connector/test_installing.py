@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 from bcdesk.cli import bcdesk
 from bcdesk.connector import installing
-from bcdesk.connector.export import sources
+from bcdesk.connector.apps import CONNECTOR
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def test_without_the_app_the_source_is_saved_and_an_edit_is_kept(app, tmp_path):
 
 
 def test_the_steps_name_the_app_and_the_permission_set_as_the_source_does():
-    files, text = sources(), installing.steps()["Install on premises"]
+    files, text = CONNECTOR.sources(), installing.steps()["Install on premises"]
     assert f'-Name "{json.loads(files["app.json"])["name"]}"' in text
     assert "permission set bcdesk Connector" in text
     assert any('permissionset 77400 "bcdesk Connector"' in each for each in files.values())

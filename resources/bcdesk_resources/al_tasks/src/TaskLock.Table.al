@@ -1,0 +1,25 @@
+// Has one row, which stands for all open runs. LockTable alone would lock only the rows that happen to be read.
+table 77455 "bcdesk Task Lock"
+{
+    Access = Internal;
+    Caption = 'bcdesk Task Lock';
+    DataClassification = SystemMetadata;
+    DataPerCompany = false;
+    Extensible = false;
+
+    fields
+    {
+        field(1; "Lock No."; Integer)
+        {
+            Caption = 'Lock No.';
+        }
+    }
+
+    keys
+    {
+        key(ByNumber; "Lock No.")
+        {
+            Clustered = true;
+        }
+    }
+}

@@ -1,0 +1,12 @@
+<?xml version="1.0" encoding="utf-8"?>
+<ExportedData>
+    <TenantWebServiceCollection>
+        <TenantWebService>
+            <!-- The capital U matters: the compiler is reported to drop the file without it. -->
+            <ObjectType>CodeUnit</ObjectType>
+            <ObjectID>77450</ObjectID>
+            <ServiceName>bcdeskAgent</ServiceName>
+            <Published>true</Published>
+        </TenantWebService>
+    </TenantWebServiceCollection>
+</ExportedData>
