@@ -56,6 +56,8 @@ def build_bundle(project: Project, control: Control | None = None) -> Bundle:
         raise InputError(mistake.code, mistake.what, mistake.next_step)
     for gap in timetable.gaps(settings):
         bundle.warn(str(gap))
+    for schedule in filter(lambda each: each.seconds, settings.timetable):
+        bundle.warn(f'A task starts "{schedule.name}" once a minute. Only `bcdesk agent` keeps to its seconds.')
     _warn_of_the_account(bundle)
     bcdesk = server.program(project, "bcdesk", bundle.warn)
     scripts = _classic(bundle, control) if settings.bundle.style == "classic" else plain_scripts(settings, bcdesk)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from bcdesk.project import Settings
 
 _COMMANDS = ["sync", "verify", "load", "status", "logcheck", "purge", "push", "support"]
-_NEXT = "Run `bcdesk tasks install`, or `bcdesk bundle`, for this to take effect."
+_NEXT = "Run `bcdesk tasks install`, or `bcdesk bundle`, for this to take effect. An agent picks it up by itself."
 
 
 @click.group()
@@ -41,7 +41,7 @@ def list_schedules(folder: Path, as_json: bool) -> None:
 @schedule.command("set")
 @click.argument("name")
 @click.option("--command", type=click.Choice(_COMMANDS, case_sensitive=False), help="What it runs.")
-@click.option("--every", metavar="TIME", help="Such as 15m or 2h. Empty for once a day.")
+@click.option("--every", metavar="TIME", help="Such as 15m or 2h, or 10s for an agent. Empty for once a day.")
 @click.option("--at", metavar="HH:MM", help="The first run of the day.")
 @click.option("--until", metavar="HH:MM", help="No run starts later.")
 @click.option("--days", metavar="DAYS", help="Such as mon-fri or sat,sun. Empty for every day.")
@@ -93,7 +93,7 @@ def _show(settings: "Settings", as_json: bool, *more: str) -> None:
         return
     print_warnings(warnings)
     for each in settings.timetable:
-        runs = ", ".join(f"{run:%a %Y-%m-%d %H:%M}" for run in each.next_runs(now))
+        runs = ", ".join(f"{run:%a %Y-%m-%d {each.clock_format}}" for run in each.next_runs(now))
         click.echo(plain(f"{each.name}: {each.what}. {each.when}.\n  " + (f"Next: {runs}" if runs else "Switched off")))
     for line in more:
         click.echo(line)

@@ -1,6 +1,7 @@
 """A [[schedules]] entry: what runs, and when. Times are those of the clock of the server that runs it."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 from itertools import count, islice, pairwise
@@ -28,6 +29,7 @@ CHORES = {
 """The commands that look after a whole project, and copy nothing."""
 _UNITS = {"d": DAY, "h": 60, "m": 1}
 _LENGTH = re.compile(r"([0-9]{1,6}) *(?:(d)(?:ays?)?|(h)(?:ours?|rs?)?|(m)(?:in(?:ute)?s?)?) *")
+_SECONDS = re.compile(r"([0-9]{1,6}) *s(?:ec(?:ond)?s?)?")
 _SYNC_LIMIT = 60
 
 
@@ -56,6 +58,15 @@ def _length(value: Any) -> str:
     if text and (_LENGTH.sub("", text) or not 1 <= minutes_in(text) <= 31 * DAY):
         raise ValueError("is not a time from a minute to 31 days. Write it as in 15m, 2h or 1h30m")
     return spelled(minutes_in(text))
+
+
+def _every(value: Any) -> str:
+    if not (found := _SECONDS.fullmatch(str(value).strip().lower())):
+        return _length(value)
+    minutes, seconds = divmod(int(found[1]), 60)
+    if bool(minutes) == bool(seconds):
+        raise ValueError("is neither under a minute nor whole minutes. Write it as in 10s or 2m")
+    return f"{seconds}s" if seconds else _length(minutes)
 
 
 def _limit(value: Any) -> str:
@@ -87,7 +98,7 @@ def _day(word: str) -> int:
 class ScheduleSettings(Section):
     name: str = Field(min_length=1, max_length=80)
     command: Annotated[Command, BeforeValidator(lower)] = "sync"
-    every: Length = ""
+    every: Annotated[str, BeforeValidator(_every)] = ""
     at: Annotated[str, BeforeValidator(_time_of_day)] = ""
     until: Annotated[str, BeforeValidator(_time_of_day)] = ""
     days: Names = ()
@@ -123,6 +134,8 @@ class ScheduleSettings(Section):
             raise ValueError("does not say when to run. Give every, as in 15m, or at, as in 02:00")
         if self.interval > DAY:
             raise ValueError("repeats less often than daily. Give at and days in place of every")
+        if self.seconds and self.command != "sync":
+            raise ValueError("repeats within a minute, which only sync can. Give every in minutes")
         if self.until and not self.every:
             raise ValueError("has until, but does not repeat. Give every, or remove until")
         if (self.quick or self.repair) and self.command != "verify":
@@ -142,8 +155,13 @@ class ScheduleSettings(Section):
 
     @property
     def interval(self) -> int:
-        """In minutes."""
-        return minutes_in(self.every) or DAY
+        """In minutes. Task Scheduler has no shorter one."""
+        return 1 if self.seconds else minutes_in(self.every) or DAY
+
+    @property
+    def seconds(self) -> int:
+        """The interval if it is under a minute, which only an agent keeps to, or else 0."""
+        return int(self.every[:-1]) if self.every.endswith("s") else 0
 
     @property
     def limit(self) -> int:
@@ -173,13 +191,23 @@ class ScheduleSettings(Section):
         return max(pause, starts.step * (len(starts) > 1))
 
     def next_runs(self, now: datetime, how_many: int = 5) -> list[datetime]:
+        minutes = self.starts
+        starts = range(
+            minutes.start * 60, minutes[-1] * 60 + (1 if self.until else 60), self.seconds or minutes.step * 60
+        )
+
         def runs() -> Iterator[datetime]:
             for days in count(-1):
                 midnight = datetime.combine(now.date() + timedelta(days), time(), now.tzinfo)
                 if midnight.weekday() in self.weekdays:
-                    yield from (midnight + timedelta(minutes=minute) for minute in self.starts)
+                    later = starts[bisect_right(starts, (now - midnight).total_seconds()) :]
+                    yield from (midnight + timedelta(seconds=second) for second in later)
 
-        return list(islice((run for run in runs() if run > now), how_many if self.enabled else 0))
+        return list(islice(runs(), how_many if self.enabled else 0))
+
+    @property
+    def clock_format(self) -> str:
+        return "%H:%M:%S" if self.seconds else "%H:%M"
 
     @property
     def when(self) -> str:
@@ -191,7 +219,8 @@ class ScheduleSettings(Section):
         if len(starts) == 1:
             return f"{days if self.days else 'Every day'} at {clock(starts[0])}"
         hours = f" from {clock(starts[0])}" * bool(starts[0] or self.until) + f" to {self.until}" * bool(self.until)
-        return f"Every {in_words(self.interval).removeprefix('1 ')}{hours}" + f", {days}" * bool(self.days)
+        length = f"{self.seconds} second{'s' * (self.seconds > 1)}" if self.seconds else in_words(self.interval)
+        return f"Every {length.removeprefix('1 ')}{hours}" + f", {days}" * bool(self.days)
 
     @property
     def what(self) -> str:

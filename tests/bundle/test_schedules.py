@@ -50,10 +50,38 @@ def test_the_next_five_runs(keys, runs):
 
 
 @pytest.mark.parametrize(
+    ("keys", "when", "runs"),
+    [
+        ({"every": "25 Seconds"}, "Every 25 seconds", "21:40:25 21:40:50 21:41:15 21:41:40 21:42:05"),
+        (
+            {"every": "20s", "at": "6:00", "until": "21:41"},
+            "Every 20 seconds from 06:00 to 21:41",
+            "21:40:20 21:40:40 21:41:00 06:00:00 06:00:20",
+        ),
+        ({"every": "120s"}, "Every 2 minutes", "21:42:00 21:44:00 21:46:00 21:48:00 21:50:00"),
+    ],
+)
+def test_seconds(keys, when, runs):
+    schedule = document.validate_schedule({"name": "x"} | keys)
+
+    assert (schedule.when, " ".join(f"{run:%X}" for run in schedule.next_runs(FRIDAY))) == (when, runs)
+
+
+def test_a_task_keeps_to_seconds_as_well_as_it_can_and_says_so(do, project):
+    do("schedule", "set", "Sync", "--every", "10s")
+
+    assert any("once a minute" in warning for warning in do("bundle")["warnings"])
+    assert "<Interval>PT1M</Interval>" in project.path("tasks/sync.xml").read_text("utf-16")
+
+
+@pytest.mark.parametrize(
     ("keys", "named"),
     [
         ({}, "does not say when"),
-        ({"every": "30s"}, "15m"),
+        ({"every": "90s"}, "10s or 2m"),
+        ({"every": "0s"}, "10s or 2m"),
+        ({"every": "30s", "command": "verify"}, "only sync"),
+        ({"every": "1h", "time_limit": "30s"}, "15m"),
         ({"every": 0}, "15m"),
         ({"every": "1.5h"}, "1h30m"),
         ({"every": "2d"}, "less often than daily"),
