@@ -55,10 +55,8 @@ class DelegatedSignIn(EntraSignIn):
     def user(self) -> str:
         return _user(self._cache)
 
-    def renew(self, refused: str) -> bool:
-        with self._lock:
-            self._is_refused |= refused == f"Bearer {self._token}"
-        return True
+    def _forget_token(self) -> None:
+        self._is_refused = True
 
     def secrets(self) -> list[str]:
         return [*super().secrets(), *(each["secret"] for each in self._cache.search("RefreshToken"))]

@@ -13,11 +13,12 @@ from bcdesk.bc import failures
 from bcdesk.bc.clients import new_client, tls_context
 from bcdesk.bc.limiter import Limiter
 from bcdesk.bc.negotiate import Negotiator
-from bcdesk.bc.sign_in import sign_in_for
+from bcdesk.bc.sign_in import EntraSignIn, sign_in_for
 from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project import SourceSettings
 from bcdesk.project.address import Address
+from bcdesk.project.folder import Tokens
 
 FIRST_DELAY = 0.5
 LONGEST_DELAY = 60.0
@@ -35,6 +36,7 @@ class BcHttp:
         control: Control | None = None,
         ca_file: Path | None = None,
         folder: Path = Path(),
+        tokens: Tokens | None = None,
     ) -> None:
         """`folder` is the project's, where a certificate's path starts and a person's sign-in is kept."""
         self.address = source.address
@@ -51,6 +53,8 @@ class BcHttp:
         login = Address.parse(source.login_url) if source.uses_entra else self.address
         self._login_client = new_client(login, tls, 30.0, source.proxy)
         self.sign_in = sign_in_for(source, secret, self._login_client, folder)
+        if tokens is not None and isinstance(self.sign_in, EntraSignIn):
+            self.sign_in.share(tokens)
         self._negotiator = (
             Negotiator(self.address.host, source.user, secret, connect) if source.auth == "windows" else None
         )

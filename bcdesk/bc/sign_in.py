@@ -5,6 +5,7 @@ import json
 import logging
 import re
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
@@ -16,6 +17,7 @@ from bcdesk.bc.entra_errors import ENTRA_ERRORS, UNNUMBERED
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.files import any_case
 from bcdesk.project import SourceSettings
+from bcdesk.project.folder import Tokens
 
 SCOPE = "https://api.businesscentral.dynamics.com/.default"
 _GUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
@@ -25,6 +27,7 @@ logging.getLogger("msal").setLevel(logging.CRITICAL)
 
 _S2S_CODES = ("secret", "secret_expired", "client", "tenant")
 """Scripts know every other refusal of a secret by one code, whatever its message."""
+_RENEWAL_SECONDS = 300
 _PASSING_ERRORS = ("temporarily_unavailable", "server_error")
 
 
@@ -99,14 +102,25 @@ class EntraSignIn:
         self._client = client
         self._application: Any = None
         self._token = ""
+        self._shared: Tokens | None = None
         self._lock = threading.Lock()
+
+    def share(self, tokens: Tokens) -> None:
+        """Entra throttles a client that asks for a new token every few seconds."""
+        self._shared = tokens
 
     def header(self) -> str:
         with self._lock:
-            self._token = self._granted(self._acquire)
+            self._token, until = (self._shared or {}).get(self._secret, ("", 0))
+            if time.time() >= until:
+                granted = self._granted(self._acquire)
+                self._token = str(granted["access_token"])
+                if self._shared is not None:
+                    until = time.time() + float(granted.get("expires_in") or 0) - _RENEWAL_SECONDS
+                    self._shared[self._secret] = self._token, until
             return f"Bearer {self._token}"
 
-    def _granted(self, acquire: Callable[[], dict[str, Any]]) -> str:
+    def _granted(self, acquire: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         from msal.exceptions import MsalServiceError
 
         try:
@@ -126,13 +140,18 @@ class EntraSignIn:
                 raise BcdeskError(f"sign_in.{code}", what, next_step)
             error_for = self._busy if result.get("error") in _PASSING_ERRORS else self._refused
             raise error_for(str(result.get("error_description") or result.get("error") or "no reason is given"))
-        return str(result["access_token"])
+        return result
 
     def renew(self, refused: str) -> bool:
         with self._lock:
             if refused == f"Bearer {self._token}":
-                self._application.remove_tokens_for_client()
+                (self._shared or {}).pop(self._secret, None)
+                self._forget_token()
         return True
+
+    def _forget_token(self) -> None:
+        if self._application:
+            self._application.remove_tokens_for_client()
 
     def secrets(self) -> list[str]:
         return [self._secret, self._token]

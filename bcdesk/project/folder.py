@@ -12,6 +12,8 @@ from bcdesk.project import document
 from bcdesk.project.settings import Settings
 
 FILE_NAME = "bcdesk.toml"
+Tokens = dict[str, tuple[str, float]]
+"""By the secret that it was got with: a token, and until when it is used."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Project:
     """The file as it was read."""
     unsaved: Mapping[str, MappingFile] = field(default_factory=dict, compare=False)
     """Mappings that are being tried out, by their path in the settings."""
+    tokens: Tokens | None = field(default=None, compare=False, repr=False)
+    """If given, the runs that are made from this object share their sign-in through it."""
 
     @staticmethod
     def folder_of(place: Path | str) -> Path:

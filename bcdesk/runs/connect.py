@@ -30,7 +30,9 @@ def open_source(
     """`secret` stands in for the stored one, so that a new secret can be tried before it is stored."""
     source = project.settings.source
     ca_file = project.path(source.ca_file) if source.ca_file else None
-    with closing(BcHttp(source, secret or source_secret(source), control, ca_file, project.folder)) as http:
+    with closing(
+        BcHttp(source, secret or source_secret(source), control, ca_file, project.folder, project.tokens)
+    ) as http:
         tables = project.settings.tables
         yield BusinessCentral(
             http, source.page_rows, bool(tables) and all(t.endpoint.startswith("api") for t in tables)
