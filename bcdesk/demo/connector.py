@@ -36,13 +36,13 @@ class Call:
     meter: Meter
 
     def parsed(self, shape: type[_Message]) -> _Message:
-        return _parsed(self.request, shape)
+        return parsed(self.request, shape)
 
 
 def answer(operation: str, call: Call) -> Json:
     """The reply. The caller keeps the state still meanwhile, so no restore falls between the reading and its marker."""
     state = call.state
-    envelope = _parsed(
+    envelope = parsed(
         {**call.request, "protocol": PROTOCOL} if operation == "Info" else call.request, messages.Envelope
     )
     if envelope.protocol != PROTOCOL:
@@ -57,7 +57,7 @@ def answer(operation: str, call: Call) -> Json:
     return reply
 
 
-def _parsed(value: object, shape: type[_Message]) -> _Message:
+def parsed(value: object, shape: type[_Message]) -> _Message:
     try:
         return msgspec.convert(value, shape)
     except msgspec.ValidationError as error:
@@ -194,7 +194,7 @@ def _counts(call: Call) -> Json:
     counts: list[Json] = []
     for item in request.selections:
         try:
-            selection = Selection.requested(call.state, call.company, _parsed(item, messages.Selected))
+            selection = Selection.requested(call.state, call.company, parsed(item, messages.Selected))
             counts.append({"count": selection.count()})
             call.meter.rows += selection.scan.whole()
         except BcError as error:

@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import TypeVar
 
+import msgspec
+
 from bcdesk.demo import administration, connector, steps, upgrades
 from bcdesk.demo.editing import edit
 from bcdesk.demo.errors import BcError, StepError
@@ -15,11 +17,14 @@ from bcdesk.demo.odata.pages import Page
 from bcdesk.demo.scans import Meter
 from bcdesk.demo.schema import Table, Value
 from bcdesk.demo.selection import Selection
+from bcdesk.demo.service_tasks import TaskApp, code
 from bcdesk.demo.state import Company, State, Transaction
+from bcdesk.demo.task_records import Task
 from bcdesk.demo.values import timestamp
 from bcdesk.demo.writer import Writer
 
 T = TypeVar("T")
+POLL = "Poll"
 
 
 @dataclass
@@ -30,6 +35,9 @@ class _World:
 
     def now(self) -> datetime:
         return datetime.now(UTC) + self.clock_offset
+
+    def task_app(self) -> TaskApp:
+        return TaskApp(self.state.service_tasks, self.now())
 
 
 class Database:
@@ -50,6 +58,11 @@ class Database:
     def now(self) -> datetime:
         return self._world.now()
 
+    def service_tasks(self) -> dict[str, list[connector.Json]]:
+        """What the app's pages would show."""
+        records = self.reading(lambda state: state.service_tasks.copy())
+        return {name: msgspec.to_builtins(list(each.values())) for name, each in vars(records).items()}
+
     def reading(self, work: Callable[[State], T]) -> T:
         with self._lock:
             return work(self._world.state)
@@ -60,6 +73,8 @@ class Database:
             found = state.company(company)
             if found is None:
                 raise BcError(404, "Internal_CompanyNotFound", f"The company '{company}' does not exist.")
+            if operation == POLL:
+                return self._world.task_app().poll(request)
             return connector.answer(
                 operation, connector.Call(state, found, self.environment, self._world.now(), request, meter)
             )
@@ -139,6 +154,17 @@ class Database:
                 upgrades.add_version_key(state, _unlocked(state, step.table))
             case steps.RemoveTable():
                 upgrades.remove_table(state, _unlocked(state, step.table), step)
+            case steps.ServiceTask():
+                task = Task(
+                    code(step.code), step.action, code(step.table), code(step.agent), step.automation, step.enabled
+                )
+                state.service_tasks.tasks[task.code] = task
+            case steps.RunTask():
+                world.task_app().run_now(step.code)
+            case steps.CancelTask():
+                world.task_app().cancel(step.code)
+            case steps.JobQueue():
+                world.task_app().job_queue()
 
 
 def _company(state: State, name: str | None) -> Company:

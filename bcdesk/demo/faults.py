@@ -38,7 +38,7 @@ class Rule(Struct, forbid_unknown_fields=True, rename="camel"):
     per_scanned_us: Delay = 0
 
     def __post_init__(self) -> None:
-        if self.operation not in (None, "Company", "Metadata", "Entities", "EntityCount", *OPERATIONS):
+        if self.operation not in (None, "Company", "Metadata", "Entities", "EntityCount", "Poll", *OPERATIONS):
             raise ValueError(f"There is no operation {self.operation!r}")
         if self.kind in _NEEDS and getattr(self, _NEEDS[self.kind]) is None:
             raise ValueError(f"A {self.kind} fault needs `{_NEEDS[self.kind]}`")

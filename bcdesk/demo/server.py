@@ -32,6 +32,7 @@ class DemoServer:
         environment: str = "Production",
         seed: int = 1,
         connector: bool = True,
+        service_tasks: bool = True,
     ) -> None:
         self.accept_token: Callable[[str], bool] = lambda token: False
         self.before_request: Callable[[str, dict[str, Any]], None] | None = None
@@ -40,6 +41,7 @@ class DemoServer:
         self._database = Database(initial_state(profile, rows, seed), environment, seed)
         self._service = Service(self._database, self._accepts, self._observe)
         self._service.has_connector = connector
+        self._service.has_service_tasks = service_tasks
         self._listener: Listener | None = None
         self._crash: BaseException | None = None
 
@@ -90,6 +92,10 @@ class DemoServer:
     def rows(self, table: int, fields: Sequence[int], company: str | None = None) -> list[list[Value]]:
         """The committed rows in key order and in the protocol's form, whatever the permissions and faults."""
         return self._database.rows(table, fields, company)
+
+    def service_tasks(self) -> dict[str, list[dict[str, Any]]]:
+        """The `agents`, `tasks` and `runs`, each run with its `logs`."""
+        return self._database.service_tasks()
 
     def _accepts(self, token: str) -> bool:
         return self.accept_token(token)

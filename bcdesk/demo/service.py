@@ -12,7 +12,7 @@ import msgspec
 
 from bcdesk.demo import replies
 from bcdesk.demo.connector import APPLICATION, OPERATIONS, Json
-from bcdesk.demo.database import Database
+from bcdesk.demo.database import POLL, Database
 from bcdesk.demo.errors import BcError, ConnectorError, StepError
 from bcdesk.demo.faults import Faults, Plan
 from bcdesk.demo.limits import Gate
@@ -34,7 +34,7 @@ class Service:
     ) -> None:
         self.faults = Faults()
         self.gate = Gate()
-        self.has_connector = True
+        self.has_connector = self.has_service_tasks = True
         self.scanned_rows = 0
         self.stopping = threading.Event()
         self.root = f"/v2.0/demo/{database.environment}"
@@ -71,6 +71,8 @@ class Service:
                 )
             if self.has_connector and resource.startswith(_ACTION) and resource.removeprefix(_ACTION) in OPERATIONS:
                 return self._action(request, resource.removeprefix(_ACTION), query)
+            if self.has_service_tasks and resource == f"ODataV4/bcdeskAgent_{POLL}":
+                return self._action(request, POLL, query)
             found = route(self._database, request, resource, query)
             _require_method(request, "GET")
             return self._perform(found.operation, found.members, found.work)
@@ -85,6 +87,9 @@ class Service:
         if resource == "demo/scanned":
             _require_method(request, "GET")
             return replies.json_reply({"scannedRows": self.scanned_rows})
+        if resource == "demo/tasks":
+            _require_method(request, "GET")
+            return replies.json_reply(self._database.service_tasks())
         controls: dict[str, Callable[[bytes], object]] = {
             "demo/steps": self._database.run,
             "demo/faults": self.faults.replace,

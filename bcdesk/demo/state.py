@@ -8,6 +8,7 @@ from bcdesk.demo.odata.pages import PAGES, Page
 from bcdesk.demo.schema import Key, Row, Table
 from bcdesk.demo.seed.books import Books
 from bcdesk.demo.store import Store
+from bcdesk.demo.task_records import TaskRecords
 
 SHARED = ""
 """Stands in for the company's id where all companies share something."""
@@ -55,6 +56,7 @@ class State:
     markers: dict[str, Marker] = field(default_factory=dict)
     transactions: dict[str, Transaction] = field(default_factory=dict)
     pages: dict[str, Page] = field(default_factory=PAGES.copy)
+    service_tasks: TaskRecords = field(default_factory=TaskRecords)
     _private: set[Place] = field(default_factory=set)
 
     def fork(self) -> "State":
@@ -69,6 +71,7 @@ class State:
             counters=self.counters.copy(),
             pages=self.pages.copy(),
             markers=self.markers.copy(),
+            service_tasks=self.service_tasks.copy(),
             transactions={name: transaction.copy() for name, transaction in self.transactions.items()},
             _private=set(),
         )

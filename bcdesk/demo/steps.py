@@ -134,6 +134,27 @@ class RemoveTable(Step, tag="remove_table", kw_only=True):
     how: Literal["obsolete", "delete"] = "delete"
 
 
+class ServiceTask(Step, tag="service_task", kw_only=True):
+    code: Annotated[str, Meta(min_length=1, max_length=20)]
+    table: Annotated[str, Meta(min_length=1, max_length=250)]
+    action: Literal["load", "sync", "verify"] = "sync"
+    agent: Annotated[str, Meta(max_length=50)] = ""
+    automation: bool = False
+    enabled: bool = True
+
+
+class RunTask(Step, tag="run_task", kw_only=True):
+    code: str
+
+
+class CancelTask(Step, tag="cancel_task", kw_only=True):
+    code: str
+
+
+class JobQueue(Step, tag="job_queue", kw_only=True):
+    pass
+
+
 _KINDS = {
     str(kind.__struct_config__.tag): kind
     for kind in (*RowStep.__subclasses__(), *Step.__subclasses__())

@@ -1,0 +1,178 @@
+"""The app for service tasks: an agent's poll, and what people and the Job Queue do."""
+
+import uuid
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, structs
+
+from bcdesk.demo.connector import Json, parsed
+from bcdesk.demo.errors import ConnectorError, StepError
+from bcdesk.demo.messages import Guid
+from bcdesk.demo.task_records import Agent, LogLine, Run, Task, TaskRecords
+
+PROTOCOL = 1
+_MOST_LAPSES = 3
+_LONGEST_TEXT = 2048
+_Count = Annotated[int, Meta(ge=0)] | None
+
+
+class _Version(Struct):
+    protocol: int
+
+
+class _Line(Struct):
+    no: Annotated[int, Meta(ge=1)]
+    level: Literal["info", "warning", "error"]
+    text: str
+
+
+class _Report(Struct):
+    run: Guid
+    status: Literal["running", "done", "different", "failed", "cancelled", "released"]
+    inserted: _Count = None
+    updated: _Count = None
+    deleted: _Count = None
+    skipped: _Count = None
+    message: str | None = None
+    logs: list[_Line] | None = None
+
+
+class _Poll(Struct):
+    agent: Annotated[str, Meta(min_length=1, max_length=50)]
+    instance: Guid
+    host: str
+    version: str
+    tables: list[Annotated[str, Meta(min_length=1, max_length=250)]]
+    lease: Annotated[int, Meta(ge=3, le=3600)]
+    capacity: Annotated[int, Meta(ge=0, le=100)]
+    stopping: bool | None = None
+    reports: list[_Report] | None = None
+
+
+def code(text: str) -> str:
+    """As a Code field holds it."""
+    return "".join(each.upper() if len(each.upper()) == 1 else each for each in text.strip())
+
+
+@dataclass(frozen=True)
+class TaskApp:
+    records: TaskRecords
+    now: datetime
+
+    def poll(self, members: Json) -> Json:
+        if (asked := parsed(members, _Version).protocol) != PROTOCOL:
+            raise ConnectorError("protocol", f"This app speaks protocol {PROTOCOL}, not {asked}.")
+        request = parsed(members, _Poll)
+        name, instance = code(request.agent), request.instance.lower()
+        until = self.now + timedelta(seconds=0 if request.stopping else request.lease)
+        tables = tuple(dict.fromkeys(map(code, request.tables)))
+        agent = self.records.agents[name] = Agent(
+            name, request.host[:100], request.version[:20], tables, self.now, until
+        )
+        for report in request.reports or ():
+            if (run := self.records.runs.get(report.run.lower())) and run in self._running(instance):
+                self._take_report(run, report)
+        for run in self._running(instance):
+            if request.stopping:
+                self._release(run)
+            else:
+                self._change(run, lease_ends=until)
+        self._lapse()
+        for run in [] if request.stopping else list(self.records.runs.values()):
+            if len(self._running(instance)) < request.capacity and self._is_for(run, agent):
+                self._claim(run, agent, instance)
+        held = self._running(instance)
+        return {"runs": [{"run": r.id, "action": r.action, "table": r.table, "cancel": r.cancel} for r in held]}
+
+    def run_now(self, task_code: str) -> None:
+        if self._open_run(task := self._task(task_code)):
+            raise StepError(f"The task {task.code} is already queued or running.")
+        self._queue(task)
+
+    def cancel(self, task_code: str) -> None:
+        if not (run := self._open_run(self._task(task_code))):
+            raise StepError(f"The task {code(task_code)} is neither queued nor running.")
+        if run.status == "queued":
+            self._change(run, status="cancelled", ended=self.now)
+        else:
+            self._change(run, cancel=True)
+
+    def job_queue(self) -> None:
+        self._lapse()
+        for run in list(self.records.runs.values()):
+            if run.status == "queued" and self.now - (run.queued_again or run.queued) > timedelta(1):
+                self._change(run, status="failed", ended=self.now, message="No agent took it within a day.")
+            elif run.ended and self.now - run.ended > timedelta(30):
+                del self.records.runs[run.id]
+        for _, task in sorted(self.records.tasks.items()):
+            if task.automation and task.enabled and not self._open_run(task):
+                self._queue(task)
+
+    def _task(self, task_code: str) -> Task:
+        if code(task_code) not in self.records.tasks:
+            raise StepError(f"There is no task {code(task_code)}.")
+        return self.records.tasks[code(task_code)]
+
+    def _open_run(self, task: Task) -> Run | None:
+        return next((run for run in self.records.runs.values() if run.task == task.code and run.is_open), None)
+
+    def _queue(self, task: Task) -> None:
+        self._change(Run(str(uuid.uuid4()), task.code, task.action, task.table, task.agent, self.now))
+
+    def _running(self, instance: str = "") -> list[Run]:
+        return [run for run in self.records.runs.values() if run.status == "running" and instance in ("", run.instance)]
+
+    def _is_for(self, run: Run, agent: Agent) -> bool:
+        is_able = run.for_agent == agent.name if run.for_agent else run.table in agent.tables
+        return run.status == "queued" and is_able and all(other.table != run.table for other in self._running())
+
+    def _claim(self, run: Run, agent: Agent, instance: str) -> None:
+        afresh = Run(
+            run.id, run.task, run.action, run.table, run.for_agent, run.queued, "running", agent.name, instance
+        )
+        kept = {
+            "lapses": run.lapses,
+            "logs": run.logs,
+            "attempts": run.attempts + 1,
+            "started": run.started or self.now,
+        }
+        self._note(self._change(afresh, lease_ends=agent.available_until, **kept), "info", f"Claimed by {agent.name}.")
+
+    def _take_report(self, run: Run, report: _Report) -> None:
+        for line in report.logs or ():
+            if line.no > run.last_line:
+                run = self._note(self._change(run, last_line=line.no), line.level, line.text)
+        said = {key: getattr(report, key) for key in ("inserted", "updated", "deleted", "skipped")}
+        said["message"] = report.message and report.message[:_LONGEST_TEXT]
+        run = self._change(run, **{key: value for key, value in said.items() if value is not None})
+        if report.status == "released":
+            self._release(run)
+        elif report.status != "running":
+            self._change(run, status=report.status, ended=self.now)
+
+    def _release(self, run: Run) -> None:
+        self._offer_again(self._note(run, "info", f"Handed back by {run.agent}."))
+
+    def _lapse(self) -> None:
+        for each in self._running():
+            if each.lease_ends and each.lease_ends < self.now:
+                run = self._note(self._change(each, lapses=each.lapses + 1), "warning", f"{each.agent} fell silent.")
+                if run.lapses < _MOST_LAPSES or run.cancel:
+                    self._offer_again(run)
+                else:
+                    self._change(run, status="failed", ended=self.now, message="Its agent fell silent three times.")
+
+    def _offer_again(self, run: Run) -> None:
+        if run.cancel:
+            self._change(run, status="cancelled", ended=self.now)
+        else:
+            self._change(run, status="queued", queued_again=self.now)
+
+    def _note(self, run: Run, level: str, text: str) -> Run:
+        return self._change(run, logs=(*run.logs, LogLine(self.now, level, text[:_LONGEST_TEXT])))
+
+    def _change(self, run: Run, /, **changes: Any) -> Run:
+        self.records.runs[run.id] = changed = structs.replace(run, **changes)
+        return changed

@@ -1,0 +1,71 @@
+"""The tables of the app for service tasks. Records are immutable, so that a backup can share them."""
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from msgspec import Struct
+
+
+class Agent(Struct, frozen=True, rename="camel"):
+    name: str
+    host: str
+    version: str
+    tables: tuple[str, ...]
+    heartbeat: datetime
+    available_until: datetime
+
+
+class Task(Struct, frozen=True):
+    code: str
+    action: str
+    table: str
+    agent: str
+    automation: bool
+    enabled: bool
+
+
+class LogLine(Struct, frozen=True):
+    at: datetime
+    level: str
+    text: str
+
+
+class Run(Struct, frozen=True, rename="camel"):
+    id: str
+    task: str
+    action: str
+    table: str
+    for_agent: str
+    queued: datetime
+    status: str = "queued"
+    agent: str = ""
+    instance: str = ""
+    queued_again: datetime | None = None
+    lease_ends: datetime | None = None
+    started: datetime | None = None
+    ended: datetime | None = None
+    attempts: int = 0
+    lapses: int = 0
+    cancel: bool = False
+    inserted: int = 0
+    updated: int = 0
+    deleted: int = 0
+    skipped: int = 0
+    message: str = ""
+    last_line: int = 0
+    logs: tuple[LogLine, ...] = ()
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in ("queued", "running")
+
+
+@dataclass
+class TaskRecords:
+    agents: dict[str, Agent] = field(default_factory=dict)
+    tasks: dict[str, Task] = field(default_factory=dict)
+    runs: dict[str, Run] = field(default_factory=dict)
+    """Oldest first."""
+
+    def copy(self) -> "TaskRecords":
+        return replace(self, agents=self.agents.copy(), tasks=self.tasks.copy(), runs=self.runs.copy())
