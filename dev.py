@@ -40,7 +40,7 @@ QT = ["libegl1", "libgl1", "libglib2.0-0", "libfontconfig1", "libdbus-1-3", "lib
 QT_ON_X11 = ["libxcb-cursor0", "libxcb-icccm4", "libxcb-keysyms1", "libxcb-shape0", "libxkbcommon-x11-0"]
 TO_RUN = [*QT, *QT_ON_X11, "libodbc2"]
 MICROSOFT_DRIVER = ["libltdl7", "libkrb5-3", "libgssapi-krb5-2"]
-TO_TEST = [*TO_RUN, *MICROSOFT_DRIVER, "dbus", "gnome-keyring", "postgresql", "wine", "wine64"]
+TO_TEST = [*TO_RUN, *MICROSOFT_DRIVER, "dbus", "gnome-keyring", "postgresql", "systemd", "wine", "wine64"]
 
 
 def say(text: str) -> None:

@@ -67,15 +67,20 @@ class Calls:
     def _post(
         self, operation: Operation, company_id: str, request: Mapping[str, Any], retry_timeouts: bool = True
     ) -> str:
-        text = msgspec.json.encode({"protocol": protocol.VERSION, **request}).decode()
-        body = self.http.request(
-            "POST",
-            f"ODataV4/{protocol.SERVICE}_{operation}",
-            params={"company": company_id},
-            body=msgspec.json.encode({protocol.PARAMETER: text}),
-            retry_timeouts=retry_timeouts,
-        )
-        return decode(body, protocol.Envelope).value
+        members = {"protocol": protocol.VERSION, **request}
+        return post_action(self.http, f"{protocol.SERVICE}_{operation}", company_id, members, retry_timeouts)
+
+
+def post_action(http: BcHttp, action: str, company_id: str, request: object, retry_timeouts: bool = True) -> str:
+    """Calls an AL procedure that takes JSON as text, and returns its text."""
+    body = http.request(
+        "POST",
+        f"ODataV4/{action}",
+        params={"company": company_id},
+        body=msgspec.json.encode({protocol.PARAMETER: msgspec.json.encode(request).decode()}),
+        retry_timeouts=retry_timeouts,
+    )
+    return decode(body, protocol.Envelope).value
 
 
 def selection_members(selection: Selection) -> dict[str, Any]:

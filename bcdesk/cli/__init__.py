@@ -7,6 +7,7 @@ import click
 
 from bcdesk import __version__
 from bcdesk.cli import (
+    agent,
     bccl,
     browse,
     bundle,
@@ -82,6 +83,7 @@ for command in (
     schedule.schedule,
     bundle.bundle,
     tasks.tasks,
+    agent.agent,
     bundle.checklist,
     bccl.import_scripts,
     connector.connector,

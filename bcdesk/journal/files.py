@@ -57,18 +57,22 @@ class RunFiles:
 
     @property
     def is_running(self) -> bool:
-        """The operating system frees the lock however the run ends."""
-        if not self.lock.exists():
-            return False
-        try:
-            with filelock.FileLock(self.lock, blocking=False):
-                return False
-        except (filelock.Timeout, PermissionError):
-            return True
+        return is_locked(self.lock)
 
     def request_cancel(self) -> None:
         """A file, because on Windows no signal reaches a detached process."""
         write_text(self.cancel, "")
+
+
+def is_locked(path: Path) -> bool:
+    """The operating system frees a lock however its process ends."""
+    if not path.exists():
+        return False
+    try:
+        with filelock.FileLock(path, blocking=False):
+            return False
+    except (filelock.Timeout, PermissionError):
+        return True
 
 
 def list_runs(logs: Path) -> list[RunFiles]:

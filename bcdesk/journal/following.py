@@ -29,6 +29,9 @@ class Follower:
                 file.seek(self._position)
                 lines = file.readlines(max_bytes)
                 self.caught_up = not file.read(1)
+        except FileNotFoundError:  # An agent has just removed it.
+            self.caught_up = True
+            return []
         except OSError as error:
             raise BcdeskError(
                 "journal.unreadable",

@@ -18,10 +18,11 @@ from bcdesk.model.names import same_name
 from bcdesk.ops.setup import company_in
 from bcdesk.project import BundleSettings, Project, ScheduleSettings, Settings, TableSettings, document
 from bcdesk.project.address import Address
+from bcdesk.project.agent import AgentSettings
 from bcdesk.project.mappings import MappingEdit
 from bcdesk.project.operations import AfterSettings, AlertSettings, MonitorSettings, PurgeSettings
 
-_SECTIONS = ("bundle", "monitor", "alerts", "purge", "after")
+_SECTIONS = ("bundle", "monitor", "alerts", "purge", "after", "agent")
 _DESTINATION_KEYS = ("connect", "schema_name", "schema_per_company")
 _SOURCE_KEYS = ("url", "auth", "client_id", "user", "tenant", "certificate", "allow_http", "companies")
 
@@ -54,6 +55,7 @@ class Draft:
     after: AfterSettings = field(default_factory=AfterSettings)
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     """The passwords and addresses of alerts and the fleet, by kind, that are not yet in the keyring."""
+    agent: AgentSettings = field(default_factory=AgentSettings)
 
     @classmethod
     def of(cls, settings: Settings) -> "Draft":

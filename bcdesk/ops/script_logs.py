@@ -1,10 +1,10 @@
-"""The logs that the bundle's scripts write. Other files in logs/ are somebody else's."""
+"""The logs that the bundle's scripts and the agent write. Other files in logs/ are somebody else's."""
 
 import re
 from contextlib import suppress
 from pathlib import Path
 
-_NAME = re.compile(r"(RunBCCL|FirstRunBCCL|Account)(-[a-z0-9-]+)?(\.second)?(\.old)?\.log")
+_NAME = re.compile(r"(RunBCCL|FirstRunBCCL|Account|Agent)(-[a-z0-9-]+)?(\.second)?(\.old)?\.log")
 
 
 def script_logs(logs: Path) -> list[Path]:

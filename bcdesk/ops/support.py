@@ -77,7 +77,13 @@ def _settings(project: Project) -> Iterator[tuple[str, str]]:
 def _logs(logs: Path) -> Iterator[tuple[str, str]]:
     """Newest first, and without the values that a verify has listed."""
     runs = [path for files in list_runs(logs)[:300] for path in (files.journal, files.output)]
-    for path in (logs / "alerts.json", logs / "account-test.json", *script_logs(logs)[:-7:-1], *runs):
+    for path in (
+        logs / "alerts.json",
+        logs / "account-test.json",
+        logs / "agent.json",
+        *script_logs(logs)[:-7:-1],
+        *runs,
+    ):
         with suppress(OSError), path.open("rb") as file:
             file.seek(max(0, path.stat().st_size - 2_000_000))
             lines = file.read().decode(errors="replace").splitlines()

@@ -11,6 +11,7 @@ from bcdesk.model.errors import InputError
 from bcdesk.project.schedules import ScheduleSettings
 from bcdesk.project.settings import FORMAT_VERSION, Settings
 
+_SECTIONS = ("source", "destination", "bundle", "monitor", "alerts", "purge", "after", "agent")
 _SINGLE_QUOTES = "Put text that holds a backslash in single quotes: 'Server=host\\instance'."
 # Valid TOML, but "data\replica.db" would name a file with a carriage return in it.
 _ESCAPE_BY_ACCIDENT = re.compile(
@@ -83,7 +84,7 @@ def _place(location: tuple[int | str, ...]) -> str:
             return "the file"
         case ("tables" | "schedules" as section, int(index), *keys):
             return "".join(f"{key} in " for key in keys[:1]) + f"[[{section}]] number {index + 1}"
-        case ("source" | "destination" | "bundle" | "monitor" | "alerts" | "purge" | "after" as section, *keys):
+        case (str(section), *keys) if section in _SECTIONS:
             return "".join(f"{key} in " for key in keys[:1]) + f"[{section}]"
     return str(location[0])
 

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from bcdesk.model.errors import BcdeskError, InputError
@@ -53,7 +54,11 @@ class Secret:
 
     def find(self) -> str | None:
         """The machine's copy goes first: `store` keeps it up to date, and cannot reach another account's keyring."""
-        if value := os.environ.get(self.variable) or machine_store.find(self.file_name):
+        if (
+            value := os.environ.get(self.variable)
+            or _from_systemd(self.file_name)
+            or machine_store.find(self.file_name)
+        ):
             return value
         import keyring
 
@@ -136,6 +141,13 @@ def source_secret(source: SourceSettings) -> str:
             return secret.find() or ""
         return ""
     return secret.read()
+
+
+def _from_systemd(name: str) -> str | None:
+    """systemd decrypts a unit's credentials into a folder in memory that only the unit can read."""
+    with suppress(KeyError, OSError, ValueError):
+        return Path(os.environ["CREDENTIALS_DIRECTORY"], name).read_bytes().decode()
+    return None
 
 
 def _account() -> str:

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from bcdesk.model.endpoints import Endpoint
 from bcdesk.project.address import Address
+from bcdesk.project.agent import AgentSettings
 from bcdesk.project.operations import AfterSettings, AlertSettings, MonitorSettings, PurgeSettings
 from bcdesk.project.schedules import Length, Pause, ScheduleSettings
 from bcdesk.project.section import Names, Number, Section, lower
@@ -230,6 +231,7 @@ class Settings(Section):
     alerts: AlertSettings = AlertSettings()
     purge: PurgeSettings = PurgeSettings()
     after: AfterSettings = AfterSettings()
+    agent: AgentSettings = AgentSettings()
     tables: tuple[TableSettings, ...] = ()
     schedules: tuple[ScheduleSettings, ...] = ()
 

@@ -26,6 +26,7 @@ from bcdesk.runs.request import RunRequest
 from bcdesk.runs.secret_places import Scrubber
 
 SECONDS_IN_A_MINUTE = 60.0
+_SECRETS = re.compile("BCDESK_.*_SECRET|CREDENTIALS_DIRECTORY")
 
 
 def watching(project: Project, files: RunFiles, state: RunState) -> AbstractContextManager[None]:
@@ -111,7 +112,7 @@ def _statement(project: Project, text: str, control: Control, seconds: float) ->
 
 
 def _command(project: Project, text: str, control: Control, seconds: float) -> None:
-    environment = {name: value for name, value in os.environ.items() if not re.fullmatch("BCDESK_.*_SECRET", name)}
+    environment = {name: value for name, value in os.environ.items() if not _SECRETS.fullmatch(name)}
     deadline = time.monotonic() + seconds
     with tempfile.TemporaryFile() as output:
         streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}

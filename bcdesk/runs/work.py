@@ -1,6 +1,7 @@
 """Going through a project's tables, several at a time, so that one that fails or is slow holds up no other."""
 
 import queue
+import random
 import threading
 import time
 import traceback
@@ -30,6 +31,8 @@ _TICKS_TO_STOP = 20
 
 LOCK_PATIENCE = 30.0
 """Seconds that a verify waits for a table: unlike a sync, the run that holds it does not do the same job."""
+_LOAD_PATIENCE = 2.0
+"""Enough for an agent's cycle to let go of a table."""
 
 _FATAL = ("sign_in.", "secret.", "bc.unreachable", "sql.full", "sql.login", "sql.unreachable")
 _STATUSES: dict[type, UnitStatus] = {Cancelled: "cancelled", Busy: "busy", Held: "held"}
@@ -132,7 +135,8 @@ class Work:
                         self._finish(destination, plan, member, self._failure(unit, error))
 
     def _lock(self, destination: SqlDestination, output: str) -> ExitStack:
-        held, deadline = ExitStack(), time.monotonic() + LOCK_PATIENCE * (self.request.command == "verify")
+        patience = {"verify": LOCK_PATIENCE, "load": _LOAD_PATIENCE}.get(self.request.command, 0)
+        held, deadline = ExitStack(), time.monotonic() + patience
         while True:
             try:
                 held.enter_context(destination.lock(output))
@@ -140,7 +144,8 @@ class Work:
             except Busy:
                 if time.monotonic() >= deadline:
                     raise
-                self.control.wait(f"another run is writing {output}", min(3.0, LOCK_PATIENCE))
+                # Uneven, so that it cannot keep step with a cycle.
+                self.control.wait(f"another run is writing {output}", patience * random.uniform(0.05, 0.1))
 
     def _layout(self, plan: TablePlan, destination: SqlDestination) -> Layout:
         layout, warnings = plan.layout(destination, plan.members(self.members, self.any_company), self.request.confirm)

@@ -18,7 +18,7 @@ from bcdesk.project import (
     document,
 )
 
-OPERATIONS = ("monitor", "alerts", "purge", "after")
+OPERATIONS = ("monitor", "alerts", "purge", "after", "agent")
 DOCS = Path(__file__).parents[2] / "docs"
 COMMANDS, PROJECT = ((DOCS / name).read_text("utf-8") for name in ("commands.md", "project.md"))
 

@@ -98,7 +98,7 @@ def wine(tmp_path_factory):
     made = Wine(prefix, on_z(python))
     # Started with no pipes, or Wine's own services would hold those of the first test open.
     made.server("wineserver", "-p600")
-    made.server("wine", "wineboot", "--init")
+    made.server("wine", "cmd", "/c", "exit")  # After wineboot --init, two service managers would answer in turn.
     yield made
     made.server("wineserver", "-k")
     made.server("wineserver", "-w")

@@ -21,6 +21,7 @@ from bcdesk.project.schedules import CHORES
 from bcdesk.runs.secret_places import Scrubber
 
 _TROUBLE = re.compile(r"^(Error:|Traceback|The program was not found|This script does not know)|is not recognized as")
+_STAMP = re.compile(r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d ")
 _ENDED = -1
 
 
@@ -99,5 +100,5 @@ def _of_script(path: Path, earlier: dict[str, int], seen: dict[str, int]) -> Ite
         for line in file:
             if line.endswith(b"\n"):
                 seen[name] += len(line)
-                text = line.decode(errors="replace").strip()
+                text = _STAMP.sub("", line.decode(errors="replace").strip())
                 yield path, bool(_TROUBLE.search(text)), re.sub("^(Error|Warning): ", "", text)

@@ -20,7 +20,8 @@ from bcdesk.project.timetable import covers
 
 GRACE = timedelta(minutes=10)
 LOOK = (
-    "Look at the task with `bcdesk tasks status`: it may be missing or paused, or its account's password has changed."
+    "Look at the task with `bcdesk tasks status`: it may be missing or paused, or its account's password has changed. "
+    "If an agent runs it, see `bcdesk agent status`."
 )
 FAILED = "run:failed"
 

@@ -8,7 +8,7 @@ from bcdesk.journal.wording import age, counted
 from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError, Cancelled
 from bcdesk.ops.overview import Overview, overview
-from bcdesk.ops.watching import alerts, past_runs
+from bcdesk.ops.watching import agent, alerts, past_runs
 from bcdesk.ops.watching.backlog import Backlog, backlog
 from bcdesk.ops.watching.concerns import Concern, Health, TableHealth
 from bcdesk.project import Project
@@ -23,7 +23,7 @@ def check_status(
     project: Project, now: datetime | None = None, *, ask_bc: bool = True, control: Control | None = None
 ) -> Health:
     now = now or datetime.now(UTC)
-    health = Health(project.name, now, checked={"project", "secret", "delivery", "run"})
+    health = Health(project.name, now, checked={"project", "secret", "delivery", "run", "agent"})
     found, waiting, runs = None, None, past_runs.PastRuns(project)
     # Classic scripts leave neither journals nor bookmarks.
     if project.settings.bundle.style != "classic":
@@ -49,6 +49,7 @@ def check_status(
     failures = runs.failures()
     health.concerns += [each for each in failures if each.what not in told]
     health.undecided.update(each.key for each in failures)
+    health.concerns += agent.concerns(project, now)
     health.concerns += [*_of_the_secret(project, now.astimezone().date()), *alerts.failed_deliveries(project)]
     return health
 

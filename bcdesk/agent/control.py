@@ -1,0 +1,67 @@
+"""Starting and stopping an agent from another process."""
+
+import subprocess
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from bcdesk.journal.agent import AgentFiles, AgentState
+from bcdesk.model.control import Control
+from bcdesk.model.errors import BcdeskError
+from bcdesk.project import Project
+from bcdesk.runs.launch import detached, own_command
+
+PATIENCE_SECONDS = 60.0
+
+
+def agent_command(folder: Path, *options: str) -> list[str]:
+    # A service cannot see a mapped drive, and resolving gives the share behind it.
+    return [*own_command(), "agent", *options, f"--project={folder.resolve()}"]
+
+
+def start_agent(folder: Path, control: Control) -> AgentState:
+    """As this account. It outlives its starter, but not a log-off or a restart."""
+    files = AgentFiles(Project.logs_of(folder))
+    if files.is_running:
+        return files.read()
+    earlier, quiet = files.read(), subprocess.DEVNULL
+    try:
+        process = subprocess.Popen(agent_command(folder), stdin=quiet, stdout=quiet, stderr=quiet, **detached())
+    except OSError as error:
+        raise BcdeskError("agent.not_started", f"The agent could not be started: {error}.") from None
+    threading.Thread(target=process.wait, name="bcdesk-reap", daemon=True).start()
+    return await_start(files, earlier, control, lambda: process.returncode is not None)
+
+
+def await_start(
+    files: AgentFiles, earlier: AgentState, control: Control, has_ended: Callable[[], bool] = bool
+) -> AgentState:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not ((state := files.read()).is_alive and state.started != earlier.started):
+        if has_ended() or time.monotonic() > deadline:
+            raise BcdeskError(
+                "agent.not_started",
+                "The agent has not started.",
+                f"Its account must be able to start bcdesk, to read {files.logs.parent} and to write logs there. "
+                "To see why, run `bcdesk agent` as that account.",
+            )
+        control.sleep(0.1)
+    return state
+
+
+def stop_agent(folder: Path, control: Control) -> bool:
+    """Returns whether one was running. One that has died no longer counts as a problem."""
+    files, deadline = AgentFiles(Project.logs_of(folder)), time.monotonic() + PATIENCE_SECONDS
+    if was_running := files.is_running:
+        files.request_stop()
+    while files.is_running:
+        if time.monotonic() > deadline:
+            state = files.read()
+            step = f"End process {state.pid} on {state.host}. That loses nothing."
+            raise BcdeskError("agent.not_stopped", "The agent has not stopped within a minute.", step)
+        control.sleep(0.1)
+    if (state := files.read()).status == "died":
+        state.status = "stopped"
+        files.write(state)
+    return was_running

@@ -1,0 +1,41 @@
+"""The agent's own log, which the log check, the purge and the support bundle know like a script's."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from bcdesk.journal.agent import LOG_NAME, AgentFiles
+from bcdesk.model.events import Level
+from bcdesk.project.schedules import local_now
+
+MOST_BYTES = 5_000_000
+Echo = Callable[[Level, str], object]
+
+_STARTS = {"info": "", "warning": "Warning: ", "error": "Error: "}
+
+
+def stamped(level: Level, text: str) -> str:
+    return f"{local_now():%Y-%m-%d %H:%M:%S} {_STARTS[level]}{text}"
+
+
+class Log:
+    def __init__(self, files: AgentFiles, echo: Echo | None = None) -> None:
+        self._path, self._echo = files.log, echo
+        self._lock = threading.Lock()
+
+    def __call__(self, level: Level, text: str) -> None:
+        """Neither a full disk nor a closed terminal stops the copying."""
+        text = "".join(character if character.isprintable() else " " for character in text)
+        with self._lock:
+            with suppress(OSError):
+                if self._path.stat().st_size > MOST_BYTES:
+                    self._path.replace(self._path.with_suffix(".old.log"))
+            with suppress(OSError), self._path.open("a", encoding="utf-8") as file:
+                heading = f"==== {LOG_NAME}, {local_now():%Y-%m-%d %H:%M:%S}\n" * (not file.tell())
+                file.write(f"{heading}{stamped(level, text)}\n")
+            with suppress(OSError):
+                if self._echo:
+                    self._echo(level, text)
+
+    def warn(self, text: str) -> None:
+        self("warning", text)

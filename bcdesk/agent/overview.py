@@ -1,0 +1,64 @@
+"""An agent's state in words, the same in the terminal and in the window."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from bcdesk.agent.service import installed
+from bcdesk.journal.agent import AgentFiles, AgentState, ScheduleState
+from bcdesk.journal.wording import STATUS_WORDS
+from bcdesk.model.errors import Problem
+from bcdesk.ops.watching.agent import in_a_sentence, moment, silence
+from bcdesk.project import Project
+
+
+@dataclass(frozen=True)
+class AgentOverview:
+    SCHEDULE_COLUMNS: ClassVar = ("Schedule", "Next run", "Last run", "Result")
+    TASK_COLUMNS: ClassVar = ("Task from BC", "Table", "Progress")
+
+    state: AgentState
+    service: str
+    """Its name, if one is installed."""
+
+    @property
+    def is_well(self) -> bool:
+        return self.state.status == "running" and not self.problems
+
+    @property
+    def summary(self) -> str:
+        state, said = self.state, [in_a_sentence(self.state)]
+        said += [f"Its service is {self.service}."] * bool(self.service)
+        said += [f"Business Central last heard from it at {moment(state.polled)}."] * bool(
+            state.is_alive and state.polled
+        )
+        return " ".join(said)
+
+    @property
+    def problems(self) -> list[Problem]:
+        state = self.state
+        of_runs = [state.poll_problem, *(each.problem for each in state.schedules if each.last_status != "done")]
+        found = (
+            [silence(state), state.problem, *of_runs] if state.is_alive else [state.problem] * (state.status == "died")
+        )
+        return list(dict.fromkeys(each for each in found if each and each.code != "busy"))
+
+    @property
+    def schedules(self) -> list[tuple[str, ...]]:
+        return [
+            (each.name, _next(each), moment(each.last_at), STATUS_WORDS.get(each.last_status, ""))
+            for each in self.state.schedules
+            if self.state.is_alive
+        ]
+
+    @property
+    def tasks(self) -> list[tuple[str, ...]]:
+        return [(each.action.capitalize(), each.table, each.message) for each in self.state.tasks]
+
+
+def _next(schedule: ScheduleState) -> str:
+    return "Running" if schedule.running else moment(schedule.next_at)
+
+
+def agent_overview(folder: Path) -> AgentOverview:
+    return AgentOverview(AgentFiles(Project.logs_of(folder)).read(), installed(folder))

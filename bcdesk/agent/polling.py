@@ -1,0 +1,148 @@
+"""Asking Business Central for tasks, keeping their leases, and reporting how they end."""
+
+import socket
+import threading
+import time
+import uuid
+from functools import partial
+from typing import Any
+
+from bcdesk import __version__
+from bcdesk.agent.jobs import Backoff, Job
+from bcdesk.agent.log import Log
+from bcdesk.agent.task import Task
+from bcdesk.bc import failures, service_tasks
+from bcdesk.bc.service_tasks import Offer, Poll
+from bcdesk.journal import RunState
+from bcdesk.journal.agent import TaskState
+from bcdesk.model.control import Control
+from bcdesk.model.errors import Problem
+from bcdesk.project import Project
+from bcdesk.project.agent import LONGEST_NAME
+from bcdesk.runs.browsing import browsing_company
+from bcdesk.runs.connect import impatient, open_source
+
+_SHORTEST_PATIENCE = 10.0
+_NO_ANSWER = Problem(failures.TIMEOUT, "Business Central did not answer in time.", "The agent asks again.", True)
+
+
+def name_of(project: Project) -> str:
+    """Two projects on one server are two agents."""
+    return project.settings.agent.name or f"{socket.gethostname()} {project.name}"[:LONGEST_NAME].strip()
+
+
+class Poller:
+    def __init__(self, log: Log, wake: threading.Event) -> None:
+        self.polled = 0.0
+        self.problem: Problem | None = None
+        self._log, self._wake = log, wake
+        self._instance = str(uuid.uuid4())
+        self._held: dict[str, Task] = {}
+        self._lost: list[Task] = []
+        self._asking: tuple[Poll, Job[list[Offer]]] | None = None
+        self._project: Project | None = None
+        self._company: tuple[Project, str] | None = None
+        self._backoff = Backoff()
+        self._due = 0.0
+        self._is_stopping = False
+
+    @property
+    def task_jobs(self) -> list[Job[RunState]]:
+        return [task.job for task in (*self._held.values(), *self._lost)]
+
+    @property
+    def jobs(self) -> list[Job[Any]]:
+        return [*self.task_jobs, *([self._asking[1]] if self._asking else [])]
+
+    def states(self) -> tuple[TaskState, ...]:
+        offers = ((task.offer, task.report().message) for task in self._held.values())
+        return tuple(TaskState(offer.run, offer.action, offer.table, message) for offer, message in offers)
+
+    def tick(self, project: Project | None, may_start: bool) -> None:
+        """`project` is the last that could be read, with which leases are kept even when nothing may start."""
+        if project is not self._project:
+            self._project, self._due = project, 0
+            self._backoff.clear()
+        self._lost = [task for task in self._lost if not task.job.is_over]
+        if project and self._asking and self._asking[1].is_over:
+            self._answered(project, *self._asking)
+        if not project or not (project.settings.agent.take_tasks or self._held):
+            self.problem = None
+            return
+        has_news = any(task.job.is_over for task in self._held.values())
+        if not (self._asking or self._backoff.seconds_left or self._is_stopping) and (
+            has_news or time.monotonic() >= self._due
+        ):
+            settings = project.settings.agent
+            self._ask(project, settings.max_tasks * (may_start and settings.take_tasks))
+
+    def stop(self) -> None:
+        self._is_stopping = True
+        for task in self._held.values():
+            task.is_handed_back = not task.job.stop.is_set()
+            task.job.stop.set()
+
+    def sign_off(self) -> None:
+        """The last poll, which hands back what is unfinished. If it fails, the leases run out instead."""
+        if self._project and (self._project.settings.agent.take_tasks or self._held):
+            self._ask(self._project, 0)
+
+    def _ask(self, project: Project, capacity: int) -> None:
+        settings = project.settings.agent
+        labels = (entry.label for entry in project.settings.tables)
+        request = Poll(
+            agent=name_of(project),
+            instance=self._instance,
+            host=socket.gethostname(),
+            version=__version__,
+            tables=[label for label in labels if len(label) <= service_tasks.LONGEST_TABLE_NAME],
+            lease=settings.lease_seconds,
+            capacity=capacity,
+            stopping=self._is_stopping,
+            reports=[task.report() for task in self._held.values()],
+        )
+        # A poll that hangs is given up in time for another.
+        patience = max(_SHORTEST_PATIENCE, settings.lease_seconds / 3)
+        self._asking = request, Job("A poll", partial(self._poll, project, request), patience, self._wake)
+        self._due = time.monotonic() + settings.poll_seconds
+
+    def _poll(self, project: Project, request: Poll, stop: threading.Event) -> list[Offer]:
+        with open_source(impatient(project, 0), Control(stop=stop)) as source:
+            known, self._company = self._company, None
+            company = known[1] if known and known[0] is project else browsing_company(project, source.companies()).id
+            offers = service_tasks.poll(source.http, company, request)
+            self._company = project, company
+            return offers
+
+    def _answered(self, project: Project, request: Poll, job: Job[list[Offer]]) -> None:
+        self._asking = None
+        if job.result is None:
+            return self._failed(project, job.problem if job.problem and not job.was_cancelled else _NO_ANSWER)
+        if self.problem or not self.polled:
+            self._log("info", f'Business Central knows this agent as "{request.agent.upper()}".')
+        self.problem, self.polled = None, time.time()
+        self._backoff.clear()
+        for report in request.reports:
+            self._held[report.run].delivered(report)
+            if report.status != "running":
+                title = self._held.pop(report.run).title
+                self._log("warning" if report.status == "failed" else "info", f"{title}: {report.message}")
+        offers = {offer.run: offer for offer in job.result}
+        for run in self._held.keys() - offers.keys():
+            self._lost.append(task := self._held.pop(run))
+            task.job.stop.set()
+            if not self._is_stopping:
+                self._log.warn(f"{task.title}: Business Central has taken it back, since its lease ran out.")
+        for run, offer in offers.items():
+            if run not in self._held and not self._is_stopping:
+                self._held[run] = Task(offer, project, self._log, self._wake)
+            if offer.cancel and run in self._held:
+                self._held[run].job.stop.set()
+        return None
+
+    def _failed(self, project: Project, problem: Problem) -> None:
+        if problem.code != (self.problem and self.problem.code):
+            self._log("warning" if problem.retryable else "error", f"The agent gets no tasks. {problem}")
+        self.problem = problem
+        lease = project.settings.agent.lease_seconds
+        self._backoff.fail(problem.retryable, lease / 6 if self._held and problem.retryable else float("inf"))

@@ -1,0 +1,87 @@
+"""One turn of a schedule: what its task's command would do."""
+
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from bcdesk.agent.log import Log
+from bcdesk.journal import RunFiles, RunState, wording
+from bcdesk.model.control import Control
+from bcdesk.model.errors import Problem
+from bcdesk.ops import purge, support
+from bcdesk.ops.watching import aftermath
+from bcdesk.ops.watching.log_check import check_logs
+from bcdesk.ops.watching.status import check_status
+from bcdesk.project import Project, ScheduleSettings
+from bcdesk.runs.request import RunRequest
+from bcdesk.runs.runner import run
+
+NOTED_EVERY_SECONDS = 300.0
+_NOTABLE_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: str
+    """A run's."""
+    problems: tuple[Problem, ...] = ()
+
+
+class ScheduledWork:
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._noted: tuple[object, float] = (None, 0)
+        self._spare: RunFiles | None = None
+
+    def do(self, project: Project, schedule: ScheduleSettings, stop: threading.Event) -> Ending:
+        if schedule.command not in ("load", "sync", "verify"):
+            return self._chore(project, schedule, Control(stop=stop))
+        state = run(project, RunRequest(schedule.command, schedule=schedule.id), stop=stop)
+        if self._spare:
+            with suppress(OSError):
+                self._spare.journal.unlink()
+        self._spare = None if self._is_notable(state) or not schedule.seconds else RunFiles(project.logs, state.run)
+        if not self._spare:
+            self._log("warning" if state.problems else "info", in_a_line(schedule.name, state))
+            aftermath.after_run(project.folder, state, self._log.warn)
+        return Ending(state.status, tuple(state.problems))
+
+    def _is_notable(self, state: RunState) -> bool:
+        """A cycle of seconds would otherwise leave thousands of journals, events and heartbeats a day."""
+        figures, now = state.figures, time.monotonic()
+        gist = (state.status, {problem.code for problem in state.problems}, set(state.warnings))
+        gist_of_tables = {unit: each.status for unit, each in state.units.items()}
+        is_large = figures.inserted + figures.updated + figures.deleted >= _NOTABLE_ROWS
+        if not is_large and (gist, gist_of_tables) == self._noted[0] and now - self._noted[1] < NOTED_EVERY_SECONDS:
+            return False
+        self._noted = (gist, gist_of_tables), now
+        return True
+
+    def _chore(self, project: Project, schedule: ScheduleSettings, control: Control) -> Ending:
+        problems: list[Problem] = []
+        match schedule.command:
+            case "status":
+                health = check_status(project, control=control)
+                aftermath.spread(project, health)
+                said = f"Needs attention: {', '.join(each.code for each in health.concerns)}."
+                said = "Healthy." if health.is_healthy else said
+            case "logcheck":
+                said = f"{wording.counted(len(check_logs(project, notify=True)), 'new line')}."
+            case "purge":
+                done = purge.purge(project, control=control)
+                said, problems = f"Removed {wording.counted(len(done.purged), 'item')}.", done.problems
+            case "push":
+                aftermath.push_now(project)
+                said = "Pushed."
+            case _:
+                support.write_support(project.folder, path := support.default_path(project.folder))
+                said = f"Wrote {path}."
+        self._log("info", f"{schedule.name}: {said}")
+        for problem in problems:
+            self._log("error", f"{schedule.name}: {problem}")
+        return Ending("partial" if problems else "done", tuple(problems))
+
+
+def in_a_line(title: str, state: RunState) -> str:
+    return " ".join([f"{title}: {wording.summary(state)}", *map(str, state.problems[:1])])

@@ -1,0 +1,128 @@
+"""Starting each schedule when it is due, and later if it could not run then."""
+
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import partial
+
+from bcdesk.agent.jobs import Backoff, Job
+from bcdesk.agent.log import Log
+from bcdesk.agent.scheduled_work import Ending, ScheduledWork
+from bcdesk.journal.agent import AgentState, ScheduleState
+from bcdesk.project import Project, ScheduleSettings
+
+
+@dataclass
+class _Slot:
+    schedule: ScheduleSettings
+    work: ScheduledWork
+    is_owed: bool
+    job: Job[Ending] | None = None
+    backoff: Backoff = field(default_factory=Backoff)
+    last: Ending = Ending("")  # noqa: RUF009 - frozen
+    last_at: float = 0
+    retry_at: float = 0
+
+
+class Schedules:
+    def __init__(self, log: Log, wake: threading.Event, earlier: AgentState, now: datetime) -> None:
+        """What came due since the `earlier` agent was last seen is run once, as is what that one did not finish."""
+        self._log, self._wake = log, wake
+        self._slots: dict[str, _Slot] = {}
+        self._project: Project | None = None
+        self._looked = now
+        self._since = datetime.fromtimestamp(earlier.seen).astimezone().replace(tzinfo=None) if earlier.seen else None
+        self._unfinished = {each.id for each in earlier.schedules if each.running or each.owed}
+
+    @property
+    def jobs(self) -> list[Job[Ending]]:
+        return [slot.job for slot in self._slots.values() if slot.job]
+
+    def tick(self, project: Project | None, now: datetime) -> None:
+        """With no `project` nothing starts, but what comes due is noted."""
+        if project and project is not self._project:
+            self._adopt(project, now)
+        wanted = {each.id for each in self._wanted}
+        for key, slot in list(self._slots.items()):
+            # As in Task Scheduler, a start is skipped while the last run goes on.
+            slot.is_owed |= not slot.job and _is_due(slot.schedule, self._looked, now)
+            if slot.job and slot.job.is_over:
+                self._ended(slot, slot.job)
+            if key not in wanted and not slot.job:
+                del self._slots[key]
+            elif project and slot.is_owed and not (slot.job or slot.backoff.seconds_left):
+                title, work = f'The schedule "{slot.schedule.name}"', partial(slot.work.do, project, slot.schedule)
+                slot.is_owed, slot.job = False, Job(title, work, slot.schedule.limit * 60, self._wake)
+        # Looking from tick to tick, and not at a stored time, makes a clock that is put back no reason to wait.
+        self._looked = now
+
+    def stop(self) -> None:
+        for slot in self._slots.values():
+            if slot.job and not slot.job.is_over:
+                slot.is_owed = True
+                slot.job.stop.set()
+
+    def states(self, now: datetime) -> Iterator[ScheduleState]:
+        if not self._project:
+            yield from (ScheduleState(key, key, owed=True) for key in sorted(self._unfinished))
+        for key, slot in self._slots.items():
+            due = max([slot.retry_at, *(run.timestamp() for run in slot.schedule.next_runs(now, 1))])
+            yield ScheduleState(
+                *(key, slot.schedule.name, bool(slot.job), slot.is_owed),
+                slot.retry_at if slot.is_owed and slot.backoff.seconds_left else due,
+                *(slot.last_at, slot.last.status, next(iter(slot.last.problems), None)),
+            )
+
+    @property
+    def _wanted(self) -> list[ScheduleSettings]:
+        settings = self._project and self._project.settings
+        return (
+            [each for each in settings.timetable if each.enabled] if settings and settings.agent.run_schedules else []
+        )
+
+    def _adopt(self, project: Project, now: datetime) -> None:
+        self._project = project
+        for schedule in self._wanted:
+            if slot := self._slots.get(schedule.id):
+                slot.schedule, slot.retry_at = schedule, 0
+                slot.backoff.clear()
+                continue
+            is_owed = schedule.id in self._unfinished or bool(self._since and _is_due(schedule, self._since, now))
+            if schedule.command == "sync" and schedule.every:
+                is_owed |= _is_due(schedule, now - timedelta(minutes=schedule.interval), now)
+            self._slots[schedule.id] = _Slot(schedule, ScheduledWork(self._log), is_owed)
+        self._since, self._unfinished = None, set()
+
+    def _ended(self, slot: _Slot, job: Job[Ending]) -> None:
+        slot.job, slot.last_at, slot.retry_at = None, time.time(), 0
+        slot.last = job.result or Ending(
+            "cancelled" if job.was_cancelled else "failed", tuple(filter(None, [job.problem]))
+        )
+        if job.is_late and job.was_cancelled:
+            self._log("error", f"{job.title} reached its time limit.")
+        elif job.problem and not job.was_cancelled:
+            self._log("error", f"{slot.schedule.name}: {job.problem}")
+        # Where some tables were copied, both ends are there, and one table's fault must not slow the others.
+        if slot.last.status == "failed" and not _only_after(slot.last):
+            may_pass = any(problem.retryable for problem in slot.last.problems)
+            slot.backoff.fail(may_pass)
+            slot.retry_at = time.time() + slot.backoff.seconds_left
+            slot.is_owed |= may_pass and not _ran_out_of_time(slot.last)
+        else:
+            slot.backoff.clear()
+
+
+def _is_due(schedule: ScheduleSettings, after: datetime, now: datetime) -> bool:
+    return any(run <= now for run in schedule.next_runs(after, 1))
+
+
+def _only_after(ending: Ending) -> bool:
+    """The tables were copied, and only what follows a run has failed."""
+    return all(problem.code.startswith("after.") for problem in ending.problems)
+
+
+def _ran_out_of_time(ending: Ending) -> bool:
+    """A time limit keeps a run out of the hours that follow, so it waits for its next turn."""
+    return any(problem.code == "run.time_limit" for problem in ending.problems)

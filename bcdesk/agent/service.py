@@ -1,0 +1,81 @@
+"""The agent as a service of the system, which starts it with the machine and again if it dies."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from bcdesk.agent.control import await_start, stop_agent
+from bcdesk.agent.reloading import require_suitable
+from bcdesk.journal.agent import AgentFiles
+from bcdesk.model.control import Control
+from bcdesk.model.names import slug
+from bcdesk.project import Project
+from bcdesk.runs.passwords import secure_project
+
+PREFIX = "bcdesk-"
+Ask = Callable[[str], str]
+"""Gets a password or a secret from the person, given what it is."""
+
+
+@dataclass
+class Service:
+    name: str
+    account: str = ""
+    warnings: list[str] = field(default_factory=list)
+
+
+class Manager(Protocol):
+    def folders(self) -> dict[str, str]:
+        """The project's folder for each of bcdesk's services."""
+
+    def require_rights(self) -> None: ...
+
+    def define(self, service: Service, project: Project, ask: Ask) -> None:
+        """Makes or replaces it, and sets its account."""
+
+    def restart(self, name: str) -> None: ...
+
+    def remove(self, name: str) -> None: ...
+
+
+def manager() -> Manager:
+    if sys.platform == "win32":
+        from bcdesk.agent.windows import WindowsServices
+
+        return WindowsServices()
+    from bcdesk.agent.systemd import Systemd
+
+    return Systemd()
+
+
+def installed(folder: Path) -> str:
+    """The service's name, or an empty text. It is found by its folder, since a project can be renamed."""
+    return next((name for name, each in manager().folders().items() if Path(each) == folder.resolve()), "")
+
+
+def install(project: Project, ask: Ask, control: Control) -> Service:
+    """Also brings an installed one up to date. It returns once the agent runs."""
+    require_suitable(project)
+    system = manager()
+    system.require_rights()
+    name = installed(project.folder) or PREFIX + slug(project.name)
+    if name in system.folders() and not installed(project.folder):
+        name = PREFIX + slug(f"{project.name} {project.folder.resolve()}", with_digest=True)
+    service, files = Service(name), AgentFiles(project.logs)
+    system.define(service, secure_project(project, service.warnings.append), ask)
+    stop_agent(project.folder, control)
+    earlier = files.read()
+    system.restart(name)
+    await_start(files, earlier, control)
+    return service
+
+
+def remove(folder: Path, control: Control) -> str:
+    """Stops and removes the folder's service, and returns its name if it had one."""
+    if name := installed(folder):
+        manager().require_rights()
+        stop_agent(folder, control)
+        manager().remove(name)
+    return name

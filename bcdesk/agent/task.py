@@ -1,0 +1,101 @@
+"""One run that Business Central has handed to this agent."""
+
+import threading
+from contextlib import suppress
+
+from bcdesk.agent.jobs import Job
+from bcdesk.agent.log import Log
+from bcdesk.bc.failures import excerpt
+from bcdesk.bc.service_tasks import LONGEST_TEXT, Line, Offer, Report, Status
+from bcdesk.journal import RunFiles, RunState, wording
+from bcdesk.model import events
+from bcdesk.model.control import Control
+from bcdesk.model.destination import Figures
+from bcdesk.model.errors import InputError
+from bcdesk.model.lengths import in_words
+from bcdesk.model.names import same_name
+from bcdesk.ops.watching.aftermath import after_run
+from bcdesk.project import Project
+from bcdesk.project.schedules import minutes_in
+from bcdesk.runs.request import Command, RunRequest
+from bcdesk.runs.runner import run
+from bcdesk.runs.secret_places import Scrubber
+
+BUSY_PAUSE = 5.0
+SECONDS_IN_A_MINUTE = 60.0
+MOST_LINES = 200
+_COMMANDS: dict[str, Command] = {"load": "load", "sync": "sync", "verify": "verify"}
+
+
+def request_for(project: Project, offer: Offer) -> RunRequest:
+    """Made of the project's own words. No task can release a brake, or repair."""
+    entry = next((each for each in project.settings.tables if same_name(each.label, offer.table)), None)
+    if entry is None:
+        what = f"The project {project.name} has no table called {excerpt(offer.table, 250)}"
+        raise InputError("table.unknown", what, "Choose one of this agent's tables for the task.")
+    if offer.action not in _COMMANDS:
+        raise InputError("agent.action", f"This agent cannot do {excerpt(offer.action, 50)}", "Upgrade bcdesk.")
+    return RunRequest(_COMMANDS[offer.action], (entry.label,))
+
+
+class Task:
+    def __init__(self, offer: Offer, project: Project, log: Log, wake: threading.Event) -> None:
+        self.offer = offer
+        self.title = f"Task from BC to {offer.action[:50]} {offer.table[:250]}"
+        self.is_handed_back = False
+        self._project, self._log = project, log
+        self._minutes = minutes_in(project.settings.agent.task_limit or "1d")
+        self._scrub = Scrubber(None)
+        self._progress = "Starting."
+        self._figures = Figures()
+        self._lines: dict[str, Line] = {}
+        self._delivered = 0
+        self.job = Job(self.title, self._work, self._minutes * SECONDS_IN_A_MINUTE, wake)
+
+    def report(self) -> Report:
+        status, message = self._ending() if self.job.is_over else ("running", self._progress)
+        lines, figures = list(self._lines.values())[self._delivered :], self._figures
+        counts = (figures.inserted, figures.updated, figures.deleted, figures.unchanged)
+        return Report(self.offer.run, status, self._fit(message), lines, *counts)
+
+    def delivered(self, report: Report) -> None:
+        self._delivered += len(report.logs)
+
+    def _work(self, stop: threading.Event) -> RunState:
+        project = self._project
+        request, self._scrub = request_for(project, self.offer), Scrubber(project)
+        while (state := run(project, request, listener=self._note, stop=stop)).status == "busy":
+            self._progress = "Waiting for another run, which is writing the table."
+            with suppress(OSError):
+                RunFiles(project.logs, state.run).journal.unlink()
+            Control(stop=stop).sleep(BUSY_PAUSE)
+        after_run(project.folder, state, self._log.warn)
+        return state
+
+    def _note(self, event: events.Event) -> None:
+        if isinstance(event, events.Progress):
+            of_total = f" of {event.total:,}" if event.total else ""
+            self._progress = (
+                f"{event.unit}: {event.phase}" + f", {event.rows:,}{of_total} rows" * bool(event.rows) + "."
+            )
+        elif isinstance(event, events.UnitFinished):
+            self._figures += event.figures
+        if (line := wording.log_line(event)) and len(self._lines) <= MOST_LINES:
+            level, text = line if len(self._lines) < MOST_LINES else ("info", "The rest is in the agent's journal.")
+            self._lines.setdefault(text, Line(len(self._lines) + 1, level, self._fit(text)))
+
+    def _ending(self) -> tuple[Status, str]:
+        state = self.job.result
+        if self.job.was_cancelled or (state and state.status == "cancelled"):
+            if self.job.is_late:
+                limit = in_words(self._minutes)
+                return "failed", f"It reached its time limit of {limit}. Run it again, or raise task_limit in [agent]."
+            return ("released", "The agent was stopped.") if self.is_handed_back else ("cancelled", "Cancelled.")
+        if not state:
+            return "failed", str(self.job.problem)
+        verdicts = (f"{each.unit}: {each.summary}." for each in state.units.values() if each.status == "different")
+        message = " ".join([wording.summary(state), *map(str, state.problems), *verdicts])
+        return state.status if state.status in ("done", "different") else "failed", message
+
+    def _fit(self, text: str) -> str:
+        return self._scrub(text).encode(errors="replace").decode()[:LONGEST_TEXT]

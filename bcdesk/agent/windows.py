@@ -1,0 +1,74 @@
+"""A Windows service for the agent, under the account that the project names for its tasks."""
+
+import re
+import subprocess
+
+from bcdesk.agent import windows_scm
+from bcdesk.agent.control import agent_command
+from bcdesk.agent.service import PREFIX, Ask, Service
+from bcdesk.bundle.account import share_through_machine
+from bcdesk.bundle.scheduler import Scheduler
+from bcdesk.bundle.server import Account
+from bcdesk.model.errors import BcdeskError, InputError
+from bcdesk.project import Project
+
+_BUILT_IN = {
+    "S-1-5-18": "LocalSystem",
+    "S-1-5-19": "NT AUTHORITY\\LocalService",
+    "S-1-5-20": "NT AUTHORITY\\NetworkService",
+}
+
+
+class WindowsServices:
+    def folders(self) -> dict[str, str]:
+        lines = windows_scm.commands(PREFIX)
+        return {name: line.partition("--project=")[2].removesuffix('"') for name, line in lines.items()}
+
+    def require_rights(self) -> None:
+        windows_scm.require_rights()
+
+    def define(self, service: Service, project: Project, ask: Ask) -> None:
+        account = Account(project.settings.bundle.account)
+        program, *arguments = agent_command(project.folder, f"--service={service.name}")
+        command = f'"{program}" {subprocess.list2cmdline(arguments)}'
+        if re.search("%.*%", command):
+            what = f"{command} holds two % signs, which Windows takes for a variable."
+            raise InputError("agent.folder", what, "Move the project to another folder.")
+        if account.is_service:
+            what = f"{account.name} belongs to another service, so the agent cannot run as it."
+            raise InputError("task.account", what, "Choose another with `bcdesk bundle --account`.")
+        service.account = (
+            _BUILT_IN.get(account.built_in)
+            or ".\\" * ("\\" not in account.here and "@" not in account.here) + account.here
+        )
+        password = (
+            ask(f"Windows password of {account.here}") if account.has_password else "" if account.built_in else None
+        )
+        if account.has_password and not password:
+            raise InputError("task.password", f"The password of {account.here} is empty.", "Type it, or pipe it in.")
+        if not account.built_in:
+            windows_scm.allow_logon(service.account)
+        if account.name:
+            share_through_machine(project)
+        self._grant(service, project, account)
+        about = f"Copies Business Central into SQL for the bcdesk project in {project.folder}."
+        windows_scm.define(service.name, about, command, service.account, password)
+
+    def restart(self, name: str) -> None:
+        windows_scm.stop(name)
+        windows_scm.start(name)
+
+    def remove(self, name: str) -> None:
+        windows_scm.stop(name)
+        windows_scm.delete(name)
+
+    def _grant(self, service: Service, project: Project, account: Account) -> None:
+        try:
+            tasks = Scheduler(project).grant(account.built_in or account.here)
+        except BcdeskError as error:
+            step = f"If the agent fails, let {service.account} read the project's folder and write logs."
+            service.warnings.append(f"The folder's rights were not set. {error.what} {step}")
+            return
+        if project.settings.agent.run_schedules and any(task.next_run for task in tasks):
+            step = "Run `bcdesk tasks remove`, or set run_schedules = false in [agent]."
+            service.warnings.append(f"Task Scheduler also runs this project's schedules. {step}")

@@ -1,0 +1,127 @@
+"""bcdesk agent."""
+
+import json
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bcdesk.cli.common import json_option, plain, print_json, print_table, print_warnings, project_option
+from bcdesk.cli.running import stopped_by_signals
+from bcdesk.cli.setup import read_secret
+from bcdesk.model.errors import BcdeskError, ExitCode, unexpected
+
+
+@click.group(invoke_without_command=True)
+@click.option("--service", default="", hidden=True)
+@project_option
+@json_option
+@click.pass_context
+def agent(context: click.Context, service: str, folder: Path, as_json: bool) -> None:
+    """Run the schedules, and Business Central's service tasks, until stopped."""
+    if context.invoked_subcommand:
+        context.default_map = {context.invoked_subcommand: {"folder": folder, "as_json": as_json}}
+    elif service and sys.platform == "win32":
+        from bcdesk.agent.windows_scm import serve
+
+        serve(service, lambda stop: _as_service(folder, stop))
+    else:
+        with stopped_by_signals() as stop:
+            from bcdesk.agent.log import stamped
+            from bcdesk.agent.loop import run_agent
+
+            def echo(level: Any, text: str) -> None:
+                entry = {"at": time.time(), "level": level, "text": text}
+                click.echo(json.dumps(entry) if as_json else stamped(level, text))
+
+            run_agent(folder, stop, echo)
+
+
+def _as_service(folder: Path, stop: threading.Event) -> int:
+    """Windows has had its answer by now, so loading the engine may take its time. Nobody sees what is printed."""
+    try:
+        from bcdesk.agent.loop import run_agent
+
+        run_agent(folder, stop)
+    except Exception as caught:
+        from bcdesk.ops.watching import event_log
+
+        error = caught if isinstance(caught, BcdeskError) else unexpected(caught)
+        with suppress(BcdeskError):
+            event_log.write("failed", f"The agent for {folder} has ended. {error}")
+        return error.exit_code
+    return ExitCode.DONE
+
+
+@agent.command()
+@project_option
+@json_option
+@click.pass_context
+def status(context: click.Context, folder: Path, as_json: bool) -> None:
+    """Show what the agent is doing. Exits with 3 unless it runs and all is well."""
+    from bcdesk.agent.overview import agent_overview
+    from bcdesk.project import Project
+
+    found = agent_overview(Project.existing_folder(folder))
+    if as_json:
+        print_json({"healthy": found.is_well, "service": found.service, "agent": found.state})
+    else:
+        click.echo(plain("\n".join([found.summary, *map(str, found.problems)])))
+        for headings, rows in ((found.SCHEDULE_COLUMNS, found.schedules), (found.TASK_COLUMNS, found.tasks)):
+            if rows:
+                click.echo()
+                print_table(headings, rows)
+    context.exit(ExitCode.DONE if found.is_well else ExitCode.DIFFERENT)
+
+
+@agent.command()
+@project_option
+@json_option
+def stop(folder: Path, as_json: bool) -> None:
+    """Stop the agent, and wait for that. A service starts again with the machine."""
+    from bcdesk.agent.control import stop_agent
+    from bcdesk.model.control import Control
+    from bcdesk.project import Project
+
+    was_running = stop_agent(Project.existing_folder(folder), Control())
+    if as_json:
+        print_json({"stopped": was_running})
+    else:
+        click.echo("The agent has stopped." if was_running else "No agent is running.")
+
+
+@agent.command()
+@project_option
+@json_option
+def install(folder: Path, as_json: bool) -> None:
+    """Install and start the agent as a Windows service or a systemd unit. Passwords are asked for, or piped in."""
+    from bcdesk.agent import service
+    from bcdesk.model.control import Control
+    from bcdesk.project import Project
+
+    done = service.install(Project.open(folder), read_secret, Control())
+    if as_json:
+        print_json(done)
+    else:
+        print_warnings(done.warnings)
+        click.echo(plain(f"{done.name} is running as {done.account}. See how it fares with `bcdesk agent status`."))
+
+
+@agent.command()
+@project_option
+@json_option
+def remove(folder: Path, as_json: bool) -> None:
+    """Stop and remove the agent's service. The project stays, and need no longer exist."""
+    from bcdesk.agent import service
+    from bcdesk.model.control import Control
+    from bcdesk.project import Project
+
+    name = service.remove(Project.folder_of(folder), Control())
+    if as_json:
+        print_json({"removed": name})
+    else:
+        click.echo(f"Removed {name}." if name else "This folder has no service.")

@@ -1,0 +1,94 @@
+"""What a project's agent says of itself under logs/, for the window, the status check and its own next start."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from bcdesk.journal.files import is_locked
+from bcdesk.journal.notes import FORMAT_VERSION, Note, read_note
+from bcdesk.model.errors import Problem
+from bcdesk.model.files import write_bytes, write_text
+
+LOG_NAME = "Agent"
+
+
+class ScheduleState(msgspec.Struct, frozen=True):
+    """Times are seconds since 1970 here and below, and 0 for none."""
+
+    id: str
+    name: str
+    running: bool = False
+    owed: bool = False
+    """It was due, and has not had its run yet."""
+    next_at: float = 0
+    last_at: float = 0
+    last_status: str = ""
+    problem: Problem | None = None
+
+
+class TaskState(msgspec.Struct, frozen=True):
+    run: str
+    action: str
+    table: str
+    message: str
+
+
+class AgentState(Note):
+    status: Literal["never", "running", "stopping", "stopped", "died"] = "never"
+    name: str = ""
+    host: str = ""
+    pid: int = 0
+    started: float = 0
+    seen: float = 0
+    """An agent that runs brings this up to date at least once a minute."""
+    problem: Problem | None = None
+    """What keeps it from starting any run, or what ended it."""
+    schedules: tuple[ScheduleState, ...] = ()
+    takes_tasks: bool = False
+    polled: float = 0
+    poll_problem: Problem | None = None
+    tasks: tuple[TaskState, ...] = ()
+
+    @property
+    def is_alive(self) -> bool:
+        return self.status in ("running", "stopping")
+
+
+@dataclass(frozen=True)
+class AgentFiles:
+    logs: Path
+
+    @property
+    def lock(self) -> Path:
+        return self.logs / "agent.lock"
+
+    @property
+    def stop(self) -> Path:
+        return self.logs / "agent.stop"
+
+    @property
+    def log(self) -> Path:
+        return self.logs / f"{LOG_NAME}.log"
+
+    @property
+    def _note(self) -> Path:
+        return self.logs / "agent.json"
+
+    @property
+    def is_running(self) -> bool:
+        return is_locked(self.lock)
+
+    def read(self) -> AgentState:
+        # Asked on both sides of the reading, so that one that starts or stops meanwhile is not taken for dead.
+        was_running, state = self.is_running, read_note(self._note, AgentState)
+        if state.is_alive and not (was_running or self.is_running):
+            state.status, state.tasks = "died", ()
+        return state
+
+    def write(self, state: AgentState) -> None:
+        write_bytes(self._note, msgspec.json.encode(msgspec.structs.replace(state, version=FORMAT_VERSION)))
+
+    def request_stop(self) -> None:
+        write_text(self.stop, "")

@@ -1,0 +1,57 @@
+"""What is wrong with a project's agent, and its state in a sentence."""
+
+import time
+from collections.abc import Iterator
+from datetime import datetime
+
+from bcdesk.journal.agent import AgentFiles, AgentState
+from bcdesk.model.errors import Problem
+from bcdesk.ops.watching.concerns import Concern
+from bcdesk.ops.watching.past_runs import GRACE
+from bcdesk.project import Project
+
+_START = "See logs/Agent.log. Start its service, or run `bcdesk agent`."
+
+
+def moment(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(seconds).astimezone():%Y-%m-%d %H:%M:%S}" if seconds else ""
+
+
+def in_a_sentence(state: AgentState) -> str:
+    return {
+        "never": "No agent has run in this folder.",
+        "running": f'The agent "{state.name}" has been running on {state.host} since {moment(state.started)}.',
+        "stopping": "The agent is stopping.",
+        "stopped": f"The agent was stopped at {moment(state.seen)}.",
+        "died": f"The agent ended without being stopped, and was last seen at {moment(state.seen)}.",
+    }[state.status]
+
+
+def silence(state: AgentState, now: float = 0) -> Problem | None:
+    """Of one that is alive."""
+    if (now or time.time()) - state.seen <= GRACE.total_seconds():
+        return None
+    what = f"The agent has given no sign of life since {moment(state.seen)}."
+    return Problem("agent.silent", what, f"End process {state.pid} on {state.host}, and start it again.")
+
+
+def concerns(project: Project, now: datetime) -> Iterator[Concern]:
+    """A restart or a lost poll is none. Nor is a stopped agent, unless tasks in BC wait for it."""
+    state = AgentFiles(project.logs).read()
+    unseen, grace = now.timestamp() - state.seen, GRACE.total_seconds()
+    if state.is_alive:
+        if problem := silence(state, now.timestamp()):
+            yield Concern(problem.code, problem.what, problem.next_step, "agent")
+        if problem := state.problem:
+            yield Concern(problem.code, f"The agent starts no run. {problem.what}", problem.next_step, "agent")
+        problem = state.poll_problem
+        if problem and (not problem.retryable or now.timestamp() - max(state.polled, state.started) > grace):
+            what = f"The agent gets no tasks from Business Central. {problem.what}"
+            yield Concern(problem.code, what, problem.next_step, "agent:tasks")
+    elif unseen > grace and state.status == "died":
+        what = f"{in_a_sentence(state)} {state.problem.what if state.problem else ''}".strip()
+        yield Concern("agent.died", what, f"{_START} To do without it, run `bcdesk agent stop`.", "agent")
+    elif unseen > grace and project.settings.agent.take_tasks:
+        yield Concern(
+            "agent.stopped", f"Nothing takes Business Central's tasks. {in_a_sentence(state)}", _START, "agent"
+        )

@@ -1,0 +1,34 @@
+"""The part of bcdesk.toml that says what its agent does."""
+
+from typing import Self
+
+from pydantic import Field, field_validator, model_validator
+
+from bcdesk.project.schedules import Length
+from bcdesk.project.section import Number, Section
+
+LONGEST_NAME = 50
+_POLLS_IN_A_LEASE = 3
+
+
+class AgentSettings(Section):
+    name: str = Field(default="", max_length=LONGEST_NAME)
+    run_schedules: bool = True
+    take_tasks: bool = False
+    max_tasks: Number = Field(default=3, ge=1, le=20)
+    poll_seconds: Number = Field(default=10, ge=1, le=1200)
+    lease_seconds: Number = Field(default=120, ge=3, le=3600)
+    task_limit: Length = "1d"
+
+    @field_validator("name")
+    @classmethod
+    def _printable(cls, name: str) -> str:
+        if any(character < " " for character in name):
+            raise ValueError("holds a control character. Remove it")
+        return name
+
+    @model_validator(mode="after")
+    def _outlasts_a_lost_poll(self) -> Self:
+        if self.lease_seconds < (least := _POLLS_IN_A_LEASE * self.poll_seconds):
+            raise ValueError(f"has a lease that one slow poll could lose. Set lease_seconds to {least} or more")
+        return self
