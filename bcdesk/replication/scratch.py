@@ -91,31 +91,35 @@ class Checklist:
     """A digest for each of a copy's rows, to be ticked off as BC's arrive.
 
     Ids come in no order, so in a large set each write would fetch and store a page. This one is filled, sorted once
-    and then only read. The ticks stay in memory, at a byte for each row.
+    and then only read, through an index on the ids' hashes, which is a quarter of the size of one on the ids. The ticks
+    stay in memory, at a byte for each row.
     """
 
     def __init__(self) -> None:
-        self._database = _scratch_file("list (id TEXT, digest)")
+        self._database = _scratch_file("list (hash INTEGER, id TEXT, digest)")
         self._ticks = bytearray()
 
     def close(self) -> None:
         self._database.close()
 
     def add(self, entries: Sequence[tuple[str, bytes]]) -> None:
-        self._database.executemany("INSERT INTO list VALUES (?, ?)", entries)
+        self._database.executemany("INSERT INTO list VALUES (?, ?, ?)", [(hash(each[0]), *each) for each in entries])
         self._ticks += bytes(len(entries))
 
     def sort(self) -> int:
         """Follows the last `add`. Returns the number of distinct ids."""
-        self._database.execute("CREATE INDEX by_id ON list (id, digest)")
-        return int(self._database.execute("SELECT count(DISTINCT id) FROM list").fetchone()[0])
+        self._database.execute("CREATE INDEX by_hash ON list (hash)")
+        shared = "SELECT hash FROM list GROUP BY hash HAVING count(*) > 1"
+        repeats = self._database.execute(f"SELECT count(*) - count(DISTINCT id) FROM list WHERE hash IN ({shared})")
+        return len(self._ticks) - int(repeats.fetchone()[0])
 
     def tick(self, ids: Sequence[str]) -> dict[str, object]:
         """The digests of those that are on the list, or `TICKED` for one that an earlier call has had."""
-        found: dict[str, object] = {}
-        query = "SELECT id, digest, rowid - 1 FROM list WHERE id"
-        for system_id, digest, at in _among(self._database, query, list(dict.fromkeys(ids))):
-            found[system_id], self._ticks[at] = TICKED if self._ticks[at] else digest, True
+        wanted, found = set(ids), dict[str, object]()
+        query = "SELECT id, digest, rowid - 1 FROM list WHERE hash"
+        for system_id, digest, at in _among(self._database, query, sorted(set(map(hash, wanted)))):
+            if system_id in wanted:
+                found[system_id], self._ticks[at] = TICKED if self._ticks[at] else digest, True
         return found
 
     def unticked(self) -> Iterator[str]:

@@ -6,11 +6,14 @@ import pytest
 
 from bcdesk.model.layout import Column, Layout
 from bcdesk.model.tables import Field, Table
+from bcdesk.replication import scratch
 from bcdesk.replication.scratch import TICKED, Checklist
 from bcdesk.replication.totals import Sums
 
 
-def test_a_checklist_gives_each_digest_once_and_knows_what_never_came():
+@pytest.mark.parametrize("hashing", [hash, len], ids=["apart", "colliding"])
+def test_a_checklist_gives_each_digest_once_and_knows_what_never_came(monkeypatch, hashing):
+    monkeypatch.setattr(scratch, "hash", hashing, raising=False)
     with closing(Checklist()) as checklist:
         checklist.add([(f"id{number}", b"%d" % number) for number in range(2500)])
         checklist.add([("id7", b"7")])
