@@ -31,6 +31,7 @@ def runbook(project: Project) -> str:
         customer=project.name,
         settings=settings,
         classic=settings.bundle.style == "classic",
+        has_agent=settings.agent.take_tasks or any(each.seconds for each in settings.timetable),
         database=database,
         folder=folder_on_server(project),
         task_path=task_path(project),

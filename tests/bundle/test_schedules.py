@@ -71,6 +71,7 @@ def test_a_task_keeps_to_seconds_as_well_as_it_can_and_says_so(do, project):
     do("schedule", "set", "Sync", "--every", "10s")
 
     assert any("once a minute" in warning for warning in do("bundle")["warnings"])
+    assert "runs the schedules above in the place of the tasks." in project.path("Runbook.html").read_text("utf-8")
     assert "<Interval>PT1M</Interval>" in project.path("tasks/sync.xml").read_text("utf-16")
 
 
