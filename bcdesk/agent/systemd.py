@@ -57,6 +57,11 @@ def _run(*command: str, given: str = "") -> str:
     )
 
 
+def _encrypted(name: str, value: str) -> str:
+    """With the key that only root can read. One in the TPM would be lost to a change of firmware or hardware."""
+    return "".join(_run("systemd-creds", "encrypt", "--with-key=host", f"--name={name}", "-", "-", given=value).split())
+
+
 def _secrets(project: Project, service: Service, ask: Ask) -> dict[str, str]:
     """A unit has no keyring, and under sudo the owner's is out of reach, so what is not found is asked for."""
     source, found = project.settings.source, {}
@@ -96,10 +101,7 @@ class Systemd:
         service.account = owner
         with suppress(KeyError):
             service.account = project.folder.owner()
-        credentials = {
-            name: "".join(_run("systemd-creds", "encrypt", f"--name={name}", "-", "-", given=value).split())
-            for name, value in _secrets(project, service, ask).items()
-        }
+        credentials = {name: _encrypted(name, value) for name, value in _secrets(project, service, ask).items()}
         write_text(path := UNITS / f"{service.name}.service", unit_text(project, owner, credentials))
         path.chmod(0o644)
         _run("systemctl", "daemon-reload")
