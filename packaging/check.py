@@ -12,8 +12,10 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 import win32api
+import win32serviceutil
 
 from bcdesk import __version__
 from desktop import Program, registry, require, until, window
@@ -100,11 +102,40 @@ def replicate(project: Path) -> None:
     require("healthy" in bcdesk.run("status", cwd=project).lower(), "status is healthy")
 
 
+def serve(project: Path) -> None:
+    def agent() -> dict[str, Any]:
+        state: dict[str, Any] = json.loads((project / "logs" / "agent.json").read_bytes())
+        return state
+
+    settings, customers = project / "bcdesk.toml", sql(project, "SELECT COUNT(*) FROM Customer")
+    saved = settings.read_text("utf-8")
+    settings.write_text(f'{saved}\n[bundle]\naccount = "SYSTEM"\n\n[agent]\ntake_tasks = true\n', "utf-8")
+    name = json.loads(bcdesk.run("agent", "install", "--json", cwd=project))["name"]
+    try:
+        until(lambda: agent()["polled"])
+        require(name in bcdesk.run("agent", "status", cwd=project), "the agent runs as a service, and polls BC")
+        sql(project, "DELETE FROM Customer WHERE No = '10000'")
+        bcdesk.run("schedule", "set", "Sync", "--every", "2s", cwd=project)
+        until(lambda: sql(project, "SELECT COUNT(*) FROM Customer") == customers)
+        first = agent()["started"]
+        bcdesk.run("agent", "install", cwd=project)
+        require(agent()["started"] > first, "it picks up a new schedule, and can be installed again")
+        Program(installer).run("/S", "/AllUsers", code=IN_USE)
+        win32serviceutil.StopService(name)
+        until(lambda: agent()["status"] == "stopped")
+    finally:
+        removed = bcdesk.run("agent", "remove", cwd=project)
+        settings.write_text(saved, "utf-8")
+    require(name in removed, "Windows stops it in good order, and it is removed")
+
+
 def save_connector(folder: Path) -> None:
     is_compiled = json.loads(bcdesk.run("connector", "save", str(folder), "--json"))["compiled"]
     shipped = any((HOME / "bcdesk-files").glob("bcdesk_resources/app/*.app"))
     saved = any(folder.rglob("*.app" if shipped else "*.al"))
     require(saved and is_compiled == shipped, f"the connector is saved as {'an app' if shipped else 'source'}")
+    bcdesk.run("connector", "export", str(folder / "tasks"), "--service-tasks")
+    require(any((folder / "tasks").rglob("*.Page.al")), "so is the source of the service tasks")
 
 
 def spare_bccl(folder: Path) -> None:
@@ -197,6 +228,7 @@ def main() -> None:
                 set_up(project, url)
                 store_for_tasks(project)
                 replicate(project)
+                serve(project)
                 load_drivers(project)
                 open_window(project)
                 do_without_qt(scratch / "portable", project)

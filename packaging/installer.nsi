@@ -71,7 +71,7 @@ VIAddVersionKey LegalCopyright "MIT licence"
       FileClose $0
       ${Break}
     ${EndIf}
-    ${IfNot} ${Cmd} `MessageBox MB_RETRYCANCEL|MB_ICONEXCLAMATION "$INSTDIR\${name} is running, or this account may not change it. Close the window, and let scheduled runs finish." /SD IDCANCEL IDRETRY`
+    ${IfNot} ${Cmd} `MessageBox MB_RETRYCANCEL|MB_ICONEXCLAMATION "$INSTDIR\${name} is running, or this account may not change it. Close the window, stop the agent, and let scheduled runs finish." /SD IDCANCEL IDRETRY`
       SetErrorLevel ${IN_USE}
       Abort "Nothing was changed."
     ${EndIf}
