@@ -81,6 +81,13 @@ class Cancelled(BcdeskError):
         super().__init__("cancelled", "Cancelled.")
 
 
+def cause_and_step(subject: str, message: object) -> tuple[str, str]:
+    """A validator's message goes on from its subject, and may have a second sentence on what to do."""
+    what, _, step = str(message).removeprefix("Value error, ").removesuffix(".").partition(". ")
+    step = step or "Correct it"
+    return f"{subject} {what}.", step + "." * (step[-1] != "?")
+
+
 def known(result: T | BcdeskError) -> T:
     """For replies that cover many things, each of which can fail by itself."""
     if isinstance(result, BcdeskError):

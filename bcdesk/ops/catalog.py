@@ -12,7 +12,7 @@ from bcdesk.filters import resolve_view
 from bcdesk.mapping import MappingFile, build_layout
 from bcdesk.model.control import Control
 from bcdesk.model.endpoints import REMOVED_IN_30, Endpoint, is_property_number
-from bcdesk.model.errors import BcdeskError, InputError, Problem
+from bcdesk.model.errors import BcdeskError, InputError, Problem, cause_and_step
 from bcdesk.model.events import Message
 from bcdesk.model.source import Feed, Selection
 from bcdesk.model.tables import Company, Field, FieldType, Table, TableSummary
@@ -66,8 +66,7 @@ def endpoint_in(text: str) -> Endpoint | Problem | None:
     try:
         return Endpoint.parse(text)
     except ValueError as error:
-        what, _, step = str(error).partition(". ")
-        return Problem("endpoint.unknown", f"This {what}.", step and f"{step}.")
+        return Problem("endpoint.unknown", *cause_and_step("This", error))
 
 
 class Catalog:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from pydantic import ValidationError
 
-from bcdesk.model.errors import InputError
+from bcdesk.model.errors import InputError, cause_and_step
 from bcdesk.model.tables import FieldType, Table
 from bcdesk.model.tracking import NO_PROPERTY, stamp_of
 from bcdesk.project import TableSettings
@@ -29,7 +29,7 @@ def with_tracking(entry: TableSettings, table: Table, texts: Mapping[str, str]) 
         changed = TableSettings.model_validate(entry.model_dump() | {key: texts[key].strip() for key in NAMES})
     except ValidationError as error:
         first = error.errors()[0]
-        what, _, step = first["msg"].removeprefix("Value error, ").partition(". ")
-        raise InputError("project.invalid", f'"{NAMES[str(first["loc"][0])]}" {what}.', step and f"{step}.") from None
+        subject = f'"{NAMES[str(first["loc"][0])]}"'
+        raise InputError("project.invalid", *cause_and_step(subject, first["msg"])) from None
     stamp_of(table, changed.modified_at)
     return changed

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from bcdesk.model.errors import InputError
+from bcdesk.model.errors import InputError, cause_and_step
 from bcdesk.project.schedules import ScheduleSettings
 from bcdesk.project.settings import FORMAT_VERSION, Settings
 
@@ -69,13 +69,12 @@ def _invalid(error: ValidationError, place: str) -> InputError:
     first = error.errors()[0]
     if first["type"] == "missing":
         return InputError("project.invalid", f"{place} is missing.", "Add it.")
-    if first["type"] == "value_error":
-        what, _, fix = first["msg"].removeprefix("Value error, ").partition(". ")
-    else:
-        what, fix = re.sub(r"^(Input|String) ", "", first["msg"]), ""
-        what = what.replace("a valid tuple", "a list").partition(" or instance of")[0]
-    fix = fix or "Correct it"
-    return InputError("project.invalid", f"{place} {what}.", fix + "." * (fix[-1] != "?"))
+    message = first["msg"]
+    if first["type"] != "value_error":
+        message = (
+            re.sub(r"^(Input|String) ", "", message).replace("a valid tuple", "a list").partition(" or instance of")[0]
+        )
+    return InputError("project.invalid", *cause_and_step(place, message))
 
 
 def _place(location: tuple[int | str, ...]) -> str:
