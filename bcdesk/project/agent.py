@@ -25,7 +25,7 @@ class AgentSettings(Section):
     def _printable(cls, name: str) -> str:
         if any(character < " " for character in name):
             raise ValueError("holds a control character. Remove it")
-        return name
+        return " ".join(name.split())  # A pasted non-breaking space would make it another agent to BC.
 
     @model_validator(mode="after")
     def _outlasts_a_lost_poll(self) -> Self:
