@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bcdesk.demo.project import require_demo_or_empty
 from bcdesk.journal import list_runs
+from bcdesk.journal.agent import AgentFiles
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project import Project
 from bcdesk.runs.launch import detached, own_command
@@ -34,8 +35,16 @@ def running_demo(folder: Path, rows: int = DEFAULT_ROWS, profile: str = "standar
                 raise BcdeskError("demo.not_started", f"The demo did not start. {said[-1000:]}")
             yield Project.open(folder)
         finally:
-            # A run that outlived the demo would only retry against a dead port.
-            for files in list_runs(Project.logs_of(Project.folder_of(folder))):
-                if files.is_running:
-                    files.request_cancel()
-            server.kill()
+            try:
+                _stop_work(Project.logs_of(Project.folder_of(folder)))
+            finally:
+                server.kill()
+
+
+def _stop_work(logs: Path) -> None:
+    """An agent or a run that outlived the demo would only retry against a dead port."""
+    if (agent := AgentFiles(logs)).is_running:
+        agent.request_stop()
+    for files in list_runs(logs):
+        if files.is_running:
+            files.request_cancel()

@@ -50,9 +50,9 @@ class History:
         listed, runs = list_runs(self._logs), []
         for files in listed[:how_many]:
             control.check()
-            runs.append(self._ended.get(files.run) or _read(files))
-            if runs[-1].status != "running":
-                self._ended[files.run] = runs[-1]
+            if run := self._ended.get(files.run) or _read(files):
+                runs.append(run)
+        self._ended = {run.files.run: run for run in runs if run.status != "running"}
         present = {files.run for files in listed}
         purged = [line for line in read_note(self._logs / _PURGED, _Purged).runs if line.run not in present]
         runs += [line.as_run(self._logs) for line in sorted(purged, key=lambda line: line.run)[-how_many:]]
@@ -86,7 +86,7 @@ def keep_lines(logs: Path, going: Sequence[RunFiles], oldest: float) -> None:
     """Keeps a line for each run whose journal is about to be deleted, and forgets the lines from before `oldest`."""
     with editing_note(logs / _PURGED, _Purged) as note:
         lines = {line.run: line for line in note.runs}
-        for run in map(_read, going):
+        for run in filter(None, map(_read, going)):
             counts = (run.tables, run.done, astuple(run.figures))
             lines[run.files.run] = _Line(
                 run.files.run, run.status, run.started, round(run.seconds, 1), *counts, run.problem
@@ -94,11 +94,14 @@ def keep_lines(logs: Path, going: Sequence[RunFiles], oldest: float) -> None:
         note.runs = [line for line in lines.values() if line.started >= oldest]
 
 
-def _read(files: RunFiles) -> PastRun:
+def _read(files: RunFiles) -> PastRun | None:
+    """None if an agent has just removed the journal."""
     try:
         state = Follower(files).read_all()
     except BcdeskError as error:
         return PastRun(files, files.command, "failed", problem=str(error))
+    if not (state.is_over or files.journal.exists()):
+        return None
     done = sum(unit.status == "done" for unit in state.units.values())
     seconds, problem = state.latest - state.started, str(next(iter(state.problems), ""))
     return PastRun(

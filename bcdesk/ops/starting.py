@@ -1,10 +1,9 @@
-"""What to know before starting a run: which data it replaces, what a brake holds, and what is running already."""
+"""What to know before starting a run: which data it replaces, and what a brake holds."""
 
 from collections.abc import Collection, Iterable
-from pathlib import Path
 from typing import get_args
 
-from bcdesk.journal import RunFiles, RunState, UnitState, list_runs
+from bcdesk.journal import RunState, UnitState
 from bcdesk.model.control import Control
 from bcdesk.model.errors import Problem
 from bcdesk.model.events import Unit
@@ -73,10 +72,3 @@ def _covering(units: Collection[Unit]) -> tuple[tuple[str, ...], tuple[str, ...]
     """The tables and the companies that a request must name to take in these units."""
     companies = (unit.company for unit in units if unit.company)
     return tuple(dict.fromkeys(unit.output for unit in units)), tuple(dict.fromkeys(companies))
-
-
-def run_to_show(logs: Path) -> RunFiles | None:
-    """The newest run that is going on, or else the newest."""
-    runs = list_runs(logs)
-    locked = {path.stem for path in logs.glob("*.lock")}
-    return next((files for files in runs if files.run in locked and files.is_running), runs[0] if runs else None)

@@ -6,6 +6,7 @@
 import argparse
 import json
 import os
+import socket
 import sqlite3
 import tempfile
 from contextlib import closing
@@ -21,9 +22,12 @@ from PySide6.QtGui import QFont
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLabel, QScrollArea
 
+from bcdesk.agent.control import stop_agent
 from bcdesk.demo.project import write_project
 from bcdesk.demo.server import DemoServer
-from bcdesk.project import TableSettings
+from bcdesk.model.control import Control
+from bcdesk.project import ScheduleSettings, TableSettings
+from bcdesk.project.agent import AgentSettings
 from bcdesk_ui.background import Lane
 from bcdesk_ui.frame.preferences import Preferences
 from bcdesk_ui.frame.project_view import PAGES
@@ -45,6 +49,7 @@ IN_THE_DOCS = dict.fromkeys(
         "new-project",
         "connector",
         "schedule-editor",
+        "agent",
     ],
     "light",
 ) | {
@@ -70,6 +75,9 @@ def picture(user, theme, scheme, size, path):
             )
     user.window.statusBar().clearMessage()
     process_events()
+    # Last, since the agent's state is said anew every second.
+    for label in user.window.findChildren(QLabel):
+        label.setText(label.text().replace(f" on {socket.gethostname()} ", " on CRONUS-SQL "))
     (user.dialog or user.window).grab().save(str(path))
 
 
@@ -308,6 +316,39 @@ def operations(user, folder, take):
         user.click("Back")
 
 
+def agent(user, folder, take):
+    with DemoServer(rows=60_000) as bc:
+        project = write_project(folder, bc.url, bc.companies[:1])
+        schedules = (
+            ScheduleSettings(name="Live", every="5s", tables=("Customer", "Vendor")),
+            ScheduleSettings(name="Nightly proof", command="verify", at="02:00"),
+        )
+        settings = AgentSettings(name="Reporting", take_tasks=True, poll_seconds=1)
+        project.save(project.settings.model_copy(update={"schedules": schedules, "agent": settings}))
+        user.window.opener.release()
+        user.window.opener.open(folder)
+        user.click("Schedule")
+        user.click("Agent")
+        take("agent-empty")
+        try:
+            user.click("Start")
+            user.row("The agent's schedules", "Done")
+            bc.faults([{"kind": "latency", "perRowUs": 400}])
+            task = {"do": "service_task", "code": "LEDGER", "table": "GL_Entry", "action": "load"}
+            bc.steps([task, {"do": "run_task", "code": "LEDGER"}])
+            user.until(lambda: any(" of " in row[2] for row in user.rows("Tasks from BC")))
+            take("agent")
+            bc.faults([])
+            bc.steps([{"do": "permission", "table": 23, "access": "deny"}])
+            user.see("needs attention")
+            take("agent-failing")
+            for page in ("Overview", "Run"):
+                user.click(page)
+                take(f"{page.lower()}-agent")
+        finally:
+            stop_agent(folder, Control())
+
+
 def customers(user, fleet, take):
     own = next(fleet.iterdir())
     report = json.loads(own.read_text())
@@ -372,6 +413,7 @@ def main():
         take("welcome")
         new_project(user, take)
         operations(user, Path(scratch, "Operations"), take)
+        agent(user, Path(scratch, "Agent"), take)
         endpoints(user, Path(scratch, "Endpoints"), take)
         user.window.opener.release()
         with_data(user, bc, project, take)

@@ -30,6 +30,9 @@ class Workspace(QObject):
     run_wanted = Signal(object, str)
     """A `RunRequest` for the Run page to start, with any preview of what it will do."""
     run_ended = Signal()
+    agent_ran = Signal(object)
+    """The commands of the agent's runs that have ended since the last time, which was some seconds ago at least."""
+    agent_wanted = Signal()
     discarded = Signal()
     mapping_wanted = Signal(object)
     """The entry whose mapping is to be shown."""

@@ -9,7 +9,7 @@ _STEPS = {
     "Connection": "paste the address, sign in, tick companies, name the database, and test.",
     "Tables": "tick the tables to copy, or start from a preset.",
     "Run": "run the first load. It goes on if you close this window.",
-    "Schedule": "say when to sync, write the bundle, and install its tasks.",
+    "Schedule": "say when to sync, and install the bundle's tasks or an agent.",
 }
 
 

@@ -13,7 +13,7 @@ from bcdesk.demo.launch import running_demo
 from bcdesk.demo.project import default_folder
 from bcdesk.model.errors import Problem
 from bcdesk.ops.draft import Draft
-from bcdesk.ops.starting import run_to_show
+from bcdesk.ops.lookout import Lookout
 from bcdesk.project import FILE_NAME, Project
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.frame.preferences import Preferences
@@ -109,8 +109,8 @@ class Opener(QObject):
             self.progressed.emit("Opening the project…")
             project = await in_thread(lambda _: Project.open(place))
             workspace = Workspace(project.folder, project)
-            is_at_rest = await in_thread(lambda _: (run := run_to_show(project.logs)) and not run.is_running)
-            workspace.first_page = page or "Overview" * bool(is_at_rest)
+            is_at_rest = await in_thread(lambda _: Lookout(project.logs).look().is_at_rest)
+            workspace.first_page = page or "Overview" * is_at_rest
             self._switch(workspace)
 
     async def _open_demo(self) -> None:

@@ -85,9 +85,15 @@ class HistoryPage(Page):
         self._content.hide()
         self._older.hide()
         self.refresh_on(workspace.run_ended)
+        workspace.agent_ran.connect(self._keep_up)
 
     def entered(self) -> None:
         self._listing.start(self._list())
+
+    def _keep_up(self) -> None:
+        """The list holds still for someone who has left its top."""
+        if self.isVisible() and self.grid.currentIndex().row() <= 0 and not self.grid.verticalScrollBar().value():
+            self.entered()
 
     def _show_older(self) -> None:
         self._wanted *= 4
@@ -128,3 +134,5 @@ class HistoryPage(Page):
         while not follower.caught_up:
             self.log.add(await in_thread(lambda _: follower.poll(64_000)))
         self.units.rows.set_rows(by_urgency(follower.state.units.values()))
+        if not (follower.state.is_over or run.files.journal.exists()):
+            self.problem.say("muted", "This run's journal is gone.", "An agent keeps few of those that end alike.")

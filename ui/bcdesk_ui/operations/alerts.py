@@ -88,7 +88,7 @@ class Alerts(Part):
     async def _add_schedule(self) -> None:
         schedules, added = timetable.with_status_check(self.workspace.as_edited().settings)
         self.workspace.edit(schedules=schedules)
-        step = "Save, then write the bundle and install its tasks on the Schedule page."
+        step = "Save. Unless an agent runs the schedules, install the tasks again on the Schedule page."
         self.outcome.say("accent", f'"{added.name}" checks the status: {added.when.lower()}.', step)
 
     async def _test(self) -> None:

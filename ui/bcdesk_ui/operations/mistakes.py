@@ -1,4 +1,4 @@
-"""What is wrong with the settings of the Operations page, in the words of its forms."""
+"""What is wrong with the settings of the Operations page and of the agent, in the words of their forms."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bcdesk.model.errors import BcdeskError, InputError, Problem
 from bcdesk.ops.draft import Draft
+from bcdesk.project.agent import AgentSettings
 from bcdesk.runs.secret_places import ADDRESSES, fleet_server, require_address
 
 LABELS = {
@@ -32,6 +33,10 @@ LABELS = {
     "schedules": "Only after",
     "only_if_changed": "Only if a row has changed",
     "time_limit": "Time limit",
+    "name": "Agent's name",
+    "run_schedules": "Run the schedules",
+    "take_tasks": "Take tasks from BC",
+    "max_tasks": "Tasks at once",
 }
 SECRETS = {
     "mail": "Mail password",
@@ -42,6 +47,7 @@ SECRETS = {
     "fleet": "Database password",
 }
 _REWORDED = {
+    "String should": "should",
     'Set smtp_security = "starttls" or "tls"': "Choose STARTTLS or TLS",
     "and run `bcdesk secret fleet`": f'and enter it as "{SECRETS["fleet"]}"',
 }
@@ -49,7 +55,7 @@ _REWORDED = {
 
 def _setting_mistakes(draft: Draft) -> Iterator[Problem]:
     """Each has its key as its code."""
-    for section in ("monitor", "alerts", "purge", "after"):
+    for section in ("monitor", "alerts", "purge", "after", "agent"):
         if found := draft.mistake(section):
             key, why = found
             for words, ours in _REWORDED.items():
@@ -97,4 +103,6 @@ def require_secrets(draft: Draft, folder: Path) -> None:
 
 def _refuse(mistakes: Iterator[Problem]) -> None:
     if first := next(mistakes, None):
-        raise InputError("project.invalid", f"On the Operations page: {first.what}", first.next_step)
+        is_agents = first.code in AgentSettings.model_fields
+        place = "Agent tab of the Schedule page" if is_agents else "Operations page"
+        raise InputError("project.invalid", f"On the {place}: {first.what}", first.next_step)

@@ -10,6 +10,7 @@ from bcdesk.model.errors import Problem
 from bcdesk.ops.overview import STATES, Overview, Part, State, TableLine, overview
 from bcdesk.runs.request import Command, RunRequest
 from bcdesk_ui.background import Lane, in_thread
+from bcdesk_ui.overview.agent import AgentLine
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.choices import Segments
 from bcdesk_ui.widgets.controls import Button
@@ -63,7 +64,8 @@ class OverviewPage(Page):
         self.empty = EmptyState(Button("Choose tables", lambda: self.page_wanted.emit("Tables")))
         self.empty.say("view-dashboard-outline", "No tables yet", "Each will show here, with how fresh its copy is.")
         self._nothing = Card(self.empty)
-        self._content = panel(column(self._measure, (framed(self.grid), 1), details))
+        self._agent = AgentLine(workspace)
+        self._content = panel(column(row((self._measure, 1), self._agent), (framed(self.grid), 1), details))
         self._sync = Button("Sync all", lambda: workspace.run_wanted.emit(RunRequest("sync"), ""), "primary", "sync")
         self.arrange(
             [Button("Refresh", self.entered, glyph="refresh"), self._sync],
@@ -77,6 +79,7 @@ class OverviewPage(Page):
         self.refresh_on(workspace.changed, timer.timeout)
         # Also from behind, for the count beside its title.
         workspace.run_ended.connect(self.entered)
+        workspace.agent_ran.connect(self.entered)
 
     def entered(self) -> None:
         has_tables = bool(self.workspace.draft.tables)
@@ -88,6 +91,7 @@ class OverviewPage(Page):
             self.subtitle.say(f"Reading {self.workspace.database}…" if has_tables else "How the copy stands.", "muted")
         if has_tables:
             self._lane.start(self._read())
+            self._agent.refresh()
 
     async def _read(self) -> None:
         project = self.workspace.as_edited()

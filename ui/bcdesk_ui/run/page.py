@@ -11,6 +11,7 @@ from bcdesk.journal import Follower, RunState
 from bcdesk.journal.wording import STATUS_WORDS, counted
 from bcdesk.model.errors import Problem
 from bcdesk.model.events import Event, Progress
+from bcdesk.ops.lookout import Sighting
 from bcdesk.ops.starting import going_ahead, is_brake, resuming
 from bcdesk.runs.request import Command, RunRequest
 from bcdesk_ui.background import Lane, in_thread
@@ -64,6 +65,7 @@ class RunPage(Page):
         self.totals = Totals()
         self.problem = Banner(self._go_ahead)
         self.differences = Banner(Button("See the differences", lambda: self.page_wanted.emit("Verify")))
+        self.beside = Banner(Button("Show it", self.watcher.follow_beside))
         self.grid = Grid("Progress", RowsModel(self, unit_columns(self._waiting_for)))
         self.grid.current_changed.connect(self._refresh)
         self.log = Log()
@@ -73,9 +75,10 @@ class RunPage(Page):
         self._following = panel(column(self.totals, self.problem, self.differences, (body, 1), gap=GAP - 2))
         starts = [Button.of(action, "primary" * (command == "sync")) for command, action in self._runs.items()]
         buttons = [self._cancel_button, self._resume, self._select, *starts]
-        self.arrange(buttons, (self._following, 1), (self._nothing, 1))
+        self.arrange(buttons, self.beside, (self._following, 1), (self._nothing, 1))
         self.watcher.switched.connect(self._switched)
         self.watcher.advanced.connect(self._advanced)
+        self.watcher.noticed.connect(self._refresh)
         self._starting.busy_changed.connect(self._refresh)
         workspace.changed.connect(self._refresh)
         workspace.run_wanted.connect(self._start)
@@ -93,7 +96,7 @@ class RunPage(Page):
                 self.watcher.follow(follower)
                 self.page_wanted.emit(self.title)
 
-        if self.watcher.is_running:
+        if self.watcher.is_in_the_way:
             self.workspace.said.emit("Another run is going on. Wait for it, or cancel it.")
             self.page_wanted.emit(self.title)
         else:
@@ -113,7 +116,8 @@ class RunPage(Page):
             self._start(request, "\n".join(problem.what for problem in state.problems if is_brake(problem)))
 
     def _request_cancel(self) -> None:
-        if self.watcher.follower and self.watcher.is_running:
+        is_for_starting = self._starting.busy and not self.watcher.is_in_the_way
+        if self.watcher.follower and self.watcher.is_running and not is_for_starting:
             self._starting.start(self._write_cancel(self.watcher.follower))
         else:
             self._starting.cancel()
@@ -144,7 +148,7 @@ class RunPage(Page):
 
     def _refresh(self) -> None:
         state, is_running, is_starting = self.watcher.state, self.watcher.is_running, self._starting.busy
-        is_free = bool(self.workspace.draft.tables) and not (is_running or is_starting)
+        is_free = bool(self.workspace.draft.tables) and not (self.watcher.is_in_the_way or is_starting)
         for action in self._runs.values():
             action.setEnabled(is_free)
         for button in (self._go_ahead, self._first_run, self._resume, self._select):
@@ -161,6 +165,15 @@ class RunPage(Page):
             self._invite()
         if is_starting and not is_running:
             self.subtitle.setText(f"Looking at {self.workspace.database}…")
+        self._mention(self.watcher.beside)
+
+    def _mention(self, run: Sighting | None) -> None:
+        if run:
+            how = STATUS_WORDS[run.status].lower() if run.status else "still going on"
+            tone: Tone = "warning" if run.status else "accent"
+            self.beside.say(tone, f"The agent's {run.files.command} of {moment(run.started)}: {how}.")
+        else:
+            self.beside.hide()
 
     def _invite(self) -> None:
         workspace, tables = self.workspace, len(self.workspace.draft.tables)
@@ -180,7 +193,8 @@ class RunPage(Page):
         self.badge_changed.emit("" if state.status in ("done", "cancelled") else badge, tone)
         ends = f" from {state.source} to {state.destination}" if state.source else ""
         began = moment(state.started)
-        self.subtitle.setText(f"{state.command.capitalize()} of {began}{ends}" if state.started else "")
+        name = f"The agent's {state.command}" if self.watcher.is_agents else state.command.capitalize()
+        self.subtitle.setText(f"{name} of {began}{ends}" if state.started else "")
         self._units.setVisible(bool(state.units) or self.watcher.is_running)
         self.differences.report(Problem("", "The copy differs.") if state.status == "different" else None, "warning")
         self._go_ahead.setVisible(going_ahead(state) is not None)

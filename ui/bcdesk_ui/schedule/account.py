@@ -3,19 +3,18 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtWidgets import QLineEdit
-
 from bcdesk.bundle import account, scheduler
 from bcdesk.bundle.server import Account
 from bcdesk.model.errors import Problem
 from bcdesk.project import Project
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.schedule.files import edit_bundle
+from bcdesk_ui.schedule.passwords import ask_password
 from bcdesk_ui.schedule.writing import write_files
 from bcdesk_ui.widgets.check_list import CheckList
 from bcdesk_ui.widgets.choices import Tick
 from bcdesk_ui.widgets.controls import Button, Entry
-from bcdesk_ui.widgets.dialogs import Message, answer, ask
+from bcdesk_ui.widgets.dialogs import ask
 from bcdesk_ui.widgets.layout import STRETCH, Card, row
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.text import Label
@@ -83,15 +82,11 @@ class AccountCard(Card):
 
     async def _password(self, who: Account) -> str | None:
         if who.has_password and who.here not in self._passwords:
-            entry = Entry("Windows password")
-            entry.setEchoMode(QLineEdit.EchoMode.Password)
             text = "Task Scheduler needs it to run the tasks while nobody is logged on. bcdesk does not store it."
-            dialog = Message(self, "accent", f"The Windows password of {who.here}", text, ["Go on"], extra=[entry])
-            dialog.buttons[1].setDefault(True)
-            entry.setFocus()
-            if not (await answer(dialog) and entry.text()):
+            password = await ask_password(self, "Windows password", f"The Windows password of {who.here}", text)
+            if not password:
                 return None
-            self._passwords[who.here] = entry.text()
+            self._passwords[who.here] = password
         return self._passwords.get(who.here, "")
 
     async def _look(self) -> None:

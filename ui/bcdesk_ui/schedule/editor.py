@@ -15,16 +15,23 @@ from bcdesk_ui.widgets.text import Label, Paragraph
 
 _TEXTS = {
     "name": ("Name", "Ledgers"),
-    "every": ("Every", "15m or 2h; empty for once a day"),
+    "every": ("Every", "10s, 15m or 2h; empty for once a day"),
     "at": ("From", "00:00"),
     "until": ("Until", "all day"),
     "time_limit": ("Time limit", "1h; none for a verify or load"),
     "look_back": ("Look back", "as the retention table advises"),
 }
+_SECONDS = "Only an agent keeps to seconds: Task Scheduler starts it once a minute."
 
 
 def next_runs(schedule: ScheduleSettings) -> str:
-    return "  ·  ".join(f"{run:%a} {run.day} {run:%b %H:%M}" for run in schedule.next_runs(local_now()))
+    return "  ·  ".join(
+        f"{run:%a} {run.day} {run:%b {schedule.clock_format}}" for run in schedule.next_runs(local_now())
+    )
+
+
+def caveat(schedule: ScheduleSettings | None) -> str:
+    return f" {_SECONDS}" if schedule and schedule.seconds else ""
 
 
 class ScheduleEditor(QDialog):
@@ -100,7 +107,8 @@ class ScheduleEditor(QDialog):
             self._accept.setEnabled(False)
         else:
             self.after = timetable.after_renaming(self._settings.after, self._old, edited)
-            self.outcome.say(f"{edited.when}.\n{next_runs(edited) or 'It is switched off.'}", "muted")
+            coming = next_runs(edited) or "It is switched off."
+            self.outcome.say(f"{edited.when}.{caveat(edited)}\n{coming}", "muted")
             self._accept.setEnabled(True)
 
     def _values(self) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from bcdesk.model.errors import BcdeskError
 from bcdesk.model.lengths import in_words
 from bcdesk.project import ScheduleSettings, timetable
 from bcdesk_ui.background import Lane
-from bcdesk_ui.schedule.editor import ScheduleEditor, next_runs
+from bcdesk_ui.schedule.editor import ScheduleEditor, caveat, next_runs
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.dialogs import answer, tell_problem
 from bcdesk_ui.widgets.grid import Grid, framed
@@ -38,14 +38,15 @@ class Schedules(QWidget):
         self._remove = Button("Remove", self._take_out, glyph="trash-can-outline")
         self.problem = Banner()
         self._title, self.next = Label(kind="strong"), Paragraph(tone="muted")
+        self._caveat = Paragraph(tone="muted")
         listing = framed(self.grid)
         buttons = row(
             Button("Add schedule…", lambda: self._edit(None), glyph="plus"), self._change, self._remove, STRETCH
         )
-        self.setLayout(column(buttons, self.problem, (listing, 1), Card(self._title, self.next)))
-        minutes = QTimer(self)
-        minutes.timeout.connect(self._describe)
-        minutes.start(20_000)
+        self.setLayout(column(buttons, self.problem, (listing, 1), Card(self._title, self.next, self._caveat)))
+        timer = QTimer(self)
+        timer.timeout.connect(lambda: self._describe() if self.isVisible() else None)
+        timer.start(1000)
 
     def refresh(self) -> None:
         try:
@@ -70,6 +71,8 @@ class Schedules(QWidget):
         self._remove.setEnabled(bool(chosen) and len(self.grid.rows.rows) > 1)
         self._title.setText("Next five runs, by this machine's clock")
         self.next.setText((next_runs(chosen) or "None: it is switched off.") if chosen else "None yet.")
+        self._caveat.setText(caveat(chosen).strip())
+        self._caveat.setVisible(bool(caveat(chosen)))
 
     def _edit(self, old: ScheduleSettings | None) -> None:
         async def flow() -> None:

@@ -5,6 +5,7 @@ from functools import partial
 from bcdesk.journal.wording import counted
 from bcdesk.model.names import slug
 from bcdesk_ui.background import Lane
+from bcdesk_ui.schedule.agent import Agent
 from bcdesk_ui.schedule.files import Files
 from bcdesk_ui.schedule.listing import Schedules
 from bcdesk_ui.schedule.tasks import Tasks
@@ -24,10 +25,12 @@ class SchedulePage(Page):
         super().__init__(workspace)
         self.subtitle.setText("What keeps running after you have left.")
         self.schedules, self.files, self.tasks = Schedules(workspace), Files(workspace), Tasks(workspace)
-        self._parts: dict[str, Schedules | Files | Tasks] = {
+        self.agent = Agent(workspace)
+        self._parts: dict[str, Schedules | Files | Tasks | Agent] = {
             "Schedules": self.schedules,
             "Scripts and handover": self.files,
             "Task Scheduler": self.tasks,
+            "Agent": self.agent,
         }
         self.tabs = Tabs(self._parts)
         self.tabs.bar.chosen.connect(self.entered)
@@ -37,9 +40,14 @@ class SchedulePage(Page):
         buttons = [Button.of(export, glyph="folder-zip-outline"), Button.of(write, "primary", "script-text-outline")]
         self.arrange(buttons, (self.tabs, 1))
         self.refresh_on(workspace.changed)
+        workspace.agent_wanted.connect(self._show_agent)
 
     def entered(self, *_: object) -> None:
         self._parts[self.tabs.bar.value].refresh()
+
+    def _show_agent(self) -> None:
+        self.tabs.bar.choose("Agent")
+        self.page_wanted.emit(self.title)
 
     def _start(self, as_zip: bool) -> None:
         if not self._lane.busy:
@@ -55,4 +63,5 @@ class SchedulePage(Page):
             tell(self, "good", f"The bundle is packed into {target.name}", "\n\n".join(done.warnings))
         else:
             written = counted(sum(each.status == "written" for each in done.files), "file")
-            self.workspace.said.emit(f"Wrote {written}. Changed schedules take effect when the tasks are installed.")
+            step = "Task Scheduler takes changed schedules when the tasks are installed, and an agent by itself."
+            self.workspace.said.emit(f"Wrote {written}. {step}")

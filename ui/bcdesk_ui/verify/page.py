@@ -54,12 +54,17 @@ class VerifyPage(Page):
         self._verify = Button("Verify now", self._start_verify, "primary", "check-decagram-outline")
         self.arrange([self._export, self._repair, self._quick, self._verify], (self.tabs, 1))
         self.refresh_on(workspace.run_ended, workspace.changed)
+        workspace.agent_ran.connect(self._agent_ran)
         self._show([])
 
     def entered(self) -> None:
         self._verify.setEnabled(bool(self.workspace.draft.tables))
         self.lookup.refresh()
         self._reading.start(self._read())
+
+    def _agent_ran(self, commands: set[str]) -> None:
+        if "verify" in commands and self.isVisible():
+            self.entered()
 
     async def _read(self) -> None:
         logs, ends = Project.logs_of(self.workspace.folder), (self.workspace.environment, self.workspace.database)

@@ -3,14 +3,14 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
+from PySide6.QtWidgets import QDialog, QWidget
 
 from bcdesk.connector.installing import Saved, save, shipped_app, steps
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.widgets.choices import Tabs
 from bcdesk_ui.widgets.code import Code
 from bcdesk_ui.widgets.controls import Button
-from bcdesk_ui.widgets.dialogs import answer, tell_problem
+from bcdesk_ui.widgets.dialogs import answer, folder_to_write, tell_problem
 from bcdesk_ui.widgets.layout import STRETCH, column, row
 from bcdesk_ui.widgets.text import Label, Paragraph
 
@@ -56,10 +56,7 @@ class _Dialog(QDialog):
         saving.setFocus()
 
     async def _save(self, folder: Path) -> None:
-        dialog = QFileDialog(self, "Where to save the connector", str(folder))
-        dialog.setFileMode(QFileDialog.FileMode.Directory)
-        if await answer(dialog):
-            place = Path(dialog.selectedFiles()[0])
+        if place := await folder_to_write(self, "Where to save the connector", folder):
             saved = await in_thread(lambda _: save(place))
             self._state.say(f"Saved as {saved.path}", "good")
             self._show_steps(saved)

@@ -88,6 +88,12 @@ async def file_to_write(parent: QWidget, title: str, suggested: Path, kinds: str
     return Path(dialog.selectedFiles()[0]) if await answer(dialog) else None
 
 
+async def folder_to_write(parent: QWidget, title: str, start: Path) -> Path | None:
+    dialog = QFileDialog(parent.window(), title, str(start))
+    dialog.setFileMode(QFileDialog.FileMode.Directory)
+    return Path(dialog.selectedFiles()[0]) if await answer(dialog) else None
+
+
 async def files_to_read(parent: QWidget, title: str, folder: Path, kinds: str, *, several: bool = False) -> list[Path]:
     dialog = QFileDialog(parent, title, str(folder), kinds)
     dialog.setFileMode(QFileDialog.FileMode.ExistingFiles if several else QFileDialog.FileMode.ExistingFile)
