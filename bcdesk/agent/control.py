@@ -23,8 +23,6 @@ def agent_command(folder: Path, *options: str) -> list[str]:
 def start_agent(folder: Path, control: Control) -> AgentState:
     """As this account. It outlives its starter, but not a log-off or a restart."""
     files = AgentFiles(Project.logs_of(folder))
-    if files.is_running:
-        return files.read()
     earlier, quiet = files.read(), subprocess.DEVNULL
     try:
         process = subprocess.Popen(agent_command(folder), stdin=quiet, stdout=quiet, stderr=quiet, **detached())

@@ -55,8 +55,7 @@ class Poller:
         return [*self.task_jobs, *([self._asking[1]] if self._asking else [])]
 
     def states(self) -> tuple[TaskState, ...]:
-        offers = ((task.offer, task.report().message) for task in self._held.values())
-        return tuple(TaskState(offer.run, offer.action, offer.table, message) for offer, message in offers)
+        return tuple(TaskState(run, each.action, each.table, each.report().message) for run, each in self._held.items())
 
     def tick(self, project: Project | None, may_start: bool) -> None:
         """`project` is the last that could be read, with which leases are kept even when nothing may start."""

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from bcdesk.agent.control import await_start, stop_agent
+from bcdesk.agent.control import await_start, start_agent, stop_agent
 from bcdesk.agent.reloading import require_suitable
-from bcdesk.journal.agent import AgentFiles
+from bcdesk.journal.agent import AgentFiles, AgentState
 from bcdesk.model.control import Control
 from bcdesk.model.names import slug
 from bcdesk.project import Project
@@ -63,13 +63,25 @@ def install(project: Project, ask: Ask, control: Control) -> Service:
     name = installed(project.folder) or PREFIX + slug(project.name)
     if name in system.folders() and not installed(project.folder):
         name = PREFIX + slug(f"{project.name} {project.folder.resolve()}", with_digest=True)
-    service, files = Service(name), AgentFiles(project.logs)
+    service = Service(name)
     system.define(service, secure_project(project, service.warnings.append), ask)
     stop_agent(project.folder, control)
-    earlier = files.read()
-    system.restart(name)
-    await_start(files, earlier, control)
+    start(project, control)
     return service
+
+
+def start(project: Project, control: Control) -> AgentState:
+    """Starts the project's service, or if it has none, an agent as this account. One that runs is left alone."""
+    require_suitable(project)
+    files, name = AgentFiles(project.logs), installed(project.folder)
+    earlier = files.read()
+    if earlier.is_alive:
+        return earlier
+    if not name:
+        return start_agent(project.folder, control)
+    manager().require_rights()
+    manager().restart(name)
+    return await_start(files, earlier, control)
 
 
 def remove(folder: Path, control: Control) -> str:

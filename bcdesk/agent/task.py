@@ -6,7 +6,7 @@ from contextlib import suppress
 from bcdesk.agent.jobs import Job
 from bcdesk.agent.log import Log
 from bcdesk.bc.failures import excerpt
-from bcdesk.bc.service_tasks import LONGEST_TEXT, Line, Offer, Report, Status
+from bcdesk.bc.service_tasks import LONGEST_TABLE_NAME, LONGEST_TEXT, Line, Offer, Report, Status
 from bcdesk.journal import RunFiles, RunState, wording
 from bcdesk.model import events
 from bcdesk.model.control import Control
@@ -27,21 +27,25 @@ MOST_LINES = 200
 _COMMANDS: dict[str, Command] = {"load": "load", "sync": "sync", "verify": "verify"}
 
 
+def _table_of(project: Project, offer: Offer) -> str:
+    return next((each.label for each in project.settings.tables if same_name(each.label, offer.table)), "")
+
+
 def request_for(project: Project, offer: Offer) -> RunRequest:
     """Made of the project's own words. No task can release a brake, or repair."""
-    entry = next((each for each in project.settings.tables if same_name(each.label, offer.table)), None)
-    if entry is None:
-        what = f"The project {project.name} has no table called {excerpt(offer.table, 250)}"
+    if not (table := _table_of(project, offer)):
+        what = f"The project {project.name} has no table called {excerpt(offer.table, LONGEST_TABLE_NAME)}"
         raise InputError("table.unknown", what, "Choose one of this agent's tables for the task.")
     if offer.action not in _COMMANDS:
         raise InputError("agent.action", f"This agent cannot do {excerpt(offer.action, 50)}", "Upgrade bcdesk.")
-    return RunRequest(_COMMANDS[offer.action], (entry.label,))
+    return RunRequest(_COMMANDS[offer.action], (table,))
 
 
 class Task:
     def __init__(self, offer: Offer, project: Project, log: Log, wake: threading.Event) -> None:
         self.offer = offer
-        self.title = f"Task from BC to {offer.action[:50]} {offer.table[:250]}"
+        self.action, self.table = offer.action[:50], _table_of(project, offer) or offer.table[:LONGEST_TABLE_NAME]
+        self.title = f"Task from BC to {self.action} {self.table}"
         self.is_handed_back = False
         self._project, self._log = project, log
         self._minutes = minutes_in(project.settings.agent.task_limit or "1d")
@@ -75,9 +79,8 @@ class Task:
     def _note(self, event: events.Event) -> None:
         if isinstance(event, events.Progress):
             of_total = f" of {event.total:,}" if event.total else ""
-            self._progress = (
-                f"{event.unit}: {event.phase}" + f", {event.rows:,}{of_total} rows" * bool(event.rows) + "."
-            )
+            rows = f", {event.rows:,}{of_total} rows" * bool(event.rows)
+            self._progress = f"{event.phase.capitalize()}{rows} ({event.unit.company or 'all companies'})."
         elif isinstance(event, events.UnitFinished):
             self._figures += event.figures
         if (line := wording.log_line(event)) and len(self._lines) <= MOST_LINES:

@@ -81,6 +81,23 @@ def status(context: click.Context, folder: Path, as_json: bool) -> None:
 @agent.command()
 @project_option
 @json_option
+def start(folder: Path, as_json: bool) -> None:
+    """Start the agent's service, or if there is none, an agent in the background that lasts until you log off."""
+    from bcdesk.agent import service
+    from bcdesk.model.control import Control
+    from bcdesk.ops.watching.agent import in_a_sentence
+    from bcdesk.project import Project
+
+    state = service.start(Project.open(folder), Control())
+    if as_json:
+        print_json({"agent": state})
+    else:
+        click.echo(plain(in_a_sentence(state)))
+
+
+@agent.command()
+@project_option
+@json_option
 def stop(folder: Path, as_json: bool) -> None:
     """Stop the agent, and wait for that. A service starts again with the machine."""
     from bcdesk.agent.control import stop_agent

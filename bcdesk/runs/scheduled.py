@@ -45,8 +45,8 @@ def as_scheduled(settings: Settings, request: RunRequest, control: Control) -> I
         raise BcdeskError(
             "run.time_limit",
             f'The schedule "{schedule.name}" reached its time limit of {in_words(schedule.limit)}.',
-            "The next run goes on from here. If this repeats, run it once by hand, or raise time_limit and install "
-            "the tasks again.",
+            "The next run goes on from here. If this repeats, run it once by hand, or raise time_limit and, unless "
+            "an agent runs it, install the tasks again.",
             retryable=True,
         ) from None
     finally:

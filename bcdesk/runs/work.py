@@ -31,8 +31,8 @@ _TICKS_TO_STOP = 20
 
 LOCK_PATIENCE = 30.0
 """Seconds that a verify waits for a table: unlike a sync, the run that holds it does not do the same job."""
-_LOAD_PATIENCE = 2.0
-"""Enough for an agent's cycle to let go of a table."""
+_BRIEF_PATIENCE = 2.0
+"""Enough for an agent's cycle to let go of a table. A scheduled sync does not wait: its next turn will do."""
 
 _FATAL = ("sign_in.", "secret.", "bc.unreachable", "sql.full", "sql.login", "sql.unreachable")
 _STATUSES: dict[type, UnitStatus] = {Cancelled: "cancelled", Busy: "busy", Held: "held"}
@@ -135,7 +135,10 @@ class Work:
                         self._finish(destination, plan, member, self._failure(unit, error))
 
     def _lock(self, destination: SqlDestination, output: str) -> ExitStack:
-        patience = {"verify": LOCK_PATIENCE, "load": _LOAD_PATIENCE}.get(self.request.command, 0)
+        command, is_scheduled = self.request.command, bool(self.request.schedule)
+        patience = (
+            LOCK_PATIENCE if command == "verify" else 0 if command == "sync" and is_scheduled else _BRIEF_PATIENCE
+        )
         held, deadline = ExitStack(), time.monotonic() + patience
         while True:
             try:

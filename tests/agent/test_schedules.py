@@ -232,7 +232,7 @@ def test_commands_share_the_folder_with_it(live, agent, cli):
     running = agent()
     running.cycles("Live", 1)
 
-    assert cli("verify", *here).exit_code == 0
+    assert [cli(command, *here).exit_code for command in ("verify", "load", "sync")] == [0, 0, 0]
     second = cli("agent", *here)
     assert (second.exit_code, "already running" in second.stderr) == (4, True)
     with open_destination(live.project) as destination:
@@ -298,9 +298,11 @@ def test_work_that_cannot_be_stopped_ends_the_agent_for_its_service_to_restart(s
 
 
 @on("sqlite")
-def test_a_killed_agent_shows_in_the_status_until_it_is_started_or_given_up(live, process, cli):
+def test_a_killed_agent_shows_in_the_status_until_it_is_given_up(live, cli, request):
     here = ("--project", live.project.folder)
-    process(live.project.folder)
+    request.addfinalizer(lambda: cli("agent", "stop", *here))
+    started, again = (json.loads(cli("agent", "start", *here, "--json").stdout)["agent"] for _ in range(2))
+    assert (started["status"], started["pid"]) == ("running", again["pid"])
     assert concerns(live) == []
     assert concerns(live, minutes=11) == ["agent.silent"]
 

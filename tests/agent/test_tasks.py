@@ -53,7 +53,7 @@ def test_two_agents_compete_and_the_winner_is_killed_in_mid_task(site, process, 
     automation = {"do": "service_task", "code": "LEDGER", "table": "GL_Entry", "action": "load", "automation": True}
 
     bc.steps([automation, {"do": "job_queue"}])
-    until(lambda: held.waiting and "reading, 400 of 1,000" in runs(bc)[0]["message"])
+    until(lambda: held.waiting and "Reading, 400 of 1,000" in runs(bc)[0]["message"])
     winner = runs(bc)[0]["agent"]
     kill(folders.pop(winner))
     held.open()

@@ -123,11 +123,11 @@ def test_tasks_from_bc_show_their_progress_and_keep_the_selection(start, with_ta
     user.see("Business Central last heard from it")
     released = hold("Rows")
     queue(bc, "GL_Entry", "load")
-    user.until(lambda: any(row[2].startswith("Reading. GL_Entry in") for row in user.rows(TASKS)))
-    user.select(TASKS, "GL_ENTRY")
+    user.until(lambda: any(row[2].startswith("Reading (CRONUS") for row in user.rows(TASKS)))
+    user.select(TASKS, "GL_Entry")
     queue(bc, "Customer", "load", "OTHER")
-    user.row(TASKS, "CUSTOMER")
-    assert user.find(QTableView, TASKS).current.table == "GL_ENTRY"
+    user.row(TASKS, "Customer")
+    assert user.find(QTableView, TASKS).current.table == "GL_Entry"
     released.set()
     user.until(lambda: not user.rows(TASKS))
 
@@ -149,7 +149,7 @@ class Services:
     """Stands in for the system's, and starts a real agent."""
 
     def __init__(self):
-        self.defined, self.passwords, self.is_allowed = {}, [], True
+        self.defined, self.passwords, self.is_allowed, self.starts = {}, [], True, 0
 
     def folders(self):
         return dict(self.defined)
@@ -163,6 +163,7 @@ class Services:
         made.account, self.defined[made.name] = "svc", project.folder.resolve()
 
     def restart(self, name):
+        self.starts += 1
         start_agent(self.defined[name], Control())
 
     def remove(self, name):
@@ -198,8 +199,8 @@ def test_a_service_is_installed_with_a_masked_password_and_removed(start, ledger
     assert system.passwords == [" pass word "]
     user.click("Stop")
     user.click("Start")
-    user.see("and not the service?")
-    user.click("Cancel")
+    user.until(lambda: system.starts == 2)
+    user.see("The agent is running")
     user.click("Remove the service…")
     user.click("Remove")
     user.until(lambda: user.offers("Start") and not user.offers("Remove the service…"))

@@ -10,7 +10,7 @@ from bcdesk.ops.watching.concerns import Concern
 from bcdesk.ops.watching.past_runs import GRACE
 from bcdesk.project import Project
 
-_START = "See logs/Agent.log. Start its service, or run `bcdesk agent`."
+_START = "See logs/Agent.log. Start it with `bcdesk agent start`."
 
 
 def moment(seconds: float) -> str:

@@ -6,9 +6,8 @@ from typing import TypeVar
 from PySide6.QtCore import QTimer
 
 from bcdesk.agent import service
-from bcdesk.agent.control import start_agent, stop_agent
+from bcdesk.agent.control import stop_agent
 from bcdesk.agent.overview import AgentOverview, agent_overview
-from bcdesk.agent.reloading import require_suitable
 from bcdesk.connector.tasks_app import export_tasks_app
 from bcdesk.model.control import Control
 from bcdesk.model.errors import Problem
@@ -106,13 +105,8 @@ class Agent(Part):
         return await in_thread(work)
 
     async def _start_it(self) -> None:
-        if self.found and (name := self.found.service):
-            text = f"The service {name} cannot start while this agent runs. To start the service, install it again."
-            if not await ask(self, "Start an agent as you, and not the service?", text, "Start as me"):
-                return
         if project := await saved_project(self, self.workspace, "start", _AS_SAVED):
-            require_suitable(project)
-            await self._do("Starting the agent…", lambda control: start_agent(project.folder, control))
+            await self._do("Starting the agent…", lambda control: service.start(project, control))
 
     async def _stop_it(self) -> None:
         await self._do("Stopping the agent…", lambda control: stop_agent(self.workspace.folder, control))

@@ -48,13 +48,6 @@ def _result(schedule: ScheduleState) -> Cell:
     return Cell(STATUS_WORDS[status], *look_of(status), str(schedule.problem or "")) if status else Cell()
 
 
-def _progress(task: TaskState) -> Cell:
-    """The table and company go last, or they would crowd out the numbers."""
-    unit, _, phase = task.message.rpartition(": ")
-    is_of_unit = unit.casefold().startswith(task.table.casefold())
-    return Cell(f"{phase.capitalize()} {unit}" if is_of_unit and ". " not in unit else task.message, tip=task.message)
-
-
 _SCHEDULES: list[Column[ScheduleState]] = [
     Column("Schedule", lambda each: Cell(each.name), 11, 1),
     Column("Next run", lambda each: Cell("Running", "accent") if each.running else _time(each.next_at), 13),
@@ -64,7 +57,7 @@ _SCHEDULES: list[Column[ScheduleState]] = [
 _TASKS: list[Column[TaskState]] = [
     Column("Task from BC", lambda each: Cell(each.action.capitalize()), 11),
     Column("Table", lambda each: Cell(each.table), 10, 1),
-    Column("Progress", _progress, 24, 6),
+    Column("Progress", lambda each: Cell(each.message, tip=each.message), 24, 6),
 ]
 
 
