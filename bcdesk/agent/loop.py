@@ -5,24 +5,23 @@ import os
 import socket
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-import filelock
 import msgspec
 
 from bcdesk import __version__
 from bcdesk.agent.jobs import Job
 from bcdesk.agent.log import Echo, Log
 from bcdesk.agent.polling import Poller, name_of
+from bcdesk.agent.presence import Presence
 from bcdesk.agent.reloading import ProjectFile
 from bcdesk.agent.schedules import Schedules
 from bcdesk.journal.agent import AgentFiles, AgentState
-from bcdesk.model.errors import BcdeskError, Busy, Problem, unexpected
-from bcdesk.model.files import reason
+from bcdesk.model.errors import BcdeskError, Problem, unexpected
 from bcdesk.project import Project
 from bcdesk.project.schedules import local_now
 
@@ -39,28 +38,8 @@ def run_agent(
     folder = Project.existing_folder(place)
     files = AgentFiles(Project.logs_of(folder))
     earlier = files.read()
-    with _alone(files):
-        _Agent(folder, files, Log(files, echo), earlier, clock).run(stop)
-
-
-@contextmanager
-def _alone(files: AgentFiles) -> Iterator[None]:
-    try:
-        files.logs.mkdir(exist_ok=True)
-        # Whoever asks whether an agent runs holds the lock for a moment.
-        held = filelock.FileLock(files.lock, timeout=2, mode=0o666).acquire()
-    except filelock.Timeout:
-        what = f"An agent is already running for {files.logs.parent}."
-        raise Busy(
-            "agent.running", what, "See it with `bcdesk agent status`, or end it with `bcdesk agent stop`."
-        ) from None
-    except OSError as error:
-        what = f"The agent cannot write in {files.logs}: {reason(error)}."
-        raise BcdeskError("journal.unwritable", what, "Give this account the right to write that folder.") from None
-    with held:
-        with suppress(OSError):
-            files.stop.unlink()
-        yield
+    with closing(Presence(files)) as presence:
+        _Agent(folder, files, Log(files, echo), earlier, clock).run(stop, presence)
 
 
 class _Agent:
@@ -76,9 +55,11 @@ class _Agent:
         self._state = AgentState(host=socket.gethostname(), pid=os.getpid(), started=time.time())
         self._collected = time.monotonic()
 
-    def run(self, stop: threading.Event) -> None:
+    def run(self, stop: threading.Event, presence: Presence) -> None:
         try:
             while not (stop.is_set() or self._files.stop.exists()):
+                if presence.restore():
+                    self._state.seen = 0  # Its state has gone with the lock.
                 self._file.tick()
                 self._tick(self._file.project)
                 for job in self._jobs:

@@ -143,5 +143,9 @@ class Poller:
         if problem.code != (self.problem and self.problem.code):
             self._log("warning" if problem.retryable else "error", f"The agent gets no tasks. {problem}")
         self.problem = problem
+        # What worked a moment ago is taken to work again, whatever the answer, for as long as a lease can be saved.
         lease = project.settings.agent.lease_seconds
-        self._backoff.fail(problem.retryable, lease / 6 if self._held and problem.retryable else float("inf"))
+        if time.time() - self.polled < lease:
+            self._backoff.fail(True, lease / 6)
+        else:
+            self._backoff.fail(problem.retryable)

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from bcdesk.agent.log import Log
 from bcdesk.journal import RunFiles, RunState, wording
 from bcdesk.model.control import Control
-from bcdesk.model.errors import Problem
+from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.ops import purge, support
 from bcdesk.ops.watching import aftermath
 from bcdesk.ops.watching.log_check import check_logs
 from bcdesk.ops.watching.status import check_status
 from bcdesk.project import Project, ScheduleSettings
+from bcdesk.runs.after import has_run
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
 
@@ -32,19 +33,33 @@ class ScheduledWork:
     def __init__(self, log: Log) -> None:
         self._log = log
         self._noted: tuple[object, float] = (None, 0)
-        self._spare: RunFiles | None = None
+        self._spares: dict[RunFiles, bool] = {}
+        """The journals that go when a later one says as much, and whether each ran [after]."""
 
     def do(self, project: Project, schedule: ScheduleSettings, stop: threading.Event) -> Ending:
         if schedule.command not in ("load", "sync", "verify"):
             return self._chore(project, schedule, Control(stop=stop))
-        state = run(project, RunRequest(schedule.command, schedule=schedule.id), stop=stop)
-        if self._spare:
+        # A cycle leaves a busy table to the next. Any other run may be the only one for a day.
+        patience = 0 if schedule.seconds else schedule.interval * 60 / 2
+        request, lines = RunRequest(schedule.command, schedule=schedule.id, patience=patience), set[bool]()
+        try:
+            state = run(project, request, listener=lambda event: lines.add(has_run(event)), stop=stop)
+        except BcdeskError as error:
+            # Alerts need the folder that has just refused the journal, but the event log does not.
+            aftermath.after_run(
+                project, RunState(command=request.command, status="failed", problem=error.problem), self._log.warn
+            )
+            raise
+        ran_after = any(lines)
+        for files in [files for files, proves_after in self._spares.items() if ran_after or not proves_after]:
+            del self._spares[files]
             with suppress(OSError):
-                self._spare.journal.unlink()
-        self._spare = None if self._is_notable(state) or not schedule.seconds else RunFiles(project.logs, state.run)
-        if not self._spare:
+                files.journal.unlink()
+        if self._is_notable(state) or not schedule.seconds:
             self._log("warning" if state.problems else "info", in_a_line(schedule.name, state))
-            aftermath.after_run(project.folder, state, self._log.warn)
+            aftermath.after_run(project, state, self._log.warn)
+        else:
+            self._spares[RunFiles(project.logs, state.run)] = ran_after
         return Ending(state.status, tuple(state.problems))
 
     def _is_notable(self, state: RunState) -> bool:

@@ -13,6 +13,9 @@ from bcdesk.agent.scheduled_work import Ending, ScheduledWork
 from bcdesk.journal.agent import AgentState, ScheduleState
 from bcdesk.project import Project, ScheduleSettings
 
+RETRY_SECONDS = 2 * 3600.0
+"""After that, a night's load is left to the next night."""
+
 
 @dataclass
 class _Slot:
@@ -24,6 +27,14 @@ class _Slot:
     last: Ending = Ending("")  # noqa: RUF009 - frozen
     last_at: float = 0
     retry_at: float = 0
+    turn: datetime | None = None
+    owed_since: float = field(default_factory=time.monotonic)
+
+    def note_turn(self, after: datetime, now: datetime) -> None:
+        """As in Task Scheduler, a turn is skipped while the last run goes on. A day's only turn comes once."""
+        for turn in self.schedule.next_runs(after, 1):
+            if turn <= now and not self.job and (self.schedule.every or turn != self.turn):
+                self.is_owed, self.turn, self.owed_since = True, turn, time.monotonic()
 
 
 class Schedules:
@@ -46,8 +57,7 @@ class Schedules:
             self._adopt(project, now)
         wanted = {each.id for each in self._wanted}
         for key, slot in list(self._slots.items()):
-            # As in Task Scheduler, a start is skipped while the last run goes on.
-            slot.is_owed |= not slot.job and _is_due(slot.schedule, self._looked, now)
+            slot.note_turn(self._looked, now)
             if slot.job and slot.job.is_over:
                 self._ended(slot, slot.job)
             if key not in wanted and not slot.job:
@@ -109,7 +119,8 @@ class Schedules:
             may_pass = any(problem.retryable for problem in slot.last.problems)
             slot.backoff.fail(may_pass)
             slot.retry_at = time.time() + slot.backoff.seconds_left
-            slot.is_owed |= may_pass and not _ran_out_of_time(slot.last)
+            is_recent = time.monotonic() - slot.owed_since < RETRY_SECONDS
+            slot.is_owed |= may_pass and is_recent and not _ran_out_of_time(slot.last)
         else:
             slot.backoff.clear()
 

@@ -1,15 +1,14 @@
 """One run that Business Central has handed to this agent."""
 
+import math
 import threading
-from contextlib import suppress
 
 from bcdesk.agent.jobs import Job
 from bcdesk.agent.log import Log
 from bcdesk.bc.failures import excerpt
 from bcdesk.bc.service_tasks import LONGEST_TABLE_NAME, LONGEST_TEXT, Line, Offer, Report, Status
-from bcdesk.journal import RunFiles, RunState, wording
+from bcdesk.journal import RunState, wording
 from bcdesk.model import events
-from bcdesk.model.control import Control
 from bcdesk.model.destination import Figures
 from bcdesk.model.errors import InputError
 from bcdesk.model.lengths import in_words
@@ -21,7 +20,6 @@ from bcdesk.runs.request import Command, RunRequest
 from bcdesk.runs.runner import run
 from bcdesk.runs.secret_places import Scrubber
 
-BUSY_PAUSE = 5.0
 SECONDS_IN_A_MINUTE = 60.0
 MOST_LINES = 200
 _COMMANDS: dict[str, Command] = {"load": "load", "sync": "sync", "verify": "verify"}
@@ -38,7 +36,7 @@ def request_for(project: Project, offer: Offer) -> RunRequest:
         raise InputError("table.unknown", what, "Choose one of this agent's tables for the task.")
     if offer.action not in _COMMANDS:
         raise InputError("agent.action", f"This agent cannot do {excerpt(offer.action, 50)}", "Upgrade bcdesk.")
-    return RunRequest(_COMMANDS[offer.action], (table,))
+    return RunRequest(_COMMANDS[offer.action], (table,), patience=math.inf)
 
 
 class Task:
@@ -68,19 +66,20 @@ class Task:
     def _work(self, stop: threading.Event) -> RunState:
         project = self._project
         request, self._scrub = request_for(project, self.offer), Scrubber(project)
-        while (state := run(project, request, listener=self._note, stop=stop)).status == "busy":
-            self._progress = "Waiting for another run, which is writing the table."
-            with suppress(OSError):
-                RunFiles(project.logs, state.run).journal.unlink()
-            Control(stop=stop).sleep(BUSY_PAUSE)
-        after_run(project.folder, state, self._log.warn)
-        return state
+        while True:
+            state = run(project, request, listener=self._note, stop=stop)
+            # Another run took the table while the connection was down.
+            if stop.is_set() or not any(each.status == "busy" for each in state.units.values()):
+                after_run(project, state, self._log.warn)
+                return state
 
     def _note(self, event: events.Event) -> None:
         if isinstance(event, events.Progress):
             of_total = f" of {event.total:,}" if event.total else ""
             rows = f", {event.rows:,}{of_total} rows" * bool(event.rows)
             self._progress = f"{event.phase.capitalize()}{rows} ({event.unit.company or 'all companies'})."
+        elif isinstance(event, events.Waiting):
+            self._progress = f"Waiting: {event.reason}."
         elif isinstance(event, events.UnitFinished):
             self._figures += event.figures
         if (line := wording.log_line(event)) and len(self._lines) <= MOST_LINES:
@@ -98,7 +97,8 @@ class Task:
             return "failed", str(self.job.problem)
         verdicts = (f"{each.unit}: {each.summary}." for each in state.units.values() if each.status == "different")
         message = " ".join([wording.summary(state), *map(str, state.problems), *verdicts])
-        return state.status if state.status in ("done", "different") else "failed", message
+        is_whole = all(each.status != "busy" for each in state.units.values())
+        return state.status if is_whole and state.status in ("done", "different") else "failed", message
 
     def _fit(self, text: str) -> str:
         return self._scrub(text).encode(errors="replace").decode()[:LONGEST_TEXT]

@@ -18,10 +18,9 @@ LONGEST_TEXT = 2048
 Status = Literal["running", "done", "different", "failed", "cancelled", "released"]
 
 _INSTALL = "Write it with `bcdesk connector export DIR --service-tasks`, and install it in Business Central."
-_PERMIT = "In BC, give the user or application the permission set bcdesk Agent."
 _STEPS = {
-    "bc.forbidden": _PERMIT,
-    "bc.refused": _PERMIT,
+    "bc.forbidden": "In BC, give the user or application the permission set bcdesk Agent.",
+    "bc.refused": "The agent asks again. If it stays, show this to BC's administrator.",
     "connector.protocol": f"The app is of another version. {_INSTALL}",
     "connector.request": f"The app may be of another version. {_INSTALL}",
     failures.UNREADABLE: f"The app may be of another version. {_INSTALL}",

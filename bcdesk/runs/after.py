@@ -14,6 +14,7 @@ from typing import Any
 from bcdesk.journal import RunFiles, RunState
 from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError, Cancelled
+from bcdesk.model.events import Event, Message
 from bcdesk.model.lengths import in_words
 from bcdesk.model.names import slug
 from bcdesk.project import Project
@@ -26,6 +27,7 @@ from bcdesk.runs.request import RunRequest
 from bcdesk.runs.secret_places import Scrubber
 
 SECONDS_IN_A_MINUTE = 60.0
+_RAN = " in [after]."
 _SECRETS = re.compile("BCDESK_.*_SECRET|CREDENTIALS_DIRECTORY")
 
 
@@ -87,7 +89,12 @@ def run_after(project: Project, control: Control, *, has_copied: bool = False) -
                 f"The tables are up to date, but the {what} in [after] failed. {said}",
                 "Correct it, and try it with `bcdesk after`.",
             ) from None
-        control.info(f"Ran the {what} in [after].")
+        control.info(f"Ran the {what}{_RAN}")
+
+
+def has_run(event: Event) -> bool:
+    """Whether this line of a journal says that a step of [after] has succeeded."""
+    return isinstance(event, Message) and event.text.endswith(_RAN)
 
 
 def _statement(project: Project, text: str, control: Control, seconds: float) -> None:

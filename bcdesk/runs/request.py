@@ -21,6 +21,8 @@ class RunRequest:
     repair: bool = False
     schedule: str = ""
     """A schedule whose tables, companies, options and time limit apply."""
+    patience: float | None = None
+    """Seconds to wait for a table that another run is writing, if not the command's usual ones."""
 
     @property
     def takes_over(self) -> bool:

@@ -32,7 +32,7 @@ _TICKS_TO_STOP = 20
 LOCK_PATIENCE = 30.0
 """Seconds that a verify waits for a table: unlike a sync, the run that holds it does not do the same job."""
 _BRIEF_PATIENCE = 2.0
-"""Enough for an agent's cycle to let go of a table. A scheduled sync does not wait: its next turn will do."""
+"""Enough for an agent's cycle to let go of a table."""
 
 _FATAL = ("sign_in.", "secret.", "bc.unreachable", "sql.full", "sql.login", "sql.unreachable")
 _STATUSES: dict[type, UnitStatus] = {Cancelled: "cancelled", Busy: "busy", Held: "held"}
@@ -135,10 +135,8 @@ class Work:
                         self._finish(destination, plan, member, self._failure(unit, error))
 
     def _lock(self, destination: SqlDestination, output: str) -> ExitStack:
-        command, is_scheduled = self.request.command, bool(self.request.schedule)
-        patience = (
-            LOCK_PATIENCE if command == "verify" else 0 if command == "sync" and is_scheduled else _BRIEF_PATIENCE
-        )
+        usual = LOCK_PATIENCE if self.request.command == "verify" else _BRIEF_PATIENCE
+        patience = usual if self.request.patience is None else self.request.patience
         held, deadline = ExitStack(), time.monotonic() + patience
         while True:
             try:
@@ -148,7 +146,7 @@ class Work:
                 if time.monotonic() >= deadline:
                     raise
                 # Uneven, so that it cannot keep step with a cycle.
-                self.control.wait(f"another run is writing {output}", patience * random.uniform(0.05, 0.1))
+                self.control.wait(f"another run is writing {output}", min(3, patience / 10) * random.uniform(0.5, 1))
 
     def _layout(self, plan: TablePlan, destination: SqlDestination) -> Layout:
         layout, warnings = plan.layout(destination, plan.members(self.members, self.any_company), self.request.confirm)

@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from bcdesk.agent import jobs, loop, reloading, task
+from bcdesk.agent import jobs, loop, reloading
 from bcdesk.agent.control import agent_command, stop_agent
 from bcdesk.journal import Follower, list_runs
 from bcdesk.journal.agent import AgentFiles
@@ -134,7 +134,6 @@ def agent(site, monkeypatch):
     monkeypatch.setattr(loop, "TICK_SECONDS", 0.05)
     monkeypatch.setattr(reloading, "SETTLING_SECONDS", 0.1)
     monkeypatch.setattr(jobs, "FIRST_PAUSE", 0.1)
-    monkeypatch.setattr(task, "BUSY_PAUSE", 0.1)
     with ThreadPoolExecutor(4) as threads, ExitStack() as stack:
 
         def start(at=None):

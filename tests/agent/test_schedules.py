@@ -4,19 +4,26 @@ import json
 import signal
 import sys
 import threading
-from datetime import datetime, timedelta
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from bcdesk.agent import jobs, loop, scheduled_work
-from bcdesk.journal import list_runs
+from bcdesk.journal import RunFiles, list_runs
 from bcdesk.journal.agent import AgentFiles
 from bcdesk.model.errors import Busy
 from bcdesk.ops.watching.log_check import check_logs
+from bcdesk.ops.watching.past_runs import PastRuns
 from bcdesk.ops.watching.status import check_status
 from bcdesk.project import FILE_NAME, ScheduleSettings
+from bcdesk.project.operations import AfterSettings
 from bcdesk.project.schedules import local_now
+from bcdesk.runs import work
 from bcdesk.runs.connect import open_destination
+from bcdesk.runs.request import RunRequest
+from bcdesk.runs.runner import run
 from tests.agent.conftest import concerns, journals, kill, schedules, until
 from tests.support.databases import on
 from tests.support.site import delete, insert, modify
@@ -62,8 +69,13 @@ def test_quiet_cycles_leave_two_journals_and_one_heartbeat(live, agent, hooks, m
     assert len(hooks.got("heartbeat")) == 1
     assert len(list_runs(live.project.logs)) <= 3  # The third is the one that is running.
     assert check_status(live.project).is_healthy
+    running.stop()
+    asked = [name for name, _ in live.bc.requests]
+    assert " Company Info Fields Counts Company " in " ".join(asked)
+    hooks.requests.clear()
+    agent()
     monkeypatch.setattr(scheduled_work, "NOTED_EVERY_SECONDS", 0)
-    until(lambda: len(hooks.got("heartbeat")) == 3)
+    until(lambda: len(hooks.got("heartbeat")) >= 3)
     assert len(journals(live)) >= 3
 
 
@@ -227,7 +239,8 @@ def test_it_does_the_chores(site, agent, hooks):
 
 
 @on("sqlite", "postgres")
-def test_commands_share_the_folder_with_it(live, agent, cli):
+def test_commands_share_the_folder_with_it(live, agent, cli, monkeypatch):
+    monkeypatch.setattr(work, "_BRIEF_PATIENCE", 20)
     here = ("--project", live.project.folder)
     running = agent()
     running.cycles("Live", 1)
@@ -235,20 +248,112 @@ def test_commands_share_the_folder_with_it(live, agent, cli):
     assert [cli(command, *here).exit_code for command in ("verify", "load", "sync")] == [0, 0, 0]
     second = cli("agent", *here)
     assert (second.exit_code, "already running" in second.stderr) == (4, True)
-    with open_destination(live.project) as destination:
-        held = until(lambda: _lock(destination))
+    with open_destination(live.project) as destination, until(lambda: _lock(destination)):
         until(lambda: running.schedule("Live").last_status == "busy")
         assert cli("agent", "status", *here).exit_code == 0
-        held.__exit__(None, None, None)
     until(lambda: running.schedule("Live").last_status == "done")
 
 
 def _lock(destination):
-    try:
-        (held := destination.lock("Customer")).__enter__()
-    except Busy:
-        return None
-    return held
+    with ExitStack() as held, suppress(Busy):
+        held.enter_context(destination.lock("Customer"))
+        return held.pop_all()
+    return None
+
+
+@on("sqlite")
+def test_a_nightly_run_waits_for_a_table_that_is_busy(site, agent, monkeypatch):
+    monkeypatch.setattr(work, "_BRIEF_PATIENCE", 0)
+    site.copy(site.customers(), site.entries())
+    schedules(site, NIGHT)
+    site.load()
+    site.steps(insert(18, {1: "NEW"}))
+    running = agent(today("01:00"))
+
+    with open_destination(site.project) as destination, destination.lock("Customer"):
+        running.set_clock(today("02:00:01"))
+        until(lambda: "another run is writing" in list_runs(site.project.logs)[0].journal.read_text("utf-8"))
+
+    assert until(lambda: running.schedule("Night").last_status) == "done"
+    assert has(site, "NEW")
+
+
+@on("sqlite")
+def test_a_nightly_run_is_not_repeated_when_the_clock_is_put_back(site, agent):
+    site.copy(site.customers())
+    schedules(site, NIGHT | {"at": "02:30"}, NIGHT | {"name": "Later", "at": "02:45"})
+    running = agent(today("02:00"))
+    running.set_clock(today("02:31"))
+    until(lambda: running.schedule("Night").last_status)
+
+    running.set_clock(today("02:00"))
+    until(lambda: running.schedule("Night").next_at == today("02:30").timestamp())
+    running.set_clock(today("02:46"))
+    until(lambda: running.schedule("Later").last_status)
+    running.stop()
+
+    assert [state.schedule for state in journals(site)] == ["night", "later"]
+
+
+@on("sqlite")
+def test_a_nightly_run_is_not_tried_all_day(site, agent, monkeypatch):
+    monkeypatch.setattr("bcdesk.agent.schedules.RETRY_SECONDS", 0)
+    site.change("source", retries=0)
+    schedules(site, NIGHT)
+    site.bc.faults([{"kind": "status", "status": 503}])
+    running = agent(today("01:00"))
+    running.set_clock(today("02:00:01"))
+
+    failed = until(lambda: (state := running.schedule("Night")).problem and state)
+
+    assert (failed.problem.retryable, failed.owed, failed.running) == (True, False, False)
+
+
+@on("sqlite")
+def test_a_cycle_that_mends_the_work_after_a_run_keeps_the_proof(live, agent):
+    live.change("after", sql="INSERT INTO refreshes VALUES (1)", only_if_changed=True)
+    live.sql("CREATE TABLE refreshes (one)")
+    running = agent()
+    running.cycles("Live", 2)
+    by_hand = live.project.settings.model_copy(update={"after": AfterSettings(sql="SELECT nothing")})
+    until(lambda: run(replace(live.project, settings=by_hand), RunRequest("sync")).problem)
+    assert [each.code for each in PastRuns(live.project).failures()] == ["after.failed"]
+
+    live.steps(insert(18, {1: "NEW"}))
+    until(lambda: live.value("SELECT count(*) FROM refreshes") == 2)
+    running.cycles("Live", 3)
+
+    assert PastRuns(live.project).failures() == []
+
+
+@on("sqlite")
+def test_a_journal_that_goes_during_a_status_check_ends_no_failure(live):
+    live.change("source", retries=0)
+    live.bc.faults([{"kind": "status", "status": 503}])
+    for _ in range(2):
+        live.sync(schedule="live", expect=1)
+    past = PastRuns(live.project)
+    list(past.missed_starts(datetime.now(UTC)))
+
+    list_runs(live.project.logs)[0].journal.unlink()
+
+    assert [each.code for each in past.failures()] == ["bc.unavailable"]
+
+
+@on("sqlite")
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX, where an open file can be deleted")
+def test_it_outlasts_the_clearing_of_its_logs_and_tells_of_a_run_without_a_journal(site, agent, monkeypatch):
+    schedules(site, NIGHT)
+    running = agent(today("01:00"))
+    with monkeypatch.context() as patch:
+        patch.setattr(RunFiles, "journal", site.project.folder)
+        running.set_clock(today("02:00:01"))
+        until(lambda: running.schedule("Night").problem)
+
+    site.project.logs.rename(site.project.path("old logs"))
+
+    until(lambda: running.state.status == "running")
+    assert concerns(site) == ["journal.unwritable"]
 
 
 @on("sqlite")

@@ -143,7 +143,7 @@ def test_a_task_waits_for_a_script_that_is_writing_its_table(site, agent):
     with open_destination(site.project) as destination, destination.lock("Customer"):
         agent()
         queue(site.bc, "Customer")
-        until(lambda: "Waiting for another run" in runs(site.bc)[0]["message"])
+        until(lambda: "Waiting: another run is writing Customer" in runs(site.bc)[0]["message"])
 
     assert ended(site.bc)["status"] == "done"
     assert [state.status for state in journals(site)] == ["done", "done"]
@@ -215,6 +215,21 @@ def test_polls_whose_answers_are_lost_neither_repeat_nor_lose_anything(site, age
     assert (run["status"], run["attempts"], len(journals(site))) == ("done", 1, 1)
     assert len(lines) == len(set(lines))
     assert lines[-1] == "Done."
+
+
+@on("sqlite")
+def test_one_refused_poll_neither_costs_a_lease_nor_raises_an_alarm(site, agent, gate):
+    queue(site.bc, "Customer")
+    held, running = gate("Rows"), agent()
+    until(lambda: held.waiting)
+
+    site.bc.faults([{"kind": "status", "status": 404, "operation": "Poll"}])
+    until(lambda: running.state.poll_problem)
+    assert (concerns(site), concerns(site, minutes=9)) == ([], [])
+    site.bc.faults([])
+    held.open()
+
+    assert ended(site.bc)["attempts"] == 1
 
 
 @on("sqlite")

@@ -15,13 +15,16 @@ from bcdesk.project import Project
 from bcdesk.runs.secret_places import Scrubber
 
 
-def after_run(folder: Path, state: RunState, warn: Callable[[str], object], now: datetime | None = None) -> None:
-    project = None
+def after_run(
+    place: Path | Project, state: RunState, warn: Callable[[str], object], now: datetime | None = None
+) -> None:
+    project = place if isinstance(place, Project) else None
     with suppress(BcdeskError):
-        project = open_watched(folder)
+        if isinstance(place, Path):
+            project = open_watched(place)
     try:
         if event_log.is_wanted(project) and state.status in event_log.EVENTS:
-            heading = f"{project.name if project else folder}: {state.command}. {wording.summary(state)}"
+            heading = f"{project.name if project else place}: {state.command}. {wording.summary(state)}"
             with suppress(BcdeskError):
                 event_log.write(state.status, "\n".join([heading, *map(str, state.problems[:20])]))
         if project and state.status != "cancelled":

@@ -44,8 +44,9 @@ def concerns(project: Project, now: datetime) -> Iterator[Concern]:
             yield Concern(problem.code, problem.what, problem.next_step, "agent")
         if problem := state.problem:
             yield Concern(problem.code, f"The agent starts no run. {problem.what}", problem.next_step, "agent")
-        problem = state.poll_problem
-        if problem and (not problem.retryable or now.timestamp() - max(state.polled, state.started) > grace):
+        yield from _without_journal(project, state)
+        problem, is_long = state.poll_problem, now.timestamp() - max(state.polled, state.started) > grace
+        if problem and (is_long or not (problem.retryable or state.polled)):
             what = f"The agent gets no tasks from Business Central. {problem.what}"
             yield Concern(problem.code, what, problem.next_step, "agent:tasks")
     elif unseen > grace and state.status == "died":
@@ -55,3 +56,12 @@ def concerns(project: Project, now: datetime) -> Iterator[Concern]:
         yield Concern(
             "agent.stopped", f"Nothing takes Business Central's tasks. {in_a_sentence(state)}", _START, "agent"
         )
+
+
+def _without_journal(project: Project, state: AgentState) -> Iterator[Concern]:
+    """A status check or a push that fails says so itself."""
+    chores = {each.id for each in project.settings.timetable if each.command in ("logcheck", "purge", "support")}
+    for each in state.schedules:
+        if (problem := each.problem) and (each.id in chores or problem.code == "journal.unwritable"):
+            what = f'The schedule "{each.name}" failed. {problem.what}'
+            yield Concern(problem.code, what, problem.next_step, f"agent:schedule:{each.id}")

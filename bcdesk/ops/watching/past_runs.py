@@ -11,12 +11,13 @@ from functools import cached_property
 from pathlib import Path
 
 from bcdesk.journal import Follower, RunFiles, RunState, list_runs
-from bcdesk.model.events import Message, Unit
+from bcdesk.model.events import Unit
 from bcdesk.model.names import slug
 from bcdesk.ops.watching.concerns import Concern
 from bcdesk.project import FILE_NAME, Project, ScheduleSettings
 from bcdesk.project.schedules import CHORES
 from bcdesk.project.timetable import covers
+from bcdesk.runs.after import has_run
 
 GRACE = timedelta(minutes=10)
 LOOK = (
@@ -48,7 +49,7 @@ class _Run:
             return self.state.problem.code == "after.failed"
         follower = Follower(self.files)
         while not follower.caught_up:
-            if any(isinstance(each, Message) and each.text.endswith(" in [after].") for each in follower.poll()):
+            if any(map(has_run, follower.poll())):
                 return True
         return False
 
@@ -137,7 +138,8 @@ class PastRuns:
                     return
 
     def _tells(self, run: _Run) -> bool:
-        if run.files.is_running or run.state.status in ("busy", "cancelled"):
+        # One that has no lock and has not ended has no journal: an agent has removed it since it was listed.
+        if run.files.is_running or run.state.status in ("running", "busy", "cancelled"):
             return False
         if not (problem := run.state.problem):
             return True
