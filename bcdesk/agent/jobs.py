@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from bcdesk.model.errors import BcdeskError, Cancelled, Problem, unexpected
+from bcdesk.model.errors import BcdeskError, Cancelled, Problem, as_known
 
 T = TypeVar("T")
 
@@ -52,7 +52,7 @@ class Job(Generic[T]):
         try:
             self.result = work(self.stop)
         except Exception as error:
-            self.problem = (error if isinstance(error, BcdeskError) else unexpected(error)).problem
+            self.problem = as_known(error).problem
         finally:
             self.is_over = True
             wake.set()

@@ -4,11 +4,12 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
+from bcdesk.bundle.batch import LOG_BYTES
 from bcdesk.journal.agent import LOG_NAME, AgentFiles
 from bcdesk.model.events import Level
+from bcdesk.model.names import printable
 from bcdesk.project.schedules import local_now
 
-MOST_BYTES = 5_000_000
 Echo = Callable[[Level, str], object]
 
 _STARTS = {"info": "", "warning": "Warning: ", "error": "Error: "}
@@ -25,10 +26,10 @@ class Log:
 
     def __call__(self, level: Level, text: str) -> None:
         """Neither a full disk nor a closed terminal stops the copying."""
-        text = "".join(character if character.isprintable() else " " for character in text)
+        text = printable(text)
         with self._lock:
             with suppress(OSError):
-                if self._path.stat().st_size > MOST_BYTES:
+                if self._path.stat().st_size > LOG_BYTES:
                     self._path.replace(self._path.with_suffix(".old.log"))
             with suppress(OSError), self._path.open("a", encoding="utf-8") as file:
                 heading = f"==== {LOG_NAME}, {local_now():%Y-%m-%d %H:%M:%S}\n" * (not file.tell())

@@ -60,8 +60,7 @@ def install(project: Project, ask: Ask, control: Control) -> Service:
     require_suitable(project)
     system = manager()
     system.require_rights()
-    name = installed(project.folder) or PREFIX + slug(project.name)
-    if name in system.folders() and not installed(project.folder):
+    if not (name := installed(project.folder)) and (name := PREFIX + slug(project.name)) in system.folders():
         name = PREFIX + slug(f"{project.name} {project.folder.resolve()}", with_digest=True)
     service = Service(name)
     system.define(service, secure_project(project, service.warnings.append), ask)

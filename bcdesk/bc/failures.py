@@ -12,6 +12,7 @@ import httpx
 import msgspec
 
 from bcdesk.model.errors import BcdeskError, InputError, Restored
+from bcdesk.model.names import printable
 from bcdesk.model.values import moment_text
 
 TIMEOUT = "bc.timeout"
@@ -57,7 +58,7 @@ def hide(text: str, secrets: Iterable[str]) -> str:
 
 def excerpt(text: str, length: int = 400) -> str:
     """One printable line of a server's text."""
-    line = " ".join("".join(c if c.isprintable() else " " for c in text[: 4 * length]).split())
+    line = " ".join(printable(text[: 4 * length]).split())
     return (line[:length] + "…" if len(line) > length else line).rstrip(".") + "."
 
 

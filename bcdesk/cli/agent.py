@@ -13,7 +13,7 @@ import click
 from bcdesk.cli.common import json_option, plain, print_json, print_table, print_warnings, project_option
 from bcdesk.cli.running import stopped_by_signals
 from bcdesk.cli.setup import read_secret
-from bcdesk.model.errors import BcdeskError, ExitCode, unexpected
+from bcdesk.model.errors import BcdeskError, ExitCode, as_known
 
 
 @click.group(invoke_without_command=True)
@@ -50,7 +50,7 @@ def _as_service(folder: Path, stop: threading.Event) -> int:
     except Exception as caught:
         from bcdesk.ops.watching import event_log
 
-        error = caught if isinstance(caught, BcdeskError) else unexpected(caught)
+        error = as_known(caught)
         with suppress(BcdeskError):
             event_log.write("failed", f"The agent for {folder} has ended. {error}")
         return error.exit_code

@@ -10,7 +10,7 @@ from bcdesk import __version__
 from bcdesk.cli.common import json_option, plain, print_json, project_option, use_utf8
 from bcdesk.cli.memory import tune_memory
 from bcdesk.cli.running import stopped_by_signals
-from bcdesk.model.errors import BcdeskError, ExitCode, unexpected
+from bcdesk.model.errors import ExitCode, as_known
 
 HELP = """\
 Usage: bccl -t TASK -s table=N [view=VIEW] [OPTIONS]
@@ -71,7 +71,7 @@ def run_line(arguments: Sequence[str]) -> int:
 
             tasks.run_line(line, Path.cwd(), Control(show, stop), lambda text: click.echo(plain(text)))
     except Exception as caught:
-        error = caught if isinstance(caught, BcdeskError) else unexpected(caught)
+        error = as_known(caught)
         click.echo(f"Error: {plain(error)}", err=True)
         return error.exit_code
     return ExitCode.DONE

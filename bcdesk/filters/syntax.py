@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from bcdesk.filters.tree import Expression, leaves
 from bcdesk.model.errors import InputError
+from bcdesk.model.names import printable
 
 _EXCERPT = 30
 
@@ -14,7 +15,7 @@ class FilterError(InputError):
 
     def __init__(self, view: str, position: int, reason: str, next_step: str, end: int | None = None) -> None:
         rest = view[position : position + _EXCERPT + 1]
-        shown = "".join(character if character.isprintable() else " " for character in rest[:_EXCERPT])
+        shown = printable(rest[:_EXCERPT])
         shown += "..." * (len(rest) > _EXCERPT)
         place = f'at character {position + 1}, where it reads "{shown}"' if rest else "at its end"
         super().__init__("filter.invalid", f"The filter has a mistake {place}. {reason}", next_step)

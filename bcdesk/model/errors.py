@@ -102,3 +102,7 @@ def unexpected(error: BaseException) -> BcdeskError:
         f"bcdesk met an error that it does not know: {type(error).__name__}: {error}.",
         "Run again. If it stays, report it with the run's journal from the logs folder.",
     )
+
+
+def as_known(error: BaseException) -> BcdeskError:
+    return error if isinstance(error, BcdeskError) else unexpected(error)

@@ -16,6 +16,11 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).replace("\xa0", " ").strip().casefold()
 
 
+def printable(text: str) -> str:
+    """On one line, with nothing that could steer a terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
 def no_device(stem: str) -> str:
     """The start of a file's name. To Windows, con.mapping.json is the console."""
     return f"{stem}_" if _DEVICE.fullmatch(unicodedata.normalize("NFKC", stem).lower()) else stem

@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import Field, field_validator, model_validator
 
 from bcdesk.project.schedules import Length
-from bcdesk.project.section import Number, Section
+from bcdesk.project.section import Number, Section, refuse_control_characters
 
 LONGEST_NAME = 50
 _POLLS_IN_A_LEASE = 3
@@ -23,8 +23,7 @@ class AgentSettings(Section):
     @field_validator("name")
     @classmethod
     def _printable(cls, name: str) -> str:
-        if any(character < " " for character in name):
-            raise ValueError("holds a control character. Remove it")
+        refuse_control_characters(name)
         return " ".join(name.split())  # A pasted non-breaking space would make it another agent to BC.
 
     @model_validator(mode="after")

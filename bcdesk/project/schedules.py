@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from bcdesk.model.lengths import in_words
 from bcdesk.model.names import slug
-from bcdesk.project.section import Names, Section, lower
+from bcdesk.project.section import Names, Section, lower, refuse_control_characters
 
 DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 DAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
@@ -113,8 +113,7 @@ class ScheduleSettings(Section):
     @field_validator("name")
     @classmethod
     def _free(cls, name: str) -> str:
-        if any(character < " " for character in name):
-            raise ValueError("holds a control character. Remove it")
+        refuse_control_characters(name)
         if slug(name) in (FIRST_LOAD, ACCOUNT_TEST):
             raise ValueError("is that of a task of bcdesk's own. Choose another")
         return name

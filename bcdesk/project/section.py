@@ -11,6 +11,11 @@ def lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def refuse_control_characters(name: str) -> None:
+    if any(character < " " for character in name):
+        raise ValueError("holds a control character. Remove it")
+
+
 def _not_a_flag(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("must be a number")

@@ -13,7 +13,7 @@ from bcdesk.project.address import Address
 from bcdesk.project.agent import AgentSettings
 from bcdesk.project.operations import AfterSettings, AlertSettings, MonitorSettings, PurgeSettings
 from bcdesk.project.schedules import Length, Pause, ScheduleSettings
-from bcdesk.project.section import Names, Number, Section, lower
+from bcdesk.project.section import Names, Number, Section, lower, refuse_control_characters
 
 FORMAT_VERSION = 1
 OWN_PREFIX = "bcdesk_"
@@ -21,8 +21,7 @@ SignInKind = Literal["s2s", "certificate", "device", "browser", "basic", "window
 
 
 def check_sql_name(name: str) -> str:
-    if any(character < " " for character in name):
-        raise ValueError("holds a control character. Remove it")
+    refuse_control_characters(name)
     if name.lower().startswith(OWN_PREFIX):
         raise ValueError(f"starts with {OWN_PREFIX}, which is kept for bcdesk's own tables. Choose another name")
     return name

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from bcdesk.journal import RunState, wording
-from bcdesk.model.errors import BcdeskError, unexpected
+from bcdesk.model.errors import BcdeskError, as_known
 from bcdesk.ops.watching import alerts, channels, event_log, fleet, last_good
 from bcdesk.ops.watching.concerns import Concern, Health
 from bcdesk.ops.watching.status import check_status
@@ -31,7 +31,7 @@ def after_run(
             for problem in _tell_others(project, state, now):
                 warn(problem)
     except Exception as error:
-        warn(f"Alerts were not sent. {error if isinstance(error, BcdeskError) else unexpected(error)}")
+        warn(f"Alerts were not sent. {as_known(error)}")
 
 
 def open_watched(folder: Path) -> Project:

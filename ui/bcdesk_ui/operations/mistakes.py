@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from bcdesk.model.errors import BcdeskError, InputError, Problem
+from bcdesk.model.errors import BcdeskError, InputError, Problem, cause_and_step
 from bcdesk.ops.draft import Draft
 from bcdesk.project.agent import AgentSettings
 from bcdesk.runs.secret_places import ADDRESSES, fleet_server, require_address
@@ -61,9 +61,8 @@ def _setting_mistakes(draft: Draft) -> Iterator[Problem]:
             for words, ours in _REWORDED.items():
                 why = why.replace(words, ours)
             why = re.sub(r"\w+_\w+", lambda word: f'"{LABELS.get(word[0], word[0])}"', why)
-            what, _, step = why.partition(". ")
             subject = f'"{LABELS.get(key, key)}"' if key else "The mail form"
-            yield Problem(key or "mail_to", f"{subject} {what}.", f"{step or 'Correct it'}.")
+            yield Problem(key or "mail_to", *cause_and_step(subject, why))
 
 
 def _secret_mistakes(draft: Draft, folder: Path) -> Iterator[Problem]:
