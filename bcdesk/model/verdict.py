@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from bcdesk.model.coverage import Coverage
 from bcdesk.model.layout import Layout, Row
 from bcdesk.model.values import shown
 
@@ -58,6 +59,14 @@ class Verdict:
     """Why the table could not be compared row by row."""
     differences: list[Difference] = field(default_factory=list)
     totals: list[Total] = field(default_factory=list)
+    began: str = ""
+    """The server's time, in UTC, when the comparison of the first rows began. That may have been in an earlier run."""
+    unfinished: bool = False
+    """Only some of the rows have been compared so far, and the schedule's next run goes on with the rest."""
+    coverage: Coverage | None = None
+    """None in a journal that does not record it."""
+    unfiltered_rows: int | None = None
+    """How many rows BC's table has without the filter, if BC could count them."""
 
     @property
     def is_equal(self) -> bool:

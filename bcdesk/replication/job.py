@@ -48,6 +48,9 @@ def _placed(column: Column) -> str:
 class Outcome:
     rows: int
     figures: Figures
+    read_all: bool = False
+    """Every value was read from BC and stored, so none that differed before is left."""
+    was_loaded: bool = False
 
 
 @dataclass(frozen=True)

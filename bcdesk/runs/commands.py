@@ -3,19 +3,20 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 
 from bcdesk.destinations.status import filled_parts
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.events import UnitFinished, UnitStatus, Verified
+from bcdesk.model.events import UnitFinished
 from bcdesk.model.source import Selection
 from bcdesk.model.tracking import require_stamp
 from bcdesk.replication.job import LARGE_AT_ONCE, Job, Outcome
 from bcdesk.replication.load import load
 from bcdesk.replication.sync import catch_up, sync
-from bcdesk.replication.verify import verify
 from bcdesk.runs.owning import require_ownership
 from bcdesk.runs.planning import TablePlan
 from bcdesk.runs.probing import probe
+from bcdesk.runs.verifying import verify_tables
 from bcdesk.runs.work import Action, Work
 
 
@@ -51,14 +52,7 @@ def sync_all(work: Work) -> None:
 
 
 def verify_all(work: Work) -> None:
-    def action(job: Job) -> UnitFinished:
-        verdict, figures = verify(job, work.request.quick, work.request.repair)
-        work.control.report(Verified(job.unit, verdict))
-        rows = job.replica.live.count() if verdict.repaired else verdict.sql_rows
-        status: UnitStatus = "done" if verdict.is_equal or verdict.repaired else "different"
-        return UnitFinished(job.unit, status, rows, figures, summary=str(verdict))
-
-    work.run(_if_owned(work, action))
+    verify_tables(work, partial(_if_owned, work))
     _warn_of_stale_rows(work)
 
 

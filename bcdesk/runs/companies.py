@@ -75,7 +75,7 @@ def match_companies(
     by_id = {company.id: company for company in companies}
     known = {record.id: record for record in records}
     for name in project_companies(wanted, companies):
-        record = _recorded(name, list(known.values()))
+        record = recorded_company(name, list(known.values()))
         if record and any(same_name(each, record.present_name) and each != name for each in wanted):
             record = None  # That company is listed under its new name, so its old one now means another.
         if record and record.id not in by_id:
@@ -104,7 +104,7 @@ def match_companies(
     return result
 
 
-def _recorded(name: str, records: Sequence[CompanyRecord]) -> CompanyRecord | None:
+def recorded_company(name: str, records: Sequence[CompanyRecord]) -> CompanyRecord | None:
     """A name means the company that it meant first, even if BC has since given it to another."""
     by_first_name = (record for record in records if same_name(record.stored_name, name))
     by_latest_name = (record for record in records if same_name(record.present_name, name))

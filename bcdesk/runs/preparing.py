@@ -75,7 +75,8 @@ def prepare(
         )
 
     owner = destination.setting("id") or ""
-    work = Work(project, request, source, destination, control, membership.members, company, plans, owner)
+    apps = f"{application} {info.apps}" if info else ""
+    work = Work(project, request, source, destination, control, membership.members, company, plans, owner, apps)
     units = tuple(unit for plan in plans for unit in work.units(plan))
     if not units:
         raise InputError("company.unknown", "None of those tables is copied for those companies.", "Choose others.")

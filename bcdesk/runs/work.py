@@ -15,9 +15,10 @@ from bcdesk.destinations.status import record_result
 from bcdesk.model.control import Control
 from bcdesk.model.destination import ALL_COMPANIES
 from bcdesk.model.errors import BcdeskError, Busy, Cancelled, Held, known, unexpected
-from bcdesk.model.events import Message, Unit, UnitFinished, UnitStatus
+from bcdesk.model.events import Message, Unit, UnitFinished, UnitStatus, Verified
 from bcdesk.model.layout import Layout
 from bcdesk.model.tables import Company
+from bcdesk.model.verdict import Verdict
 from bcdesk.project import Project
 from bcdesk.replication.job import Job, large_turns
 from bcdesk.runs.companies import Member
@@ -60,8 +61,11 @@ class Work:
     """Reads the tables that all companies share."""
     plans: Sequence[TablePlan | BrokenTable]
     owner: str
+    apps: str
+    """Changes when BC is updated, or an app is installed, updated or removed. Empty without the connector."""
     errors: list[BcdeskError] = field(default_factory=list)
     finished: set[Unit] = field(default_factory=set)
+    verdicts: dict[Unit, Verdict] = field(default_factory=dict)
     busy: dict[str, Busy] = field(default_factory=dict)
     """By output, why each table that was put off could not be locked."""
     _turns: threading.Semaphore = field(default_factory=large_turns)
@@ -112,6 +116,11 @@ class Work:
                 if ticks_since_cancel == _TICKS_TO_STOP:
                     for each in (self.destination, *self._connections):
                         each.session.interrupt()
+
+    def report_verdict(self, unit: Unit, verdict: Verdict) -> None:
+        """Call this before the action returns the unit's result."""
+        self.verdicts[unit] = verdict
+        self.control.report(Verified(unit, verdict))
 
     def skip_as_busy(self, plan: TablePlan) -> None:
         """Gives up on a table that was put off."""

@@ -69,7 +69,7 @@ def load(job: Job) -> Outcome:
     if earlier := job.replica.live.bookmark():
         loaded = replace(loaded, calculated=earlier.calculated)
     figures = job.replica.publish(loaded, rows, job.brake)
-    return Outcome(rows, figures)
+    return Outcome(rows, figures, read_all=True, was_loaded=True)
 
 
 def catch_up(job: Job) -> Outcome | None:
@@ -108,7 +108,7 @@ def catch_up(job: Job) -> Outcome | None:
         calculated=mender.bookmark.calculated,
     )
     live.write([], bookmark)
-    return Outcome(rows, mender.figures)
+    return Outcome(rows, mender.figures, read_all=compares)
 
 
 def _count_disagrees(job: Job, before: int | None) -> bool:
