@@ -20,7 +20,9 @@ class StoredField(msgspec.Struct, frozen=True, omit_defaults=True):
     length: int = 0
     members: tuple[tuple[int, str], ...] = ()
     retired: bool = False
-    """The field is no longer copied."""
+    """The project that last wrote the table no longer copies the field into this column."""
+    may_be_emptied: bool = False
+    """False for a column that the first release retired, since it promised to keep the values."""
     kept: bool = False
     """The column was there when the table was adopted, and keeps its type."""
     spellings: tuple[tuple[int, str], ...] = ()

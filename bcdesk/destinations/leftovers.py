@@ -1,0 +1,40 @@
+"""The leftovers that wait for someone to keep or remove them."""
+
+from collections.abc import Collection
+
+from bcdesk.destinations.database import SqlDestination
+from bcdesk.destinations.leftover_records import decode_leftovers, first_record, setting_name
+from bcdesk.destinations.records import read_records
+from bcdesk.model.leftovers import Leftovers
+
+
+def undecided(destination: SqlDestination, only: Collection[tuple[str, str]] | None = None) -> dict[str, Leftovers]:
+    """By table key. It reads only bcdesk's own tables, so it tells what the last load or sync found.
+
+    `only` picks companies' parts of tables by `key_of`, for a database that several projects write.
+    """
+    session, books = destination.session, destination.books
+    if not destination.inspect(books.settings.shape):
+        return {}
+    bookmarks = destination.live_bookmarks()
+
+    def work() -> dict[str, Leftovers]:
+        settings = {row["name"]: row["value"] for row in books.settings.rows(session)}
+        parts = {(row["table_key"], row["company_id"]) for row in books.results.rows(session)}
+        found: dict[str, Leftovers] = {}
+        for key, company_id in sorted(parts if only is None else parts.intersection(only)):
+            record = decode_leftovers(settings.get(setting_name(key, company_id)))
+            if record is None:
+                tables = read_records(session, books, table_key=key)
+                if not tables:
+                    continue
+                record = first_record(tables[0], bookmarks.get((key, company_id)))
+            names = [column.name for column in record.columns if column.state == "undecided"]
+            has_flagged_rows = record.flagged_rows == "undecided"
+            if names or has_flagged_rows:
+                others = found.get(key, Leftovers())
+                columns = tuple(dict.fromkeys([*others.columns, *names]))
+                found[key] = Leftovers(columns, others.has_flagged_rows or has_flagged_rows)
+        return found
+
+    return session.read(work)
