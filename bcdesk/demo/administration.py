@@ -24,6 +24,11 @@ def rename_company(state: State, company: Company, name: str) -> None:
     state.companies[state.companies.index(company)] = Company(company.id, name, name)
 
 
+def set_display_name(state: State, company: Company, display_name: str) -> None:
+    """Unlike a name, it may be empty or another company's."""
+    state.companies[state.companies.index(company)] = Company(company.id, company.name, display_name)
+
+
 def copy_company(state: State, company: Company, copy: Company) -> None:
     """The copy keeps every SystemId and audit stamp. Its rows are new to the database, so their versions are too."""
     _require_free(state, copy.name)

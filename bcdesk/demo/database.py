@@ -136,6 +136,8 @@ class Database:
                 administration.set_permission(state, company, step)
             case steps.RenameCompany():
                 administration.rename_company(state, company, step.to)
+            case steps.DisplayName():
+                administration.set_display_name(state, company, step.to)
             case steps.CopyCompany():
                 administration.copy_company(state, company, Company(self._new_id(), step.to, step.to))
             case steps.Publish():

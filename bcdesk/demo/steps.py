@@ -85,6 +85,10 @@ class RenameCompany(Step, tag="rename_company", kw_only=True):
     to: Name
 
 
+class DisplayName(Step, tag="display_name", kw_only=True):
+    to: Annotated[str, Meta(max_length=250)]
+
+
 class CopyCompany(Step, tag="copy_company", kw_only=True):
     to: Name
 

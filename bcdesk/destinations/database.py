@@ -1,9 +1,9 @@
 """A SQL database as a destination."""
 
+import json
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import astuple
 
 from bcdesk.destinations.books import FORMAT_VERSION, Books, table_key
 from bcdesk.destinations.changes import Changes, plan
@@ -146,18 +146,42 @@ class SqlDestination:
         return earlier
 
     def companies(self) -> list[CompanyRecord]:
-        rows = self.session.read(lambda: self.books.companies.rows(self.session))
-        return [CompanyRecord(*row.values()) for row in rows]
+        def record_of(row: dict[str, str]) -> CompanyRecord:
+            names = json.loads(self.books.setting(self.session, _names_setting(row["id"])) or "{}")
+            return CompanyRecord(
+                row["id"],
+                row["stored_name"],
+                row["present_name"],
+                row["schema_name"],
+                display_name=names.get("display", ""),
+                listed_names=tuple(names.get("listed", ())),
+                former_names=tuple(names.get("former", ())),
+            )
+
+        return self.session.read(lambda: [record_of(row) for row in self.books.companies.rows(self.session)])
 
     def save_companies(self, changed: Sequence[CompanyRecord], replaced: Sequence[CompanyRecord] = ()) -> None:
         def work() -> None:
             book = self.books.companies
             for company in replaced:
                 book.delete(self.session, id=company.id)
+                self.books.settings.delete(self.session, name=_names_setting(company.id))
                 for each in (self.books.bookmarks, self.books.results):
                     each.delete(self.session, company_id=company.id)
             for company in changed:
-                book.put(self.session, **{s.name: v for s, v in zip(book.shape.slots, astuple(company), strict=True)})
+                book.put(
+                    self.session,
+                    id=company.id,
+                    stored_name=company.stored_name,
+                    present_name=company.present_name,
+                    schema_name=company.schema,
+                )
+                names = {
+                    "display": company.display_name,
+                    "listed": company.listed_names,
+                    "former": company.former_names,
+                }
+                self.books.settings.put(self.session, name=_names_setting(company.id), value=json.dumps(names))
 
         if changed:
             self.session.write(work)
@@ -211,3 +235,8 @@ class SqlDestination:
 
     def _missing(self) -> list[Shape]:
         return [shape for shape in self.books.shapes if not self.session.link.inspect(shape.schema, shape.name)]
+
+
+def _names_setting(company_id: str) -> str:
+    """The setting that holds a company's other names. A setting's name has at most 40 characters."""
+    return f"names {company_id.replace('-', '')}"

@@ -108,6 +108,11 @@ class CompanyRecord:
     """The value of `_company`: the name that was first loaded."""
     present_name: str
     schema: str = ""
+    display_name: str = ""
+    listed_names: tuple[str, ...] = ()
+    """Other names under which a project has listed it. They go on meaning this company, whatever BC calls so."""
+    former_names: tuple[str, ...] = ()
+    """The names and display names that it has had in BC. They mean this company only if they mean no other."""
 
 
 ALL_COMPANIES = CompanyRecord("", "", "")

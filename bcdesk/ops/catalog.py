@@ -12,16 +12,16 @@ from bcdesk.filters import resolve_view
 from bcdesk.mapping import MappingFile, build_layout
 from bcdesk.model.control import Control
 from bcdesk.model.endpoints import REMOVED_IN_30, Endpoint, is_property_number
-from bcdesk.model.errors import BcdeskError, InputError, Problem, cause_and_step
+from bcdesk.model.errors import BcdeskError, Problem, cause_and_step
 from bcdesk.model.events import Message
 from bcdesk.model.source import Feed, Selection
 from bcdesk.model.tables import Company, Field, FieldType, Table, TableSummary
 from bcdesk.model.tracking import Method, Tracking, method_of_endpoint, method_of_table
 from bcdesk.model.values import shown
 from bcdesk.project import Project, TableSettings
-from bcdesk.runs.addressed import name_of, other_company
+from bcdesk.runs.addressed import other_company
 from bcdesk.runs.browsing import all_tables, browsing_company
-from bcdesk.runs.companies import find_company
+from bcdesk.runs.companies import CompanyNames
 from bcdesk.runs.connect import impatient, open_destination, open_source
 from bcdesk.runs.planning import tracking_of
 
@@ -47,13 +47,6 @@ def endpoint_method(feed: Feed, tracking: Tracking) -> Method:
     return replace(method, warning=" ".join(filter(None, (tracking.doubt, REMOVED_IN_30 * is_page))))
 
 
-def company_called(name: str, companies: Sequence[Company]) -> Company | None:
-    try:
-        return find_company(name, companies)
-    except InputError:
-        return None
-
-
 def summary_of(entry: TableSettings) -> TableSummary:
     """As far as it is known without asking."""
     name = entry.endpoint.rpartition("/")[2] or entry.output or f"Table {entry.table}"
@@ -71,10 +64,11 @@ def endpoint_in(text: str, copied: Sequence[str], companies: Sequence[Company]) 
         endpoint = Endpoint.parse(text)
     except ValueError as error:
         return Problem("endpoint.unknown", *cause_and_step("This", error))
-    if other := other_company(endpoint.company, copied, companies):
+    names = CompanyNames(copied, companies)
+    if other := other_company(endpoint.company, copied, names):
         return Problem(
             "company.unknown",
-            f'This address is for "{name_of(endpoint.company, companies)}", but the project copies "{other}".',
+            f'This address is for "{names.present_name(endpoint.company)}", but the project copies "{other}".',
             f"Search for {endpoint} to copy it for the project's companies, which are ticked on the Connection page.",
         )
     return endpoint

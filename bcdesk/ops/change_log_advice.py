@@ -11,9 +11,9 @@ from bcdesk.model.checks import CheckLine
 from bcdesk.model.control import Control
 from bcdesk.model.tables import Company
 from bcdesk.project import Project
-from bcdesk.runs.companies import find_company, project_companies
 from bcdesk.runs.connect import impatient, open_source
 from bcdesk.runs.planning import TablePlan, plan_tables
+from bcdesk.runs.recorded_companies import copied_companies
 
 _LONGEST_NEEDED_DAYS = 30
 _RETENTION = (
@@ -33,10 +33,7 @@ _SLIM = (
 def project_advice(project: Project, control: Control) -> list[CheckLine]:
     """For every company of the project."""
     with open_source(impatient(project), control) as source:
-        listed = source.companies()
-        companies = [
-            find_company(name, listed) for name in project_companies(project.settings.source.companies, listed)
-        ]
+        companies = copied_companies(project, source.companies())
         plans = plan_tables(project, source, companies[0], datetime.now(UTC))
         sound = [plan for plan in plans if isinstance(plan, TablePlan) and not plan.table.endpoint]
         if not sound:

@@ -13,23 +13,33 @@ from bcdesk.model.hints import did_you_mean
 from bcdesk.model.names import same_name
 from bcdesk.model.tables import Company, Table, TableSummary
 from bcdesk.project import Project, TableSettings
-from bcdesk.runs.companies import find_company
+from bcdesk.runs.companies import company_called, find_company, recorded_company
 from bcdesk.runs.connect import open_source
+from bcdesk.runs.recorded_companies import read_companies
 
 
 def browsing_company(project: Project, companies: Sequence[Company], name: str | None = None) -> Company:
     """Tables and fields are the same in every company, so any of the project's will do."""
     if name:
-        return find_company(name, companies)
+        return _first_of(project, [name], companies) or find_company(name, companies)
     wanted = project.settings.source.companies
-    for each in wanted:
-        try:
-            return find_company(each, companies)
-        except InputError:
-            continue
     if not companies:
         return find_company(wanted[0] if wanted else "", companies)
-    return companies[0]
+    return _first_of(project, wanted, companies) or companies[0]
+
+
+def _first_of(project: Project, names: Sequence[str], companies: Sequence[Company]) -> Company | None:
+    """The database is opened only for a name that BC does not know, which may be a renamed company's."""
+    records = None
+    for name in names:
+        if company := company_called(name, companies):
+            return company
+        if records is None:
+            records = read_companies(project)
+        record = recorded_company(name, records)
+        if record and (company := company_called(record.id, companies)):
+            return company
+    return None
 
 
 def search_tables(tables: Iterable[TableSummary], text: str) -> list[TableSummary]:

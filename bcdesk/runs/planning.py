@@ -10,14 +10,14 @@ from bcdesk.model.destination import ALL_COMPANIES, Destination
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.hints import did_you_mean
 from bcdesk.model.layout import Adoption, Layout
-from bcdesk.model.names import same_name
 from bcdesk.model.source import Source
 from bcdesk.model.tables import Company, Table
 from bcdesk.model.tracking import Tracking, stamp_of
 from bcdesk.project import FILE_NAME, Project, TableSettings
 from bcdesk.project.schedules import minutes_in
 from bcdesk.runs.addressed import require_company_of_endpoint, require_company_of_url
-from bcdesk.runs.companies import Member
+from bcdesk.runs.companies import CompanyNames, Member
+from bcdesk.runs.recorded_companies import read_companies
 
 
 @dataclass(frozen=True)
@@ -72,11 +72,10 @@ def plan_tables(
             "The project lists no tables.",
             f"Tick some on the window's Tables page, or add [[tables]] to {FILE_NAME}.",
         )
-    names_a_company = project.settings.source.addressed_company or any(each.addressed_company for each in listed)
-    companies = source.companies() if names_a_company else []
-    require_company_of_url(project.settings.source, companies)
+    names = _company_names(project, source)
+    require_company_of_url(project.settings.source, names)
     described = source.find(company, [each.ref for each in listed])
-    plans = [_plan(project, each, described[each.ref], now, companies) for each in listed]
+    plans = [_plan(project, each, described[each.ref], now, names) for each in listed]
     _require_distinct(plans)
     for name in only:
         if not any(_is_called(plan, name) for plan in plans):
@@ -89,10 +88,19 @@ def plan_tables(
     return [plan for plan in plans if not only or any(_is_called(plan, name) for name in only)]
 
 
+def _company_names(project: Project, source: Source) -> CompanyNames:
+    """BC and the database are asked only where an address names a company, or a table spells one in its own way."""
+    settings = project.settings
+    as_written = CompanyNames(settings.source.companies)
+    has_address = settings.source.addressed_company or any(each.addressed_company for each in settings.tables)
+    if not has_address and all(as_written.is_listed(name) for each in settings.tables for name in each.companies):
+        return as_written
+    return CompanyNames(settings.source.companies, source.companies(), read_companies(project))
+
+
 def _plan(
-    project: Project, settings: TableSettings, table: Table | BcdeskError, now: datetime, companies: Sequence[Company]
+    project: Project, settings: TableSettings, table: Table | BcdeskError, now: datetime, names: CompanyNames
 ) -> TablePlan | BrokenTable:
-    """`companies` are BC's, and are needed only where an address names one."""
     if isinstance(table, BcdeskError):
         return BrokenTable(
             settings, settings.output or settings.endpoint.rpartition("/")[2] or f"Table {settings.table}", table
@@ -100,14 +108,14 @@ def _plan(
     output = settings.output or sql_name(table.name)
     try:
         for name in settings.companies:
-            if not any(same_name(name, each) for each in project.settings.source.companies):
+            if not names.is_listed(name):
                 raise InputError(
                     "company.unknown",
                     f'{output} is to be copied for "{name}", which is not among the companies in [source].',
-                    "Spell it as it is spelled there.",
+                    "Add it there, or spell it as it is spelled there.",
                 )
         if table.per_company:
-            require_company_of_endpoint(settings, settings.companies or project.settings.source.companies, companies)
+            require_company_of_endpoint(settings, settings.companies or project.settings.source.companies, names)
         mapping = project.mapping(settings.mapping) if settings.mapping else None
         written = parse_view(settings.view)
         view = resolve_view(written, table, now, project.settings.zone)

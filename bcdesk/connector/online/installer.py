@@ -19,7 +19,7 @@ from bcdesk.connector.online.permissions import Holder, Permissions
 from bcdesk.model.errors import BcdeskError, Cancelled, InputError
 from bcdesk.model.tables import Company
 from bcdesk.project import Project
-from bcdesk.runs.companies import find_company
+from bcdesk.runs.recorded_companies import copied_companies
 
 _LOOKS_FOR_THE_SERVICE = 8
 
@@ -77,8 +77,9 @@ class OnlineInstaller:
 
     def _companies_for_the_set(self) -> list[str]:
         """The set that opens business data is given only for the companies that the project copies."""
-        wanted = self.project.settings.source.companies if self._app == READ_ONLY else ()
-        return [find_company(name, self.companies).name for name in wanted]
+        if self._app != READ_ONLY or not self.project.settings.source.companies:
+            return []
+        return [company.name for company in copied_companies(self.project, self.companies)]
 
     def _require_user(self, name: str) -> None:
         try:

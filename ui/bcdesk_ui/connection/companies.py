@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from bcdesk.model.errors import Problem
 from bcdesk.model.tables import Company
-from bcdesk.ops.catalog import company_called, list_companies
+from bcdesk.ops.catalog import list_companies
+from bcdesk.runs.companies import company_called
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.grid import Grid

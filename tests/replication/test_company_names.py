@@ -1,0 +1,147 @@
+"""Companies go by id, whichever of their names the project uses."""
+
+from urllib.parse import quote
+
+import pytest
+
+from bcdesk.model.control import Control
+from bcdesk.ops.change_log_advice import project_advice
+from bcdesk.ops.trace import trace
+from bcdesk.runs.browsing import browsing_company
+from bcdesk.runs.companies import recorded_company
+from bcdesk.runs.connect import open_source
+from bcdesk.runs.recorded_companies import read_companies
+from tests.support.databases import on
+from tests.support.site import insert, problem
+
+pytestmark = on("sqlite", "postgres")
+
+
+def renamed(company, to):
+    return {"do": "rename_company", "company": company, "to": to}
+
+
+def displayed(company, to):
+    return {"do": "display_name", "company": company, "to": to}
+
+
+def in_bc(site):
+    with open_source(site.project) as source:
+        return source.companies()
+
+
+def meant(site, name):
+    record = recorded_company(name, read_companies(site.project))
+    return record and record.id
+
+
+def synced(site, **request):
+    return [unit.company for unit in site.sync(**request).units]
+
+
+@pytest.fixture(autouse=True)
+def customers(site):
+    site.copy(site.customers())
+
+
+def test_the_database_knows_every_name_that_a_run_accepts(site):
+    company = in_bc(site)[0]
+    site.steps(displayed(company.id, "Head Office"))
+    site.change("source", companies=("Head Office",))
+    site.sync()
+    site.steps(renamed(company.id, "Second Name"), displayed(company.id, "Second Display"))
+    site.sync()
+    site.steps(renamed(company.id, "Third Name"), displayed(company.id, "Third & Display"))
+    site.sync()
+
+    names = [company.name, company.id.upper(), "head office", "Second Name", "Second Display", "Third Name"]
+    for name in [*names, "Third & Display", quote("Third & Display"), quote(company.name)]:
+        assert meant(site, name) == company.id, name
+        assert synced(site, companies=(name,)) == [company.name]
+    assert meant(site, "Another") is None
+    assert meant(site, "") is None
+
+
+def test_a_listed_name_outlasts_renames_and_a_new_company_that_takes_it(site):
+    first, second = in_bc(site)[:2]
+    site.sync()
+    site.steps(renamed(first.id, "Holding"))
+    site.change("source", companies=("Holding",))
+    site.sync()
+    site.steps(renamed(first.id, "Group"), renamed(second.id, "Holding"))
+    assert synced(site) == synced(site) == [first.name]
+    assert meant(site, "Holding") == first.id
+
+    site.change("source", companies=("Holding", "Group"))
+    assert synced(site) == synced(site) == ["Holding", first.name]
+    assert (meant(site, "Holding"), meant(site, "Group")) == (second.id, first.id)
+    assert not site.differences({"Holding": "Holding", "Group": first.name})
+
+
+def test_a_company_listed_under_its_old_and_its_new_name_is_one_company(site):
+    first = site.bc.companies[0]
+    site.sync()
+    site.steps(renamed(first, "Holding"), insert(18, {1: "NEW"}))
+    for listed in [(first, "Holding"), ("Holding", first)]:
+        site.change("source", companies=listed)
+        assert synced(site) == synced(site) == [first]
+    assert not site.differences({"Holding": first})
+
+
+def test_a_display_name_does_not_hide_the_company_that_has_it_as_its_name(site):
+    first, second = in_bc(site)[:2]
+    site.steps(displayed(first.id, second.name))
+    site.sync()
+    site.change("source", companies=(first.name, second.name))
+    assert synced(site) == [first.name, second.name]
+    assert meant(site, second.name) == second.id
+
+
+def test_a_listed_display_name_stays_with_its_company_when_another_gets_it_too(site):
+    first, second = in_bc(site)[:2]
+    site.steps(displayed(first.id, "Contoso"))
+    site.change("source", companies=("Contoso", second.name))
+    site.sync()
+    site.steps(displayed(second.id, "Contoso"))
+    assert synced(site) == synced(site) == [first.name, second.name]
+    assert meant(site, "Contoso") == first.id
+
+
+def test_two_companies_that_swap_names_keep_their_tables(site):
+    first, second = in_bc(site)[:2]
+    site.change("source", companies=(first.name, second.name))
+    site.copy(site.customers(companies=(first.name,)))
+    site.sync()
+    site.steps(renamed(first.id, "Aside"), renamed(second.id, first.name), renamed(first.id, second.name))
+    assert synced(site) == synced(site) == [first.name]
+    assert not site.differences({second.name: first.name})
+
+
+def test_a_table_and_a_schedule_may_keep_the_old_name(site):
+    first, second = site.bc.companies[:2]
+    schedule = site.project.settings.timetable[0].model_copy(update={"name": "Own", "companies": (first,)})
+    site.change("source", companies=(first, second))
+    site.change(tables=(site.customers(companies=(first,)), site.table(3, "Terms")), schedules=(schedule,))
+    site.sync()
+    site.steps(renamed(first, "Holding"))
+    site.change("source", companies=("Holding", second))
+
+    assert sorted(synced(site)) == sorted([first, first, second])
+    assert synced(site, schedule="Own") == [first, first]
+
+    site.copy(site.customers(companies=(site.bc.companies[2],)))
+    assert problem(site.sync(expect=2)).code == "company.unknown"
+
+
+def test_the_other_commands_follow_a_rename(site):
+    second = in_bc(site)[1]
+    site.change("source", companies=(second.name,))
+    site.steps(insert(18, {1: "K1"}, company=second.id))
+    site.sync()
+    site.steps(renamed(second.id, "Holding"), displayed(second.id, "The Holding"))
+
+    assert browsing_company(site.project, in_bc(site)).id == second.id
+    assert browsing_company(site.project, in_bc(site), second.name).id == second.id
+    assert project_advice(site.project, Control())
+    for name in (second.name, "Holding", "The Holding"):
+        assert trace(site.project, "18", ["K1"], name).status == "equal"
