@@ -2,14 +2,16 @@
 
 import os
 import traceback
+from collections import Counter
 from contextlib import contextmanager
 
 import pytest
 from hypothesis.errors import Flaky
 
 from tests.histories.endpoints import EndpointHistory
+from tests.histories.health.history import run_history
 from tests.histories.machine import AlHistory, History, run_histories
-from tests.histories.sabotage import RULES, SHARED_DATABASE_RULES
+from tests.histories.sabotage import HEALTH_RULES, RULES, SHARED_DATABASE_RULES
 from tests.histories.shared_database import SharedDatabaseHistory
 from tests.histories.slow import SlowHistory
 from tests.support import databases
@@ -43,6 +45,18 @@ def run_batch(kind, source, histories, seed):
             raise
 
 
+def run_health_batch(kind, seeds):
+    """What the histories counted, and a report on each that failed."""
+    counts, failures = Counter(), []
+    with _databases(kind) as new_database:
+        for seed in seeds:
+            try:
+                counts += run_history(new_database, seed)
+            except Exception as error:
+                failures.append("".join(traceback.format_exception(error, limit=-3)))
+    return counts, failures
+
+
 def sabotaged(kind, histories, seed, rule):
     """How many histories ran without the rule, and the promise that one broke, if any."""
     made = []
@@ -50,6 +64,8 @@ def sabotaged(kind, histories, seed, rule):
     with _databases(kind) as new_database, pytest.MonkeyPatch.context() as patch:
         RULES[rule](patch)
         try:
+            while rule in HEALTH_RULES and len(made) < histories:
+                run_history(lambda folder: made.append(folder) or new_database(folder), seed + len(made))
             # In batches, as in the long run: hypothesis begins a large one with hundreds of short histories.
             while len(made) < histories:
                 run_histories(

@@ -216,7 +216,10 @@ class AlHistory(History):
 
 
 def kill_at(patch, number):
-    """From just before or just after some commit on, nothing reaches the database, as if the process had died."""
+    """From just before or just after some commit on, nothing reaches the database, as if the process had died.
+
+    Returns an event that is set from that moment.
+    """
     once, quietly, moments = Session._once, Session.quietly, itertools.count()
     dead = threading.Event()
 
@@ -236,6 +239,7 @@ def kill_at(patch, number):
 
     patch.setattr(Session, "_once", mortal_once)
     patch.setattr(Session, "quietly", lambda *arguments, **options: dead.is_set() or quietly(*arguments, **options))
+    return dead
 
 
 def run_histories(new_database, histories, chosen_seed, kind=History):

@@ -127,6 +127,7 @@ SHARED_DATABASE_RULES = {
     "comparison-stays-owed": _comparison_stays_owed,
     "owner": _owner,
 }
+HEALTH_RULES = {}
 RULES = {
     "bound": _bound,
     "second-read": _second_read,
@@ -143,4 +144,5 @@ RULES = {
     "publish": _publishing,
     "brake": _brake,
     **SHARED_DATABASE_RULES,
+    **HEALTH_RULES,
 }

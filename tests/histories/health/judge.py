@@ -1,0 +1,218 @@
+"""Judges the status from outside: by the tables' rows, the view bcdesk_status and the snapshots of BC.
+
+The invariant: whenever the status is healthy, every table equals BC as of its `current_as_of`. A row may be newer than
+that, so each row, or its absence, must be right for that moment or for a later one. While BC is quiet, that leaves
+one right answer.
+
+A status reads no rows, so it cannot know of a change that no run has had a chance to see. Hence two exemptions, each
+only for the rows concerned:
+
+- A row that a DBA has deleted, inserted or put back is exempt until the next load or sync of it that ends well, or the
+  next verify that is complete. A dropped table has no exemption.
+- A value that was changed under an unchanged version, by a DBA or by an app's upgrade, is exempt until a verify of all
+  values has covered it, or until the status's `values_verified` says that one has. If BC has changed the row since
+  `current_as_of`, no verify can tell what the value should be, and it is exempt until the sync that brings that change.
+"""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from tests.histories.health.books import ID, VERSION
+from tests.histories.health.tables import is_flagged_as_deleted
+from tests.histories.health.timetable import latest_healthy_moment
+
+_LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
+
+
+@dataclass
+class Evidence:
+    """What the judge has seen happen to one company's rows in one table."""
+
+    meddled: dict[object, datetime] = field(default_factory=dict)
+    """When a DBA last changed each row."""
+    rows_checked: datetime = _LONG_AGO
+    values_checked: datetime = _LONG_AGO
+    upgrades_checked: datetime = _LONG_AGO
+    unfinished_verify_began: datetime | None = None
+    finding: datetime | None = None
+    """When a verify found differences that no later check has seen the end of."""
+    verify_has_failed: bool = False
+    sync_has_failed: bool = False
+
+
+class Judge:
+    def __init__(self, database, books, tables, schedules, companies):
+        """`companies` are the names under which the rows are stored."""
+        self.evidence = defaultdict(Evidence)
+        """By output and company."""
+        self.kept_columns = set()
+        self.tables_with_kept_rows = set()
+        self.counts = Counter()
+        self._upgrades = {}
+        self._database = database
+        self._books = books
+        self._tables = tables
+        self._schedules = schedules
+        self._companies = companies
+        self._company_names = {name: number for number, name in enumerate(companies)}
+
+    def know_company_as(self, company, name):
+        self._company_names[name] = company
+
+    def note_meddling(self, table, rows_before, rows_after, at):
+        for rows, others in ((rows_before or [], rows_after or []), (rows_after or [], rows_before or [])):
+            for row in rows:
+                if row not in others:
+                    self.evidence[table.output, self._company_names[row["_company"]]].meddled[table.identity(row)] = at
+
+    def note_upgrade(self, field_number, at):
+        self._upgrades[field_number] = at
+
+    def note_run(self, request, state, began, *, was_killed):
+        for unit in state.units.values():
+            if unit.unit.company not in self._company_names:
+                continue
+            evidence = self.evidence[unit.unit.output, self._company_names[unit.unit.company]]
+            if request.command == "verify":
+                self._note_verify(evidence, request, unit, began, was_killed)
+            elif unit.status == "done":
+                evidence.rows_checked = began
+                evidence.sync_has_failed = False
+                if request.command == "load":
+                    evidence.finding, evidence.verify_has_failed = None, False
+            elif unit.status in ("failed", "held") and not was_killed:
+                evidence.sync_has_failed = True
+
+    def _note_verify(self, evidence, request, unit, began, was_killed):
+        if request.schedule:
+            evidence.unfinished_verify_began = evidence.unfinished_verify_began or began
+        if was_killed:
+            # It may or may not have stored a result, and may have repaired what an earlier one found.
+            evidence.finding, evidence.verify_has_failed = None, False
+            return
+        if unit.status == "failed" and request.schedule:
+            evidence.verify_has_failed = True
+        if unit.status not in ("done", "different"):
+            return
+        verdict = unit.verdict
+        evidence.verify_has_failed = False
+        if unit.status == "different" and not verdict.note:
+            evidence.finding = began
+        if verdict.unfinished or (verdict.note and not verdict.repaired):
+            return
+        if unit.status == "done":
+            # If a quick verify could not see the finding, then the invariant is broken.
+            evidence.finding = None
+        first_began = began
+        if request.schedule:
+            first_began, evidence.unfinished_verify_began = evidence.unfinished_verify_began, None
+        evidence.rows_checked = max(evidence.rows_checked, first_began)
+        if not request.quick:
+            evidence.values_checked = max(evidence.values_checked, first_began)
+            evidence.upgrades_checked = began
+
+    def check(self, health, now):
+        self.counts["checks"] += 1
+        if not health.is_healthy:
+            self.counts.update({f"concern {each.code}" for each in health.concerns})
+            return
+        self.counts["healthy"] += 1
+        shown, view = self._by_part(health), self._view()
+        for table in self._tables:
+            rows = table.stored_rows(self._database)
+            assert rows is not None, "healthy, but a table does not exist"
+            for company, stored_name in enumerate(self._companies):
+                part = table.output, company
+                assert part in shown, "healthy, but the status leaves out a table"
+                assert shown[part].as_of, "healthy, but a table has no current_as_of"
+                assert view[part]["current_as_of"] == shown[part].as_of, "the view has another current_as_of"
+                latest = latest_healthy_moment(self._schedules, table, shown[part].as_of)
+                assert now <= latest, f"healthy, but a turn of the schedule was missed\n{shown[part]}"
+                self._check_runs(self.evidence[part], shown[part])
+                own_rows = [row for row in rows if row["_company"] == stored_name]
+                self._check_rows(table, company, own_rows, shown[part])
+            assert {row["_company"] for row in rows} <= set(self._companies), "healthy, but a company has two names"
+
+    def check_view(self, health):
+        """The view knows only what runs have stored, so call this just after a run."""
+        view = self._view()
+        for part, shown in self._by_part(health).items():
+            state = view[part]["state"] if part in view else None
+            assert (state == "ok") == (shown.state == "current"), f"the view and the status disagree\n{state} {shown}"
+
+    def _check_runs(self, evidence, shown):
+        assert not evidence.sync_has_failed, "healthy, but the last sync failed"
+        assert not evidence.verify_has_failed, "healthy, but the scheduled verify failed"
+        if evidence.finding:
+            was_read_again = (_values_verified(shown) or _LONG_AGO) > evidence.finding
+            was_mended_by_sync = evidence.rows_checked > evidence.finding
+            assert was_read_again or was_mended_by_sync, "healthy, but no check has passed since a finding"
+
+    def _check_rows(self, table, company, rows, shown):
+        evidence = self.evidence[table.output, company]
+        if table.keep_deleted or table.output in self.tables_with_kept_rows:
+            rows = [row for row in rows if not is_flagged_as_deleted(row)]
+        columns = [name for name in rows[0] if name.startswith("F")] if rows else []
+        snapshots = self._books.since(shown.as_of)
+        states = [table.expected_rows(snapshot, company, columns) for snapshot in snapshots]
+        maintained = table.columns(self._books.snapshots[-1], columns).values()
+        for identity in {*map(table.identity, rows), *(identity for state in states for identity in state)}:
+            meddled = evidence.meddled.get(identity)
+            if meddled and meddled > evidence.rows_checked:
+                self.counts["exempt rows"] += 1
+                continue
+            found = [row for row in rows if table.identity(row) == identity]
+            assert len(found) <= 1, "healthy, but a row is there twice"
+            row = found[0] if found else None
+            exempt = self._exempt_columns(table, company, identity, columns, snapshots, shown)
+            self.counts["rows with exempt values" if exempt else "rows compared"] += 1
+            # A column that is no longer maintained may have been emptied already.
+            exempt |= {name for name in columns if row and row[name] is None and name not in maintained}
+            right = [state.get(identity) for state in states if _agree(row, state.get(identity), exempt)]
+            details = f"{shown}\nSQL: {row}\nBC:  {states[0].get(identity)}\n{evidence}"
+            assert right, f"healthy, but the copy differs from BC as of its current_as_of\n{details}"
+            if row and not meddled:
+                left = {name for name in columns if row[name] and not any(name in each for each in right)}
+                left = {name for name in left if (table.output, name) not in self.kept_columns}
+                assert not left, f"healthy, but a column that is no longer copied has values\n{left} {details}"
+
+    def _exempt_columns(self, table, company, identity, columns, snapshots, shown):
+        evidence = self.evidence[table.output, company]
+        values_checked = max(evidence.values_checked, _values_verified(shown) or _LONG_AGO)
+        # Only the connector tells which apps are installed.
+        upgrades_checked = values_checked if table.endpoint else max(evidence.upgrades_checked, values_checked)
+        if self._has_changed(table, company, identity, snapshots):
+            values_checked = upgrades_checked = _LONG_AGO
+        if evidence.meddled.get(identity, _LONG_AGO) > values_checked:
+            return set(columns) - {table.version_column}
+        upgraded = tuple(f"F{no}" for no, at in self._upgrades.items() if at > upgrades_checked)
+        return {name for name in columns if name.startswith(upgraded)}
+
+    def _has_changed(self, table, company, identity, snapshots):
+        system_id = identity[0] if table.endpoint else identity
+        versions = ([row[VERSION] for row in each.rows[company] if row[ID] == system_id] for each in snapshots)
+        return len(set(map(tuple, versions))) > 1
+
+    def _by_part(self, health):
+        known = (each for each in health.tables if each.company in self._company_names)
+        return {(each.output, self._company_names[each.company]): each for each in known}
+
+    def _view(self):
+        if "bcdesk_status" not in self._database.tables():
+            return {}
+        rows = self._database.records("SELECT * FROM bcdesk_status")
+        for row in rows:
+            if row["current_as_of"]:
+                row["current_as_of"] = datetime.fromisoformat(str(row["current_as_of"])).replace(tzinfo=UTC)
+        return {(row["table_name"], self._company_names.get(row["company"])): row for row in rows}
+
+
+def _values_verified(shown):
+    return getattr(shown, "values_verified", None)
+
+
+def _agree(row, expected, exempt):
+    if row is None or expected is None:
+        return row is expected
+    return all(row.get(name) == value for name, value in expected.items() if name not in exempt)
