@@ -12,6 +12,7 @@ from bcdesk.model.names import no_device, same_name
 from bcdesk.model.tables import Table
 from bcdesk.project import Project, Settings, document
 from bcdesk.project.mappings import MappingEdit, place_of, require_unchanged
+from bcdesk.project.timetable import with_nightly_verify
 from bcdesk.runs.connect import open_destination
 from bcdesk.runs.passwords import without_password
 
@@ -21,7 +22,8 @@ def create_project(place: Path, values: dict[str, Any]) -> Project:
     folder = Project.folder_of(place)
     Project.require_free(folder)
     settings = document.validate({"name": folder.name} | values, "The new project")
-    return Project.create(folder, without_password(_for_addressed_companies(settings), folder))
+    settings = with_nightly_verify(_for_addressed_companies(settings))
+    return Project.create(folder, without_password(settings, folder))
 
 
 def _for_addressed_companies(settings: Settings) -> Settings:

@@ -153,6 +153,16 @@ class ScheduleSettings(Section):
         return self.enabled and self.command in ("sync", "load")
 
     @property
+    def compares_values(self) -> bool:
+        return self.command == "verify" and not self.quick
+
+    @property
+    def is_default_verify(self) -> bool:
+        """bcdesk may have given it another name or time, and a user may have switched it off."""
+        free = {"name", "at", "enabled"}
+        return self.model_dump(exclude=free) == DEFAULT_VERIFY.model_dump(exclude=free)
+
+    @property
     def interval(self) -> int:
         """In minutes. Task Scheduler has no shorter one."""
         return 1 if self.seconds else minutes_in(self.every) or DAY
@@ -232,3 +242,8 @@ class ScheduleSettings(Section):
 
 def _minute(time_of_day: str) -> int:
     return int(time_of_day[:2]) * 60 + int(time_of_day[3:]) if time_of_day else 0
+
+
+DEFAULT_SYNC = ScheduleSettings(name="Sync", every="15m")
+DEFAULT_VERIFY = ScheduleSettings(name="Verify", command="verify", at="00:37", repair=True, time_limit="4h")
+"""It starts between two syncs, and before the hours that daylight-saving time skips in Europe and North America."""

@@ -23,7 +23,7 @@ from bcdesk.model.names import same_name
 from bcdesk.project.address import Address
 from bcdesk.project.agent import AgentSettings
 from bcdesk.project.operations import AfterSettings, AlertSettings, MonitorSettings, PurgeSettings
-from bcdesk.project.schedules import Length, Pause, ScheduleSettings
+from bcdesk.project.schedules import DEFAULT_SYNC, DEFAULT_VERIFY, Length, Pause, ScheduleSettings
 from bcdesk.project.section import Names, Number, Section, lower, refuse_control_characters
 
 FORMAT_VERSION = 1
@@ -322,6 +322,13 @@ class Settings(Section):
         return ZoneInfo(self.time_zone) if self.time_zone else None
 
     @property
+    def all_schedules(self) -> tuple[ScheduleSettings, ...]:
+        """A project that lists no schedule syncs everything every 15 minutes, and verifies it every night."""
+        return self.schedules or (DEFAULT_SYNC, DEFAULT_VERIFY)
+
+    @property
     def timetable(self) -> tuple[ScheduleSettings, ...]:
-        """A project that lists no schedule syncs everything every 15 minutes."""
-        return self.schedules or (ScheduleSettings(name="Sync", every="15m"),)
+        """The schedules that apply. Classic scripts cannot verify, so the default verify waits for the other style."""
+        if self.bundle.style == "classic":
+            return tuple(each for each in self.all_schedules if not each.is_default_verify) or self.all_schedules
+        return self.all_schedules

@@ -10,7 +10,7 @@ from bcdesk.model.hints import did_you_mean
 from bcdesk.model.names import same_name, slug
 from bcdesk.project import document
 from bcdesk.project.operations import AfterSettings
-from bcdesk.project.schedules import CHORES, DAY, ScheduleSettings, clock, local_now
+from bcdesk.project.schedules import CHORES, DAY, DEFAULT_SYNC, DEFAULT_VERIFY, ScheduleSettings, clock, local_now
 from bcdesk.project.settings import BundleSettings, Settings, SourceSettings, TableSettings
 
 _EXPIRY_WARNING_DAYS = 30
@@ -29,7 +29,12 @@ def find_schedule(settings: Settings, name: str) -> ScheduleSettings:
 
 
 def _called(settings: Settings, name: str) -> ScheduleSettings | None:
-    return next((each for each in settings.timetable if each.id in (name.strip().lower(), slug(name))), None)
+    return next((each for each in settings.all_schedules if each.id in (name.strip().lower(), slug(name))), None)
+
+
+def _free_name(settings: Settings, stem: str) -> str:
+    names = (f"{stem} {number}" if number > 1 else stem for number in count(1))
+    return next(each for each in names if not _called(settings, each))
 
 
 def with_entry(
@@ -37,29 +42,45 @@ def with_entry(
 ) -> tuple[tuple[ScheduleSettings, ...], ScheduleSettings]:
     """All the schedules, with a new one in the place of `old` or at the end, and that one.
 
-    The default schedule is written out, so that adding another does not end it. Neither it nor an added schedule that
-    states no time is left to start in the same minute as another.
+    The default schedules are written out, so that adding another does not end them. Neither they nor an added schedule
+    that states no time are left to start in the same minute as another.
     """
     new = document.validate_schedule(values)
-    if any(each.id == new.id for each in settings.timetable if each != old):
+    if any(each.id == new.id for each in settings.all_schedules if each != old):
         raise InputError(
             "schedule.invalid", f'There is already a schedule called "{new.name}".', "Choose another name."
         )
     if old:
-        return tuple(new if each == old else each for each in settings.timetable), new
-    new = _apart_from(settings.timetable, new)
-    others = settings.schedules or tuple(_apart_from([new], default) for default in settings.timetable)
-    return (*others, new), new
+        return tuple(new if each == old else each for each in settings.all_schedules), new
+    if not new.at:
+        new = _apart_from(settings.timetable, new)
+    if settings.schedules:
+        return (*settings.schedules, new), new
+    sync = _apart_from([new], DEFAULT_SYNC)
+    return (sync, _apart_from([new, sync], DEFAULT_VERIFY), new), new
+
+
+def with_nightly_verify(settings: Settings) -> Settings:
+    """For a new project that lists schedules. It keeps the nightly verify that it has, even one that is edited."""
+    for each in filter(lambda schedule: schedule.compares_values, settings.all_schedules):
+        if each.id == DEFAULT_VERIFY.id or (each.repair and not (each.tables or each.companies)):
+            return settings
+    return settings.model_copy(update={"schedules": (*settings.schedules, _new_verify(settings))})
+
+
+def _new_verify(settings: Settings) -> ScheduleSettings:
+    named = DEFAULT_VERIFY.model_copy(update={"name": _free_name(settings, DEFAULT_VERIFY.name)})
+    return _apart_from(settings.timetable, named)
 
 
 def _apart_from(others: Sequence[ScheduleSettings], schedule: ScheduleSettings) -> ScheduleSettings:
-    """If it states no time and would start together with another, moves it to where the others start least."""
-    if schedule.at or not _takes_turns(schedule):
+    """If it would start together with another, moves it by less than an hour to where the others start least."""
+    if not _takes_turns(schedule):
         return schedule
     taken = {start % DAY for each in others if _takes_turns(each) for start in each.starts}
 
-    def starting_at(minute: int) -> ScheduleSettings:
-        return schedule.model_copy(update={"at": clock(minute)})
+    def later_by(minutes: int) -> ScheduleSettings:
+        return schedule.model_copy(update={"at": clock(schedule.starts.start + minutes)})
 
     def room(candidate: ScheduleSettings) -> int:
         """The fewest minutes between one of its starts and one of the others', up to half an hour."""
@@ -69,7 +90,7 @@ def _apart_from(others: Sequence[ScheduleSettings], schedule: ScheduleSettings) 
 
     if room(schedule):
         return schedule
-    best = max(map(starting_at, range(min(schedule.interval, 60))), key=room)
+    best = max(map(later_by, range(min(schedule.interval, 60))), key=room)
     return best if room(best) else schedule
 
 
@@ -95,19 +116,17 @@ def with_status_check(settings: Settings) -> tuple[tuple[ScheduleSettings, ...],
     """As `with_entry`. A status schedule that is switched off is switched on, or else one is added."""
     if paused := next((each for each in settings.timetable if each.command == "status"), None):
         return with_entry(settings, paused, paused.model_dump() | {"enabled": True})
-    names = (f"Status {number}" if number > 1 else "Status" for number in count(1))
-    name = next(each for each in names if not _called(settings, each))
-    return with_entry(settings, None, {"name": name, "command": "status", "every": "15m"})
+    return with_entry(settings, None, {"name": _free_name(settings, "Status"), "command": "status", "every": "15m"})
 
 
 def without_schedule(settings: Settings, name: str) -> Settings:
     old = find_schedule(settings, name)
-    if len(settings.timetable) == 1:
+    if settings.timetable == (old,):
         raise InputError("schedule.last", f'"{old.name}" is the only schedule.', "Add another first, or switch it off.")
     if old.id in map(slug, settings.after.schedules):
         what = f'The work after a run waits for "{old.name}".'
         raise InputError("after.schedule", what, "Take it out of the schedules of [after] first.")
-    return settings.model_copy(update={"schedules": tuple(each for each in settings.timetable if each != old)})
+    return settings.model_copy(update={"schedules": tuple(each for each in settings.all_schedules if each != old)})
 
 
 def is_table(entry: TableSettings, name: str) -> bool:
@@ -173,20 +192,42 @@ def mistakes(settings: Settings) -> Iterator[Problem]:
 
 
 def gaps(settings: Settings) -> Iterator[Problem]:
-    """Tables that would go stale while every run succeeds."""
-    copying = [each for each in settings.timetable if each.copies]
+    """Tables that would go stale, or keep a wrong value, while every run succeeds."""
+    yield from filter(None, [unwatched(settings)])
+    if stale := _left_out(settings, [each for each in settings.timetable if each.copies]):
+        yield Problem(
+            "schedule.gap",
+            f"No schedule keeps these up to date: {stale}.",
+            "Add them to one, or add a schedule that syncs all tables.",
+        )
+    verifying = [each for each in settings.timetable if each.enabled and each.compares_values]
+    if settings.bundle.style != "classic" and (unverified := _left_out(settings, verifying)):
+        yield Problem(
+            "schedule.no_verify",
+            f"No schedule verifies the values of these, so one that is edited in SQL stays wrong: {unverified}.",
+            _how_to_verify(settings),
+        )
+
+
+def _left_out(settings: Settings, schedules: Sequence[ScheduleSettings]) -> str:
+    """The tables that none of the schedules covers, in words."""
     left = []
     for entry in settings.tables:
         name, companies = entry.title, entry.companies or settings.source.companies or [""]
-        missed = [company for company in companies if not any(covers(each, entry, company) for each in copying)]
+        missed = [company for company in companies if not any(covers(each, entry, company) for each in schedules)]
         left += [name] if len(missed) == len(companies) else [f"{name} in {company}" for company in missed]
-    yield from filter(None, [unwatched(settings)])
-    if left:
-        yield Problem(
-            "schedule.gap",
-            f"No schedule keeps these up to date: {', '.join(left[:10])}{' and more' * (len(left) > 10)}.",
-            "Add them to one, or add a schedule that syncs all tables.",
-        )
+    return ", ".join(left[:10]) + (" and more" if len(left) > 10 else "")
+
+
+def _how_to_verify(settings: Settings) -> str:
+    for each in settings.timetable:
+        if each.compares_values and not (each.tables or each.companies):
+            return f'Switch "{each.name}" on: `bcdesk schedule set {each.id} --enabled`.'
+    new = _new_verify(settings)
+    name = f'"{new.name}"' if " " in new.name else new.name
+    return (
+        f"Add one: `bcdesk schedule set {name} --command verify --repair --at {new.at} --time-limit {new.time_limit}`."
+    )
 
 
 def unwatched(settings: Settings) -> Problem | None:

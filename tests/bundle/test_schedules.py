@@ -1,6 +1,7 @@
 """Schedules: reading them, their next runs, and the runs that they start."""
 
 import json
+import shlex
 import sqlite3
 from contextlib import closing
 from datetime import datetime, timedelta
@@ -9,6 +10,7 @@ import pytest
 
 from bcdesk.model.errors import InputError
 from bcdesk.model.names import slug
+from bcdesk.ops.setup import create_project
 from bcdesk.project import Project, document, timetable
 from bcdesk.project.schedules import local_now
 from bcdesk.runs import scheduled
@@ -128,8 +130,9 @@ def test_schedules_are_edited_by_command_and_comments_stay(do, project):
 @pytest.mark.parametrize(
     ("added", "times"),
     [
-        ([("Night", "--command", "verify", "--at", "02:00"), ("Hourly", "--every", "1h")], ["00:07", "02:00", "00:14"]),
-        ([("Hourly", "--every", "1h"), ("Twice an hour", "--every", "30m")], ["", "00:07", "00:22"]),
+        ([("Night", "--at", "02:00"), ("Hourly", "--every", "1h")], ["00:07", "00:44", "02:00", "00:14"]),
+        ([("Hourly", "--every", "1h"), ("Twice an hour", "--every", "30m")], ["", "00:37", "00:07", "00:22"]),
+        ([("Night", "--at", "00:37"), ("Day", "--at", "12:01")], ["", "00:52", "00:37", "12:01"]),
     ],
 )
 def test_schedules_that_state_no_time_do_not_start_together(do, project, added, times):
@@ -138,8 +141,71 @@ def test_schedules_that_state_no_time_do_not_start_together(do, project, added, 
 
     schedules = Project.open(project.folder).settings.timetable
     starts = [start % (24 * 60) for each in schedules for start in each.starts]
-    assert (len(schedules), len(set(starts))) == (3, len(starts))
+    assert (len(schedules), len(set(starts))) == (4, len(starts))
     assert [each.at for each in schedules] == times
+
+
+def of_verifying(result):
+    return [each for each in result["warnings"] if each.startswith("No schedule verifies")]
+
+
+def test_by_default_a_project_syncs_and_verifies_in_different_minutes(do, project):
+    sync, verify = project.settings.timetable
+
+    assert (sync.what, sync.when) == ("Sync all tables", "Every 15 minutes")
+    assert (verify.what, verify.when, verify.limit) == ("Verify and repair all tables", "Every day at 00:37", 240)
+    assert not set(sync.starts) & set(verify.starts)
+    assert of_verifying(do("bundle")) == []
+    assert "verify --schedule=verify" in project.path("RunBCCL.cmd").read_text()
+    assert "<ExecutionTimeLimit>PT4H<" in project.path("tasks/verify.xml").read_text("utf-16")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        ("set", "Verify", "--disabled"),
+        ("set", "Verify", "--quick"),
+        ("set", "Verify", "--table", 17),
+        ("remove", "Verify"),
+    ],
+)
+def test_values_that_no_schedule_verifies_are_warned_of_with_a_command_that_mends_it(do, change):
+    do("schedule", *change)
+
+    (warning,) = of_verifying(do("bundle"))
+    assert "Customer" in warning
+    assert "schedule.no_verify" in [each["code"] for each in do("check")["checks"]]
+    assert do(*shlex.split(warning.split("`")[1])[1:])["warnings"] == []
+
+
+@pytest.mark.parametrize("lists_schedules", [False, True])
+def test_the_nightly_verify_rests_while_the_style_is_classic(do, project, lists_schedules):
+    if lists_schedules:
+        do("schedule", "set", "Night", "--at", "02:00")
+    do("bundle")
+
+    assert of_verifying(do("bundle", "--style", "classic")) == []
+    listed = do("schedule", "set", "Noon", "--at", "12:01")["schedules"]
+
+    assert "verify" not in [each["command"] for each in listed]
+    assert not project.path("tasks/verify.xml").exists()
+    assert of_verifying(do("bundle", "--style", "bcdesk")) == []
+    assert project.path("tasks/verify.xml").exists()
+
+
+@pytest.mark.parametrize(
+    ("listed", "verifies"),
+    [
+        ([], [("Verify", "00:37")]),
+        ([{"name": "Hourly", "every": "1h", "at": "00:37"}], [("Verify", "01:07")]),
+        ([{"name": "Verify", "command": "verify", "at": "03:00", "quick": True}], [("Verify 2", "00:37")]),
+        ([{"name": "Proof", "command": "verify", "at": "03:00", "repair": True}], [("Proof", "03:00")]),
+    ],
+)
+def test_a_new_project_has_one_nightly_verify_with_repair(project, tmp_path, listed, verifies):
+    made = create_project(tmp_path / "new", project.settings.model_dump() | {"schedules": listed})
+
+    assert [(each.name, each.at) for each in Project.open(made.folder).settings.timetable if each.repair] == verifies
 
 
 def test_adding_a_schedule_moves_none_that_the_project_lists(do, configure):
@@ -158,7 +224,8 @@ def test_a_scheduled_run_takes_its_tables_from_the_project(do, configure):
     assert do("verify", "--schedule", "Proof")["tables"][0]["verdict"]["quick"]
     assert do("sync", "--schedule", "gone", expect=2)["problem"]["code"] == "schedule.unknown"
     assert do("load", "--schedule", "proof", expect=2)["problem"]["code"] == "schedule.invalid"
-    assert [each["status"] for each in do("check")["checks"] if each["name"] == "Schedules"] == ["warning"]
+    warnings = [(each["status"], each["code"]) for each in do("check")["checks"] if each["name"] == "Schedules"]
+    assert warnings == [("warning", "schedule.gap"), ("warning", "schedule.no_verify")]
 
 
 def test_a_run_that_reaches_its_time_limit_fails_and_the_next_goes_on(bc, do, configure, monkeypatch):

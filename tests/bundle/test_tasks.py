@@ -32,7 +32,7 @@ def test_installing_is_not_done_until_the_account_has_signed_in(tasks, configure
 
     installed = tasks("install", expect=1)
 
-    assert [task["id"] for task in installed["tasks"]] == list(task_scheduler.tasks) == ["first-load", "sync"]
+    assert [task["id"] for task in installed["tasks"]] == list(task_scheduler.tasks) == ["first-load", "sync", "verify"]
     assert "the account svc holds no secret" in installed["checks"][0]["detail"]
     assert task_scheduler.tasks["sync"]["Actions"][0]["WorkingDirectory"] == str(project.folder)
     assert f"{project.logs} /grant CONTOSO\\svc:(OI)(CI)M" in (task_scheduler.store / "icacls.txt").read_text()
@@ -52,10 +52,10 @@ def test_tasks_are_run_paused_replaced_and_removed(tasks, configure, task_schedu
     assert task_scheduler.tasks["sync"]["GivenUser"] == ""
 
     task_scheduler.runs_end_with(1)
-    first, sync = tasks("run", "Sync")["tasks"]
+    first, sync, _ = tasks("run", "Sync")["tasks"]
     assert (first["outcome"], first["last_run"]) == ("Has not run yet", "")
     assert (sync["outcome"], sync["last_run"]) == ("Something failed or was held back", "2030-01-02T03:15:00")
-    assert [task["state"] for task in tasks("disable")["tasks"]] == ["ready", "disabled"]
+    assert [task["state"] for task in tasks("disable")["tasks"]] == ["ready", "disabled", "disabled"]
 
     task_scheduler.runs_end_with(0x80070569)
     tasks("install", expect=1)
@@ -108,7 +108,7 @@ def test_the_shipped_script_follows_a_moved_project_and_spares_anothers_tasks(bu
     assert action == {"Arguments": f'/d /s /c ""{copy}\\RunBCCL.cmd" sync"', "WorkingDirectory": str(copy)}
     assert f"belongs to the project in {copy}" in script(folder, "register").stderr
     script(folder, "remove")
-    assert len(task_scheduler.tasks) == 2
+    assert len(task_scheduler.tasks) == 3
     script(copy, "remove")
     assert task_scheduler.tasks == {}
 

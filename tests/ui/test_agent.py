@@ -66,7 +66,7 @@ def allow(bc, table, access):
 
 
 def test_a_schedule_of_seconds_is_made_and_an_agent_started_and_stopped(start, ledger, query):
-    user = start(ledger, "Schedule")
+    user = start(changed(ledger, schedules=(ScheduleSettings(name="Sync", every="15m"),)), "Schedule")
     user.click("Edit…")
     user.fill("Name", "<b>Live</b>")
     user.fill("Every", "1s")

@@ -85,4 +85,4 @@ def test_the_rehearsal(start, bare_bc, tmp_path, shared_keyring):
     user.click("Overview")
     user.see("current")
     schedules = Project.open(tmp_path / "Contoso").settings.schedules
-    assert [each.command for each in schedules] == ["sync", "verify", "status"]
+    assert [each.command for each in schedules] == ["sync", "verify", "verify", "status"]

@@ -121,7 +121,7 @@ def test_addresses_go_only_to_the_keyring_and_each_channel_has_its_result(start,
     assert "Slack: sent.\nTeams: The teams address answered HTTP 404." in user.text
     assert "`bcdesk" not in user.text
     assert "a test" in json.loads(dict(hooks.calls)["/planted"])["text"]
-    assert [each.command for each in saved(ledger).schedules] == ["sync", "status"]
+    assert [each.command for each in saved(ledger).schedules] == ["sync", "verify", "status"]
     user.until(lambda: user.entry("Slack address").placeholderText().startswith("Stored"))
     assert not user.entry("Slack address").text()
     assert not [path for path in ledger.folder.rglob("*") if path.is_file() and b"planted" in path.read_bytes()]

@@ -30,7 +30,7 @@ def test_a_schedule_is_added_previewed_and_written(start, project):
     user.row("Files", "Up to date")
 
     assert project.path("RunBCCL.cmd").read_text() == user.page.files.preview.toPlainText()
-    assert [each.name for each in Project.open(project.folder).settings.schedules] == ["Sync", "<b>Night</b>"]
+    assert [each.name for each in Project.open(project.folder).settings.schedules] == ["Sync", "Verify", "<b>Night</b>"]
 
 
 def test_an_edited_script_is_asked_about_before_a_zip_is_made(start, project, tmp_path):
@@ -67,4 +67,5 @@ def test_tasks_are_installed_tested_paused_and_handed_the_first_load(start, ledg
     user.click("Load")
     user.row("Tasks", "Done")
 
-    assert {name: task["Starts"] for name, task in task_scheduler.tasks.items()} == {"first-load": 1, "sync": 0}
+    starts = {name: task["Starts"] for name, task in task_scheduler.tasks.items()}
+    assert starts == {"first-load": 1, "sync": 0, "verify": 0}

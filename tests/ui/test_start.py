@@ -34,7 +34,7 @@ def test_a_template_gives_its_tables_mappings_and_schedules_but_not_its_customer
     (table,) = made.settings.tables
     assert (made.name, table.companies, made.settings.source.companies) == ("Fabrikam", (), ())
     assert made.mapping(table.mapping).entries[0].mapped_name == "Id"
-    assert [each.name for each in made.settings.schedules] == ["Sync", "Night"]
+    assert [each.name for each in made.settings.schedules] == ["Sync", "Verify", "Night"]
 
 
 def test_scripts_are_imported_with_what_they_leave_out_and_a_report(start, bc, tmp_path, vault):

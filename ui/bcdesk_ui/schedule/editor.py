@@ -38,7 +38,7 @@ class ScheduleEditor(QDialog):
     def __init__(self, parent: QWidget, settings: Settings, old: ScheduleSettings | None) -> None:
         super().__init__(parent.window())
         self.setWindowTitle("Schedule")
-        self.schedules = settings.timetable
+        self.schedules = settings.all_schedules
         """All of the project's, as the dialog would leave them."""
         self.after = settings.after
         self._settings, self._old = settings, old

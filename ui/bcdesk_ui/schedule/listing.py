@@ -80,7 +80,7 @@ class Schedules(QWidget):
             if await answer(editor):
                 self._workspace.edit(schedules=editor.schedules, after=editor.after)
                 if not old:
-                    self.grid.selectRow(len(editor.schedules) - 1)
+                    self.grid.selectRow(len(self._workspace.as_edited().settings.timetable) - 1)
 
         self._lane.start(flow())
 
