@@ -15,6 +15,7 @@ from bcdesk.destinations import session
 from tests.al.server import AlServer
 from tests.support.databases import database, postgres, sql_server  # noqa: F401
 from tests.support.installing import bare_bc, release  # noqa: F401
+from tests.support.release import last_release  # noqa: F401
 from tests.support.site import site  # noqa: F401
 from tests.support.task_scheduler import task_scheduler  # noqa: F401
 from tests.support.tsql import tsql  # noqa: F401

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import ClassVar
 
 from bcdesk.agent.service import installed
+from bcdesk.health.agent import in_a_sentence, moment, silence
 from bcdesk.journal.agent import AgentFiles, AgentState, ScheduleState
 from bcdesk.journal.wording import STATUS_WORDS
 from bcdesk.model.errors import Problem
 from bcdesk.project import Project
-from bcdesk.runs.watching.agent import in_a_sentence, moment, silence
 
 
 @dataclass(frozen=True)

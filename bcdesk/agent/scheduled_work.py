@@ -12,11 +12,9 @@ from bcdesk.model.errors import Problem
 from bcdesk.ops import purge, support
 from bcdesk.ops.log_check import check_logs
 from bcdesk.project import Project, ScheduleSettings
-from bcdesk.runs.after import has_run
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
 from bcdesk.runs.watching import aftermath
-from bcdesk.runs.watching.status import check_status
 
 NOTED_EVERY_SECONDS = 300.0
 _NOTABLE_ROWS = 1000
@@ -33,15 +31,15 @@ class ScheduledWork:
     def __init__(self, log: Log) -> None:
         self._log = log
         self._noted: tuple[object, float] = (None, 0)
-        self._spares: dict[RunFiles, bool] = {}
-        """The journals that go when a later one says as much, and whether each ran [after]."""
+        self._spare: RunFiles | None = None
+        """The journal that goes when a later one says as much."""
 
     def do(self, project: Project, schedule: ScheduleSettings, stop: threading.Event) -> Ending:
         if schedule.command not in ("load", "sync", "verify"):
             return self._chore(project, schedule, Control(stop=stop))
         # A cycle leaves a busy table to the next without any wait.
         patience = 0 if schedule.seconds else None
-        request, lines = RunRequest(schedule.command, schedule=schedule.id, patience=patience), set[bool]()
+        request = RunRequest(schedule.command, schedule=schedule.id, patience=patience)
         is_notable = True
 
         def should_report(state: RunState) -> bool:
@@ -51,21 +49,11 @@ class ScheduledWork:
                 self._log("warning" if state.problems else "info", in_a_line(schedule.name, state))
             return is_notable
 
-        state = run(
-            project,
-            request,
-            listener=lambda event: lines.add(has_run(event)),
-            stop=stop,
-            warn=self._log.warn,
-            should_report=should_report,
-        )
-        ran_after = any(lines)
-        for files in [files for files, proves_after in self._spares.items() if ran_after or not proves_after]:
-            del self._spares[files]
+        state = run(project, request, stop=stop, warn=self._log.warn, should_report=should_report)
+        if self._spare:
             with suppress(OSError):
-                files.journal.unlink()
-        if not is_notable:
-            self._spares[RunFiles(project.logs, state.run)] = ran_after
+                self._spare.journal.unlink()
+        self._spare = None if is_notable else RunFiles(project.logs, state.run)
         return Ending(state.status, tuple(state.problems))
 
     def _is_notable(self, state: RunState) -> bool:
@@ -83,8 +71,7 @@ class ScheduledWork:
         problems: list[Problem] = []
         match schedule.command:
             case "status":
-                health = check_status(project, control=control)
-                aftermath.spread(project, health)
+                health = aftermath.watch(project, control=control)
                 said = f"Needs attention: {', '.join(each.code for each in health.concerns)}."
                 said = "Healthy." if health.is_healthy else said
             case "logcheck":

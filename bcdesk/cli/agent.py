@@ -84,9 +84,9 @@ def status(context: click.Context, folder: Path, as_json: bool) -> None:
 def start(folder: Path, as_json: bool) -> None:
     """Start the agent's service, or if there is none, an agent in the background that lasts until you log off."""
     from bcdesk.agent import service
+    from bcdesk.health.agent import in_a_sentence
     from bcdesk.model.control import Control
     from bcdesk.project import Project
-    from bcdesk.runs.watching.agent import in_a_sentence
 
     state = service.start(Project.open(folder), Control())
     if as_json:

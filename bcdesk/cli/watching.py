@@ -2,11 +2,15 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from bcdesk.cli.common import chore_option, json_option, plain, print_json, print_table, print_warnings, project_option
 from bcdesk.model.errors import ExitCode
+
+if TYPE_CHECKING:
+    from bcdesk.health.concerns import Concern, TableHealth
 
 _notify_option = click.option("--notify", is_flag=True, help="Also send alerts, as a schedule does.")
 
@@ -20,35 +24,38 @@ _notify_option = click.option("--notify", is_flag=True, help="Also send alerts, 
 @click.pass_context
 def status(context: click.Context, offline: bool, notify: bool, schedule: str, folder: Path, as_json: bool) -> None:
     """Show how fresh each table is, and whatever needs attention. Exits with 3 if anything does."""
-    from bcdesk.journal.wording import age
     from bcdesk.project import Project
-    from bcdesk.runs.watching import aftermath, alerts
+    from bcdesk.runs.watching import aftermath
     from bcdesk.runs.watching.status import check_status
 
-    project = aftermath.open_watched(folder) if notify or schedule else Project.open(folder)
-    health = check_status(project, ask_bc=not offline)
     if notify or schedule:
-        aftermath.spread(project, health)
-        others = [concern for concern in health.concerns if concern.code != "alert.failed"]
-        health.concerns = [*others, *alerts.failed_deliveries(project)]
-    if as_json:
-        concerns = [{"code": each.code, "what": each.what, "next_step": each.next_step} for each in health.concerns]
-        print_json({"healthy": health.is_healthy, "at": health.at, "tables": health.tables, "concerns": concerns})
+        health = aftermath.watch(aftermath.open_watched(folder), ask_bc=not offline)
     else:
-        cells = (
-            [
-                t.output,
-                t.company,
-                t.state,
-                "" if t.age_seconds is None else age(t.age_seconds),
-                *map(_number, (t.rows, t.waiting)),
-            ]
-            for t in health.tables
-        )
-        print_table(["Table", "Company", "State", "Current as of", "Rows", "Waiting"], cells)
-        lines = [f"- {each.what} {each.next_step}".strip() for each in health.concerns]
-        click.echo(plain("\n".join(["\nNeeds attention:", *lines]) if lines else "\nHealthy."))
+        health = check_status(Project.open(folder), ask_bc=not offline)
+    if as_json:
+        found = {"healthy": health.is_healthy, "at": health.at, "tables": health.tables}
+        print_json(found | {"concerns": _as_json(health.concerns), "notices": _as_json(health.notices)})
+    else:
+        headings = ["Table", "Company", "State", "Current as of", "Values verified", "Rows", "Waiting"]
+        print_table(headings, (_cells(each, health.at) for each in health.tables))
+        for heading, concerns in (("Repaired:", health.notices), ("Needs attention:", health.concerns)):
+            if concerns:
+                lines = (f"- {each.what} {each.next_step}".strip() for each in concerns)
+                click.echo(plain("\n".join([f"\n{heading}", *lines])))
+        if health.is_healthy:
+            click.echo("\nHealthy.")
     context.exit(ExitCode.DONE if health.is_healthy else ExitCode.DIFFERENT)
+
+
+def _as_json(concerns: "list[Concern]") -> list[dict[str, str]]:
+    return [{"code": each.code, "what": each.what, "next_step": each.next_step} for each in concerns]
+
+
+def _cells(table: "TableHealth", now: datetime) -> list[str]:
+    from bcdesk.journal.wording import age
+
+    ages = (age((now - then).total_seconds()) if then else "" for then in (table.as_of, table.values_verified))
+    return [table.output, table.company, table.state, *ages, _number(table.rows), _number(table.waiting)]
 
 
 def _number(number: int | None) -> str:

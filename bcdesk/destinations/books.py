@@ -1,6 +1,7 @@
 """bcdesk's own tables in a destination, whose format has a version."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -25,7 +26,20 @@ class Book:
     def __init__(self, schema: str, name: str, key: dict[str, Storage], rest: dict[str, Storage]) -> None:
         slots = [Slot(column, storage, nullable=False) for column, storage in key.items()]
         slots += [Slot(column, storage) for column, storage in rest.items()]
-        self.shape = Shape(schema, f"bcdesk_{name}", tuple(slots), tuple(key))
+        self.whole_shape = self.shape = Shape(schema, f"bcdesk_{name}", tuple(slots), tuple(key))
+
+    def fit_to(self, existing: Shape) -> None:
+        """From now on, uses only the columns that the table has. An earlier bcdesk may have made it with fewer."""
+        self.shape = replace(
+            self.shape, slots=tuple(each for each in self.whole_shape.slots if existing.find(each.name))
+        )
+
+    @property
+    def missing_slots(self) -> list[Slot]:
+        return [each for each in self.whole_shape.slots if not self.shape.find(each.name)]
+
+    def add_missing(self, dialect: Dialect) -> list[str]:
+        return [statement for slot in self.missing_slots for statement in dialect.add_column(self.shape, slot)]
 
     def rows(self, session: Session, **where: Any) -> list[dict[str, Any]]:
         found = session.query(sa.select(session.table(self.shape)).where(*self._conditions(session, where)))
@@ -74,16 +88,28 @@ class Books:
             {"table_key": _NAME, "company_id": _WORD},
             {"output_key": _NAME, "table_name": _NAME, "company": COMPANY, "row_count": _NUMBER}
             | {"last_run_at": MOMENT, "last_result": _WORD, "last_error": _TEXT}
-            | {"last_verified_at": MOMENT, "verify_result": _TEXT},
+            | {"last_verified_at": MOMENT, "verify_result": _TEXT}
+            | {"evidence": _TEXT, "judged_state": _WORD, "behind_after": MOMENT, "values_verified_at": MOMENT}
+            | {"row_filter": _TEXT, "fields_left_out": _TEXT},
         )
 
     def status_view(self, dialect: Dialect) -> list[str]:
-        """A table with no bookmark is pending: it waits for a load, and its columns may be incomplete."""
+        """Shows the judgement that was stored last, except that the clock can since have made a table fall behind.
+
+        A table with no bookmark is pending: it waits for a load, and its columns may be incomplete.
+        """
         query = f"""SELECT {dialect.as_ordinary_text("r.table_name")} AS table_name,
 \t{dialect.as_ordinary_text("r.company")} AS company, b.as_of AS current_as_of,
 \tCASE WHEN r.last_result IN ('failed', 'held') THEN {dialect.as_ordinary_text("r.last_result")}
-\t\tWHEN b.as_of IS NULL THEN 'pending' ELSE 'ok' END AS state,
-\tr.row_count, r.last_run_at, r.last_error, r.last_verified_at, r.verify_result
+\t\tWHEN r.judged_state = 'failed' THEN 'failed'
+\t\tWHEN r.judged_state = 'different' THEN 'different'
+\t\tWHEN b.as_of IS NULL THEN 'pending'
+\t\tWHEN r.judged_state = 'behind' OR r.behind_after < {dialect.utc_now} THEN 'behind'
+\t\tWHEN r.judged_state = 'changed' THEN 'pending'
+\t\tWHEN r.judged_state = 'unproved' THEN 'unproved'
+\t\tELSE 'ok' END AS state,
+\tr.row_count, r.last_run_at, r.last_error, r.last_verified_at, r.verify_result,
+\tr.values_verified_at, r.row_filter, r.fields_left_out
 FROM {dialect.name_of(self.results.shape)} r
 LEFT JOIN {dialect.name_of(self.bookmarks.shape)} b
 \tON b.table_key = r.table_key AND b.company_id = r.company_id AND b.kind = 'live'"""
@@ -91,7 +117,7 @@ LEFT JOIN {dialect.name_of(self.bookmarks.shape)} b
 
     @property
     def shapes(self) -> Sequence[Shape]:
-        return [book.shape for book in vars(self).values() if isinstance(book, Book)]
+        return [book.whole_shape for book in vars(self).values() if isinstance(book, Book)]
 
     def setting(self, session: Session, name: str) -> str | None:
         row = self.settings.get(session, name=name)

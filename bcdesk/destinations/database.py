@@ -20,11 +20,13 @@ from bcdesk.destinations.table import SqlTable
 from bcdesk.destinations.target import place
 from bcdesk.model.destination import ALL_COMPANIES, Bookmark, CompanyRecord
 from bcdesk.model.errors import BcdeskError
+from bcdesk.model.facts import AWAITS_UPGRADE
 from bcdesk.model.layout import Layout
 from bcdesk.model.tables import Table
 
 _STATUS_VIEW = "status_view"
 """The setting that holds a digest of the definition with which bcdesk_status was last made."""
+_UPGRADE_REFUSED = "upgrade_refused"
 
 
 class SqlDestination:
@@ -52,7 +54,7 @@ class SqlDestination:
                     f"The database's bcdesk_ tables have format {version}, and this bcdesk reads {FORMAT_VERSION}.",
                     "Upgrade bcdesk.",
                 )
-            return version is not None and not self._missing()
+            return not self._missing() and version is not None
 
         self._is_set_up = self._is_set_up or self.session.read(work)
         return self._is_set_up
@@ -64,7 +66,7 @@ class SqlDestination:
             missing = self._missing()
             self.session.ddl(lambda dialect: [statement for shape in missing for statement in dialect.create(shape)])
             if missing:
-                self._replace_status_view()
+                self._upgrade()
             for name, value in (("format", str(FORMAT_VERSION)), ("id", str(uuid.uuid4()))):
                 if self.books.setting(self.session, name) is None:
                     self.books.settings.put(self.session, name=name, value=value)
@@ -78,20 +80,35 @@ class SqlDestination:
                 )
             with self.exclusively():
                 self.session.write(work)
-        self._update_status_view()
+        self._upgrade_if_allowed()
 
-    def _update_status_view(self) -> None:
-        """An account that may not change the view leaves it to `bcdesk ddl`, whose script always holds it."""
-        if self.setting(_STATUS_VIEW) == self._status_view_digest():
+    def _may_upgrade(self) -> bool:
+        session, shapes = self.session, (self.books.results.shape, self.books.status)
+        return session.read(lambda: all(session.link.may_change(self.books.schema, shape) for shape in shapes))
+
+    def _upgrade_if_allowed(self) -> None:
+        """An account that may not change the table or the view leaves that to the script of `bcdesk ddl`."""
+        if not self.books.results.missing_slots and self.setting(_STATUS_VIEW) == self._status_view_digest():
             return
-        if self.session.read(lambda: self.session.link.may_change(self.books.schema, self.books.status)):
+        if self._may_upgrade():
             with self.exclusively():
-                self.session.write(self._replace_status_view)
+                self.session.write(self._upgrade)
+        elif self.books.results.missing_slots:
+            self.update_setting(_UPGRADE_REFUSED, "yes")
+            self.session.control.warn(str(AWAITS_UPGRADE))
+
+    def awaits_upgrade(self) -> bool:
+        """Whether a run has tried in vain to add the missing columns. Whoever asks may have other rights than it."""
+        return bool(self.books.results.missing_slots and self.setting(_UPGRADE_REFUSED))
 
     def _status_view_digest(self) -> str:
         return digest("\n".join(self.books.status_view(self.session.dialect)))
 
-    def _replace_status_view(self) -> None:
+    def _upgrade(self) -> None:
+        """Within a transaction. The new columns may be empty, so no row changes."""
+        self._missing()  # Another run may have added them meanwhile.
+        self.session.ddl(self.books.results.add_missing)
+        self.books.results.fit_to(self.books.results.whole_shape)
         self.session.ddl(self.books.status_view)
         self.books.settings.put(self.session, name=_STATUS_VIEW, value=self._status_view_digest())
 
@@ -234,7 +251,11 @@ class SqlDestination:
         return SqlReplica(self._tables[layout, where], company)
 
     def _missing(self) -> list[Shape]:
-        return [shape for shape in self.books.shapes if not self.session.link.inspect(shape.schema, shape.name)]
+        """bcdesk's own tables that are not there. It also notes which columns bcdesk_results has."""
+        found = {shape: self.session.link.inspect(shape.schema, shape.name) for shape in self.books.shapes}
+        results = self.books.results
+        results.fit_to(found[results.whole_shape] or results.whole_shape)
+        return [shape for shape, existing in found.items() if not existing]
 
 
 def _names_setting(company_id: str) -> str:

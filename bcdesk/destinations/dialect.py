@@ -27,6 +27,8 @@ class Dialect(ABC):
     """Whether a column takes values of other types than its own."""
     has_sha256 = True
     max_columns: int
+    utc_now: str
+    """An expression for the present time, as a column of moments holds it."""
     separator = ";\n"
     """Ends a statement in a script."""
     compiler: sa.Dialect

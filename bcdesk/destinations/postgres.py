@@ -32,6 +32,7 @@ _INDEX_BYTES = 2600
 
 class PostgresDialect(Dialect):
     title = "PostgreSQL"
+    utc_now = "(now() AT TIME ZONE 'UTC')"
     default_schema = "public"
     folds_case = True
     max_columns = 1600

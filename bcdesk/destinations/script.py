@@ -29,6 +29,9 @@ def statements_for(
         if not (destination.has_schema(name) if destination else name == dialect.default_schema):
             statements += dialect.create_schema(name)
     statements += [statement for shape in books.shapes if not inspect(shape) for statement in dialect.create(shape)]
+    if found_results := inspect(books.results.shape):
+        books.results.fit_to(found_results)
+        statements += books.results.add_missing(dialect)
     statements += books.status_view(dialect)
     shapes = list(books.shapes)
     for (layout, _), where in zip(tables, places, strict=True):

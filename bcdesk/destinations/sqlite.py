@@ -35,6 +35,7 @@ _FILE_ERRORS = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_R
 
 class SqliteDialect(Dialect):
     title = "SQLite"
+    utc_now = "strftime('%Y-%m-%d %H:%M:%f', 'now')"
     has_schemas = False
     loose_types = True
     has_sha256 = False

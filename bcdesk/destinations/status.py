@@ -1,95 +1,141 @@
-"""The rows behind the view bcdesk_status, which tells report builders how fresh each table is."""
+"""Reading and writing the facts about each table, in bcdesk_results. The view bcdesk_status shows them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from typing import Any
+
+import msgspec
+import sqlalchemy as sa
 
 from bcdesk.destinations.books import table_key
 from bcdesk.destinations.database import SqlDestination
-from bcdesk.destinations.owners import read_owner
-from bcdesk.model.destination import ALL_COMPANIES, CompanyRecord, Owner
-from bcdesk.model.events import UnitFinished
-from bcdesk.model.values import now_text
+from bcdesk.destinations.owners import read_owner, read_owners
+from bcdesk.model.destination import ALL_COMPANIES
+from bcdesk.model.facts import Evidence, Finding, TableFacts, TableJudgement
+from bcdesk.model.values import moment_text
+from bcdesk.model.verdict import NOT_LOADED
+
+Key = tuple[str, str]
+Update = Callable[[TableFacts], tuple[TableFacts, TableJudgement] | None]
+"""Gives the new facts with their judgement, or None to leave the row as it is."""
 
 
-def record_result(
-    destination: SqlDestination,
-    output: str,
-    company: CompanyRecord | None,
-    result: UnitFinished,
-    command: str,
-    only: Sequence[str] = (),
-    *,
-    may_write: Callable[[Owner, str], bool],
-) -> None:
-    """With no company, the result is that of all the table's, or of those whose ids are in `only`.
+def stored_facts(destination: SqlDestination) -> list[TableFacts]:
+    session, books = destination.session, destination.books
 
-    A row tells how its owner's runs went. So a problem is noted in a row that has an owner only if `may_write` is true
-    for that owner and the row's company id.
+    def work() -> list[TableFacts]:
+        results = books.results.rows(session)
+        numbers = {row["table_key"]: row["table_no"] for row in books.tables.rows(session)}
+        times = {_key_of(row): row["as_of"] for row in books.bookmarks.rows(session, kind="live")}
+        owners = read_owners(session, books, map(_key_of, results))
+        return [
+            replace(_facts(row, times.get(_key_of(row)), numbers.get(row["table_key"])), owner=owners[_key_of(row)])
+            for row in results
+        ]
 
-    A failure to note it never hides the result itself.
-    """
+    return session.read(work)
+
+
+def dropped_tables(destination: SqlDestination, stored: Collection[TableFacts]) -> set[str]:
+    """The keys of those that bcdesk once made, and that are no longer there."""
+    session = destination.session
+    made = {row["table_key"] for row in session.read(lambda: destination.books.tables.rows(session))}
+    companies = {each.id: each for each in (ALL_COMPANIES, *destination.companies())}
+    places = {
+        each.key[0]: destination.place(each.output, companies[each.key[1]])
+        for each in stored
+        if each.key[0] in made and each.key[1] in companies
+    }
+    return {key for key, place in places.items() if key == table_key(place) and not destination.inspect(place)}
+
+
+def update_facts(destination: SqlDestination, key: Key, output: str, company: str, update: Update) -> None:
+    """Within a transaction. `company` is the stored name."""
+    session, books = destination.session, destination.books
+    where = {"table_key": key[0], "company_id": key[1]}
+    row = (books.results.get(session, **where) or where) | {"table_name": output, "company": company}
+    bookmark = books.bookmarks.get(session, **where, kind="live")
+    facts = _facts(row, bookmark["as_of"] if bookmark else None)
+    if updated := update(replace(facts, owner=read_owner(session, books, *key))):
+        books.results.put(session, **where, **_columns(*updated))
+
+
+def store_judgements(destination: SqlDestination, judgements: Mapping[Key, TableJudgement]) -> None:
+    """For what changes without a run. It leaves the facts alone, since a run may be writing them."""
     session, book = destination.session, destination.books.results
-    is_verify = command == "verify"
-    if result.status in ("busy", "cancelled") or (is_verify and result.problem):
+    if book.missing_slots:
         return
-    news: dict[str, object] = (
-        {"last_verified_at": now_text(), "verify_result": result.summary}
-        if is_verify
-        else {"last_run_at": now_text(), "last_result": result.status, "last_error": str(result.problem or "") or None}
-    )
-    if result.status == "done":
-        news["row_count"] = result.rows
-        if command == "load":
-            news |= {"last_verified_at": None, "verify_result": None}
+    rows = session.read(lambda: book.rows(session))
+    wanted = {key: _judged_columns(each) for key, each in judgements.items()}
+    stale = [row for row in rows if row | wanted.get(_key_of(row), {}) != row]
 
     def work() -> None:
-        if company is None:
-            rows = book.rows(session, output_key=output.casefold())
-            rows = [row for row in rows if not only or row["company_id"] in only]
-        else:
-            table, company_id = destination.key_of(output, company)
-            key = {"table_key": table, "company_id": company_id}
-            names = {"output_key": output.casefold(), "table_name": output, "company": company.stored_name}
-            rows = [(book.get(session, **key) or key) | names]
-        for row in rows:
-            owner = read_owner(session, destination.books, row["table_key"], row["company_id"])
-            if not (result.problem and owner) or may_write(owner, row["company_id"]):
-                book.put(session, **row | news)
+        for row in stale:
+            values = {session.column(book.shape, name): value for name, value in wanted[_key_of(row)].items()}
+            key = (session.column(book.shape, name) == row[name] for name in book.shape.primary_key)
+            session.change(sa.update(session.table(book.shape)).values(values).where(*key))
 
-    session.quietly(work, write=True)
+    if stale:
+        session.write(work)
 
 
-def filled_parts(destination: SqlDestination) -> dict[tuple[str, str], tuple[str, str]]:
+def filled_parts(destination: SqlDestination) -> dict[Key, tuple[str, str]]:
     """Each company's part of a table that has been given rows, by `key_of`: its output and company."""
     session = destination.session
     rows = session.read(lambda: destination.books.results.rows(session))
-    return {
-        (row["table_key"], row["company_id"]): (row["table_name"], row["company"]) for row in rows if row["row_count"]
-    }
+    return {_key_of(row): (row["table_name"], row["company"]) for row in rows if row["row_count"]}
 
 
-def status_rows(destination: SqlDestination) -> list[dict[str, Any]]:
-    """The results, each with its table's BC number as `table_no` and its bookmark's time as `as_of`.
+def _key_of(row: Mapping[str, Any]) -> Key:
+    return row["table_key"], row["company_id"]
 
-    Each also has its `owner`, and `is_dropped` if its table is no longer there.
-    """
-    session, books = destination.session, destination.books
-    results, tables, bookmarks = session.read(
-        lambda: (books.results.rows(session), books.tables.rows(session), books.bookmarks.rows(session, kind="live"))
+
+def _facts(row: Mapping[str, Any], as_of: str | None, table: int | None = None) -> TableFacts:
+    facts = TableFacts(
+        _key_of(row),
+        output=row["table_name"] or "",
+        company=row["company"] or "",
+        as_of=as_of or "",
+        rows=row.get("row_count"),
+        last_run_at=row.get("last_run_at") or "",
+        last_result=row.get("last_result") or "",
+        last_error=row.get("last_error") or "",
+        last_verified_at=row.get("last_verified_at") or "",
+        verify_result=row.get("verify_result") or "",
     )
-    numbers = {row["table_key"]: row["table_no"] for row in tables}
-    times = {(row["table_key"], row["company_id"]): row["as_of"] for row in bookmarks}
-    companies = {each.id: each for each in (ALL_COMPANIES, *destination.companies())}
-    places = {
-        row["table_key"]: destination.place(row["table_name"], companies[row["company_id"]])
-        for row in results
-        if row["table_key"] in numbers and row["company_id"] in companies
-    }
-    dropped = {key for key, place in places.items() if key == table_key(place) and not destination.inspect(place)}
-    keys = [(row["table_key"], row["company_id"]) for row in results]
-    owners = session.read(lambda: [read_owner(session, books, *key) for key in keys])
-    return [
-        row
-        | {"table_no": numbers.get(key[0]), "as_of": times.get(key), "owner": owner, "is_dropped": key[0] in dropped}
-        for row, key, owner in zip(results, keys, owners, strict=True)
-    ]
+    try:
+        evidence = msgspec.json.decode(row.get("evidence") or "", type=Evidence)
+    except msgspec.DecodeError:
+        evidence = _evidence_in_words(facts)
+    return replace(facts, evidence=evidence if evidence.table is not None else replace(evidence, table=table))
+
+
+def _evidence_in_words(facts: TableFacts) -> Evidence:
+    """A row that was written before there was a column for evidence has only the last verify's summary."""
+    summary = facts.verify_result
+    is_finding = summary and not (summary.startswith(("equal", NOT_LOADED)) or summary.endswith("repaired"))
+    return Evidence(finding=Finding(facts.last_verified_at, in_values=True) if is_finding else None)
+
+
+def _columns(facts: TableFacts, judged: TableJudgement) -> dict[str, object]:
+    evidence, coverage = facts.evidence, facts.evidence.coverage
+    return {
+        "output_key": facts.output.casefold(),
+        "table_name": facts.output,
+        "company": facts.company,
+        "row_count": facts.rows,
+        "last_run_at": facts.last_run_at or None,
+        "last_result": facts.last_result or None,
+        "last_error": facts.last_error or None,
+        "last_verified_at": facts.last_verified_at or None,
+        "verify_result": facts.verify_result or None,
+        "evidence": msgspec.json.encode(evidence).decode(),
+        "values_verified_at": evidence.values_verified or None,
+        "row_filter": coverage.filter if coverage else None,
+        "fields_left_out": "; ".join(coverage.fields_left_out) if coverage else None,
+    } | _judged_columns(judged)
+
+
+def _judged_columns(judged: TableJudgement) -> dict[str, object]:
+    behind_after = moment_text(judged.behind_after.replace(microsecond=0)) if judged.behind_after else None
+    return {"judged_state": judged.state, "behind_after": behind_after}

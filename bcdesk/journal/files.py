@@ -3,7 +3,7 @@
 import re
 import secrets
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import filelock
@@ -57,6 +57,11 @@ class RunFiles:
         return self.logs / f"{self.run}.incomplete"
 
     @property
+    def open_marker(self) -> Path:
+        """Says that the run is not yet counted in the project's status. It is empty, like `incomplete`."""
+        return self.logs / f"{self.run}.open"
+
+    @property
     def output(self) -> Path:
         """What a run that was started in the background printed, which matters only if it crashed."""
         return self.logs / f"{self.run}.out"
@@ -82,6 +87,7 @@ def is_locked(path: Path) -> bool:
 
 
 def list_runs(logs: Path) -> list[RunFiles]:
-    """Newest first."""
-    names = (path.stem for path in logs.glob("*.jsonl"))
-    return [RunFiles(logs, name) for name in sorted(names, reverse=True) if _RUN_ID.fullmatch(name)]
+    """Newest first. A run that is dated in the future was made while the clock was wrong, and comes last."""
+    names = [path.stem for path in logs.glob("*.jsonl") if _RUN_ID.fullmatch(path.stem)]
+    soon = f"{datetime.now(UTC) + timedelta(minutes=1):%Y%m%d-%H%M%S}"
+    return [RunFiles(logs, name) for name in sorted(names, key=lambda name: (name < soon, name), reverse=True)]

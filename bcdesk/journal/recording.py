@@ -41,6 +41,7 @@ class Recorder:
                 # Any account may open the lock, or it could not tell a dead run of the task's from a live one.
                 stack.enter_context(filelock.FileLock(files.lock, timeout=10, mode=0o666))
                 self._file = stack.enter_context(files.journal.open("xb", buffering=0))
+                files.open_marker.touch()
             except OSError as error:
                 raise BcdeskError(
                     UNWRITABLE,

@@ -39,7 +39,9 @@ def key_date_text(value: date) -> str:
 
 
 def now_text() -> str:
-    return moment_text(datetime.now(UTC).replace(microsecond=0))
+    """To the millisecond, which is what a column of moments holds."""
+    now = datetime.now(UTC)
+    return moment_text(now.replace(microsecond=now.microsecond // 1000 * 1000))
 
 
 def shown(value: object) -> str | None:

@@ -17,7 +17,7 @@ from bcdesk.ops.script_logs import script_logs
 from bcdesk.project import Project
 from bcdesk.project.operations import PurgeSettings
 from bcdesk.runs.connect import open_destination
-from bcdesk.runs.watching.past_runs import PastRuns
+from bcdesk.runs.watching.run_facts import record_ended_runs
 
 _SUPPORT = re.compile(r"bcdesk-support-[0-9]{8}-[0-9]{6}\.zip")
 
@@ -46,6 +46,8 @@ def purge(
 ) -> Purge:
     ages, now, result = ages or project.settings.purge, now or datetime.now(UTC), Purge(dry_run)
     oldest_log, oldest_line = ((now - timedelta(days)).timestamp() for days in (ages.log_days, ages.history_days))
+    if not dry_run:
+        record_ended_runs(project)
     runs = [files for files in _past_runs(project) if _is_old(files.journal, oldest_log)]
     if forgotten := history.count_before(project.logs, oldest_line):
         result.purged.append(Purged("history", "runs", forgotten))
@@ -68,10 +70,10 @@ def purge(
 
 
 def _past_runs(project: Project) -> Iterator[RunFiles]:
-    """Not the newest of each command, nor those from which the status knows when and how each schedule last ran."""
-    commands, needed = set(), PastRuns(project).needed()
+    """Not the newest of each command, nor one that the status has yet to count."""
+    commands = set()
     for files in list_runs(project.logs):
-        if files.command in commands and files not in needed and not files.is_running:
+        if files.command in commands and not files.open_marker.exists() and not files.is_running:
             yield files
         commands.add(files.command)
 

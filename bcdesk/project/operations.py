@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from bcdesk.project.address import Address
-from bcdesk.project.schedules import Length
+from bcdesk.project.schedules import Length, Limit
 from bcdesk.project.section import Names, Number, Section, lower
 
 Webhook = Annotated[Literal["teams", "slack", "webhook"], BeforeValidator(lower)]
@@ -27,6 +27,8 @@ class MonitorSettings(Section):
     stale_after: Length = ""
     max_waiting: Number = Field(default=100_000, ge=0)
     transaction_limit: Length = "30m"
+    verify_within: Limit = "30d"
+    ignore_companies: Names = ()
     log_include: Names = ()
     log_ignore: Names = ()
     event_log: bool = True

@@ -78,6 +78,7 @@ def _pause(value: Any) -> str:
 
 
 Length = Annotated[str, BeforeValidator(_length)]
+Limit = Annotated[str, BeforeValidator(_limit)]
 Pause = Annotated[str, BeforeValidator(_pause)]
 
 
@@ -106,7 +107,7 @@ class ScheduleSettings(Section):
     companies: Names = ()
     quick: bool = False
     repair: bool = False
-    time_limit: Annotated[str, BeforeValidator(_limit)] = ""
+    time_limit: Limit = ""
     look_back: Length = ""
     enabled: bool = True
 

@@ -3,26 +3,24 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import partial
 
 from bcdesk.destinations.status import filled_parts
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.events import UnitFinished
 from bcdesk.model.source import Selection
 from bcdesk.model.tracking import require_stamp
-from bcdesk.replication.job import LARGE_AT_ONCE, Job, Outcome
+from bcdesk.replication.job import LARGE_AT_ONCE, Job
 from bcdesk.replication.load import load
 from bcdesk.replication.sync import catch_up, sync
-from bcdesk.runs.owning import require_ownership
 from bcdesk.runs.planning import TablePlan
 from bcdesk.runs.probing import probe
 from bcdesk.runs.verifying import verify_tables
-from bcdesk.runs.work import Action, Work
+from bcdesk.runs.work import Work
 
 
 def load_all(work: Work) -> None:
     sizes = _sizes(work, work.sound_plans)
-    work.run(_if_owned(work, lambda job: _done(job, load(job))), order=lambda plan: sizes.get(plan.output, 0))
+    work.run(lambda job: work.copied(job.unit, load(job)), order=lambda plan: sizes.get(plan.output, 0))
     _warn_of_stale_rows(work)
     _prune_markers(work)
 
@@ -40,34 +38,20 @@ def sync_all(work: Work) -> None:
     def quickly(job: Job) -> UnitFinished | None:
         require_stamp(job.layout.table, job.tracking, bookmarks[job.unit].stamp)
         outcome = catch_up(job, probes.get(job.unit))
-        return _done(job, outcome) if outcome else None
+        return work.copied(job.unit, outcome) if outcome else None
 
     unloaded = {unit for plan in work.sound_plans for unit in work.units(plan)} - bookmarks.keys()
-    work.run(_if_owned(work, quickly), skip=unloaded)
+    work.run(quickly, skip=unloaded)
     # Loads go last, so that no sync waits behind a long one.
     sizes = _sizes(work, [plan for plan in work.sound_plans if not work.finished.issuperset(work.units(plan))])
-    work.run(_if_owned(work, lambda job: _done(job, sync(job))), order=lambda plan: sizes.get(plan.output, 0))
+    work.run(lambda job: work.copied(job.unit, sync(job)), order=lambda plan: sizes.get(plan.output, 0))
     _warn_of_stale_rows(work)
     _prune_markers(work)
 
 
 def verify_all(work: Work) -> None:
-    verify_tables(work, partial(_if_owned, work))
+    verify_tables(work, lambda action: action)
     _warn_of_stale_rows(work)
-
-
-def _if_owned(work: Work, action: Action) -> Action:
-    entries = {plan.output: plan.settings for plan in work.sound_plans}
-
-    def guarded(job: Job) -> UnitFinished | None:
-        require_ownership(job, work.project, entries[job.unit.output], work.request)
-        return action(job)
-
-    return guarded
-
-
-def _done(job: Job, outcome: Outcome) -> UnitFinished:
-    return UnitFinished(job.unit, "done", outcome.rows, outcome.figures)
 
 
 def _sizes(work: Work, plans: Sequence[TablePlan]) -> dict[str, int]:

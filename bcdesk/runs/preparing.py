@@ -9,6 +9,7 @@ from bcdesk.bc.failures import NO_CONNECTOR
 from bcdesk.bc.protocol import InfoReply
 from bcdesk.bc.source import BusinessCentral
 from bcdesk.destinations.database import SqlDestination
+from bcdesk.health.tables import facts_of_entry
 from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError, Held, InputError
 from bcdesk.model.events import Planned
@@ -16,8 +17,10 @@ from bcdesk.model.hints import did_you_mean
 from bcdesk.model.tables import Company
 from bcdesk.project import Project
 from bcdesk.runs.companies import Member, Membership, match_companies
+from bcdesk.runs.new_companies import note_new_companies
 from bcdesk.runs.planning import BrokenTable, TablePlan, plan_tables
 from bcdesk.runs.request import RunRequest
+from bcdesk.runs.results import Results
 from bcdesk.runs.work import Work
 
 HELD_BOUND = "held_bound"
@@ -54,18 +57,18 @@ def prepare(
         membership = match()
         destination.save_companies(membership.changed, membership.replaced)
         destination.update_setting("environment", source.environment)
-        seen = destination.update_setting("companies_seen", " ".join(sorted(each.id for each in companies)))
+        new_companies = note_new_companies(destination, companies)
         earlier_version = destination.update_setting("application", application) if application else None
         earlier_apps = destination.update_setting("apps", info.apps) if info else None
         if info:
             _note_open_transaction(destination, info)
     for note in membership.notes:
         control.warn(note)
-    copied = {member.record.id for member in membership.members}
-    for each in companies:
-        if seen is not None and each.id not in seen and each.id not in copied:
-            control.warn(f'Business Central has a new company, "{each.name}". To copy it, add it to the project.')
-    plans = [_explained(plan, destination) for plan in plans]
+    for each in new_companies:
+        control.warn(f'Business Central has a new company, "{each.name}". To copy it, add it to the project.')
+    apps = f"{application} {info.apps}" if info else ""
+    results = Results.of_run(project, request, destination, apps)
+    plans = [_explained(plan, project, results) for plan in plans]
     if earlier_version not in (None, application):
         control.warn(f"Business Central was updated from {earlier_version} to {application}. Run `bcdesk verify`.")
     elif info and earlier_apps not in (None, info.apps):
@@ -75,8 +78,9 @@ def prepare(
         )
 
     owner = destination.setting("id") or ""
-    apps = f"{application} {info.apps}" if info else ""
-    work = Work(project, request, source, destination, control, membership.members, company, plans, owner, apps)
+    work = Work(
+        project, request, source, destination, control, membership.members, company, plans, owner, apps, results
+    )
     units = tuple(unit for plan in plans for unit in work.units(plan))
     if not units:
         raise InputError("company.unknown", "None of those tables is copied for those companies.", "Choose others.")
@@ -104,10 +108,13 @@ def _note_open_transaction(destination: SqlDestination, info: InfoReply) -> None
         destination.update_setting(HELD_BOUND, f"{info.bound} {moment_of(info).time}")
 
 
-def _explained(plan: TablePlan | BrokenTable, destination: SqlDestination) -> TablePlan | BrokenTable:
+def _explained(plan: TablePlan | BrokenTable, project: Project, results: Results) -> TablePlan | BrokenTable:
     """A table that was copied before is no typing mistake."""
-    is_gone = isinstance(plan, BrokenTable) and plan.error.code in _GONE
-    if not (is_gone and (output := destination.output_of(plan.settings.number, plan.settings.output))):
+    if not (isinstance(plan, BrokenTable) and plan.error.code in _GONE):
+        return plan
+    stored = facts_of_entry(project.settings, plan.settings, results.at_start)
+    copied = (each for each in stored if each.rows is not None and each.evidence.table == plan.settings.number)
+    if not (output := next((each.output for each in copied), "")):
         return plan
     gone = plan.settings.endpoint or f"table {plan.settings.table}"
     what = f"Business Central has removed {gone}. {output} keeps its rows, and is no longer updated."

@@ -5,26 +5,26 @@ import socket
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import astuple
 from pathlib import Path
 
-from bcdesk.destinations.status import record_result
 from bcdesk.journal import FORMAT_VERSION, Recorder, RunFiles, RunState, new_run_id
 from bcdesk.model.control import Control
 from bcdesk.model.destination import ALL_COMPANIES
 from bcdesk.model.errors import BcdeskError, Busy, Cancelled, ExitCode, InputError
-from bcdesk.model.events import Report, RunFinished, RunStarted, Unit, UnitFinished
+from bcdesk.model.events import Report, RunFinished, RunStarted
 from bcdesk.project import Project
-from bcdesk.project.timetable import expiry, is_company, is_table
+from bcdesk.project.timetable import expiry, is_table
 from bcdesk.runs import after, commands
+from bcdesk.runs.companies import recorded_company
 from bcdesk.runs.connect import open_destination, open_source
-from bcdesk.runs.owning import may_write_for
 from bcdesk.runs.passwords import secure_project
 from bcdesk.runs.preparing import prepare
 from bcdesk.runs.request import RunRequest
+from bcdesk.runs.results import Results
 from bcdesk.runs.scheduled import TIME_LIMIT, as_scheduled
 from bcdesk.runs.turns import do_in_turn
 from bcdesk.runs.watching.aftermath import after_run
+from bcdesk.runs.watching.run_facts import record_ended_runs
 from bcdesk.runs.work import translated
 
 
@@ -56,9 +56,16 @@ def run(
         failed = RunState(command=request.command, status="failed", problem=error.problem)
         after_run(place, failed, warn or failed.warnings.append)
         raise
+    _record(place)
     if should_report is None or should_report(state):
         after_run(place, state, warn or state.warnings.append)
     return state
+
+
+def _record(place: Project | Path) -> None:
+    """A run whose project cannot be opened stays open, and is recorded by the first run that can."""
+    with suppress(BcdeskError):
+        record_ended_runs(place if isinstance(place, Project) else Project.open(place))
 
 
 def _run_with_journal(
@@ -114,18 +121,12 @@ def _show_in_status(project: Project, request: RunRequest, error: BcdeskError) -
             destination.is_set_up()
             and destination.setting("environment") == project.settings.source.address.environment
         ):
-            records = [
-                record
-                for record in destination.companies()
-                if any(is_company(name, each) for name in request.companies for each in astuple(record)[:3])
-            ]
+            results = Results.of_run(project, request, destination)
+            chosen = (recorded_company(name, results.companies) for name in request.companies)
+            only = [ALL_COMPANIES.id, *(each.id for each in chosen if each)] if request.companies else []
             for table in project.settings.tables:
-                is_chosen = not request.tables or any(is_table(table, name) for name in request.tables)
-                if is_chosen and (output := destination.output_of(table.number, table.output)):
-                    result = UnitFinished(Unit(output, ""), "failed", problem=error.problem)
-                    only = [*(each.id for each in records), ALL_COMPANIES.id] * bool(request.companies)
-                    may_write = may_write_for(project, table)
-                    record_result(destination, output, None, result, request.command, only, may_write=may_write)
+                if not request.tables or any(is_table(table, name) for name in request.tables):
+                    results.failed_for_all(destination, table, error.problem, only)
 
 
 def _ending(request: RunRequest, state: RunState, errors: Sequence[BcdeskError]) -> RunFinished:

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 
 from bcdesk.bc.source import BusinessCentral
 from bcdesk.destinations.database import SqlDestination
-from bcdesk.destinations.status import record_result
 from bcdesk.model.control import Control
+from bcdesk.model.coverage import coverage_of
 from bcdesk.model.destination import ALL_COMPANIES
 from bcdesk.model.errors import BcdeskError, Busy, Cancelled, Held, known, unexpected
 from bcdesk.model.events import Message, Unit, UnitFinished, UnitStatus, Verified
@@ -20,12 +20,13 @@ from bcdesk.model.layout import Layout
 from bcdesk.model.tables import Company
 from bcdesk.model.verdict import Verdict
 from bcdesk.project import Project
-from bcdesk.replication.job import Job, large_turns
+from bcdesk.replication.job import Job, Outcome, large_turns
 from bcdesk.runs.companies import Member
 from bcdesk.runs.connect import open_destination
-from bcdesk.runs.owning import may_write_for
+from bcdesk.runs.owning import require_ownership
 from bcdesk.runs.planning import BrokenTable, TablePlan
 from bcdesk.runs.request import RunRequest
+from bcdesk.runs.results import Results
 
 WORKERS = 5
 _TICKS_TO_STOP = 20
@@ -63,9 +64,11 @@ class Work:
     owner: str
     apps: str
     """Changes when BC is updated, or an app is installed, updated or removed. Empty without the connector."""
+    results: Results
     errors: list[BcdeskError] = field(default_factory=list)
     finished: set[Unit] = field(default_factory=set)
-    verdicts: dict[Unit, Verdict] = field(default_factory=dict)
+    _verdicts: dict[Unit, Verdict] = field(default_factory=dict)
+    _outcomes: dict[Unit, Outcome] = field(default_factory=dict)
     busy: dict[str, Busy] = field(default_factory=dict)
     """By output, why each table that was put off could not be locked."""
     _turns: threading.Semaphore = field(default_factory=large_turns)
@@ -93,7 +96,8 @@ class Work:
         """One round over the units that no earlier round has finished."""
         for plan in self.plans:
             if isinstance(plan, BrokenTable) and self.units(plan)[0] not in self.finished:
-                self._finish(self.destination, plan, None, self._failure(self.units(plan)[0], plan.error))
+                self.results.could_not_plan(self.destination, plan.settings, plan.error.problem)
+                self._finish(self._failure(self.units(plan)[0], plan.error))
         waiting = queue.SimpleQueue[_Task]()
         for plan in sorted(self.sound_plans, key=order):
             pairs = zip(self.units(plan), self.members_of(plan), strict=True)
@@ -119,14 +123,19 @@ class Work:
 
     def report_verdict(self, unit: Unit, verdict: Verdict) -> None:
         """Call this before the action returns the unit's result."""
-        self.verdicts[unit] = verdict
+        self._verdicts[unit] = verdict
         self.control.report(Verified(unit, verdict))
+
+    def copied(self, unit: Unit, outcome: Outcome) -> UnitFinished:
+        """The result for an action to return after a load or sync."""
+        self._outcomes[unit] = outcome
+        return UnitFinished(unit, "done", outcome.rows, outcome.figures)
 
     def skip_as_busy(self, plan: TablePlan) -> None:
         """Gives up on a table that was put off."""
         for unit in self.units(plan):
             if unit not in self.finished:
-                self._finish(None, plan, None, self._failure(unit, self.busy[plan.output]))
+                self._finish(self._failure(unit, self.busy[plan.output]))
 
     def _work(self, waiting: "queue.SimpleQueue[_Task]", action: Action, destination: SqlDestination | None) -> None:
         with ExitStack() as stack:
@@ -145,7 +154,7 @@ class Work:
                         while left:
                             unit, member = left[0]
                             if result := self._attempt(action, unit, member, plan, layout, destination):
-                                self._finish(destination, plan, member, result)
+                                self._finish(result)
                             del left[0]
                 except Exception as caught:
                     if isinstance(caught, Busy) and self.request.waits_its_turn:
@@ -153,7 +162,7 @@ class Work:
                         continue
                     error = translated(caught, self.control)
                     for unit, member in left:
-                        self._finish(destination, plan, member, self._failure(unit, error))
+                        self._finish(self._recorded_failure(destination, plan, member, unit, error))
 
     def _lock(self, destination: SqlDestination, output: str) -> ExitStack:
         usual = LOCK_PATIENCE if self.request.command == "verify" else _BRIEF_PATIENCE
@@ -184,11 +193,18 @@ class Work:
             company, replica = known(member.company), destination.replica(layout, member.record)
             readers = self.project.settings.source.max_requests
             ends = (unit, self.source, company, layout, plan.view, replica)
-            return action(
-                Job(*ends, self.owner, self.control, self.request.confirm, readers, plan.tracking, self._turns)
-            )
+            job = Job(*ends, self.owner, self.control, self.request.confirm, readers, plan.tracking, self._turns)
+            require_ownership(job, self.project, plan.settings, self.request)
+            if self.request.command != "verify" or self.request.repair:
+                self.results.before_writing(destination, plan, member.record)
+            result = action(job)
+            if outcome := self._outcomes.pop(unit, None):
+                self.results.copied(destination, plan, member.record, outcome, coverage_of(layout, plan.settings.view))
+            elif verdict := self._verdicts.pop(unit, None):
+                self.results.verified(destination, plan, member.record, verdict, result)
+            return result
         except Exception as caught:
-            return self._failure(unit, translated(caught, self.control))
+            return self._recorded_failure(destination, plan, member, unit, translated(caught, self.control))
 
     def _check(self) -> None:
         self.control.check()
@@ -202,16 +218,15 @@ class Work:
         status = _STATUSES.get(type(error), "failed")
         return UnitFinished(unit, status, problem=None if status == "cancelled" else error.problem)
 
-    def _finish(
-        self,
-        destination: SqlDestination | None,
-        plan: TablePlan | BrokenTable,
-        member: Member | None,
-        result: UnitFinished,
-    ) -> None:
+    def _recorded_failure(
+        self, destination: SqlDestination | None, plan: TablePlan, member: Member, unit: Unit, error: BcdeskError
+    ) -> UnitFinished:
+        result = self._failure(unit, error)
         if destination:
-            company, may_write = member.record if member else None, may_write_for(self.project, plan.settings)
-            record_result(destination, plan.output, company, result, self.request.command, may_write=may_write)
+            self.results.failed(destination, plan, member.record, result)
+        return result
+
+    def _finish(self, result: UnitFinished) -> None:
         self.finished.add(result.unit)
         self.control.report(result)
 

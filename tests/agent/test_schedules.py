@@ -6,7 +6,7 @@ import sys
 import threading
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -22,7 +22,6 @@ from bcdesk.runs import work
 from bcdesk.runs.connect import open_destination
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
-from bcdesk.runs.watching.past_runs import PastRuns
 from bcdesk.runs.watching.status import check_status
 from tests.agent.conftest import concerns, journals, kill, schedules, until
 from tests.support.databases import on
@@ -309,6 +308,10 @@ def test_a_nightly_run_is_not_tried_all_day(site, agent, monkeypatch):
     assert (failed.problem.retryable, failed.owed, failed.running) == (True, False, False)
 
 
+def failures(site):
+    return [each.code for each in check_status(site.project, ask_bc=False).concerns if each.key == "run:failed"]
+
+
 @on("sqlite")
 def test_a_cycle_that_mends_the_work_after_a_run_keeps_the_proof(live, agent):
     live.change("after", sql="INSERT INTO refreshes VALUES (1)", only_if_changed=True)
@@ -317,27 +320,25 @@ def test_a_cycle_that_mends_the_work_after_a_run_keeps_the_proof(live, agent):
     running.cycles("Live", 2)
     by_hand = live.project.settings.model_copy(update={"after": AfterSettings(sql="SELECT nothing")})
     until(lambda: run(replace(live.project, settings=by_hand), RunRequest("sync")).problem)
-    assert [each.code for each in PastRuns(live.project).failures()] == ["after.failed"]
+    assert failures(live) == ["after.failed"]
 
     live.steps(insert(18, {1: "NEW"}))
     until(lambda: live.value("SELECT count(*) FROM refreshes") == 2)
     running.cycles("Live", 3)
 
-    assert PastRuns(live.project).failures() == []
+    assert failures(live) == []
 
 
 @on("sqlite")
-def test_a_journal_that_goes_during_a_status_check_ends_no_failure(live):
+def test_a_journal_that_goes_ends_no_failure(live):
     live.change("source", retries=0)
     live.bc.faults([{"kind": "status", "status": 503}])
     for _ in range(2):
         live.sync(schedule="live", expect=1)
-    past = PastRuns(live.project)
-    list(past.missed_starts(datetime.now(UTC)))
 
     list_runs(live.project.logs)[0].journal.unlink()
 
-    assert [each.code for each in past.failures()] == ["bc.unavailable"]
+    assert failures(live) == ["bc.unavailable"]
 
 
 @on("sqlite")

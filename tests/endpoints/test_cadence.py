@@ -8,7 +8,7 @@ import pytest
 
 from bcdesk.model import tracking
 from bcdesk.replication.endpoints import mending
-from bcdesk.runs.watching.overview import overview
+from bcdesk.runs.watching.status import check_status
 from tests.support.databases import on
 from tests.support.site import delete, insert, modify
 
@@ -178,7 +178,9 @@ def test_status_allows_for_a_chosen_cadence(site, copy, setting):
     site.load()
 
     for days, state in ((6, "current"), (10, "behind")):
-        assert overview(site.project, datetime.now(UTC) + timedelta(days=days)).count(state) == 1
+        assert (
+            check_status(site.project, datetime.now(UTC) + timedelta(days=days), ask_bc=False).tables[0].state == state
+        )
 
 
 @sqlite

@@ -13,7 +13,7 @@ from bcdesk.model.source import Trail
 from bcdesk.replication import counting, load, sync
 from bcdesk.replication.job import Job
 from bcdesk.replication.writer import Writer, _Batch
-from bcdesk.runs import commands
+from bcdesk.runs import work
 
 
 def _nothing(*_, **__):
@@ -117,7 +117,7 @@ def _comparison_stays_owed(patch):
 
 
 def _owner(patch):
-    patch.setattr(commands, "require_ownership", _nothing)
+    patch.setattr(work, "require_ownership", _nothing)
 
 
 SHARED_DATABASE_RULES = {

@@ -51,7 +51,7 @@ def test_a_follower_ends_with_the_state_that_the_run_had(files, stop):
         recorder.record(RunFinished("partial", 1))
     assert follower.read_all().as_json() == own.as_json()
     assert wording.summary(follower.state).startswith("Partly done: 1 of 2 tables, 1 failed; 10 rows in")
-    assert list(files.logs.iterdir()) == [files.journal]
+    assert set(files.logs.iterdir()) == {files.journal, files.open_marker}
 
 
 def test_a_line_is_taken_only_once_it_is_whole(files, stop):

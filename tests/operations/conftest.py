@@ -3,7 +3,8 @@
 import json
 import socket
 import ssl
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from datetime import timedelta
 from email import message_from_bytes, policy
 
 import pytest
@@ -11,6 +12,10 @@ import trustme
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
+from bcdesk.health.runs import RunFacts
+from bcdesk.journal import list_runs
+from bcdesk.journal.notes import editing_note
+from bcdesk.runs import runner
 from bcdesk.runs.secret_places import place_of, store_secret
 from tests.bc.conftest import serving
 
@@ -90,3 +95,20 @@ def loaded(site):
     site.copy(site.customers())
     site.load()
     return site
+
+
+def age_runs(site, **ago):
+    """As if the runs so far had ended that much earlier."""
+    with editing_note(site.project.logs / "runs.json", RunFacts) as facts:
+        for schedule in facts.schedules.values():
+            schedule.last_active -= timedelta(**ago).total_seconds() if schedule.last_active else 0
+
+
+@contextmanager
+def killed(site):
+    """Leaves the files of the run in this block as they are if its process ends before its last line."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(runner, "record_ended_runs", lambda project: None)
+        yield
+    journal = list_runs(site.project.logs)[0].journal
+    journal.write_text("".join(journal.read_text().splitlines(keepends=True)[:-1]))

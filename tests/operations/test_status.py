@@ -1,10 +1,10 @@
-import os
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
 from bcdesk.project import ScheduleSettings, TableSettings
 from bcdesk.runs.watching.status import check_status
+from tests.operations.conftest import age_runs, killed
 from tests.support.databases import on
 from tests.support.site import delete, insert, modify
 
@@ -51,8 +51,8 @@ def test_a_task_that_never_started_is_caught_before_its_tables_are_behind(loaded
 @sqlite
 def test_one_schedules_runs_do_not_stand_for_anothers(loaded):
     loaded.change(schedules=(ScheduleSettings(name="A", every="15m"), ScheduleSettings(name="B", every="15m")))
-    for journal in loaded.project.logs.glob("*.jsonl"):
-        os.utime(journal, (0, datetime.now(UTC).timestamp() - 3600))
+    loaded.sync()
+    age_runs(loaded, hours=1)
     loaded.sync(schedule="A")
 
     (concern,) = check_status(loaded.project).concerns
@@ -100,8 +100,8 @@ def test_either_end_being_away_is_a_concern_and_no_crash(loaded, run):
 
 @sqlite
 def test_an_interrupted_run_and_a_table_never_loaded_are_caught(loaded):
-    (journal,) = loaded.project.logs.glob("*.jsonl")
-    journal.write_text(journal.read_text().splitlines(keepends=True)[0])
+    with killed(loaded):
+        loaded.sync()
     loaded.copy(loaded.customers(), loaded.entries())
 
     assert codes(loaded) == ["status.unloaded", "run.interrupted"]

@@ -5,13 +5,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from bcdesk.journal import list_runs
 from bcdesk.ops.purge import purge
 from bcdesk.project import ScheduleSettings
-from bcdesk.project.operations import PurgeSettings
 from bcdesk.runs.watching import aftermath
 from bcdesk.runs.watching.status import check_status
-from tests.operations.conftest import Mailbox
+from tests.operations.conftest import Mailbox, age_runs, killed
 from tests.support.databases import on
 from tests.support.site import insert
 
@@ -31,11 +29,6 @@ def watch(site, **later):
     health = check_status(site.project, datetime.now(UTC) + timedelta(**later))
     aftermath.spread(site.project, health)
     return health
-
-
-def age_journals(site, **ago):
-    for journal in site.project.logs.glob("*.jsonl"):
-        os.utime(journal, (0, journal.stat().st_mtime - timedelta(**ago).total_seconds()))
 
 
 @pytest.mark.parametrize("mistake", ["oops = 1", "[unclosed"])
@@ -84,9 +77,8 @@ def test_only_a_run_that_tries_the_after_command_ends_its_failure(loaded, events
 def test_a_run_of_one_table_does_not_end_the_failure_of_a_run_of_all(loaded, schedule):
     loaded.copy(loaded.customers(), loaded.entries())
     loaded.change(schedules=(ALL, FAST))
-    loaded.sync(schedule=schedule)
-    journal = list_runs(loaded.project.logs)[0].journal
-    journal.write_text("".join(journal.read_text().splitlines(keepends=True)[:-1]))
+    with killed(loaded):
+        loaded.sync(schedule=schedule)
 
     loaded.sync(schedule="Fast")
     loaded.sync(tables=("18",))
@@ -99,7 +91,7 @@ def test_a_run_of_one_table_does_not_end_the_failure_of_a_run_of_all(loaded, sch
 def test_a_run_by_hand_does_not_revive_a_dead_task(loaded, events, run, has_run):
     if has_run:
         loaded.sync(schedule="Sync")
-    age_journals(loaded, hours=1)
+    age_runs(loaded, hours=1)
     watch(loaded)
     run("sync", "--table", "18")
     run("sync")
@@ -155,17 +147,15 @@ def test_a_refused_recipient_does_not_make_the_log_check_repeat_itself(loaded, m
     assert box.subjects == ["needs attention", "new in the logs"]
 
 
-def test_a_purge_keeps_each_schedules_newest_run(loaded):
+def test_a_purge_forgets_no_schedules_last_run(loaded):
     day = f"{datetime.now().astimezone() + timedelta(2):%a}"
     weekly = ScheduleSettings(name="Weekly", command="verify", at="02:00", days=(day,))
     loaded.change(schedules=(weekly, ScheduleSettings(name="Daily", command="verify", at="03:00")))
     os.utime(loaded.project.folder / "bcdesk.toml", (0, 10**9))
     loaded.verify(schedule="Daily")
     loaded.verify(schedule="Weekly")
-    age_journals(loaded, days=1, hours=1)
-    loaded.verify(schedule="Daily")
 
-    purged = purge(loaded.project, ages=PurgeSettings(log_days=1)).purged
+    purged = purge(loaded.project, now=datetime.now(UTC) + timedelta(days=11)).purged
 
     assert [each.kind for each in purged].count("journal") == 1
     assert watch(loaded).is_healthy

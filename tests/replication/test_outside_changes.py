@@ -1,12 +1,7 @@
 """Whatever something else does to a table's rows, short of editing a value, the next sync mends."""
 
 import hashlib
-import io
 import json
-import os
-import subprocess
-import sys
-import tarfile
 
 import pytest
 
@@ -18,7 +13,6 @@ from tests.support.databases import on
 from tests.support.site import delete, insert, modify, problem, rename
 
 BOTH = on("sqlite", "postgres")
-RELEASE = "8a505ad"
 ID = "abcdef11-2222-3333-4444-555555555555"
 ADD = 'INSERT INTO "Customer" ("_company", "No", "SystemId", "SystemRowVersion") VALUES (?, ?, ?, ?)'
 
@@ -259,32 +253,11 @@ def test_a_put_back_copy_does_not_get_past_the_brake(customers, monkeypatch):
     assert_settled(customers)
 
 
-@pytest.fixture(scope="module")
-def last_release(tmp_path_factory, pytestconfig):
-    """The environment in which Python runs that release."""
-    command = ["git", "archive", RELEASE, "bcdesk", "resources"]
-    try:
-        archive = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, check=True).stdout
-    except (OSError, subprocess.CalledProcessError):
-        pytest.skip("needs the last release in git's history")
-    folder = tmp_path_factory.mktemp("release")
-    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        for member in filter(tarfile.TarInfo.isfile, files):
-            (folder / member.name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / member.name).write_bytes(files.extractfile(member).read())
-    return folder
-
-
 @BOTH
 @pytest.mark.parametrize("is_changed", [False, True])
 def test_a_database_of_the_last_release_goes_on_without_a_load(site, last_release, is_changed):
-    def sync_with_the_release():
-        path = os.pathsep.join([str(last_release), str(last_release / "resources")])
-        command = [sys.executable, "-m", "bcdesk", "sync", "--project", str(site.project.folder)]
-        subprocess.run(command, cwd=last_release, env=os.environ | {"PYTHONPATH": path}, check=True)
-
     site.copy(site.customers(), site.entries())
-    sync_with_the_release()
+    assert last_release(site, "sync").returncode == 0
     assert all("checksum" not in state for (state,) in site.sql('SELECT "state" FROM "bcdesk_bookmarks"'))
     if is_changed:
         site.sql("""UPDATE "Customer" SET "SystemRowVersion" = 1, "Name" = 'Old' WHERE "No" = '10000'""")

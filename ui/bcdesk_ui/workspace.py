@@ -20,6 +20,7 @@ from bcdesk.project.timetable import require_after_schedules
 from bcdesk.runs.passwords import without_password
 from bcdesk.runs.secret_places import place_of, store_secret
 from bcdesk_ui.background import in_thread
+from bcdesk_ui.health import HealthWatch
 from bcdesk_ui.operations.mistakes import require_secrets, require_settings
 
 
@@ -50,6 +51,9 @@ class Workspace(QObject):
         self.just_written: dict[str, MappingFile] = {}
         """For the page that shows one of these mappings, until it has read the file again."""
         self._file = asyncio.Lock()
+        self.health = HealthWatch(self, lambda: self.as_edited() if self.draft.tables else None)
+        self.run_ended.connect(self.health.run_ended)
+        self.agent_ran.connect(self.health.run_ended)
 
     @property
     def is_edited(self) -> bool:
@@ -153,6 +157,7 @@ class Workspace(QObject):
             for kind, value in draft.secrets.items():
                 await self._store(project, kind, value)
             self.said.emit("Saved.")
+            self.health.refresh()
             return project
 
     async def _store(self, project: Project, kind: str, value: str) -> None:

@@ -49,6 +49,7 @@ def most_bytes(storage: Storage) -> int:
 
 class SqlServerDialect(Dialect):
     title = "SQL Server"
+    utc_now = "SYSUTCDATETIME()"
     default_schema = "dbo"
     pads_text = True
     views_change_collation = True

@@ -6,13 +6,15 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
+from bcdesk.health.concerns import Concern, Health
 from bcdesk.journal import RunState, wording
 from bcdesk.journal.files import UNWRITABLE
+from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError, as_known
 from bcdesk.project import Project
 from bcdesk.runs.secret_places import Scrubber
 from bcdesk.runs.watching import alerts, channels, event_log, fleet, last_good, logs_folder
-from bcdesk.runs.watching.concerns import Concern, Health
+from bcdesk.runs.watching.database_facts import update_status_view
 from bcdesk.runs.watching.status import check_status
 
 
@@ -59,6 +61,18 @@ def spread(project: Project, health: Health) -> None:
     alerts.notify(project, health)
     if project.settings.monitor.fleet:
         alerts.deliver(project, "fleet", partial(fleet.push, project, health))
+
+
+def watch(project: Project, *, ask_bc: bool = True, control: Control | None = None) -> Health:
+    """A scheduled status check, which tells everyone: bcdesk_status, the alerts' channels and the fleet."""
+    health = check_status(project, ask_bc=ask_bc, control=control)
+    if "database" in health.checked:
+        with suppress(BcdeskError):  # An account that may only read leaves the view as the last run left it.
+            update_status_view(project, health.at)
+    spread(project, health)
+    others = [concern for concern in health.concerns if concern.code != "alert.failed"]
+    health.concerns = [*others, *alerts.failed_deliveries(project)]
+    return health
 
 
 def push_now(project: Project) -> fleet.Report:

@@ -35,6 +35,8 @@ class Told(msgspec.Struct):
 class AlertState(Note):
     told: dict[str, dict[str, Told]] = msgspec.field(default_factory=dict)
     """By channel, so that one that was down hears later, and no other hears twice."""
+    noticed: dict[str, set[str]] = msgspec.field(default_factory=dict)
+    """By channel, the keys of the present notices that it has had."""
     failures: dict[str, Problem] = msgspec.field(default_factory=dict)
     saved: float = 0
     """Rises with each save, and so tells which of the copies is the newest."""

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from datetime import timedelta
 from functools import partial
 
+from bcdesk.health.concerns import Concern, Health
 from bcdesk.model.errors import BcdeskError, InputError, Problem
 from bcdesk.project import Project
 from bcdesk.project.schedules import minutes_in
 from bcdesk.runs.watching import alert_state, channels, event_log, last_good
 from bcdesk.runs.watching.alert_state import AlertState, Told
 from bcdesk.runs.watching.channels import Notice
-from bcdesk.runs.watching.concerns import Concern, Health
 
 EVENT_LOG = "event log"
 
@@ -61,7 +61,7 @@ def send_test(project: Project) -> dict[str, Problem | None]:
 
 
 def notify(project: Project, health: Health) -> None:
-    """Each channel gets at most one message."""
+    """Each channel gets at most one message about problems, and one about repairs."""
     if not _channels(project):
         return
     pause = timedelta(minutes=minutes_in(project.settings.alerts.remind_every or "1d"))
@@ -75,6 +75,14 @@ def notify(project: Project, health: Health) -> None:
             failure = _attempt(state, channel, partial(_send, project, channel, notice)) if notice else None
             if has_arrived(failure):
                 state.told[channel] = told
+                _tell_of_repairs(project, health, state, channel)
+
+
+def _tell_of_repairs(project: Project, health: Health, state: AlertState, channel: str) -> None:
+    if new := [each for each in health.notices if each.key not in state.noticed.get(channel, ())]:
+        notice = Notice("repair", "rows were repaired", (*(each.what for each in new), new[0].next_step))
+        if has_arrived(_attempt(state, channel, partial(_send, project, channel, notice))):
+            state.noticed[channel] = {each.key for each in health.notices}
 
 
 def _news(
@@ -87,7 +95,7 @@ def _news(
     due = [
         key
         for key, each in problems.items()
-        if key not in new and each[0].reminds and health.at - told[key].at >= pause
+        if key not in new and each[0].reminds and abs(health.at - told[key].at) >= pause
     ]
     if not (over or new or due):
         return None, told

@@ -1,11 +1,11 @@
 """Asking Business Central how much has changed since the bookmarks."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from bcdesk.bc.calls import moment_of
 from bcdesk.bc.source import BusinessCentral
+from bcdesk.health.judgement import Backlog
 from bcdesk.model.control import Control
 from bcdesk.model.destination import Bookmark
 from bcdesk.model.errors import BcdeskError, Cancelled
@@ -22,23 +22,15 @@ Key = tuple[str, str]
 _RETRIES = 3
 
 
-@dataclass
-class Backlog:
-    rows: dict[Key, int] = field(default_factory=dict)
-    """Changed rows, and by how many the table has shrunk."""
-    held_for: timedelta | None = None
-    """How long one transaction has held the bound."""
-
-
 def backlog(project: Project, now: datetime, control: Control | None) -> Backlog:
-    result, settings = Backlog(), project.settings
+    settings, rows, held_for = project.settings, dict[Key, int](), None
     with (
         open_source(impatient(project, _RETRIES), control) as source,
         open_destination(project, control, create=False) as destination,
     ):
         companies = source.companies()
         if not destination.is_set_up():
-            return result
+            return Backlog()
         own_schemas = settings.destination.schema_per_company
         members = match_companies(settings.source.companies, companies, destination.companies(), own_schemas).members
         first, bookmarks = any_company(members), destination.live_bookmarks()
@@ -49,11 +41,11 @@ def backlog(project: Project, now: datetime, control: Control | None) -> Backlog
                 if key in bookmarks and isinstance(member.company, Company) and isinstance(plan, TablePlan):
                     asked[member.company].append((key, plan, bookmarks[key]))
         for company, tables in asked.items():
-            result.rows |= _waiting(source, company, tables)
+            rows |= _waiting(source, company, tables)
         bound, _, since = (destination.setting(HELD_BOUND) or "").partition(" ")
         if since and (info := info_of(project, source, first)) and info.bound == bound:
-            result.held_for = datetime.fromisoformat(moment_of(info).time) - datetime.fromisoformat(since)
-    return result
+            held_for = datetime.fromisoformat(moment_of(info).time) - datetime.fromisoformat(since)
+    return Backlog(rows, held_for)
 
 
 def _waiting(

@@ -23,7 +23,7 @@ _LONGEST_LINE = 700
 
 @dataclass(frozen=True)
 class Notice:
-    kind: Literal["problem", "reminder", "recovery", "log", "test"]
+    kind: Literal["problem", "reminder", "recovery", "log", "test", "repair"]
     title: str
     lines: tuple[str, ...]
 

@@ -19,6 +19,7 @@ EVENTS = {
     "recovery": (202, _INFORMATION),
     "log": (203, _WARNING),
     "test": (204, _INFORMATION),
+    "repair": (205, _WARNING),
 }
 """The id and the type for a run's status, or for a kind of alert."""
 _LONGEST = 15_000

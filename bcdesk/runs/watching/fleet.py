@@ -19,6 +19,7 @@ from bcdesk.destinations.books import Book
 from bcdesk.destinations.link import Server
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.shape import Kind, Storage
+from bcdesk.health.concerns import Health
 from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.files import read_bytes, write_bytes
@@ -26,7 +27,6 @@ from bcdesk.model.names import slug
 from bcdesk.project import Project
 from bcdesk.runs.passwords import password_for
 from bcdesk.runs.secret_places import fleet_secret, fleet_server
-from bcdesk.runs.watching.concerns import Health
 
 FORMAT_VERSION = 1
 State = Literal["quiet", "unhealthy", "unreadable", "healthy"]

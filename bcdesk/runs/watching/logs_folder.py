@@ -4,10 +4,10 @@ import uuid
 from contextlib import suppress
 from dataclasses import replace
 
+from bcdesk.health.concerns import Concern, Health
 from bcdesk.journal.files import UNWRITABLE
 from bcdesk.model.files import reason
 from bcdesk.project import Project
-from bcdesk.runs.watching.concerns import Concern, Health
 
 KEY = "logs"
 _TRIAL_BYTES = 16_384

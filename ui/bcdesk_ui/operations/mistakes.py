@@ -13,6 +13,8 @@ LABELS = {
     "stale_after": "Behind after",
     "max_waiting": "Most waiting",
     "transaction_limit": "Longest transaction",
+    "verify_within": "Verify within",
+    "ignore_companies": "Companies to ignore",
     "log_include": "Also report",
     "log_ignore": "Never report",
     "event_log": "Write to the Windows Event Log",

@@ -19,7 +19,6 @@ class OperationsPage(Page):
         super().__init__(workspace)
         self.subtitle.setText("It works, or it tells someone.")
         self._status = Status(workspace)
-        self._status.counted.connect(lambda number: self.badge_changed.emit(str(number or ""), "warning"))
         self._parts: dict[str, Part] = {
             "Status": self._status,
             "Alerts": Alerts(workspace),
@@ -43,6 +42,5 @@ class OperationsPage(Page):
             self._parts[self.tabs.bar.value].refresh()
 
     def _run_ended(self) -> None:
-        self.badge_changed.emit("", "warning")
         if self._status.isVisible():
             self._status.entered()

@@ -1,18 +1,20 @@
 """Every table in every company, worst first."""
 
+from collections import Counter
 from datetime import UTC, datetime
 from functools import partial
 
 from PySide6.QtCore import QTimer
 
-from bcdesk.journal.wording import age
-from bcdesk.model.errors import Problem
+from bcdesk.health.concerns import STATES, Health, TableHealth
+from bcdesk.journal.wording import age, counted
+from bcdesk.model.facts import State
 from bcdesk.runs.request import Command, RunRequest
-from bcdesk.runs.watching.overview import STATES, Overview, Part, State, TableLine, overview
-from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.overview.agent import AgentLine
+from bcdesk_ui.overview.lines import TableLine, lines_of
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.choices import Segments
+from bcdesk_ui.widgets.concerns import ConcernList
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.grid import Grid, framed
 from bcdesk_ui.widgets.layout import Card, column, panel, row
@@ -28,17 +30,18 @@ LOOKS: dict[State, tuple[str, Tone, str]] = {
     "held": ("Held back", "warning", "hand-back-right"),
     "different": ("Differs", "bad", "not-equal-variant"),
     "behind": ("Behind", "warning", "clock-alert-outline"),
+    "changed": ("Settings changed", "warning", "pencil-outline"),
     "unproved": ("Not proved", "warning", "help-circle"),
     "unloaded": ("Not loaded", "muted", "circle-outline"),
     "current": ("Current", "good", "check-circle"),
 }
-_COUNTED = {"different": "with differences"}
+_COUNTED = {"different": "with differences", "changed": "with changed settings"}
 _ONE: tuple[Command, ...] = ("sync", "verify")
-_MEASURES = {"as_of": "Current as of", "verified": "Last verified", "rows": "Rows"}
+_MEASURES = {"as_of": "Current as of", "values_verified": "Values verified", "rows": "Rows"}
 
 
 def _ago(at: datetime | None) -> str:
-    return age((datetime.now(UTC) - at).total_seconds()) if at else "never"
+    return age((datetime.now(UTC) - at).total_seconds()) if at else "not known"
 
 
 class OverviewPage(Page):
@@ -47,8 +50,8 @@ class OverviewPage(Page):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.found: Overview | None = None
-        self._lane = Lane(self, self._failed)
+        self._companies: dict[str, str] = {}
+        self._concerns = ConcernList()
         self.grid: Grid[TableLine] = Grid("Overview", RowsModel(self, []))
         self.grid.setSelectionBehavior(Grid.SelectionBehavior.SelectItems)
         self.grid.setSelectionMode(Grid.SelectionMode.SingleSelection)
@@ -56,13 +59,15 @@ class OverviewPage(Page):
         self._measure = Segments(_MEASURES, "tab")
         self._measure.chosen.connect(lambda _: self.grid.rows.repaint())
         self._name, self.error = Line(kind="strong"), Paragraph(tone="bad")
+        self._coverage = Line(kind="small", tone="muted")
         self.facts = {text: Line() for text in ("Status", *_MEASURES.values())}
         facts = [(column(Label(text, "small", "muted"), line, gap=0), 1) for text, line in self.facts.items()]
         sync, verify = (Button(f"{each.capitalize()} this", partial(self._run_one, each), "quiet") for each in _ONE)
-        details = Card(row((self._name, 1), sync, verify), row(*facts), self.error)
-        self.problem = Banner(Button("Open Connection", lambda: self.page_wanted.emit("Connection")))
-        self.empty = EmptyState(Button("Choose tables", lambda: self.page_wanted.emit("Tables")))
-        self.empty.say("view-dashboard-outline", "No tables yet", "Each will show here, with how fresh its copy is.")
+        details = Card(row((self._name, 1), sync, verify), row(*facts), self._coverage, self.error)
+        self.problem = Banner()
+        self._choose = Button("Choose tables", lambda: self.page_wanted.emit("Tables"))
+        self._connect = Button("Open Connection", lambda: self.page_wanted.emit("Connection"))
+        self.empty = EmptyState(self._choose, self._connect)
         self._nothing = Card(self.empty)
         self._agent = AgentLine(workspace)
         self._content = panel(column(row((self._measure, 1), self._agent), (framed(self.grid), 1), details))
@@ -70,66 +75,81 @@ class OverviewPage(Page):
         self.arrange(
             [Button("Refresh", self.entered, glyph="refresh"), self._sync],
             self.problem,
-            (self._content, 1),
-            (self._nothing, 1),
+            (self._concerns, 1),
+            (self._content, 2),
+            (self._nothing, 2),
         )
         self._content.hide()
         timer = QTimer(self)
+        timer.timeout.connect(self._look)
         timer.start(LOOK_MILLISECONDS)
-        self.refresh_on(workspace.changed, timer.timeout)
-        # Also from behind, for the count beside its title.
-        workspace.run_ended.connect(self.entered)
-        workspace.agent_ran.connect(self.entered)
+        self.refresh_on(workspace.changed)
+        workspace.health.changed.connect(self._show)
+
+    def opened(self) -> None:
+        self._look()
 
     def entered(self) -> None:
-        has_tables = bool(self.workspace.draft.tables)
-        self._sync.setEnabled(has_tables)
-        self.empty.setVisible(not has_tables)
-        self._nothing.setVisible(not (has_tables and self.found))
-        self._content.setVisible(has_tables and bool(self.found))
-        if not (has_tables and self.found):
-            self.subtitle.say(f"Reading {self.workspace.database}…" if has_tables else "How the copy stands.", "muted")
-        if has_tables:
-            self._lane.start(self._read())
+        self._look()
+        self._show()
+
+    def _look(self) -> None:
+        """Also from behind, for the count beside the title."""
+        self.workspace.health.refresh()
+        if self.workspace.draft.tables:
             self._agent.refresh()
 
-    async def _read(self) -> None:
-        project = self.workspace.as_edited()
-        found = await in_thread(lambda control: overview(project, datetime.now(UTC), control))
-        chosen, place = self.grid.current, max(1, self.grid.currentIndex().column())
-        if self.found and found.companies == self.found.companies:
-            self.grid.rows.update_rows(found.lines, lambda line: line.name)
+    def _show(self) -> None:
+        watch, has_tables = self.workspace.health, bool(self.workspace.draft.tables)
+        health = watch.found if has_tables else None
+        lines = lines_of(health) if health else []
+        self._sync.setEnabled(has_tables)
+        self.problem.report(watch.problem)
+        self._concerns.show_health(health)
+        self.badge_changed.emit(str(len(health.concerns) or "") if health else "", "warning")
+        self._content.setVisible(bool(lines))
+        self._nothing.setVisible(not lines)
+        if health and lines:
+            self._show_tables(health, lines)
         else:
-            width = 13 if len(found.companies) > 3 else 24
-            parts = [Column(name, partial(self._cell, at), width, 1) for at, name in enumerate(found.companies)]
-            self.grid.rows.set_columns([Column("Table", lambda line: Cell(line.name), 20), *parts], found.lines)
-        self.found = found
+            self._show_nothing(has_tables, is_known=bool(health or watch.problem))
+
+    def _show_nothing(self, has_tables: bool, is_known: bool) -> None:
+        is_classic = self.workspace.draft.bundle.style == "classic"
+        self._choose.setVisible(not has_tables)
+        self._connect.setVisible(has_tables and not is_classic)
+        self.empty.setVisible(is_known or not has_tables)
+        if not has_tables:
+            self.subtitle.say("How the copy stands.", "muted")
+            self.empty.say(self.glyph, "No tables yet", "Each will show here, with how fresh its copy is.")
+        elif not is_known:
+            self.subtitle.say(f"Reading {self.workspace.database}…", "muted")
+        else:
+            self.subtitle.say("How the copy stands is not known.", "muted")
+            why = "Classic scripts do not record it." if is_classic else "The message above says why."
+            self.empty.say(self.glyph, "The tables cannot be shown", why)
+
+    def _show_tables(self, health: Health, lines: list[TableLine]) -> None:
+        chosen, place = self.grid.current, max(1, self.grid.currentIndex().column())
+        names = list(health.companies.values())
+        if list(health.companies.items()) == list(self._companies.items()):
+            self.grid.rows.update_rows(lines, lambda line: line.name)
+        else:
+            width = 13 if len(names) > 3 else 24
+            parts = [Column(name, partial(self._cell, at), width, 1) for at, name in enumerate(names)]
+            self.grid.rows.set_columns([Column("Table", lambda line: Cell(line.name), 20), *parts], lines)
+        self._companies = health.companies
         if not self.isVisible():
             self.grid.selectionModel().clear()
         elif not self.grid.current:
-            line = next((at for at, each in enumerate(found.lines) if chosen and each.name == chosen.name), 0)
-            worst = next(
-                (at for at, part in enumerate(found.lines[line].parts, 1) if part == found.lines[line].worst), 1
-            )
-            self.grid.setCurrentIndex(self.grid.rows.index(line, min(place, len(found.companies)) if chosen else worst))
-        counts = [
-            f"{number:,} {_COUNTED.get(state, LOOKS[state][0].lower())}"
-            for state in STATES
-            if (number := found.count(state))
-        ]
-        troubled = found.count("failed", "held", "different", "behind")
-        self.subtitle.say(", ".join(counts) + f" in {self.workspace.database}", "muted")
-        self.badge_changed.emit(str(troubled or ""), "bad")
-        for widget, visible in ((self.problem, False), (self._nothing, False), (self._content, True)):
-            widget.setVisible(visible)
+            line = next((at for at, each in enumerate(lines) if chosen and each.name == chosen.name), 0)
+            worst = lines[line].parts.index(lines[line].worst) + 1
+            self.grid.setCurrentIndex(self.grid.rows.index(line, min(place, len(names)) if chosen else worst))
+        states = Counter(each.state for each in health.tables)
+        counts = (f"{states[s]:,} {_COUNTED.get(s, LOOKS[s][0].lower())}" for s in STATES if states[s])
+        verdict = "Healthy" if health.is_healthy else counted(len(health.concerns), "concern")
+        self.subtitle.say(f"{verdict}. {', '.join(counts)} in {self.workspace.database}", "muted")
         self._describe()
-
-    def _failed(self, problem: Problem) -> None:
-        self.found = None
-        self.problem.report(problem)
-        self.subtitle.setText("How the copy stands is not known.")
-        self._content.hide()
-        self._nothing.show()
 
     def _cell(self, place: int, line: TableLine) -> Cell:
         part = line.parts[place]
@@ -143,15 +163,15 @@ class OverviewPage(Page):
         # "Failed, 3 hours ago" would read as the time of the failure.
         value *= self._measure.value != "as_of" or part.state in ("current", "behind")
         text = value if part.state == "current" else ", ".join(filter(None, (word, value)))
-        return Cell(text, tone, glyph, f"{word}. {part.error or part.verdict}".strip())
+        return Cell(text, tone, glyph, f"{word}. {part.last_error}".strip())
 
-    def _chosen(self) -> tuple[TableLine, Part] | None:
+    def _chosen(self) -> tuple[TableLine, TableHealth] | None:
         line, place = self.grid.current, self.grid.currentIndex().column()
         part = line and (line.parts[place - 1] if place else line.worst)
         return (line, part) if line and part else None
 
     def _describe(self) -> None:
-        line, part = self._chosen() or (None, Part(""))
+        line, part = self._chosen() or (None, TableHealth("", "", "unloaded"))
         self._name.setText(
             f"{line.name} in {part.company or 'all companies'}" if line else "Not copied for this company"
         )
@@ -159,11 +179,15 @@ class OverviewPage(Page):
         status, as_of, verified, rows = self.facts.values()
         status.say(word * bool(line), tone)
         as_of.setText(moment(part.as_of) or "–")
-        verified.setText(moment(part.verified) or "Never")
+        verified.setText(moment(part.values_verified) or "Not known")
         rows.setText("–" if part.rows is None else f"{part.rows:,}")
-        self.error.setText(
-            advice(part.error) or f"The last verify found: {part.verdict}." * (part.state in ("different", "unproved"))
-        )
+        reason = f"The last verify found: {part.last_error}." if part.state == "different" else part.last_error
+        self.error.setText(advice(reason))
+        limits = [f"Filter: {part.filter}."] if part.filter else []
+        if part.fields_left_out:
+            limits.append(f"{counted(len(part.fields_left_out), 'field')} left out: {', '.join(part.fields_left_out)}.")
+        self._coverage.setText(" ".join(limits))
+        self._coverage.setVisible(bool(limits))
         self.error.setVisible(bool(self.error.text()))
 
     def _run_one(self, command: Command) -> None:

@@ -27,6 +27,9 @@ _IN_THE_WINDOW = {
     "mail_tenant in [alerts]": "Tenant in the mail form",
     "mail_from in [alerts]": "From",
     "mail_to in [alerts]": "To in the mail form",
+    "Add it to the project's companies, or to ignore_companies in [monitor]": (
+        'Tick it on the Connection page, or enter it as "Companies to ignore" on the Operations page'
+    ),
     "Set fleet in [monitor]": "Enter one as Push to",
     "set event_log = false in [monitor]": f"untick it {_ALERTS}",
     "raise max_waiting": "raise Most waiting",

@@ -1,7 +1,12 @@
-"""What a status check can find."""
+"""The judgement's answer, which the terminal, the window, alerts, the fleet and reports all show."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import get_args
+
+from bcdesk.model.facts import State
+
+STATES: tuple[State, ...] = get_args(State)
 
 
 @dataclass(frozen=True)
@@ -21,14 +26,22 @@ class Concern:
 class TableHealth:
     output: str
     company: str
-    state: str
-    as_of: datetime | None
-    age_seconds: int | None
-    rows: int | None
-    waiting: int | None
+    """As the project lists it. Empty for a table that all companies share."""
+    state: State
+    as_of: datetime | None = None
+    age_seconds: int | None = None
+    rows: int | None = None
+    waiting: int | None = None
     """Changes in BC since then, if it was asked and can tell."""
-    last_error: str
-    verified: datetime | None
+    last_error: str = ""
+    """The reason for the state."""
+    verified: datetime | None = None
+    """When the last verify ended."""
+    values_verified: datetime | None = None
+    """Since when the value that has gone longest without being compared with BC has done so."""
+    filter: str | None = None
+    fields_left_out: tuple[str, ...] | None = None
+    """Like `filter`, None until a run has recorded it."""
 
 
 @dataclass
@@ -37,6 +50,10 @@ class Health:
     at: datetime
     tables: list[TableHealth] = field(default_factory=list)
     concerns: list[Concern] = field(default_factory=list)
+    notices: list[Concern] = field(default_factory=list)
+    """What was wrong and has been put right. Each is told once, and none makes the project unhealthy."""
+    companies: dict[str, str] = field(default_factory=dict)
+    """Each company's present name in BC, by the name that `tables` give it."""
     checked: set[str] = field(default_factory=set)
     """The checks that could be made. Only they can say that a problem is over."""
     undecided: set[str] = field(default_factory=set)

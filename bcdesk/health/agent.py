@@ -4,11 +4,11 @@ import time
 from collections.abc import Iterator
 from datetime import datetime
 
-from bcdesk.journal.agent import AgentFiles, AgentState
+from bcdesk.health.concerns import Concern
+from bcdesk.health.runs import GRACE
+from bcdesk.journal.agent import AgentState
 from bcdesk.model.errors import Problem
-from bcdesk.project import Project
-from bcdesk.runs.watching.concerns import Concern
-from bcdesk.runs.watching.past_runs import GRACE
+from bcdesk.project import Settings
 
 _START = "See logs/Agent.log. Start it with `bcdesk agent start`."
 
@@ -35,16 +35,15 @@ def silence(state: AgentState, now: float = 0) -> Problem | None:
     return Problem("agent.silent", what, f"End process {state.pid} on {state.host}, and start it again.")
 
 
-def concerns(project: Project, now: datetime) -> Iterator[Concern]:
+def concerns(settings: Settings, state: AgentState, now: datetime) -> Iterator[Concern]:
     """A restart or a lost poll is none. Nor is a stopped agent, unless tasks in BC wait for it."""
-    state = AgentFiles(project.logs).read()
     unseen, grace = now.timestamp() - state.seen, GRACE.total_seconds()
     if state.is_alive:
         if problem := silence(state, now.timestamp()):
             yield Concern(problem.code, problem.what, problem.next_step, "agent")
         if problem := state.problem:
             yield Concern(problem.code, f"The agent starts no run. {problem.what}", problem.next_step, "agent")
-        yield from _without_journal(project, state)
+        yield from _without_journal(settings, state)
         problem, is_long = state.poll_problem, now.timestamp() - max(state.polled, state.started) > grace
         if problem and (is_long or not (problem.retryable or state.polled)):
             what = f"The agent gets no tasks from Business Central. {problem.what}"
@@ -52,15 +51,15 @@ def concerns(project: Project, now: datetime) -> Iterator[Concern]:
     elif unseen > grace and state.status == "died":
         what = f"{in_a_sentence(state)} {state.problem.what if state.problem else ''}".strip()
         yield Concern("agent.died", what, f"{_START} To do without it, run `bcdesk agent stop`.", "agent")
-    elif unseen > grace and project.settings.agent.take_tasks:
+    elif unseen > grace and settings.agent.take_tasks:
         yield Concern(
             "agent.stopped", f"Nothing takes Business Central's tasks. {in_a_sentence(state)}", _START, "agent"
         )
 
 
-def _without_journal(project: Project, state: AgentState) -> Iterator[Concern]:
+def _without_journal(settings: Settings, state: AgentState) -> Iterator[Concern]:
     """A status check or a push that fails says so itself."""
-    chores = {each.id for each in project.settings.timetable if each.command in ("logcheck", "purge", "support")}
+    chores = {each.id for each in settings.timetable if each.command in ("logcheck", "purge", "support")}
     for each in state.schedules:
         if (problem := each.problem) and (each.id in chores or problem.code == "journal.unwritable"):
             what = f'The schedule "{each.name}" failed. {problem.what}'

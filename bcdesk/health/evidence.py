@@ -1,0 +1,72 @@
+"""How the result of a run changes what is known about a table.
+
+A finding stands until a check that could have seen it has passed.
+"""
+
+from dataclasses import replace
+
+from bcdesk.model.facts import Evidence, Finding, Repair, TableFacts, VerifyFailure
+from bcdesk.model.verdict import Verdict
+
+
+def after_copying(facts: TableFacts, rows: int, apps: str, now: str, *, read_all: bool, was_loaded: bool) -> TableFacts:
+    """After a load or sync that ended well. `facts.as_of` is that of its bookmark."""
+    evidence = replace(_under_apps(facts.evidence, apps, now), undated=0)
+    if was_loaded or (read_all and evidence.finding):
+        facts = replace(facts, last_verified_at="", verify_result="")
+    if read_all:
+        evidence = replace(evidence, finding=None, values_verified=facts.as_of, apps=apps, apps_changed=False)
+    return replace(facts, rows=rows, last_run_at=now, last_result="done", last_error="", evidence=evidence)
+
+
+def after_failed_copying(facts: TableFacts, result: str, error: str, now: str) -> TableFacts:
+    return replace(facts, last_run_at=now, last_result=result, last_error=error)
+
+
+def after_verifying(facts: TableFacts, verdict: Verdict, apps: str, now: str) -> TableFacts:
+    evidence = _under_apps(facts.evidence, apps, now)
+    has_differences = bool(verdict.missing or verdict.extra or verdict.different)
+    if verdict.unfinished and not (has_differences or verdict.bc_rows):
+        return facts  # The run had no time for this table.
+    if evidence.verify_failure and (evidence.verify_failure.was_quick or not verdict.quick):
+        evidence = replace(evidence, verify_failure=None)
+    if has_differences and verdict.repaired:
+        evidence = replace(evidence, repair=Repair(now, verdict.missing, verdict.extra, verdict.different))
+
+    earlier = evidence.finding
+    if has_differences and not verdict.repaired:
+        in_values = (bool(verdict.different) and not verdict.quick) or bool(earlier and earlier.in_values)
+        evidence = replace(evidence, finding=Finding(now, in_values))
+    elif verdict.unfinished or (earlier and not _could_see(verdict, earlier, now)):
+        # The last result that says something about the whole table stays on show.
+        return replace(facts, evidence=evidence)
+    else:
+        evidence = replace(evidence, finding=None, undated=0 if verdict.repaired else verdict.undated)
+        if not verdict.quick and (verdict.repaired or not verdict.note):
+            evidence = replace(evidence, values_verified=verdict.began, apps=apps, apps_changed=False)
+    return replace(facts, last_verified_at=now, verify_result=str(verdict), evidence=evidence)
+
+
+def after_failed_verifying(facts: TableFacts, error: str, *, was_quick: bool) -> TableFacts:
+    """For a schedule's verify. Whoever starts one by hand sees it fail."""
+    earlier = facts.evidence.verify_failure
+    failure = VerifyFailure(error, was_quick and (not earlier or earlier.was_quick))
+    return replace(facts, evidence=replace(facts.evidence, verify_failure=failure))
+
+
+def _could_see(verdict: Verdict, finding: Finding, now: str) -> bool:
+    if (verdict.note and not verdict.repaired) or (verdict.quick and finding.in_values):
+        return False
+    # A pass over several nights may have been past those rows when the finding was made. A finding that is dated
+    # after `now` was made while the clock was ahead.
+    return not verdict.began < finding.at <= now
+
+
+def _under_apps(evidence: Evidence, apps: str, now: str) -> Evidence:
+    """An app's upgrade code may change values under their old row versions."""
+    return replace(
+        evidence,
+        apps=evidence.apps or apps,
+        apps_changed=evidence.apps_changed or bool(apps and evidence.apps and apps != evidence.apps),
+        first_recorded=min(evidence.first_recorded or now, now),
+    )

@@ -1,0 +1,195 @@
+"""What runs have left undone: a schedule that did not start or had to skip tables, and a run that failed as a whole.
+
+Runs are added in the order in which they end, so a wrong clock cannot make an old run the latest. A run speaks only for
+its own schedule, and for the tables and companies that it took.
+"""
+
+from collections.abc import Collection, Iterator
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+
+from bcdesk.health.concerns import Concern
+from bcdesk.health.tables import next_turn
+from bcdesk.journal import RunState
+from bcdesk.journal.notes import Note
+from bcdesk.model.errors import Problem
+from bcdesk.model.events import Unit
+from bcdesk.model.names import slug
+from bcdesk.project import ScheduleSettings, Settings
+from bcdesk.project.schedules import CHORES
+from bcdesk.project.timetable import covers
+
+GRACE = timedelta(minutes=10)
+LOOK_AT_THE_TASK = (
+    "Look at the task with `bcdesk tasks status`: it may be missing or paused, or its account's password has changed. "
+    "If an agent runs it, see `bcdesk agent status`."
+)
+_FAILED = "run:failed"
+
+
+class Failure(msgspec.Struct):
+    problem: Problem
+    command: str
+    schedule: str
+    """Its id, or empty for a run by hand."""
+    units: set[Unit]
+    """The run's tables that no later run has taken. Empty if it failed before it knew them."""
+
+
+class Skipped(msgspec.Struct, frozen=True):
+    unit: Unit
+    cause: str
+    run: str
+
+
+class ScheduleFacts(msgspec.Struct):
+    has_run: bool = False
+    last_active: float = 0
+    """When its last run ended, in seconds since 1970. Until it has run, a run by hand of all its tables stands in."""
+    skipped: list[Skipped] = msgspec.field(default_factory=list)
+
+
+class RunFacts(Note):
+    schedules: dict[str, ScheduleFacts] = msgspec.field(default_factory=dict)
+    """By id."""
+    failures: list[Failure] = msgspec.field(default_factory=list)
+    """A table's own failure is in the database. These are the failures of whole runs."""
+    after_failure: Problem | None = None
+    has_runs: bool = False
+    added: set[str] = msgspec.field(default_factory=set)
+    """The ids of the runs that were added last, so that none is added again after a later one."""
+
+
+def add_run(facts: RunFacts, settings: Settings, run: RunState, *, ran_after: bool, is_mended: bool) -> None:
+    """For a run that has ended or was interrupted. `is_mended` says that what made it fail is known to be over."""
+    facts.has_runs = True
+    own = slug(run.schedule) if run.schedule else ""
+    schedules = {each.id: each for each in _working(settings)}
+    for key, schedule in schedules.items():
+        if own == key or _does_the_work_of(schedule, run):
+            _add_to_schedule(facts.schedules.setdefault(key, ScheduleFacts()), settings, schedule, run, own == key)
+    facts.schedules = {key: each for key, each in facts.schedules.items() if key in schedules}
+
+    problem = run.problem
+    if run.status in ("busy", "cancelled") or is_mended or (problem and problem.code == "table.unknown" and not own):
+        return
+    facts.failures = [each for each in facts.failures if _outlasts(each, settings, schedules.get(each.schedule), run)]
+    if problem and problem.code == "after.failed":
+        facts.after_failure = problem
+    elif problem and (own or run.command != "verify"):
+        facts.failures.append(Failure(problem, run.command, own, set(run.units)))
+    elif ran_after:
+        facts.after_failure = None
+
+
+def _add_to_schedule(
+    facts: ScheduleFacts, settings: Settings, schedule: ScheduleSettings, run: RunState, is_own: bool
+) -> None:
+    if is_own or not (facts.has_run or run.schedule or not _is_all(settings, run.units, schedule)):
+        facts.has_run, facts.last_active = is_own, run.latest
+    if is_own and run.units and run.status not in ("cancelled", "interrupted"):
+        busy = (each for each in run.units.values() if each.status == "busy")
+        facts.skipped = [Skipped(each.unit, each.problem.what if each.problem else "", run.run) for each in busy]
+    elif facts.skipped:
+        # A run that started earlier does not count, since it may have read the table before that turn was due.
+        done = {unit for unit, each in run.units.items() if each.status in ("done", "different")}
+        facts.skipped = [each for each in facts.skipped if each.unit not in done or run.run < each.run]
+
+
+def _outlasts(failure: Failure, settings: Settings, schedule: ScheduleSettings | None, run: RunState) -> bool:
+    """Whether the failure still stands after this run. It takes the run's tables off the failure's."""
+    if (run.command == "verify") != (failure.command == "verify"):
+        return True
+    if schedule and schedule.enabled:
+        if run.schedule:
+            # Another schedule's success ends no failure, which would be back with this one's next run.
+            return slug(run.schedule) != schedule.id
+        return bool(run.problem) or not (_does_the_work_of(schedule, run) and _is_all(settings, run.units, schedule))
+    failure.units -= run.units.keys()
+    return bool(failure.units) and not _is_all(settings, run.units)
+
+
+def missed_starts(
+    facts: RunFacts, settings: Settings, running: Collection[tuple[str, str]], settings_changed: float, now: datetime
+) -> Iterator[Concern]:
+    """`running` has the command and the schedule's id of each run that is going on."""
+    for schedule in _working(settings):
+        own = facts.schedules.get(schedule.id, ScheduleFacts())
+        is_stood_in_for = any((each, "") in running for each in _commands_like(schedule.command))
+        if not (facts.has_runs and schedule.enabled) or (schedule.command, schedule.id) in running:
+            continue
+        if is_stood_in_for and not own.has_run:
+            continue
+        # A schedule that has never run may be as new as the project's file.
+        due = next_turn(schedule, datetime.fromtimestamp(own.last_active or settings_changed, UTC))
+        if now - due > GRACE:
+            what = f'The schedule "{schedule.name}" has not started since it was due at {due:%Y-%m-%d %H:%M}.'
+            yield Concern("status.not_started", what, LOOK_AT_THE_TASK, _key(schedule))
+
+
+def never_started(facts: RunFacts, settings: Settings) -> set[str]:
+    """The keys of the schedules whose tasks nothing has shown to be alive."""
+    enabled = (each for each in _working(settings) if each.enabled)
+    return {_key(each) for each in enabled if not facts.schedules.get(each.id, ScheduleFacts()).has_run}
+
+
+def failures(facts: RunFacts, settings: Settings) -> list[Concern]:
+    # Nothing would end the failure of a verify whose schedule is gone. The age of its tables' values tells instead.
+    enabled = {each.id for each in settings.timetable if each.enabled}
+    problems = [each.problem for each in facts.failures if each.command != "verify" or each.schedule in enabled]
+    if facts.after_failure and (settings.after.command or settings.after.sql):
+        problems.append(facts.after_failure)
+    return [Concern(each.code, each.what, each.next_step, _FAILED) for each in dict.fromkeys(problems)]
+
+
+def skipped(facts: RunFacts, settings: Settings) -> Iterator[Concern]:
+    """The tables that a schedule waited for in vain, until some run has done the same work on them."""
+    for schedule in _working(settings):
+        tables = facts.schedules.get(schedule.id, ScheduleFacts()).skipped
+        # A cycle of seconds does not wait: its next cycle takes the table.
+        if tables and schedule.enabled and not schedule.seconds:
+            causes = " ".join(dict.fromkeys(each.cause for each in tables))
+            what = f'The schedule "{schedule.name}" gave up waiting for its turn. {causes}'
+            step = (
+                "If the other run hangs, stop it with `bcdesk cancel`. "
+                f"Then run `bcdesk {schedule.command} --schedule {schedule.id}`, or wait for its next run."
+            )
+            yield Concern("status.skipped", what, step, f"run:skipped:{schedule.id}")
+
+
+def _working(settings: Settings) -> list[ScheduleSettings]:
+    return [each for each in settings.timetable if each.command not in CHORES]
+
+
+def _does_the_work_of(schedule: ScheduleSettings, run: RunState) -> bool:
+    was_quick = any(each.verdict and each.verdict.quick for each in run.units.values())
+    return run.command in _commands_like(schedule.command) and (schedule.quick or not was_quick)
+
+
+def _commands_like(command: str) -> set[str]:
+    return {"sync", "load"} if command == "sync" else {command}
+
+
+def _key(schedule: ScheduleSettings) -> str:
+    return "behind" if schedule.copies else f"run:{schedule.id}"
+
+
+def _is_all(settings: Settings, units: Collection[Unit], schedule: ScheduleSettings | None = None) -> bool:
+    """Whether they are all that the schedule, or else the project, takes. What only BC can name is counted."""
+    tables = [each for each in settings.tables if not schedule or covers(schedule, each)]
+    wanted = (schedule and schedule.companies) or settings.source.companies
+    named = {each.output.casefold(): each for each in tables if each.output}
+    others = {each.output.casefold() for each in settings.tables if each.output} - set(named)
+    found: dict[str, set[str]] = {}
+    for unit in units:
+        if unit.output.casefold() not in others:
+            found.setdefault(unit.output.casefold(), set()).add(unit.company)
+    if not set(named) <= set(found) or len(found) < max(1, len(tables)):
+        return False
+    fewest_unnamed = min((len(each.companies or wanted) for each in tables if not each.output), default=0)
+    for output, companies in found.items():
+        expected = len(named[output].companies or wanted) if output in named else fewest_unnamed
+        if "" not in companies and len(companies) < min(len(wanted), expected):
+            return False
+    return True

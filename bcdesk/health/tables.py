@@ -1,0 +1,125 @@
+"""The state of one company's part of one table."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from bcdesk.journal.wording import age
+from bcdesk.model.facts import State, TableFacts, TableJudgement
+from bcdesk.model.names import same_name
+from bcdesk.project import ScheduleSettings, Settings, TableSettings
+from bcdesk.project.schedules import minutes_in
+from bcdesk.project.timetable import is_table
+
+_CLOCK_TOLERANCE = timedelta(minutes=5)
+"""A bookmark has BC's time. If that is a little behind the server's, the turn that wrote it must not seem missed."""
+_UNSCHEDULED_AGE = timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class ListedTable:
+    """What the project asks of one company's part of a table."""
+
+    entry: TableSettings
+    is_company: Callable[[str], bool]
+    """Whether a name in the project means this company. For a table that all companies share, any name does."""
+    definition: str
+    """A digest of the filter and mapping as they are now."""
+
+
+def judge_table(settings: Settings, listed: ListedTable, facts: TableFacts, now: datetime) -> TableJudgement:
+    behind_after = _behind_after(settings, listed, facts)
+    state, reason = _state(settings, listed, facts, now, is_late=bool(behind_after and now > behind_after))
+    return TableJudgement(state, reason, behind_after)
+
+
+def _state(
+    settings: Settings, listed: ListedTable, facts: TableFacts, now: datetime, is_late: bool
+) -> tuple[State, str]:
+    evidence = facts.evidence
+    if facts.is_dropped:
+        reason = f"Something else has dropped {facts.output}. The next sync makes it again."
+        return "failed", f"{reason} The last run ended with: {facts.last_error}" if facts.last_error else reason
+    if facts.last_result == "failed":
+        return "failed", facts.last_error
+    if facts.last_result == "held":
+        return "held", facts.last_error
+    if evidence.finding:
+        return "different", facts.verify_result
+    if not facts.as_of:
+        return "unloaded", ""
+    if is_late:
+        return "behind", ""
+    if evidence.definition and evidence.definition != listed.definition:
+        return "changed", "Its filter or mapping has changed since it was copied."
+    if reason := why_unverified(settings, listed, facts, now):
+        return "unproved", reason
+    if evidence.undated:
+        return "unproved", f"The last verify could not date {evidence.undated:,} changes. The next sync settles them."
+    return "current", ""
+
+
+def why_unverified(settings: Settings, listed: ListedTable, facts: TableFacts, now: datetime) -> str:
+    """No sync can see a value that changed under its old row version. Only a verify proves the values."""
+    evidence = facts.evidence
+    if evidence.verify_failure:
+        return f"The scheduled verify failed. {evidence.verify_failure.error}"
+    if not (allowed := minutes_in(settings.monitor.verify_within)):
+        return ""
+    since = time_of(evidence.values_verified or evidence.first_recorded)
+    if since and now - since > timedelta(minutes=allowed):
+        return f"Some values have not been compared with BC since {age((now - since).total_seconds())}."
+    verifies = (each for each in settings.timetable if each.enabled and each.command == "verify" and not each.quick)
+    if evidence.apps_changed and not any(_covers(each, listed, facts) for each in verifies):
+        return "BC or one of its apps was updated, which can change values unseen, and no schedule verifies them."
+    return ""
+
+
+def _behind_after(settings: Settings, listed: ListedTable, facts: TableFacts) -> datetime | None:
+    """When the first turn that should renew the table has had its time. The schedule's own calendar says when."""
+    if not (as_of := time_of(facts.as_of)):
+        return None
+    # If BC's clock is ahead, the server's own record of the run is the earlier one.
+    renewed = min(as_of, time_of(facts.last_run_at) or as_of)
+    renewed += timedelta(minutes=minutes_in(listed.entry.compare_every or listed.entry.scan_every))
+    if settings.monitor.stale_after:
+        return renewed + timedelta(minutes=minutes_in(settings.monitor.stale_after))
+    deadlines = [
+        next_turn(each, renewed + _CLOCK_TOLERANCE) + timedelta(minutes=each.limit or each.interval)
+        for each in settings.timetable
+        if each.copies and _covers(each, listed, facts)
+    ]
+    return min(deadlines, default=renewed + _UNSCHEDULED_AGE)
+
+
+def next_turn(schedule: ScheduleSettings, after: datetime) -> datetime:
+    """Schedules go by the server's wall clock. This one must be enabled."""
+    return schedule.next_runs(after.astimezone().replace(tzinfo=None), 1)[0].astimezone()
+
+
+def _covers(schedule: ScheduleSettings, listed: ListedTable, facts: TableFacts) -> bool:
+    names_table = any(is_table(listed.entry, name) or same_name(name, facts.output) for name in schedule.tables)
+    if schedule.tables and not names_table:
+        return False
+    return not schedule.companies or any(map(listed.is_company, schedule.companies))
+
+
+def facts_of_entry(settings: Settings, entry: TableSettings, stored: Sequence[TableFacts]) -> list[TableFacts]:
+    """An entry without `output` is written to a name that only BC can tell, so it is known by its table's number."""
+    output = entry.output
+    if not output:
+        taken = {each.output.casefold() for each in settings.tables}
+        candidates = [
+            each
+            for each in stored
+            if each.evidence.table == entry.number
+            and not each.evidence.has_own_name
+            and each.output.casefold() not in taken
+        ]
+        # There are two names if BC has renamed the table.
+        output = max(candidates, key=lambda each: each.last_run_at).output if candidates else ""
+    return [each for each in stored if each.output.casefold() == output.casefold()]
+
+
+def time_of(text: str) -> datetime | None:
+    return datetime.fromisoformat(text).replace(tzinfo=UTC) if text else None

@@ -1,0 +1,98 @@
+"""What runs store about each company's part of a table. `bcdesk.health` judges it. Times are text, in UTC."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from bcdesk.model.coverage import Coverage
+from bcdesk.model.destination import Owner
+from bcdesk.model.errors import Problem
+
+State = Literal["failed", "held", "different", "behind", "changed", "unproved", "unloaded", "current"]
+"""Worst first."""
+
+AWAITS_UPGRADE = Problem(
+    "sql.upgrade",
+    "bcdesk_results lacks the columns that record what has been proved, and bcdesk's account may not add them. Tables "
+    "are still copied.",
+    "Ask the database's administrator to run what `bcdesk ddl` prints.",
+)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A verify found differences, and did not repair them."""
+
+    at: str
+    in_values: bool
+    """Some were in values, which a quick verify cannot see."""
+
+
+@dataclass(frozen=True)
+class VerifyFailure:
+    """A scheduled verify could not compare the table."""
+
+    error: str
+    was_quick: bool
+
+
+@dataclass(frozen=True)
+class Repair:
+    at: str
+    missing: int
+    extra: int
+    different: int
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What has been proved, when, and with which filter and fields."""
+
+    table: int | None = None
+    """BC's number for the table."""
+    has_own_name: bool = False
+    """The output is not the one that an entry without `output` gets."""
+    definition: str = ""
+    """A digest of the filter and mapping with which the rows were last copied. Empty if that is not known."""
+    coverage: Coverage | None = None
+    values_verified: str = ""
+    """Every value has been read from BC, or compared with it, at this time or later. Empty if that is not known."""
+    first_recorded: str = ""
+    """Where `values_verified` is not known, the time allowed for a verify counts from here."""
+    apps: str = ""
+    """BC's version and apps when the values were verified."""
+    apps_changed: bool = False
+    finding: Finding | None = None
+    undated: int = 0
+    """Rows that differed at the last verify, and of which only the next sync can show that they were pending."""
+    verify_failure: VerifyFailure | None = None
+    repair: Repair | None = None
+    """The latest one."""
+
+
+@dataclass(frozen=True)
+class TableFacts:
+    key: tuple[str, str]
+    """The table's key in the database, and the company's id."""
+    output: str
+    company: str
+    """The value of `_company`. Empty for a table that all companies share."""
+    as_of: str = ""
+    """The bookmark's time. Empty while there is none."""
+    rows: int | None = None
+    last_run_at: str = ""
+    last_result: str = ""
+    last_error: str = ""
+    last_verified_at: str = ""
+    verify_result: str = ""
+    evidence: Evidence = field(default_factory=Evidence)
+    owner: Owner | None = None
+    is_dropped: bool = False
+
+
+@dataclass(frozen=True)
+class TableJudgement:
+    state: State
+    reason: str = ""
+    behind_after: datetime | None = None
+    """When the table falls behind, unless a run brings it up to date first."""

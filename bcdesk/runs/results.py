@@ -1,0 +1,192 @@
+"""Storing how each table's load, sync or verify went, with the judgement that bcdesk_status then shows."""
+
+import hashlib
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import partial
+
+import msgspec
+
+from bcdesk.destinations.database import SqlDestination
+from bcdesk.destinations.status import stored_facts, update_facts
+from bcdesk.health import evidence
+from bcdesk.health.tables import ListedTable, facts_of_entry, judge_table
+from bcdesk.mapping import MappingFile, sql_name
+from bcdesk.model.coverage import Coverage
+from bcdesk.model.destination import ALL_COMPANIES, CompanyRecord
+from bcdesk.model.errors import Problem
+from bcdesk.model.events import UnitFinished
+from bcdesk.model.facts import TableFacts, TableJudgement
+from bcdesk.model.values import now_text
+from bcdesk.model.verdict import Verdict
+from bcdesk.project import Project, Settings, TableSettings
+from bcdesk.replication.job import Outcome
+from bcdesk.runs.companies import recorded_company
+from bcdesk.runs.owning import may_write_for
+from bcdesk.runs.planning import TablePlan
+from bcdesk.runs.request import RunRequest
+
+_UNFINISHED = "unfinished"
+"""Stands for a definition while the table is on its way from one to another."""
+
+
+def definition_of(settings: Settings, entry: TableSettings, mapping: MappingFile | None) -> str:
+    """A digest of the settings that decide which rows and columns the copy should have."""
+    columns = [(each.no, each.field_name, each.mapped_name) for each in mapping.entries] if mapping else None
+    definition = (entry.number, entry.view.strip(), settings.time_zone if entry.view else "", columns)
+    return hashlib.sha256(repr(definition).encode()).hexdigest()[:32]
+
+
+def company_matcher(company_id: str, records: Sequence[CompanyRecord]) -> Callable[[str], bool]:
+    """For `ListedTable.is_company`."""
+
+    def is_company(name: str) -> bool:
+        record = recorded_company(name, records)
+        return company_id == ALL_COMPANIES.id or (record is not None and record.id == company_id)
+
+    return is_company
+
+
+def first_failure(destination: SqlDestination, entry: TableSettings) -> Problem | None:
+    """Why a run could not even plan the entry. It counts only while the entry has no row in bcdesk_results."""
+    try:
+        return msgspec.json.decode(destination.setting(_failure_setting(entry)) or "", type=Problem)
+    except msgspec.DecodeError:
+        return None
+
+
+def _failure_setting(entry: TableSettings) -> str:
+    return "failure:" + hashlib.sha256(f"{entry.number} {entry.output.casefold()}".encode()).hexdigest()[:32]
+
+
+@dataclass
+class Results:
+    """Stores one run's results. A row tells how its owner's runs went, so it takes no other project's failure."""
+
+    project: Project
+    request: RunRequest
+    companies: Sequence[CompanyRecord]
+    at_start: Sequence[TableFacts]
+    """The facts as the run found them."""
+    apps: str = ""
+
+    def __post_init__(self) -> None:
+        self._definitions: dict[str, str] = {}
+        self._copied_with = {each.key: each.evidence.definition for each in self.at_start}
+
+    @classmethod
+    def of_run(cls, project: Project, request: RunRequest, destination: SqlDestination, apps: str = "") -> "Results":
+        return cls(project, request, destination.companies(), stored_facts(destination), apps)
+
+    def before_writing(self, destination: SqlDestination, plan: TablePlan, company: CompanyRecord) -> None:
+        """Once rows are written under a new definition, going back to the old one does not make the table right."""
+        key = destination.key_of(plan.output, company)
+        if self._copied_with.get(key, "") in ("", _UNFINISHED, self._definition(plan)):
+            return
+
+        def change(facts: TableFacts) -> TableFacts:
+            return replace(facts, evidence=replace(facts.evidence, definition=_UNFINISHED))
+
+        destination.session.write(partial(self._update, destination, plan, company, change))
+        self._copied_with[key] = _UNFINISHED
+
+    def copied(
+        self, destination: SqlDestination, plan: TablePlan, company: CompanyRecord, outcome: Outcome, coverage: Coverage
+    ) -> None:
+        def change(facts: TableFacts) -> TableFacts:
+            facts = evidence.after_copying(
+                facts, outcome.rows, self.apps, now_text(), read_all=outcome.read_all, was_loaded=outcome.was_loaded
+            )
+            return replace(
+                facts, evidence=replace(facts.evidence, definition=self._definition(plan), coverage=coverage)
+            )
+
+        destination.session.write(partial(self._update, destination, plan, company, change))
+
+    def verified(
+        self,
+        destination: SqlDestination,
+        plan: TablePlan,
+        company: CompanyRecord,
+        verdict: Verdict,
+        result: UnitFinished | None,
+    ) -> None:
+        now = now_text()
+
+        def change(facts: TableFacts) -> TableFacts:
+            if result and result.status == "done" and not verdict.unfinished:
+                facts = replace(facts, rows=result.rows)
+            return evidence.after_verifying(facts, verdict, self.apps, now)
+
+        destination.session.write(partial(self._update, destination, plan, company, change))
+
+    def failed(
+        self, destination: SqlDestination, plan: TablePlan, company: CompanyRecord, result: UnitFinished
+    ) -> None:
+        """A failure to note it never hides the failure itself."""
+        if result.problem and self._is_to_be_noted(result.status):
+            change = partial(self._with_failure, plan.settings, result.status, result.problem)
+            destination.session.quietly(partial(self._update, destination, plan, company, change), write=True)
+
+    def failed_for_all(
+        self, destination: SqlDestination, entry: TableSettings, problem: Problem, only: Collection[str] = ()
+    ) -> None:
+        """For a failure before the companies were reached. `only` are ids. Without any, it is every company's."""
+
+        def update(facts: TableFacts) -> tuple[TableFacts, TableJudgement] | None:
+            changed = self._with_failure(entry, "failed", problem, facts)
+            return self._judged(entry, changed, facts.evidence.definition) if changed else None
+
+        def work() -> None:
+            for each in facts_of_entry(self.project.settings, entry, self.at_start):
+                if not only or each.key[1] in only:
+                    update_facts(destination, each.key, each.output, each.company, update)
+
+        if self._is_to_be_noted("failed"):
+            destination.session.quietly(work, write=True)
+
+    def could_not_plan(self, destination: SqlDestination, entry: TableSettings, problem: Problem) -> None:
+        if facts_of_entry(self.project.settings, entry, self.at_start):
+            self.failed_for_all(destination, entry, problem)
+        elif self.request.command != "verify":
+            name, text = _failure_setting(entry), msgspec.json.encode(problem).decode()
+            session, settings = destination.session, destination.books.settings
+            session.quietly(lambda: settings.put(session, name=name, value=text), write=True)
+
+    def _is_to_be_noted(self, status: str) -> bool:
+        return status in ("failed", "held") and (self.request.command != "verify" or bool(self.request.schedule))
+
+    def _with_failure(
+        self, entry: TableSettings, status: str, problem: Problem, facts: TableFacts
+    ) -> TableFacts | None:
+        if facts.owner and not may_write_for(self.project, entry)(facts.owner, facts.key[1]):
+            return None
+        if self.request.command == "verify":
+            return evidence.after_failed_verifying(facts, str(problem), was_quick=self.request.quick)
+        return evidence.after_failed_copying(facts, status, str(problem), now_text())
+
+    def _update(
+        self,
+        destination: SqlDestination,
+        plan: TablePlan,
+        company: CompanyRecord,
+        change: Callable[[TableFacts], TableFacts | None],
+    ) -> None:
+        has_own_name = plan.output.casefold() != sql_name(plan.table.name).casefold()
+
+        def update(facts: TableFacts) -> tuple[TableFacts, TableJudgement] | None:
+            known = replace(facts.evidence, table=plan.settings.number, has_own_name=has_own_name)
+            changed = change(replace(facts, evidence=known))
+            return self._judged(plan.settings, changed, self._definition(plan)) if changed else None
+
+        update_facts(destination, destination.key_of(plan.output, company), plan.output, company.stored_name, update)
+
+    def _judged(self, entry: TableSettings, facts: TableFacts, definition: str) -> tuple[TableFacts, TableJudgement]:
+        listed = ListedTable(entry, company_matcher(facts.key[1], self.companies), definition)
+        return facts, judge_table(self.project.settings, listed, facts, datetime.now(UTC))
+
+    def _definition(self, plan: TablePlan) -> str:
+        if plan.output not in self._definitions:
+            self._definitions[plan.output] = definition_of(self.project.settings, plan.settings, plan.mapping)
+        return self._definitions[plan.output]

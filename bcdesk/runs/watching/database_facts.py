@@ -1,0 +1,134 @@
+"""Gathering what the database knows about a project's tables and companies. BC is not asked."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+
+from bcdesk.destinations.database import SqlDestination
+from bcdesk.destinations.leftovers import undecided
+from bcdesk.destinations.status import dropped_tables, store_judgements, stored_facts
+from bcdesk.health.judgement import DatabaseFacts, Part, judge_part
+from bcdesk.health.tables import ListedTable, facts_of_entry
+from bcdesk.model.control import Control
+from bcdesk.model.destination import ALL_COMPANIES, CompanyRecord
+from bcdesk.model.errors import BcdeskError
+from bcdesk.model.facts import TableFacts, TableJudgement
+from bcdesk.model.leftovers import Leftovers
+from bcdesk.model.names import same_name
+from bcdesk.project import Project, TableSettings
+from bcdesk.project.timetable import is_company
+from bcdesk.runs.companies import recorded_company
+from bcdesk.runs.connect import open_destination
+from bcdesk.runs.new_companies import new_companies
+from bcdesk.runs.owning import held_by, may_write
+from bcdesk.runs.results import company_matcher, definition_of, first_failure
+
+_Listed = dict[str, CompanyRecord | None]
+"""The project's companies by their names in it, each with its record if it has been copied."""
+
+
+def read_database(project: Project, control: Control | None = None) -> DatabaseFacts:
+    with open_destination(project, control, create=False) as destination:
+        return _read(project, destination)
+
+
+def update_status_view(project: Project, now: datetime) -> None:
+    """Lets bcdesk_status show what has changed since the last run, such as a dropped table or a new filter."""
+    with open_destination(project, create=False) as destination:
+        parts = _read(project, destination).parts
+        judgements = {each.stored.key: judge_part(project.settings, each, now) for each in parts if each.stored}
+        if judgements:
+            store_judgements(destination, judgements)
+
+
+def _read(project: Project, destination: SqlDestination) -> DatabaseFacts:
+    settings, is_set_up = project.settings, destination.is_set_up()
+    records = destination.companies() if is_set_up else []
+    theirs, ours = destination.setting("environment") if records else None, settings.source.address.environment
+    if theirs not in (None, ours):
+        what = f"{destination.label} holds data from {theirs}, and this project reads {ours}."
+        raise BcdeskError("held.environment", what, "Use another database or schema, or correct the address.")
+    stored = stored_facts(destination) if is_set_up else []
+    dropped = dropped_tables(destination, stored) if is_set_up else set()
+    stored = [replace(each, is_dropped=True) if each.key[0] in dropped else each for each in stored]
+    if not settings.destination.schema_per_company:
+        records = [replace(each, schema="") for each in records]
+    listed = _listed_companies(project, records)
+    parts = [
+        part
+        for entry in settings.tables
+        for part in _parts(project, destination, entry, facts_of_entry(settings, entry, stored), listed, records)
+    ]
+    unlisted = [
+        company
+        for company in (new_companies(destination) if is_set_up else [])
+        if not any(
+            same_name(name, each) for name in listed for each in (company.id, company.name, company.display_name)
+        )
+    ]
+    return DatabaseFacts(
+        parts,
+        {name: record.present_name if record else name for name, record in listed.items()},
+        unlisted,
+        _leftovers(destination, parts) if is_set_up else {},
+        awaits_upgrade=is_set_up and destination.awaits_upgrade(),
+    )
+
+
+def _leftovers(destination: SqlDestination, parts: Sequence[Part]) -> dict[str, Leftovers]:
+    """With a schema for each company, an output is several tables."""
+    by_key = {part.stored.key: part for part in parts if part.stored and not part.stored.is_dropped}
+    by_table = {table_key: part for (table_key, _), part in by_key.items()}
+    found: dict[str, Leftovers] = {}
+    for table_key, leftovers in undecided(destination, by_key).items():
+        part = by_table[table_key]
+        others = found.get(part.output, Leftovers())
+        columns = tuple(dict.fromkeys([*others.columns, *leftovers.columns]))
+        has_flagged_rows = (
+            others.has_flagged_rows or leftovers.has_flagged_rows
+        ) and not part.listed.entry.keep_deleted
+        if columns or has_flagged_rows:
+            found[part.output] = Leftovers(columns, has_flagged_rows)
+    return found
+
+
+def _listed_companies(project: Project, records: Sequence[CompanyRecord]) -> _Listed:
+    """A project that lists none copies BC's only company. One company that is listed twice counts once."""
+    listed: _Listed = {}
+    for name in project.settings.source.companies or [each.present_name for each in records] or ["The company"]:
+        record = recorded_company(name, records)
+        if record is None or record not in listed.values():
+            listed[name] = record
+    return listed
+
+
+def _parts(
+    project: Project,
+    destination: SqlDestination,
+    entry: TableSettings,
+    own: Sequence[TableFacts],
+    listed: _Listed,
+    records: Sequence[CompanyRecord],
+) -> Iterator[Part]:
+    output = entry.output or next((each.output for each in own), entry.label)
+    by_key, definition, problem = {each.key: each for each in own}, "", None
+    try:
+        definition = definition_of(project.settings, entry, project.mapping(entry.mapping) if entry.mapping else None)
+    except BcdeskError as error:
+        problem = error.problem
+    if not (own or problem) and destination.is_set_up():
+        problem = first_failure(destination, entry)
+    is_shared = destination.key_of(output, ALL_COMPANIES) in by_key
+    for name, record in {"": ALL_COMPANIES}.items() if is_shared else listed.items():
+        means_it = company_matcher(record.id, records) if record else partial(is_company, name)
+        if entry.companies and not any(map(means_it, entry.companies)):
+            continue
+        stored = by_key.get(destination.key_of(output, record)) if record else None
+        part = Part(output, name, ListedTable(entry, means_it, definition), stored)
+        if problem:
+            yield replace(part, stored=None, refusal=TableJudgement("failed", str(problem)))
+        elif stored and stored.owner and not may_write(project, entry, stored.owner, is_shared_table=is_shared):
+            yield replace(part, stored=None, refusal=TableJudgement("held", str(held_by(stored.owner, output))))
+        else:
+            yield part

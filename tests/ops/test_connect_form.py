@@ -1,0 +1,16 @@
+import pytest
+
+from bcdesk.ops.connect_form import ConnectForm
+
+
+@pytest.mark.parametrize(
+    "connect",
+    [
+        "sqlite:///data/replica.db",
+        "postgresql://bi%40corp:p%40ss@db:5433/my%20books?sslmode=require",
+        "Server=a\\b;Database={x;y};User ID=u;Password={ p}}};TrustServerCertificate=yes;Encrypt=strict",
+        "Server=a;Database=b;Authentication=ActiveDirectoryMsi",
+    ],
+)
+def test_a_connection_string_survives_the_form(connect):
+    assert ConnectForm.of(connect).text() == connect

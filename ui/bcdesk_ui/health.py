@@ -1,0 +1,64 @@
+"""The project's health as last judged. Every page that shows it shows this one."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from PySide6.QtCore import QObject, Signal
+
+from bcdesk.health.concerns import Health
+from bcdesk.health.judgement import Backlog, judge
+from bcdesk.model.errors import Problem
+from bcdesk.project import Project
+from bcdesk.runs.watching.status import gather_facts
+from bcdesk_ui.background import Lane, in_thread
+
+
+class HealthWatch(QObject):
+    changed = Signal()
+
+    def __init__(self, owner: QObject, project: Callable[[], Project | None]) -> None:
+        """`project` gives None while there is nothing to judge."""
+        super().__init__(owner)
+        self.found: Health | None = None
+        self.problem: Problem | None = None
+        """Why there is no judgement, as when the edited settings are not valid."""
+        self._project = project
+        self._lane = Lane(self, self._failed)
+        self._backlog: tuple[object, Backlog | Problem | None] = (None, None)
+        """BC's last answer, with the source and destination that it is about."""
+        self.is_asking_bc = False
+
+    def refresh(self) -> None:
+        """Judges again without asking BC, since that makes it scan each table. Its last answer still counts."""
+        if not self.is_asking_bc:
+            self._lane.start(self._judge(ask_bc=False))
+
+    def ask_bc(self) -> None:
+        self.is_asking_bc = True
+        self._lane.start(self._judge(ask_bc=True))
+        self.changed.emit()
+
+    def run_ended(self) -> None:
+        """The run has taken the changes that were waiting."""
+        self._backlog = (None, None)
+        self._lane.start(self._judge(ask_bc=self.is_asking_bc))
+
+    async def _judge(self, *, ask_bc: bool) -> None:
+        self.problem, now = None, datetime.now(UTC)
+        if project := self._project():
+            facts = await in_thread(lambda control: gather_facts(project, now, ask_bc=ask_bc, control=control))
+            ends = (project.settings.source, project.settings.destination)
+            if ask_bc:
+                self._backlog = (ends, facts.backlog)
+            elif self._backlog[0] == ends:
+                facts = replace(facts, backlog=self._backlog[1])
+            self.found = await in_thread(lambda _: judge(project.name, project.settings, facts, now))
+        else:
+            self.found, self._backlog = None, (None, None)
+        self.is_asking_bc = False
+        self.changed.emit()
+
+    def _failed(self, problem: Problem) -> None:
+        self.found, self.problem, self.is_asking_bc = None, problem, False
+        self.changed.emit()

@@ -1,0 +1,48 @@
+"""A health's concerns and repairs, one below the other."""
+
+from PySide6.QtCore import QEvent, QObject
+from PySide6.QtWidgets import QWidget
+
+from bcdesk.health.concerns import Health
+from bcdesk.journal.wording import counted
+from bcdesk_ui.theme import Tone
+from bcdesk_ui.widgets.layout import STRETCH, column, scrolling
+from bcdesk_ui.widgets.notices import Banner
+from bcdesk_ui.widgets.text import advice
+
+_MOST_SHOWN = 30
+
+
+class ConcernList(QWidget):
+    """It takes the height that it needs, as far as its layout allows, and scrolls beyond that."""
+
+    def __init__(self, *first: QWidget) -> None:
+        super().__init__()
+        self.setAccessibleName("Concerns")
+        self._banners: list[Banner] = []
+        self._column = column(*first, gap=6)
+        area = scrolling(column(self._column, STRETCH, gap=0))
+        if content := area.widget():
+            content.installEventFilter(self)
+        self.setLayout(column(area))
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Resize) and isinstance(watched, QWidget):
+            self.setMaximumHeight(max(0, watched.heightForWidth(watched.width())))
+        return False
+
+    def show_health(self, health: Health | None) -> None:
+        lines: list[tuple[Tone, str, str]] = []
+        if health:
+            lines += [("warning", each.what, each.next_step) for each in health.concerns]
+            lines += [("accent", each.what, each.next_step) for each in health.notices]
+        if len(lines) > _MOST_SHOWN:
+            more = f"And {counted(len(lines) - _MOST_SHOWN, 'other')}."
+            lines[_MOST_SHOWN:] = [("muted", more, "`bcdesk status` lists them all.")]
+        while len(self._banners) < len(lines):
+            self._banners.append(Banner())
+            self._column.addWidget(self._banners[-1])
+        for banner in self._banners[len(lines) :]:
+            banner.hide()
+        for banner, (tone, what, next_step) in zip(self._banners, lines, strict=False):
+            banner.say(tone, advice(what), next_step)
