@@ -20,6 +20,8 @@ class Concern:
     stage: int = 0
     """A problem that reaches a higher stage is told again."""
     reminds: bool = True
+    is_under_way: bool = False
+    """A run that is going on may end it, so nobody is alerted yet."""
 
 
 @dataclass(frozen=True)

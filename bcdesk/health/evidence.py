@@ -32,6 +32,8 @@ def after_verifying(facts: TableFacts, verdict: Verdict, apps: str, now: str) ->
         evidence = replace(evidence, verify_failure=None)
     if has_differences and verdict.repaired:
         evidence = replace(evidence, repair=Repair(now, verdict.missing, verdict.extra, verdict.different))
+    elif verdict.note and verdict.repaired and facts.last_run_at:
+        evidence = replace(evidence, repair=Repair(now, 0, 0, 0, was_loaded=True))
 
     earlier = evidence.finding
     if has_differences and not verdict.repaired:

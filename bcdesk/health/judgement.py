@@ -7,6 +7,7 @@ from datetime import date, datetime, timedelta
 
 from bcdesk.health import agent, runs
 from bcdesk.health.concerns import Concern, Health, TableHealth
+from bcdesk.health.runs import RunFacts, Running
 from bcdesk.health.tables import ListedTable, judge_table, time_of, why_unverified
 from bcdesk.journal.agent import AgentState
 from bcdesk.journal.wording import age, counted
@@ -63,9 +64,8 @@ class Facts:
     """None for classic scripts, which leave neither journals nor bookmarks."""
     backlog: Backlog | Problem | None
     """None if BC was not asked."""
-    runs: runs.RunFacts
-    running: frozenset[tuple[str, str]]
-    """The command and the schedule's id of each run that is going on."""
+    runs: RunFacts
+    running: Sequence[Running]
     settings_changed: float
     after_is_owed: bool
     agent: AgentState
@@ -83,7 +83,7 @@ def judge(name: str, settings: Settings, facts: Facts, now: datetime) -> Health:
             health.concerns.append(Concern(found.code, found.what, found.next_step, key))
     backlog = facts.backlog if isinstance(facts.backlog, Backlog) else None
     if isinstance(facts.database, DatabaseFacts):
-        is_copying = any(command != "verify" for command, _ in facts.running)
+        is_copying = any(each.is_copying(now) for each in facts.running)
         _judge_tables(health, settings, facts.database, backlog or Backlog(), is_copying)
         health.concerns += _of_the_database(settings, facts.database)
     if backlog:
@@ -125,12 +125,12 @@ def _judge_tables(
         health.notices += _repairs(part, table, now)
         if table.state in _STATES_WITH_OWN_REASON:
             groups[table.state, table.output].append(table)
-        elif table.state == "behind" or (table.state in ("unloaded", "changed") and not is_copying):
+        elif table.state in ("behind", "unloaded", "changed"):
             groups[table.state, ""].append(table)
         elif table.state == "unproved" and part.stored and why_unverified(settings, part.listed, part.stored, now):
             has_failed = part.stored.evidence.verify_failure
             groups[("verify_failed", table.output) if has_failed else ("unverified", "")].append(table)
-    health.concerns += (_concern(kind, output, tables) for (kind, output), tables in groups.items())
+    health.concerns += (_concern(kind, output, tables, is_copying) for (kind, output), tables in groups.items())
 
 
 def _table_health(part: Part, judged: TableJudgement, backlog: Backlog, now: datetime) -> TableHealth:
@@ -155,7 +155,7 @@ def _table_health(part: Part, judged: TableJudgement, backlog: Backlog, now: dat
 
 
 def _hidden(part: Part, judged: TableJudgement, now: datetime) -> Iterator[str]:
-    """A table shows only its worst state, and waits unremarked while a run goes on. Neither ends a problem."""
+    """A table shows only its worst state, which does not end the problems that it hides."""
     if judged.behind_after and now > judged.behind_after:
         yield "behind"
     if not (part.stored and part.stored.as_of):
@@ -166,9 +166,10 @@ def _hidden(part: Part, judged: TableJudgement, now: datetime) -> Iterator[str]:
         yield from ("table:changed", "table:unverified", f"table:verify_failed:{part.output}")
 
 
-def _concern(kind: str, output: str, tables: list[TableHealth]) -> Concern:
+def _concern(kind: str, output: str, tables: list[TableHealth], is_copying: bool) -> Concern:
     code, key = f"status.{kind}", f"table:{kind}:{output}".removesuffix(":")
     named, reason = _named(tables), tables[0].last_error
+    sync = "Wait for the run that is going on." if is_copying else "Run `bcdesk sync`."
     match kind:
         case "different":
             return Concern(code, _sentence(f"{named} differs from BC: {reason}"), "Run `bcdesk verify --repair`.", key)
@@ -177,10 +178,10 @@ def _concern(kind: str, output: str, tables: list[TableHealth]) -> Concern:
             what = _sentence(f"Behind, with data from {oldest}: {named}")
             return Concern(code, what, runs.LOOK_AT_THE_TASK, "behind")
         case "unloaded":
-            return Concern(code, _sentence(f"Not loaded: {named}"), "Run `bcdesk sync`.", key)
+            return Concern(code, _sentence(f"Not loaded: {named}"), sync, key, is_under_way=is_copying)
         case "changed":
             what = _sentence(f"Not yet copied with the changed filter or mapping: {named}")
-            return Concern(code, what, "Run `bcdesk sync`.", key)
+            return Concern(code, what, sync, key, is_under_way=is_copying)
         case "unverified":
             step = "Run `bcdesk verify --repair`, and give a schedule that verifies enough time to do so regularly."
             return Concern(code, f"{named}: {reason}", step, key)
@@ -191,10 +192,10 @@ def _repairs(part: Part, table: TableHealth, now: datetime) -> Iterator[Concern]
     if not (part.stored and (repair := part.stored.evidence.repair) and (at := time_of(repair.at))):
         return
     if abs(now - at) <= REPAIR_SHOWN_FOR:
-        what = (
-            f"A verify repaired {_named([table])} at {at:%Y-%m-%d %H:%M} UTC: "
-            f"{repair.missing:,} missing, {repair.extra:,} extra and {repair.different:,} different rows."
-        )
+        found = f"{repair.missing:,} missing, {repair.extra:,} extra and {repair.different:,} different rows"
+        if repair.was_loaded:
+            found = "it was gone or lacked a column, and was loaded again"
+        what = f"A verify repaired {_named([table])} at {at:%Y-%m-%d %H:%M} UTC: {found}."
         step = "Reports that were made before then may be wrong. The window's Verify page lists the rows."
         yield Concern("status.repaired", what, step, f"repair:{' '.join(part.stored.key)} {repair.at}")
 

@@ -5,6 +5,7 @@ its own schedule, and for the tables and companies that it took.
 """
 
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 import msgspec
@@ -25,7 +26,21 @@ LOOK_AT_THE_TASK = (
     "Look at the task with `bcdesk tasks status`: it may be missing or paused, or its account's password has changed. "
     "If an agent runs it, see `bcdesk agent status`."
 )
+_LONGEST_SILENCE = timedelta(hours=2)
 _FAILED = "run:failed"
+
+
+@dataclass(frozen=True)
+class Running:
+    command: str
+    schedule: str
+    """Its id, or empty for a run by hand."""
+    last_active: float
+    """When it last wrote to its journal, in seconds since 1970."""
+
+    def is_copying(self, now: datetime) -> bool:
+        """One that has been silent for long may hang."""
+        return self.command != "verify" and now.timestamp() - self.last_active < _LONGEST_SILENCE.total_seconds()
 
 
 class Failure(msgspec.Struct):
@@ -111,9 +126,9 @@ def _outlasts(failure: Failure, settings: Settings, schedule: ScheduleSettings |
 
 
 def missed_starts(
-    facts: RunFacts, settings: Settings, running: Collection[tuple[str, str]], settings_changed: float, now: datetime
+    facts: RunFacts, settings: Settings, runs: Collection[Running], settings_changed: float, now: datetime
 ) -> Iterator[Concern]:
-    """`running` has the command and the schedule's id of each run that is going on."""
+    running = {(each.command, each.schedule) for each in runs}
     for schedule in _working(settings):
         own = facts.schedules.get(schedule.id, ScheduleFacts())
         is_stood_in_for = any((each, "") in running for each in _commands_like(schedule.command))

@@ -42,6 +42,8 @@ class Repair:
     missing: int
     extra: int
     different: int
+    was_loaded: bool = False
+    """The table was gone or lacked a column, so it could not be compared, and was loaded again."""
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,8 @@ _UNFINISHED = "unfinished"
 def definition_of(settings: Settings, entry: TableSettings, mapping: MappingFile | None) -> str:
     """A digest of the settings that decide which rows and columns the copy should have."""
     columns = [(each.no, each.field_name, each.mapped_name) for each in mapping.entries] if mapping else None
-    definition = (entry.number, entry.view.strip(), settings.time_zone if entry.view else "", columns)
+    zone = settings.time_zone if entry.view else ""
+    definition = (entry.number, entry.view.strip(), zone, columns, entry.keep_deleted)
     return hashlib.sha256(repr(definition).encode()).hexdigest()[:32]
 
 

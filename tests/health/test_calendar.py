@@ -6,9 +6,11 @@ import pytest
 
 from bcdesk.journal import list_runs
 from bcdesk.journal.files import new_run_id
+from bcdesk.model.events import Planned
 from bcdesk.project import ScheduleSettings
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
+from bcdesk.runs.watching.aftermath import spread
 from bcdesk.runs.watching.status import check_status
 from tests.health.conftest import codes, health, states
 from tests.support.databases import on
@@ -69,7 +71,7 @@ def test_a_run_that_hangs_does_not_keep_its_table_current(site):
     site.sync(schedule="Often")
     seen = []
 
-    site.sync(schedule="Often", listener=lambda e: type(e).__name__ == "Planned" and seen.append(codes(site, days=2)))
+    site.sync(schedule="Often", listener=lambda e: isinstance(e, Planned) and seen.append(codes(site, days=2)))
 
     assert seen == [["status.behind"]]
 
@@ -116,3 +118,20 @@ def test_a_later_good_run_ends_a_failure_from_when_the_clock_was_ahead(loaded, s
 
     assert codes(loaded) == []
     assert list_runs(loaded.project.logs)[0].run == good.run
+
+
+@BOTH
+def test_a_first_load_is_not_healthy_yet_and_is_told_only_if_it_hangs(site, hooks):
+    hooks.add("webhook")
+    site.change(schedules=(ScheduleSettings(name="Often", every="15m"),))
+    site.copy(site.customers())
+    seen = []
+
+    def watch(event):
+        for hours in (1, 3) if isinstance(event, Planned) else ():
+            spread(site.project, found := health(site, hours=hours))
+            seen.append((found.is_healthy, len(hooks.got("webhook"))))
+
+    site.sync(schedule="Often", listener=watch)
+
+    assert seen == [(False, 0), (False, 1)]

@@ -196,3 +196,12 @@ def test_a_change_of_apps_is_a_concern_if_no_schedule_verifies(loaded):
     assert (states(loaded), codes(loaded)) == ({"Customer": ("unproved", "unproved")}, ["status.unverified"])
     loaded.verify()
     assert codes(loaded) == []
+
+
+@BOTH
+def test_a_dropped_table_that_a_verify_makes_again_is_reported(loaded):
+    loaded.sql(loaded.database.pick(postgres='DROP TABLE "Customer" CASCADE', other='DROP TABLE "Customer"'))
+    loaded.verify(schedule="Night")
+
+    (notice,) = health(loaded).notices
+    assert ("was loaded again" in notice.what, codes(loaded)) == (True, [])

@@ -15,6 +15,7 @@ from aiosmtpd.smtp import AuthResult
 from bcdesk.health.runs import RunFacts
 from bcdesk.journal import list_runs
 from bcdesk.journal.notes import editing_note
+from bcdesk.project import ScheduleSettings
 from bcdesk.runs import runner
 from bcdesk.runs.secret_places import place_of, store_secret
 from tests.bc.conftest import serving
@@ -92,6 +93,7 @@ def run(site, cli):
 
 @pytest.fixture
 def loaded(site):
+    site.change(schedules=(ScheduleSettings(name="Sync", every="15m"),))
     site.copy(site.customers())
     site.load()
     return site

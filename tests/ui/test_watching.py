@@ -2,9 +2,11 @@
 
 import sqlite3
 from contextlib import closing
+from datetime import date, timedelta
 
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
+from bcdesk.runs.watching.status import check_status
 from bcdesk_ui.history import page as history_page
 
 
@@ -128,3 +130,30 @@ def test_no_page_vouches_for_another_database_or_environment(start, ledger, bc):
     user.click("Verify")
     user.settle()
     assert "Not verified yet" in user.text
+
+
+def test_every_page_shows_the_same_concerns(start, ledger, bc):
+    source = ledger.settings.source.model_copy(update={"secret_expires": date.today() + timedelta(20)})  # noqa: DTZ011
+    project = ledger.save(ledger.settings.model_copy(update={"source": source}))
+    run(project, RunRequest())
+    bc.steps([{"do": "copy_company", "to": "Newco"}])
+    run(project, RunRequest("sync"))
+    whats = [each.what for each in check_status(project).concerns]
+    assert len(whats) == 2
+
+    user = start(project)
+    user.see("2 concerns. 1 current")
+    for page in ("Overview", "Operations"):
+        user.click(page)
+        for what in whats:
+            user.see(what)
+
+    # What only BC can tell stays on the Overview too.
+    bc.faults([{"kind": "status", "status": 401}])
+    user.fill("Companies to ignore", "Newco")
+    user.click("Check now")
+    user.until(lambda: user.page.workspace.health.found.concerns[0].code == "sign_in.rejected")
+    user.click("Overview")
+    user.settle()
+    assert [each.code for each in user.page.workspace.health.found.concerns] == ["sign_in.rejected", "secret.expiring"]
+    assert ("Newco" in user.text, user.page.workspace.health.found.concerns[0].what in user.text) == (False, True)

@@ -69,7 +69,7 @@ def notify(project: Project, health: Health) -> None:
         for channel in _channels(project):
             problems: dict[str, list[Concern]] = defaultdict(list)
             for concern in health.concerns:
-                if concern.key != f"delivery:{channel}":
+                if concern.key != f"delivery:{channel}" and not concern.is_under_way:
                     problems[concern.key].append(concern)
             notice, told = _news(health, problems, state.told.get(channel, {}), pause)
             failure = _attempt(state, channel, partial(_send, project, channel, notice)) if notice else None
@@ -89,7 +89,8 @@ def _news(
     health: Health, problems: dict[str, list[Concern]], told: dict[str, Told], pause: timedelta
 ) -> tuple[Notice | None, dict[str, Told]]:
     """What to say, and what the channel then knows."""
-    gone = (key for key in told if key not in problems and key not in health.undecided)
+    undecided = health.undecided | {each.key for each in health.concerns if each.is_under_way}
+    gone = (key for key in told if key not in problems and key not in undecided)
     over = [key for key in gone if key.partition(":")[0] in health.checked]
     new = [key for key, each in problems.items() if key not in told or each[0].stage > told[key].stage]
     due = [

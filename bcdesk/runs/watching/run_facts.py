@@ -7,7 +7,7 @@ If runs.json is missing or damaged, it is worked out again from the journals.
 from contextlib import suppress
 from pathlib import Path
 
-from bcdesk.health.runs import RunFacts, add_run
+from bcdesk.health.runs import RunFacts, Running, add_run
 from bcdesk.journal import Follower, RunFiles, RunState, list_runs
 from bcdesk.journal.notes import editing_note, read_note
 from bcdesk.model.errors import BcdeskError
@@ -37,16 +37,16 @@ def record_ended_runs(project: Project) -> None:
             files.open_marker.unlink(missing_ok=True)
 
 
-def running_now(project: Project) -> frozenset[tuple[str, str]]:
-    """The command and the schedule's id of each run that is going on."""
+def running_now(project: Project) -> list[Running]:
     locked = {path.stem for path in project.logs.glob("*.lock")}
-    running = set()
+    running = []
     for files in list_runs(project.logs):
         if files.run in locked and files.is_running:
             follower = Follower(files)
             follower.poll(1)
-            running.add((files.command, follower.state.schedule and slug(follower.state.schedule)))
-    return frozenset(running)
+            schedule = follower.state.schedule and slug(follower.state.schedule)
+            running.append(Running(files.command, schedule, last_changed(files.journal)))
+    return running
 
 
 def last_changed(path: Path) -> float:

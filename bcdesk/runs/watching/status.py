@@ -37,7 +37,7 @@ def gather_facts(project: Project, now: datetime, *, ask_bc: bool, control: Cont
         database=database,
         backlog=_or_problem(lambda: backlog(project, now, control)) if can_count else None,
         runs=read_run_facts(project),
-        running=running | running_now(project),
+        running=running + running_now(project),
         settings_changed=last_changed(project.folder / FILE_NAME) or now.timestamp(),
         after_is_owed=after.is_put_off(project),
         agent=AgentFiles(project.logs).read(),
