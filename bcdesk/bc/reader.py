@@ -55,6 +55,9 @@ class ConnectorReader:
     def narrowed(self, *fields: int) -> "ConnectorReader":
         return ConnectorReader(self._connector, self._company, self.layout.only(*fields), self._view, self._trail)
 
+    def unfiltered(self) -> "ConnectorReader":
+        return ConnectorReader(self._connector, self._company, self.layout, "", self._trail)
+
     def page(
         self, ranges: Sequence[Range] = (), *, order: Order = "key", cursor: str | None = None, limit: int | None = None
     ) -> Page:
@@ -217,6 +220,16 @@ class ConnectorReader:
             del waiting[: len(counts)]
             moments.append(moment)
         return totals, moments[0]
+
+    def count_in_one_request(self) -> tuple[int, Moment] | None:
+        selections = [self._selection((), ALL_KEYS)]
+        try:
+            (count,), moment = self._connector.count_some(self._company, selections, self._trail, retry_timeouts=False)
+        except BcdeskError as error:
+            if error.code != failures.TIMEOUT:
+                raise
+            return None
+        return known(count), moment
 
     def logged_deletions(self, version: int, time: str) -> list[str]:
         return logged_deletions(self._connector, self._company, self.layout.table.id, version, time)

@@ -78,6 +78,9 @@ class Reader(Protocol):
     def narrowed(self, *fields: int) -> "Reader":
         """A reader of the same rows, on the same trail, that fetches only these fields."""
 
+    def unfiltered(self) -> "Reader":
+        """A reader of all the company's rows of the table, on the same trail."""
+
     def page(
         self, ranges: Sequence[Range] = (), *, order: Order = "key", cursor: str | None = None, limit: int | None = None
     ) -> Page: ...
@@ -89,6 +92,9 @@ class Reader(Protocol):
         """The same, by primary key."""
 
     def count(self, parts: Sequence[Sequence[Range]]) -> tuple[list[int], Moment]: ...
+
+    def count_in_one_request(self) -> tuple[int, Moment] | None:
+        """Of all the rows at one moment, which `count` does not promise. None if that takes BC too long."""
 
     def logged_deletions(self, version: int, time: str) -> list[str]:
         """Some ids that the Change Log shows as deleted since then. Only hints: the log may be off, purged or wrong."""

@@ -1,18 +1,36 @@
 """What follows the first read of a pass: rows that moved behind its cursor, and rows that it could not see leave."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from bcdesk.model.layout import Range, is_version, versions
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID
+from bcdesk.replication.job import Job
 from bcdesk.replication.reading import pages, recent_pages
 from bcdesk.replication.scratch import IdSet
 from bcdesk.replication.writer import Writer
 
 
-def read_recent(writer: Writer) -> None:
-    for rows in recent_pages(writer.reader, writer.bound, partial(_look_up_unstaged, writer)):
+def read_recent(writer: Writer) -> bool:
+    """Returns whether a renamed row may have been missed. It is above the bound, so the next sync reads it."""
+    may_have_missed = False
+
+    def note_unproved() -> None:
+        nonlocal may_have_missed
+        may_have_missed = True
+
+    for rows in recent_pages(writer.reader, writer.bound, note_unproved):
         writer.store(rows)
+    if may_have_missed:
+        _look_up_unstaged(writer)
+    return may_have_missed
+
+
+def warn_unproved(job: Job) -> None:
+    job.control.warn(
+        f"Business Central took too long to sort {job.unit} by row version, and counts could not prove that no renamed "
+        "row was passed over. The rows that arrived are stored, but its current_as_of does not advance. "
+        f"A version key ends this: see `bcdesk connector install --version-keys {job.layout.table.id}`."
+    )
 
 
 def _look_up_unstaged(writer: Writer) -> None:

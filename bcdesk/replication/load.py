@@ -6,12 +6,15 @@ from dataclasses import replace
 from bcdesk.model.destination import Bookmark
 from bcdesk.model.errors import Restored
 from bcdesk.model.source import Moment, Trail
-from bcdesk.replication.catching_up import compare_pairs, read_recent
+from bcdesk.replication.catching_up import compare_pairs, read_recent, warn_unproved
 from bcdesk.replication.counting import Incomplete, settle
 from bcdesk.replication.endpoints import copying
 from bcdesk.replication.job import Job, Outcome
 from bcdesk.replication.reading import plan_parts, read_parts
 from bcdesk.replication.writer import Tangled, Writer
+
+UNPROVED_AS_OF = "2000-01-01 00:00:00.000"
+"""For a load that may have missed a row. It is earlier than any of BC's data, so it promises nothing."""
 
 
 def load(job: Job) -> Outcome:
@@ -60,10 +63,13 @@ def _load(job: Job, begun: Bookmark | None) -> Outcome:
         staging.index_ids()
         if not job.counts_prove(state):
             compare_pairs(writer)
-        read_recent(writer)
+        as_of = state.as_of
+        if read_recent(writer):
+            warn_unproved(job)
+            as_of = UNPROVED_AS_OF
         settle(writer)
 
     rows = staging.count()
     job.progress("writing", rows, rows)
-    bookmark = job.bookmark_at(Moment(state.version, state.as_of), trail, rows)
+    bookmark = job.bookmark_at(Moment(state.version, as_of), trail, rows)
     return Outcome(rows, job.replica.publish(bookmark, rows, job.brake), read_all=True, was_loaded=True)

@@ -17,6 +17,7 @@ P = TypeVar("P", Page, FeedPage)
 PARALLEL_FROM_ROWS = 20_000
 _PART_ROWS = 500_000
 _WAITING_PAGES = 1
+_PASSES_BY_KEY = 2
 
 
 def number_key(layout: Layout) -> Field | None:
@@ -55,21 +56,19 @@ def pages(reader: Reader, ranges: Sequence[Range] = (), cursor: str | None = Non
             return
 
 
-def recent_pages(
-    reader: Reader, bound: int, after_key_order: Callable[[], None] | None = None
-) -> Iterator[Sequence[Row]]:
+def recent_pages(reader: Reader, bound: int, if_unproved: Callable[[], None]) -> Iterator[Sequence[Row]]:
     """Reads from the bound up in version order, in which a row can only move ahead of the cursor.
 
-    If that is too slow, it reads in key order, which can miss a row, and then calls `after_key_order`.
+    If that is too slow, it reads in key order, and ends by calling `if_unproved` if that may have missed a row.
     """
     start, more = bound, True
     while more:
         try:
             page = reader.page([versions(start)], order="version")
         except VersionOrderTooSlow:
-            yield from _recent_pages_by_key(reader, start)
-            if after_key_order:
-                after_key_order()
+            is_proved = yield from _recent_pages_by_key(reader, start)
+            if not is_proved:
+                if_unproved()
             return
         if not page.rows:
             return
@@ -77,14 +76,29 @@ def recent_pages(
         start, more = max(start, *map(reader.layout.version_of, page.rows)) + 1, page.more
 
 
-def _recent_pages_by_key(reader: Reader, start: int) -> Iterator[Sequence[Row]]:
-    """In key order a row can move behind the cursor, so a second pass reads what was written during the first."""
-    began = None
-    for page in pages(reader, [versions(start)]):
-        began = began or page.moment.bound
-        yield page.rows
-    for page in pages(reader, [versions(max(start, began or start))]):
-        yield page.rows
+def _recent_pages_by_key(reader: Reader, start: int) -> Generator[Sequence[Row], None, bool]:
+    """Returns whether it is proved that no row was missed.
+
+    In key order a renamed row can move behind the cursor, and it can evade a count in key ranges in the same way. Only
+    a count in one request is sure to include it, and BC can take that of a whole table from an index of sums. If as
+    many rows are still below that count's bound after a pass, none of them has changed, so the pass has missed none.
+    Otherwise a second pass reads what was written during the first.
+    """
+    table, can_count = reader.unfiltered(), True
+    for _ in range(_PASSES_BY_KEY):
+        before = table.count_in_one_request() if can_count else None
+        can_count = before is not None
+        bounds = []
+        for page in pages(reader, [versions(start)]):
+            bounds.append(page.moment.bound)
+            yield page.rows
+        if before:
+            rows, moment = before
+            (unchanged,), _ = table.count([[versions(below=moment.bound)]])
+            if unchanged == rows:
+                return True
+        start = max(start, bounds[0])
+    return False
 
 
 def read_parts(

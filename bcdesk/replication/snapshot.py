@@ -39,7 +39,7 @@ class Snapshot:
                 for page, _ in arriving:
                     settled += sum(layout.version_of(row) < self._bound for row in page.rows)
                     yield new(page.rows)
-            for rows in recent_pages(reader, self._bound):
+            for rows in recent_pages(reader, self._bound, self._refuse_unproved):
                 yield new(rows)
         (theirs,), _ = reader.count([[versions(below=self._bound)]])
         if theirs > settled and self._counts_prove:
@@ -49,3 +49,15 @@ class Snapshot:
                 "Nothing was written. Run again, and if it stays, run `bcdesk connector test`.",
                 retryable=True,
             )
+
+    def _refuse_unproved(self) -> None:
+        """No later run makes up for a row that this one misses."""
+        table = self._reader.layout.table
+        raise BcdeskError(
+            "replication.unproved",
+            f"Business Central took too long to sort {table} by row version, and counts could not prove that no "
+            "renamed row was passed over.",
+            "Nothing was written. Run again while nobody changes the table, or give it a version key: see "
+            f"`bcdesk connector install --version-keys {table.id}`.",
+            retryable=True,
+        )

@@ -7,7 +7,7 @@ from bcdesk.model.destination import Bookmark, Figures, Part
 from bcdesk.model.errors import Restored
 from bcdesk.model.layout import versions
 from bcdesk.model.source import Moment, Trail
-from bcdesk.replication.catching_up import compare_pairs, look_up_strays, read_recent
+from bcdesk.replication.catching_up import compare_pairs, look_up_strays, read_recent, warn_unproved
 from bcdesk.replication.counting import require_arrived, settle
 from bcdesk.replication.endpoints import copying
 from bcdesk.replication.job import Job, Outcome
@@ -96,8 +96,10 @@ def _sync(job: Job, bookmark: Bookmark, probe: Probe | None) -> Outcome | None:
         must_compare = bookmark.must_compare or not counts_prove
         if must_compare:
             compare_pairs(writer)
-        if first.more or must_compare:
-            read_recent(writer)
+        moment = first.moment
+        if (first.more or must_compare) and read_recent(writer):
+            warn_unproved(job)
+            moment = replace(moment, time=min(bookmark.as_of, moment.time))
         require_arrived(writer, bookmark.version)
         settle(writer)
         if live.count_strays():
@@ -105,7 +107,7 @@ def _sync(job: Job, bookmark: Bookmark, probe: Probe | None) -> Outcome | None:
             if live.count_strays():
                 job.control.warn(f"{job.unit} has rows with no SystemId, so it is loaded afresh.")
                 return None
-        return _finish(job, first.moment, trail, live.count(), writer.figures)
+        return _finish(job, moment, trail, live.count(), writer.figures)
 
 
 def _finish(job: Job, moment: Moment, trail: Trail, rows: int, figures: Figures) -> Outcome:

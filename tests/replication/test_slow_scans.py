@@ -1,9 +1,16 @@
 """A BC that times out on any request that has to look through many rows."""
 
+import itertools
+import json
+
 import pytest
 
 from bcdesk.bc import http
+from bcdesk.cli.bccl import run_line
+from bcdesk.replication.load import UNPROVED_AS_OF
 from bcdesk.runs.connect import open_source
+from bcdesk.runs.watching.status import check_status
+from tests.support.databases import on
 from tests.support.site import delete, insert, modify, problem, rename
 
 SCANS_TIME_OUT = [{"kind": "timeout", "scanned": 60, "operation": name} for name in ("Rows", "Counts")]
@@ -41,8 +48,10 @@ def marked_ids(site):
 @pytest.mark.parametrize("kind", KEYS)
 def test_a_slow_table_is_loaded_synced_and_verified_in_key_ranges(site, kind):
     key = slow_table(site, kind)
-    [warning] = site.load().warnings
-    assert f"--version-keys {TABLE}" in warning
+    cut, unproved = site.load().warnings
+    assert "read in key ranges" in cut
+    assert f"--version-keys {TABLE}" in cut
+    assert "current_as_of does not advance" in unproved
     assert site.differences() == []
     site.steps(
         modify(TABLE, [key(150)], {2: False}),
@@ -68,6 +77,104 @@ def test_a_filtered_read_is_cut_and_resumes_in_a_later_run(site, monkeypatch):
     assert copied_ids(site) == marked_ids(site)
 
 
+def current_as_of(site):
+    return str(site.value("SELECT current_as_of FROM bcdesk_status"))
+
+
+def count_whole_tables_quickly(site, then=lambda operation, request: None):
+    """As BC does for a table that has an index of sums. `then` sees each request too."""
+
+    def hook(operation, request):
+        is_whole_count = operation == "Counts" and request["selections"] == [{"table": TABLE}]
+        site.bc.faults([] if is_whole_count else SCANS_TIME_OUT)
+        then(operation, request)
+
+    site.bc.before_request = hook
+
+
+def evade_the_reader(site, places):
+    """Renames a row to each of the places in turn, just before the key range that holds it is read."""
+
+    def hook(operation, request):
+        ends = [each["values"][0] for each in request.get("filters", []) if each["expression"] == ">%1"]
+        if operation == "Rows" and "ranges" in request and len(places) > 1 and ends and 0 < places[0] - ends[0] < 90:
+            site.steps(rename(TABLE, [places.pop(0)], [places[0]]))
+
+    return hook
+
+
+@on("sqlite", "postgres")
+@pytest.mark.parametrize("counts_whole_tables", [True, False])
+def test_current_as_of_stays_while_a_row_may_have_evaded_every_pass(site, counts_whole_tables):
+    key = slow_table(site, "Integer")
+    site.change("source", retries=0)
+    count_whole_tables_quickly(site)
+    site.load()
+    loaded = current_as_of(site)
+    places = [key(199) + 1, key(120) + 1, key(70) + 1, key(20) + 1]
+    site.steps(insert(TABLE, {1: places[0]}), modify(TABLE, [key(0)], {2: False}), {"do": "clock", "offset": 3600})
+    site.bc.before_request = evade_the_reader(site, places)
+    if counts_whole_tables:
+        count_whole_tables_quickly(site, site.bc.before_request)
+
+    warnings = site.sync().warnings
+
+    assert len(places) == 1
+    assert len(copied_ids(site)) == 200
+    assert not site.value('SELECT "Marked" FROM "Slow" WHERE "Id" = ?', key(0))
+    assert current_as_of(site) == loaded
+    assert "current_as_of does not advance" in warnings[-1]
+    count_whole_tables_quickly(site)
+    site.sync()
+    assert site.differences() == []
+    assert current_as_of(site) > loaded
+
+
+@on("sqlite", "postgres")
+@pytest.mark.parametrize("view", ["", "WHERE(Marked=CONST(true))"])
+def test_current_as_of_advances_on_a_slow_table_that_only_grows(site, view):
+    key = slow_table(site, "Integer", view=view)
+    count_whole_tables_quickly(site)
+    site.load()
+    loaded, numbers = current_as_of(site), itertools.count(200)
+    site.steps({"do": "clock", "offset": 3600})
+
+    def post_an_entry(operation, request):
+        if operation == "Rows" and (number := next(numbers)) % 5 == 0:
+            site.steps(insert(TABLE, {1: key(number), 2: True}))
+
+    count_whole_tables_quickly(site, post_an_entry)
+    [warning] = site.sync().warnings
+    assert "read in key ranges" in warning
+    assert current_as_of(site) > loaded > UNPROVED_AS_OF
+
+
+@on("sqlite", "postgres")
+def test_a_load_that_may_have_missed_a_row_promises_nothing(site):
+    slow_table(site, "Integer")
+    site.load()
+    assert site.differences() == []
+    assert current_as_of(site).startswith("2000-01-01 00:00:00")
+    assert not check_status(site.project, ask_bc=False).is_healthy
+
+
+@on("sqlite")
+@pytest.mark.parametrize("counts_whole_tables", [True, False])
+def test_getdata_writes_nothing_unless_it_is_proved_to_have_every_row(site, monkeypatch, capsys, counts_whole_tables):
+    slow_table(site, "Integer")
+    monkeypatch.chdir(site.project.folder)
+    if counts_whole_tables:
+        count_whole_tables_quickly(site)
+    exit_code = run_line(["-t", "getdata", "-s", f"table={TABLE}", "-o", "slow.json"])
+    if counts_whole_tables:
+        assert exit_code == 0
+        assert len(json.loads(site.project.path("slow.json").read_text(encoding="utf-8"))) == 200
+    else:
+        assert exit_code == 1
+        assert "could not prove" in capsys.readouterr().err
+        assert not site.project.path("slow.json").exists()
+
+
 @pytest.mark.parametrize("moves", [1, 2])
 def test_a_new_row_that_moves_into_a_range_that_was_read_still_arrives(site, moves):
     key = slow_table(site, "Integer")
@@ -75,14 +182,7 @@ def test_a_new_row_that_moves_into_a_range_that_was_read_still_arrives(site, mov
     site.load()
     site.steps(insert(TABLE, {1: key(199) + 1}))
     places = [key(199) + 1, key(100) + 1, key(0) + 1][: moves + 1]
-
-    def move_behind_the_reader(operation, request):
-        ends = [each["values"][0] for each in request.get("filters", []) if each["expression"] == ">%1"]
-        # The range that holds the row is about to be read.
-        if operation == "Rows" and "ranges" in request and len(places) > 1 and ends and 0 < places[0] - ends[0] < 90:
-            site.steps(rename(TABLE, [places.pop(0)], [places[0]]))
-
-    site.bc.before_request = move_behind_the_reader
+    site.bc.before_request = evade_the_reader(site, places)
     site.sync()
     assert len(places) == 1
     assert site.differences() == []
