@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.layout import Range, versions
-from bcdesk.model.tables import FieldType
+from bcdesk.model.layout import Range, Row, versions
+from bcdesk.model.tables import SYSTEM_ID, FieldType
 from bcdesk.replication.catching_up import compare_pairs, look_up_unconfirmed, read_recent
 from bcdesk.replication.job import BRAKE_ROWS
 from bcdesk.replication.reading import cut, number_key
@@ -25,9 +25,12 @@ _TRIES = 3
 
 class Incomplete(BcdeskError):
     def __init__(self, writer: Writer, theirs: int, ours: int, rows: str = "rows") -> None:
+        what = f"Business Central counts {theirs:,} {rows} of {writer.job.unit}, but only {ours:,} arrived."
+        if theirs <= ours:
+            what = f"Business Central ended a read of {writer.job.unit} before the last of its {rows}."
         super().__init__(
             "replication.incomplete",
-            f"Business Central counts {theirs:,} {rows} of {writer.job.unit}, but only {ours:,} arrived.",
+            what,
             "Nothing was deleted, and the next run reads them again. If it stays, run `bcdesk connector test`.",
             retryable=True,
         )
@@ -47,6 +50,19 @@ def require_arrived(writer: Writer, since: int) -> tuple[int, int]:
     if theirs > ours:
         raise Incomplete(writer, theirs, ours, "changed rows" if since else "rows")
     return theirs, ours
+
+
+def require_last_row(writer: Writer, since: int, keys: Sequence[Range] = (), unstored: Sequence[Row] = ()) -> None:
+    """After a read in key order, the last of BC's rows between `since` and the bound must have arrived.
+
+    Counts miss a read that ended early if just as many of the rows that did arrive have left BC since.
+    """
+    ranges, layout = [*keys, versions(since, writer.bound)], writer.job.layout
+    ids = writer.reader.narrowed(SYSTEM_ID)
+    for (last,) in ids.page(ranges, order="keyDescending", limit=1).rows:
+        if last not in map(layout.id_of, unstored) and not writer.copy.fetch([last]):
+            theirs, ours = _count(writer, ranges)
+            raise Incomplete(writer, theirs, ours + len(unstored), "changed rows" if since else "rows")
 
 
 def settle(writer: Writer) -> None:

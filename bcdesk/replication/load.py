@@ -7,10 +7,10 @@ from bcdesk.model.destination import Bookmark
 from bcdesk.model.errors import Restored
 from bcdesk.model.source import Moment, Trail
 from bcdesk.replication.catching_up import compare_pairs, read_recent, warn_unproved
-from bcdesk.replication.counting import Incomplete, settle
+from bcdesk.replication.counting import Incomplete, require_last_row, settle
 from bcdesk.replication.endpoints import copying
 from bcdesk.replication.job import Job, Outcome
-from bcdesk.replication.reading import plan_parts, read_parts
+from bcdesk.replication.reading import keys_of, plan_parts, read_parts
 from bcdesk.replication.writer import Tangled, Writer
 
 UNPROVED_AS_OF = "2000-01-01 00:00:00.000"
@@ -55,6 +55,10 @@ def _load(job: Job, begun: Bookmark | None) -> Outcome:
         job.progress("reading", done, max(done, total))
         with job.turn(total), closing(read_parts(writer.reader, state.parts, readers=job.readers)) as arriving:
             for page, remaining in arriving:
+                if not page.more and job.counts_prove(state):
+                    unfinished = {part.keys for part in remaining}
+                    (ended,) = (part for part in writer.bookmark.parts if part.keys not in unfinished)
+                    require_last_row(writer, 0, keys_of(ended, job.layout), page.rows)
                 writer.bookmark = replace(state, parts=remaining)
                 writer.store(page.rows)
                 done += len(page.rows)

@@ -47,6 +47,11 @@ def parts_of(keys: Range, rows: int, readers: int) -> tuple[Part, ...]:
     return tuple(Part((each.low, each.high)) for each in cut(keys, min(64, max(readers, rows // _PART_ROWS))))
 
 
+def keys_of(part: Part, layout: Layout) -> list[Range]:
+    field = number_key(layout)
+    return [Range(field, *part.keys)] if field and part.keys else []
+
+
 def pages(reader: Reader, ranges: Sequence[Range] = (), cursor: str | None = None) -> Iterator[Page]:
     while True:
         page = reader.page(ranges, cursor=cursor)
@@ -105,11 +110,9 @@ def read_parts(
     reader: Reader, parts: Sequence[Part], ranges: Sequence[Range] = (), readers: int = 1
 ) -> Generator[tuple[Page, tuple[Part, ...]], None, None]:
     """Each page, with the parts that remain once it is stored. Close the iterator to stop the readers."""
-    field = number_key(reader.layout)
 
     def pages_of(part: Part) -> Iterator[Page]:
-        keys = [Range(field, *part.keys)] if field and part.keys else []
-        return pages(reader, [*ranges, *keys], part.cursor)
+        return pages(reader, [*ranges, *keys_of(part, reader.layout)], part.cursor)
 
     return side_by_side(pages_of, parts, readers)
 

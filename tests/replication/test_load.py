@@ -87,6 +87,29 @@ def test_a_stream_that_ends_early_fails_with_both_numbers(stale):
     assert stale.differences() == []
 
 
+@pytest.mark.parametrize("in_parts", [False, True])
+def test_a_stream_that_ends_early_fails_though_as_many_rows_leave(ledger, monkeypatch, in_parts):
+    if in_parts:
+        monkeypatch.setattr(reading, "PARALLEL_FROM_ROWS", 0)
+    ledger.change("source", page_rows=1000, max_requests=2)
+    was_cut = threading.Event()
+
+    def cut_a_part(operation, request):
+        if operation == "Rows" and is_page(request) and not was_cut.is_set():
+            was_cut.set()
+            rows = 499 if in_parts else 999
+            ledger.bc.faults([{"kind": "short", "operation": "Rows", "times": 1, "rows": rows}])
+        elif was_cut.is_set() and operation == "Counts":
+            ledger.bc.before_request = None
+            ledger.steps(delete(17, [1]))
+
+    ledger.bc.before_request = cut_a_part
+
+    assert problem(ledger.load(expect=1)).code == "replication.incomplete"
+    ledger.load()
+    assert ledger.differences() == []
+
+
 def test_a_page_that_always_fails_leaves_the_earlier_rows(stale):
     before = snapshot(stale)
     stale.bc.faults([{"kind": "status", "status": 500, "operation": "Rows", "after": 2}])

@@ -91,6 +91,17 @@ def test_changed_rows_that_never_arrive_are_noticed_though_the_totals_agree(ledg
 
 
 @BOTH
+def test_a_read_that_ends_early_is_noticed_though_as_many_rows_leave(customers):
+    customers.steps(insert(18, {1: "X"}), insert(18, {1: "Y"}))
+    customers.bc.faults([{"kind": "short", "operation": "Rows", "times": 1, "rows": 1}])
+    customers.before("Counts", lambda: customers.steps(delete(18, ["X"])), number=2)
+
+    assert "before the last of its changed rows" in problem(customers.sync(expect=1)).what
+    customers.sync()
+    assert customers.differences() == []
+
+
+@BOTH
 def test_a_row_that_arrives_several_times_ends_with_its_newest_values(customers):
     customers.change("source", page_rows=1)
     customers.steps(*(modify(18, [code], {2: "First"}) for code in "ABC"))
