@@ -131,6 +131,8 @@ def tracking_of(settings: TableSettings, table: Table) -> Tracking:
     texts = {key: getattr(settings, key) for key in ("overlap", "scan_every", "compare_every")}
     lengths = {key: timedelta(minutes=minutes_in(text)) for key, text in texts.items() if text}
     stamp, doubt = stamp_of(table, settings.modified_at)
+    if not lengths.get("scan_every"):
+        doubt = ""  # Every sync then scans all rows, so none depends on that property.
     return Tracking(stamp, doubt, bool(settings.modified_at), **lengths)
 
 

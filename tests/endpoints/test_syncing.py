@@ -188,14 +188,27 @@ def test_the_system_stamp_is_preferred_to_one_that_looks_like_it(site, copy, lar
 
 
 @sqlite
-def test_a_look_alike_stamp_is_never_used_without_a_warning(site, copy):
+def test_a_look_alike_stamp_that_stands_still_hides_no_change(site, copy, large):
     copy(OWN, {"id": ID, "number": 1, "displayName": 2, "lastModifiedDateTime": 53})
+    site.load()
+    site.steps(modify(18, first_customer(site), {2: "Changed"}, stamp=False))
+
+    assert site.sync().warnings == []
+    assert "Changed" in names(site).values()
+    assert names(site) == in_bc(site)
+
+
+@sqlite
+def test_a_look_alike_stamp_is_never_relied_on_without_a_warning(site, copy):
+    copy(OWN, {"id": ID, "number": 1, "displayName": 2, "lastModifiedDateTime": 53}, scan_every="6h")
     site.load()
     site.steps(modify(18, first_customer(site), {2: "Changed"}))
 
     assert "has no SystemModifiedAt, so lastModifiedDateTime" in site.sync().warnings[0]
+    later(site, hours=7)
+    site.sync()
     assert names(site) == in_bc(site)
-    copy(OWN, modified_at="lastModifiedDateTime")
+    copy(OWN, modified_at="lastModifiedDateTime", scan_every="6h")
     assert site.sync().warnings == []
 
 
