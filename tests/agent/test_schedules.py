@@ -442,7 +442,7 @@ def test_it_stops_cleanly_in_the_middle_of_a_run(live, process, gate, cli, how):
     assert AgentFiles(live.project.logs).read().status == "stopped"
 
 
-@on("sqlite")
+@on("sqlite", "postgres")
 @pytest.mark.parametrize("has_run_before", [True, False])
 def test_a_turn_that_came_due_outlasts_restarts_with_a_broken_project(site, agent, has_run_before):
     site.copy(site.customers())

@@ -5,7 +5,7 @@ import pytest
 from tests.support.databases import on
 
 # aiosmtpd warns about its own use of an old attribute.
-pytestmark = [on("sqlite"), pytest.mark.filterwarnings("ignore:Session.login_data:DeprecationWarning")]
+pytestmark = [on("sqlite", "postgres"), pytest.mark.filterwarnings("ignore:Session.login_data:DeprecationWarning")]
 ENCODED = "=?utf-8?q?x=0D=0AX-Added:z?="
 HEADERS = [
     "From",

@@ -93,7 +93,7 @@ def endless_links(name, change, counts=True):
         (with_new_ids, False, "the limit is then 20 pages"),
     ],
 )
-@on("sqlite")
+@on("sqlite", "postgres")
 def test_ever_new_links_end_the_sync_and_delete_nothing(site, relay, change, counts, cause):
     site.copy(CUSTOMERS)
     is_broken = False
@@ -157,7 +157,7 @@ def endless_cursors(change):
 
 
 @pytest.mark.parametrize(("change", "cause"), [(list, "it counts 40 rows"), (lambda rows: [], "no rows, but a cursor")])
-@on("sqlite")
+@on("sqlite", "postgres")
 def test_ever_new_cursors_end_the_read(site, relay, change, cause):
     site.copy(site.customers())
     relay(endless_cursors(change))
