@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Range, Row, versions
-from bcdesk.model.tables import SYSTEM_ID, FieldType
+from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID, FieldType
 from bcdesk.replication.catching_up import compare_pairs, look_up_unconfirmed, read_recent
 from bcdesk.replication.job import BRAKE_ROWS
 from bcdesk.replication.reading import cut, number_key
@@ -19,6 +19,8 @@ COUNT_ROWS = 100_000
 """About how many rows one count covers, so that none takes BC long."""
 LIST_ROWS = 5000
 """Up to this many rows, listing them takes one request, which is no more than splitting them would."""
+LOOKUP_ROWS = 1000
+"""Up to this many rows, looking them up takes one request."""
 _PIECES = 16
 _TRIES = 3
 
@@ -50,6 +52,23 @@ def require_arrived(writer: Writer, since: int) -> tuple[int, int]:
     if theirs > ours:
         raise Incomplete(writer, theirs, ours, "changed rows" if since else "rows")
     return theirs, ours
+
+
+def require_changes_arrived(writer: Writer, since: int) -> None:
+    """Like `require_arrived`, and sure even if rows have left BC since they were read.
+
+    Looking up a few rows spares BC the search for the last one: if none of them has left, the counts were proof enough.
+    """
+    theirs, ours = require_arrived(writer, since)
+    if not theirs:
+        return
+    if ours <= LOOKUP_ROWS:
+        window = [versions(since, writer.bound)]
+        arrived = {pair for pairs in writer.copy.scan([SYSTEM_ID, ROW_VERSION], window) for pair in pairs}
+        present = writer.reader.narrowed(SYSTEM_ID, ROW_VERSION).lookup(sorted(system_id for system_id, _ in arrived))
+        if len(arrived.intersection(present)) == theirs:
+            return
+    require_last_row(writer, since)
 
 
 def require_last_row(writer: Writer, since: int, keys: Sequence[Range] = (), unstored: Sequence[Row] = ()) -> None:

@@ -8,7 +8,7 @@ from bcdesk.model.errors import Restored
 from bcdesk.model.layout import versions
 from bcdesk.model.source import Moment, Trail
 from bcdesk.replication.catching_up import compare_pairs, look_up_strays, read_recent, warn_unproved
-from bcdesk.replication.counting import require_arrived, require_last_row, settle
+from bcdesk.replication.counting import require_arrived, require_changes_arrived, settle
 from bcdesk.replication.endpoints import copying
 from bcdesk.replication.job import Job, Outcome
 from bcdesk.replication.load import load
@@ -100,9 +100,10 @@ def _sync(job: Job, bookmark: Bookmark, probe: Probe | None) -> Outcome | None:
         if (first.more or must_compare) and read_recent(writer):
             warn_unproved(job)
             moment = replace(moment, time=min(bookmark.as_of, moment.time))
-        changed, _ = require_arrived(writer, bookmark.version)
-        if changed and not must_compare:
-            require_last_row(writer, bookmark.version)
+        if must_compare:
+            require_arrived(writer, bookmark.version)
+        else:
+            require_changes_arrived(writer, bookmark.version)
         settle(writer)
         if live.count_strays():
             look_up_strays(writer)

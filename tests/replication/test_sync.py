@@ -91,7 +91,9 @@ def test_changed_rows_that_never_arrive_are_noticed_though_the_totals_agree(ledg
 
 
 @BOTH
-def test_a_read_that_ends_early_is_noticed_though_as_many_rows_leave(customers):
+@pytest.mark.parametrize("lookup_rows", [0, 1000])
+def test_a_read_that_ends_early_is_noticed_though_as_many_rows_leave(customers, monkeypatch, lookup_rows):
+    monkeypatch.setattr(counting, "LOOKUP_ROWS", lookup_rows)
     customers.steps(insert(18, {1: "X"}), insert(18, {1: "Y"}))
     customers.bc.faults([{"kind": "short", "operation": "Rows", "times": 1, "rows": 1}])
     customers.before("Counts", lambda: customers.steps(delete(18, ["X"])), number=2)
