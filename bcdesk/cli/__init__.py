@@ -78,6 +78,7 @@ for command in (
     watching.push,
     watching.fleet,
     upkeep.purge,
+    upkeep.leftovers,
     upkeep.after,
     upkeep.support,
     schedule.schedule,

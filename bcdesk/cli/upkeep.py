@@ -1,10 +1,10 @@
-"""bcdesk purge, after and support."""
+"""bcdesk purge, leftovers, after and support."""
 
 from pathlib import Path
 
 import click
 
-from bcdesk.cli.common import chore_option, json_option, plain, print_json, print_table, project_option
+from bcdesk.cli.common import chore_option, json_option, plain, print_json, print_table, project_option, table_option
 from bcdesk.cli.running import stopped_by_signals
 from bcdesk.model.errors import ExitCode, InputError
 
@@ -43,6 +43,51 @@ def purge(
     for problem in done.problems:
         click.echo(f"Error: {plain(problem)}", err=True)
     context.exit(ExitCode.FAILED if done.problems else ExitCode.DONE)
+
+
+@click.command()
+@click.option("--keep", is_flag=True, help="Leave them as they are, and end the concern.")
+@click.option("--remove", is_flag=True, help="Empty the columns and delete the flagged rows. This cannot be undone.")
+@table_option
+@click.option(
+    "--column", "columns", multiple=True, metavar="NAME", help="Only this column, even if it was kept. Repeatable."
+)
+@click.option("--flagged-rows", is_flag=True, help="Only the flagged rows, even if they were kept.")
+@project_option
+@json_option
+def leftovers(
+    keep: bool,
+    remove: bool,
+    tables: tuple[str, ...],
+    columns: tuple[str, ...],
+    flagged_rows: bool,
+    folder: Path,
+    as_json: bool,
+) -> None:
+    """List, keep or remove columns that are no longer copied, and rows that keep_deleted left."""
+    from bcdesk.model.control import Control
+    from bcdesk.ops.leftovers import decide, list_leftovers
+    from bcdesk.project import Project
+
+    if keep and remove:
+        raise InputError("argument.invalid", "--keep and --remove contradict each other.", "Give one of them.")
+    if (columns or flagged_rows) and not (keep or remove):
+        raise InputError("argument.invalid", "--column and --flagged-rows need a choice.", "Add --keep or --remove.")
+    project = Project.open(folder)
+    with stopped_by_signals() as stop:
+        if keep or remove:
+            found = decide(project, "keep" if keep else "remove", tables, columns, flagged_rows, Control(stop=stop))
+        else:
+            found = list_leftovers(project, tables, Control(stop=stop))
+    if as_json:
+        print_json({"leftovers": found})
+    elif not found:
+        click.echo("Nothing waits for a choice." if keep or remove else "Nothing is left over.")
+    else:
+        rows = ([each.output, each.label, each.state, ", ".join(each.companies)] for each in found)
+        print_table(["Table", "Leftover", "State", "Companies"], rows)
+        if any(each.state == "undecided" for each in found):
+            click.echo("Run this again with --keep or --remove. Business Central may no longer have these values.")
 
 
 @click.command()

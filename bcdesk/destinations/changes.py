@@ -56,7 +56,7 @@ def plan(
     else:
         _require_ours(layout, existing, record)
     earlier = record.fields if record else ()
-    after, renames = _renamed(existing, fields, earlier)
+    after, renames = renamed(existing, fields, earlier)
     slots = wanted_slots(layout) + [*DELETION_SLOTS] * (not layout.keep_deleted and bool(after.find(DELETED_AT_COLUMN)))
     slots = [replace(slot, name=(after.find(slot.name) or slot).name) for slot in slots]
     is_adopted = adopts or bool(record and record.is_adopted)
@@ -68,18 +68,15 @@ def plan(
     fields = [msgspec.structs.replace(each, exact_in_view=each.no in exact) for each in fields]
     target = replace(target_of(dialect, layout, existing, slots), fits={at: each.fit for at, each in kept.items()})
     retired = [
-        msgspec.structs.replace(old, retired=True)
+        msgspec.structs.replace(old, retired=True, may_be_emptied=old.may_be_emptied or not old.retired)
         for old in earlier
-        if old.no not in layout.positions and after.find(old.name) and not target.live.find(old.name)
+        if old.no not in layout.table.key and after.find(old.name) and not target.live.find(old.name)
     ]
-    changes = Changes(target, TableRecord(layout.table.id, layout.table.key, (*fields, *retired)), adopts=adopts)
+    # A field that has moved to another column is listed twice, and look-ups by number take the last.
+    changes = Changes(target, TableRecord(layout.table.id, layout.table.key, (*retired, *fields)), adopts=adopts)
     changes.warnings += [warning for column in kept.values() for warning in column.warnings]
     for old, new in renames:
         changes.add(f"rename {old} to {new}", partial(_rename, target, old, new))
-    changes.warnings += [
-        f"{existing}.{old.name} is no longer copied, so it keeps its last values and is empty in new rows."
-        for old in retired
-    ]
     # A column that last held another field, or none, holds wrong values until each company is loaded again.
     held = {old.name.casefold(): old.no for old in earlier} | {
         new.casefold(): next(each.no for each in fields if each.name == new) for _, new in renames
@@ -133,7 +130,7 @@ def _require_ours(layout: Layout, existing: Shape, record: TableRecord | None) -
         )
 
 
-def _renamed(
+def renamed(
     existing: Shape, fields: list[StoredField], earlier: tuple[StoredField, ...]
 ) -> tuple[Shape, list[tuple[str, str]]]:
     """A field that a mapping gives a new name takes its column along."""
@@ -212,6 +209,7 @@ def _with_view(dialect: Dialect, changes: Changes, table: Shape, present_digest:
     record = changes.record
     ours = {*OWN_COLUMNS, *(each.name.casefold() for each in record.fields)}
     names = [slot.name for slot in table.slots if slot.name.casefold() in ours]
+    changes.target = replace(changes.target, columns=tuple(map(table.slot, names)))
     changes.record = replace(record, view_digest=digest(view_query(dialect, table, names, record)))
     changes.view_is_stale = bool(changes.steps) or changes.record.view_digest != present_digest
     changes.view = lambda d: d.replace_view(changes.target.view, view_query(d, table, names, record))

@@ -8,19 +8,20 @@ import msgspec
 import sqlalchemy as sa
 
 from bcdesk.destinations.books import Books, table_key
-from bcdesk.destinations.cells import convert_columns
+from bcdesk.destinations.cells import convert_columns, reader_of
 from bcdesk.destinations.checksums import checksum_of
 from bcdesk.destinations.constructs import Among, CountRows, IsNoGuid
+from bcdesk.destinations.deleted_rows import deleted_name, set_aside
 from bcdesk.destinations.foreign import fitted
 from bcdesk.destinations.indexes import index_staging
 from bcdesk.destinations.link import DUPLICATE
 from bcdesk.destinations.merge import Condition, Merge, filled, not_flagged, remove, require_staged
 from bcdesk.destinations.session import Session
-from bcdesk.destinations.shape import WHOLE_KINDS, Shape
+from bcdesk.destinations.shape import MOMENT, WHOLE_KINDS, Shape
 from bcdesk.destinations.target import Target
 from bcdesk.model.destination import Bookmark, Checksum, CompanyRecord, Displaces, Figures
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.layout import COMPANY_COLUMN, Range, Row, versions
+from bcdesk.model.layout import COMPANY_COLUMN, DELETED_AT_COLUMN, Range, Row, versions
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID, Field
 
 _ENDS: tuple[Any, ...] = (sa.func.min, sa.func.max)
@@ -98,7 +99,12 @@ class SqlCopy:
         return self.session.read(lambda: checksum_of(self.session, self.target, self.where()))
 
     def replace_bookmark(self, bookmark: Bookmark) -> None:
-        self.session.write(lambda: self.store_bookmark(bookmark))
+        def work() -> None:
+            # A column may have been emptied since the caller read the bookmark, and its field must stay out.
+            stored = self.stored_bookmark() or bookmark
+            self.store_bookmark(replace(bookmark, fields=stored.fields))
+
+        self.session.write(work)
 
     def index_ids(self) -> None:
         if self.is_staging:
@@ -135,11 +141,24 @@ class SqlCopy:
     def find(self, key: Row, flagged: bool = False) -> Row | None:
         """With `flagged`, also among the rows that are kept after their deletion."""
         layout, positions = self.target.layout, self._positions(None)
-        fits = self.target.fits
-        fitting = {index: fits[at] for index, no in enumerate(layout.table.key) if (at := layout.positions[no]) in fits}
-        same = (self._column(no) == part for no, part in zip(layout.table.key, fitted([key], fitting)[0], strict=True))
+        same = (self._column(no) == part for no, part in zip(layout.table.key, self._fitted_key(key), strict=True))
         query = self._select(positions).where(*(self.own_rows if flagged else self.where()), *same)
         return next(iter(self._read(self.session.read(lambda: self.session.query(query)), positions)), None)
+
+    def find_set_aside(self, key: Row) -> list[tuple[str, Row]]:
+        """The kept rows that had to give up this key, newest first, each with the time of its deletion."""
+        session, target = self.session, self.target
+        table = session.read(lambda: session.link.inspect(target.live.schema, deleted_name(target.live)))
+        if table is None:
+            return []
+        layout = target.layout
+        wanted = (self.company.stored_name, *self._fitted_key(key))
+        same = (column == part for column, part in zip(session.columns(table, target.key), wanted, strict=True))
+        deleted_at = session.column(table, DELETED_AT_COLUMN)
+        columns = (session.column(table, name) if table.find(name) else sa.null() for name in layout.names)
+        query = sa.select(deleted_at, *columns).where(*same).order_by(deleted_at.desc())
+        rows = convert_columns(session.read(lambda: session.query(query)), [reader_of(MOMENT), *target.readers])
+        return [(row[0], row[1:]) for row in rows]
 
     def write(self, rows: Sequence[Row], bookmark: Bookmark, absent: Collection[str] = ()) -> Figures:
         if self.before_writing:
@@ -191,19 +210,25 @@ class SqlCopy:
     def _merge(self, rows: Sequence[Row], bookmark: Bookmark, known: set[str]) -> Figures:
         figures, checksum = Figures(), self._stored_checksum()
         if rows:
-            merge = Merge(self.session, self.target.batch, self.shape, self.target.key, self.target.identity)
+            target = self.target
+            blanks = () if self.is_staging else target.required_blanks
+            merge = Merge(self.session, target.batch, self.shape, target.key, target.identity, blanks=blanks)
             with filled(self.session, self.target.batch, rows):
                 if unknown := {str(system_id).lower() for (system_id,) in merge.displaced()} - known:
                     raise Displaces(unknown)
                 if checksum:
                     with self._filled_ids(sorted(known)):
                         checksum -= self._checksum_among_ids()
-                        figures = merge.apply(len(rows))
+                        figures = self._apply(merge, len(rows))
                         checksum += self._checksum_among_ids()
                 else:
-                    figures = merge.apply(len(rows))
+                    figures = self._apply(merge, len(rows))
         self.store_bookmark(replace(bookmark, rows=bookmark.rows + figures.growth, checksum=checksum))
         return figures
+
+    def _apply(self, merge: Merge, rows: int) -> Figures:
+        deleted = 0 if self.is_staging else set_aside(self.session, self.target, merge.source, self.company.stored_name)
+        return merge.apply(rows) + Figures(deleted=deleted)
 
     def _stored_checksum(self) -> Checksum | None:
         """Read in the transaction that changes it, so that a write which is tried again is not counted twice."""
@@ -212,6 +237,11 @@ class SqlCopy:
 
     def _checksum_among_ids(self) -> Checksum:
         return checksum_of(self.session, self.target, [self._among_ids(), *not_flagged(self.session, self.shape)])
+
+    def _fitted_key(self, key: Row) -> Row:
+        layout, fits = self.target.layout, self.target.fits
+        fitting = {index: fits[at] for index, no in enumerate(layout.table.key) if (at := layout.positions[no]) in fits}
+        return fitted([key], fitting)[0]
 
     def _column(self, field: int) -> sa.Column[Any]:
         return self.session.column(self.shape, self.target.name_of(field))

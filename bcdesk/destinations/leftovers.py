@@ -14,7 +14,7 @@ def undecided(destination: SqlDestination, only: Collection[tuple[str, str]] | N
     `only` picks companies' parts of tables by `key_of`, for a database that several projects write.
     """
     session, books = destination.session, destination.books
-    if not destination.inspect(books.settings.shape):
+    if not destination.is_set_up():
         return {}
     bookmarks = destination.live_bookmarks()
 

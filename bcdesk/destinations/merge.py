@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
 from bcdesk.destinations.constructs import Among, Columns, CountRows, Differs, any_row, equal
 from bcdesk.destinations.session import Session
-from bcdesk.destinations.shape import Kind, Shape
+from bcdesk.destinations.shape import Kind, Shape, Slot, empty_value
 from bcdesk.model.destination import Figures
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import DELETED_AT_COLUMN, DELETED_COLUMN, Row
@@ -62,6 +62,8 @@ class Merge:
     identity: Sequence[str] = ()
     scope: Sequence[Condition] = ()
     """Picks the rows of `source`."""
+    blanks: Sequence[Slot] = ()
+    """Further columns of `into`, which a new row must give an empty value."""
 
     def _both(self, names: Sequence[str]) -> tuple[Columns, Columns]:
         return self.session.columns(self.into, names), self.session.columns(self.source, names)
@@ -97,9 +99,13 @@ class Merge:
 
     def insert(self) -> int:
         into, source = self.session.table(self.into), self.session.table(self.source)
-        ours, theirs = self._both([slot.name for slot in self.source.slots])
-        new = sa.select(*theirs).select_from(source).where(~any_row(into, self._same(self.key)), *self.scope)
-        return self.session.change(sa.insert(into).from_select(ours, new, include_defaults=False))
+        names = [slot.name for slot in self.source.slots]
+        wide = replace(self.into, slots=(*self.into.slots, *self.blanks))
+        ours = self.session.columns(wide, [*names, *(slot.name for slot in self.blanks)])
+        blanks = [sa.literal(empty_value(slot), self.session.column(wide, slot.name).type) for slot in self.blanks]
+        new = sa.select(*self.session.columns(self.source, names), *blanks).select_from(source)
+        new = new.where(~any_row(into, self._same(self.key)), *self.scope)
+        return self.session.change(sa.insert(self.session.table(wide)).from_select(ours, new, include_defaults=False))
 
     def _make_way(self, within: Sequence[Condition]) -> int:
         """Leaves each key to its own record, so that the columns which bcdesk does not write stay with the record."""

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from bcdesk.destinations.books import Books, table_key
 from bcdesk.destinations.cells import convert_columns, reader_of
 from bcdesk.destinations.constructs import Among, CountRows
+from bcdesk.destinations.deleted_rows import set_aside
 from bcdesk.destinations.fitting import Fit
 from bcdesk.destinations.foreign import fitted, keep_column, read_back, sampler
 from bcdesk.destinations.merge import Condition, Merge, filled, not_flagged, remove
@@ -17,6 +18,7 @@ from bcdesk.destinations.precommand import Precommand
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.shape import Kind, Shape, Slot, Storage
 from bcdesk.destinations.table import SqlTable
+from bcdesk.destinations.target import Target
 from bcdesk.model.destination import CompanyRecord, Figures
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.layout import CLOSING_COLUMN, COMPANY_COLUMN, DELETED_AT_COLUMN, Layout, Row
@@ -37,8 +39,9 @@ class PlainTable:
     """By position in a row: those of its values that the table has a column for."""
     fits: dict[int, Fit]
     books: Books | None = None
-    """Set if bcdesk made or adopted the table, as is `company_id`."""
+    """Set if bcdesk made or adopted the table, as are `company_id` and `target`."""
     company_id: str = ""
+    target: Target | None = None
 
     @classmethod
     def of_ours(cls, table: SqlTable, company: CompanyRecord) -> "PlainTable":
@@ -46,7 +49,13 @@ class PlainTable:
         target = table.target
         slots = dict(enumerate(target.staging.slots[1:]))
         fits = dict(target.fits)
-        return cls(table.session, table.layout, target.live, company.stored_name, slots, fits, table.books, company.id)
+        if retired := [field.name for field in table.changes.record.fields if field.retired]:
+            table.session.control.warn(
+                f"This line does not write these columns of {target.live}, so they keep their last values and are "
+                f"empty in new rows: {', '.join(retired)}."
+            )
+        name = company.stored_name
+        return cls(table.session, table.layout, target.live, name, slots, fits, table.books, company.id, target)
 
     @classmethod
     def of_foreign(
@@ -203,7 +212,10 @@ class Staging:
             if not table.identity:
                 deleted += self._remove_former_keys(keys)
             values = replace(self.shape, slots=tuple(slot for slot in self.shape.slots if slot not in (_RECORD, _PAGE)))
-            merge = Merge(session, values, table.shape, table.key, table.identity)
+            if table.target:
+                deleted += set_aside(session, table.target, values, table.company)
+            blanks = table.target.required_blanks if table.target else ()
+            merge = Merge(session, values, table.shape, table.key, table.identity, blanks=blanks)
             figures = merge.apply(session.count(self.shape)) + Figures(deleted=deleted)
             if table.books:
                 # These rows came by another filter or mapping, so a bookmark can no longer vouch for the table.

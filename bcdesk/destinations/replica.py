@@ -9,6 +9,7 @@ from bcdesk.destinations.books import table_key
 from bcdesk.destinations.checksums import checksum_of
 from bcdesk.destinations.constructs import CountRows
 from bcdesk.destinations.copy import SqlCopy
+from bcdesk.destinations.deleted_rows import set_aside
 from bcdesk.destinations.merge import Condition, Merge, remove, require_staged
 from bcdesk.destinations.owners import read_owner, write_owner
 from bcdesk.destinations.session import Session
@@ -23,6 +24,9 @@ class SqlReplica:
     table: SqlTable
     company: CompanyRecord
 
+    def __post_init__(self) -> None:
+        self.table.warn_of_flagged_rows(self.company)
+
     @property
     def live(self) -> SqlCopy:
         table = self.table
@@ -32,7 +36,9 @@ class SqlReplica:
     @property
     def staging(self) -> SqlCopy:
         table = self.table
-        return SqlCopy(table.session, table.books, table.target, self.company, True, table.staging_fits)
+        return SqlCopy(
+            table.session, table.books, table.target, self.company, True, table.staging_fits, table.before_writing
+        )
 
     def owner(self) -> Owner | None:
         session, books, key = self.table.session, self.table.books, table_key(self.table.where)
@@ -43,10 +49,12 @@ class SqlReplica:
         session.write(lambda: write_owner(session, books, key, self.company.id, owner))
 
     def prepare(self) -> None:
+        self.table.settle_leftovers(self.company)
         self.table.prepare()
 
     def start_staging(self, bookmark: Bookmark) -> None:
         self.table.create_staging()
+        self.table.settle_leftovers(self.company)
         session, staging = self.table.session, self.staging
 
         def work() -> None:
@@ -65,6 +73,7 @@ class SqlReplica:
             self.table.refresh()
 
     def publish(self, bookmark: Bookmark, staged: int, brake: Callable[[int, int], None]) -> Figures:
+        self.table.settle_leftovers(self.company, recheck=True)
         session, live, staging = self.table.session, self.live, self.staging
         figures, altered = Figures(), list[str]()
 
@@ -92,10 +101,13 @@ class SqlReplica:
 
     def _follow_staging(self, staged: int, brake: Callable[[int, int], None]) -> Figures:
         session, target, live, staging = self.table.session, self.table.target, self.live, self.staging
-        merge = Merge(session, staging.shape, live.shape, target.key, target.identity, staging.own_rows)
+        merge = Merge(
+            session, staging.shape, live.shape, target.key, target.identity, staging.own_rows, target.required_blanks
+        )
         session.ddl(lambda dialect: dialect.analyze(staging.shape))
         if target.fits:
             _delete_twins(session, target, live.own_rows)
+        replaced = set_aside(session, target, staging.shape, self.company.stored_name)
         held = session.count(live.shape, *live.own_rows)
         if not held:
             figures = Figures(inserted=merge.insert())
@@ -114,7 +126,7 @@ class SqlReplica:
             )
         if figures.inserted:
             session.ddl(lambda dialect: dialect.analyze(live.shape))
-        return figures
+        return figures + Figures(deleted=replaced)
 
 
 def _delete_twins(session: Session, target: Target, own_rows: list[Condition]) -> None:

@@ -99,6 +99,22 @@ class Slot:
     """The database fills it when an insert leaves it out."""
 
 
+_BLANKS: dict[Kind, object] = {
+    Kind.TEXT: "",
+    Kind.BOOLEAN: False,
+    Kind.DATE: values.BLANK_KEY_DATE,
+    Kind.TIME: "00:00:00.000",
+    Kind.MOMENT: values.BLANK_KEY_MOMENT,
+    Kind.GUID: "00000000-0000-0000-0000-000000000000",
+    Kind.BINARY: b"",
+}
+
+
+def empty_value(slot: Slot) -> object:
+    """NULL, or BC's own blank for a column that takes no NULL."""
+    return None if slot.nullable else _BLANKS.get(slot.storage.kind, 0)
+
+
 @dataclass(frozen=True)
 class Index:
     role: str

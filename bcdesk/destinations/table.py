@@ -8,8 +8,10 @@ import sqlalchemy as sa
 
 from bcdesk.destinations.books import Books, table_key
 from bcdesk.destinations.changes import Changes, plan
+from bcdesk.destinations.company_rows import CompanyRows
 from bcdesk.destinations.constructs import EXACT_COLLATION
 from bcdesk.destinations.copy import SqlCopy
+from bcdesk.destinations.deleted_rows import deleted_name, deleted_steps
 from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.foreign import sampler
 from bcdesk.destinations.indexes import add_missing, bare_staging, id_index, is_missing
@@ -17,7 +19,9 @@ from bcdesk.destinations.merge import Condition
 from bcdesk.destinations.records import TableRecord, read_records, write_record
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.shape import Shape
+from bcdesk.destinations.unmapped import settle_leftovers, warn_of_flagged_rows
 from bcdesk.destinations.views import ambiguous_key_fields
+from bcdesk.model.destination import CompanyRecord
 from bcdesk.model.errors import BcdeskError, Held, InputError
 from bcdesk.model.layout import Layout
 
@@ -45,6 +49,7 @@ class SqlTable:
 
     def __post_init__(self) -> None:
         self._has_unchecked_keys = False
+        self._settled: set[str] = set()
         self.refresh()
 
     def _inspect(self) -> None:
@@ -59,6 +64,7 @@ class SqlTable:
             self.changes.warnings.append(f"Something else has dropped {self.where}. A sync or a load makes it again.")
         self.target = self.changes.target
         self._may_change = link.may_change(self.where.schema, existing)
+        self._plan_deleted_rows(records[0] if records else None)
         has_view = bool(link.inspect(self.where.schema, self.target.view.name))
         self._view_taken = has_view and not records and not existing
         self.changes.view_is_stale |= self._may_change and not has_view
@@ -67,6 +73,30 @@ class SqlTable:
         self._staging = link.inspect(self.where.schema, self.target.staging.name)
         ids = None if self._may_change else id_index(self.target)
         self._lacks_id_index = bool(self._staging and ids and is_missing(self.session, self._staging, ids))
+
+    def _plan_deleted_rows(self, record: TableRecord | None) -> None:
+        """An account that may not create that table works without it, until a row has to move there."""
+        if not self.target.flags_deleted:
+            return
+        found = self.session.link.inspect(self.where.schema, deleted_name(self.where))
+        if found or (self.layout.keep_deleted and self._may_change):
+            for description, step in deleted_steps(self.session.dialect, self.target, found, record):
+                self.changes.add(description, step)
+        elif self.layout.keep_deleted:
+            self.changes.warnings.append(
+                f"This account may not create {deleted_name(self.where)}, so {self.where} will stop when a new record "
+                "takes the key of a deleted one. Ask the database's administrator to run what `bcdesk ddl` prints."
+            )
+
+    def settle_leftovers(self, company: CompanyRecord, recheck: bool = False) -> None:
+        """Outside a transaction, and before the company's first write."""
+        if recheck or company.id not in self._settled:
+            settle_leftovers(CompanyRows(self.session, self.books, self.where, company), self.layout, recheck)
+            self._settled.add(company.id)
+
+    def warn_of_flagged_rows(self, company: CompanyRecord) -> None:
+        if self._record and self.target.flags_deleted and not self.layout.keep_deleted:
+            warn_of_flagged_rows(CompanyRows(self.session, self.books, self.where, company))
 
     def require_rights(self) -> None:
         """Called before a load, so that hours of reading are not wasted."""
@@ -129,7 +159,7 @@ class SqlTable:
 
     @property
     def _is_out_of_date(self) -> bool:
-        return self.changes.view_is_stale or self.changes.record != self._record
+        return bool(self.changes.steps) or self.changes.view_is_stale or self.changes.record != self._record
 
     def alter(self) -> list[str]:
         """Within a transaction. Returns what a person should be told once that has committed."""
@@ -177,6 +207,13 @@ class SqlTable:
 
     def before_writing(self, copy: SqlCopy, rows: int) -> None:
         """A sync or repair ends by writing only its bookmark. The keys are checked then, and not for each page."""
+        self.settle_leftovers(copy.company)
+        if copy.is_staging:
+            return
+        if not rows and any(field.retired for field in self.changes.record.fields):
+            bookmark = copy.bookmark()
+            if bookmark and bookmark.must_compare:
+                self.settle_leftovers(copy.company, recheck=True)
         if rows:
             self._has_unchecked_keys = self.session.dialect.views_change_collation
         elif self._has_unchecked_keys:

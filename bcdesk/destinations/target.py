@@ -22,6 +22,19 @@ class Target:
     """The company, a slot per value of a row, and `DELETION_SLOTS` if the table has them."""
     fits: Mapping[int, Fit] = field(default_factory=dict)
     """By position in a row: how values go into the columns that an adopted table brought along."""
+    columns: tuple[Slot, ...] = ()
+    """All the columns that bcdesk has written, also those that it no longer fills, as the table declares them."""
+
+    @cached_property
+    def whole(self) -> Shape:
+        return replace(self.live, slots=self.columns)
+
+    @cached_property
+    def required_blanks(self) -> tuple[Slot, ...]:
+        """The columns of an adopted table that are no longer filled, and refuse a new row without a value."""
+        return tuple(
+            slot for slot in self.columns if not (slot.nullable or slot.generated or self.live.find(slot.name))
+        )
 
     def name_of(self, no: int) -> str:
         return self.live.slots[1 + self.layout.positions[no]].name

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from bcdesk.destinations.books import table_key
 from bcdesk.destinations.database import SqlDestination
+from bcdesk.destinations.deleted_rows import deleted_name
 from bcdesk.destinations.locks import bare_lock
 from bcdesk.destinations.shape import Shape, derived_name
 from bcdesk.model.destination import ALL_COMPANIES
@@ -64,9 +65,11 @@ def delete_flagged(
         return (str(shape), rows) if rows else None
 
     for output, place in _places(destination, outputs).values():
-        shape = destination.inspect(place) if output.casefold() in map(str.casefold, outputs) else None
-        if shape and shape.find(DELETED_AT_COLUMN) and destination.record(place):
-            yield from _locked(destination, output, partial(work, shape), dry_run)
+        if output.casefold() not in map(str.casefold, outputs) or not destination.record(place):
+            continue
+        for shape in map(destination.inspect, (place, Shape(place.schema, deleted_name(place), ()))):
+            if shape and shape.find(DELETED_AT_COLUMN):
+                yield from _locked(destination, output, partial(work, shape), dry_run)
 
 
 def _locked(

@@ -38,7 +38,7 @@ def _default_columns(table: Table, output: str, known: Mapping[int, str]) -> tup
         field = table.by_number.get(no)
         state = f"of {table} is {field.left_out}" if field else f"is no longer in {table}"
         label = field_label(no, field.name if field else "")
-        warnings.append(f'{label} {state}. The column "{known[no]}" of {output} is kept, but no longer updated.')
+        warnings.append(f'{label} {state}. The column "{known[no]}" of {output} is no longer updated.')
     # A stream is a link to a picture or a file, which nobody expects in a row.
     supported = {*FieldType, "Edm.Stream"}
     warnings += (

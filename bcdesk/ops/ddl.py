@@ -6,14 +6,18 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from bcdesk.destinations.changes import plan as plan_changes
+from bcdesk.destinations.database import SqlDestination
+from bcdesk.destinations.deleted_rows import deleted_shape, deleted_steps
+from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.script import statements_for
 from bcdesk.destinations.servers import server_of
-from bcdesk.destinations.shape import storage_of
+from bcdesk.destinations.shape import Shape, storage_of
 from bcdesk.destinations.sqlserver.script import whole_script
 from bcdesk.destinations.sqlserver.server import SqlServer
 from bcdesk.destinations.target import place
 from bcdesk.mapping import MappingFile, build_layout, sql_name
 from bcdesk.model.errors import BcdeskError
+from bcdesk.model.layout import Layout
 from bcdesk.model.tables import Table
 from bcdesk.project import Project, TableSettings
 from bcdesk.runs.companies import match_companies
@@ -61,9 +65,28 @@ def script_for(project: Project, only: Sequence[str] = (), user: str | None = No
             tables += [(layout, schema) for schema in schemas]
         dialect = destination.session.dialect if destination else server.dialect
         statements = statements_for(dialect, settings.destination.schema_name, tables, user, destination)
+        for layout, schema in tables:
+            where = place(dialect, settings.destination.schema_name, schema, layout.output)
+            statements += _for_deleted_rows(dialect, layout, where, user, destination)
     if isinstance(server, SqlServer):
         statements = whole_script(server.string, user, statements)
     return Script(statements, "".join(f"{statement}{dialect.separator}\n" for statement in statements), warnings)
+
+
+def _for_deleted_rows(
+    dialect: Dialect, layout: Layout, where: Shape, user: str, destination: SqlDestination | None
+) -> list[str]:
+    """The table that takes a kept row when another record needs its key, with the grant on it."""
+    if destination:
+        target = destination.changes(layout, where).target
+    else:
+        target = plan_changes(dialect, layout, where, None, None, lambda _: []).target
+    if not target.flags_deleted:
+        return []
+    shape = deleted_shape(target)
+    found, record = (destination.inspect(shape), destination.record(where)) if destination else (None, None)
+    statements = [each for _, step in deleted_steps(dialect, target, found, record) for each in step(dialect)]
+    return statements + dialect.grants(user, [shape])
 
 
 def sql_types(project: Project, table: Table) -> dict[int, str]:
@@ -83,4 +106,6 @@ def preview(
         dialect, layout, place(dialect, destination.schema_name, "", output), None, None, lambda _: []
     )
     statements = [*(statement for step in changes.steps for statement in step(dialect)), *changes.view(dialect)]
+    if layout.keep_deleted:
+        statements += dialect.create(deleted_shape(changes.target))
     return "".join(f"{statement}{dialect.separator}\n" for statement in statements)

@@ -22,6 +22,7 @@ from bcdesk.project.mappings import MappingEdit
 from bcdesk.project.operations import AfterSettings, AlertSettings, MonitorSettings, PurgeSettings
 
 _SECTIONS = ("bundle", "monitor", "alerts", "purge", "after", "agent")
+_MOST_NAMES = 10
 _DESTINATION_KEYS = ("connect", "schema_name", "schema_per_company")
 _SOURCE_KEYS = ("url", "auth", "client_id", "user", "tenant", "certificate", "allow_http", "companies")
 
@@ -218,9 +219,31 @@ class Draft:
                 else:
                     if key in earlier and not entry.keep_deleted:
                         found.append(f"The next sync deletes the copied rows of {entry.label} outside its new filter.")
+            if key in earlier:
+                found += self._leftover_concerns(earlier[key], entry)
         days = None if self.mistake("purge") else self.purge.deleted_days
         if saved and days is not None and days != saved.purge.deleted_days:
             found.append(f"From now on, a purge removes the rows that were flagged as deleted {days:,} days before it.")
+        return found
+
+    def _leftover_concerns(self, earlier: TableSettings, entry: TableSettings) -> list[str]:
+        if earlier.output != entry.output:
+            return []  # The table that has the values is no longer written.
+        found, edit = [], self.mapping_edit(entry.mapping)
+        consequence = "Putting a field back fills its column again from BC."
+        if earlier.keep_deleted:
+            consequence += " Deleted rows lose their values for good."
+        if edit and edit.dropped_columns:
+            names = ", ".join(edit.dropped_columns[:_MOST_NAMES])
+            if len(edit.dropped_columns) > _MOST_NAMES:
+                names += f" and {len(edit.dropped_columns) - _MOST_NAMES} more"
+            found.append(f"The next run empties these columns of {entry.label}: {names}. {consequence}")
+        elif entry.mapping != earlier.mapping and (earlier.mapping or not edit):
+            found.append(
+                f"{entry.label} gets a new mapping. The next run empties any column that it leaves out. {consequence}"
+            )
+        if earlier.keep_deleted and not entry.keep_deleted:
+            found.append(f"The rows of {entry.label} that are flagged as deleted stay until you keep or remove them.")
         return found
 
     def values(self, base: Settings | None) -> dict[str, Any]:

@@ -4,10 +4,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 
 from bcdesk.bc.connector import Connector
+from bcdesk.destinations.company_rows import CompanyRows
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.destinations.records import StoredField
+from bcdesk.destinations.unmapped import review
 from bcdesk.mapping import field_label
 from bcdesk.model.errors import BcdeskError, Held, InputError, Restored
 from bcdesk.model.layout import Layout
@@ -105,7 +108,10 @@ def _table_drift(
         if record is None:
             yield Drift(plan.output, "unloaded", "It has not been loaded yet.")
             continue
-        for kind, what in _field_drift(layout, record.fields):
+        rows = CompanyRows(destination.session, destination.books, where, member.record)
+        for kind, what in _field_drift(layout, record.fields, destination.session.read(rows.leftovers).copied):
+            yield Drift(plan.output, kind, what)
+        for kind, what in destination.session.read(partial(_unused_columns, rows, layout)):
             yield Drift(plan.output, kind, what)
         if changes.described:
             yield Drift(plan.output, "alter", f"{where} is altered: {', '.join(changes.described)}.")
@@ -123,11 +129,11 @@ def _table_drift(
                 yield Drift(plan.output, "unmapped", f"{_named(field)} is new, and is not copied.")
 
 
-def _field_drift(layout: Layout, stored: Sequence[StoredField]) -> Iterator[tuple[str, str]]:
+def _field_drift(layout: Layout, stored: Sequence[StoredField], copied: Sequence[int]) -> Iterator[tuple[str, str]]:
     earlier = {field.no: field for field in stored}
     for column in layout.columns:
         field, old = column.field, earlier.get(column.field.no)
-        if old is None:
+        if old is None or old.no not in copied:
             yield "added", f"{_named(field)} is pending: a full load fills its column {column.name}."
             continue
         if old.field_name != field.name:
@@ -146,11 +152,23 @@ def _field_drift(layout: Layout, stored: Sequence[StoredField]) -> Iterator[tupl
             )
         if members := [f"{no} ({name})" for no, name in field.members if (no, name) not in old.members]:
             yield "members", f"{_named(field)} has new or renamed values: {', '.join(members)}."
-    for old in stored:
-        gone = layout.table.by_number.get(old.no)
-        if old.no not in layout.positions and not old.retired:
-            why = "is no longer in BC" if gone is None else f"is {gone.unavailable or 'no longer mapped'}"
-            yield "removed", f"{field_label(old.no, old.field_name)} {why}. Its column {old.name} is kept."
+
+
+def _unused_columns(rows: CompanyRows, layout: Layout) -> list[tuple[str, str]]:
+    """Within a transaction. A column that an earlier run has dealt with is no change."""
+    earlier, leftovers = rows.leftovers(), review(rows, layout)
+    found = []
+    for old in rows.record.fields if rows.record else ():
+        state, field = leftovers.state_of(old), layout.table.by_number.get(old.no)
+        label = field_label(old.no, old.field_name)
+        if state == "emptying":
+            what = f"{label} is no longer copied to {old.name}. The next run empties that column, also in deleted rows."
+            found.append(("removed", what))
+        elif state and old.no in earlier.copied and not earlier.state_of(old):
+            why = "is no longer in BC" if field is None else f"is {field.unavailable or 'no longer copied'}"
+            choice = "`bcdesk leftovers` then keeps or empties it"
+            found.append(("removed", f"{label} {why}. Its column {old.name} keeps its values, and {choice}."))
+    return found
 
 
 def _named(field: Field) -> str:

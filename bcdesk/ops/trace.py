@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 
 from bcdesk.bc.change_log import LogEntry, entries_of
+from bcdesk.journal.wording import counted
 from bcdesk.model import values
 from bcdesk.model.errors import BcdeskError, Cancelled, InputError, known
 from bcdesk.model.layout import Row
@@ -45,6 +46,14 @@ class TracedField:
 
 
 @dataclass(frozen=True)
+class ReplacedRow:
+    """A deleted record that had the same key, and is kept beside the table."""
+
+    deleted_at: str
+    values: dict[str, str | None]
+
+
+@dataclass(frozen=True)
 class Trace:
     output: str
     company: str
@@ -55,6 +64,8 @@ class Trace:
     fields: list[TracedField]
     change_log: list[LogEntry]
     change_log_problem: str = ""
+    replaced: tuple[ReplacedRow, ...] = ()
+    """Newest first."""
 
     @property
     def is_wrong(self) -> bool:
@@ -64,7 +75,13 @@ class Trace:
     def sentence(self) -> str:
         synced = f" (synced {self.as_of[:19]} UTC)" if self.as_of else ""
         where = f"{self.output} {', '.join(self.key)}" + f" in {self.company}" * bool(self.company)
-        return f"{where} is {_WORDS[self.status]}{synced}."
+        sentence = f"{where} is {_WORDS[self.status]}{synced}."
+        if self.replaced:
+            sentence += (
+                f" The table of its deleted rows has {counted(len(self.replaced), 'earlier record')} with this key, "
+                f"last deleted {self.replaced[0].deleted_at[:19]} UTC."
+            )
+        return sentence
 
 
 def trace(project: Project, table: str, key: Sequence[str], company: str | None = None) -> Trace:
@@ -90,8 +107,10 @@ def trace(project: Project, table: str, key: Sequence[str], company: str | None 
 
         ours = bookmark = None
         status = "unloaded"
+        set_aside: list[tuple[str, Row]] = []
         if is_set_up and (live := destination.replica(layout, member.record).live).usable:
             ours, bookmark = live.find(wanted), live.bookmark()
+            set_aside = live.find_set_aside(wanted)
             theirs = live.as_stored([theirs])[0] if theirs else None
             status = _status(theirs, ours, bool(in_view))
             if status in ("missing", "different") and theirs and plan.table.endpoint:
@@ -109,6 +128,8 @@ def trace(project: Project, table: str, key: Sequence[str], company: str | None 
                 status = status if age == "wrong" else age
             elif ours is None and (ours := live.find(wanted, flagged=True)):
                 status = "flagged"
+            elif status == "unknown" and set_aside:
+                status, ours = "flagged", set_aside[0][1]
         entries, problem = [], "Only the connector reads it." * bool(plan.table.endpoint)
         try:
             ids = {layout.id_of(row) for row in (theirs, ours) if row}
@@ -125,7 +146,11 @@ def trace(project: Project, table: str, key: Sequence[str], company: str | None 
     ]
     key_texts = tuple(values.shown(part) or "" for part in wanted)
     as_of = bookmark.as_of if bookmark else None
-    return Trace(plan.output, member.record.stored_name, key_texts, status, as_of, fields, entries, problem)
+    replaced = tuple(
+        ReplacedRow(deleted_at, dict(zip(layout.names, map(values.shown, row), strict=True)))
+        for deleted_at, row in set_aside
+    )
+    return Trace(plan.output, member.record.stored_name, key_texts, status, as_of, fields, entries, problem, replaced)
 
 
 def _status(theirs: Row | None, ours: Row | None, in_view: bool) -> str:

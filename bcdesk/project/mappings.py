@@ -17,6 +17,8 @@ class MappingEdit:
     mapping: MappingFile
     base: bytes | None
     """The file that the edit started from, or None if there was none."""
+    dropped_columns: tuple[str, ...] = ()
+    """Those that the next run will empty, because the edit takes their fields out."""
 
     def conflicts_with(self, on_disk: bytes | None) -> bool:
         return on_disk not in (self.base, self.mapping.dumps().encode())

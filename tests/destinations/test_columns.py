@@ -157,17 +157,15 @@ def test_an_amount_column_that_is_not_exact_is_reported_before_loading(site, dec
     assert site.requests("Rows") == []
 
 
-def test_a_field_that_leaves_the_mapping_keeps_its_column(site):
+def test_a_field_that_leaves_the_mapping_leaves_an_empty_column(site):
     site.copy(site.customers())
     site.load()
-    city = site.value("""SELECT "City" FROM "Customer" WHERE "No" = '10000'""")
     site.copy(site.customers([1, 2]))
     site.steps(modify(18, ["10000"], {2: "Changed", 7: "Elsewhere"}))
 
-    state = site.load()
+    site.load()
 
-    assert site.sql("""SELECT "Name", "City" FROM "Customer_view" WHERE "No" = '10000'""") == [("Changed", city)]
-    assert any("City is no longer copied" in warning for warning in state.warnings)
+    assert site.sql("""SELECT "Name", "City" FROM "Customer_view" WHERE "No" = '10000'""") == [("Changed", None)]
 
 
 def test_a_new_name_in_the_mapping_renames_the_column(site):

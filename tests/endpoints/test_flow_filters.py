@@ -69,6 +69,6 @@ def test_a_table_that_already_has_the_columns_stops_copying_only_the_date_filter
     state = site.sync()
 
     assert (state.figures.inserted, state.figures.updated) == (1, 0)
-    assert any('"Date_Filter" of T is kept, but no longer updated' in each for each in state.warnings)
+    assert any('"Date_Filter" of T is no longer updated' in each for each in state.warnings)
     assert site.sql("""SELECT "Location_Filter", "Date_Filter" FROM "T" WHERE "No" = 'NEW'""") == [("Stored", None)]
     assert site.verify().is_equal

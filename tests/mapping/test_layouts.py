@@ -135,7 +135,7 @@ def test_a_field_that_an_update_renamed_carries_on(customer):
 
 def test_a_column_is_reported_when_its_field_has_become_a_flow_field(customer):
     _, [warning] = build_layout(customer, "C", None, {58: "Balance"})
-    assert '"Balance" of C is kept, but no longer updated' in warning
+    assert '"Balance" of C is no longer updated' in warning
 
 
 def test_flow_fields_are_copied_with_one_warning(customer):

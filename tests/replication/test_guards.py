@@ -123,7 +123,7 @@ def test_a_table_that_keeps_deleted_rows_flags_them(large, command):
     assert large.run(command).figures.deleted == 1200
     large.steps(insert(17, {1: 7, 7: "Back"}))
     taken_over = large.run(command).figures
-    assert (taken_over.inserted, taken_over.deleted) == (1, 1)
+    assert (taken_over.inserted, taken_over.deleted) == (1, 0)
 
     flags = large.sql(
         'SELECT "_deleted", COUNT(*), COUNT("_deleted_at") FROM "GL_Entry_view" GROUP BY "_deleted" ORDER BY 2'

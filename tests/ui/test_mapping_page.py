@@ -80,6 +80,7 @@ def test_a_first_edit_keeps_the_names_that_the_database_has(start, customers, bc
     user = start(customers, "Mapping")
     user.tick("Mapping", "Search Name")
     user.click("Save")
+    user.click("Save anyway")
     user.settle()
     assert names(customers, "mapping/Customer.mapping.json")[:3] == ["No", "Name", "Name_2"]
 
@@ -113,6 +114,7 @@ def test_a_mapping_with_a_missing_field_and_a_missing_table_opens_with_both_mark
     user.tick("Mapping", "Gone")
     user.click("Delete")
     user.click("Save")
+    user.click("Save anyway")
     user.settle()
     saved = json.loads(mapped.path("old.json").read_text())
     assert [(each["FieldNo"], each["Validate"], each.get("Own")) for each in saved["Customer"]] == [

@@ -34,6 +34,8 @@ class Subject:
     bc_problem: Problem | None = None
     database_problem: Problem | None = None
     is_read: bool = False
+    knows_columns: bool = False
+    """The database has answered, so `known` is complete."""
 
     @property
     def entry(self) -> TableSettings:
@@ -95,6 +97,7 @@ class Subject:
         try:
             output = entry.output or sql_name(table.name)
             self.known = await in_thread(lambda control: written_columns(project, output, control))
+            self.knows_columns = True
         except BcdeskError as error:
             self.database_problem = error.problem
         self.table = table
@@ -105,6 +108,19 @@ class Subject:
                 no: next((row[no] for row in rows if row[no].strip()), "") for no in (rows[0] if rows else ())
             }
             learned()
+
+    def _dropped_columns(self, mapping: MappingFile) -> tuple[str, ...]:
+        """Where BC or the database has not answered, any field may be one that is copied."""
+        before = self.saved if self.entry.mapping and self.saved else self.defaults
+        staying = {each.no for each in mapping.fitted_to(self.table).entries}
+        dropped = [each for each in before.fitted_to(self.table).entries if each.no not in staying] if before else []
+        if self.table:
+            emptiable = {each.no for each in self.table.fields if not each.unavailable}
+            emptiable -= {each.no for each in self.table.always_copied}
+            dropped = [each for each in dropped if each.no in emptiable]
+        if self.knows_columns:
+            dropped = [each for each in dropped if each.no in self.known]
+        return tuple(each.mapped_name for each in dropped)
 
     def with_mapping(self, mapping: MappingFile) -> Draft:
         """A table gets its file with its first edit. An edit that is undone leaves nothing to save."""
@@ -122,4 +138,5 @@ class Subject:
             if edit
             else MappingEdit(path, mapping, self.on_disk if entry.mapping else None)
         )
+        edit = replace(edit, dropped_columns=self._dropped_columns(mapping))
         return draft.with_mapping(path, edit).with_table(self.place, mapping=path)

@@ -17,6 +17,7 @@ from bcdesk_ui.connector.button import InstallButton
 from bcdesk_ui.tables.connector import NoConnector
 from bcdesk_ui.tables.counting import Counting
 from bcdesk_ui.tables.fields import Fields
+from bcdesk_ui.tables.leftovers import LeftoversNotice
 from bcdesk_ui.tables.listing import ENDPOINTS, TABLES, Listing
 from bcdesk_ui.tables.summary import subtitle, why_empty
 from bcdesk_ui.tables.syncing import adjust
@@ -59,6 +60,7 @@ class TablesPage(Page):
         for button in (install, self._upgrade):
             button.attempted.connect(self._refetch)
         self._no_connector = NoConnector(install)
+        self._leftovers = LeftoversNotice(workspace)
         self._ticked_only = Button("Ticked only", self._filter, glyph="filter-outline")
         self._ticked_only.setCheckable(True)
         self._tick_all = Button(
@@ -80,6 +82,7 @@ class TablesPage(Page):
             [*self._presets, Button.of(refresh, glyph="refresh")],
             self.problem,
             self._no_connector,
+            self._leftovers,
             row(self._kinds, (self.search, 1), self._add, self._tick_all, self._ticked_only),
             (panes("tables", Qt.Orientation.Horizontal, (framed(self.grid, self.empty), 5), (self.fields, 6)), 1),
         )
@@ -99,6 +102,7 @@ class TablesPage(Page):
         if self._fetched_with != self.workspace.draft.browsing or (self._source and self._source[1].is_closed):
             self._fetch()
         self._described = None
+        self._leftovers.look()
         self._filter()
 
     def _find(self) -> None:

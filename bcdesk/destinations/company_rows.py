@@ -1,0 +1,189 @@
+"""One company's rows in a table, in its staging and among its deleted rows: finding leftovers, and removing them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+
+from bcdesk.destinations.books import Books, table_key
+from bcdesk.destinations.copy import decode_bookmark
+from bcdesk.destinations.deleted_rows import deleted_name
+from bcdesk.destinations.leftover_records import (
+    LeftColumn,
+    LeftoverRecord,
+    decode_leftovers,
+    field_number,
+    first_record,
+    setting_name,
+    write_leftovers,
+)
+from bcdesk.destinations.merge import Condition
+from bcdesk.destinations.records import TableRecord, read_records
+from bcdesk.destinations.session import Session
+from bcdesk.destinations.shape import WHOLE_KINDS, Shape, Slot, derived_name, empty_value
+from bcdesk.model.destination import CompanyRecord
+from bcdesk.model.layout import CLOSING_COLUMN, COMPANY_COLUMN, DELETED_AT_COLUMN
+from bcdesk.model.tables import ROW_VERSION, FieldType
+
+ROWS_PER_COMMIT = 50_000
+"""Emptying a column rewrites every row, and a ledger's would not fit in the transaction log at once."""
+
+
+@dataclass
+class CompanyRows:
+    """It inspects each table once. Methods that write make their own transactions, and the others need the caller's."""
+
+    session: Session
+    books: Books
+    where: Shape
+    company: CompanyRecord
+
+    @cached_property
+    def record(self) -> TableRecord | None:
+        return next(iter(read_records(self.session, self.books, table_key=table_key(self.where))), None)
+
+    @cached_property
+    def live(self) -> Shape | None:
+        return self.session.link.inspect(self.where.schema, self.where.name)
+
+    @cached_property
+    def deleted(self) -> Shape | None:
+        return self.session.link.inspect(self.where.schema, deleted_name(self.where))
+
+    @cached_property
+    def staging(self) -> Shape | None:
+        return self.session.link.inspect(self.where.schema, derived_name("stage", self.where.name))
+
+    def stored_leftovers(self) -> LeftoverRecord | None:
+        return decode_leftovers(self.books.setting(self.session, setting_name(table_key(self.where), self.company.id)))
+
+    def leftovers(self) -> LeftoverRecord:
+        """Those that are stored, or else what the table's record and the bookmark say."""
+        if stored := self.stored_leftovers():
+            return stored
+        if self.record is None:
+            return LeftoverRecord()
+        row = self.books.bookmarks.get(self.session, **self._key, kind="live")
+        return first_record(self.record, decode_bookmark(row["state"]) if row else None)
+
+    def has_column(self, name: str) -> bool:
+        return any(table and table.find(name) for table in (self.live, self.deleted))
+
+    def has_values(self, name: str) -> bool:
+        return any(
+            self._has_row(table, self._is_filled(table, slot))
+            for table in (self.live, self.deleted)
+            if table and (slot := table.find(name))
+        )
+
+    def has_flagged_rows(self) -> bool:
+        return any(self._has_row(table, self._is_flagged(table)) for table in self._tables_with_flags())
+
+    def store(self, leftovers: LeftoverRecord) -> None:
+        self.session.write(lambda: self._write(leftovers))
+
+    def remove_flagged_rows(self, leftovers: LeftoverRecord) -> LeftoverRecord:
+        """Returns the record that is stored afterwards, as does `empty`."""
+        session, done = self.session, msgspec.structs.replace(leftovers, flagged_rows="empty")
+
+        def work() -> None:
+            for table in self._tables_with_flags():
+                session.change(sa.delete(session.table(table)).where(self._is_own(table), self._is_flagged(table)))
+            self._write(done)
+
+        session.write(work)
+        return done
+
+    def empty(self, leftovers: LeftoverRecord, columns: list[LeftColumn], reused: Sequence[str] = ()) -> LeftoverRecord:
+        """It may be killed at any point, and the next run then finds the columns in the state `emptying`.
+
+        A load is about to fill the `reused` columns from other fields, so they are emptied only in deleted rows.
+        """
+        done = leftovers.with_state(columns, "empty")
+
+        def begin() -> tuple[Shape | None, ...]:
+            self._write(leftovers.with_state(columns, "emptying"))
+            self._take_out_of_bookmarks({column.no for column in columns})
+            return self.live, self.staging, self.deleted
+
+        live, staging, deleted = self.session.write(begin)
+        record = self.session.read(lambda: self.record)
+        fields = record.fields if record else ()
+        version = next((field.name for field in fields if field.no == ROW_VERSION), "")
+        unused = [column.name for column in columns if column.name not in reused]
+        dates = [field for field in fields if field.type == FieldType.DATE]
+        if dates and all(done.state_of(field) == "empty" and field.no not in done.copied for field in dates):
+            unused.append(CLOSING_COLUMN)
+        if live:
+            self._empty_by_versions(live, unused, version)
+            if live.find(DELETED_AT_COLUMN):
+                self.session.write(partial(self._update, live, reused, self._is_flagged(live)))
+        if staging:
+            self.session.write(partial(self._update, staging, unused))
+        if deleted:
+            self.session.write(partial(self._update, deleted, [*unused, *reused]))
+        self.store(done)
+        return done
+
+    def _take_out_of_bookmarks(self, numbers: set[int]) -> None:
+        """So a field that is put back makes the next run load the table, however soon this one was stopped."""
+        for row in self.books.bookmarks.rows(self.session, **self._key):
+            if bookmark := decode_bookmark(row["state"]):
+                fields = tuple(each for each in bookmark.fields if field_number(each) not in numbers)
+                state = msgspec.json.encode(replace(bookmark, fields=fields)).decode()
+                self.books.bookmarks.put(self.session, **row | {"state": state})
+
+    def _empty_by_versions(self, table: Shape, names: Sequence[str], version_name: str) -> None:
+        slot = table.find(version_name)
+        if names and slot and slot.storage.kind in WHOLE_KINDS:
+            version, done = self.session.column(table, slot.name), -1
+            while (last := self.session.read(partial(self._end_of_batch, table, slot, done))) is not None:
+                self.session.write(partial(self._update, table, names, version > done, version <= last))
+                done = last
+        # The last batch, with any rows that another program wrote without a version.
+        self.session.write(partial(self._update, table, names))
+
+    def _end_of_batch(self, table: Shape, slot: Slot, after: int) -> int | None:
+        """None if the rows that are left do not fill a batch."""
+        version = self.session.column(table, slot.name)
+        later = sa.select(version.label("version")).where(self._is_own(table), version > after)
+        batch = later.order_by(version).limit(ROWS_PER_COMMIT).subquery("batch")
+        figures: list[sa.ColumnElement[Any]] = [sa.func.count(), sa.func.max(batch.c.version)]
+        ((rows, last),) = self.session.query(sa.select(*figures))
+        return last if rows == ROWS_PER_COMMIT and isinstance(last, int) else None
+
+    def _update(self, table: Shape, names: Sequence[str], *conditions: Condition) -> None:
+        session = self.session
+        if slots := [slot for name in names if (slot := table.find(name))]:
+            values = {session.column(table, slot.name): empty_value(slot) for slot in slots}
+            is_filled = sa.or_(*(self._is_filled(table, slot) for slot in slots))
+            session.change(
+                sa.update(session.table(table)).values(values).where(self._is_own(table), is_filled, *conditions)
+            )
+
+    @property
+    def _key(self) -> dict[str, str]:
+        return {"table_key": table_key(self.where), "company_id": self.company.id}
+
+    def _write(self, leftovers: LeftoverRecord) -> None:
+        write_leftovers(self.session, self.books, table_key(self.where), self.company.id, leftovers)
+
+    def _tables_with_flags(self) -> list[Shape]:
+        return [table for table in (self.live, self.deleted) if table and table.find(DELETED_AT_COLUMN)]
+
+    def _has_row(self, table: Shape, condition: Condition) -> bool:
+        query = sa.select(self.session.column(table, COMPANY_COLUMN)).where(self._is_own(table), condition)
+        return bool(self.session.query(query.limit(1)))
+
+    def _is_own(self, table: Shape) -> Condition:
+        return self.session.column(table, COMPANY_COLUMN) == self.company.stored_name
+
+    def _is_flagged(self, table: Shape) -> Condition:
+        return self.session.column(table, DELETED_AT_COLUMN).is_not(None)
+
+    def _is_filled(self, table: Shape, slot: Slot) -> Condition:
+        column = self.session.column(table, slot.name)
+        return column.is_not(None) if slot.nullable else column != empty_value(slot)

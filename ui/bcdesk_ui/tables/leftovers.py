@@ -1,0 +1,120 @@
+"""Keeping or removing columns that are no longer copied, and rows that keep_deleted left."""
+
+from PySide6.QtWidgets import QDialog, QWidget
+
+from bcdesk.ops.leftovers import Choice, Leftover, decide, list_leftovers
+from bcdesk.project import Project
+from bcdesk_ui.background import Lane, in_thread
+from bcdesk_ui.widgets.controls import Button
+from bcdesk_ui.widgets.dialogs import answer, ask, some
+from bcdesk_ui.widgets.grid import Grid, framed
+from bcdesk_ui.widgets.layout import STRETCH, column, row
+from bcdesk_ui.widgets.notices import Banner
+from bcdesk_ui.widgets.rows import Cell, Column, RowsModel
+from bcdesk_ui.widgets.text import Paragraph
+from bcdesk_ui.workspace import Workspace
+
+_COLUMNS: list[Column[Leftover]] = [
+    Column("Table", lambda each: Cell(each.output), 16, 1),
+    Column("Leftover", lambda each: Cell(each.label), 24, 1),
+    Column("State", lambda each: Cell(each.state.capitalize(), "muted" if each.state == "kept" else "warning"), 11),
+    Column("Companies", lambda each: Cell(", ".join(each.companies) or "All"), 24, 2),
+]
+_HELP = (
+    "No run updates these values, and Business Central may no longer have them, but reports still see them. "
+    "Keep leaves them as they are. Remove empties the column, or deletes the flagged rows."
+)
+
+
+async def review_leftovers(parent: QWidget, workspace: Workspace) -> None:
+    """For the project as it is saved. Each choice takes effect at once."""
+    if workspace.project:
+        dialog = LeftoversDialog(parent, workspace.project, workspace.database)
+        try:
+            await answer(dialog)
+        finally:
+            dialog.lane.cancel()
+
+
+class LeftoversDialog(QDialog):
+    def __init__(self, parent: QWidget, project: Project, database: str) -> None:
+        super().__init__(parent.window())
+        self.setWindowTitle("Leftovers")
+        self._project, self._database = project, database
+        self._outcome = Banner()
+        self.lane = Lane(self, self._outcome.report)
+        self.grid = Grid("Leftovers", RowsModel(self, _COLUMNS))
+        self.grid.setSelectionMode(Grid.SelectionMode.SingleSelection)
+        self._keep = Button("Keep", lambda: self.lane.start(self._decide("keep")))
+        self._remove = Button("Remove…", lambda: self.lane.start(self._decide("remove")))
+        close = Button("Close", self.reject)
+        body = Paragraph("Leftovers", "heading"), Paragraph(_HELP, tone="muted"), (framed(self.grid), 1), self._outcome
+        self.setLayout(column(*body, row(self._keep, self._remove, STRETCH, close), gap=10, margins=(20, 18, 20, 16)))
+        close.setDefault(True)
+        self.resize(760, 400)
+        self.grid.current_changed.connect(self._offer)
+        self.lane.busy_changed.connect(self._offer)
+        self.lane.start(self._read())
+
+    def _offer(self) -> None:
+        chosen = None if self.lane.busy else self.grid.current
+        self._keep.setEnabled(chosen is not None and chosen.state == "undecided")
+        self._remove.setEnabled(chosen is not None)
+
+    async def _read(self) -> None:
+        found = await in_thread(lambda control: list_leftovers(self._project, control=control))
+        self.grid.rows.set_rows(found)
+        if found:
+            self.grid.selectRow(next((place for place, each in enumerate(found) if each.state == "undecided"), 0))
+        else:
+            self._outcome.say("good", "Nothing is left over.")
+
+    async def _decide(self, choice: Choice) -> None:
+        chosen = self.grid.current
+        if chosen is None or (choice == "remove" and not await self._confirm(chosen)):
+            return
+        columns, flagged_rows = ([chosen.column], False) if chosen.kind == "column" else ([], True)
+        self._outcome.say("muted", "Keeping…" if choice == "keep" else "Removing…")
+        await in_thread(lambda control: decide(self._project, choice, [chosen.output], columns, flagged_rows, control))
+        self._outcome.say("good", f"{chosen.label} in {chosen.output}: {'kept' if choice == 'keep' else 'removed'}.")
+        await self._read()
+
+    async def _confirm(self, chosen: Leftover) -> bool:
+        if chosen.kind == "column":
+            title, verb = f"Empty the column {chosen.column} of {chosen.output}?", "Empty"
+        else:
+            title, verb = f"Delete the flagged rows of {chosen.output}?", "Delete"
+        return bool(await ask(self, title, f"Database: {self._database}\nThis cannot be undone.", verb))
+
+
+class LeftoversNotice(Banner):
+    """Shown while a table has leftovers."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(Button("Review leftovers…", self._open))
+        self._workspace = workspace
+        # A database that cannot be read is for Overview to report.
+        self._looking = Lane(self, lambda _: self.hide())
+        self._reviewing = Lane(self, self.report)
+
+    def look(self) -> None:
+        if self._workspace.project:
+            self._looking.start(self._read(self._workspace.project))
+
+    async def _read(self, project: Project) -> None:
+        found = await in_thread(lambda control: list_leftovers(project, control=control))
+        undecided = [each for each in found if each.state == "undecided"]
+        outputs = some(list(dict.fromkeys(each.output for each in undecided or found)), ", ")
+        if undecided:
+            self.say("warning", f"Values that no run updates are left in {outputs}. Keep or remove them.")
+        elif found:
+            self.say("muted", f"Values that no run updates are kept in {outputs}.")
+        else:
+            self.hide()
+
+    def _open(self) -> None:
+        self._reviewing.start(self._review())
+
+    async def _review(self) -> None:
+        await review_leftovers(self, self._workspace)
+        self.look()
