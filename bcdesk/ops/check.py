@@ -25,6 +25,7 @@ from bcdesk.runs.deletions import unlogged
 from bcdesk.runs.passwords import secure_project
 from bcdesk.runs.planning import BrokenTable, TablePlan, plan_tables
 from bcdesk.runs.preparing import any_company, require_same_environment
+from bcdesk.runs.recorded_companies import with_listed_spellings
 
 _CLOCK_SECONDS = 120
 
@@ -76,7 +77,7 @@ def _unattended(project: Project) -> Iterator[CheckLine]:
     settings = project.settings
     if expiring := timetable.expiry(settings.source):
         yield CheckLine("Secret's expiry", "warning", expiring.what, expiring.next_step, expiring.code)
-    for each in timetable.mistakes(settings):
+    for each in timetable.mistakes(with_listed_spellings(project)):
         yield CheckLine("Schedules", "failed", each.what, each.next_step, each.code, ExitCode.BAD_INPUT)
     for each in timetable.gaps(settings):
         yield CheckLine("Schedules", "warning", each.what, each.next_step, each.code)

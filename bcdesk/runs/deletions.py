@@ -7,7 +7,7 @@ from bcdesk.bc.connector import Connector
 from bcdesk.model.errors import Problem
 from bcdesk.model.tables import Company
 from bcdesk.project import Settings
-from bcdesk.project.timetable import is_company
+from bcdesk.runs.companies import company_called
 from bcdesk.runs.planning import TablePlan
 
 
@@ -19,7 +19,7 @@ def unlogged(settings: Settings, source: Connector, company: Company, plans: Seq
         plan.output
         for plan in plans
         if not setup.logs(plan.table.id, change_log.DELETION)
-        and any(is_company(company.name, name) for name in plan.settings.companies or [company.name])
+        and any(company_called(name, [company]) for name in plan.settings.companies or [company.name])
     ]
     if not names:
         return None

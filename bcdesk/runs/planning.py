@@ -107,8 +107,10 @@ def _plan(
         )
     output = settings.output or sql_name(table.name)
     try:
+        # Classic scripts are written for each name in [source], and know a company by no other.
+        listed = CompanyNames(names.listed) if project.settings.bundle.style == "classic" else names
         for name in settings.companies:
-            if not names.is_listed(name):
+            if not listed.is_listed(name):
                 raise InputError(
                     "company.unknown",
                     f'{output} is to be copied for "{name}", which is not among the companies in [source].',

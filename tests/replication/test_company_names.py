@@ -6,11 +6,13 @@ import pytest
 
 from bcdesk.model.control import Control
 from bcdesk.ops.change_log_advice import project_advice
+from bcdesk.ops.company_choices import CompanyChoices
 from bcdesk.ops.trace import trace
 from bcdesk.runs.browsing import browsing_company
 from bcdesk.runs.companies import recorded_company
 from bcdesk.runs.connect import open_source
 from bcdesk.runs.recorded_companies import read_companies
+from bcdesk.runs.watching.status import check_status
 from tests.support.databases import on
 from tests.support.site import insert, problem
 
@@ -117,7 +119,7 @@ def test_two_companies_that_swap_names_keep_their_tables(site):
     assert not site.differences({second.name: first.name})
 
 
-def test_a_table_and_a_schedule_may_keep_the_old_name(site):
+def test_a_table_and_a_schedule_may_keep_the_old_name(site, cli):
     first, second = site.bc.companies[:2]
     schedule = site.project.settings.timetable[0].model_copy(update={"name": "Own", "companies": (first,)})
     site.change("source", companies=(first, second))
@@ -128,6 +130,7 @@ def test_a_table_and_a_schedule_may_keep_the_old_name(site):
 
     assert sorted(synced(site)) == sorted([first, first, second])
     assert synced(site, schedule="Own") == [first, first]
+    assert cli("check", "--project", site.project.folder).exit_code == 0
 
     site.copy(site.customers(companies=(site.bc.companies[2],)))
     assert problem(site.sync(expect=2)).code == "company.unknown"
@@ -145,3 +148,39 @@ def test_the_other_commands_follow_a_rename(site):
     assert project_advice(site.project, Control())
     for name in (second.name, "Holding", "The Holding"):
         assert trace(site.project, "18", ["K1"], name).status == "equal"
+
+
+def test_a_run_copies_just_the_companies_that_are_ticked_whatever_their_names_have_been(site):
+    first, second, third = in_bc(site)[:3]
+    site.change("source", companies=(first.name, second.name, third.name))
+    site.sync()
+    site.steps(renamed(first.id, "Holding"), renamed(second.id, first.name), displayed(third.id, second.name))
+    stored = {each.id: each.name for each in (first, second, third)}
+    listed, wanted = (first.name,), {first.id}
+    for company in (second, first, third, first, second, third):
+        known = CompanyChoices(in_bc(site), read_companies(site.project))
+        (choice,) = (each for each in known.choices(listed, ()) if each.key == company.id)
+        listed = known.without_tick(listed, choice) if company.id in wanted else known.with_tick(listed, listed, choice)
+        wanted ^= {company.id}
+        site.change("source", companies=listed)
+        assert known.ticked(listed) == wanted
+        assert set(synced(site)) == {stored[each] for each in wanted}
+
+
+def test_a_company_that_is_listed_by_its_display_name_is_healthy_after_a_sync(site):
+    company = in_bc(site)[0]
+    site.steps(displayed(company.id, "Head Office"))
+    site.change("source", companies=("Head Office",))
+    for display_name in ("Head Office", "Main Office"):
+        site.steps(displayed(company.id, display_name))
+        site.sync()
+        health = check_status(site.project)
+        assert health.concerns == []
+        assert [table.state for table in health.tables] == ["current"]
+
+
+def test_classic_scripts_refuse_a_table_that_spells_its_company_in_another_way(site, cli):
+    site.copy(site.customers(companies=(in_bc(site)[0].id,)))
+    result = cli("bundle", "--style", "classic", "--project", site.project.folder)
+    assert result.exit_code == 2
+    assert "not among the companies in [source]" in result.output

@@ -7,7 +7,10 @@ from PySide6.QtWidgets import QLineEdit
 
 from bcdesk.project import Project
 from bcdesk.project.secrets import Secret
+from bcdesk.runs.request import RunRequest
+from bcdesk.runs.runner import run
 from tests.bc.conftest import authority, entra, project_with, serve  # noqa: F401
+from tests.support.databases import on
 from tests.support.entra import new_certificate, pfx
 
 
@@ -87,15 +90,41 @@ def test_a_secret_that_the_keyring_refuses_stays_unsaved(start, project):
     assert user.window.isWindowModified()
 
 
-def test_a_company_that_bc_no_longer_has_stays_listed(start, project, bc):
+def test_a_name_that_means_no_company_is_marked_and_gives_way_to_the_one_that_is_ticked(start, ledger, bc):
     first = bc.companies[0]
     bc.steps([{"do": "rename_company", "to": "CRONUS Holding"}])
-    user = on_connection(start, project)
+    user = on_connection(start, ledger)
+    user.settle()
     assert user.row("Companies", "Not found in BC")[0] == first
+    user.tick("Companies", "CRONUS Holding")
     user.tick("Companies", first)
-    assert user.window.view.workspace.draft.companies == ()
-    user.tick("Companies", first)
+    user.see("Tick it under its present name")
+    assert user.window.view.workspace.draft.companies == ("CRONUS Holding",)
+    user.click("Save")
+    user.settle()
+    assert run(ledger.folder, RunRequest("sync")).exit_code == 0
+
+
+@on("sqlite", "postgres")
+def test_a_renamed_company_is_one_ticked_company(start, site):
+    first, second = site.bc.companies[:2]
+    site.copy(site.customers())
+    site.sync()
+    site.steps({"do": "rename_company", "to": "CRONUS Holding"})
+    user = on_connection(start, site.project)
+    assert user.row("Companies", f'Renamed from "{first}"')[0] == "CRONUS Holding"
+    assert len(user.rows("Companies")) == len(site.bc.companies)
+    assert user.ticked("Companies") == [f'Renamed from "{first}"']
+
+    user.tick("Companies", "CRONUS Holding")
+    assert user.ticked("Companies") == []
+    user.tick("Companies", "CRONUS Holding")
     assert not user.window.isWindowModified()
+    user.tick("Companies", second)
+    user.click("Save")
+    user.settle()
+    state = run(site.project.folder, RunRequest("sync"))
+    assert (state.exit_code, [unit.company for unit in state.units]) == (0, [first, second])
 
 
 def test_the_form_and_the_connection_string_follow_each_other(start, project, shared_keyring):

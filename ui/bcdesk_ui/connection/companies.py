@@ -1,11 +1,9 @@
 """The companies to copy."""
 
-from dataclasses import dataclass
-
-from bcdesk.model.errors import Problem
-from bcdesk.model.tables import Company
+from bcdesk.model.errors import InputError, Problem
 from bcdesk.ops.catalog import list_companies
-from bcdesk.runs.companies import company_called
+from bcdesk.ops.company_choices import Choice, CompanyChoices
+from bcdesk.runs.recorded_companies import stored_companies
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.grid import Grid
@@ -17,27 +15,22 @@ from bcdesk_ui.workspace import Workspace
 _MOST_LINES = 12
 
 
-@dataclass(frozen=True)
-class _Choice:
-    name: str
-    is_missing: bool = False
-
-
-def _note(choice: _Choice) -> Cell:
-    return Cell("Not found in BC", "warning", "alert") if choice.is_missing else Cell()
+def _note(choice: Choice) -> Cell:
+    return Cell(choice.note, "warning", "alert") if choice.is_problem else Cell(choice.note, "muted")
 
 
 class Companies(Card):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._fetched: list[Company] | None = None
+        self._known = CompanyChoices()
+        self._ticked: set[str] = set()
         self._fetched_from: object = None
         self._named: dict[str, None] = {}
         """Every name that the project has had here, so that one that is unticked stays to be ticked again."""
         self._lane = Lane(self, self._failed)
         self._problem: Problem | None = None
-        columns = [Column[_Choice]("Company", lambda choice: Cell(choice.name), 20, 1), Column("Note", _note, 17)]
+        columns = [Column[Choice]("Company", lambda choice: Cell(choice.name), 20, 1), Column("Note", _note, 20, 1)]
         self.grid = Grid("Companies", RowsModel(self, columns, Ticks(self._is_ticked, self._tick)), plain=True)
         self._count = Line(tone="muted")
         self.note = Paragraph(tone="muted")
@@ -48,7 +41,7 @@ class Companies(Card):
         self._refresh()
 
     def fetch_once(self) -> None:
-        if self._fetched is None:
+        if self._known.companies is None:
             self.fetch()
 
     def fetch(self) -> None:
@@ -58,36 +51,39 @@ class Companies(Card):
     async def _fetch(self) -> None:
         project, draft = self._workspace.as_edited(), self._workspace.draft
         companies = await in_thread(lambda control: list_companies(project, control, draft.secret or None))
-        self._fetched, self._fetched_from = companies, draft.address
+        self._known, self._fetched_from = CompanyChoices(companies), draft.address
         self._named = {}
+        # A database that does not answer must not keep the list from being shown.
+        self._refresh()
+        self._known = CompanyChoices(companies, await in_thread(lambda _: stored_companies(project)))
 
     def _failed(self, problem: Problem) -> None:
         self._problem = problem
         self._refresh()
 
-    def _meant_by(self, name: str) -> str:
-        """A project may name a company by its id or its display name."""
-        company = company_called(name, self._fetched or ())
-        return company.name if company else name
+    def _is_ticked(self, choice: Choice) -> bool:
+        return choice.key in self._ticked
 
-    def _is_ticked(self, choice: _Choice) -> bool:
-        return choice.name in map(self._meant_by, self._workspace.draft.companies)
-
-    def _tick(self, choice: _Choice, ticked: bool) -> None:
+    def _tick(self, choice: Choice, ticked: bool) -> None:
         listed = self._workspace.draft.companies
-        wanted = {name for name in listed if self._meant_by(name) != choice.name}
-        if ticked:
-            wanted.add(next((name for name in self._named if self._meant_by(name) == choice.name), choice.name))
-        self._workspace.edit(companies=tuple(name for name in dict.fromkeys((*self._named, *wanted)) if name in wanted))
+        try:
+            if ticked:
+                listed = self._known.with_tick(listed, list(self._named), choice)
+            else:
+                listed = self._known.without_tick(listed, choice)
+        except InputError as error:
+            self._failed(error.problem)
+        else:
+            self._problem = None
+            self._workspace.edit(companies=listed)
 
     def _refresh(self) -> None:
         draft = self._workspace.draft
         if draft.address != self._fetched_from:
-            self._fetched = None
+            self._known = CompanyChoices()
         self._named |= dict.fromkeys(draft.companies)
-        found = [company.name for company in self._fetched or ()]
-        others = [name for name in self._named if self._meant_by(name) not in found]
-        choices = [*map(_Choice, found), *(_Choice(name, self._fetched is not None) for name in others)]
+        self._ticked = self._known.ticked(draft.companies)
+        choices = self._known.choices(draft.companies, self._named)
         self.grid.rows.set_rows(choices)
         self.grid.setFixedHeight(min(len(choices), _MOST_LINES) * self.grid.verticalHeader().defaultSectionSize())
         self.grid.setVisible(bool(choices))

@@ -81,6 +81,9 @@ class Lookup(QWidget):
         if self._table.findText(unit.output) < 0:
             self._table.addItem(unit.output)
         self._table.setCurrentText(unit.output)
+        # The project may list the company by another name than its rows have.
+        if unit.company and self._company.findText(unit.company) < 0:
+            self._company.addItem(unit.company)
         self._company.setCurrentText(unit.company)
         self._key.setText(", ".join(key))
         self._lane.start(self._trace(unit.output, key, unit.company))
