@@ -1,5 +1,7 @@
 """The two pages that a consultant hands over: one before the visit, and one after it."""
 
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -9,14 +11,55 @@ from bcdesk.bundle.scheduler import RESULTS
 from bcdesk.bundle.server import Account, folder_on_server
 from bcdesk.bundle.task_xml import task_path
 from bcdesk.destinations.servers import server_of
+from bcdesk.journal.history import last_verifies
+from bcdesk.mapping import sql_name
+from bcdesk.model.errors import BcdeskError
 from bcdesk.model.lengths import in_words
 from bcdesk.model.templates import render
-from bcdesk.project import Project
+from bcdesk.project import Project, TableSettings
 from bcdesk.project.timetable import limit_of
 
 CHECKLIST = "BeforeTheVisit.html"
 _HERE = Path()
 """A SQLite file is named as the project names it, so that the pages stay true when the folder moves."""
+
+
+@dataclass(frozen=True)
+class _Copied:
+    """What is known of a table's fields without asking BC."""
+
+    entry: TableSettings
+    mapped: list[str] | None
+    """The mapping's fields. None if there is no mapping, or it cannot be read."""
+    left_out: list[str]
+    """As the last verify recorded them. Empty if none did."""
+
+
+def _copied(project: Project) -> list[_Copied]:
+    verified = _left_out_at_last_verify(project)
+    tables = []
+    for entry in project.settings.tables:
+        mapped, output = None, entry.output
+        with suppress(BcdeskError):
+            if entry.mapping:
+                mapping = project.mapping(entry.mapping)
+                mapped = [each.field_name or f"Field {each.no}" for each in mapping.entries]
+                output = output or sql_name(mapping.table_name)
+        left_out = [name for name in verified.get(output.casefold(), ()) if name not in (mapped or ())]
+        tables.append(_Copied(entry, mapped, left_out))
+    return tables
+
+
+def _left_out_at_last_verify(project: Project) -> dict[str, tuple[str, ...]]:
+    """By output, in lower case."""
+    found: dict[str, tuple[str, ...]] = {}
+    database = server_of(project.settings.destination.connect, project.folder).label
+    with suppress(BcdeskError):
+        for run in last_verifies(Project.logs_of(project.folder), project.settings.source.address.name, database):
+            for unit, result in run.units.items():
+                if result.verdict and result.verdict.coverage:
+                    found.setdefault(unit.output.casefold(), result.verdict.coverage.fields_left_out)
+    return found
 
 
 def runbook(project: Project) -> str:
@@ -30,6 +73,7 @@ def runbook(project: Project) -> str:
         },
         customer=project.name,
         settings=settings,
+        copied=_copied(project),
         classic=settings.bundle.style == "classic",
         has_agent=settings.agent.take_tasks or any(each.seconds for each in settings.timetable),
         database=database,

@@ -66,6 +66,10 @@ class Terminal:
             for text in wording.difference_lines(verdict):
                 self._print("info", text)
 
+    def say(self, lines: list[str]) -> None:
+        for line in lines:
+            self._print("info", line)
+
     def _print(self, level: events.Level, text: str) -> None:
         text = plain(text if level == "info" else f"{level.capitalize()}: {text}")
         try:

@@ -43,10 +43,16 @@ def verify(
         require_writable(report)
     request = RunRequest("verify", tables, companies, confirm, quick=quick, repair=repair, schedule=schedule)
     state = run_in_terminal(folder, request, as_json, run_id)
-    if report and state.units:
+    if state.units and (report or not as_json):
+        from bcdesk.cli.progress import Terminal
+        from bcdesk.ops.proof import proof_of_run
+        from bcdesk.ops.proof_wording import terminal_lines
         from bcdesk.ops.report import write_report
 
-        write_report(report, state, Project.open(folder).name)
+        proof = proof_of_run(Project.open(folder), state)
+        Terminal(quiet=as_json).say(terminal_lines(proof))
+        if report:
+            write_report(report, proof)
     context.exit(state.exit_code or 0)
 
 

@@ -110,21 +110,22 @@ def _read(files: RunFiles) -> PastRun | None:
 
 
 def last_verifies(logs: Path, source: str, destination: str) -> list[RunState]:
-    """The runs that hold the newest result of some table, newest first: a verify of one table says nothing of another.
+    """The runs that hold some table's newest result of some kind, newest first.
 
-    Those of another environment or database are passed over.
+    A verify of one table says nothing of another, nor a quick one of what a full one found. Runs of another
+    environment or database are passed over.
     """
     found: list[RunState] = []
-    seen: set[Unit] = set()
+    seen: set[tuple[Unit, tuple[bool, ...]]] = set()
     for files in [each for each in list_runs(logs) if each.command == "verify"][:_VERIFIES_READ]:
         state = RunState() if files.is_running else Follower(files).read_all()
-        new = {unit for unit, each in state.units.items() if each.verdict or each.problem} - seen
+        new = {(unit, _kind(each)) for unit, each in state.units.items() if each.verdict or each.problem} - seen
         if new and (state.source, state.destination) == (source, destination):
             found.append(state)
             seen |= new
     return found
 
 
-def newest_results(runs: Sequence[RunState]) -> list[UnitState]:
-    results = (each for run in reversed(runs) for each in run.units.values() if each.verdict or each.problem)
-    return list({each.unit: each for each in results}.values())
+def _kind(result: UnitState) -> tuple[bool, ...]:
+    verdict = result.verdict
+    return (verdict.quick, verdict.unfinished, verdict.is_equal or verdict.repaired) if verdict else ()

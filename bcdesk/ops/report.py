@@ -1,13 +1,14 @@
-"""A verify run as one HTML page, for a controller to read and file."""
+"""A proof as one HTML page, for a controller to read and file."""
 
 from datetime import UTC, datetime
 from pathlib import Path
 
 from bcdesk import __version__
-from bcdesk.journal import RunState
-from bcdesk.journal.wording import STATUS_WORDS
 from bcdesk.model.files import write_text
+from bcdesk.model.names import slug
 from bcdesk.model.templates import render
+from bcdesk.ops import proof_wording
+from bcdesk.ops.proof import Proof, worst_first
 
 
 def _amount(text: str) -> str:
@@ -15,20 +16,25 @@ def _amount(text: str) -> str:
     return f"{'-' * text.startswith('-')}{int(whole):,}.{places.ljust(2, '0')}" if whole.isdecimal() else text
 
 
-def write_report(path: Path, state: RunState, customer: str) -> None:
-    units = sorted(state.units.values(), key=lambda each: each.status == "done")
+def _minute(seconds: float | None) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M}" if seconds else ""
+
+
+def report_name(proof: Proof) -> str:
+    """A file's name that claims nothing about the result."""
+    return f"{slug(proof.customer)}-verify-report-{proof.at.astimezone():%Y-%m-%d}.html"
+
+
+def write_report(path: Path, proof: Proof) -> None:
     page = render(
         "verify.html",
-        {"amount": _amount, "number": "{:,}".format},
-        state=state,
-        units=units,
-        customer=customer,
-        words=STATUS_WORDS,
+        {"amount": _amount, "number": "{:,}".format, "minute": _minute},
+        proof=proof,
+        tables=worst_first(proof.tables),
+        headline=proof_wording.headline(proof),
+        covered=proof_wording.covered(proof),
+        warnings=list(dict.fromkeys(warning for run in proof.runs for warning in run.warnings)),
+        wording=proof_wording,
         version=__version__,
-        started=f"{datetime.fromtimestamp(state.started, UTC):%Y-%m-%d %H:%M} UTC",
-        pending=sum(each.verdict.pending for each in units if each.verdict),
-        undated=sum(each.verdict.undated for each in units if each.verdict and not each.verdict.repaired),
-        repaired=any(each.verdict and each.verdict.repaired for each in units),
-        quick=any(each.verdict and each.verdict.quick for each in units),
     )
     write_text(path, page)

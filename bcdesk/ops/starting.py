@@ -3,10 +3,12 @@
 from collections.abc import Collection, Iterable
 from typing import get_args
 
-from bcdesk.journal import RunState, UnitState
+from bcdesk.journal import RunState
 from bcdesk.model.control import Control
 from bcdesk.model.errors import Problem
 from bcdesk.model.events import Unit
+from bcdesk.model.verdict import Verdict
+from bcdesk.ops.proof import TableProof
 from bcdesk.project import Project, TableSettings
 from bcdesk.runs.connect import open_destination
 from bcdesk.runs.request import Command, RunRequest
@@ -50,18 +52,23 @@ def resuming(state: RunState) -> RunRequest | None:
     return RunRequest(command, *_covering(left))
 
 
-def repairing(results: Iterable[UnitState]) -> tuple[RunRequest, list[str]] | None:
-    """The request that mends what a verify found, and what it would do to each table."""
-    found = {each.unit: v for each in results if (v := each.verdict) and not (v.is_equal or v.repaired)}
+def repairing(tables: Iterable[TableProof]) -> tuple[RunRequest, list[str]] | None:
+    """The request that mends what verifies found, and what it would do to each table."""
+    found = [table for table in tables if table.outcome == "different"]
     if not found:
         return None
-    lines = [
-        f"{unit}: load it afresh. {v.note}"
-        if v.note
-        else f"{unit}: insert {v.missing:,}, update {v.different:,}, delete {v.extra:,}"
-        for unit, v in found.items()
-    ]
-    return RunRequest("verify", *_covering(found), quick=all(v.quick for v in found.values()), repair=True), lines
+    # A finding that has outlasted a later verify needs a full one.
+    quick = all(table.is_newest and table.verdict and table.verdict.quick for table in found)
+    request = RunRequest("verify", *_covering([table.unit for table in found]), quick=quick, repair=True)
+    return request, [f"{table.unit}: {_repair_of(table.verdict)}" for table in found]
+
+
+def _repair_of(verdict: Verdict | None) -> str:
+    if verdict is None or verdict.is_equal or verdict.repaired:
+        return "rewrite the rows that differ"
+    if verdict.note:
+        return f"load it afresh. {verdict.note}"
+    return f"insert {verdict.missing:,}, update {verdict.different:,}, delete {verdict.extra:,}"
 
 
 def _command_of(state: RunState) -> Command | None:

@@ -5,18 +5,30 @@ from typing import NamedTuple
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
-from bcdesk.journal import UnitState
-from bcdesk.journal.wording import STATUS_WORDS
+from bcdesk.model.errors import Problem
 from bcdesk.model.verdict import Difference, Total, Verdict
+from bcdesk.ops.proof import Outcome, Proof, TableProof, worst_first
+from bcdesk.ops.proof_wording import NOT_RECORDED, UNFINISHED, headline, result_word, rows_in_filter
 from bcdesk_ui.run.units import look_of
+from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.choices import Tabs
 from bcdesk_ui.widgets.grid import Grid, framed
 from bcdesk_ui.widgets.layout import column, panel, panes
-from bcdesk_ui.widgets.notices import EmptyState
+from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.widgets.rows import Cell, Column, RowsModel
-from bcdesk_ui.widgets.text import Line, advice, moment
+from bcdesk_ui.widgets.text import Paragraph, advice, moment
 
 _KINDS = {"missing": ("present", "missing"), "extra": ("absent", "present")}
+_LOOKS: dict[Outcome, tuple[Tone, str]] = {
+    "different": ("bad", "not-equal-variant"),
+    "unfinished": ("warning", "timer-sand"),
+    "unproved": ("warning", "help-circle"),
+    "outdated": ("muted", "history"),
+    "absent": ("muted", "circle-outline"),
+}
+_DETAILS_SHOWN = 2
+"""The banner must leave room for the tables, which show the rest."""
+_TONES: dict[str, Tone] = {"good": "good", "limited": "accent", "open": "warning", "bad": "bad"}
 
 
 class _Line(NamedTuple):
@@ -41,23 +53,38 @@ def value_cell(value: str | None, differs: bool = False) -> Cell:
     return Cell(f'"{value}"' if differs and value != (value.strip() or None) else value, "bad" if differs else "text")
 
 
-def _result(unit: UnitState) -> Cell:
-    verdict = unit.verdict
-    if not verdict or unit.problem:
-        return Cell(STATUS_WORDS[unit.status], *look_of(unit.status))
-    if verdict.repaired or verdict.is_equal:
-        is_open = verdict.undated and not verdict.repaired
-        text = "Not proved" if is_open else "Repaired" if verdict.repaired else "Equal"
-        return Cell(text, *(("warning", "help-circle") if is_open else look_of("done")))
-    wrong = verdict.missing + verdict.extra + verdict.different
-    return Cell(f"{wrong:,} wrong" if wrong else "Not loaded", "bad", "not-equal-variant")
+def _result(table: TableProof) -> Cell:
+    status = table.result.status if table.result and table.outcome == "failed" else "done"
+    return Cell(result_word(table), *_LOOKS.get(table.outcome, look_of(status)))
 
 
-_UNITS: list[Column[UnitState]] = [
+def _rows_left_out(verdict: Verdict) -> str:
+    if verdict.coverage is None:
+        return NOT_RECORDED
+    if verdict.coverage.filter:
+        return f"The filter takes {rows_in_filter([verdict])}: {verdict.coverage.filter}"
+    return "The table has no filter."
+
+
+def _summary(table: TableProof) -> str:
+    if not (verdict := table.verdict):
+        return moment(table.ended)
+    found = "unfinished" if verdict.unfinished and verdict.is_equal else str(verdict)
+    in_bc = f"{verdict.bc_rows:,} rows in BC"
+    if verdict.coverage and verdict.coverage.filter:
+        in_bc = rows_in_filter([verdict])
+    text = f"{moment(table.ended)}: {in_bc}, {verdict.sql_rows:,} in SQL: {found}."
+    if verdict.differences:
+        text += f" {table.reason or 'Double-click a row to look it up.'}"
+    return text
+
+
+_UNITS: list[Column[TableProof]] = [
     Column("Table", lambda each: Cell(each.unit.output), 10, 1),
     Column("Company", lambda each: Cell(each.unit.company or "All companies", "muted"), 10, 1),
-    Column("Result", _result, 11),
+    Column("Result", _result, 14),
 ]
+_FIELDS = [Column[str]("Field that is not copied", Cell, 20, 1)]
 _LINES: list[Column[_Line]] = [
     Column("Key", lambda each: Cell(", ".join(each.difference.key)), 8, 1),
     Column("Column", lambda each: Cell(each.column, "muted"), 13, 1),
@@ -96,21 +123,32 @@ class Differences(QWidget):
             Grid("Totals", RowsModel(self, _TOTALS)),
         )
         self.lines.activated.connect(self._look_up)
-        self._nothing, self.empty, self.summary = EmptyState(), EmptyState(), Line(kind="small", tone="muted")
-        self.empty.say(
-            "check-decagram-outline",
-            "Not verified yet",
-            "A verify reads both sides and compares every value. It changes nothing.",
-        )
-        tabs = Tabs({"Rows": framed(self.lines, self._nothing), "Totals": framed(self._totals)})
+        self._nothing, self.empty, self.summary = EmptyState(), EmptyState(), Paragraph(kind="small", tone="muted")
+        self.headline, self._filter = Banner(), Paragraph()
+        self._fields, self._no_fields = Grid("Fields left out", RowsModel(self, _FIELDS)), EmptyState()
+        left_out = panel(column(self._filter, (framed(self._fields, self._no_fields), 1), gap=6))
+        tabs = Tabs({"Rows": framed(self.lines, self._nothing), "Totals": framed(self._totals), "Left out": left_out})
         detail = panel(column((tabs, 1), self.summary, gap=4))
         self._body = panes("verify", Qt.Orientation.Horizontal, (framed(self.units), 2), (detail, 3))
         self._blank = framed(self.empty)
-        self.setLayout(column(self._body, self._blank))
+        self.setLayout(column(self.headline, (self._body, 1), (self._blank, 1)))
         self._body.hide()
 
-    def show_results(self, results: list[UnitState]) -> None:
-        units = sorted(results, key=lambda each: _result(each).tone == "good")
+    def say_reading(self) -> None:
+        self.empty.say("check-decagram-outline", "Reading the last results…")
+
+    def say_problem(self, problem: Problem) -> None:
+        self.empty.say("alert-outline", problem.what, advice(problem.next_step))
+
+    def show_proof(self, proof: Proof | None) -> None:
+        purpose = "A verify reads both sides and compares every value. It changes nothing."
+        self.empty.say("check-decagram-outline", "Not verified yet", purpose)
+        units = worst_first(proof.tables) if proof else []
+        if proof:
+            result = headline(proof)
+            self.headline.say(_TONES[result.tone], result.text, " ".join(result.details[:_DETAILS_SHOWN]))
+        else:
+            self.headline.hide()
         self._body.setVisible(bool(units))
         self._blank.setVisible(not units)
         self.units.rows.update_rows(units, lambda each: each.unit)
@@ -119,25 +157,46 @@ class Differences(QWidget):
         self._describe()
 
     def _describe(self) -> None:
-        unit = self.units.current
-        verdict = (unit and unit.verdict) or Verdict()
+        table = self.units.current
+        verdict = (table and table.verdict) or Verdict()
         self.lines.rows.set_rows(lines := _lines(verdict))
         self._totals.rows.set_rows([total for total in verdict.totals if total.is_used])
         self.lines.setVisible(bool(lines))
         self._nothing.setVisible(not lines)
-        when = moment(unit.ended if unit else None)
-        rows = f"{when}: {verdict.bc_rows:,} rows in BC, {verdict.sql_rows:,} in SQL: {verdict}."
-        self.summary.setText(rows + " Double-click a row to look it up." * bool(lines) if unit and unit.verdict else "")
-        if unit and unit.problem:
-            self._nothing.say("alert-outline", unit.problem.what, advice(unit.problem.next_step))
-        elif not (unit and unit.verdict) or verdict.note:
-            self._nothing.say("circle-outline", "Not compared", verdict.note.capitalize())
+        self.summary.setText(_summary(table) if table else "")
+        self._describe_coverage(table.verdict if table else None)
+        if table:
+            self._explain(table)
+
+    def _describe_coverage(self, verdict: Verdict | None) -> None:
+        coverage = verdict.coverage if verdict else None
+        fields = list(coverage.fields_left_out) if coverage else []
+        self._filter.setText(_rows_left_out(verdict) if verdict else "")
+        self._fields.rows.set_rows(fields)
+        self._fields.setVisible(bool(fields))
+        self._no_fields.setVisible(not fields)
+        self._no_fields.say("table-column", "Every field is copied" if coverage else "Not known")
+
+    def _explain(self, table: TableProof) -> None:
+        """What stands in place of the rows, where none are listed."""
+        verdict, problem = table.verdict, table.result.problem if table.result else None
+        if table.reason and not (verdict and verdict.undated):
+            self._nothing.say("alert-outline", result_word(table), table.reason)
+        elif problem:
+            self._nothing.say("alert-outline", problem.what, advice(problem.next_step))
+        elif verdict is None or verdict.note:
+            self._nothing.say("circle-outline", "Not compared", verdict.note.capitalize() if verdict else "")
+        elif verdict.unfinished:
+            self._nothing.say("timer-sand", "Not proved yet", UNFINISHED)
         elif verdict.undated and not verdict.repaired:
             text = "They differ, and nothing shows whether that happened after the last sync. Sync, and verify again."
             self._nothing.say("help-circle-outline", f"{verdict.undated:,} rows could not be proved", text)
         else:
-            pending = f"{verdict.pending:,} have changed in BC since the last sync." * bool(verdict.pending)
-            self._nothing.say("check-decagram-outline", f"No {'row' if verdict.quick else 'value'} is wrong", pending)
+            title = "The rows and their versions agree" if verdict.quick else "No value is wrong"
+            notes = ["A quick verify compares no values."] if verdict.quick else []
+            if verdict.pending:
+                notes.append(f"{verdict.pending:,} have changed in BC since the last sync.")
+            self._nothing.say("check-decagram-outline", title, " ".join(notes))
 
     def _look_up(self) -> None:
         if self.units.current and self.lines.current:

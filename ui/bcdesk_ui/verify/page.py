@@ -4,14 +4,11 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from bcdesk.journal import RunState
-from bcdesk.journal.history import last_verifies, newest_results
-from bcdesk.journal.wording import STATUS_WORDS
+from bcdesk.model.errors import Problem
 from bcdesk.model.events import Unit
-from bcdesk.model.names import slug
-from bcdesk.ops.report import write_report
+from bcdesk.ops.proof import Proof, latest_proof
+from bcdesk.ops.report import report_name, write_report
 from bcdesk.ops.starting import repairing
-from bcdesk.project import Project
 from bcdesk.runs.request import RunRequest
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.verify.change_log import ChangeLogAdvice
@@ -34,8 +31,8 @@ class VerifyPage(Page):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._runs: list[RunState] = []
-        self._reading, self._writing = (Lane(self, partial(tell_problem, self)) for _ in range(2))
+        self._proof: Proof | None = None
+        self._reading, self._writing = Lane(self, self._failed), Lane(self, partial(tell_problem, self))
         self.differences, self.lookup = Differences(), Lookup(workspace)
         self.drift, self.advice = DriftCheck(workspace), ChangeLogAdvice(workspace)
         self.differences.record_wanted.connect(self._look_up)
@@ -55,7 +52,7 @@ class VerifyPage(Page):
         self.arrange([self._export, self._repair, self._quick, self._verify], (self.tabs, 1))
         self.refresh_on(workspace.run_ended, workspace.changed)
         workspace.agent_ran.connect(self._agent_ran)
-        self._show([])
+        self._show(None)
 
     def entered(self) -> None:
         self._verify.setEnabled(bool(self.workspace.draft.tables))
@@ -67,16 +64,26 @@ class VerifyPage(Page):
             self.entered()
 
     async def _read(self) -> None:
-        logs, ends = Project.logs_of(self.workspace.folder), (self.workspace.environment, self.workspace.database)
-        self._show(await in_thread(lambda _: last_verifies(logs, *ends)))
+        if self.workspace.project is None:
+            return
+        project = self.workspace.as_edited()
+        self.differences.say_reading()
+        self._show(await in_thread(lambda control: latest_proof(project, control)))
 
-    def _show(self, runs: list[RunState]) -> None:
-        self._runs, results = runs, newest_results(runs)
-        self.differences.show_results(results)
-        self._export.setEnabled(bool(runs))
-        self._repair.setEnabled(bool(repairing(results)))
+    def _failed(self, problem: Problem) -> None:
+        self._show(None)
+        self.differences.say_problem(problem)
+
+    def _show(self, proof: Proof | None) -> None:
+        if proof and not (proof.runs or repairing(proof.tables)):
+            proof = None
+        self._proof = proof
+        self.differences.show_proof(proof)
+        self._export.setEnabled(proof is not None)
+        self._repair.setEnabled(bool(proof and repairing(proof.tables)))
+        runs = proof.runs if proof else []
         if len(runs) == 1:
-            self.subtitle.setText(f"Last verify, {moment(runs[0].started)}: {STATUS_WORDS[runs[0].status].lower()}")
+            self.subtitle.setText(f"The verify of {moment(runs[0].started)}")
         elif runs:
             self.subtitle.setText(f"Each table's last verify, {moment(runs[-1].started)} to {moment(runs[0].started)}")
         else:
@@ -86,7 +93,7 @@ class VerifyPage(Page):
         self.workspace.run_wanted.emit(RunRequest("verify", quick=self._quick.isChecked()), "")
 
     def _start_repair(self) -> None:
-        if plan := repairing(newest_results(self._runs)):
+        if self._proof and (plan := repairing(self._proof.tables)):
             request, lines = plan
             self.workspace.run_wanted.emit(request, "\n".join([*lines, "", _AFRESH]))
 
@@ -95,12 +102,12 @@ class VerifyPage(Page):
         self.lookup.look_up(unit, key)
 
     async def _write(self) -> None:
-        """The report of the run that verified the selected table."""
-        chosen, name = self.differences.units.current, self.workspace.name
-        state = next((run for run in self._runs if any(each is chosen for each in run.units.values())), None)
-        suggested = (
-            self.workspace.folder / f"{slug(name)}-verified-{moment(state.started if state else None)[:10]}.html"
-        )
-        if state and (path := await file_to_write(self, "Export the report", suggested, "Web pages (*.html)")):
-            await in_thread(lambda _: write_report(path, state, name))
-            self.workspace.said.emit(f"Wrote {path}.")
+        if self._proof is None:
+            return
+        suggested = self.workspace.folder / report_name(self._proof)
+        if path := await file_to_write(self, "Export the report", suggested, "Web pages (*.html)"):
+            # The report has the concerns at the time of writing, and the screen must agree with it.
+            await self._read()
+            if proof := self._proof:
+                await in_thread(lambda _: write_report(path, proof))
+                self.workspace.said.emit(f"Wrote {path}.")
