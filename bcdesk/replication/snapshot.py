@@ -7,6 +7,7 @@ from bcdesk.model.destination import Part
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Row, versions
 from bcdesk.model.source import Reader
+from bcdesk.model.tables import SYSTEM_ID
 from bcdesk.replication.reading import read_parts, recent_pages
 from bcdesk.replication.scratch import IdSet
 
@@ -28,10 +29,8 @@ class Snapshot:
         with IdSet() as given:
 
             def new(rows: Sequence[Row]) -> list[Row]:
-                if self._repeats:
-                    return list(rows)
                 ids = list(map(layout.id_of, rows))
-                earlier = given.get(ids)
+                earlier = {} if self._repeats else given.get(ids)
                 given.add(ids)
                 return [row for system_id, row in zip(ids, rows, strict=True) if system_id not in earlier]
 
@@ -41,14 +40,21 @@ class Snapshot:
                     yield new(page.rows)
             for rows in recent_pages(reader, self._bound, self._refuse_unproved):
                 yield new(rows)
-        (theirs,), _ = reader.count([[versions(below=self._bound)]])
-        if theirs > settled and self._counts_prove:
-            raise BcdeskError(
-                "replication.incomplete",
-                f"Business Central counts {theirs:,} rows of {layout.table}, but only {settled:,} arrived.",
-                "Nothing was written. Run again, and if it stays, run `bcdesk connector test`.",
-                retryable=True,
-            )
+            if self._counts_prove:
+                self._require_complete(settled, given)
+
+    def _require_complete(self, settled: int, given: IdSet) -> None:
+        """`settled` rows arrived with a version below the bound."""
+        below, table = [versions(below=self._bound)], self._reader.layout.table
+        (theirs,), _ = self._reader.count([below])
+        if theirs > settled:
+            raise _incomplete(f"Business Central counts {theirs:,} rows of {table}, but only {settled:,} arrived.")
+        if settled == self.total:
+            return
+        # Rows have changed or left meanwhile, and just as many could be missing from the end of the read.
+        for (last,) in self._reader.narrowed(SYSTEM_ID).page(below, order="keyDescending", limit=1).rows:
+            if not given.get([last]):
+                raise _incomplete(f"Business Central ended a read of {table} before the last of its rows.")
 
     def _refuse_unproved(self) -> None:
         """No later run makes up for a row that this one misses."""
@@ -61,3 +67,8 @@ class Snapshot:
             f"`bcdesk connector install --version-keys {table.id}`.",
             retryable=True,
         )
+
+
+def _incomplete(what: str) -> BcdeskError:
+    step = "Nothing was written. Run again, and if it stays, run `bcdesk connector test`."
+    return BcdeskError("replication.incomplete", what, step, retryable=True)

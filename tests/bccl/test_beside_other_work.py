@@ -4,7 +4,7 @@ import pytest
 
 from tests.bccl.test_existing_tables import GETDATA, create, mapped
 from tests.support.databases import on
-from tests.support.site import insert, modify, rename
+from tests.support.site import delete, insert, modify, rename
 
 TRUNCATE = ' --sqlprecommand "TRUNCATE TABLE Customer"'
 
@@ -35,6 +35,17 @@ def test_a_record_that_is_renamed_during_the_read_is_there_once(here, bccl, prec
 
     assert here.bc.rows(18, [1, 2]) != before
     assert sorted(here.sql("SELECT No, Name FROM Customer")) == sorted(map(tuple, here.bc.rows(18, [1, 2])))
+
+
+@on("sqlite", "postgres")
+def test_a_read_that_ends_early_fails_though_as_many_rows_leave(here, bccl):
+    create(here, "No varchar(20) PRIMARY KEY, Name varchar(100)")
+    mapped(here, [1, 2])
+    here.bc.faults([{"kind": "short", "operation": "Rows", "times": 1, "rows": 39}])
+    after_the_first_page(here, delete(18, ["10000"]))
+
+    assert "before the last of its rows" in bccl(GETDATA, expect=1).err
+    assert here.sql("SELECT No FROM Customer") == []
 
 
 @on("sqlite", "postgres")
