@@ -13,6 +13,7 @@ from bcdesk.destinations.sqlite import SqliteFile
 from bcdesk.model.control import Control
 from bcdesk.model.errors import InputError
 from bcdesk.model.templates import render, template_text
+from bcdesk.runs.recorded_companies import with_listed_spellings
 from bcdesk.project import Project, TableSettings, timetable
 from bcdesk.project.schedules import FIRST_LOAD
 
@@ -52,9 +53,11 @@ def build_bundle(project: Project, control: Control | None = None) -> Bundle:
     settings, bundle = project.settings, Bundle(project, tables=project.settings.tables)
     if not settings.tables:
         raise InputError("project.no_tables", "The project lists no tables to schedule.", "Add some first.")
-    for mistake in timetable.mistakes(settings):
+    # Classic scripts know a company only as [source] spells it.
+    spelled = settings if settings.bundle.style == "classic" else with_listed_spellings(project)
+    for mistake in timetable.mistakes(spelled):
         raise InputError(mistake.code, mistake.what, mistake.next_step)
-    for gap in timetable.gaps(settings):
+    for gap in timetable.gaps(spelled):
         bundle.warn(str(gap))
     for schedule in filter(lambda each: each.seconds, settings.timetable):
         bundle.warn(f'A task starts "{schedule.name}" once a minute. Only `bcdesk agent` keeps to its seconds.')

@@ -1,7 +1,8 @@
 """Reading and writing the facts about each table, in bcdesk_results. The view bcdesk_status shows them."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -60,20 +61,24 @@ def update_facts(destination: SqlDestination, key: Key, output: str, company: st
         books.results.put(session, **where, **_columns(*updated))
 
 
-def store_judgements(destination: SqlDestination, judgements: Mapping[Key, TableJudgement]) -> None:
-    """For what changes without a run. It leaves the facts alone, since a run may be writing them."""
+def store_judgements(destination: SqlDestination, judged: Iterable[tuple[TableFacts, TableJudgement]]) -> None:
+    """For what changes without a run. A row that a run has written since its facts were read keeps that judgement."""
     session, book = destination.session, destination.books.results
     if book.missing_slots:
         return
-    rows = session.read(lambda: book.rows(session))
-    wanted = {key: _judged_columns(each) for key, each in judgements.items()}
-    stale = [row for row in rows if row | wanted.get(_key_of(row), {}) != row]
+    rows = {_key_of(row): row for row in session.read(lambda: book.rows(session))}
+    stale = [(facts, _judged_columns(each)) for facts, each in judged if facts.key in rows]
+    stale = [(facts, values) for facts, values in stale if rows[facts.key] | values != rows[facts.key]]
 
     def work() -> None:
-        for row in stale:
-            values = {session.column(book.shape, name): value for name, value in wanted[_key_of(row)].items()}
-            key = (session.column(book.shape, name) == row[name] for name in book.shape.primary_key)
-            session.change(sa.update(session.table(book.shape)).values(values).where(*key))
+        column = partial(session.column, book.shape)
+        for facts, values in stale:
+            unchanged = dict(zip(book.shape.primary_key, facts.key, strict=True)) | {
+                "last_run_at": facts.last_run_at or None,
+                "last_verified_at": facts.last_verified_at or None,
+            }
+            update = sa.update(session.table(book.shape)).values({column(name): each for name, each in values.items()})
+            session.change(update.where(*(column(name) == each for name, each in unchanged.items())))
 
     if stale:
         session.write(work)

@@ -101,7 +101,7 @@ def add_run(facts: RunFacts, settings: Settings, run: RunState, *, ran_after: bo
 def _add_to_schedule(
     facts: ScheduleFacts, settings: Settings, schedule: ScheduleSettings, run: RunState, is_own: bool
 ) -> None:
-    if is_own or not (facts.has_run or run.schedule or not _is_all(settings, run.units, schedule)):
+    if is_own or not (facts.has_run or run.schedule or not is_all(settings, run.units, schedule)):
         facts.has_run, facts.last_active = is_own, run.latest
     if is_own and run.units and run.status not in ("cancelled", "interrupted"):
         busy = (each for each in run.units.values() if each.status == "busy")
@@ -120,9 +120,9 @@ def _outlasts(failure: Failure, settings: Settings, schedule: ScheduleSettings |
         if run.schedule:
             # Another schedule's success ends no failure, which would be back with this one's next run.
             return slug(run.schedule) != schedule.id
-        return bool(run.problem) or not (_does_the_work_of(schedule, run) and _is_all(settings, run.units, schedule))
+        return bool(run.problem) or not (_does_the_work_of(schedule, run) and is_all(settings, run.units, schedule))
     failure.units -= run.units.keys()
-    return bool(failure.units) and not _is_all(settings, run.units)
+    return bool(failure.units) and not is_all(settings, run.units)
 
 
 def missed_starts(
@@ -190,7 +190,7 @@ def _key(schedule: ScheduleSettings) -> str:
     return "behind" if schedule.copies else f"run:{schedule.id}"
 
 
-def _is_all(settings: Settings, units: Collection[Unit], schedule: ScheduleSettings | None = None) -> bool:
+def is_all(settings: Settings, units: Collection[Unit], schedule: ScheduleSettings | None = None) -> bool:
     """Whether they are all that the schedule, or else the project, takes. What only BC can name is counted."""
     tables = [each for each in settings.tables if not schedule or covers(schedule, each)]
     wanted = (schedule and schedule.companies) or settings.source.companies

@@ -5,8 +5,10 @@ import socket
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
+from bcdesk.health.runs import is_all
 from bcdesk.journal import FORMAT_VERSION, Recorder, RunFiles, RunState, new_run_id
 from bcdesk.model.control import Control
 from bcdesk.model.destination import ALL_COMPANIES
@@ -24,6 +26,7 @@ from bcdesk.runs.results import Results
 from bcdesk.runs.scheduled import TIME_LIMIT, as_scheduled
 from bcdesk.runs.turns import do_in_turn
 from bcdesk.runs.watching.aftermath import after_run
+from bcdesk.runs.watching.database_facts import update_status_view
 from bcdesk.runs.watching.run_facts import record_ended_runs
 from bcdesk.runs.work import translated
 
@@ -56,16 +59,22 @@ def run(
         failed = RunState(command=request.command, status="failed", problem=error.problem)
         after_run(place, failed, warn or failed.warnings.append)
         raise
-    _record(place)
+    _record(place, request, state)
     if should_report is None or should_report(state):
         after_run(place, state, warn or state.warnings.append)
     return state
 
 
-def _record(place: Project | Path) -> None:
+def _record(place: Project | Path, request: RunRequest, state: RunState) -> None:
     """A run whose project cannot be opened stays open, and is recorded by the first run that can."""
     with suppress(BcdeskError):
-        record_ended_runs(place if isinstance(place, Project) else Project.open(place))
+        project = place if isinstance(place, Project) else Project.open(place)
+        record_ended_runs(project)
+        # A table that was copied has just been judged. Any other may have been dropped or changed meanwhile.
+        copied = [each for each in state.units.values() if each.status == "done" and request.command != "verify"]
+        has_copied_all = len(copied) == len(state.units) and is_all(project.settings, state.units)
+        if not (has_copied_all or any(each.code.startswith("sql.") for each in state.problems)):
+            update_status_view(project, datetime.now(UTC))
 
 
 def _run_with_journal(

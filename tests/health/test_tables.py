@@ -129,3 +129,16 @@ def test_a_new_company_is_a_concern_until_someone_chooses(loaded, choice):
         loaded.change("monitor", ignore_companies=("newco" if choice == "ignore it" else "*",))
     loaded.sync()
     assert codes(loaded) == []
+
+
+@BOTH
+def test_any_run_brings_the_view_up_to_date_for_the_tables_that_it_did_not_copy(loaded):
+    loaded.copy(loaded.customers(), loaded.entries())
+    loaded.sync()
+    loaded.sql(loaded.database.pick(postgres='DROP TABLE "Customer" CASCADE', other='DROP TABLE "Customer"'))
+    loaded.run("verify", quick=True, expect=3)
+    assert states(loaded)["Customer"] == ("failed", "failed")
+
+    loaded.copy(loaded.customers(), loaded.entries([1, 3]))
+    loaded.sync(tables=("Customer",))
+    assert states(loaded) == {"Customer": ("current", "ok"), "GL_Entry": ("changed", "pending")}

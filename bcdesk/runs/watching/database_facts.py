@@ -37,9 +37,8 @@ def update_status_view(project: Project, now: datetime) -> None:
     """Lets bcdesk_status show what has changed since the last run, such as a dropped table or a new filter."""
     with open_destination(project, create=False) as destination:
         parts = _read(project, destination).parts
-        judgements = {each.stored.key: judge_part(project.settings, each, now) for each in parts if each.stored}
-        if judgements:
-            store_judgements(destination, judgements)
+        if judged := [(each.stored, judge_part(project.settings, each, now)) for each in parts if each.stored]:
+            store_judgements(destination, judged)
 
 
 def _read(project: Project, destination: SqlDestination) -> DatabaseFacts:
