@@ -15,7 +15,8 @@ from bcdesk.destinations.owners import read_owner, write_owner
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.table import SqlTable
 from bcdesk.destinations.target import Target
-from bcdesk.model.destination import Bookmark, CompanyRecord, Figures, Owner
+from bcdesk.destinations.verify_places import change_place, read_place, write_place
+from bcdesk.model.destination import Bookmark, CompanyRecord, Figures, Owner, VerifyPlace
 from bcdesk.model.errors import BcdeskError
 
 
@@ -47,6 +48,14 @@ class SqlReplica:
     def set_owner(self, owner: Owner) -> None:
         session, books, key = self.table.session, self.table.books, table_key(self.table.where)
         session.write(lambda: write_owner(session, books, key, self.company.id, owner))
+
+    def verify_place(self) -> VerifyPlace:
+        session, books, key = self.table.session, self.table.books, table_key(self.table.where)
+        return session.read(lambda: read_place(session, books, key, self.company.id))
+
+    def set_verify_place(self, place: VerifyPlace) -> None:
+        session, books, key = self.table.session, self.table.books, table_key(self.table.where)
+        session.write(lambda: write_place(session, books, key, self.company.id, place))
 
     def prepare(self) -> None:
         self.table.settle_leftovers(self.company)
@@ -94,6 +103,9 @@ class SqlReplica:
             altered += self.table.keep_keys_apart(live.own_rows)
             checksum = checksum_of(session, live.target, live.where())
             live.store_bookmark(replace(bookmark, checksum=checksum))
+            change_place(
+                session, self.table.books, table_key(self.table.where), self.company.id, VerifyPlace.without_pass
+            )
 
         session.write(work)
         self.table.changed(altered)

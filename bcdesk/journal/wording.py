@@ -81,6 +81,9 @@ def summary(state: RunState) -> str:
         for status, number in statuses.items()
         if status not in ("done", "queued", "running")
     )
-    return (
+    line = (
         f"{word}: {statuses['done']} of {counted(len(state.units), 'table')}{others}; {counted(rows, 'row')} in {took}."
     )
+    if unfinished := sum(bool(unit.verdict and unit.verdict.unfinished) for unit in state.units.values()):
+        line += f" The next run goes on with {counted(unfinished, 'table')}."
+    return line

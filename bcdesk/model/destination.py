@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from bcdesk.model.layout import Layout, Range, Row
 from bcdesk.model.tables import Field, Table
+from bcdesk.model.verdict import Findings
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,40 @@ class Bookmark:
     @property
     def last_sync(self) -> str:
         return self.synced or self.as_of
+
+
+@dataclass(frozen=True)
+class VerifyPlace(Bookmark):
+    """How far a verify's pass through one company's rows has come, and what has yet to be reported.
+
+    It is a bookmark, so its markers are not pruned. `version`, `as_of`, `view` and `rows` are BC's bound, time, filter
+    and count when the pass began. `must_compare` says that rows were missing, so counts may have hidden extra ones.
+    """
+
+    began: str = ""
+    """The server's time when the pass began. Empty between two passes."""
+    apps: str = ""
+    """BC's version and apps at that time."""
+    arrived: int = 0
+    settled: int = 0
+    """Of the rows that have arrived, those with a version below the bound."""
+    unrepaired: Findings = field(default_factory=Findings)
+    """All that runs without repair have found in this pass."""
+    unreported: Findings = field(default_factory=Findings)
+    """Those of them that no verdict has counted yet."""
+    repairing: Findings = field(default_factory=Findings)
+    """What a repair had found when it began, if it has not ended."""
+    repaired: Findings = field(default_factory=Findings)
+    """What was repaired, and no verdict has counted yet."""
+    last_pass_began: str = ""
+    """`began` of the last pass that was completed."""
+
+    def without_pass(self) -> "VerifyPlace":
+        """The next pass finds again whatever is still wrong, but not what was repaired."""
+        return replace(NO_PLACE, repairing=self.repairing, repaired=self.repaired, last_pass_began=self.last_pass_began)
+
+
+NO_PLACE = VerifyPlace(fingerprint="", fields=(), version=0, as_of="", markers=(), view=None)
 
 
 @dataclass(frozen=True)
@@ -210,6 +245,10 @@ class Replica(Protocol):
 
     def set_owner(self, owner: Owner) -> None: ...
 
+    def verify_place(self) -> VerifyPlace: ...
+
+    def set_verify_place(self, place: VerifyPlace) -> None: ...
+
     def prepare(self) -> None:
         """Creates the table, or alters it to hold the layout."""
 
@@ -219,7 +258,10 @@ class Replica(Protocol):
     def discard_staging(self) -> None: ...
 
     def publish(self, bookmark: Bookmark, staged: int, brake: Callable[[int, int], None]) -> Figures:
-        """Makes the live rows equal to the `staged` ones. `brake(to delete, present)` may raise to prevent it."""
+        """Makes the live rows equal to the `staged` ones. `brake(to delete, present)` may raise to prevent it.
+
+        It ends a verify's pass, whose rows these no longer are.
+        """
 
 
 class Destination(Protocol):

@@ -40,6 +40,32 @@ class Total:
         return {*self.bc, *self.sql} != {"0"}
 
 
+@dataclass(frozen=True)
+class Findings:
+    """How many rows differ in each way."""
+
+    missing: int = 0
+    extra: int = 0
+    different: int = 0
+
+    def __bool__(self) -> bool:
+        return bool(self.missing or self.extra or self.different)
+
+    def __add__(self, other: "Findings") -> "Findings":
+        return Findings(self.missing + other.missing, self.extra + other.extra, self.different + other.different)
+
+    def beyond(self, other: "Findings") -> "Findings":
+        """How many more of each kind these are than `other`, if any."""
+        return Findings(
+            max(0, self.missing - other.missing),
+            max(0, self.extra - other.extra),
+            max(0, self.different - other.different),
+        )
+
+    def __str__(self) -> str:
+        return f"{self.missing:,} missing, {self.extra:,} extra, {self.different:,} different"
+
+
 @dataclass
 class Verdict:
     quick: bool = False
@@ -59,6 +85,7 @@ class Verdict:
     """Why the table could not be compared row by row."""
     differences: list[Difference] = field(default_factory=list)
     totals: list[Total] = field(default_factory=list)
+    """Empty for a table that was compared in portions, whose rows were never read at one time."""
     began: str = ""
     """The server's time, in UTC, when the comparison of the first rows began. That may have been in an earlier run."""
     unfinished: bool = False
@@ -69,8 +96,21 @@ class Verdict:
     """How many rows BC's table has without the filter, if BC could count them."""
 
     @property
+    def findings(self) -> Findings:
+        return Findings(self.missing, self.extra, self.different)
+
+    @findings.setter
+    def findings(self, found: Findings) -> None:
+        self.missing, self.extra, self.different = found.missing, found.extra, found.different
+
+    @property
     def is_equal(self) -> bool:
-        return not (self.missing or self.extra or self.different or self.note)
+        """Of the rows that were compared. Those are not all of them if it is `unfinished`."""
+        return not (self.findings or self.note)
+
+    @property
+    def needs_repair(self) -> bool:
+        return not self.is_equal or bool(self.undated)
 
     def add(self, difference: Difference) -> None:
         setattr(self, difference.kind, getattr(self, difference.kind) + 1)
@@ -78,10 +118,19 @@ class Verdict:
             self.differences.append(difference)
 
     def __str__(self) -> str:
-        found = self.note or f"{self.missing:,} missing, {self.extra:,} extra, {self.different:,} different"
-        pending = f"; {self.pending:,} pending" * bool(self.pending)
-        pending += f", {self.undated:,} of them undated" * bool(self.undated)
-        return ("equal" if self.is_equal else found) + pending + "; repaired" * self.repaired
+        if self.unfinished and self.is_equal and not self.bc_rows:
+            return "not compared; left for the next run"
+        parts = ["equal" if self.is_equal else self.note or str(self.findings)]
+        if self.unfinished:
+            parts[0] += " so far"
+        if self.pending:
+            undated = f", {self.undated:,} of them undated" if self.undated else ""
+            parts.append(f"{self.pending:,} pending{undated}")
+        if self.repaired:
+            parts.append("repaired")
+        if self.unfinished:
+            parts.append(f"the next run goes on after {self.bc_rows:,} rows")
+        return "; ".join(parts)
 
 
 def difference(layout: Layout, theirs: Row | None, ours: Row | None) -> Difference:

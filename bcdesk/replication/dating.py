@@ -3,8 +3,10 @@
 from typing import Literal
 
 from bcdesk.filters import ResolvedView
-from bcdesk.model.destination import Bookmark
+from bcdesk.model.destination import Bookmark, Copy
 from bcdesk.model.layout import Layout, Row
+from bcdesk.model.verdict import Verdict
+from bcdesk.replication.job import Job
 
 Age = Literal["pending", "undated", "wrong"]
 """Undated: it is of a kind that changes without a new row version, so nothing shows when it did."""
@@ -31,3 +33,21 @@ def age_of(
 def earlier_view(view: ResolvedView, bookmark: Bookmark | None) -> str | None:
     """The bookmark's filter, if its dates have moved since."""
     return bookmark.view if bookmark and bookmark.view != view.text else None
+
+
+def is_as_left(live: Copy, bookmark: Bookmark) -> bool:
+    """Whether the copy has the ids and versions that bcdesk left there. An older bookmark has only their number."""
+    if bookmark.must_compare:
+        return False
+    return live.checksum() == bookmark.checksum if bookmark.checksum else live.count() == bookmark.rows
+
+
+def pending_rows_hide_a_change(job: Job, bookmark: Bookmark | None, verdict: Verdict) -> bool:
+    """A row that was deleted or put back in SQL looks pending if BC has changed it since. Warns if so."""
+    if not (bookmark and verdict.pending and verdict.is_equal) or is_as_left(job.replica.live, bookmark):
+        return False
+    job.control.warn(
+        f"Something else has added, deleted or put back rows of {job.unit} in SQL. Those cannot be told from the "
+        "changes that BC has made since the last sync, so both count as differences."
+    )
+    return True

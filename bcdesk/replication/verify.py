@@ -4,7 +4,7 @@ Each side is reduced to a digest per SystemId in a temporary file, so neither me
 rows whose digests disagree are fetched again, to see how they differ.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ from bcdesk.model.layout import column_of, is_version, versions
 from bcdesk.model.source import Trail
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID
 from bcdesk.model.verdict import NOT_LOADED, Verdict, difference
-from bcdesk.replication.dating import age_of, earlier_view
+from bcdesk.replication.dating import age_of, earlier_view, pending_rows_hide_a_change
 from bcdesk.replication.endpoints import verifying
 from bcdesk.replication.job import Job
 from bcdesk.replication.load import load
@@ -25,74 +25,95 @@ from bcdesk.replication.totals import Sums
 from bcdesk.replication.writer import Tangled, Writer
 
 
-def verify(job: Job, quick: bool = False, repair: bool = False) -> tuple[Verdict, Figures]:
+def verify(job: Job, quick: bool, repair: bool, before_repair: Callable[[Verdict], object]) -> tuple[Verdict, Figures]:
     """`quick` compares only ids and versions. Returns what was found, and what a repair wrote."""
     if job.layout.table.endpoint:
-        return verifying.verify(job, quick, repair)
-    verdict = Verdict(quick)
+        return verifying.verify(job, quick, repair, before_repair)
+    verdict, is_loaded = Verdict(quick), job.replica.live.usable
+    job.progress("counting")
     with ExitStack() as stack:
-        comparison = _Comparison(job, verdict, stack)
-        if job.replica.live.usable:
-            comparison.run()
+        comparison = Comparison(job, verdict, valid_bookmark(job), stack)
+        if is_loaded:
+            comparison.compare_all()
         else:
             verdict.note = NOT_LOADED
-        if not repair or (verdict.is_equal and not verdict.undated):
+        if not (repair and verdict.needs_repair):
             return verdict, Figures()
         job.progress("repairing")
-        figures = comparison.repair()
+        before_repair(verdict)
+        figures = comparison.repair_all()
     verdict.repaired = True
     return verdict, figures
 
 
-class _Comparison:
-    def __init__(self, job: Job, verdict: Verdict, stack: ExitStack) -> None:
+def valid_bookmark(job: Job) -> Bookmark | None:
+    """The live copy's, if a sync could go on from it."""
+    bookmark = job.replica.live.bookmark()
+    if not (bookmark and job.continues(bookmark)):
+        return None
+    if job.layout.table.endpoint:
+        return bookmark
+    try:
+        job.reader(Trail(job.owner, bookmark.markers)).narrowed(SYSTEM_ID).page(limit=1)
+    except Restored:
+        job.control.warn("Business Central was restored or replaced since the last sync.")
+        return None
+    return bookmark
+
+
+class Comparison:
+    """Fills a verdict for a table that the connector reads."""
+
+    def __init__(self, job: Job, verdict: Verdict, bookmark: Bookmark | None, stack: ExitStack) -> None:
+        """`bookmark` only says which differences are pending. Without one, none is."""
         self._job = job
         self._verdict = verdict
         self._live = job.replica.live
         self._reader = job.reader(None)
-        self._bookmark: Bookmark | None = None
+        self._bookmark = bookmark
         self._needs_load = False
-        self._suspects, self._only_in_sql, self._to_repair = (stack.enter_context(IdSet()) for _ in range(3))
+        self._suspects, self._only_in_sql = stack.enter_context(IdSet()), stack.enter_context(IdSet())
+        self._to_repair, self._pending = stack.enter_context(IdSet()), stack.enter_context(IdSet())
 
-    def run(self) -> None:
-        self._job.progress("counting")
-        self._bookmark = self._valid_bookmark()
+    def compare_all(self) -> None:
         self._verdict.as_of = self._bookmark.as_of if self._bookmark else ""
         self._compare_digests()
         for ids in self._suspects:
             self._job.control.check()
-            self._judge(ids)
+            self.judge(ids, self._verdict.sql_rows)
         self._judge_rows_only_in_sql()
+        if pending_rows_hide_a_change(self._job, self._bookmark, self._verdict):
+            self._count_pending_as_wrong()
 
-    def repair(self) -> Figures:
+    def repair_all(self) -> Figures:
         job, bookmark = self._job, self._bookmark
         if bookmark is None or self._needs_load:
             return load(job).figures
-        # The verdict reports what something else has changed, so the next sync need not.
-        bookmark = check_copy(job, bookmark, warn=False)
-        trail = Trail(job.owner, bookmark.markers)
-        state = replace(bookmark, fields=job.fields, view=bookmark.view if job.counts_prove(bookmark) else None)
         try:
-            with Writer(job, self._live, trail, state, bookmark.version) as writer:
-                for ids in self._to_repair:
-                    writer.look_up(ids)
-                writer.delete_gone()
-                self._live.write([], replace(state, markers=trail.markers, rows=self._live.count()))
-                return writer.figures
+            # The verdict reports what something else has changed, so the next sync need not.
+            checked = check_copy(job, bookmark, warn=False)
+            figures, state = self.rewrite(checked)
+            if checked.must_compare and (bookmark.must_compare or self._live.checksum() != bookmark.checksum):
+                # That did not undo all that something else has changed, so the rest is among the pending rows.
+                more, state = self._rewrite(self._pending, replace(state, rows=self._live.count()))
+                figures += more
         except (Restored, Tangled):
             return load(job).figures
+        self._live.write([], replace(state, rows=self._live.count(), must_compare=False))
+        return figures
 
-    def _valid_bookmark(self) -> Bookmark | None:
-        """It only says which differences are pending. Without one, none is."""
-        job, bookmark = self._job, self._live.bookmark()
-        if not (bookmark and job.continues(bookmark)):
-            return None
-        try:
-            job.reader(Trail(job.owner, bookmark.markers)).narrowed(SYSTEM_ID).page(limit=1)
-        except Restored:
-            job.control.warn("Business Central was restored or replaced since the last sync.")
-            return None
-        return bookmark
+    def rewrite(self, bookmark: Bookmark) -> tuple[Figures, Bookmark]:
+        """Makes the rows that were judged wrong or undated equal to BC's. Returns the bookmark to store after that."""
+        return self._rewrite(self._to_repair, bookmark)
+
+    def _rewrite(self, system_ids: IdSet, bookmark: Bookmark) -> tuple[Figures, Bookmark]:
+        job, trail = self._job, Trail(self._job.owner, bookmark.markers)
+        state = replace(bookmark, fields=job.fields, view=bookmark.view if job.counts_prove(bookmark) else None)
+        with Writer(job, self._live, trail, state, bookmark.version) as writer:
+            for ids in system_ids:
+                writer.look_up(ids)
+            writer.delete_gone()
+            return writer.figures, replace(state, markers=trail.markers)
 
     def _compare_digests(self) -> None:
         job, verdict = self._job, self._verdict
@@ -134,7 +155,8 @@ class _Comparison:
                 retryable=True,
             )
 
-    def _judge(self, ids: Sequence[str]) -> None:
+    def judge(self, ids: Sequence[str], sql_rows: int) -> None:
+        """Reads these rows again from both sides. `sql_rows` is the number of all the copy's rows."""
         job, layout, verdict, bookmark = self._job, self._job.layout, self._verdict, self._bookmark
         theirs = {layout.id_of(row): row for row in self._live.as_stored(self._reader.lookup(ids))}
         ours = {layout.id_of(row): row for row in self._live.fetch(ids)}
@@ -143,7 +165,7 @@ class _Comparison:
         if were_in_view and (earlier := earlier_view(job.view, bookmark)):
             reader = job.source.reader(job.company, layout.only(SYSTEM_ID), earlier)
             were_in_view = {system_id for (system_id, *_) in reader.lookup(sorted(were_in_view))}
-        has_lost_rows = bool(bookmark and verdict.sql_rows < bookmark.rows)
+        has_lost_rows = bool(bookmark and sql_rows < bookmark.rows)
         for system_id, row in theirs.items():
             copy = ours.get(system_id)
             if copy == row:
@@ -154,6 +176,7 @@ class _Comparison:
             if age == "pending" or (age == "undated" and (copy or not has_lost_rows)):
                 verdict.pending += 1
                 verdict.undated += age == "undated"
+                self._pending.add([system_id])
                 continue
             verdict.add(difference(layout, row, copy))
 
@@ -171,9 +194,21 @@ class _Comparison:
             unlogged = [system_id for system_id in ids if system_id not in logged]
             verdict.pending += len(ids) - len(unlogged)
             self._to_repair.add(unlogged)
+            self._pending.add(ids)
             for row in self._live.fetch(unlogged):
                 if none_added and is_version(self._job.layout.version_of(row)):
                     verdict.pending += 1
                     verdict.undated += 1
                 else:
                     verdict.add(difference(self._job.layout, None, row))
+
+    def _count_pending_as_wrong(self) -> None:
+        layout, verdict = self._job.layout, self._verdict
+        verdict.pending = verdict.undated = 0
+        for ids in self._pending:
+            theirs = {layout.id_of(row): row for row in self._live.as_stored(self._reader.lookup(ids))}
+            ours = {layout.id_of(row): row for row in self._live.fetch(ids)}
+            self._to_repair.add(ids)
+            for system_id in ids:
+                if theirs.get(system_id) != ours.get(system_id):
+                    verdict.add(difference(layout, theirs.get(system_id), ours.get(system_id)))

@@ -1,5 +1,6 @@
 """What a run is asked to do."""
 
+import threading
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -23,6 +24,8 @@ class RunRequest:
     """A schedule whose tables, companies, options and time limit apply."""
     patience: float | None = None
     """Seconds to wait for a table that another run is writing, if not the command's usual ones."""
+    time_is_up: threading.Event | None = None
+    """Given to a verify that may take several runs. Once it is set, the run leaves the remaining rows to the next."""
 
     @property
     def waits_its_turn(self) -> bool:

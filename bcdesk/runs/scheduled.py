@@ -21,7 +21,8 @@ TIME_LIMIT = "run.time_limit"
 def as_scheduled(settings: Settings, request: RunRequest, control: Control) -> Iterator[RunRequest]:
     """The request in full. A run that its time limit stops has failed, unlike one that a person cancels.
 
-    Task Scheduler ends only the script at the limit, so the run stops itself, a little earlier.
+    Task Scheduler ends only the script at the limit, so the run stops itself, a little earlier. A verify that the next
+    run goes on with is told before that, so that it has time to end well.
     """
     if not request.schedule:
         yield request
@@ -35,9 +36,15 @@ def as_scheduled(settings: Settings, request: RunRequest, control: Control) -> I
             is_late.set()
             control.cancel()
 
-    timer = threading.Timer((schedule.limit - min(2, schedule.limit / 10)) * SECONDS_IN_A_MINUTE, stop)
-    timer.daemon = True
+    timers = []
+    if in_full.time_is_up:
+        minutes = schedule.limit - min(10, schedule.limit / 4)
+        timers.append(threading.Timer(minutes * SECONDS_IN_A_MINUTE, in_full.time_is_up.set))
     if schedule.limit:
+        minutes = schedule.limit - min(2, schedule.limit / 10)
+        timers.append(threading.Timer(minutes * SECONDS_IN_A_MINUTE, stop))
+    for timer in timers:
+        timer.daemon = True
         timer.start()
     try:
         yield in_full
@@ -52,7 +59,8 @@ def as_scheduled(settings: Settings, request: RunRequest, control: Control) -> I
             retryable=True,
         ) from None
     finally:
-        timer.cancel()
+        for timer in timers:
+            timer.cancel()
 
 
 def _in_full(request: RunRequest, schedule: ScheduleSettings) -> RunRequest:
@@ -64,8 +72,10 @@ def _in_full(request: RunRequest, schedule: ScheduleSettings) -> RunRequest:
         )
     if request.tables or request.companies:
         raise InputError("schedule.invalid", "A schedule has its own tables and companies.", "Give one or the other.")
+    goes_on = schedule.compares_values and schedule.limit and not request.quick
     return replace(
         request,
+        time_is_up=(request.time_is_up or threading.Event()) if goes_on else None,
         tables=schedule.tables,
         companies=schedule.companies,
         quick=request.quick or schedule.quick,

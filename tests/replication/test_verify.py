@@ -201,8 +201,9 @@ def test_a_ghost_in_the_place_of_a_lost_row_that_has_changed_is_still_repaired(c
     plant(customers, "GHOST")
     customers.steps(modify(18, ["A"], {2: "Changed"}))
 
-    assert customers.verify(repair=True).undated == 1
-    assert customers.sql("""SELECT "No" FROM "Customer" WHERE "No" = 'GHOST'""") == []
+    assert named(customers.verify(expect=3)) == [("extra", "GHOST"), ("missing", "A")]
+    assert customers.verify(repair=True).repaired
+    assert customers.differences() == []
 
 
 @BOTH

@@ -190,10 +190,9 @@ def monday(user, bc, project, take):
 
 def schedules(user, take):
     user.click("Schedule")
-    user.click("Add schedule…")
-    for name, text in {"Name": "Nightly proof", "Every": "", "From": "02:00"}.items():
-        user.fill(name, text)
-    user.click("Verify")
+    user.select("Schedules", "Verify")
+    user.click("Edit…")
+    user.fill("From", "02:07")
     take("schedule-editor")
     user.click("OK")
     take("schedules")

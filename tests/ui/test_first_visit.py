@@ -52,13 +52,9 @@ def test_the_rehearsal(start, bare_bc, tmp_path, shared_keyring):
     user.until((tmp_path / "proof.html").exists)
 
     user.click("Schedule")
+    user.select("Schedules", "Verify")
     user.click("Edit…")
-    user.click("Cancel")
-    user.click("Add schedule…")
-    user.fill("Name", "Nightly proof")
-    user.click("Verify")
-    user.fill("Every", "")
-    user.fill("From", "02:00")
+    user.fill("From", "02:07")
     user.click("OK")
     user.click("Write bundle")
     user.click("Save and go on")
@@ -85,4 +81,4 @@ def test_the_rehearsal(start, bare_bc, tmp_path, shared_keyring):
     user.click("Overview")
     user.see("current")
     schedules = Project.open(tmp_path / "Contoso").settings.schedules
-    assert [each.command for each in schedules] == ["sync", "verify", "verify", "status"]
+    assert [each.command for each in schedules] == ["sync", "verify", "status"]

@@ -168,3 +168,15 @@ def test_a_selection_is_cancelled_and_resumed(start, project, bc, hold, query):
     assert [row[0] for row in user.rows("Progress")] == ["GL_Entry"]
     assert query(project.folder, COUNT) == [[1000]]
     assert not user.offers("Resume")
+
+
+def test_a_verify_that_ran_out_of_time_says_which_table_goes_on(start, ledger):
+    run(ledger, RunRequest("sync"))
+    time_is_up = threading.Event()
+    time_is_up.set()
+    run(ledger, RunRequest("verify", schedule="Verify", time_is_up=time_is_up))
+
+    user = start(ledger, "Run")
+
+    cells = user.row("Progress", "GL_Entry")
+    assert cells[2:4] == ["Goes on next time", "0%"]

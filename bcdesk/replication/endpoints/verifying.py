@@ -1,11 +1,13 @@
 """Comparing every value of an endpoint with its copy."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from bcdesk.model.destination import Bookmark, Figures
-from bcdesk.model.layout import Row
+from bcdesk.model.layout import Layout, Row
 from bcdesk.model.source import feed_pages
 from bcdesk.model.verdict import NOT_LOADED, Verdict, difference
+from bcdesk.replication.dating import pending_rows_hide_a_change
 from bcdesk.replication.endpoints.copying import load
 from bcdesk.replication.endpoints.mending import Mender
 from bcdesk.replication.endpoints.scanning import scan
@@ -18,30 +20,78 @@ _LOOKS_AT_CHANGES = 50
 """BC goes on changing during a long verify, so it is asked again which rows have, up to this many times."""
 
 
-def verify(job: Job, quick: bool = False, repair: bool = False) -> tuple[Verdict, Figures]:
+def verify(job: Job, quick: bool, repair: bool, before_repair: Callable[[Verdict], object]) -> tuple[Verdict, Figures]:
     """`quick` compares only keys and ETags, where there are ETags."""
     live, verdict = job.replica.live, Verdict(quick)
     last = live.bookmark()
     last = last if last and job.continues(last) else None
     if live.usable:
         _compare(job, verdict, last)
+        if pending_rows_hide_a_change(job, last, verdict):
+            as_of, verdict = verdict.as_of, Verdict(quick)
+            _compare(job, verdict, None)
+            verdict.as_of = as_of
     else:
         verdict.note = NOT_LOADED
-    if not repair or (verdict.is_equal and not verdict.undated):
+    if not (repair and verdict.needs_repair):
         return verdict, Figures()
     job.progress("repairing")
+    before_repair(verdict)
     verdict.repaired = True
     if last is None:
         return verdict, load(job).figures
     last = check_copy(job, last, warn=False)  # The verdict reports what something else has changed.
-    mender = Mender(job, live, replace(last, fields=job.fields, view=last.view if last.view == job.view.text else None))
+    mender = mender_of(job, last)
     mender.mend(job.feed().tally().rows, by_values=not verdict.quick)
     live.write([], replace(mender.bookmark, rows=live.count(), must_compare=False))
     return verdict, replace(mender.figures, unchanged=0)
 
 
-def _compare(job: Job, verdict: Verdict, last: Bookmark | None) -> None:
+def mender_of(job: Job, last: Bookmark) -> Mender:
+    view = last.view if last.view == job.view.text else None
+    return Mender(job, job.replica.live, replace(last, fields=job.fields, view=view))
+
+
+class Judge:
     """Only a row's own stamp can show that it has changed since the last sync. Any other difference is reported."""
+
+    def __init__(self, job: Job, verdict: Verdict, last: Bookmark | None, layout: Layout, changed: IdSet) -> None:
+        """`layout` is that of BC's rows. `changed` is filled with the ids that have a newer stamp."""
+        self._job, self._verdict, self._last, self._layout, self._changed = job, verdict, last, layout, changed
+        self._looks_left = _LOOKS_AT_CHANGES
+
+    def judge(self, rows: list[Row], sql_rows: int) -> list[Row]:
+        """Takes rows of BC's that the copy lacks or has otherwise, and returns those that are not pending.
+
+        `sql_rows` is the number of all the copy's rows.
+        """
+        job, layout, last = self._job, self._layout, self._last
+        ids = list(map(layout.id_of, rows))
+        ours = {job.layout.id_of(row): row for row in job.replica.live.fetch(ids)}
+        changed, wrong = self._changed_among(ids), []
+        for system_id, row in zip(ids, rows, strict=True):
+            copy = ours.get(system_id)
+            copy = copy and tuple(copy[job.layout.positions[each.field.no]] for each in layout.columns)
+            tag = layout.version_of(row)
+            has_moved = not tag or tag != layout.version_of(copy) if copy else last and sql_rows >= last.rows
+            if system_id in changed and has_moved:
+                self._verdict.pending += 1
+            else:
+                self._verdict.add(difference(layout, row, copy))
+                wrong.append(row)
+        return wrong
+
+    def _changed_among(self, ids: list[str]) -> set[str]:
+        stamp, last = self._job.tracking.stamp, self._last
+        if stamp and last and self._looks_left and len(self._changed.get(ids)) < len(ids):
+            self._looks_left -= 1
+            keys = self._job.feed().keys_only()
+            for page in feed_pages(keys.changed_since(stamp, last.last_sync)):
+                self._changed.add(map(keys.layout.id_of, page.rows))
+        return set(self._changed.get(ids))
+
+
+def _compare(job: Job, verdict: Verdict, last: Bookmark | None) -> None:
     job.progress("counting")
     whole, live = job.feed(), job.replica.live
     keys = whole.keys_only()
@@ -49,34 +99,17 @@ def _compare(job: Job, verdict: Verdict, last: Bookmark | None) -> None:
     feed = keys if verdict.quick else whole
     layout, stamp = feed.layout, job.tracking.stamp if last else ""
     verdict.as_of = last.as_of if last else ""
-    last_sync = last.last_sync if last else ""
     sums = {True: Sums(layout), False: Sums(layout)}
-
-    looks = iter(range(_LOOKS_AT_CHANGES))
 
     def add_up(rows: list[Row], is_ours: bool) -> None:
         sums[is_ours].add(rows)
         verdict.sql_rows += len(rows) * is_ours
 
-    def judge(rows: list[Row]) -> None:
-        ids = list(map(layout.id_of, rows))
-        ours = {job.layout.id_of(row): row for row in live.fetch(ids)}
-        if stamp and len(changed.get(ids)) < len(ids) and next(looks, None) is not None:
-            for page in feed_pages(keys.changed_since(stamp, last_sync)):
-                changed.add(map(keys.layout.id_of, page.rows))
-        since = changed.get(ids)
-        for system_id, row in zip(ids, rows, strict=True):
-            copy = ours.get(system_id)
-            copy = copy and tuple(copy[job.layout.positions[each.field.no]] for each in layout.columns)
-            tag = layout.version_of(row)
-            has_moved = not tag or tag != layout.version_of(copy) if copy else last and verdict.sql_rows >= last.rows
-            if system_id in since and has_moved:
-                verdict.pending += 1
-            else:
-                verdict.add(difference(layout, row, copy))
-
     with IdSet() as unseen, IdSet() as changed:
-        verdict.bc_rows = scan(job, live, feed, whole.tally().rows, unseen, judge, add_up).rows
+        judge = Judge(job, verdict, last, layout, changed)
+        counted = whole.tally().rows
+        done = scan(job, live, feed, counted, unseen, lambda rows: judge.judge(rows, verdict.sql_rows), add_up)
+        verdict.bc_rows = done.rows
         # A deletion leaves no stamp. If the copy has no more rows than bcdesk left there, none was added to it.
         none_added = stamp and last and last.scanned >= last.as_of and verdict.sql_rows + verdict.missing <= last.rows
         for ids in unseen:

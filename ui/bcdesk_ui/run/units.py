@@ -36,6 +36,8 @@ def unit_columns(waiting_for: Callable[[], str]) -> Sequence[Column[UnitState]]:
     def status(unit: UnitState) -> Cell:
         if unit.status == "running" and (reason := waiting_for()):
             return Cell(f"Waiting: {reason}", "warning", "timer-sand")
+        if unit.status == "done" and unit.verdict and unit.verdict.unfinished:
+            return Cell("Goes on next time", "muted", "clock-outline", tip=unit.summary)
         text = unit.phase.capitalize() or in_short(unit.status)
         return Cell(text, *look_of(unit.status), tip=str(unit.figures) if unit.status == "done" else "")
 
@@ -51,6 +53,9 @@ def unit_columns(waiting_for: Callable[[], str]) -> Sequence[Column[UnitState]]:
 
 
 def _progress(unit: UnitState) -> Cell:
+    if unit.is_over and unit.verdict and unit.verdict.unfinished:
+        share = min(0.99, unit.verdict.bc_rows / max(1, unit.rows))
+        return Cell(f"{int(100 * share)}%", "muted", bar=share)
     if unit.status in ("done", "different"):
         return Cell("100%", look_of(unit.status)[0], bar=1)
     if not unit.total:

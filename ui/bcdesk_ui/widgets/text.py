@@ -83,6 +83,7 @@ def advice(next_step: str) -> str:
     """The engine's next step, naming the window's way to do it in place of the command line's."""
     for command, place in _IN_THE_WINDOW.items():
         next_step = next_step.replace(command, place)
+    next_step = re.sub(r": `bcdesk schedule set [^`]+`", " on the Schedule page", next_step)
     return re.sub(r"(?:, or find the number with)? ?`bcdesk fields [^`]+`(?: lists the fields\.)?", "", next_step)
 
 
