@@ -128,5 +128,5 @@ class Books:
 
     def _values(self, value):
         serial = next(self._serials)
-        values = {GROUP: "ABAC"[value % 4], REVISION: str(serial), DAY: f"2030-01-{6 + value % 7:02}"}
+        values = {GROUP: "ABAC"[value % 4], REVISION: str(serial), DAY: f"2086-01-{6 + value % 7:02}"}
         return values | {no: f"{name} {serial}" for no, name in self.fields.items() if no in APP_FIELDS}

@@ -23,6 +23,7 @@ from tests.histories.health.tables import is_flagged_as_deleted
 from tests.histories.health.timetable import latest_healthy_moment
 
 _LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
+_FLAGGED_ROWS = "flagged rows"
 
 
 @dataclass
@@ -39,6 +40,8 @@ class Evidence:
     """When a verify found differences that no later check has seen the end of."""
     verify_has_failed: bool = False
     sync_has_failed: bool = False
+    kept: set[str] = field(default_factory=set)
+    """The leftovers that someone has chosen to keep."""
 
 
 class Judge:
@@ -46,8 +49,6 @@ class Judge:
         """`companies` are the names under which the rows are stored."""
         self.evidence = defaultdict(Evidence)
         """By output and company."""
-        self.kept_columns = set()
-        self.tables_with_kept_rows = set()
         self.counts = Counter()
         self._upgrades = {}
         self._database = database
@@ -68,6 +69,13 @@ class Judge:
 
     def note_upgrade(self, field_number, at):
         self._upgrades[field_number] = at
+
+    def note_leftovers(self, decided):
+        for leftover in decided:
+            for name in leftover.companies:
+                kept = self.evidence[leftover.output, self._company_names[name]].kept
+                if leftover.state == "kept":
+                    kept.add(leftover.column or _FLAGGED_ROWS)
 
     def note_run(self, request, state, began, *, was_killed):
         for unit in state.units.values():
@@ -134,24 +142,39 @@ class Judge:
                 self._check_rows(table, company, own_rows, shown[part])
             assert {row["_company"] for row in rows} <= set(self._companies), "healthy, but a company has two names"
 
-    def check_view(self, health):
-        """The view knows only what runs have stored, so call this just after a run."""
-        view = self._view()
-        for part, shown in self._by_part(health).items():
-            state = view[part]["state"] if part in view else None
-            assert (state == "ok") == (shown.state == "current"), f"the view and the status disagree\n{state} {shown}"
+    def check_view(self, health, request, state):
+        """A row of the view is as of the last run that had a result for it, so call this just after a run."""
+        view, shown = self._view(), self._by_part(health)
+        # Whoever starts a verify by hand sees it fail, so that is not stored.
+        stores_failures = request.command != "verify" or request.schedule
+        results = ("done", "different", "failed", "held") if stores_failures else ("done", "different")
+        parts = [
+            (unit.output, self._company_names.get(unit.company))
+            for unit, each in state.units.items()
+            if each.status in results and (each.problem is None or each.problem.code != "held.owner")
+        ]
+        if state.status == "failed" and not state.units and stores_failures and not request.companies:
+            parts = [part for part in shown if part[0] in self._outputs_of(request)]
+        for part in shown.keys() & parts:
+            word = view[part]["state"] if part in view else None
+            is_current = shown[part].state == "current"
+            self.counts["view rows compared"] += 1
+            assert (word == "ok") == is_current, f"the view and the status disagree\n{word} {shown[part]}"
+
+    def _outputs_of(self, request):
+        schedules = [each for each in self._schedules if each.settings.id == request.schedule]
+        return [table.output for table in self._tables if all(each.takes(table.output) for each in schedules)]
 
     def _check_runs(self, evidence, shown):
         assert not evidence.sync_has_failed, "healthy, but the last sync failed"
         assert not evidence.verify_has_failed, "healthy, but the scheduled verify failed"
         if evidence.finding:
-            was_read_again = (_values_verified(shown) or _LONG_AGO) > evidence.finding
-            was_mended_by_sync = evidence.rows_checked > evidence.finding
-            assert was_read_again or was_mended_by_sync, "healthy, but no check has passed since a finding"
+            was_read_again = (shown.values_verified or _LONG_AGO) > evidence.finding
+            assert was_read_again, "healthy, but no check has passed since a finding"
 
     def _check_rows(self, table, company, rows, shown):
         evidence = self.evidence[table.output, company]
-        if table.keep_deleted or table.output in self.tables_with_kept_rows:
+        if table.keep_deleted or _FLAGGED_ROWS in evidence.kept:
             rows = [row for row in rows if not is_flagged_as_deleted(row)]
         columns = [name for name in rows[0] if name.startswith("F")] if rows else []
         snapshots = self._books.since(shown.as_of)
@@ -174,12 +197,12 @@ class Judge:
             assert right, f"healthy, but the copy differs from BC as of its current_as_of\n{details}"
             if row and not meddled:
                 left = {name for name in columns if row[name] and not any(name in each for each in right)}
-                left = {name for name in left if (table.output, name) not in self.kept_columns}
+                left -= evidence.kept
                 assert not left, f"healthy, but a column that is no longer copied has values\n{left} {details}"
 
     def _exempt_columns(self, table, company, identity, columns, snapshots, shown):
         evidence = self.evidence[table.output, company]
-        values_checked = max(evidence.values_checked, _values_verified(shown) or _LONG_AGO)
+        values_checked = max(evidence.values_checked, shown.values_verified or _LONG_AGO)
         # Only the connector tells which apps are installed.
         upgrades_checked = values_checked if table.endpoint else max(evidence.upgrades_checked, values_checked)
         if self._has_changed(table, company, identity, snapshots):
@@ -206,10 +229,6 @@ class Judge:
             if row["current_as_of"]:
                 row["current_as_of"] = datetime.fromisoformat(str(row["current_as_of"])).replace(tzinfo=UTC)
         return {(row["table_name"], self._company_names.get(row["company"])): row for row in rows}
-
-
-def _values_verified(shown):
-    return getattr(shown, "values_verified", None)
 
 
 def _agree(row, expected, exempt):

@@ -7,7 +7,7 @@ from bcdesk.project import ScheduleSettings
 
 _DAY = 24 * 60
 _SYNC_TIME_LIMIT = timedelta(minutes=60)
-_GRACE = timedelta(minutes=10)
+_CLOCKS_MAY_DIFFER_BY = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,6 @@ def nightly_verify(*, repair):
 
 def latest_healthy_moment(schedules, table, as_of):
     """A table is behind at the latest when the next sync that was due for it must have ended."""
-    due_after = as_of + timedelta(hours=table.scan_hours)
+    due_after = as_of + _CLOCKS_MAY_DIFFER_BY + timedelta(hours=table.scan_hours)
     syncs = [each for each in schedules if each.settings.command == "sync" and each.takes(table.output)]
-    return min(each.first_turn_after(due_after) for each in syncs) + _SYNC_TIME_LIMIT + _GRACE
+    return min(each.first_turn_after(due_after) for each in syncs) + _SYNC_TIME_LIMIT
