@@ -7,8 +7,10 @@ import time
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import bcdesk
+from bcdesk.runs import scheduled
 
 _TICK = timedelta(milliseconds=1)
 
@@ -69,3 +71,26 @@ class Clock:
             if self._file_times.get(path) != path.stat().st_mtime_ns:
                 os.utime(path, (now, now))
                 self._file_times[path] = path.stat().st_mtime_ns
+
+
+class TimeLimits:
+    """Stands in for the timers of the latest scheduled run, so that a history says when its time is up."""
+
+    def __init__(self, patch):
+        self._alarms = []
+        patch.setattr(scheduled, "threading", SimpleNamespace(Event=threading.Event, Timer=self._timer))
+
+    def forget(self):
+        self._alarms.clear()
+
+    def reach_first(self):
+        """That tells a verify to end, and to leave the rest to its next run."""
+        _, alarm = min(self._alarms, key=lambda each: each[0])
+        alarm()
+
+    def reach_all(self):
+        for _, alarm in self._alarms:
+            alarm()
+
+    def _timer(self, seconds, alarm):
+        return SimpleNamespace(start=lambda: self._alarms.append((seconds, alarm)), cancel=lambda: None)

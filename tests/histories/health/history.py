@@ -1,6 +1,7 @@
 """A random history of a whole site, with the status checked after every step. Its seed decides every step."""
 
 import copy
+import itertools
 import threading
 from collections import Counter
 from contextlib import ExitStack
@@ -15,7 +16,7 @@ from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
 from tests.histories.health import dba
 from tests.histories.health.books import APP_FIELDS
-from tests.histories.health.site import MOMENT, HealthSite
+from tests.histories.health.site import HealthSite
 from tests.histories.health.tables import VIEWS
 
 CHANGES = {
@@ -31,7 +32,16 @@ CHANGES = {
     "restore_database": 0.5,
     "choose_about_leftovers": 0.5,
 }
-RUNS = {"sync": 7, "verify": 7, "run_due_schedules": 1, "hang": 1, "overlap": 0.7, "second_project": 0.8, "load": 0.4}
+RUNS = {
+    "sync": 7,
+    "verify": 6,
+    "short_night": 3,
+    "run_due_schedules": 1,
+    "hang": 1,
+    "overlap": 0.7,
+    "second_project": 0.8,
+    "load": 0.4,
+}
 """How often each step happens. A fault needs several steps of the right kinds, so each history favours a few."""
 
 
@@ -202,6 +212,20 @@ class HealthHistory(HealthSite):
         else:
             self._run_with_mishaps(RunRequest("verify", quick=random.random() < 0.45, repair=random.random() < 0.3))
 
+    def short_night(self):
+        """The scheduled verify's time is up after a portion or two, or in the middle of one."""
+        if self.schedules[-1].settings.command != "verify":
+            self.verify()
+            return
+        request, pauses, last_pause = self._scheduled(self.schedules[-1]), itertools.count(1), self.random.randint(1, 2)
+
+        def between_portions(event):
+            if isinstance(event, Waiting) and next(pauses) == last_pause:
+                self.time_limits.reach_first()
+
+        with self.at_read(self.random.randint(1, 20), self.time_limits.reach_first):
+            self.run(request, listener=between_portions)
+
     def run_due_schedules(self):
         """A night has passed, and the tasks catch up."""
         self.wait()
@@ -213,6 +237,10 @@ class HealthHistory(HealthSite):
     def hang(self):
         """A run stands still with its table locked, while time passes and other schedules wait for it in vain."""
 
+        def give_up(event):
+            if isinstance(event, Waiting):
+                self.time_limits.reach_all()
+
         def meanwhile():
             self.log("the run hangs")
             self.business()
@@ -220,7 +248,7 @@ class HealthHistory(HealthSite):
             self.check()
             if self.random.random() < 0.6:
                 other = self.random.choice(self.schedules)
-                self.run(replace(self._scheduled(other), patience=MOMENT), is_alone=False)
+                self.run(self._scheduled(other), listener=give_up, is_alone=False)
             self.log("the run that hung goes on")
 
         with self.one_request_at_a_time(), self.at_read(self.random.randint(0, 3), meanwhile):

@@ -104,18 +104,21 @@ class Judge:
         if unit.status not in ("done", "different"):
             return
         verdict = unit.verdict
+        self.counts["unfinished verifies"] += verdict.unfinished
+        if verdict.unfinished and not verdict.began:
+            return  # It had no time for this table.
         evidence.verify_has_failed = False
         if unit.status == "different" and not verdict.note:
             evidence.finding = began
         if verdict.unfinished or (verdict.note and not verdict.repaired):
             return
-        if unit.status == "done":
-            # If a quick verify could not see the finding, then the invariant is broken.
-            evidence.finding = None
         first_began = began
         if request.schedule:
             first_began, evidence.unfinished_verify_began = evidence.unfinished_verify_began, None
-        evidence.rows_checked = max(evidence.rows_checked, first_began)
+        if unit.status == "done" and evidence.finding and first_began > evidence.finding:
+            # If it was quick and could not see the finding, then the rows will show that.
+            evidence.finding = None
+        evidence.rows_checked = began
         if not request.quick:
             evidence.values_checked = max(evidence.values_checked, first_began)
             evidence.upgrades_checked = began

@@ -14,12 +14,13 @@ import pytest
 from bcdesk.journal import RunFiles
 from bcdesk.model import tracking
 from bcdesk.project import FILE_NAME, DestinationSettings, Project, Settings, SourceSettings
-from bcdesk.runs import turns, work
+from bcdesk.replication import portions
+from bcdesk.runs import turns, verifying, work
 from bcdesk.runs.runner import run
 from bcdesk.runs.watching.status import check_status
 from tests.histories.health import dba, timetable
 from tests.histories.health.books import APP_FIELDS, DAY, GROUP, KEY, REVISION, Books, Demo
-from tests.histories.health.clock import Clock
+from tests.histories.health.clock import Clock, TimeLimits
 from tests.histories.health.judge import Judge
 from tests.histories.health.tables import VIEWS, Table
 from tests.histories.machine import kill_at, shrink_the_world
@@ -27,8 +28,8 @@ from tests.histories.machine import kill_at, shrink_the_world
 _READS = ("Rows", "Lookup", "Counts", "Entities", "EntityCount")
 _MONDAY = datetime(2086, 1, 7)  # noqa: DTZ001 - schedules go by the local clock
 """Far ahead, since bcdesk_status also asks the database's clock, which must never be the later one."""
-MOMENT = 0.001
-"""Seconds that stand for a run's whole patience with a table that is locked."""
+_MOMENT = 0.001
+"""Seconds for which a run tries a table that is locked, before it puts it off."""
 
 
 class HealthSite:
@@ -38,9 +39,12 @@ class HealthSite:
         patch = stack.enter_context(pytest.MonkeyPatch.context())
         shrink_the_world(patch)
         patch.setattr(tracking, "LARGE_ROWS", random.choice([0, 5, tracking.LARGE_ROWS]))
-        patch.setattr(work, "_BRIEF_PATIENCE", MOMENT)
-        patch.setattr(work, "LOCK_PATIENCE", MOMENT)
+        patch.setattr(work, "_BRIEF_PATIENCE", _MOMENT)
+        patch.setattr(work, "LOCK_PATIENCE", _MOMENT)
         patch.setattr(turns, "POLL_SECONDS", 0.01)
+        patch.setattr(portions, "PORTION_ROWS", random.choice([2, 3, 3, portions.PORTION_ROWS]))
+        patch.setattr(verifying, "PAUSE_SECONDS", 0)
+        self.time_limits = TimeLimits(patch)
         start = _MONDAY + timedelta(days=random.randrange(6), hours=random.randrange(24), minutes=1)
         self.clock = Clock(patch, start)
         self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -122,8 +126,8 @@ class HealthSite:
         (self.project.folder / FILE_NAME).touch()
         self.clock.date_files(self.project.folder)
 
-    def run(self, request, *, stop=None, is_alone=True):
-        request, state, began = self.execute(request, stop=stop)
+    def run(self, request, *, listener=None, stop=None, is_alone=True):
+        request, state, began = self.execute(request, listener, stop)
         self.log_result(request, state)
         self.judge.note_run(request, state, began, was_killed=False)
         health = self.check()
@@ -156,6 +160,7 @@ class HealthSite:
     def execute(self, request, listener=None, stop=None):
         began, details = self.clock.next_second(), []
         self.last_starts[request.schedule] = began
+        self.time_limits.forget()
 
         def listen(event):
             if detail := getattr(event, "detail", ""):
