@@ -127,7 +127,6 @@ SHARED_DATABASE_RULES = {
     "comparison-stays-owed": _comparison_stays_owed,
     "owner": _owner,
 }
-HEALTH_RULES = {}
 RULES = {
     "bound": _bound,
     "second-read": _second_read,

@@ -77,6 +77,10 @@ class Judge:
                 if leftover.state == "kept":
                     kept.add(leftover.column or _FLAGGED_ROWS)
 
+    def note_load(self, unit):
+        """It replaces every row. If it was resumed and has kept a wrong value, then the rows will show that."""
+        self.evidence[unit.output, self._company_names[unit.company]].finding = None
+
     def note_run(self, request, state, began, *, was_killed):
         for unit in state.units.values():
             if unit.unit.company not in self._company_names:
@@ -88,7 +92,7 @@ class Judge:
                 evidence.rows_checked = began
                 evidence.sync_has_failed = False
                 if request.command == "load":
-                    evidence.finding, evidence.verify_has_failed = None, False
+                    evidence.verify_has_failed = False
             elif unit.status in ("failed", "held") and not was_killed:
                 evidence.sync_has_failed = True
 

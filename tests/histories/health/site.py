@@ -13,6 +13,7 @@ import pytest
 
 from bcdesk.journal import RunFiles
 from bcdesk.model import tracking
+from bcdesk.model.events import Progress
 from bcdesk.project import FILE_NAME, DestinationSettings, Project, Settings, SourceSettings
 from bcdesk.replication import portions
 from bcdesk.runs import turns, verifying, work
@@ -165,6 +166,8 @@ class HealthSite:
         def listen(event):
             if detail := getattr(event, "detail", ""):
                 details.append(detail)
+            if isinstance(event, Progress) and event.phase == "writing":
+                self.judge.note_load(event.unit)
             if listener:
                 listener(event)
 
