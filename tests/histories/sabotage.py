@@ -14,6 +14,7 @@ from bcdesk.replication import counting, load, sync
 from bcdesk.replication.job import Job
 from bcdesk.replication.writer import Writer, _Batch
 from bcdesk.runs import work
+from tests.histories.health.sabotage import HEALTH_RULES
 
 
 def _nothing(*_, **__):

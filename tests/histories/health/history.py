@@ -41,6 +41,7 @@ RUNS = {
     "overlap": 0.7,
     "second_project": 0.8,
     "load": 0.4,
+    "interrupted_reload": 1.2,
 }
 """How often each step happens. A fault needs several steps of the right kinds, so each history favours a few."""
 
@@ -204,6 +205,24 @@ class HealthHistory(HealthSite):
 
     def load(self):
         self._run_with_mishaps(RunRequest("load", confirm=self.random.random() < 0.7))
+
+    def interrupted_reload(self):
+        """The sync after a new filter or mapping is killed part of the way. The old definition may then come back.
+
+        Or an upgrade may change the values that it has already read.
+        """
+        earlier = [(table.view, table.mapped) for table in self.tables]
+        self.random.choice([self.change_filter, self.change_mapping])()
+        self.run_until_killed(RunRequest("sync", confirm=True), self.random.randint(8, 24))
+        if self.random.random() < 0.4:
+            self.upgrade_values()
+            self.run(RunRequest("verify", repair=self.random.random() < 0.3))
+        elif self.random.random() < 0.6:
+            for table, definition in zip(self.tables, earlier, strict=True):
+                table.view, table.mapped = definition
+            self.log("the earlier filter and mapping are put back")
+            self.save_project()
+            self.check()
 
     def verify(self):
         random, last = self.random, self.schedules[-1].settings
