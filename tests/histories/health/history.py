@@ -80,11 +80,7 @@ class HealthHistory(HealthSite):
         """Once BC is quiet, the ordinary remedies must make the status healthy."""
         self.log("BC is quiet from here on")
         self.books.end_transactions()
-        for table in self.tables:
-            if table.mapped and not table.mapped.items() <= self.books.fields.items():
-                table.mapped = self.choose_fields()
-                self.log(f"{table.output} is mapped to the present fields {table.mapped}")
-                self.save_project()
+        self._correct_the_project()
         for schedule in self.schedules:
             is_verify = schedule.settings.command == "verify"
             self.run(
@@ -96,6 +92,19 @@ class HealthHistory(HealthSite):
             self.choose_about_leftovers()
             self.check()
         self._require_healthy("after a sync and a verify with repair")
+
+    def _correct_the_project(self):
+        """It may name a field, or a company by a later name, that was gone again before any run had seen it."""
+        for table in self.tables:
+            if table.mapped and not table.mapped.items() <= self.books.fields.items():
+                table.mapped = self.choose_fields()
+                self.log(f"{table.output} is mapped to the present fields {table.mapped}")
+                self.save_project()
+        for company, name in enumerate(self.listed):
+            if name.startswith("Renamed") and name != self.demo.companies[company]:
+                self.listed[company] = self.demo.companies[company]
+                self.log(f"the project lists {self.listed[company]}")
+                self.save_project()
 
     def _require_healthy(self, when):
         concerns = "\n".join(f"{each.code}: {each.what}" for each in self.health.concerns)

@@ -3,12 +3,11 @@
 from dataclasses import replace
 from datetime import timedelta
 
-from bcdesk.replication.passes import Verification
-
 from bcdesk.destinations import unmapped
 from bcdesk.destinations.books import Books
 from bcdesk.health import evidence, judgement, tables
 from bcdesk.replication import passes, verify
+from bcdesk.replication.passes import Verification
 from bcdesk.runs import results
 from bcdesk.runs.watching import database_facts
 
