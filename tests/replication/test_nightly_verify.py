@@ -456,3 +456,16 @@ def test_a_cancel_between_portions_is_a_cancel(nights):
 
     assert ([each.status for each in state.units.values()], len(repairs(state))) == (["cancelled"], 1)
     assert nights.verdict().different == 1
+
+
+@on("sqlite")
+def test_a_pass_outlasts_the_pruning_of_markers(nights, site):
+    first = nights.verdict(portions=1)
+    for days in (10, 20):
+        site.steps({"do": "clock", "offset": days * 86_400})
+        site.sync(now=FIRST_DAY + timedelta(days))
+    assert site.requests("Prune")
+
+    verdict = nights.verdict(portions=1)
+
+    assert (verdict.began, verdict.bc_rows) == (first.began, 2 * PORTION)
