@@ -34,8 +34,10 @@ class Verification:
         self._has_started_over = False
 
     def compare_whole(self, job: Job) -> None:
-        began = now_text()
+        began, staged = now_text(), job.replica.staging.bookmark()
         self.verdict, figures = verify(job, self._quick, self._repair, partial(self._note_repairing, job))
+        if self.verdict.repaired:
+            began = _first_read(job, began, staged)
         self.verdict.began = began
         self.figures += figures
         place = self._after_repair(job.replica.verify_place())
@@ -92,7 +94,9 @@ class Verification:
         """Only a load can make this table right, and it would make a comparison pointless."""
         verdict = Verdict(note=NOT_LOADED, began=now_text(), repaired=self._repair)
         if self._repair:
+            staged = job.replica.staging.bookmark()
             outcome = load(job)
+            verdict.began = _first_read(job, verdict.began, staged)
             self.figures += outcome.figures
             verdict.bc_rows = verdict.sql_rows = outcome.rows
         else:
@@ -183,6 +187,12 @@ class Verification:
             job.replica.set_verify_place(place)
         if self._repair:
             self.repaired = place.repaired
+
+
+def _first_read(job: Job, began: str, staged: Bookmark | None) -> str:
+    """A repair may have resumed the load whose bookmark was `staged`. Its first rows were then read before `began`."""
+    loaded = job.replica.live.bookmark() if staged else None
+    return min(began, staged.as_of) if staged and loaded and loaded.as_of == staged.as_of else began
 
 
 def _can_take_portions(job: Job) -> bool:

@@ -10,6 +10,7 @@ import pytest
 
 from bcdesk.journal import wording
 from bcdesk.model.events import Message, Progress, Verified, Waiting
+from bcdesk.model.values import now_text
 from bcdesk.model.verdict import Findings
 from bcdesk.project import ScheduleSettings, TableSettings
 from bcdesk.replication import portions, reading
@@ -469,3 +470,21 @@ def test_a_pass_outlasts_the_pruning_of_markers(nights, site):
     verdict = nights.verdict(portions=1)
 
     assert (verdict.began, verdict.bc_rows) == (first.began, 2 * PORTION)
+
+
+@on("sqlite")
+@pytest.mark.parametrize("portion", [ROWS, PORTION])
+def test_a_repair_that_resumes_a_load_vouches_only_from_the_start_of_that_load(nights, site, monkeypatch, portion):
+    monkeypatch.setattr(portions, "PORTION_ROWS", portion)
+    site.copy(TableSettings(table=TABLE, output="T", view="WHERE(Amount=FILTER(>0))"))
+    site.steps({"do": "clock", "offset": -3600})
+    site.bc.faults([{"kind": "status", "status": 400, "operation": "Rows", "after": 3}])
+    site.sync(expect=1)
+    site.bc.faults([])
+    nights.edit(1)
+    before = now_text()
+
+    verdict = nights.verdict()
+
+    assert verdict.repaired
+    assert verdict.began == site.value("SELECT current_as_of FROM bcdesk_status") < before
