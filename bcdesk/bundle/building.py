@@ -13,9 +13,9 @@ from bcdesk.destinations.sqlite import SqliteFile
 from bcdesk.model.control import Control
 from bcdesk.model.errors import InputError
 from bcdesk.model.templates import render, template_text
-from bcdesk.runs.recorded_companies import with_listed_spellings
 from bcdesk.project import Project, TableSettings, timetable
 from bcdesk.project.schedules import FIRST_LOAD
+from bcdesk.runs.recorded_companies import with_listed_spellings
 
 _ENCODINGS = {"cmd": "ascii", "ps1": "ascii", "xml": "utf-16-le", "sql": "utf-8-sig"}
 
