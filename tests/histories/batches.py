@@ -3,15 +3,16 @@
 import os
 import traceback
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 from hypothesis.errors import Flaky
 
 from tests.histories.endpoints import EndpointHistory
 from tests.histories.health.history import run_history
+from tests.histories.health.sabotage import HEALTH_RULES
 from tests.histories.machine import AlHistory, History, run_histories
-from tests.histories.sabotage import HEALTH_RULES, RULES, SHARED_DATABASE_RULES
+from tests.histories.sabotage import RULES, SHARED_DATABASE_RULES
 from tests.histories.shared_database import SharedDatabaseHistory
 from tests.histories.slow import SlowHistory
 from tests.support import databases
@@ -59,13 +60,13 @@ def run_health_batch(kind, seeds):
 
 def sabotaged(kind, histories, seed, rule):
     """How many histories ran without the rule, and the promise that one broke, if any."""
+    if rule in HEALTH_RULES:
+        return _sabotaged_health(kind, range(seed, seed + histories), rule)
     made = []
     history = SharedDatabaseHistory if rule in SHARED_DATABASE_RULES else History
     with _databases(kind) as new_database, pytest.MonkeyPatch.context() as patch:
         RULES[rule](patch)
         try:
-            while rule in HEALTH_RULES and len(made) < histories:
-                run_history(lambda folder: made.append(folder) or new_database(folder), seed + len(made))
             # In batches, as in the long run: hypothesis begins a large one with hundreds of short histories.
             while len(made) < histories:
                 run_histories(
@@ -74,6 +75,21 @@ def sabotaged(kind, histories, seed, rule):
         except (AssertionError, Flaky) as error:
             return len(made), _promise(error)
     return len(made), ""
+
+
+def _sabotaged_health(kind, seeds, rule):
+    with _databases(kind) as new_database:
+        for ran, seed in enumerate(seeds, 1):
+            try:
+                with pytest.MonkeyPatch.context() as patch:
+                    HEALTH_RULES[rule](patch)
+                    run_history(new_database, seed)
+            except AssertionError as error:
+                # A history that also fails with the rule in place shows nothing about that rule.
+                with suppress(AssertionError):
+                    run_history(new_database, seed)
+                    return ran, _promise(error)
+    return len(seeds), ""
 
 
 def _promise(error):

@@ -161,7 +161,9 @@ class Judge:
             if each.status in results and (each.problem is None or each.problem.code != "held.owner")
         ]
         if state.status == "failed" and not state.units and stores_failures and not request.companies:
-            parts = [part for part in shown if part[0] in self._outputs_of(request)]
+            # A row that is held for another project tells how that project's runs went.
+            outputs = self._outputs_of(request)
+            parts = [part for part, each in shown.items() if each.output in outputs and each.state != "held"]
         for part in shown.keys() & parts:
             word = view[part]["state"] if part in view else None
             is_current = shown[part].state == "current"
