@@ -1,9 +1,12 @@
 """A quick, seeded sample of the histories. `python -m tests.histories` runs thousands."""
 
+from collections import Counter
+
 import pytest
 
 from tests.histories.batches import sabotaged
 from tests.histories.endpoints import EndpointHistory
+from tests.histories.health.history import run_history
 from tests.histories.machine import AlHistory, run_histories
 from tests.histories.shared_database import SharedDatabaseHistory
 from tests.histories.slow import SlowHistory
@@ -39,3 +42,25 @@ def test_the_histories_can_fail():
     _, broken = sabotaged("sqlite", 200, 2025, "count")
 
     assert "copy" in broken
+
+
+@pytest.mark.parametrize(
+    ("kind", "seeds"), [("sqlite", range(1, 46)), ("postgres", range(1001, 1013))], ids=["sqlite", "postgres"]
+)
+def test_whenever_the_status_is_healthy_every_table_equals_bc(kind, seeds, request, monkeypatch):
+    """What is exempt, and for how long, is stated in health/judge.py."""
+    monkeypatch.setenv("BCDESK_DESTINATION_SECRET", databases.PASSWORD)
+    counts = Counter()
+
+    for seed in seeds:
+        counts += run_history(lambda folder: databases.new_database(kind, request, folder), seed)
+
+    print(f"The status was healthy in {counts['healthy']:,} of {counts['checks']:,} checks.")
+    assert counts["checks"] / 3 < counts["healthy"] < counts["checks"]
+    assert counts["rows compared"] > 3 * (counts["exempt rows"] + counts["rows with exempt values"])
+
+
+def test_the_histories_of_the_status_can_fail():
+    _, broken = sabotaged("sqlite", 40, 1, "changed-definition")
+
+    assert broken.startswith("healthy, but")

@@ -131,10 +131,9 @@ def postgres_database(port):
     import psycopg
 
     def opener(name):
-        options = "-c datestyle=ISO"
-        return lambda: psycopg.connect(
-            host="127.0.0.1", port=port, user="owner", password=PASSWORD, dbname=name, autocommit=True, options=options
-        )
+        login = {"host": "127.0.0.1", "port": port, "user": "owner", "password": PASSWORD, "dbname": name}
+        # Nothing is prepared, since a prepared SELECT * fails once bcdesk has added a column.
+        return lambda: psycopg.connect(**login, autocommit=True, options="-c datestyle=ISO", prepare_threshold=None)
 
     name = f"books_{uuid.uuid4().hex[:8]}"
     server = Database("postgres", "", opener("postgres"))

@@ -210,7 +210,8 @@ class HealthSite:
         self.clock.date_files(self.project.folder)
         now = self.clock.next_second()
         self.health = health = check_status(self.project, now, ask_bc=False)
-        self.steps[-1] += f"  => {', '.join(each.code for each in health.concerns) or 'healthy'}"
+        verdict = ", ".join(each.code for each in health.concerns) or "healthy"
+        self.steps[-1] = f"{self.steps[-1].partition('  => ')[0]}  => {verdict}"
         self.judge.check(health, now)
         return health
 
