@@ -1,6 +1,6 @@
 """One company's part of a table: its live rows, its staging, and the step from one to the other."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
@@ -10,7 +10,7 @@ from bcdesk.destinations.checksums import checksum_of
 from bcdesk.destinations.constructs import CountRows
 from bcdesk.destinations.copy import SqlCopy
 from bcdesk.destinations.deleted_rows import set_aside
-from bcdesk.destinations.merge import Condition, Merge, remove, require_staged
+from bcdesk.destinations.merge import Condition, Merge, not_flagged, remove, require_staged
 from bcdesk.destinations.owners import read_owner, write_owner
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.table import SqlTable
@@ -40,6 +40,17 @@ class SqlReplica:
         return SqlCopy(
             table.session, table.books, table.target, self.company, True, table.staging_fits, table.before_writing
         )
+
+    def live_ids(self) -> Iterator[list[str]]:
+        session, target = self.table.session, self.table.target
+        existing = session.read(lambda: session.link.inspect(target.live.schema, target.live.name))
+        slots = [existing.find(name) for name in target.identity] if existing else []
+        if existing is None or None in slots:
+            return
+        system_id, company = session.columns(existing, [slot.name for slot in slots if slot])
+        query = sa.select(system_id).where(company == self.company.stored_name, *not_flagged(session, existing))
+        for rows in session.stream(query):
+            yield [str(found).lower() for (found,) in rows if found]
 
     def owner(self) -> Owner | None:
         session, books, key = self.table.session, self.table.books, table_key(self.table.where)

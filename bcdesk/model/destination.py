@@ -241,6 +241,9 @@ class Replica(Protocol):
     @property
     def staging(self) -> Copy: ...
 
+    def live_ids(self) -> Iterator[list[str]]:
+        """Batches of the live rows' SystemIds, also while the table lacks a column. None come if it is missing."""
+
     def owner(self) -> Owner | None: ...
 
     def set_owner(self, owner: Owner) -> None: ...

@@ -38,12 +38,11 @@ def _look_up_unstaged(writer: Writer) -> None:
 
     A sync needs none of this: the missed row keeps its old version in the copy, and the counts then differ.
     """
-    live = writer.job.replica.live
-    if not (writer.copy.is_staging and live.usable):
+    if not writer.copy.is_staging:
         return
     with IdSet() as unstaged:
-        for rows in live.scan([SYSTEM_ID]):
-            unstaged.add(system_id for (system_id,) in rows if system_id)
+        for ids in writer.job.replica.live_ids():
+            unstaged.add(ids)
         for rows in writer.copy.scan([SYSTEM_ID]):
             unstaged.discard(system_id for (system_id,) in rows)
         for ids in unstaged:

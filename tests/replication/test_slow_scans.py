@@ -188,11 +188,13 @@ def test_a_new_row_that_moves_into_a_range_that_was_read_still_arrives(site, mov
     assert site.differences() == []
 
 
-@pytest.mark.parametrize("command", ["sync", "load"])
-def test_a_copied_row_stays_however_often_it_moves_into_a_range_that_was_read(site, command):
+@pytest.mark.parametrize(("command", "adds_a_column"), [("sync", False), ("load", False), ("load", True)])
+def test_a_copied_row_stays_however_often_it_moves_into_a_range_that_was_read(site, command, adds_a_column):
     key = slow_table(site, "Integer")
     site.change("source", retries=0)
     site.load()
+    if adds_a_column:
+        site.steps({"do": "add_field", "table": TABLE, "field": 3, "name": "New", "type": "Integer"})
     places = [key(199), key(120) + 1, key(70) + 1, key(20) + 1]
 
     def move_behind_the_reader(operation, request):
