@@ -1,5 +1,6 @@
 """bcdesk schedule."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +18,7 @@ from bcdesk.cli.common import (
 from bcdesk.model.errors import InputError
 
 if TYPE_CHECKING:
-    from bcdesk.project import Settings
+    from bcdesk.project import Project
 
 _COMMANDS = ["sync", "verify", "load", "status", "logcheck", "purge", "push", "support"]
 _NEXT = "Run `bcdesk tasks install`, or `bcdesk bundle`, for this to take effect. An agent picks it up by itself."
@@ -35,7 +36,7 @@ def list_schedules(folder: Path, as_json: bool) -> None:
     """Show each schedule with its next five runs."""
     from bcdesk.project import Project
 
-    _show(Project.open(folder).settings, as_json)
+    _show(Project.open(folder), as_json)
 
 
 @schedule.command("set")
@@ -57,16 +58,17 @@ def list_schedules(folder: Path, as_json: bool) -> None:
 def set_schedule(name: str, folder: Path, as_json: bool, **options: Any) -> None:
     """Add a schedule, or change the options that are given. An empty value removes one."""
     from bcdesk.project import Project, timetable
+    from bcdesk.runs.recorded_companies import with_listed_spellings
 
     project = Project.open(folder)
     changes = {key: value for key, value in options.items() if value not in (None, ())}
     changes |= {key: tuple(filter(None, value)) for key, value in changes.items() if isinstance(value, tuple)}
     settings = timetable.with_schedule(project.settings, name, changes)
-    known = {each.what for each in timetable.mistakes(project.settings)}
-    for mistake in timetable.mistakes(settings):
+    known = {each.what for each in timetable.mistakes(with_listed_spellings(project))}
+    for mistake in timetable.mistakes(with_listed_spellings(replace(project, settings=settings))):
         if mistake.what not in known:
             raise InputError(mistake.code, mistake.what, mistake.next_step)
-    _show(project.save(settings).settings, as_json, _NEXT)
+    _show(project.save(settings), as_json, _NEXT)
 
 
 @schedule.command("remove")
@@ -78,15 +80,16 @@ def remove_schedule(name: str, folder: Path, as_json: bool) -> None:
     from bcdesk.project import Project, timetable
 
     project = Project.open(folder)
-    _show(project.save(timetable.without_schedule(project.settings, name)).settings, as_json, _NEXT)
+    _show(project.save(timetable.without_schedule(project.settings, name)), as_json, _NEXT)
 
 
-def _show(settings: "Settings", as_json: bool, *more: str) -> None:
+def _show(project: "Project", as_json: bool, *more: str) -> None:
     from bcdesk.project import timetable
     from bcdesk.project.schedules import local_now
+    from bcdesk.runs.recorded_companies import with_listed_spellings
 
-    now = local_now()
-    warnings = [str(each) for each in (*timetable.mistakes(settings), *timetable.gaps(settings))]
+    now, settings, spelled = local_now(), project.settings, with_listed_spellings(project)
+    warnings = [str(each) for each in (*timetable.mistakes(spelled), *timetable.gaps(spelled))]
     if as_json:
         listed = [each.model_dump() | {"id": each.id, "next_runs": each.next_runs(now)} for each in settings.timetable]
         print_json({"schedules": listed, "warnings": warnings})

@@ -92,6 +92,8 @@ class Bookmark:
     """An endpoint's properties that have been seen to change while their row's ETag did not."""
     checksum: Checksum | None = None
     """Of the pairs that bcdesk has left in the live copy. The copy keeps it in step with each write."""
+    apps: str = ""
+    """Of a staging table: BC's version and apps when its load began."""
     must_compare: bool = False
     """The rows were not the ones that bcdesk left, so counts prove nothing until all pairs have been compared."""
 

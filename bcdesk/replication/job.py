@@ -69,6 +69,8 @@ class Job:
     tracking: Tracking = Tracking()  # noqa: RUF009 - frozen
     """For an endpoint."""
     turns: threading.Semaphore = field(default_factory=large_turns)
+    apps: str = ""
+    """Changes when BC is updated, or an app is installed, updated or removed."""
 
     @contextmanager
     def turn(self, rows: int | None) -> Iterator[None]:
@@ -98,6 +100,10 @@ class Job:
             named in held or _placed(column) in held
             for named, column in zip(self.fields, self.layout.columns, strict=True)
         )
+
+    def resumes(self, staged: Bookmark) -> bool:
+        """An app's upgrade code may have changed values that are already staged, under their old versions."""
+        return self.continues(staged) and staged.apps in ("", self.apps)
 
     def counts_prove(self, bookmark: Bookmark) -> bool:
         """Not where a row can enter the filter without changing."""

@@ -22,7 +22,7 @@ def load(job: Job) -> Outcome:
         return copying.load(job)
     begun = job.replica.staging.bookmark()
     # A FlowField's staged values go stale without any sign.
-    if begun and (not job.continues(begun) or job.layout.has_flow_fields):
+    if begun and (not job.resumes(begun) or job.layout.has_flow_fields):
         begun = None
     try:
         try:
@@ -47,7 +47,7 @@ def _load(job: Job, begun: Bookmark | None) -> Outcome:
         job.control.info(f"Resuming the load of {job.unit} after {done:,} rows.")
     else:
         parts = plan_parts(reader, total, job.readers)
-        state, done = replace(job.bookmark_at(moment, trail), parts=parts), 0
+        state, done = replace(job.bookmark_at(moment, trail), parts=parts, apps=job.apps), 0
         job.replica.start_staging(state)
 
     staging = job.replica.staging

@@ -50,7 +50,7 @@ def sync_all(work: Work) -> None:
 
 
 def verify_all(work: Work) -> None:
-    verify_tables(work, lambda action: action)
+    verify_tables(work)
     _warn_of_stale_rows(work)
 
 

@@ -3,7 +3,6 @@
 import random
 import threading
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -19,13 +18,13 @@ from bcdesk.replication.job import Job
 from bcdesk.replication.passes import Verification
 from bcdesk.runs import turns
 from bcdesk.runs.planning import TablePlan
-from bcdesk.runs.work import Action, Work
+from bcdesk.runs.work import Work
 
 PAUSE_SECONDS = 5.0
 """Between two portions. A waiting run looks every three seconds at most, and then asks BC before it takes the lock."""
 
 
-def verify_tables(work: Work, if_owned: Callable[[Action], Action]) -> None:
+def verify_tables(work: Work) -> None:
     findings = _Findings(work)
 
     def whole(job: Job) -> UnitFinished:
@@ -36,7 +35,7 @@ def verify_tables(work: Work, if_owned: Callable[[Action], Action]) -> None:
         if work.request.time_is_up:
             _Rounds(work, findings, work.request.time_is_up).run()
         else:
-            work.run(if_owned(whole))
+            work.run(whole)
     finally:
         findings.close()
 

@@ -193,7 +193,8 @@ class Work:
             company, replica = known(member.company), destination.replica(layout, member.record)
             readers = self.project.settings.source.max_requests
             ends = (unit, self.source, company, layout, plan.view, replica)
-            job = Job(*ends, self.owner, self.control, self.request.confirm, readers, plan.tracking, self._turns)
+            how = (self.request.confirm, readers, plan.tracking, self._turns, self.apps)
+            job = Job(*ends, self.owner, self.control, *how)
             require_ownership(job, self.project, plan.settings, self.request)
             if self.request.command != "verify" or self.request.repair:
                 self.results.before_writing(destination, plan, member.record)

@@ -184,3 +184,15 @@ def test_classic_scripts_refuse_a_table_that_spells_its_company_in_another_way(s
     result = cli("bundle", "--style", "classic", "--project", site.project.folder)
     assert result.exit_code == 2
     assert "not among the companies in [source]" in result.output
+
+
+def test_a_schedule_may_keep_the_name_that_its_company_had(site, cli):
+    company = in_bc(site)[0]
+    site.sync()
+    site.steps(renamed(company.id, "Holding"))
+    site.change("source", companies=("Holding",))
+    site.sync()
+
+    for command in (("schedule", "set", "Sync", "--company", company.name), ("bundle",)):
+        result = cli(*command, "--project", site.project.folder)
+        assert (result.exit_code, "does not have" in result.output) == (0, False), result.output

@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from bcdesk.demo.apps import BASE_APPLICATION
 from bcdesk.journal import Follower, list_runs
 from bcdesk.model.events import UnitFinished, Waiting
 from bcdesk.replication import reading
@@ -84,6 +85,20 @@ def test_staging_from_another_filter_is_not_resumed(ledger):
     ledger.load()
 
     assert ledger.differences(keep=lambda row: row[1] >= 200) == []
+
+
+def test_staging_from_before_an_apps_upgrade_is_not_resumed(ledger):
+    ledger.bc.faults([{"kind": "status", "status": 400, "operation": "Rows", "after": 3}])
+    ledger.load(expect=1)
+    ledger.bc.faults([])
+    # As if the upgrade had changed these values in BC, under their old versions.
+    assert staged(ledger)
+    ledger.sql("""UPDATE "bcdesk_stage_GL_Entry" SET "Description" = 'Before the upgrade'""")
+    ledger.steps({"do": "install_app", "id": BASE_APPLICATION, "version": "30.0.0.0"})
+
+    ledger.load()
+
+    assert ledger.differences() == []
 
 
 def test_a_long_load_holds_up_no_other_tables_sync(site):

@@ -22,12 +22,12 @@ def load(job: Job) -> Outcome:
     job.progress("counting")
     feed, begun = job.feed(), job.replica.staging.bookmark()
     tally = feed.tally()
-    if begun and job.continues(begun) and begun.view == job.view.text:
+    if begun and job.resumes(begun) and begun.view == job.view.text:
         state, done = replace(begun, fields=job.fields), job.replica.staging.count()
         job.control.info(f"Resuming the load of {job.unit} after {done:,} rows.")
     else:
         begun, done = None, 0
-        state = replace(_bookmark_at(job, tally.time), parts=plan_parts(feed, tally.rows, job.readers))
+        state = replace(_bookmark_at(job, tally.time), parts=plan_parts(feed, tally.rows, job.readers), apps=job.apps)
         job.replica.start_staging(state)
     mender, has_etags, pages = Mender(job, job.replica.staging, state), False, 0
     job.progress("reading", done, tally.rows and max(done, tally.rows))
