@@ -35,7 +35,9 @@ CHANGES = {
 RUNS = {
     "sync": 7,
     "verify": 6,
-    "short_night": 3,
+    "short_night": 2,
+    "two_nights": 1.5,
+    "two_looks": 1.2,
     "run_due_schedules": 1,
     "hang": 1,
     "overlap": 0.7,
@@ -253,6 +255,21 @@ class HealthHistory(HealthSite):
 
         with self.at_read(self.random.randint(1, 20), self.time_limits.reach_first):
             self.run(request, listener=between_portions)
+
+    def two_nights(self):
+        """Something changes between the two parts of a scheduled verify."""
+        self.short_night()
+        self._step({"meddle": 3, "upgrade_values": 3, "business": 1, "change_field": 1})
+        if self.random.random() < 0.5:
+            self.run(self._scheduled(self.schedules[0]))
+        self.run(self._scheduled(self.schedules[-1]))
+
+    def two_looks(self):
+        """A verify finds something, and the next run may be one that cannot see it."""
+        self._step({"meddle": 2, "upgrade_values": 1})
+        self.run(RunRequest("verify"))
+        quick_verify = RunRequest("verify", quick=True, repair=self.random.random() < 0.5)
+        self.run(self.random.choice([quick_verify, quick_verify, RunRequest("sync")]))
 
     def run_due_schedules(self):
         """A night has passed, and the tasks catch up."""
