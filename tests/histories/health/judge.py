@@ -159,6 +159,8 @@ class Judge:
             (unit.output, self._company_names.get(unit.company))
             for unit, each in state.units.items()
             if each.status in results and (each.problem is None or each.problem.code != "held.owner")
+            # If the run has hung since, only the database's own clock tells the view that the row is behind.
+            if health.at.timestamp() - each.ended < 60
         ]
         if state.status == "failed" and not state.units and stores_failures and not request.companies:
             # A row that is held for another project tells how that project's runs went.
