@@ -19,6 +19,7 @@ class Dialect(ABC):
     has_schemas = True
     pads_text = False
     """Whether texts that differ only in trailing spaces are equal."""
+    views_round = False
     views_change_collation = False
     """Whether `as_ordinary_text` can make two different texts equal."""
     folds_case = False

@@ -1,5 +1,6 @@
 """The view beside each table: option names in place of ordinals, and other values in the form that reports can use."""
 
+import re
 from collections.abc import Sequence
 
 import sqlalchemy as sa
@@ -13,6 +14,9 @@ from bcdesk.destinations.shape import Kind, Shape, Slot
 from bcdesk.destinations.target import Target
 from bcdesk.model.layout import COMPANY_COLUMN
 from bcdesk.model.tables import FieldType
+
+_FACTOR = re.compile(r"factor$", re.IGNORECASE)
+"""A currency factor can be tiny, so rounding it changes amounts. It is far too small to overflow .NET's decimal."""
 
 
 def view_query(dialect: Dialect, table: Shape, names: Sequence[str], record: TableRecord) -> str:
@@ -31,6 +35,8 @@ def _shown(dialect: Dialect, slot: Slot, field: StoredField | None, key: Sequenc
     if field is None:
         return dialect.as_ordinary_text(column) if slot.name.casefold() == COMPANY_COLUMN else column
     if field.type == FieldType.DECIMAL:
+        if dialect.views_round and _FACTOR.search(field.field_name):
+            return column
         return dialect.as_number(column, slot.storage)
     if field.type == FieldType.OPTION and field.members and not field.spellings:
         names = " ".join(f"WHEN {int(ordinal)} THEN {dialect.literal(name.strip())}" for ordinal, name in field.members)

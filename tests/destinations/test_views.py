@@ -41,6 +41,18 @@ def test_exact_text_takes_the_databases_collation_and_decimals_fit_dotnet():
     ]
 
 
+@on("sqlserver")
+def test_a_currency_factor_keeps_all_its_places_in_the_view(site):
+    factor = "0.00006289308176100629"
+    site.steps({"do": "add_field", "table": 18, "field": 50_100, "name": "Currency Factor", "type": "Decimal"})
+    site.steps(insert(18, {1: "X", 50_100: factor}))
+    site.copy(site.customers([1, 50_100]))
+
+    site.load()
+
+    assert site.value("""SELECT "Currency_Factor" FROM "Customer_view" WHERE "No" = 'X'""") == Decimal(factor)
+
+
 def test_adopted_columns_are_shown_as_they_are_unless_dotnet_could_not_read_them():
     cyrillic = Storage(Kind.TEXT, 50, declared="varchar(50) COLLATE Cyrillic_General_CI_AS", encoding="cp1251")
     slots = (

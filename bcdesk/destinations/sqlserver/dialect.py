@@ -52,6 +52,7 @@ class SqlServerDialect(Dialect):
     utc_now = "SYSUTCDATETIME()"
     default_schema = "dbo"
     pads_text = True
+    views_round = True
     views_change_collation = True
     max_columns = 1024
     separator = "\nGO\n"
