@@ -53,6 +53,13 @@ def purge(
     "--column", "columns", multiple=True, metavar="NAME", help="Only this column, even if it was kept. Repeatable."
 )
 @click.option("--flagged-rows", is_flag=True, help="Only the flagged rows, even if they were kept.")
+@click.option(
+    "--company-rows",
+    "companies",
+    multiple=True,
+    metavar="NAME",
+    help="Only the rows of this company, which is no longer copied. --remove deletes them only with this. Repeatable.",
+)
 @project_option
 @json_option
 def leftovers(
@@ -61,22 +68,25 @@ def leftovers(
     tables: tuple[str, ...],
     columns: tuple[str, ...],
     flagged_rows: bool,
+    companies: tuple[str, ...],
     folder: Path,
     as_json: bool,
 ) -> None:
-    """List, keep or remove columns that are no longer copied, and rows that keep_deleted left."""
+    """List, keep or remove columns and companies that are no longer copied, and rows that keep_deleted left."""
     from bcdesk.model.control import Control
-    from bcdesk.ops.leftovers import decide, list_leftovers
+    from bcdesk.ops.leftovers import Choice, decide, list_leftovers
     from bcdesk.project import Project
 
     if keep and remove:
         raise InputError("argument.invalid", "--keep and --remove contradict each other.", "Give one of them.")
-    if (columns or flagged_rows) and not (keep or remove):
-        raise InputError("argument.invalid", "--column and --flagged-rows need a choice.", "Add --keep or --remove.")
+    if (columns or flagged_rows or companies) and not (keep or remove):
+        what = "--column, --flagged-rows and --company-rows need a choice."
+        raise InputError("argument.invalid", what, "Add --keep or --remove.")
     project = Project.open(folder)
     with stopped_by_signals() as stop:
         if keep or remove:
-            found = decide(project, "keep" if keep else "remove", tables, columns, flagged_rows, Control(stop=stop))
+            choice: Choice = "keep" if keep else "remove"
+            found = decide(project, choice, tables, columns, flagged_rows, companies, Control(stop=stop))
         else:
             found = list_leftovers(project, tables, Control(stop=stop))
     if as_json:
@@ -86,8 +96,11 @@ def leftovers(
     else:
         rows = ([each.output, each.label, each.state, ", ".join(each.companies)] for each in found)
         print_table(["Table", "Leftover", "State", "Companies"], rows)
-        if any(each.state == "undecided" for each in found):
+        undecided = [each for each in found if each.state == "undecided"]
+        if undecided and not remove:
             click.echo("Run this again with --keep or --remove. Business Central may no longer have these values.")
+        if any(each.kind == "company" for each in undecided):
+            click.echo("A company's rows are deleted only if you name it: --remove --company-rows NAME.")
 
 
 @click.command()

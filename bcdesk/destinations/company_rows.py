@@ -1,6 +1,6 @@
 """One company's rows in a table, in its staging and among its deleted rows: finding leftovers, and removing them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -21,6 +21,7 @@ from bcdesk.destinations.leftover_records import (
     write_leftovers,
 )
 from bcdesk.destinations.merge import Condition
+from bcdesk.destinations.owners import delete_owner
 from bcdesk.destinations.records import TableRecord, read_records
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.shape import WHOLE_KINDS, Shape, Slot, derived_name, empty_value
@@ -97,6 +98,34 @@ class CompanyRows:
         session.write(work)
         return done
 
+    def remove_company(self, leftovers: LeftoverRecord) -> None:
+        """Deletes all its rows, and what is stored about them.
+
+        The bookmarks go first and the result last. So if this is killed, what is left is still a leftover, and is
+        loaded afresh if the company is listed again.
+        """
+        session, books, key = self.session, self.books, table_key(self.where)
+
+        def begin() -> tuple[Shape | None, ...]:
+            self._write(msgspec.structs.replace(leftovers, is_company_kept=False))
+            books.bookmarks.delete(session, **self._key)
+            return self.live, self.staging, self.deleted
+
+        def delete(table: Shape, *conditions: Condition) -> None:
+            session.change(sa.delete(session.table(table)).where(self._is_own(table), *conditions))
+
+        def end() -> None:
+            books.results.delete(session, **self._key)
+            books.settings.delete(session, name=setting_name(key, self.company.id))
+            delete_owner(session, books, key, self.company.id)
+
+        live, staging, deleted = session.write(begin)
+        if live:
+            self._write_in_batches(live, partial(delete, live))
+        for table in filter(None, (staging, deleted)):
+            session.write(partial(delete, table))
+        session.write(end)
+
     def empty(self, leftovers: LeftoverRecord, columns: list[LeftColumn], reused: Sequence[str] = ()) -> LeftoverRecord:
         """It may be killed at any point, and the next run then finds the columns in the state `emptying`.
 
@@ -112,13 +141,13 @@ class CompanyRows:
         live, staging, deleted = self.session.write(begin)
         record = self.session.read(lambda: self.record)
         fields = record.fields if record else ()
-        version = next((field.name for field in fields if field.no == ROW_VERSION), "")
         unused = [column.name for column in columns if column.name not in reused]
         dates = [field for field in fields if field.type == FieldType.DATE]
         if dates and all(done.state_of(field) == "empty" and field.no not in done.copied for field in dates):
             unused.append(CLOSING_COLUMN)
         if live:
-            self._empty_by_versions(live, unused, version)
+            if unused:
+                self._write_in_batches(live, partial(self._update, live, unused))
             if live.find(DELETED_AT_COLUMN):
                 self.session.write(partial(self._update, live, reused, self._is_flagged(live)))
         if staging:
@@ -136,15 +165,18 @@ class CompanyRows:
                 state = msgspec.json.encode(replace(bookmark, fields=fields)).decode()
                 self.books.bookmarks.put(self.session, **row | {"state": state})
 
-    def _empty_by_versions(self, table: Shape, names: Sequence[str], version_name: str) -> None:
-        slot = table.find(version_name)
-        if names and slot and slot.storage.kind in WHOLE_KINDS:
+    def _write_in_batches(self, table: Shape, change: Callable[..., None]) -> None:
+        """`change` is given the conditions that pick each batch."""
+        record = self.session.read(lambda: self.record)
+        fields = record.fields if record else ()
+        slot = table.find(next((field.name for field in fields if field.no == ROW_VERSION), ""))
+        if slot and slot.storage.kind in WHOLE_KINDS:
             version, done = self.session.column(table, slot.name), -1
             while (last := self.session.read(partial(self._end_of_batch, table, slot, done))) is not None:
-                self.session.write(partial(self._update, table, names, version > done, version <= last))
+                self.session.write(partial(change, version > done, version <= last))
                 done = last
         # The last batch, with any rows that another program wrote without a version.
-        self.session.write(partial(self._update, table, names))
+        self.session.write(change)
 
     def _end_of_batch(self, table: Shape, slot: Slot, after: int) -> int | None:
         """None if the rows that are left do not fill a batch."""

@@ -30,6 +30,8 @@ class LeftoverRecord(msgspec.Struct, frozen=True, omit_defaults=True):
     columns: tuple[LeftColumn, ...] = ()
     flagged_rows: State = "empty"
     """Of the rows that were kept before `keep_deleted` was turned off."""
+    is_company_kept: bool = False
+    """The project no longer lists the company, and someone chose to keep its rows."""
 
     def state_of(self, field: StoredField) -> State | None:
         return next((each.state for each in self.columns if (each.no, each.name) == (field.no, field.name)), None)

@@ -38,3 +38,9 @@ def undecided(destination: SqlDestination, only: Collection[tuple[str, str]] | N
         return found
 
     return session.read(work)
+
+
+def is_company_kept(destination: SqlDestination, key: tuple[str, str]) -> bool:
+    """Whether someone chose to keep a company's rows after it left the project. `key` comes from `key_of`."""
+    record = decode_leftovers(destination.setting(setting_name(*key)))
+    return record is not None and record.is_company_kept

@@ -33,5 +33,9 @@ def _decoded(text: str | None) -> Owner | None:
         return None
 
 
+def delete_owner(session: Session, books: Books, table_key: str, company_id: str) -> None:
+    books.settings.delete(session, name=_setting_name(table_key, company_id))
+
+
 def write_owner(session: Session, books: Books, table_key: str, company_id: str, owner: Owner) -> None:
     books.settings.put(session, name=_setting_name(table_key, company_id), value=msgspec.json.encode(owner).decode())

@@ -84,13 +84,6 @@ def store_judgements(destination: SqlDestination, judged: Iterable[tuple[TableFa
         session.write(work)
 
 
-def filled_parts(destination: SqlDestination) -> dict[Key, tuple[str, str]]:
-    """Each company's part of a table that has been given rows, by `key_of`: its output and company."""
-    session = destination.session
-    rows = session.read(lambda: destination.books.results.rows(session))
-    return {_key_of(row): (row["table_name"], row["company"]) for row in rows if row["row_count"]}
-
-
 def _key_of(row: Mapping[str, Any]) -> Key:
     return row["table_key"], row["company_id"]
 

@@ -7,6 +7,8 @@ again. Anything else may be the only copy, and stays until someone chooses.
 from dataclasses import replace
 from functools import partial
 
+import msgspec
+
 from bcdesk.destinations.books import table_key
 from bcdesk.destinations.changes import renamed
 from bcdesk.destinations.company_rows import CompanyRows
@@ -37,7 +39,8 @@ def review(rows: CompanyRows, layout: Layout, recheck: bool = False) -> Leftover
         if state in ("emptying", "empty") or not is_reused:
             columns.append(LeftColumn(field.no, field.name, state))
     copied = tuple(sorted(column.field.no for column in layout.columns))
-    return LeftoverRecord(copied, tuple(columns), flagged_state(rows, earlier, layout.keep_deleted))
+    flagged_rows = flagged_state(rows, earlier, layout.keep_deleted)
+    return msgspec.structs.replace(earlier, copied=copied, columns=tuple(columns), flagged_rows=flagged_rows)
 
 
 def flagged_state(rows: CompanyRows, earlier: LeftoverRecord | None, keep_deleted: bool) -> State:
@@ -102,7 +105,8 @@ def settle_leftovers(rows: CompanyRows, layout: Layout, recheck: bool = False) -
         # The others go first. If the run is killed, these rows then still show the next one that there is work to do.
         for other in rows.session.read(lambda: _of_same_owner(rows, layout.output)):
             _settle(other, layout, other.session.read(partial(review, other, layout)))
-    _settle(rows, layout, leftovers)
+    # The project lists this company again, if it ever stopped.
+    _settle(rows, layout, msgspec.structs.replace(leftovers, is_company_kept=False))
 
 
 def _of_same_owner(rows: CompanyRows, output: str) -> list[CompanyRows]:

@@ -46,6 +46,8 @@ class DatabaseFacts:
     """Those that BC has gained since the first run, and that no project copies into this database."""
     leftovers: Mapping[str, Leftovers] = field(default_factory=dict)
     """By output: values that no run keeps up, and that nobody has chosen to keep."""
+    unlisted_companies: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By `_company`: the outputs that are no longer copied for it, and whose rows nobody has chosen to keep."""
     awaits_upgrade: bool = False
     """bcdesk's own tables lack columns that no run has been able to add."""
 
@@ -208,6 +210,10 @@ def _of_the_database(settings: Settings, database: DatabaseFacts) -> Iterator[Co
         what = f"{output} still holds what no run keeps up: {'; '.join(kinds)}."
         step = "Run `bcdesk leftovers --keep` or `bcdesk leftovers --remove`."
         yield Concern("status.leftovers", what, step, f"table:leftovers:{output}")
+    for name, outputs in database.unlisted_companies.items():
+        what = f'The rows of "{name}" are no longer updated, and reports still see them, in {_some(outputs)}.'
+        step = "Run `bcdesk leftovers` to keep or remove them, or list the company again."
+        yield Concern("status.leftovers", what, step, f"table:unlisted:{name}")
     ignored = settings.monitor.ignore_companies
     for company in database.new_companies:
         names = ("*", company.id, company.name, company.display_name)
@@ -255,6 +261,9 @@ def _sentence(text: str) -> str:
 
 
 def _named(tables: Sequence[TableHealth]) -> str:
-    names = [f"{each.output} in {each.company}" if each.company else each.output for each in tables]
+    return _some([f"{each.output} in {each.company}" if each.company else each.output for each in tables])
+
+
+def _some(names: Sequence[str]) -> str:
     listed = "; ".join(names[:_MOST_NAMED])
     return f"{listed} and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else listed

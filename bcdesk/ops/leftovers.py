@@ -7,20 +7,23 @@ from typing import Literal
 
 import msgspec
 
-from bcdesk.destinations.books import table_key
 from bcdesk.destinations.company_rows import CompanyRows
 from bcdesk.destinations.database import SqlDestination
-from bcdesk.destinations.leftover_records import LeftoverRecord
-from bcdesk.destinations.owners import read_owner
+from bcdesk.destinations.leftover_records import LeftColumn, LeftoverRecord
+from bcdesk.destinations.status import dropped_tables, stored_facts
 from bcdesk.destinations.unmapped import flagged_state
+from bcdesk.health.tables import facts_of_entry
 from bcdesk.model.control import Control
-from bcdesk.model.destination import ALL_COMPANIES, Owner
+from bcdesk.model.destination import ALL_COMPANIES, CompanyRecord, Owner
 from bcdesk.model.errors import InputError
+from bcdesk.model.facts import TableFacts
 from bcdesk.model.hints import did_you_mean
+from bcdesk.model.names import same_name
 from bcdesk.project import FILE_NAME, Project, TableSettings
 from bcdesk.runs.companies import recorded_company
 from bcdesk.runs.connect import open_destination
 from bcdesk.runs.owning import held_by, may_write_for
+from bcdesk.runs.unlisted import placed_companies, unlisted_parts
 
 Choice = Literal["keep", "remove"]
 
@@ -28,14 +31,17 @@ Choice = Literal["keep", "remove"]
 @dataclass(frozen=True)
 class Leftover:
     output: str
-    kind: Literal["column", "flagged_rows"]
+    kind: Literal["column", "flagged_rows", "company"]
     column: str
-    """Empty for flagged rows."""
+    """Empty for rows."""
     state: Literal["undecided", "kept", "removed"]
     companies: tuple[str, ...]
+    """As `_company` has them. A company's rows are a leftover of their own, so that kind has just one."""
 
     @property
     def label(self) -> str:
+        if self.kind == "company":
+            return "All the company's rows"
         return f"Column {self.column}" if self.kind == "column" else "Rows flagged as deleted"
 
 
@@ -48,6 +54,8 @@ class _Part:
     record: LeftoverRecord
     other_owner: Owner | None
     """Set if this project may not write the rows."""
+    is_unlisted: bool
+    """The rows are this project's, and it no longer copies the table for their company."""
 
     @property
     def leftovers(self) -> list[Leftover]:
@@ -59,19 +67,17 @@ class _Part:
         ]
         if self.record.flagged_rows == "undecided" or self.record.flagged_rows == "kept":
             found.append(Leftover(self.output, "flagged_rows", "", self.record.flagged_rows, companies))
+        if self.is_unlisted:
+            state: Literal["kept", "undecided"] = "kept" if self.record.is_company_kept else "undecided"
+            found.append(Leftover(self.output, "company", "", state, companies))
         return found
 
 
 def list_leftovers(project: Project, tables: Sequence[str] = (), control: Control | None = None) -> list[Leftover]:
     """In the rows that this project may write. `tables` picks some by number or output name."""
     with open_destination(project, control, create=False) as destination:
-        return _merged(
-            leftover
-            for output, entry in _entries(project, destination, tables)
-            for part in _parts(project, destination, output, entry)
-            if not part.other_owner
-            for leftover in part.leftovers
-        )
+        parts = _parts(project, destination, tables)
+    return _merged(leftover for part in parts if not part.other_owner for leftover in part.leftovers)
 
 
 def decide(
@@ -80,48 +86,82 @@ def decide(
     tables: Sequence[str] = (),
     columns: Collection[str] = (),
     flagged_rows: bool = False,
+    companies: Collection[str] = (),
     control: Control | None = None,
 ) -> list[Leftover]:
-    """Keeps or removes what is undecided, and returns it. What was kept earlier is removed only if it is named."""
-    names = {name.casefold() for name in columns}
+    """Keeps or removes what is named, or else what is undecided, and returns it.
+
+    What was kept earlier is removed only if it is named. So are a company's rows, which are otherwise returned as
+    still undecided.
+    """
+    column_names = {name.casefold() for name in columns}
 
     def is_chosen(leftover: Leftover) -> bool:
-        if not (names or flagged_rows):
+        if not (columns or flagged_rows or companies):
             return leftover.state == "undecided"
-        return leftover.column.casefold() in names if leftover.kind == "column" else flagged_rows
-
-    def chosen_parts(output: str, entry: TableSettings) -> list[_Part]:
-        return [part for part in _parts(project, destination, output, entry) if any(map(is_chosen, part.leftovers))]
+        if leftover.kind == "company":
+            return leftover.companies[0] in stored_names
+        if leftover.kind == "flagged_rows":
+            return flagged_rows
+        return leftover.column.casefold() in column_names
 
     done: list[Leftover] = []
     with open_destination(project, control, create=False) as destination:
-        entries = _entries(project, destination, tables)
-        parts = [part for output, entry in entries for part in chosen_parts(output, entry)]
+        parts = _parts(project, destination, tables)
+        stored_names = {_unlisted_company(name, destination, parts) for name in companies}
+        parts = [part for part in parts if any(map(is_chosen, part.leftovers))]
         _require_columns(columns, parts)
         _require_owner(parts)
-        for output, entry in entries:
-            if any(part.output == output and not part.other_owner for part in parts):
-                with destination.lock(output):
-                    # Read again, since a run may have written the table until now.
-                    for part in chosen_parts(output, entry):
-                        if not part.other_owner:
-                            done += _apply(part, choice, list(filter(is_chosen, part.leftovers)))
+        for output in dict.fromkeys(part.output for part in parts if not part.other_owner):
+            with destination.lock(output):
+                # Read again, since a run may have written the table until now.
+                for part in _parts(project, destination, [output]):
+                    chosen = list(filter(is_chosen, part.leftovers))
+                    if part.other_owner or part.output != output or not chosen:
+                        continue
+                    done += _keep(part, chosen) if choice == "keep" else _remove(part, chosen, bool(companies))
     return _merged(done)
 
 
-def _apply(part: _Part, choice: Choice, chosen: list[Leftover]) -> list[Leftover]:
-    record, names = part.record, {each.column for each in chosen if each.kind == "column"}
-    columns = [column for column in record.columns if column.name in names]
-    has_rows = any(each.kind == "flagged_rows" for each in chosen)
-    if choice == "keep":
-        record = record.with_state(columns, "kept")
-        part.rows.store(msgspec.structs.replace(record, flagged_rows="kept") if has_rows else record)
-        return [replace(each, state="kept") for each in chosen]
-    if has_rows:
+def _keep(part: _Part, chosen: list[Leftover]) -> list[Leftover]:
+    kinds = {each.kind for each in chosen}
+    record = part.record.with_state(_columns_among(chosen, part), "kept")
+    if "flagged_rows" in kinds:
+        record = msgspec.structs.replace(record, flagged_rows="kept")
+    if "company" in kinds:
+        record = msgspec.structs.replace(record, is_company_kept=True)
+    part.rows.store(record)
+    return [replace(each, state="kept") for each in chosen]
+
+
+def _remove(part: _Part, chosen: list[Leftover], is_company_named: bool) -> list[Leftover]:
+    record, kinds = part.record, {each.kind for each in chosen}
+    if "company" in kinds and is_company_named:
+        part.rows.remove_company(record)
+        return [replace(each, state="removed") for each in chosen]
+    if "flagged_rows" in kinds:
         record = part.rows.remove_flagged_rows(record)
-    if columns:
+    if columns := _columns_among(chosen, part):
         part.rows.empty(record, columns)
-    return [replace(each, state="removed") for each in chosen]
+    return [each if each.kind == "company" else replace(each, state="removed") for each in chosen]
+
+
+def _columns_among(chosen: list[Leftover], part: _Part) -> list[LeftColumn]:
+    names = {each.column for each in chosen if each.kind == "column"}
+    return [column for column in part.record.columns if column.name in names]
+
+
+def _unlisted_company(name: str, destination: SqlDestination, parts: Sequence[_Part]) -> str:
+    """Its `_company`. That is the name which the list shows, so it goes before the company's other names."""
+    records = destination.companies() if parts else []
+    meant = next((each for each in records if same_name(each.stored_name, name)), recorded_company(name, records))
+    if meant and any(part.is_unlisted and part.rows.company.id == meant.id for part in parts):
+        return meant.stored_name
+    raise InputError(
+        "leftovers.unknown",
+        f'No rows of a company "{name}" are left over.',
+        "Run `bcdesk leftovers` to list those that are. It leaves out companies that are copied, by any project.",
+    )
 
 
 def _require_columns(columns: Collection[str], parts: Sequence[_Part]) -> None:
@@ -143,71 +183,85 @@ def _require_owner(parts: Sequence[_Part]) -> None:
                 raise held_by(part.other_owner, part.output)
 
 
-def _entries(project: Project, destination: SqlDestination, only: Sequence[str]) -> list[tuple[str, TableSettings]]:
-    """Each table that has been copied, with its output. One that names none has the name that a run gave it."""
-    is_set_up = destination.is_set_up()
-    named = {entry.output.casefold() for entry in project.settings.tables}
-    entries = []
-    for entry in project.settings.tables:
-        output = entry.output
-        if is_set_up and not output:
-            output = next((each for each in _outputs_of(destination, entry) if each.casefold() not in named), "")
-        entries.append((output, entry))
+def _entries(
+    project: Project, stored: Sequence[TableFacts], only: Sequence[str]
+) -> list[tuple[TableSettings, list[TableFacts]]]:
+    """Those that `only` names, or all, each with its stored facts."""
+    entries = [(entry, facts_of_entry(project.settings, entry, stored)) for entry in project.settings.tables]
 
-    def is_called(name: str, output: str, entry: TableSettings) -> bool:
-        return name.strip().casefold() in (output.casefold(), str(entry.ref).casefold())
+    def output_of(entry: TableSettings, own: Sequence[TableFacts]) -> str:
+        return own[0].output if own else entry.output
+
+    def is_called(name: str, entry: TableSettings, own: Sequence[TableFacts]) -> bool:
+        return name.strip().casefold() in (output_of(entry, own).casefold(), str(entry.ref).casefold())
 
     for name in only:
         if not any(is_called(name, *each) for each in entries):
-            hint = did_you_mean(name, [output for output, _ in entries])
+            hint = did_you_mean(name, [output_of(*each) for each in entries])
             raise InputError(
                 "table.unknown",
                 f'The project has no table "{name}".',
                 f"{hint}Use a number or an output name from {FILE_NAME}.",
             )
-    chosen = [each for each in entries if not only or any(is_called(name, *each) for name in only)]
-    return [(output, entry) for output, entry in chosen if output and is_set_up]
+    return [each for each in entries if not only or any(is_called(name, *each) for name in only)]
 
 
-def _outputs_of(destination: SqlDestination, entry: TableSettings) -> list[str]:
-    """The names under which the entry's BC table was copied, the one that a run wrote last coming first."""
-    session, books = destination.session, destination.books
-    tables, results = session.read(
-        lambda: (books.tables.rows(session, table_no=entry.number), books.results.rows(session))
-    )
-    keys = {row["table_key"] for row in tables}
-    results.sort(key=lambda row: row["last_run_at"] or "", reverse=True)
-    return [row["table_name"] for row in results if row["table_key"] in keys]
+def _parts(project: Project, destination: SqlDestination, tables: Sequence[str]) -> list[_Part]:
+    stored = stored_facts(destination) if destination.is_set_up() else []
+    records = placed_companies(project, destination) if stored else []
+    return [
+        part
+        for entry, own in _entries(project, stored, tables)
+        if own
+        for part in _parts_of_entry(project, destination, entry, own, records)
+    ]
 
 
-def _parts(project: Project, destination: SqlDestination, output: str, entry: TableSettings) -> list[_Part]:
-    session, books, may_write = destination.session, destination.books, may_write_for(project, entry)
-    results = session.read(lambda: books.results.rows(session, output_key=output.casefold()))
-    written = {(row["table_key"], row["company_id"]) for row in results}
-    records = destination.companies()
+def _parts_of_entry(
+    project: Project,
+    destination: SqlDestination,
+    entry: TableSettings,
+    own: Sequence[TableFacts],
+    records: Sequence[CompanyRecord],
+) -> list[_Part]:
+    session, output, may_write = destination.session, own[0].output, may_write_for(project, entry)
+    dropped = dropped_tables(destination, own)
+    by_key = {each.key: each for each in own if each.key[0] not in dropped}
+    unlisted = {each.facts.key for each in unlisted_parts(project, destination, entry, own, records) if each.is_ours}
     names = entry.companies or project.settings.source.companies
     listed = [ALL_COMPANIES, *(recorded_company(name, records) for name in names)]
 
-    def read(rows: CompanyRows) -> _Part | None:
-        owner = read_owner(session, books, table_key(rows.where), rows.company.id)
-        if owner is None and names and rows.company not in listed:
-            return None  # They may be the rows of another project, which has not run since its upgrade.
+    def read(rows: CompanyRows) -> LeftoverRecord:
         record = rows.leftovers()
         # The rows are looked at, since keep_deleted may have been turned on or off after the last run.
-        record = msgspec.structs.replace(record, flagged_rows=flagged_state(rows, record, entry.keep_deleted))
-        return _Part(output, rows, record, owner if owner and not may_write(owner, rows.company.id) else None)
+        return msgspec.structs.replace(record, flagged_rows=flagged_state(rows, record, entry.keep_deleted))
 
-    parts = [
-        session.read(partial(read, CompanyRows(session, books, destination.place(output, company), company)))
-        for company in (ALL_COMPANIES, *records)
-        if destination.key_of(output, company) in written
-    ]
-    return [part for part in parts if part]
+    parts = []
+    for company in (ALL_COMPANIES, *records):
+        facts = by_key.get(destination.key_of(output, company))
+        if facts is None:
+            continue
+        owner, is_unlisted = facts.owner, facts.key in unlisted
+        if owner is None and names and company not in listed and not is_unlisted:
+            continue  # They may be the rows of another project, which has not run since its upgrade.
+        rows = CompanyRows(session, destination.books, destination.place(output, company), company)
+        other_owner = owner if owner and not may_write(owner, company.id) else None
+        parts.append(_Part(output, rows, session.read(partial(read, rows)), other_owner, is_unlisted))
+    return parts
 
 
 def _merged(leftovers: Iterable[Leftover]) -> list[Leftover]:
     """One for all the companies in which it has the same state."""
     companies: dict[Leftover, list[str]] = {}
     for leftover in leftovers:
-        companies.setdefault(replace(leftover, companies=()), []).extend(leftover.companies)
+        shared = leftover if leftover.kind == "company" else replace(leftover, companies=())
+        companies.setdefault(shared, []).extend(leftover.companies)
     return [replace(leftover, companies=tuple(sorted(names))) for leftover, names in companies.items()]
+
+
+def grouped(leftovers: Iterable[Leftover]) -> list[list[Leftover]]:
+    """What a person decides at once: a company's rows in all tables, or one other leftover."""
+    groups: dict[Leftover, list[Leftover]] = {}
+    for leftover in leftovers:
+        groups.setdefault(replace(leftover, output="") if leftover.kind == "company" else leftover, []).append(leftover)
+    return list(groups.values())

@@ -4,7 +4,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from bcdesk.destinations.status import filled_parts
+from bcdesk.destinations.database import SqlDestination
+from bcdesk.destinations.leftovers import is_company_kept
+from bcdesk.destinations.status import stored_facts
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.events import UnitFinished
 from bcdesk.model.source import Selection
@@ -14,6 +16,7 @@ from bcdesk.replication.load import load
 from bcdesk.replication.sync import catch_up, sync
 from bcdesk.runs.planning import TablePlan
 from bcdesk.runs.probing import probe
+from bcdesk.runs.unlisted import ABANDONED_AFTER, UnlistedPart, placed_companies, unlisted_parts
 from bcdesk.runs.verifying import verify_tables
 from bcdesk.runs.work import Work
 
@@ -66,25 +69,42 @@ def _sizes(work: Work, plans: Sequence[TablePlan]) -> dict[str, int]:
 
 def _warn_of_stale_rows(work: Work) -> None:
     """Reports read a table whole, so rows that no run keeps up must not pass for current ones."""
-    destination = work.destination
+    project, destination = work.project, work.destination
     with suppress(BcdeskError):
-        parts, bookmarks = filled_parts(destination), destination.live_bookmarks()
+        stored, records = stored_facts(destination), placed_companies(project, destination)
         for plan in work.sound_plans:
-            kept_up = {
-                destination.key_of(plan.output, each.record) for each in plan.members(work.members, work.any_company)
-            }
-            for key, (output, company) in parts.items():
-                if output.casefold() != plan.output.casefold():
+            own = [each for each in stored if each.output.casefold() == plan.output.casefold()]
+            for part in unlisted_parts(project, destination, plan.settings, own, records):
+                if warning := _unlisted_warning(destination, part):
+                    work.control.warn(warning)
+            ours = {each.record.id: each.record for each in plan.members(work.members, work.any_company)}
+            for facts in own:
+                if not facts.rows or facts.key[1] not in ours:
                     continue
-                if key not in kept_up:
+                if facts.key != destination.key_of(plan.output, ours[facts.key[1]]):
                     work.control.warn(
-                        f'{output} holds rows of "{company}" that this project does not update. If no other does, '
-                        "delete them, and their row in bcdesk_results."
+                        f'The table {facts.key[0]} holds rows of "{facts.company}", which this project now copies to '
+                        "another schema. If no other project updates them, drop that table, and delete its rows in "
+                        "bcdesk_results."
                     )
-                elif key not in bookmarks:
+                elif not facts.as_of:
                     work.control.warn(
-                        f'The rows of "{company}" in {output} are incomplete until they are loaded again.'
+                        f'The rows of "{facts.company}" in {facts.output} are incomplete until they are loaded again.'
                     )
+
+
+def _unlisted_warning(destination: SqlDestination, part: UnlistedPart) -> str:
+    facts = part.facts
+    what = f'{facts.output} holds rows of "{facts.company}" that this project does not update.'
+    if part.is_ours:
+        if is_company_kept(destination, facts.key):
+            return ""
+        return f"{what} Run `bcdesk leftovers` to keep or remove them."
+    if facts.owner is None:
+        return f"{what} If no other does for {ABANDONED_AFTER.days} days, `bcdesk leftovers` offers to remove them."
+    if part.is_abandoned:
+        return f"{what} They belong to the project {facts.owner}, which has not done so for over a week."
+    return ""
 
 
 def _prune_markers(work: Work) -> None:

@@ -28,7 +28,7 @@ def _as_owner(project: Project, entry: TableSettings) -> Owner:
     )
 
 
-def _is_owner(project: Project, owner: Owner) -> bool:
+def is_owner(project: Project, owner: Owner) -> bool:
     if socket.gethostname().casefold() != owner.host.casefold():
         return False
     if os.path.normcase(os.path.realpath(project.folder)) == os.path.normcase(owner.folder):
@@ -46,7 +46,7 @@ def may_write(project: Project, entry: TableSettings, theirs: Owner, *, is_share
     Agents that compete for BC's tasks each have a copy of the project. And projects for different companies may each
     list a table that all companies share.
     """
-    if _is_owner(project, theirs):
+    if is_owner(project, theirs):
         return True
     ours = _as_owner(project, entry)
     return ours.definition == theirs.definition and (is_shared_table or (ours.takes_tasks and theirs.takes_tasks))
@@ -76,7 +76,7 @@ def held_by(theirs: Owner, what: str) -> Held:
 def require_ownership(job: Job, project: Project, entry: TableSettings, request: RunRequest) -> None:
     """Call this with the table's lock held. A load or sync takes a table that has no owner, and a verify takes none."""
     ours, theirs, is_verify = _as_owner(project, entry), job.replica.owner(), request.command == "verify"
-    if theirs and not _is_owner(project, theirs):
+    if theirs and not is_owner(project, theirs):
         # A verify's verdict goes into the owner's status, so it must be about the same rows.
         only_reads = is_verify and not request.repair and ours.definition == theirs.definition
         if is_verify or not request.confirm:

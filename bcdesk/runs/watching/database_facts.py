@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import partial
 
 from bcdesk.destinations.database import SqlDestination
-from bcdesk.destinations.leftovers import undecided
+from bcdesk.destinations.leftovers import is_company_kept, undecided
 from bcdesk.destinations.status import dropped_tables, store_judgements, stored_facts
 from bcdesk.health.judgement import DatabaseFacts, Part, judge_part
 from bcdesk.health.tables import ListedTable, facts_of_entry
@@ -23,6 +23,7 @@ from bcdesk.runs.connect import open_destination
 from bcdesk.runs.new_companies import new_companies
 from bcdesk.runs.owning import held_by, may_write
 from bcdesk.runs.results import company_matcher, definition_of, first_failure
+from bcdesk.runs.unlisted import placed_companies, unlisted_parts
 
 _Listed = dict[str, CompanyRecord | None]
 """The project's companies by their names in it, each with its record if it has been copied."""
@@ -43,7 +44,7 @@ def update_status_view(project: Project, now: datetime) -> None:
 
 def _read(project: Project, destination: SqlDestination) -> DatabaseFacts:
     settings, is_set_up = project.settings, destination.is_set_up()
-    records = destination.companies() if is_set_up else []
+    records = placed_companies(project, destination) if is_set_up else []
     theirs, ours = destination.setting("environment") if records else None, settings.source.address.environment
     if theirs not in (None, ours):
         what = f"{destination.label} holds data from {theirs}, and this project reads {ours}."
@@ -51,8 +52,6 @@ def _read(project: Project, destination: SqlDestination) -> DatabaseFacts:
     stored = stored_facts(destination) if is_set_up else []
     dropped = dropped_tables(destination, stored) if is_set_up else set()
     stored = [replace(each, is_dropped=True) if each.key[0] in dropped else each for each in stored]
-    if not settings.destination.schema_per_company:
-        records = [replace(each, schema="") for each in records]
     listed = _listed_companies(project, records)
     parts = [
         part
@@ -71,6 +70,7 @@ def _read(project: Project, destination: SqlDestination) -> DatabaseFacts:
         {name: record.present_name if record else name for name, record in listed.items()},
         unlisted,
         _leftovers(destination, parts) if is_set_up else {},
+        _unlisted_companies(project, destination, stored, records),
         awaits_upgrade=is_set_up and destination.awaits_upgrade(),
     )
 
@@ -89,6 +89,18 @@ def _leftovers(destination: SqlDestination, parts: Sequence[Part]) -> dict[str, 
         ) and not part.listed.entry.keep_deleted
         if columns or has_flagged_rows:
             found[part.output] = Leftovers(columns, has_flagged_rows)
+    return found
+
+
+def _unlisted_companies(
+    project: Project, destination: SqlDestination, stored: Sequence[TableFacts], records: Sequence[CompanyRecord]
+) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for entry in project.settings.tables:
+        own = facts_of_entry(project.settings, entry, stored)
+        for part in unlisted_parts(project, destination, entry, own, records):
+            if part.is_ours and not is_company_kept(destination, part.facts.key):
+                found.setdefault(part.company.stored_name, []).append(part.facts.output)
     return found
 
 

@@ -1,8 +1,8 @@
-"""Keeping or removing columns that are no longer copied, and rows that keep_deleted left."""
+"""Keeping or removing columns and companies that are no longer copied, and rows that keep_deleted left."""
 
 from PySide6.QtWidgets import QDialog, QWidget
 
-from bcdesk.ops.leftovers import Choice, Leftover, decide, list_leftovers
+from bcdesk.ops.leftovers import Choice, Leftover, decide, grouped, list_leftovers
 from bcdesk.project import Project
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.widgets.controls import Button
@@ -14,15 +14,27 @@ from bcdesk_ui.widgets.rows import Cell, Column, RowsModel
 from bcdesk_ui.widgets.text import Paragraph
 from bcdesk_ui.workspace import Workspace
 
-_COLUMNS: list[Column[Leftover]] = [
-    Column("Table", lambda each: Cell(each.output), 16, 1),
-    Column("Leftover", lambda each: Cell(each.label), 24, 1),
-    Column("State", lambda each: Cell(each.state.capitalize(), "muted" if each.state == "kept" else "warning"), 11),
-    Column("Companies", lambda each: Cell(", ".join(each.companies) or "All"), 24, 2),
+_Group = list[Leftover]
+
+
+def _outputs(group: _Group) -> str:
+    return some([each.output for each in group], ", ")
+
+
+def _state(group: _Group) -> Cell:
+    state = group[0].state
+    return Cell(state.capitalize(), "muted" if state == "kept" else "warning")
+
+
+_COLUMNS: list[Column[_Group]] = [
+    Column("Table", lambda group: Cell(_outputs(group)), 16, 1),
+    Column("Leftover", lambda group: Cell(group[0].label), 24, 1),
+    Column("State", _state, 11),
+    Column("Companies", lambda group: Cell(", ".join(group[0].companies) or "All"), 24, 2),
 ]
 _HELP = (
     "No run updates these values, and Business Central may no longer have them, but reports still see them. "
-    "Keep leaves them as they are. Remove empties the column, or deletes the flagged rows."
+    "Keep leaves them as they are. Remove empties the column, or deletes the rows."
 )
 
 
@@ -58,33 +70,42 @@ class LeftoversDialog(QDialog):
 
     def _offer(self) -> None:
         chosen = None if self.lane.busy else self.grid.current
-        self._keep.setEnabled(chosen is not None and chosen.state == "undecided")
+        self._keep.setEnabled(chosen is not None and chosen[0].state == "undecided")
         self._remove.setEnabled(chosen is not None)
 
     async def _read(self) -> None:
-        found = await in_thread(lambda control: list_leftovers(self._project, control=control))
-        self.grid.rows.set_rows(found)
-        if found:
-            self.grid.selectRow(next((place for place, each in enumerate(found) if each.state == "undecided"), 0))
+        groups = grouped(await in_thread(lambda control: list_leftovers(self._project, control=control)))
+        self.grid.rows.set_rows(groups)
+        if groups:
+            self.grid.selectRow(next((place for place, each in enumerate(groups) if each[0].state == "undecided"), 0))
         else:
             self._outcome.say("good", "Nothing is left over.")
 
     async def _decide(self, choice: Choice) -> None:
-        chosen = self.grid.current
-        if chosen is None or (choice == "remove" and not await self._confirm(chosen)):
+        group = self.grid.current
+        if group is None or (choice == "remove" and not await self._confirm(group)):
             return
-        columns, flagged_rows = ([chosen.column], False) if chosen.kind == "column" else ([], True)
+        first, outputs = group[0], [each.output for each in group]
+        columns = [first.column] if first.column else []
+        flagged_rows = first.kind == "flagged_rows"
+        companies = first.companies if first.kind == "company" else ()
         self._outcome.say("muted", "Keeping…" if choice == "keep" else "Removing…")
-        await in_thread(lambda control: decide(self._project, choice, [chosen.output], columns, flagged_rows, control))
-        self._outcome.say("good", f"{chosen.label} in {chosen.output}: {'kept' if choice == 'keep' else 'removed'}.")
+        await in_thread(
+            lambda control: decide(self._project, choice, outputs, columns, flagged_rows, companies, control)
+        )
+        self._outcome.say("good", f"{first.label} in {_outputs(group)}: {'kept' if choice == 'keep' else 'removed'}.")
         await self._read()
 
-    async def _confirm(self, chosen: Leftover) -> bool:
-        if chosen.kind == "column":
-            title, verb = f"Empty the column {chosen.column} of {chosen.output}?", "Empty"
+    async def _confirm(self, group: _Group) -> bool:
+        first, details = group[0], f"Database: {self._database}\nThis cannot be undone."
+        if first.kind == "column":
+            title, verb = f"Empty the column {first.column} of {first.output}?", "Empty"
+        elif first.kind == "company":
+            title, verb = f"Delete all rows of {first.companies[0]}?", "Delete"
+            details = f"Tables: {_outputs(group)}\n{details}"
         else:
-            title, verb = f"Delete the flagged rows of {chosen.output}?", "Delete"
-        return bool(await ask(self, title, f"Database: {self._database}\nThis cannot be undone.", verb))
+            title, verb = f"Delete the flagged rows of {first.output}?", "Delete"
+        return bool(await ask(self, title, details, verb))
 
 
 class LeftoversNotice(Banner):
