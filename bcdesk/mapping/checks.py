@@ -43,6 +43,10 @@ def check_mapping(mapping: MappingFile, table: Table, known: Mapping[int, str] =
     first_of_field: dict[int, int] = {}
     first_of_column: dict[str, int] = {}
     for index, entry in enumerate(mapping.entries):
+        if entry.function:
+            # It is the only fault to name, since a field may stand many times with different functions.
+            findings.append(replace(_unsupported_function(entry), line=entry.line, index=index))
+            continue
         found = [*_check_field(entry, table, by_name, known), *_check_column(entry, reserved)]
         same_field = first_of_field.setdefault(entry.no, index)
         same_column = first_of_column.setdefault(folded(entry.mapped_name), index)
@@ -125,6 +129,12 @@ def _check_field(
     elif field.is_likely_flow_filter and is_date_filter(field.name):
         what = f"{_label(entry)} is by its name a FlowFilter, which can change daily in every row and so fail a verify."
         yield Finding("warning", "mapping.flow_filter", what, "Remove the entry unless it is stored text.")
+
+
+def _unsupported_function(entry: Entry) -> Finding:
+    what = f'{_label(entry)} has the Function "{entry.function}", which bcdesk cannot carry out.'
+    fix = """Remove the entry. To copy the field's own value instead, take "Function" out of it in the file."""
+    return Finding("error", "mapping.function", what, fix)
 
 
 def _check_column(entry: Entry, reserved: set[str]) -> Iterator[Finding]:

@@ -89,7 +89,7 @@ class Editable:
     def _by_entry(self) -> dict[int | None, Finding]:
         """The worst for each. A collision marks both of its entries."""
         found = {each.index: each for each in sorted(self.findings, key=lambda each: each.level == "error")}
-        names = [folded(entry.mapped_name) for entry in self.mapping.entries]
+        names = [None if entry.function else folded(entry.mapped_name) for entry in self.mapping.entries]
         for each in self.findings:
             if each.code == "mapping.column_twice" and each.index is not None:
                 found[names.index(names[each.index])] = each

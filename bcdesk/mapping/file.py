@@ -32,6 +32,13 @@ class Entry:
     members: Mapping[str, Value] = field(default_factory=dict, compare=False, repr=False)
     """The entry as it was read, which keeps unknown members and their order."""
 
+    @property
+    def function(self) -> str:
+        """BCCL's `Function` member, which makes the column hold something other than the field's value."""
+        values = (value for name, value in self.members.items() if name.strip().lower() == "function")
+        texts = (each.strip() if isinstance(each, str) else lenient_json.dumps(each) for each in values if each)
+        return next(filter(None, texts), "")
+
 
 @dataclass
 class MappingFile:
