@@ -30,6 +30,8 @@ class Changes:
     warnings: list[str] = field(default_factory=list)
     voids_bookmarks: bool = False
     """A column does not yet hold its field's values, in any company."""
+    replaced: list[StoredField] = field(default_factory=list)
+    """The fields that now have another name or type, as they were."""
     view: Ddl = field(init=False)
     view_is_stale: bool = False
     adopts: bool = False
@@ -84,6 +86,7 @@ def plan(
     changes.voids_bookmarks = any(held.get(each.name.casefold()) != each.no for each in fields)
     for was, now in _replaced(earlier, fields):
         changes.voids_bookmarks = True
+        changes.replaced.append(was)
         changes.warnings.append(
             f'Field {now.no} of {layout.table} was the {was.type} "{was.field_name}" and is now the {now.type} '
             f'"{now.field_name}", so {existing}.{now.name} is read again for every row.'

@@ -14,6 +14,7 @@ from bcdesk.destinations.deleted_rows import deleted_name
 from bcdesk.destinations.leftover_records import (
     LeftColumn,
     LeftoverRecord,
+    ReplacedField,
     decode_leftovers,
     field_number,
     first_record,
@@ -28,6 +29,7 @@ from bcdesk.destinations.shape import WHOLE_KINDS, Shape, Slot, derived_name, em
 from bcdesk.model.destination import CompanyRecord
 from bcdesk.model.layout import CLOSING_COLUMN, COMPANY_COLUMN, DELETED_AT_COLUMN
 from bcdesk.model.tables import ROW_VERSION, FieldType
+from bcdesk.model.values import now_text
 
 ROWS_PER_COMMIT = 50_000
 """Emptying a column rewrites every row, and a ledger's would not fit in the transaction log at once."""
@@ -88,7 +90,8 @@ class CompanyRows:
 
     def remove_flagged_rows(self, leftovers: LeftoverRecord) -> LeftoverRecord:
         """Returns the record that is stored afterwards, as does `empty`."""
-        session, done = self.session, msgspec.structs.replace(leftovers, flagged_rows="empty")
+        undated = tuple(field for field in leftovers.replaced if not field.until)
+        session, done = self.session, msgspec.structs.replace(leftovers, flagged_rows="empty", replaced=undated)
 
         def work() -> None:
             for table in self._tables_with_flags():
@@ -96,6 +99,31 @@ class CompanyRows:
             self._write(done)
 
         session.write(work)
+        return done
+
+    def column_of(self, field: ReplacedField) -> str:
+        return self.record.column_of(field.no) if self.record else ""
+
+    def date_replaced_fields(self) -> None:
+        """Within the transaction that ends a load. Rows that are deleted from now on have the new fields' values."""
+        leftovers = self.stored_leftovers()
+        if leftovers is None or all(field.until for field in leftovers.replaced):
+            return
+        dated = [msgspec.structs.replace(field, until=field.until or now_text()) for field in leftovers.replaced]
+        self._write(msgspec.structs.replace(leftovers, replaced=tuple(filter(self._has_former_values, dated))))
+
+    def remove_former_values(self, leftovers: LeftoverRecord, fields: Sequence[ReplacedField]) -> LeftoverRecord:
+        """Empties their columns in the rows that were deleted before the fields were replaced."""
+        others = tuple(field for field in leftovers.replaced if field not in fields)
+        done = msgspec.structs.replace(leftovers, replaced=others)
+
+        def work() -> None:
+            for table in self._tables_with_flags():
+                for field in fields:
+                    self._update(table, [self.column_of(field)], self._was_deleted_by(table, field.until))
+            self._write(done)
+
+        self.session.write(work)
         return done
 
     def remove_company(self, leftovers: LeftoverRecord) -> None:
@@ -215,6 +243,16 @@ class CompanyRows:
 
     def _is_flagged(self, table: Shape) -> Condition:
         return self.session.column(table, DELETED_AT_COLUMN).is_not(None)
+
+    def _was_deleted_by(self, table: Shape, moment: str) -> Condition:
+        return self.session.column(table, DELETED_AT_COLUMN) <= moment
+
+    def _has_former_values(self, field: ReplacedField) -> bool:
+        return any(
+            self._has_row(table, sa.and_(self._is_filled(table, slot), self._was_deleted_by(table, field.until)))
+            for table in self._tables_with_flags()
+            if (slot := table.find(self.column_of(field)))
+        )
 
     def _is_filled(self, table: Shape, slot: Slot) -> Condition:
         column = self.session.column(table, slot.name)

@@ -69,6 +69,15 @@ class InDatabaseCollation(sa.ColumnElement[Any]):
         self.column = column
 
 
+class IsOutsideAscii(sa.ColumnElement[bool]):
+    """Whether an exact text column holds a character that is not printable ASCII."""
+
+    inherit_cache = False
+
+    def __init__(self, column: sa.Column[Any]) -> None:
+        self.column = column
+
+
 class IsNoGuid(sa.ColumnElement[bool]):
     """Whether a GUID column holds NULL or, in SQLite, anything but a GUID in lower case."""
 
@@ -130,6 +139,12 @@ def _among_in_sqlite(element: Among, compiler: SQLCompiler, **options: Any) -> s
 @compiles(InDatabaseCollation)
 def _in_database_collation(element: InDatabaseCollation, compiler: SQLCompiler, **options: Any) -> str:
     return f"{compiler.process(element.column, **options)} COLLATE DATABASE_DEFAULT"
+
+
+@compiles(IsOutsideAscii)
+def _is_outside_ascii(element: IsOutsideAscii, compiler: SQLCompiler, **options: Any) -> str:
+    column = compiler.process(element.column, **options)
+    return f"{column} GLOB '*[^ -~]*'" if compiler.dialect.name == "sqlite" else f"{column} LIKE N'%[^ -~]%'"
 
 
 @compiles(IsNoGuid)

@@ -43,8 +43,7 @@ class SqlCopy:
     is_staging: bool
     usable: bool
     """False while the table is missing or lacks a column. A bookmark says nothing about such a table."""
-    before_writing: Callable[["SqlCopy", int], None] | None = None
-    """Is told the number of rows."""
+    before_writing: Callable[["SqlCopy", Sequence[Row]], None] | None = None
 
     @property
     def shape(self) -> Shape:
@@ -162,7 +161,7 @@ class SqlCopy:
 
     def write(self, rows: Sequence[Row], bookmark: Bookmark, absent: Collection[str] = ()) -> Figures:
         if self.before_writing:
-            self.before_writing(self, len(rows))
+            self.before_writing(self, rows)
         fitting = fitted(rows, self.target.fits)
         if rows and self.is_staging and self.session.link.counts_bulk_rows and self.shape.has_key(self.target.key):
             try:

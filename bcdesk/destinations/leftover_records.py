@@ -24,6 +24,16 @@ class LeftColumn(msgspec.Struct, frozen=True):
     state: State
 
 
+class ReplacedField(msgspec.Struct, frozen=True):
+    """A field that got another name or type. If BC replaced it, rows deleted until then have the old field's values."""
+
+    no: int
+    former_name: str
+    until: str = ""
+    """When the company's rows were loaded again. Empty before that."""
+    state: Literal["undecided", "kept"] = "undecided"
+
+
 class LeftoverRecord(msgspec.Struct, frozen=True, omit_defaults=True):
     copied: tuple[int, ...] = ()
     """The fields that the last run copied."""
@@ -32,6 +42,7 @@ class LeftoverRecord(msgspec.Struct, frozen=True, omit_defaults=True):
     """Of the rows that were kept before `keep_deleted` was turned off."""
     is_company_kept: bool = False
     """The project no longer lists the company, and someone chose to keep its rows."""
+    replaced: tuple[ReplacedField, ...] = ()
 
     def state_of(self, field: StoredField) -> State | None:
         return next((each.state for each in self.columns if (each.no, each.name) == (field.no, field.name)), None)

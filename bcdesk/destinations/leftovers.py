@@ -29,12 +29,16 @@ def undecided(destination: SqlDestination, only: Collection[tuple[str, str]] | N
                 if not tables:
                     continue
                 record = first_record(tables[0], bookmarks.get((key, company_id)))
-            names = [column.name for column in record.columns if column.state == "undecided"]
-            has_flagged_rows = record.flagged_rows == "undecided"
-            if names or has_flagged_rows:
-                others = found.get(key, Leftovers())
-                columns = tuple(dict.fromkeys([*others.columns, *names]))
-                found[key] = Leftovers(columns, others.has_flagged_rows or has_flagged_rows)
+            columns = tuple(column.name for column in record.columns if column.state == "undecided")
+            replaced = tuple(
+                name
+                for field in record.replaced
+                if field.until and field.state == "undecided"
+                for table in read_records(session, books, table_key=key)
+                if (name := table.column_of(field.no))
+            )
+            if leftovers := Leftovers(columns, record.flagged_rows == "undecided", replaced):
+                found[key] = found.get(key, Leftovers()).merged(leftovers)
         return found
 
     return session.read(work)

@@ -39,9 +39,10 @@ class PlainTable:
     """By position in a row: those of its values that the table has a column for."""
     fits: dict[int, Fit]
     books: Books | None = None
-    """Set if bcdesk made or adopted the table, as are `company_id` and `target`."""
+    """Set if bcdesk made or adopted the table, as are the following."""
     company_id: str = ""
     target: Target | None = None
+    ours: SqlTable | None = None
 
     @classmethod
     def of_ours(cls, table: SqlTable, company: CompanyRecord) -> "PlainTable":
@@ -55,7 +56,7 @@ class PlainTable:
                 f"empty in new rows: {', '.join(retired)}."
             )
         name = company.stored_name
-        return cls(table.session, table.layout, target.live, name, slots, fits, table.books, company.id, target)
+        return cls(table.session, table.layout, target.live, name, slots, fits, table.books, company.id, target, table)
 
     @classmethod
     def of_foreign(
@@ -182,6 +183,8 @@ class Staging:
                 f"Some rows have a closing date, which looks like an ordinary date in {table.shape}. "
                 f"To tell them apart, give it a bit column named {CLOSING_COLUMN}."
             )
+        if table.ours and rows:
+            table.ours.note_codes(rows)
         positions = list(table.slots)
         stored = table.stored([tuple(row[at] for at in positions) for row in latest], positions)
         self.pages += 1
@@ -224,6 +227,8 @@ class Staging:
                 if not precommand or precommand.only_empties(session, table.shape):
                     voided["company_id"] = table.company_id
                 table.books.bookmarks.delete(session, **voided)
+            if table.ours:
+                table.ours.keep_codes_apart(table.own_rows)
             return figures
 
         return session.write(work)

@@ -27,7 +27,7 @@ class StoredField(msgspec.Struct, frozen=True, omit_defaults=True):
     """The column was there when the table was adopted, and keeps its type."""
     spellings: tuple[tuple[int, str], ...] = ()
     exact_in_view: bool = False
-    """A key field of a table in which the database's own collation would take two keys for one."""
+    """The database's own collation would take two of the table's keys, or two of this field's codes, for one."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,10 @@ class TableRecord:
     @property
     def origin(self) -> str:
         return f"BC's table {self.table}" if self.table > 0 else "another endpoint's rows"
+
+    def column_of(self, no: int) -> str:
+        """Empty if the field has none. One that has moved to another column is listed twice, and the last counts."""
+        return next((field.name for field in reversed(self.fields) if field.no == no), "")
 
     @property
     def is_adopted(self) -> bool:

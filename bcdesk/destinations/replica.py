@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from bcdesk.destinations.books import table_key
 from bcdesk.destinations.checksums import checksum_of
+from bcdesk.destinations.company_rows import CompanyRows
 from bcdesk.destinations.constructs import CountRows
 from bcdesk.destinations.copy import SqlCopy
 from bcdesk.destinations.deleted_rows import set_aside
@@ -111,7 +112,9 @@ class SqlReplica:
                 figures = self._follow_staging(staged, brake)
                 self.table.clear_staging(staging)
             self.table.index_versions()
-            altered += self.table.keep_keys_apart(live.own_rows)
+            altered += self.table.keep_codes_apart(live.own_rows, loaded_company=self.company.stored_name)
+            if self.table.target.flags_deleted:
+                CompanyRows(session, self.table.books, self.table.where, self.company).date_replaced_fields()
             checksum = checksum_of(session, live.target, live.where())
             live.store_bookmark(replace(bookmark, checksum=checksum))
             change_place(

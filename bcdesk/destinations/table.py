@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from bcdesk.destinations.books import Books, table_key
 from bcdesk.destinations.changes import Changes, plan
+from bcdesk.destinations.codes import CodeCheck
 from bcdesk.destinations.company_rows import CompanyRows
 from bcdesk.destinations.constructs import EXACT_COLLATION
 from bcdesk.destinations.copy import SqlCopy
@@ -19,11 +20,11 @@ from bcdesk.destinations.merge import Condition
 from bcdesk.destinations.records import TableRecord, read_records, write_record
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.shape import Shape
-from bcdesk.destinations.unmapped import settle_leftovers, warn_of_flagged_rows
+from bcdesk.destinations.unmapped import note_replaced_fields, settle_leftovers, warn_of_flagged_rows
 from bcdesk.destinations.views import ambiguous_key_fields
 from bcdesk.model.destination import CompanyRecord
 from bcdesk.model.errors import BcdeskError, Held, InputError
-from bcdesk.model.layout import Layout
+from bcdesk.model.layout import Layout, Row
 
 
 def staging_fits(dialect: Dialect, found: Shape | None, wanted: Shape) -> bool:
@@ -128,8 +129,8 @@ class SqlTable:
         return staging_fits(self.session.dialect, self._staging, self.target.staging)
 
     def prepare(self) -> None:
-        if self._is_out_of_date:
-            self.changed(self.session.write(lambda: self.alter() + self.keep_keys_apart()))
+        if self._is_out_of_date or (self._codes.fields and self.session.read(self._codes.is_due)):
+            self.changed(self.session.write(lambda: self.alter() + self.keep_codes_apart()))
         if self._lacks_index:
             self.session.write(self.index_versions)
             self._lacks_index = False
@@ -178,34 +179,53 @@ class SqlTable:
             self.session.control.warn(
                 f"{self.target.view} may be out of date, and this account may not change it. See `bcdesk ddl`."
             )
+        if changes.replaced and self.target.flags_deleted:
+            note_replaced_fields(self.session, self.books, self.where, changes.replaced)
         if changes.voids_bookmarks:
             self.books.bookmarks.delete(self.session, table_key=table_key(self.where), kind="live")
         write_record(self.session, self.books, self.where, self.layout.output, changes.record)
         return changes.described if self._record or changes.adopts else []
 
-    def keep_keys_apart(self, scope: Sequence[Condition] = ()) -> list[str]:
-        """Within a transaction, after `alter`: the view shows keys exactly if it would otherwise merge two.
+    @property
+    def _codes(self) -> CodeCheck:
+        return CodeCheck(self.session, self.books, self.target, self.changes.record)
+
+    def keep_codes_apart(self, scope: Sequence[Condition] = (), loaded_company: str | None = None) -> list[str]:
+        """Within a transaction, after `alter`: the view shows keys and codes exactly if it would otherwise merge two.
 
         `scope` picks the only rows that may have changed. Returns the same as `alter`.
         """
         record = self.changes.record
         earlier = {field.no for field in record.fields if field.exact_in_view}
-        if earlier or self.changes.view_is_stale:
+        codes = self._codes.ambiguous_fields(loaded_company)
+        if earlier.intersection(record.key) or self.changes.view_is_stale:
             scope = ()  # The view may change, and it shows every company's rows.
-        ambiguous = ambiguous_key_fields(self.session, self.target, record, scope)
+        keys = ambiguous_key_fields(self.session, self.target, record, scope)
+        ambiguous = keys | codes
         if ambiguous == earlier:
             return []
-        if ambiguous:
+        if keys - earlier:
             self.session.control.warn(
                 f"{self.target.live} has keys that the database's collation takes for one, as it may M3 and M³. "
                 f"So {self.target.view} shows them exactly, and a join on them needs COLLATE {EXACT_COLLATION}."
+            )
+        if names := [field.name for field in record.fields if field.no in codes - keys - earlier]:
+            self.session.control.warn(
+                f"In {self.target.live}, the database's collation may take two codes for one, such as M3 and M³. So "
+                f"{self.target.view} shows {', '.join(names)} exactly, and a join there needs "
+                f"COLLATE {EXACT_COLLATION}."
             )
         fields = tuple(msgspec.structs.replace(field, exact_in_view=field.no in ambiguous) for field in record.fields)
         write_record(self.session, self.books, self.where, self.layout.output, replace(record, fields=fields))
         self._inspect()
         return self.alter()
 
-    def before_writing(self, copy: SqlCopy, rows: int) -> None:
+    def note_codes(self, rows: Sequence[Row]) -> None:
+        """Outside a transaction, and before these rows are written to the table itself."""
+        if self._codes.fields:
+            self.session.write(lambda: self._codes.note(rows))
+
+    def before_writing(self, copy: SqlCopy, rows: Sequence[Row]) -> None:
         """A sync or repair ends by writing only its bookmark. The keys are checked then, and not for each page."""
         self.settle_leftovers(copy.company)
         if copy.is_staging:
@@ -215,9 +235,10 @@ class SqlTable:
             if bookmark and bookmark.must_compare:
                 self.settle_leftovers(copy.company, recheck=True)
         if rows:
+            self.note_codes(rows)
             self._has_unchecked_keys = self.session.dialect.views_change_collation
         elif self._has_unchecked_keys:
-            described = self.session.write(lambda: self.alter() + self.keep_keys_apart(copy.own_rows))
+            described = self.session.write(lambda: self.alter() + self.keep_codes_apart(copy.own_rows))
             self._has_unchecked_keys = False
             if self._is_out_of_date:  # The view was replaced, so the table must be inspected again.
                 self.changed(described)

@@ -4,18 +4,21 @@ A column is emptied if the last run still copied its field and BC still has that
 again. Anything else may be the only copy, and stays until someone chooses.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 import msgspec
 
-from bcdesk.destinations.books import table_key
+from bcdesk.destinations.books import Books, table_key
 from bcdesk.destinations.changes import renamed
 from bcdesk.destinations.company_rows import CompanyRows
-from bcdesk.destinations.leftover_records import LeftColumn, LeftoverRecord, State
+from bcdesk.destinations.leftover_records import LeftColumn, LeftoverRecord, ReplacedField, State, write_leftovers
 from bcdesk.destinations.link import DUPLICATE
 from bcdesk.destinations.owners import read_owner
 from bcdesk.destinations.records import StoredField, fields_of
+from bcdesk.destinations.session import Session
+from bcdesk.destinations.shape import Shape
 from bcdesk.destinations.target import place
 from bcdesk.model.destination import CompanyRecord
 from bcdesk.model.errors import BcdeskError
@@ -89,6 +92,17 @@ def _is_reused(layout: Layout, name: str) -> bool:
     return any(column.name.casefold() == name.casefold() for column in layout.columns)
 
 
+def note_replaced_fields(session: Session, books: Books, where: Shape, fields: Sequence[StoredField]) -> None:
+    """Within the transaction that records their new names. It is for every company, since only one run sees that."""
+    key, numbers = table_key(where), {field.no for field in fields}
+    written = [*books.results.rows(session, table_key=key), *books.bookmarks.rows(session, table_key=key, kind="live")]
+    for company_id in sorted({row["company_id"] for row in written}):
+        record = CompanyRows(session, books, where, CompanyRecord(company_id, "", "")).leftovers()
+        others = [each for each in record.replaced if each.no not in numbers]
+        replaced = (*others, *(ReplacedField(field.no, field.field_name) for field in fields))
+        write_leftovers(session, books, key, company_id, msgspec.structs.replace(record, replaced=replaced))
+
+
 def warn_of_flagged_rows(rows: CompanyRows) -> None:
     """For a table that does not keep deleted rows."""
     if rows.session.read(lambda: flagged_state(rows, rows.stored_leftovers(), keep_deleted=False)) == "undecided":
@@ -134,6 +148,12 @@ def _settle(rows: CompanyRows, layout: Layout, leftovers: LeftoverRecord) -> Non
     for column in leftovers.columns:
         if column.state == "undecided":
             session.control.warn(f"{rows.where}.{column.name} is no longer copied, and has its last values. {_CHOOSE}")
+    for field in leftovers.replaced:
+        if field.until and field.state == "undecided":
+            session.control.warn(
+                f"The deleted rows that {rows.where} keeps have values from when field {field.no} was "
+                f'"{field.former_name}", which may have been another field. {_CHOOSE}'
+            )
 
 
 def _empty(rows: CompanyRows, layout: Layout, leftovers: LeftoverRecord, columns: list[LeftColumn]) -> LeftoverRecord:

@@ -207,6 +207,9 @@ def _of_the_database(settings: Settings, database: DatabaseFacts) -> Iterator[Co
         kinds = [f"the values in {', '.join(leftovers.columns)}"] if leftovers.columns else []
         if leftovers.has_flagged_rows:
             kinds.append("deleted rows that keep_deleted kept")
+        if leftovers.replaced_columns:
+            columns = ", ".join(leftovers.replaced_columns)
+            kinds.append(f"the deleted rows' values in {columns}, from before BC renamed or replaced that field")
         what = f"{output} still holds what no run keeps up: {'; '.join(kinds)}."
         step = "Run `bcdesk leftovers --keep` or `bcdesk leftovers --remove`."
         yield Concern("status.leftovers", what, step, f"table:leftovers:{output}")

@@ -9,3 +9,15 @@ class Leftovers:
     """Columns whose fields are no longer copied, and which still have their last values."""
     has_flagged_rows: bool = False
     """Rows that `keep_deleted` kept are still there, though it is now off."""
+    replaced_columns: tuple[str, ...] = ()
+    """Columns whose fields got another name or type, and in which kept rows still have the earlier values."""
+
+    def __bool__(self) -> bool:
+        return bool(self.columns or self.has_flagged_rows or self.replaced_columns)
+
+    def merged(self, other: "Leftovers") -> "Leftovers":
+        return Leftovers(
+            tuple(dict.fromkeys([*self.columns, *other.columns])),
+            self.has_flagged_rows or other.has_flagged_rows,
+            tuple(dict.fromkeys([*self.replaced_columns, *other.replaced_columns])),
+        )

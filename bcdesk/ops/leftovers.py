@@ -1,6 +1,6 @@
 """Listing a project's leftovers, and keeping or removing them. It needs only the database."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
@@ -9,7 +9,7 @@ import msgspec
 
 from bcdesk.destinations.company_rows import CompanyRows
 from bcdesk.destinations.database import SqlDestination
-from bcdesk.destinations.leftover_records import LeftColumn, LeftoverRecord
+from bcdesk.destinations.leftover_records import LeftColumn, LeftoverRecord, ReplacedField
 from bcdesk.destinations.status import dropped_tables, stored_facts
 from bcdesk.destinations.unmapped import flagged_state
 from bcdesk.health.tables import facts_of_entry
@@ -31,7 +31,7 @@ Choice = Literal["keep", "remove"]
 @dataclass(frozen=True)
 class Leftover:
     output: str
-    kind: Literal["column", "flagged_rows", "company"]
+    kind: Literal["column", "flagged_rows", "company", "replaced_field"]
     column: str
     """Empty for rows."""
     state: Literal["undecided", "kept", "removed"]
@@ -42,6 +42,8 @@ class Leftover:
     def label(self) -> str:
         if self.kind == "company":
             return "All the company's rows"
+        if self.kind == "replaced_field":
+            return f"Earlier field's values in {self.column}"
         return f"Column {self.column}" if self.kind == "column" else "Rows flagged as deleted"
 
 
@@ -56,6 +58,8 @@ class _Part:
     """Set if this project may not write the rows."""
     is_unlisted: bool
     """The rows are this project's, and it no longer copies the table for their company."""
+    replaced: Mapping[str, ReplacedField]
+    """By column: the fields whose earlier values are still in deleted rows."""
 
     @property
     def leftovers(self) -> list[Leftover]:
@@ -67,6 +71,8 @@ class _Part:
         ]
         if self.record.flagged_rows == "undecided" or self.record.flagged_rows == "kept":
             found.append(Leftover(self.output, "flagged_rows", "", self.record.flagged_rows, companies))
+        for name, field in self.replaced.items():
+            found.append(Leftover(self.output, "replaced_field", name, field.state, companies))
         if self.is_unlisted:
             state: Literal["kept", "undecided"] = "kept" if self.record.is_company_kept else "undecided"
             found.append(Leftover(self.output, "company", "", state, companies))
@@ -130,7 +136,9 @@ def _keep(part: _Part, chosen: list[Leftover]) -> list[Leftover]:
         record = msgspec.structs.replace(record, flagged_rows="kept")
     if "company" in kinds:
         record = msgspec.structs.replace(record, is_company_kept=True)
-    part.rows.store(record)
+    fields = _replaced_among(chosen, part)
+    replaced = (msgspec.structs.replace(each, state="kept") if each in fields else each for each in record.replaced)
+    part.rows.store(msgspec.structs.replace(record, replaced=tuple(replaced)))
     return [replace(each, state="kept") for each in chosen]
 
 
@@ -141,6 +149,8 @@ def _remove(part: _Part, chosen: list[Leftover], is_company_named: bool) -> list
         return [replace(each, state="removed") for each in chosen]
     if "flagged_rows" in kinds:
         record = part.rows.remove_flagged_rows(record)
+    if fields := _replaced_among(chosen, part):
+        record = part.rows.remove_former_values(record, fields)
     if columns := _columns_among(chosen, part):
         part.rows.empty(record, columns)
     return [each if each.kind == "company" else replace(each, state="removed") for each in chosen]
@@ -149,6 +159,10 @@ def _remove(part: _Part, chosen: list[Leftover], is_company_named: bool) -> list
 def _columns_among(chosen: list[Leftover], part: _Part) -> list[LeftColumn]:
     names = {each.column for each in chosen if each.kind == "column"}
     return [column for column in part.record.columns if column.name in names]
+
+
+def _replaced_among(chosen: list[Leftover], part: _Part) -> list[ReplacedField]:
+    return [part.replaced[each.column] for each in chosen if each.kind == "replaced_field"]
 
 
 def _unlisted_company(name: str, destination: SqlDestination, parts: Sequence[_Part]) -> str:
@@ -165,7 +179,7 @@ def _unlisted_company(name: str, destination: SqlDestination, parts: Sequence[_P
 
 
 def _require_columns(columns: Collection[str], parts: Sequence[_Part]) -> None:
-    present = {each.column.casefold() for part in parts for each in part.leftovers if each.kind == "column"}
+    present = {each.column.casefold() for part in parts for each in part.leftovers if each.column}
     for name in columns:
         if name.casefold() not in present:
             raise InputError(
@@ -231,10 +245,12 @@ def _parts_of_entry(
     names = entry.companies or project.settings.source.companies
     listed = [ALL_COMPANIES, *(recorded_company(name, records) for name in names)]
 
-    def read(rows: CompanyRows) -> LeftoverRecord:
+    def read(rows: CompanyRows, other_owner: Owner | None, is_unlisted: bool) -> _Part:
         record = rows.leftovers()
         # The rows are looked at, since keep_deleted may have been turned on or off after the last run.
-        return msgspec.structs.replace(record, flagged_rows=flagged_state(rows, record, entry.keep_deleted))
+        record = msgspec.structs.replace(record, flagged_rows=flagged_state(rows, record, entry.keep_deleted))
+        replaced = {name: field for field in record.replaced if field.until and (name := rows.column_of(field))}
+        return _Part(output, rows, record, other_owner, is_unlisted, replaced)
 
     parts = []
     for company in (ALL_COMPANIES, *records):
@@ -246,7 +262,7 @@ def _parts_of_entry(
             continue  # They may be the rows of another project, which has not run since its upgrade.
         rows = CompanyRows(session, destination.books, destination.place(output, company), company)
         other_owner = owner if owner and not may_write(owner, company.id) else None
-        parts.append(_Part(output, rows, session.read(partial(read, rows)), other_owner, is_unlisted))
+        parts.append(session.read(partial(read, rows, other_owner, is_unlisted)))
     return parts
 
 

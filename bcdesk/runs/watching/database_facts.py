@@ -80,15 +80,11 @@ def _leftovers(destination: SqlDestination, parts: Sequence[Part]) -> dict[str, 
     by_key = {part.stored.key: part for part in parts if part.stored and not part.stored.is_dropped}
     by_table = {table_key: part for (table_key, _), part in by_key.items()}
     found: dict[str, Leftovers] = {}
-    for table_key, leftovers in undecided(destination, by_key).items():
+    for table_key, stored in undecided(destination, by_key).items():
         part = by_table[table_key]
-        others = found.get(part.output, Leftovers())
-        columns = tuple(dict.fromkeys([*others.columns, *leftovers.columns]))
-        has_flagged_rows = (
-            others.has_flagged_rows or leftovers.has_flagged_rows
-        ) and not part.listed.entry.keep_deleted
-        if columns or has_flagged_rows:
-            found[part.output] = Leftovers(columns, has_flagged_rows)
+        leftovers = replace(stored, has_flagged_rows=False) if part.listed.entry.keep_deleted else stored
+        if leftovers:
+            found[part.output] = found.get(part.output, Leftovers()).merged(leftovers)
     return found
 
 
