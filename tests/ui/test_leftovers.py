@@ -47,3 +47,26 @@ def test_leftovers_are_kept_and_removed_from_the_tables_page(start, with_tables,
 
     user.see("are kept in Customer")
     assert query(project.folder, FILLED) == [[39, 0]]
+
+
+def test_a_company_that_left_is_removed_from_the_overview_in_all_tables_at_once(start, with_tables, bc, query):
+    def listing(project, *companies):
+        source = project.settings.source.model_copy(update={"companies": companies})
+        return project.save(project.settings.model_copy(update={"source": source}))
+
+    stays, gone = bc.companies[:2]
+    project = listing(with_tables({"table": 18, "output": "Customer"}, {"table": 23, "output": "Vendor"}), stays, gone)
+    sync(project)
+    user = start(listing(project, stays), "Overview")
+    user.see("are no longer updated")
+
+    user.click("Review leftovers…")
+    user.select("Leftovers", "Customer, Vendor")
+    user.click("Remove…")
+    user.see(f"Delete all rows of {gone}?")
+    user.click("Delete")
+    user.see("Nothing is left over")
+    user.click("Close")
+
+    user.see("Healthy")
+    assert query(project.folder, "SELECT _company FROM Customer UNION SELECT _company FROM Vendor") == [[stays]]

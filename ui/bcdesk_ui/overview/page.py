@@ -10,8 +10,10 @@ from bcdesk.health.concerns import STATES, Health, TableHealth
 from bcdesk.journal.wording import age, counted
 from bcdesk.model.facts import State
 from bcdesk.runs.request import Command, RunRequest
+from bcdesk_ui.background import Lane
 from bcdesk_ui.overview.agent import AgentLine
 from bcdesk_ui.overview.lines import TableLine, lines_of
+from bcdesk_ui.tables.leftovers import review_leftovers
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.choices import Segments
 from bcdesk_ui.widgets.concerns import ConcernList
@@ -51,7 +53,7 @@ class OverviewPage(Page):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._companies: dict[str, str] = {}
-        self._concerns = ConcernList()
+        self._concerns = ConcernList(review_leftovers=self._review_leftovers)
         self.grid: Grid[TableLine] = Grid("Overview", RowsModel(self, []))
         self.grid.setSelectionBehavior(Grid.SelectionBehavior.SelectItems)
         self.grid.setSelectionMode(Grid.SelectionMode.SingleSelection)
@@ -65,6 +67,7 @@ class OverviewPage(Page):
         sync, verify = (Button(f"{each.capitalize()} this", partial(self._run_one, each), "quiet") for each in _ONE)
         details = Card(row((self._name, 1), sync, verify), row(*facts), self._coverage, self.error)
         self.problem = Banner()
+        self._reviewing = Lane(self, self.problem.report)
         self._choose = Button("Choose tables", lambda: self.page_wanted.emit("Tables"))
         self._connect = Button("Open Connection", lambda: self.page_wanted.emit("Connection"))
         self.empty = EmptyState(self._choose, self._connect)
@@ -98,6 +101,9 @@ class OverviewPage(Page):
         self.workspace.health.refresh()
         if self.workspace.draft.tables:
             self._agent.refresh()
+
+    def _review_leftovers(self) -> None:
+        self._reviewing.start(review_leftovers(self, self.workspace))
 
     def _show(self) -> None:
         watch, has_tables = self.workspace.health, bool(self.workspace.draft.tables)

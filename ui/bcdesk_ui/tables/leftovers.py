@@ -1,5 +1,6 @@
 """Keeping or removing columns and companies that are no longer copied, and rows that keep_deleted left."""
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDialog, QWidget
 
 from bcdesk.ops.leftovers import Choice, Leftover, decide, grouped, list_leftovers
@@ -42,6 +43,7 @@ async def review_leftovers(parent: QWidget, workspace: Workspace) -> None:
     """For the project as it is saved. Each choice takes effect at once."""
     if workspace.project:
         dialog = LeftoversDialog(parent, workspace.project, workspace.database)
+        dialog.decided.connect(workspace.health.refresh)
         try:
             await answer(dialog)
         finally:
@@ -49,6 +51,8 @@ async def review_leftovers(parent: QWidget, workspace: Workspace) -> None:
 
 
 class LeftoversDialog(QDialog):
+    decided = Signal()
+
     def __init__(self, parent: QWidget, project: Project, database: str) -> None:
         super().__init__(parent.window())
         self.setWindowTitle("Leftovers")
@@ -93,6 +97,7 @@ class LeftoversDialog(QDialog):
         await in_thread(
             lambda control: decide(self._project, choice, outputs, columns, flagged_rows, companies, control)
         )
+        self.decided.emit()
         self._outcome.say("good", f"{first.label} in {_outputs(group)}: {'kept' if choice == 'keep' else 'removed'}.")
         await self._read()
 
@@ -100,6 +105,9 @@ class LeftoversDialog(QDialog):
         first, details = group[0], f"Database: {self._database}\nThis cannot be undone."
         if first.kind == "column":
             title, verb = f"Empty the column {first.column} of {first.output}?", "Empty"
+        elif first.kind == "replaced_field":
+            title, verb = f"Empty {first.column} in the rows that were deleted before its field changed?", "Empty"
+            details = f"If Business Central only renamed the field, these values are right.\n{details}"
         elif first.kind == "company":
             title, verb = f"Delete all rows of {first.companies[0]}?", "Delete"
             details = f"Tables: {_outputs(group)}\n{details}"

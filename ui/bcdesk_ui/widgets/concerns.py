@@ -1,11 +1,14 @@
 """A health's concerns and repairs, one below the other."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QWidget
 
-from bcdesk.health.concerns import Health
+from bcdesk.health.concerns import Concern, Health
 from bcdesk.journal.wording import counted
 from bcdesk_ui.theme import Tone
+from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.layout import STRETCH, column, scrolling
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.text import advice
@@ -16,10 +19,13 @@ _MOST_SHOWN = 30
 class ConcernList(QWidget):
     """It takes the height that it needs, as far as its layout allows, and scrolls beyond that."""
 
-    def __init__(self, *first: QWidget) -> None:
+    def __init__(self, *first: QWidget, review_leftovers: Callable[[], None] | None = None) -> None:
+        """With `review_leftovers`, a concern about leftovers has a button in place of its next step."""
         super().__init__()
         self.setAccessibleName("Concerns")
+        self._review_leftovers = review_leftovers
         self._banners: list[Banner] = []
+        self._buttons: list[Button] = []
         self._column = column(*first, gap=6)
         area = scrolling(column(self._column, STRETCH, gap=0))
         if content := area.widget():
@@ -32,17 +38,24 @@ class ConcernList(QWidget):
         return False
 
     def show_health(self, health: Health | None) -> None:
-        lines: list[tuple[Tone, str, str]] = []
+        lines: list[tuple[Tone, Concern]] = []
         if health:
-            lines += [("warning", each.what, each.next_step) for each in health.concerns]
-            lines += [("accent", each.what, each.next_step) for each in health.notices]
+            lines += [("warning", each) for each in health.concerns]
+            lines += [("accent", each) for each in health.notices]
         if len(lines) > _MOST_SHOWN:
             more = f"And {counted(len(lines) - _MOST_SHOWN, 'other')}."
-            lines[_MOST_SHOWN:] = [("muted", more, "`bcdesk status` lists them all.")]
+            lines[_MOST_SHOWN:] = [("muted", Concern("", more, "`bcdesk status` lists them all."))]
         while len(self._banners) < len(lines):
-            self._banners.append(Banner())
+            self._buttons.append(Button("Review leftovers…", self._review))
+            self._banners.append(Banner(self._buttons[-1]))
             self._column.addWidget(self._banners[-1])
         for banner in self._banners[len(lines) :]:
             banner.hide()
-        for banner, (tone, what, next_step) in zip(self._banners, lines, strict=False):
-            banner.say(tone, advice(what), next_step)
+        for banner, button, (tone, concern) in zip(self._banners, self._buttons, lines, strict=False):
+            has_button = self._review_leftovers is not None and concern.code == "status.leftovers"
+            button.setVisible(has_button)
+            banner.say(tone, advice(concern.what), "" if has_button else concern.next_step)
+
+    def _review(self) -> None:
+        if self._review_leftovers:
+            self._review_leftovers()
