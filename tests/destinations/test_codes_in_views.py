@@ -2,6 +2,7 @@
 
 import pytest
 
+from bcdesk.cli.bccl import run_line
 from bcdesk.destinations import codes
 from bcdesk.destinations.sqlite import SqliteDialect, SqliteFile
 from bcdesk.destinations.sqlserver.dialect import SqlServerDialect
@@ -131,3 +132,15 @@ def test_a_column_with_too_many_such_codes_is_shown_exactly_and_not_read_again(u
     add(units, 4, "Ø4")
 
     assert (units.sync().warnings, scans, ignores_case(units)) == ([], [], False)
+
+
+def test_a_bccl_line_that_writes_the_table_keeps_codes_apart_too(units, monkeypatch):
+    add(units, 1, "M3")
+    units.load()
+    add(units, 2, "M³")
+    monkeypatch.chdir(units.project.folder)
+    mapping = units.project.settings.tables[0].mapping
+
+    assert run_line(["-t", "getdata", "-s", "table=18", "-f", "sql", "-o", "Customer", "-m", mapping]) == 0
+
+    assert groups(units) == ["M3", "M³"]

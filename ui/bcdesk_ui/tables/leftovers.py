@@ -83,7 +83,7 @@ class LeftoversDialog(QDialog):
         if groups:
             self.grid.selectRow(next((place for place, each in enumerate(groups) if each[0].state == "undecided"), 0))
         else:
-            self._outcome.say("good", "Nothing is left over.")
+            self._outcome.say("good", "Nothing is left over in the project as it is saved.")
 
     async def _decide(self, choice: Choice) -> None:
         group = self.grid.current
