@@ -88,7 +88,8 @@ class SqlDestination:
 
     def _upgrade_if_allowed(self) -> None:
         """An account that may not change the table or the view leaves that to the script of `bcdesk ddl`."""
-        if not self.books.results.missing_slots and self.setting(_STATUS_VIEW) == self._status_view_digest():
+        has_view = self.setting(_STATUS_VIEW) == self._status_view_digest() and self.inspect(self.books.status)
+        if has_view and not self.books.results.missing_slots:
             return
         if self._may_upgrade():
             with self.exclusively():
@@ -131,6 +132,17 @@ class SqlDestination:
 
     def has_schema(self, schema: str) -> bool:
         return self.session.read(lambda: self.session.link.has_schema(schema))
+
+    def create_schema(self, schema: str) -> None:
+        """If it is missing and this account may. Call this within `exclusively`: two workers that both try collide."""
+        session = self.session
+
+        def work() -> None:
+            if not session.link.has_schema(schema) and session.link.may_change(schema):
+                session.ddl(lambda dialect: dialect.create_schema(schema))
+
+        if not self.has_schema(schema):
+            session.write(work)
 
     def record(self, shape: Shape) -> TableRecord | None:
         if not self.inspect(self.books.tables.shape):

@@ -12,10 +12,12 @@ from bcdesk.model.verdict import Verdict
 def after_copying(facts: TableFacts, rows: int, apps: str, now: str, *, read_all: bool, was_loaded: bool) -> TableFacts:
     """After a load or sync that ended well. `facts.as_of` is that of its bookmark."""
     evidence = replace(_under_apps(facts.evidence, apps, now), undated=0)
+    if was_loaded:
+        evidence = replace(evidence, verify_failure=None)
     if was_loaded or (read_all and evidence.finding):
         facts = replace(facts, last_verified_at="", verify_result="")
     if read_all:
-        evidence = replace(evidence, finding=None, values_verified=facts.as_of, apps=apps, apps_changed=False)
+        evidence = replace(evidence, finding=None, values_verified=min(facts.as_of, now), apps=apps, apps_changed=False)
     return replace(facts, rows=rows, last_run_at=now, last_result="done", last_error="", evidence=evidence)
 
 
@@ -65,10 +67,14 @@ def _could_see(verdict: Verdict, finding: Finding, now: str) -> bool:
 
 
 def _under_apps(evidence: Evidence, apps: str, now: str) -> Evidence:
-    """An app's upgrade code may change values under their old row versions."""
+    """An app's upgrade code may change values under their old row versions.
+
+    A time after `now` was stored while a clock was ahead, and must not keep the table fresh until that day.
+    """
     return replace(
         evidence,
         apps=evidence.apps or apps,
         apps_changed=evidence.apps_changed or bool(apps and evidence.apps and apps != evidence.apps),
+        values_verified=min(evidence.values_verified, now),
         first_recorded=min(evidence.first_recorded or now, now),
     )

@@ -68,7 +68,6 @@ class Facts:
     """None if BC was not asked."""
     runs: RunFacts
     running: Sequence[Running]
-    settings_changed: float
     after_is_owed: bool
     agent: AgentState
     secret_expires: date | None
@@ -78,7 +77,7 @@ class Facts:
 def judge(name: str, settings: Settings, facts: Facts, now: datetime) -> Health:
     health = Health(name, now, checked={"project", "secret", "delivery", "run", "agent"})
     if facts.database is not None:
-        health.concerns += runs.missed_starts(facts.runs, settings, facts.running, facts.settings_changed, now)
+        health.concerns += runs.missed_starts(facts.runs, settings, facts.running, now)
         health.undecided |= runs.never_started(facts.runs, settings)
     for key, found in (("database", facts.database), ("source", facts.backlog)):
         if isinstance(found, Problem):
@@ -93,10 +92,12 @@ def judge(name: str, settings: Settings, facts: Facts, now: datetime) -> Health:
 
     # A run that could not reach BC is also the failure of each of its tables, and is told once.
     told = " ".join(concern.what for concern in health.concerns)
-    failures = runs.failures(facts.runs, settings)
-    health.concerns += [each for each in failures if each.what not in told]
-    health.undecided.update(each.key for each in failures)
-    health.concerns += runs.skipped(facts.runs, settings)
+    for problem, concern in runs.failures(facts.runs, settings, now):
+        health.undecided.add(concern.key)
+        if problem.what not in told:
+            health.concerns.append(concern)
+    is_loading = any(each.command == "load" and each.is_copying(now) for each in facts.running)
+    health.concerns += runs.skipped(facts.runs, settings, is_loading=is_loading)
     if facts.after_is_owed:
         what = "The work in [after] has not been done, since another run held a table that it waits for."
         health.concerns.append(Concern("status.after_owed", what, "Run `bcdesk sync`.", "run:after"))
@@ -184,6 +185,8 @@ def _concern(kind: str, output: str, tables: list[TableHealth], is_copying: bool
         case "changed":
             what = _sentence(f"Not yet copied with the changed filter or mapping: {named}")
             return Concern(code, what, sync, key, is_under_way=is_copying)
+        case "verify_failed":
+            return Concern(code, f"{named}: {reason}", runs.VERIFY_AGAIN, key)
         case "unverified":
             step = "Run `bcdesk verify --repair`, and give a schedule that verifies enough time to do so regularly."
             return Concern(code, f"{named}: {reason}", step, key)

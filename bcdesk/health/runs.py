@@ -26,8 +26,11 @@ LOOK_AT_THE_TASK = (
     "Look at the task with `bcdesk tasks status`: it may be missing or paused, or its account's password has changed. "
     "If an agent runs it, see `bcdesk agent status`."
 )
+VERIFY_AGAIN = "Then run `bcdesk verify --repair`, or wait for the schedule's next run."
+_UNKNOWN_TASK_SHOWN_FOR = timedelta(hours=25)
 _LONGEST_SILENCE = timedelta(hours=2)
 _FAILED = "run:failed"
+_TYPING_MISTAKES = ("table.unknown", "company.unknown")
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class Failure(msgspec.Struct):
     """Its id, or empty for a run by hand."""
     units: set[Unit]
     """The run's tables that no later run has taken. Empty if it failed before it knew them."""
+    at: float
 
 
 class Skipped(msgspec.Struct, frozen=True):
@@ -59,9 +63,13 @@ class Skipped(msgspec.Struct, frozen=True):
 
 
 class ScheduleFacts(msgspec.Struct):
+    calendar: str = ""
     has_run: bool = False
     last_active: float = 0
-    """When its last run ended, in seconds since 1970. Until it has run, a run by hand of all its tables stands in."""
+    """When its last run ended, in seconds since 1970. Until it has run, a run by hand of all its tables stands in.
+
+    If its calendar has changed since, this is when that happened: no earlier turn of the new calendar was ever due.
+    """
     skipped: list[Skipped] = msgspec.field(default_factory=list)
 
 
@@ -69,9 +77,10 @@ class RunFacts(Note):
     schedules: dict[str, ScheduleFacts] = msgspec.field(default_factory=dict)
     """By id."""
     failures: list[Failure] = msgspec.field(default_factory=list)
-    """A table's own failure is in the database. These are the failures of whole runs."""
+    """A table's own failure is in the database. These are the ones that may not be."""
     after_failure: Problem | None = None
     has_runs: bool = False
+    recorded_at: float = 0
     added: set[str] = msgspec.field(default_factory=set)
     """The ids of the runs that were added last, so that none is added again after a later one."""
 
@@ -87,15 +96,42 @@ def add_run(facts: RunFacts, settings: Settings, run: RunState, *, ran_after: bo
     facts.schedules = {key: each for key, each in facts.schedules.items() if key in schedules}
 
     problem = run.problem
-    if run.status in ("busy", "cancelled") or is_mended or (problem and problem.code == "table.unknown" and not own):
+    if run.status in ("busy", "cancelled") or is_mended or (problem and problem.code in _TYPING_MISTAKES and not own):
         return
     facts.failures = [each for each in facts.failures if _outlasts(each, settings, schedules.get(each.schedule), run)]
     if problem and problem.code == "after.failed":
         facts.after_failure = problem
-    elif problem and (own or run.command != "verify"):
-        facts.failures.append(Failure(problem, run.command, own, set(run.units)))
-    elif ran_after:
+    elif ran_after and not problem:
         facts.after_failure = None
+    if own or run.command != "verify":
+        facts.failures += (Failure(each, run.command, own, units, run.latest) for each, units in _failed(run).items())
+
+
+def _failed(run: RunState) -> dict[Problem, set[Unit]]:
+    """The failure of the whole run, and any of a table's that the database may have been unable to record."""
+    found: dict[Problem, set[Unit]] = {}
+    for unit, each in run.units.items():
+        if each.problem and each.problem.code.startswith("sql."):
+            found.setdefault(each.problem, set()).add(unit)
+    statuses = {each.status for each in run.units.values()}
+    only_waited = "busy" in statuses and statuses <= {"busy", "done", "different"}  # `skipped` tells of that.
+    problem = run.problem
+    if problem and problem.code != "after.failed" and not (only_waited and problem.code == "run.time_limit"):
+        found[problem] = set(run.units)
+    return found
+
+
+def note_calendars(facts: RunFacts, settings: Settings, settings_changed: float, now: float) -> None:
+    """Times are seconds since 1970. One after `now` was stored while the clock was ahead."""
+    # A schedule that was not there at the last record is no older than that, however old the project's file is.
+    appeared = min(now, max(settings_changed, facts.recorded_at or now))
+    for schedule in _working(settings):
+        own = facts.schedules.setdefault(schedule.id, ScheduleFacts())
+        calendar = " ".join([schedule.every, schedule.at, schedule.until, *schedule.days, str(schedule.enabled)])
+        if own.calendar != calendar and (own.calendar or not own.last_active):
+            own.last_active = max(own.last_active, appeared)
+        own.calendar, own.last_active = calendar, min(own.last_active, now)
+    facts.recorded_at = now
 
 
 def _add_to_schedule(
@@ -114,20 +150,24 @@ def _add_to_schedule(
 
 def _outlasts(failure: Failure, settings: Settings, schedule: ScheduleSettings | None, run: RunState) -> bool:
     """Whether the failure still stands after this run. It takes the run's tables off the failure's."""
+    if _is_of_unknown_task(failure):
+        # That task will fail again, so the other schedules' runs must not report a recovery in between.
+        return slug(run.schedule) != failure.schedule if run.schedule else not is_all(settings, run.units)
     if (run.command == "verify") != (failure.command == "verify"):
         return True
+    needs_all = False
     if schedule and schedule.enabled:
+        needs_all = not failure.units
         if run.schedule:
             # Another schedule's success ends no failure, which would be back with this one's next run.
             return slug(run.schedule) != schedule.id
-        return bool(run.problem) or not (_does_the_work_of(schedule, run) and is_all(settings, run.units, schedule))
+        if run.problem or not _does_the_work_of(schedule, run):
+            return True
     failure.units -= run.units.keys()
-    return bool(failure.units) and not is_all(settings, run.units)
+    return bool(failure.units or needs_all) and not is_all(settings, run.units, schedule)
 
 
-def missed_starts(
-    facts: RunFacts, settings: Settings, runs: Collection[Running], settings_changed: float, now: datetime
-) -> Iterator[Concern]:
+def missed_starts(facts: RunFacts, settings: Settings, runs: Collection[Running], now: datetime) -> Iterator[Concern]:
     running = {(each.command, each.schedule) for each in runs}
     for schedule in _working(settings):
         own = facts.schedules.get(schedule.id, ScheduleFacts())
@@ -136,11 +176,11 @@ def missed_starts(
             continue
         if is_stood_in_for and not own.has_run:
             continue
-        # A schedule that has never run may be as new as the project's file.
-        due = next_turn(schedule, datetime.fromtimestamp(own.last_active or settings_changed, UTC))
+        due = next_turn(schedule, datetime.fromtimestamp(own.last_active, UTC))
         if now - due > GRACE:
             what = f'The schedule "{schedule.name}" has not started since it was due at {due:%Y-%m-%d %H:%M}.'
-            yield Concern("status.not_started", what, LOOK_AT_THE_TASK, _key(schedule))
+            step = LOOK_AT_THE_TASK if own.has_run else f"If it is new, run `bcdesk tasks install`. {LOOK_AT_THE_TASK}"
+            yield Concern("status.not_started", what, step, _key(schedule))
 
 
 def never_started(facts: RunFacts, settings: Settings) -> set[str]:
@@ -149,17 +189,36 @@ def never_started(facts: RunFacts, settings: Settings) -> set[str]:
     return {_key(each) for each in enabled if not facts.schedules.get(each.id, ScheduleFacts()).has_run}
 
 
-def failures(facts: RunFacts, settings: Settings) -> list[Concern]:
-    # Nothing would end the failure of a verify whose schedule is gone. The age of its tables' values tells instead.
-    enabled = {each.id for each in settings.timetable if each.enabled}
-    problems = [each.problem for each in facts.failures if each.command != "verify" or each.schedule in enabled]
-    if facts.after_failure and (settings.after.command or settings.after.sql):
-        problems.append(facts.after_failure)
-    return [Concern(each.code, each.what, each.next_step, _FAILED) for each in dict.fromkeys(problems)]
+def failures(facts: RunFacts, settings: Settings, now: datetime) -> Iterator[tuple[Problem, Concern]]:
+    """Each problem once, with the concern that says which run had it."""
+    schedules = {each.id: each for each in settings.timetable if each.enabled}
+    for problem, failure in {each.problem: each for each in facts.failures}.items():
+        at, schedule = datetime.fromtimestamp(failure.at, UTC).astimezone(), schedules.get(failure.schedule)
+        step = problem.next_step
+        if _is_of_unknown_task(failure):
+            if now - at > _UNKNOWN_TASK_SHOWN_FOR:
+                continue
+            step = "Run `bcdesk tasks install`, which removes that task, and then `bcdesk sync`."
+        elif failure.command == "verify":
+            if not schedule:
+                continue  # Nothing would end it. The age of the tables' values tells instead.
+            step = f"{step} {VERIFY_AGAIN}".strip()
+        which = f'The schedule "{schedule.name}"' if schedule else f"A {failure.command}"
+        yield problem, Concern(problem.code, f"{which} failed at {at:%Y-%m-%d %H:%M}. {problem.what}", step, _FAILED)
+    if (after := facts.after_failure) and (settings.after.command or settings.after.sql):
+        step = f"{after.next_step} This concern ends when a run has done that work."
+        yield after, Concern(after.code, after.what, step, _FAILED)
 
 
-def skipped(facts: RunFacts, settings: Settings) -> Iterator[Concern]:
-    """The tables that a schedule waited for in vain, until some run has done the same work on them."""
+def _is_of_unknown_task(failure: Failure) -> bool:
+    return failure.problem.code == "schedule.unknown"
+
+
+def skipped(facts: RunFacts, settings: Settings, *, is_loading: bool) -> Iterator[Concern]:
+    """The tables that a schedule waited for in vain, until some run has done the same work on them.
+
+    A load may hold its table for many hours, and does that work.
+    """
     for schedule in _working(settings):
         tables = facts.schedules.get(schedule.id, ScheduleFacts()).skipped
         # A cycle of seconds does not wait: its next cycle takes the table.
@@ -170,7 +229,7 @@ def skipped(facts: RunFacts, settings: Settings) -> Iterator[Concern]:
                 "If the other run hangs, stop it with `bcdesk cancel`. "
                 f"Then run `bcdesk {schedule.command} --schedule {schedule.id}`, or wait for its next run."
             )
-            yield Concern("status.skipped", what, step, f"run:skipped:{schedule.id}")
+            yield Concern("status.skipped", what, step, f"run:skipped:{schedule.id}", is_under_way=is_loading)
 
 
 def _working(settings: Settings) -> list[ScheduleSettings]:

@@ -11,8 +11,7 @@ from bcdesk.project import ScheduleSettings, Settings, TableSettings
 from bcdesk.project.schedules import minutes_in
 from bcdesk.project.timetable import is_table
 
-_CLOCK_TOLERANCE = timedelta(minutes=5)
-"""A bookmark has BC's time. If that is a little behind the server's, the turn that wrote it must not seem missed."""
+_LARGEST_CLOCK_DIFFERENCE = timedelta(hours=1)
 _UNSCHEDULED_AGE = timedelta(days=1)
 
 
@@ -62,15 +61,16 @@ def _state(
 def why_unverified(settings: Settings, listed: ListedTable, facts: TableFacts, now: datetime) -> str:
     """No sync can see a value that changed under its old row version. Only a verify proves the values."""
     evidence = facts.evidence
-    if evidence.verify_failure:
+    verifies = [each for each in settings.timetable if each.enabled and each.command == "verify"]
+    verifies = [each for each in verifies if _covers(each, listed, facts)]
+    if evidence.verify_failure and verifies:
         return f"The scheduled verify failed. {evidence.verify_failure.error}"
     if not (allowed := minutes_in(settings.monitor.verify_within)):
         return ""
     since = time_of(evidence.values_verified or evidence.first_recorded)
     if since and now - since > timedelta(minutes=allowed):
         return f"Some values have not been compared with BC since {age((now - since).total_seconds())}."
-    verifies = (each for each in settings.timetable if each.enabled and each.command == "verify" and not each.quick)
-    if evidence.apps_changed and not any(_covers(each, listed, facts) for each in verifies):
+    if evidence.apps_changed and all(each.quick for each in verifies):
         return "BC or one of its apps was updated, which can change values unseen, and no schedule verifies them."
     return ""
 
@@ -85,16 +85,24 @@ def _behind_after(settings: Settings, listed: ListedTable, facts: TableFacts) ->
     if settings.monitor.stale_after:
         return renewed + timedelta(minutes=minutes_in(settings.monitor.stale_after))
     deadlines = [
-        next_turn(each, renewed + _CLOCK_TOLERANCE) + timedelta(minutes=each.limit or each.interval)
+        _turn_after(each, renewed, time_of(facts.last_run_at)) + timedelta(minutes=each.limit or each.interval)
         for each in settings.timetable
         if each.copies and _covers(each, listed, facts)
     ]
     return min(deadlines, default=renewed + _UNSCHEDULED_AGE)
 
 
+def _turn_after(schedule: ScheduleSettings, renewed: datetime, last_run: datetime | None) -> datetime:
+    """A bookmark has BC's time. If that is behind the server's, the turn that wrote it must not seem to be the next."""
+    tolerance = min(_LARGEST_CLOCK_DIFFERENCE, timedelta(minutes=schedule.interval / 3))
+    return next_turn(schedule, max(renewed, min(renewed + tolerance, last_run or renewed)))
+
+
 def next_turn(schedule: ScheduleSettings, after: datetime) -> datetime:
     """Schedules go by the server's wall clock. This one must be enabled."""
-    return schedule.next_runs(after.astimezone().replace(tzinfo=None), 1)[0].astimezone()
+    turn = schedule.next_runs(after.astimezone().replace(tzinfo=None), 1)[0]
+    # When daylight-saving time ends, an hour comes twice.
+    return turn.astimezone() if turn.astimezone() > after else turn.replace(fold=1).astimezone()
 
 
 def _covers(schedule: ScheduleSettings, listed: ListedTable, facts: TableFacts) -> bool:

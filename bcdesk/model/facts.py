@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from bcdesk.model.coverage import Coverage
 from bcdesk.model.destination import Owner
 from bcdesk.model.errors import Problem
 
+Time = Annotated[str, Meta(pattern=r"\A(\d{4}-[01]\d-[0-3]\d [0-2]\d:[0-5]\d:[0-5]\d(\.\d+)?)?\Z")]
 State = Literal["failed", "held", "different", "behind", "changed", "unproved", "unloaded", "current"]
 """Worst first."""
 
@@ -23,7 +26,7 @@ AWAITS_UPGRADE = Problem(
 class Finding:
     """A verify found differences, and did not repair them."""
 
-    at: str
+    at: Time
     in_values: bool
     """Some were in values, which a quick verify cannot see."""
 
@@ -38,7 +41,7 @@ class VerifyFailure:
 
 @dataclass(frozen=True)
 class Repair:
-    at: str
+    at: Time
     missing: int
     extra: int
     different: int
@@ -57,9 +60,9 @@ class Evidence:
     definition: str = ""
     """A digest of the filter and mapping with which the rows were last copied. Empty if that is not known."""
     coverage: Coverage | None = None
-    values_verified: str = ""
+    values_verified: Time = ""
     """Every value has been read from BC, or compared with it, at this time or later. Empty if that is not known."""
-    first_recorded: str = ""
+    first_recorded: Time = ""
     """Where `values_verified` is not known, the time allowed for a verify counts from here."""
     apps: str = ""
     """BC's version and apps when the values were verified."""

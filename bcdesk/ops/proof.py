@@ -94,7 +94,11 @@ def _proof(project: Project, results: list[_Result], always: list[_Result], cont
     tables = []
     for unit, status in judged.items():
         own = [each for each in results if _is_for(each.state.unit, unit)]
-        tables.append(_judged(unit, own, status))
+        table = _judged(unit, own, status)
+        leftovers = next((each for each in health.concerns if each.key == f"table:leftovers:{unit.output}"), None)
+        if leftovers and table.outcome in ("equal", "repaired"):
+            table = replace(table, outcome="unproved", reason=leftovers.what)
+        tables.append(table)
     others: dict[Unit, UnitState] = {}
     for each in always if judged else results:
         if not any(_is_for(each.state.unit, unit) for unit in judged):
@@ -181,5 +185,5 @@ def _outcome(result: UnitState) -> Outcome:
     if verdict.unfinished:
         return "unfinished"
     if verdict.repaired:
-        return "repaired"
+        return "equal" if verdict.is_equal else "repaired"
     return "unproved" if verdict.undated else "equal"

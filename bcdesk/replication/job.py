@@ -71,6 +71,8 @@ class Job:
     turns: threading.Semaphore = field(default_factory=large_turns)
     apps: str = ""
     """Changes when BC is updated, or an app is installed, updated or removed."""
+    view_resolved_at: str = ""
+    is_scheduled: bool = False
 
     @contextmanager
     def turn(self, rows: int | None) -> Iterator[None]:
@@ -110,9 +112,12 @@ class Job:
         return bookmark.view == self.view.text and not self.view.on_flow_field
 
     def bookmark_at(self, moment: Moment, trail: Trail, rows: int = 0) -> Bookmark:
-        return Bookmark(
-            self.fingerprint, self.fields, moment.bound, moment.time, trail.markers, self.view.text, rows=rows
-        )
+        as_of = self.as_of(moment.time)
+        return Bookmark(self.fingerprint, self.fields, moment.bound, as_of, trail.markers, self.view.text, rows=rows)
+
+    def as_of(self, time: str) -> str:
+        """A filter whose dates move picks the rows of the time when they were resolved, which may be before `time`."""
+        return min(time, self.view_resolved_at or time) if self.view.moving else time
 
     def reader(self, trail: Trail | None) -> Reader:
         return self.source.reader(self.company, self.layout, self.view.text, trail)

@@ -15,6 +15,7 @@ from bcdesk.model.errors import BcdeskError, Held, InputError
 from bcdesk.model.events import Planned
 from bcdesk.model.hints import did_you_mean
 from bcdesk.model.tables import Company
+from bcdesk.model.values import now_text
 from bcdesk.project import Project
 from bcdesk.runs.companies import Member, Membership, match_companies
 from bcdesk.runs.new_companies import note_new_companies
@@ -46,6 +47,7 @@ def prepare(
     company = any_company(members)
     info = info_of(project, source, company)
     application = info.application if info else ""
+    planned_at = now_text()
     plans = plan_tables(project, source, company, request.now or datetime.now(UTC), request.tables)
 
     if all(isinstance(plan, BrokenTable) and plan.error.code == NO_CONNECTOR for plan in plans):
@@ -56,6 +58,9 @@ def prepare(
         require_same_environment(source, destination, request.takes_over)
         membership = match()
         destination.save_companies(membership.changed, membership.replaced)
+        for member in membership.members:
+            if member.record.schema and isinstance(member.company, Company):
+                destination.create_schema(destination.place("", member.record).schema)
         destination.update_setting("environment", source.environment)
         new_companies = note_new_companies(destination, companies)
         earlier_version = destination.update_setting("application", application) if application else None
@@ -79,7 +84,18 @@ def prepare(
 
     owner = destination.setting("id") or ""
     work = Work(
-        project, request, source, destination, control, membership.members, company, plans, owner, apps, results
+        project,
+        request,
+        source,
+        destination,
+        control,
+        membership.members,
+        company,
+        plans,
+        owner,
+        apps,
+        results,
+        planned_at,
     )
     units = tuple(unit for plan in plans for unit in work.units(plan))
     if not units:

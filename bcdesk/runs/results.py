@@ -74,23 +74,35 @@ class Results:
 
     def __post_init__(self) -> None:
         self._definitions: dict[str, str] = {}
-        self._copied_with = {each.key: each.evidence.definition for each in self.at_start}
+        self._being_written: set[str] = set()
 
     @classmethod
     def of_run(cls, project: Project, request: RunRequest, destination: SqlDestination, apps: str = "") -> "Results":
         return cls(project, request, destination.companies(), stored_facts(destination), apps)
 
-    def before_writing(self, destination: SqlDestination, plan: TablePlan, company: CompanyRecord) -> None:
-        """Once rows are written under a new definition, going back to the old one does not make the table right."""
-        key = destination.key_of(plan.output, company)
-        if self._copied_with.get(key, "") in ("", _UNFINISHED, self._definition(plan)):
+    def before_writing(self, destination: SqlDestination, plan: TablePlan) -> None:
+        """Once a table is written under a new definition, going back to the old one does not make it right.
+
+        That holds for all the project's companies in it, since a column that is no longer mapped is emptied for all.
+        """
+        if plan.output in self._being_written:
             return
+        may_write, definition = may_write_for(self.project, plan.settings), self._definition(plan)
 
-        def change(facts: TableFacts) -> TableFacts:
-            return replace(facts, evidence=replace(facts.evidence, definition=_UNFINISHED))
+        def update(facts: TableFacts) -> tuple[TableFacts, TableJudgement] | None:
+            if facts.evidence.definition == definition or (facts.owner and not may_write(facts.owner, facts.key[1])):
+                return None
+            changed = replace(facts, evidence=replace(facts.evidence, definition=_UNFINISHED))
+            return self._judged(plan.settings, changed, definition)
 
-        destination.session.write(partial(self._update, destination, plan, company, change))
-        self._copied_with[key] = _UNFINISHED
+        def work() -> None:
+            for each in outdated:
+                update_facts(destination, each.key, each.output, each.company, update)
+
+        own = (each for each in self.at_start if each.output.casefold() == plan.output.casefold())
+        if outdated := [each for each in own if each.evidence.definition not in ("", _UNFINISHED, definition)]:
+            destination.session.write(work)
+        self._being_written.add(plan.output)
 
     def copied(
         self, destination: SqlDestination, plan: TablePlan, company: CompanyRecord, outcome: Outcome, coverage: Coverage

@@ -65,6 +65,7 @@ class Work:
     apps: str
     """Changes when BC is updated, or an app is installed, updated or removed. Empty without the connector."""
     results: Results
+    planned_at: str
     errors: list[BcdeskError] = field(default_factory=list)
     finished: set[Unit] = field(default_factory=set)
     _verdicts: dict[Unit, Verdict] = field(default_factory=dict)
@@ -191,13 +192,19 @@ class Work:
         try:
             self._check()
             company, replica = known(member.company), destination.replica(layout, member.record)
-            readers = self.project.settings.source.max_requests
-            ends = (unit, self.source, company, layout, plan.view, replica)
-            how = (self.request.confirm, readers, plan.tracking, self._turns, self.apps)
-            job = Job(*ends, self.owner, self.control, *how)
+            job = Job(
+                *(unit, self.source, company, layout, plan.view, replica, self.owner, self.control),
+                confirmed=self.request.confirm,
+                readers=self.project.settings.source.max_requests,
+                tracking=plan.tracking,
+                turns=self._turns,
+                apps=self.apps,
+                view_resolved_at=self.planned_at,
+                is_scheduled=bool(self.request.schedule),
+            )
             require_ownership(job, self.project, plan.settings, self.request)
             if self.request.command != "verify" or self.request.repair:
-                self.results.before_writing(destination, plan, member.record)
+                self.results.before_writing(destination, plan)
             result = action(job)
             if outcome := self._outcomes.pop(unit, None):
                 self.results.copied(destination, plan, member.record, outcome, coverage_of(layout, plan.settings.view))

@@ -39,7 +39,7 @@ def sync_at(site, moment):
         (OFFICE_HOURS, (0, 22), (1, 6, 55), (1, 7, 5)),
         (OFFICE_HOURS, (4, 22), (7, 6, 55), (7, 7, 5)),
         (NIGHTLY, (0, 2), (1, 2, 55), (1, 3, 5)),
-        (NIGHTLY, (0, 1, 59, 30), (1, 2, 55), (1, 3, 5)),  # BC's clock is half a minute behind the server's.
+        (NIGHTLY, (0, 1, 45), (1, 2, 55), (1, 3, 5)),  # BC's clock is a quarter of an hour behind the server's.
         (NIGHTLY, (0, 14), (1, 2, 55), (1, 3, 5)),
     ],
 )

@@ -5,7 +5,7 @@ import pytest
 from bcdesk.project import TableSettings
 from tests.health.conftest import NIGHT, SYNC, codes, edit_a_name, health, states
 from tests.support.databases import on
-from tests.support.site import CUSTOMER_FIELDS, delete
+from tests.support.site import CUSTOMER_FIELDS, delete, insert, modify
 
 BOTH = on("sqlite", "postgres")
 HEALTHY, DIFFERENT = {"Customer": ("current", "ok")}, {"Customer": ("different", "different")}
@@ -205,3 +205,21 @@ def test_a_dropped_table_that_a_verify_makes_again_is_reported(loaded):
 
     (notice,) = health(loaded).notices
     assert ("was loaded again" in notice.what, codes(loaded)) == (True, [])
+
+
+@BOTH
+@pytest.mark.parametrize("modified_at", ["", "none"])
+def test_the_night_reports_no_ordinary_change_of_an_endpoint_as_a_repair(site, modified_at):
+    site.change(schedules=(SYNC, NIGHT))
+    site.copy(TableSettings(endpoint="api/v2.0/customers", output="Customer", modified_at=modified_at))
+    site.sync()
+    site.steps(insert(18, {1: "NEW"}), modify(18, ["10000"], {2: "Changed"}), delete(18, ["20000"]))
+    site.verify(schedule="Night")
+    assert (health(site).notices, codes(site)) == ([], [])
+
+    site.sync()
+    site.sql("""UPDATE "Customer" SET "displayName" = 'Edited' WHERE "number" = '10000'""")
+    assert site.verify(schedule="Night").different == 1
+    site.sql("""DELETE FROM "Customer" WHERE "number" = '10000'""")
+    assert site.verify(schedule="Night").missing == 1
+    assert len(health(site).notices) == 1

@@ -1,13 +1,15 @@
 """Which stored facts belong to which of the project's tables and companies."""
 
 import threading
+from datetime import UTC, datetime
 
 import pytest
 
+from bcdesk.model.events import Planned
 from bcdesk.project import TableSettings
 from tests.health.conftest import codes, health, states
 from tests.support.databases import on
-from tests.support.site import CUSTOMER_FIELDS
+from tests.support.site import CUSTOMER_FIELDS, delete
 
 BOTH = on("sqlite", "postgres")
 DENY = {"do": "permission", "table": 18, "access": "deny"}
@@ -142,3 +144,81 @@ def test_any_run_brings_the_view_up_to_date_for_the_tables_that_it_did_not_copy(
     loaded.copy(loaded.customers(), loaded.entries([1, 3]))
     loaded.sync(tables=("Customer",))
     assert states(loaded) == {"Customer": ("current", "ok"), "GL_Entry": ("changed", "pending")}
+
+
+@BOTH
+def test_a_column_that_was_emptied_for_all_companies_is_missed_in_each(site):
+    first, second = site.bc.companies[:2]
+    site.change("source", companies=(first, second))
+    site.copy(site.customers([1, 2, 102]))
+    site.sync()
+    for fields in ([1, 2], [1, 2, 102]):
+        site.copy(site.customers(fields))
+        site.sync(companies=(first,))
+
+    assert [each.state for each in health(site).tables] == ["current", "changed"]
+
+
+@BOTH
+def test_a_filter_whose_dates_move_is_as_old_as_they_are(site):
+    site.copy(site.entries(view="WHERE(Posting Date=FILTER(..{today}))"))
+    site.steps({"do": "clock", "offset": 7200})
+    site.sync()
+
+    assert health(site).tables[0].as_of <= datetime.now(UTC)
+
+
+@BOTH
+def test_a_verify_does_not_call_a_table_with_leftovers_equal(site, cli):
+    site.copy(site.customers(keep_deleted=True))
+    site.sync()
+    site.steps(delete(18, ["10000"]))
+    site.sync()
+    site.copy(site.customers())
+    site.sync()
+
+    assert "is equal" not in cli("verify", "--project", site.project.folder).output
+    cli("leftovers", "--remove", "--project", site.project.folder)
+    assert "is equal" in cli("verify", "--project", site.project.folder).output
+
+
+@BOTH
+def test_a_table_that_is_for_none_of_the_projects_companies_fails(loaded):
+    loaded.copy(loaded.customers(companies=(loaded.bc.companies[1],)))
+    loaded.sync(expect=2)
+
+    assert (shown(loaded), "status.failed" in codes(loaded)) == ([("Customer", "failed")], True)
+
+
+@on("postgres")
+@pytest.mark.parametrize(("command", "schedule"), [("sync", "Sync"), ("verify", "Night")])
+def test_a_failure_that_the_database_cannot_record_is_still_a_concern(loaded, command, schedule):
+    alter = f'ALTER DATABASE "{loaded.value("SELECT current_database()")}" SET default_transaction_read_only ='
+    loaded.sql(f"{alter} on")
+    loaded.run(command, schedule=schedule, expect=1)
+    (concern,) = health(loaded).concerns
+    assert (concern.code.startswith("sql."), f'"{schedule}" failed' in concern.what) == (True, True)
+
+    loaded.sql(f"{alter} off")
+    loaded.run(command, tables=("Customer",))
+    assert codes(loaded) == []
+
+
+@on("postgres")
+def test_tables_that_load_side_by_side_do_not_both_create_their_companys_schema(site):
+    site.change("destination", schema_per_company=True)
+    site.copy(site.customers(), site.entries())
+    schemas = []
+    query = "SELECT count(*) FROM pg_namespace WHERE nspname LIKE 'CRONUS%%'"
+
+    site.sync(listener=lambda event: isinstance(event, Planned) and schemas.append(site.value(query)))
+
+    assert schemas == [1]
+
+
+@BOTH
+def test_a_run_makes_the_view_again(loaded):
+    loaded.sql('DROP VIEW "bcdesk_status"')
+    loaded.sync()
+
+    assert states(loaded) == {"Customer": ("current", "ok")}

@@ -102,7 +102,7 @@ def catch_up(job: Job) -> Outcome | None:
     checked_every_row = compares or (scans and tracking.scans_calculated)
     bookmark = replace(
         _bookmark_at(job, now, rows),
-        as_of=now if checked_every_row else min(last.as_of, now),
+        as_of=job.as_of(now) if checked_every_row else min(last.as_of, now),
         scanned=now if scans else last.scanned,
         compared=now if compares else last.compared,
         calculated=mender.bookmark.calculated,
@@ -137,7 +137,7 @@ def _read_changes(job: Job, mender: Mender, since: str) -> None:
 
 
 def _bookmark_at(job: Job, time: str, rows: int = 0) -> Bookmark:
-    whole = Bookmark(job.fingerprint, job.fields, 0, time, (), job.view.text, rows=rows)
+    whole = Bookmark(job.fingerprint, job.fields, 0, job.as_of(time), (), job.view.text, rows=rows)
     return replace(whole, stamp=job.tracking.stamp, scanned=time, compared=time, synced=time)
 
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 
 from bcdesk.model.destination import Bookmark, Figures
 from bcdesk.model.layout import Layout, Row
 from bcdesk.model.source import feed_pages
+from bcdesk.model.tracking import calculated_fields
 from bcdesk.model.verdict import NOT_LOADED, Verdict, difference
-from bcdesk.replication.dating import pending_rows_hide_a_change
+from bcdesk.replication.dating import is_as_left, pending_rows_hide_a_change
 from bcdesk.replication.endpoints.copying import load
 from bcdesk.replication.endpoints.mending import Mender
 from bcdesk.replication.endpoints.scanning import scan
@@ -53,7 +55,11 @@ def mender_of(job: Job, last: Bookmark) -> Mender:
 
 
 class Judge:
-    """Only a row's own stamp can show that it has changed since the last sync. Any other difference is reported."""
+    """Only a row's own stamp can show that it has changed since the last sync. By hand, any other is a difference.
+
+    A schedule verifies while people post, and would raise an alarm every night. So there a row is undated if an
+    ordinary change in BC explains it, and nothing has added or deleted rows in SQL.
+    """
 
     def __init__(self, job: Job, verdict: Verdict, last: Bookmark | None, layout: Layout, changed: IdSet) -> None:
         """`layout` is that of BC's rows. `changed` is filled with the ids that have a newer stamp."""
@@ -61,7 +67,7 @@ class Judge:
         self._looks_left = _LOOKS_AT_CHANGES
 
     def judge(self, rows: list[Row], sql_rows: int) -> list[Row]:
-        """Takes rows of BC's that the copy lacks or has otherwise, and returns those that are not pending.
+        """Takes rows of BC's that the copy lacks or has otherwise, and returns those that a repair rewrites.
 
         `sql_rows` is the number of all the copy's rows.
         """
@@ -76,10 +82,30 @@ class Judge:
             has_moved = not tag or tag != layout.version_of(copy) if copy else last and sql_rows >= last.rows
             if system_id in changed and has_moved:
                 self._verdict.pending += 1
+                continue
+            if self._may_have_changed(row, copy) and self.excuses_changes:
+                self._verdict.pending += 1
+                self._verdict.undated += 1
             else:
                 self._verdict.add(difference(layout, row, copy))
-                wrong.append(row)
+            wrong.append(row)
         return wrong
+
+    @cached_property
+    def excuses_changes(self) -> bool:
+        job, last = self._job, self._last
+        return job.is_scheduled and last is not None and is_as_left(job.replica.live, last)
+
+    def _may_have_changed(self, row: Row, copy: Row | None) -> bool:
+        """Whether BC can have changed it with no newer stamp. Under an unchanged ETag, only calculated values can."""
+        layout, tracking = self._layout, self._job.tracking
+        has_same_etag = copy and layout.version_of(row) and layout.version_of(row) == layout.version_of(copy)
+        if not has_same_etag and (tracking.doubt or not tracking.stamp):
+            return True
+        if copy is None or layout.version_of(row) != layout.version_of(copy):
+            return False
+        differing = {each.field.no for at, each in enumerate(layout.columns) if row[at] != copy[at]}
+        return differing.issubset(calculated_fields(layout, self._last.calculated if self._last else ()))
 
     def _changed_among(self, ids: list[str]) -> set[str]:
         stamp, last = self._job.tracking.stamp, self._last
@@ -114,7 +140,7 @@ def _compare(job: Job, verdict: Verdict, last: Bookmark | None) -> None:
         none_added = stamp and last and last.scanned >= last.as_of and verdict.sql_rows + verdict.missing <= last.rows
         for ids in unseen:
             for row in live.fetch(ids):
-                if none_added:
+                if none_added or judge.excuses_changes:
                     verdict.pending += 1
                     verdict.undated += 1
                 else:

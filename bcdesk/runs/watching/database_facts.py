@@ -127,10 +127,16 @@ def _parts(
     if not (own or problem) and destination.is_set_up():
         problem = first_failure(destination, entry)
     is_shared = destination.key_of(output, ALL_COMPANIES) in by_key
-    for name, record in {"": ALL_COMPANIES}.items() if is_shared else listed.items():
-        means_it = company_matcher(record.id, records) if record else partial(is_company, name)
-        if entry.companies and not any(map(means_it, entry.companies)):
-            continue
+    chosen = [
+        (name, record, means_it)
+        for name, record in ({"": ALL_COMPANIES} if is_shared else listed).items()
+        for means_it in [company_matcher(record.id, records) if record else partial(is_company, name)]
+        if not entry.companies or any(map(means_it, entry.companies))
+    ]
+    if not chosen:
+        reason = f"It is to be copied only for {'; '.join(entry.companies)}, which [source] does not list."
+        yield Part(output, "", ListedTable(entry, bool, definition), refusal=TableJudgement("failed", reason))
+    for name, record, means_it in chosen:
         stored = by_key.get(destination.key_of(output, record)) if record else None
         part = Part(output, name, ListedTable(entry, means_it, definition), stored)
         if problem:

@@ -5,9 +5,10 @@ If runs.json is missing or damaged, it is worked out again from the journals.
 """
 
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
-from bcdesk.health.runs import RunFacts, Running, add_run
+from bcdesk.health.runs import RunFacts, Running, add_run, note_calendars
 from bcdesk.journal import Follower, RunFiles, RunState, list_runs
 from bcdesk.journal.notes import editing_note, read_note
 from bcdesk.model.errors import BcdeskError
@@ -77,6 +78,7 @@ def _add_ended(facts: RunFacts, project: Project, unrecorded: list[RunFiles]) ->
             state.command = files.command
             state.latest = state.latest or last_changed(files.journal)
             add_run(facts, project.settings, state, ran_after=ran_after, is_mended=_is_mended(project, files, state))
+    note_calendars(facts, project.settings, last_changed(project.folder / FILE_NAME), datetime.now(UTC).timestamp())
     return ended
 
 

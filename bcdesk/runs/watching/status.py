@@ -9,13 +9,13 @@ from bcdesk.health.judgement import DatabaseFacts, Facts, judge
 from bcdesk.journal.agent import AgentFiles
 from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError, Cancelled, Problem
-from bcdesk.project import FILE_NAME, Project
+from bcdesk.project import Project
 from bcdesk.project.secrets import source_secret
 from bcdesk.runs import after
 from bcdesk.runs.watching import alerts
 from bcdesk.runs.watching.backlog import backlog
 from bcdesk.runs.watching.database_facts import read_database
-from bcdesk.runs.watching.run_facts import last_changed, read_run_facts, running_now
+from bcdesk.runs.watching.run_facts import read_run_facts, running_now
 
 T = TypeVar("T")
 
@@ -38,7 +38,6 @@ def gather_facts(project: Project, now: datetime, *, ask_bc: bool, control: Cont
         backlog=_or_problem(lambda: backlog(project, now, control)) if can_count else None,
         runs=read_run_facts(project),
         running=running + running_now(project),
-        settings_changed=last_changed(project.folder / FILE_NAME) or now.timestamp(),
         after_is_owed=after.is_put_off(project),
         agent=AgentFiles(project.logs).read(),
         secret_expires=_certificate_expiry(project) or settings.source.secret_expires,
