@@ -8,7 +8,7 @@ import psycopg
 
 from tests.histories.health.books import APP_FIELDS, DAY, KEY, KEYS
 
-KINDS = {"edit": 9, "delete": 3, "insert": 2, "exchange": 2, "put back": 5, "truncate": 1, "drop": 2}
+KINDS = {"edit": 5, "edit all": 5, "delete": 3, "insert": 2, "exchange": 2, "put back": 5, "truncate": 1, "drop": 2}
 _EDITABLE = tuple(f"F{no}" for no in (DAY, *APP_FIELDS))
 
 
@@ -39,11 +39,15 @@ class Dba:
             if not table.endpoint:
                 new[table.version_column] = random.choice([1, 10**12, row[table.version_column]])
             self._insert(name, [new])
-        elif kind == "edit":
+        elif kind in ("edit", "edit all"):
             columns = [column for column, value in row.items() if column.startswith(_EDITABLE) and value is not None]
             if columns:
                 value = f"1999-01-{random.randint(10, 28)}"
-                sql(f'UPDATE {name} SET "{random.choice(columns)}" = ? {this_row[0]}', value, *this_row[1:])
+                update = f'UPDATE {name} SET "{random.choice(columns)}" = ?'
+                if kind == "edit":
+                    sql(f"{update} {this_row[0]}", value, *this_row[1:])
+                else:
+                    sql(update, value)
         elif kind == "put back" and self._rows_aside.get(table.output):
             sql(f"DELETE FROM {name}")
             old_rows = self._rows_aside[table.output]

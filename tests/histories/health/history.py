@@ -35,8 +35,6 @@ CHANGES = {
 RUNS = {
     "sync": 7,
     "verify": 6,
-    "short_night": 2,
-    "two_nights": 1.5,
     "two_looks": 1.2,
     "run_due_schedules": 1,
     "hang": 1,
@@ -46,6 +44,7 @@ RUNS = {
     "interrupted_reload": 1.2,
 }
 """How often each step happens. A fault needs several steps of the right kinds, so each history favours a few."""
+RUNS_IN_PORTIONS = {"short_night": 5, "two_nights": 6}
 
 
 class HealthHistory(HealthSite):
@@ -57,7 +56,7 @@ class HealthHistory(HealthSite):
         self._require_healthy("after its first sync")
         self._keep_backups()
         changes = self._favouring(CHANGES, 2)
-        runs = self._favouring(RUNS, 1)
+        runs = self._favouring(RUNS | (RUNS_IN_PORTIONS if self.verifies_in_portions else {}), 1)
         for _ in range(random.randint(2, 4)):
             for _ in range(random.choice([0, 1, 1, 2, 2, 3])):
                 self._step(changes)
@@ -244,23 +243,21 @@ class HealthHistory(HealthSite):
 
     def short_night(self):
         """The scheduled verify's time is up after a portion or two, or in the middle of one."""
-        if self.schedules[-1].settings.command != "verify":
-            self.verify()
-            return
-        request, pauses, last_pause = self._scheduled(self.schedules[-1]), itertools.count(1), self.random.randint(1, 2)
+        request, pauses = self._scheduled(self.schedules[-1]), itertools.count(1)
+        last_pause = self.random.choice([1, 1, 2])
 
         def between_portions(event):
             if isinstance(event, Waiting) and next(pauses) == last_pause:
                 self.time_limits.reach_first()
 
-        with self.at_read(self.random.randint(1, 20), self.time_limits.reach_first):
+        with self.at_read(self.random.randint(1, 30), self.time_limits.reach_first):
             self.run(request, listener=between_portions)
 
     def two_nights(self):
         """Something changes between the two parts of a scheduled verify."""
         self.short_night()
         self._step({"meddle": 3, "upgrade_values": 3, "business": 1, "change_field": 1})
-        if self.random.random() < 0.5:
+        if self.random.random() < 0.7:
             self.run(self._scheduled(self.schedules[0]))
         self.run(self._scheduled(self.schedules[-1]))
 

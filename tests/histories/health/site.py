@@ -43,7 +43,9 @@ class HealthSite:
         patch.setattr(work, "_BRIEF_PATIENCE", _MOMENT)
         patch.setattr(work, "LOCK_PATIENCE", _MOMENT)
         patch.setattr(turns, "POLL_SECONDS", 0.01)
-        patch.setattr(portions, "PORTION_ROWS", random.choice([2, 3, 3, portions.PORTION_ROWS]))
+        self.verifies_in_portions = random.random() < 0.35
+        if self.verifies_in_portions:
+            patch.setattr(portions, "PORTION_ROWS", 2)
         patch.setattr(verifying, "PAUSE_SECONDS", 0)
         self.time_limits = TimeLimits(patch)
         start = _MONDAY + timedelta(days=random.randrange(6), hours=random.randrange(24), minutes=1)
@@ -69,7 +71,7 @@ class HealthSite:
         self.schedules = [random.choice(timetable.SYNCS)]
         if "T" in outputs and random.random() < 0.2:
             self.schedules.append(timetable.SECOND_SYNC)
-        if random.random() < 0.75:
+        if self.verifies_in_portions or random.random() < 0.6:
             self.schedules.append(timetable.nightly_verify(repair=random.random() < 0.7))
         self.judge = Judge(self.database, self.books, self.tables, self.schedules, self.demo.companies[:companies])
         self.listed = []
@@ -86,7 +88,7 @@ class HealthSite:
             companies=tuple(self.listed),
             retries=1,
             max_requests=random.choice([1, 1, 5]),
-        ).model_copy(update={"page_rows": random.choice([3, 4, 20, 20])})
+        ).model_copy(update={"page_rows": random.choice([2, 3] if self.verifies_in_portions else [4, 20, 20])})
         settings = Settings(
             name="Site",
             source=source,
