@@ -9,15 +9,19 @@ from bcdesk.model.facts import Evidence, Finding, Repair, TableFacts, VerifyFail
 from bcdesk.model.verdict import Verdict
 
 
-def after_copying(facts: TableFacts, rows: int, apps: str, now: str, *, read_all: bool, was_loaded: bool) -> TableFacts:
-    """After a load or sync that ended well. `facts.as_of` is that of its bookmark."""
+def after_copying(
+    facts: TableFacts, rows: int, apps: str, now: str, *, all_read_since: str, was_loaded: bool
+) -> TableFacts:
+    """After a load or sync that ended well. `all_read_since` is empty unless it read every value."""
     evidence = replace(_under_apps(facts.evidence, apps, now), undated=0)
     if was_loaded:
         evidence = replace(evidence, verify_failure=None)
-    if was_loaded or (read_all and evidence.finding):
+    if was_loaded or (all_read_since and evidence.finding):
         facts = replace(facts, last_verified_at="", verify_result="")
-    if read_all:
-        evidence = replace(evidence, finding=None, values_verified=min(facts.as_of, now), apps=apps, apps_changed=False)
+    if all_read_since:
+        evidence = replace(
+            evidence, finding=None, values_verified=min(all_read_since, now), apps=apps, apps_changed=False
+        )
     return replace(facts, rows=rows, last_run_at=now, last_result="done", last_error="", evidence=evidence)
 
 
@@ -47,7 +51,9 @@ def after_verifying(facts: TableFacts, verdict: Verdict, apps: str, now: str) ->
     else:
         evidence = replace(evidence, finding=None, undated=0 if verdict.repaired else verdict.undated)
         if not verdict.quick and (verdict.repaired or not verdict.note):
-            evidence = replace(evidence, values_verified=verdict.began, apps=apps, apps_changed=False)
+            # A sync may have read all values since a pass of several nights began.
+            since = max(evidence.values_verified, verdict.began)
+            evidence = replace(evidence, values_verified=since, apps=apps, apps_changed=False)
     return replace(facts, last_verified_at=now, verify_result=str(verdict), evidence=evidence)
 
 

@@ -48,8 +48,8 @@ def _placed(column: Column) -> str:
 class Outcome:
     rows: int
     figures: Figures
-    read_all: bool = False
-    """Every value was read from BC and stored, so none that differed before is left."""
+    all_read_since: str = ""
+    """If every value was read from BC and stored, BC's time when that began. None that differed before is left."""
     was_loaded: bool = False
 
 

@@ -76,4 +76,4 @@ def _load(job: Job, begun: Bookmark | None) -> Outcome:
     rows = staging.count()
     job.progress("writing", rows, rows)
     bookmark = job.bookmark_at(Moment(state.version, as_of), trail, rows)
-    return Outcome(rows, job.replica.publish(bookmark, rows, job.brake), read_all=True, was_loaded=True)
+    return Outcome(rows, job.replica.publish(bookmark, rows, job.brake), all_read_since=state.as_of, was_loaded=True)

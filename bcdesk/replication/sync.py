@@ -29,7 +29,14 @@ class Probe:
 
 
 def sync(job: Job, probe: Probe | None = None) -> Outcome:
-    return catch_up(job, probe) or load(job)
+    if outcome := catch_up(job, probe):
+        return outcome
+    had_begun = job.replica.staging.bookmark() is not None
+    loaded = load(job)
+    # A resumed load is current only as of its first start, which may have been days ago.
+    if had_begun and (since := catch_up(job)):
+        return replace(loaded, rows=since.rows, figures=loaded.figures + replace(since.figures, unchanged=0))
+    return loaded
 
 
 def catch_up(job: Job, probe: Probe | None = None) -> Outcome | None:

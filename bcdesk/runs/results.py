@@ -109,7 +109,12 @@ class Results:
     ) -> None:
         def change(facts: TableFacts) -> TableFacts:
             facts = evidence.after_copying(
-                facts, outcome.rows, self.apps, now_text(), read_all=outcome.read_all, was_loaded=outcome.was_loaded
+                facts,
+                outcome.rows,
+                self.apps,
+                now_text(),
+                all_read_since=outcome.all_read_since,
+                was_loaded=outcome.was_loaded,
             )
             return replace(
                 facts, evidence=replace(facts.evidence, definition=self._definition(plan), coverage=coverage)

@@ -10,6 +10,7 @@ from bcdesk.demo.apps import BASE_APPLICATION
 from bcdesk.journal import Follower, list_runs
 from bcdesk.model.events import UnitFinished, Waiting
 from bcdesk.replication import reading
+from bcdesk.runs.watching.status import check_status
 from tests.support.databases import on
 from tests.support.site import insert, modify, problem
 
@@ -51,7 +52,7 @@ def test_a_killed_load_is_taken_over_and_resumed(ledger):
 
     state = ledger.sync()
 
-    assert len(pages_read(ledger)) == 3
+    assert len(pages_read(ledger)) == 3 + 1  # The rest of the load, and the changes since it began.
     assert any("interrupted" in warning for warning in state.warnings)
     assert ledger.differences() == []
 
@@ -99,6 +100,19 @@ def test_staging_from_before_an_apps_upgrade_is_not_resumed(ledger):
     ledger.load()
 
     assert ledger.differences() == []
+
+
+def test_a_sync_that_resumes_a_load_leaves_the_table_current(ledger):
+    ledger.steps({"do": "clock", "offset": -86_400})
+    ledger.bc.faults([{"kind": "status", "status": 400, "operation": "Rows", "after": 3}])
+    ledger.sync(expect=1)
+    ledger.bc.faults([])
+    ledger.steps({"do": "clock", "offset": 0})
+
+    assert ledger.sync().figures.inserted == 1000
+
+    (table,) = check_status(ledger.project, ask_bc=False).tables
+    assert (table.state, (table.as_of - table.values_verified).total_seconds() > 86_000) == ("current", True)
 
 
 def test_a_long_load_holds_up_no_other_tables_sync(site):

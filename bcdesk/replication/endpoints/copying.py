@@ -69,7 +69,7 @@ def load(job: Job) -> Outcome:
     if earlier := job.replica.live.bookmark():
         loaded = replace(loaded, calculated=earlier.calculated)
     figures = job.replica.publish(loaded, rows, job.brake)
-    return Outcome(rows, figures, read_all=True, was_loaded=True)
+    return Outcome(rows, figures, all_read_since=state.as_of, was_loaded=True)
 
 
 def catch_up(job: Job) -> Outcome | None:
@@ -108,7 +108,7 @@ def catch_up(job: Job) -> Outcome | None:
         calculated=mender.bookmark.calculated,
     )
     live.write([], bookmark)
-    return Outcome(rows, mender.figures, read_all=compares)
+    return Outcome(rows, mender.figures, all_read_since=now if compares else "")
 
 
 def _count_disagrees(job: Job, before: int | None) -> bool:

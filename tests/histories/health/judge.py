@@ -79,7 +79,8 @@ class Judge:
 
     def note_load(self, unit):
         """It replaces every row. If it was resumed and has kept a wrong value, then the rows will show that."""
-        self.evidence[unit.output, self._company_names[unit.company]].finding = None
+        evidence = self.evidence[unit.output, self._company_names[unit.company]]
+        evidence.finding, evidence.verify_has_failed = None, False
 
     def note_run(self, request, state, began, *, was_killed):
         for unit in state.units.values():
@@ -91,8 +92,6 @@ class Judge:
             elif unit.status == "done":
                 evidence.rows_checked = began
                 evidence.sync_has_failed = False
-                if request.command == "load":
-                    evidence.verify_has_failed = False
             elif unit.status in ("failed", "held") and not was_killed:
                 evidence.sync_has_failed = True
 
