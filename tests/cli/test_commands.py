@@ -98,7 +98,8 @@ def test_the_json_of_a_load_names_its_journal(data, project):
     result = data("load", "--table", 17)
     assert (result["status"], result["exit_code"], result["tables"][0]["rows"]) == ("done", 0, 1000)
     for_the_event_log = ["alert-settings.json"] * event_log.is_wanted(project)
-    assert sorted(path.name for path in project.logs.iterdir()) == [f"{result['run']}.jsonl", *for_the_event_log]
+    names = [f"{result['run']}.jsonl", *for_the_event_log, "runs.json", "runs.lock"]
+    assert sorted(path.name for path in project.logs.iterdir()) == names
 
 
 def test_a_long_pause_before_the_first_table_is_shown(bc, text):
