@@ -73,8 +73,9 @@ def store_for_tasks(project: Path) -> None:
     """Through the engine, since `bcdesk tasks secrets` also needs Task Scheduler, which Wine only imitates."""
     import keyring
 
-    from bcdesk.project import Project, machine_store
-    from bcdesk.project.secrets import Secret
+    from bcdesk.project import Project
+    from bcdesk.secrets import machine_store
+    from bcdesk.secrets.store import Secret
 
     secret = Secret.of_source(Project.open(project).settings.source)
     require(keyring.get_password(secret.service, "bcdesk") == "demo", "Credential Manager holds it")

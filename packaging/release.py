@@ -42,8 +42,8 @@ def clean_sources() -> Path:
 def checked_apps(paths: list[Path]) -> dict[str, Path]:
     """By the name under which each is shipped. An app must have been built from this release's AL."""
     sys.path[:0] = [str(ROOT), str(ROOT / "resources")]
-    from bcdesk.connector.apps import ShippedApp
-    from bcdesk.connector.package import read_package_file
+    from bcdesk.al_apps.apps import ShippedApp
+    from bcdesk.al_apps.package import read_package_file
     from bcdesk.model.errors import BcdeskError
 
     apps = {}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from bcdesk.connector.apps import CONNECTOR, VERSION_KEYS
+from bcdesk.al_apps.apps import CONNECTOR, VERSION_KEYS
 from tests.support.compiler import package_of
 
 PACKAGING = Path(__file__).parents[1] / "packaging"

@@ -11,16 +11,17 @@ from bcdesk import __version__
 from bcdesk.agent.jobs import Backoff, Job
 from bcdesk.agent.log import Log
 from bcdesk.agent.task import Task
-from bcdesk.bc import failures, service_tasks
-from bcdesk.bc.service_tasks import Offer, Poll
+from bcdesk.bc import failures
+from bcdesk.bc.connector import service_tasks
+from bcdesk.bc.connector.service_tasks import Offer, Poll
 from bcdesk.journal import RunState
 from bcdesk.journal.agent import TaskState
 from bcdesk.model.control import Control
 from bcdesk.model.errors import Problem
+from bcdesk.planning.browsing import browsing_company
+from bcdesk.planning.connect import impatient, open_source
 from bcdesk.project import Project
 from bcdesk.project.agent import LONGEST_NAME
-from bcdesk.runs.browsing import browsing_company
-from bcdesk.runs.connect import impatient, open_source
 
 _SHORTEST_PATIENCE = 10.0
 _NO_ANSWER = Problem(failures.TIMEOUT, "Business Central did not answer in time.", "The agent asks again.", True)

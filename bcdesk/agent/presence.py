@@ -4,9 +4,9 @@ from contextlib import suppress
 
 import filelock
 
+from bcdesk.files.disk import reason
 from bcdesk.journal.agent import AgentFiles
 from bcdesk.model.errors import BcdeskError, Busy
-from bcdesk.model.files import reason
 
 
 class Presence:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from bcdesk.agent.jobs import Job
 from bcdesk.agent.log import Log
+from bcdesk.health.notifications import open_watched, tell_if_mended
 from bcdesk.model.errors import BcdeskError, InputError, Problem
 from bcdesk.project import FILE_NAME, Project
-from bcdesk.runs.watching.aftermath import open_watched, tell_if_mended
 
 SETTLING_SECONDS = 1.0
 _ALERT_SECONDS = 60.0

@@ -6,15 +6,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from bcdesk.agent.log import Log
+from bcdesk.diagnostics import purge, support
+from bcdesk.health import notifications
+from bcdesk.health.log_check import check_logs
 from bcdesk.journal import RunFiles, RunState, wording
 from bcdesk.model.control import Control
 from bcdesk.model.errors import Problem
-from bcdesk.ops import purge, support
-from bcdesk.ops.log_check import check_logs
 from bcdesk.project import Project, ScheduleSettings
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
-from bcdesk.runs.watching import aftermath
 
 NOTED_EVERY_SECONDS = 300.0
 _NOTABLE_ROWS = 1000
@@ -71,7 +71,7 @@ class ScheduledWork:
         problems: list[Problem] = []
         match schedule.command:
             case "status":
-                health = aftermath.watch(project, control=control)
+                health = notifications.watch(project, control=control)
                 said = f"Needs attention: {', '.join(each.code for each in health.concerns)}."
                 said = "Healthy." if health.is_healthy else said
             case "logcheck":
@@ -80,7 +80,7 @@ class ScheduledWork:
                 done = purge.purge(project, control=control)
                 said, problems = f"Removed {wording.counted(len(done.purged), 'item')}.", done.problems
             case "push":
-                aftermath.push_now(project)
+                notifications.push_now(project)
                 said = "Pushed."
             case _:
                 support.write_support(project.folder, path := support.default_path(project.folder))

@@ -12,7 +12,7 @@ from bcdesk.journal.agent import AgentFiles, AgentState
 from bcdesk.model.control import Control
 from bcdesk.model.names import slug
 from bcdesk.project import Project
-from bcdesk.runs.passwords import secure_project
+from bcdesk.secrets.passwords import secure_project
 
 PREFIX = "bcdesk-"
 Ask = Callable[[str], str]

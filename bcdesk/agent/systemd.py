@@ -9,11 +9,11 @@ from pathlib import Path
 
 from bcdesk.agent.control import agent_command
 from bcdesk.agent.service import PREFIX, Ask, Service
+from bcdesk.files.disk import write_text
+from bcdesk.files.templates import render
 from bcdesk.model.errors import BcdeskError, InputError
-from bcdesk.model.files import write_text
-from bcdesk.model.templates import render
 from bcdesk.project import Project
-from bcdesk.runs.secret_places import places_in_use
+from bcdesk.secrets.places import places_in_use
 
 UNITS = Path("/etc/systemd/system")
 _FOLDER = "# Project: "

@@ -5,19 +5,19 @@ import threading
 
 from bcdesk.agent.jobs import Job
 from bcdesk.agent.log import Log
+from bcdesk.bc.connector.service_tasks import LONGEST_TABLE_NAME, LONGEST_TEXT, Line, Offer, Report, Status
 from bcdesk.bc.failures import excerpt
-from bcdesk.bc.service_tasks import LONGEST_TABLE_NAME, LONGEST_TEXT, Line, Offer, Report, Status
 from bcdesk.journal import RunState, wording
 from bcdesk.model import events
 from bcdesk.model.destination import Figures
+from bcdesk.model.durations import in_words
 from bcdesk.model.errors import InputError
-from bcdesk.model.lengths import in_words
 from bcdesk.model.names import same_name
 from bcdesk.project import Project
 from bcdesk.project.schedules import minutes_in
 from bcdesk.runs.request import Command, RunRequest
 from bcdesk.runs.runner import run
-from bcdesk.runs.secret_places import Scrubber
+from bcdesk.secrets.places import Scrubber
 
 SECONDS_IN_A_MINUTE = 60.0
 MOST_LINES = 200

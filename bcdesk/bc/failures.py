@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from urllib.parse import quote_plus
 
 import httpx
 import msgspec
@@ -14,6 +13,7 @@ from bcdesk.bc.clients import certificate_failure
 from bcdesk.bc.reply_limits import ReplyTooLong
 from bcdesk.model.errors import BcdeskError, InputError, Restored
 from bcdesk.model.names import printable
+from bcdesk.model.redaction import hide
 from bcdesk.model.values import moment_text
 
 TIMEOUT = "bc.timeout"
@@ -68,16 +68,6 @@ class _Error(msgspec.Struct):
 
 class _Body(msgspec.Struct):
     error: _Error
-
-
-def hide(text: str, secrets: Iterable[str]) -> str:
-    """A server that echoes a request shows a secret as it was sent, which in a form is percent-encoded."""
-    spellings = {each for secret in secrets for each in (secret, quote_plus(secret, errors="replace"))}
-    for secret in sorted(filter(None, spellings), key=len, reverse=True):
-        # A short secret such as "demo" also occurs inside ordinary words and addresses.
-        pattern = re.escape(secret) if len(secret) >= 8 else rf"(?<![\w/]){re.escape(secret)}(?![\w/])"
-        text = re.sub(pattern, "***", text)
-    return text
 
 
 def excerpt(text: str, length: int = 400) -> str:

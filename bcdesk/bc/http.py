@@ -10,11 +10,11 @@ from urllib.parse import urlencode
 import httpx
 
 from bcdesk.bc import failures
+from bcdesk.bc.auth.negotiate import Negotiator
+from bcdesk.bc.auth.sign_in import EntraSignIn, sign_in_for
 from bcdesk.bc.clients import new_client, tls_context
 from bcdesk.bc.limiter import Limiter
-from bcdesk.bc.negotiate import Negotiator
 from bcdesk.bc.reply_limits import DATA_REPLIES
-from bcdesk.bc.sign_in import EntraSignIn, sign_in_for
 from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project import SourceSettings

@@ -7,8 +7,8 @@ from typing import TypeVar
 import msgspec
 
 from bcdesk.bc import failures
-from bcdesk.bc.calls import decode
-from bcdesk.bc.connector import Connector
+from bcdesk.bc.connector.calls import decode
+from bcdesk.bc.connector.client import Connector
 from bcdesk.bc.http import BcHttp
 from bcdesk.bc.odata.endpoints import Endpoints
 from bcdesk.bc.odata.feed import ODataFeed

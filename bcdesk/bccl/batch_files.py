@@ -5,8 +5,8 @@ import os
 import re
 from pathlib import Path, PureWindowsPath
 
+from bcdesk.files.disk import any_case, read_bytes, read_text
 from bcdesk.model.errors import InputError
-from bcdesk.model.files import any_case, read_bytes, read_text
 
 
 def read_script(script: Path, code_page: str | None) -> tuple[list[str], list[str]]:

@@ -8,10 +8,10 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, tzinfo
 
-from bcdesk.bc import change_log
-from bcdesk.bc.connector import Connector
-from bcdesk.destinations.plain import PlainTable
-from bcdesk.destinations.precommand import Precommand
+from bcdesk.bc.connector import change_log
+from bcdesk.bc.connector.client import Connector
+from bcdesk.destinations.writing.existing_table import PlainTable
+from bcdesk.destinations.writing.precommand import Precommand
 from bcdesk.filters import resolve_view
 from bcdesk.model.control import Control
 from bcdesk.model.destination import Figures

@@ -10,7 +10,7 @@ from bcdesk.bccl.line import Line
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.project import Project, Settings, document
 from bcdesk.project.address import Address
-from bcdesk.project.secrets import Secret
+from bcdesk.secrets.store import Secret
 
 FORMAT_VERSION = 1
 _SOAP_PORT, _ODATA_PORT = 7047, 7048

@@ -11,13 +11,13 @@ import msgspec
 from bcdesk.bccl.replacing import changes_between, outputs_of
 from bcdesk.bccl.survey import CopiedTable, Group
 from bcdesk.destinations.servers import server_of
+from bcdesk.files.disk import read_text, write_text
 from bcdesk.mapping import MappingFile, sql_name
 from bcdesk.model.errors import BcdeskError, InputError
-from bcdesk.model.files import read_text, write_text
 from bcdesk.model.names import no_device, same_name
 from bcdesk.project import Project, Settings, document
-from bcdesk.project.secrets import Secret
-from bcdesk.runs.passwords import secret_of, store_password
+from bcdesk.secrets.passwords import secret_of, store_password
+from bcdesk.secrets.store import Secret
 
 
 @dataclass

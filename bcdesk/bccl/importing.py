@@ -8,11 +8,11 @@ from bcdesk.bccl.batch import Reading
 from bcdesk.bccl.connection import Connection
 from bcdesk.bccl.draft import Draft, Imported
 from bcdesk.bccl.survey import Group, Survey
-from bcdesk.destinations.precommand import own_schema
 from bcdesk.destinations.servers import server_of
+from bcdesk.destinations.writing.precommand import own_schema
+from bcdesk.files.disk import any_case
 from bcdesk.mapping import sql_name
 from bcdesk.model.errors import Held, InputError
-from bcdesk.model.files import any_case
 from bcdesk.project import FILE_NAME, Project
 
 _SERVICE_FILE = "BCCL_Service.json"

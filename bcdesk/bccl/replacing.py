@@ -7,9 +7,9 @@ from bcdesk.mapping import sql_name
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.names import same_name
 from bcdesk.model.tables import Table
+from bcdesk.planning.browsing import browsing_company
+from bcdesk.planning.connect import impatient, open_source
 from bcdesk.project import FILE_NAME, Project, TableSettings
-from bcdesk.runs.browsing import browsing_company
-from bcdesk.runs.connect import impatient, open_source
 
 
 def outputs_of(project: Project, group: Group) -> list[str]:

@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from bcdesk.bc.connector import Connector
+from bcdesk.bc.connector.client import Connector
 from bcdesk.destinations.database import SqlDestination
-from bcdesk.destinations.plain import PlainTable
-from bcdesk.destinations.precommand import own_schema, split_name
+from bcdesk.destinations.writing.existing_table import PlainTable
+from bcdesk.destinations.writing.precommand import own_schema, split_name
 from bcdesk.mapping import MappingFile, build_layout
 from bcdesk.model.control import Control
 from bcdesk.model.destination import ALL_COMPANIES, CompanyRecord
 from bcdesk.model.errors import InputError, known
 from bcdesk.model.tables import Company, Table
+from bcdesk.planning.companies import match_companies
+from bcdesk.planning.connect import open_destination
 from bcdesk.project import Project
 from bcdesk.project.settings import check_sql_name
-from bcdesk.runs.companies import match_companies
-from bcdesk.runs.connect import open_destination
 from bcdesk.runs.preparing import require_same_environment
 
 

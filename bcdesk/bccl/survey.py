@@ -13,9 +13,9 @@ from bcdesk.bccl.batch_files import find_file
 from bcdesk.bccl.batch_variables import UNKNOWN
 from bcdesk.bccl.connection import Connection
 from bcdesk.bccl.line import Line, parse_line
-from bcdesk.destinations.precommand import empties, own_schema, split_name
 from bcdesk.destinations.servers import server_of
-from bcdesk.destinations.sqlite import SqliteFile
+from bcdesk.destinations.sqlite.database import SqliteFile
+from bcdesk.destinations.writing.precommand import empties, own_schema, split_name
 from bcdesk.filters import parse_view, without_look_back
 from bcdesk.filters.look_back import described, is_on_modified_at
 from bcdesk.model.errors import InputError

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from bcdesk.bc.connector import Connector
+from bcdesk.bc.connector.client import Connector
 from bcdesk.bc.failures import OTHER_CAUSES_OF_401, CredentialsRefused
 from bcdesk.bccl import connection
 from bcdesk.bccl.changelog import read_log
@@ -15,8 +15,8 @@ from bcdesk.bccl.connection import Connection
 from bcdesk.bccl.line import Line
 from bcdesk.bccl.sql_table import open_table
 from bcdesk.destinations.exports import Options, Sheet, write_file
-from bcdesk.destinations.plain import PlainTable
-from bcdesk.destinations.precommand import Precommand, split_name
+from bcdesk.destinations.writing.existing_table import PlainTable
+from bcdesk.destinations.writing.precommand import Precommand, split_name
 from bcdesk.filters import parse_view, resolve_view
 from bcdesk.mapping import MappingFile, build_layout, sql_name
 from bcdesk.model.control import Control
@@ -24,11 +24,11 @@ from bcdesk.model.destination import Figures
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.layout import Layout, Row
 from bcdesk.model.tables import Company, Table
+from bcdesk.planning.browsing import find_table
+from bcdesk.planning.companies import find_company, project_companies
+from bcdesk.planning.connect import open_source
 from bcdesk.project import FILE_NAME, Project
 from bcdesk.replication.snapshot import Snapshot
-from bcdesk.runs.browsing import find_table
-from bcdesk.runs.companies import find_company, project_companies
-from bcdesk.runs.connect import open_source
 
 Say = Callable[[str], None]
 _SECRET_FAULTS = ("sign_in.secret", "sign_in.secret_expired", "secret.missing", "secret.no_keyring")

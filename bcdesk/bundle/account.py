@@ -12,13 +12,14 @@ from bcdesk.bundle.scheduler import Scheduler, refusal, result_in_words
 from bcdesk.bundle.scripts import ANSWER
 from bcdesk.bundle.server import Account
 from bcdesk.bundle.task_xml import account_task
+from bcdesk.files.disk import write_text
 from bcdesk.model.checks import CheckLine
 from bcdesk.model.errors import BcdeskError, Problem
-from bcdesk.model.files import write_text
-from bcdesk.project import Project, machine_store
-from bcdesk.project.secrets import Secret
-from bcdesk.runs.passwords import secure_project
-from bcdesk.runs.secret_places import places_in_use
+from bcdesk.project import Project
+from bcdesk.secrets import machine_store
+from bcdesk.secrets.passwords import secure_project
+from bcdesk.secrets.places import places_in_use
+from bcdesk.secrets.store import Secret
 
 FORMAT_VERSION = 1
 

@@ -6,8 +6,8 @@ from pathlib import Path, PureWindowsPath
 
 from bcdesk.bundle.writing import MANIFEST, Written
 from bcdesk.destinations.servers import server_of
+from bcdesk.files.disk import read_bytes, replacing, require_writable
 from bcdesk.model.errors import InputError
-from bcdesk.model.files import read_bytes, replacing, require_writable
 from bcdesk.project import FILE_NAME, Project
 
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from bcdesk.files.templates import render
 from bcdesk.model.errors import InputError
-from bcdesk.model.templates import render
 
 LOG_BYTES = 5_000_000
 _LONGEST_LINE = 8000

@@ -9,13 +9,13 @@ from bcdesk.bundle.classic_tables import classic_tables
 from bcdesk.bundle.scripts import account_script, plain_scripts
 from bcdesk.bundle.sql_agent import agent_script
 from bcdesk.destinations.servers import server_of
-from bcdesk.destinations.sqlite import SqliteFile
+from bcdesk.destinations.sqlite.database import SqliteFile
+from bcdesk.files.templates import render, template_text
 from bcdesk.model.control import Control
 from bcdesk.model.errors import InputError
-from bcdesk.model.templates import render, template_text
+from bcdesk.planning.recorded_companies import with_listed_spellings
 from bcdesk.project import Project, TableSettings, timetable
 from bcdesk.project.schedules import FIRST_LOAD
-from bcdesk.runs.recorded_companies import with_listed_spellings
 
 _ENCODINGS = {"cmd": "ascii", "ps1": "ascii", "xml": "utf-16-le", "sql": "utf-8-sig"}
 

@@ -8,13 +8,13 @@ from bcdesk.mapping import MappingFile
 from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError, Cancelled, InputError
 from bcdesk.model.layout import COMPANY_COLUMN
+from bcdesk.planning.browsing import browsing_company
+from bcdesk.planning.companies import find_company, project_companies
+from bcdesk.planning.connect import impatient, open_destination, open_source
+from bcdesk.planning.tables import BrokenTable, TablePlan, plan_tables
+from bcdesk.planning.unlogged_deletions import unlogged
 from bcdesk.project import Project, TableSettings
 from bcdesk.project.mappings import free_path
-from bcdesk.runs.browsing import browsing_company
-from bcdesk.runs.companies import find_company, project_companies
-from bcdesk.runs.connect import impatient, open_destination, open_source
-from bcdesk.runs.deletions import unlogged
-from bcdesk.runs.planning import BrokenTable, TablePlan, plan_tables
 
 
 @dataclass(frozen=True)

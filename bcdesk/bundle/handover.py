@@ -11,11 +11,11 @@ from bcdesk.bundle.scheduler import RESULTS
 from bcdesk.bundle.server import Account, folder_on_server
 from bcdesk.bundle.task_xml import task_path
 from bcdesk.destinations.servers import server_of
+from bcdesk.files.templates import render
 from bcdesk.journal.history import last_verifies
 from bcdesk.mapping import sql_name
+from bcdesk.model.durations import in_words
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.lengths import in_words
-from bcdesk.model.templates import render
 from bcdesk.project import Project, TableSettings
 from bcdesk.project.timetable import limit_of
 

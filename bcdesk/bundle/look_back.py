@@ -1,6 +1,6 @@
 """How far back a classic script reads: the retention table of BCCL's manual, applied to a schedule's longest pause."""
 
-from bcdesk.model.lengths import in_words
+from bcdesk.model.durations import in_words
 from bcdesk.project import ScheduleSettings
 from bcdesk.project.schedules import DAY, minutes_in
 

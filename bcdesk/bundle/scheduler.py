@@ -13,10 +13,10 @@ from typing import Any, Literal
 from bcdesk.bundle.task_xml import ACCOUNT_MINUTES
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.project import Project
-from bcdesk.project.machine_store import on_windows
 from bcdesk.project.schedules import FIRST_LOAD
 from bcdesk.project.timetable import find_schedule
 from bcdesk.runs.launch import console_text, detached
+from bcdesk.secrets.machine_store import on_windows
 
 RESULTS = {
     0: "Done",

@@ -13,7 +13,7 @@ from pathlib import Path, PureWindowsPath
 from bcdesk.model.errors import InputError
 from bcdesk.model.names import slug
 from bcdesk.project import Project
-from bcdesk.project.machine_store import on_windows
+from bcdesk.secrets.machine_store import on_windows
 
 _BUILT_IN = {"system": "S-1-5-18", "localsystem": "S-1-5-18", "localservice": "S-1-5-19", "networkservice": "S-1-5-20"}
 _LONGEST_FOLDER = 200

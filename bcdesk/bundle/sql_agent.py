@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from bcdesk.bundle.scripts import RUN
 from bcdesk.bundle.server import folder_on_server
+from bcdesk.files.templates import render
 from bcdesk.model.names import slug
-from bcdesk.model.templates import render
 from bcdesk.project import Project, ScheduleSettings
 from bcdesk.project.schedules import DAY
 

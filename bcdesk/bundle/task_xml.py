@@ -4,8 +4,8 @@ import re
 
 from bcdesk.bundle.scripts import ACCOUNT, FIRST_RUN, RUN
 from bcdesk.bundle.server import Account, folder_on_server
+from bcdesk.files.templates import render
 from bcdesk.model.names import slug
-from bcdesk.model.templates import render
 from bcdesk.project import Project, ScheduleSettings
 from bcdesk.project.schedules import ACCOUNT_TEST, DAY, DAY_NAMES, FIRST_LOAD, clock
 from bcdesk.project.timetable import limit_of

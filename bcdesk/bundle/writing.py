@@ -11,8 +11,8 @@ from typing import Literal
 
 from bcdesk.bundle.building import Bundle
 from bcdesk.bundle.handover import CHECKLIST, checklist
+from bcdesk.files.disk import patiently, read_bytes, read_text, write_bytes, write_text
 from bcdesk.model.errors import BcdeskError, Held, InputError
-from bcdesk.model.files import patiently, read_bytes, read_text, write_bytes, write_text
 from bcdesk.project import Project
 
 FORMAT_VERSION = 1

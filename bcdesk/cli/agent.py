@@ -48,7 +48,7 @@ def _as_service(folder: Path, stop: threading.Event) -> int:
 
         run_agent(folder, stop)
     except Exception as caught:
-        from bcdesk.runs.watching import event_log
+        from bcdesk.health.alerts import event_log
 
         error = as_known(caught)
         with suppress(BcdeskError):

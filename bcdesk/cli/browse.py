@@ -15,8 +15,8 @@ _company_option = click.option("--company", metavar="NAME", help="The company to
 
 
 def _table(project: "Project", name: str, company: str | None) -> "Table":
-    from bcdesk.runs.browsing import browsing_company, find_table
-    from bcdesk.runs.connect import open_source
+    from bcdesk.planning.browsing import browsing_company, find_table
+    from bcdesk.planning.connect import open_source
 
     name = next(
         (e.endpoint for e in project.settings.tables if e.endpoint and e.output.casefold() == name.casefold()), name
@@ -34,8 +34,8 @@ def _table(project: "Project", name: str, company: str | None) -> "Table":
 def tables(search: tuple[str, ...], endpoints: bool, company: str | None, folder: Path, as_json: bool) -> None:
     """List Business Central's tables or endpoints, or those that match words or numbers."""
     from bcdesk.model.endpoints import PUBLISHED, REMOVED_IN_30
+    from bcdesk.planning.browsing import browse
     from bcdesk.project import Project
-    from bcdesk.runs.browsing import browse
 
     project = Project.open(folder)
     found, warnings = browse(project, " ".join(search), company, endpoints)
@@ -106,8 +106,8 @@ def mapping(
     as_json: bool,
 ) -> None:
     """Write a table's mapping file, to choose and rename its fields in."""
-    from bcdesk.ops.setup import write_mapping
     from bcdesk.project import FILE_NAME, Project
+    from bcdesk.setup.saving import write_mapping
 
     project = Project.open(folder)
     written = write_mapping(project, _table(project, table, company), extra, output, force)

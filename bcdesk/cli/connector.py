@@ -11,8 +11,8 @@ from bcdesk.cli.common import json_option, plain, print_json, project_option
 from bcdesk.model.errors import Cancelled, ExitCode, InputError
 
 if TYPE_CHECKING:
-    from bcdesk.connector.contract import Result
-    from bcdesk.connector.online.consent import Question
+    from bcdesk.al_apps.contract import Result
+    from bcdesk.al_apps.online.consent import Question
 
 _PATH = click.Path(path_type=Path)
 _CONSENT_FLAGS = {"terms": "--accept-terms", "production": "--production"}
@@ -92,11 +92,11 @@ def install_command(
     Online this uploads it and follows the deployment. On premises it writes the PowerShell to run.
     FILE or DIR is one of bcdesk's apps that you have built or exported yourself.
     """
-    from bcdesk.connector.apps import CONNECTOR, READ_ONLY, SERVICE_TASKS, VERSION_KEYS
-    from bcdesk.connector.builder import Choice
-    from bcdesk.connector.contract import tally
-    from bcdesk.connector.install import install
-    from bcdesk.connector.installation import InstallRequest
+    from bcdesk.al_apps.apps import CONNECTOR, READ_ONLY, SERVICE_TASKS, VERSION_KEYS
+    from bcdesk.al_apps.builder import Choice
+    from bcdesk.al_apps.contract import tally
+    from bcdesk.al_apps.install import install
+    from bcdesk.al_apps.installation import InstallRequest
     from bcdesk.model.control import Control
     from bcdesk.model.events import Message
     from bcdesk.project import Project
@@ -141,7 +141,7 @@ def _has_terminal() -> bool:
 
 
 def _confirm(questions: Sequence["Question"]) -> None:
-    from bcdesk.connector.online.consent import NOT_CONFIRMED
+    from bcdesk.al_apps.online.consent import NOT_CONFIRMED
 
     if questions and not _has_terminal():
         asked = "".join(f"\n{each.title} {each.text}" for each in questions)
@@ -162,7 +162,7 @@ def _confirm(questions: Sequence["Question"]) -> None:
 @json_option
 def save_command(directory: Path, as_json: bool) -> None:
     """Save the compiled app in DIR, or its source if this bcdesk has none, and say how to install it."""
-    from bcdesk.connector.saving import save, steps
+    from bcdesk.al_apps.saving import save, steps
 
     saved = save(directory)
     if as_json:
@@ -209,9 +209,9 @@ def export_command(
     as_json: bool,
 ) -> None:
     """Write the app's source as a project for Visual Studio Code."""
-    from bcdesk.connector.apps import SERVICE_TASKS
-    from bcdesk.connector.export import export
-    from bcdesk.connector.key_tables import name_tables, names_in
+    from bcdesk.al_apps.apps import SERVICE_TASKS
+    from bcdesk.al_apps.export import export
+    from bcdesk.al_apps.key_tables import name_tables, names_in
     from bcdesk.project import Project
 
     if keys_id_base is not None and not version_keys:
@@ -248,8 +248,8 @@ def export_command(
 def _export_read_only(
     directory: Path, folder: Path, also_read: Sequence[int], id_base: int | None, force: bool, as_json: bool
 ) -> None:
-    from bcdesk.connector.key_tables import names_in
-    from bcdesk.connector.read_only import plan_read_only
+    from bcdesk.al_apps.key_tables import names_in
+    from bcdesk.al_apps.read_only import plan_read_only
     from bcdesk.project import Project
 
     project = Project.open(folder)
@@ -277,7 +277,7 @@ def build_command(
     directory: Path | None, compiler: Path | None, dev_port: int | None, offline: bool, folder: Path, as_json: bool
 ) -> None:
     """Fetch symbols and compile the app in DIR, by default the project's folder `connector`."""
-    from bcdesk.connector.build import build
+    from bcdesk.al_apps.build import build
     from bcdesk.project import Project
 
     symbols_from = None if offline else Project.open(folder)
@@ -302,12 +302,12 @@ def build_command(
 @json_option
 def test_command(company: str | None, report: Path | None, folder: Path, as_json: bool) -> None:
     """Check the project's Business Central against the connector's protocol."""
+    from bcdesk.al_apps.connect import open_http
+    from bcdesk.al_apps.contract import run_checks, tally
+    from bcdesk.al_apps.report import TimedHttp, require_report_path, write_report
     from bcdesk.bc.source import BusinessCentral
-    from bcdesk.connector.connect import open_http
-    from bcdesk.connector.contract import run_checks, tally
-    from bcdesk.connector.report import TimedHttp, require_report_path, write_report
+    from bcdesk.planning.browsing import browsing_company
     from bcdesk.project import Project
-    from bcdesk.runs.browsing import browsing_company
 
     project = Project.open(folder)
     if report:
@@ -332,13 +332,13 @@ def test_command(company: str | None, report: Path | None, folder: Path, as_json
 
 
 def _print_check(result: "Result") -> None:
-    from bcdesk.connector.contract import CHECKS
+    from bcdesk.al_apps.contract import CHECKS
 
     click.echo(f"{result.outcome}  {result.name:{max(map(len, CHECKS))}}  {plain(result.detail)}")
 
 
 def _exit_if_failed(results: Sequence["Result"]) -> None:
-    from bcdesk.connector.contract import Outcome
+    from bcdesk.al_apps.contract import Outcome
 
     if any(result.outcome is Outcome.FAIL for result in results):
         click.get_current_context().exit(ExitCode.FAILED)

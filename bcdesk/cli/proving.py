@@ -35,7 +35,7 @@ def verify(
     run_id: str | None,
 ) -> None:
     """Compare every key and value with Business Central."""
-    from bcdesk.model.files import require_writable
+    from bcdesk.files.disk import require_writable
     from bcdesk.project import Project
     from bcdesk.runs.request import RunRequest
 
@@ -45,9 +45,9 @@ def verify(
     state = run_in_terminal(folder, request, as_json, run_id)
     if state.units and (report or not as_json):
         from bcdesk.cli.progress import Terminal
-        from bcdesk.ops.proof import proof_of_run
-        from bcdesk.ops.proof_wording import terminal_lines
-        from bcdesk.ops.report import write_report
+        from bcdesk.diagnostics.proof import proof_of_run
+        from bcdesk.diagnostics.proof_wording import terminal_lines
+        from bcdesk.diagnostics.report import write_report
 
         proof = proof_of_run(Project.open(folder), state)
         Terminal(quiet=as_json).say(terminal_lines(proof))
@@ -64,7 +64,7 @@ def verify(
 @click.pass_context
 def drift(context: click.Context, against: str, tables: tuple[str, ...], folder: Path, as_json: bool) -> None:
     """List what the next sync would change in the tables' shapes. Nothing is written."""
-    from bcdesk.ops.drift import find_drift
+    from bcdesk.diagnostics.drift import find_drift
     from bcdesk.project import Project
 
     found = find_drift(Project.open(folder), against, tables)
@@ -87,7 +87,7 @@ def trace(
     context: click.Context, table: str, key: tuple[str, ...], company: str | None, folder: Path, as_json: bool
 ) -> None:
     """Show one record in Business Central beside SQL, with its Change Log entries."""
-    from bcdesk.ops import trace as tracing
+    from bcdesk.diagnostics import trace as tracing
     from bcdesk.project import Project
 
     found = tracing.trace(Project.open(folder), table, key, company)

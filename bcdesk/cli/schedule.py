@@ -57,8 +57,8 @@ def list_schedules(folder: Path, as_json: bool) -> None:
 @json_option
 def set_schedule(name: str, folder: Path, as_json: bool, **options: Any) -> None:
     """Add a schedule, or change the options that are given. An empty value removes one."""
+    from bcdesk.planning.recorded_companies import with_listed_spellings
     from bcdesk.project import Project, timetable
-    from bcdesk.runs.recorded_companies import with_listed_spellings
 
     project = Project.open(folder)
     changes = {key: value for key, value in options.items() if value not in (None, ())}
@@ -84,9 +84,9 @@ def remove_schedule(name: str, folder: Path, as_json: bool) -> None:
 
 
 def _show(project: "Project", as_json: bool, *more: str) -> None:
+    from bcdesk.planning.recorded_companies import with_listed_spellings
     from bcdesk.project import timetable
     from bcdesk.project.schedules import local_now
-    from bcdesk.runs.recorded_companies import with_listed_spellings
 
     now, settings, spelled = local_now(), project.settings, with_listed_spellings(project)
     warnings = [str(each) for each in (*timetable.mistakes(spelled), *timetable.gaps(spelled))]

@@ -55,8 +55,8 @@ def init(
     as_json: bool,
 ) -> None:
     """Create a project. On a terminal it asks for what is missing."""
-    from bcdesk.ops.setup import create_project
     from bcdesk.project import FILE_NAME, Project
+    from bcdesk.setup.saving import create_project
 
     Project.require_free(Project.folder_of(directory or folder))
     url = _asked(url, "--url", "Business Central's address")
@@ -92,7 +92,7 @@ def init(
 def secret(kind: str, forget: bool, expires: datetime | None, from_machine: bool, folder: Path, as_json: bool) -> None:
     """Store a secret in the keyring. It is asked for, or read from standard input, and is never an argument."""
     from bcdesk.project import Project
-    from bcdesk.project.secrets import Secret
+    from bcdesk.secrets.store import Secret
 
     project = Project.open(folder)
     if from_machine:
@@ -108,13 +108,13 @@ def secret(kind: str, forget: bool, expires: datetime | None, from_machine: bool
             step = "Run `bcdesk signin`." if source.is_delegated else "To sign in as another account, set user."
             raise InputError("secret.not_needed", f'With auth = "{source.auth}", there is no secret to store.', step)
     else:
-        from bcdesk.runs.secret_places import place_of
+        from bcdesk.secrets.places import place_of
 
         place = place_of(project, kind)
     if forget:
         done = "removed" if place.forget() else "absent"
     else:
-        from bcdesk.runs.secret_places import store_secret
+        from bcdesk.secrets.places import store_secret
 
         store_secret(place, read_secret(f"Secret of {place.account}"))
         done = "stored"
@@ -143,7 +143,7 @@ def read_secret(question: str) -> str:
 @click.pass_context
 def check(context: click.Context, folder: Path, as_json: bool) -> None:
     """Test every link, from sign-in to the database, a line each."""
-    from bcdesk.ops import check as checking
+    from bcdesk.diagnostics import check as checking
     from bcdesk.project import Project
 
     lines: list[CheckLine] = []
@@ -172,7 +172,7 @@ def print_check(line: CheckLine, earlier: Sequence[CheckLine]) -> None:
 @json_option
 def ddl(user: str | None, everything: bool, tables: tuple[str, ...], folder: Path, as_json: bool) -> None:
     """Print the SQL that a DBA must run when bcdesk may not create or alter tables itself."""
-    from bcdesk.ops.ddl import script_for
+    from bcdesk.diagnostics.ddl import script_for
     from bcdesk.project import Project
 
     script = script_for(Project.open(folder), tables, user, everything)

@@ -9,7 +9,7 @@ from bcdesk.cli.common import json_option, plain, print_json, print_table, proje
 from bcdesk.cli.running import stopped_by_signals
 
 if TYPE_CHECKING:
-    from bcdesk.bc.delegated import Invitation
+    from bcdesk.bc.auth.delegated import Invitation
 
 
 def _invite(invitation: "Invitation") -> None:
@@ -30,7 +30,7 @@ def signin(forget: bool, folder: Path, as_json: bool) -> None:
     """Sign in as a person, with a code or the browser. Runs then renew that sign-in by themselves."""
     from bcdesk.model.control import Control
     from bcdesk.project import Project
-    from bcdesk.runs.signing_in import sign_in, sign_out
+    from bcdesk.setup.sign_in import sign_in, sign_out
 
     project, user = Project.open(folder), ""
     if forget:
@@ -49,7 +49,7 @@ def signin(forget: bool, folder: Path, as_json: bool) -> None:
 @json_option
 def environments(folder: Path, as_json: bool) -> None:
     """List the tenant's environments, each with its url."""
-    from bcdesk.ops.catalog import list_environments
+    from bcdesk.diagnostics.catalog import list_environments
     from bcdesk.project import Project
 
     found = list_environments(Project.open(folder))

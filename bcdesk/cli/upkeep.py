@@ -25,7 +25,7 @@ def purge(
     context: click.Context, /, dry_run: bool, schedule: str, folder: Path, as_json: bool, **days: int | None
 ) -> None:
     """Remove old logs, journals, history and abandoned staging tables."""
-    from bcdesk.ops import purge as purging
+    from bcdesk.diagnostics import purge as purging
     from bcdesk.project import Project
 
     project = Project.open(folder)
@@ -73,8 +73,8 @@ def leftovers(
     as_json: bool,
 ) -> None:
     """List, keep or remove columns and companies that are no longer copied, and rows that keep_deleted left."""
+    from bcdesk.diagnostics.leftovers import Choice, decide, list_leftovers
     from bcdesk.model.control import Control
-    from bcdesk.ops.leftovers import Choice, decide, list_leftovers
     from bcdesk.project import Project
 
     if keep and remove:
@@ -111,7 +111,7 @@ def after(folder: Path, as_json: bool) -> None:
     from bcdesk.model.control import Control
     from bcdesk.project import Project
     from bcdesk.project.timetable import require_after_schedules
-    from bcdesk.runs.after import run_after
+    from bcdesk.runs.hooks import run_after
 
     project = Project.open(folder)
     ran = [key for key in ("sql", "command") if getattr(project.settings.after, key)]
@@ -134,7 +134,7 @@ def after(folder: Path, as_json: bool) -> None:
 @json_option
 def support(file: Path | None, force: bool, schedule: str, folder: Path, as_json: bool) -> None:
     """Write a zip of settings, versions and logs, without secrets. By default it goes under logs."""
-    from bcdesk.ops.support import default_path, write_support
+    from bcdesk.diagnostics.support import default_path, write_support
     from bcdesk.project import Project
 
     if file and file.exists() and not force:

@@ -24,12 +24,12 @@ _notify_option = click.option("--notify", is_flag=True, help="Also send alerts, 
 @click.pass_context
 def status(context: click.Context, offline: bool, notify: bool, schedule: str, folder: Path, as_json: bool) -> None:
     """Show how fresh each table is, and whatever needs attention. Exits with 3 if anything does."""
+    from bcdesk.health import notifications
+    from bcdesk.health.status import check_status
     from bcdesk.project import Project
-    from bcdesk.runs.watching import aftermath
-    from bcdesk.runs.watching.status import check_status
 
     if notify or schedule:
-        health = aftermath.watch(aftermath.open_watched(folder), ask_bc=not offline)
+        health = notifications.watch(notifications.open_watched(folder), ask_bc=not offline)
     else:
         health = check_status(Project.open(folder), ask_bc=not offline)
     if as_json:
@@ -73,14 +73,14 @@ def logcheck(
     context: click.Context, everything: bool, notify: bool, schedule: str, folder: Path, as_json: bool
 ) -> None:
     """List the errors that the logs have gained since the last look. Exits with 3 if there are any."""
-    from bcdesk.ops.log_check import check_logs
+    from bcdesk.health import notifications
+    from bcdesk.health.log_check import check_logs
     from bcdesk.project import Project
-    from bcdesk.runs.watching import aftermath
 
     notify = notify or bool(schedule)
-    project = aftermath.open_watched(folder) if notify else Project.open(folder)
+    project = notifications.open_watched(folder) if notify else Project.open(folder)
     if notify:
-        aftermath.tell_if_mended(project)
+        notifications.tell_if_mended(project)
     found = check_logs(project, notify=notify, everything=everything)
     if as_json:
         print_json({"lines": found})
@@ -100,8 +100,8 @@ def alerts() -> None:
 @click.pass_context
 def test(context: click.Context, folder: Path, as_json: bool) -> None:
     """Send a test by every way that the project has."""
+    from bcdesk.health.alerts.sending import send_test
     from bcdesk.project import Project
-    from bcdesk.runs.watching.alerts import send_test
 
     results = send_test(Project.open(folder))
     if as_json:
@@ -117,8 +117,8 @@ def test(context: click.Context, folder: Path, as_json: bool) -> None:
 @json_option
 def push(schedule: str, folder: Path, as_json: bool) -> None:
     """Push the project's health to the folder or database that `bcdesk fleet` reads."""
+    from bcdesk.health.notifications import push_now
     from bcdesk.project import Project
-    from bcdesk.runs.watching.aftermath import push_now
 
     report = push_now(Project.open(folder))
     if as_json:
@@ -134,9 +134,9 @@ def push(schedule: str, folder: Path, as_json: bool) -> None:
 @click.pass_context
 def fleet(context: click.Context, place: str | None, folder: Path, as_json: bool) -> None:
     """Show every project that pushes to PLACE, or to where this one does, worst first."""
+    from bcdesk.health.fleet import customers, place_for
     from bcdesk.journal.wording import age
     from bcdesk.project import Project
-    from bcdesk.runs.watching.fleet import customers, place_for
 
     now = datetime.now(UTC)
     found = customers(*((place, Path.cwd()) if place else place_for(Project.open(folder))), now)

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from bcdesk.destinations.shape import Kind, Storage
+from bcdesk.destinations.schema.tables import Kind, Storage
 
 EXACT_COLLATION = "Latin1_General_100_BIN2"
 

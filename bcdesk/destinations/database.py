@@ -5,19 +5,19 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from bcdesk.destinations.books import FORMAT_VERSION, Books, table_key
-from bcdesk.destinations.changes import Changes, plan
-from bcdesk.destinations.copy import decode_bookmark
-from bcdesk.destinations.foreign import names_in, sampler
-from bcdesk.destinations.indexes import is_missing
-from bcdesk.destinations.link import Finding
-from bcdesk.destinations.locks import bare_lock, lock_name, table_lock
-from bcdesk.destinations.records import TableRecord, read_records
-from bcdesk.destinations.replica import SqlReplica
+from bcdesk.destinations.connection import Finding
+from bcdesk.destinations.metadata.locks import bare_lock, lock_name, table_lock
+from bcdesk.destinations.metadata.records import TableRecord, read_records
+from bcdesk.destinations.metadata.tables import FORMAT_VERSION, Books, table_key
+from bcdesk.destinations.schema.changes import Changes, plan
+from bcdesk.destinations.schema.existing import names_in, sampler
+from bcdesk.destinations.schema.indexes import is_missing
+from bcdesk.destinations.schema.manager import SqlTable
+from bcdesk.destinations.schema.tables import Index, Shape, digest
+from bcdesk.destinations.schema.target import place
 from bcdesk.destinations.session import Session
-from bcdesk.destinations.shape import Index, Shape, digest
-from bcdesk.destinations.table import SqlTable
-from bcdesk.destinations.target import place
+from bcdesk.destinations.writing.replica import SqlReplica
+from bcdesk.destinations.writing.table_rows import decode_bookmark
 from bcdesk.model.destination import ALL_COMPANIES, Bookmark, CompanyRecord
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.facts import AWAITS_UPGRADE

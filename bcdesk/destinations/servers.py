@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from bcdesk.destinations.link import Server
+from bcdesk.destinations.connection import Server
+from bcdesk.files.disk import refuse_device
 from bcdesk.model.errors import InputError
-from bcdesk.model.files import refuse_device
 
 _FORMS = "Write a SQL Server connection string, sqlite:///<file> or postgresql://<user>@<host>/<database>."
 
@@ -16,7 +16,7 @@ def server_of(connect: str, folder: Path) -> Server:
     url = re.match(r"([a-z][\w+]*)://", connect, re.IGNORECASE)
     scheme = url[1].lower().partition("+")[0] if url else ""
     if scheme == "sqlite":
-        from bcdesk.destinations.sqlite import SqliteFile
+        from bcdesk.destinations.sqlite.database import SqliteFile
 
         name = connect.partition(":///")[2].replace("\\", "/")
         if not name or name == ":memory:" or "\0" in name:
@@ -24,7 +24,7 @@ def server_of(connect: str, folder: Path) -> Server:
         refuse_device(folder / name)
         return SqliteFile(folder / name, connect)
     if scheme in ("postgresql", "postgres"):
-        from bcdesk.destinations.postgres import PostgresServer
+        from bcdesk.destinations.postgres.server import PostgresServer
 
         return PostgresServer.parse(connect)
     if not url and "=" in connect:

@@ -10,10 +10,10 @@ from weakref import WeakValueDictionary
 
 import sqlalchemy as sa
 
+from bcdesk.destinations.connection import CONNECTION_LOST, Link
 from bcdesk.destinations.constructs import CountRows
 from bcdesk.destinations.dialect import Ddl, Dialect
-from bcdesk.destinations.link import CONNECTION_LOST, Link
-from bcdesk.destinations.shape import Shape
+from bcdesk.destinations.schema.tables import Shape
 from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Row

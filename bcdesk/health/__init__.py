@@ -1,1 +1,1 @@
-"""The one judgement of a project's health: pure functions over stored facts. Nothing here reads or writes anything."""
+"""A project's health: gathering the facts, judging them in `judgement.py`, and telling people."""

@@ -8,7 +8,7 @@ from datetime import date, datetime, timedelta
 from bcdesk.health import agent, runs
 from bcdesk.health.concerns import Concern, Health, TableHealth
 from bcdesk.health.runs import RunFacts, Running
-from bcdesk.health.tables import ListedTable, judge_table, time_of, why_unverified
+from bcdesk.health.tables import ListedTable, judge_table, why_unverified
 from bcdesk.journal.agent import AgentState
 from bcdesk.journal.wording import age, counted
 from bcdesk.model.errors import Problem
@@ -16,6 +16,7 @@ from bcdesk.model.facts import AWAITS_UPGRADE, TableFacts, TableJudgement
 from bcdesk.model.leftovers import Leftovers
 from bcdesk.model.names import same_name
 from bcdesk.model.tables import Company
+from bcdesk.model.values import time_of
 from bcdesk.project import Settings
 from bcdesk.project.schedules import minutes_in
 

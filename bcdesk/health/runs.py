@@ -10,10 +10,10 @@ from datetime import UTC, datetime, timedelta
 
 import msgspec
 
+from bcdesk.files.versioned import Note
 from bcdesk.health.concerns import Concern
 from bcdesk.health.tables import next_turn
 from bcdesk.journal import RunState
-from bcdesk.journal.notes import Note
 from bcdesk.model.errors import Problem
 from bcdesk.model.events import Unit
 from bcdesk.model.names import slug

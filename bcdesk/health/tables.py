@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from bcdesk.journal.wording import age
 from bcdesk.model.facts import State, TableFacts, TableJudgement
 from bcdesk.model.names import same_name
+from bcdesk.model.values import time_of
 from bcdesk.project import ScheduleSettings, Settings, TableSettings
 from bcdesk.project.schedules import minutes_in
 from bcdesk.project.timetable import is_table
@@ -127,7 +128,3 @@ def facts_of_entry(settings: Settings, entry: TableSettings, stored: Sequence[Ta
         # There are two names if BC has renamed the table.
         output = max(candidates, key=lambda each: each.last_run_at).output if candidates else ""
     return [each for each in stored if each.output.casefold() == output.casefold()]
-
-
-def time_of(text: str) -> datetime | None:
-    return datetime.fromisoformat(text).replace(tzinfo=UTC) if text else None

@@ -6,10 +6,10 @@ from typing import Literal
 
 import msgspec
 
+from bcdesk.files.disk import write_bytes, write_text
+from bcdesk.files.versioned import FORMAT_VERSION, Note, read_note
 from bcdesk.journal.files import is_locked
-from bcdesk.journal.notes import FORMAT_VERSION, Note, read_note
 from bcdesk.model.errors import Problem
-from bcdesk.model.files import write_bytes, write_text
 
 LOG_NAME = "Agent"
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import filelock
 
+from bcdesk.files.disk import write_text
 from bcdesk.model.errors import InputError
-from bcdesk.model.files import write_text
 
 FORMAT_VERSION = 1
 UNWRITABLE = "journal.unwritable"

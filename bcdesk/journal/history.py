@@ -6,9 +6,9 @@ from pathlib import Path
 
 import msgspec
 
+from bcdesk.files.versioned import Note, editing_note, read_note
 from bcdesk.journal.files import RunFiles, list_runs
 from bcdesk.journal.following import Follower
-from bcdesk.journal.notes import Note, editing_note, read_note
 from bcdesk.journal.state import RunState, UnitState
 from bcdesk.model.control import Control
 from bcdesk.model.destination import Figures

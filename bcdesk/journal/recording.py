@@ -10,10 +10,10 @@ from typing import Self
 import filelock
 import msgspec
 
+from bcdesk.files.disk import reason
 from bcdesk.journal.files import UNWRITABLE, RunFiles
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.events import Event, Progress, Report, Unit
-from bcdesk.model.files import reason
 
 _PROGRESS_SECONDS = 0.2
 _POLL_SECONDS = 0.1

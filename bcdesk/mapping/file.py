@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from bcdesk.files import disk
 from bcdesk.mapping import lenient_json
 from bcdesk.mapping.lenient_json import MappingError, Members, Number, Value
 from bcdesk.mapping.names import NOTHING_KNOWN, default_names
-from bcdesk.model import files
 from bcdesk.model.endpoints import is_property_number, property_number
 from bcdesk.model.errors import InputError
 from bcdesk.model.tables import Table
@@ -57,7 +57,7 @@ class MappingFile:
 
     @classmethod
     def read(cls, path: Path) -> "MappingFile":
-        text = files.read_text(path, "mapping file", "Check the path, or write the file with `bcdesk mapping`.")
+        text = disk.read_text(path, "mapping file", "Check the path, or write the file with `bcdesk mapping`.")
         return cls.parse(text, str(path))
 
     @classmethod
@@ -117,7 +117,7 @@ class MappingFile:
         return lenient_json.dumps(dict(members)) + "\n"
 
     def write(self, path: Path) -> None:
-        files.write_text(path, self.dumps())
+        disk.write_text(path, self.dumps())
 
 
 def default_fields(table: Table) -> list[int]:

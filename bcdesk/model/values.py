@@ -49,3 +49,7 @@ def shown(value: object) -> str | None:
     if isinstance(value, bytes):
         return f"{len(value):,} bytes, starting {value[:16].hex()}"
     return None if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def time_of(text: str) -> datetime | None:
+    return datetime.fromisoformat(text).replace(tzinfo=UTC) if text else None

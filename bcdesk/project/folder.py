@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bcdesk.files.disk import any_case, read_text, refuse_device, write_text
 from bcdesk.mapping import MappingFile
 from bcdesk.model.errors import InputError
-from bcdesk.model.files import any_case, read_text, refuse_device, write_text
 from bcdesk.project import document
 from bcdesk.project.settings import Settings
 

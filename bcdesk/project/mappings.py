@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
+from bcdesk.files.disk import any_case, read_bytes
 from bcdesk.mapping import MappingFile, sql_name
 from bcdesk.model.errors import InputError
-from bcdesk.model.files import any_case, read_bytes
 from bcdesk.model.names import slug
 
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from bcdesk.model.lengths import in_words
+from bcdesk.model.durations import in_words
 from bcdesk.model.names import slug
 from bcdesk.project.section import Names, Section, lower, refuse_control_characters
 

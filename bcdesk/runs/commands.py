@@ -5,20 +5,20 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from bcdesk.destinations.database import SqlDestination
-from bcdesk.destinations.leftovers import is_company_kept
-from bcdesk.destinations.status import stored_facts
+from bcdesk.destinations.metadata.leftovers import is_company_kept
+from bcdesk.destinations.metadata.results import stored_facts
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.events import UnitFinished
 from bcdesk.model.source import Selection
 from bcdesk.model.tracking import require_stamp
+from bcdesk.planning.tables import TablePlan
+from bcdesk.planning.unlisted_companies import ABANDONED_AFTER, UnlistedPart, placed_companies, unlisted_parts
 from bcdesk.replication.job import LARGE_AT_ONCE, Job
 from bcdesk.replication.load import load
 from bcdesk.replication.sync import catch_up, sync
-from bcdesk.runs.planning import TablePlan
 from bcdesk.runs.probing import probe
-from bcdesk.runs.unlisted import ABANDONED_AFTER, UnlistedPart, placed_companies, unlisted_parts
 from bcdesk.runs.verifying import verify_tables
-from bcdesk.runs.work import Work
+from bcdesk.runs.workers import Work
 
 
 def load_all(work: Work) -> None:

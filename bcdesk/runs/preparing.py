@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from bcdesk.bc.calls import moment_of
-from bcdesk.bc.connector import Connector
+from bcdesk.bc.connector.calls import moment_of
+from bcdesk.bc.connector.client import Connector
+from bcdesk.bc.connector.protocol import InfoReply
 from bcdesk.bc.failures import NO_CONNECTOR
-from bcdesk.bc.protocol import InfoReply
 from bcdesk.bc.source import BusinessCentral
 from bcdesk.destinations.database import SqlDestination
+from bcdesk.health.backlog import HELD_BOUND
 from bcdesk.health.tables import facts_of_entry
 from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError, Held, InputError
@@ -16,15 +17,14 @@ from bcdesk.model.events import Planned
 from bcdesk.model.hints import did_you_mean
 from bcdesk.model.tables import Company
 from bcdesk.model.values import now_text
+from bcdesk.planning.companies import Member, Membership, any_company, match_companies
+from bcdesk.planning.new_companies import note_new_companies
+from bcdesk.planning.tables import BrokenTable, TablePlan, info_of, plan_tables
 from bcdesk.project import Project
-from bcdesk.runs.companies import Member, Membership, match_companies
-from bcdesk.runs.new_companies import note_new_companies
-from bcdesk.runs.planning import BrokenTable, TablePlan, plan_tables
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.results import Results
-from bcdesk.runs.work import Work
+from bcdesk.runs.workers import Work
 
-HELD_BOUND = "held_bound"
 _GONE = ("connector.no_table", "connector.refused", "endpoint.unknown")
 
 
@@ -104,16 +104,6 @@ def prepare(
     return work
 
 
-def info_of(project: Project, source: Connector, company: Company) -> InfoReply | None:
-    """If the project uses a connector that is there. Each table that needs it says if it is not."""
-    try:
-        return source.info(company) if any(each.table for each in project.settings.tables) else None
-    except BcdeskError as error:
-        if error.code != NO_CONNECTOR:
-            raise
-        return None
-
-
 def _note_open_transaction(destination: SqlDestination, info: InfoReply) -> None:
     """The bound stays below the last version while a transaction is open. `bcdesk status` reads since when."""
     earlier = destination.setting(HELD_BOUND) or ""
@@ -157,10 +147,3 @@ def chosen_members(members: Sequence[Member], names: Sequence[str]) -> list[Memb
                 f"{did_you_mean(name, listed)}Its companies are: {'; '.join(listed)}",
             )
     return [member for member in members if not names or any(member.is_called(name) for name in names)]
-
-
-def any_company(members: Sequence[Member]) -> Company:
-    readable = [member.company for member in members if isinstance(member.company, Company)]
-    if not readable:
-        raise next(member.company for member in members if isinstance(member.company, BcdeskError))
-    return readable[0]

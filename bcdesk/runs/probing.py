@@ -10,9 +10,9 @@ from bcdesk.model.events import Unit
 from bcdesk.model.layout import versions
 from bcdesk.model.source import Selection, Trail
 from bcdesk.model.tables import Company
+from bcdesk.planning.tables import TablePlan
 from bcdesk.replication.sync import Probe
-from bcdesk.runs.planning import TablePlan
-from bcdesk.runs.work import Work, is_fatal
+from bcdesk.runs.workers import Work, is_fatal
 
 _LARGEST_PROBED = 1_000_000
 """A larger table is counted in key ranges by its own sync, so that no single count takes BC long."""

@@ -1,6 +1,5 @@
 """Storing how each table's load, sync or verify went, with the judgement that bcdesk_status then shows."""
 
-import hashlib
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -9,56 +8,26 @@ from functools import partial
 import msgspec
 
 from bcdesk.destinations.database import SqlDestination
-from bcdesk.destinations.status import stored_facts, update_facts
+from bcdesk.destinations.metadata.results import stored_facts, update_facts
 from bcdesk.health import evidence
+from bcdesk.health.database_facts import company_matcher, definition_of, failure_setting
 from bcdesk.health.tables import ListedTable, facts_of_entry, judge_table
-from bcdesk.mapping import MappingFile, sql_name
+from bcdesk.mapping import sql_name
 from bcdesk.model.coverage import Coverage
-from bcdesk.model.destination import ALL_COMPANIES, CompanyRecord
+from bcdesk.model.destination import CompanyRecord
 from bcdesk.model.errors import Problem
 from bcdesk.model.events import UnitFinished
 from bcdesk.model.facts import TableFacts, TableJudgement
 from bcdesk.model.values import now_text
 from bcdesk.model.verdict import Verdict
-from bcdesk.project import Project, Settings, TableSettings
+from bcdesk.planning.owners import may_write_for
+from bcdesk.planning.tables import TablePlan
+from bcdesk.project import Project, TableSettings
 from bcdesk.replication.job import Outcome
-from bcdesk.runs.companies import recorded_company
-from bcdesk.runs.owning import may_write_for
-from bcdesk.runs.planning import TablePlan
 from bcdesk.runs.request import RunRequest
 
 _UNFINISHED = "unfinished"
 """Stands for a definition while the table is on its way from one to another."""
-
-
-def definition_of(settings: Settings, entry: TableSettings, mapping: MappingFile | None) -> str:
-    """A digest of the settings that decide which rows and columns the copy should have."""
-    columns = [(each.no, each.field_name, each.mapped_name) for each in mapping.entries] if mapping else None
-    zone = settings.time_zone if entry.view else ""
-    definition = (entry.number, entry.view.strip(), zone, columns, entry.keep_deleted)
-    return hashlib.sha256(repr(definition).encode()).hexdigest()[:32]
-
-
-def company_matcher(company_id: str, records: Sequence[CompanyRecord]) -> Callable[[str], bool]:
-    """For `ListedTable.is_company`."""
-
-    def is_company(name: str) -> bool:
-        record = recorded_company(name, records)
-        return company_id == ALL_COMPANIES.id or (record is not None and record.id == company_id)
-
-    return is_company
-
-
-def first_failure(destination: SqlDestination, entry: TableSettings) -> Problem | None:
-    """Why a run could not even plan the entry. It counts only while the entry has no row in bcdesk_results."""
-    try:
-        return msgspec.json.decode(destination.setting(_failure_setting(entry)) or "", type=Problem)
-    except msgspec.DecodeError:
-        return None
-
-
-def _failure_setting(entry: TableSettings) -> str:
-    return "failure:" + hashlib.sha256(f"{entry.number} {entry.output.casefold()}".encode()).hexdigest()[:32]
 
 
 @dataclass
@@ -168,7 +137,7 @@ class Results:
         if facts_of_entry(self.project.settings, entry, self.at_start):
             self.failed_for_all(destination, entry, problem)
         elif self.request.command != "verify":
-            name, text = _failure_setting(entry), msgspec.json.encode(problem).decode()
+            name, text = failure_setting(entry), msgspec.json.encode(problem).decode()
             session, settings = destination.session, destination.books.settings
             session.quietly(lambda: settings.put(session, name=name, value=text), write=True)
 

@@ -8,27 +8,27 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from bcdesk.health.database_facts import update_status_view
+from bcdesk.health.notifications import after_run
+from bcdesk.health.run_facts import record_ended_runs
 from bcdesk.health.runs import is_all
 from bcdesk.journal import FORMAT_VERSION, Recorder, RunFiles, RunState, new_run_id
 from bcdesk.model.control import Control
 from bcdesk.model.destination import ALL_COMPANIES
 from bcdesk.model.errors import BcdeskError, Busy, Cancelled, ExitCode, InputError
 from bcdesk.model.events import Report, RunFinished, RunStarted
+from bcdesk.planning.companies import recorded_company
+from bcdesk.planning.connect import open_destination, open_source
 from bcdesk.project import Project
 from bcdesk.project.timetable import expiry, is_table
-from bcdesk.runs import after, commands
-from bcdesk.runs.companies import recorded_company
-from bcdesk.runs.connect import open_destination, open_source
-from bcdesk.runs.passwords import secure_project
+from bcdesk.runs import commands, hooks
+from bcdesk.runs.busy_tables import do_in_turn
 from bcdesk.runs.preparing import prepare
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.results import Results
 from bcdesk.runs.scheduled import TIME_LIMIT, as_scheduled
-from bcdesk.runs.turns import do_in_turn
-from bcdesk.runs.watching.aftermath import after_run
-from bcdesk.runs.watching.database_facts import update_status_view
-from bcdesk.runs.watching.run_facts import record_ended_runs
-from bcdesk.runs.work import translated
+from bcdesk.runs.workers import translated
+from bcdesk.secrets.passwords import secure_project
 
 
 def run(
@@ -88,11 +88,11 @@ def _run_with_journal(
         try:
             opened = place if isinstance(place, Project) else Project.open(place)
             with as_scheduled(opened.settings, request, control) as in_full:
-                with after.watching(opened, in_full, files, state):
+                with hooks.watching(opened, in_full, files, state):
                     errors = _run(opened, in_full, control)
                 if any(unit.status == "cancelled" for unit in state.units.values()):
                     raise Cancelled
-                after.follow(opened, in_full, state, control)
+                hooks.follow(opened, in_full, state, control)
         except Cancelled:
             control.report(RunFinished("cancelled", ExitCode.CANCELLED))
         except Exception as caught:

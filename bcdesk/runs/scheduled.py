@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from bcdesk.model.control import Control
+from bcdesk.model.durations import in_words
 from bcdesk.model.errors import BcdeskError, Cancelled, InputError
-from bcdesk.model.lengths import in_words
 from bcdesk.project import ScheduleSettings, Settings
 from bcdesk.project.timetable import find_schedule
 from bcdesk.runs.request import RunRequest

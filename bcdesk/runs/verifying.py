@@ -6,19 +6,19 @@ from collections import Counter
 from dataclasses import replace
 from functools import partial
 
-from bcdesk.destinations.verify_places import change_place, read_places
+from bcdesk.destinations.metadata.verify_places import change_place, read_places
 from bcdesk.model.control import Control
 from bcdesk.model.coverage import coverage_of
 from bcdesk.model.destination import NO_PLACE
 from bcdesk.model.errors import Cancelled
 from bcdesk.model.events import Unit, UnitFinished, UnitStatus
 from bcdesk.model.source import Selection
+from bcdesk.planning.tables import TablePlan
 from bcdesk.replication import portions
 from bcdesk.replication.job import Job
 from bcdesk.replication.passes import Verification
-from bcdesk.runs import turns
-from bcdesk.runs.planning import TablePlan
-from bcdesk.runs.work import Work
+from bcdesk.runs import busy_tables
+from bcdesk.runs.workers import Work
 
 PAUSE_SECONDS = 5.0
 """Between two portions. A waiting run looks every three seconds at most, and then asks BC before it takes the lock."""
@@ -128,7 +128,9 @@ class _Rounds:
         try:
             if len(busy) == len(left):
                 outputs = ", ".join(dict.fromkeys(unit.output for unit in busy))
-                work.control.wait(f"another run is writing {outputs}", turns.POLL_SECONDS * random.uniform(0.5, 1))
+                work.control.wait(
+                    f"another run is writing {outputs}", busy_tables.POLL_SECONDS * random.uniform(0.5, 1)
+                )
             elif not self._time_is_up.is_set():
                 work.control.wait("letting other runs write", PAUSE_SECONDS + cycle)
         except Cancelled:

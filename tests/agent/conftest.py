@@ -13,12 +13,12 @@ import pytest
 
 from bcdesk.agent import jobs, loop, reloading
 from bcdesk.agent.control import agent_command, stop_agent
+from bcdesk.health.status import check_status
 from bcdesk.journal import Follower, list_runs
 from bcdesk.journal.agent import AgentFiles
 from bcdesk.model.control import Control
 from bcdesk.project import ScheduleSettings
 from bcdesk.project.schedules import local_now
-from bcdesk.runs.watching.status import check_status
 from tests.bc.conftest import authority, entra, serve  # noqa: F401
 from tests.operations.conftest import hooks  # noqa: F401
 from tests.support.windows import windows, wine  # noqa: F401

@@ -11,18 +11,18 @@ from datetime import datetime, timedelta
 import pytest
 
 from bcdesk.agent import jobs, loop, scheduled_work
+from bcdesk.health.log_check import check_logs
+from bcdesk.health.status import check_status
 from bcdesk.journal import RunFiles, list_runs
 from bcdesk.journal.agent import AgentFiles
 from bcdesk.model.errors import Busy
-from bcdesk.ops.log_check import check_logs
+from bcdesk.planning.connect import open_destination
 from bcdesk.project import FILE_NAME, ScheduleSettings
 from bcdesk.project.operations import AfterSettings
 from bcdesk.project.schedules import local_now
-from bcdesk.runs import work
-from bcdesk.runs.connect import open_destination
+from bcdesk.runs import workers
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
-from bcdesk.runs.watching.status import check_status
 from tests.agent.conftest import concerns, journals, kill, schedules, until
 from tests.support.databases import on
 from tests.support.site import delete, insert, modify
@@ -239,7 +239,7 @@ def test_it_does_the_chores(site, agent, hooks):
 
 @on("sqlite", "postgres")
 def test_commands_share_the_folder_with_it(live, agent, cli, monkeypatch):
-    monkeypatch.setattr(work, "_BRIEF_PATIENCE", 20)
+    monkeypatch.setattr(workers, "_BRIEF_PATIENCE", 20)
     here = ("--project", live.project.folder)
     running = agent()
     running.cycles("Live", 1)
@@ -262,7 +262,7 @@ def _lock(destination):
 
 @on("sqlite")
 def test_a_nightly_run_waits_for_a_table_that_is_busy(site, agent, monkeypatch):
-    monkeypatch.setattr(work, "_BRIEF_PATIENCE", 0)
+    monkeypatch.setattr(workers, "_BRIEF_PATIENCE", 0)
     site.copy(site.customers(), site.entries())
     schedules(site, NIGHT)
     site.load()

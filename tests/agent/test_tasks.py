@@ -7,10 +7,10 @@ from datetime import datetime
 import pytest
 
 from bcdesk.agent import polling, task
-from bcdesk.bc.service_tasks import Offer
+from bcdesk.bc.connector.service_tasks import Offer
 from bcdesk.model.errors import InputError
+from bcdesk.planning.connect import open_destination
 from bcdesk.project import Project
-from bcdesk.runs.connect import open_destination
 from tests.agent.conftest import concerns, journals, kill, queue, runs, until
 from tests.support.databases import on
 from tests.support.site import delete, insert, modify

@@ -3,7 +3,7 @@
 import inspect
 from contextlib import closing
 
-from bcdesk.connector.apps import CONNECTOR, SERVICE_TASKS
+from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS
 from tests.al import connector_scenarios, task_scenarios
 from tests.al.calling import Caller
 from tests.al.server import AlServer

@@ -9,7 +9,7 @@ from zipfile import ZipFile
 
 import msgspec
 
-from bcdesk.connector.apps import CONNECTOR, SERVICE_TASKS
+from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS
 from bcdesk.demo.connector import Call
 from bcdesk.demo.database import POLL, Database
 from bcdesk.demo.errors import BcError, StepError

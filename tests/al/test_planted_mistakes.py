@@ -3,7 +3,7 @@
 import pytest
 from httpx import HTTPStatusError
 
-from bcdesk.connector.apps import CONNECTOR, SERVICE_TASKS
+from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS
 from bcdesk.demo.errors import StepError
 from tests.al.compiler.program import compile_app
 from tests.al.runtime.values import AlError, UnknownBehaviour

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from bcdesk.bc import protocol, service_tasks
-from bcdesk.connector.apps import CONNECTOR, SERVICE_TASKS
-from bcdesk.connector.key_tables import name_tables
-from bcdesk.connector.keys import plan_keys
-from bcdesk.connector.read_only import plan_read_only
+from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS
+from bcdesk.al_apps.key_tables import name_tables
+from bcdesk.al_apps.keys import plan_keys
+from bcdesk.al_apps.read_only import plan_read_only
+from bcdesk.bc.connector import protocol, service_tasks
 from bcdesk.demo.catalog import catalog
 from tests.al.compiler.program import compile_app
 from tests.al.compiler.properties import grants_of

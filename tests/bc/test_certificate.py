@@ -1,8 +1,8 @@
 import pytest
 from cryptography.hazmat.primitives.serialization import Encoding, PrivateFormat
 
+from bcdesk.diagnostics.catalog import list_companies
 from bcdesk.model.errors import BcdeskError
-from bcdesk.ops.catalog import list_companies
 from tests.support.entra import locked_with, new_certificate, pfx
 
 OWN, OTHER, EXPIRED = new_certificate(), new_certificate(), new_certificate(days=-2)

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bcdesk.bc.codec import RowCodec
+from bcdesk.bc.connector.codec import RowCodec
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Column, Layout
 from bcdesk.model.tables import Field, Table

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bcdesk.bc import codec, columns
+from bcdesk.bc import columns
+from bcdesk.bc.connector import codec
 
 DECIMALS = st.from_regex(r"-?[0-9]{0,3}(\.[0-9]{0,3})?|-?[019]{17,19}(\.[01]{19,21})?|1\n2|1e3|٣", fullmatch=True)
 MOMENTS = st.from_regex(r"(0001|2024)-0[12]-[023]0T(00|23|24):[06]0:59(\.[0-9]{0,4})?Z?", fullmatch=True)

@@ -5,9 +5,9 @@ import webbrowser
 
 import pytest
 
+from bcdesk.diagnostics.catalog import list_companies
 from bcdesk.model.errors import BcdeskError, Cancelled
-from bcdesk.ops.catalog import list_companies
-from bcdesk.runs.signing_in import sign_in, signed_in_user
+from bcdesk.setup.sign_in import sign_in, signed_in_user
 
 
 @pytest.fixture(autouse=True)

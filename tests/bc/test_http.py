@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from bcdesk.bc.connector import Connector
+from bcdesk.bc.connector.client import Connector
 from bcdesk.model.errors import BcdeskError, Cancelled, InputError
 
 

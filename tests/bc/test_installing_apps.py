@@ -2,7 +2,7 @@
 
 import pytest
 
-from bcdesk.connector import install
+from bcdesk.al_apps import install
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import ssl
 
 import pytest
 
-from bcdesk.bc.entra_errors import ENTRA_ERRORS
+from bcdesk.bc.auth.entra_errors import ENTRA_ERRORS
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project import SourceSettings
 from tests.bc.conftest import Handler

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from bcdesk.bc.sign_in import SCOPE
+from bcdesk.bc.auth.sign_in import SCOPE
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project import Project, document
 from tests.support.site import delete, insert

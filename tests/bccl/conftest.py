@@ -5,7 +5,7 @@ import pytest
 from bcdesk.bccl import batch_words
 from bcdesk.cli.bccl import run_line
 from bcdesk.mapping import MappingFile
-from bcdesk.runs.connect import open_source
+from bcdesk.planning.connect import open_source
 
 
 @dataclass

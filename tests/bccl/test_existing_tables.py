@@ -5,8 +5,8 @@ from functools import partial
 
 import pytest
 
-from bcdesk.destinations.foreign import keep_column
-from bcdesk.destinations.shape import Kind, Shape, Slot, Storage
+from bcdesk.destinations.schema.existing import keep_column
+from bcdesk.destinations.schema.tables import Kind, Shape, Slot, Storage
 from bcdesk.model.errors import InputError
 from bcdesk.model.tables import Field, FieldType
 from tests.support.databases import on

@@ -17,10 +17,10 @@ from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from bcdesk.demo.launch import running_demo
+from bcdesk.diagnostics.catalog import Catalog
 from bcdesk.journal import FORMAT_VERSION, Recorder, RunFiles, new_run_id
 from bcdesk.model import events
-from bcdesk.ops.catalog import Catalog
-from bcdesk.runs.browsing import new_entry
+from bcdesk.planning.browsing import new_entry
 from bcdesk_ui.app import keep_responsive
 from bcdesk_ui.background import Lane
 from bcdesk_ui.frame.preferences import Preferences

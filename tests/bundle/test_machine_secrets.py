@@ -8,9 +8,9 @@ import pytest
 
 from bcdesk.bundle import account
 from bcdesk.model.errors import BcdeskError
-from bcdesk.project import machine_store
-from bcdesk.project.secrets import Secret
-from bcdesk.runs.secret_places import place_of
+from bcdesk.secrets import machine_store
+from bcdesk.secrets.places import place_of
+from bcdesk.secrets.store import Secret
 from tests.support.windows import on_z
 
 IN_WINDOWS = r"""

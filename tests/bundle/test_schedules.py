@@ -10,10 +10,10 @@ import pytest
 
 from bcdesk.model.errors import InputError
 from bcdesk.model.names import slug
-from bcdesk.ops.setup import create_project
 from bcdesk.project import Project, document, timetable
 from bcdesk.project.schedules import local_now
 from bcdesk.runs import scheduled
+from bcdesk.setup.saving import create_project
 
 FRIDAY = datetime.fromisoformat("2030-01-11 21:40")
 

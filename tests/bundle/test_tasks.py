@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from bcdesk.bundle.scheduler import Scheduler
-from bcdesk.project import machine_store
+from bcdesk.secrets import machine_store
 from tests.support.task_scheduler import PASSWORD
 
 USER = {"account": "CONTOSO\\svc"}

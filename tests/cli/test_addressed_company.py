@@ -9,9 +9,9 @@ import pytest
 
 from bcdesk.cli.bccl import run_line
 from bcdesk.demo.server import DemoServer
-from bcdesk.ops.draft import Draft
+from bcdesk.planning.connect import open_source
 from bcdesk.project import Project
-from bcdesk.runs.connect import open_source
+from bcdesk.setup.draft import Draft
 
 ENDPOINTS = [
     "{url}/ODataV4/Company('{name}')/Customer_Card",

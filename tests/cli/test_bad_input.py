@@ -128,7 +128,7 @@ def test_the_demo_leaves_a_customers_project_alone(cli, project, edit):
 
 
 def test_an_error_that_nothing_foresaw_leaves_its_traceback_in_the_journal_only(cli, project, monkeypatch):
-    monkeypatch.setattr("bcdesk.bc.connector.Connector.companies", lambda self: 1 / 0)
+    monkeypatch.setattr("bcdesk.bc.connector.client.Connector.companies", lambda self: 1 / 0)
     for command in ("tables", "load"):
         result = cli(command, "--project", project.folder)
         assert (result.exit_code, len(result.output.splitlines())) == (1, 1)

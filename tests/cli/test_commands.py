@@ -3,8 +3,8 @@ import json
 import pytest
 
 from bcdesk import __version__
+from bcdesk.health.alerts import event_log
 from bcdesk.project import Project
-from bcdesk.runs.watching import event_log
 
 
 @pytest.fixture(autouse=True)

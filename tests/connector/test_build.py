@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from bcdesk.connector import symbols
-from bcdesk.connector.apps import CONNECTOR, SERVICE_TASKS
-from bcdesk.connector.build import build
-from bcdesk.connector.export import export
-from bcdesk.connector.package import read_package_file
-from bcdesk.connector.versions import Version
+from bcdesk.al_apps import symbols
+from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS
+from bcdesk.al_apps.build import build
+from bcdesk.al_apps.export import export
+from bcdesk.al_apps.package import read_package_file
+from bcdesk.al_apps.versions import Version
 from bcdesk.model.errors import BcdeskError, InputError
 
 APP_FILE = "bcdesk_connector.app"
@@ -138,7 +138,7 @@ def test_a_failed_build_shows_why_and_keeps_the_earlier_app(folder, home, fake_c
 def test_an_app_json_that_only_the_compiler_reads_gives_a_warning(folder, compiler, symbols_project, monkeypatch):
     export(folder)
     (folder / "app.json").write_text("// Ours.\n" + (folder / "app.json").read_text())
-    monkeypatch.setattr("bcdesk.connector.build._compile", lambda command, planned: (b"NAVX", []))
+    monkeypatch.setattr("bcdesk.al_apps.build._compile", lambda command, planned: (b"NAVX", []))
     (warning,) = build(folder, symbols_project, compiler.path).warnings
     assert "is not valid JSON" in warning
     assert "no new version" in warning

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from bcdesk.al_apps.contract import CHECKS
 from bcdesk.cli.connector import connector
-from bcdesk.connector.contract import CHECKS
 from bcdesk.model.errors import InputError
 
 

@@ -2,11 +2,11 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from bcdesk.bc.connector import Connector
+from bcdesk.al_apps import contract
+from bcdesk.al_apps.contract import CHECKS, Outcome, run_checks
+from bcdesk.al_apps.probe import MAX_REQUESTS, MAX_ROWS, UNUSED_NUMBER
+from bcdesk.bc.connector.client import Connector
 from bcdesk.bc.http import BcHttp
-from bcdesk.connector import contract
-from bcdesk.connector.contract import CHECKS, Outcome, run_checks
-from bcdesk.connector.probe import MAX_REQUESTS, MAX_ROWS, UNUSED_NUMBER
 from bcdesk.demo.server import DemoServer
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project import SourceSettings

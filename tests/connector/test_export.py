@@ -6,9 +6,9 @@ from itertools import permutations
 
 import pytest
 
-from bcdesk.connector.apps import CONNECTOR, SERVICE_TASKS, ShippedApp
-from bcdesk.connector.export import export
-from bcdesk.connector.folder import LAUNCH, RECORD
+from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS, ShippedApp
+from bcdesk.al_apps.export import export
+from bcdesk.al_apps.folder import LAUNCH, RECORD
 from bcdesk.model.errors import InputError
 
 READER = "src/bcdeskReader.Codeunit.al"

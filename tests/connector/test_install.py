@@ -5,14 +5,14 @@ import json
 
 import pytest
 
-from bcdesk.bc.sign_in import BasicSignIn
+from bcdesk.al_apps import builder, install
+from bcdesk.al_apps.apps import CONNECTOR, READ_ONLY, SERVICE_TASKS, VERSION_KEYS
+from bcdesk.al_apps.contract import CHECKS
+from bcdesk.al_apps.export import export
+from bcdesk.al_apps.package import MAX_BYTES
+from bcdesk.al_apps.versions import Version
+from bcdesk.bc.auth.sign_in import BasicSignIn
 from bcdesk.cli import connector as commands
-from bcdesk.connector import builder, install
-from bcdesk.connector.apps import CONNECTOR, READ_ONLY, SERVICE_TASKS, VERSION_KEYS
-from bcdesk.connector.contract import CHECKS
-from bcdesk.connector.export import export
-from bcdesk.connector.package import MAX_BYTES
-from bcdesk.connector.versions import Version
 from bcdesk.demo.project import write_project
 from tests.support.compiler import package_of
 from tests.support.entra import encoded

@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
-from bcdesk.connector.apps import CONNECTOR
-from bcdesk.connector.on_premises import write_script
-from bcdesk.connector.package import read_package
+from bcdesk.al_apps.apps import CONNECTOR
+from bcdesk.al_apps.on_premises import write_script
+from bcdesk.al_apps.package import read_package
 from bcdesk.demo.server import DemoServer
 from bcdesk.project import Project, SourceSettings
 from bcdesk.project.address import Address

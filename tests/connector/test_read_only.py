@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from bcdesk.connector.read_only import plan_read_only
+from bcdesk.al_apps.read_only import plan_read_only
 from bcdesk.model.errors import InputError
 from bcdesk.project import TableSettings
 

@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from bcdesk.al_apps.apps import VERSION_KEYS
+from bcdesk.al_apps.build import build
+from bcdesk.al_apps.export import export
+from bcdesk.al_apps.folder import RECORD
+from bcdesk.al_apps.key_tables import STANDARD, name_tables
+from bcdesk.al_apps.package import read_package_file
 from bcdesk.cli.connector import connector
-from bcdesk.connector.apps import VERSION_KEYS
-from bcdesk.connector.build import build
-from bcdesk.connector.export import export
-from bcdesk.connector.folder import RECORD
-from bcdesk.connector.key_tables import STANDARD, name_tables
-from bcdesk.connector.package import read_package_file
 from bcdesk.demo.catalog import catalog
 from bcdesk.model.errors import InputError
 

@@ -3,7 +3,7 @@
 import httpx
 import pytest
 
-from bcdesk.connector.apps import CONNECTOR
+from bcdesk.al_apps.apps import CONNECTOR
 from bcdesk.demo.errors import StepError
 from bcdesk.demo.server import DemoServer
 from tests.support.compiler import package_of

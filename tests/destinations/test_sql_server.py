@@ -6,16 +6,16 @@ import pytest
 import sqlalchemy as sa
 
 from bcdesk.destinations.constructs import Differs
-from bcdesk.destinations.script import statements_for
-from bcdesk.destinations.shape import Kind, Shape, Slot, Storage
-from bcdesk.destinations.sqlserver import binding, health, queries
+from bcdesk.destinations.schema.script import statements_for
+from bcdesk.destinations.schema.tables import Kind, Shape, Slot, Storage
+from bcdesk.destinations.schema.target import target_of
+from bcdesk.destinations.sqlserver import binding, checks, queries
 from bcdesk.destinations.sqlserver.dialect import SqlServerDialect
 from bcdesk.destinations.sqlserver.errors import translate
-from bcdesk.destinations.target import target_of
 from bcdesk.mapping import build_layout
 from bcdesk.model.errors import InputError
 from bcdesk.model.tables import SYSTEM_FIELDS, Field, Table
-from bcdesk.runs.connect import open_source
+from bcdesk.planning.connect import open_source
 from tests.support.databases import on
 from tests.support.site import modify
 from tests.support.tsql import parser_is_installed, syntax_errors
@@ -174,7 +174,7 @@ def test_a_refused_certificate_is_known_in_any_language_and_not_tried_again(stat
 
 
 def test_the_advice_on_snapshots_cannot_hang_and_says_what_it_costs(tsql):
-    advice = health.readers("[Books]", has_snapshots=False).advice
+    advice = checks.readers("[Books]", has_snapshots=False).advice
 
     statement = "ALTER DATABASE [Books] SET READ_COMMITTED_SNAPSHOT ON WITH ROLLBACK IMMEDIATE"
     assert statement in advice
@@ -214,11 +214,11 @@ def test_room_counts_expresss_cap_and_a_log_that_cannot_grow():
     gib = 2**30 // 8192
     files = [(0, 10 * gib, -1, 128, int(9.5 * gib)), (1, 4 * gib, 2**28, 0, gib)]
 
-    data, log = health.room(files, "FULL", edition=4, major_version=16)
+    data, log = checks.room(files, "FULL", edition=4, major_version=16)
 
     assert (data.detail, bool(data.advice)) == ("0.5 of 10.0 GiB left", True)
     assert log.detail.startswith("3.0 of 4.0 GiB left; with FULL recovery")
-    assert "until the disk is full" in health.room(files, "SIMPLE", edition=2, major_version=16)[0].detail
+    assert "until the disk is full" in checks.room(files, "SIMPLE", edition=2, major_version=16)[0].detail
 
 
 @on("sqlserver")

@@ -5,9 +5,9 @@ from decimal import Decimal
 
 import pytest
 
-from bcdesk.destinations.changes import plan
-from bcdesk.destinations.shape import Kind, Shape, Slot, Storage, digest
-from bcdesk.destinations.sqlite import SqliteDialect, SqliteFile
+from bcdesk.destinations.schema.changes import plan
+from bcdesk.destinations.schema.tables import Kind, Shape, Slot, Storage, digest
+from bcdesk.destinations.sqlite.database import SqliteDialect, SqliteFile
 from bcdesk.destinations.sqlserver.dialect import SqlServerDialect
 from bcdesk.mapping import build_layout
 from bcdesk.model.layout import Adoption

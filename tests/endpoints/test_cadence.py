@@ -6,9 +6,9 @@ from decimal import Decimal
 
 import pytest
 
+from bcdesk.health.status import check_status
 from bcdesk.model import tracking
 from bcdesk.replication.endpoints import mending
-from bcdesk.runs.watching.status import check_status
 from tests.support.databases import on
 from tests.support.site import delete, insert, modify
 

@@ -7,7 +7,7 @@ import pytest
 from bcdesk.demo.server import DemoServer
 from bcdesk.filters import FilterError, resolve_view
 from bcdesk.model.source import Selection
-from bcdesk.runs.connect import open_source
+from bcdesk.planning.connect import open_source
 
 NOW = datetime(2025, 6, 1, tzinfo=UTC)
 API = "api/cronus/reporting/v1.0/ledgerEntries"

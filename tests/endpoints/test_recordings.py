@@ -10,15 +10,15 @@ from urllib.parse import urlsplit
 import pytest
 
 from bcdesk.bc.odata.metadata import parse_metadata
-from bcdesk.destinations.changes import plan
+from bcdesk.destinations.schema.changes import plan
+from bcdesk.destinations.schema.target import place
 from bcdesk.destinations.sqlserver.dialect import SqlServerDialect
-from bcdesk.destinations.target import place
 from bcdesk.filters import resolve_view
 from bcdesk.mapping import build_layout
 from bcdesk.mapping.knowledge import closest_api, closest_api_gaps
 from bcdesk.model.errors import BcdeskError
+from bcdesk.planning.connect import open_destination
 from bcdesk.project import TableSettings
-from bcdesk.runs.connect import open_destination
 from tests.bc.conftest import serving
 from tests.support.databases import on
 from tests.support.site import problem

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import pytest
 
-from bcdesk.bc.connector import Connector
+from bcdesk.bc.connector.client import Connector
 from bcdesk.bc.http import BcHttp
 from bcdesk.filters import resolve_view
 from bcdesk.mapping import build_layout

@@ -2,8 +2,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from bcdesk.health.status import check_status
 from bcdesk.project import ScheduleSettings
-from bcdesk.runs.watching.status import check_status
 from tests.operations.conftest import hooks, run  # noqa: F401
 
 SYNC = ScheduleSettings(name="Sync", every="15m")

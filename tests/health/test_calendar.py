@@ -4,14 +4,14 @@ from datetime import datetime, time, timedelta
 
 import pytest
 
+from bcdesk.health.notifications import spread
+from bcdesk.health.status import check_status
 from bcdesk.journal import list_runs
 from bcdesk.journal.files import new_run_id
 from bcdesk.model.events import Planned
 from bcdesk.project import ScheduleSettings
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
-from bcdesk.runs.watching.aftermath import spread
-from bcdesk.runs.watching.status import check_status
 from tests.health.conftest import codes, health, states
 from tests.support.databases import on
 

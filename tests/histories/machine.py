@@ -17,10 +17,10 @@ from bcdesk.demo.server import DemoServer
 from bcdesk.destinations.session import Session
 from bcdesk.mapping import MappingFile
 from bcdesk.model.errors import BcdeskError
+from bcdesk.planning.connect import open_source
 from bcdesk.project import TableSettings
 from bcdesk.replication import counting, job, reading
 from bcdesk.replication.endpoints import mending
-from bcdesk.runs.connect import open_source
 from tests.al.server import AlServer
 from tests.histories.business import FIRST_DAY, MOODS, SUBJECTS, Business
 from tests.support.site import Site

@@ -2,18 +2,18 @@
 
 from dataclasses import replace
 
-from bcdesk.bc.connector import Connector
+from bcdesk.bc.connector.client import Connector
 from bcdesk.demo.state import State
-from bcdesk.destinations import replica
-from bcdesk.destinations.changes import Changes
-from bcdesk.destinations.copy import SqlCopy
-from bcdesk.destinations.merge import Merge
+from bcdesk.destinations.schema.changes import Changes
+from bcdesk.destinations.writing import replica
+from bcdesk.destinations.writing.merge import Merge
+from bcdesk.destinations.writing.table_rows import SqlCopy
 from bcdesk.model.destination import Checksum
 from bcdesk.model.source import Trail
 from bcdesk.replication import counting, load, sync
 from bcdesk.replication.job import Job
 from bcdesk.replication.writer import Writer, _Batch
-from bcdesk.runs import work
+from bcdesk.runs import workers
 from tests.histories.health.sabotage import HEALTH_RULES
 
 
@@ -118,7 +118,7 @@ def _comparison_stays_owed(patch):
 
 
 def _owner(patch):
-    patch.setattr(work, "require_ownership", _nothing)
+    patch.setattr(workers, "require_ownership", _nothing)
 
 
 SHARED_DATABASE_RULES = {

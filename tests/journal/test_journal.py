@@ -8,10 +8,10 @@ from types import SimpleNamespace
 import pytest
 
 from bcdesk.journal import Follower, Recorder, RunFiles, RunState, list_runs, new_run_id, recording, wording
-from bcdesk.journal.throughput import Throughput
 from bcdesk.model import events
 from bcdesk.model.errors import BcdeskError, InputError, Problem
 from bcdesk.model.events import Message, Planned, Progress, RunFinished, RunStarted, Unit, UnitFinished, Waiting
+from bcdesk_ui.run.throughput import Throughput
 
 CUSTOMER, ITEM = Unit("Customer", "Łódź"), Unit("Item", "Łódź")
 START = [RunStarted(1, "run", "load", "host", 1), Planned("BC", "db", (CUSTOMER, ITEM))]

@@ -12,12 +12,12 @@ import trustme
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
+from bcdesk.files.versioned import editing_note
 from bcdesk.health.runs import RunFacts
 from bcdesk.journal import list_runs
-from bcdesk.journal.notes import editing_note
 from bcdesk.project import ScheduleSettings
 from bcdesk.runs import runner
-from bcdesk.runs.secret_places import place_of, store_secret
+from bcdesk.secrets.places import place_of, store_secret
 from tests.bc.conftest import serving
 
 MAIL_PASSWORD = "mail-Pw-9Zk4qT"

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
+from bcdesk.health import notifications
+from bcdesk.health.status import check_status
 from bcdesk.model.errors import InputError
 from bcdesk.project import document
-from bcdesk.runs.secret_places import place_of
-from bcdesk.runs.watching import aftermath
-from bcdesk.runs.watching.status import check_status
+from bcdesk.secrets.places import place_of
 from tests.support.databases import on
 from tests.support.windows import on_z, wine  # noqa: F401
 
@@ -17,7 +17,7 @@ pytestmark = [on("sqlite"), pytest.mark.filterwarnings("ignore:Session.login_dat
 
 
 def watch(site, **later):
-    aftermath.spread(site.project, check_status(site.project, datetime.now(UTC) + timedelta(**later)))
+    notifications.spread(site.project, check_status(site.project, datetime.now(UTC) + timedelta(**later)))
 
 
 def test_a_stopped_schedule_gives_exactly_one_alert_and_one_recovery(loaded, mail, hooks, run):

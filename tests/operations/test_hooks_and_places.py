@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import pytest
 
+from bcdesk.diagnostics.purge import purge
+from bcdesk.diagnostics.support import write_support
+from bcdesk.health.notifications import push_now
 from bcdesk.model.errors import BcdeskError
-from bcdesk.ops.purge import purge
-from bcdesk.ops.support import write_support
 from bcdesk.project import Project, ScheduleSettings, timetable
-from bcdesk.runs.secret_places import ADDRESSES, Scrubber, place_of, store_secret
-from bcdesk.runs.watching.aftermath import push_now
+from bcdesk.secrets.places import ADDRESSES, Scrubber, place_of, store_secret
 from tests.operations.test_upkeep import DENY, in_days
 from tests.support.databases import on
 from tests.support.site import delete, problem

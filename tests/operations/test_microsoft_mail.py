@@ -10,12 +10,12 @@ from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import SMTP
 
 from bcdesk.bundle.handover import checklist
+from bcdesk.health import notifications
+from bcdesk.health.status import check_status
 from bcdesk.model.errors import InputError
 from bcdesk.project import document
-from bcdesk.project.secrets import Secret
-from bcdesk.runs.secret_places import Scrubber, place_of, places_in_use
-from bcdesk.runs.watching import aftermath
-from bcdesk.runs.watching.status import check_status
+from bcdesk.secrets.places import Scrubber, place_of, places_in_use
+from bcdesk.secrets.store import Secret
 from tests.bc.conftest import authority, entra, serve  # noqa: F401
 from tests.support.databases import on
 from tests.support.entra import new_certificate, pfx
@@ -129,7 +129,9 @@ def test_a_sender_with_signs_of_a_web_address_stays_one_name(site, graph, run):
 def test_a_problem_that_graph_missed_is_sent_later_and_once(loaded, graph):
     for minutes, is_down in ((120, True), (135, False), (150, False)):
         graph.fault = lambda request, is_down=is_down: is_down and (503, "")
-        aftermath.spread(loaded.project, check_status(loaded.project, datetime.now(UTC) + timedelta(minutes=minutes)))
+        notifications.spread(
+            loaded.project, check_status(loaded.project, datetime.now(UTC) + timedelta(minutes=minutes))
+        )
 
     assert [each["subject"].partition(": ")[2] for each in graph.messages] == ["needs attention"]
 

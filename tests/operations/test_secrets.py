@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from bcdesk.runs.secret_places import ADDRESSES, place_of
+from bcdesk.secrets.places import ADDRESSES, place_of
 from tests.operations import conftest
 from tests.support.databases import PASSWORD, on
 from tests.support.site import modify

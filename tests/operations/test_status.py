@@ -2,8 +2,8 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
+from bcdesk.health.status import check_status
 from bcdesk.project import ScheduleSettings, TableSettings
-from bcdesk.runs.watching.status import check_status
 from tests.operations.conftest import age_runs, killed
 from tests.support.databases import on
 from tests.support.site import delete, insert, modify

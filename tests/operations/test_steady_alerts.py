@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from bcdesk.ops.purge import purge
+from bcdesk.diagnostics.purge import purge
+from bcdesk.health import notifications
+from bcdesk.health.status import check_status
 from bcdesk.project import ScheduleSettings
-from bcdesk.runs.watching import aftermath
-from bcdesk.runs.watching.status import check_status
 from tests.operations.conftest import Mailbox, age_runs, killed
 from tests.support.databases import on
 from tests.support.site import insert
@@ -27,7 +27,7 @@ def events(hooks):
 
 def watch(site, **later):
     health = check_status(site.project, datetime.now(UTC) + timedelta(**later))
-    aftermath.spread(site.project, health)
+    notifications.spread(site.project, health)
     return health
 
 
@@ -121,7 +121,9 @@ def test_a_worse_problem_does_not_end_the_one_that_it_hides(loaded, events, hook
     watch(loaded, hours=2)
     loaded.steps(DENY)
     later = datetime.now(UTC) + timedelta(hours=2)
-    monkeypatch.setattr(aftermath, "check_status", lambda project, ask_bc: check_status(project, later, ask_bc=ask_bc))
+    monkeypatch.setattr(
+        notifications, "check_status", lambda project, ask_bc: check_status(project, later, ask_bc=ask_bc)
+    )
     loaded.sync(expect=1)
     watch(loaded, hours=2)
 

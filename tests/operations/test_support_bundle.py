@@ -5,9 +5,9 @@ import zipfile
 
 import pytest
 
+from bcdesk.diagnostics import support_logs
+from bcdesk.diagnostics.support import write_support
 from bcdesk.journal import list_runs
-from bcdesk.ops import support_logs
-from bcdesk.ops.support import write_support
 from tests.support.databases import on
 
 VALUE = "Zq7 Private"

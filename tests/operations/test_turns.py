@@ -6,12 +6,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from bcdesk.diagnostics.purge import purge
+from bcdesk.health.status import check_status
 from bcdesk.model.events import UnitFinished, Waiting
-from bcdesk.ops.purge import purge
+from bcdesk.planning.connect import open_destination
 from bcdesk.project import ScheduleSettings
-from bcdesk.runs import scheduled, work
-from bcdesk.runs.connect import open_destination
-from bcdesk.runs.watching.status import check_status
+from bcdesk.runs import scheduled, workers
 from tests.operations.test_hooks_and_places import COUNT, times_run
 from tests.operations.test_upkeep import in_days
 from tests.support.databases import on
@@ -24,9 +24,9 @@ PROOF = ScheduleSettings(name="Proof", at="03:00", command="verify")
 
 @pytest.fixture
 def two(site, monkeypatch):
-    monkeypatch.setattr(work, "_BRIEF_PATIENCE", 0)
-    monkeypatch.setattr(work, "LOCK_PATIENCE", 0)
-    monkeypatch.setattr("bcdesk.runs.turns.POLL_SECONDS", 0.01)
+    monkeypatch.setattr(workers, "_BRIEF_PATIENCE", 0)
+    monkeypatch.setattr(workers, "LOCK_PATIENCE", 0)
+    monkeypatch.setattr("bcdesk.runs.busy_tables.POLL_SECONDS", 0.01)
     site.copy(site.customers(), site.table(15, "Account", [1, 2]))
     site.change(schedules=(NIGHT, OFTEN, PROOF))
     site.load()
@@ -126,7 +126,7 @@ def test_it_exits_with_4_if_every_table_stayed_busy(two, time_is_up):
 def test_a_verify_with_no_time_limit_waits_until_its_next_turn_and_no_sync_makes_up_for_it(two, monkeypatch):
     two.sync()
     hours = iter(range(100))
-    monkeypatch.setattr("bcdesk.runs.turns.time", SimpleNamespace(monotonic=lambda: next(hours) * 3600))
+    monkeypatch.setattr("bcdesk.runs.busy_tables.time", SimpleNamespace(monotonic=lambda: next(hours) * 3600))
 
     with holding(two, "Customer"):
         two.run("verify", schedule="Proof", expect=1)

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from bcdesk.health import notifications
+from bcdesk.health.alerts import alert_state
+from bcdesk.health.status import check_status
 from bcdesk.model.errors import BcdeskError
-from bcdesk.runs.watching import aftermath, alert_state
-from bcdesk.runs.watching.status import check_status
 from tests.operations.test_upkeep import DENY
 from tests.support.databases import on
 from tests.support.site import insert
@@ -74,7 +75,7 @@ def test_a_folder_that_takes_no_journal(watched, hooks, run):
         as_a_new_process()
     with pytest.raises(BcdeskError, match="journal cannot be written"):
         watched.sync()
-    aftermath.spread(watched.project, check_status(watched.project, datetime.now(UTC) + timedelta(hours=3)))
+    notifications.spread(watched.project, check_status(watched.project, datetime.now(UTC) + timedelta(hours=3)))
     (alert,) = hooks.got("webhook")
     (line,) = alert["lines"]
     assert f"{logs} cannot be written" in line

@@ -6,13 +6,13 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from bcdesk.diagnostics.purge import purge
+from bcdesk.health.fleet import customers
 from bcdesk.journal.history import History
 from bcdesk.model.control import Control
-from bcdesk.ops.purge import purge
 from bcdesk.project import ScheduleSettings
 from bcdesk.project.schedules import CHORES
-from bcdesk.runs import after
-from bcdesk.runs.watching.fleet import customers
+from bcdesk.runs import hooks
 from tests.support.databases import on
 from tests.support.site import delete, problem
 
@@ -197,7 +197,7 @@ def test_it_can_wait_for_a_change_or_for_one_schedule(loaded):
     ],
 )
 def test_its_failure_fails_the_run_and_shows_in_status(loaded, run, monkeypatch, work, said):
-    monkeypatch.setattr(after, "SECONDS_IN_A_MINUTE", 0.5)
+    monkeypatch.setattr(hooks, "SECONDS_IN_A_MINUTE", 0.5)
     loaded.change("after", **work)
 
     assert said in problem(loaded.sync(expect=1)).what

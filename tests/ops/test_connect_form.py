@@ -1,6 +1,6 @@
 import pytest
 
-from bcdesk.ops.connect_form import ConnectForm
+from bcdesk_ui.connection.connect_form import ConnectForm
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,11 @@ import re
 import pytest
 
 from bcdesk.bundle.handover import runbook
+from bcdesk.diagnostics.proof import latest_proof
+from bcdesk.diagnostics.proof_wording import headline, result_word
+from bcdesk.diagnostics.report import write_report
 from bcdesk.journal import list_runs
-from bcdesk.ops.proof import latest_proof
-from bcdesk.ops.proof_wording import headline, result_word
-from bcdesk.ops.report import write_report
-from bcdesk.ops.starting import repairing
+from bcdesk_ui.run.previews import repairing
 from tests.support.databases import on
 
 pytestmark = on("sqlite", "postgres")

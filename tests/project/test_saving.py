@@ -1,7 +1,7 @@
 import pytest
 
+from bcdesk.files.disk import replacing, write_text
 from bcdesk.model.errors import BcdeskError, InputError
-from bcdesk.model.files import replacing, write_text
 from bcdesk.project import Project, TableSettings
 
 

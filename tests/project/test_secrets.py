@@ -2,7 +2,7 @@ import pytest
 
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.project import SourceSettings
-from bcdesk.project.secrets import Secret, source_secret
+from bcdesk.secrets.store import Secret, source_secret
 
 S2S = {"url": "https://bc.example/BC", "client_id": "app", "tenant": "contoso"}
 

@@ -4,15 +4,15 @@ from urllib.parse import quote
 
 import pytest
 
+from bcdesk.diagnostics.change_log_advice import project_advice
+from bcdesk.diagnostics.trace import trace
+from bcdesk.health.status import check_status
 from bcdesk.model.control import Control
-from bcdesk.ops.change_log_advice import project_advice
-from bcdesk.ops.company_choices import CompanyChoices
-from bcdesk.ops.trace import trace
-from bcdesk.runs.browsing import browsing_company
-from bcdesk.runs.companies import recorded_company
-from bcdesk.runs.connect import open_source
-from bcdesk.runs.recorded_companies import read_companies
-from bcdesk.runs.watching.status import check_status
+from bcdesk.planning.browsing import browsing_company
+from bcdesk.planning.companies import recorded_company
+from bcdesk.planning.connect import open_source
+from bcdesk.planning.recorded_companies import read_companies
+from bcdesk_ui.connection.company_choices import CompanyChoices
 from tests.support.databases import on
 from tests.support.site import insert, problem
 

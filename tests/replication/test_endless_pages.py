@@ -12,9 +12,9 @@ import pytest
 from bcdesk.bc.odata import lines
 from bcdesk.model import paging
 from bcdesk.model.errors import BcdeskError
+from bcdesk.planning.connect import open_source
 from bcdesk.project import TableSettings
 from bcdesk.replication.reading import recent_pages
-from bcdesk.runs.connect import open_source
 from tests.bc.conftest import serving
 from tests.support.databases import on
 from tests.support.site import problem

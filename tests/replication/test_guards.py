@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from bcdesk.demo.server import DemoServer
-from bcdesk.ops.drift import find_drift
-from bcdesk.ops.trace import trace
+from bcdesk.diagnostics.drift import find_drift
+from bcdesk.diagnostics.trace import trace
 from tests.support.databases import on
 from tests.support.site import delete, insert, modify, problem
 

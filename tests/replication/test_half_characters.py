@@ -7,7 +7,7 @@ import pytest
 
 from bcdesk.bc import http
 from bcdesk.demo.service import Service
-from bcdesk.runs.connect import open_source
+from bcdesk.planning.connect import open_source
 from tests.support.site import insert, modify, problem
 
 HALF = "\ue000"

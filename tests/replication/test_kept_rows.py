@@ -4,9 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from bcdesk.diagnostics.purge import purge
+from bcdesk.diagnostics.trace import trace
 from bcdesk.model.leftovers import Leftovers
-from bcdesk.ops.purge import purge
-from bcdesk.ops.trace import trace
 from bcdesk.project import TableSettings
 from tests.destinations.test_ddl import clerk, run_script  # noqa: F401
 from tests.replication.test_owners import copy_of

@@ -12,10 +12,10 @@ from bcdesk.journal import wording
 from bcdesk.model.events import Message, Progress, Verified, Waiting
 from bcdesk.model.values import now_text
 from bcdesk.model.verdict import Findings
+from bcdesk.planning.connect import open_destination
 from bcdesk.project import ScheduleSettings, TableSettings
 from bcdesk.replication import portions, reading
-from bcdesk.runs import scheduled, turns, verifying, work
-from bcdesk.runs.connect import open_destination
+from bcdesk.runs import busy_tables, scheduled, verifying, workers
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
 from tests.histories.machine import kill_at
@@ -115,8 +115,8 @@ def nights(site, kind, monkeypatch):
     monkeypatch.setattr(scheduled, "threading", SimpleNamespace(Timer=timer, Event=threading.Event))
     monkeypatch.setattr(portions, "PORTION_ROWS", PORTION)
     monkeypatch.setattr(verifying, "PAUSE_SECONDS", 0)
-    monkeypatch.setattr(turns, "POLL_SECONDS", 0.01)
-    monkeypatch.setattr(work, "_BRIEF_PATIENCE", 0)
+    monkeypatch.setattr(busy_tables, "POLL_SECONDS", 0.01)
+    monkeypatch.setattr(workers, "_BRIEF_PATIENCE", 0)
     return Nights(site, kind, alarms)
 
 

@@ -6,8 +6,8 @@ import json
 import pytest
 
 from bcdesk.destinations.session import Session
+from bcdesk.health.status import check_status
 from bcdesk.model.destination import Figures
-from bcdesk.runs.watching.status import check_status
 from tests.histories.machine import kill_at
 from tests.support.databases import on
 from tests.support.site import delete, insert, modify, problem, rename

@@ -6,8 +6,8 @@ import socket
 
 import pytest
 
+from bcdesk.health.status import check_status
 from bcdesk.project import Project
-from bcdesk.runs.watching.status import check_status
 from tests.support.databases import on
 from tests.support.site import modify, problem
 

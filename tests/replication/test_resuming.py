@@ -7,10 +7,10 @@ import threading
 import pytest
 
 from bcdesk.demo.apps import BASE_APPLICATION
+from bcdesk.health.status import check_status
 from bcdesk.journal import Follower, list_runs
 from bcdesk.model.events import UnitFinished, Waiting
 from bcdesk.replication import reading
-from bcdesk.runs.watching.status import check_status
 from tests.support.databases import on
 from tests.support.site import insert, modify, problem
 

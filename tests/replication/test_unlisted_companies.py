@@ -6,10 +6,10 @@ from contextlib import suppress
 
 import pytest
 
-from bcdesk.destinations import company_rows
+from bcdesk.destinations.writing import company_rows
+from bcdesk.diagnostics.leftovers import decide
+from bcdesk.health.status import check_status
 from bcdesk.model.errors import BcdeskError
-from bcdesk.ops.leftovers import decide
-from bcdesk.runs.watching.status import check_status
 from tests.histories.machine import kill_at
 from tests.replication.test_owners import copy_of
 from tests.support.databases import on

@@ -6,11 +6,11 @@ import threading
 
 import pytest
 
-from bcdesk.destinations import company_rows
-from bcdesk.destinations.leftovers import undecided
+from bcdesk.destinations.metadata.leftovers import undecided
+from bcdesk.destinations.writing import company_rows
+from bcdesk.health.status import check_status
 from bcdesk.model.leftovers import Leftovers
-from bcdesk.runs.connect import open_destination
-from bcdesk.runs.watching.status import check_status
+from bcdesk.planning.connect import open_destination
 from tests.destinations.test_ddl import clerk, run_script  # noqa: F401
 from tests.histories.machine import kill_at
 from tests.replication.test_owners import copy_of

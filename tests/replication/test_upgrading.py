@@ -6,7 +6,7 @@ from importlib.resources import files
 
 import pytest
 
-from bcdesk.bc.protocol import CONNECTOR_OLD, SHIPPED_CONNECTOR
+from bcdesk.bc.connector.protocol import CONNECTOR_OLD, SHIPPED_CONNECTOR
 from bcdesk.demo import connector as demo_connector
 from bcdesk.demo.apps import BASE_APPLICATION, CONNECTOR
 from bcdesk.filters import resolve_view

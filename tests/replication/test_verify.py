@@ -10,8 +10,8 @@ import pytest
 
 from bcdesk.model.destination import Figures
 from bcdesk.model.verdict import Cell, Difference
-from bcdesk.runs import work
-from bcdesk.runs.connect import open_destination
+from bcdesk.planning.connect import open_destination
+from bcdesk.runs import workers
 from tests.support.databases import on
 from tests.support.site import delete, insert, modify, problem, rename
 
@@ -227,7 +227,7 @@ def test_a_ghost_with_a_negative_version_is_removed_by_a_sync(customers):
 
 @BOTH
 def test_a_busy_table_is_waited_for_and_never_passes_for_verified(site, monkeypatch):
-    monkeypatch.setattr(work, "LOCK_PATIENCE", 0.2)
+    monkeypatch.setattr(workers, "LOCK_PATIENCE", 0.2)
     site.copy(site.customers(), site.entries())
     site.sync()
 

@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import BestAvailableEncryption, NoEncryption, pkcs12
 
-from bcdesk.bc.sign_in import SCOPE
+from bcdesk.bc.auth.sign_in import SCOPE
 
 
 def encoded(data):

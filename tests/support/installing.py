@@ -2,8 +2,8 @@
 
 import pytest
 
-from bcdesk.connector import apps
-from bcdesk.connector.online import following
+from bcdesk.al_apps import apps
+from bcdesk.al_apps.online import following
 from tests.support.compiler import package_of
 
 

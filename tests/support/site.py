@@ -7,9 +7,9 @@ import pytest
 
 from bcdesk.demo.project import write_project
 from bcdesk.mapping import MappingFile
+from bcdesk.planning.connect import open_source
+from bcdesk.planning.tables import plan_tables
 from bcdesk.project import TableSettings
-from bcdesk.runs.connect import open_source
-from bcdesk.runs.planning import plan_tables
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
 from tests.support.oracle import both_sides, differences

@@ -15,7 +15,7 @@ import pytest
 import sqlalchemy as sa
 from sqlalchemy.dialects.mssql import pyodbc
 
-from bcdesk.destinations.link import Link
+from bcdesk.destinations.connection import Link
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.sqlserver.dialect import SqlServerDialect
 

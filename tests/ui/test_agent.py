@@ -10,13 +10,12 @@ from bcdesk.journal.agent import AgentFiles
 from bcdesk.journal.history import History
 from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError
-from bcdesk.ops import lookout
 from bcdesk.project import Project, ScheduleSettings
 from bcdesk.project.agent import AgentSettings
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
 from bcdesk_ui.frame import opening
-from bcdesk_ui.run import watcher
+from bcdesk_ui.run import monitor, watcher
 from bcdesk_ui.schedule import agent as agent_tab
 from tests.agent.conftest import kill, queue
 
@@ -26,8 +25,8 @@ SCHEDULES, TASKS = "The agent's schedules", "Tasks from BC"
 @pytest.fixture(autouse=True)
 def _no_agent_is_left(monkeypatch, tmp_path):
     monkeypatch.setattr(agent_tab, "LOOK_MILLISECONDS", 50)
-    monkeypatch.setattr(lookout, "LONG_SECONDS", 3600)
-    monkeypatch.setattr(lookout, "STALE_SECONDS", 3600)
+    monkeypatch.setattr(monitor, "LONG_SECONDS", 3600)
+    monkeypatch.setattr(monitor, "STALE_SECONDS", 3600)
     yield
     for logs in tmp_path.glob("*/logs"):
         stop_agent(logs.parent, Control())
@@ -250,7 +249,7 @@ def test_cycles_leave_the_user_s_own_result_and_trouble_is_offered(start, live, 
 
 
 def test_a_long_run_of_the_agent_s_is_shown_and_is_not_in_the_way(start, with_tables, bc, hold, monkeypatch):
-    monkeypatch.setattr(lookout, "LONG_SECONDS", 0)
+    monkeypatch.setattr(monitor, "LONG_SECONDS", 0)
     project = with_tables({"table": 18, "output": "Customer"}, {"table": 23, "output": "Vendor"})
     project = changed(project, schedules=(ScheduleSettings(name="Live", every="1s", tables=("Customer",)),))
     released = hold("Rows")

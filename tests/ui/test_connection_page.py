@@ -6,9 +6,9 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLineEdit
 
 from bcdesk.project import Project
-from bcdesk.project.secrets import Secret
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
+from bcdesk.secrets.store import Secret
 from tests.bc.conftest import authority, entra, project_with, serve  # noqa: F401
 from tests.support.databases import on
 from tests.support.entra import new_certificate, pfx

@@ -1,7 +1,7 @@
 import pytest
 
-from bcdesk.connector import contract
-from bcdesk.connector.apps import CONNECTOR
+from bcdesk.al_apps import contract
+from bcdesk.al_apps.apps import CONNECTOR
 from bcdesk_ui.widgets.code import Code
 
 

@@ -12,8 +12,8 @@ from PySide6.QtTest import QTest
 from bcdesk.demo.project import write_project
 from bcdesk.demo.server import DemoServer
 from bcdesk.filters.completion import completions
+from bcdesk.planning.connect import open_source
 from bcdesk.project import Project
-from bcdesk.runs.connect import open_source
 
 CUSTOMERS = {"endpoint": "api/v2.0/customers", "output": "Clients"}
 DIGEST = re.compile(r"\d{12}")

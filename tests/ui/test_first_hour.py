@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from bcdesk.connector.apps import CONNECTOR
+from bcdesk.al_apps.apps import CONNECTOR
 from tests.al.server import shipped
 
 

@@ -1,8 +1,8 @@
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
+from bcdesk.diagnostics.catalog import Catalog
 from bcdesk.mapping import MappingFile
-from bcdesk.ops.catalog import Catalog
 from bcdesk.project import Project
 
 

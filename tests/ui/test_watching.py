@@ -4,9 +4,9 @@ import sqlite3
 from contextlib import closing
 from datetime import date, timedelta
 
+from bcdesk.health.status import check_status
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
-from bcdesk.runs.watching.status import check_status
 from bcdesk_ui.history import page as history_page
 
 

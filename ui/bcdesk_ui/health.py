@@ -8,9 +8,9 @@ from PySide6.QtCore import QObject, Signal
 
 from bcdesk.health.concerns import Health
 from bcdesk.health.judgement import Backlog, judge
+from bcdesk.health.status import gather_facts
 from bcdesk.model.errors import Problem
 from bcdesk.project import Project
-from bcdesk.runs.watching.status import gather_facts
 from bcdesk_ui.background import Lane, in_thread
 
 

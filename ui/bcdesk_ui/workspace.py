@@ -8,17 +8,17 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 from bcdesk.destinations.servers import server_of
+from bcdesk.diagnostics.catalog import Catalog
 from bcdesk.mapping import MappingFile
 from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError, Problem
-from bcdesk.ops.catalog import Catalog
-from bcdesk.ops.draft import Draft
-from bcdesk.ops.setup import create_project, save_mappings, save_settings
 from bcdesk.project import Project, Settings
-from bcdesk.project.secrets import Secret
 from bcdesk.project.timetable import require_after_schedules
-from bcdesk.runs.passwords import without_password
-from bcdesk.runs.secret_places import place_of, store_secret
+from bcdesk.secrets.passwords import without_password
+from bcdesk.secrets.places import place_of, store_secret
+from bcdesk.secrets.store import Secret
+from bcdesk.setup.draft import Draft
+from bcdesk.setup.saving import create_project, save_mappings, save_settings
 from bcdesk_ui.background import in_thread
 from bcdesk_ui.health import HealthWatch
 from bcdesk_ui.operations.mistakes import require_secrets, require_settings

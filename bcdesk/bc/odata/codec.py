@@ -9,8 +9,9 @@ from typing import Any
 
 import msgspec
 
-from bcdesk.bc import codec, columns, failures
-from bcdesk.bc.codec import Convert
+from bcdesk.bc import columns, failures
+from bcdesk.bc.connector import codec
+from bcdesk.bc.connector.codec import Convert
 from bcdesk.model import values
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Layout, Row, Rows

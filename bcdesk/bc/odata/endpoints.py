@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 
-from bcdesk.bc.calls import decode
+from bcdesk.bc.connector.calls import decode
 from bcdesk.bc.http import BcHttp
 from bcdesk.bc.odata.feed import query_text, service_options
 from bcdesk.bc.odata.metadata import parse_metadata

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from bcdesk.bc import failures
-from bcdesk.bc.calls import decode
+from bcdesk.bc.connector.calls import decode
 from bcdesk.bc.http import BcHttp
 from bcdesk.bc.odata.codec import PageCodec, unreadable
 from bcdesk.filters.odata import literal

@@ -8,7 +8,7 @@ from decimal import Decimal
 import pyodbc
 
 from bcdesk.destinations.cells import Convert, convert_columns
-from bcdesk.destinations.shape import Kind, Shape, Storage
+from bcdesk.destinations.schema.tables import Kind, Shape, Storage
 from bcdesk.destinations.sqlserver.dialect import is_unlimited, most_bytes
 from bcdesk.model.layout import Row
 

@@ -7,7 +7,7 @@ from sqlalchemy.dialects.mssql import pyodbc as sa_pyodbc
 
 from bcdesk.destinations.constructs import EXACT_COLLATION
 from bcdesk.destinations.dialect import Dialect
-from bcdesk.destinations.shape import Kind, Shape, Slot, Storage, units
+from bcdesk.destinations.schema.tables import Kind, Shape, Slot, Storage, units
 
 SYSTEM_DATABASES = ("master", "model", "msdb", "tempdb")
 CLUSTERED_KEY_BYTES = 900

@@ -1,6 +1,6 @@
 """The fixed T-SQL that a connection sends."""
 
-from bcdesk.destinations.link import LOCK_WAIT_SECONDS
+from bcdesk.destinations.connection import LOCK_WAIT_SECONDS
 
 # Row counts are the run's figures, so a server-wide NOCOUNT must not hide them. In a deadlock with someone's report,
 # the run gives way and tries again.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from bcdesk.destinations.link import Link
+from bcdesk.destinations.connection import Link
 from bcdesk.destinations.sqlserver.connection_string import ConnectionString
 from bcdesk.destinations.sqlserver.dialect import SqlServerDialect
 from bcdesk.model.errors import BcdeskError
@@ -67,7 +67,7 @@ class SqlServer:
 
     def connect(self, password: str, create: bool = True) -> Link:
         try:
-            from bcdesk.destinations.sqlserver.link import SqlServerLink
+            from bcdesk.destinations.sqlserver.connection import SqlServerLink
         except ImportError as error:
             raise BcdeskError(
                 "sql.no_driver", f"ODBC cannot be loaded: {error}.", f"Install unixODBC. {_INSTALL}"

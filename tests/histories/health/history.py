@@ -8,9 +8,9 @@ from contextlib import ExitStack
 from dataclasses import replace
 from datetime import timedelta
 
+from bcdesk.diagnostics import leftovers
 from bcdesk.model.errors import Held
 from bcdesk.model.events import Waiting
-from bcdesk.ops import leftovers
 from bcdesk.project import FILE_NAME, Project
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run

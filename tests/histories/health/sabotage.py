@@ -3,13 +3,12 @@
 from dataclasses import replace
 from datetime import timedelta
 
-from bcdesk.destinations import unmapped
-from bcdesk.destinations.books import Books
-from bcdesk.health import evidence, judgement, tables
+from bcdesk.destinations.metadata.tables import Books
+from bcdesk.destinations.writing import unmapped
+from bcdesk.health import database_facts, evidence, judgement, tables
 from bcdesk.replication import passes, verify
 from bcdesk.replication.passes import Verification
 from bcdesk.runs import results
-from bcdesk.runs.watching import database_facts
 
 
 def _finding_stands(patch):

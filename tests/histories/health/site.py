@@ -11,14 +11,14 @@ from random import Random
 
 import pytest
 
+from bcdesk.health.status import check_status
 from bcdesk.journal import RunFiles
 from bcdesk.model import tracking
 from bcdesk.model.events import Progress
 from bcdesk.project import FILE_NAME, DestinationSettings, Project, Settings, SourceSettings
 from bcdesk.replication import portions
-from bcdesk.runs import turns, verifying, work
+from bcdesk.runs import busy_tables, verifying, workers
 from bcdesk.runs.runner import run
-from bcdesk.runs.watching.status import check_status
 from tests.histories.health import dba, timetable
 from tests.histories.health.books import APP_FIELDS, DAY, GROUP, KEY, REVISION, Books, Demo
 from tests.histories.health.clock import Clock, TimeLimits
@@ -40,9 +40,9 @@ class HealthSite:
         patch = stack.enter_context(pytest.MonkeyPatch.context())
         shrink_the_world(patch)
         patch.setattr(tracking, "LARGE_ROWS", random.choice([0, 5, tracking.LARGE_ROWS]))
-        patch.setattr(work, "_BRIEF_PATIENCE", _MOMENT)
-        patch.setattr(work, "LOCK_PATIENCE", _MOMENT)
-        patch.setattr(turns, "POLL_SECONDS", 0.01)
+        patch.setattr(workers, "_BRIEF_PATIENCE", _MOMENT)
+        patch.setattr(workers, "LOCK_PATIENCE", _MOMENT)
+        patch.setattr(busy_tables, "POLL_SECONDS", 0.01)
         self.verifies_in_portions = random.random() < 0.35
         if self.verifies_in_portions:
             patch.setattr(portions, "PORTION_ROWS", 2)

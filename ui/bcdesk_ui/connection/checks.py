@@ -3,11 +3,11 @@
 import asyncio
 from collections import Counter
 
+from bcdesk.diagnostics.check import check
 from bcdesk.journal.wording import counted
 from bcdesk.model.checks import CheckLine
 from bcdesk.model.control import Control
 from bcdesk.model.errors import Problem
-from bcdesk.ops.check import check
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.connector.button import InstallButton
 from bcdesk_ui.theme import Tone

@@ -1,10 +1,10 @@
 """The companies to copy."""
 
+from bcdesk.diagnostics.catalog import list_companies
 from bcdesk.model.errors import InputError, Problem
-from bcdesk.ops.catalog import list_companies
-from bcdesk.ops.company_choices import Choice, CompanyChoices
-from bcdesk.runs.recorded_companies import stored_companies
+from bcdesk.planning.recorded_companies import stored_companies
 from bcdesk_ui.background import Lane, in_thread
+from bcdesk_ui.connection.company_choices import Choice, CompanyChoices
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.grid import Grid
 from bcdesk_ui.widgets.layout import Card, row

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QLineEdit
 
 from bcdesk.destinations.servers import server_of
 from bcdesk.model.errors import BcdeskError
-from bcdesk.ops.connect_form import ConnectForm
+from bcdesk_ui.connection.connect_form import ConnectForm
 from bcdesk_ui.widgets.choices import Segments, Tick
 from bcdesk_ui.widgets.controls import Entry
 from bcdesk_ui.widgets.layout import Card, Form, panel, row

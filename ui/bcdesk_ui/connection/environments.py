@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from bcdesk.ops.catalog import list_environments
+from bcdesk.diagnostics.catalog import list_environments
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.widgets.choices import Select
 from bcdesk_ui.widgets.controls import Button

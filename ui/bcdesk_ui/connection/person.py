@@ -18,7 +18,7 @@ from bcdesk_ui.widgets.text import Paragraph, advice
 from bcdesk_ui.workspace import Workspace
 
 if TYPE_CHECKING:
-    from bcdesk.bc.delegated import Invitation
+    from bcdesk.bc.auth.delegated import Invitation
 
 
 class Person(QWidget):
@@ -46,7 +46,7 @@ class Person(QWidget):
     async def _look(self, project: Project) -> None:
         def work(_: Control) -> str:
             # msal is slow to load, so it is loaded away from the window's thread.
-            from bcdesk.runs.signing_in import signed_in_user
+            from bcdesk.setup.sign_in import signed_in_user
 
             return signed_in_user(project)
 
@@ -62,7 +62,7 @@ class Person(QWidget):
         project, loop = self._workspace.connection(), asyncio.get_event_loop()
 
         def work(control: Control) -> str:
-            from bcdesk.runs.signing_in import sign_in
+            from bcdesk.setup.sign_in import sign_in
 
             return sign_in(project, lambda asked: loop.call_soon_threadsafe(self._invite, asked, control), control)
 

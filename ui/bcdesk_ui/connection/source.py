@@ -8,7 +8,7 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QLineEdit
 
 from bcdesk.model.errors import BcdeskError, Problem
-from bcdesk.project.secrets import Secret
+from bcdesk.secrets.store import Secret
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.connection.environments import Environments
 from bcdesk_ui.connection.person import Person

@@ -4,9 +4,9 @@ from functools import partial
 
 from PySide6.QtCore import Signal
 
+from bcdesk.al_apps.apps import CONNECTOR, ShippedApp
+from bcdesk.bc.connector.protocol import CONNECTOR_OLD
 from bcdesk.bc.failures import NO_CONNECTOR
-from bcdesk.bc.protocol import CONNECTOR_OLD
-from bcdesk.connector.apps import CONNECTOR, ShippedApp
 from bcdesk_ui.background import Lane
 from bcdesk_ui.connector.dialog import InstallDialog
 from bcdesk_ui.widgets.controls import Button

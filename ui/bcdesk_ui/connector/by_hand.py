@@ -5,8 +5,8 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from bcdesk.connector.apps import ShippedApp
-from bcdesk.connector.saving import Saved, save, steps
+from bcdesk.al_apps.apps import ShippedApp
+from bcdesk.al_apps.saving import Saved, save, steps
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.widgets.choices import Segments
 from bcdesk_ui.widgets.code import Code

@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QDialog, QWidget
 
-from bcdesk.connector.apps import ShippedApp
+from bcdesk.al_apps.apps import ShippedApp
 from bcdesk_ui.background import cancel_lanes
 from bcdesk_ui.connector.by_hand import ByHand
 from bcdesk_ui.connector.installing import Installing

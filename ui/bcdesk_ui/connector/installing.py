@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from PySide6.QtWidgets import QWidget
 
-from bcdesk.connector.apps import ShippedApp
-from bcdesk.connector.builder import Choice
-from bcdesk.connector.contract import Outcome, tally
-from bcdesk.connector.install import install
-from bcdesk.connector.installation import Installation, InstallRequest
-from bcdesk.connector.online.consent import NOT_CONFIRMED, Question
+from bcdesk.al_apps.apps import ShippedApp
+from bcdesk.al_apps.builder import Choice
+from bcdesk.al_apps.contract import Outcome, tally
+from bcdesk.al_apps.install import install
+from bcdesk.al_apps.installation import Installation, InstallRequest
+from bcdesk.al_apps.online.consent import NOT_CONFIRMED, Question
 from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk_ui.background import Lane, in_thread

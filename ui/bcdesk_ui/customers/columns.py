@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime
 
+from bcdesk.health.fleet import Customer, State
 from bcdesk.journal.wording import age
-from bcdesk.runs.watching.fleet import Customer, State
 from bcdesk_ui.widgets.rows import Cell, Column
 from bcdesk_ui.widgets.text import moment
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
+from bcdesk.health.fleet import customers, store_password
 from bcdesk.model.errors import InputError, Problem
-from bcdesk.ops.draft import Draft
-from bcdesk.runs.watching.fleet import customers, store_password
+from bcdesk.setup.draft import Draft
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.customers.columns import COLUMNS, STATES, details
 from bcdesk_ui.frame.preferences import Preferences

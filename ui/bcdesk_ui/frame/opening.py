@@ -12,12 +12,12 @@ from PySide6.QtWidgets import QWidget
 from bcdesk.demo.launch import running_demo
 from bcdesk.demo.project import default_folder
 from bcdesk.model.errors import Problem
-from bcdesk.ops.draft import Draft
-from bcdesk.ops.lookout import Lookout
 from bcdesk.project import FILE_NAME, Project
+from bcdesk.setup.draft import Draft
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.frame.preferences import Preferences
 from bcdesk_ui.mapping.loose_file import edit_a_file
+from bcdesk_ui.run.monitor import Lookout
 from bcdesk_ui.welcome.importing import ImportScripts, report
 from bcdesk_ui.welcome.new_project import NewProject
 from bcdesk_ui.widgets.dialogs import answer, ask, files_to_read, tell_problem

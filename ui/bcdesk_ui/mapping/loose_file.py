@@ -7,10 +7,10 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QDialog, QWidget
 
+from bcdesk.diagnostics.catalog import Catalog
 from bcdesk.mapping import MappingFile
 from bcdesk.mapping.editing import Editable
 from bcdesk.model.errors import BcdeskError
-from bcdesk.ops.catalog import Catalog
 from bcdesk.project.mappings import contents
 from bcdesk_ui.background import Lane, cancel_lanes, in_thread
 from bcdesk_ui.mapping.fields import FieldEditor, UndoHistory

@@ -3,10 +3,10 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
+from bcdesk.diagnostics import ddl
 from bcdesk.mapping import sql_name
 from bcdesk.mapping.editing import Editable
 from bcdesk.model.errors import Problem
-from bcdesk.ops import ddl
 from bcdesk.project import TableSettings
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.widgets.choices import Tick

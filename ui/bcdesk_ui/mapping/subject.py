@@ -4,15 +4,15 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from bcdesk.diagnostics.catalog import written_columns
+from bcdesk.diagnostics.ddl import sql_types
 from bcdesk.mapping import MappingFile, sql_name
 from bcdesk.mapping.editing import Editable
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.model.tables import Table
-from bcdesk.ops.catalog import written_columns
-from bcdesk.ops.ddl import sql_types
-from bcdesk.ops.draft import Draft
 from bcdesk.project import TableSettings
 from bcdesk.project.mappings import MappingEdit, contents, free_path, place_of
+from bcdesk.setup.draft import Draft
 from bcdesk_ui.background import in_thread
 from bcdesk_ui.mapping.fields import UndoHistory
 from bcdesk_ui.workspace import Workspace

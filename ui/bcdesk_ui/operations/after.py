@@ -2,7 +2,7 @@
 
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project.timetable import after_mistake
-from bcdesk.runs.after import run_after
+from bcdesk.runs.hooks import run_after
 from bcdesk_ui.background import in_thread
 from bcdesk_ui.operations.part import Part, form_of
 from bcdesk_ui.widgets.controls import Button

@@ -2,10 +2,10 @@
 
 from PySide6.QtWidgets import QGridLayout
 
+from bcdesk.health.alerts.sending import EVENT_LOG, send_test
+from bcdesk.health.notifications import push_now
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.project import timetable
-from bcdesk.runs.watching.aftermath import push_now
-from bcdesk.runs.watching.alerts import EVENT_LOG, send_test
 from bcdesk_ui.background import in_thread
 from bcdesk_ui.operations.mail import MailForm
 from bcdesk_ui.operations.mistakes import SECRETS, takes_password

@@ -2,9 +2,9 @@
 
 from functools import partial
 
+from bcdesk.diagnostics.support import default_path, write_support
+from bcdesk.health.log_check import LogLine, check_logs
 from bcdesk.journal.wording import counted
-from bcdesk.ops.log_check import LogLine, check_logs
-from bcdesk.ops.support import default_path, write_support
 from bcdesk_ui.background import in_thread
 from bcdesk_ui.operations.part import Part
 from bcdesk_ui.widgets.dialogs import file_to_write

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from bcdesk.model.errors import BcdeskError, InputError, Problem, cause_and_step
-from bcdesk.ops.draft import Draft
 from bcdesk.project.agent import AgentSettings
-from bcdesk.runs.secret_places import ADDRESSES, fleet_server, require_address
+from bcdesk.secrets.places import ADDRESSES, fleet_server, require_address
+from bcdesk.setup.draft import Draft
 
 LABELS = {
     "stale_after": "Behind after",

@@ -3,8 +3,8 @@
 from collections import Counter
 from datetime import UTC, datetime
 
+from bcdesk.diagnostics.purge import Purge, Purged, purge
 from bcdesk.journal.wording import counted
-from bcdesk.ops.purge import Purge, Purged, purge
 from bcdesk.project import Project
 from bcdesk_ui.background import in_thread
 from bcdesk_ui.operations.part import Part

@@ -7,9 +7,9 @@ from typing import Any
 from PySide6.QtCore import QObject
 
 from bcdesk.model.errors import BcdeskError, InputError, Problem
-from bcdesk.ops.draft import Draft
-from bcdesk.project.secrets import Secret
-from bcdesk.runs.secret_places import ADDRESSES, place_of
+from bcdesk.secrets.places import ADDRESSES, place_of
+from bcdesk.secrets.store import Secret
+from bcdesk.setup.draft import Draft
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.operations.mistakes import SECRETS
 from bcdesk_ui.widgets.choices import Tick

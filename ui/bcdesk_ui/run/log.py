@@ -8,9 +8,9 @@ from typing import NamedTuple, cast
 from platformdirs import user_documents_path
 from PySide6.QtGui import QGuiApplication
 
+from bcdesk.files.disk import write_text
 from bcdesk.journal.wording import log_line
 from bcdesk.model.events import Event, Level, Message
-from bcdesk.model.files import write_text
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.choices import Segments

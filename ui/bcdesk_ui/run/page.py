@@ -11,12 +11,12 @@ from bcdesk.journal import Follower, RunState
 from bcdesk.journal.wording import STATUS_WORDS, counted
 from bcdesk.model.errors import Problem
 from bcdesk.model.events import Event, Progress
-from bcdesk.ops.lookout import Sighting
-from bcdesk.ops.starting import going_ahead, is_brake, resuming
 from bcdesk.runs.request import Command, RunRequest
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.connector.button import InstallButton
 from bcdesk_ui.run.log import Log
+from bcdesk_ui.run.monitor import Sighting
+from bcdesk_ui.run.previews import going_ahead, is_brake, resuming
 from bcdesk_ui.run.selection import Selection, in_words
 from bcdesk_ui.run.starting import start_run
 from bcdesk_ui.run.totals import Totals

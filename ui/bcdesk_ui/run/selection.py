@@ -3,8 +3,8 @@
 from PySide6.QtWidgets import QDialog, QWidget
 
 from bcdesk.journal.wording import counted
-from bcdesk.ops.draft import Draft
 from bcdesk.runs.request import RunRequest
+from bcdesk.setup.draft import Draft
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.layout import STRETCH, column, row
 from bcdesk_ui.widgets.picks import Picks

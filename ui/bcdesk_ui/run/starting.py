@@ -3,11 +3,11 @@
 from PySide6.QtWidgets import QWidget
 
 from bcdesk.journal.wording import counted
-from bcdesk.ops.starting import loaded_tables
 from bcdesk.project.timetable import is_table
 from bcdesk.runs.launch import LaunchedRun
 from bcdesk.runs.request import RunRequest
 from bcdesk_ui.background import in_thread
+from bcdesk_ui.run.previews import loaded_tables
 from bcdesk_ui.widgets.dialogs import ask, saved_project, some
 from bcdesk_ui.workspace import Workspace
 

@@ -3,8 +3,8 @@
 import time
 
 from bcdesk.journal import RunState
-from bcdesk.journal.throughput import Throughput
 from bcdesk.journal.wording import duration
+from bcdesk_ui.run.throughput import Throughput
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.chart import Chart, Point
 from bcdesk_ui.widgets.controls import Glyph

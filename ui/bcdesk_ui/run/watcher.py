@@ -6,9 +6,9 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from bcdesk.journal import Follower, RunState
 from bcdesk.model.errors import BcdeskError, Problem
-from bcdesk.ops.lookout import Lookout, Outlook, Sighting
 from bcdesk.project import Project
 from bcdesk_ui.background import Lane, in_thread
+from bcdesk_ui.run.monitor import Lookout, Outlook, Sighting
 from bcdesk_ui.workspace import Workspace
 
 POLL_MILLISECONDS = 200

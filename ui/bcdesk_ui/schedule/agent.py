@@ -8,7 +8,7 @@ from PySide6.QtCore import QTimer
 from bcdesk.agent import service
 from bcdesk.agent.control import stop_agent
 from bcdesk.agent.overview import AgentOverview, agent_overview
-from bcdesk.connector.apps import SERVICE_TASKS
+from bcdesk.al_apps.apps import SERVICE_TASKS
 from bcdesk.model.control import Control
 from bcdesk.model.errors import Problem
 from bcdesk_ui.background import Lane, in_thread

@@ -5,8 +5,8 @@ from functools import partial
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
+from bcdesk.model.durations import in_words
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.lengths import in_words
 from bcdesk.project import ScheduleSettings, timetable
 from bcdesk_ui.background import Lane
 from bcdesk_ui.schedule.editor import ScheduleEditor, caveat, next_runs

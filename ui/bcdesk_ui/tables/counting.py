@@ -4,8 +4,8 @@ import asyncio
 
 from PySide6.QtCore import QObject
 
+from bcdesk.diagnostics.catalog import Catalog
 from bcdesk.model.tables import TableSummary
-from bcdesk.ops.catalog import Catalog
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.tables.listing import Listing
 from bcdesk_ui.widgets.grid import Grid

@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 
+from bcdesk.diagnostics.catalog import Catalog, FieldUse, field_uses, written_columns
 from bcdesk.mapping import sql_name
 from bcdesk.mapping.editing import shown_number
 from bcdesk.mapping.knowledge import closest_api_gaps
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.model.tables import Table, TableSummary
-from bcdesk.ops.catalog import Catalog, FieldUse, field_uses, written_columns
 from bcdesk.project import Project, TableSettings
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.tables.preview import Preview

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDialog, QWidget
 
-from bcdesk.ops.leftovers import Choice, Leftover, decide, grouped, list_leftovers
+from bcdesk.diagnostics.leftovers import Choice, Leftover, decide, grouped, list_leftovers
 from bcdesk.project import Project
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.widgets.controls import Button

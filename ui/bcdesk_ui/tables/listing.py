@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 from PySide6.QtCore import QObject
 
 from bcdesk.bc.failures import NO_COUNT
+from bcdesk.diagnostics.catalog import endpoint_in, summary_of
 from bcdesk.mapping.knowledge import closest_api
 from bcdesk.model.endpoints import Endpoint
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.model.tables import Company, TableSummary
-from bcdesk.ops.catalog import endpoint_in, summary_of
-from bcdesk.ops.table_choice import TableChoice
+from bcdesk.planning.browsing import search_tables
 from bcdesk.project import TableSettings
-from bcdesk.runs.browsing import search_tables
+from bcdesk_ui.tables.choosing import TableChoice
 from bcdesk_ui.widgets.rows import Cell, Column, RowsModel, Ticks
 from bcdesk_ui.workspace import Workspace
 

@@ -5,12 +5,12 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 
+from bcdesk.diagnostics.catalog import Catalog
 from bcdesk.journal.wording import counted
 from bcdesk.mapping.knowledge import presets
 from bcdesk.model.endpoints import Endpoint
 from bcdesk.model.errors import Problem
 from bcdesk.model.tables import TableSummary
-from bcdesk.ops.catalog import Catalog
 from bcdesk.project import Project
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.connector.button import InstallButton

@@ -6,10 +6,10 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
+from bcdesk.diagnostics.catalog import Catalog
 from bcdesk.filters import resolve_view
 from bcdesk.model.errors import Problem
 from bcdesk.model.tables import Field, FieldType
-from bcdesk.ops.catalog import Catalog
 from bcdesk.project import Project
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.widgets.grid import Grid

@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QDialog, QWidget
 from bcdesk.model.errors import InputError, Problem
 from bcdesk.model.tables import Table
 from bcdesk.model.tracking import LARGE_ROWS, Method
-from bcdesk.ops.tracking import NAMES, stamp_choices, with_tracking
 from bcdesk.project import TableSettings
+from bcdesk_ui.tables.tracking import NAMES, stamp_choices, with_tracking
 from bcdesk_ui.widgets.choices import Select
 from bcdesk_ui.widgets.controls import Button, Entry
 from bcdesk_ui.widgets.dialogs import answer

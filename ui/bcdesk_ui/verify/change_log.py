@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bcdesk.ops.change_log_advice import project_advice
+from bcdesk.diagnostics.change_log_advice import project_advice
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.widgets.check_list import CheckList
 from bcdesk_ui.widgets.layout import Card

@@ -5,10 +5,10 @@ from typing import NamedTuple
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
+from bcdesk.diagnostics.proof import Outcome, Proof, TableProof, worst_first
+from bcdesk.diagnostics.proof_wording import NOT_RECORDED, UNFINISHED, headline, result_word, rows_in_filter
 from bcdesk.model.errors import Problem
 from bcdesk.model.verdict import Difference, Total, Verdict
-from bcdesk.ops.proof import Outcome, Proof, TableProof, worst_first
-from bcdesk.ops.proof_wording import NOT_RECORDED, UNFINISHED, headline, result_word, rows_in_filter
 from bcdesk_ui.run.units import look_of
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.choices import Tabs

@@ -2,10 +2,10 @@
 
 from PySide6.QtWidgets import QWidget
 
+from bcdesk.diagnostics.drift import Drift, find_drift
 from bcdesk.journal.wording import counted
 from bcdesk.model.errors import Problem
-from bcdesk.ops.drift import Drift, find_drift
-from bcdesk.runs.connect import impatient
+from bcdesk.planning.connect import impatient
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.widgets.controls import Button, Entry
 from bcdesk_ui.widgets.grid import Grid, framed

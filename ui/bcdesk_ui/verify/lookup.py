@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from bcdesk.bc.change_log import LogEntry
+from bcdesk.bc.connector.change_log import LogEntry
+from bcdesk.diagnostics.trace import TracedField, trace
 from bcdesk.model.errors import Problem
 from bcdesk.model.events import Unit
-from bcdesk.ops.trace import TracedField, trace
-from bcdesk.runs.connect import impatient
+from bcdesk.planning.connect import impatient
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.verify.differences import value_cell
 from bcdesk_ui.widgets.choices import Select

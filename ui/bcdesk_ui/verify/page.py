@@ -4,13 +4,13 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
+from bcdesk.diagnostics.proof import Proof, latest_proof
+from bcdesk.diagnostics.report import report_name, write_report
 from bcdesk.model.errors import Problem
 from bcdesk.model.events import Unit
-from bcdesk.ops.proof import Proof, latest_proof
-from bcdesk.ops.report import report_name, write_report
-from bcdesk.ops.starting import repairing
 from bcdesk.runs.request import RunRequest
 from bcdesk_ui.background import Lane, in_thread
+from bcdesk_ui.run.previews import repairing
 from bcdesk_ui.verify.change_log import ChangeLogAdvice
 from bcdesk_ui.verify.differences import Differences
 from bcdesk_ui.verify.drift import DriftCheck

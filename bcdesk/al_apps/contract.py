@@ -1,0 +1,128 @@
+"""Checks a server against docs/protocol.md, on whatever data it has. Nothing is written but markers."""
+
+import traceback
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from bcdesk.al_apps import checks_rows, checks_selections, checks_service
+from bcdesk.al_apps.probe import Broken, Call, Probe, Untestable
+from bcdesk.bc.connector.protocol import Operation
+from bcdesk.model.errors import BcdeskError, Cancelled
+
+CHECKS: dict[str, Callable[[Probe], str]] = {
+    check.__name__: check
+    for check in (
+        checks_service.info,
+        checks_service.protocol,
+        checks_service.tables,
+        checks_service.fields,
+        checks_service.errors,
+        checks_service.virtual_tables,
+        checks_rows.values,
+        checks_rows.calculated,
+        checks_rows.key_order,
+        checks_rows.descending_order,
+        checks_rows.version_order,
+        checks_rows.cursor_without_row,
+        checks_rows.page_limits,
+        checks_selections.range_values,
+        checks_selections.range_rules,
+        checks_selections.filter_values,
+        checks_selections.filter_rules,
+        checks_selections.filter_texts,
+        checks_selections.views,
+        checks_selections.wrong_views,
+        checks_selections.lookups,
+        checks_selections.counts,
+        checks_service.markers,
+        checks_service.prune,
+    )
+}
+
+# What reading a reply of the wrong shape raises. The checks index replies freely and leave the verdict to this module.
+MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
+# BC's text supplies the second half of such a code, so only those that the protocol defines are repeated.
+_CONNECTOR_CODES = {
+    f"connector.{code}"
+    for code in (
+        "protocol",
+        "request",
+        "no_table",
+        "no_field",
+        "refused",
+        "no_permission",
+        "security_filter",
+        "marker_missing",
+    )
+}
+
+
+class Outcome(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    SKIP = "skip"
+
+
+@dataclass(frozen=True)
+class Result:
+    name: str
+    outcome: Outcome
+    detail: str
+    """For the person who runs the checks. It may quote BC, and so hold business data."""
+    cause: str = ""
+    """Of a failure, from `cause_of`."""
+
+
+def run_checks(call: Call) -> Iterator[Result]:
+    """Yields each check's result as it ends. `call` makes one request in one company.
+
+    A server that cannot be reached, or has no connector, raises its error instead of failing every check with it.
+    """
+    call(Operation.INFO, {})
+    probe = Probe(call)
+    for name in CHECKS:
+        result = _run(name, probe)
+        if result.outcome is Outcome.FAIL and _rows_changed(probe):
+            # People keep working in a live company, so a failure counts only once it repeats on fresh samples.
+            result = _run(name, probe)
+        yield result
+
+
+def tally(results: Iterable[Result]) -> str:
+    counts = Counter(result.outcome for result in results)
+    return f"{counts[Outcome.PASS]} passed, {counts[Outcome.FAIL]} failed, {counts[Outcome.SKIP]} skipped."
+
+
+def _run(name: str, probe: Probe) -> Result:
+    try:
+        return Result(name, Outcome.PASS, CHECKS[name](probe))
+    except Untestable as reason:
+        return Result(name, Outcome.SKIP, str(reason))
+    except Cancelled:
+        raise
+    except (Broken, BcdeskError) as fault:
+        return Result(name, Outcome.FAIL, str(fault), cause_of(fault))
+    except MALFORMED as fault:
+        return Result(name, Outcome.FAIL, f"A reply does not have the protocol's shape: {fault!r}.", cause_of(fault))
+
+
+def cause_of(fault: Exception) -> str:
+    """The kind of a failure and the lines of the checks that met it, with nothing of its message."""
+    kind = type(fault).__name__
+    if isinstance(fault, BcdeskError):
+        is_unknown = fault.code.startswith("connector.") and fault.code not in _CONNECTOR_CODES
+        kind = "connector.unknown" if is_unknown else fault.code
+    frames = [(Path(frame.filename), frame.lineno) for frame in traceback.extract_tb(fault.__traceback__)]
+    places = [f"{path.name}:{line}" for path, line in frames if path.name.startswith(("checks_", "probe", "report"))]
+    return " ".join([kind, *places])
+
+
+def _rows_changed(probe: Probe) -> bool:
+    # If the samples cannot be read again, the failure that is already known stands.
+    with suppress(Broken, BcdeskError, *MALFORMED):
+        return probe.resample()
+    return False

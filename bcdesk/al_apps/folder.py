@@ -1,0 +1,193 @@
+"""Writes an app's source into a folder without losing anybody's edits."""
+
+import hashlib
+import json
+import os
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bcdesk.al_apps.objects import objects_in
+from bcdesk.model.errors import InputError
+
+# Holds a digest of each file as it was written, which is how a later export tells an edit from an older release.
+RECORD = ".bcdesk-export.json"
+LAUNCH = ".vscode/launch.json"
+CORRECT_JSON = "Correct that line. bcdesk takes no comments there, and no comma after a last item."
+
+# Code and manifests, then translations, logos, report layouts and control add-ins, which a partner may have added.
+_PROJECT_SUFFIXES = {".al", ".json", ".xml", ".xlf", ".png", ".jpg", ".rdl", ".rdlc", ".docx", ".js", ".css"}
+_LAUNCH_TARGETS = [
+    {"name": "Online sandbox", "environmentType": "Sandbox", "environmentName": "Sandbox"},
+    {
+        "name": "On premises",
+        "environmentType": "OnPrem",
+        "server": "http://localhost",
+        "serverInstance": "BC",
+        "authentication": "UserPassword",
+    },
+]
+
+
+@dataclass(frozen=True)
+class Update:
+    """What an export will do. Planning it writes nothing, so two folders can be checked before either changes."""
+
+    directory: Path
+    changes: dict[str, bytes]
+    left_over: list[str]
+    record: dict[str, Any]
+
+    @property
+    def changes_source(self) -> bool:
+        return bool(self.left_over) or any(name != LAUNCH for name in self.changes)
+
+    def write(self) -> None:
+        with _explained(self.directory):
+            for name, content in self.changes.items():
+                (self.directory / name).parent.mkdir(parents=True, exist_ok=True)
+                (self.directory / name).write_bytes(content)
+            for name in self.left_over:
+                (self.directory / name).unlink()
+            (self.directory / RECORD).write_bytes(json_text(self.record).encode())
+
+
+def read_record(directory: Path) -> dict[str, Any]:
+    """What the last export noted, with `idBase` and `files`, or nothing."""
+    with _explained(directory):
+        try:
+            record = json.loads((directory / RECORD).read_bytes())
+            return {**record, "idBase": int(record["idBase"]), "files": dict(record["files"])}
+        except (FileNotFoundError, ValueError, TypeError, KeyError):
+            # With no usable record, every file that differs counts as edited, which errs on the safe side.
+            return {}
+
+
+def earlier_id_base(directory: Path, app_id: str) -> int | None:
+    """The first object id of an earlier export. If the record is lost, app.json still has it."""
+    if record := read_record(directory):
+        return int(record["idBase"])
+    match read_manifest(directory):
+        case {"id": present, "idRanges": [{"from": int(first)}]} if present == app_id:
+            return first
+    return None
+
+
+def plan_update(directory: Path, sources: Mapping[str, str], notes: Mapping[str, Any], force: bool) -> Update:
+    """Refuses edited files unless `force` is set. launch.json and app.json's dependencies are meant to be edited."""
+    earlier = read_record(directory).get("files", {})
+    wanted = {name: text.encode() for name, text in sources.items()}
+    digests = {name: _digest(content) for name, content in wanted.items()}
+
+    with _explained(directory):
+        left_over = _left_over(directory, wanted, earlier)
+        existing = [name for name in [*wanted, *left_over] if (directory / name).exists()]
+        present = {name: _digest((directory / name).read_bytes()) for name in existing}
+        has_launch = (directory / LAUNCH).exists()
+    manifest, wanted_manifest = read_manifest(directory), json.loads(wanted["app.json"])
+    if manifest.get("id") == wanted_manifest["id"]:
+        dependencies = manifest.get("dependencies")
+        is_as_written = present["app.json"] == earlier.get("app.json")
+        # Neither dependencies nor an editor's layout count as an edit, though forcing restores the layout.
+        if dependencies or not (is_as_written or force):
+            present["app.json"] = _digest(json_text(manifest | {"dependencies": []}).encode())
+        if dependencies:
+            wanted["app.json"] = json_text(wanted_manifest | {"dependencies": dependencies}).encode()
+
+    edited = [name for name, digest in present.items() if digest not in (earlier.get(name), digests.get(name))]
+    if edited and not force:
+        # Forcing would lose the dependencies that were being added.
+        if mistake := manifest_mistake(directory):
+            raise InputError("connector.edited", mistake, CORRECT_JSON)
+        raise InputError(
+            "connector.edited",
+            f"{directory} holds files that bcdesk did not write or that were edited since: {', '.join(edited)}.",
+            "Export to another folder, or add --force to replace them.",
+        )
+
+    changes = {name: content for name, content in wanted.items() if present.get(name) != digests[name]}
+    if not has_launch:
+        targets = [{"type": "al", "request": "launch", "launchBrowser": False} | each for each in _LAUNCH_TARGETS]
+        changes[LAUNCH] = json_text({"version": "0.2.0", "configurations": targets}).encode()
+    return Update(directory, changes, left_over, {**notes, "files": digests})
+
+
+def _left_over(directory: Path, wanted: Mapping[str, bytes], earlier: Mapping[str, str]) -> list[str]:
+    """The files that an earlier export wrote and this one does not, and any other that would declare an object twice.
+
+    Only files that are really in the project count, so the record cannot name one outside it.
+    """
+    declared = {(each.kind, each.name) for content in wanted.values() for each in objects_in(content)}
+    written = [f"src/{path.name}" for path in (directory / "src").glob("*") if f"src/{path.name}" in earlier]
+    declaring = [
+        name
+        for name, content in al_files(directory).items()
+        if any((each.kind, each.name) in declared for each in objects_in(content))
+    ]
+    return sorted(name for name in {*written, *declaring} if not _is_wanted(directory, name, wanted))
+
+
+def _is_wanted(directory: Path, name: str, wanted: Mapping[str, bytes]) -> bool:
+    """Where the file system ignores case, a file whose name differs only in case is the wanted one."""
+    alike = [directory / each for each in wanted if each.lower() == name.lower()]
+    return any(path.exists() and path.samefile(directory / name) for path in alike)
+
+
+def project_files(directory: Path, suffixes: Collection[str] = _PROJECT_SUFFIXES) -> dict[str, bytes]:
+    """What the compiler takes in, by relative path, without hidden files or the folders of other projects."""
+    found = {}
+    with _explained(directory):
+        for folder, children, names in os.walk(directory):
+            children[:] = [each for each in children if each[0] != "." and not Path(folder, each, "app.json").exists()]
+            for path in (Path(folder, name) for name in names if not name.startswith(".")):
+                if path.suffix.lower() in suffixes:
+                    found[path.relative_to(directory).as_posix()] = path.read_bytes()
+    return dict(sorted(found.items()))
+
+
+def al_files(directory: Path) -> dict[str, bytes]:
+    return project_files(directory, [".al"])
+
+
+def read_manifest(directory: Path) -> dict[str, Any]:
+    """The folder's app.json. One that cannot be read counts as empty, because the compiler explains it best."""
+    try:
+        manifest = json.loads((directory / "app.json").read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return manifest if isinstance(manifest, dict) else {}
+
+
+def manifest_mistake(directory: Path) -> str:
+    """Why the folder's app.json is not JSON. Empty if it is, or if there is none."""
+    path = directory / "app.json"
+    try:
+        json.loads(path.read_bytes())
+    except OSError:
+        return ""
+    except ValueError as error:
+        return f"{path} is not valid JSON: {error}."
+    return ""
+
+
+def json_text(value: object) -> str:
+    return json.dumps(value, indent=2) + "\n"
+
+
+@contextmanager
+def _explained(directory: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            "connector.export_failed",
+            f"The app could not be written to {directory}: {error.strerror}.",
+            "Name a folder that you may write to.",
+        ) from error
+
+
+def _digest(content: bytes) -> str:
+    # Git on Windows changes line endings, and that is not an edit.
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()

@@ -1,0 +1,43 @@
+"""What the apps share whose source is made for one customer: the version keys and the read-only set."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from bcdesk.al_apps.apps import CONNECTOR, App, app_in
+from bcdesk.al_apps.folder import Update, json_text, plan_update, read_manifest
+from bcdesk.al_apps.versions import Version
+
+_FIRST_VERSION = Version(1, 0, 0, 0)
+
+
+def plan_generated(
+    directory: Path,
+    app: App,
+    ids: range,
+    texts: Mapping[str, str],
+    sources: Mapping[str, str],
+    record: Mapping[str, Any],
+    force: bool,
+) -> Update:
+    """`texts` are the manifest's brief and description. The version rises if an earlier export differs."""
+
+    def plan(version: Version) -> Update:
+        own = {"id": app.id, "name": app.name, "version": str(version), "idRanges": [{"from": ids[0], "to": ids[-1]}]}
+        # The connector's manifest gives the platform, so that both apps install on the same versions of BC.
+        manifest = json_text(CONNECTOR.manifest | own | dict(texts))
+        return plan_update(directory, {"app.json": manifest, **sources}, {"idBase": ids.start, **record}, force)
+
+    earlier = Version.parse(read_manifest(directory).get("version")) if app_in(directory) else None
+    update = plan(earlier or _FIRST_VERSION)
+    if earlier and update.changes_source:
+        return plan(earlier._replace(patch=earlier.patch + 1, build=0))
+    return update
+
+
+def dependency_note(table: int, name: str) -> str:
+    """AL names a table, and the compiler finds the name only in the symbols of an app that is listed."""
+    return (
+        f'If table {table} "{name}" belongs to an app other than the Base Application, '
+        'add that app to "dependencies" in app.json.'
+    )

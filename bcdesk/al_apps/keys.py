@@ -1,0 +1,142 @@
+"""The optional app that gives chosen tables a key on the row version."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from bcdesk.al_apps.apps import CUSTOMER_IDS, VERSION_KEYS, refuse_other_app
+from bcdesk.al_apps.folder import Update, al_files, earlier_id_base, read_record
+from bcdesk.al_apps.generated import dependency_note, plan_generated
+from bcdesk.al_apps.key_tables import STANDARD
+from bcdesk.model.errors import InputError
+
+ID_COUNT = 40
+
+_TEXTS = {
+    "brief": "Lets bcdesk find changed rows without reading whole tables.",
+    "description": "Adds a key on SystemRowVersion to chosen tables. It holds no code and no data.",
+}
+_WITH_KEY = """\
+// Lets SQL Server find the changed rows of table {table} without reading the others.
+tableextension {id} "bcdesk Version Key {table}" extends {target}
+{{
+    keys
+    {{
+        key(bcdeskRowVersion; SystemRowVersion)
+        {{
+        }}
+    }}
+}}
+"""
+_EMPTIED = """\
+// Table {table} no longer has the key. This stays, because an upgrade may not delete a published table extension.
+tableextension {id} "bcdesk Version Key {table}" extends {target}
+{{
+}}
+"""
+_DECLARED = re.compile(
+    r'tableextension\s+([0-9]{1,9})\s+"bcdesk Version Key ([0-9]{1,10})"\s+extends\s+("[^"\n]+"|\w+)'
+)
+_FILE_NAME = re.compile(r"VersionKey([0-9]{1,10})\.TableExt\.al$")
+
+
+@dataclass(frozen=True)
+class KeysExport:
+    directory: Path
+    first_id: int
+    last_id: int
+    written: list[str]
+    tables: dict[int, str]
+    notes: list[str]
+
+
+class _Record(msgspec.Struct):
+    slots: dict[int, int] = {}
+
+
+@dataclass(frozen=True)
+class _Earlier:
+    slots: dict[int, int]
+    """Each table's place in the id range, which it keeps for good."""
+    targets: dict[int, str]
+    """What follows `extends`, for each table whose file is still there."""
+
+
+def keys_folder(connector: Path) -> Path:
+    """Beside the connector's folder, because the compiler takes in every .al file below a project."""
+    if connector.name in ("", ".."):
+        connector = Path(os.path.normpath(connector.absolute()))
+    return connector.parent / f"{connector.name}-keys"
+
+
+def plan_keys(
+    directory: Path, taken: range, tables: Mapping[int, str], id_base: int | None, force: bool
+) -> tuple[KeysExport, Update]:
+    """`taken` holds the connector's ids. A table of an earlier export that is not in `tables` loses its key."""
+    refuse_other_app(directory, VERSION_KEYS)
+    earlier_base = earlier_id_base(directory, VERSION_KEYS.id)
+    ids = _ids(earlier_base if id_base is None else id_base, taken)
+    earlier = _read_earlier(directory, earlier_base or ids.start)
+    targets = earlier.targets | {table: f'"{name}"' for table, name in tables.items()}
+    slots = _slots(sorted(targets), earlier.slots)
+
+    sources, notes = {}, []
+    for table, slot in slots.items():
+        text = (_WITH_KEY if table in tables else _EMPTIED).format(table=table, id=ids[slot], target=targets[table])
+        if table not in tables:
+            notes.append(f"Table {table} is not named, so it has no key in this version.")
+        elif table not in STANDARD:
+            notes.append(dependency_note(table, tables[table]))
+            text = f"// {notes[-1]}\n{text}"
+        sources[f"src/bcdeskVersionKey{table}.TableExt.al"] = text
+    update = plan_generated(directory, VERSION_KEYS, ids, _TEXTS, sources, {"slots": slots}, force)
+    return KeysExport(directory, ids[0], ids[-1], list(update.changes), dict(tables), notes), update
+
+
+def _read_earlier(directory: Path, id_base: int) -> _Earlier:
+    """The files count as well as the record, since either may have been lost or spoilt."""
+    try:
+        slots = msgspec.convert(read_record(directory), _Record, str_keys=True).slots
+    except msgspec.ValidationError:
+        slots = {}
+    targets = {}
+    for name, content in al_files(directory).items():
+        if declared := _DECLARED.search(content.decode(errors="replace")):
+            table = int(declared[2])
+            slots.setdefault(table, int(declared[1]) - id_base)
+            targets[table] = declared[3]
+        elif (named := _FILE_NAME.search(name)) and (table := int(named[1])) in slots:
+            targets[table] = f'"{STANDARD[table]}"' if table in STANDARD else str(table)
+    return _Earlier({table: slot for table, slot in slots.items() if slot in range(ID_COUNT)}, targets)
+
+
+def _ids(base: int | None, taken: range) -> range:
+    if base is None:
+        base = taken.stop if taken.stop + ID_COUNT <= CUSTOMER_IDS.stop else taken.start - ID_COUNT
+    ids = range(base, base + ID_COUNT)
+    if ids[0] not in CUSTOMER_IDS or ids[-1] not in CUSTOMER_IDS or set(ids) & set(taken):
+        raise InputError(
+            "connector.id_base",
+            f"The version keys need {ID_COUNT} object ids between 50000 and 99999, apart from the connector's "
+            f"{taken[0]} to {taken[-1]}, so they cannot start at {base}.",
+            "Choose a --keys-id-base that no other extension uses.",
+        )
+    return ids
+
+
+def _slots(tables: list[int], earlier: Mapping[int, int]) -> dict[int, int]:
+    if len(tables) > ID_COUNT:
+        raise InputError(
+            "connector.version_keys",
+            f"The app has room for {ID_COUNT} tables, not {len(tables)}, counting those that once had the key.",
+            "Choose the largest ones: a small table gains nothing from the key.",
+        )
+    # The slot of a file that was deleted comes last, so that BC does not see one extension change its table.
+    kept = {table: earlier[table] for table in tables if table in earlier}
+    unused = set(range(ID_COUNT)) - set(kept.values())
+    free = iter(sorted(unused, key=lambda slot: (slot in earlier.values(), slot)))
+    return {table: kept[table] if table in kept else next(free) for table in tables}

@@ -1,0 +1,148 @@
+"""Gets an app into an online environment, through the first API that lets this account in."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from bcdesk.al_apps.candidates import Candidate
+from bcdesk.al_apps.online.api import Api, Deployment
+from bcdesk.al_apps.online.consent import Consent
+from bcdesk.al_apps.online.following import Follower
+from bcdesk.al_apps.online.http import Refusal, Unconfirmed
+from bcdesk.al_apps.package import Package
+from bcdesk.al_apps.versions import Version
+from bcdesk.model.control import Control
+from bcdesk.model.errors import BcdeskError, Cancelled
+
+_NO_SUCH_API = (401, 404, 405)
+_BY_HAND = "upload the app by hand, as `bcdesk connector save DIR` explains"
+
+
+@dataclass(frozen=True)
+class Deployed:
+    version: Version
+    earlier_version: Version | None
+    api: Api | None
+    """None if it was current already."""
+
+
+class _KeptOut(Exception):
+    """The API has done nothing, and another may be tried."""
+
+    def __init__(self, refusal: Refusal) -> None:
+        self.refusal = refusal
+
+
+@dataclass
+class Deployer:
+    candidate: Candidate
+    environment: str
+    consent: Consent
+    control: Control
+    say: Callable[[str], object]
+    wait_minutes: float
+
+    def deploy(self, apis: Sequence[Api]) -> Deployed:
+        refusals = []
+        for api in self._busy_first(apis):
+            try:
+                return self._deploy_through(api)
+            except _KeptOut as kept_out:
+                refusals.append((api, kept_out.refusal))
+        raise self._kept_out_of_all(refusals)
+
+    def _busy_first(self, apis: Sequence[Api]) -> list[Api]:
+        """An API may list only its own deployments, so one that is running is followed where it was started."""
+        preferred, *others = apis
+        busy = [api for api in others if self._is_deploying(api)]
+        return [*busy, preferred, *(api for api in others if api not in busy)]
+
+    def _is_deploying(self, api: Api) -> bool:
+        """False if this API cannot be asked, since the preferred one may work without it."""
+        app = self.candidate.app
+        try:
+            newest = next(iter(api.deployments(app)), None)
+            if newest is None or newest.state != "running" or newest.version is None:
+                return False
+            installed = api.installed_version(app)
+        except Cancelled:
+            raise
+        except BcdeskError:
+            return False
+        # An entry that was never closed must not hold up the versions after it.
+        return installed is None or installed < newest.version
+
+    def _deploy_through(self, api: Api) -> Deployed:
+        app = self.candidate.app
+        try:
+            # In this order, a deployment that ends between the two requests shows in one of them.
+            earlier = api.deployments(app)
+            before = api.installed_version(app)
+        except Refusal as refusal:
+            raise _KeptOut(refusal) from None
+
+        installed = before
+        if earlier and earlier[0].state == "running":
+            self.say(f"A deployment of {app.name} is already running. Waiting for it to end.")
+            ended = self._follower(api).until_ended(app, earlier[0])
+            if ended.state == "failed":
+                raise self._failed(api, ended, before)
+            installed = ended.version or api.installed_version(app)
+        if installed and self.candidate.is_met_by(installed):
+            return Deployed(installed, before, None if installed == before else api)
+
+        used = [each for each in (installed, *(deployment.version for deployment in earlier)) if each]
+        self.candidate.prepare(installed, used)
+        self.consent.to_upload(api, self.candidate, installed)
+        package = self.candidate.package(used)
+        self.say(f"Uploading {package} to {self.environment} through {api.name}.")
+        follower = self._follower(api)
+        deployment = self._upload(api, package, earlier, follower)
+        self.say("Business Central is deploying it, which takes some minutes and goes on if you stop bcdesk.")
+        ended = follower.until_ended(app, deployment)
+        if ended.state == "failed":
+            raise self._failed(api, ended, installed)
+        return Deployed(package.version, installed, api)
+
+    def _follower(self, api: Api) -> Follower:
+        return Follower(api, self.control, self.say, self.wait_minutes)
+
+    def _upload(self, api: Api, package: Package, earlier: Sequence[Deployment], follower: Follower) -> Deployment:
+        try:
+            return api.upload(package) or follower.find(package, earlier)
+        except Unconfirmed as lost:
+            self.say("The upload was not confirmed. Looking whether it has arrived.")
+            return follower.find(package, earlier, lost)
+        except Refusal as refusal:
+            if refusal.lacks_permission or refusal.status in _NO_SUCH_API:
+                raise _KeptOut(refusal) from None
+            what = f"Business Central refused {package}, and nothing was installed. {refusal.said}"
+            raise BcdeskError("connector.upload_refused", what, self._what_next()) from None
+
+    def _failed(self, api: Api, deployment: Deployment, installed: Version | None) -> BcdeskError:
+        stays = f"version {installed} stays installed" if installed else "nothing was installed"
+        return BcdeskError(
+            "connector.deployment_failed",
+            f"The deployment of {self.candidate.app.name} to {self.environment} failed, and {stays}. "
+            f"{deployment.explanation}",
+            f"For details, see {api.where_to_look}. {self._what_next()}",
+        )
+
+    def _what_next(self) -> str:
+        return f"Correct the cause, and run again. {self.candidate.advice_on_retrying}"
+
+    def _kept_out_of_all(self, refusals: Sequence[tuple[Api, Refusal]]) -> BcdeskError:
+        said = "".join(f"\nFrom {api.name}: {refusal.said}" for api, refusal in refusals)
+        rights = [(api, api.missing_right(refusal)) for api, refusal in refusals]
+        ways = [f"for {api.name}: {right}" for api, right in rights if right]
+        if not ways:
+            return BcdeskError(
+                "connector.upload_refused",
+                f"Business Central takes no app in {self.environment} through its APIs, and nothing was changed.{said}",
+                f"Correct the cause, and run again. Or {_BY_HAND}.",
+            )
+        next_step = ".\nOr ".join([*ways, _BY_HAND])
+        return BcdeskError(
+            "connector.no_right",
+            f"This account may not install apps in {self.environment}, and nothing was changed.{said}",
+            f"{next_step[0].upper()}{next_step[1:]}.",
+        )

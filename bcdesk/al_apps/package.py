@@ -1,0 +1,104 @@
+"""Reads a compiled app. The file is a short header and then a ZIP file, and zipfile steps over the header."""
+
+import io
+import zipfile
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path
+from xml.etree import ElementTree
+
+from bcdesk.al_apps.apps import APPS, App
+from bcdesk.al_apps.objects import objects_in
+from bcdesk.al_apps.versions import Version
+from bcdesk.files.disk import reason, refuse_device
+from bcdesk.model.errors import InputError
+
+MAX_BYTES = 50 * 1024 * 1024
+"""The most that the admin center takes."""
+
+_MAX_UNPACKED = 4 * MAX_BYTES
+_UNREADABLE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    RuntimeError,
+    ElementTree.ParseError,
+    LookupError,
+    ValueError,
+)
+
+
+@dataclass(frozen=True)
+class Package:
+    app: App
+    name: str
+    publisher: str
+    version: Version
+    content: bytes = field(repr=False)
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version}"
+
+
+def read_package_file(path: Path) -> Package:
+    refuse_device(path)
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise _wrong(f"{path} cannot be read: {reason(error)}.", "Check the path.") from None
+    if len(content) > MAX_BYTES:
+        raise _wrong(f"{path} is larger than the 50 MB that BC takes.", "Check that it is the right file.")
+    return read_package(content, str(path))
+
+
+def read_package(content: bytes, label: str) -> Package:
+    """Refuses what is not one of bcdesk's apps, or would install without its web service. `label` names the file."""
+    try:
+        if not content.startswith(b"NAVX"):
+            raise ValueError("no header")
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > _MAX_UNPACKED:
+                raise ValueError("too large")
+            (manifest,) = ElementTree.fromstring(archive.read("NavxManifest.xml")).iterfind("{*}App")
+            app_id, name, publisher = (manifest.attrib[each] for each in ("Id", "Name", "Publisher"))
+            app, version = APPS.get(app_id.lower()), Version.parse(manifest.attrib["Version"])
+            if version is None:
+                raise ValueError("no version")
+            if app is None:
+                next_step = "Install other apps in the admin center, or with PowerShell."
+                raise _wrong(f"{label} holds {name[:250]!r}, which is not one of bcdesk's apps.", next_step)
+            _require_web_service(archive, app, label)
+    except _UNREADABLE:
+        next_step = "Name an .app file that `bcdesk connector build` has written."
+        raise _wrong(f"{label} is not a compiled app, or is damaged.", next_step) from None
+    return Package(app, name, publisher, version, content)
+
+
+def _require_web_service(archive: zipfile.ZipFile, app: App, label: str) -> None:
+    """The compiler only warns of a misspelt WebServices.xml, and does not look at the id in it."""
+    if app.web_service is None:
+        return
+    service, codeunit = app.web_service
+    names = archive.namelist()
+    declared = [each for name in names if name.lower().endswith(".al") for each in objects_in(archive.read(name))]
+    ids = [str(each.id) for each in declared if (each.kind, each.name) == ("codeunit", codeunit.lower())]
+    for name in names:
+        if not (name.startswith("serv/") and name.lower().endswith(".xml")):
+            continue
+        for entry in ElementTree.fromstring(archive.read(name)).iter("TenantWebService"):
+            kind, number, called, published = (
+                entry.findtext(tag, "").strip() for tag in ("ObjectType", "ObjectID", "ServiceName", "Published")
+            )
+            if (kind, called, published) == ("CodeUnit", service, "true") and number in ids:
+                return
+    raise InputError(
+        "connector.no_web_service",
+        f'{label} does not publish the codeunit "{codeunit}" as the web service {service}.',
+        "In src/WebServices.xml, ObjectType must be CodeUnit with a capital U, and ObjectID that codeunit's id. "
+        "Correct it, or export again with --force, and build again.",
+    )
+
+
+def _wrong(what: str, next_step: str) -> InputError:
+    return InputError("connector.package", what, next_step)

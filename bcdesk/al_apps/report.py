@@ -1,0 +1,167 @@
+"""A report of how a live BC answered the contract checks, and how fast, for a user to send to bcdesk's maintainers.
+
+It must hold no business data. So no text from BC or from the project is copied into it: every member is a number, a
+Boolean, a version made of digits, or a word from bcdesk's own code.
+"""
+
+import statistics
+import sys
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from bcdesk import __version__
+from bcdesk.al_apps.connect import is_online
+from bcdesk.al_apps.contract import MALFORMED, Result, cause_of
+from bcdesk.al_apps.folder import json_text
+from bcdesk.al_apps.versions import Version
+from bcdesk.bc.connector.client import Connector
+from bcdesk.bc.connector.protocol import SERVICE, Operation
+from bcdesk.bc.http import BcHttp
+from bcdesk.bc.reply_limits import TRANSFER, Transfer
+from bcdesk.files.disk import require_writable, write_text
+from bcdesk.model.errors import BcdeskError, Cancelled, InputError
+from bcdesk.model.tables import ROW_VERSION, Company, Table
+from bcdesk.project import SourceSettings
+
+FORMAT = 1
+
+_PAGES = 3
+# G/L Entry, Item Ledger Entry, Cust. Ledger Entry, Item and Customer.
+_TABLES_TO_TIME = (17, 32, 21, 27, 18)
+
+
+@dataclass(frozen=True)
+class _Exchange:
+    operation: Operation
+    status: int
+    seconds: float
+    sent_bytes: int
+    """As they came over the network."""
+    unpacked_bytes: int
+    is_gzip: bool
+
+
+class TimedHttp(BcHttp):
+    """Notes the time and size of each of the connector's replies. Pauses between retries do not count."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.exchanges: list[_Exchange] = []
+
+    def _send(self, request: httpx.Request) -> httpx.Response:
+        started = time.perf_counter()
+        response = super()._send(request)
+        seconds = time.perf_counter() - started
+        for operation in Operation:
+            if request.url.path.endswith(f"/{SERVICE}_{operation}"):
+                transfer: Transfer = response.extensions[TRANSFER]
+                is_gzip = transfer.encoding == "gzip"
+                sizes = transfer.size, len(response.content)
+                self.exchanges.append(_Exchange(operation, response.status_code, seconds, *sizes, is_gzip))
+        return response
+
+
+def require_report_path(path: Path) -> None:
+    """A slip of the shell's completion must not cost the project's settings or its database."""
+    require_writable(path)
+    if path.is_file() and path.suffix.lower() != ".json" and path.stat().st_size:
+        what = f"{path} exists and is not a .json file, so the report will not replace it."
+        raise InputError("file.unwritable", what, "Name a new file, such as report.json.")
+
+
+def write_report(
+    path: Path, settings: SourceSettings, http: TimedHttp, company: Company, checks: Sequence[Result]
+) -> None:
+    """`http` has made the checks' requests. This adds a few of its own, to time reading and counting."""
+    requests = _requests(http.exchanges)
+    source = Connector(http, settings.page_rows)
+    info = source.call(Operation.INFO, company.id, {})
+    report = {
+        "format": FORMAT,
+        "bcdesk": __version__,
+        "system": sys.platform,
+        "online": is_online(settings),
+        "auth": settings.auth,
+        "connector": str(Version.parse(info.get("connector")) or ""),
+        "application": str(Version.parse(info.get("application")) or ""),
+        "checks": [{"name": each.name, "outcome": each.outcome, "cause": each.cause} for each in checks],
+        "requests": requests,
+        "speed": _speed(source, http, company),
+    }
+    write_text(path, json_text(report))
+
+
+def _requests(exchanges: Sequence[_Exchange]) -> dict[str, object]:
+    summary: dict[str, object] = {}
+    for operation in Operation:
+        if own := [each for each in exchanges if each.operation is operation]:
+            summary[operation] = {
+                "statuses": dict(sorted(Counter(each.status for each in own).items())),
+                "median_seconds": round(statistics.median(each.seconds for each in own), 4),
+                "longest_seconds": round(max(each.seconds for each in own), 4),
+            }
+    return summary
+
+
+def _speed(source: Connector, http: TimedHttp, company: Company) -> dict[str, object]:
+    """What could be measured before anything failed is kept."""
+    speed: dict[str, object] = {}
+    try:
+        described = source.describe(company, _TABLES_TO_TIME)
+        for number in _TABLES_TO_TIME:
+            table = described[number]
+            if isinstance(table, Table) and table.readable and (reading := _time_reading(source, http, company, table)):
+                speed |= {"table": number, "reading": reading}
+                speed["count"] = _time_count(source, http, company, {"table": number})
+                bound = source.call(Operation.INFO, company.id, {})["bound"]
+                below_bound = {"table": number, "ranges": [{"field": ROW_VERSION, "from": "0", "to": bound}]}
+                speed["count_by_version"] = _time_count(source, http, company, below_bound)
+                return speed
+        speed["cause"] = "no_table_with_rows"
+    except Cancelled:
+        raise
+    except (BcdeskError, *MALFORMED) as error:
+        speed["cause"] = cause_of(error)
+    return speed
+
+
+def _time_reading(source: Connector, http: TimedHttp, company: Company, table: Table) -> dict[str, object] | None:
+    """Reads the first pages with the fields that a load takes by default. None if the table is empty."""
+    fields = [field.no for field in table.fields if not field.left_out]
+    request: dict[str, object] = {"table": table.id, "fields": fields, "maxRows": source.page_rows}
+    rows, pages = 0, []
+    for _ in range(_PAGES):
+        reply = source.call(Operation.ROWS, company.id, request)
+        rows += len(reply["rows"])
+        pages.append(http.exchanges[-1])
+        if not reply["more"]:
+            break
+        request["cursor"] = reply["cursor"]
+    if not rows:
+        return None
+    seconds = sum(page.seconds for page in pages)
+    return {
+        "fields": len(fields),
+        "pages": len(pages),
+        "rows": _roughly(rows),
+        "rows_per_second": _roughly(rows / seconds),
+        "bytes_per_second": _roughly(sum(page.unpacked_bytes for page in pages) / seconds),
+        "sent_bytes_per_second": _roughly(sum(page.sent_bytes for page in pages) / seconds),
+        "gzip": all(page.is_gzip for page in pages),
+    }
+
+
+def _time_count(source: Connector, http: TimedHttp, company: Company, selection: dict[str, Any]) -> dict[str, object]:
+    (counted,) = source.call(Operation.COUNTS, company.id, {"selections": [selection]})["counts"]
+    return {"rows": _roughly(int(counted["count"])), "seconds": round(http.exchanges[-1].seconds, 4)}
+
+
+def _roughly(number: float) -> int:
+    """Two digits say how large a table is, without giving its exact number of entries."""
+    return int(float(f"{number:.2g}"))

@@ -1,0 +1,87 @@
+"""Hands an app to whoever installs it by hand: compiled if this bcdesk has the package, and otherwise as source."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from bcdesk.al_apps.apps import CONNECTOR, ShippedApp
+from bcdesk.al_apps.export import export
+from bcdesk.al_apps.on_premises import quoted
+from bcdesk.files.disk import write_bytes
+
+
+@dataclass(frozen=True)
+class Saved:
+    path: Path
+    compiled: bool
+    """Whether `path` is the .app file. Otherwise it is the folder of the source."""
+
+
+def save(directory: Path, app: ShippedApp = CONNECTOR) -> Saved:
+    directory = directory.absolute()
+    if app.compiled.is_file():
+        write_bytes(directory / app.file_name, app.compiled.read_bytes())
+        return Saved(directory / app.file_name, compiled=True)
+    return Saved(export(directory / _source_folder(app), app=app).directory, compiled=False)
+
+
+def steps(saved: Saved | None = None, app: ShippedApp = CONNECTOR) -> dict[str, str]:
+    """What is left to do, by heading. Before anything is saved, the files go by their bare names."""
+    if saved is None:
+        compiled = app.compiled.is_file()
+        saved = Saved(Path(app.file_name if compiled else _source_folder(app)), compiled)
+    file = saved.path if saved.compiled else saved.path / app.file_name
+    compiling = {} if saved.compiled else {"Compile": _compiling(saved.path, app)}
+    return compiling | {"Install online": _online(file, app), "Install on premises": _on_premises(file, app)}
+
+
+def _source_folder(app: ShippedApp) -> str:
+    return f"bcdesk-{app.folder}"
+
+
+def _compiling(source: Path, app: ShippedApp) -> str:
+    return _numbered(
+        "Install Visual Studio Code with Microsoft's extension AL Language, which holds the compiler.",
+        "In the folder of a saved bcdesk project that can sign in to Business Central, run:\n"
+        f'   bcdesk connector build "{source}"\n'
+        f"   It fetches the symbols and writes {app.file_name} beside the source.",
+        "If Business Central refuses the symbols, open the source in Visual Studio Code, put the environment into "
+        ".vscode/launch.json, and run AL: Download Symbols. Then build again with --offline.",
+    )
+
+
+def _online(file: Path, app: ShippedApp) -> str:
+    return _numbered(
+        "In the Business Central admin center, open the environment, and choose Manage Apps, then Install Extension. "
+        "Begin with a sandbox.",
+        f"Select {file}, choose to install it immediately, and accept the terms. "
+        f"Wait until the page Operations shows that {app.name} is installed.",
+        f"On BC's page Microsoft Entra Applications, give the application {_permissions(app)} "
+        "If a person signs in, give that user the same.",
+    )
+
+
+def _on_premises(file: Path, app: ShippedApp) -> str:
+    this_app = f'-ServerInstance BC -Name "{app.name}" -Version $version'
+    service, _ = app.web_service or ("", "")
+    return _numbered(
+        "Start the Business Central Administration Shell as an administrator, and run these with your server "
+        "instance in place of BC:\n"
+        f"   $version = (Get-NAVAppInfo -Path {quoted(file)}).Version\n"
+        f"   Publish-NAVApp -ServerInstance BC -SkipVerification -Path {quoted(file)}\n"
+        f"   Sync-NAVApp {this_app}\n"
+        f"   Install-NAVApp {this_app}\n"
+        "   For an upgrade, the last is Start-NAVAppDataUpgrade with the same arguments. "
+        "On a server with several tenants, add -Tenant to the last two.",
+        f"See that OData services are enabled for the instance, and that the page Web Services lists {service}.",
+        f"On the page Users, give the user who signs in {_permissions(app)}",
+    )
+
+
+def _permissions(app: ShippedApp) -> str:
+    if app == CONNECTOR:
+        return f"the permission set {app.permission_set}, and read permission on the tables, such as D365 READ."
+    return f"the permission set {app.permission_set}."
+
+
+def _numbered(*texts: str) -> str:
+    return "\n\n".join(f"{number}. {text}" for number, text in enumerate(texts, 1))

@@ -1,0 +1,124 @@
+"""Fetches from Business Central the symbol packages that the connector is compiled against."""
+
+import io
+import re
+import zipfile
+import zlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+from xml.etree import ElementTree
+
+from bcdesk.al_apps.connect import open_http
+from bcdesk.al_apps.folder import read_manifest
+from bcdesk.bc.http import BcHttp
+from bcdesk.files.disk import replacing
+from bcdesk.model.control import Control
+from bcdesk.model.errors import BcdeskError, InputError
+from bcdesk.project import Project
+from bcdesk.secrets.store import source_secret
+
+FOLDER = ".alpackages"
+
+_ODATA_PORT = 7048
+_DEVELOPER_PORT = 7049
+_MAX_PACKAGES = 30
+_NEXT_STEP = (
+    "On premises, enable the server's developer services and name their port with --dev-port. "
+    "Or download the symbols in Visual Studio Code, and build with --offline."
+)
+
+
+@dataclass(frozen=True)
+class Package:
+    publisher: str
+    name: str
+    version: str
+    """In a request, the lowest version that will do."""
+
+    @property
+    def file_name(self) -> str:
+        # The name that Visual Studio Code gives it, so that the two never leave a package there twice.
+        return re.sub(r"[^\w. -]", "_", f"{self.publisher}_{self.name}_{self.version}.app")
+
+
+_ROOTS = (Package("Microsoft", "System", "22.0.0.0"), Package("Microsoft", "Application", "22.0.0.0"))
+
+
+def fetch_symbols(
+    project: Project,
+    directory: Path,
+    port: int | None = None,
+    control: Control | None = None,
+    secret: str | None = None,
+) -> list[Package]:
+    """Stores the packages in the AL project at `directory`.
+
+    Application is an empty shell, and the apps behind it differ between versions, so they are taken from its manifest.
+    """
+    source = project.settings.source
+    address = source.address
+    # Only the port may differ, so the secret reaches no other host than the one that it was stored for.
+    address = replace(address, port=port or (_DEVELOPER_PORT if address.port == _ODATA_PORT else address.port))
+    settings = project.settings.model_copy(update={"source": source.model_copy(update={"url": str(address)})})
+
+    fetched: dict[tuple[str, str], Package] = {}
+    waiting = [*_ROOTS, *_dependencies(directory)]
+    with open_http(BcHttp, replace(project, settings=settings), control, secret or source_secret(source)) as http:
+        while waiting:
+            wanted = waiting.pop(0)
+            if (wanted.publisher, wanted.name) in fetched:
+                continue
+            if len(fetched) == _MAX_PACKAGES:
+                raise _failure(wanted, f"Application needs more than {_MAX_PACKAGES} packages.")
+            content = _download(http, wanted)
+            package, dependencies = _read_manifest(content, wanted)
+            with replacing(directory / FOLDER / package.file_name) as scratch:
+                scratch.write_bytes(content)
+            fetched[wanted.publisher, wanted.name] = package
+            waiting += dependencies
+    return list(fetched.values())
+
+
+def _dependencies(directory: Path) -> list[Package]:
+    """A version key on another app's table needs that app's symbols."""
+    try:
+        listed = read_manifest(directory).get("dependencies", [])
+        return [Package(*(str(each[member]) for member in ("publisher", "name", "version"))) for each in listed]
+    except (KeyError, TypeError):
+        raise InputError(
+            "connector.symbols",
+            f"The dependencies in {directory / 'app.json'} are not complete.",
+            'Give each one its "id", "name", "publisher" and "version", as the page Extension Management shows them.',
+        ) from None
+
+
+def _download(http: BcHttp, wanted: Package) -> bytes:
+    query = {"publisher": wanted.publisher, "appName": wanted.name, "versionText": wanted.version}
+    try:
+        return http.request("GET", "dev/packages", params=query, headers={"Accept": "*/*"})
+    except BcdeskError as error:
+        # The advice that comes with these errors is about OData, which is another service.
+        if error.code == "bc.not_found":
+            raise _failure(wanted, f"{http.address.root}/dev/packages does not have them.") from error
+        if error.code.startswith("bc.") and error.code not in ("bc.certificate", "bc.proxy"):
+            raise _failure(wanted, error.what) from error
+        raise
+
+
+def _read_manifest(content: bytes, wanted: Package) -> tuple[Package, list[Package]]:
+    """A package is a ZIP file behind a short header, which zipfile steps over."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            manifest = ElementTree.fromstring(archive.read("NavxManifest.xml"))
+        (app,) = (each.attrib for each in manifest.iterfind("{*}App"))
+        needed = [each.attrib for each in manifest.iterfind("{*}Dependencies/{*}Dependency")]
+        return (
+            Package(app["Publisher"], app["Name"], app["Version"]),
+            [Package(each["Publisher"], each["Name"], each["MinVersion"]) for each in needed],
+        )
+    except (zipfile.BadZipFile, zlib.error, ElementTree.ParseError, KeyError, ValueError):
+        raise _failure(wanted, "The answer is not a symbol package.") from None
+
+
+def _failure(wanted: Package, cause: str) -> BcdeskError:
+    return BcdeskError("connector.symbols", f"The symbols of {wanted.name} could not be fetched. {cause}", _NEXT_STEP)

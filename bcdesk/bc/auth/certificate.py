@@ -1,0 +1,75 @@
+"""An Entra application's certificate, from a .pfx or .pem file."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+from cryptography import x509
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
+from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
+from cryptography.hazmat.primitives.serialization import pkcs12
+
+from bcdesk.files.disk import read_bytes
+from bcdesk.model.errors import BcdeskError, InputError
+
+_EXPORT = "Export it again as a .pfx with its private key, and store that file's password with `bcdesk secret`."
+
+
+@dataclass(frozen=True, repr=False)
+class Certificate:
+    key: RSAPrivateKey
+    public: x509.Certificate
+
+    @classmethod
+    def read(cls, path: Path, password: str) -> "Certificate":
+        data = read_bytes(path, "certificate file", "Check certificate in [source].")
+        try:
+            key, listed = _contents(data, password.encode() or None)
+        except (ValueError, TypeError, UnsupportedAlgorithm):
+            how = "the password given" if password else "no password"
+            what = f"{path} does not open as a certificate and its private key with {how}."
+            raise InputError("sign_in.certificate_file", what, _EXPORT) from None
+        own = [each for each in listed if key and each.public_key() == key.public_key()]
+        if not (own and isinstance(key, RSAPrivateKey)):
+            what = f"{path} does not hold both a certificate and its RSA private key."
+            raise InputError("sign_in.certificate_file", what, _EXPORT)
+        if own[0].not_valid_after_utc < datetime.now(UTC):
+            raise BcdeskError(
+                "sign_in.certificate_expired",
+                f"The certificate in {path} expired on {own[0].not_valid_after_utc:%Y-%m-%d}.",
+                "Make a new one, upload it under Certificates & secrets in Entra, and name its file in [source].",
+            )
+        return cls(key, own[0])
+
+    @property
+    def expires(self) -> date:
+        return self.public.not_valid_after_utc.date()
+
+    @property
+    def credential(self) -> dict[str, str]:
+        """As msal takes it."""
+        key = self.key.private_bytes(
+            serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+        )
+        return {"private_key": key.decode(), "thumbprint": self.public.fingerprint(hashes.SHA1()).hex()}
+
+
+def _contents(data: bytes, password: bytes | None) -> tuple[PrivateKeyTypes | None, list[x509.Certificate]]:
+    text = data.replace(b"\0", b"")
+    if b"-----BEGIN" in text:
+        text = text[text.index(b"-----BEGIN") :]
+        if b"PRIVATE KEY" not in text or b"BEGIN CERTIFICATE" not in text:
+            return None, []
+        key = serialization.load_pem_private_key(text, password if b"ENCRYPTED" in text else None)
+        return key, x509.load_pem_x509_certificates(text)
+    with suppress(ValueError):
+        return None, [x509.load_der_x509_certificate(data)]
+    try:
+        found, first, others = pkcs12.load_key_and_certificates(data, password)
+    except ValueError:
+        # The password may be left over from an earlier file.
+        found, first, others = pkcs12.load_key_and_certificates(data, None)
+    return found, [*filter(None, [first]), *others]

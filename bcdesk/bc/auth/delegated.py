@@ -1,0 +1,119 @@
+"""Signing in as a person: once with a code or a browser, and from then on with the saved sign-in."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import httpx
+import msal
+from msal.oauth2cli.authcode import AuthCodeReceiver
+
+from bcdesk.bc.auth.entra_errors import DEVICE_CODE_ERRORS, ENTRA_ERRORS, SIGN_IN_AGAIN
+from bcdesk.bc.auth.sign_in import SCOPE, EntraSignIn
+from bcdesk.bc.auth.token_cache import cache_path, read_cache, write_cache
+from bcdesk.model.control import Control
+from bcdesk.model.errors import BcdeskError
+from bcdesk.project import SourceSettings
+
+_BROWSER_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class Invitation:
+    """Where the person is to go, and what to type there."""
+
+    url: str
+    code: str = ""
+
+
+def user_in(saved: str) -> str:
+    cache = msal.SerializableTokenCache()
+    cache.deserialize(saved)
+    return _user(cache)
+
+
+def _user(cache: Any) -> str:
+    return next((str(each.get("username") or "a user") for each in cache.search("Account")), "")
+
+
+class DelegatedSignIn(EntraSignIn):
+    refusal = (
+        "Entra signed the user in, but BC does not accept them. Give the user a BC licence and access to this "
+        "environment, and the application the delegated permission Financials.ReadWrite.All."
+    )
+
+    def __init__(self, source: SourceSettings, key: str, client: httpx.Client, folder: Path) -> None:
+        explanations = DEVICE_CODE_ERRORS if source.auth == "device" else ENTRA_ERRORS
+        super().__init__(source, key, client, explanations=explanations)
+        self._path = cache_path(folder, source)
+        self._cache = msal.SerializableTokenCache()
+        self._is_refused = False
+
+    @property
+    def user(self) -> str:
+        return _user(self._cache)
+
+    def _forget_token(self) -> None:
+        self._is_refused = True
+
+    def secrets(self) -> list[str]:
+        return [*super().secrets(), *(each["secret"] for each in self._cache.search("RefreshToken"))]
+
+    def ask(self, invite: Callable[[Invitation], object], control: Control) -> None:
+        """Waits for the person, and saves their sign-in in place of any other."""
+        flow = self._with_code if self._source.auth == "device" else self._with_browser
+        self._granted(lambda: flow(self._public_application(), invite, control))
+        write_cache(self._path, self._secret, self._cache.serialize())
+
+    def _with_code(self, application: Any, invite: Callable[[Invitation], object], control: Control) -> dict[str, Any]:
+        flow: dict[str, Any] = application.initiate_device_flow([SCOPE])
+        if "user_code" not in flow:
+            return flow
+        invite(Invitation(flow["verification_uri"], flow["user_code"]))
+        result: dict[str, Any] = application.acquire_token_by_device_flow(
+            flow, exit_condition=lambda flow: control.cancelled or flow["expires_at"] < time.time()
+        )
+        control.check()
+        return result
+
+    def _with_browser(
+        self, application: Any, invite: Callable[[Invitation], object], control: Control
+    ) -> dict[str, Any]:
+        with AuthCodeReceiver(port=0) as receiver:
+            flow = application.initiate_auth_code_flow(
+                [SCOPE], f"http://localhost:{receiver.get_port()}", prompt="select_account", response_mode="form_post"
+            )
+            invite(Invitation(flow["auth_uri"]))
+            answer = control.in_background(
+                lambda: receiver.get_auth_response(timeout=_BROWSER_SECONDS, state=flow["state"])
+            )
+        if not answer:
+            raise BcdeskError("sign_in.code_expired", "Nobody signed in within ten minutes.", SIGN_IN_AGAIN)
+        result: dict[str, Any] = application.acquire_token_by_auth_code_flow(flow, answer)
+        return result
+
+    def _public_application(self) -> Any:
+        return msal.PublicClientApplication(self._source.client_id, token_cache=self._cache, **self._where())
+
+    def _acquire(self) -> dict[str, Any]:
+        if not self.user:
+            self._cache.deserialize(read_cache(self._path, self._secret) if self._secret else "")
+        if not self.user:
+            what = f"Nobody has signed in for this project with a key that this account has ({self._path.name})."
+            raise BcdeskError("sign_in.needed", what, f"{SIGN_IN_AGAIN} For a task, then run `bcdesk tasks secrets`.")
+        self._application = self._application or self._public_application()
+        account = next(iter(self._application.get_accounts()), None)
+        result: dict[str, Any] | None = self._application.acquire_token_silent_with_error(
+            [SCOPE], account, force_refresh=self._is_refused
+        )
+        if result is None:
+            raise BcdeskError("sign_in.expired", "The saved sign-in cannot be renewed.", SIGN_IN_AGAIN)
+        self._is_refused = False
+        if self._cache.has_state_changed and "access_token" in result:
+            # Entra honours the earlier refresh token too, so a file that cannot be written stops nothing today.
+            with suppress(BcdeskError):
+                write_cache(self._path, self._secret, self._cache.serialize())
+        return result

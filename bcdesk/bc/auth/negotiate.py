@@ -1,0 +1,130 @@
+"""Windows sign-in: Kerberos or NTLM, through HTTP's Negotiate."""
+
+import base64
+import hashlib
+import queue
+import struct
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import httpx
+
+from bcdesk.bc import failures
+from bcdesk.model.errors import BcdeskError
+from bcdesk.model.redaction import hide
+
+_ROUNDS = 5
+
+
+class Negotiator:
+    """NTLM signs in a connection, not a request, so each request in flight has a client of its own."""
+
+    def __init__(self, host: str, user: str, password: str, connect: Callable[[], httpx.Client]) -> None:
+        self._host, self._user, self._password, self._connect = host, user, password, connect
+        self._idle = queue.LifoQueue[httpx.Client]()
+        self._is_closed = self._is_proven = False
+        self._first = threading.Lock()
+        self._refusal: httpx.Response | None = None
+        """A wrong password is tried once, since a few more tries would lock the account."""
+
+    def close(self) -> None:
+        self._is_closed = True
+        with suppress(queue.Empty):
+            while True:
+                self._idle.get_nowait().close()
+
+    def send(self, request: httpx.Request) -> httpx.Response:
+        try:
+            client = self._idle.get_nowait()
+        except queue.Empty:
+            client = self._connect()
+        try:
+            return self._refusal or self._signed_in(client, request)
+        finally:
+            self._idle.put(client)
+            if self._is_closed:
+                self.close()
+
+    def _signed_in(self, client: httpx.Client, request: httpx.Request) -> httpx.Response:
+        request.headers.pop("Authorization", None)
+        response = client.send(request, stream=True)
+        try:
+            certificate = _certificate(response)
+            response.read()
+        finally:
+            response.close()
+        if response.status_code != 401:
+            return response
+        offered = _challenges(response)
+        scheme = next((each for each in ("Negotiate", "NTLM") if each.lower() in offered), None)
+        if scheme is None:
+            raise BcdeskError(
+                "sign_in.not_offered",
+                f"{self._host} does not offer Windows sign-in.",
+                'Use auth = "basic" or "s2s", or an instance whose credential type is Windows.',
+            )
+        # Requests that start together would each try the password.
+        with self._first:
+            if not self._is_proven:
+                response = self._refusal or self._shake_hands(client, request, scheme, certificate)
+                self._is_proven = self._refusal is None
+                return response
+        return self._refusal or self._shake_hands(client, request, scheme, certificate)
+
+    def _shake_hands(
+        self, client: httpx.Client, request: httpx.Request, scheme: str, certificate: bytes | None
+    ) -> httpx.Response:
+        import spnego
+        from spnego.exceptions import SpnegoError
+
+        try:
+            context = spnego.client(
+                self._user or None,
+                self._password if self._user else None,
+                hostname=self._host,
+                service="HTTP",
+                channel_bindings=_binding(certificate) if certificate else None,
+                protocol=scheme.lower(),
+            )
+            challenge = None
+            for _ in range(_ROUNDS):
+                request.headers["Authorization"] = (
+                    f"{scheme} {base64.b64encode(context.step(challenge) or b'').decode()}"
+                )
+                response = client.send(request)
+                challenge = base64.b64decode(_challenges(response).get(scheme.lower(), ""))
+                if response.status_code != 401 or not challenge or context.complete:
+                    break
+        except (SpnegoError, ValueError, OSError, struct.error) as error:
+            said = failures.excerpt(hide(str(error), [self._password]))
+            raise BcdeskError(
+                "sign_in.windows",
+                f"Windows sign-in to {self._host} could not be completed: {said}",
+                "Run as a domain account, or set user = 'DOMAIN\\name' and store its password with `bcdesk secret`.",
+            ) from None
+        if response.status_code == 401:
+            self._refusal = response
+        return response
+
+
+def _challenges(response: httpx.Response) -> dict[str, str]:
+    offered = (each.strip().partition(" ") for each in response.headers.get_list("www-authenticate", split_commas=True))
+    return {scheme.lower(): token.strip() for scheme, _, token in offered}
+
+
+def _certificate(response: httpx.Response) -> bytes | None:
+    stream = response.extensions.get("network_stream")
+    tls = stream.get_extra_info("ssl_object") if stream else None
+    return tls.getpeercert(True) if tls else None
+
+
+def _binding(certificate: bytes) -> Any:
+    """Ties the sign-in to this TLS connection (RFC 5929), which a server with Extended Protection demands."""
+    from cryptography import x509
+    from spnego.channel_bindings import GssChannelBindings
+
+    algorithm = x509.load_der_x509_certificate(certificate).signature_hash_algorithm
+    name = algorithm.name if algorithm and algorithm.name not in ("md5", "sha1") else "sha256"
+    return GssChannelBindings(application_data=b"tls-server-end-point:" + hashlib.new(name, certificate).digest())

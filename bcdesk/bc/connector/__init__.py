@@ -1,0 +1,1 @@
+"""Reading tables through bcdesk's AL app, the connector."""

@@ -1,0 +1,179 @@
+"""Calling the connector's procedures."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+import msgspec
+
+from bcdesk.bc import failures
+from bcdesk.bc.connector import codec, protocol
+from bcdesk.bc.connector.key_ranges import KeyCuts
+from bcdesk.bc.connector.protocol import Operation
+from bcdesk.bc.http import BcHttp
+from bcdesk.bc.surrogates import without_lone_surrogates
+from bcdesk.filters.sending import FieldFilter
+from bcdesk.model.errors import BcdeskError
+from bcdesk.model.layout import Range
+from bcdesk.model.source import Moment, Trail
+from bcdesk.model.tables import Company, FieldType, Table
+
+T = TypeVar("T")
+R = TypeVar("R", bound=protocol.Reply)
+
+_COUNTS_PER_REQUEST = 500
+
+
+class Calls:
+    def __init__(self, http: BcHttp, page_rows: int = 5000) -> None:
+        self.http = http
+        self.page_rows = page_rows
+        self._key_cuts: dict[tuple[str, int], KeyCuts] = {}
+
+    def key_cuts(self, company: Company, table: Table) -> KeyCuts:
+        return self._key_cuts.setdefault((company.id, table.id), KeyCuts())
+
+    def call(self, operation: Operation, company_id: str, request: Mapping[str, Any]) -> dict[str, Any]:
+        """Sends any request and returns the reply as it came."""
+        reply, cursor = self._post(operation, company_id, request, dict[str, Any])
+        _require_current(str(reply.get("connector", "")))
+        return reply | {"cursor": cursor} if cursor else reply
+
+    def ask(
+        self,
+        operation: Operation,
+        company: Company,
+        request: Mapping[str, Any],
+        reply_type: type[R],
+        trail: Trail | None = None,
+        *,
+        retry_timeouts: bool = True,
+    ) -> R:
+        """Members that are None are left out."""
+        request = {name: value for name, value in request.items() if value is not None}
+        checked = trail.markers if trail else ()
+        if trail:
+            request = {**request, "owner": trail.owner, "markers": checked}
+        reply, cursor = self._post(operation, company.id, request, reply_type, retry_timeouts)
+        _require_current(reply.connector)
+        if cursor and isinstance(reply, protocol.RowsReply):
+            reply.cursor = cursor
+        if trail:
+            if not reply.marker:
+                raise failures.unreadable("it has no marker")
+            trail.advance(checked, reply.marker)
+        return reply
+
+    def count_all(
+        self, company: Company, selections: Sequence[Mapping[str, Any]], trail: Trail | None = None
+    ) -> tuple[list[int | BcdeskError], Moment]:
+        """A count per selection, and the moment before the first of them was taken."""
+        counts: list[int | BcdeskError] = []
+        moments = []
+        while len(counts) < len(selections):
+            some, moment = self.count_some(company, selections[len(counts) :], trail)
+            counts += some
+            moments.append(moment)
+        return counts, moments[0]
+
+    def count_some(
+        self,
+        company: Company,
+        selections: Sequence[Mapping[str, Any]],
+        trail: Trail | None = None,
+        *,
+        retry_timeouts: bool = True,
+    ) -> tuple[list[int | BcdeskError], Moment]:
+        """One request, which counts the first selections: as many as fit, and as BC has time for."""
+        selections = selections[:_COUNTS_PER_REQUEST]
+        request = {"selections": selections}
+        reply = self.ask(Operation.COUNTS, company, request, protocol.CountsReply, trail, retry_timeouts=retry_timeouts)
+        if not 0 < len(reply.counts) <= len(selections):
+            raise failures.unreadable(f"it has {len(reply.counts)} counts for {len(selections)} selections")
+        counts: list[int | BcdeskError] = [
+            failures.from_connector(item.error or "") if item.count is None else item.count for item in reply.counts
+        ]
+        return counts, moment_of(reply)
+
+    def _post(
+        self,
+        operation: Operation,
+        company_id: str,
+        request: Mapping[str, Any],
+        reply_type: type[T],
+        retry_timeouts: bool = True,
+    ) -> tuple[T, str | None]:
+        """The reply, and its cursor if that had to be kept apart while lone surrogates were replaced."""
+        members = {"protocol": protocol.VERSION, **request}
+        body = _send(self.http, f"{protocol.SERVICE}_{operation}", company_id, members, retry_timeouts)
+        try:
+            return decode(decode(body, protocol.Envelope).value, reply_type), None
+        except BcdeskError:
+            replaced = without_lone_surrogates(body)
+            if replaced is None:
+                raise
+        text, cursor = replaced
+        place = f"table {request['table']}" if "table" in request else "Business Central"
+        self.http.control.warn(
+            f"A text in {place} holds half of a character, as when an emoji is cut off. "
+            "That half is copied as U+FFFD. To be rid of it, correct the text in BC."
+        )
+        return decode(text, reply_type), cursor
+
+
+def _require_current(version: str) -> None:
+    """An older connector passes over members that it does not know, so it would send rows outside the filter."""
+    found = re.match(r"([0-9]{1,10})\.([0-9]{1,10})", version)
+    if found and (int(found[1]), int(found[2])) >= protocol.SHIPPED_CONNECTOR:
+        return
+    major, minor = protocol.SHIPPED_CONNECTOR
+    installed = f"version {found[0]}" if found else "an earlier one"
+    raise BcdeskError(
+        protocol.CONNECTOR_OLD,
+        f"This bcdesk needs the connector {major}.{minor} or later, and Business Central has {installed}.",
+        "Upgrade it with `bcdesk connector install`.",
+    )
+
+
+def post_action(http: BcHttp, action: str, company_id: str, request: object, retry_timeouts: bool = True) -> str:
+    """Calls an AL procedure that takes JSON as text, and returns its text."""
+    return decode(_send(http, action, company_id, request, retry_timeouts), protocol.Envelope).value
+
+
+def _send(http: BcHttp, action: str, company_id: str, request: object, retry_timeouts: bool) -> bytes:
+    # Not msgspec, which refuses the lone surrogate that a cursor may hold. It is escaped only in the outer text, so
+    # that AL gets the very characters that it wrote.
+    text = json.dumps(msgspec.to_builtins(request), ensure_ascii=False, separators=(",", ":"))
+    body = json.dumps({protocol.PARAMETER: text}).encode()
+    return http.request(
+        "POST", f"ODataV4/{action}", params={"company": company_id}, body=body, retry_timeouts=retry_timeouts
+    )
+
+
+def selection_members(table: int | str, filters: Sequence[FieldFilter], ranges: Sequence[Range]) -> dict[str, Any]:
+    members: dict[str, Any] = {"table": table}
+    if filters:
+        members["filters"] = filters
+    if ranges:
+        members["ranges"] = [_range_members(each) for each in ranges]
+    return members
+
+
+def _range_members(rows: Range) -> dict[str, Any]:
+    write = str if rows.field.type == FieldType.BIG_INTEGER else int
+    return {"field": rows.field.no, "from": write(rows.low), "to": write(rows.high)}
+
+
+def moment_of(reply: protocol.Reply) -> Moment:
+    try:
+        return Moment(int(reply.bound), codec.moment(reply.now))
+    except ValueError:
+        raise failures.unreadable(f"its bound is {reply.bound} and its time {reply.now}") from None
+
+
+def decode(text: bytes | str, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(text.removeprefix(b"\xef\xbb\xbf") if isinstance(text, bytes) else text, type=kind)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise failures.unreadable(error) from None

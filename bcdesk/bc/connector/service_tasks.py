@@ -1,0 +1,83 @@
+"""Polling the app that manages tasks inside Business Central, as docs/agent-protocol.md describes."""
+
+from typing import Literal
+
+import msgspec
+
+from bcdesk.bc import failures
+from bcdesk.bc.connector.calls import decode, post_action
+from bcdesk.bc.http import BcHttp
+from bcdesk.model.errors import BcdeskError
+from bcdesk.model.events import Level
+
+VERSION = 1
+ACTION = "bcdeskAgent_Poll"
+LONGEST_TABLE_NAME = 250
+LONGEST_TEXT = 2048
+
+Status = Literal["running", "done", "different", "failed", "cancelled", "released"]
+
+_INSTALL = "Install it with `bcdesk connector install --service-tasks`."
+_STEPS = {
+    "bc.forbidden": "In BC, give the user or application the permission set bcdesk Agent.",
+    "bc.refused": "The agent asks again. If it stays, show this to BC's administrator.",
+    "connector.protocol": f"The app is of another version. {_INSTALL}",
+    "connector.request": f"The app may be of another version. {_INSTALL}",
+    failures.UNREADABLE: f"The app may be of another version. {_INSTALL}",
+}
+
+
+class Line(msgspec.Struct, frozen=True):
+    no: int
+    level: Level
+    text: str
+
+
+class Report(msgspec.Struct, frozen=True):
+    run: str
+    status: Status
+    message: str
+    logs: list[Line]
+    inserted: int = 0
+    updated: int = 0
+    deleted: int = 0
+    skipped: int = 0
+
+
+class Poll(msgspec.Struct, frozen=True, kw_only=True):
+    protocol: int = VERSION
+    agent: str
+    instance: str
+    host: str
+    version: str
+    tables: list[str]
+    lease: int
+    capacity: int
+    stopping: bool
+    reports: list[Report]
+
+
+class Offer(msgspec.Struct, frozen=True):
+    """All that BC can say of a task. Its texts are only ever compared."""
+
+    run: str
+    action: str
+    table: str
+    cancel: bool = False
+
+
+class _Reply(msgspec.Struct):
+    runs: list[Offer]
+
+
+def poll(http: BcHttp, company_id: str, request: Poll) -> list[Offer]:
+    """Every run that the agent now holds."""
+    try:
+        return decode(post_action(http, ACTION, company_id, request), _Reply).runs
+    except BcdeskError as error:
+        if error.code == "bc.not_found" and ACTION in error.what:
+            what = "The app bcdesk service tasks is not installed in this environment, or not published."
+            raise BcdeskError("agent.no_app", what, f"{_INSTALL} Or set take_tasks = false in [agent].") from None
+        if error.code in _STEPS:
+            raise BcdeskError(error.code, error.what, _STEPS[error.code]) from None
+        raise

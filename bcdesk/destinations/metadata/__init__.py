@@ -1,0 +1,1 @@
+"""bcdesk's own tables in a destination, whose names start with bcdesk_."""

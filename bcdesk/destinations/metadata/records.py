@@ -1,0 +1,89 @@
+"""What a destination remembers about each table that it has written."""
+
+from dataclasses import dataclass
+
+import msgspec
+
+from bcdesk.destinations.metadata.tables import Books, table_key
+from bcdesk.destinations.schema.tables import Shape
+from bcdesk.destinations.session import Session
+from bcdesk.model.errors import BcdeskError
+from bcdesk.model.layout import Layout
+
+
+class StoredField(msgspec.Struct, frozen=True, omit_defaults=True):
+    no: int
+    name: str
+    """The column's name."""
+    field_name: str
+    type: str
+    length: int = 0
+    members: tuple[tuple[int, str], ...] = ()
+    retired: bool = False
+    """The project that last wrote the table no longer copies the field into this column."""
+    may_be_emptied: bool = False
+    """False for a column that the first release retired, since it promised to keep the values."""
+    kept: bool = False
+    """The column was there when the table was adopted, and keeps its type."""
+    spellings: tuple[tuple[int, str], ...] = ()
+    exact_in_view: bool = False
+    """The database's own collation would take two of the table's keys, or two of this field's codes, for one."""
+
+
+@dataclass(frozen=True)
+class TableRecord:
+    table: int
+    key: tuple[int, ...]
+    fields: tuple[StoredField, ...]
+    """Also those that are no longer copied, whose columns stay."""
+    view_digest: str = ""
+
+    @property
+    def origin(self) -> str:
+        return f"BC's table {self.table}" if self.table > 0 else "another endpoint's rows"
+
+    def column_of(self, no: int) -> str:
+        """Empty if the field has none. One that has moved to another column is listed twice, and the last counts."""
+        return next((field.name for field in reversed(self.fields) if field.no == no), "")
+
+    @property
+    def is_adopted(self) -> bool:
+        return any(field.kept for field in self.fields)
+
+
+def fields_of(layout: Layout) -> list[StoredField]:
+    return [
+        StoredField(c.field.no, c.name, c.field.name, str(c.field.type), c.field.length, c.field.members)
+        for c in layout.columns
+    ]
+
+
+def read_records(session: Session, books: Books, **where: str) -> list[TableRecord]:
+    try:
+        return [
+            TableRecord(
+                row["table_no"],
+                msgspec.json.decode(row["key_fields"] or "", type=tuple[int, ...]),
+                msgspec.json.decode(row["fields"] or "", type=tuple[StoredField, ...]),
+                row["view_digest"] or "",
+            )
+            for row in books.tables.rows(session, **where)
+        ]
+    except msgspec.DecodeError:
+        raise BcdeskError(
+            "sql.books",
+            f"The row for {next(iter(where.values()))} in {books.tables.shape} is damaged.",
+            "Delete that row, and load the table again.",
+        ) from None
+
+
+def write_record(session: Session, books: Books, shape: Shape, output: str, record: TableRecord) -> None:
+    books.tables.put(
+        session,
+        table_key=table_key(shape),
+        output_key=output.casefold(),
+        table_no=record.table,
+        key_fields=msgspec.json.encode(record.key).decode(),
+        fields=msgspec.json.encode(record.fields).decode(),
+        view_digest=record.view_digest,
+    )

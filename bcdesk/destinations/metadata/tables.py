@@ -1,0 +1,128 @@
+"""bcdesk's own tables in a destination, whose format has a version."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from bcdesk.destinations.cells import convert_columns, reader_of
+from bcdesk.destinations.dialect import Dialect
+from bcdesk.destinations.schema.tables import COMPANY, MOMENT, Kind, Shape, Slot, Storage
+from bcdesk.destinations.session import Session
+from bcdesk.model.layout import Row
+
+FORMAT_VERSION = 1
+
+_NAME = Storage(Kind.TEXT, 260, exact=True)
+_WORD = Storage(Kind.TEXT, 40, exact=True)
+_TEXT = Storage(Kind.TEXT)
+_NUMBER = Storage(Kind.BIG_INTEGER)
+
+
+class Book:
+    """One of those tables. Its methods run inside the caller's transaction."""
+
+    def __init__(self, schema: str, name: str, key: dict[str, Storage], rest: dict[str, Storage]) -> None:
+        slots = [Slot(column, storage, nullable=False) for column, storage in key.items()]
+        slots += [Slot(column, storage) for column, storage in rest.items()]
+        self.whole_shape = self.shape = Shape(schema, f"bcdesk_{name}", tuple(slots), tuple(key))
+
+    def fit_to(self, existing: Shape) -> None:
+        """From now on, uses only the columns that the table has. An earlier bcdesk may have made it with fewer."""
+        self.shape = replace(
+            self.shape, slots=tuple(each for each in self.whole_shape.slots if existing.find(each.name))
+        )
+
+    @property
+    def missing_slots(self) -> list[Slot]:
+        return [each for each in self.whole_shape.slots if not self.shape.find(each.name)]
+
+    def add_missing(self, dialect: Dialect) -> list[str]:
+        return [statement for slot in self.missing_slots for statement in dialect.add_column(self.shape, slot)]
+
+    def rows(self, session: Session, **where: Any) -> list[dict[str, Any]]:
+        found = session.query(sa.select(session.table(self.shape)).where(*self._conditions(session, where)))
+        rows = convert_columns(found, [reader_of(slot.storage) for slot in self.shape.slots])
+        return [{slot.name: value for slot, value in zip(self.shape.slots, row, strict=True)} for row in rows]
+
+    def get(self, session: Session, **where: Any) -> dict[str, Any] | None:
+        return next(iter(self.rows(session, **where)), None)
+
+    def put(self, session: Session, **values: Any) -> None:
+        self.delete(session, **{name: values[name] for name in self.shape.primary_key})
+        row: Row = tuple(values.get(slot.name) for slot in self.shape.slots)
+        session.link.insert(self.shape, [row])
+
+    def delete(self, session: Session, **where: Any) -> None:
+        session.link.change(sa.delete(session.table(self.shape)).where(*self._conditions(session, where)))
+
+    def _conditions(self, session: Session, where: dict[str, Any]) -> list[sa.ColumnElement[bool]]:
+        return [session.column(self.shape, name) == value for name, value in where.items()]
+
+
+class Books:
+    def __init__(self, schema: str) -> None:
+        self.schema = schema
+        self.status = Shape(schema, "bcdesk_status", ())
+        self.settings = Book(schema, "settings", {"name": _WORD}, {"value": _TEXT})
+        self.companies = Book(
+            schema, "companies", {"id": _WORD}, {"stored_name": COMPANY, "present_name": COMPANY, "schema_name": _NAME}
+        )
+        self.tables = Book(
+            schema,
+            "tables",
+            {"table_key": _NAME},
+            {"output_key": _NAME, "table_no": _NUMBER, "key_fields": _TEXT, "fields": _TEXT, "view_digest": _WORD},
+        )
+        self.bookmarks = Book(
+            schema,
+            "bookmarks",
+            {"table_key": _NAME, "company_id": _WORD, "kind": _WORD},
+            {"row_version": _NUMBER, "as_of": MOMENT, "state": _TEXT},
+        )
+        self.locks = Book(schema, "locks", {"output_key": _NAME}, {"token": _WORD, "holder": _TEXT, "since": MOMENT})
+        self.results = Book(
+            schema,
+            "results",
+            {"table_key": _NAME, "company_id": _WORD},
+            {"output_key": _NAME, "table_name": _NAME, "company": COMPANY, "row_count": _NUMBER}
+            | {"last_run_at": MOMENT, "last_result": _WORD, "last_error": _TEXT}
+            | {"last_verified_at": MOMENT, "verify_result": _TEXT}
+            | {"evidence": _TEXT, "judged_state": _WORD, "behind_after": MOMENT, "values_verified_at": MOMENT}
+            | {"row_filter": _TEXT, "fields_left_out": _TEXT},
+        )
+
+    def status_view(self, dialect: Dialect) -> list[str]:
+        """Shows the judgement that was stored last, except that the clock can since have made a table fall behind.
+
+        A table with no bookmark is pending: it waits for a load, and its columns may be incomplete.
+        """
+        query = f"""SELECT {dialect.as_ordinary_text("r.table_name")} AS table_name,
+\t{dialect.as_ordinary_text("r.company")} AS company, b.as_of AS current_as_of,
+\tCASE WHEN r.last_result IN ('failed', 'held') THEN {dialect.as_ordinary_text("r.last_result")}
+\t\tWHEN r.judged_state = 'failed' THEN 'failed'
+\t\tWHEN r.judged_state = 'different' THEN 'different'
+\t\tWHEN b.as_of IS NULL THEN 'pending'
+\t\tWHEN r.judged_state = 'behind' OR r.behind_after < {dialect.utc_now} THEN 'behind'
+\t\tWHEN r.judged_state = 'changed' THEN 'pending'
+\t\tWHEN r.judged_state = 'unproved' THEN 'unproved'
+\t\tELSE 'ok' END AS state,
+\tr.row_count, r.last_run_at, r.last_error, r.last_verified_at, r.verify_result,
+\tr.values_verified_at, r.row_filter, r.fields_left_out
+FROM {dialect.name_of(self.results.shape)} r
+LEFT JOIN {dialect.name_of(self.bookmarks.shape)} b
+\tON b.table_key = r.table_key AND b.company_id = r.company_id AND b.kind = 'live'"""
+        return dialect.replace_view(self.status, query)
+
+    @property
+    def shapes(self) -> Sequence[Shape]:
+        return [book.whole_shape for book in vars(self).values() if isinstance(book, Book)]
+
+    def setting(self, session: Session, name: str) -> str | None:
+        row = self.settings.get(session, name=name)
+        return row["value"] if row else None
+
+
+def table_key(shape: Shape) -> str:
+    return str(shape).casefold()

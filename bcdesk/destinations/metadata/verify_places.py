@@ -1,0 +1,43 @@
+"""The place of each verify's pass, as a row of bcdesk_bookmarks. These run within the caller's transaction."""
+
+from collections.abc import Callable
+
+import msgspec
+
+from bcdesk.destinations.metadata.tables import Books
+from bcdesk.destinations.session import Session
+from bcdesk.model.destination import NO_PLACE, VerifyPlace
+
+_KIND = "verify"
+
+
+def read_places(session: Session, books: Books) -> dict[tuple[str, str], VerifyPlace]:
+    """By table key and company id."""
+    rows = books.bookmarks.rows(session, kind=_KIND)
+    return {(row["table_key"], row["company_id"]): _decode(row["state"]) for row in rows}
+
+
+def read_place(session: Session, books: Books, table_key: str, company_id: str) -> VerifyPlace:
+    row = books.bookmarks.get(session, table_key=table_key, company_id=company_id, kind=_KIND)
+    return _decode(row["state"]) if row else NO_PLACE
+
+
+def write_place(session: Session, books: Books, table_key: str, company_id: str, place: VerifyPlace) -> None:
+    state = msgspec.json.encode(place).decode()
+    books.bookmarks.put(session, table_key=table_key, company_id=company_id, kind=_KIND, state=state)
+
+
+def change_place(
+    session: Session, books: Books, table_key: str, company_id: str, change: Callable[[VerifyPlace], VerifyPlace]
+) -> None:
+    place = read_place(session, books, table_key, company_id)
+    if (changed := change(place)) != place:
+        write_place(session, books, table_key, company_id, changed)
+
+
+def _decode(state: str | None) -> VerifyPlace:
+    """A damaged row costs only the rows that have to be compared again."""
+    try:
+        return msgspec.json.decode(state or "", type=VerifyPlace)
+    except msgspec.DecodeError:
+        return NO_PLACE

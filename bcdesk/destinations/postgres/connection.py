@@ -1,0 +1,180 @@
+"""A connection to PostgreSQL."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import psycopg
+
+from bcdesk.destinations.connection import CONNECTION_LOST, DUPLICATE, LOCK_WAIT_SECONDS, Finding, Link, failure
+from bcdesk.destinations.dialect import Dialect
+from bcdesk.destinations.schema.tables import Kind, Shape, Slot, Storage, digest, named
+from bcdesk.model.errors import BcdeskError, InputError
+from bcdesk.model.layout import Row, Rows
+
+_KINDS = {
+    "text": Kind.TEXT,
+    "character varying": Kind.TEXT,
+    "character": Kind.TEXT,
+    "integer": Kind.INTEGER,
+    "smallint": Kind.SMALL_INTEGER,
+    "bigint": Kind.BIG_INTEGER,
+    "boolean": Kind.BOOLEAN,
+    "numeric": Kind.DECIMAL,
+    "real": Kind.FLOAT,
+    "double precision": Kind.FLOAT,
+    "date": Kind.DATE,
+    "time without time zone": Kind.TIME,
+    "timestamp without time zone": Kind.MOMENT,
+    "timestamp with time zone": Kind.MOMENT,
+    "uuid": Kind.GUID,
+    "bytea": Kind.BINARY,
+}
+_BY_STATE = {
+    "23505": DUPLICATE,
+    "23": "sql.constraint",
+    "P0001": "sql.constraint",
+    "0A000": "sql.dependent",
+    "2BP01": "sql.dependent",
+    "53100": "sql.full",
+    "42501": "sql.permission",
+    "40": "sql.blocked",
+    "55P03": "sql.blocked",
+    "57P": CONNECTION_LOST,
+    "08": CONNECTION_LOST,
+}
+# A failed connection has no SQLSTATE, only the server's words.
+_BY_WORDS = {
+    r"password|authentication|pg_hba|role .* does not exist": "sql.login",
+    r"database .* does not exist|permission denied for database": "sql.no_database",
+    r"starting up|shutting down|recovery|too many|remaining connection": "sql.unavailable",
+}
+
+_TABLES = """SELECT c.relname, c.oid, pg_has_role(c.relowner, 'USAGE') FROM pg_class c
+JOIN pg_namespace n ON n.oid = c.relnamespace WHERE n.nspname = %s AND c.relkind IN ('r', 'p', 'v', 'm', 'f')"""
+_COLUMNS = """SELECT attname, format_type(atttypid, atttypmod), attnotnull, atthasdef OR attidentity <> ''
+FROM pg_attribute WHERE attrelid = %s AND attnum > 0 AND NOT attisdropped ORDER BY attnum"""
+_KEY = """SELECT a.attname, c.conname FROM pg_constraint c
+JOIN pg_attribute a ON a.attrelid = c.conrelid AND a.attnum = ANY (c.conkey)
+WHERE c.conrelid = %s AND c.contype = 'p' ORDER BY array_position(c.conkey, a.attnum)"""
+_MAY_CREATE = """SELECT coalesce((SELECT has_schema_privilege(oid, 'CREATE') FROM pg_namespace WHERE nspname = %s),
+has_database_privilege(current_database(), 'CREATE'))"""
+_ABOUT = """SELECT current_database(), current_user, current_setting('server_version'),
+current_setting('server_encoding'), pg_database_size(current_database())"""
+
+
+def _storage(declared: str) -> Storage:
+    kind = _KINDS.get(re.sub(r"\(.*\)", "", declared), Kind.OTHER)
+    numbers = [int(number) for number in re.findall(r"\d+", declared)]
+    if kind in (Kind.TIME, Kind.MOMENT):
+        return Storage(kind, scale=numbers[0] if numbers else 6, declared=declared)
+    if kind is Kind.DECIMAL and not numbers:
+        return Storage(kind, scale=1000, declared=declared)
+    length, scale = [*numbers, 0, 0][:2]
+    return Storage(kind, length, scale, declared=declared, padded=declared.startswith("character("))
+
+
+def _lock_number(name: str) -> int:
+    return int(digest(name)[:15], 16)
+
+
+class PostgresLink(Link):
+    driver_errors = (psycopg.Error,)
+
+    @classmethod
+    def open(cls, dialect: Dialect, url: str, password: str) -> "PostgresLink":
+        try:
+            defaults = {"connect_timeout": 15, "application_name": "bcdesk", "keepalives_idle": 60}
+            options: dict[str, Any] = defaults | psycopg.conninfo.conninfo_to_dict(url) | {"client_encoding": "UTF8"}
+        except psycopg.ProgrammingError as error:
+            raise InputError("project.invalid", f"connect is not valid: {str(error).strip()}.", "Correct it.") from None
+        if password:
+            options["password"] = password
+        try:
+            raw = psycopg.connect(**options, prepare_threshold=None)
+            # The server's keepalives end the session of a machine that has vanished, and with it the locks.
+            raw.execute(
+                "SET TimeZone = 'UTC'; SET DateStyle = 'ISO, YMD'; SET standard_conforming_strings = on; SET jit = off;"
+                f"SET lock_timeout = '{LOCK_WAIT_SECONDS}s'; SET tcp_keepalives_idle = 60;"
+                "SET default_transaction_isolation = 'read committed'"
+            )
+            raw.commit()
+        except psycopg.Error as error:
+            known = (code for words, code in _BY_WORDS.items() if re.search(words, str(error)))
+            raise failure(next(known, "sql.unreachable"), str(error).partition("\n")[0]) from None
+        return cls(dialect, "postgresql+psycopg://", str(raw.info.server_version), raw, use_native_hstore=False)
+
+    def insert_for(self, company: str, shape: Shape, rows: Sequence[Row]) -> int:
+        if isinstance(rows, Rows):
+            return self.insert(shape, Rows([[company] * len(rows), *rows.columns]))
+        return super().insert_for(company, shape, rows)
+
+    def insert(self, shape: Shape, rows: Sequence[Row]) -> int:
+        columns = ", ".join(self.dialect.quote(slot.name) for slot in shape.slots)
+        with self.raw.cursor() as cursor:
+            with cursor.copy(f"COPY {self.dialect.name_of(shape)} ({columns}) FROM STDIN") as copy:
+                for row in rows:
+                    try:
+                        copy.write_row(row)
+                    except psycopg.DataError:
+                        _refuse_nul(shape, row)
+                        raise
+            return int(cursor.rowcount)
+
+    def inspect(self, schema: str, name: str) -> Shape | None:
+        found = named(self.sql(_TABLES, schema), name)
+        if not found:
+            return None
+        slots = tuple(
+            Slot(column, _storage(declared), not required, generated=generated)
+            for column, declared, required, generated in self.sql(_COLUMNS, found[1])
+        )
+        key = self.sql(_KEY, found[1])
+        return Shape(schema, found[0], slots, tuple(row[0] for row in key), primary_key_name=key[0][1] if key else "")
+
+    def has_index(self, shape: Shape, name: str) -> bool:
+        query = "SELECT 1 FROM pg_indexes WHERE schemaname = %s AND tablename = %s AND indexname = %s"
+        return bool(self.sql(query, shape.schema, shape.name, name))
+
+    def has_schema(self, schema: str) -> bool:
+        return bool(self.sql("SELECT 1 FROM pg_namespace WHERE nspname = %s", schema))
+
+    def may_change(self, schema: str, table: Shape | None = None) -> bool:
+        found = named(self.sql(_TABLES, schema), table.name) if table else None
+        return bool(self.sql(_MAY_CREATE, schema)[0][0] and (not found or found[2]))
+
+    def try_lock(self, name: str) -> bool:
+        return bool(self.sql("SELECT pg_try_advisory_lock(%s)", _lock_number(name))[0][0])
+
+    def unlock(self, name: str) -> None:
+        self.sql("SELECT pg_advisory_unlock(%s)", _lock_number(name))
+
+    def interrupt(self) -> None:
+        self.raw.cancel_safe(timeout=5)
+
+    def findings(self) -> list[Finding]:
+        database, user, version, encoding, size = self.sql(_ABOUT)[0]
+        advice = "Use a database with the encoding UTF8: this one cannot hold every character." * (encoding != "UTF8")
+        return [
+            Finding("Database", f"{database} as {user}, PostgreSQL {version}, {encoding}", advice),
+            Finding("Room", f"{size / 2**30:,.1f} GiB in use; a load needs free disk for its table twice over"),
+        ]
+
+    def translate(self, error: Exception) -> BcdeskError:
+        state = getattr(error, "sqlstate", None) or ""
+        code = next((code for start, code in _BY_STATE.items() if state.startswith(start)), "sql.failed")
+        if self.raw.closed:
+            code = CONNECTION_LOST
+        return failure(code, str(error))
+
+
+def _refuse_nul(shape: Shape, row: Row) -> None:
+    cells = {slot.name: value for slot, value in zip(shape.slots, row, strict=True)}
+    for name, value in cells.items():
+        if isinstance(value, str) and "\0" in value:
+            key = ", ".join(repr(cells[column]) for column in shape.primary_key)
+            raise BcdeskError(
+                "sql.value",
+                f"{name} of the row ({key}) holds a NUL character, which PostgreSQL cannot store.",
+                "Correct the value in Business Central, or leave the field out of the mapping.",
+            )

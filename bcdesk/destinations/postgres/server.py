@@ -1,0 +1,126 @@
+"""PostgreSQL, through psycopg."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
+
+from sqlalchemy.dialects.postgresql import psycopg as sa_psycopg
+
+from bcdesk.destinations.connection import Link
+from bcdesk.destinations.dialect import Dialect
+from bcdesk.destinations.schema.tables import Kind, Shape, Slot, Storage
+from bcdesk.model.errors import BcdeskError, InputError
+
+_TYPES = {
+    Kind.TEXT: "text",
+    Kind.INTEGER: "integer",
+    Kind.BIG_INTEGER: "bigint",
+    Kind.BOOLEAN: "boolean",
+    Kind.DECIMAL: "numeric({0.length},{0.scale})",
+    Kind.DATE: "date",
+    Kind.TIME: "time({0.scale})",
+    Kind.MOMENT: "timestamp({0.scale})",
+    Kind.GUID: "uuid",
+    Kind.BINARY: "bytea",
+}
+_NAME_BYTES = 63
+_INDEX_BYTES = 2600
+"""A B-tree entry holds 2,704 bytes, headers included."""
+
+
+class PostgresDialect(Dialect):
+    title = "PostgreSQL"
+    utc_now = "(now() AT TIME ZONE 'UTC')"
+    default_schema = "public"
+    folds_case = True
+    max_columns = 1600
+    compiler = sa_psycopg.dialect(paramstyle="named")  # type: ignore[no-untyped-call]
+
+    def type_sql(self, storage: Storage) -> str:
+        # Text has no length, because a column cannot be widened while anyone's view uses it.
+        return _TYPES[storage.kind].format(storage)
+
+    def name_problem(self, name: str) -> str:
+        return f"it would be cut to {_NAME_BYTES} bytes" * (len(name.encode()) > _NAME_BYTES)
+
+    def key_fits(self, slots: Sequence[Slot]) -> bool:
+        # A UTF-16 unit takes up to three bytes in UTF-8.
+        texts = [slot.storage.length for slot in slots if slot.storage.kind is Kind.TEXT]
+        return 3 * sum(texts) + 24 * len(slots) <= _INDEX_BYTES
+
+    def before_renaming(self, view: Shape, old: str, new: str) -> list[str]:
+        return [f"ALTER TABLE IF EXISTS {self.name_of(view)} RENAME COLUMN {self.quote(old)} TO {self.quote(new)}"]
+
+    def before_widening(self, view: Shape) -> list[str]:
+        return self.drop_view(view)
+
+    def widen(self, shape: Shape, slot: Slot, wanted: Storage) -> list[str]:
+        return [f"ALTER TABLE {self.name_of(shape)} ALTER COLUMN {self.quote(slot.name)} TYPE {self.type_sql(wanted)}"]
+
+    def replace_view(self, view: Shape, query: str) -> list[str]:
+        return [f"CREATE OR REPLACE VIEW {self.name_of(view)} AS\n{query}"]
+
+    def analyze(self, shape: Shape) -> list[str]:
+        # Only the columns that joins use: statistics for all of a wide table would take longer than the merge.
+        columns = dict.fromkeys([*shape.primary_key, *(name for index in shape.indexes for name in index.columns)])
+        listed = f" ({', '.join(map(self.quote, columns))})" if columns else ""
+        return [f"ANALYZE {self.name_of(shape)}{listed}"]
+
+    def grants(self, user: str, shapes: Sequence[Shape]) -> list[str]:
+        schemas = dict.fromkeys(shape.schema for shape in shapes)
+        usage = [f"GRANT USAGE ON SCHEMA {self.quote(schema)} TO {self.quote(user)}" for schema in schemas]
+        return usage + super().grants(user, shapes)
+
+
+@dataclass(frozen=True)
+class PostgresServer:
+    without_password: str
+    label: str
+    user: str
+    host: str
+    password: str = field(repr=False)
+
+    dialect = PostgresDialect()
+
+    @property
+    def password_use(self) -> Literal["optional"]:
+        return "optional"
+
+    @classmethod
+    def parse(cls, connect: str) -> "PostgresServer":
+        rest = connect.partition("://")[2]
+        # People paste passwords with an @ or a # in them, unescaped.
+        credentials = re.match(
+            r"([^/:@?]*)(?::(.*))?@(?=[^@]*$)", rest.partition("?")[0] if "?password=" in rest else rest
+        )
+        user, password = (unquote(part or "") for part in credentials.groups()) if credentials else ("", "")
+        try:
+            url = urlsplit("postgresql://" + rest[credentials.end() if credentials else 0 :])
+            options: dict[str, Any] = dict(parse_qsl(url.query))
+            database = unquote(url.path[1:]) or options.get("dbname", "")
+        except ValueError:
+            database = ""
+        if not database or not re.fullmatch(r"[^:]*(:\d+)?(,[^:]*(:\d+)?)*|\[.*\](:\d+)?", url.netloc):
+            raise InputError(
+                "project.invalid",
+                "connect does not name a PostgreSQL server and database.",
+                "Write postgresql://<user>@<host>:<port>/<database>.",
+            )
+        password = options.pop("password", password)
+        query = f"?{urlencode(options, quote_via=quote)}" if options else ""
+        clean = f"postgresql://{quote(user, safe='') + '@' if user else ''}{url.netloc}{url.path}{query}"
+        host = url.netloc or options.get("host", "localhost")
+        return cls(clean, f"{database} on {host}", user or options.get("user", ""), f"{host}/{database}", password)
+
+    def connect(self, password: str, create: bool = True) -> Link:
+        try:
+            from bcdesk.destinations.postgres.connection import PostgresLink
+        except ImportError:
+            raise BcdeskError(
+                "sql.no_driver",
+                "PostgreSQL's driver, psycopg, is not installed.",
+                'Install bcdesk with its extra: pip install ".[postgres]" in its folder.',
+            ) from None
+        return PostgresLink.open(self.dialect, self.without_password, password)

@@ -1,0 +1,219 @@
+"""What must change before a table can hold a layout. Nothing is ever dropped or made narrower."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import msgspec
+
+from bcdesk.destinations.dialect import Ddl, Dialect
+from bcdesk.destinations.metadata.records import StoredField, TableRecord, fields_of
+from bcdesk.destinations.schema.adopting import kept_columns, key_steps, require_key_columns
+from bcdesk.destinations.schema.existing import Sample
+from bcdesk.destinations.schema.tables import WHOLE_KINDS, Kind, Shape, Slot, Storage, digest
+from bcdesk.destinations.schema.target import DELETION_SLOTS, Target, target_of, wanted_slots
+from bcdesk.destinations.schema.views import view_query
+from bcdesk.model.errors import InputError
+from bcdesk.model.layout import COMPANY_COLUMN, DELETED_AT_COLUMN, OWN_COLUMNS, Layout
+from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID
+
+_ANOTHER_OUTPUT = "Choose another output name in the project, or rename the existing table."
+
+
+@dataclass
+class Changes:
+    target: Target
+    record: TableRecord
+    """The record as it will be afterwards."""
+    steps: list[Ddl] = field(default_factory=list)
+    described: list[str] = field(default_factory=list)
+    """A line for each change, for a person."""
+    warnings: list[str] = field(default_factory=list)
+    voids_bookmarks: bool = False
+    """A column does not yet hold its field's values, in any company."""
+    replaced: list[StoredField] = field(default_factory=list)
+    """The fields that now have another name or type, as they were."""
+    view: Ddl = field(init=False)
+    view_is_stale: bool = False
+    adopts: bool = False
+
+    def add(self, description: str, step: Ddl) -> None:
+        self.described.append(description)
+        self.steps.append(step)
+
+
+def plan(
+    dialect: Dialect, layout: Layout, where: Shape, existing: Shape | None, record: TableRecord | None, sample: Sample
+) -> Changes:
+    fields = fields_of(layout)
+    if existing is None:
+        target = target_of(dialect, layout, where)
+        dialect.check(target.live)
+        changes = Changes(target, TableRecord(layout.table.id, layout.table.key, tuple(fields)), voids_bookmarks=True)
+        changes.add(f"create {target.live}", lambda dialect: dialect.create(target.live))
+        return _with_view(dialect, changes, target.live, "")
+
+    adopts = not record and layout.adoption is not None
+    if adopts:
+        require_key_columns(layout, existing)
+    else:
+        _require_ours(layout, existing, record)
+    earlier = record.fields if record else ()
+    after, renames = renamed(existing, fields, earlier)
+    slots = wanted_slots(layout) + [*DELETION_SLOTS] * (not layout.keep_deleted and bool(after.find(DELETED_AT_COLUMN)))
+    slots = [replace(slot, name=(after.find(slot.name) or slot).name) for slot in slots]
+    is_adopted = adopts or bool(record and record.is_adopted)
+    kept = kept_columns(dialect, layout, after, record, sample) if is_adopted else {}
+    for at, column in kept.items():
+        slots[1 + at] = replace(slots[1 + at], storage=after.slot(slots[1 + at].name).storage)
+        fields[at] = msgspec.structs.replace(fields[at], kept=True, spellings=column.spellings)
+    exact = {old.no for old in earlier if old.exact_in_view}
+    fields = [msgspec.structs.replace(each, exact_in_view=each.no in exact) for each in fields]
+    target = replace(target_of(dialect, layout, existing, slots), fits={at: each.fit for at, each in kept.items()})
+    retired = [
+        msgspec.structs.replace(old, retired=True, may_be_emptied=old.may_be_emptied or not old.retired)
+        for old in earlier
+        if old.no not in layout.table.key and after.find(old.name) and not target.live.find(old.name)
+    ]
+    # A field that has moved to another column is listed twice, and look-ups by number take the last.
+    changes = Changes(target, TableRecord(layout.table.id, layout.table.key, (*retired, *fields)), adopts=adopts)
+    changes.warnings += [warning for column in kept.values() for warning in column.warnings]
+    for old, new in renames:
+        changes.add(f"rename {old} to {new}", partial(_rename, target, old, new))
+    # A column that last held another field, or none, holds wrong values until each company is loaded again.
+    held = {old.name.casefold(): old.no for old in earlier} | {
+        new.casefold(): next(each.no for each in fields if each.name == new) for _, new in renames
+    }
+    changes.voids_bookmarks = any(held.get(each.name.casefold()) != each.no for each in fields)
+    for was, now in _replaced(earlier, fields):
+        changes.voids_bookmarks = True
+        changes.replaced.append(was)
+        changes.warnings.append(
+            f'Field {now.no} of {layout.table} was the {was.type} "{was.field_name}" and is now the {now.type} '
+            f'"{now.field_name}", so {existing}.{now.name} is read again for every row.'
+        )
+    # A copy that SELECT INTO made has no keys. It has no defaults either, and `_deleted` cannot do without its own.
+    if record and not (is_adopted or after.primary_key or target.flags_deleted):
+        changes.add("add the primary key", lambda dialect: dialect.add_keys(target.live))
+    elif not is_adopted:
+        _require_key(target, after)
+    after = _fit_columns(dialect, changes, after)
+    for description, step in key_steps(dialect, target, after, adopts) if is_adopted else ():
+        changes.add(description, step)
+    dialect.check(after)
+    return _with_view(dialect, changes, after, record.view_digest if record and not renames else "")
+
+
+def _replaced(earlier: tuple[StoredField, ...], fields: list[StoredField]) -> list[tuple[StoredField, StoredField]]:
+    """BC may have deleted such a field and added another under its number, which gives no row a new version."""
+    by_number = {old.no: old for old in earlier}
+    return [
+        (old, new)
+        for new in fields
+        if (old := by_number.get(new.no)) and (old.field_name, old.type) != (new.field_name, new.type)
+    ]
+
+
+def _require_ours(layout: Layout, existing: Shape, record: TableRecord | None) -> None:
+    if record and record.table != layout.table.id:
+        raise InputError(
+            "sql.table_taken",
+            f"{existing} holds {record.origin}, and the project now sends {layout.table} there.",
+            _ANOTHER_OUTPUT,
+        )
+    if record and record.key != layout.table.key:
+        raise InputError(
+            "sql.key_changed", f"The primary key of {layout.table} is not the one that {existing} has.", _ANOTHER_OUTPUT
+        )
+    ours = [COMPANY_COLUMN, *(layout.columns[layout.positions[no]].name for no in (SYSTEM_ID, ROW_VERSION))]
+    if not record and not all(map(existing.find, ours)):
+        raise InputError(
+            "sql.table_taken",
+            f"{existing} already exists, and bcdesk did not make it.",
+            f"To take it over, set adopt = true for the table. Or: {_ANOTHER_OUTPUT}",
+        )
+
+
+def renamed(
+    existing: Shape, fields: list[StoredField], earlier: tuple[StoredField, ...]
+) -> tuple[Shape, list[tuple[str, str]]]:
+    """A field that a mapping gives a new name takes its column along."""
+    names = {old.no: slot.name for old in earlier if (slot := existing.find(old.name))}
+    wanted = {each.name.casefold() for each in fields}
+    renames = {
+        names[each.no]: each.name
+        for each in fields
+        if each.no in names and not existing.find(each.name) and names[each.no].casefold() not in wanted
+    }
+    slots = tuple(replace(slot, name=renames.get(slot.name, slot.name)) for slot in existing.slots)
+    key = tuple(renames.get(name, name) for name in existing.primary_key)
+    return replace(existing, slots=slots, primary_key=key), list(renames.items())
+
+
+def _rename(target: Target, old: str, new: str, dialect: Dialect) -> list[str]:
+    return [*dialect.before_renaming(target.view, old, new), *dialect.rename_column(target.live, old, new)]
+
+
+def _require_key(target: Target, existing: Shape) -> None:
+    if not (existing.has_key(target.key) or existing.has_key(target.identity)):
+        raise InputError(
+            "sql.key_changed",
+            f"The primary key of {existing} is ({', '.join(existing.primary_key)}), not ({', '.join(target.key)}).",
+            _ANOTHER_OUTPUT,
+        )
+
+
+def _fit_columns(dialect: Dialect, changes: Changes, existing: Shape) -> Shape:
+    """Adds and widens columns, and returns the whole table as it will then be."""
+    target, adoption = changes.target, changes.target.layout.adoption
+    slots = {slot.name: slot for slot in existing.slots}
+    widenings: list[Ddl] = []
+    key_widens = False
+    for wanted in target.live.slots:
+        slot = existing.find(wanted.name)
+        if slot is None:
+            default = adoption.company if adoption and wanted.name == COMPANY_COLUMN else wanted.default
+            slots[wanted.name] = added = replace(wanted, nullable=default is None, default=default)
+            changes.add(f"add {wanted.name}", partial(_add, existing, added))
+            changes.voids_bookmarks |= wanted not in DELETION_SLOTS
+        elif slot.storage != wanted.storage and not dialect.holds(slot.storage, wanted.storage):
+            _require_widening(dialect, existing, slot, wanted.storage)
+            slots[slot.name] = replace(slot, storage=wanted.storage)
+            changes.described.append(f"widen {slot.name} to {dialect.type_sql(wanted.storage)}")
+            widenings.append(partial(_widen, target, slot, wanted.storage))
+            key_widens |= slot.name in target.key
+    if key_widens:
+        widenings = [lambda d: d.drop_keys(existing), *widenings, lambda d: d.add_keys(target.live)]
+    changes.steps += widenings
+    return replace(existing, slots=tuple(slots.values()))
+
+
+def _add(shape: Shape, slot: Slot, dialect: Dialect) -> list[str]:
+    return dialect.add_column(shape, slot)
+
+
+def _widen(target: Target, slot: Slot, wanted: Storage, dialect: Dialect) -> list[str]:
+    return [*dialect.before_widening(target.view), *dialect.widen(target.live, slot, wanted)]
+
+
+def _require_widening(dialect: Dialect, table: Shape, slot: Slot, wanted: Storage) -> None:
+    had = slot.storage
+    if (had.kind == wanted.kind == Kind.TEXT and not had.padded) or (
+        had.kind in WHOLE_KINDS and wanted.kind in WHOLE_KINDS
+    ):
+        return
+    raise InputError(
+        "sql.column_type",
+        f"{table}.{slot.name} is {had.declared or 'untyped'}, which cannot hold every value of its field exactly.",
+        f"Change it to {dialect.type_sql(wanted)}, or give the field a new column in the mapping.",
+    )
+
+
+def _with_view(dialect: Dialect, changes: Changes, table: Shape, present_digest: str) -> Changes:
+    record = changes.record
+    ours = {*OWN_COLUMNS, *(each.name.casefold() for each in record.fields)}
+    names = [slot.name for slot in table.slots if slot.name.casefold() in ours]
+    changes.target = replace(changes.target, columns=tuple(map(table.slot, names)))
+    changes.record = replace(record, view_digest=digest(view_query(dialect, table, names, record)))
+    changes.view_is_stale = bool(changes.steps) or changes.record.view_digest != present_digest
+    changes.view = lambda d: d.replace_view(changes.target.view, view_query(d, table, names, record))
+    return changes

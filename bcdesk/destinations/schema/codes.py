@@ -1,0 +1,133 @@
+"""Finding the columns in which the database's own collation takes two codes for one, as it may M3 and M³.
+
+Grouping a view by such a column would add up amounts that do not belong together. BC writes codes in capitals, so one
+of the two must have a character outside ASCII. Each column's few such codes are stored, and a sync compares what it
+writes with them. It reads the table only when a new one arrives, or when it writes the twin of one.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import msgspec
+import sqlalchemy as sa
+
+from bcdesk.destinations.constructs import InDatabaseCollation, IsOutsideAscii
+from bcdesk.destinations.metadata.records import StoredField, TableRecord
+from bcdesk.destinations.metadata.tables import Books, table_key
+from bcdesk.destinations.schema.tables import Kind, Shape, digest
+from bcdesk.destinations.schema.target import Target
+from bcdesk.destinations.session import Session
+from bcdesk.destinations.writing.merge import Condition, filled
+from bcdesk.model.layout import COMPANY_COLUMN, Row
+from bcdesk.model.tables import FieldType
+
+MOST_STORED = 5_000
+"""A column with more codes outside ASCII is shown exactly, since checking it would take a scan in every sync."""
+
+_Known = dict[str, list[str] | None]
+"""By column: its codes outside ASCII, or None if the view must show it exactly. A column is absent until it is read."""
+
+
+@dataclass
+class CodeCheck:
+    """Its methods run within the caller's transaction."""
+
+    session: Session
+    books: Books
+    target: Target
+    record: TableRecord
+
+    @cached_property
+    def fields(self) -> dict[str, StoredField]:
+        """By column. A key of one field is left out, since it is checked as a key, for each company."""
+        if not self.session.dialect.views_change_collation:
+            return {}
+        return {
+            slot.name: field
+            for field in self.record.fields
+            if field.type == FieldType.CODE and not field.kept and (field.no,) != self.record.key
+            if (slot := self.target.whole.find(field.name)) and slot.storage.kind is Kind.TEXT
+        }
+
+    def is_due(self) -> bool:
+        return bool(self.fields and self.fields.keys() - self._read().keys())
+
+    def note(self, rows: Sequence[Row]) -> None:
+        """Call this before the rows are written, so that a run which is killed leaves the check to the next."""
+        known = self._read()
+        unaffected = {
+            name: codes
+            for name, codes in known.items()
+            if codes is None or not self._may_add_twins(name, set(codes), rows)
+        }
+        if unaffected != known:
+            self._write(unaffected)
+
+    def ambiguous_fields(self, loaded_company: str | None = None) -> set[int]:
+        """Reads the columns that are due. The rows of `loaded_company` were written without `note`."""
+        if not self.fields:
+            return set()
+        earlier = self._read()
+        known = dict(earlier)
+        if loaded_company is not None:
+            known = {name: codes for name, codes in known.items() if codes is not None}
+            known = self._scan(known, [self.session.column(self.target.whole, COMPANY_COLUMN) == loaded_company])
+        known |= self._scan({name: [] for name in self.fields if name not in known}, ())
+        if known != earlier:
+            self._write(known)
+        return {self.fields[name].no for name, codes in known.items() if codes is None}
+
+    def _may_add_twins(self, name: str, stored: set[str], rows: Sequence[Row]) -> bool:
+        field = self.fields[name]
+        if field.retired:
+            return False
+        position = self.target.layout.positions[field.no]
+        written = {str(row[position]) for row in rows if row[position]} - stored
+        if not all(code.isascii() and code.isprintable() for code in written):
+            return True
+        if not (stored and written):
+            return False
+        both = Shape("", "bcdesk_codes", (self.target.whole.slot(name),), temporary=True)
+        with filled(self.session, both, [(code,) for code in sorted(stored | written)]):
+            return self._has_twins(both, name)
+
+    def _scan(self, known: _Known, scope: Sequence[Condition]) -> _Known:
+        """Adds the codes of the rows in `scope`. One read finds the columns that have any, and most have none."""
+        if not known:
+            return {}
+        session, table = self.session, self.target.whole
+        one, zero = sa.literal_column("1", sa.Integer), sa.literal_column("0", sa.Integer)
+        flags = (sa.func.max(sa.case((IsOutsideAscii(session.column(table, name)), one), else_=zero)) for name in known)
+        (has_any,) = session.query(sa.select(*flags).select_from(session.table(table)).where(*scope))
+        found: _Known = {}
+        for name, has_some in zip(known, has_any, strict=True):
+            codes = set(known[name] or ())
+            if has_some:
+                column = session.column(table, name)
+                query = sa.select(column).where(*scope, IsOutsideAscii(column)).group_by(column)
+                codes.update(code for (code,) in session.query(query.limit(MOST_STORED + 1)))
+            is_exact = len(codes) > MOST_STORED or (bool(codes) and self._has_twins(table, name))
+            found[name] = None if is_exact else sorted(codes)
+        return found
+
+    def _has_twins(self, table: Shape, name: str) -> bool:
+        column = self.session.column(table, name)
+        spellings = sa.func.count(column.distinct())
+        groups = sa.select(spellings).group_by(InDatabaseCollation(column))
+        return bool(self.session.query(groups.having(spellings > sa.literal_column("1")).limit(1)))
+
+    @property
+    def _setting(self) -> str:
+        return "codes:" + digest(table_key(self.target.live))
+
+    def _read(self) -> _Known:
+        """A damaged row counts as none."""
+        try:
+            known = msgspec.json.decode(self.books.setting(self.session, self._setting) or "", type=_Known)
+        except msgspec.DecodeError:
+            return {}
+        return {name: codes for name, codes in known.items() if name in self.fields}
+
+    def _write(self, known: _Known) -> None:
+        self.books.settings.put(self.session, name=self._setting, value=msgspec.json.encode(known).decode())

@@ -1,0 +1,281 @@
+"""A destination table and its staging table: inspecting, creating and altering them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import msgspec
+import sqlalchemy as sa
+
+from bcdesk.destinations.constructs import EXACT_COLLATION
+from bcdesk.destinations.dialect import Dialect
+from bcdesk.destinations.metadata.records import TableRecord, read_records, write_record
+from bcdesk.destinations.metadata.tables import Books, table_key
+from bcdesk.destinations.schema.changes import Changes, plan
+from bcdesk.destinations.schema.codes import CodeCheck
+from bcdesk.destinations.schema.existing import sampler
+from bcdesk.destinations.schema.indexes import add_missing, bare_staging, id_index, is_missing
+from bcdesk.destinations.schema.tables import Shape
+from bcdesk.destinations.schema.views import ambiguous_key_fields
+from bcdesk.destinations.session import Session
+from bcdesk.destinations.writing.company_rows import CompanyRows
+from bcdesk.destinations.writing.deleted_rows import deleted_name, deleted_steps
+from bcdesk.destinations.writing.merge import Condition
+from bcdesk.destinations.writing.table_rows import SqlCopy
+from bcdesk.destinations.writing.unmapped import note_replaced_fields, settle_leftovers, warn_of_flagged_rows
+from bcdesk.model.destination import CompanyRecord
+from bcdesk.model.errors import BcdeskError, Held, InputError
+from bcdesk.model.layout import Layout, Row
+
+
+def staging_fits(dialect: Dialect, found: Shape | None, wanted: Shape) -> bool:
+    if found is None or not found.has_key(wanted.primary_key):
+        return False
+    if not all(slot.nullable for slot in found.slots if not wanted.find(slot.name)):
+        return False
+    present = {slot.name: slot.storage for slot in found.slots}
+    return all(
+        (had := present.get(slot.name)) and (had == slot.storage or dialect.holds(had, slot.storage))
+        for slot in wanted.slots
+    )
+
+
+@dataclass
+class SqlTable:
+    """What all the companies in a table share. It stays true while the table's lock is held."""
+
+    session: Session
+    books: Books
+    layout: Layout
+    where: Shape
+
+    def __post_init__(self) -> None:
+        self._has_unchecked_keys = False
+        self._settled: set[str] = set()
+        self.refresh()
+
+    def _inspect(self) -> None:
+        link = self.session.link
+        existing = link.inspect(self.where.schema, self.where.name)
+        records = read_records(self.session, self.books, table_key=table_key(self.where))
+        self._record: TableRecord | None = records[0] if records and existing else None
+        self.changes: Changes = plan(
+            self.session.dialect, self.layout, self.where, existing, self._record, sampler(self.session, existing)
+        )
+        if records and not existing:
+            self.changes.warnings.append(f"Something else has dropped {self.where}. A sync or a load makes it again.")
+        self.target = self.changes.target
+        self._may_change = link.may_change(self.where.schema, existing)
+        self._plan_deleted_rows(records[0] if records else None)
+        has_view = bool(link.inspect(self.where.schema, self.target.view.name))
+        self._view_taken = has_view and not records and not existing
+        self.changes.view_is_stale |= self._may_change and not has_view
+        index = self.target.version_index
+        self._lacks_index = bool(existing and index and self._may_change and is_missing(self.session, existing, index))
+        self._staging = link.inspect(self.where.schema, self.target.staging.name)
+        ids = None if self._may_change else id_index(self.target)
+        self._lacks_id_index = bool(self._staging and ids and is_missing(self.session, self._staging, ids))
+
+    def _plan_deleted_rows(self, record: TableRecord | None) -> None:
+        """An account that may not create that table works without it, until a row has to move there."""
+        if not self.target.flags_deleted:
+            return
+        found = self.session.link.inspect(self.where.schema, deleted_name(self.where))
+        if found or (self.layout.keep_deleted and self._may_change):
+            for description, step in deleted_steps(self.session.dialect, self.target, found, record):
+                self.changes.add(description, step)
+        elif self.layout.keep_deleted:
+            self.changes.warnings.append(
+                f"This account may not create {deleted_name(self.where)}, so {self.where} will stop when a new record "
+                "takes the key of a deleted one. Ask the database's administrator to run what `bcdesk ddl` prints."
+            )
+
+    def settle_leftovers(self, company: CompanyRecord, recheck: bool = False) -> None:
+        """Outside a transaction, and before the company's first write."""
+        if recheck or company.id not in self._settled:
+            settle_leftovers(CompanyRows(self.session, self.books, self.where, company), self.layout, recheck)
+            self._settled.add(company.id)
+
+    def warn_of_flagged_rows(self, company: CompanyRecord) -> None:
+        if self._record and self.target.flags_deleted and not self.layout.keep_deleted:
+            warn_of_flagged_rows(CompanyRows(self.session, self.books, self.where, company))
+
+    def require_rights(self) -> None:
+        """Called before a load, so that hours of reading are not wasted."""
+        if self._view_taken:
+            raise InputError(
+                "sql.table_taken",
+                f"{self.target.view} already exists, and bcdesk did not make it.",
+                "Choose another output name in the project, or rename it.",
+            )
+        if self.changes.adopts and not (self.layout.adoption and self.layout.adoption.confirmed):
+            statements = [statement for step in self.changes.steps for statement in step(self.session.dialect)]
+            raise Held(
+                "held.adoption",
+                f"{self.target.live} will be taken over. Its columns keep their types, rows that BC does not have are "
+                "deleted, and these statements run first:" + "".join(f"\n  {each};" for each in statements) + "\n",
+                "To go ahead, run again with --confirm.",
+            )
+        needed = self.changes.described + [f"create {self.target.staging}"] * (not self.staging_fits)
+        needed += [f"index {self.target.staging}"] * self._lacks_id_index
+        if needed and not self._may_change:
+            raise BcdeskError(
+                "sql.permission",
+                f"This account may not make the changes that {self.target.live} needs: {', '.join(needed)}.",
+                "Ask the database's administrator to run what `bcdesk ddl` prints.",
+            )
+
+    @property
+    def staging_fits(self) -> bool:
+        return staging_fits(self.session.dialect, self._staging, self.target.staging)
+
+    def prepare(self) -> None:
+        if self._is_out_of_date or (self._codes.fields and self.session.read(self._codes.is_due)):
+            self.changed(self.session.write(lambda: self.alter() + self.keep_codes_apart()))
+        if self._lacks_index:
+            self.session.write(self.index_versions)
+            self._lacks_index = False
+
+    def index_versions(self) -> None:
+        """Within a transaction. The index only saves time, so an account that may not make it does without."""
+        if self._may_change:
+            add_missing(self.session, self.target.live, self.target.version_index)
+
+    def promote(self, rows: int) -> bool:
+        """Within a transaction: a first load's staging becomes the table, if it holds just these rows and columns."""
+        target, session = self.target, self.session
+        statements = session.dialect.promote(target.staging, target.live)
+        is_new = (
+            statements and not self.layout.adoption and not session.link.inspect(self.where.schema, self.where.name)
+        )
+        names = [slot.name for slot in self._staging.slots] if self._staging else []
+        others = self.books.bookmarks.rows(session, table_key=table_key(self.where), kind="staging")[1:]
+        if not is_new or others or names != [slot.name for slot in target.live.slots]:
+            return False
+        if session.count(target.staging) != rows:
+            return False
+        session.ddl(lambda dialect: dialect.promote(target.staging, target.live))
+        # If something dropped an earlier table of this name, the other companies' rows went with it.
+        self.books.bookmarks.delete(session, table_key=table_key(self.where), kind="live")
+        return True
+
+    @property
+    def _is_out_of_date(self) -> bool:
+        return bool(self.changes.steps) or self.changes.view_is_stale or self.changes.record != self._record
+
+    def alter(self) -> list[str]:
+        """Within a transaction. Returns what a person should be told once that has committed."""
+        if not self._is_out_of_date:
+            return []
+        self._inspect()
+        changes = self.changes
+        if changes.steps:
+            self.require_rights()
+        self._ensure_schema()
+        for step in changes.steps:
+            self.session.ddl(step)
+        if changes.view_is_stale and self._may_change:
+            self.session.ddl(changes.view)
+        elif changes.view_is_stale and self._record:
+            self.session.control.warn(
+                f"{self.target.view} may be out of date, and this account may not change it. See `bcdesk ddl`."
+            )
+        if changes.replaced and self.target.flags_deleted:
+            note_replaced_fields(self.session, self.books, self.where, changes.replaced)
+        if changes.voids_bookmarks:
+            self.books.bookmarks.delete(self.session, table_key=table_key(self.where), kind="live")
+        write_record(self.session, self.books, self.where, self.layout.output, changes.record)
+        return changes.described if self._record or changes.adopts else []
+
+    @property
+    def _codes(self) -> CodeCheck:
+        return CodeCheck(self.session, self.books, self.target, self.changes.record)
+
+    def keep_codes_apart(self, scope: Sequence[Condition] = (), loaded_company: str | None = None) -> list[str]:
+        """Within a transaction, after `alter`: the view shows keys and codes exactly if it would otherwise merge two.
+
+        `scope` picks the only rows that may have changed. Returns the same as `alter`.
+        """
+        record = self.changes.record
+        earlier = {field.no for field in record.fields if field.exact_in_view}
+        codes = self._codes.ambiguous_fields(loaded_company)
+        if earlier.intersection(record.key) or self.changes.view_is_stale:
+            scope = ()  # The view may change, and it shows every company's rows.
+        keys = ambiguous_key_fields(self.session, self.target, record, scope)
+        ambiguous = keys | codes
+        if ambiguous == earlier:
+            return []
+        if keys - earlier:
+            self.session.control.warn(
+                f"{self.target.live} has keys that the database's collation takes for one, as it may M3 and M³. "
+                f"So {self.target.view} shows them exactly, and a join on them needs COLLATE {EXACT_COLLATION}."
+            )
+        if names := [field.name for field in record.fields if field.no in codes - keys - earlier]:
+            self.session.control.warn(
+                f"In {self.target.live}, the database's collation may take two codes for one, such as M3 and M³. So "
+                f"{self.target.view} shows {', '.join(names)} exactly, and a join there needs "
+                f"COLLATE {EXACT_COLLATION}."
+            )
+        fields = tuple(msgspec.structs.replace(field, exact_in_view=field.no in ambiguous) for field in record.fields)
+        write_record(self.session, self.books, self.where, self.layout.output, replace(record, fields=fields))
+        self._inspect()
+        return self.alter()
+
+    def note_codes(self, rows: Sequence[Row]) -> None:
+        """Outside a transaction, and before these rows are written to the table itself."""
+        if self._codes.fields:
+            self.session.write(lambda: self._codes.note(rows))
+
+    def before_writing(self, copy: SqlCopy, rows: Sequence[Row]) -> None:
+        """A sync or repair ends by writing only its bookmark. The keys are checked then, and not for each page."""
+        self.settle_leftovers(copy.company)
+        if copy.is_staging:
+            return
+        if not rows and any(field.retired for field in self.changes.record.fields):
+            bookmark = copy.bookmark()
+            if bookmark and bookmark.must_compare:
+                self.settle_leftovers(copy.company, recheck=True)
+        if rows:
+            self.note_codes(rows)
+            self._has_unchecked_keys = self.session.dialect.views_change_collation
+        elif self._has_unchecked_keys:
+            described = self.session.write(lambda: self.alter() + self.keep_codes_apart(copy.own_rows))
+            self._has_unchecked_keys = False
+            if self._is_out_of_date:  # The view was replaced, so the table must be inspected again.
+                self.changed(described)
+
+    def changed(self, described: list[str]) -> None:
+        if described:
+            self.session.control.info(f"Changed {self.target.live}: {', '.join(described)}.")
+        self.refresh()
+
+    def create_staging(self) -> None:
+        def work() -> None:
+            self._inspect()
+            if self.staging_fits:
+                return
+            self._ensure_schema()
+            if found := self._staging:
+                self.session.ddl(lambda dialect: dialect.drop(found))
+            self.session.ddl(lambda dialect: dialect.create(bare_staging(self.target)))
+            self.books.bookmarks.delete(self.session, table_key=table_key(self.where), kind="staging")
+
+        self.require_rights()
+        if not self.staging_fits:
+            self.session.write(work)
+            self.refresh()
+
+    def clear_staging(self, copy: SqlCopy) -> None:
+        """Within a transaction. Dropping the table, where that is possible, spares the log a delete per row."""
+        self.books.bookmarks.delete(self.session, **copy.bookmark_key)
+        others = self.books.bookmarks.rows(self.session, table_key=table_key(self.where), kind="staging")
+        if not others and self.session.link.may_change(self.where.schema, self.target.staging):
+            self.session.ddl(lambda dialect: dialect.drop(self.target.staging))
+        else:
+            self.session.change(sa.delete(self.session.table(copy.shape)).where(*copy.own_rows))
+
+    def refresh(self) -> None:
+        self.session.read(self._inspect)
+
+    def _ensure_schema(self) -> None:
+        if not self.session.link.has_schema(self.where.schema):
+            self.session.ddl(lambda dialect: dialect.create_schema(self.where.schema))

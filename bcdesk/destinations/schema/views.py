@@ -1,0 +1,72 @@
+"""The view beside each table: option names in place of ordinals, and other values in the form that reports can use."""
+
+import re
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from bcdesk.destinations.constructs import CountRows, InDatabaseCollation
+from bcdesk.destinations.dialect import Dialect
+from bcdesk.destinations.metadata.records import StoredField, TableRecord
+from bcdesk.destinations.schema.tables import Kind, Shape, Slot
+from bcdesk.destinations.schema.target import Target
+from bcdesk.destinations.session import Session
+from bcdesk.destinations.writing.merge import Condition
+from bcdesk.model.layout import COMPANY_COLUMN
+from bcdesk.model.tables import FieldType
+
+_FACTOR = re.compile(r"factor$", re.IGNORECASE)
+"""A currency factor can be tiny, so rounding it changes amounts. It is far too small to overflow .NET's decimal."""
+
+
+def view_query(dialect: Dialect, table: Shape, names: Sequence[str], record: TableRecord) -> str:
+    """`names` are in the table's own order, so that a new column comes last, as PostgreSQL demands of a view."""
+    by_name = {field.name.casefold(): field for field in record.fields}
+    columns = []
+    for name in names:
+        quoted = dialect.quote(name)
+        shown = _shown(dialect, table.slot(name), by_name.get(name.casefold()), record.key)
+        columns.append(quoted if shown == quoted else f"{shown} AS {quoted}")
+    return "SELECT\n\t" + ",\n\t".join(columns) + f"\nFROM {dialect.name_of(table)}"
+
+
+def _shown(dialect: Dialect, slot: Slot, field: StoredField | None, key: Sequence[int]) -> str:
+    column = dialect.quote(slot.name)
+    if field is None:
+        return dialect.as_ordinary_text(column) if slot.name.casefold() == COMPANY_COLUMN else column
+    if field.type == FieldType.DECIMAL:
+        if dialect.views_round and _FACTOR.search(field.field_name):
+            return column
+        return dialect.as_number(column, slot.storage)
+    if field.type == FieldType.OPTION and field.members and not field.spellings:
+        names = " ".join(f"WHEN {int(ordinal)} THEN {dialect.literal(name.strip())}" for ordinal, name in field.members)
+        return f"CASE {column} {names} ELSE {dialect.as_text(column)} END"
+    if _is_exact_text(slot, field, key) and not field.exact_in_view:
+        return dialect.as_ordinary_text(column)
+    return column
+
+
+def _is_exact_text(slot: Slot, field: StoredField, key: Sequence[int]) -> bool:
+    """An adopted column is left alone: another collation could give a varchar another code page."""
+    return slot.storage.kind is Kind.TEXT and (field.type == FieldType.CODE or field.no in key) and not field.kept
+
+
+def ambiguous_key_fields(session: Session, target: Target, record: TableRecord, scope: Sequence[Condition]) -> set[int]:
+    """The text fields of the key, if the database's own collation takes two keys for one, such as M3 and M³.
+
+    Through such a view a look-up would find the wrong row, and a join would count amounts twice.
+    """
+    texts = {
+        target.name_of(field.no): field.no
+        for field in record.fields
+        if field.no in record.key and _is_exact_text(target.live.slot(field.name), field, record.key)
+    }
+    if not (texts and session.dialect.views_change_collation):
+        return set()
+    key = [
+        InDatabaseCollation(column) if name in texts else column
+        for name, column in zip(target.key, session.columns(target.live, target.key), strict=True)
+    ]
+    twins = sa.select(CountRows()).select_from(session.table(target.live)).where(*scope).group_by(*key)
+    found = session.query(twins.having(CountRows() > sa.literal_column("1")).limit(1))
+    return set(texts.values()) if found else set()

@@ -1,0 +1,262 @@
+"""SQLite: a file, for trying things out and for small copies."""
+
+import shutil
+import sqlite3
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import filelock
+from sqlalchemy.dialects import sqlite
+from sqlalchemy.exc import OperationalError
+
+from bcdesk.destinations.connection import DUPLICATE, LOCK_WAIT_SECONDS, Finding, Link, failure
+from bcdesk.destinations.dialect import Dialect
+from bcdesk.destinations.schema.tables import Index, Kind, Shape, Slot, Storage, derived_name, digest
+from bcdesk.model.control import Control
+from bcdesk.model.errors import BcdeskError
+from bcdesk.model.layout import Row, Rows
+
+OLDEST_VERSION = (3, 33)
+_WHOLE = (Kind.INTEGER, Kind.BIG_INTEGER, Kind.BOOLEAN)
+_NO_GUID = "00000000-0000-0000-0000-000000000000"
+_BLANKS: dict[object, str] = {None: "NULL", 0: "0", "": "''", "0": "'0'", _NO_GUID: f"'{_NO_GUID}'"}
+_FLAGS = {False: 0, True: 1}
+_ERRORS = {
+    sqlite3.SQLITE_FULL: "sql.full",
+    sqlite3.SQLITE_BUSY: "sql.blocked",
+    sqlite3.SQLITE_LOCKED: "sql.blocked",
+    sqlite3.SQLITE_CONSTRAINT: "sql.constraint",
+}
+_FILE_ERRORS = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CORRUPT)
+
+
+class SqliteDialect(Dialect):
+    title = "SQLite"
+    utc_now = "strftime('%Y-%m-%d %H:%M:%f', 'now')"
+    has_schemas = False
+    loose_types = True
+    has_sha256 = False
+    max_columns = 2000
+    compiler = sqlite.dialect(paramstyle="named")
+
+    def type_sql(self, storage: Storage) -> str:
+        # Any numeric type would turn a long decimal into a float.
+        return "INTEGER" if storage.kind in _WHOLE else "BLOB" if storage.kind is Kind.BINARY else "TEXT"
+
+    def name_problem(self, name: str) -> str:
+        return ""
+
+    def holds(self, existing: Storage, wanted: Storage) -> bool:
+        return existing.kind not in (Kind.FLOAT, Kind.OTHER) and self.type_sql(existing) == self.type_sql(wanted)
+
+    def before_renaming(self, view: Shape, old: str, new: str) -> list[str]:
+        return self.drop_view(view)
+
+    def widen(self, shape: Shape, slot: Slot, wanted: Storage) -> list[str]:
+        return []
+
+    def add_primary_key(self, shape: Shape) -> list[str]:
+        return [self.create_index(shape, Index("key", shape.primary_key, unique=True))]
+
+    def promote(self, staging: Shape, live: Shape) -> list[str]:
+        # Without the pragma, anyone's view of a table that is not there yet would stop the renaming.
+        rename = f"ALTER TABLE {self.name_of(staging)} RENAME TO {self.name_of(live)}"
+        return [
+            *(self.drop_index(staging, derived_name(index.role, staging.name)) for index in staging.indexes),
+            *("PRAGMA legacy_alter_table = ON", rename, "PRAGMA legacy_alter_table = OFF"),
+            *(self.create_index(live, index) for index in live.indexes),
+        ]
+
+    def as_number(self, column: str, storage: Storage) -> str:
+        return f"CAST({column} AS REAL)"
+
+    def grants(self, user: str, shapes: Sequence[Shape]) -> list[str]:
+        return []
+
+
+def _affinity(declared: str) -> Kind:
+    """SQLite's own rules for what a declared type does to a value."""
+    declared = declared.upper()
+    if "INT" in declared:
+        return Kind.BIG_INTEGER
+    if any(word in declared for word in ("CHAR", "CLOB", "TEXT")):
+        return Kind.TEXT
+    return Kind.BINARY if "BLOB" in declared else Kind.FLOAT
+
+
+def _translate(error: Exception, path: Path) -> BcdeskError:
+    code = getattr(error, "sqlite_errorcode", 0)
+    if code in (sqlite3.SQLITE_CONSTRAINT_PRIMARYKEY, sqlite3.SQLITE_CONSTRAINT_UNIQUE):
+        return failure(DUPLICATE, str(error))
+    if isinstance(error, OSError) or code & 0xFF in _FILE_ERRORS:
+        return BcdeskError(
+            "sql.no_database",
+            f"{path} cannot be used as a SQLite database: {error}.",
+            "Check the path in connect, and that this account may write the file and its folder.",
+        )
+    return failure(_ERRORS.get(code & 0xFF, "sql.failed"), str(error))
+
+
+class SqliteLink(Link):
+    driver_errors = (sqlite3.Error, OSError)
+
+    def __init__(self, dialect: Dialect, path: Path) -> None:
+        self._path = path
+        self._locks: dict[str, filelock.BaseFileLock] = {}
+        raw = sqlite3.connect(path, timeout=5, isolation_level=None, check_same_thread=False)
+        try:
+            # With a write-ahead log, readers see the old rows until a load commits, and neither blocks the other.
+            raw.executescript(
+                "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                "PRAGMA cache_size = -8000; PRAGMA secure_delete = FAST; PRAGMA busy_timeout = 250"
+            )
+        except sqlite3.Error:
+            raw.close()
+            raise
+        super().__init__(dialect, "sqlite://", "", raw)
+
+    def begin(self, write: bool, control: Control) -> None:
+        super().begin(write, control)
+        deadline = time.monotonic() + LOCK_WAIT_SECONDS
+        while True:
+            try:
+                self.raw.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                return
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                control.check()
+
+    def script(self, text: str) -> None:
+        statement = ""
+        for part in text.split(";"):
+            if sqlite3.complete_statement(statement := f"{statement}{part};"):
+                self.sql(statement)
+                statement = ""
+        self.sql(statement)
+
+    def insert(self, shape: Shape, rows: Sequence[Row]) -> int:
+        return int(self.raw.executemany(self.insert_sql(shape), rows).rowcount)
+
+    def insert_for(self, company: str, shape: Shape, rows: Sequence[Row]) -> int:
+        """Binding a value costs more than storing it, so a column that is blank all through a page is not bound."""
+        if not isinstance(rows, Rows):
+            return super().insert_for(company, shape, rows)
+        values = ["?"]
+        bound: list[Sequence[object]] = [[company] * len(rows)]
+        for slot, column in zip(shape.slots[1:], rows.columns, strict=True):
+            first = column[0]
+            if first == column[-1] and first in _BLANKS and column.count(first) == len(rows):
+                values.append(_BLANKS[first])
+            else:
+                values.append("?")
+                # The driver looks for an adapter for each bool, and takes an int as it is.
+                bound.append(list(map(_FLAGS.get, column)) if slot.storage.kind is Kind.BOOLEAN else column)
+        statement = f"{self.insert_sql(shape).rpartition(' VALUES ')[0]} VALUES ({', '.join(values)})"
+        return int(self.raw.executemany(statement, zip(*bound, strict=True)).rowcount)
+
+    def has_index(self, shape: Shape, name: str) -> bool:
+        return bool(self.sql("SELECT 1 FROM sqlite_master WHERE type = 'index' AND name = ? COLLATE NOCASE", name))
+
+    def inspect(self, schema: str, name: str) -> Shape | None:
+        found = self.sql(
+            "SELECT name, type FROM sqlite_master WHERE type IN ('table', 'view') AND name = ? COLLATE NOCASE", name
+        )
+        if not found:
+            return None
+        try:
+            columns = self.sql('SELECT name, type, "notnull", dflt_value, pk FROM pragma_table_info(?)', found[0][0])
+        except OperationalError as error:
+            if found[0][1] != "view" or getattr(error.orig, "sqlite_errorcode", 0) != sqlite3.SQLITE_ERROR:
+                raise
+            columns = []  # A view outlives its table, and SQLite then cannot list its columns.
+        slots = tuple(
+            Slot(column, Storage(_affinity(kind), declared=kind), not required, generated=default is not None)
+            for column, kind, required, default, _ in columns
+        )
+        key = tuple(column[0] for column in sorted(columns, key=lambda column: column[4]) if column[4])
+        return Shape("", found[0][0], slots, key or self._added_key(found[0][0]))
+
+    def _added_key(self, table: str) -> tuple[str, ...]:
+        """SQLite cannot give a table a primary key later, so `add_primary_key` makes a unique index."""
+        query = (
+            "SELECT part.name FROM pragma_index_list(?) AS listed, pragma_index_info(listed.name) AS part "
+            'WHERE listed.name = ? COLLATE NOCASE AND listed."unique" ORDER BY part.seqno'
+        )
+        return tuple(name for (name,) in self.sql(query, table, derived_name("key", table)))
+
+    def has_schema(self, schema: str) -> bool:
+        return True
+
+    def may_change(self, schema: str, table: Shape | None = None) -> bool:
+        return True
+
+    def try_lock(self, name: str) -> bool:
+        path = self._path.resolve()
+        lock = filelock.FileLock(path.with_name(f"{path.name}-locks") / digest(name), thread_local=False)
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            return False
+        self._locks[name] = lock
+        return True
+
+    def unlock(self, name: str) -> None:
+        self._locks.pop(name).release()
+
+    def interrupt(self) -> None:
+        self.raw.interrupt()
+
+    def findings(self) -> list[Finding]:
+        free = shutil.disk_usage(self._path.parent).free
+        return [
+            Finding("Database", f"{self._path}, SQLite {sqlite3.sqlite_version}"),
+            Finding("Room", f"{free / 2**30:,.1f} GiB free; a load needs room for its table twice over"),
+        ]
+
+    def translate(self, error: Exception) -> BcdeskError:
+        return _translate(error, self._path)
+
+    def close(self) -> None:
+        for name in list(self._locks):
+            self.unlock(name)
+        super().close()
+
+
+@dataclass(frozen=True)
+class SqliteFile:
+    path: Path
+    without_password: str
+
+    dialect = SqliteDialect()
+    user = password = ""
+
+    @property
+    def host(self) -> str:
+        return str(self.path.resolve())
+
+    @property
+    def password_use(self) -> Literal["none"]:
+        return "none"
+
+    @property
+    def label(self) -> str:
+        return self.path.name
+
+    def connect(self, password: str, create: bool = True) -> Link:
+        if sqlite3.sqlite_version_info < OLDEST_VERSION:
+            raise BcdeskError(
+                "sql.no_driver",
+                f"This Python has SQLite {sqlite3.sqlite_version}, and bcdesk needs 3.33 or later.",
+                "Install a newer Python.",
+            )
+        try:
+            if not (create or self.path.exists()):
+                return SqliteLink(self.dialect, Path(":memory:"))
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            return SqliteLink(self.dialect, self.path)
+        except (sqlite3.Error, OSError) as error:
+            raise _translate(error, self.path) from None

@@ -1,0 +1,47 @@
+"""What `bcdesk check` says about a SQL Server database."""
+
+from collections.abc import Sequence
+
+from bcdesk.destinations.connection import Finding
+from bcdesk.model.layout import Row
+
+_PAGE_BYTES = 8192
+_EXPRESS = 4
+_LITTLE_ROOM = 2**30
+_UNLIMITED_LOG_PAGES = 2**28
+_DATA, _LOG = 0, 1
+
+
+def readers(database: str, has_snapshots: bool) -> Finding:
+    if has_snapshots:
+        return Finding("Readers", "READ_COMMITTED_SNAPSHOT is on, so reports and runs do not wait for each other")
+    return Finding(
+        "Readers",
+        "READ_COMMITTED_SNAPSHOT is off, so reports wait while a table is written.",
+        f"Have the administrator run ALTER DATABASE {database} SET READ_COMMITTED_SNAPSHOT ON WITH ROLLBACK IMMEDIATE. "
+        "That disconnects everyone from the database and rolls back their open work, so choose a quiet time.",
+    )
+
+
+def room(files: Sequence[Row], recovery: str, edition: int, major_version: int) -> list[Finding]:
+    """`files` has the type, size, largest size, growth and used space of each, in pages."""
+    data_cap = (50 if major_version >= 17 else 10) * 2**30 if edition == _EXPRESS else None
+    data = _room("Room for staging", [file for file in files if file[0] == _DATA], data_cap)
+    log = _room("Room in the log", [file for file in files if file[0] == _LOG], None)
+    if recovery != "SIMPLE":
+        log = Finding(log.name, f"{log.detail}; with {recovery} recovery only log backups free it", log.advice)
+    return [data, log]
+
+
+def _room(name: str, files: Sequence[Row], cap: int | None) -> Finding:
+    if not files:
+        return Finding(name, "this server does not say")
+    used = _PAGE_BYTES * sum(file[4] or 0 for file in files)
+    limits = [size if not growth else largest for _, size, largest, growth, _ in files]
+    if all(0 <= limit < _UNLIMITED_LOG_PAGES for limit in limits):
+        cap = min(_PAGE_BYTES * sum(limits), cap or 2**63)
+    if cap is None:
+        return Finding(name, f"{used / 2**30:,.1f} GiB in use; it grows until the disk is full")
+    advice = "Raise the limit: a load needs room for its table twice over, and once more in the log."
+    left = cap - used
+    return Finding(name, f"{left / 2**30:,.1f} of {cap / 2**30:,.1f} GiB left", advice * (left < _LITTLE_ROOM))

@@ -1,0 +1,1 @@
+"""Writing, reading back and deleting a copy's rows."""

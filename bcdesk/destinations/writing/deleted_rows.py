@@ -1,0 +1,126 @@
+"""The table beside a copy that takes a kept row once another record needs its key."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import sqlalchemy as sa
+
+from bcdesk.destinations.constructs import Among, Differs, any_row, equal
+from bcdesk.destinations.dialect import Ddl, Dialect
+from bcdesk.destinations.metadata.records import TableRecord
+from bcdesk.destinations.schema.tables import WHOLE_KINDS, Kind, Shape, Slot, Storage, derived_name
+from bcdesk.destinations.schema.target import Target
+from bcdesk.destinations.session import Session
+from bcdesk.destinations.writing.merge import Condition
+from bcdesk.model.errors import BcdeskError
+from bcdesk.model.layout import COMPANY_COLUMN, DELETED_AT_COLUMN, DELETED_COLUMN
+from bcdesk.model.tables import SYSTEM_ID
+from bcdesk.model.values import now_text
+
+
+def deleted_name(table: Shape) -> str:
+    return derived_name("deleted", table.name)
+
+
+def deleted_shape(target: Target) -> Shape:
+    """It has no key, since a key can be deleted and taken any number of times."""
+    slots = tuple(Slot(slot.name, slot.storage) for slot in target.whole.slots)
+    return Shape(target.live.schema, deleted_name(target.live), slots)
+
+
+def deleted_steps(
+    dialect: Dialect, target: Target, found: Shape | None, record: TableRecord | None = None
+) -> list[tuple[str, Ddl]]:
+    """What gives the table, as it was `found`, the copy's columns. `record` has their names before any renaming."""
+    wanted = deleted_shape(target)
+    if found is None:
+        return [(f"create {wanted}", lambda dialect: dialect.create(wanted))]
+    earlier = {field.no: field.name for field in record.fields} if record else {}
+    former_names = {target.name_of(no): name for no, name in earlier.items() if no in target.layout.positions}
+    steps: list[tuple[str, Ddl]] = []
+    for slot in wanted.slots:
+        present, former = found.find(slot.name), found.find(former_names.get(slot.name, ""))
+        if present is None and former and not wanted.find(former.name):
+            steps.append((f"rename {former.name} in {found}", partial(_rename, found, former.name, slot.name)))
+            present = replace(former, name=slot.name)
+        if present is None:
+            steps.append((f"add {slot.name} to {found}", partial(_add, found, slot)))
+        elif _is_narrower(dialect, present.storage, slot.storage) and dialect.widen(found, present, slot.storage):
+            steps.append((f"widen {slot.name} in {found}", partial(_widen, found, present, slot.storage)))
+    return steps
+
+
+def _is_narrower(dialect: Dialect, present: Storage, wanted: Storage) -> bool:
+    can_grow = present.kind is wanted.kind is Kind.TEXT or (present.kind in WHOLE_KINDS and wanted.kind in WHOLE_KINDS)
+    is_same = (present.kind, present.length) == (wanted.kind, wanted.length)
+    return can_grow and not is_same and not dialect.holds(present, wanted)
+
+
+def _rename(table: Shape, old: str, new: str, dialect: Dialect) -> list[str]:
+    return dialect.rename_column(table, old, new)
+
+
+def _add(table: Shape, slot: Slot, dialect: Dialect) -> list[str]:
+    return dialect.add_column(table, slot)
+
+
+def _widen(table: Shape, slot: Slot, wanted: Storage, dialect: Dialect) -> list[str]:
+    return dialect.widen(table, slot, wanted)
+
+
+def set_aside(session: Session, target: Target, source: Shape, company: str) -> int:
+    """Within a transaction: moves the rows to be kept that `source` is about to replace.
+
+    Those are flagged rows and, with `keep_deleted`, rows whose record left BC since the last run. Returns the number of
+    the latter. The caller vouches that a record which loses its key, and is not in `source`, is gone.
+    """
+    if not target.flags_deleted:
+        return 0
+    table = target.whole
+    deleted_at = session.column(table, DELETED_AT_COLUMN)
+    replaced = [session.column(table, COMPANY_COLUMN) == company, *_replaced_by(session, target, source)]
+    if not target.layout.keep_deleted:
+        replaced.append(deleted_at.is_not(None))
+    if not session.count(table, *replaced):
+        return 0
+    _require_table(session, target)
+    flag = {session.column(table, DELETED_COLUMN): True, deleted_at: now_text()}
+    newly_deleted = session.change(sa.update(session.table(table)).values(flag).where(*replaced, deleted_at.is_(None)))
+    names = [slot.name for slot in table.slots]
+    beside = deleted_shape(target)
+    rows = sa.select(*session.columns(table, names)).where(*replaced)
+    insert = sa.insert(session.table(beside)).from_select(session.columns(beside, names), rows, include_defaults=False)
+    session.change(insert)
+    session.change(sa.delete(session.table(table)).where(*replaced))
+    return newly_deleted
+
+
+def _replaced_by(session: Session, target: Target, source: Shape) -> list[Condition]:
+    def both(*names: str) -> tuple[list[sa.Column[Any]], list[sa.Column[Any]]]:
+        return session.columns(target.whole, names), session.columns(source, names)
+
+    arriving, same_key = session.table(source), equal(*both(*target.key))
+    has_id = session.column(target.whole, target.identity[0]).is_not(None)
+    is_gone = sa.and_(has_id, ~any_row(arriving, equal(*both(*target.identity))))
+    if target.layout.table.endpoint and target.layout.table.identity == SYSTEM_ID:
+        # Such an endpoint's id is made from the key. So a record that returns with other values may be a new one.
+        differs = Differs(*both(*(slot.name for slot in source.slots)))
+        is_flagged = session.column(target.whole, DELETED_AT_COLUMN).is_not(None)
+        is_gone = sa.and_(is_flagged, any_row(arriving, same_key, differs))
+    return [Among(*both(*target.key)), is_gone]
+
+
+def _require_table(session: Session, target: Target) -> None:
+    schema = target.live.schema
+    found = session.link.inspect(schema, deleted_name(target.live))
+    steps = deleted_steps(session.dialect, target, found)
+    if steps and not session.link.may_change(schema, found):
+        raise BcdeskError(
+            "sql.permission",
+            f"A new record has the key of a deleted row that {target.live} keeps. To keep both, this account would "
+            f"have to {', '.join(description for description, _ in steps)}, and it may not.",
+            "No row was lost. Ask the database's administrator to run what `bcdesk ddl` prints.",
+        )
+    for _, step in steps:
+        session.ddl(step)

@@ -1,0 +1,164 @@
+"""One company's part of a table: its live rows, its staging, and the step from one to the other."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import sqlalchemy as sa
+
+from bcdesk.destinations.constructs import CountRows
+from bcdesk.destinations.metadata.owners import read_owner, write_owner
+from bcdesk.destinations.metadata.tables import table_key
+from bcdesk.destinations.metadata.verify_places import change_place, read_place, write_place
+from bcdesk.destinations.schema.manager import SqlTable
+from bcdesk.destinations.schema.target import Target
+from bcdesk.destinations.session import Session
+from bcdesk.destinations.writing.checksums import checksum_of
+from bcdesk.destinations.writing.company_rows import CompanyRows
+from bcdesk.destinations.writing.deleted_rows import set_aside
+from bcdesk.destinations.writing.merge import Condition, Merge, not_flagged, remove, require_staged
+from bcdesk.destinations.writing.table_rows import SqlCopy
+from bcdesk.model.destination import Bookmark, CompanyRecord, Figures, Owner, VerifyPlace
+from bcdesk.model.errors import BcdeskError
+
+
+@dataclass(frozen=True)
+class SqlReplica:
+    table: SqlTable
+    company: CompanyRecord
+
+    def __post_init__(self) -> None:
+        self.table.warn_of_flagged_rows(self.company)
+
+    @property
+    def live(self) -> SqlCopy:
+        table = self.table
+        usable = not table.changes.voids_bookmarks
+        return SqlCopy(table.session, table.books, table.target, self.company, False, usable, table.before_writing)
+
+    @property
+    def staging(self) -> SqlCopy:
+        table = self.table
+        return SqlCopy(
+            table.session, table.books, table.target, self.company, True, table.staging_fits, table.before_writing
+        )
+
+    def live_ids(self) -> Iterator[list[str]]:
+        session, target = self.table.session, self.table.target
+        existing = session.read(lambda: session.link.inspect(target.live.schema, target.live.name))
+        slots = [existing.find(name) for name in target.identity] if existing else []
+        if existing is None or None in slots:
+            return
+        system_id, company = session.columns(existing, [slot.name for slot in slots if slot])
+        query = sa.select(system_id).where(company == self.company.stored_name, *not_flagged(session, existing))
+        for rows in session.stream(query):
+            yield [str(found).lower() for (found,) in rows if found]
+
+    def owner(self) -> Owner | None:
+        session, books, key = self.table.session, self.table.books, table_key(self.table.where)
+        return session.read(lambda: read_owner(session, books, key, self.company.id))
+
+    def set_owner(self, owner: Owner) -> None:
+        session, books, key = self.table.session, self.table.books, table_key(self.table.where)
+        session.write(lambda: write_owner(session, books, key, self.company.id, owner))
+
+    def verify_place(self) -> VerifyPlace:
+        session, books, key = self.table.session, self.table.books, table_key(self.table.where)
+        return session.read(lambda: read_place(session, books, key, self.company.id))
+
+    def set_verify_place(self, place: VerifyPlace) -> None:
+        session, books, key = self.table.session, self.table.books, table_key(self.table.where)
+        session.write(lambda: write_place(session, books, key, self.company.id, place))
+
+    def prepare(self) -> None:
+        self.table.settle_leftovers(self.company)
+        self.table.prepare()
+
+    def start_staging(self, bookmark: Bookmark) -> None:
+        self.table.create_staging()
+        self.table.settle_leftovers(self.company)
+        session, staging = self.table.session, self.staging
+
+        def work() -> None:
+            session.change(sa.delete(session.table(staging.shape)).where(*staging.own_rows))
+            staging.store_bookmark(bookmark)
+
+        session.write(work)
+
+    def discard_staging(self) -> None:
+        def work() -> None:
+            if self.staging.stored_bookmark():
+                self.table.clear_staging(self.staging)
+
+        if self.table.staging_fits:
+            self.table.session.write(work)
+            self.table.refresh()
+
+    def publish(self, bookmark: Bookmark, staged: int, brake: Callable[[int, int], None]) -> Figures:
+        self.table.settle_leftovers(self.company, recheck=True)
+        session, live, staging = self.table.session, self.live, self.staging
+        figures, altered = Figures(), list[str]()
+
+        def work() -> None:
+            nonlocal figures, altered
+            stored = live.stored_bookmark()
+            if stored and replace(stored, checksum=None) == bookmark and not staging.stored_bookmark():
+                return  # The first try committed, and only its answer was lost.
+            require_staged(session.count(staging.shape, *staging.own_rows), staged)
+            if self.table.promote(staged):
+                altered, figures = self.table.alter(), Figures(inserted=staged)
+                self.table.books.bookmarks.delete(session, **staging.bookmark_key)
+            else:
+                altered = self.table.alter()
+                figures = self._follow_staging(staged, brake)
+                self.table.clear_staging(staging)
+            self.table.index_versions()
+            altered += self.table.keep_codes_apart(live.own_rows, loaded_company=self.company.stored_name)
+            if self.table.target.flags_deleted:
+                CompanyRows(session, self.table.books, self.table.where, self.company).date_replaced_fields()
+            checksum = checksum_of(session, live.target, live.where())
+            live.store_bookmark(replace(bookmark, checksum=checksum))
+            change_place(
+                session, self.table.books, table_key(self.table.where), self.company.id, VerifyPlace.without_pass
+            )
+
+        session.write(work)
+        self.table.changed(altered)
+        return figures
+
+    def _follow_staging(self, staged: int, brake: Callable[[int, int], None]) -> Figures:
+        session, target, live, staging = self.table.session, self.table.target, self.live, self.staging
+        merge = Merge(
+            session, staging.shape, live.shape, target.key, target.identity, staging.own_rows, target.required_blanks
+        )
+        session.ddl(lambda dialect: dialect.analyze(staging.shape))
+        if target.fits:
+            _delete_twins(session, target, live.own_rows)
+        replaced = set_aside(session, target, staging.shape, self.company.stored_name)
+        held = session.count(live.shape, *live.own_rows)
+        if not held:
+            figures = Figures(inserted=merge.insert())
+        elif not target.fits and merge.count_in_place() == held:
+            figures = merge.apply_in_place(staged, held)
+        else:
+            gone = [*live.own_rows, ~merge.in_source(*target.key), ~merge.in_source(*target.identity)]
+            brake(session.count(live.shape, *live.where(), *gone), session.count(live.shape, *live.where()))
+            deleted = remove(session, live.shape, gone, target.layout.keep_deleted)
+            figures = merge.apply(staged, live.own_rows) + Figures(deleted=deleted)
+        if (result := session.count(live.shape, *live.where())) != staged:
+            raise BcdeskError(
+                "sql.rows_lost",
+                f"After writing {staged:,} rows, {live.shape} would hold {result:,} for this company.",
+                "Nothing was changed. Look for a trigger or a row-level security policy on the table.",
+            )
+        if figures.inserted:
+            session.ddl(lambda dialect: dialect.analyze(live.shape))
+        return figures + Figures(deleted=replaced)
+
+
+def _delete_twins(session: Session, target: Target, own_rows: list[Condition]) -> None:
+    """An adopted table with no primary key may hold a key twice. Both rows go, and the right one is inserted."""
+    table = session.table(target.live)
+    other, key = table.alias("other"), session.columns(target.live, target.key)
+    twins = sa.select(CountRows()).select_from(other).where(*(other.c[column.key] == column for column in key))
+    never_written = session.column(target.live, target.identity[0]).is_(None)
+    session.change(sa.delete(table).where(*own_rows, never_written, twins.correlate(table).scalar_subquery() > 1))

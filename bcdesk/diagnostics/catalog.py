@@ -1,0 +1,224 @@
+"""Browsing Business Central for someone who is waiting: one sign-in, few retries, and no question asked twice."""
+
+import re
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from bcdesk.bc.source import BusinessCentral, Environment
+from bcdesk.filters import resolve_view
+from bcdesk.mapping import MappingFile, build_layout
+from bcdesk.model.control import Control
+from bcdesk.model.endpoints import REMOVED_IN_30, Endpoint, is_property_number
+from bcdesk.model.errors import BcdeskError, Problem, cause_and_step
+from bcdesk.model.events import Message
+from bcdesk.model.source import Feed, Selection
+from bcdesk.model.tables import Company, Field, FieldType, Table, TableSummary
+from bcdesk.model.tracking import Method, Tracking, method_of_endpoint, method_of_table
+from bcdesk.model.values import shown
+from bcdesk.planning.addressed_company import other_company
+from bcdesk.planning.browsing import all_tables, browsing_company
+from bcdesk.planning.companies import CompanyNames
+from bcdesk.planning.connect import impatient, open_destination, open_source
+from bcdesk.planning.tables import tracking_of
+from bcdesk.project import Project, TableSettings
+
+SAMPLE_ROWS = 20
+
+
+def list_companies(project: Project, control: Control, secret: str | None = None) -> list[Company]:
+    with open_source(impatient(project), control, secret) as source:
+        return source.companies()
+
+
+def list_environments(project: Project, control: Control | None = None, secret: str | None = None) -> list[Environment]:
+    with open_source(impatient(project), control, secret) as source:
+        return source.environments()
+
+
+def endpoint_method(feed: Feed, tracking: Tracking) -> Method:
+    first = feed.keys_only().first(1)
+    has_dates = any(column.field.type == FieldType.DATE for column in feed.layout.columns)
+    has_etags = first.has_etags or not first.rows
+    method = method_of_endpoint(tracking, feed.tally().rows or 0, has_etags, has_dates)
+    is_page = has_etags and Endpoint.parse(feed.layout.table.endpoint).is_published
+    return replace(method, warning=" ".join(filter(None, (tracking.doubt, REMOVED_IN_30 * is_page))))
+
+
+def summary_of(entry: TableSettings) -> TableSummary:
+    """As far as it is known without asking."""
+    name = entry.endpoint.rpartition("/")[2] or entry.output or f"Table {entry.table}"
+    return TableSummary(entry.number, name, entry.endpoint or name, per_company=True, endpoint=entry.endpoint)
+
+
+def endpoint_in(text: str, copied: Sequence[str], companies: Sequence[Company]) -> Endpoint | Problem | None:
+    """What a search text names if it begins like a path or an address, or why it names nothing.
+
+    A ticked endpoint is copied for all the companies in `copied`, so its address may name no other.
+    """
+    if not re.match(r"(?i)\s*/?(api/|odatav4/|https?://)", text):
+        return None
+    try:
+        endpoint = Endpoint.parse(text)
+    except ValueError as error:
+        return Problem("endpoint.unknown", *cause_and_step("This", error))
+    names = CompanyNames(copied, companies)
+    if other := other_company(endpoint.company, copied, names):
+        return Problem(
+            "company.unknown",
+            f'This address is for "{names.present_name(endpoint.company)}", but the project copies "{other}".',
+            f"Search for {endpoint} to copy it for the project's companies, which are ticked on the Connection page.",
+        )
+    return endpoint
+
+
+class Catalog:
+    """Any thread may ask. Nothing is opened until the first question."""
+
+    def __init__(self, project: Project, secret: str | None = None) -> None:
+        self._project = impatient(project)
+        self._secret = secret
+        self.warnings: list[str] = []
+        """Such as a service whose endpoints could not be listed."""
+        self.companies: Sequence[Company] = ()
+        """Empty until the first answer."""
+        self._control = Control(self._note)
+        self._stack = ExitStack()
+        self._lock = threading.Lock()
+        self._opened: tuple[BusinessCentral, Company] | None = None
+        self._described: dict[int | str, Table] = {}
+
+    def tables(self) -> list[TableSummary]:
+        source, company = self._open()
+        return source.tables(company)
+
+    def connector_tables(self) -> list[TableSummary] | None:
+        """None where the connector is not installed."""
+        return all_tables(*self._open())
+
+    def endpoints(self, named: Sequence[str] = ()) -> list[TableSummary]:
+        """Those that BC lists, and then those of `named` that it has without listing them."""
+        source, company = self._open()
+        listed = {each.id: each for each in source.endpoints.listed()}
+        unlisted = [path for path in named if Endpoint.parse(path).number not in listed]
+        found = [self.endpoint(t.endpoint) for t in source.find(company, unlisted).values() if isinstance(t, Table)]
+        return list((listed | {each.id: each for each in found}).values())
+
+    def endpoint(self, path: str) -> TableSummary:
+        table = self.table(path)
+        return TableSummary(table.id, table.name, table.endpoint, table.per_company, table.endpoint)
+
+    def mapped_by(self, mapping: MappingFile, named: Sequence[str] = ()) -> Table | None:
+        """Several services may have an endpoint of that name, so the `named` ones come first."""
+
+        def called(tables: Sequence[TableSummary]) -> list[TableSummary]:
+            return [t for t in tables if mapping.table_name.casefold() in (t.name.casefold(), t.caption.casefold())]
+
+        is_numbered = not any(is_property_number(entry.no) for entry in mapping.entries)
+        found = called(self.connector_tables() or []) if is_numbered else []
+        found = found or sorted(called(self.endpoints(named)), key=lambda each: each.endpoint not in named)
+        return self.table(found[0].ref) if found else None
+
+    def method(self, table: Table, entry: TableSettings | None, uses: Sequence["FieldUse"]) -> Method:
+        """How the table's changes are found, in the first company."""
+        if not table.endpoint:
+            return method_of_table(any(use.column and use.field.is_flow_field for use in uses))
+        source, company = self._open()
+        entry = entry or TableSettings(endpoint=table.endpoint)
+        view = resolve_view(entry.view, table, datetime.now(UTC), self._project.settings.zone).text
+        return endpoint_method(source.feed(company, build_layout(table, "")[0], view), tracking_of(entry, table))
+
+    def table(self, number: int | str) -> Table:
+        if number not in self._described:
+            source, company = self._open()
+            self._described[number] = source.table(company, number)
+        return self._described[number]
+
+    @property
+    def company(self) -> str:
+        """Whose rows are counted and shown. Empty until the first answer."""
+        return self._opened[1].name if self._opened else ""
+
+    @property
+    def is_closed(self) -> bool:
+        return self._control.cancelled
+
+    def counts(self, numbers: Sequence[int | str], view: str = "") -> list[int | BcdeskError]:
+        """`view` is a resolved one. A table that this account may not read gives that error."""
+        source, company = self._open()
+        return source.count(company, [Selection(number, view) for number in numbers])[0]
+
+    def sample(self, table: Table, view: str = "") -> list[dict[int, str]]:
+        """The first rows as a person would read them, by field number. FlowFields and Blobs are not asked for."""
+        source, company = self._open()
+        layout, _ = build_layout(table, "")
+        if table.endpoint:
+            rows = source.feed(company, layout, view).first(SAMPLE_ROWS).rows
+        else:
+            rows = source.reader(company, layout, view).page(limit=SAMPLE_ROWS).rows
+        fields = [column.field for column in layout.columns]
+        return [{f.no: _readable(f, value) for f, value in zip(fields, row, strict=False)} for row in rows]
+
+    def close(self) -> None:
+        """Returns at once, even while a question waits for the keyring or the network."""
+        self._control.cancel()
+        threading.Thread(target=self._release, name="bcdesk-catalog", daemon=True).start()
+
+    def _open(self) -> tuple[BusinessCentral, Company]:
+        with self._lock:
+            self._control.check()
+            if not self._opened:
+                source = self._stack.enter_context(open_source(self._project, self._control, self._secret))
+                self.companies = source.companies()
+                self._opened = source, browsing_company(self._project, self.companies)
+            return self._opened
+
+    def _note(self, event: object) -> None:
+        if isinstance(event, Message) and event.level == "warning":
+            self.warnings.append(event.text)
+
+    def _release(self) -> None:
+        with self._lock:
+            self._stack.close()
+
+
+def _readable(field: Field, value: object) -> str:
+    return next((name for ordinal, name in field.members if ordinal == value), shown(value) or "")
+
+
+@dataclass(frozen=True)
+class FieldUse:
+    field: Field
+    is_key: bool
+    column: str
+    """Empty for a field that is left out."""
+    reason: str
+    """Why it is left out."""
+
+
+def field_uses(
+    project: Project, table: Table, entry: TableSettings | None, known: Mapping[int, str]
+) -> tuple[list[FieldUse], Problem | None]:
+    """What a load does with each field, and what would stop it. A table that has no entry gets the defaults."""
+    problem = None
+    columns: dict[int, str] = {}
+    try:
+        mapping = project.mapping(entry.mapping) if entry and entry.mapping else None
+        layout, _ = build_layout(table, entry.output if entry else "", mapping, known)
+        columns = {column.field.no: column.name for column in layout.columns}
+    except BcdeskError as error:
+        problem = error.problem
+    otherwise = "in a table that cannot be loaded" if problem else "not in the mapping file"
+    uses = [
+        FieldUse(f, f.no in table.key, columns.get(f.no, ""), "" if f.no in columns else f.left_out or otherwise)
+        for f in table.fields
+    ]
+    return uses, problem
+
+
+def written_columns(project: Project, output: str, control: Control) -> dict[int, str]:
+    """The columns that the database already has, which keep their names whatever BC now calls the fields."""
+    with open_destination(project, control, create=False) as destination:
+        return destination.column_names(output) if destination.is_set_up() else {}

@@ -1,0 +1,189 @@
+"""What verifies have proved of each table, set against the project's status. The report and the window show it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Literal, NamedTuple, get_args
+
+from bcdesk.destinations.servers import server_of
+from bcdesk.health.concerns import Concern, Health, TableHealth
+from bcdesk.health.status import check_status
+from bcdesk.journal import RunState, UnitState
+from bcdesk.journal.history import last_verifies
+from bcdesk.model.control import Control
+from bcdesk.model.coverage import Coverage
+from bcdesk.model.destination import CompanyRecord
+from bcdesk.model.events import Unit
+from bcdesk.model.verdict import Verdict
+from bcdesk.planning.companies import recorded_company
+from bcdesk.planning.recorded_companies import read_companies
+from bcdesk.project import Project
+
+Outcome = Literal["different", "failed", "unfinished", "unproved", "outdated", "absent", "repaired", "equal"]
+"""The worst first. A table is absent if none of the runs has a result for it."""
+
+
+@dataclass(frozen=True)
+class TableProof:
+    unit: Unit
+    outcome: Outcome
+    result: UnitState | None = None
+    reason: str = ""
+    """What the result's figures do not tell."""
+    is_newest: bool = True
+    """False for a finding that is shown in place of a later result, which did not clear it."""
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """None where it no longer describes the table."""
+        return self.result.verdict if self.result and self.outcome != "outdated" else None
+
+    @property
+    def coverage(self) -> Coverage | None:
+        return self.verdict.coverage if self.verdict else None
+
+    @property
+    def ended(self) -> float | None:
+        return self.result.ended if self.result else None
+
+
+@dataclass(frozen=True)
+class Proof:
+    customer: str
+    at: datetime
+    runs: Sequence[RunState]
+    """Those whose results are shown, newest first."""
+    tables: Sequence[TableProof]
+    """Every table and company of the project."""
+    concerns: Sequence[Concern]
+    stopped: RunState | None = None
+    """The run, if this is the proof of one that did not end well."""
+
+
+class _Result(NamedTuple):
+    run: RunState
+    state: UnitState
+
+
+def proof_of_run(project: Project, run: RunState) -> Proof:
+    results = [_Result(run, each) for each in run.units.values()]
+    proof = _proof(project, results, results, None)
+    return proof if run.status in ("done", "different") else replace(proof, stopped=run)
+
+
+def latest_proof(project: Project, control: Control | None = None) -> Proof:
+    """Each table's newest result, among the newest verifies. BC is not asked."""
+    database = server_of(project.settings.destination.connect, project.folder).label
+    runs = last_verifies(Project.logs_of(project.folder), project.settings.source.address.name, database)
+    results = [_Result(run, each) for run in runs for each in run.units.values() if each.verdict or each.problem]
+    # A table that BC could not even describe may be known by another name than in the status.
+    failures = [each for each in results if each.run is runs[0] and each.state.problem]
+    return _proof(project, results, failures, control)
+
+
+def worst_first(tables: Sequence[TableProof]) -> list[TableProof]:
+    return sorted(tables, key=lambda table: get_args(Outcome).index(table.outcome))
+
+
+def _proof(project: Project, results: list[_Result], always: list[_Result], control: Control | None) -> Proof:
+    """`results` are the newest first. Those of tables that have left the project are dropped, unless in `always`."""
+    health = check_status(project, ask_bc=False, control=control)
+    judged = _by_unit(health, read_companies(project) if health.tables else [])
+    # Classic scripts leave nothing from which a status could be made.
+    has_no_status = project.settings.bundle.style == "classic"
+    tables = []
+    for unit, status in judged.items():
+        own = [each for each in results if _is_for(each.state.unit, unit)]
+        table = _judged(unit, own, status)
+        leftovers = next((each for each in health.concerns if each.key == f"table:leftovers:{unit.output}"), None)
+        if leftovers and table.outcome in ("equal", "repaired"):
+            table = replace(table, outcome="unproved", reason=leftovers.what)
+        tables.append(table)
+    others: dict[Unit, UnitState] = {}
+    for each in always if judged else results:
+        if not any(_is_for(each.state.unit, unit) for unit in judged):
+            others.setdefault(each.state.unit, each.state)
+    for unit, state in others.items():
+        table = TableProof(unit, _outcome(state), state)
+        if table.outcome in ("equal", "repaired") and not has_no_status:
+            table = replace(table, outcome="unproved", reason="The status does not show whether this still holds.")
+        tables.append(table)
+    shown = {id(table.result) for table in tables}
+    runs = {each.run.run: each.run for each in results if id(each.state) in shown}
+    return Proof(project.name, health.at, list(runs.values()), tables, health.concerns)
+
+
+def _by_unit(health: Health, records: Sequence[CompanyRecord]) -> dict[Unit, TableHealth]:
+    """The status names a company as the project lists it, and a run by the name that its rows have."""
+    found = {}
+    for table in health.tables:
+        record = recorded_company(table.company, records)
+        found[Unit(table.output, record.stored_name if record else table.company)] = table
+    return found
+
+
+def _is_for(verified: Unit, unit: Unit) -> bool:
+    """A result with no company is that of the whole table."""
+    return verified.output.casefold() == unit.output.casefold() and verified.company in ("", unit.company)
+
+
+def _judged(unit: Unit, results: Sequence[_Result], status: TableHealth) -> TableProof:
+    """Whether a finding stands, and whether a result still counts, is the status's to say."""
+    newest = results[0].state if results else None
+    finding = _finding(results)
+    # A failed or held sync hides the state "different". Then the verify that the status goes by tells.
+    is_hidden = status.state in ("failed", "held") and finding is not None and _is_recorded(finding.run, status)
+    if status.state == "different" or is_hidden:
+        if finding and finding.state is newest:
+            return TableProof(unit, "different", newest)
+        if finding:
+            reason = "A later verify has not cleared this finding. It stands until a repair or a full verify does."
+            return TableProof(unit, "different", finding.state, reason, is_newest=False)
+        reason = f"An earlier verify's finding stands: {status.last_error}. A repair or a full verify clears it."
+        return TableProof(unit, "different", newest, reason, is_newest=False)
+    if newest is None:
+        return TableProof(unit, "absent")
+    outcome = _outcome(newest)
+    if outcome in ("failed", "unfinished"):
+        return TableProof(unit, outcome, newest)
+    if status.verified is None:
+        return TableProof(unit, "outdated", newest, "The table has been loaded again since this verify.")
+    if status.verified.timestamp() > results[0].run.latest + 1:
+        return TableProof(unit, "outdated", newest, "It has been verified again, by a run whose log is not here.")
+    if outcome in ("equal", "repaired") and status.state not in ("current", "behind"):
+        return TableProof(unit, "unproved", newest, status.last_error or f"Its state is now: {status.state}.")
+    return TableProof(unit, outcome, newest)
+
+
+def _is_recorded(run: RunState, status: TableHealth) -> bool:
+    return status.verified is not None and run.started <= status.verified.timestamp() <= run.latest
+
+
+def _finding(results: Sequence[_Result]) -> _Result | None:
+    """The result that shows best what is wrong: a full verify's, unless a later full one has passed."""
+    quick = None
+    for each in results:
+        verdict = each.state.verdict
+        if verdict is None:
+            continue
+        if _outcome(each.state) == "different":
+            if not verdict.quick:
+                return each
+            quick = quick or each
+        elif not (verdict.quick or verdict.unfinished):
+            break
+    return quick
+
+
+def _outcome(result: UnitState) -> Outcome:
+    """By the result alone."""
+    verdict = result.verdict
+    if verdict and not (verdict.is_equal or verdict.repaired):
+        return "different"
+    if verdict is None or result.problem:
+        return "failed"
+    if verdict.unfinished:
+        return "unfinished"
+    if verdict.repaired:
+        return "equal" if verdict.is_equal else "repaired"
+    return "unproved" if verdict.undated else "equal"

@@ -1,0 +1,166 @@
+"""A proof in words, the same in the terminal, the window and the report."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from bcdesk.diagnostics.proof import Outcome, Proof, TableProof
+from bcdesk.journal.wording import STATUS_WORDS
+from bcdesk.model.coverage import Coverage
+from bcdesk.model.verdict import Verdict
+
+UNFINISHED = "Only some rows have been compared so far. The schedule's next run goes on with the rest."
+NOT_RECORDED = "This verify did not record which filter the table had, or which fields it left out."
+_NOT_PROVED = "The copy is not proved to be right."
+_NAMED_TABLES = 5
+_NAMED_FIELDS = 10
+_WORDS: dict[Outcome, str] = {
+    "different": "Still differs",
+    "failed": "Failed",
+    "unfinished": "Unfinished",
+    "unproved": "Not proved",
+    "outdated": "Out of date",
+    "absent": "No result",
+    "repaired": "Repaired",
+    "equal": "Equal",
+}
+
+
+@dataclass(frozen=True)
+class Headline:
+    tone: Literal["good", "limited", "open", "bad"]
+    """It is limited if nothing is wrong, but not all of BC's rows were compared in full."""
+    text: str
+    details: Sequence[str] = ()
+    """Why, and what the result does not cover."""
+
+
+@dataclass(frozen=True)
+class Covered:
+    """What the verify of one table covered, for the companies in which that is the same."""
+
+    output: str
+    coverage: Coverage | None
+    verdicts: dict[str, Verdict]
+    """By company."""
+
+
+def result_word(table: TableProof) -> str:
+    """The table's result in a word or two. "Equal" alone is only for all rows, compared in full."""
+    verdict = table.verdict
+    match table.outcome:
+        case "different" if verdict and verdict.note:
+            return "Not loaded"
+        case "different" if verdict and not (verdict.is_equal or verdict.repaired):
+            return f"{verdict.missing + verdict.extra + verdict.different:,} wrong"
+        case "failed" if table.result:
+            return STATUS_WORDS[table.result.status]
+        case "equal" if verdict and verdict.quick:
+            return "Same rows"
+        case "equal" if table.coverage and table.coverage.filter:
+            return "Equal in filter"
+        case "equal" if table.coverage is None:
+            return "None wrong"
+    return _WORDS[table.outcome]
+
+
+def headline(proof: Proof) -> Headline:
+    def having(*outcomes: Outcome) -> list[TableProof]:
+        return [table for table in proof.tables if table.outcome in outcomes]
+
+    sentences: dict[Outcome, str] = {
+        "different": "Different from Business Central: {}",
+        "failed": "Not compared: {}",
+        "unfinished": "Compared only in part so far, until the schedule's next run goes on: {}",
+        "outdated": "The result is out of date for: {}",
+        "unproved": "Not proved: {}",
+    }
+    details = [_naming(text, having(outcome)) for outcome, text in sentences.items() if having(outcome)]
+    limits = _limits(proof)
+    details += limits
+    verdicts = [table.verdict for table in proof.tables if table.verdict]
+    if having("different"):
+        return Headline("bad", f"Differences found. {_NOT_PROVED}", details)
+    if having("unfinished") and not having("failed"):
+        return Headline("open", f"The verify is unfinished. {_NOT_PROVED}", details)
+    if proof.stopped:
+        cause = [str(proof.stopped.problem)] if proof.stopped.problem else []
+        return Headline("bad", f"{STATUS_WORDS[proof.stopped.status]}. {_NOT_PROVED}", [*cause, *details])
+    if having("failed"):
+        return Headline("bad", f"Some tables could not be compared. {_NOT_PROVED}", details)
+    if undated := sum(verdict.undated for verdict in verdicts if not verdict.repaired):
+        why = (
+            "They differ in a FlowField, or are gone from Business Central with no Change Log entry, so nothing shows "
+            "when that happened. Sync, and verify again."
+        )
+        return Headline("open", f"No row is known to be wrong, but {undated:,} could not be proved.", [why, *details])
+    if having("unproved", "outdated") or not verdicts:
+        return Headline("open", _NOT_PROVED, details)
+    if having("repaired"):
+        details = ["The figures are from before the repair.", *details]
+        return Headline("limited" if limits else "good", "Differences were found and repaired.", details)
+    if limits:
+        return Headline("limited", "No difference was found, but not everything was compared.", details)
+    text = "The copy is equal to Business Central"
+    if any(verdict.coverage and verdict.coverage.fields_left_out for verdict in verdicts):
+        text += " in the fields that it copies"
+    if any(verdict.pending for verdict in verdicts):
+        text += ", as of its last sync"
+    return Headline("good", f"{text}.")
+
+
+def _limits(proof: Proof) -> list[str]:
+    """Each way in which less than all values of all of BC's rows was compared, fields left out aside."""
+    limits = []
+    if filtered := [each for each in covered(proof) if each.coverage and each.coverage.filter]:
+        counts = "; ".join(f"{each.output} has {rows_in_filter(each.verdicts.values())}" for each in filtered)
+        limits.append(f"Filters leave rows out: {counts}.")
+    if quick := [table for table in proof.tables if table.verdict and table.verdict.quick]:
+        limits.append(_naming("Only ids and row versions were compared, and no values, for: {}", quick))
+    if absent := [table for table in proof.tables if table.outcome == "absent"]:
+        limits.append(_naming("Not part of this result: {}", absent))
+    if unknown := [table for table in proof.tables if table.verdict and table.coverage is None]:
+        limits.append(_naming("Filters and fields left out were not recorded for: {}", unknown))
+    return limits
+
+
+def covered(proof: Proof) -> list[Covered]:
+    found: dict[tuple[str, Coverage | None], Covered] = {}
+    for table in proof.tables:
+        if table.verdict:
+            key = table.unit.output, table.coverage
+            found.setdefault(key, Covered(*key, {})).verdicts[table.unit.company] = table.verdict
+    return list(found.values())
+
+
+def rows_in_filter(verdicts: Iterable[Verdict]) -> str:
+    """Such as "1,336 of BC's 3,999 rows"."""
+    verdicts = list(verdicts)
+    totals = [verdict.unfiltered_rows for verdict in verdicts if verdict.unfiltered_rows is not None]
+    whole = f"BC's {sum(totals):,} rows" if len(totals) == len(verdicts) else "BC's rows, whose number is not known"
+    # Such a verify has not counted all the rows within the filter.
+    if any(verdict.unfinished or verdict.note for verdict in verdicts):
+        return f"some of {whole}"
+    return f"{sum(verdict.bc_rows for verdict in verdicts):,} of {whole}"
+
+
+def terminal_lines(proof: Proof) -> list[str]:
+    lines = []
+    for each in covered(proof):
+        if each.coverage and each.coverage.filter:
+            lines.append(f"{each.output} is filtered by {each.coverage.filter}")
+        if each.coverage and (fields := each.coverage.fields_left_out):
+            line = f"{each.output} leaves out: {'; '.join(fields[:_NAMED_FIELDS])}"
+            if len(fields) > _NAMED_FIELDS:
+                line += f"; and {len(fields) - _NAMED_FIELDS:,} more fields, which --report and --json list"
+            lines.append(line)
+    result = headline(proof)
+    return [*lines, result.text, *(f"  {detail}" for detail in result.details)]
+
+
+def _naming(sentence: str, tables: Sequence[TableProof]) -> str:
+    names = "; ".join(str(table.unit) for table in tables[:_NAMED_TABLES])
+    if len(tables) > _NAMED_TABLES:
+        names += f"; and {len(tables) - _NAMED_TABLES:,} more"
+    # A company's name may end in a full stop of its own.
+    return sentence.format(names).removesuffix(".") + "."

@@ -1,0 +1,113 @@
+"""Removing what is old. It takes only what bcdesk wrote, and never a bookmark."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Literal
+
+from bcdesk.destinations.writing import purging
+from bcdesk.health.run_facts import record_ended_runs
+from bcdesk.journal import RunFiles, history, list_runs
+from bcdesk.journal.script_logs import script_logs
+from bcdesk.model.control import Control
+from bcdesk.model.errors import BcdeskError, Cancelled, Problem
+from bcdesk.model.values import moment_text
+from bcdesk.planning.connect import open_destination
+from bcdesk.project import Project
+from bcdesk.project.operations import PurgeSettings
+
+_SUPPORT = re.compile(r"bcdesk-support-[0-9]{8}-[0-9]{6}\.zip")
+
+
+@dataclass(frozen=True)
+class Purged:
+    kind: Literal["journal", "log", "history", "staging", "deleted rows"]
+    name: str
+    size: int
+    """Bytes of a file, or else rows."""
+
+
+@dataclass
+class Purge:
+    dry_run: bool
+    purged: list[Purged] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+
+def purge(
+    project: Project,
+    dry_run: bool = False,
+    ages: PurgeSettings | None = None,
+    now: datetime | None = None,
+    control: Control | None = None,
+) -> Purge:
+    ages, now, result = ages or project.settings.purge, now or datetime.now(UTC), Purge(dry_run)
+    oldest_log, oldest_line = ((now - timedelta(days)).timestamp() for days in (ages.log_days, ages.history_days))
+    if not dry_run:
+        record_ended_runs(project)
+    runs = [files for files in _past_runs(project) if _is_old(files.journal, oldest_log)]
+    if forgotten := history.count_before(project.logs, oldest_line):
+        result.purged.append(Purged("history", "runs", forgotten))
+    if (runs or forgotten) and not dry_run:
+        history.keep_lines(project.logs, runs, oldest_line)
+    supports = (path for path in project.logs.glob("*.zip") if _SUPPORT.fullmatch(path.name))
+    logs = [path for path in (*script_logs(project.logs), *supports) if _is_old(path, oldest_log)]
+    for path in (
+        *(p for each in runs for p in (each.output, each.cancel, each.incomplete, each.lock, each.journal)),
+        *logs,
+    ):
+        _remove(path, result)
+    try:
+        result.purged += _in_the_database(project, ages, now, dry_run, control)
+    except BcdeskError as error:
+        if isinstance(error, Cancelled):
+            raise
+        result.problems.append(error.problem)
+    return result
+
+
+def _past_runs(project: Project) -> Iterator[RunFiles]:
+    """Not the newest of each command, nor one that the status has yet to count."""
+    commands = set()
+    for files in list_runs(project.logs):
+        if files.command in commands and not files.open_marker.exists() and not files.is_running:
+            yield files
+        commands.add(files.command)
+
+
+def _is_old(path: Path, oldest: float) -> bool:
+    with suppress(OSError):
+        return not path.is_symlink() and path.stat().st_mtime < oldest
+    return False
+
+
+def _remove(path: Path, result: Purge) -> None:
+    try:
+        size = path.stat().st_size
+        if not result.dry_run:
+            path.unlink()
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        step = "Close any program that has it open."
+        result.problems.append(Problem("file.unwritable", f"{path} cannot be deleted: {error.strerror}.", step))
+    else:
+        result.purged.append(Purged("journal" if path.suffix == ".jsonl" else "log", path.name, size))
+
+
+def _in_the_database(
+    project: Project, ages: PurgeSettings, now: datetime, dry_run: bool, control: Control | None
+) -> Iterator[Purged]:
+    with open_destination(project, control, create=False) as destination:
+        if not destination.is_set_up():
+            return
+        outputs = [each.output or destination.output_of(each.number) for each in project.settings.tables]
+        before = moment_text(now - timedelta(ages.staging_days))
+        yield from (Purged("staging", *each) for each in purging.drop_staging(destination, outputs, before, dry_run))
+        if ages.deleted_days is not None:
+            before = moment_text(now - timedelta(ages.deleted_days))
+            flagged = purging.delete_flagged(destination, outputs, before, dry_run)
+            yield from (Purged("deleted rows", *each) for each in flagged)

@@ -1,0 +1,40 @@
+"""A proof as one HTML page, for a controller to read and file."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+from bcdesk import __version__
+from bcdesk.diagnostics import proof_wording
+from bcdesk.diagnostics.proof import Proof, worst_first
+from bcdesk.files.disk import write_text
+from bcdesk.files.templates import render
+from bcdesk.model.names import slug
+
+
+def _amount(text: str) -> str:
+    whole, _, places = text.lstrip("-").partition(".")
+    return f"{'-' * text.startswith('-')}{int(whole):,}.{places.ljust(2, '0')}" if whole.isdecimal() else text
+
+
+def _minute(seconds: float | None) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M}" if seconds else ""
+
+
+def report_name(proof: Proof) -> str:
+    """A file's name that claims nothing about the result."""
+    return f"{slug(proof.customer)}-verify-report-{proof.at.astimezone():%Y-%m-%d}.html"
+
+
+def write_report(path: Path, proof: Proof) -> None:
+    page = render(
+        "verify.html",
+        {"amount": _amount, "number": "{:,}".format, "minute": _minute},
+        proof=proof,
+        tables=worst_first(proof.tables),
+        headline=proof_wording.headline(proof),
+        covered=proof_wording.covered(proof),
+        warnings=list(dict.fromkeys(warning for run in proof.runs for warning in run.warnings)),
+        wording=proof_wording,
+        version=__version__,
+    )
+    write_text(path, page)

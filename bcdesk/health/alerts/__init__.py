@@ -1,0 +1,1 @@
+"""Sending alerts by mail, to webhooks and to the Windows event log."""

@@ -1,0 +1,100 @@
+"""What each channel has been told. It must be kept even when logs/ cannot be written, or every run would alert again.
+
+Its place is logs/alerts.json. That file is padded with spaces, so that on a full disk it can be overwritten in place.
+If that fails too, the state goes to the account's own data folder, and failing that it stays in this process.
+"""
+
+import hashlib
+import os
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+
+import filelock
+import msgspec
+from platformdirs import user_data_path
+
+from bcdesk.files.disk import write_bytes
+from bcdesk.files.versioned import FORMAT_VERSION, Note, read_note
+from bcdesk.model.errors import BcdeskError, Problem
+from bcdesk.project import Project
+
+_PADDING = 16_384
+_LOCK_SECONDS = 300
+_in_memory: dict[Path, bytes] = {}
+
+
+class Told(msgspec.Struct):
+    at: datetime
+    stage: int
+    what: str
+
+
+class AlertState(Note):
+    told: dict[str, dict[str, Told]] = msgspec.field(default_factory=dict)
+    """By channel, so that one that was down hears later, and no other hears twice."""
+    noticed: dict[str, set[str]] = msgspec.field(default_factory=dict)
+    """By channel, the keys of the present notices that it has had."""
+    failures: dict[str, Problem] = msgspec.field(default_factory=dict)
+    saved: float = 0
+    """Rises with each save, and so tells which of the copies is the newest."""
+
+
+def read(project: Project) -> AlertState:
+    copies = [read_note(path, AlertState) for path in (_path(project), _spare_path(project))]
+    if data := _in_memory.get(_path(project)):
+        copies.append(msgspec.json.decode(data, type=AlertState))
+    return max(copies, key=lambda state: state.saved)
+
+
+@contextmanager
+def editing(project: Project) -> Iterator[AlertState]:
+    with ExitStack() as held:
+        # With no lock at all, two runs that end together may both alert, which is better than neither.
+        with suppress(OSError):
+            try:
+                held.enter_context(_lock(_path(project)))
+            except OSError:
+                held.enter_context(_lock(_spare_path(project)))
+        state = read(project)
+        yield state
+        state.version, state.saved = FORMAT_VERSION, max(time.time(), state.saved + 0.001)
+        _save(project, msgspec.json.encode(state))
+
+
+def _path(project: Project) -> Path:
+    return project.logs / "alerts.json"
+
+
+def _spare_path(project: Project) -> Path:
+    digest = hashlib.sha256(os.fsencode(os.path.normcase(project.folder.resolve()))).hexdigest()[:16]
+    return user_data_path("bcdesk", appauthor=False) / "alerts" / f"{digest}.json"
+
+
+def _lock(path: Path) -> filelock.BaseFileLock:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return filelock.FileLock(path.with_suffix(".lock"), timeout=_LOCK_SECONDS, mode=0o666)
+
+
+def _save(project: Project, data: bytes) -> None:
+    path, spare = _path(project), _spare_path(project)
+    _in_memory.pop(path, None)
+    if _write(path, data):
+        with suppress(OSError):
+            spare.unlink()
+    elif not _write(spare, data):
+        _in_memory[path] = data
+
+
+def _write(path: Path, data: bytes) -> bool:
+    with suppress(BcdeskError):
+        write_bytes(path, data + b" " * _PADDING)
+        return True
+    with suppress(OSError):
+        if len(data) <= (size := path.stat().st_size):
+            with path.open("rb+") as file:
+                file.write(data.ljust(size))
+            return True
+    return False

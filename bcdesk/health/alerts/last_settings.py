@@ -1,0 +1,42 @@
+"""The settings that alerts need, kept from when the project's file could last be read."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from bcdesk.files.versioned import Note, editing_note, read_note
+from bcdesk.health.alerts import event_log
+from bcdesk.model.errors import BcdeskError
+from bcdesk.project import Project, document
+
+_KEPT = {"name", "source", "alerts", "monitor", "schedules"}
+"""Not [destination] or [after], whose texts can hold a password."""
+
+
+class _Kept(Note):
+    settings: dict[str, Any] = msgspec.field(default_factory=dict)
+
+
+def _path(folder: Path) -> Path:
+    return Project.logs_of(folder) / "alert-settings.json"
+
+
+def keep(project: Project) -> None:
+    settings, path = project.settings, _path(project.folder)
+    if settings.alerts.channels or settings.monitor.fleet or event_log.is_wanted(project) or path.exists():
+        values = settings.model_dump(mode="json", include=_KEPT, exclude_defaults=True)
+        # Failing to prepare for a later alert must not stop the present one.
+        with suppress(BcdeskError):
+            if read_note(path, _Kept).settings != values:
+                with editing_note(path, _Kept) as kept:
+                    kept.settings = values
+
+
+def recall(folder: Path) -> Project | None:
+    """A project that can send alerts, and has neither tables nor a database."""
+    with suppress(BcdeskError):
+        if values := read_note(_path(folder), _Kept).settings:
+            return Project(folder, document.validate(values | {"destination": {"connect": "none"}}, "The project"))
+    return None

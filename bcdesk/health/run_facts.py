@@ -1,0 +1,90 @@
+"""Keeping logs/runs.json, which holds what the runs so far have left undone.
+
+A run adds itself when it ends. Until then it has an empty file, `<run>.open`, by which others find it if it is killed.
+If runs.json is missing or damaged, it is worked out again from the journals.
+"""
+
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from bcdesk.files.versioned import editing_note, read_note
+from bcdesk.health.pending_hooks import has_run
+from bcdesk.health.runs import RunFacts, Running, add_run, note_calendars
+from bcdesk.journal import Follower, RunFiles, RunState, list_runs
+from bcdesk.model.errors import BcdeskError
+from bcdesk.model.names import slug
+from bcdesk.project import FILE_NAME, Project
+
+_MOST_JOURNALS = 2000
+
+
+def read_run_facts(project: Project) -> RunFacts:
+    # Listed first, so that a run which is added meanwhile is in the one or the other.
+    unrecorded = _open_runs(project.logs)
+    facts = read_note(_path(project), RunFacts)
+    _add_ended(facts, project, unrecorded)
+    return facts
+
+
+def record_ended_runs(project: Project) -> None:
+    """If logs/ cannot be written, the runs stay open and a later call adds them."""
+    with suppress(BcdeskError, OSError):
+        with editing_note(_path(project), RunFacts) as facts:
+            unrecorded = _open_runs(project.logs)
+            ended = _add_ended(facts, project, unrecorded)
+            facts.added = {files.run for files in ended}.intersection(files.run for files in unrecorded)
+        for files in ended:
+            files.open_marker.unlink(missing_ok=True)
+
+
+def running_now(project: Project) -> list[Running]:
+    locked = {path.stem for path in project.logs.glob("*.lock")}
+    running = []
+    for files in list_runs(project.logs):
+        if files.run in locked and files.is_running:
+            follower = Follower(files)
+            follower.poll(1)
+            schedule = follower.state.schedule and slug(follower.state.schedule)
+            running.append(Running(files.command, schedule, last_changed(files.journal)))
+    return running
+
+
+def last_changed(path: Path) -> float:
+    with suppress(OSError):
+        return path.stat().st_mtime
+    return 0
+
+
+def _path(project: Project) -> Path:
+    return project.logs / "runs.json"
+
+
+def _open_runs(logs: Path) -> list[RunFiles]:
+    names = {path.stem for path in logs.glob("*.open")}
+    return [files for files in list_runs(logs) if files.run in names] if names else []
+
+
+def _add_ended(facts: RunFacts, project: Project, unrecorded: list[RunFiles]) -> list[RunFiles]:
+    """Returns the runs that have ended."""
+    newest_first = unrecorded if facts.version else list_runs(project.logs)[:_MOST_JOURNALS]
+    ended = [files for files in reversed(newest_first) if not files.is_running]
+    for files in (each for each in ended if each.run not in facts.added):
+        follower, ran_after = Follower(files), False
+        while not follower.caught_up:
+            ran_after |= any(map(has_run, follower.poll()))
+        # It is not over if an agent has just removed the journal.
+        if (state := follower.state).is_over:
+            state.command = files.command
+            state.latest = state.latest or last_changed(files.journal)
+            add_run(facts, project.settings, state, ran_after=ran_after, is_mended=_is_mended(project, files, state))
+    note_calendars(facts, project.settings, last_changed(project.folder / FILE_NAME), datetime.now(UTC).timestamp())
+    return ended
+
+
+def _is_mended(project: Project, files: RunFiles, state: RunState) -> bool:
+    """Whether the run could not open the project's file, which has just been read."""
+    path, problem = project.folder / FILE_NAME, state.problem
+    if not problem or str(path) not in problem.what:
+        return False
+    return problem.code == "project.invalid" or last_changed(path) > last_changed(files.journal)

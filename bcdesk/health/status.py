@@ -1,0 +1,66 @@
+"""The status check: gathering the facts from the database, logs/ and Business Central. It changes nothing."""
+
+from collections.abc import Callable
+from datetime import UTC, date, datetime
+from typing import TypeVar
+
+from bcdesk.health.alerts import sending
+from bcdesk.health.backlog import backlog
+from bcdesk.health.concerns import Health
+from bcdesk.health.database_facts import read_database
+from bcdesk.health.judgement import DatabaseFacts, Facts, judge
+from bcdesk.health.pending_hooks import is_put_off
+from bcdesk.health.run_facts import read_run_facts, running_now
+from bcdesk.journal.agent import AgentFiles
+from bcdesk.model.control import Control
+from bcdesk.model.errors import BcdeskError, Cancelled, Problem
+from bcdesk.project import Project
+from bcdesk.secrets.store import source_secret
+
+T = TypeVar("T")
+
+
+def check_status(
+    project: Project, now: datetime | None = None, *, ask_bc: bool = True, control: Control | None = None
+) -> Health:
+    now = now or datetime.now(UTC)
+    return judge(project.name, project.settings, gather_facts(project, now, ask_bc=ask_bc, control=control), now)
+
+
+def gather_facts(project: Project, now: datetime, *, ask_bc: bool, control: Control | None = None) -> Facts:
+    settings = project.settings
+    # Asked first: a run that ends during the check has by then recorded what it did.
+    running = running_now(project)
+    database = None if settings.bundle.style == "classic" else _or_problem(lambda: read_database(project, control))
+    can_count = ask_bc and isinstance(database, DatabaseFacts) and settings.tables
+    return Facts(
+        database=database,
+        backlog=_or_problem(lambda: backlog(project, now, control)) if can_count else None,
+        runs=read_run_facts(project),
+        running=running + running_now(project),
+        after_is_owed=is_put_off(project),
+        agent=AgentFiles(project.logs).read(),
+        secret_expires=_certificate_expiry(project) or settings.source.secret_expires,
+        failed_deliveries=list(sending.failed_deliveries(project)),
+    )
+
+
+def _or_problem(read: Callable[[], T]) -> T | Problem:
+    try:
+        return read()
+    except Cancelled:
+        raise
+    except BcdeskError as error:
+        return error.problem
+
+
+def _certificate_expiry(project: Project) -> date | None:
+    source = project.settings.source
+    if source.auth != "certificate":
+        return None
+    from bcdesk.bc.auth.certificate import Certificate
+
+    try:
+        return Certificate.read(project.existing_path(source.certificate), source_secret(source)).expires
+    except BcdeskError:
+        return None  # Signing in says what is wrong with it.

@@ -1,1 +1,0 @@
-"""Looking after a project: setting it up, and checking that it works."""

@@ -1,0 +1,252 @@
+"""Matching a project's company names to BC's companies, which a destination tracks by id."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from urllib.parse import unquote
+
+from bcdesk.mapping import sql_name
+from bcdesk.model.destination import CompanyRecord
+from bcdesk.model.errors import BcdeskError, Held, InputError
+from bcdesk.model.hints import did_you_mean
+from bcdesk.model.names import same_name
+from bcdesk.model.tables import Company
+
+_Names = Callable[[CompanyRecord], Sequence[str]]
+_LASTING_NAMES: Sequence[_Names] = (
+    lambda record: [record.id],
+    lambda record: record.listed_names,
+    lambda record: [record.stored_name],
+    lambda record: [record.present_name],
+)
+"""The kinds of name that stay with a company when BC gives them to another, the strongest first."""
+_OTHER_NAMES: Sequence[_Names] = (lambda record: [record.display_name], lambda record: record.former_names)
+
+
+@dataclass(frozen=True)
+class Member:
+    """A company of the project."""
+
+    record: CompanyRecord
+    company: Company | BcdeskError
+    """Or why it cannot be read."""
+    listed_as: str = ""
+    known: tuple[CompanyRecord, ...] = field(default=(), compare=False, repr=False)
+    """Every company of the database, since a name that two of them have had means only one."""
+
+    def is_called(self, name: str) -> bool:
+        if same_name(name, self.listed_as):
+            return True
+        meant = recorded_company(name, self.known or [self.record])
+        return meant is not None and meant.id == self.record.id
+
+
+@dataclass
+class Membership:
+    members: list[Member] = field(default_factory=list)
+    changed: list[CompanyRecord] = field(default_factory=list)
+    replaced: list[CompanyRecord] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class CompanyNames:
+    """What names mean to a run, given the names in [source], BC's companies and the database's."""
+
+    listed: Sequence[str] = ()
+    companies: Sequence[Company] = ()
+    records: Sequence[CompanyRecord] = ()
+
+    def id_of(self, name: str) -> str | None:
+        """BC may no longer have that company."""
+        in_bc = company_called(name, self.companies)
+        record = _first_match(name, self.records, _LASTING_NAMES)
+        if record is None:
+            found = in_bc or recorded_company(name, self.records)
+            return found.id if found else None
+        if in_bc and in_bc.id != record.id and self._is_listed_by_present_name(record):
+            # That company is listed under its new name, so its old one means the company that has it now.
+            return in_bc.id
+        return record.id
+
+    def company(self, name: str) -> Company | None:
+        company_id = self.id_of(name)
+        return next((company for company in self.companies if company.id == company_id), None)
+
+    def present_name(self, name: str) -> str:
+        """A name that means none of BC's companies stays as it is."""
+        company = self.company(name)
+        return company.name if company else name
+
+    def are_same(self, first: str, second: str) -> bool:
+        return same_name(self.id_of(first) or first, self.id_of(second) or second)
+
+    def is_listed(self, name: str) -> bool:
+        return any(self.are_same(name, each) for each in self.listed)
+
+    def _is_listed_by_present_name(self, record: CompanyRecord) -> bool:
+        for name in self.listed:
+            in_bc = company_called(name, self.companies)
+            if in_bc and in_bc.id == record.id and _first_match(name, self.records, _LASTING_NAMES) in (None, record):
+                return True
+        return False
+
+
+def company_called(name: str, companies: Sequence[Company]) -> Company | None:
+    """Takes the name, also as it stands in a web address, the id or the display name."""
+    for spelling in (name, unquote(name)):
+        for attribute in ("name", "id", "display_name"):
+            found = [company for company in companies if same_name(getattr(company, attribute), spelling)]
+            if len(found) == 1:
+                return found[0]
+    return None
+
+
+def find_company(name: str, companies: Sequence[Company]) -> Company:
+    """As `company_called`, and raises where there is none."""
+    if company := company_called(name, companies):
+        return company
+    names = [company.name for company in companies]
+    raise InputError("company.unknown", f'Business Central has no company "{name}".', _choose_from(names, name))
+
+
+def project_companies(wanted: Sequence[str], companies: Sequence[Company]) -> Sequence[str]:
+    if wanted:
+        return wanted
+    if len(companies) == 1:
+        return [companies[0].name]
+    names = [company.name for company in companies]
+    step = f"{_choose_from(names, '')} Name it as companies in [source] of bcdesk.toml, or on the Connection page."
+    raise InputError("company.none", "The project names no company.", step if names else _choose_from(names, ""))
+
+
+def _choose_from(names: Sequence[str], mistyped: str) -> str:
+    if not names:
+        return "Give the user or application access to a company in BC."
+    listed = ", ".join(f'"{name}"' for name in names[:20])
+    return f"{did_you_mean(mistyped, names)}The companies are {listed}."
+
+
+def match_companies(
+    wanted: Sequence[str],
+    companies: Sequence[Company],
+    records: Sequence[CompanyRecord],
+    own_schemas: bool = False,
+    confirmed: bool = False,
+) -> Membership:
+    """`wanted` are the names in [source]. Several that mean one company give one member."""
+    result = Membership()
+    by_id = {company.id: company for company in companies}
+    before = {record.id: record for record in records}
+    known = dict(before)
+    members: dict[str, Member] = {}
+    names = project_companies(wanted, companies)
+    meanings = CompanyNames(names, companies, records)
+    for name in names:
+        company_id = meanings.id_of(name) or find_company(name, companies).id
+        record = before.get(company_id)
+        if record and company_id not in by_id:
+            namesake = company_called(name, companies) or company_called(record.present_name, companies)
+            if not (namesake and confirmed and namesake.id not in before):
+                members.setdefault(record.id, Member(record, _gone(record, namesake), name))
+                continue
+            if record.id in known:
+                result.replaced.append(known.pop(record.id))
+            company_id = namesake.id
+            record = replace(record, id=company_id)
+        company = by_id[company_id]
+        record = known.get(company.id) or record or CompanyRecord(company.id, company.name, company.name)
+        if any(each.id != record.id and same_name(each.stored_name, record.stored_name) for each in known.values()):
+            members.setdefault(record.id, Member(record, _reused(company), name))
+            continue
+        if record.present_name != company.name:
+            result.notes.append(
+                f'"{record.present_name}" is now called "{company.name}". Its rows keep "{record.stored_name}".'
+            )
+        if own_schemas and not record.schema:
+            record = replace(record, schema=_schema(record, list(known.values())))
+        known[record.id] = _with_names_of(company, record)
+        _keep_listed_name(name, record.id, known)
+        members.setdefault(record.id, Member(record, company, name))
+
+    result.changed = [record for record in known.values() if before.get(record.id) != record]
+    for member in members.values():
+        record = known.get(member.record.id, member.record)
+        if not own_schemas:
+            record = replace(record, schema="")
+        result.members.append(replace(member, record=record, known=tuple(known.values())))
+    return result
+
+
+def recorded_company(name: str, records: Sequence[CompanyRecord]) -> CompanyRecord | None:
+    """The company that a name in the project meant at the last run. BC is not asked.
+
+    A name means the company that it meant first, even if BC has since given it to another.
+    """
+    return _first_match(name, records, _LASTING_NAMES) or _first_match(name, records, _OTHER_NAMES)
+
+
+def _first_match(name: str, records: Sequence[CompanyRecord], kinds: Sequence[_Names]) -> CompanyRecord | None:
+    """Tries each kind of name in turn. One that several companies share means none of them."""
+    for spelling in (name, unquote(name)):
+        for names_of in kinds:
+            found = [record for record in records if _is_among(spelling, names_of(record))]
+            if len(found) == 1:
+                return found[0]
+    return None
+
+
+def _is_among(name: str, names: Sequence[str]) -> bool:
+    return any(each and same_name(name, each) for each in names)
+
+
+def _with_names_of(company: Company, record: CompanyRecord) -> CompanyRecord:
+    """Takes over what BC calls the company now, and remembers what it was called."""
+    former = list(record.former_names)
+    for name in (record.present_name, record.display_name):
+        if name and not _is_among(name, [company.name, company.display_name, *former]):
+            former.append(name)
+    return replace(record, present_name=company.name, display_name=company.display_name, former_names=tuple(former))
+
+
+def _keep_listed_name(name: str, company_id: str, known: dict[str, CompanyRecord]) -> None:
+    """Changes `known` so that the name goes on meaning this company, and no other."""
+    for record in list(known.values()):
+        if record.id != company_id:
+            kept = tuple(each for each in record.listed_names if not same_name(each, name))
+            known[record.id] = replace(record, listed_names=kept)
+        elif not _is_among(name, [record.id, record.stored_name, *record.listed_names]):
+            known[record.id] = replace(record, listed_names=(*record.listed_names, name))
+
+
+def _schema(record: CompanyRecord, others: Sequence[CompanyRecord]) -> str:
+    schema = sql_name(record.stored_name).encode()[:50].decode(errors="ignore")
+    return f"{schema}_{record.id[:8]}" if any(same_name(other.schema, schema) for other in others) else schema
+
+
+def _gone(record: CompanyRecord, namesake: Company | None) -> BcdeskError:
+    if namesake:
+        return Held(
+            "held.company",
+            f'"{namesake.name}" in BC is not the company that was loaded under that name: it has another id.',
+            "To replace the old company's rows with the new one's, run `bcdesk sync --confirm`, for all tables.",
+        )
+    return BcdeskError(
+        "company.gone",
+        f'The company "{record.present_name}" is no longer in Business Central, or may no longer be read.',
+        "Its rows are kept. Take it out of companies in the project, or restore access to it.",
+    )
+
+
+def _reused(company: Company) -> BcdeskError:
+    return BcdeskError(
+        "company.name_taken",
+        f'The database already holds another company\'s rows under the name "{company.name}".',
+        "Give the new company another name in BC, or copy it to another schema with a project of its own.",
+    )
+
+
+def any_company(members: Sequence[Member]) -> Company:
+    readable = [member.company for member in members if isinstance(member.company, Company)]
+    if not readable:
+        raise next(member.company for member in members if isinstance(member.company, BcdeskError))
+    return readable[0]

@@ -1,0 +1,53 @@
+"""What a project's company names mean, for work that has not opened the database."""
+
+from collections.abc import Sequence
+
+from bcdesk.model.destination import CompanyRecord
+from bcdesk.model.errors import BcdeskError, Cancelled, known
+from bcdesk.model.tables import Company
+from bcdesk.planning.companies import CompanyNames, match_companies
+from bcdesk.planning.connect import open_destination
+from bcdesk.project import Project, Settings
+
+
+def stored_companies(project: Project) -> list[CompanyRecord] | None:
+    """None where the database cannot be opened. Empty where it is new, or holds another environment."""
+    try:
+        with open_destination(project, create=False) as destination:
+            if not destination.is_set_up():
+                return []
+            if destination.setting("environment") != project.settings.source.address.environment:
+                return []
+            return destination.companies()
+    except Cancelled:
+        raise
+    except BcdeskError:
+        return None
+
+
+def read_companies(project: Project) -> list[CompanyRecord]:
+    """For work that can do without the database. Names then mean what they do in BC."""
+    return stored_companies(project) or []
+
+
+def copied_companies(project: Project, companies: Sequence[Company]) -> list[Company]:
+    """Those of BC's `companies` that a run would copy, each once. Raises if one of them cannot be read."""
+    membership = match_companies(project.settings.source.companies, companies, read_companies(project))
+    return [known(member.company) for member in membership.members]
+
+
+def with_listed_spellings(project: Project) -> Settings:
+    """A schedule may name a company by any name that the database knows for it, such as the one before a rename."""
+    settings = project.settings
+    listed = settings.source.companies
+    if all(CompanyNames(listed).is_listed(name) for each in settings.schedules for name in each.companies):
+        return settings
+    names = CompanyNames(listed, records=read_companies(project))
+
+    def as_listed(name: str) -> str:
+        return next((each for each in listed if names.are_same(each, name)), name)
+
+    schedules = [
+        each.model_copy(update={"companies": tuple(map(as_listed, each.companies))}) for each in settings.schedules
+    ]
+    return settings.model_copy(update={"schedules": tuple(schedules)})

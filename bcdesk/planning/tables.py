@@ -1,0 +1,168 @@
+"""From a project's list of tables to the work of one run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from bcdesk.bc.connector.client import Connector
+from bcdesk.bc.connector.protocol import InfoReply
+from bcdesk.bc.failures import NO_CONNECTOR
+from bcdesk.filters import ResolvedView, parse_view, refuse_look_back, resolve_view
+from bcdesk.mapping import MappingFile, build_layout, sql_name
+from bcdesk.model.destination import ALL_COMPANIES, Destination
+from bcdesk.model.errors import BcdeskError, InputError
+from bcdesk.model.hints import did_you_mean
+from bcdesk.model.layout import Adoption, Layout
+from bcdesk.model.source import Source
+from bcdesk.model.tables import Company, Table
+from bcdesk.model.tracking import Tracking, stamp_of
+from bcdesk.planning.addressed_company import require_company_of_endpoint, require_company_of_url
+from bcdesk.planning.companies import CompanyNames, Member
+from bcdesk.planning.recorded_companies import read_companies
+from bcdesk.project import FILE_NAME, Project, TableSettings
+from bcdesk.project.schedules import minutes_in
+
+
+@dataclass(frozen=True)
+class TablePlan:
+    settings: TableSettings
+    output: str
+    table: Table
+    mapping: MappingFile | None
+    view: ResolvedView
+    tracking: Tracking = Tracking()  # noqa: RUF009 - frozen
+
+    def members(self, members: Sequence[Member], any_company: Company) -> list[Member]:
+        """Those of the project's companies that this table is copied for."""
+        if not self.table.per_company:
+            return [Member(ALL_COMPANIES, any_company)]
+        names = self.settings.companies
+        return [member for member in members if not names or any(map(member.is_called, names))]
+
+    def layout(
+        self, destination: Destination | None, members: Sequence[Member] = (), confirmed: bool = False
+    ) -> tuple[Layout, list[str]]:
+        """Under the names that the destination already has, with warnings. `members` are all of the table's."""
+        adopt = self.settings.adopt
+        adopting = self.table if adopt and not self.mapping else None
+        known = destination.column_names(self.output, adopting, self.table.id) if destination else {}
+        layout, warnings = build_layout(self.table, self.output, self.mapping, known)
+        warnings += filter(None, [self.tracking.doubt])
+        layout = replace(layout, keep_deleted=self.settings.keep_deleted)
+        if adopt and members:
+            shared = len(members) > 1 and not members[0].record.schema
+            layout = replace(layout, adoption=Adoption(members[0].record.stored_name, shared, confirmed))
+        return layout, warnings
+
+
+@dataclass(frozen=True)
+class BrokenTable:
+    """A table that cannot be copied. It does not stop the others."""
+
+    settings: TableSettings
+    output: str
+    error: BcdeskError
+
+
+def plan_tables(
+    project: Project, source: Source, company: Company, now: datetime, only: Sequence[str] = ()
+) -> list[TablePlan | BrokenTable]:
+    """`only` picks tables by number or output name. Date expressions are resolved once, at `now`."""
+    listed = project.settings.tables
+    if not listed:
+        raise InputError(
+            "project.no_tables",
+            "The project lists no tables.",
+            f"Tick some on the window's Tables page, or add [[tables]] to {FILE_NAME}.",
+        )
+    names = _company_names(project, source)
+    require_company_of_url(project.settings.source, names)
+    described = source.find(company, [each.ref for each in listed])
+    plans = [_plan(project, each, described[each.ref], now, names) for each in listed]
+    _require_distinct(plans)
+    for name in only:
+        if not any(_is_called(plan, name) for plan in plans):
+            outputs = [plan.output for plan in plans]
+            raise InputError(
+                "table.unknown",
+                f'The project has no table "{name}".',
+                f"{did_you_mean(name, outputs)}Use a number or an output name from {FILE_NAME}.",
+            )
+    return [plan for plan in plans if not only or any(_is_called(plan, name) for name in only)]
+
+
+def _company_names(project: Project, source: Source) -> CompanyNames:
+    """BC and the database are asked only where an address names a company, or a table spells one in its own way."""
+    settings = project.settings
+    as_written = CompanyNames(settings.source.companies)
+    has_address = settings.source.addressed_company or any(each.addressed_company for each in settings.tables)
+    if not has_address and all(as_written.is_listed(name) for each in settings.tables for name in each.companies):
+        return as_written
+    return CompanyNames(settings.source.companies, source.companies(), read_companies(project))
+
+
+def _plan(
+    project: Project, settings: TableSettings, table: Table | BcdeskError, now: datetime, names: CompanyNames
+) -> TablePlan | BrokenTable:
+    if isinstance(table, BcdeskError):
+        return BrokenTable(
+            settings, settings.output or settings.endpoint.rpartition("/")[2] or f"Table {settings.table}", table
+        )
+    output = settings.output or sql_name(table.name)
+    try:
+        # Classic scripts are written for each name in [source], and know a company by no other.
+        listed = CompanyNames(names.listed) if project.settings.bundle.style == "classic" else names
+        for name in settings.companies:
+            if not listed.is_listed(name):
+                raise InputError(
+                    "company.unknown",
+                    f'{output} is to be copied for "{name}", which is not among the companies in [source].',
+                    "Add it there, or spell it as it is spelled there.",
+                )
+        if table.per_company:
+            require_company_of_endpoint(settings, settings.companies or project.settings.source.companies, names)
+        mapping = project.mapping(settings.mapping) if settings.mapping else None
+        written = parse_view(settings.view)
+        view = resolve_view(written, table, now, project.settings.zone)
+        refuse_look_back(written, table)
+        return TablePlan(settings, output, table, mapping, view, tracking_of(settings, table))
+    except InputError as error:
+        return BrokenTable(settings, output, error)
+
+
+def tracking_of(settings: TableSettings, table: Table) -> Tracking:
+    if not table.endpoint:
+        return Tracking()
+    texts = {key: getattr(settings, key) for key in ("overlap", "scan_every", "compare_every")}
+    lengths = {key: timedelta(minutes=minutes_in(text)) for key, text in texts.items() if text}
+    stamp, doubt = stamp_of(table, settings.modified_at)
+    if not lengths.get("scan_every"):
+        doubt = ""  # Every sync then scans all rows, so none depends on that property.
+    return Tracking(stamp, doubt, bool(settings.modified_at), **lengths)
+
+
+def _is_called(plan: TablePlan | BrokenTable, name: str) -> bool:
+    names = [str(plan.settings.ref), plan.output, *([plan.table.name] if isinstance(plan, TablePlan) else [])]
+    return name.strip().casefold() in map(str.casefold, names)
+
+
+def _require_distinct(plans: Sequence[TablePlan | BrokenTable]) -> None:
+    owners: dict[str, int] = {}
+    for number, plan in enumerate(plans, 1):
+        for name in (plan.output, f"{plan.output}_view"):
+            if (other := owners.setdefault(name.casefold(), number)) != number:
+                raise InputError(
+                    "project.invalid",
+                    f"[[tables]] number {other} and number {number} would both write {name}.",
+                    "Give one of them another output.",
+                )
+
+
+def info_of(project: Project, source: Connector, company: Company) -> InfoReply | None:
+    """If the project uses a connector that is there. Each table that needs it says if it is not."""
+    try:
+        return source.info(company) if any(each.table for each in project.settings.tables) else None
+    except BcdeskError as error:
+        if error.code != NO_CONNECTOR:
+            raise
+        return None

@@ -1,1 +1,0 @@
-"""Finding out that something is wrong, and telling someone."""

@@ -1,0 +1,77 @@
+"""The destination's password: in the keyring, and out of the project's file."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from bcdesk.destinations.connection import Server
+from bcdesk.destinations.servers import server_of
+from bcdesk.model.errors import BcdeskError, InputError
+from bcdesk.project import FILE_NAME, Project, Settings
+from bcdesk.secrets.store import Secret
+
+
+def secret_of(server: Server) -> Secret:
+    return Secret("destination", server.user or "the database", server.host)
+
+
+def destination_secret(project: Project) -> Secret:
+    server = server_of(project.settings.destination.connect, project.folder)
+    if server.password_use == "none":
+        raise InputError(
+            "secret.not_needed", f"{server.label} is opened without a password.", "To use one, add User ID to connect."
+        )
+    return secret_of(server)
+
+
+def password_for(server: Server, secret: Secret | None = None) -> str:
+    secret = secret or secret_of(server)
+    if server.password_use == "none":
+        return ""
+    if given := os.environ.get(secret.variable) or server.password:
+        return given
+    if server.password_use == "required":
+        return secret.read()
+    # The server may not ask for one. If it does, its refusal says how to store one.
+    with suppress(BcdeskError):
+        return secret.find() or ""
+    return ""
+
+
+def store_password(server: Server) -> None:
+    """Stores the password that `connect` holds, if it holds one that is needed."""
+    secret = secret_of(server)
+    if server.password and server.password_use != "none":
+        try:
+            secret.store(server.password)
+        except BcdeskError as error:
+            if os.environ.get(secret.variable) != server.password:
+                raise BcdeskError(
+                    error.code, f"The password in connect cannot be stored. {error.what}", error.next_step
+                ) from None
+
+
+def without_password(settings: Settings, folder: Path) -> Settings:
+    """Stores a password that `connect` holds, and returns the settings as they may be written down."""
+    server = server_of(settings.destination.connect, folder)
+    if not server.password:
+        return settings
+    store_password(server)
+    destination = settings.destination.model_copy(update={"connect": server.without_password})
+    return settings.model_copy(update={"destination": destination})
+
+
+def secure_project(project: Project, warn: Callable[[str], None]) -> Project:
+    """Moves a password that someone typed into the file. Where it cannot be moved, it is used where it is."""
+    if not server_of(project.settings.destination.connect, project.folder).password:
+        return project
+    try:
+        if Project.open(project.folder).settings.destination != project.settings.destination:
+            return project  # Settings that are only being tried out.
+        project = project.save(without_password(project.settings, project.folder))
+    except BcdeskError as error:
+        warn(f"{FILE_NAME} holds the database's password in plain text. {error}")
+    else:
+        warn(f"The database's password was moved from {FILE_NAME} to this account's keyring.")
+    return project

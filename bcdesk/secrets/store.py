@@ -1,0 +1,157 @@
+"""Secrets in the operating system's keyring, or in the machine's store for a scheduled task."""
+
+import getpass
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from bcdesk.model.errors import BcdeskError, InputError
+from bcdesk.project.settings import SourceSettings
+from bcdesk.secrets import machine_store
+
+FORMAT_VERSION = 1
+MAX_LENGTH = 1280
+"""Windows' Credential Manager holds 2,560 bytes of UTF-16."""
+DEMO_SECRET = "demo"
+_USER = "bcdesk"
+_FOR_A_TASK = "For a scheduled task, run `bcdesk tasks secrets`." if os.name == "nt" else ""
+
+
+@dataclass(frozen=True)
+class Secret:
+    """The place of one secret. It is named after what the secret opens, so an edited address never receives it."""
+
+    kind: Literal["source", "destination", "remembered", "mail", "teams", "slack", "webhook", "heartbeat", "fleet"]
+    account: str
+    server: str
+    via: str = ""
+    """Who is sent the secret, if not the server itself."""
+
+    @classmethod
+    def of_source(cls, source: SourceSettings) -> "Secret":
+        """Each way of signing in has its own, so that changing the way never sends one kind as another."""
+        way = {"s2s": "", "basic": "", "browser": "#device"}.get(source.auth, f"#{source.auth}")
+        return cls("source", source.account, source.url, source.login_url * source.uses_entra + way)
+
+    @property
+    def variable(self) -> str:
+        return f"BCDESK_{self.kind.upper()}_SECRET"
+
+    @property
+    def service(self) -> str:
+        # A service name each: on Windows a lookup falls back to any other user's entry under the same service.
+        digest = hashlib.sha256(f"{self.account}\n{self.server}\n{self.via}".casefold().encode()).hexdigest()
+        return f"bcdesk/{FORMAT_VERSION}/{self.kind}/{digest[:32]}"
+
+    @property
+    def file_name(self) -> str:
+        """Its name in the machine's store."""
+        return self.service.removeprefix("bcdesk/").replace("/", "-")
+
+    def find(self) -> str | None:
+        """The machine's copy goes first: `store` keeps it up to date, and cannot reach another account's keyring."""
+        if (
+            value := os.environ.get(self.variable)
+            or _from_systemd(self.file_name)
+            or machine_store.find(self.file_name)
+        ):
+            return value
+        import keyring
+
+        with self._keyring():
+            return keyring.get_password(self.service, _USER)
+
+    def read(self) -> str:
+        value = self.find()
+        if value is None:
+            command = "bcdesk secret" + f" {self.kind}" * (self.kind not in ("source", "remembered"))
+            raise BcdeskError(
+                "secret.missing",
+                f"The keyring of the account {_account()} holds no secret for {self.account} at {self.server}.",
+                f"Run `{command}` as that account, or set {self.variable}. {_FOR_A_TASK}".strip(),
+            )
+        return value
+
+    def store(self, value: str) -> None:
+        if not value:
+            raise InputError("secret.empty", "The secret is empty.", "Enter it again.")
+        if len(value.encode("utf-16-le", "surrogatepass")) > 2 * MAX_LENGTH:
+            raise InputError(
+                "secret.too_long",
+                f"The secret is longer than the {MAX_LENGTH:,} characters that a keyring entry holds.",
+                f"Check what was pasted, or pass it in {self.variable}.",
+            )
+        machine_store.replace_copies(self.file_name, value)
+        self.store_in_keyring(value)
+
+    def store_in_keyring(self, value: str) -> None:
+        import keyring
+
+        # On Windows an overwritten secret would live on under a second name.
+        self._forget_in_keyring()
+        with self._keyring():
+            keyring.set_password(self.service, _USER, value)
+            kept = keyring.get_password(self.service, _USER) == value
+        if not kept:
+            raise BcdeskError(
+                "secret.no_keyring",
+                f"The keyring of the account {_account()} did not keep the secret.",
+                f"Switch the keyring on, or pass the secret in the environment variable {self.variable}.",
+            )
+
+    def forget(self) -> bool:
+        return any([machine_store.forget(self.file_name), self._forget_in_keyring()])
+
+    def _forget_in_keyring(self) -> bool:
+        import keyring
+
+        with self._keyring():
+            stored = keyring.get_password(self.service, _USER) is not None
+            if stored:
+                keyring.delete_password(self.service, _USER)
+        return stored
+
+    @contextmanager
+    def _keyring(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # Each backend lets its own system's errors through.
+            raise BcdeskError(
+                "secret.no_keyring",
+                f"The keyring of the account {_account()} is missing or locked ({type(error).__name__}).",
+                f"Unlock it, or pass the secret in the environment variable {self.variable}. {_FOR_A_TASK}".strip(),
+            ) from None
+
+
+def source_secret(source: SourceSettings) -> str:
+    secret = Secret.of_source(source)
+    if source.secret_use == "none":
+        return ""
+    if source.demo and source.address.is_loopback:
+        return os.environ.get(secret.variable) or DEMO_SECRET
+    if source.is_delegated:
+        return secret.find() or ""
+    if source.secret_use == "optional":
+        # A certificate's file may have no password. If it has one, opening it says how to store that.
+        with suppress(BcdeskError):
+            return secret.find() or ""
+        return ""
+    return secret.read()
+
+
+def _from_systemd(name: str) -> str | None:
+    """systemd decrypts a unit's credentials into a folder in memory that only the unit can read."""
+    with suppress(KeyError, OSError, ValueError):
+        return Path(os.environ["CREDENTIALS_DIRECTORY"], name).read_bytes().decode()
+    return None
+
+
+def _account() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError, ImportError):
+        return "that runs bcdesk"

@@ -1,0 +1,297 @@
+"""A project's settings while someone edits them: allowed to be incomplete, and checked when they are used."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, replace
+from pathlib import PureWindowsPath
+from typing import Any
+
+from pydantic import ValidationError
+
+from bcdesk.bc.auth.sign_in import looks_like_id
+from bcdesk.filters import FilterError, parse_view
+from bcdesk.mapping import MappingFile
+from bcdesk.mapping.editing import Editable
+from bcdesk.model.errors import InputError
+from bcdesk.model.names import same_name
+from bcdesk.project import BundleSettings, Project, ScheduleSettings, Settings, TableSettings, document
+from bcdesk.project.address import Address
+from bcdesk.project.agent import AgentSettings
+from bcdesk.project.mappings import MappingEdit
+from bcdesk.project.operations import AfterSettings, AlertSettings, MonitorSettings, PurgeSettings
+
+_SECTIONS = ("bundle", "monitor", "alerts", "purge", "after", "agent")
+_MOST_NAMES = 10
+_DESTINATION_KEYS = ("connect", "schema_name", "schema_per_company")
+_SOURCE_KEYS = ("url", "auth", "client_id", "user", "tenant", "certificate", "allow_http", "companies")
+
+
+@dataclass(frozen=True)
+class Draft:
+    name: str = ""
+    url: str = ""
+    auth: str = "s2s"
+    client_id: str = ""
+    user: str = ""
+    tenant: str = ""
+    allow_http: bool = False
+    companies: tuple[str, ...] = ()
+    connect: str = field(default="sqlite:///replica.db", repr=False)
+    schema_name: str = ""
+    schema_per_company: bool = False
+    tables: tuple[TableSettings, ...] = ()
+    schedules: tuple[ScheduleSettings, ...] = ()
+    bundle: BundleSettings = field(default_factory=BundleSettings)
+    secret_expires: str = ""
+    mappings: tuple[MappingEdit, ...] = ()
+    """Mapping files that are still to be written."""
+    secret: str = field(default="", repr=False)
+    """A secret that was typed and is not yet in the keyring. It is no part of the settings."""
+    certificate: str = ""
+    monitor: MonitorSettings = field(default_factory=MonitorSettings)
+    alerts: AlertSettings = field(default_factory=AlertSettings)
+    purge: PurgeSettings = field(default_factory=PurgeSettings)
+    after: AfterSettings = field(default_factory=AfterSettings)
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The passwords and addresses of alerts and the fleet, by kind, that are not yet in the keyring."""
+    agent: AgentSettings = field(default_factory=AgentSettings)
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Draft":
+        source = {key: getattr(settings.source, key) for key in _SOURCE_KEYS}
+        whole = {key: getattr(settings, key) for key in ("name", "tables", "schedules", *_SECTIONS)}
+        expires = str(settings.source.secret_expires or "")
+        whole |= {key: getattr(settings.destination, key) for key in _DESTINATION_KEYS}
+        return cls(secret_expires=expires, **whole, **source)
+
+    @classmethod
+    def from_template(cls, template: Project) -> "Draft":
+        """Another project's tables, mappings and schedules, without anything that names its customer."""
+        settings, edits, tables = template.settings, dict[str, MappingEdit](), []
+        for entry in settings.tables:
+            path = ""
+            if entry.mapping:
+                name = PureWindowsPath(entry.mapping).name
+                same = edits.get(entry.mapping)
+                is_taken = any(each.path.casefold() == f"mapping/{name}".casefold() for each in edits.values())
+                path = same.path if same else f"mapping/{f'{len(edits)}-' * is_taken}{name}"
+                edits[entry.mapping] = MappingEdit(path, template.mapping(entry.mapping), None)
+            changes = {"endpoint": entry.endpoint, "mapping": path, "companies": (), "adopt": False}
+            tables.append(TableSettings.model_validate(entry.model_dump() | changes))
+        return cls(
+            tables=tuple(tables),
+            mappings=tuple(edits.values()),
+            schedules=tuple(each.model_copy(update={"companies": ()}) for each in settings.schedules),
+            bundle=settings.bundle.model_copy(update={"account": "", "folder": "", "program": ""}),
+        )
+
+    @property
+    def address(self) -> Address | None:
+        try:
+            return Address.parse(self.url)
+        except ValueError:
+            return None
+
+    @property
+    def address_problem(self) -> str:
+        try:
+            Address.parse(self.url)
+        except ValueError as error:
+            return f"The address {error}"
+        return ""
+
+    @property
+    def names_user(self) -> bool:
+        """Whether the sign-in takes a user, as opposed to an Entra application."""
+        return self.auth in ("basic", "windows")
+
+    @property
+    def is_delegated(self) -> bool:
+        return self.auth in ("device", "browser")
+
+    @property
+    def takes_secret(self) -> bool:
+        return not self.is_delegated and (self.auth != "windows" or bool(self.user.strip()))
+
+    @property
+    def secret_is_an_id(self) -> bool:
+        """Entra shows a secret's ID beside its value, and only the ID looks like this."""
+        return self.auth == "s2s" and looks_like_id(self.secret.strip())
+
+    @property
+    def sign_in(self) -> tuple[object, ...]:
+        """Equal for drafts that reach Business Central in the same way."""
+        return (
+            self.address,
+            self.auth,
+            self.user,
+            self.client_id,
+            self.tenant,
+            self.certificate,
+            self.allow_http,
+            self.secret,
+        )
+
+    @property
+    def browsing(self) -> object:
+        """Equal for drafts that see the same tables and rows."""
+        return self.sign_in, self.companies[:1]
+
+    @property
+    def ends(self) -> "Draft":
+        """Only the source and the destination."""
+        return Draft(name=self.name, **{key: getattr(self, key) for key in (*_SOURCE_KEYS, *_DESTINATION_KEYS)})
+
+    @property
+    def unsaved(self) -> dict[str, MappingFile]:
+        return {edit.path: edit.mapping for edit in self.mappings}
+
+    def with_address_tidied(self) -> "Draft":
+        """Turns a browser's address into that of the web services, and takes the company that it names."""
+        if not self.address:
+            return self
+        company = self.address.company
+        is_new = company and not any(same_name(company, each) for each in self.companies)
+        return replace(self, url=str(self.address), companies=(*self.companies, company) if is_new else self.companies)
+
+    def with_sign_in(self, **changes: Any) -> "Draft":
+        """A secret that was typed for one way of signing in is never sent or stored as another's."""
+        draft = replace(self, **changes)
+        return draft if draft.auth == self.auth and draft.takes_secret else replace(draft, secret="")
+
+    def with_table(self, place: int, **changes: Any) -> "Draft":
+        tables = list(self.tables)
+        tables[place] = tables[place].model_copy(update=changes)
+        return replace(self, tables=tuple(tables))
+
+    def with_setting(self, section: str, key: str, value: object) -> "Draft":
+        """A value that is refused stays as it was typed, and `mistake` says why."""
+        edited = getattr(self, section).model_copy(update={key: value})
+        with suppress(ValidationError):
+            edited = edited.model_validate(dict(edited))
+        return replace(self, **{section: edited})
+
+    def mistake(self, section: str) -> tuple[str, str] | None:
+        """The key whose value is refused, or an empty text if it is several together, and why."""
+        edited = getattr(self, section)
+        try:
+            edited.model_validate(dict(edited))
+        except ValidationError as error:
+            first = error.errors()[0]
+            why = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
+            return "".join(map(str, first["loc"][:1])), "is not a whole number" if "int_" in first["type"] else why
+        return None
+
+    def with_secret(self, kind: str, value: str) -> "Draft":
+        return replace(self, secrets={key: each for key, each in {**self.secrets, kind: value}.items() if each})
+
+    def mapping_edit(self, path: str) -> MappingEdit | None:
+        return next((each for each in self.mappings if each.path == path), None)
+
+    def with_mapping(self, path: str, edit: MappingEdit | None) -> "Draft":
+        return replace(self, mappings=(*(each for each in self.mappings if each.path != path), *filter(None, [edit])))
+
+    def rebased(self, old: "Draft", new: "Draft") -> "Draft":
+        """`new`, with the edits that lead from `old` to this draft."""
+        names = (each.name for each in fields(self))
+        changes = {name: getattr(self, name) for name in names if getattr(self, name) != getattr(old, name)}
+        for name, identity in (("tables", "number"), ("schedules", "id")):
+            if name in changes:
+                changes[name] = _merged(*(_keyed(getattr(each, name), identity) for each in (old, self, new)))
+        for name in changes.keys() & _SECTIONS:
+            mine = {key: value for key, value in changes[name] if value != getattr(getattr(old, name), key)}
+            changes[name] = getattr(new, name).model_copy(update=mine)
+        return replace(new, **changes)
+
+    def concerns(self, saved: "Draft | None") -> list[str]:
+        found = []
+        for edit in self.mappings:
+            errors = (each for each in Editable(edit.mapping).findings if each.level == "error")
+            found += [f"{edit.path} will stop its table. {each.what}" for each in list(errors)[:1]]
+        earlier = _keyed(saved.tables, "number") if saved else {}
+        for key, entry in _keyed(self.tables, "number").items():
+            if entry.view.strip() and entry.view != (earlier[key].view if key in earlier else ""):
+                try:
+                    parse_view(entry.view)
+                except FilterError as error:
+                    found.append(f"The filter of {entry.label} will stop it. {error.reason}")
+                else:
+                    if key in earlier and not entry.keep_deleted:
+                        found.append(f"The next sync deletes the copied rows of {entry.label} outside its new filter.")
+            if key in earlier:
+                found += self._leftover_concerns(earlier[key], entry)
+        days = None if self.mistake("purge") else self.purge.deleted_days
+        if saved and days is not None and days != saved.purge.deleted_days:
+            found.append(f"From now on, a purge removes the rows that were flagged as deleted {days:,} days before it.")
+        return found
+
+    def _leftover_concerns(self, earlier: TableSettings, entry: TableSettings) -> list[str]:
+        if earlier.output != entry.output:
+            return []  # The table that has the values is no longer written.
+        found, edit = [], self.mapping_edit(entry.mapping)
+        consequence = "Putting a field back fills its column again from BC."
+        if earlier.keep_deleted:
+            consequence += " Deleted rows lose their values for good."
+        if edit and edit.dropped_columns:
+            names = ", ".join(edit.dropped_columns[:_MOST_NAMES])
+            if len(edit.dropped_columns) > _MOST_NAMES:
+                names += f" and {len(edit.dropped_columns) - _MOST_NAMES} more"
+            found.append(f"The next run empties these columns of {entry.label}: {names}. {consequence}")
+        elif entry.mapping != earlier.mapping and (earlier.mapping or not edit):
+            found.append(
+                f"{entry.label} gets a new mapping. The next run empties any column that it leaves out. {consequence}"
+            )
+        if earlier.keep_deleted and not entry.keep_deleted:
+            found.append(f"The rows of {entry.label} that are flagged as deleted stay until you keep or remove them.")
+        return found
+
+    def values(self, base: Settings | None) -> dict[str, Any]:
+        """In the form of bcdesk.toml. Whatever a draft does not cover is as in `base`."""
+        self._require_complete()
+        values = base.model_dump() if base else {}
+        return values | {
+            "name": self.name,
+            "source": values.get("source", {}) | {key: getattr(self, key) for key in (*_SOURCE_KEYS, "secret_expires")},
+            "destination": values.get("destination", {}) | {key: getattr(self, key) for key in _DESTINATION_KEYS},
+            "tables": [entry.model_dump() for entry in self.tables],
+            "schedules": [entry.model_dump() for entry in self.schedules],
+            **{key: dict(getattr(self, key)) for key in _SECTIONS},
+        }
+
+    def settings(self, base: Settings | None) -> Settings:
+        return document.validate(self.values(base), "The project")
+
+    def _require_complete(self) -> None:
+        if not self.url.strip():
+            what, step = "The address is empty.", "Paste Business Central's address from the browser."
+        elif self.address_problem:
+            what, _, step = self.address_problem.partition(". ")
+            what += "."
+        elif self.auth == "basic" and not self.user.strip():
+            what, step = "The user is empty.", "Enter the Business Central user that the access key belongs to."
+        elif not self.names_user and not self.client_id.strip():
+            what, step = "The client ID is empty.", "Copy the Application (client) ID from the app registration."
+        elif self.auth == "certificate" and not self.certificate.strip():
+            what, step = "The certificate is empty.", "Choose the .pfx file that holds it with its private key."
+        elif not self.connect.strip():
+            what, step = "The database is empty.", "Enter a connection string, or sqlite:///replica.db."
+        else:
+            return
+        raise InputError("project.incomplete", what, step)
+
+
+def _keyed(entries: Iterable[Any], identity: str) -> dict[object, Any]:
+    """A table may be listed several times, and is then told apart by its turn."""
+    turns: Counter[object] = Counter()
+    keyed: dict[object, Any] = {}
+    for entry in entries:
+        turns[name := getattr(entry, identity)] += 1
+        keyed[name, turns[name]] = entry
+    return keyed
+
+
+def _merged(old: dict[object, Any], mine: dict[object, Any], theirs: dict[object, Any]) -> tuple[Any, ...]:
+    """Entry by entry. Where both have changed one, mine stands."""
+    chosen = ((theirs if mine.get(key) == old.get(key) else mine).get(key) for key in mine | theirs)
+    return tuple(entry for entry in chosen if entry)

@@ -1,0 +1,95 @@
+"""Creating a project, and giving its tables mapping files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bcdesk.mapping import MappingFile, build_layout, sql_name
+from bcdesk.mapping.file import default_fields
+from bcdesk.model.errors import InputError
+from bcdesk.model.names import no_device, same_name
+from bcdesk.model.tables import Table
+from bcdesk.planning.connect import open_destination
+from bcdesk.project import Project, Settings, document
+from bcdesk.project.mappings import MappingEdit, place_of, require_unchanged
+from bcdesk.project.timetable import with_nightly_verify
+from bcdesk.secrets.passwords import without_password
+
+
+def create_project(place: Path, values: dict[str, Any]) -> Project:
+    """`values` has the form of bcdesk.toml."""
+    folder = Project.folder_of(place)
+    Project.require_free(folder)
+    settings = document.validate({"name": folder.name} | values, "The new project")
+    settings = with_nightly_verify(_for_addressed_companies(settings))
+    return Project.create(folder, without_password(settings, folder))
+
+
+def _for_addressed_companies(settings: Settings) -> Settings:
+    """In a new project, the companies that were chosen replace the url's, and an endpoint's address chooses its own."""
+    named = [entry.addressed_company for entry in settings.tables if entry.addressed_company]
+    companies = settings.source.companies or tuple(dict.fromkeys(named))
+    values = settings.model_dump()
+    values["source"] |= {"url": settings.source.url, "companies": companies}
+    for entry, written in zip(settings.tables, values["tables"], strict=True):
+        listed = [each for each in companies if same_name(each, entry.addressed_company)]
+        if listed and not entry.companies:
+            written["companies"] = listed
+    return document.validate(values, "The new project")
+
+
+def save_settings(project: Project, settings: Settings, *, overwrite: bool = False) -> Project:
+    """Checks `connect` first, and moves a password in it to the keyring."""
+    return project.save(without_password(settings, project.folder), overwrite=overwrite)
+
+
+def save_mappings(folder: Path, edits: Sequence[MappingEdit]) -> None:
+    """Writes all of them, or none if one was changed outside."""
+    for edit in edits:
+        require_unchanged(folder, edit)
+    for edit in edits:
+        edit.mapping.write(place_of(folder, edit.path))
+
+
+@dataclass(frozen=True)
+class WrittenMapping:
+    path: Path
+    fields: int
+    in_use: bool
+    """Whether the project's entry for the table now names the file."""
+    warnings: list[str]
+
+
+def write_mapping(
+    project: Project, table: Table, extra: Sequence[int] = (), path: Path | None = None, overwrite: bool = False
+) -> WrittenMapping:
+    """Maps the fields that are copied by default and the `extra` ones, under the names that the database has."""
+    entries = [each for each in project.settings.tables if each.number == table.id]
+    output = (entries[0].output if entries else "") or sql_name(table.name)
+    relative = f"mapping/{no_device(sql_name(output))}.mapping.json"
+    target = path or project.path(relative)
+    if target.exists() and not overwrite:
+        raise InputError("file.exists", f"{target} already exists.", "Edit it, or replace it with --force.")
+    for no in extra:
+        field = table.by_number.get(no)
+        if field is None or field.unavailable:
+            why = f"is {field.unavailable}" if field else "does not exist"
+            raise InputError("field.unknown", f"Field {no} of {table} {why}.", f"See `bcdesk fields {table.ref}`.")
+    known = _known_names(project, output) if entries else {}
+    chosen = {*extra, *default_fields(table)}
+    numbers = [field.no for field in table.fields if field.no in chosen]
+    mapping = MappingFile.for_table(table, numbers, known)
+    _, warnings = build_layout(table, output, mapping, known)
+    mapping.write(target)
+    if path is None and len(entries) == 1 and not entries[0].mapping:
+        linked = entries[0].model_copy(update={"mapping": relative})
+        tables = tuple(linked if each is entries[0] else each for each in project.settings.tables)
+        project = project.save(project.settings.model_copy(update={"tables": tables}))
+    in_use = any(each.mapping and project.path(each.mapping) == target.absolute() for each in project.settings.tables)
+    return WrittenMapping(target, len(mapping.entries), in_use, warnings)
+
+
+def _known_names(project: Project, output: str) -> dict[int, str]:
+    with open_destination(project) as destination:
+        return destination.column_names(output)

@@ -1,0 +1,45 @@
+"""A person's sign-in for a project. Runs never ask for one."""
+
+import secrets
+from collections.abc import Callable
+
+from bcdesk.bc.auth.delegated import DelegatedSignIn, Invitation, user_in
+from bcdesk.bc.auth.token_cache import cache_path, read_cache
+from bcdesk.model.control import Control
+from bcdesk.model.errors import InputError
+from bcdesk.planning.connect import open_source
+from bcdesk.project import Project
+from bcdesk.secrets.store import Secret
+
+
+def sign_in(project: Project, invite: Callable[[Invitation], object], control: Control) -> str:
+    """Returns who signed in. The key is stored first, so that a missing keyring is found before anyone types."""
+    place = _place(project)
+    if not (key := place.find()):
+        place.store(key := secrets.token_urlsafe(32))
+    with open_source(project, control, key) as source:
+        assert isinstance(source.http.sign_in, DelegatedSignIn)
+        source.http.sign_in.ask(invite, control)
+        return source.http.sign_in.user
+
+
+def signed_in_user(project: Project) -> str:
+    """Whose sign-in is saved, if anyone's. Entra is not asked whether it still holds."""
+    key = _place(project).find()
+    return user_in(read_cache(cache_path(project.folder, project.settings.source), key)) if key else ""
+
+
+def sign_out(project: Project) -> bool:
+    place, path = _place(project), cache_path(project.folder, project.settings.source)
+    was_there = path.exists()
+    path.unlink(missing_ok=True)
+    place.forget()
+    return was_there
+
+
+def _place(project: Project) -> Secret:
+    source = project.settings.source
+    if not source.is_delegated:
+        what = f'The project has auth = "{source.auth}", for which nobody signs in.'
+        raise InputError("sign_in.not_needed", what, 'Use `bcdesk secret`, or set auth = "device" or "browser".')
+    return Secret.of_source(source)

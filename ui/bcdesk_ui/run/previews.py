@@ -1,0 +1,81 @@
+"""What to know before starting a run: which data it replaces, and what a brake holds."""
+
+from collections.abc import Collection, Iterable
+from typing import get_args
+
+from bcdesk.diagnostics.proof import TableProof
+from bcdesk.journal import RunState
+from bcdesk.model.control import Control
+from bcdesk.model.errors import Problem
+from bcdesk.model.events import Unit
+from bcdesk.model.verdict import Verdict
+from bcdesk.planning.connect import open_destination
+from bcdesk.project import Project, TableSettings
+from bcdesk.runs.request import Command, RunRequest
+
+
+def loaded_tables(project: Project, control: Control) -> list[TableSettings]:
+    """The project's tables that a load has completed for some company."""
+    with open_destination(project, control, create=False) as destination:
+        if not destination.is_set_up():
+            return []
+        session, books = destination.session, destination.books
+        complete = {row["table_key"] for row in session.read(lambda: books.bookmarks.rows(session, kind="live"))}
+        written = [row for row in session.read(lambda: books.tables.rows(session)) if row["table_key"] in complete]
+    outputs, numbers = {row["output_key"] for row in written}, {row["table_no"] for row in written}
+    listed = project.settings.tables
+    return [each for each in listed if (each.output.casefold() in outputs if each.output else each.number in numbers)]
+
+
+def is_brake(problem: Problem) -> bool:
+    return problem.code.startswith("held.")
+
+
+def going_ahead(state: RunState) -> RunRequest | None:
+    """The request that releases what a finished run held back. It leaves out the tables that nobody was asked about."""
+    command = _command_of(state)
+    if not (command and state.is_over and any(map(is_brake, state.problems))):
+        return None
+    if any(problem.code in ("held.environment", "held.company") for problem in state.problems):
+        return RunRequest("sync" if command == "verify" else command, confirm=True)
+    held = [each.unit for each in state.units.values() if each.status == "held"]
+    # Only a repair can make a verify meet a brake on deleting.
+    return RunRequest(command, *_covering(held), confirm=True, repair=command == "verify" and bool(held))
+
+
+def resuming(state: RunState) -> RunRequest | None:
+    """The request for the tables that a run did not finish. A repair is not repeated unasked."""
+    command = _command_of(state)
+    left = [each.unit for each in state.units.values() if each.status not in ("done", "different", "held")]
+    if not (command and state.is_over and left):
+        return None
+    return RunRequest(command, *_covering(left))
+
+
+def repairing(tables: Iterable[TableProof]) -> tuple[RunRequest, list[str]] | None:
+    """The request that mends what verifies found, and what it would do to each table."""
+    found = [table for table in tables if table.outcome == "different"]
+    if not found:
+        return None
+    # A finding that has outlasted a later verify needs a full one.
+    quick = all(table.is_newest and table.verdict and table.verdict.quick for table in found)
+    request = RunRequest("verify", *_covering([table.unit for table in found]), quick=quick, repair=True)
+    return request, [f"{table.unit}: {_repair_of(table.verdict)}" for table in found]
+
+
+def _repair_of(verdict: Verdict | None) -> str:
+    if verdict is None or verdict.is_equal or verdict.repaired:
+        return "rewrite the rows that differ"
+    if verdict.note:
+        return f"load it afresh. {verdict.note}"
+    return f"insert {verdict.missing:,}, update {verdict.different:,}, delete {verdict.extra:,}"
+
+
+def _command_of(state: RunState) -> Command | None:
+    return next((each for each in get_args(Command) if each == state.command), None)
+
+
+def _covering(units: Collection[Unit]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The tables and the companies that a request must name to take in these units."""
+    companies = (unit.company for unit in units if unit.company)
+    return tuple(dict.fromkeys(unit.output for unit in units)), tuple(dict.fromkeys(companies))
