@@ -20,7 +20,7 @@ from bcdesk.model.control import Control
 from bcdesk.project import ScheduleSettings
 from bcdesk.project.schedules import local_now
 from tests.bc.conftest import authority, entra, serve  # noqa: F401
-from tests.operations.conftest import hooks  # noqa: F401
+from tests.support.alerts import hooks  # noqa: F401
 from tests.support.windows import windows, wine  # noqa: F401
 
 PATIENCE = 90

@@ -4,7 +4,10 @@ import pytest
 
 from bcdesk.health.status import check_status
 from bcdesk.project import ScheduleSettings
-from tests.operations.conftest import hooks, run  # noqa: F401
+from tests.support.alerts import (
+    hooks,  # noqa: F401
+    run,  # noqa: F401
+)
 
 SYNC = ScheduleSettings(name="Sync", every="15m")
 NIGHT = ScheduleSettings(name="Night", command="verify", at="02:07", repair=True)

@@ -12,7 +12,7 @@ from bcdesk.project import ScheduleSettings
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
 from tests.health.conftest import NIGHT, SYNC, codes, health
-from tests.operations.conftest import age_runs, killed
+from tests.support.alerts import age_runs, killed
 from tests.support.databases import on
 
 pytestmark = on("sqlite")

@@ -9,7 +9,7 @@ from bcdesk.diagnostics.trace import trace
 from bcdesk.model.leftovers import Leftovers
 from bcdesk.project import TableSettings
 from tests.destinations.test_ddl import clerk, run_script  # noqa: F401
-from tests.replication.test_owners import copy_of
+from tests.planning.test_owners import copy_of
 from tests.replication.test_unmapped_fields import leftovers, waiting
 from tests.support.databases import on
 from tests.support.site import delete, insert, modify, problem, rename

@@ -11,7 +11,7 @@ from bcdesk.diagnostics.leftovers import decide
 from bcdesk.health.status import check_status
 from bcdesk.model.errors import BcdeskError
 from tests.histories.machine import kill_at
-from tests.replication.test_owners import copy_of
+from tests.planning.test_owners import copy_of
 from tests.support.databases import on
 from tests.support.site import delete, insert
 

@@ -13,7 +13,7 @@ from bcdesk.model.leftovers import Leftovers
 from bcdesk.planning.connect import open_destination
 from tests.destinations.test_ddl import clerk, run_script  # noqa: F401
 from tests.histories.machine import kill_at
-from tests.replication.test_owners import copy_of
+from tests.planning.test_owners import copy_of
 from tests.support.databases import on
 from tests.support.site import delete, insert, modify
 

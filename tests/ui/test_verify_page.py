@@ -1,6 +1,6 @@
 from PySide6.QtWidgets import QLineEdit
 
-from tests.ops.test_proof import EDIT, change_last_verdict, text_of
+from tests.diagnostics.test_proof import EDIT, change_last_verdict, text_of
 from tests.support.databases import on
 
 pytestmark = on("sqlite", "postgres")

@@ -12,8 +12,8 @@ from bcdesk.model.events import UnitFinished, Waiting
 from bcdesk.planning.connect import open_destination
 from bcdesk.project import ScheduleSettings
 from bcdesk.runs import scheduled, workers
-from tests.operations.test_hooks_and_places import COUNT, times_run
-from tests.operations.test_upkeep import in_days
+from tests.diagnostics.test_upkeep import in_days
+from tests.runs.test_hooks_and_places import COUNT, times_run
 from tests.support.databases import on
 from tests.support.site import insert
 

@@ -9,7 +9,7 @@ from bcdesk.diagnostics.purge import purge
 from bcdesk.health import notifications
 from bcdesk.health.status import check_status
 from bcdesk.project import ScheduleSettings
-from tests.operations.conftest import Mailbox, age_runs, killed
+from tests.support.alerts import Mailbox, age_runs, killed
 from tests.support.databases import on
 from tests.support.site import insert
 

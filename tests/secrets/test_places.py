@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 from bcdesk.secrets.places import ADDRESSES, place_of
-from tests.operations import conftest
+from tests.support import alerts
 from tests.support.databases import PASSWORD, on
 from tests.support.site import modify
 
@@ -45,7 +45,7 @@ def test_no_file_message_or_bundle_holds_a_planted_secret(site, mail, hooks, cli
     run("sync")
     site.project = type(site.project).open(folder)
     leak = f"print(open(r'{tmp_path / 'given'}').read()); raise SystemExit(1)"
-    (tmp_path / "given").write_text(f"{place_of(site.project, 'slack').read()} {conftest.MAIL_PASSWORD} {PASSWORD}")
+    (tmp_path / "given").write_text(f"{place_of(site.project, 'slack').read()} {alerts.MAIL_PASSWORD} {PASSWORD}")
     site.change("after", command=f'"{sys.executable}" -c "{leak}"')
     run("sync")
     # Every server now refuses, and repeats what it was given.
@@ -65,7 +65,7 @@ def test_no_file_message_or_bundle_holds_a_planted_secret(site, mail, hooks, cli
     assert all(places[name] for name in ("mail", "webhooks"))
     assert any(name.endswith(".zip/bcdesk.toml") and "support" in name for name in places)
     assert "Bad header" in "".join(said)
-    secrets = [PLANTED, basic, conftest.MAIL_PASSWORD, PASSWORD, "%50%77%2D"]
+    secrets = [PLANTED, basic, alerts.MAIL_PASSWORD, PASSWORD, "%50%77%2D"]
     spellings = [secret.encode(encoding) for secret in secrets for encoding in ("utf-8", "utf-16-le")]
     assert [name for name, data in places.items() if any(each in data for each in spellings)] == []
 

@@ -12,7 +12,7 @@ from bcdesk.health import notifications
 from bcdesk.health.alerts import alert_state
 from bcdesk.health.status import check_status
 from bcdesk.model.errors import BcdeskError
-from tests.operations.test_upkeep import DENY
+from tests.diagnostics.test_upkeep import DENY
 from tests.support.databases import on
 from tests.support.site import insert
 

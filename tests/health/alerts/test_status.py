@@ -4,7 +4,7 @@ import pytest
 
 from bcdesk.health.status import check_status
 from bcdesk.project import ScheduleSettings, TableSettings
-from tests.operations.conftest import age_runs, killed
+from tests.support.alerts import age_runs, killed
 from tests.support.databases import on
 from tests.support.site import delete, insert, modify
 

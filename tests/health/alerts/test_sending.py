@@ -138,7 +138,7 @@ def test_an_address_that_would_travel_unencrypted_is_not_stored(site, cli, vault
 
 IN_WINDOWS = """
 import pathlib, sys, types
-for name in ("bcdesk", "bcdesk.project", "bcdesk.runs", "bcdesk.runs.watching"):  # Past imports that need pydantic.
+for name in ("bcdesk", "bcdesk.project", "bcdesk.health", "bcdesk.health.alerts"):  # Past imports that need pydantic.
     sys.modules[name] = types.ModuleType(name)
     sys.modules[name].__path__ = [str(pathlib.Path(sys.argv[1]).joinpath(*name.split(".")))]
 sys.modules["bcdesk.project"].Project = object
@@ -151,6 +151,6 @@ print(event_log.is_wanted(None))
 def test_windows_takes_an_event(site, wine, tmp_path):  # noqa: F811
     (script := tmp_path / "event.py").write_text(IN_WINDOWS)
 
-    done = wine.run(wine.python, on_z(script), on_z(Path(__file__).parents[2]), WINEDEBUG="-all,err+eventlog")
+    done = wine.run(wine.python, on_z(script), on_z(Path(__file__).parents[3]), WINEDEBUG="-all,err+eventlog")
 
     assert (done.stdout.strip(), "Cronus: the sync failed" in done.stderr) == ("True", True)

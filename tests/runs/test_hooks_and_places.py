@@ -12,7 +12,7 @@ from bcdesk.health.notifications import push_now
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project import Project, ScheduleSettings, timetable
 from bcdesk.secrets.places import ADDRESSES, Scrubber, place_of, store_secret
-from tests.operations.test_upkeep import DENY, in_days
+from tests.diagnostics.test_upkeep import DENY, in_days
 from tests.support.databases import on
 from tests.support.site import delete, problem
 

@@ -1,0 +1,1 @@
+from tests.support.alerts import hooks, loaded, mail, run  # noqa: F401
