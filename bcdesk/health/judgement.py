@@ -184,7 +184,7 @@ def _concern(kind: str, output: str, tables: list[TableHealth], is_copying: bool
         case "unloaded":
             return Concern(code, _sentence(f"Not loaded: {named}"), sync, key, is_under_way=is_copying)
         case "changed":
-            what = _sentence(f"Not yet copied with the changed filter or mapping: {named}")
+            what = _sentence(f"Not yet copied with the changed filter, mapping or fields: {named}")
             return Concern(code, what, sync, key, is_under_way=is_copying)
         case "verify_failed":
             return Concern(code, f"{named}: {reason}", runs.VERIFY_AGAIN, key)

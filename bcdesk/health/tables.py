@@ -51,7 +51,7 @@ def _state(
     if is_late:
         return "behind", ""
     if evidence.definition and evidence.definition != listed.definition:
-        return "changed", "Its filter or mapping has changed since it was copied."
+        return "changed", "Its filter, mapping or fields have changed since it was copied."
     if reason := why_unverified(settings, listed, facts, now):
         return "unproved", reason
     if evidence.undated:

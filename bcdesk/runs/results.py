@@ -73,6 +73,14 @@ class Results:
             destination.session.write(work)
         self._being_written.add(plan.output)
 
+    def before_reshaping(self, destination: SqlDestination, plan: TablePlan, company: CompanyRecord) -> None:
+        """For a table that BC's fields no longer fit. Its columns change meaning on the way to the end of its load."""
+
+        def change(facts: TableFacts) -> TableFacts | None:
+            return replace(facts, evidence=replace(facts.evidence, definition=_UNFINISHED)) if facts.as_of else None
+
+        destination.session.write(partial(self._update, destination, plan, company, change))
+
     def copied(
         self, destination: SqlDestination, plan: TablePlan, company: CompanyRecord, outcome: Outcome, coverage: Coverage
     ) -> None:
@@ -104,6 +112,9 @@ class Results:
         def change(facts: TableFacts) -> TableFacts:
             if result and result.status == "done" and not verdict.unfinished:
                 facts = replace(facts, rows=result.rows)
+            if verdict.note and verdict.repaired:  # It has loaded the table.
+                loaded = replace(facts.evidence, definition=self._definition(plan), coverage=verdict.coverage)
+                facts = replace(facts, evidence=loaded)
             return evidence.after_verifying(facts, verdict, self.apps, now)
 
         destination.session.write(partial(self._update, destination, plan, company, change))

@@ -205,6 +205,8 @@ class Work:
             require_ownership(job, self.project, plan.settings, self.request)
             if self.request.command != "verify" or self.request.repair:
                 self.results.before_writing(destination, plan)
+                if not replica.live.usable:
+                    self.results.before_reshaping(destination, plan, member.record)
             result = action(job)
             if outcome := self._outcomes.pop(unit, None):
                 self.results.copied(destination, plan, member.record, outcome, coverage_of(layout, plan.settings.view))

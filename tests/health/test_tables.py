@@ -222,3 +222,17 @@ def test_a_run_makes_the_view_again(loaded):
     loaded.sync()
 
     assert states(loaded) == {"Customer": ("current", "ok")}
+
+
+@BOTH
+def test_a_repair_that_stops_while_it_loads_a_new_field_leaves_the_table_unhealthy(site):
+    site.copy(TableSettings(table=18))
+    site.sync()
+    site.steps({"do": "add_field", "table": 18, "field": 50_000, "name": "Tier", "type": "Integer"})
+    site.bc.faults([{"kind": "status", "status": 400, "operation": "Rows"}])
+    site.run("verify", repair=True, expect=1)
+    assert codes(site) == ["status.changed"]
+
+    site.bc.faults([])
+    site.verify(repair=True)
+    assert codes(site) == []

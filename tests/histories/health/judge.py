@@ -165,6 +165,9 @@ class Judge:
             # A row that is held for another project tells how that project's runs went.
             outputs = self._outputs_of(request)
             parts = [part for part, each in shown.items() if each.output in outputs and each.state != "held"]
+            if state.problem.code == "company.unknown":
+                # The project lists a name that no run has resolved, so nothing links it to a row of the view.
+                parts = [part for part in parts if shown[part].as_of]
         for part in shown.keys() & parts:
             word = view[part]["state"] if part in view else None
             is_current = shown[part].state == "current"
