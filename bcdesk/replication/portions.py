@@ -27,7 +27,7 @@ from bcdesk.replication.verify import Comparison
 PORTION_ROWS = 100_000
 """A portion ends with the page that reaches this. A table with no more rows is compared whole."""
 INCOMPLETE = "replication.incomplete"
-_REFUSALS = ("bc.refused", "bc.not_found", "bc.unsupported")
+_REFUSALS = ("bc.refused", "bc.not_found", "bc.unsupported", "endpoint.no_property")
 
 
 class PlaceLost(BcdeskError):

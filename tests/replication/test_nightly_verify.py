@@ -281,6 +281,23 @@ def test_a_link_that_has_died_starts_the_pass_over(nights, site):
 
 
 @on("sqlite")
+@pytest.mark.parametrize("kind", ["endpoint"])
+@pytest.mark.parametrize("command", ["verify", "load"])
+def test_a_stored_link_that_names_a_removed_property_is_given_up(nights, site, command):
+    if command == "verify":
+        nights.run(portions=2)
+    else:
+        site.bc.faults([{"kind": "status", "status": 503, "operation": "Entities", "after": 2}])
+        site.load(expect=1)
+        site.bc.faults([])
+    site.steps(PUBLISH | {"fields": {name: no for name, no in PUBLISH["fields"].items() if name != "Amount"}})
+
+    state = nights.run() if command == "verify" else site.load()
+
+    assert any("starts again" in each for each in state.warnings)
+
+
+@on("sqlite")
 @EACH_KIND
 def test_a_passing_refusal_keeps_the_place_and_the_repairs_are_still_told(nights, site, kind):
     nights.edit(1)

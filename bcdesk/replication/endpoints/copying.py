@@ -41,7 +41,7 @@ def load(job: Job) -> Outcome:
     except BcdeskError as error:
         # A refusal can pass too, so the staged rows go only once a later run finds the saved link refused again.
         is_stuck = any(part.cursor and part in mender.bookmark.parts for part in state.parts)
-        link_is_dead = is_stuck and error.code in ("bc.refused", "bc.not_found")
+        link_is_dead = is_stuck and error.code in ("bc.refused", "bc.not_found", "endpoint.no_property")
         if link_is_dead or error.code == "replication.incomplete":
             job.replica.discard_staging()
         if link_is_dead:
