@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import filelock
 
-from bcdesk.files.disk import reason
+from bcdesk.files.paths import reason
 from bcdesk.journal.agent import AgentFiles
 from bcdesk.model.errors import BcdeskError, Busy
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from bcdesk.agent.control import agent_command
 from bcdesk.agent.service import PREFIX, Ask, Service
-from bcdesk.files.disk import write_text
 from bcdesk.files.templates import render
+from bcdesk.files.writing import write_text
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.project import Project
 from bcdesk.secrets.places import places_in_use

@@ -16,7 +16,7 @@ from bcdesk.al_apps.export import export
 from bcdesk.al_apps.folder import CORRECT_JSON, manifest_mistake
 from bcdesk.al_apps.package import read_package
 from bcdesk.al_apps.versions import Version
-from bcdesk.files.disk import write_bytes
+from bcdesk.files.writing import write_bytes
 from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.project import Project

@@ -11,7 +11,7 @@ import msgspec
 from bcdesk.al_apps.apps import ShippedApp, app_in
 from bcdesk.al_apps.folder import json_text, project_files, read_manifest
 from bcdesk.al_apps.versions import Version, next_build
-from bcdesk.files.disk import write_bytes
+from bcdesk.files.writing import write_bytes
 
 RECORD = ".bcdesk-builds.json"
 

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 from bcdesk.al_apps.package import Package
-from bcdesk.files.disk import write_bytes
 from bcdesk.files.templates import render
+from bcdesk.files.writing import write_bytes
 from bcdesk.project.address import Address
 
 FOLDER = "install"

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 from bcdesk.al_apps.apps import APPS, App
 from bcdesk.al_apps.objects import objects_in
 from bcdesk.al_apps.versions import Version
-from bcdesk.files.disk import reason, refuse_device
+from bcdesk.files.paths import reason, refuse_device
 from bcdesk.model.errors import InputError
 
 MAX_BYTES = 50 * 1024 * 1024

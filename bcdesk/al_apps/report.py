@@ -24,7 +24,7 @@ from bcdesk.bc.connector.client import Connector
 from bcdesk.bc.connector.protocol import SERVICE, Operation
 from bcdesk.bc.http import BcHttp
 from bcdesk.bc.reply_limits import TRANSFER, Transfer
-from bcdesk.files.disk import require_writable, write_text
+from bcdesk.files.writing import require_writable, write_text
 from bcdesk.model.errors import BcdeskError, Cancelled, InputError
 from bcdesk.model.tables import ROW_VERSION, Company, Table
 from bcdesk.project import SourceSettings

@@ -6,7 +6,7 @@ from pathlib import Path
 from bcdesk.al_apps.apps import CONNECTOR, ShippedApp
 from bcdesk.al_apps.export import export
 from bcdesk.al_apps.on_premises import quoted
-from bcdesk.files.disk import write_bytes
+from bcdesk.files.writing import write_bytes
 
 
 @dataclass(frozen=True)

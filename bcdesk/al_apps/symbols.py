@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 from bcdesk.al_apps.connect import open_http
 from bcdesk.al_apps.folder import read_manifest
 from bcdesk.bc.http import BcHttp
-from bcdesk.files.disk import replacing
+from bcdesk.files.writing import replacing
 from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.project import Project

@@ -5,7 +5,8 @@ import os
 import re
 from pathlib import Path, PureWindowsPath
 
-from bcdesk.files.disk import any_case, read_bytes, read_text
+from bcdesk.files.paths import any_case
+from bcdesk.files.reading import read_bytes, read_text
 from bcdesk.model.errors import InputError
 
 

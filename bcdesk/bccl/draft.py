@@ -11,7 +11,8 @@ import msgspec
 from bcdesk.bccl.replacing import changes_between, outputs_of
 from bcdesk.bccl.survey import CopiedTable, Group
 from bcdesk.destinations.servers import server_of
-from bcdesk.files.disk import read_text, write_text
+from bcdesk.files.reading import read_text
+from bcdesk.files.writing import write_text
 from bcdesk.mapping import MappingFile, sql_name
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.names import no_device, same_name

@@ -10,7 +10,7 @@ from bcdesk.bccl.draft import Draft, Imported
 from bcdesk.bccl.survey import Group, Survey
 from bcdesk.destinations.servers import server_of
 from bcdesk.destinations.writing.precommand import own_schema
-from bcdesk.files.disk import any_case
+from bcdesk.files.paths import any_case
 from bcdesk.mapping import sql_name
 from bcdesk.model.errors import Held, InputError
 from bcdesk.project import FILE_NAME, Project

@@ -12,7 +12,7 @@ from bcdesk.bundle.scheduler import Scheduler, refusal, result_in_words
 from bcdesk.bundle.scripts import ANSWER
 from bcdesk.bundle.server import Account
 from bcdesk.bundle.task_xml import account_task
-from bcdesk.files.disk import write_text
+from bcdesk.files.writing import write_text
 from bcdesk.model.checks import CheckLine
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.project import Project

@@ -6,7 +6,8 @@ from pathlib import Path, PureWindowsPath
 
 from bcdesk.bundle.writing import MANIFEST, Written
 from bcdesk.destinations.servers import server_of
-from bcdesk.files.disk import read_bytes, replacing, require_writable
+from bcdesk.files.reading import read_bytes
+from bcdesk.files.writing import replacing, require_writable
 from bcdesk.model.errors import InputError
 from bcdesk.project import FILE_NAME, Project
 

@@ -9,7 +9,7 @@ from bcdesk.bundle.archive import require_zip_name, write_zip
 from bcdesk.bundle.building import build_bundle
 from bcdesk.bundle.scripts import FIRST_RUN, RUN
 from bcdesk.bundle.writing import OnEdit, Written, write_bundle
-from bcdesk.files.disk import read_bytes
+from bcdesk.files.reading import read_bytes
 from bcdesk.model.control import Control
 from bcdesk.project import Project, document
 from bcdesk.secrets.passwords import secure_project

@@ -11,7 +11,9 @@ from typing import Literal
 
 from bcdesk.bundle.building import Bundle
 from bcdesk.bundle.handover import CHECKLIST, checklist
-from bcdesk.files.disk import patiently, read_bytes, read_text, write_bytes, write_text
+from bcdesk.files.paths import patiently
+from bcdesk.files.reading import read_bytes, read_text
+from bcdesk.files.writing import write_bytes, write_text
 from bcdesk.model.errors import BcdeskError, Held, InputError
 from bcdesk.project import Project
 

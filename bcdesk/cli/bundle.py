@@ -87,7 +87,7 @@ def _preview(project: "Project", show: str | None, as_json: bool) -> None:
 def checklist(file: Path | None, force: bool, folder: Path, as_json: bool) -> None:
     """Write the page of what to ask IT for before the visit. It needs no project."""
     from bcdesk.bundle import handover, writing
-    from bcdesk.files.disk import write_text
+    from bcdesk.files.writing import write_text
     from bcdesk.project import FILE_NAME, Project
 
     folder = Project.folder_of(folder)

@@ -35,7 +35,7 @@ def verify(
     run_id: str | None,
 ) -> None:
     """Compare every key and value with Business Central."""
-    from bcdesk.files.disk import require_writable
+    from bcdesk.files.writing import require_writable
     from bcdesk.project import Project
     from bcdesk.runs.request import RunRequest
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from bcdesk.destinations.connection import Server
-from bcdesk.files.disk import refuse_device
+from bcdesk.files.paths import refuse_device
 from bcdesk.model.errors import InputError
 
 _FORMS = "Write a SQL Server connection string, sqlite:///<file> or postgresql://<user>@<host>/<database>."

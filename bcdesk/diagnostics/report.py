@@ -6,8 +6,8 @@ from pathlib import Path
 from bcdesk import __version__
 from bcdesk.diagnostics import proof_wording
 from bcdesk.diagnostics.proof import Proof, worst_first
-from bcdesk.files.disk import write_text
 from bcdesk.files.templates import render
+from bcdesk.files.writing import write_text
 from bcdesk.model.names import slug
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from bcdesk import __version__
 from bcdesk.destinations.servers import server_of
 from bcdesk.diagnostics.support_logs import allowed_logs
-from bcdesk.files.disk import replacing
+from bcdesk.files.writing import replacing
 from bcdesk.mapping.file import Entry, MappingFile
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project import FILE_NAME, Project, document

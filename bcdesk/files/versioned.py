@@ -8,7 +8,8 @@ from typing import TypeVar
 import filelock
 import msgspec
 
-from bcdesk.files.disk import patiently, reason, write_bytes
+from bcdesk.files.paths import patiently, reason
+from bcdesk.files.writing import write_bytes
 from bcdesk.model.errors import BcdeskError
 
 FORMAT_VERSION = 1

@@ -19,7 +19,8 @@ from bcdesk.destinations.connection import Server
 from bcdesk.destinations.metadata.tables import Book
 from bcdesk.destinations.schema.tables import Kind, Storage
 from bcdesk.destinations.session import Session
-from bcdesk.files.disk import read_bytes, write_bytes
+from bcdesk.files.reading import read_bytes
+from bcdesk.files.writing import write_bytes
 from bcdesk.health.concerns import Health
 from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError, InputError

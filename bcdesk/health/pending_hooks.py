@@ -7,8 +7,8 @@ from pathlib import Path
 
 import msgspec
 
-from bcdesk.files.disk import write_text
 from bcdesk.files.versioned import Note, editing_note, read_note
+from bcdesk.files.writing import write_text
 from bcdesk.journal import RunFiles, RunState
 from bcdesk.model.events import Event, Message, Unit
 from bcdesk.project import Project

@@ -6,8 +6,8 @@ from typing import Literal
 
 import msgspec
 
-from bcdesk.files.disk import write_bytes, write_text
 from bcdesk.files.versioned import FORMAT_VERSION, Note, read_note
+from bcdesk.files.writing import write_bytes, write_text
 from bcdesk.journal.files import is_locked
 from bcdesk.model.errors import Problem
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import filelock
 
-from bcdesk.files.disk import write_text
+from bcdesk.files.writing import write_text
 from bcdesk.model.errors import InputError
 
 FORMAT_VERSION = 1

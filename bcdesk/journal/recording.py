@@ -10,7 +10,7 @@ from typing import Self
 import filelock
 import msgspec
 
-from bcdesk.files.disk import reason
+from bcdesk.files.paths import reason
 from bcdesk.journal.files import UNWRITABLE, RunFiles
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.events import Event, Progress, Report, Unit

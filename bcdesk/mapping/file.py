@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from bcdesk.files import disk
+from bcdesk.files.reading import read_text
+from bcdesk.files.writing import write_text
 from bcdesk.mapping import lenient_json
 from bcdesk.mapping.lenient_json import MappingError, Members, Number, Value
 from bcdesk.mapping.names import NOTHING_KNOWN, default_names
@@ -57,7 +58,7 @@ class MappingFile:
 
     @classmethod
     def read(cls, path: Path) -> "MappingFile":
-        text = disk.read_text(path, "mapping file", "Check the path, or write the file with `bcdesk mapping`.")
+        text = read_text(path, "mapping file", "Check the path, or write the file with `bcdesk mapping`.")
         return cls.parse(text, str(path))
 
     @classmethod
@@ -117,7 +118,7 @@ class MappingFile:
         return lenient_json.dumps(dict(members)) + "\n"
 
     def write(self, path: Path) -> None:
-        disk.write_text(path, self.dumps())
+        write_text(path, self.dumps())
 
 
 def default_fields(table: Table) -> list[int]:

@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bcdesk.files.disk import any_case, read_text, refuse_device, write_text
+from bcdesk.files.paths import any_case, refuse_device
+from bcdesk.files.reading import read_text
+from bcdesk.files.writing import write_text
 from bcdesk.mapping import MappingFile
 from bcdesk.model.errors import InputError
 from bcdesk.project import document

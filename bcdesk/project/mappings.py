@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from bcdesk.files.disk import any_case, read_bytes
+from bcdesk.files.paths import any_case
+from bcdesk.files.reading import read_bytes
 from bcdesk.mapping import MappingFile, sql_name
 from bcdesk.model.errors import InputError
 from bcdesk.model.names import slug

@@ -7,7 +7,7 @@ import sys
 import uuid
 from pathlib import Path
 
-from bcdesk.files.disk import patiently
+from bcdesk.files.paths import patiently
 from bcdesk.model.errors import BcdeskError
 
 FORMAT_VERSION = 1

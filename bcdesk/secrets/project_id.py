@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from bcdesk.files.disk import write_bytes
+from bcdesk.files.writing import write_bytes
 from bcdesk.model.errors import BcdeskError
 from bcdesk.secrets.store import Secret
 

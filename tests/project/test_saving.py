@@ -1,6 +1,6 @@
 import pytest
 
-from bcdesk.files.disk import replacing, write_text
+from bcdesk.files.writing import replacing, write_text
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.project import Project, TableSettings
 

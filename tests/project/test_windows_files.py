@@ -11,7 +11,7 @@ import pytest
 
 from bcdesk.bundle.updating import update_bundle
 from bcdesk.demo.project import write_project
-from bcdesk.files import disk
+from bcdesk.files import paths, reading, writing
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project import Project, document
 from bcdesk.project.mappings import free_path
@@ -78,10 +78,10 @@ def test_an_imported_table_named_as_a_device_keeps_its_mapping(cli, tmp_path):
 def test_a_device_is_neither_read_nor_written(project, cli, tmp_path):
     """Only nul is a device in every folder on every version of Windows."""
     for work in (
-        lambda: disk.read_text(tmp_path / "nul", "mapping file"),
-        lambda: disk.write_text(tmp_path / "nul", "lost"),
-        lambda: disk.write_text(tmp_path / "nul" / "file", "lost"),
-        lambda: disk.require_writable(tmp_path / "nul"),
+        lambda: reading.read_text(tmp_path / "nul", "mapping file"),
+        lambda: writing.write_text(tmp_path / "nul", "lost"),
+        lambda: writing.write_text(tmp_path / "nul" / "file", "lost"),
+        lambda: writing.require_writable(tmp_path / "nul"),
         lambda: Project.create(tmp_path / "nul", project.settings),
     ):
         with pytest.raises(BcdeskError, match="for devices"):
@@ -101,9 +101,9 @@ def test_a_project_works_or_says_that_its_path_is_too_long(bc, cli, tmp_path):
 
 
 def test_a_path_that_is_too_long_is_called_so(monkeypatch, tmp_path):
-    monkeypatch.setattr(disk, "_ON_WINDOWS", True)
-    assert "too long" in disk.reason(FileNotFoundError(2, "Not found", str(tmp_path / ("x" * 250))))
-    assert disk.reason(FileNotFoundError(2, "Not found", "short")) == "Not found"
+    monkeypatch.setattr(paths, "_ON_WINDOWS", True)
+    assert "too long" in paths.reason(FileNotFoundError(2, "Not found", str(tmp_path / ("x" * 250))))
+    assert paths.reason(FileNotFoundError(2, "Not found", "short")) == "Not found"
 
 
 def test_settings_are_saved_while_another_process_reads_them(project):
@@ -118,11 +118,11 @@ def test_settings_are_saved_while_another_process_reads_them(project):
 @on_windows
 @pytest.mark.parametrize("name", ["bcdesk.toml", "customer.mapping.json", "export.csv"])
 def test_a_file_that_stays_open_is_kept_whole_and_named(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(disk, "PATIENCE_SECONDS", 0.1)
-    disk.write_text(path := tmp_path / name, "old")
+    monkeypatch.setattr(paths, "PATIENCE_SECONDS", 0.1)
+    writing.write_text(path := tmp_path / name, "old")
 
     with open_elsewhere(path), pytest.raises(BcdeskError, match=name) as refused:
-        disk.write_text(path, "new")
+        writing.write_text(path, "new")
 
     assert "Close any program" in str(refused.value)
     assert {each.name: each.read_text() for each in tmp_path.iterdir()} == {name: "old"}
@@ -132,13 +132,13 @@ def test_a_read_only_file_leaves_no_scratch(tmp_path, monkeypatch):
     def refuse(scratch, path):
         raise PermissionError(13, "Access is denied")
 
-    disk.write_text(path := tmp_path / "file", "old")
+    writing.write_text(path := tmp_path / "file", "old")
     path.chmod(0o444)
-    monkeypatch.setattr(disk, "PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr(paths, "PATIENCE_SECONDS", 0.1)
     monkeypatch.setattr(Path, "replace", refuse)
 
     with pytest.raises(BcdeskError, match="Access is denied"):
-        disk.write_text(path, "new")
+        writing.write_text(path, "new")
 
     assert list(tmp_path.iterdir()) == [path]
 
@@ -147,11 +147,11 @@ def test_a_folder_that_takes_no_files_is_found_before_the_work(tmp_path, monkeyp
     def refuse(path, **_):
         raise PermissionError(13, "Access is denied")
 
-    disk.require_writable(tmp_path / "new" / "report.html")
+    writing.require_writable(tmp_path / "new" / "report.html")
     assert list(tmp_path.iterdir()) == []
     monkeypatch.setattr(Path, "touch", refuse)
     with pytest.raises(BcdeskError, match="cannot be written"):
-        disk.require_writable(tmp_path / "report.html")
+        writing.require_writable(tmp_path / "report.html")
 
 
 def test_a_run_and_a_purge_go_on_while_a_journal_is_open(project, cli):

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 from cryptography.hazmat.primitives.serialization import pkcs12
 
-from bcdesk.files.disk import read_bytes
+from bcdesk.files.reading import read_bytes
 from bcdesk.model.errors import BcdeskError, InputError
 
 _EXPORT = "Export it again as a .pfx with its private key, and store that file's password with `bcdesk secret`."

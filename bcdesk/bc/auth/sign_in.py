@@ -14,7 +14,7 @@ import httpx
 
 from bcdesk.bc import failures
 from bcdesk.bc.auth.entra_errors import ENTRA_ERRORS, UNNUMBERED, Explanations
-from bcdesk.files.disk import any_case
+from bcdesk.files.paths import any_case
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.redaction import hide
 from bcdesk.project import SourceSettings

@@ -12,7 +12,7 @@ from pathlib import Path
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from bcdesk.files.disk import write_text
+from bcdesk.files.writing import write_text
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project import Project, SourceSettings
 from bcdesk.secrets.store import Secret

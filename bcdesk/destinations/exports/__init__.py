@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bcdesk.destinations.exports import text
 from bcdesk.destinations.exports.sheet import Options, Sheet
-from bcdesk.files.disk import replacing
+from bcdesk.files.writing import replacing
 from bcdesk.model.layout import Row
 
 FORMATS = ("csv", "json", "xml", "xlsx")

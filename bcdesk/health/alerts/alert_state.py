@@ -16,8 +16,8 @@ import filelock
 import msgspec
 from platformdirs import user_data_path
 
-from bcdesk.files.disk import write_bytes
 from bcdesk.files.versioned import FORMAT_VERSION, Note, read_note
+from bcdesk.files.writing import write_bytes
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.project import Project
 

@@ -4,7 +4,7 @@ import uuid
 from contextlib import suppress
 from dataclasses import replace
 
-from bcdesk.files.disk import reason
+from bcdesk.files.paths import reason
 from bcdesk.health.concerns import Concern, Health
 from bcdesk.journal.files import UNWRITABLE
 from bcdesk.project import Project

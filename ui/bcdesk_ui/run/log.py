@@ -8,7 +8,7 @@ from typing import NamedTuple, cast
 from platformdirs import user_documents_path
 from PySide6.QtGui import QGuiApplication
 
-from bcdesk.files.disk import write_text
+from bcdesk.files.writing import write_text
 from bcdesk.journal.wording import log_line
 from bcdesk.model.events import Event, Level, Message
 from bcdesk_ui.background import Lane, in_thread

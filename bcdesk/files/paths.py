@@ -1,0 +1,58 @@
+"""What Windows does differently with files: brief locks, device names, long paths and names in any case."""
+
+import os
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from bcdesk.model.errors import InputError
+
+PATIENCE_SECONDS = 3.0
+_ON_WINDOWS = sys.platform == "win32"
+_LONGEST_PATH = 259
+_NAME_TOO_LONG = 206
+
+T = TypeVar("T")
+
+
+def patiently(work: Callable[[], T]) -> T:
+    """Windows refuses a file that a reader, a backup or a virus scanner has open, which is mostly for a moment."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while _ON_WINDOWS and time.monotonic() < deadline:
+        with suppress(PermissionError):
+            return work()
+        time.sleep(0.02)
+    return work()
+
+
+def refuse_device(path: Path) -> None:
+    """Reading con.json would wait for the keyboard, and what is written to nul.db would be lost."""
+    for each in (path, *path.parents) if _ON_WINDOWS else ():
+        # Windows is asked, because its versions differ in which names they keep.
+        if (full := os.path.abspath(each)).startswith("\\\\.\\") and ":" not in full:  # noqa: PTH100
+            what = f"{path} cannot be used: Windows keeps names such as con, nul and com1 for devices."
+            raise InputError("file.device", what, "Choose another name.")
+
+
+def reason(error: OSError) -> str:
+    """Windows says of a path that is too long only that it was not found."""
+    said = str(error.strerror or error)
+    length = max(len(os.path.abspath(name or "")) for name in (error.filename, error.filename2))  # noqa: PTH100
+    code = getattr(error, "winerror", None)
+    if _ON_WINDOWS and isinstance(error, FileNotFoundError) and (length > _LONGEST_PATH or code == _NAME_TOO_LONG):
+        return "its path is too long for Windows, so use a shorter folder or switch on long paths"
+    return said
+
+
+def any_case(path: Path) -> Path:
+    """The existing file whose path differs from this one only in case, or else this one."""
+    with suppress(OSError, ValueError):
+        if not path.exists() and path.parent != path:
+            parent = any_case(path.parent)
+            return next(
+                (each for each in parent.iterdir() if each.name.lower() == path.name.lower()), parent / path.name
+            )
+    return path

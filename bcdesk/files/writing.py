@@ -1,0 +1,74 @@
+"""Replacing files without ever leaving half of one."""
+
+import os
+import shutil
+import stat
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from bcdesk.files.paths import patiently, reason, refuse_device
+from bcdesk.model.errors import BcdeskError, InputError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a scratch path, which takes the place of `path` if the block ends well."""
+    refuse_device(path)
+    scratch = _scratch_in(path.parent)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            with patiently(lambda: scratch.open("rb+")) as file:
+                os.fsync(file.fileno())
+            if path.is_file():
+                shutil.copymode(path, scratch)
+            patiently(lambda: scratch.replace(path))
+        finally:
+            _discard(scratch)
+    except OSError as error:
+        raise BcdeskError(
+            "file.unwritable",
+            f"{path} cannot be written: {reason(error)}.",
+            "Close any program that has it open, and check the folder's permissions and free space.",
+        ) from None
+
+
+def _scratch_in(folder: Path) -> Path:
+    return folder / f".bcdesk-{uuid.uuid4().hex[:12]}.tmp"
+
+
+def _discard(scratch: Path) -> None:
+    with suppress(OSError):  # The error that left it behind is the one to report.
+        scratch.chmod(stat.S_IREAD | stat.S_IWRITE)  # Windows deletes no read-only file.
+    with suppress(OSError):
+        patiently(scratch.unlink)
+
+
+def require_writable(path: Path) -> None:
+    """For a file that is only written after hours of work."""
+    refuse_device(path)
+    folder = next((each for each in path.absolute().parents if os.path.lexists(each)), path)
+    if os.path.isdir(path) or not _takes_files(folder):  # noqa: PTH112 - never raises
+        raise InputError("file.unwritable", f"{path} cannot be written.", "Name a file in a folder that you may write.")
+
+
+def _takes_files(folder: Path) -> bool:
+    """By trying, because on Windows os.access ignores access lists."""
+    try:
+        (scratch := _scratch_in(folder)).touch(exist_ok=False)
+    except OSError:
+        return False
+    _discard(scratch)
+    return True
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(data)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
