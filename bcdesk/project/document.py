@@ -36,7 +36,10 @@ _LONG_KEY = re.compile(rf"(?:\.[ \t]*+[\w-]++[ \t]*+){{{MAX_KEY_PARTS}}}")
 
 
 def _plain_spaces(text: str) -> str:
-    """Text pasted from a web page has non-breaking spaces, which TOML allows only in values and comments."""
+    """Text pasted from a web page has non-breaking spaces, which TOML allows only in values and comments.
+
+    tomllib refuses the others. They are replaced because stored projects may hold them, and must keep running.
+    """
     return _TEXT_OR_HARD_SPACE.sub(lambda found: " " if found[0] == "\xa0" else found[0], text)
 
 
