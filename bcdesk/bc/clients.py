@@ -9,6 +9,7 @@ import truststore
 
 from bcdesk import __version__
 from bcdesk.bc.reply_limits import SHORT_REPLIES, ReplyLimits
+from bcdesk.files.reading import decode
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.project.address import Address
 
@@ -21,10 +22,9 @@ def tls_context(ca_file: Path | None = None) -> ssl.SSLContext:
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     try:
         data = ca_file.read_bytes()
-        start = data.replace(b"\0", b"").find(b"-----BEGIN")
-        context.load_verify_locations(
-            cadata=data if start < 0 else data.replace(b"\0", b"")[start:].decode("ascii", "ignore")
-        )
+        # OpenSSL takes DER as bytes and PEM as ASCII text. Only the remarks in a PEM file can hold other letters.
+        text = decode(data).text.encode("ascii", "ignore").decode()
+        context.load_verify_locations(cadata=text if "-----BEGIN" in text else data)
     except (OSError, ValueError) as error:
         raise InputError(
             "project.invalid",

@@ -39,8 +39,8 @@ class Call:
 
 
 class _Script:
-    def __init__(self, path: Path, lines: list[str]) -> None:
-        self.path, self.lines = path, lines
+    def __init__(self, path: Path, lines: list[str], code_page: str | None) -> None:
+        self.path, self.lines, self.code_page = path, lines, code_page
         self._labels: dict[str, int] = {}
         for number, line in enumerate(lines, 1):
             if line.lstrip().startswith(":"):
@@ -70,7 +70,8 @@ class Reading:
     code_page: str | None = None
     calls: list[Call] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    code_page_notes: dict[str, dict[str, None]] = field(default_factory=dict)
+    """Each note, with the places that it is about."""
     folders: set[Path] = field(default_factory=set)
     _variables: Variables = field(default_factory=Variables)
     _folder: Path = Path()
@@ -78,6 +79,8 @@ class Reading:
     _characters: int = 0
     _script_calls: int = 0
     _scripts: dict[Path, _Script] = field(default_factory=dict)
+    _scripts_by_letter: dict[str, list[_Script]] = field(default_factory=dict)
+    """For each letter outside ASCII, the scripts in which a code page produced it."""
     _unreached: dict[Place, None] = field(default_factory=dict)
 
     def read(self, script: Path) -> None:
@@ -88,9 +91,12 @@ class Reading:
 
     def _loaded(self, script: Path) -> _Script:
         if script not in self._scripts:
-            lines, notes = read_script(script, self.code_page)
-            self._scripts[script] = _Script(script, lines)
-            self.notes += notes
+            lines, code_page = read_script(script, self.code_page)
+            self._scripts[script] = _Script(script, lines, code_page)
+            if code_page:
+                for letter in set("".join(lines)):
+                    if not letter.isascii():
+                        self._scripts_by_letter.setdefault(letter, []).append(self._scripts[script])
             self.folders.add(script.parent)
             for number, line in enumerate(lines, 1):
                 if _LOOKS_LIKE_A_CALL.match(line.lstrip()[:300]):
@@ -158,6 +164,7 @@ class Reading:
         program, *arguments = batch_words.arguments(command) or [""]
         name = readable(PureWindowsPath(program).name.lower())
         if re.fullmatch(r"bccl(\.exe)?|%bccl\w*%", name):
+            self._note_code_page(place, command)
             self.calls.append(Call(place, arguments, self._folder))
             self.folders.add(find_file(program, self._folder).parent)
         elif jump := re.match(r"(?i)exit\b|goto[\s:]+([^\s)]+)", command):
@@ -170,12 +177,21 @@ class Reading:
         elif name == "endlocal":
             self._variables.leave(max(frame.scopes, len(self._variables.scopes) - 1))
         elif name in ("cd", "chdir", "pushd") and arguments:
+            self._note_code_page(place, command)
             folder = find_file(" ".join(word for word in arguments if word.lower() != "/d"), self._folder)
             self._folder = folder if folder.is_dir() else self._folder
         elif program.startswith(":") or name.endswith((".cmd", ".bat")) or self._script(program):
+            self._note_code_page(place, command)
             self._call(place, frame, program, command)
         elif not _HARMLESS.match(name):
             self._skip(place, "this command is not BCCL's", command)
+
+    def _note_code_page(self, place: Place, command: str) -> None:
+        """A value may have come through a variable from another script, so its letters say which scripts to name."""
+        for letter in sorted(self._scripts_by_letter.keys() & set(command)):
+            for script in self._scripts_by_letter[letter]:
+                note = f"{script.path.name} was read in code page {script.code_page}"
+                self.code_page_notes.setdefault(note, {})[str(place)] = None
 
     def _jump(self, place: Place, frame: _Frame, label: str) -> None:
         position = frame.script.after_label(label)

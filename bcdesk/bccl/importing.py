@@ -32,7 +32,7 @@ def import_scripts(
     present = Project.open(folder) if (folder / FILE_NAME).exists() else None
     survey = Survey(folder, given, Connection.of_project(present) if present else connection.remembered())
     survey.take(reading.calls)
-    result = Imported([], [], reading.skipped + survey.skipped, reading.notes + survey.notes)
+    result = Imported([], [], reading.skipped + survey.skipped, survey.notes)
     if not survey.groups:
         raise InputError(
             "import.nothing",
@@ -40,8 +40,12 @@ def import_scripts(
             "Check that these are the scripts that call BCCL.",
         )
     for finding, places in survey.unsafe.items():
-        more = f" and {len(places) - _PLACES_SHOWN} more" if len(places) > _PLACES_SHOWN else ""
-        result.unsafe.append(f"{finding} ({'; '.join(places[:_PLACES_SHOWN])}{more}).")
+        result.unsafe.append(f"{finding} ({_listed(places)}).")
+    for note, lines in reading.code_page_notes.items():
+        result.notes.append(
+            f"{note}, and values that are not ASCII depend on that ({_listed(list(lines))}). "
+            "If they look wrong, import again with --code-page."
+        )
     for service in filter(Path.exists, sorted({any_case(each / _SERVICE_FILE) for each in reading.folders})):
         result.unsafe.append(
             f"{service} makes BCCL hang when run from that folder. Its Service Tasks are not imported."
@@ -67,6 +71,13 @@ def import_scripts(
     result.notes += [f"Confirmed for {change}." for change in changes]
     result.projects = [draft.write() for draft in drafts]
     return result
+
+
+def _listed(places: list[str]) -> str:
+    shown = "; ".join(places[:_PLACES_SHOWN])
+    if len(places) > _PLACES_SHOWN:
+        return f"{shown} and {len(places) - _PLACES_SHOWN} more"
+    return shown
 
 
 def _goes_to(group: Group, project: Project) -> bool:

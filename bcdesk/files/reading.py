@@ -1,11 +1,29 @@
 """Reading the files that people edit."""
 
+import logging
 from pathlib import Path
+from typing import NamedTuple
 
 from bcdesk.files.paths import patiently, refuse_device
 from bcdesk.model.errors import InputError
 
 MAX_FILE_BYTES = 4_000_000
+
+# The library logs a warning for every empty text, and it would appear in the terminal.
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
+
+
+class Decoded(NamedTuple):
+    text: str
+    encoding: str
+
+
+def decode(data: bytes, code_page: str = "windows-1252") -> Decoded:
+    """A byte order mark decides the encoding. Without one, UTF-8 is tried first, and then the code page."""
+    from bs4.dammit import UnicodeDammit  # It is slow to load, and some commands read no file.
+
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", code_page])
+    return Decoded(decoded.unicode_markup or "", decoded.original_encoding or "utf-8")
 
 
 def read_bytes(path: Path, kind: str, if_missing: str = "Check the path.") -> bytes:
@@ -32,15 +50,7 @@ def read_bytes(path: Path, kind: str, if_missing: str = "Check the path.") -> by
 
 def read_text(path: Path, kind: str, if_missing: str = "Check the path.", code_page: str = "windows-1252") -> str:
     """The text of a file in any encoding that Notepad offers, with plain line feeds."""
-    data = read_bytes(path, kind, if_missing)
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        from bs4.dammit import UnicodeDammit  # Slow to load, and few files need it.
-
-        text = UnicodeDammit(data, user_encodings=["utf-8", code_page]).unicode_markup or ""
+    text = decode(read_bytes(path, kind, if_missing), code_page).text
     if "\0" in text:
         raise InputError("file.not_text", f"The {kind} {path} is not a text file.", "Save it as UTF-8.")
     return text.replace("\r\n", "\n").replace("\r", "\n")

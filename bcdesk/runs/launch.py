@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from bcdesk.files.reading import decode
 from bcdesk.journal import Follower, RunFiles, new_run_id
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.events import Event
@@ -32,12 +33,8 @@ def detached() -> dict[str, Any]:
 def console_text(output: bytes) -> str:
     """What another program printed. Those that come with Windows use the console's code page."""
     if sys.platform == "win32":
-        # A character may be cut in two where the output was shortened.
-        whole = output.lstrip(bytes(range(0x80, 0xC0)))
-        try:
-            return whole.decode()
-        except UnicodeDecodeError:
-            return output.decode("oem", "replace")
+        # Each line is decoded by itself, because the programs of one script may print in different encodings.
+        return "".join(decode(line, "oem").text for line in output.splitlines(keepends=True))
     return output.decode(errors="replace")
 
 

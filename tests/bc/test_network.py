@@ -91,7 +91,17 @@ def test_a_proxy_setting_is_a_host_and_a_port(text):
         SourceSettings(url="https://bc.test/BC", auth="windows", proxy=text)
 
 
-@pytest.mark.parametrize("form", [str.encode, ssl.PEM_cert_to_DER_cert, lambda text: text.encode("utf-16")])
+@pytest.mark.parametrize(
+    "form",
+    [
+        str.encode,
+        ssl.PEM_cert_to_DER_cert,
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: text.encode("utf-16"),
+        lambda text: f"\ufeff{text}".encode("utf-16-be"),
+        lambda text: f"Müller CA\n{text}".encode("cp1252"),
+    ],
+)
 def test_a_private_issuer_is_read_in_any_form(serve, authority, http_to, tmp_path, form):
     (tmp_path / "issuer").write_bytes(form(authority.file.read_text()))
     server = serve(lambda request: (200, "data"), authority.tls)

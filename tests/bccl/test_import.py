@@ -5,6 +5,8 @@ import json
 import pytest
 
 from bcdesk.bccl.batch import Reading
+from bcdesk.bccl.connection import Connection
+from bcdesk.bccl.importing import import_scripts
 from bcdesk.model.errors import InputError
 from bcdesk.project import Project
 
@@ -95,7 +97,7 @@ def test_a_script_becomes_a_project_with_the_same_names(imported, tmp_path, vaul
         ("utf-8-sig", lambda text: text.replace("\n", "\r\n")),
         ("utf-16", lambda text: text.replace("\n", "\r\n")),
         ("utf-8", lambda text: text.replace("\n", " \t\n")),
-        ("cp850", str),
+        ("cp850", lambda text: "@chcp 850\n" + text),
         ("cp1252", str),
         ("cp437", lambda text: "chcp 437 >nul\n" + text),
         (
@@ -127,6 +129,42 @@ def getdata(company, output, database="BCData", table=18):
     sql = f"Server=sql;Database={database};Trusted_Connection=yes"
     source = f"-w {ONLINE}/WS/{company}/Codeunit/bccl -u bc -p %KEY%"
     return f'BCCL {source} -t getdata -s table={table} -o {output} --sqlconnect "{sql}"\n'
+
+
+@pytest.mark.parametrize(
+    ("start", "encoding", "option", "company", "page"),
+    [
+        ("", "cp1252", None, "O’Neill", "1252"),
+        ("chcp 865\n", "cp865", None, "Søren", "865"),
+        ("chcp 865\n", "cp850", "850", "Müller", "850"),
+        ("", "utf-8", None, "O’Neill", None),
+        ("", "utf-16", "850", "Łódź", None),
+        ("rem Größe\n", "cp1252", None, "Cronus", None),
+    ],
+)
+def test_the_report_names_the_code_page_that_a_value_depends_on(tmp_path, start, encoding, option, company, page):
+    (tmp_path / "names.cmd").write_bytes(f"{start}set FIRM={company}\n".encode(encoding))
+    (tmp_path / "sync.cmd").write_text("call names.cmd\n" + getdata("%FIRM%", "Customer"))
+
+    report = import_scripts([tmp_path / "sync.cmd"], tmp_path / "project", Connection(1), option)
+
+    assert Project.open(tmp_path / "project").settings.source.companies == (company,)
+    notes = [note for note in report.notes if "code page" in note]
+    if page:
+        (note,) = notes
+        assert note.startswith(f"names.cmd was read in code page {page},")
+        assert "(sync.cmd, line 2)" in note
+    else:
+        assert notes == []
+
+
+def test_a_script_that_cannot_be_in_its_code_page_is_refused(tmp_path):
+    (tmp_path / "sync.cmd").write_bytes(getdata("Müller", "Customer").encode("cp850"))
+
+    with pytest.raises(InputError, match=r"nor in code page 1252.*--code-page"):
+        import_scripts([tmp_path / "sync.cmd"], tmp_path / "project", Connection(1))
+
+    assert not (tmp_path / "project").exists()
 
 
 def test_other_destinations_become_other_projects(imported, tmp_path):

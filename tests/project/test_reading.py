@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from bcdesk.files.reading import read_text
 from bcdesk.model.errors import InputError
 from bcdesk.project import Project
 
@@ -85,6 +86,13 @@ def test_a_secret_in_the_file_is_refused_without_being_repeated(opened, sample, 
 @pytest.mark.parametrize("user", [r"'CORP\bob'", r'"CORP\\bob"'])
 def test_a_backslash_that_is_written_properly_stays(opened, sample, user):
     assert opened(sample.replace('"ann"', user)).settings.source.user == r"CORP\bob"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_an_empty_file_is_read_without_a_warning(tmp_path, caplog, encoding):
+    (tmp_path / "empty").write_text("", encoding)
+    assert read_text(tmp_path / "empty", "file") == ""
+    assert caplog.records == []
 
 
 def test_plain_http_can_be_allowed(opened, sample):
