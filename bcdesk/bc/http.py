@@ -1,7 +1,5 @@
 """Requests to Business Central: signed in, limited, retried and cancellable."""
 
-import itertools
-import random
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -17,12 +15,12 @@ from bcdesk.bc.limiter import Limiter
 from bcdesk.bc.reply_limits import DATA_REPLIES
 from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError
+from bcdesk.model.retrying import with_retries
 from bcdesk.project import SourceSettings
 from bcdesk.project.address import Address
 from bcdesk.project.folder import Tokens
 
 FIRST_DELAY = 0.5
-LONGEST_DELAY = 60.0
 LONGEST_RETRY_AFTER = 900.0
 _RETRIES_BEFORE_CONTACT = 1
 """A server that has never answered is more likely mistyped than restarting, and someone is waiting to hear that."""
@@ -101,31 +99,34 @@ class BcHttp:
         return start + path + "?" * bool(options) + "&".join(options)
 
     def _exchange(self, request: httpx.Request, retry_timeouts: bool) -> httpx.Response:
-        for attempt in itertools.count():
-            asked = None
-            try:
-                with self._limiter.slot():
-                    response = self.control.in_background(lambda: self._send(request))
-                response.stream = httpx.ByteStream(b"")  # Its stream points back at it, which would keep the page.
-                self._answered, self.last_time = True, failures.time_of(response)
-                if response.is_success and not failures.is_web_page(response):
-                    return response
-                asked = failures.retry_after(response)
-                raise failures.from_response(response, self.sign_in.refusal, self.sign_in.secrets())
-            except BcdeskError as error:
-                answered = self._answered or error.code == failures.ENTRA_BUSY
-                retries = self._retries if answered else min(self._retries, _RETRIES_BEFORE_CONTACT)
-                for_caller = error.code == failures.TIMEOUT and not retry_timeouts
-                if not error.retryable or attempt >= retries or for_caller or error.code.startswith("connector."):
-                    raise
-                self._back_off(error, attempt, asked)
-        raise AssertionError
+        asked: float | None = None
 
-    def _back_off(self, error: BcdeskError, attempt: int, asked: float | None) -> None:
+        def attempt() -> httpx.Response:
+            nonlocal asked
+            asked = None
+            with self._limiter.slot():
+                response = self.control.in_background(lambda: self._send(request))
+            response.stream = httpx.ByteStream(b"")  # Its stream points back at it, which would keep the page.
+            self._answered, self.last_time = True, failures.time_of(response)
+            if response.is_success and not failures.is_web_page(response):
+                return response
+            asked = failures.retry_after(response)
+            raise failures.from_response(response, self.sign_in.refusal, self.sign_in.secrets())
+
+        def retries_for(error: BcdeskError) -> int:
+            if error.code.startswith("connector.") or (error.code == failures.TIMEOUT and not retry_timeouts):
+                return 0
+            if self._answered or error.code == failures.ENTRA_BUSY:
+                return self._retries
+            return min(self._retries, _RETRIES_BEFORE_CONTACT)
+
+        return with_retries(attempt, retries_for, FIRST_DELAY, lambda error, delay: self._pause(error, delay, asked))
+
+    def _pause(self, error: BcdeskError, delay: float, asked: float | None) -> None:
         if asked is not None and asked > LONGEST_RETRY_AFTER:
             raise BcdeskError(error.code, f"{error.what} It asks for a pause of {asked:,.0f} s.", "Run again later.")
         # Retry-After only lengthens a pause: a 0, or a date gone by, would use up every retry in an instant.
-        delay = max(min(LONGEST_DELAY, FIRST_DELAY * 2**attempt) * random.uniform(0.8, 1.2), asked or 0.0)
+        delay = max(delay, asked or 0.0)
         self.control.info(f"{error.what} Trying again in {delay:.1f} s.")
         throttled = error.code == failures.THROTTLED
         if throttled or asked is not None:

@@ -64,7 +64,7 @@ class _Handler(BaseHTTPRequestHandler):
         """The terminal belongs to the command that started the demo."""
 
 
-class Listener(socketserver.TCPServer):
+class Listener(socketserver.ThreadingTCPServer):
     request_queue_size = 128
     # On Windows this option would let two servers share a port.
     allow_reuse_address = not hasattr(socket, "SO_EXCLUSIVEADDRUSE")
@@ -73,18 +73,15 @@ class Listener(socketserver.TCPServer):
         super().__init__(("127.0.0.1", port), _Handler)
         self.port = self.server_address[1]
         self.respond = respond
-        self._closing = False
         self._connections: dict[threading.Thread, socket.socket] = {}
-        self._acceptor = threading.Thread(target=self._accept, name="demo-accept", daemon=True)
+        # Closing waits for the end of one interval, so it is short.
+        self._acceptor = threading.Thread(target=self.serve_forever, args=(0.01,), name="demo-accept", daemon=True)
         self._acceptor.start()
 
     def close(self) -> None:
         """Returns when every socket is closed and every thread has ended."""
-        self._closing = True
-        # A connection wakes the acceptor at once, where polling would make every stop wait.
-        with socket.socket() as waker:
-            waker.connect_ex(("127.0.0.1", self.port))
-            self._acceptor.join()
+        self.shutdown()
+        self._acceptor.join()
         self.server_close()
         for connection in self._connections.values():
             with suppress(OSError):
@@ -98,19 +95,16 @@ class Listener(socketserver.TCPServer):
             thread.join()
 
     def process_request(self, request: Any, client_address: Any) -> None:
-        thread = threading.Thread(target=self._converse, args=(request, client_address), name="demo", daemon=True)
+        """The standard library keeps no list of its connections, and `close` has to end those that stay open."""
+        thread = threading.Thread(
+            target=self.process_request_thread, args=(request, client_address), name="demo", daemon=True
+        )
         self._connections = {each: held for each, held in self._connections.items() if each.is_alive()}
         self._connections[thread] = request
         thread.start()
 
-    def _accept(self) -> None:
-        while not self._closing:
-            self.handle_request()
-
-    def _converse(self, connection: socket.socket, address: Any) -> None:
-        try:
-            # A client may hang up at any moment.
-            with suppress(OSError):
-                self.finish_request(connection, address)
-        finally:
-            self.shutdown_request(connection)
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        """A client may hang up at any moment. Any other error is a fault in the demo, and must not pass unseen."""
+        error = sys.exception()
+        if error and not isinstance(error, OSError):
+            raise error

@@ -1,7 +1,5 @@
 """Transactions that are tried again when that can help, and locks that survive it."""
 
-import itertools
-import random
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -17,6 +15,7 @@ from bcdesk.destinations.schema.tables import Shape
 from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Row
+from bcdesk.model.retrying import with_retries
 
 T = TypeVar("T")
 
@@ -152,14 +151,13 @@ class Session:
         return translated
 
     def _retrying(self, work: Callable[[], T], patient: bool = True) -> T:
-        for attempt in itertools.count():
-            try:
-                return work()
-            except BcdeskError as error:
-                retries = 0 if not patient and error.code == "sql.unreachable" else RETRIES
-                if not (error.retryable and error.code.startswith("sql.")) or attempt >= retries:
-                    raise
-                delay = FIRST_DELAY * 2**attempt * random.uniform(0.8, 1.2)
-                self.control.info(f"{error.what} Trying again in {delay:.1f} s.")
-                self.control.wait("the database did not answer", delay)
-        raise AssertionError
+        def retries_for(error: BcdeskError) -> int:
+            if error.code == "sql.unreachable" and not patient:
+                return 0
+            return RETRIES if error.code.startswith("sql.") else 0
+
+        return with_retries(work, retries_for, FIRST_DELAY, self._pause)
+
+    def _pause(self, error: BcdeskError, delay: float) -> None:
+        self.control.info(f"{error.what} Trying again in {delay:.1f} s.")
+        self.control.wait("the database did not answer", delay)

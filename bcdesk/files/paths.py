@@ -2,11 +2,12 @@
 
 import os
 import sys
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
+
+import tenacity
 
 from bcdesk.model.errors import InputError
 
@@ -20,12 +21,15 @@ T = TypeVar("T")
 
 def patiently(work: Callable[[], T]) -> T:
     """Windows refuses a file that a reader, a backup or a virus scanner has open, which is mostly for a moment."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while _ON_WINDOWS and time.monotonic() < deadline:
-        with suppress(PermissionError):
-            return work()
-        time.sleep(0.02)
-    return work()
+    if not _ON_WINDOWS:
+        return work()
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(PermissionError),
+        stop=tenacity.stop_after_delay(PATIENCE_SECONDS),
+        wait=tenacity.wait_fixed(0.02),
+        reraise=True,
+    )
+    return retrying(work)
 
 
 def refuse_device(path: Path) -> None:
