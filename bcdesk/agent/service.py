@@ -1,43 +1,16 @@
 """The agent as a service of the system, which starts it with the machine and again if it dies."""
 
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
 
 from bcdesk.agent.control import await_start, start_agent, stop_agent
 from bcdesk.agent.reloading import require_suitable
+from bcdesk.agent.service_manager import PREFIX, Ask, Manager, Service
 from bcdesk.journal.agent import AgentFiles, AgentState
 from bcdesk.model.control import Control
 from bcdesk.model.names import slug
 from bcdesk.project import Project
 from bcdesk.secrets.passwords import secure_project
-
-PREFIX = "bcdesk-"
-Ask = Callable[[str], str]
-"""Gets a password or a secret from the person, given what it is."""
-
-
-@dataclass
-class Service:
-    name: str
-    account: str = ""
-    warnings: list[str] = field(default_factory=list)
-
-
-class Manager(Protocol):
-    def folders(self) -> dict[str, str]:
-        """The project's folder for each of bcdesk's services."""
-
-    def require_rights(self) -> None: ...
-
-    def define(self, service: Service, project: Project, ask: Ask) -> None:
-        """Makes or replaces it, and sets its account."""
-
-    def restart(self, name: str) -> None: ...
-
-    def remove(self, name: str) -> None: ...
 
 
 def manager() -> Manager:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bcdesk.agent.control import agent_command
-from bcdesk.agent.service import PREFIX, Ask, Service
+from bcdesk.agent.service_manager import PREFIX, Ask, Service
 from bcdesk.files.templates import render
 from bcdesk.files.writing import write_text
 from bcdesk.model.errors import BcdeskError, InputError

@@ -5,7 +5,7 @@ import subprocess
 
 from bcdesk.agent import windows_scm
 from bcdesk.agent.control import agent_command
-from bcdesk.agent.service import PREFIX, Ask, Service
+from bcdesk.agent.service_manager import PREFIX, Ask, Service
 from bcdesk.bundle.account import share_through_machine
 from bcdesk.bundle.scheduler import Scheduler
 from bcdesk.bundle.server import Account

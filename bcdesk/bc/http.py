@@ -9,7 +9,7 @@ import httpx
 
 from bcdesk.bc import failures
 from bcdesk.bc.auth.negotiate import Negotiator
-from bcdesk.bc.auth.sign_in import EntraSignIn, sign_in_for
+from bcdesk.bc.auth.sign_in import BasicSignIn, EntraSignIn, SignIn, WindowsSignIn, certificate_credential
 from bcdesk.bc.clients import new_client, tls_context
 from bcdesk.bc.limiter import Limiter
 from bcdesk.bc.reply_limits import DATA_REPLIES
@@ -25,6 +25,17 @@ LONGEST_RETRY_AFTER = 900.0
 _RETRIES_BEFORE_CONTACT = 1
 """A server that has never answered is more likely mistyped than restarting, and someone is waiting to hear that."""
 _GATEWAY_SECONDS = 630.0
+
+
+def _sign_in_for(source: SourceSettings, secret: str, client: httpx.Client, folder: Path) -> SignIn:
+    """Certificates and saved sign-ins need cryptography, which the other kinds should not wait for."""
+    if not source.uses_entra:
+        return (BasicSignIn if source.auth == "basic" else WindowsSignIn)(source.user, secret)
+    if source.is_delegated:
+        from bcdesk.bc.auth.delegated import DelegatedSignIn
+
+        return DelegatedSignIn(source, secret, client, folder)
+    return EntraSignIn(source, secret, client, certificate_credential(source, secret, folder))
 
 
 class BcHttp:
@@ -51,7 +62,7 @@ class BcHttp:
         # A proxy that is set for Entra's sake must not be able to stop a sign-in that never goes there.
         login = Address.parse(source.login_url) if source.uses_entra else self.address
         self._login_client = new_client(login, tls, 30.0, source.proxy)
-        self.sign_in = sign_in_for(source, secret, self._login_client, folder)
+        self.sign_in = _sign_in_for(source, secret, self._login_client, folder)
         if tokens is not None and isinstance(self.sign_in, EntraSignIn):
             self.sign_in.share(tokens)
         self._negotiator = (

@@ -210,17 +210,6 @@ class EntraSignIn:
         )
 
 
-def sign_in_for(source: SourceSettings, secret: str, client: httpx.Client, folder: Path = Path()) -> SignIn:
-    """Certificates and saved sign-ins need cryptography, which the other kinds should not wait for."""
-    if not source.uses_entra:
-        return (BasicSignIn if source.auth == "basic" else WindowsSignIn)(source.user, secret)
-    if source.is_delegated:
-        from bcdesk.bc.auth.delegated import DelegatedSignIn
-
-        return DelegatedSignIn(source, secret, client, folder)
-    return EntraSignIn(source, secret, client, certificate_credential(source, secret, folder))
-
-
 def certificate_credential(source: SourceSettings, password: str, folder: Path) -> object | None:
     """None for an application that signs in with a secret."""
     if source.auth != "certificate":
