@@ -1,6 +1,5 @@
 """Writes an app's source into a folder without losing anybody's edits."""
 
-import hashlib
 import json
 import os
 from collections.abc import Collection, Iterator, Mapping
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bcdesk.al_apps.objects import objects_in
+from bcdesk.files.generated import EDITED_STATES, digest, state_of
 from bcdesk.model.errors import InputError
 
 # Holds a digest of each file as it was written, which is how a later export tells an edit from an older release.
@@ -78,25 +78,30 @@ def earlier_id_base(directory: Path, app_id: str) -> int | None:
 def plan_update(directory: Path, sources: Mapping[str, str], notes: Mapping[str, Any], force: bool) -> Update:
     """Refuses edited files unless `force` is set. launch.json and app.json's dependencies are meant to be edited."""
     earlier = read_record(directory).get("files", {})
-    wanted = {name: text.encode() for name, text in sources.items()}
-    digests = {name: _digest(content) for name, content in wanted.items()}
+    generated = {name: text.encode() for name, text in sources.items()}
+    digests = {name: digest(content) for name, content in generated.items()}
+    wanted = dict(generated)
 
     with _explained(directory):
         left_over = _left_over(directory, wanted, earlier)
         existing = [name for name in [*wanted, *left_over] if (directory / name).exists()]
-        present = {name: _digest((directory / name).read_bytes()) for name in existing}
+        present = {name: (directory / name).read_bytes() for name in existing}
         has_launch = (directory / LAUNCH).exists()
     manifest, wanted_manifest = read_manifest(directory), json.loads(wanted["app.json"])
     if manifest.get("id") == wanted_manifest["id"]:
         dependencies = manifest.get("dependencies")
-        is_as_written = present["app.json"] == earlier.get("app.json")
+        is_as_written = digest(present["app.json"]) == earlier.get("app.json")
         # Neither dependencies nor an editor's layout count as an edit, though forcing restores the layout.
         if dependencies or not (is_as_written or force):
-            present["app.json"] = _digest(json_text(manifest | {"dependencies": []}).encode())
+            present["app.json"] = json_text(manifest | {"dependencies": []}).encode()
         if dependencies:
             wanted["app.json"] = json_text(wanted_manifest | {"dependencies": dependencies}).encode()
 
-    edited = [name for name, digest in present.items() if digest not in (earlier.get(name), digests.get(name))]
+    edited = [
+        name
+        for name, found in present.items()
+        if state_of(found, generated.get(name), earlier.get(name)) in EDITED_STATES
+    ]
     if edited and not force:
         # Forcing would lose the dependencies that were being added.
         if mistake := manifest_mistake(directory):
@@ -107,7 +112,11 @@ def plan_update(directory: Path, sources: Mapping[str, str], notes: Mapping[str,
             "Export to another folder, or add --force to replace them.",
         )
 
-    changes = {name: content for name, content in wanted.items() if present.get(name) != digests[name]}
+    changes = {
+        name: content
+        for name, content in wanted.items()
+        if name not in present or digest(present[name]) != digests[name]
+    }
     if not has_launch:
         targets = [{"type": "al", "request": "launch", "launchBrowser": False} | each for each in _LAUNCH_TARGETS]
         changes[LAUNCH] = json_text({"version": "0.2.0", "configurations": targets}).encode()
@@ -186,8 +195,3 @@ def _explained(directory: Path) -> Iterator[None]:
             f"The app could not be written to {directory}: {error.strerror}.",
             "Name a folder that you may write to.",
         ) from error
-
-
-def _digest(content: bytes) -> str:
-    # Git on Windows changes line endings, and that is not an edit.
-    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()

@@ -1,6 +1,5 @@
 """Putting a bundle into the project's folder. A list of digests tells bcdesk's own files from edited ones."""
 
-import hashlib
 import json
 import re
 from contextlib import suppress
@@ -11,6 +10,7 @@ from typing import Literal
 
 from bcdesk.bundle.building import Bundle
 from bcdesk.bundle.handover import CHECKLIST, checklist
+from bcdesk.files.generated import EDITED_STATES, State, digest, state_of
 from bcdesk.files.paths import patiently
 from bcdesk.files.reading import read_bytes, read_text
 from bcdesk.files.writing import write_bytes, write_text
@@ -21,8 +21,6 @@ FORMAT_VERSION = 1
 MANIFEST = "tasks/bundle.json"
 _OWN_PATH = re.compile(r"(?:tasks/|companies/)?[\w-]+\.(?:cmd|xml|ps1|sql|html)", re.ASCII)
 
-State = Literal["new", "current", "outdated", "obsolete", "edited", "conflict"]
-"""`edited` is a file that someone has changed and bcdesk has no news for. `conflict` is one that both have changed."""
 OnEdit = Literal["stop", "keep", "replace"]
 
 
@@ -62,13 +60,9 @@ def _state(project: Project, path: str, wanted: bytes | None, last: str | None) 
     if not project.existing_path(path).exists():
         return "new"
     found = read_bytes(project.existing_path(path), "file")
-    if found == wanted:
-        return "current"
-    if path == CHECKLIST and found.replace(b"\r\n", b"\n") == checklist(None).encode():
+    if path == CHECKLIST and found != wanted and found.replace(b"\r\n", b"\n") == checklist(None).encode():
         return "outdated"
-    if _digest(found) in (last, wanted and _digest(wanted)):
-        return "outdated" if wanted else "obsolete"
-    return "edited" if wanted and _digest(wanted) == last else "conflict"
+    return state_of(found, wanted, last)
 
 
 def write_bundle(bundle: Bundle, on_edit: OnEdit = "stop") -> list[Written]:
@@ -78,13 +72,13 @@ def write_bundle(bundle: Bundle, on_edit: OnEdit = "stop") -> list[Written]:
     if conflicts and on_edit == "stop":
         raise Edited(conflicts)
     done = [_apply(project, change, on_edit) for change in changes]
-    _write_digests(project, {each.path: _digest(each.data) for each in bundle.files})
+    _write_digests(project, {each.path: digest(each.data) for each in bundle.files})
     return done
 
 
 def note_as_ours(project: Project, path: str) -> None:
     """For a file of the bundle that was written ahead of the rest."""
-    _write_digests(project, _digests(project) | {path: _digest(read_bytes(project.path(path), "file"))})
+    _write_digests(project, _digests(project) | {path: digest(read_bytes(project.path(path), "file"))})
 
 
 def _write_digests(project: Project, digests: dict[str, str]) -> None:
@@ -95,7 +89,7 @@ def _apply(project: Project, change: Change, on_edit: OnEdit) -> Written:
     path, backup = project.existing_path(change.path), ""
     if change.state == "current":
         return Written(change.path, "unchanged")
-    if change.state in ("edited", "conflict"):
+    if change.state in EDITED_STATES:
         if on_edit != "replace":
             return Written(change.path, "kept")
         backup = next(name for n in count(1) if not project.path(name := f"{change.path}.{n}.bak").exists())
@@ -115,11 +109,6 @@ def _remove(path: Path) -> None:
         raise BcdeskError("file.unwritable", what, "Check the folder's permissions.") from None
 
 
-def _digest(data: bytes) -> str:
-    """Git and editors change line ends, and that is no edit."""
-    return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
-
-
 def _digests(project: Project) -> dict[str, str]:
     """Without a readable list, every file that differs counts as edited."""
     path = project.path(MANIFEST)
@@ -127,5 +116,5 @@ def _digests(project: Project) -> dict[str, str]:
         listed = json.loads(read_text(path, "list of files")) if path.exists() else {}
         if listed["version"] > FORMAT_VERSION:
             raise InputError("bundle.version", f"{path} was written by a later bcdesk.", "Upgrade bcdesk.")
-        return {name: digest for name, digest in listed["files"].items() if _OWN_PATH.fullmatch(name)}
+        return {name: each for name, each in listed["files"].items() if _OWN_PATH.fullmatch(name)}
     return {}
