@@ -2,7 +2,7 @@
 
 import hashlib
 import socket
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from bcdesk.bundle.scheduler import Scheduler, refusal, result_in_words
 from bcdesk.bundle.scripts import ANSWER
 from bcdesk.bundle.server import Account
 from bcdesk.bundle.task_xml import account_task
+from bcdesk.files.versioned import FORMAT_VERSION, read_versioned
 from bcdesk.files.writing import write_text
 from bcdesk.model.checks import CheckLine
 from bcdesk.model.errors import BcdeskError, Problem
@@ -20,8 +21,6 @@ from bcdesk.secrets import machine_store
 from bcdesk.secrets.passwords import secure_project
 from bcdesk.secrets.places import places_in_use
 from bcdesk.secrets.store import Secret
-
-FORMAT_VERSION = 1
 
 
 class AccountTest(msgspec.Struct, frozen=True):
@@ -52,9 +51,9 @@ def try_as_account(project: Project, password: str) -> AccountTest | None:
 
 def last_test(project: Project) -> AccountTest | None:
     """None after a change of the account, the machine, either end of the copy, or the secret's date."""
-    with suppress(OSError, msgspec.DecodeError):
-        test = msgspec.json.decode(_record(project).read_bytes(), type=AccountTest)
-        return test if (test.version, test.subject) == (FORMAT_VERSION, _subject(project)) else None
+    test = read_versioned(_record(project), AccountTest)
+    if test and test.version == FORMAT_VERSION and test.subject == _subject(project):
+        return test
     return None
 
 

@@ -2,26 +2,32 @@
 
 import json
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Literal
+
+import msgspec
 
 from bcdesk.bundle.building import Bundle
 from bcdesk.bundle.handover import CHECKLIST, checklist
 from bcdesk.files.generated import EDITED_STATES, State, digest, state_of
 from bcdesk.files.paths import patiently
 from bcdesk.files.reading import read_bytes, read_text
+from bcdesk.files.versioned import FORMAT_VERSION, decode_versioned
 from bcdesk.files.writing import write_bytes, write_text
 from bcdesk.model.errors import BcdeskError, Held, InputError
 from bcdesk.project import Project
 
-FORMAT_VERSION = 1
 MANIFEST = "tasks/bundle.json"
 _OWN_PATH = re.compile(r"(?:tasks/|companies/)?[\w-]+\.(?:cmd|xml|ps1|sql|html)", re.ASCII)
 
 OnEdit = Literal["stop", "keep", "replace"]
+
+
+class _Manifest(msgspec.Struct):
+    version: int
+    files: dict[str, str]
 
 
 class Edited(Held):
@@ -112,9 +118,10 @@ def _remove(path: Path) -> None:
 def _digests(project: Project) -> dict[str, str]:
     """Without a readable list, every file that differs counts as edited."""
     path = project.path(MANIFEST)
-    with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        listed = json.loads(read_text(path, "list of files")) if path.exists() else {}
-        if listed["version"] > FORMAT_VERSION:
-            raise InputError("bundle.version", f"{path} was written by a later bcdesk.", "Upgrade bcdesk.")
-        return {name: each for name, each in listed["files"].items() if _OWN_PATH.fullmatch(name)}
-    return {}
+    if not path.exists():
+        return {}
+    later = InputError("bundle.version", f"{path} was written by a later bcdesk.", "Upgrade bcdesk.")
+    manifest = decode_versioned(read_text(path, "list of files"), _Manifest, later)
+    if manifest is None:
+        return {}
+    return {name: recorded for name, recorded in manifest.files.items() if _OWN_PATH.fullmatch(name)}

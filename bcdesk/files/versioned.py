@@ -1,4 +1,4 @@
-"""A small file under logs/ that several processes read and rewrite."""
+"""Small JSON files that carry the version of their format. A note is one that several processes read and rewrite."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -21,16 +21,31 @@ class Note(msgspec.Struct, kw_only=True):
 
 
 N = TypeVar("N", bound=Note)
+T = TypeVar("T")
+
+
+def decode_versioned(data: bytes | str, kind: type[T], if_later: BcdeskError | None = None) -> T | None:
+    """None if the data is damaged. A later format raises `if_later`. Without that, it is read if it fits `kind`."""
+    with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        if if_later and msgspec.json.decode(data, type=Note).version > FORMAT_VERSION:
+            raise if_later
+        return msgspec.json.decode(data, type=kind)
+    return None
+
+
+def read_versioned(path: Path, kind: type[T], code_if_later: str = "") -> T | None:
+    """Like `decode_versioned`, and also None if the file is missing or cannot be read."""
+    try:
+        data = patiently(path.read_bytes)
+    except (OSError, ValueError):
+        return None
+    later = BcdeskError(code_if_later, f"{path} was written by a later bcdesk.", "Upgrade bcdesk.")
+    return decode_versioned(data, kind, later if code_if_later else None)
 
 
 def read_note(path: Path, kind: type[N]) -> N:
     """One that is missing or damaged reads as empty: at worst, something is then told twice."""
-    with suppress(OSError, msgspec.DecodeError, UnicodeDecodeError):
-        data = patiently(path.read_bytes)
-        if msgspec.json.decode(data, type=Note).version > FORMAT_VERSION:
-            raise BcdeskError("journal.format", f"{path} was written by a later bcdesk.", "Upgrade bcdesk.")
-        return msgspec.json.decode(data, type=kind)
-    return kind()
+    return read_versioned(path, kind, "journal.format") or kind()
 
 
 @contextmanager

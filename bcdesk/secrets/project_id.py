@@ -7,11 +7,11 @@ from pathlib import Path
 
 import msgspec
 
+from bcdesk.files.versioned import FORMAT_VERSION, read_versioned
 from bcdesk.files.writing import write_bytes
 from bcdesk.model.errors import BcdeskError
 from bcdesk.secrets.store import Secret
 
-FORMAT_VERSION = 1
 FILE_NAME = "bcdesk-id.json"
 
 
@@ -52,9 +52,7 @@ def _id_of(folder: Path) -> str:
 
 
 def _read(folder: Path) -> _Identity | None:
-    with suppress(OSError, ValueError, msgspec.DecodeError):
-        return msgspec.json.decode((folder / FILE_NAME).read_bytes(), type=_Identity)
-    return None
+    return read_versioned(folder / FILE_NAME, _Identity)
 
 
 def _write(folder: Path, identity: str) -> None:

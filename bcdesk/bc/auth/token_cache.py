@@ -3,21 +3,26 @@
 It is too large for a keyring entry, so it lies encrypted in the project, and the keyring holds the key.
 """
 
-import base64
 import hashlib
-import json
 import os
+from contextlib import suppress
 from pathlib import Path
 
+import msgspec
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from bcdesk.files.writing import write_text
-from bcdesk.model.errors import BcdeskError
+from bcdesk.files.versioned import FORMAT_VERSION, read_versioned
+from bcdesk.files.writing import write_bytes
 from bcdesk.project import Project, SourceSettings
 from bcdesk.secrets.store import Secret
 
-FORMAT_VERSION = 1
+
+class _Encrypted(msgspec.Struct):
+    version: int
+    salt: bytes
+    """Its first 12 bytes are also the nonce. Each salt gives a new key, so no nonce is used twice with one key."""
+    data: bytes
 
 
 def cache_path(folder: Path, source: SourceSettings) -> Path:
@@ -27,21 +32,16 @@ def cache_path(folder: Path, source: SourceSettings) -> Path:
 
 def read_cache(path: Path, key: str) -> str:
     """Empty if there is none that this key opens."""
-    try:
-        stored = json.loads(path.read_bytes())
-        if stored["version"] != FORMAT_VERSION:
-            raise BcdeskError("secret.version", f"{path} was written by a later bcdesk.", "Upgrade bcdesk.")
-        salt, data = (base64.b64decode(stored[name]) for name in ("salt", "data"))
-        return _cipher(key, salt).decrypt(salt[:12], data, None).decode()
-    except (OSError, ValueError, KeyError, TypeError, InvalidTag):
-        return ""
+    if stored := read_versioned(path, _Encrypted, "secret.version"):
+        with suppress(ValueError, InvalidTag):
+            return _cipher(key, stored.salt).decrypt(stored.salt[:12], stored.data, None).decode()
+    return ""
 
 
 def write_cache(path: Path, key: str, text: str) -> None:
     salt = os.urandom(32)
-    parts = {"salt": salt, "data": _cipher(key, salt).encrypt(salt[:12], text.encode(), None)}
-    encoded = {name: base64.b64encode(value).decode() for name, value in parts.items()}
-    write_text(path, json.dumps({"version": FORMAT_VERSION} | encoded))
+    data = _cipher(key, salt).encrypt(salt[:12], text.encode(), None)
+    write_bytes(path, msgspec.json.encode(_Encrypted(FORMAT_VERSION, salt, data)))
 
 
 def _cipher(key: str, salt: bytes) -> AESGCM:
