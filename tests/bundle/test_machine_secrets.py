@@ -1,10 +1,12 @@
 """Secrets for the tasks' account. On Linux the store runs under Wine, which enforces no access list."""
 
 import json
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import tenacity
 
 from bcdesk.bundle import account
 from bcdesk.model.errors import BcdeskError
@@ -14,14 +16,11 @@ from bcdesk.secrets.store import Secret
 from tests.support.windows import on_z
 
 IN_WINDOWS = r"""
-import json, pathlib, sys, types
-root = pathlib.Path(sys.argv[1])
-for name in ("bcdesk", "bcdesk.project"):  # Past the packages' own imports, which need pydantic.
-    sys.modules[name] = types.ModuleType(name)
-    sys.modules[name].__path__ = [str(root.joinpath(*name.split(".")))]
+import json, os, sys
+sys.path[:0] = [sys.argv[1], os.path.dirname(__file__)]
 import win32security
 from bcdesk.model.errors import BcdeskError
-from bcdesk.project import dpapi, machine_store as store
+from bcdesk.secrets import dpapi, machine_store as store
 
 def code(work, *arguments):
     try:
@@ -59,6 +58,8 @@ print(json.dumps(seen))
 
 def test_a_secret_goes_through_dpapi_into_a_file_for_one_account(windows, tmp_path):
     (tmp_path / "store.py").write_text(IN_WINDOWS)
+    # The Windows Python has only pywin32. It finds tenacity, which is pure Python, beside the script.
+    shutil.copytree(Path(tenacity.__file__).parent, tmp_path / "tenacity")
 
     done = windows.run(windows.python, on_z(tmp_path / "store.py"), on_z(Path(__file__).parents[2]))
 

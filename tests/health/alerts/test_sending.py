@@ -142,7 +142,7 @@ for name in ("bcdesk", "bcdesk.project", "bcdesk.health", "bcdesk.health.alerts"
     sys.modules[name] = types.ModuleType(name)
     sys.modules[name].__path__ = [str(pathlib.Path(sys.argv[1]).joinpath(*name.split(".")))]
 sys.modules["bcdesk.project"].Project = object
-from bcdesk.runs.watching import event_log
+from bcdesk.health.alerts import event_log
 event_log.write("failed", "Cronus: the sync failed")
 print(event_log.is_wanted(None))
 """
