@@ -2,12 +2,11 @@
 
 import os
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
-
-import tenacity
 
 from bcdesk.model.errors import InputError
 
@@ -20,16 +19,16 @@ T = TypeVar("T")
 
 
 def patiently(work: Callable[[], T]) -> T:
-    """Windows refuses a file that a reader, a backup or a virus scanner has open, which is mostly for a moment."""
-    if not _ON_WINDOWS:
-        return work()
-    retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_exception_type(PermissionError),
-        stop=tenacity.stop_after_delay(PATIENCE_SECONDS),
-        wait=tenacity.wait_fixed(0.02),
-        reraise=True,
-    )
-    return retrying(work)
+    """Windows refuses a file that a reader, a backup or a virus scanner has open, which is mostly for a moment.
+
+    This does without tenacity, because packaging/release.py imports this module before any library is installed.
+    """
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while _ON_WINDOWS and time.monotonic() < deadline:
+        with suppress(PermissionError):
+            return work()
+        time.sleep(0.02)
+    return work()
 
 
 def refuse_device(path: Path) -> None:

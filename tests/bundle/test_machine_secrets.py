@@ -1,12 +1,10 @@
 """Secrets for the tasks' account. On Linux the store runs under Wine, which enforces no access list."""
 
 import json
-import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-import tenacity
 
 from bcdesk.bundle import account
 from bcdesk.model.errors import BcdeskError
@@ -16,8 +14,8 @@ from bcdesk.secrets.store import Secret
 from tests.support.windows import on_z
 
 IN_WINDOWS = r"""
-import json, os, sys
-sys.path[:0] = [sys.argv[1], os.path.dirname(__file__)]
+import json, sys
+sys.path.insert(0, sys.argv[1])
 import win32security
 from bcdesk.model.errors import BcdeskError
 from bcdesk.secrets import dpapi, machine_store as store
@@ -58,8 +56,6 @@ print(json.dumps(seen))
 
 def test_a_secret_goes_through_dpapi_into_a_file_for_one_account(windows, tmp_path):
     (tmp_path / "store.py").write_text(IN_WINDOWS)
-    # The Windows Python has only pywin32. It finds tenacity, which is pure Python, beside the script.
-    shutil.copytree(Path(tenacity.__file__).parent, tmp_path / "tenacity")
 
     done = windows.run(windows.python, on_z(tmp_path / "store.py"), on_z(Path(__file__).parents[2]))
 
