@@ -96,7 +96,11 @@ def _behind_after(settings: Settings, listed: ListedTable, facts: TableFacts) ->
 def _turn_after(schedule: ScheduleSettings, renewed: datetime, last_run: datetime | None) -> datetime:
     """A bookmark has BC's time. If that is behind the server's, the turn that wrote it must not seem to be the next."""
     tolerance = min(_LARGEST_CLOCK_DIFFERENCE, timedelta(minutes=schedule.interval / 3))
-    return next_turn(schedule, max(renewed, min(renewed + tolerance, last_run or renewed)))
+    turn = next_turn(schedule, renewed)
+    time_allowed = timedelta(minutes=schedule.limit or schedule.interval)
+    if last_run and turn - renewed <= tolerance and turn <= last_run <= turn + time_allowed:
+        return next_turn(schedule, turn)
+    return turn
 
 
 def next_turn(schedule: ScheduleSettings, after: datetime) -> datetime:

@@ -9,6 +9,7 @@ from bcdesk.health.status import check_status
 from bcdesk.journal import list_runs
 from bcdesk.journal.files import new_run_id
 from bcdesk.model.events import Planned
+from bcdesk.model.values import moment_text
 from bcdesk.project import ScheduleSettings
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
@@ -39,7 +40,6 @@ def sync_at(site, moment):
         (OFFICE_HOURS, (0, 22), (1, 6, 55), (1, 7, 5)),
         (OFFICE_HOURS, (4, 22), (7, 6, 55), (7, 7, 5)),
         (NIGHTLY, (0, 2), (1, 2, 55), (1, 3, 5)),
-        (NIGHTLY, (0, 1, 45), (1, 2, 55), (1, 3, 5)),  # BC's clock is a quarter of an hour behind the server's.
         (NIGHTLY, (0, 14), (1, 2, 55), (1, 3, 5)),
     ],
 )
@@ -52,6 +52,18 @@ def test_a_table_is_behind_once_the_next_turn_has_had_its_time(site, schedule, s
 
     assert [each.tables[0].state for each in found] == ["current", "behind"]
     assert [each.code for each in found[1].concerns] == ["status.behind"]
+
+
+@BOTH
+@pytest.mark.parametrize(("ended", "state"), [((0, 2, 1), "current"), ((0, 1, 50), "behind"), ((0, 9), "behind")])
+def test_a_clock_in_bc_that_is_behind_does_not_make_a_turn_seem_missed(site, ended, state):
+    """Only a run that ended within its time limit after 02:00 can have been that turn's."""
+    site.change(schedules=(NIGHTLY,))
+    site.copy(site.customers())
+    sync_at(site, last_week(0, 1, 45))
+    site.sql('UPDATE "bcdesk_results" SET "last_run_at" = ?', moment_text(last_week(*ended)))
+
+    assert check_status(site.project, last_week(0, 12), ask_bc=False).tables[0].state == state
 
 
 def test_the_view_falls_behind_without_any_run(site):
