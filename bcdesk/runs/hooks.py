@@ -28,6 +28,7 @@ from bcdesk.runs.request import RunRequest
 from bcdesk.secrets.places import Scrubber
 
 SECONDS_IN_A_MINUTE = 60.0
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 _SECRETS = re.compile("BCDESK_.*_SECRET|CREDENTIALS_DIRECTORY")
 
 
@@ -144,7 +145,10 @@ def _command(project: Project, text: str, control: Control, seconds: float) -> N
                 time.sleep(0.05)
         if process.returncode:
             output.seek(max(0, output.seek(0, os.SEEK_END) - 20_000))
-            said = " ".join(Scrubber(project)(console_text(output.read())).split())[-400:]
+            # The cut may have fallen inside a UTF-8 character.
+            was_cut = output.tell() > 0
+            tail = output.read().lstrip(_CONTINUATION_BYTES) if was_cut else output.read()
+            said = " ".join(Scrubber(project)(console_text(tail)).split())[-400:]
             raise BcdeskError("after.failed", f"It ended with exit code {process.returncode}. {said}".strip())
 
 
