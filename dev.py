@@ -3,6 +3,7 @@
 python dev.py demo [ARGUMENTS]   bcdesk against a stand-in Business Central
 python dev.py test [ARGUMENTS]   the tests; arguments go to pytest
 python dev.py lint               ruff, mypy and the import rules
+python dev.py docs               rewrites the manual's reference of commands and settings from the code
 python dev.py pin [ARGUMENTS]    rewrites requirements.lock; --upgrade moves to the newest versions
 """
 
@@ -153,6 +154,12 @@ def lint(arguments: list[str]) -> int:
     return 0 if all(passed) else 1
 
 
+def docs(arguments: list[str]) -> int:
+    install_system_packages([])
+    install_python_packages(with_tools=False)
+    return 0 if succeeds(PYTHON, "-m", "tests.cli.reference") else 1
+
+
 def pin(arguments: list[str]) -> int:
     import tomllib
 
@@ -171,7 +178,7 @@ def pin(arguments: list[str]) -> int:
 
 
 def main(arguments: list[str]) -> int:
-    jobs = {"demo": demo, "test": test, "lint": lint, "pin": pin}
+    jobs = {"demo": demo, "test": test, "lint": lint, "docs": docs, "pin": pin}
     if not arguments or arguments[0] not in jobs:
         say(__doc__ or "")
         return 0 if arguments in (["-h"], ["--help"]) else 2

@@ -1,4 +1,4 @@
-"""Builds and checks the Windows release, on Windows or under Wine. See docs/releasing.md."""
+"""Builds and checks the Windows release, on Windows or under Wine. See docs/internals/releasing.md."""
 
 import argparse
 import os

@@ -79,6 +79,14 @@ def test_lint_runs_every_check_and_fails_if_one_does(dev):
     assert dev.calls[-2:] == ["--strict", "lint-imports"]
 
 
+def test_docs_runs_the_generator_of_the_reference(dev):
+    installs(dev, with_tools=False)
+    dev.install_system_packages = lambda wanted: None
+    dev.succeeds = lambda *command: dev.calls.append(command[1:]) or True
+    assert dev.main(["docs"]) == 0
+    assert dev.calls[-1] == ("-m", "tests.cli.reference")
+
+
 def test_an_old_python_is_told_which_one_is_needed():
     code = "import runpy, sys; sys.version_info = (3, 9, 2); runpy.run_path('dev.py')"
     result = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True, check=False)

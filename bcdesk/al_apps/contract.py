@@ -1,4 +1,4 @@
-"""Checks a server against docs/protocol.md, on whatever data it has. Nothing is written but markers."""
+"""Checks a server against docs/reference/protocol.md, on whatever data it has. Nothing is written but markers."""
 
 import traceback
 from collections import Counter

@@ -115,7 +115,10 @@ def stop(folder: Path, as_json: bool) -> None:
 @project_option
 @json_option
 def install(folder: Path, as_json: bool) -> None:
-    """Install and start the agent as a Windows service or a systemd unit. Passwords are asked for, or piped in."""
+    """Install and start the agent as a Windows service or a systemd unit.
+
+    Passwords are asked for, or read from standard input, one on each line.
+    """
     from bcdesk.agent import service
     from bcdesk.model.control import Control
     from bcdesk.project import Project

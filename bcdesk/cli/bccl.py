@@ -88,10 +88,14 @@ def main() -> None:
 @click.option("--url", default="", help="Business Central's address, for lines that have no -w.")
 @click.option("--company", default="", metavar="NAME", help="The company, for lines that name none.")
 @click.option("--user", default="", help="The BC user, for lines that name nobody.")
-@click.option("--client-id", default="", help="Or the Entra application.")
+@click.option("--client-id", default="", help="The Entra application, for lines that name nobody.")
 @click.option("--connect", default="", help="The destination, for lines that have no --sqlconnect.")
 @click.option("--allow-http", is_flag=True, help="Allow credentials over plain http.")
-@click.option("--code-page", metavar="N", help="Of scripts that are not Unicode, such as 850 or 865.")
+@click.option(
+    "--code-page",
+    metavar="N",
+    help="The code page of scripts that are not Unicode, such as 850. By default, that of their chcp, or else 1252.",
+)
 @click.option("--confirm", is_flag=True, help="Let the lines change tables that the project already has.")
 @project_option
 @json_option

@@ -32,7 +32,11 @@ def _table(project: "Project", name: str, company: str | None) -> "Table":
 @project_option
 @json_option
 def tables(search: tuple[str, ...], endpoints: bool, company: str | None, folder: Path, as_json: bool) -> None:
-    """List Business Central's tables or endpoints, or those that match words or numbers."""
+    """List Business Central's tables or endpoints, or those that match words or numbers.
+
+    It lists endpoints with --endpoints, for a project that has only endpoints, and for an empty project when the
+    connector is not installed.
+    """
     from bcdesk.model.endpoints import PUBLISHED, REMOVED_IN_30
     from bcdesk.planning.browsing import browse
     from bcdesk.project import Project
@@ -64,7 +68,10 @@ def tables(search: tuple[str, ...], endpoints: bool, company: str | None, folder
 @project_option
 @json_option
 def fields(table: str, company: str | None, folder: Path, as_json: bool) -> None:
-    """List the fields of a table, given by number or name, or of an endpoint."""
+    """List the fields of a table, given by number or name, or of an endpoint.
+
+    It shows the column that each field gets, and the reason for any field that is left out.
+    """
     from bcdesk.mapping import default_names
     from bcdesk.project import Project
 
@@ -90,8 +97,16 @@ def fields(table: str, company: str | None, folder: Path, as_json: bool) -> None
 
 @click.command()
 @click.argument("table")
-@click.option("--field", "extra", multiple=True, type=int, metavar="N", help="Also map a field that is left out.")
-@click.option("-o", "--output", type=click.Path(path_type=Path), metavar="FILE", help="By default, under mapping/.")
+@click.option(
+    "--field", "extra", multiple=True, type=int, metavar="N", help="Also map a field that is left out. Repeatable."
+)
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="The file to write. By default, under mapping/.",
+)
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
 @_company_option
 @project_option
@@ -105,7 +120,10 @@ def mapping(
     folder: Path,
     as_json: bool,
 ) -> None:
-    """Write a table's mapping file, to choose and rename its fields in."""
+    """Write a table's mapping file, in which you choose and rename its fields.
+
+    If the table's entry in the project has no mapping yet, it gets this one.
+    """
     from bcdesk.project import FILE_NAME, Project
     from bcdesk.setup.saving import write_mapping
 

@@ -13,7 +13,11 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.option("--style", type=click.Choice(["bcdesk", "classic"], case_sensitive=False), help="classic: BCCL's lines.")
+@click.option(
+    "--style",
+    type=click.Choice(["bcdesk", "classic"], case_sensitive=False),
+    help="Use bcdesk's commands, or BCCL's lines.",
+)
 @click.option(
     "--deletions/--no-deletions", "add_deletions_from_change_log", default=None, help="Classic: add changelog lines."
 )
@@ -25,7 +29,13 @@ if TYPE_CHECKING:
 @click.option("--show", metavar="FILE", help="Print one of the files, and write nothing.")
 @click.option("--force", is_flag=True, help="Replace files that were edited, and keep a copy of each.")
 @click.option("--keep-edits", is_flag=True, help="Leave files that were edited, and write the rest.")
-@click.option("--zip", "zip_file", type=click.Path(path_type=Path), metavar="FILE", help="Also pack it all into this.")
+@click.option(
+    "--zip",
+    "zip_file",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Also pack the project into this zip file.",
+)
 @project_option
 @json_option
 def bundle(
@@ -39,7 +49,10 @@ def bundle(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Write the scripts, the scheduled tasks' files and the runbook. Options for [bundle] are saved in the project."""
+    """Write the scripts, the scheduled tasks' files and the runbook.
+
+    The options from --style to --folder are saved in the project, under [bundle].
+    """
     from bcdesk.bundle.updating import update_bundle, with_options
     from bcdesk.project import Project
 

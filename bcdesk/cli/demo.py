@@ -56,7 +56,11 @@ def open_demo(
     no_connector: bool,
     as_json: bool,
 ) -> None:
-    """Start the demo and open a ready project, kept in DIR."""
+    """Start the demo and open a ready project.
+
+    The project is kept in DIR, or else in your data folder. With no display, --no-window or --json, it is loaded in the
+    terminal. The word `open` may be left out.
+    """
     from bcdesk.demo.launch import DEFAULT_ROWS, running_demo
     from bcdesk.demo.project import default_folder
     from bcdesk.runs.request import RunRequest
@@ -76,13 +80,15 @@ def open_demo(
 @click.argument("directory", metavar="DIR", type=click.Path(path_type=Path))
 @_rows_option
 @_profile_option
-@click.option("--port", type=click.IntRange(0, 65535), default=0, help="By default, any free one.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=0, help="The port to serve on. By default, any free one."
+)
 @_no_connector_option
 @click.option("--until-input-ends", is_flag=True, hidden=True)
 def serve(
     directory: Path, rows: int | None, profile: str, port: int, no_connector: bool, until_input_ends: bool
 ) -> None:
-    """Write a project to DIR, print the demo's url, and serve until stopped."""
+    """Write a project to DIR, print the demo's url as the first line, and serve until stopped."""
     from bcdesk.demo.project import write_project
     from bcdesk.demo.server import DemoServer
 

@@ -57,13 +57,13 @@ def verify(
 
 
 @click.command()
-@click.option("--against", default="", metavar="ENVIRONMENT", help="Another environment's name or address.")
+@click.option("--against", default="", metavar="ENVIRONMENT", help="Check another environment, by name or address.")
 @table_option
 @project_option
 @json_option
 @click.pass_context
 def drift(context: click.Context, against: str, tables: tuple[str, ...], folder: Path, as_json: bool) -> None:
-    """List what the next sync would change in the tables' shapes. Nothing is written."""
+    """List the changes to tables and fields that the next sync would act on. Nothing is written."""
     from bcdesk.diagnostics.drift import find_drift
     from bcdesk.project import Project
 
@@ -86,7 +86,10 @@ def drift(context: click.Context, against: str, tables: tuple[str, ...], folder:
 def trace(
     context: click.Context, table: str, key: tuple[str, ...], company: str | None, folder: Path, as_json: bool
 ) -> None:
-    """Show one record in Business Central beside SQL, with its Change Log entries."""
+    """Show one record in Business Central beside SQL, with its Change Log entries.
+
+    KEY is the value of each field of the primary key, in order, as in `bcdesk trace 36 Order 1001`.
+    """
     from bcdesk.diagnostics import trace as tracing
     from bcdesk.project import Project
 

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from bcdesk.journal import RunState
     from bcdesk.runs.request import Command, RunRequest
 
-confirm_option = click.option("--confirm", is_flag=True, help="Go ahead with what a brake has held back.")
+confirm_option = click.option(
+    "--confirm", is_flag=True, help="Go ahead with what was held back, such as a mass deletion."
+)
 schedule_option = click.option(
     "--schedule", default="", metavar="NAME", help="Take the tables, companies and time limit from this schedule."
 )
@@ -91,7 +93,10 @@ sync = _copying("sync", "Bring every table up to date, and load any that is new.
 @project_option
 @json_option
 def cancel(run: str | None, folder: Path, as_json: bool) -> None:
-    """Ask the project's runs to stop, or only the one named RUN."""
+    """Ask the project's runs to stop, or only the one named RUN.
+
+    Ctrl+C and SIGTERM stop a run in the same way.
+    """
     from bcdesk.journal import RunFiles, list_runs
     from bcdesk.project import Project
 

@@ -50,13 +50,13 @@ def list_schedules(folder: Path, as_json: bool) -> None:
 @company_option
 @click.option("--quick/--thorough", default=None, help="For verify: only ids and versions, or every value.")
 @click.option("--repair/--no-repair", default=None, help="For verify: put differences right.")
-@click.option("--time-limit", metavar="TIME", help="Such as 2h, or none.")
-@click.option("--look-back", metavar="TIME", help="For the classic style.")
+@click.option("--time-limit", metavar="TIME", help="When a run is stopped: such as 2h, or none.")
+@click.option("--look-back", metavar="TIME", help="For the classic style: how far back to read changes.")
 @click.option("--enabled/--disabled", default=None, help="Switch it on or off.")
 @project_option
 @json_option
 def set_schedule(name: str, folder: Path, as_json: bool, **options: Any) -> None:
-    """Add a schedule, or change the options that are given. An empty value removes one."""
+    """Add a schedule, or change the options that are given. An empty value resets an option to its default."""
     from bcdesk.planning.recorded_companies import with_listed_spellings
     from bcdesk.project import Project, timetable
 

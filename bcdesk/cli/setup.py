@@ -24,14 +24,18 @@ def _asked(value: str | None, option: str, question: str) -> str:
 @click.command()
 @click.argument("directory", metavar="[DIR]", type=click.Path(path_type=Path), required=False)
 @click.option("--url", help="Business Central's address, as in the browser or the root of its web services.")
-@click.option("--auth", type=click.Choice(_SIGN_INS, case_sensitive=False), help="basic if --user is given.")
-@click.option("--client-id", help="The Entra application.")
+@click.option(
+    "--auth",
+    type=click.Choice(_SIGN_INS, case_sensitive=False),
+    help="How to sign in. If --user is given, the default is basic.",
+)
+@click.option("--client-id", help="The Entra application's client ID.")
 @click.option("--certificate", default="", metavar="FILE", help="Its .pfx or .pem file, in place of a secret.")
 @click.option("--tenant", default="", help="The Entra tenant, if the url does not name it.")
 @click.option("--user", help="The BC user, for basic, or another account, for windows.")
 @click.option("--allow-http", is_flag=True, help="Allow credentials over plain http.")
 @click.option("--company", "companies", multiple=True, metavar="NAME", help="A company to copy. Repeatable.")
-@click.option("--connect", default="sqlite:///replica.db", show_default=True, help="The destination.")
+@click.option("--connect", default="sqlite:///replica.db", show_default=True, help="The database's connection string.")
 @click.option("--table", "tables", multiple=True, type=int, metavar="N", help="A table to copy. Repeatable.")
 @click.option("--endpoint", "endpoints", multiple=True, metavar="PATH", help="An API or published page. Repeatable.")
 @click.option("--name", help="The customer's name, if not the folder's.")
@@ -85,12 +89,18 @@ def init(
 @click.command()
 @click.argument("kind", type=click.Choice(_SECRETS), default="source")
 @click.option("--forget", is_flag=True, help="Remove the secret instead.")
-@click.option("--expires", type=click.DateTime(["%Y-%m-%d"]), metavar="DATE", help="Record when the source's expires.")
+@click.option(
+    "--expires", type=click.DateTime(["%Y-%m-%d"]), metavar="DATE", help="Record the last day of the source's secret."
+)
 @click.option("--from-machine", is_flag=True, hidden=True)
 @project_option
 @json_option
 def secret(kind: str, forget: bool, expires: datetime | None, from_machine: bool, folder: Path, as_json: bool) -> None:
-    """Store a secret in the keyring. It is asked for, or read from standard input, and is never an argument."""
+    """Store a secret in the keyring.
+
+    The argument says which secret it is, by default the one for Business Central (source). The secret itself is asked
+    for, or read from standard input, and is never an argument.
+    """
     from bcdesk.project import Project
     from bcdesk.secrets.store import Secret
 
@@ -142,7 +152,10 @@ def read_secret(question: str) -> str:
 @json_option
 @click.pass_context
 def check(context: click.Context, folder: Path, as_json: bool) -> None:
-    """Test every link, from sign-in to the database, a line each."""
+    """Test the secret, the sign-in, Business Central and the database.
+
+    It prints a line for each test, and describes Business Central's Change Log. It changes no data.
+    """
     from bcdesk.diagnostics import check as checking
     from bcdesk.project import Project
 

@@ -66,7 +66,10 @@ def _finish(project: "Project", listed: Sequence["Task"], as_json: bool, passwor
 @json_option
 @click.pass_context
 def install(context: click.Context, folder: Path, as_json: bool) -> None:
-    """Write the bundle, register its tasks, and test their account. The password is asked for, or piped in."""
+    """On Windows, write the scripts, register their tasks, and test the tasks' account.
+
+    The account's password is asked for, or read from standard input.
+    """
     project, scheduler, password = _prepared(folder)
     context.exit(0 if _finish(project, scheduler.register(password), as_json, password) else ExitCode.FAILED)
 

@@ -16,7 +16,7 @@ _DAYS = click.IntRange(0, 36_500)
 @click.option("--log-days", type=_DAYS, metavar="N", help="Keep logs and journals this long.")
 @click.option("--history-days", type=_DAYS, metavar="N", help="Keep a line about each purged run this long.")
 @click.option("--staging-days", type=_DAYS, metavar="N", help="Keep an unfinished load this long.")
-@click.option("--deleted-days", type=_DAYS, metavar="N", help="Also delete the rows that were flagged before that.")
+@click.option("--deleted-days", type=_DAYS, metavar="N", help="Also delete rows flagged as deleted this long ago.")
 @chore_option
 @project_option
 @json_option
@@ -46,7 +46,7 @@ def purge(
 
 
 @click.command()
-@click.option("--keep", is_flag=True, help="Leave them as they are, and end the concern.")
+@click.option("--keep", is_flag=True, help="Leave them as they are, so that the status stops reporting them.")
 @click.option("--remove", is_flag=True, help="Empty the columns and delete the flagged rows. This cannot be undone.")
 @table_option
 @click.option(

@@ -63,7 +63,7 @@ def _number(number: int | None) -> str:
 
 
 @click.command()
-@click.option("--all", "everything", is_flag=True, help="Also what earlier looks have shown.")
+@click.option("--all", "everything", is_flag=True, help="Also list what earlier checks have shown.")
 @_notify_option
 @chore_option
 @project_option
@@ -99,7 +99,7 @@ def alerts() -> None:
 @json_option
 @click.pass_context
 def test(context: click.Context, folder: Path, as_json: bool) -> None:
-    """Send a test by every way that the project has."""
+    """Send a test message through each of the project's alert channels."""
     from bcdesk.health.alerts.sending import send_test
     from bcdesk.project import Project
 
@@ -116,7 +116,7 @@ def test(context: click.Context, folder: Path, as_json: bool) -> None:
 @project_option
 @json_option
 def push(schedule: str, folder: Path, as_json: bool) -> None:
-    """Push the project's health to the folder or database that `bcdesk fleet` reads."""
+    """Send the project's health to the folder or database that `bcdesk fleet` reads."""
     from bcdesk.health.notifications import push_now
     from bcdesk.project import Project
 
@@ -133,7 +133,10 @@ def push(schedule: str, folder: Path, as_json: bool) -> None:
 @json_option
 @click.pass_context
 def fleet(context: click.Context, place: str | None, folder: Path, as_json: bool) -> None:
-    """Show every project that pushes to PLACE, or to where this one does, worst first."""
+    """Show the health of all your customers' projects, worst first.
+
+    PLACE is the folder or database to which they report. By default it is this project's `fleet` setting.
+    """
     from bcdesk.health.fleet import customers, place_for
     from bcdesk.journal.wording import age
     from bcdesk.project import Project

@@ -1,4 +1,4 @@
-"""How many rows SQL Server would read for a request. docs/demo.md states the model.
+"""How many rows SQL Server would read for a request. docs/reference/demo.md states the model.
 
 The figures come from positions in a store, so no computed entry is made for them.
 """

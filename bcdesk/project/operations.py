@@ -25,14 +25,23 @@ def _listed(value: Any) -> Any:
 
 class MonitorSettings(Section):
     stale_after: Length = ""
+    """The age at which a table counts as behind. By default that follows from its schedules."""
     max_waiting: Number = Field(default=100_000, ge=0)
+    """How many changes may wait in BC, for one table and company, before the status reports it."""
     transaction_limit: Length = "30m"
+    """How long a transaction in BC may stay open before the status reports it."""
     verify_within: Limit = "30d"
+    """How long a value may go without being compared with BC before the status reports it, or `none`."""
     ignore_companies: Names = ()
+    """New companies in BC that are not to be copied or reported, by name or id. `"*"` means all of them."""
     log_include: Names = ()
+    """Texts that the log check reports in addition to errors."""
     log_ignore: Names = ()
+    """Texts that the log check never reports."""
     event_log: bool = True
+    """On Windows, writes runs and alerts to the event log."""
     fleet: str = ""
+    """The shared folder or the connection string to which the project reports its health, for `bcdesk fleet`."""
 
     @field_validator("fleet")
     @classmethod
@@ -44,18 +53,33 @@ class MonitorSettings(Section):
 
 class AlertSettings(Section):
     mail_to: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    """The mail addresses that get alerts."""
     mail_from: str = ""
+    """The sender. With `graph` and `smtp_oauth` it is required, and names the mailbox that sends. Otherwise the default
+    is `smtp_user` if that is an address, or else the first of `mail_to`."""
     mail_via: Annotated[Literal["smtp", "graph", "smtp_oauth"], BeforeValidator(lower)] = "smtp"
+    """How mail is sent. For Microsoft 365, use `graph` or `smtp_oauth`."""
     mail_client_id: str = ""
+    """The Entra application that sends, if it is not that of `[source]`. Store its secret with `bcdesk secret mail`."""
     mail_tenant: str = ""
+    """The tenant of the sending mailbox, if it is not that of `[source]`."""
     graph_url: str = "https://graph.microsoft.com"
+    """The address of Microsoft Graph. For a national cloud, change it together with `login_url` in `[source]`."""
     smtp_host: str = ""
+    """The mail server. With `smtp_oauth` it is `smtp.office365.com`, and no other is accepted unless it is on this
+    machine, so that the token goes nowhere else."""
     smtp_port: Number = Field(default=0, ge=0, le=65_535)
+    """The mail server's port. By default 587 for `starttls`, 465 for `tls` and 25 for `none`."""
     smtp_security: Annotated[Literal["starttls", "tls", "none"], BeforeValidator(lower)] = "starttls"
+    """How the connection is encrypted. `none` is only for a relay that needs no sign-in."""
     smtp_user: str = ""
+    """For `smtp`: the user to sign in as. Store the password with `bcdesk secret mail`."""
     webhooks: Annotated[tuple[Webhook, ...], BeforeValidator(_listed)] = ()
+    """A list of the webhooks to call. Store the address of each as the secret of the same name."""
     heartbeat: bool = False
+    """After each successful load or sync, calls the address that `bcdesk secret heartbeat` has stored."""
     remind_every: Length = "1d"
+    """How often an alert is repeated while its problem lasts."""
 
     @model_validator(mode="before")
     @classmethod
@@ -138,14 +162,23 @@ class AlertSettings(Section):
 
 class PurgeSettings(Section):
     log_days: Days = 10
+    """How many days logs and journals are kept."""
     history_days: Days = 400
+    """How many days a summary line is kept for each run."""
     staging_days: Days = 10
+    """How many days the rows of an unfinished load are kept."""
     deleted_days: Days | None = None
+    """How many days the rows flagged by `keep_deleted` are kept. By default they are kept for ever."""
 
 
 class AfterSettings(Section):
     command: str = ""
+    """A command for the system's shell, which runs in the project's folder after `sql`."""
     sql: str = ""
+    """SQL that runs in the destination database."""
     schedules: Names = ()
+    """Runs them only after these schedules. By default they follow any load or sync of all tables."""
     only_if_changed: bool = False
+    """Runs them only if a row has been written since they last succeeded."""
     time_limit: Length = "10m"
+    """How long each of the two may take."""

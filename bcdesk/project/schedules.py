@@ -98,18 +98,34 @@ def _day(word: str) -> int:
 
 class ScheduleSettings(Section):
     name: str = Field(min_length=1, max_length=80)
+    """The schedule's name, of up to 80 characters."""
     command: Annotated[Command, BeforeValidator(lower)] = "sync"
+    """The command that it runs."""
     every: Annotated[str, BeforeValidator(_every)] = ""
+    """How often it runs, from `1m` to `1d`. By default once a day. A sync can also take `1s` to `59s`, which only an
+    agent keeps to: Task Scheduler starts it once a minute."""
     at: Annotated[str, BeforeValidator(_time_of_day)] = ""
+    """The time of the day's first run, such as `06:00`. It is required without `every`, and is otherwise `00:00`."""
     until: Annotated[str, BeforeValidator(_time_of_day)] = ""
+    """The time of day after which no run starts. By default, runs go on all day."""
     days: Names = ()
+    """The days on which it runs, such as `"mon-fri"` or `["sat", "sun"]`. By default, every day."""
     tables: Names = ()
+    """The tables that it covers, by number or output name. By default, all."""
     companies: Names = ()
+    """The companies that it covers, named as in `[source]`. By default, all."""
     quick: bool = False
+    """For `verify`: compares only ids and row versions."""
     repair: bool = False
+    """For `verify`: puts the differences right."""
     time_limit: Limit = ""
+    """How long a run may take before it is stopped. By default `none` for `load` and `verify`, and `1h` for the others.
+    A verify of all values continues at its next run."""
     look_back: Length = ""
+    """For the classic style: how far back each run reads changes. By default it follows from the longest pause between
+    runs."""
     enabled: bool = True
+    """Whether the schedule runs at all."""
 
     @field_validator("name")
     @classmethod

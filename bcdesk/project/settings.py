@@ -50,21 +50,41 @@ def _as_written(data: Any, key: str) -> str:
 
 class SourceSettings(Section):
     url: str
+    """BC's address. Online, paste it from the browser. On premises, write `https://host:7048/instance`, with
+    `?tenant=name` if the server holds several tenants. The root under which `api/` and `ODataV4/` lie, or any address
+    under it, also works. A company in the address must be among `companies`."""
     auth: Annotated[SignInKind, BeforeValidator(lower)] = "s2s"
+    """The way of signing in."""
     client_id: str = ""
+    """For Entra: the Application (client) ID of the app registration."""
     user: str = ""
+    """For `basic`: the user in BC. For `windows`: the account to use, if not the one that runs bcdesk."""
     tenant: str = ""
+    """For Entra: the tenant's id or domain. By default it is taken from `url`."""
     companies: Names = ()
+    """The companies to copy, by name, display name or id. By default it is the company in `url`, or else BC's only
+    company. Otherwise it is required."""
     login_url: str = "https://login.microsoftonline.com"
+    """The address of Entra's sign-in service."""
     ca_file: str = ""
+    """A PEM or DER file with a certificate issuer to trust besides those of the system. It applies to BC, Entra, the
+    proxy and alerts."""
     certificate: str = ""
+    """For `auth = "certificate"`: a `.pfx` or `.pem` file with the certificate and its private key."""
     proxy: str = ""
+    """A proxy such as `http://proxy:8080`, or `none`. By default, that of the account that runs bcdesk."""
     allow_http: bool = False
+    """Allows credentials to go over plain http to another machine."""
     max_requests: Number = Field(default=5, ge=1, le=50)
+    """How many requests a run may have open in BC at one time."""
     page_rows: Number = Field(default=5000, ge=1, le=20_000)
+    """How many rows one request asks for."""
     retries: Number = Field(default=8, ge=0, le=100)
+    """How many times a request is tried again after a temporary failure."""
     demo: bool = False
+    """Marks the demo's project, which needs no stored secret as long as `url` is on this machine."""
     secret_expires: date | None = None
+    """The last day of the secret, such as `2027-06-30`. Runs warn from 30 days before it."""
     _addressed_company: str = ""
 
     @model_validator(mode="wrap")
@@ -168,23 +188,42 @@ class SourceSettings(Section):
 
 class DestinationSettings(Section):
     connect: str = Field(min_length=1)
+    """A SQL Server connection string, `postgresql://user@host/database`, or `sqlite:///file`."""
     schema_name: SqlName = Field(default="", alias="schema")
+    """The schema of the tables. By default it is the database's default schema."""
     schema_per_company: bool = False
+    """Gives each company its own schema, instead of sharing tables between companies."""
 
 
 class TableSettings(Section):
     table: Number = Field(default=0, ge=0, le=2**31 - 1)
+    """The table's number in BC, as `bcdesk tables` lists it. Give either this or `endpoint`."""
     endpoint: str = ""
+    """An API, or a published page or query, such as `api/v2.0/items`."""
     output: SqlName = ""
+    """The name of the SQL table, which may not start with `bcdesk_`. By default it is made from the name in BC."""
     mapping: str = ""
+    """A mapping file, which chooses and renames fields. By default, every stored field but Blobs and media is
+    copied."""
     view: str = ""
+    """A filter on the rows, in BC's view syntax. By default, every row is copied."""
     companies: Names = ()
+    """Copies the table for only these of the companies in `[source]`, by any of their names."""
     keep_deleted: bool = False
+    """Keeps rows that leave BC or the filter, and flags them with `_deleted`."""
     adopt: bool = False
+    """Takes over an existing SQL table that bcdesk did not make, such as one that BCCL filled."""
     modified_at: str = ""
+    """For an endpoint: the property that says when a row last changed, or `none`. By default it is found by its
+    name."""
     overlap: Length = ""
+    """For an endpoint: how far before the last sync to start reading changes. By default `10m`."""
     scan_every: Pause = ""
+    """For an endpoint: how often every row is checked for changes and deletions. By default `always`, which means at
+    every sync."""
     compare_every: Pause = ""
+    """For an endpoint: how often all values are compared, or `always`. By default that happens at each scan, and daily
+    above 100,000 rows."""
     _addressed_company: str = ""
 
     @model_validator(mode="wrap")
@@ -245,11 +284,19 @@ class TableSettings(Section):
 
 class BundleSettings(Section):
     style: Annotated[Literal["bcdesk", "classic"], BeforeValidator(lower)] = "bcdesk"
+    """Whether the scripts run bcdesk's own commands, or lines in BCCL's form (`classic`)."""
     add_deletions_from_change_log: bool = True
+    """In the classic style, adds a `changelog` line for each table, which applies deletions."""
     account: str = ""
+    """The Windows account that the tasks run as. By default it is whoever registers them."""
     highest_privileges: bool = False
+    """Runs the tasks elevated."""
     program: str = ""
+    """The path of `bcdesk.exe` on the server, or its folder. By default the scripts name the bcdesk that wrote them. If
+    they are not written on Windows, they rely on the PATH."""
     folder: str = ""
+    r"""The project's folder on the server. By default it is the present folder, or `C:\bcdesk\<customer>` if the
+    scripts are not written on Windows."""
 
     @field_validator("account")
     @classmethod
@@ -279,8 +326,11 @@ class BundleSettings(Section):
 
 class Settings(Section):
     version: Number = FORMAT_VERSION
+    """The version of the file's format. Any other number is refused."""
     name: str = ""
+    """The customer's name. By default it is the name of the folder."""
     time_zone: str = ""
+    """The time zone of dates in filters, such as `Europe/Copenhagen`. By default it is the machine's."""
     source: SourceSettings
     destination: DestinationSettings
     bundle: BundleSettings = BundleSettings()

@@ -1,1 +1,1 @@
-"""Making a copy equal to Business Central, and proving it. docs/replication.md gives the rules and why they hold."""
+"""Making a copy equal to Business Central, and proving it. docs/internals/replication.md explains the rules."""

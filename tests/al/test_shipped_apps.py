@@ -50,7 +50,7 @@ def test_the_read_only_set_compiles(tmp_path, project):
 
 
 def test_the_web_services_are_the_ones_that_the_clients_call():
-    documented = (Path(__file__).parents[2] / "docs" / "protocol.md").read_text(encoding="utf-8")
+    documented = (Path(__file__).parents[2] / "docs" / "reference" / "protocol.md").read_text(encoding="utf-8")
     operations = offered(shipped(CONNECTOR).services[protocol.SERVICE])
     assert operations == set(protocol.Operation) == set(re.findall(r"^### (\w+)", documented, re.MULTILINE))
     service, _, operation = service_tasks.ACTION.partition("_")

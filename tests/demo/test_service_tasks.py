@@ -1,4 +1,4 @@
-"""The demo's side of docs/agent-protocol.md."""
+"""The demo's side of docs/reference/agent-protocol.md."""
 
 import json
 import uuid

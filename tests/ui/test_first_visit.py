@@ -1,4 +1,4 @@
-"""docs/first-visit.md, in its own words, as far as the demo allows."""
+"""docs/guide/first-visit.md, in its own words, as far as the demo allows."""
 
 import socket
 

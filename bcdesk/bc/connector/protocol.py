@@ -1,4 +1,4 @@
-"""The names and replies of the connector's protocol, as docs/protocol.md describes them."""
+"""The names and replies of the connector's protocol, as docs/reference/protocol.md describes them."""
 
 from enum import StrEnum
 

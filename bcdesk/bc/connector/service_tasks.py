@@ -1,4 +1,4 @@
-"""Polling the app that manages tasks inside Business Central, as docs/agent-protocol.md describes."""
+"""Polling the app that manages tasks inside Business Central, as docs/reference/agent-protocol.md describes."""
 
 from typing import Literal
 

@@ -1,1 +1,1 @@
-"""Copying an endpoint, which has no row versions. docs/endpoints.md gives the rules and what they can miss."""
+"""Copying an endpoint, which has no row versions. docs/reference/endpoints.md gives the rules."""
