@@ -29,7 +29,7 @@ def after_failed_copying(facts: TableFacts, result: str, error: str, now: str) -
     return replace(facts, last_run_at=now, last_result=result, last_error=error)
 
 
-def after_verifying(facts: TableFacts, verdict: Verdict, apps: str, now: str) -> TableFacts:
+def after_verifying(facts: TableFacts, verdict: Verdict, apps: str, now: str, *, is_endpoint: bool) -> TableFacts:
     evidence = _under_apps(facts.evidence, apps, now)
     has_differences = bool(verdict.missing or verdict.extra or verdict.different)
     if verdict.unfinished and not (has_differences or verdict.bc_rows):
@@ -42,15 +42,17 @@ def after_verifying(facts: TableFacts, verdict: Verdict, apps: str, now: str) ->
         evidence = replace(evidence, repair=Repair(now, 0, 0, 0, was_loaded=True))
 
     earlier = evidence.finding
+    # An endpoint's undated row may just as well hold an edited value.
+    leaves_values_open = is_endpoint and bool(verdict.undated) and not verdict.repaired
     if has_differences and not verdict.repaired:
         in_values = (bool(verdict.different) and not verdict.quick) or bool(earlier and earlier.in_values)
         evidence = replace(evidence, finding=Finding(now, in_values))
-    elif verdict.unfinished or (earlier and not _could_see(verdict, earlier, now)):
+    elif verdict.unfinished or (earlier and (leaves_values_open or not _could_see(verdict, earlier, now))):
         # The last result that says something about the whole table stays on show.
         return replace(facts, evidence=evidence)
     else:
         evidence = replace(evidence, finding=None, undated=0 if verdict.repaired else verdict.undated)
-        if not verdict.quick and (verdict.repaired or not verdict.note):
+        if not (verdict.quick or leaves_values_open) and (verdict.repaired or not verdict.note):
             # A sync may have read all values since a pass of several nights began.
             since = max(evidence.values_verified, verdict.began)
             evidence = replace(evidence, values_verified=since, apps=apps, apps_changed=False)

@@ -115,7 +115,7 @@ class Results:
             if verdict.note and verdict.repaired:  # It has loaded the table.
                 loaded = replace(facts.evidence, definition=self._definition(plan), coverage=verdict.coverage)
                 facts = replace(facts, evidence=loaded)
-            return evidence.after_verifying(facts, verdict, self.apps, now)
+            return evidence.after_verifying(facts, verdict, self.apps, now, is_endpoint=bool(plan.table.endpoint))
 
         destination.session.write(partial(self._update, destination, plan, company, change))
 

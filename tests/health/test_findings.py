@@ -223,3 +223,15 @@ def test_the_night_reports_no_ordinary_change_of_an_endpoint_as_a_repair(site, m
     site.sql("""DELETE FROM "Customer" WHERE "number" = '10000'""")
     assert site.verify(schedule="Night").missing == 1
     assert len(health(site).notices) == 1
+
+
+@BOTH
+def test_a_verify_that_leaves_an_endpoints_rows_undated_has_not_verified_its_values(site):
+    site.change(schedules=(SYNC, NIGHT.model_copy(update={"repair": False})))
+    site.copy(TableSettings(endpoint="api/v2.0/customers", output="Customer", modified_at="none"))
+    site.sync()
+    at_load = health(site).tables[0].values_verified
+    site.steps(modify(18, ["10000"], {2: "Changed"}))
+
+    assert site.verify(schedule="Night").undated == 1
+    assert health(site).tables[0].values_verified == at_load

@@ -12,6 +12,7 @@ only for the rows concerned:
 - A value that was changed under an unchanged version, by a DBA or by an app's upgrade, is exempt until a verify of all
   values has covered it, or until the status's `values_verified` says that one has. If BC has changed the row since
   `current_as_of`, no verify can tell what the value should be, and it is exempt until the sync that brings that change.
+  A verify that leaves undated rows in an endpoint has covered no values, and the status must not say that it has.
 """
 
 from collections import Counter, defaultdict
@@ -122,7 +123,8 @@ class Judge:
             # If it was quick and could not see the finding, then the rows will show that.
             evidence.finding = None
         evidence.rows_checked = began
-        if not request.quick:
+        is_endpoint = any(table.endpoint for table in self._tables if table.output == unit.unit.output)
+        if not request.quick and not (is_endpoint and verdict.undated and not verdict.repaired):
             evidence.values_checked = max(evidence.values_checked, first_began)
             evidence.upgrades_checked = began
 
@@ -165,9 +167,8 @@ class Judge:
             # A row that is held for another project tells how that project's runs went.
             outputs = self._outputs_of(request)
             parts = [part for part, each in shown.items() if each.output in outputs and each.state != "held"]
-            if state.problem.code == "company.unknown":
-                # The project lists a name that no run has resolved, so nothing links it to a row of the view.
-                parts = [part for part in parts if shown[part].as_of]
+            # If the project lists a company by a name that no run has resolved, nothing links it to a row of the view.
+            parts = [part for part in parts if not (shown[part].state == "unloaded" and shown[part].rows is None)]
         for part in shown.keys() & parts:
             word = view[part]["state"] if part in view else None
             is_current = shown[part].state == "current"
