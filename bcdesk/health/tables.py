@@ -82,25 +82,19 @@ def _behind_after(settings: Settings, listed: ListedTable, facts: TableFacts) ->
         return None
     # If BC's clock is ahead, the server's own record of the run is the earlier one.
     renewed = min(as_of, time_of(facts.last_run_at) or as_of)
+    # If it is a little behind, the turn that wrote the bookmark must not seem to be the next one.
+    began = time_of(facts.evidence.sync_began)
+    if began and renewed < began <= renewed + _LARGEST_CLOCK_DIFFERENCE:
+        renewed = began
     renewed += timedelta(minutes=minutes_in(listed.entry.compare_every or listed.entry.scan_every))
     if settings.monitor.stale_after:
         return renewed + timedelta(minutes=minutes_in(settings.monitor.stale_after))
     deadlines = [
-        _turn_after(each, renewed, time_of(facts.last_run_at)) + timedelta(minutes=each.limit or each.interval)
+        next_turn(each, renewed) + timedelta(minutes=each.limit or each.interval)
         for each in settings.timetable
         if each.copies and _covers(each, listed, facts)
     ]
     return min(deadlines, default=renewed + _UNSCHEDULED_AGE)
-
-
-def _turn_after(schedule: ScheduleSettings, renewed: datetime, last_run: datetime | None) -> datetime:
-    """A bookmark has BC's time. If that is behind the server's, the turn that wrote it must not seem to be the next."""
-    tolerance = min(_LARGEST_CLOCK_DIFFERENCE, timedelta(minutes=schedule.interval / 3))
-    turn = next_turn(schedule, renewed)
-    time_allowed = timedelta(minutes=schedule.limit or schedule.interval)
-    if last_run and turn - renewed <= tolerance and turn <= last_run <= turn + time_allowed:
-        return next_turn(schedule, turn)
-    return turn
 
 
 def next_turn(schedule: ScheduleSettings, after: datetime) -> datetime:

@@ -60,6 +60,8 @@ class Evidence:
     definition: str = ""
     """A digest of the filter and mapping with which the rows were last copied. Empty if that is not known."""
     coverage: Coverage | None = None
+    sync_began: Time = ""
+    """By the server's clock, when the sync that last advanced the bookmark began. The bookmark has BC's time."""
     values_verified: Time = ""
     """Every value has been read from BC, or compared with it, at this time or later. Empty if that is not known."""
     first_recorded: Time = ""

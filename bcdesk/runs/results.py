@@ -44,6 +44,8 @@ class Results:
     def __post_init__(self) -> None:
         self._definitions: dict[str, str] = {}
         self._being_written: set[str] = set()
+        self._began = now_text()
+        self._as_of_at_start = {each.key: each.as_of for each in self.at_start}
 
     @classmethod
     def of_run(cls, project: Project, request: RunRequest, destination: SqlDestination, apps: str = "") -> "Results":
@@ -85,6 +87,10 @@ class Results:
         self, destination: SqlDestination, plan: TablePlan, company: CompanyRecord, outcome: Outcome, coverage: Coverage
     ) -> None:
         def change(facts: TableFacts) -> TableFacts:
+            if facts.as_of != self._as_of_at_start.get(facts.key):
+                # A load that was resumed has the time of its first start.
+                began = self._began if self.request.command == "sync" else ""
+                facts = replace(facts, evidence=replace(facts.evidence, sync_began=began))
             facts = evidence.after_copying(
                 facts,
                 outcome.rows,

@@ -9,7 +9,6 @@ from bcdesk.health.status import check_status
 from bcdesk.journal import list_runs
 from bcdesk.journal.files import new_run_id
 from bcdesk.model.events import Planned
-from bcdesk.model.values import moment_text
 from bcdesk.project import ScheduleSettings
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
@@ -55,15 +54,14 @@ def test_a_table_is_behind_once_the_next_turn_has_had_its_time(site, schedule, s
 
 
 @BOTH
-@pytest.mark.parametrize(("ended", "state"), [((0, 2, 1), "current"), ((0, 1, 50), "behind"), ((0, 9), "behind")])
-def test_a_clock_in_bc_that_is_behind_does_not_make_a_turn_seem_missed(site, ended, state):
-    """Only a run that ended within its time limit after 02:00 can have been that turn's."""
-    site.change(schedules=(NIGHTLY,))
+@pytest.mark.parametrize(("minutes_behind", "state"), [(15, "current"), (59, "current"), (70, "behind")])
+def test_a_clock_in_bc_that_is_a_little_behind_does_not_make_a_turn_seem_missed(site, minutes_behind, state):
+    now = datetime.now().astimezone()
+    site.change(schedules=(ScheduleSettings(name="Daily", at=f"{now:%H:%M}"),))
     site.copy(site.customers())
-    sync_at(site, last_week(0, 1, 45))
-    site.sql('UPDATE "bcdesk_results" SET "last_run_at" = ?', moment_text(last_week(*ended)))
+    sync_at(site, now - timedelta(minutes=minutes_behind))
 
-    assert check_status(site.project, last_week(0, 12), ask_bc=False).tables[0].state == state
+    assert health(site, hours=10).tables[0].state == state
 
 
 def test_the_view_falls_behind_without_any_run(site):
