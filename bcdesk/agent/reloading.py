@@ -10,6 +10,7 @@ from bcdesk.agent.jobs import Job
 from bcdesk.agent.log import Log
 from bcdesk.health.notifications import open_watched, tell_if_mended
 from bcdesk.model.errors import BcdeskError, InputError, Problem
+from bcdesk.model.remedies import Remedy
 from bcdesk.project import FILE_NAME, Project
 
 SETTLING_SECONDS = 1.0
@@ -21,7 +22,7 @@ def require_suitable(project: Project) -> None:
         raise InputError(
             "agent.classic",
             "An agent cannot run a project of the classic style, whose scripts keep no bookmarks.",
-            "Run `bcdesk bundle --style bcdesk`.",
+            Remedy.CHANGE_STYLE,
         )
 
 

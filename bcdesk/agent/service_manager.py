@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from bcdesk.model.remedies import Wording
 from bcdesk.project import Project
 
 PREFIX = "bcdesk-"
@@ -15,7 +16,7 @@ Ask = Callable[[str], str]
 class Service:
     name: str
     account: str = ""
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[Wording] = field(default_factory=list)
 
 
 class Manager(Protocol):

@@ -12,6 +12,7 @@ from bcdesk.agent.service_manager import PREFIX, Ask, Service
 from bcdesk.files.templates import render
 from bcdesk.files.writing import write_text
 from bcdesk.model.errors import BcdeskError, InputError
+from bcdesk.model.remedies import Remedy
 from bcdesk.project import Project
 from bcdesk.secrets.places import places_in_use
 
@@ -74,7 +75,7 @@ def _secrets(project: Project, service: Service, ask: Ask) -> dict[str, str]:
         if value := value or ask(f"The {place.kind} secret, for {place.account}"):
             found[place.file_name] = value
         elif place.kind == "source" and source.secret_use == "required":
-            step = f"Type it, pipe it in, or set {place.variable}."
+            step = Remedy.TYPE_SECRET.of(place.variable)
             raise InputError("secret.empty", f"The agent needs the secret of {place.account}.", step)
         else:
             service.warnings.append(f"The agent has no {place.kind} secret.")
@@ -93,7 +94,7 @@ class Systemd:
     def require_rights(self) -> None:
         _run("systemctl", "show-environment")
         if not os.access(UNITS, os.W_OK):
-            raise BcdeskError("task.denied", f"This account may not write {UNITS}.", "Run the command with sudo.")
+            raise BcdeskError("task.denied", f"This account may not write {UNITS}.", Remedy.USE_SUDO)
 
     def define(self, service: Service, project: Project, ask: Ask) -> None:
         """It runs as the owner of the project's folder, since whoever can change that can run commands through it."""

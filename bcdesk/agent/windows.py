@@ -10,6 +10,7 @@ from bcdesk.bundle.account import share_through_machine
 from bcdesk.bundle.scheduler import Scheduler
 from bcdesk.bundle.server import Account
 from bcdesk.model.errors import BcdeskError, InputError
+from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.project import Project
 
 _BUILT_IN = {
@@ -36,7 +37,7 @@ class WindowsServices:
             raise InputError("agent.folder", what, "Move the project to another folder.")
         if account.is_service:
             what = f"{account.name} belongs to another service, so the agent cannot run as it."
-            raise InputError("task.account", what, "Choose another with `bcdesk bundle --account`.")
+            raise InputError("task.account", what, Remedy.CHOOSE_ACCOUNT)
         service.account = (
             _BUILT_IN.get(account.built_in)
             or ".\\" * ("\\" not in account.here and "@" not in account.here) + account.here
@@ -45,7 +46,7 @@ class WindowsServices:
             ask(f"Windows password of {account.here}") if account.has_password else "" if account.built_in else None
         )
         if account.has_password and not password:
-            raise InputError("task.password", f"The password of {account.here} is empty.", "Type it, or pipe it in.")
+            raise InputError("task.password", f"The password of {account.here} is empty.", Remedy.TYPE_PASSWORD)
         if not account.built_in:
             windows_scm.allow_logon(service.account)
         if account.name:
@@ -70,5 +71,6 @@ class WindowsServices:
             service.warnings.append(f"The folder's rights were not set. {error.what} {step}")
             return
         if project.settings.agent.run_schedules and any(task.next_run for task in tasks):
-            step = "Run `bcdesk tasks remove`, or set run_schedules = false in [agent]."
-            service.warnings.append(f"Task Scheduler also runs this project's schedules. {step}")
+            service.warnings.append(
+                sentences("Task Scheduler also runs this project's schedules.", Remedy.REMOVE_TASKS)
+            )

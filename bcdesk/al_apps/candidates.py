@@ -14,9 +14,9 @@ from bcdesk.al_apps.package import Package, read_package, read_package_file
 from bcdesk.al_apps.read_only import plan_read_only
 from bcdesk.al_apps.versions import Version
 from bcdesk.model.errors import InputError
+from bcdesk.model.remedies import Remedy, Wording, sentences
 
 _KEYS_LOCK = "Each new key locks its table while the index is built, so do this outside working hours."
-_IDS_TAKEN = "If the cause is the object ids, name the right ones with --id-base."
 
 
 class Candidate(ABC):
@@ -29,7 +29,7 @@ class Candidate(ABC):
 
     @property
     @abstractmethod
-    def advice_on_retrying(self) -> str:
+    def advice_on_retrying(self) -> Wording:
         """For when BC has refused it."""
 
     @abstractmethod
@@ -52,7 +52,7 @@ class _File(Candidate):
         _refuse_older(self.app, self._package.version, path)
 
     @property
-    def advice_on_retrying(self) -> str:
+    def advice_on_retrying(self) -> Wording:
         return "BC may refuse a version that it has seen before: `bcdesk connector build` gives each build a new one."
 
     def is_met_by(self, installed: Version) -> bool:
@@ -75,9 +75,9 @@ class _Folder(Candidate):
         self._update = update
 
     @property
-    def advice_on_retrying(self) -> str:
+    def advice_on_retrying(self) -> Wording:
         if self._update:
-            return _IDS_TAKEN
+            return Remedy.NAME_IDS
         option = "--keys-id-base" if self.app == VERSION_KEYS else "--id-base"
         return f"If the cause is its object ids, export it with another {option}."
 
@@ -121,10 +121,10 @@ class _Shipped(Candidate):
             self._released = read_package(app.compiled.read_bytes(), f"The {app.file_name} in this bcdesk")
 
     @property
-    def advice_on_retrying(self) -> str:
+    def advice_on_retrying(self) -> Wording:
         if self._released:
-            return f"If BC then refuses this version as already uploaded, add --build. {_IDS_TAKEN}"
-        return _IDS_TAKEN
+            return sentences(Remedy.BUILD_ANEW, Remedy.NAME_IDS)
+        return Remedy.NAME_IDS
 
     def is_met_by(self, installed: Version) -> bool:
         return installed.source >= self.app.version.source

@@ -8,12 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bcdesk.model.errors import BcdeskError, InputError
+from bcdesk.model.remedies import Remedy
 
 _TOOL_PACKAGE = "Microsoft.Dynamics.BusinessCentral.Development.Tools"
-_HOW_TO_INSTALL = (
-    f"Install the AL Language extension in Visual Studio Code, or run `dotnet tool install --global {_TOOL_PACKAGE}`. "
-    "If one is installed elsewhere, name its alc or al program with --compiler."
-)
+_HOW_TO_INSTALL = Remedy.INSTALL_COMPILER.of(_TOOL_PACKAGE)
 
 
 def find_compiler(explicit: Path | None = None) -> list[str]:

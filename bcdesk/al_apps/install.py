@@ -18,6 +18,7 @@ from bcdesk.al_apps.online.installer import OnlineInstaller
 from bcdesk.bc.source import BusinessCentral
 from bcdesk.model.control import Control
 from bcdesk.model.errors import InputError
+from bcdesk.model.remedies import Remedy, Wording
 from bcdesk.model.tables import Company
 from bcdesk.planning.browsing import browsing_company
 from bcdesk.planning.connect import open_source
@@ -71,7 +72,7 @@ def _on_premises(project: Project, candidate: Candidate, source: BusinessCentral
     candidate.prepare(installed, used)
     package = candidate.package(used)
     script = on_premises.write_script(project.path(on_premises.FOLDER), package, project.settings.source.address)
-    steps = [
+    steps: list[Wording] = [
         f"Copy {script} and {app.file_name}, which lies beside it, to BC's server. "
         "Run the script there in the Business Central Administration Shell, as an administrator.",
         *candidate.effects,
@@ -80,5 +81,5 @@ def _on_premises(project: Project, candidate: Candidate, source: BusinessCentral
         steps.append(how_to_assign(project, app))
     steps += further_steps(app, installed)
     if app == CONNECTOR:
-        steps.append("Then run `bcdesk connector test`.")
+        steps.append(Remedy.TEST_CONNECTOR)
     return Installation(app.name, "script", str(package.version), str(installed or ""), "", str(script), "", steps)

@@ -7,6 +7,7 @@ from bcdesk.al_apps.apps import CONNECTOR, READ_ONLY, SERVICE_TASKS, App
 from bcdesk.al_apps.builder import Choice
 from bcdesk.al_apps.contract import Result
 from bcdesk.al_apps.versions import Version
+from bcdesk.model.remedies import Wording
 from bcdesk.project import Project
 
 
@@ -29,7 +30,7 @@ class Installation:
     api: str = ""
     script: str = ""
     assigned_to: str = ""
-    next_steps: list[str] = field(default_factory=list)
+    next_steps: list[Wording] = field(default_factory=list)
     checks: list[Result] = field(default_factory=list)
 
     @property

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 
 from bcdesk.model.errors import BcdeskError, Cancelled, InputError
+from bcdesk.model.remedies import Remedy, Wording, sentences
 from bcdesk.planning.browsing import browsing_company
 from bcdesk.planning.connect import open_source
 from bcdesk.project import Project
@@ -97,13 +98,13 @@ def _looked_up(numbers: Sequence[int], look_up: Callable[[], Mapping[int, str]])
         raise (InputError if isinstance(error, InputError) else BcdeskError)(
             error.code,
             f"The name of table {numbers[0]} could not be looked up. {error.what}",
-            f'Give it as --version-keys {numbers[0]}="Its Name". Otherwise: {error.next_step}',
+            sentences(f'Give it as --version-keys {numbers[0]}="Its Name". Otherwise:', error.step),
         ) from error
     for number in numbers:
         if number not in found:
-            raise _wrong(f"Business Central has no table {number}.", "Run `bcdesk tables` to see the numbers.")
+            raise _wrong(f"Business Central has no table {number}.", Remedy.LIST_TABLES)
     return found
 
 
-def _wrong(what: str, next_step: str) -> InputError:
+def _wrong(what: str, next_step: Wording) -> InputError:
     return InputError("connector.version_keys", what, next_step)

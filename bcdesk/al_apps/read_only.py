@@ -11,6 +11,7 @@ from bcdesk.al_apps.generated import dependency_note, plan_generated
 from bcdesk.al_apps.key_tables import FIRST_SYSTEM_TABLE, is_quotable
 from bcdesk.bc.connector import change_log
 from bcdesk.model.errors import InputError
+from bcdesk.model.remedies import Remedy, Wording
 from bcdesk.project import Project
 
 DEFAULT_ID = 77_480
@@ -82,7 +83,7 @@ def _tables(project: Project, names: Mapping[int, str], more: Sequence[int]) -> 
         raise _wrong("The project lists no tables by number.", "Add its tables first.")
     for table in sorted(wanted):
         if table not in names:
-            raise _wrong(f"Business Central has no table {table}.", "Run `bcdesk tables` to see the numbers.")
+            raise _wrong(f"Business Central has no table {table}.", Remedy.LIST_TABLES)
         if not is_quotable(names[table]):
             what = f"The name of table {table}, {names[table]!r}, cannot be written in AL."
             raise _wrong(what, "Leave it out, and give read permission on it with another set.")
@@ -94,5 +95,5 @@ def _tables(project: Project, names: Mapping[int, str], more: Sequence[int]) -> 
     return {table: names[table] for table in sorted(wanted)}
 
 
-def _wrong(what: str, next_step: str) -> InputError:
+def _wrong(what: str, next_step: Wording) -> InputError:
     return InputError("connector.read_only", what, next_step)

@@ -14,6 +14,7 @@ from bcdesk.bc.reply_limits import ReplyTooLong
 from bcdesk.model.errors import BcdeskError, InputError, Restored
 from bcdesk.model.names import printable
 from bcdesk.model.redaction import hide
+from bcdesk.model.remedies import Remedy, Wording, sentences
 from bcdesk.model.values import moment_text
 
 TIMEOUT = "bc.timeout"
@@ -23,7 +24,6 @@ ENTRA_BUSY = "sign_in.busy"
 NO_CONNECTOR = "bc.no_connector"
 NO_COUNT = "endpoint.no_count"
 UNREADABLE = "bc.unreadable"
-INSTALL_CONNECTOR = "Install it with `bcdesk connector install`."
 
 _PASSING_CODES = ("Internal_ServerError", "Internal_TenantUnavailable", "Request_EntityChanged")
 """Microsoft documents no status for these, so they are retried under any."""
@@ -37,14 +37,18 @@ OTHER_CAUSES_OF_401 = (
     "BC also answers 401 if the account has no permission for the company, or if an app fails while the company opens."
 )
 _REPORT = "Run `bcdesk connector test`, and report what it says."
-_CONNECTOR_STEPS = {
-    "protocol": "Upgrade it with `bcdesk connector install`.",
-    "no_table": "Run `bcdesk tables` to see the numbers.",
+_CONNECTOR_STEPS: dict[str, Wording] = {
+    "protocol": Remedy.UPGRADE_CONNECTOR,
+    "no_table": Remedy.LIST_TABLES,
     "refused": "Leave it out of the project.",
     "no_permission": "In BC, give the user or application a permission set that reads it, such as D365 READ.",
     "security_filter": "A security filter would hide rows from the copy. In BC, take it off the permission set.",
     "no_field": "Run again, so that the table's fields are read anew.",
 }
+
+
+class NoSuchService(BcdeskError):
+    """Nothing is published at the address that was asked."""
 
 
 class CredentialsRefused(BcdeskError):
@@ -139,7 +143,7 @@ def is_web_page(response: httpx.Response) -> bool:
     return "html" in response.headers.get("content-type", "") or start.startswith((b"<!doctype html", b"<html"))
 
 
-def from_response(response: httpx.Response, refusal: str, secrets: Sequence[str]) -> BcdeskError:
+def from_response(response: httpx.Response, refusal: Wording, secrets: Sequence[str]) -> BcdeskError:
     status, url = response.status_code, response.request.url
     text = response.text[:100_000]
     detail = _detail(text)
@@ -190,14 +194,16 @@ def from_response(response: httpx.Response, refusal: str, secrets: Sequence[str]
         return BcdeskError("bc.refused", f"The service exists, but code in Business Central failed. {said}", next_step)
     if status == 404 and for_connector:
         what = "The bcdesk connector is not installed in this environment, or its web service is not published."
-        return BcdeskError(NO_CONNECTOR, f"{what} {said}", f"{INSTALL_CONNECTOR} Endpoints work without it.")
+        return BcdeskError(
+            NO_CONNECTOR, f"{what} {said}", sentences(Remedy.INSTALL_CONNECTOR, "Endpoints work without it.")
+        )
     if status == 405:
         kind = "API" if "/api/" in url.path else "OData"
         next_step = f"On premises, have Enable {kind} Services switched on for the server instance, and restart it."
         return BcdeskError("bc.not_found", f"{kind} services are switched off at {url.host}. {said}", next_step)
     if status == 404:
         next_step = "Check the url and the endpoint. A page or query must be published on BC's page Web Services."
-        return BcdeskError("bc.not_found", f"No OData service answers at {url.path}. {said}", next_step)
+        return NoSuchService("bc.not_found", f"No OData service answers at {url.path}. {said}", next_step)
     if found := re.search("Could not find a property named '([^']+)'", detail.message):
         next_step = "Run again, so that its properties are read anew. If it stays, check view and modified_at."
         what = f"The endpoint has no property {excerpt(found[1])[:-1]}. {said}"
@@ -248,7 +254,7 @@ def _unavailable(said: str) -> BcdeskError:
     return BcdeskError("bc.unavailable", f"Business Central failed. {said}", next_step, retryable=True)
 
 
-def _rejected(detail: _Detail, said: str, refusal: str) -> BcdeskError:
+def _rejected(detail: _Detail, said: str, refusal: Wording) -> BcdeskError:
     """`refusal` is what to do about wrong credentials, which are only one cause of a 401."""
     if _DENIED.search(detail.message) or detail.code.startswith(("Application_", "Authorization_", "Internal_")):
         next_step = (
@@ -257,7 +263,7 @@ def _rejected(detail: _Detail, said: str, refusal: str) -> BcdeskError:
         )
         return BcdeskError("sign_in.rejected", f"Business Central did not open the company. {said}", next_step)
     what = f"Business Central refused the credentials. {said}"
-    return CredentialsRefused("sign_in.rejected", what, f"{refusal} {OTHER_CAUSES_OF_401}")
+    return CredentialsRefused("sign_in.rejected", what, sentences(refusal, OTHER_CAUSES_OF_401))
 
 
 def _explanation(response: httpx.Response, detail: _Detail, secrets: Sequence[str]) -> str:

@@ -18,6 +18,7 @@ from bcdesk.mapping.knowledge import closest_api, closest_api_gaps
 from bcdesk.model.endpoints import STANDARD_API
 from bcdesk.model.errors import BcdeskError, known
 from bcdesk.model.layout import Layout
+from bcdesk.model.remedies import Remedy, Wording, sentences
 from bcdesk.model.source import Moment, Selection, Trail
 from bcdesk.model.tables import Company, Table
 
@@ -168,7 +169,7 @@ def without_connector(*numbers: int) -> BcdeskError:
     apis = {number: closest_api(number) for number in numbers}
     named = [f'"{api}" for {number}' if len(apis) > 1 else f'"{api}"' for number, api in apis.items() if api]
     others = ", ".join(str(number) for number, api in apis.items() if not api)
-    steps = [failures.INSTALL_CONNECTOR]
+    steps: list[Wording] = [Remedy.INSTALL_CONNECTOR]
     if named:
         steps.append(f"Until then, the closest endpoint, with fewer fields, is {', '.join(named)}.")
     if with_gaps := [number for number in apis if closest_api_gaps(number)]:
@@ -179,7 +180,7 @@ def without_connector(*numbers: int) -> BcdeskError:
         steps.append(f"No standard API has table {others}: publish a page or query on BC's page Web Services.")
     subject = f"Table {numbers[0]} needs" if len(apis) == 1 else "Tables by number need"
     what = f"{subject} the bcdesk connector, which is not installed in this environment or not published."
-    return BcdeskError(failures.NO_CONNECTOR, what, " ".join(steps))
+    return BcdeskError(failures.NO_CONNECTOR, what, sentences(*steps))
 
 
 def _decode_list(body: bytes, kind: type[T]) -> T:

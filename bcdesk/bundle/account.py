@@ -16,6 +16,7 @@ from bcdesk.files.versioned import FORMAT_VERSION, read_versioned
 from bcdesk.files.writing import write_text
 from bcdesk.model.checks import CheckLine
 from bcdesk.model.errors import BcdeskError, Problem
+from bcdesk.model.remedies import Remedy
 from bcdesk.project import Project
 from bcdesk.secrets import machine_store
 from bcdesk.secrets.passwords import secure_project
@@ -64,9 +65,9 @@ def readiness(project: Project, test: AccountTest | None) -> Problem | None:
         return Problem("task.untested", what, "Start its job in SQL Server Agent, and read the job's history.")
     if test is None:
         what = f"Nothing shows yet that {_account(project).here} can sign in."
-        return Problem("task.untested", what, "Run `bcdesk tasks test`.")
+        return Problem.of("task.untested", what, Remedy.TEST_ACCOUNT)
     failed = next((line for line in test.checks if line.status == "failed"), None)
-    return Problem(failed.code, f"As {test.account}: {failed.detail}", failed.next_step) if failed else None
+    return Problem.of(failed.code, f"As {test.account}: {failed.detail}", failed.step) if failed else None
 
 
 def share_through_machine(project: Project) -> list[Secret]:
@@ -127,7 +128,7 @@ def _as_account(project: Project, step: str, password: str) -> _Answer:
             'and needs the right "Log on as a batch job".',
         ) from None
     if problem := answer.problem:
-        raise BcdeskError(problem.code, f"As {_account(project).here}: {problem.what}", problem.next_step)
+        raise BcdeskError(problem.code, f"As {_account(project).here}: {problem.what}", problem.step)
     return answer
 
 

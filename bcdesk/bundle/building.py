@@ -13,6 +13,7 @@ from bcdesk.destinations.sqlite.database import SqliteFile
 from bcdesk.files.templates import render, template_text
 from bcdesk.model.control import Control
 from bcdesk.model.errors import InputError
+from bcdesk.model.remedies import Wording
 from bcdesk.planning.recorded_companies import with_listed_spellings
 from bcdesk.project import Project, TableSettings, timetable
 from bcdesk.project.schedules import FIRST_LOAD
@@ -37,13 +38,13 @@ class File:
 class Bundle:
     project: Project
     files: list[File] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[Wording] = field(default_factory=list)
     mappings: list[File] = field(default_factory=list)
     """New mapping files. Once written they are the user's, and no part of later bundles."""
     tables: tuple[TableSettings, ...] = ()
     """The project's entries as they must be for these scripts."""
 
-    def warn(self, text: str) -> None:
+    def warn(self, text: Wording) -> None:
         if text not in self.warnings:
             self.warnings.append(text)
 
@@ -56,9 +57,9 @@ def build_bundle(project: Project, control: Control | None = None) -> Bundle:
     # Classic scripts know a company only as [source] spells it.
     spelled = settings if settings.bundle.style == "classic" else with_listed_spellings(project)
     for mistake in timetable.mistakes(spelled):
-        raise InputError(mistake.code, mistake.what, mistake.next_step)
+        raise InputError(mistake.code, mistake.what, mistake.step)
     for gap in timetable.gaps(spelled):
-        bundle.warn(str(gap))
+        bundle.warn(gap.wording)
     for schedule in filter(lambda each: each.seconds, settings.timetable):
         bundle.warn(f'A task starts "{schedule.name}" once a minute. Only `bcdesk agent` keeps to its seconds.')
     _warn_of_the_account(bundle)

@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from bcdesk.bundle.task_xml import ACCOUNT_MINUTES
 from bcdesk.model.errors import BcdeskError, InputError
+from bcdesk.model.remedies import Remedy
 from bcdesk.project import Project
 from bcdesk.project.schedules import FIRST_LOAD
 from bcdesk.project.timetable import find_schedule
@@ -130,7 +131,7 @@ class Scheduler:
             raise InputError(
                 "task.missing",
                 f"{what} not installed, or only an administrator can see that.",
-                "Run `bcdesk tasks install` as an administrator.",
+                Remedy.INSTALL_TASKS,
             )
         # A schedule that the project has switched off is only enabled by name.
         off = [each.id for each in settings.timetable if not each.enabled and action != "disable"]

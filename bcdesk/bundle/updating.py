@@ -11,6 +11,7 @@ from bcdesk.bundle.scripts import FIRST_RUN, RUN
 from bcdesk.bundle.writing import OnEdit, Written, write_bundle
 from bcdesk.files.reading import read_bytes
 from bcdesk.model.control import Control
+from bcdesk.model.remedies import Wording
 from bcdesk.project import Project, document
 from bcdesk.secrets.passwords import secure_project
 
@@ -19,7 +20,7 @@ from bcdesk.secrets.passwords import secure_project
 class Update:
     project: Project
     files: list[Written]
-    warnings: list[str]
+    warnings: list[Wording]
 
 
 def with_options(project: Project, options: Mapping[str, Any]) -> Project:
@@ -39,7 +40,7 @@ def update_bundle(
     """The options are saved only together with the files that follow from them."""
     if zip_file:
         require_zip_name(zip_file)
-    warnings: list[str] = []
+    warnings: list[Wording] = []
     saved = secure_project(project, warnings.append)
     bundle = build_bundle(with_options(saved, options or {}), control)
     files = write_bundle(bundle, on_edit)

@@ -124,6 +124,7 @@ def install(folder: Path, as_json: bool) -> None:
     from bcdesk.project import Project
 
     done = service.install(Project.open(folder), read_secret, Control())
+    done.warnings = [str(each) for each in done.warnings]
     if as_json:
         print_json(done)
     else:

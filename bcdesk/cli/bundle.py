@@ -64,7 +64,7 @@ def bundle(
         return
     done = update_bundle(project, options, "replace" if force else "keep" if keep_edits else "stop", zip_file)
     if as_json:
-        print_json({"files": done.files, "warnings": done.warnings, "zip": str(zip_file or "")})
+        print_json({"files": done.files, "warnings": list(map(str, done.warnings)), "zip": str(zip_file or "")})
         return
     print_warnings(done.warnings)
     notes = {each.path: f"the edited one is {each.backup}" * bool(each.backup) for each in done.files}
@@ -83,7 +83,7 @@ def _preview(project: "Project", show: str | None, as_json: bool) -> None:
         raise InputError("bundle.unknown", f"The bundle has no file {show}.", "List them with --dry-run.")
     files = [{"path": each.path, "state": each.state} for each in changes_for(built)]
     if as_json:
-        print_json({"files": files, "warnings": built.warnings} | ({"text": text} if show else {}))
+        print_json({"files": files, "warnings": list(map(str, built.warnings))} | ({"text": text} if show else {}))
         return
     print_warnings(built.warnings)
     if show:

@@ -54,9 +54,9 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
         click.echo("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
 
 
-def print_warnings(warnings: Iterable[str]) -> None:
+def print_warnings(warnings: Iterable[object]) -> None:
     for warning in warnings:
-        click.echo(f"Warning: {plain(warning)}", err=True)
+        click.echo(f"Warning: {plain(str(warning))}", err=True)
 
 
 def print_error(context: click.Context, error: BcdeskError) -> None:

@@ -123,6 +123,7 @@ def install_command(
         say,
         Control(lambda event: say(event.text) if isinstance(event, Message) else None),
     )
+    done.next_steps = [str(each) for each in done.next_steps]
     if as_json:
         print_json(done)
     else:
@@ -132,7 +133,7 @@ def install_command(
             click.echo(tally(done.checks))
         click.echo(plain(done.summary))
         for step in done.next_steps:
-            click.echo(plain(step))
+            click.echo(plain(str(step)))
     _exit_if_failed(done.checks)
 
 

@@ -12,7 +12,7 @@ from bcdesk.filters import resolve_view
 from bcdesk.mapping import MappingFile, build_layout
 from bcdesk.model.control import Control
 from bcdesk.model.endpoints import REMOVED_IN_30, Endpoint, is_property_number
-from bcdesk.model.errors import BcdeskError, Problem, cause_and_step
+from bcdesk.model.errors import BcdeskError, Invalid, Problem
 from bcdesk.model.events import Message
 from bcdesk.model.source import Feed, Selection
 from bcdesk.model.tables import Company, Field, FieldType, Table, TableSummary
@@ -63,7 +63,7 @@ def endpoint_in(text: str, copied: Sequence[str], companies: Sequence[Company]) 
     try:
         endpoint = Endpoint.parse(text)
     except ValueError as error:
-        return Problem("endpoint.unknown", *cause_and_step("This", error))
+        return Problem.of("endpoint.unknown", *Invalid.of(error).about("This"))
     names = CompanyNames(copied, companies)
     if other := other_company(endpoint.company, copied, names):
         return Problem(

@@ -15,6 +15,7 @@ from bcdesk.journal.wording import counted, duration
 from bcdesk.model.checks import CheckLine
 from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError, Cancelled, ExitCode, known
+from bcdesk.model.remedies import Wording
 from bcdesk.model.source import Selection
 from bcdesk.model.tables import Company
 from bcdesk.model.tracking import require_stamp
@@ -32,13 +33,13 @@ _CLOCK_SECONDS = 120
 
 def check(project: Project, control: Control | None = None, secret: str | None = None) -> Iterator[CheckLine]:
     """Yields each line as soon as it is known. `secret` stands in for the source's stored one."""
-    warnings: list[str] = []
+    warnings: list[Wording] = []
     try:
         project = secure_project(project, warnings.append)
     except BcdeskError as error:
         yield _failed("Database", error)
         return
-    yield from (CheckLine("Password", "warning", warning) for warning in warnings)
+    yield from (CheckLine("Password", "warning", str(warning)) for warning in warnings)
     project, source_settings = impatient(project), project.settings.source
     with ExitStack() as stack:
         destination = None
@@ -76,17 +77,17 @@ def check(project: Project, control: Control | None = None, secret: str | None =
 def _unattended(project: Project) -> Iterator[CheckLine]:
     settings = project.settings
     if expiring := timetable.expiry(settings.source):
-        yield CheckLine("Secret's expiry", "warning", expiring.what, expiring.next_step, expiring.code)
+        yield CheckLine.of("Secret's expiry", "warning", expiring)
     for each in timetable.mistakes(with_listed_spellings(project)):
-        yield CheckLine("Schedules", "failed", each.what, each.next_step, each.code, ExitCode.BAD_INPUT)
+        yield CheckLine.of("Schedules", "failed", each, ExitCode.BAD_INPUT)
     for each in timetable.gaps(settings):
-        yield CheckLine("Schedules", "warning", each.what, each.next_step, each.code)
+        yield CheckLine.of("Schedules", "warning", each)
 
 
 def _failed(name: str, error: BcdeskError) -> CheckLine:
     if isinstance(error, Cancelled):
         raise error
-    return CheckLine(name, "failed", error.what, error.next_step, error.code, error.exit_code)
+    return CheckLine.of(name, "failed", error.problem, error.exit_code)
 
 
 def _database(destination: SqlDestination) -> list[CheckLine]:
@@ -160,7 +161,7 @@ def _change_log(
     try:
         lines = [CheckLine("Change Log", "ok", detail, advice) for detail, advice in advice_for(source, company, plans)]
         if off := unlogged(project.settings, source, company, plans):
-            lines.append(CheckLine("Change Log", "failed", off.what, off.next_step, off.code, ExitCode.FAILED))
+            lines.append(CheckLine.of("Change Log", "failed", off, ExitCode.FAILED))
         return lines
     except BcdeskError as error:
         return [replace(_failed("Change Log", error), status="warning", exit_code=ExitCode.DONE)]

@@ -85,7 +85,7 @@ def _other(project: Project, against: str) -> tuple[Project, None, str | None]:
     try:
         other = replace(project, settings=document.validate(values, "--against"))
     except InputError as error:
-        raise InputError("argument.invalid", error.what, error.next_step) from None
+        raise InputError("argument.invalid", error.what, error.step) from None
     there = Address.parse(url)
     # An Entra application or a user belongs to the tenant or server, so its other environments take the same secret.
     same_owner = (there.scheme, there.host, there.path[:-1]) == (here.scheme, here.host, here.path[:-1])

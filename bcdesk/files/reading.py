@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from bcdesk.files.paths import patiently, refuse_device
 from bcdesk.model.errors import InputError
+from bcdesk.model.remedies import Wording
 
 MAX_FILE_BYTES = 4_000_000
 
@@ -26,7 +27,7 @@ def decode(data: bytes, code_page: str = "windows-1252") -> Decoded:
     return Decoded(decoded.unicode_markup or "", decoded.original_encoding or "utf-8")
 
 
-def read_bytes(path: Path, kind: str, if_missing: str = "Check the path.") -> bytes:
+def read_bytes(path: Path, kind: str, if_missing: Wording = "Check the path.") -> bytes:
     refuse_device(path)
     try:
         with patiently(lambda: path.open("rb")) as file:
@@ -48,7 +49,7 @@ def read_bytes(path: Path, kind: str, if_missing: str = "Check the path.") -> by
     return data
 
 
-def read_text(path: Path, kind: str, if_missing: str = "Check the path.", code_page: str = "windows-1252") -> str:
+def read_text(path: Path, kind: str, if_missing: Wording = "Check the path.", code_page: str = "windows-1252") -> str:
     """The text of a file in any encoding that Notepad offers, with plain line feeds."""
     text = decode(read_bytes(path, kind, if_missing), code_page).text
     if "\0" in text:

@@ -4,6 +4,7 @@ import re
 
 from bcdesk.filters.syntax import Word
 from bcdesk.model.hints import did_you_mean
+from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.model.tables import Field, FieldType, Table
 
 _CHANGE_LOG_ENTRY = 405
@@ -28,7 +29,7 @@ def find_field(word: Word, table: Table) -> Field:
         suggestion = did_you_mean(word.text, (field.name for field in table.fields))
         raise word.error(
             f'There is no field "{word.text[:80]}" in {table}.',
-            f"{suggestion}`bcdesk fields {table.ref}` lists the fields.",
+            sentences(suggestion.strip(), Remedy.LIST_FILTER_FIELDS.of(table.ref)),
         )
     if len(found) > 1:
         choices = " or ".join(f"Field{field.no} ({field.name})" for field in found)

@@ -6,6 +6,7 @@ from datetime import timedelta
 from bcdesk.filters.tree import Expression, leaves
 from bcdesk.model.errors import InputError
 from bcdesk.model.names import printable
+from bcdesk.model.remedies import Wording
 
 _EXCERPT = 30
 
@@ -13,7 +14,7 @@ _EXCERPT = 30
 class FilterError(InputError):
     """`position` and `end` enclose the mistake, counting from 0. `reason` suits an editor that marks the place."""
 
-    def __init__(self, view: str, position: int, reason: str, next_step: str, end: int | None = None) -> None:
+    def __init__(self, view: str, position: int, reason: str, next_step: Wording, end: int | None = None) -> None:
         rest = view[position : position + _EXCERPT + 1]
         shown = printable(rest[:_EXCERPT])
         shown += "..." * (len(rest) > _EXCERPT)
@@ -50,7 +51,7 @@ class Word:
     view: str = field(repr=False, compare=False)
     relative: Today | Now | None = None
 
-    def error(self, reason: str, next_step: str) -> FilterError:
+    def error(self, reason: str, next_step: Wording) -> FilterError:
         return FilterError(self.view, self.position, reason, next_step, self.end)
 
 

@@ -8,9 +8,8 @@ from bcdesk.health.concerns import Concern
 from bcdesk.health.runs import GRACE
 from bcdesk.journal.agent import AgentState
 from bcdesk.model.errors import Problem
+from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.project import Settings
-
-_START = "See logs/Agent.log. Start it with `bcdesk agent start`."
 
 
 def moment(seconds: float) -> str:
@@ -40,20 +39,23 @@ def concerns(settings: Settings, state: AgentState, now: datetime) -> Iterator[C
     unseen, grace = now.timestamp() - state.seen, GRACE.total_seconds()
     if state.is_alive:
         if problem := silence(state, now.timestamp()):
-            yield Concern(problem.code, problem.what, problem.next_step, "agent")
+            yield Concern(problem.code, problem.what, problem.step, "agent")
         if problem := state.problem:
-            yield Concern(problem.code, f"The agent starts no run. {problem.what}", problem.next_step, "agent")
+            yield Concern(problem.code, f"The agent starts no run. {problem.what}", problem.step, "agent")
         yield from _without_journal(settings, state)
         problem, is_long = state.poll_problem, now.timestamp() - max(state.polled, state.started) > grace
         if problem and (is_long or not (problem.retryable or state.polled)):
             what = f"The agent gets no tasks from Business Central. {problem.what}"
-            yield Concern(problem.code, what, problem.next_step, "agent:tasks")
+            yield Concern(problem.code, what, problem.step, "agent:tasks")
     elif unseen > grace and state.status == "died":
         what = f"{in_a_sentence(state)} {state.problem.what if state.problem else ''}".strip()
-        yield Concern("agent.died", what, f"{_START} To do without it, run `bcdesk agent stop`.", "agent")
+        yield Concern("agent.died", what, sentences(Remedy.START_AGENT, Remedy.STOP_AGENT), "agent")
     elif unseen > grace and settings.agent.take_tasks:
         yield Concern(
-            "agent.stopped", f"Nothing takes Business Central's tasks. {in_a_sentence(state)}", _START, "agent"
+            "agent.stopped",
+            f"Nothing takes Business Central's tasks. {in_a_sentence(state)}",
+            Remedy.START_AGENT,
+            "agent",
         )
 
 
@@ -63,4 +65,4 @@ def _without_journal(settings: Settings, state: AgentState) -> Iterator[Concern]
     for each in state.schedules:
         if (problem := each.problem) and (each.id in chores or problem.code == "journal.unwritable"):
             what = f'The schedule "{each.name}" failed. {problem.what}'
-            yield Concern(problem.code, what, problem.next_step, f"agent:schedule:{each.id}")
+            yield Concern(problem.code, what, problem.step, f"agent:schedule:{each.id}")

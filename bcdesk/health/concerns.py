@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import get_args
 
 from bcdesk.model.facts import State
+from bcdesk.model.remedies import Parts, Wording, restored
 
 STATES: tuple[State, ...] = get_args(State)
 
@@ -13,8 +14,8 @@ STATES: tuple[State, ...] = get_args(State)
 class Concern:
     code: str
     """For programs. It names no company and quotes no data."""
-    what: str
-    next_step: str = ""
+    cause: Wording
+    step: Wording = ""
     key: str = ""
     """Concerns with one key are one problem to whoever is alerted. Its part before a colon says which check saw it."""
     stage: int = 0
@@ -22,6 +23,14 @@ class Concern:
     reminds: bool = True
     is_under_way: bool = False
     """A run that is going on may end it, so nobody is alerted yet."""
+
+    @property
+    def what(self) -> str:
+        return str(self.cause)
+
+    @property
+    def next_step(self) -> str:
+        return str(self.step)
 
 
 @dataclass(frozen=True)
@@ -44,6 +53,12 @@ class TableHealth:
     filter: str | None = None
     fields_left_out: tuple[str, ...] | None = None
     """Like `filter`, None until a run has recorded it."""
+    remedy: Parts = ()
+    """`last_error` with its remedies, if it has any."""
+
+    @property
+    def reason(self) -> Wording:
+        return restored(self.last_error, self.remedy)
 
 
 @dataclass

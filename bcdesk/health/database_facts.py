@@ -143,7 +143,7 @@ def _parts(
         stored = by_key.get(destination.key_of(output, record)) if record else None
         part = Part(output, name, ListedTable(entry, means_it, definition), stored)
         if problem:
-            yield replace(part, stored=None, refusal=TableJudgement("failed", str(problem)))
+            yield replace(part, stored=None, refusal=TableJudgement("failed", problem.wording))
         elif stored and stored.owner and not may_write(project, entry, stored.owner, is_shared_table=is_shared):
             yield replace(part, stored=None, refusal=TableJudgement("held", str(held_by(stored.owner, output))))
         else:

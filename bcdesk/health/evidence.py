@@ -6,6 +6,7 @@ A finding stands until a check that could have seen it has passed.
 from dataclasses import replace
 
 from bcdesk.model.facts import Evidence, Finding, Repair, TableFacts, VerifyFailure
+from bcdesk.model.remedies import Wording, parts_of
 from bcdesk.model.verdict import Verdict
 
 
@@ -13,7 +14,7 @@ def after_copying(
     facts: TableFacts, rows: int, apps: str, now: str, *, all_read_since: str, was_loaded: bool
 ) -> TableFacts:
     """After a load or sync that ended well. `all_read_since` is empty unless it read every value."""
-    evidence = replace(_under_apps(facts.evidence, apps, now), undated=0)
+    evidence = replace(_under_apps(facts.evidence, apps, now), undated=0, remedy=())
     if was_loaded:
         evidence = replace(evidence, verify_failure=None)
     if was_loaded or (all_read_since and evidence.finding):
@@ -25,8 +26,9 @@ def after_copying(
     return replace(facts, rows=rows, last_run_at=now, last_result="done", last_error="", evidence=evidence)
 
 
-def after_failed_copying(facts: TableFacts, result: str, error: str, now: str) -> TableFacts:
-    return replace(facts, last_run_at=now, last_result=result, last_error=error)
+def after_failed_copying(facts: TableFacts, result: str, error: Wording, now: str) -> TableFacts:
+    evidence = replace(facts.evidence, remedy=parts_of(error))
+    return replace(facts, last_run_at=now, last_result=result, last_error=str(error), evidence=evidence)
 
 
 def after_verifying(facts: TableFacts, verdict: Verdict, apps: str, now: str, *, is_endpoint: bool) -> TableFacts:
@@ -59,10 +61,10 @@ def after_verifying(facts: TableFacts, verdict: Verdict, apps: str, now: str, *,
     return replace(facts, last_verified_at=now, verify_result=str(verdict), evidence=evidence)
 
 
-def after_failed_verifying(facts: TableFacts, error: str, *, was_quick: bool) -> TableFacts:
+def after_failed_verifying(facts: TableFacts, error: Wording, *, was_quick: bool) -> TableFacts:
     """For a schedule's verify. Whoever starts one by hand sees it fail."""
     earlier = facts.evidence.verify_failure
-    failure = VerifyFailure(error, was_quick and (not earlier or earlier.was_quick))
+    failure = VerifyFailure(str(error), was_quick and (not earlier or earlier.was_quick), parts_of(error))
     return replace(facts, evidence=replace(facts.evidence, verify_failure=failure))
 
 

@@ -25,6 +25,7 @@ from bcdesk.health.concerns import Health
 from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.names import slug
+from bcdesk.model.remedies import Remedy
 from bcdesk.project import Project
 from bcdesk.secrets.passwords import password_for
 from bcdesk.secrets.places import fleet_secret, fleet_server
@@ -81,7 +82,7 @@ def report_of(project: Project, health: Health) -> Report:
 
 def place_for(project: Project) -> tuple[str, Path]:
     if not project.settings.monitor.fleet:
-        raise InputError("fleet.none", "The project names no shared folder or database.", "Set fleet in [monitor].")
+        raise InputError("fleet.none", "The project names no shared folder or database.", Remedy.SET_FLEET)
     return project.settings.monitor.fleet, project.folder
 
 

@@ -15,6 +15,7 @@ from bcdesk.model.errors import Problem
 from bcdesk.model.facts import AWAITS_UPGRADE, TableFacts, TableJudgement
 from bcdesk.model.leftovers import Leftovers
 from bcdesk.model.names import same_name
+from bcdesk.model.remedies import Remedy, parts_of, sentences
 from bcdesk.model.tables import Company
 from bcdesk.model.values import time_of
 from bcdesk.project import Settings
@@ -80,28 +81,29 @@ def judge(name: str, settings: Settings, facts: Facts, now: datetime) -> Health:
     if facts.database is not None:
         health.concerns += runs.missed_starts(facts.runs, settings, facts.running, now)
         health.undecided |= runs.never_started(facts.runs, settings)
+    causes_told, errors_told = set[str](), set[str]()
     for key, found in (("database", facts.database), ("source", facts.backlog)):
         if isinstance(found, Problem):
-            health.concerns.append(Concern(found.code, found.what, found.next_step, key))
+            health.concerns.append(Concern(found.code, found.what, found.step, key))
+            causes_told.add(found.what)
     backlog = facts.backlog if isinstance(facts.backlog, Backlog) else None
     if isinstance(facts.database, DatabaseFacts):
         is_copying = any(each.is_copying(now) for each in facts.running)
-        _judge_tables(health, settings, facts.database, backlog or Backlog(), is_copying)
+        errors_told = _judge_tables(health, settings, facts.database, backlog or Backlog(), is_copying)
         health.concerns += _of_the_database(settings, facts.database)
     if backlog:
         _judge_backlog(health, settings, backlog)
 
     # A run that could not reach BC is also the failure of each of its tables, and is told once.
-    told = " ".join(concern.what for concern in health.concerns)
     for problem, concern in runs.failures(facts.runs, settings, now):
         health.undecided.add(concern.key)
-        if problem.what not in told:
+        if problem.what not in causes_told and str(problem) not in errors_told:
             health.concerns.append(concern)
     is_loading = any(each.command == "load" and each.is_copying(now) for each in facts.running)
     health.concerns += runs.skipped(facts.runs, settings, is_loading=is_loading)
     if facts.after_is_owed:
         what = "The work in [after] has not been done, since another run held a table that it waits for."
-        health.concerns.append(Concern("status.after_owed", what, "Run `bcdesk sync`.", "run:after"))
+        health.concerns.append(Concern("status.after_owed", what, Remedy.SYNC, "run:after"))
     health.concerns += agent.concerns(settings, facts.agent, now)
     health.concerns += _of_the_secret(settings, facts.secret_expires, now.astimezone().date())
     health.concerns += facts.failed_deliveries
@@ -116,8 +118,10 @@ def judge_part(settings: Settings, part: Part, now: datetime) -> TableJudgement:
 
 def _judge_tables(
     health: Health, settings: Settings, database: DatabaseFacts, backlog: Backlog, is_copying: bool
-) -> None:
+) -> set[str]:
+    """Returns the stored errors that its concerns tell of."""
     now = health.at
+    errors: dict[tuple[str, str], str] = {}
     health.checked |= {"database", "behind", "table", "company"}
     health.companies = dict(database.companies)
     groups: dict[tuple[str, str], list[TableHealth]] = defaultdict(list)
@@ -129,18 +133,24 @@ def _judge_tables(
         health.notices += _repairs(part, table, now)
         if table.state in _STATES_WITH_OWN_REASON:
             groups[table.state, table.output].append(table)
+            error = part.stored.last_error if part.stored and not part.refusal else table.last_error
+            errors.setdefault((table.state, table.output), error)
         elif table.state in ("behind", "unloaded", "changed"):
             groups[table.state, ""].append(table)
         elif table.state == "unproved" and part.stored and why_unverified(settings, part.listed, part.stored, now):
-            has_failed = part.stored.evidence.verify_failure
-            groups[("verify_failed", table.output) if has_failed else ("unverified", "")].append(table)
+            if failure := part.stored.evidence.verify_failure:
+                groups["verify_failed", table.output].append(table)
+                errors.setdefault(("verify_failed", table.output), failure.error)
+            else:
+                groups["unverified", ""].append(table)
     health.concerns += (_concern(kind, output, tables, is_copying) for (kind, output), tables in groups.items())
+    return set(errors.values())
 
 
 def _table_health(part: Part, judged: TableJudgement, backlog: Backlog, now: datetime) -> TableHealth:
-    stored = part.stored
+    stored, error, remedy = part.stored, str(judged.reason), parts_of(judged.reason)
     if not stored or stored.is_dropped:
-        return TableHealth(part.output, part.company, judged.state, last_error=judged.reason)
+        return TableHealth(part.output, part.company, judged.state, last_error=error, remedy=remedy)
     as_of, coverage = time_of(stored.as_of), stored.evidence.coverage
     return TableHealth(
         part.output,
@@ -150,7 +160,8 @@ def _table_health(part: Part, judged: TableJudgement, backlog: Backlog, now: dat
         age_seconds=max(0, int((now - as_of).total_seconds())) if as_of else None,
         rows=stored.rows,
         waiting=backlog.rows.get(stored.key),
-        last_error=judged.reason,
+        last_error=error,
+        remedy=remedy,
         verified=time_of(stored.last_verified_at),
         values_verified=time_of(stored.evidence.values_verified) if as_of else None,
         filter=coverage.filter if coverage else None,
@@ -172,11 +183,11 @@ def _hidden(part: Part, judged: TableJudgement, now: datetime) -> Iterator[str]:
 
 def _concern(kind: str, output: str, tables: list[TableHealth], is_copying: bool) -> Concern:
     code, key = f"status.{kind}", f"table:{kind}:{output}".removesuffix(":")
-    named, reason = _named(tables), tables[0].last_error
-    sync = "Wait for the run that is going on." if is_copying else "Run `bcdesk sync`."
+    named, reason = _named(tables), tables[0].reason
+    sync = "Wait for the run that is going on." if is_copying else Remedy.SYNC
     match kind:
         case "different":
-            return Concern(code, _sentence(f"{named} differs from BC: {reason}"), "Run `bcdesk verify --repair`.", key)
+            return Concern(code, _sentence(f"{named} differs from BC: {reason}"), Remedy.REPAIR, key)
         case "behind":
             oldest = age(max(each.age_seconds or 0 for each in tables))
             what = _sentence(f"Behind, with data from {oldest}: {named}")
@@ -187,11 +198,11 @@ def _concern(kind: str, output: str, tables: list[TableHealth], is_copying: bool
             what = _sentence(f"Not yet copied with the changed filter, mapping or fields: {named}")
             return Concern(code, what, sync, key, is_under_way=is_copying)
         case "verify_failed":
-            return Concern(code, f"{named}: {reason}", runs.VERIFY_AGAIN, key)
+            return Concern(code, sentences(f"{named}:", reason), runs.VERIFY_AGAIN, key)
         case "unverified":
-            step = "Run `bcdesk verify --repair`, and give a schedule that verifies enough time to do so regularly."
-            return Concern(code, f"{named}: {reason}", step, key)
-    return Concern(code, f"{named}: {reason}", key=key)
+            step = Remedy.REPAIR_REGULARLY
+            return Concern(code, sentences(f"{named}:", reason), step, key)
+    return Concern(code, sentences(f"{named}:", reason), key=key)
 
 
 def _repairs(part: Part, table: TableHealth, now: datetime) -> Iterator[Concern]:
@@ -226,10 +237,9 @@ def _of_the_database(settings: Settings, database: DatabaseFacts) -> Iterator[Co
         names = ("*", company.id, company.name, company.display_name)
         if not any(same_name(one, other) for one in ignored for other in names):
             what = f'Business Central has a new company, "{company.name}", which is not copied.'
-            step = "Add it to the project's companies, or to ignore_companies in [monitor]."
-            yield Concern("company.new", what, step, f"company:{company.id}", reminds=False)
+            yield Concern("company.new", what, Remedy.LIST_COMPANY, f"company:{company.id}", reminds=False)
     if database.awaits_upgrade:
-        yield Concern(AWAITS_UPGRADE.code, AWAITS_UPGRADE.what, AWAITS_UPGRADE.next_step, "database:upgrade")
+        yield Concern(AWAITS_UPGRADE.code, AWAITS_UPGRADE.what, AWAITS_UPGRADE.step, "database:upgrade")
 
 
 def _judge_backlog(health: Health, settings: Settings, backlog: Backlog) -> None:
@@ -242,7 +252,7 @@ def _judge_backlog(health: Health, settings: Settings, backlog: Backlog) -> None
     if over:
         key = "behind" if any(concern.key == "behind" for concern in health.concerns) else "waiting"
         what = _sentence(f"More than {monitor.max_waiting:,} changes are waiting in BC for {_named(over)}")
-        health.concerns.append(Concern("status.waiting", what, "Sync more often, or raise max_waiting.", key))
+        health.concerns.append(Concern("status.waiting", what, Remedy.SYNC_MORE_OFTEN, key))
     if backlog.held_for and backlog.held_for > timedelta(minutes=minutes_in(monitor.transaction_limit or "30m")):
         what = (
             f"A transaction in BC has been open since {age(backlog.held_for.total_seconds())}. Until it ends, each "
@@ -256,7 +266,7 @@ def _of_the_secret(settings: Settings, expires: date | None, today: date) -> Ite
     if expires and (days := (expires - today).days) <= EXPIRY_DAYS[0]:
         kind = "certificate" if settings.source.auth == "certificate" else "secret"
         when = f"expires on {expires}, in {counted(days, 'day')}" if days >= 0 else f"expired on {expires}"
-        step = "Make a new one, and store it with `bcdesk secret --expires DATE`."
+        step = Remedy.RENEW_SECRET
         stage = sum(days <= each for each in (*EXPIRY_DAYS, -1))
         what = f"The {kind} of {settings.source.account} {when}."
         yield Concern("secret.expiring", what, step, "secret", stage, reminds=days < 0)

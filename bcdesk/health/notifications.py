@@ -44,7 +44,7 @@ def open_watched(folder: Path) -> Project:
         with suppress(BcdeskError):
             if earlier := last_settings.recall(Project.folder_of(folder)):
                 what = f"Nothing is copied, since the project cannot be opened. {Scrubber(earlier)(error.what)}"
-                concern = Concern(error.code, what, error.next_step, "project")
+                concern = Concern(error.code, what, error.step, "project")
                 spread(earlier, Health(earlier.name, datetime.now(UTC), concerns=[concern]))
         raise
     last_settings.keep(project)
@@ -81,7 +81,7 @@ def push_now(project: Project) -> fleet.Report:
     health = check_status(project)
     health.concerns = [concern for concern in health.concerns if concern.key != "delivery:fleet"]
     if problem := sending.deliver(project, "fleet", partial(fleet.push, project, health)):
-        raise BcdeskError(problem.code, problem.what, problem.next_step)
+        raise BcdeskError(problem.code, problem.what, problem.step)
     return fleet.report_of(project, health)
 
 
@@ -97,6 +97,6 @@ def _tell_others(project: Project, state: RunState) -> list[str]:
     if settings.alerts.channels or settings.monitor.fleet:
         health = check_status(project, ask_bc=False)
         if (problem := state.problem) and problem.code == UNWRITABLE:
-            health.concerns.append(Concern(problem.code, problem.what, problem.next_step, logs_folder.KEY))
+            health.concerns.append(Concern(problem.code, problem.what, problem.step, logs_folder.KEY))
         spread(project, health)
     return [concern.what for concern in sending.failed_deliveries(project)]

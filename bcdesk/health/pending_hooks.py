@@ -10,10 +10,8 @@ import msgspec
 from bcdesk.files.versioned import Note, editing_note, read_note
 from bcdesk.files.writing import write_text
 from bcdesk.journal import RunFiles, RunState
-from bcdesk.model.events import Event, Message, Unit
+from bcdesk.model.events import AFTER_RAN, Event, Message, Unit
 from bcdesk.project import Project
-
-RAN = " in [after]."
 
 FORMAT_VERSION = 1
 _OWED = "after-owed.json"
@@ -96,4 +94,4 @@ def has_changes_to_follow(project: Project) -> bool:
 
 def has_run(event: Event) -> bool:
     """Whether this line of a journal says that a step of [after] has succeeded."""
-    return isinstance(event, Message) and event.text.endswith(RAN)
+    return isinstance(event, Message) and event.code == AFTER_RAN

@@ -85,6 +85,6 @@ def _add_ended(facts: RunFacts, project: Project, unrecorded: list[RunFiles]) ->
 def _is_mended(project: Project, files: RunFiles, state: RunState) -> bool:
     """Whether the run could not open the project's file, which has just been read."""
     path, problem = project.folder / FILE_NAME, state.problem
-    if not problem or str(path) not in problem.what:
+    if not (problem and problem.in_project_file):
         return False
     return problem.code == "project.invalid" or last_changed(path) > last_changed(files.journal)

@@ -17,15 +17,13 @@ from bcdesk.journal import RunState
 from bcdesk.model.errors import Problem
 from bcdesk.model.events import Unit
 from bcdesk.model.names import slug
+from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.project import ScheduleSettings, Settings
 from bcdesk.project.schedules import CHORES
 from bcdesk.project.timetable import covers
 
 GRACE = timedelta(minutes=10)
-LOOK_AT_THE_TASK = (
-    "Look at the task with `bcdesk tasks status`: it may be missing or paused, or its account's password has changed. "
-    "If an agent runs it, see `bcdesk agent status`."
-)
+LOOK_AT_THE_TASK = sentences(Remedy.LOOK_AT_THE_TASK, "If an agent runs it, see `bcdesk agent status`.")
 VERIFY_AGAIN = "Then run `bcdesk verify --repair`, or wait for the schedule's next run."
 _UNKNOWN_TASK_SHOWN_FOR = timedelta(hours=25)
 _LONGEST_SILENCE = timedelta(hours=2)
@@ -179,7 +177,7 @@ def missed_starts(facts: RunFacts, settings: Settings, runs: Collection[Running]
         due = next_turn(schedule, datetime.fromtimestamp(own.last_active, UTC))
         if now - due > GRACE:
             what = f'The schedule "{schedule.name}" has not started since it was due at {due:%Y-%m-%d %H:%M}.'
-            step = LOOK_AT_THE_TASK if own.has_run else f"If it is new, run `bcdesk tasks install`. {LOOK_AT_THE_TASK}"
+            step = sentences("" if own.has_run else "If it is new, run `bcdesk tasks install`.", LOOK_AT_THE_TASK)
             yield Concern("status.not_started", what, step, _key(schedule))
 
 
@@ -194,7 +192,7 @@ def failures(facts: RunFacts, settings: Settings, now: datetime) -> Iterator[tup
     schedules = {each.id: each for each in settings.timetable if each.enabled}
     for problem, failure in {each.problem: each for each in facts.failures}.items():
         at, schedule = datetime.fromtimestamp(failure.at, UTC).astimezone(), schedules.get(failure.schedule)
-        step = problem.next_step
+        step = problem.step
         if _is_of_unknown_task(failure):
             if now - at > _UNKNOWN_TASK_SHOWN_FOR:
                 continue
@@ -202,11 +200,11 @@ def failures(facts: RunFacts, settings: Settings, now: datetime) -> Iterator[tup
         elif failure.command == "verify":
             if not schedule:
                 continue  # Nothing would end it. The age of the tables' values tells instead.
-            step = f"{step} {VERIFY_AGAIN}".strip()
+            step = sentences(step, VERIFY_AGAIN)
         which = f'The schedule "{schedule.name}"' if schedule else f"A {failure.command}"
         yield problem, Concern(problem.code, f"{which} failed at {at:%Y-%m-%d %H:%M}. {problem.what}", step, _FAILED)
     if (after := facts.after_failure) and (settings.after.command or settings.after.sql):
-        step = f"{after.next_step} This concern ends when a run has done that work."
+        step = sentences(after.step, "This concern ends when a run has done that work.")
         yield after, Concern(after.code, after.what, step, _FAILED)
 
 

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from bcdesk.journal.wording import age
 from bcdesk.model.facts import State, TableFacts, TableJudgement
 from bcdesk.model.names import same_name
+from bcdesk.model.remedies import Wording, restored, sentences
 from bcdesk.model.values import time_of
 from bcdesk.project import ScheduleSettings, Settings, TableSettings
 from bcdesk.project.schedules import minutes_in
@@ -35,15 +36,16 @@ def judge_table(settings: Settings, listed: ListedTable, facts: TableFacts, now:
 
 def _state(
     settings: Settings, listed: ListedTable, facts: TableFacts, now: datetime, is_late: bool
-) -> tuple[State, str]:
+) -> tuple[State, Wording]:
     evidence = facts.evidence
+    error = restored(facts.last_error, evidence.remedy)
     if facts.is_dropped:
-        reason = f"Something else has dropped {facts.output}. The next sync makes it again."
-        return "failed", f"{reason} The last run ended with: {facts.last_error}" if facts.last_error else reason
+        dropped = f"Something else has dropped {facts.output}. The next sync makes it again."
+        return "failed", sentences(dropped, "The last run ended with:", error) if facts.last_error else dropped
     if facts.last_result == "failed":
-        return "failed", facts.last_error
+        return "failed", error
     if facts.last_result == "held":
-        return "held", facts.last_error
+        return "held", error
     if evidence.finding:
         return "different", facts.verify_result
     if not facts.as_of:
@@ -59,13 +61,13 @@ def _state(
     return "current", ""
 
 
-def why_unverified(settings: Settings, listed: ListedTable, facts: TableFacts, now: datetime) -> str:
+def why_unverified(settings: Settings, listed: ListedTable, facts: TableFacts, now: datetime) -> Wording:
     """No sync can see a value that changed under its old row version. Only a verify proves the values."""
     evidence = facts.evidence
     verifies = [each for each in settings.timetable if each.enabled and each.command == "verify"]
     verifies = [each for each in verifies if _covers(each, listed, facts)]
-    if evidence.verify_failure and verifies:
-        return f"The scheduled verify failed. {evidence.verify_failure.error}"
+    if (failure := evidence.verify_failure) and verifies:
+        return sentences("The scheduled verify failed.", restored(failure.error, failure.remedy))
     if not (allowed := minutes_in(settings.monitor.verify_within)):
         return ""
     since = time_of(evidence.values_verified or evidence.first_recorded)

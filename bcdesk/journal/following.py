@@ -5,9 +5,11 @@ import msgspec
 from bcdesk.journal.files import FORMAT_VERSION, UNWRITABLE, RunFiles
 from bcdesk.journal.state import RunState
 from bcdesk.model.errors import BcdeskError, Problem
-from bcdesk.model.events import Event, RunStarted
+from bcdesk.model.events import AFTER_RAN, Event, Message, RunStarted
 
 _DECODER: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
+_UNCODED_AFTER_RAN = ("Ran the SQL statement in [after].", "Ran the command in [after].")
+"""Journals from before messages had codes say it only in these words."""
 
 
 class Follower:
@@ -70,4 +72,6 @@ class Follower:
             raise BcdeskError(
                 "journal.format", f"{self.files.journal} was written by a later bcdesk.", "Upgrade bcdesk to read it."
             )
+        if isinstance(event, Message) and not event.code and event.text in _UNCODED_AFTER_RAN:
+            return msgspec.structs.replace(event, code=AFTER_RAN)
         return event

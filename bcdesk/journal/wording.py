@@ -1,9 +1,11 @@
 """A run in words, the same in the terminal and in the window."""
 
 from collections import Counter
+from collections.abc import Callable
 
 from bcdesk.journal.state import RunState
 from bcdesk.model import events
+from bcdesk.model.remedies import Wording, restored
 from bcdesk.model.verdict import Verdict
 
 STATUS_WORDS = {
@@ -39,7 +41,7 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + "s" * (number != 1)
 
 
-def log_line(event: events.Event) -> tuple[events.Level, str] | None:
+def log_line(event: events.Event, say: Callable[[Wording], str] = str) -> tuple[events.Level, str] | None:
     """The line that an event adds to a log, if any."""
     match event:
         case events.RunStarted():
@@ -47,14 +49,14 @@ def log_line(event: events.Event) -> tuple[events.Level, str] | None:
         case events.Planned():
             return "info", f"From {event.source} to {event.destination}."
         case events.Message():
-            return event.level, event.text
+            return event.level, say(restored(event.text, event.remedy))
         case events.UnitFinished(status="done" | "different"):
             line = f"{event.unit}: {counted(event.rows, 'row')} ({event.summary or event.figures})."
             return "info" if event.status == "done" else "warning", line
         case events.UnitFinished(problem=problem) if problem:
-            return "warning" if event.status == "busy" else "error", f"{event.unit}: {problem}"
+            return "warning" if event.status == "busy" else "error", f"{event.unit}: {say(problem.wording)}"
         case events.RunFinished(problem=problem) if problem:
-            return "error", str(problem)
+            return "error", say(problem.wording)
         case events.RunFinished():
             return "info", f"{STATUS_WORDS[event.status]}."
     return None

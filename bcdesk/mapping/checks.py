@@ -11,6 +11,7 @@ from bcdesk.model.endpoints import is_property_number
 from bcdesk.model.flow_filters import is_date_filter
 from bcdesk.model.hints import did_you_mean
 from bcdesk.model.layout import OWN_COLUMNS
+from bcdesk.model.remedies import Remedy, Wording, sentences
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_FIELDS, SYSTEM_ID, Field, Table
 
 ALWAYS_COPIED = tuple(field for field in SYSTEM_FIELDS if field.no in (SYSTEM_ID, ROW_VERSION))
@@ -22,15 +23,15 @@ class Finding:
     level: Literal["error", "warning"]
     code: str
     what: str
-    fix: str
+    fix: Wording
     line: int = 0
     """0 for a mapping that was not read from a file."""
     index: int | None = None
     """The entry's place in `entries`, or None for a finding about the whole mapping."""
 
     @property
-    def text(self) -> str:
-        return f"{self.what} {self.fix}"
+    def text(self) -> Wording:
+        return sentences(self.what, self.fix)
 
 
 def check_mapping(mapping: MappingFile, table: Table, known: Mapping[int, str] = NOTHING_KNOWN) -> list[Finding]:
@@ -101,7 +102,7 @@ def _check_field(
         if written:
             yield Finding("warning", "mapping.field_gone", f"{_label(entry)} is no longer in {table}.", left_out)
         else:
-            fix = f"Remove the entry, or find the number with `bcdesk fields {table.id}`."
+            fix: Wording = Remedy.REMOVE_ENTRY.of(table.id)
             if table.endpoint:
                 hint = did_you_mean(entry.field_name, (each.name for each in table.fields))
                 fix = f"{hint}Correct FieldName, or remove the entry."

@@ -12,6 +12,7 @@ from bcdesk.mapping.knowledge import instead_of, looks_personal
 from bcdesk.mapping.names import default_names, folded, sql_name
 from bcdesk.model.endpoints import is_property_number
 from bcdesk.model.layout import OWN_COLUMNS
+from bcdesk.model.remedies import Wording
 from bcdesk.model.tables import ENDPOINT_ID, ENDPOINT_TAG, SYSTEM_FIELDS, Field, FieldType, Table
 
 _OURS = (*ALWAYS_COPIED, ENDPOINT_ID, ENDPOINT_TAG)
@@ -43,7 +44,7 @@ class FieldRow:
     is_key: bool = False
     level: str = ""
     """`error`, `warning` or empty."""
-    note: str = ""
+    note: Wording = ""
 
     @property
     def is_always_copied(self) -> bool:

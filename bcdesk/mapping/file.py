@@ -12,6 +12,7 @@ from bcdesk.mapping.lenient_json import MappingError, Members, Number, Value
 from bcdesk.mapping.names import NOTHING_KNOWN, default_names
 from bcdesk.model.endpoints import is_property_number, property_number
 from bcdesk.model.errors import InputError
+from bcdesk.model.remedies import Remedy
 from bcdesk.model.tables import Table
 
 VERSION = 1
@@ -58,7 +59,7 @@ class MappingFile:
 
     @classmethod
     def read(cls, path: Path) -> "MappingFile":
-        text = read_text(path, "mapping file", "Check the path, or write the file with `bcdesk mapping`.")
+        text = read_text(path, "mapping file", Remedy.WRITE_MAPPING)
         return cls.parse(text, str(path))
 
     @classmethod
@@ -95,7 +96,7 @@ class MappingFile:
         for no in numbers:
             if no not in names:
                 what = f"There is no field {no} in {table}."
-                raise InputError("mapping.unknown_field", what, f"List its fields with `bcdesk fields {table.ref}`.")
+                raise InputError("mapping.unknown_field", what, Remedy.LIST_FIELDS.of(table.ref))
         return cls(table.name, [Entry(no, table.by_number[no].name, names[no]) for no in numbers])
 
     def fitted_to(self, table: Table | None) -> "MappingFile":

@@ -6,6 +6,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
+from bcdesk.model.remedies import Remedy, Wording, sentences
 from bcdesk.model.tables import Field, FieldType, Table
 
 _PERSONAL = re.compile(r"(?i)e-?mail|phone|birth|social security|iban|bank account no|(first|middle|last) name|surname")
@@ -27,19 +28,18 @@ def closest_api(table: int) -> str:
     return str(_read("apis").get(str(table), ""))
 
 
-def closest_api_gaps(table: int) -> str:
+def closest_api_gaps(table: int) -> Wording:
     """How the closest API's rows differ from the table's, for invoices and credit memos."""
     if table in _POSTED_HEADERS:
-        drafts = (
-            f'To leave out drafts, set view = "{_POSTED_VIEW}"; a released document that is not posted is Open too.'
-        )
+        drafts: Wording = Remedy.LEAVE_OUT_DRAFTS.of(_POSTED_VIEW)
     elif table in _POSTED_LINES:
         drafts = f"Lines have no status, so join them to {closest_api(table - 1)} to leave out the drafts."
     else:
         return ""
-    return (
+    return sentences(
         f"{closest_api(table)} is not table {table}: it also has unposted documents, it silently hides those that the "
-        f"account may not read, and after a cloud migration it can lack old ones. {drafts}"
+        "account may not read, and after a cloud migration it can lack old ones.",
+        drafts,
     )
 
 

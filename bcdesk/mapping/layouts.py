@@ -9,6 +9,7 @@ from bcdesk.mapping.names import NOTHING_KNOWN, default_names, field_label, fold
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.flow_filters import is_date_filter
 from bcdesk.model.layout import Column, Layout
+from bcdesk.model.remedies import sentences
 from bcdesk.model.tables import FieldType, Table
 
 
@@ -53,8 +54,8 @@ def _mapped(table: Table, mapping: MappingFile, known: Mapping[int, str]) -> tup
     findings = check_mapping(mapping, table, known)
     if errors := [finding for finding in findings if finding.level == "error"]:
         first = errors[0]
-        more = f" That is the first of {len(errors)} errors in this mapping." if len(errors) > 1 else ""
-        raise MappingError(first.code, mapping.source_name, first.line, first.what, first.fix + more)
+        more = f"That is the first of {len(errors)} errors in this mapping." if len(errors) > 1 else ""
+        raise MappingError(first.code, mapping.source_name, first.line, first.what, sentences(first.fix, more))
     columns = [
         Column(entry.mapped_name, field)
         for entry in mapping.fitted_to(table).entries

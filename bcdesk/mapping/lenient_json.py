@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from bcdesk.model.errors import InputError
+from bcdesk.model.remedies import Wording
 
 MAX_CHARACTERS = 4_000_000
 MAX_DEPTH = 50
@@ -18,7 +19,7 @@ MAX_DEPTH = 50
 class MappingError(InputError):
     """A mapping file is wrong. `line` is 0 where the fault has no single place."""
 
-    def __init__(self, code: str, source: str, line: int, what: str, next_step: str) -> None:
+    def __init__(self, code: str, source: str, line: int, what: str, next_step: Wording) -> None:
         super().__init__(code, f"{place(source, line)}: {what}", next_step)
         self.line = line
 

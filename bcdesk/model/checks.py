@@ -4,17 +4,29 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from bcdesk.model.errors import ExitCode
+from bcdesk.model.errors import ExitCode, Problem
+from bcdesk.model.remedies import Parts, Wording, restored
+
+Status = Literal["ok", "warning", "failed"]
 
 
 @dataclass(frozen=True)
 class CheckLine:
     name: str
-    status: Literal["ok", "warning", "failed"]
+    status: Status
     detail: str
     next_step: str = ""
     code: str = ""
     exit_code: int = ExitCode.DONE
+    remedy: Parts = ()
+
+    @classmethod
+    def of(cls, name: str, status: Status, problem: Problem, exit_code: int = ExitCode.DONE) -> "CheckLine":
+        return cls(name, status, problem.what, problem.next_step, problem.code, exit_code, problem.remedy)
+
+    @property
+    def step(self) -> Wording:
+        return restored(self.next_step, self.remedy)
 
 
 def exit_code_of(lines: Sequence[CheckLine]) -> int:

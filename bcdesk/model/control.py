@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from bcdesk.model.errors import Cancelled
 from bcdesk.model.events import Event, Message, Report, Waiting
+from bcdesk.model.remedies import Wording, parts_of
 
 T = TypeVar("T")
 
@@ -17,7 +18,7 @@ class Control:
     def __init__(self, report: Report | None = None, stop: threading.Event | None = None) -> None:
         self._report = report
         self._stop = stop or threading.Event()
-        self._said: set[str] = set()
+        self._said: set[Wording] = set()
 
     def cancel(self) -> None:
         self._stop.set()
@@ -61,8 +62,8 @@ class Control:
     def info(self, text: str) -> None:
         self.report(Message("info", text))
 
-    def warn(self, text: str) -> None:
+    def warn(self, text: Wording) -> None:
         """Gives a warning once, however many companies it applies to."""
         if text not in self._said:
             self._said.add(text)
-            self.report(Message("warning", text))
+            self.report(Message("warning", str(text), remedy=parts_of(text)))

@@ -1,8 +1,11 @@
 """Errors as data, so that the window, the terminal and the journal all tell the same story."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TypeVar
+
+from bcdesk.model.remedies import Parts, Wording, parts_of, restored, sentences
 
 T = TypeVar("T")
 
@@ -23,7 +26,24 @@ class Problem:
     code: str
     what: str
     next_step: str = ""
+    """In the terminal's words."""
     retryable: bool = False
+    remedy: Parts = field(default=(), compare=False)
+    """The next step with its remedies, if it has any."""
+    in_project_file: bool = field(default=False, compare=False)
+    """The project's file could not be opened."""
+
+    @classmethod
+    def of(cls, code: str, what: str, step: Wording, retryable: bool = False) -> "Problem":
+        return cls(code, what, str(step), retryable, parts_of(step))
+
+    @property
+    def step(self) -> Wording:
+        return restored(self.next_step, self.remedy)
+
+    @property
+    def wording(self) -> Wording:
+        return sentences(self.what, self.step) if self.remedy else str(self)
 
     def __str__(self) -> str:
         return f"{self.what} {self.next_step}".strip()
@@ -33,17 +53,19 @@ class BcdeskError(Exception):
     """Something failed. `code` is for programs; `what` and `next_step` are for people."""
 
     exit_code = ExitCode.FAILED
+    in_project_file = False
 
-    def __init__(self, code: str, what: str, next_step: str = "", *, retryable: bool = False) -> None:
+    def __init__(self, code: str, what: str, step: Wording = "", *, retryable: bool = False) -> None:
         self.code = code
         self.what = what
-        self.next_step = next_step
+        self.step = step
+        self.next_step = str(step)
         self.retryable = retryable
         super().__init__(str(self.problem))
 
     @property
     def problem(self) -> Problem:
-        return Problem(self.code, self.what, self.next_step, self.retryable)
+        return Problem(self.code, self.what, self.next_step, self.retryable, parts_of(self.step), self.in_project_file)
 
 
 class InputError(BcdeskError):
@@ -81,11 +103,23 @@ class Cancelled(BcdeskError):
         super().__init__("cancelled", "Cancelled.")
 
 
-def cause_and_step(subject: str, message: object) -> tuple[str, str]:
-    """A validator's message goes on from its subject, and may have a second sentence on what to do."""
-    what, _, step = str(message).removeprefix("Value error, ").removesuffix(".").partition(". ")
-    step = step or "Correct it"
-    return f"{subject} {what}.", step + "." * (step[-1] != "?")
+class Invalid(ValueError):
+    """A validator refuses a value. `cause` goes on from its subject, with a `{}` for each setting in `keys`."""
+
+    def __init__(self, cause: str, step: Wording = "", keys: Sequence[str] = ()) -> None:
+        self._cause, self._step, self._keys = cause, step, keys
+        super().__init__(f"{self._naming(str)}. {step}".removesuffix(".") if step else self._naming(str))
+
+    @classmethod
+    def of(cls, error: ValueError) -> "Invalid":
+        return error if isinstance(error, Invalid) else cls(str(error).removesuffix("."))
+
+    def about(self, subject: str, name_of: Callable[[str], str] = str) -> tuple[str, Wording]:
+        """What is wrong, and the next step."""
+        return f"{subject} {self._naming(name_of)}.", self._step or "Correct it."
+
+    def _naming(self, name_of: Callable[[str], str]) -> str:
+        return self._cause.format(*map(name_of, self._keys)) if self._keys else self._cause
 
 
 def known(result: T | BcdeskError) -> T:

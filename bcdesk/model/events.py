@@ -7,11 +7,15 @@ import msgspec
 
 from bcdesk.model.destination import Figures
 from bcdesk.model.errors import Problem
+from bcdesk.model.remedies import Parts
 from bcdesk.model.verdict import Verdict
 
 Level = Literal["info", "warning", "error"]
 UnitStatus = Literal["done", "different", "failed", "held", "busy", "cancelled"]
 RunStatus = Literal["done", "different", "partial", "failed", "busy", "cancelled"]
+
+AFTER_RAN = "after.ran"
+"""The code of the message that a step of [after] has succeeded."""
 
 
 class Unit(msgspec.Struct, frozen=True):
@@ -61,6 +65,10 @@ class Message(_Event, frozen=True, tag="message"):
     level: Level
     text: str
     detail: str = ""
+    code: str = ""
+    """For a message that code acts on."""
+    remedy: Parts = ()
+    """The text with its remedies, if it has any."""
 
 
 class UnitFinished(_Event, frozen=True, tag="unit_finished"):

@@ -9,6 +9,7 @@ from msgspec import Meta
 from bcdesk.model.coverage import Coverage
 from bcdesk.model.destination import Owner
 from bcdesk.model.errors import Problem
+from bcdesk.model.remedies import Parts, Wording
 
 Time = Annotated[str, Meta(pattern=r"\A(\d{4}-[01]\d-[0-3]\d [0-2]\d:[0-5]\d:[0-5]\d(\.\d+)?)?\Z")]
 State = Literal["failed", "held", "different", "behind", "changed", "unproved", "unloaded", "current"]
@@ -37,6 +38,8 @@ class VerifyFailure:
 
     error: str
     was_quick: bool
+    remedy: Parts = ()
+    """`error` with its remedies, if it has any."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,8 @@ class Evidence:
     verify_failure: VerifyFailure | None = None
     repair: Repair | None = None
     """The latest one."""
+    remedy: Parts = ()
+    """The table's `last_error` with its remedies, if it has any."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +105,6 @@ class TableFacts:
 @dataclass(frozen=True)
 class TableJudgement:
     state: State
-    reason: str = ""
+    reason: Wording = ""
     behind_after: datetime | None = None
     """When the table falls behind, unless a run brings it up to date first."""

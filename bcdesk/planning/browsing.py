@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from bcdesk.bc.failures import INSTALL_CONNECTOR, NO_CONNECTOR
+from bcdesk.bc.failures import NO_CONNECTOR
 from bcdesk.bc.source import BusinessCentral, without_connector
 from bcdesk.mapping import sql_name
 from bcdesk.model.control import Control
@@ -11,6 +11,7 @@ from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.events import Message
 from bcdesk.model.hints import did_you_mean
 from bcdesk.model.names import same_name
+from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.model.tables import Company, Table, TableSummary
 from bcdesk.planning.companies import company_called, find_company, recorded_company
 from bcdesk.planning.connect import open_source
@@ -65,8 +66,8 @@ def browse(
                 return search_tables(tables, text), warnings
             if numbers := numbers or [each.table for each in entries if each.table]:
                 error = without_connector(*numbers)
-                raise BcdeskError(error.code, error.what, f"{error.next_step} See `bcdesk tables --endpoints`.")
-            warnings.append(f"The connector is not installed, so these are endpoints. {INSTALL_CONNECTOR}")
+                raise BcdeskError(error.code, error.what, sentences(error.step, "See `bcdesk tables --endpoints`."))
+            warnings.append(f"The connector is not installed, so these are endpoints. {Remedy.INSTALL_CONNECTOR}")
         return search_tables(source.endpoints.listed(), text), warnings
 
 
@@ -94,7 +95,7 @@ def find_table(source: BusinessCentral, company: Company, name: str) -> Table:
     raise InputError(
         "table.unknown",
         f'Business Central has no single table called "{name}".',
-        f"{did_you_mean(name, (table.name for table in tables))}Run `bcdesk tables` to see the numbers.",
+        sentences(did_you_mean(name, (table.name for table in tables)).strip(), Remedy.LIST_TABLES),
     )
 
 

@@ -7,8 +7,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from bcdesk.model.errors import InputError, cause_and_step
+from bcdesk.model.errors import InputError
 from bcdesk.project.schedules import ScheduleSettings
+from bcdesk.project.section import first_refusal
 from bcdesk.project.settings import FORMAT_VERSION, Settings
 
 _SECTIONS = ("source", "destination", "bundle", "monitor", "alerts", "purge", "after", "agent")
@@ -96,12 +97,7 @@ def _invalid(error: ValidationError, place: str) -> InputError:
     first = error.errors()[0]
     if first["type"] == "missing":
         return InputError("project.invalid", f"{place} is missing.", "Add it.")
-    message = first["msg"]
-    if first["type"] != "value_error":
-        message = (
-            re.sub(r"^(Input|String) ", "", message).replace("a valid tuple", "a list").partition(" or instance of")[0]
-        )
-    return InputError("project.invalid", *cause_and_step(place, message))
+    return InputError("project.invalid", *first_refusal(error).about(place))
 
 
 def _place(location: tuple[int | str, ...]) -> str:

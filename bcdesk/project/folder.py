@@ -9,7 +9,8 @@ from bcdesk.files.paths import any_case, refuse_device
 from bcdesk.files.reading import read_text
 from bcdesk.files.writing import write_text
 from bcdesk.mapping import MappingFile
-from bcdesk.model.errors import InputError
+from bcdesk.model.errors import BcdeskError, InputError
+from bcdesk.model.remedies import Remedy
 from bcdesk.project import document
 from bcdesk.project.settings import Settings
 
@@ -42,7 +43,7 @@ class Project:
             raise InputError(
                 "project.missing",
                 f"There is no {FILE_NAME} in {folder}.",
-                "Name the project's folder with --project, or create one with `bcdesk init`.",
+                Remedy.NAME_PROJECT,
             )
         return folder
 
@@ -54,8 +55,12 @@ class Project:
     def open(cls, place: Path | str = ".") -> "Project":
         folder = cls.existing_folder(place)
         path = folder / FILE_NAME
-        text = read_text(path, "project file")
-        return cls(folder, document.parse(text, str(path)), text)
+        try:
+            text = read_text(path, "project file")
+            return cls(folder, document.parse(text, str(path)), text)
+        except BcdeskError as error:
+            error.in_project_file = True
+            raise
 
     @classmethod
     def create(cls, place: Path | str, settings: Settings) -> "Project":

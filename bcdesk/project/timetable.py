@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from bcdesk.model.errors import InputError, Problem
 from bcdesk.model.hints import did_you_mean
 from bcdesk.model.names import same_name, slug
+from bcdesk.model.remedies import Remedy, Wording
 from bcdesk.project import document
 from bcdesk.project.operations import AfterSettings
 from bcdesk.project.schedules import CHORES, DAY, DEFAULT_SYNC, DEFAULT_VERIFY, ScheduleSettings, clock, local_now
@@ -165,7 +166,7 @@ def after_mistake(settings: Settings) -> Problem | None:
 
 def require_after_schedules(settings: Settings) -> None:
     if mistake := after_mistake(settings):
-        raise InputError(mistake.code, mistake.what, mistake.next_step)
+        raise InputError(mistake.code, mistake.what, mistake.step)
 
 
 def mistakes(settings: Settings) -> Iterator[Problem]:
@@ -202,7 +203,7 @@ def gaps(settings: Settings) -> Iterator[Problem]:
         )
     verifying = [each for each in settings.timetable if each.enabled and each.compares_values]
     if settings.bundle.style != "classic" and (unverified := _left_out(settings, verifying)):
-        yield Problem(
+        yield Problem.of(
             "schedule.no_verify",
             f"No schedule verifies the values of these, so one that is edited in SQL stays wrong: {unverified}.",
             _how_to_verify(settings),
@@ -219,22 +220,20 @@ def _left_out(settings: Settings, schedules: Sequence[ScheduleSettings]) -> str:
     return ", ".join(left[:10]) + (" and more" if len(left) > 10 else "")
 
 
-def _how_to_verify(settings: Settings) -> str:
+def _how_to_verify(settings: Settings) -> Wording:
     for each in settings.timetable:
         if each.compares_values and not (each.tables or each.companies):
-            return f'Switch "{each.name}" on: `bcdesk schedule set {each.id} --enabled`.'
+            return Remedy.ENABLE_SCHEDULE.of(each.name, each.id)
     new = _new_verify(settings)
     name = f'"{new.name}"' if " " in new.name else new.name
-    return (
-        f"Add one: `bcdesk schedule set {name} --command verify --repair --at {new.at} --time-limit {new.time_limit}`."
-    )
+    return Remedy.ADD_VERIFY_SCHEDULE.of(name, new.at, new.time_limit)
 
 
 def unwatched(settings: Settings) -> Problem | None:
     """A run can report its own failure, but not that it never started."""
     if settings.alerts.channels and not any(each.enabled and each.command == "status" for each in settings.timetable):
-        step = "Add one: `bcdesk schedule set Status --command status --every 15m`."
-        return Problem(
+        step = Remedy.ADD_STATUS_SCHEDULE
+        return Problem.of(
             "schedule.no_status", "No schedule checks the status, so no alert tells of a stopped task.", step
         )
     return None
@@ -244,8 +243,8 @@ def expiry(source: SourceSettings) -> Problem | None:
     if not source.secret_expires or (days := (source.secret_expires - local_now().date()).days) > _EXPIRY_WARNING_DAYS:
         return None
     state = "expired" if days < 0 else "expires"
-    return Problem(
+    return Problem.of(
         "secret.expiring",
         f"The secret of {source.account} {state} on {source.secret_expires}.",
-        "Make a new one, and store it with `bcdesk secret --expires DATE`.",
+        Remedy.RENEW_SECRET,
     )

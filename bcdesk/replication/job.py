@@ -13,6 +13,7 @@ from bcdesk.model.destination import Bookmark, Figures, Replica
 from bcdesk.model.errors import Held
 from bcdesk.model.events import Progress, Unit
 from bcdesk.model.layout import Column, Layout
+from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.model.source import Feed, Moment, Reader, Source, Trail
 from bcdesk.model.tables import Company, FieldType
 from bcdesk.model.tracking import Tracking
@@ -134,6 +135,5 @@ class Job:
             raise Held(
                 "held.deletion",
                 f"{deleting:,} of the {present:,} rows of {self.unit} would be deleted, so they were held back.",
-                "If they are really gone from BC or from the filter, run again with --confirm. "
-                "To keep such rows, set keep_deleted = true for the table.",
+                sentences(Remedy.CONFIRM_DELETION, "To keep such rows, set keep_deleted = true for the table."),
             )

@@ -87,7 +87,7 @@ class Portion(ABC):
         except BcdeskError as error:
             is_stuck = any(part.cursor and part in self.place.parts for part in stored.parts)
             if error.code in _REFUSALS and (is_stuck or stored.view != job.view.text):
-                raise PlaceLost(error.code, error.what, error.next_step) from error
+                raise PlaceLost(error.code, error.what, error.step) from error
             raise
 
     def _compare_page(self, theirs: list[Row]) -> None:

@@ -13,12 +13,14 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from bcdesk.health import pending_hooks
-from bcdesk.health.pending_hooks import RAN, has_changes_to_follow
+from bcdesk.health.pending_hooks import has_changes_to_follow
 from bcdesk.journal import RunFiles, RunState
 from bcdesk.model.control import Control
 from bcdesk.model.durations import in_words
 from bcdesk.model.errors import BcdeskError, Cancelled
+from bcdesk.model.events import AFTER_RAN, Message
 from bcdesk.model.names import slug
+from bcdesk.model.remedies import Remedy
 from bcdesk.planning.connect import open_destination
 from bcdesk.project import Project
 from bcdesk.project.schedules import minutes_in
@@ -103,9 +105,9 @@ def run_after(project: Project, control: Control, *, has_copied: bool = False) -
             raise BcdeskError(
                 "after.failed",
                 f"The tables are up to date, but the {what} in [after] failed. {said}",
-                "Correct it, and try it with `bcdesk after`.",
+                Remedy.TRY_AFTER,
             ) from None
-        control.info(f"Ran the {what}{RAN}")
+        control.report(Message("info", f"Ran the {what} in [after].", code=AFTER_RAN))
 
 
 def _statement(project: Project, text: str, control: Control, seconds: float) -> None:

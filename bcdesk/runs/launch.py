@@ -11,6 +11,7 @@ from bcdesk.files.reading import decode
 from bcdesk.journal import Follower, RunFiles, new_run_id
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.events import Event
+from bcdesk.model.remedies import Remedy
 from bcdesk.project import Project
 from bcdesk.runs.request import RunRequest
 
@@ -66,7 +67,7 @@ class LaunchedRun(Follower):
             raise BcdeskError(
                 "run.not_started",
                 f"The run ended before it began (exit code {self._process.returncode}). {said}".strip(),
-                "Run `bcdesk check` in the project's folder.",
+                Remedy.CHECK_PROJECT,
             )
         return events
 

@@ -15,6 +15,7 @@ from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError, Held, InputError
 from bcdesk.model.events import Planned
 from bcdesk.model.hints import did_you_mean
+from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.model.tables import Company
 from bcdesk.model.values import now_text
 from bcdesk.planning.companies import Member, Membership, any_company, match_companies
@@ -75,11 +76,14 @@ def prepare(
     results = Results.of_run(project, request, destination, apps)
     plans = [_explained(plan, project, results) for plan in plans]
     if earlier_version not in (None, application):
-        control.warn(f"Business Central was updated from {earlier_version} to {application}. Run `bcdesk verify`.")
+        control.warn(sentences(f"Business Central was updated from {earlier_version} to {application}.", Remedy.VERIFY))
     elif info and earlier_apps not in (None, info.apps):
         control.warn(
-            "An app was installed, updated or removed in Business Central. Its upgrade code may have changed values "
-            "in a way that no sync can see. Run `bcdesk verify`."
+            sentences(
+                "An app was installed, updated or removed in Business Central. Its upgrade code may have changed "
+                "values in a way that no sync can see.",
+                Remedy.VERIFY,
+            )
         )
 
     owner = destination.setting("id") or ""

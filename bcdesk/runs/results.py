@@ -167,8 +167,8 @@ class Results:
         if facts.owner and not may_write_for(self.project, entry)(facts.owner, facts.key[1]):
             return None
         if self.request.command == "verify":
-            return evidence.after_failed_verifying(facts, str(problem), was_quick=self.request.quick)
-        return evidence.after_failed_copying(facts, status, str(problem), now_text())
+            return evidence.after_failed_verifying(facts, problem.wording, was_quick=self.request.quick)
+        return evidence.after_failed_copying(facts, status, problem.wording, now_text())
 
     def _update(
         self,

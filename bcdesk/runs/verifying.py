@@ -12,6 +12,7 @@ from bcdesk.model.coverage import coverage_of
 from bcdesk.model.destination import NO_PLACE
 from bcdesk.model.errors import Cancelled
 from bcdesk.model.events import Unit, UnitFinished, UnitStatus
+from bcdesk.model.remedies import Wording
 from bcdesk.model.source import Selection
 from bcdesk.planning.tables import TablePlan
 from bcdesk.replication import portions
@@ -172,7 +173,7 @@ class _UntilTimeIsUp(Control):
     def cancelled(self) -> bool:
         return super().cancelled or self._run.cancelled
 
-    def warn(self, text: str) -> None:
+    def warn(self, text: Wording) -> None:
         self._run.warn(text)
 
 

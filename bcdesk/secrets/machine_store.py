@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bcdesk.files.paths import patiently
 from bcdesk.model.errors import BcdeskError
+from bcdesk.model.remedies import Remedy
 
 FORMAT_VERSION = 1
 
@@ -65,7 +66,7 @@ def find(name: str) -> str | None:
             raise BcdeskError(
                 "secret.unreadable",
                 f"The secret in {path} is damaged, or was stored on another machine.",
-                "Store it again with `bcdesk secret`, as an administrator.",
+                Remedy.STORE_AS_ADMINISTRATOR,
             ) from None
     return None
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from bcdesk.destinations.connection import Server
 from bcdesk.destinations.servers import server_of
 from bcdesk.model.errors import BcdeskError, InputError
+from bcdesk.model.remedies import Wording, sentences
 from bcdesk.project import FILE_NAME, Project, Settings
 from bcdesk.secrets.store import Secret
 
@@ -48,7 +49,7 @@ def store_password(server: Server) -> None:
         except BcdeskError as error:
             if os.environ.get(secret.variable) != server.password:
                 raise BcdeskError(
-                    error.code, f"The password in connect cannot be stored. {error.what}", error.next_step
+                    error.code, f"The password in connect cannot be stored. {error.what}", error.step
                 ) from None
 
 
@@ -62,7 +63,7 @@ def without_password(settings: Settings, folder: Path) -> Settings:
     return settings.model_copy(update={"destination": destination})
 
 
-def secure_project(project: Project, warn: Callable[[str], None]) -> Project:
+def secure_project(project: Project, warn: Callable[[Wording], None]) -> Project:
     """Moves a password that someone typed into the file. Where it cannot be moved, it is used where it is."""
     if not server_of(project.settings.destination.connect, project.folder).password:
         return project
@@ -71,7 +72,7 @@ def secure_project(project: Project, warn: Callable[[str], None]) -> Project:
             return project  # Settings that are only being tried out.
         project = project.save(without_password(project.settings, project.folder))
     except BcdeskError as error:
-        warn(f"{FILE_NAME} holds the database's password in plain text. {error}")
+        warn(sentences(f"{FILE_NAME} holds the database's password in plain text.", error.problem.wording))
     else:
         warn(f"The database's password was moved from {FILE_NAME} to this account's keyring.")
     return project

@@ -76,7 +76,7 @@ def places_in_use(project: Project) -> list[Secret]:
     return places
 
 
-def require_address(text: str) -> str:
+def require_address(text: str, subject: str = "That") -> str:
     """No error quotes it."""
     text = text.strip()
     with suppress(ValueError):
@@ -85,7 +85,7 @@ def require_address(text: str) -> str:
         is_whole = parts.hostname and parts.port != 0 and text.isprintable() and " " not in text
         if is_whole and (parts.scheme == "https" or is_local):
             return text
-    raise InputError("secret.address", "That is not a web address that starts with https://.", "Paste all of it.")
+    raise InputError("secret.address", f"{subject} is not a web address that starts with https://.", "Paste all of it.")
 
 
 def store_secret(place: Secret, value: str) -> None:

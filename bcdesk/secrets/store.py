@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from bcdesk.model.errors import BcdeskError, InputError
+from bcdesk.model.remedies import Remedy, Wording, sentences
 from bcdesk.project.settings import SourceSettings
 from bcdesk.secrets import machine_store
 
@@ -18,7 +19,13 @@ MAX_LENGTH = 1280
 """Windows' Credential Manager holds 2,560 bytes of UTF-16."""
 DEMO_SECRET = "demo"
 _USER = "bcdesk"
-_FOR_A_TASK = "For a scheduled task, run `bcdesk tasks secrets`." if os.name == "nt" else ""
+_FOR_A_TASK: Wording = Remedy.GIVE_TASK_SECRETS if os.name == "nt" else ""
+_ENTER = {
+    "source": Remedy.ENTER_SECRET,
+    "remembered": Remedy.ENTER_SECRET,
+    "destination": Remedy.ENTER_DATABASE_SECRET,
+    "fleet": Remedy.ENTER_FLEET_SECRET,
+}
 
 
 @dataclass(frozen=True)
@@ -68,11 +75,11 @@ class Secret:
     def read(self) -> str:
         value = self.find()
         if value is None:
-            command = "bcdesk secret" + f" {self.kind}" * (self.kind not in ("source", "remembered"))
+            step = _ENTER.get(self.kind, Remedy.ENTER_ALERT_SECRET).of(self.variable, self.kind)
             raise BcdeskError(
                 "secret.missing",
                 f"The keyring of the account {_account()} holds no secret for {self.account} at {self.server}.",
-                f"Run `{command}` as that account, or set {self.variable}. {_FOR_A_TASK}".strip(),
+                sentences(step, _FOR_A_TASK),
             )
         return value
 
@@ -123,7 +130,7 @@ class Secret:
             raise BcdeskError(
                 "secret.no_keyring",
                 f"The keyring of the account {_account()} is missing or locked ({type(error).__name__}).",
-                f"Unlock it, or pass the secret in the environment variable {self.variable}. {_FOR_A_TASK}".strip(),
+                sentences(f"Unlock it, or pass the secret in the environment variable {self.variable}.", _FOR_A_TASK),
             ) from None
 
 

@@ -13,13 +13,15 @@ from bcdesk.bc.auth.sign_in import looks_like_id
 from bcdesk.filters import FilterError, parse_view
 from bcdesk.mapping import MappingFile
 from bcdesk.mapping.editing import Editable
-from bcdesk.model.errors import InputError
+from bcdesk.model.errors import InputError, Invalid
 from bcdesk.model.names import same_name
+from bcdesk.model.remedies import Wording
 from bcdesk.project import BundleSettings, Project, ScheduleSettings, Settings, TableSettings, document
 from bcdesk.project.address import Address
 from bcdesk.project.agent import AgentSettings
 from bcdesk.project.mappings import MappingEdit
 from bcdesk.project.operations import AfterSettings, AlertSettings, MonitorSettings, PurgeSettings
+from bcdesk.project.section import first_refusal
 
 _SECTIONS = ("bundle", "monitor", "alerts", "purge", "after", "agent")
 _MOST_NAMES = 10
@@ -94,12 +96,12 @@ class Draft:
             return None
 
     @property
-    def address_problem(self) -> str:
+    def address_mistake(self) -> Invalid | None:
         try:
             Address.parse(self.url)
         except ValueError as error:
-            return f"The address {error}"
-        return ""
+            return Invalid.of(error)
+        return None
 
     @property
     def names_user(self) -> bool:
@@ -172,15 +174,15 @@ class Draft:
             edited = edited.model_validate(dict(edited))
         return replace(self, **{section: edited})
 
-    def mistake(self, section: str) -> tuple[str, str] | None:
+    def mistake(self, section: str) -> tuple[str, Invalid] | None:
         """The key whose value is refused, or an empty text if it is several together, and why."""
         edited = getattr(self, section)
         try:
             edited.model_validate(dict(edited))
         except ValidationError as error:
             first = error.errors()[0]
-            why = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
-            return "".join(map(str, first["loc"][:1])), "is not a whole number" if "int_" in first["type"] else why
+            why = Invalid("is not a whole number") if "int_" in first["type"] else first_refusal(error)
+            return "".join(map(str, first["loc"][:1])), why
         return None
 
     def with_secret(self, kind: str, value: str) -> "Draft":
@@ -263,11 +265,11 @@ class Draft:
         return document.validate(self.values(base), "The project")
 
     def _require_complete(self) -> None:
+        step: Wording
         if not self.url.strip():
             what, step = "The address is empty.", "Paste Business Central's address from the browser."
-        elif self.address_problem:
-            what, _, step = self.address_problem.partition(". ")
-            what += "."
+        elif mistake := self.address_mistake:
+            what, step = mistake.about("The address")
         elif self.auth == "basic" and not self.user.strip():
             what, step = "The user is empty.", "Enter the Business Central user that the access key belongs to."
         elif not self.names_user and not self.client_id.strip():

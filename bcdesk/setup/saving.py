@@ -9,6 +9,7 @@ from bcdesk.mapping import MappingFile, build_layout, sql_name
 from bcdesk.mapping.file import default_fields
 from bcdesk.model.errors import InputError
 from bcdesk.model.names import no_device, same_name
+from bcdesk.model.remedies import Remedy
 from bcdesk.model.tables import Table
 from bcdesk.planning.connect import open_destination
 from bcdesk.project import Project, Settings, document
@@ -75,7 +76,7 @@ def write_mapping(
         field = table.by_number.get(no)
         if field is None or field.unavailable:
             why = f"is {field.unavailable}" if field else "does not exist"
-            raise InputError("field.unknown", f"Field {no} of {table} {why}.", f"See `bcdesk fields {table.ref}`.")
+            raise InputError("field.unknown", f"Field {no} of {table} {why}.", Remedy.SEE_FIELDS.of(table.ref))
     known = _known_names(project, output) if entries else {}
     chosen = {*extra, *default_fields(table)}
     numbers = [field.no for field in table.fields if field.no in chosen]

@@ -220,7 +220,7 @@ def test_the_recorded_flow_filters_are_left_out_and_stored_filters_are_not():
 @pytest.mark.parametrize("number", [112, 114, 122, 124])
 def test_the_view_that_is_advised_for_posted_documents_fits_their_api(number):
     table = tables_of("api/v2.0")[closest_api(number).rpartition("/")[2]]
-    view = closest_api_gaps(number).split('"')[1]
+    view = str(closest_api_gaps(number)).split('"')[1]
 
     resolved = resolve_view(view, table, datetime.now(UTC), None).text
 

@@ -10,6 +10,7 @@ from bcdesk.journal.agent import AgentFiles
 from bcdesk.journal.history import History
 from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError
+from bcdesk.model.remedies import Remedy
 from bcdesk.project import Project, ScheduleSettings
 from bcdesk.project.agent import AgentSettings
 from bcdesk.runs.request import RunRequest
@@ -155,7 +156,7 @@ class Services:
 
     def require_rights(self):
         if not self.is_allowed:
-            raise BcdeskError("task.denied", "This account may not.", "Run the command with sudo.")
+            raise BcdeskError("task.denied", "This account may not.", Remedy.USE_SUDO)
 
     def define(self, made, project, ask):
         self.passwords.append(ask("Windows password of svc"))

@@ -12,9 +12,9 @@ from bcdesk.al_apps.package import Package
 from bcdesk.al_apps.versions import Version
 from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError, Cancelled
+from bcdesk.model.remedies import Remedy, Wording, sentences
 
 _NO_SUCH_API = (401, 404, 405)
-_BY_HAND = "upload the app by hand, as `bcdesk connector save DIR` explains"
 
 
 @dataclass(frozen=True)
@@ -124,25 +124,24 @@ class Deployer:
             "connector.deployment_failed",
             f"The deployment of {self.candidate.app.name} to {self.environment} failed, and {stays}. "
             f"{deployment.explanation}",
-            f"For details, see {api.where_to_look}. {self._what_next()}",
+            sentences(f"For details, see {api.where_to_look}.", self._what_next()),
         )
 
-    def _what_next(self) -> str:
-        return f"Correct the cause, and run again. {self.candidate.advice_on_retrying}"
+    def _what_next(self) -> Wording:
+        return sentences(Remedy.INSTALL_AGAIN, self.candidate.advice_on_retrying)
 
     def _kept_out_of_all(self, refusals: Sequence[tuple[Api, Refusal]]) -> BcdeskError:
         said = "".join(f"\nFrom {api.name}: {refusal.said}" for api, refusal in refusals)
         rights = [(api, api.missing_right(refusal)) for api, refusal in refusals]
-        ways = [f"for {api.name}: {right}" for api, right in rights if right]
+        ways = [f"{api.name}: {right}" for api, right in rights if right]
         if not ways:
             return BcdeskError(
                 "connector.upload_refused",
                 f"Business Central takes no app in {self.environment} through its APIs, and nothing was changed.{said}",
-                f"Correct the cause, and run again. Or {_BY_HAND}.",
+                sentences(Remedy.INSTALL_AGAIN, Remedy.UPLOAD_BY_HAND),
             )
-        next_step = ".\nOr ".join([*ways, _BY_HAND])
         return BcdeskError(
             "connector.no_right",
             f"This account may not install apps in {self.environment}, and nothing was changed.{said}",
-            f"{next_step[0].upper()}{next_step[1:]}.",
+            Remedy.GRANT_OR_UPLOAD.of(".\nOr for ".join(ways)),
         )

@@ -8,6 +8,7 @@ from bcdesk.al_apps.online.api import Api, Deployment
 from bcdesk.al_apps.package import Package
 from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError, Cancelled
+from bcdesk.model.remedies import Remedy
 
 FIRST_PAUSE = 0.5
 LONGEST_PAUSE = 10.0
@@ -90,5 +91,5 @@ class Follower:
             raise self._still_going(f"The deployment of {app.name} cannot be followed. {error.what}")
 
     def _still_going(self, what: str) -> BcdeskError:
-        next_step = f"It may go on in BC. Run again to keep following it, or see {self._api.where_to_look}."
+        next_step = Remedy.KEEP_FOLLOWING.of(self._api.where_to_look)
         return BcdeskError("connector.deployment_pending", what, next_step)

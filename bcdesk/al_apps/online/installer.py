@@ -17,6 +17,7 @@ from bcdesk.al_apps.online.http import ManagementHttp
 from bcdesk.al_apps.online.permissions import Holder, Permissions
 from bcdesk.bc.source import BusinessCentral
 from bcdesk.model.errors import BcdeskError, Cancelled, InputError
+from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.model.tables import Company
 from bcdesk.planning.recorded_companies import copied_companies
 from bcdesk.project import Project
@@ -126,15 +127,18 @@ class OnlineInstaller:
         assigning = how_to_assign(self.project, CONNECTOR)
         if info.error is None:
             what = f"{installed}, but version {info.version} still answers."
-            raise BcdeskError("connector.not_serving", what, "Wait a minute, and run `bcdesk connector test`.")
+            raise BcdeskError("connector.not_serving", what, Remedy.WAIT_AND_TEST)
         if is_denied:
             what = f"{installed}, but this account may not use it yet.\n{info.error.what}\n{not_assigned}".strip()
-            raise BcdeskError("connector.no_permission_set", what, f"{assigning} Then run `bcdesk connector test`.")
+            raise BcdeskError("connector.no_permission_set", what, sentences(assigning, Remedy.TEST_CONNECTOR))
         raise BcdeskError(
             "connector.not_serving",
             f"{installed}, but its web service does not answer. {not_assigned}".strip(),
-            "On BC's page Web Services, see that the codeunit bcdesk Service is published as bcdesk. "
-            f"{assigning} Then run `bcdesk connector test`.",
+            sentences(
+                "On BC's page Web Services, see that the codeunit bcdesk Service is published as bcdesk.",
+                assigning,
+                Remedy.TEST_CONNECTOR,
+            ),
         )
 
 

@@ -14,8 +14,7 @@ from cryptography.hazmat.primitives.serialization import pkcs12
 
 from bcdesk.files.reading import read_bytes
 from bcdesk.model.errors import BcdeskError, InputError
-
-_EXPORT = "Export it again as a .pfx with its private key, and store that file's password with `bcdesk secret`."
+from bcdesk.model.remedies import Remedy
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,22 +24,22 @@ class Certificate:
 
     @classmethod
     def read(cls, path: Path, password: str) -> "Certificate":
-        data = read_bytes(path, "certificate file", "Check certificate in [source].")
+        data = read_bytes(path, "certificate file", Remedy.CHECK_CERTIFICATE)
         try:
             key, listed = _contents(data, password.encode() or None)
         except (ValueError, TypeError, UnsupportedAlgorithm):
             how = "the password given" if password else "no password"
             what = f"{path} does not open as a certificate and its private key with {how}."
-            raise InputError("sign_in.certificate_file", what, _EXPORT) from None
+            raise InputError("sign_in.certificate_file", what, Remedy.EXPORT_CERTIFICATE) from None
         own = [each for each in listed if key and each.public_key() == key.public_key()]
         if not (own and isinstance(key, RSAPrivateKey)):
             what = f"{path} does not hold both a certificate and its RSA private key."
-            raise InputError("sign_in.certificate_file", what, _EXPORT)
+            raise InputError("sign_in.certificate_file", what, Remedy.EXPORT_CERTIFICATE)
         if own[0].not_valid_after_utc < datetime.now(UTC):
             raise BcdeskError(
                 "sign_in.certificate_expired",
                 f"The certificate in {path} expired on {own[0].not_valid_after_utc:%Y-%m-%d}.",
-                "Make a new one, upload it under Certificates & secrets in Entra, and name its file in [source].",
+                Remedy.RENEW_CERTIFICATE,
             )
         return cls(key, own[0])
 

@@ -11,11 +11,12 @@ import httpx
 import msal
 from msal.oauth2cli.authcode import AuthCodeReceiver
 
-from bcdesk.bc.auth.entra_errors import DEVICE_CODE_ERRORS, ENTRA_ERRORS, SIGN_IN_AGAIN
+from bcdesk.bc.auth.entra_errors import DEVICE_CODE_ERRORS, ENTRA_ERRORS
 from bcdesk.bc.auth.sign_in import SCOPE, EntraSignIn
 from bcdesk.bc.auth.token_cache import cache_path, read_cache, write_cache
 from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError
+from bcdesk.model.remedies import Remedy, Wording, sentences
 from bcdesk.project import SourceSettings
 
 _BROWSER_SECONDS = 600
@@ -40,7 +41,7 @@ def _user(cache: Any) -> str:
 
 
 class DelegatedSignIn(EntraSignIn):
-    refusal = (
+    refusal: Wording = (
         "Entra signed the user in, but BC does not accept them. Give the user a BC licence and access to this "
         "environment, and the application the delegated permission Financials.ReadWrite.All."
     )
@@ -91,7 +92,7 @@ class DelegatedSignIn(EntraSignIn):
                 lambda: receiver.get_auth_response(timeout=_BROWSER_SECONDS, state=flow["state"])
             )
         if not answer:
-            raise BcdeskError("sign_in.code_expired", "Nobody signed in within ten minutes.", SIGN_IN_AGAIN)
+            raise BcdeskError("sign_in.code_expired", "Nobody signed in within ten minutes.", Remedy.SIGN_IN)
         result: dict[str, Any] = application.acquire_token_by_auth_code_flow(flow, answer)
         return result
 
@@ -103,14 +104,14 @@ class DelegatedSignIn(EntraSignIn):
             self._cache.deserialize(read_cache(self._path, self._secret) if self._secret else "")
         if not self.user:
             what = f"Nobody has signed in for this project with a key that this account has ({self._path.name})."
-            raise BcdeskError("sign_in.needed", what, f"{SIGN_IN_AGAIN} For a task, then run `bcdesk tasks secrets`.")
+            raise BcdeskError("sign_in.needed", what, sentences(Remedy.SIGN_IN, Remedy.GIVE_TASK_SIGN_IN))
         self._application = self._application or self._public_application()
         account = next(iter(self._application.get_accounts()), None)
         result: dict[str, Any] | None = self._application.acquire_token_silent_with_error(
             [SCOPE], account, force_refresh=self._is_refused
         )
         if result is None:
-            raise BcdeskError("sign_in.expired", "The saved sign-in cannot be renewed.", SIGN_IN_AGAIN)
+            raise BcdeskError("sign_in.expired", "The saved sign-in cannot be renewed.", Remedy.SIGN_IN)
         self._is_refused = False
         if self._cache.has_state_changed and "access_token" in result:
             # Entra honours the earlier refresh token too, so a file that cannot be written stops nothing today.

@@ -2,19 +2,20 @@
 
 from collections.abc import Mapping
 
-Explanations = Mapping[int, tuple[str, str, str]]
+from bcdesk.model.remedies import Remedy, Wording, sentences
 
-SIGN_IN_AGAIN = "Sign in with `bcdesk signin`."
+Explanations = Mapping[int, tuple[str, str, Wording]]
+
 _TENANT = ("tenant", "Entra does not know the tenant {tenant}.", "Check the tenant in the url.")
 _CONSENT = (
     "consent",
     "Nobody has consented to application {client} in the tenant {tenant}.",
     "Have an administrator choose Grant admin consent, under the application's API permissions in Entra.",
 )
-_EXPIRED = ("expired", "The saved sign-in has expired or was revoked.", SIGN_IN_AGAIN)
-_SECOND_FACTOR = ("second_factor", "Entra asks for the user's second factor again.", SIGN_IN_AGAIN)
-_CODE_EXPIRED = ("code_expired", "The code was not entered in time.", SIGN_IN_AGAIN)
-_DECLINED = ("declined", "The sign-in was declined.", SIGN_IN_AGAIN)
+_EXPIRED = ("expired", "The saved sign-in has expired or was revoked.", Remedy.SIGN_IN)
+_SECOND_FACTOR = ("second_factor", "Entra asks for the user's second factor again.", Remedy.SIGN_IN)
+_CODE_EXPIRED = ("code_expired", "The code was not entered in time.", Remedy.SIGN_IN)
+_DECLINED = ("declined", "The sign-in was declined.", Remedy.SIGN_IN)
 _REDIRECT = (
     "redirect",
     "Application {client} does not allow the browser to return to this machine.",
@@ -25,12 +26,12 @@ ENTRA_ERRORS: Explanations = {
     7000215: (
         "secret",
         "Entra refused the client secret of application {client}.",
-        "Store the secret's Value, not its ID, with `bcdesk secret`.",
+        Remedy.STORE_SECRET_VALUE,
     ),
     7000222: (
         "secret_expired",
         "The client secret of application {client} has expired.",
-        "Create a new one under Certificates & secrets in Entra, and store it with `bcdesk secret`.",
+        Remedy.STORE_NEW_SECRET,
     ),
     700016: (
         "client",
@@ -89,22 +90,25 @@ ENTRA_ERRORS: Explanations = {
     **dict.fromkeys((50011, 500113), _REDIRECT),
 }
 
-_USE_BROWSER = 'Set auth = "browser" in [source], and sign in again.'
 DEVICE_CODE_ERRORS: Explanations = {
     **ENTRA_ERRORS,
     53003: (
         "conditional_access",
         "A Conditional Access policy of the tenant {tenant} blocks this sign-in. Many block every sign-in with a code.",
-        f"{_USE_BROWSER} If that is blocked too, ask the tenant's administrator for an exception.",
+        sentences(Remedy.USE_BROWSER, "If that is blocked too, ask the tenant's administrator for an exception."),
     ),
-    530035: ("refused", "The security defaults of the tenant {tenant} block signing in with a code.", _USE_BROWSER),
+    530035: (
+        "refused",
+        "The security defaults of the tenant {tenant} block signing in with a code.",
+        Remedy.USE_BROWSER,
+    ),
     # Entra may show a block only on its web page, while bcdesk waits until the code expires.
     **dict.fromkeys(
         (70016, 70019, 70020),
         (
             "code_expired",
             "The code was not entered in time, or the tenant blocks signing in with a code.",
-            f'{SIGN_IN_AGAIN} If the web page denied access, first set auth = "browser" in [source].',
+            sentences(Remedy.SIGN_IN, Remedy.USE_BROWSER_IF_DENIED),
         ),
     ),
 }

@@ -14,6 +14,7 @@ import httpx
 from bcdesk.bc import failures
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.redaction import hide
+from bcdesk.model.remedies import Remedy
 
 _ROUNDS = 5
 
@@ -102,7 +103,7 @@ class Negotiator:
             raise BcdeskError(
                 "sign_in.windows",
                 f"Windows sign-in to {self._host} could not be completed: {said}",
-                "Run as a domain account, or set user = 'DOMAIN\\name' and store its password with `bcdesk secret`.",
+                Remedy.STORE_DOMAIN_PASSWORD,
             ) from None
         if response.status_code == 401:
             self._refusal = response

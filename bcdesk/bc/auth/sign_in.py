@@ -17,6 +17,7 @@ from bcdesk.bc.auth.entra_errors import ENTRA_ERRORS, UNNUMBERED, Explanations
 from bcdesk.files.paths import any_case
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.redaction import hide
+from bcdesk.model.remedies import Remedy, Wording
 from bcdesk.project import SourceSettings
 from bcdesk.project.folder import Tokens
 
@@ -37,7 +38,7 @@ def looks_like_id(secret: str) -> bool:
 
 
 class SignIn(Protocol):
-    refusal: str
+    refusal: Wording
     """What to do when BC answers 401."""
 
     def header(self) -> str: ...
@@ -50,7 +51,7 @@ class SignIn(Protocol):
 
 
 class BasicSignIn:
-    refusal = "Check the user name, and store the right web service access key with `bcdesk secret`."
+    refusal: Wording = Remedy.STORE_ACCESS_KEY
 
     def __init__(self, user: str, secret: str) -> None:
         self._secret = secret
@@ -69,7 +70,7 @@ class BasicSignIn:
 class WindowsSignIn(BasicSignIn):
     """`Negotiator` does the work, because it takes several requests."""
 
-    refusal = (
+    refusal: Wording = (
         "Check the account and its password, and that it is a user in BC. If Kerberos is not set up for the server, "
         "switch on Use NTLM Authentication for the instance."
     )
@@ -88,7 +89,7 @@ class _ForMsal:
 class EntraSignIn:
     """Service-to-service sign-in. msal keeps the token in memory and replaces it shortly before it expires."""
 
-    refusal = (
+    refusal: Wording = (
         "Entra issued a token, but BC does not accept it. On BC's page Microsoft Entra Applications, add the client id "
         "and enable it; in Entra, grant it API.ReadWrite.All with an administrator's consent."
     )

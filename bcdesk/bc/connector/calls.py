@@ -16,6 +16,7 @@ from bcdesk.bc.surrogates import without_lone_surrogates
 from bcdesk.filters.sending import FieldFilter
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Range
+from bcdesk.model.remedies import Remedy
 from bcdesk.model.source import Moment, Trail
 from bcdesk.model.tables import Company, FieldType, Table
 
@@ -132,7 +133,7 @@ def _require_current(version: str) -> None:
     raise BcdeskError(
         protocol.CONNECTOR_OLD,
         f"This bcdesk needs the connector {major}.{minor} or later, and Business Central has {installed}.",
-        "Upgrade it with `bcdesk connector install`.",
+        Remedy.UPGRADE_CONNECTOR,
     )
 
 

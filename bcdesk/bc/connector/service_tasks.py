@@ -9,6 +9,7 @@ from bcdesk.bc.connector.calls import decode, post_action
 from bcdesk.bc.http import BcHttp
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.events import Level
+from bcdesk.model.remedies import Remedy, Wording, sentences
 
 VERSION = 1
 ACTION = "bcdeskAgent_Poll"
@@ -17,13 +18,12 @@ LONGEST_TEXT = 2048
 
 Status = Literal["running", "done", "different", "failed", "cancelled", "released"]
 
-_INSTALL = "Install it with `bcdesk connector install --service-tasks`."
-_STEPS = {
+_STEPS: dict[str, Wording] = {
     "bc.forbidden": "In BC, give the user or application the permission set bcdesk Agent.",
     "bc.refused": "The agent asks again. If it stays, show this to BC's administrator.",
-    "connector.protocol": f"The app is of another version. {_INSTALL}",
-    "connector.request": f"The app may be of another version. {_INSTALL}",
-    failures.UNREADABLE: f"The app may be of another version. {_INSTALL}",
+    "connector.protocol": sentences("The app is of another version.", Remedy.INSTALL_SERVICE_TASKS),
+    "connector.request": sentences("The app may be of another version.", Remedy.INSTALL_SERVICE_TASKS),
+    failures.UNREADABLE: sentences("The app may be of another version.", Remedy.INSTALL_SERVICE_TASKS),
 }
 
 
@@ -75,9 +75,11 @@ def poll(http: BcHttp, company_id: str, request: Poll) -> list[Offer]:
     try:
         return decode(post_action(http, ACTION, company_id, request), _Reply).runs
     except BcdeskError as error:
-        if error.code == "bc.not_found" and ACTION in error.what:
+        if isinstance(error, failures.NoSuchService):
             what = "The app bcdesk service tasks is not installed in this environment, or not published."
-            raise BcdeskError("agent.no_app", what, f"{_INSTALL} Or set take_tasks = false in [agent].") from None
+            raise BcdeskError(
+                "agent.no_app", what, sentences(Remedy.INSTALL_SERVICE_TASKS, "Or set take_tasks = false in [agent].")
+            ) from None
         if error.code in _STEPS:
             raise BcdeskError(error.code, error.what, _STEPS[error.code]) from None
         raise

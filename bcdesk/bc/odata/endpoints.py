@@ -11,8 +11,9 @@ from bcdesk.bc.http import BcHttp
 from bcdesk.bc.odata.feed import query_text, service_options
 from bcdesk.bc.odata.metadata import parse_metadata
 from bcdesk.model.endpoints import PUBLISHED, STANDARD_API, Endpoint
-from bcdesk.model.errors import BcdeskError, Cancelled, InputError, cause_and_step
+from bcdesk.model.errors import BcdeskError, Cancelled, InputError, Invalid
 from bcdesk.model.hints import did_you_mean
+from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.model.tables import Table, TableSummary
 
 _PLUMBING = {"entitydefinitions", "subscriptions", "apicategoryroutes", "externaleventsubscriptions"}
@@ -38,16 +39,16 @@ class Endpoints:
         try:
             endpoint = Endpoint.parse(path)
         except ValueError as error:
-            raise InputError("endpoint.unknown", *cause_and_step(f'"{path}"', error)) from None
+            raise InputError("endpoint.unknown", *Invalid.of(error).about(f'"{path}"')) from None
         tables = self._tables_of(endpoint.service)
         alike = (table for name, table in tables.items() if name.casefold() == endpoint.name.casefold())
         if table := tables.get(endpoint.name) or next(alike, None):
             return table
-        step = "Publish it on BC's page Web Services, or run" if endpoint.is_published else "Run"
+        step = Remedy.PUBLISH_ENDPOINT if endpoint.is_published else Remedy.LIST_ENDPOINTS
         raise InputError(
             "endpoint.unknown",
             f"Business Central has no endpoint {endpoint}.",
-            f"{did_you_mean(endpoint.name, tables)}{step} `bcdesk tables --endpoints` to see them.",
+            sentences(did_you_mean(endpoint.name, tables).strip(), step),
         )
 
     def listed(self) -> list[TableSummary]:

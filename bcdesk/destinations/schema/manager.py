@@ -25,6 +25,7 @@ from bcdesk.destinations.writing.unmapped import note_replaced_fields, settle_le
 from bcdesk.model.destination import CompanyRecord
 from bcdesk.model.errors import BcdeskError, Held, InputError
 from bcdesk.model.layout import Layout, Row
+from bcdesk.model.remedies import Remedy
 
 
 def staging_fits(dialect: Dialect, found: Shape | None, wanted: Shape) -> bool:
@@ -113,7 +114,7 @@ class SqlTable:
                 "held.adoption",
                 f"{self.target.live} will be taken over. Its columns keep their types, rows that BC does not have are "
                 "deleted, and these statements run first:" + "".join(f"\n  {each};" for each in statements) + "\n",
-                "To go ahead, run again with --confirm.",
+                Remedy.CONFIRM,
             )
         needed = self.changes.described + [f"create {self.target.staging}"] * (not self.staging_fits)
         needed += [f"index {self.target.staging}"] * self._lacks_id_index

@@ -12,6 +12,7 @@ from bcdesk.bc.reply_limits import ReplyTooLong
 from bcdesk.health.alerts.mail import send_mail
 from bcdesk.health.alerts.outbound import client_for, untrusted
 from bcdesk.model.errors import BcdeskError
+from bcdesk.model.remedies import Remedy
 from bcdesk.project import Project
 from bcdesk.project.address import Address
 from bcdesk.secrets.places import place_of, require_address
@@ -46,7 +47,7 @@ def send(project: Project, channel: str, notice: Notice) -> None:
 def call(project: Project, kind: str, body: dict[str, Any] | None = None) -> None:
     address = require_address(place_of(project, kind).read())
     parts = urlsplit(address)
-    step = f"Check the network, and the address: store it again with `bcdesk secret {kind}`."
+    step = Remedy.STORE_ADDRESS.of(kind)
     server = Address(parts.scheme, parts.hostname or "", parts.port, ())
     try:
         with client_for(project, server) as client:

@@ -3,6 +3,7 @@
 import sys
 
 from bcdesk.model.errors import BcdeskError
+from bcdesk.model.remedies import Remedy
 from bcdesk.project import Project
 
 SOURCE = "bcdesk"
@@ -42,5 +43,5 @@ def write(kind: str, text: str) -> None:
         finally:
             win32evtlog.DeregisterEventSource(handle)
     except pywintypes.error as error:
-        step = "Clear or enlarge the Application log, or set event_log = false in [monitor]."
+        step = Remedy.CLEAR_EVENT_LOG
         raise BcdeskError("alert.failed", f"The event log refused an entry: {error.strerror}", step) from None

@@ -10,6 +10,7 @@ from bcdesk.health.alerts.alert_state import AlertState, Told
 from bcdesk.health.alerts.channels import Notice
 from bcdesk.health.concerns import Concern, Health
 from bcdesk.model.errors import BcdeskError, InputError, Problem
+from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.project import Project
 from bcdesk.project.schedules import minutes_in
 
@@ -29,7 +30,7 @@ def failed_deliveries(project: Project) -> Iterator[Concern]:
     }
     for channel, problem in alert_state.read(project).failures.items():
         if channel in in_use:
-            step = f"{problem.next_step} Then run `bcdesk {'push' if channel == 'fleet' else 'alerts test'}`."
+            step = sentences(problem.step, Remedy.PUSH if channel == "fleet" else Remedy.TEST_ALERTS)
             yield Concern("alert.failed", f"Nothing reaches {channel}. {problem.what}", step, f"delivery:{channel}")
 
 
@@ -54,9 +55,7 @@ def send_test(project: Project) -> dict[str, Problem | None]:
     if project.settings.alerts.heartbeat:
         results["heartbeat"] = deliver(project, "heartbeat", partial(channels.call, project, "heartbeat"))
     if not results:
-        raise InputError(
-            "alert.none", "The project has nowhere to send alerts.", "Set mail_to or webhooks in [alerts]."
-        )
+        raise InputError("alert.none", "The project has nowhere to send alerts.", Remedy.SET_UP_ALERTS)
     return results
 
 

@@ -8,6 +8,7 @@ from bcdesk.journal.wording import counted
 from bcdesk.model.checks import CheckLine
 from bcdesk.model.control import Control
 from bcdesk.model.errors import Problem
+from bcdesk.model.remedies import Wording
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.connector.button import InstallButton
 from bcdesk_ui.theme import Tone
@@ -94,13 +95,13 @@ class Checks(Card):
             self._say("accent", "Changed since this test")
 
     def _incomplete(self, problem: Problem) -> None:
-        self._say("bad", problem.what, problem.next_step)
+        self._say("bad", problem.what, problem.step)
 
     def _stopped(self) -> None:
         self._lane.cancel()
         self._say("accent", "The test was stopped")
 
-    def _say(self, tone: Tone, what: str, next_step: str = "", *, stop: bool = False, onward: bool = False) -> None:
+    def _say(self, tone: Tone, what: str, next_step: Wording = "", *, stop: bool = False, onward: bool = False) -> None:
         self._stop.setVisible(stop)
         self._onward.setVisible(onward)
         self.verdict.say(tone, what, next_step)

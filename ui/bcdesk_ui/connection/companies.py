@@ -5,11 +5,12 @@ from bcdesk.model.errors import InputError, Problem
 from bcdesk.planning.recorded_companies import stored_companies
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.connection.company_choices import Choice, CompanyChoices
+from bcdesk_ui.remedies import in_window
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.grid import Grid
 from bcdesk_ui.widgets.layout import Card, row
 from bcdesk_ui.widgets.rows import Cell, Column, RowsModel, Ticks
-from bcdesk_ui.widgets.text import Label, Line, Paragraph, advice
+from bcdesk_ui.widgets.text import Label, Line, Paragraph
 from bcdesk_ui.workspace import Workspace
 
 _MOST_LINES = 12
@@ -90,7 +91,7 @@ class Companies(Card):
         ticked = f"{sum(map(self._is_ticked, choices))} of {len(choices)} ticked" if choices else ""
         self._count.setText("Fetching…" if self._lane.busy else ticked)
         if self._problem:
-            self.note.say(f"{self._problem.what} {advice(self._problem.next_step)}", "bad")
+            self.note.say(f"{self._problem.what} {in_window(self._problem.step)}", "bad")
         else:
             self.note.say("" if choices else "Fill in the sign-in, then fetch the companies to tick.", "muted")
         self.note.setVisible(bool(self.note.text()))

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QLineEdit
 from bcdesk.destinations.servers import server_of
 from bcdesk.model.errors import BcdeskError
 from bcdesk_ui.connection.connect_form import ConnectForm
+from bcdesk_ui.remedies import in_window
 from bcdesk_ui.widgets.choices import Segments, Tick
 from bcdesk_ui.widgets.controls import Entry
 from bcdesk_ui.widgets.layout import Card, Form, panel, row
@@ -111,7 +112,7 @@ class Database(Card):
             if is_unfinished:
                 self.note.say("Fill in the file." if is_file else "Fill in the server and the database.", "muted")
             else:
-                self.note.say(str(error.problem), "bad")
+                self.note.say(in_window(error.problem.wording), "bad")
         else:
             self._label.setText(f"{server.dialect.title}: {server.label}")
             self.note.say("Saving moves the password to the keyring." * bool(server.password), "muted")

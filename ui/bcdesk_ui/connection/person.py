@@ -11,10 +11,11 @@ from bcdesk.model.control import Control
 from bcdesk.model.errors import Problem
 from bcdesk.project import Project
 from bcdesk_ui.background import Lane, in_thread
+from bcdesk_ui.remedies import in_window
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.layout import STRETCH, column, row
-from bcdesk_ui.widgets.text import Paragraph, advice
+from bcdesk_ui.widgets.text import Paragraph
 from bcdesk_ui.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -94,7 +95,7 @@ class Person(QWidget):
             self._say("Sign in once. Runs then renew it by themselves.")
 
     def _failed(self, problem: Problem) -> None:
-        self._say(f"{problem.what} {advice(problem.next_step)}", "bad")
+        self._say(f"{problem.what} {in_window(problem.step)}", "bad")
 
     def _say(self, text: str, tone: Tone = "muted", *, is_waiting: bool = False, url: str = "", code: str = "") -> None:
         self._url = url

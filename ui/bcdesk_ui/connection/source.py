@@ -151,7 +151,7 @@ class Source(Card):
             place = f"of the tenant {address.entra_tenant}" if address.entra_tenant else f"on {address.host}"
             self.address_note.say(f"The environment {address.name} {place}", "muted")
         elif draft.url.strip():
-            self.address_note.say(draft.address_problem, "bad")
+            self.address_note.say(f"The address {draft.address_mistake}", "bad")
         else:
             self.address_note.say("Paste it from the browser, with a company open.", "muted")
         if self.isVisible() and draft.sign_in != self._looked_for:

@@ -13,7 +13,9 @@ from bcdesk.al_apps.installation import Installation, InstallRequest
 from bcdesk.al_apps.online.consent import NOT_CONFIRMED, Question
 from bcdesk.model.control import Control
 from bcdesk.model.errors import BcdeskError, Problem
+from bcdesk.model.remedies import Wording
 from bcdesk_ui.background import Lane, in_thread
+from bcdesk_ui.remedies import in_window
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.dialogs import ask
@@ -93,7 +95,7 @@ class Installing(QWidget):
         self._log.setText("\n".join(self._steps))
         self._steps.append(text)
 
-    def _end(self, tone: Tone, what: str, next_step: str = "") -> None:
+    def _end(self, tone: Tone, what: str, next_step: Wording = "") -> None:
         self._state.say(tone, what, next_step)
         self._log.setText("\n".join(self._steps))
 
@@ -101,13 +103,15 @@ class Installing(QWidget):
         failed = [f"{each.name}: {each.detail}" for each in done.checks if each.outcome is Outcome.FAIL]
         lines = [f"Contract checks: {tally(done.checks)}"] if done.checks else []
         tone: Tone = "accent" if done.status == "script" else "good"
-        self._end("bad" if failed else tone, done.summary, "\n".join([*lines, *failed, *done.next_steps]))
+        self._end(
+            "bad" if failed else tone, done.summary, "\n".join([*lines, *failed, *map(in_window, done.next_steps)])
+        )
 
     def _failed(self, problem: Problem) -> None:
         self._end(
             "accent" if problem.code in (NOT_CONFIRMED, "project.incomplete") else "bad",
             problem.what,
-            problem.next_step,
+            problem.step,
         )
 
     def _stopped(self) -> None:

@@ -73,7 +73,7 @@ class Customers(QWidget):
         place, folder = self._asked
         # The place is remembered in a plain file, so it may hold no more than a project's may.
         if mistake := mistake_among(["fleet"], Draft().with_setting("monitor", "fleet", place), folder):
-            raise InputError("fleet.place", "The place must not hold a password.", mistake.next_step)
+            raise InputError("fleet.place", "The place must not hold a password.", mistake.step)
         if not place:
             self.problem.hide()
             self._show_none("Name the shared folder or database", _HOW)

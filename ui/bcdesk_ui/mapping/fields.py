@@ -14,6 +14,7 @@ from bcdesk.mapping.editing import Editable, FieldRow, shown_number
 from bcdesk.model.errors import Problem
 from bcdesk_ui.background import Lane
 from bcdesk_ui.mapping.renaming import Renaming
+from bcdesk_ui.remedies import in_window
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.choices import Tick
 from bcdesk_ui.widgets.controls import Button, Search
@@ -22,7 +23,7 @@ from bcdesk_ui.widgets.grid import Grid, framed
 from bcdesk_ui.widgets.layout import STRETCH, column, row
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.rows import Cell, Column, RowsModel, Ticks, Typing
-from bcdesk_ui.widgets.text import Label, Line, Paragraph, advice
+from bcdesk_ui.widgets.text import Label, Line, Paragraph
 
 _FLAGS = {"validate_on_insert": "Insert", "validate_on_modify": "Modify", "validate_on_delete": "Delete"}
 _FLAGS_TIP = "BCCL uses these flags when it writes to Business Central. bcdesk only keeps them."
@@ -84,7 +85,7 @@ class FieldEditor(QWidget):
         self.redo.setEnabled(bool(history.later))
         self._all.setEnabled(editable.table is not None)
         whole = next((each for each in editable.findings if each.index is None), None)
-        self.problem.report(Problem(whole.code, whole.what, whole.fix) if whole else None)
+        self.problem.report(Problem.of(whole.code, whole.what, whole.fix) if whole else None)
         errors, rows = sum(each.level == "error" for each in editable.rows), editable.rows
         copied = f"{sum(each.is_included for each in rows)} of {len(rows)} fields copied"
         self.count.say(copied + f", {errors} to mend" * bool(errors), "bad" if errors else "muted")
@@ -134,7 +135,7 @@ class FieldEditor(QWidget):
     def _explain(self) -> None:
         chosen = self.grid.current
         tone = _LEVELS.get(chosen.level if chosen else "", ("muted", ""))[0]
-        self.note.say(f"{chosen.name}: {advice(chosen.note)}" if chosen and chosen.note else " ", tone)
+        self.note.say(f"{chosen.name}: {in_window(chosen.note)}" if chosen and chosen.note else " ", tone)
 
     def _is_ticked(self, field: FieldRow) -> bool | None:
         return None if not field.is_included and field.field and field.field.unavailable else field.is_included
@@ -190,4 +191,4 @@ def _sql_name(field: FieldRow) -> Cell:
 
 def _note(field: FieldRow) -> Cell:
     is_locked = field.is_key or field.is_always_copied
-    return Cell(advice(field.note), *_LEVELS.get(field.level, ("muted", "lock-outline" * is_locked)))
+    return Cell(in_window(field.note), *_LEVELS.get(field.level, ("muted", "lock-outline" * is_locked)))

@@ -66,7 +66,7 @@ class FilterEditor(QWidget):
             resolved = await in_thread(read)
         except FilterError as error:
             self.box.mark(error.position, max(1, error.end))
-            self.verdict.say("bad", error.reason, error.next_step)
+            self.verdict.say("bad", error.reason, error.step)
             return
         self.box.mark()
         if not (resolved and table):

@@ -16,13 +16,13 @@ from bcdesk_ui.mapping.filter_editor import FilterEditor
 from bcdesk_ui.mapping.loose_file import KINDS
 from bcdesk_ui.mapping.sql import SqlPreview
 from bcdesk_ui.mapping.subject import Subject
+from bcdesk_ui.remedies import in_window
 from bcdesk_ui.widgets.choices import Select, Tabs
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.dialogs import file_to_write, files_to_read, tell_problem
 from bcdesk_ui.widgets.layout import Card
 from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.widgets.page import Page
-from bcdesk_ui.widgets.text import advice
 from bcdesk_ui.workspace import Workspace
 
 LOOK_MILLISECONDS = 1500
@@ -135,7 +135,7 @@ class MappingPage(Page):
         self.subtitle.setText(subject.entry.mapping or "No mapping file yet, so every stored field is copied.")
         if not editable:
             problem = subject.file_problem or subject.bc_problem or Problem("", "Reading the fields…")
-            self.empty.say("alert-outline" if problem.code else "timer-sand", problem.what, advice(problem.next_step))
+            self.empty.say("alert-outline" if problem.code else "timer-sand", problem.what, in_window(problem.step))
         elif self.tabs.bar.value == "Filter":
             self.filter.show_view(subject.entry.view, subject.table)
         elif self.tabs.bar.value == "SQL":

@@ -11,6 +11,7 @@ from bcdesk_ui.operations.mail import MailForm
 from bcdesk_ui.operations.mistakes import SECRETS, takes_password
 from bcdesk_ui.operations.part import Part, form_of
 from bcdesk_ui.operations.secrets import CHANNELS, SecretFields
+from bcdesk_ui.remedies import in_window
 from bcdesk_ui.widgets.dialogs import saved_project
 from bcdesk_ui.widgets.layout import GAP, STRETCH, Card, column, row, scrolling
 from bcdesk_ui.widgets.notices import Banner
@@ -84,7 +85,10 @@ class Alerts(Part):
             results = await in_thread(lambda _: send_test(project))
             failed = sum(map(bool, results.values()))
             what = f"The test failed for {failed} of {len(results)}." if failed else "The test was sent."
-            lines = (f"{_NAMES[channel]}: {problem or 'sent.'}" for channel, problem in results.items())
+            lines = (
+                f"{_NAMES[channel]}: {in_window(problem.wording) if problem else 'sent.'}"
+                for channel, problem in results.items()
+            )
             self.outcome.say("bad" if failed else "good", what, "\n".join(lines))
 
     async def _push(self) -> None:

@@ -11,12 +11,12 @@ from bcdesk_ui.widgets.dialogs import file_to_write
 from bcdesk_ui.widgets.grid import Grid, framed
 from bcdesk_ui.widgets.layout import GAP, STRETCH, column, row
 from bcdesk_ui.widgets.rows import Cell, Column, RowsModel
-from bcdesk_ui.widgets.text import Label, advice
+from bcdesk_ui.widgets.text import Label
 from bcdesk_ui.workspace import Workspace
 
 _COLUMNS: list[Column[LogLine]] = [
     Column("Times", lambda each: Cell(f"{each.times:,}"), 5, numeric=True),
-    Column("Line", lambda each: Cell(advice(each.text)), 40, 3),
+    Column("Line", lambda each: Cell(each.text), 40, 3),
     Column("Last in", lambda each: Cell(each.file, "muted"), 24, 1),
 ]
 

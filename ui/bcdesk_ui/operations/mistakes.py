@@ -1,10 +1,9 @@
 """What is wrong with the settings of the Operations page and of the agent, in the words of their forms."""
 
-import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from bcdesk.model.errors import BcdeskError, InputError, Problem, cause_and_step
+from bcdesk.model.errors import BcdeskError, InputError, Invalid, Problem
 from bcdesk.project.agent import AgentSettings
 from bcdesk.secrets.places import ADDRESSES, fleet_server, require_address
 from bcdesk.setup.draft import Draft
@@ -51,11 +50,6 @@ SECRETS = {
     "heartbeat": "Heartbeat address",
     "fleet": "Database password",
 }
-_REWORDED = {
-    "String should": "should",
-    'Set smtp_security = "starttls" or "tls"': "Choose STARTTLS or TLS",
-    "and run `bcdesk secret fleet`": f'and enter it as "{SECRETS["fleet"]}"',
-}
 
 
 def _setting_mistakes(draft: Draft) -> Iterator[Problem]:
@@ -67,25 +61,25 @@ def _setting_mistakes(draft: Draft) -> Iterator[Problem]:
         tenant = draft.tenant.strip() or (draft.address.entra_tenant if draft.address else "")
         try:
             draft.alerts.require_application(draft.auth, tenant)
-        except ValueError as error:
-            yield _in_the_forms_words("", str(error))
+        except Invalid as error:
+            yield _in_the_forms_words("", error)
 
 
-def _in_the_forms_words(key: str, why: str) -> Problem:
-    for words, ours in _REWORDED.items():
-        why = why.replace(words, ours)
-    why = re.sub(r"\w+_\w+", lambda word: f'"{LABELS.get(word[0], word[0])}"', why)
-    subject = f'"{LABELS.get(key, key)}"' if key else "The mail form"
-    return Problem(key or "mail_to", *cause_and_step(subject, why))
+def _in_the_forms_words(key: str, why: Invalid) -> Problem:
+    return Problem.of(key or "mail_to", *why.about(_label(key) if key else "The mail form", _label))
+
+
+def _label(key: str) -> str:
+    return f'"{LABELS.get(key, key)}"'
 
 
 def _secret_mistakes(draft: Draft, folder: Path) -> Iterator[Problem]:
     for kind, value in draft.secrets.items():
         if kind in ADDRESSES:
             try:
-                require_address(value)
+                require_address(value, f'"{SECRETS[kind]}"')
             except InputError as error:
-                yield Problem(kind, error.what.replace("That", f'"{SECRETS[kind]}"', 1), error.next_step)
+                yield Problem.of(kind, error.what, error.step)
         elif kind == "mail" and draft.alerts.uses_entra:
             if not draft.alerts.mail_client_id.strip():
                 yield Problem(kind, "The client secret has no client ID.", "Enter the ID, or clear the secret.")
@@ -121,4 +115,4 @@ def _refuse(mistakes: Iterator[Problem]) -> None:
     if first := next(mistakes, None):
         is_agents = first.code in AgentSettings.model_fields
         place = "Agent tab of the Schedule page" if is_agents else "Operations page"
-        raise InputError("project.invalid", f"On the {place}: {first.what}", first.next_step)
+        raise InputError("project.invalid", f"On the {place}: {first.what}", first.step)

@@ -8,6 +8,7 @@ from bcdesk.journal.wording import counted
 from bcdesk.project import Project
 from bcdesk_ui.background import in_thread
 from bcdesk_ui.operations.part import Part
+from bcdesk_ui.remedies import in_window
 from bcdesk_ui.widgets.dialogs import ask
 from bcdesk_ui.widgets.grid import Grid, framed
 from bcdesk_ui.widgets.layout import GAP, column, row
@@ -78,8 +79,8 @@ class Purging(Part):
         self.grid.rows.set_rows(done.purged)
         nothing = "Nothing could be purged." if done.problems else "Nothing is old enough."
         what = f"{'Would remove' if dry_run else 'Removed'} {_totals(done)}." if done.purged else nothing
-        problems = "\n".join(map(str, done.problems[:3])) + f"\nAnd {len(done.problems) - 3:,} more." * (
-            len(done.problems) > 3
-        )
+        problems = "\n".join(
+            in_window(each.wording) for each in done.problems[:3]
+        ) + f"\nAnd {len(done.problems) - 3:,} more." * (len(done.problems) > 3)
         self.outcome.say("bad" if problems else "accent" if dry_run else "good", what, problems)
         return done

@@ -4,12 +4,13 @@ from bcdesk.health.concerns import STATES, TableHealth
 from bcdesk.journal.wording import age
 from bcdesk_ui.operations.part import Part
 from bcdesk_ui.overview.page import LOOKS
+from bcdesk_ui.remedies import in_window
 from bcdesk_ui.widgets.concerns import ConcernList
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.grid import Grid, framed
 from bcdesk_ui.widgets.layout import column, row
 from bcdesk_ui.widgets.rows import Cell, Column, RowsModel
-from bcdesk_ui.widgets.text import Label, advice, moment
+from bcdesk_ui.widgets.text import Label, moment
 from bcdesk_ui.workspace import Workspace
 
 _LOOKS = {str(state): Cell(*LOOKS[state]) for state in STATES}
@@ -26,7 +27,7 @@ _COLUMNS: list[Column[TableHealth]] = [
     Column("As of", lambda t: Cell("–" if t.age_seconds is None else age(t.age_seconds), tip=moment(t.as_of)), 11),
     Column("Rows", lambda each: _number(each.rows), 9, numeric=True),
     Column("Waiting", lambda each: _number(each.waiting), 7, numeric=True),
-    Column("Last error", lambda each: Cell(advice(each.last_error), "bad"), 12, 2),
+    Column("Last error", lambda each: Cell(in_window(each.reason), "bad"), 12, 2),
 ]
 
 

@@ -13,6 +13,7 @@ from bcdesk.runs.request import Command, RunRequest
 from bcdesk_ui.background import Lane
 from bcdesk_ui.overview.agent import AgentLine
 from bcdesk_ui.overview.lines import TableLine, lines_of
+from bcdesk_ui.remedies import in_window
 from bcdesk_ui.tables.leftovers import review_leftovers
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.choices import Segments
@@ -23,7 +24,7 @@ from bcdesk_ui.widgets.layout import Card, column, panel, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.widgets.page import Page
 from bcdesk_ui.widgets.rows import Cell, Column, RowsModel
-from bcdesk_ui.widgets.text import Label, Line, Paragraph, advice, moment
+from bcdesk_ui.widgets.text import Label, Line, Paragraph, moment
 from bcdesk_ui.workspace import Workspace
 
 LOOK_MILLISECONDS = 30_000
@@ -169,7 +170,7 @@ class OverviewPage(Page):
         # "Failed, 3 hours ago" would read as the time of the failure.
         value *= self._measure.value != "as_of" or part.state in ("current", "behind")
         text = value if part.state == "current" else ", ".join(filter(None, (word, value)))
-        return Cell(text, tone, glyph, f"{word}. {part.last_error}".strip())
+        return Cell(text, tone, glyph, f"{word}. {in_window(part.reason)}".strip())
 
     def _chosen(self) -> tuple[TableLine, TableHealth] | None:
         line, place = self.grid.current, self.grid.currentIndex().column()
@@ -187,8 +188,8 @@ class OverviewPage(Page):
         as_of.setText(moment(part.as_of) or "–")
         verified.setText(moment(part.values_verified) or "Not known")
         rows.setText("–" if part.rows is None else f"{part.rows:,}")
-        reason = f"The last verify found: {part.last_error}." if part.state == "different" else part.last_error
-        self.error.setText(advice(reason))
+        reason = f"The last verify found: {part.last_error}." if part.state == "different" else part.reason
+        self.error.setText(in_window(reason))
         limits = [f"Filter: {part.filter}."] if part.filter else []
         if part.fields_left_out:
             limits.append(f"{counted(len(part.fields_left_out), 'field')} left out: {', '.join(part.fields_left_out)}.")

@@ -12,6 +12,7 @@ from bcdesk.files.writing import write_text
 from bcdesk.journal.wording import log_line
 from bcdesk.model.events import Event, Level, Message
 from bcdesk_ui.background import Lane, in_thread
+from bcdesk_ui.remedies import in_window
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.choices import Segments
 from bcdesk_ui.widgets.controls import Button, Search
@@ -70,7 +71,7 @@ class Log(Card):
     def add(self, events: Iterable[Event]) -> None:
         lines = []
         for event in events:
-            if line := log_line(event):
+            if line := log_line(event, in_window):
                 detail = event.detail.splitlines() if isinstance(event, Message) else []
                 lines += [LogLine(event.at, line[0], text, text.casefold()) for text in (line[1], *detail)]
         self._lines += lines

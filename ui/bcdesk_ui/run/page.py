@@ -206,7 +206,7 @@ class RunPage(Page):
         if problem:
             self._install.offer_for(problem.code)
             about = f"{unit.unit}: " if unit and str(unit.unit) not in problem.what else ""
-            self.problem.say("warning" if is_brake(problem) else "bad", about + problem.what, problem.next_step)
+            self.problem.say("warning" if is_brake(problem) else "bad", about + problem.what, problem.step)
         else:
             self.problem.hide()
 

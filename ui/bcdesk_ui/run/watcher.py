@@ -8,6 +8,7 @@ from bcdesk.journal import Follower, RunState
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.project import Project
 from bcdesk_ui.background import Lane, in_thread
+from bcdesk_ui.remedies import in_window
 from bcdesk_ui.run.monitor import Lookout, Outlook, Sighting
 from bcdesk_ui.workspace import Workspace
 
@@ -37,7 +38,7 @@ class Watcher(QObject):
         self._lookout, self._outlook = Lookout(Project.logs_of(workspace.folder)), Outlook()
         self._is_kept = False
         self._told, self._told_at = Outlook(), -TELL_SECONDS
-        self._lane = Lane(self, lambda problem: workspace.said.emit(str(problem)))
+        self._lane = Lane(self, lambda problem: workspace.said.emit(in_window(problem.wording)))
         self._polling = QTimer(self, singleShot=True)
         self._polling.timeout.connect(self._poll)
         self._looking = QTimer(self)

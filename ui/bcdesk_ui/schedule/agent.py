@@ -14,6 +14,7 @@ from bcdesk.model.errors import Problem
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.connector.button import InstallButton
 from bcdesk_ui.operations.part import Part, form_of
+from bcdesk_ui.remedies import in_window
 from bcdesk_ui.run.starting import ends_of
 from bcdesk_ui.schedule.agent_state import AgentDetails, headline
 from bcdesk_ui.schedule.passwords import asking_from_thread
@@ -21,7 +22,6 @@ from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.dialogs import ask, saved_project, tell, tell_problem
 from bcdesk_ui.widgets.layout import GAP, STRETCH, Card, column, row, scrolling
 from bcdesk_ui.widgets.notices import Banner
-from bcdesk_ui.widgets.text import advice
 from bcdesk_ui.workspace import Workspace
 
 T = TypeVar("T")
@@ -122,7 +122,7 @@ class Agent(Part):
                 "Installing the service…",
                 lambda control: service.install(project, lambda what: asking(what, control), control),
             )
-            title, warnings = f"{done.name} is running as {done.account}", "\n\n".join(map(advice, done.warnings))
+            title, warnings = f"{done.name} is running as {done.account}", "\n\n".join(map(in_window, done.warnings))
             tell(self, "warning" if warnings else "good", title, warnings)
 
     async def _remove_it(self) -> None:

@@ -11,6 +11,7 @@ from bcdesk.bundle.writing import Change, changes_for
 from bcdesk.model.control import Control
 from bcdesk.model.errors import Problem
 from bcdesk_ui.background import Lane, in_thread
+from bcdesk_ui.remedies import in_window
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.choices import Segments, Tick
 from bcdesk_ui.widgets.code import Code
@@ -95,7 +96,7 @@ class Files(QWidget):
         self.grid.rows.set_rows(changes)
         self.grid.selectRow(next((place for place, each in enumerate(changes) if each.path == chosen), 0))
         self._show_file()
-        warnings = bundle.warnings
+        warnings = [in_window(each) for each in bundle.warnings]
         self.notice.report(Problem("", warnings[0], "\n".join(warnings[1:])) if warnings else None, "warning")
 
     def _failed(self, problem: Problem) -> None:

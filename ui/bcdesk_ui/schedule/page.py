@@ -5,6 +5,7 @@ from functools import partial
 from bcdesk.journal.wording import counted
 from bcdesk.model.names import slug
 from bcdesk_ui.background import Lane
+from bcdesk_ui.remedies import in_window
 from bcdesk_ui.schedule.agent import Agent
 from bcdesk_ui.schedule.files import Files
 from bcdesk_ui.schedule.listing import Schedules
@@ -60,7 +61,7 @@ class SchedulePage(Page):
             return
         self.tabs.bar.choose("Scripts and handover")
         if target:
-            tell(self, "good", f"The bundle is packed into {target.name}", "\n\n".join(done.warnings))
+            tell(self, "good", f"The bundle is packed into {target.name}", "\n\n".join(map(in_window, done.warnings)))
         else:
             written = counted(sum(each.status == "written" for each in done.files), "file")
             step = "Task Scheduler takes changed schedules when the tasks are installed, and an agent by itself."

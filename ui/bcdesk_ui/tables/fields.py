@@ -9,6 +9,7 @@ from bcdesk.mapping import sql_name
 from bcdesk.mapping.editing import shown_number
 from bcdesk.mapping.knowledge import closest_api_gaps
 from bcdesk.model.errors import BcdeskError, Problem
+from bcdesk.model.remedies import Wording, sentences
 from bcdesk.model.tables import Table, TableSummary
 from bcdesk.project import Project, TableSettings
 from bcdesk_ui.background import Lane, in_thread
@@ -114,14 +115,14 @@ class Fields(Card):
     def say_no_connector(self, table: TableSummary, closest: TableSummary | None) -> None:
         gaps = closest_api_gaps(table.id)
         step = (
-            f"Until it is installed, {closest.endpoint} comes closest, with fewer fields. {gaps}".strip()
+            sentences(f"Until it is installed, {closest.endpoint} comes closest, with fewer fields.", gaps)
             if closest
             else "No standard API here has this table. Publish a page or query of it on BC's page Web Services."
         )
         self._refuse(table, f"Table {table.id} needs the connector.", step)
         self._swap.setVisible(bool(closest))
 
-    def _refuse(self, table: TableSummary, what: str, next_step: str) -> None:
+    def _refuse(self, table: TableSummary, what: str, next_step: Wording) -> None:
         self._lane.cancel()
         self._begin(table, table.endpoint or f"Table {table.id}")
         self._tabs.hide()

@@ -12,11 +12,11 @@ from bcdesk.model.errors import Problem
 from bcdesk.model.tables import Field, FieldType
 from bcdesk.project import Project
 from bcdesk_ui.background import Lane, in_thread
+from bcdesk_ui.remedies import in_window
 from bcdesk_ui.widgets.grid import Grid
 from bcdesk_ui.widgets.layout import column
 from bcdesk_ui.widgets.notices import EmptyState
 from bcdesk_ui.widgets.rows import Cell, Column, RowsModel
-from bcdesk_ui.widgets.text import advice
 
 Sample = dict[int, str]
 _ARROW_KEY_SECONDS = 0.15
@@ -59,7 +59,7 @@ class Preview(QWidget):
         self.grid.show()
 
     def _failed(self, problem: Problem) -> None:
-        self._say("alert-outline", problem.what, advice(problem.next_step))
+        self._say("alert-outline", problem.what, in_window(problem.step))
 
     def _say(self, glyph: str, title: str, text: str = "") -> None:
         self.empty.say(glyph, title, text)

@@ -2,6 +2,7 @@
 
 from bcdesk.journal.wording import counted
 from bcdesk.model.errors import Problem
+from bcdesk_ui.remedies import in_window
 from bcdesk_ui.tables.listing import ENDPOINTS, TABLES, Listing
 
 
@@ -24,7 +25,7 @@ def why_empty(listing: Listing, text: str, ticked_only: bool) -> tuple[str, str,
     if kind == TABLES and listing.lacks_connector:
         return "puzzle-outline", "Tables need the connector", "Until it is installed, choose Endpoints."
     if isinstance(named, Problem):
-        return "alert-outline", named.what, named.next_step
+        return "alert-outline", named.what, in_window(named.step)
     if named and named.number not in listing.in_bc:
         return "magnify", f"{named} is not listed", "Add endpoint asks Business Central for it."
     hint = "a whole number" if kind == TABLES else "a whole path, to add one that is not listed"

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 
 from pydantic import ValidationError
 
-from bcdesk.model.errors import InputError, cause_and_step
+from bcdesk.model.errors import InputError
 from bcdesk.model.tables import FieldType, Table
 from bcdesk.model.tracking import NO_PROPERTY, stamp_of
 from bcdesk.project import TableSettings
+from bcdesk.project.section import first_refusal
 
 NAMES = {
     "modified_at": "Modified at",
@@ -30,6 +31,6 @@ def with_tracking(entry: TableSettings, table: Table, texts: Mapping[str, str]) 
     except ValidationError as error:
         first = error.errors()[0]
         subject = f'"{NAMES[str(first["loc"][0])]}"'
-        raise InputError("project.invalid", *cause_and_step(subject, first["msg"])) from None
+        raise InputError("project.invalid", *first_refusal(error).about(subject)) from None
     stamp_of(table, changed.modified_at)
     return changed

@@ -27,6 +27,6 @@ class ChangeLogAdvice(Card):
         self.notice.say("accent", "Reading the Change Log's set-up…")
         said = set()
         for line in await in_thread(lambda control: project_advice(project, control)):
-            self.lines.add(replace(line, next_step="") if line.next_step in said else line)
+            self.lines.add(replace(line, next_step="", remedy=()) if line.next_step in said else line)
             said.add(line.next_step)
         self.notice.say("muted", "A sync needs no Change Log, and bcdesk never purges it.")

@@ -9,6 +9,7 @@ from bcdesk.diagnostics.proof import Outcome, Proof, TableProof, worst_first
 from bcdesk.diagnostics.proof_wording import NOT_RECORDED, UNFINISHED, headline, result_word, rows_in_filter
 from bcdesk.model.errors import Problem
 from bcdesk.model.verdict import Difference, Total, Verdict
+from bcdesk_ui.remedies import in_window
 from bcdesk_ui.run.units import look_of
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.choices import Tabs
@@ -16,7 +17,7 @@ from bcdesk_ui.widgets.grid import Grid, framed
 from bcdesk_ui.widgets.layout import column, panel, panes
 from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.widgets.rows import Cell, Column, RowsModel
-from bcdesk_ui.widgets.text import Paragraph, advice, moment
+from bcdesk_ui.widgets.text import Paragraph, moment
 
 _KINDS = {"missing": ("present", "missing"), "extra": ("absent", "present")}
 _LOOKS: dict[Outcome, tuple[Tone, str]] = {
@@ -138,7 +139,7 @@ class Differences(QWidget):
         self.empty.say("check-decagram-outline", "Reading the last results…")
 
     def say_problem(self, problem: Problem) -> None:
-        self.empty.say("alert-outline", problem.what, advice(problem.next_step))
+        self.empty.say("alert-outline", problem.what, in_window(problem.step))
 
     def show_proof(self, proof: Proof | None) -> None:
         purpose = "A verify reads both sides and compares every value. It changes nothing."
@@ -183,7 +184,7 @@ class Differences(QWidget):
         if table.reason and not (verdict and verdict.undated):
             self._nothing.say("alert-outline", result_word(table), table.reason)
         elif problem:
-            self._nothing.say("alert-outline", problem.what, advice(problem.next_step))
+            self._nothing.say("alert-outline", problem.what, in_window(problem.step))
         elif verdict is None or verdict.note:
             self._nothing.say("circle-outline", "Not compared", verdict.note.capitalize() if verdict else "")
         elif verdict.unfinished:

@@ -3,11 +3,12 @@
 from PySide6.QtWidgets import QWidget
 
 from bcdesk.model.checks import CheckLine
+from bcdesk_ui.remedies import in_window
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.controls import Glyph
 from bcdesk_ui.widgets.layout import STRETCH, column, panel, row, scrolling
 from bcdesk_ui.widgets.notices import TONE_ICONS
-from bcdesk_ui.widgets.text import Label, Line, Paragraph, advice
+from bcdesk_ui.widgets.text import Label, Line, Paragraph
 
 _STATUSES: dict[str, tuple[str, Tone]] = {
     "ok": ("OK", "good"),
@@ -35,7 +36,7 @@ class CheckList(QWidget):
         words = column(row((Line(line.name, "strong"), 1), Label(word, "small", tone)), gap=1)
         words.addWidget(Paragraph(line.detail, tone="muted" if line.status == "ok" else "text"))
         if line.next_step:
-            words.addWidget(Paragraph(advice(line.next_step), tone="accent"))
+            words.addWidget(Paragraph(in_window(line.step), tone="accent"))
         widget = panel(row(column(Glyph(TONE_ICONS[tone], tone), STRETCH), (words, 1)))
         # What needs mending goes to the top, where a small screen shows it.
         place = sum(each.status == "failed" for each in self.lines) if line.status == "failed" else len(self.lines)

@@ -7,11 +7,11 @@ from PySide6.QtWidgets import QWidget
 
 from bcdesk.health.concerns import Concern, Health
 from bcdesk.journal.wording import counted
+from bcdesk_ui.remedies import in_window
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.layout import STRETCH, column, scrolling
 from bcdesk_ui.widgets.notices import Banner
-from bcdesk_ui.widgets.text import advice
 
 _MOST_SHOWN = 30
 
@@ -54,7 +54,7 @@ class ConcernList(QWidget):
         for banner, button, (tone, concern) in zip(self._banners, self._buttons, lines, strict=False):
             has_button = self._review_leftovers is not None and concern.code == "status.leftovers"
             button.setVisible(has_button)
-            banner.say(tone, advice(concern.what), "" if has_button else concern.next_step)
+            banner.say(tone, in_window(concern.cause), "" if has_button else concern.step)
 
     def _review(self) -> None:
         if self._review_leftovers:

@@ -10,12 +10,13 @@ from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
 
 from bcdesk.model.errors import Problem
 from bcdesk.project import Project
+from bcdesk_ui.remedies import in_window
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.code import Code
 from bcdesk_ui.widgets.controls import Button, Glyph
 from bcdesk_ui.widgets.layout import STRETCH, Part, column, row
 from bcdesk_ui.widgets.notices import TONE_ICONS
-from bcdesk_ui.widgets.text import Paragraph, advice
+from bcdesk_ui.widgets.text import Paragraph
 from bcdesk_ui.workspace import Workspace
 
 _MOST_LINES = 14
@@ -120,4 +121,4 @@ def tell(parent: QWidget, tone: Tone, title: str, text: str) -> None:
 
 
 def tell_problem(parent: QWidget, problem: Problem) -> None:
-    tell(parent, "bad", problem.what, advice(problem.next_step))
+    tell(parent, "bad", problem.what, in_window(problem.step))

@@ -4,10 +4,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QWidget
 
 from bcdesk.model.errors import Problem
+from bcdesk.model.remedies import Wording
+from bcdesk_ui.remedies import in_window
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.controls import Button, Glyph
 from bcdesk_ui.widgets.layout import STRETCH, column, row
-from bcdesk_ui.widgets.text import Paragraph, advice, restyle
+from bcdesk_ui.widgets.text import Paragraph, restyle
 
 TONE_ICONS: dict[Tone, str] = {
     "good": "check-circle",
@@ -31,17 +33,17 @@ class Banner(QFrame):
         self.setLayout(layout)
         self.hide()
 
-    def say(self, tone: Tone, what: str, next_step: str = "") -> None:
+    def say(self, tone: Tone, what: str, next_step: Wording = "") -> None:
         restyle(self, "tone", tone)
         self._glyph.change(TONE_ICONS[tone], tone)
         self.what.setText(what)
-        self.next_step.setText(advice(next_step))
+        self.next_step.setText(in_window(next_step))
         self.next_step.setVisible(bool(next_step))
         self.show()
 
     def report(self, problem: Problem | None, tone: Tone = "bad") -> None:
         if problem:
-            self.say(tone, problem.what, problem.next_step)
+            self.say(tone, problem.what, problem.step)
         else:
             self.hide()
 

@@ -5,29 +5,30 @@ from bcdesk.bc.auth.entra_errors import ENTRA_ERRORS, Explanations
 from bcdesk.bc.auth.sign_in import EntraSignIn, certificate_credential
 from bcdesk.health.alerts.outbound import client_for
 from bcdesk.model.errors import BcdeskError
+from bcdesk.model.remedies import Remedy, Wording
 from bcdesk.project import Project
 from bcdesk.project.address import Address
 from bcdesk.secrets.places import place_of
 from bcdesk.secrets.store import source_secret
 
 
-def _with_step(number: int, next_step: str) -> Explanations:
+def _with_step(number: int, next_step: Wording) -> Explanations:
     code, what, _ = ENTRA_ERRORS[number]
     return {number: (code, what, next_step)}
 
 
 _ERRORS: Explanations = {
     **ENTRA_ERRORS,
-    500011: ("refused", "The tenant {tenant} has no Exchange Online.", "Check mail_tenant in [alerts]."),
-    **_with_step(90002, "Check mail_tenant in [alerts]."),
-    **_with_step(900023, "Check mail_tenant in [alerts]."),
+    500011: ("refused", "The tenant {tenant} has no Exchange Online.", Remedy.CHECK_MAIL_TENANT),
+    **_with_step(90002, Remedy.CHECK_MAIL_TENANT),
+    **_with_step(900023, Remedy.CHECK_MAIL_TENANT),
     **_with_step(53003, "Ask the tenant's administrator for an exception."),
 }
 _SEPARATE_APPLICATION_ERRORS: Explanations = {
     **_ERRORS,
-    **_with_step(7000215, "Store the secret's Value, not its ID, with `bcdesk secret mail`."),
-    **_with_step(7000222, "Create a new one in Entra, and store it with `bcdesk secret mail`."),
-    **_with_step(700016, "Check mail_client_id and mail_tenant in [alerts]."),
+    **_with_step(7000215, Remedy.STORE_MAIL_SECRET_VALUE),
+    **_with_step(7000222, Remedy.STORE_NEW_MAIL_SECRET),
+    **_with_step(700016, Remedy.CHECK_MAIL_APPLICATION),
 }
 
 
@@ -52,4 +53,4 @@ def access_token(project: Project, resource: str) -> str:
     except BcdeskError as error:
         if error.code == failures.TIMEOUT:
             raise BcdeskError("alert.failed", "Entra took too long to answer.", "Check the network.") from None
-        raise BcdeskError("alert.failed", f"The sign-in for mail failed. {error.what}", error.next_step) from None
+        raise BcdeskError("alert.failed", f"The sign-in for mail failed. {error.what}", error.step) from None

@@ -10,6 +10,7 @@ from bcdesk.health.alerts.mail.application import access_token, client_id
 from bcdesk.health.alerts.outbound import client_for, untrusted
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.redaction import hide
+from bcdesk.model.remedies import Remedy, Wording
 from bcdesk.project import Project
 from bcdesk.project.address import Address
 
@@ -57,9 +58,10 @@ def _explained(project: Project, response: httpx.Response, token: str) -> Bcdesk
         detail = msgspec.json.decode(response.text, type=_Refusal).error
     except msgspec.DecodeError:
         detail = _Detail()
+    step: Wording
     if detail.code in _NO_MAILBOX:
         what = f"Microsoft 365 has no mailbox {sender}."
-        step = "Set mail_from in [alerts] to the sign-in name of a user or shared mailbox in Exchange Online."
+        step = Remedy.SET_GRAPH_SENDER
     elif status in (401, 403):
         what = f"Application {client_id(project)} may not send mail as {sender}."
         step = (
@@ -68,7 +70,7 @@ def _explained(project: Project, response: httpx.Response, token: str) -> Bcdesk
             "Exchange Online."
         )
     elif detail.code == "ErrorInvalidRecipients":
-        what, step = "Microsoft 365 refused a recipient.", "Correct mail_to in [alerts]."
+        what, step = "Microsoft 365 refused a recipient.", Remedy.CORRECT_RECIPIENTS
     elif status == 429 or status >= 500:
         what, step = "Microsoft Graph is busy or down.", "Try again later."
     elif detail.code:

@@ -15,6 +15,7 @@ from bcdesk.health.alerts.mail.application import access_token, client_id
 from bcdesk.health.alerts.outbound import TIMEOUT_SECONDS, tls_of, untrusted
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.redaction import hide
+from bcdesk.model.remedies import Remedy, Wording
 from bcdesk.project import Project
 from bcdesk.project.operations import AlertSettings
 from bcdesk.secrets.places import place_of
@@ -24,7 +25,6 @@ _EXCHANGE_ONLINE = "https://outlook.office365.com"
 _PASSWORDS_ARE_OFF = re.compile(
     r"\b5\.7\.30\b|\b5\.7\.139\b.*(is disabled|security defaults|did not meet the criteria)", re.IGNORECASE | re.DOTALL
 )
-_USE_GRAPH = 'Set mail_via = "graph" in [alerts], and give an Entra application the permission Mail.Send.'
 
 
 def send(project: Project, subject: str, text: str) -> None:
@@ -41,9 +41,7 @@ def send(project: Project, subject: str, text: str) -> None:
     except OSError as error:
         raise untrusted(error, alerts.host) or _explained(project, error, secret) from None
     if refused:
-        raise BcdeskError(
-            "alert.partly", f"The mail server refused {', '.join(refused)}.", "Correct mail_to in [alerts]."
-        )
+        raise BcdeskError("alert.partly", f"The mail server refused {', '.join(refused)}.", Remedy.CORRECT_RECIPIENTS)
 
 
 def _secret(project: Project) -> str:
@@ -84,7 +82,7 @@ def _sign_in(server: smtplib.SMTP, alerts: AlertSettings, secret: str) -> None:
         server.auth("XOAUTH2", lambda challenge=None: _xoauth2(alerts, secret), initial_response_ok=False)
     elif alerts.smtp_user:
         if server.esmtp_features.get("auth", "").upper().split() == ["XOAUTH2"]:
-            raise BcdeskError("alert.failed", f"{alerts.host} takes no password, only OAuth.", _USE_GRAPH)
+            raise BcdeskError("alert.failed", f"{alerts.host} takes no password, only OAuth.", Remedy.USE_GRAPH)
         server.login(alerts.smtp_user, secret)
 
 
@@ -119,6 +117,7 @@ def _refuses_the_sender(error: OSError, reply: str) -> bool:
 def _explained(project: Project, error: OSError, secret: str) -> BcdeskError:
     alerts, reply = project.settings.alerts, _reply(error)
     is_sign_in = isinstance(error, smtplib.SMTPAuthenticationError)
+    step: Wording
     if alerts.mail_via == "smtp_oauth" and is_sign_in:
         what = f"{alerts.host} refused the sign-in of application {client_id(project)} as {alerts.sender}"
         step = (
@@ -126,16 +125,16 @@ def _explained(project: Project, error: OSError, secret: str) -> BcdeskError:
             "consent, and in Exchange New-ServicePrincipal and Add-MailboxPermission."
         )
     elif alerts.mail_via == "smtp" and _PASSWORDS_ARE_OFF.search(reply):
-        what, step = f"Microsoft 365 does not take a password for mail at {alerts.host}", _USE_GRAPH
+        what, step = f"Microsoft 365 does not take a password for mail at {alerts.host}", Remedy.USE_GRAPH
     elif is_sign_in:
         what = f"{alerts.host} refused the sign-in of {alerts.smtp_user}"
-        step = "Store the password with `bcdesk secret mail`."
+        step = Remedy.STORE_MAIL_PASSWORD
     elif isinstance(error, smtplib.SMTPRecipientsRefused):
-        what, step = f"{alerts.host} refused {', '.join(error.recipients)}", "Correct mail_to in [alerts]."
+        what, step = f"{alerts.host} refused {', '.join(error.recipients)}", Remedy.CORRECT_RECIPIENTS
     elif _refuses_the_sender(error, reply):
         what = f"{alerts.host} takes no mail from {alerts.sender}"
-        step = "Set mail_from in [alerts] to a mailbox that this account may send as."
+        step = Remedy.SET_SMTP_SENDER
     else:
         what = f"The mail was not sent through {alerts.host}:{alerts.port}"
-        step = "Check smtp_host, smtp_port and smtp_security in [alerts]."
+        step = Remedy.CHECK_MAIL_SERVER
     return BcdeskError("alert.failed", f"{what}: {excerpt(hide(reply, _spellings(alerts, secret)))}", step)

@@ -1,0 +1,121 @@
+"""The window's words for each remedy."""
+
+from bcdesk.model.remedies import Advice, Remedy, Wording, parts_of
+
+WORDINGS = {
+    # The project
+    Remedy.NAME_PROJECT: "Open another, or start a new one.",
+    Remedy.CHECK_PROJECT: "Test the connection.",
+    Remedy.LIST_TABLES: "See the Tables page.",
+    Remedy.LIST_ENDPOINTS: "See Endpoints on the Tables page.",
+    Remedy.PUBLISH_ENDPOINT: "Publish it on BC's page Web Services, or see Endpoints on the Tables page.",
+    Remedy.LIST_FILTER_FIELDS: "The Mapping page lists the fields.",
+    Remedy.LIST_FIELDS: "The Mapping page lists the fields.",
+    Remedy.SEE_FIELDS: "The Mapping page lists the fields.",
+    Remedy.REMOVE_ENTRY: "Remove the entry.",
+    Remedy.WRITE_MAPPING: "Put it back, or start afresh on the Mapping page.",
+    Remedy.LEAVE_OUT_DRAFTS: (
+        'To leave out drafts, give it the filter "{0}"; a released document that is not posted is Open too.'
+    ),
+    Remedy.LIST_COMPANY: 'Tick it on the Connection page, or enter it as "Companies to ignore" on the Operations page.',
+    # Runs
+    Remedy.SYNC: "Choose Run sync on the Run page.",
+    Remedy.VERIFY: "Verify the copy.",
+    Remedy.REPAIR: "Choose Repair on the Verify page.",
+    Remedy.REPAIR_REGULARLY: (
+        "Choose Repair on the Verify page, and give a schedule that verifies enough time to do so regularly."
+    ),
+    Remedy.CONFIRM: "Choose Go ahead on the Run page.",
+    Remedy.CONFIRM_DELETION: "If they are really gone from BC or from the filter, choose Go ahead on the Run page.",
+    Remedy.TRY_AFTER: "Correct it, and try it under Operations, on the After a run tab.",
+    Remedy.SYNC_MORE_OFTEN: "Sync more often, or raise Most waiting.",
+    # Signing in, and secrets
+    Remedy.SIGN_IN: "Sign in on the Connection page.",
+    Remedy.USE_BROWSER: "Choose Browser on the Connection page, and sign in again.",
+    Remedy.USE_BROWSER_IF_DENIED: "If the web page denied access, first choose Browser.",
+    Remedy.CHECK_CERTIFICATE: "Choose it on the Connection page.",
+    Remedy.RENEW_CERTIFICATE: (
+        "Make a new one, upload it under Certificates & secrets in Entra, and choose its file on the Connection page."
+    ),
+    Remedy.EXPORT_CERTIFICATE: (
+        "Export it again as a .pfx with its private key, and store that file's password on the Connection page."
+    ),
+    Remedy.STORE_SECRET_VALUE: "Store the secret's Value, not its ID, on the Connection page.",
+    Remedy.STORE_NEW_SECRET: (
+        "Create a new one under Certificates & secrets in Entra, and store it on the Connection page."
+    ),
+    Remedy.STORE_ACCESS_KEY: "Check the user name, and store the right web service access key on the Connection page.",
+    Remedy.STORE_DOMAIN_PASSWORD: (
+        "Run as a domain account, or set user = 'DOMAIN\\name' and store its password on the Connection page."
+    ),
+    Remedy.STORE_AS_ADMINISTRATOR: "Store it again on the Connection page, as an administrator.",
+    Remedy.RENEW_SECRET: "Make a new one, and store it on the Connection page, with its date.",
+    Remedy.ENTER_SECRET: "Enter it on the Connection page, or set {0}.",
+    Remedy.ENTER_DATABASE_SECRET: "Enter it on the Connection page, or set {0}.",
+    Remedy.ENTER_FLEET_SECRET: "Enter it as Database password, beside the place, or set {0}.",
+    Remedy.ENTER_ALERT_SECRET: "Enter it under Operations, on the Alerts tab, or set {0}.",
+    Remedy.TYPE_PASSWORD: "Try again, and type it.",
+    Remedy.TYPE_SECRET: "Type it, or set {0}.",
+    Remedy.GIVE_TASK_SECRETS: "For a scheduled task, choose Give it the secrets on the Schedule page.",
+    Remedy.GIVE_TASK_SIGN_IN: "For a task, then choose Give it the secrets on the Schedule page.",
+    # Schedules, tasks and the agent
+    Remedy.ENABLE_SCHEDULE: 'Switch "{0}" on, on the Schedule page.',
+    Remedy.ADD_VERIFY_SCHEDULE: "Add one on the Schedule page.",
+    Remedy.ADD_STATUS_SCHEDULE: "Add one here, or under Operations, on the Alerts tab.",
+    Remedy.LOOK_AT_THE_TASK: (
+        "Look at the task on the Schedule page: it may be missing or paused, or its account's password has changed."
+    ),
+    Remedy.TEST_ACCOUNT: "Choose Test as this account.",
+    Remedy.INSTALL_TASKS: "Start bcdesk as an administrator, and choose Install tasks.",
+    Remedy.REMOVE_TASKS: "Remove its tasks, or untick Run the schedules.",
+    Remedy.CHOOSE_ACCOUNT: "Choose another under Runs as, on the Task Scheduler tab.",
+    Remedy.CHANGE_STYLE: "Change the style on the Schedule page, under Scripts and handover.",
+    Remedy.START_AGENT: "See logs/Agent.log. Start it on the Schedule page, on the Agent tab.",
+    Remedy.STOP_AGENT: "To do without it, choose Stop there.",
+    Remedy.USE_SUDO: "In a terminal, run `bcdesk agent install` or `start` or `remove` with sudo.",
+    # Alerts and the fleet
+    Remedy.SET_UP_ALERTS: "Fill in the mail form, or paste a webhook's address.",
+    Remedy.TEST_ALERTS: "Then choose Send a test.",
+    Remedy.STORE_ADDRESS: "Check the network, and the address: store it again under Operations, on the Alerts tab.",
+    Remedy.STORE_MAIL_PASSWORD: "Store the password under Operations, on the Alerts tab.",
+    Remedy.STORE_MAIL_SECRET_VALUE: "Store the secret's Value, not its ID, under Operations, on the Alerts tab.",
+    Remedy.STORE_NEW_MAIL_SECRET: "Create a new one in Entra, and store it under Operations, on the Alerts tab.",
+    Remedy.CHECK_MAIL_SERVER: "Check the mail server, its port and the encryption.",
+    Remedy.CHECK_MAIL_TENANT: "Check Tenant in the mail form.",
+    Remedy.CHECK_MAIL_APPLICATION: "Check Client ID and Tenant in the mail form.",
+    Remedy.CORRECT_RECIPIENTS: "Correct To in the mail form.",
+    Remedy.SET_GRAPH_SENDER: "Set From to the sign-in name of a user or shared mailbox in Exchange Online.",
+    Remedy.SET_SMTP_SENDER: "Set From to a mailbox that this account may send as.",
+    Remedy.USE_GRAPH: (
+        "Choose Microsoft Graph in the mail form, and give an Entra application the permission Mail.Send."
+    ),
+    Remedy.ENCRYPT_MAIL: "Choose STARTTLS or TLS.",
+    Remedy.SET_MAIL_PORT: 'Its port goes in "Port".',
+    Remedy.CLEAR_MAIL_SERVER: 'Leave "Mail server" empty.',
+    Remedy.CLEAR_EVENT_LOG: "Clear or enlarge the Application log, or untick it under Operations, on the Alerts tab.",
+    Remedy.SET_FLEET: "Enter one as Push to.",
+    Remedy.MOVE_FLEET_PASSWORD: 'Remove it, and enter it as "Database password".',
+    Remedy.PUSH: "Then choose Push now.",
+    # The apps in Business Central
+    Remedy.INSTALL_CONNECTOR: "Install it from the Connection page.",
+    Remedy.UPGRADE_CONNECTOR: "Upgrade it from the Connection page.",
+    Remedy.INSTALL_SERVICE_TASKS: "Install it with Install the BC app, on the Agent tab.",
+    Remedy.TEST_CONNECTOR: "Then choose Install again, which tests it.",
+    Remedy.WAIT_AND_TEST: "Wait a minute, and choose Install again.",
+    Remedy.INSTALL_AGAIN: "Correct the cause, and choose Install again.",
+    Remedy.KEEP_FOLLOWING: "It may go on in BC. Choose Install again to keep following it, or see {0}.",
+    Remedy.UPLOAD_BY_HAND: "Or upload the app by hand, as the tab By hand explains.",
+    Remedy.GRANT_OR_UPLOAD: "For {0}.\nOr upload the app by hand, as the tab By hand explains.",
+    Remedy.BUILD_ANEW: (
+        "If BC then refuses this version as already uploaded, install Microsoft's AL compiler, and bcdesk builds "
+        "a new one."
+    ),
+    Remedy.NAME_IDS: "If the cause is the object ids, name the right ones with `bcdesk connector install --id-base N`.",
+    Remedy.INSTALL_COMPILER: (
+        "Install the AL Language extension in Visual Studio Code, or run `dotnet tool install --global {0}`."
+    ),
+}
+
+
+def in_window(wording: Wording) -> str:
+    return wording if isinstance(wording, str) else Advice(parts_of(wording)).worded(WORDINGS.__getitem__)
