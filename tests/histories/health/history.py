@@ -42,6 +42,7 @@ RUNS = {
     "second_project": 0.8,
     "load": 0.4,
     "interrupted_reload": 1.2,
+    "stop_keeping_deleted_rows": 0.4,
 }
 """How often each step happens. A fault needs several steps of the right kinds, so each history favours a few."""
 RUNS_IN_PORTIONS = {"short_night": 5, "two_nights": 6}
@@ -267,6 +268,16 @@ class HealthHistory(HealthSite):
         self.run(RunRequest("verify"))
         quick_verify = RunRequest("verify", quick=True, repair=self.random.random() < 0.5)
         self.run(self.random.choice([quick_verify, quick_verify, RunRequest("sync")]))
+
+    def stop_keeping_deleted_rows(self):
+        """Rows are kept for a while, and stay behind when the option goes off."""
+        for keep_deleted in (True, False):
+            for table in self.tables:
+                table.keep_deleted = keep_deleted
+            self.log(f"all tables get keep_deleted = {keep_deleted}")
+            self.save_project()
+            self.business()
+            self.run(RunRequest("sync", confirm=True))
 
     def run_due_schedules(self):
         """A night has passed, and the tasks catch up."""
