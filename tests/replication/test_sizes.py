@@ -14,14 +14,14 @@ CHANGED = 12
 """How many rows a test changes in each way."""
 
 LOWERED_LIMITS = {
-    "bc.calls._COUNTS_PER_REQUEST": 7,
+    "bc.connector.calls._COUNTS_PER_REQUEST": 7,
     "bc.columns._ROWS_IN_CACHE": 8,
-    "bc.connector._TABLES_PER_REQUEST": 2,
+    "bc.connector.client._TABLES_PER_REQUEST": 2,
     "bc.odata.feed._LONGEST_QUERY": 10,
     "bc.odata.feed._LOOKUP_KEYS": 4,
     "bc.odata.feed.PAGE_CELLS": 400,
-    "bc.reader._LOOKUP_IDS": 7,
-    "bc.reader.PAGE_BYTES": 6000,
+    "bc.connector.reader._LOOKUP_IDS": 7,
+    "bc.connector.reader.PAGE_BYTES": 6000,
     "destinations.session._BATCH_CELLS": 400,
     "destinations.sqlserver.binding.BATCH_BYTES": 20_000,
     "model.tracking.LARGE_ROWS": 50,
