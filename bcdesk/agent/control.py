@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bcdesk.journal.agent import AgentFiles, AgentState
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project import Project
 from bcdesk.runs.launch import detached, own_command
@@ -20,7 +20,7 @@ def agent_command(folder: Path, *options: str) -> list[str]:
     return [*own_command(), "agent", *options, f"--project={folder.resolve()}"]
 
 
-def start_agent(folder: Path, control: Control) -> AgentState:
+def start_agent(folder: Path, control: RunControl) -> AgentState:
     """As this account. It outlives its starter, but not a log-off or a restart."""
     files = AgentFiles(Project.logs_of(folder))
     earlier, quiet = files.read(), subprocess.DEVNULL
@@ -33,7 +33,7 @@ def start_agent(folder: Path, control: Control) -> AgentState:
 
 
 def await_start(
-    files: AgentFiles, earlier: AgentState, control: Control, has_ended: Callable[[], bool] = bool
+    files: AgentFiles, earlier: AgentState, control: RunControl, has_ended: Callable[[], bool] = bool
 ) -> AgentState:
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not ((state := files.read()).is_alive and state.started != earlier.started):
@@ -48,7 +48,7 @@ def await_start(
     return state
 
 
-def stop_agent(folder: Path, control: Control) -> bool:
+def stop_agent(folder: Path, control: RunControl) -> bool:
     """Returns whether one was running. One that has died no longer counts as a problem."""
     files, deadline = AgentFiles(Project.logs_of(folder)), time.monotonic() + PATIENCE_SECONDS
     if was_running := files.is_running:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from bcdesk.model.errors import BcdeskError, Cancelled, Problem, as_known
+from bcdesk.model.errors import BcdeskError, Cancelled, Problem, as_bcdesk_error
 
 T = TypeVar("T")
 
@@ -52,7 +52,7 @@ class Job(Generic[T]):
         try:
             self.result = work(self.stop)
         except Exception as error:
-            self.problem = as_known(error).problem
+            self.problem = as_bcdesk_error(error).problem
         finally:
             self.is_over = True
             wake.set()

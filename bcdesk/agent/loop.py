@@ -21,7 +21,7 @@ from bcdesk.agent.presence import Presence
 from bcdesk.agent.reloading import ProjectFile
 from bcdesk.agent.schedules import Schedules
 from bcdesk.journal.agent import AgentFiles, AgentState
-from bcdesk.model.errors import BcdeskError, Problem, as_known
+from bcdesk.model.errors import BcdeskError, Problem, as_bcdesk_error
 from bcdesk.project import Project
 from bcdesk.project.schedules import local_now
 
@@ -68,7 +68,7 @@ class _Agent:
                 self._collect()
                 self._pause()
         except Exception as caught:
-            error = as_known(caught)
+            error = as_bcdesk_error(caught)
             self._log("error", str(error))
             self._wind_up()
             self._publish("died", error.problem)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from bcdesk.agent.service import installed
-from bcdesk.health.agent import in_a_sentence, moment, silence
+from bcdesk.health.agent import in_a_sentence, moment, silent_agent_problem
 from bcdesk.journal.agent import AgentFiles, AgentState, ScheduleState
 from bcdesk.journal.wording import STATUS_WORDS
 from bcdesk.model.errors import Problem
@@ -39,7 +39,9 @@ class AgentOverview:
         state = self.state
         of_runs = [state.poll_problem, *(each.problem for each in state.schedules if each.last_status != "done")]
         found = (
-            [silence(state), state.problem, *of_runs] if state.is_alive else [state.problem] * (state.status == "died")
+            [silent_agent_problem(state), state.problem, *of_runs]
+            if state.is_alive
+            else [state.problem] * (state.status == "died")
         )
         return list(dict.fromkeys(each for each in found if each and each.code != "busy"))
 

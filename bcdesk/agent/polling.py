@@ -13,13 +13,13 @@ from bcdesk.agent.log import Log
 from bcdesk.agent.task import Task
 from bcdesk.bc import failures
 from bcdesk.bc.connector import service_tasks
-from bcdesk.bc.connector.service_tasks import Offer, Poll
+from bcdesk.bc.connector.service_tasks import OfferedRun, PollRequest
 from bcdesk.journal import RunState
 from bcdesk.journal.agent import TaskState
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import Problem
 from bcdesk.planning.browsing import browsing_company
-from bcdesk.planning.connect import impatient, open_source
+from bcdesk.planning.connect import open_source, with_few_retries
 from bcdesk.project import Project
 from bcdesk.project.agent import LONGEST_NAME
 
@@ -40,7 +40,7 @@ class Poller:
         self._instance = str(uuid.uuid4())
         self._held: dict[str, Task] = {}
         self._lost: list[Task] = []
-        self._asking: tuple[Poll, Job[list[Offer]]] | None = None
+        self._asking: tuple[PollRequest, Job[list[OfferedRun]]] | None = None
         self._project: Project | None = None
         self._company: tuple[Project, str] | None = None
         self._backoff = Backoff()
@@ -90,7 +90,7 @@ class Poller:
     def _ask(self, project: Project, capacity: int) -> None:
         settings = project.settings.agent
         labels = (entry.label for entry in project.settings.tables)
-        request = Poll(
+        request = PollRequest(
             agent=name_of(project),
             instance=self._instance,
             host=socket.gethostname(),
@@ -106,15 +106,15 @@ class Poller:
         self._asking = request, Job("A poll", partial(self._poll, project, request), patience, self._wake)
         self._due = time.monotonic() + settings.poll_seconds
 
-    def _poll(self, project: Project, request: Poll, stop: threading.Event) -> list[Offer]:
-        with open_source(impatient(project, 0), Control(stop=stop)) as source:
+    def _poll(self, project: Project, request: PollRequest, stop: threading.Event) -> list[OfferedRun]:
+        with open_source(with_few_retries(project, 0), RunControl(stop=stop)) as source:
             known, self._company = self._company, None
             company = known[1] if known and known[0] is project else browsing_company(project, source.companies()).id
             offers = service_tasks.poll(source.http, company, request)
             self._company = project, company
             return offers
 
-    def _answered(self, project: Project, request: Poll, job: Job[list[Offer]]) -> None:
+    def _answered(self, project: Project, request: PollRequest, job: Job[list[OfferedRun]]) -> None:
         self._asking = None
         if job.result is None:
             return self._failed(project, job.problem if job.problem and not job.was_cancelled else _NO_ANSWER)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bcdesk.agent.jobs import Job
 from bcdesk.agent.log import Log
-from bcdesk.health.notifications import open_watched, tell_if_mended
+from bcdesk.health.notifications import open_monitored_project, send_recovery_alerts
 from bcdesk.model.errors import BcdeskError, InputError, Problem
 from bcdesk.model.remedies import Remedy
 from bcdesk.project import FILE_NAME, Project
@@ -51,7 +51,9 @@ class ProjectFile:
                 self._open()
         if now >= self._alert_at and (not self.job or self.job.is_over):
             self._alert_at = now + (_ALERT_SECONDS if self.problem else float("inf"))
-            self.job = Job("An alert", lambda _: tell_if_mended(open_watched(self._folder)), 600, self._wake)
+            self.job = Job(
+                "An alert", lambda _: send_recovery_alerts(open_monitored_project(self._folder)), 600, self._wake
+            )
 
     def _stamp(self) -> tuple[int, int] | None:
         with suppress(OSError):

@@ -10,7 +10,7 @@ from bcdesk.diagnostics import purge, support
 from bcdesk.health import notifications
 from bcdesk.health.log_check import check_logs
 from bcdesk.journal import RunFiles, RunState, wording
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import Problem
 from bcdesk.project import Project, ScheduleSettings
 from bcdesk.runs.request import RunRequest
@@ -36,7 +36,7 @@ class ScheduledWork:
 
     def do(self, project: Project, schedule: ScheduleSettings, stop: threading.Event) -> Ending:
         if schedule.command not in ("load", "sync", "verify"):
-            return self._chore(project, schedule, Control(stop=stop))
+            return self._chore(project, schedule, RunControl(stop=stop))
         # A cycle leaves a busy table to the next without any wait.
         patience = 0 if schedule.seconds else None
         request = RunRequest(schedule.command, schedule=schedule.id, patience=patience)
@@ -67,7 +67,7 @@ class ScheduledWork:
         self._noted = (gist, gist_of_tables), now
         return True
 
-    def _chore(self, project: Project, schedule: ScheduleSettings, control: Control) -> Ending:
+    def _chore(self, project: Project, schedule: ScheduleSettings, control: RunControl) -> Ending:
         problems: list[Problem] = []
         match schedule.command:
             case "status":

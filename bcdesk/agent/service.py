@@ -7,7 +7,7 @@ from bcdesk.agent.control import await_start, start_agent, stop_agent
 from bcdesk.agent.reloading import require_suitable
 from bcdesk.agent.service_manager import PREFIX, Ask, Manager, Service
 from bcdesk.journal.agent import AgentFiles, AgentState
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.names import slug
 from bcdesk.project import Project
 from bcdesk.secrets.passwords import secure_project
@@ -28,7 +28,7 @@ def installed(folder: Path) -> str:
     return next((name for name, each in manager().folders().items() if Path(each) == folder.resolve()), "")
 
 
-def install(project: Project, ask: Ask, control: Control) -> Service:
+def install(project: Project, ask: Ask, control: RunControl) -> Service:
     """Also brings an installed one up to date. It returns once the agent runs."""
     require_suitable(project)
     system = manager()
@@ -42,7 +42,7 @@ def install(project: Project, ask: Ask, control: Control) -> Service:
     return service
 
 
-def start(project: Project, control: Control) -> AgentState:
+def start(project: Project, control: RunControl) -> AgentState:
     """Starts the project's service, or if it has none, an agent as this account. One that runs is left alone."""
     require_suitable(project)
     files, name = AgentFiles(project.logs), installed(project.folder)
@@ -56,7 +56,7 @@ def start(project: Project, control: Control) -> AgentState:
     return await_start(files, earlier, control)
 
 
-def remove(folder: Path, control: Control) -> str:
+def remove(folder: Path, control: RunControl) -> str:
     """Stops and removes the folder's service, and returns its name if it had one."""
     if name := installed(folder):
         manager().require_rights()

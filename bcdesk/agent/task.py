@@ -5,11 +5,18 @@ import threading
 
 from bcdesk.agent.jobs import Job
 from bcdesk.agent.log import Log
-from bcdesk.bc.connector.service_tasks import LONGEST_TABLE_NAME, LONGEST_TEXT, Line, Offer, Report, Status
+from bcdesk.bc.connector.service_tasks import (
+    LONGEST_TABLE_NAME,
+    LONGEST_TEXT,
+    OfferedRun,
+    Status,
+    TaskLogLine,
+    TaskReport,
+)
 from bcdesk.bc.failures import excerpt
 from bcdesk.journal import RunState, wording
 from bcdesk.model import events
-from bcdesk.model.destination import Figures
+from bcdesk.model.destination import RowCounts
 from bcdesk.model.durations import in_words
 from bcdesk.model.errors import InputError
 from bcdesk.model.names import same_name
@@ -24,11 +31,11 @@ MOST_LINES = 200
 _COMMANDS: dict[str, Command] = {"load": "load", "sync": "sync", "verify": "verify"}
 
 
-def _table_of(project: Project, offer: Offer) -> str:
+def _table_of(project: Project, offer: OfferedRun) -> str:
     return next((each.label for each in project.settings.tables if same_name(each.label, offer.table)), "")
 
 
-def request_for(project: Project, offer: Offer) -> RunRequest:
+def request_for(project: Project, offer: OfferedRun) -> RunRequest:
     """Made of the project's own words. No task can release a brake, or repair."""
     if not (table := _table_of(project, offer)):
         what = f"The project {project.name} has no table called {excerpt(offer.table, LONGEST_TABLE_NAME)}"
@@ -39,7 +46,7 @@ def request_for(project: Project, offer: Offer) -> RunRequest:
 
 
 class Task:
-    def __init__(self, offer: Offer, project: Project, log: Log, wake: threading.Event) -> None:
+    def __init__(self, offer: OfferedRun, project: Project, log: Log, wake: threading.Event) -> None:
         self.offer = offer
         self.action, self.table = offer.action[:50], _table_of(project, offer) or offer.table[:LONGEST_TABLE_NAME]
         self.title = f"Task from BC to {self.action} {self.table}"
@@ -48,18 +55,18 @@ class Task:
         self._minutes = minutes_in(project.settings.agent.task_limit or "1d")
         self._scrub = Scrubber(None)
         self._progress = "Starting."
-        self._figures = Figures()
-        self._lines: dict[str, Line] = {}
+        self._figures = RowCounts()
+        self._lines: dict[str, TaskLogLine] = {}
         self._delivered = 0
         self.job = Job(self.title, self._work, self._minutes * SECONDS_IN_A_MINUTE, wake)
 
-    def report(self) -> Report:
+    def report(self) -> TaskReport:
         status, message = self._ending() if self.job.is_over else ("running", self._progress)
         lines, figures = list(self._lines.values())[self._delivered :], self._figures
         counts = (figures.inserted, figures.updated, figures.deleted, figures.unchanged)
-        return Report(self.offer.run, status, self._fit(message), lines, *counts)
+        return TaskReport(self.offer.run, status, self._fit(message), lines, *counts)
 
-    def delivered(self, report: Report) -> None:
+    def delivered(self, report: TaskReport) -> None:
         self._delivered += len(report.logs)
 
     def _work(self, stop: threading.Event) -> RunState:
@@ -82,7 +89,7 @@ class Task:
             self._figures += event.figures
         if (line := wording.log_line(event)) and len(self._lines) <= MOST_LINES:
             level, text = line if len(self._lines) < MOST_LINES else ("info", "The rest is in the agent's journal.")
-            self._lines.setdefault(text, Line(len(self._lines) + 1, level, self._fit(text)))
+            self._lines.setdefault(text, TaskLogLine(len(self._lines) + 1, level, self._fit(text)))
 
     def _ending(self) -> tuple[Status, str]:
         state = self.job.result

@@ -17,7 +17,7 @@ from bcdesk.al_apps.folder import CORRECT_JSON, manifest_mistake
 from bcdesk.al_apps.package import read_package
 from bcdesk.al_apps.versions import Version
 from bcdesk.files.writing import write_bytes
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.project import Project
 
@@ -43,7 +43,7 @@ def build(
     dev_port: int | None = None,
     *,
     used: Iterable[Version] = (),
-    control: Control | None = None,
+    control: RunControl | None = None,
     secret: str | None = None,
 ) -> Build:
     """Without `symbols_from`, uses the symbols that are already there. A failure keeps an earlier .app file.

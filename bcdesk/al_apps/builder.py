@@ -13,13 +13,13 @@ from bcdesk.al_apps.folder import json_text
 from bcdesk.al_apps.package import Package, read_package, read_package_file
 from bcdesk.al_apps.versions import Version
 from bcdesk.bc.http import BcHttp
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project import Project
 
 
 @dataclass(frozen=True)
-class Choice:
+class AppChoice:
     """Which app to install, and how to come by its package."""
 
     app: App = CONNECTOR
@@ -37,8 +37,8 @@ class Choice:
 @dataclass(frozen=True)
 class Builder:
     project: Project
-    choice: Choice
-    control: Control
+    choice: AppChoice
+    control: RunControl
     say: Callable[[str], object]
     secret: str | None
 

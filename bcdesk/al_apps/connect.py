@@ -4,7 +4,7 @@ from contextlib import closing
 from typing import TypeVar
 
 from bcdesk.bc.http import BcHttp
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.project import Project, SourceSettings
 from bcdesk.secrets.store import source_secret
 
@@ -16,7 +16,7 @@ def is_online(source: SourceSettings) -> bool:
 
 
 def open_http(
-    kind: type[Http], project: Project, control: Control | None = None, secret: str | None = None
+    kind: type[Http], project: Project, control: RunControl | None = None, secret: str | None = None
 ) -> closing[Http]:
     """`secret` stands in for the stored one."""
     source = project.settings.source

@@ -61,23 +61,23 @@ _CONNECTOR_CODES = {
 }
 
 
-class Outcome(StrEnum):
+class CheckStatus(StrEnum):
     PASS = "pass"
     FAIL = "fail"
     SKIP = "skip"
 
 
 @dataclass(frozen=True)
-class Result:
+class CheckResult:
     name: str
-    outcome: Outcome
+    outcome: CheckStatus
     detail: str
     """For the person who runs the checks. It may quote BC, and so hold business data."""
     cause: str = ""
     """Of a failure, from `cause_of`."""
 
 
-def run_checks(call: Call) -> Iterator[Result]:
+def run_checks(call: Call) -> Iterator[CheckResult]:
     """Yields each check's result as it ends. `call` makes one request in one company.
 
     A server that cannot be reached, or has no connector, raises its error instead of failing every check with it.
@@ -86,28 +86,30 @@ def run_checks(call: Call) -> Iterator[Result]:
     probe = Probe(call)
     for name in CHECKS:
         result = _run(name, probe)
-        if result.outcome is Outcome.FAIL and _rows_changed(probe):
+        if result.outcome is CheckStatus.FAIL and _rows_changed(probe):
             # People keep working in a live company, so a failure counts only once it repeats on fresh samples.
             result = _run(name, probe)
         yield result
 
 
-def tally(results: Iterable[Result]) -> str:
+def summarize_checks(results: Iterable[CheckResult]) -> str:
     counts = Counter(result.outcome for result in results)
-    return f"{counts[Outcome.PASS]} passed, {counts[Outcome.FAIL]} failed, {counts[Outcome.SKIP]} skipped."
+    return f"{counts[CheckStatus.PASS]} passed, {counts[CheckStatus.FAIL]} failed, {counts[CheckStatus.SKIP]} skipped."
 
 
-def _run(name: str, probe: Probe) -> Result:
+def _run(name: str, probe: Probe) -> CheckResult:
     try:
-        return Result(name, Outcome.PASS, CHECKS[name](probe))
+        return CheckResult(name, CheckStatus.PASS, CHECKS[name](probe))
     except Untestable as reason:
-        return Result(name, Outcome.SKIP, str(reason))
+        return CheckResult(name, CheckStatus.SKIP, str(reason))
     except Cancelled:
         raise
     except (Broken, BcdeskError) as fault:
-        return Result(name, Outcome.FAIL, str(fault), cause_of(fault))
+        return CheckResult(name, CheckStatus.FAIL, str(fault), cause_of(fault))
     except MALFORMED as fault:
-        return Result(name, Outcome.FAIL, f"A reply does not have the protocol's shape: {fault!r}.", cause_of(fault))
+        return CheckResult(
+            name, CheckStatus.FAIL, f"A reply does not have the protocol's shape: {fault!r}.", cause_of(fault)
+        )
 
 
 def cause_of(fault: Exception) -> str:

@@ -16,7 +16,7 @@ from bcdesk.al_apps.online.consent import Confirm
 from bcdesk.al_apps.online.http import ManagementHttp
 from bcdesk.al_apps.online.installer import OnlineInstaller
 from bcdesk.bc.source import BusinessCentral
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import InputError
 from bcdesk.model.remedies import Remedy, Wording
 from bcdesk.model.tables import Company
@@ -30,11 +30,11 @@ def install(
     request: InstallRequest,
     confirm: Confirm,
     say: Callable[[str], object],
-    control: Control | None = None,
+    control: RunControl | None = None,
     secret: str | None = None,
 ) -> Installation:
     """`say` is told of each step as it begins. `secret` stands in for the stored one."""
-    control = control or Control()
+    control = control or RunControl()
     # The clients that this opens then sign in once between them.
     project = replace(project, tokens={})
     candidate = choose(Builder(project, request.choice, control, say, secret))

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from bcdesk.al_apps.apps import CONNECTOR, READ_ONLY, SERVICE_TASKS, App
-from bcdesk.al_apps.builder import Choice
-from bcdesk.al_apps.contract import Result
+from bcdesk.al_apps.builder import AppChoice
+from bcdesk.al_apps.contract import CheckResult
 from bcdesk.al_apps.versions import Version
 from bcdesk.model.remedies import Wording
 from bcdesk.project import Project
@@ -13,7 +13,7 @@ from bcdesk.project import Project
 
 @dataclass(frozen=True)
 class InstallRequest:
-    choice: Choice = field(default_factory=Choice)
+    choice: AppChoice = field(default_factory=AppChoice)
     company: str | None = None
     assign_to: str = ""
     """The user name in BC that gets the app's permission set, in place of the account that is signed in."""
@@ -31,7 +31,7 @@ class Installation:
     script: str = ""
     assigned_to: str = ""
     next_steps: list[Wording] = field(default_factory=list)
-    checks: list[Result] = field(default_factory=list)
+    checks: list[CheckResult] = field(default_factory=list)
 
     @property
     def summary(self) -> str:

@@ -17,7 +17,7 @@ import httpx
 
 from bcdesk import __version__
 from bcdesk.al_apps.connect import is_online
-from bcdesk.al_apps.contract import MALFORMED, Result, cause_of
+from bcdesk.al_apps.contract import MALFORMED, CheckResult, cause_of
 from bcdesk.al_apps.folder import json_text
 from bcdesk.al_apps.versions import Version
 from bcdesk.bc.connector.client import Connector
@@ -76,7 +76,7 @@ def require_report_path(path: Path) -> None:
 
 
 def write_report(
-    path: Path, settings: SourceSettings, http: TimedHttp, company: Company, checks: Sequence[Result]
+    path: Path, settings: SourceSettings, http: TimedHttp, company: Company, checks: Sequence[CheckResult]
 ) -> None:
     """`http` has made the checks' requests. This adds a few of its own, to time reading and counting."""
     requests = _requests(http.exchanges)

@@ -10,25 +10,25 @@ from bcdesk.files.writing import write_bytes
 
 
 @dataclass(frozen=True)
-class Saved:
+class SavedPackage:
     path: Path
     compiled: bool
     """Whether `path` is the .app file. Otherwise it is the folder of the source."""
 
 
-def save(directory: Path, app: ShippedApp = CONNECTOR) -> Saved:
+def save(directory: Path, app: ShippedApp = CONNECTOR) -> SavedPackage:
     directory = directory.absolute()
     if app.compiled.is_file():
         write_bytes(directory / app.file_name, app.compiled.read_bytes())
-        return Saved(directory / app.file_name, compiled=True)
-    return Saved(export(directory / _source_folder(app), app=app).directory, compiled=False)
+        return SavedPackage(directory / app.file_name, compiled=True)
+    return SavedPackage(export(directory / _source_folder(app), app=app).directory, compiled=False)
 
 
-def steps(saved: Saved | None = None, app: ShippedApp = CONNECTOR) -> dict[str, str]:
+def steps(saved: SavedPackage | None = None, app: ShippedApp = CONNECTOR) -> dict[str, str]:
     """What is left to do, by heading. Before anything is saved, the files go by their bare names."""
     if saved is None:
         compiled = app.compiled.is_file()
-        saved = Saved(Path(app.file_name if compiled else _source_folder(app)), compiled)
+        saved = SavedPackage(Path(app.file_name if compiled else _source_folder(app)), compiled)
     file = saved.path if saved.compiled else saved.path / app.file_name
     compiling = {} if saved.compiled else {"Compile": _compiling(saved.path, app)}
     return compiling | {"Install online": _online(file, app), "Install on premises": _on_premises(file, app)}

@@ -12,7 +12,7 @@ from bcdesk.al_apps.connect import open_http
 from bcdesk.al_apps.folder import read_manifest
 from bcdesk.bc.http import BcHttp
 from bcdesk.files.writing import replacing
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.project import Project
 from bcdesk.secrets.store import source_secret
@@ -48,7 +48,7 @@ def fetch_symbols(
     project: Project,
     directory: Path,
     port: int | None = None,
-    control: Control | None = None,
+    control: RunControl | None = None,
     secret: str | None = None,
 ) -> list[Package]:
     """Stores the packages in the AL project at `directory`.

@@ -11,7 +11,7 @@ import msgspec
 
 from bcdesk.bc.clients import certificate_failure
 from bcdesk.bc.reply_limits import ReplyTooLong
-from bcdesk.model.errors import BcdeskError, InputError, Restored
+from bcdesk.model.errors import BcdeskError, BcRestored, InputError
 from bcdesk.model.names import printable
 from bcdesk.model.redaction import hide
 from bcdesk.model.remedies import Remedy, Wording, sentences
@@ -125,7 +125,7 @@ def from_connector(text: str) -> BcdeskError:
     if not found:
         return BcdeskError("bc.refused", f"Business Central said: {excerpt(text)}", "Check the table's view.")
     if found[1] == "marker_missing":
-        return Restored()
+        return BcRestored()
     kind = InputError if found[1] in ("no_table", "refused") else BcdeskError
     return kind(f"connector.{found[1]}", excerpt(found[2]), _CONNECTOR_STEPS.get(found[1], _REPORT))
 

@@ -13,7 +13,7 @@ from bcdesk.bc.auth.sign_in import BasicSignIn, EntraSignIn, SignIn, WindowsSign
 from bcdesk.bc.clients import new_client, tls_context
 from bcdesk.bc.limiter import Limiter
 from bcdesk.bc.reply_limits import DATA_REPLIES
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.retrying import with_retries
 from bcdesk.project import SourceSettings
@@ -43,14 +43,14 @@ class BcHttp:
         self,
         source: SourceSettings,
         secret: str,
-        control: Control | None = None,
+        control: RunControl | None = None,
         ca_file: Path | None = None,
         folder: Path = Path(),
         tokens: Tokens | None = None,
     ) -> None:
         """`folder` is the project's, where a certificate's path starts and a person's sign-in is kept."""
         self.address = source.address
-        self.control = control or Control()
+        self.control = control or RunControl()
         self._retries = source.retries
         self._limiter = Limiter(source.max_requests, self.control)
         self._answered = False

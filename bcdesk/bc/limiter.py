@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 
 # BC allows 6,000 requests in any five minutes. The rest is left for whatever else uses the same account.
 WINDOW_REQUESTS = 5_500
@@ -15,7 +15,7 @@ WINDOW_SECONDS = 300.0
 
 class Limiter:
     def __init__(
-        self, slots: int, control: Control, requests: int = WINDOW_REQUESTS, seconds: float = WINDOW_SECONDS
+        self, slots: int, control: RunControl, requests: int = WINDOW_REQUESTS, seconds: float = WINDOW_SECONDS
     ) -> None:
         self._slots = threading.Semaphore(slots)
         self._control = control

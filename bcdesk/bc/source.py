@@ -16,10 +16,10 @@ from bcdesk.bc.odata.lines import LinesFeed, are_document_lines
 from bcdesk.mapping import build_layout
 from bcdesk.mapping.knowledge import closest_api, closest_api_gaps
 from bcdesk.model.endpoints import STANDARD_API
-from bcdesk.model.errors import BcdeskError, known
+from bcdesk.model.errors import BcdeskError, unwrap
 from bcdesk.model.layout import Layout
 from bcdesk.model.remedies import Remedy, Wording, sentences
-from bcdesk.model.source import Moment, Selection, Trail
+from bcdesk.model.source import RestoreMarkers, Selection, Watermark
 from bcdesk.model.tables import Company, Table
 
 T = TypeVar("T")
@@ -123,13 +123,13 @@ class BusinessCentral(Connector):
         return found
 
     def table(self, company: Company, number: int | str) -> Table:
-        return known(self.find(company, [number])[number])
+        return unwrap(self.find(company, [number])[number])
 
     def count(
-        self, company: Company, selections: Sequence[Selection], trail: Trail | None = None
-    ) -> tuple[list[int | BcdeskError], Moment]:
+        self, company: Company, selections: Sequence[Selection], trail: RestoreMarkers | None = None
+    ) -> tuple[list[int | BcdeskError], Watermark]:
         numbered = [each for each in selections if isinstance(each.table, int)]
-        counts, moment = super().count(company, numbered, trail) if numbered else ([], Moment(0, ""))
+        counts, moment = super().count(company, numbered, trail) if numbered else ([], Watermark(0, ""))
         in_turn = iter(counts)
         return [next(in_turn) if isinstance(s.table, int) else self._tally(company, s) for s in selections], moment
 

@@ -10,14 +10,14 @@ from datetime import datetime, tzinfo
 
 from bcdesk.bc.connector import change_log
 from bcdesk.bc.connector.client import Connector
-from bcdesk.destinations.writing.existing_table import PlainTable
+from bcdesk.destinations.writing.existing_table import ExistingTable
 from bcdesk.destinations.writing.precommand import Precommand
 from bcdesk.filters import resolve_view
-from bcdesk.model.control import Control
-from bcdesk.model.destination import Figures
+from bcdesk.model.control import RunControl
+from bcdesk.model.destination import RowCounts
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Column, Layout, Range, Row
-from bcdesk.model.source import Reader
+from bcdesk.model.source import TableReader
 from bcdesk.model.tables import Company, FieldType, Table
 from bcdesk.replication.reading import pages
 from bcdesk.replication.scratch import IdSet
@@ -71,7 +71,7 @@ class Log:
                     parts[position].add(self._part(position, old))
         self._changed.add({entry[3] for entry in entries if entry[1] != change_log.DELETION} - {change_log.NO_ID})
 
-    def apply(self, reader: Reader, table: PlainTable, precommand: Precommand | None) -> tuple[Figures, int]:
+    def apply(self, reader: TableReader, table: ExistingTable, precommand: Precommand | None) -> tuple[RowCounts, int]:
         """Also returns how many logged records needed nothing."""
         layout, skipped = reader.layout, 0
         with table.staging() as staging:
@@ -97,7 +97,7 @@ class Log:
         applied = set(map(self._mark, gone))
         return figures, skipped + sum(mark not in applied for mark in self._deleted.values())
 
-    def _candidates(self, table: PlainTable) -> Iterator[Row]:
+    def _candidates(self, table: ExistingTable) -> Iterator[Row]:
         marks = {*self._deleted.values(), *self._unnamed}
         marks |= {mark for parts in self._renamed.values() for mark in itertools.product(*parts)}
         if not marks:
@@ -122,7 +122,13 @@ def _folded(text: str) -> str:
 
 
 def read_log(
-    source: Connector, company: Company, table: Table, view: str, now: datetime, zone: tzinfo | None, control: Control
+    source: Connector,
+    company: Company,
+    table: Table,
+    view: str,
+    now: datetime,
+    zone: tzinfo | None,
+    control: RunControl,
 ) -> Log:
     """`view` filters the log's entries, not the table."""
     entries = source.table(company, change_log.ENTRIES)
@@ -142,7 +148,7 @@ def read_log(
     return log
 
 
-def _require_logging(source: Connector, companies: Sequence[Company], table: Table, control: Control) -> None:
+def _require_logging(source: Connector, companies: Sequence[Company], table: Table, control: RunControl) -> None:
     setups = {company.name: change_log.read_logging(source, company) for company in companies}
     if not any(setup.logs(table.id, kind) for setup in setups.values() for kind in range(3)):
         raise BcdeskError(

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from bcdesk.bccl.line import Line
+from bcdesk.bccl.line import BcclLine
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.project import Project, Settings, document
 from bcdesk.project.address import Address
@@ -18,7 +18,7 @@ _CREDENTIALS = ("auth", "account", "tenant", "secret")
 _PLACE = Secret("remembered", "bccl", "connection")
 
 
-class Connection(msgspec.Struct, frozen=True, omit_defaults=True):
+class ConnectionOptions(msgspec.Struct, frozen=True, omit_defaults=True):
     """An empty member is one that was left out."""
 
     version: int
@@ -35,7 +35,7 @@ class Connection(msgspec.Struct, frozen=True, omit_defaults=True):
         return f"Connection({self.url})"
 
     @classmethod
-    def of_line(cls, line: Line) -> "Connection":
+    def of_line(cls, line: BcclLine) -> "ConnectionOptions":
         url, company = split_address(line.url) if line.url else ("", "")
         auth = line.auth or (
             "s2s" if line.client_id or line.client_secret else "basic" * bool(line.user or line.password)
@@ -45,7 +45,7 @@ class Connection(msgspec.Struct, frozen=True, omit_defaults=True):
         return cls(FORMAT_VERSION, url, company, auth, account, line.tenant, secret, line.allow_http, line.connect)
 
     @classmethod
-    def of_project(cls, project: Project) -> "Connection":
+    def of_project(cls, project: Project) -> "ConnectionOptions":
         source = project.settings.source
         company = source.addressed_company or next(iter(source.companies), "")
         connect = project.settings.destination.connect
@@ -61,7 +61,7 @@ class Connection(msgspec.Struct, frozen=True, omit_defaults=True):
             connect,
         )
 
-    def over(self, other: "Connection") -> "Connection":
+    def over(self, other: "ConnectionOptions") -> "ConnectionOptions":
         """Fills the gaps from `other`. Credentials only ever go to the server and account that they were given for."""
         filled: dict[str, Any] = {"url": self.url or other.url, "connect": self.connect or other.connect}
         if other.url.casefold() in ("", filled["url"].casefold()):
@@ -114,13 +114,13 @@ def split_address(url: str) -> tuple[str, str]:
     return str(address), address.company
 
 
-def remembered() -> Connection:
+def remembered() -> ConnectionOptions:
     text = None
     # Without a keyring nothing can have been remembered.
     with suppress(BcdeskError):
         text = _PLACE.find()
     try:
-        found = msgspec.json.decode(text, type=Connection) if text else Connection(FORMAT_VERSION)
+        found = msgspec.json.decode(text, type=ConnectionOptions) if text else ConnectionOptions(FORMAT_VERSION)
     except msgspec.DecodeError:
         found = None
     if found is None or found.version != FORMAT_VERSION:
@@ -130,7 +130,7 @@ def remembered() -> Connection:
     return found
 
 
-def remember(connection: Connection) -> None:
+def remember(connection: ConnectionOptions) -> None:
     _PLACE.store(msgspec.json.encode(connection).decode())
 
 

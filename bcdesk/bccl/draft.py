@@ -22,7 +22,7 @@ from bcdesk.secrets.store import Secret
 
 
 @dataclass
-class Imported:
+class ImportResult:
     projects: list[Project] = field(default_factory=list)
     unsafe: list[str] = field(default_factory=list)
     """What the scripts did that could lose data or leak a secret."""
@@ -30,8 +30,8 @@ class Imported:
     notes: list[str] = field(default_factory=list)
 
 
-class Draft:
-    def __init__(self, group: Group, present: Project | None, result: Imported) -> None:
+class ImportDraft:
+    def __init__(self, group: Group, present: Project | None, result: ImportResult) -> None:
         self.group = group
         self.present = present
         self.changes: list[str] = []

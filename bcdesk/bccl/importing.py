@@ -5,14 +5,14 @@ from pathlib import Path
 
 from bcdesk.bccl import connection
 from bcdesk.bccl.batch import Reading
-from bcdesk.bccl.connection import Connection
-from bcdesk.bccl.draft import Draft, Imported
+from bcdesk.bccl.connection import ConnectionOptions
+from bcdesk.bccl.draft import ImportDraft, ImportResult
 from bcdesk.bccl.survey import Group, Survey
 from bcdesk.destinations.servers import server_of
 from bcdesk.destinations.writing.precommand import own_schema
 from bcdesk.files.paths import any_case
 from bcdesk.mapping import sql_name
-from bcdesk.model.errors import Held, InputError
+from bcdesk.model.errors import HeldBack, InputError
 from bcdesk.project import FILE_NAME, Project
 
 _SERVICE_FILE = "BCCL_Service.json"
@@ -20,19 +20,23 @@ _PLACES_SHOWN = 3
 
 
 def import_scripts(
-    scripts: Sequence[Path], folder: Path, given: Connection, code_page: str | None = None, confirmed: bool = False
-) -> Imported:
+    scripts: Sequence[Path],
+    folder: Path,
+    given: ConnectionOptions,
+    code_page: str | None = None,
+    confirmed: bool = False,
+) -> ImportResult:
     """`given` says what the scripts leave out. A project in `folder` gets the tables that go its own way.
 
-    Unless `confirmed`, it raises `Held` if that would change a table that the project already has.
+    Unless `confirmed`, it raises `HeldBack` if that would change a table that the project already has.
     """
     reading = Reading(code_page)
     for script in scripts:
         reading.read(script)
     present = Project.open(folder) if (folder / FILE_NAME).exists() else None
-    survey = Survey(folder, given, Connection.of_project(present) if present else connection.remembered())
+    survey = Survey(folder, given, ConnectionOptions.of_project(present) if present else connection.remembered())
     survey.take(reading.calls)
-    result = Imported([], [], reading.skipped + survey.skipped, survey.notes)
+    result = ImportResult([], [], reading.skipped + survey.skipped, survey.notes)
     if not survey.groups:
         raise InputError(
             "import.nothing",
@@ -52,16 +56,16 @@ def import_scripts(
         )
 
     # Every project is worked out before any is written, so that a refusal leaves nothing half done.
-    drafts: list[Draft] = []
+    drafts: list[ImportDraft] = []
     for group in survey.groups.values():
-        draft = Draft(group, present if present and _goes_to(group, present) else None, result)
+        draft = ImportDraft(group, present if present and _goes_to(group, present) else None, result)
         taken = [each.folder for each in drafts]
         alone = not present and len(survey.groups) == 1
         draft.plan(folder if draft.present or alone else _free_folder(folder, group, taken), given.allow_http)
         drafts.append(draft)
     changes = [change for draft in drafts for change in draft.changes]
     if changes and not confirmed:
-        raise Held(
+        raise HeldBack(
             "held.import",
             "The scripts write tables that the project already has, and importing them would change these settings:"
             + "".join(f"\n  - {change}" for change in changes)

@@ -50,7 +50,7 @@ def _unsupported(what: str, next_step: str) -> InputError:
 
 
 @dataclass
-class Line:
+class BcclLine:
     task: str = ""
     settings: dict[str, str] = field(default_factory=dict)
     mapping: str = ""
@@ -86,8 +86,8 @@ def is_flag(word: str) -> bool:
     return word.partition("=")[0].lower() in (*VALUE_FLAGS, *SWITCHES, "-s", _ESCAPED, *_INPUT_FLAGS)
 
 
-def parse_line(arguments: Sequence[str]) -> Line:
-    line, words = Line(), list(arguments)
+def parse_line(arguments: Sequence[str]) -> BcclLine:
+    line, words = BcclLine(), list(arguments)
     if _ESCAPED in words:
         words = [unquote(word) for word in words if word != _ESCAPED]
     previous, reads_input = "", False
@@ -128,7 +128,7 @@ def _whole_view(start: str, words: list[str]) -> str:
     return start
 
 
-def _set(line: Line, key: str, value: str) -> None:
+def _set(line: BcclLine, key: str, value: str) -> None:
     if key == "changelogfiltersincelast":
         raise _unsupported(
             "ChangeLogFilterSinceLast belongs to Service Tasks, not to the command line.",
@@ -154,7 +154,7 @@ def _stray(word: str, previous: str) -> InputError:
     return _refused(f'"{word.partition("=")[0][:60]}" belongs to no option.', "Put a value with spaces in quotes.")
 
 
-def _checked(line: Line, reads_input: bool) -> Line:
+def _checked(line: BcclLine, reads_input: bool) -> BcclLine:
     line.task, line.auth, form = line.task.lower(), line.auth.lower(), line.format.lower()
     if line.task in ("putdata", "deletedata"):
         raise _unsupported(
@@ -183,7 +183,7 @@ def _checked(line: Line, reads_input: bool) -> Line:
     return line
 
 
-def _check_output(line: Line, suffix: str) -> None:
+def _check_output(line: BcclLine, suffix: str) -> None:
     if line.format == "sql":
         if "\\" in line.output or suffix[1:] in ("csv", "json", "xml", "xlsx"):
             raise _refused("-o names a file, not a SQL table.", "Give -f csv, json, xml or xlsx, or name a table.")

@@ -8,7 +8,7 @@ from bcdesk.model.errors import BcdeskError
 from bcdesk.model.names import same_name
 from bcdesk.model.tables import Table
 from bcdesk.planning.browsing import browsing_company
-from bcdesk.planning.connect import impatient, open_source
+from bcdesk.planning.connect import open_source, with_few_retries
 from bcdesk.project import FILE_NAME, Project, TableSettings
 
 
@@ -40,7 +40,7 @@ def _describe(project: Project, group: Group, refs: Collection[int | str]) -> di
     link = group.connection
     secret = link.secret if link.account.casefold() == project.settings.source.account.casefold() else None
     try:
-        with open_source(impatient(project), secret=secret) as source:
+        with open_source(with_few_retries(project), secret=secret) as source:
             return dict(source.find(browsing_company(project, source.companies()), list(refs)))
     except BcdeskError as error:
         return dict.fromkeys(refs, error)

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from bcdesk.bc.connector.client import Connector
 from bcdesk.destinations.database import SqlDestination
-from bcdesk.destinations.writing.existing_table import PlainTable
+from bcdesk.destinations.writing.existing_table import ExistingTable
 from bcdesk.destinations.writing.precommand import own_schema, split_name
 from bcdesk.mapping import MappingFile, build_layout
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.destination import ALL_COMPANIES, CompanyRecord
-from bcdesk.model.errors import InputError, known
+from bcdesk.model.errors import InputError, unwrap
 from bcdesk.model.tables import Company, Table
 from bcdesk.planning.companies import match_companies
 from bcdesk.planning.connect import open_destination
@@ -28,8 +28,8 @@ def open_table(
     table: Table,
     target: str,
     mapping: MappingFile | None,
-    control: Control,
-) -> Iterator[PlainTable]:
+    control: RunControl,
+) -> Iterator[ExistingTable]:
     schema, output = _checked_name(target)
     if schema:
         named = {"schema_name": own_schema(schema), "schema_per_company": False}
@@ -55,13 +55,13 @@ def open_table(
             if existing and is_foreign:
                 required = [entry.no for entry in mapping.entries] if mapping else []
                 name = company.name * table.per_company
-                foreign = PlainTable.of_foreign(destination.session, layout, existing, name, required)
+                foreign = ExistingTable.of_foreign(destination.session, layout, existing, name, required)
                 if not mapping:
                     _warn_of_unfilled(foreign, control)
                 yield foreign
             else:
                 record = record if table.per_company else ALL_COMPANIES
-                yield PlainTable.of_ours(destination.replica(layout, record).table, record)
+                yield ExistingTable.of_ours(destination.replica(layout, record).table, record)
 
 
 def _checked_name(target: str) -> tuple[str, str]:
@@ -73,7 +73,7 @@ def _checked_name(target: str) -> tuple[str, str]:
     return schema, output
 
 
-def _warn_of_unfilled(table: PlainTable, control: Control) -> None:
+def _warn_of_unfilled(table: ExistingTable, control: RunControl) -> None:
     """BCCL's rule for names is not known, so a column that it filled may not be recognised."""
     filled = {*table.key, *(slot.name for slot in table.slots.values())}
     if others := [slot.name for slot in table.shape.slots if slot.name not in filled]:
@@ -87,7 +87,7 @@ def _register(destination: SqlDestination, source: Connector, company: Company, 
     destination.set_up()
     with destination.exclusively():
         membership = match_companies([company.id], [company], destination.companies(), own_schemas)
-        known(membership.members[0].company)
+        unwrap(membership.members[0].company)
         destination.save_companies(membership.changed)
         destination.update_setting("environment", source.environment)
     return membership.members[0].record

@@ -11,8 +11,8 @@ import msgspec
 from bcdesk.bccl.batch import Call
 from bcdesk.bccl.batch_files import find_file
 from bcdesk.bccl.batch_variables import UNKNOWN
-from bcdesk.bccl.connection import Connection
-from bcdesk.bccl.line import Line, parse_line
+from bcdesk.bccl.connection import ConnectionOptions
+from bcdesk.bccl.line import BcclLine, parse_line
 from bcdesk.destinations.servers import server_of
 from bcdesk.destinations.sqlite.database import SqliteFile
 from bcdesk.destinations.writing.precommand import empties, own_schema, split_name
@@ -44,7 +44,7 @@ class CopiedTable:
 class Group:
     """Everything that goes from one environment to one schema of one database, and so into one project."""
 
-    connection: Connection
+    connection: ConnectionOptions
     schema: str
     label: str
     tables: dict[str, CopiedTable] = field(default_factory=dict)
@@ -54,9 +54,9 @@ class Group:
 class Survey:
     folder: Path
     """The project's."""
-    given: Connection
+    given: ConnectionOptions
     """From the importer's own options."""
-    fallback: Connection
+    fallback: ConnectionOptions
     """For what neither they nor the scripts say."""
     groups: dict[tuple[str, ...], Group] = field(default_factory=dict)
     unsafe: dict[str, list[str]] = field(default_factory=dict)
@@ -65,13 +65,13 @@ class Survey:
     notes: list[str] = field(default_factory=list)
 
     def take(self, calls: Sequence[Call]) -> None:
-        remembered = Connection(self.given.version)
+        remembered = ConnectionOptions(self.given.version)
         for call in calls:
             try:
                 line = parse_line(self._known_arguments(call))
-                own = Connection.of_line(line)
+                own = ConnectionOptions.of_line(line)
                 if line.forget:
-                    remembered = Connection(self.given.version)
+                    remembered = ConnectionOptions(self.given.version)
                 if line.remember:
                     remembered = own.over(remembered)
                 secrets = {own.secret, own.connect and server_of(own.connect, Path()).password}
@@ -105,7 +105,7 @@ class Survey:
     def _flag(self, finding: str, call: Call) -> None:
         self.unsafe.setdefault(finding, []).append(str(call.place))
 
-    def _copy(self, call: Call, line: Line, connection: Connection) -> None:
+    def _copy(self, call: Call, line: BcclLine, connection: ConnectionOptions) -> None:
         if line.task == "mapping" or line.format != "sql":
             self.skipped.append(f"{call.place}: it writes a file, which a project does not. `bccl` runs it unchanged.")
             return

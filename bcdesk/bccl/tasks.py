@@ -11,16 +11,16 @@ from bcdesk.bc.connector.client import Connector
 from bcdesk.bc.failures import OTHER_CAUSES_OF_401, CredentialsRefused
 from bcdesk.bccl import connection
 from bcdesk.bccl.changelog import read_log
-from bcdesk.bccl.connection import Connection
-from bcdesk.bccl.line import Line
+from bcdesk.bccl.connection import ConnectionOptions
+from bcdesk.bccl.line import BcclLine
 from bcdesk.bccl.sql_table import open_table
 from bcdesk.destinations.exports import Options, Sheet, write_file
-from bcdesk.destinations.writing.existing_table import PlainTable
+from bcdesk.destinations.writing.existing_table import ExistingTable
 from bcdesk.destinations.writing.precommand import Precommand, split_name
 from bcdesk.filters import parse_view, resolve_view
 from bcdesk.mapping import MappingFile, build_layout, sql_name
-from bcdesk.model.control import Control
-from bcdesk.model.destination import Figures
+from bcdesk.model.control import RunControl
+from bcdesk.model.destination import RowCounts
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.layout import Layout, Row
 from bcdesk.model.tables import Company, Table
@@ -34,11 +34,11 @@ Say = Callable[[str], None]
 _SECRET_FAULTS = ("sign_in.secret", "sign_in.secret_expired", "secret.missing", "secret.no_keyring")
 
 
-def run_line(line: Line, folder: Path, control: Control, say: Say) -> None:
+def run_line(line: BcclLine, folder: Path, control: RunControl, say: Say) -> None:
     """`say` gets the lines that BCCL prints. Everything else goes to `control`."""
     if line.forget:
         say("The remembered connection is forgotten." if connection.forget() else "No connection was remembered.")
-    given = Connection.of_line(line)
+    given = ConnectionOptions.of_line(line)
     if line.remember:
         merged = given.over(connection.remembered())
         if given.url or given.auth or not given.connect:
@@ -49,7 +49,7 @@ def run_line(line: Line, folder: Path, control: Control, say: Say) -> None:
         return
     parse_view(line.view)
     project = Project.open(folder) if (folder / FILE_NAME).exists() else None
-    used = given.over(Connection.of_project(project)) if project else given
+    used = given.over(ConnectionOptions.of_project(project)) if project else given
     if not (used.url and used.secret and used.company and (used.connect or line.format != "sql")):
         used = used.over(connection.remembered())
     if project and len(project.settings.source.companies) > 1 and not given.company and not given.url:
@@ -79,7 +79,7 @@ def run_line(line: Line, folder: Path, control: Control, say: Say) -> None:
 
 
 @contextmanager
-def _advice_on_secret(used: Connection, given: Connection, project: Project | None) -> Iterator[None]:
+def _advice_on_secret(used: ConnectionOptions, given: ConnectionOptions, project: Project | None) -> Iterator[None]:
     """`bcdesk secret` stores a project's secret. It cannot correct one that is on the line or was remembered."""
     try:
         yield
@@ -106,14 +106,14 @@ def _advice_on_secret(used: Connection, given: Connection, project: Project | No
 
 @dataclass
 class _Task:
-    line: Line
+    line: BcclLine
     place: Project
     """The connection, as a project that is never saved."""
     project: Project | None
     source: Connector
     company: Company
     table: Table
-    control: Control
+    control: RunControl
     say: Say
 
     def __post_init__(self) -> None:
@@ -193,13 +193,13 @@ class _Task:
     def _precommand(self) -> Precommand | None:
         return Precommand(self.line.precommand) if self.line.precommand.strip() else None
 
-    def _open_table(self) -> AbstractContextManager[PlainTable]:
+    def _open_table(self) -> AbstractContextManager[ExistingTable]:
         return open_table(
             self.place, self.source, self.company, self.table, self._output, self._mapping(), self.control
         )
 
 
-def _written(table: PlainTable, figures: Figures) -> str:
+def _written(table: ExistingTable, figures: RowCounts) -> str:
     # BCCL counts every row that it sends again as updated.
     updated = figures.updated + figures.unchanged
     return f"Sql table [{table.layout.output}], {figures.inserted} inserted, {updated} updated"

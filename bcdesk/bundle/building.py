@@ -11,7 +11,7 @@ from bcdesk.bundle.sql_agent import agent_script
 from bcdesk.destinations.servers import server_of
 from bcdesk.destinations.sqlite.database import SqliteFile
 from bcdesk.files.templates import render, template_text
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import InputError
 from bcdesk.model.remedies import Wording
 from bcdesk.planning.recorded_companies import with_listed_spellings
@@ -49,7 +49,7 @@ class Bundle:
             self.warnings.append(text)
 
 
-def build_bundle(project: Project, control: Control | None = None) -> Bundle:
+def build_bundle(project: Project, control: RunControl | None = None) -> Bundle:
     """Writes nothing. Only the classic style needs to reach Business Central."""
     settings, bundle = project.settings, Bundle(project, tables=project.settings.tables)
     if not settings.tables:
@@ -80,7 +80,7 @@ def build_bundle(project: Project, control: Control | None = None) -> Bundle:
     return bundle
 
 
-def _classic(bundle: Bundle, control: Control | None) -> list[Script]:
+def _classic(bundle: Bundle, control: RunControl | None) -> list[Script]:
     project = bundle.project
     require_possible(project.settings)
     companies, tables = classic_tables(project, control, bundle.warn)

@@ -15,7 +15,7 @@ from bcdesk.model.errors import InputError
 from bcdesk.model.names import slug
 from bcdesk.model.tables import SYSTEM_MODIFIED_AT
 from bcdesk.project import ScheduleSettings, Settings
-from bcdesk.project.schedules import CHORES
+from bcdesk.project.schedules import MAINTENANCE_COMMANDS
 from bcdesk.project.timetable import covers, is_company, limit_of
 
 _LOGGED_AT = 2
@@ -72,7 +72,9 @@ def require_possible(settings: Settings) -> None:
         f"{each.output or f'Table {each.table}'} has keep_deleted" for each in settings.tables if each.keep_deleted
     ]
     needs += [
-        f'The schedule "{each.name}" runs {each.command}' for each in settings.timetable if each.command in CHORES
+        f'The schedule "{each.name}" runs {each.command}'
+        for each in settings.timetable
+        if each.command in MAINTENANCE_COMMANDS
     ]
     needs += [f"{each.title} is an endpoint" for each in settings.tables if each.endpoint]
     needs += [f"The sign-in is {settings.source.auth}"] * (settings.source.auth not in ("s2s", "basic"))

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from bcdesk.mapping import MappingFile
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, Cancelled, InputError
 from bcdesk.model.layout import COMPANY_COLUMN
 from bcdesk.planning.browsing import browsing_company
 from bcdesk.planning.companies import find_company, project_companies
-from bcdesk.planning.connect import impatient, open_destination, open_source
+from bcdesk.planning.connect import open_destination, open_source, with_few_retries
 from bcdesk.planning.tables import BrokenTable, TablePlan, plan_tables
-from bcdesk.planning.unlogged_deletions import unlogged
+from bcdesk.planning.unlogged_deletions import unlogged_deletions_problem
 from bcdesk.project import Project, TableSettings
 from bcdesk.project.mappings import free_path
 
@@ -29,10 +29,10 @@ class ClassicTable:
 
 
 def classic_tables(
-    project: Project, control: Control | None, warn: Callable[[str], None]
+    project: Project, control: RunControl | None, warn: Callable[[str], None]
 ) -> tuple[list[str], list[ClassicTable]]:
     """The project's companies and its tables."""
-    with open_source(impatient(project), control) as source:
+    with open_source(with_few_retries(project), control) as source:
         companies = source.companies()
         names = list(project_companies(project.settings.source.companies, companies))
         planned = plan_tables(project, source, browsing_company(project, companies), datetime.now(UTC))
@@ -40,7 +40,7 @@ def classic_tables(
             raise broken.error
         plans = [plan for plan in planned if isinstance(plan, TablePlan)]
         for name in names:
-            if problem := unlogged(project.settings, source, find_company(name, companies), plans):
+            if problem := unlogged_deletions_problem(project.settings, source, find_company(name, companies), plans):
                 warn(str(problem))
     known = _ask_the_database(project, plans, len(names), control, warn)
     tables: list[ClassicTable] = []
@@ -56,7 +56,7 @@ def classic_tables(
 
 
 def _ask_the_database(
-    project: Project, plans: list[TablePlan], companies: int, control: Control | None, warn: Callable[[str], None]
+    project: Project, plans: list[TablePlan], companies: int, control: RunControl | None, warn: Callable[[str], None]
 ) -> dict[str, dict[int, str]]:
     """The names that the columns have. Refuses a table in which one company's rows would replace another's."""
     shared = [

@@ -53,7 +53,7 @@ _SECONDS = 60 * ACCOUNT_MINUTES
 
 
 @dataclass(frozen=True)
-class Task:
+class ScheduledTask:
     id: str
     state: str
     """`ready`, `running`, `queued` or `disabled`."""
@@ -71,7 +71,7 @@ class Task:
         return self.result in (0, 0x41301, 0x41303, 0x41325)
 
 
-def all_well(project: Project, tasks: Sequence[Task]) -> bool:
+def all_tasks_are_healthy(project: Project, tasks: Sequence[ScheduledTask]) -> bool:
     well = {task.id for task in tasks if task.is_well and task.state != "disabled"}
     return all(schedule.id in well for schedule in project.settings.timetable if schedule.enabled)
 
@@ -107,20 +107,20 @@ class Scheduler:
             )
         self._project = project
 
-    def status(self) -> list[Task]:
+    def status(self) -> list[ScheduledTask]:
         return _tasks(self._ask("status"))
 
-    def register(self, password: str) -> list[Task]:
+    def register(self, password: str) -> list[ScheduledTask]:
         return _tasks(self._ask("register", password=password))
 
-    def grant(self, account: str) -> list[Task]:
+    def grant(self, account: str) -> list[ScheduledTask]:
         """Lets it read the project and write its logs, as registering does."""
         return _tasks(self._ask("grant", account=account))
 
-    def remove(self) -> list[Task]:
+    def remove(self) -> list[ScheduledTask]:
         return _tasks(self._ask("remove"))
 
-    def do(self, action: Literal["run", "enable", "disable"], names: Sequence[str] = ()) -> list[Task]:
+    def do(self, action: Literal["run", "enable", "disable"], names: Sequence[str] = ()) -> list[ScheduledTask]:
         """With no `names`, to every schedule's task."""
         settings = self._project.settings
         ids = [name if name == FIRST_LOAD else find_schedule(settings, name).id for name in names]
@@ -169,8 +169,8 @@ class Scheduler:
         return answer
 
 
-def _tasks(answer: dict[str, Any]) -> list[Task]:
-    return sorted((Task(**each) for each in answer["tasks"]), key=lambda task: task.id)
+def _tasks(answer: dict[str, Any]) -> list[ScheduledTask]:
+    return sorted((ScheduledTask(**each) for each in answer["tasks"]), key=lambda task: task.id)
 
 
 def _hidden(text: str, request: dict[str, Any]) -> str:

@@ -10,14 +10,14 @@ from bcdesk.bundle.building import build_bundle
 from bcdesk.bundle.scripts import FIRST_RUN, RUN
 from bcdesk.bundle.writing import OnEdit, Written, write_bundle
 from bcdesk.files.reading import read_bytes
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.remedies import Wording
 from bcdesk.project import Project, document
 from bcdesk.secrets.passwords import secure_project
 
 
 @dataclass(frozen=True)
-class Update:
+class BundleUpdate:
     project: Project
     files: list[Written]
     warnings: list[Wording]
@@ -35,8 +35,8 @@ def update_bundle(
     options: Mapping[str, Any] | None = None,
     on_edit: OnEdit = "stop",
     zip_file: Path | None = None,
-    control: Control | None = None,
-) -> Update:
+    control: RunControl | None = None,
+) -> BundleUpdate:
     """The options are saved only together with the files that follow from them."""
     if zip_file:
         require_zip_name(zip_file)
@@ -50,7 +50,7 @@ def update_bundle(
     warnings += [*bundle.warnings, *_aftermath(saved, files)]
     if zip_file:
         warnings += write_zip(saved, files, zip_file)
-    return Update(saved, files, warnings)
+    return BundleUpdate(saved, files, warnings)
 
 
 def _aftermath(project: Project, files: Sequence[Written]) -> Iterator[str]:

@@ -12,11 +12,11 @@ import msgspec
 from bcdesk.bundle.building import Bundle
 from bcdesk.bundle.handover import CHECKLIST, checklist
 from bcdesk.files.generated import EDITED_STATES, State, digest, state_of
-from bcdesk.files.paths import patiently
+from bcdesk.files.paths import retry_while_in_use
 from bcdesk.files.reading import read_bytes, read_text
 from bcdesk.files.versioned import FORMAT_VERSION, decode_versioned
 from bcdesk.files.writing import write_bytes, write_text
-from bcdesk.model.errors import BcdeskError, Held, InputError
+from bcdesk.model.errors import BcdeskError, HeldBack, InputError
 from bcdesk.project import Project
 
 MANIFEST = "tasks/bundle.json"
@@ -30,7 +30,7 @@ class _Manifest(msgspec.Struct):
     files: dict[str, str]
 
 
-class Edited(Held):
+class EditedFiles(HeldBack):
     def __init__(self, paths: list[str]) -> None:
         super().__init__(
             "held.edited",
@@ -41,7 +41,7 @@ class Edited(Held):
 
 
 @dataclass(frozen=True)
-class Change:
+class FileChange:
     path: str
     state: State
     data: bytes | None
@@ -55,11 +55,11 @@ class Written:
     backup: str = ""
 
 
-def changes_for(bundle: Bundle) -> list[Change]:
+def changes_for(bundle: Bundle) -> list[FileChange]:
     project, digests = bundle.project, _digests(bundle.project)
     wanted: dict[str, bytes | None] = {each.path: each.data for each in (*bundle.files, *bundle.mappings)}
     wanted |= {path: None for path in digests if path not in wanted and project.path(path).exists()}
-    return [Change(path, _state(project, path, data, digests.get(path)), data) for path, data in wanted.items()]
+    return [FileChange(path, _state(project, path, data, digests.get(path)), data) for path, data in wanted.items()]
 
 
 def _state(project: Project, path: str, wanted: bytes | None, last: str | None) -> State:
@@ -76,7 +76,7 @@ def write_bundle(bundle: Bundle, on_edit: OnEdit = "stop") -> list[Written]:
     project, changes = bundle.project, changes_for(bundle)
     conflicts = [change.path for change in changes if change.state == "conflict"]
     if conflicts and on_edit == "stop":
-        raise Edited(conflicts)
+        raise EditedFiles(conflicts)
     done = [_apply(project, change, on_edit) for change in changes]
     _write_digests(project, {each.path: digest(each.data) for each in bundle.files})
     return done
@@ -91,7 +91,7 @@ def _write_digests(project: Project, digests: dict[str, str]) -> None:
     write_text(project.path(MANIFEST), json.dumps({"version": FORMAT_VERSION, "files": digests}, indent=2) + "\n")
 
 
-def _apply(project: Project, change: Change, on_edit: OnEdit) -> Written:
+def _apply(project: Project, change: FileChange, on_edit: OnEdit) -> Written:
     path, backup = project.existing_path(change.path), ""
     if change.state == "current":
         return Written(change.path, "unchanged")
@@ -109,7 +109,7 @@ def _apply(project: Project, change: Change, on_edit: OnEdit) -> Written:
 
 def _remove(path: Path) -> None:
     try:
-        patiently(path.unlink)
+        retry_while_in_use(path.unlink)
     except OSError as error:
         what = f"{path} cannot be removed: {error.strerror}."
         raise BcdeskError("file.unwritable", what, "Check the folder's permissions.") from None

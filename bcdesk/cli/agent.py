@@ -13,7 +13,7 @@ import click
 from bcdesk.cli.common import json_option, plain, print_json, print_table, print_warnings, project_option
 from bcdesk.cli.running import stopped_by_signals
 from bcdesk.cli.setup import read_secret
-from bcdesk.model.errors import BcdeskError, ExitCode, as_known
+from bcdesk.model.errors import BcdeskError, ExitCode, as_bcdesk_error
 
 
 @click.group(invoke_without_command=True)
@@ -50,7 +50,7 @@ def _as_service(folder: Path, stop: threading.Event) -> int:
     except Exception as caught:
         from bcdesk.health.alerts import event_log
 
-        error = as_known(caught)
+        error = as_bcdesk_error(caught)
         with suppress(BcdeskError):
             event_log.write("failed", f"The agent for {folder} has ended. {error}")
         return error.exit_code
@@ -85,10 +85,10 @@ def start(folder: Path, as_json: bool) -> None:
     """Start the agent's service, or if there is none, an agent in the background that lasts until you log off."""
     from bcdesk.agent import service
     from bcdesk.health.agent import in_a_sentence
-    from bcdesk.model.control import Control
+    from bcdesk.model.control import RunControl
     from bcdesk.project import Project
 
-    state = service.start(Project.open(folder), Control())
+    state = service.start(Project.open(folder), RunControl())
     if as_json:
         print_json({"agent": state})
     else:
@@ -101,10 +101,10 @@ def start(folder: Path, as_json: bool) -> None:
 def stop(folder: Path, as_json: bool) -> None:
     """Stop the agent, and wait for that. A service starts again with the machine."""
     from bcdesk.agent.control import stop_agent
-    from bcdesk.model.control import Control
+    from bcdesk.model.control import RunControl
     from bcdesk.project import Project
 
-    was_running = stop_agent(Project.existing_folder(folder), Control())
+    was_running = stop_agent(Project.existing_folder(folder), RunControl())
     if as_json:
         print_json({"stopped": was_running})
     else:
@@ -120,10 +120,10 @@ def install(folder: Path, as_json: bool) -> None:
     Passwords are asked for, or read from standard input, one on each line.
     """
     from bcdesk.agent import service
-    from bcdesk.model.control import Control
+    from bcdesk.model.control import RunControl
     from bcdesk.project import Project
 
-    done = service.install(Project.open(folder), read_secret, Control())
+    done = service.install(Project.open(folder), read_secret, RunControl())
     done.warnings = [str(each) for each in done.warnings]
     if as_json:
         print_json(done)
@@ -138,10 +138,10 @@ def install(folder: Path, as_json: bool) -> None:
 def remove(folder: Path, as_json: bool) -> None:
     """Stop and remove the agent's service. The project stays, and need no longer exist."""
     from bcdesk.agent import service
-    from bcdesk.model.control import Control
+    from bcdesk.model.control import RunControl
     from bcdesk.project import Project
 
-    name = service.remove(Project.folder_of(folder), Control())
+    name = service.remove(Project.folder_of(folder), RunControl())
     if as_json:
         print_json({"removed": name})
     else:

@@ -14,7 +14,7 @@ _STYLES = {"info": "", "warning": "yellow", "error": "red"}
 class Bars:
     def __init__(self, state: RunState) -> None:
         self._state = state
-        self._tasks: dict[events.Unit, TaskID] = {}
+        self._tasks: dict[events.TableCompany, TaskID] = {}
         self._progress = Progress(
             SpinnerColumn("line"),
             TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True, max_width=44)),

@@ -10,7 +10,7 @@ from bcdesk import __version__
 from bcdesk.cli.common import json_option, plain, print_json, project_option, use_utf8
 from bcdesk.cli.memory import tune_memory
 from bcdesk.cli.running import stopped_by_signals
-from bcdesk.model.errors import ExitCode, as_known
+from bcdesk.model.errors import ExitCode, as_bcdesk_error
 
 HELP = """\
 Usage: bccl -t TASK -s table=N [view=VIEW] [OPTIONS]
@@ -62,16 +62,16 @@ def run_line(arguments: Sequence[str]) -> int:
             line = parse_line(arguments)
 
             from bcdesk.bccl import tasks
-            from bcdesk.model.control import Control
+            from bcdesk.model.control import RunControl
             from bcdesk.model.events import Event, Message
 
             def show(event: Event) -> None:
                 if isinstance(event, Message) and (line.verbose or event.level != "info"):
                     click.echo(plain("Warning: " * (event.level != "info") + event.text), err=event.level != "info")
 
-            tasks.run_line(line, Path.cwd(), Control(show, stop), lambda text: click.echo(plain(text)))
+            tasks.run_line(line, Path.cwd(), RunControl(show, stop), lambda text: click.echo(plain(text)))
     except Exception as caught:
-        error = as_known(caught)
+        error = as_bcdesk_error(caught)
         click.echo(f"Error: {plain(error)}", err=True)
         return error.exit_code
     return ExitCode.DONE
@@ -114,12 +114,14 @@ def import_scripts(
 ) -> None:
     """Turn BCCL's .cmd or .bat scripts into a project that fills the same tables."""
     from bcdesk.bccl import importing
-    from bcdesk.bccl.connection import Connection
-    from bcdesk.bccl.line import Line
+    from bcdesk.bccl.connection import ConnectionOptions
+    from bcdesk.bccl.line import BcclLine
     from bcdesk.project import Project
 
-    given = Line(url=url, company=company, user=user, client_id=client_id, connect=connect, allow_http=allow_http)
-    done = importing.import_scripts(scripts, Project.folder_of(folder), Connection.of_line(given), code_page, confirm)
+    given = BcclLine(url=url, company=company, user=user, client_id=client_id, connect=connect, allow_http=allow_http)
+    done = importing.import_scripts(
+        scripts, Project.folder_of(folder), ConnectionOptions.of_line(given), code_page, confirm
+    )
     projects = [
         {"project": str(each.folder), "tables": [table.output for table in each.settings.tables if table.adopt]}
         for each in done.projects

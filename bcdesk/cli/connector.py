@@ -11,8 +11,8 @@ from bcdesk.cli.common import json_option, plain, print_json, project_option
 from bcdesk.model.errors import Cancelled, ExitCode, InputError
 
 if TYPE_CHECKING:
-    from bcdesk.al_apps.contract import Result
-    from bcdesk.al_apps.online.consent import Question
+    from bcdesk.al_apps.contract import CheckResult
+    from bcdesk.al_apps.online.consent import ConsentQuestion
 
 _PATH = click.Path(path_type=Path)
 _CONSENT_FLAGS = {"terms": "--accept-terms", "production": "--production"}
@@ -93,11 +93,11 @@ def install_command(
     FILE or DIR is one of bcdesk's apps that you have built or exported yourself.
     """
     from bcdesk.al_apps.apps import CONNECTOR, READ_ONLY, SERVICE_TASKS, VERSION_KEYS
-    from bcdesk.al_apps.builder import Choice
-    from bcdesk.al_apps.contract import tally
+    from bcdesk.al_apps.builder import AppChoice
+    from bcdesk.al_apps.contract import summarize_checks
     from bcdesk.al_apps.install import install
     from bcdesk.al_apps.installation import InstallRequest
-    from bcdesk.model.control import Control
+    from bcdesk.model.control import RunControl
     from bcdesk.model.events import Message
     from bcdesk.project import Project
 
@@ -110,7 +110,7 @@ def install_command(
     if also_read and not read_only:
         raise click.UsageError("--also-read needs --read-only.")
     app = apps[0] if apps else CONNECTOR
-    choice = Choice(app, path, version_keys, also_read, id_base, always_build, compiler, dev_port, offline)
+    choice = AppChoice(app, path, version_keys, also_read, id_base, always_build, compiler, dev_port, offline)
     given = {"terms": accept_terms, "production": production}
 
     def say(text: str) -> None:
@@ -121,7 +121,7 @@ def install_command(
         InstallRequest(choice, company, assign_to, wait),
         lambda questions: _confirm([each for each in questions if not given[each.kind]]),
         say,
-        Control(lambda event: say(event.text) if isinstance(event, Message) else None),
+        RunControl(lambda event: say(event.text) if isinstance(event, Message) else None),
     )
     done.next_steps = [str(each) for each in done.next_steps]
     if as_json:
@@ -130,7 +130,7 @@ def install_command(
         for result in done.checks:
             _print_check(result)
         if done.checks:
-            click.echo(tally(done.checks))
+            click.echo(summarize_checks(done.checks))
         click.echo(plain(done.summary))
         for step in done.next_steps:
             click.echo(plain(str(step)))
@@ -141,7 +141,7 @@ def _has_terminal() -> bool:
     return sys.stdin is not None and sys.stdin.isatty()
 
 
-def _confirm(questions: Sequence["Question"]) -> None:
+def _confirm(questions: Sequence["ConsentQuestion"]) -> None:
     from bcdesk.al_apps.online.consent import NOT_CONFIRMED
 
     if questions and not _has_terminal():
@@ -304,7 +304,7 @@ def build_command(
 def test_command(company: str | None, report: Path | None, folder: Path, as_json: bool) -> None:
     """Check the project's Business Central against the connector's protocol."""
     from bcdesk.al_apps.connect import open_http
-    from bcdesk.al_apps.contract import run_checks, tally
+    from bcdesk.al_apps.contract import run_checks, summarize_checks
     from bcdesk.al_apps.report import TimedHttp, require_report_path, write_report
     from bcdesk.bc.source import BusinessCentral
     from bcdesk.planning.browsing import browsing_company
@@ -326,20 +326,20 @@ def test_command(company: str | None, report: Path | None, folder: Path, as_json
     if as_json:
         print_json({"company": chosen.name, "checks": results})
     else:
-        click.echo(tally(results))
+        click.echo(summarize_checks(results))
         if report:
             click.echo(f"The report is in {report}")
     _exit_if_failed(results)
 
 
-def _print_check(result: "Result") -> None:
+def _print_check(result: "CheckResult") -> None:
     from bcdesk.al_apps.contract import CHECKS
 
     click.echo(f"{result.outcome}  {result.name:{max(map(len, CHECKS))}}  {plain(result.detail)}")
 
 
-def _exit_if_failed(results: Sequence["Result"]) -> None:
-    from bcdesk.al_apps.contract import Outcome
+def _exit_if_failed(results: Sequence["CheckResult"]) -> None:
+    from bcdesk.al_apps.contract import CheckStatus
 
-    if any(result.outcome is Outcome.FAIL for result in results):
+    if any(result.outcome is CheckStatus.FAIL for result in results):
         click.get_current_context().exit(ExitCode.FAILED)

@@ -9,10 +9,10 @@ from bcdesk.cli.common import json_option, plain, print_json, print_table, proje
 from bcdesk.cli.running import stopped_by_signals
 
 if TYPE_CHECKING:
-    from bcdesk.bc.auth.delegated import Invitation
+    from bcdesk.bc.auth.delegated import SignInPrompt
 
 
-def _invite(invitation: "Invitation") -> None:
+def _invite(invitation: "SignInPrompt") -> None:
     import webbrowser
 
     if invitation.code:
@@ -28,7 +28,7 @@ def _invite(invitation: "Invitation") -> None:
 @json_option
 def signin(forget: bool, folder: Path, as_json: bool) -> None:
     """Sign in as a person, with a code or the browser. Runs then renew that sign-in by themselves."""
-    from bcdesk.model.control import Control
+    from bcdesk.model.control import RunControl
     from bcdesk.project import Project
     from bcdesk.setup.sign_in import sign_in, sign_out
 
@@ -37,7 +37,7 @@ def signin(forget: bool, folder: Path, as_json: bool) -> None:
         status = "removed" if sign_out(project) else "absent"
     else:
         with stopped_by_signals() as stop:
-            status, user = "stored", sign_in(project, _invite, Control(stop=stop))
+            status, user = "stored", sign_in(project, _invite, RunControl(stop=stop))
     if as_json:
         print_json({"user": user, "status": status})
     else:

@@ -11,7 +11,7 @@ from bcdesk.cli.setup import print_check, read_secret
 from bcdesk.model.errors import ExitCode, InputError
 
 if TYPE_CHECKING:
-    from bcdesk.bundle.scheduler import Scheduler, Task
+    from bcdesk.bundle.scheduler import ScheduledTask, Scheduler
     from bcdesk.project import Project
 
 
@@ -37,7 +37,7 @@ def _prepared(folder: Path) -> tuple["Project", "Scheduler", str]:
     return done.project, scheduler, password
 
 
-def _finish(project: "Project", listed: Sequence["Task"], as_json: bool, password: str | None = None) -> bool:
+def _finish(project: "Project", listed: Sequence["ScheduledTask"], as_json: bool, password: str | None = None) -> bool:
     """With a `password`, first tests the account. Returns whether that has passed."""
     from bcdesk.bundle import account
 
@@ -115,13 +115,13 @@ def secrets(context: click.Context, store: str, folder: Path, as_json: bool) -> 
 @click.pass_context
 def status(context: click.Context, folder: Path, as_json: bool) -> None:
     """Show each task's last result and next run. Exits with 3 unless all is installed, tested and well."""
-    from bcdesk.bundle.scheduler import Scheduler, all_well
+    from bcdesk.bundle.scheduler import Scheduler, all_tasks_are_healthy
     from bcdesk.project import Project
 
     project = Project.open(folder)
     listed = Scheduler(project).status()
     is_ready = _finish(project, listed, as_json)
-    context.exit(0 if is_ready and all_well(project, listed) else ExitCode.DIFFERENT)
+    context.exit(0 if is_ready and all_tasks_are_healthy(project, listed) else ExitCode.DIFFERENT)
 
 
 @tasks.command()

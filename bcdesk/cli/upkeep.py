@@ -74,7 +74,7 @@ def leftovers(
 ) -> None:
     """List, keep or remove columns and companies that are no longer copied, and rows that keep_deleted left."""
     from bcdesk.diagnostics.leftovers import Choice, decide, list_leftovers
-    from bcdesk.model.control import Control
+    from bcdesk.model.control import RunControl
     from bcdesk.project import Project
 
     if keep and remove:
@@ -86,9 +86,9 @@ def leftovers(
     with stopped_by_signals() as stop:
         if keep or remove:
             choice: Choice = "keep" if keep else "remove"
-            found = decide(project, choice, tables, columns, flagged_rows, companies, Control(stop=stop))
+            found = decide(project, choice, tables, columns, flagged_rows, companies, RunControl(stop=stop))
         else:
-            found = list_leftovers(project, tables, Control(stop=stop))
+            found = list_leftovers(project, tables, RunControl(stop=stop))
     if as_json:
         print_json({"leftovers": found})
     elif not found:
@@ -108,7 +108,7 @@ def leftovers(
 @json_option
 def after(folder: Path, as_json: bool) -> None:
     """Run the SQL statement and the command of [after] now, to try them."""
-    from bcdesk.model.control import Control
+    from bcdesk.model.control import RunControl
     from bcdesk.project import Project
     from bcdesk.project.timetable import require_after_schedules
     from bcdesk.runs.hooks import run_after
@@ -119,7 +119,7 @@ def after(folder: Path, as_json: bool) -> None:
         raise InputError("after.none", "The project has nothing to do after a run.", "Set command or sql in [after].")
     require_after_schedules(project.settings)
     with stopped_by_signals() as stop:
-        run_after(project, Control(stop=stop))
+        run_after(project, RunControl(stop=stop))
     if as_json:
         print_json({"ran": ran})
     else:

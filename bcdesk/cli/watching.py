@@ -29,7 +29,7 @@ def status(context: click.Context, offline: bool, notify: bool, schedule: str, f
     from bcdesk.project import Project
 
     if notify or schedule:
-        health = notifications.watch(notifications.open_watched(folder), ask_bc=not offline)
+        health = notifications.watch(notifications.open_monitored_project(folder), ask_bc=not offline)
     else:
         health = check_status(Project.open(folder), ask_bc=not offline)
     if as_json:
@@ -78,9 +78,9 @@ def logcheck(
     from bcdesk.project import Project
 
     notify = notify or bool(schedule)
-    project = notifications.open_watched(folder) if notify else Project.open(folder)
+    project = notifications.open_monitored_project(folder) if notify else Project.open(folder)
     if notify:
-        notifications.tell_if_mended(project)
+        notifications.send_recovery_alerts(project)
     found = check_logs(project, notify=notify, everything=everything)
     if as_json:
         print_json({"lines": found})

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from bcdesk.model.errors import BcdeskError, InputError, as_known
+from bcdesk.model.errors import BcdeskError, InputError, as_bcdesk_error
 
 
 def has_display() -> bool:
@@ -39,7 +39,7 @@ def main() -> None:
     except Exception as error:
         if isinstance(error, click.ClickException):
             error = InputError("usage", error.format_message(), "The only argument is a project's folder.")
-        known = as_known(error)
+        known = as_bcdesk_error(error)
         _show_in_box(f"{known.what}\n\n{known.next_step}")
         sys.exit(known.exit_code)
 

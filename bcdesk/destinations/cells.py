@@ -6,7 +6,7 @@ from decimal import Decimal
 from types import MappingProxyType
 from typing import Any
 
-from bcdesk.destinations.schema.tables import Kind, Storage
+from bcdesk.destinations.schema.tables import SqlType, TypeKind
 from bcdesk.model import values
 from bcdesk.model.layout import Row
 from bcdesk.model.tables import Field, FieldType
@@ -37,17 +37,17 @@ def _when(kind: Any, convert: Convert) -> Convert:
     return lambda value: convert(value) if isinstance(value, kind) else value
 
 
-_READERS: dict[Kind, Convert] = {
-    Kind.BOOLEAN: lambda value: {0: False, 1: True}.get(value, value),
-    Kind.DECIMAL: _when(Decimal, values.decimal_text),
-    Kind.DATE: _when(date, values.key_date_text),
-    Kind.TIME: _when(time, values.time_text),
-    Kind.MOMENT: _when(datetime, values.moment_text),
-    Kind.GUID: lambda value: str(value).lower(),
+_READERS: dict[TypeKind, Convert] = {
+    TypeKind.BOOLEAN: lambda value: {0: False, 1: True}.get(value, value),
+    TypeKind.DECIMAL: _when(Decimal, values.decimal_text),
+    TypeKind.DATE: _when(date, values.key_date_text),
+    TypeKind.TIME: _when(time, values.time_text),
+    TypeKind.MOMENT: _when(datetime, values.moment_text),
+    TypeKind.GUID: lambda value: str(value).lower(),
 }
 
 
-def reader_of(storage: Storage, field: Field | None = None) -> Convert | None:
+def reader_of(storage: SqlType, field: Field | None = None) -> Convert | None:
     if field and field.type == FieldType.DATE:
-        return _READERS[Kind.DATE]
+        return _READERS[TypeKind.DATE]
     return _READERS.get(storage.kind)

@@ -10,8 +10,8 @@ from typing import Any, Literal, Protocol
 import sqlalchemy as sa
 
 from bcdesk.destinations.dialect import Dialect
-from bcdesk.destinations.schema.tables import Shape
-from bcdesk.model.control import Control
+from bcdesk.destinations.schema.tables import TableSchema
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Row
 
@@ -22,7 +22,7 @@ LOCK_WAIT_SECONDS = 120
 
 
 @dataclass(frozen=True)
-class Finding:
+class DatabaseCheck:
     """A line of `bcdesk check`."""
 
     name: str
@@ -39,7 +39,7 @@ def _engine(url: str, server: str, **options: Any) -> sa.Engine:
     return sa.create_engine(url, creator=lambda: _opened.get(), poolclass=sa.NullPool, hide_parameters=True, **options)  # noqa: PLW0108
 
 
-class Link(ABC):
+class Connection(ABC):
     counts_bulk_rows = True
     """Whether `insert` learns from the database how many rows arrived."""
     driver_errors: tuple[type[Exception], ...]
@@ -54,7 +54,7 @@ class Link(ABC):
         finally:
             _opened.reset(opened)
 
-    def begin(self, write: bool, control: Control) -> None:
+    def begin(self, write: bool, control: RunControl) -> None:
         self.connection.begin()
 
     def sql(self, text: str, *parameters: Any) -> list[Row]:
@@ -75,30 +75,30 @@ class Link(ABC):
         with self.connection.execute(query, execution_options={"stream_results": True}) as result:
             yield from result.partitions(size)
 
-    def insert_sql(self, shape: Shape) -> str:
+    def insert_sql(self, shape: TableSchema) -> str:
         columns = ", ".join(self.dialect.quote(slot.name) for slot in shape.slots)
         return f"INSERT INTO {self.dialect.name_of(shape)} ({columns}) VALUES ({', '.join('?' * len(shape.slots))})"
 
     @abstractmethod
-    def insert(self, shape: Shape, rows: Sequence[Row]) -> int:
+    def insert(self, shape: TableSchema, rows: Sequence[Row]) -> int:
         """Adds rows, with a value per slot, the fastest way there is."""
 
-    def insert_for(self, company: str, shape: Shape, rows: Sequence[Row]) -> int:
+    def insert_for(self, company: str, shape: TableSchema, rows: Sequence[Row]) -> int:
         """The same for rows that lack their first value."""
         return self.insert(shape, [(company, *row) for row in rows])
 
     @abstractmethod
-    def has_index(self, shape: Shape, name: str) -> bool: ...
+    def has_index(self, shape: TableSchema, name: str) -> bool: ...
 
     @abstractmethod
-    def inspect(self, schema: str, name: str) -> Shape | None:
+    def inspect(self, schema: str, name: str) -> TableSchema | None:
         """The table or view of that name, in whatever case it is spelled."""
 
     @abstractmethod
     def has_schema(self, schema: str) -> bool: ...
 
     @abstractmethod
-    def may_change(self, schema: str, table: Shape | None = None) -> bool:
+    def may_change(self, schema: str, table: TableSchema | None = None) -> bool:
         """Whether this account may create tables and views in the schema, and alter or drop `table`."""
 
     @abstractmethod
@@ -113,7 +113,7 @@ class Link(ABC):
         """Ends the statement that is running. Called from another thread."""
 
     @abstractmethod
-    def findings(self) -> list[Finding]: ...
+    def findings(self) -> list[DatabaseCheck]: ...
 
     @abstractmethod
     def translate(self, error: Exception) -> BcdeskError: ...
@@ -150,7 +150,7 @@ class Server(Protocol):
     @property
     def password_use(self) -> Literal["required", "optional", "none"]: ...
 
-    def connect(self, password: str, create: bool = True) -> Link: ...
+    def connect(self, password: str, create: bool = True) -> Connection: ...
 
 
 def failure(code: str, said: str) -> BcdeskError:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from bcdesk.destinations.schema.tables import Kind, Storage
+from bcdesk.destinations.schema.tables import SqlType, TypeKind
 
 EXACT_COLLATION = "Latin1_General_100_BIN2"
 
@@ -21,7 +21,7 @@ class Declared(sa.types.UserDefinedType[object]):
 
     cache_ok = True
 
-    def __init__(self, sql: str, storage: Storage) -> None:
+    def __init__(self, sql: str, storage: SqlType) -> None:
         self.sql = sql
         self.storage = storage
 
@@ -29,7 +29,7 @@ class Declared(sa.types.UserDefinedType[object]):
         return self.sql
 
     def bind_processor(self, dialect: sa.Dialect) -> Callable[[Any], Any] | None:
-        return _iso_8601 if dialect.name == "mssql" and self.storage.kind is Kind.MOMENT else None
+        return _iso_8601 if dialect.name == "mssql" and self.storage.kind is TypeKind.MOMENT else None
 
 
 def _iso_8601(moment: str | None) -> str | None:
@@ -114,7 +114,7 @@ def _differs(element: Differs, compiler: SQLCompiler, **options: Any) -> str:
 def _differs_in_sql_server(element: Differs, compiler: SQLCompiler, **options: Any) -> str:
     def compared(column: sa.Column[Any]) -> str:
         name = compiler.process(column, **options)
-        if isinstance(column.type, Declared) and column.type.storage.kind is Kind.TEXT:
+        if isinstance(column.type, Declared) and column.type.storage.kind is TypeKind.TEXT:
             # The collation would convert a varchar to code page 1252, where all Cyrillic letters are question marks.
             text = f"CAST({name} AS nvarchar(max))" if column.type.storage.encoding else name
             # Even a binary collation ignores trailing spaces.

@@ -5,15 +5,15 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from bcdesk.destinations.connection import Finding
+from bcdesk.destinations.connection import DatabaseCheck
 from bcdesk.destinations.metadata.locks import bare_lock, lock_name, table_lock
 from bcdesk.destinations.metadata.records import TableRecord, read_records
-from bcdesk.destinations.metadata.tables import FORMAT_VERSION, Books, table_key
+from bcdesk.destinations.metadata.tables import FORMAT_VERSION, MetadataTables, table_key
 from bcdesk.destinations.schema.changes import Changes, plan
 from bcdesk.destinations.schema.existing import names_in, sampler
 from bcdesk.destinations.schema.indexes import is_missing
 from bcdesk.destinations.schema.manager import SqlTable
-from bcdesk.destinations.schema.tables import Index, Shape, digest
+from bcdesk.destinations.schema.tables import Index, TableSchema, digest
 from bcdesk.destinations.schema.target import place
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.writing.replica import SqlReplica
@@ -35,8 +35,8 @@ class SqlDestination:
         self.label = label
         self._schema = schema
         self._is_set_up = False
-        self.books = Books(place(session.dialect, schema, "", "").schema)
-        self._tables: dict[tuple[Layout, Shape], SqlTable] = {}
+        self.books = MetadataTables(place(session.dialect, schema, "", "").schema)
+        self._tables: dict[tuple[Layout, TableSchema], SqlTable] = {}
 
     def close(self) -> None:
         self.session.close()
@@ -124,10 +124,10 @@ class SqlDestination:
         finally:
             self.session.quietly(lambda: self.session.link.unlock(name))
 
-    def inspect(self, shape: Shape) -> Shape | None:
+    def inspect(self, shape: TableSchema) -> TableSchema | None:
         return self.session.read(lambda: self.session.link.inspect(shape.schema, shape.name))
 
-    def has_index(self, shape: Shape, index: Index) -> bool:
+    def has_index(self, shape: TableSchema, index: Index) -> bool:
         return not self.session.read(lambda: is_missing(self.session, shape, index))
 
     def has_schema(self, schema: str) -> bool:
@@ -144,21 +144,21 @@ class SqlDestination:
         if not self.has_schema(schema):
             session.write(work)
 
-    def record(self, shape: Shape) -> TableRecord | None:
+    def record(self, shape: TableSchema) -> TableRecord | None:
         if not self.inspect(self.books.tables.shape):
             return None
         found = self.session.read(lambda: read_records(self.session, self.books, table_key=table_key(shape)))
         return next(iter(found), None)
 
-    def changes(self, layout: Layout, where: Shape) -> Changes:
+    def changes(self, layout: Layout, where: TableSchema) -> Changes:
         """What the table lacks. Needs none of bcdesk's own tables."""
         session, existing, record = self.session, self.inspect(where), self.record(where)
         return session.read(lambda: plan(session.dialect, layout, where, existing, record, sampler(session, existing)))
 
-    def place(self, output: str, company: CompanyRecord = ALL_COMPANIES) -> Shape:
+    def place(self, output: str, company: CompanyRecord = ALL_COMPANIES) -> TableSchema:
         return place(self.session.dialect, self._schema, company.schema, output)
 
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[DatabaseCheck]:
         return self.session.read(self.session.link.findings)
 
     def may_create(self) -> bool:
@@ -262,7 +262,7 @@ class SqlDestination:
                 self.session.control.warn(warning)
         return SqlReplica(self._tables[layout, where], company)
 
-    def _missing(self) -> list[Shape]:
+    def _missing(self) -> list[TableSchema]:
         """bcdesk's own tables that are not there. It also notes which columns bcdesk_results has."""
         found = {shape: self.session.link.inspect(shape.schema, shape.name) for shape in self.books.shapes}
         results = self.books.results

@@ -8,11 +8,11 @@ from weakref import WeakValueDictionary
 
 import sqlalchemy as sa
 
-from bcdesk.destinations.connection import CONNECTION_LOST, Link
+from bcdesk.destinations.connection import CONNECTION_LOST, Connection
 from bcdesk.destinations.constructs import CountRows
 from bcdesk.destinations.dialect import Ddl, Dialect
-from bcdesk.destinations.schema.tables import Shape
-from bcdesk.model.control import Control
+from bcdesk.destinations.schema.tables import TableSchema
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Row
 from bcdesk.model.retrying import with_retries
@@ -25,7 +25,7 @@ _BATCH_CELLS = 40_000
 
 
 @lru_cache(maxsize=512)
-def _shared_table(dialect: type[Dialect], shape: Shape) -> sa.Table:
+def _shared_table(dialect: type[Dialect], shape: TableSchema) -> sa.Table:
     """Cached only for speed: SQLAlchemy reuses a compiled statement if it is about the very same table object."""
     return dialect().table(shape)
 
@@ -33,14 +33,14 @@ def _shared_table(dialect: type[Dialect], shape: Shape) -> sa.Table:
 class Session:
     """One connection, for one thread at a time."""
 
-    def __init__(self, connect: Callable[[], Link], control: Control, patient: bool = False) -> None:
+    def __init__(self, connect: Callable[[], Connection], control: RunControl, patient: bool = False) -> None:
         """`patient` waits for a server that cannot be reached, which is otherwise more likely mistyped than away."""
         self.control = control
         self.on_reconnect: list[Callable[[], None]] = []
         """Each runs first on a new connection, to take back what ended with the old one."""
         self._connect = connect
         self._broken = False
-        self._tables_in_use = WeakValueDictionary[Shape, sa.Table]()
+        self._tables_in_use = WeakValueDictionary[TableSchema, sa.Table]()
         self.link = self._retrying(connect, patient)
         self.dialect = self.link.dialect
 
@@ -77,7 +77,7 @@ class Session:
                 self.control.check()
                 yield batch
 
-    def table(self, shape: Shape) -> sa.Table:
+    def table(self, shape: TableSchema) -> sa.Table:
         """The same object for as long as any statement or column refers to it.
 
         SQLAlchemy takes two objects for two tables, even if they have one name, and would join the table to itself.
@@ -87,11 +87,11 @@ class Session:
             table = self._tables_in_use[shape] = _shared_table(type(self.dialect), shape)
         return table
 
-    def columns(self, shape: Shape, names: Sequence[str]) -> list[sa.Column[Any]]:
+    def columns(self, shape: TableSchema, names: Sequence[str]) -> list[sa.Column[Any]]:
         table = self.table(shape)
         return [table.c[shape.position(name)] for name in names]
 
-    def column(self, shape: Shape, name: str) -> sa.Column[Any]:
+    def column(self, shape: TableSchema, name: str) -> sa.Column[Any]:
         return self.columns(shape, [name])[0]
 
     def change(self, statement: sa.Insert | sa.Update | sa.Delete) -> int:
@@ -101,7 +101,7 @@ class Session:
     def query(self, query: sa.Select[Any]) -> list[Row]:
         return [tuple(row) for row in self.link.connection.execute(query)]
 
-    def count(self, shape: Shape, *conditions: sa.ColumnElement[bool]) -> int:
+    def count(self, shape: TableSchema, *conditions: sa.ColumnElement[bool]) -> int:
         return int(self.query(sa.select(CountRows()).select_from(self.table(shape)).where(*conditions))[0][0])
 
     def ddl(self, statements: Ddl) -> None:
@@ -143,7 +143,7 @@ class Session:
             # Under a name it would form a cycle with this frame, which keeps the caller's rows in memory.
             raise self._translated(link, getattr(error, "orig", None) or error) from None
 
-    def _translated(self, link: Link, error: Exception) -> BcdeskError:
+    def _translated(self, link: Connection, error: Exception) -> BcdeskError:
         translated = link.translate(error)
         # SQLAlchemy would reconnect by itself, and the new connection would hold none of the locks.
         self._broken |= translated.code == CONNECTION_LOST or link.connection.invalidated

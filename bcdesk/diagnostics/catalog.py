@@ -10,35 +10,37 @@ from datetime import UTC, datetime
 from bcdesk.bc.source import BusinessCentral, Environment
 from bcdesk.filters import resolve_view
 from bcdesk.mapping import MappingFile, build_layout
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.endpoints import REMOVED_IN_30, Endpoint, is_property_number
-from bcdesk.model.errors import BcdeskError, Invalid, Problem
+from bcdesk.model.errors import BcdeskError, InvalidValue, Problem
 from bcdesk.model.events import Message
-from bcdesk.model.source import Feed, Selection
+from bcdesk.model.source import EndpointReader, Selection
 from bcdesk.model.tables import Company, Field, FieldType, Table, TableSummary
-from bcdesk.model.tracking import Method, Tracking, method_of_endpoint, method_of_table
+from bcdesk.model.tracking import Tracking, TrackingDescription, method_of_endpoint, method_of_table
 from bcdesk.model.values import shown
 from bcdesk.planning.addressed_company import other_company
 from bcdesk.planning.browsing import all_tables, browsing_company
 from bcdesk.planning.companies import CompanyNames
-from bcdesk.planning.connect import impatient, open_destination, open_source
+from bcdesk.planning.connect import open_destination, open_source, with_few_retries
 from bcdesk.planning.tables import tracking_of
 from bcdesk.project import Project, TableSettings
 
 SAMPLE_ROWS = 20
 
 
-def list_companies(project: Project, control: Control, secret: str | None = None) -> list[Company]:
-    with open_source(impatient(project), control, secret) as source:
+def list_companies(project: Project, control: RunControl, secret: str | None = None) -> list[Company]:
+    with open_source(with_few_retries(project), control, secret) as source:
         return source.companies()
 
 
-def list_environments(project: Project, control: Control | None = None, secret: str | None = None) -> list[Environment]:
-    with open_source(impatient(project), control, secret) as source:
+def list_environments(
+    project: Project, control: RunControl | None = None, secret: str | None = None
+) -> list[Environment]:
+    with open_source(with_few_retries(project), control, secret) as source:
         return source.environments()
 
 
-def endpoint_method(feed: Feed, tracking: Tracking) -> Method:
+def endpoint_method(feed: EndpointReader, tracking: Tracking) -> TrackingDescription:
     first = feed.keys_only().first(1)
     has_dates = any(column.field.type == FieldType.DATE for column in feed.layout.columns)
     has_etags = first.has_etags or not first.rows
@@ -63,7 +65,7 @@ def endpoint_in(text: str, copied: Sequence[str], companies: Sequence[Company]) 
     try:
         endpoint = Endpoint.parse(text)
     except ValueError as error:
-        return Problem.of("endpoint.unknown", *Invalid.of(error).about("This"))
+        return Problem.of("endpoint.unknown", *InvalidValue.of(error).about("This"))
     names = CompanyNames(copied, companies)
     if other := other_company(endpoint.company, copied, names):
         return Problem(
@@ -78,13 +80,13 @@ class Catalog:
     """Any thread may ask. Nothing is opened until the first question."""
 
     def __init__(self, project: Project, secret: str | None = None) -> None:
-        self._project = impatient(project)
+        self._project = with_few_retries(project)
         self._secret = secret
         self.warnings: list[str] = []
         """Such as a service whose endpoints could not be listed."""
         self.companies: Sequence[Company] = ()
         """Empty until the first answer."""
-        self._control = Control(self._note)
+        self._control = RunControl(self._note)
         self._stack = ExitStack()
         self._lock = threading.Lock()
         self._opened: tuple[BusinessCentral, Company] | None = None
@@ -121,7 +123,7 @@ class Catalog:
         found = found or sorted(called(self.endpoints(named)), key=lambda each: each.endpoint not in named)
         return self.table(found[0].ref) if found else None
 
-    def method(self, table: Table, entry: TableSettings | None, uses: Sequence["FieldUse"]) -> Method:
+    def method(self, table: Table, entry: TableSettings | None, uses: Sequence["FieldUse"]) -> TrackingDescription:
         """How the table's changes are found, in the first company."""
         if not table.endpoint:
             return method_of_table(any(use.column and use.field.is_flow_field for use in uses))
@@ -218,7 +220,7 @@ def field_uses(
     return uses, problem
 
 
-def written_columns(project: Project, output: str, control: Control) -> dict[int, str]:
+def written_columns(project: Project, output: str, control: RunControl) -> dict[int, str]:
     """The columns that the database already has, which keep their names whatever BC now calls the fields."""
     with open_destination(project, control, create=False) as destination:
         return destination.column_names(output) if destination.is_set_up() else {}

@@ -8,9 +8,9 @@ from bcdesk.bc.connector import change_log
 from bcdesk.bc.connector.client import Connector
 from bcdesk.journal.wording import counted
 from bcdesk.model.checks import CheckLine
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.tables import Company
-from bcdesk.planning.connect import impatient, open_source
+from bcdesk.planning.connect import open_source, with_few_retries
 from bcdesk.planning.recorded_companies import copied_companies
 from bcdesk.planning.tables import TablePlan, plan_tables
 from bcdesk.project import Project
@@ -30,9 +30,9 @@ _SLIM = (
 )
 
 
-def project_advice(project: Project, control: Control) -> list[CheckLine]:
+def project_advice(project: Project, control: RunControl) -> list[CheckLine]:
     """For every company of the project."""
-    with open_source(impatient(project), control) as source:
+    with open_source(with_few_retries(project), control) as source:
         companies = copied_companies(project, source.companies())
         plans = plan_tables(project, source, companies[0], datetime.now(UTC))
         sound = [plan for plan in plans if isinstance(plan, TablePlan) and not plan.table.endpoint]

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from bcdesk.bc.connector.calls import moment_of
+from bcdesk.bc.connector.calls import watermark_of
 from bcdesk.bc.failures import NO_CONNECTOR, NO_COUNT
 from bcdesk.bc.source import BusinessCentral, without_connector
 from bcdesk.destinations.database import SqlDestination
@@ -13,17 +13,17 @@ from bcdesk.diagnostics.catalog import endpoint_method
 from bcdesk.diagnostics.change_log_advice import advice_for
 from bcdesk.journal.wording import counted, duration
 from bcdesk.model.checks import CheckLine
-from bcdesk.model.control import Control
-from bcdesk.model.errors import BcdeskError, Cancelled, ExitCode, known
+from bcdesk.model.control import RunControl
+from bcdesk.model.errors import BcdeskError, Cancelled, ExitCode, unwrap
 from bcdesk.model.remedies import Wording
 from bcdesk.model.source import Selection
 from bcdesk.model.tables import Company
 from bcdesk.model.tracking import require_stamp
-from bcdesk.planning.companies import Member, any_company, match_companies
-from bcdesk.planning.connect import impatient, open_destination, open_source
+from bcdesk.planning.companies import ProjectCompany, any_company, match_companies
+from bcdesk.planning.connect import open_destination, open_source, with_few_retries
 from bcdesk.planning.recorded_companies import with_listed_spellings
 from bcdesk.planning.tables import BrokenTable, TablePlan, plan_tables
-from bcdesk.planning.unlogged_deletions import unlogged
+from bcdesk.planning.unlogged_deletions import unlogged_deletions_problem
 from bcdesk.project import Project, timetable
 from bcdesk.runs.preparing import require_same_environment
 from bcdesk.secrets.passwords import secure_project
@@ -31,7 +31,7 @@ from bcdesk.secrets.passwords import secure_project
 _CLOCK_SECONDS = 120
 
 
-def check(project: Project, control: Control | None = None, secret: str | None = None) -> Iterator[CheckLine]:
+def check(project: Project, control: RunControl | None = None, secret: str | None = None) -> Iterator[CheckLine]:
     """Yields each line as soon as it is known. `secret` stands in for the source's stored one."""
     warnings: list[Wording] = []
     try:
@@ -40,7 +40,7 @@ def check(project: Project, control: Control | None = None, secret: str | None =
         yield _failed("Database", error)
         return
     yield from (CheckLine("Password", "warning", str(warning)) for warning in warnings)
-    project, source_settings = impatient(project), project.settings.source
+    project, source_settings = with_few_retries(project), project.settings.source
     with ExitStack() as stack:
         destination = None
         database_lines = []
@@ -150,7 +150,7 @@ def _connector(project: Project, source: BusinessCentral, company: Company) -> I
             yield line if tables else replace(line, status="warning", exit_code=ExitCode.DONE)
         else:
             yield CheckLine("Connector", "ok", f"version {info.connector} in Business Central {info.application}")
-            yield _clock(moment_of(info).time)
+            yield _clock(watermark_of(info).time)
             return
     yield _clock(source.http.last_time)
 
@@ -160,7 +160,7 @@ def _change_log(
 ) -> list[CheckLine]:
     try:
         lines = [CheckLine("Change Log", "ok", detail, advice) for detail, advice in advice_for(source, company, plans)]
-        if off := unlogged(project.settings, source, company, plans):
+        if off := unlogged_deletions_problem(project.settings, source, company, plans):
             lines.append(CheckLine.of("Change Log", "failed", off, ExitCode.FAILED))
         return lines
     except BcdeskError as error:
@@ -178,7 +178,7 @@ def _clock(bc_time: str) -> CheckLine:
 def _tables(
     plans: Sequence[TablePlan | BrokenTable],
     source: BusinessCentral,
-    members: Sequence[Member],
+    members: Sequence[ProjectCompany],
     destination: SqlDestination | None,
 ) -> Iterator[CheckLine]:
     first = any_company(members)
@@ -195,7 +195,7 @@ def _tables(
     for plan, own in sound:
         try:
             counted_rows = [each for each in counts[plan.output] if getattr(each, "code", "") != NO_COUNT]
-            rows = f", {counted(sum(map(known, counted_rows)), 'row')}" if counted_rows else ""
+            rows = f", {counted(sum(map(unwrap, counted_rows)), 'row')}" if counted_rows else ""
             layout, warnings = plan.layout(destination, own)
             for where in (
                 dict.fromkeys(destination.place(plan.output, each.record) for each in own) if destination else ()

@@ -8,13 +8,13 @@ from datetime import UTC, datetime
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.schema.changes import plan as plan_changes
-from bcdesk.destinations.schema.script import statements_for
-from bcdesk.destinations.schema.tables import Shape, storage_of
+from bcdesk.destinations.schema.script import schema_statements
+from bcdesk.destinations.schema.tables import TableSchema, sql_type_of
 from bcdesk.destinations.schema.target import place
 from bcdesk.destinations.servers import server_of
 from bcdesk.destinations.sqlserver.script import whole_script
 from bcdesk.destinations.sqlserver.server import SqlServer
-from bcdesk.destinations.writing.deleted_rows import deleted_shape, deleted_steps
+from bcdesk.destinations.writing.deleted_rows import deleted_rows_schema, deleted_steps
 from bcdesk.mapping import MappingFile, build_layout, sql_name
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Layout
@@ -63,7 +63,7 @@ def script_for(project: Project, only: Sequence[str] = (), user: str | None = No
             schemas = dict.fromkeys(member.record.schema for member in own)
             tables += [(layout, schema) for schema in schemas]
         dialect = destination.session.dialect if destination else server.dialect
-        statements = statements_for(dialect, settings.destination.schema_name, tables, user, destination)
+        statements = schema_statements(dialect, settings.destination.schema_name, tables, user, destination)
         for layout, schema in tables:
             where = place(dialect, settings.destination.schema_name, schema, layout.output)
             statements += _for_deleted_rows(dialect, layout, where, user, destination)
@@ -73,7 +73,7 @@ def script_for(project: Project, only: Sequence[str] = (), user: str | None = No
 
 
 def _for_deleted_rows(
-    dialect: Dialect, layout: Layout, where: Shape, user: str, destination: SqlDestination | None
+    dialect: Dialect, layout: Layout, where: TableSchema, user: str, destination: SqlDestination | None
 ) -> list[str]:
     """The table that takes a kept row when another record needs its key, with the grant on it."""
     if destination:
@@ -82,7 +82,7 @@ def _for_deleted_rows(
         target = plan_changes(dialect, layout, where, None, None, lambda _: []).target
     if not target.flags_deleted:
         return []
-    shape = deleted_shape(target)
+    shape = deleted_rows_schema(target)
     found, record = (destination.inspect(shape), destination.record(where)) if destination else (None, None)
     statements = [each for _, step in deleted_steps(dialect, target, found, record) for each in step(dialect)]
     return statements + dialect.grants(user, [shape])
@@ -91,7 +91,7 @@ def _for_deleted_rows(
 def sql_types(project: Project, table: Table) -> dict[int, str]:
     """What each field's column would be declared as in a new table."""
     dialect = server_of(project.settings.destination.connect, project.folder).dialect
-    return {f.no: dialect.type_sql(storage_of(f, f.no in table.key)) for f in table.fields if not f.unavailable}
+    return {f.no: dialect.type_sql(sql_type_of(f, f.no in table.key)) for f in table.fields if not f.unavailable}
 
 
 def preview(
@@ -106,5 +106,5 @@ def preview(
     )
     statements = [*(statement for step in changes.steps for statement in step(dialect)), *changes.view(dialect)]
     if layout.keep_deleted:
-        statements += dialect.create(deleted_shape(changes.target))
+        statements += dialect.create(deleted_rows_schema(changes.target))
     return "".join(f"{statement}{dialect.separator}\n" for statement in statements)

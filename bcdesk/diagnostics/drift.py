@@ -12,11 +12,11 @@ from bcdesk.destinations.metadata.records import StoredField
 from bcdesk.destinations.writing.company_rows import CompanyRows
 from bcdesk.destinations.writing.unmapped import review
 from bcdesk.mapping import field_label
-from bcdesk.model.errors import BcdeskError, Held, InputError, Restored
+from bcdesk.model.errors import BcdeskError, BcRestored, HeldBack, InputError
 from bcdesk.model.layout import Layout
 from bcdesk.model.tables import Company, Field, Table
 from bcdesk.planning.browsing import browsing_company
-from bcdesk.planning.companies import Member, match_companies
+from bcdesk.planning.companies import ProjectCompany, match_companies
 from bcdesk.planning.connect import open_destination, open_source
 from bcdesk.planning.tables import BrokenTable, TablePlan, plan_tables
 from bcdesk.project import Project, document
@@ -71,9 +71,9 @@ def _database_drift(source: Connector, company: Company, destination: SqlDestina
         require_same_environment(source, destination, confirmed=False)
         if markers := destination.markers():
             source.require_markers(company, markers)
-    except Held as held:
+    except HeldBack as held:
         yield Drift("", "environment", f"{held.what} The next sync is held.")
-    except Restored as restored:
+    except BcRestored as restored:
         yield Drift("", "restored", f"{restored.what} The next sync loads the tables afresh.")
 
 
@@ -94,7 +94,7 @@ def _other(project: Project, against: str) -> tuple[Project, None, str | None]:
 
 def _table_drift(
     plan: TablePlan,
-    members: Sequence[Member],
+    members: Sequence[ProjectCompany],
     destination: SqlDestination,
     environment: str,
     today: Table | BcdeskError | None,

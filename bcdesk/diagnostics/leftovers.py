@@ -13,7 +13,7 @@ from bcdesk.destinations.metadata.results import dropped_tables, stored_facts
 from bcdesk.destinations.writing.company_rows import CompanyRows
 from bcdesk.destinations.writing.unmapped import flagged_state
 from bcdesk.health.tables import facts_of_entry
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.destination import ALL_COMPANIES, CompanyRecord, Owner
 from bcdesk.model.errors import InputError
 from bcdesk.model.facts import TableFacts
@@ -79,7 +79,7 @@ class _Part:
         return found
 
 
-def list_leftovers(project: Project, tables: Sequence[str] = (), control: Control | None = None) -> list[Leftover]:
+def list_leftovers(project: Project, tables: Sequence[str] = (), control: RunControl | None = None) -> list[Leftover]:
     """In the rows that this project may write. `tables` picks some by number or output name."""
     with open_destination(project, control, create=False) as destination:
         parts = _parts(project, destination, tables)
@@ -93,7 +93,7 @@ def decide(
     columns: Collection[str] = (),
     flagged_rows: bool = False,
     companies: Collection[str] = (),
-    control: Control | None = None,
+    control: RunControl | None = None,
 ) -> list[Leftover]:
     """Keeps or removes what is named, or else what is undecided, and returns it.
 

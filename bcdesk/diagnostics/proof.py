@@ -8,12 +8,12 @@ from typing import Literal, NamedTuple, get_args
 from bcdesk.destinations.servers import server_of
 from bcdesk.health.concerns import Concern, Health, TableHealth
 from bcdesk.health.status import check_status
-from bcdesk.journal import RunState, UnitState
+from bcdesk.journal import RunState, TableState
 from bcdesk.journal.history import last_verifies
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.coverage import Coverage
 from bcdesk.model.destination import CompanyRecord
-from bcdesk.model.events import Unit
+from bcdesk.model.events import TableCompany
 from bcdesk.model.verdict import Verdict
 from bcdesk.planning.companies import recorded_company
 from bcdesk.planning.recorded_companies import read_companies
@@ -25,9 +25,9 @@ Outcome = Literal["different", "failed", "unfinished", "unproved", "outdated", "
 
 @dataclass(frozen=True)
 class TableProof:
-    unit: Unit
+    unit: TableCompany
     outcome: Outcome
-    result: UnitState | None = None
+    result: TableState | None = None
     reason: str = ""
     """What the result's figures do not tell."""
     is_newest: bool = True
@@ -62,7 +62,7 @@ class Proof:
 
 class _Result(NamedTuple):
     run: RunState
-    state: UnitState
+    state: TableState
 
 
 def proof_of_run(project: Project, run: RunState) -> Proof:
@@ -71,7 +71,7 @@ def proof_of_run(project: Project, run: RunState) -> Proof:
     return proof if run.status in ("done", "different") else replace(proof, stopped=run)
 
 
-def latest_proof(project: Project, control: Control | None = None) -> Proof:
+def latest_proof(project: Project, control: RunControl | None = None) -> Proof:
     """Each table's newest result, among the newest verifies. BC is not asked."""
     database = server_of(project.settings.destination.connect, project.folder).label
     runs = last_verifies(Project.logs_of(project.folder), project.settings.source.address.name, database)
@@ -85,7 +85,7 @@ def worst_first(tables: Sequence[TableProof]) -> list[TableProof]:
     return sorted(tables, key=lambda table: get_args(Outcome).index(table.outcome))
 
 
-def _proof(project: Project, results: list[_Result], always: list[_Result], control: Control | None) -> Proof:
+def _proof(project: Project, results: list[_Result], always: list[_Result], control: RunControl | None) -> Proof:
     """`results` are the newest first. Those of tables that have left the project are dropped, unless in `always`."""
     health = check_status(project, ask_bc=False, control=control)
     judged = _by_unit(health, read_companies(project) if health.tables else [])
@@ -99,7 +99,7 @@ def _proof(project: Project, results: list[_Result], always: list[_Result], cont
         if leftovers and table.outcome in ("equal", "repaired"):
             table = replace(table, outcome="unproved", reason=leftovers.what)
         tables.append(table)
-    others: dict[Unit, UnitState] = {}
+    others: dict[TableCompany, TableState] = {}
     for each in always if judged else results:
         if not any(_is_for(each.state.unit, unit) for unit in judged):
             others.setdefault(each.state.unit, each.state)
@@ -113,21 +113,21 @@ def _proof(project: Project, results: list[_Result], always: list[_Result], cont
     return Proof(project.name, health.at, list(runs.values()), tables, health.concerns)
 
 
-def _by_unit(health: Health, records: Sequence[CompanyRecord]) -> dict[Unit, TableHealth]:
+def _by_unit(health: Health, records: Sequence[CompanyRecord]) -> dict[TableCompany, TableHealth]:
     """The status names a company as the project lists it, and a run by the name that its rows have."""
     found = {}
     for table in health.tables:
         record = recorded_company(table.company, records)
-        found[Unit(table.output, record.stored_name if record else table.company)] = table
+        found[TableCompany(table.output, record.stored_name if record else table.company)] = table
     return found
 
 
-def _is_for(verified: Unit, unit: Unit) -> bool:
+def _is_for(verified: TableCompany, unit: TableCompany) -> bool:
     """A result with no company is that of the whole table."""
     return verified.output.casefold() == unit.output.casefold() and verified.company in ("", unit.company)
 
 
-def _judged(unit: Unit, results: Sequence[_Result], status: TableHealth) -> TableProof:
+def _judged(unit: TableCompany, results: Sequence[_Result], status: TableHealth) -> TableProof:
     """Whether a finding stands, and whether a result still counts, is the status's to say."""
     newest = results[0].state if results else None
     finding = _finding(results)
@@ -175,7 +175,7 @@ def _finding(results: Sequence[_Result]) -> _Result | None:
     return quick
 
 
-def _outcome(result: UnitState) -> Outcome:
+def _outcome(result: TableState) -> Outcome:
     """By the result alone."""
     verdict = result.verdict
     if verdict and not (verdict.is_equal or verdict.repaired):

@@ -12,7 +12,7 @@ from bcdesk.destinations.writing import purging
 from bcdesk.health.run_facts import record_ended_runs
 from bcdesk.journal import RunFiles, history, list_runs
 from bcdesk.journal.script_logs import script_logs
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, Cancelled, Problem
 from bcdesk.model.values import moment_text
 from bcdesk.planning.connect import open_destination
@@ -23,7 +23,7 @@ _SUPPORT = re.compile(r"bcdesk-support-[0-9]{8}-[0-9]{6}\.zip")
 
 
 @dataclass(frozen=True)
-class Purged:
+class PurgedItem:
     kind: Literal["journal", "log", "history", "staging", "deleted rows"]
     name: str
     size: int
@@ -33,7 +33,7 @@ class Purged:
 @dataclass
 class Purge:
     dry_run: bool
-    purged: list[Purged] = field(default_factory=list)
+    purged: list[PurgedItem] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
 
@@ -42,7 +42,7 @@ def purge(
     dry_run: bool = False,
     ages: PurgeSettings | None = None,
     now: datetime | None = None,
-    control: Control | None = None,
+    control: RunControl | None = None,
 ) -> Purge:
     ages, now, result = ages or project.settings.purge, now or datetime.now(UTC), Purge(dry_run)
     oldest_log, oldest_line = ((now - timedelta(days)).timestamp() for days in (ages.log_days, ages.history_days))
@@ -50,7 +50,7 @@ def purge(
         record_ended_runs(project)
     runs = [files for files in _past_runs(project) if _is_old(files.journal, oldest_log)]
     if forgotten := history.count_before(project.logs, oldest_line):
-        result.purged.append(Purged("history", "runs", forgotten))
+        result.purged.append(PurgedItem("history", "runs", forgotten))
     if (runs or forgotten) and not dry_run:
         history.keep_lines(project.logs, runs, oldest_line)
     supports = (path for path in project.logs.glob("*.zip") if _SUPPORT.fullmatch(path.name))
@@ -95,19 +95,21 @@ def _remove(path: Path, result: Purge) -> None:
         step = "Close any program that has it open."
         result.problems.append(Problem("file.unwritable", f"{path} cannot be deleted: {error.strerror}.", step))
     else:
-        result.purged.append(Purged("journal" if path.suffix == ".jsonl" else "log", path.name, size))
+        result.purged.append(PurgedItem("journal" if path.suffix == ".jsonl" else "log", path.name, size))
 
 
 def _in_the_database(
-    project: Project, ages: PurgeSettings, now: datetime, dry_run: bool, control: Control | None
-) -> Iterator[Purged]:
+    project: Project, ages: PurgeSettings, now: datetime, dry_run: bool, control: RunControl | None
+) -> Iterator[PurgedItem]:
     with open_destination(project, control, create=False) as destination:
         if not destination.is_set_up():
             return
         outputs = [each.output or destination.output_of(each.number) for each in project.settings.tables]
         before = moment_text(now - timedelta(ages.staging_days))
-        yield from (Purged("staging", *each) for each in purging.drop_staging(destination, outputs, before, dry_run))
+        yield from (
+            PurgedItem("staging", *each) for each in purging.drop_staging(destination, outputs, before, dry_run)
+        )
         if ages.deleted_days is not None:
             before = moment_text(now - timedelta(ages.deleted_days))
             flagged = purging.delete_flagged(destination, outputs, before, dry_run)
-            yield from (Purged("deleted rows", *each) for each in flagged)
+            yield from (PurgedItem("deleted rows", *each) for each in flagged)

@@ -14,7 +14,7 @@ from bcdesk import __version__
 from bcdesk.destinations.servers import server_of
 from bcdesk.diagnostics.support_logs import allowed_logs
 from bcdesk.files.writing import replacing
-from bcdesk.mapping.file import Entry, MappingFile
+from bcdesk.mapping.file import MappingEntry, MappingFile
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project import FILE_NAME, Project, document
 from bcdesk.secrets.places import Scrubber
@@ -50,9 +50,9 @@ def write_support(folder: Path, target: Path) -> list[str]:
 def _versions() -> str:
     lines = [f"bcdesk {__version__}", f"Python {sys.version}", platform.platform(), f"SQLite {sqlite3.sqlite_version}"]
     with suppress(Exception):  # Without an ODBC manager, pyodbc does not even load.
-        from bcdesk.destinations.sqlserver.connection import SqlServerLink
+        from bcdesk.destinations.sqlserver.connection import SqlServerConnection
 
-        lines += SqlServerLink.drivers()
+        lines += SqlServerConnection.drivers()
     return "\n".join([*lines, *sorted(f"{each.name} {each.version}" for each in metadata.distributions())]) + "\n"
 
 
@@ -78,5 +78,5 @@ def _settings(project: Project) -> Iterator[tuple[str, str]]:
 
 def _fields_only(mapping: MappingFile) -> MappingFile:
     """A mapping may have further members, which can hold anything."""
-    entries = [Entry(each.no, each.field_name, each.mapped_name, each.validate) for each in mapping.entries]
+    entries = [MappingEntry(each.no, each.field_name, each.mapped_name, each.validate) for each in mapping.entries]
     return MappingFile(mapping.table_name, entries)

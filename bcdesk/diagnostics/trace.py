@@ -13,7 +13,7 @@ from typing import Any
 from bcdesk.bc.connector.change_log import LogEntry, entries_of
 from bcdesk.journal.wording import counted
 from bcdesk.model import values
-from bcdesk.model.errors import BcdeskError, Cancelled, InputError, known
+from bcdesk.model.errors import BcdeskError, Cancelled, InputError, unwrap
 from bcdesk.model.layout import Row
 from bcdesk.model.tables import Field, FieldType, Table
 from bcdesk.planning.companies import any_company, match_companies
@@ -21,7 +21,7 @@ from bcdesk.planning.connect import open_destination, open_source
 from bcdesk.planning.tables import BrokenTable, plan_tables
 from bcdesk.project import Project
 from bcdesk.replication.dating import age_of, earlier_view
-from bcdesk.runs.preparing import chosen_members, require_same_environment
+from bcdesk.runs.preparing import chosen_companies, require_same_environment
 
 _WORDS = {
     "equal": "the same in BC and in SQL",
@@ -92,14 +92,14 @@ def trace(project: Project, table: str, key: Sequence[str], company: str | None 
         records = destination.companies() if is_set_up else []
         own_schemas = settings.destination.schema_per_company
         members = match_companies(settings.source.companies, source.companies(), records, own_schemas).members
-        first = any_company(chosen_members(members, [company] if company else []))
+        first = any_company(chosen_companies(members, [company] if company else []))
         plan = plan_tables(project, source, first, datetime.now(UTC), [table])[0]
         if isinstance(plan, BrokenTable):
             raise plan.error
         own = plan.members(members, first)
-        member = chosen_members(own, [company] if company and plan.table.per_company else [])[0]
+        member = chosen_companies(own, [company] if company and plan.table.per_company else [])[0]
         layout, _ = plan.layout(destination, own)
-        wanted, bc_company = parse_key(plan.table, key), known(member.company)
+        wanted, bc_company = parse_key(plan.table, key), unwrap(member.company)
         reader = partial(source.feed if plan.table.endpoint else source.reader, bc_company, layout)
         theirs = next(iter(reader().lookup_keys([wanted])), None)
         in_view = theirs and (not plan.view.text or reader(plan.view.text).lookup_keys([wanted]))

@@ -18,7 +18,7 @@ _NAME_TOO_LONG = 206
 T = TypeVar("T")
 
 
-def patiently(work: Callable[[], T]) -> T:
+def retry_while_in_use(work: Callable[[], T]) -> T:
     """Windows refuses a file that a reader, a backup or a virus scanner has open, which is mostly for a moment.
 
     This does without tenacity, because packaging/release.py imports this module before any library is installed.

@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 from typing import NamedTuple
 
-from bcdesk.files.paths import patiently, refuse_device
+from bcdesk.files.paths import refuse_device, retry_while_in_use
 from bcdesk.model.errors import InputError
 from bcdesk.model.remedies import Wording
 
@@ -30,7 +30,7 @@ def decode(data: bytes, code_page: str = "windows-1252") -> Decoded:
 def read_bytes(path: Path, kind: str, if_missing: Wording = "Check the path.") -> bytes:
     refuse_device(path)
     try:
-        with patiently(lambda: path.open("rb")) as file:
+        with retry_while_in_use(lambda: path.open("rb")) as file:
             data = file.read(MAX_FILE_BYTES + 1)
     except (FileNotFoundError, NotADirectoryError):
         raise InputError("file.missing", f"The {kind} {path} does not exist.", if_missing) from None

@@ -8,7 +8,7 @@ from typing import TypeVar
 import filelock
 import msgspec
 
-from bcdesk.files.paths import patiently, reason
+from bcdesk.files.paths import reason, retry_while_in_use
 from bcdesk.files.writing import write_bytes
 from bcdesk.model.errors import BcdeskError
 
@@ -16,18 +16,18 @@ FORMAT_VERSION = 1
 _PATIENCE = 300
 
 
-class Note(msgspec.Struct, kw_only=True):
+class VersionedFile(msgspec.Struct, kw_only=True):
     version: int = 0
 
 
-N = TypeVar("N", bound=Note)
+N = TypeVar("N", bound=VersionedFile)
 T = TypeVar("T")
 
 
 def decode_versioned(data: bytes | str, kind: type[T], if_later: BcdeskError | None = None) -> T | None:
     """None if the data is damaged. A later format raises `if_later`. Without that, it is read if it fits `kind`."""
     with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        if if_later and msgspec.json.decode(data, type=Note).version > FORMAT_VERSION:
+        if if_later and msgspec.json.decode(data, type=VersionedFile).version > FORMAT_VERSION:
             raise if_later
         return msgspec.json.decode(data, type=kind)
     return None
@@ -36,20 +36,20 @@ def decode_versioned(data: bytes | str, kind: type[T], if_later: BcdeskError | N
 def read_versioned(path: Path, kind: type[T], code_if_later: str = "") -> T | None:
     """Like `decode_versioned`, and also None if the file is missing or cannot be read."""
     try:
-        data = patiently(path.read_bytes)
+        data = retry_while_in_use(path.read_bytes)
     except (OSError, ValueError):
         return None
     later = BcdeskError(code_if_later, f"{path} was written by a later bcdesk.", "Upgrade bcdesk.")
     return decode_versioned(data, kind, later if code_if_later else None)
 
 
-def read_note(path: Path, kind: type[N]) -> N:
+def read_state_file(path: Path, kind: type[N]) -> N:
     """One that is missing or damaged reads as empty: at worst, something is then told twice."""
     return read_versioned(path, kind, "journal.format") or kind()
 
 
 @contextmanager
-def editing_note(path: Path, kind: type[N]) -> Iterator[N]:
+def editing_state_file(path: Path, kind: type[N]) -> Iterator[N]:
     try:
         path.parent.mkdir(exist_ok=True)
         held = filelock.FileLock(path.with_suffix(".lock"), timeout=_PATIENCE, mode=0o666).acquire()
@@ -57,7 +57,7 @@ def editing_note(path: Path, kind: type[N]) -> Iterator[N]:
         step = "Give this account the right to write that folder."
         raise BcdeskError("file.unwritable", f"{path} cannot be written: {reason(error)}.", step) from None
     with held:
-        note = read_note(path, kind)
+        note = read_state_file(path, kind)
         yield note
         note.version = FORMAT_VERSION
         write_bytes(path, msgspec.json.encode(note))

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from bcdesk.files.paths import patiently, reason, refuse_device
+from bcdesk.files.paths import reason, refuse_device, retry_while_in_use
 from bcdesk.model.errors import BcdeskError, InputError
 
 
@@ -21,11 +21,11 @@ def replacing(path: Path) -> Iterator[Path]:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield scratch
-            with patiently(lambda: scratch.open("rb+")) as file:
+            with retry_while_in_use(lambda: scratch.open("rb+")) as file:
                 os.fsync(file.fileno())
             if path.is_file():
                 shutil.copymode(path, scratch)
-            patiently(lambda: scratch.replace(path))
+            retry_while_in_use(lambda: scratch.replace(path))
         finally:
             _discard(scratch)
     except OSError as error:
@@ -44,7 +44,7 @@ def _discard(scratch: Path) -> None:
     with suppress(OSError):  # The error that left it behind is the one to report.
         scratch.chmod(stat.S_IREAD | stat.S_IWRITE)  # Windows deletes no read-only file.
     with suppress(OSError):
-        patiently(scratch.unlink)
+        retry_while_in_use(scratch.unlink)
 
 
 def require_writable(path: Path) -> None:

@@ -26,7 +26,7 @@ def in_a_sentence(state: AgentState) -> str:
     }[state.status]
 
 
-def silence(state: AgentState, now: float = 0) -> Problem | None:
+def silent_agent_problem(state: AgentState, now: float = 0) -> Problem | None:
     """Of one that is alive."""
     if (now or time.time()) - state.seen <= GRACE.total_seconds():
         return None
@@ -38,7 +38,7 @@ def concerns(settings: Settings, state: AgentState, now: datetime) -> Iterator[C
     """A restart or a lost poll is none. Nor is a stopped agent, unless tasks in BC wait for it."""
     unseen, grace = now.timestamp() - state.seen, GRACE.total_seconds()
     if state.is_alive:
-        if problem := silence(state, now.timestamp()):
+        if problem := silent_agent_problem(state, now.timestamp()):
             yield Concern(problem.code, problem.what, problem.step, "agent")
         if problem := state.problem:
             yield Concern(problem.code, f"The agent starts no run. {problem.what}", problem.step, "agent")

@@ -3,17 +3,17 @@
 from collections import defaultdict
 from datetime import datetime
 
-from bcdesk.bc.connector.calls import moment_of
+from bcdesk.bc.connector.calls import watermark_of
 from bcdesk.bc.source import BusinessCentral
 from bcdesk.health.judgement import Backlog
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.destination import Bookmark
 from bcdesk.model.errors import BcdeskError, Cancelled
 from bcdesk.model.layout import versions
 from bcdesk.model.source import Selection
 from bcdesk.model.tables import Company
 from bcdesk.planning.companies import any_company, match_companies
-from bcdesk.planning.connect import impatient, open_destination, open_source
+from bcdesk.planning.connect import open_destination, open_source, with_few_retries
 from bcdesk.planning.tables import TablePlan, info_of, plan_tables
 from bcdesk.project import Project
 
@@ -23,10 +23,10 @@ Key = tuple[str, str]
 _RETRIES = 3
 
 
-def backlog(project: Project, now: datetime, control: Control | None) -> Backlog:
+def backlog(project: Project, now: datetime, control: RunControl | None) -> Backlog:
     settings, rows, held_for = project.settings, dict[Key, int](), None
     with (
-        open_source(impatient(project, _RETRIES), control) as source,
+        open_source(with_few_retries(project, _RETRIES), control) as source,
         open_destination(project, control, create=False) as destination,
     ):
         companies = source.companies()
@@ -45,7 +45,7 @@ def backlog(project: Project, now: datetime, control: Control | None) -> Backlog
             rows |= _waiting(source, company, tables)
         bound, _, since = (destination.setting(HELD_BOUND) or "").partition(" ")
         if since and (info := info_of(project, source, first)) and info.bound == bound:
-            held_for = datetime.fromisoformat(moment_of(info).time) - datetime.fromisoformat(since)
+            held_for = datetime.fromisoformat(watermark_of(info).time) - datetime.fromisoformat(since)
     return Backlog(rows, held_for)
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import get_args
 
 from bcdesk.model.facts import State
-from bcdesk.model.remedies import Parts, Wording, restored
+from bcdesk.model.remedies import Parts, Wording, stored_wording
 
 STATES: tuple[State, ...] = get_args(State)
 
@@ -58,7 +58,7 @@ class TableHealth:
 
     @property
     def reason(self) -> Wording:
-        return restored(self.last_error, self.remedy)
+        return stored_wording(self.last_error, self.remedy)
 
 
 @dataclass

@@ -14,7 +14,7 @@ from bcdesk.destinations.metadata.results import dropped_tables, store_judgement
 from bcdesk.health.judgement import DatabaseFacts, Part, judge_part
 from bcdesk.health.tables import ListedTable, facts_of_entry
 from bcdesk.mapping import MappingFile
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.destination import ALL_COMPANIES, CompanyRecord
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.model.facts import TableFacts, TableJudgement
@@ -32,7 +32,7 @@ _Listed = dict[str, CompanyRecord | None]
 """The project's companies by their names in it, each with its record if it has been copied."""
 
 
-def read_database(project: Project, control: Control | None = None) -> DatabaseFacts:
+def read_database(project: Project, control: RunControl | None = None) -> DatabaseFacts:
     with open_destination(project, control, create=False) as destination:
         return _read(project, destination)
 

@@ -5,7 +5,7 @@ A finding stands until a check that could have seen it has passed.
 
 from dataclasses import replace
 
-from bcdesk.model.facts import Evidence, Finding, Repair, TableFacts, VerifyFailure
+from bcdesk.model.facts import Evidence, Repair, TableFacts, UnrepairedDifferences, VerifyFailure
 from bcdesk.model.remedies import Wording, parts_of
 from bcdesk.model.verdict import Verdict
 
@@ -48,7 +48,7 @@ def after_verifying(facts: TableFacts, verdict: Verdict, apps: str, now: str, *,
     leaves_values_open = is_endpoint and bool(verdict.undated) and not verdict.repaired
     if has_differences and not verdict.repaired:
         in_values = (bool(verdict.different) and not verdict.quick) or bool(earlier and earlier.in_values)
-        evidence = replace(evidence, finding=Finding(now, in_values))
+        evidence = replace(evidence, finding=UnrepairedDifferences(now, in_values))
     elif verdict.unfinished or (earlier and (leaves_values_open or not _could_see(verdict, earlier, now))):
         # The last result that says something about the whole table stays on show.
         return replace(facts, evidence=evidence)
@@ -68,7 +68,7 @@ def after_failed_verifying(facts: TableFacts, error: Wording, *, was_quick: bool
     return replace(facts, evidence=replace(facts.evidence, verify_failure=failure))
 
 
-def _could_see(verdict: Verdict, finding: Finding, now: str) -> bool:
+def _could_see(verdict: Verdict, finding: UnrepairedDifferences, now: str) -> bool:
     if (verdict.note and not verdict.repaired) or (verdict.quick and finding.in_values):
         return False
     # A pass over several nights may have been past those rows when the finding was made. A finding that is dated

@@ -16,13 +16,13 @@ import msgspec
 
 from bcdesk import __version__
 from bcdesk.destinations.connection import Server
-from bcdesk.destinations.metadata.tables import Book
-from bcdesk.destinations.schema.tables import Kind, Storage
+from bcdesk.destinations.metadata.tables import MetadataTable
+from bcdesk.destinations.schema.tables import SqlType, TypeKind
 from bcdesk.destinations.session import Session
 from bcdesk.files.reading import read_bytes
 from bcdesk.files.writing import write_bytes
 from bcdesk.health.concerns import Health
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.names import slug
 from bcdesk.model.remedies import Remedy
@@ -150,8 +150,8 @@ def _customer(name: str, text: bytes, now: datetime) -> Customer:
 
 
 @contextmanager
-def _book(server: Server, create: bool) -> Iterator[tuple[Session, Book]]:
+def _book(server: Server, create: bool) -> Iterator[tuple[Session, MetadataTable]]:
     password = password_for(server, fleet_secret(server))
-    with closing(Session(partial(server.connect, password, create), Control())) as session:
-        key, rest = {"name": Storage(Kind.TEXT, 100, exact=True)}, {"report": Storage(Kind.TEXT)}
-        yield session, Book(session.dialect.default_schema, "fleet", key, rest)
+    with closing(Session(partial(server.connect, password, create), RunControl())) as session:
+        key, rest = {"name": SqlType(TypeKind.TEXT, 100, exact=True)}, {"report": SqlType(TypeKind.TEXT)}
+        yield session, MetadataTable(session.dialect.default_schema, "fleet", key, rest)

@@ -10,14 +10,14 @@ from pathlib import Path
 
 import msgspec
 
-from bcdesk.files.versioned import Note, editing_note
+from bcdesk.files.versioned import VersionedFile, editing_state_file
 from bcdesk.health.alerts import sending
 from bcdesk.health.alerts.channels import Notice
-from bcdesk.journal import Follower, RunFiles, list_runs
+from bcdesk.journal import JournalFollower, RunFiles, list_runs
 from bcdesk.journal.script_logs import script_logs
 from bcdesk.journal.wording import counted, log_line
 from bcdesk.project import Project
-from bcdesk.project.schedules import CHORES
+from bcdesk.project.schedules import MAINTENANCE_COMMANDS
 from bcdesk.secrets.places import Scrubber
 
 _TROUBLE = re.compile(r"^(Error:|Traceback|The program was not found|This script does not know)|is not recognized as")
@@ -26,19 +26,19 @@ _ENDED = -1
 
 
 @dataclass(frozen=True)
-class LogLine:
+class LogCheckLine:
     text: str
     times: int
     file: str
     """Where it last stood."""
 
 
-class _Looks(Note):
+class _Looks(VersionedFile):
     seen: dict[str, dict[str, int]] = msgspec.field(default_factory=dict)
     """How far each file has been read. A person's look is kept apart, so that it takes nothing from the alerts."""
 
 
-def check_logs(project: Project, *, notify: bool = False, everything: bool = False) -> list[LogLine]:
+def check_logs(project: Project, *, notify: bool = False, everything: bool = False) -> list[LogCheckLine]:
     """Errors and the lines that hold a text of log_include, less those that hold one of log_ignore."""
     monitor, reader = project.settings.monitor, "alerts" if notify else "people"
     include, ignore = (
@@ -48,9 +48,9 @@ def check_logs(project: Project, *, notify: bool = False, everything: bool = Fal
     note = project.logs / "log-check.json"
     if notify:
         # Fails before anything is sent if its place cannot be saved, since each check would then send the same lines.
-        with editing_note(note, _Looks):
+        with editing_state_file(note, _Looks):
             pass
-    with editing_note(note, _Looks) as looks:
+    with editing_state_file(note, _Looks) as looks:
         earlier, seen = {} if everything else looks.seen.get(reader, {}), dict[str, int]()
         for path, is_error, text in _new_lines(project, earlier, seen):
             folded = text.casefold()
@@ -63,7 +63,7 @@ def check_logs(project: Project, *, notify: bool = False, everything: bool = Fal
                 times[text] += 1
                 files[text] = path.name
         scrub = Scrubber(project if times else None)
-        found = [LogLine(scrub(text), number, files[text]) for text, number in times.items()]
+        found = [LogCheckLine(scrub(text), number, files[text]) for text, number in times.items()]
         lines = tuple(f"{each.text} ({counted(each.times, 'time')}, last in {each.file})" for each in found)
         results = sending.tell(project, Notice("log", "new in the logs", lines)) if notify and found else {}
         people = [problem for channel, problem in results.items() if channel != sending.EVENT_LOG]
@@ -78,7 +78,7 @@ def _new_lines(project: Project, earlier: dict[str, int], seen: dict[str, int]) 
         if earlier.get(files.run) != _ENDED:
             yield from _of_journal(files, earlier.get(files.run, 0), seen)
     # What a check prints goes to a log too, and must not be found again.
-    own = tuple(f"RunBCCL-{each.id}." for each in project.settings.timetable if each.command in CHORES)
+    own = tuple(f"RunBCCL-{each.id}." for each in project.settings.timetable if each.command in MAINTENANCE_COMMANDS)
     for path in script_logs(project.logs):
         if not path.name.startswith(own):
             with suppress(OSError):
@@ -86,7 +86,7 @@ def _new_lines(project: Project, earlier: dict[str, int], seen: dict[str, int]) 
 
 
 def _of_journal(files: RunFiles, skip: int, seen: dict[str, int]) -> Iterator[tuple[Path, bool, str]]:
-    follower, number = Follower(files), 0
+    follower, number = JournalFollower(files), 0
     while not follower.caught_up:
         for event in follower.poll():
             number += 1

@@ -13,8 +13,8 @@ from bcdesk.health.database_facts import update_status_view
 from bcdesk.health.status import check_status
 from bcdesk.journal import RunState, wording
 from bcdesk.journal.files import UNWRITABLE
-from bcdesk.model.control import Control
-from bcdesk.model.errors import BcdeskError, as_known
+from bcdesk.model.control import RunControl
+from bcdesk.model.errors import BcdeskError, as_bcdesk_error
 from bcdesk.project import Project
 from bcdesk.secrets.places import Scrubber
 
@@ -23,7 +23,7 @@ def after_run(place: Path | Project, state: RunState, warn: Callable[[str], obje
     project = place if isinstance(place, Project) else None
     with suppress(BcdeskError):
         if isinstance(place, Path):
-            project = open_watched(place)
+            project = open_monitored_project(place)
     try:
         if event_log.is_wanted(project) and state.status in event_log.EVENTS:
             heading = f"{project.name if project else place}: {state.command}. {wording.summary(state)}"
@@ -33,10 +33,10 @@ def after_run(place: Path | Project, state: RunState, warn: Callable[[str], obje
             for problem in _tell_others(project, state):
                 warn(problem)
     except Exception as error:
-        warn(f"Alerts were not sent. {as_known(error)}")
+        warn(f"Alerts were not sent. {as_bcdesk_error(error)}")
 
 
-def open_watched(folder: Path) -> Project:
+def open_monitored_project(folder: Path) -> Project:
     """Opens the project. If that fails, it alerts by the last good settings before it raises."""
     try:
         project = Project.open(folder)
@@ -51,7 +51,7 @@ def open_watched(folder: Path) -> Project:
     return project
 
 
-def tell_if_mended(project: Project) -> None:
+def send_recovery_alerts(project: Project) -> None:
     """For a chore that makes no status check, which would say so itself."""
     sending.notify(project, Health(project.name, datetime.now(UTC), checked={"project"}))
 
@@ -64,7 +64,7 @@ def spread(project: Project, health: Health) -> None:
         sending.deliver(project, "fleet", partial(fleet.push, project, health))
 
 
-def watch(project: Project, *, ask_bc: bool = True, control: Control | None = None) -> Health:
+def watch(project: Project, *, ask_bc: bool = True, control: RunControl | None = None) -> Health:
     """A scheduled status check, which tells everyone: bcdesk_status, the alerts' channels and the fleet."""
     health = check_status(project, ask_bc=ask_bc, control=control)
     if "database" in health.checked:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import msgspec
 
-from bcdesk.files.versioned import Note, editing_note, read_note
+from bcdesk.files.versioned import VersionedFile, editing_state_file, read_state_file
 from bcdesk.files.writing import write_text
 from bcdesk.journal import RunFiles, RunState
-from bcdesk.model.events import AFTER_RAN, Event, Message, Unit
+from bcdesk.model.events import AFTER_RAN, Event, Message, TableCompany
 from bcdesk.project import Project
 
 FORMAT_VERSION = 1
@@ -19,23 +19,23 @@ _UNDER_WAY = ".after-owed"
 _PUT_OFF = "after-put-off.json"
 
 
-class _PutOff(Note):
-    awaited: set[Unit] = msgspec.field(default_factory=set)
+class _PutOff(VersionedFile):
+    awaited: set[TableCompany] = msgspec.field(default_factory=set)
 
 
-def put_off(logs: Path, units: Collection[Unit]) -> None:
+def put_off(logs: Path, units: Collection[TableCompany]) -> None:
     """Notes that [after] is owed as soon as a run has copied these."""
-    with editing_note(logs / _PUT_OFF, _PutOff) as note:
+    with editing_state_file(logs / _PUT_OFF, _PutOff) as note:
         note.awaited.update(units)
 
 
-def awaited(logs: Path) -> set[Unit]:
-    return read_note(logs / _PUT_OFF, _PutOff).awaited
+def awaited(logs: Path) -> set[TableCompany]:
+    return read_state_file(logs / _PUT_OFF, _PutOff).awaited
 
 
-def stop_awaiting(logs: Path, units: set[Unit]) -> None:
+def stop_awaiting(logs: Path, units: set[TableCompany]) -> None:
     if units:
-        with editing_note(logs / _PUT_OFF, _PutOff) as note:
+        with editing_state_file(logs / _PUT_OFF, _PutOff) as note:
             note.awaited -= units
 
 

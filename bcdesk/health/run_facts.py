@@ -8,10 +8,10 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from bcdesk.files.versioned import editing_note, read_note
+from bcdesk.files.versioned import editing_state_file, read_state_file
 from bcdesk.health.pending_hooks import has_run
 from bcdesk.health.runs import RunFacts, Running, add_run, note_calendars
-from bcdesk.journal import Follower, RunFiles, RunState, list_runs
+from bcdesk.journal import JournalFollower, RunFiles, RunState, list_runs
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.names import slug
 from bcdesk.project import FILE_NAME, Project
@@ -22,7 +22,7 @@ _MOST_JOURNALS = 2000
 def read_run_facts(project: Project) -> RunFacts:
     # Listed first, so that a run which is added meanwhile is in the one or the other.
     unrecorded = _open_runs(project.logs)
-    facts = read_note(_path(project), RunFacts)
+    facts = read_state_file(_path(project), RunFacts)
     _add_ended(facts, project, unrecorded)
     return facts
 
@@ -30,7 +30,7 @@ def read_run_facts(project: Project) -> RunFacts:
 def record_ended_runs(project: Project) -> None:
     """If logs/ cannot be written, the runs stay open and a later call adds them."""
     with suppress(BcdeskError, OSError):
-        with editing_note(_path(project), RunFacts) as facts:
+        with editing_state_file(_path(project), RunFacts) as facts:
             unrecorded = _open_runs(project.logs)
             ended = _add_ended(facts, project, unrecorded)
             facts.added = {files.run for files in ended}.intersection(files.run for files in unrecorded)
@@ -43,7 +43,7 @@ def running_now(project: Project) -> list[Running]:
     running = []
     for files in list_runs(project.logs):
         if files.run in locked and files.is_running:
-            follower = Follower(files)
+            follower = JournalFollower(files)
             follower.poll(1)
             schedule = follower.state.schedule and slug(follower.state.schedule)
             running.append(Running(files.command, schedule, last_changed(files.journal)))
@@ -70,7 +70,7 @@ def _add_ended(facts: RunFacts, project: Project, unrecorded: list[RunFiles]) ->
     newest_first = unrecorded if facts.version else list_runs(project.logs)[:_MOST_JOURNALS]
     ended = [files for files in reversed(newest_first) if not files.is_running]
     for files in (each for each in ended if each.run not in facts.added):
-        follower, ran_after = Follower(files), False
+        follower, ran_after = JournalFollower(files), False
         while not follower.caught_up:
             ran_after |= any(map(has_run, follower.poll()))
         # It is not over if an agent has just removed the journal.

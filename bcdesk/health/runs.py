@@ -10,16 +10,16 @@ from datetime import UTC, datetime, timedelta
 
 import msgspec
 
-from bcdesk.files.versioned import Note
+from bcdesk.files.versioned import VersionedFile
 from bcdesk.health.concerns import Concern
 from bcdesk.health.tables import next_turn
 from bcdesk.journal import RunState
 from bcdesk.model.errors import Problem
-from bcdesk.model.events import Unit
+from bcdesk.model.events import TableCompany
 from bcdesk.model.names import slug
 from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.project import ScheduleSettings, Settings
-from bcdesk.project.schedules import CHORES
+from bcdesk.project.schedules import MAINTENANCE_COMMANDS
 from bcdesk.project.timetable import covers
 
 GRACE = timedelta(minutes=10)
@@ -49,13 +49,13 @@ class Failure(msgspec.Struct):
     command: str
     schedule: str
     """Its id, or empty for a run by hand."""
-    units: set[Unit]
+    units: set[TableCompany]
     """The run's tables that no later run has taken. Empty if it failed before it knew them."""
     at: float
 
 
 class Skipped(msgspec.Struct, frozen=True):
-    unit: Unit
+    unit: TableCompany
     cause: str
     run: str
 
@@ -71,7 +71,7 @@ class ScheduleFacts(msgspec.Struct):
     skipped: list[Skipped] = msgspec.field(default_factory=list)
 
 
-class RunFacts(Note):
+class RunFacts(VersionedFile):
     schedules: dict[str, ScheduleFacts] = msgspec.field(default_factory=dict)
     """By id."""
     failures: list[Failure] = msgspec.field(default_factory=list)
@@ -105,9 +105,9 @@ def add_run(facts: RunFacts, settings: Settings, run: RunState, *, ran_after: bo
         facts.failures += (Failure(each, run.command, own, units, run.latest) for each, units in _failed(run).items())
 
 
-def _failed(run: RunState) -> dict[Problem, set[Unit]]:
+def _failed(run: RunState) -> dict[Problem, set[TableCompany]]:
     """The failure of the whole run, and any of a table's that the database may have been unable to record."""
-    found: dict[Problem, set[Unit]] = {}
+    found: dict[Problem, set[TableCompany]] = {}
     for unit, each in run.units.items():
         if each.problem and each.problem.code.startswith("sql."):
             found.setdefault(each.problem, set()).add(unit)
@@ -231,7 +231,7 @@ def skipped(facts: RunFacts, settings: Settings, *, is_loading: bool) -> Iterato
 
 
 def _working(settings: Settings) -> list[ScheduleSettings]:
-    return [each for each in settings.timetable if each.command not in CHORES]
+    return [each for each in settings.timetable if each.command not in MAINTENANCE_COMMANDS]
 
 
 def _does_the_work_of(schedule: ScheduleSettings, run: RunState) -> bool:
@@ -247,7 +247,7 @@ def _key(schedule: ScheduleSettings) -> str:
     return "behind" if schedule.copies else f"run:{schedule.id}"
 
 
-def is_all(settings: Settings, units: Collection[Unit], schedule: ScheduleSettings | None = None) -> bool:
+def is_all(settings: Settings, units: Collection[TableCompany], schedule: ScheduleSettings | None = None) -> bool:
     """Whether they are all that the schedule, or else the project, takes. What only BC can name is counted."""
     tables = [each for each in settings.tables if not schedule or covers(schedule, each)]
     wanted = (schedule and schedule.companies) or settings.source.companies

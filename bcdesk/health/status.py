@@ -12,7 +12,7 @@ from bcdesk.health.judgement import DatabaseFacts, Facts, judge
 from bcdesk.health.pending_hooks import is_put_off
 from bcdesk.health.run_facts import read_run_facts, running_now
 from bcdesk.journal.agent import AgentFiles
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, Cancelled, Problem
 from bcdesk.project import Project
 from bcdesk.secrets.store import source_secret
@@ -21,13 +21,13 @@ T = TypeVar("T")
 
 
 def check_status(
-    project: Project, now: datetime | None = None, *, ask_bc: bool = True, control: Control | None = None
+    project: Project, now: datetime | None = None, *, ask_bc: bool = True, control: RunControl | None = None
 ) -> Health:
     now = now or datetime.now(UTC)
     return judge(project.name, project.settings, gather_facts(project, now, ask_bc=ask_bc, control=control), now)
 
 
-def gather_facts(project: Project, now: datetime, *, ask_bc: bool, control: Control | None = None) -> Facts:
+def gather_facts(project: Project, now: datetime, *, ask_bc: bool, control: RunControl | None = None) -> Facts:
     settings = project.settings
     # Asked first: a run that ends during the check has by then recorded what it did.
     running = running_now(project)

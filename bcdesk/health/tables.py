@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from bcdesk.journal.wording import age
 from bcdesk.model.facts import State, TableFacts, TableJudgement
 from bcdesk.model.names import same_name
-from bcdesk.model.remedies import Wording, restored, sentences
+from bcdesk.model.remedies import Wording, sentences, stored_wording
 from bcdesk.model.values import time_of
 from bcdesk.project import ScheduleSettings, Settings, TableSettings
 from bcdesk.project.schedules import minutes_in
@@ -38,7 +38,7 @@ def _state(
     settings: Settings, listed: ListedTable, facts: TableFacts, now: datetime, is_late: bool
 ) -> tuple[State, Wording]:
     evidence = facts.evidence
-    error = restored(facts.last_error, evidence.remedy)
+    error = stored_wording(facts.last_error, evidence.remedy)
     if facts.is_dropped:
         dropped = f"Something else has dropped {facts.output}. The next sync makes it again."
         return "failed", sentences(dropped, "The last run ended with:", error) if facts.last_error else dropped
@@ -67,7 +67,7 @@ def why_unverified(settings: Settings, listed: ListedTable, facts: TableFacts, n
     verifies = [each for each in settings.timetable if each.enabled and each.command == "verify"]
     verifies = [each for each in verifies if _covers(each, listed, facts)]
     if (failure := evidence.verify_failure) and verifies:
-        return sentences("The scheduled verify failed.", restored(failure.error, failure.remedy))
+        return sentences("The scheduled verify failed.", stored_wording(failure.error, failure.remedy))
     if not (allowed := minutes_in(settings.monitor.verify_within)):
         return ""
     since = time_of(evidence.values_verified or evidence.first_recorded)

@@ -6,7 +6,7 @@ from typing import Literal
 
 import msgspec
 
-from bcdesk.files.versioned import FORMAT_VERSION, Note, read_note
+from bcdesk.files.versioned import FORMAT_VERSION, VersionedFile, read_state_file
 from bcdesk.files.writing import write_bytes, write_text
 from bcdesk.journal.files import is_locked
 from bcdesk.model.errors import Problem
@@ -35,7 +35,7 @@ class TaskState(msgspec.Struct, frozen=True):
     message: str
 
 
-class AgentState(Note):
+class AgentState(VersionedFile):
     status: Literal["never", "running", "stopping", "stopped", "died"] = "never"
     name: str = ""
     host: str = ""
@@ -84,7 +84,7 @@ class AgentFiles:
 
     def read(self) -> AgentState:
         # Asked on both sides of the reading, so that one that starts or stops meanwhile is not taken for dead.
-        was_running, state = self.is_running, read_note(self._note, AgentState)
+        was_running, state = self.is_running, read_state_file(self._note, AgentState)
         if state.is_alive and not (was_running or self.is_running):
             state.status, state.tasks = "died", ()
         return state

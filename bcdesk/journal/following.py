@@ -12,7 +12,7 @@ _UNCODED_AFTER_RAN = ("Ran the SQL statement in [after].", "Ran the command in [
 """Journals from before messages had codes say it only in these words."""
 
 
-class Follower:
+class JournalFollower:
     def __init__(self, files: RunFiles) -> None:
         self.files = files
         self.state = RunState()

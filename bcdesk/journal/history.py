@@ -6,14 +6,14 @@ from pathlib import Path
 
 import msgspec
 
-from bcdesk.files.versioned import Note, editing_note, read_note
+from bcdesk.files.versioned import VersionedFile, editing_state_file, read_state_file
 from bcdesk.journal.files import RunFiles, list_runs
-from bcdesk.journal.following import Follower
-from bcdesk.journal.state import RunState, UnitState
-from bcdesk.model.control import Control
-from bcdesk.model.destination import Figures
+from bcdesk.journal.following import JournalFollower
+from bcdesk.journal.state import RunState, TableState
+from bcdesk.model.control import RunControl
+from bcdesk.model.destination import RowCounts
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.events import Unit
+from bcdesk.model.events import TableCompany
 
 _VERIFIES_READ = 40
 _PURGED = "history.json"
@@ -28,7 +28,7 @@ class PastRun:
     seconds: float = 0
     tables: int = 0
     done: int = 0
-    figures: Figures = Figures()  # noqa: RUF009 - frozen
+    figures: RowCounts = RowCounts()  # noqa: RUF009 - frozen
     problem: str = ""
     is_purged: bool = False
     """Its journal is gone, and this line is all that is left."""
@@ -45,7 +45,7 @@ class History:
         self._logs = logs
         self._ended: dict[str, PastRun] = {}
 
-    def newest(self, how_many: int, control: Control) -> tuple[list[PastRun], int]:
+    def newest(self, how_many: int, control: RunControl) -> tuple[list[PastRun], int]:
         """Also returns how many there are in all."""
         listed, runs = list_runs(self._logs), []
         for files in listed[:how_many]:
@@ -54,7 +54,7 @@ class History:
                 runs.append(run)
         self._ended = {run.files.run: run for run in runs if run.status != "running"}
         present = {files.run for files in listed}
-        purged = [line for line in read_note(self._logs / _PURGED, _Purged).runs if line.run not in present]
+        purged = [line for line in read_state_file(self._logs / _PURGED, _Purged).runs if line.run not in present]
         runs += [line.as_run(self._logs) for line in sorted(purged, key=lambda line: line.run)[-how_many:]]
         return sorted(runs, key=lambda run: run.files.run, reverse=True)[:how_many], len(listed) + len(purged)
 
@@ -70,21 +70,21 @@ class _Line(msgspec.Struct, array_like=True):
     problem: str
 
     def as_run(self, logs: Path) -> PastRun:
-        files, counts = RunFiles(logs, self.run), (self.tables, self.done, Figures(*self.figures))
+        files, counts = RunFiles(logs, self.run), (self.tables, self.done, RowCounts(*self.figures))
         return PastRun(files, files.command, self.status, self.started, self.seconds, *counts, self.problem, True)
 
 
-class _Purged(Note):
+class _Purged(VersionedFile):
     runs: list[_Line] = msgspec.field(default_factory=list)
 
 
 def count_before(logs: Path, oldest: float) -> int:
-    return sum(line.started < oldest for line in read_note(logs / _PURGED, _Purged).runs)
+    return sum(line.started < oldest for line in read_state_file(logs / _PURGED, _Purged).runs)
 
 
 def keep_lines(logs: Path, going: Sequence[RunFiles], oldest: float) -> None:
     """Keeps a line for each run whose journal is about to be deleted, and forgets the lines from before `oldest`."""
-    with editing_note(logs / _PURGED, _Purged) as note:
+    with editing_state_file(logs / _PURGED, _Purged) as note:
         lines = {line.run: line for line in note.runs}
         for run in filter(None, map(_read, going)):
             counts = (run.tables, run.done, astuple(run.figures))
@@ -97,7 +97,7 @@ def keep_lines(logs: Path, going: Sequence[RunFiles], oldest: float) -> None:
 def _read(files: RunFiles) -> PastRun | None:
     """None if an agent has just removed the journal."""
     try:
-        state = Follower(files).read_all()
+        state = JournalFollower(files).read_all()
     except BcdeskError as error:
         return PastRun(files, files.command, "failed", problem=str(error))
     if not (state.is_over or files.journal.exists()):
@@ -116,9 +116,9 @@ def last_verifies(logs: Path, source: str, destination: str) -> list[RunState]:
     environment or database are passed over.
     """
     found: list[RunState] = []
-    seen: set[tuple[Unit, tuple[bool, ...]]] = set()
+    seen: set[tuple[TableCompany, tuple[bool, ...]]] = set()
     for files in [each for each in list_runs(logs) if each.command == "verify"][:_VERIFIES_READ]:
-        state = RunState() if files.is_running else Follower(files).read_all()
+        state = RunState() if files.is_running else JournalFollower(files).read_all()
         new = {(unit, _kind(each)) for unit, each in state.units.items() if each.verdict or each.problem} - seen
         if new and (state.source, state.destination) == (source, destination):
             found.append(state)
@@ -126,6 +126,6 @@ def last_verifies(logs: Path, source: str, destination: str) -> list[RunState]:
     return found
 
 
-def _kind(result: UnitState) -> tuple[bool, ...]:
+def _kind(result: TableState) -> tuple[bool, ...]:
     verdict = result.verdict
     return (verdict.quick, verdict.unfinished, verdict.is_equal or verdict.repaired) if verdict else ()

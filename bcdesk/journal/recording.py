@@ -13,20 +13,20 @@ import msgspec
 from bcdesk.files.paths import reason
 from bcdesk.journal.files import UNWRITABLE, RunFiles
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.events import Event, Progress, Report, Unit
+from bcdesk.model.events import Event, EventHandler, Progress, TableCompany
 
 _PROGRESS_SECONDS = 0.2
 _POLL_SECONDS = 0.1
 
 
-class Recorder:
+class JournalWriter:
     """Takes events from any thread, and passes them on to its listeners one at a time."""
 
-    def __init__(self, files: RunFiles, stop: threading.Event, listeners: Iterable[Report] = ()) -> None:
+    def __init__(self, files: RunFiles, stop: threading.Event, listeners: Iterable[EventHandler] = ()) -> None:
         self._files = files
         self._stop = stop
         self._listeners = list(listeners)
-        self._latest: dict[Unit, Progress] = {}
+        self._latest: dict[TableCompany, Progress] = {}
         self._mutex = threading.RLock()
         self._closed = threading.Event()
         self._torn = False

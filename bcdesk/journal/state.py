@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from bcdesk.model import events
-from bcdesk.model.destination import Figures
+from bcdesk.model.destination import RowCounts
 from bcdesk.model.errors import ExitCode, Problem
 from bcdesk.model.verdict import Verdict
 
@@ -13,13 +13,13 @@ _RATE_SAMPLES = 40
 
 
 @dataclass
-class UnitState:
-    unit: events.Unit
+class TableState:
+    unit: events.TableCompany
     status: events.UnitStatus | Literal["queued", "running", "interrupted"] = "queued"
     phase: str = ""
     rows: int = 0
     total: int | None = None
-    figures: Figures = field(default_factory=Figures)
+    figures: RowCounts = field(default_factory=RowCounts)
     problem: Problem | None = None
     summary: str = ""
     verdict: Verdict | None = None
@@ -70,7 +70,7 @@ class RunState:
     """What stopped the whole run. A table's own problem is with its unit."""
     started: float = 0.0
     latest: float = 0.0
-    units: dict[events.Unit, UnitState] = field(default_factory=dict)
+    units: dict[events.TableCompany, TableState] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     schedule: str = ""
     _waiting: events.Waiting | None = None
@@ -80,8 +80,8 @@ class RunState:
         return self.status != "running"
 
     @property
-    def figures(self) -> Figures:
-        return sum((unit.figures for unit in self.units.values()), Figures())
+    def figures(self) -> RowCounts:
+        return sum((unit.figures for unit in self.units.values()), RowCounts())
 
     @property
     def problems(self) -> list[Problem]:
@@ -102,13 +102,13 @@ class RunState:
                 self.schedule = event.schedule
             case events.Planned():
                 self.source, self.destination = event.source, event.destination
-                self.units = {unit: UnitState(unit) for unit in event.units}
+                self.units = {unit: TableState(unit) for unit in event.units}
             case events.Progress():
-                self.units.setdefault(event.unit, UnitState(event.unit)).advance(event)
+                self.units.setdefault(event.unit, TableState(event.unit)).advance(event)
             case events.UnitFinished():
-                self.units.setdefault(event.unit, UnitState(event.unit)).finish(event)
+                self.units.setdefault(event.unit, TableState(event.unit)).finish(event)
             case events.Verified():
-                self.units.setdefault(event.unit, UnitState(event.unit)).verdict = event.verdict
+                self.units.setdefault(event.unit, TableState(event.unit)).verdict = event.verdict
             case events.Waiting():
                 self._waiting = event
             case events.Message(level="warning"):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from bcdesk.journal.state import RunState
 from bcdesk.model import events
-from bcdesk.model.remedies import Wording, restored
+from bcdesk.model.remedies import Wording, stored_wording
 from bcdesk.model.verdict import Verdict
 
 STATUS_WORDS = {
@@ -49,7 +49,7 @@ def log_line(event: events.Event, say: Callable[[Wording], str] = str) -> tuple[
         case events.Planned():
             return "info", f"From {event.source} to {event.destination}."
         case events.Message():
-            return event.level, say(restored(event.text, event.remedy))
+            return event.level, say(stored_wording(event.text, event.remedy))
         case events.UnitFinished(status="done" | "different"):
             line = f"{event.unit}: {counted(event.rows, 'row')} ({event.summary or event.figures})."
             return "info" if event.status == "done" else "warning", line

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from bcdesk.mapping.file import Entry, MappingFile
+from bcdesk.mapping.file import MappingEntry, MappingFile
 from bcdesk.mapping.names import NOTHING_KNOWN, default_names, field_label, folded, sql_name
 from bcdesk.model.endpoints import is_property_number
 from bcdesk.model.flow_filters import is_date_filter
@@ -92,7 +92,7 @@ def _check_whole(mapping: MappingFile, table: Table, known: Mapping[int, str]) -
 
 
 def _check_field(
-    entry: Entry, table: Table, by_name: Mapping[str, Field], known: Mapping[int, str]
+    entry: MappingEntry, table: Table, by_name: Mapping[str, Field], known: Mapping[int, str]
 ) -> Iterator[Finding]:
     field = table.by_number.get(entry.no)
     named = by_name.get(_spaced(entry.field_name))
@@ -132,13 +132,13 @@ def _check_field(
         yield Finding("warning", "mapping.flow_filter", what, "Remove the entry unless it is stored text.")
 
 
-def _unsupported_function(entry: Entry) -> Finding:
+def _unsupported_function(entry: MappingEntry) -> Finding:
     what = f'{_label(entry)} has the Function "{entry.function}", which bcdesk cannot carry out.'
     fix = """Remove the entry. To copy the field's own value instead, take "Function" out of it in the file."""
     return Finding("error", "mapping.function", what, fix)
 
 
-def _check_column(entry: Entry, reserved: set[str]) -> Iterator[Finding]:
+def _check_column(entry: MappingEntry, reserved: set[str]) -> Iterator[Finding]:
     name = entry.mapped_name
     if not name.strip():
         fix = f'Add one, such as "MappedName": "{sql_name(entry.field_name)}".'
@@ -169,7 +169,7 @@ def _letters(name: str) -> str:
     return "".join(filter(str.isalnum, folded(name)))
 
 
-def _label(entry: Entry) -> str:
+def _label(entry: MappingEntry) -> str:
     return field_label(entry.no, entry.field_name)
 
 
@@ -181,5 +181,5 @@ def _short(no: int, name: str) -> str:
     return name if is_property_number(no) else f"field {no}"
 
 
-def _on_line(entry: Entry) -> str:
+def _on_line(entry: MappingEntry) -> str:
     return f" on line {entry.line}" if entry.line else ""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from bcdesk.mapping.checks import ALWAYS_COPIED, Finding, check_mapping
-from bcdesk.mapping.file import Entry, MappingFile
+from bcdesk.mapping.file import MappingEntry, MappingFile
 from bcdesk.mapping.knowledge import instead_of, looks_personal
 from bcdesk.mapping.names import default_names, folded, sql_name
 from bcdesk.model.endpoints import is_property_number
@@ -56,7 +56,7 @@ class FieldRow:
 
 
 @dataclass(frozen=True)
-class Editable:
+class MappingEditor:
     mapping: MappingFile
     table: Table | None = None
     """None offline, or for a table that is gone."""
@@ -134,7 +134,7 @@ class Editable:
             taken.add(folded(name))
             later = (at for at, each in enumerate(entries) if each.no > row.no and not is_property_number(row.no))
             place = next(later, len(entries))
-            entries.insert(place, Entry(row.no, field.name, name))
+            entries.insert(place, MappingEntry(row.no, field.name, name))
         return replace(self.mapping, entries=entries)
 
     def without(self, rows: Iterable[FieldRow]) -> MappingFile:

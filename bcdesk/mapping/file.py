@@ -24,7 +24,7 @@ _EXAMPLE = 'A mapping looks like {"Customer": [{"FieldNo": 1, "FieldName": "No."
 
 
 @dataclass(frozen=True)
-class Entry:
+class MappingEntry:
     no: int
     field_name: str
     mapped_name: str
@@ -45,7 +45,7 @@ class Entry:
 @dataclass
 class MappingFile:
     table_name: str
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[MappingEntry] = field(default_factory=list)
     validate_on_insert: bool = False
     validate_on_modify: bool = False
     validate_on_delete: bool = False
@@ -97,7 +97,7 @@ class MappingFile:
             if no not in names:
                 what = f"There is no field {no} in {table}."
                 raise InputError("mapping.unknown_field", what, Remedy.LIST_FIELDS.of(table.ref))
-        return cls(table.name, [Entry(no, table.by_number[no].name, names[no]) for no in numbers])
+        return cls(table.name, [MappingEntry(no, table.by_number[no].name, names[no]) for no in numbers])
 
     def fitted_to(self, table: Table | None) -> "MappingFile":
         """An endpoint's properties go by their names, whatever numbers the file gives them."""
@@ -128,7 +128,7 @@ def default_fields(table: Table) -> list[int]:
     ]
 
 
-def _written(entry: Entry) -> Value:
+def _written(entry: MappingEntry) -> Value:
     values: tuple[Value, ...] = (Number(str(entry.no)), entry.field_name, entry.mapped_name, entry.validate)
     members: dict[str, Value] = {**entry.members, **dict(zip(_ENTRY_MEMBERS, values, strict=True))}
     if is_property_number(entry.no):
@@ -210,12 +210,12 @@ def _property(read: _Object) -> int:
     return property_number(name)
 
 
-def _entry(item: Value, top: _Object, list_name: str, numbered: bool) -> Entry:
+def _entry(item: Value, top: _Object, list_name: str, numbered: bool) -> MappingEntry:
     """A mapping with no numbers at all is an endpoint's."""
     if not isinstance(item, Members):
         raise top.error(list_name, "The list of fields holds something other than an object.", _EXAMPLE)
     read = _Object(item, _ENTRY_MEMBERS, top.source)
-    return Entry(
+    return MappingEntry(
         read.number("FieldNo") if numbered else _property(read),
         read.text("FieldName"),
         read.text("MappedName"),

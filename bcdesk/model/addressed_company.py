@@ -3,7 +3,7 @@
 import re
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
-from bcdesk.model.errors import Invalid
+from bcdesk.model.errors import InvalidValue
 from bcdesk.model.names import same_name
 
 _KEY_START = re.compile(r"(?i)(?:^|[/#])compan(?:y|ies)\(")
@@ -25,7 +25,7 @@ def company_in(address: str, in_soap_path: str = "") -> str:
     first, *others = [name.strip() for name in named if name.strip()] or [""]
     for other in others:
         if not same_name(first, other):
-            raise Invalid("names two companies", "Remove one.")
+            raise InvalidValue("names two companies", "Remove one.")
     return first
 
 
@@ -42,7 +42,9 @@ def _in_parentheses(address: str) -> str:
         return ""
     key = _KEY.match(address, start.end())
     if not key:
-        raise Invalid("names a company in a form that cannot be read", "Write Company('Name'), or leave that part out.")
+        raise InvalidValue(
+            "names a company in a form that cannot be read", "Write Company('Name'), or leave that part out."
+        )
     return key["bare"] or key["quoted"].replace("''", "'")
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bcdesk.model.errors import ExitCode, Problem
-from bcdesk.model.remedies import Parts, Wording, restored
+from bcdesk.model.remedies import Parts, Wording, stored_wording
 
 Status = Literal["ok", "warning", "failed"]
 
@@ -26,7 +26,7 @@ class CheckLine:
 
     @property
     def step(self) -> Wording:
-        return restored(self.next_step, self.remedy)
+        return stored_wording(self.next_step, self.remedy)
 
 
 def exit_code_of(lines: Sequence[CheckLine]) -> int:

@@ -6,16 +6,16 @@ from concurrent.futures import Future, wait
 from typing import TypeVar
 
 from bcdesk.model.errors import Cancelled
-from bcdesk.model.events import Event, Message, Report, Waiting
+from bcdesk.model.events import Event, EventHandler, Message, Waiting
 from bcdesk.model.remedies import Wording, parts_of
 
 T = TypeVar("T")
 
 
-class Control:
+class RunControl:
     """Shared by all the threads of one run."""
 
-    def __init__(self, report: Report | None = None, stop: threading.Event | None = None) -> None:
+    def __init__(self, report: EventHandler | None = None, stop: threading.Event | None = None) -> None:
         self._report = report
         self._stop = stop or threading.Event()
         self._said: set[Wording] = set()

@@ -7,18 +7,18 @@ from typing import Protocol
 
 from bcdesk.model.layout import Layout, Range, Row
 from bcdesk.model.tables import Field, Table
-from bcdesk.model.verdict import Findings
+from bcdesk.model.verdict import DifferenceCounts
 
 
 @dataclass(frozen=True)
-class Figures:
+class RowCounts:
     inserted: int = 0
     updated: int = 0
     unchanged: int = 0
     deleted: int = 0
 
-    def __add__(self, other: "Figures") -> "Figures":
-        return Figures(
+    def __add__(self, other: "RowCounts") -> "RowCounts":
+        return RowCounts(
             self.inserted + other.inserted,
             self.updated + other.updated,
             self.unchanged + other.unchanged,
@@ -37,7 +37,7 @@ class Figures:
 
 
 @dataclass(frozen=True)
-class Part:
+class KeyPartition:
     """A key range that a load has yet to finish, and how far it has come."""
 
     keys: tuple[int, int] | None = None
@@ -78,7 +78,7 @@ class Bookmark:
     markers: tuple[str, ...]
     view: str | None
     """The filter with its dates resolved. None means that rows were read under several, so counts prove nothing."""
-    parts: tuple[Part, ...] = ()
+    parts: tuple[KeyPartition, ...] = ()
     rows: int = 0
     """How many rows bcdesk has left in a live copy."""
     stamp: str = ""
@@ -103,7 +103,7 @@ class Bookmark:
 
 
 @dataclass(frozen=True)
-class VerifyPlace(Bookmark):
+class VerifyProgress(Bookmark):
     """How far a verify's pass through one company's rows has come, and what has yet to be reported.
 
     It is a bookmark, so its markers are not pruned. `version`, `as_of`, `view` and `rows` are BC's bound, time, filter
@@ -117,23 +117,25 @@ class VerifyPlace(Bookmark):
     arrived: int = 0
     settled: int = 0
     """Of the rows that have arrived, those with a version below the bound."""
-    unrepaired: Findings = field(default_factory=Findings)
+    unrepaired: DifferenceCounts = field(default_factory=DifferenceCounts)
     """All that runs without repair have found in this pass."""
-    unreported: Findings = field(default_factory=Findings)
+    unreported: DifferenceCounts = field(default_factory=DifferenceCounts)
     """Those of them that no verdict has counted yet."""
-    repairing: Findings = field(default_factory=Findings)
+    repairing: DifferenceCounts = field(default_factory=DifferenceCounts)
     """What a repair had found when it began, if it has not ended."""
-    repaired: Findings = field(default_factory=Findings)
+    repaired: DifferenceCounts = field(default_factory=DifferenceCounts)
     """What was repaired, and no verdict has counted yet."""
     last_pass_began: str = ""
     """`began` of the last pass that was completed."""
 
-    def without_pass(self) -> "VerifyPlace":
+    def without_pass(self) -> "VerifyProgress":
         """The next pass finds again whatever is still wrong, but not what was repaired."""
-        return replace(NO_PLACE, repairing=self.repairing, repaired=self.repaired, last_pass_began=self.last_pass_began)
+        return replace(
+            NO_VERIFY_PROGRESS, repairing=self.repairing, repaired=self.repaired, last_pass_began=self.last_pass_began
+        )
 
 
-NO_PLACE = VerifyPlace(fingerprint="", fields=(), version=0, as_of="", markers=(), view=None)
+NO_VERIFY_PROGRESS = VerifyProgress(fingerprint="", fields=(), version=0, as_of="", markers=(), view=None)
 
 
 @dataclass(frozen=True)
@@ -174,7 +176,7 @@ class Owner:
         return f'"{self.name}" in {self.folder} on {self.host}'
 
 
-class Displaces(Exception):
+class KeyTaken(Exception):
     """A write was not made, because it would take the keys of other rows whose fate is unknown."""
 
     def __init__(self, system_ids: Collection[str]) -> None:
@@ -182,7 +184,7 @@ class Displaces(Exception):
         self.system_ids = system_ids
 
 
-class Copy(Protocol):
+class TableRows(Protocol):
     """One company's rows in a table or in its staging."""
 
     @property
@@ -222,15 +224,15 @@ class Copy(Protocol):
 
     def fetch(self, system_ids: Sequence[str]) -> list[Row]: ...
 
-    def write(self, rows: Sequence[Row], bookmark: Bookmark, absent: Collection[str] = ()) -> Figures:
+    def write(self, rows: Sequence[Row], bookmark: Bookmark, absent: Collection[str] = ()) -> RowCounts:
         """Stores rows with distinct keys and ids, in place of any row with the same key or id.
 
-        Raises `Displaces` rather than lose a row whose id is neither among `rows` nor in `absent`.
+        Raises `KeyTaken` rather than lose a row whose id is neither among `rows` nor in `absent`.
         Here and in `delete`, the rows that come and go are added to the bookmark's. The checksum that is stored is the
         last one with this write's changes, whichever `bookmark` holds.
         """
 
-    def delete(self, system_ids: Iterable[Sequence[str]], bookmark: Bookmark) -> Figures:
+    def delete(self, system_ids: Iterable[Sequence[str]], bookmark: Bookmark) -> RowCounts:
         """Deletes batches of ids. They may be gone through more than once."""
 
 
@@ -238,10 +240,10 @@ class Replica(Protocol):
     """One company's part of a destination table."""
 
     @property
-    def live(self) -> Copy: ...
+    def live(self) -> TableRows: ...
 
     @property
-    def staging(self) -> Copy: ...
+    def staging(self) -> TableRows: ...
 
     def live_ids(self) -> Iterator[list[str]]:
         """Batches of the live rows' SystemIds, also while the table lacks a column. None come if it is missing."""
@@ -250,9 +252,9 @@ class Replica(Protocol):
 
     def set_owner(self, owner: Owner) -> None: ...
 
-    def verify_place(self) -> VerifyPlace: ...
+    def verify_place(self) -> VerifyProgress: ...
 
-    def set_verify_place(self, place: VerifyPlace) -> None: ...
+    def set_verify_place(self, place: VerifyProgress) -> None: ...
 
     def prepare(self) -> None:
         """Creates the table, or alters it to hold the layout."""
@@ -262,7 +264,7 @@ class Replica(Protocol):
 
     def discard_staging(self) -> None: ...
 
-    def publish(self, bookmark: Bookmark, staged: int, brake: Callable[[int, int], None]) -> Figures:
+    def publish(self, bookmark: Bookmark, staged: int, brake: Callable[[int, int], None]) -> RowCounts:
         """Makes the live rows equal to the `staged` ones. `brake(to delete, present)` may raise to prevent it.
 
         It ends a verify's pass, whose rows these no longer are.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
 from bcdesk.model.addressed_company import company_in
-from bcdesk.model.errors import Invalid
+from bcdesk.model.errors import InvalidValue
 
 STANDARD_API = "api/v2.0"
 PUBLISHED = "ODataV4"
@@ -32,13 +32,15 @@ class Endpoint:
         """Also takes a whole address, as BC's page Web Services shows it. Raises ValueError."""
         parts = urlsplit(text.strip().replace("\\", "/"))
         if "$" in unquote(parts.query):
-            raise Invalid("holds query options", "Remove them: view filters the rows, and a mapping chooses fields.")
+            raise InvalidValue(
+                "holds query options", "Remove them: view filters the rows, and a mapping chooses fields."
+            )
         segments = _COMPANY.sub("", "/" + unquote(parts.path)).strip("/").split("/")
         for start in range(len(segments)) if parts.netloc else [0]:
             if found := _PATH.fullmatch("/".join(segments[start:])):
                 service = PUBLISHED if found[1].lower() == "odatav4" else "api" + found[1][3:]
                 return cls(service, found[2], company_in(text))
-        raise Invalid("is not an endpoint", _FORMS)
+        raise InvalidValue("is not an endpoint", _FORMS)
 
     @property
     def is_published(self) -> bool:

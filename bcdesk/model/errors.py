@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TypeVar
 
-from bcdesk.model.remedies import Parts, Wording, parts_of, restored, sentences
+from bcdesk.model.remedies import Parts, Wording, parts_of, sentences, stored_wording
 
 T = TypeVar("T")
 
@@ -39,7 +39,7 @@ class Problem:
 
     @property
     def step(self) -> Wording:
-        return restored(self.next_step, self.remedy)
+        return stored_wording(self.next_step, self.remedy)
 
     @property
     def wording(self) -> Wording:
@@ -80,11 +80,11 @@ class Busy(BcdeskError):
     exit_code = ExitCode.BUSY
 
 
-class Held(BcdeskError):
+class HeldBack(BcdeskError):
     """A brake stopped the work until a person confirms it."""
 
 
-class Restored(BcdeskError):
+class BcRestored(BcdeskError):
     """Business Central has gone back in time, so its row versions no longer compare with stored ones."""
 
     def __init__(self) -> None:
@@ -103,7 +103,7 @@ class Cancelled(BcdeskError):
         super().__init__("cancelled", "Cancelled.")
 
 
-class Invalid(ValueError):
+class InvalidValue(ValueError):
     """A validator refuses a value. `cause` goes on from its subject, with a `{}` for each setting in `keys`."""
 
     def __init__(self, cause: str, step: Wording = "", keys: Sequence[str] = ()) -> None:
@@ -111,8 +111,8 @@ class Invalid(ValueError):
         super().__init__(f"{self._naming(str)}. {step}".removesuffix(".") if step else self._naming(str))
 
     @classmethod
-    def of(cls, error: ValueError) -> "Invalid":
-        return error if isinstance(error, Invalid) else cls(str(error).removesuffix("."))
+    def of(cls, error: ValueError) -> "InvalidValue":
+        return error if isinstance(error, InvalidValue) else cls(str(error).removesuffix("."))
 
     def about(self, subject: str, name_of: Callable[[str], str] = str) -> tuple[str, Wording]:
         """What is wrong, and the next step."""
@@ -122,7 +122,7 @@ class Invalid(ValueError):
         return self._cause.format(*map(name_of, self._keys)) if self._keys else self._cause
 
 
-def known(result: T | BcdeskError) -> T:
+def unwrap(result: T | BcdeskError) -> T:
     """For replies that cover many things, each of which can fail by itself."""
     if isinstance(result, BcdeskError):
         raise result
@@ -138,5 +138,5 @@ def unexpected(error: BaseException) -> BcdeskError:
     )
 
 
-def as_known(error: BaseException) -> BcdeskError:
+def as_bcdesk_error(error: BaseException) -> BcdeskError:
     return error if isinstance(error, BcdeskError) else unexpected(error)

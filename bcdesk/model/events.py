@@ -5,7 +5,7 @@ from typing import Literal
 
 import msgspec
 
-from bcdesk.model.destination import Figures
+from bcdesk.model.destination import RowCounts
 from bcdesk.model.errors import Problem
 from bcdesk.model.remedies import Parts
 from bcdesk.model.verdict import Verdict
@@ -18,7 +18,7 @@ AFTER_RAN = "after.ran"
 """The code of the message that a step of [after] has succeeded."""
 
 
-class Unit(msgspec.Struct, frozen=True):
+class TableCompany(msgspec.Struct, frozen=True):
     """One company's part of one table. The company is empty for a table that all companies share."""
 
     output: str
@@ -46,11 +46,11 @@ class RunStarted(_Event, frozen=True, tag="run_started"):
 class Planned(_Event, frozen=True, tag="planned"):
     source: str
     destination: str
-    units: tuple[Unit, ...]
+    units: tuple[TableCompany, ...]
 
 
 class Progress(_Event, frozen=True, tag="progress"):
-    unit: Unit
+    unit: TableCompany
     phase: str
     rows: int
     total: int | None
@@ -72,16 +72,16 @@ class Message(_Event, frozen=True, tag="message"):
 
 
 class UnitFinished(_Event, frozen=True, tag="unit_finished"):
-    unit: Unit
+    unit: TableCompany
     status: UnitStatus
     rows: int = 0
-    figures: Figures = Figures()
+    figures: RowCounts = RowCounts()
     problem: Problem | None = None
     summary: str = ""
 
 
 class Verified(_Event, frozen=True, tag="verified"):
-    unit: Unit
+    unit: TableCompany
     verdict: Verdict
 
 
@@ -92,4 +92,4 @@ class RunFinished(_Event, frozen=True, tag="run_finished"):
 
 
 Event = RunStarted | Planned | Progress | Waiting | Message | Verified | UnitFinished | RunFinished
-Report = Callable[[Event], None]
+EventHandler = Callable[[Event], None]

@@ -24,7 +24,7 @@ AWAITS_UPGRADE = Problem(
 
 
 @dataclass(frozen=True)
-class Finding:
+class UnrepairedDifferences:
     """A verify found differences, and did not repair them."""
 
     at: Time
@@ -72,7 +72,7 @@ class Evidence:
     apps: str = ""
     """BC's version and apps when the values were verified."""
     apps_changed: bool = False
-    finding: Finding | None = None
+    finding: UnrepairedDifferences | None = None
     undated: int = 0
     """Rows that differed at the last verify, and of which only the next sync can show that they were pending."""
     verify_failure: VerifyFailure | None = None

@@ -11,7 +11,7 @@ MAX_PAGES_WITHOUT_NEWS = 100
 MAX_UNCOUNTED_PAGES = 100_000
 
 
-def endless(cause: str) -> BcdeskError:
+def endless_pages_error(cause: str) -> BcdeskError:
     return BcdeskError(
         "bc.endless_pages",
         f"Business Central keeps offering another page: {cause}.",
@@ -48,18 +48,22 @@ class PageLimit:
     def before_next_page(self) -> None:
         self._pages += 1
         if self._pages_without_news >= MAX_PAGES_WITHOUT_NEWS:
-            raise endless(f"{MAX_PAGES_WITHOUT_NEWS:,} pages of {self._subject} in a row were empty or repeated")
+            raise endless_pages_error(
+                f"{MAX_PAGES_WITHOUT_NEWS:,} pages of {self._subject} in a row were empty or repeated"
+            )
         if self._pages < PAGES_BEFORE_COUNTING:
             return
         rows = self._rows
         if not self._has_asked or self._is_beyond_count(rows):
             self._counted, self._has_asked = self._count(), True
         if self._is_beyond_count(rows):
-            raise endless(
+            raise endless_pages_error(
                 f"it counts {self._counted:,} rows of {self._subject}, and has sent {rows:,} in {self._pages:,} pages"
             )
         if self._counted is None and self._pages >= MAX_UNCOUNTED_PAGES:
-            raise endless(f"it cannot count {self._subject}, and the limit is then {MAX_UNCOUNTED_PAGES:,} pages")
+            raise endless_pages_error(
+                f"it cannot count {self._subject}, and the limit is then {MAX_UNCOUNTED_PAGES:,} pages"
+            )
 
     def _is_beyond_count(self, rows: int) -> bool:
         return self._counted is not None and max(rows, self._pages) > 2 * self._counted + SPARE_ROWS

@@ -170,7 +170,7 @@ def parts_of(wording: Wording) -> Parts:
     return wording.parts if isinstance(wording, Advice) else ()
 
 
-def restored(text: str, parts: Parts) -> Wording:
+def stored_wording(text: str, parts: Parts) -> Wording:
     """The stored text stands if a remedy is unknown, or if an older bcdesk has since replaced the text alone."""
     with suppress(KeyError, IndexError):
         if parts and str(Advice(parts)) == text:

@@ -14,7 +14,7 @@ from bcdesk.model.tables import Company, Field, Table, TableSummary
 Order = Literal["key", "keyDescending", "version"]
 
 
-class Trail:
+class RestoreMarkers:
     """The markers that must still exist in BC for everything read so far to be true.
 
     A reply's marker vouches for the markers that its request checked, so it takes their place. Requests that overlap
@@ -36,7 +36,7 @@ class Trail:
 
 
 @dataclass(frozen=True)
-class Moment:
+class Watermark:
     """When a request began, by BC's two clocks."""
 
     bound: int
@@ -50,7 +50,7 @@ class Page:
     """Decoded rows take several times the memory, so a page waits in a queue as it arrived."""
     more: bool
     cursor: str | None
-    moment: Moment
+    moment: Watermark
 
     @cached_property
     def rows(self) -> Sequence[Row]:
@@ -69,16 +69,16 @@ class VersionOrderTooSlow(BcdeskError):
     """BC cannot sort the table by row version within its time limit. It can still read it in key order."""
 
 
-class Reader(Protocol):
+class TableReader(Protocol):
     """One company's rows of one table, within a filter."""
 
     @property
     def layout(self) -> Layout: ...
 
-    def narrowed(self, *fields: int) -> "Reader":
+    def narrowed(self, *fields: int) -> "TableReader":
         """A reader of the same rows, on the same trail, that fetches only these fields."""
 
-    def unfiltered(self) -> "Reader":
+    def unfiltered(self) -> "TableReader":
         """A reader of all the company's rows of the table, on the same trail."""
 
     def page(
@@ -91,9 +91,9 @@ class Reader(Protocol):
     def lookup_keys(self, keys: Sequence[Row]) -> list[Row]:
         """The same, by primary key."""
 
-    def count(self, parts: Sequence[Sequence[Range]]) -> tuple[list[int], Moment]: ...
+    def count(self, parts: Sequence[Sequence[Range]]) -> tuple[list[int], Watermark]: ...
 
-    def count_in_one_request(self) -> tuple[int, Moment] | None:
+    def count_in_one_request(self) -> tuple[int, Watermark] | None:
         """Of all the rows at one moment, which `count` does not promise. None if that takes BC too long."""
 
     def logged_deletions(self, version: int, time: str) -> list[str]:
@@ -101,7 +101,7 @@ class Reader(Protocol):
 
 
 @dataclass(frozen=True)
-class FeedPage:
+class EndpointPage:
     decode: Callable[[], tuple[Sequence[Row], bool]]
     """The rows, and whether they have ETags. As with a `Page`, that waits until they are needed."""
     cursor: str | None
@@ -127,47 +127,47 @@ class FeedPage:
 
 
 @dataclass(frozen=True)
-class Tally:
+class EndpointCount:
     rows: int | None
     """None for an endpoint that does not count."""
     time: str
     """By BC's clock."""
 
 
-class Feed(Protocol):
+class EndpointReader(Protocol):
     """One company's rows of one endpoint, within a filter."""
 
     @property
     def layout(self) -> Layout: ...
 
-    def keys_only(self, *also: int) -> "Feed":
+    def keys_only(self, *also: int) -> "EndpointReader":
         """The same rows, with just their key, id and ETag, and the fields in `also`."""
 
-    def changed_since(self, stamp: str, time: str) -> "Feed":
+    def changed_since(self, stamp: str, time: str) -> "EndpointReader":
         """Those of the rows whose property `stamp` is at or after that time."""
 
-    def between(self, keys: Range) -> "Feed": ...
+    def between(self, keys: Range) -> "EndpointReader": ...
 
     def span(self, field: Field) -> Range | None:
         """The lowest and highest value of a whole-number key, if the endpoint can sort by it."""
 
-    def page(self, cursor: str | None = None) -> FeedPage: ...
+    def page(self, cursor: str | None = None) -> EndpointPage: ...
 
-    def first(self, rows: int) -> FeedPage: ...
+    def first(self, rows: int) -> EndpointPage: ...
 
     def lookup_keys(self, keys: Sequence[Row]) -> list[Row]: ...
 
-    def tally(self) -> Tally: ...
+    def tally(self) -> EndpointCount: ...
 
     def count_paged(self) -> int | None:
         """How many there are of what BC cuts into pages: rows, or the documents whose lines they are."""
 
 
-def feed_pages(feed: Feed, cursor: str | None = None) -> Iterator[FeedPage]:
+def endpoint_pages(feed: EndpointReader, cursor: str | None = None) -> Iterator[EndpointPage]:
     followed: set[int] = set()
     limit = PageLimit(feed.layout.table, feed.count_paged)
 
-    def decode(page: FeedPage) -> tuple[Sequence[Row], bool]:
+    def decode(page: EndpointPage) -> tuple[Sequence[Row], bool]:
         limit.add_page(page.documents or len(page.rows), page.rows[0] if page.rows else None)
         return page.rows, page.has_etags
 
@@ -204,9 +204,11 @@ class Source(Protocol):
     def find(self, company: Company, refs: Sequence[int | str]) -> dict[int | str, Table | BcdeskError]: ...
 
     def count(
-        self, company: Company, selections: Sequence[Selection], trail: Trail | None = None
-    ) -> tuple[list[int | BcdeskError], Moment]: ...
+        self, company: Company, selections: Sequence[Selection], trail: RestoreMarkers | None = None
+    ) -> tuple[list[int | BcdeskError], Watermark]: ...
 
-    def reader(self, company: Company, layout: Layout, view: str = "", trail: Trail | None = None) -> Reader: ...
+    def reader(
+        self, company: Company, layout: Layout, view: str = "", trail: RestoreMarkers | None = None
+    ) -> TableReader: ...
 
-    def feed(self, company: Company, layout: Layout, view: str = "") -> Feed: ...
+    def feed(self, company: Company, layout: Layout, view: str = "") -> EndpointReader: ...

@@ -102,7 +102,7 @@ def require_stamp(table: Table, tracking: Tracking, earlier: str) -> None:
 
 
 @dataclass(frozen=True)
-class Method:
+class TrackingDescription:
     """In words, for the person who answers for the copy."""
 
     changes: str
@@ -114,14 +114,14 @@ class Method:
         return f"Changes: {self.changes} Deletions: {self.deletions} Can miss: {self.can_miss}"
 
 
-def method_of_table(reads_all: bool) -> Method:
+def method_of_table(reads_all: bool) -> TrackingDescription:
     """For a table that the connector reads. `reads_all` is true where FlowFields are copied."""
     if reads_all:
-        return Method("Every row is read at each sync, for its FlowFields.", "By that read.", "Nothing.")
-    return Method("By SQL row version, at each sync.", "By counting, at each sync.", "Nothing.")
+        return TrackingDescription("Every row is read at each sync, for its FlowFields.", "By that read.", "Nothing.")
+    return TrackingDescription("By SQL row version, at each sync.", "By counting, at each sync.", "Nothing.")
 
 
-def method_of_endpoint(tracking: Tracking, rows: int, has_etags: bool, has_dates: bool) -> Method:
+def method_of_endpoint(tracking: Tracking, rows: int, has_etags: bool, has_dates: bool) -> TrackingDescription:
     compare = tracking.compare_pause(rows)
     scan = min(tracking.scan_pause, compare)
     if not has_etags:
@@ -131,7 +131,7 @@ def method_of_endpoint(tracking: Tracking, rows: int, has_etags: bool, has_dates
         missed.append("A closing date arrives as an ordinary one.")
     can_miss = " ".join(missed) or "Nothing."
     if not compare:
-        return Method("Every value is compared at each sync.", "By that comparison.", can_miss)
+        return TrackingDescription("Every value is compared at each sync.", "By that comparison.", can_miss)
     if scan == compare:
         scanned = "all values"
     elif tracking.scans_calculated:
@@ -139,7 +139,7 @@ def method_of_endpoint(tracking: Tracking, rows: int, has_etags: bool, has_dates
     else:
         scanned = "keys and ETags"
     when = f"{_every(scan)} and whenever BC's count disagrees" if scan else _every(scan)
-    return Method(
+    return TrackingDescription(
         f"By {tracking.stamp}, looking {_length(tracking.overlap)} further back than the last sync.",
         f"By a scan of {scanned}, {when}.",
         can_miss,

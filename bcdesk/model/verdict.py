@@ -41,7 +41,7 @@ class Total:
 
 
 @dataclass(frozen=True)
-class Findings:
+class DifferenceCounts:
     """How many rows differ in each way."""
 
     missing: int = 0
@@ -51,12 +51,14 @@ class Findings:
     def __bool__(self) -> bool:
         return bool(self.missing or self.extra or self.different)
 
-    def __add__(self, other: "Findings") -> "Findings":
-        return Findings(self.missing + other.missing, self.extra + other.extra, self.different + other.different)
+    def __add__(self, other: "DifferenceCounts") -> "DifferenceCounts":
+        return DifferenceCounts(
+            self.missing + other.missing, self.extra + other.extra, self.different + other.different
+        )
 
-    def beyond(self, other: "Findings") -> "Findings":
+    def beyond(self, other: "DifferenceCounts") -> "DifferenceCounts":
         """How many more of each kind these are than `other`, if any."""
-        return Findings(
+        return DifferenceCounts(
             max(0, self.missing - other.missing),
             max(0, self.extra - other.extra),
             max(0, self.different - other.different),
@@ -96,11 +98,11 @@ class Verdict:
     """How many rows BC's table has without the filter, if BC could count them."""
 
     @property
-    def findings(self) -> Findings:
-        return Findings(self.missing, self.extra, self.different)
+    def findings(self) -> DifferenceCounts:
+        return DifferenceCounts(self.missing, self.extra, self.different)
 
     @findings.setter
-    def findings(self, found: Findings) -> None:
+    def findings(self, found: DifferenceCounts) -> None:
         self.missing, self.extra, self.different = found.missing, found.extra, found.different
 
     @property

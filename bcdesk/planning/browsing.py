@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from bcdesk.bc.failures import NO_CONNECTOR
 from bcdesk.bc.source import BusinessCentral, without_connector
 from bcdesk.mapping import sql_name
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.events import Message
 from bcdesk.model.hints import did_you_mean
@@ -57,7 +57,7 @@ def browse(
     """The tables that match, and warnings. With no connector, or for a project that needs none, the endpoints."""
     warnings: list[str] = []
     entries, numbers = project.settings.tables, [int(word) for word in re.findall(r"\b[0-9]{1,9}\b", text)]
-    control = Control(
+    control = RunControl(
         lambda event: warnings.append(event.text) if isinstance(event, Message) and event.level != "info" else None
     )
     with open_source(project, control) as source:

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from bcdesk.mapping import sql_name
 from bcdesk.model.destination import CompanyRecord
-from bcdesk.model.errors import BcdeskError, Held, InputError
+from bcdesk.model.errors import BcdeskError, HeldBack, InputError
 from bcdesk.model.hints import did_you_mean
 from bcdesk.model.names import same_name
 from bcdesk.model.tables import Company
@@ -23,7 +23,7 @@ _OTHER_NAMES: Sequence[_Names] = (lambda record: [record.display_name], lambda r
 
 
 @dataclass(frozen=True)
-class Member:
+class ProjectCompany:
     """A company of the project."""
 
     record: CompanyRecord
@@ -41,8 +41,8 @@ class Member:
 
 
 @dataclass
-class Membership:
-    members: list[Member] = field(default_factory=list)
+class ProjectCompanies:
+    members: list[ProjectCompany] = field(default_factory=list)
     changed: list[CompanyRecord] = field(default_factory=list)
     replaced: list[CompanyRecord] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -132,13 +132,13 @@ def match_companies(
     records: Sequence[CompanyRecord],
     own_schemas: bool = False,
     confirmed: bool = False,
-) -> Membership:
+) -> ProjectCompanies:
     """`wanted` are the names in [source]. Several that mean one company give one member."""
-    result = Membership()
+    result = ProjectCompanies()
     by_id = {company.id: company for company in companies}
     before = {record.id: record for record in records}
     known = dict(before)
-    members: dict[str, Member] = {}
+    members: dict[str, ProjectCompany] = {}
     names = project_companies(wanted, companies)
     meanings = CompanyNames(names, companies, records)
     for name in names:
@@ -147,7 +147,7 @@ def match_companies(
         if record and company_id not in by_id:
             namesake = company_called(name, companies) or company_called(record.present_name, companies)
             if not (namesake and confirmed and namesake.id not in before):
-                members.setdefault(record.id, Member(record, _gone(record, namesake), name))
+                members.setdefault(record.id, ProjectCompany(record, _gone(record, namesake), name))
                 continue
             if record.id in known:
                 result.replaced.append(known.pop(record.id))
@@ -156,7 +156,7 @@ def match_companies(
         company = by_id[company_id]
         record = known.get(company.id) or record or CompanyRecord(company.id, company.name, company.name)
         if any(each.id != record.id and same_name(each.stored_name, record.stored_name) for each in known.values()):
-            members.setdefault(record.id, Member(record, _reused(company), name))
+            members.setdefault(record.id, ProjectCompany(record, _reused(company), name))
             continue
         if record.present_name != company.name:
             result.notes.append(
@@ -166,7 +166,7 @@ def match_companies(
             record = replace(record, schema=_schema(record, list(known.values())))
         known[record.id] = _with_names_of(company, record)
         _keep_listed_name(name, record.id, known)
-        members.setdefault(record.id, Member(record, company, name))
+        members.setdefault(record.id, ProjectCompany(record, company, name))
 
     result.changed = [record for record in known.values() if before.get(record.id) != record]
     for member in members.values():
@@ -225,7 +225,7 @@ def _schema(record: CompanyRecord, others: Sequence[CompanyRecord]) -> str:
 
 def _gone(record: CompanyRecord, namesake: Company | None) -> BcdeskError:
     if namesake:
-        return Held(
+        return HeldBack(
             "held.company",
             f'"{namesake.name}" in BC is not the company that was loaded under that name: it has another id.',
             "To replace the old company's rows with the new one's, run `bcdesk sync --confirm`, for all tables.",
@@ -245,7 +245,7 @@ def _reused(company: Company) -> BcdeskError:
     )
 
 
-def any_company(members: Sequence[Member]) -> Company:
+def any_company(members: Sequence[ProjectCompany]) -> Company:
     readable = [member.company for member in members if isinstance(member.company, Company)]
     if not readable:
         raise next(member.company for member in members if isinstance(member.company, BcdeskError))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from bcdesk.bc.http import BcHttp
 from bcdesk.bc.source import BusinessCentral
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.project import Project
 from bcdesk.secrets.store import source_secret
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from bcdesk.destinations.database import SqlDestination
 
 
-def impatient(project: Project, retries: int = 1) -> Project:
+def with_few_retries(project: Project, retries: int = 1) -> Project:
     """For someone who is waiting for the answer: a fault is reported instead of being waited out."""
     source = project.settings.source
     source = source.model_copy(update={"retries": min(retries, source.retries)})
@@ -25,7 +25,7 @@ def impatient(project: Project, retries: int = 1) -> Project:
 
 @contextmanager
 def open_source(
-    project: Project, control: Control | None = None, secret: str | None = None
+    project: Project, control: RunControl | None = None, secret: str | None = None
 ) -> Iterator[BusinessCentral]:
     """`secret` stands in for the stored one, so that a new secret can be tried before it is stored."""
     source = project.settings.source
@@ -41,7 +41,7 @@ def open_source(
 
 @contextmanager
 def open_destination(
-    project: Project, control: Control | None = None, *, create: bool = True, patient: bool = False
+    project: Project, control: RunControl | None = None, *, create: bool = True, patient: bool = False
 ) -> Iterator["SqlDestination"]:
     """Without `create`, a SQLite file that is not there reads as an empty database and is not made."""
     # Browsing BC should not wait for the SQL libraries to load.
@@ -55,7 +55,7 @@ def open_destination(
     # A serverless Azure SQL database lets logins time out while it wakes up.
     session = Session(
         partial(server.connect, password_for(server), create),
-        control or Control(),
+        control or RunControl(),
         patient or ".database.windows.net" in server.host.lower(),
     )
     with closing(SqlDestination(session, settings.schema_name, server.label)) as destination:

@@ -6,7 +6,7 @@ import socket
 from collections.abc import Callable
 
 from bcdesk.model.destination import ALL_COMPANIES, HELD_BY_OWNER, Owner
-from bcdesk.model.errors import BcdeskError, Held
+from bcdesk.model.errors import BcdeskError, HeldBack
 from bcdesk.project import Project, TableSettings
 
 _NOT_ABOUT_ROWS = {"output", "mapping", "companies", "adopt"}
@@ -62,8 +62,8 @@ def may_write_for(project: Project, entry: TableSettings) -> Callable[[Owner, st
     return judge
 
 
-def held_by(theirs: Owner, what: str) -> Held:
-    return Held(
+def held_by(theirs: Owner, what: str) -> HeldBack:
+    return HeldBack(
         HELD_BY_OWNER,
         f"{what} belongs to the project {theirs}.",
         "Give the table another output, or use another database or schema. If this project replaces that one, as "

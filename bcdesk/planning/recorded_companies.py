@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bcdesk.model.destination import CompanyRecord
-from bcdesk.model.errors import BcdeskError, Cancelled, known
+from bcdesk.model.errors import BcdeskError, Cancelled, unwrap
 from bcdesk.model.tables import Company
 from bcdesk.planning.companies import CompanyNames, match_companies
 from bcdesk.planning.connect import open_destination
@@ -33,7 +33,7 @@ def read_companies(project: Project) -> list[CompanyRecord]:
 def copied_companies(project: Project, companies: Sequence[Company]) -> list[Company]:
     """Those of BC's `companies` that a run would copy, each once. Raises if one of them cannot be read."""
     membership = match_companies(project.settings.source.companies, companies, read_companies(project))
-    return [known(member.company) for member in membership.members]
+    return [unwrap(member.company) for member in membership.members]
 
 
 def with_listed_spellings(project: Project) -> Settings:

@@ -17,7 +17,7 @@ from bcdesk.model.source import Source
 from bcdesk.model.tables import Company, Table
 from bcdesk.model.tracking import Tracking, stamp_of
 from bcdesk.planning.addressed_company import require_company_of_endpoint, require_company_of_url
-from bcdesk.planning.companies import CompanyNames, Member
+from bcdesk.planning.companies import CompanyNames, ProjectCompany
 from bcdesk.planning.recorded_companies import read_companies
 from bcdesk.project import FILE_NAME, Project, TableSettings
 from bcdesk.project.schedules import minutes_in
@@ -32,15 +32,15 @@ class TablePlan:
     view: ResolvedView
     tracking: Tracking = Tracking()  # noqa: RUF009 - frozen
 
-    def members(self, members: Sequence[Member], any_company: Company) -> list[Member]:
+    def members(self, members: Sequence[ProjectCompany], any_company: Company) -> list[ProjectCompany]:
         """Those of the project's companies that this table is copied for."""
         if not self.table.per_company:
-            return [Member(ALL_COMPANIES, any_company)]
+            return [ProjectCompany(ALL_COMPANIES, any_company)]
         names = self.settings.companies
         return [member for member in members if not names or any(map(member.is_called, names))]
 
     def layout(
-        self, destination: Destination | None, members: Sequence[Member] = (), confirmed: bool = False
+        self, destination: Destination | None, members: Sequence[ProjectCompany] = (), confirmed: bool = False
     ) -> tuple[Layout, list[str]]:
         """Under the names that the destination already has, with warnings. `members` are all of the table's."""
         adopt = self.settings.adopt

@@ -11,7 +11,9 @@ from bcdesk.planning.tables import TablePlan
 from bcdesk.project import Settings
 
 
-def unlogged(settings: Settings, source: Connector, company: Company, plans: Sequence[TablePlan]) -> Problem | None:
+def unlogged_deletions_problem(
+    settings: Settings, source: Connector, company: Company, plans: Sequence[TablePlan]
+) -> Problem | None:
     if settings.bundle.style != "classic" or not settings.bundle.add_deletions_from_change_log:
         return None
     setup = change_log.read_logging(source, company)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from bcdesk.model.addressed_company import company_in
-from bcdesk.model.errors import Invalid
+from bcdesk.model.errors import InvalidValue
 
 ONLINE_API_HOST = "api.businesscentral.dynamics.com"
 _ONLINE_WEB_HOST = "businesscentral.dynamics.com"
@@ -38,17 +38,17 @@ class Address:
             host, port = parts.hostname, parts.port
             (host or "").encode("idna")  # As the resolver will, which refuses two dots in a row.
         except ValueError:
-            raise Invalid("is not a web address", f"Write one like {_EXAMPLE}.") from None
+            raise InvalidValue("is not a web address", f"Write one like {_EXAMPLE}.") from None
         if parts.scheme not in ("http", "https") or not host or re.search(r"[\s<>\\]", parts.netloc):
-            raise Invalid("is not a web address", f"Write one like {_EXAMPLE}.")
+            raise InvalidValue("is not a web address", f"Write one like {_EXAMPLE}.")
         if "@" in parts.netloc:
-            raise Invalid("must not hold a user name or password", "Set user, and run `bcdesk secret`.")
+            raise InvalidValue("must not hold a user name or password", "Set user, and run `bcdesk secret`.")
         segments = [unquote(segment) for segment in parts.path.rstrip("/").split("/")[1:]]
         if any("<" in segment for segment in segments):
-            raise Invalid("still has a placeholder in angle brackets", "Put the real value in its place.")
+            raise InvalidValue("still has a placeholder in angle brackets", "Put the real value in its place.")
         if host == _ONLINE_WEB_HOST:
             if len(segments) < 2 or not all(segments[:2]):
-                raise Invalid("does not name both the tenant and the environment", f"Write one like {_EXAMPLE}.")
+                raise InvalidValue("does not name both the tenant and the environment", f"Write one like {_EXAMPLE}.")
             host, segments = ONLINE_API_HOST, ["v2.0", *segments[:2]]
         path, service = _split_at_service(segments)
         query = {name.lower(): value for name, value in parse_qsl(parts.query)}
@@ -138,8 +138,8 @@ def _is_whole_service(names: list[str]) -> bool:
 
 def _no_environment(is_online: bool) -> ValueError:
     if is_online:
-        return Invalid("does not name both the tenant and the environment", f"Write one like {_EXAMPLE}.")
-    return Invalid("does not name the server instance", "Write one like https://host:7048/<instance>.")
+        return InvalidValue("does not name both the tenant and the environment", f"Write one like {_EXAMPLE}.")
+    return InvalidValue("does not name the server instance", "Write one like https://host:7048/<instance>.")
 
 
 def _soap_company(service: list[str]) -> str:
@@ -147,5 +147,5 @@ def _soap_company(service: list[str]) -> str:
     if not service or service[0].lower() != "ws":
         return ""
     if service[1:2] == [""]:
-        raise Invalid("has an empty company after /WS/", "Put the company's name there.")
+        raise InvalidValue("has an empty company after /WS/", "Put the company's name there.")
     return _SOAP_ENDING.sub("", "/".join(service[1:]))

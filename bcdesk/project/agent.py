@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
-from bcdesk.model.errors import Invalid
+from bcdesk.model.errors import InvalidValue
 from bcdesk.project.schedules import Length
 from bcdesk.project.section import Number, Section, refuse_control_characters
 
@@ -39,5 +39,5 @@ class AgentSettings(Section):
     @model_validator(mode="after")
     def _outlasts_a_lost_poll(self) -> Self:
         if self.lease_seconds < (least := _POLLS_IN_A_LEASE * self.poll_seconds):
-            raise Invalid("has a lease that one slow poll could lose", f"Set lease_seconds to {least} or more.")
+            raise InvalidValue("has a lease that one slow poll could lose", f"Set lease_seconds to {least} or more.")
         return self

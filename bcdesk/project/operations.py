@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from bcdesk.model.errors import Invalid
+from bcdesk.model.errors import InvalidValue
 from bcdesk.model.remedies import Remedy
 from bcdesk.project.address import Address
 from bcdesk.project.schedules import Length, Limit
@@ -49,7 +49,7 @@ class MonitorSettings(Section):
     @classmethod
     def _no_password(cls, place: str) -> str:
         if re.search(r"(?i)(pwd|password)\s*=|://[^/@]*:.*@", place):
-            raise Invalid("must not hold a password", Remedy.MOVE_FLEET_PASSWORD)
+            raise InvalidValue("must not hold a password", Remedy.MOVE_FLEET_PASSWORD)
         return place.strip('"')
 
 
@@ -89,14 +89,16 @@ class AlertSettings(Section):
         values = {str(key).lower(): value for key, value in data.items()} if isinstance(data, dict) else {}
         for key, kind in (("webhooks", "teams, slack or webhook"), ("heartbeat", "heartbeat")):
             if "://" in str(values.get(key)):
-                raise Invalid(f"has an address as {key}, which is a secret", f"Store it with `bcdesk secret`: {kind}.")
+                raise InvalidValue(
+                    f"has an address as {key}, which is a secret", f"Store it with `bcdesk secret`: {kind}."
+                )
         return data
 
     @field_validator("mail_tenant")
     @classmethod
     def _a_tenant(cls, tenant: str) -> str:
         if not re.fullmatch(r"[\w.-]*", tenant, re.ASCII):
-            raise Invalid("is not a tenant", "Write its ID, or a domain such as contoso.onmicrosoft.com.")
+            raise InvalidValue("is not a tenant", "Write its ID, or a domain such as contoso.onmicrosoft.com.")
         return tenant
 
     @field_validator("graph_url")
@@ -105,46 +107,48 @@ class AlertSettings(Section):
         url = url.rstrip("/")
         found = re.fullmatch(r"https://[\w-]{1,63}(?:\.[\w-]{1,63})*(?::([0-9]{1,5}))?", url, re.ASCII)
         if not found or not 0 < int(found[1] or 443) < 2**16:
-            raise Invalid("must be https:// and a server's name", "Write it as in https://graph.microsoft.com.")
+            raise InvalidValue("must be https:// and a server's name", "Write it as in https://graph.microsoft.com.")
         return url
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
         if not all(map(_MAILBOX.fullmatch, filter(None, (*self.mail_to, self.mail_from)))):
-            raise Invalid(
+            raise InvalidValue(
                 "has a {} or {} that is not a plain address",
                 "Write it as in it@example.com.",
                 keys=["mail_to", "mail_from"],
             )
         if self.mail_to and self.uses_entra and not self.mail_from:
-            raise Invalid("needs {}, the mailbox that sends", "A shared mailbox will do.", keys=["mail_from"])
+            raise InvalidValue("needs {}, the mailbox that sends", "A shared mailbox will do.", keys=["mail_from"])
         if self.mail_via != "graph":
             self._check_smtp()
         return self
 
     def _check_smtp(self) -> None:
         if self.mail_to and not re.fullmatch(r"[\w-]+(\.[\w-]+)*\.?", self.host):
-            raise Invalid("needs {}, the mail server's name", Remedy.SET_MAIL_PORT, keys=["smtp_host"])
+            raise InvalidValue("needs {}, the mail server's name", Remedy.SET_MAIL_PORT, keys=["smtp_host"])
         if self.smtp_security == "none" and (self.smtp_user or self.uses_entra):
             secret = "token" if self.uses_entra else "password"
-            raise Invalid(f"would send the mail {secret} unencrypted", Remedy.ENCRYPT_MAIL)
+            raise InvalidValue(f"would send the mail {secret} unencrypted", Remedy.ENCRYPT_MAIL)
         # Whoever receives the token can send mail with it, and smtp_host may be left over from another provider.
         host = self.host.lower()
         if self.uses_entra and host != MICROSOFT_SMTP_HOST and not Address("smtp", host, None, ()).is_loopback:
-            raise Invalid(f"would send a token for Microsoft 365 to {self.host}", Remedy.CLEAR_MAIL_SERVER)
+            raise InvalidValue(f"would send a token for Microsoft 365 to {self.host}", Remedy.CLEAR_MAIL_SERVER)
 
     def require_application(self, auth: str, tenant: str) -> None:
         """Given the source's sign-in and tenant, which stand in for the mail's own."""
         if not (self.mail_to and self.uses_entra):
             return
         if not self.mail_client_id and auth not in ("s2s", "certificate"):
-            raise Invalid(
+            raise InvalidValue(
                 "needs {}, since Business Central is not read as an application",
                 "Register one in Entra.",
                 keys=["mail_client_id"],
             )
         if not (self.mail_tenant or tenant):
-            raise Invalid("needs {}, since the source names no tenant", "Write its ID or domain.", keys=["mail_tenant"])
+            raise InvalidValue(
+                "needs {}, since the source names no tenant", "Write its ID or domain.", keys=["mail_tenant"]
+            )
 
     @property
     def uses_entra(self) -> bool:

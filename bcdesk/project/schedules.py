@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from bcdesk.model.durations import in_words
-from bcdesk.model.errors import Invalid
+from bcdesk.model.errors import InvalidValue
 from bcdesk.model.names import slug
 from bcdesk.project.section import Names, Section, lower, refuse_control_characters
 
@@ -20,7 +20,7 @@ DAY = 24 * 60
 FIRST_LOAD = "first-load"
 ACCOUNT_TEST = "account-test"
 Command = Literal["sync", "verify", "load", "status", "logcheck", "purge", "push", "support"]
-CHORES = {
+MAINTENANCE_COMMANDS = {
     "status": "Check the status, and send alerts",
     "logcheck": "Check the logs, and send what is new",
     "purge": "Purge what is old",
@@ -57,7 +57,7 @@ def _length(value: Any) -> str:
     text = " ".join(str(value).lower().split())
     text += "m" * text.isdecimal()
     if text and (_LENGTH.sub("", text) or not 1 <= minutes_in(text) <= 31 * DAY):
-        raise Invalid("is not a time from a minute to 31 days", "Write it as in 15m, 2h or 1h30m.")
+        raise InvalidValue("is not a time from a minute to 31 days", "Write it as in 15m, 2h or 1h30m.")
     return spelled(minutes_in(text))
 
 
@@ -66,7 +66,7 @@ def _every(value: Any) -> str:
         return _length(value)
     minutes, seconds = divmod(int(found[1]), 60)
     if bool(minutes) == bool(seconds):
-        raise Invalid("is neither under a minute nor whole minutes", "Write it as in 10s or 2m.")
+        raise InvalidValue("is neither under a minute nor whole minutes", "Write it as in 10s or 2m.")
     return f"{seconds}s" if seconds else _length(minutes)
 
 
@@ -86,7 +86,7 @@ Pause = Annotated[str, BeforeValidator(_pause)]
 def _time_of_day(value: Any) -> str:
     found = re.fullmatch(r"([01]?[0-9]|2[0-3])[:.]([0-5][0-9])(?::00)?", str(value).strip())
     if not found and value != "":
-        raise Invalid("is not a time of day", "Write it as in 06:30 or 22:00.")
+        raise InvalidValue("is not a time of day", "Write it as in 06:30 or 22:00.")
     return f"{int(found[1]):02}:{found[2]}" if found else ""
 
 
@@ -94,7 +94,7 @@ def _day(word: str) -> int:
     for number, name in enumerate(DAY_NAMES):
         if len(word) > 1 and name.lower().startswith(word):
             return number
-    raise Invalid(f'has "{word}", which is not a day', 'Write days as in ["mon", "wed"] or "mon-fri".')
+    raise InvalidValue(f'has "{word}", which is not a day', 'Write days as in ["mon", "wed"] or "mon-fri".')
 
 
 class ScheduleSettings(Section):
@@ -133,7 +133,7 @@ class ScheduleSettings(Section):
     def _free(cls, name: str) -> str:
         refuse_control_characters(name)
         if slug(name) in (FIRST_LOAD, ACCOUNT_TEST):
-            raise Invalid("is that of a task of bcdesk's own", "Choose another.")
+            raise InvalidValue("is that of a task of bcdesk's own", "Choose another.")
         return name
 
     @field_validator("days")
@@ -148,17 +148,17 @@ class ScheduleSettings(Section):
     @model_validator(mode="after")
     def _complete(self) -> Self:
         if not (self.every or self.at):
-            raise Invalid("does not say when to run", "Give every, as in 15m, or at, as in 02:00.")
+            raise InvalidValue("does not say when to run", "Give every, as in 15m, or at, as in 02:00.")
         if self.interval > DAY:
-            raise Invalid("repeats less often than daily", "Give at and days in place of every.")
+            raise InvalidValue("repeats less often than daily", "Give at and days in place of every.")
         if self.seconds and self.command != "sync":
-            raise Invalid("repeats within a minute, which only sync can", "Give every in minutes.")
+            raise InvalidValue("repeats within a minute, which only sync can", "Give every in minutes.")
         if self.until and not self.every:
-            raise Invalid("has until, but does not repeat", "Give every, or remove until.")
+            raise InvalidValue("has until, but does not repeat", "Give every, or remove until.")
         if (self.quick or self.repair) and self.command != "verify":
-            raise Invalid("has quick or repair, which only verify takes", "Remove it.")
-        if self.command in CHORES and (self.tables or self.companies):
-            raise Invalid(f"has tables or companies, which {self.command} does not take", "Remove them.")
+            raise InvalidValue("has quick or repair, which only verify takes", "Remove it.")
+        if self.command in MAINTENANCE_COMMANDS and (self.tables or self.companies):
+            raise InvalidValue(f"has tables or companies, which {self.command} does not take", "Remove them.")
         return self
 
     @property
@@ -251,8 +251,8 @@ class ScheduleSettings(Section):
 
     @property
     def what(self) -> str:
-        if self.command in CHORES:
-            return CHORES[self.command]
+        if self.command in MAINTENANCE_COMMANDS:
+            return MAINTENANCE_COMMANDS[self.command]
         how = {"verify": "Verify" + " quickly" * self.quick + " and repair" * self.repair}
         companies = f" in {'; '.join(self.companies)}" * bool(self.companies)
         return f"{how.get(self.command, self.command.capitalize())} {', '.join(self.tables) or 'all tables'}{companies}"

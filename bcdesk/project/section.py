@@ -5,17 +5,17 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
-from bcdesk.model.errors import Invalid
+from bcdesk.model.errors import InvalidValue
 from bcdesk.model.hints import did_you_mean
 
 
-def first_refusal(error: ValidationError) -> Invalid:
+def first_refusal(error: ValidationError) -> InvalidValue:
     """A validator's own, or else pydantic's message made to go on from its subject."""
     first = error.errors()[0]
     if first["type"] == "value_error":
-        return Invalid.of(first["ctx"]["error"])
+        return InvalidValue.of(first["ctx"]["error"])
     message = re.sub(r"^(Input|String) ", "", first["msg"]).replace("a valid tuple", "a list")
-    return Invalid(message.partition(" or instance of")[0].removesuffix("."))
+    return InvalidValue(message.partition(" or instance of")[0].removesuffix("."))
 
 
 def lower(value: Any) -> Any:
@@ -24,12 +24,12 @@ def lower(value: Any) -> Any:
 
 def refuse_control_characters(name: str) -> None:
     if any(character < " " for character in name):
-        raise Invalid("holds a control character", "Remove it.")
+        raise InvalidValue("holds a control character", "Remove it.")
 
 
 def _not_a_flag(value: Any) -> Any:
     if isinstance(value, bool):
-        raise Invalid("must be a number")
+        raise InvalidValue("must be a number")
     return value
 
 
@@ -57,11 +57,13 @@ class Section(BaseModel):
         for key, value in data.items():
             name = key.strip().lower()
             if name in ("secret", "password", "client_secret", "smtp_password"):
-                raise Invalid(f"has the key {key}, but a project holds no secret", "Remove it and run `bcdesk secret`.")
+                raise InvalidValue(
+                    f"has the key {key}, but a project holds no secret", "Remove it and run `bcdesk secret`."
+                )
             if name not in keys and name not in cls.model_fields:
                 hint = did_you_mean(name, keys) or f"The keys are {', '.join(sorted(keys))}."
-                raise Invalid(f"has the unknown key {key}", hint.strip())
+                raise InvalidValue(f"has the unknown key {key}", hint.strip())
             if name in folded:
-                raise Invalid(f"has the key {name} twice", "Remove one.")
+                raise InvalidValue(f"has the key {name} twice", "Remove one.")
             folded[name] = value
         return folded

@@ -19,7 +19,7 @@ from pydantic import (
 
 from bcdesk.model.addressed_company import with_company
 from bcdesk.model.endpoints import Endpoint
-from bcdesk.model.errors import Invalid
+from bcdesk.model.errors import InvalidValue
 from bcdesk.model.names import same_name
 from bcdesk.project.address import Address
 from bcdesk.project.agent import AgentSettings
@@ -35,7 +35,7 @@ SignInKind = Literal["s2s", "certificate", "device", "browser", "basic", "window
 def check_sql_name(name: str) -> str:
     refuse_control_characters(name)
     if name.lower().startswith(OWN_PREFIX):
-        raise Invalid(f"starts with {OWN_PREFIX}, which is kept for bcdesk's own tables", "Choose another name.")
+        raise InvalidValue(f"starts with {OWN_PREFIX}, which is kept for bcdesk's own tables", "Choose another name.")
     return name
 
 
@@ -115,7 +115,7 @@ class SourceSettings(Section):
         try:
             return day if day is None or isinstance(day, date) else date.fromisoformat(day.strip()) if day else None
         except (ValueError, AttributeError):
-            raise Invalid("is not a date", "Write it as in 2027-06-30.") from None
+            raise InvalidValue("is not a date", "Write it as in 2027-06-30.") from None
 
     @field_validator("url")
     @classmethod
@@ -126,19 +126,21 @@ class SourceSettings(Section):
     @classmethod
     def _secure(cls, url: str) -> str:
         if Address.parse(url).scheme != "https":
-            raise Invalid("must start with https://")
+            raise InvalidValue("must start with https://")
         return url.rstrip("/")
 
     @field_validator("proxy")
     @classmethod
     def _a_proxy(cls, proxy: str) -> str:
         if "@" in proxy:
-            raise Invalid("must not hold a user name or password", "Put such an address in the variable HTTPS_PROXY.")
+            raise InvalidValue(
+                "must not hold a user name or password", "Put such an address in the variable HTTPS_PROXY."
+            )
         if proxy.lower() in ("", "none"):
             return proxy.lower()
         found = re.fullmatch(r"(?i)(?:https?://)?[\w-]+(?:\.[\w-]+)*:([0-9]{1,5})/?", proxy)
         if not found or not 0 < int(found[1]) < 2**16:
-            raise Invalid("is not a proxy", 'Write it as in http://proxy:8080, or "none".')
+            raise InvalidValue("is not a proxy", 'Write it as in http://proxy:8080, or "none".')
         return proxy if "://" in proxy else f"http://{proxy}"
 
     @model_validator(mode="after")
@@ -146,15 +148,15 @@ class SourceSettings(Section):
         address = self.address
         if self.uses_entra:
             if not self.client_id:
-                raise Invalid("needs client_id: the Application (client) ID of the app registration in Entra")
+                raise InvalidValue("needs client_id: the Application (client) ID of the app registration in Entra")
             if not self.entra_tenant:
-                raise Invalid("needs tenant, the Entra tenant's id or domain, since the url does not name one")
+                raise InvalidValue("needs tenant, the Entra tenant's id or domain, since the url does not name one")
         if self.auth == "certificate" and not self.certificate:
-            raise Invalid("needs certificate: the .pfx or .pem file with the certificate and its private key")
+            raise InvalidValue("needs certificate: the .pfx or .pem file with the certificate and its private key")
         if self.auth == "basic" and not self.user:
-            raise Invalid("needs user: the Business Central user that the web service key belongs to")
+            raise InvalidValue("needs user: the Business Central user that the web service key belongs to")
         if address.scheme == "http" and not (address.is_loopback or self.allow_http):
-            raise Invalid(
+            raise InvalidValue(
                 "would send credentials unencrypted over http",
                 "Use https, or set allow_http = true on a trusted network.",
             )
@@ -273,14 +275,16 @@ class TableSettings(Section):
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if self.table and self.endpoint:
-            raise Invalid("has both table and endpoint", "Remove one.")
+            raise InvalidValue("has both table and endpoint", "Remove one.")
         if not (self.table or self.endpoint):
-            raise Invalid('needs table, a number from 1 up, or endpoint, as in "api/v2.0/items"')
+            raise InvalidValue('needs table, a number from 1 up, or endpoint, as in "api/v2.0/items"')
         if self.endpoint and self.adopt:
-            raise Invalid("has adopt, which is for tables that BCCL filled", "Give the endpoint an output of its own.")
+            raise InvalidValue(
+                "has adopt, which is for tables that BCCL filled", "Give the endpoint an output of its own."
+            )
         for key in ("modified_at", "overlap", "scan_every", "compare_every"):
             if self.table and getattr(self, key):
-                raise Invalid(f"has {key}, which only an endpoint takes", "Remove it.")
+                raise InvalidValue(f"has {key}, which only an endpoint takes", "Remove it.")
         return self
 
 
@@ -304,7 +308,7 @@ class BundleSettings(Section):
     @classmethod
     def _an_account(cls, account: str) -> str:
         if re.search(r'[\x00-\x1f"/\[\]:;|=,+*?<>]', account) or account.count("\\") > 1 or len(account) > 256:
-            raise Invalid("is not a Windows account", "Write DOMAIN\\user, DOMAIN\\name$ for a gMSA, or SYSTEM.")
+            raise InvalidValue("is not a Windows account", "Write DOMAIN\\user, DOMAIN\\name$ for a gMSA, or SYSTEM.")
         return account
 
     @field_validator("program", "folder")
@@ -313,16 +317,16 @@ class BundleSettings(Section):
         """Explorer's Copy as path puts quotes around it."""
         path = path.strip('"').replace("/", "\\")
         if re.search(r'[\x00-\x1f"<>|*?]', path):
-            raise Invalid("is not a path on Windows", "Put it in single quotes, as in 'D:\\BI\\Cronus'.")
+            raise InvalidValue("is not a path on Windows", "Put it in single quotes, as in 'D:\\BI\\Cronus'.")
         if re.search("%.*%", path):
-            raise Invalid("holds a variable, whose value differs from account to account", "Write the path out.")
+            raise InvalidValue("holds a variable, whose value differs from account to account", "Write the path out.")
         return path
 
     @field_validator("folder")
     @classmethod
     def _from_the_root(cls, folder: str) -> str:
         if folder and not PureWindowsPath(folder).is_absolute():
-            raise Invalid("must start with a drive or \\\\server\\share", "Write it as in 'D:\\BI\\Cronus'.")
+            raise InvalidValue("must start with a drive or \\\\server\\share", "Write it as in 'D:\\BI\\Cronus'.")
         return folder
 
 
@@ -350,7 +354,7 @@ class Settings(Section):
         names: dict[str, str] = {}
         for schedule in schedules:
             if schedule.id in names:
-                raise Invalid(f'has two that are called alike, "{names[schedule.id]}" and "{schedule.name}"')
+                raise InvalidValue(f'has two that are called alike, "{names[schedule.id]}" and "{schedule.name}"')
             names[schedule.id] = schedule.name
         return schedules
 
@@ -360,7 +364,7 @@ class Settings(Section):
         try:
             return name and ZoneInfo(name).key
         except (KeyError, ValueError, OSError):
-            raise Invalid("is not a time zone", "Write one like Europe/Copenhagen.") from None
+            raise InvalidValue("is not a time zone", "Write one like Europe/Copenhagen.") from None
 
     @field_validator("alerts")
     @classmethod

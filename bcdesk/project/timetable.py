@@ -11,7 +11,15 @@ from bcdesk.model.names import same_name, slug
 from bcdesk.model.remedies import Remedy, Wording
 from bcdesk.project import document
 from bcdesk.project.operations import AfterSettings
-from bcdesk.project.schedules import CHORES, DAY, DEFAULT_SYNC, DEFAULT_VERIFY, ScheduleSettings, clock, local_now
+from bcdesk.project.schedules import (
+    DAY,
+    DEFAULT_SYNC,
+    DEFAULT_VERIFY,
+    MAINTENANCE_COMMANDS,
+    ScheduleSettings,
+    clock,
+    local_now,
+)
 from bcdesk.project.settings import BundleSettings, Settings, SourceSettings, TableSettings
 
 _EXPIRY_WARNING_DAYS = 30
@@ -97,7 +105,7 @@ def _apart_from(others: Sequence[ScheduleSettings], schedule: ScheduleSettings) 
 
 def _takes_turns(schedule: ScheduleSettings) -> bool:
     """A chore locks no table, and a cycle of seconds starts in every minute."""
-    return schedule.enabled and schedule.command not in CHORES and not schedule.seconds
+    return schedule.enabled and schedule.command not in MAINTENANCE_COMMANDS and not schedule.seconds
 
 
 def with_schedule(settings: Settings, name: str, changes: Mapping[str, Any]) -> Settings:

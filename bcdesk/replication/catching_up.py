@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bcdesk.model.layout import Range, is_version, versions
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID
-from bcdesk.replication.job import Job
+from bcdesk.replication.job import TableJob
 from bcdesk.replication.reading import pages, recent_pages
 from bcdesk.replication.scratch import IdSet
 from bcdesk.replication.writer import Writer
@@ -25,7 +25,7 @@ def read_recent(writer: Writer) -> bool:
     return may_have_missed
 
 
-def warn_unproved(job: Job) -> None:
+def warn_unproved(job: TableJob) -> None:
     job.control.warn(
         f"Business Central took too long to sort {job.unit} by row version, and counts could not prove that no renamed "
         "row was passed over. The rows that arrived are stored, but its current_as_of does not advance. "

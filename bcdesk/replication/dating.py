@@ -3,10 +3,10 @@
 from typing import Literal
 
 from bcdesk.filters import ResolvedView
-from bcdesk.model.destination import Bookmark, Copy
+from bcdesk.model.destination import Bookmark, TableRows
 from bcdesk.model.layout import Layout, Row
 from bcdesk.model.verdict import Verdict
-from bcdesk.replication.job import Job
+from bcdesk.replication.job import TableJob
 
 Age = Literal["pending", "undated", "wrong"]
 """Undated: it is of a kind that changes without a new row version, so nothing shows when it did."""
@@ -35,14 +35,14 @@ def earlier_view(view: ResolvedView, bookmark: Bookmark | None) -> str | None:
     return bookmark.view if bookmark and bookmark.view != view.text else None
 
 
-def is_as_left(live: Copy, bookmark: Bookmark) -> bool:
+def is_as_left(live: TableRows, bookmark: Bookmark) -> bool:
     """Whether the copy has the ids and versions that bcdesk left there. An older bookmark has only their number."""
     if bookmark.must_compare:
         return False
     return live.checksum() == bookmark.checksum if bookmark.checksum else live.count() == bookmark.rows
 
 
-def pending_rows_hide_a_change(job: Job, bookmark: Bookmark | None, verdict: Verdict) -> bool:
+def pending_rows_hide_a_change(job: TableJob, bookmark: Bookmark | None, verdict: Verdict) -> bool:
     """A row that was deleted or put back in SQL looks pending if BC has changed it since. Warns if so."""
     if not (bookmark and verdict.pending and verdict.is_equal) or is_as_left(job.replica.live, bookmark):
         return False

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from bcdesk.filters import ResolvedView
-from bcdesk.model.control import Control
-from bcdesk.model.destination import Bookmark, Figures, Replica
-from bcdesk.model.errors import Held
-from bcdesk.model.events import Progress, Unit
+from bcdesk.model.control import RunControl
+from bcdesk.model.destination import Bookmark, Replica, RowCounts
+from bcdesk.model.errors import HeldBack
+from bcdesk.model.events import Progress, TableCompany
 from bcdesk.model.layout import Column, Layout
 from bcdesk.model.remedies import Remedy, sentences
-from bcdesk.model.source import Feed, Moment, Reader, Source, Trail
+from bcdesk.model.source import EndpointReader, RestoreMarkers, Source, TableReader, Watermark
 from bcdesk.model.tables import Company, FieldType
 from bcdesk.model.tracking import Tracking
 
@@ -46,17 +46,17 @@ def _placed(column: Column) -> str:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CopyResult:
     rows: int
-    figures: Figures
+    figures: RowCounts
     all_read_since: str = ""
     """If every value was read from BC and stored, BC's time when that began. None that differed before is left."""
     was_loaded: bool = False
 
 
 @dataclass(frozen=True)
-class Job:
-    unit: Unit
+class TableJob:
+    unit: TableCompany
     source: Source
     company: Company
     """For a table that all companies share, any company."""
@@ -64,7 +64,7 @@ class Job:
     view: ResolvedView
     replica: Replica
     owner: str
-    control: Control
+    control: RunControl
     confirmed: bool = False
     readers: int = 3
     tracking: Tracking = Tracking()  # noqa: RUF009 - frozen
@@ -112,7 +112,7 @@ class Job:
         """Not where a row can enter the filter without changing."""
         return bookmark.view == self.view.text and not self.view.on_flow_field
 
-    def bookmark_at(self, moment: Moment, trail: Trail, rows: int = 0) -> Bookmark:
+    def bookmark_at(self, moment: Watermark, trail: RestoreMarkers, rows: int = 0) -> Bookmark:
         as_of = self.as_of(moment.time)
         return Bookmark(self.fingerprint, self.fields, moment.bound, as_of, trail.markers, self.view.text, rows=rows)
 
@@ -120,10 +120,10 @@ class Job:
         """A filter whose dates move picks the rows of the time when they were resolved, which may be before `time`."""
         return min(time, self.view_resolved_at or time) if self.view.moving else time
 
-    def reader(self, trail: Trail | None) -> Reader:
+    def reader(self, trail: RestoreMarkers | None) -> TableReader:
         return self.source.reader(self.company, self.layout, self.view.text, trail)
 
-    def feed(self) -> Feed:
+    def feed(self) -> EndpointReader:
         return self.source.feed(self.company, self.layout, self.view.text)
 
     def progress(self, phase: str, rows: int = 0, total: int | None = None) -> None:
@@ -132,7 +132,7 @@ class Job:
 
     def brake(self, deleting: int, present: int) -> None:
         if deleting > BRAKE_ROWS and deleting > present / 2 and not (self.confirmed or self.layout.keep_deleted):
-            raise Held(
+            raise HeldBack(
                 "held.deletion",
                 f"{deleting:,} of the {present:,} rows of {self.unit} would be deleted, so they were held back.",
                 sentences(Remedy.CONFIRM_DELETION, "To keep such rows, set keep_deleted = true for the table."),

@@ -4,20 +4,20 @@ from contextlib import closing
 from dataclasses import replace
 
 from bcdesk.model.destination import Bookmark
-from bcdesk.model.errors import Restored
-from bcdesk.model.source import Moment, Trail
+from bcdesk.model.errors import BcRestored
+from bcdesk.model.source import RestoreMarkers, Watermark
 from bcdesk.replication.catching_up import compare_pairs, read_recent, warn_unproved
 from bcdesk.replication.counting import Incomplete, require_last_row, settle
 from bcdesk.replication.endpoints import copying
-from bcdesk.replication.job import Job, Outcome
+from bcdesk.replication.job import CopyResult, TableJob
 from bcdesk.replication.reading import keys_of, plan_parts, read_parts
-from bcdesk.replication.writer import Tangled, Writer
+from bcdesk.replication.writer import KeyConflict, Writer
 
 UNPROVED_AS_OF = "2000-01-01 00:00:00.000"
 """For a load that may have missed a row. It is earlier than any of BC's data, so it promises nothing."""
 
 
-def load(job: Job) -> Outcome:
+def load(job: TableJob) -> CopyResult:
     if job.layout.table.endpoint:
         return copying.load(job)
     begun = job.replica.staging.bookmark()
@@ -27,18 +27,18 @@ def load(job: Job) -> Outcome:
     try:
         try:
             return _load(job, begun)
-        except Restored:
+        except BcRestored:
             job.control.warn(f"Business Central was restored during the load of {job.unit}, which starts again.")
             job.replica.discard_staging()
             return _load(job, None)
-    except (Incomplete, Tangled, Restored):
+    except (Incomplete, KeyConflict, BcRestored):
         job.replica.discard_staging()
         raise
 
 
-def _load(job: Job, begun: Bookmark | None) -> Outcome:
+def _load(job: TableJob, begun: Bookmark | None) -> CopyResult:
     job.progress("counting")
-    trail = Trail(job.owner, begun.markers if begun else ())
+    trail = RestoreMarkers(job.owner, begun.markers if begun else ())
     reader = job.reader(trail)
     (total,), moment = reader.count([()])
     if begun:
@@ -75,5 +75,5 @@ def _load(job: Job, begun: Bookmark | None) -> Outcome:
 
     rows = staging.count()
     job.progress("writing", rows, rows)
-    bookmark = job.bookmark_at(Moment(state.version, as_of), trail, rows)
-    return Outcome(rows, job.replica.publish(bookmark, rows, job.brake), all_read_since=state.as_of, was_loaded=True)
+    bookmark = job.bookmark_at(Watermark(state.version, as_of), trail, rows)
+    return CopyResult(rows, job.replica.publish(bookmark, rows, job.brake), all_read_since=state.as_of, was_loaded=True)

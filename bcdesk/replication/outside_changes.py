@@ -6,10 +6,10 @@ Proof by counting holds only while the copy has the rows that bcdesk left there.
 from dataclasses import replace
 
 from bcdesk.model.destination import Bookmark
-from bcdesk.replication.job import Job
+from bcdesk.replication.job import TableJob
 
 
-def check_copy(job: Job, bookmark: Bookmark, *, warn: bool = True) -> Bookmark:
+def check_copy(job: TableJob, bookmark: Bookmark, *, warn: bool = True) -> Bookmark:
     """Returns the bookmark to go on with.
 
     If the rows are not the ones that it describes, it takes their checksum and `must_compare` in one commit. So a run

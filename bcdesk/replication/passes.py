@@ -9,13 +9,13 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 
-from bcdesk.model.destination import Bookmark, Figures, VerifyPlace
-from bcdesk.model.errors import BcdeskError, Restored
+from bcdesk.model.destination import Bookmark, RowCounts, VerifyProgress
+from bcdesk.model.errors import BcdeskError, BcRestored
 from bcdesk.model.values import now_text
-from bcdesk.model.verdict import LISTED_DIFFERENCES, NOT_LOADED, Findings, Verdict
+from bcdesk.model.verdict import LISTED_DIFFERENCES, NOT_LOADED, DifferenceCounts, Verdict
 from bcdesk.replication import portions
 from bcdesk.replication.dating import is_as_left
-from bcdesk.replication.job import Job
+from bcdesk.replication.job import TableJob
 from bcdesk.replication.load import load
 from bcdesk.replication.portions import INCOMPLETE, EndpointPortion, PlaceLost, Portion, TablePortion
 from bcdesk.replication.verify import valid_bookmark, verify
@@ -27,13 +27,13 @@ class Verification:
     def __init__(self, apps: str, *, quick: bool, repair: bool) -> None:
         self.verdict = Verdict(quick, unfinished=True)
         """`began` is empty until rows have been compared."""
-        self.figures = Figures()
-        self.repaired = Findings()
+        self.figures = RowCounts()
+        self.repaired = DifferenceCounts()
         """What has been repaired and not yet reported, also by an earlier run."""
         self._apps, self._quick, self._repair = apps, quick, repair
         self._has_started_over = False
 
-    def compare_whole(self, job: Job) -> None:
+    def compare_whole(self, job: TableJob) -> None:
         began, staged = now_text(), job.replica.staging.bookmark()
         self.verdict, figures = verify(job, self._quick, self._repair, partial(self._note_repairing, job))
         if self.verdict.repaired:
@@ -45,7 +45,7 @@ class Verification:
             place = replace(place.without_pass(), last_pass_began=began)
         self._store(job, place)
 
-    def go_on(self, job: Job, stop: Callable[[], bool]) -> int:
+    def go_on(self, job: TableJob, stop: Callable[[], bool]) -> int:
         """Compares a small table, or one portion of a large one. Returns the number of rows that it read.
 
         If `stop` says so, a portion ends after the present page.
@@ -64,7 +64,7 @@ class Verification:
         try:
             return self._portion(job, bookmark, place, stop)
         except BcdeskError as error:
-            starts_over = isinstance(error, Restored | PlaceLost) and not self._has_started_over
+            starts_over = isinstance(error, BcRestored | PlaceLost) and not self._has_started_over
             if starts_over or error.code == INCOMPLETE:
                 self._store(job, job.replica.verify_place().without_pass())
             if not starts_over:
@@ -80,17 +80,17 @@ class Verification:
             self.verdict.repaired |= bool(self.repaired)
         return self.verdict
 
-    def as_reported(self, place: VerifyPlace) -> VerifyPlace:
+    def as_reported(self, place: VerifyProgress) -> VerifyProgress:
         """The place without the findings that the verdict has counted."""
         if self._repair:
             return replace(place, repaired=place.repaired.beyond(self.verdict.findings))
         return replace(place, unreported=place.unreported.beyond(self.verdict.findings))
 
-    def _continues(self, job: Job, place: VerifyPlace) -> bool:
+    def _continues(self, job: TableJob, place: VerifyProgress) -> bool:
         """A run with repair goes back for the differences that a run without it has left."""
         return job.continues(place) and place.apps == self._apps and not (self._repair and place.unrepaired)
 
-    def _without_bookmark(self, job: Job) -> None:
+    def _without_bookmark(self, job: TableJob) -> None:
         """Only a load can make this table right, and it would make a comparison pointless."""
         verdict = Verdict(note=NOT_LOADED, began=now_text(), repaired=self._repair)
         if self._repair:
@@ -104,7 +104,7 @@ class Verification:
         self.verdict = verdict
         self._store(job, self._after_repair(job.replica.verify_place()).without_pass())
 
-    def _portion(self, job: Job, bookmark: Bookmark, place: VerifyPlace, stop: Callable[[], bool]) -> int:
+    def _portion(self, job: TableJob, bookmark: Bookmark, place: VerifyProgress, stop: Callable[[], bool]) -> int:
         is_new = not place.began
         if is_new:
             place = replace(place, began=now_text(), apps=self._apps, view=job.view.text)
@@ -124,7 +124,7 @@ class Verification:
                 self._finish(job, portion, place)
         return portion.verdict.bc_rows
 
-    def _deal_with(self, job: Job, portion: Portion) -> VerifyPlace:
+    def _deal_with(self, job: TableJob, portion: Portion) -> VerifyProgress:
         """Repairs or notes a portion's differences, and only then moves the place beyond them."""
         found = portion.verdict
         place = replace(portion.place, must_compare=portion.place.must_compare or bool(found.missing))
@@ -134,7 +134,7 @@ class Verification:
             found.repaired = True
         return self._advance(job, place, found, found.findings)
 
-    def _finish(self, job: Job, portion: Portion, place: VerifyPlace) -> None:
+    def _finish(self, job: TableJob, portion: Portion, place: VerifyProgress) -> None:
         job.progress("checking", place.arrived, place.arrived)
         portion.require_complete()
         counted = portion.count_in_bc()
@@ -153,7 +153,7 @@ class Verification:
         self.verdict.bc_rows, self.verdict.sql_rows = rows, job.replica.live.count()
         self.verdict.unfinished = False
 
-    def _advance(self, job: Job, place: VerifyPlace, found: Verdict, news: Findings) -> VerifyPlace:
+    def _advance(self, job: TableJob, place: VerifyProgress, found: Verdict, news: DifferenceCounts) -> VerifyProgress:
         """Stores the place with these new findings, and brings the verdict up to date."""
         if self._repair:
             place = self._after_repair(place)
@@ -169,7 +169,7 @@ class Verification:
         verdict.differences += found.differences[: LISTED_DIFFERENCES - len(verdict.differences)]
         return place
 
-    def _note_repairing(self, job: Job, found: Verdict) -> Findings:
+    def _note_repairing(self, job: TableJob, found: Verdict) -> DifferenceCounts:
         """After a repair that was stopped, the same rows are compared again. What is still wrong counts only once."""
         place = job.replica.verify_place()
         repairing = place.repairing + found.findings.beyond(place.repairing)
@@ -177,31 +177,31 @@ class Verification:
             job.replica.set_verify_place(replace(place, repairing=repairing))
         return repairing
 
-    def _after_repair(self, place: VerifyPlace) -> VerifyPlace:
+    def _after_repair(self, place: VerifyProgress) -> VerifyProgress:
         if not self._repair:
             return place
-        return replace(place, repairing=Findings(), repaired=place.repaired + place.repairing)
+        return replace(place, repairing=DifferenceCounts(), repaired=place.repaired + place.repairing)
 
-    def _store(self, job: Job, place: VerifyPlace) -> None:
+    def _store(self, job: TableJob, place: VerifyProgress) -> None:
         if place != job.replica.verify_place():
             job.replica.set_verify_place(place)
         if self._repair:
             self.repaired = place.repaired
 
 
-def _first_read(job: Job, began: str, staged: Bookmark | None) -> str:
+def _first_read(job: TableJob, began: str, staged: Bookmark | None) -> str:
     """A repair may have resumed the load whose bookmark was `staged`. Its first rows were then read before `began`."""
     loaded = job.replica.live.bookmark() if staged else None
     return min(began, staged.as_of) if staged and loaded and loaded.as_of == staged.as_of else began
 
 
-def _can_take_portions(job: Job) -> bool:
+def _can_take_portions(job: TableJob) -> bool:
     """Not where every sync reads all values anyway, and so holds the lock for as long as a whole verify does."""
     syncs_read_all = not job.tracking.stamp if job.layout.table.endpoint else job.layout.has_flow_fields
     return job.replica.live.usable and not syncs_read_all
 
 
-def _is_large(job: Job) -> bool:
+def _is_large(job: TableJob) -> bool:
     if job.replica.live.count() > portions.PORTION_ROWS:
         return True
     if job.layout.table.endpoint:
@@ -210,7 +210,7 @@ def _is_large(job: Job) -> bool:
     return rows > portions.PORTION_ROWS
 
 
-def _may_have_extra_rows(job: Job, place: VerifyPlace, bc_rows: int) -> bool:
+def _may_have_extra_rows(job: TableJob, place: VerifyProgress, bc_rows: int) -> bool:
     """Rows that are only in SQL arrive in no page.
 
     The last sync has proved that there are none, provided that no row was missing and that the copy is as it left it.

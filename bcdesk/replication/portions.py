@@ -10,16 +10,16 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cached_property
 
-from bcdesk.model.destination import Bookmark, Figures, Part, VerifyPlace
+from bcdesk.model.destination import Bookmark, KeyPartition, RowCounts, VerifyProgress
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Row, column_of, versions
-from bcdesk.model.source import Feed, FeedPage, Page, Reader, Trail, feed_pages
+from bcdesk.model.source import EndpointPage, EndpointReader, Page, RestoreMarkers, TableReader, endpoint_pages
 from bcdesk.model.tables import ROW_VERSION
 from bcdesk.model.verdict import Verdict
 from bcdesk.replication import reading
 from bcdesk.replication.endpoints import scanning
 from bcdesk.replication.endpoints.verifying import Judge, mender_of
-from bcdesk.replication.job import Job
+from bcdesk.replication.job import TableJob
 from bcdesk.replication.outside_changes import check_copy
 from bcdesk.replication.scratch import BATCH, IdSet
 from bcdesk.replication.verify import Comparison
@@ -37,7 +37,7 @@ class PlaceLost(BcdeskError):
 class Portion(ABC):
     """Lasts as long as the table's lock is held."""
 
-    def __init__(self, job: Job, bookmark: Bookmark, place: VerifyPlace, stack: ExitStack) -> None:
+    def __init__(self, job: TableJob, bookmark: Bookmark, place: VerifyProgress, stack: ExitStack) -> None:
         """`bookmark` is the live copy's."""
         self.verdict = Verdict()
         """Of this portion's rows."""
@@ -58,7 +58,7 @@ class Portion(ABC):
     def count_in_bc(self) -> int | None: ...
 
     @abstractmethod
-    def _pages(self) -> Generator[tuple[Page | FeedPage, tuple[Part, ...]], None, None]: ...
+    def _pages(self) -> Generator[tuple[Page | EndpointPage, tuple[KeyPartition, ...]], None, None]: ...
 
     @abstractmethod
     def _note_arrival(self, rows: Sequence[Row]) -> None: ...
@@ -68,7 +68,7 @@ class Portion(ABC):
         """Takes BC's rows that the copy lacks or has otherwise."""
 
     @abstractmethod
-    def _rewrite(self, bookmark: Bookmark) -> tuple[Figures, Bookmark]: ...
+    def _rewrite(self, bookmark: Bookmark) -> tuple[RowCounts, Bookmark]: ...
 
     def compare(self, stop: Callable[[], bool]) -> None:
         """Goes on for one portion, or until `stop` says so after a page."""
@@ -99,7 +99,7 @@ class Portion(ABC):
             self._judge(differing)
         self.verdict.bc_rows += len(theirs)
 
-    def repair(self) -> Figures:
+    def repair(self) -> RowCounts:
         bookmark = check_copy(self._job, self._bookmark, warn=False)
         if self._bookmark.checksum and bookmark != self._bookmark:
             # The bookmark now has the new checksum, so a sync that comes before the end of the pass says nothing.
@@ -135,7 +135,7 @@ class TablePortion(Portion):
         (rows,), _ = self._job.reader(None).count([()])
         return rows
 
-    def _pages(self) -> Generator[tuple[Page, tuple[Part, ...]], None, None]:
+    def _pages(self) -> Generator[tuple[Page, tuple[KeyPartition, ...]], None, None]:
         return reading.read_parts(self._reader, self.place.parts, readers=self._job.readers)
 
     def _note_arrival(self, rows: Sequence[Row]) -> None:
@@ -146,15 +146,15 @@ class TablePortion(Portion):
     def _judge(self, rows: list[Row]) -> None:
         self._comparison.judge(list(map(self._job.layout.id_of, rows)), self._sql_rows)
 
-    def _rewrite(self, bookmark: Bookmark) -> tuple[Figures, Bookmark]:
+    def _rewrite(self, bookmark: Bookmark) -> tuple[RowCounts, Bookmark]:
         return self._comparison.rewrite(bookmark)
 
     @cached_property
-    def _trail(self) -> Trail:
-        return Trail(self._job.owner, self.place.markers)
+    def _trail(self) -> RestoreMarkers:
+        return RestoreMarkers(self._job.owner, self.place.markers)
 
     @cached_property
-    def _reader(self) -> Reader:
+    def _reader(self) -> TableReader:
         return self._job.source.reader(self._job.company, self._job.layout, self.place.view or "", self._trail)
 
     @cached_property
@@ -165,7 +165,7 @@ class TablePortion(Portion):
 class EndpointPortion(Portion):
     """BC's link to the next page holds the filter that the pass began with."""
 
-    def __init__(self, job: Job, bookmark: Bookmark, place: VerifyPlace, stack: ExitStack) -> None:
+    def __init__(self, job: TableJob, bookmark: Bookmark, place: VerifyProgress, stack: ExitStack) -> None:
         super().__init__(job, bookmark, place, stack)
         self._judging = Judge(job, self.verdict, bookmark, job.layout, stack.enter_context(IdSet()))
         self._wrong: list[Row] = []
@@ -181,13 +181,13 @@ class EndpointPortion(Portion):
         expected = min(self.place.rows, self._feed.tally().rows or 0)
         if arrived < expected:
             changed = self._feed.keys_only().changed_since(self._job.tracking.stamp, self.place.as_of)
-            if arrived + sum(len(page.rows) for page in feed_pages(changed)) < expected:
+            if arrived + sum(len(page.rows) for page in endpoint_pages(changed)) < expected:
                 raise _incomplete(self._job, expected, arrived)
 
     def count_in_bc(self) -> int | None:
         return self._job.feed().tally().rows
 
-    def _pages(self) -> Generator[tuple[FeedPage, tuple[Part, ...]], None, None]:
+    def _pages(self) -> Generator[tuple[EndpointPage, tuple[KeyPartition, ...]], None, None]:
         return scanning.read_parts(self._feed, self.place.parts, self._job.readers)
 
     def _note_arrival(self, rows: Sequence[Row]) -> None:
@@ -206,18 +206,18 @@ class EndpointPortion(Portion):
         kept.update(map(layout.id_of, self._job.feed().lookup_keys(lacking)))
         return [row for row in rows if layout.id_of(row) in kept]
 
-    def _rewrite(self, bookmark: Bookmark) -> tuple[Figures, Bookmark]:
+    def _rewrite(self, bookmark: Bookmark) -> tuple[RowCounts, Bookmark]:
         mender = mender_of(self._job, bookmark)
         for start in range(0, len(self._wrong), BATCH):
             mender.store(self._wrong[start : start + BATCH])
         return mender.figures, mender.bookmark
 
     @cached_property
-    def _feed(self) -> Feed:
+    def _feed(self) -> EndpointReader:
         return self._job.source.feed(self._job.company, self._job.layout, self.place.view or "")
 
 
-def _incomplete(job: Job, counted: int, arrived: int) -> BcdeskError:
+def _incomplete(job: TableJob, counted: int, arrived: int) -> BcdeskError:
     return BcdeskError(
         INCOMPLETE,
         f"Business Central counts {counted:,} rows of {job.unit}, but only {arrived:,} arrived.",

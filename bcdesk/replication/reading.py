@@ -7,12 +7,12 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
-from bcdesk.model.destination import Part
+from bcdesk.model.destination import KeyPartition
 from bcdesk.model.layout import Layout, Range, Row, versions
-from bcdesk.model.source import FeedPage, Page, Reader, VersionOrderTooSlow
+from bcdesk.model.source import EndpointPage, Page, TableReader, VersionOrderTooSlow
 from bcdesk.model.tables import Field, FieldType
 
-P = TypeVar("P", Page, FeedPage)
+P = TypeVar("P", Page, EndpointPage)
 
 PARALLEL_FROM_ROWS = 20_000
 _PART_ROWS = 500_000
@@ -31,28 +31,28 @@ def cut(keys: Range, pieces: int) -> list[Range]:
     return [Range(keys.field, low, min(low + width - 1, keys.high)) for low in range(keys.low, keys.high + 1, width)]
 
 
-def plan_parts(reader: Reader, rows: int, readers: int) -> tuple[Part, ...]:
+def plan_parts(reader: TableReader, rows: int, readers: int) -> tuple[KeyPartition, ...]:
     """Call this after taking the bound: a row that lies outside the parts then has a version at or above it."""
     field = number_key(reader.layout)
     if field is None or rows < PARALLEL_FROM_ROWS or readers < 2:
-        return (Part(),)
+        return (KeyPartition(),)
     keys = reader.narrowed(field.no)
     ends = [row[0] for order in ("key", "keyDescending") for row in keys.page(order=order, limit=1).rows]
     if len(ends) < 2 or ends[0] > ends[1]:
-        return (Part(),)
+        return (KeyPartition(),)
     return parts_of(Range(field, *ends), rows, readers)
 
 
-def parts_of(keys: Range, rows: int, readers: int) -> tuple[Part, ...]:
-    return tuple(Part((each.low, each.high)) for each in cut(keys, min(64, max(readers, rows // _PART_ROWS))))
+def parts_of(keys: Range, rows: int, readers: int) -> tuple[KeyPartition, ...]:
+    return tuple(KeyPartition((each.low, each.high)) for each in cut(keys, min(64, max(readers, rows // _PART_ROWS))))
 
 
-def keys_of(part: Part, layout: Layout) -> list[Range]:
+def keys_of(part: KeyPartition, layout: Layout) -> list[Range]:
     field = number_key(layout)
     return [Range(field, *part.keys)] if field and part.keys else []
 
 
-def pages(reader: Reader, ranges: Sequence[Range] = (), cursor: str | None = None) -> Iterator[Page]:
+def pages(reader: TableReader, ranges: Sequence[Range] = (), cursor: str | None = None) -> Iterator[Page]:
     while True:
         page = reader.page(ranges, cursor=cursor)
         cursor, more = page.cursor, page.more
@@ -61,7 +61,7 @@ def pages(reader: Reader, ranges: Sequence[Range] = (), cursor: str | None = Non
             return
 
 
-def recent_pages(reader: Reader, bound: int, if_unproved: Callable[[], None]) -> Iterator[Sequence[Row]]:
+def recent_pages(reader: TableReader, bound: int, if_unproved: Callable[[], None]) -> Iterator[Sequence[Row]]:
     """Reads from the bound up in version order, in which a row can only move ahead of the cursor.
 
     If that is too slow, it reads in key order, and ends by calling `if_unproved` if that may have missed a row.
@@ -81,7 +81,7 @@ def recent_pages(reader: Reader, bound: int, if_unproved: Callable[[], None]) ->
         start, more = max(start, *map(reader.layout.version_of, page.rows)) + 1, page.more
 
 
-def _recent_pages_by_key(reader: Reader, start: int) -> Generator[Sequence[Row], None, bool]:
+def _recent_pages_by_key(reader: TableReader, start: int) -> Generator[Sequence[Row], None, bool]:
     """Returns whether it is proved that no row was missed.
 
     In key order a renamed row can move behind the cursor, and it can evade a count in key ranges in the same way. Only
@@ -107,21 +107,21 @@ def _recent_pages_by_key(reader: Reader, start: int) -> Generator[Sequence[Row],
 
 
 def read_parts(
-    reader: Reader, parts: Sequence[Part], ranges: Sequence[Range] = (), readers: int = 1
-) -> Generator[tuple[Page, tuple[Part, ...]], None, None]:
+    reader: TableReader, parts: Sequence[KeyPartition], ranges: Sequence[Range] = (), readers: int = 1
+) -> Generator[tuple[Page, tuple[KeyPartition, ...]], None, None]:
     """Each page, with the parts that remain once it is stored. Close the iterator to stop the readers."""
 
-    def pages_of(part: Part) -> Iterator[Page]:
+    def pages_of(part: KeyPartition) -> Iterator[Page]:
         return pages(reader, [*ranges, *keys_of(part, reader.layout)], part.cursor)
 
     return side_by_side(pages_of, parts, readers)
 
 
 def side_by_side(
-    pages_of: Callable[[Part], Iterator[P]], parts: Sequence[Part], readers: int
-) -> Generator[tuple[P, tuple[Part, ...]], None, None]:
+    pages_of: Callable[[KeyPartition], Iterator[P]], parts: Sequence[KeyPartition], readers: int
+) -> Generator[tuple[P, tuple[KeyPartition, ...]], None, None]:
     remaining = dict(enumerate(parts))
-    untaken = queue.SimpleQueue[tuple[int, Part]]()
+    untaken = queue.SimpleQueue[tuple[int, KeyPartition]]()
     for numbered in remaining.items():
         untaken.put(numbered)
     arrived = queue.Queue[tuple[int, P] | BaseException](_WAITING_PAGES)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 
-from bcdesk.model.destination import Part
+from bcdesk.model.destination import KeyPartition
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Row, versions
-from bcdesk.model.source import Reader
+from bcdesk.model.source import TableReader
 from bcdesk.model.tables import SYSTEM_ID
 from bcdesk.replication.reading import read_parts, recent_pages
 from bcdesk.replication.scratch import IdSet
@@ -15,7 +15,7 @@ from bcdesk.replication.scratch import IdSet
 class Snapshot:
     """Pages in key order. Rows that change while they are read may come last, but none is missed."""
 
-    def __init__(self, reader: Reader, *, repeats: bool, counts_prove: bool = True) -> None:
+    def __init__(self, reader: TableReader, *, repeats: bool, counts_prove: bool = True) -> None:
         """With `repeats`, a row that changes after it was given is given again."""
         self._reader = reader
         self._repeats = repeats
@@ -34,7 +34,7 @@ class Snapshot:
                 given.add(ids)
                 return [row for system_id, row in zip(ids, rows, strict=True) if system_id not in earlier]
 
-            with closing(read_parts(reader, [Part()])) as arriving:
+            with closing(read_parts(reader, [KeyPartition()])) as arriving:
                 for page, _ in arriving:
                     settled += sum(layout.version_of(row) < self._bound for row in page.rows)
                     yield new(page.rows)

@@ -3,18 +3,18 @@
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from bcdesk.model.destination import Bookmark, Figures, Part
-from bcdesk.model.errors import Restored
+from bcdesk.model.destination import Bookmark, KeyPartition, RowCounts
+from bcdesk.model.errors import BcRestored
 from bcdesk.model.layout import versions
-from bcdesk.model.source import Moment, Trail
+from bcdesk.model.source import RestoreMarkers, Watermark
 from bcdesk.replication.catching_up import compare_pairs, look_up_strays, read_recent, warn_unproved
 from bcdesk.replication.counting import require_arrived, require_changes_arrived, settle
 from bcdesk.replication.endpoints import copying
-from bcdesk.replication.job import Job, Outcome
+from bcdesk.replication.job import CopyResult, TableJob
 from bcdesk.replication.load import load
 from bcdesk.replication.outside_changes import check_copy
 from bcdesk.replication.reading import read_parts
-from bcdesk.replication.writer import Tangled, Writer
+from bcdesk.replication.writer import KeyConflict, Writer
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,11 @@ class Probe:
     bookmark: Bookmark
     changed: int
     unchanged: int
-    moment: Moment
+    moment: Watermark
     markers: tuple[str, ...]
 
 
-def sync(job: Job, probe: Probe | None = None) -> Outcome:
+def sync(job: TableJob, probe: Probe | None = None) -> CopyResult:
     if outcome := catch_up(job, probe):
         return outcome
     had_begun = job.replica.staging.bookmark() is not None
@@ -39,7 +39,7 @@ def sync(job: Job, probe: Probe | None = None) -> Outcome:
     return loaded
 
 
-def catch_up(job: Job, probe: Probe | None = None) -> Outcome | None:
+def catch_up(job: TableJob, probe: Probe | None = None) -> CopyResult | None:
     """None means that only a load can bring the table up to date."""
     if job.layout.table.endpoint:
         return copying.catch_up(job)
@@ -52,19 +52,19 @@ def catch_up(job: Job, probe: Probe | None = None) -> Outcome | None:
     if bookmark.must_compare and _needs_load(job, bookmark):
         return None
     if probe and _is_quiet(job, bookmark, probe):
-        return _finish(job, probe.moment, Trail(job.owner, probe.markers), probe.unchanged, Figures())
+        return _finish(job, probe.moment, RestoreMarkers(job.owner, probe.markers), probe.unchanged, RowCounts())
     try:
         return _sync(job, bookmark, probe)
-    except Restored:
+    except BcRestored:
         job.control.warn(
             "Business Central was restored or replaced since it was last read, so tables are loaded afresh."
         )
-    except Tangled:
+    except KeyConflict:
         job.control.info(f"The rows of {job.unit} were renumbered, so it is loaded afresh.")
     return None
 
 
-def _needs_load(job: Job, bookmark: Bookmark) -> bool:
+def _needs_load(job: TableJob, bookmark: Bookmark) -> bool:
     """Comparing pairs would fetch an emptied table by lookups, and cannot pick out a row that has no id of its own."""
     live = job.replica.live
     if bookmark.rows and not live.count():
@@ -75,7 +75,7 @@ def _needs_load(job: Job, bookmark: Bookmark) -> bool:
     return False
 
 
-def _is_quiet(job: Job, bookmark: Bookmark, probe: Probe) -> bool:
+def _is_quiet(job: TableJob, bookmark: Bookmark, probe: Probe) -> bool:
     if probe.bookmark != bookmark or probe.changed or bookmark.must_compare or not job.counts_prove(bookmark):
         return False
     live = job.replica.live
@@ -83,9 +83,9 @@ def _is_quiet(job: Job, bookmark: Bookmark, probe: Probe) -> bool:
     return not others and bookmark.checksum is not None and bookmark.checksum.rows == probe.unchanged
 
 
-def _sync(job: Job, bookmark: Bookmark, probe: Probe | None) -> Outcome | None:
+def _sync(job: TableJob, bookmark: Bookmark, probe: Probe | None) -> CopyResult | None:
     job.progress("reading")
-    live, trail = job.replica.live, Trail(job.owner, bookmark.markers)
+    live, trail = job.replica.live, RestoreMarkers(job.owner, bookmark.markers)
     counts_prove = job.counts_prove(bookmark)
     state = replace(bookmark, fields=job.fields, view=bookmark.view if counts_prove else None)
     changes = [versions(bookmark.version)]
@@ -94,7 +94,7 @@ def _sync(job: Job, bookmark: Bookmark, probe: Probe | None) -> Outcome | None:
         if first.rows:
             writer.store(first.rows)
         done = len(first.rows)
-        with closing(read_parts(writer.reader, [Part(cursor=first.cursor)] * first.more, changes)) as arriving:
+        with closing(read_parts(writer.reader, [KeyPartition(cursor=first.cursor)] * first.more, changes)) as arriving:
             for page, _ in arriving:
                 writer.store(page.rows)
                 done += len(page.rows)
@@ -120,6 +120,6 @@ def _sync(job: Job, bookmark: Bookmark, probe: Probe | None) -> Outcome | None:
         return _finish(job, moment, trail, live.count(), writer.figures)
 
 
-def _finish(job: Job, moment: Moment, trail: Trail, rows: int, figures: Figures) -> Outcome:
+def _finish(job: TableJob, moment: Watermark, trail: RestoreMarkers, rows: int, figures: RowCounts) -> CopyResult:
     job.replica.live.write([], job.bookmark_at(moment, trail, rows))
-    return Outcome(rows, figures)
+    return CopyResult(rows, figures)

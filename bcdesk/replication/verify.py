@@ -8,24 +8,26 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
-from bcdesk.model.destination import Bookmark, Figures
-from bcdesk.model.errors import BcdeskError, Restored
+from bcdesk.model.destination import Bookmark, RowCounts
+from bcdesk.model.errors import BcdeskError, BcRestored
 from bcdesk.model.layout import column_of, is_version, versions
-from bcdesk.model.source import Trail
+from bcdesk.model.source import RestoreMarkers
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID
 from bcdesk.model.verdict import NOT_LOADED, Verdict, difference
 from bcdesk.replication.dating import age_of, earlier_view, pending_rows_hide_a_change
 from bcdesk.replication.endpoints import verifying
-from bcdesk.replication.job import Job
+from bcdesk.replication.job import TableJob
 from bcdesk.replication.load import load
 from bcdesk.replication.outside_changes import check_copy
 from bcdesk.replication.reading import plan_parts, read_parts
 from bcdesk.replication.scratch import Checklist, IdSet, digests
 from bcdesk.replication.totals import Sums
-from bcdesk.replication.writer import Tangled, Writer
+from bcdesk.replication.writer import KeyConflict, Writer
 
 
-def verify(job: Job, quick: bool, repair: bool, before_repair: Callable[[Verdict], object]) -> tuple[Verdict, Figures]:
+def verify(
+    job: TableJob, quick: bool, repair: bool, before_repair: Callable[[Verdict], object]
+) -> tuple[Verdict, RowCounts]:
     """`quick` compares only ids and versions. Returns what was found, and what a repair wrote."""
     if job.layout.table.endpoint:
         return verifying.verify(job, quick, repair, before_repair)
@@ -38,7 +40,7 @@ def verify(job: Job, quick: bool, repair: bool, before_repair: Callable[[Verdict
         else:
             verdict.note = NOT_LOADED
         if not (repair and verdict.needs_repair):
-            return verdict, Figures()
+            return verdict, RowCounts()
         job.progress("repairing")
         before_repair(verdict)
         figures = comparison.repair_all()
@@ -46,7 +48,7 @@ def verify(job: Job, quick: bool, repair: bool, before_repair: Callable[[Verdict
     return verdict, figures
 
 
-def valid_bookmark(job: Job) -> Bookmark | None:
+def valid_bookmark(job: TableJob) -> Bookmark | None:
     """The live copy's, if a sync could go on from it."""
     bookmark = job.replica.live.bookmark()
     if not (bookmark and job.continues(bookmark)):
@@ -54,8 +56,8 @@ def valid_bookmark(job: Job) -> Bookmark | None:
     if job.layout.table.endpoint:
         return bookmark
     try:
-        job.reader(Trail(job.owner, bookmark.markers)).narrowed(SYSTEM_ID).page(limit=1)
-    except Restored:
+        job.reader(RestoreMarkers(job.owner, bookmark.markers)).narrowed(SYSTEM_ID).page(limit=1)
+    except BcRestored:
         job.control.warn("Business Central was restored or replaced since the last sync.")
         return None
     return bookmark
@@ -64,7 +66,7 @@ def valid_bookmark(job: Job) -> Bookmark | None:
 class Comparison:
     """Fills a verdict for a table that the connector reads."""
 
-    def __init__(self, job: Job, verdict: Verdict, bookmark: Bookmark | None, stack: ExitStack) -> None:
+    def __init__(self, job: TableJob, verdict: Verdict, bookmark: Bookmark | None, stack: ExitStack) -> None:
         """`bookmark` only says which differences are pending. Without one, none is."""
         self._job = job
         self._verdict = verdict
@@ -85,7 +87,7 @@ class Comparison:
         if pending_rows_hide_a_change(self._job, self._bookmark, self._verdict):
             self._count_pending_as_wrong()
 
-    def repair_all(self) -> Figures:
+    def repair_all(self) -> RowCounts:
         job, bookmark = self._job, self._bookmark
         if bookmark is None or self._needs_load:
             return load(job).figures
@@ -97,17 +99,17 @@ class Comparison:
                 # That did not undo all that something else has changed, so the rest is among the pending rows.
                 more, state = self._rewrite(self._pending, replace(state, rows=self._live.count()))
                 figures += more
-        except (Restored, Tangled):
+        except (BcRestored, KeyConflict):
             return load(job).figures
         self._live.write([], replace(state, rows=self._live.count(), must_compare=False))
         return figures
 
-    def rewrite(self, bookmark: Bookmark) -> tuple[Figures, Bookmark]:
+    def rewrite(self, bookmark: Bookmark) -> tuple[RowCounts, Bookmark]:
         """Makes the rows that were judged wrong or undated equal to BC's. Returns the bookmark to store after that."""
         return self._rewrite(self._to_repair, bookmark)
 
-    def _rewrite(self, system_ids: IdSet, bookmark: Bookmark) -> tuple[Figures, Bookmark]:
-        job, trail = self._job, Trail(self._job.owner, bookmark.markers)
+    def _rewrite(self, system_ids: IdSet, bookmark: Bookmark) -> tuple[RowCounts, Bookmark]:
+        job, trail = self._job, RestoreMarkers(self._job.owner, bookmark.markers)
         state = replace(bookmark, fields=job.fields, view=bookmark.view if job.counts_prove(bookmark) else None)
         with Writer(job, self._live, trail, state, bookmark.version) as writer:
             for ids in system_ids:

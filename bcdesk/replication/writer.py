@@ -6,21 +6,21 @@ from dataclasses import replace
 from operator import itemgetter
 from typing import Self
 
-from bcdesk.model.destination import Bookmark, Copy, Displaces, Figures
+from bcdesk.model.destination import Bookmark, KeyTaken, RowCounts, TableRows
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Layout, Row, column_of
-from bcdesk.model.source import Trail
+from bcdesk.model.source import RestoreMarkers
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID
-from bcdesk.replication.job import Job
+from bcdesk.replication.job import TableJob
 from bcdesk.replication.scratch import IdSet
 
 _LOOKUP_ROUNDS = 50
 
 
-class Tangled(BcdeskError):
+class KeyConflict(BcdeskError):
     """So many rows took each other's keys that following them one by one would cost more than a load."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: TableJob) -> None:
         super().__init__(
             "replication.tangled",
             f"The rows of {job.unit} were being renumbered while they were read.",
@@ -55,13 +55,13 @@ class _Batch:
 class Writer:
     """One pass over a copy. `bookmark` goes with every commit, so the pass may be killed at any point."""
 
-    def __init__(self, job: Job, copy: Copy, trail: Trail, bookmark: Bookmark, bound: int) -> None:
+    def __init__(self, job: TableJob, copy: TableRows, trail: RestoreMarkers, bookmark: Bookmark, bound: int) -> None:
         self.job = job
         self.copy = copy
         self.reader = job.reader(trail)
         self.bookmark = bookmark
         self.bound = bound
-        self.figures = Figures()
+        self.figures = RowCounts()
         self.received = IdSet()
         """The ids that arrived with a version at or above the bound."""
         self.gone = IdSet()
@@ -78,7 +78,7 @@ class Writer:
 
     def store(self, rows: Sequence[Row]) -> None:
         if self.job.layout.are_distinct(rows):
-            with suppress(Displaces):
+            with suppress(KeyTaken):
                 return self._write(rows, ())
         batch = _Batch(self.job.layout)
         displaced = batch.add(rows)
@@ -91,10 +91,10 @@ class Writer:
                 continue
             try:
                 return self._write(list(batch.rows.values()), absent)
-            except Displaces as blocked:
+            except KeyTaken as blocked:
                 displaced = set(blocked.system_ids)
         self._require_distinct_keys(displaced, batch)
-        raise Tangled(self.job)
+        raise KeyConflict(self.job)
 
     def _require_distinct_keys(self, displaced: Collection[str], batch: _Batch) -> None:
         """A lone surrogate is stored as U+FFFD, so two of BC's keys can be one in the copy."""

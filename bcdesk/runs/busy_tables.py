@@ -6,12 +6,12 @@ from collections.abc import Callable
 
 from bcdesk.model.errors import Busy
 from bcdesk.planning.tables import TablePlan
-from bcdesk.runs.workers import Work
+from bcdesk.runs.workers import TableScheduler
 
 POLL_SECONDS = 3.0
 
 
-def do_in_turn(work: Work, command: Callable[[Work], None]) -> None:
+def do_in_turn(work: TableScheduler, command: Callable[[TableScheduler], None]) -> None:
     """Runs the command, and again for each table that it had to put off, as soon as that table is free.
 
     Each time starts afresh from the table's bookmark, which the other run has probably moved.
@@ -32,11 +32,11 @@ def do_in_turn(work: Work, command: Callable[[Work], None]) -> None:
             work.skip_as_busy(plan)
 
 
-def _put_off(work: Work, plans: list[TablePlan]) -> list[TablePlan]:
+def _put_off(work: TableScheduler, plans: list[TablePlan]) -> list[TablePlan]:
     return [plan for plan in plans if plan.output in work.busy and not work.finished.issuperset(work.units(plan))]
 
 
-def _is_free(work: Work, plan: TablePlan) -> bool:
+def _is_free(work: TableScheduler, plan: TablePlan) -> bool:
     try:
         with work.destination.lock(plan.output):
             return True

@@ -13,22 +13,22 @@ from bcdesk.model.source import Selection
 from bcdesk.model.tracking import require_stamp
 from bcdesk.planning.tables import TablePlan
 from bcdesk.planning.unlisted_companies import ABANDONED_AFTER, UnlistedPart, placed_companies, unlisted_parts
-from bcdesk.replication.job import LARGE_AT_ONCE, Job
+from bcdesk.replication.job import LARGE_AT_ONCE, TableJob
 from bcdesk.replication.load import load
 from bcdesk.replication.sync import catch_up, sync
 from bcdesk.runs.probing import probe
 from bcdesk.runs.verifying import verify_tables
-from bcdesk.runs.workers import Work
+from bcdesk.runs.workers import TableScheduler
 
 
-def load_all(work: Work) -> None:
+def load_all(work: TableScheduler) -> None:
     sizes = _sizes(work, work.sound_plans)
     work.run(lambda job: work.copied(job.unit, load(job)), order=lambda plan: sizes.get(plan.output, 0))
     _warn_of_stale_rows(work)
     _prune_markers(work)
 
 
-def sync_all(work: Work) -> None:
+def sync_all(work: TableScheduler) -> None:
     stored = work.destination.live_bookmarks()
     bookmarks = {
         unit: bookmark
@@ -38,7 +38,7 @@ def sync_all(work: Work) -> None:
     }
     probes = probe(work, bookmarks)
 
-    def quickly(job: Job) -> UnitFinished | None:
+    def quickly(job: TableJob) -> UnitFinished | None:
         require_stamp(job.layout.table, job.tracking, bookmarks[job.unit].stamp)
         outcome = catch_up(job, probes.get(job.unit))
         return work.copied(job.unit, outcome) if outcome else None
@@ -52,12 +52,12 @@ def sync_all(work: Work) -> None:
     _prune_markers(work)
 
 
-def verify_all(work: Work) -> None:
+def verify_all(work: TableScheduler) -> None:
     verify_tables(work)
     _warn_of_stale_rows(work)
 
 
-def _sizes(work: Work, plans: Sequence[TablePlan]) -> dict[str, int]:
+def _sizes(work: TableScheduler, plans: Sequence[TablePlan]) -> dict[str, int]:
     """Small tables go first, so that they can be used while the ledgers are still loading."""
     try:
         selections = [Selection(plan.table.ref) for plan in plans]
@@ -67,7 +67,7 @@ def _sizes(work: Work, plans: Sequence[TablePlan]) -> dict[str, int]:
     return {plan.output: count for plan, count in zip(plans, counts, strict=False) if isinstance(count, int)}
 
 
-def _warn_of_stale_rows(work: Work) -> None:
+def _warn_of_stale_rows(work: TableScheduler) -> None:
     """Reports read a table whole, so rows that no run keeps up must not pass for current ones."""
     project, destination = work.project, work.destination
     with suppress(BcdeskError):
@@ -107,7 +107,7 @@ def _unlisted_warning(destination: SqlDestination, part: UnlistedPart) -> str:
     return ""
 
 
-def _prune_markers(work: Work) -> None:
+def _prune_markers(work: TableScheduler) -> None:
     """Once a day. It is only tidying, so a failure waits for another day."""
     destination, today = work.destination, (work.request.now or datetime.now(UTC)).date().isoformat()
     with suppress(BcdeskError):
@@ -116,4 +116,4 @@ def _prune_markers(work: Work) -> None:
             work.source.prune(work.any_company, work.owner, keep)
 
 
-BY_NAME: dict[str, Callable[[Work], None]] = {"load": load_all, "sync": sync_all, "verify": verify_all}
+BY_NAME: dict[str, Callable[[TableScheduler], None]] = {"load": load_all, "sync": sync_all, "verify": verify_all}

@@ -15,7 +15,7 @@ from typing import Any
 from bcdesk.health import pending_hooks
 from bcdesk.health.pending_hooks import has_changes_to_follow
 from bcdesk.journal import RunFiles, RunState
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.durations import in_words
 from bcdesk.model.errors import BcdeskError, Cancelled
 from bcdesk.model.events import AFTER_RAN, Message
@@ -50,7 +50,7 @@ def watching(project: Project, request: RunRequest, files: RunFiles, state: RunS
             pending_hooks.put_off(project.logs, [unit for unit, each in state.units.items() if each.status != "done"])
 
 
-def follow(project: Project, request: RunRequest, state: RunState, control: Control) -> None:
+def follow(project: Project, request: RunRequest, state: RunState, control: RunControl) -> None:
     """Does what is due at the end of a run. A misspelt schedule fails it only here, so the tables are still copied."""
     after = project.settings.after
     if not (after.sql or after.command):
@@ -82,7 +82,7 @@ def _follows(project: Project, request: RunRequest) -> bool:
     return not (request.tables or request.companies)
 
 
-def run_after(project: Project, control: Control, *, has_copied: bool = False) -> None:
+def run_after(project: Project, control: RunControl, *, has_copied: bool = False) -> None:
     """A trial, unless `has_copied`. Neither text is logged, since a person may have put a token in it."""
     after = project.settings.after
     minutes = minutes_in(after.time_limit or "10m")
@@ -110,7 +110,7 @@ def run_after(project: Project, control: Control, *, has_copied: bool = False) -
         control.report(Message("info", f"Ran the {what} in [after].", code=AFTER_RAN))
 
 
-def _statement(project: Project, text: str, control: Control, seconds: float) -> None:
+def _statement(project: Project, text: str, control: RunControl, seconds: float) -> None:
     with open_destination(project, control) as destination:
         is_late = threading.Event()
 
@@ -131,7 +131,7 @@ def _statement(project: Project, text: str, control: Control, seconds: float) ->
             timer.cancel()
 
 
-def _command(project: Project, text: str, control: Control, seconds: float) -> None:
+def _command(project: Project, text: str, control: RunControl, seconds: float) -> None:
     environment = {name: value for name, value in os.environ.items() if not _SECRETS.fullmatch(name)}
     deadline = time.monotonic() + seconds
     with tempfile.TemporaryFile() as output:

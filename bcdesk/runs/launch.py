@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bcdesk.files.reading import decode
-from bcdesk.journal import Follower, RunFiles, new_run_id
+from bcdesk.journal import JournalFollower, RunFiles, new_run_id
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.events import Event
 from bcdesk.model.remedies import Remedy
@@ -39,7 +39,7 @@ def console_text(output: bytes) -> str:
     return output.decode(errors="replace")
 
 
-class LaunchedRun(Follower):
+class LaunchedRun(JournalFollower):
     """Follows the run that it starts, from the project as it is saved."""
 
     def __init__(self, project: Project, request: RunRequest) -> None:

@@ -2,11 +2,11 @@
 
 from bcdesk.planning.owners import as_owner, held_by, is_owner, may_write
 from bcdesk.project import Project, TableSettings
-from bcdesk.replication.job import Job
+from bcdesk.replication.job import TableJob
 from bcdesk.runs.request import RunRequest
 
 
-def require_ownership(job: Job, project: Project, entry: TableSettings, request: RunRequest) -> None:
+def require_ownership(job: TableJob, project: Project, entry: TableSettings, request: RunRequest) -> None:
     """Call this with the table's lock held. A load or sync takes a table that has no owner, and a verify takes none."""
     ours, theirs, is_verify = as_owner(project, entry), job.replica.owner(), request.command == "verify"
     if theirs and not is_owner(project, theirs):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from bcdesk.bc.connector.calls import moment_of
+from bcdesk.bc.connector.calls import watermark_of
 from bcdesk.bc.connector.client import Connector
 from bcdesk.bc.connector.protocol import InfoReply
 from bcdesk.bc.failures import NO_CONNECTOR
@@ -11,40 +11,40 @@ from bcdesk.bc.source import BusinessCentral
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.health.backlog import HELD_BOUND
 from bcdesk.health.tables import facts_of_entry
-from bcdesk.model.control import Control
-from bcdesk.model.errors import BcdeskError, Held, InputError
+from bcdesk.model.control import RunControl
+from bcdesk.model.errors import BcdeskError, HeldBack, InputError
 from bcdesk.model.events import Planned
 from bcdesk.model.hints import did_you_mean
 from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.model.tables import Company
 from bcdesk.model.values import now_text
-from bcdesk.planning.companies import Member, Membership, any_company, match_companies
+from bcdesk.planning.companies import ProjectCompanies, ProjectCompany, any_company, match_companies
 from bcdesk.planning.new_companies import note_new_companies
 from bcdesk.planning.tables import BrokenTable, TablePlan, info_of, plan_tables
 from bcdesk.project import Project
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.results import Results
-from bcdesk.runs.workers import Work
+from bcdesk.runs.workers import TableScheduler
 
 _GONE = ("connector.no_table", "connector.refused", "endpoint.unknown")
 
 
 def prepare(
-    project: Project, request: RunRequest, source: BusinessCentral, destination: SqlDestination, control: Control
-) -> Work:
+    project: Project, request: RunRequest, source: BusinessCentral, destination: SqlDestination, control: RunControl
+) -> TableScheduler:
     settings = project.settings
     companies = source.companies()
     is_set_up = destination.is_set_up()
     if is_set_up:
         require_same_environment(source, destination, request.takes_over)
 
-    def match() -> Membership:
+    def match() -> ProjectCompanies:
         records = destination.companies() if is_set_up else []
         own_schemas = settings.destination.schema_per_company
         return match_companies(settings.source.companies, companies, records, own_schemas, request.takes_over)
 
     # Everything that can refuse the run does so before the first write.
-    members = chosen_members(match().members, request.companies)
+    members = chosen_companies(match().members, request.companies)
     company = any_company(members)
     info = info_of(project, source, company)
     application = info.application if info else ""
@@ -87,7 +87,7 @@ def prepare(
         )
 
     owner = destination.setting("id") or ""
-    work = Work(
+    work = TableScheduler(
         project,
         request,
         source,
@@ -115,7 +115,7 @@ def _note_open_transaction(destination: SqlDestination, info: InfoReply) -> None
         if earlier:
             destination.update_setting(HELD_BOUND, "")
     elif earlier.partition(" ")[0] != info.bound:
-        destination.update_setting(HELD_BOUND, f"{info.bound} {moment_of(info).time}")
+        destination.update_setting(HELD_BOUND, f"{info.bound} {watermark_of(info).time}")
 
 
 def _explained(plan: TablePlan | BrokenTable, project: Project, results: Results) -> TablePlan | BrokenTable:
@@ -134,14 +134,14 @@ def _explained(plan: TablePlan | BrokenTable, project: Project, results: Results
 def require_same_environment(source: Connector, destination: SqlDestination, confirmed: bool) -> None:
     earlier = destination.setting("environment")
     if earlier not in (None, source.environment) and not confirmed:
-        raise Held(
+        raise HeldBack(
             "held.environment",
             f"{destination.label} holds data from {earlier}, and this project reads {source.environment}.",
             "Use another database or schema. To replace that data, run `bcdesk load --confirm`, for all tables.",
         )
 
 
-def chosen_members(members: Sequence[Member], names: Sequence[str]) -> list[Member]:
+def chosen_companies(members: Sequence[ProjectCompany], names: Sequence[str]) -> list[ProjectCompany]:
     for name in names:
         if not any(member.is_called(name) for member in members):
             listed = [member.record.present_name for member in members]

@@ -6,21 +6,21 @@ from concurrent.futures import ThreadPoolExecutor
 
 from bcdesk.model.destination import Bookmark
 from bcdesk.model.errors import BcdeskError, Cancelled
-from bcdesk.model.events import Unit
+from bcdesk.model.events import TableCompany
 from bcdesk.model.layout import versions
-from bcdesk.model.source import Selection, Trail
+from bcdesk.model.source import RestoreMarkers, Selection
 from bcdesk.model.tables import Company
 from bcdesk.planning.tables import TablePlan
 from bcdesk.replication.sync import Probe
-from bcdesk.runs.workers import Work, is_fatal
+from bcdesk.runs.workers import TableScheduler, is_fatal
 
 _LARGEST_PROBED = 1_000_000
 """A larger table is counted in key ranges by its own sync, so that no single count takes BC long."""
 
-_Asked = tuple[Unit, TablePlan, Bookmark]
+_Asked = tuple[TableCompany, TablePlan, Bookmark]
 
 
-def probe(work: Work, bookmarks: Mapping[Unit, Bookmark]) -> dict[Unit, Probe]:
+def probe(work: TableScheduler, bookmarks: Mapping[TableCompany, Bookmark]) -> dict[TableCompany, Probe]:
     by_company: dict[Company, list[_Asked]] = defaultdict(list)
     for plan in work.sound_plans:
         for unit, member in zip(work.units(plan), work.members_of(plan), strict=True):
@@ -35,8 +35,8 @@ def probe(work: Work, bookmarks: Mapping[Unit, Bookmark]) -> dict[Unit, Probe]:
     return {unit: each for probes in found for unit, each in probes.items()}
 
 
-def _probe(work: Work, company: Company, asked: Sequence[_Asked]) -> dict[Unit, Probe]:
-    trail = Trail(work.owner, (marker for _, _, bookmark in asked for marker in bookmark.markers))
+def _probe(work: TableScheduler, company: Company, asked: Sequence[_Asked]) -> dict[TableCompany, Probe]:
+    trail = RestoreMarkers(work.owner, (marker for _, _, bookmark in asked for marker in bookmark.markers))
     selections = [
         Selection(plan.table.id, plan.view.text, [window])
         for _, plan, bookmark in asked

@@ -23,7 +23,7 @@ from bcdesk.model.verdict import Verdict
 from bcdesk.planning.owners import may_write_for
 from bcdesk.planning.tables import TablePlan
 from bcdesk.project import Project, TableSettings
-from bcdesk.replication.job import Outcome
+from bcdesk.replication.job import CopyResult
 from bcdesk.runs.request import RunRequest
 
 _UNFINISHED = "unfinished"
@@ -84,7 +84,12 @@ class Results:
         destination.session.write(partial(self._update, destination, plan, company, change))
 
     def copied(
-        self, destination: SqlDestination, plan: TablePlan, company: CompanyRecord, outcome: Outcome, coverage: Coverage
+        self,
+        destination: SqlDestination,
+        plan: TablePlan,
+        company: CompanyRecord,
+        outcome: CopyResult,
+        coverage: Coverage,
     ) -> None:
         def change(facts: TableFacts) -> TableFacts:
             if facts.as_of != self._as_of_at_start.get(facts.key):

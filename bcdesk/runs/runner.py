@@ -12,11 +12,11 @@ from bcdesk.health.database_facts import update_status_view
 from bcdesk.health.notifications import after_run
 from bcdesk.health.run_facts import record_ended_runs
 from bcdesk.health.runs import is_all
-from bcdesk.journal import FORMAT_VERSION, Recorder, RunFiles, RunState, new_run_id
-from bcdesk.model.control import Control
+from bcdesk.journal import FORMAT_VERSION, JournalWriter, RunFiles, RunState, new_run_id
+from bcdesk.model.control import RunControl
 from bcdesk.model.destination import ALL_COMPANIES
 from bcdesk.model.errors import BcdeskError, Busy, Cancelled, ExitCode, InputError
-from bcdesk.model.events import Report, RunFinished, RunStarted
+from bcdesk.model.events import EventHandler, RunFinished, RunStarted
 from bcdesk.planning.companies import recorded_company
 from bcdesk.planning.connect import open_destination, open_source
 from bcdesk.project import Project
@@ -35,7 +35,7 @@ def run(
     project: Project | Path | str,
     request: RunRequest,
     *,
-    listener: Report | None = None,
+    listener: EventHandler | None = None,
     stop: threading.Event | None = None,
     run_id: str | None = None,
     warn: Callable[[str], object] | None = None,
@@ -78,11 +78,11 @@ def _record(place: Project | Path, request: RunRequest, state: RunState) -> None
 
 
 def _run_with_journal(
-    place: Project | Path, request: RunRequest, files: RunFiles, listener: Report | None, stop: threading.Event
+    place: Project | Path, request: RunRequest, files: RunFiles, listener: EventHandler | None, stop: threading.Event
 ) -> RunState:
     state = RunState()
-    with Recorder(files, stop, filter(None, (state.apply, listener))) as recorder:
-        control = Control(recorder.record, stop)
+    with JournalWriter(files, stop, filter(None, (state.apply, listener))) as recorder:
+        control = RunControl(recorder.record, stop)
         where = (socket.gethostname(), os.getpid())
         control.report(RunStarted(FORMAT_VERSION, files.run, request.command, *where, request.schedule))
         try:
@@ -106,7 +106,7 @@ def _run_with_journal(
     return state
 
 
-def _run(project: Project, request: RunRequest, control: Control) -> list[BcdeskError]:
+def _run(project: Project, request: RunRequest, control: RunControl) -> list[BcdeskError]:
     project = secure_project(project, control.warn)
     if expiring := expiry(project.settings.source):
         control.warn(str(expiring))

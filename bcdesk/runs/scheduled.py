@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.durations import in_words
 from bcdesk.model.errors import BcdeskError, Cancelled, InputError
 from bcdesk.project import ScheduleSettings, Settings
@@ -18,7 +18,7 @@ TIME_LIMIT = "run.time_limit"
 
 
 @contextmanager
-def as_scheduled(settings: Settings, request: RunRequest, control: Control) -> Iterator[RunRequest]:
+def as_scheduled(settings: Settings, request: RunRequest, control: RunControl) -> Iterator[RunRequest]:
     """The request in full. A run that its time limit stops has failed, unlike one that a person cancels.
 
     Task Scheduler ends only the script at the limit, so the run stops itself, a little earlier. A verify that the next

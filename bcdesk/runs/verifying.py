@@ -7,28 +7,28 @@ from dataclasses import replace
 from functools import partial
 
 from bcdesk.destinations.metadata.verify_places import change_place, read_places
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.coverage import coverage_of
-from bcdesk.model.destination import NO_PLACE
+from bcdesk.model.destination import NO_VERIFY_PROGRESS
 from bcdesk.model.errors import Cancelled
-from bcdesk.model.events import Unit, UnitFinished, UnitStatus
+from bcdesk.model.events import TableCompany, UnitFinished, UnitStatus
 from bcdesk.model.remedies import Wording
 from bcdesk.model.source import Selection
 from bcdesk.planning.tables import TablePlan
 from bcdesk.replication import portions
-from bcdesk.replication.job import Job
+from bcdesk.replication.job import TableJob
 from bcdesk.replication.passes import Verification
 from bcdesk.runs import busy_tables
-from bcdesk.runs.workers import Work
+from bcdesk.runs.workers import TableScheduler
 
 PAUSE_SECONDS = 5.0
 """Between two portions. A waiting run looks every three seconds at most, and then asks BC before it takes the lock."""
 
 
-def verify_tables(work: Work) -> None:
+def verify_tables(work: TableScheduler) -> None:
     findings = _Findings(work)
 
-    def whole(job: Job) -> UnitFinished:
+    def whole(job: TableJob) -> UnitFinished:
         findings.verifications[job.unit].compare_whole(job)
         return findings.report(job)
 
@@ -44,7 +44,7 @@ def verify_tables(work: Work) -> None:
 class _Findings:
     """What the run has found in each unit, and the reporting of it."""
 
-    def __init__(self, work: Work) -> None:
+    def __init__(self, work: TableScheduler) -> None:
         self._work, request = work, work.request
         self.verifications = {
             unit: Verification(work.apps, quick=request.quick, repair=request.repair)
@@ -52,9 +52,9 @@ class _Findings:
             for unit in work.units(plan)
             if unit not in work.finished
         }
-        self._results: dict[Unit, UnitFinished] = {}
+        self._results: dict[TableCompany, UnitFinished] = {}
 
-    def report(self, job: Job) -> UnitFinished:
+    def report(self, job: TableJob) -> UnitFinished:
         work, verification, live = self._work, self.verifications[job.unit], job.replica.live
         verdict = verification.final_verdict()
         view = next(plan.settings.view for plan in work.sound_plans if job.unit in work.units(plan))
@@ -85,7 +85,7 @@ class _Findings:
         if going_on := [str(unit) for unit in self._results if self.verifications[unit].verdict.unfinished]:
             work.control.info(f"The time is up, and the next run goes on with: {'; '.join(sorted(going_on))}")
 
-    def _warn_of_repairs(self, unit: Unit) -> None:
+    def _warn_of_repairs(self, unit: TableCompany) -> None:
         if repaired := self.verifications[unit].repaired:
             self._work.control.warn(f"Verify has repaired rows of {unit}: {repaired}.")
 
@@ -93,9 +93,9 @@ class _Findings:
 class _Rounds:
     """In each round every unfinished table gets its lock for one portion, so a large one holds up no other."""
 
-    def __init__(self, work: Work, findings: _Findings, time_is_up: threading.Event) -> None:
+    def __init__(self, work: TableScheduler, findings: _Findings, time_is_up: threading.Event) -> None:
         self._work, self._findings, self._time_is_up = work, findings, time_is_up
-        self._turns = Counter[Unit]()
+        self._turns = Counter[TableCompany]()
         self._rows_in_round = Counter[str]()
         """By output. A table's companies share its lock."""
 
@@ -114,14 +114,14 @@ class _Rounds:
 
         def last_pass(plan: TablePlan) -> str:
             keys = (destination.key_of(plan.output, member.record) for member in work.members_of(plan))
-            return min(places.get(key, NO_PLACE).last_pass_began for key in keys)
+            return min(places.get(key, NO_VERIFY_PROGRESS).last_pass_began for key in keys)
 
         return {plan.output: rank for rank, plan in enumerate(sorted(work.sound_plans, key=last_pass))}
 
-    def _left(self) -> list[Unit]:
+    def _left(self) -> list[TableCompany]:
         return [unit for unit in self._findings.verifications if unit not in self._work.finished]
 
-    def _pause(self, left: list[Unit]) -> None:
+    def _pause(self, left: list[TableCompany]) -> None:
         """Long enough for an agent's cycle to come round, which does not wait for a table."""
         work = self._work
         cycle = max((each.seconds for each in work.project.settings.timetable if each.enabled), default=0)
@@ -139,7 +139,7 @@ class _Rounds:
             work.run(self._take_turn, skip=busy)
             raise
 
-    def _take_turn(self, job: Job) -> UnitFinished | None:
+    def _take_turn(self, job: TableJob) -> UnitFinished | None:
         work, unit, verification = self._work, job.unit, self._findings.verifications[job.unit]
         work.busy.pop(unit.output, None)
         if not self._time_is_up.is_set():
@@ -156,16 +156,16 @@ class _Rounds:
             return None
         return self._findings.report(job)
 
-    def _is_next(self, unit: Unit) -> bool:
+    def _is_next(self, unit: TableCompany) -> bool:
         """The companies of a table take turns, and together get about one portion in a round."""
         fewest = min(self._turns[each] for each in self._left() if each.output == unit.output)
         return self._turns[unit] == fewest and self._rows_in_round[unit.output] < portions.PORTION_ROWS
 
 
-class _UntilTimeIsUp(Control):
+class _UntilTimeIsUp(RunControl):
     """Stops the work on one table as a cancel would, and leaves the run free to report it."""
 
-    def __init__(self, run: Control, time_is_up: threading.Event) -> None:
+    def __init__(self, run: RunControl, time_is_up: threading.Event) -> None:
         super().__init__(run.report, time_is_up)
         self._run = run
 
@@ -177,6 +177,6 @@ class _UntilTimeIsUp(Control):
         self._run.warn(text)
 
 
-def _unfiltered_rows(work: Work, job: Job) -> int | None:
+def _unfiltered_rows(work: TableScheduler, job: TableJob) -> int | None:
     (rows,), _ = work.source.count(job.company, [Selection(job.layout.table.ref)])
     return rows if isinstance(rows, int) else None

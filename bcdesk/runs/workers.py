@@ -11,19 +11,19 @@ from dataclasses import dataclass, field
 
 from bcdesk.bc.source import BusinessCentral
 from bcdesk.destinations.database import SqlDestination
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.coverage import coverage_of
 from bcdesk.model.destination import ALL_COMPANIES
-from bcdesk.model.errors import BcdeskError, Busy, Cancelled, Held, known, unexpected
-from bcdesk.model.events import Message, Unit, UnitFinished, UnitStatus, Verified
+from bcdesk.model.errors import BcdeskError, Busy, Cancelled, HeldBack, unexpected, unwrap
+from bcdesk.model.events import Message, TableCompany, UnitFinished, UnitStatus, Verified
 from bcdesk.model.layout import Layout
 from bcdesk.model.tables import Company
 from bcdesk.model.verdict import Verdict
-from bcdesk.planning.companies import Member
+from bcdesk.planning.companies import ProjectCompany
 from bcdesk.planning.connect import open_destination
 from bcdesk.planning.tables import BrokenTable, TablePlan
 from bcdesk.project import Project
-from bcdesk.replication.job import Job, Outcome, large_turns
+from bcdesk.replication.job import CopyResult, TableJob, large_turns
 from bcdesk.runs.ownership import require_ownership
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.results import Results
@@ -38,11 +38,11 @@ _BRIEF_PATIENCE = 2.0
 """Enough for an agent's cycle to let go of a table."""
 
 _FATAL = ("sign_in.", "secret.", "bc.unreachable", "sql.full", "sql.login", "sql.unreachable")
-_STATUSES: dict[type, UnitStatus] = {Cancelled: "cancelled", Busy: "busy", Held: "held"}
+_STATUSES: dict[type, UnitStatus] = {Cancelled: "cancelled", Busy: "busy", HeldBack: "held"}
 
-Action = Callable[[Job], UnitFinished | None]
+Action = Callable[[TableJob], UnitFinished | None]
 """None leaves the unit for a later round."""
-_Task = tuple[TablePlan, list[tuple[Unit, Member]]]
+_Task = tuple[TablePlan, list[tuple[TableCompany, ProjectCompany]]]
 
 
 def is_fatal(error: BcdeskError) -> bool:
@@ -51,13 +51,13 @@ def is_fatal(error: BcdeskError) -> bool:
 
 
 @dataclass
-class Work:
+class TableScheduler:
     project: Project
     request: RunRequest
     source: BusinessCentral
     destination: SqlDestination
-    control: Control
-    members: Sequence[Member]
+    control: RunControl
+    members: Sequence[ProjectCompany]
     any_company: Company
     """Reads the tables that all companies share."""
     plans: Sequence[TablePlan | BrokenTable]
@@ -67,9 +67,9 @@ class Work:
     results: Results
     planned_at: str
     errors: list[BcdeskError] = field(default_factory=list)
-    finished: set[Unit] = field(default_factory=set)
-    _verdicts: dict[Unit, Verdict] = field(default_factory=dict)
-    _outcomes: dict[Unit, Outcome] = field(default_factory=dict)
+    finished: set[TableCompany] = field(default_factory=set)
+    _verdicts: dict[TableCompany, Verdict] = field(default_factory=dict)
+    _outcomes: dict[TableCompany, CopyResult] = field(default_factory=dict)
     busy: dict[str, Busy] = field(default_factory=dict)
     """By output, why each table that was put off could not be locked."""
     _turns: threading.Semaphore = field(default_factory=large_turns)
@@ -80,19 +80,19 @@ class Work:
     def sound_plans(self) -> list[TablePlan]:
         return [plan for plan in self.plans if isinstance(plan, TablePlan) and self.members_of(plan)]
 
-    def members_of(self, plan: TablePlan | BrokenTable) -> Sequence[Member]:
+    def members_of(self, plan: TablePlan | BrokenTable) -> Sequence[ProjectCompany]:
         """Those that this run is for."""
         if isinstance(plan, BrokenTable) or not plan.table.per_company:
-            return [Member(ALL_COMPANIES, self.any_company)]
+            return [ProjectCompany(ALL_COMPANIES, self.any_company)]
         chosen = self.request.companies
         members = plan.members(self.members, self.any_company)
         return [member for member in members if not chosen or any(map(member.is_called, chosen))]
 
-    def units(self, plan: TablePlan | BrokenTable) -> list[Unit]:
-        return [Unit(plan.output, member.record.stored_name) for member in self.members_of(plan)]
+    def units(self, plan: TablePlan | BrokenTable) -> list[TableCompany]:
+        return [TableCompany(plan.output, member.record.stored_name) for member in self.members_of(plan)]
 
     def run(
-        self, action: Action, order: Callable[[TablePlan], float] = lambda _: 0, skip: Collection[Unit] = ()
+        self, action: Action, order: Callable[[TablePlan], float] = lambda _: 0, skip: Collection[TableCompany] = ()
     ) -> None:
         """One round over the units that no earlier round has finished."""
         for plan in self.plans:
@@ -122,12 +122,12 @@ class Work:
                     for each in (self.destination, *self._connections):
                         each.session.interrupt()
 
-    def report_verdict(self, unit: Unit, verdict: Verdict) -> None:
+    def report_verdict(self, unit: TableCompany, verdict: Verdict) -> None:
         """Call this before the action returns the unit's result."""
         self._verdicts[unit] = verdict
         self.control.report(Verified(unit, verdict))
 
-    def copied(self, unit: Unit, outcome: Outcome) -> UnitFinished:
+    def copied(self, unit: TableCompany, outcome: CopyResult) -> UnitFinished:
         """The result for an action to return after a load or sync."""
         self._outcomes[unit] = outcome
         return UnitFinished(unit, "done", outcome.rows, outcome.figures)
@@ -187,12 +187,18 @@ class Work:
         return layout
 
     def _attempt(
-        self, action: Action, unit: Unit, member: Member, plan: TablePlan, layout: Layout, destination: SqlDestination
+        self,
+        action: Action,
+        unit: TableCompany,
+        member: ProjectCompany,
+        plan: TablePlan,
+        layout: Layout,
+        destination: SqlDestination,
     ) -> UnitFinished | None:
         try:
             self._check()
-            company, replica = known(member.company), destination.replica(layout, member.record)
-            job = Job(
+            company, replica = unwrap(member.company), destination.replica(layout, member.record)
+            job = TableJob(
                 *(unit, self.source, company, layout, plan.view, replica, self.owner, self.control),
                 confirmed=self.request.confirm,
                 readers=self.project.settings.source.max_requests,
@@ -221,7 +227,7 @@ class Work:
         if self._fatal:
             raise self._fatal
 
-    def _failure(self, unit: Unit, error: BcdeskError) -> UnitFinished:
+    def _failure(self, unit: TableCompany, error: BcdeskError) -> UnitFinished:
         self.errors.append(error)
         if is_fatal(error):
             self._fatal = error
@@ -229,7 +235,12 @@ class Work:
         return UnitFinished(unit, status, problem=None if status == "cancelled" else error.problem)
 
     def _recorded_failure(
-        self, destination: SqlDestination | None, plan: TablePlan, member: Member, unit: Unit, error: BcdeskError
+        self,
+        destination: SqlDestination | None,
+        plan: TablePlan,
+        member: ProjectCompany,
+        unit: TableCompany,
+        error: BcdeskError,
     ) -> UnitFinished:
         result = self._failure(unit, error)
         if destination:
@@ -241,7 +252,7 @@ class Work:
         self.control.report(result)
 
 
-def translated(error: Exception, control: Control) -> BcdeskError:
+def translated(error: Exception, control: RunControl) -> BcdeskError:
     """An error that no edge has translated leaves its traceback in the journal, and nowhere else."""
     if isinstance(error, BcdeskError):
         return error

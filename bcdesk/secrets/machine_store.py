@@ -7,7 +7,7 @@ import sys
 import uuid
 from pathlib import Path
 
-from bcdesk.files.paths import patiently
+from bcdesk.files.paths import retry_while_in_use
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.remedies import Remedy
 
@@ -88,7 +88,7 @@ def store(name: str, value: str, account: str) -> None:
             raise BcdeskError("secret.folder", what, "Find out who made it, and delete it.")
         try:
             dpapi.create(scratch, json.dumps({"version": FORMAT_VERSION, "data": data}).encode(), reader)
-            patiently(lambda: scratch.replace(path))
+            retry_while_in_use(lambda: scratch.replace(path))
         finally:
             scratch.unlink(missing_ok=True)
     except OSError as error:

@@ -12,8 +12,8 @@ from pydantic import ValidationError
 from bcdesk.bc.auth.sign_in import looks_like_id
 from bcdesk.filters import FilterError, parse_view
 from bcdesk.mapping import MappingFile
-from bcdesk.mapping.editing import Editable
-from bcdesk.model.errors import InputError, Invalid
+from bcdesk.mapping.editing import MappingEditor
+from bcdesk.model.errors import InputError, InvalidValue
 from bcdesk.model.names import same_name
 from bcdesk.model.remedies import Wording
 from bcdesk.project import BundleSettings, Project, ScheduleSettings, Settings, TableSettings, document
@@ -30,7 +30,7 @@ _SOURCE_KEYS = ("url", "auth", "client_id", "user", "tenant", "certificate", "al
 
 
 @dataclass(frozen=True)
-class Draft:
+class ProjectDraft:
     name: str = ""
     url: str = ""
     auth: str = "s2s"
@@ -60,7 +60,7 @@ class Draft:
     agent: AgentSettings = field(default_factory=AgentSettings)
 
     @classmethod
-    def of(cls, settings: Settings) -> "Draft":
+    def of(cls, settings: Settings) -> "ProjectDraft":
         source = {key: getattr(settings.source, key) for key in _SOURCE_KEYS}
         whole = {key: getattr(settings, key) for key in ("name", "tables", "schedules", *_SECTIONS)}
         expires = str(settings.source.secret_expires or "")
@@ -68,7 +68,7 @@ class Draft:
         return cls(secret_expires=expires, **whole, **source)
 
     @classmethod
-    def from_template(cls, template: Project) -> "Draft":
+    def from_template(cls, template: Project) -> "ProjectDraft":
         """Another project's tables, mappings and schedules, without anything that names its customer."""
         settings, edits, tables = template.settings, dict[str, MappingEdit](), []
         for entry in settings.tables:
@@ -96,11 +96,11 @@ class Draft:
             return None
 
     @property
-    def address_mistake(self) -> Invalid | None:
+    def address_mistake(self) -> InvalidValue | None:
         try:
             Address.parse(self.url)
         except ValueError as error:
-            return Invalid.of(error)
+            return InvalidValue.of(error)
         return None
 
     @property
@@ -141,15 +141,15 @@ class Draft:
         return self.sign_in, self.companies[:1]
 
     @property
-    def ends(self) -> "Draft":
+    def ends(self) -> "ProjectDraft":
         """Only the source and the destination."""
-        return Draft(name=self.name, **{key: getattr(self, key) for key in (*_SOURCE_KEYS, *_DESTINATION_KEYS)})
+        return ProjectDraft(name=self.name, **{key: getattr(self, key) for key in (*_SOURCE_KEYS, *_DESTINATION_KEYS)})
 
     @property
     def unsaved(self) -> dict[str, MappingFile]:
         return {edit.path: edit.mapping for edit in self.mappings}
 
-    def with_address_tidied(self) -> "Draft":
+    def with_address_tidied(self) -> "ProjectDraft":
         """Turns a browser's address into that of the web services, and takes the company that it names."""
         if not self.address:
             return self
@@ -157,44 +157,44 @@ class Draft:
         is_new = company and not any(same_name(company, each) for each in self.companies)
         return replace(self, url=str(self.address), companies=(*self.companies, company) if is_new else self.companies)
 
-    def with_sign_in(self, **changes: Any) -> "Draft":
+    def with_sign_in(self, **changes: Any) -> "ProjectDraft":
         """A secret that was typed for one way of signing in is never sent or stored as another's."""
         draft = replace(self, **changes)
         return draft if draft.auth == self.auth and draft.takes_secret else replace(draft, secret="")
 
-    def with_table(self, place: int, **changes: Any) -> "Draft":
+    def with_table(self, place: int, **changes: Any) -> "ProjectDraft":
         tables = list(self.tables)
         tables[place] = tables[place].model_copy(update=changes)
         return replace(self, tables=tuple(tables))
 
-    def with_setting(self, section: str, key: str, value: object) -> "Draft":
+    def with_setting(self, section: str, key: str, value: object) -> "ProjectDraft":
         """A value that is refused stays as it was typed, and `mistake` says why."""
         edited = getattr(self, section).model_copy(update={key: value})
         with suppress(ValidationError):
             edited = edited.model_validate(dict(edited))
         return replace(self, **{section: edited})
 
-    def mistake(self, section: str) -> tuple[str, Invalid] | None:
+    def mistake(self, section: str) -> tuple[str, InvalidValue] | None:
         """The key whose value is refused, or an empty text if it is several together, and why."""
         edited = getattr(self, section)
         try:
             edited.model_validate(dict(edited))
         except ValidationError as error:
             first = error.errors()[0]
-            why = Invalid("is not a whole number") if "int_" in first["type"] else first_refusal(error)
+            why = InvalidValue("is not a whole number") if "int_" in first["type"] else first_refusal(error)
             return "".join(map(str, first["loc"][:1])), why
         return None
 
-    def with_secret(self, kind: str, value: str) -> "Draft":
+    def with_secret(self, kind: str, value: str) -> "ProjectDraft":
         return replace(self, secrets={key: each for key, each in {**self.secrets, kind: value}.items() if each})
 
     def mapping_edit(self, path: str) -> MappingEdit | None:
         return next((each for each in self.mappings if each.path == path), None)
 
-    def with_mapping(self, path: str, edit: MappingEdit | None) -> "Draft":
+    def with_mapping(self, path: str, edit: MappingEdit | None) -> "ProjectDraft":
         return replace(self, mappings=(*(each for each in self.mappings if each.path != path), *filter(None, [edit])))
 
-    def rebased(self, old: "Draft", new: "Draft") -> "Draft":
+    def rebased(self, old: "ProjectDraft", new: "ProjectDraft") -> "ProjectDraft":
         """`new`, with the edits that lead from `old` to this draft."""
         names = (each.name for each in fields(self))
         changes = {name: getattr(self, name) for name in names if getattr(self, name) != getattr(old, name)}
@@ -206,10 +206,10 @@ class Draft:
             changes[name] = getattr(new, name).model_copy(update=mine)
         return replace(new, **changes)
 
-    def concerns(self, saved: "Draft | None") -> list[str]:
+    def concerns(self, saved: "ProjectDraft | None") -> list[str]:
         found = []
         for edit in self.mappings:
-            errors = (each for each in Editable(edit.mapping).findings if each.level == "error")
+            errors = (each for each in MappingEditor(edit.mapping).findings if each.level == "error")
             found += [f"{edit.path} will stop its table. {each.what}" for each in list(errors)[:1]]
         earlier = _keyed(saved.tables, "number") if saved else {}
         for key, entry in _keyed(self.tables, "number").items():

@@ -3,16 +3,16 @@
 import secrets
 from collections.abc import Callable
 
-from bcdesk.bc.auth.delegated import DelegatedSignIn, Invitation, user_in
+from bcdesk.bc.auth.delegated import DelegatedSignIn, SignInPrompt, user_in
 from bcdesk.bc.auth.token_cache import cache_path, read_cache
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import InputError
 from bcdesk.planning.connect import open_source
 from bcdesk.project import Project
 from bcdesk.secrets.store import Secret
 
 
-def sign_in(project: Project, invite: Callable[[Invitation], object], control: Control) -> str:
+def sign_in(project: Project, invite: Callable[[SignInPrompt], object], control: RunControl) -> str:
     """Returns who signed in. The key is stored first, so that a missing keyring is found before anyone types."""
     place = _place(project)
     if not (key := place.find()):

@@ -14,9 +14,9 @@ import pytest
 from bcdesk.agent import jobs, loop, reloading
 from bcdesk.agent.control import agent_command, stop_agent
 from bcdesk.health.status import check_status
-from bcdesk.journal import Follower, list_runs
+from bcdesk.journal import JournalFollower, list_runs
 from bcdesk.journal.agent import AgentFiles
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.project import ScheduleSettings
 from bcdesk.project.schedules import local_now
 from tests.bc.conftest import authority, entra, serve  # noqa: F401
@@ -40,7 +40,7 @@ def schedules(site, *entries):
 
 def journals(site):
     """Of the runs that have ended, oldest first."""
-    states = (Follower(files).read_all() for files in reversed(list_runs(site.project.logs)))
+    states = (JournalFollower(files).read_all() for files in reversed(list_runs(site.project.logs)))
     return [state for state in states if state.is_over]
 
 
@@ -151,7 +151,7 @@ def process():
 
         def start(folder):
             made = stack.enter_context(subprocess.Popen(agent_command(folder), stdout=subprocess.DEVNULL))
-            stack.callback(stop_agent, folder, Control())
+            stack.callback(stop_agent, folder, RunControl())
             until(lambda: AgentFiles(folder / "logs").read().is_alive)
             return made
 

@@ -7,7 +7,7 @@ from datetime import datetime
 import pytest
 
 from bcdesk.agent import polling, task
-from bcdesk.bc.connector.service_tasks import Offer
+from bcdesk.bc.connector.service_tasks import OfferedRun
 from bcdesk.model.errors import InputError
 from bcdesk.planning.connect import open_destination
 from bcdesk.project import Project
@@ -119,10 +119,10 @@ def test_a_task_can_only_name_a_table_as_the_project_does(site, agent, table):
 def test_names_match_as_bc_spells_them_and_unknown_actions_are_refused(site):
     site.copy(site.table(18, "Maße"), site.table(17, ""))
 
-    assert task.request_for(site.project, Offer("", "sync", "MAßE")).tables == ("Maße",)
-    assert task.request_for(site.project, Offer("", "load", "17")).arguments() == ["load", "--table=17"]
+    assert task.request_for(site.project, OfferedRun("", "sync", "MAßE")).tables == ("Maße",)
+    assert task.request_for(site.project, OfferedRun("", "load", "17")).arguments() == ["load", "--table=17"]
     with pytest.raises(InputError, match="cannot do purge"):
-        task.request_for(site.project, Offer("", "purge", "17"))
+        task.request_for(site.project, OfferedRun("", "purge", "17"))
 
 
 @on("sqlite")

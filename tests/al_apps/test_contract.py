@@ -3,7 +3,7 @@ from contextlib import closing, contextmanager
 import pytest
 
 from bcdesk.al_apps import contract
-from bcdesk.al_apps.contract import CHECKS, Outcome, run_checks
+from bcdesk.al_apps.contract import CHECKS, CheckStatus, run_checks
 from bcdesk.al_apps.probe import MAX_REQUESTS, MAX_ROWS, UNUSED_NUMBER
 from bcdesk.bc.connector.client import Connector
 from bcdesk.bc.http import BcHttp
@@ -28,13 +28,13 @@ def shared_call():
 
 
 def not_passed(call):
-    return {result.name: result for result in run_checks(call) if result.outcome is not Outcome.PASS}
+    return {result.name: result for result in run_checks(call) if result.outcome is not CheckStatus.PASS}
 
 
 @pytest.mark.parametrize("company", [0, 1])
 def test_the_demo_passes_every_check(bc, company):
     with calling(bc, company) as call:
-        assert [(each.name, each.outcome) for each in run_checks(call)] == [(name, Outcome.PASS) for name in CHECKS]
+        assert [(each.name, each.outcome) for each in run_checks(call)] == [(name, CheckStatus.PASS) for name in CHECKS]
 
 
 def test_the_demo_gives_the_checks_the_awkward_values(shared_call):
@@ -94,7 +94,7 @@ def test_rows_that_change_meanwhile_are_no_failure(bc):
         for number, result in enumerate(run_checks(call)):
             outcomes.add(result.outcome)
             bc.steps([{"do": "insert", "table": 18, "fields": {"1": f"10000-{number}"}}])
-    assert outcomes == {Outcome.PASS}
+    assert outcomes == {CheckStatus.PASS}
 
 
 def test_an_empty_company_skips_the_checks_that_need_rows(shared_call):
@@ -103,7 +103,7 @@ def test_an_empty_company_skips_the_checks_that_need_rows(shared_call):
 
     results = not_passed(empty)
     assert set(CHECKS) - set(results) == {"info", "protocol", "tables", "fields", "virtual_tables", "markers", "prune"}
-    assert {result.outcome for result in results.values()} == {Outcome.SKIP}
+    assert {result.outcome for result in results.values()} == {CheckStatus.SKIP}
 
 
 def test_a_server_without_the_connector_is_one_error():
@@ -261,7 +261,7 @@ WRONG_SERVERS = [
 def test_a_wrong_server_fails(shared_call, monkeypatch, name, complaint, wrong):
     monkeypatch.setattr(contract, "CHECKS", {name: CHECKS[name]})
     (result,) = run_checks(lambda operation, request: wrong(shared_call, operation, request))
-    assert result.outcome is Outcome.FAIL
+    assert result.outcome is CheckStatus.FAIL
     assert complaint in result.detail
 
 

@@ -11,7 +11,7 @@ import pytest
 import trustme
 
 from bcdesk.bc.http import BcHttp
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.events import Waiting
 from bcdesk.project import Project, SourceSettings, document
 from tests.support.entra import Entra
@@ -89,7 +89,7 @@ def waits(events):
 
 @pytest.fixture
 def control(events):
-    return Control(events.append)
+    return RunControl(events.append)
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from bcdesk.bccl.batch import Reading
-from bcdesk.bccl.connection import Connection
+from bcdesk.bccl.connection import ConnectionOptions
 from bcdesk.bccl.importing import import_scripts
 from bcdesk.model.errors import InputError
 from bcdesk.project import Project
@@ -146,7 +146,7 @@ def test_the_report_names_the_code_page_that_a_value_depends_on(tmp_path, start,
     (tmp_path / "names.cmd").write_bytes(f"{start}set FIRM={company}\n".encode(encoding))
     (tmp_path / "sync.cmd").write_text("call names.cmd\n" + getdata("%FIRM%", "Customer"))
 
-    report = import_scripts([tmp_path / "sync.cmd"], tmp_path / "project", Connection(1), option)
+    report = import_scripts([tmp_path / "sync.cmd"], tmp_path / "project", ConnectionOptions(1), option)
 
     assert Project.open(tmp_path / "project").settings.source.companies == (company,)
     notes = [note for note in report.notes if "code page" in note]
@@ -162,7 +162,7 @@ def test_a_script_that_cannot_be_in_its_code_page_is_refused(tmp_path):
     (tmp_path / "sync.cmd").write_bytes(getdata("Müller", "Customer").encode("cp850"))
 
     with pytest.raises(InputError, match=r"nor in code page 1252.*--code-page"):
-        import_scripts([tmp_path / "sync.cmd"], tmp_path / "project", Connection(1))
+        import_scripts([tmp_path / "sync.cmd"], tmp_path / "project", ConnectionOptions(1))
 
     assert not (tmp_path / "project").exists()
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from bcdesk.mapping import MappingFile
-from bcdesk.mapping.editing import Editable
+from bcdesk.mapping.editing import MappingEditor
 from tests.support.databases import on
 
 FUNCTION = "DimensionFromSet(DEPARTMENT)"
@@ -22,7 +22,7 @@ def mapping_text(function=FUNCTION, member="Function"):
 
 @pytest.mark.parametrize("member", ["Function", " function"])
 def test_the_editor_marks_each_such_entry_and_saves_it_whole(member):
-    editable = Editable(MappingFile.parse(mapping_text(member=member)))
+    editable = MappingEditor(MappingFile.parse(mapping_text(member=member)))
 
     assert [(row.level, FUNCTION in row.note) for row in editable.rows] == [("", False), *[("error", True)] * 2]
     saved = json.loads(editable.renamed(editable.rows, lambda row: row.column.upper()).dumps())
@@ -31,7 +31,7 @@ def test_the_editor_marks_each_such_entry_and_saves_it_whole(member):
 
 @pytest.mark.parametrize(("function", "is_refused"), [("", False), (" ", False), (None, False), ({"Set": 1}, True)])
 def test_only_an_empty_function_is_none(function, is_refused):
-    codes = {each.code for each in Editable(MappingFile.parse(mapping_text(function))).findings}
+    codes = {each.code for each in MappingEditor(MappingFile.parse(mapping_text(function))).findings}
 
     assert ("mapping.function" in codes) == is_refused
 

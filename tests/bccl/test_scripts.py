@@ -3,10 +3,10 @@
 import pytest
 
 from bcdesk.bccl.batch import Reading
-from bcdesk.bccl.connection import FORMAT_VERSION, Connection
+from bcdesk.bccl.connection import FORMAT_VERSION, ConnectionOptions
 from bcdesk.bccl.survey import Survey
 
-SOURCE = Connection(
+SOURCE = ConnectionOptions(
     FORMAT_VERSION, "https://bc.example/BC", "A", "basic", "bc", connect="Server=sql;Database=B;Trusted_Connection=yes"
 )
 

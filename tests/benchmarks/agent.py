@@ -13,7 +13,7 @@ from pathlib import Path
 
 from bcdesk.agent.control import agent_command, stop_agent
 from bcdesk.demo.server import DemoServer
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.project import ScheduleSettings
 from tests.support.databases import sqlite_database
 from tests.support.site import Site, modify
@@ -47,7 +47,7 @@ def main(cycles):
                     print(f"{len(done):8,}{memory:8.1f}{threads:9}{files:7}{logs:9}", flush=True)
                 if shown >= cycles or agent.poll() is not None:
                     break
-            stop_agent(site.project.folder, Control())
+            stop_agent(site.project.folder, RunControl())
         site.sync()
         if agent.returncode or site.differences():
             raise SystemExit("The agent failed, or the copy is wrong.")

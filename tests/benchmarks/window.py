@@ -18,7 +18,7 @@ from PySide6.QtWidgets import QApplication
 
 from bcdesk.demo.launch import running_demo
 from bcdesk.diagnostics.catalog import Catalog
-from bcdesk.journal import FORMAT_VERSION, Recorder, RunFiles, new_run_id
+from bcdesk.journal import FORMAT_VERSION, JournalWriter, RunFiles, new_run_id
 from bcdesk.model import events
 from bcdesk.planning.browsing import new_entry
 from bcdesk_ui.app import keep_responsive
@@ -124,7 +124,7 @@ def many_pairs(bench, folder):
 
 def long_log(bench, project):
     bench.window.view.go("Run")
-    with Recorder(RunFiles(project.logs, new_run_id("load")), threading.Event()) as journal:
+    with JournalWriter(RunFiles(project.logs, new_run_id("load")), threading.Event()) as journal:
         journal.record(events.RunStarted(FORMAT_VERSION, "", "load", "host", 1))
         for number in range(100_000):
             journal.record(events.Message("warning", f"Line {number} of a long log"))

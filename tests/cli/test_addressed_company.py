@@ -11,7 +11,7 @@ from bcdesk.cli.bccl import run_line
 from bcdesk.demo.server import DemoServer
 from bcdesk.planning.connect import open_source
 from bcdesk.project import Project
-from bcdesk.setup.draft import Draft
+from bcdesk.setup.draft import ProjectDraft
 
 ENDPOINTS = [
     "{url}/ODataV4/Company('{name}')/Customer_Card",
@@ -178,7 +178,7 @@ def test_an_endpoint_is_refused_for_any_other_company_even_after_a_save(cli, bc,
 
 @pytest.mark.parametrize("form", ADDRESSES)
 def test_the_windows_address_ticks_its_company(bc, second, form):
-    draft = Draft(url=second.address(form)).with_address_tidied()
+    draft = ProjectDraft(url=second.address(form)).with_address_tidied()
 
     assert draft.url == bc.url
     assert draft.companies in ((second.name,), (second.address("{id}"),))
@@ -187,6 +187,6 @@ def test_the_windows_address_ticks_its_company(bc, second, form):
 def test_a_template_does_not_pass_on_the_company_of_an_address(bc, project, second):
     write(project, bc.url, [second.name], f'endpoint = "{second.address(ENDPOINTS[0])}"')
 
-    (entry,) = Draft.from_template(Project.open(project.folder)).tables
+    (entry,) = ProjectDraft.from_template(Project.open(project.folder)).tables
 
     assert entry.model_dump()["endpoint"] == "ODataV4/Customer_Card"

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import pytest
 
-from bcdesk.journal import Follower, list_runs
+from bcdesk.journal import JournalFollower, list_runs
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX terminals and signals")
 
@@ -61,7 +61,7 @@ def test_a_closed_pipe_changes_neither_the_load_nor_its_exit_code(run, project, 
     result = run("load", "--table=18", cwd=project.folder, capture_output=False, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (result.returncode, result.stderr) == (0, "")
-    assert Follower(list_runs(project.logs)[0]).read_all().status == "done"
+    assert JournalFollower(list_runs(project.logs)[0]).read_all().status == "done"
 
 
 @pytest.mark.parametrize("how", ["command", pytest.param("SIGINT", marks=posix), pytest.param("SIGTERM", marks=posix)])

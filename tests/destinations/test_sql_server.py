@@ -6,8 +6,8 @@ import pytest
 import sqlalchemy as sa
 
 from bcdesk.destinations.constructs import Differs
-from bcdesk.destinations.schema.script import statements_for
-from bcdesk.destinations.schema.tables import Kind, Shape, Slot, Storage
+from bcdesk.destinations.schema.script import schema_statements
+from bcdesk.destinations.schema.tables import SqlColumn, SqlType, TableSchema, TypeKind
 from bcdesk.destinations.schema.target import target_of
 from bcdesk.destinations.sqlserver import binding, checks, queries
 from bcdesk.destinations.sqlserver.dialect import SqlServerDialect
@@ -30,7 +30,7 @@ def layout_of(*fields, key=1):
 
 
 def script(layout):
-    return "\n".join(statements_for(DIALECT, "", [(layout, "")], "bc"))
+    return "\n".join(schema_statements(DIALECT, "", [(layout, "")], "bc"))
 
 
 @needs_parser
@@ -48,7 +48,7 @@ def test_fixed_queries_and_the_tables_of_the_whole_demo_parse(project):
     layouts = [(replace(build_layout(table, f"T]'{table.id}")[0], keep_deleted=True), "O'Neill") for table in tables]
     fixed = [text for name, text in vars(queries).items() if name.isupper() and isinstance(text, str)]
 
-    statements = statements_for(DIALECT, "bc", layouts, "bc")
+    statements = schema_statements(DIALECT, "bc", layouts, "bc")
 
     assert len(statements) > 300
     assert syntax_errors([*statements, *fixed]) == {}
@@ -98,7 +98,7 @@ def test_a_table_just_within_the_limits_is_accepted():
 
 
 def test_every_text_column_of_a_temporary_table_names_its_collation():
-    target = target_of(DIALECT, layout_of(("Code", 20), ("Text", 50), ("DateFormula", 0)), Shape("dbo", "T", ()))
+    target = target_of(DIALECT, layout_of(("Code", 20), ("Text", 50), ("DateFormula", 0)), TableSchema("dbo", "T", ()))
 
     (created,) = DIALECT.create(target.batch)
 
@@ -106,15 +106,17 @@ def test_every_text_column_of_a_temporary_table_names_its_collation():
 
 
 def test_widening_says_the_collation_and_nullability_again():
-    slot = Slot("No", Storage(Kind.TEXT, 20, declared="nvarchar(20) COLLATE Danish_Norwegian_CS_AS"), nullable=False)
+    slot = SqlColumn(
+        "No", SqlType(TypeKind.TEXT, 20, declared="nvarchar(20) COLLATE Danish_Norwegian_CS_AS"), nullable=False
+    )
 
-    assert DIALECT.widen(Shape("dbo", "T", ()), slot, Storage(Kind.TEXT, 50, exact=True)) == [
+    assert DIALECT.widen(TableSchema("dbo", "T", ()), slot, SqlType(TypeKind.TEXT, 50, exact=True)) == [
         "ALTER TABLE [dbo].[T] ALTER COLUMN [No] nvarchar(50) COLLATE Danish_Norwegian_CS_AS NOT NULL"
     ]
 
 
 def test_batches_are_cut_by_the_bytes_that_the_driver_will_buffer():
-    shape = Shape("", "T", tuple(Slot(f"c{number}", Storage(Kind.TEXT, 2048)) for number in range(100)))
+    shape = TableSchema("", "T", tuple(SqlColumn(f"c{number}", SqlType(TypeKind.TEXT, 2048)) for number in range(100)))
 
     sizes = [len(batch) for batch in binding.batches(shape, [("",) * 100] * 100)]
 
@@ -183,8 +185,8 @@ def test_the_advice_on_snapshots_cannot_hang_and_says_what_it_costs(tsql):
 
 
 def test_a_varchar_is_compared_as_unicode(tsql):
-    storage = Storage(Kind.TEXT, 50, declared="varchar(50) COLLATE Cyrillic_General_CI_AS", encoding="cp1251")
-    old, new = (DIALECT.table(Shape("", name, (Slot("Name", storage),))) for name in ("old", "new"))
+    storage = SqlType(TypeKind.TEXT, 50, declared="varchar(50) COLLATE Cyrillic_General_CI_AS", encoding="cp1251")
+    old, new = (DIALECT.table(TableSchema("", name, (SqlColumn("Name", storage),))) for name in ("old", "new"))
 
     query = str(
         sa.select(old.c[0], new.c[0]).where(Differs(list(old.c), list(new.c))).compile(dialect=DIALECT.compiler)
@@ -204,7 +206,9 @@ def test_a_varchar_is_compared_as_unicode(tsql):
     ],
 )
 def test_a_datetime_is_sent_in_the_form_that_no_language_reads_otherwise(stored, sent):
-    (column,) = DIALECT.table(Shape("", "T", (Slot("Day", Storage(Kind.MOMENT, scale=2, declared="datetime")),))).c
+    (column,) = DIALECT.table(
+        TableSchema("", "T", (SqlColumn("Day", SqlType(TypeKind.MOMENT, scale=2, declared="datetime")),))
+    ).c
 
     for condition in (column == stored, column.in_([stored])):
         assert condition.right.type.bind_processor(DIALECT.compiler)(stored) == sent

@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 from bcdesk.destinations.schema.changes import plan
-from bcdesk.destinations.schema.tables import Kind, Shape, Slot, Storage, digest
+from bcdesk.destinations.schema.tables import SqlColumn, SqlType, TableSchema, TypeKind, digest
 from bcdesk.destinations.sqlite.database import SqliteDialect, SqliteFile
 from bcdesk.destinations.sqlserver.dialect import SqlServerDialect
 from bcdesk.mapping import build_layout
@@ -27,7 +27,7 @@ LAYOUT = build_layout(Table(1, "T", (1,), (*FIELDS, *SYSTEM_FIELDS)), "T")[0]
 
 def view_columns(layout, existing=None):
     dialect = SqlServerDialect()
-    (statement,) = plan(dialect, layout, Shape("dbo", "T", ()), existing, None, lambda _: []).view(dialect)
+    (statement,) = plan(dialect, layout, TableSchema("dbo", "T", ()), existing, None, lambda _: []).view(dialect)
     return [line.strip("\t,") for line in statement.splitlines()[2:-1]]
 
 
@@ -54,14 +54,14 @@ def test_a_currency_factor_keeps_all_its_places_in_the_view(site):
 
 
 def test_adopted_columns_are_shown_as_they_are_unless_dotnet_could_not_read_them():
-    cyrillic = Storage(Kind.TEXT, 50, declared="varchar(50) COLLATE Cyrillic_General_CI_AS", encoding="cp1251")
+    cyrillic = SqlType(TypeKind.TEXT, 50, declared="varchar(50) COLLATE Cyrillic_General_CI_AS", encoding="cp1251")
     slots = (
-        Slot("Name", cyrillic),
-        Slot("Amount", Storage(Kind.DECIMAL, 38, 20, declared="decimal(38,20)")),
-        Slot("Factor", Storage(Kind.DECIMAL, 28, 15, declared="decimal(28,15)")),
+        SqlColumn("Name", cyrillic),
+        SqlColumn("Amount", SqlType(TypeKind.DECIMAL, 38, 20, declared="decimal(38,20)")),
+        SqlColumn("Factor", SqlType(TypeKind.DECIMAL, 28, 15, declared="decimal(28,15)")),
     )
 
-    shown = view_columns(replace(LAYOUT, adoption=Adoption("CRONUS", False, True)), Shape("dbo", "T", slots))
+    shown = view_columns(replace(LAYOUT, adoption=Adoption("CRONUS", False, True)), TableSchema("dbo", "T", slots))
 
     assert [column.partition(" /*")[0] for column in shown[:3]] == [
         "[Name]",

@@ -9,9 +9,9 @@ import pytest
 from bcdesk.diagnostics.purge import purge
 from bcdesk.health.fleet import customers
 from bcdesk.journal.history import History
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.project import ScheduleSettings
-from bcdesk.project.schedules import CHORES
+from bcdesk.project.schedules import MAINTENANCE_COMMANDS
 from bcdesk.runs import hooks
 from tests.support.databases import on
 from tests.support.site import delete, problem
@@ -88,7 +88,7 @@ def test_purge_takes_only_old_files_of_bcdesks_and_keeps_their_history(loaded, r
 
     assert [each["kind"] for each in planned] == ["journal", "journal", "log"]
     assert all(path.exists() for path in strangers)
-    assert [each.is_purged for each in History(logs).newest(9, Control())[0]] == [False, True, True, False]
+    assert [each.is_purged for each in History(logs).newest(9, RunControl())[0]] == [False, True, True, False]
     assert [(each.kind, each.size) for each in purge(loaded.project, now=in_days(401)).purged] == [("history", 2)]
 
 
@@ -205,7 +205,7 @@ def test_its_failure_fails_the_run_and_shows_in_status(loaded, run, monkeypatch,
 
 
 @sqlite
-@pytest.mark.parametrize("command", CHORES)
+@pytest.mark.parametrize("command", MAINTENANCE_COMMANDS)
 def test_each_chore_runs_as_the_bundle_starts_it(loaded, run, tmp_path, command):
     loaded.change("monitor", fleet=str(tmp_path / "share"))
     run("schedule", "set", "Chore", "--command", command, "--every", "1h")

@@ -7,11 +7,11 @@ from bcdesk.demo.state import State
 from bcdesk.destinations.schema.changes import Changes
 from bcdesk.destinations.writing import replica
 from bcdesk.destinations.writing.merge import Merge
-from bcdesk.destinations.writing.table_rows import SqlCopy
+from bcdesk.destinations.writing.table_rows import SqlTableRows
 from bcdesk.model.destination import Checksum
-from bcdesk.model.source import Trail
+from bcdesk.model.source import RestoreMarkers
 from bcdesk.replication import counting, load, sync
-from bcdesk.replication.job import Job
+from bcdesk.replication.job import TableJob
 from bcdesk.replication.writer import Writer, _Batch
 from bcdesk.runs import workers
 from tests.histories.health.sabotage import HEALTH_RULES
@@ -50,13 +50,13 @@ def _lookup_before_deleting(patch):
 
 
 def _pairs(patch):
-    patch.setattr(Job, "counts_prove", lambda job, bookmark: True)
+    patch.setattr(TableJob, "counts_prove", lambda job, bookmark: True)
 
 
 def _fingerprint(patch):
     """A bookmark holds whatever the fields and the filter have become."""
     patch.setattr(Changes, "voids_bookmarks", property(lambda changes: False, _nothing))
-    patch.setattr(Job, "continues", lambda job, bookmark: True)
+    patch.setattr(TableJob, "continues", lambda job, bookmark: True)
 
 
 def _bookmark_with_rows(patch):
@@ -68,19 +68,19 @@ def _bookmark_with_rows(patch):
 
 
 def _markers(patch):
-    patch.setattr(Trail, "markers", ())
+    patch.setattr(RestoreMarkers, "markers", ())
 
 
 def _marker_per_request(patch):
     """Only a pass's first marker is kept."""
-    advance = Trail.advance
+    advance = RestoreMarkers.advance
 
     def once(trail, checked, new):
         if not vars(trail).get("advanced"):
             trail.advanced = True
             advance(trail, checked, new)
 
-    patch.setattr(Trail, "advance", once)
+    patch.setattr(RestoreMarkers, "advance", once)
 
 
 def _pruning(patch):
@@ -94,7 +94,7 @@ def _publishing(patch):
 
 
 def _brake(patch):
-    patch.setattr(Job, "brake", _nothing)
+    patch.setattr(TableJob, "brake", _nothing)
 
 
 def _check_of_the_copy(patch):
@@ -108,13 +108,15 @@ def _checksum(patch):
 
 def _checksum_with_rows(patch):
     """A sync's writes leave the checksum as it was."""
-    patch.setattr(SqlCopy, "_checksum_among_ids", lambda copy: Checksum())
+    patch.setattr(SqlTableRows, "_checksum_among_ids", lambda copy: Checksum())
 
 
 def _comparison_stays_owed(patch):
     """Only the run that finds an outside change knows that pairs must be compared."""
-    store = SqlCopy.store_bookmark
-    patch.setattr(SqlCopy, "store_bookmark", lambda copy, bookmark: store(copy, replace(bookmark, must_compare=False)))
+    store = SqlTableRows.store_bookmark
+    patch.setattr(
+        SqlTableRows, "store_bookmark", lambda copy, bookmark: store(copy, replace(bookmark, must_compare=False))
+    )
 
 
 def _owner(patch):

@@ -7,13 +7,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from bcdesk.journal import Follower, Recorder, RunFiles, RunState, list_runs, new_run_id, recording, wording
+from bcdesk.journal import JournalFollower, JournalWriter, RunFiles, RunState, list_runs, new_run_id, recording, wording
 from bcdesk.model import events
 from bcdesk.model.errors import BcdeskError, InputError, Problem
-from bcdesk.model.events import Message, Planned, Progress, RunFinished, RunStarted, Unit, UnitFinished, Waiting
+from bcdesk.model.events import Message, Planned, Progress, RunFinished, RunStarted, TableCompany, UnitFinished, Waiting
 from bcdesk_ui.run.throughput import Throughput
 
-CUSTOMER, ITEM = Unit("Customer", "Łódź"), Unit("Item", "Łódź")
+CUSTOMER, ITEM = TableCompany("Customer", "Łódź"), TableCompany("Item", "Łódź")
 START = [RunStarted(1, "run", "load", "host", 1), Planned("BC", "db", (CUSTOMER, ITEM))]
 
 
@@ -28,7 +28,7 @@ def stop():
 
 
 def record(files, *events):
-    with Recorder(files, threading.Event()) as recorder:
+    with JournalWriter(files, threading.Event()) as recorder:
         for event in events:
             recorder.record(event)
 
@@ -39,9 +39,9 @@ def append(files, data):
 
 
 def test_a_follower_ends_with_the_state_that_the_run_had(files, stop):
-    own, follower = RunState(), Follower(files)
+    own, follower = RunState(), JournalFollower(files)
     assert follower.poll() == []
-    with Recorder(files, stop, [own.apply]) as recorder:
+    with JournalWriter(files, stop, [own.apply]) as recorder:
         for event in (*START, Progress(CUSTOMER, "reading", 5, 10)):
             recorder.record(event)
         assert len(follower.poll()) == 3
@@ -55,8 +55,8 @@ def test_a_follower_ends_with_the_state_that_the_run_had(files, stop):
 
 
 def test_a_line_is_taken_only_once_it_is_whole(files, stop):
-    follower, line = Follower(files), '{"event":"message","level":"warning","text":"Łódź"}\n'.encode()
-    with Recorder(files, stop):
+    follower, line = JournalFollower(files), '{"event":"message","level":"warning","text":"Łódź"}\n'.encode()
+    with JournalWriter(files, stop):
         append(files, line[:-4])
         assert follower.poll() == []
         append(files, line[-4:])
@@ -66,12 +66,12 @@ def test_a_line_is_taken_only_once_it_is_whole(files, stop):
 def test_damaged_lines_and_unknown_events_are_passed_over(files):
     record(files, *START)
     append(files, b'\0\0\xff\n{"event":"new"}\n{"event":"run_finished","status":"done","exit_code":0,"more":1}\n{"ev')
-    assert Follower(files).read_all().status == "done"
+    assert JournalFollower(files).read_all().status == "done"
 
 
 def test_a_later_format_is_refused_at_every_poll(files):
     record(files, RunStarted(2, "run", "load", "host", 1))
-    follower = Follower(files)
+    follower = JournalFollower(files)
     for _ in range(2):
         with pytest.raises(BcdeskError, match="Upgrade bcdesk"):
             follower.poll()
@@ -79,7 +79,7 @@ def test_a_later_format_is_refused_at_every_poll(files):
 
 def test_a_run_is_not_called_interrupted_while_its_end_is_still_unread(files):
     record(files, *START, *[Message("info", "x" * 100)] * 50, RunFinished("done", 0))
-    follower, statuses = Follower(files), []
+    follower, statuses = JournalFollower(files), []
     while not follower.caught_up:
         follower.poll(max_bytes=500)
         statuses.append(follower.state.status)
@@ -102,16 +102,16 @@ def test_a_killed_run_is_interrupted_and_any_account_can_tell(files):
     command = [sys.executable, "-c", RUN_UNTIL_KILLED, files.logs, files.run]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
         run.stdout.readline()
-        assert Follower(files).read_all().status == "running"
+        assert JournalFollower(files).read_all().status == "running"
         assert files.lock.stat().st_mode & 0o666 == 0o666
         run.kill()
-    state = Follower(files).read_all()
+    state = JournalFollower(files).read_all()
     assert (state.status, state.exit_code, state.problem.code) == ("interrupted", 1, "run.interrupted")
     assert [unit.status for unit in state.units.values()] == ["interrupted"]
 
 
 def test_a_cancel_file_stops_its_run_and_is_then_removed(files, stop):
-    with Recorder(files, stop):
+    with JournalWriter(files, stop):
         assert not stop.is_set()
         files.request_cancel()
         assert stop.wait(60)
@@ -120,7 +120,7 @@ def test_a_cancel_file_stops_its_run_and_is_then_removed(files, stop):
 
 def test_threads_never_mix_their_lines(files, stop):
     texts = [f"{number} " * 2000 for number in range(100)]
-    with Recorder(files, stop) as recorder, ThreadPoolExecutor(8) as threads:
+    with JournalWriter(files, stop) as recorder, ThreadPoolExecutor(8) as threads:
         list(threads.map(lambda text: recorder.record(Message("info", text)), texts))
     assert sorted(json.loads(line)["text"] for line in files.journal.read_bytes().splitlines()) == sorted(texts)
 
@@ -128,21 +128,21 @@ def test_threads_never_mix_their_lines(files, stop):
 def test_progress_is_thinned_in_the_file_but_not_for_listeners(files, stop, monkeypatch):
     monkeypatch.setattr(recording, "time", SimpleNamespace(time=iter([0, 0.1, 0.3, 0.31]).__next__))
     heard = []
-    with Recorder(files, stop, [heard.append]) as recorder:
+    with JournalWriter(files, stop, [heard.append]) as recorder:
         for rows, phase in enumerate(["reading", "reading", "reading", "storing"]):
             recorder.record(Progress(ITEM, phase, rows, None))
-    assert ([event.rows for event in Follower(files).poll()], len(heard)) == ([0, 2, 3], 4)
+    assert ([event.rows for event in JournalFollower(files).poll()], len(heard)) == ([0, 2, 3], 4)
 
 
 def test_text_with_undecodable_bytes_is_still_recorded(files):
     record(files, Message("warning", "No company \udcff"))
-    assert Follower(files).read_all().warnings == ["No company ?"]
+    assert JournalFollower(files).read_all().warnings == ["No company ?"]
 
 
 def test_a_full_disk_costs_only_the_lines_that_did_not_fit(files, stop):
     resource = pytest.importorskip("resource", reason="needs POSIX limits on the size of a file")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    with Recorder(files, stop) as recorder:
+    with JournalWriter(files, stop) as recorder:
         resource.setrlimit(resource.RLIMIT_FSIZE, (10, limits[1]))
         try:
             for event in START:
@@ -150,12 +150,12 @@ def test_a_full_disk_costs_only_the_lines_that_did_not_fit(files, stop):
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         recorder.record(RunFinished("done", 0))
-    assert Follower(files).read_all().status == "done"
+    assert JournalFollower(files).read_all().status == "done"
 
 
 def test_a_journal_that_cannot_be_written_says_where(files, stop):
     files.logs.write_text("in the way")
-    with pytest.raises(BcdeskError, match="cannot be written in"), Recorder(files, stop):
+    with pytest.raises(BcdeskError, match="cannot be written in"), JournalWriter(files, stop):
         pytest.fail("The journal was opened")
 
 
@@ -181,7 +181,7 @@ def test_rate_time_left_and_waiting_come_from_the_events_own_times():
 
 
 def test_throughput_counts_only_new_rows_and_keeps_few_points_however_long_the_run():
-    unit, throughput = events.Unit("GL_Entry", "A"), Throughput()
+    unit, throughput = events.TableCompany("GL_Entry", "A"), Throughput()
     throughput.add(
         [events.RunStarted(1, "", "load", "", 1, at=100), events.Progress(unit, "counting", 0, None, at=100)]
     )

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bcdesk.mapping import Entry, MappingError, MappingFile, check_mapping
+from bcdesk.mapping import MappingEntry, MappingError, MappingFile, check_mapping
 from bcdesk.mapping.lenient_json import MAX_CHARACTERS, MAX_DEPTH
 from bcdesk.model.errors import InputError
 
@@ -32,7 +32,7 @@ SAMPLE = """{
 }
 """
 EXPECTED = MappingFile(
-    "Customer", [Entry(1, "No.", "No", True), Entry(50000, "Größe", "Shoe Größe")], True, False, True
+    "Customer", [MappingEntry(1, "No.", "No", True), MappingEntry(50000, "Größe", "Shoe Größe")], True, False, True
 )
 _KEYS = re.compile(r'"(Field|Mapped|Validate)\w*"')
 EDITS = {
@@ -152,15 +152,15 @@ def test_a_generated_mapping_has_the_stored_fields_and_no_findings(customer):
 
 def test_a_mapping_can_be_generated_for_chosen_fields(customer):
     assert MappingFile.for_table(customer, [59, 1], {1: "Number"}).entries == [
-        Entry(59, "Balance (LCY)", "Balance_LCY"),
-        Entry(1, "No.", "Number"),
+        MappingEntry(59, "Balance (LCY)", "Balance_LCY"),
+        MappingEntry(1, "No.", "Number"),
     ]
     with pytest.raises(InputError, match="no field 4 in table 18"):
         MappingFile.for_table(customer, [4])
 
 
 _NAMES = st.text(st.characters(exclude_categories=["Cs", "Zs"], exclude_characters="\t\u200b\ufeff"), max_size=8)
-_ENTRIES = st.lists(st.builds(Entry, st.integers(0, 2**31), _NAMES, _NAMES, st.booleans()), max_size=4)
+_ENTRIES = st.lists(st.builds(MappingEntry, st.integers(0, 2**31), _NAMES, _NAMES, st.booleans()), max_size=4)
 
 
 @given(st.builds(MappingFile, _NAMES, _ENTRIES, st.booleans(), st.booleans(), st.booleans()))

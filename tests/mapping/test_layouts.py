@@ -2,14 +2,14 @@ from dataclasses import replace
 
 import pytest
 
-from bcdesk.mapping import Entry, MappingError, MappingFile, build_layout, check_mapping
+from bcdesk.mapping import MappingEntry, MappingError, MappingFile, build_layout, check_mapping
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.tables import SYSTEM_ID, Field, Table
 
-KEY = Entry(1, "No.", "Number")
+KEY = MappingEntry(1, "No.", "Number")
 
 
-def saved(*entries: Entry, table: str = "Customer") -> MappingFile:
+def saved(*entries: MappingEntry, table: str = "Customer") -> MappingFile:
     """As read from a file, where the entries start on lines 3, 9, 15 and so on."""
     return MappingFile.parse(MappingFile(table, list(entries)).dumps(), "customer.json")
 
@@ -34,13 +34,13 @@ def test_a_key_field_is_copied_even_if_its_type_is_usually_left_out(customer):
 
 
 def test_a_mapping_gives_order_and_names(customer):
-    layout, warnings = build_layout(customer, "C", saved(Entry(89, "Picture", "Logo"), KEY), {1: "No"})
+    layout, warnings = build_layout(customer, "C", saved(MappingEntry(89, "Picture", "Logo"), KEY), {1: "No"})
     assert (layout.names, warnings) == (["Logo", "Number", "SystemId", "SystemRowVersion"], [])
 
 
 def test_the_system_id_keeps_a_name_that_was_chosen_for_it(customer):
     expected = ["Number", "Id", "SystemRowVersion"]
-    assert build_layout(customer, "C", saved(KEY, Entry(SYSTEM_ID, "SystemId", "Id")))[0].names == expected
+    assert build_layout(customer, "C", saved(KEY, MappingEntry(SYSTEM_ID, "SystemId", "Id")))[0].names == expected
     assert build_layout(customer, "C", saved(KEY), {SYSTEM_ID: "Id"})[0].names == expected
     assert build_layout(customer, "C", saved(KEY), {SYSTEM_ID: "number"})[0].names[1] == "SystemId"
 
@@ -48,16 +48,16 @@ def test_the_system_id_keeps_a_name_that_was_chosen_for_it(customer):
 @pytest.mark.parametrize(
     ("entry", "code", "says"),
     [
-        (Entry(4, "Name 2", "B"), "unknown_field", "bcdesk fields 18"),
-        (Entry(22, "Name", "B"), "unknown_field", '"Name" is field 2'),
-        (Entry(3, "Name", "B"), "name_differs", "change FieldNo to 2"),
-        (Entry(50000, "Credit Rating", "B"), "name_differs", 'is "Größe"'),
-        (Entry(1, "No.", "B"), "field_twice", "line 3"),
-        (Entry(2, "Name", "NUMBER"), "column_twice", "field 1 on line 3"),
-        (Entry(2, "Name", " "), "bad_name", '"MappedName": "Name"'),
-        (Entry(2, "Name", "A\nB"), "bad_name", "control character"),
-        (Entry(2, "Name", "_Company"), "reserved_name", "another MappedName"),
-        (Entry(2, "Name", "systemid"), "reserved_name", "another MappedName"),
+        (MappingEntry(4, "Name 2", "B"), "unknown_field", "bcdesk fields 18"),
+        (MappingEntry(22, "Name", "B"), "unknown_field", '"Name" is field 2'),
+        (MappingEntry(3, "Name", "B"), "name_differs", "change FieldNo to 2"),
+        (MappingEntry(50000, "Credit Rating", "B"), "name_differs", 'is "Größe"'),
+        (MappingEntry(1, "No.", "B"), "field_twice", "line 3"),
+        (MappingEntry(2, "Name", "NUMBER"), "column_twice", "field 1 on line 3"),
+        (MappingEntry(2, "Name", " "), "bad_name", '"MappedName": "Name"'),
+        (MappingEntry(2, "Name", "A\nB"), "bad_name", "control character"),
+        (MappingEntry(2, "Name", "_Company"), "reserved_name", "another MappedName"),
+        (MappingEntry(2, "Name", "systemid"), "reserved_name", "another MappedName"),
     ],
 )
 def test_a_wrong_entry_stops_the_table_with_its_line(customer, entry, code, says):
@@ -70,7 +70,7 @@ def test_a_wrong_entry_stops_the_table_with_its_line(customer, entry, code, says
 
 def test_an_unmapped_key_is_refused_with_the_entry_to_add(customer):
     with pytest.raises(MappingError, match=r'"FieldNo": 1, "FieldName": "No\.", "MappedName": "No"'):
-        build_layout(customer, "C", saved(Entry(2, "Name", "Name")))
+        build_layout(customer, "C", saved(MappingEntry(2, "Name", "Name")))
 
 
 def test_a_mapping_of_another_table_is_refused(customer):
@@ -85,16 +85,23 @@ def test_the_table_may_be_spelt_as_its_sql_name(customer, name):
 
 @pytest.mark.parametrize("name", ["credit limit  (lcy)", "Credit_Limit_LCY", "Kreditmaksimum (RV)", ""])
 def test_a_field_may_be_spelt_loosely(customer, name):
-    assert check_mapping(saved(KEY, Entry(20, name, "Limit")), customer) == []
+    assert check_mapping(saved(KEY, MappingEntry(20, name, "Limit")), customer) == []
 
 
 def test_punctuation_counts_where_it_tells_two_fields_apart(customer):
     table = with_field(customer, Field(4, "Name %", "Decimal"))
-    assert [each.code for each in check_mapping(saved(KEY, Entry(4, "Name", "A")), table)] == ["mapping.name_differs"]
+    assert [each.code for each in check_mapping(saved(KEY, MappingEntry(4, "Name", "A")), table)] == [
+        "mapping.name_differs"
+    ]
 
 
 def test_every_finding_is_listed_with_its_entry(customer):
-    mapping = saved(Entry(9, "Gone", "A"), Entry(720, "Coupled to CRM", "a"), Entry(58, "Balance", "B"), table="Lost")
+    mapping = saved(
+        MappingEntry(9, "Gone", "A"),
+        MappingEntry(720, "Coupled to CRM", "a"),
+        MappingEntry(58, "Balance", "B"),
+        table="Lost",
+    )
     assert [
         (each.level, each.code.removeprefix("mapping."), each.index) for each in check_mapping(mapping, customer)
     ] == [
@@ -112,10 +119,10 @@ def test_every_finding_is_listed_with_its_entry(customer):
 @pytest.mark.parametrize(
     ("entry", "says"),
     [
-        (Entry(720, "Coupled to CRM", "Old"), "removed from Business Central"),
-        (Entry(730, "Old Code", "Old"), "disabled"),
-        (Entry(55, "Date Filter", "Old"), "FlowFilter"),
-        (Entry(999, "Add-on Code", "Old"), "no longer in table 18"),
+        (MappingEntry(720, "Coupled to CRM", "Old"), "removed from Business Central"),
+        (MappingEntry(730, "Old Code", "Old"), "disabled"),
+        (MappingEntry(55, "Date Filter", "Old"), "FlowFilter"),
+        (MappingEntry(999, "Add-on Code", "Old"), "no longer in table 18"),
     ],
 )
 @pytest.mark.parametrize("mapped", [True, False])
@@ -128,7 +135,7 @@ def test_a_field_that_an_update_took_away_is_reported_and_the_rest_carry_on(cust
 
 
 def test_a_field_that_an_update_renamed_carries_on(customer):
-    layout, [warning] = build_layout(customer, "C", saved(KEY, Entry(50000, "Groesse", "Size")), {50000: "Size"})
+    layout, [warning] = build_layout(customer, "C", saved(KEY, MappingEntry(50000, "Groesse", "Size")), {50000: "Size"})
     assert "Size" in layout.names
     assert 'is "Größe", not "Groesse"' in warning
 
@@ -139,7 +146,7 @@ def test_a_column_is_reported_when_its_field_has_become_a_flow_field(customer):
 
 
 def test_flow_fields_are_copied_with_one_warning(customer):
-    layout, [warning] = build_layout(customer, "C", saved(KEY, Entry(58, "", "A"), Entry(59, "", "B")))
+    layout, [warning] = build_layout(customer, "C", saved(KEY, MappingEntry(58, "", "A"), MappingEntry(59, "", "B")))
     assert layout.has_flow_fields
     assert "Balance, Balance (LCY)" in warning
 
@@ -150,7 +157,7 @@ def test_a_field_of_an_unknown_type_is_reported_not_hidden(customer):
     assert "Embedding" not in layout.names
     assert "(Embedding) of table 18 (Customer) is of the unsupported type Vector" in warning
     with pytest.raises(MappingError, match="unsupported type Vector"):
-        build_layout(table, "C", saved(KEY, Entry(9, "Embedding", "E")))
+        build_layout(table, "C", saved(KEY, MappingEntry(9, "Embedding", "E")))
 
 
 @pytest.mark.parametrize("key", [Field(1, "No.", "Code", state="Removed"), Field(1, "No.", "Vector")])

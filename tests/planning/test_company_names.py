@@ -7,7 +7,7 @@ import pytest
 from bcdesk.diagnostics.change_log_advice import project_advice
 from bcdesk.diagnostics.trace import trace
 from bcdesk.health.status import check_status
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.planning.browsing import browsing_company
 from bcdesk.planning.companies import recorded_company
 from bcdesk.planning.connect import open_source
@@ -145,7 +145,7 @@ def test_the_other_commands_follow_a_rename(site):
 
     assert browsing_company(site.project, in_bc(site)).id == second.id
     assert browsing_company(site.project, in_bc(site), second.name).id == second.id
-    assert project_advice(site.project, Control())
+    assert project_advice(site.project, RunControl())
     for name in (second.name, "Holding", "The Holding"):
         assert trace(site.project, "18", ["K1"], name).status == "equal"
 

@@ -11,7 +11,7 @@ import pytest
 from bcdesk.journal import wording
 from bcdesk.model.events import Message, Progress, Verified, Waiting
 from bcdesk.model.values import now_text
-from bcdesk.model.verdict import Findings
+from bcdesk.model.verdict import DifferenceCounts
 from bcdesk.planning.connect import open_destination
 from bcdesk.project import ScheduleSettings, TableSettings
 from bcdesk.replication import portions, reading
@@ -135,7 +135,7 @@ def test_values_that_changed_under_their_version_are_repaired_and_told(nights, s
 
     (unit,) = state.units.values()
     verdict = unit.verdict
-    assert (verdict.findings, verdict.repaired, verdict.unfinished) == (Findings(different=2), True, False)
+    assert (verdict.findings, verdict.repaired, verdict.unfinished) == (DifferenceCounts(different=2), True, False)
     assert (unit.rows, verdict.bc_rows, verdict.sql_rows, len(verdict.differences)) == (ROWS, ROWS, ROWS, 2)
     assert bool(verdict.totals) == (portion == ROWS)
     assert state.warnings == [f"Verify has repaired rows of {unit.unit}: 0 missing, 0 extra, 2 different."]
@@ -196,9 +196,9 @@ def test_without_repair_the_last_verdict_counts_the_whole_pass(nights, site):
     second = nights.verdict("Look", portions=1)
     last = nights.verdict("Look", expect=3)
 
-    assert [each.verdict.findings for each in first.units.values()] == [Findings(missing=1, different=1)]
-    assert (repairs(first), second.findings) == ([], Findings())
-    assert (last.findings, last.repaired, nights.edited()) == (Findings(missing=1, different=2), False, 2)
+    assert [each.verdict.findings for each in first.units.values()] == [DifferenceCounts(missing=1, different=1)]
+    assert (repairs(first), second.findings) == ([], DifferenceCounts())
+    assert (last.findings, last.repaired, nights.edited()) == (DifferenceCounts(missing=1, different=2), False, 2)
 
 
 @on("sqlite")
@@ -223,7 +223,7 @@ def test_lost_and_foreign_rows_are_found(nights, site, kind):
 
     verdict = nights.verdict()
 
-    assert (verdict.findings, verdict.repaired, verdict.sql_rows) == (Findings(missing=1, extra=1), True, ROWS)
+    assert (verdict.findings, verdict.repaired, verdict.sql_rows) == (DifferenceCounts(missing=1, extra=1), True, ROWS)
     assert site.sync().figures.growth == 0
     assert str(site.verify()) == "equal"
 
@@ -394,7 +394,11 @@ def test_a_filter_whose_dates_move_neither_ends_the_pass_nor_brings_rows_back(ni
 
     verdict = nights.verdict(now=later)
 
-    assert (verdict.began, verdict.findings, verdict.sql_rows) == (first.began, Findings(different=1), ROWS - 15)
+    assert (verdict.began, verdict.findings, verdict.sql_rows) == (
+        first.began,
+        DifferenceCounts(different=1),
+        ROWS - 15,
+    )
 
 
 @BOTH

@@ -8,7 +8,7 @@ import pytest
 
 from bcdesk.demo.apps import BASE_APPLICATION
 from bcdesk.health.status import check_status
-from bcdesk.journal import Follower, list_runs
+from bcdesk.journal import JournalFollower, list_runs
 from bcdesk.model.events import UnitFinished, Waiting
 from bcdesk.replication import reading
 from tests.support.databases import on
@@ -47,7 +47,7 @@ def test_a_killed_load_is_taken_over_and_resumed(ledger):
     if ledger.database.kind == "postgres":
         while ledger.sql("SELECT 1 FROM pg_locks WHERE locktype = 'advisory'"):
             pass
-    assert Follower(list_runs(ledger.project.logs)[-1]).read_all().status == "interrupted"
+    assert JournalFollower(list_runs(ledger.project.logs)[-1]).read_all().status == "interrupted"
     ledger.steps(modify(17, [1], {7: "Edited meanwhile"}))
 
     state = ledger.sync()

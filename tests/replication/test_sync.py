@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bcdesk.model.destination import Figures
+from bcdesk.model.destination import RowCounts
 from bcdesk.replication import counting
 from tests.support.databases import on
 from tests.support.site import delete, insert, modify, problem, rename
@@ -36,11 +36,11 @@ def was_reloaded(site):
 def test_inserts_changes_deletions_and_renames_arrive(customers):
     customers.steps(insert(18, {1: "X"}), modify(18, ["A"], {2: "New"}), delete(18, ["B"]), rename(18, ["C"], ["D"]))
 
-    assert customers.sync().figures == Figures(inserted=1, updated=2, deleted=1)
+    assert customers.sync().figures == RowCounts(inserted=1, updated=2, deleted=1)
 
     assert customers.differences() == []
     assert not was_reloaded(customers)
-    assert customers.sync().figures == Figures()
+    assert customers.sync().figures == RowCounts()
 
 
 @BOTH
@@ -144,7 +144,7 @@ def test_new_system_ids_for_every_row_make_no_duplicates_and_trip_no_brake(ledge
     ledger.sync()
     ledger.steps({"do": "truncate", "table": 17}, *(insert(17, {1: number, 7: "Anew"}) for number in range(1, 1500)))
 
-    assert ledger.sync().figures == Figures(inserted=1499, deleted=1499)
+    assert ledger.sync().figures == RowCounts(inserted=1499, deleted=1499)
     assert ledger.differences() == []
 
 
@@ -208,7 +208,7 @@ def test_companies_with_the_same_ids_stay_apart(customers):
     assert any('new company, "Copy"' in warning for warning in customers.sync().warnings)
     assert customers.sync().warnings == []
     customers.change("source", companies=(first, "Copy"))
-    assert customers.sync().figures == Figures(inserted=43)
+    assert customers.sync().figures == RowCounts(inserted=43)
     customers.steps(delete(18, ["A"], company="Copy"))
 
     customers.sync()
@@ -230,7 +230,7 @@ def test_reloading_one_company_leaves_anothers_bookmark_and_pending_deletions(cu
     customers.load(companies=(second,))
 
     assert customers.sql(query, first) == before
-    assert customers.sync().figures == Figures(deleted=1)
+    assert customers.sync().figures == RowCounts(deleted=1)
 
 
 @BOTH
@@ -280,7 +280,7 @@ def test_a_few_deletions_in_a_large_table_are_found_by_splitting_its_keys(ledger
     monkeypatch.setattr(counting, "COUNT_ROWS", 300)
     ledger.steps(delete(17, [1]), delete(17, [777]))
 
-    assert ledger.sync().figures == Figures(deleted=2)
+    assert ledger.sync().figures == RowCounts(deleted=2)
 
     listed = [request["ranges"][0] for request in ledger.requests("Rows", 17) if len(request["fields"]) == 2]
     assert sum(keys["to"] - keys["from"] + 1 for keys in listed) <= 20
@@ -294,7 +294,7 @@ def test_rows_enter_and_leave_a_filter(site):
     site.sync()
     site.steps(modify(18, ["IN"], {39: 1}), modify(18, ["OUT"], {39: 0}))
 
-    assert site.sync().figures == Figures(inserted=1, deleted=1)
+    assert site.sync().figures == RowCounts(inserted=1, deleted=1)
     assert site.differences(keep=lambda row: row[39] == 0) == []
 
 

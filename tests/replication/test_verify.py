@@ -8,7 +8,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from bcdesk.model.destination import Figures
+from bcdesk.model.destination import RowCounts
 from bcdesk.model.verdict import Cell, Difference
 from bcdesk.planning.connect import open_destination
 from bcdesk.runs import workers
@@ -81,7 +81,7 @@ def test_ghosts_and_gaps_that_cancel_out_are_all_named_and_only_they_are_repaire
     repair = customers.run("verify", repair=True)
 
     assert named(verdict) == [*(("extra", f"G{n}") for n in (1, 2, 3)), *(("missing", code) for code in "ABC")]
-    assert repair.figures == Figures(inserted=3, deleted=3)
+    assert repair.figures == RowCounts(inserted=3, deleted=3)
     assert customers.value("""SELECT "Name" FROM "Customer" WHERE "No" = 'D'""") == "D"
     assert str(customers.verify()) == "equal; 1 pending"
 
@@ -177,7 +177,7 @@ def test_a_row_lost_under_a_flow_field_filter_is_missing(site):
     site.sql('DELETE FROM "Item" WHERE "No" = ?', lost)
 
     assert named(site.verify(expect=3)) == [("missing", lost)]
-    assert site.run("verify", repair=True).figures == Figures(inserted=1)
+    assert site.run("verify", repair=True).figures == RowCounts(inserted=1)
 
 
 @BOTH
@@ -221,7 +221,7 @@ def test_a_sync_that_stopped_half_way_makes_no_deletion_look_like_a_ghost(custom
 def test_a_ghost_with_a_negative_version_is_removed_by_a_sync(customers):
     plant(customers, "GHOST", -1)
 
-    assert customers.sync().figures == Figures(deleted=1)
+    assert customers.sync().figures == RowCounts(deleted=1)
     assert customers.differences() == []
 
 

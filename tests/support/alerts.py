@@ -12,7 +12,7 @@ import trustme
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
-from bcdesk.files.versioned import editing_note
+from bcdesk.files.versioned import editing_state_file
 from bcdesk.health.runs import RunFacts
 from bcdesk.journal import list_runs
 from bcdesk.project import ScheduleSettings
@@ -101,7 +101,7 @@ def loaded(site):
 
 def age_runs(site, **ago):
     """As if the runs so far had ended that much earlier."""
-    with editing_note(site.project.logs / "runs.json", RunFacts) as facts:
+    with editing_state_file(site.project.logs / "runs.json", RunFacts) as facts:
         for schedule in facts.schedules.values():
             schedule.last_active -= timedelta(**ago).total_seconds() if schedule.last_active else 0
 

@@ -15,7 +15,7 @@ import pytest
 import sqlalchemy as sa
 from sqlalchemy.dialects.mssql import pyodbc
 
-from bcdesk.destinations.connection import Link
+from bcdesk.destinations.connection import Connection
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.sqlserver.dialect import SqlServerDialect
 
@@ -79,7 +79,7 @@ class Transcript:
             self.statements.add(str(statement.compile(dialect=_COMPILER, compile_kwargs={"render_postcompile": True})))
 
     def _note_insert(self, shape):
-        self.statements.add(Link.insert_sql(self, shape))
+        self.statements.add(Connection.insert_sql(self, shape))
 
     @property
     def dialect(self):

@@ -25,7 +25,7 @@ from PySide6.QtWidgets import QApplication, QLabel, QScrollArea
 from bcdesk.agent.control import stop_agent
 from bcdesk.demo.project import write_project
 from bcdesk.demo.server import DemoServer
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.project import ScheduleSettings, TableSettings
 from bcdesk.project.agent import AgentSettings
 from bcdesk_ui.background import Lane
@@ -352,7 +352,7 @@ def agent(user, folder, take):
                 user.click(page)
                 take(f"{page.lower()}-agent")
         finally:
-            stop_agent(folder, Control())
+            stop_agent(folder, RunControl())
 
 
 def customers(user, fleet, take):

@@ -8,7 +8,7 @@ from bcdesk.agent.control import start_agent, stop_agent
 from bcdesk.journal import list_runs
 from bcdesk.journal.agent import AgentFiles
 from bcdesk.journal.history import History
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.remedies import Remedy
 from bcdesk.project import Project, ScheduleSettings
@@ -30,7 +30,7 @@ def _no_agent_is_left(monkeypatch, tmp_path):
     monkeypatch.setattr(monitor, "STALE_SECONDS", 3600)
     yield
     for logs in tmp_path.glob("*/logs"):
-        stop_agent(logs.parent, Control())
+        stop_agent(logs.parent, RunControl())
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def live(with_tables):
     project = with_tables({"table": 18}, {"table": 23})
     project = changed(project, schedules=(ScheduleSettings(name="Live", every="1s"),))
     run(project, RunRequest())
-    start_agent(project.folder, Control())
+    start_agent(project.folder, RunControl())
     return project
 
 
@@ -164,7 +164,7 @@ class Services:
 
     def restart(self, name):
         self.starts += 1
-        start_agent(self.defined[name], Control())
+        start_agent(self.defined[name], RunControl())
 
     def remove(self, name):
         del self.defined[name]
@@ -254,7 +254,7 @@ def test_a_long_run_of_the_agent_s_is_shown_and_is_not_in_the_way(start, with_ta
     project = with_tables({"table": 18, "output": "Customer"}, {"table": 23, "output": "Vendor"})
     project = changed(project, schedules=(ScheduleSettings(name="Live", every="1s", tables=("Customer",)),))
     released = hold("Rows")
-    start_agent(project.folder, Control())
+    start_agent(project.folder, RunControl())
     user = start(project, "Run")
     user.row("Progress", "Reading")
     user.see("The agent's sync of")
@@ -290,9 +290,9 @@ def test_history_forgets_a_journal_that_is_gone(ledger):
     for _ in range(2):
         run(ledger, RunRequest("sync"))
     history = History(ledger.logs)
-    history.newest(9, Control())
+    history.newest(9, RunControl())
     list_runs(ledger.logs)[0].journal.unlink()
-    assert len(history.newest(9, Control())[0]) == len(history._ended) == 1
+    assert len(history.newest(9, RunControl())[0]) == len(history._ended) == 1
 
 
 def test_closing_the_demo_stops_its_agent(start, tmp_path, monkeypatch):

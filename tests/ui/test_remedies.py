@@ -9,7 +9,7 @@ import msgspec
 import pytest
 
 from bcdesk.health.status import check_status
-from bcdesk.journal import Follower, list_runs
+from bcdesk.journal import JournalFollower, list_runs
 from bcdesk.model.errors import Problem
 from bcdesk.model.events import AFTER_RAN
 from bcdesk.model.remedies import Remedy, sentences
@@ -101,6 +101,6 @@ def test_a_journal_of_another_version_keeps_its_events(failed, members, shown):
     files = list_runs(failed.logs)[0]
     files.journal.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
 
-    ran, other, finished = Follower(files).poll()
+    ran, other, finished = JournalFollower(files).poll()
     assert (ran.code, other.code) == (AFTER_RAN, "")
     assert in_window(finished.problem.step) == shown

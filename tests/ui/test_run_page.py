@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QApplication
 
 from bcdesk.demo.project import write_project
 from bcdesk.demo.server import DemoServer
-from bcdesk.journal import FORMAT_VERSION, Follower, Recorder, RunFiles, list_runs, new_run_id
+from bcdesk.journal import FORMAT_VERSION, JournalFollower, JournalWriter, RunFiles, list_runs, new_run_id
 from bcdesk.model import events
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
@@ -13,7 +13,7 @@ COUNT = "SELECT count(*) FROM GL_Entry"
 
 
 def recorder(project):
-    return Recorder(RunFiles(project.logs, new_run_id("load")), threading.Event())
+    return JournalWriter(RunFiles(project.logs, new_run_id("load")), threading.Event())
 
 
 def begin(journal, *units):
@@ -63,7 +63,7 @@ def test_a_run_from_the_command_line_shows_with_each_table_s_problem(start, with
     assert cli("load", "--project", project.folder).exit_code
     user.run_ends("Partly done")
     assert [row[2] for row in user.rows("Progress")] == ["Failed", "Failed", "Done"]
-    for unit in Follower(list_runs(project.logs)[0]).read_all().units.values():
+    for unit in JournalFollower(list_runs(project.logs)[0]).read_all().units.values():
         if unit.problem:
             user.select("Progress", unit.unit.output)
             assert unit.problem.what in user.page.problem.what.text()
@@ -98,7 +98,7 @@ def test_a_database_that_cannot_be_opened_starts_no_run(start, ledger):
 
 
 def test_rate_time_left_throttling_and_an_interruption_are_told(start, ledger):
-    first, second = events.Unit("Customer", "CRONUS"), events.Unit("GL_Entry", "CRONUS")
+    first, second = events.TableCompany("Customer", "CRONUS"), events.TableCompany("GL_Entry", "CRONUS")
     user = start(ledger, "Run")
     with recorder(ledger) as journal:
         begin(journal, first, second)

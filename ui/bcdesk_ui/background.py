@@ -9,18 +9,18 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, Cancelled, Problem
 
 T = TypeVar("T")
 
 
-async def in_thread(work: Callable[[Control], T]) -> T:
-    """If the caller is cancelled, so is the `Control`, and the result is dropped.
+async def in_thread(work: Callable[[RunControl], T]) -> T:
+    """If the caller is cancelled, so is the `RunControl`, and the result is dropped.
 
     The thread is a daemon, unlike an executor's, so a request that never ends cannot keep the process alive.
     """
-    control = Control()
+    control = RunControl()
     future: Future[T] = Future()
 
     def run() -> None:

@@ -10,14 +10,14 @@ from PySide6.QtCore import QObject, Signal
 from bcdesk.destinations.servers import server_of
 from bcdesk.diagnostics.catalog import Catalog
 from bcdesk.mapping import MappingFile
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.project import Project, Settings
 from bcdesk.project.timetable import require_after_schedules
 from bcdesk.secrets.passwords import without_password
 from bcdesk.secrets.places import place_of, store_secret
 from bcdesk.secrets.store import Secret
-from bcdesk.setup.draft import Draft
+from bcdesk.setup.draft import ProjectDraft
 from bcdesk.setup.saving import create_project, save_mappings, save_settings
 from bcdesk_ui.background import in_thread
 from bcdesk_ui.health import HealthWatch
@@ -38,12 +38,12 @@ class Workspace(QObject):
     mapping_wanted = Signal(object)
     """The entry whose mapping is to be shown."""
 
-    def __init__(self, folder: Path, project: Project | None, start: Draft | None = None) -> None:
+    def __init__(self, folder: Path, project: Project | None, start: ProjectDraft | None = None) -> None:
         """With no `project`, the first save creates one in `folder`, from the draft that it starts with."""
         super().__init__()
         self.folder = folder
         self.project = project
-        self.draft = self._saved = Draft.of(project.settings) if project else start or Draft()
+        self.draft = self._saved = ProjectDraft.of(project.settings) if project else start or ProjectDraft()
         self.first_page = "" if project else "Connection"
         self._catalog: tuple[object, Catalog] | None = None
         self.outside: Project | Problem | None = None
@@ -86,7 +86,7 @@ class Workspace(QObject):
         """Only its two ends, so that a mistake elsewhere in the draft does not keep them from being asked."""
         return Project(self.folder, self._settings(self.draft.ends))
 
-    def _settings(self, draft: Draft) -> Settings:
+    def _settings(self, draft: ProjectDraft) -> Settings:
         require_settings(draft)
         return draft.settings(self.project.settings if self.project else None)
 
@@ -111,7 +111,7 @@ class Workspace(QObject):
     def edit(self, **changes: Any) -> None:
         self.set_draft(replace(self.draft, **changes))
 
-    def set_draft(self, draft: Draft) -> None:
+    def set_draft(self, draft: ProjectDraft) -> None:
         if draft != self.draft:
             self.draft = draft
             self.changed.emit()
@@ -130,7 +130,7 @@ class Workspace(QObject):
             require_secrets(draft, self.folder)
             require_after_schedules(settings)
 
-            def write(_: Control) -> Project:
+            def write(_: RunControl) -> Project:
                 if earlier:
                     earlier.require_unchanged()
                 else:
@@ -190,8 +190,8 @@ class Workspace(QObject):
                 self.discarded.emit()
             self._adopt(self.outside, self._saved if keep_edits else self.draft)
 
-    def _adopt(self, project: Project, base: Draft) -> None:
+    def _adopt(self, project: Project, base: ProjectDraft) -> None:
         """Whatever the draft has changed since `base` stays an edit."""
-        self.project, self.outside, self._saved = project, None, Draft.of(project.settings)
+        self.project, self.outside, self._saved = project, None, ProjectDraft.of(project.settings)
         self.draft = self.draft.rebased(base, self._saved)
         self.changed.emit()

@@ -21,13 +21,13 @@ _TERMS = (
 
 
 @dataclass(frozen=True)
-class Question:
+class ConsentQuestion:
     kind: Literal["production", "terms"]
     title: str
     text: str
 
 
-Confirm = Callable[[Sequence[Question]], None]
+Confirm = Callable[[Sequence[ConsentQuestion]], None]
 """Returns only if the answer to every question is yes. Otherwise it raises `Cancelled` or `NOT_CONFIRMED`."""
 
 
@@ -43,12 +43,14 @@ class Consent:
         name = candidate.app.name
         action = f"Upgrade {name} from {installed}" if installed else f"Install {name}"
         effects = ["People may be interrupted while it is deployed, so try a sandbox first.", *candidate.effects]
-        self._ask([*self._about_production([api], action, effects), Question("terms", "Accept the terms?", _TERMS)])
+        self._ask(
+            [*self._about_production([api], action, effects), ConsentQuestion("terms", "Accept the terms?", _TERMS)]
+        )
 
     def to_assign(self, apis: Sequence[Api], permission_set: str) -> None:
         self._ask(self._about_production(apis, f"Assign the permission set {permission_set}", []))
 
-    def _about_production(self, apis: Sequence[Api], action: str, effects: Sequence[str]) -> list[Question]:
+    def _about_production(self, apis: Sequence[Api], action: str, effects: Sequence[str]) -> list[ConsentQuestion]:
         kind = _environment_type(apis)
         if kind == "sandbox":
             return []
@@ -56,9 +58,9 @@ class Consent:
             fact = f"{self._environment} is a production environment."
         else:
             fact = f"BC does not say that {self._environment} is a sandbox, so it may be a production environment."
-        return [Question("production", f"{action} in {self._environment}?", " ".join([fact, *effects]))]
+        return [ConsentQuestion("production", f"{action} in {self._environment}?", " ".join([fact, *effects]))]
 
-    def _ask(self, questions: Sequence[Question]) -> None:
+    def _ask(self, questions: Sequence[ConsentQuestion]) -> None:
         if still_open := [each for each in questions if each.kind not in self._given]:
             self._confirm(still_open)
             self._given.update(each.kind for each in still_open)

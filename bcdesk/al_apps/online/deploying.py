@@ -10,7 +10,7 @@ from bcdesk.al_apps.online.following import Follower
 from bcdesk.al_apps.online.http import Refusal, Unconfirmed
 from bcdesk.al_apps.package import Package
 from bcdesk.al_apps.versions import Version
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, Cancelled
 from bcdesk.model.remedies import Remedy, Wording, sentences
 
@@ -37,7 +37,7 @@ class Deployer:
     candidate: Candidate
     environment: str
     consent: Consent
-    control: Control
+    control: RunControl
     say: Callable[[str], object]
     wait_minutes: float
 

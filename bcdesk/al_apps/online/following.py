@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from bcdesk.al_apps.apps import App
 from bcdesk.al_apps.online.api import Api, Deployment
 from bcdesk.al_apps.package import Package
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, Cancelled
 from bcdesk.model.remedies import Remedy
 
@@ -19,7 +19,7 @@ _TOLERATED_ERRORS = 5
 """In a row. An environment may stop answering for a moment while an app is installed."""
 
 
-def pauses(control: Control) -> Iterator[None]:
+def pauses(control: RunControl) -> Iterator[None]:
     """Yields at once, and then after ever longer pauses."""
     pause = FIRST_PAUSE
     while True:
@@ -29,7 +29,7 @@ def pauses(control: Control) -> Iterator[None]:
 
 
 class Follower:
-    def __init__(self, api: Api, control: Control, say: Callable[[str], object], minutes: float) -> None:
+    def __init__(self, api: Api, control: RunControl, say: Callable[[str], object], minutes: float) -> None:
         self._api = api
         self._control = control
         self._say = say

@@ -14,7 +14,7 @@ from msal.oauth2cli.authcode import AuthCodeReceiver
 from bcdesk.bc.auth.entra_errors import DEVICE_CODE_ERRORS, ENTRA_ERRORS
 from bcdesk.bc.auth.sign_in import SCOPE, EntraSignIn
 from bcdesk.bc.auth.token_cache import cache_path, read_cache, write_cache
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.remedies import Remedy, Wording, sentences
 from bcdesk.project import SourceSettings
@@ -23,7 +23,7 @@ _BROWSER_SECONDS = 600
 
 
 @dataclass(frozen=True)
-class Invitation:
+class SignInPrompt:
     """Where the person is to go, and what to type there."""
 
     url: str
@@ -63,17 +63,19 @@ class DelegatedSignIn(EntraSignIn):
     def secrets(self) -> list[str]:
         return [*super().secrets(), *(each["secret"] for each in self._cache.search("RefreshToken"))]
 
-    def ask(self, invite: Callable[[Invitation], object], control: Control) -> None:
+    def ask(self, invite: Callable[[SignInPrompt], object], control: RunControl) -> None:
         """Waits for the person, and saves their sign-in in place of any other."""
         flow = self._with_code if self._source.auth == "device" else self._with_browser
         self._granted(lambda: flow(self._public_application(), invite, control))
         write_cache(self._path, self._secret, self._cache.serialize())
 
-    def _with_code(self, application: Any, invite: Callable[[Invitation], object], control: Control) -> dict[str, Any]:
+    def _with_code(
+        self, application: Any, invite: Callable[[SignInPrompt], object], control: RunControl
+    ) -> dict[str, Any]:
         flow: dict[str, Any] = application.initiate_device_flow([SCOPE])
         if "user_code" not in flow:
             return flow
-        invite(Invitation(flow["verification_uri"], flow["user_code"]))
+        invite(SignInPrompt(flow["verification_uri"], flow["user_code"]))
         result: dict[str, Any] = application.acquire_token_by_device_flow(
             flow, exit_condition=lambda flow: control.cancelled or flow["expires_at"] < time.time()
         )
@@ -81,13 +83,13 @@ class DelegatedSignIn(EntraSignIn):
         return result
 
     def _with_browser(
-        self, application: Any, invite: Callable[[Invitation], object], control: Control
+        self, application: Any, invite: Callable[[SignInPrompt], object], control: RunControl
     ) -> dict[str, Any]:
         with AuthCodeReceiver(port=0) as receiver:
             flow = application.initiate_auth_code_flow(
                 [SCOPE], f"http://localhost:{receiver.get_port()}", prompt="select_account", response_mode="form_post"
             )
-            invite(Invitation(flow["auth_uri"]))
+            invite(SignInPrompt(flow["auth_uri"]))
             answer = control.in_background(
                 lambda: receiver.get_auth_response(timeout=_BROWSER_SECONDS, state=flow["state"])
             )

@@ -17,7 +17,7 @@ from bcdesk.filters.sending import FieldFilter
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Range
 from bcdesk.model.remedies import Remedy
-from bcdesk.model.source import Moment, Trail
+from bcdesk.model.source import RestoreMarkers, Watermark
 from bcdesk.model.tables import Company, FieldType, Table
 
 T = TypeVar("T")
@@ -47,7 +47,7 @@ class Calls:
         company: Company,
         request: Mapping[str, Any],
         reply_type: type[R],
-        trail: Trail | None = None,
+        trail: RestoreMarkers | None = None,
         *,
         retry_timeouts: bool = True,
     ) -> R:
@@ -67,8 +67,8 @@ class Calls:
         return reply
 
     def count_all(
-        self, company: Company, selections: Sequence[Mapping[str, Any]], trail: Trail | None = None
-    ) -> tuple[list[int | BcdeskError], Moment]:
+        self, company: Company, selections: Sequence[Mapping[str, Any]], trail: RestoreMarkers | None = None
+    ) -> tuple[list[int | BcdeskError], Watermark]:
         """A count per selection, and the moment before the first of them was taken."""
         counts: list[int | BcdeskError] = []
         moments = []
@@ -82,10 +82,10 @@ class Calls:
         self,
         company: Company,
         selections: Sequence[Mapping[str, Any]],
-        trail: Trail | None = None,
+        trail: RestoreMarkers | None = None,
         *,
         retry_timeouts: bool = True,
-    ) -> tuple[list[int | BcdeskError], Moment]:
+    ) -> tuple[list[int | BcdeskError], Watermark]:
         """One request, which counts the first selections: as many as fit, and as BC has time for."""
         selections = selections[:_COUNTS_PER_REQUEST]
         request = {"selections": selections}
@@ -95,7 +95,7 @@ class Calls:
         counts: list[int | BcdeskError] = [
             failures.from_connector(item.error or "") if item.count is None else item.count for item in reply.counts
         ]
-        return counts, moment_of(reply)
+        return counts, watermark_of(reply)
 
     def _post(
         self,
@@ -166,9 +166,9 @@ def _range_members(rows: Range) -> dict[str, Any]:
     return {"field": rows.field.no, "from": write(rows.low), "to": write(rows.high)}
 
 
-def moment_of(reply: protocol.Reply) -> Moment:
+def watermark_of(reply: protocol.Reply) -> Watermark:
     try:
-        return Moment(int(reply.bound), codec.moment(reply.now))
+        return Watermark(int(reply.bound), codec.moment(reply.now))
     except ValueError:
         raise failures.unreadable(f"its bound is {reply.bound} and its time {reply.now}") from None
 

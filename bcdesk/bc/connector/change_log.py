@@ -9,7 +9,7 @@ from bcdesk.bc.connector import codec, protocol
 from bcdesk.bc.connector.calls import Calls, decode
 from bcdesk.bc.connector.protocol import Operation
 from bcdesk.bc.connector.raw_pages import plain_pages
-from bcdesk.model.errors import BcdeskError, Cancelled, known
+from bcdesk.model.errors import BcdeskError, Cancelled, unwrap
 from bcdesk.model.layout import Row
 from bcdesk.model.tables import ROW_VERSION, Company, FieldType, Table
 
@@ -86,7 +86,7 @@ def size_of(calls: Calls, company: Company, tables: Sequence[int]) -> tuple[int,
     """The number of entries in all and for each table, and the time of the oldest."""
     selections: list[dict[str, Any]] = [{"table": ENTRIES}]
     selections += [{"table": ENTRIES, "ranges": [_range(_TABLE, no)]} for no in tables]
-    total, *by_table = map(known, calls.count_all(company, selections)[0])
+    total, *by_table = map(unwrap, calls.count_all(company, selections)[0])
     first = _page(calls, company, {"fields": [_TIME], "maxRows": 1})
     return total, by_table, codec.moment(first[0][0]) if first and first[0][0] else None
 

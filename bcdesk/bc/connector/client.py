@@ -10,9 +10,9 @@ from bcdesk.bc.connector.protocol import Operation
 from bcdesk.bc.connector.reader import ConnectorReader
 from bcdesk.bc.http import BcHttp
 from bcdesk.filters.sending import field_filters
-from bcdesk.model.errors import BcdeskError, known
+from bcdesk.model.errors import BcdeskError, unwrap
 from bcdesk.model.layout import Layout
-from bcdesk.model.source import Moment, Reader, Selection, Trail
+from bcdesk.model.source import RestoreMarkers, Selection, TableReader, Watermark
 from bcdesk.model.tables import SYSTEM_FIELDS, Company, Field, FieldType, Table, TableSummary
 
 _TABLES_PER_REQUEST = 100
@@ -58,11 +58,11 @@ class Connector(Calls):
         return described
 
     def table(self, company: Company, number: int) -> Table:
-        return known(self.describe(company, [number])[number])
+        return unwrap(self.describe(company, [number])[number])
 
     def count(
-        self, company: Company, selections: Sequence[Selection], trail: Trail | None = None
-    ) -> tuple[list[int | BcdeskError], Moment]:
+        self, company: Company, selections: Sequence[Selection], trail: RestoreMarkers | None = None
+    ) -> tuple[list[int | BcdeskError], Watermark]:
         """Each selection is counted at one time, never in key ranges."""
         return self.count_all(company, [self._members(company, selection) for selection in selections], trail)
 
@@ -74,7 +74,9 @@ class Connector(Calls):
             filters = field_filters(selection.view, table)
         return selection_members(selection.table, filters, selection.ranges)
 
-    def reader(self, company: Company, layout: Layout, view: str = "", trail: Trail | None = None) -> Reader:
+    def reader(
+        self, company: Company, layout: Layout, view: str = "", trail: RestoreMarkers | None = None
+    ) -> TableReader:
         return ConnectorReader(self, company, layout, view, trail)
 
     def require_markers(self, company: Company, markers: Sequence[str]) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from bcdesk.bc.connector import protocol
 from bcdesk.bc.connector.calls import Calls, decode
-from bcdesk.model.errors import known
+from bcdesk.model.errors import unwrap
 from bcdesk.model.paging import PageLimit
 from bcdesk.model.tables import Company
 
@@ -13,7 +13,7 @@ from bcdesk.model.tables import Company
 def plain_pages(calls: Calls, company: Company, request: Mapping[str, Any]) -> Iterator[list[list[Any]]]:
     def count() -> int:
         counts, _ = calls.count_all(company, [{"table": request["table"]}])
-        return known(counts[0])
+        return unwrap(counts[0])
 
     limit = PageLimit(f"table {request['table']}", count)
     cursor = None

@@ -8,7 +8,7 @@ from typing import Any
 
 from bcdesk.bc import failures
 from bcdesk.bc.connector import protocol
-from bcdesk.bc.connector.calls import Calls, R, moment_of, selection_members
+from bcdesk.bc.connector.calls import Calls, R, selection_members, watermark_of
 from bcdesk.bc.connector.change_log import logged_deletions
 from bcdesk.bc.connector.codec import RowCodec, key_for_wire
 from bcdesk.bc.connector.key_ranges import ALL_KEYS, KeyRange, Position, limits_within
@@ -16,10 +16,10 @@ from bcdesk.bc.connector.protocol import Operation
 from bcdesk.bc.connector.raw_pages import plain_pages
 from bcdesk.bc.surrogates import REPLACEMENT
 from bcdesk.filters.sending import FieldFilter, field_filters
-from bcdesk.model.errors import BcdeskError, known
+from bcdesk.model.errors import BcdeskError, unwrap
 from bcdesk.model.layout import Layout, Range, Row
-from bcdesk.model.paging import PageLimit, endless
-from bcdesk.model.source import Moment, Order, Page, Trail, VersionOrderTooSlow
+from bcdesk.model.paging import PageLimit, endless_pages_error
+from bcdesk.model.source import Order, Page, RestoreMarkers, VersionOrderTooSlow, Watermark
 from bcdesk.model.tables import SYSTEM_ID, Company
 
 PAGE_BYTES = 1_400_000
@@ -40,7 +40,9 @@ class ConnectorReader:
     take just as long, so the search is then cut into ranges of the first key field.
     """
 
-    def __init__(self, connector: Calls, company: Company, layout: Layout, view: str, trail: Trail | None) -> None:
+    def __init__(
+        self, connector: Calls, company: Company, layout: Layout, view: str, trail: RestoreMarkers | None
+    ) -> None:
         self.layout = layout
         self._connector = connector
         self._company = company
@@ -105,7 +107,7 @@ class ConnectorReader:
                 raise failures.unreadable(f"a page of {self.layout.table} does not lead on to the next")
             # The protocol has no empty page while a row remains.
             if _NO_ROWS.fullmatch(reply.rows):
-                raise endless(f"a page of {self.layout.table} has no rows, but a cursor")
+                raise endless_pages_error(f"a page of {self.layout.table} has no rows, but a cursor")
             following = Position(position.keys, reply.cursor).as_text()
         elif len(pieces) > 1:
             left = KeyRange(keys.up_to, position.keys.up_to)
@@ -113,7 +115,7 @@ class ConnectorReader:
                 left = KeyRange(position.keys.above, keys.above)
             # The cursor stays: if the range was cut after it was given, it may lie beyond this piece.
             following = Position(left, position.cursor).as_text()
-        return Page(partial(self._codec.decode, reply.rows), following is not None, following, moment_of(reply))
+        return Page(partial(self._codec.decode, reply.rows), following is not None, following, watermark_of(reply))
 
     def _page_by_version(self, ranges: Sequence[Range], limit: int | None) -> Page:
         request = self._request(ranges) | {"order": "version"}
@@ -128,7 +130,7 @@ class ConnectorReader:
             self._page_rows = self._connector.page_rows
             what = f"Business Central took too long to sort {self.layout.table} by row version."
             raise VersionOrderTooSlow(failures.TIMEOUT, what, self._version_key_advice(), retryable=True)
-        return Page(partial(self._codec.decode, reply.rows), reply.more, reply.cursor, moment_of(reply))
+        return Page(partial(self._codec.decode, reply.rows), reply.more, reply.cursor, watermark_of(reply))
 
     def _rows(self, request: dict[str, Any], limit: int | None) -> protocol.RowsReply:
         while True:
@@ -189,7 +191,7 @@ class ConnectorReader:
             done += reply.done
         return rows
 
-    def count(self, parts: Sequence[Sequence[Range]]) -> tuple[list[int], Moment]:
+    def count(self, parts: Sequence[Sequence[Range]]) -> tuple[list[int], Watermark]:
         """A part may be counted in several key ranges, at different times.
 
         That proves as much as one count does for rows below a bound: a row that moves to another key leaves them.
@@ -217,12 +219,12 @@ class ConnectorReader:
                     continue
                 counts, moment = ask(retry_timeouts=True)
             for (at, _), count in zip(waiting, counts, strict=False):
-                totals[at] += known(count)
+                totals[at] += unwrap(count)
             del waiting[: len(counts)]
             moments.append(moment)
         return totals, moments[0]
 
-    def count_in_one_request(self) -> tuple[int, Moment] | None:
+    def count_in_one_request(self) -> tuple[int, Watermark] | None:
         selections = [self._selection((), ALL_KEYS)]
         try:
             (count,), moment = self._connector.count_some(self._company, selections, self._trail, retry_timeouts=False)
@@ -230,7 +232,7 @@ class ConnectorReader:
             if error.code != failures.TIMEOUT:
                 raise
             return None
-        return known(count), moment
+        return unwrap(count), moment
 
     def logged_deletions(self, version: int, time: str) -> list[str]:
         return logged_deletions(self._connector, self._company, self.layout.table.id, version, time)

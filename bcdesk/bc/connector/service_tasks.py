@@ -27,24 +27,24 @@ _STEPS: dict[str, Wording] = {
 }
 
 
-class Line(msgspec.Struct, frozen=True):
+class TaskLogLine(msgspec.Struct, frozen=True):
     no: int
     level: Level
     text: str
 
 
-class Report(msgspec.Struct, frozen=True):
+class TaskReport(msgspec.Struct, frozen=True):
     run: str
     status: Status
     message: str
-    logs: list[Line]
+    logs: list[TaskLogLine]
     inserted: int = 0
     updated: int = 0
     deleted: int = 0
     skipped: int = 0
 
 
-class Poll(msgspec.Struct, frozen=True, kw_only=True):
+class PollRequest(msgspec.Struct, frozen=True, kw_only=True):
     protocol: int = VERSION
     agent: str
     instance: str
@@ -54,10 +54,10 @@ class Poll(msgspec.Struct, frozen=True, kw_only=True):
     lease: int
     capacity: int
     stopping: bool
-    reports: list[Report]
+    reports: list[TaskReport]
 
 
-class Offer(msgspec.Struct, frozen=True):
+class OfferedRun(msgspec.Struct, frozen=True):
     """All that BC can say of a task. Its texts are only ever compared."""
 
     run: str
@@ -67,10 +67,10 @@ class Offer(msgspec.Struct, frozen=True):
 
 
 class _Reply(msgspec.Struct):
-    runs: list[Offer]
+    runs: list[OfferedRun]
 
 
-def poll(http: BcHttp, company_id: str, request: Poll) -> list[Offer]:
+def poll(http: BcHttp, company_id: str, request: PollRequest) -> list[OfferedRun]:
     """Every run that the agent now holds."""
     try:
         return decode(post_action(http, ACTION, company_id, request), _Reply).runs

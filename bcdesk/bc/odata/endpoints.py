@@ -11,7 +11,7 @@ from bcdesk.bc.http import BcHttp
 from bcdesk.bc.odata.feed import query_text, service_options
 from bcdesk.bc.odata.metadata import parse_metadata
 from bcdesk.model.endpoints import PUBLISHED, STANDARD_API, Endpoint
-from bcdesk.model.errors import BcdeskError, Cancelled, InputError, Invalid
+from bcdesk.model.errors import BcdeskError, Cancelled, InputError, InvalidValue
 from bcdesk.model.hints import did_you_mean
 from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.model.tables import Table, TableSummary
@@ -39,7 +39,7 @@ class Endpoints:
         try:
             endpoint = Endpoint.parse(path)
         except ValueError as error:
-            raise InputError("endpoint.unknown", *Invalid.of(error).about(f'"{path}"')) from None
+            raise InputError("endpoint.unknown", *InvalidValue.of(error).about(f'"{path}"')) from None
         tables = self._tables_of(endpoint.service)
         alike = (table for name, table in tables.items() if name.casefold() == endpoint.name.casefold())
         if table := tables.get(endpoint.name) or next(alike, None):

@@ -16,7 +16,7 @@ from bcdesk.model import values
 from bcdesk.model.endpoints import STANDARD_API, Endpoint
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Layout, Range, Row
-from bcdesk.model.source import FeedPage, Tally, feed_pages, repeated_key
+from bcdesk.model.source import EndpointCount, EndpointPage, endpoint_pages, repeated_key
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID, Company, Field, FieldType
 
 PAGE_CELLS = 120_000
@@ -68,23 +68,23 @@ class ODataFeed:
         low, high = (rows[0][0] if rows else 0 for rows in ends)
         return Range(field, low, high) if low < high else None
 
-    def page(self, cursor: str | None = None) -> FeedPage:
+    def page(self, cursor: str | None = None) -> EndpointPage:
         return self._get(cursor or self._target({}))
 
-    def first(self, rows: int) -> FeedPage:
+    def first(self, rows: int) -> EndpointPage:
         return self._get(self._target({"$top": str(rows)}))
 
     def lookup_keys(self, keys: Sequence[Row]) -> list[Row]:
         feeds = (self._like(self.layout, condition) for condition in self._conditions(keys))
-        return [row for feed in feeds for page in feed_pages(feed) for row in page.rows]
+        return [row for feed in feeds for page in endpoint_pages(feed) for row in page.rows]
 
-    def tally(self) -> Tally:
+    def tally(self) -> EndpointCount:
         return self._count(self._view)
 
     def count_paged(self) -> int | None:
         return self.tally().rows
 
-    def _count(self, view: str) -> Tally:
+    def _count(self, view: str) -> EndpointCount:
         query = query_text(service_options(self._endpoint.service) | {"$filter": view})
         try:
             response = self._http.get(f"{self._resource}/$count?{query}", {"Accept": "text/plain, application/json"})
@@ -93,7 +93,7 @@ class ODataFeed:
                 raise
             response = self._http.get(self.keys_only()._target({"$top": "1"}))
         text = response.content.removeprefix(b"\xef\xbb\xbf").strip()
-        return Tally(int(text) if re.fullmatch(b"[0-9]{1,18}", text) else None, failures.time_of(response))
+        return EndpointCount(int(text) if re.fullmatch(b"[0-9]{1,18}", text) else None, failures.time_of(response))
 
     @property
     def _resource(self) -> str:
@@ -117,7 +117,7 @@ class ODataFeed:
         narrow = query_text(options | {"$select": ",".join(field.name for field in self._codec.fields)})
         return f"{self._resource}?{narrow if len(narrow) <= _LONGEST_QUERY else query_text(options)}"
 
-    def _get(self, target: str) -> FeedPage:
+    def _get(self, target: str) -> EndpointPage:
         while True:
             size = self._page_rows
             try:
@@ -131,14 +131,14 @@ class ODataFeed:
             else:
                 return self._page_of(body)
 
-    def _page_of(self, body: bytes) -> FeedPage:
+    def _page_of(self, body: bytes) -> EndpointPage:
         if found := _LAST_LINK.search(body, max(0, len(body) - 20_000)):
-            return FeedPage(lambda: self._distinct(*self._decode(body)), self._rebased(decode(found[1], str)))
+            return EndpointPage(lambda: self._distinct(*self._decode(body)), self._rebased(decode(found[1], str)))
         return self._decoded_page(body)
 
-    def _decoded_page(self, body: bytes) -> FeedPage:
+    def _decoded_page(self, body: bytes) -> EndpointPage:
         rows, link, has_etags = self._decode(body)
-        return FeedPage(lambda: self._distinct(rows, link, has_etags), self._rebased(link) if link else None)
+        return EndpointPage(lambda: self._distinct(rows, link, has_etags), self._rebased(link) if link else None)
 
     def _distinct(self, rows: Sequence[Row], _link: str | None, has_etags: bool) -> tuple[Sequence[Row], bool]:
         if self.layout.table.identity == SYSTEM_ID and not self.layout.are_distinct(rows):

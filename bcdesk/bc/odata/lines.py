@@ -13,8 +13,8 @@ from bcdesk.bc.odata.codec import unreadable
 from bcdesk.bc.odata.feed import ODataFeed, query_text
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Row
-from bcdesk.model.paging import PageLimit, endless
-from bcdesk.model.source import FeedPage, Tally, feed_pages
+from bcdesk.model.paging import PageLimit, endless_pages_error
+from bcdesk.model.source import EndpointCount, EndpointPage, endpoint_pages
 
 T = TypeVar("T")
 
@@ -41,7 +41,7 @@ class LinesFeed(ODataFeed):
     _documents = 0
     """How many the last reply held."""
 
-    def page(self, cursor: str | None = None) -> FeedPage:
+    def page(self, cursor: str | None = None) -> EndpointPage:
         """Lines cannot be counted, but their documents can. The cursor carries that count, and how many have come."""
         before, seen, link = cursor.split(" ", 2) if cursor else (self._counted(), 0, "")
         page = super().page(link)
@@ -53,21 +53,21 @@ class LinesFeed(ODataFeed):
             raise BcdeskError("replication.incomplete", what, "Nothing was deleted. Run again.", retryable=True)
         return page
 
-    def first(self, rows: int) -> FeedPage:
+    def first(self, rows: int) -> EndpointPage:
         page = super().first(rows)
-        return FeedPage(lambda: (page.rows[:rows], page.has_etags), None)
+        return EndpointPage(lambda: (page.rows[:rows], page.has_etags), None)
 
     def lookup_keys(self, keys: Sequence[Row]) -> list[Row]:
         wanted = set(keys)
-        return [row for page in feed_pages(self) for row in page.rows if self.layout.key_of(row) in wanted]
+        return [row for page in endpoint_pages(self) for row in page.rows if self.layout.key_of(row) in wanted]
 
-    def tally(self) -> Tally:
-        return Tally(None, failures.time_of(self._http.get(f"{self._resource}?$select=id&$top=1")))
+    def tally(self) -> EndpointCount:
+        return EndpointCount(None, failures.time_of(self._http.get(f"{self._resource}?$select=id&$top=1")))
 
     def count_paged(self) -> int | None:
         return self._count("").rows
 
-    def _page_of(self, body: bytes) -> FeedPage:
+    def _page_of(self, body: bytes) -> EndpointPage:
         return self._decoded_page(body)
 
     def _counted(self) -> int:
@@ -110,7 +110,9 @@ class LinesFeed(ODataFeed):
             followed.add(link)
             limit.before_next_page()
             if len(lines) >= MAX_DOCUMENT_LINES:
-                raise endless(f"a document of {self.layout.table} is beyond the limit of {MAX_DOCUMENT_LINES:,} lines")
+                raise endless_pages_error(
+                    f"a document of {self.layout.table} is beyond the limit of {MAX_DOCUMENT_LINES:,} lines"
+                )
             headers = {"Prefer": f"odata.maxpagesize={self._page_rows}"}
             page = self._parsed(self._http.get(self._rebased(link, resource), headers).content, _Lines)
             lines += page.value

@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 
 from bcdesk.destinations.metadata.records import StoredField, TableRecord
-from bcdesk.destinations.metadata.tables import Books
+from bcdesk.destinations.metadata.tables import MetadataTables
 from bcdesk.destinations.schema.tables import digest
 from bcdesk.destinations.session import Session
 from bcdesk.model.destination import Bookmark
@@ -65,7 +65,9 @@ def decode_leftovers(text: str | None) -> LeftoverRecord | None:
         return None
 
 
-def write_leftovers(session: Session, books: Books, table_key: str, company_id: str, record: LeftoverRecord) -> None:
+def write_leftovers(
+    session: Session, books: MetadataTables, table_key: str, company_id: str, record: LeftoverRecord
+) -> None:
     """Within a transaction."""
     books.settings.put(session, name=setting_name(table_key, company_id), value=msgspec.json.encode(record).decode())
 

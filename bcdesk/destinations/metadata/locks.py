@@ -6,14 +6,14 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from bcdesk.destinations.metadata.tables import Books
+from bcdesk.destinations.metadata.tables import MetadataTables
 from bcdesk.destinations.schema.tables import digest
 from bcdesk.destinations.session import Session
 from bcdesk.model.errors import BcdeskError, Busy
 from bcdesk.model.values import now_text
 
 
-def lock_name(books: Books, name: str) -> str:
+def lock_name(books: MetadataTables, name: str) -> str:
     return "bcdesk:" + digest(f"{books.schema}.{name}".casefold())
 
 
@@ -22,7 +22,7 @@ def _busy(output: str, who: str) -> Busy:
 
 
 @contextmanager
-def bare_lock(session: Session, books: Books, output: str) -> Iterator[None]:
+def bare_lock(session: Session, books: MetadataTables, output: str) -> Iterator[None]:
     name = lock_name(books, output)
     if not session.read(lambda: session.link.try_lock(name)):
         raise _busy(output, "")
@@ -33,7 +33,7 @@ def bare_lock(session: Session, books: Books, output: str) -> Iterator[None]:
 
 
 @contextmanager
-def table_lock(session: Session, books: Books, output: str) -> Iterator[None]:
+def table_lock(session: Session, books: MetadataTables, output: str) -> Iterator[None]:
     """The database's own lock decides, because it ends with its process. The row only says who holds it."""
     name, key, token = lock_name(books, output), output.casefold(), uuid.uuid4().hex
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from bcdesk.destinations.metadata.tables import Books
+from bcdesk.destinations.metadata.tables import MetadataTables
 from bcdesk.destinations.schema.tables import digest
 from bcdesk.destinations.session import Session
 from bcdesk.model.destination import Owner
@@ -15,12 +15,14 @@ def _setting_name(table_key: str, company_id: str) -> str:
     return "owner:" + digest(f"{company_id} {table_key}")
 
 
-def read_owner(session: Session, books: Books, table_key: str, company_id: str) -> Owner | None:
+def read_owner(session: Session, books: MetadataTables, table_key: str, company_id: str) -> Owner | None:
     """Within a transaction, as is `write_owner`. A damaged row counts as none."""
     return _decoded(books.setting(session, _setting_name(table_key, company_id)))
 
 
-def read_owners(session: Session, books: Books, keys: Iterable[tuple[str, str]]) -> dict[tuple[str, str], Owner | None]:
+def read_owners(
+    session: Session, books: MetadataTables, keys: Iterable[tuple[str, str]]
+) -> dict[tuple[str, str], Owner | None]:
     """`read_owner` for many pairs of a table's key and a company's id, in one query."""
     settings = {row["name"]: row["value"] for row in books.settings.rows(session)}
     return {key: _decoded(settings.get(_setting_name(*key))) for key in keys}
@@ -33,9 +35,9 @@ def _decoded(text: str | None) -> Owner | None:
         return None
 
 
-def delete_owner(session: Session, books: Books, table_key: str, company_id: str) -> None:
+def delete_owner(session: Session, books: MetadataTables, table_key: str, company_id: str) -> None:
     books.settings.delete(session, name=_setting_name(table_key, company_id))
 
 
-def write_owner(session: Session, books: Books, table_key: str, company_id: str, owner: Owner) -> None:
+def write_owner(session: Session, books: MetadataTables, table_key: str, company_id: str, owner: Owner) -> None:
     books.settings.put(session, name=_setting_name(table_key, company_id), value=msgspec.json.encode(owner).decode())

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import msgspec
 
-from bcdesk.destinations.metadata.tables import Books, table_key
-from bcdesk.destinations.schema.tables import Shape
+from bcdesk.destinations.metadata.tables import MetadataTables, table_key
+from bcdesk.destinations.schema.tables import TableSchema
 from bcdesk.destinations.session import Session
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Layout
@@ -58,7 +58,7 @@ def fields_of(layout: Layout) -> list[StoredField]:
     ]
 
 
-def read_records(session: Session, books: Books, **where: str) -> list[TableRecord]:
+def read_records(session: Session, books: MetadataTables, **where: str) -> list[TableRecord]:
     try:
         return [
             TableRecord(
@@ -77,7 +77,7 @@ def read_records(session: Session, books: Books, **where: str) -> list[TableReco
         ) from None
 
 
-def write_record(session: Session, books: Books, shape: Shape, output: str, record: TableRecord) -> None:
+def write_record(session: Session, books: MetadataTables, shape: TableSchema, output: str, record: TableRecord) -> None:
     books.tables.put(
         session,
         table_key=table_key(shape),

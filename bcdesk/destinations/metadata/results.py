@@ -12,7 +12,7 @@ from bcdesk.destinations.database import SqlDestination
 from bcdesk.destinations.metadata.owners import read_owner, read_owners
 from bcdesk.destinations.metadata.tables import table_key
 from bcdesk.model.destination import ALL_COMPANIES
-from bcdesk.model.facts import Evidence, Finding, TableFacts, TableJudgement
+from bcdesk.model.facts import Evidence, TableFacts, TableJudgement, UnrepairedDifferences
 from bcdesk.model.values import moment_text
 from bcdesk.model.verdict import NOT_LOADED
 
@@ -112,7 +112,7 @@ def _evidence_in_words(facts: TableFacts) -> Evidence:
     """A row that was written before there was a column for evidence has only the last verify's summary."""
     summary = facts.verify_result
     is_finding = summary and not (summary.startswith(("equal", NOT_LOADED)) or summary.endswith("repaired"))
-    return Evidence(finding=Finding(facts.last_verified_at, in_values=True) if is_finding else None)
+    return Evidence(finding=UnrepairedDifferences(facts.last_verified_at, in_values=True) if is_finding else None)
 
 
 def _columns(facts: TableFacts, judged: TableJudgement) -> dict[str, object]:

@@ -8,34 +8,34 @@ import sqlalchemy as sa
 
 from bcdesk.destinations.cells import convert_columns, reader_of
 from bcdesk.destinations.dialect import Dialect
-from bcdesk.destinations.schema.tables import COMPANY, MOMENT, Kind, Shape, Slot, Storage
+from bcdesk.destinations.schema.tables import COMPANY, MOMENT, SqlColumn, SqlType, TableSchema, TypeKind
 from bcdesk.destinations.session import Session
 from bcdesk.model.layout import Row
 
 FORMAT_VERSION = 1
 
-_NAME = Storage(Kind.TEXT, 260, exact=True)
-_WORD = Storage(Kind.TEXT, 40, exact=True)
-_TEXT = Storage(Kind.TEXT)
-_NUMBER = Storage(Kind.BIG_INTEGER)
+_NAME = SqlType(TypeKind.TEXT, 260, exact=True)
+_WORD = SqlType(TypeKind.TEXT, 40, exact=True)
+_TEXT = SqlType(TypeKind.TEXT)
+_NUMBER = SqlType(TypeKind.BIG_INTEGER)
 
 
-class Book:
+class MetadataTable:
     """One of those tables. Its methods run inside the caller's transaction."""
 
-    def __init__(self, schema: str, name: str, key: dict[str, Storage], rest: dict[str, Storage]) -> None:
-        slots = [Slot(column, storage, nullable=False) for column, storage in key.items()]
-        slots += [Slot(column, storage) for column, storage in rest.items()]
-        self.whole_shape = self.shape = Shape(schema, f"bcdesk_{name}", tuple(slots), tuple(key))
+    def __init__(self, schema: str, name: str, key: dict[str, SqlType], rest: dict[str, SqlType]) -> None:
+        slots = [SqlColumn(column, storage, nullable=False) for column, storage in key.items()]
+        slots += [SqlColumn(column, storage) for column, storage in rest.items()]
+        self.whole_shape = self.shape = TableSchema(schema, f"bcdesk_{name}", tuple(slots), tuple(key))
 
-    def fit_to(self, existing: Shape) -> None:
+    def fit_to(self, existing: TableSchema) -> None:
         """From now on, uses only the columns that the table has. An earlier bcdesk may have made it with fewer."""
         self.shape = replace(
             self.shape, slots=tuple(each for each in self.whole_shape.slots if existing.find(each.name))
         )
 
     @property
-    def missing_slots(self) -> list[Slot]:
+    def missing_slots(self) -> list[SqlColumn]:
         return [each for each in self.whole_shape.slots if not self.shape.find(each.name)]
 
     def add_missing(self, dialect: Dialect) -> list[str]:
@@ -61,28 +61,30 @@ class Book:
         return [session.column(self.shape, name) == value for name, value in where.items()]
 
 
-class Books:
+class MetadataTables:
     def __init__(self, schema: str) -> None:
         self.schema = schema
-        self.status = Shape(schema, "bcdesk_status", ())
-        self.settings = Book(schema, "settings", {"name": _WORD}, {"value": _TEXT})
-        self.companies = Book(
+        self.status = TableSchema(schema, "bcdesk_status", ())
+        self.settings = MetadataTable(schema, "settings", {"name": _WORD}, {"value": _TEXT})
+        self.companies = MetadataTable(
             schema, "companies", {"id": _WORD}, {"stored_name": COMPANY, "present_name": COMPANY, "schema_name": _NAME}
         )
-        self.tables = Book(
+        self.tables = MetadataTable(
             schema,
             "tables",
             {"table_key": _NAME},
             {"output_key": _NAME, "table_no": _NUMBER, "key_fields": _TEXT, "fields": _TEXT, "view_digest": _WORD},
         )
-        self.bookmarks = Book(
+        self.bookmarks = MetadataTable(
             schema,
             "bookmarks",
             {"table_key": _NAME, "company_id": _WORD, "kind": _WORD},
             {"row_version": _NUMBER, "as_of": MOMENT, "state": _TEXT},
         )
-        self.locks = Book(schema, "locks", {"output_key": _NAME}, {"token": _WORD, "holder": _TEXT, "since": MOMENT})
-        self.results = Book(
+        self.locks = MetadataTable(
+            schema, "locks", {"output_key": _NAME}, {"token": _WORD, "holder": _TEXT, "since": MOMENT}
+        )
+        self.results = MetadataTable(
             schema,
             "results",
             {"table_key": _NAME, "company_id": _WORD},
@@ -116,13 +118,13 @@ LEFT JOIN {dialect.name_of(self.bookmarks.shape)} b
         return dialect.replace_view(self.status, query)
 
     @property
-    def shapes(self) -> Sequence[Shape]:
-        return [book.whole_shape for book in vars(self).values() if isinstance(book, Book)]
+    def shapes(self) -> Sequence[TableSchema]:
+        return [book.whole_shape for book in vars(self).values() if isinstance(book, MetadataTable)]
 
     def setting(self, session: Session, name: str) -> str | None:
         row = self.settings.get(session, name=name)
         return row["value"] if row else None
 
 
-def table_key(shape: Shape) -> str:
+def table_key(shape: TableSchema) -> str:
     return str(shape).casefold()

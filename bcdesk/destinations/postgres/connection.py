@@ -6,29 +6,36 @@ from typing import Any
 
 import psycopg
 
-from bcdesk.destinations.connection import CONNECTION_LOST, DUPLICATE, LOCK_WAIT_SECONDS, Finding, Link, failure
+from bcdesk.destinations.connection import (
+    CONNECTION_LOST,
+    DUPLICATE,
+    LOCK_WAIT_SECONDS,
+    Connection,
+    DatabaseCheck,
+    failure,
+)
 from bcdesk.destinations.dialect import Dialect
-from bcdesk.destinations.schema.tables import Kind, Shape, Slot, Storage, digest, named
+from bcdesk.destinations.schema.tables import SqlColumn, SqlType, TableSchema, TypeKind, digest, named
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.layout import Row, Rows
 
 _KINDS = {
-    "text": Kind.TEXT,
-    "character varying": Kind.TEXT,
-    "character": Kind.TEXT,
-    "integer": Kind.INTEGER,
-    "smallint": Kind.SMALL_INTEGER,
-    "bigint": Kind.BIG_INTEGER,
-    "boolean": Kind.BOOLEAN,
-    "numeric": Kind.DECIMAL,
-    "real": Kind.FLOAT,
-    "double precision": Kind.FLOAT,
-    "date": Kind.DATE,
-    "time without time zone": Kind.TIME,
-    "timestamp without time zone": Kind.MOMENT,
-    "timestamp with time zone": Kind.MOMENT,
-    "uuid": Kind.GUID,
-    "bytea": Kind.BINARY,
+    "text": TypeKind.TEXT,
+    "character varying": TypeKind.TEXT,
+    "character": TypeKind.TEXT,
+    "integer": TypeKind.INTEGER,
+    "smallint": TypeKind.SMALL_INTEGER,
+    "bigint": TypeKind.BIG_INTEGER,
+    "boolean": TypeKind.BOOLEAN,
+    "numeric": TypeKind.DECIMAL,
+    "real": TypeKind.FLOAT,
+    "double precision": TypeKind.FLOAT,
+    "date": TypeKind.DATE,
+    "time without time zone": TypeKind.TIME,
+    "timestamp without time zone": TypeKind.MOMENT,
+    "timestamp with time zone": TypeKind.MOMENT,
+    "uuid": TypeKind.GUID,
+    "bytea": TypeKind.BINARY,
 }
 _BY_STATE = {
     "23505": DUPLICATE,
@@ -63,26 +70,26 @@ _ABOUT = """SELECT current_database(), current_user, current_setting('server_ver
 current_setting('server_encoding'), pg_database_size(current_database())"""
 
 
-def _storage(declared: str) -> Storage:
-    kind = _KINDS.get(re.sub(r"\(.*\)", "", declared), Kind.OTHER)
+def _storage(declared: str) -> SqlType:
+    kind = _KINDS.get(re.sub(r"\(.*\)", "", declared), TypeKind.OTHER)
     numbers = [int(number) for number in re.findall(r"\d+", declared)]
-    if kind in (Kind.TIME, Kind.MOMENT):
-        return Storage(kind, scale=numbers[0] if numbers else 6, declared=declared)
-    if kind is Kind.DECIMAL and not numbers:
-        return Storage(kind, scale=1000, declared=declared)
+    if kind in (TypeKind.TIME, TypeKind.MOMENT):
+        return SqlType(kind, scale=numbers[0] if numbers else 6, declared=declared)
+    if kind is TypeKind.DECIMAL and not numbers:
+        return SqlType(kind, scale=1000, declared=declared)
     length, scale = [*numbers, 0, 0][:2]
-    return Storage(kind, length, scale, declared=declared, padded=declared.startswith("character("))
+    return SqlType(kind, length, scale, declared=declared, padded=declared.startswith("character("))
 
 
 def _lock_number(name: str) -> int:
     return int(digest(name)[:15], 16)
 
 
-class PostgresLink(Link):
+class PostgresConnection(Connection):
     driver_errors = (psycopg.Error,)
 
     @classmethod
-    def open(cls, dialect: Dialect, url: str, password: str) -> "PostgresLink":
+    def open(cls, dialect: Dialect, url: str, password: str) -> "PostgresConnection":
         try:
             defaults = {"connect_timeout": 15, "application_name": "bcdesk", "keepalives_idle": 60}
             options: dict[str, Any] = defaults | psycopg.conninfo.conninfo_to_dict(url) | {"client_encoding": "UTF8"}
@@ -104,12 +111,12 @@ class PostgresLink(Link):
             raise failure(next(known, "sql.unreachable"), str(error).partition("\n")[0]) from None
         return cls(dialect, "postgresql+psycopg://", str(raw.info.server_version), raw, use_native_hstore=False)
 
-    def insert_for(self, company: str, shape: Shape, rows: Sequence[Row]) -> int:
+    def insert_for(self, company: str, shape: TableSchema, rows: Sequence[Row]) -> int:
         if isinstance(rows, Rows):
             return self.insert(shape, Rows([[company] * len(rows), *rows.columns]))
         return super().insert_for(company, shape, rows)
 
-    def insert(self, shape: Shape, rows: Sequence[Row]) -> int:
+    def insert(self, shape: TableSchema, rows: Sequence[Row]) -> int:
         columns = ", ".join(self.dialect.quote(slot.name) for slot in shape.slots)
         with self.raw.cursor() as cursor:
             with cursor.copy(f"COPY {self.dialect.name_of(shape)} ({columns}) FROM STDIN") as copy:
@@ -121,25 +128,27 @@ class PostgresLink(Link):
                         raise
             return int(cursor.rowcount)
 
-    def inspect(self, schema: str, name: str) -> Shape | None:
+    def inspect(self, schema: str, name: str) -> TableSchema | None:
         found = named(self.sql(_TABLES, schema), name)
         if not found:
             return None
         slots = tuple(
-            Slot(column, _storage(declared), not required, generated=generated)
+            SqlColumn(column, _storage(declared), not required, generated=generated)
             for column, declared, required, generated in self.sql(_COLUMNS, found[1])
         )
         key = self.sql(_KEY, found[1])
-        return Shape(schema, found[0], slots, tuple(row[0] for row in key), primary_key_name=key[0][1] if key else "")
+        return TableSchema(
+            schema, found[0], slots, tuple(row[0] for row in key), primary_key_name=key[0][1] if key else ""
+        )
 
-    def has_index(self, shape: Shape, name: str) -> bool:
+    def has_index(self, shape: TableSchema, name: str) -> bool:
         query = "SELECT 1 FROM pg_indexes WHERE schemaname = %s AND tablename = %s AND indexname = %s"
         return bool(self.sql(query, shape.schema, shape.name, name))
 
     def has_schema(self, schema: str) -> bool:
         return bool(self.sql("SELECT 1 FROM pg_namespace WHERE nspname = %s", schema))
 
-    def may_change(self, schema: str, table: Shape | None = None) -> bool:
+    def may_change(self, schema: str, table: TableSchema | None = None) -> bool:
         found = named(self.sql(_TABLES, schema), table.name) if table else None
         return bool(self.sql(_MAY_CREATE, schema)[0][0] and (not found or found[2]))
 
@@ -152,12 +161,12 @@ class PostgresLink(Link):
     def interrupt(self) -> None:
         self.raw.cancel_safe(timeout=5)
 
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[DatabaseCheck]:
         database, user, version, encoding, size = self.sql(_ABOUT)[0]
         advice = "Use a database with the encoding UTF8: this one cannot hold every character." * (encoding != "UTF8")
         return [
-            Finding("Database", f"{database} as {user}, PostgreSQL {version}, {encoding}", advice),
-            Finding("Room", f"{size / 2**30:,.1f} GiB in use; a load needs free disk for its table twice over"),
+            DatabaseCheck("Database", f"{database} as {user}, PostgreSQL {version}, {encoding}", advice),
+            DatabaseCheck("Room", f"{size / 2**30:,.1f} GiB in use; a load needs free disk for its table twice over"),
         ]
 
     def translate(self, error: Exception) -> BcdeskError:
@@ -168,7 +177,7 @@ class PostgresLink(Link):
         return failure(code, str(error))
 
 
-def _refuse_nul(shape: Shape, row: Row) -> None:
+def _refuse_nul(shape: TableSchema, row: Row) -> None:
     cells = {slot.name: value for slot, value in zip(shape.slots, row, strict=True)}
     for name, value in cells.items():
         if isinstance(value, str) and "\0" in value:

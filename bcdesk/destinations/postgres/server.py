@@ -8,22 +8,22 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 from sqlalchemy.dialects.postgresql import psycopg as sa_psycopg
 
-from bcdesk.destinations.connection import Link
+from bcdesk.destinations.connection import Connection
 from bcdesk.destinations.dialect import Dialect
-from bcdesk.destinations.schema.tables import Kind, Shape, Slot, Storage
+from bcdesk.destinations.schema.tables import SqlColumn, SqlType, TableSchema, TypeKind
 from bcdesk.model.errors import BcdeskError, InputError
 
 _TYPES = {
-    Kind.TEXT: "text",
-    Kind.INTEGER: "integer",
-    Kind.BIG_INTEGER: "bigint",
-    Kind.BOOLEAN: "boolean",
-    Kind.DECIMAL: "numeric({0.length},{0.scale})",
-    Kind.DATE: "date",
-    Kind.TIME: "time({0.scale})",
-    Kind.MOMENT: "timestamp({0.scale})",
-    Kind.GUID: "uuid",
-    Kind.BINARY: "bytea",
+    TypeKind.TEXT: "text",
+    TypeKind.INTEGER: "integer",
+    TypeKind.BIG_INTEGER: "bigint",
+    TypeKind.BOOLEAN: "boolean",
+    TypeKind.DECIMAL: "numeric({0.length},{0.scale})",
+    TypeKind.DATE: "date",
+    TypeKind.TIME: "time({0.scale})",
+    TypeKind.MOMENT: "timestamp({0.scale})",
+    TypeKind.GUID: "uuid",
+    TypeKind.BINARY: "bytea",
 }
 _NAME_BYTES = 63
 _INDEX_BYTES = 2600
@@ -38,37 +38,37 @@ class PostgresDialect(Dialect):
     max_columns = 1600
     compiler = sa_psycopg.dialect(paramstyle="named")  # type: ignore[no-untyped-call]
 
-    def type_sql(self, storage: Storage) -> str:
+    def type_sql(self, storage: SqlType) -> str:
         # Text has no length, because a column cannot be widened while anyone's view uses it.
         return _TYPES[storage.kind].format(storage)
 
     def name_problem(self, name: str) -> str:
         return f"it would be cut to {_NAME_BYTES} bytes" * (len(name.encode()) > _NAME_BYTES)
 
-    def key_fits(self, slots: Sequence[Slot]) -> bool:
+    def key_fits(self, slots: Sequence[SqlColumn]) -> bool:
         # A UTF-16 unit takes up to three bytes in UTF-8.
-        texts = [slot.storage.length for slot in slots if slot.storage.kind is Kind.TEXT]
+        texts = [slot.storage.length for slot in slots if slot.storage.kind is TypeKind.TEXT]
         return 3 * sum(texts) + 24 * len(slots) <= _INDEX_BYTES
 
-    def before_renaming(self, view: Shape, old: str, new: str) -> list[str]:
+    def before_renaming(self, view: TableSchema, old: str, new: str) -> list[str]:
         return [f"ALTER TABLE IF EXISTS {self.name_of(view)} RENAME COLUMN {self.quote(old)} TO {self.quote(new)}"]
 
-    def before_widening(self, view: Shape) -> list[str]:
+    def before_widening(self, view: TableSchema) -> list[str]:
         return self.drop_view(view)
 
-    def widen(self, shape: Shape, slot: Slot, wanted: Storage) -> list[str]:
+    def widen(self, shape: TableSchema, slot: SqlColumn, wanted: SqlType) -> list[str]:
         return [f"ALTER TABLE {self.name_of(shape)} ALTER COLUMN {self.quote(slot.name)} TYPE {self.type_sql(wanted)}"]
 
-    def replace_view(self, view: Shape, query: str) -> list[str]:
+    def replace_view(self, view: TableSchema, query: str) -> list[str]:
         return [f"CREATE OR REPLACE VIEW {self.name_of(view)} AS\n{query}"]
 
-    def analyze(self, shape: Shape) -> list[str]:
+    def analyze(self, shape: TableSchema) -> list[str]:
         # Only the columns that joins use: statistics for all of a wide table would take longer than the merge.
         columns = dict.fromkeys([*shape.primary_key, *(name for index in shape.indexes for name in index.columns)])
         listed = f" ({', '.join(map(self.quote, columns))})" if columns else ""
         return [f"ANALYZE {self.name_of(shape)}{listed}"]
 
-    def grants(self, user: str, shapes: Sequence[Shape]) -> list[str]:
+    def grants(self, user: str, shapes: Sequence[TableSchema]) -> list[str]:
         schemas = dict.fromkeys(shape.schema for shape in shapes)
         usage = [f"GRANT USAGE ON SCHEMA {self.quote(schema)} TO {self.quote(user)}" for schema in schemas]
         return usage + super().grants(user, shapes)
@@ -114,13 +114,13 @@ class PostgresServer:
         host = url.netloc or options.get("host", "localhost")
         return cls(clean, f"{database} on {host}", user or options.get("user", ""), f"{host}/{database}", password)
 
-    def connect(self, password: str, create: bool = True) -> Link:
+    def connect(self, password: str, create: bool = True) -> Connection:
         try:
-            from bcdesk.destinations.postgres.connection import PostgresLink
+            from bcdesk.destinations.postgres.connection import PostgresConnection
         except ImportError:
             raise BcdeskError(
                 "sql.no_driver",
                 "PostgreSQL's driver, psycopg, is not installed.",
                 'Install bcdesk with its extra: pip install ".[postgres]" in its folder.',
             ) from None
-        return PostgresLink.open(self.dialect, self.without_password, password)
+        return PostgresConnection.open(self.dialect, self.without_password, password)

@@ -6,8 +6,8 @@ from functools import partial
 from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.metadata.records import TableRecord
 from bcdesk.destinations.schema.existing import Kept, Sample, keep_column
-from bcdesk.destinations.schema.tables import Index, Shape
-from bcdesk.destinations.schema.target import Target
+from bcdesk.destinations.schema.tables import Index, TableSchema
+from bcdesk.destinations.schema.target import TableLocation
 from bcdesk.model.errors import InputError
 from bcdesk.model.layout import COMPANY_COLUMN, Layout
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID
@@ -16,7 +16,7 @@ Step = tuple[str, partial[list[str]]]
 
 
 def kept_columns(
-    dialect: Dialect, layout: Layout, existing: Shape, record: TableRecord | None, sample: Sample
+    dialect: Dialect, layout: Layout, existing: TableSchema, record: TableRecord | None, sample: Sample
 ) -> dict[int, Kept]:
     """By position in a row: the columns that the table had when it was adopted."""
     earlier = {field.no: field for field in record.fields} if record else {}
@@ -30,7 +30,7 @@ def kept_columns(
     return kept
 
 
-def require_key_columns(layout: Layout, existing: Shape) -> None:
+def require_key_columns(layout: Layout, existing: TableSchema) -> None:
     for no in layout.table.key:
         column = layout.columns[layout.positions[no]]
         if not existing.find(column.name):
@@ -41,7 +41,7 @@ def require_key_columns(layout: Layout, existing: Shape) -> None:
             )
 
 
-def key_steps(dialect: Dialect, target: Target, existing: Shape, first_time: bool) -> list[Step]:
+def key_steps(dialect: Dialect, target: TableLocation, existing: TableSchema, first_time: bool) -> list[Step]:
     """The table's own primary key stays, since others may refer to it, unless it would stop a second company."""
     layout, steps = target.layout, []
     by_bcs_key = existing.has_key(target.key[1:])
@@ -61,9 +61,9 @@ def key_steps(dialect: Dialect, target: Target, existing: Shape, first_time: boo
     return steps
 
 
-def _replace_key(target: Target, existing: Shape, dialect: Dialect) -> list[str]:
+def _replace_key(target: TableLocation, existing: TableSchema, dialect: Dialect) -> list[str]:
     return [dialect.drop_primary_key(existing), *dialect.add_primary_key(replace(target.live, primary_key=target.key))]
 
 
-def _create_index(existing: Shape, index: Index, dialect: Dialect) -> list[str]:
+def _create_index(existing: TableSchema, index: Index, dialect: Dialect) -> list[str]:
     return [dialect.create_index(existing, index)]

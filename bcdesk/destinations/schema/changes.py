@@ -9,8 +9,8 @@ from bcdesk.destinations.dialect import Ddl, Dialect
 from bcdesk.destinations.metadata.records import StoredField, TableRecord, fields_of
 from bcdesk.destinations.schema.adopting import kept_columns, key_steps, require_key_columns
 from bcdesk.destinations.schema.existing import Sample
-from bcdesk.destinations.schema.tables import WHOLE_KINDS, Kind, Shape, Slot, Storage, digest
-from bcdesk.destinations.schema.target import DELETION_SLOTS, Target, target_of, wanted_slots
+from bcdesk.destinations.schema.tables import WHOLE_KINDS, SqlColumn, SqlType, TableSchema, TypeKind, digest
+from bcdesk.destinations.schema.target import DELETION_SLOTS, TableLocation, target_of, wanted_slots
 from bcdesk.destinations.schema.views import view_query
 from bcdesk.model.errors import InputError
 from bcdesk.model.layout import COMPANY_COLUMN, DELETED_AT_COLUMN, OWN_COLUMNS, Layout
@@ -21,7 +21,7 @@ _ANOTHER_OUTPUT = "Choose another output name in the project, or rename the exis
 
 @dataclass
 class Changes:
-    target: Target
+    target: TableLocation
     record: TableRecord
     """The record as it will be afterwards."""
     steps: list[Ddl] = field(default_factory=list)
@@ -42,7 +42,12 @@ class Changes:
 
 
 def plan(
-    dialect: Dialect, layout: Layout, where: Shape, existing: Shape | None, record: TableRecord | None, sample: Sample
+    dialect: Dialect,
+    layout: Layout,
+    where: TableSchema,
+    existing: TableSchema | None,
+    record: TableRecord | None,
+    sample: Sample,
 ) -> Changes:
     fields = fields_of(layout)
     if existing is None:
@@ -113,7 +118,7 @@ def _replaced(earlier: tuple[StoredField, ...], fields: list[StoredField]) -> li
     ]
 
 
-def _require_ours(layout: Layout, existing: Shape, record: TableRecord | None) -> None:
+def _require_ours(layout: Layout, existing: TableSchema, record: TableRecord | None) -> None:
     if record and record.table != layout.table.id:
         raise InputError(
             "sql.table_taken",
@@ -134,8 +139,8 @@ def _require_ours(layout: Layout, existing: Shape, record: TableRecord | None) -
 
 
 def renamed(
-    existing: Shape, fields: list[StoredField], earlier: tuple[StoredField, ...]
-) -> tuple[Shape, list[tuple[str, str]]]:
+    existing: TableSchema, fields: list[StoredField], earlier: tuple[StoredField, ...]
+) -> tuple[TableSchema, list[tuple[str, str]]]:
     """A field that a mapping gives a new name takes its column along."""
     names = {old.no: slot.name for old in earlier if (slot := existing.find(old.name))}
     wanted = {each.name.casefold() for each in fields}
@@ -149,11 +154,11 @@ def renamed(
     return replace(existing, slots=slots, primary_key=key), list(renames.items())
 
 
-def _rename(target: Target, old: str, new: str, dialect: Dialect) -> list[str]:
+def _rename(target: TableLocation, old: str, new: str, dialect: Dialect) -> list[str]:
     return [*dialect.before_renaming(target.view, old, new), *dialect.rename_column(target.live, old, new)]
 
 
-def _require_key(target: Target, existing: Shape) -> None:
+def _require_key(target: TableLocation, existing: TableSchema) -> None:
     if not (existing.has_key(target.key) or existing.has_key(target.identity)):
         raise InputError(
             "sql.key_changed",
@@ -162,7 +167,7 @@ def _require_key(target: Target, existing: Shape) -> None:
         )
 
 
-def _fit_columns(dialect: Dialect, changes: Changes, existing: Shape) -> Shape:
+def _fit_columns(dialect: Dialect, changes: Changes, existing: TableSchema) -> TableSchema:
     """Adds and widens columns, and returns the whole table as it will then be."""
     target, adoption = changes.target, changes.target.layout.adoption
     slots = {slot.name: slot for slot in existing.slots}
@@ -187,17 +192,17 @@ def _fit_columns(dialect: Dialect, changes: Changes, existing: Shape) -> Shape:
     return replace(existing, slots=tuple(slots.values()))
 
 
-def _add(shape: Shape, slot: Slot, dialect: Dialect) -> list[str]:
+def _add(shape: TableSchema, slot: SqlColumn, dialect: Dialect) -> list[str]:
     return dialect.add_column(shape, slot)
 
 
-def _widen(target: Target, slot: Slot, wanted: Storage, dialect: Dialect) -> list[str]:
+def _widen(target: TableLocation, slot: SqlColumn, wanted: SqlType, dialect: Dialect) -> list[str]:
     return [*dialect.before_widening(target.view), *dialect.widen(target.live, slot, wanted)]
 
 
-def _require_widening(dialect: Dialect, table: Shape, slot: Slot, wanted: Storage) -> None:
+def _require_widening(dialect: Dialect, table: TableSchema, slot: SqlColumn, wanted: SqlType) -> None:
     had = slot.storage
-    if (had.kind == wanted.kind == Kind.TEXT and not had.padded) or (
+    if (had.kind == wanted.kind == TypeKind.TEXT and not had.padded) or (
         had.kind in WHOLE_KINDS and wanted.kind in WHOLE_KINDS
     ):
         return
@@ -208,7 +213,7 @@ def _require_widening(dialect: Dialect, table: Shape, slot: Slot, wanted: Storag
     )
 
 
-def _with_view(dialect: Dialect, changes: Changes, table: Shape, present_digest: str) -> Changes:
+def _with_view(dialect: Dialect, changes: Changes, table: TableSchema, present_digest: str) -> Changes:
     record = changes.record
     ours = {*OWN_COLUMNS, *(each.name.casefold() for each in record.fields)}
     names = [slot.name for slot in table.slots if slot.name.casefold() in ours]

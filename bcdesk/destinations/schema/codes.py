@@ -14,9 +14,9 @@ import sqlalchemy as sa
 
 from bcdesk.destinations.constructs import InDatabaseCollation, IsOutsideAscii
 from bcdesk.destinations.metadata.records import StoredField, TableRecord
-from bcdesk.destinations.metadata.tables import Books, table_key
-from bcdesk.destinations.schema.tables import Kind, Shape, digest
-from bcdesk.destinations.schema.target import Target
+from bcdesk.destinations.metadata.tables import MetadataTables, table_key
+from bcdesk.destinations.schema.tables import TableSchema, TypeKind, digest
+from bcdesk.destinations.schema.target import TableLocation
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.writing.merge import Condition, filled
 from bcdesk.model.layout import COMPANY_COLUMN, Row
@@ -34,8 +34,8 @@ class CodeCheck:
     """Its methods run within the caller's transaction."""
 
     session: Session
-    books: Books
-    target: Target
+    books: MetadataTables
+    target: TableLocation
     record: TableRecord
 
     @cached_property
@@ -47,7 +47,7 @@ class CodeCheck:
             slot.name: field
             for field in self.record.fields
             if field.type == FieldType.CODE and not field.kept and (field.no,) != self.record.key
-            if (slot := self.target.whole.find(field.name)) and slot.storage.kind is Kind.TEXT
+            if (slot := self.target.whole.find(field.name)) and slot.storage.kind is TypeKind.TEXT
         }
 
     def is_due(self) -> bool:
@@ -88,7 +88,7 @@ class CodeCheck:
             return True
         if not (stored and written):
             return False
-        both = Shape("", "bcdesk_codes", (self.target.whole.slot(name),), temporary=True)
+        both = TableSchema("", "bcdesk_codes", (self.target.whole.slot(name),), temporary=True)
         with filled(self.session, both, [(code,) for code in sorted(stored | written)]):
             return self._has_twins(both, name)
 
@@ -111,7 +111,7 @@ class CodeCheck:
             found[name] = None if is_exact else sorted(codes)
         return found
 
-    def _has_twins(self, table: Shape, name: str) -> bool:
+    def _has_twins(self, table: TableSchema, name: str) -> bool:
         column = self.session.column(table, name)
         spellings = sa.func.count(column.distinct())
         groups = sa.select(spellings).group_by(InDatabaseCollation(column))

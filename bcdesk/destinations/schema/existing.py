@@ -8,14 +8,14 @@ import sqlalchemy as sa
 
 from bcdesk.destinations.cells import convert_columns, reader_of
 from bcdesk.destinations.schema.fitting import Fit, Spellings, fit, spellings_in
-from bcdesk.destinations.schema.tables import Kind, Shape, Slot, Storage
+from bcdesk.destinations.schema.tables import SqlColumn, SqlType, TableSchema, TypeKind
 from bcdesk.destinations.session import Session
 from bcdesk.mapping import default_names
 from bcdesk.model.errors import InputError
 from bcdesk.model.layout import Row
 from bcdesk.model.tables import Field, FieldType, Table
 
-Sample = Callable[[Slot], list[str]]
+Sample = Callable[[SqlColumn], list[str]]
 _SAMPLE_ROWS = 20_000
 _DAY, _TIME = r"\d{4}-\d\d-\d\d", r"\d\d:\d\d:\d\d\.\d{3}"
 _KEY_FORMS: dict[str, str] = {
@@ -29,10 +29,10 @@ _KEY_FORMS: dict[str, str] = {
 _UNMATCHABLE = "It is part of the key, so rows could not be matched. Empty the table, or use another one."
 
 
-def sampler(session: Session, table: Shape | None) -> Sample:
+def sampler(session: Session, table: TableSchema | None) -> Sample:
     """Gives the distinct values among a column's first rows. Used within a transaction."""
 
-    def sample(slot: Slot) -> list[str]:
+    def sample(slot: SqlColumn) -> list[str]:
         assert table
         column = session.column(table, slot.name)
         query = sa.select(column).where(column.is_not(None)).limit(_SAMPLE_ROWS)
@@ -41,7 +41,7 @@ def sampler(session: Session, table: Shape | None) -> Sample:
     return sample
 
 
-def names_in(existing: Shape, table: Table) -> dict[int, str]:
+def names_in(existing: TableSchema, table: Table) -> dict[int, str]:
     """The column that each field seems to have, where no mapping says. BCCL's rule for names is not known."""
 
     def letters(name: str) -> str:
@@ -69,19 +69,25 @@ class Kept:
 
 
 def keep_column(
-    field: Field, in_key: bool, table: Shape, slot: Slot, loose: bool, sample: Sample, earlier: Spellings | None = None
+    field: Field,
+    in_key: bool,
+    table: TableSchema,
+    slot: SqlColumn,
+    loose: bool,
+    sample: Sample,
+    earlier: Spellings | None = None,
 ) -> Kept:
     """`earlier` is what an earlier look found, which spares another."""
     spellings: Spellings = ()
     warnings = []
-    if slot.storage.kind is Kind.TEXT and field.type in (FieldType.OPTION, FieldType.BOOLEAN):
+    if slot.storage.kind is TypeKind.TEXT and field.type in (FieldType.OPTION, FieldType.BOOLEAN):
         spellings, unknown = spellings_in(field, sample(slot) if earlier is None else [], earlier or ())
         if unknown and earlier is None:
             what = f'{table}.{slot.name} holds "{unknown[0]}", which is not one of the names of {field.name} in BC.'
             if in_key:
                 raise InputError("sql.column_type", what, _UNMATCHABLE)
             warnings.append(f"{what} Rows that are written get BC's names, not captions.")
-    if slot.storage.kind is Kind.TEXT and in_key and field.type in _KEY_FORMS and earlier is None:
+    if slot.storage.kind is TypeKind.TEXT and in_key and field.type in _KEY_FORMS and earlier is None:
         for text in sample(slot):
             if not re.fullmatch(_KEY_FORMS[field.type], text.rstrip()):
                 what = f'{table}.{slot.name} holds "{text[:60]}", and bcdesk writes a {field.type} in another form.'
@@ -99,6 +105,6 @@ def fitted(rows: Sequence[Row], fits: Mapping[int, Fit]) -> Sequence[Row]:
     return convert_columns(rows, writers, {at: each.blank for at, each in fits.items()})
 
 
-def read_back(storage: Storage, kept: Fit) -> Callable[[object], object]:
+def read_back(storage: SqlType, kept: Fit) -> Callable[[object], object]:
     first = reader_of(storage) or (lambda value: value)
     return lambda value: kept.read(first(value))

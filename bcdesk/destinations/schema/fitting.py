@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from bcdesk.destinations.cells import Convert
-from bcdesk.destinations.schema.tables import WHOLE_KINDS, Kind, Slot, Storage, units
+from bcdesk.destinations.schema.tables import WHOLE_KINDS, SqlColumn, SqlType, TypeKind, units
 from bcdesk.model import values
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.tables import Field, FieldType
@@ -39,12 +39,12 @@ class _Lossy(Exception):
     pass
 
 
-def fit(field: Field, in_key: bool, slot: Slot, table: str, spellings: Spellings = (), loose: bool = False) -> Fit:
+def fit(field: Field, in_key: bool, slot: SqlColumn, table: str, spellings: Spellings = (), loose: bool = False) -> Fit:
     """`loose` is for SQLite, whose numeric columns also take dates and other text that is not a number."""
     storage, column = slot.storage, f"{table}.{slot.name}"
-    if storage.kind is Kind.TEXT:
+    if storage.kind is TypeKind.TEXT:
         found: Fit | None = _as_text(field, storage, spellings)
-    elif loose and storage.kind is Kind.FLOAT and field.type in (*_WHOLE_FIELDS, *_GUID_FIELDS, *_TIME_FIELDS):
+    elif loose and storage.kind is TypeKind.FLOAT and field.type in (*_WHOLE_FIELDS, *_GUID_FIELDS, *_TIME_FIELDS):
         found = Fit(read=bool if field.type == FieldType.BOOLEAN else _same)
     else:
         found = _as_typed(field, in_key, storage)
@@ -70,16 +70,16 @@ def fit(field: Field, in_key: bool, slot: Slot, table: str, spellings: Spellings
     return Fit(checked, found.read, blank, found.warning and f"{column} is {storage.declared}: {found.warning}.")
 
 
-def _blank(field: Field, storage: Storage) -> Any:
+def _blank(field: Field, storage: SqlType) -> Any:
     if field.type == FieldType.BLOB:
-        return "" if storage.kind is Kind.TEXT else b""
+        return "" if storage.kind is TypeKind.TEXT else b""
     if field.type not in _TIME_FIELDS:
         return None
-    blanks = {Kind.TEXT: "", Kind.DATE: values.BLANK_KEY_DATE, Kind.TIME: "00:00:00.000"}
+    blanks = {TypeKind.TEXT: "", TypeKind.DATE: values.BLANK_KEY_DATE, TypeKind.TIME: "00:00:00.000"}
     return blanks.get(storage.kind, values.BLANK_KEY_MOMENT)
 
 
-def _as_text(field: Field, storage: Storage, spellings: Spellings) -> Fit:
+def _as_text(field: Field, storage: SqlType, spellings: Spellings) -> Fit:
     spell: Convert = str
     read: Convert = _same
     if spellings:
@@ -113,19 +113,19 @@ def _whole(text: str) -> Any:
     return int(text) if text.strip().lstrip("-").isdecimal() else text
 
 
-def _as_typed(field: Field, in_key: bool, storage: Storage) -> Fit | None:
+def _as_typed(field: Field, in_key: bool, storage: SqlType) -> Fit | None:
     kind = storage.kind
     if field.type in _WHOLE_FIELDS and kind in WHOLE_KINDS:
         return Fit(int, bool if field.type == FieldType.BOOLEAN else _same)
-    if field.type in (*_WHOLE_FIELDS, FieldType.DECIMAL) and kind in (*WHOLE_KINDS, Kind.DECIMAL, Kind.FLOAT):
+    if field.type in (*_WHOLE_FIELDS, FieldType.DECIMAL) and kind in (*WHOLE_KINDS, TypeKind.DECIMAL, TypeKind.FLOAT):
         return _as_number(storage, str if field.type == FieldType.DECIMAL else lambda text: int(Decimal(text)))
     if field.type in _TIME_FIELDS:
         return _as_time(field, in_key, storage)
-    natural = {Kind.BOOLEAN: (FieldType.BOOLEAN,), Kind.GUID: _GUID_FIELDS, Kind.BINARY: (FieldType.BLOB,)}
+    natural = {TypeKind.BOOLEAN: (FieldType.BOOLEAN,), TypeKind.GUID: _GUID_FIELDS, TypeKind.BINARY: (FieldType.BLOB,)}
     return Fit() if field.type in natural.get(kind, ()) else None
 
 
-def _as_number(storage: Storage, back: Callable[[str], Any]) -> Fit | None:
+def _as_number(storage: SqlType, back: Callable[[str], Any]) -> Fit | None:
     def exact(value: Any) -> Any:
         text = value if isinstance(value, str) else str(int(value))
         whole, _, places = text.lstrip("-0").partition(".")
@@ -133,7 +133,7 @@ def _as_number(storage: Storage, back: Callable[[str], Any]) -> Fit | None:
             raise _Lossy("be rounded")
         if storage.length and len(whole) > storage.length - storage.scale:
             raise _Lossy("overflow")
-        return text if storage.kind is Kind.DECIMAL else int(text)
+        return text if storage.kind is TypeKind.DECIMAL else int(text)
 
     def floating(value: Any) -> float:
         if Decimal(repr(float(value))) != Decimal(value):
@@ -143,14 +143,14 @@ def _as_number(storage: Storage, back: Callable[[str], Any]) -> Fit | None:
     def read(value: Any) -> Any:
         return back(values.decimal_text(Decimal(str(value)))) if str(value).lstrip("-")[:1].isdecimal() else value
 
-    if storage.kind is not Kind.FLOAT:
+    if storage.kind is not TypeKind.FLOAT:
         return Fit(exact, read)
     if storage.declared == "real":
         return None
     return Fit(floating, read, warning="a floating-point column makes sums of amounts inexact")
 
 
-def _as_time(field: Field, in_key: bool, storage: Storage) -> Fit | None:
+def _as_time(field: Field, in_key: bool, storage: SqlType) -> Fit | None:
     def only_a_date(text: str) -> str:
         if text.endswith(values.CLOSING_TIME):
             raise _Lossy("no longer be a closing date, and could take another row's key")
@@ -158,25 +158,25 @@ def _as_time(field: Field, in_key: bool, storage: Storage) -> Fit | None:
 
     rounded = "times are rounded to fit" * (storage.scale < 3)
     match field.type, storage.kind:
-        case FieldType.DATE, Kind.DATE:
+        case FieldType.DATE, TypeKind.DATE:
             return Fit(only_a_date)
-        case FieldType.DATE, Kind.MOMENT:
+        case FieldType.DATE, TypeKind.MOMENT:
             return Fit(read=lambda text: values.key_date_text(datetime.fromisoformat(text)))
-        case FieldType.DATE_TIME, Kind.MOMENT:
+        case FieldType.DATE_TIME, TypeKind.MOMENT:
             return Fit(lambda text: _rounded(text, storage), warning=rounded)
-        case FieldType.TIME, Kind.MOMENT if in_key:
+        case FieldType.TIME, TypeKind.MOMENT if in_key:
             return Fit(lambda text: _rounded(text, storage), warning=rounded)
-        case FieldType.TIME, Kind.MOMENT:
+        case FieldType.TIME, TypeKind.MOMENT:
             return Fit(
                 lambda text: _rounded(values.KEY_TIME_DAY + text, storage), lambda text: text[11:], None, rounded
             )
-        case FieldType.TIME, Kind.TIME:
+        case FieldType.TIME, TypeKind.TIME:
             read = (lambda text: values.KEY_TIME_DAY + text) if in_key else _same
             return Fit(lambda text: _rounded(values.KEY_TIME_DAY + text[-12:], storage)[11:], read, None, rounded)
     return None
 
 
-def _rounded(text: str, storage: Storage) -> str:
+def _rounded(text: str, storage: SqlType) -> str:
     """Down to what the column keeps, so that the database has nothing to round and no time becomes tomorrow."""
     moment = datetime.fromisoformat(text)
     milliseconds = moment.microsecond // 1000

@@ -5,33 +5,33 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from bcdesk.destinations.connection import DUPLICATE
-from bcdesk.destinations.schema.tables import Index, Shape, derived_name
-from bcdesk.destinations.schema.target import Target
+from bcdesk.destinations.schema.tables import Index, TableSchema, derived_name
+from bcdesk.destinations.schema.target import TableLocation
 from bcdesk.destinations.session import Session
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.tables import ROW_VERSION
 
 
-def bare_staging(target: Target) -> Shape:
+def bare_staging(target: TableLocation) -> TableSchema:
     return replace(target.staging, indexes=tuple(each for each in target.staging.indexes if not each.unique))
 
 
-def id_index(target: Target) -> Index | None:
+def id_index(target: TableLocation) -> Index | None:
     """The one that `bare_staging` leaves out."""
     return next((each for each in target.staging.indexes if each.unique), None)
 
 
-def is_missing(session: Session, shape: Shape, index: Index) -> bool:
+def is_missing(session: Session, shape: TableSchema, index: Index) -> bool:
     """Within a transaction, as is `add_missing`."""
     return not session.link.has_index(shape, derived_name(index.role, shape.name))
 
 
-def add_missing(session: Session, shape: Shape, index: Index | None) -> None:
+def add_missing(session: Session, shape: TableSchema, index: Index | None) -> None:
     if index and is_missing(session, shape, index):
         session.ddl(lambda dialect: [dialect.create_index(shape, index)])
 
 
-def index_staging(session: Session, target: Target) -> None:
+def index_staging(session: Session, target: TableLocation) -> None:
     """Of a record that was renamed, and so read under two keys, the newer row stays."""
     shape, unique = target.staging, id_index(target)
     if not (unique and session.read(lambda: is_missing(session, shape, unique))):

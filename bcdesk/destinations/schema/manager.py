@@ -9,26 +9,26 @@ import sqlalchemy as sa
 from bcdesk.destinations.constructs import EXACT_COLLATION
 from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.metadata.records import TableRecord, read_records, write_record
-from bcdesk.destinations.metadata.tables import Books, table_key
+from bcdesk.destinations.metadata.tables import MetadataTables, table_key
 from bcdesk.destinations.schema.changes import Changes, plan
 from bcdesk.destinations.schema.codes import CodeCheck
 from bcdesk.destinations.schema.existing import sampler
 from bcdesk.destinations.schema.indexes import add_missing, bare_staging, id_index, is_missing
-from bcdesk.destinations.schema.tables import Shape
+from bcdesk.destinations.schema.tables import TableSchema
 from bcdesk.destinations.schema.views import ambiguous_key_fields
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.writing.company_rows import CompanyRows
 from bcdesk.destinations.writing.deleted_rows import deleted_name, deleted_steps
 from bcdesk.destinations.writing.merge import Condition
-from bcdesk.destinations.writing.table_rows import SqlCopy
+from bcdesk.destinations.writing.table_rows import SqlTableRows
 from bcdesk.destinations.writing.unmapped import note_replaced_fields, settle_leftovers, warn_of_flagged_rows
 from bcdesk.model.destination import CompanyRecord
-from bcdesk.model.errors import BcdeskError, Held, InputError
+from bcdesk.model.errors import BcdeskError, HeldBack, InputError
 from bcdesk.model.layout import Layout, Row
 from bcdesk.model.remedies import Remedy
 
 
-def staging_fits(dialect: Dialect, found: Shape | None, wanted: Shape) -> bool:
+def staging_fits(dialect: Dialect, found: TableSchema | None, wanted: TableSchema) -> bool:
     if found is None or not found.has_key(wanted.primary_key):
         return False
     if not all(slot.nullable for slot in found.slots if not wanted.find(slot.name)):
@@ -45,9 +45,9 @@ class SqlTable:
     """What all the companies in a table share. It stays true while the table's lock is held."""
 
     session: Session
-    books: Books
+    books: MetadataTables
     layout: Layout
-    where: Shape
+    where: TableSchema
 
     def __post_init__(self) -> None:
         self._has_unchecked_keys = False
@@ -110,7 +110,7 @@ class SqlTable:
             )
         if self.changes.adopts and not (self.layout.adoption and self.layout.adoption.confirmed):
             statements = [statement for step in self.changes.steps for statement in step(self.session.dialect)]
-            raise Held(
+            raise HeldBack(
                 "held.adoption",
                 f"{self.target.live} will be taken over. Its columns keep their types, rows that BC does not have are "
                 "deleted, and these statements run first:" + "".join(f"\n  {each};" for each in statements) + "\n",
@@ -226,7 +226,7 @@ class SqlTable:
         if self._codes.fields:
             self.session.write(lambda: self._codes.note(rows))
 
-    def before_writing(self, copy: SqlCopy, rows: Sequence[Row]) -> None:
+    def before_writing(self, copy: SqlTableRows, rows: Sequence[Row]) -> None:
         """A sync or repair ends by writing only its bookmark. The keys are checked then, and not for each page."""
         self.settle_leftovers(copy.company)
         if copy.is_staging:
@@ -265,7 +265,7 @@ class SqlTable:
             self.session.write(work)
             self.refresh()
 
-    def clear_staging(self, copy: SqlCopy) -> None:
+    def clear_staging(self, copy: SqlTableRows) -> None:
         """Within a transaction. Dropping the table, where that is possible, spares the log a delete per row."""
         self.books.bookmarks.delete(self.session, **copy.bookmark_key)
         others = self.books.bookmarks.rows(self.session, table_key=table_key(self.where), kind="staging")

@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.destinations.dialect import Dialect
-from bcdesk.destinations.metadata.tables import Books
+from bcdesk.destinations.metadata.tables import MetadataTables
 from bcdesk.destinations.schema.changes import plan
 from bcdesk.destinations.schema.indexes import id_index
 from bcdesk.destinations.schema.manager import staging_fits
-from bcdesk.destinations.schema.tables import Shape
+from bcdesk.destinations.schema.tables import TableSchema
 from bcdesk.destinations.schema.target import place
 from bcdesk.model.layout import Layout
 
 
-def statements_for(
+def schema_statements(
     dialect: Dialect,
     schema: str,
     tables: Sequence[tuple[Layout, str]],
@@ -21,8 +21,8 @@ def statements_for(
     destination: SqlDestination | None = None,
 ) -> list[str]:
     """`tables` are layouts, each with a company's schema or none. With `destination`, only what it lacks."""
-    books = Books(place(dialect, schema, "", "").schema)
-    inspect: Callable[[Shape], Shape | None] = destination.inspect if destination else lambda _: None
+    books = MetadataTables(place(dialect, schema, "", "").schema)
+    inspect: Callable[[TableSchema], TableSchema | None] = destination.inspect if destination else lambda _: None
     places = [place(dialect, schema, company_schema, layout.output) for layout, company_schema in tables]
     statements = []
     for name in dict.fromkeys([books.schema, *(where.schema for where in places)]):

@@ -12,7 +12,7 @@ from bcdesk.model.layout import Row
 from bcdesk.model.tables import Field, FieldType
 
 
-class Kind(Enum):
+class TypeKind(Enum):
     TEXT = auto()
     SMALL_INTEGER = auto()
     INTEGER = auto()
@@ -28,12 +28,12 @@ class Kind(Enum):
     OTHER = auto()
 
 
-WHOLE_KINDS = (Kind.SMALL_INTEGER, Kind.INTEGER, Kind.BIG_INTEGER)
+WHOLE_KINDS = (TypeKind.SMALL_INTEGER, TypeKind.INTEGER, TypeKind.BIG_INTEGER)
 
 
 @dataclass(frozen=True)
-class Storage:
-    kind: Kind
+class SqlType:
+    kind: TypeKind
     length: int = 0
     """Of text, in UTF-16 units; 0 is unlimited. Of a decimal, its digits."""
     scale: int = 0
@@ -48,26 +48,26 @@ class Storage:
     """Text that the database fills up with spaces."""
 
 
-COMPANY = Storage(Kind.TEXT, 30, exact=True)
-FLAG = Storage(Kind.BOOLEAN)
-MOMENT = Storage(Kind.MOMENT, scale=3)
+COMPANY = SqlType(TypeKind.TEXT, 30, exact=True)
+FLAG = SqlType(TypeKind.BOOLEAN)
+MOMENT = SqlType(TypeKind.MOMENT, scale=3)
 
-_STORAGE: dict[str, Storage] = {
-    FieldType.INTEGER: Storage(Kind.INTEGER),
-    FieldType.OPTION: Storage(Kind.INTEGER),
+_STORAGE: dict[str, SqlType] = {
+    FieldType.INTEGER: SqlType(TypeKind.INTEGER),
+    FieldType.OPTION: SqlType(TypeKind.INTEGER),
     FieldType.BOOLEAN: FLAG,
-    FieldType.BIG_INTEGER: Storage(Kind.BIG_INTEGER),
-    FieldType.DURATION: Storage(Kind.BIG_INTEGER),
-    FieldType.DECIMAL: Storage(
-        Kind.DECIMAL, values.DECIMAL_WHOLE_DIGITS + values.DECIMAL_PLACES, values.DECIMAL_PLACES
+    FieldType.BIG_INTEGER: SqlType(TypeKind.BIG_INTEGER),
+    FieldType.DURATION: SqlType(TypeKind.BIG_INTEGER),
+    FieldType.DECIMAL: SqlType(
+        TypeKind.DECIMAL, values.DECIMAL_WHOLE_DIGITS + values.DECIMAL_PLACES, values.DECIMAL_PLACES
     ),
-    FieldType.DATE: Storage(Kind.DATE),
-    FieldType.TIME: Storage(Kind.TIME, scale=3),
+    FieldType.DATE: SqlType(TypeKind.DATE),
+    FieldType.TIME: SqlType(TypeKind.TIME, scale=3),
     FieldType.DATE_TIME: MOMENT,
-    FieldType.GUID: Storage(Kind.GUID),
-    FieldType.MEDIA: Storage(Kind.GUID),
-    FieldType.MEDIA_SET: Storage(Kind.GUID),
-    FieldType.BLOB: Storage(Kind.BINARY),
+    FieldType.GUID: SqlType(TypeKind.GUID),
+    FieldType.MEDIA: SqlType(TypeKind.GUID),
+    FieldType.MEDIA_SET: SqlType(TypeKind.GUID),
+    FieldType.BLOB: SqlType(TypeKind.BINARY),
 }
 _TEXT_LENGTHS: dict[str, int] = {
     FieldType.ENUM: 150,
@@ -77,40 +77,40 @@ _TEXT_LENGTHS: dict[str, int] = {
 }
 
 
-def storage_of(field: Field, in_key: bool) -> Storage:
+def sql_type_of(field: Field, in_key: bool) -> SqlType:
     if in_key and field.type in (FieldType.DATE, FieldType.TIME):
         return MOMENT
     if field.type in _STORAGE:
         return _STORAGE[field.type]
     # Codes share the keys' collation, or a report could not join an entry's Account No. to the account's No.
     exact = in_key or field.type == FieldType.CODE
-    return Storage(Kind.TEXT, _TEXT_LENGTHS.get(field.type, field.length), exact=exact)
+    return SqlType(TypeKind.TEXT, _TEXT_LENGTHS.get(field.type, field.length), exact=exact)
 
 
 @dataclass(frozen=True)
-class Slot:
+class SqlColumn:
     """A column."""
 
     name: str
-    storage: Storage
+    storage: SqlType
     nullable: bool = True
     default: str | Literal[False] | None = None
     generated: bool = False
     """The database fills it when an insert leaves it out."""
 
 
-_BLANKS: dict[Kind, object] = {
-    Kind.TEXT: "",
-    Kind.BOOLEAN: False,
-    Kind.DATE: values.BLANK_KEY_DATE,
-    Kind.TIME: "00:00:00.000",
-    Kind.MOMENT: values.BLANK_KEY_MOMENT,
-    Kind.GUID: "00000000-0000-0000-0000-000000000000",
-    Kind.BINARY: b"",
+_BLANKS: dict[TypeKind, object] = {
+    TypeKind.TEXT: "",
+    TypeKind.BOOLEAN: False,
+    TypeKind.DATE: values.BLANK_KEY_DATE,
+    TypeKind.TIME: "00:00:00.000",
+    TypeKind.MOMENT: values.BLANK_KEY_MOMENT,
+    TypeKind.GUID: "00000000-0000-0000-0000-000000000000",
+    TypeKind.BINARY: b"",
 }
 
 
-def empty_value(slot: Slot) -> object:
+def empty_value(slot: SqlColumn) -> object:
     """NULL, or BC's own blank for a column that takes no NULL."""
     return None if slot.nullable else _BLANKS.get(slot.storage.kind, 0)
 
@@ -123,12 +123,12 @@ class Index:
 
 
 @dataclass(frozen=True)
-class Shape:
+class TableSchema:
     """A table."""
 
     schema: str
     name: str
-    slots: tuple[Slot, ...]
+    slots: tuple[SqlColumn, ...]
     primary_key: tuple[str, ...] = ()
     indexes: tuple[Index, ...] = ()
     temporary: bool = False
@@ -138,14 +138,14 @@ class Shape:
         return hash((self.schema, self.name, len(self.slots)))
 
     @cached_property
-    def _by_folded_name(self) -> dict[str, Slot]:
+    def _by_folded_name(self) -> dict[str, SqlColumn]:
         return {slot.name.casefold(): slot for slot in self.slots} | {slot.name: slot for slot in self.slots}
 
-    def find(self, name: str) -> Slot | None:
+    def find(self, name: str) -> SqlColumn | None:
         """Tables made by hand spell names in any case, and PostgreSQL folds those that were not quoted."""
         return self._by_folded_name.get(name) or self._by_folded_name.get(name.casefold())
 
-    def slot(self, name: str) -> Slot:
+    def slot(self, name: str) -> SqlColumn:
         return self._by_folded_name.get(name) or self._by_folded_name[name.casefold()]
 
     @cached_property

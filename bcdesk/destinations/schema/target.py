@@ -14,33 +14,33 @@ from bcdesk.destinations.schema.tables import (
     MOMENT,
     WHOLE_KINDS,
     Index,
-    Shape,
-    Slot,
+    SqlColumn,
+    TableSchema,
     derived_name,
-    storage_of,
+    sql_type_of,
 )
 from bcdesk.model.layout import CLOSING_COLUMN, COMPANY_COLUMN, DELETED_AT_COLUMN, DELETED_COLUMN, Layout
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID
 
-DELETION_SLOTS = (Slot(DELETED_COLUMN, FLAG, nullable=False, default=False), Slot(DELETED_AT_COLUMN, MOMENT))
+DELETION_SLOTS = (SqlColumn(DELETED_COLUMN, FLAG, nullable=False, default=False), SqlColumn(DELETED_AT_COLUMN, MOMENT))
 
 
 @dataclass(frozen=True)
-class Target:
+class TableLocation:
     layout: Layout
-    live: Shape
+    live: TableSchema
     """The company, a slot per value of a row, and `DELETION_SLOTS` if the table has them."""
     fits: Mapping[int, Fit] = field(default_factory=dict)
     """By position in a row: how values go into the columns that an adopted table brought along."""
-    columns: tuple[Slot, ...] = ()
+    columns: tuple[SqlColumn, ...] = ()
     """All the columns that bcdesk has written, also those that it no longer fills, as the table declares them."""
 
     @cached_property
-    def whole(self) -> Shape:
+    def whole(self) -> TableSchema:
         return replace(self.live, slots=self.columns)
 
     @cached_property
-    def required_blanks(self) -> tuple[Slot, ...]:
+    def required_blanks(self) -> tuple[SqlColumn, ...]:
         """The columns of an adopted table that are no longer filled, and refuse a new row without a value."""
         return tuple(
             slot for slot in self.columns if not (slot.nullable or slot.generated or self.live.find(slot.name))
@@ -62,19 +62,19 @@ class Target:
         return self.live.find(DELETED_COLUMN) is not None
 
     @cached_property
-    def staging(self) -> Shape:
+    def staging(self) -> TableSchema:
         slots = self.live.slots[: 1 + len(self.layout.names)]
         return replace(self.live, name=derived_name("stage", self.live.name), slots=slots)
 
     @cached_property
-    def batch(self) -> Shape:
+    def batch(self) -> TableSchema:
         """Holds one page on its way into either table."""
         return replace(self.staging, name="bcdesk_batch", indexes=(), temporary=True)
 
     @cached_property
-    def ids(self) -> Shape:
+    def ids(self) -> TableSchema:
         slots = tuple(map(self.live.slot, self.identity))
-        return Shape("", "bcdesk_ids", slots, self.identity, temporary=True)
+        return TableSchema("", "bcdesk_ids", slots, self.identity, temporary=True)
 
     @cached_property
     def readers(self) -> list[Convert | None]:
@@ -94,36 +94,40 @@ class Target:
         return Index("version", columns) if is_number and not self.layout.table.endpoint else None
 
     @property
-    def view(self) -> Shape:
-        return Shape(self.live.schema, f"{self.live.name}_view", ())
+    def view(self) -> TableSchema:
+        return TableSchema(self.live.schema, f"{self.live.name}_view", ())
 
 
-def place(dialect: Dialect, schema: str, company_schema: str, output: str) -> Shape:
+def place(dialect: Dialect, schema: str, company_schema: str, output: str) -> TableSchema:
     """Where an output lives. A database without schemas gets the company's as a prefix."""
     if dialect.has_schemas:
-        return Shape(company_schema or schema or dialect.default_schema, output, ())
-    return Shape("", "_".join(filter(None, (company_schema or schema, output))), ())
+        return TableSchema(company_schema or schema or dialect.default_schema, output, ())
+    return TableSchema("", "_".join(filter(None, (company_schema or schema, output))), ())
 
 
-def wanted_slots(layout: Layout) -> list[Slot]:
+def wanted_slots(layout: Layout) -> list[SqlColumn]:
     key = layout.table.key
-    slots = [Slot(COMPANY_COLUMN, COMPANY, nullable=False)]
+    slots = [SqlColumn(COMPANY_COLUMN, COMPANY, nullable=False)]
     for column in layout.columns:
         no = column.field.no
-        slots.append(Slot(column.name, storage_of(column.field, no in key), no not in (*key, SYSTEM_ID, ROW_VERSION)))
-    return slots + [Slot(CLOSING_COLUMN, FLAG)] * layout.has_closing + [*DELETION_SLOTS] * layout.keep_deleted
+        slots.append(
+            SqlColumn(column.name, sql_type_of(column.field, no in key), no not in (*key, SYSTEM_ID, ROW_VERSION))
+        )
+    return slots + [SqlColumn(CLOSING_COLUMN, FLAG)] * layout.has_closing + [*DELETION_SLOTS] * layout.keep_deleted
 
 
-def target_of(dialect: Dialect, layout: Layout, where: Shape, slots: Sequence[Slot] | None = None) -> Target:
+def target_of(
+    dialect: Dialect, layout: Layout, where: TableSchema, slots: Sequence[SqlColumn] | None = None
+) -> TableLocation:
     """Gives the table its keys. When BC's key is too wide for an index, SystemId takes its place as primary key."""
-    bare = Target(layout, Shape(where.schema, where.name, tuple(slots or wanted_slots(layout))))
+    bare = TableLocation(layout, TableSchema(where.schema, where.name, tuple(slots or wanted_slots(layout))))
     key = list(map(bare.live.slot, bare.key))
     if bare.layout.table.key == (layout.table.identity,):
-        return Target(layout, replace(bare.live, primary_key=bare.key))
+        return TableLocation(layout, replace(bare.live, primary_key=bare.key))
     if dialect.key_fits(key):
         indexes = (Index("id", bare.identity, unique=True),)
-        return Target(layout, replace(bare.live, primary_key=bare.key, indexes=indexes))
+        return TableLocation(layout, replace(bare.live, primary_key=bare.key, indexes=indexes))
     while not dialect.key_fits(key):
         key.pop()
     indexes = (Index("key", tuple(slot.name for slot in key)),)
-    return Target(layout, replace(bare.live, primary_key=bare.identity, indexes=indexes))
+    return TableLocation(layout, replace(bare.live, primary_key=bare.identity, indexes=indexes))

@@ -8,8 +8,8 @@ import sqlalchemy as sa
 from bcdesk.destinations.constructs import CountRows, InDatabaseCollation
 from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.metadata.records import StoredField, TableRecord
-from bcdesk.destinations.schema.tables import Kind, Shape, Slot
-from bcdesk.destinations.schema.target import Target
+from bcdesk.destinations.schema.tables import SqlColumn, TableSchema, TypeKind
+from bcdesk.destinations.schema.target import TableLocation
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.writing.merge import Condition
 from bcdesk.model.layout import COMPANY_COLUMN
@@ -19,7 +19,7 @@ _FACTOR = re.compile(r"factor$", re.IGNORECASE)
 """A currency factor can be tiny, so rounding it changes amounts. It is far too small to overflow .NET's decimal."""
 
 
-def view_query(dialect: Dialect, table: Shape, names: Sequence[str], record: TableRecord) -> str:
+def view_query(dialect: Dialect, table: TableSchema, names: Sequence[str], record: TableRecord) -> str:
     """`names` are in the table's own order, so that a new column comes last, as PostgreSQL demands of a view."""
     by_name = {field.name.casefold(): field for field in record.fields}
     columns = []
@@ -30,7 +30,7 @@ def view_query(dialect: Dialect, table: Shape, names: Sequence[str], record: Tab
     return "SELECT\n\t" + ",\n\t".join(columns) + f"\nFROM {dialect.name_of(table)}"
 
 
-def _shown(dialect: Dialect, slot: Slot, field: StoredField | None, key: Sequence[int]) -> str:
+def _shown(dialect: Dialect, slot: SqlColumn, field: StoredField | None, key: Sequence[int]) -> str:
     column = dialect.quote(slot.name)
     if field is None:
         return dialect.as_ordinary_text(column) if slot.name.casefold() == COMPANY_COLUMN else column
@@ -46,12 +46,14 @@ def _shown(dialect: Dialect, slot: Slot, field: StoredField | None, key: Sequenc
     return column
 
 
-def _is_exact_text(slot: Slot, field: StoredField, key: Sequence[int]) -> bool:
+def _is_exact_text(slot: SqlColumn, field: StoredField, key: Sequence[int]) -> bool:
     """An adopted column is left alone: another collation could give a varchar another code page."""
-    return slot.storage.kind is Kind.TEXT and (field.type == FieldType.CODE or field.no in key) and not field.kept
+    return slot.storage.kind is TypeKind.TEXT and (field.type == FieldType.CODE or field.no in key) and not field.kept
 
 
-def ambiguous_key_fields(session: Session, target: Target, record: TableRecord, scope: Sequence[Condition]) -> set[int]:
+def ambiguous_key_fields(
+    session: Session, target: TableLocation, record: TableRecord, scope: Sequence[Condition]
+) -> set[int]:
     """The text fields of the key, if the database's own collation takes two keys for one, such as M3 and M³.
 
     Through such a view a look-up would find the wrong row, and a join would count amounts twice.

@@ -12,15 +12,15 @@ import filelock
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import OperationalError
 
-from bcdesk.destinations.connection import DUPLICATE, LOCK_WAIT_SECONDS, Finding, Link, failure
+from bcdesk.destinations.connection import DUPLICATE, LOCK_WAIT_SECONDS, Connection, DatabaseCheck, failure
 from bcdesk.destinations.dialect import Dialect
-from bcdesk.destinations.schema.tables import Index, Kind, Shape, Slot, Storage, derived_name, digest
-from bcdesk.model.control import Control
+from bcdesk.destinations.schema.tables import Index, SqlColumn, SqlType, TableSchema, TypeKind, derived_name, digest
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Row, Rows
 
 OLDEST_VERSION = (3, 33)
-_WHOLE = (Kind.INTEGER, Kind.BIG_INTEGER, Kind.BOOLEAN)
+_WHOLE = (TypeKind.INTEGER, TypeKind.BIG_INTEGER, TypeKind.BOOLEAN)
 _NO_GUID = "00000000-0000-0000-0000-000000000000"
 _BLANKS: dict[object, str] = {None: "NULL", 0: "0", "": "''", "0": "'0'", _NO_GUID: f"'{_NO_GUID}'"}
 _FLAGS = {False: 0, True: 1}
@@ -42,26 +42,28 @@ class SqliteDialect(Dialect):
     max_columns = 2000
     compiler = sqlite.dialect(paramstyle="named")
 
-    def type_sql(self, storage: Storage) -> str:
+    def type_sql(self, storage: SqlType) -> str:
         # Any numeric type would turn a long decimal into a float.
-        return "INTEGER" if storage.kind in _WHOLE else "BLOB" if storage.kind is Kind.BINARY else "TEXT"
+        return "INTEGER" if storage.kind in _WHOLE else "BLOB" if storage.kind is TypeKind.BINARY else "TEXT"
 
     def name_problem(self, name: str) -> str:
         return ""
 
-    def holds(self, existing: Storage, wanted: Storage) -> bool:
-        return existing.kind not in (Kind.FLOAT, Kind.OTHER) and self.type_sql(existing) == self.type_sql(wanted)
+    def holds(self, existing: SqlType, wanted: SqlType) -> bool:
+        return existing.kind not in (TypeKind.FLOAT, TypeKind.OTHER) and self.type_sql(existing) == self.type_sql(
+            wanted
+        )
 
-    def before_renaming(self, view: Shape, old: str, new: str) -> list[str]:
+    def before_renaming(self, view: TableSchema, old: str, new: str) -> list[str]:
         return self.drop_view(view)
 
-    def widen(self, shape: Shape, slot: Slot, wanted: Storage) -> list[str]:
+    def widen(self, shape: TableSchema, slot: SqlColumn, wanted: SqlType) -> list[str]:
         return []
 
-    def add_primary_key(self, shape: Shape) -> list[str]:
+    def add_primary_key(self, shape: TableSchema) -> list[str]:
         return [self.create_index(shape, Index("key", shape.primary_key, unique=True))]
 
-    def promote(self, staging: Shape, live: Shape) -> list[str]:
+    def promote(self, staging: TableSchema, live: TableSchema) -> list[str]:
         # Without the pragma, anyone's view of a table that is not there yet would stop the renaming.
         rename = f"ALTER TABLE {self.name_of(staging)} RENAME TO {self.name_of(live)}"
         return [
@@ -70,21 +72,21 @@ class SqliteDialect(Dialect):
             *(self.create_index(live, index) for index in live.indexes),
         ]
 
-    def as_number(self, column: str, storage: Storage) -> str:
+    def as_number(self, column: str, storage: SqlType) -> str:
         return f"CAST({column} AS REAL)"
 
-    def grants(self, user: str, shapes: Sequence[Shape]) -> list[str]:
+    def grants(self, user: str, shapes: Sequence[TableSchema]) -> list[str]:
         return []
 
 
-def _affinity(declared: str) -> Kind:
+def _affinity(declared: str) -> TypeKind:
     """SQLite's own rules for what a declared type does to a value."""
     declared = declared.upper()
     if "INT" in declared:
-        return Kind.BIG_INTEGER
+        return TypeKind.BIG_INTEGER
     if any(word in declared for word in ("CHAR", "CLOB", "TEXT")):
-        return Kind.TEXT
-    return Kind.BINARY if "BLOB" in declared else Kind.FLOAT
+        return TypeKind.TEXT
+    return TypeKind.BINARY if "BLOB" in declared else TypeKind.FLOAT
 
 
 def _translate(error: Exception, path: Path) -> BcdeskError:
@@ -100,7 +102,7 @@ def _translate(error: Exception, path: Path) -> BcdeskError:
     return failure(_ERRORS.get(code & 0xFF, "sql.failed"), str(error))
 
 
-class SqliteLink(Link):
+class SqliteConnection(Connection):
     driver_errors = (sqlite3.Error, OSError)
 
     def __init__(self, dialect: Dialect, path: Path) -> None:
@@ -118,7 +120,7 @@ class SqliteLink(Link):
             raise
         super().__init__(dialect, "sqlite://", "", raw)
 
-    def begin(self, write: bool, control: Control) -> None:
+    def begin(self, write: bool, control: RunControl) -> None:
         super().begin(write, control)
         deadline = time.monotonic() + LOCK_WAIT_SECONDS
         while True:
@@ -138,10 +140,10 @@ class SqliteLink(Link):
                 statement = ""
         self.sql(statement)
 
-    def insert(self, shape: Shape, rows: Sequence[Row]) -> int:
+    def insert(self, shape: TableSchema, rows: Sequence[Row]) -> int:
         return int(self.raw.executemany(self.insert_sql(shape), rows).rowcount)
 
-    def insert_for(self, company: str, shape: Shape, rows: Sequence[Row]) -> int:
+    def insert_for(self, company: str, shape: TableSchema, rows: Sequence[Row]) -> int:
         """Binding a value costs more than storing it, so a column that is blank all through a page is not bound."""
         if not isinstance(rows, Rows):
             return super().insert_for(company, shape, rows)
@@ -154,14 +156,14 @@ class SqliteLink(Link):
             else:
                 values.append("?")
                 # The driver looks for an adapter for each bool, and takes an int as it is.
-                bound.append(list(map(_FLAGS.get, column)) if slot.storage.kind is Kind.BOOLEAN else column)
+                bound.append(list(map(_FLAGS.get, column)) if slot.storage.kind is TypeKind.BOOLEAN else column)
         statement = f"{self.insert_sql(shape).rpartition(' VALUES ')[0]} VALUES ({', '.join(values)})"
         return int(self.raw.executemany(statement, zip(*bound, strict=True)).rowcount)
 
-    def has_index(self, shape: Shape, name: str) -> bool:
+    def has_index(self, shape: TableSchema, name: str) -> bool:
         return bool(self.sql("SELECT 1 FROM sqlite_master WHERE type = 'index' AND name = ? COLLATE NOCASE", name))
 
-    def inspect(self, schema: str, name: str) -> Shape | None:
+    def inspect(self, schema: str, name: str) -> TableSchema | None:
         found = self.sql(
             "SELECT name, type FROM sqlite_master WHERE type IN ('table', 'view') AND name = ? COLLATE NOCASE", name
         )
@@ -174,11 +176,11 @@ class SqliteLink(Link):
                 raise
             columns = []  # A view outlives its table, and SQLite then cannot list its columns.
         slots = tuple(
-            Slot(column, Storage(_affinity(kind), declared=kind), not required, generated=default is not None)
+            SqlColumn(column, SqlType(_affinity(kind), declared=kind), not required, generated=default is not None)
             for column, kind, required, default, _ in columns
         )
         key = tuple(column[0] for column in sorted(columns, key=lambda column: column[4]) if column[4])
-        return Shape("", found[0][0], slots, key or self._added_key(found[0][0]))
+        return TableSchema("", found[0][0], slots, key or self._added_key(found[0][0]))
 
     def _added_key(self, table: str) -> tuple[str, ...]:
         """SQLite cannot give a table a primary key later, so `add_primary_key` makes a unique index."""
@@ -191,7 +193,7 @@ class SqliteLink(Link):
     def has_schema(self, schema: str) -> bool:
         return True
 
-    def may_change(self, schema: str, table: Shape | None = None) -> bool:
+    def may_change(self, schema: str, table: TableSchema | None = None) -> bool:
         return True
 
     def try_lock(self, name: str) -> bool:
@@ -210,11 +212,11 @@ class SqliteLink(Link):
     def interrupt(self) -> None:
         self.raw.interrupt()
 
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[DatabaseCheck]:
         free = shutil.disk_usage(self._path.parent).free
         return [
-            Finding("Database", f"{self._path}, SQLite {sqlite3.sqlite_version}"),
-            Finding("Room", f"{free / 2**30:,.1f} GiB free; a load needs room for its table twice over"),
+            DatabaseCheck("Database", f"{self._path}, SQLite {sqlite3.sqlite_version}"),
+            DatabaseCheck("Room", f"{free / 2**30:,.1f} GiB free; a load needs room for its table twice over"),
         ]
 
     def translate(self, error: Exception) -> BcdeskError:
@@ -246,7 +248,7 @@ class SqliteFile:
     def label(self) -> str:
         return self.path.name
 
-    def connect(self, password: str, create: bool = True) -> Link:
+    def connect(self, password: str, create: bool = True) -> Connection:
         if sqlite3.sqlite_version_info < OLDEST_VERSION:
             raise BcdeskError(
                 "sql.no_driver",
@@ -255,8 +257,8 @@ class SqliteFile:
             )
         try:
             if not (create or self.path.exists()):
-                return SqliteLink(self.dialect, Path(":memory:"))
+                return SqliteConnection(self.dialect, Path(":memory:"))
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            return SqliteLink(self.dialect, self.path)
+            return SqliteConnection(self.dialect, self.path)
         except (sqlite3.Error, OSError) as error:
             raise _translate(error, self.path) from None

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bcdesk.destinations.connection import Finding
+from bcdesk.destinations.connection import DatabaseCheck
 from bcdesk.model.layout import Row
 
 _PAGE_BYTES = 8192
@@ -12,10 +12,10 @@ _UNLIMITED_LOG_PAGES = 2**28
 _DATA, _LOG = 0, 1
 
 
-def readers(database: str, has_snapshots: bool) -> Finding:
+def readers(database: str, has_snapshots: bool) -> DatabaseCheck:
     if has_snapshots:
-        return Finding("Readers", "READ_COMMITTED_SNAPSHOT is on, so reports and runs do not wait for each other")
-    return Finding(
+        return DatabaseCheck("Readers", "READ_COMMITTED_SNAPSHOT is on, so reports and runs do not wait for each other")
+    return DatabaseCheck(
         "Readers",
         "READ_COMMITTED_SNAPSHOT is off, so reports wait while a table is written.",
         f"Have the administrator run ALTER DATABASE {database} SET READ_COMMITTED_SNAPSHOT ON WITH ROLLBACK IMMEDIATE. "
@@ -23,25 +23,25 @@ def readers(database: str, has_snapshots: bool) -> Finding:
     )
 
 
-def room(files: Sequence[Row], recovery: str, edition: int, major_version: int) -> list[Finding]:
+def room(files: Sequence[Row], recovery: str, edition: int, major_version: int) -> list[DatabaseCheck]:
     """`files` has the type, size, largest size, growth and used space of each, in pages."""
     data_cap = (50 if major_version >= 17 else 10) * 2**30 if edition == _EXPRESS else None
     data = _room("Room for staging", [file for file in files if file[0] == _DATA], data_cap)
     log = _room("Room in the log", [file for file in files if file[0] == _LOG], None)
     if recovery != "SIMPLE":
-        log = Finding(log.name, f"{log.detail}; with {recovery} recovery only log backups free it", log.advice)
+        log = DatabaseCheck(log.name, f"{log.detail}; with {recovery} recovery only log backups free it", log.advice)
     return [data, log]
 
 
-def _room(name: str, files: Sequence[Row], cap: int | None) -> Finding:
+def _room(name: str, files: Sequence[Row], cap: int | None) -> DatabaseCheck:
     if not files:
-        return Finding(name, "this server does not say")
+        return DatabaseCheck(name, "this server does not say")
     used = _PAGE_BYTES * sum(file[4] or 0 for file in files)
     limits = [size if not growth else largest for _, size, largest, growth, _ in files]
     if all(0 <= limit < _UNLIMITED_LOG_PAGES for limit in limits):
         cap = min(_PAGE_BYTES * sum(limits), cap or 2**63)
     if cap is None:
-        return Finding(name, f"{used / 2**30:,.1f} GiB in use; it grows until the disk is full")
+        return DatabaseCheck(name, f"{used / 2**30:,.1f} GiB in use; it grows until the disk is full")
     advice = "Raise the limit: a load needs room for its table twice over, and once more in the log."
     left = cap - used
-    return Finding(name, f"{left / 2**30:,.1f} of {cap / 2**30:,.1f} GiB left", advice * (left < _LITTLE_ROOM))
+    return DatabaseCheck(name, f"{left / 2**30:,.1f} of {cap / 2**30:,.1f} GiB left", advice * (left < _LITTLE_ROOM))

@@ -8,8 +8,8 @@ from typing import Any
 import pyodbc
 import sqlalchemy as sa
 
-from bcdesk.destinations.connection import Finding, Link
-from bcdesk.destinations.schema.tables import Kind, Shape, Slot, Storage, named
+from bcdesk.destinations.connection import Connection, DatabaseCheck
+from bcdesk.destinations.schema.tables import SqlColumn, SqlType, TableSchema, TypeKind, named
 from bcdesk.destinations.sqlserver import binding, checks, errors, queries
 from bcdesk.destinations.sqlserver.dialect import SYSTEM_DATABASES, BabelfishDialect, SqlServerDialect
 from bcdesk.model.errors import BcdeskError
@@ -21,40 +21,40 @@ pyodbc.pooling = False
 _OLDEST_VERSION = (13, 0, 4001)
 _ON_PREMISES = (2, 3, 4)
 _KINDS = {
-    "nvarchar": Kind.TEXT,
-    "varchar": Kind.TEXT,
-    "nchar": Kind.TEXT,
-    "char": Kind.TEXT,
-    "tinyint": Kind.SMALL_INTEGER,
-    "smallint": Kind.SMALL_INTEGER,
-    "int": Kind.INTEGER,
-    "bigint": Kind.BIG_INTEGER,
-    "bit": Kind.BOOLEAN,
-    "decimal": Kind.DECIMAL,
-    "numeric": Kind.DECIMAL,
-    "money": Kind.DECIMAL,
-    "float": Kind.FLOAT,
-    "real": Kind.FLOAT,
-    "date": Kind.DATE,
-    "time": Kind.TIME,
-    "datetime2": Kind.MOMENT,
-    "datetime": Kind.MOMENT,
-    "uniqueidentifier": Kind.GUID,
-    "varbinary": Kind.BINARY,
+    "nvarchar": TypeKind.TEXT,
+    "varchar": TypeKind.TEXT,
+    "nchar": TypeKind.TEXT,
+    "char": TypeKind.TEXT,
+    "tinyint": TypeKind.SMALL_INTEGER,
+    "smallint": TypeKind.SMALL_INTEGER,
+    "int": TypeKind.INTEGER,
+    "bigint": TypeKind.BIG_INTEGER,
+    "bit": TypeKind.BOOLEAN,
+    "decimal": TypeKind.DECIMAL,
+    "numeric": TypeKind.DECIMAL,
+    "money": TypeKind.DECIMAL,
+    "float": TypeKind.FLOAT,
+    "real": TypeKind.FLOAT,
+    "date": TypeKind.DATE,
+    "time": TypeKind.TIME,
+    "datetime2": TypeKind.MOMENT,
+    "datetime": TypeKind.MOMENT,
+    "uniqueidentifier": TypeKind.GUID,
+    "varbinary": TypeKind.BINARY,
 }
 
 
-def _storage(name: str, length: int | None, digits: int, places: int, seconds: int, collation: str | None) -> Storage:
-    kind = _KINDS.get(name, Kind.OTHER)
-    if kind is Kind.DECIMAL:
-        return Storage(kind, digits, places, declared=name if name == "money" else f"{name}({digits},{places})")
+def _storage(name: str, length: int | None, digits: int, places: int, seconds: int, collation: str | None) -> SqlType:
+    kind = _KINDS.get(name, TypeKind.OTHER)
+    if kind is TypeKind.DECIMAL:
+        return SqlType(kind, digits, places, declared=name if name == "money" else f"{name}({digits},{places})")
     if name == "datetime":
         # It rounds to 1/300 of a second, so only two places are sure to survive.
-        return Storage(kind, scale=2, declared=name)
-    if kind in (Kind.TIME, Kind.MOMENT):
-        return Storage(kind, scale=seconds, declared=f"{name}({seconds})")
+        return SqlType(kind, scale=2, declared=name)
+    if kind in (TypeKind.TIME, TypeKind.MOMENT):
+        return SqlType(kind, scale=seconds, declared=f"{name}({seconds})")
     declared = name + (f"({'max' if length < 0 else length})" if length else "")
-    return Storage(
+    return SqlType(
         kind,
         max(length or 0, 0),
         declared=declared + (f" COLLATE {collation}" if collation else ""),
@@ -77,7 +77,7 @@ def _run(cursor: Any, text: str, parameters: Sequence[Any] = ()) -> tuple[list[R
                 return rows, count
 
 
-class SqlServerLink(Link):
+class SqlServerConnection(Connection):
     counts_bulk_rows = False
     driver_errors = (pyodbc.Error,)
     _cursor: Any = None
@@ -87,7 +87,7 @@ class SqlServerLink(Link):
         return list(pyodbc.drivers())
 
     @classmethod
-    def open(cls, connection_string: str, timeout: int, database: str) -> "SqlServerLink":
+    def open(cls, connection_string: str, timeout: int, database: str) -> "SqlServerConnection":
         try:
             raw = pyodbc.connect(connection_string, timeout=timeout, autocommit=True)
         except pyodbc.Error as error:
@@ -124,7 +124,7 @@ class SqlServerLink(Link):
         values = compiled.params
         return max(0, _run(self._new_cursor(), str(compiled), [values[name] for name in compiled.positiontup or ()])[1])
 
-    def insert(self, shape: Shape, rows: Sequence[Row]) -> int:
+    def insert(self, shape: TableSchema, rows: Sequence[Row]) -> int:
         for batch in binding.batches(shape, rows):
             with closing(self._new_cursor()) as cursor:
                 cursor.fast_executemany = True
@@ -134,14 +134,14 @@ class SqlServerLink(Link):
                     pass
         return len(rows)
 
-    def inspect(self, schema: str, name: str) -> Shape | None:
+    def inspect(self, schema: str, name: str) -> TableSchema | None:
         found = named(self.sql(queries.TABLES, schema), name)
         if not found:
             return None
-        quoted = self.dialect.name_of(Shape(schema, found[0], ()))
+        quoted = self.dialect.name_of(TableSchema(schema, found[0], ()))
         columns, numbered = self.sql(queries.COLUMNS, found[1], found[0]), self.sql(queries.COLUMN_IDS, quoted)
         slots = {
-            number: Slot(
+            number: SqlColumn(
                 column,
                 self._encoded(_storage(*kind)),
                 nullable == "YES",
@@ -151,15 +151,15 @@ class SqlServerLink(Link):
         }
         key = self.sql(queries.KEY, quoted)
         names = tuple(slots[number].name for number, _ in key)
-        return Shape(schema, found[0], tuple(slots.values()), names, primary_key_name=key[0][1] if key else "")
+        return TableSchema(schema, found[0], tuple(slots.values()), names, primary_key_name=key[0][1] if key else "")
 
-    def _encoded(self, storage: Storage) -> Storage:
+    def _encoded(self, storage: SqlType) -> SqlType:
         if not storage.declared.startswith(("varchar", "char")):
             return storage
         page = self.sql(queries.CODE_PAGE, storage.declared.rpartition(" ")[2])[0][0]
         return replace(storage, encoding="utf-8" if page == 65001 else f"cp{page}" if page else "ascii")
 
-    def has_index(self, shape: Shape, name: str) -> bool:
+    def has_index(self, shape: TableSchema, name: str) -> bool:
         # By its start, which is the index's role: Babelfish adds to a name, and cuts it.
         start = "_".join([*name.split("_")[:2], ""])
         found = self.sql("SELECT name FROM sys.indexes WHERE object_id = OBJECT_ID(?)", self.dialect.name_of(shape))
@@ -168,7 +168,7 @@ class SqlServerLink(Link):
     def has_schema(self, schema: str) -> bool:
         return self.sql(queries.SCHEMA, schema)[0][0] is not None
 
-    def may_change(self, schema: str, table: Shape | None = None) -> bool:
+    def may_change(self, schema: str, table: TableSchema | None = None) -> bool:
         *rights, is_owner = self.sql(queries.RIGHTS, schema, schema)[0]
         return bool(is_owner or all(rights))
 
@@ -185,12 +185,12 @@ class SqlServerLink(Link):
         # SQL Server keeps each database's locks apart by itself, and Babelfish does not.
         return f"{name}:{self.raw.getinfo(pyodbc.SQL_DATABASE_NAME)}"
 
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[DatabaseCheck]:
         database, user, version, edition_name, edition, is_babelfish = self.sql(queries.ABOUT)[0]
         has_snapshots, recovery = self.sql(queries.OPTIONS)[0]
         files = [] if is_babelfish else self.sql(queries.FILES)
         return [
-            Finding("Database", f"{database} as {user}, SQL Server {version} {edition_name}"),
+            DatabaseCheck("Database", f"{database} as {user}, SQL Server {version} {edition_name}"),
             checks.readers(self.dialect.quote(database), has_snapshots),
             *checks.room(files, recovery or "SIMPLE", edition, int(version.partition(".")[0])),
         ]

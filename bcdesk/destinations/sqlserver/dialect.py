@@ -7,7 +7,7 @@ from sqlalchemy.dialects.mssql import pyodbc as sa_pyodbc
 
 from bcdesk.destinations.constructs import EXACT_COLLATION
 from bcdesk.destinations.dialect import Dialect
-from bcdesk.destinations.schema.tables import Kind, Shape, Slot, Storage, units
+from bcdesk.destinations.schema.tables import SqlColumn, SqlType, TableSchema, TypeKind, units
 
 SYSTEM_DATABASES = ("master", "model", "msdb", "tempdb")
 CLUSTERED_KEY_BYTES = 900
@@ -25,24 +25,26 @@ _VIEW_DIGITS = 29
 _VIEW_PLACES = 10
 
 _TYPES = {
-    Kind.INTEGER: ("int", 4),
-    Kind.BIG_INTEGER: ("bigint", 8),
-    Kind.BOOLEAN: ("bit", 1),
-    Kind.DECIMAL: ("decimal({0.length},{0.scale})", 17),
-    Kind.DATE: ("date", 3),
-    Kind.TIME: ("time({0.scale})", 5),
-    Kind.MOMENT: ("datetime2({0.scale})", 8),
-    Kind.GUID: ("uniqueidentifier", 16),
-    Kind.BINARY: ("varbinary(max)", ROW_BYTES),
+    TypeKind.INTEGER: ("int", 4),
+    TypeKind.BIG_INTEGER: ("bigint", 8),
+    TypeKind.BOOLEAN: ("bit", 1),
+    TypeKind.DECIMAL: ("decimal({0.length},{0.scale})", 17),
+    TypeKind.DATE: ("date", 3),
+    TypeKind.TIME: ("time({0.scale})", 5),
+    TypeKind.MOMENT: ("datetime2({0.scale})", 8),
+    TypeKind.GUID: ("uniqueidentifier", 16),
+    TypeKind.BINARY: ("varbinary(max)", ROW_BYTES),
 }
 
 
-def is_unlimited(storage: Storage) -> bool:
-    return storage.kind is Kind.BINARY or (storage.kind is Kind.TEXT and not 0 < storage.length <= _LONGEST_NVARCHAR)
+def is_unlimited(storage: SqlType) -> bool:
+    return storage.kind is TypeKind.BINARY or (
+        storage.kind is TypeKind.TEXT and not 0 < storage.length <= _LONGEST_NVARCHAR
+    )
 
 
-def most_bytes(storage: Storage) -> int:
-    if storage.kind is Kind.TEXT:
+def most_bytes(storage: SqlType) -> int:
+    if storage.kind is TypeKind.TEXT:
         return ROW_BYTES if is_unlimited(storage) else 2 * storage.length
     return _TYPES.get(storage.kind, ("", 8))[1]
 
@@ -58,27 +60,27 @@ class SqlServerDialect(Dialect):
     separator = "\nGO\n"
     compiler = sa_pyodbc.dialect(paramstyle="named")  # type: ignore[no-untyped-call]
 
-    def type_sql(self, storage: Storage) -> str:
-        if storage.kind is not Kind.TEXT:
+    def type_sql(self, storage: SqlType) -> str:
+        if storage.kind is not TypeKind.TEXT:
             return _TYPES[storage.kind][0].format(storage)
         # Always named: a temporary table would otherwise take tempdb's, and then could not be joined.
         return f"{self._nvarchar(storage)} COLLATE {EXACT_COLLATION if storage.exact else 'DATABASE_DEFAULT'}"
 
-    def _nvarchar(self, storage: Storage) -> str:
+    def _nvarchar(self, storage: SqlType) -> str:
         return f"nvarchar({'max' if is_unlimited(storage) else storage.length})"
 
     def name_problem(self, name: str) -> str:
         return f"it is longer than {_NAME_UNITS} characters" * (units(name) > _NAME_UNITS)
 
-    def key_fits(self, slots: Sequence[Slot]) -> bool:
+    def key_fits(self, slots: Sequence[SqlColumn]) -> bool:
         return sum(most_bytes(slot.storage) for slot in slots) <= KEY_BYTES
 
-    def check(self, shape: Shape) -> None:
+    def check(self, shape: TableSchema) -> None:
         super().check(shape)
         # A wider table can be created, and then fails on the first row that fills it.
         size = _ROW_OVERHEAD + -(-len(shape.slots) // 8)
         for slot in shape.slots:
-            varies, most = slot.storage.kind in (Kind.TEXT, Kind.BINARY), most_bytes(slot.storage)
+            varies, most = slot.storage.kind in (TypeKind.TEXT, TypeKind.BINARY), most_bytes(slot.storage)
             size += 2 + (most if slot.name in shape.primary_key else min(most, _OFF_ROW_POINTER)) if varies else most
         if size > ROW_BYTES:
             raise self.too_wide(shape, f"rows of up to {size:,} bytes, and the limit is {ROW_BYTES:,}")
@@ -86,39 +88,39 @@ class SqlServerDialect(Dialect):
     def literal(self, text: str) -> str:
         return "N" + super().literal(text)
 
-    def stored_name(self, shape: Shape) -> str:
+    def stored_name(self, shape: TableSchema) -> str:
         return f"#{shape.name}" if shape.temporary else shape.name
 
     def temporary_prefix(self) -> list[str]:
         return []
 
-    def primary_key(self, shape: Shape, table: sa.Table) -> sa.PrimaryKeyConstraint:
+    def primary_key(self, shape: TableSchema, table: sa.Table) -> sa.PrimaryKeyConstraint:
         key = super().primary_key(shape, table)
         if sum(most_bytes(shape.slot(name).storage) for name in shape.primary_key) > CLUSTERED_KEY_BYTES:
             key.dialect_options["mssql"]["clustered"] = False
         return key
 
-    def drop_index(self, shape: Shape, name: str) -> str:
+    def drop_index(self, shape: TableSchema, name: str) -> str:
         return f"DROP INDEX IF EXISTS {self.quote(name)} ON {self.name_of(shape)}"
 
-    def rename_column(self, shape: Shape, old: str, new: str) -> list[str]:
+    def rename_column(self, shape: TableSchema, old: str, new: str) -> list[str]:
         column = f"{self.name_of(shape)}.{self.quote(old)}"
         return [f"EXEC sp_rename {self.literal(column)}, {self.literal(new)}, 'COLUMN'"]
 
-    def widen(self, shape: Shape, slot: Slot, wanted: Storage) -> list[str]:
+    def widen(self, shape: TableSchema, slot: SqlColumn, wanted: SqlType) -> list[str]:
         # Whatever is not said again goes back to its default.
         _, has_collation, collation = slot.storage.declared.partition(" COLLATE ")
         kept = f"{has_collation}{collation} {'NULL' if slot.nullable else 'NOT NULL'}"
         return [self._alter_column(shape, slot, wanted) + kept]
 
-    def _alter_column(self, shape: Shape, slot: Slot, wanted: Storage) -> str:
-        type_sql = self._nvarchar(wanted) if wanted.kind is Kind.TEXT else self.type_sql(wanted)
+    def _alter_column(self, shape: TableSchema, slot: SqlColumn, wanted: SqlType) -> str:
+        type_sql = self._nvarchar(wanted) if wanted.kind is TypeKind.TEXT else self.type_sql(wanted)
         return f"ALTER TABLE {self.name_of(shape)} ALTER COLUMN {self.quote(slot.name)} {type_sql}"
 
-    def replace_view(self, view: Shape, query: str) -> list[str]:
+    def replace_view(self, view: TableSchema, query: str) -> list[str]:
         return [f"CREATE OR ALTER VIEW {self.name_of(view)} AS\n{query}"]
 
-    def as_number(self, column: str, storage: Storage) -> str:
+    def as_number(self, column: str, storage: SqlType) -> str:
         if storage.length < _VIEW_DIGITS or storage.scale <= _VIEW_PLACES:
             return column
         return f"{self._rounded(column)} /* rounded; the table is exact */"
@@ -141,11 +143,11 @@ class BabelfishDialect(SqlServerDialect):
         # Its CAST cuts places off, where SQL Server's rounds.
         return super()._rounded(f"ROUND({column}, {_VIEW_PLACES})")
 
-    def before_widening(self, view: Shape) -> list[str]:
+    def before_widening(self, view: TableSchema) -> list[str]:
         return self.drop_view(view)
 
-    def widen(self, shape: Shape, slot: Slot, wanted: Storage) -> list[str]:
+    def widen(self, shape: TableSchema, slot: SqlColumn, wanted: SqlType) -> list[str]:
         return [self._alter_column(shape, slot, wanted)]
 
-    def replace_view(self, view: Shape, query: str) -> list[str]:
+    def replace_view(self, view: TableSchema, query: str) -> list[str]:
         return Dialect.replace_view(self, view, query)

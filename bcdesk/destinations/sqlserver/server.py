@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from bcdesk.destinations.connection import Link
+from bcdesk.destinations.connection import Connection
 from bcdesk.destinations.sqlserver.connection_string import ConnectionString
 from bcdesk.destinations.sqlserver.dialect import SqlServerDialect
 from bcdesk.model.errors import BcdeskError
@@ -65,14 +65,14 @@ class SqlServer:
     def password_use(self) -> Literal["required", "none"]:
         return "required" if self.string.needs_password else "none"
 
-    def connect(self, password: str, create: bool = True) -> Link:
+    def connect(self, password: str, create: bool = True) -> Connection:
         try:
-            from bcdesk.destinations.sqlserver.connection import SqlServerLink
+            from bcdesk.destinations.sqlserver.connection import SqlServerConnection
         except ImportError as error:
             raise BcdeskError(
                 "sql.no_driver", f"ODBC cannot be loaded: {error}.", f"Install unixODBC. {_INSTALL}"
             ) from None
         options = self.string.options
-        driver = "" if "DSN" in options else choose_driver(options.get("Driver", ""), SqlServerLink.drivers())
+        driver = "" if "DSN" in options else choose_driver(options.get("Driver", ""), SqlServerConnection.drivers())
         timeout = int(options.get("Timeout", 15))
-        return SqlServerLink.open(self.string.for_driver(driver, password), timeout, options.get("Database", ""))
+        return SqlServerConnection.open(self.string.for_driver(driver, password), timeout, options.get("Database", ""))

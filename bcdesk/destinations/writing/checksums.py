@@ -13,7 +13,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
 from bcdesk.destinations.constructs import CountRows
-from bcdesk.destinations.schema.target import Target
+from bcdesk.destinations.schema.target import TableLocation
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.writing.merge import Condition
 from bcdesk.model.destination import Checksum
@@ -51,7 +51,7 @@ def _list_in_sqlite(element: _Aggregate, compiler: SQLCompiler, **options: Any) 
     return f"CAST(group_concat({system_id} || ':' || {version}) AS BLOB)"
 
 
-def checksum_of(session: Session, target: Target, conditions: Sequence[Condition]) -> Checksum:
+def checksum_of(session: Session, target: TableLocation, conditions: Sequence[Condition]) -> Checksum:
     """Of the live table's rows that meet the conditions. Within a transaction."""
     system_id, version = session.columns(target.live, [target.name_of(SYSTEM_ID), target.name_of(ROW_VERSION)])
     selected: list[sa.ColumnElement[Any]] = [CountRows(), _Aggregate(system_id, version)]

@@ -20,8 +20,8 @@ from bcdesk.destinations.metadata.leftover_records import (
 )
 from bcdesk.destinations.metadata.owners import delete_owner
 from bcdesk.destinations.metadata.records import TableRecord, read_records
-from bcdesk.destinations.metadata.tables import Books, table_key
-from bcdesk.destinations.schema.tables import WHOLE_KINDS, Shape, Slot, derived_name, empty_value
+from bcdesk.destinations.metadata.tables import MetadataTables, table_key
+from bcdesk.destinations.schema.tables import WHOLE_KINDS, SqlColumn, TableSchema, derived_name, empty_value
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.writing.deleted_rows import deleted_name
 from bcdesk.destinations.writing.merge import Condition
@@ -40,8 +40,8 @@ class CompanyRows:
     """It inspects each table once. Methods that write make their own transactions, and the others need the caller's."""
 
     session: Session
-    books: Books
-    where: Shape
+    books: MetadataTables
+    where: TableSchema
     company: CompanyRecord
 
     @cached_property
@@ -49,15 +49,15 @@ class CompanyRows:
         return next(iter(read_records(self.session, self.books, table_key=table_key(self.where))), None)
 
     @cached_property
-    def live(self) -> Shape | None:
+    def live(self) -> TableSchema | None:
         return self.session.link.inspect(self.where.schema, self.where.name)
 
     @cached_property
-    def deleted(self) -> Shape | None:
+    def deleted(self) -> TableSchema | None:
         return self.session.link.inspect(self.where.schema, deleted_name(self.where))
 
     @cached_property
-    def staging(self) -> Shape | None:
+    def staging(self) -> TableSchema | None:
         return self.session.link.inspect(self.where.schema, derived_name("stage", self.where.name))
 
     def stored_leftovers(self) -> LeftoverRecord | None:
@@ -134,12 +134,12 @@ class CompanyRows:
         """
         session, books, key = self.session, self.books, table_key(self.where)
 
-        def begin() -> tuple[Shape | None, ...]:
+        def begin() -> tuple[TableSchema | None, ...]:
             self._write(msgspec.structs.replace(leftovers, is_company_kept=False))
             books.bookmarks.delete(session, **self._key)
             return self.live, self.staging, self.deleted
 
-        def delete(table: Shape, *conditions: Condition) -> None:
+        def delete(table: TableSchema, *conditions: Condition) -> None:
             session.change(sa.delete(session.table(table)).where(self._is_own(table), *conditions))
 
         def end() -> None:
@@ -161,7 +161,7 @@ class CompanyRows:
         """
         done = leftovers.with_state(columns, "empty")
 
-        def begin() -> tuple[Shape | None, ...]:
+        def begin() -> tuple[TableSchema | None, ...]:
             self._write(leftovers.with_state(columns, "emptying"))
             self._take_out_of_bookmarks({column.no for column in columns})
             return self.live, self.staging, self.deleted
@@ -193,7 +193,7 @@ class CompanyRows:
                 state = msgspec.json.encode(replace(bookmark, fields=fields)).decode()
                 self.books.bookmarks.put(self.session, **row | {"state": state})
 
-    def _write_in_batches(self, table: Shape, change: Callable[..., None]) -> None:
+    def _write_in_batches(self, table: TableSchema, change: Callable[..., None]) -> None:
         """`change` is given the conditions that pick each batch."""
         record = self.session.read(lambda: self.record)
         fields = record.fields if record else ()
@@ -206,7 +206,7 @@ class CompanyRows:
         # The last batch, with any rows that another program wrote without a version.
         self.session.write(change)
 
-    def _end_of_batch(self, table: Shape, slot: Slot, after: int) -> int | None:
+    def _end_of_batch(self, table: TableSchema, slot: SqlColumn, after: int) -> int | None:
         """None if the rows that are left do not fill a batch."""
         version = self.session.column(table, slot.name)
         later = sa.select(version.label("version")).where(self._is_own(table), version > after)
@@ -215,7 +215,7 @@ class CompanyRows:
         ((rows, last),) = self.session.query(sa.select(*figures))
         return last if rows == ROWS_PER_COMMIT and isinstance(last, int) else None
 
-    def _update(self, table: Shape, names: Sequence[str], *conditions: Condition) -> None:
+    def _update(self, table: TableSchema, names: Sequence[str], *conditions: Condition) -> None:
         session = self.session
         if slots := [slot for name in names if (slot := table.find(name))]:
             values = {session.column(table, slot.name): empty_value(slot) for slot in slots}
@@ -231,20 +231,20 @@ class CompanyRows:
     def _write(self, leftovers: LeftoverRecord) -> None:
         write_leftovers(self.session, self.books, table_key(self.where), self.company.id, leftovers)
 
-    def _tables_with_flags(self) -> list[Shape]:
+    def _tables_with_flags(self) -> list[TableSchema]:
         return [table for table in (self.live, self.deleted) if table and table.find(DELETED_AT_COLUMN)]
 
-    def _has_row(self, table: Shape, condition: Condition) -> bool:
+    def _has_row(self, table: TableSchema, condition: Condition) -> bool:
         query = sa.select(self.session.column(table, COMPANY_COLUMN)).where(self._is_own(table), condition)
         return bool(self.session.query(query.limit(1)))
 
-    def _is_own(self, table: Shape) -> Condition:
+    def _is_own(self, table: TableSchema) -> Condition:
         return self.session.column(table, COMPANY_COLUMN) == self.company.stored_name
 
-    def _is_flagged(self, table: Shape) -> Condition:
+    def _is_flagged(self, table: TableSchema) -> Condition:
         return self.session.column(table, DELETED_AT_COLUMN).is_not(None)
 
-    def _was_deleted_by(self, table: Shape, moment: str) -> Condition:
+    def _was_deleted_by(self, table: TableSchema, moment: str) -> Condition:
         return self.session.column(table, DELETED_AT_COLUMN) <= moment
 
     def _has_former_values(self, field: ReplacedField) -> bool:
@@ -254,6 +254,6 @@ class CompanyRows:
             if (slot := table.find(self.column_of(field)))
         )
 
-    def _is_filled(self, table: Shape, slot: Slot) -> Condition:
+    def _is_filled(self, table: TableSchema, slot: SqlColumn) -> Condition:
         column = self.session.column(table, slot.name)
         return column.is_not(None) if slot.nullable else column != empty_value(slot)

@@ -9,8 +9,8 @@ import sqlalchemy as sa
 from bcdesk.destinations.constructs import Among, Differs, any_row, equal
 from bcdesk.destinations.dialect import Ddl, Dialect
 from bcdesk.destinations.metadata.records import TableRecord
-from bcdesk.destinations.schema.tables import WHOLE_KINDS, Kind, Shape, Slot, Storage, derived_name
-from bcdesk.destinations.schema.target import Target
+from bcdesk.destinations.schema.tables import WHOLE_KINDS, SqlColumn, SqlType, TableSchema, TypeKind, derived_name
+from bcdesk.destinations.schema.target import TableLocation
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.writing.merge import Condition
 from bcdesk.model.errors import BcdeskError
@@ -19,21 +19,21 @@ from bcdesk.model.tables import SYSTEM_ID
 from bcdesk.model.values import now_text
 
 
-def deleted_name(table: Shape) -> str:
+def deleted_name(table: TableSchema) -> str:
     return derived_name("deleted", table.name)
 
 
-def deleted_shape(target: Target) -> Shape:
+def deleted_rows_schema(target: TableLocation) -> TableSchema:
     """It has no key, since a key can be deleted and taken any number of times."""
-    slots = tuple(Slot(slot.name, slot.storage) for slot in target.whole.slots)
-    return Shape(target.live.schema, deleted_name(target.live), slots)
+    slots = tuple(SqlColumn(slot.name, slot.storage) for slot in target.whole.slots)
+    return TableSchema(target.live.schema, deleted_name(target.live), slots)
 
 
 def deleted_steps(
-    dialect: Dialect, target: Target, found: Shape | None, record: TableRecord | None = None
+    dialect: Dialect, target: TableLocation, found: TableSchema | None, record: TableRecord | None = None
 ) -> list[tuple[str, Ddl]]:
     """What gives the table, as it was `found`, the copy's columns. `record` has their names before any renaming."""
-    wanted = deleted_shape(target)
+    wanted = deleted_rows_schema(target)
     if found is None:
         return [(f"create {wanted}", lambda dialect: dialect.create(wanted))]
     earlier = {field.no: field.name for field in record.fields} if record else {}
@@ -51,25 +51,27 @@ def deleted_steps(
     return steps
 
 
-def _is_narrower(dialect: Dialect, present: Storage, wanted: Storage) -> bool:
-    can_grow = present.kind is wanted.kind is Kind.TEXT or (present.kind in WHOLE_KINDS and wanted.kind in WHOLE_KINDS)
+def _is_narrower(dialect: Dialect, present: SqlType, wanted: SqlType) -> bool:
+    can_grow = present.kind is wanted.kind is TypeKind.TEXT or (
+        present.kind in WHOLE_KINDS and wanted.kind in WHOLE_KINDS
+    )
     is_same = (present.kind, present.length) == (wanted.kind, wanted.length)
     return can_grow and not is_same and not dialect.holds(present, wanted)
 
 
-def _rename(table: Shape, old: str, new: str, dialect: Dialect) -> list[str]:
+def _rename(table: TableSchema, old: str, new: str, dialect: Dialect) -> list[str]:
     return dialect.rename_column(table, old, new)
 
 
-def _add(table: Shape, slot: Slot, dialect: Dialect) -> list[str]:
+def _add(table: TableSchema, slot: SqlColumn, dialect: Dialect) -> list[str]:
     return dialect.add_column(table, slot)
 
 
-def _widen(table: Shape, slot: Slot, wanted: Storage, dialect: Dialect) -> list[str]:
+def _widen(table: TableSchema, slot: SqlColumn, wanted: SqlType, dialect: Dialect) -> list[str]:
     return dialect.widen(table, slot, wanted)
 
 
-def set_aside(session: Session, target: Target, source: Shape, company: str) -> int:
+def set_aside(session: Session, target: TableLocation, source: TableSchema, company: str) -> int:
     """Within a transaction: moves the rows to be kept that `source` is about to replace.
 
     Those are flagged rows and, with `keep_deleted`, rows whose record left BC since the last run. Returns the number of
@@ -88,7 +90,7 @@ def set_aside(session: Session, target: Target, source: Shape, company: str) -> 
     flag = {session.column(table, DELETED_COLUMN): True, deleted_at: now_text()}
     newly_deleted = session.change(sa.update(session.table(table)).values(flag).where(*replaced, deleted_at.is_(None)))
     names = [slot.name for slot in table.slots]
-    beside = deleted_shape(target)
+    beside = deleted_rows_schema(target)
     rows = sa.select(*session.columns(table, names)).where(*replaced)
     insert = sa.insert(session.table(beside)).from_select(session.columns(beside, names), rows, include_defaults=False)
     session.change(insert)
@@ -96,7 +98,7 @@ def set_aside(session: Session, target: Target, source: Shape, company: str) -> 
     return newly_deleted
 
 
-def _replaced_by(session: Session, target: Target, source: Shape) -> list[Condition]:
+def _replaced_by(session: Session, target: TableLocation, source: TableSchema) -> list[Condition]:
     def both(*names: str) -> tuple[list[sa.Column[Any]], list[sa.Column[Any]]]:
         return session.columns(target.whole, names), session.columns(source, names)
 
@@ -111,7 +113,7 @@ def _replaced_by(session: Session, target: Target, source: Shape) -> list[Condit
     return [Among(*both(*target.key)), is_gone]
 
 
-def _require_table(session: Session, target: Target) -> None:
+def _require_table(session: Session, target: TableLocation) -> None:
     schema = target.live.schema
     found = session.link.inspect(schema, deleted_name(target.live))
     steps = deleted_steps(session.dialect, target, found)

@@ -9,43 +9,43 @@ import sqlalchemy as sa
 
 from bcdesk.destinations.cells import convert_columns, reader_of
 from bcdesk.destinations.constructs import Among, CountRows
-from bcdesk.destinations.metadata.tables import Books, table_key
+from bcdesk.destinations.metadata.tables import MetadataTables, table_key
 from bcdesk.destinations.schema.existing import fitted, keep_column, read_back, sampler
 from bcdesk.destinations.schema.fitting import Fit
 from bcdesk.destinations.schema.manager import SqlTable
-from bcdesk.destinations.schema.tables import Kind, Shape, Slot, Storage
-from bcdesk.destinations.schema.target import Target
+from bcdesk.destinations.schema.tables import SqlColumn, SqlType, TableSchema, TypeKind
+from bcdesk.destinations.schema.target import TableLocation
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.writing.deleted_rows import set_aside
 from bcdesk.destinations.writing.merge import Condition, Merge, filled, not_flagged, remove
 from bcdesk.destinations.writing.precommand import Precommand
-from bcdesk.model.destination import CompanyRecord, Figures
+from bcdesk.model.destination import CompanyRecord, RowCounts
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.layout import CLOSING_COLUMN, COMPANY_COLUMN, DELETED_AT_COLUMN, Layout, Row
 from bcdesk.model.tables import SYSTEM_ID
 
 _VALUES_PER_QUERY = 500
-_RECORD = Slot("_bcdesk_record", Storage(Kind.TEXT, 40, exact=True))
-_PAGE = Slot("_bcdesk_page", Storage(Kind.BIG_INTEGER))
+_RECORD = SqlColumn("_bcdesk_record", SqlType(TypeKind.TEXT, 40, exact=True))
+_PAGE = SqlColumn("_bcdesk_page", SqlType(TypeKind.BIG_INTEGER))
 
 
 @dataclass
-class PlainTable:
+class ExistingTable:
     session: Session
     layout: Layout
-    shape: Shape
+    shape: TableSchema
     company: str
-    slots: dict[int, Slot]
+    slots: dict[int, SqlColumn]
     """By position in a row: those of its values that the table has a column for."""
     fits: dict[int, Fit]
-    books: Books | None = None
+    books: MetadataTables | None = None
     """Set if bcdesk made or adopted the table, as are the following."""
     company_id: str = ""
-    target: Target | None = None
+    target: TableLocation | None = None
     ours: SqlTable | None = None
 
     @classmethod
-    def of_ours(cls, table: SqlTable, company: CompanyRecord) -> "PlainTable":
+    def of_ours(cls, table: SqlTable, company: CompanyRecord) -> "ExistingTable":
         table.prepare()
         target = table.target
         slots = dict(enumerate(target.staging.slots[1:]))
@@ -60,8 +60,8 @@ class PlainTable:
 
     @classmethod
     def of_foreign(
-        cls, session: Session, layout: Layout, shape: Shape, company: str, required: Collection[int]
-    ) -> "PlainTable":
+        cls, session: Session, layout: Layout, shape: TableSchema, company: str, required: Collection[int]
+    ) -> "ExistingTable":
         """`required` are the fields that must have a column, besides the key."""
         key = layout.table.key
         slots, fits, absent = {}, {}, []
@@ -87,7 +87,7 @@ class PlainTable:
         return cls(session, layout, shape, company, slots, fits)
 
     @cached_property
-    def _company_slots(self) -> tuple[Slot, ...]:
+    def _company_slots(self) -> tuple[SqlColumn, ...]:
         return tuple(filter(None, [self.shape.find(COMPANY_COLUMN)]))
 
     @cached_property
@@ -110,11 +110,11 @@ class PlainTable:
         query = sa.select(self.session.column(self.shape, self.key[-1])).where(*self.own_rows).limit(1)
         return not self.session.read(lambda: self.session.query(query))
 
-    def temporary(self, name: str, positions: Iterable[int]) -> Shape:
+    def temporary(self, name: str, positions: Iterable[int]) -> TableSchema:
         slots = [*self._company_slots, *(self.slots[at] for at in positions)]
-        slots = [Slot(slot.name, slot.storage, nullable=slot.name not in self.key) for slot in slots]
+        slots = [SqlColumn(slot.name, slot.storage, nullable=slot.name not in self.key) for slot in slots]
         indexable = self.session.dialect.key_fits([slot for slot in slots if not slot.nullable])
-        return Shape("", name, tuple(slots), self.key if indexable else (), temporary=True)
+        return TableSchema("", name, tuple(slots), self.key if indexable else (), temporary=True)
 
     def stored(self, rows: Sequence[Row], positions: Sequence[int]) -> list[Row]:
         """`rows` have a value for each of `positions`."""
@@ -170,8 +170,8 @@ class PlainTable:
 class Staging:
     """For a table with no identity, each staged row also has its SystemId and the number of the page that gave it."""
 
-    table: PlainTable
-    shape: Shape
+    table: ExistingTable
+    shape: TableSchema
     pages: int = 0
 
     def add(self, rows: Sequence[Row]) -> None:
@@ -199,12 +199,12 @@ class Staging:
         if stored:
             session.write(work)
 
-    def commit(self, precommand: Precommand | None = None, gone: Sequence[Row] = ()) -> Figures:
+    def commit(self, precommand: Precommand | None = None, gone: Sequence[Row] = ()) -> RowCounts:
         """One transaction: the precommand, then deleting the `gone` keys, then the staged rows."""
         table, session = self.table, self.table.session
         keys = table.temporary("bcdesk_keys", table.key_positions)
 
-        def work() -> Figures:
+        def work() -> RowCounts:
             deleted = 0
             if precommand:
                 precommand.run(session, table.shape, table.own_rows)
@@ -219,7 +219,7 @@ class Staging:
                 deleted += set_aside(session, table.target, values, table.company)
             blanks = table.target.required_blanks if table.target else ()
             merge = Merge(session, values, table.shape, table.key, table.identity, blanks=blanks)
-            figures = merge.apply(session.count(self.shape)) + Figures(deleted=deleted)
+            figures = merge.apply(session.count(self.shape)) + RowCounts(deleted=deleted)
             if table.books:
                 # These rows came by another filter or mapping, so a bookmark can no longer vouch for the table.
                 voided = {"table_key": table_key(table.shape), "kind": "live"}
@@ -233,12 +233,12 @@ class Staging:
 
         return session.write(work)
 
-    def _remove(self, shape: Shape, keys: Shape) -> int:
+    def _remove(self, shape: TableSchema, keys: TableSchema) -> int:
         session, key = self.table.session, self.table.key
         among = Among(session.columns(shape, key), session.columns(keys, key))
         return remove(session, shape, [among], keep=bool(shape.find(DELETED_AT_COLUMN)))
 
-    def _remove_former_keys(self, keys: Shape) -> int:
+    def _remove_former_keys(self, keys: TableSchema) -> int:
         """A record that was renamed during the read is staged under each of its keys, and only the last is right."""
         session, key = self.table.session, self.table.key
         record, page = session.columns(self.shape, [_RECORD.name, _PAGE.name])

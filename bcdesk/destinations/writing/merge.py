@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import sqlalchemy as sa
 
 from bcdesk.destinations.constructs import Among, Columns, CountRows, Differs, any_row, equal
-from bcdesk.destinations.schema.tables import Kind, Shape, Slot, empty_value
+from bcdesk.destinations.schema.tables import SqlColumn, TableSchema, TypeKind, empty_value
 from bcdesk.destinations.session import Session
-from bcdesk.model.destination import Figures
+from bcdesk.model.destination import RowCounts
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import DELETED_AT_COLUMN, DELETED_COLUMN, Row
 from bcdesk.model.values import now_text
@@ -18,7 +18,7 @@ Condition = sa.ColumnElement[bool]
 
 
 @contextmanager
-def filled(session: Session, temporary: Shape, rows: Sequence[Row]) -> Iterator[None]:
+def filled(session: Session, temporary: TableSchema, rows: Sequence[Row]) -> Iterator[None]:
     """A temporary table of these rows, within a transaction. A rollback takes it away too."""
     session.ddl(lambda dialect: dialect.create(temporary))
     session.link.insert(temporary, rows)
@@ -38,11 +38,11 @@ def require_staged(found: int, sent: int) -> None:
         )
 
 
-def not_flagged(session: Session, shape: Shape) -> list[Condition]:
+def not_flagged(session: Session, shape: TableSchema) -> list[Condition]:
     return [session.column(shape, DELETED_AT_COLUMN).is_(None)] if shape.find(DELETED_AT_COLUMN) else []
 
 
-def remove(session: Session, shape: Shape, conditions: Sequence[Condition], keep: bool) -> int:
+def remove(session: Session, shape: TableSchema, conditions: Sequence[Condition], keep: bool) -> int:
     """Deletes rows, or flags them."""
     table, conditions = session.table(shape), [*conditions, *not_flagged(session, shape)]
     if not keep:
@@ -56,13 +56,13 @@ class Merge:
     """`source` has some of the columns of `into`, and no two of its rows share a key or an identity."""
 
     session: Session
-    source: Shape
-    into: Shape
+    source: TableSchema
+    into: TableSchema
     key: Sequence[str]
     identity: Sequence[str] = ()
     scope: Sequence[Condition] = ()
     """Picks the rows of `source`."""
-    blanks: Sequence[Slot] = ()
+    blanks: Sequence[SqlColumn] = ()
     """Further columns of `into`, which a new row must give an empty value."""
 
     def _both(self, names: Sequence[str]) -> tuple[Columns, Columns]:
@@ -80,11 +80,11 @@ class Merge:
         conditions = [self._same(self.key), ours[0] != theirs[0], *not_flagged(self.session, self.into), *self.scope]
         return self.session.query(sa.select(ours[0]).where(*conditions))
 
-    def apply(self, rows: int, within: Sequence[Condition] = ()) -> Figures:
+    def apply(self, rows: int, within: Sequence[Condition] = ()) -> RowCounts:
         """Writes only what differs. `rows` is the number in the source; `within` picks the rows of `into`."""
         deleted = self._make_way(within) if self.identity else 0
         updated, inserted = self._update(), self.insert()
-        return Figures(inserted, updated, rows - inserted - updated, deleted)
+        return RowCounts(inserted, updated, rows - inserted - updated, deleted)
 
     def count_in_place(self) -> int:
         """How many records have the same key on both sides."""
@@ -92,10 +92,10 @@ class Merge:
         is_same = sa.case((self._same(self.identity[:1]), sa.literal_column("1"))).is_not(None)
         return int(self.session.query(sa.select(CountRows()).where(self._same(self.key), is_same, *self.scope))[0][0])
 
-    def apply_in_place(self, rows: int, held: int) -> Figures:
+    def apply_in_place(self, rows: int, held: int) -> RowCounts:
         """`apply`, where all the `held` rows are in place, so that none leaves or moves."""
         updated, inserted = self._update(), self.insert() if rows > held else 0
-        return Figures(inserted, updated, rows - inserted - updated)
+        return RowCounts(inserted, updated, rows - inserted - updated)
 
     def insert(self) -> int:
         into, source = self.session.table(self.into), self.session.table(self.source)
@@ -130,7 +130,7 @@ class Merge:
         ours, theirs = self._both([slot.name for slot in self.source.slots])
         values: dict[object, object] = dict(zip(ours, theirs, strict=True))
         for name in self.key:
-            if self.source.slot(name).storage.kind is not Kind.TEXT or not self.session.dialect.pads_text:
+            if self.source.slot(name).storage.kind is not TypeKind.TEXT or not self.session.dialect.pads_text:
                 del values[self.session.column(self.into, name)]
         changed: Condition = Differs(ours, theirs)
         if self.into.find(DELETED_AT_COLUMN):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from bcdesk.destinations.schema.tables import Shape
+from bcdesk.destinations.schema.tables import TableSchema
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.writing.merge import Condition
 
@@ -46,11 +46,11 @@ def empties(command: str, schema: str, table: str) -> bool:
 class Precommand:
     text: str
 
-    def only_empties(self, session: Session, table: Shape) -> bool:
+    def only_empties(self, session: Session, table: TableSchema) -> bool:
         schema = "" if table.schema == session.dialect.default_schema else table.schema
         return empties(self.text, schema, table.name)
 
-    def run(self, session: Session, table: Shape, own_rows: Sequence[Condition]) -> None:
+    def run(self, session: Session, table: TableSchema, own_rows: Sequence[Condition]) -> None:
         if self.only_empties(session, table):
             # DELETE spares other companies' rows, needs no right to alter, and exists in every database.
             session.change(sa.delete(session.table(table)).where(*own_rows))

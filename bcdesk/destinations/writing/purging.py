@@ -9,14 +9,14 @@ import sqlalchemy as sa
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.destinations.metadata.locks import bare_lock
 from bcdesk.destinations.metadata.tables import table_key
-from bcdesk.destinations.schema.tables import Shape, derived_name
+from bcdesk.destinations.schema.tables import TableSchema, derived_name
 from bcdesk.destinations.writing.deleted_rows import deleted_name
 from bcdesk.model.destination import ALL_COMPANIES
 from bcdesk.model.errors import Busy
 from bcdesk.model.layout import DELETED_AT_COLUMN
 
 
-def _places(destination: SqlDestination, outputs: list[str]) -> dict[str, tuple[str, Shape]]:
+def _places(destination: SqlDestination, outputs: list[str]) -> dict[str, tuple[str, TableSchema]]:
     """By key: the output and the place of each table that bcdesk knows of, or may have begun."""
     session, books = destination.session, destination.books
     results, begun = session.read(lambda: (books.results.rows(session), books.bookmarks.rows(session, kind="staging")))
@@ -36,7 +36,7 @@ def drop_staging(
         rows = destination.books.bookmarks.rows(session, table_key=key, kind="staging")
         return [row["as_of"] for row in rows]
 
-    def work(key: str, place: Shape) -> tuple[str, int] | None:
+    def work(key: str, place: TableSchema) -> tuple[str, int] | None:
         staging = session.link.inspect(place.schema, derived_name("stage", place.name))
         if not (
             staging and max(begun(key), default=before) < before and session.link.may_change(place.schema, staging)
@@ -57,7 +57,7 @@ def delete_flagged(
 ) -> Iterator[tuple[str, int]]:
     session = destination.session
 
-    def work(shape: Shape) -> tuple[str, int] | None:
+    def work(shape: TableSchema) -> tuple[str, int] | None:
         is_old = session.column(shape, DELETED_AT_COLUMN) < before
         rows = (
             session.count(shape, is_old) if dry_run else session.change(sa.delete(session.table(shape)).where(is_old))
@@ -67,7 +67,7 @@ def delete_flagged(
     for output, place in _places(destination, outputs).values():
         if output.casefold() not in map(str.casefold, outputs) or not destination.record(place):
             continue
-        for shape in map(destination.inspect, (place, Shape(place.schema, deleted_name(place), ()))):
+        for shape in map(destination.inspect, (place, TableSchema(place.schema, deleted_name(place), ()))):
             if shape and shape.find(DELETED_AT_COLUMN):
                 yield from _locked(destination, output, partial(work, shape), dry_run)
 

@@ -10,14 +10,14 @@ from bcdesk.destinations.metadata.owners import read_owner, write_owner
 from bcdesk.destinations.metadata.tables import table_key
 from bcdesk.destinations.metadata.verify_places import change_place, read_place, write_place
 from bcdesk.destinations.schema.manager import SqlTable
-from bcdesk.destinations.schema.target import Target
+from bcdesk.destinations.schema.target import TableLocation
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.writing.checksums import checksum_of
 from bcdesk.destinations.writing.company_rows import CompanyRows
 from bcdesk.destinations.writing.deleted_rows import set_aside
 from bcdesk.destinations.writing.merge import Condition, Merge, not_flagged, remove, require_staged
-from bcdesk.destinations.writing.table_rows import SqlCopy
-from bcdesk.model.destination import Bookmark, CompanyRecord, Figures, Owner, VerifyPlace
+from bcdesk.destinations.writing.table_rows import SqlTableRows
+from bcdesk.model.destination import Bookmark, CompanyRecord, Owner, RowCounts, VerifyProgress
 from bcdesk.model.errors import BcdeskError
 
 
@@ -30,15 +30,15 @@ class SqlReplica:
         self.table.warn_of_flagged_rows(self.company)
 
     @property
-    def live(self) -> SqlCopy:
+    def live(self) -> SqlTableRows:
         table = self.table
         usable = not table.changes.voids_bookmarks
-        return SqlCopy(table.session, table.books, table.target, self.company, False, usable, table.before_writing)
+        return SqlTableRows(table.session, table.books, table.target, self.company, False, usable, table.before_writing)
 
     @property
-    def staging(self) -> SqlCopy:
+    def staging(self) -> SqlTableRows:
         table = self.table
-        return SqlCopy(
+        return SqlTableRows(
             table.session, table.books, table.target, self.company, True, table.staging_fits, table.before_writing
         )
 
@@ -61,11 +61,11 @@ class SqlReplica:
         session, books, key = self.table.session, self.table.books, table_key(self.table.where)
         session.write(lambda: write_owner(session, books, key, self.company.id, owner))
 
-    def verify_place(self) -> VerifyPlace:
+    def verify_place(self) -> VerifyProgress:
         session, books, key = self.table.session, self.table.books, table_key(self.table.where)
         return session.read(lambda: read_place(session, books, key, self.company.id))
 
-    def set_verify_place(self, place: VerifyPlace) -> None:
+    def set_verify_place(self, place: VerifyProgress) -> None:
         session, books, key = self.table.session, self.table.books, table_key(self.table.where)
         session.write(lambda: write_place(session, books, key, self.company.id, place))
 
@@ -93,10 +93,10 @@ class SqlReplica:
             self.table.session.write(work)
             self.table.refresh()
 
-    def publish(self, bookmark: Bookmark, staged: int, brake: Callable[[int, int], None]) -> Figures:
+    def publish(self, bookmark: Bookmark, staged: int, brake: Callable[[int, int], None]) -> RowCounts:
         self.table.settle_leftovers(self.company, recheck=True)
         session, live, staging = self.table.session, self.live, self.staging
-        figures, altered = Figures(), list[str]()
+        figures, altered = RowCounts(), list[str]()
 
         def work() -> None:
             nonlocal figures, altered
@@ -105,7 +105,7 @@ class SqlReplica:
                 return  # The first try committed, and only its answer was lost.
             require_staged(session.count(staging.shape, *staging.own_rows), staged)
             if self.table.promote(staged):
-                altered, figures = self.table.alter(), Figures(inserted=staged)
+                altered, figures = self.table.alter(), RowCounts(inserted=staged)
                 self.table.books.bookmarks.delete(session, **staging.bookmark_key)
             else:
                 altered = self.table.alter()
@@ -118,14 +118,14 @@ class SqlReplica:
             checksum = checksum_of(session, live.target, live.where())
             live.store_bookmark(replace(bookmark, checksum=checksum))
             change_place(
-                session, self.table.books, table_key(self.table.where), self.company.id, VerifyPlace.without_pass
+                session, self.table.books, table_key(self.table.where), self.company.id, VerifyProgress.without_pass
             )
 
         session.write(work)
         self.table.changed(altered)
         return figures
 
-    def _follow_staging(self, staged: int, brake: Callable[[int, int], None]) -> Figures:
+    def _follow_staging(self, staged: int, brake: Callable[[int, int], None]) -> RowCounts:
         session, target, live, staging = self.table.session, self.table.target, self.live, self.staging
         merge = Merge(
             session, staging.shape, live.shape, target.key, target.identity, staging.own_rows, target.required_blanks
@@ -136,14 +136,14 @@ class SqlReplica:
         replaced = set_aside(session, target, staging.shape, self.company.stored_name)
         held = session.count(live.shape, *live.own_rows)
         if not held:
-            figures = Figures(inserted=merge.insert())
+            figures = RowCounts(inserted=merge.insert())
         elif not target.fits and merge.count_in_place() == held:
             figures = merge.apply_in_place(staged, held)
         else:
             gone = [*live.own_rows, ~merge.in_source(*target.key), ~merge.in_source(*target.identity)]
             brake(session.count(live.shape, *live.where(), *gone), session.count(live.shape, *live.where()))
             deleted = remove(session, live.shape, gone, target.layout.keep_deleted)
-            figures = merge.apply(staged, live.own_rows) + Figures(deleted=deleted)
+            figures = merge.apply(staged, live.own_rows) + RowCounts(deleted=deleted)
         if (result := session.count(live.shape, *live.where())) != staged:
             raise BcdeskError(
                 "sql.rows_lost",
@@ -152,10 +152,10 @@ class SqlReplica:
             )
         if figures.inserted:
             session.ddl(lambda dialect: dialect.analyze(live.shape))
-        return figures + Figures(deleted=replaced)
+        return figures + RowCounts(deleted=replaced)
 
 
-def _delete_twins(session: Session, target: Target, own_rows: list[Condition]) -> None:
+def _delete_twins(session: Session, target: TableLocation, own_rows: list[Condition]) -> None:
     """An adopted table with no primary key may hold a key twice. Both rows go, and the right one is inserted."""
     table = session.table(target.live)
     other, key = table.alias("other"), session.columns(target.live, target.key)

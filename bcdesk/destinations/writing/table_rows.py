@@ -10,16 +10,16 @@ import sqlalchemy as sa
 from bcdesk.destinations.cells import convert_columns, reader_of
 from bcdesk.destinations.connection import DUPLICATE
 from bcdesk.destinations.constructs import Among, CountRows, IsNoGuid
-from bcdesk.destinations.metadata.tables import Books, table_key
+from bcdesk.destinations.metadata.tables import MetadataTables, table_key
 from bcdesk.destinations.schema.existing import fitted
 from bcdesk.destinations.schema.indexes import index_staging
-from bcdesk.destinations.schema.tables import MOMENT, WHOLE_KINDS, Shape
-from bcdesk.destinations.schema.target import Target
+from bcdesk.destinations.schema.tables import MOMENT, WHOLE_KINDS, TableSchema
+from bcdesk.destinations.schema.target import TableLocation
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.writing.checksums import checksum_of
 from bcdesk.destinations.writing.deleted_rows import deleted_name, set_aside
 from bcdesk.destinations.writing.merge import Condition, Merge, filled, not_flagged, remove, require_staged
-from bcdesk.model.destination import Bookmark, Checksum, CompanyRecord, Displaces, Figures
+from bcdesk.model.destination import Bookmark, Checksum, CompanyRecord, KeyTaken, RowCounts
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import COMPANY_COLUMN, DELETED_AT_COLUMN, Range, Row, versions
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID, Field
@@ -35,18 +35,18 @@ def decode_bookmark(state: str | None) -> Bookmark | None:
 
 
 @dataclass
-class SqlCopy:
+class SqlTableRows:
     session: Session
-    books: Books
-    target: Target
+    books: MetadataTables
+    target: TableLocation
     company: CompanyRecord
     is_staging: bool
     usable: bool
     """False while the table is missing or lacks a column. A bookmark says nothing about such a table."""
-    before_writing: Callable[["SqlCopy", Sequence[Row]], None] | None = None
+    before_writing: Callable[["SqlTableRows", Sequence[Row]], None] | None = None
 
     @property
-    def shape(self) -> Shape:
+    def shape(self) -> TableSchema:
         return self.target.staging if self.is_staging else self.target.live
 
     @property
@@ -159,7 +159,7 @@ class SqlCopy:
         rows = convert_columns(session.read(lambda: session.query(query)), [reader_of(MOMENT), *target.readers])
         return [(row[0], row[1:]) for row in rows]
 
-    def write(self, rows: Sequence[Row], bookmark: Bookmark, absent: Collection[str] = ()) -> Figures:
+    def write(self, rows: Sequence[Row], bookmark: Bookmark, absent: Collection[str] = ()) -> RowCounts:
         if self.before_writing:
             self.before_writing(self, rows)
         fitting = fitted(rows, self.target.fits)
@@ -175,8 +175,8 @@ class SqlCopy:
         known = {*absent, *map(self.target.layout.id_of, rows)}
         return self.session.write(lambda: self._merge(stored, bookmark, known))
 
-    def delete(self, system_ids: Iterable[Sequence[str]], bookmark: Bookmark) -> Figures:
-        def work() -> Figures:
+    def delete(self, system_ids: Iterable[Sequence[str]], bookmark: Bookmark) -> RowCounts:
+        def work() -> RowCounts:
             deleted, checksum = 0, self._stored_checksum()
             keep = self.target.layout.keep_deleted and not self.is_staging
             for batch in system_ids:
@@ -185,7 +185,7 @@ class SqlCopy:
                         checksum -= self._checksum_among_ids()
                     deleted += remove(self.session, self.shape, [self._among_ids()], keep)
             self.store_bookmark(replace(bookmark, rows=bookmark.rows - deleted, checksum=checksum))
-            return Figures(deleted=deleted)
+            return RowCounts(deleted=deleted)
 
         return self.session.write(work)
 
@@ -200,21 +200,21 @@ class SqlCopy:
         ]
         return [*self.own_rows, *not_flagged(self.session, self.shape), *between]
 
-    def _append(self, rows: Sequence[Row], bookmark: Bookmark) -> Figures:
+    def _append(self, rows: Sequence[Row], bookmark: Bookmark) -> RowCounts:
         """Nearly every page of a load holds only new rows, and the table's own indexes say when one does not."""
         require_staged(self.session.link.insert_for(self.company.stored_name, self.shape, rows), len(rows))
         self.store_bookmark(bookmark)
-        return Figures(inserted=len(rows))
+        return RowCounts(inserted=len(rows))
 
-    def _merge(self, rows: Sequence[Row], bookmark: Bookmark, known: set[str]) -> Figures:
-        figures, checksum = Figures(), self._stored_checksum()
+    def _merge(self, rows: Sequence[Row], bookmark: Bookmark, known: set[str]) -> RowCounts:
+        figures, checksum = RowCounts(), self._stored_checksum()
         if rows:
             target = self.target
             blanks = () if self.is_staging else target.required_blanks
             merge = Merge(self.session, target.batch, self.shape, target.key, target.identity, blanks=blanks)
             with filled(self.session, self.target.batch, rows):
                 if unknown := {str(system_id).lower() for (system_id,) in merge.displaced()} - known:
-                    raise Displaces(unknown)
+                    raise KeyTaken(unknown)
                 if checksum:
                     with self._filled_ids(sorted(known)):
                         checksum -= self._checksum_among_ids()
@@ -225,9 +225,9 @@ class SqlCopy:
         self.store_bookmark(replace(bookmark, rows=bookmark.rows + figures.growth, checksum=checksum))
         return figures
 
-    def _apply(self, merge: Merge, rows: int) -> Figures:
+    def _apply(self, merge: Merge, rows: int) -> RowCounts:
         deleted = 0 if self.is_staging else set_aside(self.session, self.target, merge.source, self.company.stored_name)
-        return merge.apply(rows) + Figures(deleted=deleted)
+        return merge.apply(rows) + RowCounts(deleted=deleted)
 
     def _stored_checksum(self) -> Checksum | None:
         """Read in the transaction that changes it, so that a write which is tried again is not counted twice."""

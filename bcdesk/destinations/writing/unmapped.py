@@ -20,9 +20,9 @@ from bcdesk.destinations.metadata.leftover_records import (
 )
 from bcdesk.destinations.metadata.owners import read_owner
 from bcdesk.destinations.metadata.records import StoredField, fields_of
-from bcdesk.destinations.metadata.tables import Books, table_key
+from bcdesk.destinations.metadata.tables import MetadataTables, table_key
 from bcdesk.destinations.schema.changes import renamed
-from bcdesk.destinations.schema.tables import Shape
+from bcdesk.destinations.schema.tables import TableSchema
 from bcdesk.destinations.schema.target import place
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.writing.company_rows import CompanyRows
@@ -98,7 +98,9 @@ def _is_reused(layout: Layout, name: str) -> bool:
     return any(column.name.casefold() == name.casefold() for column in layout.columns)
 
 
-def note_replaced_fields(session: Session, books: Books, where: Shape, fields: Sequence[StoredField]) -> None:
+def note_replaced_fields(
+    session: Session, books: MetadataTables, where: TableSchema, fields: Sequence[StoredField]
+) -> None:
     """Within the transaction that records their new names. It is for every company, since only one run sees that."""
     key, numbers = table_key(where), {field.no for field in fields}
     written = [*books.results.rows(session, table_key=key), *books.bookmarks.rows(session, table_key=key, kind="live")]

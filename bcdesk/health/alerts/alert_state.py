@@ -16,7 +16,7 @@ import filelock
 import msgspec
 from platformdirs import user_data_path
 
-from bcdesk.files.versioned import FORMAT_VERSION, Note, read_note
+from bcdesk.files.versioned import FORMAT_VERSION, VersionedFile, read_state_file
 from bcdesk.files.writing import write_bytes
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.project import Project
@@ -32,7 +32,7 @@ class Told(msgspec.Struct):
     what: str
 
 
-class AlertState(Note):
+class AlertState(VersionedFile):
     told: dict[str, dict[str, Told]] = msgspec.field(default_factory=dict)
     """By channel, so that one that was down hears later, and no other hears twice."""
     noticed: dict[str, set[str]] = msgspec.field(default_factory=dict)
@@ -43,7 +43,7 @@ class AlertState(Note):
 
 
 def read(project: Project) -> AlertState:
-    copies = [read_note(path, AlertState) for path in (_path(project), _spare_path(project))]
+    copies = [read_state_file(path, AlertState) for path in (_path(project), _spare_path(project))]
     if data := _in_memory.get(_path(project)):
         copies.append(msgspec.json.decode(data, type=AlertState))
     return max(copies, key=lambda state: state.saved)

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from bcdesk.files.versioned import Note, editing_note, read_note
+from bcdesk.files.versioned import VersionedFile, editing_state_file, read_state_file
 from bcdesk.health.alerts import event_log
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project import Project, document
@@ -15,7 +15,7 @@ _KEPT = {"name", "source", "alerts", "monitor", "schedules"}
 """Not [destination] or [after], whose texts can hold a password."""
 
 
-class _Kept(Note):
+class _Kept(VersionedFile):
     settings: dict[str, Any] = msgspec.field(default_factory=dict)
 
 
@@ -29,14 +29,14 @@ def keep(project: Project) -> None:
         values = settings.model_dump(mode="json", include=_KEPT, exclude_defaults=True)
         # Failing to prepare for a later alert must not stop the present one.
         with suppress(BcdeskError):
-            if read_note(path, _Kept).settings != values:
-                with editing_note(path, _Kept) as kept:
+            if read_state_file(path, _Kept).settings != values:
+                with editing_state_file(path, _Kept) as kept:
                     kept.settings = values
 
 
 def recall(folder: Path) -> Project | None:
     """A project that can send alerts, and has neither tables nor a database."""
     with suppress(BcdeskError):
-        if values := read_note(_path(folder), _Kept).settings:
+        if values := read_state_file(_path(folder), _Kept).settings:
             return Project(folder, document.validate(values | {"destination": {"connect": "none"}}, "The project"))
     return None

@@ -7,18 +7,18 @@ from datetime import datetime, timedelta
 from bcdesk.model.destination import Bookmark
 from bcdesk.model.endpoints import REMOVED_IN_30, Endpoint
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.source import feed_pages
+from bcdesk.model.source import endpoint_pages
 from bcdesk.model.values import moment_text
 from bcdesk.replication.endpoints.mending import Mender
 from bcdesk.replication.endpoints.scanning import Incomplete, plan_parts, read_parts
-from bcdesk.replication.job import Job, Outcome
+from bcdesk.replication.job import CopyResult, TableJob
 from bcdesk.replication.outside_changes import check_copy
 
 _SLACK = 0.02
 """So that a daily comparison does not slip by one sync each day."""
 
 
-def load(job: Job) -> Outcome:
+def load(job: TableJob) -> CopyResult:
     job.progress("counting")
     feed, begun = job.feed(), job.replica.staging.bookmark()
     tally = feed.tally()
@@ -69,10 +69,10 @@ def load(job: Job) -> Outcome:
     if earlier := job.replica.live.bookmark():
         loaded = replace(loaded, calculated=earlier.calculated)
     figures = job.replica.publish(loaded, rows, job.brake)
-    return Outcome(rows, figures, all_read_since=state.as_of, was_loaded=True)
+    return CopyResult(rows, figures, all_read_since=state.as_of, was_loaded=True)
 
 
-def catch_up(job: Job) -> Outcome | None:
+def catch_up(job: TableJob) -> CopyResult | None:
     """None means that only a load can bring the table up to date."""
     last, tracking = job.replica.live.bookmark(), job.tracking
     if last is None or not job.continues(last):
@@ -108,16 +108,16 @@ def catch_up(job: Job) -> Outcome | None:
         calculated=mender.bookmark.calculated,
     )
     live.write([], bookmark)
-    return Outcome(rows, mender.figures, all_read_since=now if compares else "")
+    return CopyResult(rows, mender.figures, all_read_since=now if compares else "")
 
 
-def _count_disagrees(job: Job, before: int | None) -> bool:
+def _count_disagrees(job: TableJob, before: int | None) -> bool:
     """After the changes were read. BC is asked again, since rows may have been added after its first count."""
     held = job.replica.live.count()
     return before is not None and held != before and held != job.feed().tally().rows
 
 
-def _warn_of_flow_filters(job: Job) -> None:
+def _warn_of_flow_filters(job: TableJob) -> None:
     """They are known only by their names, so one of them may be stored text."""
     table = job.layout.table
     names = [each.name for each in table.fields if each.is_likely_flow_filter and each.no not in job.layout.positions]
@@ -128,15 +128,15 @@ def _warn_of_flow_filters(job: Job) -> None:
         )
 
 
-def _read_changes(job: Job, mender: Mender, since: str) -> None:
+def _read_changes(job: TableJob, mender: Mender, since: str) -> None:
     done = 0
-    for page in feed_pages(job.feed().changed_since(job.tracking.stamp, since)):
+    for page in endpoint_pages(job.feed().changed_since(job.tracking.stamp, since)):
         mender.store(page.rows)
         done += len(page.rows)
         job.progress("reading changes", done)
 
 
-def _bookmark_at(job: Job, time: str, rows: int = 0) -> Bookmark:
+def _bookmark_at(job: TableJob, time: str, rows: int = 0) -> Bookmark:
     whole = Bookmark(job.fingerprint, job.fields, 0, job.as_of(time), (), job.view.text, rows=rows)
     return replace(whole, stamp=job.tracking.stamp, scanned=time, compared=time, synced=time)
 

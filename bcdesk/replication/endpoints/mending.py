@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from bcdesk.model.destination import Bookmark, Copy, Displaces, Figures
+from bcdesk.model.destination import Bookmark, KeyTaken, RowCounts, TableRows
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Row
 from bcdesk.model.tables import SYSTEM_ID
 from bcdesk.model.tracking import calculated_fields
 from bcdesk.replication.endpoints.scanning import Incomplete, Scan, scan
-from bcdesk.replication.job import Job
+from bcdesk.replication.job import TableJob
 from bcdesk.replication.scratch import IdSet
 
 MOST_LOOKUPS = 1000
@@ -25,10 +25,10 @@ class _NeedsValues(Exception):
 class Mender:
     """`bookmark` goes with every commit, and its times stay as they were, so the work may be killed at any point."""
 
-    job: Job
-    copy: Copy
+    job: TableJob
+    copy: TableRows
     bookmark: Bookmark
-    figures: Figures = field(default_factory=Figures)
+    figures: RowCounts = field(default_factory=RowCounts)
 
     def store(self, rows: Sequence[Row]) -> None:
         if rows:
@@ -36,7 +36,7 @@ class Mender:
             distinct = rows if layout.are_distinct(rows) else list({layout.id_of(row): row for row in rows}.values())
             try:
                 self.figures += self.copy.write(distinct, self._bookmark())
-            except Displaces as taken:
+            except KeyTaken as taken:
                 # An endpoint's id follows from its key, so another program wrote the rows that hold these keys.
                 self.figures += self.copy.write(distinct, self._bookmark(), taken.system_ids)
 
@@ -121,7 +121,7 @@ class Mender:
                 self.job.brake(waiting, self.copy.count())
             self.figures += self.copy.delete(unseen, self._bookmark())
 
-    def require_gone(self, live: Copy) -> None:
+    def require_gone(self, live: TableRows) -> None:
         """Before a load that BC did not count is published: a row that it would delete must not be there still."""
         layout = self.job.layout
         with IdSet() as doomed:

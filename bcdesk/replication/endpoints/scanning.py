@@ -4,20 +4,20 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from bcdesk.model.destination import Copy, Part
+from bcdesk.model.destination import KeyPartition, TableRows
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Range, Row
-from bcdesk.model.source import Feed, FeedPage, feed_pages
+from bcdesk.model.source import EndpointPage, EndpointReader, endpoint_pages
 from bcdesk.model.tables import SYSTEM_ID
 from bcdesk.replication import reading
-from bcdesk.replication.job import Job
+from bcdesk.replication.job import TableJob
 from bcdesk.replication.scratch import TICKED, Checklist, IdSet, digests
 
 _FAR = 2**63 - 1
 
 
 class Incomplete(BcdeskError):
-    def __init__(self, job: Job, theirs: int, ours: int) -> None:
+    def __init__(self, job: TableJob, theirs: int, ours: int) -> None:
         super().__init__(
             "replication.incomplete",
             f"Business Central counts {theirs:,} rows of {job.unit}, but only {ours:,} arrived.",
@@ -36,39 +36,39 @@ class Scan:
     pages: int
 
 
-def plan_parts(feed: Feed, rows: int | None, readers: int) -> tuple[Part, ...]:
+def plan_parts(feed: EndpointReader, rows: int | None, readers: int) -> tuple[KeyPartition, ...]:
     """The first and the last part are open-ended, so that together they hold every key."""
     field = reading.number_key(feed.layout)
     span = feed.span(field) if field and readers > 1 and (rows or 0) >= max(1, reading.PARALLEL_FROM_ROWS) else None
     if not span:
-        return (Part(),)
+        return (KeyPartition(),)
     limit = _FAR if span.field.type == "BigInteger" else 2**31 - 1
     keys = [list(part.keys or ()) for part in reading.parts_of(span, rows or 0, readers)]
     keys[0][0], keys[-1][1] = -limit, limit
-    return tuple(Part((low, high)) for low, high in keys)
+    return tuple(KeyPartition((low, high)) for low, high in keys)
 
 
 def read_parts(
-    feed: Feed, parts: Sequence[Part], readers: int
-) -> Generator[tuple[FeedPage, tuple[Part, ...]], None, None]:
+    feed: EndpointReader, parts: Sequence[KeyPartition], readers: int
+) -> Generator[tuple[EndpointPage, tuple[KeyPartition, ...]], None, None]:
     field = reading.number_key(feed.layout)
 
-    def pages_of(part: Part) -> Iterator[FeedPage]:
-        return feed_pages(feed.between(Range(field, *part.keys)) if field and part.keys else feed, part.cursor)
+    def pages_of(part: KeyPartition) -> Iterator[EndpointPage]:
+        return endpoint_pages(feed.between(Range(field, *part.keys)) if field and part.keys else feed, part.cursor)
 
     return reading.side_by_side(pages_of, parts, readers)
 
 
-def require_complete(job: Job, feed: Feed, before: int | None, arrived: int) -> None:
+def require_complete(job: TableJob, feed: EndpointReader, before: int | None, arrived: int) -> None:
     """A read that ends early looks like one that is complete. Rows may come and go meanwhile, hence two counts."""
     if before is not None and arrived < before and arrived < (after := feed.tally().rows or 0):
         raise Incomplete(job, min(before, after), arrived)
 
 
 def scan(
-    job: Job,
-    copy: Copy,
-    feed: Feed,
+    job: TableJob,
+    copy: TableRows,
+    feed: EndpointReader,
     before: int | None,
     unseen: IdSet,
     differing: Callable[[list[Row]], object],

@@ -4,16 +4,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
-from bcdesk.model.destination import Bookmark, Figures
+from bcdesk.model.destination import Bookmark, RowCounts
 from bcdesk.model.layout import Layout, Row
-from bcdesk.model.source import feed_pages
+from bcdesk.model.source import endpoint_pages
 from bcdesk.model.tracking import calculated_fields
 from bcdesk.model.verdict import NOT_LOADED, Verdict, difference
 from bcdesk.replication.dating import is_as_left, pending_rows_hide_a_change
 from bcdesk.replication.endpoints.copying import load
 from bcdesk.replication.endpoints.mending import Mender
 from bcdesk.replication.endpoints.scanning import scan
-from bcdesk.replication.job import Job
+from bcdesk.replication.job import TableJob
 from bcdesk.replication.outside_changes import check_copy
 from bcdesk.replication.scratch import IdSet
 from bcdesk.replication.totals import Sums
@@ -22,7 +22,9 @@ _LOOKS_AT_CHANGES = 50
 """BC goes on changing during a long verify, so it is asked again which rows have, up to this many times."""
 
 
-def verify(job: Job, quick: bool, repair: bool, before_repair: Callable[[Verdict], object]) -> tuple[Verdict, Figures]:
+def verify(
+    job: TableJob, quick: bool, repair: bool, before_repair: Callable[[Verdict], object]
+) -> tuple[Verdict, RowCounts]:
     """`quick` compares only keys and ETags, where there are ETags."""
     live, verdict = job.replica.live, Verdict(quick)
     last = live.bookmark()
@@ -36,7 +38,7 @@ def verify(job: Job, quick: bool, repair: bool, before_repair: Callable[[Verdict
     else:
         verdict.note = NOT_LOADED
     if not (repair and verdict.needs_repair):
-        return verdict, Figures()
+        return verdict, RowCounts()
     job.progress("repairing")
     before_repair(verdict)
     verdict.repaired = True
@@ -49,7 +51,7 @@ def verify(job: Job, quick: bool, repair: bool, before_repair: Callable[[Verdict
     return verdict, replace(mender.figures, unchanged=0)
 
 
-def mender_of(job: Job, last: Bookmark) -> Mender:
+def mender_of(job: TableJob, last: Bookmark) -> Mender:
     view = last.view if last.view == job.view.text else None
     return Mender(job, job.replica.live, replace(last, fields=job.fields, view=view))
 
@@ -61,7 +63,7 @@ class Judge:
     ordinary change in BC explains it, and nothing has added or deleted rows in SQL.
     """
 
-    def __init__(self, job: Job, verdict: Verdict, last: Bookmark | None, layout: Layout, changed: IdSet) -> None:
+    def __init__(self, job: TableJob, verdict: Verdict, last: Bookmark | None, layout: Layout, changed: IdSet) -> None:
         """`layout` is that of BC's rows. `changed` is filled with the ids that have a newer stamp."""
         self._job, self._verdict, self._last, self._layout, self._changed = job, verdict, last, layout, changed
         self._looks_left = _LOOKS_AT_CHANGES
@@ -112,12 +114,12 @@ class Judge:
         if stamp and last and self._looks_left and len(self._changed.get(ids)) < len(ids):
             self._looks_left -= 1
             keys = self._job.feed().keys_only()
-            for page in feed_pages(keys.changed_since(stamp, last.last_sync)):
+            for page in endpoint_pages(keys.changed_since(stamp, last.last_sync)):
                 self._changed.add(map(keys.layout.id_of, page.rows))
         return set(self._changed.get(ids))
 
 
-def _compare(job: Job, verdict: Verdict, last: Bookmark | None) -> None:
+def _compare(job: TableJob, verdict: Verdict, last: Bookmark | None) -> None:
     job.progress("counting")
     whole, live = job.feed(), job.replica.live
     keys = whole.keys_only()

@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from bcdesk.diagnostics import leftovers
-from bcdesk.model.errors import Held
+from bcdesk.model.errors import HeldBack
 from bcdesk.model.events import Waiting
 from bcdesk.project import FILE_NAME, Project
 from bcdesk.runs.request import RunRequest
@@ -198,7 +198,7 @@ class HealthHistory(HealthSite):
         choice = self.random.choice(["keep", "remove"])
         try:
             decided = leftovers.decide(self.project, choice)
-        except Held:
+        except HeldBack:
             self.log("the leftovers are another project's")
             return
         self.log(f"leftovers: {choice} {[f'{each.output} {each.label}' for each in decided]}")

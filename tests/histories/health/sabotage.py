@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import timedelta
 
-from bcdesk.destinations.metadata.tables import Books
+from bcdesk.destinations.metadata.tables import MetadataTables
 from bcdesk.destinations.writing import unmapped
 from bcdesk.health import database_facts, evidence, judgement, tables
 from bcdesk.replication import passes, verify
@@ -113,12 +113,12 @@ def _reported_repair(patch):
 
 def _judgement_in_the_view(patch):
     """bcdesk_status says ok unless the last sync failed."""
-    status_view = Books.status_view
+    status_view = MetadataTables.status_view
 
     def without_judgement(books, dialect):
         return [statement.replace("r.judged_state", "'current'") for statement in status_view(books, dialect)]
 
-    patch.setattr(Books, "status_view", without_judgement)
+    patch.setattr(MetadataTables, "status_view", without_judgement)
 
 
 HEALTH_RULES = {

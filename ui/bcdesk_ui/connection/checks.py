@@ -6,7 +6,7 @@ from collections import Counter
 from bcdesk.diagnostics.check import check
 from bcdesk.journal.wording import counted
 from bcdesk.model.checks import CheckLine
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import Problem
 from bcdesk.model.remedies import Wording
 from bcdesk_ui.background import Lane, in_thread
@@ -61,7 +61,7 @@ class Checks(Card):
         project, secret = self._workspace.as_edited(), self._workspace.draft.secret or None
         subject, loop = self._subject(), asyncio.get_event_loop()
 
-        def work(control: Control) -> None:
+        def work(control: RunControl) -> None:
             for line in check(project, control, secret):
                 control.check()
                 loop.call_soon_threadsafe(self._add, line, control)
@@ -80,7 +80,7 @@ class Checks(Card):
         self._tested = subject
         self._edited()
 
-    def _add(self, line: CheckLine, control: Control) -> None:
+    def _add(self, line: CheckLine, control: RunControl) -> None:
         if not control.cancelled:
             self._area.add(line)
 

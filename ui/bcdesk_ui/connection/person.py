@@ -7,7 +7,7 @@ from PySide6.QtCore import QUrl, Signal
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QWidget
 
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import Problem
 from bcdesk.project import Project
 from bcdesk_ui.background import Lane, in_thread
@@ -19,7 +19,7 @@ from bcdesk_ui.widgets.text import Paragraph
 from bcdesk_ui.workspace import Workspace
 
 if TYPE_CHECKING:
-    from bcdesk.bc.auth.delegated import Invitation
+    from bcdesk.bc.auth.delegated import SignInPrompt
 
 
 class Person(QWidget):
@@ -45,7 +45,7 @@ class Person(QWidget):
             self._looking.start(self._look(project))
 
     async def _look(self, project: Project) -> None:
-        def work(_: Control) -> str:
+        def work(_: RunControl) -> str:
             # msal is slow to load, so it is loaded away from the window's thread.
             from bcdesk.setup.sign_in import signed_in_user
 
@@ -62,7 +62,7 @@ class Person(QWidget):
     async def _sign_in(self) -> None:
         project, loop = self._workspace.connection(), asyncio.get_event_loop()
 
-        def work(control: Control) -> str:
+        def work(control: RunControl) -> str:
             from bcdesk.setup.sign_in import sign_in
 
             return sign_in(project, lambda asked: loop.call_soon_threadsafe(self._invite, asked, control), control)
@@ -71,7 +71,7 @@ class Person(QWidget):
         self._workspace.forget_catalog()
         self.signed_in.emit()
 
-    def _invite(self, invitation: "Invitation", control: Control) -> None:
+    def _invite(self, invitation: "SignInPrompt", control: RunControl) -> None:
         if control.cancelled:
             return
         where = f"On any device, open {invitation.url} and enter" if invitation.code else "Sign in with the browser."

@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from bcdesk.al_apps.apps import ShippedApp
-from bcdesk.al_apps.saving import Saved, save, steps
+from bcdesk.al_apps.saving import SavedPackage, save, steps
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.widgets.choices import Segments
 from bcdesk_ui.widgets.code import Code
@@ -23,7 +23,7 @@ class ByHand(QWidget):
     def __init__(self, folder: Path, app: ShippedApp) -> None:
         super().__init__()
         self._app = app
-        self._saved: Saved | None = None
+        self._saved: SavedPackage | None = None
         self._lane = Lane(self, partial(tell_problem, self))
         compiled = app.compiled.is_file()
         name = "Save the app…" if compiled else "Save the source…"

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from PySide6.QtWidgets import QWidget
 
 from bcdesk.al_apps.apps import ShippedApp
-from bcdesk.al_apps.builder import Choice
-from bcdesk.al_apps.contract import Outcome, tally
+from bcdesk.al_apps.builder import AppChoice
+from bcdesk.al_apps.contract import CheckStatus, summarize_checks
 from bcdesk.al_apps.install import install
 from bcdesk.al_apps.installation import Installation, InstallRequest
-from bcdesk.al_apps.online.consent import NOT_CONFIRMED, Question
-from bcdesk.model.control import Control
+from bcdesk.al_apps.online.consent import NOT_CONFIRMED, ConsentQuestion
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.model.remedies import Wording
 from bcdesk_ui.background import Lane, in_thread
@@ -65,11 +65,11 @@ class Installing(QWidget):
         project, secret = self._workspace.connection(), self._workspace.draft.secret or None
         loop = asyncio.get_event_loop()
 
-        def work(control: Control) -> Installation:
+        def work(control: RunControl) -> Installation:
             def say(text: str) -> None:
                 loop.call_soon_threadsafe(lambda: None if control.cancelled else self._step(text))
 
-            def confirm(questions: Sequence[Question]) -> None:
+            def confirm(questions: Sequence[ConsentQuestion]) -> None:
                 control.check()
                 asked = asyncio.run_coroutine_threadsafe(self._ask(questions), loop)
                 try:
@@ -80,11 +80,11 @@ class Installing(QWidget):
                 if not asked.result():
                     raise BcdeskError(NOT_CONFIRMED, "Nothing was changed.")
 
-            return install(project, InstallRequest(Choice(self._app)), confirm, say, control, secret)
+            return install(project, InstallRequest(AppChoice(self._app)), confirm, say, control, secret)
 
         self._finished(await in_thread(work))
 
-    async def _ask(self, questions: Sequence[Question]) -> bool:
+    async def _ask(self, questions: Sequence[ConsentQuestion]) -> bool:
         for question in questions:
             if not await ask(self, question.title, question.text, _YES[question.kind]):
                 return False
@@ -100,8 +100,8 @@ class Installing(QWidget):
         self._log.setText("\n".join(self._steps))
 
     def _finished(self, done: Installation) -> None:
-        failed = [f"{each.name}: {each.detail}" for each in done.checks if each.outcome is Outcome.FAIL]
-        lines = [f"Contract checks: {tally(done.checks)}"] if done.checks else []
+        failed = [f"{each.name}: {each.detail}" for each in done.checks if each.outcome is CheckStatus.FAIL]
+        lines = [f"Contract checks: {summarize_checks(done.checks)}"] if done.checks else []
         tone: Tone = "accent" if done.status == "script" else "good"
         self._end(
             "bad" if failed else tone, done.summary, "\n".join([*lines, *failed, *map(in_window, done.next_steps)])

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from bcdesk.health.fleet import customers, store_password
 from bcdesk.model.errors import InputError, Problem
-from bcdesk.setup.draft import Draft
+from bcdesk.setup.draft import ProjectDraft
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.customers.columns import COLUMNS, STATES, details
 from bcdesk_ui.frame.preferences import Preferences
@@ -72,7 +72,7 @@ class Customers(QWidget):
     async def _read(self, password: str = "") -> None:
         place, folder = self._asked
         # The place is remembered in a plain file, so it may hold no more than a project's may.
-        if mistake := mistake_among(["fleet"], Draft().with_setting("monitor", "fleet", place), folder):
+        if mistake := mistake_among(["fleet"], ProjectDraft().with_setting("monitor", "fleet", place), folder):
             raise InputError("fleet.place", "The place must not hold a password.", mistake.step)
         if not place:
             self.problem.hide()

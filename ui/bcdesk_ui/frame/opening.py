@@ -13,7 +13,7 @@ from bcdesk.demo.launch import running_demo
 from bcdesk.demo.project import default_folder
 from bcdesk.model.errors import Problem
 from bcdesk.project import FILE_NAME, Project
-from bcdesk.setup.draft import Draft
+from bcdesk.setup.draft import ProjectDraft
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.frame.preferences import Preferences
 from bcdesk_ui.mapping.loose_file import edit_a_file
@@ -72,10 +72,12 @@ class Opener(QObject):
         self.progressed.emit("")
         self._lane.start(flow)
 
-    async def _new(self, start: Draft | None = None, title: str = "New project") -> None:
+    async def _new(self, start: ProjectDraft | None = None, title: str = "New project") -> None:
         dialog = NewProject(self._window, self._preferences.projects_folder, title)
         if await answer(dialog):
-            workspace = Workspace(dialog.folder, None, replace(start or Draft(), name=dialog.name.text().strip()))
+            workspace = Workspace(
+                dialog.folder, None, replace(start or ProjectDraft(), name=dialog.name.text().strip())
+            )
             if await self._may_leave():
                 self._preferences.projects_folder = workspace.folder.parent
                 self._switch(workspace)
@@ -83,7 +85,9 @@ class Opener(QObject):
     async def _from_template(self) -> None:
         if place := await self._choose_project("The project to take as a template"):
             template = await in_thread(lambda _: Project.open(place))
-            await self._new(await in_thread(lambda _: Draft.from_template(template)), "New project from a template")
+            await self._new(
+                await in_thread(lambda _: ProjectDraft.from_template(template)), "New project from a template"
+            )
 
     async def _import(self) -> None:
         projects, kinds = self._preferences.projects_folder, "Scripts (*.cmd *.bat);;All files (*)"

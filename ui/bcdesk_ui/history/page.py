@@ -4,7 +4,7 @@ from typing import Any
 
 from PySide6.QtCore import Qt
 
-from bcdesk.journal import Follower, UnitState
+from bcdesk.journal import JournalFollower, TableState
 from bcdesk.journal.history import History, PastRun
 from bcdesk.journal.wording import STATUS_WORDS, counted, duration
 from bcdesk.project import Project
@@ -26,15 +26,15 @@ from bcdesk_ui.workspace import Workspace
 RUNS_AT_ONCE = 100
 
 
-def _figure(name: str) -> Column[PastRun | UnitState]:
-    def cell(each: PastRun | UnitState) -> Cell:
+def _figure(name: str) -> Column[PastRun | TableState]:
+    def cell(each: PastRun | TableState) -> Cell:
         number = getattr(each.figures, name)
         return Cell(f"{number:,}", "text" if number else "muted")
 
     return Column(name.capitalize(), cell, 9, 1, numeric=True)
 
 
-def _status(each: PastRun | UnitState) -> Cell:
+def _status(each: PastRun | TableState) -> Cell:
     return Cell(STATUS_WORDS[each.status], *look_of(each.status), tip=str(each.problem or ""))
 
 
@@ -50,7 +50,7 @@ _RUNS: list[Column[PastRun]] = [
     Column("Tables", lambda run: Cell(f"{run.done} of {run.tables}" * bool(run.tables)), 9, numeric=True),
     *_figures(),
 ]
-_UNITS: list[Column[UnitState]] = [
+_UNITS: list[Column[TableState]] = [
     Column("Table", lambda each: Cell(each.unit.output), 12, 2),
     Column("Company", lambda each: Cell(each.unit.company or "All companies", "muted"), 16, 2),
     Column("Result", _status, 15),
@@ -130,7 +130,7 @@ class HistoryPage(Page):
         if run.is_purged:
             self.problem.say("muted", "This run's journal was purged, so its log and tables are gone.", run.problem)
             return
-        follower = Follower(run.files)
+        follower = JournalFollower(run.files)
         while not follower.caught_up:
             self.log.add(await in_thread(lambda _: follower.poll(64_000)))
         self.units.rows.set_rows(by_urgency(follower.state.units.values()))

@@ -10,7 +10,7 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QWidget
 
 from bcdesk.mapping import MappingFile
-from bcdesk.mapping.editing import Editable, FieldRow, shown_number
+from bcdesk.mapping.editing import FieldRow, MappingEditor, shown_number
 from bcdesk.model.errors import Problem
 from bcdesk_ui.background import Lane
 from bcdesk_ui.mapping.renaming import Renaming
@@ -46,7 +46,7 @@ class FieldEditor(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.editable = Editable(MappingFile(""))
+        self.editable = MappingEditor(MappingFile(""))
         self._history = UndoHistory()
         self._types: Mapping[int, str] = {}
         self._sample: Mapping[int, str] = {}
@@ -71,7 +71,7 @@ class FieldEditor(QWidget):
         self.setLayout(column(tools, self.problem, (framed(self.grid), 1), self.note, footer, gap=6))
 
     def show_mapping(
-        self, editable: Editable, history: UndoHistory, types: Mapping[int, str], sample: Mapping[int, str]
+        self, editable: MappingEditor, history: UndoHistory, types: Mapping[int, str], sample: Mapping[int, str]
     ) -> None:
         if history.present != editable.mapping:
             history.earlier, history.later, history.typing = [], [], None

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from bcdesk.bc.failures import NO_COUNT
 from bcdesk.filters import FilterError, ResolvedView, parse_view, refuse_look_back, resolve_view
-from bcdesk.model.errors import Problem, known
+from bcdesk.model.errors import Problem, unwrap
 from bcdesk.model.tables import Table
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.mapping.filter_box import FilterBox
@@ -79,7 +79,7 @@ class FilterEditor(QWidget):
         self.verdict.say("accent", "Counting…")
         catalog = self._workspace.catalog()
         matching, total = await in_thread(
-            lambda _: [known(catalog.counts([table.ref], v)[0]) for v in (resolved.text, "")]
+            lambda _: [unwrap(catalog.counts([table.ref], v)[0]) for v in (resolved.text, "")]
         )
         share = f"{matching:,} of {total:,} rows match" if resolved.text else f"All {total:,} rows are copied"
         self.verdict.say("good" if matching or not total else "warning", f"{share} in {catalog.company}")

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QDialog, QWidget
 
 from bcdesk.diagnostics.catalog import Catalog
 from bcdesk.mapping import MappingFile
-from bcdesk.mapping.editing import Editable
+from bcdesk.mapping.editing import MappingEditor
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project.mappings import contents
 from bcdesk_ui.background import Lane, cancel_lanes, in_thread
@@ -40,7 +40,7 @@ class LooseFile(QDialog):
     def __init__(self, parent: QWidget, path: Path, mapping: MappingFile, base: bytes | None) -> None:
         super().__init__(parent.window())
         self._path, self._saved, self._base = path, mapping, base
-        self._editable, self._history = Editable(mapping), UndoHistory()
+        self._editable, self._history = MappingEditor(mapping), UndoHistory()
         self._lane = Lane(self, partial(tell_problem, self))
         self._checking = Lane(
             self, lambda problem: self._about.say(f"Not checked against BC. {problem.what}", "warning")

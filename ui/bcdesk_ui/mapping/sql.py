@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QWidget
 
 from bcdesk.diagnostics import ddl
 from bcdesk.mapping import sql_name
-from bcdesk.mapping.editing import Editable
+from bcdesk.mapping.editing import MappingEditor
 from bcdesk.model.errors import Problem
 from bcdesk.project import TableSettings
 from bcdesk_ui.background import Lane, in_thread
@@ -32,13 +32,13 @@ class SqlPreview(QWidget):
         self.problem, self.code = Banner(), Code("DDL")
         self.setLayout(column(row(Label("SQL table"), (self._output, 1), self._keep), self.problem, (self.code, 1)))
 
-    def show_table(self, entry: TableSettings, editable: Editable) -> None:
+    def show_table(self, entry: TableSettings, editable: MappingEditor) -> None:
         self._output.show_text(entry.output)
         self._output.setPlaceholderText(sql_name(editable.table.name) if editable.table else "")
         self._keep.setChecked(entry.keep_deleted)
         self._lane.start(self._write(entry, editable))
 
-    async def _write(self, entry: TableSettings, editable: Editable) -> None:
+    async def _write(self, entry: TableSettings, editable: MappingEditor) -> None:
         project, table = self._workspace.as_edited(), editable.table
         if table is None:
             self._failed(

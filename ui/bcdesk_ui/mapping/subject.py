@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from bcdesk.diagnostics.catalog import written_columns
 from bcdesk.diagnostics.ddl import sql_types
 from bcdesk.mapping import MappingFile, sql_name
-from bcdesk.mapping.editing import Editable
+from bcdesk.mapping.editing import MappingEditor
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.model.tables import Table
 from bcdesk.project import TableSettings
 from bcdesk.project.mappings import MappingEdit, contents, free_path, place_of
-from bcdesk.setup.draft import Draft
+from bcdesk.setup.draft import ProjectDraft
 from bcdesk_ui.background import in_thread
 from bcdesk_ui.mapping.fields import UndoHistory
 from bcdesk_ui.workspace import Workspace
@@ -54,9 +54,9 @@ class Subject:
         return MappingFile.for_table(self.table, None, self.known) if self.table else None
 
     @property
-    def editable(self) -> Editable | None:
+    def editable(self) -> MappingEditor | None:
         mapping = self.edit.mapping if self.edit else self.saved if self.entry.mapping else self.defaults
-        return Editable(mapping, self.table, self.known) if mapping else None
+        return MappingEditor(mapping, self.table, self.known) if mapping else None
 
     def take_what_was_saved(self) -> None:
         if written := self.workspace.just_written.pop(self.entry.mapping, None):
@@ -122,7 +122,7 @@ class Subject:
             dropped = [each for each in dropped if each.no in self.known]
         return tuple(each.mapped_name for each in dropped)
 
-    def with_mapping(self, mapping: MappingFile) -> Draft:
+    def with_mapping(self, mapping: MappingFile) -> ProjectDraft:
         """A table gets its file with its first edit. An edit that is undone leaves nothing to save."""
         draft, entry, edit = self.workspace.draft, self.entry, self.edit
         project = self.workspace.project

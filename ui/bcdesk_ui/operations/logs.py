@@ -3,7 +3,7 @@
 from functools import partial
 
 from bcdesk.diagnostics.support import default_path, write_support
-from bcdesk.health.log_check import LogLine, check_logs
+from bcdesk.health.log_check import LogCheckLine, check_logs
 from bcdesk.journal.wording import counted
 from bcdesk_ui.background import in_thread
 from bcdesk_ui.operations.part import Part
@@ -14,7 +14,7 @@ from bcdesk_ui.widgets.rows import Cell, Column, RowsModel
 from bcdesk_ui.widgets.text import Label
 from bcdesk_ui.workspace import Workspace
 
-_COLUMNS: list[Column[LogLine]] = [
+_COLUMNS: list[Column[LogCheckLine]] = [
     Column("Times", lambda each: Cell(f"{each.times:,}"), 5, numeric=True),
     Column("Line", lambda each: Cell(each.text), 40, 3),
     Column("Last in", lambda each: Cell(each.file, "muted"), 24, 1),

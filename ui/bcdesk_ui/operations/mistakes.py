@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from bcdesk.model.errors import BcdeskError, InputError, Invalid, Problem
+from bcdesk.model.errors import BcdeskError, InputError, InvalidValue, Problem
 from bcdesk.project.agent import AgentSettings
 from bcdesk.secrets.places import ADDRESSES, fleet_server, require_address
-from bcdesk.setup.draft import Draft
+from bcdesk.setup.draft import ProjectDraft
 
 LABELS = {
     "stale_after": "Behind after",
@@ -52,7 +52,7 @@ SECRETS = {
 }
 
 
-def _setting_mistakes(draft: Draft) -> Iterator[Problem]:
+def _setting_mistakes(draft: ProjectDraft) -> Iterator[Problem]:
     """Each has its key as its code."""
     for section in ("monitor", "alerts", "purge", "after", "agent"):
         if found := draft.mistake(section):
@@ -61,11 +61,11 @@ def _setting_mistakes(draft: Draft) -> Iterator[Problem]:
         tenant = draft.tenant.strip() or (draft.address.entra_tenant if draft.address else "")
         try:
             draft.alerts.require_application(draft.auth, tenant)
-        except Invalid as error:
+        except InvalidValue as error:
             yield _in_the_forms_words("", error)
 
 
-def _in_the_forms_words(key: str, why: Invalid) -> Problem:
+def _in_the_forms_words(key: str, why: InvalidValue) -> Problem:
     return Problem.of(key or "mail_to", *why.about(_label(key) if key else "The mail form", _label))
 
 
@@ -73,7 +73,7 @@ def _label(key: str) -> str:
     return f'"{LABELS.get(key, key)}"'
 
 
-def _secret_mistakes(draft: Draft, folder: Path) -> Iterator[Problem]:
+def _secret_mistakes(draft: ProjectDraft, folder: Path) -> Iterator[Problem]:
     for kind, value in draft.secrets.items():
         if kind in ADDRESSES:
             try:
@@ -97,17 +97,17 @@ def takes_password(folder: Path, place: str) -> bool:
     return server is not None and server.password_use != "none"
 
 
-def mistake_among(keys: Collection[str], draft: Draft, folder: Path) -> Problem | None:
+def mistake_among(keys: Collection[str], draft: ProjectDraft, folder: Path) -> Problem | None:
     return next(
         (each for each in (*_setting_mistakes(draft), *_secret_mistakes(draft, folder)) if each.code in keys), None
     )
 
 
-def require_settings(draft: Draft) -> None:
+def require_settings(draft: ProjectDraft) -> None:
     _refuse(_setting_mistakes(draft))
 
 
-def require_secrets(draft: Draft, folder: Path) -> None:
+def require_secrets(draft: ProjectDraft, folder: Path) -> None:
     _refuse(_secret_mistakes(draft, folder))
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from datetime import UTC, datetime
 
-from bcdesk.diagnostics.purge import Purge, Purged, purge
+from bcdesk.diagnostics.purge import Purge, PurgedItem, purge
 from bcdesk.journal.wording import counted
 from bcdesk.project import Project
 from bcdesk_ui.background import in_thread
@@ -23,7 +23,7 @@ _KINDS = {
     "staging": ("unfinished load", "row"),
     "deleted rows": ("flagged row", "row"),
 }
-_COLUMNS: list[Column[Purged]] = [
+_COLUMNS: list[Column[PurgedItem]] = [
     Column("Kind", lambda each: Cell(_KINDS[each.kind][0].capitalize()), 16),
     Column("Name", lambda each: Cell(each.name), 30, 1),
     Column("Size", lambda each: Cell(counted(each.size, _KINDS[each.kind][1])), 16, numeric=True),

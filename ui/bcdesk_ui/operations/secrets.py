@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject
 from bcdesk.model.errors import BcdeskError, InputError, Problem
 from bcdesk.secrets.places import ADDRESSES, place_of
 from bcdesk.secrets.store import Secret
-from bcdesk.setup.draft import Draft
+from bcdesk.setup.draft import ProjectDraft
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.operations.mistakes import SECRETS
 from bcdesk_ui.widgets.choices import Tick
@@ -19,7 +19,7 @@ from bcdesk_ui.workspace import Workspace
 CHANNELS = {"teams": "Teams", "slack": "Slack", "webhook": "JSON webhook", "heartbeat": "Heartbeat"}
 
 
-def _switched(draft: Draft, kind: str, is_on: bool) -> Draft:
+def _switched(draft: ProjectDraft, kind: str, is_on: bool) -> ProjectDraft:
     if kind == "heartbeat":
         return draft.with_setting("alerts", "heartbeat", is_on)
     if is_on == (kind in draft.alerts.webhooks):

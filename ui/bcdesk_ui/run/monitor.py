@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bcdesk.journal import Follower, RunFiles, RunState, list_runs
+from bcdesk.journal import JournalFollower, RunFiles, RunState, list_runs
 from bcdesk.journal.agent import AgentFiles, AgentState
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.events import RunStarted
@@ -105,7 +105,7 @@ class Lookout:
             return Sighting(files, is_running=is_running)
 
     def _ended(self, seen: Sighting) -> Sighting | None:
-        state = Follower(seen.files).read_all()
+        state = JournalFollower(seen.files).read_all()
         if not state.is_over:
             return None  # The agent has removed its journal.
         seen, kind = replace(seen, status=state.status), (state.command, state.schedule)
@@ -115,7 +115,7 @@ class Lookout:
 
 
 def _start_of(files: RunFiles) -> RunStarted | None:
-    return next((event for event in Follower(files).poll(1) if isinstance(event, RunStarted)), None)
+    return next((event for event in JournalFollower(files).poll(1) if isinstance(event, RunStarted)), None)
 
 
 def _is_of(agent: AgentState, start: RunStarted | None) -> bool:

@@ -7,7 +7,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 
-from bcdesk.journal import Follower, RunState
+from bcdesk.journal import JournalFollower, RunState
 from bcdesk.journal.wording import STATUS_WORDS, counted
 from bcdesk.model.errors import Problem
 from bcdesk.model.events import Event, Progress
@@ -124,7 +124,7 @@ class RunPage(Page):
         else:
             self._starting.cancel()
 
-    async def _write_cancel(self, follower: Follower) -> None:
+    async def _write_cancel(self, follower: JournalFollower) -> None:
         await in_thread(lambda _: follower.files.request_cancel())
         self._is_cancelling = True
 

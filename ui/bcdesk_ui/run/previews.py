@@ -5,16 +5,16 @@ from typing import get_args
 
 from bcdesk.diagnostics.proof import TableProof
 from bcdesk.journal import RunState
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import Problem
-from bcdesk.model.events import Unit
+from bcdesk.model.events import TableCompany
 from bcdesk.model.verdict import Verdict
 from bcdesk.planning.connect import open_destination
 from bcdesk.project import Project, TableSettings
 from bcdesk.runs.request import Command, RunRequest
 
 
-def loaded_tables(project: Project, control: Control) -> list[TableSettings]:
+def loaded_tables(project: Project, control: RunControl) -> list[TableSettings]:
     """The project's tables that a load has completed for some company."""
     with open_destination(project, control, create=False) as destination:
         if not destination.is_set_up():
@@ -75,7 +75,7 @@ def _command_of(state: RunState) -> Command | None:
     return next((each for each in get_args(Command) if each == state.command), None)
 
 
-def _covering(units: Collection[Unit]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def _covering(units: Collection[TableCompany]) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The tables and the companies that a request must name to take in these units."""
     companies = (unit.company for unit in units if unit.company)
     return tuple(dict.fromkeys(unit.output for unit in units)), tuple(dict.fromkeys(companies))

@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QDialog, QWidget
 
 from bcdesk.journal.wording import counted
 from bcdesk.runs.request import RunRequest
-from bcdesk.setup.draft import Draft
+from bcdesk.setup.draft import ProjectDraft
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.layout import STRETCH, column, row
 from bcdesk_ui.widgets.picks import Picks
@@ -18,7 +18,7 @@ def in_words(scope: RunRequest) -> str:
 
 
 class Selection(QDialog):
-    def __init__(self, parent: QWidget, draft: Draft, scope: RunRequest) -> None:
+    def __init__(self, parent: QWidget, draft: ProjectDraft, scope: RunRequest) -> None:
         super().__init__(parent.window())
         self.setWindowTitle("What to run")
         self._tables = Picks("Tables", [entry.label for entry in draft.tables], scope.tables)

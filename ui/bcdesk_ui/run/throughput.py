@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from bcdesk.model.events import Event, Progress, RunStarted, Unit
+from bcdesk.model.events import Event, Progress, RunStarted, TableCompany
 
 MOST_POINTS = 120
 
@@ -14,7 +14,7 @@ class Throughput:
         self._rows: list[int] = []
         self._seconds = 1.0
         self._start: float | None = None
-        self._latest: dict[Unit, Progress] = {}
+        self._latest: dict[TableCompany, Progress] = {}
 
     def add(self, events: Iterable[Event]) -> None:
         for event in events:

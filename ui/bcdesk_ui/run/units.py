@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from bcdesk.journal import UnitState
+from bcdesk.journal import TableState
 from bcdesk.journal.wording import STATUS_WORDS, duration
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.rows import Cell, Column
@@ -27,13 +27,13 @@ def in_short(status: str) -> str:
     return {"different": "Differs", "busy": "Busy"}.get(status, STATUS_WORDS[status])
 
 
-def by_urgency(units: Iterable[UnitState]) -> list[UnitState]:
+def by_urgency(units: Iterable[TableState]) -> list[TableState]:
     """A small screen shows six lines of hundreds, so those that move or need attention come first."""
     return sorted(units, key=lambda unit: (unit.status != "running", not unit.problem, unit.status == "done"))
 
 
-def unit_columns(waiting_for: Callable[[], str]) -> Sequence[Column[UnitState]]:
-    def status(unit: UnitState) -> Cell:
+def unit_columns(waiting_for: Callable[[], str]) -> Sequence[Column[TableState]]:
+    def status(unit: TableState) -> Cell:
         if unit.status == "running" and (reason := waiting_for()):
             return Cell(f"Waiting: {reason}", "warning", "timer-sand")
         if unit.status == "done" and unit.verdict and unit.verdict.unfinished:
@@ -52,7 +52,7 @@ def unit_columns(waiting_for: Callable[[], str]) -> Sequence[Column[UnitState]]:
     )
 
 
-def _progress(unit: UnitState) -> Cell:
+def _progress(unit: TableState) -> Cell:
     if unit.is_over and unit.verdict and unit.verdict.unfinished:
         share = min(0.99, unit.verdict.bc_rows / max(1, unit.rows))
         return Cell(f"{int(100 * share)}%", "muted", bar=share)
@@ -63,13 +63,13 @@ def _progress(unit: UnitState) -> Cell:
     return Cell(f"{100 * unit.rows // unit.total}%", look_of(unit.status)[0], bar=unit.rows / unit.total)
 
 
-def _rows(unit: UnitState) -> Cell:
+def _rows(unit: TableState) -> Cell:
     if unit.total is None:
         return Cell()
     return Cell(f"{unit.rows:,}" if unit.rows == unit.total else f"{unit.rows:,} of {unit.total:,}")
 
 
-def _time(unit: UnitState) -> Cell:
+def _time(unit: TableState) -> Cell:
     if unit.seconds_left is not None:
         return Cell(f"{duration(unit.seconds_left)} left")
     if unit.started and unit.ended:

@@ -4,7 +4,7 @@ import time
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from bcdesk.journal import Follower, RunState
+from bcdesk.journal import JournalFollower, RunState
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.project import Project
 from bcdesk_ui.background import Lane, in_thread
@@ -28,7 +28,7 @@ class Watcher(QObject):
 
     def __init__(self, parent: QObject, workspace: Workspace) -> None:
         super().__init__(parent)
-        self.follower: Follower | None = None
+        self.follower: JournalFollower | None = None
         self.problem: Problem | None = None
         """Why the run can no longer be followed."""
         self.is_agents = False
@@ -65,7 +65,7 @@ class Watcher(QObject):
         self._looking.start(LOOK_MILLISECONDS)
         self._look()
 
-    def follow(self, follower: Follower, *, is_agents: bool = False, is_kept: bool = True) -> None:
+    def follow(self, follower: JournalFollower, *, is_agents: bool = False, is_kept: bool = True) -> None:
         self.follower, self.problem, self.is_agents, self._is_kept = follower, None, is_agents, is_kept
         self.beside = self._outlook.beside(self._shown)
         self.switched.emit()
@@ -73,7 +73,7 @@ class Watcher(QObject):
 
     def follow_beside(self) -> None:
         if self.beside:
-            self.follow(Follower(self.beside.files), is_agents=True, is_kept=False)
+            self.follow(JournalFollower(self.beside.files), is_agents=True, is_kept=False)
 
     def _look(self) -> None:
         if not self._lane.busy:
@@ -87,7 +87,7 @@ class Watcher(QObject):
         if not self.is_running and (found := outlook.successor(self._shown, ended_at, is_kept=self._is_kept)):
             # What was over before the window came is nobody's awaited result.
             is_kept = not found.is_agents and (found.is_running or bool(self.follower))
-            self.follow(Follower(found.files), is_agents=found.is_agents, is_kept=is_kept)
+            self.follow(JournalFollower(found.files), is_agents=found.is_agents, is_kept=is_kept)
         self.beside = outlook.beside(self._shown)
         if (self.beside, self.is_agents) != earlier:
             self.noticed.emit()

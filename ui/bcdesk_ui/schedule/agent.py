@@ -9,7 +9,7 @@ from bcdesk.agent import service
 from bcdesk.agent.control import stop_agent
 from bcdesk.agent.overview import AgentOverview, agent_overview
 from bcdesk.al_apps.apps import SERVICE_TASKS
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import Problem
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.connector.button import InstallButton
@@ -100,7 +100,7 @@ class Agent(Part):
             summary = _STARTING if status == "never" and not found.service else found.summary
             self.state.say("accent" if self._doing else tone, self._doing or words, summary)
 
-    async def _do(self, words: str, work: Callable[[Control], T]) -> T:
+    async def _do(self, words: str, work: Callable[[RunControl], T]) -> T:
         self._doing = words
         self._describe()
         return await in_thread(work)

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QDialog, QWidget
 
 from bcdesk.model.errors import InputError
 from bcdesk.project import ScheduleSettings, Settings, timetable
-from bcdesk.project.schedules import CHORES, DAY_NAMES, DAYS, local_now
+from bcdesk.project.schedules import DAY_NAMES, DAYS, MAINTENANCE_COMMANDS, local_now
 from bcdesk_ui.widgets.choices import Segments, Select, Tick
 from bcdesk_ui.widgets.controls import Button, Entry
 from bcdesk_ui.widgets.layout import STRETCH, Form, column, panel, row
@@ -45,9 +45,9 @@ class ScheduleEditor(QDialog):
         start = old or ScheduleSettings(name="New schedule", every="1h")
         self._entries = {key: Entry(*words) for key, words in _TEXTS.items()}
         self._command = Segments({"sync": "Sync", "verify": "Verify", "load": "Load", "chore": "Upkeep"})
-        self._command.show_value("chore" if start.command in CHORES else start.command)
-        self._chore = Select("Chore", list(CHORES.values()))
-        self._chore.setCurrentText(CHORES.get(start.command, ""))
+        self._command.show_value("chore" if start.command in MAINTENANCE_COMMANDS else start.command)
+        self._chore = Select("Chore", list(MAINTENANCE_COMMANDS.values()))
+        self._chore.setCurrentText(MAINTENANCE_COMMANDS.get(start.command, ""))
         self._chore.currentIndexChanged.connect(self.refresh)
         self._command.chosen.connect(self.refresh)
         self._days = {day: Tick(name[:3], self.refresh) for day, name in zip(DAYS, DAY_NAMES, strict=True)}
@@ -121,7 +121,7 @@ class ScheduleEditor(QDialog):
             **{
                 key: tick.isChecked() and (key == "enabled" or command == "verify") for key, tick in self._ticks.items()
             },
-            "command": list(CHORES)[self._chore.currentIndex()] if command == "chore" else command,
+            "command": list(MAINTENANCE_COMMANDS)[self._chore.currentIndex()] if command == "chore" else command,
             "days": days,
             "tables": () if command == "chore" else self._tables.ticked,
             "companies": () if command == "chore" else self._companies.ticked,

@@ -7,8 +7,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QStackedWidget, QTextBrowser, QWidget
 
 from bcdesk.bundle.building import Bundle, build_bundle
-from bcdesk.bundle.writing import Change, changes_for
-from bcdesk.model.control import Control
+from bcdesk.bundle.writing import FileChange, changes_for
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import Problem
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.remedies import in_window
@@ -57,8 +57,8 @@ class Files(QWidget):
         self.notice, self._none = Banner(), EmptyState()
         self._none.say("script-text-outline", "No files to show")
         columns = [
-            Column[Change]("File", lambda each: Cell(each.path.replace("/", "\\")), 20, 1),
-            Column[Change]("State", lambda each: Cell(*_STATES[each.state]), 9),
+            Column[FileChange]("File", lambda each: Cell(each.path.replace("/", "\\")), 20, 1),
+            Column[FileChange]("State", lambda each: Cell(*_STATES[each.state]), 9),
         ]
         self.grid = Grid("Files", RowsModel(self, columns), plain=True)
         self.grid.current_changed.connect(self._show_file)
@@ -86,7 +86,7 @@ class Files(QWidget):
         await asyncio.sleep(_TYPING_SECONDS * bool(self._texts))
         project = self._workspace.as_edited()
 
-        def work(control: Control) -> tuple[Bundle, list[Change]]:
+        def work(control: RunControl) -> tuple[Bundle, list[FileChange]]:
             bundle = build_bundle(project, control)
             return bundle, changes_for(bundle)
 

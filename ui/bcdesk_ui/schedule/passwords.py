@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from bcdesk.model.control import Control
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import Cancelled
 from bcdesk_ui.widgets.controls import Entry
 from bcdesk_ui.widgets.dialogs import Message, answer
@@ -21,11 +21,11 @@ async def ask_password(parent: QWidget, name: str, title: str, reason: str) -> s
     return entry.text() if await answer(dialog) else None
 
 
-def asking_from_thread(parent: QWidget, reason: str) -> Callable[[str, Control], str]:
+def asking_from_thread(parent: QWidget, reason: str) -> Callable[[str, RunControl], str]:
     """For work in a thread, which waits for the answer. Dismissing the question cancels that work."""
     loop = asyncio.get_event_loop()
 
-    def ask(what: str, control: Control) -> str:
+    def ask(what: str, control: RunControl) -> str:
         control.check()
         asked = asyncio.run_coroutine_threadsafe(ask_password(parent, "Password", what, reason), loop)
         try:

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QWidget
 
 from bcdesk.bundle import scheduler
-from bcdesk.bundle.scheduler import Scheduler, Task
+from bcdesk.bundle.scheduler import ScheduledTask, Scheduler
 from bcdesk.project.schedules import FIRST_LOAD
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.run.starting import ends_of
@@ -24,12 +24,12 @@ from bcdesk_ui.workspace import Workspace
 LOOK_MILLISECONDS = 15_000
 
 
-def _result(task: Task) -> Cell:
+def _result(task: ScheduledTask) -> Cell:
     tone: Literal["good", "bad", "muted"] = "bad" if not task.is_well else "muted" if task.result else "good"
     return Cell(task.outcome, tone)
 
 
-def _next(task: Task) -> Cell:
+def _next(task: ScheduledTask) -> Cell:
     return Cell("Disabled", "warning", "pause") if task.state == "disabled" else Cell(_time(task.next_run))
 
 
@@ -37,7 +37,7 @@ def _time(text: str) -> str:
     return text[5:16].replace("T", " ")
 
 
-_COLUMNS: list[Column[Task]] = [
+_COLUMNS: list[Column[ScheduledTask]] = [
     Column("Task", lambda task: Cell(task.id), 10, 1),
     Column("Last run", lambda task: Cell(_time(task.last_run)), 10),
     Column("Result", _result, 14, 2),
@@ -84,7 +84,7 @@ class Tasks(QWidget):
         if scheduler.is_available() and not (self._doing.busy or self.account.lane.busy):
             self._looking.start(self._ask(Scheduler.status))
 
-    async def _ask(self, work: Callable[[Scheduler], list[Task]]) -> None:
+    async def _ask(self, work: Callable[[Scheduler], list[ScheduledTask]]) -> None:
         if project := self._workspace.project:
             self._show(await in_thread(lambda _: work(Scheduler(project))))
 
@@ -107,7 +107,7 @@ class Tasks(QWidget):
         chosen = [self._chosen]
         self._doing.start(self._ask(lambda tasks: tasks.do(action, chosen)))
 
-    def _show(self, tasks: list[Task]) -> None:
+    def _show(self, tasks: list[ScheduledTask]) -> None:
         chosen = self._chosen
         self.problem.hide()
         self.grid.rows.set_rows(tasks)

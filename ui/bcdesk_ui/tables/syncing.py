@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QDialog, QWidget
 
 from bcdesk.model.errors import InputError, Problem
 from bcdesk.model.tables import Table
-from bcdesk.model.tracking import LARGE_ROWS, Method
+from bcdesk.model.tracking import LARGE_ROWS, TrackingDescription
 from bcdesk.project import TableSettings
 from bcdesk_ui.tables.tracking import NAMES, stamp_choices, with_tracking
 from bcdesk_ui.widgets.choices import Select
@@ -37,7 +37,7 @@ class Syncing(QWidget):
         parts = [column(Label(name, "strong"), text, gap=0) for name, text in self._texts.items()]
         self.setLayout(column(scrolling(column(*parts, self._notice, STRETCH, margins=(10, 0, 10, 4)))))
 
-    def show_method(self, method: Method) -> None:
+    def show_method(self, method: TrackingDescription) -> None:
         self._say(method.changes, method.deletions, method.can_miss)
         self._notice.report(Problem("", "Take care", method.warning) if method.warning else None, "warning")
 

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QWidget
 from bcdesk.diagnostics.drift import Drift, find_drift
 from bcdesk.journal.wording import counted
 from bcdesk.model.errors import Problem
-from bcdesk.planning.connect import impatient
+from bcdesk.planning.connect import with_few_retries
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.widgets.controls import Button, Entry
 from bcdesk_ui.widgets.grid import Grid, framed
@@ -44,7 +44,7 @@ class DriftCheck(QWidget):
         self._lane.start(self._compare(self._against.text().strip()))
 
     async def _compare(self, against: str) -> None:
-        project = impatient(self._workspace.as_edited())
+        project = with_few_retries(self._workspace.as_edited())
         self.verdict.say("accent", "Comparing…")
         self._list(found := await in_thread(lambda _: find_drift(project, against)))
         where = against or self._workspace.environment

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QWidget
 from bcdesk.bc.connector.change_log import LogEntry
 from bcdesk.diagnostics.trace import TracedField, trace
 from bcdesk.model.errors import Problem
-from bcdesk.model.events import Unit
-from bcdesk.planning.connect import impatient
+from bcdesk.model.events import TableCompany
+from bcdesk.planning.connect import with_few_retries
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.verify.differences import value_cell
 from bcdesk_ui.widgets.choices import Select
@@ -77,7 +77,7 @@ class Lookup(QWidget):
         self._company.setVisible(len(draft.companies) > 1)
         self._button.setEnabled(bool(draft.tables))
 
-    def look_up(self, unit: Unit, key: Sequence[str]) -> None:
+    def look_up(self, unit: TableCompany, key: Sequence[str]) -> None:
         if self._table.findText(unit.output) < 0:
             self._table.addItem(unit.output)
         self._table.setCurrentText(unit.output)
@@ -92,7 +92,7 @@ class Lookup(QWidget):
         self._lane.start(self._trace(self._table.currentText(), [self._key.text()], self._company.currentText()))
 
     async def _trace(self, table: str, key: Sequence[str], company: str) -> None:
-        project = impatient(self._workspace.as_edited())
+        project = with_few_retries(self._workspace.as_edited())
         self.verdict.say("accent", "Looking…")
         found = await in_thread(lambda _: trace(project, table, key, company or None))
         self.verdict.say("bad" if found.is_wrong else "good" if found.status == "equal" else "accent", found.sentence)

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 from bcdesk.diagnostics.proof import Proof, latest_proof
 from bcdesk.diagnostics.report import report_name, write_report
 from bcdesk.model.errors import Problem
-from bcdesk.model.events import Unit
+from bcdesk.model.events import TableCompany
 from bcdesk.runs.request import RunRequest
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.run.previews import repairing
@@ -97,7 +97,7 @@ class VerifyPage(Page):
             request, lines = plan
             self.workspace.run_wanted.emit(request, "\n".join([*lines, "", _AFRESH]))
 
-    def _look_up(self, unit: Unit, key: tuple[str, ...]) -> None:
+    def _look_up(self, unit: TableCompany, key: tuple[str, ...]) -> None:
         self.tabs.bar.choose("One record")
         self.lookup.look_up(unit, key)
 

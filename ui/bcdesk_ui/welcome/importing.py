@@ -6,12 +6,12 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from bcdesk.bccl.connection import Connection
-from bcdesk.bccl.draft import Imported
+from bcdesk.bccl.connection import ConnectionOptions
+from bcdesk.bccl.draft import ImportResult
 from bcdesk.bccl.importing import import_scripts
-from bcdesk.bccl.line import Line
+from bcdesk.bccl.line import BcclLine
 from bcdesk.journal.wording import counted
-from bcdesk.model.errors import Held
+from bcdesk.model.errors import HeldBack
 from bcdesk.project import FILE_NAME, Project
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.welcome.new_project import NewProject
@@ -31,7 +31,7 @@ class ImportScripts(NewProject):
             form.add(entry.accessibleName(), entry)
         gaps = Label("Only where the scripts do not say", "strong")
         super().__init__(parent, projects, f"Import {counted(len(scripts), 'script')}", gaps, form)
-        self.imported = Imported()
+        self.imported = ImportResult()
         self._scripts, self._entries = scripts, entries
         self._lane = Lane(self, self.problem.report)
 
@@ -45,7 +45,9 @@ class ImportScripts(NewProject):
 
     async def _import(self) -> None:
         url, company, client_id, user, connect = (entry.text().strip() for entry in self._entries.values())
-        given = Connection.of_line(Line(url=url, company=company, client_id=client_id, user=user, connect=connect))
+        given = ConnectionOptions.of_line(
+            BcclLine(url=url, company=company, client_id=client_id, user=user, connect=connect)
+        )
         folder, name = self.folder, self.name.text().strip()
         present = await in_thread(lambda _: Project.open(folder) if (folder / FILE_NAME).exists() else None)
         if present:
@@ -53,7 +55,7 @@ class ImportScripts(NewProject):
             if not await ask(self, f"Add the scripts' tables to {present.name}?", text, "Add the tables"):
                 return
 
-        def work(confirmed: bool) -> Imported:
+        def work(confirmed: bool) -> ImportResult:
             done = import_scripts(self._scripts, folder, given, confirmed=confirmed)
             if present or len(done.projects) > 1:
                 return done
@@ -63,14 +65,14 @@ class ImportScripts(NewProject):
 
         try:
             self.imported = await in_thread(lambda _: work(confirmed=False))
-        except Held as held:
+        except HeldBack as held:
             if not await ask(self, "Replace the settings of these tables?", held.what.strip(), "Replace and import"):
                 return
             self.imported = await in_thread(lambda _: work(confirmed=True))
         self.accept()
 
 
-def report(parent: QWidget, imported: Imported) -> Message:
+def report(parent: QWidget, imported: ImportResult) -> Message:
     parts = {
         "Projects": [f"{each.folder}: {counted(len(each.settings.tables), 'table')}" for each in imported.projects],
         "Unsafe in the scripts": imported.unsafe,
