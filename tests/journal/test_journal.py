@@ -89,10 +89,10 @@ def test_a_run_is_not_called_interrupted_while_its_end_is_still_unread(files):
 
 RUN_UNTIL_KILLED = """
 import pathlib, sys, threading
-from bcdesk.journal import Recorder, RunFiles
-from bcdesk.model.events import Progress, Unit
-with Recorder(RunFiles(pathlib.Path(sys.argv[1]), sys.argv[2]), threading.Event()) as recorder:
-    recorder.record(Progress(Unit("Item", ""), "reading", 1, 2))
+from bcdesk.journal import JournalWriter, RunFiles
+from bcdesk.model.events import Progress, TableCompany
+with JournalWriter(RunFiles(pathlib.Path(sys.argv[1]), sys.argv[2]), threading.Event()) as recorder:
+    recorder.record(Progress(TableCompany("Item", ""), "reading", 1, 2))
     print(flush=True)
     sys.stdin.read()
 """
