@@ -8,8 +8,10 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Literal
 
+from bcdesk.destinations.metadata.results import stored_facts
 from bcdesk.destinations.writing import purging
 from bcdesk.health.run_facts import record_ended_runs
+from bcdesk.health.tables import output_of_entry
 from bcdesk.journal import RunFiles, history, list_runs
 from bcdesk.journal.script_logs import script_logs
 from bcdesk.model.control import RunControl
@@ -104,7 +106,8 @@ def _in_the_database(
     with open_destination(project, control, create=False) as destination:
         if not destination.is_set_up():
             return
-        outputs = [each.output or destination.output_of(each.number) for each in project.settings.tables]
+        settings, stored = project.settings, stored_facts(destination)
+        outputs = [output_of_entry(settings, entry, stored) for entry in settings.tables]
         before = moment_text(now - timedelta(ages.staging_days))
         yield from (
             PurgedItem("staging", *each) for each in purging.drop_staging(destination, outputs, before, dry_run)

@@ -113,18 +113,25 @@ def _covers(schedule: ScheduleSettings, listed: ListedTable, facts: TableFacts) 
     return not schedule.companies or any(map(listed.is_company, schedule.companies))
 
 
+def output_of_entry(settings: Settings, entry: TableSettings, stored: Sequence[TableFacts]) -> str:
+    """The name under which the entry is copied, or an empty text if that is not known yet.
+
+    An entry without `output` is written to a name that only BC can tell, so it is found by its table's number.
+    """
+    if entry.output:
+        return entry.output
+    taken = {table.output.casefold() for table in settings.tables}
+    candidates = [
+        facts
+        for facts in stored
+        if facts.evidence.table == entry.number
+        and not facts.evidence.has_own_name
+        and facts.output.casefold() not in taken
+    ]
+    # There are two names if BC has renamed the table.
+    return max(candidates, key=lambda facts: facts.last_run_at).output if candidates else ""
+
+
 def facts_of_entry(settings: Settings, entry: TableSettings, stored: Sequence[TableFacts]) -> list[TableFacts]:
-    """An entry without `output` is written to a name that only BC can tell, so it is known by its table's number."""
-    output = entry.output
-    if not output:
-        taken = {each.output.casefold() for each in settings.tables}
-        candidates = [
-            each
-            for each in stored
-            if each.evidence.table == entry.number
-            and not each.evidence.has_own_name
-            and each.output.casefold() not in taken
-        ]
-        # There are two names if BC has renamed the table.
-        output = max(candidates, key=lambda each: each.last_run_at).output if candidates else ""
-    return [each for each in stored if each.output.casefold() == output.casefold()]
+    output = output_of_entry(settings, entry, stored).casefold()
+    return [facts for facts in stored if facts.output.casefold() == output]
