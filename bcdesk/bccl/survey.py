@@ -14,7 +14,7 @@ from bcdesk.bccl.batch_variables import UNKNOWN
 from bcdesk.bccl.connection import ConnectionOptions
 from bcdesk.bccl.line import BcclLine, parse_line
 from bcdesk.destinations.servers import server_of
-from bcdesk.destinations.sqlite.database import SqliteFile
+from bcdesk.destinations.sqlite import SqliteFile
 from bcdesk.destinations.writing.precommand import empties, own_schema, split_name
 from bcdesk.filters import parse_view, without_look_back
 from bcdesk.filters.look_back import described, is_on_modified_at

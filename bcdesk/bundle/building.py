@@ -9,7 +9,7 @@ from bcdesk.bundle.classic_tables import classic_tables
 from bcdesk.bundle.scripts import account_script, plain_scripts
 from bcdesk.bundle.sql_agent import agent_script
 from bcdesk.destinations.servers import server_of
-from bcdesk.destinations.sqlite.database import SqliteFile
+from bcdesk.destinations.sqlite import SqliteFile
 from bcdesk.files.templates import render, template_text
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import InputError

@@ -6,7 +6,7 @@ from decimal import Decimal
 from types import MappingProxyType
 from typing import Any
 
-from bcdesk.destinations.schema.tables import SqlType, TypeKind
+from bcdesk.destinations.tables import SqlType, TypeKind
 from bcdesk.model import values
 from bcdesk.model.layout import Row
 from bcdesk.model.tables import Field, FieldType

@@ -10,7 +10,7 @@ from typing import Any, Literal, Protocol
 import sqlalchemy as sa
 
 from bcdesk.destinations.dialect import Dialect
-from bcdesk.destinations.schema.tables import TableSchema
+from bcdesk.destinations.tables import TableSchema
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Row

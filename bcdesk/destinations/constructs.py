@@ -8,10 +8,11 @@ import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from bcdesk.destinations.schema.tables import SqlType, TypeKind
+from bcdesk.destinations.tables import SqlType, TypeKind
 
 EXACT_COLLATION = "Latin1_General_100_BIN2"
 
+Condition = sa.ColumnElement[bool]
 Columns = Sequence[sa.Column[Any]]
 Expressions = Sequence[sa.ColumnElement[Any]]
 

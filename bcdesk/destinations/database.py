@@ -12,11 +12,11 @@ from bcdesk.destinations.metadata.tables import FORMAT_VERSION, MetadataTables, 
 from bcdesk.destinations.schema.changes import Changes, plan
 from bcdesk.destinations.schema.existing import names_in, sampler
 from bcdesk.destinations.schema.indexes import is_missing
-from bcdesk.destinations.schema.manager import SqlTable
-from bcdesk.destinations.schema.tables import Index, TableSchema, digest
 from bcdesk.destinations.schema.target import place
 from bcdesk.destinations.session import Session
+from bcdesk.destinations.tables import Index, TableSchema, digest
 from bcdesk.destinations.writing.replica import SqlReplica
+from bcdesk.destinations.writing.table import SqlTable
 from bcdesk.destinations.writing.table_rows import decode_bookmark
 from bcdesk.model.destination import ALL_COMPANIES, Bookmark, CompanyRecord
 from bcdesk.model.errors import BcdeskError

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from sqlalchemy.sql.elements import quoted_name
 
 from bcdesk.destinations.constructs import Declared
-from bcdesk.destinations.schema.tables import Index, SqlColumn, SqlType, TableSchema, TypeKind, derived_name
+from bcdesk.destinations.tables import Index, SqlColumn, SqlType, TableSchema, TypeKind, derived_name
 from bcdesk.model.errors import InputError
 
 

@@ -16,7 +16,7 @@ def server_of(connect: str, folder: Path) -> Server:
     url = re.match(r"([a-z][\w+]*)://", connect, re.IGNORECASE)
     scheme = url[1].lower().partition("+")[0] if url else ""
     if scheme == "sqlite":
-        from bcdesk.destinations.sqlite.database import SqliteFile
+        from bcdesk.destinations.sqlite import SqliteFile
 
         name = connect.partition(":///")[2].replace("\\", "/")
         if not name or name == ":memory:" or "\0" in name:

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from bcdesk.destinations.connection import CONNECTION_LOST, Connection
 from bcdesk.destinations.constructs import CountRows
 from bcdesk.destinations.dialect import Ddl, Dialect
-from bcdesk.destinations.schema.tables import TableSchema
+from bcdesk.destinations.tables import TableSchema
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Row
@@ -161,3 +161,24 @@ class Session:
     def _pause(self, error: BcdeskError, delay: float) -> None:
         self.control.info(f"{error.what} Trying again in {delay:.1f} s.")
         self.control.wait("the database did not answer", delay)
+
+
+@contextmanager
+def filled(session: Session, temporary: TableSchema, rows: Sequence[Row]) -> Iterator[None]:
+    """A temporary table of these rows, within a transaction. A rollback takes it away too."""
+    session.ddl(lambda dialect: dialect.create(temporary))
+    session.link.insert(temporary, rows)
+    require_staged(session.count(temporary), len(rows))
+    session.ddl(lambda dialect: dialect.analyze(temporary))
+    yield
+    session.ddl(lambda dialect: dialect.drop(temporary))
+
+
+def require_staged(found: int, sent: int) -> None:
+    """Drivers have been known to lose part of a batch without raising."""
+    if found != sent:
+        raise BcdeskError(
+            "sql.rows_lost",
+            f"{sent:,} rows were sent to the database, but its staging table holds {found:,}.",
+            "Nothing was changed. Run again, and update the database's driver if it happens twice.",
+        )

@@ -8,12 +8,11 @@ from datetime import UTC, datetime
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.schema.changes import plan as plan_changes
-from bcdesk.destinations.schema.script import schema_statements
-from bcdesk.destinations.schema.tables import TableSchema, sql_type_of
 from bcdesk.destinations.schema.target import place
+from bcdesk.destinations.script import schema_statements
 from bcdesk.destinations.servers import server_of
-from bcdesk.destinations.sqlserver.script import whole_script
-from bcdesk.destinations.sqlserver.server import SqlServer
+from bcdesk.destinations.sqlserver.server import SqlServer, whole_script
+from bcdesk.destinations.tables import TableSchema, sql_type_of
 from bcdesk.destinations.writing.deleted_rows import deleted_rows_schema, deleted_steps
 from bcdesk.mapping import MappingFile, build_layout, sql_name
 from bcdesk.model.errors import BcdeskError

@@ -9,8 +9,7 @@ from functools import partial
 from bcdesk.bc.connector.client import Connector
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.destinations.metadata.records import StoredField
-from bcdesk.destinations.writing.company_rows import CompanyRows
-from bcdesk.destinations.writing.unmapped import review
+from bcdesk.destinations.writing.leftovers import CompanyRows, review
 from bcdesk.mapping import field_label
 from bcdesk.model.errors import BcdeskError, BcRestored, HeldBack, InputError
 from bcdesk.model.layout import Layout

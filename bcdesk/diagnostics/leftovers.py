@@ -8,10 +8,9 @@ from typing import Literal
 import msgspec
 
 from bcdesk.destinations.database import SqlDestination
-from bcdesk.destinations.metadata.leftover_records import LeftColumn, LeftoverRecord, ReplacedField
-from bcdesk.destinations.metadata.results import dropped_tables, stored_facts
-from bcdesk.destinations.writing.company_rows import CompanyRows
-from bcdesk.destinations.writing.unmapped import flagged_state
+from bcdesk.destinations.facts import dropped_tables, stored_facts
+from bcdesk.destinations.metadata.leftovers import LeftColumn, LeftoverRecord, ReplacedField
+from bcdesk.destinations.writing.leftovers import CompanyRows, flagged_state
 from bcdesk.health.tables import facts_of_entry
 from bcdesk.model.control import RunControl
 from bcdesk.model.destination import ALL_COMPANIES, CompanyRecord, Owner

@@ -8,8 +8,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Literal
 
-from bcdesk.destinations.metadata.results import stored_facts
-from bcdesk.destinations.writing import purging
+from bcdesk.destinations import purging
+from bcdesk.destinations.facts import stored_facts
 from bcdesk.health.run_facts import record_ended_runs
 from bcdesk.health.tables import output_of_entry
 from bcdesk.journal import RunFiles, history, list_runs

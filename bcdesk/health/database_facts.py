@@ -9,8 +9,7 @@ from functools import partial
 import msgspec
 
 from bcdesk.destinations.database import SqlDestination
-from bcdesk.destinations.metadata.leftovers import is_company_kept, undecided
-from bcdesk.destinations.metadata.results import dropped_tables, store_judgements, stored_facts
+from bcdesk.destinations.facts import dropped_tables, is_company_kept, store_judgements, stored_facts, undecided
 from bcdesk.health.judgement import DatabaseFacts, Part, judge_part
 from bcdesk.health.tables import ListedTable, facts_of_entry
 from bcdesk.mapping import MappingFile

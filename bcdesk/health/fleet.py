@@ -17,8 +17,8 @@ import msgspec
 from bcdesk import __version__
 from bcdesk.destinations.connection import Server
 from bcdesk.destinations.metadata.tables import MetadataTable
-from bcdesk.destinations.schema.tables import SqlType, TypeKind
 from bcdesk.destinations.session import Session
+from bcdesk.destinations.tables import SqlType, TypeKind
 from bcdesk.files.reading import read_bytes
 from bcdesk.files.writing import write_bytes
 from bcdesk.health.concerns import Health

@@ -5,8 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from bcdesk.destinations.database import SqlDestination
-from bcdesk.destinations.metadata.leftovers import is_company_kept
-from bcdesk.destinations.metadata.results import stored_facts
+from bcdesk.destinations.facts import is_company_kept, stored_facts
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.events import UnitFinished
 from bcdesk.model.source import Selection

@@ -8,7 +8,7 @@ from functools import partial
 import msgspec
 
 from bcdesk.destinations.database import SqlDestination
-from bcdesk.destinations.metadata.results import stored_facts, update_facts
+from bcdesk.destinations.facts import stored_facts, update_facts
 from bcdesk.health import evidence
 from bcdesk.health.database_facts import company_matcher, definition_of, failure_setting
 from bcdesk.health.tables import ListedTable, facts_of_entry, judge_table

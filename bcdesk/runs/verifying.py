@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from functools import partial
 
-from bcdesk.destinations.metadata.verify_places import change_place, read_places
+from bcdesk.destinations.metadata.company_state import change_place, read_places
 from bcdesk.model.control import RunControl
 from bcdesk.model.coverage import coverage_of
 from bcdesk.model.destination import NO_VERIFY_PROGRESS

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from bcdesk.destinations.schema.existing import keep_column
-from bcdesk.destinations.schema.tables import SqlColumn, SqlType, TableSchema, TypeKind
+from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind
 from bcdesk.model.errors import InputError
 from bcdesk.model.tables import Field, FieldType
 from tests.support.databases import on

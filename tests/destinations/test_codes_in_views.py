@@ -4,9 +4,9 @@ import pytest
 
 from bcdesk.cli.bccl import run_line
 from bcdesk.destinations.schema import codes
-from bcdesk.destinations.schema.manager import SqlTable
-from bcdesk.destinations.sqlite.database import SqliteDialect, SqliteFile
+from bcdesk.destinations.sqlite import SqliteDialect, SqliteFile
 from bcdesk.destinations.sqlserver.dialect import SqlServerDialect
+from bcdesk.destinations.writing.table import SqlTable
 from bcdesk.model.errors import BcdeskError
 from tests.support.databases import on
 from tests.support.site import delete, insert

@@ -8,7 +8,6 @@ import pytest
 
 from bcdesk.destinations.connection import CONNECTION_LOST, failure
 from bcdesk.destinations.session import Session
-from bcdesk.destinations.sqlite import database
 from bcdesk.model.errors import Busy
 from bcdesk.model.events import Progress, Waiting
 from bcdesk.planning.connect import open_destination
@@ -114,7 +113,7 @@ def test_a_full_disk_stops_the_run_and_leaves_the_earlier_rows(loaded, monkeypat
 
     before = everything(loaded)
     with monkeypatch.context() as patched:
-        patched.setattr(database.sqlite3, "connect", on_a_small_disk)
+        patched.setattr(sqlite3, "connect", on_a_small_disk)
         assert problem(loaded.load(expect=1)).code == "sql.full"
     assert everything(loaded) == before
 

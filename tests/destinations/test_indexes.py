@@ -1,6 +1,6 @@
 """Indexes are made after the rows, and nothing that they guard is lost by that."""
 
-from bcdesk.destinations.schema.tables import Index
+from bcdesk.destinations.tables import Index
 from bcdesk.planning.connect import open_destination
 from tests.support.databases import on
 from tests.support.site import modify, rename

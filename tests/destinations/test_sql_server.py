@@ -6,12 +6,12 @@ import pytest
 import sqlalchemy as sa
 
 from bcdesk.destinations.constructs import Differs
-from bcdesk.destinations.schema.script import schema_statements
-from bcdesk.destinations.schema.tables import SqlColumn, SqlType, TableSchema, TypeKind
 from bcdesk.destinations.schema.target import target_of
-from bcdesk.destinations.sqlserver import binding, checks, queries
+from bcdesk.destinations.script import schema_statements
+from bcdesk.destinations.sqlserver import checks, connection
 from bcdesk.destinations.sqlserver.dialect import SqlServerDialect
 from bcdesk.destinations.sqlserver.errors import translate
+from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind
 from bcdesk.mapping import build_layout
 from bcdesk.model.errors import InputError
 from bcdesk.model.tables import SYSTEM_FIELDS, Field, Table
@@ -46,7 +46,7 @@ def test_fixed_queries_and_the_tables_of_the_whole_demo_parse(project):
         company = source.companies()[0]
         tables = source.describe(company, [table.id for table in source.tables(company)]).values()
     layouts = [(replace(build_layout(table, f"T]'{table.id}")[0], keep_deleted=True), "O'Neill") for table in tables]
-    fixed = [text for name, text in vars(queries).items() if name.isupper() and isinstance(text, str)]
+    fixed = [text for name, text in vars(connection).items() if name.isupper() and isinstance(text, str)]
 
     statements = schema_statements(DIALECT, "bc", layouts, "bc")
 
@@ -118,10 +118,10 @@ def test_widening_says_the_collation_and_nullability_again():
 def test_batches_are_cut_by_the_bytes_that_the_driver_will_buffer():
     shape = TableSchema("", "T", tuple(SqlColumn(f"c{number}", SqlType(TypeKind.TEXT, 2048)) for number in range(100)))
 
-    sizes = [len(batch) for batch in binding.batches(shape, [("",) * 100] * 100)]
+    sizes = [len(batch) for batch in connection.batches(shape, [("",) * 100] * 100)]
 
     assert sum(sizes) == 100
-    assert max(sizes) * 100 * 4096 <= binding.BATCH_BYTES
+    assert max(sizes) * 100 * 4096 <= connection.BATCH_BYTES
 
 
 def said(state, *messages):

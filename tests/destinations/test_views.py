@@ -6,9 +6,9 @@ from decimal import Decimal
 import pytest
 
 from bcdesk.destinations.schema.changes import plan
-from bcdesk.destinations.schema.tables import SqlColumn, SqlType, TableSchema, TypeKind, digest
-from bcdesk.destinations.sqlite.database import SqliteDialect, SqliteFile
+from bcdesk.destinations.sqlite import SqliteDialect, SqliteFile
 from bcdesk.destinations.sqlserver.dialect import SqlServerDialect
+from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind, digest
 from bcdesk.mapping import build_layout
 from bcdesk.model.layout import Adoption
 from bcdesk.model.tables import SYSTEM_FIELDS, Field, Table

@@ -23,7 +23,7 @@ LOWERED_LIMITS = {
     "bc.connector.reader._LOOKUP_IDS": 7,
     "bc.connector.reader.PAGE_BYTES": 6000,
     "destinations.session._BATCH_CELLS": 400,
-    "destinations.sqlserver.binding.BATCH_BYTES": 20_000,
+    "destinations.sqlserver.connection.BATCH_BYTES": 20_000,
     "model.tracking.LARGE_ROWS": 50,
     "model.verdict.LISTED_DIFFERENCES": 5,
     "replication.counting.BRAKE_ROWS": 5,

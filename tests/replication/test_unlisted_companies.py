@@ -6,7 +6,6 @@ from contextlib import suppress
 
 import pytest
 
-from bcdesk.destinations.writing import company_rows
 from bcdesk.diagnostics.leftovers import decide
 from bcdesk.health.status import check_status
 from bcdesk.model.errors import BcdeskError
@@ -53,7 +52,7 @@ def both(site):
 
 @pytest.mark.parametrize("own_schemas", [False, True])
 def test_a_company_is_removed_only_by_name_and_loaded_again_when_it_returns(site, both, cli, own_schemas, monkeypatch):
-    monkeypatch.setattr(company_rows, "ROWS_PER_COMMIT", 15)
+    monkeypatch.setattr("bcdesk.destinations.writing.leftovers.ROWS_PER_COMMIT", 15)
     gone, stays = both
     site.change("destination", schema_per_company=own_schemas)
     site.copy(site.customers([1, 2], keep_deleted=True))
@@ -163,7 +162,7 @@ def test_rows_from_the_last_release_are_left_over_once_no_project_renews_them(si
 
 @BOTH
 def test_a_removal_may_be_killed_at_any_commit(site, both, cli, monkeypatch):
-    monkeypatch.setattr(company_rows, "ROWS_PER_COMMIT", 25)
+    monkeypatch.setattr("bcdesk.destinations.writing.leftovers.ROWS_PER_COMMIT", 25)
     gone, stays = both
     seen = set()
     for moment in itertools.count(1, 2):

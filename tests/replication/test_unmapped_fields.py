@@ -6,8 +6,7 @@ import threading
 
 import pytest
 
-from bcdesk.destinations.metadata.leftovers import undecided
-from bcdesk.destinations.writing import company_rows
+from bcdesk.destinations.facts import undecided
 from bcdesk.health.status import check_status
 from bcdesk.model.leftovers import Leftovers
 from bcdesk.planning.connect import open_destination
@@ -52,7 +51,7 @@ def mailed(site):
 
 @pytest.mark.parametrize("command", ["sync", "load"])
 def test_the_next_run_empties_the_column_everywhere(site, command, monkeypatch):
-    monkeypatch.setattr(company_rows, "ROWS_PER_COMMIT", 15)
+    monkeypatch.setattr("bcdesk.destinations.writing.leftovers.ROWS_PER_COMMIT", 15)
     site.steps(*(insert(18, {1: code, 102: "a@example.com"}) for code in "AB"))
     site.copy(site.customers(WITH, keep_deleted=True))
     site.sync()
@@ -98,7 +97,7 @@ def test_an_unfinished_load_is_emptied_too(mailed):
 @BOTH
 @pytest.mark.parametrize("is_put_back", [False, True])
 def test_a_run_may_be_killed_at_any_commit(mailed, monkeypatch, is_put_back):
-    monkeypatch.setattr(company_rows, "ROWS_PER_COMMIT", 25)
+    monkeypatch.setattr("bcdesk.destinations.writing.leftovers.ROWS_PER_COMMIT", 25)
     seen = set()
     # Killing just before a commit leaves the same as just after the one before it.
     for moment in itertools.count(1, 2):

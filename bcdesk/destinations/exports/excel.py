@@ -11,7 +11,7 @@ import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
 from bcdesk.destinations.exports.sheet import Sheet
-from bcdesk.destinations.schema.tables import units
+from bcdesk.destinations.tables import units
 from bcdesk.model.errors import InputError
 from bcdesk.model.layout import Row
 from bcdesk.model.tables import FieldType

@@ -1,50 +1,86 @@
-"""The leftovers that wait for someone to keep or remove them."""
+"""What is known about the leftovers in one company's rows of a table. It is a row of bcdesk_settings.
 
-from collections.abc import Collection
+The table's own record cannot say this, because two projects may write different companies with different mappings.
+"""
 
-from bcdesk.destinations.database import SqlDestination
-from bcdesk.destinations.metadata.leftover_records import decode_leftovers, first_record, setting_name
-from bcdesk.destinations.metadata.records import read_records
-from bcdesk.model.leftovers import Leftovers
+from typing import Literal
 
+import msgspec
 
-def undecided(destination: SqlDestination, only: Collection[tuple[str, str]] | None = None) -> dict[str, Leftovers]:
-    """By table key. It reads only bcdesk's own tables, so it tells what the last load or sync found.
+from bcdesk.destinations.metadata.records import StoredField, TableRecord
+from bcdesk.destinations.metadata.tables import MetadataTables
+from bcdesk.destinations.session import Session
+from bcdesk.destinations.tables import digest
+from bcdesk.model.destination import Bookmark
 
-    `only` picks companies' parts of tables by `key_of`, for a database that several projects write.
-    """
-    session, books = destination.session, destination.books
-    if not destination.is_set_up():
-        return {}
-    bookmarks = destination.live_bookmarks()
-
-    def work() -> dict[str, Leftovers]:
-        settings = {row["name"]: row["value"] for row in books.settings.rows(session)}
-        parts = {(row["table_key"], row["company_id"]) for row in books.results.rows(session)}
-        found: dict[str, Leftovers] = {}
-        for key, company_id in sorted(parts if only is None else parts.intersection(only)):
-            record = decode_leftovers(settings.get(setting_name(key, company_id)))
-            if record is None:
-                tables = read_records(session, books, table_key=key)
-                if not tables:
-                    continue
-                record = first_record(tables[0], bookmarks.get((key, company_id)))
-            columns = tuple(column.name for column in record.columns if column.state == "undecided")
-            replaced = tuple(
-                name
-                for field in record.replaced
-                if field.until and field.state == "undecided"
-                for table in read_records(session, books, table_key=key)
-                if (name := table.column_of(field.no))
-            )
-            if leftovers := Leftovers(columns, record.flagged_rows == "undecided", replaced):
-                found[key] = found.get(key, Leftovers()).merged(leftovers)
-        return found
-
-    return session.read(work)
+State = Literal["undecided", "kept", "emptying", "empty"]
 
 
-def is_company_kept(destination: SqlDestination, key: tuple[str, str]) -> bool:
-    """Whether someone chose to keep a company's rows after it left the project. `key` comes from `key_of`."""
-    record = decode_leftovers(destination.setting(setting_name(*key)))
-    return record is not None and record.is_company_kept
+class LeftColumn(msgspec.Struct, frozen=True):
+    """A column that no longer follows the field that it was filled from."""
+
+    no: int
+    name: str
+    state: State
+
+
+class ReplacedField(msgspec.Struct, frozen=True):
+    """A field that got another name or type. If BC replaced it, rows deleted until then have the old field's values."""
+
+    no: int
+    former_name: str
+    until: str = ""
+    """When the company's rows were loaded again. Empty before that."""
+    state: Literal["undecided", "kept"] = "undecided"
+
+
+class LeftoverRecord(msgspec.Struct, frozen=True, omit_defaults=True):
+    copied: tuple[int, ...] = ()
+    """The fields that the last run copied."""
+    columns: tuple[LeftColumn, ...] = ()
+    flagged_rows: State = "empty"
+    """Of the rows that were kept before `keep_deleted` was turned off."""
+    is_company_kept: bool = False
+    """The project no longer lists the company, and someone chose to keep its rows."""
+    replaced: tuple[ReplacedField, ...] = ()
+
+    def state_of(self, field: StoredField) -> State | None:
+        return next((each.state for each in self.columns if (each.no, each.name) == (field.no, field.name)), None)
+
+    def with_state(self, columns: list[LeftColumn], state: State) -> "LeftoverRecord":
+        changed = (LeftColumn(each.no, each.name, state) if each in columns else each for each in self.columns)
+        return msgspec.structs.replace(self, columns=tuple(changed))
+
+
+def setting_name(table_key: str, company_id: str) -> str:
+    """A digest, because a setting's name has at most 40 characters."""
+    return "left:" + digest(f"{company_id} {table_key}")
+
+
+def decode_leftovers(text: str | None) -> LeftoverRecord | None:
+    """A damaged row counts as none."""
+    try:
+        return msgspec.json.decode(text or "", type=LeftoverRecord)
+    except msgspec.DecodeError:
+        return None
+
+
+def write_leftovers(
+    session: Session, books: MetadataTables, table_key: str, company_id: str, record: LeftoverRecord
+) -> None:
+    """Within a transaction."""
+    books.settings.put(session, name=setting_name(table_key, company_id), value=msgspec.json.encode(record).decode())
+
+
+def field_number(bookmark_field: str) -> int:
+    return int(bookmark_field.partition(":")[0])
+
+
+def first_record(table: TableRecord, bookmark: Bookmark | None) -> LeftoverRecord:
+    """For rows that have no record yet, as after an upgrade. Their bookmark, if any, says what was last copied."""
+    if bookmark:
+        copied = set(map(field_number, bookmark.fields))
+    else:
+        copied = {field.no for field in table.fields if not field.retired or field.may_be_emptied}
+    left = [field for field in table.fields if field.retired and field.no not in copied]
+    return LeftoverRecord(tuple(sorted(copied)), tuple(LeftColumn(each.no, each.name, "undecided") for each in left))

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from bcdesk.destinations.metadata.tables import MetadataTables
-from bcdesk.destinations.schema.tables import digest
 from bcdesk.destinations.session import Session
+from bcdesk.destinations.tables import digest
 from bcdesk.model.errors import BcdeskError, Busy
 from bcdesk.model.values import now_text
 

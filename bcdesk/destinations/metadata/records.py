@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import msgspec
 
 from bcdesk.destinations.metadata.tables import MetadataTables, table_key
-from bcdesk.destinations.schema.tables import TableSchema
 from bcdesk.destinations.session import Session
+from bcdesk.destinations.tables import TableSchema
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Layout
 

@@ -8,8 +8,8 @@ import sqlalchemy as sa
 
 from bcdesk.destinations.cells import convert_columns, reader_of
 from bcdesk.destinations.dialect import Dialect
-from bcdesk.destinations.schema.tables import COMPANY, MOMENT, SqlColumn, SqlType, TableSchema, TypeKind
 from bcdesk.destinations.session import Session
+from bcdesk.destinations.tables import COMPANY, MOMENT, SqlColumn, SqlType, TableSchema, TypeKind
 from bcdesk.model.layout import Row
 
 FORMAT_VERSION = 1

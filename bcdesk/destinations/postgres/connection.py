@@ -15,7 +15,7 @@ from bcdesk.destinations.connection import (
     failure,
 )
 from bcdesk.destinations.dialect import Dialect
-from bcdesk.destinations.schema.tables import SqlColumn, SqlType, TableSchema, TypeKind, digest, named
+from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind, digest, named
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.layout import Row, Rows
 

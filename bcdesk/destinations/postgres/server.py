@@ -10,7 +10,7 @@ from sqlalchemy.dialects.postgresql import psycopg as sa_psycopg
 
 from bcdesk.destinations.connection import Connection
 from bcdesk.destinations.dialect import Dialect
-from bcdesk.destinations.schema.tables import SqlColumn, SqlType, TableSchema, TypeKind
+from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind
 from bcdesk.model.errors import BcdeskError, InputError
 
 _TYPES = {

@@ -12,13 +12,12 @@ from functools import cached_property
 import msgspec
 import sqlalchemy as sa
 
-from bcdesk.destinations.constructs import InDatabaseCollation, IsOutsideAscii
+from bcdesk.destinations.constructs import Condition, InDatabaseCollation, IsOutsideAscii
 from bcdesk.destinations.metadata.records import StoredField, TableRecord
 from bcdesk.destinations.metadata.tables import MetadataTables, table_key
-from bcdesk.destinations.schema.tables import TableSchema, TypeKind, digest
 from bcdesk.destinations.schema.target import TableLocation
-from bcdesk.destinations.session import Session
-from bcdesk.destinations.writing.merge import Condition, filled
+from bcdesk.destinations.session import Session, filled
+from bcdesk.destinations.tables import TableSchema, TypeKind, digest
 from bcdesk.model.layout import COMPANY_COLUMN, Row
 from bcdesk.model.tables import FieldType
 

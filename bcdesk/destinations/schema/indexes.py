@@ -5,9 +5,9 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from bcdesk.destinations.connection import DUPLICATE
-from bcdesk.destinations.schema.tables import Index, TableSchema, derived_name
 from bcdesk.destinations.schema.target import TableLocation
 from bcdesk.destinations.session import Session
+from bcdesk.destinations.tables import Index, TableSchema, derived_name
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.tables import ROW_VERSION
 

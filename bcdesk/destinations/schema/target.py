@@ -6,9 +6,8 @@ from functools import cached_property
 
 from bcdesk.destinations.cells import Convert, reader_of
 from bcdesk.destinations.dialect import Dialect
-from bcdesk.destinations.schema.existing import read_back
-from bcdesk.destinations.schema.fitting import Fit
-from bcdesk.destinations.schema.tables import (
+from bcdesk.destinations.schema.existing import Fit, read_back
+from bcdesk.destinations.tables import (
     COMPANY,
     FLAG,
     MOMENT,

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from bcdesk.destinations.constructs import CountRows, InDatabaseCollation
+from bcdesk.destinations.constructs import Condition, CountRows, InDatabaseCollation
 from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.metadata.records import StoredField, TableRecord
-from bcdesk.destinations.schema.tables import SqlColumn, TableSchema, TypeKind
 from bcdesk.destinations.schema.target import TableLocation
 from bcdesk.destinations.session import Session
-from bcdesk.destinations.writing.merge import Condition
+from bcdesk.destinations.tables import SqlColumn, TableSchema, TypeKind
 from bcdesk.model.layout import COMPANY_COLUMN
 from bcdesk.model.tables import FieldType
 

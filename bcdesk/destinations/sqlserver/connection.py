@@ -1,19 +1,82 @@
 """A connection to SQL Server."""
 
-from collections.abc import Sequence
+import uuid
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from datetime import date, datetime, time
+from decimal import Decimal
 from typing import Any
 
 import pyodbc
 import sqlalchemy as sa
 
-from bcdesk.destinations.connection import Connection, DatabaseCheck
-from bcdesk.destinations.schema.tables import SqlColumn, SqlType, TableSchema, TypeKind, named
-from bcdesk.destinations.sqlserver import binding, checks, errors, queries
-from bcdesk.destinations.sqlserver.dialect import SYSTEM_DATABASES, BabelfishDialect, SqlServerDialect
+from bcdesk.destinations.cells import Convert, convert_columns
+from bcdesk.destinations.connection import LOCK_WAIT_SECONDS, Connection, DatabaseCheck
+from bcdesk.destinations.sqlserver import checks, errors
+from bcdesk.destinations.sqlserver.dialect import (
+    SYSTEM_DATABASES,
+    BabelfishDialect,
+    SqlServerDialect,
+    is_unlimited,
+    most_bytes,
+)
+from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind, named
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Row
+
+BATCH_BYTES = 8_000_000
+_SQL_SS_TIME2 = -154
+_CELL_OVERHEAD = 24
+
+_BINDINGS: dict[TypeKind, tuple[tuple[int, int, int], Convert | None]] = {
+    TypeKind.SMALL_INTEGER: ((pyodbc.SQL_INTEGER, 10, 0), None),
+    TypeKind.INTEGER: ((pyodbc.SQL_INTEGER, 10, 0), None),
+    TypeKind.BIG_INTEGER: ((pyodbc.SQL_BIGINT, 19, 0), None),
+    TypeKind.BOOLEAN: ((pyodbc.SQL_BIT, 1, 0), None),
+    TypeKind.FLOAT: ((pyodbc.SQL_DOUBLE, 53, 0), float),
+    TypeKind.DATE: ((pyodbc.SQL_TYPE_DATE, 10, 0), date.fromisoformat),
+    TypeKind.TIME: ((_SQL_SS_TIME2, 12, 3), time.fromisoformat),
+    TypeKind.MOMENT: ((pyodbc.SQL_TYPE_TIMESTAMP, 23, 3), datetime.fromisoformat),
+    TypeKind.GUID: ((pyodbc.SQL_GUID, 36, 0), uuid.UUID),
+    TypeKind.BINARY: ((pyodbc.SQL_VARBINARY, 0, 0), None),
+}
+
+# Row counts are the run's figures, so a server-wide NOCOUNT must not hide them. In a deadlock with someone's report,
+# the run gives way and tries again.
+SETTINGS = f"SET XACT_ABORT ON; SET NOCOUNT OFF; SET LOCK_TIMEOUT {LOCK_WAIT_SECONDS * 1000}; SET DEADLOCK_PRIORITY LOW"
+
+ABOUT = """SELECT DB_NAME(), SUSER_SNAME(), CAST(SERVERPROPERTY('ProductVersion') AS nvarchar(128)),
+CAST(SERVERPROPERTY('Edition') AS nvarchar(128)), CAST(SERVERPROPERTY('EngineEdition') AS int),
+CAST(SERVERPROPERTY('Babelfish') AS int)"""
+
+TABLES = "SELECT TABLE_NAME, TABLE_SCHEMA FROM INFORMATION_SCHEMA.TABLES WHERE LOWER(TABLE_SCHEMA) = LOWER(?)"
+COLUMNS = """SELECT COLUMN_NAME, DATA_TYPE, CHARACTER_MAXIMUM_LENGTH, NUMERIC_PRECISION, NUMERIC_SCALE,
+DATETIME_PRECISION, COLLATION_NAME, IS_NULLABLE, COLUMN_DEFAULT
+FROM INFORMATION_SCHEMA.COLUMNS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? ORDER BY ORDINAL_POSITION"""
+COLUMN_IDS = "SELECT column_id, is_identity, is_computed FROM sys.columns WHERE object_id = OBJECT_ID(?) ORDER BY 1"
+KEY = """SELECT c.column_id, i.name FROM sys.indexes i
+JOIN sys.index_columns c ON c.object_id = i.object_id AND c.index_id = i.index_id
+WHERE i.object_id = OBJECT_ID(?) AND i.is_primary_key = 1 AND c.key_ordinal > 0 ORDER BY c.key_ordinal"""
+CODE_PAGE = "SELECT CAST(COLLATIONPROPERTY(?, 'CodePage') AS int)"
+SCHEMA = "SELECT SCHEMA_ID(?)"
+RIGHTS = """SELECT HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'CREATE TABLE'),
+HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'CREATE VIEW'),
+CASE WHEN SCHEMA_ID(?) IS NULL THEN HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'CREATE SCHEMA')
+ELSE HAS_PERMS_BY_NAME(QUOTENAME(?), 'SCHEMA', 'ALTER') END, IS_MEMBER('db_owner')"""
+
+LOCK = """DECLARE @result int;
+EXEC @result = sp_getapplock @Resource = ?, @LockMode = 'Exclusive', @LockOwner = 'Session', @LockTimeout = 0;
+SELECT @result"""
+UNLOCK = "EXEC sp_releaseapplock @Resource = ?, @LockOwner = 'Session'"
+# Babelfish leaves an entry on PostgreSQL's error stack for each lock that it refuses, with or without a timeout, and
+# the whole server restarts when one connection has five. Handling any error empties that stack.
+CLEAR_ERRORS = """SET XACT_ABORT OFF;
+BEGIN TRY RAISERROR(N'The lock was refused.', 16, 1) END TRY BEGIN CATCH END CATCH;
+SET XACT_ABORT ON"""
+
+OPTIONS = "SELECT is_read_committed_snapshot_on, recovery_model_desc FROM sys.databases WHERE name = DB_NAME()"
+FILES = "SELECT type, size, max_size, growth, FILEPROPERTY(name, 'SpaceUsed') FROM sys.database_files"
 
 # A pooled connection would keep its locks after it is closed.
 pyodbc.pooling = False
@@ -42,6 +105,26 @@ _KINDS = {
     "uniqueidentifier": TypeKind.GUID,
     "varbinary": TypeKind.BINARY,
 }
+
+
+def _binding(storage: SqlType) -> tuple[tuple[int, int, int], Convert | None]:
+    if storage.kind is TypeKind.TEXT:
+        return (pyodbc.SQL_WVARCHAR, 0 if is_unlimited(storage) else storage.length, 0), None
+    if storage.kind is TypeKind.DECIMAL:
+        return (pyodbc.SQL_DECIMAL, storage.length, storage.scale), Decimal
+    return _BINDINGS[storage.kind]
+
+
+def input_sizes(shape: TableSchema) -> list[tuple[int, int, int]]:
+    return [_binding(slot.storage)[0] for slot in shape.slots]
+
+
+def batches(shape: TableSchema, rows: Sequence[Row]) -> Iterator[list[Row]]:
+    """The driver buffers a whole batch with every column at its full width, so a batch is cut by bytes."""
+    size = max(1, BATCH_BYTES // sum(most_bytes(slot.storage) + _CELL_OVERHEAD for slot in shape.slots))
+    converters = [_binding(slot.storage)[1] for slot in shape.slots]
+    for start in range(0, len(rows), size):
+        yield convert_columns(rows[start : start + size], converters)
 
 
 def _storage(name: str, length: int | None, digits: int, places: int, seconds: int, collation: str | None) -> SqlType:
@@ -93,9 +176,9 @@ class SqlServerConnection(Connection):
         except pyodbc.Error as error:
             raise errors.translate(error, connecting=True) from None
         try:
-            reached, _, version, _, edition, is_babelfish = _run(raw.cursor(), queries.ABOUT)[0][0]
+            reached, _, version, _, edition, is_babelfish = _run(raw.cursor(), ABOUT)[0][0]
             _require(reached, database, version, edition, bool(is_babelfish))
-            _run(raw.cursor(), queries.SETTINGS)
+            _run(raw.cursor(), SETTINGS)
             raw.autocommit = False
             dialect = BabelfishDialect() if is_babelfish else SqlServerDialect()
             return cls(
@@ -125,21 +208,21 @@ class SqlServerConnection(Connection):
         return max(0, _run(self._new_cursor(), str(compiled), [values[name] for name in compiled.positiontup or ()])[1])
 
     def insert(self, shape: TableSchema, rows: Sequence[Row]) -> int:
-        for batch in binding.batches(shape, rows):
+        for batch in batches(shape, rows):
             with closing(self._new_cursor()) as cursor:
                 cursor.fast_executemany = True
-                cursor.setinputsizes(binding.input_sizes(shape))
+                cursor.setinputsizes(input_sizes(shape))
                 cursor.executemany(self.insert_sql(shape), batch)
                 while cursor.nextset():
                     pass
         return len(rows)
 
     def inspect(self, schema: str, name: str) -> TableSchema | None:
-        found = named(self.sql(queries.TABLES, schema), name)
+        found = named(self.sql(TABLES, schema), name)
         if not found:
             return None
         quoted = self.dialect.name_of(TableSchema(schema, found[0], ()))
-        columns, numbered = self.sql(queries.COLUMNS, found[1], found[0]), self.sql(queries.COLUMN_IDS, quoted)
+        columns, numbered = self.sql(COLUMNS, found[1], found[0]), self.sql(COLUMN_IDS, quoted)
         slots = {
             number: SqlColumn(
                 column,
@@ -149,14 +232,14 @@ class SqlServerConnection(Connection):
             )
             for (column, *kind, nullable, default), (number, identity, computed) in zip(columns, numbered, strict=True)
         }
-        key = self.sql(queries.KEY, quoted)
+        key = self.sql(KEY, quoted)
         names = tuple(slots[number].name for number, _ in key)
         return TableSchema(schema, found[0], tuple(slots.values()), names, primary_key_name=key[0][1] if key else "")
 
     def _encoded(self, storage: SqlType) -> SqlType:
         if not storage.declared.startswith(("varchar", "char")):
             return storage
-        page = self.sql(queries.CODE_PAGE, storage.declared.rpartition(" ")[2])[0][0]
+        page = self.sql(CODE_PAGE, storage.declared.rpartition(" ")[2])[0][0]
         return replace(storage, encoding="utf-8" if page == 65001 else f"cp{page}" if page else "ascii")
 
     def has_index(self, shape: TableSchema, name: str) -> bool:
@@ -166,29 +249,29 @@ class SqlServerConnection(Connection):
         return any((each or "").startswith(start) for (each,) in found)
 
     def has_schema(self, schema: str) -> bool:
-        return self.sql(queries.SCHEMA, schema)[0][0] is not None
+        return self.sql(SCHEMA, schema)[0][0] is not None
 
     def may_change(self, schema: str, table: TableSchema | None = None) -> bool:
-        *rights, is_owner = self.sql(queries.RIGHTS, schema, schema)[0]
+        *rights, is_owner = self.sql(RIGHTS, schema, schema)[0]
         return bool(is_owner or all(rights))
 
     def try_lock(self, name: str) -> bool:
-        is_granted = bool(self.sql(queries.LOCK, self._resource(name))[0][0] >= 0)
+        is_granted = bool(self.sql(LOCK, self._resource(name))[0][0] >= 0)
         if not is_granted and isinstance(self.dialect, BabelfishDialect):
-            self.sql(queries.CLEAR_ERRORS)
+            self.sql(CLEAR_ERRORS)
         return is_granted
 
     def unlock(self, name: str) -> None:
-        self.sql(queries.UNLOCK, self._resource(name))
+        self.sql(UNLOCK, self._resource(name))
 
     def _resource(self, name: str) -> str:
         # SQL Server keeps each database's locks apart by itself, and Babelfish does not.
         return f"{name}:{self.raw.getinfo(pyodbc.SQL_DATABASE_NAME)}"
 
     def findings(self) -> list[DatabaseCheck]:
-        database, user, version, edition_name, edition, is_babelfish = self.sql(queries.ABOUT)[0]
-        has_snapshots, recovery = self.sql(queries.OPTIONS)[0]
-        files = [] if is_babelfish else self.sql(queries.FILES)
+        database, user, version, edition_name, edition, is_babelfish = self.sql(ABOUT)[0]
+        has_snapshots, recovery = self.sql(OPTIONS)[0]
+        files = [] if is_babelfish else self.sql(FILES)
         return [
             DatabaseCheck("Database", f"{database} as {user}, SQL Server {version} {edition_name}"),
             checks.readers(self.dialect.quote(database), has_snapshots),

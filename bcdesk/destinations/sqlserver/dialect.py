@@ -7,7 +7,7 @@ from sqlalchemy.dialects.mssql import pyodbc as sa_pyodbc
 
 from bcdesk.destinations.constructs import EXACT_COLLATION
 from bcdesk.destinations.dialect import Dialect
-from bcdesk.destinations.schema.tables import SqlColumn, SqlType, TableSchema, TypeKind, units
+from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind, units
 
 SYSTEM_DATABASES = ("master", "model", "msdb", "tempdb")
 CLUSTERED_KEY_BYTES = 900

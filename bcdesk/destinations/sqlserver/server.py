@@ -8,11 +8,13 @@ from typing import Literal
 
 from bcdesk.destinations.connection import Connection
 from bcdesk.destinations.sqlserver.connection_string import ConnectionString
-from bcdesk.destinations.sqlserver.dialect import SqlServerDialect
+from bcdesk.destinations.sqlserver.dialect import SYSTEM_DATABASES, SqlServerDialect
 from bcdesk.model.errors import BcdeskError
 
 _OLDEST_DRIVER = 17
 _INSTALL = 'Install "Microsoft ODBC Driver 18 for SQL Server", 64-bit, from Microsoft\'s site.'
+
+_DIALECT = SqlServerDialect()
 
 
 def choose_driver(asked: str, installed: Sequence[str]) -> str:
@@ -76,3 +78,32 @@ class SqlServer:
         driver = "" if "DSN" in options else choose_driver(options.get("Driver", ""), SqlServerConnection.drivers())
         timeout = int(options.get("Timeout", 15))
         return SqlServerConnection.open(self.string.for_driver(driver, password), timeout, options.get("Database", ""))
+
+
+def whole_script(string: ConnectionString, user: str, statements: Sequence[str]) -> list[str]:
+    """Each item is a batch of its own."""
+    database = string.options.get("Database")
+    if database:
+        # On Azure SQL, USE cannot change the database, but it accepts the present one.
+        start = [f"USE {_DIALECT.quote(database)}"]
+        is_elsewhere = f"DB_NAME() COLLATE Latin1_General_CI_AS <> {_DIALECT.literal(database)}"
+    else:
+        start = []  # A DSN names the database.
+        is_elsewhere = f"DB_NAME() IN ({', '.join(map(_DIALECT.literal, SYSTEM_DATABASES))})"
+    # Management Studio and sqlcmd go on with the next batch after an error. NOEXEC keeps them from running it.
+    guard = f"""IF {is_elsewhere}
+BEGIN
+\tRAISERROR(N'This is not the database that the script is for, so nothing is changed. Connect to that one.', 16, 1);
+\tSET NOEXEC ON;
+END"""
+    start.append(guard)
+    if user.casefold() != "public":  # The role that every user belongs to.
+        start.append(_create_user(string, user))
+    return [*start, *statements, "SET NOEXEC OFF"]
+
+
+def _create_user(string: ConnectionString, user: str) -> str:
+    name = _DIALECT.quote(user)
+    is_entra = string.options.get("Authentication", "").startswith("ActiveDirectory")
+    origin = "FROM EXTERNAL PROVIDER" if is_entra else f"FOR LOGIN {name}"
+    return f"IF DATABASE_PRINCIPAL_ID({_DIALECT.literal(user)}) IS NULL\n\tCREATE USER {name} {origin}"

@@ -12,10 +12,9 @@ import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from bcdesk.destinations.constructs import CountRows
+from bcdesk.destinations.constructs import Condition, CountRows
 from bcdesk.destinations.schema.target import TableLocation
 from bcdesk.destinations.session import Session
-from bcdesk.destinations.writing.merge import Condition
 from bcdesk.model.destination import Checksum
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID
 

@@ -6,13 +6,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from bcdesk.destinations.constructs import Among, Differs, any_row, equal
+from bcdesk.destinations.constructs import Among, Condition, Differs, any_row, equal
 from bcdesk.destinations.dialect import Ddl, Dialect
 from bcdesk.destinations.metadata.records import TableRecord
-from bcdesk.destinations.schema.tables import WHOLE_KINDS, SqlColumn, SqlType, TableSchema, TypeKind, derived_name
 from bcdesk.destinations.schema.target import TableLocation
 from bcdesk.destinations.session import Session
-from bcdesk.destinations.writing.merge import Condition
+from bcdesk.destinations.tables import WHOLE_KINDS, SqlColumn, SqlType, TableSchema, TypeKind, derived_name
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import COMPANY_COLUMN, DELETED_AT_COLUMN, DELETED_COLUMN
 from bcdesk.model.tables import SYSTEM_ID

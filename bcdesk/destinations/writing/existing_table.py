@@ -8,17 +8,16 @@ from functools import cached_property, partial
 import sqlalchemy as sa
 
 from bcdesk.destinations.cells import convert_columns, reader_of
-from bcdesk.destinations.constructs import Among, CountRows
+from bcdesk.destinations.constructs import Among, Condition, CountRows
 from bcdesk.destinations.metadata.tables import MetadataTables, table_key
-from bcdesk.destinations.schema.existing import fitted, keep_column, read_back, sampler
-from bcdesk.destinations.schema.fitting import Fit
-from bcdesk.destinations.schema.manager import SqlTable
-from bcdesk.destinations.schema.tables import SqlColumn, SqlType, TableSchema, TypeKind
+from bcdesk.destinations.schema.existing import Fit, fitted, keep_column, read_back, sampler
 from bcdesk.destinations.schema.target import TableLocation
-from bcdesk.destinations.session import Session
+from bcdesk.destinations.session import Session, filled
+from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind
 from bcdesk.destinations.writing.deleted_rows import set_aside
-from bcdesk.destinations.writing.merge import Condition, Merge, filled, not_flagged, remove
+from bcdesk.destinations.writing.merge import Merge, not_flagged, remove
 from bcdesk.destinations.writing.precommand import Precommand
+from bcdesk.destinations.writing.table import SqlTable
 from bcdesk.model.destination import CompanyRecord, RowCounts
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.layout import CLOSING_COLUMN, COMPANY_COLUMN, DELETED_AT_COLUMN, Layout, Row

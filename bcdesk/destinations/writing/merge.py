@@ -1,41 +1,16 @@
 """Making one table's rows follow another's, with statements that every database accepts."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
-from bcdesk.destinations.constructs import Among, Columns, CountRows, Differs, any_row, equal
-from bcdesk.destinations.schema.tables import SqlColumn, TableSchema, TypeKind, empty_value
+from bcdesk.destinations.constructs import Among, Columns, Condition, CountRows, Differs, any_row, equal
 from bcdesk.destinations.session import Session
+from bcdesk.destinations.tables import SqlColumn, TableSchema, TypeKind, empty_value
 from bcdesk.model.destination import RowCounts
-from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import DELETED_AT_COLUMN, DELETED_COLUMN, Row
 from bcdesk.model.values import now_text
-
-Condition = sa.ColumnElement[bool]
-
-
-@contextmanager
-def filled(session: Session, temporary: TableSchema, rows: Sequence[Row]) -> Iterator[None]:
-    """A temporary table of these rows, within a transaction. A rollback takes it away too."""
-    session.ddl(lambda dialect: dialect.create(temporary))
-    session.link.insert(temporary, rows)
-    require_staged(session.count(temporary), len(rows))
-    session.ddl(lambda dialect: dialect.analyze(temporary))
-    yield
-    session.ddl(lambda dialect: dialect.drop(temporary))
-
-
-def require_staged(found: int, sent: int) -> None:
-    """Drivers have been known to lose part of a batch without raising."""
-    if found != sent:
-        raise BcdeskError(
-            "sql.rows_lost",
-            f"{sent:,} rows were sent to the database, but its staging table holds {found:,}.",
-            "Nothing was changed. Run again, and update the database's driver if it happens twice.",
-        )
 
 
 def not_flagged(session: Session, shape: TableSchema) -> list[Condition]:

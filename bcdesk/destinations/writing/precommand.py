@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from bcdesk.destinations.schema.tables import TableSchema
+from bcdesk.destinations.constructs import Condition
 from bcdesk.destinations.session import Session
-from bcdesk.destinations.writing.merge import Condition
+from bcdesk.destinations.tables import TableSchema
 
 _PART = r"""\[(?:[^\]]|\]\])+\]|"(?:[^"]|"")+"|[^\s.;\["',()=<>]+"""
 _EMPTIES = re.compile(

@@ -5,17 +5,16 @@ from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
-from bcdesk.destinations.constructs import CountRows
-from bcdesk.destinations.metadata.owners import read_owner, write_owner
+from bcdesk.destinations.constructs import Condition, CountRows
+from bcdesk.destinations.metadata.company_state import change_place, read_owner, read_place, write_owner, write_place
 from bcdesk.destinations.metadata.tables import table_key
-from bcdesk.destinations.metadata.verify_places import change_place, read_place, write_place
-from bcdesk.destinations.schema.manager import SqlTable
 from bcdesk.destinations.schema.target import TableLocation
-from bcdesk.destinations.session import Session
+from bcdesk.destinations.session import Session, require_staged
 from bcdesk.destinations.writing.checksums import checksum_of
-from bcdesk.destinations.writing.company_rows import CompanyRows
 from bcdesk.destinations.writing.deleted_rows import set_aside
-from bcdesk.destinations.writing.merge import Condition, Merge, not_flagged, remove, require_staged
+from bcdesk.destinations.writing.leftovers import CompanyRows
+from bcdesk.destinations.writing.merge import Merge, not_flagged, remove
+from bcdesk.destinations.writing.table import SqlTable
 from bcdesk.destinations.writing.table_rows import SqlTableRows
 from bcdesk.model.destination import Bookmark, CompanyRecord, Owner, RowCounts, VerifyProgress
 from bcdesk.model.errors import BcdeskError

@@ -9,16 +9,16 @@ import sqlalchemy as sa
 
 from bcdesk.destinations.cells import convert_columns, reader_of
 from bcdesk.destinations.connection import DUPLICATE
-from bcdesk.destinations.constructs import Among, CountRows, IsNoGuid
+from bcdesk.destinations.constructs import Among, Condition, CountRows, IsNoGuid
 from bcdesk.destinations.metadata.tables import MetadataTables, table_key
 from bcdesk.destinations.schema.existing import fitted
 from bcdesk.destinations.schema.indexes import index_staging
-from bcdesk.destinations.schema.tables import MOMENT, WHOLE_KINDS, TableSchema
 from bcdesk.destinations.schema.target import TableLocation
-from bcdesk.destinations.session import Session
+from bcdesk.destinations.session import Session, filled, require_staged
+from bcdesk.destinations.tables import MOMENT, WHOLE_KINDS, TableSchema
 from bcdesk.destinations.writing.checksums import checksum_of
 from bcdesk.destinations.writing.deleted_rows import deleted_name, set_aside
-from bcdesk.destinations.writing.merge import Condition, Merge, filled, not_flagged, remove, require_staged
+from bcdesk.destinations.writing.merge import Merge, not_flagged, remove
 from bcdesk.model.destination import Bookmark, Checksum, CompanyRecord, KeyTaken, RowCounts
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import COMPANY_COLUMN, DELETED_AT_COLUMN, Range, Row, versions

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from bcdesk.destinations.metadata.tables import MetadataTables
-from bcdesk.destinations.writing import unmapped
+from bcdesk.destinations.writing import leftovers
 from bcdesk.health import database_facts, evidence, judgement, tables
 from bcdesk.replication import passes, verify
 from bcdesk.replication.passes import Verification
@@ -67,8 +67,8 @@ def _dropped_table(patch):
 
 def _emptied_columns(patch):
     """A column that has left the mapping is taken for empty."""
-    first_state = unmapped._first_state
-    patch.setattr(unmapped, "_first_state", lambda *arguments: first_state(*arguments).replace("emptying", "empty"))
+    first_state = leftovers._first_state
+    patch.setattr(leftovers, "_first_state", lambda *arguments: first_state(*arguments).replace("emptying", "empty"))
 
 
 def _leftovers(patch):
@@ -76,7 +76,7 @@ def _leftovers(patch):
 
 
 def _flagged_rows(patch):
-    patch.setattr(unmapped, "flagged_state", lambda *arguments, **options: "empty")
+    patch.setattr(leftovers, "flagged_state", lambda *arguments, **options: "empty")
 
 
 def _starting_over(patch):

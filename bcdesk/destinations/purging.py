@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.destinations.metadata.locks import bare_lock
 from bcdesk.destinations.metadata.tables import table_key
-from bcdesk.destinations.schema.tables import TableSchema, derived_name
+from bcdesk.destinations.tables import TableSchema, derived_name
 from bcdesk.destinations.writing.deleted_rows import deleted_name
 from bcdesk.model.destination import ALL_COMPANIES
 from bcdesk.model.errors import Busy

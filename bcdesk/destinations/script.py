@@ -7,9 +7,9 @@ from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.metadata.tables import MetadataTables
 from bcdesk.destinations.schema.changes import plan
 from bcdesk.destinations.schema.indexes import id_index
-from bcdesk.destinations.schema.manager import staging_fits
-from bcdesk.destinations.schema.tables import TableSchema
 from bcdesk.destinations.schema.target import place
+from bcdesk.destinations.tables import TableSchema
+from bcdesk.destinations.writing.table import staging_fits
 from bcdesk.model.layout import Layout
 
 

@@ -14,7 +14,7 @@ from sqlalchemy.exc import OperationalError
 
 from bcdesk.destinations.connection import DUPLICATE, LOCK_WAIT_SECONDS, Connection, DatabaseCheck, failure
 from bcdesk.destinations.dialect import Dialect
-from bcdesk.destinations.schema.tables import Index, SqlColumn, SqlType, TableSchema, TypeKind, derived_name, digest
+from bcdesk.destinations.tables import Index, SqlColumn, SqlType, TableSchema, TypeKind, derived_name, digest
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Row, Rows

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import msgspec
 import sqlalchemy as sa
 
-from bcdesk.destinations.constructs import EXACT_COLLATION
+from bcdesk.destinations.constructs import EXACT_COLLATION, Condition
 from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.metadata.records import TableRecord, read_records, write_record
 from bcdesk.destinations.metadata.tables import MetadataTables, table_key
@@ -14,14 +14,17 @@ from bcdesk.destinations.schema.changes import Changes, plan
 from bcdesk.destinations.schema.codes import CodeCheck
 from bcdesk.destinations.schema.existing import sampler
 from bcdesk.destinations.schema.indexes import add_missing, bare_staging, id_index, is_missing
-from bcdesk.destinations.schema.tables import TableSchema
 from bcdesk.destinations.schema.views import ambiguous_key_fields
 from bcdesk.destinations.session import Session
-from bcdesk.destinations.writing.company_rows import CompanyRows
+from bcdesk.destinations.tables import TableSchema
 from bcdesk.destinations.writing.deleted_rows import deleted_name, deleted_steps
-from bcdesk.destinations.writing.merge import Condition
+from bcdesk.destinations.writing.leftovers import (
+    CompanyRows,
+    note_replaced_fields,
+    settle_leftovers,
+    warn_of_flagged_rows,
+)
 from bcdesk.destinations.writing.table_rows import SqlTableRows
-from bcdesk.destinations.writing.unmapped import note_replaced_fields, settle_leftovers, warn_of_flagged_rows
 from bcdesk.model.destination import CompanyRecord
 from bcdesk.model.errors import BcdeskError, HeldBack, InputError
 from bcdesk.model.layout import Layout, Row

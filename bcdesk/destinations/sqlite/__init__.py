@@ -1,1 +1,0 @@
-"""SQLite as a destination."""
