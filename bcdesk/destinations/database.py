@@ -225,14 +225,6 @@ class SqlDestination:
     def key_of(self, output: str, company: CompanyRecord) -> tuple[str, str]:
         return table_key(self.place(output, company)), company.id
 
-    def output_of(self, table: int, output: str = "") -> str:
-        """The name under which a table was copied, if it was: `output`, or any if that is empty."""
-        rows = self.session.read(lambda: self.books.tables.rows(self.session, table_no=table))
-        keys = {row["output_key"] for row in rows}
-        results = self.session.read(lambda: self.books.results.rows(self.session))
-        names = (row["table_name"] for row in results if row["output_key"] in keys)
-        return next((name for name in names if output.casefold() in ("", name.casefold())), "")
-
     def _bookmarks(self) -> dict[tuple[str, str, str], Bookmark]:
         rows = self.session.read(lambda: self.books.bookmarks.rows(self.session))
         decoded = {(row["table_key"], row["company_id"], row["kind"]): decode_bookmark(row["state"]) for row in rows}
