@@ -85,7 +85,7 @@ class Task:
             self._progress = f"{event.phase.capitalize()}{rows} ({event.unit.company or 'all companies'})."
         elif isinstance(event, events.Waiting):
             self._progress = f"Waiting: {event.reason}."
-        elif isinstance(event, events.UnitFinished):
+        elif isinstance(event, events.TableFinished):
             self._figures += event.figures
         if (line := wording.log_line(event)) and len(self._lines) <= MOST_LINES:
             level, text = line if len(self._lines) < MOST_LINES else ("info", "The rest is in the agent's journal.")

@@ -133,14 +133,14 @@ class BusinessCentral(Connector):
         in_turn = iter(counts)
         return [next(in_turn) if isinstance(s.table, int) else self._tally(company, s) for s in selections], moment
 
-    def feed(self, company: Company, layout: Layout, view: str = "") -> ODataFeed:
+    def endpoint_reader(self, company: Company, layout: Layout, view: str = "") -> ODataFeed:
         kind = LinesFeed if are_document_lines(layout.table.endpoint) else ODataFeed
         return kind(self.http, company, layout, view, self.page_rows)
 
     def _tally(self, company: Company, selection: Selection) -> int | BcdeskError:
         try:
             layout, _ = build_layout(self.table(company, selection.table), "")
-            rows = self.feed(company, layout, selection.view).tally().rows
+            rows = self.endpoint_reader(company, layout, selection.view).count().rows
         except BcdeskError as error:
             return _own_fault(error)
         return BcdeskError(failures.NO_COUNT, f"{selection.table} does not count its rows.") if rows is None else rows

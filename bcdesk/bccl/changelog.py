@@ -16,7 +16,7 @@ from bcdesk.filters import resolve_view
 from bcdesk.model.control import RunControl
 from bcdesk.model.destination import RowCounts
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.layout import Column, Layout, Range, Row
+from bcdesk.model.layout import Column, FieldRange, Layout, Row
 from bcdesk.model.source import TableReader
 from bcdesk.model.tables import Company, FieldType, Table
 from bcdesk.replication.reading import pages
@@ -142,7 +142,8 @@ def read_log(
     log = Log(table)
     for each in companies:
         for page in pages(
-            source.reader(each, layout, window.text), [Range(entries.by_number[_TABLE_NO], table.id, table.id)]
+            source.table_reader(each, layout, window.text),
+            [FieldRange(entries.by_number[_TABLE_NO], table.id, table.id)],
         ):
             log.add(page.rows)
     return log

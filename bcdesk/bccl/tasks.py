@@ -142,7 +142,7 @@ class _Task:
         view = resolve_view(self.line.view, self.table, self._now, self.place.settings.zone)
         if view.text:
             self.control.info(f"Only rows with {view.described}.")
-        reader = self.source.reader(self.company, layout, view.text)
+        reader = self.source.table_reader(self.company, layout, view.text)
         return Snapshot(reader, repeats=repeats, counts_prove=not view.on_flow_field)
 
     def _pages(self, snapshot: Snapshot) -> Iterator[list[Row]]:
@@ -185,7 +185,7 @@ class _Task:
                 self.control.warn(f"{table.shape} has no rows yet, and gets only the logged ones. Run getdata first.")
             # The line's view filters the log. Without the project's, the log would bring in rows from outside it.
             view = resolve_view(self._table_view, self.table, self._now, self.place.settings.zone)
-            reader = self.source.reader(self.company, table.layout, view.text)
+            reader = self.source.table_reader(self.company, table.layout, view.text)
             figures, skipped = log.apply(reader, table, self._precommand())
         self.say(f"{_written(table, figures)}, {figures.deleted} deleted, {skipped} skipped")
         self.say(f"Time {time.monotonic() - self._started:.1f} s, status Success")

@@ -32,7 +32,7 @@ class Bars:
         self._progress.console.print(Text(text, _STYLES[level]), soft_wrap=True)
 
     def update(self, event: events.Event) -> None:
-        if isinstance(event, events.UnitFinished) and event.unit in self._tasks:
+        if isinstance(event, events.TableFinished) and event.unit in self._tasks:
             self._progress.remove_task(self._tasks.pop(event.unit))
         if not isinstance(event, events.Progress):
             return

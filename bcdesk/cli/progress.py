@@ -47,7 +47,7 @@ class Terminal:
         self._state.apply(event)
         if self._bars:
             self._bars.update(event)
-        if isinstance(event, events.UnitFinished | events.RunFinished) and event.problem:
+        if isinstance(event, events.TableFinished | events.RunFinished) and event.problem:
             # One cause, such as a wrong secret, is told once however many tables it stops.
             if event.problem in self._told:
                 return
@@ -62,7 +62,7 @@ class Terminal:
         if line := wording.log_line(event):
             started = time.strftime("%Y-%m-%d %H:%M:%S ") if isinstance(event, events.Planned) else ""
             self._print(line[0], started + line[1])
-        if isinstance(event, events.UnitFinished) and (verdict := self._state.units[event.unit].verdict):
+        if isinstance(event, events.TableFinished) and (verdict := self._state.units[event.unit].verdict):
             for text in wording.difference_lines(verdict):
                 self._print("info", text)
 

@@ -17,7 +17,7 @@ from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.tables import Index, SqlColumn, SqlType, TableSchema, TypeKind, derived_name, digest
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.layout import Row, Rows
+from bcdesk.model.layout import ColumnarRows, Row
 
 OLDEST_VERSION = (3, 33)
 _WHOLE = (TypeKind.INTEGER, TypeKind.BIG_INTEGER, TypeKind.BOOLEAN)
@@ -145,7 +145,7 @@ class SqliteConnection(Connection):
 
     def insert_for(self, company: str, shape: TableSchema, rows: Sequence[Row]) -> int:
         """Binding a value costs more than storing it, so a column that is blank all through a page is not bound."""
-        if not isinstance(rows, Rows):
+        if not isinstance(rows, ColumnarRows):
             return super().insert_for(company, shape, rows)
         values = ["?"]
         bound: list[Sequence[object]] = [[company] * len(rows)]

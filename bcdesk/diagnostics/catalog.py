@@ -41,10 +41,10 @@ def list_environments(
 
 
 def endpoint_method(feed: EndpointReader, tracking: Tracking) -> TrackingDescription:
-    first = feed.keys_only().first(1)
+    first = feed.keys_only().first_rows(1)
     has_dates = any(column.field.type == FieldType.DATE for column in feed.layout.columns)
     has_etags = first.has_etags or not first.rows
-    method = method_of_endpoint(tracking, feed.tally().rows or 0, has_etags, has_dates)
+    method = method_of_endpoint(tracking, feed.count().rows or 0, has_etags, has_dates)
     is_page = has_etags and Endpoint.parse(feed.layout.table.endpoint).is_published
     return replace(method, warning=" ".join(filter(None, (tracking.doubt, REMOVED_IN_30 * is_page))))
 
@@ -130,7 +130,9 @@ class Catalog:
         source, company = self._open()
         entry = entry or TableSettings(endpoint=table.endpoint)
         view = resolve_view(entry.view, table, datetime.now(UTC), self._project.settings.zone).text
-        return endpoint_method(source.feed(company, build_layout(table, "")[0], view), tracking_of(entry, table))
+        return endpoint_method(
+            source.endpoint_reader(company, build_layout(table, "")[0], view), tracking_of(entry, table)
+        )
 
     def table(self, number: int | str) -> Table:
         if number not in self._described:
@@ -157,9 +159,9 @@ class Catalog:
         source, company = self._open()
         layout, _ = build_layout(table, "")
         if table.endpoint:
-            rows = source.feed(company, layout, view).first(SAMPLE_ROWS).rows
+            rows = source.endpoint_reader(company, layout, view).first_rows(SAMPLE_ROWS).rows
         else:
-            rows = source.reader(company, layout, view).page(limit=SAMPLE_ROWS).rows
+            rows = source.table_reader(company, layout, view).page(limit=SAMPLE_ROWS).rows
         fields = [column.field for column in layout.columns]
         return [{f.no: _readable(f, value) for f, value in zip(fields, row, strict=False)} for row in rows]
 

@@ -206,7 +206,7 @@ def _tables(
                     require_stamp(plan.table, plan.tracking, last.stamp)
             if plan.table.endpoint:
                 method = endpoint_method(
-                    source.feed(any_company(own), layout, plan.view.text), replace(plan.tracking, doubt="")
+                    source.endpoint_reader(any_company(own), layout, plan.view.text), replace(plan.tracking, doubt="")
                 )
                 warnings += filter(None, [method.warning])
                 rows += f". {method}"

@@ -20,7 +20,7 @@ from msgspec import Meta, Struct
 import bcdesk
 from bcdesk.journal import list_runs
 from bcdesk.journal.script_logs import script_logs
-from bcdesk.model.events import Level, RunStatus, UnitStatus
+from bcdesk.model.events import Level, RunStatus, TableStatus
 
 MAX_RUNS = 300
 MAX_SCRIPT_LOGS = 6
@@ -78,7 +78,7 @@ class _Event(Struct, omit_defaults=True):
     total: int | None = None
     seconds: float | None = None
     level: Level | None = None
-    status: UnitStatus | RunStatus | None = None
+    status: TableStatus | RunStatus | None = None
     figures: _Figures | None = None
     verdict: _Verdict | None = None
     problem: _Problem | None = None

@@ -100,7 +100,7 @@ def trace(project: Project, table: str, key: Sequence[str], company: str | None 
         member = chosen_companies(own, [company] if company and plan.table.per_company else [])[0]
         layout, _ = plan.layout(destination, own)
         wanted, bc_company = parse_key(plan.table, key), unwrap(member.company)
-        reader = partial(source.feed if plan.table.endpoint else source.reader, bc_company, layout)
+        reader = partial(source.endpoint_reader if plan.table.endpoint else source.table_reader, bc_company, layout)
         theirs = next(iter(reader().lookup_keys([wanted])), None)
         in_view = theirs and (not plan.view.text or reader(plan.view.text).lookup_keys([wanted]))
         wanted = layout.key_of(theirs) if theirs else wanted
@@ -108,7 +108,7 @@ def trace(project: Project, table: str, key: Sequence[str], company: str | None 
         ours = bookmark = None
         status = "unloaded"
         set_aside: list[tuple[str, Row]] = []
-        if is_set_up and (live := destination.replica(layout, member.record).live).usable:
+        if is_set_up and (live := destination.replica(layout, member.record).live).is_usable:
             ours, bookmark = live.find(wanted), live.bookmark()
             set_aside = live.find_set_aside(wanted)
             theirs = live.as_stored([theirs])[0] if theirs else None
@@ -119,7 +119,9 @@ def trace(project: Project, table: str, key: Sequence[str], company: str | None 
                     and plan.tracking.stamp
                     and (not ours or layout.version_of(ours) != layout.version_of(theirs))
                 ):
-                    changed = source.feed(bc_company, layout).changed_since(plan.tracking.stamp, bookmark.last_sync)
+                    changed = source.endpoint_reader(bc_company, layout).changed_since(
+                        plan.tracking.stamp, bookmark.last_sync
+                    )
                     status = "pending" if changed.lookup_keys([wanted]) else status
             elif status in ("missing", "different") and theirs:
                 earlier = earlier_view(plan.view, bookmark)

@@ -9,7 +9,7 @@ from bcdesk.health.judgement import Backlog
 from bcdesk.model.control import RunControl
 from bcdesk.model.destination import Bookmark
 from bcdesk.model.errors import BcdeskError, Cancelled
-from bcdesk.model.layout import versions
+from bcdesk.model.layout import version_range
 from bcdesk.model.source import Selection
 from bcdesk.model.tables import Company
 from bcdesk.planning.companies import any_company, match_companies
@@ -56,7 +56,7 @@ def _waiting(
     selections = [
         Selection(plan.table.id, plan.view.text, ranges)
         for _, plan, bookmark in numbered
-        for ranges in ([versions(bookmark.version)], [])
+        for ranges in ([version_range(bookmark.version)], [])
     ]
     counts = source.count(company, selections)[0]
     pairs: dict[Key, tuple[object, object]] = {
@@ -65,9 +65,9 @@ def _waiting(
     for key, plan, bookmark in tables:
         if plan.tracking.stamp:
             try:
-                feed = source.feed(company, plan.layout(None)[0], plan.view.text)
+                feed = source.endpoint_reader(company, plan.layout(None)[0], plan.view.text)
                 recent = feed.changed_since(plan.tracking.stamp, bookmark.last_sync)
-                pairs[key] = recent.tally().rows, feed.tally().rows
+                pairs[key] = recent.count().rows, feed.count().rows
             except BcdeskError as error:
                 if isinstance(error, Cancelled):
                     raise

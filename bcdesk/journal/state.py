@@ -15,7 +15,7 @@ _RATE_SAMPLES = 40
 @dataclass
 class TableState:
     unit: events.TableCompany
-    status: events.UnitStatus | Literal["queued", "running", "interrupted"] = "queued"
+    status: events.TableStatus | Literal["queued", "running", "interrupted"] = "queued"
     phase: str = ""
     rows: int = 0
     total: int | None = None
@@ -51,7 +51,7 @@ class TableState:
         self.started = self.started or event.at
         self.status, self.phase, self.rows, self.total = "running", event.phase, event.rows, event.total
 
-    def finish(self, event: events.UnitFinished) -> None:
+    def finish(self, event: events.TableFinished) -> None:
         self.status, self.phase, self.ended = event.status, "", event.at
         self.figures, self.problem, self.summary = event.figures, event.problem, event.summary
         if event.status in ("done", "different"):
@@ -105,7 +105,7 @@ class RunState:
                 self.units = {unit: TableState(unit) for unit in event.units}
             case events.Progress():
                 self.units.setdefault(event.unit, TableState(event.unit)).advance(event)
-            case events.UnitFinished():
+            case events.TableFinished():
                 self.units.setdefault(event.unit, TableState(event.unit)).finish(event)
             case events.Verified():
                 self.units.setdefault(event.unit, TableState(event.unit)).verdict = event.verdict

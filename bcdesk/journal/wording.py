@@ -50,10 +50,10 @@ def log_line(event: events.Event, say: Callable[[Wording], str] = str) -> tuple[
             return "info", f"From {event.source} to {event.destination}."
         case events.Message():
             return event.level, say(stored_wording(event.text, event.remedy))
-        case events.UnitFinished(status="done" | "different"):
+        case events.TableFinished(status="done" | "different"):
             line = f"{event.unit}: {counted(event.rows, 'row')} ({event.summary or event.figures})."
             return "info" if event.status == "done" else "warning", line
-        case events.UnitFinished(problem=problem) if problem:
+        case events.TableFinished(problem=problem) if problem:
             return "warning" if event.status == "busy" else "error", f"{event.unit}: {say(problem.wording)}"
         case events.RunFinished(problem=problem) if problem:
             return "error", say(problem.wording)

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from bcdesk.model.layout import Layout, Range, Row
+from bcdesk.model.layout import FieldRange, Layout, Row
 from bcdesk.model.tables import Field, Table
 from bcdesk.model.verdict import DifferenceCounts
 
@@ -191,14 +191,14 @@ class TableRows(Protocol):
     def is_staging(self) -> bool: ...
 
     @property
-    def usable(self) -> bool:
+    def is_usable(self) -> bool:
         """False while the table is missing or lacks a column."""
 
     def bookmark(self) -> Bookmark | None: ...
 
-    def count(self, ranges: Sequence[Range] = ()) -> int: ...
+    def count(self, ranges: Sequence[FieldRange] = ()) -> int: ...
 
-    def count_strays(self) -> int:
+    def count_unversioned(self) -> int:
         """The rows that another program wrote with no version, or a negative one."""
 
     def has_unusable_ids(self) -> bool:
@@ -213,10 +213,10 @@ class TableRows(Protocol):
     def index_ids(self) -> None:
         """Ends the filling of a staging table, in which a renamed record may stand twice until then."""
 
-    def span(self, field: Field) -> Range | None:
+    def key_range(self, field: Field) -> FieldRange | None:
         """The lowest and highest value of a whole-number field."""
 
-    def scan(self, fields: Sequence[int] | None = None, ranges: Sequence[Range] = ()) -> Iterator[list[Row]]:
+    def scan(self, fields: Sequence[int] | None = None, ranges: Sequence[FieldRange] = ()) -> Iterator[list[Row]]:
         """Batches of whole rows, or of just these fields. No other call may be made until the last one is taken."""
 
     def as_stored(self, rows: Sequence[Row]) -> Sequence[Row]:
@@ -252,9 +252,9 @@ class Replica(Protocol):
 
     def set_owner(self, owner: Owner) -> None: ...
 
-    def verify_place(self) -> VerifyProgress: ...
+    def verify_progress(self) -> VerifyProgress: ...
 
-    def set_verify_place(self, place: VerifyProgress) -> None: ...
+    def set_verify_progress(self, place: VerifyProgress) -> None: ...
 
     def prepare(self) -> None:
         """Creates the table, or alters it to hold the layout."""
@@ -264,8 +264,8 @@ class Replica(Protocol):
 
     def discard_staging(self) -> None: ...
 
-    def publish(self, bookmark: Bookmark, staged: int, brake: Callable[[int, int], None]) -> RowCounts:
-        """Makes the live rows equal to the `staged` ones. `brake(to delete, present)` may raise to prevent it.
+    def publish(self, bookmark: Bookmark, staged: int, check_deletions: Callable[[int, int], None]) -> RowCounts:
+        """Makes the live rows equal to the `staged` ones. `check_deletions(to delete, present)` may refuse.
 
         It ends a verify's pass, whose rows these no longer are.
         """

@@ -11,7 +11,7 @@ from bcdesk.model.remedies import Parts
 from bcdesk.model.verdict import Verdict
 
 Level = Literal["info", "warning", "error"]
-UnitStatus = Literal["done", "different", "failed", "held", "busy", "cancelled"]
+TableStatus = Literal["done", "different", "failed", "held", "busy", "cancelled"]
 RunStatus = Literal["done", "different", "partial", "failed", "busy", "cancelled"]
 
 AFTER_RAN = "after.ran"
@@ -71,9 +71,9 @@ class Message(_Event, frozen=True, tag="message"):
     """The text with its remedies, if it has any."""
 
 
-class UnitFinished(_Event, frozen=True, tag="unit_finished"):
+class TableFinished(_Event, frozen=True, tag="unit_finished"):
     unit: TableCompany
-    status: UnitStatus
+    status: TableStatus
     rows: int = 0
     figures: RowCounts = RowCounts()
     problem: Problem | None = None
@@ -91,5 +91,5 @@ class RunFinished(_Event, frozen=True, tag="run_finished"):
     problem: Problem | None = None
 
 
-Event = RunStarted | Planned | Progress | Waiting | Message | Verified | UnitFinished | RunFinished
+Event = RunStarted | Planned | Progress | Waiting | Message | Verified | TableFinished | RunFinished
 EventHandler = Callable[[Event], None]

@@ -29,7 +29,7 @@ Row = tuple[Any, ...]
 """A value per column of a layout, then the closing flag if the layout has one."""
 
 
-class Rows(Sequence[Row]):
+class ColumnarRows(Sequence[Row]):
     """A page that is held by column. Its values do not fit the processor's cache, so each pass over them is slow."""
 
     def __init__(self, columns: Sequence[Sequence[Any]]) -> None:
@@ -43,11 +43,11 @@ class Rows(Sequence[Row]):
 
     def __getitem__(self, at: Any) -> Any:
         cells = [column[at] for column in self.columns]
-        return Rows(cells) if isinstance(at, slice) else tuple(cells)
+        return ColumnarRows(cells) if isinstance(at, slice) else tuple(cells)
 
 
 def column_of(rows: Sequence[Row], position: int) -> Sequence[Any]:
-    return rows.columns[position] if isinstance(rows, Rows) else [row[position] for row in rows]
+    return rows.columns[position] if isinstance(rows, ColumnarRows) else [row[position] for row in rows]
 
 
 @dataclass(frozen=True)
@@ -115,13 +115,13 @@ class Layout:
         version: int = row[self.positions[ROW_VERSION]]
         return version
 
-    def only(self, *numbers: int) -> "Layout":
+    def with_fields(self, *numbers: int) -> "Layout":
         """The same table with just these fields, in this order."""
         return replace(self, columns=tuple(self.columns[self.positions[no]] for no in numbers))
 
 
 @dataclass(frozen=True)
-class Range:
+class FieldRange:
     """The rows whose whole-number field lies between two values, both included."""
 
     field: Field
@@ -132,8 +132,8 @@ class Range:
 _LAST_VERSION = 2**63 - 1
 
 
-def versions(start: int = 0, below: int | None = None) -> Range:
-    return Range(SYSTEM_FIELDS[-1], start, _LAST_VERSION if below is None else below - 1)
+def version_range(start: int = 0, below: int | None = None) -> FieldRange:
+    return FieldRange(SYSTEM_FIELDS[-1], start, _LAST_VERSION if below is None else below - 1)
 
 
 def is_version(value: object) -> bool:

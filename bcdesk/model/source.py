@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from typing import Literal, Protocol
 
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.layout import Layout, Range, Row
+from bcdesk.model.layout import FieldRange, Layout, Row
 from bcdesk.model.paging import PageLimit
 from bcdesk.model.tables import Company, Field, Table, TableSummary
 
@@ -39,7 +39,7 @@ class RestoreMarkers:
 class Watermark:
     """When a request began, by BC's two clocks."""
 
-    bound: int
+    version: int
     """Every row with a lower version is committed."""
     time: str
 
@@ -62,7 +62,7 @@ class Selection:
     table: int | str
     """A number, or an endpoint's path."""
     view: str = ""
-    ranges: Sequence[Range] = ()
+    ranges: Sequence[FieldRange] = ()
 
 
 class VersionOrderTooSlow(BcdeskError):
@@ -75,14 +75,19 @@ class TableReader(Protocol):
     @property
     def layout(self) -> Layout: ...
 
-    def narrowed(self, *fields: int) -> "TableReader":
+    def with_fields(self, *fields: int) -> "TableReader":
         """A reader of the same rows, on the same trail, that fetches only these fields."""
 
-    def unfiltered(self) -> "TableReader":
+    def without_filter(self) -> "TableReader":
         """A reader of all the company's rows of the table, on the same trail."""
 
     def page(
-        self, ranges: Sequence[Range] = (), *, order: Order = "key", cursor: str | None = None, limit: int | None = None
+        self,
+        ranges: Sequence[FieldRange] = (),
+        *,
+        order: Order = "key",
+        cursor: str | None = None,
+        limit: int | None = None,
     ) -> Page: ...
 
     def lookup(self, system_ids: Sequence[str]) -> list[Row]:
@@ -91,7 +96,7 @@ class TableReader(Protocol):
     def lookup_keys(self, keys: Sequence[Row]) -> list[Row]:
         """The same, by primary key."""
 
-    def count(self, parts: Sequence[Sequence[Range]]) -> tuple[list[int], Watermark]: ...
+    def count(self, parts: Sequence[Sequence[FieldRange]]) -> tuple[list[int], Watermark]: ...
 
     def count_in_one_request(self) -> tuple[int, Watermark] | None:
         """Of all the rows at one moment, which `count` does not promise. None if that takes BC too long."""
@@ -146,26 +151,26 @@ class EndpointReader(Protocol):
     def changed_since(self, stamp: str, time: str) -> "EndpointReader":
         """Those of the rows whose property `stamp` is at or after that time."""
 
-    def between(self, keys: Range) -> "EndpointReader": ...
+    def in_key_range(self, keys: FieldRange) -> "EndpointReader": ...
 
-    def span(self, field: Field) -> Range | None:
+    def key_range(self, field: Field) -> FieldRange | None:
         """The lowest and highest value of a whole-number key, if the endpoint can sort by it."""
 
     def page(self, cursor: str | None = None) -> EndpointPage: ...
 
-    def first(self, rows: int) -> EndpointPage: ...
+    def first_rows(self, rows: int) -> EndpointPage: ...
 
     def lookup_keys(self, keys: Sequence[Row]) -> list[Row]: ...
 
-    def tally(self) -> EndpointCount: ...
+    def count(self) -> EndpointCount: ...
 
-    def count_paged(self) -> int | None:
+    def count_paged_items(self) -> int | None:
         """How many there are of what BC cuts into pages: rows, or the documents whose lines they are."""
 
 
 def endpoint_pages(feed: EndpointReader, cursor: str | None = None) -> Iterator[EndpointPage]:
     followed: set[int] = set()
-    limit = PageLimit(feed.layout.table, feed.count_paged)
+    limit = PageLimit(feed.layout.table, feed.count_paged_items)
 
     def decode(page: EndpointPage) -> tuple[Sequence[Row], bool]:
         limit.add_page(page.documents or len(page.rows), page.rows[0] if page.rows else None)
@@ -182,7 +187,7 @@ def endpoint_pages(feed: EndpointReader, cursor: str | None = None) -> Iterator[
         limit.before_next_page()
 
 
-def repeated_key(table: Table) -> BcdeskError:
+def duplicate_keys_error(table: Table) -> BcdeskError:
     return BcdeskError(
         "endpoint.duplicate_keys",
         f"Several rows of {table} have the same key, so they cannot all be copied.",
@@ -207,8 +212,8 @@ class Source(Protocol):
         self, company: Company, selections: Sequence[Selection], trail: RestoreMarkers | None = None
     ) -> tuple[list[int | BcdeskError], Watermark]: ...
 
-    def reader(
+    def table_reader(
         self, company: Company, layout: Layout, view: str = "", trail: RestoreMarkers | None = None
     ) -> TableReader: ...
 
-    def feed(self, company: Company, layout: Layout, view: str = "") -> EndpointReader: ...
+    def endpoint_reader(self, company: Company, layout: Layout, view: str = "") -> EndpointReader: ...

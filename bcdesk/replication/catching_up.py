@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bcdesk.model.layout import Range, is_version, versions
+from bcdesk.model.layout import FieldRange, is_version, version_range
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID
 from bcdesk.replication.job import TableJob
 from bcdesk.replication.reading import pages, recent_pages
@@ -53,7 +53,7 @@ def _look_up_unstaged(writer: Writer) -> None:
 def look_up_unconfirmed(writer: Writer) -> None:
     """Counts only cover versions below the bound. A copied row above it that did not arrive again may be gone."""
     with IdSet() as unconfirmed:
-        for rows in writer.copy.scan([SYSTEM_ID], [versions(writer.bound)]):
+        for rows in writer.copy.scan([SYSTEM_ID], [version_range(writer.bound)]):
             ids = [system_id for (system_id,) in rows]
             unconfirmed.add(set(ids) - writer.received.get(ids).keys())
         for ids in unconfirmed:
@@ -70,14 +70,14 @@ def look_up_strays(writer: Writer) -> None:
     writer.delete_gone()
 
 
-def compare_pairs(writer: Writer, keys: Sequence[Range] = ()) -> None:
+def compare_pairs(writer: Writer, keys: Sequence[FieldRange] = ()) -> None:
     """Lists both sides' ids and versions below the bound, and looks up each id on which they disagree."""
-    ranges = [*keys, versions(below=writer.bound)]
+    ranges = [*keys, version_range(below=writer.bound)]
     with IdSet() as unmatched, IdSet() as unknown:
         for pairs in writer.copy.scan([SYSTEM_ID, ROW_VERSION], ranges):
             unmatched.tag(pairs)
         done, total = 0, len(unmatched)
-        for page in pages(writer.reader.narrowed(SYSTEM_ID, ROW_VERSION), ranges):
+        for page in pages(writer.reader.with_fields(SYSTEM_ID, ROW_VERSION), ranges):
             ours = unmatched.get([system_id for system_id, _ in page.rows])
             unknown.add(system_id for system_id, version in page.rows if ours.get(system_id) != version)
             unmatched.discard(ours)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.layout import Range, Row, versions
+from bcdesk.model.layout import FieldRange, Row, version_range
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID, FieldType
 from bcdesk.replication.catching_up import compare_pairs, look_up_unconfirmed, read_recent
 from bcdesk.replication.job import BRAKE_ROWS
@@ -43,7 +43,7 @@ def require_arrived(writer: Writer, since: int) -> tuple[int, int]:
 
     A read that ends early looks like one that is complete, and after missing changed rows the totals would still agree.
     """
-    window = [versions(since, writer.bound)]
+    window = [version_range(since, writer.bound)]
     theirs, ours = _count(writer, window)
     for _ in range(_TRIES):
         if theirs > ours and writer.job.view.on_flow_field:
@@ -63,21 +63,23 @@ def require_changes_arrived(writer: Writer, since: int) -> None:
     if not theirs:
         return
     if ours <= LOOKUP_ROWS:
-        window = [versions(since, writer.bound)]
+        window = [version_range(since, writer.bound)]
         arrived = {pair for pairs in writer.copy.scan([SYSTEM_ID, ROW_VERSION], window) for pair in pairs}
-        present = writer.reader.narrowed(SYSTEM_ID, ROW_VERSION).lookup(sorted(system_id for system_id, _ in arrived))
+        present = writer.reader.with_fields(SYSTEM_ID, ROW_VERSION).lookup(
+            sorted(system_id for system_id, _ in arrived)
+        )
         if len(arrived.intersection(present)) == theirs:
             return
     require_last_row(writer, since)
 
 
-def require_last_row(writer: Writer, since: int, keys: Sequence[Range] = (), unstored: Sequence[Row] = ()) -> None:
+def require_last_row(writer: Writer, since: int, keys: Sequence[FieldRange] = (), unstored: Sequence[Row] = ()) -> None:
     """After a read in key order, the last of BC's rows between `since` and the bound must have arrived.
 
     Counts miss a read that ended early if just as many of the rows that did arrive have left BC since.
     """
-    ranges, layout = [*keys, versions(since, writer.bound)], writer.job.layout
-    ids = writer.reader.narrowed(SYSTEM_ID)
+    ranges, layout = [*keys, version_range(since, writer.bound)], writer.job.layout
+    ids = writer.reader.with_fields(SYSTEM_ID)
     for (last,) in ids.page(ranges, order="keyDescending", limit=1).rows:
         if last not in map(layout.id_of, unstored) and not writer.copy.fetch([last]):
             theirs, ours = _count(writer, ranges)
@@ -87,7 +89,7 @@ def require_last_row(writer: Writer, since: int, keys: Sequence[Range] = (), uns
 def settle(writer: Writer) -> None:
     """Finds and deletes the rows that BC no longer has, and fetches any that the copy has lost."""
     look_up_unconfirmed(writer)
-    below = [versions(below=writer.bound)]
+    below = [version_range(below=writer.bound)]
     theirs, ours = require_arrived(writer, 0) if writer.copy.is_staging else _count(writer, below)
     if theirs < ours and ours > LIST_ROWS:
         _try_the_likely_causes(writer, ours - theirs)
@@ -117,28 +119,28 @@ def _try_the_likely_causes(writer: Writer, surplus: int) -> None:
         writer.delete_gone()
 
 
-def _count(writer: Writer, ranges: Sequence[Range]) -> tuple[int, int]:
+def _count(writer: Writer, ranges: Sequence[FieldRange]) -> tuple[int, int]:
     ours = writer.copy.count(ranges)
     span = _span(writer) if ours > COUNT_ROWS else None
     parts = [[keys, *ranges] for keys in _covering(span, -(-ours // COUNT_ROWS))] if span else [list(ranges)]
     return sum(writer.reader.count(parts)[0]), ours
 
 
-def _span(writer: Writer) -> Range | None:
+def _span(writer: Writer) -> FieldRange | None:
     field = number_key(writer.job.layout)
-    return writer.copy.span(field) if field else None
+    return writer.copy.key_range(field) if field else None
 
 
-def _covering(span: Range, pieces: int) -> list[Range]:
+def _covering(span: FieldRange, pieces: int) -> list[FieldRange]:
     """Even pieces of the copy's keys, and one for all the keys on either side of them."""
     limit = 2**63 - 1 if span.field.type == FieldType.BIG_INTEGER else 2**31 - 1
     outside = [replace(span, low=-limit, high=span.low - 1), replace(span, low=span.high + 1, high=limit)]
     return [*cut(span, pieces), *(keys for keys in outside if keys.low <= keys.high)]
 
 
-def _split(writer: Writer, pieces: list[Range]) -> None:
+def _split(writer: Writer, pieces: list[FieldRange]) -> None:
     """Narrows a mismatch down by key. Never by version: that has no index, so each count would read the whole table."""
-    below = versions(below=writer.bound)
+    below = version_range(below=writer.bound)
     while pieces:
         counts, _ = writer.reader.count([[keys, below] for keys in pieces])
         finer = []

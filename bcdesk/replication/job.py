@@ -114,17 +114,17 @@ class TableJob:
 
     def bookmark_at(self, moment: Watermark, trail: RestoreMarkers, rows: int = 0) -> Bookmark:
         as_of = self.as_of(moment.time)
-        return Bookmark(self.fingerprint, self.fields, moment.bound, as_of, trail.markers, self.view.text, rows=rows)
+        return Bookmark(self.fingerprint, self.fields, moment.version, as_of, trail.markers, self.view.text, rows=rows)
 
     def as_of(self, time: str) -> str:
         """A filter whose dates move picks the rows of the time when they were resolved, which may be before `time`."""
         return min(time, self.view_resolved_at or time) if self.view.moving else time
 
     def reader(self, trail: RestoreMarkers | None) -> TableReader:
-        return self.source.reader(self.company, self.layout, self.view.text, trail)
+        return self.source.table_reader(self.company, self.layout, self.view.text, trail)
 
     def feed(self) -> EndpointReader:
-        return self.source.feed(self.company, self.layout, self.view.text)
+        return self.source.endpoint_reader(self.company, self.layout, self.view.text)
 
     def progress(self, phase: str, rows: int = 0, total: int | None = None) -> None:
         self.control.check()

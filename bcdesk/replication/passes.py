@@ -40,7 +40,7 @@ class Verification:
             began = _first_read(job, began, staged)
         self.verdict.began = began
         self.figures += figures
-        place = self._after_repair(job.replica.verify_place())
+        place = self._after_repair(job.replica.verify_progress())
         if not (self._quick or self.verdict.note):
             place = replace(place.without_pass(), last_pass_began=began)
         self._store(job, place)
@@ -51,7 +51,7 @@ class Verification:
         If `stop` says so, a portion ends after the present page.
         """
         job.progress("counting")
-        place = job.replica.verify_place()
+        place = job.replica.verify_progress()
         if not self._continues(job, place):
             place = place.without_pass()
         if not (_can_take_portions(job) and (place.began or _is_large(job))):
@@ -66,7 +66,7 @@ class Verification:
         except BcdeskError as error:
             starts_over = isinstance(error, BcRestored | PlaceLost) and not self._has_started_over
             if starts_over or error.code == INCOMPLETE:
-                self._store(job, job.replica.verify_place().without_pass())
+                self._store(job, job.replica.verify_progress().without_pass())
             if not starts_over:
                 raise
             self._has_started_over = True
@@ -102,7 +102,7 @@ class Verification:
         else:
             verdict.sql_rows = job.replica.live.count()
         self.verdict = verdict
-        self._store(job, self._after_repair(job.replica.verify_place()).without_pass())
+        self._store(job, self._after_repair(job.replica.verify_progress()).without_pass())
 
     def _portion(self, job: TableJob, bookmark: Bookmark, place: VerifyProgress, stop: Callable[[], bool]) -> int:
         is_new = not place.began
@@ -146,7 +146,7 @@ class Verification:
             self.verdict.pending = self.verdict.undated = 0
             listed = {(each.kind, each.key) for each in self.verdict.differences}
             found.differences = [each for each in found.differences if (each.kind, each.key) not in listed]
-            place = replace(place, repairing=job.replica.verify_place().repairing)
+            place = replace(place, repairing=job.replica.verify_progress().repairing)
             place = self._advance(job, place, found, found.findings.beyond(place.unrepaired))
         self._store(job, replace(place.without_pass(), last_pass_began=place.began))
         self.verdict.findings = place.unrepaired
@@ -171,10 +171,10 @@ class Verification:
 
     def _note_repairing(self, job: TableJob, found: Verdict) -> DifferenceCounts:
         """After a repair that was stopped, the same rows are compared again. What is still wrong counts only once."""
-        place = job.replica.verify_place()
+        place = job.replica.verify_progress()
         repairing = place.repairing + found.findings.beyond(place.repairing)
         if repairing != place.repairing:
-            job.replica.set_verify_place(replace(place, repairing=repairing))
+            job.replica.set_verify_progress(replace(place, repairing=repairing))
         return repairing
 
     def _after_repair(self, place: VerifyProgress) -> VerifyProgress:
@@ -183,8 +183,8 @@ class Verification:
         return replace(place, repairing=DifferenceCounts(), repaired=place.repaired + place.repairing)
 
     def _store(self, job: TableJob, place: VerifyProgress) -> None:
-        if place != job.replica.verify_place():
-            job.replica.set_verify_place(place)
+        if place != job.replica.verify_progress():
+            job.replica.set_verify_progress(place)
         if self._repair:
             self.repaired = place.repaired
 
@@ -198,14 +198,14 @@ def _first_read(job: TableJob, began: str, staged: Bookmark | None) -> str:
 def _can_take_portions(job: TableJob) -> bool:
     """Not where every sync reads all values anyway, and so holds the lock for as long as a whole verify does."""
     syncs_read_all = not job.tracking.stamp if job.layout.table.endpoint else job.layout.has_flow_fields
-    return job.replica.live.usable and not syncs_read_all
+    return job.replica.live.is_usable and not syncs_read_all
 
 
 def _is_large(job: TableJob) -> bool:
     if job.replica.live.count() > portions.PORTION_ROWS:
         return True
     if job.layout.table.endpoint:
-        return (job.feed().tally().rows or 0) > portions.PORTION_ROWS
+        return (job.feed().count().rows or 0) > portions.PORTION_ROWS
     (rows,), _ = job.reader(None).count([()])
     return rows > portions.PORTION_ROWS
 

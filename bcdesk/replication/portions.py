@@ -12,7 +12,7 @@ from functools import cached_property
 
 from bcdesk.model.destination import Bookmark, KeyPartition, RowCounts, VerifyProgress
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.layout import Row, column_of, versions
+from bcdesk.model.layout import Row, column_of, version_range
 from bcdesk.model.source import EndpointPage, EndpointReader, Page, RestoreMarkers, TableReader, endpoint_pages
 from bcdesk.model.tables import ROW_VERSION
 from bcdesk.model.verdict import Verdict
@@ -124,10 +124,10 @@ class TablePortion(Portion):
         reader = self._job.reader(self._trail)
         (rows,), moment = reader.count([()])
         parts = reading.plan_parts(reader, rows, self._job.readers)
-        self.place = replace(self.place, version=moment.bound, as_of=moment.time, rows=rows, parts=parts)
+        self.place = replace(self.place, version=moment.version, as_of=moment.time, rows=rows, parts=parts)
 
     def require_complete(self) -> None:
-        (counted,), _ = self._reader.count([[versions(below=self.place.version)]])
+        (counted,), _ = self._reader.count([[version_range(below=self.place.version)]])
         if counted > self.place.settled and not self._job.view.on_flow_field:
             raise _incomplete(self._job, counted, self.place.settled)
 
@@ -155,7 +155,7 @@ class TablePortion(Portion):
 
     @cached_property
     def _reader(self) -> TableReader:
-        return self._job.source.reader(self._job.company, self._job.layout, self.place.view or "", self._trail)
+        return self._job.source.table_reader(self._job.company, self._job.layout, self.place.view or "", self._trail)
 
     @cached_property
     def _comparison(self) -> Comparison:
@@ -171,21 +171,21 @@ class EndpointPortion(Portion):
         self._wrong: list[Row] = []
 
     def begin(self) -> None:
-        tally = self._feed.tally()
+        tally = self._feed.count()
         parts = scanning.plan_parts(self._feed, tally.rows, self._job.readers)
         self.place = replace(self.place, as_of=tally.time, rows=tally.rows or 0, parts=parts)
 
     def require_complete(self) -> None:
         """Each row that BC has now either arrived, or was added or renamed behind the cursor since the pass began."""
         arrived = self.place.arrived
-        expected = min(self.place.rows, self._feed.tally().rows or 0)
+        expected = min(self.place.rows, self._feed.count().rows or 0)
         if arrived < expected:
             changed = self._feed.keys_only().changed_since(self._job.tracking.stamp, self.place.as_of)
             if arrived + sum(len(page.rows) for page in endpoint_pages(changed)) < expected:
                 raise _incomplete(self._job, expected, arrived)
 
     def count_in_bc(self) -> int | None:
-        return self._job.feed().tally().rows
+        return self._job.feed().count().rows
 
     def _pages(self) -> Generator[tuple[EndpointPage, tuple[KeyPartition, ...]], None, None]:
         return scanning.read_parts(self._feed, self.place.parts, self._job.readers)
@@ -214,7 +214,7 @@ class EndpointPortion(Portion):
 
     @cached_property
     def _feed(self) -> EndpointReader:
-        return self._job.source.feed(self._job.company, self._job.layout, self.place.view or "")
+        return self._job.source.endpoint_reader(self._job.company, self._job.layout, self.place.view or "")
 
 
 def _incomplete(job: TableJob, counted: int, arrived: int) -> BcdeskError:

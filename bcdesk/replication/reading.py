@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from bcdesk.model.destination import KeyPartition
-from bcdesk.model.layout import Layout, Range, Row, versions
+from bcdesk.model.layout import FieldRange, Layout, Row, version_range
 from bcdesk.model.source import EndpointPage, Page, TableReader, VersionOrderTooSlow
 from bcdesk.model.tables import Field, FieldType
 
@@ -26,9 +26,11 @@ def number_key(layout: Layout) -> Field | None:
     return field if field.type in (FieldType.INTEGER, FieldType.BIG_INTEGER) else None
 
 
-def cut(keys: Range, pieces: int) -> list[Range]:
+def cut(keys: FieldRange, pieces: int) -> list[FieldRange]:
     width = -(-(keys.high - keys.low + 1) // pieces)
-    return [Range(keys.field, low, min(low + width - 1, keys.high)) for low in range(keys.low, keys.high + 1, width)]
+    return [
+        FieldRange(keys.field, low, min(low + width - 1, keys.high)) for low in range(keys.low, keys.high + 1, width)
+    ]
 
 
 def plan_parts(reader: TableReader, rows: int, readers: int) -> tuple[KeyPartition, ...]:
@@ -36,23 +38,23 @@ def plan_parts(reader: TableReader, rows: int, readers: int) -> tuple[KeyPartiti
     field = number_key(reader.layout)
     if field is None or rows < PARALLEL_FROM_ROWS or readers < 2:
         return (KeyPartition(),)
-    keys = reader.narrowed(field.no)
+    keys = reader.with_fields(field.no)
     ends = [row[0] for order in ("key", "keyDescending") for row in keys.page(order=order, limit=1).rows]
     if len(ends) < 2 or ends[0] > ends[1]:
         return (KeyPartition(),)
-    return parts_of(Range(field, *ends), rows, readers)
+    return parts_of(FieldRange(field, *ends), rows, readers)
 
 
-def parts_of(keys: Range, rows: int, readers: int) -> tuple[KeyPartition, ...]:
+def parts_of(keys: FieldRange, rows: int, readers: int) -> tuple[KeyPartition, ...]:
     return tuple(KeyPartition((each.low, each.high)) for each in cut(keys, min(64, max(readers, rows // _PART_ROWS))))
 
 
-def keys_of(part: KeyPartition, layout: Layout) -> list[Range]:
+def keys_of(part: KeyPartition, layout: Layout) -> list[FieldRange]:
     field = number_key(layout)
-    return [Range(field, *part.keys)] if field and part.keys else []
+    return [FieldRange(field, *part.keys)] if field and part.keys else []
 
 
-def pages(reader: TableReader, ranges: Sequence[Range] = (), cursor: str | None = None) -> Iterator[Page]:
+def pages(reader: TableReader, ranges: Sequence[FieldRange] = (), cursor: str | None = None) -> Iterator[Page]:
     while True:
         page = reader.page(ranges, cursor=cursor)
         cursor, more = page.cursor, page.more
@@ -69,7 +71,7 @@ def recent_pages(reader: TableReader, bound: int, if_unproved: Callable[[], None
     start, more = bound, True
     while more:
         try:
-            page = reader.page([versions(start)], order="version")
+            page = reader.page([version_range(start)], order="version")
         except VersionOrderTooSlow:
             is_proved = yield from _recent_pages_by_key(reader, start)
             if not is_proved:
@@ -89,17 +91,17 @@ def _recent_pages_by_key(reader: TableReader, start: int) -> Generator[Sequence[
     many rows are still below that count's bound after a pass, none of them has changed, so the pass has missed none.
     Otherwise a second pass reads what was written during the first.
     """
-    table, can_count = reader.unfiltered(), True
+    table, can_count = reader.without_filter(), True
     for _ in range(_PASSES_BY_KEY):
         before = table.count_in_one_request() if can_count else None
         can_count = before is not None
         bounds = []
-        for page in pages(reader, [versions(start)]):
-            bounds.append(page.moment.bound)
+        for page in pages(reader, [version_range(start)]):
+            bounds.append(page.moment.version)
             yield page.rows
         if before:
             rows, moment = before
-            (unchanged,), _ = table.count([[versions(below=moment.bound)]])
+            (unchanged,), _ = table.count([[version_range(below=moment.version)]])
             if unchanged == rows:
                 return True
         start = max(start, bounds[0])
@@ -107,7 +109,7 @@ def _recent_pages_by_key(reader: TableReader, start: int) -> Generator[Sequence[
 
 
 def read_parts(
-    reader: TableReader, parts: Sequence[KeyPartition], ranges: Sequence[Range] = (), readers: int = 1
+    reader: TableReader, parts: Sequence[KeyPartition], ranges: Sequence[FieldRange] = (), readers: int = 1
 ) -> Generator[tuple[Page, tuple[KeyPartition, ...]], None, None]:
     """Each page, with the parts that remain once it is stored. Close the iterator to stop the readers."""
 

@@ -5,7 +5,7 @@ from contextlib import closing
 
 from bcdesk.model.destination import KeyPartition
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.layout import Row, versions
+from bcdesk.model.layout import Row, version_range
 from bcdesk.model.source import TableReader
 from bcdesk.model.tables import SYSTEM_ID
 from bcdesk.replication.reading import read_parts, recent_pages
@@ -21,7 +21,7 @@ class Snapshot:
         self._repeats = repeats
         self._counts_prove = counts_prove
         (self.total,), moment = reader.count([()])
-        self._bound = moment.bound
+        self._bound = moment.version
 
     def __iter__(self) -> Iterator[list[Row]]:
         reader, layout = self._reader, self._reader.layout
@@ -45,14 +45,14 @@ class Snapshot:
 
     def _require_complete(self, settled: int, given: IdSet) -> None:
         """`settled` rows arrived with a version below the bound."""
-        below, table = [versions(below=self._bound)], self._reader.layout.table
+        below, table = [version_range(below=self._bound)], self._reader.layout.table
         (theirs,), _ = self._reader.count([below])
         if theirs > settled:
             raise _incomplete(f"Business Central counts {theirs:,} rows of {table}, but only {settled:,} arrived.")
         if settled == self.total:
             return
         # Rows have changed or left meanwhile, and just as many could be missing from the end of the read.
-        for (last,) in self._reader.narrowed(SYSTEM_ID).page(below, order="keyDescending", limit=1).rows:
+        for (last,) in self._reader.with_fields(SYSTEM_ID).page(below, order="keyDescending", limit=1).rows:
             if not given.get([last]):
                 raise _incomplete(f"Business Central ended a read of {table} before the last of its rows.")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from bcdesk.model.destination import Bookmark, KeyPartition, RowCounts
 from bcdesk.model.errors import BcRestored
-from bcdesk.model.layout import versions
+from bcdesk.model.layout import version_range
 from bcdesk.model.source import RestoreMarkers, Watermark
 from bcdesk.replication.catching_up import compare_pairs, look_up_strays, read_recent, warn_unproved
 from bcdesk.replication.counting import require_arrived, require_changes_arrived, settle
@@ -79,7 +79,7 @@ def _is_quiet(job: TableJob, bookmark: Bookmark, probe: Probe) -> bool:
     if probe.bookmark != bookmark or probe.changed or bookmark.must_compare or not job.counts_prove(bookmark):
         return False
     live = job.replica.live
-    others = live.count([versions(bookmark.version)]) + live.count_strays()
+    others = live.count([version_range(bookmark.version)]) + live.count_unversioned()
     return not others and bookmark.checksum is not None and bookmark.checksum.rows == probe.unchanged
 
 
@@ -88,9 +88,9 @@ def _sync(job: TableJob, bookmark: Bookmark, probe: Probe | None) -> CopyResult 
     live, trail = job.replica.live, RestoreMarkers(job.owner, bookmark.markers)
     counts_prove = job.counts_prove(bookmark)
     state = replace(bookmark, fields=job.fields, view=bookmark.view if counts_prove else None)
-    changes = [versions(bookmark.version)]
+    changes = [version_range(bookmark.version)]
     first = job.reader(trail).page(changes)
-    with Writer(job, live, trail, state, first.moment.bound) as writer:
+    with Writer(job, live, trail, state, first.moment.version) as writer:
         if first.rows:
             writer.store(first.rows)
         done = len(first.rows)
@@ -112,9 +112,9 @@ def _sync(job: TableJob, bookmark: Bookmark, probe: Probe | None) -> CopyResult 
         else:
             require_changes_arrived(writer, bookmark.version)
         settle(writer)
-        if live.count_strays():
+        if live.count_unversioned():
             look_up_strays(writer)
-            if live.count_strays():
+            if live.count_unversioned():
                 job.control.warn(f"{job.unit} has rows with no SystemId, so it is loaded afresh.")
                 return None
         return _finish(job, moment, trail, live.count(), writer.figures)

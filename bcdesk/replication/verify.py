@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from bcdesk.model.destination import Bookmark, RowCounts
 from bcdesk.model.errors import BcdeskError, BcRestored
-from bcdesk.model.layout import column_of, is_version, versions
+from bcdesk.model.layout import column_of, is_version, version_range
 from bcdesk.model.source import RestoreMarkers
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID
 from bcdesk.model.verdict import NOT_LOADED, Verdict, difference
@@ -31,7 +31,7 @@ def verify(
     """`quick` compares only ids and versions. Returns what was found, and what a repair wrote."""
     if job.layout.table.endpoint:
         return verifying.verify(job, quick, repair, before_repair)
-    verdict, is_loaded = Verdict(quick), job.replica.live.usable
+    verdict, is_loaded = Verdict(quick), job.replica.live.is_usable
     job.progress("counting")
     with ExitStack() as stack:
         comparison = Comparison(job, verdict, valid_bookmark(job), stack)
@@ -56,7 +56,7 @@ def valid_bookmark(job: TableJob) -> Bookmark | None:
     if job.layout.table.endpoint:
         return bookmark
     try:
-        job.reader(RestoreMarkers(job.owner, bookmark.markers)).narrowed(SYSTEM_ID).page(limit=1)
+        job.reader(RestoreMarkers(job.owner, bookmark.markers)).with_fields(SYSTEM_ID).page(limit=1)
     except BcRestored:
         job.control.warn("Business Central was restored or replaced since the last sync.")
         return None
@@ -120,7 +120,7 @@ class Comparison:
     def _compare_digests(self) -> None:
         job, verdict = self._job, self._verdict
         fields = [SYSTEM_ID, ROW_VERSION] if verdict.quick else None
-        reader = self._reader.narrowed(*fields) if fields else self._reader
+        reader = self._reader.with_fields(*fields) if fields else self._reader
         layout, at = reader.layout, reader.layout.positions[SYSTEM_ID]
         ours, theirs = Sums(layout), Sums(layout)
         (total,), moment = reader.count([()])
@@ -144,11 +144,13 @@ class Comparison:
                     self._suspects.add(system_id for system_id, digest in arrived if found.get(system_id) != digest)
                     theirs.add(page.rows)
                     verdict.bc_rows += len(arrived)
-                    settled += sum(each < moment.bound for each in column_of(page.rows, layout.positions[ROW_VERSION]))
+                    settled += sum(
+                        each < moment.version for each in column_of(page.rows, layout.positions[ROW_VERSION])
+                    )
                     job.progress("comparing", verdict.bc_rows, max(total, verdict.bc_rows))
             self._suspects.add(checklist.unticked())
         verdict.totals = theirs.beside(ours)
-        (counted,), _ = reader.count([[versions(below=moment.bound)]])
+        (counted,), _ = reader.count([[version_range(below=moment.version)]])
         if counted > settled and not job.view.on_flow_field:
             raise BcdeskError(
                 "replication.incomplete",
@@ -165,7 +167,7 @@ class Comparison:
         self._only_in_sql.add(ours.keys() - theirs.keys())
         were_in_view = theirs.keys() - ours.keys()
         if were_in_view and (earlier := earlier_view(job.view, bookmark)):
-            reader = job.source.reader(job.company, layout.only(SYSTEM_ID), earlier)
+            reader = job.source.table_reader(job.company, layout.with_fields(SYSTEM_ID), earlier)
             were_in_view = {system_id for (system_id, *_) in reader.lookup(sorted(were_in_view))}
         has_lost_rows = bool(bookmark and sql_rows < bookmark.rows)
         for system_id, row in theirs.items():

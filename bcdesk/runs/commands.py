@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.destinations.facts import is_company_kept, stored_facts
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.events import UnitFinished
+from bcdesk.model.events import TableFinished
 from bcdesk.model.source import Selection
 from bcdesk.model.tracking import require_stamp
 from bcdesk.planning.tables import TablePlan
@@ -37,7 +37,7 @@ def sync_all(work: TableScheduler) -> None:
     }
     probes = probe(work, bookmarks)
 
-    def quickly(job: TableJob) -> UnitFinished | None:
+    def quickly(job: TableJob) -> TableFinished | None:
         require_stamp(job.layout.table, job.tracking, bookmarks[job.unit].stamp)
         outcome = catch_up(job, probes.get(job.unit))
         return work.copied(job.unit, outcome) if outcome else None

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from bcdesk.model.destination import Bookmark
 from bcdesk.model.errors import BcdeskError, Cancelled
 from bcdesk.model.events import TableCompany
-from bcdesk.model.layout import versions
+from bcdesk.model.layout import version_range
 from bcdesk.model.source import RestoreMarkers, Selection
 from bcdesk.model.tables import Company
 from bcdesk.planning.tables import TablePlan
@@ -40,7 +40,7 @@ def _probe(work: TableScheduler, company: Company, asked: Sequence[_Asked]) -> d
     selections = [
         Selection(plan.table.id, plan.view.text, [window])
         for _, plan, bookmark in asked
-        for window in (versions(bookmark.version), versions(below=bookmark.version))
+        for window in (version_range(bookmark.version), version_range(below=bookmark.version))
     ]
     try:
         counts, moment = work.source.count(company, selections, trail)

@@ -16,7 +16,7 @@ from bcdesk.mapping import sql_name
 from bcdesk.model.coverage import Coverage
 from bcdesk.model.destination import CompanyRecord
 from bcdesk.model.errors import Problem
-from bcdesk.model.events import UnitFinished
+from bcdesk.model.events import TableFinished
 from bcdesk.model.facts import TableFacts, TableJudgement
 from bcdesk.model.values import now_text
 from bcdesk.model.verdict import Verdict
@@ -116,7 +116,7 @@ class Results:
         plan: TablePlan,
         company: CompanyRecord,
         verdict: Verdict,
-        result: UnitFinished | None,
+        result: TableFinished | None,
     ) -> None:
         now = now_text()
 
@@ -131,7 +131,7 @@ class Results:
         destination.session.write(partial(self._update, destination, plan, company, change))
 
     def failed(
-        self, destination: SqlDestination, plan: TablePlan, company: CompanyRecord, result: UnitFinished
+        self, destination: SqlDestination, plan: TablePlan, company: CompanyRecord, result: TableFinished
     ) -> None:
         """A failure to note it never hides the failure itself."""
         if result.problem and self._is_to_be_noted(result.status):

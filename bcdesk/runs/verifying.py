@@ -11,7 +11,7 @@ from bcdesk.model.control import RunControl
 from bcdesk.model.coverage import coverage_of
 from bcdesk.model.destination import NO_VERIFY_PROGRESS
 from bcdesk.model.errors import Cancelled
-from bcdesk.model.events import TableCompany, UnitFinished, UnitStatus
+from bcdesk.model.events import TableCompany, TableFinished, TableStatus
 from bcdesk.model.remedies import Wording
 from bcdesk.model.source import Selection
 from bcdesk.planning.tables import TablePlan
@@ -28,7 +28,7 @@ PAUSE_SECONDS = 5.0
 def verify_tables(work: TableScheduler) -> None:
     findings = _Findings(work)
 
-    def whole(job: TableJob) -> UnitFinished:
+    def whole(job: TableJob) -> TableFinished:
         findings.verifications[job.unit].compare_whole(job)
         return findings.report(job)
 
@@ -52,20 +52,20 @@ class _Findings:
             for unit in work.units(plan)
             if unit not in work.finished
         }
-        self._results: dict[TableCompany, UnitFinished] = {}
+        self._results: dict[TableCompany, TableFinished] = {}
 
-    def report(self, job: TableJob) -> UnitFinished:
+    def report(self, job: TableJob) -> TableFinished:
         work, verification, live = self._work, self.verifications[job.unit], job.replica.live
         verdict = verification.final_verdict()
         view = next(plan.settings.view for plan in work.sound_plans if job.unit in work.units(plan))
         verdict.coverage = coverage_of(job.layout, view)
         if not verdict.unfinished:
             verdict.unfiltered_rows = _unfiltered_rows(work, job) if job.view.text else verdict.bc_rows
-        rows = live.count() if live.usable and (verdict.repaired or verdict.unfinished) else verdict.sql_rows
+        rows = live.count() if live.is_usable and (verdict.repaired or verdict.unfinished) else verdict.sql_rows
         self._warn_of_repairs(job.unit)
         work.report_verdict(job.unit, verdict)
-        status: UnitStatus = "done" if verdict.is_equal or verdict.repaired else "different"
-        self._results[job.unit] = UnitFinished(job.unit, status, rows, verification.figures, summary=str(verdict))
+        status: TableStatus = "done" if verdict.is_equal or verdict.repaired else "different"
+        self._results[job.unit] = TableFinished(job.unit, status, rows, verification.figures, summary=str(verdict))
         return self._results[job.unit]
 
     def close(self) -> None:
@@ -139,7 +139,7 @@ class _Rounds:
             work.run(self._take_turn, skip=busy)
             raise
 
-    def _take_turn(self, job: TableJob) -> UnitFinished | None:
+    def _take_turn(self, job: TableJob) -> TableFinished | None:
         work, unit, verification = self._work, job.unit, self._findings.verifications[job.unit]
         work.busy.pop(unit.output, None)
         if not self._time_is_up.is_set():

@@ -15,7 +15,7 @@ from bcdesk.model.control import RunControl
 from bcdesk.model.coverage import coverage_of
 from bcdesk.model.destination import ALL_COMPANIES
 from bcdesk.model.errors import BcdeskError, Busy, Cancelled, HeldBack, unexpected, unwrap
-from bcdesk.model.events import Message, TableCompany, UnitFinished, UnitStatus, Verified
+from bcdesk.model.events import Message, TableCompany, TableFinished, TableStatus, Verified
 from bcdesk.model.layout import Layout
 from bcdesk.model.tables import Company
 from bcdesk.model.verdict import Verdict
@@ -38,9 +38,9 @@ _BRIEF_PATIENCE = 2.0
 """Enough for an agent's cycle to let go of a table."""
 
 _FATAL = ("sign_in.", "secret.", "bc.unreachable", "sql.full", "sql.login", "sql.unreachable")
-_STATUSES: dict[type, UnitStatus] = {Cancelled: "cancelled", Busy: "busy", HeldBack: "held"}
+_STATUSES: dict[type, TableStatus] = {Cancelled: "cancelled", Busy: "busy", HeldBack: "held"}
 
-Action = Callable[[TableJob], UnitFinished | None]
+Action = Callable[[TableJob], TableFinished | None]
 """None leaves the unit for a later round."""
 _Task = tuple[TablePlan, list[tuple[TableCompany, ProjectCompany]]]
 
@@ -127,10 +127,10 @@ class TableScheduler:
         self._verdicts[unit] = verdict
         self.control.report(Verified(unit, verdict))
 
-    def copied(self, unit: TableCompany, outcome: CopyResult) -> UnitFinished:
+    def copied(self, unit: TableCompany, outcome: CopyResult) -> TableFinished:
         """The result for an action to return after a load or sync."""
         self._outcomes[unit] = outcome
-        return UnitFinished(unit, "done", outcome.rows, outcome.figures)
+        return TableFinished(unit, "done", outcome.rows, outcome.figures)
 
     def skip_as_busy(self, plan: TablePlan) -> None:
         """Gives up on a table that was put off."""
@@ -194,7 +194,7 @@ class TableScheduler:
         plan: TablePlan,
         layout: Layout,
         destination: SqlDestination,
-    ) -> UnitFinished | None:
+    ) -> TableFinished | None:
         try:
             self._check()
             company, replica = unwrap(member.company), destination.replica(layout, member.record)
@@ -211,7 +211,7 @@ class TableScheduler:
             require_ownership(job, self.project, plan.settings, self.request)
             if self.request.command != "verify" or self.request.repair:
                 self.results.before_writing(destination, plan)
-                if not replica.live.usable:
+                if not replica.live.is_usable:
                     self.results.before_reshaping(destination, plan, member.record)
             result = action(job)
             if outcome := self._outcomes.pop(unit, None):
@@ -227,12 +227,12 @@ class TableScheduler:
         if self._fatal:
             raise self._fatal
 
-    def _failure(self, unit: TableCompany, error: BcdeskError) -> UnitFinished:
+    def _failure(self, unit: TableCompany, error: BcdeskError) -> TableFinished:
         self.errors.append(error)
         if is_fatal(error):
             self._fatal = error
         status = _STATUSES.get(type(error), "failed")
-        return UnitFinished(unit, status, problem=None if status == "cancelled" else error.problem)
+        return TableFinished(unit, status, problem=None if status == "cancelled" else error.problem)
 
     def _recorded_failure(
         self,
@@ -241,13 +241,13 @@ class TableScheduler:
         member: ProjectCompany,
         unit: TableCompany,
         error: BcdeskError,
-    ) -> UnitFinished:
+    ) -> TableFinished:
         result = self._failure(unit, error)
         if destination:
             self.results.failed(destination, plan, member.record, result)
         return result
 
-    def _finish(self, result: UnitFinished) -> None:
+    def _finish(self, result: TableFinished) -> None:
         self.finished.add(result.unit)
         self.control.report(result)
 

@@ -30,7 +30,7 @@ def select(demo):
     def select(number, view):
         table = connector.table(company, number)
         layout, _ = build_layout(table, "Selected")
-        page = connector.reader(company, layout, resolve_view(view, table, NOW, UTC).text).page()
+        page = connector.table_reader(company, layout, resolve_view(view, table, NOW, UTC).text).page()
         assert not page.more
         return {layout.id_of(row) for row in page.rows}
 

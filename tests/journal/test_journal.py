@@ -10,7 +10,16 @@ import pytest
 from bcdesk.journal import JournalFollower, JournalWriter, RunFiles, RunState, list_runs, new_run_id, recording, wording
 from bcdesk.model import events
 from bcdesk.model.errors import BcdeskError, InputError, Problem
-from bcdesk.model.events import Message, Planned, Progress, RunFinished, RunStarted, TableCompany, UnitFinished, Waiting
+from bcdesk.model.events import (
+    Message,
+    Planned,
+    Progress,
+    RunFinished,
+    RunStarted,
+    TableCompany,
+    TableFinished,
+    Waiting,
+)
 from bcdesk_ui.run.throughput import Throughput
 
 CUSTOMER, ITEM = TableCompany("Customer", "Łódź"), TableCompany("Item", "Łódź")
@@ -46,8 +55,8 @@ def test_a_follower_ends_with_the_state_that_the_run_had(files, stop):
             recorder.record(event)
         assert len(follower.poll()) == 3
         assert (follower.state.status, follower.state.units[CUSTOMER].rows) == ("running", 5)
-        recorder.record(UnitFinished(CUSTOMER, "done", 10))
-        recorder.record(UnitFinished(ITEM, "failed", problem=Problem("x", "It broke.", "Mend it.")))
+        recorder.record(TableFinished(CUSTOMER, "done", 10))
+        recorder.record(TableFinished(ITEM, "failed", problem=Problem("x", "It broke.", "Mend it.")))
         recorder.record(RunFinished("partial", 1))
     assert follower.read_all().as_json() == own.as_json()
     assert wording.summary(follower.state).startswith("Partly done: 1 of 2 tables, 1 failed; 10 rows in")

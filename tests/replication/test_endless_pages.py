@@ -172,7 +172,7 @@ def test_a_read_in_version_order_ends_too(site, relay):
     relay(endless_cursors(list))
 
     with open_source(site.project) as source, pytest.raises(BcdeskError, match="it counts 40 rows"):
-        list(recent_pages(source.reader(source.companies()[0], layout, ""), 0, pytest.fail))
+        list(recent_pages(source.table_reader(source.companies()[0], layout, ""), 0, pytest.fail))
 
 
 @on("sqlite")

@@ -64,7 +64,7 @@ def test_a_row_is_looked_up_by_the_key_that_the_copy_holds(site, cut_emoji):
     [layout] = site.layouts()
     keys = [(name, "", "") for name in [*cut_emoji, "gone\ufffd"]]
     with open_source(site.project) as source:
-        rows = source.reader(source.companies()[0], layout).lookup_keys(keys)
+        rows = source.table_reader(source.companies()[0], layout).lookup_keys(keys)
     assert sorted(layout.key_of(row)[0] for row in rows) == cut_emoji
 
 

@@ -9,7 +9,7 @@ import pytest
 from bcdesk.demo.apps import BASE_APPLICATION
 from bcdesk.health.status import check_status
 from bcdesk.journal import JournalFollower, list_runs
-from bcdesk.model.events import UnitFinished, Waiting
+from bcdesk.model.events import TableFinished, Waiting
 from bcdesk.replication import reading
 from tests.support.databases import on
 from tests.support.site import insert, modify, problem
@@ -124,7 +124,7 @@ def test_a_long_load_holds_up_no_other_tables_sync(site):
     site.before("Rows", lambda: synced.wait(60), when=lambda request: request["table"] == 17)
 
     def note(event):
-        if isinstance(event, UnitFinished):
+        if isinstance(event, TableFinished):
             order.append(event.unit.output)
             synced.set()
 

@@ -220,7 +220,7 @@ def test_the_first_match_is_found_beyond_ranges_that_hold_none(site, order, want
     site.steps(modify(TABLE, "", {2: False}), modify(TABLE, [key(wanted)], {2: True}))
     [layout] = site.layouts()
     with open_source(site.project) as source:
-        reader = source.reader(source.companies()[0], layout.only(1), "WHERE(Field2=1(1))")
+        reader = source.table_reader(source.companies()[0], layout.with_fields(1), "WHERE(Field2=1(1))")
         assert list(reader.page(order=order, limit=1).rows) == [(key(wanted),)]
 
 

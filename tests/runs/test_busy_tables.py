@@ -8,7 +8,7 @@ import pytest
 
 from bcdesk.diagnostics.purge import purge
 from bcdesk.health.status import check_status
-from bcdesk.model.events import UnitFinished, Waiting
+from bcdesk.model.events import TableFinished, Waiting
 from bcdesk.planning.connect import open_destination
 from bcdesk.project import ScheduleSettings
 from bcdesk.runs import scheduled, workers
@@ -74,7 +74,7 @@ def test_it_does_the_other_tables_first_and_the_busy_one_when_that_is_free(two):
     two.copy(*two.project.settings.tables, two.entries())
 
     def release():
-        assert {e.unit.output for e in two.events if isinstance(e, UnitFinished)} == {"Account", "GL_Entry"}
+        assert {e.unit.output for e in two.events if isinstance(e, TableFinished)} == {"Account", "GL_Entry"}
         two.steps(insert(18, {1: "MEANWHILE"}))
         locks.close()
 

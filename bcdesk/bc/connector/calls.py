@@ -15,7 +15,7 @@ from bcdesk.bc.http import BcHttp
 from bcdesk.bc.surrogates import without_lone_surrogates
 from bcdesk.filters.sending import FieldFilter
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.layout import Range
+from bcdesk.model.layout import FieldRange
 from bcdesk.model.remedies import Remedy
 from bcdesk.model.source import RestoreMarkers, Watermark
 from bcdesk.model.tables import Company, FieldType, Table
@@ -152,7 +152,7 @@ def _send(http: BcHttp, action: str, company_id: str, request: object, retry_tim
     )
 
 
-def selection_members(table: int | str, filters: Sequence[FieldFilter], ranges: Sequence[Range]) -> dict[str, Any]:
+def selection_members(table: int | str, filters: Sequence[FieldFilter], ranges: Sequence[FieldRange]) -> dict[str, Any]:
     members: dict[str, Any] = {"table": table}
     if filters:
         members["filters"] = filters
@@ -161,7 +161,7 @@ def selection_members(table: int | str, filters: Sequence[FieldFilter], ranges: 
     return members
 
 
-def _range_members(rows: Range) -> dict[str, Any]:
+def _range_members(rows: FieldRange) -> dict[str, Any]:
     write = str if rows.field.type == FieldType.BIG_INTEGER else int
     return {"field": rows.field.no, "from": write(rows.low), "to": write(rows.high)}
 

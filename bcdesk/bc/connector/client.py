@@ -74,7 +74,7 @@ class Connector(Calls):
             filters = field_filters(selection.view, table)
         return selection_members(selection.table, filters, selection.ranges)
 
-    def reader(
+    def table_reader(
         self, company: Company, layout: Layout, view: str = "", trail: RestoreMarkers | None = None
     ) -> TableReader:
         return ConnectorReader(self, company, layout, view, trail)

@@ -13,7 +13,7 @@ import msgspec
 
 from bcdesk.bc import columns, failures
 from bcdesk.model import values
-from bcdesk.model.layout import Layout, Row, Rows
+from bcdesk.model.layout import ColumnarRows, Layout, Row
 from bcdesk.model.tables import Field, FieldType, Table
 
 Convert = Callable[[Any], Any]
@@ -153,7 +153,7 @@ class RowCodec:
                 )
             if field.type == FieldType.DATE and (marked := {text for text in set(column) if text and text[0] == "C"}):
                 closing = [earlier or text in marked for earlier, text in zip(closing, column, strict=True)]
-        return Rows([*cells, *[closing] * self._layout.has_closing])
+        return ColumnarRows([*cells, *[closing] * self._layout.has_closing])
 
     def _converter(self, field: Field) -> Convert | None:
         if field.is_flow_field and field.type == FieldType.DECIMAL:

@@ -17,7 +17,7 @@ from bcdesk.bc.connector.raw_pages import plain_pages
 from bcdesk.bc.surrogates import REPLACEMENT
 from bcdesk.filters.sending import FieldFilter, field_filters
 from bcdesk.model.errors import BcdeskError, unwrap
-from bcdesk.model.layout import Layout, Range, Row
+from bcdesk.model.layout import FieldRange, Layout, Row
 from bcdesk.model.paging import PageLimit, endless_pages_error
 from bcdesk.model.source import Order, Page, RestoreMarkers, VersionOrderTooSlow, Watermark
 from bcdesk.model.tables import SYSTEM_ID, Company
@@ -29,7 +29,7 @@ _SMALLEST_PAGE = 10
 _NO_ROWS = re.compile(rb"\[\s*\]")
 
 
-def _request_key(ranges: Sequence[Range], order: Order, cursor: str | None) -> Hashable:
+def _request_key(ranges: Sequence[FieldRange], order: Order, cursor: str | None) -> Hashable:
     if order == "version":
         return order  # Such a read goes on by a new range, and not by a cursor.
     return order, cursor, *((each.field.no, each.low, each.high) for each in ranges)
@@ -55,14 +55,21 @@ class ConnectorReader:
         self._unfinished: dict[Hashable, PageLimit] = {}
         """The limit of each read that has another page, by the request that will ask for that page."""
 
-    def narrowed(self, *fields: int) -> "ConnectorReader":
-        return ConnectorReader(self._connector, self._company, self.layout.only(*fields), self._view, self._trail)
+    def with_fields(self, *fields: int) -> "ConnectorReader":
+        return ConnectorReader(
+            self._connector, self._company, self.layout.with_fields(*fields), self._view, self._trail
+        )
 
-    def unfiltered(self) -> "ConnectorReader":
+    def without_filter(self) -> "ConnectorReader":
         return ConnectorReader(self._connector, self._company, self.layout, "", self._trail)
 
     def page(
-        self, ranges: Sequence[Range] = (), *, order: Order = "key", cursor: str | None = None, limit: int | None = None
+        self,
+        ranges: Sequence[FieldRange] = (),
+        *,
+        order: Order = "key",
+        cursor: str | None = None,
+        limit: int | None = None,
     ) -> Page:
         page_limit = self._unfinished.pop(_request_key(ranges, order, cursor), None)
         if page_limit:
@@ -80,7 +87,7 @@ class ConnectorReader:
 
         return replace(page, decode=decode)
 
-    def _page(self, ranges: Sequence[Range], order: Order, cursor: str | None, limit: int | None) -> Page:
+    def _page(self, ranges: Sequence[FieldRange], order: Order, cursor: str | None, limit: int | None) -> Page:
         if order == "version":
             return self._page_by_version(ranges, limit)
         page = self._page_by_key(ranges, order, Position.from_text(cursor), limit)
@@ -89,7 +96,7 @@ class ConnectorReader:
             page = self._page_by_key(ranges, order, Position.from_text(page.cursor), limit)
         return page
 
-    def _page_by_key(self, ranges: Sequence[Range], order: Order, position: Position, limit: int | None) -> Page:
+    def _page_by_key(self, ranges: Sequence[FieldRange], order: Order, position: Position, limit: int | None) -> Page:
         """The answer to one request. A page ends with its key range, so that callers see each request as a page."""
         must_search = bool(self._view) or any(each.field.no != self._first_key.no for each in ranges)
         while True:
@@ -117,7 +124,7 @@ class ConnectorReader:
             following = Position(left, position.cursor).as_text()
         return Page(partial(self._codec.decode, reply.rows), following is not None, following, watermark_of(reply))
 
-    def _page_by_version(self, ranges: Sequence[Range], limit: int | None) -> Page:
+    def _page_by_version(self, ranges: Sequence[FieldRange], limit: int | None) -> Page:
         request = self._request(ranges) | {"order": "version"}
         try:
             is_cut = len(self._cuts.pieces(ALL_KEYS)) > 1
@@ -191,7 +198,7 @@ class ConnectorReader:
             done += reply.done
         return rows
 
-    def count(self, parts: Sequence[Sequence[Range]]) -> tuple[list[int], Watermark]:
+    def count(self, parts: Sequence[Sequence[FieldRange]]) -> tuple[list[int], Watermark]:
         """A part may be counted in several key ranges, at different times.
 
         That proves as much as one count does for rows below a bound: a row that moves to another key leaves them.
@@ -270,10 +277,10 @@ class ConnectorReader:
     def _filters(self) -> list[FieldFilter]:
         return field_filters(self._view, self.layout.table)
 
-    def _selection(self, ranges: Sequence[Range], keys: KeyRange) -> dict[str, Any]:
+    def _selection(self, ranges: Sequence[FieldRange], keys: KeyRange) -> dict[str, Any]:
         return selection_members(self.layout.table.id, [*self._filters, *keys.filters(self._first_key)], ranges)
 
-    def _request(self, ranges: Sequence[Range] = (), keys: KeyRange = ALL_KEYS) -> dict[str, Any]:
+    def _request(self, ranges: Sequence[FieldRange] = (), keys: KeyRange = ALL_KEYS) -> dict[str, Any]:
         fields = [column.field.no for column in self.layout.columns]
         return self._selection(ranges, keys) | {"fields": fields, "maxBytes": PAGE_BYTES}
 

@@ -14,7 +14,7 @@ from bcdesk.bc.connector import codec
 from bcdesk.bc.connector.codec import Convert
 from bcdesk.model import values
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.layout import Layout, Row, Rows
+from bcdesk.model.layout import ColumnarRows, Layout, Row
 from bcdesk.model.tables import ENDPOINT_ID, ENDPOINT_TAG, Field, FieldType
 
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4}|[0-9A-Fa-f]{8})_")
@@ -168,7 +168,7 @@ class PageCodec:
         cells[ENDPOINT_TAG.no] = list(map(_tag, etags))
         if table.identity == ENDPOINT_ID.no:
             cells[ENDPOINT_ID.no] = _ids([cells[no] for no in table.key])
-        return Rows([cells[each.field.no] for each in self._layout.columns]), page.link, all(etags)
+        return ColumnarRows([cells[each.field.no] for each in self._layout.columns]), page.link, all(etags)
 
     def _converted(self, field: Field, column: Sequence[Any]) -> Sequence[Any]:
         is_key = field.no in self._layout.table.key

@@ -15,8 +15,8 @@ from bcdesk.filters.odata import literal
 from bcdesk.model import values
 from bcdesk.model.endpoints import STANDARD_API, Endpoint
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.layout import Layout, Range, Row
-from bcdesk.model.source import EndpointCount, EndpointPage, endpoint_pages, repeated_key
+from bcdesk.model.layout import FieldRange, Layout, Row
+from bcdesk.model.source import EndpointCount, EndpointPage, duplicate_keys_error, endpoint_pages
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID, Company, Field, FieldType
 
 PAGE_CELLS = 120_000
@@ -49,15 +49,15 @@ class ODataFeed:
 
     def keys_only(self, *also: int) -> "ODataFeed":
         table = self.layout.table
-        return self._like(self.layout.only(*dict.fromkeys((*table.key, table.identity, ROW_VERSION, *also))))
+        return self._like(self.layout.with_fields(*dict.fromkeys((*table.key, table.identity, ROW_VERSION, *also))))
 
     def changed_since(self, stamp: str, time: str) -> "ODataFeed":
         return self._like(self.layout, f"{stamp} ge {time[:19].replace(' ', 'T')}Z")
 
-    def between(self, keys: Range) -> "ODataFeed":
+    def in_key_range(self, keys: FieldRange) -> "ODataFeed":
         return self._like(self.layout, f"{keys.field.name} ge {keys.low} and {keys.field.name} le {keys.high}")
 
-    def span(self, field: Field) -> Range | None:
+    def key_range(self, field: Field) -> FieldRange | None:
         keys = self.keys_only()
         try:
             ends = [keys._get(keys._target({"$top": "1", "$orderby": field.name + way})).rows for way in ("", " desc")]
@@ -66,23 +66,23 @@ class ODataFeed:
                 raise
             return None
         low, high = (rows[0][0] if rows else 0 for rows in ends)
-        return Range(field, low, high) if low < high else None
+        return FieldRange(field, low, high) if low < high else None
 
     def page(self, cursor: str | None = None) -> EndpointPage:
         return self._get(cursor or self._target({}))
 
-    def first(self, rows: int) -> EndpointPage:
+    def first_rows(self, rows: int) -> EndpointPage:
         return self._get(self._target({"$top": str(rows)}))
 
     def lookup_keys(self, keys: Sequence[Row]) -> list[Row]:
         feeds = (self._like(self.layout, condition) for condition in self._conditions(keys))
         return [row for feed in feeds for page in endpoint_pages(feed) for row in page.rows]
 
-    def tally(self) -> EndpointCount:
+    def count(self) -> EndpointCount:
         return self._count(self._view)
 
-    def count_paged(self) -> int | None:
-        return self.tally().rows
+    def count_paged_items(self) -> int | None:
+        return self.count().rows
 
     def _count(self, view: str) -> EndpointCount:
         query = query_text(service_options(self._endpoint.service) | {"$filter": view})
@@ -142,7 +142,7 @@ class ODataFeed:
 
     def _distinct(self, rows: Sequence[Row], _link: str | None, has_etags: bool) -> tuple[Sequence[Row], bool]:
         if self.layout.table.identity == SYSTEM_ID and not self.layout.are_distinct(rows):
-            raise repeated_key(self.layout.table)
+            raise duplicate_keys_error(self.layout.table)
         return rows, has_etags
 
     def _rebased(self, link: str, resource: str = "") -> str:

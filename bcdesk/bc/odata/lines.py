@@ -53,25 +53,25 @@ class LinesFeed(ODataFeed):
             raise BcdeskError("replication.incomplete", what, "Nothing was deleted. Run again.", retryable=True)
         return page
 
-    def first(self, rows: int) -> EndpointPage:
-        page = super().first(rows)
+    def first_rows(self, rows: int) -> EndpointPage:
+        page = super().first_rows(rows)
         return EndpointPage(lambda: (page.rows[:rows], page.has_etags), None)
 
     def lookup_keys(self, keys: Sequence[Row]) -> list[Row]:
         wanted = set(keys)
         return [row for page in endpoint_pages(self) for row in page.rows if self.layout.key_of(row) in wanted]
 
-    def tally(self) -> EndpointCount:
+    def count(self) -> EndpointCount:
         return EndpointCount(None, failures.time_of(self._http.get(f"{self._resource}?$select=id&$top=1")))
 
-    def count_paged(self) -> int | None:
+    def count_paged_items(self) -> int | None:
         return self._count("").rows
 
     def _page_of(self, body: bytes) -> EndpointPage:
         return self._decoded_page(body)
 
     def _counted(self) -> int:
-        return self.count_paged() or 0
+        return self.count_paged_items() or 0
 
     @property
     def _resource(self) -> str:

@@ -17,7 +17,7 @@ from bcdesk.destinations.connection import (
 from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind, digest, named
 from bcdesk.model.errors import BcdeskError, InputError
-from bcdesk.model.layout import Row, Rows
+from bcdesk.model.layout import ColumnarRows, Row
 
 _KINDS = {
     "text": TypeKind.TEXT,
@@ -112,8 +112,8 @@ class PostgresConnection(Connection):
         return cls(dialect, "postgresql+psycopg://", str(raw.info.server_version), raw, use_native_hstore=False)
 
     def insert_for(self, company: str, shape: TableSchema, rows: Sequence[Row]) -> int:
-        if isinstance(rows, Rows):
-            return self.insert(shape, Rows([[company] * len(rows), *rows.columns]))
+        if isinstance(rows, ColumnarRows):
+            return self.insert(shape, ColumnarRows([[company] * len(rows), *rows.columns]))
         return super().insert_for(company, shape, rows)
 
     def insert(self, shape: TableSchema, rows: Sequence[Row]) -> int:

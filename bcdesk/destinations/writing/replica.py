@@ -60,11 +60,11 @@ class SqlReplica:
         session, books, key = self.table.session, self.table.books, table_key(self.table.where)
         session.write(lambda: write_owner(session, books, key, self.company.id, owner))
 
-    def verify_place(self) -> VerifyProgress:
+    def verify_progress(self) -> VerifyProgress:
         session, books, key = self.table.session, self.table.books, table_key(self.table.where)
         return session.read(lambda: read_place(session, books, key, self.company.id))
 
-    def set_verify_place(self, place: VerifyProgress) -> None:
+    def set_verify_progress(self, place: VerifyProgress) -> None:
         session, books, key = self.table.session, self.table.books, table_key(self.table.where)
         session.write(lambda: write_place(session, books, key, self.company.id, place))
 
@@ -92,7 +92,7 @@ class SqlReplica:
             self.table.session.write(work)
             self.table.refresh()
 
-    def publish(self, bookmark: Bookmark, staged: int, brake: Callable[[int, int], None]) -> RowCounts:
+    def publish(self, bookmark: Bookmark, staged: int, check_deletions: Callable[[int, int], None]) -> RowCounts:
         self.table.settle_leftovers(self.company, recheck=True)
         session, live, staging = self.table.session, self.live, self.staging
         figures, altered = RowCounts(), list[str]()
@@ -108,7 +108,7 @@ class SqlReplica:
                 self.table.books.bookmarks.delete(session, **staging.bookmark_key)
             else:
                 altered = self.table.alter()
-                figures = self._follow_staging(staged, brake)
+                figures = self._follow_staging(staged, check_deletions)
                 self.table.clear_staging(staging)
             self.table.index_versions()
             altered += self.table.keep_codes_apart(live.own_rows, loaded_company=self.company.stored_name)
@@ -124,7 +124,7 @@ class SqlReplica:
         self.table.changed(altered)
         return figures
 
-    def _follow_staging(self, staged: int, brake: Callable[[int, int], None]) -> RowCounts:
+    def _follow_staging(self, staged: int, check_deletions: Callable[[int, int], None]) -> RowCounts:
         session, target, live, staging = self.table.session, self.table.target, self.live, self.staging
         merge = Merge(
             session, staging.shape, live.shape, target.key, target.identity, staging.own_rows, target.required_blanks
@@ -140,7 +140,7 @@ class SqlReplica:
             figures = merge.apply_in_place(staged, held)
         else:
             gone = [*live.own_rows, ~merge.in_source(*target.key), ~merge.in_source(*target.identity)]
-            brake(session.count(live.shape, *live.where(), *gone), session.count(live.shape, *live.where()))
+            check_deletions(session.count(live.shape, *live.where(), *gone), session.count(live.shape, *live.where()))
             deleted = remove(session, live.shape, gone, target.layout.keep_deleted)
             figures = merge.apply(staged, live.own_rows) + RowCounts(deleted=deleted)
         if (result := session.count(live.shape, *live.where())) != staged:

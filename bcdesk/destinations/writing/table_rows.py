@@ -21,7 +21,7 @@ from bcdesk.destinations.writing.deleted_rows import deleted_name, set_aside
 from bcdesk.destinations.writing.merge import Merge, not_flagged, remove
 from bcdesk.model.destination import Bookmark, Checksum, CompanyRecord, KeyTaken, RowCounts
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.layout import COMPANY_COLUMN, DELETED_AT_COLUMN, Range, Row, versions
+from bcdesk.model.layout import COMPANY_COLUMN, DELETED_AT_COLUMN, FieldRange, Row, version_range
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID, Field
 
 _ENDS: tuple[Any, ...] = (sa.func.min, sa.func.max)
@@ -41,7 +41,7 @@ class SqlTableRows:
     target: TableLocation
     company: CompanyRecord
     is_staging: bool
-    usable: bool
+    is_usable: bool
     """False while the table is missing or lacks a column. A bookmark says nothing about such a table."""
     before_writing: Callable[["SqlTableRows", Sequence[Row]], None] | None = None
 
@@ -73,15 +73,15 @@ class SqlTableRows:
         )
 
     def bookmark(self) -> Bookmark | None:
-        return self.session.read(self.stored_bookmark) if self.usable else None
+        return self.session.read(self.stored_bookmark) if self.is_usable else None
 
-    def count(self, ranges: Sequence[Range] = ()) -> int:
+    def count(self, ranges: Sequence[FieldRange] = ()) -> int:
         return self.session.read(lambda: self.session.count(self.shape, *self.where(ranges)))
 
-    def count_strays(self) -> int:
+    def count_unversioned(self) -> int:
         version, session = self._column(ROW_VERSION), self.session
         # SQLite lets text into the column, and sorts it above every number.
-        outside = (version.is_(None), version < 0, version > versions().high)
+        outside = (version.is_(None), version < 0, version > version_range().high)
         return session.read(lambda: sum(session.count(self.shape, *self.where(), each) for each in outside))
 
     def has_unusable_ids(self) -> bool:
@@ -109,16 +109,16 @@ class SqlTableRows:
         if self.is_staging:
             index_staging(self.session, self.target)
 
-    def span(self, field: Field) -> Range | None:
+    def key_range(self, field: Field) -> FieldRange | None:
         column = self._column(field.no)
         if self.shape.slot(self.target.name_of(field.no)).storage.kind not in WHOLE_KINDS:
             return None
         # Apart, since SQLite reads the whole table for a query that asks for both.
         query = sa.select(*(sa.select(end(column)).where(*self.where()).scalar_subquery() for end in _ENDS))
         low, high = self.session.read(lambda: self.session.query(query))[0]
-        return None if low is None else Range(field, int(low), int(high))
+        return None if low is None else FieldRange(field, int(low), int(high))
 
-    def scan(self, fields: Sequence[int] | None = None, ranges: Sequence[Range] = ()) -> Iterator[list[Row]]:
+    def scan(self, fields: Sequence[int] | None = None, ranges: Sequence[FieldRange] = ()) -> Iterator[list[Row]]:
         positions = self._positions(fields)
         for batch in self.session.stream(self._select(positions).where(*self.where(ranges))):
             yield self._read(batch, positions)
@@ -189,7 +189,7 @@ class SqlTableRows:
 
         return self.session.write(work)
 
-    def where(self, ranges: Sequence[Range] = ()) -> list[Condition]:
+    def where(self, ranges: Sequence[FieldRange] = ()) -> list[Condition]:
         # Beside a range of keys, the version's index is the wrong one to use, and adding nothing to it hides it.
         between = [
             (

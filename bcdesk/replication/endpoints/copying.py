@@ -21,7 +21,7 @@ _SLACK = 0.02
 def load(job: TableJob) -> CopyResult:
     job.progress("counting")
     feed, begun = job.feed(), job.replica.staging.bookmark()
-    tally = feed.tally()
+    tally = feed.count()
     if begun and job.resumes(begun) and begun.view == job.view.text:
         state, done = replace(begun, fields=job.fields), job.replica.staging.count()
         job.control.info(f"Resuming the load of {job.unit} after {done:,} rows.")
@@ -54,8 +54,8 @@ def load(job: TableJob) -> CopyResult:
         _read_changes(job, mender, state.as_of)  # A row that was renamed may have moved behind the cursor.
     try:
         if begun or mender.copy.count() != (done if tally.rows is None else tally.rows):
-            mender.mend(feed.tally().rows, by_values=False)
-        if tally.rows is None and job.replica.live.usable:
+            mender.mend(feed.count().rows, by_values=False)
+        if tally.rows is None and job.replica.live.is_usable:
             mender.require_gone(job.replica.live)
     except Incomplete:
         job.replica.discard_staging()
@@ -81,7 +81,7 @@ def catch_up(job: TableJob) -> CopyResult | None:
     last = check_copy(job, last)
     job.progress("reading")
     live = job.replica.live
-    tally, held = job.feed().tally(), live.count()
+    tally, held = job.feed().count(), live.count()
     now = tally.time
     # Rows enter and leave a filter whose dates have moved, and are lost to other programs, without a new stamp.
     is_unsure = last.view != job.view.text or last.must_compare or now < last.last_sync
@@ -114,7 +114,7 @@ def catch_up(job: TableJob) -> CopyResult | None:
 def _count_disagrees(job: TableJob, before: int | None) -> bool:
     """After the changes were read. BC is asked again, since rows may have been added after its first count."""
     held = job.replica.live.count()
-    return before is not None and held != before and held != job.feed().tally().rows
+    return before is not None and held != before and held != job.feed().count().rows
 
 
 def _warn_of_flow_filters(job: TableJob) -> None:

@@ -61,7 +61,7 @@ class Mender:
                 # A row that is renamed to an earlier key is passed over, though it is counted.
                 if attempt == _TRIES:
                     raise
-                counted = self.job.feed().tally().rows
+                counted = self.job.feed().count().rows
         return by_values
 
     def _store_differing(self, rows: Sequence[Row]) -> None:

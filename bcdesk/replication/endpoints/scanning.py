@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from bcdesk.model.destination import KeyPartition, TableRows
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.layout import Range, Row
+from bcdesk.model.layout import FieldRange, Row
 from bcdesk.model.source import EndpointPage, EndpointReader, endpoint_pages
 from bcdesk.model.tables import SYSTEM_ID
 from bcdesk.replication import reading
@@ -39,7 +39,9 @@ class Scan:
 def plan_parts(feed: EndpointReader, rows: int | None, readers: int) -> tuple[KeyPartition, ...]:
     """The first and the last part are open-ended, so that together they hold every key."""
     field = reading.number_key(feed.layout)
-    span = feed.span(field) if field and readers > 1 and (rows or 0) >= max(1, reading.PARALLEL_FROM_ROWS) else None
+    span = (
+        feed.key_range(field) if field and readers > 1 and (rows or 0) >= max(1, reading.PARALLEL_FROM_ROWS) else None
+    )
     if not span:
         return (KeyPartition(),)
     limit = _FAR if span.field.type == "BigInteger" else 2**31 - 1
@@ -54,14 +56,16 @@ def read_parts(
     field = reading.number_key(feed.layout)
 
     def pages_of(part: KeyPartition) -> Iterator[EndpointPage]:
-        return endpoint_pages(feed.between(Range(field, *part.keys)) if field and part.keys else feed, part.cursor)
+        return endpoint_pages(
+            feed.in_key_range(FieldRange(field, *part.keys)) if field and part.keys else feed, part.cursor
+        )
 
     return reading.side_by_side(pages_of, parts, readers)
 
 
 def require_complete(job: TableJob, feed: EndpointReader, before: int | None, arrived: int) -> None:
     """A read that ends early looks like one that is complete. Rows may come and go meanwhile, hence two counts."""
-    if before is not None and arrived < before and arrived < (after := feed.tally().rows or 0):
+    if before is not None and arrived < before and arrived < (after := feed.count().rows or 0):
         raise Incomplete(job, min(before, after), arrived)
 
 

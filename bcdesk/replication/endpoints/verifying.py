@@ -29,7 +29,7 @@ def verify(
     live, verdict = job.replica.live, Verdict(quick)
     last = live.bookmark()
     last = last if last and job.continues(last) else None
-    if live.usable:
+    if live.is_usable:
         _compare(job, verdict, last)
         if pending_rows_hide_a_change(job, last, verdict):
             as_of, verdict = verdict.as_of, Verdict(quick)
@@ -46,7 +46,7 @@ def verify(
         return verdict, load(job).figures
     last = check_copy(job, last, warn=False)  # The verdict reports what something else has changed.
     mender = mender_of(job, last)
-    mender.mend(job.feed().tally().rows, by_values=not verdict.quick)
+    mender.mend(job.feed().count().rows, by_values=not verdict.quick)
     live.write([], replace(mender.bookmark, rows=live.count(), must_compare=False))
     return verdict, replace(mender.figures, unchanged=0)
 
@@ -123,7 +123,7 @@ def _compare(job: TableJob, verdict: Verdict, last: Bookmark | None) -> None:
     job.progress("counting")
     whole, live = job.feed(), job.replica.live
     keys = whole.keys_only()
-    verdict.quick = verdict.quick and keys.first(1).has_etags
+    verdict.quick = verdict.quick and keys.first_rows(1).has_etags
     feed = keys if verdict.quick else whole
     layout, stamp = feed.layout, job.tracking.stamp if last else ""
     verdict.as_of = last.as_of if last else ""
@@ -135,7 +135,7 @@ def _compare(job: TableJob, verdict: Verdict, last: Bookmark | None) -> None:
 
     with IdSet() as unseen, IdSet() as changed:
         judge = Judge(job, verdict, last, layout, changed)
-        counted = whole.tally().rows
+        counted = whole.count().rows
         done = scan(job, live, feed, counted, unseen, lambda rows: judge.judge(rows, verdict.sql_rows), add_up)
         verdict.bc_rows = done.rows
         # A deletion leaves no stamp. If the copy has no more rows than bcdesk left there, none was added to it.
