@@ -1,6 +1,7 @@
 import pytest
 
 from bcdesk.project import Project
+from tests.bundle.conftest import configure  # noqa: F401
 
 SAMPLE = """\
 # Kept by the consultant.

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from bcdesk.demo.project import write_project
 from bcdesk.model.errors import InputError
 from bcdesk.model.names import slug
 from bcdesk.project import Project, document, timetable
@@ -16,6 +17,12 @@ from bcdesk.runs import scheduled
 from bcdesk.setup.saving import create_project
 
 FRIDAY = datetime.fromisoformat("2030-01-11 21:40")
+
+
+@pytest.fixture
+def project(bc, tmp_path):
+    """The folder's name is hard on a script."""
+    return write_project(tmp_path / "R&D (x86) Ærø", bc.url, bc.companies[:1])
 
 
 @pytest.fixture
