@@ -6,9 +6,9 @@ from contextlib import suppress
 
 from bcdesk.bundle.batch import LOG_BYTES
 from bcdesk.journal.agent import LOG_NAME, AgentFiles
+from bcdesk.model.clock import local_now
 from bcdesk.model.events import Level
 from bcdesk.model.names import printable
-from bcdesk.project.schedules import local_now
 
 Echo = Callable[[Level, str], object]
 

@@ -21,9 +21,9 @@ from bcdesk.agent.presence import Presence
 from bcdesk.agent.reloading import ProjectFile
 from bcdesk.agent.schedules import Schedules
 from bcdesk.journal.agent import AgentFiles, AgentState
+from bcdesk.model.clock import local_now
 from bcdesk.model.errors import BcdeskError, Problem, as_bcdesk_error
 from bcdesk.project import Project
-from bcdesk.project.schedules import local_now
 
 TICK_SECONDS = 0.25
 STOP_SECONDS = 30.0

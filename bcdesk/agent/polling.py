@@ -21,7 +21,7 @@ from bcdesk.model.errors import Problem
 from bcdesk.planning.browsing import browsing_company
 from bcdesk.planning.connect import open_source, with_few_retries
 from bcdesk.project import Project
-from bcdesk.project.agent import LONGEST_NAME
+from bcdesk.project.operations import LONGEST_NAME
 
 _SHORTEST_PATIENCE = 10.0
 _NO_ANSWER = Problem(failures.TIMEOUT, "Business Central did not answer in time.", "The agent asks again.", True)

@@ -10,9 +10,16 @@ from typing import Any
 
 import click
 
-from bcdesk.cli.common import json_option, plain, print_json, print_table, print_warnings, project_option
-from bcdesk.cli.running import stopped_by_signals
-from bcdesk.cli.setup import read_secret
+from bcdesk.cli.common import (
+    json_option,
+    plain,
+    print_json,
+    print_table,
+    print_warnings,
+    project_option,
+    read_secret,
+    stopped_by_signals,
+)
 from bcdesk.model.errors import BcdeskError, ExitCode, as_bcdesk_error
 
 

@@ -7,9 +7,8 @@ from pathlib import Path
 import click
 
 from bcdesk import __version__
-from bcdesk.cli.common import json_option, plain, print_json, project_option, use_utf8
+from bcdesk.cli.common import json_option, plain, print_json, project_option, stopped_by_signals, use_utf8
 from bcdesk.cli.memory import tune_memory
-from bcdesk.cli.running import stopped_by_signals
 from bcdesk.model.errors import ExitCode, as_bcdesk_error
 
 HELP = """\

@@ -1,14 +1,18 @@
 """What all commands share: options, output, and the way an error ends a command."""
 
 import json
+import signal
 import sys
-from collections.abc import Iterable, Sequence
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 
-from bcdesk.model.errors import BcdeskError
+from bcdesk.model.checks import CheckLine
+from bcdesk.model.errors import BcdeskError, InputError
 
 _JSON = "bcdesk.json"
 
@@ -70,3 +74,39 @@ def use_utf8() -> None:
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(encoding="utf-8", errors="replace")
+
+
+@contextmanager
+def stopped_by_signals() -> Iterator[threading.Event]:
+    """The first Ctrl+C asks the run to stop in good order. A second one ends the process, which is just as safe."""
+    stop = threading.Event()
+
+    def handle(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        stop.set()
+
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    earlier = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM) if in_main_thread}
+    try:
+        yield stop
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+
+
+def read_secret(question: str) -> str:
+    if sys.stdin.isatty():
+        return str(click.prompt(question, hide_input=True, err=True))
+    try:
+        # PowerShell puts a byte order mark before what it pipes.
+        return sys.stdin.buffer.readline(100_000).decode("utf-8-sig").rstrip("\r\n")
+    except UnicodeDecodeError:
+        raise InputError("secret.encoding", "The secret that was piped in is not UTF-8.", "Type it instead.") from None
+
+
+def print_check(line: CheckLine, earlier: Sequence[CheckLine]) -> None:
+    colour = {"ok": "green", "warning": "yellow", "failed": "red"}[line.status]
+    click.echo(f"{click.style(line.status.ljust(8), fg=colour)}{plain(line.name):<19} {plain(line.detail)}")
+    # The same advice often fits every company.
+    if line.next_step and (line.status != "ok" or all(each.next_step != line.next_step for each in earlier)):
+        click.echo(f"{'':28}{plain(line.next_step)}")

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from bcdesk.cli.common import json_option
-from bcdesk.cli.running import run_in_terminal
+from bcdesk.cli.runs import run_in_terminal
 from bcdesk.cli.window import has_display, open_window
 from bcdesk.model.errors import BcdeskError
 

@@ -84,9 +84,9 @@ def remove_schedule(name: str, folder: Path, as_json: bool) -> None:
 
 
 def _show(project: "Project", as_json: bool, *more: str) -> None:
+    from bcdesk.model.clock import local_now
     from bcdesk.planning.recorded_companies import with_listed_spellings
     from bcdesk.project import timetable
-    from bcdesk.project.schedules import local_now
 
     now, settings, spelled = local_now(), project.settings, with_listed_spellings(project)
     warnings = [str(each) for each in (*timetable.mistakes(spelled), *timetable.gaps(spelled))]

@@ -1,13 +1,20 @@
 """bcdesk init, secret, check and ddl."""
 
 import sys
-from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
 import click
 
-from bcdesk.cli.common import json_option, plain, print_json, print_warnings, project_option, table_option
+from bcdesk.cli.common import (
+    json_option,
+    print_check,
+    print_json,
+    print_warnings,
+    project_option,
+    read_secret,
+    table_option,
+)
 from bcdesk.model.checks import CheckLine, exit_code_of
 from bcdesk.model.errors import InputError
 
@@ -137,16 +144,6 @@ def secret(kind: str, forget: bool, expires: datetime | None, from_machine: bool
         click.echo(f"The secret of {place.account} at {place.server} is {done}.")
 
 
-def read_secret(question: str) -> str:
-    if sys.stdin.isatty():
-        return str(click.prompt(question, hide_input=True, err=True))
-    try:
-        # PowerShell puts a byte order mark before what it pipes.
-        return sys.stdin.buffer.readline(100_000).decode("utf-8-sig").rstrip("\r\n")
-    except UnicodeDecodeError:
-        raise InputError("secret.encoding", "The secret that was piped in is not UTF-8.", "Type it instead.") from None
-
-
 @click.command()
 @project_option
 @json_option
@@ -167,14 +164,6 @@ def check(context: click.Context, folder: Path, as_json: bool) -> None:
     if as_json:
         print_json({"checks": lines})
     context.exit(exit_code_of(lines))
-
-
-def print_check(line: CheckLine, earlier: Sequence[CheckLine]) -> None:
-    colour = {"ok": "green", "warning": "yellow", "failed": "red"}[line.status]
-    click.echo(f"{click.style(line.status.ljust(8), fg=colour)}{plain(line.name):<19} {plain(line.detail)}")
-    # The same advice often fits every company.
-    if line.next_step and (line.status != "ok" or all(each.next_step != line.next_step for each in earlier)):
-        click.echo(f"{'':28}{plain(line.next_step)}")
 
 
 @click.command()

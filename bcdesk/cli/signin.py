@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bcdesk.cli.common import json_option, plain, print_json, print_table, project_option
-from bcdesk.cli.running import stopped_by_signals
+from bcdesk.cli.common import json_option, plain, print_json, print_table, project_option, stopped_by_signals
 
 if TYPE_CHECKING:
     from bcdesk.bc.auth.delegated import SignInPrompt

@@ -6,8 +6,16 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
-from bcdesk.cli.common import json_option, plain, print_json, print_table, print_warnings, project_option
-from bcdesk.cli.setup import print_check, read_secret
+from bcdesk.cli.common import (
+    json_option,
+    plain,
+    print_check,
+    print_json,
+    print_table,
+    print_warnings,
+    project_option,
+    read_secret,
+)
 from bcdesk.model.errors import ExitCode, InputError
 
 if TYPE_CHECKING:

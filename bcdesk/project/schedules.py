@@ -34,11 +34,6 @@ _SECONDS = re.compile(r"([0-9]{1,6}) *s(?:ec(?:ond)?s?)?")
 _SYNC_LIMIT = 60
 
 
-def local_now() -> datetime:
-    """What the clock on the wall says, which is what schedules go by."""
-    return datetime.now().astimezone().replace(tzinfo=None)
-
-
 def minutes_in(length: str) -> int:
     return sum(int(number) * _UNITS["".join(unit)] for number, *unit in _LENGTH.findall(length))
 

@@ -22,8 +22,7 @@ from bcdesk.model.endpoints import Endpoint
 from bcdesk.model.errors import InvalidValue
 from bcdesk.model.names import same_name
 from bcdesk.project.address import Address
-from bcdesk.project.agent import AgentSettings
-from bcdesk.project.operations import AfterSettings, AlertSettings, MonitorSettings, PurgeSettings
+from bcdesk.project.operations import AfterSettings, AgentSettings, AlertSettings, MonitorSettings, PurgeSettings
 from bcdesk.project.schedules import DEFAULT_SYNC, DEFAULT_VERIFY, Length, Pause, ScheduleSettings
 from bcdesk.project.section import Names, Number, Section, lower, refuse_control_characters
 

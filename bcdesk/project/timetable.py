@@ -5,21 +5,14 @@ from itertools import count
 from typing import Any
 from urllib.parse import unquote
 
+from bcdesk.model.clock import local_now
 from bcdesk.model.errors import InputError, Problem
 from bcdesk.model.hints import did_you_mean
 from bcdesk.model.names import same_name, slug
 from bcdesk.model.remedies import Remedy, Wording
 from bcdesk.project import document
 from bcdesk.project.operations import AfterSettings
-from bcdesk.project.schedules import (
-    DAY,
-    DEFAULT_SYNC,
-    DEFAULT_VERIFY,
-    MAINTENANCE_COMMANDS,
-    ScheduleSettings,
-    clock,
-    local_now,
-)
+from bcdesk.project.schedules import DAY, DEFAULT_SYNC, DEFAULT_VERIFY, MAINTENANCE_COMMANDS, ScheduleSettings, clock
 from bcdesk.project.settings import BundleSettings, Settings, SourceSettings, TableSettings
 
 _EXPIRY_WARNING_DAYS = 30

@@ -18,9 +18,8 @@ from bcdesk.model.names import same_name
 from bcdesk.model.remedies import Wording
 from bcdesk.project import BundleSettings, Project, ScheduleSettings, Settings, TableSettings, document
 from bcdesk.project.address import Address
-from bcdesk.project.agent import AgentSettings
 from bcdesk.project.mappings import MappingEdit
-from bcdesk.project.operations import AfterSettings, AlertSettings, MonitorSettings, PurgeSettings
+from bcdesk.project.operations import AfterSettings, AgentSettings, AlertSettings, MonitorSettings, PurgeSettings
 from bcdesk.project.section import first_refusal
 
 _SECTIONS = ("bundle", "monitor", "alerts", "purge", "after", "agent")

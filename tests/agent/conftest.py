@@ -16,9 +16,9 @@ from bcdesk.agent.control import agent_command, stop_agent
 from bcdesk.health.status import check_status
 from bcdesk.journal import JournalFollower, list_runs
 from bcdesk.journal.agent import AgentFiles
+from bcdesk.model.clock import local_now
 from bcdesk.model.control import RunControl
 from bcdesk.project import ScheduleSettings
-from bcdesk.project.schedules import local_now
 from tests.bc.conftest import authority, entra, serve  # noqa: F401
 from tests.support.alerts import hooks  # noqa: F401
 from tests.support.windows import windows, wine  # noqa: F401

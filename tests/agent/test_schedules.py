@@ -15,11 +15,11 @@ from bcdesk.health.log_check import check_logs
 from bcdesk.health.status import check_status
 from bcdesk.journal import RunFiles, list_runs
 from bcdesk.journal.agent import AgentFiles
+from bcdesk.model.clock import local_now
 from bcdesk.model.errors import Busy
 from bcdesk.planning.connect import open_destination
 from bcdesk.project import FILE_NAME, ScheduleSettings
 from bcdesk.project.operations import AfterSettings
-from bcdesk.project.schedules import local_now
 from bcdesk.runs import workers
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run

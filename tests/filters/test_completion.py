@@ -2,8 +2,8 @@ import pytest
 
 from bcdesk.filters import resolve_view
 from bcdesk.filters.completion import completions
+from bcdesk.model.clock import local_now
 from bcdesk.model.tables import Field, Table
-from bcdesk.project.schedules import local_now
 
 FIELDS = (
     Field(1, "No.", "Code", length=20),

@@ -9,10 +9,10 @@ from datetime import datetime, timedelta
 import pytest
 
 from bcdesk.demo.project import write_project
+from bcdesk.model.clock import local_now
 from bcdesk.model.errors import InputError
 from bcdesk.model.names import slug
 from bcdesk.project import Project, document, timetable
-from bcdesk.project.schedules import local_now
 from bcdesk.runs import scheduled
 from bcdesk.setup.saving import create_project
 

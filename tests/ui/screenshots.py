@@ -27,7 +27,7 @@ from bcdesk.demo.project import write_project
 from bcdesk.demo.server import DemoServer
 from bcdesk.model.control import RunControl
 from bcdesk.project import ScheduleSettings, TableSettings
-from bcdesk.project.agent import AgentSettings
+from bcdesk.project.operations import AgentSettings
 from bcdesk_ui.background import Lane
 from bcdesk_ui.frame.preferences import Preferences
 from bcdesk_ui.frame.project_view import PAGES

@@ -12,7 +12,7 @@ from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.remedies import Remedy
 from bcdesk.project import Project, ScheduleSettings
-from bcdesk.project.agent import AgentSettings
+from bcdesk.project.operations import AgentSettings
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
 from bcdesk_ui.frame import opening

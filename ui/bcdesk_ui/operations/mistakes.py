@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from bcdesk.model.errors import BcdeskError, InputError, InvalidValue, Problem
-from bcdesk.project.agent import AgentSettings
+from bcdesk.project.operations import AgentSettings
 from bcdesk.secrets.places import ADDRESSES, fleet_server, require_address
 from bcdesk.setup.draft import ProjectDraft
 

@@ -4,9 +4,10 @@ from typing import Any
 
 from PySide6.QtWidgets import QDialog, QWidget
 
+from bcdesk.model.clock import local_now
 from bcdesk.model.errors import InputError
 from bcdesk.project import ScheduleSettings, Settings, timetable
-from bcdesk.project.schedules import DAY_NAMES, DAYS, MAINTENANCE_COMMANDS, local_now
+from bcdesk.project.schedules import DAY_NAMES, DAYS, MAINTENANCE_COMMANDS
 from bcdesk_ui.widgets.choices import Segments, Select, Tick
 from bcdesk_ui.widgets.controls import Button, Entry
 from bcdesk_ui.widgets.layout import STRETCH, Form, column, panel, row

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from bcdesk.cli.common import company_option, json_option, plain, print_json, print_table, project_option, table_option
-from bcdesk.cli.running import confirm_option, run_id_option, run_in_terminal, schedule_option
+from bcdesk.cli.runs import confirm_option, run_id_option, run_in_terminal, schedule_option
 from bcdesk.model.errors import ExitCode
 
 

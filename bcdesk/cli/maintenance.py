@@ -4,8 +4,16 @@ from pathlib import Path
 
 import click
 
-from bcdesk.cli.common import chore_option, json_option, plain, print_json, print_table, project_option, table_option
-from bcdesk.cli.running import stopped_by_signals
+from bcdesk.cli.common import (
+    chore_option,
+    json_option,
+    plain,
+    print_json,
+    print_table,
+    project_option,
+    stopped_by_signals,
+    table_option,
+)
 from bcdesk.model.errors import ExitCode, InputError
 
 _DAYS = click.IntRange(0, 36_500)

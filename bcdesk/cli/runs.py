@@ -1,15 +1,19 @@
 """bcdesk load, sync and cancel."""
 
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from bcdesk.cli.common import company_option, json_option, print_json, print_warnings, project_option, table_option
+from bcdesk.cli.common import (
+    company_option,
+    json_option,
+    print_json,
+    print_warnings,
+    project_option,
+    stopped_by_signals,
+    table_option,
+)
 
 if TYPE_CHECKING:
     from bcdesk.journal import RunState
@@ -22,24 +26,6 @@ schedule_option = click.option(
     "--schedule", default="", metavar="NAME", help="Take the tables, companies and time limit from this schedule."
 )
 run_id_option = click.option("--run-id", hidden=True)
-
-
-@contextmanager
-def stopped_by_signals() -> Iterator[threading.Event]:
-    """The first Ctrl+C asks the run to stop in good order. A second one ends the process, which is just as safe."""
-    stop = threading.Event()
-
-    def handle(number: int, _: object) -> None:
-        signal.signal(number, signal.SIG_DFL)
-        stop.set()
-
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    earlier = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM) if in_main_thread}
-    try:
-        yield stop
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
 
 
 def run_in_terminal(folder: Path, request: "RunRequest", as_json: bool, run_id: str | None = None) -> "RunState":
