@@ -16,7 +16,7 @@ import msgspec
 from bcdesk import __version__
 from bcdesk.agent.jobs import Job
 from bcdesk.agent.log import Echo, Log
-from bcdesk.agent.polling import Poller, name_of
+from bcdesk.agent.polling import Poller, agent_name
 from bcdesk.agent.presence import Presence
 from bcdesk.agent.reloading import ProjectFile
 from bcdesk.agent.schedules import Schedules
@@ -111,7 +111,7 @@ class _Agent:
         state = msgspec.structs.replace(
             self._state,
             status=status,
-            name=name_of(project) if project else "",
+            name=agent_name(project) if project else "",
             problem=problem or self._file.problem,
             schedules=tuple(self._schedules.states(self._clock())),
             takes_tasks=bool(project and project.settings.agent.take_tasks),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from bcdesk.agent.service import installed
+from bcdesk.agent.service import installed_name
 from bcdesk.health.agent import in_a_sentence, moment, silent_agent_problem
 from bcdesk.journal.agent import AgentFiles, AgentState, ScheduleState
 from bcdesk.journal.wording import STATUS_WORDS
@@ -22,7 +22,7 @@ class AgentOverview:
     """Its name, if one is installed."""
 
     @property
-    def is_well(self) -> bool:
+    def is_healthy(self) -> bool:
         return self.state.status == "running" and not self.problems
 
     @property
@@ -63,4 +63,4 @@ def _next(schedule: ScheduleState) -> str:
 
 
 def agent_overview(folder: Path) -> AgentOverview:
-    return AgentOverview(AgentFiles(Project.logs_of(folder)).read(), installed(folder))
+    return AgentOverview(AgentFiles(Project.logs_of(folder)).read(), installed_name(folder))

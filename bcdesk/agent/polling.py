@@ -21,15 +21,15 @@ from bcdesk.model.errors import Problem
 from bcdesk.planning.browsing import browsing_company
 from bcdesk.planning.connect import open_source, with_few_retries
 from bcdesk.project import Project
-from bcdesk.project.operations import LONGEST_NAME
+from bcdesk.project.operations import MAX_AGENT_NAME
 
 _SHORTEST_PATIENCE = 10.0
 _NO_ANSWER = Problem(failures.TIMEOUT, "Business Central did not answer in time.", "The agent asks again.", True)
 
 
-def name_of(project: Project) -> str:
+def agent_name(project: Project) -> str:
     """Two projects on one server are two agents."""
-    return project.settings.agent.name or f"{socket.gethostname()} {project.name}"[:LONGEST_NAME].strip()
+    return project.settings.agent.name or f"{socket.gethostname()} {project.name}"[:MAX_AGENT_NAME].strip()
 
 
 class Poller:
@@ -91,7 +91,7 @@ class Poller:
         settings = project.settings.agent
         labels = (entry.label for entry in project.settings.tables)
         request = PollRequest(
-            agent=name_of(project),
+            agent=agent_name(project),
             instance=self._instance,
             host=socket.gethostname(),
             version=__version__,

@@ -38,13 +38,13 @@ class ScheduledWork:
         if schedule.command not in ("load", "sync", "verify"):
             return self._chore(project, schedule, RunControl(stop=stop))
         # A cycle leaves a busy table to the next without any wait.
-        patience = 0 if schedule.seconds else None
+        patience = 0 if schedule.cycle_seconds else None
         request = RunRequest(schedule.command, schedule=schedule.id, patience=patience)
         is_notable = True
 
         def should_report(state: RunState) -> bool:
             nonlocal is_notable
-            is_notable = not schedule.seconds or self._is_notable(state)
+            is_notable = not schedule.cycle_seconds or self._is_notable(state)
             if is_notable:
                 self._log("warning" if state.problems else "info", in_a_line(schedule.name, state))
             return is_notable

@@ -70,7 +70,7 @@ class Schedules:
                 del self._slots[key]
             elif project and slot.is_owed and not (slot.job or slot.backoff.seconds_left):
                 title, work = f'The schedule "{slot.schedule.name}"', partial(slot.work.do, project, slot.schedule)
-                slot.is_owed, slot.job = False, Job(title, work, slot.schedule.limit * 60, self._wake)
+                slot.is_owed, slot.job = False, Job(title, work, slot.schedule.limit_minutes * 60, self._wake)
         # Looking from tick to tick, and not at a stored time, makes a clock that is put back no reason to wait.
         self._looked = now
 
@@ -107,7 +107,7 @@ class Schedules:
                 continue
             is_owed = schedule.id in self._unfinished or bool(self._since and _is_due(schedule, self._since, now))
             if schedule.command == "sync" and schedule.every:
-                is_owed |= _is_due(schedule, now - timedelta(minutes=schedule.interval), now)
+                is_owed |= _is_due(schedule, now - timedelta(minutes=schedule.interval_minutes), now)
             self._slots[schedule.id] = _Slot(schedule, ScheduledWork(self._log), is_owed)
         self._since, self._unfinished = None, set()
 

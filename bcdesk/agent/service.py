@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bcdesk.agent.control import await_start, start_agent, stop_agent
 from bcdesk.agent.reloading import require_suitable
-from bcdesk.agent.service_manager import PREFIX, Ask, Manager, Service
+from bcdesk.agent.service_manager import SERVICE_PREFIX, AskSecret, Service, ServiceManager
 from bcdesk.journal.agent import AgentFiles, AgentState
 from bcdesk.model.control import RunControl
 from bcdesk.model.names import slug
@@ -13,7 +13,7 @@ from bcdesk.project import Project
 from bcdesk.secrets.passwords import secure_project
 
 
-def manager() -> Manager:
+def service_manager() -> ServiceManager:
     if sys.platform == "win32":
         from bcdesk.agent.windows import WindowsServices
 
@@ -23,18 +23,21 @@ def manager() -> Manager:
     return Systemd()
 
 
-def installed(folder: Path) -> str:
+def installed_name(folder: Path) -> str:
     """The service's name, or an empty text. It is found by its folder, since a project can be renamed."""
-    return next((name for name, each in manager().folders().items() if Path(each) == folder.resolve()), "")
+    return next((name for name, each in service_manager().folders().items() if Path(each) == folder.resolve()), "")
 
 
-def install(project: Project, ask: Ask, control: RunControl) -> Service:
+def install(project: Project, ask: AskSecret, control: RunControl) -> Service:
     """Also brings an installed one up to date. It returns once the agent runs."""
     require_suitable(project)
-    system = manager()
+    system = service_manager()
     system.require_rights()
-    if not (name := installed(project.folder)) and (name := PREFIX + slug(project.name)) in system.folders():
-        name = PREFIX + slug(f"{project.name} {project.folder.resolve()}", with_digest=True)
+    if (
+        not (name := installed_name(project.folder))
+        and (name := SERVICE_PREFIX + slug(project.name)) in system.folders()
+    ):
+        name = SERVICE_PREFIX + slug(f"{project.name} {project.folder.resolve()}", with_digest=True)
     service = Service(name)
     system.define(service, secure_project(project, service.warnings.append), ask)
     stop_agent(project.folder, control)
@@ -45,21 +48,21 @@ def install(project: Project, ask: Ask, control: RunControl) -> Service:
 def start(project: Project, control: RunControl) -> AgentState:
     """Starts the project's service, or if it has none, an agent as this account. One that runs is left alone."""
     require_suitable(project)
-    files, name = AgentFiles(project.logs), installed(project.folder)
+    files, name = AgentFiles(project.logs), installed_name(project.folder)
     earlier = files.read()
     if earlier.is_alive:
         return earlier
     if not name:
         return start_agent(project.folder, control)
-    manager().require_rights()
-    manager().restart(name)
+    service_manager().require_rights()
+    service_manager().restart(name)
     return await_start(files, earlier, control)
 
 
 def remove(folder: Path, control: RunControl) -> str:
     """Stops and removes the folder's service, and returns its name if it had one."""
-    if name := installed(folder):
-        manager().require_rights()
+    if name := installed_name(folder):
+        service_manager().require_rights()
         stop_agent(folder, control)
-        manager().remove(name)
+        service_manager().remove(name)
     return name

@@ -7,8 +7,8 @@ from typing import Protocol
 from bcdesk.model.remedies import Wording
 from bcdesk.project import Project
 
-PREFIX = "bcdesk-"
-Ask = Callable[[str], str]
+SERVICE_PREFIX = "bcdesk-"
+AskSecret = Callable[[str], str]
 """Gets a password or a secret from the person, given what it is."""
 
 
@@ -19,13 +19,13 @@ class Service:
     warnings: list[Wording] = field(default_factory=list)
 
 
-class Manager(Protocol):
+class ServiceManager(Protocol):
     def folders(self) -> dict[str, str]:
         """The project's folder for each of bcdesk's services."""
 
     def require_rights(self) -> None: ...
 
-    def define(self, service: Service, project: Project, ask: Ask) -> None:
+    def define(self, service: Service, project: Project, ask: AskSecret) -> None:
         """Makes or replaces it, and sets its account."""
 
     def restart(self, name: str) -> None: ...

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bcdesk.agent.control import agent_command
-from bcdesk.agent.service_manager import PREFIX, Ask, Service
+from bcdesk.agent.service_manager import SERVICE_PREFIX, AskSecret, Service
 from bcdesk.files.templates import render
 from bcdesk.files.writing import write_text
 from bcdesk.model.errors import BcdeskError, InputError
@@ -63,7 +63,7 @@ def _encrypted(name: str, value: str) -> str:
     return "".join(_run("systemd-creds", "encrypt", "--with-key=host", f"--name={name}", "-", "-", given=value).split())
 
 
-def _secrets(project: Project, service: Service, ask: Ask) -> dict[str, str]:
+def _secrets(project: Project, service: Service, ask: AskSecret) -> dict[str, str]:
     """A unit has no keyring, and under sudo the owner's is out of reach, so what is not found is asked for."""
     source, found = project.settings.source, {}
     for place in places_in_use(project):
@@ -85,7 +85,7 @@ def _secrets(project: Project, service: Service, ask: Ask) -> dict[str, str]:
 class Systemd:
     def folders(self) -> dict[str, str]:
         found = {}
-        for path in UNITS.glob(f"{PREFIX}*.service"):
+        for path in UNITS.glob(f"{SERVICE_PREFIX}*.service"):
             with suppress(OSError, ValueError):
                 lines = (line for line in path.read_text("utf-8").splitlines() if line.startswith(_FOLDER))
                 found[path.stem] = json.loads(next(lines, '""').removeprefix(_FOLDER))
@@ -96,7 +96,7 @@ class Systemd:
         if not os.access(UNITS, os.W_OK):
             raise BcdeskError("task.denied", f"This account may not write {UNITS}.", Remedy.USE_SUDO)
 
-    def define(self, service: Service, project: Project, ask: Ask) -> None:
+    def define(self, service: Service, project: Project, ask: AskSecret) -> None:
         """It runs as the owner of the project's folder, since whoever can change that can run commands through it."""
         owner = str(project.folder.stat().st_uid)
         service.account = owner

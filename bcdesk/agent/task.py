@@ -17,7 +17,7 @@ from bcdesk.bc.failures import excerpt
 from bcdesk.journal import RunState, wording
 from bcdesk.model import events
 from bcdesk.model.destination import RowCounts
-from bcdesk.model.durations import in_words
+from bcdesk.model.durations import minutes_in_words
 from bcdesk.model.errors import InputError
 from bcdesk.model.names import same_name
 from bcdesk.project import Project
@@ -95,7 +95,7 @@ class Task:
         state = self.job.result
         if self.job.was_cancelled or (state and state.status == "cancelled"):
             if self.job.is_late:
-                limit = in_words(self._minutes)
+                limit = minutes_in_words(self._minutes)
                 return "failed", f"It reached its time limit of {limit}. Run it again, or raise task_limit in [agent]."
             return ("released", "The agent was stopped.") if self.is_handed_back else ("cancelled", "Cancelled.")
         if not state:

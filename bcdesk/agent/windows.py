@@ -5,7 +5,7 @@ import subprocess
 
 from bcdesk.agent import windows_scm
 from bcdesk.agent.control import agent_command
-from bcdesk.agent.service_manager import PREFIX, Ask, Service
+from bcdesk.agent.service_manager import SERVICE_PREFIX, AskSecret, Service
 from bcdesk.bundle.account import share_through_machine
 from bcdesk.bundle.scheduler import Scheduler
 from bcdesk.bundle.server import Account
@@ -22,13 +22,13 @@ _BUILT_IN = {
 
 class WindowsServices:
     def folders(self) -> dict[str, str]:
-        lines = windows_scm.commands(PREFIX)
+        lines = windows_scm.commands(SERVICE_PREFIX)
         return {name: line.partition("--project=")[2].removesuffix('"') for name, line in lines.items()}
 
     def require_rights(self) -> None:
         windows_scm.require_rights()
 
-    def define(self, service: Service, project: Project, ask: Ask) -> None:
+    def define(self, service: Service, project: Project, ask: AskSecret) -> None:
         account = Account(project.settings.bundle.account)
         program, *arguments = agent_command(project.folder, f"--service={service.name}")
         command = f'"{program}" {subprocess.list2cmdline(arguments)}'

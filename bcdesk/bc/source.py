@@ -96,7 +96,7 @@ class BusinessCentral(Connector):
             raise BcdeskError("bc.on_premises", what, "Ask its administrator for the instance's name.")
         listed = _decode_list(self.http.get("/environments/v1.2").content, _Environments).value
         return [
-            Environment(each.name, each.type, each.country_code, str(address.beside(each.name)))
+            Environment(each.name, each.type, each.country_code, str(address.with_environment(each.name)))
             for each in listed
             if each.application_family == "BusinessCentral"
         ]

@@ -60,7 +60,7 @@ def build_bundle(project: Project, control: RunControl | None = None) -> Bundle:
         raise InputError(mistake.code, mistake.what, mistake.step)
     for gap in timetable.gaps(spelled):
         bundle.warn(gap.wording)
-    for schedule in filter(lambda each: each.seconds, settings.timetable):
+    for schedule in filter(lambda each: each.cycle_seconds, settings.timetable):
         bundle.warn(f'A task starts "{schedule.name}" once a minute. Only `bcdesk agent` keeps to its seconds.')
     _warn_of_the_account(bundle)
     bcdesk = server.program(project, "bcdesk", bundle.warn)

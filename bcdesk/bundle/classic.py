@@ -16,7 +16,7 @@ from bcdesk.model.names import slug
 from bcdesk.model.tables import SYSTEM_MODIFIED_AT
 from bcdesk.project import ScheduleSettings, Settings
 from bcdesk.project.schedules import MAINTENANCE_COMMANDS
-from bcdesk.project.timetable import covers, is_company, limit_of
+from bcdesk.project.timetable import covers, is_same_company, task_limit_minutes
 
 _LOGGED_AT = 2
 """The Change Log's field Date and Time."""
@@ -87,7 +87,7 @@ def _warnings(settings: Settings) -> Iterator[str]:
     yield _WINDOWS
     yield from map(too_short, settings.timetable)
     for schedule in settings.timetable:
-        if limit_of(settings.bundle, schedule):
+        if task_limit_minutes(settings.bundle, schedule):
             yield f'The time limit of "{schedule.name}" can end a script midway, and later tables lose changes.'
     if not settings.bundle.add_deletions_from_change_log:
         yield "Without add_deletions_from_change_log, rows that are deleted in BC stay in SQL."
@@ -113,7 +113,7 @@ class _Lines:
         found = [
             company
             for company in self.companies
-            if (not own or any(is_company(company, name) for name in own))
+            if (not own or any(is_same_company(company, name) for name in own))
             and (not schedule or covers(schedule, table.entry, company))
         ]
         return found if table.per_company else found[:1]

@@ -14,10 +14,10 @@ from bcdesk.destinations.servers import server_of
 from bcdesk.files.templates import render
 from bcdesk.journal.history import last_verifies
 from bcdesk.mapping import sql_name
-from bcdesk.model.durations import in_words
+from bcdesk.model.durations import minutes_in_words
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project import Project, TableSettings
-from bcdesk.project.timetable import limit_of
+from bcdesk.project.timetable import task_limit_minutes
 
 CHECKLIST = "BeforeTheVisit.html"
 _HERE = Path()
@@ -68,14 +68,16 @@ def runbook(project: Project) -> str:
     return render(
         "runbook.html",
         {
-            "limit": lambda schedule: in_words(limit) if (limit := limit_of(settings.bundle, schedule)) else "None",
-            "look_back": lambda schedule: in_words(look_back(schedule)),
+            "limit": lambda schedule: (
+                minutes_in_words(limit) if (limit := task_limit_minutes(settings.bundle, schedule)) else "None"
+            ),
+            "look_back": lambda schedule: minutes_in_words(look_back(schedule)),
         },
         customer=project.name,
         settings=settings,
         copied=_copied(project),
         classic=settings.bundle.style == "classic",
-        has_agent=settings.agent.take_tasks or any(each.seconds for each in settings.timetable),
+        has_agent=settings.agent.take_tasks or any(each.cycle_seconds for each in settings.timetable),
         database=database,
         folder=folder_on_server(project),
         task_path=task_path(project),

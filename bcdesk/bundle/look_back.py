@@ -1,10 +1,16 @@
 """How far back a classic script reads: the retention table of BCCL's manual, applied to a schedule's longest pause."""
 
-from bcdesk.model.durations import in_words
+from bcdesk.model.durations import minutes_in_words
 from bcdesk.project import ScheduleSettings
-from bcdesk.project.schedules import DAY, minutes_in
+from bcdesk.project.schedules import MINUTES_IN_A_DAY, minutes_in
 
-_RETENTION = ((1, 5, 30), (5, 15, 60), (15, 30, 120), (60, 120, 360), (DAY, DAY, 2 * DAY))
+_RETENTION = (
+    (1, 5, 30),
+    (5, 15, 60),
+    (15, 30, 120),
+    (60, 120, 360),
+    (MINUTES_IN_A_DAY, MINUTES_IN_A_DAY, 2 * MINUTES_IN_A_DAY),
+)
 """In minutes: the interval, the least look-back and the recommended one."""
 
 
@@ -13,7 +19,7 @@ def _limits(gap: int) -> tuple[int, int]:
         if gap <= interval:
             # A look-back that only equals the pause loses whatever changes while a run starts late.
             return max(gap + 1, min(least, max(2 * gap, _least_below(gap)))), recommended
-    return gap + 1, gap + DAY
+    return gap + 1, gap + MINUTES_IN_A_DAY
 
 
 def _least_below(gap: int) -> int:
@@ -30,8 +36,9 @@ def too_short(schedule: ScheduleSettings) -> str:
     if schedule.command != "sync" or look_back(schedule) >= least:
         return ""
     return (
-        f'The schedule "{schedule.name}" looks back {in_words(look_back(schedule))}, but pauses for up to '
-        f"{in_words(schedule.longest_gap)}, so changes can be lost. Set look_back to {in_words(recommended)}."
+        f'The schedule "{schedule.name}" looks back {minutes_in_words(look_back(schedule))}, but pauses for up to '
+        f"{minutes_in_words(schedule.longest_gap)}, so changes can be lost. "
+        f"Set look_back to {minutes_in_words(recommended)}."
     )
 
 

@@ -8,7 +8,7 @@ from bcdesk.bundle.server import folder_on_server
 from bcdesk.files.templates import render
 from bcdesk.model.names import slug
 from bcdesk.project import Project, ScheduleSettings
-from bcdesk.project.schedules import DAY
+from bcdesk.project.schedules import MINUTES_IN_A_DAY
 
 _ONCE, _MINUTES, _HOURS = 1, 4, 8
 
@@ -27,11 +27,17 @@ class _Times:
 def _times(schedule: ScheduleSettings) -> Iterator[_Times]:
     """Runs after midnight get a schedule of their own, on the following days."""
     for later in (0, 1):
-        if starts := [minute % DAY for minute in schedule.starts if minute // DAY == later]:
+        if starts := [minute % MINUTES_IN_A_DAY for minute in schedule.starts if minute // MINUTES_IN_A_DAY == later]:
             # Sunday is the lowest bit.
             days = sum(1 << (number + later + 1) % 7 for number in schedule.weekdays)
-            hours, minutes = divmod(schedule.interval, 60)
-            unit = (_ONCE, 0) if len(starts) == 1 else (_MINUTES, schedule.interval) if minutes else (_HOURS, hours)
+            hours, minutes = divmod(schedule.interval_minutes, 60)
+            unit = (
+                (_ONCE, 0)
+                if len(starts) == 1
+                else (_MINUTES, schedule.interval_minutes)
+                if minutes
+                else (_HOURS, hours)
+            )
             yield _Times(days, *unit, _hhmmss(starts[0]), _hhmmss(starts[-1]) + 59)
 
 

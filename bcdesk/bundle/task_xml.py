@@ -7,8 +7,8 @@ from bcdesk.bundle.server import Account, folder_on_server
 from bcdesk.files.templates import render
 from bcdesk.model.names import slug
 from bcdesk.project import Project, ScheduleSettings
-from bcdesk.project.schedules import ACCOUNT_TEST, DAY, DAY_NAMES, FIRST_LOAD, clock
-from bcdesk.project.timetable import limit_of
+from bcdesk.project.schedules import ACCOUNT_TEST, DAY_NAMES, FIRST_LOAD, MINUTES_IN_A_DAY, format_time_of_day
+from bcdesk.project.timetable import task_limit_minutes
 
 _NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 ACCOUNT_MINUTES = 10
@@ -22,7 +22,9 @@ def scheduled_task(project: Project, schedule: ScheduleSettings) -> str:
     about = f"{schedule.name}: {schedule.what}. {schedule.when}."
     # By these words, registering tells this from a task that someone has paused, and that must stay paused.
     about += " Switched off in the project." * (not schedule.enabled)
-    return _task(project, schedule.id, about, RUN, schedule.id, limit_of(project.settings.bundle, schedule), schedule)
+    return _task(
+        project, schedule.id, about, RUN, schedule.id, task_limit_minutes(project.settings.bundle, schedule), schedule
+    )
 
 
 def first_load_task(project: Project) -> str:
@@ -45,7 +47,7 @@ def _task(
     folder, bundle = folder_on_server(project), project.settings.bundle
     return render(
         "task.xml",
-        {"duration": _duration, "clock": clock},
+        {"duration": _duration, "clock": format_time_of_day},
         uri=task_path(project) + name,
         description=_NOT_IN_XML.sub(" ", f"bcdesk for {project.name}. {about}"),
         account=Account(bundle.account),
@@ -65,12 +67,12 @@ def _repeats_for(schedule: ScheduleSettings) -> int:
     starts = schedule.starts
     if len(starts) == 1:
         return 0
-    if len(starts) * starts.step == DAY and not schedule.days:
-        return DAY
+    if len(starts) * starts.step == MINUTES_IN_A_DAY and not schedule.days:
+        return MINUTES_IN_A_DAY
     return starts[-1] - starts[0] + (starts.step > 1)
 
 
 def _duration(minutes: int) -> str:
-    days, hours, rest = minutes // DAY, minutes % DAY // 60, minutes % 60
+    days, hours, rest = minutes // MINUTES_IN_A_DAY, minutes % MINUTES_IN_A_DAY // 60, minutes % 60
     of_day = f"{hours}H" * bool(hours) + f"{rest}M" * bool(rest)
     return "P" + f"{days}D" * bool(days) + f"T{of_day}" * bool(of_day) if minutes else "PT0S"

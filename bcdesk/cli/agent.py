@@ -12,12 +12,12 @@ import click
 
 from bcdesk.cli.common import (
     json_option,
-    plain,
     print_json,
     print_table,
     print_warnings,
     project_option,
     read_secret,
+    sanitize,
     stopped_by_signals,
 )
 from bcdesk.model.errors import BcdeskError, ExitCode, as_bcdesk_error
@@ -75,14 +75,14 @@ def status(context: click.Context, folder: Path, as_json: bool) -> None:
 
     found = agent_overview(Project.existing_folder(folder))
     if as_json:
-        print_json({"healthy": found.is_well, "service": found.service, "agent": found.state})
+        print_json({"healthy": found.is_healthy, "service": found.service, "agent": found.state})
     else:
-        click.echo(plain("\n".join([found.summary, *map(str, found.problems)])))
+        click.echo(sanitize("\n".join([found.summary, *map(str, found.problems)])))
         for headings, rows in ((found.SCHEDULE_COLUMNS, found.schedules), (found.TASK_COLUMNS, found.tasks)):
             if rows:
                 click.echo()
                 print_table(headings, rows)
-    context.exit(ExitCode.DONE if found.is_well else ExitCode.DIFFERENT)
+    context.exit(ExitCode.DONE if found.is_healthy else ExitCode.DIFFERENT)
 
 
 @agent.command()
@@ -99,7 +99,7 @@ def start(folder: Path, as_json: bool) -> None:
     if as_json:
         print_json({"agent": state})
     else:
-        click.echo(plain(in_a_sentence(state)))
+        click.echo(sanitize(in_a_sentence(state)))
 
 
 @agent.command()
@@ -136,7 +136,7 @@ def install(folder: Path, as_json: bool) -> None:
         print_json(done)
     else:
         print_warnings(done.warnings)
-        click.echo(plain(f"{done.name} is running as {done.account}. See how it fares with `bcdesk agent status`."))
+        click.echo(sanitize(f"{done.name} is running as {done.account}. See how it fares with `bcdesk agent status`."))
 
 
 @agent.command()

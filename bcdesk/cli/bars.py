@@ -4,7 +4,7 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TextColumn
 from rich.table import Column
 from rich.text import Text
 
-from bcdesk.cli.common import plain
+from bcdesk.cli.common import sanitize
 from bcdesk.journal import RunState, wording
 from bcdesk.model import events
 
@@ -37,7 +37,7 @@ class Bars:
         if not isinstance(event, events.Progress):
             return
         if event.unit not in self._tasks:
-            self._tasks[event.unit] = self._progress.add_task(plain(event.unit), total=None, detail="")
+            self._tasks[event.unit] = self._progress.add_task(sanitize(event.unit), total=None, detail="")
         unit = self._state.units[event.unit]
         detail = f"{unit.phase} {unit.rows:,}" if unit.rows else unit.phase
         if unit.rate and unit.seconds_left is not None:

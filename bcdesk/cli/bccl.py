@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from bcdesk import __version__
-from bcdesk.cli.common import json_option, plain, print_json, project_option, stopped_by_signals, use_utf8
+from bcdesk.cli.common import json_option, print_json, project_option, sanitize, stopped_by_signals, use_utf8
 from bcdesk.cli.memory import tune_memory
 from bcdesk.model.errors import ExitCode, as_bcdesk_error
 
@@ -66,12 +66,12 @@ def run_line(arguments: Sequence[str]) -> int:
 
             def show(event: Event) -> None:
                 if isinstance(event, Message) and (line.verbose or event.level != "info"):
-                    click.echo(plain("Warning: " * (event.level != "info") + event.text), err=event.level != "info")
+                    click.echo(sanitize("Warning: " * (event.level != "info") + event.text), err=event.level != "info")
 
-            tasks.run_line(line, Path.cwd(), RunControl(show, stop), lambda text: click.echo(plain(text)))
+            tasks.run_line(line, Path.cwd(), RunControl(show, stop), lambda text: click.echo(sanitize(text)))
     except Exception as caught:
         error = as_bcdesk_error(caught)
-        click.echo(f"Error: {plain(error)}", err=True)
+        click.echo(f"Error: {sanitize(error)}", err=True)
         return error.exit_code
     return ExitCode.DONE
 
@@ -129,12 +129,12 @@ def import_scripts(
         print_json(vars(done) | {"projects": projects})
         return
     for each in projects:
-        click.echo(plain(f"Imported into {each['project']}: {', '.join(each['tables'])}"))
+        click.echo(sanitize(f"Imported into {each['project']}: {', '.join(each['tables'])}"))
     for title, lines in (
         ("Unsafe in the scripts", done.unsafe),
         ("Not imported", done.not_understood),
         ("Notes", done.notes),
     ):
         if lines:
-            click.echo(plain(f"\n{title}:" + "".join(f"\n  - {line}" for line in dict.fromkeys(lines))))
+            click.echo(sanitize(f"\n{title}:" + "".join(f"\n  - {line}" for line in dict.fromkeys(lines))))
     click.echo("\nNext, in the project's folder: `bcdesk check`, then `bcdesk load`, which shows what it would alter.")

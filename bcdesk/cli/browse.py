@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bcdesk.cli.common import json_option, plain, print_json, print_table, print_warnings, project_option
+from bcdesk.cli.common import json_option, print_json, print_table, print_warnings, project_option, sanitize
 
 if TYPE_CHECKING:
     from bcdesk.model.tables import Table
@@ -86,9 +86,9 @@ def fields(table: str, company: str | None, folder: Path, as_json: bool) -> None
         return
     if found.endpoint:
         cells = ([f.name, f.type_name, "key" * (f.no in found.key), f.left_out] for f in found.fields)
-        print_table([plain(found.endpoint), "Type", "Key", "Left out because it is"], cells)
+        print_table([sanitize(found.endpoint), "Type", "Key", "Left out because it is"], cells)
         return
-    click.echo(plain(f"Table {found.id}: {found.name}" + " (this account may not read it)" * (not found.readable)))
+    click.echo(sanitize(f"Table {found.id}: {found.name}" + " (this account may not read it)" * (not found.readable)))
     print_table(
         ["No.", "Name", "Type", "Key", "Column", "Left out because it is"],
         ([f.no, f.name, f.type_name, "key" * (f.no in found.key), names[f.no], f.left_out] for f in found.fields),

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bcdesk.cli.common import json_option, plain, print_json, print_table, print_warnings, project_option
+from bcdesk.cli.common import json_option, print_json, print_table, print_warnings, project_option, sanitize
 from bcdesk.model.errors import InputError
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ def bundle(
     print_warnings(done.warnings)
     notes = {each.path: f"the edited one is {each.backup}" * bool(each.backup) for each in done.files}
     print_table(["File", "", ""], ([each.path, each.status, notes[each.path]] for each in done.files))
-    click.echo(plain(f"Packed into {zip_file}. " * bool(zip_file) + "Next, on the server: `bcdesk tasks install`."))
+    click.echo(sanitize(f"Packed into {zip_file}. " * bool(zip_file) + "Next, on the server: `bcdesk tasks install`."))
 
 
 def _preview(project: "Project", show: str | None, as_json: bool) -> None:
@@ -114,4 +114,4 @@ def checklist(file: Path | None, force: bool, folder: Path, as_json: bool) -> No
     if as_json:
         print_json({"path": str(path)})
     else:
-        click.echo(plain(f"Wrote {path}."))
+        click.echo(sanitize(f"Wrote {path}."))

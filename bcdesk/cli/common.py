@@ -31,7 +31,7 @@ project_option = click.option(
     help="The project's folder, if it is not the current one.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, callback=_note_json, is_eager=True, help="Print JSON.")
-chore_option = click.option("--schedule", default="", hidden=True)
+hidden_schedule_option = click.option("--schedule", default="", hidden=True)
 table_option = click.option(
     "--table", "tables", multiple=True, metavar="TABLE", help="Only this table, by number or output name. Repeatable."
 )
@@ -46,13 +46,13 @@ def print_json(value: Any) -> None:
     click.echo(json.dumps(msgspec.to_builtins(value), indent=2))
 
 
-def plain(text: object) -> str:
+def sanitize(text: object) -> str:
     """Text from BC must not be able to steer the terminal."""
     return "".join(character if character.isprintable() or character == "\n" else " " for character in str(text))
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    lines = [list(headings), *([plain(cell).replace("\n", " ") for cell in row] for row in rows)]
+    lines = [list(headings), *([sanitize(cell).replace("\n", " ") for cell in row] for row in rows)]
     widths = [max(len(line[position]) for line in lines) for position in range(len(headings))]
     for line in lines:
         click.echo("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
@@ -60,13 +60,13 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
 def print_warnings(warnings: Iterable[object]) -> None:
     for warning in warnings:
-        click.echo(f"Warning: {plain(str(warning))}", err=True)
+        click.echo(f"Warning: {sanitize(str(warning))}", err=True)
 
 
 def print_error(context: click.Context, error: BcdeskError) -> None:
     if context.meta.get(_JSON):
         print_json({"problem": error.problem})
-    click.echo(f"Error: {plain(error)}", err=True)
+    click.echo(f"Error: {sanitize(error)}", err=True)
 
 
 def use_utf8() -> None:
@@ -106,7 +106,7 @@ def read_secret(question: str) -> str:
 
 def print_check(line: CheckLine, earlier: Sequence[CheckLine]) -> None:
     colour = {"ok": "green", "warning": "yellow", "failed": "red"}[line.status]
-    click.echo(f"{click.style(line.status.ljust(8), fg=colour)}{plain(line.name):<19} {plain(line.detail)}")
+    click.echo(f"{click.style(line.status.ljust(8), fg=colour)}{sanitize(line.name):<19} {sanitize(line.detail)}")
     # The same advice often fits every company.
     if line.next_step and (line.status != "ok" or all(each.next_step != line.next_step for each in earlier)):
-        click.echo(f"{'':28}{plain(line.next_step)}")
+        click.echo(f"{'':28}{sanitize(line.next_step)}")

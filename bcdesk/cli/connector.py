@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bcdesk.cli.common import json_option, plain, print_json, project_option
+from bcdesk.cli.common import json_option, print_json, project_option, sanitize
 from bcdesk.model.errors import Cancelled, ExitCode, InputError
 
 if TYPE_CHECKING:
@@ -114,7 +114,7 @@ def install_command(
     given = {"terms": accept_terms, "production": production}
 
     def say(text: str) -> None:
-        click.echo(plain(text), err=True)
+        click.echo(sanitize(text), err=True)
 
     done = install(
         Project.open(folder),
@@ -131,9 +131,9 @@ def install_command(
             _print_check(result)
         if done.checks:
             click.echo(summarize_checks(done.checks))
-        click.echo(plain(done.summary))
+        click.echo(sanitize(done.summary))
         for step in done.next_steps:
-            click.echo(plain(str(step)))
+            click.echo(sanitize(str(step)))
     _exit_if_failed(done.checks)
 
 
@@ -153,8 +153,8 @@ def _confirm(questions: Sequence["ConsentQuestion"]) -> None:
             f"To say yes, run again with {flags}.",
         )
     for question in questions:
-        click.echo(plain(question.text), err=True)
-        if not click.confirm(plain(question.title), err=True):
+        click.echo(sanitize(question.text), err=True)
+        if not click.confirm(sanitize(question.title), err=True):
             raise Cancelled
 
 
@@ -243,7 +243,7 @@ def export_command(
         click.echo(f"{keys.directory} holds the version keys, with the object ids {keys.first_id} to {keys.last_id}.")
         click.echo("Compile it in the same way. Installing it locks its tables, so do that outside working hours.")
         for note in keys.notes:
-            click.echo(plain(note))
+            click.echo(sanitize(note))
 
 
 def _export_read_only(
@@ -264,7 +264,7 @@ def _export_read_only(
     )
     click.echo(f'Install it with `bcdesk connector install "{directory}"`.')
     for note in done.notes:
-        click.echo(plain(note))
+        click.echo(sanitize(note))
 
 
 @connector.command("build")
@@ -287,7 +287,7 @@ def build_command(
         print_json({**vars(done), "app": str(done.app)})
     else:
         for warning in done.warnings:
-            click.echo(plain(warning), err=True)
+            click.echo(sanitize(warning), err=True)
         click.echo(done.app)
 
 
@@ -335,7 +335,7 @@ def test_command(company: str | None, report: Path | None, folder: Path, as_json
 def _print_check(result: "CheckResult") -> None:
     from bcdesk.al_apps.contract import CHECKS
 
-    click.echo(f"{result.outcome}  {result.name:{max(map(len, CHECKS))}}  {plain(result.detail)}")
+    click.echo(f"{result.outcome}  {result.name:{max(map(len, CHECKS))}}  {sanitize(result.detail)}")
 
 
 def _exit_if_failed(results: Sequence["CheckResult"]) -> None:

@@ -5,12 +5,12 @@ from pathlib import Path
 import click
 
 from bcdesk.cli.common import (
-    chore_option,
+    hidden_schedule_option,
     json_option,
-    plain,
     print_json,
     print_table,
     project_option,
+    sanitize,
     stopped_by_signals,
     table_option,
 )
@@ -25,7 +25,7 @@ _DAYS = click.IntRange(0, 36_500)
 @click.option("--history-days", type=_DAYS, metavar="N", help="Keep a line about each purged run this long.")
 @click.option("--staging-days", type=_DAYS, metavar="N", help="Keep an unfinished load this long.")
 @click.option("--deleted-days", type=_DAYS, metavar="N", help="Also delete rows flagged as deleted this long ago.")
-@chore_option
+@hidden_schedule_option
 @project_option
 @json_option
 @click.pass_context
@@ -49,7 +49,7 @@ def purge(
     else:
         click.echo("Nothing is old enough.")
     for problem in done.problems:
-        click.echo(f"Error: {plain(problem)}", err=True)
+        click.echo(f"Error: {sanitize(problem)}", err=True)
     context.exit(ExitCode.FAILED if done.problems else ExitCode.DONE)
 
 
@@ -137,7 +137,7 @@ def after(folder: Path, as_json: bool) -> None:
 @click.command()
 @click.argument("file", type=click.Path(path_type=Path), required=False)
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
-@chore_option
+@hidden_schedule_option
 @project_option
 @json_option
 def support(file: Path | None, force: bool, schedule: str, folder: Path, as_json: bool) -> None:
@@ -153,5 +153,7 @@ def support(file: Path | None, force: bool, schedule: str, folder: Path, as_json
         print_json({"path": str(path), "files": names})
     else:
         click.echo(
-            plain(f"Wrote {path}. It names servers, accounts and companies, and holds no secret and no row's values.")
+            sanitize(
+                f"Wrote {path}. It names servers, accounts and companies, and holds no secret and no row's values."
+            )
         )

@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bcdesk.cli.common import chore_option, json_option, plain, print_json, print_table, print_warnings, project_option
+from bcdesk.cli.common import (
+    hidden_schedule_option,
+    json_option,
+    print_json,
+    print_table,
+    print_warnings,
+    project_option,
+    sanitize,
+)
 from bcdesk.model.errors import ExitCode
 
 if TYPE_CHECKING:
@@ -18,7 +26,7 @@ _notify_option = click.option("--notify", is_flag=True, help="Also send alerts, 
 @click.command()
 @click.option("--offline", is_flag=True, help="Do not ask Business Central how many changes are waiting.")
 @_notify_option
-@chore_option
+@hidden_schedule_option
 @project_option
 @json_option
 @click.pass_context
@@ -41,7 +49,7 @@ def status(context: click.Context, offline: bool, notify: bool, schedule: str, f
         for heading, concerns in (("Repaired:", health.notices), ("Needs attention:", health.concerns)):
             if concerns:
                 lines = (f"- {each.what} {each.next_step}".strip() for each in concerns)
-                click.echo(plain("\n".join([f"\n{heading}", *lines])))
+                click.echo(sanitize("\n".join([f"\n{heading}", *lines])))
         if health.is_healthy:
             click.echo("\nHealthy.")
     context.exit(ExitCode.DONE if health.is_healthy else ExitCode.DIFFERENT)
@@ -65,7 +73,7 @@ def _number(number: int | None) -> str:
 @click.command()
 @click.option("--all", "everything", is_flag=True, help="Also list what earlier checks have shown.")
 @_notify_option
-@chore_option
+@hidden_schedule_option
 @project_option
 @json_option
 @click.pass_context
@@ -85,7 +93,9 @@ def logcheck(
     if as_json:
         print_json({"lines": found})
     else:
-        click.echo(plain("\n".join(f"{each.times:,}x {each.text} ({each.file})" for each in found) or "Nothing new."))
+        click.echo(
+            sanitize("\n".join(f"{each.times:,}x {each.text} ({each.file})" for each in found) or "Nothing new.")
+        )
     context.exit(ExitCode.DIFFERENT if found else ExitCode.DONE)
 
 
@@ -107,12 +117,12 @@ def test(context: click.Context, folder: Path, as_json: bool) -> None:
     if as_json:
         print_json({"channels": [{"channel": channel, "problem": problem} for channel, problem in results.items()]})
     else:
-        click.echo(plain("\n".join(f"{channel}: {problem or 'sent.'}" for channel, problem in results.items())))
+        click.echo(sanitize("\n".join(f"{channel}: {problem or 'sent.'}" for channel, problem in results.items())))
     context.exit(ExitCode.FAILED if any(results.values()) else ExitCode.DONE)
 
 
 @click.command()
-@chore_option
+@hidden_schedule_option
 @project_option
 @json_option
 def push(schedule: str, folder: Path, as_json: bool) -> None:

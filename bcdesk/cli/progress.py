@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 import click
 
-from bcdesk.cli.common import plain
+from bcdesk.cli.common import sanitize
 from bcdesk.journal import RunState, wording
 from bcdesk.model import events
 from bcdesk.model.errors import Problem
@@ -71,7 +71,7 @@ class Terminal:
             self._print("info", line)
 
     def _print(self, level: events.Level, text: str) -> None:
-        text = plain(text if level == "info" else f"{level.capitalize()}: {text}")
+        text = sanitize(text if level == "info" else f"{level.capitalize()}: {text}")
         try:
             if self._bars:
                 self._bars.print(level, text)

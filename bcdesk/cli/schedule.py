@@ -9,10 +9,10 @@ import click
 from bcdesk.cli.common import (
     company_option,
     json_option,
-    plain,
     print_json,
     print_warnings,
     project_option,
+    sanitize,
     table_option,
 )
 from bcdesk.model.errors import InputError
@@ -97,6 +97,8 @@ def _show(project: "Project", as_json: bool, *more: str) -> None:
     print_warnings(warnings)
     for each in settings.timetable:
         runs = ", ".join(f"{run:%a %Y-%m-%d {each.clock_format}}" for run in each.next_runs(now))
-        click.echo(plain(f"{each.name}: {each.what}. {each.when}.\n  " + (f"Next: {runs}" if runs else "Switched off")))
+        click.echo(
+            sanitize(f"{each.name}: {each.what}. {each.when}.\n  " + (f"Next: {runs}" if runs else "Switched off"))
+        )
     for line in more:
         click.echo(line)

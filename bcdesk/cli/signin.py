@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bcdesk.cli.common import json_option, plain, print_json, print_table, project_option, stopped_by_signals
+from bcdesk.cli.common import json_option, print_json, print_table, project_option, sanitize, stopped_by_signals
 
 if TYPE_CHECKING:
     from bcdesk.bc.auth.delegated import SignInPrompt
@@ -15,9 +15,9 @@ def _invite(invitation: "SignInPrompt") -> None:
     import webbrowser
 
     if invitation.code:
-        click.echo(plain(f"On any device, open {invitation.url} and enter the code {invitation.code}"), err=True)
+        click.echo(sanitize(f"On any device, open {invitation.url} and enter the code {invitation.code}"), err=True)
     else:
-        click.echo(plain(f"Sign in with the browser on this machine:\n{invitation.url}"), err=True)
+        click.echo(sanitize(f"Sign in with the browser on this machine:\n{invitation.url}"), err=True)
         webbrowser.open(invitation.url)
 
 
@@ -40,7 +40,7 @@ def signin(forget: bool, folder: Path, as_json: bool) -> None:
     if as_json:
         print_json({"user": user, "status": status})
     else:
-        click.echo(plain(f"The sign-in{f' of {user}' * bool(user)} is {status}."))
+        click.echo(sanitize(f"The sign-in{f' of {user}' * bool(user)} is {status}."))
 
 
 @click.command()

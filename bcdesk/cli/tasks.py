@@ -8,13 +8,13 @@ import click
 
 from bcdesk.cli.common import (
     json_option,
-    plain,
     print_check,
     print_json,
     print_table,
     print_warnings,
     project_option,
     read_secret,
+    sanitize,
 )
 from bcdesk.model.errors import ExitCode, InputError
 
@@ -64,7 +64,7 @@ def _finish(project: "Project", listed: Sequence["ScheduledTask"], as_json: bool
     else:
         click.echo("No task of this project is installed, as far as this account can see.")
     click.echo(
-        plain(f"Not ready. {problem}" if problem or not test else f"{test.account} passed its test at {test.at}.")
+        sanitize(f"Not ready. {problem}" if problem or not test else f"{test.account} passed its test at {test.at}.")
     )
     return not problem
 

@@ -4,7 +4,15 @@ from pathlib import Path
 
 import click
 
-from bcdesk.cli.common import company_option, json_option, plain, print_json, print_table, project_option, table_option
+from bcdesk.cli.common import (
+    company_option,
+    json_option,
+    print_json,
+    print_table,
+    project_option,
+    sanitize,
+    table_option,
+)
 from bcdesk.cli.runs import confirm_option, run_id_option, run_in_terminal, schedule_option
 from bcdesk.model.errors import ExitCode
 
@@ -72,7 +80,7 @@ def drift(context: click.Context, against: str, tables: tuple[str, ...], folder:
         print_json({"drift": found})
     else:
         lines = [f"{each.output}: {each.what}" if each.output else each.what for each in found]
-        click.echo(plain("\n".join(lines) or "Nothing has drifted."))
+        click.echo(sanitize("\n".join(lines) or "Nothing has drifted."))
     context.exit(ExitCode.DIFFERENT if found else ExitCode.DONE)
 
 
@@ -97,12 +105,14 @@ def trace(
     if as_json:
         print_json(found)
     else:
-        click.echo(plain(f"{found.sentence}\n"))
+        click.echo(sanitize(f"{found.sentence}\n"))
         if found.fields:
             cells = ([" *"[each.differs], each.column, _cut(each.bc), _cut(each.sql)] for each in found.fields)
             print_table(["", "Column", "BC", "SQL"], cells)
         click.echo(
-            plain(f"\nChange Log: {found.change_log_problem or ('newest first' if found.change_log else 'no entries')}")
+            sanitize(
+                f"\nChange Log: {found.change_log_problem or ('newest first' if found.change_log else 'no entries')}"
+            )
         )
         if found.change_log:
             entries = ([e.at[:19], e.user, e.kind, e.field, _cut(e.old), _cut(e.new)] for e in found.change_log)

@@ -76,7 +76,7 @@ def check(project: Project, control: RunControl | None = None, secret: str | Non
 
 def _unattended(project: Project) -> Iterator[CheckLine]:
     settings = project.settings
-    if expiring := timetable.expiry(settings.source):
+    if expiring := timetable.secret_expiry_warning(settings.source):
         yield CheckLine.of("Secret's expiry", "warning", expiring)
     for each in timetable.mistakes(with_listed_spellings(project)):
         yield CheckLine.of("Schedules", "failed", each, ExitCode.BAD_INPUT)

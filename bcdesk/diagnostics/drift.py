@@ -78,7 +78,7 @@ def _database_drift(source: Connector, company: Company, destination: SqlDestina
 
 def _other(project: Project, against: str) -> tuple[Project, None, str | None]:
     here = project.settings.source.address
-    url = against if "://" in against else str(here.beside(against))
+    url = against if "://" in against else str(here.with_environment(against))
     values = project.settings.model_dump(by_alias=True)
     values["source"]["url"] = url
     try:

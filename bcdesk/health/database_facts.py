@@ -25,7 +25,7 @@ from bcdesk.planning.new_companies import new_companies
 from bcdesk.planning.owners import held_by, may_write
 from bcdesk.planning.unlisted_companies import placed_companies, unlisted_parts
 from bcdesk.project import Project, Settings, TableSettings
-from bcdesk.project.timetable import is_company
+from bcdesk.project.timetable import is_same_company
 
 _Listed = dict[str, CompanyRecord | None]
 """The project's companies by their names in it, each with its record if it has been copied."""
@@ -132,7 +132,7 @@ def _parts(
     chosen = [
         (name, record, means_it)
         for name, record in ({"": ALL_COMPANIES} if is_shared else listed).items()
-        for means_it in [company_matcher(record.id, records) if record else partial(is_company, name)]
+        for means_it in [company_matcher(record.id, records) if record else partial(is_same_company, name)]
         if not entry.companies or any(map(means_it, entry.companies))
     ]
     if not chosen:

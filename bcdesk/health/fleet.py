@@ -73,7 +73,7 @@ def report_of(project: Project, health: Health) -> Report:
         settings.source.address.name,
         __version__,
         health.at,
-        min((each.longest_gap + max(each.limit, 60) for each in pushing), default=24 * 60),
+        min((each.longest_gap + max(each.limit_minutes, 60) for each in pushing), default=24 * 60),
         dict(Counter(each.state for each in health.tables)),
         min((each.as_of for each in health.tables if each.as_of), default=None),
         sorted({concern.code for concern in health.concerns}),

@@ -220,7 +220,7 @@ def skipped(facts: RunFacts, settings: Settings, *, is_loading: bool) -> Iterato
     for schedule in _working(settings):
         tables = facts.schedules.get(schedule.id, ScheduleFacts()).skipped
         # A cycle of seconds does not wait: its next cycle takes the table.
-        if tables and schedule.enabled and not schedule.seconds:
+        if tables and schedule.enabled and not schedule.cycle_seconds:
             causes = " ".join(dict.fromkeys(each.cause for each in tables))
             what = f'The schedule "{schedule.name}" gave up waiting for its turn. {causes}'
             step = (

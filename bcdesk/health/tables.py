@@ -11,7 +11,7 @@ from bcdesk.model.remedies import Wording, sentences, stored_wording
 from bcdesk.model.values import time_of
 from bcdesk.project import ScheduleSettings, Settings, TableSettings
 from bcdesk.project.schedules import minutes_in
-from bcdesk.project.timetable import is_table
+from bcdesk.project.timetable import is_table_named
 
 _LARGEST_CLOCK_DIFFERENCE = timedelta(hours=1)
 _UNSCHEDULED_AGE = timedelta(days=1)
@@ -92,7 +92,7 @@ def _behind_after(settings: Settings, listed: ListedTable, facts: TableFacts) ->
     if settings.monitor.stale_after:
         return renewed + timedelta(minutes=minutes_in(settings.monitor.stale_after))
     deadlines = [
-        next_turn(each, renewed) + timedelta(minutes=each.limit or each.interval)
+        next_turn(each, renewed) + timedelta(minutes=each.limit_minutes or each.interval_minutes)
         for each in settings.timetable
         if each.copies and _covers(each, listed, facts)
     ]
@@ -107,7 +107,7 @@ def next_turn(schedule: ScheduleSettings, after: datetime) -> datetime:
 
 
 def _covers(schedule: ScheduleSettings, listed: ListedTable, facts: TableFacts) -> bool:
-    names_table = any(is_table(listed.entry, name) or same_name(name, facts.output) for name in schedule.tables)
+    names_table = any(is_table_named(listed.entry, name) or same_name(name, facts.output) for name in schedule.tables)
     if schedule.tables and not names_table:
         return False
     return not schedule.companies or any(map(listed.is_company, schedule.companies))

@@ -1,7 +1,7 @@
 """Lengths of time, as people say them."""
 
 
-def in_words(minutes: int) -> str:
+def minutes_in_words(minutes: int) -> str:
     unit, size = next(
         (unit, size) for unit, size in (("day", 24 * 60), ("hour", 60), ("minute", 1)) if not minutes % size
     )

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import timedelta
 
-from bcdesk.model.durations import in_words
+from bcdesk.model.durations import minutes_in_words
 from bcdesk.model.endpoints import STANDARD_API
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.hints import did_you_mean
@@ -170,4 +170,4 @@ def _every(pause: timedelta) -> str:
 
 
 def _length(pause: timedelta) -> str:
-    return in_words(int(pause.total_seconds() // 60))
+    return minutes_in_words(int(pause.total_seconds() // 60))

@@ -64,7 +64,7 @@ class Address:
     def root(self) -> str:
         return self.origin + "".join(f"/{quote(segment)}" for segment in self.path)
 
-    def beside(self, environment: str) -> "Address":
+    def with_environment(self, environment: str) -> "Address":
         """Another environment of the same tenant, or another instance on the same server."""
         return replace(self, path=(*self.path[:-1], environment))
 

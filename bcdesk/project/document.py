@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from bcdesk.model.errors import InputError
 from bcdesk.project.schedules import ScheduleSettings
-from bcdesk.project.section import first_refusal
+from bcdesk.project.section import first_invalid_value
 from bcdesk.project.settings import FORMAT_VERSION, Settings
 
 _SECTIONS = ("source", "destination", "bundle", "monitor", "alerts", "purge", "after", "agent")
@@ -97,7 +97,7 @@ def _invalid(error: ValidationError, place: str) -> InputError:
     first = error.errors()[0]
     if first["type"] == "missing":
         return InputError("project.invalid", f"{place} is missing.", "Add it.")
-    return InputError("project.invalid", *first_refusal(error).about(place))
+    return InputError("project.invalid", *first_invalid_value(error).about(place))
 
 
 def _place(location: tuple[int | str, ...]) -> str:
@@ -114,6 +114,6 @@ def _place(location: tuple[int | str, ...]) -> str:
 def render(settings: Settings, earlier: str = "") -> str:
     """The file's text. What `earlier` says the same way, comments included, stays as it is."""
     # Only saving needs tomlkit, and a run should not wait for it to load.
-    from bcdesk.project.editing import edited
+    from bcdesk.project.editing import write_settings
 
-    return edited(_plain_spaces(earlier), settings)
+    return write_settings(_plain_spaces(earlier), settings)

@@ -16,7 +16,7 @@ _LISTS = {"tables": ("ref", "output"), "schedules": ("name", "command")}
 """Each with the key that an entry is known again by, and one that tells such entries apart."""
 
 
-def edited(text: str, settings: Settings) -> str:
+def write_settings(text: str, settings: Settings) -> str:
     document = tomlkit.parse(text if text.endswith("\n") or not text else f"{text}\n")
     document[_spelling(document, "version")] = FORMAT_VERSION
     _update(document, settings)

@@ -25,17 +25,17 @@ class MappingEdit:
         return on_disk not in (self.base, self.mapping.dumps().encode())
 
 
-def place_of(folder: Path, relative: str) -> Path:
+def mapping_path(folder: Path, relative: str) -> Path:
     return any_case(folder / relative.replace("\\", "/"))
 
 
-def contents(path: Path) -> bytes | None:
+def mapping_bytes(path: Path) -> bytes | None:
     return read_bytes(path, "mapping file") if path.exists() else None
 
 
 def require_unchanged(folder: Path, edit: MappingEdit) -> None:
-    path = place_of(folder, edit.path)
-    if edit.conflicts_with(contents(path)):
+    path = mapping_path(folder, edit.path)
+    if edit.conflicts_with(mapping_bytes(path)):
         raise InputError(
             "mapping.changed",
             f"{path} was changed by something else after it was opened.",
@@ -48,4 +48,4 @@ def free_path(folder: Path, output: str, taken: Iterable[str]) -> str:
     name, used = sql_name(output), {each.replace("\\", "/").casefold() for each in taken}
     name = name if slug(name) == name.lower().replace("_", "-") else slug(output)
     paths = (f"mapping/{name}{f'_{number}' * (number > 1)}.mapping.json" for number in count(1))
-    return next(path for path in paths if path.casefold() not in used and not place_of(folder, path).exists())
+    return next(path for path in paths if path.casefold() not in used and not mapping_path(folder, path).exists())

@@ -9,12 +9,12 @@ from bcdesk.model.errors import InvalidValue
 from bcdesk.model.remedies import Remedy
 from bcdesk.project.address import Address
 from bcdesk.project.schedules import Length, Limit
-from bcdesk.project.section import Names, Number, Section, lower, refuse_control_characters
+from bcdesk.project.section import Names, Number, Section, refuse_control_characters, to_lower_case
 
-LONGEST_NAME = 50
+MAX_AGENT_NAME = 50
 _POLLS_IN_A_LEASE = 3
 
-Webhook = Annotated[Literal["teams", "slack", "webhook"], BeforeValidator(lower)]
+Webhook = Annotated[Literal["teams", "slack", "webhook"], BeforeValidator(to_lower_case)]
 Days = Annotated[Number, Field(ge=0, le=36_500)]
 _MAILBOX = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w.-]+", re.ASCII)
 MICROSOFT_SMTP_HOST = "smtp.office365.com"
@@ -62,7 +62,7 @@ class AlertSettings(Section):
     mail_from: str = ""
     """The sender. With `graph` and `smtp_oauth` it is required, and names the mailbox that sends. Otherwise the default
     is `smtp_user` if that is an address, or else the first of `mail_to`."""
-    mail_via: Annotated[Literal["smtp", "graph", "smtp_oauth"], BeforeValidator(lower)] = "smtp"
+    mail_via: Annotated[Literal["smtp", "graph", "smtp_oauth"], BeforeValidator(to_lower_case)] = "smtp"
     """How mail is sent. For Microsoft 365, use `graph` or `smtp_oauth`."""
     mail_client_id: str = ""
     """The Entra application that sends, if it is not that of `[source]`. Store its secret with `bcdesk secret mail`."""
@@ -75,7 +75,7 @@ class AlertSettings(Section):
     machine, so that the token goes nowhere else."""
     smtp_port: Number = Field(default=0, ge=0, le=65_535)
     """The mail server's port. By default 587 for `starttls`, 465 for `tls` and 25 for `none`."""
-    smtp_security: Annotated[Literal["starttls", "tls", "none"], BeforeValidator(lower)] = "starttls"
+    smtp_security: Annotated[Literal["starttls", "tls", "none"], BeforeValidator(to_lower_case)] = "starttls"
     """How the connection is encrypted. `none` is only for a relay that needs no sign-in."""
     smtp_user: str = ""
     """For `smtp`: the user to sign in as. Store the password with `bcdesk secret mail`."""
@@ -200,7 +200,7 @@ class AfterSettings(Section):
 
 
 class AgentSettings(Section):
-    name: str = Field(default="", max_length=LONGEST_NAME)
+    name: str = Field(default="", max_length=MAX_AGENT_NAME)
     """What BC calls the agent, in up to 50 characters. By default it is made from the server's name and the
     project's."""
     run_schedules: bool = True

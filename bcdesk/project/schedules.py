@@ -9,17 +9,17 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from bcdesk.model.durations import in_words
+from bcdesk.model.durations import minutes_in_words
 from bcdesk.model.errors import InvalidValue
 from bcdesk.model.names import slug
-from bcdesk.project.section import Names, Section, lower, refuse_control_characters
+from bcdesk.project.section import Names, Section, refuse_control_characters, to_lower_case
 
 DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 DAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-DAY = 24 * 60
+MINUTES_IN_A_DAY = 24 * 60
 FIRST_LOAD = "first-load"
 ACCOUNT_TEST = "account-test"
-Command = Literal["sync", "verify", "load", "status", "logcheck", "purge", "push", "support"]
+ScheduledCommand = Literal["sync", "verify", "load", "status", "logcheck", "purge", "push", "support"]
 MAINTENANCE_COMMANDS = {
     "status": "Check the status, and send alerts",
     "logcheck": "Check the logs, and send what is new",
@@ -28,7 +28,7 @@ MAINTENANCE_COMMANDS = {
     "support": "Write a support bundle",
 }
 """The commands that look after a whole project, and copy nothing."""
-_UNITS = {"d": DAY, "h": 60, "m": 1}
+_UNITS = {"d": MINUTES_IN_A_DAY, "h": 60, "m": 1}
 _LENGTH = re.compile(r"([0-9]{1,6}) *(?:(d)(?:ays?)?|(h)(?:ours?|rs?)?|(m)(?:in(?:ute)?s?)?) *")
 _SECONDS = re.compile(r"([0-9]{1,6}) *s(?:ec(?:ond)?s?)?")
 _SYNC_LIMIT = 60
@@ -40,18 +40,18 @@ def minutes_in(length: str) -> int:
 
 def spelled(minutes: int) -> str:
     """As a project file has it: 1h30m."""
-    parts = {"d": minutes // DAY, "h": minutes % DAY // 60, "m": minutes % 60}
+    parts = {"d": minutes // MINUTES_IN_A_DAY, "h": minutes % MINUTES_IN_A_DAY // 60, "m": minutes % 60}
     return "".join(f"{number}{unit}" for unit, number in parts.items() if number)
 
 
-def clock(minute: int) -> str:
-    return f"{minute % DAY // 60:02}:{minute % 60:02}"
+def format_time_of_day(minute: int) -> str:
+    return f"{minute % MINUTES_IN_A_DAY // 60:02}:{minute % 60:02}"
 
 
 def _length(value: Any) -> str:
     text = " ".join(str(value).lower().split())
     text += "m" * text.isdecimal()
-    if text and (_LENGTH.sub("", text) or not 1 <= minutes_in(text) <= 31 * DAY):
+    if text and (_LENGTH.sub("", text) or not 1 <= minutes_in(text) <= 31 * MINUTES_IN_A_DAY):
         raise InvalidValue("is not a time from a minute to 31 days", "Write it as in 15m, 2h or 1h30m.")
     return spelled(minutes_in(text))
 
@@ -66,11 +66,11 @@ def _every(value: Any) -> str:
 
 
 def _limit(value: Any) -> str:
-    return "none" if lower(value) in ("none", "0", 0) else _length(value)
+    return "none" if to_lower_case(value) in ("none", "0", 0) else _length(value)
 
 
 def _pause(value: Any) -> str:
-    return "always" if lower(value) in ("always", "sync", "0", 0) else _length(value)
+    return "always" if to_lower_case(value) in ("always", "sync", "0", 0) else _length(value)
 
 
 Length = Annotated[str, BeforeValidator(_length)]
@@ -95,7 +95,7 @@ def _day(word: str) -> int:
 class ScheduleSettings(Section):
     name: str = Field(min_length=1, max_length=80)
     """The schedule's name, of up to 80 characters."""
-    command: Annotated[Command, BeforeValidator(lower)] = "sync"
+    command: Annotated[ScheduledCommand, BeforeValidator(to_lower_case)] = "sync"
     """The command that it runs."""
     every: Annotated[str, BeforeValidator(_every)] = ""
     """How often it runs, from `1m` to `1d`. By default once a day. A sync can also take `1s` to `59s`, which only an
@@ -144,9 +144,9 @@ class ScheduleSettings(Section):
     def _complete(self) -> Self:
         if not (self.every or self.at):
             raise InvalidValue("does not say when to run", "Give every, as in 15m, or at, as in 02:00.")
-        if self.interval > DAY:
+        if self.interval_minutes > MINUTES_IN_A_DAY:
             raise InvalidValue("repeats less often than daily", "Give at and days in place of every.")
-        if self.seconds and self.command != "sync":
+        if self.cycle_seconds and self.command != "sync":
             raise InvalidValue("repeats within a minute, which only sync can", "Give every in minutes.")
         if self.until and not self.every:
             raise InvalidValue("has until, but does not repeat", "Give every, or remove until.")
@@ -176,17 +176,17 @@ class ScheduleSettings(Section):
         return self.model_dump(exclude=free) == DEFAULT_VERIFY.model_dump(exclude=free)
 
     @property
-    def interval(self) -> int:
+    def interval_minutes(self) -> int:
         """In minutes. Task Scheduler has no shorter one."""
-        return 1 if self.seconds else minutes_in(self.every) or DAY
+        return 1 if self.cycle_seconds else minutes_in(self.every) or MINUTES_IN_A_DAY
 
     @property
-    def seconds(self) -> int:
+    def cycle_seconds(self) -> int:
         """The interval if it is under a minute, which only an agent keeps to, or else 0."""
         return int(self.every[:-1]) if self.every.endswith("s") else 0
 
     @property
-    def limit(self) -> int:
+    def limit_minutes(self) -> int:
         """The minutes after which a run is stopped, or 0."""
         return (
             minutes_in(self.time_limit) if self.time_limit else _SYNC_LIMIT * (self.command not in ("load", "verify"))
@@ -200,14 +200,14 @@ class ScheduleSettings(Section):
     def starts(self) -> range:
         """The minutes after a chosen day's midnight at which runs start. They may reach into the next day."""
         first = _minute(self.at)
-        span = (_minute(self.until) - first) % DAY if self.until else 0
-        return range(first, first + (span + 1 if span else DAY), self.interval)
+        span = (_minute(self.until) - first) % MINUTES_IN_A_DAY if self.until else 0
+        return range(first, first + (span + 1 if span else MINUTES_IN_A_DAY), self.interval_minutes)
 
     @property
     def longest_gap(self) -> int:
         """The most minutes between two starts, such as over a weekend."""
         starts, days = self.starts, self.weekdays
-        pause = max(later - earlier for earlier, later in pairwise([*days, days[0] + 7])) * DAY - (
+        pause = max(later - earlier for earlier, later in pairwise([*days, days[0] + 7])) * MINUTES_IN_A_DAY - (
             starts[-1] - starts[0]
         )
         return max(pause, starts.step * (len(starts) > 1))
@@ -215,7 +215,7 @@ class ScheduleSettings(Section):
     def next_runs(self, now: datetime, how_many: int = 5) -> list[datetime]:
         minutes = self.starts
         starts = range(
-            minutes.start * 60, minutes[-1] * 60 + (1 if self.until else 60), self.seconds or minutes.step * 60
+            minutes.start * 60, minutes[-1] * 60 + (1 if self.until else 60), self.cycle_seconds or minutes.step * 60
         )
 
         def runs() -> Iterator[datetime]:
@@ -229,7 +229,7 @@ class ScheduleSettings(Section):
 
     @property
     def clock_format(self) -> str:
-        return "%H:%M:%S" if self.seconds else "%H:%M"
+        return "%H:%M:%S" if self.cycle_seconds else "%H:%M"
 
     @property
     def when(self) -> str:
@@ -239,9 +239,15 @@ class ScheduleSettings(Section):
         else:
             days = ", ".join(DAY_NAMES[number] for number in numbers)
         if len(starts) == 1:
-            return f"{days if self.days else 'Every day'} at {clock(starts[0])}"
-        hours = f" from {clock(starts[0])}" * bool(starts[0] or self.until) + f" to {self.until}" * bool(self.until)
-        length = f"{self.seconds} second{'s' * (self.seconds > 1)}" if self.seconds else in_words(self.interval)
+            return f"{days if self.days else 'Every day'} at {format_time_of_day(starts[0])}"
+        hours = f" from {format_time_of_day(starts[0])}" * bool(starts[0] or self.until) + f" to {self.until}" * bool(
+            self.until
+        )
+        length = (
+            f"{self.cycle_seconds} second{'s' * (self.cycle_seconds > 1)}"
+            if self.cycle_seconds
+            else minutes_in_words(self.interval_minutes)
+        )
         return f"Every {length.removeprefix('1 ')}{hours}" + f", {days}" * bool(self.days)
 
     @property

@@ -9,7 +9,7 @@ from bcdesk.model.errors import InvalidValue
 from bcdesk.model.hints import did_you_mean
 
 
-def first_refusal(error: ValidationError) -> InvalidValue:
+def first_invalid_value(error: ValidationError) -> InvalidValue:
     """A validator's own, or else pydantic's message made to go on from its subject."""
     first = error.errors()[0]
     if first["type"] == "value_error":
@@ -18,7 +18,7 @@ def first_refusal(error: ValidationError) -> InvalidValue:
     return InvalidValue(message.partition(" or instance of")[0].removesuffix("."))
 
 
-def lower(value: Any) -> Any:
+def to_lower_case(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 

@@ -24,7 +24,7 @@ from bcdesk.model.names import same_name
 from bcdesk.project.address import Address
 from bcdesk.project.operations import AfterSettings, AgentSettings, AlertSettings, MonitorSettings, PurgeSettings
 from bcdesk.project.schedules import DEFAULT_SYNC, DEFAULT_VERIFY, Length, Pause, ScheduleSettings
-from bcdesk.project.section import Names, Number, Section, lower, refuse_control_characters
+from bcdesk.project.section import Names, Number, Section, refuse_control_characters, to_lower_case
 
 FORMAT_VERSION = 1
 OWN_PREFIX = "bcdesk_"
@@ -53,7 +53,7 @@ class SourceSettings(Section):
     """BC's address. Online, paste it from the browser. On premises, write `https://host:7048/instance`, with
     `?tenant=name` if the server holds several tenants. The root under which `api/` and `ODataV4/` lie, or any address
     under it, also works. A company in the address must be among `companies`."""
-    auth: Annotated[SignInKind, BeforeValidator(lower)] = "s2s"
+    auth: Annotated[SignInKind, BeforeValidator(to_lower_case)] = "s2s"
     """The way of signing in."""
     client_id: str = ""
     """For Entra: the Application (client) ID of the app registration."""
@@ -288,7 +288,7 @@ class TableSettings(Section):
 
 
 class BundleSettings(Section):
-    style: Annotated[Literal["bcdesk", "classic"], BeforeValidator(lower)] = "bcdesk"
+    style: Annotated[Literal["bcdesk", "classic"], BeforeValidator(to_lower_case)] = "bcdesk"
     """Whether the scripts run bcdesk's own commands, or lines in BCCL's form (`classic`)."""
     add_deletions_from_change_log: bool = True
     """In the classic style, adds a `changelog` line for each table, which applies deletions."""

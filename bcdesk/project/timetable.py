@@ -12,7 +12,14 @@ from bcdesk.model.names import same_name, slug
 from bcdesk.model.remedies import Remedy, Wording
 from bcdesk.project import document
 from bcdesk.project.operations import AfterSettings
-from bcdesk.project.schedules import DAY, DEFAULT_SYNC, DEFAULT_VERIFY, MAINTENANCE_COMMANDS, ScheduleSettings, clock
+from bcdesk.project.schedules import (
+    DEFAULT_SYNC,
+    DEFAULT_VERIFY,
+    MAINTENANCE_COMMANDS,
+    MINUTES_IN_A_DAY,
+    ScheduleSettings,
+    format_time_of_day,
+)
 from bcdesk.project.settings import BundleSettings, Settings, SourceSettings, TableSettings
 
 _EXPIRY_WARNING_DAYS = 30
@@ -39,7 +46,7 @@ def _free_name(settings: Settings, stem: str) -> str:
     return next(each for each in names if not _called(settings, each))
 
 
-def with_entry(
+def schedules_with(
     settings: Settings, old: ScheduleSettings | None, values: Mapping[str, Any]
 ) -> tuple[tuple[ScheduleSettings, ...], ScheduleSettings]:
     """All the schedules, with a new one in the place of `old` or at the end, and that one.
@@ -79,46 +86,53 @@ def _apart_from(others: Sequence[ScheduleSettings], schedule: ScheduleSettings) 
     """If it would start together with another, moves it by less than an hour to where the others start least."""
     if not _takes_turns(schedule):
         return schedule
-    taken = {start % DAY for each in others if _takes_turns(each) for start in each.starts}
+    taken = {start % MINUTES_IN_A_DAY for each in others if _takes_turns(each) for start in each.starts}
 
     def later_by(minutes: int) -> ScheduleSettings:
-        return schedule.model_copy(update={"at": clock(schedule.starts.start + minutes)})
+        return schedule.model_copy(update={"at": format_time_of_day(schedule.starts.start + minutes)})
 
     def room(candidate: ScheduleSettings) -> int:
         """The fewest minutes between one of its starts and one of the others', up to half an hour."""
-        starts = {start % DAY for start in candidate.starts}
-        distances = (gap for gap in range(30) for start in starts if taken & {(start - gap) % DAY, (start + gap) % DAY})
+        starts = {start % MINUTES_IN_A_DAY for start in candidate.starts}
+        distances = (
+            gap
+            for gap in range(30)
+            for start in starts
+            if taken & {(start - gap) % MINUTES_IN_A_DAY, (start + gap) % MINUTES_IN_A_DAY}
+        )
         return next(distances, 30)
 
     if room(schedule):
         return schedule
-    best = max(map(later_by, range(min(schedule.interval, 60))), key=room)
+    best = max(map(later_by, range(min(schedule.interval_minutes, 60))), key=room)
     return best if room(best) else schedule
 
 
 def _takes_turns(schedule: ScheduleSettings) -> bool:
     """A chore locks no table, and a cycle of seconds starts in every minute."""
-    return schedule.enabled and schedule.command not in MAINTENANCE_COMMANDS and not schedule.seconds
+    return schedule.enabled and schedule.command not in MAINTENANCE_COMMANDS and not schedule.cycle_seconds
 
 
 def with_schedule(settings: Settings, name: str, changes: Mapping[str, Any]) -> Settings:
     """Changes the schedule of that name, or adds it."""
     old = _called(settings, name)
-    schedules, new = with_entry(settings, old, {**(old.model_dump() if old else {"name": name}), **changes})
-    return settings.model_copy(update={"schedules": schedules, "after": after_renaming(settings.after, old, new)})
+    schedules, new = schedules_with(settings, old, {**(old.model_dump() if old else {"name": name}), **changes})
+    return settings.model_copy(
+        update={"schedules": schedules, "after": with_schedule_renamed(settings.after, old, new)}
+    )
 
 
-def after_renaming(after: AfterSettings, old: ScheduleSettings | None, new: ScheduleSettings) -> AfterSettings:
+def with_schedule_renamed(after: AfterSettings, old: ScheduleSettings | None, new: ScheduleSettings) -> AfterSettings:
     """[after] goes on following a schedule whose name changes."""
     names = (new.name if old and slug(name) == old.id != new.id else name for name in after.schedules)
     return after.model_copy(update={"schedules": tuple(names)})
 
 
-def with_status_check(settings: Settings) -> tuple[tuple[ScheduleSettings, ...], ScheduleSettings]:
+def schedules_with_status_check(settings: Settings) -> tuple[tuple[ScheduleSettings, ...], ScheduleSettings]:
     """As `with_entry`. A status schedule that is switched off is switched on, or else one is added."""
     if paused := next((each for each in settings.timetable if each.command == "status"), None):
-        return with_entry(settings, paused, paused.model_dump() | {"enabled": True})
-    return with_entry(settings, None, {"name": _free_name(settings, "Status"), "command": "status", "every": "15m"})
+        return schedules_with(settings, paused, paused.model_dump() | {"enabled": True})
+    return schedules_with(settings, None, {"name": _free_name(settings, "Status"), "command": "status", "every": "15m"})
 
 
 def without_schedule(settings: Settings, name: str) -> Settings:
@@ -131,28 +145,28 @@ def without_schedule(settings: Settings, name: str) -> Settings:
     return settings.model_copy(update={"schedules": tuple(each for each in settings.all_schedules if each != old)})
 
 
-def is_table(entry: TableSettings, name: str) -> bool:
+def is_table_named(entry: TableSettings, name: str) -> bool:
     names = (str(entry.ref), entry.output or entry.endpoint.rpartition("/")[2])
     return any(each and same_name(name, each) for each in names)
 
 
-def is_company(listed: str, name: str) -> bool:
+def is_same_company(listed: str, name: str) -> bool:
     return same_name(unquote(listed), unquote(name))
 
 
 def covers(schedule: ScheduleSettings, entry: TableSettings, company: str = "") -> bool:
     """With no `company`, whether it does so for any."""
-    return (not schedule.tables or any(is_table(entry, name) for name in schedule.tables)) and (
-        not (company and schedule.companies) or any(is_company(company, name) for name in schedule.companies)
+    return (not schedule.tables or any(is_table_named(entry, name) for name in schedule.tables)) and (
+        not (company and schedule.companies) or any(is_same_company(company, name) for name in schedule.companies)
     )
 
 
-def limit_of(bundle: BundleSettings, schedule: ScheduleSettings) -> int:
+def task_limit_minutes(bundle: BundleSettings, schedule: ScheduleSettings) -> int:
     """A classic script cannot resume, so it has no limit unless one is asked for."""
-    return schedule.limit * (bundle.style != "classic" or bool(schedule.time_limit))
+    return schedule.limit_minutes * (bundle.style != "classic" or bool(schedule.time_limit))
 
 
-def after_mistake(settings: Settings) -> Problem | None:
+def after_schedule_mistake(settings: Settings) -> Problem | None:
     """A name that no run can have. A schedule that is only switched off is no mistake."""
     copying = {each.id: each.name for each in settings.timetable if each.command in ("sync", "load")}
     for name in settings.after.schedules:
@@ -166,17 +180,17 @@ def after_mistake(settings: Settings) -> Problem | None:
 
 
 def require_after_schedules(settings: Settings) -> None:
-    if mistake := after_mistake(settings):
+    if mistake := after_schedule_mistake(settings):
         raise InputError(mistake.code, mistake.what, mistake.step)
 
 
 def mistakes(settings: Settings) -> Iterator[Problem]:
     """What would make a scheduled run fail."""
-    yield from filter(None, [after_mistake(settings)])
+    yield from filter(None, [after_schedule_mistake(settings)])
     companies = settings.source.companies
     for schedule in settings.timetable:
-        tables = [name for name in schedule.tables if not any(is_table(entry, name) for entry in settings.tables)]
-        strangers = [name for name in schedule.companies if not any(is_company(each, name) for each in companies)]
+        tables = [name for name in schedule.tables if not any(is_table_named(entry, name) for entry in settings.tables)]
+        strangers = [name for name in schedule.companies if not any(is_same_company(each, name) for each in companies)]
         for kind, names, how in (
             ("table", tables, "by its number or its output"),
             ("company", strangers, "as [source] does"),
@@ -195,7 +209,7 @@ def mistakes(settings: Settings) -> Iterator[Problem]:
 
 def gaps(settings: Settings) -> Iterator[Problem]:
     """Tables that would go stale, or keep a wrong value, while every run succeeds."""
-    yield from filter(None, [unwatched(settings)])
+    yield from filter(None, [missing_status_check(settings)])
     if stale := _left_out(settings, [each for each in settings.timetable if each.copies]):
         yield Problem(
             "schedule.gap",
@@ -230,7 +244,7 @@ def _how_to_verify(settings: Settings) -> Wording:
     return Remedy.ADD_VERIFY_SCHEDULE.of(name, new.at, new.time_limit)
 
 
-def unwatched(settings: Settings) -> Problem | None:
+def missing_status_check(settings: Settings) -> Problem | None:
     """A run can report its own failure, but not that it never started."""
     if settings.alerts.channels and not any(each.enabled and each.command == "status" for each in settings.timetable):
         step = Remedy.ADD_STATUS_SCHEDULE
@@ -240,7 +254,7 @@ def unwatched(settings: Settings) -> Problem | None:
     return None
 
 
-def expiry(source: SourceSettings) -> Problem | None:
+def secret_expiry_warning(source: SourceSettings) -> Problem | None:
     if not source.secret_expires or (days := (source.secret_expires - local_now().date()).days) > _EXPIRY_WARNING_DAYS:
         return None
     state = "expired" if days < 0 else "expires"

@@ -16,7 +16,7 @@ from bcdesk.health import pending_hooks
 from bcdesk.health.pending_hooks import has_changes_to_follow
 from bcdesk.journal import RunFiles, RunState
 from bcdesk.model.control import RunControl
-from bcdesk.model.durations import in_words
+from bcdesk.model.durations import minutes_in_words
 from bcdesk.model.errors import BcdeskError, Cancelled
 from bcdesk.model.events import AFTER_RAN, Message
 from bcdesk.model.names import slug
@@ -95,7 +95,7 @@ def run_after(project: Project, control: RunControl, *, has_copied: bool = False
             raise
         except (BcdeskError, OSError, ValueError) as error:
             said = (
-                f"It took over {in_words(minutes)}."
+                f"It took over {minutes_in_words(minutes)}."
                 if isinstance(error, TimeoutError)
                 else getattr(error, "what", error)
             )

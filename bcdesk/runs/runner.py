@@ -20,7 +20,7 @@ from bcdesk.model.events import EventHandler, RunFinished, RunStarted
 from bcdesk.planning.companies import recorded_company
 from bcdesk.planning.connect import open_destination, open_source
 from bcdesk.project import Project
-from bcdesk.project.timetable import expiry, is_table
+from bcdesk.project.timetable import is_table_named, secret_expiry_warning
 from bcdesk.runs import commands, hooks
 from bcdesk.runs.busy_tables import do_in_turn
 from bcdesk.runs.preparing import prepare
@@ -108,7 +108,7 @@ def _run_with_journal(
 
 def _run(project: Project, request: RunRequest, control: RunControl) -> list[BcdeskError]:
     project = secure_project(project, control.warn)
-    if expiring := expiry(project.settings.source):
+    if expiring := secret_expiry_warning(project.settings.source):
         control.warn(str(expiring))
     try:
         with open_source(project, control) as source, open_destination(project, control) as destination:
@@ -134,7 +134,7 @@ def _show_in_status(project: Project, request: RunRequest, error: BcdeskError) -
             chosen = (recorded_company(name, results.companies) for name in request.companies)
             only = [ALL_COMPANIES.id, *(each.id for each in chosen if each)] if request.companies else []
             for table in project.settings.tables:
-                if not request.tables or any(is_table(table, name) for name in request.tables):
+                if not request.tables or any(is_table_named(table, name) for name in request.tables):
                     results.failed_for_all(destination, table, error.problem, only)
 
 

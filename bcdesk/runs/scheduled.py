@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from bcdesk.model.control import RunControl
-from bcdesk.model.durations import in_words
+from bcdesk.model.durations import minutes_in_words
 from bcdesk.model.errors import BcdeskError, Cancelled, InputError
 from bcdesk.project import ScheduleSettings, Settings
 from bcdesk.project.timetable import find_schedule
@@ -38,10 +38,10 @@ def as_scheduled(settings: Settings, request: RunRequest, control: RunControl) -
 
     timers = []
     if in_full.time_is_up:
-        minutes = schedule.limit - min(10, schedule.limit / 4)
+        minutes = schedule.limit_minutes - min(10, schedule.limit_minutes / 4)
         timers.append(threading.Timer(minutes * SECONDS_IN_A_MINUTE, in_full.time_is_up.set))
-    if schedule.limit:
-        minutes = schedule.limit - min(2, schedule.limit / 10)
+    if schedule.limit_minutes:
+        minutes = schedule.limit_minutes - min(2, schedule.limit_minutes / 10)
         timers.append(threading.Timer(minutes * SECONDS_IN_A_MINUTE, stop))
     for timer in timers:
         timer.daemon = True
@@ -53,7 +53,7 @@ def as_scheduled(settings: Settings, request: RunRequest, control: RunControl) -
             raise
         raise BcdeskError(
             TIME_LIMIT,
-            f'The schedule "{schedule.name}" reached its time limit of {in_words(schedule.limit)}.',
+            f'The schedule "{schedule.name}" reached its time limit of {minutes_in_words(schedule.limit_minutes)}.',
             "The next run goes on from here. If this repeats, run it once by hand, or raise time_limit and, unless "
             "an agent runs it, install the tasks again.",
             retryable=True,
@@ -72,7 +72,7 @@ def _in_full(request: RunRequest, schedule: ScheduleSettings) -> RunRequest:
         )
     if request.tables or request.companies:
         raise InputError("schedule.invalid", "A schedule has its own tables and companies.", "Give one or the other.")
-    goes_on = schedule.compares_values and schedule.limit and not request.quick
+    goes_on = schedule.compares_values and schedule.limit_minutes and not request.quick
     return replace(
         request,
         time_is_up=(request.time_is_up or threading.Event()) if goes_on else None,
@@ -89,6 +89,6 @@ def _patience(schedule: ScheduleSettings) -> float | None:
 
     A cycle of seconds leaves the table to the next cycle.
     """
-    if schedule.seconds:
+    if schedule.cycle_seconds:
         return None
-    return math.inf if schedule.limit else schedule.interval * SECONDS_IN_A_MINUTE
+    return math.inf if schedule.limit_minutes else schedule.interval_minutes * SECONDS_IN_A_MINUTE

@@ -124,7 +124,7 @@ class _Rounds:
     def _pause(self, left: list[TableCompany]) -> None:
         """Long enough for an agent's cycle to come round, which does not wait for a table."""
         work = self._work
-        cycle = max((each.seconds for each in work.project.settings.timetable if each.enabled), default=0)
+        cycle = max((each.cycle_seconds for each in work.project.settings.timetable if each.enabled), default=0)
         busy = [unit for unit in left if unit.output in work.busy]
         try:
             if len(busy) == len(left):

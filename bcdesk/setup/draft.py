@@ -20,7 +20,7 @@ from bcdesk.project import BundleSettings, Project, ScheduleSettings, Settings, 
 from bcdesk.project.address import Address
 from bcdesk.project.mappings import MappingEdit
 from bcdesk.project.operations import AfterSettings, AgentSettings, AlertSettings, MonitorSettings, PurgeSettings
-from bcdesk.project.section import first_refusal
+from bcdesk.project.section import first_invalid_value
 
 _SECTIONS = ("bundle", "monitor", "alerts", "purge", "after", "agent")
 _MOST_NAMES = 10
@@ -180,7 +180,7 @@ class ProjectDraft:
             edited.model_validate(dict(edited))
         except ValidationError as error:
             first = error.errors()[0]
-            why = InvalidValue("is not a whole number") if "int_" in first["type"] else first_refusal(error)
+            why = InvalidValue("is not a whole number") if "int_" in first["type"] else first_invalid_value(error)
             return "".join(map(str, first["loc"][:1])), why
         return None
 

@@ -13,7 +13,7 @@ from bcdesk.model.remedies import Remedy
 from bcdesk.model.tables import Table
 from bcdesk.planning.connect import open_destination
 from bcdesk.project import Project, Settings, document
-from bcdesk.project.mappings import MappingEdit, place_of, require_unchanged
+from bcdesk.project.mappings import MappingEdit, mapping_path, require_unchanged
 from bcdesk.project.timetable import with_nightly_verify
 from bcdesk.secrets.passwords import without_password
 
@@ -50,7 +50,7 @@ def save_mappings(folder: Path, edits: Sequence[MappingEdit]) -> None:
     for edit in edits:
         require_unchanged(folder, edit)
     for edit in edits:
-        edit.mapping.write(place_of(folder, edit.path))
+        edit.mapping.write(mapping_path(folder, edit.path))
 
 
 @dataclass(frozen=True)

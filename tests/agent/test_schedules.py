@@ -390,7 +390,7 @@ def test_work_that_cannot_be_stopped_ends_the_agent_for_its_service_to_restart(s
     schedules(site, NIGHT | {"command": "push"})
     let_go = threading.Event()
     monkeypatch.setattr(scheduled_work.notifications, "push_now", lambda project: let_go.wait(90))
-    monkeypatch.setattr(ScheduleSettings, "limit", 0.001)
+    monkeypatch.setattr(ScheduleSettings, "limit_minutes", 0.001)
     monkeypatch.setattr(jobs, "STUCK_SECONDS", 0.1)
     monkeypatch.setattr(loop, "STOP_SECONDS", 0.1)
     running = agent(today("01:00"))

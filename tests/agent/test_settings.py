@@ -2,7 +2,7 @@
 
 import pytest
 
-from bcdesk.agent.polling import name_of
+from bcdesk.agent.polling import agent_name
 from bcdesk.model.errors import InputError
 from bcdesk.project import FILE_NAME, Project
 
@@ -13,13 +13,13 @@ def with_agent(project, keys):
 
 
 def test_a_pasted_name_is_the_one_that_was_meant(project):
-    assert name_of(with_agent(project, 'Name = " BI\xa0Søren "')) == "BI Søren"
+    assert agent_name(with_agent(project, 'Name = " BI\xa0Søren "')) == "BI Søren"
 
 
 def test_the_default_name_fits_bc(project):
     named = project.save(project.settings.model_copy(update={"name": "Müller " * 20}))
 
-    assert len(name_of(named)) in (49, 50)
+    assert len(agent_name(named)) in (49, 50)
 
 
 @pytest.mark.parametrize(

@@ -160,7 +160,11 @@ def test_by_default_a_project_syncs_and_verifies_in_different_minutes(do, projec
     sync, verify = project.settings.timetable
 
     assert (sync.what, sync.when) == ("Sync all tables", "Every 15 minutes")
-    assert (verify.what, verify.when, verify.limit) == ("Verify and repair all tables", "Every day at 00:37", 240)
+    assert (verify.what, verify.when, verify.limit_minutes) == (
+        "Verify and repair all tables",
+        "Every day at 00:37",
+        240,
+    )
     assert not set(sync.starts) & set(verify.starts)
     assert of_verifying(do("bundle")) == []
     assert "verify --schedule=verify" in project.path("RunBCCL.cmd").read_text()

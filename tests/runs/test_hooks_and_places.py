@@ -123,9 +123,9 @@ def test_a_schedule_that_is_waited_for_stays_or_takes_its_name_along(site):
 
     with pytest.raises(BcdeskError, match="waits for"):
         timetable.without_schedule(settings, "Night")
-    assert timetable.after_mistake(timetable.with_schedule(settings, "Night", {"command": "verify"}))
+    assert timetable.after_schedule_mistake(timetable.with_schedule(settings, "Night", {"command": "verify"}))
     assert timetable.with_schedule(settings, "Night", {"name": "Late"}).after.schedules == ("Late",)
-    assert timetable.with_status_check(settings)[1].name == "Status 2"
+    assert timetable.schedules_with_status_check(settings)[1].name == "Status 2"
 
 
 @sqlite

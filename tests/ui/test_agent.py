@@ -172,7 +172,7 @@ class Services:
 
 def test_a_service_is_installed_with_a_masked_password_and_removed(start, ledger, monkeypatch):
     system = Services()
-    monkeypatch.setattr(service, "manager", lambda: system)
+    monkeypatch.setattr(service, "service_manager", lambda: system)
     user = on_the_tab(start, ledger)
 
     def install():

@@ -10,7 +10,7 @@
     <CalendarTrigger>
       {% if repeats_for %}
       <Repetition>
-        <Interval>{{ schedule.interval | duration }}</Interval>
+        <Interval>{{ schedule.interval_minutes | duration }}</Interval>
         <Duration>{{ repeats_for | duration }}</Duration>
         <StopAtDurationEnd>false</StopAtDurationEnd>
       </Repetition>

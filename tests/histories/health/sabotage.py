@@ -47,7 +47,7 @@ def _calendar(patch):
     """A schedule's longest pause, such as the weekend, is allowed on every day."""
 
     def after_longest_pause(schedule, after):
-        return after + timedelta(minutes=max(schedule.interval, 56 * 60 if schedule.days else 0))
+        return after + timedelta(minutes=max(schedule.interval_minutes, 56 * 60 if schedule.days else 0))
 
     patch.setattr(tables, "next_turn", after_longest_pause)
 

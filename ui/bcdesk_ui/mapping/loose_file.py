@@ -11,7 +11,7 @@ from bcdesk.diagnostics.catalog import Catalog
 from bcdesk.mapping import MappingFile
 from bcdesk.mapping.editing import MappingEditor
 from bcdesk.model.errors import BcdeskError
-from bcdesk.project.mappings import contents
+from bcdesk.project.mappings import mapping_bytes
 from bcdesk_ui.background import Lane, cancel_lanes, in_thread
 from bcdesk_ui.mapping.fields import FieldEditor, UndoHistory
 from bcdesk_ui.widgets.controls import Button
@@ -25,7 +25,7 @@ KINDS = "Mapping files (*.json);;All files (*)"
 
 async def edit_a_file(parent: QWidget, folder: Path, workspace: Workspace | None) -> None:
     if paths := await files_to_read(parent, "Open a mapping file", folder, KINDS):
-        base, mapping = await in_thread(lambda _: (contents(paths[0]), MappingFile.read(paths[0])))
+        base, mapping = await in_thread(lambda _: (mapping_bytes(paths[0]), MappingFile.read(paths[0])))
         dialog = LooseFile(parent, paths[0], mapping, base)
         with suppress(BcdeskError):
             if workspace:
@@ -96,7 +96,7 @@ class LooseFile(QDialog):
 
     async def _write(self, path: Path) -> bool:
         mapping = self._editable.mapping
-        is_changed = path == self._path and await in_thread(lambda _: contents(path)) not in (self._base, None)
+        is_changed = path == self._path and await in_thread(lambda _: mapping_bytes(path)) not in (self._base, None)
         if is_changed and not await ask(
             self, f"{path.name} was changed outside", "Saving loses that change.", "Replace"
         ):

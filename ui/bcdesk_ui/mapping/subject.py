@@ -11,7 +11,7 @@ from bcdesk.mapping.editing import MappingEditor
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.model.tables import Table
 from bcdesk.project import TableSettings
-from bcdesk.project.mappings import MappingEdit, contents, free_path, place_of
+from bcdesk.project.mappings import MappingEdit, free_path, mapping_bytes, mapping_path
 from bcdesk.setup.draft import ProjectDraft
 from bcdesk_ui.background import in_thread
 from bcdesk_ui.mapping.fields import UndoHistory
@@ -69,10 +69,12 @@ class Subject:
         data = saved = problem = None
         try:
             if relative:
-                data = await in_thread(lambda _: contents(place_of(folder, relative)))
+                data = await in_thread(lambda _: mapping_bytes(mapping_path(folder, relative)))
                 is_same = data is not None and data == self.on_disk and self.saved
                 saved = (
-                    self.saved if is_same else await in_thread(lambda _: MappingFile.read(place_of(folder, relative)))
+                    self.saved
+                    if is_same
+                    else await in_thread(lambda _: MappingFile.read(mapping_path(folder, relative)))
                 )
         except BcdeskError as error:
             problem = error.problem

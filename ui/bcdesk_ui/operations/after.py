@@ -1,7 +1,7 @@
 """The statement and the command that follow a good run."""
 
 from bcdesk.model.errors import BcdeskError
-from bcdesk.project.timetable import after_mistake
+from bcdesk.project.timetable import after_schedule_mistake
 from bcdesk.runs.hooks import run_after
 from bcdesk_ui.background import in_thread
 from bcdesk_ui.operations.part import Part, form_of
@@ -46,7 +46,7 @@ class After(Part):
             settings = self.workspace.as_edited().settings
         except BcdeskError:
             return
-        self._stray.report(after_mistake(settings))
+        self._stray.report(after_schedule_mistake(settings))
 
     def _cancel(self) -> None:
         self.lane.cancel()

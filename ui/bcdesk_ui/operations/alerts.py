@@ -68,13 +68,13 @@ class Alerts(Part):
         has_password = "fleet" in draft.secrets or takes_password(self.workspace.folder, draft.monitor.fleet)
         self._fleet.show_row(self._secrets.entries["fleet"], has_password)
         try:
-            problem = timetable.unwatched(self.workspace.as_edited().settings)
+            problem = timetable.missing_status_check(self.workspace.as_edited().settings)
         except BcdeskError:
             problem = None
         self._unwatched.report(problem and Problem(problem.code, problem.what), "warning")
 
     async def _add_schedule(self) -> None:
-        schedules, added = timetable.with_status_check(self.workspace.as_edited().settings)
+        schedules, added = timetable.schedules_with_status_check(self.workspace.as_edited().settings)
         self.workspace.edit(schedules=schedules)
         step = "Save. Unless an agent runs the schedules, install the tasks again on the Schedule page."
         self.outcome.say("accent", f'"{added.name}" checks the status: {added.when.lower()}.', step)

@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QWidget
 
 from bcdesk.journal.wording import counted
-from bcdesk.project.timetable import is_table
+from bcdesk.project.timetable import is_table_named
 from bcdesk.runs.launch import LaunchedRun
 from bcdesk.runs.request import RunRequest
 from bcdesk_ui.background import in_thread
@@ -23,7 +23,9 @@ async def start_run(parent: QWidget, workspace: Workspace, request: RunRequest, 
     if request.command == "load" and not preview:
         loaded = await in_thread(lambda control: loaded_tables(project, control))
         # A table with no output is called by its name in BC, which only the run can tell.
-        chosen = [e for e in loaded if not (request.tables and e.output) or any(is_table(e, n) for n in request.tables)]
+        chosen = [
+            e for e in loaded if not (request.tables and e.output) or any(is_table_named(e, n) for n in request.tables)
+        ]
         if chosen:
             title, verb = "Replace the data that was loaded earlier?", "Replace"
             preview = (

@@ -34,7 +34,7 @@ _ABOUT = "An agent runs schedules, down to seconds, and takes tasks from BC."
 
 
 def headline(found: AgentOverview) -> tuple[str, Tone]:
-    if found.state.status == "running" and not found.is_well:
+    if found.state.status == "running" and not found.is_healthy:
         return "The agent needs attention", "warning"
     return _HEADLINES[found.state.status]
 

@@ -32,7 +32,7 @@ def next_runs(schedule: ScheduleSettings) -> str:
 
 
 def caveat(schedule: ScheduleSettings | None) -> str:
-    return f" {_SECONDS}" if schedule and schedule.seconds else ""
+    return f" {_SECONDS}" if schedule and schedule.cycle_seconds else ""
 
 
 class ScheduleEditor(QDialog):
@@ -62,8 +62,8 @@ class ScheduleEditor(QDialog):
         for day, tick in self._days.items():
             tick.setChecked(day in (start.days or DAYS))
         tables = [entry.label for entry in settings.tables]
-        named = [e.label for e in settings.tables if any(timetable.is_table(e, name) for name in start.tables)]
-        strays = [name for name in start.tables if not any(timetable.is_table(e, name) for e in settings.tables)]
+        named = [e.label for e in settings.tables if any(timetable.is_table_named(e, name) for name in start.tables)]
+        strays = [name for name in start.tables if not any(timetable.is_table_named(e, name) for e in settings.tables)]
         self._tables = Picks("Tables", tables, named + strays)
         self._companies = Picks("Companies", settings.source.companies, start.companies)
         for picks in (self._tables, self._companies):
@@ -102,12 +102,12 @@ class ScheduleEditor(QDialog):
         self._form.show_row(self._verifying, command == "verify")
         self._form.show_row(self._entries["look_back"], command == "sync" and self._settings.bundle.style == "classic")
         try:
-            self.schedules, edited = timetable.with_entry(self._settings, self._old, self._values())
+            self.schedules, edited = timetable.schedules_with(self._settings, self._old, self._values())
         except InputError as error:
             self.outcome.say(str(error), "bad")
             self._accept.setEnabled(False)
         else:
-            self.after = timetable.after_renaming(self._settings.after, self._old, edited)
+            self.after = timetable.with_schedule_renamed(self._settings.after, self._old, edited)
             coming = next_runs(edited) or "It is switched off."
             self.outcome.say(f"{edited.when}.{caveat(edited)}\n{coming}", "muted")
             self._accept.setEnabled(True)

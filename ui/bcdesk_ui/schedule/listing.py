@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
-from bcdesk.model.durations import in_words
+from bcdesk.model.durations import minutes_in_words
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project import ScheduleSettings, timetable
 from bcdesk_ui.background import Lane
@@ -62,8 +62,8 @@ class Schedules(QWidget):
         self._describe()
 
     def _limit(self, schedule: ScheduleSettings) -> Cell:
-        limit = timetable.limit_of(self._workspace.draft.bundle, schedule)
-        return Cell(in_words(limit) if limit else "None", "muted")
+        limit = timetable.task_limit_minutes(self._workspace.draft.bundle, schedule)
+        return Cell(minutes_in_words(limit) if limit else "None", "muted")
 
     def _describe(self) -> None:
         chosen = self.grid.current

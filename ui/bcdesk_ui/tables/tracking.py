@@ -8,7 +8,7 @@ from bcdesk.model.errors import InputError
 from bcdesk.model.tables import FieldType, Table
 from bcdesk.model.tracking import NO_PROPERTY, stamp_of
 from bcdesk.project import TableSettings
-from bcdesk.project.section import first_refusal
+from bcdesk.project.section import first_invalid_value
 
 NAMES = {
     "modified_at": "Modified at",
@@ -31,6 +31,6 @@ def with_tracking(entry: TableSettings, table: Table, texts: Mapping[str, str]) 
     except ValidationError as error:
         first = error.errors()[0]
         subject = f'"{NAMES[str(first["loc"][0])]}"'
-        raise InputError("project.invalid", *first_refusal(error).about(subject)) from None
+        raise InputError("project.invalid", *first_invalid_value(error).about(subject)) from None
     stamp_of(table, changed.modified_at)
     return changed
