@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from bcdesk.agent.service import installed_name
-from bcdesk.health.agent import in_a_sentence, moment, silent_agent_problem
+from bcdesk.health.agent import describe_agent, local_time_text, silent_agent_problem
 from bcdesk.journal.agent import AgentFiles, AgentState, ScheduleState
 from bcdesk.journal.wording import STATUS_WORDS
 from bcdesk.model.errors import Problem
@@ -27,9 +27,9 @@ class AgentOverview:
 
     @property
     def summary(self) -> str:
-        state, said = self.state, [in_a_sentence(self.state)]
+        state, said = self.state, [describe_agent(self.state)]
         said += [f"Its service is {self.service}."] * bool(self.service)
-        said += [f"Business Central last heard from it at {moment(state.polled)}."] * bool(
+        said += [f"Business Central last heard from it at {local_time_text(state.polled)}."] * bool(
             state.is_alive and state.polled
         )
         return " ".join(said)
@@ -48,7 +48,7 @@ class AgentOverview:
     @property
     def schedules(self) -> list[tuple[str, ...]]:
         return [
-            (each.name, _next(each), moment(each.last_at), STATUS_WORDS.get(each.last_status, ""))
+            (each.name, _next(each), local_time_text(each.last_at), STATUS_WORDS.get(each.last_status, ""))
             for each in self.state.schedules
             if self.state.is_alive
         ]
@@ -59,7 +59,7 @@ class AgentOverview:
 
 
 def _next(schedule: ScheduleState) -> str:
-    return "Running" if schedule.running else moment(schedule.next_at)
+    return "Running" if schedule.running else local_time_text(schedule.next_at)
 
 
 def agent_overview(folder: Path) -> AgentOverview:

@@ -58,9 +58,9 @@ class ScheduledWork:
 
     def _is_notable(self, state: RunState) -> bool:
         """A cycle of seconds would otherwise leave thousands of journals, events and heartbeats a day."""
-        figures, now = state.figures, time.monotonic()
+        figures, now = state.row_counts, time.monotonic()
         gist = (state.status, {problem.code for problem in state.problems}, set(state.warnings))
-        gist_of_tables = {unit: each.status for unit, each in state.units.items()}
+        gist_of_tables = {unit: each.status for unit, each in state.tables.items()}
         is_large = figures.inserted + figures.updated + figures.deleted >= _NOTABLE_ROWS
         if not is_large and (gist, gist_of_tables) == self._noted[0] and now - self._noted[1] < NOTED_EVERY_SECONDS:
             return False
@@ -71,7 +71,7 @@ class ScheduledWork:
         problems: list[Problem] = []
         match schedule.command:
             case "status":
-                health = notifications.watch(project, control=control)
+                health = notifications.check_and_notify(project, control=control)
                 said = f"Needs attention: {', '.join(each.code for each in health.concerns)}."
                 said = "Healthy." if health.is_healthy else said
             case "logcheck":

@@ -75,7 +75,7 @@ class Task:
         while True:
             state = run(project, request, listener=self._note, stop=stop, warn=self._log.warn)
             # Another run took the table while the connection was down.
-            if stop.is_set() or not any(each.status == "busy" for each in state.units.values()):
+            if stop.is_set() or not any(each.status == "busy" for each in state.tables.values()):
                 return state
 
     def _note(self, event: events.Event) -> None:
@@ -100,9 +100,11 @@ class Task:
             return ("released", "The agent was stopped.") if self.is_handed_back else ("cancelled", "Cancelled.")
         if not state:
             return "failed", str(self.job.problem)
-        verdicts = (f"{each.unit}: {each.summary}." for each in state.units.values() if each.status == "different")
+        verdicts = (
+            f"{each.table_company}: {each.summary}." for each in state.tables.values() if each.status == "different"
+        )
         message = " ".join([wording.summary(state), *map(str, state.problems), *verdicts])
-        is_whole = all(each.status != "busy" for each in state.units.values())
+        is_whole = all(each.status != "busy" for each in state.tables.values())
         return state.status if is_whole and state.status in ("done", "different") else "failed", message
 
     def _fit(self, text: str) -> str:

@@ -13,7 +13,7 @@ from bcdesk.bc.clients import certificate_failure
 from bcdesk.bc.reply_limits import ReplyTooLong
 from bcdesk.model.errors import BcdeskError, BcRestored, InputError
 from bcdesk.model.names import printable
-from bcdesk.model.redaction import hide
+from bcdesk.model.redaction import redact
 from bcdesk.model.remedies import Remedy, Wording, sentences
 from bcdesk.model.values import moment_text
 
@@ -82,7 +82,7 @@ def excerpt(text: str, length: int = 400) -> str:
 
 def from_transport(error: Exception, url: str, secrets: Iterable[str] = ()) -> BcdeskError:
     server = httpx.URL(url).netloc.decode()
-    said = hide(str(error), secrets)
+    said = redact(str(error), secrets)
     if (reason := certificate_failure(error)) is not None:
         return BcdeskError(
             "bc.certificate",
@@ -148,7 +148,7 @@ def from_response(response: httpx.Response, refusal: Wording, secrets: Sequence[
     text = response.text[:100_000]
     detail = _detail(text)
     # Hidden after decoding: BC writes the plus sign of a web service key as \u002B.
-    detail.message = hide(detail.message, secrets)
+    detail.message = redact(detail.message, secrets)
     said = _explanation(response, detail, secrets)
     is_denied = status == 403 or bool(_DENIED.search(detail.message))
     if "bcdesk[" in detail.message:
@@ -170,7 +170,7 @@ def from_response(response: httpx.Response, refusal: Wording, secrets: Sequence[
         )
     if is_web_page(response):
         title = re.search(r"<title[^>]*>([^<]+)", text, re.IGNORECASE)
-        titled = f" titled: {excerpt(hide(html.unescape(title[1]), secrets), 200)}" if title else "."
+        titled = f" titled: {excerpt(redact(html.unescape(title[1]), secrets), 200)}" if title else "."
         return BcdeskError(
             "bc.web_page",
             f"{url.host} answered with a web page instead of data (HTTP {status}){titled}",
@@ -275,7 +275,7 @@ def _explanation(response: httpx.Response, detail: _Detail, secrets: Sequence[st
     said = f"HTTP {response.status_code}"
     said += f": {excerpt(message)}" if message.strip() else "."
     if correlation:
-        said += f" CorrelationId: {excerpt(hide(correlation, secrets), 64)}"
+        said += f" CorrelationId: {excerpt(redact(correlation, secrets), 64)}"
     return said
 
 

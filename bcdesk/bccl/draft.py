@@ -15,7 +15,7 @@ from bcdesk.files.reading import read_text
 from bcdesk.files.writing import write_text
 from bcdesk.mapping import MappingFile, sql_name
 from bcdesk.model.errors import BcdeskError, InputError
-from bcdesk.model.names import no_device, same_name
+from bcdesk.model.names import avoid_device_name, same_name
 from bcdesk.project import Project, Settings, document
 from bcdesk.secrets.passwords import secret_of, store_password
 from bcdesk.secrets.store import Secret
@@ -103,7 +103,7 @@ class ImportDraft:
         return entry
 
     def _mapping(self, table: CopiedTable, original: Path) -> str:
-        stem = f"mapping/{no_device(sql_name(table.output))}"
+        stem = f"mapping/{avoid_device_name(sql_name(table.output))}"
         try:
             text = read_text(original, "mapping file")
             MappingFile.parse(text, str(original))

@@ -10,7 +10,7 @@ from pathlib import PureWindowsPath
 from urllib.parse import unquote
 
 from bcdesk.model.errors import InputError
-from bcdesk.model.hints import did_you_mean
+from bcdesk.model.names import did_you_mean
 
 VALUE_FLAGS = {
     "-t": "task",

@@ -87,7 +87,7 @@ def _register(destination: SqlDestination, source: Connector, company: Company, 
     destination.set_up()
     with destination.exclusively():
         membership = match_companies([company.id], [company], destination.companies(), own_schemas)
-        unwrap(membership.members[0].company)
+        unwrap(membership.companies[0].company)
         destination.save_companies(membership.changed)
         destination.update_setting("environment", source.environment)
-    return membership.members[0].record
+    return membership.companies[0].record

@@ -25,7 +25,7 @@ from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.layout import Layout, Row
 from bcdesk.model.tables import Company, Table
 from bcdesk.planning.browsing import find_table
-from bcdesk.planning.companies import find_company, project_companies
+from bcdesk.planning.companies import company_names_to_copy, find_company
 from bcdesk.planning.connect import open_source
 from bcdesk.project import FILE_NAME, Project
 from bcdesk.replication.snapshot import Snapshot
@@ -62,7 +62,7 @@ def run_line(line: BcclLine, folder: Path, control: RunControl, say: Say) -> Non
         if not used.company and len(companies) > 1:
             listed = ", ".join(f'"{each.name}"' for each in companies[:20])
             raise InputError("company.none", "The line names no company.", f"Give --company with one of {listed}.")
-        company = find_company(project_companies(place.settings.source.companies, companies)[0], companies)
+        company = find_company(company_names_to_copy(place.settings.source.companies, companies)[0], companies)
         task = _Task(line, place, project, source, company, find_table(source, company, line.table), control, say)
         if task.table.endpoint and line.task != "mapping":
             what = f"{task.table} is an endpoint, and bccl reads only tables."

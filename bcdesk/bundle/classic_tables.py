@@ -9,7 +9,7 @@ from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, Cancelled, InputError
 from bcdesk.model.layout import COMPANY_COLUMN
 from bcdesk.planning.browsing import browsing_company
-from bcdesk.planning.companies import find_company, project_companies
+from bcdesk.planning.companies import company_names_to_copy, find_company
 from bcdesk.planning.connect import open_destination, open_source, with_few_retries
 from bcdesk.planning.tables import BrokenTable, TablePlan, plan_tables
 from bcdesk.planning.unlogged_deletions import unlogged_deletions_problem
@@ -34,7 +34,7 @@ def classic_tables(
     """The project's companies and its tables."""
     with open_source(with_few_retries(project), control) as source:
         companies = source.companies()
-        names = list(project_companies(project.settings.source.companies, companies))
+        names = list(company_names_to_copy(project.settings.source.companies, companies))
         planned = plan_tables(project, source, browsing_company(project, companies), datetime.now(UTC))
         for broken in (plan for plan in planned if isinstance(plan, BrokenTable)):
             raise broken.error

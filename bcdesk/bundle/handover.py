@@ -56,7 +56,7 @@ def _left_out_at_last_verify(project: Project) -> dict[str, tuple[str, ...]]:
     database = server_of(project.settings.destination.connect, project.folder).label
     with suppress(BcdeskError):
         for run in last_verifies(Project.logs_of(project.folder), project.settings.source.address.name, database):
-            for unit, result in run.units.items():
+            for unit, result in run.tables.items():
                 if result.verdict and result.verdict.coverage:
                     found.setdefault(unit.output.casefold(), result.verdict.coverage.fields_left_out)
     return found

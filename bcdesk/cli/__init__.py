@@ -25,7 +25,7 @@ from bcdesk.cli import (
 )
 from bcdesk.cli.common import print_error, use_utf8
 from bcdesk.cli.memory import tune_memory
-from bcdesk.model.errors import BcdeskError, Cancelled, unexpected
+from bcdesk.model.errors import BcdeskError, Cancelled, unexpected_error
 
 
 class _Commands(click.Group):
@@ -40,7 +40,7 @@ class _Commands(click.Group):
         except (KeyboardInterrupt, click.Abort):
             error = Cancelled()
         except Exception as unknown:
-            error = unexpected(unknown)
+            error = unexpected_error(unknown)
         print_error(context, error)
         raise click.exceptions.Exit(error.exit_code)
 

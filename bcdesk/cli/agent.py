@@ -91,7 +91,7 @@ def status(context: click.Context, folder: Path, as_json: bool) -> None:
 def start(folder: Path, as_json: bool) -> None:
     """Start the agent's service, or if there is none, an agent in the background that lasts until you log off."""
     from bcdesk.agent import service
-    from bcdesk.health.agent import in_a_sentence
+    from bcdesk.health.agent import describe_agent
     from bcdesk.model.control import RunControl
     from bcdesk.project import Project
 
@@ -99,7 +99,7 @@ def start(folder: Path, as_json: bool) -> None:
     if as_json:
         print_json({"agent": state})
     else:
-        click.echo(sanitize(in_a_sentence(state)))
+        click.echo(sanitize(describe_agent(state)))
 
 
 @agent.command()

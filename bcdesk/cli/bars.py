@@ -38,7 +38,7 @@ class Bars:
             return
         if event.unit not in self._tasks:
             self._tasks[event.unit] = self._progress.add_task(sanitize(event.unit), total=None, detail="")
-        unit = self._state.units[event.unit]
+        unit = self._state.tables[event.unit]
         detail = f"{unit.phase} {unit.rows:,}" if unit.rows else unit.phase
         if unit.rate and unit.seconds_left is not None:
             detail = f"{unit.rows:,}, {unit.rate:,.0f}/s, {wording.duration(unit.seconds_left)} left"

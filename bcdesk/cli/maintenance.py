@@ -81,7 +81,7 @@ def leftovers(
     as_json: bool,
 ) -> None:
     """List, keep or remove columns and companies that are no longer copied, and rows that keep_deleted left."""
-    from bcdesk.diagnostics.leftovers import Choice, decide, list_leftovers
+    from bcdesk.diagnostics.leftovers import LeftoverChoice, keep_or_remove, list_leftovers
     from bcdesk.model.control import RunControl
     from bcdesk.project import Project
 
@@ -93,8 +93,8 @@ def leftovers(
     project = Project.open(folder)
     with stopped_by_signals() as stop:
         if keep or remove:
-            choice: Choice = "keep" if keep else "remove"
-            found = decide(project, choice, tables, columns, flagged_rows, companies, RunControl(stop=stop))
+            choice: LeftoverChoice = "keep" if keep else "remove"
+            found = keep_or_remove(project, choice, tables, columns, flagged_rows, companies, RunControl(stop=stop))
         else:
             found = list_leftovers(project, tables, RunControl(stop=stop))
     if as_json:

@@ -37,7 +37,7 @@ def status(context: click.Context, offline: bool, notify: bool, schedule: str, f
     from bcdesk.project import Project
 
     if notify or schedule:
-        health = notifications.watch(notifications.open_monitored_project(folder), ask_bc=not offline)
+        health = notifications.check_and_notify(notifications.open_monitored_project(folder), ask_bc=not offline)
     else:
         health = check_status(Project.open(folder), ask_bc=not offline)
     if as_json:
@@ -147,12 +147,12 @@ def fleet(context: click.Context, place: str | None, folder: Path, as_json: bool
 
     PLACE is the folder or database to which they report. By default it is this project's `fleet` setting.
     """
-    from bcdesk.health.fleet import customers, place_for
+    from bcdesk.health.fleet import fleet_location, list_customers
     from bcdesk.journal.wording import age
     from bcdesk.project import Project
 
     now = datetime.now(UTC)
-    found = customers(*((place, Path.cwd()) if place else place_for(Project.open(folder))), now)
+    found = list_customers(*((place, Path.cwd()) if place else fleet_location(Project.open(folder))), now)
     if as_json:
         print_json({"customers": found})
     elif not found:

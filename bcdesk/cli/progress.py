@@ -38,7 +38,7 @@ class Terminal:
         if self._bars:
             self._bars.close()
             self._bars = None
-        if self._state.units:
+        if self._state.tables:
             self._print("info", wording.summary(self._state))
         elif self._state.status == "cancelled":
             self._print("info", "Cancelled.")
@@ -54,15 +54,15 @@ class Terminal:
             self._told.add(event.problem)
         elif isinstance(event, events.RunStarted | events.RunFinished):
             return
-        if isinstance(event, events.Message) and event.level == "info" and (event.detail or not self._state.units):
+        if isinstance(event, events.Message) and event.level == "info" and (event.detail or not self._state.tables):
             return
         # Before the tables are known, a retry that fails at once is left to its error. A long one must not look stuck.
-        if isinstance(event, events.Waiting) and not self._state.units and event.seconds >= _NOTICEABLE_SECONDS:
+        if isinstance(event, events.Waiting) and not self._state.tables and event.seconds >= _NOTICEABLE_SECONDS:
             self._print("info", f"Waiting {wording.duration(event.seconds)}: {event.reason}.")
         if line := wording.log_line(event):
             started = time.strftime("%Y-%m-%d %H:%M:%S ") if isinstance(event, events.Planned) else ""
             self._print(line[0], started + line[1])
-        if isinstance(event, events.TableFinished) and (verdict := self._state.units[event.unit].verdict):
+        if isinstance(event, events.TableFinished) and (verdict := self._state.tables[event.unit].verdict):
             for text in wording.difference_lines(verdict):
                 self._print("info", text)
 

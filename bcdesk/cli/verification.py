@@ -51,7 +51,7 @@ def verify(
         require_writable(report)
     request = RunRequest("verify", tables, companies, confirm, quick=quick, repair=repair, schedule=schedule)
     state = run_in_terminal(folder, request, as_json, run_id)
-    if state.units and (report or not as_json):
+    if state.tables and (report or not as_json):
         from bcdesk.cli.progress import Terminal
         from bcdesk.diagnostics.proof import proof_of_run
         from bcdesk.diagnostics.proof_wording import terminal_lines

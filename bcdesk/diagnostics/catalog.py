@@ -18,9 +18,8 @@ from bcdesk.model.source import EndpointReader, Selection
 from bcdesk.model.tables import Company, Field, FieldType, Table, TableSummary
 from bcdesk.model.tracking import Tracking, TrackingDescription, method_of_endpoint, method_of_table
 from bcdesk.model.values import shown
-from bcdesk.planning.addressed_company import other_company
 from bcdesk.planning.browsing import all_tables, browsing_company
-from bcdesk.planning.companies import CompanyNames
+from bcdesk.planning.companies import CompanyNames, other_company
 from bcdesk.planning.connect import open_destination, open_source, with_few_retries
 from bcdesk.planning.tables import tracking_of
 from bcdesk.project import Project, TableSettings

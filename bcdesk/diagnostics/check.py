@@ -110,8 +110,10 @@ def _behind_sign_in(
     books = destination if destination and destination.is_set_up() else None
     records = books.companies() if books else []
     members = match_companies(settings.source.companies, companies, records, settings.destination.schema_per_company)
-    readable = [(each.record, each.company) for each in members.members if isinstance(each.company, Company)]
-    yield from (_failed("Companies", each.company) for each in members.members if isinstance(each.company, BcdeskError))
+    readable = [(each.record, each.company) for each in members.companies if isinstance(each.company, Company)]
+    yield from (
+        _failed("Companies", each.company) for each in members.companies if isinstance(each.company, BcdeskError)
+    )
     if not readable:
         return
     yield CheckLine("Companies", "ok", f"{len(readable)} of {len(companies)}: {'; '.join(c.name for _, c in readable)}")
@@ -126,7 +128,7 @@ def _behind_sign_in(
             yield CheckLine(step, "warning", "The project lists no tables yet.", "Add some before the first load.")
             return
         plans = plan_tables(project, source, readable[0][1], datetime.now(UTC))
-        yield from _tables(plans, source, members.members, destination)
+        yield from _tables(plans, source, members.companies, destination)
     except BcdeskError as error:
         yield _failed(step, error)
         return
@@ -182,7 +184,7 @@ def _tables(
     destination: SqlDestination | None,
 ) -> Iterator[CheckLine]:
     first = any_company(members)
-    sound = [(plan, plan.members(members, first)) for plan in plans if isinstance(plan, TablePlan)]
+    sound = [(plan, plan.companies_among(members, first)) for plan in plans if isinstance(plan, TablePlan)]
     counts: dict[str, list[int | BcdeskError]] = {plan.output: [] for plan, _ in sound}
     for company in (member.company for member in members if isinstance(member.company, Company)):
         if asked := [plan for plan, own in sound if any(member.company == company for member in own)]:

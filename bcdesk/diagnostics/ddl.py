@@ -25,13 +25,15 @@ from bcdesk.project import Project, TableSettings
 
 
 @dataclass(frozen=True)
-class Script:
+class DdlScript:
     statements: list[str]
     text: str
     warnings: list[str]
 
 
-def script_for(project: Project, only: Sequence[str] = (), user: str | None = None, everything: bool = False) -> Script:
+def script_for(
+    project: Project, only: Sequence[str] = (), user: str | None = None, everything: bool = False
+) -> DdlScript:
     """What the project's database lacks, or with `everything` what an empty one would."""
     settings = project.settings
     server = server_of(settings.destination.connect, project.folder)
@@ -52,12 +54,12 @@ def script_for(project: Project, only: Sequence[str] = (), user: str | None = No
             source.companies(),
             books.companies() if books else [],
             settings.destination.schema_per_company,
-        ).members
+        ).companies
         tables, company = [], any_company(members)
         for plan in plan_tables(project, source, company, datetime.now(UTC), only):
             if isinstance(plan, BrokenTable):
                 raise plan.error
-            own = plan.members(members, company)
+            own = plan.companies_among(members, company)
             layout, _ = plan.layout(destination, own)
             schemas = dict.fromkeys(member.record.schema for member in own)
             tables += [(layout, schema) for schema in schemas]
@@ -68,7 +70,7 @@ def script_for(project: Project, only: Sequence[str] = (), user: str | None = No
             statements += _for_deleted_rows(dialect, layout, where, user, destination)
     if isinstance(server, SqlServer):
         statements = whole_script(server.string, user, statements)
-    return Script(statements, "".join(f"{statement}{dialect.separator}\n" for statement in statements), warnings)
+    return DdlScript(statements, "".join(f"{statement}{dialect.separator}\n" for statement in statements), warnings)
 
 
 def _for_deleted_rows(

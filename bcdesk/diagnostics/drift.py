@@ -44,7 +44,7 @@ def find_drift(project: Project, against: str = "", only: Sequence[str] = ()) ->
         records = destination.companies() if destination.is_set_up() else []
         members = match_companies(
             settings.source.companies, companies, records, settings.destination.schema_per_company
-        ).members
+        ).companies
         company = browsing_company(project, source.companies() if against else companies)
         plans = plan_tables(project, source, company, datetime.now(UTC), only)
         today = own.find(browsing_company(project, companies), [p.settings.ref for p in plans]) if against else {}
@@ -56,7 +56,7 @@ def find_drift(project: Project, against: str = "", only: Sequence[str] = ()) ->
             try:
                 if isinstance(plan, BrokenTable):
                     raise plan.error
-                own_members = plan.members(members, company)
+                own_members = plan.companies_among(members, company)
                 found += _table_drift(plan, own_members, destination, own.environment, today.get(plan.settings.ref))
             except BcdeskError as error:
                 if error.retryable:

@@ -16,15 +16,14 @@ from bcdesk.model.control import RunControl
 from bcdesk.model.destination import ALL_COMPANIES, CompanyRecord, Owner
 from bcdesk.model.errors import InputError
 from bcdesk.model.facts import TableFacts
-from bcdesk.model.hints import did_you_mean
-from bcdesk.model.names import same_name
+from bcdesk.model.names import did_you_mean, same_name
 from bcdesk.planning.companies import recorded_company
 from bcdesk.planning.connect import open_destination
-from bcdesk.planning.owners import held_by, may_write_for
-from bcdesk.planning.unlisted_companies import placed_companies, unlisted_parts
+from bcdesk.planning.owners import ownership_error, write_permission_check
+from bcdesk.planning.unlisted_companies import companies_with_current_schemas, find_unlisted_rows
 from bcdesk.project import FILE_NAME, Project, TableSettings
 
-Choice = Literal["keep", "remove"]
+LeftoverChoice = Literal["keep", "remove"]
 
 
 @dataclass(frozen=True)
@@ -85,9 +84,9 @@ def list_leftovers(project: Project, tables: Sequence[str] = (), control: RunCon
     return _merged(leftover for part in parts if not part.other_owner for leftover in part.leftovers)
 
 
-def decide(
+def keep_or_remove(
     project: Project,
-    choice: Choice,
+    choice: LeftoverChoice,
     tables: Sequence[str] = (),
     columns: Collection[str] = (),
     flagged_rows: bool = False,
@@ -193,7 +192,7 @@ def _require_owner(parts: Sequence[_Part]) -> None:
     if all(part.other_owner for part in parts):
         for part in parts:
             if part.other_owner:
-                raise held_by(part.other_owner, part.output)
+                raise ownership_error(part.other_owner, part.output)
 
 
 def _entries(
@@ -221,7 +220,7 @@ def _entries(
 
 def _parts(project: Project, destination: SqlDestination, tables: Sequence[str]) -> list[_Part]:
     stored = stored_facts(destination) if destination.is_set_up() else []
-    records = placed_companies(project, destination) if stored else []
+    records = companies_with_current_schemas(project, destination) if stored else []
     return [
         part
         for entry, own in _entries(project, stored, tables)
@@ -237,10 +236,12 @@ def _parts_of_entry(
     own: Sequence[TableFacts],
     records: Sequence[CompanyRecord],
 ) -> list[_Part]:
-    session, output, may_write = destination.session, own[0].output, may_write_for(project, entry)
+    session, output, may_write = destination.session, own[0].output, write_permission_check(project, entry)
     dropped = dropped_tables(destination, own)
     by_key = {each.key: each for each in own if each.key[0] not in dropped}
-    unlisted = {each.facts.key for each in unlisted_parts(project, destination, entry, own, records) if each.is_ours}
+    unlisted = {
+        each.facts.key for each in find_unlisted_rows(project, destination, entry, own, records) if each.is_ours
+    }
     names = entry.companies or project.settings.source.companies
     listed = [ALL_COMPANIES, *(recorded_company(name, records) for name in names)]
 
@@ -274,7 +275,7 @@ def _merged(leftovers: Iterable[Leftover]) -> list[Leftover]:
     return [replace(leftover, companies=tuple(sorted(names))) for leftover, names in companies.items()]
 
 
-def grouped(leftovers: Iterable[Leftover]) -> list[list[Leftover]]:
+def group_leftovers(leftovers: Iterable[Leftover]) -> list[list[Leftover]]:
     """What a person decides at once: a company's rows in all tables, or one other leftover."""
     groups: dict[Leftover, list[Leftover]] = {}
     for leftover in leftovers:

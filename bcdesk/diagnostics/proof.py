@@ -16,17 +16,17 @@ from bcdesk.model.destination import CompanyRecord
 from bcdesk.model.events import TableCompany
 from bcdesk.model.verdict import Verdict
 from bcdesk.planning.companies import recorded_company
-from bcdesk.planning.recorded_companies import read_companies
+from bcdesk.planning.recorded_companies import stored_companies_or_empty
 from bcdesk.project import Project
 
-Outcome = Literal["different", "failed", "unfinished", "unproved", "outdated", "absent", "repaired", "equal"]
+ProofOutcome = Literal["different", "failed", "unfinished", "unproved", "outdated", "absent", "repaired", "equal"]
 """The worst first. A table is absent if none of the runs has a result for it."""
 
 
 @dataclass(frozen=True)
 class TableProof:
-    unit: TableCompany
-    outcome: Outcome
+    table_company: TableCompany
+    outcome: ProofOutcome
     result: TableState | None = None
     reason: str = ""
     """What the result's figures do not tell."""
@@ -66,7 +66,7 @@ class _Result(NamedTuple):
 
 
 def proof_of_run(project: Project, run: RunState) -> Proof:
-    results = [_Result(run, each) for each in run.units.values()]
+    results = [_Result(run, each) for each in run.tables.values()]
     proof = _proof(project, results, results, None)
     return proof if run.status in ("done", "different") else replace(proof, stopped=run)
 
@@ -75,25 +75,25 @@ def latest_proof(project: Project, control: RunControl | None = None) -> Proof:
     """Each table's newest result, among the newest verifies. BC is not asked."""
     database = server_of(project.settings.destination.connect, project.folder).label
     runs = last_verifies(Project.logs_of(project.folder), project.settings.source.address.name, database)
-    results = [_Result(run, each) for run in runs for each in run.units.values() if each.verdict or each.problem]
+    results = [_Result(run, each) for run in runs for each in run.tables.values() if each.verdict or each.problem]
     # A table that BC could not even describe may be known by another name than in the status.
     failures = [each for each in results if each.run is runs[0] and each.state.problem]
     return _proof(project, results, failures, control)
 
 
-def worst_first(tables: Sequence[TableProof]) -> list[TableProof]:
-    return sorted(tables, key=lambda table: get_args(Outcome).index(table.outcome))
+def sort_worst_first(tables: Sequence[TableProof]) -> list[TableProof]:
+    return sorted(tables, key=lambda table: get_args(ProofOutcome).index(table.outcome))
 
 
 def _proof(project: Project, results: list[_Result], always: list[_Result], control: RunControl | None) -> Proof:
     """`results` are the newest first. Those of tables that have left the project are dropped, unless in `always`."""
     health = check_status(project, ask_bc=False, control=control)
-    judged = _by_unit(health, read_companies(project) if health.tables else [])
+    judged = _by_unit(health, stored_companies_or_empty(project) if health.tables else [])
     # Classic scripts leave nothing from which a status could be made.
     has_no_status = project.settings.bundle.style == "classic"
     tables = []
     for unit, status in judged.items():
-        own = [each for each in results if _is_for(each.state.unit, unit)]
+        own = [each for each in results if _is_for(each.state.table_company, unit)]
         table = _judged(unit, own, status)
         leftovers = next((each for each in health.concerns if each.key == f"table:leftovers:{unit.output}"), None)
         if leftovers and table.outcome in ("equal", "repaired"):
@@ -101,8 +101,8 @@ def _proof(project: Project, results: list[_Result], always: list[_Result], cont
         tables.append(table)
     others: dict[TableCompany, TableState] = {}
     for each in always if judged else results:
-        if not any(_is_for(each.state.unit, unit) for unit in judged):
-            others.setdefault(each.state.unit, each.state)
+        if not any(_is_for(each.state.table_company, unit) for unit in judged):
+            others.setdefault(each.state.table_company, each.state)
     for unit, state in others.items():
         table = TableProof(unit, _outcome(state), state)
         if table.outcome in ("equal", "repaired") and not has_no_status:
@@ -175,7 +175,7 @@ def _finding(results: Sequence[_Result]) -> _Result | None:
     return quick
 
 
-def _outcome(result: TableState) -> Outcome:
+def _outcome(result: TableState) -> ProofOutcome:
     """By the result alone."""
     verdict = result.verdict
     if verdict and not (verdict.is_equal or verdict.repaired):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from bcdesk.diagnostics.proof import Outcome, Proof, TableProof
+from bcdesk.diagnostics.proof import Proof, ProofOutcome, TableProof
 from bcdesk.journal.wording import STATUS_WORDS
 from bcdesk.model.coverage import Coverage
 from bcdesk.model.verdict import Verdict
@@ -14,7 +14,7 @@ NOT_RECORDED = "This verify did not record which filter the table had, or which 
 _NOT_PROVED = "The copy is not proved to be right."
 _NAMED_TABLES = 5
 _NAMED_FIELDS = 10
-_WORDS: dict[Outcome, str] = {
+_WORDS: dict[ProofOutcome, str] = {
     "different": "Still differs",
     "failed": "Failed",
     "unfinished": "Unfinished",
@@ -65,10 +65,10 @@ def result_word(table: TableProof) -> str:
 
 
 def headline(proof: Proof) -> Headline:
-    def having(*outcomes: Outcome) -> list[TableProof]:
+    def having(*outcomes: ProofOutcome) -> list[TableProof]:
         return [table for table in proof.tables if table.outcome in outcomes]
 
-    sentences: dict[Outcome, str] = {
+    sentences: dict[ProofOutcome, str] = {
         "different": "Different from Business Central: {}",
         "failed": "Not compared: {}",
         "unfinished": "Compared only in part so far, until the schedule's next run goes on: {}",
@@ -128,8 +128,8 @@ def covered(proof: Proof) -> list[Covered]:
     found: dict[tuple[str, Coverage | None], Covered] = {}
     for table in proof.tables:
         if table.verdict:
-            key = table.unit.output, table.coverage
-            found.setdefault(key, Covered(*key, {})).verdicts[table.unit.company] = table.verdict
+            key = table.table_company.output, table.coverage
+            found.setdefault(key, Covered(*key, {})).verdicts[table.table_company.company] = table.verdict
     return list(found.values())
 
 
@@ -159,7 +159,7 @@ def terminal_lines(proof: Proof) -> list[str]:
 
 
 def _naming(sentence: str, tables: Sequence[TableProof]) -> str:
-    names = "; ".join(str(table.unit) for table in tables[:_NAMED_TABLES])
+    names = "; ".join(str(table.table_company) for table in tables[:_NAMED_TABLES])
     if len(tables) > _NAMED_TABLES:
         names += f"; and {len(tables) - _NAMED_TABLES:,} more"
     # A company's name may end in a full stop of its own.

@@ -33,7 +33,7 @@ class PurgedItem:
 
 
 @dataclass
-class Purge:
+class PurgeResult:
     dry_run: bool
     purged: list[PurgedItem] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
@@ -45,8 +45,8 @@ def purge(
     ages: PurgeSettings | None = None,
     now: datetime | None = None,
     control: RunControl | None = None,
-) -> Purge:
-    ages, now, result = ages or project.settings.purge, now or datetime.now(UTC), Purge(dry_run)
+) -> PurgeResult:
+    ages, now, result = ages or project.settings.purge, now or datetime.now(UTC), PurgeResult(dry_run)
     oldest_log, oldest_line = ((now - timedelta(days)).timestamp() for days in (ages.log_days, ages.history_days))
     if not dry_run:
         record_ended_runs(project)
@@ -86,7 +86,7 @@ def _is_old(path: Path, oldest: float) -> bool:
     return False
 
 
-def _remove(path: Path, result: Purge) -> None:
+def _remove(path: Path, result: PurgeResult) -> None:
     try:
         size = path.stat().st_size
         if not result.dry_run:

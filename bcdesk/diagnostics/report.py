@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bcdesk import __version__
 from bcdesk.diagnostics import proof_wording
-from bcdesk.diagnostics.proof import Proof, worst_first
+from bcdesk.diagnostics.proof import Proof, sort_worst_first
 from bcdesk.files.templates import render
 from bcdesk.files.writing import write_text
 from bcdesk.model.names import slug
@@ -30,7 +30,7 @@ def write_report(path: Path, proof: Proof) -> None:
         "verify.html",
         {"amount": _amount, "number": "{:,}".format, "minute": _minute},
         proof=proof,
-        tables=worst_first(proof.tables),
+        tables=sort_worst_first(proof.tables),
         headline=proof_wording.headline(proof),
         covered=proof_wording.covered(proof),
         warnings=list(dict.fromkeys(warning for run in proof.runs for warning in run.warnings)),

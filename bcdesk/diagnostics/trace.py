@@ -91,12 +91,12 @@ def trace(project: Project, table: str, key: Sequence[str], company: str | None 
             require_same_environment(source, destination, confirmed=False)
         records = destination.companies() if is_set_up else []
         own_schemas = settings.destination.schema_per_company
-        members = match_companies(settings.source.companies, source.companies(), records, own_schemas).members
+        members = match_companies(settings.source.companies, source.companies(), records, own_schemas).companies
         first = any_company(chosen_companies(members, [company] if company else []))
         plan = plan_tables(project, source, first, datetime.now(UTC), [table])[0]
         if isinstance(plan, BrokenTable):
             raise plan.error
-        own = plan.members(members, first)
+        own = plan.companies_among(members, first)
         member = chosen_companies(own, [company] if company and plan.table.per_company else [])[0]
         layout, _ = plan.layout(destination, own)
         wanted, bc_company = parse_key(plan.table, key), unwrap(member.company)

@@ -3,7 +3,7 @@
 import re
 
 from bcdesk.filters.syntax import Word
-from bcdesk.model.hints import did_you_mean
+from bcdesk.model.names import did_you_mean
 from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.model.tables import Field, FieldType, Table
 

@@ -8,7 +8,7 @@ from uuid import UUID
 from bcdesk.filters.dates import Clock
 from bcdesk.filters.syntax import Condition, FilterError, Word
 from bcdesk.filters.tree import ClosingDate, Pattern, Value
-from bcdesk.model.hints import did_you_mean
+from bcdesk.model.names import did_you_mean
 from bcdesk.model.tables import Field, FieldType
 from bcdesk.model.values import DECIMAL_PLACES, DECIMAL_WHOLE_DIGITS
 

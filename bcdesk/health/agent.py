@@ -12,17 +12,17 @@ from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.project import Settings
 
 
-def moment(seconds: float) -> str:
+def local_time_text(seconds: float) -> str:
     return f"{datetime.fromtimestamp(seconds).astimezone():%Y-%m-%d %H:%M:%S}" if seconds else ""
 
 
-def in_a_sentence(state: AgentState) -> str:
+def describe_agent(state: AgentState) -> str:
     return {
         "never": "No agent has run in this folder.",
-        "running": f'The agent "{state.name}" has been running on {state.host} since {moment(state.started)}.',
+        "running": f'The agent "{state.name}" has been running on {state.host} since {local_time_text(state.started)}.',
         "stopping": "The agent is stopping.",
-        "stopped": f"The agent was stopped at {moment(state.seen)}.",
-        "died": f"The agent ended without being stopped, and was last seen at {moment(state.seen)}.",
+        "stopped": f"The agent was stopped at {local_time_text(state.seen)}.",
+        "died": f"The agent ended without being stopped, and was last seen at {local_time_text(state.seen)}.",
     }[state.status]
 
 
@@ -30,7 +30,7 @@ def silent_agent_problem(state: AgentState, now: float = 0) -> Problem | None:
     """Of one that is alive."""
     if (now or time.time()) - state.seen <= GRACE.total_seconds():
         return None
-    what = f"The agent has given no sign of life since {moment(state.seen)}."
+    what = f"The agent has given no sign of life since {local_time_text(state.seen)}."
     return Problem("agent.silent", what, f"End process {state.pid} on {state.host}, and start it again.")
 
 
@@ -48,12 +48,12 @@ def concerns(settings: Settings, state: AgentState, now: datetime) -> Iterator[C
             what = f"The agent gets no tasks from Business Central. {problem.what}"
             yield Concern(problem.code, what, problem.step, "agent:tasks")
     elif unseen > grace and state.status == "died":
-        what = f"{in_a_sentence(state)} {state.problem.what if state.problem else ''}".strip()
+        what = f"{describe_agent(state)} {state.problem.what if state.problem else ''}".strip()
         yield Concern("agent.died", what, sentences(Remedy.START_AGENT, Remedy.STOP_AGENT), "agent")
     elif unseen > grace and settings.agent.take_tasks:
         yield Concern(
             "agent.stopped",
-            f"Nothing takes Business Central's tasks. {in_a_sentence(state)}",
+            f"Nothing takes Business Central's tasks. {describe_agent(state)}",
             Remedy.START_AGENT,
             "agent",
         )

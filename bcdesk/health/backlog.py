@@ -14,16 +14,16 @@ from bcdesk.model.source import Selection
 from bcdesk.model.tables import Company
 from bcdesk.planning.companies import any_company, match_companies
 from bcdesk.planning.connect import open_destination, open_source, with_few_retries
-from bcdesk.planning.tables import TablePlan, info_of, plan_tables
+from bcdesk.planning.tables import TablePlan, connector_info, plan_tables
 from bcdesk.project import Project
 
-HELD_BOUND = "held_bound"
+HELD_WATERMARK_SETTING = "held_bound"
 
 Key = tuple[str, str]
 _RETRIES = 3
 
 
-def backlog(project: Project, now: datetime, control: RunControl | None) -> Backlog:
+def read_backlog(project: Project, now: datetime, control: RunControl | None) -> Backlog:
     settings, rows, held_for = project.settings, dict[Key, int](), None
     with (
         open_source(with_few_retries(project, _RETRIES), control) as source,
@@ -33,18 +33,18 @@ def backlog(project: Project, now: datetime, control: RunControl | None) -> Back
         if not destination.is_set_up():
             return Backlog()
         own_schemas = settings.destination.schema_per_company
-        members = match_companies(settings.source.companies, companies, destination.companies(), own_schemas).members
+        members = match_companies(settings.source.companies, companies, destination.companies(), own_schemas).companies
         first, bookmarks = any_company(members), destination.live_bookmarks()
         asked: dict[Company, list[tuple[Key, TablePlan, Bookmark]]] = defaultdict(list)
         for plan in plan_tables(project, source, first, now):
-            for member in plan.members(members, first) if isinstance(plan, TablePlan) else ():
+            for member in plan.companies_among(members, first) if isinstance(plan, TablePlan) else ():
                 key = destination.key_of(plan.output, member.record)
                 if key in bookmarks and isinstance(member.company, Company) and isinstance(plan, TablePlan):
                     asked[member.company].append((key, plan, bookmarks[key]))
         for company, tables in asked.items():
             rows |= _waiting(source, company, tables)
-        bound, _, since = (destination.setting(HELD_BOUND) or "").partition(" ")
-        if since and (info := info_of(project, source, first)) and info.bound == bound:
+        bound, _, since = (destination.setting(HELD_WATERMARK_SETTING) or "").partition(" ")
+        if since and (info := connector_info(project, source, first)) and info.bound == bound:
             held_for = datetime.fromisoformat(watermark_of(info).time) - datetime.fromisoformat(since)
     return Backlog(rows, held_for)
 

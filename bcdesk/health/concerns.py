@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import get_args
 
-from bcdesk.model.facts import State
-from bcdesk.model.remedies import Parts, Wording, stored_wording
+from bcdesk.model.facts import HealthState
+from bcdesk.model.remedies import AdviceParts, Wording, stored_wording
 
-STATES: tuple[State, ...] = get_args(State)
+STATES: tuple[HealthState, ...] = get_args(HealthState)
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class TableHealth:
     output: str
     company: str
     """As the project lists it. Empty for a table that all companies share."""
-    state: State
+    state: HealthState
     as_of: datetime | None = None
     age_seconds: int | None = None
     rows: int | None = None
@@ -53,7 +53,7 @@ class TableHealth:
     filter: str | None = None
     fields_left_out: tuple[str, ...] | None = None
     """Like `filter`, None until a run has recorded it."""
-    remedy: Parts = ()
+    remedy: AdviceParts = ()
     """`last_error` with its remedies, if it has any."""
 
     @property

@@ -10,7 +10,7 @@ import msgspec
 
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.destinations.facts import dropped_tables, is_company_kept, store_judgements, stored_facts, undecided
-from bcdesk.health.judgement import DatabaseFacts, Part, judge_part
+from bcdesk.health.judgement import DatabaseFacts, ProjectTable, judge_project_table
 from bcdesk.health.tables import ListedTable, facts_of_entry
 from bcdesk.mapping import MappingFile
 from bcdesk.model.control import RunControl
@@ -21,9 +21,8 @@ from bcdesk.model.leftovers import Leftovers
 from bcdesk.model.names import same_name
 from bcdesk.planning.companies import recorded_company
 from bcdesk.planning.connect import open_destination
-from bcdesk.planning.new_companies import new_companies
-from bcdesk.planning.owners import held_by, may_write
-from bcdesk.planning.unlisted_companies import placed_companies, unlisted_parts
+from bcdesk.planning.owners import may_write, ownership_error
+from bcdesk.planning.unlisted_companies import companies_with_current_schemas, find_unlisted_rows, new_companies
 from bcdesk.project import Project, Settings, TableSettings
 from bcdesk.project.timetable import is_same_company
 
@@ -40,13 +39,13 @@ def update_status_view(project: Project, now: datetime) -> None:
     """Lets bcdesk_status show what has changed since the last run, such as a dropped table or a new filter."""
     with open_destination(project, create=False) as destination:
         parts = _read(project, destination).parts
-        if judged := [(each.stored, judge_part(project.settings, each, now)) for each in parts if each.stored]:
+        if judged := [(each.stored, judge_project_table(project.settings, each, now)) for each in parts if each.stored]:
             store_judgements(destination, judged)
 
 
 def _read(project: Project, destination: SqlDestination) -> DatabaseFacts:
     settings, is_set_up = project.settings, destination.is_set_up()
-    records = placed_companies(project, destination) if is_set_up else []
+    records = companies_with_current_schemas(project, destination) if is_set_up else []
     theirs, ours = destination.setting("environment") if records else None, settings.source.address.environment
     if theirs not in (None, ours):
         what = f"{destination.label} holds data from {theirs}, and this project reads {ours}."
@@ -77,7 +76,7 @@ def _read(project: Project, destination: SqlDestination) -> DatabaseFacts:
     )
 
 
-def _leftovers(destination: SqlDestination, parts: Sequence[Part]) -> dict[str, Leftovers]:
+def _leftovers(destination: SqlDestination, parts: Sequence[ProjectTable]) -> dict[str, Leftovers]:
     """With a schema for each company, an output is several tables."""
     by_key = {part.stored.key: part for part in parts if part.stored and not part.stored.is_dropped}
     by_table = {table_key: part for (table_key, _), part in by_key.items()}
@@ -96,7 +95,7 @@ def _unlisted_companies(
     found: dict[str, list[str]] = {}
     for entry in project.settings.tables:
         own = facts_of_entry(project.settings, entry, stored)
-        for part in unlisted_parts(project, destination, entry, own, records):
+        for part in find_unlisted_rows(project, destination, entry, own, records):
             if part.is_ours and not is_company_kept(destination, part.facts.key):
                 found.setdefault(part.company.stored_name, []).append(part.facts.output)
     return found
@@ -119,7 +118,7 @@ def _parts(
     own: Sequence[TableFacts],
     listed: _Listed,
     records: Sequence[CompanyRecord],
-) -> Iterator[Part]:
+) -> Iterator[ProjectTable]:
     output = entry.output or next((each.output for each in own), entry.label)
     by_key, definition, problem = {each.key: each for each in own}, "", None
     try:
@@ -137,14 +136,14 @@ def _parts(
     ]
     if not chosen:
         reason = f"It is to be copied only for {'; '.join(entry.companies)}, which [source] does not list."
-        yield Part(output, "", ListedTable(entry, bool, definition), refusal=TableJudgement("failed", reason))
+        yield ProjectTable(output, "", ListedTable(entry, bool, definition), refusal=TableJudgement("failed", reason))
     for name, record, means_it in chosen:
         stored = by_key.get(destination.key_of(output, record)) if record else None
-        part = Part(output, name, ListedTable(entry, means_it, definition), stored)
+        part = ProjectTable(output, name, ListedTable(entry, means_it, definition), stored)
         if problem:
             yield replace(part, stored=None, refusal=TableJudgement("failed", problem.wording))
         elif stored and stored.owner and not may_write(project, entry, stored.owner, is_shared_table=is_shared):
-            yield replace(part, stored=None, refusal=TableJudgement("held", str(held_by(stored.owner, output))))
+            yield replace(part, stored=None, refusal=TableJudgement("held", str(ownership_error(stored.owner, output))))
         else:
             yield part
 

@@ -31,12 +31,12 @@ from bcdesk.secrets.passwords import password_for
 from bcdesk.secrets.places import fleet_secret, fleet_server
 
 FORMAT_VERSION = 1
-State = Literal["quiet", "unhealthy", "unreadable", "healthy"]
-_WORST_FIRST: tuple[State, ...] = ("quiet", "unhealthy", "unreadable", "healthy")
+CustomerState = Literal["quiet", "unhealthy", "unreadable", "healthy"]
+_WORST_FIRST: tuple[CustomerState, ...] = ("quiet", "unhealthy", "unreadable", "healthy")
 _SUFFIX = ".bcdesk-health.json"
 
 
-class Report(msgspec.Struct, frozen=True):
+class FleetReport(msgspec.Struct, frozen=True):
     """Only names that the project's file has, counts, and codes: no company, message or value."""
 
     version: int
@@ -55,18 +55,18 @@ class Report(msgspec.Struct, frozen=True):
 @dataclass(frozen=True)
 class Customer:
     name: str
-    state: State
-    report: Report | None
+    state: CustomerState
+    report: FleetReport | None
     key: str = ""
     """The name of its file or row, which tells apart projects that are called alike."""
 
 
-def report_of(project: Project, health: Health) -> Report:
+def report_of(project: Project, health: Health) -> FleetReport:
     settings = project.settings
     pushing = [
         each for each in settings.timetable if each.enabled and each.command not in ("logcheck", "purge", "support")
     ]
-    return Report(
+    return FleetReport(
         FORMAT_VERSION,
         project.name,
         socket.gethostname(),
@@ -80,14 +80,14 @@ def report_of(project: Project, health: Health) -> Report:
     )
 
 
-def place_for(project: Project) -> tuple[str, Path]:
+def fleet_location(project: Project) -> tuple[str, Path]:
     if not project.settings.monitor.fleet:
         raise InputError("fleet.none", "The project names no shared folder or database.", Remedy.SET_FLEET)
     return project.settings.monitor.fleet, project.folder
 
 
 def push(project: Project, health: Health) -> None:
-    place, folder = place_for(project)
+    place, folder = fleet_location(project)
     # A machine has one project in a folder. An edited address must not leave an old report to go quiet.
     where = f"{socket.gethostname()}\n{os.path.normcase(folder.resolve())}"
     digest = hashlib.sha256(where.encode(errors="replace")).hexdigest()[:8]
@@ -105,7 +105,7 @@ def push(project: Project, health: Health) -> None:
         session.write(work)
 
 
-def customers(place: str, folder: Path, now: datetime) -> list[Customer]:
+def list_customers(place: str, folder: Path, now: datetime) -> list[Customer]:
     """Worst first. `folder` is where a relative path starts."""
     found = [replace(_customer(name, text, now), key=name) for name, text in _stored(place, folder)]
     return sorted(found, key=lambda each: (_WORST_FIRST.index(each.state), each.name.casefold(), each.key))
@@ -140,7 +140,7 @@ def _stored(place: str, folder: Path) -> Iterator[tuple[str, bytes]]:
 
 def _customer(name: str, text: bytes, now: datetime) -> Customer:
     try:
-        report = msgspec.json.decode(text.removeprefix(b"\xef\xbb\xbf"), type=Report)
+        report = msgspec.json.decode(text.removeprefix(b"\xef\xbb\xbf"), type=FleetReport)
     except (msgspec.DecodeError, UnicodeDecodeError):
         return Customer(name, "unreadable", None)
     if report.version > FORMAT_VERSION:

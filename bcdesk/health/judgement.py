@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 
 from bcdesk.health import agent, runs
 from bcdesk.health.concerns import Concern, Health, TableHealth
-from bcdesk.health.runs import RunFacts, Running
+from bcdesk.health.runs import ActiveRun, RunFacts
 from bcdesk.health.tables import ListedTable, judge_table, why_unverified
 from bcdesk.journal.agent import AgentState
 from bcdesk.journal.wording import age, counted
@@ -28,7 +28,7 @@ _STATES_WITH_OWN_REASON = ("failed", "held", "different")
 
 
 @dataclass(frozen=True)
-class Part:
+class ProjectTable:
     """One company's part of one of the project's tables."""
 
     output: str
@@ -41,7 +41,7 @@ class Part:
 
 @dataclass(frozen=True)
 class DatabaseFacts:
-    parts: Sequence[Part] = ()
+    parts: Sequence[ProjectTable] = ()
     companies: Mapping[str, str] = field(default_factory=dict)
     """Each company's present name in BC, by the name that `parts` give it."""
     new_companies: Sequence[Company] = ()
@@ -63,20 +63,20 @@ class Backlog:
 
 
 @dataclass(frozen=True)
-class Facts:
+class ProjectFacts:
     database: DatabaseFacts | Problem | None
     """None for classic scripts, which leave neither journals nor bookmarks."""
     backlog: Backlog | Problem | None
     """None if BC was not asked."""
     runs: RunFacts
-    running: Sequence[Running]
+    running: Sequence[ActiveRun]
     after_is_owed: bool
     agent: AgentState
     secret_expires: date | None
     failed_deliveries: Sequence[Concern]
 
 
-def judge(name: str, settings: Settings, facts: Facts, now: datetime) -> Health:
+def judge(name: str, settings: Settings, facts: ProjectFacts, now: datetime) -> Health:
     health = Health(name, now, checked={"project", "secret", "delivery", "run", "agent"})
     if facts.database is not None:
         health.concerns += runs.missed_starts(facts.runs, settings, facts.running, now)
@@ -110,7 +110,7 @@ def judge(name: str, settings: Settings, facts: Facts, now: datetime) -> Health:
     return health
 
 
-def judge_part(settings: Settings, part: Part, now: datetime) -> TableJudgement:
+def judge_project_table(settings: Settings, part: ProjectTable, now: datetime) -> TableJudgement:
     if part.refusal:
         return part.refusal
     return judge_table(settings, part.listed, part.stored, now) if part.stored else TableJudgement("unloaded")
@@ -126,7 +126,7 @@ def _judge_tables(
     health.companies = dict(database.companies)
     groups: dict[tuple[str, str], list[TableHealth]] = defaultdict(list)
     for part in database.parts:
-        judged = judge_part(settings, part, now)
+        judged = judge_project_table(settings, part, now)
         table = _table_health(part, judged, backlog, now)
         health.tables.append(table)
         health.undecided.update(_hidden(part, judged, now))
@@ -147,7 +147,7 @@ def _judge_tables(
     return set(errors.values())
 
 
-def _table_health(part: Part, judged: TableJudgement, backlog: Backlog, now: datetime) -> TableHealth:
+def _table_health(part: ProjectTable, judged: TableJudgement, backlog: Backlog, now: datetime) -> TableHealth:
     stored, error, remedy = part.stored, str(judged.reason), parts_of(judged.reason)
     if not stored or stored.is_dropped:
         return TableHealth(part.output, part.company, judged.state, last_error=error, remedy=remedy)
@@ -169,7 +169,7 @@ def _table_health(part: Part, judged: TableJudgement, backlog: Backlog, now: dat
     )
 
 
-def _hidden(part: Part, judged: TableJudgement, now: datetime) -> Iterator[str]:
+def _hidden(part: ProjectTable, judged: TableJudgement, now: datetime) -> Iterator[str]:
     """A table shows only its worst state, which does not end the problems that it hides."""
     if judged.behind_after and now > judged.behind_after:
         yield "behind"
@@ -205,7 +205,7 @@ def _concern(kind: str, output: str, tables: list[TableHealth], is_copying: bool
     return Concern(code, sentences(f"{named}:", reason), key=key)
 
 
-def _repairs(part: Part, table: TableHealth, now: datetime) -> Iterator[Concern]:
+def _repairs(part: ProjectTable, table: TableHealth, now: datetime) -> Iterator[Concern]:
     if not (part.stored and (repair := part.stored.evidence.repair) and (at := time_of(repair.at))):
         return
     if abs(now - at) <= REPAIR_SHOWN_FOR:

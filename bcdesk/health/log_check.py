@@ -12,7 +12,7 @@ import msgspec
 
 from bcdesk.files.versioned import VersionedFile, editing_state_file
 from bcdesk.health.alerts import sending
-from bcdesk.health.alerts.channels import Notice
+from bcdesk.health.alerts.channels import Alert
 from bcdesk.journal import JournalFollower, RunFiles, list_runs
 from bcdesk.journal.script_logs import script_logs
 from bcdesk.journal.wording import counted, log_line
@@ -65,7 +65,7 @@ def check_logs(project: Project, *, notify: bool = False, everything: bool = Fal
         scrub = Scrubber(project if times else None)
         found = [LogCheckLine(scrub(text), number, files[text]) for text, number in times.items()]
         lines = tuple(f"{each.text} ({counted(each.times, 'time')}, last in {each.file})" for each in found)
-        results = sending.tell(project, Notice("log", "new in the logs", lines)) if notify and found else {}
+        results = sending.tell(project, Alert("log", "new in the logs", lines)) if notify and found else {}
         people = [problem for channel, problem in results.items() if channel != sending.EVENT_LOG]
         if not people or any(map(sending.has_arrived, people)):
             looks.seen[reader] = seen

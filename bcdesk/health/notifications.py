@@ -45,7 +45,7 @@ def open_monitored_project(folder: Path) -> Project:
             if earlier := last_settings.recall(Project.folder_of(folder)):
                 what = f"Nothing is copied, since the project cannot be opened. {Scrubber(earlier)(error.what)}"
                 concern = Concern(error.code, what, error.step, "project")
-                spread(earlier, Health(earlier.name, datetime.now(UTC), concerns=[concern]))
+                send_notifications(earlier, Health(earlier.name, datetime.now(UTC), concerns=[concern]))
         raise
     last_settings.keep(project)
     return project
@@ -56,7 +56,7 @@ def send_recovery_alerts(project: Project) -> None:
     sending.notify(project, Health(project.name, datetime.now(UTC), checked={"project"}))
 
 
-def spread(project: Project, health: Health) -> None:
+def send_notifications(project: Project, health: Health) -> None:
     """Sends the alerts that are due, and pushes to the fleet."""
     logs_folder.check(project, health)
     sending.notify(project, health)
@@ -64,20 +64,20 @@ def spread(project: Project, health: Health) -> None:
         sending.deliver(project, "fleet", partial(fleet.push, project, health))
 
 
-def watch(project: Project, *, ask_bc: bool = True, control: RunControl | None = None) -> Health:
+def check_and_notify(project: Project, *, ask_bc: bool = True, control: RunControl | None = None) -> Health:
     """A scheduled status check, which tells everyone: bcdesk_status, the alerts' channels and the fleet."""
     health = check_status(project, ask_bc=ask_bc, control=control)
     if "database" in health.checked:
         with suppress(BcdeskError):  # An account that may only read leaves the view as the last run left it.
             update_status_view(project, health.at)
-    spread(project, health)
+    send_notifications(project, health)
     others = [concern for concern in health.concerns if concern.code != "alert.failed"]
     health.concerns = [*others, *sending.failed_deliveries(project)]
     return health
 
 
-def push_now(project: Project) -> fleet.Report:
-    fleet.place_for(project)
+def push_now(project: Project) -> fleet.FleetReport:
+    fleet.fleet_location(project)
     health = check_status(project)
     health.concerns = [concern for concern in health.concerns if concern.key != "delivery:fleet"]
     if problem := sending.deliver(project, "fleet", partial(fleet.push, project, health)):
@@ -90,7 +90,7 @@ def _tell_others(project: Project, state: RunState) -> list[str]:
     if (
         settings.alerts.heartbeat
         and state.command != "verify"
-        and all(u.status == "done" for u in state.units.values())
+        and all(u.status == "done" for u in state.tables.values())
         and state.status == "done"
     ):
         sending.deliver(project, "heartbeat", partial(channels.call, project, "heartbeat"))
@@ -98,5 +98,5 @@ def _tell_others(project: Project, state: RunState) -> list[str]:
         health = check_status(project, ask_bc=False)
         if (problem := state.problem) and problem.code == UNWRITABLE:
             health.concerns.append(Concern(problem.code, problem.what, problem.step, logs_folder.KEY))
-        spread(project, health)
+        send_notifications(project, health)
     return [concern.what for concern in sending.failed_deliveries(project)]

@@ -23,13 +23,13 @@ class _PutOff(VersionedFile):
     awaited: set[TableCompany] = msgspec.field(default_factory=set)
 
 
-def put_off(logs: Path, units: Collection[TableCompany]) -> None:
+def postpone(logs: Path, units: Collection[TableCompany]) -> None:
     """Notes that [after] is owed as soon as a run has copied these."""
     with editing_state_file(logs / _PUT_OFF, _PutOff) as note:
         note.awaited.update(units)
 
 
-def awaited(logs: Path) -> set[TableCompany]:
+def awaited_tables(logs: Path) -> set[TableCompany]:
     return read_state_file(logs / _PUT_OFF, _PutOff).awaited
 
 
@@ -40,7 +40,7 @@ def stop_awaiting(logs: Path, units: set[TableCompany]) -> None:
 
 
 @contextmanager
-def noting_changes(files: RunFiles, state: RunState) -> Iterator[None]:
+def recording_changes(files: RunFiles, state: RunState) -> Iterator[None]:
     """The note is written first and taken back if nothing changed, so that a run that is killed leaves it."""
     note = files.journal.with_name(f"{files.run}{_UNDER_WAY}")
     write_text(note, json.dumps({"version": FORMAT_VERSION, "run": files.run}))
@@ -56,8 +56,8 @@ def noting_changes(files: RunFiles, state: RunState) -> Iterator[None]:
 
 def _may_have_changed(state: RunState) -> bool:
     """A table that stopped half way may have committed pages that it has no figures for."""
-    figures = state.figures
-    stopped = (unit for unit in state.units.values() if unit.status != "done" and state.command != "verify")
+    figures = state.row_counts
+    stopped = (unit for unit in state.tables.values() if unit.status != "done" and state.command != "verify")
     return bool(figures.inserted or figures.updated or figures.deleted) or any(unit.rows for unit in stopped)
 
 
@@ -72,7 +72,7 @@ def notes(logs: Path) -> dict[Path, bytes]:
 
 
 @contextmanager
-def settling(logs: Path) -> Iterator[None]:
+def clearing_pending_changes(logs: Path) -> Iterator[None]:
     """If the block ends well, what was owed at its start no longer is. What another run adds meanwhile stays."""
     owed = notes(logs)
     yield
@@ -82,16 +82,16 @@ def settling(logs: Path) -> Iterator[None]:
                 path.unlink()
 
 
-def is_put_off(project: Project) -> bool:
+def is_postponed(project: Project) -> bool:
     """Whether [after] was due, and still waits for tables that another run held."""
     after = project.settings.after
-    return bool((after.sql or after.command) and awaited(project.logs) and has_changes_to_follow(project))
+    return bool((after.sql or after.command) and awaited_tables(project.logs) and has_changes_to_follow(project))
 
 
 def has_changes_to_follow(project: Project) -> bool:
     return not project.settings.after.only_if_changed or bool(notes(project.logs))
 
 
-def has_run(event: Event) -> bool:
+def is_hook_success(event: Event) -> bool:
     """Whether this line of a journal says that a step of [after] has succeeded."""
     return isinstance(event, Message) and event.code == AFTER_RAN

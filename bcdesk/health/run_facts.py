@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from bcdesk.files.versioned import editing_state_file, read_state_file
-from bcdesk.health.pending_hooks import has_run
-from bcdesk.health.runs import RunFacts, Running, add_run, note_calendars
+from bcdesk.health.pending_hooks import is_hook_success
+from bcdesk.health.runs import ActiveRun, RunFacts, add_run, note_calendars
 from bcdesk.journal import JournalFollower, RunFiles, RunState, list_runs
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.names import slug
@@ -38,7 +38,7 @@ def record_ended_runs(project: Project) -> None:
             files.open_marker.unlink(missing_ok=True)
 
 
-def running_now(project: Project) -> list[Running]:
+def running_now(project: Project) -> list[ActiveRun]:
     locked = {path.stem for path in project.logs.glob("*.lock")}
     running = []
     for files in list_runs(project.logs):
@@ -46,7 +46,7 @@ def running_now(project: Project) -> list[Running]:
             follower = JournalFollower(files)
             follower.poll(1)
             schedule = follower.state.schedule and slug(follower.state.schedule)
-            running.append(Running(files.command, schedule, last_changed(files.journal)))
+            running.append(ActiveRun(files.command, schedule, last_changed(files.journal)))
     return running
 
 
@@ -72,7 +72,7 @@ def _add_ended(facts: RunFacts, project: Project, unrecorded: list[RunFiles]) ->
     for files in (each for each in ended if each.run not in facts.added):
         follower, ran_after = JournalFollower(files), False
         while not follower.caught_up:
-            ran_after |= any(map(has_run, follower.poll()))
+            ran_after |= any(map(is_hook_success, follower.poll()))
         # It is not over if an agent has just removed the journal.
         if (state := follower.state).is_over:
             state.command = files.command

@@ -12,7 +12,7 @@ import msgspec
 
 from bcdesk.files.versioned import VersionedFile
 from bcdesk.health.concerns import Concern
-from bcdesk.health.tables import next_turn
+from bcdesk.health.tables import next_due_time
 from bcdesk.journal import RunState
 from bcdesk.model.errors import Problem
 from bcdesk.model.events import TableCompany
@@ -32,7 +32,7 @@ _TYPING_MISTAKES = ("table.unknown", "company.unknown")
 
 
 @dataclass(frozen=True)
-class Running:
+class ActiveRun:
     command: str
     schedule: str
     """Its id, or empty for a run by hand."""
@@ -44,7 +44,7 @@ class Running:
         return self.command != "verify" and now.timestamp() - self.last_active < _LONGEST_SILENCE.total_seconds()
 
 
-class Failure(msgspec.Struct):
+class RunFailure(msgspec.Struct):
     problem: Problem
     command: str
     schedule: str
@@ -54,7 +54,7 @@ class Failure(msgspec.Struct):
     at: float
 
 
-class Skipped(msgspec.Struct, frozen=True):
+class SkippedTable(msgspec.Struct, frozen=True):
     unit: TableCompany
     cause: str
     run: str
@@ -68,13 +68,13 @@ class ScheduleFacts(msgspec.Struct):
 
     If its calendar has changed since, this is when that happened: no earlier turn of the new calendar was ever due.
     """
-    skipped: list[Skipped] = msgspec.field(default_factory=list)
+    skipped: list[SkippedTable] = msgspec.field(default_factory=list)
 
 
 class RunFacts(VersionedFile):
     schedules: dict[str, ScheduleFacts] = msgspec.field(default_factory=dict)
     """By id."""
-    failures: list[Failure] = msgspec.field(default_factory=list)
+    failures: list[RunFailure] = msgspec.field(default_factory=list)
     """A table's own failure is in the database. These are the ones that may not be."""
     after_failure: Problem | None = None
     has_runs: bool = False
@@ -102,20 +102,22 @@ def add_run(facts: RunFacts, settings: Settings, run: RunState, *, ran_after: bo
     elif ran_after and not problem:
         facts.after_failure = None
     if own or run.command != "verify":
-        facts.failures += (Failure(each, run.command, own, units, run.latest) for each, units in _failed(run).items())
+        facts.failures += (
+            RunFailure(each, run.command, own, units, run.latest) for each, units in _failed(run).items()
+        )
 
 
 def _failed(run: RunState) -> dict[Problem, set[TableCompany]]:
     """The failure of the whole run, and any of a table's that the database may have been unable to record."""
     found: dict[Problem, set[TableCompany]] = {}
-    for unit, each in run.units.items():
+    for unit, each in run.tables.items():
         if each.problem and each.problem.code.startswith("sql."):
             found.setdefault(each.problem, set()).add(unit)
-    statuses = {each.status for each in run.units.values()}
+    statuses = {each.status for each in run.tables.values()}
     only_waited = "busy" in statuses and statuses <= {"busy", "done", "different"}  # `skipped` tells of that.
     problem = run.problem
     if problem and problem.code != "after.failed" and not (only_waited and problem.code == "run.time_limit"):
-        found[problem] = set(run.units)
+        found[problem] = set(run.tables)
     return found
 
 
@@ -135,22 +137,24 @@ def note_calendars(facts: RunFacts, settings: Settings, settings_changed: float,
 def _add_to_schedule(
     facts: ScheduleFacts, settings: Settings, schedule: ScheduleSettings, run: RunState, is_own: bool
 ) -> None:
-    if is_own or not (facts.has_run or run.schedule or not is_all(settings, run.units, schedule)):
+    if is_own or not (facts.has_run or run.schedule or not are_all_tables(settings, run.tables, schedule)):
         facts.has_run, facts.last_active = is_own, run.latest
-    if is_own and run.units and run.status not in ("cancelled", "interrupted"):
-        busy = (each for each in run.units.values() if each.status == "busy")
-        facts.skipped = [Skipped(each.unit, each.problem.what if each.problem else "", run.run) for each in busy]
+    if is_own and run.tables and run.status not in ("cancelled", "interrupted"):
+        busy = (each for each in run.tables.values() if each.status == "busy")
+        facts.skipped = [
+            SkippedTable(each.table_company, each.problem.what if each.problem else "", run.run) for each in busy
+        ]
     elif facts.skipped:
         # A run that started earlier does not count, since it may have read the table before that turn was due.
-        done = {unit for unit, each in run.units.items() if each.status in ("done", "different")}
+        done = {unit for unit, each in run.tables.items() if each.status in ("done", "different")}
         facts.skipped = [each for each in facts.skipped if each.unit not in done or run.run < each.run]
 
 
-def _outlasts(failure: Failure, settings: Settings, schedule: ScheduleSettings | None, run: RunState) -> bool:
+def _outlasts(failure: RunFailure, settings: Settings, schedule: ScheduleSettings | None, run: RunState) -> bool:
     """Whether the failure still stands after this run. It takes the run's tables off the failure's."""
     if _is_of_unknown_task(failure):
         # That task will fail again, so the other schedules' runs must not report a recovery in between.
-        return slug(run.schedule) != failure.schedule if run.schedule else not is_all(settings, run.units)
+        return slug(run.schedule) != failure.schedule if run.schedule else not are_all_tables(settings, run.tables)
     if (run.command == "verify") != (failure.command == "verify"):
         return True
     needs_all = False
@@ -161,11 +165,11 @@ def _outlasts(failure: Failure, settings: Settings, schedule: ScheduleSettings |
             return slug(run.schedule) != schedule.id
         if run.problem or not _does_the_work_of(schedule, run):
             return True
-    failure.units -= run.units.keys()
-    return bool(failure.units or needs_all) and not is_all(settings, run.units, schedule)
+    failure.units -= run.tables.keys()
+    return bool(failure.units or needs_all) and not are_all_tables(settings, run.tables, schedule)
 
 
-def missed_starts(facts: RunFacts, settings: Settings, runs: Collection[Running], now: datetime) -> Iterator[Concern]:
+def missed_starts(facts: RunFacts, settings: Settings, runs: Collection[ActiveRun], now: datetime) -> Iterator[Concern]:
     running = {(each.command, each.schedule) for each in runs}
     for schedule in _working(settings):
         own = facts.schedules.get(schedule.id, ScheduleFacts())
@@ -174,7 +178,7 @@ def missed_starts(facts: RunFacts, settings: Settings, runs: Collection[Running]
             continue
         if is_stood_in_for and not own.has_run:
             continue
-        due = next_turn(schedule, datetime.fromtimestamp(own.last_active, UTC))
+        due = next_due_time(schedule, datetime.fromtimestamp(own.last_active, UTC))
         if now - due > GRACE:
             what = f'The schedule "{schedule.name}" has not started since it was due at {due:%Y-%m-%d %H:%M}.'
             step = sentences("" if own.has_run else "If it is new, run `bcdesk tasks install`.", LOOK_AT_THE_TASK)
@@ -208,7 +212,7 @@ def failures(facts: RunFacts, settings: Settings, now: datetime) -> Iterator[tup
         yield after, Concern(after.code, after.what, step, _FAILED)
 
 
-def _is_of_unknown_task(failure: Failure) -> bool:
+def _is_of_unknown_task(failure: RunFailure) -> bool:
     return failure.problem.code == "schedule.unknown"
 
 
@@ -235,7 +239,7 @@ def _working(settings: Settings) -> list[ScheduleSettings]:
 
 
 def _does_the_work_of(schedule: ScheduleSettings, run: RunState) -> bool:
-    was_quick = any(each.verdict and each.verdict.quick for each in run.units.values())
+    was_quick = any(each.verdict and each.verdict.quick for each in run.tables.values())
     return run.command in _commands_like(schedule.command) and (schedule.quick or not was_quick)
 
 
@@ -247,7 +251,9 @@ def _key(schedule: ScheduleSettings) -> str:
     return "behind" if schedule.copies else f"run:{schedule.id}"
 
 
-def is_all(settings: Settings, units: Collection[TableCompany], schedule: ScheduleSettings | None = None) -> bool:
+def are_all_tables(
+    settings: Settings, units: Collection[TableCompany], schedule: ScheduleSettings | None = None
+) -> bool:
     """Whether they are all that the schedule, or else the project, takes. What only BC can name is counted."""
     tables = [each for each in settings.tables if not schedule or covers(schedule, each)]
     wanted = (schedule and schedule.companies) or settings.source.companies

@@ -5,11 +5,11 @@ from datetime import UTC, date, datetime
 from typing import TypeVar
 
 from bcdesk.health.alerts import sending
-from bcdesk.health.backlog import backlog
+from bcdesk.health.backlog import read_backlog
 from bcdesk.health.concerns import Health
 from bcdesk.health.database_facts import read_database
-from bcdesk.health.judgement import DatabaseFacts, Facts, judge
-from bcdesk.health.pending_hooks import is_put_off
+from bcdesk.health.judgement import DatabaseFacts, ProjectFacts, judge
+from bcdesk.health.pending_hooks import is_postponed
 from bcdesk.health.run_facts import read_run_facts, running_now
 from bcdesk.journal.agent import AgentFiles
 from bcdesk.model.control import RunControl
@@ -27,18 +27,18 @@ def check_status(
     return judge(project.name, project.settings, gather_facts(project, now, ask_bc=ask_bc, control=control), now)
 
 
-def gather_facts(project: Project, now: datetime, *, ask_bc: bool, control: RunControl | None = None) -> Facts:
+def gather_facts(project: Project, now: datetime, *, ask_bc: bool, control: RunControl | None = None) -> ProjectFacts:
     settings = project.settings
     # Asked first: a run that ends during the check has by then recorded what it did.
     running = running_now(project)
     database = None if settings.bundle.style == "classic" else _or_problem(lambda: read_database(project, control))
     can_count = ask_bc and isinstance(database, DatabaseFacts) and settings.tables
-    return Facts(
+    return ProjectFacts(
         database=database,
-        backlog=_or_problem(lambda: backlog(project, now, control)) if can_count else None,
+        backlog=_or_problem(lambda: read_backlog(project, now, control)) if can_count else None,
         runs=read_run_facts(project),
         running=running + running_now(project),
-        after_is_owed=is_put_off(project),
+        after_is_owed=is_postponed(project),
         agent=AgentFiles(project.logs).read(),
         secret_expires=_certificate_expiry(project) or settings.source.secret_expires,
         failed_deliveries=list(sending.failed_deliveries(project)),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from bcdesk.journal.wording import age
-from bcdesk.model.facts import State, TableFacts, TableJudgement
+from bcdesk.model.facts import HealthState, TableFacts, TableJudgement
 from bcdesk.model.names import same_name
 from bcdesk.model.remedies import Wording, sentences, stored_wording
 from bcdesk.model.values import time_of
@@ -36,7 +36,7 @@ def judge_table(settings: Settings, listed: ListedTable, facts: TableFacts, now:
 
 def _state(
     settings: Settings, listed: ListedTable, facts: TableFacts, now: datetime, is_late: bool
-) -> tuple[State, Wording]:
+) -> tuple[HealthState, Wording]:
     evidence = facts.evidence
     error = stored_wording(facts.last_error, evidence.remedy)
     if facts.is_dropped:
@@ -92,14 +92,14 @@ def _behind_after(settings: Settings, listed: ListedTable, facts: TableFacts) ->
     if settings.monitor.stale_after:
         return renewed + timedelta(minutes=minutes_in(settings.monitor.stale_after))
     deadlines = [
-        next_turn(each, renewed) + timedelta(minutes=each.limit_minutes or each.interval_minutes)
+        next_due_time(each, renewed) + timedelta(minutes=each.limit_minutes or each.interval_minutes)
         for each in settings.timetable
         if each.copies and _covers(each, listed, facts)
     ]
     return min(deadlines, default=renewed + _UNSCHEDULED_AGE)
 
 
-def next_turn(schedule: ScheduleSettings, after: datetime) -> datetime:
+def next_due_time(schedule: ScheduleSettings, after: datetime) -> datetime:
     """Schedules go by the server's wall clock. This one must be enabled."""
     turn = schedule.next_runs(after.astimezone().replace(tzinfo=None), 1)[0]
     # When daylight-saving time ends, an hour comes twice.

@@ -28,14 +28,14 @@ class PastRun:
     seconds: float = 0
     tables: int = 0
     done: int = 0
-    figures: RowCounts = RowCounts()  # noqa: RUF009 - frozen
+    row_counts: RowCounts = RowCounts()  # noqa: RUF009 - frozen
     problem: str = ""
     is_purged: bool = False
     """Its journal is gone, and this line is all that is left."""
 
     @property
     def written(self) -> int:
-        return self.figures.inserted + self.figures.updated + self.figures.deleted
+        return self.row_counts.inserted + self.row_counts.updated + self.row_counts.deleted
 
 
 class History:
@@ -87,7 +87,7 @@ def keep_lines(logs: Path, going: Sequence[RunFiles], oldest: float) -> None:
     with editing_state_file(logs / _PURGED, _Purged) as note:
         lines = {line.run: line for line in note.runs}
         for run in filter(None, map(_read, going)):
-            counts = (run.tables, run.done, astuple(run.figures))
+            counts = (run.tables, run.done, astuple(run.row_counts))
             lines[run.files.run] = _Line(
                 run.files.run, run.status, run.started, round(run.seconds, 1), *counts, run.problem
             )
@@ -102,10 +102,10 @@ def _read(files: RunFiles) -> PastRun | None:
         return PastRun(files, files.command, "failed", problem=str(error))
     if not (state.is_over or files.journal.exists()):
         return None
-    done = sum(unit.status == "done" for unit in state.units.values())
+    done = sum(unit.status == "done" for unit in state.tables.values())
     seconds, problem = state.latest - state.started, str(next(iter(state.problems), ""))
     return PastRun(
-        files, files.command, state.status, state.started, seconds, len(state.units), done, state.figures, problem
+        files, files.command, state.status, state.started, seconds, len(state.tables), done, state.row_counts, problem
     )
 
 
@@ -119,7 +119,7 @@ def last_verifies(logs: Path, source: str, destination: str) -> list[RunState]:
     seen: set[tuple[TableCompany, tuple[bool, ...]]] = set()
     for files in [each for each in list_runs(logs) if each.command == "verify"][:_VERIFIES_READ]:
         state = RunState() if files.is_running else JournalFollower(files).read_all()
-        new = {(unit, _kind(each)) for unit, each in state.units.items() if each.verdict or each.problem} - seen
+        new = {(unit, _kind(each)) for unit, each in state.tables.items() if each.verdict or each.problem} - seen
         if new and (state.source, state.destination) == (source, destination):
             found.append(state)
             seen |= new

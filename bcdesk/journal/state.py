@@ -14,12 +14,12 @@ _RATE_SAMPLES = 40
 
 @dataclass
 class TableState:
-    unit: events.TableCompany
+    table_company: events.TableCompany
     status: events.TableStatus | Literal["queued", "running", "interrupted"] = "queued"
     phase: str = ""
     rows: int = 0
     total: int | None = None
-    figures: RowCounts = field(default_factory=RowCounts)
+    row_counts: RowCounts = field(default_factory=RowCounts)
     problem: Problem | None = None
     summary: str = ""
     verdict: Verdict | None = None
@@ -53,7 +53,7 @@ class TableState:
 
     def finish(self, event: events.TableFinished) -> None:
         self.status, self.phase, self.ended = event.status, "", event.at
-        self.figures, self.problem, self.summary = event.figures, event.problem, event.summary
+        self.row_counts, self.problem, self.summary = event.figures, event.problem, event.summary
         if event.status in ("done", "different"):
             self.rows = self.total = event.rows
 
@@ -70,7 +70,7 @@ class RunState:
     """What stopped the whole run. A table's own problem is with its unit."""
     started: float = 0.0
     latest: float = 0.0
-    units: dict[events.TableCompany, TableState] = field(default_factory=dict)
+    tables: dict[events.TableCompany, TableState] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     schedule: str = ""
     _waiting: events.Waiting | None = None
@@ -80,13 +80,13 @@ class RunState:
         return self.status != "running"
 
     @property
-    def figures(self) -> RowCounts:
-        return sum((unit.figures for unit in self.units.values()), RowCounts())
+    def row_counts(self) -> RowCounts:
+        return sum((unit.row_counts for unit in self.tables.values()), RowCounts())
 
     @property
     def problems(self) -> list[Problem]:
         """Each problem once, however many tables it stopped."""
-        found = [self.problem, *(unit.problem for unit in self.units.values())]
+        found = [self.problem, *(unit.problem for unit in self.tables.values())]
         return [problem for problem in dict.fromkeys(found) if problem]
 
     def waiting_for(self, now: float) -> str:
@@ -102,13 +102,13 @@ class RunState:
                 self.schedule = event.schedule
             case events.Planned():
                 self.source, self.destination = event.source, event.destination
-                self.units = {unit: TableState(unit) for unit in event.units}
+                self.tables = {unit: TableState(unit) for unit in event.units}
             case events.Progress():
-                self.units.setdefault(event.unit, TableState(event.unit)).advance(event)
+                self.tables.setdefault(event.unit, TableState(event.unit)).advance(event)
             case events.TableFinished():
-                self.units.setdefault(event.unit, TableState(event.unit)).finish(event)
+                self.tables.setdefault(event.unit, TableState(event.unit)).finish(event)
             case events.Verified():
-                self.units.setdefault(event.unit, TableState(event.unit)).verdict = event.verdict
+                self.tables.setdefault(event.unit, TableState(event.unit)).verdict = event.verdict
             case events.Waiting():
                 self._waiting = event
             case events.Message(level="warning"):
@@ -127,17 +127,22 @@ class RunState:
             "Start it again: it goes on where it stopped.",
             retryable=True,
         )
-        for unit in self.units.values():
+        for unit in self.tables.values():
             if not unit.is_over:
                 unit.status, unit.phase = "interrupted", ""
 
     def as_json(self) -> dict[str, Any]:
         tables = [
-            {"output": each.unit.output, "company": each.unit.company, "status": each.status, "rows": each.rows}
-            | asdict(each.figures)
+            {
+                "output": each.table_company.output,
+                "company": each.table_company.company,
+                "status": each.status,
+                "rows": each.rows,
+            }
+            | asdict(each.row_counts)
             | {"problem": each.problem}
             | ({"verdict": each.verdict} if self.command == "verify" else {})
-            for each in self.units.values()
+            for each in self.tables.values()
         ]
         return {
             "run": self.run,

@@ -74,18 +74,17 @@ def difference_lines(verdict: Verdict, most: int = 20) -> list[str]:
 def summary(state: RunState) -> str:
     """One line on how a run went or is going."""
     word, took = STATUS_WORDS[state.status], duration(state.latest - state.started)
-    if not state.units:
+    if not state.tables:
         return f"{word}."
-    statuses = Counter(unit.status for unit in state.units.values())
-    rows = sum(unit.rows for unit in state.units.values() if unit.status in ("done", "different", "running"))
+    statuses = Counter(unit.status for unit in state.tables.values())
+    rows = sum(unit.rows for unit in state.tables.values() if unit.status in ("done", "different", "running"))
     others = "".join(
         f", {number} {STATUS_WORDS[status].lower()}"
         for status, number in statuses.items()
         if status not in ("done", "queued", "running")
     )
-    line = (
-        f"{word}: {statuses['done']} of {counted(len(state.units), 'table')}{others}; {counted(rows, 'row')} in {took}."
-    )
-    if unfinished := sum(bool(unit.verdict and unit.verdict.unfinished) for unit in state.units.values()):
+    tables = counted(len(state.tables), "table")
+    line = f"{word}: {statuses['done']} of {tables}{others}; {counted(rows, 'row')} in {took}."
+    if unfinished := sum(bool(unit.verdict and unit.verdict.unfinished) for unit in state.tables.values()):
         line += f" The next run goes on with {counted(unfinished, 'table')}."
     return line

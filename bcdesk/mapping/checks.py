@@ -9,8 +9,8 @@ from bcdesk.mapping.file import MappingEntry, MappingFile
 from bcdesk.mapping.names import NOTHING_KNOWN, default_names, field_label, folded, sql_name
 from bcdesk.model.endpoints import is_property_number
 from bcdesk.model.flow_filters import is_date_filter
-from bcdesk.model.hints import did_you_mean
 from bcdesk.model.layout import OWN_COLUMNS
+from bcdesk.model.names import did_you_mean
 from bcdesk.model.remedies import Remedy, Wording, sentences
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_FIELDS, SYSTEM_ID, Field, Table
 

@@ -5,23 +5,23 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bcdesk.model.errors import ExitCode, Problem
-from bcdesk.model.remedies import Parts, Wording, stored_wording
+from bcdesk.model.remedies import AdviceParts, Wording, stored_wording
 
-Status = Literal["ok", "warning", "failed"]
+CheckStatus = Literal["ok", "warning", "failed"]
 
 
 @dataclass(frozen=True)
 class CheckLine:
     name: str
-    status: Status
+    status: CheckStatus
     detail: str
     next_step: str = ""
     code: str = ""
     exit_code: int = ExitCode.DONE
-    remedy: Parts = ()
+    remedy: AdviceParts = ()
 
     @classmethod
-    def of(cls, name: str, status: Status, problem: Problem, exit_code: int = ExitCode.DONE) -> "CheckLine":
+    def of(cls, name: str, status: CheckStatus, problem: Problem, exit_code: int = ExitCode.DONE) -> "CheckLine":
         return cls(name, status, problem.what, problem.next_step, problem.code, exit_code, problem.remedy)
 
     @property

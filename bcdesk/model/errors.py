@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TypeVar
 
-from bcdesk.model.remedies import Parts, Wording, parts_of, sentences, stored_wording
+from bcdesk.model.remedies import AdviceParts, Wording, parts_of, sentences, stored_wording
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ class Problem:
     next_step: str = ""
     """In the terminal's words."""
     retryable: bool = False
-    remedy: Parts = field(default=(), compare=False)
+    remedy: AdviceParts = field(default=(), compare=False)
     """The next step with its remedies, if it has any."""
     in_project_file: bool = field(default=False, compare=False)
     """The project's file could not be opened."""
@@ -129,7 +129,7 @@ def unwrap(result: T | BcdeskError) -> T:
     return result
 
 
-def unexpected(error: BaseException) -> BcdeskError:
+def unexpected_error(error: BaseException) -> BcdeskError:
     """Wraps an error that no edge translated."""
     return BcdeskError(
         "unexpected",
@@ -139,4 +139,4 @@ def unexpected(error: BaseException) -> BcdeskError:
 
 
 def as_bcdesk_error(error: BaseException) -> BcdeskError:
-    return error if isinstance(error, BcdeskError) else unexpected(error)
+    return error if isinstance(error, BcdeskError) else unexpected_error(error)

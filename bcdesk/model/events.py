@@ -7,7 +7,7 @@ import msgspec
 
 from bcdesk.model.destination import RowCounts
 from bcdesk.model.errors import Problem
-from bcdesk.model.remedies import Parts
+from bcdesk.model.remedies import AdviceParts
 from bcdesk.model.verdict import Verdict
 
 Level = Literal["info", "warning", "error"]
@@ -67,7 +67,7 @@ class Message(_Event, frozen=True, tag="message"):
     detail: str = ""
     code: str = ""
     """For a message that code acts on."""
-    remedy: Parts = ()
+    remedy: AdviceParts = ()
     """The text with its remedies, if it has any."""
 
 

@@ -9,10 +9,10 @@ from msgspec import Meta
 from bcdesk.model.coverage import Coverage
 from bcdesk.model.destination import Owner
 from bcdesk.model.errors import Problem
-from bcdesk.model.remedies import Parts, Wording
+from bcdesk.model.remedies import AdviceParts, Wording
 
 Time = Annotated[str, Meta(pattern=r"\A(\d{4}-[01]\d-[0-3]\d [0-2]\d:[0-5]\d:[0-5]\d(\.\d+)?)?\Z")]
-State = Literal["failed", "held", "different", "behind", "changed", "unproved", "unloaded", "current"]
+HealthState = Literal["failed", "held", "different", "behind", "changed", "unproved", "unloaded", "current"]
 """Worst first."""
 
 AWAITS_UPGRADE = Problem(
@@ -38,7 +38,7 @@ class VerifyFailure:
 
     error: str
     was_quick: bool
-    remedy: Parts = ()
+    remedy: AdviceParts = ()
     """`error` with its remedies, if it has any."""
 
 
@@ -78,7 +78,7 @@ class Evidence:
     verify_failure: VerifyFailure | None = None
     repair: Repair | None = None
     """The latest one."""
-    remedy: Parts = ()
+    remedy: AdviceParts = ()
     """The table's `last_error` with its remedies, if it has any."""
 
 
@@ -104,7 +104,7 @@ class TableFacts:
 
 @dataclass(frozen=True)
 class TableJudgement:
-    state: State
+    state: HealthState
     reason: Wording = ""
     behind_after: datetime | None = None
     """When the table falls behind, unless a run brings it up to date first."""

@@ -3,6 +3,8 @@
 import hashlib
 import re
 import unicodedata
+from collections.abc import Iterable
+from difflib import get_close_matches
 
 _DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 _LONGEST = 40
@@ -21,7 +23,7 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
-def no_device(stem: str) -> str:
+def avoid_device_name(stem: str) -> str:
     """The start of a file's name. To Windows, con.mapping.json is the console."""
     return f"{stem}_" if _DEVICE.fullmatch(unicodedata.normalize("NFKC", stem).lower()) else stem
 
@@ -36,3 +38,10 @@ def slug(name: str, with_digest: bool = False) -> str:
         return words
     digest = hashlib.sha256(folded.encode(errors="replace")).hexdigest()[:6]
     return f"{words[:_LONGEST].rstrip('-')}-{digest}".lstrip("-")
+
+
+def did_you_mean(name: str, candidates: Iterable[str]) -> str:
+    """A question that ends with a space, or an empty text if nothing comes close."""
+    by_folded = {candidate.casefold(): candidate for candidate in candidates}
+    close = get_close_matches(name.casefold()[:200], by_folded, n=1)
+    return f'Did you mean "{by_folded[close[0]]}"? ' if close else ""

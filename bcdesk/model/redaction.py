@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from urllib.parse import quote_plus
 
 
-def hide(text: str, secrets: Iterable[str]) -> str:
+def redact(text: str, secrets: Iterable[str]) -> str:
     """A server that echoes a request shows a secret as it was sent, which in a form is percent-encoded."""
     spellings = {each for secret in secrets for each in (secret, quote_plus(secret, errors="replace"))}
     for secret in sorted(filter(None, spellings), key=len, reverse=True):

@@ -125,25 +125,25 @@ class Remedy(Enum):
         return self.value
 
     def of(self, *values: object) -> "Advice":
-        return Advice((Step(self.name, tuple(map(str, values))),))
+        return Advice((StoredRemedy(self.name, tuple(map(str, values))),))
 
 
 @dataclass(frozen=True)
-class Step:
+class StoredRemedy:
     """A remedy as it is stored. Its name is text, since a later bcdesk may have more of them."""
 
     name: str
     values: tuple[str, ...] = ()
 
 
-Parts = tuple[str | Step, ...]
+AdviceParts = tuple[str | StoredRemedy, ...]
 
 
 @dataclass(frozen=True)
 class Advice:
     """Sentences, of which some are remedies. `str` gives the terminal's wording."""
 
-    parts: Parts
+    parts: AdviceParts
 
     def worded(self, wording_of: Callable[[Remedy], str]) -> str:
         return " ".join(
@@ -160,17 +160,17 @@ Wording = str | Remedy | Advice
 def sentences(*wordings: Wording) -> Wording:
     """Joins them with spaces. An f-string would keep only the terminal's wording."""
     parts = tuple(part for each in wordings if each for part in parts_of(each) or [str(each)])
-    return Advice(parts) if any(isinstance(part, Step) for part in parts) else str(Advice(parts))
+    return Advice(parts) if any(isinstance(part, StoredRemedy) for part in parts) else str(Advice(parts))
 
 
-def parts_of(wording: Wording) -> Parts:
+def parts_of(wording: Wording) -> AdviceParts:
     """What to store beside the terminal's wording. Plain text needs nothing."""
     if isinstance(wording, Remedy):
         return wording.of().parts
     return wording.parts if isinstance(wording, Advice) else ()
 
 
-def stored_wording(text: str, parts: Parts) -> Wording:
+def stored_wording(text: str, parts: AdviceParts) -> Wording:
     """The stored text stands if a remedy is unknown, or if an older bcdesk has since replaced the text alone."""
     with suppress(KeyError, IndexError):
         if parts and str(Advice(parts)) == text:

@@ -7,8 +7,8 @@ from datetime import timedelta
 from bcdesk.model.durations import minutes_in_words
 from bcdesk.model.endpoints import STANDARD_API
 from bcdesk.model.errors import BcdeskError, InputError
-from bcdesk.model.hints import did_you_mean
 from bcdesk.model.layout import Layout
+from bcdesk.model.names import did_you_mean
 from bcdesk.model.tables import FieldType, Table
 
 LARGE_ROWS = 100_000

@@ -9,13 +9,12 @@ from bcdesk.mapping import sql_name
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.events import Message
-from bcdesk.model.hints import did_you_mean
-from bcdesk.model.names import same_name
+from bcdesk.model.names import did_you_mean, same_name
 from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.model.tables import Company, Table, TableSummary
 from bcdesk.planning.companies import company_called, find_company, recorded_company
 from bcdesk.planning.connect import open_source
-from bcdesk.planning.recorded_companies import read_companies
+from bcdesk.planning.recorded_companies import stored_companies_or_empty
 from bcdesk.project import Project, TableSettings
 
 
@@ -36,7 +35,7 @@ def _first_of(project: Project, names: Sequence[str], companies: Sequence[Compan
         if company := company_called(name, companies):
             return company
         if records is None:
-            records = read_companies(project)
+            records = stored_companies_or_empty(project)
         record = recorded_company(name, records)
         if record and (company := company_called(record.id, companies)):
             return company

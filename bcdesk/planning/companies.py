@@ -7,9 +7,9 @@ from urllib.parse import unquote
 from bcdesk.mapping import sql_name
 from bcdesk.model.destination import CompanyRecord
 from bcdesk.model.errors import BcdeskError, HeldBack, InputError
-from bcdesk.model.hints import did_you_mean
-from bcdesk.model.names import same_name
+from bcdesk.model.names import did_you_mean, same_name
 from bcdesk.model.tables import Company
+from bcdesk.project import SourceSettings, TableSettings
 
 _Names = Callable[[CompanyRecord], Sequence[str]]
 _LASTING_NAMES: Sequence[_Names] = (
@@ -42,7 +42,7 @@ class ProjectCompany:
 
 @dataclass
 class ProjectCompanies:
-    members: list[ProjectCompany] = field(default_factory=list)
+    companies: list[ProjectCompany] = field(default_factory=list)
     changed: list[CompanyRecord] = field(default_factory=list)
     replaced: list[CompanyRecord] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -109,7 +109,7 @@ def find_company(name: str, companies: Sequence[Company]) -> Company:
     raise InputError("company.unknown", f'Business Central has no company "{name}".', _choose_from(names, name))
 
 
-def project_companies(wanted: Sequence[str], companies: Sequence[Company]) -> Sequence[str]:
+def company_names_to_copy(wanted: Sequence[str], companies: Sequence[Company]) -> Sequence[str]:
     if wanted:
         return wanted
     if len(companies) == 1:
@@ -139,7 +139,7 @@ def match_companies(
     before = {record.id: record for record in records}
     known = dict(before)
     members: dict[str, ProjectCompany] = {}
-    names = project_companies(wanted, companies)
+    names = company_names_to_copy(wanted, companies)
     meanings = CompanyNames(names, companies, records)
     for name in names:
         company_id = meanings.id_of(name) or find_company(name, companies).id
@@ -173,7 +173,7 @@ def match_companies(
         record = known.get(member.record.id, member.record)
         if not own_schemas:
             record = replace(record, schema="")
-        result.members.append(replace(member, record=record, known=tuple(known.values())))
+        result.companies.append(replace(member, record=record, known=tuple(known.values())))
     return result
 
 
@@ -250,3 +250,35 @@ def any_company(members: Sequence[ProjectCompany]) -> Company:
     if not readable:
         raise next(member.company for member in members if isinstance(member.company, BcdeskError))
     return readable[0]
+
+
+def require_company_of_url(source: SourceSettings, names: CompanyNames) -> None:
+    named = source.addressed_company
+    if named and not names.is_listed(named):
+        raise InputError(
+            "company.unknown",
+            f'The url in [source] names the company "{names.present_name(named)}", which is not among its companies.',
+            f'Add it to companies, or set url = "{source.url}" to copy only those that are listed.',
+        )
+
+
+def require_company_of_endpoint(entry: TableSettings, copied: Sequence[str], names: CompanyNames) -> None:
+    """`copied` are the companies that the entry is set to be copied for."""
+    if other := other_company(entry.addressed_company, copied, names):
+        name = names.present_name(entry.addressed_company)
+        raise InputError(
+            "company.unknown",
+            f'The address of {entry.title} names the company "{name}", but it would be copied for "{other}".',
+            f'To copy only "{name}", list it in companies, both in [source] and for the table. '
+            f'To copy the project\'s companies, set endpoint = "{entry.endpoint}".',
+        )
+
+
+def other_company(named: str, copied: Sequence[str], names: CompanyNames) -> str:
+    """One of `copied` that is not the `named` one, or an empty text. A project that lists none copies BC's only one."""
+    if not named:
+        return ""
+    for each in copied or [company.id for company in names.companies]:
+        if not names.are_same(named, each):
+            return names.present_name(each)
+    return ""

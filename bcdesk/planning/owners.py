@@ -50,7 +50,7 @@ def may_write(project: Project, entry: TableSettings, theirs: Owner, *, is_share
     return ours.definition == theirs.definition and (is_shared_table or (ours.takes_tasks and theirs.takes_tasks))
 
 
-def may_write_for(project: Project, entry: TableSettings) -> Callable[[Owner, str], bool]:
+def write_permission_check(project: Project, entry: TableSettings) -> Callable[[Owner, str], bool]:
     """`may_write` by owner and company id, for noting a failure. That failure may be an unreadable mapping."""
 
     def judge(theirs: Owner, company_id: str) -> bool:
@@ -62,7 +62,7 @@ def may_write_for(project: Project, entry: TableSettings) -> Callable[[Owner, st
     return judge
 
 
-def held_by(theirs: Owner, what: str) -> HeldBack:
+def ownership_error(theirs: Owner, what: str) -> HeldBack:
     return HeldBack(
         HELD_BY_OWNER,
         f"{what} belongs to the project {theirs}.",

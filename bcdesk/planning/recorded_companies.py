@@ -25,15 +25,15 @@ def stored_companies(project: Project) -> list[CompanyRecord] | None:
         return None
 
 
-def read_companies(project: Project) -> list[CompanyRecord]:
+def stored_companies_or_empty(project: Project) -> list[CompanyRecord]:
     """For work that can do without the database. Names then mean what they do in BC."""
     return stored_companies(project) or []
 
 
 def copied_companies(project: Project, companies: Sequence[Company]) -> list[Company]:
     """Those of BC's `companies` that a run would copy, each once. Raises if one of them cannot be read."""
-    membership = match_companies(project.settings.source.companies, companies, read_companies(project))
-    return [unwrap(member.company) for member in membership.members]
+    membership = match_companies(project.settings.source.companies, companies, stored_companies_or_empty(project))
+    return [unwrap(member.company) for member in membership.companies]
 
 
 def with_listed_spellings(project: Project) -> Settings:
@@ -42,7 +42,7 @@ def with_listed_spellings(project: Project) -> Settings:
     listed = settings.source.companies
     if all(CompanyNames(listed).is_listed(name) for each in settings.schedules for name in each.companies):
         return settings
-    names = CompanyNames(listed, records=read_companies(project))
+    names = CompanyNames(listed, records=stored_companies_or_empty(project))
 
     def as_listed(name: str) -> str:
         return next((each for each in listed if names.are_same(each, name)), name)

@@ -11,14 +11,13 @@ from bcdesk.filters import ResolvedView, parse_view, refuse_look_back, resolve_v
 from bcdesk.mapping import MappingFile, build_layout, sql_name
 from bcdesk.model.destination import ALL_COMPANIES, Destination
 from bcdesk.model.errors import BcdeskError, InputError
-from bcdesk.model.hints import did_you_mean
 from bcdesk.model.layout import Adoption, Layout
+from bcdesk.model.names import did_you_mean
 from bcdesk.model.source import Source
 from bcdesk.model.tables import Company, Table
 from bcdesk.model.tracking import Tracking, stamp_of
-from bcdesk.planning.addressed_company import require_company_of_endpoint, require_company_of_url
-from bcdesk.planning.companies import CompanyNames, ProjectCompany
-from bcdesk.planning.recorded_companies import read_companies
+from bcdesk.planning.companies import CompanyNames, ProjectCompany, require_company_of_endpoint, require_company_of_url
+from bcdesk.planning.recorded_companies import stored_companies_or_empty
 from bcdesk.project import FILE_NAME, Project, TableSettings
 from bcdesk.project.schedules import minutes_in
 
@@ -32,7 +31,7 @@ class TablePlan:
     view: ResolvedView
     tracking: Tracking = Tracking()  # noqa: RUF009 - frozen
 
-    def members(self, members: Sequence[ProjectCompany], any_company: Company) -> list[ProjectCompany]:
+    def companies_among(self, members: Sequence[ProjectCompany], any_company: Company) -> list[ProjectCompany]:
         """Those of the project's companies that this table is copied for."""
         if not self.table.per_company:
             return [ProjectCompany(ALL_COMPANIES, any_company)]
@@ -98,7 +97,7 @@ def _company_names(project: Project, source: Source) -> CompanyNames:
     has_address = settings.source.addressed_company or any(each.addressed_company for each in settings.tables)
     if not has_address and all(as_written.is_listed(name) for each in settings.tables for name in each.companies):
         return as_written
-    return CompanyNames(settings.source.companies, source.companies(), read_companies(project))
+    return CompanyNames(settings.source.companies, source.companies(), stored_companies_or_empty(project))
 
 
 def _plan(
@@ -158,7 +157,7 @@ def _require_distinct(plans: Sequence[TablePlan | BrokenTable]) -> None:
                 )
 
 
-def info_of(project: Project, source: Connector, company: Company) -> InfoReply | None:
+def connector_info(project: Project, source: Connector, company: Company) -> InfoReply | None:
     """If the project uses a connector that is there. Each table that needs it says if it is not."""
     try:
         return source.info(company) if any(each.table for each in project.settings.tables) else None

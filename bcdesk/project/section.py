@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from bcdesk.model.errors import InvalidValue
-from bcdesk.model.hints import did_you_mean
+from bcdesk.model.names import did_you_mean
 
 
 def first_invalid_value(error: ValidationError) -> InvalidValue:

@@ -7,8 +7,7 @@ from urllib.parse import unquote
 
 from bcdesk.model.clock import local_now
 from bcdesk.model.errors import InputError, Problem
-from bcdesk.model.hints import did_you_mean
-from bcdesk.model.names import same_name, slug
+from bcdesk.model.names import did_you_mean, same_name, slug
 from bcdesk.model.remedies import Remedy, Wording
 from bcdesk.project import document
 from bcdesk.project.operations import AfterSettings

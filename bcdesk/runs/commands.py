@@ -11,7 +11,12 @@ from bcdesk.model.events import TableFinished
 from bcdesk.model.source import Selection
 from bcdesk.model.tracking import require_stamp
 from bcdesk.planning.tables import TablePlan
-from bcdesk.planning.unlisted_companies import ABANDONED_AFTER, UnlistedPart, placed_companies, unlisted_parts
+from bcdesk.planning.unlisted_companies import (
+    ABANDONED_AFTER,
+    UnlistedRows,
+    companies_with_current_schemas,
+    find_unlisted_rows,
+)
 from bcdesk.replication.job import LARGE_AT_ONCE, TableJob
 from bcdesk.replication.load import load
 from bcdesk.replication.sync import catch_up, sync
@@ -70,13 +75,13 @@ def _warn_of_stale_rows(work: TableScheduler) -> None:
     """Reports read a table whole, so rows that no run keeps up must not pass for current ones."""
     project, destination = work.project, work.destination
     with suppress(BcdeskError):
-        stored, records = stored_facts(destination), placed_companies(project, destination)
+        stored, records = stored_facts(destination), companies_with_current_schemas(project, destination)
         for plan in work.sound_plans:
             own = [each for each in stored if each.output.casefold() == plan.output.casefold()]
-            for part in unlisted_parts(project, destination, plan.settings, own, records):
+            for part in find_unlisted_rows(project, destination, plan.settings, own, records):
                 if warning := _unlisted_warning(destination, part):
                     work.control.warn(warning)
-            ours = {each.record.id: each.record for each in plan.members(work.members, work.any_company)}
+            ours = {each.record.id: each.record for each in plan.companies_among(work.members, work.any_company)}
             for facts in own:
                 if not facts.rows or facts.key[1] not in ours:
                     continue
@@ -92,7 +97,7 @@ def _warn_of_stale_rows(work: TableScheduler) -> None:
                     )
 
 
-def _unlisted_warning(destination: SqlDestination, part: UnlistedPart) -> str:
+def _unlisted_warning(destination: SqlDestination, part: UnlistedRows) -> str:
     facts = part.facts
     what = f'{facts.output} holds rows of "{facts.company}" that this project does not update.'
     if part.is_ours:

@@ -42,12 +42,12 @@ def watching(project: Project, request: RunRequest, files: RunFiles, state: RunS
         yield
         return
     try:
-        with pending_hooks.noting_changes(files, state):
+        with pending_hooks.recording_changes(files, state):
             yield
     finally:
-        was_busy = any(unit.status == "busy" for unit in state.units.values())
+        was_busy = any(unit.status == "busy" for unit in state.tables.values())
         if was_busy and request.waits_its_turn and request.command != "verify" and _follows(project, request):
-            pending_hooks.put_off(project.logs, [unit for unit, each in state.units.items() if each.status != "done"])
+            pending_hooks.postpone(project.logs, [unit for unit, each in state.tables.items() if each.status != "done"])
 
 
 def follow(project: Project, request: RunRequest, state: RunState, control: RunControl) -> None:
@@ -58,20 +58,20 @@ def follow(project: Project, request: RunRequest, state: RunState, control: RunC
     if not _has_copied(request, state):
         return
     require_after_schedules(project.settings)
-    awaited = pending_hooks.awaited(project.logs)
+    awaited = pending_hooks.awaited_tables(project.logs)
     # A run of all tables also stands for an awaited table that the project no longer has.
-    makes_up = bool(awaited) and (awaited <= state.units.keys() or not (request.tables or request.companies))
+    makes_up = bool(awaited) and (awaited <= state.tables.keys() or not (request.tables or request.companies))
     if not (makes_up or _follows(project, request)):
         return
     if has_changes_to_follow(project):
-        with pending_hooks.settling(project.logs):
+        with pending_hooks.clearing_pending_changes(project.logs):
             run_after(project, control, has_copied=True)
     pending_hooks.stop_awaiting(project.logs, awaited)
 
 
 def _has_copied(request: RunRequest, state: RunState) -> bool:
     """A table that was busy in another run has not succeeded."""
-    return request.command != "verify" and all(unit.status == "done" for unit in state.units.values())
+    return request.command != "verify" and all(unit.status == "done" for unit in state.tables.values())
 
 
 def _follows(project: Project, request: RunRequest) -> bool:

@@ -1,6 +1,6 @@
 """Taking a table for the project before a run writes it, or holding it for the project that has it."""
 
-from bcdesk.planning.owners import as_owner, held_by, is_owner, may_write
+from bcdesk.planning.owners import as_owner, is_owner, may_write, ownership_error
 from bcdesk.project import Project, TableSettings
 from bcdesk.replication.job import TableJob
 from bcdesk.runs.request import RunRequest
@@ -15,7 +15,7 @@ def require_ownership(job: TableJob, project: Project, entry: TableSettings, req
         if is_verify or not request.confirm:
             if only_reads or may_write(project, entry, theirs, is_shared_table=not job.unit.company):
                 return
-            raise held_by(theirs, str(job.unit))
+            raise ownership_error(theirs, str(job.unit))
         job.control.warn(f"This project takes over {job.unit} from the project {theirs}.")
     if theirs != ours and not is_verify:
         job.replica.set_owner(ours)

@@ -9,18 +9,18 @@ from bcdesk.bc.connector.protocol import InfoReply
 from bcdesk.bc.failures import NO_CONNECTOR
 from bcdesk.bc.source import BusinessCentral
 from bcdesk.destinations.database import SqlDestination
-from bcdesk.health.backlog import HELD_BOUND
+from bcdesk.health.backlog import HELD_WATERMARK_SETTING
 from bcdesk.health.tables import facts_of_entry
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, HeldBack, InputError
 from bcdesk.model.events import Planned
-from bcdesk.model.hints import did_you_mean
+from bcdesk.model.names import did_you_mean
 from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.model.tables import Company
 from bcdesk.model.values import now_text
 from bcdesk.planning.companies import ProjectCompanies, ProjectCompany, any_company, match_companies
-from bcdesk.planning.new_companies import note_new_companies
-from bcdesk.planning.tables import BrokenTable, TablePlan, info_of, plan_tables
+from bcdesk.planning.tables import BrokenTable, TablePlan, connector_info, plan_tables
+from bcdesk.planning.unlisted_companies import note_new_companies
 from bcdesk.project import Project
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.results import Results
@@ -44,9 +44,9 @@ def prepare(
         return match_companies(settings.source.companies, companies, records, own_schemas, request.takes_over)
 
     # Everything that can refuse the run does so before the first write.
-    members = chosen_companies(match().members, request.companies)
+    members = chosen_companies(match().companies, request.companies)
     company = any_company(members)
-    info = info_of(project, source, company)
+    info = connector_info(project, source, company)
     application = info.application if info else ""
     planned_at = now_text()
     plans = plan_tables(project, source, company, request.now or datetime.now(UTC), request.tables)
@@ -59,7 +59,7 @@ def prepare(
         require_same_environment(source, destination, request.takes_over)
         membership = match()
         destination.save_companies(membership.changed, membership.replaced)
-        for member in membership.members:
+        for member in membership.companies:
             if member.record.schema and isinstance(member.company, Company):
                 destination.create_schema(destination.place("", member.record).schema)
         destination.update_setting("environment", source.environment)
@@ -93,7 +93,7 @@ def prepare(
         source,
         destination,
         control,
-        membership.members,
+        membership.companies,
         company,
         plans,
         owner,
@@ -110,12 +110,12 @@ def prepare(
 
 def _note_open_transaction(destination: SqlDestination, info: InfoReply) -> None:
     """The bound stays below the last version while a transaction is open. `bcdesk status` reads since when."""
-    earlier = destination.setting(HELD_BOUND) or ""
+    earlier = destination.setting(HELD_WATERMARK_SETTING) or ""
     if int(info.bound) > int(info.last_version):
         if earlier:
-            destination.update_setting(HELD_BOUND, "")
+            destination.update_setting(HELD_WATERMARK_SETTING, "")
     elif earlier.partition(" ")[0] != info.bound:
-        destination.update_setting(HELD_BOUND, f"{info.bound} {watermark_of(info).time}")
+        destination.update_setting(HELD_WATERMARK_SETTING, f"{info.bound} {watermark_of(info).time}")
 
 
 def _explained(plan: TablePlan | BrokenTable, project: Project, results: Results) -> TablePlan | BrokenTable:

@@ -20,7 +20,7 @@ from bcdesk.model.events import TableFinished
 from bcdesk.model.facts import TableFacts, TableJudgement
 from bcdesk.model.values import now_text
 from bcdesk.model.verdict import Verdict
-from bcdesk.planning.owners import may_write_for
+from bcdesk.planning.owners import write_permission_check
 from bcdesk.planning.tables import TablePlan
 from bcdesk.project import Project, TableSettings
 from bcdesk.replication.job import CopyResult
@@ -58,7 +58,7 @@ class Results:
         """
         if plan.output in self._being_written:
             return
-        may_write, definition = may_write_for(self.project, plan.settings), self._definition(plan)
+        may_write, definition = write_permission_check(self.project, plan.settings), self._definition(plan)
 
         def update(facts: TableFacts) -> tuple[TableFacts, TableJudgement] | None:
             if facts.evidence.definition == definition or (facts.owner and not may_write(facts.owner, facts.key[1])):
@@ -169,7 +169,7 @@ class Results:
     def _with_failure(
         self, entry: TableSettings, status: str, problem: Problem, facts: TableFacts
     ) -> TableFacts | None:
-        if facts.owner and not may_write_for(self.project, entry)(facts.owner, facts.key[1]):
+        if facts.owner and not write_permission_check(self.project, entry)(facts.owner, facts.key[1]):
             return None
         if self.request.command == "verify":
             return evidence.after_failed_verifying(facts, problem.wording, was_quick=self.request.quick)

@@ -11,7 +11,7 @@ from pathlib import Path
 from bcdesk.health.database_facts import update_status_view
 from bcdesk.health.notifications import after_run
 from bcdesk.health.run_facts import record_ended_runs
-from bcdesk.health.runs import is_all
+from bcdesk.health.runs import are_all_tables
 from bcdesk.journal import FORMAT_VERSION, JournalWriter, RunFiles, RunState, new_run_id
 from bcdesk.model.control import RunControl
 from bcdesk.model.destination import ALL_COMPANIES
@@ -71,8 +71,8 @@ def _record(place: Project | Path, request: RunRequest, state: RunState) -> None
         project = place if isinstance(place, Project) else Project.open(place)
         record_ended_runs(project)
         # A table that was copied has just been judged. Any other may have been dropped or changed meanwhile.
-        copied = [each for each in state.units.values() if each.status == "done" and request.command != "verify"]
-        has_copied_all = len(copied) == len(state.units) and is_all(project.settings, state.units)
+        copied = [each for each in state.tables.values() if each.status == "done" and request.command != "verify"]
+        has_copied_all = len(copied) == len(state.tables) and are_all_tables(project.settings, state.tables)
         if not (has_copied_all or any(each.code.startswith("sql.") for each in state.problems)):
             update_status_view(project, datetime.now(UTC))
 
@@ -90,14 +90,14 @@ def _run_with_journal(
             with as_scheduled(opened.settings, request, control) as in_full:
                 with hooks.watching(opened, in_full, files, state):
                     errors = _run(opened, in_full, control)
-                if any(unit.status == "cancelled" for unit in state.units.values()):
+                if any(unit.status == "cancelled" for unit in state.tables.values()):
                     raise Cancelled
                 hooks.follow(opened, in_full, state, control)
         except Cancelled:
             control.report(RunFinished("cancelled", ExitCode.CANCELLED))
         except Exception as caught:
             error = translated(caught, control)
-            if error.code == TIME_LIMIT and {unit.status for unit in state.units.values()} == {"busy"}:
+            if error.code == TIME_LIMIT and {unit.status for unit in state.tables.values()} == {"busy"}:
                 control.report(RunFinished("busy", ExitCode.BUSY))
             else:
                 control.report(RunFinished("failed", error.exit_code, error.problem))
@@ -139,7 +139,7 @@ def _show_in_status(project: Project, request: RunRequest, error: BcdeskError) -
 
 
 def _ending(request: RunRequest, state: RunState, errors: Sequence[BcdeskError]) -> RunFinished:
-    statuses = {unit.status for unit in state.units.values()}
+    statuses = {unit.status for unit in state.tables.values()}
     failures = [error for error in errors if not isinstance(error, Busy)]
     if failures:
         code = ExitCode.BAD_INPUT if all(isinstance(error, InputError) for error in failures) else ExitCode.FAILED

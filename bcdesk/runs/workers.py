@@ -14,7 +14,7 @@ from bcdesk.destinations.database import SqlDestination
 from bcdesk.model.control import RunControl
 from bcdesk.model.coverage import coverage_of
 from bcdesk.model.destination import ALL_COMPANIES
-from bcdesk.model.errors import BcdeskError, Busy, Cancelled, HeldBack, unexpected, unwrap
+from bcdesk.model.errors import BcdeskError, Busy, Cancelled, HeldBack, unexpected_error, unwrap
 from bcdesk.model.events import Message, TableCompany, TableFinished, TableStatus, Verified
 from bcdesk.model.layout import Layout
 from bcdesk.model.tables import Company
@@ -85,7 +85,7 @@ class TableScheduler:
         if isinstance(plan, BrokenTable) or not plan.table.per_company:
             return [ProjectCompany(ALL_COMPANIES, self.any_company)]
         chosen = self.request.companies
-        members = plan.members(self.members, self.any_company)
+        members = plan.companies_among(self.members, self.any_company)
         return [member for member in members if not chosen or any(map(member.is_called, chosen))]
 
     def units(self, plan: TablePlan | BrokenTable) -> list[TableCompany]:
@@ -181,7 +181,9 @@ class TableScheduler:
                 self.control.wait(f"another run is writing {output}", min(3, patience / 10) * random.uniform(0.5, 1))
 
     def _layout(self, plan: TablePlan, destination: SqlDestination) -> Layout:
-        layout, warnings = plan.layout(destination, plan.members(self.members, self.any_company), self.request.confirm)
+        layout, warnings = plan.layout(
+            destination, plan.companies_among(self.members, self.any_company), self.request.confirm
+        )
         for warning in warnings:
             self.control.warn(warning)
         return layout
@@ -258,4 +260,4 @@ def translated(error: Exception, control: RunControl) -> BcdeskError:
         return error
     detail = "".join(traceback.format_exception(error))
     control.report(Message("info", "The details of an unexpected error follow.", detail))
-    return unexpected(error)
+    return unexpected_error(error)

@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 from bcdesk.destinations.connection import Server
 from bcdesk.destinations.servers import server_of
 from bcdesk.model.errors import BcdeskError, InputError
-from bcdesk.model.redaction import hide
+from bcdesk.model.redaction import redact
 from bcdesk.project import Project
 from bcdesk.project.address import Address
 from bcdesk.secrets.passwords import destination_secret
@@ -122,4 +122,4 @@ class Scrubber:
         self._secrets |= {each.replace("\\", "\\\\").replace('"', '\\"') for each in self._secrets}
 
     def __call__(self, text: str) -> str:
-        return _LOOKS_SECRET.sub(lambda found: f"{found[1] or found[3]}***", hide(text, self._secrets))
+        return _LOOKS_SECRET.sub(lambda found: f"{found[1] or found[3]}***", redact(text, self._secrets))

@@ -8,7 +8,7 @@ from typing import Any
 from bcdesk.mapping import MappingFile, build_layout, sql_name
 from bcdesk.mapping.file import default_fields
 from bcdesk.model.errors import InputError
-from bcdesk.model.names import no_device, same_name
+from bcdesk.model.names import avoid_device_name, same_name
 from bcdesk.model.remedies import Remedy
 from bcdesk.model.tables import Table
 from bcdesk.planning.connect import open_destination
@@ -68,7 +68,7 @@ def write_mapping(
     """Maps the fields that are copied by default and the `extra` ones, under the names that the database has."""
     entries = [each for each in project.settings.tables if each.number == table.id]
     output = (entries[0].output if entries else "") or sql_name(table.name)
-    relative = f"mapping/{no_device(sql_name(output))}.mapping.json"
+    relative = f"mapping/{avoid_device_name(sql_name(output))}.mapping.json"
     target = path or project.path(relative)
     if target.exists() and not overwrite:
         raise InputError("file.exists", f"{target} already exists.", "Edit it, or replace it with --force.")

@@ -64,7 +64,7 @@ def test_nothing_is_altered_before_the_preview_is_confirmed(filled, cli):
 def test_the_table_keeps_its_types_options_and_reports(filled):
     state = filled.load(confirm=True)
 
-    assert (state.figures.inserted, state.figures.updated, state.figures.deleted) == (40, 1, 1)
+    assert (state.row_counts.inserted, state.row_counts.updated, state.row_counts.deleted) == (40, 1, 1)
     assert report(filled) == as_bccl_had_it(filled)
     assert filled.sql("SELECT * FROM Report") == [("X",)]
     assert filled.value("SELECT Note FROM Customer WHERE Nummer = '10000'") == "mine"
@@ -72,7 +72,7 @@ def test_the_table_keeps_its_types_options_and_reports(filled):
 
 def test_later_runs_need_no_confirmation_and_keep_the_same_forms(filled, bccl):
     filled.load(confirm=True)
-    assert filled.load().figures.unchanged == 41
+    assert filled.load().row_counts.unchanged == 41
     filled.steps(rename(18, ["X"], ["Y"]), modify(18, ["10000"], {39: 3}), insert(18, {1: "Z"}))
     filled.load()
     filled.steps(delete(18, ["Z"]))
@@ -128,7 +128,7 @@ def test_a_change_in_an_adopted_varchar_column_of_another_code_page_arrives(site
     site.load(confirm=True)
     site.sql("""UPDATE "Customer" SET "Name" = N'Пётр'""")
 
-    assert site.load().figures.updated == 1
+    assert site.load().row_counts.updated == 1
     assert site.sql('SELECT "Name" FROM "Customer_view"') == [("Иван",)]
 
 

@@ -74,7 +74,7 @@ def test_a_line_for_one_company_leaves_the_others_bookmarks(here, bccl, line):
 
     assert dict(here.sql('SELECT "company", "state" FROM "bcdesk_status"')) == {first: "ok", second: "pending"}
     here.steps(modify(18, ["10000"], {2: "Changed"}))
-    figures = here.sync(companies=(first,)).figures
+    figures = here.sync(companies=(first,)).row_counts
     assert (figures.updated, figures.unchanged) == (1, 0)
     here.sync()
     assert here.differences() == []

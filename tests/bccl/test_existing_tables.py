@@ -161,7 +161,7 @@ def test_a_table_that_bccl_made_is_one_that_a_project_can_load(here, bccl):
     bccl("-t getdata -s table=18 -o Customer")
     here.copy(here.table(18, "Customer"))
 
-    assert here.load().figures.unchanged == 40
+    assert here.load().row_counts.unchanged == 40
 
 
 @on("sqlite")

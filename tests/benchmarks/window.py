@@ -111,7 +111,7 @@ def many_pairs(bench, folder):
             with bench.measuring(f"480 pairs: {command}"):
                 watcher = bench.start(command)
                 bench.until(lambda watcher=watcher: not watcher.is_running)
-            assert len(watcher.state.units) == 480
+            assert len(watcher.state.tables) == 480
         bench.visit_every_page("480 pairs")
         bench.window.view.go("Tables")
         with bench.measuring("Searching 2,000 tables"):

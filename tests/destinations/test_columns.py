@@ -51,7 +51,7 @@ def test_names_with_any_character_stay_names(site, names):
     site.load()
     site.steps(modify(18, ["10000"], {2: "Changed"}))
 
-    assert site.load().figures.updated == 1
+    assert site.load().row_counts.updated == 1
 
     schema, table = quoted(names[1]), quoted(output)
     table = quoted(f"{names[1]}_{output}") if site.database.kind == "sqlite" else f"{schema}.{table}"
@@ -96,8 +96,8 @@ def test_a_wider_key_field_widens_its_column(site, length):
     site.load()
     site.steps({"do": "alter_field", "table": 204, "field": 1, "length": length}, insert(204, {1: "Å" * length}))
 
-    assert site.load().figures.inserted == 1
-    assert site.load().figures.updated == 0
+    assert site.load().row_counts.inserted == 1
+    assert site.load().row_counts.updated == 0
     assert site.differences() == []
 
 
@@ -112,7 +112,7 @@ def test_a_key_too_wide_for_any_index_still_replicates(site):
     site.load()
     site.steps(modify(204, [wide], {2: "Changed"}))
 
-    assert site.load().figures.updated == 1
+    assert site.load().row_counts.updated == 1
     assert site.differences() == []
 
 
@@ -173,7 +173,7 @@ def test_a_new_name_in_the_mapping_renames_the_column(site):
     site.load()
     site.copy(site.customers(names={1: "Number", 7: "Town"}))
 
-    assert site.load().figures.unchanged == 40
+    assert site.load().row_counts.unchanged == 40
     assert columns_of(site, "Customer_view")[1:4] == ["Number", "Name", "Town"]
     assert site.differences() == []
 

@@ -78,7 +78,7 @@ def test_that_account_loads_once_the_script_has_run(site, clerk, cli):
     site.load()
     site.steps(modify(18, ["10000"], {2: "Changed"}))
 
-    assert site.load().figures.updated == 1
+    assert site.load().row_counts.updated == 1
     assert site.differences() == []
     assert site.value('SELECT COUNT(*) FROM "bcdesk_stage_Customer"') == 0
     assert cli("check", "--project", site.project.folder).exit_code == 0

@@ -137,7 +137,7 @@ def test_a_dropped_connection_is_made_again(loaded, phase):
     state = loaded.load(listener=at_phase(phase, lambda: drop_connections(loaded.database)))
 
     assert any(isinstance(event, Waiting) for event in loaded.events)
-    assert (state.figures.inserted, state.figures.updated, state.figures.deleted) == (1500, 1, 1)
+    assert (state.row_counts.inserted, state.row_counts.updated, state.row_counts.deleted) == (1500, 1, 1)
     assert loaded.differences() == []
 
 
@@ -170,7 +170,7 @@ def test_every_transaction_may_commit_and_still_be_reported_as_lost(loaded, monk
 
     state = loaded.load()
 
-    assert (state.figures.inserted, state.figures.updated, state.figures.deleted) == (1500, 1, 1)
+    assert (state.row_counts.inserted, state.row_counts.updated, state.row_counts.deleted) == (1500, 1, 1)
     assert loaded.differences() == []
 
 
@@ -224,7 +224,7 @@ def test_two_runs_never_write_one_table(site):
         skipped = site.load()
         only_busy = site.load(expect=4, tables=("18",))
 
-    assert {unit.output: state.status for unit, state in skipped.units.items()} == {
+    assert {unit.output: state.status for unit, state in skipped.tables.items()} == {
         "Customer": "busy",
         "GL_Entry": "done",
     }

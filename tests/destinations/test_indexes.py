@@ -19,7 +19,7 @@ def test_a_record_that_is_read_under_two_keys_is_loaded_once(site):
     first = site.bc.rows(18, [1])[0]
     site.before("Rows", lambda: site.steps(rename(18, first, ["ZZZ"])), number=2)
 
-    assert site.load().figures.inserted == 40
+    assert site.load().row_counts.inserted == 40
     assert site.differences() == []
     assert indexes(site) == list(ROLES)
 
@@ -30,7 +30,7 @@ def test_a_table_from_before_the_version_index_gets_it_at_its_next_sync(site):
     site.sql('DROP INDEX "bcdesk_version_Customer"' + site.database.pick(sqlserver=' ON "Customer"', other=""))
     site.steps(modify(18, site.bc.rows(18, [1])[0], {2: "Changed"}))
 
-    assert site.sync().figures.updated == 1
+    assert site.sync().row_counts.updated == 1
     assert indexes(site) == list(ROLES)
 
 

@@ -7,13 +7,13 @@ from tests.support.site import delete, insert, modify, rename
 
 def test_figures_are_true(site):
     site.copy(site.customers())
-    assert site.load().figures == RowCounts(inserted=40)
-    assert site.load().figures == RowCounts(unchanged=40)
+    assert site.load().row_counts == RowCounts(inserted=40)
+    assert site.load().row_counts == RowCounts(unchanged=40)
     site.steps(insert(18, {1: "A"}), insert(18, {1: "B"}), insert(18, {1: "C"}))
     site.load()
     site.steps(insert(18, {1: "D"}), modify(18, ["A"], {2: "New"}), modify(18, ["B"], {2: "New"}), delete(18, ["C"]))
 
-    assert site.load().figures == RowCounts(inserted=1, updated=2, unchanged=40, deleted=1)
+    assert site.load().row_counts == RowCounts(inserted=1, updated=2, unchanged=40, deleted=1)
     assert site.differences() == []
 
 
@@ -36,7 +36,7 @@ def test_rows_that_are_the_same_are_not_written(site):
         site.sql(statement)
     site.steps(modify(18, ["10000"], {2: "Changed"}))
 
-    assert site.load().figures == RowCounts(updated=1, unchanged=39)
+    assert site.load().row_counts == RowCounts(updated=1, unchanged=39)
     assert site.value('SELECT COUNT(*) FROM "Written"') == 1
 
 
@@ -109,7 +109,7 @@ def test_a_table_that_someone_dropped_is_made_again(site):
     site.sql('DROP VIEW "Customer_view"')
     site.sql('DROP TABLE "Customer"')
 
-    assert site.load().figures == RowCounts(inserted=40)
+    assert site.load().row_counts == RowCounts(inserted=40)
     assert site.value('SELECT COUNT(*) FROM "Customer_view"') == 40
 
 
@@ -121,7 +121,7 @@ def test_a_dbas_column_follows_its_record_and_not_its_key(site):
     site.sql("""UPDATE "Customer" SET "Note" = 'mine'""")
     site.steps(rename(18, ["RENAMED"], ["RE-NAMED"]), delete(18, ["REPLACED"]), insert(18, {1: "REPLACED"}))
 
-    assert site.load().figures == RowCounts(inserted=1, updated=1, unchanged=40, deleted=1)
+    assert site.load().row_counts == RowCounts(inserted=1, updated=1, unchanged=40, deleted=1)
 
     notes = dict(site.sql("""SELECT "No", "Note" FROM "Customer" WHERE "No" LIKE 'RE%'"""))
     assert notes == {"RE-NAMED": "mine", "REPLACED": None}

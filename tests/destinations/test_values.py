@@ -25,8 +25,8 @@ def test_whole_tables_arrive_with_every_value_in_every_company(site):
     state = site.load()
 
     assert site.differences() == []
-    assert all(unit.rows for unit in state.units.values())
-    assert [unit.company for unit in state.units if unit.output == "Port"] == [""]
+    assert all(unit.rows for unit in state.tables.values())
+    assert [unit.company for unit in state.tables if unit.output == "Port"] == [""]
 
 
 def test_blobs_media_and_flow_fields_arrive_when_mapped(site):
@@ -153,7 +153,7 @@ def test_the_smallest_change_is_seen_even_under_the_same_row_version(site, befor
 
     state = site.load()
 
-    assert (state.figures.updated, state.figures.unchanged) == (1, 40)
+    assert (state.row_counts.updated, state.row_counts.unchanged) == (1, 40)
     assert site.differences() == []
 
 
@@ -163,7 +163,7 @@ def test_null_and_empty_differ(site):
     site.load()
     site.sql("""UPDATE "Customer" SET "Name" = NULL WHERE "No" = 'X'""")
 
-    assert site.load().figures.updated == 1
+    assert site.load().row_counts.updated == 1
     assert site.value("""SELECT "Name" FROM "Customer" WHERE "No" = 'X'""") == ""
 
 

@@ -203,7 +203,7 @@ def test_the_next_run_brings_a_view_of_the_last_release_up_to_date(site, command
     state = site.run(command)
 
     assert site.value(query) == Decimal("0.123456789")
-    assert (state.figures.inserted, state.figures.updated, state.warnings) == (0, 0, [])
+    assert (state.row_counts.inserted, state.row_counts.updated, state.warnings) == (0, 0, [])
 
 
 def test_the_next_sync_replaces_views_that_were_made_by_another_definition(site):

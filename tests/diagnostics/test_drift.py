@@ -61,7 +61,7 @@ def test_a_removed_field_is_reported_and_kept_while_the_rest_carries_on(site, ho
 
     state = site.sync()
 
-    assert (state.figures.updated, state.figures.unchanged) == (1, 0)
+    assert (state.row_counts.updated, state.row_counts.unchanged) == (1, 0)
     assert any("City" in warning for warning in state.warnings)
     assert site.sql('SELECT "No", "City" FROM "Customer_view" ORDER BY "No"') == cities
 
@@ -82,7 +82,7 @@ def test_a_removed_table_or_key_stops_that_table_only(site, step, code):
 
     state = site.sync(expect=1)
 
-    assert (state.status, state.figures.inserted, problem(state).code) == ("partial", 1, code)
+    assert (state.status, state.row_counts.inserted, problem(state).code) == ("partial", 1, code)
     assert site.sql('SELECT * FROM "Unit"') == units
     assert dict(site.sql('SELECT "table_name", "state" FROM "bcdesk_status"')) == {"Unit": "failed", "Customer": "ok"}
 

@@ -37,7 +37,7 @@ def verified(site, cli, tmp_path):
 
 
 def shown(site):
-    return {table.unit.output: result_word(table) for table in latest_proof(site.project).tables}
+    return {table.table_company.output: result_word(table) for table in latest_proof(site.project).tables}
 
 
 def exported(site):

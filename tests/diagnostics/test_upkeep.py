@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from bcdesk.diagnostics.purge import purge
-from bcdesk.health.fleet import customers
+from bcdesk.health.fleet import list_customers
 from bcdesk.journal.history import History
 from bcdesk.model.control import RunControl
 from bcdesk.project import ScheduleSettings
@@ -107,7 +107,7 @@ def test_purge_drops_an_abandoned_load_and_no_bookmark(site):
         ]
 
     assert site.sql("SELECT * FROM bcdesk_bookmarks") == bookmarks
-    assert site.sync().figures.inserted == 1000
+    assert site.sync().row_counts.inserted == 1000
     assert site.differences() == []
 
 
@@ -144,7 +144,7 @@ def test_the_fleet_shows_the_worst_first_and_holds_no_business_data(loaded, run,
         ("Alpha", "healthy"),
     ]
     assert not any(word in path.read_text() for path in share.iterdir() for word in ("CRONUS", "may not read", "127.0"))
-    assert [each.state for each in customers(str(share), tmp_path, in_days(1))] == ["quiet", "quiet", "unreadable"]
+    assert [each.state for each in list_customers(str(share), tmp_path, in_days(1))] == ["quiet", "quiet", "unreadable"]
 
 
 def test_the_fleet_can_be_a_database(loaded, run, monkeypatch):

@@ -65,7 +65,7 @@ def test_deleted_rows_go_at_the_next_sync(site, copy, any_size, scan_every):
     site.load()
     site.steps(*(delete(17, [number]) for number in range(1, 51)), insert(17, {1: 900}))
 
-    assert site.sync().figures.deleted == 50
+    assert site.sync().row_counts.deleted == 50
     assert site.verify().is_equal
 
 
@@ -79,7 +79,7 @@ def test_a_calculated_amount_is_right_after_each_sync_whatever_its_name(
     site.load()
     receive_stock(site, items=2)
 
-    assert site.sync().figures.updated == 2
+    assert site.sync().row_counts.updated == 2
     assert stock_is_right(site, "no", "figure")
 
 
@@ -126,7 +126,7 @@ def test_a_text_that_was_once_seen_to_be_calculated_is_scanned_from_then_on(site
     assert bookmark(site)["calculated"] == []
     make_text_stale(site, 1)
     after(site, 24 * 60)
-    assert site.sync().figures.updated == 1
+    assert site.sync().row_counts.updated == 1
     site.load()
     compared = bookmark(site)["compared"]
     make_text_stale(site, 2)
@@ -146,7 +146,7 @@ def test_a_scan_that_meets_a_new_calculated_property_compares_all_values(site, c
     rows = site.value('SELECT count(*) FROM "T"')
     site.sql("""UPDATE "T" SET "displayName" = 'stale'""")
 
-    assert site.sync().figures.updated == rows
+    assert site.sync().row_counts.updated == rows
 
 
 @both
@@ -160,11 +160,11 @@ def test_current_as_of_waits_for_a_chosen_cadence(site, copy, any_size, setting)
     site.steps(modify(27, site.bc.rows(27, [1])[-1], {3: "Changed"}))
     after(site, 60)
 
-    assert site.sync().figures.updated == 1
+    assert site.sync().row_counts.updated == 1
     assert not stock_is_right(site)
     assert as_of(site) == loaded
     after(site, 90)
-    assert site.sync().figures.unchanged == 0, "changes are read from the last sync on, not from current_as_of"
+    assert site.sync().row_counts.unchanged == 0, "changes are read from the last sync on, not from current_as_of"
     after(site, 120)
     site.sync()
     assert stock_is_right(site)
@@ -189,7 +189,7 @@ def test_a_row_that_is_added_during_a_sync_starts_no_scan(site, copy):
     site.load()
     site.before("Entities", lambda: site.steps(insert(17, {1: 900})))
 
-    assert site.sync().figures.inserted == 1
+    assert site.sync().row_counts.inserted == 1
     assert len(site.requests("Entities")) == 1
 
 
@@ -271,7 +271,7 @@ def test_a_bookmark_of_the_last_release_goes_on_without_a_load(site, copy, large
     site.sql(f"UPDATE bcdesk_bookmarks SET state = '{state}' WHERE kind = 'live'")
     receive_stock(site)
 
-    figures = site.sync().figures
+    figures = site.sync().row_counts
 
     assert (figures.updated, figures.unchanged) == (1, 0), "a load would count the other rows as unchanged"
     assert stock_is_right(site)

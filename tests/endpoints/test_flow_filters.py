@@ -35,7 +35,7 @@ def test_flow_filters_are_left_out_by_name_so_a_new_work_date_changes_nothing(si
     next_day(site)
 
     assert site.verify().is_equal
-    assert site.sync().figures.updated == 0
+    assert site.sync().row_counts.updated == 0
 
 
 @pytest.mark.parametrize("name", ["UpdateFilter", "Account_Filter", "Location_Filter", "dateFilter"])
@@ -68,7 +68,7 @@ def test_a_table_that_already_has_the_columns_stops_copying_only_the_date_filter
 
     state = site.sync()
 
-    assert (state.figures.inserted, state.figures.updated) == (1, 0)
+    assert (state.row_counts.inserted, state.row_counts.updated) == (1, 0)
     assert any('"Date_Filter" of T is no longer updated' in each for each in state.warnings)
     assert site.sql("""SELECT "Location_Filter", "Date_Filter" FROM "T" WHERE "No" = 'NEW'""") == [("Stored", None)]
     assert site.verify().is_equal

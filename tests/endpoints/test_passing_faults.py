@@ -30,7 +30,7 @@ def fail(site, fault, **when):
 def test_one_passing_fault_on_a_page_is_retried(entries, fault):
     fail(entries, fault, after=3, times=1)
 
-    assert entries.load().figures.inserted == 300
+    assert entries.load().row_counts.inserted == 300
 
 
 @pytest.mark.parametrize("fault", [*PASSING, REFUSAL], ids=lambda fault: fault["code"])
@@ -53,5 +53,5 @@ def test_a_saved_link_that_is_refused_again_starts_the_load_afresh(entries):
     state = entries.load()
 
     assert "cannot be resumed" in state.warnings[0]
-    assert state.figures.inserted == 300
+    assert state.row_counts.inserted == 300
     assert entries.verify().is_equal

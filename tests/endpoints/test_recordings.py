@@ -127,14 +127,14 @@ def test_recorded_customers_are_read_across_a_link_to_another_host(site, replay)
         each.path.endswith("customers?aid=FIN&$skiptoken=5de545bc-f6f9-ef11-9344-6045bdc8c234&tenant=one")
         for each in server.requests
     )
-    assert site.sync().figures.deleted == 0
+    assert site.sync().row_counts.deleted == 0
 
 
 @on("sqlite")
 def test_credentials_never_follow_a_link_to_another_server(site, replay):
     with serving(lambda request: (200, {"value": []})) as other:
         replay("customers", lambda request: (200, customers(request)[1].replace("http://127.0.0.1/BC", other.url)))
-        assert site.load().figures.inserted == 2
+        assert site.load().row_counts.inserted == 2
 
     assert other.requests == []
 

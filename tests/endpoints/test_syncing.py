@@ -74,7 +74,7 @@ def test_a_query_has_no_etags_and_is_compared_by_its_values(site, copy):
     site.load()
     site.steps(modify(17, [5], {7: "Changed"}, stamp=False), delete(17, [6]))
 
-    figures = site.sync().figures
+    figures = site.sync().row_counts
 
     assert (figures.updated, figures.deleted) == (1, 1)
     assert names(site, "Entry_No", "Description") == in_bc(site, 17, [1, 7])
@@ -90,7 +90,7 @@ def test_a_key_of_five_parts_is_looked_up_without_an_or_across_properties(site, 
     site.load()
     site.sql('UPDATE "T" SET "_etag" = 1')
 
-    assert site.sync().figures.updated == len(site.bc.rows(50101, [1]))
+    assert site.sync().row_counts.updated == len(site.bc.rows(50101, [1]))
     assert any("eq" in sent.get("$filter", "") for sent in site.requests("Entities"))
 
 
@@ -146,7 +146,7 @@ def test_pages_are_asked_for_by_preference_since_top_is_a_total(site, copy):
     copy(ENTRIES, view="WHERE(entryNumber=FILTER(..25))")
     site.configure("source", page_rows=10)
 
-    assert site.load().figures.inserted == 25
+    assert site.load().row_counts.inserted == 25
     assert not any("$top" in sent for sent in site.requests("Entities"))
 
 
@@ -184,7 +184,7 @@ def test_the_system_stamp_is_preferred_to_one_that_looks_like_it(site, copy, lar
     assert site.load().warnings == []
     site.steps(modify(18, first_customer(site), {2: "Changed"}))
 
-    assert site.sync().figures.updated == 1
+    assert site.sync().row_counts.updated == 1
 
 
 @sqlite
@@ -234,7 +234,7 @@ def test_the_overlap_is_measured_on_bcs_clock(site, copy, large, offset):
     site.load()
     site.steps(modify(18, first_customer(site), {2: "Changed"}))
 
-    assert site.sync().figures.updated == 1
+    assert site.sync().row_counts.updated == 1
     (asked,) = site.requests("Entities")
     assert asked["$filter"].startswith("lastModifiedDateTime ge 2")
     assert asked["$filter"].endswith("Z")
@@ -256,7 +256,7 @@ def test_options_in_a_key_are_read_in_english_whatever_the_servers_language(site
     copy("ODataV4/Sales_Documents")
 
     assert "Business Central 30" in site.load().warnings[0]
-    assert site.sync().figures.inserted == 0
+    assert site.sync().row_counts.inserted == 0
     assert "Order" in set(names(site, "No", "Document_Type").values())
 
 
@@ -299,7 +299,7 @@ def test_the_brake_holds_a_mass_deletion(site, copy, monkeypatch):
     site.steps({"do": "truncate", "table": 17})
 
     assert problem(site.sync(expect=1)).code == "held.deletion"
-    assert site.sync(confirm=True).figures.deleted == 300
+    assert site.sync(confirm=True).row_counts.deleted == 300
 
 
 @sqlite
@@ -307,7 +307,7 @@ def test_the_brake_holds_a_mass_deletion(site, copy, monkeypatch):
 @pytest.mark.parametrize("endpoint", [ENTRIES, "api/v2.0/salesOrderLines"])
 def test_with_no_count_a_short_read_still_deletes_nothing(site, copy, endpoint, command):
     copy(endpoint)
-    rows = site.load().figures.inserted
+    rows = site.load().row_counts.inserted
     no_count = [{"kind": "status", "status": 400, "operation": "EntityCount"}] * (endpoint == ENTRIES)
     site.bc.faults([*no_count, {"kind": "short", "rows": 1, "times": 3 if no_count else 99}])
     site.before("Entities", lambda: site.bc.faults([]), when=lambda sent: " eq " in sent.get("$filter", ""))
@@ -326,4 +326,4 @@ def test_a_key_that_cannot_be_looked_up_is_deleted_on_an_exact_count(site, copy)
     refuse = [{"kind": "status", "status": 400, "operation": "Entities"}]
     site.before("Entities", lambda: site.bc.faults(refuse), when=lambda sent: " eq " in sent.get("$filter", ""))
 
-    assert site.sync().figures.deleted == 1
+    assert site.sync().row_counts.deleted == 1

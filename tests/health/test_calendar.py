@@ -4,7 +4,7 @@ from datetime import datetime, time, timedelta
 
 import pytest
 
-from bcdesk.health.notifications import spread
+from bcdesk.health.notifications import send_notifications
 from bcdesk.health.status import check_status
 from bcdesk.journal import list_runs
 from bcdesk.journal.files import new_run_id
@@ -139,7 +139,7 @@ def test_a_first_load_is_not_healthy_yet_and_is_told_only_if_it_hangs(site, hook
 
     def watch(event):
         for hours in (1, 3) if isinstance(event, Planned) else ():
-            spread(site.project, found := health(site, hours=hours))
+            send_notifications(site.project, found := health(site, hours=hours))
             seen.append((found.is_healthy, len(hooks.got("webhook"))))
 
     site.sync(schedule="Often", listener=watch)

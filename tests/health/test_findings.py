@@ -70,7 +70,7 @@ def test_a_sync_that_compares_all_of_an_endpoints_values_ends_its_finding(site):
     site.verify(expect=3)
     assert states(site) == DIFFERENT
 
-    assert site.sync().figures.updated == 40
+    assert site.sync().row_counts.updated == 40
     assert states(site) == HEALTHY
 
 

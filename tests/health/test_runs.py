@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from bcdesk.health.tables import next_turn
+from bcdesk.health.tables import next_due_time
 from bcdesk.project import ScheduleSettings
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
@@ -133,6 +133,6 @@ def test_the_hour_that_comes_twice_has_its_turns_twice(site):
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
             time.tzset()
-            assert next_turn(SYNC, second_two) == datetime(2027, 10, 31, 1, 15, tzinfo=UTC)
+            assert next_due_time(SYNC, second_two) == datetime(2027, 10, 31, 1, 15, tzinfo=UTC)
     finally:
         time.tzset()

@@ -54,7 +54,7 @@ def test_a_follower_ends_with_the_state_that_the_run_had(files, stop):
         for event in (*START, Progress(CUSTOMER, "reading", 5, 10)):
             recorder.record(event)
         assert len(follower.poll()) == 3
-        assert (follower.state.status, follower.state.units[CUSTOMER].rows) == ("running", 5)
+        assert (follower.state.status, follower.state.tables[CUSTOMER].rows) == ("running", 5)
         recorder.record(TableFinished(CUSTOMER, "done", 10))
         recorder.record(TableFinished(ITEM, "failed", problem=Problem("x", "It broke.", "Mend it.")))
         recorder.record(RunFinished("partial", 1))
@@ -116,7 +116,7 @@ def test_a_killed_run_is_interrupted_and_any_account_can_tell(files):
         run.kill()
     state = JournalFollower(files).read_all()
     assert (state.status, state.exit_code, state.problem.code) == ("interrupted", 1, "run.interrupted")
-    assert [unit.status for unit in state.units.values()] == ["interrupted"]
+    assert [unit.status for unit in state.tables.values()] == ["interrupted"]
 
 
 def test_a_cancel_file_stops_its_run_and_is_then_removed(files, stop):
@@ -185,7 +185,7 @@ def test_rate_time_left_and_waiting_come_from_the_events_own_times():
     state.apply(Progress(ITEM, "reading", 0, 1000, at=100))
     state.apply(Progress(ITEM, "reading", 200, 1000, at=102))
     state.apply(Waiting("throttled", 30, at=102))
-    assert (state.units[ITEM].rate, state.units[ITEM].seconds_left) == (100, 8)
+    assert (state.tables[ITEM].rate, state.tables[ITEM].seconds_left) == (100, 8)
     assert (state.waiting_for(131), state.waiting_for(133)) == ("throttled", "")
 
 

@@ -11,7 +11,7 @@ from bcdesk.model.control import RunControl
 from bcdesk.planning.browsing import browsing_company
 from bcdesk.planning.companies import recorded_company
 from bcdesk.planning.connect import open_source
-from bcdesk.planning.recorded_companies import read_companies
+from bcdesk.planning.recorded_companies import stored_companies_or_empty
 from bcdesk_ui.connection.company_choices import CompanyChoices
 from tests.support.databases import on
 from tests.support.site import insert, problem
@@ -33,12 +33,12 @@ def in_bc(site):
 
 
 def meant(site, name):
-    record = recorded_company(name, read_companies(site.project))
+    record = recorded_company(name, stored_companies_or_empty(site.project))
     return record and record.id
 
 
 def synced(site, **request):
-    return [unit.company for unit in site.sync(**request).units]
+    return [unit.company for unit in site.sync(**request).tables]
 
 
 @pytest.fixture(autouse=True)
@@ -158,7 +158,7 @@ def test_a_run_copies_just_the_companies_that_are_ticked_whatever_their_names_ha
     stored = {each.id: each.name for each in (first, second, third)}
     listed, wanted = (first.name,), {first.id}
     for company in (second, first, third, first, second, third):
-        known = CompanyChoices(in_bc(site), read_companies(site.project))
+        known = CompanyChoices(in_bc(site), stored_companies_or_empty(site.project))
         (choice,) = (each for each in known.choices(listed, ()) if each.key == company.id)
         listed = known.without_tick(listed, choice) if company.id in wanted else known.with_tick(listed, listed, choice)
         wanted ^= {company.id}

@@ -101,7 +101,7 @@ def test_agents_share_a_table_while_their_projects_define_it_alike(first, tmp_pa
     second = copy_of(first, tmp_path / "second")
     first.steps(modify(18, ["10000"], {2: "New"}))
 
-    assert second.sync().figures.updated == 1
+    assert second.sync().row_counts.updated == 1
     assert not first.sync().warnings
 
     second.copy(second.customers(fields=[1, 2]))

@@ -100,7 +100,7 @@ def test_losing_most_of_a_table_is_held_until_it_is_confirmed(large, command):
         assert large.value('SELECT COUNT(*) FROM "GL_Entry"') == 1500
     assert large.value('SELECT "state" FROM "bcdesk_status"') == "held"
 
-    assert large.run(command, confirm=True).figures.deleted == 1200
+    assert large.run(command, confirm=True).row_counts.deleted == 1200
     assert large.differences() == []
 
 
@@ -110,7 +110,7 @@ def test_a_thousand_rows_are_not_held(large):
     large.sync()
     large.steps(delete(17, "WHERE(Field1=1(1..1000))"))
 
-    assert large.sync().figures.deleted == 1000
+    assert large.sync().row_counts.deleted == 1000
 
 
 @pytest.mark.parametrize("command", ["sync", "load"])
@@ -120,9 +120,9 @@ def test_a_table_that_keeps_deleted_rows_flags_them(large, command):
     large.copy(large.entries(keep_deleted=True))
     large.steps(delete(17, "WHERE(Field1=1(1..1200))"))
 
-    assert large.run(command).figures.deleted == 1200
+    assert large.run(command).row_counts.deleted == 1200
     large.steps(insert(17, {1: 7, 7: "Back"}))
-    taken_over = large.run(command).figures
+    taken_over = large.run(command).row_counts
     assert (taken_over.inserted, taken_over.deleted) == (1, 0)
 
     flags = large.sql(
@@ -144,9 +144,9 @@ def test_renaming_a_company_is_harmless(site):
     state = site.sync()
     site.change("source", companies=("New Name",))
 
-    assert state.figures.inserted == 1
+    assert state.row_counts.inserted == 1
     assert any("now called" in warning for warning in state.warnings)
-    assert site.sync().figures.inserted == 0
+    assert site.sync().row_counts.inserted == 0
     assert site.differences({"New Name": old}) == []
     assert site.sql('SELECT "stored_name", "present_name" FROM "bcdesk_companies"') == [(old, "New Name")]
 

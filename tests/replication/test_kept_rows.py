@@ -44,7 +44,7 @@ def test_every_record_that_had_a_key_is_kept(keeping, command):
     assert beside(keeping, '"Name", "_deleted", "_deleted_at"') == [("First", True, deleted_at)]
 
     take_key(keeping, "Third")
-    figures = keeping.run(command).figures
+    figures = keeping.run(command).row_counts
     assert (figures.inserted, figures.deleted) == (1, 1)
     keeping.steps(delete(18, ["K1"]), rename(18, ["K2"], ["K1"]))
     keeping.run(command)

@@ -39,7 +39,7 @@ def test_a_large_table_is_read_in_key_ranges_side_by_side(ledger, monkeypatch):
     ledger.configure("source", max_requests=3)
     ledger.steps(insert(17, {1: -5}), insert(17, {1: 2000}))
 
-    assert ledger.load().figures.inserted == 1002
+    assert ledger.load().row_counts.inserted == 1002
 
     ranges = {(sent["ranges"][0]["from"], sent["ranges"][0]["to"]) for sent in ledger.requests("Rows") if is_page(sent)}
     assert sorted(ranges) == [(-5, 663), (664, 1332), (1333, 2000)]
@@ -60,7 +60,7 @@ def test_an_empty_table_is_created_and_a_table_that_bc_emptied_is_emptied(ledger
     ledger.steps({"do": "truncate", "table": 17})
     ledger.copy(ledger.entries(), ledger.table(17, "Second", [1]))
 
-    assert ledger.load().figures.deleted == 1000
+    assert ledger.load().row_counts.deleted == 1000
     assert snapshot(ledger) == ledger.sql('SELECT * FROM "Second"') == []
 
 

@@ -63,4 +63,4 @@ def test_an_imported_line_loses_its_window_even_if_it_empties_the_table(site, cl
     assert cli("import", script, "--project", site.project.folder).exit_code == 0
 
     site.project = Project.open(site.project.folder)
-    assert site.sync().figures.inserted == 40
+    assert site.sync().row_counts.inserted == 40

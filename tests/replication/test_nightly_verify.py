@@ -96,7 +96,7 @@ class Nights:
         return self.site.run("verify", schedule=schedule, **{"listener": listener} | options)
 
     def verdict(self, *arguments, **options):
-        (unit,) = self.run(*arguments, **options).units.values()
+        (unit,) = self.run(*arguments, **options).tables.values()
         return unit.verdict
 
 
@@ -133,12 +133,12 @@ def test_values_that_changed_under_their_version_are_repaired_and_told(nights, s
 
     state = nights.run()
 
-    (unit,) = state.units.values()
+    (unit,) = state.tables.values()
     verdict = unit.verdict
     assert (verdict.findings, verdict.repaired, verdict.unfinished) == (DifferenceCounts(different=2), True, False)
     assert (unit.rows, verdict.bc_rows, verdict.sql_rows, len(verdict.differences)) == (ROWS, ROWS, ROWS, 2)
     assert bool(verdict.totals) == (portion == ROWS)
-    assert state.warnings == [f"Verify has repaired rows of {unit.unit}: 0 missing, 0 extra, 2 different."]
+    assert state.warnings == [f"Verify has repaired rows of {unit.table_company}: 0 missing, 0 extra, 2 different."]
     assert nights.edited() == 0
 
     blank = {"do": "remove_field", "table": TABLE, "field": 2, "how": "delete"}
@@ -161,10 +161,10 @@ def test_a_pass_goes_on_over_three_nights(nights, site):
     still_edited = nights.edited()
     third = nights.verdict()
 
-    (unit,) = first.units.values()
+    (unit,) = first.tables.values()
     assert str(unit.verdict) == "0 missing, 0 extra, 1 different so far; repaired; the next run goes on after 10 rows"
     assert (unit.rows, unit.verdict.totals) == (ROWS, [])
-    assert f"The time is up, and the next run goes on with: {unit.unit}" in said
+    assert f"The time is up, and the next run goes on with: {unit.table_company}" in said
     assert wording.summary(first).endswith("The next run goes on with 1 table.")
     assert (second.unfinished, second.different, second.bc_rows, still_edited) == (True, 2, 30, 1)
     assert (third.unfinished, third.different, nights.edited()) == (False, 1, 0)
@@ -196,7 +196,7 @@ def test_without_repair_the_last_verdict_counts_the_whole_pass(nights, site):
     second = nights.verdict("Look", portions=1)
     last = nights.verdict("Look", expect=3)
 
-    assert [each.verdict.findings for each in first.units.values()] == [DifferenceCounts(missing=1, different=1)]
+    assert [each.verdict.findings for each in first.tables.values()] == [DifferenceCounts(missing=1, different=1)]
     assert (repairs(first), second.findings) == ([], DifferenceCounts())
     assert (last.findings, last.repaired, nights.edited()) == (DifferenceCounts(missing=1, different=2), False, 2)
 
@@ -224,7 +224,7 @@ def test_lost_and_foreign_rows_are_found(nights, site, kind):
     verdict = nights.verdict()
 
     assert (verdict.findings, verdict.repaired, verdict.sql_rows) == (DifferenceCounts(missing=1, extra=1), True, ROWS)
-    assert site.sync().figures.growth == 0
+    assert site.sync().row_counts.growth == 0
     assert str(site.verify()) == "equal"
 
 
@@ -365,7 +365,7 @@ def test_a_sync_gets_its_turn_between_portions_while_rows_move_across_the_cursor
 
     verdict = nights.verdict(between=between)
 
-    assert [(unit.status, state.warnings) for state in syncs for unit in state.units.values()] == [("done", [])] * 3
+    assert [(unit.status, state.warnings) for state in syncs for unit in state.tables.values()] == [("done", [])] * 3
     assert (str(verdict), verdict.bc_rows, verdict.sql_rows) == ("equal", ROWS - 1, ROWS - 1)
     assert (nights.edited(), str(site.verify())) == (0, "equal")
 
@@ -410,7 +410,7 @@ def test_a_large_table_keeps_no_small_one_from_being_verified(nights, site):
     site.sync()
 
     for _ in range(2):
-        units = nights.run(portions=2).units
+        units = nights.run(portions=2).tables
 
         assert [(unit.output, unit.company) for unit, each in units.items() if each.verdict.unfinished] == [
             ("T", companies[0])
@@ -426,9 +426,9 @@ def test_tables_that_there_was_no_time_for_go_first_next_time(nights, site, monk
 
     def night():
         state = nights.run(listener=lambda event: isinstance(event, Verified) and nights.ring())
-        left = [each for each in state.units.values() if each.verdict.unfinished]
+        left = [each for each in state.tables.values() if each.verdict.unfinished]
         assert [(each.verdict.bc_rows, each.verdict.began, each.rows > 0) for each in left] == [(0, "", True)] * 2
-        return next(unit.output for unit, each in state.units.items() if not each.verdict.unfinished)
+        return next(unit.output for unit, each in state.tables.items() if not each.verdict.unfinished)
 
     assert [night() for _ in range(4)] == ["T", "Customer", "Account", "T"]
 
@@ -455,7 +455,7 @@ def test_a_table_that_stays_busy_is_no_success(nights, site):
     with open_destination(site.project) as other, other.lock("Units"):
         state = nights.run(portions=1, between=lambda number: number == 2 and nights.ring(2), expect=1)
 
-    assert {unit.output: each.status for unit, each in state.units.items()} == {"T": "done", "Units": "busy"}
+    assert {unit.output: each.status for unit, each in state.tables.items()} == {"T": "done", "Units": "busy"}
     assert state.problem.code == "run.time_limit"
 
 
@@ -476,7 +476,7 @@ def test_a_cancel_between_portions_is_a_cancel(nights):
 
     state = nights.run(between=lambda _: stop.set(), stop=stop, expect=130)
 
-    assert ([each.status for each in state.units.values()], len(repairs(state))) == (["cancelled"], 1)
+    assert ([each.status for each in state.tables.values()], len(repairs(state))) == (["cancelled"], 1)
     assert nights.verdict().different == 1
 
 

@@ -61,7 +61,7 @@ def test_an_old_copy_that_is_put_back_is_mended(customers):
     state = customers.sync()
 
     assert blames_something_else(state)
-    assert state.figures == RowCounts(updated=1)
+    assert state.row_counts == RowCounts(updated=1)
     assert not was_reloaded(customers)
     assert_settled(customers)
 
@@ -78,7 +78,7 @@ def test_a_table_that_is_replaced_by_an_old_copy_without_keys_is_mended(customer
     state = customers.sync()
 
     assert blames_something_else(state)
-    assert state.figures == RowCounts(updated=1)
+    assert state.row_counts == RowCounts(updated=1)
     assert_settled(customers)
     assert customers.value("""SELECT "Name" FROM "Customer_view" WHERE "No" = 'A'""") == "New"
     with pytest.raises(Exception, match=r"(?i)unique|duplicate"):
@@ -105,7 +105,7 @@ def test_a_row_deleted_in_sql_does_not_hide_one_deleted_in_bc(customers):
     state = customers.sync()
 
     assert blames_something_else(state)
-    assert state.figures == RowCounts(inserted=1, deleted=1)
+    assert state.row_counts == RowCounts(inserted=1, deleted=1)
     assert_settled(customers)
 
 
@@ -266,5 +266,5 @@ def test_a_database_of_the_last_release_goes_on_without_a_load(site, last_releas
 
     assert not was_reloaded(site)
     assert not state.warnings
-    assert state.figures == RowCounts(updated=int(is_changed))
+    assert state.row_counts == RowCounts(updated=int(is_changed))
     assert_settled(site)

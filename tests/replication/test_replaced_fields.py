@@ -50,7 +50,7 @@ def test_a_field_with_another_name_or_type_is_read_again_in_every_company(loyal,
     loyal.sync()
 
     assert values(loyal) == {"", "DHL-7"}
-    assert loyal.sync().figures.unchanged == 0
+    assert loyal.sync().row_counts.unchanged == 0
 
 
 def test_the_sync_says_which_column_now_holds_another_field(loyal):
@@ -67,7 +67,7 @@ def test_bookmarks_without_names_cause_no_load(loyal):
     as_stored_without_names(loyal)
     loyal.steps(modify(18, ["20000"], {2: "Changed"}))
 
-    figures = loyal.sync().figures
+    figures = loyal.sync().row_counts
 
     assert (figures.updated, figures.unchanged) == (1, 0)
 

@@ -109,7 +109,7 @@ def test_a_sync_that_resumes_a_load_leaves_the_table_current(ledger):
     ledger.bc.faults([])
     ledger.steps({"do": "clock", "offset": 0})
 
-    assert ledger.sync().figures.inserted == 1000
+    assert ledger.sync().row_counts.inserted == 1000
 
     (table,) = check_status(ledger.project, ask_bc=False).tables
     assert (table.state, (table.as_of - table.values_verified).total_seconds() > 86_000) == ("current", True)

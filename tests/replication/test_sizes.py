@@ -141,13 +141,13 @@ SOURCES = [entries, filtered_entries, customers, dimension_sets, page_of_entries
 
 def check_every_command(site, copied):
     table, text = copied.table, copied.text
-    assert site.load().figures.inserted == len(copied.keys)
+    assert site.load().row_counts.inserted == len(copied.keys)
     assert copied.is_equal()
-    assert site.sync().figures.updated == 0
+    assert site.sync().row_counts.updated == 0
 
     site.steps(*(modify(table, key, {text: "EDITED"}) for key in copied.spread(0)))
     site.steps(*(delete(table, key) for key in copied.spread(1)))
-    figures = site.sync().figures
+    figures = site.sync().row_counts
     assert (figures.updated, figures.deleted) == (CHANGED, CHANGED)
     assert copied.is_equal()
 
@@ -158,15 +158,15 @@ def check_every_command(site, copied):
         copied.in_sql('DELETE FROM "T"', copied.spread(2))
         verdict = site.verify(quick=quick, expect=3)
         assert (verdict.missing, len(verdict.differences)) == (CHANGED, 5)
-        assert site.run("verify", quick=quick, repair=True).figures.inserted == CHANGED
+        assert site.run("verify", quick=quick, repair=True).row_counts.inserted == CHANGED
         assert copied.is_equal()
 
     copied.in_sql(f"""UPDATE "T" SET {quoted(copied.columns[-1])} = 'WRONG'""", copied.spread(3))
     assert site.verify(expect=3).different == CHANGED
-    assert site.run("verify", repair=True).figures.updated == CHANGED
+    assert site.run("verify", repair=True).row_counts.updated == CHANGED
 
     site.steps(*(delete(table, key) for key in copied.spread(4)))
-    assert site.load().figures.deleted == CHANGED
+    assert site.load().row_counts.deleted == CHANGED
     assert copied.is_equal()
 
 
@@ -213,11 +213,11 @@ def test_more_large_tables_than_are_read_at_once(site, lowered_limits):
     tables = 7
     site.copy(*(site.entries().model_copy(update={"output": f"T{number}"}) for number in range(tables)))
 
-    assert site.load().figures.inserted == tables * ROWS
+    assert site.load().row_counts.inserted == tables * ROWS
     site.steps(delete(17, [7]))
-    assert site.sync().figures.deleted == tables
+    assert site.sync().row_counts.deleted == tables
     for quick in (True, False):
-        assert [str(unit.verdict) for unit in site.run("verify", quick=quick).units.values()] == ["equal"] * tables
+        assert [str(unit.verdict) for unit in site.run("verify", quick=quick).tables.values()] == ["equal"] * tables
 
 
 @on("sqlite")
@@ -227,7 +227,7 @@ def test_more_tables_than_one_request_describes_or_counts(site, lowered_limits):
     site.load()
     site.steps(insert(18, {1: "NEW"}))
 
-    assert site.sync().figures.inserted == 1
+    assert site.sync().row_counts.inserted == 1
     assert site.differences() == []
 
 

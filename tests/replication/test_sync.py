@@ -36,11 +36,11 @@ def was_reloaded(site):
 def test_inserts_changes_deletions_and_renames_arrive(customers):
     customers.steps(insert(18, {1: "X"}), modify(18, ["A"], {2: "New"}), delete(18, ["B"]), rename(18, ["C"], ["D"]))
 
-    assert customers.sync().figures == RowCounts(inserted=1, updated=2, deleted=1)
+    assert customers.sync().row_counts == RowCounts(inserted=1, updated=2, deleted=1)
 
     assert customers.differences() == []
     assert not was_reloaded(customers)
-    assert customers.sync().figures == RowCounts()
+    assert customers.sync().row_counts == RowCounts()
 
 
 @BOTH
@@ -62,7 +62,7 @@ def test_a_quiet_sync_asks_once_for_each_company(site):
     state = site.sync()
 
     assert [name for name, _ in site.bc.requests] == ["Company", "Info", "Fields", "Counts", "Counts", "Counts"]
-    assert len(state.units) == 10
+    assert len(state.tables) == 10
 
 
 @BOTH
@@ -134,7 +134,7 @@ def test_a_flow_field_follows_its_details_though_its_row_never_changes(site):
 def test_values_changed_under_their_old_stamp_arrive(ledger):
     ledger.steps(modify(17, "WHERE(Field1=1(1..500))", {7: "Upgraded"}, stamp=False, logged=False))
 
-    assert ledger.sync().figures.updated == 500
+    assert ledger.sync().row_counts.updated == 500
     assert ledger.differences() == []
 
 
@@ -144,7 +144,7 @@ def test_new_system_ids_for_every_row_make_no_duplicates_and_trip_no_brake(ledge
     ledger.sync()
     ledger.steps({"do": "truncate", "table": 17}, *(insert(17, {1: number, 7: "Anew"}) for number in range(1, 1500)))
 
-    assert ledger.sync().figures == RowCounts(inserted=1499, deleted=1499)
+    assert ledger.sync().row_counts == RowCounts(inserted=1499, deleted=1499)
     assert ledger.differences() == []
 
 
@@ -153,10 +153,10 @@ def test_a_row_that_commits_late_still_arrives(customers):
     customers.steps(
         {"do": "begin", "transaction": "t"}, insert(18, {1: "SLOW"}, transaction="t"), insert(18, {1: "FAST"})
     )
-    assert customers.sync().figures.inserted == 1
+    assert customers.sync().row_counts.inserted == 1
     customers.steps({"do": "commit", "transaction": "t"})
 
-    assert customers.sync().figures.inserted == 1
+    assert customers.sync().row_counts.inserted == 1
     assert customers.differences() == []
 
 
@@ -208,7 +208,7 @@ def test_companies_with_the_same_ids_stay_apart(customers):
     assert any('new company, "Copy"' in warning for warning in customers.sync().warnings)
     assert customers.sync().warnings == []
     customers.change("source", companies=(first, "Copy"))
-    assert customers.sync().figures == RowCounts(inserted=43)
+    assert customers.sync().row_counts == RowCounts(inserted=43)
     customers.steps(delete(18, ["A"], company="Copy"))
 
     customers.sync()
@@ -230,7 +230,7 @@ def test_reloading_one_company_leaves_anothers_bookmark_and_pending_deletions(cu
     customers.load(companies=(second,))
 
     assert customers.sql(query, first) == before
-    assert customers.sync().figures == RowCounts(deleted=1)
+    assert customers.sync().row_counts == RowCounts(deleted=1)
 
 
 @BOTH
@@ -268,7 +268,7 @@ def test_deletions_are_found_whatever_the_change_log_holds(customers, monkeypatc
         }.get(log, [])
     )
 
-    assert customers.sync().figures.deleted == 1
+    assert customers.sync().row_counts.deleted == 1
 
     assert customers.differences() == []
     listed = [request for request in customers.requests("Rows", 18) if len(request["fields"]) == 2]
@@ -280,7 +280,7 @@ def test_a_few_deletions_in_a_large_table_are_found_by_splitting_its_keys(ledger
     monkeypatch.setattr(counting, "COUNT_ROWS", 300)
     ledger.steps(delete(17, [1]), delete(17, [777]))
 
-    assert ledger.sync().figures == RowCounts(deleted=2)
+    assert ledger.sync().row_counts == RowCounts(deleted=2)
 
     listed = [request["ranges"][0] for request in ledger.requests("Rows", 17) if len(request["fields"]) == 2]
     assert sum(keys["to"] - keys["from"] + 1 for keys in listed) <= 20
@@ -294,7 +294,7 @@ def test_rows_enter_and_leave_a_filter(site):
     site.sync()
     site.steps(modify(18, ["IN"], {39: 1}), modify(18, ["OUT"], {39: 0}))
 
-    assert site.sync().figures == RowCounts(inserted=1, deleted=1)
+    assert site.sync().row_counts == RowCounts(inserted=1, deleted=1)
     assert site.differences(keep=lambda row: row[39] == 0) == []
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pytest
 
-from bcdesk.diagnostics.leftovers import decide
+from bcdesk.diagnostics.leftovers import keep_or_remove
 from bcdesk.health.status import check_status
 from bcdesk.model.errors import BcdeskError
 from tests.histories.machine import kill_at
@@ -86,7 +86,7 @@ def test_a_company_is_removed_only_by_name_and_loaded_again_when_it_returns(site
     assert (books_of(site, gone), leftovers(site, cli), site.sync().warnings) == ([0, 0, 1], [], [])
     assert check_status(site.project).is_healthy
     site.change("source", companies=(gone, stays))
-    assert site.sync().figures.inserted == count(gone) == 39
+    assert site.sync().row_counts.inserted == count(gone) == 39
 
 
 @BOTH
@@ -172,7 +172,7 @@ def test_a_removal_may_be_killed_at_any_commit(site, both, cli, monkeypatch):
         site.change("source", companies=(stays,))
         with monkeypatch.context() as patch, suppress(BcdeskError):
             kill_at(patch, moment)
-            decide(site.project, "remove", companies=[gone])
+            keep_or_remove(site.project, "remove", companies=[gone])
         seen.add(rows_of(site, gone))
         if not concerns(site):
             break

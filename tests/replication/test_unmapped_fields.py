@@ -145,7 +145,7 @@ def test_two_projects_keep_their_own_mappings_in_one_table(mailed, tmp_path):
     for _ in range(2):
         assert not any("E_Mail" in each for each in mailed.sync().warnings)
         assert (addresses(mailed, company=ours), second.differences(), waiting(mailed)) == (0, [], [])
-        assert second.sync().figures.unchanged == 0
+        assert second.sync().row_counts.unchanged == 0
 
     mailed.sync()
     second.copy(second.customers(WITHOUT))
@@ -167,7 +167,7 @@ def test_a_field_that_moves_to_another_column_leaves_nothing_in_the_first(site):
     assert site.differences(where='AND "_deleted_at" IS NULL') == []
     assert addresses(site, "Customer_view", column="City") == 0
     assert site.sql("""SELECT "E_Mail" FROM "Customer" WHERE "No" = 'A'""") == [(None,)]
-    assert (site.sync().figures.unchanged, waiting(site)) == (0, [])
+    assert (site.sync().row_counts.unchanged, waiting(site)) == (0, [])
 
 
 def test_an_adopted_table_gets_blanks_where_it_takes_no_null(site):
@@ -183,7 +183,7 @@ def test_an_adopted_table_gets_blanks_where_it_takes_no_null(site):
 
     for command, code in [("sync", "A"), ("load", "B")]:
         site.steps(insert(18, {1: code, 102: "a@example.com"}))
-        assert site.run(command).figures.inserted == 1
+        assert site.run(command).row_counts.inserted == 1
 
     ((address, blocked, created),) = site.sql('SELECT DISTINCT "E_Mail", "Blocked", "SystemCreatedAt" FROM "Customer"')
     assert (address, blocked, str(created)[:10]) == ("", 0, site.database.pick(sqlite="0", other="1753-01-01"))
@@ -260,7 +260,7 @@ def test_a_field_that_bc_removed_keeps_its_values_until_someone_chooses(mailed, 
 
     assert leftovers(mailed, cli, "--remove", "--column", "e_mail") == [("E_Mail", "removed")]
 
-    assert mailed.sync().figures.unchanged == 0
+    assert mailed.sync().row_counts.unchanged == 0
     assert (addresses(mailed), leftovers(mailed, cli)) == (0, [])
 
 

@@ -42,7 +42,7 @@ def plant(site, code, version=5):
 def test_sync_removes_a_foreign_row_whatever_stands_for_its_version(customers, version):
     plant(customers, "FAKE", version)
 
-    assert customers.sync().figures.deleted == 1
+    assert customers.sync().row_counts.deleted == 1
     assert customers.differences() == []
 
 
@@ -52,7 +52,7 @@ def test_verify_reports_a_foreign_row_whose_version_is_text(customers):
     customers.sql("""DELETE FROM "Customer" WHERE "No" = 'A'""")
     customers.steps(delete(18, ["A"]))
 
-    (unit,) = customers.run("verify", expect=3).units.values()
+    (unit,) = customers.run("verify", expect=3).tables.values()
 
     assert unit.verdict.extra == 1
 
@@ -65,7 +65,7 @@ def test_every_type_verifies_as_equal(site):
     site.copy(*(site.table(number, f"T{number}") for number in (50100, 50101, 50102, 50103)))
     site.sync()
 
-    verdicts = [unit.verdict for unit in site.run("verify").units.values()]
+    verdicts = [unit.verdict for unit in site.run("verify").tables.values()]
 
     assert all(verdict.is_equal and verdict.bc_rows == verdict.sql_rows > 0 for verdict in verdicts)
     assert site.requests("Lookup") == []
@@ -81,7 +81,7 @@ def test_ghosts_and_gaps_that_cancel_out_are_all_named_and_only_they_are_repaire
     repair = customers.run("verify", repair=True)
 
     assert named(verdict) == [*(("extra", f"G{n}") for n in (1, 2, 3)), *(("missing", code) for code in "ABC")]
-    assert repair.figures == RowCounts(inserted=3, deleted=3)
+    assert repair.row_counts == RowCounts(inserted=3, deleted=3)
     assert customers.value("""SELECT "Name" FROM "Customer" WHERE "No" = 'D'""") == "D"
     assert str(customers.verify()) == "equal; 1 pending"
 
@@ -177,7 +177,7 @@ def test_a_row_lost_under_a_flow_field_filter_is_missing(site):
     site.sql('DELETE FROM "Item" WHERE "No" = ?', lost)
 
     assert named(site.verify(expect=3)) == [("missing", lost)]
-    assert site.run("verify", repair=True).figures == RowCounts(inserted=1)
+    assert site.run("verify", repair=True).row_counts == RowCounts(inserted=1)
 
 
 @BOTH
@@ -221,7 +221,7 @@ def test_a_sync_that_stopped_half_way_makes_no_deletion_look_like_a_ghost(custom
 def test_a_ghost_with_a_negative_version_is_removed_by_a_sync(customers):
     plant(customers, "GHOST", -1)
 
-    assert customers.sync().figures == RowCounts(deleted=1)
+    assert customers.sync().row_counts == RowCounts(deleted=1)
     assert customers.differences() == []
 
 
@@ -234,7 +234,7 @@ def test_a_busy_table_is_waited_for_and_never_passes_for_verified(site, monkeypa
     with open_destination(site.project) as other, other.lock("Customer"):
         state = site.run("verify", expect=1)
 
-    assert sorted(unit.status for unit in state.units.values()) == ["busy", "done"]
+    assert sorted(unit.status for unit in state.tables.values()) == ["busy", "done"]
     assert any("another run is writing Customer" in getattr(event, "reason", "") for event in site.events)
 
 

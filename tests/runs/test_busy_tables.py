@@ -64,7 +64,7 @@ def codes(site):
 
 
 def statuses(state):
-    return {unit.output: each.status for unit, each in state.units.items()}
+    return {unit.output: each.status for unit, each in state.tables.items()}
 
 
 @on("sqlite", "postgres")

@@ -81,7 +81,7 @@ class Site:
 
     def verify(self, **options):
         """The verdict of the only table."""
-        (unit,) = self.run("verify", **options).units.values()
+        (unit,) = self.run("verify", **options).tables.values()
         return unit.verdict
 
     def steps(self, *steps):

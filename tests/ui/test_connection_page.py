@@ -124,7 +124,7 @@ def test_a_renamed_company_is_one_ticked_company(start, site):
     user.click("Save")
     user.settle()
     state = run(site.project.folder, RunRequest("sync"))
-    assert (state.exit_code, [unit.company for unit in state.units]) == (0, [first, second])
+    assert (state.exit_code, [unit.company for unit in state.tables]) == (0, [first, second])
 
 
 def test_the_form_and_the_connection_string_follow_each_other(start, project, shared_keyring):

@@ -63,9 +63,9 @@ def test_a_run_from_the_command_line_shows_with_each_table_s_problem(start, with
     assert cli("load", "--project", project.folder).exit_code
     user.run_ends("Partly done")
     assert [row[2] for row in user.rows("Progress")] == ["Failed", "Failed", "Done"]
-    for unit in JournalFollower(list_runs(project.logs)[0]).read_all().units.values():
+    for unit in JournalFollower(list_runs(project.logs)[0]).read_all().tables.values():
         if unit.problem:
-            user.select("Progress", unit.unit.output)
+            user.select("Progress", unit.table_company.output)
             assert unit.problem.what in user.page.problem.what.text()
             assert user.page.problem.next_step.text()
     assert not user.offers("Go ahead…")
@@ -116,7 +116,7 @@ def test_rate_time_left_throttling_and_an_interruption_are_told(start, ledger):
     user.run_ends("Interrupted")
     assert "Start it again" in user.text
     assert [row[0] for row in user.rows("Progress")] == ["Customer", "GL_Entry"]
-    assert user.page.grid.current.unit == second
+    assert user.page.grid.current.table_company == second
 
 
 def test_a_long_log_is_read_in_pieces_and_follows_its_end(start, ledger):

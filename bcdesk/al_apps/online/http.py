@@ -10,7 +10,7 @@ import msgspec
 from bcdesk.bc import failures
 from bcdesk.bc.http import BcHttp
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.redaction import hide
+from bcdesk.model.redaction import redact
 
 T = TypeVar("T")
 
@@ -68,7 +68,7 @@ class ManagementHttp(BcHttp):
 
     def words(self, text: str) -> str:
         """BC's own text, fit to be shown."""
-        return failures.excerpt(hide(text, self.sign_in.secrets()), _LONGEST_EXPLANATION)
+        return failures.excerpt(redact(text, self.sign_in.secrets()), _LONGEST_EXPLANATION)
 
     def token_permissions(self) -> list[str] | None:
         """What Entra says it has granted, or None if the sign-in has no token that can be read."""

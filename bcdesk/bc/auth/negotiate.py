@@ -13,7 +13,7 @@ import httpx
 
 from bcdesk.bc import failures
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.redaction import hide
+from bcdesk.model.redaction import redact
 from bcdesk.model.remedies import Remedy
 
 _ROUNDS = 5
@@ -99,7 +99,7 @@ class Negotiator:
                 if response.status_code != 401 or not challenge or context.complete:
                     break
         except (SpnegoError, ValueError, OSError, struct.error) as error:
-            said = failures.excerpt(hide(str(error), [self._password]))
+            said = failures.excerpt(redact(str(error), [self._password]))
             raise BcdeskError(
                 "sign_in.windows",
                 f"Windows sign-in to {self._host} could not be completed: {said}",

@@ -16,7 +16,7 @@ from bcdesk.bc import failures
 from bcdesk.bc.auth.entra_errors import ENTRA_ERRORS, UNNUMBERED, Explanations
 from bcdesk.files.paths import any_case
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.redaction import hide
+from bcdesk.model.redaction import redact
 from bcdesk.model.remedies import Remedy, Wording
 from bcdesk.project import SourceSettings
 from bcdesk.project.folder import Tokens
@@ -185,7 +185,7 @@ class EntraSignIn:
         return {"authority": authority, "instance_discovery": False, "http_client": _ForMsal(self._client)}
 
     def _busy(self, description: str) -> BcdeskError:
-        said = failures.excerpt(hide(description, self.secrets()))
+        said = failures.excerpt(redact(description, self.secrets()))
         return BcdeskError(failures.ENTRA_BUSY, f"Entra is not answering: {said}", "Run again later.", retryable=True)
 
     def _refused(self, description: str) -> BcdeskError:
@@ -198,7 +198,7 @@ class EntraSignIn:
                 code = "refused"
             what = what.format(tenant=self._source.entra_tenant, client=self._source.client_id)
             return BcdeskError(f"sign_in.{code}", what, next_step)
-        said = failures.excerpt(hide(description, self.secrets()))
+        said = failures.excerpt(redact(description, self.secrets()))
         if found:
             return BcdeskError(
                 "sign_in.refused", f"Entra refused to sign in: {said}", "Show this to the tenant's administrator."

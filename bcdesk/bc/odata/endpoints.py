@@ -12,7 +12,7 @@ from bcdesk.bc.odata.feed import query_text, service_options
 from bcdesk.bc.odata.metadata import parse_metadata
 from bcdesk.model.endpoints import PUBLISHED, STANDARD_API, Endpoint
 from bcdesk.model.errors import BcdeskError, Cancelled, InputError, InvalidValue
-from bcdesk.model.hints import did_you_mean
+from bcdesk.model.names import did_you_mean
 from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.model.tables import Table, TableSummary
 

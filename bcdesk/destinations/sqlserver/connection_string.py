@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from bcdesk.model.errors import InputError
-from bcdesk.model.hints import did_you_mean
+from bcdesk.model.names import did_you_mean
 
 _PAIR = re.compile(
     r"""(?P<key>[^=;]+)=[ \t]*(?:

@@ -26,14 +26,14 @@ _LOCK_SECONDS = 300
 _in_memory: dict[Path, bytes] = {}
 
 
-class Told(msgspec.Struct):
+class ReportedProblem(msgspec.Struct):
     at: datetime
     stage: int
     what: str
 
 
 class AlertState(VersionedFile):
-    told: dict[str, dict[str, Told]] = msgspec.field(default_factory=dict)
+    told: dict[str, dict[str, ReportedProblem]] = msgspec.field(default_factory=dict)
     """By channel, so that one that was down hears later, and no other hears twice."""
     noticed: dict[str, set[str]] = msgspec.field(default_factory=dict)
     """By channel, the keys of the present notices that it has had."""

@@ -23,7 +23,7 @@ _LONGEST_LINE = 700
 
 
 @dataclass(frozen=True)
-class Notice:
+class Alert:
     kind: Literal["problem", "reminder", "recovery", "log", "test", "repair"]
     title: str
     lines: tuple[str, ...]
@@ -36,7 +36,7 @@ class Notice:
         return shown
 
 
-def send(project: Project, channel: str, notice: Notice) -> None:
+def send(project: Project, channel: str, notice: Alert) -> None:
     subject = excerpt(f"bcdesk, {project.name}: {notice.title}", 200).removesuffix(".")
     if channel == "mail":
         send_mail(project, subject, "\n\n".join([*notice.shown, f"Sent from {socket.gethostname()}."]))
@@ -62,7 +62,7 @@ def call(project: Project, kind: str, body: dict[str, Any] | None = None) -> Non
         raise BcdeskError("alert.failed", f"The {kind} address answered HTTP {status}.", step)
 
 
-def _body(channel: str, name: str, subject: str, notice: Notice) -> dict[str, Any]:
+def _body(channel: str, name: str, subject: str, notice: Alert) -> dict[str, Any]:
     if channel == "slack":
         text = "\n".join([subject, *notice.shown]).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
         return {"text": text, "mrkdwn": False}

@@ -7,7 +7,7 @@ import httpx
 from bcdesk.bc.clients import certificate_failure, new_client, tls_context
 from bcdesk.bc.failures import excerpt
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.redaction import hide
+from bcdesk.model.redaction import redact
 from bcdesk.project import Project
 from bcdesk.project.address import Address
 
@@ -31,7 +31,7 @@ def untrusted(error: Exception, server: str, secret_host: str = "") -> BcdeskErr
         return None
     return BcdeskError(
         "alert.failed",
-        f"The certificate of {server} is not trusted: {excerpt(hide(reason, [secret_host]))}",
+        f"The certificate of {server} is not trusted: {excerpt(redact(reason, [secret_host]))}",
         "Check that it is valid for that server. Add a private issuer to this machine's certificate store, or name "
         "the issuer's file as ca_file in [source].",
     )

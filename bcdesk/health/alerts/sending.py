@@ -6,8 +6,8 @@ from datetime import timedelta
 from functools import partial
 
 from bcdesk.health.alerts import alert_state, channels, event_log, last_settings
-from bcdesk.health.alerts.alert_state import AlertState, Told
-from bcdesk.health.alerts.channels import Notice
+from bcdesk.health.alerts.alert_state import AlertState, ReportedProblem
+from bcdesk.health.alerts.channels import Alert
 from bcdesk.health.concerns import Concern, Health
 from bcdesk.model.errors import BcdeskError, InputError, Problem
 from bcdesk.model.remedies import Remedy, sentences
@@ -45,13 +45,13 @@ def has_arrived(failure: Problem | None) -> bool:
     return not failure or failure.code == "alert.partly"
 
 
-def tell(project: Project, notice: Notice) -> dict[str, Problem | None]:
+def tell(project: Project, notice: Alert) -> dict[str, Problem | None]:
     return {each: deliver(project, each, partial(_send, project, each, notice)) for each in _channels(project)}
 
 
 def send_test(project: Project) -> dict[str, Problem | None]:
     last_settings.keep(project)
-    results = tell(project, Notice("test", "a test", ("Alerts about this project will come this way.",)))
+    results = tell(project, Alert("test", "a test", ("Alerts about this project will come this way.",)))
     if project.settings.alerts.heartbeat:
         results["heartbeat"] = deliver(project, "heartbeat", partial(channels.call, project, "heartbeat"))
     if not results:
@@ -79,14 +79,14 @@ def notify(project: Project, health: Health) -> None:
 
 def _tell_of_repairs(project: Project, health: Health, state: AlertState, channel: str) -> None:
     if new := [each for each in health.notices if each.key not in state.noticed.get(channel, ())]:
-        notice = Notice("repair", "rows were repaired", (*(each.what for each in new), new[0].next_step))
+        notice = Alert("repair", "rows were repaired", (*(each.what for each in new), new[0].next_step))
         if has_arrived(_attempt(state, channel, partial(_send, project, channel, notice))):
             state.noticed[channel] = {each.key for each in health.notices}
 
 
 def _news(
-    health: Health, problems: dict[str, list[Concern]], told: dict[str, Told], pause: timedelta
-) -> tuple[Notice | None, dict[str, Told]]:
+    health: Health, problems: dict[str, list[Concern]], told: dict[str, ReportedProblem], pause: timedelta
+) -> tuple[Alert | None, dict[str, ReportedProblem]]:
     """What to say, and what the channel then knows."""
     undecided = health.undecided | {each.key for each in health.concerns if each.is_under_way}
     gone = (key for key in told if key not in problems and key not in undecided)
@@ -106,15 +106,15 @@ def _news(
     older = [key for key in problems if key not in new]
     text = (*lines(new, ""), *lines(older, "Still: "), *(f"Over: {told[key].what}" for key in over))
     after = {key: each for key, each in told.items() if key not in over}
-    after |= {key: Told(health.at, each[0].stage, each[0].what) for key, each in problems.items()}
+    after |= {key: ReportedProblem(health.at, each[0].stage, each[0].what) for key, each in problems.items()}
     if new:
-        return Notice("problem", "needs attention", text), after
+        return Alert("problem", "needs attention", text), after
     if over:
-        return Notice("recovery", "partly recovered" if after else "recovered", text), after
-    return Notice("reminder", "still needs attention", text), after
+        return Alert("recovery", "partly recovered" if after else "recovered", text), after
+    return Alert("reminder", "still needs attention", text), after
 
 
-def _send(project: Project, channel: str, notice: Notice) -> None:
+def _send(project: Project, channel: str, notice: Alert) -> None:
     if channel == EVENT_LOG:
         event_log.write(notice.kind, f"{project.name}: {notice.title}\n" + "\n".join(notice.shown))
     else:

@@ -129,7 +129,7 @@ def test_a_sender_with_signs_of_a_web_address_stays_one_name(site, graph, run):
 def test_a_problem_that_graph_missed_is_sent_later_and_once(loaded, graph):
     for minutes, is_down in ((120, True), (135, False), (150, False)):
         graph.fault = lambda request, is_down=is_down: is_down and (503, "")
-        notifications.spread(
+        notifications.send_notifications(
             loaded.project, check_status(loaded.project, datetime.now(UTC) + timedelta(minutes=minutes))
         )
 

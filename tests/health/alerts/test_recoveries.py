@@ -27,7 +27,7 @@ def events(hooks):
 
 def watch(site, **later):
     health = check_status(site.project, datetime.now(UTC) + timedelta(**later))
-    notifications.spread(site.project, health)
+    notifications.send_notifications(site.project, health)
     return health
 
 

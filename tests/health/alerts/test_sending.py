@@ -17,7 +17,7 @@ pytestmark = [on("sqlite"), pytest.mark.filterwarnings("ignore:Session.login_dat
 
 
 def watch(site, **later):
-    notifications.spread(site.project, check_status(site.project, datetime.now(UTC) + timedelta(**later)))
+    notifications.send_notifications(site.project, check_status(site.project, datetime.now(UTC) + timedelta(**later)))
 
 
 def test_a_stopped_schedule_gives_exactly_one_alert_and_one_recovery(loaded, mail, hooks, run):

@@ -75,7 +75,9 @@ def test_a_folder_that_takes_no_journal(watched, hooks, run):
         as_a_new_process()
     with pytest.raises(BcdeskError, match="journal cannot be written"):
         watched.sync()
-    notifications.spread(watched.project, check_status(watched.project, datetime.now(UTC) + timedelta(hours=3)))
+    notifications.send_notifications(
+        watched.project, check_status(watched.project, datetime.now(UTC) + timedelta(hours=3))
+    )
     (alert,) = hooks.got("webhook")
     (line,) = alert["lines"]
     assert f"{logs} cannot be written" in line

@@ -197,7 +197,7 @@ class HealthHistory(HealthSite):
     def choose_about_leftovers(self):
         choice = self.random.choice(["keep", "remove"])
         try:
-            decided = leftovers.decide(self.project, choice)
+            decided = leftovers.keep_or_remove(self.project, choice)
         except HeldBack:
             self.log("the leftovers are another project's")
             return
@@ -334,7 +334,7 @@ class HealthHistory(HealthSite):
         assert len(results) == 1 + bool(thread.ident), "a run that met another has crashed"
         for request, state, began in sorted(results, key=lambda result: result[1].latest):
             self.log_result(request, state)
-            assert all(unit.status != "busy" for unit in state.units.values()), "a schedule did not wait its turn"
+            assert all(unit.status != "busy" for unit in state.tables.values()), "a schedule did not wait its turn"
             self.judge.note_run(request, state, began, was_killed=False)
         self.check()
 

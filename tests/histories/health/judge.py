@@ -84,10 +84,10 @@ class Judge:
         evidence.finding, evidence.verify_has_failed = None, False
 
     def note_run(self, request, state, began, *, was_killed):
-        for unit in state.units.values():
-            if unit.unit.company not in self._company_names:
+        for unit in state.tables.values():
+            if unit.table_company.company not in self._company_names:
                 continue
-            evidence = self.evidence[unit.unit.output, self._company_names[unit.unit.company]]
+            evidence = self.evidence[unit.table_company.output, self._company_names[unit.table_company.company]]
             if request.command == "verify":
                 self._note_verify(evidence, request, unit, began, was_killed)
             elif unit.status == "done":
@@ -123,7 +123,7 @@ class Judge:
             # If it was quick and could not see the finding, then the rows will show that.
             evidence.finding = None
         evidence.rows_checked = began
-        is_endpoint = any(table.endpoint for table in self._tables if table.output == unit.unit.output)
+        is_endpoint = any(table.endpoint for table in self._tables if table.output == unit.table_company.output)
         if not request.quick and not (is_endpoint and verdict.undated and not verdict.repaired):
             evidence.values_checked = max(evidence.values_checked, first_began)
             evidence.upgrades_checked = began
@@ -158,12 +158,12 @@ class Judge:
         results = ("done", "different", "failed", "held") if stores_failures else ("done", "different")
         parts = [
             (unit.output, self._company_names.get(unit.company))
-            for unit, each in state.units.items()
+            for unit, each in state.tables.items()
             if each.status in results and (each.problem is None or each.problem.code != "held.owner")
             # If the run has hung since, only the database's own clock tells the view that the row is behind.
             if health.at.timestamp() - each.ended < 60
         ]
-        if state.status == "failed" and not state.units and stores_failures and not request.companies:
+        if state.status == "failed" and not state.tables and stores_failures and not request.companies:
             # A row that is held for another project tells how that project's runs went.
             outputs = self._outputs_of(request)
             parts = [part for part, each in shown.items() if each.output in outputs and each.state != "held"]

@@ -49,7 +49,7 @@ def _calendar(patch):
     def after_longest_pause(schedule, after):
         return after + timedelta(minutes=max(schedule.interval_minutes, 56 * 60 if schedule.days else 0))
 
-    patch.setattr(tables, "next_turn", after_longest_pause)
+    patch.setattr(tables, "next_due_time", after_longest_pause)
 
 
 def _companies_by_id(patch):

@@ -136,7 +136,7 @@ class HealthSite:
         health = self.check()
         if state.status in ("failed", "partial") and request.schedule:
             assert not health.is_healthy, "healthy, but a scheduled run has just failed"
-        if any(unit.verdict and unit.verdict.repaired and not unit.verdict.is_equal for unit in state.units.values()):
+        if any(unit.verdict and unit.verdict.repaired and not unit.verdict.is_equal for unit in state.tables.values()):
             self.judge.counts["repairs"] += 1
             assert "status.repaired" in {each.code for each in health.notices}, "a repair is not reported"
         if is_alone:
@@ -222,6 +222,8 @@ class HealthSite:
 
     def log_result(self, request, state, prefix=""):
         self.judge.counts["runs"] += 1
-        results = [f"{unit.unit.output} {unit.status} {unit.summary}".strip() for unit in state.units.values()]
+        results = [
+            f"{unit.table_company.output} {unit.status} {unit.summary}".strip() for unit in state.tables.values()
+        ]
         problems = [f"{each.code}: {each.what}" for each in state.problems]
         self.log(f"{prefix}{' '.join(request.arguments())}: {state.status} {results + problems}")

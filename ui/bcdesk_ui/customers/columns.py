@@ -2,12 +2,12 @@
 
 from datetime import UTC, datetime
 
-from bcdesk.health.fleet import Customer, State
+from bcdesk.health.fleet import Customer, CustomerState
 from bcdesk.journal.wording import age
 from bcdesk_ui.widgets.rows import Cell, Column
 from bcdesk_ui.widgets.text import moment
 
-STATES: dict[State, Cell] = {
+STATES: dict[CustomerState, Cell] = {
     "quiet": Cell("Gone quiet", "bad", "volume-off"),
     "unhealthy": Cell("Unhealthy", "warning", "alert"),
     "unreadable": Cell("Unreadable", "warning", "help-circle"),

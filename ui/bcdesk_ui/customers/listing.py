@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
-from bcdesk.health.fleet import customers, store_password
+from bcdesk.health.fleet import list_customers, store_password
 from bcdesk.model.errors import InputError, Problem
 from bcdesk.setup.draft import ProjectDraft
 from bcdesk_ui.background import Lane, in_thread
@@ -83,7 +83,7 @@ class Customers(QWidget):
         if password:
             await in_thread(lambda _: store_password(place, folder, password))
             self._password.setText("")
-        found = await in_thread(lambda _: customers(place, folder, datetime.now(UTC)))
+        found = await in_thread(lambda _: list_customers(place, folder, datetime.now(UTC)))
         if self.preferences:
             self.preferences.fleet = place, folder
         self.problem.hide()

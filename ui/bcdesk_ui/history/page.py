@@ -28,7 +28,7 @@ RUNS_AT_ONCE = 100
 
 def _figure(name: str) -> Column[PastRun | TableState]:
     def cell(each: PastRun | TableState) -> Cell:
-        number = getattr(each.figures, name)
+        number = getattr(each.row_counts, name)
         return Cell(f"{number:,}", "text" if number else "muted")
 
     return Column(name.capitalize(), cell, 9, 1, numeric=True)
@@ -51,8 +51,8 @@ _RUNS: list[Column[PastRun]] = [
     *_figures(),
 ]
 _UNITS: list[Column[TableState]] = [
-    Column("Table", lambda each: Cell(each.unit.output), 12, 2),
-    Column("Company", lambda each: Cell(each.unit.company or "All companies", "muted"), 16, 2),
+    Column("Table", lambda each: Cell(each.table_company.output), 12, 2),
+    Column("Company", lambda each: Cell(each.table_company.company or "All companies", "muted"), 16, 2),
     Column("Result", _status, 15),
     Column("Rows", lambda each: Cell(f"{each.rows:,}"), 9, 1, numeric=True),
     *_figures(),
@@ -133,6 +133,6 @@ class HistoryPage(Page):
         follower = JournalFollower(run.files)
         while not follower.caught_up:
             self.log.add(await in_thread(lambda _: follower.poll(64_000)))
-        self.units.rows.set_rows(by_urgency(follower.state.units.values()))
+        self.units.rows.set_rows(by_urgency(follower.state.tables.values()))
         if not (follower.state.is_over or run.files.journal.exists()):
             self.problem.say("muted", "This run's journal is gone.", "An agent keeps few of those that end alike.")

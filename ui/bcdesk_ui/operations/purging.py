@@ -3,7 +3,7 @@
 from collections import Counter
 from datetime import UTC, datetime
 
-from bcdesk.diagnostics.purge import Purge, PurgedItem, purge
+from bcdesk.diagnostics.purge import PurgedItem, PurgeResult, purge
 from bcdesk.journal.wording import counted
 from bcdesk.project import Project
 from bcdesk_ui.background import in_thread
@@ -30,7 +30,7 @@ _COLUMNS: list[Column[PurgedItem]] = [
 ]
 
 
-def _totals(done: Purge) -> str:
+def _totals(done: PurgeResult) -> str:
     totals = Counter[str]()
     for each in done.purged:
         totals[_KINDS[each.kind][0]] += each.size if each.kind in ("history", "deleted rows") else 1
@@ -72,7 +72,7 @@ class Purging(Part):
             if await ask(self, f"Remove what is old from {self.workspace.name}?", text, "Remove"):
                 await self._run(project, now, dry_run=False)
 
-    async def _run(self, project: Project, now: datetime, *, dry_run: bool) -> Purge:
+    async def _run(self, project: Project, now: datetime, *, dry_run: bool) -> PurgeResult:
         self.outcome.say("muted", "Looking…" if dry_run else "Removing…")
         self.grid.rows.set_rows([])
         done = await in_thread(lambda control: purge(project, dry_run, now=now, control=control))

@@ -8,7 +8,7 @@ from PySide6.QtCore import QTimer
 
 from bcdesk.health.concerns import STATES, Health, TableHealth
 from bcdesk.journal.wording import age, counted
-from bcdesk.model.facts import State
+from bcdesk.model.facts import HealthState
 from bcdesk.runs.request import Command, RunRequest
 from bcdesk_ui.background import Lane
 from bcdesk_ui.overview.agent import AgentLine
@@ -28,7 +28,7 @@ from bcdesk_ui.widgets.text import Label, Line, Paragraph, moment
 from bcdesk_ui.workspace import Workspace
 
 LOOK_MILLISECONDS = 30_000
-LOOKS: dict[State, tuple[str, Tone, str]] = {
+LOOKS: dict[HealthState, tuple[str, Tone, str]] = {
     "failed": ("Failed", "bad", "close-circle"),
     "held": ("Held back", "warning", "hand-back-right"),
     "different": ("Differs", "bad", "not-equal-variant"),

@@ -137,7 +137,7 @@ class RunPage(Page):
     def _advanced(self, events: Sequence[Event]) -> None:
         self.log.add(events)
         self.totals.throughput.add(events)
-        units = by_urgency(self.watcher.state.units.values() if self.watcher.state else ())
+        units = by_urgency(self.watcher.state.tables.values() if self.watcher.state else ())
         only_progress = self.watcher.is_running and all(isinstance(event, Progress) for event in events)
         if only_progress and units == self.grid.rows.rows:
             self.grid.rows.repaint(first=sum(unit.status == "running" for unit in units))
@@ -197,15 +197,15 @@ class RunPage(Page):
         began = moment(state.started)
         name = f"The agent's {state.command}" if self.watcher.is_agents else state.command.capitalize()
         self.subtitle.setText(f"{name} of {began}{ends}" if state.started else "")
-        self._units.setVisible(bool(state.units) or self.watcher.is_running)
+        self._units.setVisible(bool(state.tables) or self.watcher.is_running)
         self.differences.report(Problem("", "The copy differs.") if state.status == "different" else None, "warning")
         self._go_ahead.setVisible(going_ahead(state) is not None)
-        failed = (unit for unit in (self.grid.current, *state.units.values()) if unit and unit.problem)
+        failed = (unit for unit in (self.grid.current, *state.tables.values()) if unit and unit.problem)
         unit = None if self.watcher.problem or state.problem else next(failed, None)
         problem = self.watcher.problem or state.problem or (unit.problem if unit else None)
         if problem:
             self._install.offer_for(problem.code)
-            about = f"{unit.unit}: " if unit and str(unit.unit) not in problem.what else ""
+            about = f"{unit.table_company}: " if unit and str(unit.table_company) not in problem.what else ""
             self.problem.say("warning" if is_brake(problem) else "bad", about + problem.what, problem.step)
         else:
             self.problem.hide()
@@ -217,7 +217,7 @@ class RunPage(Page):
                 return "Cancelling", *look_of("cancelled")
             if reason := self._waiting_for():
                 return f"Waiting: {reason}", "warning", "timer-sand"
-            if not state.units:
+            if not state.tables:
                 return "Starting", *look_of(status)
         elif status == "failed" and state.problems and all(map(is_brake, state.problems)):
             status = "held"

@@ -38,7 +38,7 @@ def going_ahead(state: RunState) -> RunRequest | None:
         return None
     if any(problem.code in ("held.environment", "held.company") for problem in state.problems):
         return RunRequest("sync" if command == "verify" else command, confirm=True)
-    held = [each.unit for each in state.units.values() if each.status == "held"]
+    held = [each.table_company for each in state.tables.values() if each.status == "held"]
     # Only a repair can make a verify meet a brake on deleting.
     return RunRequest(command, *_covering(held), confirm=True, repair=command == "verify" and bool(held))
 
@@ -46,7 +46,7 @@ def going_ahead(state: RunState) -> RunRequest | None:
 def resuming(state: RunState) -> RunRequest | None:
     """The request for the tables that a run did not finish. A repair is not repeated unasked."""
     command = _command_of(state)
-    left = [each.unit for each in state.units.values() if each.status not in ("done", "different", "held")]
+    left = [each.table_company for each in state.tables.values() if each.status not in ("done", "different", "held")]
     if not (command and state.is_over and left):
         return None
     return RunRequest(command, *_covering(left))
@@ -59,8 +59,8 @@ def repairing(tables: Iterable[TableProof]) -> tuple[RunRequest, list[str]] | No
         return None
     # A finding that has outlasted a later verify needs a full one.
     quick = all(table.is_newest and table.verdict and table.verdict.quick for table in found)
-    request = RunRequest("verify", *_covering([table.unit for table in found]), quick=quick, repair=True)
-    return request, [f"{table.unit}: {_repair_of(table.verdict)}" for table in found]
+    request = RunRequest("verify", *_covering([table.table_company for table in found]), quick=quick, repair=True)
+    return request, [f"{table.table_company}: {_repair_of(table.verdict)}" for table in found]
 
 
 def _repair_of(verdict: Verdict | None) -> str:

@@ -31,7 +31,7 @@ class Totals(Card):
     def describe(self, state: RunState, is_running: bool, status: str, tone: Tone, glyph: str) -> None:
         self._glyph.change(glyph, tone)
         self.status.say(status, tone)
-        units = state.units.values()
+        units = state.tables.values()
         rows = sum(unit.rows for unit in units if unit.status in ("done", "different", "running"))
         seconds = max(0, (time.time() if is_running else state.latest) - state.started) if state.started else 0
         rate = sum(unit.rate or 0 for unit in units) or (rows / seconds if seconds else 0)

@@ -39,11 +39,11 @@ def unit_columns(waiting_for: Callable[[], str]) -> Sequence[Column[TableState]]
         if unit.status == "done" and unit.verdict and unit.verdict.unfinished:
             return Cell("Goes on next time", "muted", "clock-outline", tip=unit.summary)
         text = unit.phase.capitalize() or in_short(unit.status)
-        return Cell(text, *look_of(unit.status), tip=str(unit.figures) if unit.status == "done" else "")
+        return Cell(text, *look_of(unit.status), tip=str(unit.row_counts) if unit.status == "done" else "")
 
     return (
-        Column("Table", lambda unit: Cell(unit.unit.output), 12, 3),
-        Column("Company", lambda unit: Cell(unit.unit.company or "All companies", "muted"), 17, 4),
+        Column("Table", lambda unit: Cell(unit.table_company.output), 12, 3),
+        Column("Company", lambda unit: Cell(unit.table_company.company or "All companies", "muted"), 17, 4),
         Column("Status", status, 15, 1),
         Column("Progress", _progress, 10, 4),
         Column("Rows", _rows, 15, 1, numeric=True),

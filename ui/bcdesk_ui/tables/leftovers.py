@@ -3,7 +3,7 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDialog, QWidget
 
-from bcdesk.diagnostics.leftovers import Choice, Leftover, decide, grouped, list_leftovers
+from bcdesk.diagnostics.leftovers import Leftover, LeftoverChoice, group_leftovers, keep_or_remove, list_leftovers
 from bcdesk.project import Project
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.widgets.controls import Button
@@ -78,14 +78,14 @@ class LeftoversDialog(QDialog):
         self._remove.setEnabled(chosen is not None)
 
     async def _read(self) -> None:
-        groups = grouped(await in_thread(lambda control: list_leftovers(self._project, control=control)))
+        groups = group_leftovers(await in_thread(lambda control: list_leftovers(self._project, control=control)))
         self.grid.rows.set_rows(groups)
         if groups:
             self.grid.selectRow(next((place for place, each in enumerate(groups) if each[0].state == "undecided"), 0))
         else:
             self._outcome.say("good", "Nothing is left over in the project as it is saved.")
 
-    async def _decide(self, choice: Choice) -> None:
+    async def _decide(self, choice: LeftoverChoice) -> None:
         group = self.grid.current
         if group is None or (choice == "remove" and not await self._confirm(group)):
             return
@@ -95,7 +95,7 @@ class LeftoversDialog(QDialog):
         companies = first.companies if first.kind == "company" else ()
         self._outcome.say("muted", "Keeping…" if choice == "keep" else "Removing…")
         await in_thread(
-            lambda control: decide(self._project, choice, outputs, columns, flagged_rows, companies, control)
+            lambda control: keep_or_remove(self._project, choice, outputs, columns, flagged_rows, companies, control)
         )
         self.decided.emit()
         self._outcome.say("good", f"{first.label} in {_outputs(group)}: {'kept' if choice == 'keep' else 'removed'}.")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
-from bcdesk.diagnostics.proof import Outcome, Proof, TableProof, worst_first
+from bcdesk.diagnostics.proof import Proof, ProofOutcome, TableProof, sort_worst_first
 from bcdesk.diagnostics.proof_wording import NOT_RECORDED, UNFINISHED, headline, result_word, rows_in_filter
 from bcdesk.model.errors import Problem
 from bcdesk.model.verdict import Difference, Total, Verdict
@@ -20,7 +20,7 @@ from bcdesk_ui.widgets.rows import Cell, Column, RowsModel
 from bcdesk_ui.widgets.text import Paragraph, moment
 
 _KINDS = {"missing": ("present", "missing"), "extra": ("absent", "present")}
-_LOOKS: dict[Outcome, tuple[Tone, str]] = {
+_LOOKS: dict[ProofOutcome, tuple[Tone, str]] = {
     "different": ("bad", "not-equal-variant"),
     "unfinished": ("warning", "timer-sand"),
     "unproved": ("warning", "help-circle"),
@@ -81,8 +81,8 @@ def _summary(table: TableProof) -> str:
 
 
 _UNITS: list[Column[TableProof]] = [
-    Column("Table", lambda each: Cell(each.unit.output), 10, 1),
-    Column("Company", lambda each: Cell(each.unit.company or "All companies", "muted"), 10, 1),
+    Column("Table", lambda each: Cell(each.table_company.output), 10, 1),
+    Column("Company", lambda each: Cell(each.table_company.company or "All companies", "muted"), 10, 1),
     Column("Result", _result, 14),
 ]
 _FIELDS = [Column[str]("Field that is not copied", Cell, 20, 1)]
@@ -144,7 +144,7 @@ class Differences(QWidget):
     def show_proof(self, proof: Proof | None) -> None:
         purpose = "A verify reads both sides and compares every value. It changes nothing."
         self.empty.say("check-decagram-outline", "Not verified yet", purpose)
-        units = worst_first(proof.tables) if proof else []
+        units = sort_worst_first(proof.tables) if proof else []
         if proof:
             result = headline(proof)
             self.headline.say(_TONES[result.tone], result.text, " ".join(result.details[:_DETAILS_SHOWN]))
@@ -152,7 +152,7 @@ class Differences(QWidget):
             self.headline.hide()
         self._body.setVisible(bool(units))
         self._blank.setVisible(not units)
-        self.units.rows.update_rows(units, lambda each: each.unit)
+        self.units.rows.update_rows(units, lambda each: each.table_company)
         if not self.units.current:
             self.units.selectRow(0)
         self._describe()
@@ -201,4 +201,4 @@ class Differences(QWidget):
 
     def _look_up(self) -> None:
         if self.units.current and self.lines.current:
-            self.record_wanted.emit(self.units.current.unit, self.lines.current.difference.key)
+            self.record_wanted.emit(self.units.current.table_company, self.lines.current.difference.key)

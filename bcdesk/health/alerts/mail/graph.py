@@ -9,7 +9,7 @@ from bcdesk.bc.failures import excerpt
 from bcdesk.health.alerts.mail.application import access_token, client_id
 from bcdesk.health.alerts.outbound import client_for, untrusted
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.redaction import hide
+from bcdesk.model.redaction import redact
 from bcdesk.model.remedies import Remedy, Wording
 from bcdesk.project import Project
 from bcdesk.project.address import Address
@@ -41,7 +41,7 @@ def send(project: Project, subject: str, text: str) -> None:
         with client_for(project, server) as client:
             response = client.post(url, json={"message": message}, headers={"Authorization": f"Bearer {token}"})
     except httpx.HTTPError as error:
-        said = excerpt(hide(str(error), [token]) or type(error).__name__)
+        said = excerpt(redact(str(error), [token]) or type(error).__name__)
         raise untrusted(error, server.host) or BcdeskError(
             "alert.failed",
             f"Microsoft Graph cannot be reached at {server.host}: {said}",
@@ -79,4 +79,4 @@ def _explained(project: Project, response: httpx.Response, token: str) -> Bcdesk
         what = f"{response.url.host} did not answer as Microsoft Graph does."
         step = "Check that no proxy or firewall answers in its place."
     said = f"HTTP {status} {detail.code}: {detail.message}" if detail.code else f"HTTP {status}"
-    return BcdeskError("alert.failed", f"{what} {excerpt(hide(said, [token]))}", step)
+    return BcdeskError("alert.failed", f"{what} {excerpt(redact(said, [token]))}", step)

@@ -14,7 +14,7 @@ from bcdesk.bc.failures import excerpt
 from bcdesk.health.alerts.mail.application import access_token, client_id
 from bcdesk.health.alerts.outbound import TIMEOUT_SECONDS, tls_of, untrusted
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.redaction import hide
+from bcdesk.model.redaction import redact
 from bcdesk.model.remedies import Remedy, Wording
 from bcdesk.project import Project
 from bcdesk.project.operations import AlertSettings
@@ -137,4 +137,4 @@ def _explained(project: Project, error: OSError, secret: str) -> BcdeskError:
     else:
         what = f"The mail was not sent through {alerts.host}:{alerts.port}"
         step = Remedy.CHECK_MAIL_SERVER
-    return BcdeskError("alert.failed", f"{what}: {excerpt(hide(reply, _spellings(alerts, secret)))}", step)
+    return BcdeskError("alert.failed", f"{what}: {excerpt(redact(reply, _spellings(alerts, secret)))}", step)
