@@ -14,7 +14,7 @@ from bcdesk.files.writing import write_text
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.remedies import Remedy
 from bcdesk.project import Project
-from bcdesk.secrets.places import places_in_use
+from bcdesk.secrets.project_secrets import places_in_use
 
 UNITS = Path("/etc/systemd/system")
 _FOLDER = "# Project: "

@@ -24,7 +24,7 @@ from bcdesk.project import Project
 from bcdesk.project.schedules import minutes_in
 from bcdesk.runs.request import Command, RunRequest
 from bcdesk.runs.runner import run
-from bcdesk.secrets.places import Scrubber
+from bcdesk.secrets.scrubbing import Scrubber
 
 SECONDS_IN_A_MINUTE = 60.0
 MOST_LINES = 200

@@ -1,29 +1,40 @@
-"""Compiles an exported app into the .app file that Business Central installs."""
+"""Compiles an exported app, with Microsoft's compiler, into the .app file that Business Central installs."""
 
+import hashlib
 import os
+import re
 import shutil
 import subprocess
+import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from bcdesk.al_apps import symbols
 from bcdesk.al_apps.apps import CONNECTOR, ShippedApp, app_in
-from bcdesk.al_apps.builds import NextBuild, prepare_build
-from bcdesk.al_apps.compiler import find_compiler
 from bcdesk.al_apps.export import export
-from bcdesk.al_apps.folder import CORRECT_JSON, manifest_mistake
+from bcdesk.al_apps.folder import CORRECT_JSON, json_text, manifest_mistake, project_files, read_manifest
 from bcdesk.al_apps.package import read_package
-from bcdesk.al_apps.versions import Version
+from bcdesk.al_apps.versions import Version, next_build
 from bcdesk.files.writing import write_bytes
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, InputError
+from bcdesk.model.remedies import Remedy
 from bcdesk.project import Project
 
 _TIMEOUT_SECONDS = 900
 _SHOWN_LINES = 30
 _MISSING_OBJECT = "AL0185"
+
+RECORD = ".bcdesk-builds.json"
+
+_KEPT_VERSIONS = 50
+
+_TOOL_PACKAGE = "Microsoft.Dynamics.BusinessCentral.Development.Tools"
+_HOW_TO_INSTALL = Remedy.INSTALL_COMPILER.of(_TOOL_PACKAGE)
 
 
 @dataclass(frozen=True)
@@ -76,7 +87,7 @@ def build(
     return Build(path, str(planned.version or ""), command[0], [package.file_name for package in fetched], warnings)
 
 
-def _compile(command: list[str], planned: NextBuild) -> tuple[bytes, list[str]]:
+def _compile(command: list[str], planned: "NextBuild") -> tuple[bytes, list[str]]:
     """Compiles a copy, so that the new version never enters the exported folder, nor an old file this build."""
     with tempfile.TemporaryDirectory(prefix="bcdesk-") as folder:
         copy, app = Path(folder).resolve() / "project", Path(folder) / "built.app"
@@ -130,3 +141,94 @@ def _run(command: list[str], folder: Path) -> tuple[int, list[str]]:
         f"The AL compiler {command[0]} {cause}.",
         "Install it again, or name another with --compiler.",
     )
+
+
+class _Record(msgspec.Struct):
+    digest: str = ""
+    versions: list[Version] = []
+    """Of the builds from the files that had this digest."""
+
+
+@dataclass(frozen=True)
+class NextBuild:
+    """The folder's files, with a new version in this copy of app.json. The folder's own stays as it was exported."""
+
+    directory: Path
+    files: dict[str, bytes]
+    version: Version | None
+    """None if app.json has no version that can be read. The compiler explains that best."""
+    digest: str
+
+    def record(self) -> None:
+        if self.version:
+            earlier = _read_record(self.directory)
+            versions = earlier.versions if earlier.digest == self.digest else []
+            record = _Record(self.digest, [*versions, self.version][-_KEPT_VERSIONS:])
+            write_bytes(self.directory / RECORD, msgspec.json.encode(record))
+
+
+def prepare_build(directory: Path, used: Iterable[Version] = ()) -> NextBuild:
+    """`used` holds versions that BC has already seen."""
+    files, manifest = project_files(directory), read_manifest(directory)
+    digest, source = _digest(files), Version.parse(manifest.get("version"))
+    if source is None:
+        return NextBuild(directory, files, None, digest)
+    used = [*used, *_read_record(directory).versions]
+    if isinstance(app_in(directory), ShippedApp):
+        # The first three numbers say what the code can do, so they must never be borrowed from a later release.
+        used = [each for each in used if each.source == source.source]
+    version = next_build(source, used)
+    stamped = json_text(manifest | {"version": str(version)}).encode()
+    return NextBuild(directory, files | {"app.json": stamped}, version, digest)
+
+
+def versions_built(directory: Path) -> list[Version]:
+    """The versions that were built from the folder as it is now."""
+    record = _read_record(directory)
+    return record.versions if record.digest == _digest(project_files(directory)) else []
+
+
+def _read_record(directory: Path) -> _Record:
+    try:
+        return msgspec.json.decode((directory / RECORD).read_bytes(), type=_Record)
+    except (OSError, msgspec.DecodeError, UnicodeDecodeError):
+        return _Record()
+
+
+def _digest(files: Mapping[str, bytes]) -> str:
+    digest = hashlib.sha256()
+    for name, content in sorted(files.items()):
+        digest.update(os.fsencode(name) + b"\0" + hashlib.sha256(content).digest())
+    return digest.hexdigest()
+
+
+def find_compiler(explicit: Path | None = None) -> list[str]:
+    """The command that compiles, without its arguments."""
+    if explicit is not None:
+        program = shutil.which(str(explicit.absolute())) or shutil.which(str(explicit))
+        if program is None:
+            raise InputError("connector.no_compiler", f"{explicit} is not a program that can run.", _HOW_TO_INSTALL)
+    else:
+        program = next(filter(None, _candidates()), None)
+        if program is None:
+            raise BcdeskError("connector.no_compiler", "No AL compiler is installed.", _HOW_TO_INSTALL)
+    # The compiler runs in another folder, where a relative entry of PATH would mean something else.
+    program = str(Path(program).absolute())
+    # The tool wraps the compiler and passes on whatever follows its compile command.
+    return [program, "compile"] if Path(program).stem.lower() in ("al", "altool") else [program]
+
+
+def _candidates() -> Iterator[str | None]:
+    yield shutil.which("alc")
+    for extension in _extensions():
+        yield shutil.which("alc", path=extension / "bin" / sys.platform)
+        yield shutil.which("alc", path=extension / "bin")
+    # Not from PATH: there, al is more often the assembly linker of .NET Framework or Mono.
+    dotnet_home = Path(os.environ.get("DOTNET_CLI_HOME") or Path.home())
+    yield shutil.which("al", path=dotnet_home / ".dotnet" / "tools")
+
+
+def _extensions() -> list[Path]:
+    """The installed versions of the AL Language extension, newest first."""
+    found = Path.home().glob(".vscode*/extensions/ms-dynamics-smb.al-[0-9]*")
+    return sorted(found, key=lambda folder: [int(part) for part in re.findall(r"\d+", folder.name)], reverse=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bcdesk.al_apps.apps import CONNECTOR, ShippedApp
-from bcdesk.al_apps.keys import KeysExport, keys_folder, plan_keys
+from bcdesk.al_apps.version_keys import KeysExport, keys_folder, plan_keys
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,18 @@
-"""Writes an app's source into a folder without losing anybody's edits."""
+"""Reads an app's source folder, and writes to it without losing anybody's edits."""
 
 import json
 import os
+import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from bcdesk.al_apps.objects import objects_in
 from bcdesk.files.generated import EDITED_STATES, digest, state_of
 from bcdesk.model.errors import InputError
+
+_DECLARATION = re.compile(r'^[ \t]*([a-z]+)[ \t]+([0-9]{1,9})[ \t]+(?:"([^"\n]+)"|(\w+))', re.MULTILINE | re.IGNORECASE)
 
 # Holds a digest of each file as it was written, which is how a later export tells an edit from an older release.
 RECORD = ".bcdesk-export.json"
@@ -29,6 +31,18 @@ _LAUNCH_TARGETS = [
         "authentication": "UserPassword",
     },
 ]
+
+
+class AlObject(NamedTuple):
+    kind: str
+    id: int
+    name: str
+    """In lower case, as is `kind`: AL ignores case."""
+
+
+def objects_in(content: bytes) -> list[AlObject]:
+    found = _DECLARATION.finditer(content.decode("utf-8-sig", errors="replace"))
+    return [AlObject(each[1].lower(), int(each[2]), (each[3] or each[4]).lower()) for each in found]
 
 
 @dataclass(frozen=True)

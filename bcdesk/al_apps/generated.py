@@ -7,6 +7,12 @@ from typing import Any
 from bcdesk.al_apps.apps import CONNECTOR, App, app_in
 from bcdesk.al_apps.folder import Update, json_text, plan_update, read_manifest
 from bcdesk.al_apps.versions import Version
+from bcdesk.planning.browsing import browsing_company
+from bcdesk.planning.connect import open_source
+from bcdesk.project import Project
+
+FIRST_SYSTEM_TABLE = 2_000_000_000
+MAX_TABLE_NAME = 30
 
 _FIRST_VERSION = Version(1, 0, 0, 0)
 
@@ -41,3 +47,13 @@ def dependency_note(table: int, name: str) -> str:
         f'If table {table} "{name}" belongs to an app other than the Base Application, '
         'add that app to "dependencies" in app.json.'
     )
+
+
+def is_quotable(name: str) -> bool:
+    """Only a quotation mark or a line break could end a quoted name, and so turn the rest into code."""
+    return bool(name.strip()) and len(name) <= MAX_TABLE_NAME and '"' not in name and name.isprintable()
+
+
+def names_in(project: Project, secret: str | None = None) -> dict[int, str]:
+    with open_source(project, secret=secret) as source:
+        return {table.id: table.name for table in source.tables(browsing_company(project, source.companies()))}

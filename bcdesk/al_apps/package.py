@@ -8,7 +8,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from bcdesk.al_apps.apps import APPS, App
-from bcdesk.al_apps.objects import objects_in
+from bcdesk.al_apps.folder import objects_in
 from bcdesk.al_apps.versions import Version
 from bcdesk.files.paths import reason, refuse_device
 from bcdesk.model.errors import InputError

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from bcdesk.al_apps.apps import READ_ONLY, refuse_other_app
 from bcdesk.al_apps.folder import Update, al_files, earlier_id_base
-from bcdesk.al_apps.generated import dependency_note, plan_generated
-from bcdesk.al_apps.key_tables import FIRST_SYSTEM_TABLE, is_quotable
+from bcdesk.al_apps.generated import FIRST_SYSTEM_TABLE, dependency_note, is_quotable, plan_generated
 from bcdesk.bc.connector import change_log
 from bcdesk.model.errors import InputError
 from bcdesk.model.remedies import Remedy, Wording

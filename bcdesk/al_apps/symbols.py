@@ -8,9 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from xml.etree import ElementTree
 
-from bcdesk.al_apps.connect import open_http
 from bcdesk.al_apps.folder import read_manifest
-from bcdesk.bc.http import BcHttp
+from bcdesk.bc.http import BcHttp, open_http
 from bcdesk.files.writing import replacing
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, InputError

@@ -1,8 +1,10 @@
 """Requests to Business Central: signed in, limited, retried and cancellable."""
 
 from collections.abc import Mapping
+from contextlib import closing
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import urlencode
 
 import httpx
@@ -16,15 +18,18 @@ from bcdesk.bc.reply_limits import DATA_REPLIES
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.retrying import with_retries
-from bcdesk.project import SourceSettings
+from bcdesk.project import Project, SourceSettings
 from bcdesk.project.address import Address
 from bcdesk.project.folder import Tokens
+from bcdesk.secrets.store import source_secret
 
 FIRST_DELAY = 0.5
 LONGEST_RETRY_AFTER = 900.0
 _RETRIES_BEFORE_CONTACT = 1
 """A server that has never answered is more likely mistyped than restarting, and someone is waiting to hear that."""
 _GATEWAY_SECONDS = 630.0
+
+Http = TypeVar("Http", bound="BcHttp")
 
 
 def _sign_in_for(source: SourceSettings, secret: str, client: httpx.Client, folder: Path) -> SignIn:
@@ -163,3 +168,16 @@ class BcHttp:
             if self._client.is_closed:
                 self._client.__exit__()
         return response
+
+
+def is_online(source: SourceSettings) -> bool:
+    return source.address.path[:1] == ("v2.0",)
+
+
+def open_http(
+    kind: type[Http], project: Project, control: RunControl | None = None, secret: str | None = None
+) -> closing[Http]:
+    """`secret` stands in for the stored one."""
+    source = project.settings.source
+    ca_file = project.path(source.ca_file) if source.ca_file else None
+    return closing(kind(source, secret or source_secret(source), control, ca_file, project.folder, project.tokens))

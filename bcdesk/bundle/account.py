@@ -20,7 +20,7 @@ from bcdesk.model.remedies import Remedy
 from bcdesk.project import Project
 from bcdesk.secrets import machine_store
 from bcdesk.secrets.passwords import secure_project
-from bcdesk.secrets.places import places_in_use
+from bcdesk.secrets.project_secrets import places_in_use
 from bcdesk.secrets.store import Secret
 
 

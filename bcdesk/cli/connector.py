@@ -11,7 +11,7 @@ from bcdesk.cli.common import json_option, print_json, project_option, sanitize
 from bcdesk.model.errors import Cancelled, ExitCode, InputError
 
 if TYPE_CHECKING:
-    from bcdesk.al_apps.contract import CheckResult
+    from bcdesk.al_apps.contract.runner import CheckResult
     from bcdesk.al_apps.online.consent import ConsentQuestion
 
 _PATH = click.Path(path_type=Path)
@@ -93,10 +93,9 @@ def install_command(
     FILE or DIR is one of bcdesk's apps that you have built or exported yourself.
     """
     from bcdesk.al_apps.apps import CONNECTOR, READ_ONLY, SERVICE_TASKS, VERSION_KEYS
-    from bcdesk.al_apps.builder import AppChoice
-    from bcdesk.al_apps.contract import summarize_checks
-    from bcdesk.al_apps.install import install
-    from bcdesk.al_apps.installation import InstallRequest
+    from bcdesk.al_apps.candidates import AppChoice
+    from bcdesk.al_apps.contract.runner import summarize_checks
+    from bcdesk.al_apps.install import InstallRequest, install
     from bcdesk.model.control import RunControl
     from bcdesk.model.events import Message
     from bcdesk.project import Project
@@ -163,7 +162,7 @@ def _confirm(questions: Sequence["ConsentQuestion"]) -> None:
 @json_option
 def save_command(directory: Path, as_json: bool) -> None:
     """Save the compiled app in DIR, or its source if this bcdesk has none, and say how to install it."""
-    from bcdesk.al_apps.saving import save, steps
+    from bcdesk.al_apps.manual_install import save, steps
 
     saved = save(directory)
     if as_json:
@@ -212,7 +211,8 @@ def export_command(
     """Write the app's source as a project for Visual Studio Code."""
     from bcdesk.al_apps.apps import SERVICE_TASKS
     from bcdesk.al_apps.export import export
-    from bcdesk.al_apps.key_tables import name_tables, names_in
+    from bcdesk.al_apps.generated import names_in
+    from bcdesk.al_apps.version_keys import name_tables
     from bcdesk.project import Project
 
     if keys_id_base is not None and not version_keys:
@@ -249,7 +249,7 @@ def export_command(
 def _export_read_only(
     directory: Path, folder: Path, also_read: Sequence[int], id_base: int | None, force: bool, as_json: bool
 ) -> None:
-    from bcdesk.al_apps.key_tables import names_in
+    from bcdesk.al_apps.generated import names_in
     from bcdesk.al_apps.read_only import plan_read_only
     from bcdesk.project import Project
 
@@ -303,9 +303,9 @@ def build_command(
 @json_option
 def test_command(company: str | None, report: Path | None, folder: Path, as_json: bool) -> None:
     """Check the project's Business Central against the connector's protocol."""
-    from bcdesk.al_apps.connect import open_http
-    from bcdesk.al_apps.contract import run_checks, summarize_checks
-    from bcdesk.al_apps.report import TimedHttp, require_report_path, write_report
+    from bcdesk.al_apps.contract.report import TimedHttp, require_report_path, write_report
+    from bcdesk.al_apps.contract.runner import run_checks, summarize_checks
+    from bcdesk.bc.http import open_http
     from bcdesk.bc.source import BusinessCentral
     from bcdesk.planning.browsing import browsing_company
     from bcdesk.project import Project
@@ -333,13 +333,13 @@ def test_command(company: str | None, report: Path | None, folder: Path, as_json
 
 
 def _print_check(result: "CheckResult") -> None:
-    from bcdesk.al_apps.contract import CHECKS
+    from bcdesk.al_apps.contract.runner import CHECKS
 
     click.echo(f"{result.outcome}  {result.name:{max(map(len, CHECKS))}}  {sanitize(result.detail)}")
 
 
 def _exit_if_failed(results: Sequence["CheckResult"]) -> None:
-    from bcdesk.al_apps.contract import CheckStatus
+    from bcdesk.al_apps.contract.runner import CheckStatus
 
     if any(result.outcome is CheckStatus.FAIL for result in results):
         click.get_current_context().exit(ExitCode.FAILED)

@@ -125,13 +125,13 @@ def secret(kind: str, forget: bool, expires: datetime | None, from_machine: bool
             step = "Run `bcdesk signin`." if source.is_delegated else "To sign in as another account, set user."
             raise InputError("secret.not_needed", f'With auth = "{source.auth}", there is no secret to store.', step)
     else:
-        from bcdesk.secrets.places import place_of
+        from bcdesk.secrets.project_secrets import place_of
 
         place = place_of(project, kind)
     if forget:
         done = "removed" if place.forget() else "absent"
     else:
-        from bcdesk.secrets.places import store_secret
+        from bcdesk.secrets.project_secrets import store_secret
 
         store_secret(place, read_secret(f"Secret of {place.account}"))
         done = "stored"

@@ -17,7 +17,7 @@ from bcdesk.files.writing import replacing
 from bcdesk.mapping.file import MappingEntry, MappingFile
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project import FILE_NAME, Project, document
-from bcdesk.secrets.places import Scrubber
+from bcdesk.secrets.scrubbing import Scrubber
 
 MOST_BYTES = 30_000_000
 _REMOVED = "(removed)"

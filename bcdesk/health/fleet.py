@@ -28,7 +28,7 @@ from bcdesk.model.names import slug
 from bcdesk.model.remedies import Remedy
 from bcdesk.project import Project
 from bcdesk.secrets.passwords import password_for
-from bcdesk.secrets.places import fleet_secret, fleet_server
+from bcdesk.secrets.project_secrets import fleet_secret, fleet_server
 
 FORMAT_VERSION = 1
 CustomerState = Literal["quiet", "unhealthy", "unreadable", "healthy"]

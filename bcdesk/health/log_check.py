@@ -18,7 +18,7 @@ from bcdesk.journal.script_logs import script_logs
 from bcdesk.journal.wording import counted, log_line
 from bcdesk.project import Project
 from bcdesk.project.schedules import MAINTENANCE_COMMANDS
-from bcdesk.secrets.places import Scrubber
+from bcdesk.secrets.scrubbing import Scrubber
 
 _TROUBLE = re.compile(r"^(Error:|Traceback|The program was not found|This script does not know)|is not recognized as")
 _STAMP = re.compile(r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d ")

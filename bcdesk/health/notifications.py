@@ -16,7 +16,7 @@ from bcdesk.journal.files import UNWRITABLE
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, as_bcdesk_error
 from bcdesk.project import Project
-from bcdesk.secrets.places import Scrubber
+from bcdesk.secrets.scrubbing import Scrubber
 
 
 def after_run(place: Path | Project, state: RunState, warn: Callable[[str], object]) -> None:

@@ -27,7 +27,7 @@ from bcdesk.project.schedules import minutes_in
 from bcdesk.project.timetable import require_after_schedules
 from bcdesk.runs.launch import console_text, detached
 from bcdesk.runs.request import RunRequest
-from bcdesk.secrets.places import Scrubber
+from bcdesk.secrets.scrubbing import Scrubber
 
 SECONDS_IN_A_MINUTE = 60.0
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))

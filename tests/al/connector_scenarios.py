@@ -5,7 +5,7 @@ from datetime import timedelta
 from bcdesk.demo.apps import BASE_APPLICATION
 from bcdesk.demo.state import Transaction
 from tests.al.calling import ONE, TWO, code_of
-from tests.al_apps.test_contract import calling, not_passed
+from tests.al_apps.contract.test_checks import calling, not_passed
 from tests.support.site import delete, insert, modify
 
 ID, SAMPLES, OWN = 2_000_000_000, 50102, 80_000

@@ -6,9 +6,8 @@ from pathlib import Path
 import pytest
 
 from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS
-from bcdesk.al_apps.key_tables import name_tables
-from bcdesk.al_apps.keys import plan_keys
 from bcdesk.al_apps.read_only import plan_read_only
+from bcdesk.al_apps.version_keys import name_tables, plan_keys
 from bcdesk.bc.connector import protocol, service_tasks
 from bcdesk.demo.catalog import catalog
 from tests.al.compiler.program import compile_app

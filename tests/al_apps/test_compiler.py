@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from bcdesk.al_apps.compiler import find_compiler
+from bcdesk.al_apps.build import find_compiler
 from bcdesk.model.errors import BcdeskError, InputError
 
 

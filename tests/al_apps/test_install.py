@@ -5,9 +5,9 @@ import json
 
 import pytest
 
-from bcdesk.al_apps import builder, install
+from bcdesk.al_apps import candidates, install
 from bcdesk.al_apps.apps import CONNECTOR, READ_ONLY, SERVICE_TASKS, VERSION_KEYS
-from bcdesk.al_apps.contract import CHECKS
+from bcdesk.al_apps.contract.runner import CHECKS
 from bcdesk.al_apps.export import export
 from bcdesk.al_apps.package import MAX_BYTES
 from bcdesk.al_apps.versions import Version
@@ -68,7 +68,7 @@ def run(cli, project):
 @pytest.fixture
 def no_compiler(home, monkeypatch):
     """As with a real BC, which does not pack sources."""
-    monkeypatch.setattr(builder.Builder, "_asks_the_demo", False)
+    monkeypatch.setattr(candidates.Builder, "_asks_the_demo", False)
 
 
 def sent(bc, *operations):

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from bcdesk.al_apps.apps import CONNECTOR
-from bcdesk.al_apps.on_premises import write_script
+from bcdesk.al_apps.manual_install import write_script
 from bcdesk.al_apps.package import read_package
 from bcdesk.demo.server import DemoServer
 from bcdesk.project import Project, SourceSettings

@@ -10,8 +10,8 @@ from bcdesk.al_apps.apps import VERSION_KEYS
 from bcdesk.al_apps.build import build
 from bcdesk.al_apps.export import export
 from bcdesk.al_apps.folder import RECORD
-from bcdesk.al_apps.key_tables import STANDARD, name_tables
 from bcdesk.al_apps.package import read_package_file
+from bcdesk.al_apps.version_keys import STANDARD, name_tables
 from bcdesk.cli.connector import connector
 from bcdesk.demo.catalog import catalog
 from bcdesk.model.errors import InputError

@@ -11,7 +11,8 @@ from bcdesk.diagnostics.support import write_support
 from bcdesk.health.notifications import push_now
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project import Project, ScheduleSettings, timetable
-from bcdesk.secrets.places import ADDRESSES, Scrubber, place_of, store_secret
+from bcdesk.secrets.project_secrets import ADDRESSES, place_of, store_secret
+from bcdesk.secrets.scrubbing import Scrubber
 from tests.diagnostics.test_upkeep import DENY, in_days
 from tests.support.databases import on
 from tests.support.site import delete, problem

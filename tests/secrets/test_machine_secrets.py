@@ -9,7 +9,7 @@ import pytest
 from bcdesk.bundle import account
 from bcdesk.model.errors import BcdeskError
 from bcdesk.secrets import machine_store
-from bcdesk.secrets.places import place_of
+from bcdesk.secrets.project_secrets import place_of
 from bcdesk.secrets.store import Secret
 from tests.support.windows import on_z
 

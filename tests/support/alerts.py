@@ -17,7 +17,7 @@ from bcdesk.health.runs import RunFacts
 from bcdesk.journal import list_runs
 from bcdesk.project import ScheduleSettings
 from bcdesk.runs import runner
-from bcdesk.secrets.places import place_of, store_secret
+from bcdesk.secrets.project_secrets import place_of, store_secret
 from tests.bc.conftest import serving
 
 MAIL_PASSWORD = "mail-Pw-9Zk4qT"

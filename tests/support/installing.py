@@ -3,15 +3,15 @@
 import pytest
 
 from bcdesk.al_apps import apps
-from bcdesk.al_apps.online import following
+from bcdesk.al_apps.online import deploying
 from tests.support.compiler import package_of
 
 
 @pytest.fixture
 def bare_bc(monkeypatch, demo_type):
     """A sandbox without any of bcdesk's apps, whose deployments nobody has to wait for."""
-    monkeypatch.setattr(following, "FIRST_PAUSE", 0.001)
-    monkeypatch.setattr(following, "LONGEST_PAUSE", 0.001)
+    monkeypatch.setattr(deploying, "FIRST_PAUSE", 0.001)
+    monkeypatch.setattr(deploying, "LONGEST_PAUSE", 0.001)
     with demo_type(rows=200, connector=False, service_tasks=False) as server:
         server.management(environmentType="Sandbox")
         yield server

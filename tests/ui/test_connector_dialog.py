@@ -1,14 +1,14 @@
 import pytest
 
-from bcdesk.al_apps import contract
 from bcdesk.al_apps.apps import CONNECTOR
+from bcdesk.al_apps.contract import runner
 from bcdesk_ui.widgets.code import Code
 
 
 @pytest.fixture
 def bc(bare_bc, monkeypatch):
     """One contract check is enough here, and much quicker."""
-    monkeypatch.setattr(contract, "CHECKS", {"info": contract.CHECKS["info"]})
+    monkeypatch.setattr(runner, "CHECKS", {"info": runner.CHECKS["info"]})
     return bare_bc
 
 

@@ -14,7 +14,7 @@ from bcdesk.journal import list_runs
 from bcdesk.project import Project, ScheduleSettings
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
-from bcdesk.secrets.places import place_of
+from bcdesk.secrets.project_secrets import place_of
 from tests.bc.conftest import authority, entra, serve  # noqa: F401
 from tests.support.microsoft_mail import MAILBOX, Graph
 

@@ -15,7 +15,7 @@ from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.project import Project, Settings
 from bcdesk.project.timetable import require_after_schedules
 from bcdesk.secrets.passwords import without_password
-from bcdesk.secrets.places import place_of, store_secret
+from bcdesk.secrets.project_secrets import place_of, store_secret
 from bcdesk.secrets.store import Secret
 from bcdesk.setup.draft import ProjectDraft
 from bcdesk.setup.saving import create_project, save_mappings, save_settings

@@ -6,8 +6,7 @@ from urllib.parse import quote
 import msgspec
 
 from bcdesk.al_apps.apps import App
-from bcdesk.al_apps.online.api import Deployment, Listing, State
-from bcdesk.al_apps.online.http import ManagementHttp, Refusal, Unconfirmed, decoded
+from bcdesk.al_apps.online.api import Deployment, Listing, ManagementHttp, Refusal, State, Unconfirmed, decoded
 from bcdesk.al_apps.package import Package
 from bcdesk.al_apps.versions import Version
 from bcdesk.model.errors import BcdeskError

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bcdesk.al_apps.candidates import Candidate
-from bcdesk.al_apps.online.api import Api
-from bcdesk.al_apps.online.http import Refusal
+from bcdesk.al_apps.online.api import Api, Refusal
 from bcdesk.al_apps.versions import Version
 
 NOT_CONFIRMED = "connector.not_confirmed"

@@ -7,9 +7,8 @@ from urllib.parse import quote
 import msgspec
 
 from bcdesk.al_apps.apps import App
-from bcdesk.al_apps.online.api import Listing
+from bcdesk.al_apps.online.api import Listing, ManagementHttp, Refusal
 from bcdesk.al_apps.online.automation import automation_root
-from bcdesk.al_apps.online.http import ManagementHttp, Refusal
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.tables import Company
 

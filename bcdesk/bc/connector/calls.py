@@ -2,20 +2,21 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import msgspec
 
 from bcdesk.bc import failures
 from bcdesk.bc.connector import codec, protocol
+from bcdesk.bc.connector.codec import without_lone_surrogates
 from bcdesk.bc.connector.key_ranges import KeyCuts
 from bcdesk.bc.connector.protocol import Operation
 from bcdesk.bc.http import BcHttp
-from bcdesk.bc.surrogates import without_lone_surrogates
 from bcdesk.filters.sending import FieldFilter
-from bcdesk.model.errors import BcdeskError
+from bcdesk.model.errors import BcdeskError, unwrap
 from bcdesk.model.layout import FieldRange
+from bcdesk.model.paging import PageLimit
 from bcdesk.model.remedies import Remedy
 from bcdesk.model.source import RestoreMarkers, Watermark
 from bcdesk.model.tables import Company, FieldType, Table
@@ -178,3 +179,21 @@ def decode(text: bytes | str, kind: type[T]) -> T:
         return msgspec.json.decode(text.removeprefix(b"\xef\xbb\xbf") if isinstance(text, bytes) else text, type=kind)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise failures.unreadable(error) from None
+
+
+def plain_pages(calls: Calls, company: Company, request: Mapping[str, Any]) -> Iterator[list[list[Any]]]:
+    def count() -> int:
+        counts, _ = calls.count_all(company, [{"table": request["table"]}])
+        return unwrap(counts[0])
+
+    limit = PageLimit(f"table {request['table']}", count)
+    cursor = None
+    while True:
+        reply = calls.ask(protocol.Operation.ROWS, company, {**request, "cursor": cursor}, protocol.RowsReply)
+        rows = decode(bytes(reply.rows), list[list[Any]])
+        yield rows
+        if not reply.more or reply.cursor in (None, "", cursor):
+            return
+        limit.add_page(len(rows), None)
+        limit.before_next_page()
+        cursor = reply.cursor

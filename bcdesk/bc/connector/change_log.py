@@ -6,9 +6,8 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from bcdesk.bc.connector import codec, protocol
-from bcdesk.bc.connector.calls import Calls, decode
+from bcdesk.bc.connector.calls import Calls, decode, plain_pages
 from bcdesk.bc.connector.protocol import Operation
-from bcdesk.bc.connector.raw_pages import plain_pages
 from bcdesk.model.errors import BcdeskError, Cancelled, unwrap
 from bcdesk.model.layout import Row
 from bcdesk.model.tables import ROW_VERSION, Company, FieldType, Table

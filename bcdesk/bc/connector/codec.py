@@ -1,6 +1,7 @@
 """From the protocol's JSON rows to the values of `model.layout`. Nothing passes through a float."""
 
 import base64
+import json
 import re
 from collections.abc import Callable, Sequence
 from datetime import date, datetime, time
@@ -24,6 +25,10 @@ _DATE = re.compile(r"C?[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _TIME = re.compile(r"(?:[01][0-9]|2[0-3]):[0-9]{2}:[0-9]{2}(?:\.[0-9]{1,3})?")
 _MOMENT = re.compile(rf"[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}T{_TIME.pattern}Z")
 _WHOLE = re.compile(r"-?[0-9]{1,19}")
+
+REPLACEMENT = "\ufffd"
+
+_LONE = re.compile("[\ud800-\udfff]")
 
 
 def _matched(pattern: re.Pattern[str], text: str) -> re.Match[str]:
@@ -168,3 +173,23 @@ class RowCodec:
                 f'field {field.no} ({field.name}) of {self._layout.table} holds "{value[:80]}", '
                 f"which is not a {field.type} that can be stored exactly"
             ) from None
+
+
+def has_lone_surrogate(text: str) -> bool:
+    return bool(_LONE.search(text))
+
+
+def without_lone_surrogates(body: bytes) -> tuple[str, str | None] | None:
+    """A connector's reply with U+FFFD for each, and apart from that its cursor, which must go back as it came.
+
+    None means that the body has none, or is not a reply at all.
+    """
+    try:
+        members = json.loads(json.loads(body)["value"])
+        cursor = members.pop("cursor", None)
+        text = json.dumps(members, ensure_ascii=False)
+        if has_lone_surrogate(text + (cursor or "")):
+            return _LONE.sub(REPLACEMENT, text), cursor
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return None
+    return None

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from bcdesk.bc.surrogates import has_lone_surrogate
+from bcdesk.bc.connector.codec import has_lone_surrogate
 from bcdesk.filters.sending import FieldFilter
 from bcdesk.model.tables import Field, FieldType
 

@@ -8,13 +8,11 @@ from typing import Any
 
 from bcdesk.bc import failures
 from bcdesk.bc.connector import protocol
-from bcdesk.bc.connector.calls import Calls, R, selection_members, watermark_of
+from bcdesk.bc.connector.calls import Calls, R, plain_pages, selection_members, watermark_of
 from bcdesk.bc.connector.change_log import logged_deletions
-from bcdesk.bc.connector.codec import RowCodec, key_for_wire
+from bcdesk.bc.connector.codec import REPLACEMENT, RowCodec, key_for_wire
 from bcdesk.bc.connector.key_ranges import ALL_KEYS, KeyRange, Position, limits_within
 from bcdesk.bc.connector.protocol import Operation
-from bcdesk.bc.connector.raw_pages import plain_pages
-from bcdesk.bc.surrogates import REPLACEMENT
 from bcdesk.filters.sending import FieldFilter, field_filters
 from bcdesk.model.errors import BcdeskError, unwrap
 from bcdesk.model.layout import FieldRange, Layout, Row

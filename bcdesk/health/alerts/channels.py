@@ -15,7 +15,7 @@ from bcdesk.model.errors import BcdeskError
 from bcdesk.model.remedies import Remedy
 from bcdesk.project import Project
 from bcdesk.project.address import Address
-from bcdesk.secrets.places import place_of, require_address
+from bcdesk.secrets.project_secrets import place_of, require_address
 
 FORMAT_VERSION = 1
 _MOST_LINES = 30

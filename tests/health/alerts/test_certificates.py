@@ -7,7 +7,7 @@ from importlib import import_module
 import pytest
 import trustme
 
-from bcdesk.secrets.places import place_of, store_secret
+from bcdesk.secrets.project_secrets import place_of, store_secret
 from tests.bc.conftest import serving
 from tests.support.databases import on
 

@@ -14,7 +14,8 @@ from bcdesk.health import notifications
 from bcdesk.health.status import check_status
 from bcdesk.model.errors import InputError
 from bcdesk.project import document
-from bcdesk.secrets.places import Scrubber, place_of, places_in_use
+from bcdesk.secrets.project_secrets import place_of, places_in_use
+from bcdesk.secrets.scrubbing import Scrubber
 from bcdesk.secrets.store import Secret
 from tests.bc.conftest import authority, entra, serve  # noqa: F401
 from tests.support.databases import on

@@ -8,7 +8,7 @@ from bcdesk.health import notifications
 from bcdesk.health.status import check_status
 from bcdesk.model.errors import InputError
 from bcdesk.project import document
-from bcdesk.secrets.places import place_of
+from bcdesk.secrets.project_secrets import place_of
 from tests.support.databases import on
 from tests.support.windows import on_z, wine  # noqa: F401
 

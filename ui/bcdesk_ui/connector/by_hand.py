@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from bcdesk.al_apps.apps import ShippedApp
-from bcdesk.al_apps.saving import SavedPackage, save, steps
+from bcdesk.al_apps.manual_install import SavedPackage, save, steps
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.widgets.choices import Segments
 from bcdesk_ui.widgets.code import Code

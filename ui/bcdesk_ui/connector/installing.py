@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from PySide6.QtWidgets import QWidget
 
 from bcdesk.al_apps.apps import ShippedApp
-from bcdesk.al_apps.builder import AppChoice
-from bcdesk.al_apps.contract import CheckStatus, summarize_checks
-from bcdesk.al_apps.install import install
-from bcdesk.al_apps.installation import Installation, InstallRequest
+from bcdesk.al_apps.candidates import AppChoice
+from bcdesk.al_apps.contract.runner import CheckStatus, summarize_checks
+from bcdesk.al_apps.install import Installation, InstallRequest, install
 from bcdesk.al_apps.online.consent import NOT_CONFIRMED, ConsentQuestion
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, Problem

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bcdesk.model.errors import BcdeskError, InputError, InvalidValue, Problem
 from bcdesk.project.operations import AgentSettings
-from bcdesk.secrets.places import ADDRESSES, fleet_server, require_address
+from bcdesk.secrets.project_secrets import ADDRESSES, fleet_server, require_address
 from bcdesk.setup.draft import ProjectDraft
 
 LABELS = {

@@ -7,7 +7,7 @@ from typing import Any
 from PySide6.QtCore import QObject
 
 from bcdesk.model.errors import BcdeskError, InputError, Problem
-from bcdesk.secrets.places import ADDRESSES, place_of
+from bcdesk.secrets.project_secrets import ADDRESSES, place_of
 from bcdesk.secrets.store import Secret
 from bcdesk.setup.draft import ProjectDraft
 from bcdesk_ui.background import Lane, in_thread

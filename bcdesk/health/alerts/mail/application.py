@@ -8,7 +8,7 @@ from bcdesk.model.errors import BcdeskError
 from bcdesk.model.remedies import Remedy, Wording
 from bcdesk.project import Project
 from bcdesk.project.address import Address
-from bcdesk.secrets.places import place_of
+from bcdesk.secrets.project_secrets import place_of
 from bcdesk.secrets.store import source_secret
 
 

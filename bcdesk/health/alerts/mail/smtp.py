@@ -18,7 +18,7 @@ from bcdesk.model.redaction import redact
 from bcdesk.model.remedies import Remedy, Wording
 from bcdesk.project import Project
 from bcdesk.project.operations import AlertSettings
-from bcdesk.secrets.places import place_of
+from bcdesk.secrets.project_secrets import place_of
 
 _EXCHANGE_ONLINE = "https://outlook.office365.com"
 # Microsoft 365 also answers a wrong password with 5.7.139, so there the reason decides.

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from bcdesk.al_apps.contract import CHECKS
+from bcdesk.al_apps.contract.runner import CHECKS
 from bcdesk.demo import connector as twin
 
 PRIVATE = "Müller_Secret_4711"

@@ -1,29 +1,29 @@
-"""Every secret that a project can have, and keeping them out of text."""
+"""Every secret that a project can have, by its kind."""
 
 import re
+import uuid
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
+
+import msgspec
 
 from bcdesk.destinations.connection import Server
 from bcdesk.destinations.servers import server_of
+from bcdesk.files.versioned import FORMAT_VERSION, read_versioned
+from bcdesk.files.writing import write_bytes
 from bcdesk.model.errors import BcdeskError, InputError
-from bcdesk.model.redaction import redact
 from bcdesk.project import Project
 from bcdesk.project.address import Address
 from bcdesk.secrets.passwords import destination_secret
-from bcdesk.secrets.project_id import ProjectSecret
-from bcdesk.secrets.store import DEMO_SECRET, Secret
+from bcdesk.secrets.store import Secret
 
 ADDRESSES = ("teams", "slack", "webhook", "heartbeat")
 KINDS = ("source", "destination", "mail", *ADDRESSES, "fleet")
-_LOOKS_SECRET = re.compile(
-    r"""(?ix)
-    ( (?:password|pwd|secret|token|api[_-]?key|\bsig) "?\s*=\s*  |  \b(?:Bearer|Negotiate)\ (?=[\w+/=.-]{16}) )
-    ( \{(?:[^}]|\}\})*\} | "[^"\n]*" | '[^'\n]*' | [^\s;&"]+ )
-    | (://[^/\s:@]*:) \S+ (?=@)"""
-)
+
+FILE_NAME = "bcdesk-id.json"
 
 
 def fleet_server(folder: Path, place: str) -> Server | None:
@@ -92,34 +92,45 @@ def store_secret(place: Secret, value: str) -> None:
     place.store(require_address(value) if place.kind in ADDRESSES else value)
 
 
-def _tokens_in(text: str) -> set[str]:
-    """What may be a key in a command or a statement. Plain names stay, since an error is of no use without them."""
-    words = re.findall(r"[\w+%~-]{12,}", text) + re.findall(r"[A-Za-z0-9+/]{20,}=+", text)
-    found = {word for word in words if re.search(r"\d", word) or re.search("[A-Za-z]{24}", word)}
-    for rest in re.findall(r"""(?i)https?://[^/?\s"']+([^\s"']*)""", text):
-        found |= {*re.findall("[^/?&=]{16,}", rest), *re.findall("=([^&]{12,})", rest)}
-    found |= set(re.findall(r"""(?i)(?:key|token|secret|password|code)["']?[ :=]+N?["']?([\w.+/~=-]{12,})""", text))
-    return found | set(map(unquote, found))
+class _Identity(msgspec.Struct, frozen=True):
+    version: int
+    id: str
+    folder: str
+    """Where it was last seen. If it is still there as well, this folder is a copy."""
 
 
-class Scrubber:
-    """Takes out the secrets that this account can read, the tokens in [after], and whatever is written like one."""
+@dataclass(frozen=True)
+class ProjectSecret(Secret):
+    """One that belongs to a project and to no server. `server` is the project's folder."""
 
-    def __init__(self, project: Project | None) -> None:
-        self._secrets: set[str] = set()
-        for kind in KINDS if project else ():
-            with suppress(BcdeskError):
-                assert project
-                value = place_of(project, kind).find() or ""
-                self._secrets |= {value, *(re.findall("[^/?&=]{12,}", value)[1:] if kind in ADDRESSES else ())}
-        with suppress(BcdeskError):
-            self._secrets |= {
-                server_of(project.settings.destination.connect, project.folder).password if project else ""
-            }
-        if project:
-            self._secrets |= _tokens_in(f"{project.settings.after.command}\n{project.settings.after.sql}")
-        self._secrets -= {"", DEMO_SECRET}
-        self._secrets |= {each.replace("\\", "\\\\").replace('"', '\\"') for each in self._secrets}
+    @property
+    def service(self) -> str:
+        return Secret(self.kind, self.account, _id_of(Path(self.server)) or self.server).service
 
-    def __call__(self, text: str) -> str:
-        return _LOOKS_SECRET.sub(lambda found: f"{found[1] or found[3]}***", redact(text, self._secrets))
+    def store(self, value: str) -> None:
+        if not _id_of(folder := Path(self.server)):
+            _write(folder, uuid.uuid4().hex)
+        super().store(value)
+
+
+def _id_of(folder: Path) -> str:
+    """Empty for a copy of another project's folder, which is how the next customer's often starts."""
+    if not (found := _read(folder)):
+        return ""
+    earlier = Path(found.folder)
+    with suppress(OSError, ValueError):
+        if earlier.samefile(folder):
+            return found.id
+    if (original := _read(earlier)) and original.id == found.id:
+        return ""
+    with suppress(BcdeskError):  # A task's account may only be allowed to read.
+        _write(folder, found.id)
+    return found.id
+
+
+def _read(folder: Path) -> _Identity | None:
+    return read_versioned(folder / FILE_NAME, _Identity)
+
+
+def _write(folder: Path, identity: str) -> None:
+    write_bytes(folder / FILE_NAME, msgspec.json.encode(_Identity(FORMAT_VERSION, identity, str(folder))))

@@ -2,8 +2,7 @@
 
 from uuid import uuid4
 
-from bcdesk.al_apps.forms import has_form
-from bcdesk.al_apps.probe import (
+from bcdesk.al_apps.contract.probe import (
     ID_FIELD,
     UNUSED_NUMBER,
     VERSION_FIELD,
@@ -11,6 +10,7 @@ from bcdesk.al_apps.probe import (
     Probe,
     Untestable,
     between,
+    has_form,
     is_usable,
     require,
 )

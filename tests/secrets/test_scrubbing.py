@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from bcdesk.secrets.places import ADDRESSES, place_of
+from bcdesk.secrets.project_secrets import ADDRESSES, place_of
 from tests.support import alerts
 from tests.support.databases import PASSWORD, on
 from tests.support.site import modify

@@ -3,8 +3,7 @@
 from typing import Any
 from uuid import uuid4
 
-from bcdesk.al_apps.forms import comparable
-from bcdesk.al_apps.probe import (
+from bcdesk.al_apps.contract.probe import (
     ID_FIELD,
     UNUSED_NUMBER,
     VERSION_FIELD,
@@ -14,6 +13,7 @@ from bcdesk.al_apps.probe import (
     Sample,
     Untestable,
     between,
+    comparable,
     require,
     stored_types,
 )

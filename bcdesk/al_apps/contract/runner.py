@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from bcdesk.al_apps import checks_rows, checks_selections, checks_service
-from bcdesk.al_apps.probe import Broken, Call, Probe, Untestable
+from bcdesk.al_apps.contract import checks_rows, checks_selections, checks_service
+from bcdesk.al_apps.contract.probe import Broken, Call, Probe, Untestable
 from bcdesk.bc.connector.protocol import Operation
 from bcdesk.model.errors import BcdeskError, Cancelled
 

@@ -1,7 +1,7 @@
 import json
 
 from bcdesk.al_apps.apps import APPS, CONNECTOR, SERVICE_TASKS
-from bcdesk.al_apps.saving import steps
+from bcdesk.al_apps.manual_install import steps
 
 
 def test_a_release_saves_its_app_and_quotes_the_path_for_powershell(cli, release, tmp_path):

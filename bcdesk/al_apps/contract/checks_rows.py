@@ -1,7 +1,18 @@
 """Contract checks of values, pages and orders. Each returns what it covered, or raises."""
 
-from bcdesk.al_apps.forms import TYPES, has_form
-from bcdesk.al_apps.probe import ID_FIELD, VERSION_FIELD, Probe, Row, Sample, Untestable, between, is_usable, require
+from bcdesk.al_apps.contract.probe import (
+    ID_FIELD,
+    TYPES,
+    VERSION_FIELD,
+    Probe,
+    Row,
+    Sample,
+    Untestable,
+    between,
+    has_form,
+    is_usable,
+    require,
+)
 from bcdesk.bc.connector.protocol import Operation
 
 

@@ -16,13 +16,12 @@ from typing import Any
 import httpx
 
 from bcdesk import __version__
-from bcdesk.al_apps.connect import is_online
-from bcdesk.al_apps.contract import MALFORMED, CheckResult, cause_of
+from bcdesk.al_apps.contract.runner import MALFORMED, CheckResult, cause_of
 from bcdesk.al_apps.folder import json_text
 from bcdesk.al_apps.versions import Version
 from bcdesk.bc.connector.client import Connector
 from bcdesk.bc.connector.protocol import SERVICE, Operation
-from bcdesk.bc.http import BcHttp
+from bcdesk.bc.http import BcHttp, is_online
 from bcdesk.bc.reply_limits import TRANSFER, Transfer
 from bcdesk.files.writing import require_writable, write_text
 from bcdesk.model.errors import BcdeskError, Cancelled, InputError

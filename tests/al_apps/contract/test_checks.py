@@ -2,9 +2,9 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from bcdesk.al_apps import contract
-from bcdesk.al_apps.contract import CHECKS, CheckStatus, run_checks
-from bcdesk.al_apps.probe import MAX_REQUESTS, MAX_ROWS, UNUSED_NUMBER
+from bcdesk.al_apps.contract import runner
+from bcdesk.al_apps.contract.probe import MAX_REQUESTS, MAX_ROWS, UNUSED_NUMBER
+from bcdesk.al_apps.contract.runner import CHECKS, CheckStatus, run_checks
 from bcdesk.bc.connector.client import Connector
 from bcdesk.bc.http import BcHttp
 from bcdesk.demo.server import DemoServer
@@ -47,7 +47,7 @@ def test_an_option_whose_names_are_numbers_is_checked_where_it_has_rows(bc, monk
     fields = [{"field": 1, "name": "Line No.", "type": "Integer"}, position]
     table = {"do": "add_table", "table": 725, "name": "Custom Address Format", "key": [1], "fields": fields}
     bc.steps([table, *({"do": "insert", "table": 725, "fields": {"2": ordinal}} for ordinal in range(3))])
-    monkeypatch.setattr(contract, "CHECKS", {"filter_values": CHECKS["filter_values"]})
+    monkeypatch.setattr(runner, "CHECKS", {"filter_values": CHECKS["filter_values"]})
 
     def ordinals_as_text(request):
         if request.get("table") == 725 and "filters" in request:
@@ -259,7 +259,7 @@ WRONG_SERVERS = [
 
 @pytest.mark.parametrize(("name", "complaint", "wrong"), WRONG_SERVERS, ids=[f"{n}: {c}" for n, c, _ in WRONG_SERVERS])
 def test_a_wrong_server_fails(shared_call, monkeypatch, name, complaint, wrong):
-    monkeypatch.setattr(contract, "CHECKS", {name: CHECKS[name]})
+    monkeypatch.setattr(runner, "CHECKS", {name: CHECKS[name]})
     (result,) = run_checks(lambda operation, request: wrong(shared_call, operation, request))
     assert result.outcome is CheckStatus.FAIL
     assert complaint in result.detail

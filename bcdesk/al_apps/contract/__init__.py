@@ -1,0 +1,1 @@
+"""Checking that a server keeps the connector's protocol, and reporting the result."""
