@@ -10,7 +10,7 @@ from bcdesk.journal.agent import AgentFiles, AgentState
 from bcdesk.model.control import RunControl
 from bcdesk.model.names import slug
 from bcdesk.project import Project
-from bcdesk.secrets.passwords import secure_project
+from bcdesk.secrets.passwords import move_password_to_keyring
 
 
 def service_manager() -> ServiceManager:
@@ -39,7 +39,7 @@ def install(project: Project, ask: AskSecret, control: RunControl) -> Service:
     ):
         name = SERVICE_PREFIX + slug(f"{project.name} {project.folder.resolve()}", with_digest=True)
     service = Service(name)
-    system.define(service, secure_project(project, service.warnings.append), ask)
+    system.define(service, move_password_to_keyring(project, service.warnings.append), ask)
     stop_agent(project.folder, control)
     start(project, control)
     return service

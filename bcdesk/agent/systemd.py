@@ -14,7 +14,7 @@ from bcdesk.files.writing import write_text
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.remedies import Remedy
 from bcdesk.project import Project
-from bcdesk.secrets.project_secrets import places_in_use
+from bcdesk.secrets.project_secrets import secrets_in_use
 
 UNITS = Path("/etc/systemd/system")
 _FOLDER = "# Project: "
@@ -66,7 +66,7 @@ def _encrypted(name: str, value: str) -> str:
 def _secrets(project: Project, service: Service, ask: AskSecret) -> dict[str, str]:
     """A unit has no keyring, and under sudo the owner's is out of reach, so what is not found is asked for."""
     source, found = project.settings.source, {}
-    for place in places_in_use(project):
+    for place in secrets_in_use(project):
         value = None
         if place.kind == "source" and (source.secret_use == "none" or (source.demo and source.address.is_loopback)):
             continue

@@ -19,7 +19,7 @@ _OBJECT_ID = re.compile(r'(^[a-z]+ |<ObjectID>|"from": |"to": )(\d+)', re.MULTIL
 
 
 @dataclass(frozen=True, kw_only=True)
-class App:
+class AlApp:
     id: str
     name: str
     file_name: str
@@ -43,7 +43,7 @@ class App:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ShippedApp(App):
+class ShippedApp(AlApp):
     resource: str
     default_ids: range
 
@@ -106,31 +106,31 @@ SERVICE_TASKS = ShippedApp(
     resource="al_tasks",
     default_ids=range(77_450, 77_480),
 )
-VERSION_KEYS = App(
+VERSION_KEYS = AlApp(
     id="6b1d0f7a-93c4-4e52-b8a6-2f5c7d41e908",
     name="bcdesk version keys",
     file_name="bcdesk_version_keys.app",
     folder="connector-keys",
 )
-READ_ONLY = App(
+READ_ONLY = AlApp(
     id="3c9a57d2-61e8-4b0f-a4d7-85f20b6e1c93",
     name="bcdesk read-only set",
     file_name="bcdesk_read_only.app",
     folder="read-only-set",
     permission_set="bcdesk Read Only",
 )
-APPS: dict[str, App] = {app.id: app for app in (CONNECTOR, SERVICE_TASKS, VERSION_KEYS, READ_ONLY)}
+APPS: dict[str, AlApp] = {app.id: app for app in (CONNECTOR, SERVICE_TASKS, VERSION_KEYS, READ_ONLY)}
 
 
 def release_folder() -> Traversable:
     return files("bcdesk_resources") / "app"
 
 
-def app_in(directory: Path) -> App | None:
+def app_in(directory: Path) -> AlApp | None:
     return APPS.get(str(read_manifest(directory).get("id")).lower())
 
 
-def refuse_other_app(directory: Path, app: App) -> None:
+def refuse_other_app(directory: Path, app: AlApp) -> None:
     """Even when forced: the other app's files would pass for an older release's, and be deleted."""
     present = app_in(directory)
     if present and present != app:

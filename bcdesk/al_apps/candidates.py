@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bcdesk.al_apps.apps import CONNECTOR, READ_ONLY, VERSION_KEYS, App, ShippedApp, app_in
+from bcdesk.al_apps.apps import CONNECTOR, READ_ONLY, VERSION_KEYS, AlApp, ShippedApp, app_in
 from bcdesk.al_apps.build import build, find_compiler, prepare_build, versions_built
 from bcdesk.al_apps.folder import CORRECT_JSON, Update, json_text, manifest_mistake, read_manifest
-from bcdesk.al_apps.generated import names_in
-from bcdesk.al_apps.package import Package, read_package, read_package_file
+from bcdesk.al_apps.generated import read_table_names
+from bcdesk.al_apps.package import AppPackage, read_package, read_package_file
 from bcdesk.al_apps.read_only import plan_read_only
-from bcdesk.al_apps.version_keys import name_tables, plan_keys
+from bcdesk.al_apps.version_keys import plan_version_keys, resolve_key_tables
 from bcdesk.al_apps.versions import Version
 from bcdesk.bc.http import BcHttp, open_http
 from bcdesk.model.control import RunControl
@@ -26,7 +26,7 @@ _KEYS_LOCK = "Each new key locks its table while the index is built, so do this 
 class AppChoice:
     """Which app to install, and how to come by its package."""
 
-    app: App = CONNECTOR
+    app: AlApp = CONNECTOR
     path: Path | None = None
     """An .app file or an exported folder, which is taken as it is. It decides the app."""
     version_keys: Sequence[str] = ()
@@ -63,7 +63,7 @@ class Builder:
             return False
         return True
 
-    def build(self, directory: Path, used: Sequence[Version]) -> Package:
+    def build(self, directory: Path, used: Sequence[Version]) -> AppPackage:
         if self._asks_the_demo:
             return self._packed_by_the_demo(directory, used)
         self.say(f"Building the app in {directory}.")
@@ -81,7 +81,7 @@ class Builder:
             self.say(warning)
         return read_package_file(done.app)
 
-    def _packed_by_the_demo(self, directory: Path, used: Sequence[Version]) -> Package:
+    def _packed_by_the_demo(self, directory: Path, used: Sequence[Version]) -> AppPackage:
         """The package is never saved, so that nobody can take it for one from Microsoft's compiler."""
         self.say("The demo packs the source, so no compiler is needed. A real BC needs a compiled app.")
         planned = prepare_build(directory, used)
@@ -96,7 +96,7 @@ class Builder:
 class Candidate(ABC):
     """Until `package` is called, nothing is written and nothing is built."""
 
-    app: App
+    app: AlApp
     effects: Sequence[str] = ()
     """What to know before it goes into production."""
     notes: Sequence[str] = ()
@@ -115,7 +115,7 @@ class Candidate(ABC):
         """Raises whatever can be known beforehand to stand in the way of `package`."""
 
     @abstractmethod
-    def package(self, used: Sequence[Version]) -> Package:
+    def package(self, used: Sequence[Version]) -> AppPackage:
         """`used` holds the versions that BC has seen."""
 
 
@@ -135,14 +135,14 @@ class _File(Candidate):
     def prepare(self, installed: Version | None, used: Sequence[Version]) -> None:
         """The file has been read and checked already."""
 
-    def package(self, used: Sequence[Version]) -> Package:
+    def package(self, used: Sequence[Version]) -> AppPackage:
         return self._package
 
 
 class _Folder(Candidate):
     """A folder as it is, or as it will be after `update`."""
 
-    def __init__(self, app: App, directory: Path, builder: Builder, update: Update | None = None) -> None:
+    def __init__(self, app: AlApp, directory: Path, builder: Builder, update: Update | None = None) -> None:
         self.app = app
         self._directory = directory
         self._builder = builder
@@ -173,7 +173,7 @@ class _Folder(Candidate):
             )
         self._builder.require_compiler()
 
-    def package(self, used: Sequence[Version]) -> Package:
+    def package(self, used: Sequence[Version]) -> AppPackage:
         if self._update:
             self._update.write()
         return self._builder.build(self._directory, used)
@@ -190,7 +190,7 @@ class _Shipped(Candidate):
         self._directory = builder.project.path(app.folder)
         choice = builder.choice
         has_default_ids = app.ids_in(self._directory, choice.id_base) == app.default_ids
-        self._released: Package | None = None
+        self._released: AppPackage | None = None
         if app.compiled.is_file() and has_default_ids and not (choice.always_build or choice.compiler):
             self._released = read_package(app.compiled.read_bytes(), f"The {app.file_name} in this bcdesk")
 
@@ -210,7 +210,7 @@ class _Shipped(Candidate):
             self._builder.require_compiler()
             self._plan()
 
-    def package(self, used: Sequence[Version]) -> Package:
+    def package(self, used: Sequence[Version]) -> AppPackage:
         if self._released:
             return self._released
         self._plan().write()
@@ -248,19 +248,19 @@ def _given(path: Path, builder: Builder) -> Candidate:
     return _Folder(app, path.absolute(), builder)
 
 
-def _own(app: App, builder: Builder) -> Candidate:
+def _own(app: AlApp, builder: Builder) -> Candidate:
     if isinstance(app, ShippedApp):
         return _Shipped(app, builder)
     project, choice, directory = builder.project, builder.choice, builder.project.path(app.folder)
     try:
         if app == READ_ONLY:
-            names = names_in(project, builder.secret)
+            names = read_table_names(project, builder.secret)
             read_only, update = plan_read_only(directory, project, names, choice.also_read, choice.id_base, False)
             notes = read_only.notes
         else:
-            tables = name_tables(choice.version_keys, lambda: names_in(project, builder.secret))
+            tables = resolve_key_tables(choice.version_keys, lambda: read_table_names(project, builder.secret))
             taken = CONNECTOR.ids_in(project.path(CONNECTOR.folder))
-            keys, update = plan_keys(directory, taken, tables, choice.id_base, False)
+            keys, update = plan_version_keys(directory, taken, tables, choice.id_base, False)
             notes = keys.notes
     except InputError as error:
         raise _in_words_of_install(error, directory) from None
@@ -282,7 +282,7 @@ def _in_words_of_install(error: InputError, directory: Path) -> InputError:
     return error
 
 
-def _refuse_older(app: App, version: Version, path: Path) -> None:
+def _refuse_older(app: AlApp, version: Version, path: Path) -> None:
     if isinstance(app, ShippedApp) and version[:2] < app.version[:2]:
         raise InputError(
             "connector.package",

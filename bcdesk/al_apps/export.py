@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bcdesk.al_apps.apps import CONNECTOR, ShippedApp
-from bcdesk.al_apps.version_keys import KeysExport, keys_folder, plan_keys
+from bcdesk.al_apps.version_keys import KeysExport, keys_folder, plan_version_keys
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def export(
     ids, update = app.plan(directory, id_base, force)
     keys, keys_update = None, None
     if version_keys:
-        keys, keys_update = plan_keys(keys_folder(directory), ids, version_keys, keys_id_base, force)
+        keys, keys_update = plan_version_keys(keys_folder(directory), ids, version_keys, keys_id_base, force)
     update.write()
     if keys_update:
         keys_update.write()

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from bcdesk.al_apps.apps import CONNECTOR, App, app_in
+from bcdesk.al_apps.apps import CONNECTOR, AlApp, app_in
 from bcdesk.al_apps.folder import Update, json_text, plan_update, read_manifest
 from bcdesk.al_apps.versions import Version
 from bcdesk.planning.browsing import browsing_company
@@ -19,7 +19,7 @@ _FIRST_VERSION = Version(1, 0, 0, 0)
 
 def plan_generated(
     directory: Path,
-    app: App,
+    app: AlApp,
     ids: range,
     texts: Mapping[str, str],
     sources: Mapping[str, str],
@@ -54,6 +54,6 @@ def is_quotable(name: str) -> bool:
     return bool(name.strip()) and len(name) <= MAX_TABLE_NAME and '"' not in name and name.isprintable()
 
 
-def names_in(project: Project, secret: str | None = None) -> dict[int, str]:
+def read_table_names(project: Project, secret: str | None = None) -> dict[int, str]:
     with open_source(project, secret=secret) as source:
         return {table.id: table.name for table in source.tables(browsing_company(project, source.companies()))}

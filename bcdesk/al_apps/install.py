@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from bcdesk.al_apps.apps import CONNECTOR, READ_ONLY, SERVICE_TASKS, App, ShippedApp
+from bcdesk.al_apps.apps import CONNECTOR, READ_ONLY, SERVICE_TASKS, AlApp, ShippedApp
 from bcdesk.al_apps.candidates import AppChoice, Builder, Candidate, choose
 from bcdesk.al_apps.contract.runner import CheckResult, run_checks
 from bcdesk.al_apps.manual_install import SCRIPT_FOLDER, write_script
@@ -69,7 +69,7 @@ class Installation:
         }[self.status]
 
 
-def how_to_assign(project: Project, app: App, user_name: str = "") -> str:
+def how_to_assign(project: Project, app: AlApp, user_name: str = "") -> str:
     source = project.settings.source
     if user_name:
         return f"In BC, give {user_name} the permission set {app.permission_set}."
@@ -81,11 +81,11 @@ def how_to_assign(project: Project, app: App, user_name: str = "") -> str:
     return f"On BC's page Users, give {holder} the permission set {app.permission_set}."
 
 
-def further_steps(app: App, earlier_version: Version | None) -> list[str]:
+def further_steps(app: AlApp, earlier_version: Version | None) -> list[str]:
     """What only a person can decide, after a first installation."""
     if earlier_version:
         return []
-    steps: dict[App, str] = {
+    steps: dict[AlApp, str] = {
         CONNECTOR: "The account also needs read permission on the tables: D365 READ, or the narrower set that "
         "`bcdesk connector install --read-only` makes.",
         SERVICE_TASKS: "Give the people who manage tasks, and the Job Queue's user, the permission set bcdesk Tasks.",
@@ -292,7 +292,7 @@ class OnlineInstaller:
         )
 
 
-def _installation(app: App, deployed: Deployed) -> Installation:
+def _installation(app: AlApp, deployed: Deployed) -> Installation:
     if deployed.api is None:
         return Installation(app.name, "current", str(deployed.version))
     if deployed.earlier_version is None:

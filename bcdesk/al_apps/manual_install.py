@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bcdesk.al_apps.apps import CONNECTOR, ShippedApp
 from bcdesk.al_apps.export import export
-from bcdesk.al_apps.package import Package
+from bcdesk.al_apps.package import AppPackage
 from bcdesk.files.templates import render
 from bcdesk.files.writing import write_bytes
 from bcdesk.project.address import Address
@@ -25,7 +25,7 @@ class SavedPackage:
     """Whether `path` is the .app file. Otherwise it is the folder of the source."""
 
 
-def save(directory: Path, app: ShippedApp = CONNECTOR) -> SavedPackage:
+def save_app(directory: Path, app: ShippedApp = CONNECTOR) -> SavedPackage:
     directory = directory.absolute()
     if app.compiled.is_file():
         write_bytes(directory / app.file_name, app.compiled.read_bytes())
@@ -33,7 +33,7 @@ def save(directory: Path, app: ShippedApp = CONNECTOR) -> SavedPackage:
     return SavedPackage(export(directory / _source_folder(app), app=app).directory, compiled=False)
 
 
-def steps(saved: SavedPackage | None = None, app: ShippedApp = CONNECTOR) -> dict[str, str]:
+def manual_steps(saved: SavedPackage | None = None, app: ShippedApp = CONNECTOR) -> dict[str, str]:
     """What is left to do, by heading. Before anything is saved, the files go by their bare names."""
     if saved is None:
         compiled = app.compiled.is_file()
@@ -101,7 +101,7 @@ def quoted(text: object) -> str:
     return "'" + _QUOTES.sub(r"\g<0>\g<0>", str(text)) + "'"
 
 
-def write_script(folder: Path, package: Package, address: Address) -> Path:
+def write_script(folder: Path, package: AppPackage, address: Address) -> Path:
     """Writes the app, and beside it the script, whose path is returned. `address` gives the script's defaults."""
     instance = address.path[-1] if address.path else "BC"
     tenant = address.server_tenant or "default"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from xml.etree import ElementTree
 
-from bcdesk.al_apps.apps import APPS, App
+from bcdesk.al_apps.apps import APPS, AlApp
 from bcdesk.al_apps.folder import objects_in
 from bcdesk.al_apps.versions import Version
 from bcdesk.files.paths import reason, refuse_device
@@ -29,8 +29,8 @@ _UNREADABLE = (
 
 
 @dataclass(frozen=True)
-class Package:
-    app: App
+class AppPackage:
+    app: AlApp
     name: str
     publisher: str
     version: Version
@@ -40,7 +40,7 @@ class Package:
         return f"{self.name} {self.version}"
 
 
-def read_package_file(path: Path) -> Package:
+def read_package_file(path: Path) -> AppPackage:
     refuse_device(path)
     try:
         with path.open("rb") as file:
@@ -52,7 +52,7 @@ def read_package_file(path: Path) -> Package:
     return read_package(content, str(path))
 
 
-def read_package(content: bytes, label: str) -> Package:
+def read_package(content: bytes, label: str) -> AppPackage:
     """Refuses what is not one of bcdesk's apps, or would install without its web service. `label` names the file."""
     try:
         if not content.startswith(b"NAVX"):
@@ -72,10 +72,10 @@ def read_package(content: bytes, label: str) -> Package:
     except _UNREADABLE:
         next_step = "Name an .app file that `bcdesk connector build` has written."
         raise _wrong(f"{label} is not a compiled app, or is damaged.", next_step) from None
-    return Package(app, name, publisher, version, content)
+    return AppPackage(app, name, publisher, version, content)
 
 
-def _require_web_service(archive: zipfile.ZipFile, app: App, label: str) -> None:
+def _require_web_service(archive: zipfile.ZipFile, app: AlApp, label: str) -> None:
     """The compiler only warns of a misspelt WebServices.xml, and does not look at the id in it."""
     if app.web_service is None:
         return

@@ -28,7 +28,7 @@ _NEXT_STEP = (
 
 
 @dataclass(frozen=True)
-class Package:
+class SymbolPackage:
     publisher: str
     name: str
     version: str
@@ -40,7 +40,7 @@ class Package:
         return re.sub(r"[^\w. -]", "_", f"{self.publisher}_{self.name}_{self.version}.app")
 
 
-_ROOTS = (Package("Microsoft", "System", "22.0.0.0"), Package("Microsoft", "Application", "22.0.0.0"))
+_ROOTS = (SymbolPackage("Microsoft", "System", "22.0.0.0"), SymbolPackage("Microsoft", "Application", "22.0.0.0"))
 
 
 def fetch_symbols(
@@ -49,7 +49,7 @@ def fetch_symbols(
     port: int | None = None,
     control: RunControl | None = None,
     secret: str | None = None,
-) -> list[Package]:
+) -> list[SymbolPackage]:
     """Stores the packages in the AL project at `directory`.
 
     Application is an empty shell, and the apps behind it differ between versions, so they are taken from its manifest.
@@ -60,7 +60,7 @@ def fetch_symbols(
     address = replace(address, port=port or (_DEVELOPER_PORT if address.port == _ODATA_PORT else address.port))
     settings = project.settings.model_copy(update={"source": source.model_copy(update={"url": str(address)})})
 
-    fetched: dict[tuple[str, str], Package] = {}
+    fetched: dict[tuple[str, str], SymbolPackage] = {}
     waiting = [*_ROOTS, *_dependencies(directory)]
     with open_http(BcHttp, replace(project, settings=settings), control, secret or source_secret(source)) as http:
         while waiting:
@@ -78,11 +78,11 @@ def fetch_symbols(
     return list(fetched.values())
 
 
-def _dependencies(directory: Path) -> list[Package]:
+def _dependencies(directory: Path) -> list[SymbolPackage]:
     """A version key on another app's table needs that app's symbols."""
     try:
         listed = read_manifest(directory).get("dependencies", [])
-        return [Package(*(str(each[member]) for member in ("publisher", "name", "version"))) for each in listed]
+        return [SymbolPackage(*(str(each[member]) for member in ("publisher", "name", "version"))) for each in listed]
     except (KeyError, TypeError):
         raise InputError(
             "connector.symbols",
@@ -91,7 +91,7 @@ def _dependencies(directory: Path) -> list[Package]:
         ) from None
 
 
-def _download(http: BcHttp, wanted: Package) -> bytes:
+def _download(http: BcHttp, wanted: SymbolPackage) -> bytes:
     query = {"publisher": wanted.publisher, "appName": wanted.name, "versionText": wanted.version}
     try:
         return http.request("GET", "dev/packages", params=query, headers={"Accept": "*/*"})
@@ -104,7 +104,7 @@ def _download(http: BcHttp, wanted: Package) -> bytes:
         raise
 
 
-def _read_manifest(content: bytes, wanted: Package) -> tuple[Package, list[Package]]:
+def _read_manifest(content: bytes, wanted: SymbolPackage) -> tuple[SymbolPackage, list[SymbolPackage]]:
     """A package is a ZIP file behind a short header, which zipfile steps over."""
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
@@ -112,12 +112,12 @@ def _read_manifest(content: bytes, wanted: Package) -> tuple[Package, list[Packa
         (app,) = (each.attrib for each in manifest.iterfind("{*}App"))
         needed = [each.attrib for each in manifest.iterfind("{*}Dependencies/{*}Dependency")]
         return (
-            Package(app["Publisher"], app["Name"], app["Version"]),
-            [Package(each["Publisher"], each["Name"], each["MinVersion"]) for each in needed],
+            SymbolPackage(app["Publisher"], app["Name"], app["Version"]),
+            [SymbolPackage(each["Publisher"], each["Name"], each["MinVersion"]) for each in needed],
         )
     except (zipfile.BadZipFile, zlib.error, ElementTree.ParseError, KeyError, ValueError):
         raise _failure(wanted, "The answer is not a symbol package.") from None
 
 
-def _failure(wanted: Package, cause: str) -> BcdeskError:
+def _failure(wanted: SymbolPackage, cause: str) -> BcdeskError:
     return BcdeskError("connector.symbols", f"The symbols of {wanted.name} could not be fetched. {cause}", _NEXT_STEP)

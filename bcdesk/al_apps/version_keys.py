@@ -20,7 +20,7 @@ from bcdesk.al_apps.generated import (
 from bcdesk.model.errors import BcdeskError, Cancelled, InputError
 from bcdesk.model.remedies import Remedy, Wording, sentences
 
-STANDARD = {
+STANDARD_TABLES = {
     17: "G/L Entry",
     21: "Cust. Ledger Entry",
     25: "Vendor Ledger Entry",
@@ -79,11 +79,11 @@ _DECLARED = re.compile(
 _FILE_NAME = re.compile(r"VersionKey([0-9]{1,10})\.TableExt\.al$")
 
 
-def name_tables(choices: Sequence[str], look_up: Callable[[], Mapping[int, str]]) -> dict[int, str]:
+def resolve_key_tables(choices: Sequence[str], look_up: Callable[[], Mapping[int, str]]) -> dict[int, str]:
     """Takes `17` or `17=G/L Entry`. Calls `look_up` only if a name is neither given nor standard."""
     given: dict[int, str | None] = {}
     for number, name in map(_parsed, choices):
-        known = given.get(number) or STANDARD.get(number)
+        known = given.get(number) or STANDARD_TABLES.get(number)
         if known and name and known.casefold() != name.casefold():
             raise _wrong(f'Table {number} is "{known}", not "{name}".', "Check the number with `bcdesk tables`.")
         given[number] = known or name
@@ -167,7 +167,7 @@ def keys_folder(connector: Path) -> Path:
     return connector.parent / f"{connector.name}-keys"
 
 
-def plan_keys(
+def plan_version_keys(
     directory: Path, taken: range, tables: Mapping[int, str], id_base: int | None, force: bool
 ) -> tuple[KeysExport, Update]:
     """`taken` holds the connector's ids. A table of an earlier export that is not in `tables` loses its key."""
@@ -183,7 +183,7 @@ def plan_keys(
         text = (_WITH_KEY if table in tables else _EMPTIED).format(table=table, id=ids[slot], target=targets[table])
         if table not in tables:
             notes.append(f"Table {table} is not named, so it has no key in this version.")
-        elif table not in STANDARD:
+        elif table not in STANDARD_TABLES:
             notes.append(dependency_note(table, tables[table]))
             text = f"// {notes[-1]}\n{text}"
         sources[f"src/bcdeskVersionKey{table}.TableExt.al"] = text
@@ -204,7 +204,7 @@ def _read_earlier(directory: Path, id_base: int) -> _Earlier:
             slots.setdefault(table, int(declared[1]) - id_base)
             targets[table] = declared[3]
         elif (named := _FILE_NAME.search(name)) and (table := int(named[1])) in slots:
-            targets[table] = f'"{STANDARD[table]}"' if table in STANDARD else str(table)
+            targets[table] = f'"{STANDARD_TABLES[table]}"' if table in STANDARD_TABLES else str(table)
     return _Earlier({table: slot for table, slot in slots.items() if slot in range(ID_COUNT)}, targets)
 
 

@@ -59,7 +59,7 @@ class BcHttp:
         self._retries = source.retries
         self._limiter = Limiter(source.max_requests, self.control)
         self._answered = False
-        self.last_time = ""
+        self.server_time = ""
         """BC's clock at its last answer."""
         tls = tls_context(ca_file)
         connect = partial(new_client, self.address, tls, _GATEWAY_SECONDS, source.proxy, DATA_REPLIES)
@@ -123,7 +123,7 @@ class BcHttp:
             with self._limiter.slot():
                 response = self.control.in_background(lambda: self._send(request))
             response.stream = httpx.ByteStream(b"")  # Its stream points back at it, which would keep the page.
-            self._answered, self.last_time = True, failures.time_of(response)
+            self._answered, self.server_time = True, failures.time_of(response)
             if response.is_success and not failures.is_web_page(response):
                 return response
             asked = failures.retry_after(response)

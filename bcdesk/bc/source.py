@@ -110,7 +110,7 @@ class BusinessCentral(Connector):
         except BcdeskError as error:
             if error.code != failures.NO_CONNECTOR:
                 raise
-            found |= dict.fromkeys(numbers, without_connector(*numbers))
+            found |= dict.fromkeys(numbers, no_connector_error(*numbers))
         failed: dict[str, BcdeskError] = {}
         for path in (ref for ref in refs if isinstance(ref, str)):
             service = path.rpartition("/")[0]
@@ -165,7 +165,7 @@ class BusinessCentral(Connector):
         return [Company(each.id.lower(), each.name, each.display_name or each.name) for each in listed.value]
 
 
-def without_connector(*numbers: int) -> BcdeskError:
+def no_connector_error(*numbers: int) -> BcdeskError:
     apis = {number: closest_api(number) for number in numbers}
     named = [f'"{api}" for {number}' if len(apis) > 1 else f'"{api}"' for number, api in apis.items() if api]
     others = ", ".join(str(number) for number, api in apis.items() if not api)

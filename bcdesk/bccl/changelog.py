@@ -150,7 +150,7 @@ def read_log(
 
 
 def _require_logging(source: Connector, companies: Sequence[Company], table: Table, control: RunControl) -> None:
-    setups = {company.name: change_log.read_logging(source, company) for company in companies}
+    setups = {company.name: change_log.read_setup(source, company) for company in companies}
     if not any(setup.logs(table.id, kind) for setup in setups.values() for kind in range(3)):
         raise BcdeskError(
             "bccl.change_log_off",

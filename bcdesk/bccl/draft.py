@@ -17,7 +17,7 @@ from bcdesk.mapping import MappingFile, sql_name
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.names import avoid_device_name, same_name
 from bcdesk.project import Project, Settings, document
-from bcdesk.secrets.passwords import secret_of, store_password
+from bcdesk.secrets.passwords import database_secret, store_password
 from bcdesk.secrets.store import Secret
 
 
@@ -138,7 +138,7 @@ class ImportDraft:
         destination = settings.destination
         try:
             server = server_of(link.connect, self.folder)
-            if not self._has_another(secret_of(server), server.password, "bcdesk secret destination"):
+            if not self._has_another(database_secret(server), server.password, "bcdesk secret destination"):
                 store_password(server)
         except BcdeskError as error:
             notes.append(str(error))

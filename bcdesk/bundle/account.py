@@ -19,8 +19,8 @@ from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.model.remedies import Remedy
 from bcdesk.project import Project
 from bcdesk.secrets import machine_store
-from bcdesk.secrets.passwords import secure_project
-from bcdesk.secrets.project_secrets import places_in_use
+from bcdesk.secrets.passwords import move_password_to_keyring
+from bcdesk.secrets.project_secrets import secrets_in_use
 from bcdesk.secrets.store import Secret
 
 
@@ -98,7 +98,7 @@ def share_through_keyring(project: Project, password: str) -> list[Secret]:
 
 def keep_from_machine(project: Project) -> list[Secret]:
     """The other half of `share_through_keyring`, which runs as the tasks' account."""
-    found = {secret: value for secret in places_in_use(project) if (value := machine_store.find(secret.file_name))}
+    found = {secret: value for secret in secrets_in_use(project) if (value := machine_store.find(secret.file_name))}
     if not found:
         raise BcdeskError("secret.missing", "The machine's store holds no secret that this account may read.")
     for secret, value in found.items():
@@ -108,7 +108,7 @@ def keep_from_machine(project: Project) -> list[Secret]:
 
 def _secrets(project: Project) -> dict[Secret, str]:
     """A database's password that is missing is left for the test to report: some servers ask for none."""
-    source, *others = places_in_use(secure_project(project, lambda _: None))
+    source, *others = secrets_in_use(move_password_to_keyring(project, lambda _: None))
     required = {source: source.read()} if project.settings.source.secret_use == "required" else {}
     return required | {each: value for each in (source, *others) if (value := each.find())}
 

@@ -13,7 +13,7 @@ from bcdesk.files.reading import read_bytes
 from bcdesk.model.control import RunControl
 from bcdesk.model.remedies import Wording
 from bcdesk.project import Project, document
-from bcdesk.secrets.passwords import secure_project
+from bcdesk.secrets.passwords import move_password_to_keyring
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def update_bundle(
     if zip_file:
         require_zip_name(zip_file)
     warnings: list[Wording] = []
-    saved = secure_project(project, warnings.append)
+    saved = move_password_to_keyring(project, warnings.append)
     bundle = build_bundle(with_options(saved, options or {}), control)
     files = write_bundle(bundle, on_edit)
     settings = bundle.project.settings.model_copy(update={"tables": bundle.tables})

@@ -162,14 +162,14 @@ def _confirm(questions: Sequence["ConsentQuestion"]) -> None:
 @json_option
 def save_command(directory: Path, as_json: bool) -> None:
     """Save the compiled app in DIR, or its source if this bcdesk has none, and say how to install it."""
-    from bcdesk.al_apps.manual_install import save, steps
+    from bcdesk.al_apps.manual_install import manual_steps, save_app
 
-    saved = save(directory)
+    saved = save_app(directory)
     if as_json:
-        print_json({"path": str(saved.path), "compiled": saved.compiled, "steps": steps(saved)})
+        print_json({"path": str(saved.path), "compiled": saved.compiled, "steps": manual_steps(saved)})
         return
     click.echo(f"Saved the {'compiled app' if saved.compiled else 'source'} as {saved.path}")
-    for heading, text in steps(saved).items():
+    for heading, text in manual_steps(saved).items():
         click.echo(f"\n{heading}\n{text}")
     click.echo("\nOnce it is installed, run `bcdesk connector test`.")
 
@@ -211,8 +211,8 @@ def export_command(
     """Write the app's source as a project for Visual Studio Code."""
     from bcdesk.al_apps.apps import SERVICE_TASKS
     from bcdesk.al_apps.export import export
-    from bcdesk.al_apps.generated import names_in
-    from bcdesk.al_apps.version_keys import name_tables
+    from bcdesk.al_apps.generated import read_table_names
+    from bcdesk.al_apps.version_keys import resolve_key_tables
     from bcdesk.project import Project
 
     if keys_id_base is not None and not version_keys:
@@ -229,7 +229,7 @@ def export_command(
     if service_tasks:
         done = export(directory, id_base, app=SERVICE_TASKS, force=force)
     else:
-        tables = name_tables(version_keys, lambda: names_in(Project.open(folder)))
+        tables = resolve_key_tables(version_keys, lambda: read_table_names(Project.open(folder)))
         done = export(directory, id_base, force=force, version_keys=tables, keys_id_base=keys_id_base)
     keys = done.version_keys
     if as_json:
@@ -249,12 +249,12 @@ def export_command(
 def _export_read_only(
     directory: Path, folder: Path, also_read: Sequence[int], id_base: int | None, force: bool, as_json: bool
 ) -> None:
-    from bcdesk.al_apps.generated import names_in
+    from bcdesk.al_apps.generated import read_table_names
     from bcdesk.al_apps.read_only import plan_read_only
     from bcdesk.project import Project
 
     project = Project.open(folder)
-    done, update = plan_read_only(directory, project, names_in(project), also_read, id_base, force)
+    done, update = plan_read_only(directory, project, read_table_names(project), also_read, id_base, force)
     update.write()
     if as_json:
         print_json({**vars(done), "directory": str(done.directory)})

@@ -125,9 +125,9 @@ def secret(kind: str, forget: bool, expires: datetime | None, from_machine: bool
             step = "Run `bcdesk signin`." if source.is_delegated else "To sign in as another account, set user."
             raise InputError("secret.not_needed", f'With auth = "{source.auth}", there is no secret to store.', step)
     else:
-        from bcdesk.secrets.project_secrets import place_of
+        from bcdesk.secrets.project_secrets import secret_for
 
-        place = place_of(project, kind)
+        place = secret_for(project, kind)
     if forget:
         done = "removed" if place.forget() else "absent"
     else:

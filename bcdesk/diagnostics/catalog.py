@@ -102,7 +102,7 @@ class Catalog:
     def endpoints(self, named: Sequence[str] = ()) -> list[TableSummary]:
         """Those that BC lists, and then those of `named` that it has without listing them."""
         source, company = self._open()
-        listed = {each.id: each for each in source.endpoints.listed()}
+        listed = {each.id: each for each in source.endpoints.summaries()}
         unlisted = [path for path in named if Endpoint.parse(path).number not in listed]
         found = [self.endpoint(t.endpoint) for t in source.find(company, unlisted).values() if isinstance(t, Table)]
         return list((listed | {each.id: each for each in found}).values())

@@ -43,8 +43,8 @@ def project_advice(project: Project, control: RunControl) -> list[CheckLine]:
 
 def advice_for(source: Connector, company: Company, plans: Sequence[TablePlan]) -> Iterator[tuple[str, str]]:
     """Lines of a finding and its advice."""
-    setup = change_log.read_logging(source, company)
-    total, by_table, oldest = change_log.size_of(source, company, [plan.table.id for plan in plans])
+    setup = change_log.read_setup(source, company)
+    total, by_table, oldest = change_log.log_size(source, company, [plan.table.id for plan in plans])
     size = f"{total:,} entries" + (f", the oldest from {oldest[:10]}" if oldest else "")
     age = (datetime.now(UTC) - datetime.fromisoformat(oldest).replace(tzinfo=UTC)).days if oldest else 0
     state = "activated" if setup.activated else "not activated"
@@ -54,7 +54,7 @@ def advice_for(source: Connector, company: Company, plans: Sequence[TablePlan]) 
     for plan, entries in zip(plans, by_table, strict=True) if setup.activated else ():
         kinds = [
             f"{name} ({'all' if setup.logs_all_fields(plan.table.id, kind) else 'some'} fields)"
-            for kind, name in enumerate(change_log.KINDS)
+            for kind, name in enumerate(change_log.CHANGE_KINDS)
             if setup.logs(plan.table.id, kind)
         ]
         groups[", ".join(kinds)].append(plan.output + f" ({entries:,})" * bool(entries))

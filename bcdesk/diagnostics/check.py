@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 from bcdesk.bc.connector.calls import watermark_of
 from bcdesk.bc.failures import NO_CONNECTOR, NO_COUNT
-from bcdesk.bc.source import BusinessCentral, without_connector
+from bcdesk.bc.source import BusinessCentral, no_connector_error
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.diagnostics.catalog import endpoint_method
 from bcdesk.diagnostics.change_log_advice import advice_for
@@ -26,7 +26,7 @@ from bcdesk.planning.tables import BrokenTable, TablePlan, plan_tables
 from bcdesk.planning.unlogged_deletions import unlogged_deletions_problem
 from bcdesk.project import Project, timetable
 from bcdesk.runs.preparing import require_same_environment
-from bcdesk.secrets.passwords import secure_project
+from bcdesk.secrets.passwords import move_password_to_keyring
 
 _CLOCK_SECONDS = 120
 
@@ -35,7 +35,7 @@ def check(project: Project, control: RunControl | None = None, secret: str | Non
     """Yields each line as soon as it is known. `secret` stands in for the source's stored one."""
     warnings: list[Wording] = []
     try:
-        project = secure_project(project, warnings.append)
+        project = move_password_to_keyring(project, warnings.append)
     except BcdeskError as error:
         yield _failed("Database", error)
         return
@@ -148,13 +148,13 @@ def _connector(project: Project, source: BusinessCentral, company: Company) -> I
             if error.code != NO_CONNECTOR:
                 raise
             numbers = [each.table for each in tables if each.table]
-            line = _failed("Connector", without_connector(*numbers) if numbers else error)
+            line = _failed("Connector", no_connector_error(*numbers) if numbers else error)
             yield line if tables else replace(line, status="warning", exit_code=ExitCode.DONE)
         else:
             yield CheckLine("Connector", "ok", f"version {info.connector} in Business Central {info.application}")
             yield _clock(watermark_of(info).time)
             return
-    yield _clock(source.http.last_time)
+    yield _clock(source.http.server_time)
 
 
 def _change_log(

@@ -10,7 +10,7 @@ from decimal import Decimal
 from functools import partial
 from typing import Any
 
-from bcdesk.bc.connector.change_log import LogEntry, entries_of
+from bcdesk.bc.connector.change_log import LogEntry, record_history
 from bcdesk.journal.wording import counted
 from bcdesk.model import values
 from bcdesk.model.errors import BcdeskError, Cancelled, InputError, unwrap
@@ -135,7 +135,7 @@ def trace(project: Project, table: str, key: Sequence[str], company: str | None 
         entries, problem = [], "Only the connector reads it." * bool(plan.table.endpoint)
         try:
             ids = {layout.id_of(row) for row in (theirs, ours) if row}
-            entries = [] if problem else entries_of(source, bc_company, plan.table, wanted, ids)
+            entries = [] if problem else record_history(source, bc_company, plan.table, wanted, ids)
         except Cancelled:
             raise
         except BcdeskError as error:

@@ -27,8 +27,8 @@ from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.names import slug
 from bcdesk.model.remedies import Remedy
 from bcdesk.project import Project
-from bcdesk.secrets.passwords import password_for
-from bcdesk.secrets.project_secrets import fleet_secret, fleet_server
+from bcdesk.secrets.passwords import database_secret, password_for
+from bcdesk.secrets.project_secrets import fleet_server
 
 FORMAT_VERSION = 1
 CustomerState = Literal["quiet", "unhealthy", "unreadable", "healthy"]
@@ -114,7 +114,7 @@ def list_customers(place: str, folder: Path, now: datetime) -> list[Customer]:
 def store_password(place: str, folder: Path, password: str) -> None:
     """A folder takes none."""
     if server := fleet_server(folder, place):
-        fleet_secret(server).store(password)
+        database_secret(server, "fleet").store(password)
 
 
 def _stored(place: str, folder: Path) -> Iterator[tuple[str, bytes]]:
@@ -151,7 +151,7 @@ def _customer(name: str, text: bytes, now: datetime) -> Customer:
 
 @contextmanager
 def _book(server: Server, create: bool) -> Iterator[tuple[Session, MetadataTable]]:
-    password = password_for(server, fleet_secret(server))
+    password = password_for(server, database_secret(server, "fleet"))
     with closing(Session(partial(server.connect, password, create), RunControl())) as session:
         key, rest = {"name": SqlType(TypeKind.TEXT, 100, exact=True)}, {"report": SqlType(TypeKind.TEXT)}
         yield session, MetadataTable(session.dialect.default_schema, "fleet", key, rest)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from bcdesk.bc.failures import NO_CONNECTOR
-from bcdesk.bc.source import BusinessCentral, without_connector
+from bcdesk.bc.source import BusinessCentral, no_connector_error
 from bcdesk.mapping import sql_name
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, InputError
@@ -64,10 +64,10 @@ def browse(
             if (tables := all_tables(source, browsing_company(project, source.companies(), company))) is not None:
                 return search_tables(tables, text), warnings
             if numbers := numbers or [each.table for each in entries if each.table]:
-                error = without_connector(*numbers)
+                error = no_connector_error(*numbers)
                 raise BcdeskError(error.code, error.what, sentences(error.step, "See `bcdesk tables --endpoints`."))
             warnings.append(f"The connector is not installed, so these are endpoints. {Remedy.INSTALL_CONNECTOR}")
-        return search_tables(source.endpoints.listed(), text), warnings
+        return search_tables(source.endpoints.summaries(), text), warnings
 
 
 def all_tables(source: BusinessCentral, company: Company) -> list[TableSummary] | None:
@@ -87,7 +87,7 @@ def find_table(source: BusinessCentral, company: Company, name: str) -> Table:
         return source.table(company, int(name))
     if re.match("(?i)/?(api/|odatav4/|https?://)", name):
         return source.table(company, name)
-    tables = all_tables(source, company) or source.endpoints.listed()
+    tables = all_tables(source, company) or source.endpoints.summaries()
     for spelling in (lambda table: table.name, lambda table: sql_name(table.name), lambda table: table.caption):
         if len(found := [table for table in tables if same_name(spelling(table), name)]) == 1:
             return source.table(company, found[0].ref)

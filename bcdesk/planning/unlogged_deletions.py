@@ -16,7 +16,7 @@ def unlogged_deletions_problem(
 ) -> Problem | None:
     if settings.bundle.style != "classic" or not settings.bundle.add_deletions_from_change_log:
         return None
-    setup = change_log.read_logging(source, company)
+    setup = change_log.read_setup(source, company)
     names = [
         plan.output
         for plan in plans

@@ -28,7 +28,7 @@ from bcdesk.runs.request import RunRequest
 from bcdesk.runs.results import Results
 from bcdesk.runs.scheduled import TIME_LIMIT, as_scheduled
 from bcdesk.runs.workers import translated
-from bcdesk.secrets.passwords import secure_project
+from bcdesk.secrets.passwords import move_password_to_keyring
 
 
 def run(
@@ -107,7 +107,7 @@ def _run_with_journal(
 
 
 def _run(project: Project, request: RunRequest, control: RunControl) -> list[BcdeskError]:
-    project = secure_project(project, control.warn)
+    project = move_password_to_keyring(project, control.warn)
     if expiring := secret_expiry_warning(project.settings.source):
         control.warn(str(expiring))
     try:

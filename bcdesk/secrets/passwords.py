@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 from bcdesk.destinations.connection import Server
 from bcdesk.destinations.servers import server_of
@@ -13,8 +14,8 @@ from bcdesk.project import FILE_NAME, Project, Settings
 from bcdesk.secrets.store import Secret
 
 
-def secret_of(server: Server) -> Secret:
-    return Secret("destination", server.user or "the database", server.host)
+def database_secret(server: Server, kind: Literal["destination", "fleet"] = "destination") -> Secret:
+    return Secret(kind, server.user or "the database", server.host)
 
 
 def destination_secret(project: Project) -> Secret:
@@ -23,11 +24,11 @@ def destination_secret(project: Project) -> Secret:
         raise InputError(
             "secret.not_needed", f"{server.label} is opened without a password.", "To use one, add User ID to connect."
         )
-    return secret_of(server)
+    return database_secret(server)
 
 
 def password_for(server: Server, secret: Secret | None = None) -> str:
-    secret = secret or secret_of(server)
+    secret = secret or database_secret(server)
     if server.password_use == "none":
         return ""
     if given := os.environ.get(secret.variable) or server.password:
@@ -42,7 +43,7 @@ def password_for(server: Server, secret: Secret | None = None) -> str:
 
 def store_password(server: Server) -> None:
     """Stores the password that `connect` holds, if it holds one that is needed."""
-    secret = secret_of(server)
+    secret = database_secret(server)
     if server.password and server.password_use != "none":
         try:
             secret.store(server.password)
@@ -53,7 +54,7 @@ def store_password(server: Server) -> None:
                 ) from None
 
 
-def without_password(settings: Settings, folder: Path) -> Settings:
+def store_and_remove_password(settings: Settings, folder: Path) -> Settings:
     """Stores a password that `connect` holds, and returns the settings as they may be written down."""
     server = server_of(settings.destination.connect, folder)
     if not server.password:
@@ -63,14 +64,14 @@ def without_password(settings: Settings, folder: Path) -> Settings:
     return settings.model_copy(update={"destination": destination})
 
 
-def secure_project(project: Project, warn: Callable[[Wording], None]) -> Project:
+def move_password_to_keyring(project: Project, warn: Callable[[Wording], None]) -> Project:
     """Moves a password that someone typed into the file. Where it cannot be moved, it is used where it is."""
     if not server_of(project.settings.destination.connect, project.folder).password:
         return project
     try:
         if Project.open(project.folder).settings.destination != project.settings.destination:
             return project  # Settings that are only being tried out.
-        project = project.save(without_password(project.settings, project.folder))
+        project = project.save(store_and_remove_password(project.settings, project.folder))
     except BcdeskError as error:
         warn(sentences(f"{FILE_NAME} holds the database's password in plain text.", error.problem.wording))
     else:

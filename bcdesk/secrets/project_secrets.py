@@ -17,11 +17,11 @@ from bcdesk.files.writing import write_bytes
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.project import Project
 from bcdesk.project.address import Address
-from bcdesk.secrets.passwords import destination_secret
+from bcdesk.secrets.passwords import database_secret, destination_secret
 from bcdesk.secrets.store import Secret
 
-ADDRESSES = ("teams", "slack", "webhook", "heartbeat")
-KINDS = ("source", "destination", "mail", *ADDRESSES, "fleet")
+URL_KINDS = ("teams", "slack", "webhook", "heartbeat")
+KINDS = ("source", "destination", "mail", *URL_KINDS, "fleet")
 
 FILE_NAME = "bcdesk-id.json"
 
@@ -31,17 +31,13 @@ def fleet_server(folder: Path, place: str) -> Server | None:
     return server_of(place, folder) if re.search("(?i)://|(^|;) *(server|data source) *=", place) else None
 
 
-def fleet_secret(server: Server) -> Secret:
-    return Secret("fleet", server.user or "the database", server.host)
-
-
-def place_of(project: Project, kind: Any) -> Secret:
+def secret_for(project: Project, kind: Any) -> Secret:
     settings = project.settings
     if kind == "source":
         return Secret.of_source(settings.source)
     if kind == "destination":
         return destination_secret(project)
-    if kind in ADDRESSES:
+    if kind in URL_KINDS:
         return ProjectSecret(kind, f"the {kind} address", str(project.folder))
     if kind == "mail":
         return _mail_secret(project)
@@ -50,7 +46,7 @@ def place_of(project: Project, kind: Any) -> Secret:
         and (server := fleet_server(project.folder, settings.monitor.fleet))
         and server.password_use != "none"
     ):
-        return fleet_secret(server)
+        return database_secret(server, "fleet")
     step = "Name a database with a user as fleet in [monitor]."
     raise InputError("secret.not_needed", f"The project needs no {kind} password.", step)
 
@@ -67,12 +63,12 @@ def _mail_secret(project: Project) -> Secret:
     raise InputError("secret.not_needed", "The project needs no mail password.", "Set smtp_user in [alerts] first.")
 
 
-def places_in_use(project: Project) -> list[Secret]:
+def secrets_in_use(project: Project) -> list[Secret]:
     """The source's comes first."""
     alerts, places = project.settings.alerts, []
     for kind in ("source", "destination", "mail", *alerts.webhooks, *["heartbeat"] * alerts.heartbeat, "fleet"):
         with suppress(InputError):
-            places.append(place_of(project, kind))
+            places.append(secret_for(project, kind))
     return places
 
 
@@ -89,7 +85,7 @@ def require_address(text: str, subject: str = "That") -> str:
 
 
 def store_secret(place: Secret, value: str) -> None:
-    place.store(require_address(value) if place.kind in ADDRESSES else value)
+    place.store(require_address(value) if place.kind in URL_KINDS else value)
 
 
 class _Identity(msgspec.Struct, frozen=True):

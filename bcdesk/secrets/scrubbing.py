@@ -8,7 +8,7 @@ from bcdesk.destinations.servers import server_of
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.redaction import redact
 from bcdesk.project import Project
-from bcdesk.secrets.project_secrets import ADDRESSES, KINDS, place_of
+from bcdesk.secrets.project_secrets import KINDS, URL_KINDS, secret_for
 from bcdesk.secrets.store import DEMO_SECRET
 
 _LOOKS_SECRET = re.compile(
@@ -37,8 +37,8 @@ class Scrubber:
         for kind in KINDS if project else ():
             with suppress(BcdeskError):
                 assert project
-                value = place_of(project, kind).find() or ""
-                self._secrets |= {value, *(re.findall("[^/?&=]{12,}", value)[1:] if kind in ADDRESSES else ())}
+                value = secret_for(project, kind).find() or ""
+                self._secrets |= {value, *(re.findall("[^/?&=]{12,}", value)[1:] if kind in URL_KINDS else ())}
         with suppress(BcdeskError):
             self._secrets |= {
                 server_of(project.settings.destination.connect, project.folder).password if project else ""

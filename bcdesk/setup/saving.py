@@ -15,7 +15,7 @@ from bcdesk.planning.connect import open_destination
 from bcdesk.project import Project, Settings, document
 from bcdesk.project.mappings import MappingEdit, mapping_path, require_unchanged
 from bcdesk.project.timetable import with_nightly_verify
-from bcdesk.secrets.passwords import without_password
+from bcdesk.secrets.passwords import store_and_remove_password
 
 
 def create_project(place: Path, values: dict[str, Any]) -> Project:
@@ -24,7 +24,7 @@ def create_project(place: Path, values: dict[str, Any]) -> Project:
     Project.require_free(folder)
     settings = document.validate({"name": folder.name} | values, "The new project")
     settings = with_nightly_verify(_for_addressed_companies(settings))
-    return Project.create(folder, without_password(settings, folder))
+    return Project.create(folder, store_and_remove_password(settings, folder))
 
 
 def _for_addressed_companies(settings: Settings) -> Settings:
@@ -42,7 +42,7 @@ def _for_addressed_companies(settings: Settings) -> Settings:
 
 def save_settings(project: Project, settings: Settings, *, overwrite: bool = False) -> Project:
     """Checks `connect` first, and moves a password in it to the keyring."""
-    return project.save(without_password(settings, project.folder), overwrite=overwrite)
+    return project.save(store_and_remove_password(settings, project.folder), overwrite=overwrite)
 
 
 def save_mappings(folder: Path, edits: Sequence[MappingEdit]) -> None:

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Callable
 
-from bcdesk.bc.auth.delegated import DelegatedSignIn, SignInPrompt, user_in
+from bcdesk.bc.auth.delegated import DelegatedSignIn, SignInPrompt, saved_user
 from bcdesk.bc.auth.token_cache import cache_path, read_cache
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import InputError
@@ -19,14 +19,14 @@ def sign_in(project: Project, invite: Callable[[SignInPrompt], object], control:
         place.store(key := secrets.token_urlsafe(32))
     with open_source(project, control, key) as source:
         assert isinstance(source.http.sign_in, DelegatedSignIn)
-        source.http.sign_in.ask(invite, control)
+        source.http.sign_in.sign_in_interactively(invite, control)
         return source.http.sign_in.user
 
 
 def signed_in_user(project: Project) -> str:
     """Whose sign-in is saved, if anyone's. Entra is not asked whether it still holds."""
     key = _place(project).find()
-    return user_in(read_cache(cache_path(project.folder, project.settings.source), key)) if key else ""
+    return saved_user(read_cache(cache_path(project.folder, project.settings.source), key)) if key else ""
 
 
 def sign_out(project: Project) -> bool:

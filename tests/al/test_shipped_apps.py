@@ -7,7 +7,7 @@ import pytest
 
 from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS
 from bcdesk.al_apps.read_only import plan_read_only
-from bcdesk.al_apps.version_keys import name_tables, plan_keys
+from bcdesk.al_apps.version_keys import plan_version_keys, resolve_key_tables
 from bcdesk.bc.connector import protocol, service_tasks
 from bcdesk.demo.catalog import catalog
 from tests.al.compiler.program import compile_app
@@ -35,7 +35,7 @@ def test_it_compiles_without_a_warning(app, id_base):
 
 def test_the_version_keys_compile_with_a_key_and_emptied(tmp_path):
     for tables in (["17", "32"], ["17"]):
-        plan_keys(tmp_path, CONNECTOR.ids(None), name_tables(tables, dict), None, force=False)[1].write()
+        plan_version_keys(tmp_path, CONNECTOR.ids(None), resolve_key_tables(tables, dict), None, force=False)[1].write()
         program = compiled(tmp_path)
         assert (len(program.objects), program.warnings) == (2, [])
 

@@ -1,7 +1,7 @@
 import json
 
 from bcdesk.al_apps.apps import APPS, CONNECTOR, SERVICE_TASKS
-from bcdesk.al_apps.manual_install import steps
+from bcdesk.al_apps.manual_install import manual_steps
 
 
 def test_a_release_saves_its_app_and_quotes_the_path_for_powershell(cli, release, tmp_path):
@@ -24,7 +24,7 @@ def test_without_the_app_the_source_is_saved_and_an_edit_is_kept(cli, tmp_path):
 
 def test_apps_and_their_permission_sets_are_named_as_in_the_source():
     for app in (CONNECTOR, SERVICE_TASKS):
-        text = steps(app=app)["Install on premises"]
+        text = manual_steps(app=app)["Install on premises"]
         assert APPS[app.manifest["id"]] == app
         assert f'-Name "{app.manifest["name"]}"' in text
         assert f"permission set {app.permission_set}" in text

@@ -11,7 +11,7 @@ from bcdesk.al_apps.build import build
 from bcdesk.al_apps.export import export
 from bcdesk.al_apps.folder import RECORD
 from bcdesk.al_apps.package import read_package_file
-from bcdesk.al_apps.version_keys import STANDARD, name_tables
+from bcdesk.al_apps.version_keys import STANDARD_TABLES, resolve_key_tables
 from bcdesk.cli.connector import connector
 from bcdesk.demo.catalog import catalog
 from bcdesk.model.errors import InputError
@@ -22,7 +22,9 @@ def run(folder, *arguments):
 
 
 def keys(folder, *tables, **options):
-    return export(folder / "al", version_keys={table: STANDARD[table] for table in tables}, **options).version_keys
+    return export(
+        folder / "al", version_keys={table: STANDARD_TABLES[table] for table in tables}, **options
+    ).version_keys
 
 
 def manifest(folder):
@@ -125,14 +127,16 @@ def test_too_many_tables_are_refused(tmp_path):
 
 
 def test_standard_names_are_those_of_bc():
-    shared = STANDARD.keys() & catalog().keys()
+    shared = STANDARD_TABLES.keys() & catalog().keys()
     assert len(shared) > 10
-    assert {number: STANDARD[number] for number in shared} == {number: catalog()[number].name for number in shared}
+    assert {number: STANDARD_TABLES[number] for number in shared} == {
+        number: catalog()[number].name for number in shared
+    }
 
 
 def test_given_and_standard_names_need_no_bc():
     chosen = ["17", '17="g/l entry"', "50000", "50000=A = B", '50001="Port"']
-    assert name_tables(chosen, None) == {17: "G/L Entry", 50_000: "A = B", 50_001: "Port"}
+    assert resolve_key_tables(chosen, None) == {17: "G/L Entry", 50_000: "A = B", 50_001: "Port"}
 
 
 @pytest.mark.parametrize(
@@ -155,7 +159,7 @@ def test_given_and_standard_names_need_no_bc():
 )
 def test_a_wrong_table_is_refused(choice):
     with pytest.raises(InputError) as caught:
-        name_tables(["17", choice], lambda: {8: 'from "BC'})
+        resolve_key_tables(["17", choice], lambda: {8: 'from "BC'})
     assert caught.value.code == "connector.version_keys"
 
 

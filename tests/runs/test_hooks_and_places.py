@@ -11,7 +11,7 @@ from bcdesk.diagnostics.support import write_support
 from bcdesk.health.notifications import push_now
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project import Project, ScheduleSettings, timetable
-from bcdesk.secrets.project_secrets import ADDRESSES, place_of, store_secret
+from bcdesk.secrets.project_secrets import URL_KINDS, secret_for, store_secret
 from bcdesk.secrets.scrubbing import Scrubber
 from tests.diagnostics.test_upkeep import DENY, in_days
 from tests.support.databases import on
@@ -34,18 +34,18 @@ def delete_one(site):
 
 @sqlite
 def test_addresses_outlast_a_mistyped_url(site, vault):
-    for kind in ADDRESSES:
-        store_secret(place_of(site.project, kind), ADDRESS)
+    for kind in URL_KINDS:
+        store_secret(secret_for(site.project, kind), ADDRESS)
     site.change("source", url=site.project.settings.source.url.replace("127.0.0.1", "localhost"))
     site.change(name="Renamed")
 
-    assert {place_of(site.project, kind).find() for kind in ADDRESSES} == {ADDRESS}
+    assert {secret_for(site.project, kind).find() for kind in URL_KINDS} == {ADDRESS}
 
 
 @sqlite
 def test_addresses_follow_a_move_but_no_copy_or_successor(site, vault, tmp_path):
     def teams(name):
-        return place_of(replace(site.project, folder=tmp_path / name), "teams")
+        return secret_for(replace(site.project, folder=tmp_path / name), "teams")
 
     store_secret(teams("first"), ADDRESS)
     (tmp_path / "first").rename(tmp_path / "moved")

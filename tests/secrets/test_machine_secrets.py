@@ -9,7 +9,7 @@ import pytest
 from bcdesk.bundle import account
 from bcdesk.model.errors import BcdeskError
 from bcdesk.secrets import machine_store
-from bcdesk.secrets.project_secrets import place_of
+from bcdesk.secrets.project_secrets import secret_for
 from bcdesk.secrets.store import Secret
 from tests.support.windows import on_z
 
@@ -124,12 +124,12 @@ def test_the_secret_of_the_application_that_mails_reaches_the_machine(configure,
     mail |= {"mail_client_id": "the-mailer", "mail_tenant": "contoso"}
     project = configure(source={"demo": False}, bundle={"account": "SYSTEM"}, alerts=mail)
     Secret.of_source(project.settings.source).store("for-bc")
-    place_of(project, "mail").store("for-graph")
+    secret_for(project, "mail").store("for-graph")
 
     account.share_through_machine(project)
     vault.clear()
 
-    assert place_of(project, "mail").read() == "for-graph"
+    assert secret_for(project, "mail").read() == "for-graph"
 
 
 @pytest.mark.parametrize("works", [True, False])

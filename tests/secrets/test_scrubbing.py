@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from bcdesk.secrets.project_secrets import ADDRESSES, place_of
+from bcdesk.secrets.project_secrets import URL_KINDS, secret_for
 from tests.support import alerts
 from tests.support.databases import PASSWORD, on
 from tests.support.site import modify
@@ -33,7 +33,7 @@ def test_no_file_message_or_bundle_holds_a_planted_secret(site, mail, hooks, cli
 
     box = mail()
     site.copy(site.customers())
-    for kind in ADDRESSES:
+    for kind in URL_KINDS:
         hooks.add(kind, PLANTED)
     site.change("monitor", fleet=site.database.connect)
     run("secret", "fleet", input=PASSWORD)
@@ -45,7 +45,7 @@ def test_no_file_message_or_bundle_holds_a_planted_secret(site, mail, hooks, cli
     run("sync")
     site.project = type(site.project).open(folder)
     leak = f"print(open(r'{tmp_path / 'given'}').read()); raise SystemExit(1)"
-    (tmp_path / "given").write_text(f"{place_of(site.project, 'slack').read()} {alerts.MAIL_PASSWORD} {PASSWORD}")
+    (tmp_path / "given").write_text(f"{secret_for(site.project, 'slack').read()} {alerts.MAIL_PASSWORD} {PASSWORD}")
     site.change("after", command=f'"{sys.executable}" -c "{leak}"')
     run("sync")
     # Every server now refuses, and repeats what it was given.

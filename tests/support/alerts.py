@@ -17,7 +17,7 @@ from bcdesk.health.runs import RunFacts
 from bcdesk.journal import list_runs
 from bcdesk.project import ScheduleSettings
 from bcdesk.runs import runner
-from bcdesk.secrets.project_secrets import place_of, store_secret
+from bcdesk.secrets.project_secrets import secret_for, store_secret
 from tests.bc.conftest import serving
 
 MAIL_PASSWORD = "mail-Pw-9Zk4qT"
@@ -57,7 +57,7 @@ def mail(site, vault, tmp_path):
         server = {"smtp_host": "127.0.0.1", "smtp_port": port, "smtp_security": security, "smtp_user": "a@example.com"}
         site.change("alerts", mail_to=("it@example.com",), **server)
         site.change("source", ca_file=str(tmp_path / "issuer.pem"))
-        store_secret(place_of(site.project, "mail"), MAIL_PASSWORD)
+        store_secret(secret_for(site.project, "mail"), MAIL_PASSWORD)
         return box
 
     with ExitStack() as stack:
@@ -70,7 +70,7 @@ def hooks(site, vault):
         server.status = 200
 
         def add(kind, token="token"):
-            store_secret(place_of(site.project, kind), f"{server.url}/{kind}/{token}")
+            store_secret(secret_for(site.project, kind), f"{server.url}/{kind}/{token}")
             listed = site.project.settings.alerts.webhooks
             site.change("alerts", **{"heartbeat": True} if kind == "heartbeat" else {"webhooks": (*listed, kind)})
 

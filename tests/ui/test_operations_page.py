@@ -14,7 +14,7 @@ from bcdesk.journal import list_runs
 from bcdesk.project import Project, ScheduleSettings
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
-from bcdesk.secrets.project_secrets import place_of
+from bcdesk.secrets.project_secrets import secret_for
 from tests.bc.conftest import authority, entra, serve  # noqa: F401
 from tests.support.microsoft_mail import MAILBOX, Graph
 
@@ -146,7 +146,7 @@ def test_the_mail_form_says_what_it_lacks_and_stores_its_password(start, ledger,
         user.see("Check the mail server, its port and the encryption.")
 
     assert saved(ledger).alerts.mail_to == ("it@example.com", "me@example.com")
-    assert place_of(Project.open(ledger.folder), "mail").find() == "planted"
+    assert secret_for(Project.open(ledger.folder), "mail").find() == "planted"
 
 
 def test_the_mail_form_sets_up_graph_and_sends_through_it(start, ledger, shared_keyring, entra, serve, authority):  # noqa: F811

@@ -14,8 +14,8 @@ from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.project import Project, Settings
 from bcdesk.project.timetable import require_after_schedules
-from bcdesk.secrets.passwords import without_password
-from bcdesk.secrets.project_secrets import place_of, store_secret
+from bcdesk.secrets.passwords import store_and_remove_password
+from bcdesk.secrets.project_secrets import secret_for, store_secret
 from bcdesk.secrets.store import Secret
 from bcdesk.setup.draft import ProjectDraft
 from bcdesk.setup.saving import create_project, save_mappings, save_settings
@@ -135,7 +135,7 @@ class Workspace(QObject):
                     earlier.require_unchanged()
                 else:
                     Project.require_free(self.folder)
-                clean = without_password(settings, self.folder)
+                clean = store_and_remove_password(settings, self.folder)
                 # What could refuse the save is past. The mappings go first, so that no run finds one missing.
                 save_mappings(self.folder, draft.mappings)
                 return save_settings(earlier, clean) if earlier else create_project(self.folder, clean.model_dump())
@@ -161,7 +161,7 @@ class Workspace(QObject):
             return project
 
     async def _store(self, project: Project, kind: str, value: str) -> None:
-        await in_thread(lambda _: store_secret(place_of(project, kind), value))
+        await in_thread(lambda _: store_secret(secret_for(project, kind), value))
         if self.draft.secrets.get(kind) == value:
             self.set_draft(self.draft.with_secret(kind, ""))
 

@@ -4,9 +4,9 @@ from bcdesk.al_apps.contract.probe import (
     ID_FIELD,
     TYPES,
     VERSION_FIELD,
-    Probe,
     Row,
     Sample,
+    ServerProbe,
     Untestable,
     between,
     has_form,
@@ -16,7 +16,7 @@ from bcdesk.al_apps.contract.probe import (
 from bcdesk.bc.connector.protocol import Operation
 
 
-def _covered(probe: Probe) -> str:
+def _covered(probe: ServerProbe) -> str:
     return "Tables " + ", ".join(str(sample.table["id"]) for sample in probe.samples) + "."
 
 
@@ -26,7 +26,7 @@ def _require_forms(sample: Sample, types: dict[int, str], rows: list[Row]) -> No
             require(has_form(kind, value), f"Field {no} of {sample} gives the {kind} value {value!r:.60}.")
 
 
-def values(probe: Probe) -> str:
+def values(probe: ServerProbe) -> str:
     for sample in probe.samples:
         _require_forms(sample, sample.types, sample.rows)
         ids = {sample.value(row, ID_FIELD) for row in sample.rows}
@@ -37,7 +37,7 @@ def values(probe: Probe) -> str:
     return ", ".join(sorted({kind for sample in probe.samples for kind in sample.types.values()})) + "."
 
 
-def calculated(probe: Probe) -> str:
+def calculated(probe: ServerProbe) -> str:
     seen = 0
     for sample in probe.samples:
         usable = [field for field in sample.table["fields"] if is_usable(field) and field["type"] in TYPES]
@@ -51,7 +51,7 @@ def calculated(probe: Probe) -> str:
     return f"{seen} FlowFields and Blobs."
 
 
-def _read_in_pages(probe: Probe, sample: Sample, order: str) -> list[Row]:
+def _read_in_pages(probe: ServerProbe, sample: Sample, order: str) -> list[Row]:
     size = -(-len(sample.rows) // 3)
     request = sample.request(order=order, maxRows=size)
     rows: list[Row] = []
@@ -67,7 +67,7 @@ def _read_in_pages(probe: Probe, sample: Sample, order: str) -> list[Row]:
     return rows
 
 
-def key_order(probe: Probe) -> str:
+def key_order(probe: ServerProbe) -> str:
     for sample in probe.samples:
         require(_read_in_pages(probe, sample, "key") == sample.rows, f"Small pages of {sample} differ from one large.")
         if sample.types[sample.table["key"][0]] in ("Integer", "BigInteger", "Option"):
@@ -76,14 +76,14 @@ def key_order(probe: Probe) -> str:
     return _covered(probe)
 
 
-def descending_order(probe: Probe) -> str:
+def descending_order(probe: ServerProbe) -> str:
     for sample in probe.samples:
         found = _read_in_pages(probe, sample, "keyDescending")
         require(found == sample.rows[::-1], f"Descending pages of {sample} are not its rows in reverse.")
     return _covered(probe)
 
 
-def version_order(probe: Probe) -> str:
+def version_order(probe: ServerProbe) -> str:
     for sample in probe.samples:
         expected = sorted(sample.rows, key=sample.version)
         found = probe.rows(sample.request(order="version"))
@@ -94,7 +94,7 @@ def version_order(probe: Probe) -> str:
     return _covered(probe)
 
 
-def cursor_without_row(probe: Probe) -> str:
+def cursor_without_row(probe: ServerProbe) -> str:
     """The checks delete nothing, so a range hides the cursor's row instead."""
     for sample in probe.samples:
         oldest = min(sample.rows[:-1], key=sample.version)
@@ -107,7 +107,7 @@ def cursor_without_row(probe: Probe) -> str:
     return _covered(probe)
 
 
-def page_limits(probe: Probe) -> str:
+def page_limits(probe: ServerProbe) -> str:
     sample = probe.samples[0]
     page = probe.call(Operation.ROWS, sample.request(maxBytes=1))
     require(page["rows"] == sample.rows[:1], "A page must end with the row that reaches maxBytes.")

@@ -8,9 +8,9 @@ from bcdesk.al_apps.contract.probe import (
     UNUSED_NUMBER,
     VERSION_FIELD,
     Json,
-    Probe,
     Row,
     Sample,
+    ServerProbe,
     Untestable,
     between,
     comparable,
@@ -26,7 +26,7 @@ _BLANK_ONLY = ("DateFormula", "RecordId")
 _ADDRESS_FORMATS, _LINE_POSITION = 725, 2
 
 
-def range_values(probe: Probe) -> str:
+def range_values(probe: ServerProbe) -> str:
     """A value that was read must find its row again: cursors and lookups depend on that."""
     cases = _one_value_of_each_kind(probe)
     for name, (sample, no, value) in cases.items():
@@ -35,7 +35,7 @@ def range_values(probe: Probe) -> str:
     return ", ".join(sorted(cases)) + "."
 
 
-def filter_values(probe: Probe) -> str:
+def filter_values(probe: ServerProbe) -> str:
     """BC must take the value of a placeholder as it is, whatever the session's language and regional format."""
     cases = _one_value_of_each_kind(probe)
     for name, (sample, no, value) in list(cases.items()):
@@ -57,7 +57,7 @@ def _require_only(sample: Sample, no: int, value: object, found: list[Row], what
     require(not others, f"{what} lets other values through.")
 
 
-def _one_value_of_each_kind(probe: Probe) -> dict[str, tuple[Sample, int, Any]]:
+def _one_value_of_each_kind(probe: ServerProbe) -> dict[str, tuple[Sample, int, Any]]:
     cases: dict[str, tuple[int, Sample, int, Row]] = {}
     for sample in probe.samples:
         for column, (no, kind) in enumerate(sample.types.items()):
@@ -72,7 +72,7 @@ def _one_value_of_each_kind(probe: Probe) -> dict[str, tuple[Sample, int, Any]]:
     return {name: (sample, no, sample.value(row, no)) for name, (_, sample, no, row) in cases.items()}
 
 
-def range_rules(probe: Probe) -> str:
+def range_rules(probe: ServerProbe) -> str:
     for sample in probe.samples:
         ordered = sorted(sample.rows, key=sample.version)
         low, middle, high = (str(sample.version(ordered[at])) for at in (0, 1, -1))
@@ -86,7 +86,7 @@ def range_rules(probe: Probe) -> str:
     return "Ranges combine, may be empty and take * literally."
 
 
-def views(probe: Probe) -> str:
+def views(probe: ServerProbe) -> str:
     cases: dict[str, tuple[Sample, int, list[int]]] = {}
     for sample in probe.samples:
         for no, kind in sample.types.items():
@@ -111,7 +111,7 @@ def views(probe: Probe) -> str:
     return " and ".join(cases) + " fields."
 
 
-def wrong_views(probe: Probe) -> str:
+def wrong_views(probe: ServerProbe) -> str:
     """BC passes over these without a word, which would copy rows that were meant to stay behind."""
     sample = probe.samples[0]
     cases: list[tuple[str, str, Json]] = [
@@ -128,7 +128,7 @@ def wrong_views(probe: Probe) -> str:
     return f"{len(cases)} views and filters that BC would ignore were refused."
 
 
-def filter_rules(probe: Probe) -> str:
+def filter_rules(probe: ServerProbe) -> str:
     sample = probe.samples[0]
     first, second, *later = sorted(sample.rows, key=sample.version)
     low, middle, high = (str(sample.version(row)) for row in (first, second, later[-1]))
@@ -151,7 +151,7 @@ def filter_rules(probe: Probe) -> str:
     return "Filters group, combine, and hold in every operation."
 
 
-def filter_texts(probe: Probe) -> str:
+def filter_texts(probe: ServerProbe) -> str:
     for sample in probe.samples:
         for no in (no for no, kind in sample.types.items() if kind in _TEXTS):
             texts = {sample.value(row, no) for row in sample.rows}
@@ -166,7 +166,7 @@ def filter_texts(probe: Probe) -> str:
     raise Untestable("No sampled table has a Text or Code field with two different values.")
 
 
-def _try_numbered_option(probe: Probe) -> bool:
+def _try_numbered_option(probe: ServerProbe) -> bool:
     """The members of this field are named 1 to 8, at the ordinals 0 to 7. Few companies have rows in its table."""
     [table] = probe.call(Operation.FIELDS, {"tables": [_ADDRESS_FORMATS]})["tables"]
     if not (table.get("readable") and stored_types(table).get(_LINE_POSITION) == "Option"):
@@ -189,7 +189,7 @@ def _is_plain(text: str) -> bool:
     return bool(text) and not any(sign in text for sign in "@*?")
 
 
-def lookups(probe: Probe) -> str:
+def lookups(probe: ServerProbe) -> str:
     for sample in probe.samples:
         wanted = [[str(uuid4())], *_ids(sample)]
         require(_lookup(probe, sample.request(), [ID_FIELD], wanted) == sample.rows, f"SystemIds miss in {sample}.")
@@ -208,7 +208,7 @@ def lookups(probe: Probe) -> str:
     return "By SystemId and by key, whole and in part."
 
 
-def counts(probe: Probe) -> str:
+def counts(probe: ServerProbe) -> str:
     selections: list[Json] = [{"table": UNUSED_NUMBER}]
     expected: list[object] = []
     for sample in probe.samples:
@@ -226,7 +226,7 @@ def _ids(sample: Sample) -> list[Row]:
     return [[sample.value(row, ID_FIELD)] for row in sample.rows]
 
 
-def _lookup(probe: Probe, request: Json, by: list[int], wanted: list[Row]) -> list[Row]:
+def _lookup(probe: ServerProbe, request: Json, by: list[int], wanted: list[Row]) -> list[Row]:
     rows: list[Row] = []
     while wanted:
         reply = probe.call(Operation.LOOKUP, request | {"by": by, "values": wanted})
@@ -236,7 +236,7 @@ def _lookup(probe: Probe, request: Json, by: list[int], wanted: list[Row]) -> li
     return rows
 
 
-def _counts(probe: Probe, selections: list[Json], **members: object) -> list[object]:
+def _counts(probe: ServerProbe, selections: list[Json], **members: object) -> list[object]:
     found: list[object] = []
     while rest := selections[len(found) :]:
         items = probe.call(Operation.COUNTS, {"selections": rest, **members})["counts"]

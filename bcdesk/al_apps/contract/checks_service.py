@@ -7,7 +7,7 @@ from bcdesk.al_apps.contract.probe import (
     UNUSED_NUMBER,
     VERSION_FIELD,
     Json,
-    Probe,
+    ServerProbe,
     Untestable,
     between,
     has_form,
@@ -29,7 +29,7 @@ def _require_members(item: Json, members: dict[str, type], what: str) -> None:
         require(type(item.get(name)) is kind, f"{what} has no member {name} of type {kind.__name__}.")
 
 
-def info(probe: Probe) -> str:
+def info(probe: ServerProbe) -> str:
     reply = probe.call(Operation.INFO, {})
     texts = ("connector", "application", "apps", "environment", "company", "user")
     _require_members(reply, {"protocols": list, **dict.fromkeys(texts, str)}, "Info")
@@ -39,14 +39,14 @@ def info(probe: Probe) -> str:
     return f"Connector {reply['connector']} on Business Central {reply['application']}."
 
 
-def protocol(probe: Probe) -> str:
+def protocol(probe: ServerProbe) -> str:
     future = {"protocol": 999}
     require(VERSION in probe.call(Operation.INFO, future)["protocols"], "Info must answer any protocol number.")
     probe.refuses("protocol", "An unknown protocol number", Operation.TABLES, future)
     return "Info answers an unknown version, and Tables refuses it."
 
 
-def tables(probe: Probe) -> str:
+def tables(probe: ServerProbe) -> str:
     require(probe.tables, "No tables are listed.")
     for table in probe.tables:
         _require_members(table, _HEADING, f"Table {table.get('id')}")
@@ -55,7 +55,7 @@ def tables(probe: Probe) -> str:
     return f"{len(ids):,} tables."
 
 
-def fields(probe: Probe) -> str:
+def fields(probe: ServerProbe) -> str:
     require(probe.described, "Fields describes none of the tables that were listed.")
     for table in probe.described:
         what = f"Table {table['id']}"
@@ -84,7 +84,7 @@ def _check_field(field: Json, what: str) -> None:
         require(forms <= {(int, str)}, f"{what} has members that are not pairs of an ordinal and a name.")
 
 
-def errors(probe: Probe) -> str:
+def errors(probe: ServerProbe) -> str:
     sample = probe.samples[0]
     window = between(VERSION_FIELD, "0", "1")
     cases = [
@@ -112,7 +112,7 @@ def errors(probe: Probe) -> str:
     return f"{len(cases)} wrong requests were refused with the right code."
 
 
-def virtual_tables(probe: Probe) -> str:
+def virtual_tables(probe: ServerProbe) -> str:
     """Their rows all have one version, so a sync would never see a change."""
     [table] = probe.call(Operation.FIELDS, {"tables": [_INTEGER_TABLE]})["tables"]
     if "bcdesk[no_table]" in table.get("error", "") or table.get("readable") is False:
@@ -126,7 +126,7 @@ def virtual_tables(probe: Probe) -> str:
     return "Table Integer is refused."
 
 
-def markers(probe: Probe) -> str:
+def markers(probe: ServerProbe) -> str:
     first = probe.call(Operation.INFO, {"owner": OWNER})["marker"]
     second = probe.call(Operation.INFO, {"owner": OWNER, "markers": [first]})["marker"]
     require(has_form("Guid", first) and has_form("Guid", second), "A marker must be a GUID in lower case.")
@@ -144,7 +144,7 @@ def markers(probe: Probe) -> str:
     return "A written marker is found, and an unknown one is reported."
 
 
-def prune(probe: Probe) -> str:
+def prune(probe: ServerProbe) -> str:
     older, newer = (probe.call(Operation.INFO, {"owner": OWNER})["marker"] for _ in range(2))
     probe.refuses("marker_missing", "Keeping an unknown marker", Operation.PRUNE, {"owner": OWNER, "keep": [_guid()]})
     pruned = probe.call(Operation.PRUNE, {"owner": OWNER, "keep": [newer]}).get("pruned")

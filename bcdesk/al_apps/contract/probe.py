@@ -130,7 +130,7 @@ class Sample:
         return int(self.value(row, VERSION_FIELD))
 
 
-class Probe:
+class ServerProbe:
     def __init__(self, call: Call) -> None:
         self._call = call
         self._requests = 0

@@ -9,11 +9,11 @@ from enum import StrEnum
 from pathlib import Path
 
 from bcdesk.al_apps.contract import checks_rows, checks_selections, checks_service
-from bcdesk.al_apps.contract.probe import Broken, Call, Probe, Untestable
+from bcdesk.al_apps.contract.probe import Broken, Call, ServerProbe, Untestable
 from bcdesk.bc.connector.protocol import Operation
 from bcdesk.model.errors import BcdeskError, Cancelled
 
-CHECKS: dict[str, Callable[[Probe], str]] = {
+CHECKS: dict[str, Callable[[ServerProbe], str]] = {
     check.__name__: check
     for check in (
         checks_service.info,
@@ -83,7 +83,7 @@ def run_checks(call: Call) -> Iterator[CheckResult]:
     A server that cannot be reached, or has no connector, raises its error instead of failing every check with it.
     """
     call(Operation.INFO, {})
-    probe = Probe(call)
+    probe = ServerProbe(call)
     for name in CHECKS:
         result = _run(name, probe)
         if result.outcome is CheckStatus.FAIL and _rows_changed(probe):
@@ -97,7 +97,7 @@ def summarize_checks(results: Iterable[CheckResult]) -> str:
     return f"{counts[CheckStatus.PASS]} passed, {counts[CheckStatus.FAIL]} failed, {counts[CheckStatus.SKIP]} skipped."
 
 
-def _run(name: str, probe: Probe) -> CheckResult:
+def _run(name: str, probe: ServerProbe) -> CheckResult:
     try:
         return CheckResult(name, CheckStatus.PASS, CHECKS[name](probe))
     except Untestable as reason:
@@ -123,7 +123,7 @@ def cause_of(fault: Exception) -> str:
     return " ".join([kind, *places])
 
 
-def _rows_changed(probe: Probe) -> bool:
+def _rows_changed(probe: ServerProbe) -> bool:
     # If the samples cannot be read again, the failure that is already known stands.
     with suppress(Broken, BcdeskError, *MALFORMED):
         return probe.resample()

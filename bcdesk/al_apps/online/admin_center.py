@@ -5,9 +5,9 @@ from urllib.parse import quote
 
 import msgspec
 
-from bcdesk.al_apps.apps import App
+from bcdesk.al_apps.apps import AlApp
 from bcdesk.al_apps.online.api import Deployment, Listing, ManagementHttp, Refusal, State, Unconfirmed, decoded
-from bcdesk.al_apps.package import Package
+from bcdesk.al_apps.package import AppPackage
 from bcdesk.al_apps.versions import Version
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project import SourceSettings
@@ -61,13 +61,13 @@ class AdminCenter:
         environment = self._http.read(self._root, _Environment)
         return next(iter(environment.value), environment).type
 
-    def installed_version(self, app: App) -> Version | None:
+    def installed_version(self, app: AlApp) -> Version | None:
         listed = self._http.read(f"{self._root}/apps", Listing[_App]).value
         return next(
             (Version.parse(each.version) for each in listed if (each.app_id or each.id).lower() == app.id), None
         )
 
-    def deployments(self, app: App) -> list[Deployment]:
+    def deployments(self, app: AlApp) -> list[Deployment]:
         try:
             listed = self._http.read(f"{self._root}/apps/{app.id}/operations", Listing[_Operation]).value
         except Refusal as refusal:
@@ -78,12 +78,12 @@ class AdminCenter:
         listed.sort(key=lambda each: each.created_on or "", reverse=True)
         return [self._deployment(each) for each in listed if each.type.lower() != "uninstall"]
 
-    def refreshed(self, app: App, deployment: Deployment) -> Deployment:
+    def refreshed(self, app: AlApp, deployment: Deployment) -> Deployment:
         reply = self._http.read(f"{self._root}/apps/{app.id}/operations/{quote(deployment.id, safe='')}", _Operation)
         found = [each for each in (reply, *reply.value) if each.id.lower() == deployment.id.lower()]
         return self._deployment(found[0]) if found else deployment
 
-    def upload(self, package: Package) -> Deployment | None:
+    def upload(self, package: AppPackage) -> Deployment | None:
         form = {"acceptIsvEula": "true", "deploymentSchedule": "Immediate", "syncMode": "Add"}
         file = {"extensionFile": (package.app.file_name, package.content, "application/octet-stream")}
         response = self._http.change("POST", f"{self._root}/apps/pteInstall", data=form, files=file)

@@ -8,8 +8,8 @@ from typing import Any, Generic, Literal, Protocol, TypeVar
 import httpx
 import msgspec
 
-from bcdesk.al_apps.apps import App
-from bcdesk.al_apps.package import Package
+from bcdesk.al_apps.apps import AlApp
+from bcdesk.al_apps.package import AppPackage
 from bcdesk.al_apps.versions import Version
 from bcdesk.bc import failures
 from bcdesk.bc.http import BcHttp
@@ -131,14 +131,14 @@ class Api(Protocol):
     def environment_type(self) -> str:
         """As BC spells it, or empty if it does not say."""
 
-    def installed_version(self, app: App) -> Version | None: ...
+    def installed_version(self, app: AlApp) -> Version | None: ...
 
-    def deployments(self, app: App) -> list[Deployment]:
+    def deployments(self, app: AlApp) -> list[Deployment]:
         """Newest first."""
 
-    def refreshed(self, app: App, deployment: Deployment) -> Deployment: ...
+    def refreshed(self, app: AlApp, deployment: Deployment) -> Deployment: ...
 
-    def upload(self, package: Package) -> Deployment | None:
+    def upload(self, package: AppPackage) -> Deployment | None:
         """Starts a deployment, and returns it if the API names it."""
 
     def missing_right(self, refusal: Refusal) -> str:

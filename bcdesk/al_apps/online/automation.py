@@ -5,9 +5,9 @@ from urllib.parse import quote
 
 import msgspec
 
-from bcdesk.al_apps.apps import App
+from bcdesk.al_apps.apps import AlApp
 from bcdesk.al_apps.online.api import Deployment, Listing, ManagementHttp, Refusal, State, Unconfirmed, decoded
-from bcdesk.al_apps.package import Package
+from bcdesk.al_apps.package import AppPackage
 from bcdesk.al_apps.versions import Version
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.tables import Company
@@ -61,13 +61,13 @@ class Automation:
         listed = self._http.read("/environments/v1.2", Listing[_Environment]).value
         return next((each.type for each in listed if each.name.casefold() == self._http.address.name.casefold()), "")
 
-    def installed_version(self, app: App) -> Version | None:
+    def installed_version(self, app: AlApp) -> Version | None:
         for each in self._http.read(f"{self._root}/extensions", Listing[_Extension]).value:
             if each.is_installed and each.id.lower() == app.id:
                 return Version(each.version_major, each.version_minor, each.version_build, each.version_revision)
         return None
 
-    def deployments(self, app: App) -> list[Deployment]:
+    def deployments(self, app: AlApp) -> list[Deployment]:
         """The list gives neither the app's id nor, in every version of BC, an id of its own."""
         listed = self._http.read(f"{self._root}/extensionDeploymentStatus", Listing[_Status]).value
         listed.sort(key=lambda each: each.started_on, reverse=True)
@@ -82,10 +82,10 @@ class Automation:
             if each.name.casefold() == app.name.casefold()
         ]
 
-    def refreshed(self, app: App, deployment: Deployment) -> Deployment:
+    def refreshed(self, app: AlApp, deployment: Deployment) -> Deployment:
         return next((each for each in self.deployments(app) if each.version == deployment.version), deployment)
 
-    def upload(self, package: Package) -> Deployment | None:
+    def upload(self, package: AppPackage) -> Deployment | None:
         try:
             record = self._prepare_record()
             binary = _ANY_VERSION | {"Content-Type": "application/octet-stream"}

@@ -4,11 +4,11 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from bcdesk.al_apps.apps import App
+from bcdesk.al_apps.apps import AlApp
 from bcdesk.al_apps.candidates import Candidate
 from bcdesk.al_apps.online.api import Api, Deployment, Refusal, Unconfirmed
 from bcdesk.al_apps.online.consent import Consent
-from bcdesk.al_apps.package import Package
+from bcdesk.al_apps.package import AppPackage
 from bcdesk.al_apps.versions import Version
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, Cancelled
@@ -43,7 +43,7 @@ class Follower:
         self._minutes = minutes
         self._errors = 0
 
-    def find(self, package: Package, earlier: Sequence[Deployment], lost: BcdeskError | None = None) -> Deployment:
+    def find(self, package: AppPackage, earlier: Sequence[Deployment], lost: BcdeskError | None = None) -> Deployment:
         """The deployment that an upload has started. `lost` is why the upload's own reply did not say so."""
         known = {each.id for each in earlier}
         for look, _ in enumerate(pauses(self._control), 1):
@@ -65,7 +65,7 @@ class Follower:
             self._require_time(package.app)
         raise AssertionError
 
-    def until_ended(self, app: App, deployment: Deployment) -> Deployment:
+    def until_ended(self, app: AlApp, deployment: Deployment) -> Deployment:
         reported_minutes = 0
         for _ in pauses(self._control):
             try:
@@ -85,11 +85,11 @@ class Follower:
     def _elapsed_minutes(self) -> float:
         return (time.monotonic() - self._started) / 60
 
-    def _require_time(self, app: App) -> None:
+    def _require_time(self, app: AlApp) -> None:
         if self._elapsed_minutes() >= self._minutes:
             raise self._still_going(f"The deployment of {app.name} has not ended within {self._minutes:g} min.")
 
-    def _tolerate(self, error: BcdeskError, app: App) -> None:
+    def _tolerate(self, error: BcdeskError, app: AlApp) -> None:
         if isinstance(error, Cancelled):
             raise error
         self._errors += 1
@@ -190,7 +190,7 @@ class Deployer:
     def _follower(self, api: Api) -> Follower:
         return Follower(api, self.control, self.say, self.wait_minutes)
 
-    def _upload(self, api: Api, package: Package, earlier: Sequence[Deployment], follower: Follower) -> Deployment:
+    def _upload(self, api: Api, package: AppPackage, earlier: Sequence[Deployment], follower: Follower) -> Deployment:
         try:
             return api.upload(package) or follower.find(package, earlier)
         except Unconfirmed as lost:

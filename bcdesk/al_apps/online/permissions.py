@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from bcdesk.al_apps.apps import App
+from bcdesk.al_apps.apps import AlApp
 from bcdesk.al_apps.online.api import Listing, ManagementHttp, Refusal
 from bcdesk.al_apps.online.automation import automation_root
 from bcdesk.model.errors import BcdeskError
@@ -64,7 +64,7 @@ class Permissions:
             raise _not_assigned(f"Business Central has no single user called {holder}.")
         return found[0]
 
-    def lacking(self, user_id: str, app: App, companies: Sequence[str]) -> list[str]:
+    def lacking(self, user_id: str, app: AlApp, companies: Sequence[str]) -> list[str]:
         """The companies in which the user lacks the app's set. An empty name stands for all, as do no `companies`."""
         try:
             held = self._http.read(self._path(user_id), Listing[_Assignment]).value
@@ -73,7 +73,7 @@ class Permissions:
         covered = {each.company for each in held if _is_same(each.role_id, app.permission_set)}
         return [company for company in companies or [""] if not covered & {"", company}]
 
-    def assign(self, user_id: str, app: App, company: str) -> None:
+    def assign(self, user_id: str, app: AlApp, company: str) -> None:
         assignment = {"roleId": app.permission_set.upper(), "appId": app.id, "company": company}
         try:
             self._http.change("POST", self._path(user_id), json=assignment)

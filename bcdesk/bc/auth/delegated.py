@@ -30,7 +30,7 @@ class SignInPrompt:
     code: str = ""
 
 
-def user_in(saved: str) -> str:
+def saved_user(saved: str) -> str:
     cache = msal.SerializableTokenCache()
     cache.deserialize(saved)
     return _user(cache)
@@ -63,7 +63,7 @@ class DelegatedSignIn(EntraSignIn):
     def secrets(self) -> list[str]:
         return [*super().secrets(), *(each["secret"] for each in self._cache.search("RefreshToken"))]
 
-    def ask(self, invite: Callable[[SignInPrompt], object], control: RunControl) -> None:
+    def sign_in_interactively(self, invite: Callable[[SignInPrompt], object], control: RunControl) -> None:
         """Waits for the person, and saves their sign-in in place of any other."""
         flow = self._with_code if self._source.auth == "device" else self._with_browser
         self._granted(lambda: flow(self._public_application(), invite, control))

@@ -14,7 +14,7 @@ from bcdesk.model.tables import ROW_VERSION, Company, FieldType, Table
 
 SETUP, TABLE_SETUP, FIELD_SETUP, ENTRIES = 402, 403, 404, 405
 INSERTION, MODIFICATION, DELETION = range(3)
-KINDS = ("insertions", "modifications", "deletions")
+CHANGE_KINDS = ("insertions", "modifications", "deletions")
 _SOME_FIELDS, _ALL_FIELDS = 1, 2
 _TIME, _TABLE, _TYPE, _SYSTEM_ID = 2, 5, 9, 26
 _KEY_VALUES = (15, 18, 21)
@@ -47,7 +47,7 @@ def logged_deletions(calls: Calls, company: Company, table: int, version: int, t
 
 
 @dataclass(frozen=True)
-class Logging:
+class ChangeLogSetup:
     """A company's Change Log set-up."""
 
     activated: bool
@@ -66,14 +66,14 @@ class Logging:
         return self.activated and self.extents.get(table, (0, 0, 0))[kind] == _ALL_FIELDS
 
 
-def read_logging(calls: Calls, company: Company) -> Logging:
+def read_setup(calls: Calls, company: Company) -> ChangeLogSetup:
     activated = any(on for (on,) in _rows(calls, company, SETUP, [2]))
     extents = {table: tuple(rest) for table, *rest in _rows(calls, company, TABLE_SETUP, [1, 3, 4, 5])}
     fields: dict[tuple[int, int], set[int]] = {}
     for table, field, *ticks in _rows(calls, company, FIELD_SETUP, [1, 2, 4, 5, 6]):
         for kind in (kind for kind, ticked in enumerate(ticks) if ticked):
             fields.setdefault((table, kind), set()).add(field)
-    return Logging(activated, extents, fields)
+    return ChangeLogSetup(activated, extents, fields)
 
 
 def _rows(calls: Calls, company: Company, table: int, fields: list[int]) -> Iterator[list[Any]]:
@@ -81,7 +81,7 @@ def _rows(calls: Calls, company: Company, table: int, fields: list[int]) -> Iter
         yield from rows
 
 
-def size_of(calls: Calls, company: Company, tables: Sequence[int]) -> tuple[int, list[int], str | None]:
+def log_size(calls: Calls, company: Company, tables: Sequence[int]) -> tuple[int, list[int], str | None]:
     """The number of entries in all and for each table, and the time of the oldest."""
     selections: list[dict[str, Any]] = [{"table": ENTRIES}]
     selections += [{"table": ENTRIES, "ranges": [_range(_TABLE, no)]} for no in tables]
@@ -101,7 +101,7 @@ class LogEntry:
     new: str
 
 
-def entries_of(calls: Calls, company: Company, table: Table, key: Row, system_ids: Iterable[str]) -> list[LogEntry]:
+def record_history(calls: Calls, company: Company, table: Table, key: Row, system_ids: Iterable[str]) -> list[LogEntry]:
     """A record's newest entries: by SystemId, which follows renames, and by key, which finds its predecessors."""
     searches = [[_range(_SYSTEM_ID, system_id)] for system_id in system_ids]
     plain = (FieldType.CODE, FieldType.TEXT, FieldType.INTEGER, FieldType.BIG_INTEGER, FieldType.OPTION)
@@ -112,7 +112,7 @@ def entries_of(calls: Calls, company: Company, table: Table, key: Row, system_id
         request = {"ranges": [_range(_TABLE, table.id), *ranges], "order": "keyDescending", "maxRows": _TRACED_ENTRIES}
         for number, at, user, kind, no, old, new in _page(calls, company, request | {"fields": _TRACED_FIELDS}):
             name = table.by_number[no].name if no in table.by_number else f"Field {no}"
-            change = KINDS[kind].removesuffix("s")
+            change = CHANGE_KINDS[kind].removesuffix("s")
             entries[number] = LogEntry(int(number), codec.moment(at) if at else "", user, change, name, old, new)
     return sorted(entries.values(), key=lambda entry: -entry.number)[:_TRACED_ENTRIES]
 

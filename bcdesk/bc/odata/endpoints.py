@@ -51,7 +51,7 @@ class Endpoints:
             sentences(did_you_mean(endpoint.name, tables).strip(), step),
         )
 
-    def listed(self) -> list[TableSummary]:
+    def summaries(self) -> list[TableSummary]:
         """A service that does not answer is left out with a warning, unless none answers."""
         services = list(dict.fromkeys([STANDARD_API, *self._routes(), PUBLISHED]))
         with ThreadPoolExecutor(3) as pool:

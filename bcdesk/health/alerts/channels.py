@@ -15,7 +15,7 @@ from bcdesk.model.errors import BcdeskError
 from bcdesk.model.remedies import Remedy
 from bcdesk.project import Project
 from bcdesk.project.address import Address
-from bcdesk.secrets.project_secrets import place_of, require_address
+from bcdesk.secrets.project_secrets import require_address, secret_for
 
 FORMAT_VERSION = 1
 _MOST_LINES = 30
@@ -45,7 +45,7 @@ def send(project: Project, channel: str, notice: Alert) -> None:
 
 
 def call(project: Project, kind: str, body: dict[str, Any] | None = None) -> None:
-    address = require_address(place_of(project, kind).read())
+    address = require_address(secret_for(project, kind).read())
     parts = urlsplit(address)
     step = Remedy.STORE_ADDRESS.of(kind)
     server = Address(parts.scheme, parts.hostname or "", parts.port, ())

@@ -7,7 +7,7 @@ from importlib import import_module
 import pytest
 import trustme
 
-from bcdesk.secrets.project_secrets import place_of, store_secret
+from bcdesk.secrets.project_secrets import secret_for, store_secret
 from tests.bc.conftest import serving
 from tests.support.databases import on
 
@@ -26,7 +26,7 @@ def webhook(site, vault, issuer, request):
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     issuer.issue_cert(getattr(request, "param", "127.0.0.1")).configure_cert(tls)
     with serving(lambda request: (200, ""), tls) as server:
-        store_secret(place_of(site.project, "webhook"), f"{server.url}/planted")
+        store_secret(secret_for(site.project, "webhook"), f"{server.url}/planted")
         site.change("alerts", webhooks=("webhook",))
         yield server
 

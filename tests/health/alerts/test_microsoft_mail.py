@@ -14,7 +14,7 @@ from bcdesk.health import notifications
 from bcdesk.health.status import check_status
 from bcdesk.model.errors import InputError
 from bcdesk.project import document
-from bcdesk.secrets.project_secrets import place_of, places_in_use
+from bcdesk.secrets.project_secrets import secret_for, secrets_in_use
 from bcdesk.secrets.scrubbing import Scrubber
 from bcdesk.secrets.store import Secret
 from tests.bc.conftest import authority, entra, serve  # noqa: F401
@@ -44,7 +44,7 @@ def graph(site, tenant, serve, authority):  # noqa: F811
     graph.url = serve(graph.answer, authority.tls).url
     recipients = ("it@example.com", "me@example.com")
     site.change("alerts", mail_via="graph", graph_url=graph.url, mail_to=recipients, mail_from=MAILBOX, **SEPARATE)
-    place_of(site.project, "mail").store(tenant.secret)
+    secret_for(site.project, "mail").store(tenant.secret)
     return graph
 
 
@@ -63,7 +63,7 @@ def exchange(site, tenant, authority, monkeypatch):  # noqa: F811
         stack.callback(controller.stop)
         server = {"smtp_host": "127.0.0.1", "smtp_port": port, "smtp_user": MAILBOX}
         site.change("alerts", mail_via=mail_via, mail_to=("it@example.com",), mail_from=MAILBOX, **server, **SEPARATE)
-        place_of(site.project, "mail").store(PASSWORD if mail_via == "smtp" else tenant.secret)
+        secret_for(site.project, "mail").store(PASSWORD if mail_via == "smtp" else tenant.secret)
         return handler
 
     with ExitStack() as stack:
@@ -114,7 +114,7 @@ def test_the_application_that_reads_bc_needs_no_second_secret(site, graph, tenan
 
     assert len(graph.messages) == 1
     assert {form["client_id"] for form in tenant.forms} == {"the-app"}
-    assert "mail" not in [place.kind for place in places_in_use(site.project)]
+    assert "mail" not in [place.kind for place in secrets_in_use(site.project)]
     assert "mail_client_id" in run("secret", "mail", expect=2)["problem"]["next_step"]
 
 
@@ -191,7 +191,7 @@ def test_a_refusal_of_entra_points_at_the_mails_settings(graph, tenant, failure,
 def test_a_mail_password_is_never_sent_as_an_applications_secret(site, graph, tenant, vault, failure):
     vault.clear()
     site.change("alerts", mail_via="smtp", smtp_host="127.0.0.1", smtp_user="the-mailer")
-    place_of(site.project, "mail").store(PASSWORD)
+    secret_for(site.project, "mail").store(PASSWORD)
     site.change("alerts", mail_via="graph")
 
     assert "Run `bcdesk secret mail`" in failure()
@@ -201,7 +201,7 @@ def test_a_mail_password_is_never_sent_as_an_applications_secret(site, graph, te
 def test_the_applications_secret_is_handed_over_and_kept_out_of_texts(site, graph, tenant, run):
     run("alerts", "test")
 
-    assert [place.find() for place in places_in_use(site.project) if place.kind == "mail"] == [tenant.secret]
+    assert [place.find() for place in secrets_in_use(site.project) if place.kind == "mail"] == [tenant.secret]
     assert Scrubber(site.project)(f"said {tenant.secret}") == "said ***"
     for path in site.project.folder.rglob("*.*"):
         assert tenant.secret.encode() not in path.read_bytes()
@@ -295,7 +295,7 @@ def test_a_file_that_knows_only_smtp_reads_and_saves_unchanged(site):
     settings = document.parse(text, "bcdesk.toml")
 
     assert document.render(settings, text) == text
-    assert place_of(site.project.save(settings), "mail") == Secret("mail", "a@example.com", "smtp.example.com")
+    assert secret_for(site.project.save(settings), "mail") == Secret("mail", "a@example.com", "smtp.example.com")
 
 
 @pytest.mark.parametrize(

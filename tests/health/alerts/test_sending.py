@@ -8,7 +8,7 @@ from bcdesk.health import notifications
 from bcdesk.health.status import check_status
 from bcdesk.model.errors import InputError
 from bcdesk.project import document
-from bcdesk.secrets.project_secrets import place_of
+from bcdesk.secrets.project_secrets import secret_for
 from tests.support.databases import on
 from tests.support.windows import on_z, wine  # noqa: F401
 
@@ -105,7 +105,7 @@ def test_a_test_goes_every_way_and_names_stay_text(loaded, hooks, mail, run, sec
 
 def test_a_wrong_mail_password_and_an_untrusted_server_are_named(loaded, mail, run):
     box = mail()
-    place_of(loaded.project, "mail").store("wrong-password")
+    secret_for(loaded.project, "mail").store("wrong-password")
     assert "refused the sign-in" in run("alerts", "test", expect=1)["channels"][0]["problem"]["what"]
     loaded.change("source", ca_file="")
     assert "certificate" in run("alerts", "test", expect=1)["channels"][0]["problem"]["what"].lower()

@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from bcdesk.al_apps.apps import ShippedApp
-from bcdesk.al_apps.manual_install import SavedPackage, save, steps
+from bcdesk.al_apps.manual_install import SavedPackage, manual_steps, save_app
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.widgets.choices import Segments
 from bcdesk_ui.widgets.code import Code
@@ -29,7 +29,7 @@ class ByHand(QWidget):
         name = "Save the app…" if compiled else "Save the source…"
         self.save = Button(name, lambda: self._lane.start(self._save(folder)), "primary")
         self._state = Paragraph(_COMPILED if compiled else _SOURCE)
-        self._headings = Segments({heading: heading for heading in steps(app=app)})
+        self._headings = Segments({heading: heading for heading in manual_steps(app=app)})
         self._headings.chosen.connect(self._show_steps)
         self._steps = Code("Steps")
         self._steps.setLineWrapMode(Code.LineWrapMode.WidgetWidth)
@@ -38,9 +38,9 @@ class ByHand(QWidget):
 
     async def _save(self, folder: Path) -> None:
         if place := await folder_to_write(self, f"Where to save {self._app.name}", folder):
-            self._saved = await in_thread(lambda _: save(place, self._app))
+            self._saved = await in_thread(lambda _: save_app(place, self._app))
             self._state.say(f"Saved as {self._saved.path}", "good")
             self._show_steps()
 
     def _show_steps(self) -> None:
-        self._steps.show_text(steps(self._saved, self._app)[self._headings.value])
+        self._steps.show_text(manual_steps(self._saved, self._app)[self._headings.value])

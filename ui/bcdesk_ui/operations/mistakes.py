@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bcdesk.model.errors import BcdeskError, InputError, InvalidValue, Problem
 from bcdesk.project.operations import AgentSettings
-from bcdesk.secrets.project_secrets import ADDRESSES, fleet_server, require_address
+from bcdesk.secrets.project_secrets import URL_KINDS, fleet_server, require_address
 from bcdesk.setup.draft import ProjectDraft
 
 LABELS = {
@@ -75,7 +75,7 @@ def _label(key: str) -> str:
 
 def _secret_mistakes(draft: ProjectDraft, folder: Path) -> Iterator[Problem]:
     for kind, value in draft.secrets.items():
-        if kind in ADDRESSES:
+        if kind in URL_KINDS:
             try:
                 require_address(value, f'"{SECRETS[kind]}"')
             except InputError as error:

@@ -7,7 +7,7 @@ from typing import Any
 from PySide6.QtCore import QObject
 
 from bcdesk.model.errors import BcdeskError, InputError, Problem
-from bcdesk.secrets.project_secrets import ADDRESSES, place_of
+from bcdesk.secrets.project_secrets import URL_KINDS, secret_for
 from bcdesk.secrets.store import Secret
 from bcdesk.setup.draft import ProjectDraft
 from bcdesk_ui.background import Lane, in_thread
@@ -42,7 +42,7 @@ class SecretFields(QObject):
 
     def _type(self, kind: str, text: str) -> None:
         draft = self._workspace.draft.with_secret(kind, text)
-        self._workspace.set_draft(_switched(draft, kind, True) if text and kind in ADDRESSES else draft)
+        self._workspace.set_draft(_switched(draft, kind, True) if text and kind in URL_KINDS else draft)
 
     def _switch(self, kind: str, is_on: bool) -> None:
         self._workspace.set_draft(_switched(self._workspace.draft, kind, is_on))
@@ -63,13 +63,13 @@ class SecretFields(QObject):
             project = self._workspace.as_edited()
             for kind in SECRETS:
                 with suppress(InputError):
-                    places[kind] = place_of(project, kind)
+                    places[kind] = secret_for(project, kind)
         return places
 
     async def _look(self, places: dict[str, Secret]) -> None:
         stored = await in_thread(lambda _: {kind for kind, place in places.items() if place.find()})
         for kind, entry in self.entries.items():
-            missing = "https://…" if kind in ADDRESSES else "Goes to the keyring"
+            missing = "https://…" if kind in URL_KINDS else "Goes to the keyring"
             entry.setPlaceholderText("Stored; paste to replace" if kind in stored else missing)
 
     def _failed(self, _: Problem) -> None:

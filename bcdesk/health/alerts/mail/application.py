@@ -8,7 +8,7 @@ from bcdesk.model.errors import BcdeskError
 from bcdesk.model.remedies import Remedy, Wording
 from bcdesk.project import Project
 from bcdesk.project.address import Address
-from bcdesk.secrets.project_secrets import place_of
+from bcdesk.secrets.project_secrets import secret_for
 from bcdesk.secrets.store import source_secret
 
 
@@ -40,7 +40,7 @@ def access_token(project: Project, resource: str) -> str:
     alerts, source = project.settings.alerts, project.settings.source
     identity = {"client_id": client_id(project), "tenant": alerts.mail_tenant or source.entra_tenant}
     if alerts.mail_client_id:
-        secret, explanations = place_of(project, "mail").read(), _SEPARATE_APPLICATION_ERRORS
+        secret, explanations = secret_for(project, "mail").read(), _SEPARATE_APPLICATION_ERRORS
         identity["auth"] = "s2s"
     else:
         secret, explanations = source_secret(source), _ERRORS

@@ -18,7 +18,7 @@ from bcdesk.model.redaction import redact
 from bcdesk.model.remedies import Remedy, Wording
 from bcdesk.project import Project
 from bcdesk.project.operations import AlertSettings
-from bcdesk.secrets.project_secrets import place_of
+from bcdesk.secrets.project_secrets import secret_for
 
 _EXCHANGE_ONLINE = "https://outlook.office365.com"
 # Microsoft 365 also answers a wrong password with 5.7.139, so there the reason decides.
@@ -48,7 +48,7 @@ def _secret(project: Project) -> str:
     alerts = project.settings.alerts
     if alerts.mail_via == "smtp_oauth":
         return access_token(project, _EXCHANGE_ONLINE)
-    return place_of(project, "mail").read() if alerts.smtp_user else ""
+    return secret_for(project, "mail").read() if alerts.smtp_user else ""
 
 
 def _message(alerts: AlertSettings, subject: str, text: str) -> EmailMessage:
