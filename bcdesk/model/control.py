@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from bcdesk.model.errors import Cancelled
 from bcdesk.model.events import Event, EventHandler, Message, Waiting
+from bcdesk.model.limits import DEFAULT_LIMITS, RunLimits
 from bcdesk.model.remedies import Wording, parts_of
 
 T = TypeVar("T")
@@ -15,7 +16,13 @@ T = TypeVar("T")
 class RunControl:
     """Shared by all the threads of one run."""
 
-    def __init__(self, report: EventHandler | None = None, stop: threading.Event | None = None) -> None:
+    def __init__(
+        self,
+        report: EventHandler | None = None,
+        stop: threading.Event | None = None,
+        limits: RunLimits = DEFAULT_LIMITS,
+    ) -> None:
+        self.limits = limits
         self._report = report
         self._stop = stop or threading.Event()
         self._said: set[Wording] = set()

@@ -1,0 +1,45 @@
+"""The sizes and waits at which a run changes its way of working."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class RunLimits:
+    """These are not settings. Tests pass small values, so that a few rows take the paths that large tables take."""
+
+    deleted_rows: int = 1000
+    """A run holds back a deletion of more rows than this, if they are also more than half of the company's rows."""
+    large_table_rows: int = 20_000
+    """Only two tables of this size are read at one time."""
+    parallel_rows: int = 20_000
+    """A table of this size is read in several key partitions at once."""
+    partition_rows: int = 500_000
+    """A key partition holds about this many rows."""
+    count_rows: int = 100_000
+    """One count covers about this many rows, so that none takes BC long."""
+    list_rows: int = 5000
+    """Listing the ids of this many rows takes one request, which is no more than counting them in pieces would."""
+    pieces: int = 16
+    """A key range whose counts disagree is split into this many ranges."""
+    lookup_rows: int = 1000
+    """Looking up this many rows of a table takes one request."""
+    endpoint_lookup_rows: int = 1000
+    """More rows of an endpoint than this are quicker to get by reading all its rows."""
+    small_endpoint_rows: int = 100_000
+    """Up to this size, every scan of an endpoint compares all values."""
+    portion_rows: int = 100_000
+    """A portion of a scheduled verify ends with the page that reaches this. A smaller table is compared whole."""
+    excel_rows: int = 1_048_575
+    """An Excel sheet holds this many rows below its header."""
+
+    brief_lock_seconds: float = 2
+    """A load or sync waits this long for a table's lock, which is enough for an agent's cycle to release it."""
+    verify_lock_seconds: float = 30
+    """A verify waits longer, because the run that holds the lock is not doing the verify's work."""
+    lock_poll_seconds: float = 3
+    """A run that has put off a busy table tries its lock again at least this often."""
+    portion_pause_seconds: float = 5
+    """A verify pauses between two portions, long enough for a waiting run to poll, ask BC and take the lock."""
+
+
+DEFAULT_LIMITS = RunLimits()
