@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from bcdesk.bundle.batch import LOG_BYTES
+from bcdesk.bundle.scripts import LOG_BYTES
 from bcdesk.journal.agent import LOG_NAME, AgentFiles
 from bcdesk.model.clock import local_now
 from bcdesk.model.events import Level

@@ -8,9 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from bcdesk.bccl.batch import Call
-from bcdesk.bccl.batch_files import find_file
-from bcdesk.bccl.batch_variables import UNKNOWN
+from bcdesk.bccl.batch import UNKNOWN, Call, find_file
 from bcdesk.bccl.connection import ConnectionOptions
 from bcdesk.bccl.line import BcclLine, parse_line
 from bcdesk.destinations.servers import server_of

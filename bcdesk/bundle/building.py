@@ -3,10 +3,8 @@
 from dataclasses import dataclass, field
 
 from bcdesk.bundle import handover, server, task_xml
-from bcdesk.bundle.batch import Script
-from bcdesk.bundle.classic import classic_scripts, require_possible
-from bcdesk.bundle.classic_tables import classic_tables
-from bcdesk.bundle.scripts import account_script, plain_scripts
+from bcdesk.bundle.classic import classic_scripts, classic_tables, require_possible
+from bcdesk.bundle.scripts import Script, account_script, plain_scripts
 from bcdesk.bundle.sql_agent import agent_script
 from bcdesk.destinations.servers import server_of
 from bcdesk.destinations.sqlite import SqliteFile

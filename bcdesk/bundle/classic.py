@@ -3,20 +3,37 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from string import punctuation
 from urllib.parse import quote
 
-from bcdesk.bundle.batch import Script, command
-from bcdesk.bundle.classic_tables import ClassicTable
-from bcdesk.bundle.look_back import expression, look_back, too_short
-from bcdesk.bundle.scripts import FIRST_RUN, LOADS, RUN, SYNCS
+from bcdesk.bundle.scripts import FIRST_RUN, LOADS, RUN, SYNCS, Script, command
 from bcdesk.filters import parse_view
-from bcdesk.model.errors import InputError
+from bcdesk.mapping import MappingFile
+from bcdesk.model.control import RunControl
+from bcdesk.model.durations import minutes_in_words
+from bcdesk.model.errors import BcdeskError, Cancelled, InputError
+from bcdesk.model.layout import COMPANY_COLUMN
 from bcdesk.model.names import slug
 from bcdesk.model.tables import SYSTEM_MODIFIED_AT
-from bcdesk.project import ScheduleSettings, Settings
-from bcdesk.project.schedules import MAINTENANCE_COMMANDS
+from bcdesk.planning.browsing import browsing_company
+from bcdesk.planning.companies import company_names_to_copy, find_company
+from bcdesk.planning.connect import open_destination, open_source, with_few_retries
+from bcdesk.planning.tables import BrokenTable, TablePlan, plan_tables
+from bcdesk.planning.unlogged_deletions import unlogged_deletions_problem
+from bcdesk.project import Project, ScheduleSettings, Settings, TableSettings
+from bcdesk.project.mappings import free_path
+from bcdesk.project.schedules import MAINTENANCE_COMMANDS, MINUTES_IN_A_DAY, minutes_in
 from bcdesk.project.timetable import covers, is_same_company, task_limit_minutes
+
+_RETENTION = (
+    (1, 5, 30),
+    (5, 15, 60),
+    (15, 30, 120),
+    (60, 120, 360),
+    (MINUTES_IN_A_DAY, MINUTES_IN_A_DAY, 2 * MINUTES_IN_A_DAY),
+)
+"""In minutes: the interval, the least look-back and the recommended one."""
 
 _LOGGED_AT = 2
 """The Change Log's field Date and Time."""
@@ -24,6 +41,108 @@ _WINDOWS = (
     "Classic scripts lose the changes of an outage that is longer than their look-back, and cannot be verified. "
     'The style "bcdesk" has neither fault.'
 )
+
+
+def _limits(gap: int) -> tuple[int, int]:
+    for interval, least, recommended in _RETENTION:
+        if gap <= interval:
+            # A look-back that only equals the pause loses whatever changes while a run starts late.
+            return max(gap + 1, min(least, max(2 * gap, _least_below(gap)))), recommended
+    return gap + 1, gap + MINUTES_IN_A_DAY
+
+
+def _least_below(gap: int) -> int:
+    return max(least for interval, least, _ in _RETENTION if interval <= gap)
+
+
+def look_back(schedule: ScheduleSettings) -> int:
+    return minutes_in(schedule.look_back) or _limits(schedule.longest_gap)[1]
+
+
+def too_short(schedule: ScheduleSettings) -> str:
+    """A warning, or an empty text."""
+    least, recommended = _limits(schedule.longest_gap)
+    if schedule.command != "sync" or look_back(schedule) >= least:
+        return ""
+    return (
+        f'The schedule "{schedule.name}" looks back {minutes_in_words(look_back(schedule))}, but pauses for up to '
+        f"{minutes_in_words(schedule.longest_gap)}, so changes can be lost. "
+        f"Set look_back to {minutes_in_words(recommended)}."
+    )
+
+
+def expression(minutes: int) -> str:
+    return f"{{minutes(-{minutes}M)}}" if minutes % 60 else f"{{minutes(-{minutes // 60}H)}}"
+
+
+@dataclass(frozen=True)
+class ClassicTable:
+    entry: TableSettings
+    """With an output and a mapping, even if the project's has none yet."""
+    per_company: bool
+    needs_full_read: bool
+    """Its rows can change, or enter its view, while SystemModifiedAt stands still."""
+    new_mapping: str
+    """The text of the mapping file, if that is still to be written."""
+
+
+def classic_tables(
+    project: Project, control: RunControl | None, warn: Callable[[str], None]
+) -> tuple[list[str], list[ClassicTable]]:
+    """The project's companies and its tables."""
+    with open_source(with_few_retries(project), control) as source:
+        companies = source.companies()
+        names = list(company_names_to_copy(project.settings.source.companies, companies))
+        planned = plan_tables(project, source, browsing_company(project, companies), datetime.now(UTC))
+        for broken in (plan for plan in planned if isinstance(plan, BrokenTable)):
+            raise broken.error
+        plans = [plan for plan in planned if isinstance(plan, TablePlan)]
+        for name in names:
+            if problem := unlogged_deletions_problem(project.settings, source, find_company(name, companies), plans):
+                warn(str(problem))
+    known = _ask_the_database(project, plans, len(names), control, warn)
+    tables: list[ClassicTable] = []
+    for plan in plans:
+        path, text = plan.settings.mapping, ""
+        if not path:
+            path = free_path(project.folder, plan.output, (each.entry.mapping for each in tables))
+            text = MappingFile.for_table(plan.table, None, known.get(plan.output, {})).dumps()
+        entry = plan.settings.model_copy(update={"output": plan.output, "mapping": path})
+        is_calculated = plan.view.moving or plan.view.on_flow_field or plan.layout(None)[0].has_flow_fields
+        tables.append(ClassicTable(entry, plan.table.per_company, is_calculated, text))
+    return names, tables
+
+
+def _ask_the_database(
+    project: Project, plans: list[TablePlan], companies: int, control: RunControl | None, warn: Callable[[str], None]
+) -> dict[str, dict[int, str]]:
+    """The names that the columns have. Refuses a table in which one company's rows would replace another's."""
+    shared = [
+        plan
+        for plan in plans
+        if plan.table.per_company
+        and (len(plan.settings.companies) or companies) > 1
+        and not project.settings.destination.schema_per_company
+    ]
+    known: dict[str, dict[int, str]] = {}
+    try:
+        with open_destination(project, control, create=False) as destination:
+            shapes = ((plan, destination.inspect(destination.place(plan.output))) for plan in shared)
+            mixed = [plan for plan, shape in shapes if shape and not shape.find(COMPANY_COLUMN)]
+            if destination.is_set_up():
+                known = {plan.output: destination.column_names(plan.output) for plan in plans}
+    except Cancelled:
+        raise
+    except BcdeskError as error:
+        mixed = [plan for plan in shared if plan.settings.adopt]
+        warn(f"The database could not be asked, so any new mapping has the default column names. {error.what}")
+    if mixed:
+        raise InputError(
+            "bundle.classic",
+            f"{mixed[0].output} is not known to have {COMPANY_COLUMN}, so companies would replace each other's rows.",
+            "Set adopt = true for it and run `bcdesk load`, which adds that column.",
+        )
+    return known
 
 
 def classic_scripts(

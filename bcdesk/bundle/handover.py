@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from bcdesk.bundle.batch import LOG_BYTES
-from bcdesk.bundle.look_back import look_back
+from bcdesk.bundle.classic import look_back
 from bcdesk.bundle.scheduler import RESULTS
+from bcdesk.bundle.scripts import LOG_BYTES
 from bcdesk.bundle.server import Account, folder_on_server
 from bcdesk.bundle.task_xml import task_path
 from bcdesk.destinations.servers import server_of

@@ -1,7 +1,16 @@
 """The scripts of the default style, each of which starts one bcdesk process."""
 
-from bcdesk.bundle.batch import Script, command
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from bcdesk.files.templates import render
+from bcdesk.model.errors import InputError
 from bcdesk.project import Settings
+
+LOG_BYTES = 5_000_000
+_LONGEST_LINE = 8000
+"""cmd refuses more than 8,191 characters, counting the redirections."""
 
 FIRST_RUN = "FirstRunBCCL.cmd"
 RUN = "RunBCCL.cmd"
@@ -9,6 +18,49 @@ ACCOUNT = "tasks/Account.cmd"
 ANSWER = "logs/account-answer.json"
 LOADS = "Loads every table in full."
 SYNCS = "Brings every table up to date."
+
+
+def quote(argument: str) -> str:
+    """So that cmd, and then a program's C runtime, hand over just this text. Not behind `call`, or in a block."""
+    if not (argument.isascii() and argument.isprintable()):
+        raise ValueError(f"a script cannot hold {argument!r}")
+    if re.fullmatch(r"[\w.\\:=-]+", argument):
+        return argument
+    doubled = re.sub(r'\\+(?="|\Z)', lambda slashes: 2 * slashes[0], argument)
+    return '"' + doubled.replace('"', '""').replace("%", "%%") + '"'
+
+
+def command(*words: str) -> str:
+    """With nothing on standard input, so that no question can hold it up."""
+    line = " ".join(map(quote, words)) + " <nul"
+    if len(line) > _LONGEST_LINE:
+        raise InputError(
+            "bundle.line_too_long",
+            f"A line of {len(line):,} characters is more than cmd takes: {line[:80]}...",
+            'Shorten the table\'s view, or use style = "bcdesk".',
+        )
+    return line
+
+
+@dataclass(frozen=True)
+class Script:
+    path: str
+    purpose: str
+    everything: Sequence[str]
+    """The lines that run when it is given no argument. Each runs whether or not those before it failed."""
+    steps: Mapping[str, Sequence[str]]
+    """The lines for each argument that it takes."""
+    logs: bool = True
+
+    @property
+    def program(self) -> str:
+        """The quoted path that its lines start, if any. For a folder that is missing, cmd's own code would be 3."""
+        found = re.match(r'"[^"]*"|\S+', self.everything[0]) if self.everything else None
+        return found[0] if found and "\\" in found[0] else ""
+
+    def text(self) -> str:
+        name = self.path.rpartition("/")[2].removesuffix(".cmd")
+        return render("script.cmd", script=self, name=name, up=".." * ("/" in self.path), log_bytes=LOG_BYTES)
 
 
 def plain_scripts(settings: Settings, bcdesk: str) -> list[Script]:

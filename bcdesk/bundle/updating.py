@@ -1,18 +1,21 @@
 """From a project to its written bundle, in one step."""
 
+import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from bcdesk.bundle.archive import require_zip_name, write_zip
 from bcdesk.bundle.building import build_bundle
 from bcdesk.bundle.scripts import FIRST_RUN, RUN
-from bcdesk.bundle.writing import OnEdit, Written, write_bundle
+from bcdesk.bundle.writing import MANIFEST, OnEdit, Written, write_bundle
+from bcdesk.destinations.servers import server_of
 from bcdesk.files.reading import read_bytes
+from bcdesk.files.writing import replacing, require_writable
 from bcdesk.model.control import RunControl
+from bcdesk.model.errors import InputError
 from bcdesk.model.remedies import Wording
-from bcdesk.project import Project, document
+from bcdesk.project import FILE_NAME, Project, document
 from bcdesk.secrets.passwords import move_password_to_keyring
 
 
@@ -62,3 +65,29 @@ def _aftermath(project: Project, files: Sequence[Written]) -> Iterator[str]:
         for schedule in project.settings.timetable:
             if f'"{schedule.id}"'.encode() not in script:
                 yield f'Your own {RUN} does not know the argument {schedule.id}, so "{schedule.name}" cannot run.'
+
+
+def require_zip_name(target: Path) -> None:
+    if target.suffix.lower() != ".zip":
+        raise InputError("bundle.zip", f"{target} is not the name of a zip file.", "Give one that ends in .zip.")
+    require_writable(target)
+
+
+def write_zip(project: Project, written: Sequence[Written], target: Path) -> list[str]:
+    """Takes the files as they are on disk, with any edits. Returns warnings."""
+    settings = project.settings
+    if server_of(settings.destination.connect, project.folder).password:
+        what = f"{FILE_NAME} holds the database's password, which must not be handed over."
+        raise InputError("bundle.zip", what, "Take it out of connect, and run `bcdesk secret destination`.")
+    named = map(PureWindowsPath, filter(None, [settings.source.ca_file, *(each.mapping for each in settings.tables)]))
+    paths = [FILE_NAME, MANIFEST, *(each.path for each in written if each.status != "removed")]
+    warnings = ["The certificate is a secret, and is not in the zip."] * bool(settings.source.certificate)
+    for path in named:
+        if path.anchor or ".." in path.parts:
+            warnings.append(f"{path} lies outside the project, and is not in the zip.")
+        else:
+            paths.append(path.as_posix())
+    with replacing(target) as scratch, zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in dict.fromkeys(paths):
+            archive.writestr(name, read_bytes(project.existing_path(name), "file"))
+    return warnings

@@ -10,8 +10,7 @@ from typing import TypeVar
 
 import msgspec
 
-from bcdesk.demo import administration, connector, steps, upgrades
-from bcdesk.demo.editing import edit
+from bcdesk.demo import administration, connector, steps
 from bcdesk.demo.errors import BcError, StepError
 from bcdesk.demo.odata.pages import Page
 from bcdesk.demo.scans import Meter
@@ -21,7 +20,7 @@ from bcdesk.demo.service_tasks import TaskApp, code
 from bcdesk.demo.state import Company, State, Transaction
 from bcdesk.demo.task_records import Task
 from bcdesk.demo.values import timestamp
-from bcdesk.demo.writer import Writer
+from bcdesk.demo.writer import Writer, edit
 
 T = TypeVar("T")
 POLL = "Poll"
@@ -148,19 +147,19 @@ class Database:
                 if not state.pages.pop(step.endpoint, None):
                     raise StepError(f"There is no endpoint {step.endpoint}.")
             case steps.InstallApp():
-                upgrades.install_app(state, step)
+                administration.install_app(state, step)
             case steps.AddTable():
-                upgrades.add_table(state, step)
+                administration.add_table(state, step)
             case steps.AddField():
-                upgrades.add_field(state, _unlocked(state, step.table), step)
+                administration.add_field(state, _unlocked(state, step.table), step)
             case steps.AlterField():
-                upgrades.alter_field(state, _unlocked(state, step.table), step)
+                administration.alter_field(state, _unlocked(state, step.table), step)
             case steps.RemoveField():
-                upgrades.remove_field(state, _unlocked(state, step.table), step)
+                administration.remove_field(state, _unlocked(state, step.table), step)
             case steps.AddVersionKey():
-                upgrades.add_version_key(state, _unlocked(state, step.table))
+                administration.add_version_key(state, _unlocked(state, step.table))
             case steps.RemoveTable():
-                upgrades.remove_table(state, _unlocked(state, step.table), step)
+                administration.remove_table(state, _unlocked(state, step.table), step)
             case steps.ServiceTask():
                 task = Task(
                     code(step.code), step.action, code(step.table), code(step.agent), step.automation, step.enabled

@@ -10,10 +10,9 @@ from bcdesk.demo import replies
 from bcdesk.demo.apps import CONNECTOR, SERVICE_TASKS, App
 from bcdesk.demo.database import Database
 from bcdesk.demo.management.packages import Package
-from bcdesk.demo.profiles import initial_state
 from bcdesk.demo.schema import Value
 from bcdesk.demo.service import Service
-from bcdesk.demo.state import State
+from bcdesk.demo.state import State, initial_state
 from bcdesk.demo.transport import Listener, Reply, Request
 
 _KEPT_REQUESTS = 10_000

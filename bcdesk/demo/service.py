@@ -16,9 +16,9 @@ from bcdesk.demo.database import POLL, Database
 from bcdesk.demo.errors import BcError, ConnectorError, StepError
 from bcdesk.demo.faults import Faults, Plan
 from bcdesk.demo.limits import Gate
-from bcdesk.demo.management import admin_center, automation, development
+from bcdesk.demo.management import admin_center, automation, packages
 from bcdesk.demo.management.tenant import Tenant
-from bcdesk.demo.odata.routes import route
+from bcdesk.demo.odata.entities import route
 from bcdesk.demo.transport import Reply, Request
 
 _MAX_QUERY = 8_099
@@ -89,7 +89,7 @@ class Service:
                 operation = automation.operation_of(automated)
                 return self._perform(operation, {}, lambda _: (automation.respond(self.tenant, request, automated), 0))
             if resource == "dev/packages":
-                return development.symbols(query)
+                return packages.symbols(query)
             found = route(self._database, request, resource, query)
             _require_method(request, "GET")
             return self._perform(found.operation, found.members, found.work)
@@ -125,7 +125,7 @@ class Service:
             return replies.json_reply(self._database.service_tasks())
         if resource == "demo/package":
             _require_method(request, "POST")
-            return development.package(request.body)
+            return packages.package(request.body)
         controls: dict[str, Callable[[bytes], object]] = {
             "demo/steps": self._database.run,
             "demo/faults": self.faults.replace,

@@ -3,15 +3,85 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any, NamedTuple
 
-from bcdesk.demo import changelog
+from bcdesk.demo import changelog, steps
 from bcdesk.demo.collation import key_of
 from bcdesk.demo.errors import StepError
-from bcdesk.demo.relations import references
-from bcdesk.demo.schema import CREATED_AT, CREATED_BY, MODIFIED_AT, MODIFIED_BY, SYSTEM_ID, VERSION, Key, Row, Table
+from bcdesk.demo.schema import (
+    CREATED_AT,
+    CREATED_BY,
+    MODIFIED_AT,
+    MODIFIED_BY,
+    SYSTEM_ID,
+    VERSION,
+    Field,
+    Key,
+    Row,
+    Table,
+)
 from bcdesk.demo.seed.identity import USER_ID
+from bcdesk.demo.selection import Selection
 from bcdesk.demo.state import Company, State, Transaction, place_of
 from bcdesk.demo.values import blank, from_step
+from bcdesk.demo.views import parse_view
+
+_FIELD_NAMES = {
+    3: ("Payment Terms Code",),
+    4: ("Currency Code",),
+    9: ("Country/Region Code",),
+    13: ("Salesperson Code", "Purchaser Code", "Salespers./Purch. Code"),
+    14: ("Location Code",),
+    15: ("G/L Account No.",),
+    18: ("Customer No.", "Sell-to Customer No.", "Bill-to Customer No."),
+    23: ("Vendor No.", "Buy-from Vendor No.", "Pay-to Vendor No."),
+    27: ("Item No.",),
+    204: ("Base Unit of Measure", "Unit of Measure Code"),
+}
+# Each of these fields refers to the table that the option beside it names.
+_TYPED = {
+    "No.": "Type",
+    "Source No.": "Source Type",
+    "Account No.": "Account Type",
+    "Bal. Account No.": "Bal. Account Type",
+    "Asset No.": "Asset Type",
+}
+
+
+class Reference(NamedTuple):
+    table: Table
+    field: Field
+    condition: tuple[int, int] | None = None
+
+    def pointing_at(self, code: str) -> Callable[[Row], bool]:
+        no, condition = self.field.no, self.condition
+        return lambda row: row.get(no) == code and (condition is None or row.get(condition[0], 0) == condition[1])
+
+
+def references(target: Table, tables: Iterable[Table]) -> Iterator[Reference]:
+    if target.id not in _FIELD_NAMES:
+        return
+    for table in tables:
+        if table.per_company and not table.removed:
+            yield from (each for each in _candidates(target, table) if each.field.stored and each.field.type == "Code")
+
+
+def _candidates(target: Table, table: Table) -> Iterator[Reference]:
+    for name in _FIELD_NAMES[target.id]:
+        if name in table.named:
+            yield Reference(table, table.named[name])
+    for name, option_name in _TYPED.items():
+        if (field := table.named.get(name)) and (option := table.named.get(option_name)):
+            for ordinal, member in option.members:
+                if member == target.name:
+                    yield Reference(table, field, (option.no, ordinal))
+    match target.id, table.id:
+        case (204, 5404):
+            yield Reference(table, table.fields[2])
+        case (_, 352):
+            yield Reference(table, table.fields[2], (1, target.id))
+        case (18, 254) | (23, 254) if 12 in table.fields:
+            yield Reference(table, table.fields[12], (7, 2 if target.id == 18 else 1))
 
 
 @dataclass
@@ -138,3 +208,49 @@ class Writer:
         if fields := changelog.logged_fields(table, changelog.kind_of(old, new), setup):
             for entry in changelog.entries(table, fields, old, new, self.moment):
                 self.insert(tables[changelog.ENTRIES], entry)
+
+
+def edit(writer: Writer, table: Table, step: steps.RowStep) -> None:
+    match step:
+        case steps.Insert():
+            writer.insert(table, _values(table, step.fields), step.system_id and step.system_id.lower(), step.stamp)
+        case steps.Modify():
+            values = _values(table, step.fields)
+            for row in _targets(writer, table, step.key, step.view):
+                writer.modify(table, row, values, step.stamp)
+        case steps.Rename():
+            [row] = _targets(writer, table, step.key, None)
+            writer.rename(table, row, _key(table, step.to), step.stamp, step.stamp_referring)
+        case steps.Delete():
+            for row in _targets(writer, table, step.key, step.view):
+                writer.delete(table, row)
+
+
+def _values(table: Table, fields: dict[str, Any]) -> Row:
+    values = {}
+    for number, value in fields.items():
+        field = table.fields.get(int(number)) if number.isdecimal() else None
+        if field is None:
+            raise StepError(f"{table.name} has no field {number!r}. Fields go by number.")
+        if not field.stored:
+            raise StepError(f"The field {field.name} stores nothing: it is calculated, removed or disabled.")
+        values[field.no] = from_step(field, value)
+    return values
+
+
+def _key(table: Table, values: list[Any]) -> Row:
+    if len(values) != len(table.key):
+        raise StepError(f"The key of {table.name} is {[field.name for field in table.key_fields]}.")
+    return {field.no: from_step(field, value) for field, value in zip(table.key_fields, values, strict=True)}
+
+
+def _targets(writer: Writer, table: Table, key: list[Any] | None, view: str | None) -> list[Row]:
+    if key is None and view is not None:
+        selection = Selection(writer.state, writer.company, table, parse_view(table, view))
+        return writer.visible(table, selection.rows(), selection.holds)
+    if key is None or view is not None:
+        raise StepError('Give either a "key" or a "view".')
+    row = writer.get(table, _key(table, key))
+    if row is None:
+        raise StepError(f"{table.name} has no row with the key {key}.")
+    return [row]

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from bcdesk.bccl import batch_words
-from bcdesk.bundle import batch
+from bcdesk.bundle import scripts
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
 from tests.support.site import delete, insert, modify
@@ -42,7 +42,7 @@ def rows(folder, sql):
 
 @given(st.lists(ARGUMENTS, max_size=6))
 def test_any_argument_survives_the_rules_of_cmd_and_the_c_runtime(arguments):
-    line = batch_words.expand(batch.command("program", *arguments), lambda name: "?", lambda name: "?")
+    line = batch_words.expand(scripts.command("program", *arguments), lambda name: "?", lambda name: "?")
 
     (command,) = batch_words.commands(line)
 
@@ -54,9 +54,9 @@ def test_any_argument_survives_the_rules_of_cmd_and_the_c_runtime(arguments):
 )
 @given(st.lists(ARGUMENTS, min_size=60, max_size=60))
 def test_any_argument_reaches_a_real_program_as_it_is(programs, arguments):
-    line = batch.command(str(on_z(programs.folder / "bcdesk.exe")), *arguments)
+    line = scripts.command(str(on_z(programs.folder / "bcdesk.exe")), *arguments)
     script = programs.folder / "arguments.cmd"
-    script.write_text(batch.Script(script.name, "A test.", [line], {}).text(), "ascii", newline="\r\n")
+    script.write_text(scripts.Script(script.name, "A test.", [line], {}).text(), "ascii", newline="\r\n")
 
     assert programs.start(script).returncode == 0
     assert programs.arguments == [arguments]
@@ -65,7 +65,7 @@ def test_any_argument_reaches_a_real_program_as_it_is(programs, arguments):
 @pytest.mark.parametrize("text", ["a\nb", "a\rb", "a\0b", "\x1a", "ø"])
 def test_what_a_script_cannot_hold_is_never_written(text):
     with pytest.raises(ValueError, match="cannot hold"):
-        batch.quote(text)
+        scripts.quote(text)
 
 
 def test_each_script_starts_one_process_in_the_projects_folder(built, programs):
@@ -101,12 +101,12 @@ def test_the_log_is_turned_over_and_a_run_goes_ahead_without_it(built, programs)
     log, old = folder / "logs" / "RunBCCL.log", folder / "logs" / "RunBCCL.old.log"
     log.parent.mkdir()
     old.write_text("older still")
-    log.write_bytes(b"x" * (batch.LOG_BYTES + 1))
+    log.write_bytes(b"x" * (scripts.LOG_BYTES + 1))
 
     programs.start(folder / "RunBCCL.cmd")
     programs.start(folder / "RunBCCL.cmd")
 
-    assert (old.stat().st_size, log.read_text().count("said")) == (batch.LOG_BYTES + 1, 2)
+    assert (old.stat().st_size, log.read_text().count("said")) == (scripts.LOG_BYTES + 1, 2)
     for name in ("RunBCCL.log", "RunBCCL.second.log"):
         (log.parent / name).unlink(missing_ok=True)
         (log.parent / name).mkdir()

@@ -8,9 +8,14 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from urllib.parse import parse_qs
 from xml.etree import ElementTree
 
 import msgspec
+
+from bcdesk.demo.apps import APPLICATION
+from bcdesk.demo.errors import BcError
+from bcdesk.demo.transport import Reply
 
 # The mark, the header's length, the format, the package's id, the ZIP's length, and the mark again.
 _HEADER = struct.Struct("<4sII16sq4s")
@@ -19,6 +24,8 @@ _FORMAT = 2
 _MANIFEST = "NavxManifest.xml"
 _MAX_UNPACKED = 200_000_000
 _VERSION = re.compile(r"[0-9]{1,9}(\.[0-9]{1,9}){3}")
+
+_BINARY = "application/octet-stream"
 
 
 class NotAPackage(ValueError):
@@ -82,3 +89,19 @@ def pack(files: Mapping[str, str]) -> bytes:
                 archive.writestr("serv/file0_WebServices.xml", text)
     body = zipped.getvalue()
     return _HEADER.pack(_MARK, _HEADER.size, _FORMAT, uuid.uuid4().bytes_le, len(body), _MARK) + body
+
+
+def symbols(query: str) -> Reply:
+    """A package with the right name and no symbols in it, which only a stand-in compiler can build against."""
+    asked = parse_qs(query)
+    name, publisher = (asked.get(member, [""])[0] for member in ("appName", "publisher"))
+    app = {"id": uuid.uuid5(uuid.NAMESPACE_OID, name), "name": name, "publisher": publisher, "version": APPLICATION}
+    return Reply(200, pack({"app.json": msgspec.json.encode(app).decode()}), {"Content-Type": _BINARY})
+
+
+def package(body: bytes) -> Reply:
+    """`body` is a JSON object with the text of each file of an AL project, by its path."""
+    try:
+        return Reply(200, pack(msgspec.json.decode(body, type=dict[str, str])), {"Content-Type": _BINARY})
+    except (NotAPackage, msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise BcError(400, "BadRequest", str(error)) from None

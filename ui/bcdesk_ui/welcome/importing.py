@@ -7,8 +7,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from bcdesk.bccl.connection import ConnectionOptions
-from bcdesk.bccl.draft import ImportResult
-from bcdesk.bccl.importing import import_scripts
+from bcdesk.bccl.importing import ImportResult, import_scripts
 from bcdesk.bccl.line import BcclLine
 from bcdesk.journal.wording import counted
 from bcdesk.model.errors import HeldBack
