@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from bcdesk.demo import steps
-from bcdesk.demo.apps import App
 from bcdesk.demo.errors import StepError
-from bcdesk.demo.schema import VERSION, Field, Key, Row, Table
-from bcdesk.demo.state import SHARED, Company, State, place_of
-from bcdesk.demo.store import Store
-from bcdesk.demo.values import BLANKS, blank, from_step
+from bcdesk.demo.storage.apps import App
+from bcdesk.demo.storage.state import SHARED, Company, State, place_of
+from bcdesk.demo.storage.store import Store
+from bcdesk.demo.tables.schema import VERSION, Field, Key, Row, Table
+from bcdesk.demo.tables.values import BLANKS, blank, from_step
 
 _NOT_IN_KEYS = ("Blob", "Media", "MediaSet", "TableFilter")
 

@@ -10,14 +10,14 @@ from typing import Any, TypeVar
 import msgspec
 
 from bcdesk.demo import messages
-from bcdesk.demo.apps import BASE_APPLICATION, CONNECTOR, digest
-from bcdesk.demo.collation import key_of
 from bcdesk.demo.errors import BcError, ConnectorError
-from bcdesk.demo.scans import Meter
-from bcdesk.demo.schema import SYSTEM_ID, Field, Key, Row, Table, Value
-from bcdesk.demo.selection import Selection, open_table, wire_field, wire_value
-from bcdesk.demo.state import Company, Marker, State
-from bcdesk.demo.values import blank, timestamp
+from bcdesk.demo.reading.scans import Meter
+from bcdesk.demo.reading.selection import Selection, open_table, wire_field, wire_value
+from bcdesk.demo.storage.apps import BASE_APPLICATION, CONNECTOR, digest
+from bcdesk.demo.storage.state import Company, Marker, State
+from bcdesk.demo.tables.collation import key_of
+from bcdesk.demo.tables.schema import SYSTEM_ID, Field, Key, Row, Table, Value
+from bcdesk.demo.tables.values import blank, timestamp
 
 PROTOCOL = 1
 MAX_ROWS = 20_000

@@ -12,14 +12,14 @@ import msgspec
 
 from bcdesk.demo import administration, connector, steps
 from bcdesk.demo.errors import BcError, StepError
-from bcdesk.demo.odata.pages import Page
-from bcdesk.demo.scans import Meter
-from bcdesk.demo.schema import Table, Value
-from bcdesk.demo.selection import Selection
+from bcdesk.demo.reading.scans import Meter
+from bcdesk.demo.reading.selection import Selection
 from bcdesk.demo.service_tasks import TaskApp, code
-from bcdesk.demo.state import Company, State, Transaction
-from bcdesk.demo.task_records import Task
-from bcdesk.demo.values import timestamp
+from bcdesk.demo.storage.endpoints import Page
+from bcdesk.demo.storage.state import Company, State, Transaction
+from bcdesk.demo.storage.task_records import Task
+from bcdesk.demo.tables.schema import Table, Value
+from bcdesk.demo.tables.values import timestamp
 from bcdesk.demo.writer import Writer, edit
 
 T = TypeVar("T")

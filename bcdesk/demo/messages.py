@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from bcdesk.demo.values import GUID_PATTERN
+from bcdesk.demo.tables.values import GUID_PATTERN
 
 Guid = Annotated[str, Meta(pattern=f"^{GUID_PATTERN}$")]
 Budget = Annotated[int, Meta(ge=0)]

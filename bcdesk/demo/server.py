@@ -6,14 +6,14 @@ from urllib.parse import quote
 
 import msgspec
 
-from bcdesk.demo import replies
-from bcdesk.demo.apps import CONNECTOR, SERVICE_TASKS, App
 from bcdesk.demo.database import Database
 from bcdesk.demo.management.packages import Package
-from bcdesk.demo.schema import Value
 from bcdesk.demo.service import Service
-from bcdesk.demo.state import State, initial_state
-from bcdesk.demo.transport import Listener, Reply, Request
+from bcdesk.demo.storage.apps import CONNECTOR, SERVICE_TASKS, App
+from bcdesk.demo.storage.state import State, initial_state
+from bcdesk.demo.tables.schema import Value
+from bcdesk.demo.web import replies
+from bcdesk.demo.web.transport import Listener, Reply, Request
 
 _KEPT_REQUESTS = 10_000
 

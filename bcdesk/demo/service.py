@@ -9,17 +9,17 @@ from urllib.parse import parse_qs, unquote
 
 import msgspec
 
-from bcdesk.demo import replies
-from bcdesk.demo.apps import APPLICATION, CONNECTOR, SERVICE_TASKS
 from bcdesk.demo.connector import OPERATIONS, Json, members_of
 from bcdesk.demo.database import POLL, Database
 from bcdesk.demo.errors import BcError, ConnectorError, StepError
-from bcdesk.demo.faults import Faults, Plan
-from bcdesk.demo.limits import Gate
 from bcdesk.demo.management import admin_center, automation, packages
 from bcdesk.demo.management.tenant import Tenant
 from bcdesk.demo.odata.entities import route
-from bcdesk.demo.transport import Reply, Request
+from bcdesk.demo.storage.apps import APPLICATION, CONNECTOR, SERVICE_TASKS
+from bcdesk.demo.web import replies
+from bcdesk.demo.web.faults import Faults, Plan
+from bcdesk.demo.web.limits import Gate
+from bcdesk.demo.web.transport import Reply, Request
 
 _MAX_QUERY = 8_099
 _BASIC = base64.b64encode(b"demo:demo").decode()

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct, structs
 from bcdesk.demo.connector import Json, parsed
 from bcdesk.demo.errors import ConnectorError, StepError
 from bcdesk.demo.messages import Guid
-from bcdesk.demo.task_records import Agent, LogLine, Run, Task, TaskRecords
+from bcdesk.demo.storage.task_records import Agent, LogLine, Run, Task, TaskRecords
 
 PROTOCOL = 1
 _MOST_LAPSES = 3

@@ -5,10 +5,15 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple
 
-from bcdesk.demo import changelog, steps
-from bcdesk.demo.collation import key_of
+from bcdesk.demo import steps
 from bcdesk.demo.errors import StepError
-from bcdesk.demo.schema import (
+from bcdesk.demo.reading.selection import Selection
+from bcdesk.demo.reading.views import parse_view
+from bcdesk.demo.seed.system_ids import USER_ID
+from bcdesk.demo.storage.state import Company, State, Transaction, place_of
+from bcdesk.demo.tables import changelog
+from bcdesk.demo.tables.collation import key_of
+from bcdesk.demo.tables.schema import (
     CREATED_AT,
     CREATED_BY,
     MODIFIED_AT,
@@ -20,11 +25,7 @@ from bcdesk.demo.schema import (
     Row,
     Table,
 )
-from bcdesk.demo.seed.identity import USER_ID
-from bcdesk.demo.selection import Selection
-from bcdesk.demo.state import Company, State, Transaction, place_of
-from bcdesk.demo.values import blank, from_step
-from bcdesk.demo.views import parse_view
+from bcdesk.demo.tables.values import blank, from_step
 
 _FIELD_NAMES = {
     3: ("Payment Terms Code",),

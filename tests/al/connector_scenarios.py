@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
-from bcdesk.demo.apps import BASE_APPLICATION
-from bcdesk.demo.state import Transaction
+from bcdesk.demo.storage.apps import BASE_APPLICATION
+from bcdesk.demo.storage.state import Transaction
 from tests.al.calling import ONE, TWO, code_of
 from tests.al_apps.contract.test_checks import calling, not_passed
 from tests.support.site import delete, insert, modify

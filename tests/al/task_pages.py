@@ -1,8 +1,8 @@
 """What people and the Job Queue do in the app for service tasks, and what its pages show."""
 
 from bcdesk.demo import steps
-from bcdesk.demo.task_records import Agent, LogLine, Run, Task, TaskRecords
-from bcdesk.demo.values import NULL_GUID
+from bcdesk.demo.storage.task_records import Agent, LogLine, Run, Task, TaskRecords
+from bcdesk.demo.tables.values import NULL_GUID
 from tests.al.runtime import formats, record_methods, values
 from tests.al.runtime.records import Record
 from tests.al.runtime.values import AlError

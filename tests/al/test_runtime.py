@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bcdesk.demo.state import initial_state
+from bcdesk.demo.storage.state import initial_state
 from tests.al.compiler.program import compile_app
 from tests.al.runtime.session import Session
 from tests.al.runtime.values import AlError, UnknownBehaviour, WriteInTryError

@@ -9,7 +9,7 @@ from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS
 from bcdesk.al_apps.read_only import plan_read_only
 from bcdesk.al_apps.version_keys import plan_version_keys, resolve_key_tables
 from bcdesk.bc.connector import protocol, service_tasks
-from bcdesk.demo.catalog import catalog
+from bcdesk.demo.tables.catalog import catalog
 from tests.al.compiler.program import compile_app
 from tests.al.compiler.properties import grants_of
 from tests.al.compiler.syntax import CompileError

@@ -13,7 +13,7 @@ from bcdesk.al_apps.folder import RECORD
 from bcdesk.al_apps.package import read_package_file
 from bcdesk.al_apps.version_keys import STANDARD_TABLES, resolve_key_tables
 from bcdesk.cli.connector import connector
-from bcdesk.demo.catalog import catalog
+from bcdesk.demo.tables.catalog import catalog
 from bcdesk.model.errors import InputError
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from bcdesk.demo.apps import BASE_APPLICATION, CONNECTOR
 from bcdesk.demo.errors import StepError
+from bcdesk.demo.storage.apps import BASE_APPLICATION, CONNECTOR
 
 CODE = {"field": 1, "name": "Code", "type": "Code", "length": 20}
 KIND = {"field": 2, "name": "Kind", "type": "Option", "members": [[0, "A"], [5, "B"]]}

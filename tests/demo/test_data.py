@@ -3,9 +3,9 @@ from decimal import Decimal
 
 import pytest
 
-from bcdesk.demo.catalog import catalog
 from bcdesk.demo.server import DemoServer
-from bcdesk.demo.values import BLANKS, from_wire
+from bcdesk.demo.tables.catalog import catalog
+from bcdesk.demo.tables.values import BLANKS, from_wire
 
 ID, MODIFIED_AT = 2000000000, 2000000003
 

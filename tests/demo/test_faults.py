@@ -1,7 +1,7 @@
 import httpx
 import pytest
 
-from bcdesk.demo.faults import Plan, Rule
+from bcdesk.demo.web.faults import Plan, Rule
 
 
 def statuses(bc, count, operation="Rows", **members):

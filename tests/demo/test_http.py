@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 import pytest
 
 from bcdesk.demo.server import DemoServer
-from bcdesk.demo.transport import Listener, Reply
+from bcdesk.demo.web.transport import Listener, Reply
 
 
 def test_both_company_lists_agree(bc):

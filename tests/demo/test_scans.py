@@ -1,9 +1,9 @@
 import pytest
 
-from bcdesk.demo.faults import Plan, Rule
-from bcdesk.demo.scans import Meter
-from bcdesk.demo.schema import SYSTEM_ID
+from bcdesk.demo.reading.scans import Meter
 from bcdesk.demo.seed.ledger import Ledger
+from bcdesk.demo.tables.schema import SYSTEM_ID
+from bcdesk.demo.web.faults import Plan, Rule
 
 KEY = {"do": "add_version_key", "table": 17}
 ENTRIES = "api/v2.0/generalLedgerEntries"

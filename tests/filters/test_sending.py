@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bcdesk.demo import schema
-from bcdesk.demo.filters import parse_filter
+from bcdesk.demo.reading.filters import parse_filter
+from bcdesk.demo.tables import schema
 from bcdesk.filters import FilterError
 from bcdesk.filters.sending import MAX_FILTERS, field_filters
 

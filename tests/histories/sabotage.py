@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from bcdesk.bc.connector.client import Connector
-from bcdesk.demo.state import State
+from bcdesk.demo.storage.state import State
 from bcdesk.destinations.schema.changes import Changes
 from bcdesk.destinations.writing import replica
 from bcdesk.destinations.writing.merge import Merge

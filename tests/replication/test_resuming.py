@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from bcdesk.demo.apps import BASE_APPLICATION
+from bcdesk.demo.storage.apps import BASE_APPLICATION
 from bcdesk.health.status import check_status
 from bcdesk.journal import JournalFollower, list_runs
 from bcdesk.model.events import TableFinished, Waiting

@@ -8,7 +8,7 @@ import pytest
 
 from bcdesk.bc.connector.protocol import CONNECTOR_OLD, SHIPPED_CONNECTOR
 from bcdesk.demo import connector as demo_connector
-from bcdesk.demo.apps import BASE_APPLICATION, CONNECTOR
+from bcdesk.demo.storage.apps import BASE_APPLICATION, CONNECTOR
 from bcdesk.filters import resolve_view
 from bcdesk.mapping import build_layout
 from bcdesk.model.tables import SYSTEM_FIELDS, Company, Field, Table

@@ -5,10 +5,10 @@ import email.policy
 import re
 from typing import Any
 
-from bcdesk.demo import replies
 from bcdesk.demo.errors import BcError
 from bcdesk.demo.management.tenant import Deployment, Tenant
-from bcdesk.demo.transport import Reply, Request
+from bcdesk.demo.web import replies
+from bcdesk.demo.web.transport import Reply, Request
 
 PATH = re.compile(r"/admin/v2\.\d+/applications/BusinessCentral/environments/([^/]+)(.*)", re.IGNORECASE)
 

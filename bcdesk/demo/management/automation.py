@@ -6,10 +6,10 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 
-from bcdesk.demo import replies
 from bcdesk.demo.errors import BcError
 from bcdesk.demo.management.tenant import Tenant, User
-from bcdesk.demo.transport import Reply, Request
+from bcdesk.demo.web import replies
+from bcdesk.demo.web.transport import Reply, Request
 
 T = TypeVar("T")
 

@@ -13,9 +13,9 @@ from xml.etree import ElementTree
 
 import msgspec
 
-from bcdesk.demo.apps import APPLICATION
 from bcdesk.demo.errors import BcError
-from bcdesk.demo.transport import Reply
+from bcdesk.demo.storage.apps import APPLICATION
+from bcdesk.demo.web.transport import Reply
 
 # The mark, the header's length, the format, the package's id, the ZIP's length, and the mark again.
 _HEADER = struct.Struct("<4sII16sq4s")

@@ -10,10 +10,10 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from bcdesk.demo.apps import App
 from bcdesk.demo.database import Database
 from bcdesk.demo.errors import BcError, decoded
 from bcdesk.demo.management.packages import NotAPackage, Package, read_package
+from bcdesk.demo.storage.apps import App
 
 _VERSION_KEY = re.compile(r'^tableextension \d+ "bcdesk Version Key (\d+)".*SystemRowVersion', re.MULTILINE | re.DOTALL)
 _STORED_OBJECT = re.compile(r'^table(?:extension)? \d+ "[^"]+"', re.MULTILINE)

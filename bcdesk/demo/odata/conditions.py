@@ -6,12 +6,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from bcdesk.demo.collation import order_of
 from bcdesk.demo.errors import BcError
-from bcdesk.demo.filters import Filter, choices_of
 from bcdesk.demo.odata.edm import escaped
-from bcdesk.demo.schema import Field
-from bcdesk.demo.values import from_text
+from bcdesk.demo.reading.filters import Filter, choices_of
+from bcdesk.demo.tables.collation import order_of
+from bcdesk.demo.tables.schema import Field
+from bcdesk.demo.tables.values import from_text
 
 _TOKEN = re.compile(r"\s*((?:duration)?'(?:[^']|'')*'|[(),]|[^\s(),']+)")
 _FUNCTIONS: dict[str, Callable[[str, str], bool]] = {

@@ -7,8 +7,8 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 import msgspec
 
-from bcdesk.demo.odata.pages import Served
-from bcdesk.demo.schema import Field
+from bcdesk.demo.storage.endpoints import Served
+from bcdesk.demo.tables.schema import Field
 
 _TYPES = {
     **dict.fromkeys(("Text", "Code", "DateFormula", "RecordId", "TableFilter", "Option"), "Edm.String"),

@@ -12,22 +12,22 @@ from urllib.parse import parse_qsl, quote, urlencode
 
 import msgspec
 
-from bcdesk.demo import replies
-from bcdesk.demo.collation import key_of
 from bcdesk.demo.database import Database
 from bcdesk.demo.errors import BcError
-from bcdesk.demo.faults import Plan
-from bcdesk.demo.filters import Filter, between
 from bcdesk.demo.odata import edm
 from bcdesk.demo.odata.conditions import no_property, parse_conditions
-from bcdesk.demo.odata.pages import Served
-from bcdesk.demo.scans import Meter
-from bcdesk.demo.schema import SYSTEM_ID, Key, Row
-from bcdesk.demo.selection import Selection
-from bcdesk.demo.state import Company, State
-from bcdesk.demo.transport import Reply, Request
-from bcdesk.demo.values import blank
-from bcdesk.demo.views import parse_view
+from bcdesk.demo.reading.filters import Filter, between
+from bcdesk.demo.reading.scans import Meter
+from bcdesk.demo.reading.selection import Selection
+from bcdesk.demo.reading.views import parse_view
+from bcdesk.demo.storage.endpoints import Served
+from bcdesk.demo.storage.state import Company, State
+from bcdesk.demo.tables.collation import key_of
+from bcdesk.demo.tables.schema import SYSTEM_ID, Key, Row
+from bcdesk.demo.tables.values import blank
+from bcdesk.demo.web import replies
+from bcdesk.demo.web.faults import Plan
+from bcdesk.demo.web.transport import Reply, Request
 
 MAX_ROWS = 20_000
 _DOCUMENT_NO = 3

@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass
 from datetime import date
 
-from bcdesk.demo.seed.firms import CUSTOMERS, PRODUCTS, VENDORS, Party, Product
+from bcdesk.demo.seed.companies import CUSTOMERS, PRODUCTS, VENDORS, Party, Product
 
 Lines = tuple[tuple[Product, int], ...]
 

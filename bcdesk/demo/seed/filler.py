@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from functools import cache
 from itertools import product
 
-from bcdesk.demo.catalog import catalog
-from bcdesk.demo.schema import SYSTEM_ID, VERSION, Field, Row, Table
+from bcdesk.demo.seed.companies import PRODUCTS, Firm
 from bcdesk.demo.seed.documents import money
-from bcdesk.demo.seed.firms import PRODUCTS, Firm
-from bcdesk.demo.seed.identity import Ids
 from bcdesk.demo.seed.ledger import DAYS
+from bcdesk.demo.seed.system_ids import Ids
+from bcdesk.demo.tables.catalog import catalog
+from bcdesk.demo.tables.schema import SYSTEM_ID, VERSION, Field, Row, Table
 
 TABLES = 2_000
 FIRST_TABLE = 60_000

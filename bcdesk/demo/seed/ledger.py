@@ -9,11 +9,20 @@ from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
 
-from bcdesk.demo.schema import CREATED_AT, CREATED_BY, MODIFIED_AT, MODIFIED_BY, SYSTEM_FIELDS, SYSTEM_ID, VERSION, Row
+from bcdesk.demo.seed.companies import DEPARTMENTS, Firm
 from bcdesk.demo.seed.documents import Document, documents, money
-from bcdesk.demo.seed.firms import DEPARTMENTS, Firm
-from bcdesk.demo.seed.identity import USER_ID, Ids
-from bcdesk.demo.values import NULL_GUID
+from bcdesk.demo.seed.system_ids import USER_ID, Ids
+from bcdesk.demo.tables.schema import (
+    CREATED_AT,
+    CREATED_BY,
+    MODIFIED_AT,
+    MODIFIED_BY,
+    SYSTEM_FIELDS,
+    SYSTEM_ID,
+    VERSION,
+    Row,
+)
+from bcdesk.demo.tables.values import NULL_GUID
 
 DAYS = [date(2023, 1, 1) + timedelta(offset) for offset in range(1096)]
 FIRST_STAMPED_DAY = "2023-09-01"

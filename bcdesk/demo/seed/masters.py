@@ -2,10 +2,10 @@
 
 from datetime import date
 
+from bcdesk.demo.seed.builder import Draft, Facts
+from bcdesk.demo.seed.companies import CUSTOMERS, DEPARTMENTS, PRODUCTS, SALESPEOPLE, VENDORS, Party
 from bcdesk.demo.seed.documents import money
-from bcdesk.demo.seed.draft import Draft, Facts
-from bcdesk.demo.seed.firms import CUSTOMERS, DEPARTMENTS, PRODUCTS, SALESPEOPLE, VENDORS, Party
-from bcdesk.demo.values import upper
+from bcdesk.demo.tables.values import upper
 
 _ACCOUNTS = {
     "Assets": {"1240": "Accumulated Depreciation", "2310": "Trade Receivables", "2910": "Cash", "2920": "Bank"},

@@ -2,8 +2,8 @@
 
 import re
 
-from bcdesk.demo.catalog import catalog
-from bcdesk.demo.schema import Field, Table
+from bcdesk.demo.tables.catalog import catalog
+from bcdesk.demo.tables.schema import Field, Table
 from tests.al.compiler import types
 from tests.al.compiler.library import METHODS
 from tests.al.compiler.objects import located

@@ -3,7 +3,7 @@
 from decimal import Decimal
 from functools import cache
 
-from bcdesk.demo.values import upper
+from bcdesk.demo.tables.values import upper
 from tests.al.compiler import types
 from tests.al.runtime import formats
 from tests.al.runtime.values import AlError, UnknownBehaviour

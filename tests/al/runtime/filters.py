@@ -3,9 +3,9 @@
 import operator
 import re
 
-from bcdesk.demo.collation import text_order
-from bcdesk.demo.filters import Filter, between, limits
-from bcdesk.demo.values import upper
+from bcdesk.demo.reading.filters import Filter, between, limits
+from bcdesk.demo.tables.collation import text_order
+from bcdesk.demo.tables.values import upper
 from tests.al.compiler import types
 from tests.al.compiler.types import Type
 from tests.al.runtime import conversions, formats

@@ -5,7 +5,7 @@ import string
 from datetime import UTC, date, datetime
 from decimal import ROUND_DOWN, Context, Decimal
 
-from bcdesk.demo.values import upper
+from bcdesk.demo.tables.values import upper
 from tests.al.runtime import values
 from tests.al.runtime.values import DAY, AlError, Failure, UnknownBehaviour
 

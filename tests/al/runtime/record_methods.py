@@ -1,7 +1,7 @@
 """The methods of Record, RecordRef, FieldRef and KeyRef."""
 
-from bcdesk.demo.filters import between
-from bcdesk.demo.schema import SYSTEM_FIELDS, SYSTEM_ID, VERSION
+from bcdesk.demo.reading.filters import between
+from bcdesk.demo.tables.schema import SYSTEM_FIELDS, SYSTEM_ID, VERSION
 from tests.al.compiler import types
 from tests.al.compiler.library import method
 from tests.al.runtime import conversions, filters, formats

@@ -3,11 +3,11 @@
 import re
 import uuid
 
-from bcdesk.demo.collation import key_of
-from bcdesk.demo.filters import limits
-from bcdesk.demo.flowfields import getter
-from bcdesk.demo.schema import SYSTEM_ID, VERSION
-from bcdesk.demo.store import Span, Store
+from bcdesk.demo.reading.filters import limits
+from bcdesk.demo.reading.flowfields import getter
+from bcdesk.demo.storage.store import Span, Store
+from bcdesk.demo.tables.collation import key_of
+from bcdesk.demo.tables.schema import SYSTEM_ID, VERSION
 from tests.al.compiler import types
 from tests.al.runtime import formats
 from tests.al.runtime.values import AlError

@@ -3,10 +3,10 @@
 import uuid
 from contextlib import contextmanager
 
-from bcdesk.demo.schema import CREATED_AT, MODIFIED_AT, SYSTEM_FIELDS, SYSTEM_ID, VERSION
-from bcdesk.demo.state import Transaction, place_of
-from bcdesk.demo.store import Store
-from bcdesk.demo.values import timestamp
+from bcdesk.demo.storage.state import Transaction, place_of
+from bcdesk.demo.storage.store import Store
+from bcdesk.demo.tables.schema import CREATED_AT, MODIFIED_AT, SYSTEM_FIELDS, SYSTEM_ID, VERSION
+from bcdesk.demo.tables.values import timestamp
 from tests.al.compiler import types
 from tests.al.runtime import virtual
 from tests.al.runtime.tables import TableType

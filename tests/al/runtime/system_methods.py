@@ -4,7 +4,7 @@ import base64
 import uuid
 from datetime import date
 
-from bcdesk.demo.values import NULL_GUID
+from bcdesk.demo.tables.values import NULL_GUID
 from tests.al.compiler.library import method
 from tests.al.runtime import formats, values, variables
 from tests.al.runtime.values import AlError, DialogError, Failure, UnknownBehaviour

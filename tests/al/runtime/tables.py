@@ -4,9 +4,9 @@ import base64
 from datetime import date, datetime
 from functools import lru_cache
 
-from bcdesk.demo.collation import order_of
-from bcdesk.demo.schema import SYSTEM_FIELDS, SYSTEM_ID, VERSION
-from bcdesk.demo.values import blank
+from bcdesk.demo.tables.collation import order_of
+from bcdesk.demo.tables.schema import SYSTEM_FIELDS, SYSTEM_ID, VERSION
+from bcdesk.demo.tables.values import blank
 from tests.al.compiler import types
 from tests.al.compiler.types import Type
 from tests.al.runtime import formats, values

@@ -2,7 +2,7 @@
 
 import re
 
-from bcdesk.demo.values import upper
+from bcdesk.demo.tables.values import upper
 from tests.al.compiler.library import method
 from tests.al.runtime import formats
 from tests.al.runtime.values import AlError, UnknownBehaviour

@@ -9,7 +9,7 @@ import re
 from datetime import UTC, date, datetime, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
 
-from bcdesk.demo.collation import text_order
+from bcdesk.demo.tables.collation import text_order
 
 DAY = 86_400_000
 DECIMALS = Context(prec=18, rounding=ROUND_HALF_UP)

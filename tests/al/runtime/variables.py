@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 
-from bcdesk.demo.values import NULL_GUID
+from bcdesk.demo.tables.values import NULL_GUID
 from tests.al.compiler import types
 from tests.al.runtime.json_values import JsonArray, JsonObject
 from tests.al.runtime.records import NO_FIELD, Record, RecordRef

@@ -1,8 +1,8 @@
 """The rows of the system tables that describe the demo's database: its tables, fields, companies and apps."""
 
-from bcdesk.demo.collation import key_of
-from bcdesk.demo.schema import SYSTEM_FIELDS, SYSTEM_ID, VERSION
-from bcdesk.demo.store import Store
+from bcdesk.demo.storage.store import Store
+from bcdesk.demo.tables.collation import key_of
+from bcdesk.demo.tables.schema import SYSTEM_FIELDS, SYSTEM_ID, VERSION
 
 # BC's table Field gives the size in bytes for every other type.
 _FIXED_LENGTH = 4

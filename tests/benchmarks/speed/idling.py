@@ -7,9 +7,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from bcdesk.demo.catalog import catalog
 from bcdesk.demo.project import write_project
 from bcdesk.demo.server import DemoServer
+from bcdesk.demo.tables.catalog import catalog
 from bcdesk.project import TableSettings
 from tests.benchmarks.speed.measuring import BCDESK, measure
 

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, unquote, urlencode
 
 import msgspec
 
-from bcdesk.demo.transport import Listener, Reply
+from bcdesk.demo.web.transport import Listener, Reply
 from tests.benchmarks.speed.ledger import BODIES, FIRST_VERSION, SYSTEM_ID, VERSION, system_id
 
 COMPANY = "11111111-1111-1111-1111-111111111111"

@@ -6,7 +6,7 @@ from importlib.resources import files
 
 import msgspec
 
-from bcdesk.demo.schema import Field, Table
+from bcdesk.demo.tables.schema import Field, Table
 
 _Members = tuple[tuple[int, str], ...]
 

@@ -3,11 +3,11 @@
 from collections import Counter
 from datetime import date, timedelta
 
-from bcdesk.demo.schema import Row
+from bcdesk.demo.seed.builder import Draft, Facts
+from bcdesk.demo.seed.companies import CUSTOMERS, PRODUCTS, SALESPEOPLE, VENDORS, Party, Product
 from bcdesk.demo.seed.documents import Document, Lines, line_amounts, money, random_lines, unit_amount
-from bcdesk.demo.seed.draft import Draft, Facts
-from bcdesk.demo.seed.firms import CUSTOMERS, PRODUCTS, SALESPEOPLE, VENDORS, Party, Product
 from bcdesk.demo.seed.ledger import DAYS, LINES
+from bcdesk.demo.tables.schema import Row
 
 # A header's lines are in the table with the next number.
 _POSTED_HEADERS = {

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any
 
-from bcdesk.demo.schema import SYSTEM_ID, VERSION, Key, Row
 from bcdesk.demo.seed.ledger import Ledger
+from bcdesk.demo.tables.schema import SYSTEM_ID, VERSION, Key, Row
 
 _FIRST = itemgetter(0)
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from decimal import Decimal
 
-from bcdesk.demo.schema import SYSTEM_ID, Field, Row, Table, Value
-from bcdesk.demo.values import blank, cut
+from bcdesk.demo.tables.schema import SYSTEM_ID, Field, Row, Table, Value
+from bcdesk.demo.tables.values import blank, cut
 
 SETUP, TABLE_SETUP, FIELD_SETUP, ENTRIES = 402, 403, 404, 405
 INSERTION, MODIFICATION, DELETION = range(3)

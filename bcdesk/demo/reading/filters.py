@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
-from bcdesk.demo.collation import order_of, text_order
 from bcdesk.demo.errors import BcError
-from bcdesk.demo.schema import Field, Table, Value
-from bcdesk.demo.values import from_text, upper
+from bcdesk.demo.tables.collation import order_of, text_order
+from bcdesk.demo.tables.schema import Field, Table, Value
+from bcdesk.demo.tables.values import from_text, upper
 
 _TOKEN = re.compile(
     r"""\s*(?: (?P<symbol> \.\. | <> | <= | >= | [<>=|&()] )

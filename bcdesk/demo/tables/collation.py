@@ -6,8 +6,8 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
-from bcdesk.demo.schema import Field, Key, Row, Table
-from bcdesk.demo.values import blank
+from bcdesk.demo.tables.schema import Field, Key, Row, Table
+from bcdesk.demo.tables.values import blank
 
 
 @lru_cache(maxsize=16_384)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from bcdesk.demo.schema import MODIFIED_AT, SYSTEM_FIELDS, SYSTEM_ID, Field, Table
+from bcdesk.demo.tables.schema import MODIFIED_AT, SYSTEM_FIELDS, SYSTEM_ID, Field, Table
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from decimal import Context, Decimal
 from typing import NamedTuple
 
-from bcdesk.demo.collation import key_of
-from bcdesk.demo.schema import Field, Row, Table, Value
-from bcdesk.demo.state import Company, State
-from bcdesk.demo.store import Store
-from bcdesk.demo.values import blank, cut
+from bcdesk.demo.storage.state import Company, State
+from bcdesk.demo.storage.store import Store
+from bcdesk.demo.tables.collation import key_of
+from bcdesk.demo.tables.schema import Field, Row, Table, Value
+from bcdesk.demo.tables.values import blank, cut
 
 # The default context would round a sum of decimal(38,20) values.
 _EXACT = Context(prec=60)

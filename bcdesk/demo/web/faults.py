@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from bcdesk.demo.connector import OPERATIONS, Json
 from bcdesk.demo.errors import decoded
 from bcdesk.demo.messages import DEFAULT_ROWS
-from bcdesk.demo.scans import Meter
+from bcdesk.demo.reading.scans import Meter
 
 Count = Annotated[int, Meta(ge=0)]
 Delay = Annotated[float, Meta(ge=0, le=3_600_000)]

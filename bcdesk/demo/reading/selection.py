@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from bcdesk.demo.errors import ConnectorError
-from bcdesk.demo.filters import Filter, between, invalid_filter, limits, parse_filter
-from bcdesk.demo.flowfields import getter
 from bcdesk.demo.messages import FieldFilter, Selected
-from bcdesk.demo.scans import Scan
-from bcdesk.demo.schema import VERSION, Field, Key, Row, Table, Value
-from bcdesk.demo.state import Company, State, place_of
-from bcdesk.demo.store import Span, Store
-from bcdesk.demo.values import BLANKS, blank, from_wire
-from bcdesk.demo.views import parse_view
+from bcdesk.demo.reading.filters import Filter, between, invalid_filter, limits, parse_filter
+from bcdesk.demo.reading.flowfields import getter
+from bcdesk.demo.reading.scans import Scan
+from bcdesk.demo.reading.views import parse_view
+from bcdesk.demo.storage.state import Company, State, place_of
+from bcdesk.demo.storage.store import Span, Store
+from bcdesk.demo.tables.schema import VERSION, Field, Key, Row, Table, Value
+from bcdesk.demo.tables.values import BLANKS, blank, from_wire
 
 _SYSTEM_TABLES = 2_000_000_000
 

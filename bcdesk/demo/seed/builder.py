@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Mapping
 from datetime import UTC, date, datetime, time, timedelta
 
-from bcdesk.demo.catalog import catalog
-from bcdesk.demo.schema import CREATED_AT, CREATED_BY, MODIFIED_AT, MODIFIED_BY, SYSTEM_ID, Row
-from bcdesk.demo.seed.firms import Firm
-from bcdesk.demo.seed.identity import USER_ID, Ids
+from bcdesk.demo.seed.companies import Firm
 from bcdesk.demo.seed.ledger import DAYS, FIRST_STAMPED_DAY
-from bcdesk.demo.values import timestamp
+from bcdesk.demo.seed.system_ids import USER_ID, Ids
+from bcdesk.demo.tables.catalog import catalog
+from bcdesk.demo.tables.schema import CREATED_AT, CREATED_BY, MODIFIED_AT, MODIFIED_BY, SYSTEM_ID, Row
+from bcdesk.demo.tables.values import timestamp
 
 Facts = Mapping[str, object]
 

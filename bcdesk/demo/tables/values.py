@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import date, datetime, time
 from decimal import Decimal
 
-from bcdesk.demo.schema import Field, Value
+from bcdesk.demo.tables.schema import Field, Value
 
 NULL_GUID = "00000000-0000-0000-0000-000000000000"
 GUID_PATTERN = "[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"

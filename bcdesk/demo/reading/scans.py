@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bcdesk.demo.collation import key_of
-from bcdesk.demo.filters import Filter, limits
-from bcdesk.demo.schema import SYSTEM_ID, VERSION, Key, Row, Table
-from bcdesk.demo.store import Span, Store
+from bcdesk.demo.reading.filters import Filter, limits
+from bcdesk.demo.storage.store import Span, Store
+from bcdesk.demo.tables.collation import key_of
+from bcdesk.demo.tables.schema import SYSTEM_ID, VERSION, Key, Row, Table
 
 # Lists of values on several key fields multiply.
 _MAX_SEEKS = 10_000

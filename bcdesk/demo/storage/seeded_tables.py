@@ -2,15 +2,15 @@
 
 from functools import cached_property
 
-from bcdesk.demo.catalog import catalog
-from bcdesk.demo.collation import key_of
-from bcdesk.demo.schema import SYSTEM_ID, VERSION, Row, Table
-from bcdesk.demo.seed import filler, history, masters, oddities, trade
-from bcdesk.demo.seed.draft import Draft
-from bcdesk.demo.seed.firms import Firm
-from bcdesk.demo.seed.identity import Ids
+from bcdesk.demo.seed import edge_cases, filler, logged_changes, masters, postings
+from bcdesk.demo.seed.builder import Draft
+from bcdesk.demo.seed.companies import Firm
 from bcdesk.demo.seed.ledger import Ledger
-from bcdesk.demo.store import Store
+from bcdesk.demo.seed.system_ids import Ids
+from bcdesk.demo.storage.store import Store
+from bcdesk.demo.tables.catalog import catalog
+from bcdesk.demo.tables.collation import key_of
+from bcdesk.demo.tables.schema import SYSTEM_ID, VERSION, Row, Table
 
 # Row versions are set aside in advance, so they do not depend on the order in which tables are read.
 _DRAFT_VERSIONS = 20_000
@@ -50,9 +50,9 @@ class Books:
     def _rows(self) -> dict[int, list[Row]]:
         draft = Draft(self._firm, self._seed)
         masters.add_to(draft)
-        oddities.add_to(draft)
-        history.add_to(draft)
-        trade.add_to(draft, self._ledger.documents)
+        edge_cases.add_to(draft)
+        logged_changes.add_to(draft)
+        postings.add_to(draft, self._ledger.documents)
         rows = [row for table in draft.rows.values() for row in table]
         # Rows were last changed in no particular order, so version order is not key order.
         draft.chance.shuffle(rows)

@@ -3,8 +3,8 @@
 import base64
 from itertools import product
 
+from bcdesk.demo.seed.builder import Draft, Facts
 from bcdesk.demo.seed.documents import money
-from bcdesk.demo.seed.draft import Draft, Facts
 
 _PORTS = (
     ("DEHAM", "Hamburg", "185.00"),

@@ -5,8 +5,8 @@ import uuid
 import msgspec
 
 from bcdesk.demo.errors import BcError
-from bcdesk.demo.faults import Rule
-from bcdesk.demo.transport import Reply
+from bcdesk.demo.web.faults import Rule
+from bcdesk.demo.web.transport import Reply
 
 _JSON = "application/json; odata.metadata=minimal; odata.streaming=true; charset=utf-8"
 _USUAL_ERRORS = {

@@ -2,10 +2,10 @@
 
 from datetime import date
 
-from bcdesk.demo import changelog
-from bcdesk.demo.catalog import catalog
-from bcdesk.demo.schema import MODIFIED_AT
-from bcdesk.demo.seed.draft import Draft
+from bcdesk.demo.seed.builder import Draft
+from bcdesk.demo.tables import changelog
+from bcdesk.demo.tables.catalog import catalog
+from bcdesk.demo.tables.schema import MODIFIED_AT
 
 _MASTER_TABLES = (15, 18, 23, 27, 50100, 50101, 50103)
 _DOCUMENT_TABLES = (36, 37, 38, 39)

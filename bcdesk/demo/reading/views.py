@@ -7,9 +7,9 @@ import re
 from typing import NamedTuple
 
 from bcdesk.demo.errors import ConnectorError
-from bcdesk.demo.filters import Filter, between, invalid_filter, parse_filter
-from bcdesk.demo.schema import Field, Table
-from bcdesk.demo.values import from_text
+from bcdesk.demo.reading.filters import Filter, between, invalid_filter, parse_filter
+from bcdesk.demo.tables.schema import Field, Table
+from bcdesk.demo.tables.values import from_text
 
 _QUOTATION = re.compile(r"""'(?:[^']|'')*+'|"(?:[^"]|"")*+\"""")
 _NUMBER = re.compile("[0-9]+")

@@ -6,15 +6,15 @@ from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-from bcdesk.demo.apps import App, initial_apps
-from bcdesk.demo.catalog import catalog
-from bcdesk.demo.odata.pages import PAGES, Page
-from bcdesk.demo.schema import Key, Row, Table
-from bcdesk.demo.seed.books import Books
+from bcdesk.demo.seed.companies import FIRMS
 from bcdesk.demo.seed.filler import filler_tables
-from bcdesk.demo.seed.firms import FIRMS
-from bcdesk.demo.store import Store
-from bcdesk.demo.task_records import TaskRecords
+from bcdesk.demo.storage.apps import App, initial_apps
+from bcdesk.demo.storage.endpoints import PAGES, Page
+from bcdesk.demo.storage.seeded_tables import Books
+from bcdesk.demo.storage.store import Store
+from bcdesk.demo.storage.task_records import TaskRecords
+from bcdesk.demo.tables.catalog import catalog
+from bcdesk.demo.tables.schema import Key, Row, Table
 
 SHARED = ""
 """Stands in for the company's id where all companies share something."""

@@ -1,0 +1,1 @@
+"""How the demo finds the rows that a request asks for, and what that would cost SQL Server."""

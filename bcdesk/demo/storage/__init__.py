@@ -1,0 +1,1 @@
+"""What the demo's database holds: rows, companies, apps, endpoints and service tasks."""

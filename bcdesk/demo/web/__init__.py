@@ -1,0 +1,1 @@
+"""What all of the demo's web services share: HTTP, error replies, request limits and faults."""
