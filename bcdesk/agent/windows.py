@@ -6,9 +6,9 @@ import subprocess
 from bcdesk.agent import windows_scm
 from bcdesk.agent.control import agent_command
 from bcdesk.agent.service_manager import SERVICE_PREFIX, AskSecret, Service
-from bcdesk.bundle.account import share_through_machine
+from bcdesk.bundle.account import copy_secrets_to_machine_store
 from bcdesk.bundle.scheduler import Scheduler
-from bcdesk.bundle.server import Account
+from bcdesk.bundle.server import TaskAccount
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.project import Project
@@ -29,7 +29,7 @@ class WindowsServices:
         windows_scm.require_rights()
 
     def define(self, service: Service, project: Project, ask: AskSecret) -> None:
-        account = Account(project.settings.bundle.account)
+        account = TaskAccount(project.settings.bundle.account)
         program, *arguments = agent_command(project.folder, f"--service={service.name}")
         command = f'"{program}" {subprocess.list2cmdline(arguments)}'
         if re.search("%.*%", command):
@@ -39,18 +39,22 @@ class WindowsServices:
             what = f"{account.name} belongs to another service, so the agent cannot run as it."
             raise InputError("task.account", what, Remedy.CHOOSE_ACCOUNT)
         service.account = (
-            _BUILT_IN.get(account.built_in)
-            or ".\\" * ("\\" not in account.here and "@" not in account.here) + account.here
+            _BUILT_IN.get(account.built_in_sid)
+            or ".\\" * ("\\" not in account.local_name and "@" not in account.local_name) + account.local_name
         )
         password = (
-            ask(f"Windows password of {account.here}") if account.has_password else "" if account.built_in else None
+            ask(f"Windows password of {account.local_name}")
+            if account.has_password
+            else ""
+            if account.built_in_sid
+            else None
         )
         if account.has_password and not password:
-            raise InputError("task.password", f"The password of {account.here} is empty.", Remedy.TYPE_PASSWORD)
-        if not account.built_in:
+            raise InputError("task.password", f"The password of {account.local_name} is empty.", Remedy.TYPE_PASSWORD)
+        if not account.built_in_sid:
             windows_scm.allow_logon(service.account)
         if account.name:
-            share_through_machine(project)
+            copy_secrets_to_machine_store(project)
         self._grant(service, project, account)
         about = f"Copies Business Central into SQL for the bcdesk project in {project.folder}."
         windows_scm.define(service.name, about, command, service.account, password)
@@ -63,9 +67,9 @@ class WindowsServices:
         windows_scm.stop(name)
         windows_scm.delete(name)
 
-    def _grant(self, service: Service, project: Project, account: Account) -> None:
+    def _grant(self, service: Service, project: Project, account: TaskAccount) -> None:
         try:
-            tasks = Scheduler(project).grant(account.built_in or account.here)
+            tasks = Scheduler(project).grant(account.built_in_sid or account.local_name)
         except BcdeskError as error:
             step = f"If the agent fails, let {service.account} read the project's folder and write logs."
             service.warnings.append(f"The folder's rights were not set. {error.what} {step}")

@@ -152,7 +152,7 @@ class Variables:
 
 
 @dataclass(frozen=True)
-class Place:
+class ScriptLine:
     script: Path
     number: int
 
@@ -161,8 +161,8 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Call:
-    place: Place
+class BcclCall:
+    place: ScriptLine
     arguments: list[str] = field(repr=False)
     folder: Path
     """Where its relative paths start."""
@@ -194,11 +194,11 @@ class _Frame:
 
 
 @dataclass
-class Reading:
+class ScriptReader:
     """Reads scripts in turn, as cmd.exe would if no command failed."""
 
     code_page: str | None = None
-    calls: list[Call] = field(default_factory=list)
+    calls: list[BcclCall] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     code_page_notes: dict[str, dict[str, None]] = field(default_factory=dict)
     """Each note, with the places that it is about."""
@@ -211,7 +211,7 @@ class Reading:
     _scripts: dict[Path, _Script] = field(default_factory=dict)
     _scripts_by_letter: dict[str, list[_Script]] = field(default_factory=dict)
     """For each letter outside ASCII, the scripts in which a code page produced it."""
-    _unreached: dict[Place, None] = field(default_factory=dict)
+    _unreached: dict[ScriptLine, None] = field(default_factory=dict)
 
     def read(self, script: Path) -> None:
         self._variables, self._folder = Variables(), script.absolute().parent
@@ -230,7 +230,7 @@ class Reading:
             self.folders.add(script.parent)
             for number, line in enumerate(lines, 1):
                 if _LOOKS_LIKE_A_CALL.match(line.lstrip()[:300]):
-                    self._unreached[Place(script, number)] = None
+                    self._unreached[ScriptLine(script, number)] = None
         return self._scripts[script]
 
     def _run(self, frame: _Frame) -> None:
@@ -238,7 +238,7 @@ class Reading:
         lines = frame.script.lines
         while frame.position < len(lines):
             start = frame.position
-            place = Place(frame.script.path, start + 1)
+            place = ScriptLine(frame.script.path, start + 1)
             frame.visited.add(frame.position)
             line, frame.position = _joined(lines, start)
             self._count(place, frame.position - start, len(line))
@@ -267,7 +267,7 @@ class Reading:
             blocks += bool(re.search(r"(?i)(^(if\b.*|\)?\s*else)|\|\||&&)\s*\(\s*$", line))
         self._variables.leave(frame.scopes)
 
-    def _count(self, place: Place, commands: int, characters: int) -> None:
+    def _count(self, place: ScriptLine, commands: int, characters: int) -> None:
         """Comments and loops count too, since a subroutine's are read again at each call."""
         self._commands += commands
         self._characters += characters
@@ -276,7 +276,7 @@ class Reading:
         if self._characters > MAX_CHARACTERS:
             raise _too_large(place, f"the scripts run over {MAX_CHARACTERS:,} characters")
 
-    def _expanded(self, place: Place, frame: _Frame, line: str) -> str:
+    def _expanded(self, place: ScriptLine, frame: _Frame, line: str) -> str:
         if len(line) <= MAX_LINE:
             with suppress(LineTooLong):
                 expanded = self._variables.expand(line, frame.script.path, self._folder, frame.parameters)
@@ -285,7 +285,7 @@ class Reading:
                     return expanded
         raise _too_large(place, f"a line has over {MAX_LINE:,} characters")
 
-    def _do(self, place: Place, frame: _Frame, command: str, may_not_run: bool) -> None:
+    def _do(self, place: ScriptLine, frame: _Frame, command: str, may_not_run: bool) -> None:
         if re.match(r"(?i)set\s", command):
             if may_not_run or not self._variables.assign(command):
                 self._variables.doubt(command)
@@ -295,7 +295,7 @@ class Reading:
         name = readable(PureWindowsPath(program).name.lower())
         if re.fullmatch(r"bccl(\.exe)?|%bccl\w*%", name):
             self._note_code_page(place, command)
-            self.calls.append(Call(place, arguments, self._folder))
+            self.calls.append(BcclCall(place, arguments, self._folder))
             self.folders.add(find_file(program, self._folder).parent)
         elif jump := re.match(r"(?i)exit\b|goto[\s:]+([^\s)]+)", command):
             if not may_not_run:
@@ -316,14 +316,14 @@ class Reading:
         elif not _HARMLESS.match(name):
             self._skip(place, "this command is not BCCL's", command)
 
-    def _note_code_page(self, place: Place, command: str) -> None:
+    def _note_code_page(self, place: ScriptLine, command: str) -> None:
         """A value may have come through a variable from another script, so its letters say which scripts to name."""
         for letter in sorted(self._scripts_by_letter.keys() & set(command)):
             for script in self._scripts_by_letter[letter]:
                 note = f"{script.path.name} was read in code page {script.code_page}"
                 self.code_page_notes.setdefault(note, {})[str(place)] = None
 
-    def _jump(self, place: Place, frame: _Frame, label: str) -> None:
+    def _jump(self, place: ScriptLine, frame: _Frame, label: str) -> None:
         position = frame.script.after_label(label)
         if position is None and label.lower() != "eof":
             self._skip(place, "its label was not found", "goto")
@@ -334,7 +334,7 @@ class Reading:
         endings = [""] if name.lower().endswith((".cmd", ".bat")) else [".bat", ".cmd"]
         return next(filter(Path.is_file, (find_file(name + each, self._folder) for each in endings)), None)
 
-    def _call(self, place: Place, frame: _Frame, target: str, command: str) -> None:
+    def _call(self, place: ScriptLine, frame: _Frame, target: str, command: str) -> None:
         if frame.depth >= MAX_DEPTH:
             what = f"{place}: calls go more than {MAX_DEPTH} deep."
             raise InputError("import.too_large", what, "Import the inner script.")
@@ -349,12 +349,12 @@ class Reading:
         else:
             self._skip(place, "what it calls was not found", command)
 
-    def _skip(self, place: Place, why: str, line: str) -> None:
+    def _skip(self, place: ScriptLine, why: str, line: str) -> None:
         # Only the first word: the rest of a line may hold a secret.
         self.skipped.append(f"{place}: {why} ({readable((line.split() or [''])[0])[:60]} ...).")
 
 
-def _too_large(place: Place, cause: str) -> InputError:
+def _too_large(place: ScriptLine, cause: str) -> InputError:
     step = "Check that this is the right file, or import a script with only the BCCL lines."
     return InputError("import.too_large", f"{place}: {cause}.", step)
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import msgspec
 
 from bcdesk.bccl import connection
-from bcdesk.bccl.batch import Reading
+from bcdesk.bccl.batch import ScriptReader
 from bcdesk.bccl.connection import ConnectionOptions
-from bcdesk.bccl.survey import CopiedTable, Group, Survey
+from bcdesk.bccl.survey import CopiedTable, ScriptSurvey, TableGroup
 from bcdesk.destinations.servers import server_of
 from bcdesk.destinations.writing.precommand import own_schema
 from bcdesk.files.paths import any_case
@@ -41,7 +41,7 @@ class ImportResult:
 
 
 class ImportDraft:
-    def __init__(self, group: Group, present: Project | None, result: ImportResult) -> None:
+    def __init__(self, group: TableGroup, present: Project | None, result: ImportResult) -> None:
         self.group = group
         self.present = present
         self.changes: list[str] = []
@@ -177,11 +177,11 @@ def import_scripts(
 
     Unless `confirmed`, it raises `HeldBack` if that would change a table that the project already has.
     """
-    reading = Reading(code_page)
+    reading = ScriptReader(code_page)
     for script in scripts:
         reading.read(script)
     present = Project.open(folder) if (folder / FILE_NAME).exists() else None
-    survey = Survey(folder, given, ConnectionOptions.of_project(present) if present else connection.remembered())
+    survey = ScriptSurvey(folder, given, ConnectionOptions.of_project(present) if present else connection.remembered())
     survey.take(reading.calls)
     result = ImportResult([], [], reading.skipped + survey.skipped, survey.notes)
     if not survey.groups:
@@ -231,7 +231,7 @@ def _listed(places: list[str]) -> str:
     return shown
 
 
-def _goes_to(group: Group, project: Project) -> bool:
+def _goes_to(group: TableGroup, project: Project) -> bool:
     ours, theirs = (
         server_of(each, project.folder) for each in (project.settings.destination.connect, group.connection.connect)
     )
@@ -243,13 +243,13 @@ def _goes_to(group: Group, project: Project) -> bool:
     )
 
 
-def _free_folder(folder: Path, group: Group, taken: Sequence[Path]) -> Path:
+def _free_folder(folder: Path, group: TableGroup, taken: Sequence[Path]) -> Path:
     name = sql_name(f"{group.label.partition(' on ')[0].removesuffix('.db')} {group.schema}")
     candidates = (folder / (f"{name}_{number}" if number > 1 else name) for number in range(1, len(taken) + 2))
     return next(each for each in candidates if each not in taken)
 
 
-def outputs_of(project: Project, group: Group) -> list[str]:
+def outputs_of(project: Project, group: TableGroup) -> list[str]:
     """The SQL table of each entry. One with no output is named after its table, which only BC can tell.
 
     If BC does not, the name is empty, provided that no line copies the same table.
@@ -271,7 +271,7 @@ def outputs_of(project: Project, group: Group) -> list[str]:
     return outputs
 
 
-def _describe(project: Project, group: Group, refs: Collection[int | str]) -> dict[int | str, Table | BcdeskError]:
+def _describe(project: Project, group: TableGroup, refs: Collection[int | str]) -> dict[int | str, Table | BcdeskError]:
     if not refs:
         return {}
     link = group.connection

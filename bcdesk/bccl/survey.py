@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from bcdesk.bccl.batch import UNKNOWN, Call, find_file
+from bcdesk.bccl.batch import UNKNOWN, BcclCall, find_file
 from bcdesk.bccl.connection import ConnectionOptions
 from bcdesk.bccl.line import BcclLine, parse_line
 from bcdesk.destinations.servers import server_of
@@ -39,7 +39,7 @@ class CopiedTable:
 
 
 @dataclass
-class Group:
+class TableGroup:
     """Everything that goes from one environment to one schema of one database, and so into one project."""
 
     connection: ConnectionOptions
@@ -49,20 +49,20 @@ class Group:
 
 
 @dataclass
-class Survey:
+class ScriptSurvey:
     folder: Path
     """The project's."""
     given: ConnectionOptions
     """From the importer's own options."""
     fallback: ConnectionOptions
     """For what neither they nor the scripts say."""
-    groups: dict[tuple[str, ...], Group] = field(default_factory=dict)
+    groups: dict[tuple[str, ...], TableGroup] = field(default_factory=dict)
     unsafe: dict[str, list[str]] = field(default_factory=dict)
     """Each finding, with its places."""
     skipped: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    def take(self, calls: Sequence[Call]) -> None:
+    def take(self, calls: Sequence[BcclCall]) -> None:
         remembered = ConnectionOptions(self.given.version)
         for call in calls:
             try:
@@ -80,7 +80,7 @@ class Survey:
             except InputError as error:
                 self.skipped.append(f"{call.place}: {error}")
 
-    def _known_arguments(self, call: Call) -> list[str]:
+    def _known_arguments(self, call: BcclCall) -> list[str]:
         """A secret often comes from a variable of the server's, and can be stored later. Nothing else can wait."""
         words: list[str] = []
         for word in call.arguments:
@@ -100,10 +100,10 @@ class Survey:
             self.notes.append(f"{call.place}: no script sets {unknown[1]}, so that secret was left out.")
         return words
 
-    def _flag(self, finding: str, call: Call) -> None:
+    def _flag(self, finding: str, call: BcclCall) -> None:
         self.unsafe.setdefault(finding, []).append(str(call.place))
 
-    def _copy(self, call: Call, line: BcclLine, connection: ConnectionOptions) -> None:
+    def _copy(self, call: BcclCall, line: BcclLine, connection: ConnectionOptions) -> None:
         if line.task == "mapping" or line.format != "sql":
             self.skipped.append(f"{call.place}: it writes a file, which a project does not. `bccl` runs it unchanged.")
             return
@@ -120,7 +120,7 @@ class Survey:
             # The path started at the script's folder, and the project's is another.
             connection = msgspec.structs.replace(connection, connect=f"sqlite:///{server.path}")
         key = (connection.url.casefold(), server.host.casefold(), schema.casefold())
-        group = self.groups.setdefault(key, Group(connection, schema, server.label))
+        group = self.groups.setdefault(key, TableGroup(connection, schema, server.label))
         group.connection = group.connection.over(connection)
         table = group.tables.setdefault(output.casefold(), CopiedTable(int(line.table), output))
         if table.number != int(line.table):

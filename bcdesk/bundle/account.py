@@ -10,7 +10,7 @@ import msgspec
 
 from bcdesk.bundle.scheduler import Scheduler, refusal, result_in_words
 from bcdesk.bundle.scripts import ANSWER
-from bcdesk.bundle.server import Account
+from bcdesk.bundle.server import TaskAccount
 from bcdesk.bundle.task_xml import account_task
 from bcdesk.files.versioned import FORMAT_VERSION, read_versioned
 from bcdesk.files.writing import write_text
@@ -38,19 +38,19 @@ class _Answer(msgspec.Struct):
     problem: Problem | None = None
 
 
-def try_as_account(project: Project, password: str) -> AccountTest | None:
+def run_account_test(project: Project, password: str) -> AccountTest | None:
     """Runs `bcdesk check` through a one-off task, unless the account is a service's. The bundle must be written."""
     _record(project).unlink(missing_ok=True)
     if _account(project).is_service:
         return None
     checks = _as_account(project, "", password).checks
     at = datetime.now(UTC).isoformat(timespec="seconds")
-    test = AccountTest(FORMAT_VERSION, _subject(project), _account(project).here, at, checks)
+    test = AccountTest(FORMAT_VERSION, _subject(project), _account(project).local_name, at, checks)
     write_text(_record(project), msgspec.json.encode(test).decode())
     return test
 
 
-def last_test(project: Project) -> AccountTest | None:
+def last_account_test(project: Project) -> AccountTest | None:
     """None after a change of the account, the machine, either end of the copy, or the secret's date."""
     test = read_versioned(_record(project), AccountTest)
     if test and test.version == FORMAT_VERSION and test.subject == _subject(project):
@@ -58,32 +58,32 @@ def last_test(project: Project) -> AccountTest | None:
     return None
 
 
-def readiness(project: Project, test: AccountTest | None) -> Problem | None:
+def readiness_problem(project: Project, test: AccountTest | None) -> Problem | None:
     """A set-up is not finished until the tasks' account itself has signed in at both ends."""
     if _account(project).is_service:
         what = f"No task can test {_account(project).name}."
         return Problem("task.untested", what, "Start its job in SQL Server Agent, and read the job's history.")
     if test is None:
-        what = f"Nothing shows yet that {_account(project).here} can sign in."
+        what = f"Nothing shows yet that {_account(project).local_name} can sign in."
         return Problem.of("task.untested", what, Remedy.TEST_ACCOUNT)
     failed = next((line for line in test.checks if line.status == "failed"), None)
     return Problem.of(failed.code, f"As {test.account}: {failed.detail}", failed.step) if failed else None
 
 
-def share_through_machine(project: Project) -> list[Secret]:
+def copy_secrets_to_machine_store(project: Project) -> list[Secret]:
     """Copies this account's secrets to protected files that the tasks' account can read."""
     secrets, account = _secrets(project), _account(project)
     for secret, value in secrets.items():
-        machine_store.store(secret.file_name, value, account.built_in or account.here)
+        machine_store.store(secret.file_name, value, account.built_in_sid or account.local_name)
     if account.is_service:
         Scheduler(project).grant(account.name)
     return list(secrets)
 
 
-def share_through_keyring(project: Project, password: str) -> list[Secret]:
+def copy_secrets_to_keyring(project: Project, password: str) -> list[Secret]:
     """Has the tasks' account put them into its own keyring. They reach it in those files, which then go."""
     secrets, account = _secrets(project), _account(project)
-    reader = account.built_in or account.here
+    reader = account.built_in_sid or account.local_name
     with ExitStack() as if_it_fails:
         for secret, value in secrets.items():
             if not machine_store.readers(secret.file_name, reader):
@@ -96,7 +96,7 @@ def share_through_keyring(project: Project, password: str) -> list[Secret]:
     return list(secrets)
 
 
-def keep_from_machine(project: Project) -> list[Secret]:
+def import_from_machine_store(project: Project) -> list[Secret]:
     """The other half of `share_through_keyring`, which runs as the tasks' account."""
     found = {secret: value for secret in secrets_in_use(project) if (value := machine_store.find(secret.file_name))}
     if not found:
@@ -123,17 +123,17 @@ def _as_account(project: Project, step: str, password: str) -> _Answer:
     except (OSError, msgspec.DecodeError):
         raise refusal(result) or BcdeskError(
             "task.no_answer",
-            f"The task of {_account(project).here} left no answer. Its result: {result_in_words(result)}.",
+            f"The task of {_account(project).local_name} left no answer. Its result: {result_in_words(result)}.",
             "See logs\\Account.log. The account must be able to start bcdesk, to read the project and to write logs, "
             'and needs the right "Log on as a batch job".',
         ) from None
     if problem := answer.problem:
-        raise BcdeskError(problem.code, f"As {_account(project).here}: {problem.what}", problem.step)
+        raise BcdeskError(problem.code, f"As {_account(project).local_name}: {problem.what}", problem.step)
     return answer
 
 
-def _account(project: Project) -> Account:
-    return Account(project.settings.bundle.account)
+def _account(project: Project) -> TaskAccount:
+    return TaskAccount(project.settings.bundle.account)
 
 
 def _record(project: Project) -> Path:
@@ -142,6 +142,6 @@ def _record(project: Project) -> Path:
 
 def _subject(project: Project) -> str:
     settings, source = project.settings, project.settings.source
-    parts = (socket.gethostname(), project.folder, _account(project).here.casefold(), settings.bundle.program)
+    parts = (socket.gethostname(), project.folder, _account(project).local_name.casefold(), settings.bundle.program)
     ends = (Secret.of_source(source).service, source.secret_expires, settings.destination.connect)
     return hashlib.sha256(repr((parts, ends)).encode()).hexdigest()[:32]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from bcdesk.bundle import handover, server, task_xml
 from bcdesk.bundle.classic import classic_scripts, classic_tables, require_possible
-from bcdesk.bundle.scripts import Script, account_script, plain_scripts
+from bcdesk.bundle.scripts import CmdScript, account_script, plain_scripts
 from bcdesk.bundle.sql_agent import agent_script
 from bcdesk.destinations.servers import server_of
 from bcdesk.destinations.sqlite import SqliteFile
@@ -20,7 +20,7 @@ _ENCODINGS = {"cmd": "ascii", "ps1": "ascii", "xml": "utf-16-le", "sql": "utf-8-
 
 
 @dataclass(frozen=True)
-class File:
+class BundleFile:
     path: str
     """Within the project, with forward slashes."""
     text: str
@@ -35,9 +35,9 @@ class File:
 @dataclass
 class Bundle:
     project: Project
-    files: list[File] = field(default_factory=list)
+    files: list[BundleFile] = field(default_factory=list)
     warnings: list[Wording] = field(default_factory=list)
-    mappings: list[File] = field(default_factory=list)
+    mappings: list[BundleFile] = field(default_factory=list)
     """New mapping files. Once written they are the user's, and no part of later bundles."""
     tables: tuple[TableSettings, ...] = ()
     """The project's entries as they must be for these scripts."""
@@ -64,25 +64,25 @@ def build_bundle(project: Project, control: RunControl | None = None) -> Bundle:
     bcdesk = server.program(project, "bcdesk", bundle.warn)
     scripts = _classic(bundle, control) if settings.bundle.style == "classic" else plain_scripts(settings, bcdesk)
     bundle.files = [
-        *(File(script.path, script.text()) for script in scripts),
-        *(File(f"tasks/{each.id}.xml", task_xml.scheduled_task(project, each)) for each in settings.timetable),
-        File(f"tasks/{FIRST_LOAD}.xml", task_xml.first_load_task(project)),
-        File("tasks/RegisterTasks.cmd", render("tasks.cmd", purpose="Registers the tasks.", action="register")),
-        File("tasks/RemoveTasks.cmd", render("tasks.cmd", purpose="Removes the tasks.", action="remove")),
-        File("tasks/Tasks.ps1", template_text("Tasks.ps1")),
-        *(File(script.path, script.text()) for script in [account_script(bcdesk)]),
-        File("tasks/SqlServerAgent.sql", agent_script(project)),
-        File("Runbook.html", handover.runbook(project)),
-        File(handover.CHECKLIST, handover.checklist(project)),
+        *(BundleFile(script.path, script.text()) for script in scripts),
+        *(BundleFile(f"tasks/{each.id}.xml", task_xml.scheduled_task(project, each)) for each in settings.timetable),
+        BundleFile(f"tasks/{FIRST_LOAD}.xml", task_xml.first_load_task(project)),
+        BundleFile("tasks/RegisterTasks.cmd", render("tasks.cmd", purpose="Registers the tasks.", action="register")),
+        BundleFile("tasks/RemoveTasks.cmd", render("tasks.cmd", purpose="Removes the tasks.", action="remove")),
+        BundleFile("tasks/Tasks.ps1", template_text("Tasks.ps1")),
+        *(BundleFile(script.path, script.text()) for script in [account_script(bcdesk)]),
+        BundleFile("tasks/SqlServerAgent.sql", agent_script(project)),
+        BundleFile("Runbook.html", handover.runbook(project)),
+        BundleFile(handover.CHECKLIST, handover.checklist(project)),
     ]
     return bundle
 
 
-def _classic(bundle: Bundle, control: RunControl | None) -> list[Script]:
+def _classic(bundle: Bundle, control: RunControl | None) -> list[CmdScript]:
     project = bundle.project
     require_possible(project.settings)
     companies, tables = classic_tables(project, control, bundle.warn)
-    bundle.mappings = [File(each.entry.mapping, each.new_mapping) for each in tables if each.new_mapping]
+    bundle.mappings = [BundleFile(each.entry.mapping, each.new_mapping) for each in tables if each.new_mapping]
     bundle.tables = tuple(each.entry for each in tables)
     bccl = server.program(project, "bccl", bundle.warn)
     return classic_scripts(project.settings, companies, tables, bccl, bundle.warn)
@@ -90,7 +90,7 @@ def _classic(bundle: Bundle, control: RunControl | None) -> list[Script]:
 
 def _warn_of_the_account(bundle: Bundle) -> None:
     project = bundle.project
-    account = server.Account(project.settings.bundle.account)
+    account = server.TaskAccount(project.settings.bundle.account)
     if account.name and isinstance(server_of(project.settings.destination.connect, project.folder), SqliteFile):
         bundle.warn(
             f"{account.name} must be able to write the folder of the SQLite file. Registering does not grant that."

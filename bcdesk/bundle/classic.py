@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from string import punctuation
 from urllib.parse import quote
 
-from bcdesk.bundle.scripts import FIRST_RUN, LOADS, RUN, SYNCS, Script, command
+from bcdesk.bundle.scripts import FIRST_RUN, LOADS, RUN, SYNCS, CmdScript, command_line
 from bcdesk.filters import parse_view
 from bcdesk.mapping import MappingFile
 from bcdesk.model.control import RunControl
@@ -147,7 +147,7 @@ def _ask_the_database(
 
 def classic_scripts(
     settings: Settings, companies: Sequence[str], tables: Sequence[ClassicTable], bccl: str, warn: Callable[[str], None]
-) -> list[Script]:
+) -> list[CmdScript]:
     for warning in filter(None, _warnings(settings)):
         warn(warning)
     if whole := [each.entry.output for each in tables if each.needs_full_read]:
@@ -158,8 +158,8 @@ def classic_scripts(
     if len(companies) == 1:
         steps = {each.id: lines.of(companies[0], each) for each in schedules}
         return [
-            Script(FIRST_RUN, LOADS, lines.of(companies[0]), {}),
-            Script(RUN, SYNCS, lines.of(companies[0], minutes=longest), steps),
+            CmdScript(FIRST_RUN, LOADS, lines.of(companies[0]), {}),
+            CmdScript(RUN, SYNCS, lines.of(companies[0], minutes=longest), steps),
         ]
     first, later, slugs = [], [], Counter(map(slug, companies))
     for company in companies:
@@ -168,20 +168,20 @@ def classic_scripts(
             f"companies/{slug(company, with_digest=slugs[slug(company)] > 1)}",
             "The part of {} that is about one company.",
         )
-        first.append(Script(f"{folder}-{FIRST_RUN}", purpose.format(FIRST_RUN), lines.of(company), {}, logs=False))
+        first.append(CmdScript(f"{folder}-{FIRST_RUN}", purpose.format(FIRST_RUN), lines.of(company), {}, logs=False))
         later.append(
-            Script(f"{folder}-{RUN}", purpose.format(RUN), lines.of(company, minutes=longest), steps, logs=False)
+            CmdScript(f"{folder}-{RUN}", purpose.format(RUN), lines.of(company, minutes=longest), steps, logs=False)
         )
     steps = {each.id: [f"{_call(part)} {each.id}" for part in later if each.id in part.steps] for each in schedules}
     return [
-        Script(FIRST_RUN, LOADS, list(map(_call, first)), {}),
-        Script(RUN, SYNCS, list(map(_call, later)), steps),
+        CmdScript(FIRST_RUN, LOADS, list(map(_call, first)), {}),
+        CmdScript(RUN, SYNCS, list(map(_call, later)), steps),
         *first,
         *later,
     ]
 
 
-def _call(script: Script) -> str:
+def _call(script: CmdScript) -> str:
     return "call " + script.path.replace("/", "\\")
 
 
@@ -254,7 +254,7 @@ class _Lines:
         words = [*words, *_option("--company", company)]
         if not all(word.isascii() and word.isprintable() for word in words):
             words = [*(quote(word, safe=" " + punctuation.replace("%", "")) for word in words), "--escaped"]
-        return command(self.bccl, *words)
+        return command_line(self.bccl, *words)
 
 
 def _option(flag: str, value: str) -> list[str]:

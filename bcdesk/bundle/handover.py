@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from bcdesk.bundle.classic import look_back
 from bcdesk.bundle.scheduler import RESULTS
 from bcdesk.bundle.scripts import LOG_BYTES
-from bcdesk.bundle.server import Account, folder_on_server
+from bcdesk.bundle.server import TaskAccount, folder_on_server
 from bcdesk.bundle.task_xml import task_path
 from bcdesk.destinations.servers import server_of
 from bcdesk.files.templates import render
@@ -81,7 +81,7 @@ def runbook(project: Project) -> str:
         database=database,
         folder=folder_on_server(project),
         task_path=task_path(project),
-        account=Account(settings.bundle.account),
+        account=TaskAccount(settings.bundle.account),
         results={code: text for code, text in RESULTS.items() if code < 10_000},
         log_megabytes=LOG_BYTES // 1_000_000,
     )

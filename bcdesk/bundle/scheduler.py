@@ -67,12 +67,12 @@ class ScheduledTask:
         return result_in_words(self.result)
 
     @property
-    def is_well(self) -> bool:
+    def is_healthy(self) -> bool:
         return self.result in (0, 0x41301, 0x41303, 0x41325)
 
 
 def all_tasks_are_healthy(project: Project, tasks: Sequence[ScheduledTask]) -> bool:
-    well = {task.id for task in tasks if task.is_well and task.state != "disabled"}
+    well = {task.id for task in tasks if task.is_healthy and task.state != "disabled"}
     return all(schedule.id in well for schedule in project.settings.timetable if schedule.enabled)
 
 
@@ -120,7 +120,7 @@ class Scheduler:
     def remove(self) -> list[ScheduledTask]:
         return _tasks(self._ask("remove"))
 
-    def do(self, action: Literal["run", "enable", "disable"], names: Sequence[str] = ()) -> list[ScheduledTask]:
+    def control(self, action: Literal["run", "enable", "disable"], names: Sequence[str] = ()) -> list[ScheduledTask]:
         """With no `names`, to every schedule's task."""
         settings = self._project.settings
         ids = [name if name == FIRST_LOAD else find_schedule(settings, name).id for name in names]

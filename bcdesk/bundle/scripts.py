@@ -30,7 +30,7 @@ def quote(argument: str) -> str:
     return '"' + doubled.replace('"', '""').replace("%", "%%") + '"'
 
 
-def command(*words: str) -> str:
+def command_line(*words: str) -> str:
     """With nothing on standard input, so that no question can hold it up."""
     line = " ".join(map(quote, words)) + " <nul"
     if len(line) > _LONGEST_LINE:
@@ -43,7 +43,7 @@ def command(*words: str) -> str:
 
 
 @dataclass(frozen=True)
-class Script:
+class CmdScript:
     path: str
     purpose: str
     everything: Sequence[str]
@@ -63,17 +63,17 @@ class Script:
         return render("script.cmd", script=self, name=name, up=".." * ("/" in self.path), log_bytes=LOG_BYTES)
 
 
-def plain_scripts(settings: Settings, bcdesk: str) -> list[Script]:
+def plain_scripts(settings: Settings, bcdesk: str) -> list[CmdScript]:
     """Names of tables and companies stay in bcdesk.toml, so a change to them needs no new script."""
-    steps = {each.id: [command(bcdesk, each.command, f"--schedule={each.id}")] for each in settings.timetable}
+    steps = {each.id: [command_line(bcdesk, each.command, f"--schedule={each.id}")] for each in settings.timetable}
     return [
-        Script(FIRST_RUN, LOADS, [command(bcdesk, "load")], {}),
-        Script(RUN, SYNCS, [command(bcdesk, "sync")], steps),
+        CmdScript(FIRST_RUN, LOADS, [command_line(bcdesk, "load")], {}),
+        CmdScript(RUN, SYNCS, [command_line(bcdesk, "sync")], steps),
     ]
 
 
-def account_script(bcdesk: str) -> Script:
+def account_script(bcdesk: str) -> CmdScript:
     answer = " >" + ANSWER.replace("/", "\\")
-    check = command(bcdesk, "check", "--json") + answer
-    keep = command(bcdesk, "secret", "--from-machine", "--json") + answer
-    return Script(ACCOUNT, "What bcdesk runs as the account of the tasks, to test it.", [check], {"keep": [keep]})
+    check = command_line(bcdesk, "check", "--json") + answer
+    keep = command_line(bcdesk, "secret", "--from-machine", "--json") + answer
+    return CmdScript(ACCOUNT, "What bcdesk runs as the account of the tasks, to test it.", [check], {"keep": [keep]})

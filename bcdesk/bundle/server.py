@@ -21,12 +21,12 @@ _LONGEST_FOLDER = 200
 
 
 @dataclass(frozen=True)
-class Account:
+class TaskAccount:
     name: str
     """Empty for whoever registers the tasks."""
 
     @property
-    def built_in(self) -> str:
+    def built_in_sid(self) -> str:
         """The SID of an account of Windows' own, whose name differs from language to language."""
         name = self.name.lower().removeprefix("nt authority\\").replace(" ", "")
         return name.upper() if name.upper() in _BUILT_IN.values() else _BUILT_IN.get(name, "")
@@ -39,10 +39,10 @@ class Account:
     @property
     def has_password(self) -> bool:
         """Windows itself keeps that of a group managed service account, whose name ends in $."""
-        return not (self.built_in or self.is_service or self.name.endswith("$"))
+        return not (self.built_in_sid or self.is_service or self.name.endswith("$"))
 
     @property
-    def here(self) -> str:
+    def local_name(self) -> str:
         """Its name on this machine."""
         return self.name or ntpath.join(os.environ.get("USERDOMAIN", ""), getpass.getuser())
 

@@ -3,7 +3,7 @@
 import re
 
 from bcdesk.bundle.scripts import ACCOUNT, FIRST_RUN, RUN
-from bcdesk.bundle.server import Account, folder_on_server
+from bcdesk.bundle.server import TaskAccount, folder_on_server
 from bcdesk.files.templates import render
 from bcdesk.model.names import slug
 from bcdesk.project import Project, ScheduleSettings
@@ -50,7 +50,7 @@ def _task(
         {"duration": _duration, "clock": format_time_of_day},
         uri=task_path(project) + name,
         description=_NOT_IN_XML.sub(" ", f"bcdesk for {project.name}. {about}"),
-        account=Account(bundle.account),
+        account=TaskAccount(bundle.account),
         highest=bundle.highest_privileges,
         folder=folder,
         # With /s, cmd takes off the outer quotes and leaves the inner ones, which protect & and parentheses.

@@ -8,7 +8,7 @@ from typing import Any
 
 from bcdesk.bundle.building import build_bundle
 from bcdesk.bundle.scripts import FIRST_RUN, RUN
-from bcdesk.bundle.writing import MANIFEST, OnEdit, Written, write_bundle
+from bcdesk.bundle.writing import MANIFEST, FileResult, OnEdit, write_bundle
 from bcdesk.destinations.servers import server_of
 from bcdesk.files.reading import read_bytes
 from bcdesk.files.writing import replacing, require_writable
@@ -22,7 +22,7 @@ from bcdesk.secrets.passwords import move_password_to_keyring
 @dataclass(frozen=True)
 class BundleUpdate:
     project: Project
-    files: list[Written]
+    files: list[FileResult]
     warnings: list[Wording]
 
 
@@ -56,11 +56,11 @@ def update_bundle(
     return BundleUpdate(saved, files, warnings)
 
 
-def _aftermath(project: Project, files: Sequence[Written]) -> Iterator[str]:
+def _aftermath(project: Project, files: Sequence[FileResult]) -> Iterator[str]:
     written = [each.path for each in files if each.status == "written"]
     if project.settings.bundle.style == "classic" and any(path.endswith(FIRST_RUN) for path in written):
         yield f"Run {FIRST_RUN} before the next {RUN}, which copies only what changes from then on."
-    if Written(RUN, "kept") in files:
+    if FileResult(RUN, "kept") in files:
         script = read_bytes(project.existing_path(RUN), "script").lower()
         for schedule in project.settings.timetable:
             if f'"{schedule.id}"'.encode() not in script:
@@ -73,7 +73,7 @@ def require_zip_name(target: Path) -> None:
     require_writable(target)
 
 
-def write_zip(project: Project, written: Sequence[Written], target: Path) -> list[str]:
+def write_zip(project: Project, written: Sequence[FileResult], target: Path) -> list[str]:
     """Takes the files as they are on disk, with any edits. Returns warnings."""
     settings = project.settings
     if server_of(settings.destination.connect, project.folder).password:

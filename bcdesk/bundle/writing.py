@@ -49,13 +49,13 @@ class FileChange:
 
 
 @dataclass(frozen=True)
-class Written:
+class FileResult:
     path: str
     status: Literal["written", "unchanged", "removed", "kept"]
     backup: str = ""
 
 
-def changes_for(bundle: Bundle) -> list[FileChange]:
+def plan_changes(bundle: Bundle) -> list[FileChange]:
     project, digests = bundle.project, _digests(bundle.project)
     wanted: dict[str, bytes | None] = {each.path: each.data for each in (*bundle.files, *bundle.mappings)}
     wanted |= {path: None for path in digests if path not in wanted and project.path(path).exists()}
@@ -71,9 +71,9 @@ def _state(project: Project, path: str, wanted: bytes | None, last: str | None) 
     return state_of(found, wanted, last)
 
 
-def write_bundle(bundle: Bundle, on_edit: OnEdit = "stop") -> list[Written]:
+def write_bundle(bundle: Bundle, on_edit: OnEdit = "stop") -> list[FileResult]:
     """A file that is replaced in spite of an edit stays beside it, as .bak."""
-    project, changes = bundle.project, changes_for(bundle)
+    project, changes = bundle.project, plan_changes(bundle)
     conflicts = [change.path for change in changes if change.state == "conflict"]
     if conflicts and on_edit == "stop":
         raise EditedFiles(conflicts)
@@ -82,7 +82,7 @@ def write_bundle(bundle: Bundle, on_edit: OnEdit = "stop") -> list[Written]:
     return done
 
 
-def note_as_ours(project: Project, path: str) -> None:
+def record_as_generated(project: Project, path: str) -> None:
     """For a file of the bundle that was written ahead of the rest."""
     _write_digests(project, _digests(project) | {path: digest(read_bytes(project.path(path), "file"))})
 
@@ -91,20 +91,20 @@ def _write_digests(project: Project, digests: dict[str, str]) -> None:
     write_text(project.path(MANIFEST), json.dumps({"version": FORMAT_VERSION, "files": digests}, indent=2) + "\n")
 
 
-def _apply(project: Project, change: FileChange, on_edit: OnEdit) -> Written:
+def _apply(project: Project, change: FileChange, on_edit: OnEdit) -> FileResult:
     path, backup = project.existing_path(change.path), ""
     if change.state == "current":
-        return Written(change.path, "unchanged")
+        return FileResult(change.path, "unchanged")
     if change.state in EDITED_STATES:
         if on_edit != "replace":
-            return Written(change.path, "kept")
+            return FileResult(change.path, "kept")
         backup = next(name for n in count(1) if not project.path(name := f"{change.path}.{n}.bak").exists())
         write_bytes(project.path(backup), read_bytes(path, "file"))
     if change.data is None:
         _remove(path)
-        return Written(change.path, "removed", backup)
+        return FileResult(change.path, "removed", backup)
     write_bytes(path, change.data)
-    return Written(change.path, "written", backup)
+    return FileResult(change.path, "written", backup)
 
 
 def _remove(path: Path) -> None:

@@ -74,14 +74,14 @@ def bundle(
 
 def _preview(project: "Project", show: str | None, as_json: bool) -> None:
     from bcdesk.bundle.building import build_bundle
-    from bcdesk.bundle.writing import changes_for
+    from bcdesk.bundle.writing import plan_changes
 
     built = build_bundle(project)
     texts = {each.path.lower(): each.text for each in (*built.files, *built.mappings)}
     text = texts.get((show or "").replace("\\", "/").lower())
     if show and text is None:
         raise InputError("bundle.unknown", f"The bundle has no file {show}.", "List them with --dry-run.")
-    files = [{"path": each.path, "state": each.state} for each in changes_for(built)]
+    files = [{"path": each.path, "state": each.state} for each in plan_changes(built)]
     if as_json:
         print_json({"files": files, "warnings": list(map(str, built.warnings))} | ({"text": text} if show else {}))
         return
@@ -110,7 +110,7 @@ def checklist(file: Path | None, force: bool, folder: Path, as_json: bool) -> No
     project = Project.open(folder) if (folder / FILE_NAME).exists() else None
     write_text(path, handover.checklist(project))
     if project and not file:
-        writing.note_as_ours(project, handover.CHECKLIST)
+        writing.record_as_generated(project, handover.CHECKLIST)
     if as_json:
         print_json({"path": str(path)})
     else:

@@ -113,9 +113,9 @@ def secret(kind: str, forget: bool, expires: datetime | None, from_machine: bool
 
     project = Project.open(folder)
     if from_machine:
-        from bcdesk.bundle.account import keep_from_machine
+        from bcdesk.bundle.account import import_from_machine_store
 
-        print_json({"kept": [each.kind for each in keep_from_machine(project)]})
+        print_json({"kept": [each.kind for each in import_from_machine_store(project)]})
         return
     if expires and (forget or kind != "source"):
         raise click.UsageError("--expires is for storing the source's secret.")

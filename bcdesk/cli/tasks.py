@@ -31,17 +31,17 @@ def tasks() -> None:
 def _prepared(folder: Path) -> tuple["Project", "Scheduler", str]:
     """With the bundle up to date, and the password of the tasks' account if that has one."""
     from bcdesk.bundle.scheduler import Scheduler
-    from bcdesk.bundle.server import Account
+    from bcdesk.bundle.server import TaskAccount
     from bcdesk.bundle.updating import update_bundle
     from bcdesk.project import Project
 
     project = Project.open(folder)
-    scheduler, account = Scheduler(project), Account(project.settings.bundle.account)
+    scheduler, account = Scheduler(project), TaskAccount(project.settings.bundle.account)
     done = update_bundle(project)
     print_warnings(done.warnings)
-    password = read_secret(f"Windows password of {account.here}") if account.has_password else ""
+    password = read_secret(f"Windows password of {account.local_name}") if account.has_password else ""
     if account.has_password and not password:
-        raise InputError("task.password", f"The password of {account.here} is empty.", "Type it, or pipe it in.")
+        raise InputError("task.password", f"The password of {account.local_name} is empty.", "Type it, or pipe it in.")
     return done.project, scheduler, password
 
 
@@ -49,8 +49,8 @@ def _finish(project: "Project", listed: Sequence["ScheduledTask"], as_json: bool
     """With a `password`, first tests the account. Returns whether that has passed."""
     from bcdesk.bundle import account
 
-    test = account.last_test(project) if password is None else account.try_as_account(project, password)
-    problem = account.readiness(project, test)
+    test = account.last_account_test(project) if password is None else account.run_account_test(project, password)
+    problem = account.readiness_problem(project, test)
     if as_json:
         rows = [vars(task) | {"outcome": task.outcome} for task in listed]
         print_json({"tasks": rows, "ready": not problem, "checks": test.checks if test else []})
@@ -106,15 +106,15 @@ def test(context: click.Context, folder: Path, as_json: bool) -> None:
 def secrets(context: click.Context, store: str, folder: Path, as_json: bool) -> None:
     """Give the tasks' account the secrets that you have stored, and test it."""
     from bcdesk.bundle import account
-    from bcdesk.bundle.server import Account
+    from bcdesk.bundle.server import TaskAccount
 
     project, scheduler, password = _prepared(folder)
     if store == "machine":
-        account.share_through_machine(project)
+        account.copy_secrets_to_machine_store(project)
     else:
-        account.share_through_keyring(project, password)
+        account.copy_secrets_to_keyring(project, password)
     is_ready = _finish(project, scheduler.status(), as_json, password)
-    context.exit(0 if is_ready or Account(project.settings.bundle.account).is_service else ExitCode.FAILED)
+    context.exit(0 if is_ready or TaskAccount(project.settings.bundle.account).is_service else ExitCode.FAILED)
 
 
 @tasks.command()
@@ -154,7 +154,7 @@ def _switch(action: Literal["run", "enable", "disable"], description: str) -> No
         from bcdesk.project import Project
 
         project = Project.open(folder)
-        _finish(project, Scheduler(project).do(action, names), as_json)
+        _finish(project, Scheduler(project).control(action, names), as_json)
 
 
 _switch("run", "Start a schedule's task, or first-load, now. It goes on after you log off.")

@@ -5,71 +5,71 @@ from dataclasses import replace
 
 from bcdesk.demo import steps
 from bcdesk.demo.errors import StepError
-from bcdesk.demo.storage.apps import App
-from bcdesk.demo.storage.state import SHARED, Company, State, place_of
-from bcdesk.demo.storage.store import Store
-from bcdesk.demo.tables.schema import VERSION, Field, Key, Row, Table
-from bcdesk.demo.tables.values import BLANKS, blank, from_step
+from bcdesk.demo.storage.apps import BcApp
+from bcdesk.demo.storage.state import SHARED, BcCompany, DatabaseState, store_id_of
+from bcdesk.demo.storage.store import RowStore
+from bcdesk.demo.tables.schema import VERSION, BcField, BcTable, Key, Row
+from bcdesk.demo.tables.values import BLANKS, blank_value, from_step
 
 _NOT_IN_KEYS = ("Blob", "Media", "MediaSet", "TableFilter")
 
 
-def truncate(state: State, company: Company, table: Table) -> None:
+def truncate(state: DatabaseState, company: BcCompany, table: BcTable) -> None:
     """Empties the table without a trace in the Change Log, and restarts its numbering."""
-    state.stores[place_of(company, table)] = Store()
-    state.counters.pop(place_of(company, table), None)
+    state.stores[store_id_of(company, table)] = RowStore()
+    state.counters.pop(store_id_of(company, table), None)
 
 
-def set_permission(state: State, company: Company, step: steps.Permission) -> None:
+def set_permission(state: DatabaseState, company: BcCompany, step: steps.Permission) -> None:
     if step.company is None:
         state.permissions = {place: access for place, access in state.permissions.items() if place[1] != step.table}
     state.permissions[SHARED if step.company is None else company.id, step.table] = step.access
 
 
-def rename_company(state: State, company: Company, name: str) -> None:
+def rename_company(state: DatabaseState, company: BcCompany, name: str) -> None:
     _require_free(state, name)
-    state.companies[state.companies.index(company)] = Company(company.id, name, name)
+    state.companies[state.companies.index(company)] = BcCompany(company.id, name, name)
 
 
-def set_display_name(state: State, company: Company, display_name: str) -> None:
+def set_display_name(state: DatabaseState, company: BcCompany, display_name: str) -> None:
     """Unlike a name, it may be empty or another company's."""
-    state.companies[state.companies.index(company)] = Company(company.id, company.name, display_name)
+    state.companies[state.companies.index(company)] = BcCompany(company.id, company.name, display_name)
 
 
-def copy_company(state: State, company: Company, copy: Company) -> None:
+def copy_company(state: DatabaseState, company: BcCompany, copy: BcCompany) -> None:
     """The copy keeps every SystemId and audit stamp. Its rows are new to the database, so their versions are too."""
     _require_free(state, copy.name)
     state.companies.append(copy)
     for table in state.tables.values():
         if table.per_company:
-            source = state.store(place_of(company, table))
+            source = state.store(store_id_of(company, table))
             ledger = source.ledger and source.ledger.rebased(state.version)
             state.version += ledger.size if ledger else 0
-            rows = [(key, row | {VERSION: str(state.next_version())}) for key, row in source.held.items()]
-            store = state.stores[place_of(copy, table)] = Store(rows, ledger)
+            rows = [(key, row | {VERSION: str(state.next_version())}) for key, row in source.written.items()]
+            store = state.stores[store_id_of(copy, table)] = RowStore(rows, ledger)
             store.hidden = source.hidden.copy()
 
 
-def _require_free(state: State, name: str) -> None:
+def _require_free(state: DatabaseState, name: str) -> None:
     if state.company(name):
         raise StepError(f"There is already a company named {name!r}.")
 
 
-def install_app(state: State, step: steps.InstallApp) -> None:
+def install_app(state: DatabaseState, step: steps.InstallApp) -> None:
     app_id = step.id.lower()
     installed = state.apps.get(app_id)
     if installed:
-        state.apps[app_id] = App(step.name or installed.name, step.publisher or installed.publisher, step.version)
+        state.apps[app_id] = BcApp(step.name or installed.name, step.publisher or installed.publisher, step.version)
     elif step.name and step.publisher:
-        state.apps[app_id] = App(step.name, step.publisher, step.version)
+        state.apps[app_id] = BcApp(step.name, step.publisher, step.version)
     else:
         raise StepError('An app that is not installed yet needs a "name" and a "publisher".')
 
 
-def add_table(state: State, step: steps.AddTable) -> None:
+def add_table(state: DatabaseState, step: steps.AddTable) -> None:
     if step.table in state.tables or any(each.name == step.name for each in state.tables.values()):
         raise StepError("There is already a table with that number or name.")
-    table = Table(step.table, step.name, tuple(step.key), {}, step.per_company)
+    table = BcTable(step.table, step.name, tuple(step.key), {}, step.per_company)
     for described in step.fields:
         table = _with_new_field(table, described)
     if len(set(table.key)) < len(table.key):
@@ -81,17 +81,17 @@ def add_table(state: State, step: steps.AddTable) -> None:
     state.tables[table.id] = table
     # A deleted table may have had this number, and its rows must not come back.
     for company in state.companies:
-        state.stores[place_of(company, table)] = Store()
-        state.counters.pop(place_of(company, table), None)
+        state.stores[store_id_of(company, table)] = RowStore()
+        state.counters.pop(store_id_of(company, table), None)
 
 
-def add_field(state: State, table: Table, step: steps.AddField) -> None:
+def add_field(state: DatabaseState, table: BcTable, step: steps.AddField) -> None:
     extended = _with_new_field(table, step)
     _require_held(state, table, step.field)
     state.tables[table.id] = extended
 
 
-def alter_field(state: State, table: Table, step: steps.AlterField) -> None:
+def alter_field(state: DatabaseState, table: BcTable, step: steps.AlterField) -> None:
     old = _existing(table, step.field)
     if step.name != old.name and step.name in table.named:
         raise StepError(f"{table.name} already has a field named {step.name}.")
@@ -110,7 +110,7 @@ def alter_field(state: State, table: Table, step: steps.AlterField) -> None:
     state.tables[table.id] = table.with_field(new)
 
 
-def remove_field(state: State, table: Table, step: steps.RemoveField) -> None:
+def remove_field(state: DatabaseState, table: BcTable, step: steps.RemoveField) -> None:
     field = _existing(table, step.field)
     if step.how == "obsolete":
         state.tables[table.id] = table.with_field(replace(field, state="Removed"))
@@ -125,31 +125,31 @@ def remove_field(state: State, table: Table, step: steps.RemoveField) -> None:
         )
 
 
-def add_version_key(state: State, table: Table) -> None:
+def add_version_key(state: DatabaseState, table: BcTable) -> None:
     state.tables[table.id] = replace(table, version_key=True)
 
 
-def remove_table(state: State, table: Table, step: steps.RemoveTable) -> None:
+def remove_table(state: DatabaseState, table: BcTable, step: steps.RemoveTable) -> None:
     if step.how == "obsolete":
         state.tables[table.id] = replace(table, removed=True)
     else:
         del state.tables[table.id]
 
 
-def _with_new_field(table: Table, new: steps.AddField | steps.NewField) -> Table:
+def _with_new_field(table: BcTable, new: steps.AddField | steps.NewField) -> BcTable:
     if new.field in table.fields or new.name in table.named:
         raise StepError(f"{table.name} already has a field with that number or name.")
-    field = Field(new.field, new.name, new.type, new.length or 0, members=tuple(sorted(dict(new.members).items())))
+    field = BcField(new.field, new.name, new.type, new.length or 0, members=tuple(sorted(dict(new.members).items())))
     return table.with_field(_checked(field))
 
 
-def _existing(table: Table, no: int) -> Field:
+def _existing(table: BcTable, no: int) -> BcField:
     if no not in table.fields:
         raise StepError(f"{table.name} has no field {no}.")
     return table.fields[no]
 
 
-def _checked(field: Field) -> Field:
+def _checked(field: BcField) -> BcField:
     if (field.type in ("Text", "Code")) != bool(field.length):
         raise StepError('A Text or Code field needs a "length", and no other type has one.')
     if (field.type == "Option") != bool(field.members):
@@ -157,8 +157,8 @@ def _checked(field: Field) -> Field:
     return field
 
 
-def _require_held(state: State, table: Table, no: int) -> None:
-    ledgers = (state.store(place_of(company, table)).ledger for company in state.companies)
+def _require_held(state: DatabaseState, table: BcTable, no: int) -> None:
+    ledgers = (state.store(store_id_of(company, table)).ledger for company in state.companies)
     if any(ledger and ledger.filling(no) for ledger in ledgers):
         raise StepError(f"Field {no} of {table.name} is computed on demand, so its values cannot be converted.")
 
@@ -167,15 +167,15 @@ def _without(row: Row, no: int) -> Row:
     return {other: value for other, value in row.items() if other != no}
 
 
-def _converted(row: Row, old: Field, new: Field) -> Row:
+def _converted(row: Row, old: BcField, new: BcField) -> Row:
     value = row[old.no]
-    if value == blank(old):
+    if value == blank_value(old):
         return _without(row, old.no)
     return row | {new.no: from_step(new, int(value) if isinstance(value, bool) else value)}
 
 
-def _rewrite(state: State, table: Table, no: int, change: Callable[[Row], Row]) -> None:
-    for place in {place_of(company, table) for company in state.companies}:
+def _rewrite(state: DatabaseState, table: BcTable, no: int, change: Callable[[Row], Row]) -> None:
+    for place in {store_id_of(company, table) for company in state.companies}:
         store = state.stores[place] = state.store(place).copy()
-        changes: dict[Key, Row | None] = {key: change(row) for key, row in store.held.items() if no in row}
+        changes: dict[Key, Row | None] = {key: change(row) for key, row in store.written.items() if no in row}
         store.apply(changes)

@@ -11,13 +11,13 @@ import msgspec
 
 from bcdesk.demo import messages
 from bcdesk.demo.errors import BcError, ConnectorError
-from bcdesk.demo.reading.scans import Meter
-from bcdesk.demo.reading.selection import Selection, open_table, wire_field, wire_value
-from bcdesk.demo.storage.apps import BASE_APPLICATION, CONNECTOR, digest
-from bcdesk.demo.storage.state import Company, Marker, State
+from bcdesk.demo.reading.scans import ScanCounter
+from bcdesk.demo.reading.selection import RowSelection, open_table, wire_field, wire_value
+from bcdesk.demo.storage.apps import BASE_APPLICATION, CONNECTOR, apps_digest
+from bcdesk.demo.storage.state import BcCompany, DatabaseState, MarkerRecord
 from bcdesk.demo.tables.collation import key_of
-from bcdesk.demo.tables.schema import SYSTEM_ID, Field, Key, Row, Table, Value
-from bcdesk.demo.tables.values import blank, timestamp
+from bcdesk.demo.tables.schema import SYSTEM_ID, BcField, BcTable, Key, Row, Value
+from bcdesk.demo.tables.values import blank_value, timestamp
 
 PROTOCOL = 1
 MAX_ROWS = 20_000
@@ -27,13 +27,13 @@ _Message = TypeVar("_Message")
 
 
 @dataclass(frozen=True)
-class Call:
-    state: State
-    company: Company
+class ConnectorCall:
+    state: DatabaseState
+    company: BcCompany
     environment: str
     now: datetime
     request: Json
-    meter: Meter
+    scanned: ScanCounter
     seconds: Callable[[], float] = monotonic
     """The clock by which `maxMs` is measured."""
 
@@ -41,7 +41,7 @@ class Call:
         return parsed(self.request, shape)
 
 
-def answer(operation: str, call: Call) -> Json:
+def answer(operation: str, call: ConnectorCall) -> Json:
     """The reply. The caller keeps the state still meanwhile, so no restore falls between the reading and its marker."""
     state = call.state
     envelope = parsed(
@@ -49,19 +49,23 @@ def answer(operation: str, call: Call) -> Json:
     )
     if envelope.protocol != PROTOCOL:
         raise ConnectorError("protocol", f"This connector speaks protocol {PROTOCOL}, not {envelope.protocol}.")
-    reply: Json = {"bound": str(state.bound), "now": timestamp(call.now), "connector": state.apps[CONNECTOR].version}
+    reply: Json = {
+        "bound": str(state.high_watermark),
+        "now": timestamp(call.now),
+        "connector": state.apps[CONNECTOR].version,
+    }
     for marker in envelope.markers:
         _marker(state, marker)
     reply |= OPERATIONS[operation](call)
     if envelope.owner:
         reply["marker"] = str(uuid.uuid4())
-        state.markers[reply["marker"]] = Marker(envelope.owner.lower(), call.now)
+        state.markers[reply["marker"]] = MarkerRecord(envelope.owner.lower(), call.now)
         # The marker is a row, and takes a row version as any other does.
         state.next_version()
     return reply
 
 
-def members_of(request: str) -> Json:
+def decode_request(request: str) -> Json:
     try:
         return msgspec.json.decode(request, type=Json)
     except msgspec.DecodeError:
@@ -78,7 +82,7 @@ def parsed(value: object, shape: type[_Message]) -> _Message:
         raise ConnectorError("request", f"{error}.") from None
 
 
-def _marker(state: State, marker: str) -> Marker:
+def _marker(state: DatabaseState, marker: str) -> MarkerRecord:
     if marker.lower() not in state.markers:
         raise ConnectorError("marker_missing", f"Marker {marker} does not exist.")
     return state.markers[marker.lower()]
@@ -87,7 +91,7 @@ def _marker(state: State, marker: str) -> Marker:
 class _Page:
     """Rows with the connector's estimate of their size: 4 for each value, and the length of each text."""
 
-    def __init__(self, selection: Selection, request: messages.Projected, seconds: Callable[[], float]) -> None:
+    def __init__(self, selection: RowSelection, request: messages.ReadRequest, seconds: Callable[[], float]) -> None:
         self.rows: list[list[Value]] = []
         self._project = selection.projection(request.fields)
         self._room = request.max_bytes
@@ -104,11 +108,11 @@ class _Page:
         return self._room <= 0 or self._seconds() >= self._deadline
 
 
-def _info(call: Call) -> Json:
+def _info(call: ConnectorCall) -> Json:
     return {
         "protocols": [PROTOCOL],
         "application": call.state.apps[BASE_APPLICATION].version,
-        "apps": digest(call.state.apps),
+        "apps": apps_digest(call.state.apps),
         "environment": call.environment,
         "company": call.company.name,
         "user": "DEMO",
@@ -116,15 +120,15 @@ def _info(call: Call) -> Json:
     }
 
 
-def _heading(table: Table) -> Json:
+def _heading(table: BcTable) -> Json:
     return {"id": table.id, "name": table.name, "caption": table.name, "perCompany": table.per_company}
 
 
-def _tables(call: Call) -> Json:
+def _tables(call: ConnectorCall) -> Json:
     return {"tables": [_heading(table) for _, table in sorted(call.state.tables.items()) if not table.removed]}
 
 
-def _field(field: Field) -> Json:
+def _field(field: BcField) -> Json:
     described = {
         "no": field.no,
         "name": field.name,
@@ -135,10 +139,10 @@ def _field(field: Field) -> Json:
         "state": field.state,
         "enabled": field.enabled,
     }
-    return {**described, "members": field.members} if field.type == "Option" and field.live else described
+    return {**described, "members": field.members} if field.type == "Option" and field.usable else described
 
 
-def _fields(call: Call) -> Json:
+def _fields(call: ConnectorCall) -> Json:
     def described(number: int) -> Json:
         try:
             table = open_table(call.state, number)
@@ -151,13 +155,13 @@ def _fields(call: Call) -> Json:
     return {"tables": [described(number) for number in call.parsed(messages.FieldsRequest).tables]}
 
 
-def _identity(fields: list[Field], values: object) -> dict[int, Value]:
+def _identity(fields: list[BcField], values: object) -> dict[int, Value]:
     if not isinstance(values, list) or len(values) != len(fields):
         raise ConnectorError("request", f"A list of {len(fields)} values is expected.")
     return {field.no: wire_value(field, value) for field, value in zip(fields, values, strict=True)}
 
 
-def _cursor(table: Table, request: messages.RowsRequest) -> Key | None:
+def _cursor(table: BcTable, request: messages.RowsRequest) -> Key | None:
     if request.cursor is None:
         return None
     if request.order == "version":
@@ -168,25 +172,25 @@ def _cursor(table: Table, request: messages.RowsRequest) -> Key | None:
         raise ConnectorError("request", "The cursor is not valid.") from None
 
 
-def _rows(call: Call) -> Json:
+def _rows(call: ConnectorCall) -> Json:
     request = call.parsed(messages.RowsRequest)
-    selection = Selection.requested(call.state, call.company, request)
+    selection = RowSelection.requested(call.state, call.company, request)
     page, limit = _Page(selection, request, call.seconds), min(request.max_rows, MAX_ROWS)
     after = _cursor(selection.table, request)
     rows = selection.rows(request.order, after)
     for row in rows:
         page.add(row)
         if (len(page.rows) == limit or page.full()) and (beyond := next(rows, None)):
-            call.meter.rows += selection.scan.page(request.order, after, beyond)
-            key = [row.get(field.no, blank(field)) for field in selection.table.key_fields]
+            call.scanned.rows += selection.scan.page(request.order, after, beyond)
+            key = [row.get(field.no, blank_value(field)) for field in selection.table.key_fields]
             return {"rows": page.rows, "more": True, "cursor": msgspec.json.encode(key).decode()}
-    call.meter.rows += selection.scan.page(request.order, after, None)
+    call.scanned.rows += selection.scan.page(request.order, after, None)
     return {"rows": page.rows, "more": False}
 
 
-def _lookup(call: Call) -> Json:
+def _lookup(call: ConnectorCall) -> Json:
     request = call.parsed(messages.LookupRequest)
-    selection = Selection.requested(call.state, call.company, request)
+    selection = RowSelection.requested(call.state, call.company, request)
     table, store, page = selection.table, selection.store, _Page(selection, request, call.seconds)
     by = [wire_field(table, no) for no in request.by]
     if request.by != [SYSTEM_ID] and sorted(request.by) != sorted(table.key):
@@ -198,21 +202,21 @@ def _lookup(call: Call) -> Json:
         if row and selection.holds(row):
             page.add(row)
         done += 1
-        call.meter.rows += 1
+        call.scanned.rows += 1
         if page.full():
             break
     return {"rows": page.rows, "done": done}
 
 
-def _counts(call: Call) -> Json:
+def _counts(call: ConnectorCall) -> Json:
     request = call.parsed(messages.CountsRequest)
     deadline = call.seconds() + request.max_ms / 1000
     counts: list[Json] = []
     for item in request.selections:
         try:
-            selection = Selection.requested(call.state, call.company, parsed(item, messages.Selected))
+            selection = RowSelection.requested(call.state, call.company, parsed(item, messages.SelectionRequest))
             counts.append({"count": selection.count()})
-            call.meter.rows += selection.scan.whole()
+            call.scanned.rows += selection.scan.whole()
         except BcError as error:
             counts.append({"error": str(error)})
         if call.seconds() >= deadline:
@@ -220,7 +224,7 @@ def _counts(call: Call) -> Json:
     return {"counts": counts}
 
 
-def _prune(call: Call) -> Json:
+def _prune(call: ConnectorCall) -> Json:
     request, state = call.parsed(messages.PruneRequest), call.state
     kept = [_marker(state, marker).written for marker in request.keep]
     # SQL Server rounds times, so the connector leaves a second's margin.
@@ -232,7 +236,7 @@ def _prune(call: Call) -> Json:
     return {"pruned": len(stale)}
 
 
-OPERATIONS: dict[str, Callable[[Call], Json]] = {
+OPERATIONS: dict[str, Callable[[ConnectorCall], Json]] = {
     "Info": _info,
     "Tables": _tables,
     "Fields": _fields,

@@ -12,24 +12,24 @@ import msgspec
 
 from bcdesk.demo import administration, connector, steps
 from bcdesk.demo.errors import BcError, StepError
-from bcdesk.demo.reading.scans import Meter
-from bcdesk.demo.reading.selection import Selection
+from bcdesk.demo.reading.scans import ScanCounter
+from bcdesk.demo.reading.selection import RowSelection
 from bcdesk.demo.service_tasks import TaskApp, code
-from bcdesk.demo.storage.endpoints import Page
-from bcdesk.demo.storage.state import Company, State, Transaction
-from bcdesk.demo.storage.task_records import Task
-from bcdesk.demo.tables.schema import Table, Value
+from bcdesk.demo.storage.endpoints import EndpointDefinition
+from bcdesk.demo.storage.state import BcCompany, DatabaseState, Transaction
+from bcdesk.demo.storage.task_records import TaskRow
+from bcdesk.demo.tables.schema import BcTable, Value
 from bcdesk.demo.tables.values import timestamp
-from bcdesk.demo.writer import Writer, edit
+from bcdesk.demo.writer import TransactionWriter, apply_row_step
 
 T = TypeVar("T")
 POLL = "Poll"
 
 
 @dataclass
-class _World:
-    state: State
-    backups: dict[str, State]
+class _SqlServer:
+    state: DatabaseState
+    backups: dict[str, DatabaseState]
     clock_offset: timedelta
 
     def now(self) -> datetime:
@@ -39,76 +39,81 @@ class _World:
         return TaskApp(self.state.service_tasks, self.now())
 
 
-class Database:
-    def __init__(self, state: State, environment: str, seed: int) -> None:
+class DemoDatabase:
+    def __init__(self, state: DatabaseState, environment: str, seed: int) -> None:
         self.environment = environment
-        self._world = _World(state, {}, timedelta())
+        self._sql_server = _SqlServer(state, {}, timedelta())
         self._lock = threading.Lock()
         # Outside the state, so that a restore does not hand out the same ids again.
         self._random = random.Random(f"ids {seed}")
 
-    def companies(self) -> list[Company]:
+    def companies(self) -> list[BcCompany]:
         with self._lock:
-            return self._world.state.companies.copy()
+            return self._sql_server.state.companies.copy()
 
-    def pages(self) -> dict[str, Page]:
-        return self.reading(lambda state: state.pages.copy())
+    def pages(self) -> dict[str, EndpointDefinition]:
+        return self.read(lambda state: state.pages.copy())
 
     def now(self) -> datetime:
-        return self._world.now()
+        return self._sql_server.now()
 
     def service_tasks(self) -> dict[str, list[connector.Json]]:
         """What the app's pages would show."""
-        records = self.reading(lambda state: state.service_tasks.copy())
+        records = self.read(lambda state: state.service_tasks.copy())
         return {name: msgspec.to_builtins(list(each.values())) for name, each in vars(records).items()}
 
-    def reading(self, work: Callable[[State], T]) -> T:
+    def read(self, work: Callable[[DatabaseState], T]) -> T:
         with self._lock:
-            return work(self._world.state)
+            return work(self._sql_server.state)
 
-    def answer(self, operation: str, company: str, text: str, meter: Meter) -> connector.Json:
+    def answer(self, operation: str, company: str, text: str, scanned: ScanCounter) -> connector.Json:
         with self._lock:
-            state = self._world.state
+            state = self._sql_server.state
             found = state.company(company)
             if found is None:
                 raise BcError(404, "Internal_CompanyNotFound", f"The company '{company}' does not exist.")
-            request = connector.members_of(text)
+            request = connector.decode_request(text)
             if operation == POLL:
-                return self._world.task_app().poll(request)
+                return self._sql_server.task_app().poll(request)
             return connector.answer(
-                operation, connector.Call(state, found, self.environment, self._world.now(), request, meter)
+                operation,
+                connector.ConnectorCall(state, found, self.environment, self._sql_server.now(), request, scanned),
             )
 
     def rows(self, table: int, fields: Sequence[int], company: str | None) -> list[list[Value]]:
         with self._lock:
-            state = self._world.state
-            selection = Selection(state, _company(state, company), _table(state, table))
+            state = self._sql_server.state
+            selection = RowSelection(state, _company(state, company), _table(state, table))
             return list(map(selection.projection(fields), selection.rows()))
 
     def run(self, body: bytes) -> int:
         """Applies a JSON list of steps, all or none, and returns their number."""
         listed = steps.decode_list(body)
         with self._lock:
-            draft = replace(self._world, state=self._world.state.fork(), backups=self._world.backups.copy())
+            draft = replace(
+                self._sql_server, state=self._sql_server.state.fork(), backups=self._sql_server.backups.copy()
+            )
             for number, members in enumerate(listed, 1):
                 try:
                     self._apply(draft, steps.parse_step(members))
                 except (ValueError, BcError) as error:
                     raise StepError(f"Step {number} ({members.get('do')}): {error}") from None
-            self._world = draft
+            self._sql_server = draft
         return len(listed)
 
     def _new_id(self) -> str:
         return str(uuid.UUID(int=self._random.getrandbits(128), version=4))
 
-    def _apply(self, world: _World, step: steps.Step) -> None:
-        state = world.state
+    def _apply(self, sql_server: _SqlServer, step: steps.DemoStep) -> None:
+        state = sql_server.state
         company = _company(state, step.company)
         match step:
             case steps.RowStep():
                 transaction = Transaction() if step.transaction is None else _transaction(state, step.transaction)
-                writer = Writer(state, company, transaction, timestamp(world.now()), step.logged, self._new_id)
-                edit(writer, _table(state, step.table), step)
+                writer = TransactionWriter(
+                    state, company, transaction, timestamp(sql_server.now()), step.logged, self._new_id
+                )
+                apply_row_step(writer, _table(state, step.table), step)
                 if step.transaction is None:
                     state.commit(transaction)
             case steps.Begin():
@@ -121,13 +126,13 @@ class Database:
                 if isinstance(step, steps.Commit):
                     state.commit(transaction)
             case steps.Backup():
-                world.backups[step.name] = replace(state.fork(), transactions={})
+                sql_server.backups[step.name] = replace(state.fork(), transactions={})
             case steps.Restore():
-                if step.name not in world.backups:
+                if step.name not in sql_server.backups:
                     raise StepError("There is no such backup.")
-                world.state = world.backups[step.name].fork()
-            case steps.Clock():
-                world.clock_offset = timedelta(seconds=step.offset)
+                sql_server.state = sql_server.backups[step.name].fork()
+            case steps.SetClock():
+                sql_server.clock_offset = timedelta(seconds=step.offset)
             case steps.Truncate():
                 administration.truncate(state, company, _unlocked(state, step.table))
             case steps.Permission():
@@ -138,9 +143,9 @@ class Database:
             case steps.DisplayName():
                 administration.set_display_name(state, company, step.to)
             case steps.CopyCompany():
-                administration.copy_company(state, company, Company(self._new_id(), step.to, step.to))
+                administration.copy_company(state, company, BcCompany(self._new_id(), step.to, step.to))
             case steps.Publish():
-                state.pages[step.endpoint] = Page(
+                state.pages[step.endpoint] = EndpointDefinition(
                     _table(state, step.table).id, step.fields, tuple(step.key), step.query
                 )
             case steps.Unpublish():
@@ -161,27 +166,27 @@ class Database:
             case steps.RemoveTable():
                 administration.remove_table(state, _unlocked(state, step.table), step)
             case steps.ServiceTask():
-                task = Task(
+                task = TaskRow(
                     code(step.code), step.action, code(step.table), code(step.agent), step.automation, step.enabled
                 )
                 state.service_tasks.tasks[task.code] = task
             case steps.RunTask():
-                world.task_app().run_now(step.code)
+                sql_server.task_app().run_now(step.code)
             case steps.CancelTask():
-                world.task_app().cancel(step.code)
+                sql_server.task_app().cancel(step.code)
             case steps.JobQueue():
                 _claim_job_queue(state, company)
-                world.task_app().job_queue()
+                sql_server.task_app().job_queue()
 
 
-def _company(state: State, name: str | None) -> Company:
+def _company(state: DatabaseState, name: str | None) -> BcCompany:
     company = state.companies[0] if name is None else state.company(name)
     if company is None:
         raise StepError(f"There is no company {name!r}.")
     return company
 
 
-def _claim_job_queue(state: State, company: Company) -> None:
+def _claim_job_queue(state: DatabaseState, company: BcCompany) -> None:
     """The first company in which the Job Queue runs keeps it, for as long as a company has that name."""
     owner = state.job_queue_company
     if owner != company.name and state.company(owner):
@@ -189,20 +194,20 @@ def _claim_job_queue(state: State, company: Company) -> None:
     state.job_queue_company = company.name
 
 
-def _table(state: State, number: int) -> Table:
+def _table(state: DatabaseState, number: int) -> BcTable:
     if number not in state.tables or state.tables[number].removed:
         raise StepError(f"There is no table {number}.")
     return state.tables[number]
 
 
-def _unlocked(state: State, number: int) -> Table:
+def _unlocked(state: DatabaseState, number: int) -> BcTable:
     for name, transaction in state.transactions.items():
         if any(table == number for _, table in transaction.writes):
             raise StepError(f"Table {number} is locked by the transaction {name!r}.")
     return _table(state, number)
 
 
-def _transaction(state: State, name: str) -> Transaction:
+def _transaction(state: DatabaseState, name: str) -> Transaction:
     if name not in state.transactions:
         raise StepError(f"The transaction {name!r} is not open.")
     return state.transactions[name]

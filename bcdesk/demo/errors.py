@@ -28,7 +28,7 @@ class StepError(ValueError):
     """A step, fault rule or limit that cannot be applied. Nothing has changed."""
 
 
-def decoded(body: bytes, kind: type[T], what: str) -> T:
+def decode_control_body(body: bytes, kind: type[T], what: str) -> T:
     """The JSON body of a request that controls the demo. `what` names it in the plural, for the error."""
     try:
         return msgspec.json.decode(body, type=kind)

@@ -30,26 +30,26 @@ class FieldFilter(Struct):
     values: Annotated[list[Any], Meta(max_length=10)] | None = None
 
 
-class Selected(Struct, kw_only=True):
+class SelectionRequest(Struct, kw_only=True):
     table: int
     view: str = ""
     filters: Annotated[list[FieldFilter], Meta(max_length=200)] = []
     ranges: Annotated[list[Range], Meta(max_length=20)] = []
 
 
-class Projected(Selected, kw_only=True, rename="camel"):
+class ReadRequest(SelectionRequest, kw_only=True, rename="camel"):
     fields: list[int]
     max_bytes: Budget = 8_000_000
     max_ms: Budget = 30_000
 
 
-class RowsRequest(Projected, kw_only=True, rename="camel"):
+class RowsRequest(ReadRequest, kw_only=True, rename="camel"):
     order: Literal["key", "keyDescending", "version"] = "key"
     cursor: str | None = None
     max_rows: Annotated[int, Meta(ge=1)] = DEFAULT_ROWS
 
 
-class LookupRequest(Projected, kw_only=True):
+class LookupRequest(ReadRequest, kw_only=True):
     by: list[int]
     values: list[list[Any]]
 

@@ -6,14 +6,14 @@ from urllib.parse import quote
 
 import msgspec
 
-from bcdesk.demo.database import Database
-from bcdesk.demo.management.packages import Package
-from bcdesk.demo.service import Service
-from bcdesk.demo.storage.apps import CONNECTOR, SERVICE_TASKS, App
-from bcdesk.demo.storage.state import State, initial_state
+from bcdesk.demo.database import DemoDatabase
+from bcdesk.demo.management.packages import UploadedPackage
+from bcdesk.demo.service import WebServices
+from bcdesk.demo.storage.apps import CONNECTOR, SERVICE_TASKS, BcApp
+from bcdesk.demo.storage.state import DatabaseState, initial_state
 from bcdesk.demo.tables.schema import Value
 from bcdesk.demo.web import replies
-from bcdesk.demo.web.transport import Listener, Reply, Request
+from bcdesk.demo.web.transport import HttpListener, HttpReply, HttpRequest
 
 _KEPT_REQUESTS = 10_000
 
@@ -48,13 +48,13 @@ class DemoServer:
         if not service_tasks:
             del state.apps[SERVICE_TASKS]
         self._database = self._open_database(state, environment, seed)
-        self._service = Service(self._database, self._accepts, self._observe, instance)
-        self._listener: Listener | None = None
+        self._service = WebServices(self._database, self._accepts, self._observe, instance)
+        self._listener: HttpListener | None = None
         self._crash: BaseException | None = None
 
     def __enter__(self) -> Self:
         self._service.stopping.clear()
-        self._listener = Listener(self._port, self._respond)
+        self._listener = HttpListener(self._port, self._respond)
         self._port = self._listener.port
         return self
 
@@ -85,16 +85,16 @@ class DemoServer:
         return self._service.scanned_rows
 
     @property
-    def apps(self) -> dict[str, App]:
+    def apps(self) -> dict[str, BcApp]:
         """The installed apps, by id."""
         return self._service.tenant.apps()
 
     @property
-    def uploads(self) -> list[Package]:
+    def uploads(self) -> list[UploadedPackage]:
         """Every package that was accepted for deployment, oldest first, with its bytes and its AL files."""
         return [deployment.package for deployment in self._service.tenant.deployments]
 
-    def installed_package(self, app_id: str) -> Package | None:
+    def installed_package(self, app_id: str) -> UploadedPackage | None:
         """The upload that is installed now. An app that the demo started with has none."""
         return self._service.tenant.installed_package(app_id)
 
@@ -126,9 +126,9 @@ class DemoServer:
         """The `agents`, `tasks` and `runs`, each run with its `logs`."""
         return self._database.service_tasks()
 
-    def _open_database(self, state: State, environment: str, seed: int) -> Database:
+    def _open_database(self, state: DatabaseState, environment: str, seed: int) -> DemoDatabase:
         """The tests override this, to answer with the apps' own AL."""
-        return Database(state, environment, seed)
+        return DemoDatabase(state, environment, seed)
 
     def _accepts(self, token: str) -> bool:
         return self.accept_token(token)
@@ -139,7 +139,7 @@ class DemoServer:
         if self.before_request:
             self.before_request(operation, request)
 
-    def _respond(self, request: Request) -> Reply:
+    def _respond(self, request: HttpRequest) -> HttpReply:
         try:
             return self._service.respond(request)
         except Exception as error:

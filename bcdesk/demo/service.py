@@ -9,17 +9,17 @@ from urllib.parse import parse_qs, unquote
 
 import msgspec
 
-from bcdesk.demo.connector import OPERATIONS, Json, members_of
-from bcdesk.demo.database import POLL, Database
+from bcdesk.demo.connector import OPERATIONS, Json, decode_request
+from bcdesk.demo.database import POLL, DemoDatabase
 from bcdesk.demo.errors import BcError, ConnectorError, StepError
 from bcdesk.demo.management import admin_center, automation, packages
 from bcdesk.demo.management.tenant import Tenant
 from bcdesk.demo.odata.entities import route
-from bcdesk.demo.storage.apps import APPLICATION, CONNECTOR, SERVICE_TASKS
+from bcdesk.demo.storage.apps import APPLICATION_VERSION, CONNECTOR, SERVICE_TASKS
 from bcdesk.demo.web import replies
-from bcdesk.demo.web.faults import Faults, Plan
-from bcdesk.demo.web.limits import Gate
-from bcdesk.demo.web.transport import Reply, Request
+from bcdesk.demo.web.faults import FaultRules, FiredFaults
+from bcdesk.demo.web.limits import RequestLimiter
+from bcdesk.demo.web.transport import HttpReply, HttpRequest
 
 _MAX_QUERY = 8_099
 _BASIC = base64.b64encode(b"demo:demo").decode()
@@ -31,16 +31,16 @@ class _Body(msgspec.Struct, forbid_unknown_fields=True):
     request: str
 
 
-class Service:
+class WebServices:
     def __init__(
         self,
-        database: Database,
+        database: DemoDatabase,
         accept_token: Callable[[str], bool],
         observe: Callable[[str, Json], None],
         instance: str,
     ) -> None:
-        self.faults = Faults()
-        self.gate = Gate()
+        self.faults = FaultRules()
+        self.gate = RequestLimiter()
         self.tenant = Tenant(database)
         self.scanned_rows = 0
         self.stopping = threading.Event()
@@ -50,13 +50,13 @@ class Service:
         self._observe = observe
         self._adding = threading.Lock()
 
-    def respond(self, request: Request) -> Reply:
+    def respond(self, request: HttpRequest) -> HttpReply:
         date = format_datetime(self._database.now(), usegmt=True)
         reply = self._respond(request)
         reply.headers["Date"] = date
         return reply
 
-    def _respond(self, request: Request) -> Reply:
+    def _respond(self, request: HttpRequest) -> HttpReply:
         path, _, query = request.target.partition("?")
         path = unquote(path)
         if len(query) > _MAX_QUERY:
@@ -97,11 +97,11 @@ class Service:
             return replies.error_reply(error)
 
     def _is_installed(self, app_id: str) -> bool:
-        return self._database.reading(lambda state: app_id in state.apps)
+        return self._database.read(lambda state: app_id in state.apps)
 
-    def _admin_center(self, request: Request, environment: str, resource: str) -> Reply:
+    def _admin_center(self, request: HttpRequest, environment: str, resource: str) -> HttpReply:
         if not self._signed_in(request):
-            return Reply(401)
+            return HttpReply(401)
         try:
             return self._perform(
                 admin_center.operation_of(resource),
@@ -111,12 +111,12 @@ class Service:
         except BcError as error:
             return replies.error_reply(error)
 
-    def _environments(self) -> Reply:
+    def _environments(self) -> HttpReply:
         kind = self.tenant.options.environment_type
         only = {"applicationFamily": "BusinessCentral", "type": kind, "countryCode": "W1"}
         return replies.json_reply({"value": [only | {"name": self._database.environment}]})
 
-    def _control(self, request: Request, resource: str) -> Reply:
+    def _control(self, request: HttpRequest, resource: str) -> HttpReply:
         if resource == "demo/scanned":
             _require_method(request, "GET")
             return replies.json_reply({"scannedRows": self.scanned_rows})
@@ -141,26 +141,26 @@ class Service:
             return replies.json_reply({"error": {"code": "BadRequest", "message": str(error)}}, 400)
         return replies.json_reply({})
 
-    def _signed_in(self, request: Request) -> bool:
+    def _signed_in(self, request: HttpRequest) -> bool:
         scheme, _, credential = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             return self._accept_token(credential)
         return scheme.lower() == "basic" and credential == _BASIC
 
-    def _context(self, request: Request, service: str, fragment: str) -> str:
+    def _context(self, request: HttpRequest, service: str, fragment: str) -> str:
         return f"http://{request.headers.get('Host', '127.0.0.1')}{self.root}/{service}/$metadata#{fragment}"
 
-    def _companies(self, request: Request, resource: str) -> Json:
+    def _companies(self, request: HttpRequest, resource: str) -> Json:
         service, _, entity_set = resource.rpartition("/")
         listed = [
             {"Name": name, "Evaluation_Company": False, "Display_Name": display_name, "Id": guid}
             if service == "ODataV4"
-            else {"id": guid, "systemVersion": APPLICATION, "name": name, "displayName": display_name}
+            else {"id": guid, "systemVersion": APPLICATION_VERSION, "name": name, "displayName": display_name}
             for guid, name, display_name in self._database.companies()
         ]
         return {"@odata.context": self._context(request, service, entity_set), "value": listed}
 
-    def _action(self, request: Request, operation: str, query: str) -> Reply:
+    def _action(self, request: HttpRequest, operation: str, query: str) -> HttpReply:
         _require_method(request, "POST")
         if "Data-Access-Intent" in request.headers:
             raise BcError(400, "BadRequest", "The Data-Access-Intent header is only supported for GET requests.")
@@ -171,14 +171,14 @@ class Service:
             company = company[1:-1].replace("''", "'")
         sent = _parameter(request)
         try:
-            members = members_of(sent)
+            members = decode_request(sent)
         except ConnectorError:
             # Refusing it is the app's job.
             members = {}
 
-        def work(plan: Plan) -> tuple[Reply, int]:
+        def work(plan: FiredFaults) -> tuple[HttpReply, int]:
             asked = msgspec.json.encode(members | {"maxMs": 0}).decode() if plan.rule("time_up") else sent
-            answer = self._database.answer(operation, company, asked, plan.meter)
+            answer = self._database.answer(operation, company, asked, plan.scanned)
             if short := plan.rule("short"):
                 kept = len(answer["rows"]) // 2 if short.rows is None else short.rows
                 answer.pop("cursor", None)
@@ -189,13 +189,15 @@ class Service:
 
         return self._perform(operation, members, work)
 
-    def _perform(self, operation: str, members: Json, work: Callable[[Plan], tuple[Reply, int]]) -> Reply:
+    def _perform(
+        self, operation: str, members: Json, work: Callable[[FiredFaults], tuple[HttpReply, int]]
+    ) -> HttpReply:
         self._observe(operation, members)
         with self.gate.turn():
             plan = self.faults.plan(operation, members)
             reply, rows = _attempt(operation, plan, work)
             with self._adding:
-                self.scanned_rows += plan.meter.rows
+                self.scanned_rows += plan.scanned.rows
             if delay := plan.delay(rows):
                 self.stopping.wait(delay)
         if plan.rule("gzip"):
@@ -206,7 +208,9 @@ class Service:
         return reply
 
 
-def _attempt(operation: str, plan: Plan, work: Callable[[Plan], tuple[Reply, int]]) -> tuple[Reply, int]:
+def _attempt(
+    operation: str, plan: FiredFaults, work: Callable[[FiredFaults], tuple[HttpReply, int]]
+) -> tuple[HttpReply, int]:
     if rule := plan.rule("html"):
         return replies.html_page(rule.status or 200, rule.message or "Sign in to the network"), 0
     try:
@@ -218,19 +222,19 @@ def _attempt(operation: str, plan: Plan, work: Callable[[Plan], tuple[Reply, int
         if plan.rule("no_connector"):
             raise replies.no_resource(f"bcdesk_{operation}")
         done = work(plan)
-        if timeout and timeout.scanned is not None and plan.meter.rows > timeout.scanned:
+        if timeout and timeout.scanned is not None and plan.scanned.rows > timeout.scanned:
             raise replies.usual_error(408)
         return done
     except BcError as error:
         return replies.error_reply(error), 0
 
 
-def _require_method(request: Request, method: str) -> None:
+def _require_method(request: HttpRequest, method: str) -> None:
     if request.method != method:
         raise replies.usual_error(405)
 
 
-def _parameter(request: Request) -> str:
+def _parameter(request: HttpRequest) -> str:
     if request.headers.get_content_type() != "application/json":
         raise BcError(415, "BadRequest", "The content type must be application/json.")
     try:

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct, structs
 from bcdesk.demo.connector import Json, parsed
 from bcdesk.demo.errors import ConnectorError, StepError
 from bcdesk.demo.messages import Guid
-from bcdesk.demo.storage.task_records import Agent, LogLine, Run, Task, TaskRecords
+from bcdesk.demo.storage.task_records import AgentRow, LogRow, RunRow, TaskRecords, TaskRow
 
 PROTOCOL = 1
 _MOST_LAPSES = 3
@@ -68,7 +68,7 @@ class TaskApp:
         name, instance = code(request.agent), request.instance.lower()
         until = self.now + timedelta(seconds=0 if request.stopping else request.lease)
         tables = tuple(dict.fromkeys(map(code, request.tables)))
-        agent = self.records.agents[name] = Agent(
+        agent = self.records.agents[name] = AgentRow(
             name, request.host[:100], request.version[:20], tables, self.now, until
         )
         for report in request.reports or ():
@@ -110,26 +110,26 @@ class TaskApp:
             if task.automation and task.enabled and not self._open_run(task):
                 self._queue(task)
 
-    def _task(self, task_code: str) -> Task:
+    def _task(self, task_code: str) -> TaskRow:
         if code(task_code) not in self.records.tasks:
             raise StepError(f"There is no task {code(task_code)}.")
         return self.records.tasks[code(task_code)]
 
-    def _open_run(self, task: Task) -> Run | None:
+    def _open_run(self, task: TaskRow) -> RunRow | None:
         return next((run for run in self.records.runs.values() if run.task == task.code and run.is_open), None)
 
-    def _queue(self, task: Task) -> None:
-        self._change(Run(str(uuid.uuid4()), task.code, task.action, task.table, task.agent, self.now))
+    def _queue(self, task: TaskRow) -> None:
+        self._change(RunRow(str(uuid.uuid4()), task.code, task.action, task.table, task.agent, self.now))
 
-    def _running(self, instance: str = "") -> list[Run]:
+    def _running(self, instance: str = "") -> list[RunRow]:
         return [run for run in self.records.runs.values() if run.status == "running" and instance in ("", run.instance)]
 
-    def _is_for(self, run: Run, agent: Agent) -> bool:
+    def _is_for(self, run: RunRow, agent: AgentRow) -> bool:
         is_able = run.for_agent == agent.name if run.for_agent else run.table in agent.tables
         return run.status == "queued" and is_able and all(other.table != run.table for other in self._running())
 
-    def _claim(self, run: Run, agent: Agent, instance: str) -> None:
-        afresh = Run(
+    def _claim(self, run: RunRow, agent: AgentRow, instance: str) -> None:
+        afresh = RunRow(
             run.id, run.task, run.action, run.table, run.for_agent, run.queued, "running", agent.name, instance
         )
         kept = {
@@ -141,7 +141,7 @@ class TaskApp:
         claimed = self._change(afresh, lease_ends=agent.available_until, queued_again=run.queued_again, **kept)
         self._note(claimed, "info", f"Agent {agent.name} took the run, as attempt {claimed.attempts}.")
 
-    def _take_report(self, run: Run, report: _Report) -> None:
+    def _take_report(self, run: RunRow, report: _Report) -> None:
         for line in report.logs or ():
             if line.no > run.last_line:
                 run = self._note(self._change(run, last_line=line.no), line.level, line.text)
@@ -153,7 +153,7 @@ class TaskApp:
         elif report.status != "running":
             self._change(run, status=report.status, ended=self.now)
 
-    def _release(self, run: Run) -> None:
+    def _release(self, run: RunRow) -> None:
         self._offer_again(self._note(run, "info", f"Agent {run.agent} handed the run back."))
 
     def _lapse(self) -> None:
@@ -166,18 +166,18 @@ class TaskApp:
                 else:
                     self._give_up(run, "The lease lapsed three times.")
 
-    def _give_up(self, run: Run, reason: str) -> None:
+    def _give_up(self, run: RunRow, reason: str) -> None:
         self._change(self._note(run, "error", reason), status="failed", ended=self.now, message=reason)
 
-    def _offer_again(self, run: Run) -> None:
+    def _offer_again(self, run: RunRow) -> None:
         if run.cancel:
             self._change(run, status="cancelled", ended=self.now)
         else:
             self._change(run, status="queued", queued_again=self.now)
 
-    def _note(self, run: Run, level: str, text: str) -> Run:
-        return self._change(run, logs=(*run.logs, LogLine(self.now, level, text[:_LONGEST_TEXT])))
+    def _note(self, run: RunRow, level: str, text: str) -> RunRow:
+        return self._change(run, logs=(*run.logs, LogRow(self.now, level, text[:_LONGEST_TEXT])))
 
-    def _change(self, run: Run, /, **changes: Any) -> Run:
+    def _change(self, run: RunRow, /, **changes: Any) -> RunRow:
         self.records.runs[run.id] = changed = structs.replace(run, **changes)
         return changed

@@ -15,12 +15,12 @@ Length = Annotated[int, Meta(ge=1, le=2048)]
 Name = Annotated[str, Meta(min_length=1, max_length=30)]
 
 
-class Step(Struct, tag_field="do", kw_only=True, forbid_unknown_fields=True, rename="camel"):
+class DemoStep(Struct, tag_field="do", kw_only=True, forbid_unknown_fields=True, rename="camel"):
     company: str | None = None
     logged: bool = True
 
 
-class RowStep(Step, kw_only=True):
+class RowStep(DemoStep, kw_only=True):
     table: int
     transaction: str | None = None
     stamp: bool = True
@@ -48,52 +48,52 @@ class Delete(RowStep, tag="delete", kw_only=True):
     view: str | None = None
 
 
-class Begin(Step, tag="begin", kw_only=True):
+class Begin(DemoStep, tag="begin", kw_only=True):
     transaction: str
 
 
-class Commit(Step, tag="commit", kw_only=True):
+class Commit(DemoStep, tag="commit", kw_only=True):
     transaction: str
 
 
-class Rollback(Step, tag="rollback", kw_only=True):
+class Rollback(DemoStep, tag="rollback", kw_only=True):
     transaction: str
 
 
-class Backup(Step, tag="backup", kw_only=True):
+class Backup(DemoStep, tag="backup", kw_only=True):
     name: str = ""
 
 
-class Restore(Step, tag="restore", kw_only=True):
+class Restore(DemoStep, tag="restore", kw_only=True):
     name: str = ""
 
 
-class Clock(Step, tag="clock", kw_only=True):
+class SetClock(DemoStep, tag="clock", kw_only=True):
     offset: Annotated[float, Meta(ge=-_CENTURY, le=_CENTURY)]
 
 
-class Truncate(Step, tag="truncate", kw_only=True):
+class Truncate(DemoStep, tag="truncate", kw_only=True):
     table: int
 
 
-class Permission(Step, tag="permission", kw_only=True):
+class Permission(DemoStep, tag="permission", kw_only=True):
     table: int
     access: Literal["allow", "deny", "security_filter"]
 
 
-class RenameCompany(Step, tag="rename_company", kw_only=True):
+class RenameCompany(DemoStep, tag="rename_company", kw_only=True):
     to: Name
 
 
-class DisplayName(Step, tag="display_name", kw_only=True):
+class DisplayName(DemoStep, tag="display_name", kw_only=True):
     to: Annotated[str, Meta(max_length=250)]
 
 
-class CopyCompany(Step, tag="copy_company", kw_only=True):
+class CopyCompany(DemoStep, tag="copy_company", kw_only=True):
     to: Name
 
 
-class Publish(Step, tag="publish", kw_only=True):
+class Publish(DemoStep, tag="publish", kw_only=True):
     endpoint: Annotated[str, Meta(pattern=r"\A(ODataV4|api/v2\.0|api/\w+/\w+/[\w.]+)/\w+\Z")]
     table: int
     fields: dict[str, int] | None = None
@@ -101,7 +101,7 @@ class Publish(Step, tag="publish", kw_only=True):
     query: bool = False
 
 
-class Unpublish(Step, tag="unpublish", kw_only=True):
+class Unpublish(DemoStep, tag="unpublish", kw_only=True):
     endpoint: str
 
 
@@ -113,7 +113,7 @@ class NewField(Struct, forbid_unknown_fields=True):
     members: list[tuple[int, str]] = []
 
 
-class AddTable(Step, tag="add_table", kw_only=True):
+class AddTable(DemoStep, tag="add_table", kw_only=True):
     table: Annotated[int, Meta(ge=1, lt=2_000_000_000)]
     name: Name
     key: Annotated[list[int], Meta(min_length=1, max_length=16)]
@@ -121,14 +121,14 @@ class AddTable(Step, tag="add_table", kw_only=True):
     per_company: bool = True
 
 
-class InstallApp(Step, tag="install_app", kw_only=True):
+class InstallApp(DemoStep, tag="install_app", kw_only=True):
     id: Guid
     version: Annotated[str, Meta(pattern=r"\A[0-9]{1,9}(\.[0-9]{1,9}){3}\Z")]
     name: Annotated[str, Meta(min_length=1, max_length=250)] | None = None
     publisher: Annotated[str, Meta(min_length=1, max_length=250)] | None = None
 
 
-class AddField(Step, tag="add_field", kw_only=True):
+class AddField(DemoStep, tag="add_field", kw_only=True):
     table: int
     field: FieldNo
     name: Name
@@ -137,7 +137,7 @@ class AddField(Step, tag="add_field", kw_only=True):
     members: list[tuple[int, str]] = []
 
 
-class AlterField(Step, tag="alter_field", kw_only=True):
+class AlterField(DemoStep, tag="alter_field", kw_only=True):
     table: int
     field: int
     name: Name | None = None
@@ -146,22 +146,22 @@ class AlterField(Step, tag="alter_field", kw_only=True):
     members: list[tuple[int, str]] = []
 
 
-class RemoveField(Step, tag="remove_field", kw_only=True):
+class RemoveField(DemoStep, tag="remove_field", kw_only=True):
     table: int
     field: int
     how: Literal["obsolete", "disable", "delete"] = "obsolete"
 
 
-class AddVersionKey(Step, tag="add_version_key", kw_only=True):
+class AddVersionKey(DemoStep, tag="add_version_key", kw_only=True):
     table: int
 
 
-class RemoveTable(Step, tag="remove_table", kw_only=True):
+class RemoveTable(DemoStep, tag="remove_table", kw_only=True):
     table: int
     how: Literal["obsolete", "delete"] = "delete"
 
 
-class ServiceTask(Step, tag="service_task", kw_only=True):
+class ServiceTask(DemoStep, tag="service_task", kw_only=True):
     code: Annotated[str, Meta(min_length=1, max_length=20)]
     table: Annotated[str, Meta(min_length=1, max_length=250)]
     action: Literal["load", "sync", "verify"] = "sync"
@@ -170,21 +170,21 @@ class ServiceTask(Step, tag="service_task", kw_only=True):
     enabled: bool = True
 
 
-class RunTask(Step, tag="run_task", kw_only=True):
+class RunTask(DemoStep, tag="run_task", kw_only=True):
     code: str
 
 
-class CancelTask(Step, tag="cancel_task", kw_only=True):
+class CancelTask(DemoStep, tag="cancel_task", kw_only=True):
     code: str
 
 
-class JobQueue(Step, tag="job_queue", kw_only=True):
+class JobQueue(DemoStep, tag="job_queue", kw_only=True):
     pass
 
 
 _KINDS = {
     str(kind.__struct_config__.tag): kind
-    for kind in (*RowStep.__subclasses__(), *Step.__subclasses__())
+    for kind in (*RowStep.__subclasses__(), *DemoStep.__subclasses__())
     if kind is not RowStep
 }
 # A JSON number with a fraction keeps its digits.
@@ -198,7 +198,7 @@ def decode_list(body: bytes) -> list[dict[str, Any]]:
         raise StepError(f"A JSON list of objects is expected. {error}.") from None
 
 
-def parse_step(members: dict[str, Any]) -> Step:
+def parse_step(members: dict[str, Any]) -> DemoStep:
     """Raises ValueError."""
     kind = _KINDS.get(str(members.get("do")))
     if kind is None:

@@ -147,7 +147,7 @@ def rows_that_a_sync_could_not_follow(bc):
 
     def drop_the_versions(session):
         place = session.company.id, 3
-        rows = {key: row | {0: "0"} for key, row in session.state.store(place).held.items()}
+        rows = {key: row | {0: "0"} for key, row in session.state.store(place).written.items()}
         session.state.commit(Transaction({place: rows}))
 
     bc.server.compare, bc.server.on_session = False, lambda session: setattr(session, "on_read", ignore_the_sorting)

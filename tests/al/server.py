@@ -10,8 +10,8 @@ from zipfile import ZipFile
 import msgspec
 
 from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS
-from bcdesk.demo.connector import Call
-from bcdesk.demo.database import POLL, Database
+from bcdesk.demo.connector import ConnectorCall
+from bcdesk.demo.database import POLL, DemoDatabase
 from bcdesk.demo.errors import BcError, StepError
 from bcdesk.demo.server import DemoServer
 from tests.al import task_pages, twin
@@ -85,15 +85,15 @@ class AlServer(DemoServer):
         return _AlDatabase(self, state, environment, seed)
 
 
-class _AlDatabase(Database):
+class _AlDatabase(DemoDatabase):
     def __init__(self, server, *arguments):
         super().__init__(*arguments)
         self._server = server
         self._cache = {}
 
-    def answer(self, operation, company, text, meter):
+    def answer(self, operation, company, text, scanned):
         with self._lock:
-            state, now = self._world.state, _now(self._world)
+            state, now = self._sql_server.state, _now(self._sql_server)
             if (found := state.company(company)) is None:
                 raise BcError(404, "Internal_CompanyNotFound", f"The company '{company}' does not exist.")
             before = state.fork() if self._server.compare else None
@@ -102,7 +102,9 @@ class _AlDatabase(Database):
             except BcError as error:
                 reply = error
             if before:
-                expected = twin.answer(operation, text, Call(before, found, self.environment, now, {}, meter))
+                expected = twin.answer(
+                    operation, text, ConnectorCall(before, found, self.environment, now, {}, scanned)
+                )
                 twin.require_same_reply(operation, text, reply, expected)
                 twin.keep_records(before, state, reply, expected)
                 if operation == POLL:
@@ -114,10 +116,10 @@ class _AlDatabase(Database):
 
     def act(self, work, company):
         with self._lock:
-            return work(self._session(_PERSON, self._world.state, company, _now(self._world)))
+            return work(self._session(_PERSON, self._sql_server.state, company, _now(self._sql_server)))
 
     def service_tasks(self):
-        records = self.reading(self._task_records)
+        records = self.read(self._task_records)
         return {name: msgspec.to_builtins(list(each.values())) for name, each in vars(records).items()}
 
     def _task_records(self, state):
@@ -151,22 +153,22 @@ class _AlDatabase(Database):
         self._server.on_session(session)
         return session
 
-    def _apply(self, world, step):
+    def _apply(self, sql_server, step):
         if type(step) not in task_pages.STEPS:
-            super()._apply(world, step)
+            super()._apply(sql_server, step)
             return
-        now = _now(world)
+        now = _now(sql_server)
         try:
-            task_pages.STEPS[type(step)](self._session(_PERSON, world.state, step.company, now), step)
+            task_pages.STEPS[type(step)](self._session(_PERSON, sql_server.state, step.company, now), step)
         except AlError as error:
             raise StepError(str(error)) from None
         if self._server.compare:
-            with mock.patch.object(world, "now", return_value=now):
-                super()._apply(world, step)
-            twin.require_same_tasks(self._task_records(world.state), world.state.service_tasks)
+            with mock.patch.object(sql_server, "now", return_value=now):
+                super()._apply(sql_server, step)
+            twin.require_same_tasks(self._task_records(sql_server.state), sql_server.state.service_tasks)
 
 
-def _now(world):
+def _now(sql_server):
     """In hundredths of a second, which SQL Server stores without rounding."""
-    now = world.now()
+    now = sql_server.now()
     return now.replace(microsecond=now.microsecond // 10_000 * 10_000)

@@ -17,7 +17,7 @@ def answer(operation, text, call):
     """The twin's reply, or its error."""
     try:
         # The AL's clock stands still during a request, so the twin's must too.
-        call = replace(call, request=connector.members_of(text), seconds=lambda: 0)
+        call = replace(call, request=connector.decode_request(text), seconds=lambda: 0)
         if operation == POLL:
             return TaskApp(call.state.service_tasks, call.now).poll(call.request)
         return connector.answer(operation, call)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from bcdesk.bccl.batch import Reading
+from bcdesk.bccl.batch import ScriptReader
 from bcdesk.bccl.connection import ConnectionOptions
 from bcdesk.bccl.importing import import_scripts
 from bcdesk.model.errors import InputError
@@ -238,7 +238,7 @@ def test_a_script_past_the_limits_is_refused(scripts, text):
     (scripts / "sync.cmd").write_text(text)
 
     with pytest.raises(InputError) as raised:
-        Reading().read(scripts / "sync.cmd")
+        ScriptReader().read(scripts / "sync.cmd")
     assert raised.value.code == "import.too_large"
 
 

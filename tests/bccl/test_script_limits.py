@@ -3,7 +3,7 @@
 import pytest
 
 from bcdesk.bccl import batch
-from bcdesk.bccl.batch import Reading
+from bcdesk.bccl.batch import ScriptReader
 from bcdesk.model.errors import InputError
 
 COPY = "bccl -t getdata -o %name%\n"
@@ -16,7 +16,7 @@ def outputs(tmp_path, monkeypatch):
 
     def read(text):
         (tmp_path / "main.cmd").write_text(text)
-        reading = Reading()
+        reading = ScriptReader()
         reading.read(tmp_path / "main.cmd")
         return [call.arguments[-1] for call in reading.calls]
 

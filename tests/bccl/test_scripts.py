@@ -2,9 +2,9 @@
 
 import pytest
 
-from bcdesk.bccl.batch import Reading
+from bcdesk.bccl.batch import ScriptReader
 from bcdesk.bccl.connection import FORMAT_VERSION, ConnectionOptions
-from bcdesk.bccl.survey import Survey
+from bcdesk.bccl.survey import ScriptSurvey
 
 SOURCE = ConnectionOptions(
     FORMAT_VERSION, "https://bc.example/BC", "A", "basic", "bc", connect="Server=sql;Database=B;Trusted_Connection=yes"
@@ -20,7 +20,7 @@ def surveyed(tmp_path):
     def run(text, **others):
         for name, each in {"main": text, **others}.items():
             (tmp_path / f"{name}.bat").write_text(each)
-        reading, survey = Reading(), Survey(tmp_path, SOURCE, SOURCE)
+        reading, survey = ScriptReader(), ScriptSurvey(tmp_path, SOURCE, SOURCE)
         reading.read(tmp_path / "main.bat")
         survey.take(reading.calls)
         survey.skipped += reading.skipped

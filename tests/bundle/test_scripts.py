@@ -42,7 +42,7 @@ def rows(folder, sql):
 
 @given(st.lists(ARGUMENTS, max_size=6))
 def test_any_argument_survives_the_rules_of_cmd_and_the_c_runtime(arguments):
-    line = batch_words.expand(scripts.command("program", *arguments), lambda name: "?", lambda name: "?")
+    line = batch_words.expand(scripts.command_line("program", *arguments), lambda name: "?", lambda name: "?")
 
     (command,) = batch_words.commands(line)
 
@@ -54,9 +54,9 @@ def test_any_argument_survives_the_rules_of_cmd_and_the_c_runtime(arguments):
 )
 @given(st.lists(ARGUMENTS, min_size=60, max_size=60))
 def test_any_argument_reaches_a_real_program_as_it_is(programs, arguments):
-    line = scripts.command(str(on_z(programs.folder / "bcdesk.exe")), *arguments)
+    line = scripts.command_line(str(on_z(programs.folder / "bcdesk.exe")), *arguments)
     script = programs.folder / "arguments.cmd"
-    script.write_text(scripts.Script(script.name, "A test.", [line], {}).text(), "ascii", newline="\r\n")
+    script.write_text(scripts.CmdScript(script.name, "A test.", [line], {}).text(), "ascii", newline="\r\n")
 
     assert programs.start(script).returncode == 0
     assert programs.arguments == [arguments]

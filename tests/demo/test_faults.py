@@ -1,7 +1,7 @@
 import httpx
 import pytest
 
-from bcdesk.demo.web.faults import Plan, Rule
+from bcdesk.demo.web.faults import FaultRule, FiredFaults
 
 
 def statuses(bc, count, operation="Rows", **members):
@@ -83,7 +83,7 @@ def test_gzip_and_latency_leave_the_rows_alone(bc):
 
 
 def test_latency_grows_with_the_rows():
-    assert Plan([Rule("latency", ms=100, per_row_us=50)]).delay(2000) == pytest.approx(0.2)
+    assert FiredFaults([FaultRule("latency", ms=100, per_row_us=50)]).delay(2000) == pytest.approx(0.2)
 
 
 def test_time_up_answers_only_the_first_item(bc):

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 import pytest
 
 from bcdesk.demo.server import DemoServer
-from bcdesk.demo.web.transport import Listener, Reply
+from bcdesk.demo.web.transport import HttpListener, HttpReply
 
 
 def test_both_company_lists_agree(bc):
@@ -124,7 +124,7 @@ def test_one_connection_serves_many_requests_and_ends_with_the_server(plain_http
 
 @pytest.mark.timeout(30)
 def test_a_stop_does_not_wait_for_a_client_that_keeps_its_connection():
-    listener = Listener(0, lambda request: Reply(200))
+    listener = HttpListener(0, lambda request: HttpReply(200))
     with socket.create_connection(("127.0.0.1", listener.port)) as client:
         client.sendall(b"GET / HTTP/1.1\r\n\r\n")
         assert client.recv(100).startswith(b"HTTP/1.1 200")

@@ -1,9 +1,9 @@
 import pytest
 
-from bcdesk.demo.reading.scans import Meter
+from bcdesk.demo.reading.scans import ScanCounter
 from bcdesk.demo.seed.ledger import Ledger
 from bcdesk.demo.tables.schema import SYSTEM_ID
-from bcdesk.demo.web.faults import Plan, Rule
+from bcdesk.demo.web.faults import FaultRule, FiredFaults
 
 KEY = {"do": "add_version_key", "table": 17}
 ENTRIES = "api/v2.0/generalLedgerEntries"
@@ -131,7 +131,9 @@ def test_the_total_outlives_a_restore_and_leaves_out_refused_requests(bc):
 
 
 def test_latency_charges_for_scanned_rows(bc, monkeypatch):
-    assert Plan([Rule("latency", per_row_us=50, per_scanned_us=2)], Meter(1000)).delay(10) == pytest.approx(0.0025)
+    assert FiredFaults([FaultRule("latency", per_row_us=50, per_scanned_us=2)], ScanCounter(1000)).delay(
+        10
+    ) == pytest.approx(0.0025)
     waits = []
     monkeypatch.setattr(bc.server._service.stopping, "wait", waits.append)
     bc.faults({"kind": "latency", "perScannedUs": 1000})

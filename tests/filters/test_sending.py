@@ -89,7 +89,7 @@ _TERMS = st.tuples(st.sampled_from(["=", "=", "=", "<>", "<", "<=", ">", ">="]),
 def test_a_long_list_is_sent_as_several_filters_that_select_the_same(sent, kind, alternatives):
     (no, type_name), values = kind, _VALUES[kind]
     expression = "|".join("&".join(symbol + (values[at] or "''") for symbol, at in each) for each in alternatives)
-    field = schema.Field(no, "Tested", type_name)
+    field = schema.BcField(no, "Tested", type_name)
     whole = parse_filter(field, expression)
     filters = sent(f"Field{no}=1({expression})")
     assert all(len(own) <= 9 for _, _, own in filters)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from bcdesk.bc.connector.client import Connector
-from bcdesk.demo.storage.state import State
+from bcdesk.demo.storage.state import DatabaseState
 from bcdesk.destinations.schema.changes import Changes
 from bcdesk.destinations.writing import replica
 from bcdesk.destinations.writing.merge import Merge
@@ -23,7 +23,7 @@ def _nothing(*_, **__):
 
 def _bound(patch):
     """The bookmark is the last version used, whatever transactions are open."""
-    patch.setattr(State, "bound", property(lambda state: state.version + 1))
+    patch.setattr(DatabaseState, "high_watermark", property(lambda state: state.version + 1))
 
 
 def _second_read(patch):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from bcdesk.bc import http
-from bcdesk.demo.service import Service
+from bcdesk.demo.service import WebServices
 from bcdesk.planning.connect import open_source
 from tests.support.site import insert, modify, problem
 
@@ -16,7 +16,7 @@ TABLE = 50103
 
 @pytest.fixture
 def cut_emoji(site, monkeypatch):
-    respond = Service.respond
+    respond = WebServices.respond
 
     def with_surrogates(service, request):
         body = re.sub(rb"\\ud83d(?!\\ude)", HALF.encode(), request.body)
@@ -24,7 +24,7 @@ def cut_emoji(site, monkeypatch):
         reply.body = reply.body.replace(HALF.encode(), rb"\ud83d")
         return reply
 
-    monkeypatch.setattr(Service, "respond", with_surrogates)
+    monkeypatch.setattr(WebServices, "respond", with_surrogates)
     names = ["a", f"b{HALF}", "ba", f"c{HALF}", "ca 😀", HALF]
     site.steps({"do": "truncate", "table": TABLE}, *(insert(TABLE, {1: name, 11: f"x{HALF}"}) for name in names))
     site.copy(site.table(TABLE, "Paths"))

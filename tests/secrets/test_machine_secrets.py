@@ -105,7 +105,7 @@ def consultant(configure, vault):
 
 
 def test_the_machines_copy_follows_a_new_secret(consultant, machine, vault):
-    account.share_through_machine(consultant.project)
+    account.copy_secrets_to_machine_store(consultant.project)
     assert {(reader, value) for (_, reader), value in machine.items()} == {
         ("S-1-5-18", "for-bc"),
         ("S-1-5-18", "for-sql"),
@@ -126,7 +126,7 @@ def test_the_secret_of_the_application_that_mails_reaches_the_machine(configure,
     Secret.of_source(project.settings.source).store("for-bc")
     secret_for(project, "mail").store("for-graph")
 
-    account.share_through_machine(project)
+    account.copy_secrets_to_machine_store(project)
     vault.clear()
 
     assert secret_for(project, "mail").read() == "for-graph"
@@ -138,15 +138,15 @@ def test_secrets_reach_the_accounts_keyring_and_no_file_stays(consultant, machin
         vault.clear()
         if not works:
             raise BcdeskError("task.password", "Wrong.")
-        account.keep_from_machine(project)
+        account.import_from_machine_store(project)
 
     monkeypatch.setattr(account, "_as_account", as_the_account)
 
     if works:
-        account.share_through_keyring(consultant.project, "")
+        account.copy_secrets_to_keyring(consultant.project, "")
     else:
         with pytest.raises(BcdeskError):
-            account.share_through_keyring(consultant.project, "")
+            account.copy_secrets_to_keyring(consultant.project, "")
 
     assert sorted(vault.values()) == ["for-bc", "for-sql"] * works
     assert machine == {}

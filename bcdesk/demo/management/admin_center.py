@@ -6,9 +6,9 @@ import re
 from typing import Any
 
 from bcdesk.demo.errors import BcError
-from bcdesk.demo.management.tenant import Deployment, Tenant
+from bcdesk.demo.management.tenant import AppDeployment, Tenant
 from bcdesk.demo.web import replies
-from bcdesk.demo.web.transport import Reply, Request
+from bcdesk.demo.web.transport import HttpReply, HttpRequest
 
 PATH = re.compile(r"/admin/v2\.\d+/applications/BusinessCentral/environments/([^/]+)(.*)", re.IGNORECASE)
 
@@ -23,7 +23,7 @@ def operation_of(resource: str) -> str:
     return "Deployments" if _OPERATIONS.fullmatch(resource) else "Apps"
 
 
-def respond(tenant: Tenant, request: Request, environment: str, resource: str) -> Reply:
+def respond(tenant: Tenant, request: HttpRequest, environment: str, resource: str) -> HttpReply:
     try:
         with tenant.lock:
             return _respond(tenant, request, environment, resource)
@@ -32,7 +32,7 @@ def respond(tenant: Tenant, request: Request, environment: str, resource: str) -
         return replies.json_reply({"code": error.code, "message": str(error)}, error.status)
 
 
-def _respond(tenant: Tenant, request: Request, environment: str, resource: str) -> Reply:
+def _respond(tenant: Tenant, request: HttpRequest, environment: str, resource: str) -> HttpReply:
     if tenant.options.admin_center == "denied":
         raise BcError(403, "Forbidden", "The caller is not authorized to use the admin center API for this tenant.")
     if environment.lower() != tenant.database.environment.lower():
@@ -50,7 +50,7 @@ def _respond(tenant: Tenant, request: Request, environment: str, resource: str) 
     raise BcError(404, "ResourceDoesNotExist", "No such resource exists in this version of the API.")
 
 
-def _install(tenant: Tenant, request: Request) -> Reply:
+def _install(tenant: Tenant, request: HttpRequest) -> HttpReply:
     if request.headers.get_content_type() != "multipart/form-data":
         raise BcError(415, "UnsupportedMediaType", "The content type must be multipart/form-data.")
     heading = f"Content-Type: {request.headers['Content-Type']}\r\n\r\n".encode()
@@ -72,7 +72,7 @@ def _install(tenant: Tenant, request: Request) -> Reply:
     return replies.json_reply(_operation(deployment) | versions | {"appId": deployment.package.id})
 
 
-def _operations(tenant: Tenant, app_id: str, operation_id: str | None) -> Reply:
+def _operations(tenant: Tenant, app_id: str, operation_id: str | None) -> HttpReply:
     tenant.poll()
     # As Microsoft documents it, this list spells the versions' names and the status otherwise than the upload's reply.
     listed = [
@@ -88,7 +88,7 @@ def _operations(tenant: Tenant, app_id: str, operation_id: str | None) -> Reply:
     return replies.json_reply(listed[0])
 
 
-def _operation(deployment: Deployment) -> dict[str, Any]:
+def _operation(deployment: AppDeployment) -> dict[str, Any]:
     return {
         "id": deployment.id,
         "type": "install",

@@ -7,9 +7,9 @@ from typing import Any, Literal, TypeVar
 import msgspec
 
 from bcdesk.demo.errors import BcError
-from bcdesk.demo.management.tenant import Tenant, User
+from bcdesk.demo.management.tenant import BcUser, Tenant
 from bcdesk.demo.web import replies
-from bcdesk.demo.web.transport import Reply, Request
+from bcdesk.demo.web.transport import HttpReply, HttpRequest
 
 T = TypeVar("T")
 
@@ -38,12 +38,12 @@ def operation_of(path: re.Match[str]) -> str:
     return names.get(path[2], "Users")
 
 
-def respond(tenant: Tenant, request: Request, path: re.Match[str]) -> Reply:
+def respond(tenant: Tenant, request: HttpRequest, path: re.Match[str]) -> HttpReply:
     company, entity, key, rest = path.groups()
     with tenant.lock:
         if tenant.options.automation == "no_api_permission":
             raise replies.usual_error(401)
-        if tenant.database.reading(lambda state: state.company(company)) is None:
+        if tenant.database.read(lambda state: state.company(company)) is None:
             raise BcError(404, "Internal_CompanyNotFound", f"The company '{company}' does not exist.")
         if tenant.options.automation == "no_permission_sets":
             raise _denied("TableData 2000000206 Published Application Read")
@@ -96,7 +96,7 @@ def _deployments(tenant: Tenant) -> list[dict[str, Any]]:
     ]
 
 
-def _upload(tenant: Tenant, request: Request, key: str | None, rest: str | None) -> Reply:
+def _upload(tenant: Tenant, request: HttpRequest, key: str | None, rest: str | None) -> HttpReply:
     records = tenant.upload_records
     if key is None and request.method == "GET":
         return _listed([{"systemId": each} for each in records])
@@ -119,16 +119,16 @@ def _upload(tenant: Tenant, request: Request, key: str | None, rest: str | None)
             if request.headers.get_content_type() != "application/octet-stream":
                 raise BcError(415, "BadRequest", "The content type must be application/octet-stream.")
             records[key] = request.body
-            return Reply(204)
+            return HttpReply(204)
         case "POST", _ if rest == _UPLOAD:
             # A refusal rolls back the deletion, which is how a record comes to be left over.
             tenant.deploy(records[key], "automation")
             del records[key]
-            return Reply(204)
+            return HttpReply(204)
     raise replies.usual_error(405)
 
 
-def _permissions(tenant: Tenant, request: Request, key: str | None) -> Reply:
+def _permissions(tenant: Tenant, request: HttpRequest, key: str | None) -> HttpReply:
     user = next((each for each in tenant.users if each.id == key), None)
     if user is None:
         raise BcError(404, "Internal_RecordNotFound", "The User does not exist.")
@@ -139,7 +139,7 @@ def _permissions(tenant: Tenant, request: Request, key: str | None) -> Reply:
     return _assign(tenant, user, _body(request, _Assignment))
 
 
-def _assign(tenant: Tenant, user: User, wanted: _Assignment) -> Reply:
+def _assign(tenant: Tenant, user: BcUser, wanted: _Assignment) -> HttpReply:
     name = wanted.role_id.upper()
     if not tenant.options.may_assign:
         raise _denied("TableData 2000000053 Access Control Insert")
@@ -151,7 +151,7 @@ def _assign(tenant: Tenant, user: User, wanted: _Assignment) -> Reply:
     return replies.json_reply({"userSecurityId": user.id, "roleId": name, "company": wanted.company}, 201)
 
 
-def _body(request: Request, shape: type[T]) -> T:
+def _body(request: HttpRequest, shape: type[T]) -> T:
     if request.headers.get_content_type() != "application/json":
         raise BcError(415, "BadRequest", "The content type must be application/json.")
     try:
@@ -160,7 +160,7 @@ def _body(request: Request, shape: type[T]) -> T:
         raise BcError(400, "BadRequest", f"The request is not valid: {error}.") from None
 
 
-def _listed(items: list[dict[str, Any]]) -> Reply:
+def _listed(items: list[dict[str, Any]]) -> HttpReply:
     return replies.json_reply({"value": items})
 
 

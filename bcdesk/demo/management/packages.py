@@ -14,8 +14,8 @@ from xml.etree import ElementTree
 import msgspec
 
 from bcdesk.demo.errors import BcError
-from bcdesk.demo.storage.apps import APPLICATION
-from bcdesk.demo.web.transport import Reply
+from bcdesk.demo.storage.apps import APPLICATION_VERSION
+from bcdesk.demo.web.transport import HttpReply
 
 # The mark, the header's length, the format, the package's id, the ZIP's length, and the mark again.
 _HEADER = struct.Struct("<4sII16sq4s")
@@ -33,7 +33,7 @@ class NotAPackage(ValueError):
 
 
 @dataclass(frozen=True)
-class Package:
+class UploadedPackage:
     id: str
     name: str
     publisher: str
@@ -50,7 +50,7 @@ class _AppJson(msgspec.Struct):
     version: str
 
 
-def read_package(content: bytes) -> Package:
+def read_package(content: bytes) -> UploadedPackage:
     try:
         mark, length, kind, _, zipped, closing_mark = _HEADER.unpack_from(content)
         if (mark, length, kind, closing_mark) != (_MARK, _HEADER.size, _FORMAT, _MARK):
@@ -63,7 +63,9 @@ def read_package(content: bytes) -> Package:
             names = [name for name in archive.namelist() if name.endswith(".al")]
             sources = {name: archive.read(name).decode("utf-8-sig") for name in names}
         app_id = str(uuid.UUID(app.attrib["Id"]))
-        package = Package(app_id, app.attrib["Name"], app.attrib["Publisher"], app.attrib["Version"], sources, content)
+        package = UploadedPackage(
+            app_id, app.attrib["Name"], app.attrib["Publisher"], app.attrib["Version"], sources, content
+        )
     except (struct.error, zipfile.BadZipFile, zlib.error, ElementTree.ParseError, KeyError, ValueError) as error:
         raise NotAPackage(f"The file is not a valid extension package. {error}") from None
     if not _VERSION.fullmatch(package.version):
@@ -91,17 +93,22 @@ def pack(files: Mapping[str, str]) -> bytes:
     return _HEADER.pack(_MARK, _HEADER.size, _FORMAT, uuid.uuid4().bytes_le, len(body), _MARK) + body
 
 
-def symbols(query: str) -> Reply:
+def symbols(query: str) -> HttpReply:
     """A package with the right name and no symbols in it, which only a stand-in compiler can build against."""
     asked = parse_qs(query)
     name, publisher = (asked.get(member, [""])[0] for member in ("appName", "publisher"))
-    app = {"id": uuid.uuid5(uuid.NAMESPACE_OID, name), "name": name, "publisher": publisher, "version": APPLICATION}
-    return Reply(200, pack({"app.json": msgspec.json.encode(app).decode()}), {"Content-Type": _BINARY})
+    app = {
+        "id": uuid.uuid5(uuid.NAMESPACE_OID, name),
+        "name": name,
+        "publisher": publisher,
+        "version": APPLICATION_VERSION,
+    }
+    return HttpReply(200, pack({"app.json": msgspec.json.encode(app).decode()}), {"Content-Type": _BINARY})
 
 
-def package(body: bytes) -> Reply:
+def package(body: bytes) -> HttpReply:
     """`body` is a JSON object with the text of each file of an AL project, by its path."""
     try:
-        return Reply(200, pack(msgspec.json.decode(body, type=dict[str, str])), {"Content-Type": _BINARY})
+        return HttpReply(200, pack(msgspec.json.decode(body, type=dict[str, str])), {"Content-Type": _BINARY})
     except (NotAPackage, msgspec.DecodeError, UnicodeDecodeError) as error:
         raise BcError(400, "BadRequest", str(error)) from None

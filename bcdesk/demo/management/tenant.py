@@ -10,17 +10,17 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from bcdesk.demo.database import Database
-from bcdesk.demo.errors import BcError, decoded
-from bcdesk.demo.management.packages import NotAPackage, Package, read_package
-from bcdesk.demo.storage.apps import App
+from bcdesk.demo.database import DemoDatabase
+from bcdesk.demo.errors import BcError, decode_control_body
+from bcdesk.demo.management.packages import NotAPackage, UploadedPackage, read_package
+from bcdesk.demo.storage.apps import BcApp
 
 _VERSION_KEY = re.compile(r'^tableextension \d+ "bcdesk Version Key (\d+)".*SystemRowVersion', re.MULTILINE | re.DOTALL)
 _STORED_OBJECT = re.compile(r'^table(?:extension)? \d+ "[^"]+"', re.MULTILINE)
 _PERMISSION_SET = re.compile(r'^permissionset \d+ "([^"]+)"', re.MULTILINE)
 
 
-class Options(Struct, forbid_unknown_fields=True, rename="camel"):
+class ManagementOptions(Struct, forbid_unknown_fields=True, rename="camel"):
     environment_type: Literal["Production", "Sandbox"] = "Production"
     admin_center: Literal["allowed", "denied", "too_old"] = "allowed"
     automation: Literal["allowed", "no_api_permission", "no_permission_sets"] = "allowed"
@@ -35,9 +35,9 @@ class Options(Struct, forbid_unknown_fields=True, rename="camel"):
 
 
 @dataclass
-class Deployment:
+class AppDeployment:
     id: str
-    package: Package
+    package: UploadedPackage
     api: Literal["admin_center", "automation"]
     started: datetime
     earlier_version: str
@@ -47,7 +47,7 @@ class Deployment:
 
 
 @dataclass
-class User:
+class BcUser:
     id: str
     name: str
     email: str
@@ -58,31 +58,31 @@ class User:
 class Tenant:
     """A caller holds `lock` for the whole of a request."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: DemoDatabase) -> None:
         self.lock = threading.Lock()
         self.database = database
-        self.options = Options()
-        self.deployments: list[Deployment] = []
+        self.options = ManagementOptions()
+        self.deployments: list[AppDeployment] = []
         self.upload_records: dict[str, bytes] = {}
         """The automation API's records, with the content that each has been given."""
-        self.caller = User("00000000-0000-0000-0000-0000000000d0", "DEMO", "demo@cronus.example", [("D365 READ", "")])
-        self.users = [User("00000000-0000-0000-0000-0000000000a0", "BCDESK APP", ""), self.caller]
+        self.caller = BcUser("00000000-0000-0000-0000-0000000000d0", "DEMO", "demo@cronus.example", [("D365 READ", "")])
+        self.users = [BcUser("00000000-0000-0000-0000-0000000000a0", "BCDESK APP", ""), self.caller]
 
     def configure(self, body: bytes) -> None:
-        options = decoded(body, Options, "management options")
+        options = decode_control_body(body, ManagementOptions, "management options")
         with self.lock:
             self.options = options
             self.upload_records = {str(uuid.uuid4()): b"left over"} if options.leftover_upload else {}
 
-    def apps(self) -> dict[str, App]:
-        return self.database.reading(lambda state: state.apps.copy())
+    def apps(self) -> dict[str, BcApp]:
+        return self.database.read(lambda state: state.apps.copy())
 
-    def installed_package(self, app_id: str) -> Package | None:
+    def installed_package(self, app_id: str) -> UploadedPackage | None:
         installed = self.apps().get(app_id)
         uploads = [each.package for each in self.deployments if each.package.id == app_id]
         return next((each for each in uploads if installed and each.version == installed.version), None)
 
-    def deploy(self, content: bytes, api: Literal["admin_center", "automation"]) -> Deployment:
+    def deploy(self, content: bytes, api: Literal["admin_center", "automation"]) -> AppDeployment:
         try:
             package = read_package(content)
         except NotAPackage as error:
@@ -97,7 +97,7 @@ class Tenant:
             )
         if installed and _numbers(installed.version) > _numbers(package.version):
             raise _refused(f"A newer version of the extension, {installed.version}, is already installed.")
-        deployment = Deployment(
+        deployment = AppDeployment(
             str(uuid.uuid4()),
             package,
             api,
@@ -132,22 +132,22 @@ class Tenant:
         held = [name for name, _ in self.caller.permission_sets]
         return self.options.needs_permission_set and permission_set not in held
 
-    def _schema_failure(self, package: Package) -> str | None:
+    def _schema_failure(self, package: UploadedPackage) -> str | None:
         """In the mode Add, an upgrade may not take away a table or a table extension, or change its id."""
         earlier = self.installed_package(package.id)
         if earlier and (removed := _stored_objects(earlier) - _stored_objects(package)):
             return f"The schema cannot be synchronized: {min(removed)} was removed."
         return None
 
-    def _install(self, package: Package) -> None:
+    def _install(self, package: UploadedPackage) -> None:
         app = {"id": package.id, "name": package.name, "publisher": package.publisher, "version": package.version}
-        tables = self.database.reading(lambda state: {no for no, table in state.tables.items() if not table.removed})
+        tables = self.database.read(lambda state: {no for no, table in state.tables.items() if not table.removed})
         keyed = {int(number) for text in package.sources.values() for number in _VERSION_KEY.findall(text)}
         keys = [{"do": "add_version_key", "table": number} for number in sorted(keyed & tables)]
         self.database.run(msgspec.json.encode([{"do": "install_app", **app}, *keys]))
 
 
-def _stored_objects(package: Package) -> set[str]:
+def _stored_objects(package: UploadedPackage) -> set[str]:
     return {declared for text in package.sources.values() for declared in _STORED_OBJECT.findall(text)}
 
 

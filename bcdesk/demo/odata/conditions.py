@@ -10,7 +10,7 @@ from bcdesk.demo.errors import BcError
 from bcdesk.demo.odata.edm import escaped
 from bcdesk.demo.reading.filters import Filter, choices_of
 from bcdesk.demo.tables.collation import order_of
-from bcdesk.demo.tables.schema import Field
+from bcdesk.demo.tables.schema import BcField
 from bcdesk.demo.tables.values import from_text
 
 _TOKEN = re.compile(r"\s*((?:duration)?'(?:[^']|'')*'|[(),]|[^\s(),']+)")
@@ -25,7 +25,7 @@ def no_property(name: str) -> BcError:
     return BcError(400, "BadRequest", f"Could not find a property named '{name}' on type 'NAV.entity'.")
 
 
-def parse_conditions(text: str, properties: Mapping[str, Field]) -> list[Filter]:
+def parse_conditions(text: str, properties: Mapping[str, BcField]) -> list[Filter]:
     if not text.strip():
         return []
     parser = _Parser(text, properties)
@@ -39,7 +39,7 @@ def parse_conditions(text: str, properties: Mapping[str, Field]) -> list[Filter]
 
 
 class _Parser:
-    def __init__(self, text: str, properties: Mapping[str, Field]) -> None:
+    def __init__(self, text: str, properties: Mapping[str, BcField]) -> None:
         self.tokens = _TOKEN.findall(text)[::-1]
         self._properties = properties
 
@@ -92,7 +92,7 @@ class _Parser:
         low, high = how in ("eq", "ge", "gt"), how in ("eq", "le", "lt")
         return [replace(test, low=limit if low else None, high=limit if high else None)]
 
-    def _field(self, name: str) -> Field:
+    def _field(self, name: str) -> BcField:
         if name not in self._properties:
             raise no_property(name)
         return self._properties[name]
@@ -111,7 +111,7 @@ def _unquoted(token: str) -> str:
     return token[1:-1].replace("''", "'")
 
 
-def _value(field: Field, token: str) -> Any:
+def _value(field: BcField, token: str) -> Any:
     if field.type == "Option":
         return {text: ordinal for ordinal, name in field.members for text in (name, escaped(name))}[_unquoted(token)]
     if field.type in ("Text", "Code", "DateFormula"):

@@ -7,8 +7,8 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 import msgspec
 
-from bcdesk.demo.storage.endpoints import Served
-from bcdesk.demo.tables.schema import Field
+from bcdesk.demo.storage.endpoints import ServedEndpoint
+from bcdesk.demo.tables.schema import BcField
 
 _TYPES = {
     **dict.fromkeys(("Text", "Code", "DateFormula", "RecordId", "TableFilter", "Option"), "Edm.String"),
@@ -23,7 +23,7 @@ _TYPES = {
 _GERMAN = {"Quote": "Angebot", "Order": "Auftrag", "Invoice": "Rechnung", "Credit Memo": "Gutschrift", "Open": "Offen"}
 
 
-def is_sent(field: Field) -> bool:
+def is_sent(field: BcField) -> bool:
     return field.type in _TYPES and field.type != "Blob"
 
 
@@ -31,14 +31,14 @@ def escaped(name: str) -> str:
     return re.sub(r"\W|^\d", lambda found: f"_x{ord(found[0]):04X}_", name or " ")
 
 
-def option_texts(field: Field, as_names: bool, language: str) -> dict[int, str]:
+def option_texts(field: BcField, as_names: bool, language: str) -> dict[int, str]:
     """An API's schema version 2 sends names. Anything else sends captions, in the session's language."""
     if as_names:
         return {ordinal: escaped(name) for ordinal, name in field.members}
     return {no: _GERMAN.get(name, name) if language.startswith("de") else name for no, name in field.members}
 
 
-def sender(field: Field, as_names: bool, language: str) -> Callable[[Any], Any] | None:
+def sender(field: BcField, as_names: bool, language: str) -> Callable[[Any], Any] | None:
     """From the demo's form of a value to OData's, where they differ."""
     texts = option_texts(field, as_names, language)
     senders: dict[str, Callable[[Any], Any]] = {
@@ -53,7 +53,7 @@ def sender(field: Field, as_names: bool, language: str) -> Callable[[Any], Any] 
     return senders.get(field.type)
 
 
-def metadata(pages: Sequence[Served], is_api: bool, as_names: bool) -> bytes:
+def metadata(pages: Sequence[ServedEndpoint], is_api: bool, as_names: bool) -> bytes:
     root = Element("edmx:Edmx", {"Version": "4.0", "xmlns:edmx": "http://docs.oasis-open.org/odata/ns/edmx"})
     services = SubElement(root, "edmx:DataServices")
     schema = SubElement(services, "Schema", Namespace="NAV", xmlns="http://docs.oasis-open.org/odata/ns/edm")

@@ -12,22 +12,22 @@ from urllib.parse import parse_qsl, quote, urlencode
 
 import msgspec
 
-from bcdesk.demo.database import Database
+from bcdesk.demo.database import DemoDatabase
 from bcdesk.demo.errors import BcError
 from bcdesk.demo.odata import edm
 from bcdesk.demo.odata.conditions import no_property, parse_conditions
-from bcdesk.demo.reading.filters import Filter, between
-from bcdesk.demo.reading.scans import Meter
-from bcdesk.demo.reading.selection import Selection
+from bcdesk.demo.reading.filters import Filter, filter_between
+from bcdesk.demo.reading.scans import ScanCounter
+from bcdesk.demo.reading.selection import RowSelection
 from bcdesk.demo.reading.views import parse_view
-from bcdesk.demo.storage.endpoints import Served
-from bcdesk.demo.storage.state import Company, State
+from bcdesk.demo.storage.endpoints import ServedEndpoint
+from bcdesk.demo.storage.state import BcCompany, DatabaseState
 from bcdesk.demo.tables.collation import key_of
 from bcdesk.demo.tables.schema import SYSTEM_ID, Key, Row
-from bcdesk.demo.tables.values import blank
+from bcdesk.demo.tables.values import blank_value
 from bcdesk.demo.web import replies
-from bcdesk.demo.web.faults import Plan
-from bcdesk.demo.web.transport import Reply, Request
+from bcdesk.demo.web.faults import FiredFaults
+from bcdesk.demo.web.transport import HttpReply, HttpRequest
 
 MAX_ROWS = 20_000
 _DOCUMENT_NO = 3
@@ -39,28 +39,28 @@ _RESOURCE = re.compile(
 )
 
 
-def served(state: State, path: str) -> Served | None:
+def served(state: DatabaseState, path: str) -> ServedEndpoint | None:
     page = state.pages.get(path)
     table = state.tables.get(page.table) if page else None
-    return Served(path, page, table) if page and table and not table.removed else None
+    return ServedEndpoint(path, page, table) if page and table and not table.removed else None
 
 
 @dataclass(frozen=True)
 class Query:
-    state: State
-    company: Company
-    served: Served
+    state: DatabaseState
+    company: BcCompany
+    served: ServedEndpoint
     options: Mapping[str, str]
     as_names: bool
     language: str
-    meter: Meter
+    scanned: ScanCounter
     work_date: date
     document: str = ""
     """The id of the document whose lines are asked for."""
 
     def count(self) -> int:
         selection = self._selection()
-        self.meter.rows += selection.scan.whole()
+        self.scanned.rows += selection.scan.whole()
         return selection.count()
 
     def page(self, size: int, address: str) -> dict[str, Any]:
@@ -72,11 +72,11 @@ class Query:
         selection = self._selection(*self._of_document())
         return self._page(selection, size, address, top)
 
-    def _page(self, selection: Selection, size: int, address: str, top: int | None = None) -> dict[str, Any]:
+    def _page(self, selection: RowSelection, size: int, address: str, top: int | None = None) -> dict[str, Any]:
         rows = self._rows(selection, size + 1 if top is None else min(top, size + 1))
         reply: dict[str, Any] = {"value": list(map(self._entity(selection, size, address), rows[:size]))}
         if len(rows) > size:
-            key = [rows[size - 1].get(field.no, blank(field)) for field in self.served.table.key_fields]
+            key = [rows[size - 1].get(field.no, blank_value(field)) for field in self.served.table.key_fields]
             options = {**self.options, "aid": "FIN", "$skiptoken": msgspec.json.encode(key).decode()}
             options |= {} if top is None else {"$top": str(top - size)}
             reply["@odata.nextLink"] = f"{address}?{urlencode(options, safe='$', quote_via=quote)}"
@@ -93,22 +93,24 @@ class Query:
             raise BcError(404, "Internal_RecordNotFound", "The document does not exist.")
         return [_same_document(self.served, found)]
 
-    def _selection(self, *more: Filter) -> Selection:
+    def _selection(self, *more: Filter) -> RowSelection:
         table = self.served.table
         if self.state.access(self.company, table.id) == "deny":
             what = f"Sorry, the current permissions prevented the action. (TableData {table.id} {table.name} Read)"
             raise BcError(403, "Internal_ServerError", what)
         filters = parse_conditions(self.options.get("$filter", ""), self.served.properties)
-        return Selection(self.state, self.company, table, [*filters, *parse_view(table, self.served.page.view), *more])
+        return RowSelection(
+            self.state, self.company, table, [*filters, *parse_view(table, self.served.page.view), *more]
+        )
 
-    def _rows(self, selection: Selection, most: int) -> list[Row]:
+    def _rows(self, selection: RowSelection, most: int) -> list[Row]:
         name, _, way = self.options.get("$orderby", "").partition(" ")
         if name and getattr(self.served.properties.get(name), "no", None) != self.served.table.key[0]:
             raise BcError(501, "BadRequest_MethodNotImplemented", "The demo sorts only by the primary key.")
         order, after = "keyDescending" if way == "desc" else "key", self._cursor()
         rows = list(islice(selection.rows(order, after), most))
         if most:
-            self.meter.rows += selection.scan.page(order, after, rows[-1] if len(rows) == most else None)
+            self.scanned.rows += selection.scan.page(order, after, rows[-1] if len(rows) == most else None)
         return rows
 
     def _cursor(self) -> Key | None:
@@ -120,7 +122,7 @@ class Query:
         except (ValueError, TypeError):
             raise BcError(400, "BadRequest", "The $skiptoken is not valid.") from None
 
-    def _entity(self, selection: Selection, size: int, address: str) -> Callable[[Row], dict[str, Any]]:
+    def _entity(self, selection: RowSelection, size: int, address: str) -> Callable[[Row], dict[str, Any]]:
         properties = self.served.properties
         wanted = [name for name in self.options.get("$select", "").split(",") if name] or list(properties)
         for name in wanted:
@@ -165,9 +167,9 @@ class Query:
         return members
 
 
-def _same_document(lines: Served, document: Row) -> Filter:
+def _same_document(lines: ServedEndpoint, document: Row) -> Filter:
     number = document[_DOCUMENT_NO]
-    return between(lines.table.fields[_DOCUMENT_NO], number, number)
+    return filter_between(lines.table.fields[_DOCUMENT_NO], number, number)
 
 
 def _number(text: str) -> int:
@@ -186,10 +188,10 @@ class Route:
     operation: str
     members: dict[str, Any]
     """What fault rules and observers see of the request."""
-    work: Callable[[Plan], tuple[Reply, int]]
+    work: Callable[[FiredFaults], tuple[HttpReply, int]]
 
 
-def route(database: Database, request: Request, resource: str, query: str) -> Route:
+def route(database: DemoDatabase, request: HttpRequest, resource: str, query: str) -> Route:
     found = _RESOURCE.fullmatch(resource)
     pages = database.pages()
     if not found or (found["service"] != "ODataV4" and not any(p.startswith(f"{found['service']}/") for p in pages)):
@@ -198,14 +200,14 @@ def route(database: Database, request: Request, resource: str, query: str) -> Ro
     is_api, path = service != "ODataV4", f"{service}/{name}"
     as_names = service == "api/v2.0" or (is_api and options.get("$schemaversion", "1.0") != "1.0")
 
-    def describe(state: State) -> tuple[Reply, int]:
+    def describe(state: DatabaseState) -> tuple[HttpReply, int]:
         own = [served(state, each) for each in state.pages if each.startswith(f"{service}/")]
-        return Reply(
+        return HttpReply(
             200, edm.metadata(list(filter(None, own)), is_api, as_names), {"Content-Type": "application/xml"}
         ), 0
 
     if name == "$metadata":
-        return Route("Metadata", {"service": service}, lambda _: database.reading(describe))
+        return Route("Metadata", {"service": service}, lambda _: database.read(describe))
     if name == "apicategoryroutes":
         routes = sorted({each.rpartition("/")[0].removeprefix("api/") for each in pages if each.startswith("api/")})
         return Route("Metadata", {}, lambda _: (replies.json_reply({"value": [{"route": r} for r in routes]}), 0))
@@ -217,7 +219,7 @@ def route(database: Database, request: Request, resource: str, query: str) -> Ro
     language = request.headers.get("Accept-Language", "de-DE")
     address = f"http://{request.headers.get('Host', '127.0.0.1')}{request.target.partition('?')[0]}"
 
-    def answer(state: State, plan: Plan) -> tuple[Reply, int]:
+    def answer(state: DatabaseState, plan: FiredFaults) -> tuple[HttpReply, int]:
         page, named = served(state, path), found["company"] or options.get("company", "")
         company = state.company(named[1:-1].replace("''", "'") if named.startswith("'") else named)
         if page is None:
@@ -225,9 +227,9 @@ def route(database: Database, request: Request, resource: str, query: str) -> Ro
         if company is None and (named or page.table.per_company):
             raise BcError(404, "Internal_CompanyNotFound", "The company does not exist.")
         company, today = company or state.companies[0], database.now().date()
-        asked = Query(state, company, page, options, as_names, language, plan.meter, today, found["document"] or "")
+        asked = Query(state, company, page, options, as_names, language, plan.scanned, today, found["document"] or "")
         if found["count"]:
-            return Reply(200, f"\ufeff{asked.count()}".encode(), {"Content-Type": "text/plain"}), 0
+            return HttpReply(200, f"\ufeff{asked.count()}".encode(), {"Content-Type": "text/plain"}), 0
         content = asked.page(size, address)
         if short := plan.rule("short"):
             content = {"value": content["value"][: len(content["value"]) // 2 if short.rows is None else short.rows]}
@@ -235,4 +237,4 @@ def route(database: Database, request: Request, resource: str, query: str) -> Ro
 
     members = {"table": pages[path].table, "endpoint": path, "maxRows": size} | options
     operation = "EntityCount" if found["count"] else "Entities"
-    return Route(operation, members, lambda plan: database.reading(lambda state: answer(state, plan)))
+    return Route(operation, members, lambda plan: database.read(lambda state: answer(state, plan)))

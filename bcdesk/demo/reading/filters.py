@@ -9,8 +9,8 @@ from typing import Any
 
 from bcdesk.demo.errors import BcError
 from bcdesk.demo.tables.collation import order_of, text_order
-from bcdesk.demo.tables.schema import Field, Table, Value
-from bcdesk.demo.tables.values import from_text, upper
+from bcdesk.demo.tables.schema import BcField, BcTable, Value
+from bcdesk.demo.tables.values import from_text, to_upper
 
 _TOKEN = re.compile(
     r"""\s*(?: (?P<symbol> \.\. | <> | <= | >= | [<>=|&()] )
@@ -31,7 +31,7 @@ class Filter:
     `exact`, everything between them matches, so rows can be counted without being read.
     """
 
-    field: Field
+    field: BcField
     test: Callable[[Any], bool]
     low: Any = None
     high: Any = None
@@ -50,7 +50,7 @@ def choices_of(parts: Sequence[Filter]) -> frozenset[Any]:
     return frozenset().union(*points) if all(points) else frozenset()
 
 
-def limits(filters: Sequence[Filter], no: int) -> tuple[Any, Any]:
+def filter_limits(filters: Sequence[Filter], no: int) -> tuple[Any, Any]:
     own = [each for each in filters if each.field.no == no]
     return (
         max((each.low for each in own if each.low is not None), default=None),
@@ -58,20 +58,20 @@ def limits(filters: Sequence[Filter], no: int) -> tuple[Any, Any]:
     )
 
 
-def between(field: Field, first: Value, last: Value) -> Filter:
+def filter_between(field: BcField, first: Value, last: Value) -> Filter:
     order = order_of(field)
     low, high = order(first), order(last)
     return Filter(field, lambda value: low <= order(value) <= high, low, high, exact=True)
 
 
-def parse_filter(field: Field, expression: str, values: Sequence[Value] | None = None) -> Filter:
+def parse_filter(field: BcField, expression: str, values: Sequence[Value] | None = None) -> Filter:
     """As in SetFilter if there is a list of `values`, and otherwise as in a view. Raises ValueError."""
     if not expression.strip():
         return Filter(field, lambda value: True, exact=True)
     return _Parser(field, expression, values).parse()
 
 
-def invalid_filter(table: Table, field: Field, expression: str, reason: ValueError) -> BcError:
+def invalid_filter(table: BcTable, field: BcField, expression: str, reason: ValueError) -> BcError:
     message = f'The filter "{expression}" is not valid for the {field.name} field on the {table.name} table. {reason}'
     return BcError(400, "Application_FilterErrorException", message)
 
@@ -91,7 +91,7 @@ def _any_of(parts: list[Filter]) -> Filter:
     )
 
 
-def _tokens(field: Field, expression: str, values: Sequence[Value] | None) -> list[tuple[str, str]]:
+def _tokens(field: BcField, expression: str, values: Sequence[Value] | None) -> list[tuple[str, str]]:
     """Pairs of a kind, which is a symbol or `value`, and a value's text."""
     tokens, position, end = [], 0, len(expression.rstrip())
     while position < end:
@@ -109,7 +109,7 @@ def _tokens(field: Field, expression: str, values: Sequence[Value] | None) -> li
             text = _substituted(text, values)
         elif values is not None:
             # A member's name goes before another's ordinal.
-            text = next((str(ordinal) for ordinal, name in field.members if upper(name) == upper(text)), text)
+            text = next((str(ordinal) for ordinal, name in field.members if to_upper(name) == to_upper(text)), text)
         tokens.append(("value", text))
     return tokens
 
@@ -130,7 +130,7 @@ class _LiteralText(str):
 
 
 class _Parser:
-    def __init__(self, field: Field, expression: str, values: Sequence[Value] | None) -> None:
+    def __init__(self, field: BcField, expression: str, values: Sequence[Value] | None) -> None:
         self._field = field
         self._textual = field.type in ("Text", "Code")
         self._pending = _tokens(field, expression, values)[::-1]
@@ -193,16 +193,16 @@ class _Parser:
         is_pattern = text.startswith("@") or "*" in text or "?" in text
         if not self._textual or not is_pattern or isinstance(text, _LiteralText):
             constant = from_text(self._field, text)
-            return between(self._field, constant, constant)
-        fold = upper if text.startswith("@") or self._field.type == "Code" else str
+            return filter_between(self._field, constant, constant)
+        fold = to_upper if text.startswith("@") or self._field.type == "Code" else str
         pattern = fold(text.removeprefix("@")).replace("[", "[[]")
         return Filter(self._field, lambda value: fnmatchcase(fold(value), pattern))
 
     def _compare(self, symbol: str, text: str) -> Filter:
         compare = _COMPARISONS[symbol]
         if self._textual and text.startswith("@"):
-            folded = text_order(upper(text[1:]))
-            return Filter(self._field, lambda value: compare(text_order(upper(value)), folded))
+            folded = text_order(to_upper(text[1:]))
+            return Filter(self._field, lambda value: compare(text_order(to_upper(value)), folded))
         order = order_of(self._field)
         limit = order(from_text(self._field, text))
         low, high = (limit, None) if symbol[0] == ">" else (None, limit)

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from decimal import Context, Decimal
 from typing import NamedTuple
 
-from bcdesk.demo.storage.state import Company, State
-from bcdesk.demo.storage.store import Store
+from bcdesk.demo.storage.state import BcCompany, DatabaseState
+from bcdesk.demo.storage.store import RowStore
 from bcdesk.demo.tables.collation import key_of
-from bcdesk.demo.tables.schema import Field, Row, Table, Value
-from bcdesk.demo.tables.values import blank, cut
+from bcdesk.demo.tables.schema import BcField, BcTable, Row, Value
+from bcdesk.demo.tables.values import blank_value, cut_text
 
 # The default context would round a sum of decimal(38,20) values.
 _EXACT = Context(prec=60)
@@ -52,9 +52,9 @@ _TABLE_CAPTIONS = {(403, 2): 1, (404, 9): 1, (405, 6): 5}
 _FIELD_CAPTIONS = {(404, 3): (1, 2), (405, 8): (5, 7), (405, 14): (5, 13), (405, 17): (5, 16), (405, 20): (5, 19)}
 
 
-def getter(state: State, company: Company, table: Table, field: Field) -> Callable[[Row], Value]:
+def value_getter(state: DatabaseState, company: BcCompany, table: BcTable, field: BcField) -> Callable[[Row], Value]:
     """Reads the field from a row of the table, or calculates it from the committed data."""
-    no, empty = field.no, blank(field)
+    no, empty = field.no, blank_value(field)
     if field.kind != "FlowField":
         return lambda row: row.get(no, empty)
     if (formula := _SUMS.get((table.id, field.name))) and formula.table in state.tables:
@@ -63,37 +63,37 @@ def getter(state: State, company: Company, table: Table, field: Field) -> Callab
         accounts, chart = state.store((company.id, 15)), state.tables[15]
         return lambda row: (accounts.get(key_of(chart, {1: row.get(3, "")})) or {}).get(2, "")
     if table_no := _TABLE_CAPTIONS.get((table.id, no)):
-        return lambda row: cut(_caption(state, row.get(table_no, 0), None), field.length)
+        return lambda row: cut_text(_caption(state, row.get(table_no, 0), None), field.length)
     if numbers := _FIELD_CAPTIONS.get((table.id, no)):
-        return lambda row: cut(_caption(state, row.get(numbers[0], 0), row.get(numbers[1], 0)), field.length)
+        return lambda row: cut_text(_caption(state, row.get(numbers[0], 0), row.get(numbers[1], 0)), field.length)
     return lambda row: empty
 
 
-def _caption(state: State, table_no: int, field_no: int | None) -> str:
+def _caption(state: DatabaseState, table_no: int, field_no: int | None) -> str:
     table = state.tables.get(table_no)
     named = table if table is None or field_no is None else table.fields.get(field_no)
     return named.name if named else ""
 
 
-def _group(table: Table, numbers: tuple[int, ...]) -> Callable[[Row], _Group]:
-    blanks = [blank(table.fields[no]) if no in table.fields else None for no in numbers]
+def _group(table: BcTable, numbers: tuple[int, ...]) -> Callable[[Row], _Group]:
+    blanks = [blank_value(table.fields[no]) if no in table.fields else None for no in numbers]
     return lambda row: tuple(map(row.get, numbers, blanks))
 
 
-def _sum(state: State, company: Company, table: Table, formula: _Sum) -> Callable[[Row], Value]:
+def _sum(state: DatabaseState, company: BcCompany, table: BcTable, formula: _Sum) -> Callable[[Row], Value]:
     theirs, ours = _group(state.tables[formula.table], formula.theirs), _group(table, formula.ours)
     totals = _totals(state.store((company.id, formula.table)), theirs, formula.amount)
     sign = _EXACT.minus if formula.negated else _EXACT.plus
     return lambda row: format(sign(totals.get(ours(row), Decimal(0))), "f")
 
 
-def _totals(store: Store, group: Callable[[Row], _Group], amount: int) -> dict[_Group, Decimal]:
+def _totals(store: RowStore, group: Callable[[Row], _Group], amount: int) -> dict[_Group, Decimal]:
     totals: dict[_Group, Decimal] = {}
     if store.ledger:
         # The only sum over computed entries is by account. The ledger keeps it, so a change costs no second pass.
         totals = {(account,): total for account, total in store.ledger.balances.items()}
         for entry in map(store.ledger.entry, store.hidden):
             totals[group(entry)] = _EXACT.subtract(totals[group(entry)], Decimal(entry[amount]))
-    for row in store.held.values():
+    for row in store.written.values():
         totals[group(row)] = _EXACT.add(totals.get(group(row), Decimal(0)), Decimal(row.get(amount, 0)))
     return totals

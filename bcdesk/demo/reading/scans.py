@@ -7,26 +7,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bcdesk.demo.reading.filters import Filter, limits
-from bcdesk.demo.storage.store import Span, Store
+from bcdesk.demo.reading.filters import Filter, filter_limits
+from bcdesk.demo.storage.store import RowStore, ScanRange
 from bcdesk.demo.tables.collation import key_of
-from bcdesk.demo.tables.schema import SYSTEM_ID, VERSION, Key, Row, Table
+from bcdesk.demo.tables.schema import SYSTEM_ID, VERSION, BcTable, Key, Row
 
 # Lists of values on several key fields multiply.
 _MAX_SEEKS = 10_000
 
 
 @dataclass
-class Meter:
+class ScanCounter:
     """The rows that one request has scanned."""
 
     rows: int = 0
 
 
 @dataclass(frozen=True)
-class Scan:
-    table: Table
-    store: Store
+class ScanEstimate:
+    table: BcTable
+    store: RowStore
     filters: Sequence[Filter]
 
     def whole(self) -> int:
@@ -35,7 +35,7 @@ class Scan:
 
     def page(self, order: str, after: Key | None, last: Row | None) -> int:
         """`last` is the row at which the reading stopped, or None if it ran to the end."""
-        oldest, newest = limits(self.filters, VERSION)
+        oldest, newest = filter_limits(self.filters, VERSION)
         stop = None
         if last is not None and order == "version":
             newest = int(last[VERSION])
@@ -45,7 +45,7 @@ class Scan:
         if (ids := self._points(SYSTEM_ID)) is not None:
             plans.append(len(ids))
         if self.table.version_key and (oldest, newest) != (None, None):
-            plans.append(self.store.count(Span(oldest=oldest, newest=newest)))
+            plans.append(self.store.count(ScanRange(oldest=oldest, newest=newest)))
         return min(plans)
 
     def _stretch(self, ends: tuple[Key, Key], after: Key | None, stop: Key | None, descending: bool) -> int:
@@ -66,7 +66,7 @@ class Scan:
         for no in self.table.key:
             points = self._points(no)
             if points is None or len(points) * len(prefixes) > _MAX_SEEKS:
-                low, high = (() if end is None else (end,) for end in limits(self.filters, no))
+                low, high = (() if end is None else (end,) for end in filter_limits(self.filters, no))
                 return [(prefix + low, prefix + high) for prefix in prefixes]
             prefixes = [(*prefix, point) for prefix in prefixes for point in points]
         return [(prefix, prefix) for prefix in prefixes]
@@ -76,5 +76,5 @@ class Scan:
         listed = [each.points for each in self.filters if each.field.no == no and each.points]
         if not listed:
             return None
-        low, high = limits(self.filters, no)
+        low, high = filter_limits(self.filters, no)
         return [point for point in frozenset.intersection(*listed) if low <= point <= high]

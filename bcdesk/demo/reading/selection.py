@@ -3,20 +3,20 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from bcdesk.demo.errors import ConnectorError
-from bcdesk.demo.messages import FieldFilter, Selected
-from bcdesk.demo.reading.filters import Filter, between, invalid_filter, limits, parse_filter
-from bcdesk.demo.reading.flowfields import getter
-from bcdesk.demo.reading.scans import Scan
+from bcdesk.demo.messages import FieldFilter, SelectionRequest
+from bcdesk.demo.reading.filters import Filter, filter_between, filter_limits, invalid_filter, parse_filter
+from bcdesk.demo.reading.flowfields import value_getter
+from bcdesk.demo.reading.scans import ScanEstimate
 from bcdesk.demo.reading.views import parse_view
-from bcdesk.demo.storage.state import Company, State, place_of
-from bcdesk.demo.storage.store import Span, Store
-from bcdesk.demo.tables.schema import VERSION, Field, Key, Row, Table, Value
-from bcdesk.demo.tables.values import BLANKS, blank, from_wire
+from bcdesk.demo.storage.state import BcCompany, DatabaseState, store_id_of
+from bcdesk.demo.storage.store import RowStore, ScanRange
+from bcdesk.demo.tables.schema import VERSION, BcField, BcTable, Key, Row, Value
+from bcdesk.demo.tables.values import BLANKS, blank_value, from_wire
 
 _SYSTEM_TABLES = 2_000_000_000
 
 
-def open_table(state: State, number: int) -> Table:
+def open_table(state: DatabaseState, number: int) -> BcTable:
     table = state.tables.get(number)
     if table is None:
         raise ConnectorError("no_table", f"Table {number} does not exist.")
@@ -25,7 +25,7 @@ def open_table(state: State, number: int) -> Table:
     return table
 
 
-def wire_field(table: Table, no: int) -> Field:
+def wire_field(table: BcTable, no: int) -> BcField:
     """A field whose values the protocol can carry."""
     field = table.readable(no)
     if field.type not in BLANKS:
@@ -33,14 +33,14 @@ def wire_field(table: Table, no: int) -> Field:
     return field
 
 
-def wire_value(field: Field, value: object) -> Value:
+def wire_value(field: BcField, value: object) -> Value:
     try:
         return from_wire(field, value)
     except ValueError as error:
         raise ConnectorError("request", str(error)) from None
 
 
-def _field_filter(table: Table, asked: FieldFilter) -> Filter:
+def _field_filter(table: BcTable, asked: FieldFilter) -> Filter:
     field = table.readable(asked.field)
     if not asked.expression.strip():
         raise ConnectorError("request", "A filter with an empty expression would select every row.")
@@ -51,35 +51,37 @@ def _field_filter(table: Table, asked: FieldFilter) -> Filter:
         raise invalid_filter(table, field, asked.expression, error) from None
 
 
-def _refuse_virtual(table: Table, store: Store) -> None:
+def _refuse_virtual(table: BcTable, store: RowStore) -> None:
     first = next(store.scan(), None) if table.id >= _SYSTEM_TABLES else None
     if first and int(first[VERSION]) <= 1:
         raise ConnectorError("refused", f"Table {table.id} is virtual: its rows have no version.")
 
 
-class Selection:
-    def __init__(self, state: State, company: Company, table: Table, filters: Sequence[Filter] = ()) -> None:
+class RowSelection:
+    def __init__(
+        self, state: DatabaseState, company: BcCompany, table: BcTable, filters: Sequence[Filter] = ()
+    ) -> None:
         self.table = table
-        self.store = state.store(place_of(company, table))
-        self.scan = Scan(table, self.store, filters)
+        self.store = state.store(store_id_of(company, table))
+        self.scan = ScanEstimate(table, self.store, filters)
         self._state, self._company = state, company
-        self._span = Span(*limits(filters, table.key[0]), *limits(filters, VERSION))
-        self._tests = [(getter(state, company, table, each.field), each.test) for each in filters]
+        self._span = ScanRange(*filter_limits(filters, table.key[0]), *filter_limits(filters, VERSION))
+        self._tests = [(value_getter(state, company, table, each.field), each.test) for each in filters]
         self._span_suffices = all(each.exact and each.field.no in (table.key[0], VERSION) for each in filters)
 
     @classmethod
-    def requested(cls, state: State, company: Company, request: Selected) -> "Selection":
+    def requested(cls, state: DatabaseState, company: BcCompany, request: SelectionRequest) -> "RowSelection":
         table = open_table(state, request.table)
         access = state.access(company, table.id)
         if access == "deny":
             raise ConnectorError("no_permission", f"You may not read table {table.id}.")
         if access == "security_filter":
             raise ConnectorError("security_filter", f"Your permission on table {table.id} has a security filter.")
-        _refuse_virtual(table, state.store(place_of(company, table)))
+        _refuse_virtual(table, state.store(store_id_of(company, table)))
         filters = parse_view(table, request.view)
         for each in request.ranges:
             field = wire_field(table, each.field)
-            filters.append(between(field, wire_value(field, each.first), wire_value(field, each.last)))
+            filters.append(filter_between(field, wire_value(field, each.first), wire_value(field, each.last)))
         filters += [_field_filter(table, each) for each in request.filters]
         return cls(state, company, table, filters)
 
@@ -98,9 +100,9 @@ class Selection:
 
     def projection(self, numbers: Sequence[int]) -> Callable[[Row], list[Value]]:
         fields = [wire_field(self.table, no) for no in numbers]
-        blanks = [blank(field) for field in fields]
+        blanks = [blank_value(field) for field in fields]
         calculated = [
-            (index, getter(self._state, self._company, self.table, field))
+            (index, value_getter(self._state, self._company, self.table, field))
             for index, field in enumerate(fields)
             if field.kind == "FlowField"
         ]

@@ -7,8 +7,8 @@ import re
 from typing import NamedTuple
 
 from bcdesk.demo.errors import ConnectorError
-from bcdesk.demo.reading.filters import Filter, between, invalid_filter, parse_filter
-from bcdesk.demo.tables.schema import Field, Table
+from bcdesk.demo.reading.filters import Filter, filter_between, invalid_filter, parse_filter
+from bcdesk.demo.tables.schema import BcField, BcTable
 from bcdesk.demo.tables.values import from_text
 
 _QUOTATION = re.compile(r"""'(?:[^']|'')*+'|"(?:[^"]|"")*+\"""")
@@ -21,14 +21,14 @@ class _Condition(NamedTuple):
     text: str
 
 
-def parse_view(table: Table, view: str) -> list[Filter]:
+def parse_view(table: BcTable, view: str) -> list[Filter]:
     """The view's filters, all of which a row must meet."""
     conditions = _Reader(view).conditions()
     fields = [table.readable(each.no) for each in conditions]
     return [_filter(table, field, each) for field, each in zip(fields, conditions, strict=True)]
 
 
-def _filter(table: Table, field: Field, condition: _Condition) -> Filter:
+def _filter(table: BcTable, field: BcField, condition: _Condition) -> Filter:
     text = condition.text
     # Double quotes enclose a whole filter. Single ones enclose a value, and an expression may hold several.
     if _QUOTATION.fullmatch(text) and (condition.constant or text[0] == '"'):
@@ -37,7 +37,7 @@ def _filter(table: Table, field: Field, condition: _Condition) -> Filter:
         if not condition.constant:
             return parse_filter(field, text)
         value = from_text(field, text)
-        return between(field, value, value)
+        return filter_between(field, value, value)
     except ValueError as error:
         raise invalid_filter(table, field, text, error) from None
 

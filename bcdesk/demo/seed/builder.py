@@ -5,27 +5,27 @@ from collections import defaultdict
 from collections.abc import Mapping
 from datetime import UTC, date, datetime, time, timedelta
 
-from bcdesk.demo.seed.companies import Firm
+from bcdesk.demo.seed.companies import SeedCompany
 from bcdesk.demo.seed.ledger import DAYS, FIRST_STAMPED_DAY
-from bcdesk.demo.seed.system_ids import USER_ID, Ids
+from bcdesk.demo.seed.system_ids import USER_ID, SystemIds
 from bcdesk.demo.tables.catalog import catalog
 from bcdesk.demo.tables.schema import CREATED_AT, CREATED_BY, MODIFIED_AT, MODIFIED_BY, SYSTEM_ID, Row
 from bcdesk.demo.tables.values import timestamp
 
-Facts = Mapping[str, object]
+NamedValues = Mapping[str, object]
 
 
-class Draft:
-    def __init__(self, firm: Firm, seed: int) -> None:
+class SeedBuilder:
+    def __init__(self, firm: SeedCompany, seed: int) -> None:
         self.firm = firm
         self.chance = random.Random(f"rows {seed} {firm.name}")
         self.rows: dict[int, list[Row]] = defaultdict(list)
-        self._ids = {table: Ids(f"{seed} {firm.lineage}", table) for table in catalog()}
+        self._ids = {table: SystemIds(f"{seed} {firm.lineage}", table) for table in catalog()}
 
     def next_entry(self, table: int) -> int:
         return len(self.rows[table]) + 1
 
-    def add(self, table: int, values: Facts, shared: Facts | None = None, day: date | None = None) -> Row:
+    def add(self, table: int, values: NamedValues, shared: NamedValues | None = None, day: date | None = None) -> Row:
         """A row with all of `values`, and those of the `shared` facts for which the table has a field."""
         fields, row = catalog()[table].named, Row()
         fitting = {name: value for name, value in (shared or {}).items() if name in fields and fields[name].stored}

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Firm(NamedTuple):
+class SeedCompany(NamedTuple):
     name: str
     country: str
     currency: str
@@ -14,15 +14,15 @@ class Firm(NamedTuple):
     change_log: str = "off"
 
 
-FIRMS = (
-    Firm("CRONUS International Ltd.", "GB", "GBP", 20, 20_000, "cronus", change_log="full"),
-    Firm("Müller & Söhne GmbH", "DE", "EUR", 19, 3_000, "cronus", change_log="deletions"),
-    Firm("O'Neill Łódź Sp. z o.o.", "PL", "PLN", 23, 1_200, "oneill"),
-    Firm("Nordlys Møbler A/S", "DK", "DKK", 25, 2_400, "cronus", change_log="full"),
-    Firm("Atelier Génépi S.à r.l.", "FR", "EUR", 20, 1_800, "genepi"),
-    Firm("Van 't Hof Kantoor B.V.", "NL", "EUR", 21, 1_500, "cronus", change_log="deletions"),
-    Firm("青葉家具株式会社", "JP", "JPY", 10, 900, "aoba"),
-    Firm("CRONUS Holding (100%)", "GB", "GBP", 20, 600, "cronus"),
+COMPANIES = (
+    SeedCompany("CRONUS International Ltd.", "GB", "GBP", 20, 20_000, "cronus", change_log="full"),
+    SeedCompany("Müller & Söhne GmbH", "DE", "EUR", 19, 3_000, "cronus", change_log="deletions"),
+    SeedCompany("O'Neill Łódź Sp. z o.o.", "PL", "PLN", 23, 1_200, "oneill"),
+    SeedCompany("Nordlys Møbler A/S", "DK", "DKK", 25, 2_400, "cronus", change_log="full"),
+    SeedCompany("Atelier Génépi S.à r.l.", "FR", "EUR", 20, 1_800, "genepi"),
+    SeedCompany("Van 't Hof Kantoor B.V.", "NL", "EUR", 21, 1_500, "cronus", change_log="deletions"),
+    SeedCompany("青葉家具株式会社", "JP", "JPY", 10, 900, "aoba"),
+    SeedCompany("CRONUS Holding (100%)", "GB", "GBP", 20, 600, "cronus"),
 )
 
 

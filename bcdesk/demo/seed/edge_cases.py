@@ -3,7 +3,7 @@
 import base64
 from itertools import product
 
-from bcdesk.demo.seed.builder import Draft, Facts
+from bcdesk.demo.seed.builder import NamedValues, SeedBuilder
 from bcdesk.demo.seed.documents import money
 
 _PORTS = (
@@ -16,7 +16,7 @@ _PORTS = (
 )
 _GUID = "ffffffff-0000-4abc-8def-0123456789ab"
 
-_SAMPLES: tuple[Facts, ...] = (
+_SAMPLES: tuple[NamedValues, ...] = (
     {},
     {
         "Text": "Müller & Co",
@@ -80,7 +80,7 @@ _SAMPLES: tuple[Facts, ...] = (
 )
 
 
-def add_to(draft: Draft) -> None:
+def add_to(draft: SeedBuilder) -> None:
     for code, name, fee in _PORTS:
         draft.add(50100, {"Code": code, "Name": name, "Country/Region Code": code[:2], "Handling Fee": fee})
     days = (None, "2024-12-31", "C2024-12-31", "2025-01-01")

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from functools import cache
 from itertools import product
 
-from bcdesk.demo.seed.companies import PRODUCTS, Firm
+from bcdesk.demo.seed.companies import PRODUCTS, SeedCompany
 from bcdesk.demo.seed.documents import money
 from bcdesk.demo.seed.ledger import DAYS
-from bcdesk.demo.seed.system_ids import Ids
+from bcdesk.demo.seed.system_ids import SystemIds
 from bcdesk.demo.tables.catalog import catalog
-from bcdesk.demo.tables.schema import SYSTEM_ID, VERSION, Field, Row, Table
+from bcdesk.demo.tables.schema import SYSTEM_ID, VERSION, BcField, BcTable, Row
 
 TABLES = 2_000
 FIRST_TABLE = 60_000
@@ -24,24 +24,24 @@ _ROLES = "Header Line Entry Setup Type Group Comment Archive Template Register L
 
 
 @cache
-def filler_tables() -> Mapping[int, Table]:
+def filler_tables() -> Mapping[int, BcTable]:
     common = [
-        Field(2, "Description", "Text", 100),
-        Field(3, "Date", "Date"),
-        Field(4, "Amount", "Decimal"),
-        Field(5, "Status", "Option", members=((0, "Open"), (1, "Released"), (4, "Closed"))),
-        Field(6, "Blocked", "Boolean"),
+        BcField(2, "Description", "Text", 100),
+        BcField(3, "Date", "Date"),
+        BcField(4, "Amount", "Decimal"),
+        BcField(5, "Status", "Option", members=((0, "Open"), (1, "Released"), (4, "Closed"))),
+        BcField(6, "Blocked", "Boolean"),
     ]
-    keys = (Field(1, "Entry No.", "Integer"), Field(1, "Code", "Code", 20))
+    keys = (BcField(1, "Entry No.", "Integer"), BcField(1, "Code", "Code", 20))
     layouts = [{field.no: field for field in (key, *common)} for key in keys]
     numbers = range(FIRST_TABLE, FIRST_TABLE + TABLES - len(catalog()))
     names = product(_AREAS.split(), _SUBJECTS.split(), _ROLES.split())
-    return {no: Table(no, " ".join(name), (1,), layouts[no % 2]) for no, name in zip(numbers, names, strict=False)}
+    return {no: BcTable(no, " ".join(name), (1,), layouts[no % 2]) for no, name in zip(numbers, names, strict=False)}
 
 
-def rows(table: Table, firm: Firm, seed: int, base_version: int) -> list[Row]:
+def rows(table: BcTable, firm: SeedCompany, seed: int, base_version: int) -> list[Row]:
     """As in a real database, most tables are empty."""
-    chance, ids = random.Random(f"filler {seed} {firm.name} {table.id}"), Ids(f"{seed} {firm.lineage}", table.id)
+    chance, ids = random.Random(f"filler {seed} {firm.name} {table.id}"), SystemIds(f"{seed} {firm.lineage}", table.id)
     count = chance.randint(1, MAX_ROWS) if chance.random() < 0.4 else 0
     return [
         {

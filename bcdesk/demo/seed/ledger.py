@@ -9,9 +9,9 @@ from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
 
-from bcdesk.demo.seed.companies import DEPARTMENTS, Firm
+from bcdesk.demo.seed.companies import DEPARTMENTS, SeedCompany
 from bcdesk.demo.seed.documents import Document, documents, money
-from bcdesk.demo.seed.system_ids import USER_ID, Ids
+from bcdesk.demo.seed.system_ids import USER_ID, SystemIds
 from bcdesk.demo.tables.schema import (
     CREATED_AT,
     CREATED_BY,
@@ -72,10 +72,10 @@ class Ledger:
     sub-ledgers hold too; the others touch no account that has a sub-ledger, so the two always agree.
     """
 
-    def __init__(self, firm: Firm, size: int, seed: int, base_version: int) -> None:
+    def __init__(self, firm: SeedCompany, size: int, seed: int, base_version: int) -> None:
         self.size = size
         self.base_version = base_version
-        self.ids = Ids(f"{seed} {firm.lineage}", 17)
+        self.ids = SystemIds(f"{seed} {firm.lineage}", 17)
         self._transactions = size // LINES
         chance = random.Random(f"ledger {seed} {firm.name}")
         self._salt = chance.getrandbits(32)

@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from bcdesk.demo.seed.builder import Draft
+from bcdesk.demo.seed.builder import SeedBuilder
 from bcdesk.demo.tables import changelog
 from bcdesk.demo.tables.catalog import catalog
 from bcdesk.demo.tables.schema import MODIFIED_AT
@@ -12,7 +12,7 @@ _DOCUMENT_TABLES = (36, 37, 38, 39)
 _CREDIT_LIMIT = 20
 
 
-def add_to(draft: Draft) -> None:
+def add_to(draft: SeedBuilder) -> None:
     extent = draft.firm.change_log
     draft.add(changelog.SETUP, {"Change Log Activated": extent != "off"})
     if extent == "off":
@@ -29,7 +29,7 @@ def add_to(draft: Draft) -> None:
         _raised_credit_limits(draft)
 
 
-def _raised_credit_limits(draft: Draft) -> None:
+def _raised_credit_limits(draft: SeedBuilder) -> None:
     customers = catalog()[18]
     changed = sorted((row for row in draft.rows[18] if MODIFIED_AT in row), key=lambda row: row[MODIFIED_AT])
     for row in changed:

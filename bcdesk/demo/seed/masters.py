@@ -2,10 +2,10 @@
 
 from datetime import date
 
-from bcdesk.demo.seed.builder import Draft, Facts
+from bcdesk.demo.seed.builder import NamedValues, SeedBuilder
 from bcdesk.demo.seed.companies import CUSTOMERS, DEPARTMENTS, PRODUCTS, SALESPEOPLE, VENDORS, Party
 from bcdesk.demo.seed.documents import money
-from bcdesk.demo.tables.values import upper
+from bcdesk.demo.tables.values import to_upper
 
 _ACCOUNTS = {
     "Assets": {"1240": "Accumulated Depreciation", "2310": "Trade Receivables", "2910": "Cash", "2920": "Bank"},
@@ -67,7 +67,7 @@ _UNITS = {
 }
 
 
-def add_to(draft: Draft) -> None:
+def add_to(draft: SeedBuilder) -> None:
     _setup(draft)
     _currencies(draft)
     _dimensions(draft)
@@ -75,7 +75,7 @@ def add_to(draft: Draft) -> None:
     _items(draft)
 
 
-def _setup(draft: Draft) -> None:
+def _setup(draft: SeedBuilder) -> None:
     draft.add(98, {"LCY Code": draft.firm.currency, "Global Dimension 1 Code": "DEPARTMENT"})
     for code, (formula, description) in _TERMS.items():
         draft.add(3, {"Code": code, "Due Date Calculation": formula, "Description": description})
@@ -89,14 +89,14 @@ def _setup(draft: Draft) -> None:
         draft.add(204, {"Code": code, "Description": description})
     for category, accounts in _ACCOUNTS.items():
         for no, name in accounts.items():
-            values = {"No.": no, "Name": name, "Search Name": upper(name), "Account Category": category}
+            values = {"No.": no, "Name": name, "Search Name": to_upper(name), "Account Category": category}
             draft.add(15, values | {"Income/Balance": "Balance Sheet" if no < "6" else "Income Statement"})
     for code, name in SALESPEOPLE.items():
         first, last = name.split()
         draft.add(5200, {"No.": code, "First Name": first, "Last Name": last, "Job Title": "Sales Representative"})
 
 
-def _currencies(draft: Draft) -> None:
+def _currencies(draft: SeedBuilder) -> None:
     local = _CURRENCIES[draft.firm.currency][1]
     for code, (description, per_euro) in _CURRENCIES.items():
         if code == draft.firm.currency:
@@ -112,7 +112,7 @@ def _currencies(draft: Draft) -> None:
             draft.add(330, {"Currency Code": code, "Starting Date": day, **amounts}, day=day)
 
 
-def _dimensions(draft: Draft) -> None:
+def _dimensions(draft: SeedBuilder) -> None:
     draft.add(348, {"Code": "DEPARTMENT", "Name": "Department", "Code Caption": "Department Code"})
     for number, (code, name) in enumerate(DEPARTMENTS.items(), 1):
         shared = {"Dimension Code": "DEPARTMENT", "Dimension Value ID": number, "Global Dimension No.": 1}
@@ -124,12 +124,12 @@ def _dimensions(draft: Draft) -> None:
         )
 
 
-def _card(draft: Draft, party: Party) -> Facts:
+def _card(draft: SeedBuilder, party: Party) -> NamedValues:
     group = "DOMESTIC" if party.country == draft.firm.country else "FOREIGN"
     return {
         "No.": party.no,
         "Name": party.name,
-        "Search Name": upper(party.name),
+        "Search Name": to_upper(party.name),
         "Address": party.address,
         "City": party.city,
         "Post Code": party.post_code,
@@ -142,7 +142,7 @@ def _card(draft: Draft, party: Party) -> Facts:
     }
 
 
-def _parties(draft: Draft) -> None:
+def _parties(draft: SeedBuilder) -> None:
     for index, party in enumerate(CUSTOMERS):
         card = _card(draft, party)
         limit = money(draft.chance.randint(1, 40) * 250_000) if index % 4 else "0"
@@ -153,13 +153,13 @@ def _parties(draft: Draft) -> None:
         draft.add(23, {}, _card(draft, party))
 
 
-def _items(draft: Draft) -> None:
+def _items(draft: SeedBuilder) -> None:
     for index, product in enumerate(PRODUCTS):
         margin = (product.price - product.cost) * 10**7 // product.price
         card = {
             "No.": product.no,
             "Description": product.description,
-            "Search Description": upper(product.description),
+            "Search Description": to_upper(product.description),
             "Base Unit of Measure": "PCS",
             "Inventory Posting Group": "RESALE",
             "Unit Price": money(product.price),

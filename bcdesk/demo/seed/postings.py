@@ -3,7 +3,7 @@
 from collections import Counter
 from datetime import date, timedelta
 
-from bcdesk.demo.seed.builder import Draft, Facts
+from bcdesk.demo.seed.builder import NamedValues, SeedBuilder
 from bcdesk.demo.seed.companies import CUSTOMERS, PRODUCTS, SALESPEOPLE, VENDORS, Party, Product
 from bcdesk.demo.seed.documents import Document, Lines, line_amounts, money, random_lines, unit_amount
 from bcdesk.demo.seed.ledger import DAYS, LINES
@@ -19,7 +19,7 @@ _POSTED_HEADERS = {
 _OPENING_STOCK = 150
 
 
-def add_to(draft: Draft, documents: list[Document]) -> None:
+def add_to(draft: SeedBuilder, documents: list[Document]) -> None:
     for product in PRODUCTS:
         opening = {"Posting Date": DAYS[0], "Document No.": "OPENING", "Location Code": "MAIN"}
         _move_stock(draft, product, _OPENING_STOCK, "Positive Adjmt.", opening, DAYS[0])
@@ -39,7 +39,7 @@ def add_to(draft: Draft, documents: list[Document]) -> None:
     _open_documents(draft)
 
 
-def _facts(draft: Draft, party: Party, sale: bool, no: str, day: date) -> dict[str, object]:
+def _facts(draft: SeedBuilder, party: Party, sale: bool, no: str, day: date) -> dict[str, object]:
     facts: dict[str, object] = {
         **dict.fromkeys(("No.", "Document No."), no),
         **dict.fromkeys(("Posting Date", "Document Date", "Order Date", "Shipment Date"), day),
@@ -59,7 +59,9 @@ def _facts(draft: Draft, party: Party, sale: bool, no: str, day: date) -> dict[s
     return facts
 
 
-def _post_party(draft: Draft, document: Document, facts: Facts, earlier: dict[str, Row], is_open: bool) -> Row:
+def _post_party(
+    draft: SeedBuilder, document: Document, facts: NamedValues, earlier: dict[str, Row], is_open: bool
+) -> Row:
     """The ledger entry has the number of its G/L entry, as in BC."""
     ledger, details, link = (21, 379, "Cust.") if document.sale else (25, 380, "Vendor")
     number, cents = (document.transaction - 1) * LINES + 1, document.sign * document.gross
@@ -83,7 +85,7 @@ def _post_party(draft: Draft, document: Document, facts: Facts, earlier: dict[st
     return entry
 
 
-def _post_goods(draft: Draft, document: Document, facts: Facts) -> None:
+def _post_goods(draft: SeedBuilder, document: Document, facts: NamedValues) -> None:
     sign, day, kind = -document.sign, document.day, "Sale" if document.sale else "Purchase"
     for header in _POSTED_HEADERS[document.sale, document.kind]:
         draft.add(header, {}, facts, day)
@@ -94,7 +96,7 @@ def _post_goods(draft: Draft, document: Document, facts: Facts) -> None:
         _move_stock(draft, product, sign * quantity, kind, facts, day)
 
 
-def _add_lines(draft: Draft, table: int, lines: Lines, sale: bool, facts: Facts, day: date) -> None:
+def _add_lines(draft: SeedBuilder, table: int, lines: Lines, sale: bool, facts: NamedValues, day: date) -> None:
     for index, (product, quantity) in enumerate(lines, 1):
         net, vat = line_amounts(product, quantity, sale, draft.firm.vat_percent)
         line = {"Line No.": index * 10_000, "Type": "Item", "No.": product.no, "Description": product.description}
@@ -110,7 +112,7 @@ def _add_lines(draft: Draft, table: int, lines: Lines, sale: bool, facts: Facts,
         draft.add(table, line, {**facts, **amounts}, day)
 
 
-def _move_stock(draft: Draft, product: Product, quantity: int, kind: str, facts: Facts, day: date) -> None:
+def _move_stock(draft: SeedBuilder, product: Product, quantity: int, kind: str, facts: NamedValues, day: date) -> None:
     number = draft.next_entry(32)
     facts = {**facts, "Entry No.": number, "Item No.": product.no, "Invoiced Quantity": str(quantity)}
     draft.add(32, {"Entry Type": kind, "Quantity": str(quantity), "Positive": quantity > 0}, facts, day)
@@ -126,7 +128,7 @@ def _move_stock(draft: Draft, product: Product, quantity: int, kind: str, facts:
     draft.add(5802, value, facts, day)
 
 
-def _open_documents(draft: Draft) -> None:
+def _open_documents(draft: SeedBuilder) -> None:
     for index, day in enumerate(DAYS[-24:]):
         sale, kind = index % 4 != 3, "Quote" if index % 6 == 0 else "Order"
         party = draft.chance.choice(CUSTOMERS if sale else VENDORS)

@@ -9,7 +9,7 @@ _FACTOR = 0x9E37_79B1
 _INVERSE = pow(_FACTOR, -1, _MASK + 1)
 
 
-class Ids:
+class SystemIds:
     def __init__(self, lineage: str, table: int) -> None:
         self._tail = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{lineage} {table}"))[8:]
 

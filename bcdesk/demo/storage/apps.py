@@ -10,27 +10,27 @@ BASE_APPLICATION = "437dbf0e-84ff-417a-965d-ed2bb9650972"
 CONNECTOR = "e2ef1c45-e217-42f8-a776-a42b01ec4c76"
 SERVICE_TASKS = "aeac0a7c-f02f-421a-93e5-c73bee9d8531"
 
-APPLICATION = "29.0.0.0"
+APPLICATION_VERSION = "29.0.0.0"
 
 _PRIME = 2**31 - 1
 
 
-class App(NamedTuple):
+class BcApp(NamedTuple):
     name: str
     publisher: str
     version: str
 
 
-def initial_apps() -> dict[str, App]:
+def initial_apps() -> dict[str, BcApp]:
     """By id. Our own apps have the versions that bcdesk ships."""
-    apps = {BASE_APPLICATION: App("Base Application", "Microsoft", APPLICATION)}
+    apps = {BASE_APPLICATION: BcApp("Base Application", "Microsoft", APPLICATION_VERSION)}
     for folder in ("al", "al_tasks"):
         manifest = msgspec.json.decode((files("bcdesk_resources") / folder / "app.json").read_bytes())
-        apps[manifest["id"]] = App(manifest["name"], manifest["publisher"], manifest["version"])
+        apps[manifest["id"]] = BcApp(manifest["name"], manifest["publisher"], manifest["version"])
     return apps
 
 
-def digest(apps: Mapping[str, App]) -> str:
+def apps_digest(apps: Mapping[str, BcApp]) -> str:
     """Of the ids and versions, computed as the connector computes it."""
     total = 0
     for app_id, app in apps.items():

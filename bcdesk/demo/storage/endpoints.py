@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from bcdesk.demo.tables.schema import MODIFIED_AT, SYSTEM_FIELDS, SYSTEM_ID, Field, Table
+from bcdesk.demo.tables.schema import MODIFIED_AT, SYSTEM_FIELDS, SYSTEM_ID, BcField, BcTable
 
 
 @dataclass(frozen=True)
-class Page:
+class EndpointDefinition:
     table: int
     fields: Mapping[str, int] | None = None
     """None serves every stored field under a name of BC's making, and the SystemId and SystemModifiedAt."""
@@ -22,25 +22,25 @@ class Page:
 
 
 @dataclass(frozen=True)
-class Served:
+class ServedEndpoint:
     """A page as the table's present fields make it."""
 
     path: str
-    page: Page
-    table: Table
+    page: EndpointDefinition
+    table: BcTable
 
     @property
     def is_api(self) -> bool:
         return self.path.startswith("api/")
 
     @property
-    def properties(self) -> dict[str, Field]:
+    def properties(self) -> dict[str, BcField]:
         fields = {**self.table.fields, **SYSTEM_FIELDS}
         named = self.page.fields or {
             **{self._name(each): no for no, each in self.table.fields.items() if each.stored},
             **{self._name(fields[no]): no for no in (SYSTEM_ID, MODIFIED_AT)},
         }
-        return {name: fields[no] for name, no in named.items() if no in fields and fields[no].live}
+        return {name: fields[no] for name, no in named.items() if no in fields and fields[no].usable}
 
     @property
     def key(self) -> tuple[str, ...]:
@@ -48,7 +48,7 @@ class Served:
         by_id = self.is_api and not self.page.query and SYSTEM_ID in names
         return self.page.key or tuple(names[no] for no in ((SYSTEM_ID,) if by_id else self.table.key) if no in names)
 
-    def _name(self, field: Field) -> str:
+    def _name(self, field: BcField) -> str:
         words = re.findall(r"[^\W_]+", field.name.replace("%", " Percent "))
         joined = "".join(word[0].upper() + word[1:] for word in words)
         return joined[0].lower() + joined[1:] if self.is_api else "_".join(words)
@@ -58,14 +58,14 @@ def _fields(text: str) -> dict[str, int]:
     return {name: int(no) for name, no in (each.split("=") for each in text.split())}
 
 
-def _api(table: int, text: str, view: str = "") -> Page:
-    return Page(table, {"id": SYSTEM_ID, **_fields(text), "lastModifiedDateTime": MODIFIED_AT}, view=view)
+def _api(table: int, text: str, view: str = "") -> EndpointDefinition:
+    return EndpointDefinition(table, {"id": SYSTEM_ID, **_fields(text), "lastModifiedDateTime": MODIFIED_AT}, view=view)
 
 
 _ORDERS = "WHERE(Field1=0(1))"
 _LINE = "sequence=4 lineType=5 lineObjectNumber=6 description=11 quantity=15 unitPrice=22 amountExcludingTax=29"
 
-PAGES = {
+ENDPOINTS = {
     "api/v2.0/accounts": _api(15, "number=1 displayName=2 category=8 blocked=13 accountType=4 netChange=32"),
     "api/v2.0/customers": _api(
         18,
@@ -83,18 +83,20 @@ PAGES = {
         "unitCost=22 baseUnitOfMeasureCode=8",
     ),
     "api/v2.0/salesOrders": _api(36, "number=3 orderDate=19 customerNumber=2 customerName=79 status=120", _ORDERS),
-    "api/v2.0/salesOrderLines": Page(37, {"id": SYSTEM_ID, **_fields(_LINE)}, view=_ORDERS, lines_of="salesOrders"),
+    "api/v2.0/salesOrderLines": EndpointDefinition(
+        37, {"id": SYSTEM_ID, **_fields(_LINE)}, view=_ORDERS, lines_of="salesOrders"
+    ),
     "api/v2.0/unitsOfMeasure": _api(204, "code=1 displayName=2 internationalStandardCode=3"),
     "api/v2.0/vendors": _api(23, "number=1 displayName=2 city=7 currencyCode=22 blocked=39 balance=59"),
-    "api/microsoft/reportsFinance/beta/customerLedgerEntries": Page(
+    "api/microsoft/reportsFinance/beta/customerLedgerEntries": EndpointDefinition(
         21, _fields("entryNumber=1 customerNumber=3 postingDate=4 documentType=5 documentNumber=6 open=36"), query=True
     ),
-    "api/cronus/reporting/v1.0/ledgerEntries": Page(17),
-    "api/cronus/reporting/v1.0/salesHeaders": Page(36),
-    "ODataV4/Customer_Card": Page(18),
-    "ODataV4/General_Ledger_Entries": Page(17),
-    "ODataV4/Sales_Documents": Page(36),
-    "ODataV4/G_LEntries": Page(
+    "api/cronus/reporting/v1.0/ledgerEntries": EndpointDefinition(17),
+    "api/cronus/reporting/v1.0/salesHeaders": EndpointDefinition(36),
+    "ODataV4/Customer_Card": EndpointDefinition(18),
+    "ODataV4/General_Ledger_Entries": EndpointDefinition(17),
+    "ODataV4/Sales_Documents": EndpointDefinition(36),
+    "ODataV4/G_LEntries": EndpointDefinition(
         17,
         _fields("Entry_No=1 G_L_Account_No=3 Posting_Date=4 Document_Type=5 Document_No=6 Description=7 Amount=17"),
         query=True,

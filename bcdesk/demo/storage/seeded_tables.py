@@ -3,14 +3,14 @@
 from functools import cached_property
 
 from bcdesk.demo.seed import edge_cases, filler, logged_changes, masters, postings
-from bcdesk.demo.seed.builder import Draft
-from bcdesk.demo.seed.companies import Firm
+from bcdesk.demo.seed.builder import SeedBuilder
+from bcdesk.demo.seed.companies import SeedCompany
 from bcdesk.demo.seed.ledger import Ledger
-from bcdesk.demo.seed.system_ids import Ids
-from bcdesk.demo.storage.store import Store
+from bcdesk.demo.seed.system_ids import SystemIds
+from bcdesk.demo.storage.store import RowStore
 from bcdesk.demo.tables.catalog import catalog
 from bcdesk.demo.tables.collation import key_of
-from bcdesk.demo.tables.schema import SYSTEM_ID, VERSION, Row, Table
+from bcdesk.demo.tables.schema import SYSTEM_ID, VERSION, BcTable, Row
 
 # Row versions are set aside in advance, so they do not depend on the order in which tables are read.
 _DRAFT_VERSIONS = 20_000
@@ -19,22 +19,22 @@ _HELD_VERSIONS = _DRAFT_VERSIONS + filler.TABLES * filler.MAX_ROWS
 _INTEGER = 2_000_000_026
 
 
-class Books:
-    def __init__(self, firm: Firm, entries: int, seed: int, base_version: int) -> None:
+class SeededTables:
+    def __init__(self, firm: SeedCompany, entries: int, seed: int, base_version: int) -> None:
         self.last_version = base_version + _HELD_VERSIONS + entries
         self._firm, self._entries, self._seed, self._base_version = firm, entries, seed, base_version
-        self._stores: dict[int, Store] = {}
+        self._stores: dict[int, RowStore] = {}
 
-    def store(self, table: int) -> Store:
+    def store(self, table: int) -> RowStore:
         if table not in self._stores:
             self._stores[table] = self._build(table)
         return self._stores[table]
 
-    def _build(self, number: int) -> Store:
+    def _build(self, number: int) -> RowStore:
         if number == 17:
-            return Store(ledger=self._ledger)
+            return RowStore(ledger=self._ledger)
         if number == _INTEGER:
-            ids = Ids(str(self._seed), number)
+            ids = SystemIds(str(self._seed), number)
             return _store(catalog()[number], [{1: no, SYSTEM_ID: ids.id(no), VERSION: "1"} for no in range(1, 101)])
         if number in catalog():
             return _store(catalog()[number], self._rows.get(number, []))
@@ -48,7 +48,7 @@ class Books:
 
     @cached_property
     def _rows(self) -> dict[int, list[Row]]:
-        draft = Draft(self._firm, self._seed)
+        draft = SeedBuilder(self._firm, self._seed)
         masters.add_to(draft)
         edge_cases.add_to(draft)
         logged_changes.add_to(draft)
@@ -61,5 +61,5 @@ class Books:
         return draft.rows
 
 
-def _store(table: Table, rows: list[Row]) -> Store:
-    return Store((key_of(table, row), row) for row in rows)
+def _store(table: BcTable, rows: list[Row]) -> RowStore:
+    return RowStore((key_of(table, row), row) for row in rows)

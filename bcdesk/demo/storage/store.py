@@ -14,7 +14,7 @@ _FIRST = itemgetter(0)
 
 
 @dataclass(frozen=True, slots=True)
-class Span:
+class ScanRange:
     """Inclusive limits on the first key field and on the row version. None is open."""
 
     low: Any = None
@@ -23,33 +23,33 @@ class Span:
     newest: int | None = None
 
 
-EVERYTHING = Span()
+ALL_ROWS = ScanRange()
 
 
-class Store:
+class RowStore:
     """Rows held in memory, laid over the entries of a computed ledger if there is one."""
 
     def __init__(self, rows: Iterable[tuple[Key, Row]] = (), ledger: Ledger | None = None) -> None:
-        self.held = dict(rows)
+        self.written = dict(rows)
         self.ledger = ledger
         # The computed entries that were deleted, or replaced by a held row.
         self.hidden: set[int] = set()
         self._gaps: list[int] | None = None
-        self._keys = sorted(self.held)
-        self._ids = {row[SYSTEM_ID]: key for key, row in self.held.items()}
+        self._keys = sorted(self.written)
+        self._ids = {row[SYSTEM_ID]: key for key, row in self.written.items()}
 
-    def copy(self) -> "Store":
-        twin = Store(ledger=self.ledger)
-        twin.held, twin.hidden = self.held.copy(), self.hidden.copy()
+    def copy(self) -> "RowStore":
+        twin = RowStore(ledger=self.ledger)
+        twin.written, twin.hidden = self.written.copy(), self.hidden.copy()
         twin._keys, twin._ids = self._keys.copy(), self._ids.copy()
         return twin
 
     def get(self, key: Key) -> Row | None:
-        return self.held.get(key) or self._computed(key[0])
+        return self.written.get(key) or self._computed(key[0])
 
     def find(self, system_id: str) -> Row | None:
         if system_id in self._ids:
-            return self.held[self._ids[system_id]]
+            return self.written[self._ids[system_id]]
         return self._computed(self.ledger.ids.number(system_id)) if self.ledger else None
 
     def apply(self, changes: dict[Key, Row | None]) -> None:
@@ -58,16 +58,16 @@ class Store:
         for key in changes:
             if self.ledger and 1 <= key[0] <= self.ledger.size:
                 self.hidden.add(key[0])
-            if old := self.held.pop(key, None):
+            if old := self.written.pop(key, None):
                 del self._ids[old[SYSTEM_ID]]
                 del self._keys[bisect_left(self._keys, key)]
         for key, row in changes.items():
             if row:
-                self.held[key] = row
+                self.written[key] = row
                 self._ids[row[SYSTEM_ID]] = key
                 insort(self._keys, key)
 
-    def scan(self, span: Span = EVERYTHING, after: Key | None = None, descending: bool = False) -> Iterator[Row]:
+    def scan(self, span: ScanRange = ALL_ROWS, after: Key | None = None, descending: bool = False) -> Iterator[Row]:
         """The rows of the span in key order, beyond the key `after`."""
         held = self._held(span, after, descending)
         if self.ledger is None:
@@ -78,16 +78,16 @@ class Store:
         elif after is not None:
             numbers = range(max(numbers.start, after[0] + 1), numbers.stop)
         computed = self.entries(numbers[::-1] if descending else numbers)
-        if not self.held:
+        if not self.written:
             return computed
         return iter(heapq.merge(computed, held, key=lambda row: row.get(1, 0), reverse=descending))
 
-    def scan_by_version(self, span: Span) -> Iterator[Row]:
+    def scan_by_version(self, span: ScanRange) -> Iterator[Row]:
         # Computed entries are numbered in version order, and every held row was written after them.
         yield from self.entries(self._numbers(span))
         yield from sorted(self._held(span), key=lambda row: int(row[VERSION]))
 
-    def count(self, span: Span) -> int:
+    def count(self, span: ScanRange) -> int:
         numbers = self._numbers(span)
         return len(numbers) - sum(number in numbers for number in self.hidden) + sum(1 for _ in self._held(span))
 
@@ -113,7 +113,7 @@ class Store:
             return self.ledger.entry(number)
         return None
 
-    def _numbers(self, span: Span) -> range:
+    def _numbers(self, span: ScanRange) -> range:
         if self.ledger is None:
             return range(0)
         first, last, base = 1, self.ledger.size, self.ledger.base_version
@@ -127,7 +127,7 @@ class Store:
             last = min(last, span.newest - base)
         return range(first, last + 1)
 
-    def _held(self, span: Span, after: Key | None = None, descending: bool = False) -> Iterator[Row]:
+    def _held(self, span: ScanRange, after: Key | None = None, descending: bool = False) -> Iterator[Row]:
         keys = self._keys
         start = 0 if span.low is None else bisect_left(keys, span.low, key=_FIRST)
         stop = len(keys) if span.high is None else bisect_right(keys, span.high, key=_FIRST)
@@ -136,7 +136,7 @@ class Store:
         elif after is not None:
             start = max(start, bisect_right(keys, after))
         for index in range(start, stop)[:: -1 if descending else 1]:
-            row = self.held[keys[index]]
+            row = self.written[keys[index]]
             version = int(row[VERSION])
             if (span.oldest is None or version >= span.oldest) and (span.newest is None or version <= span.newest):
                 yield row

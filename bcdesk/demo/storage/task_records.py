@@ -6,7 +6,7 @@ from datetime import datetime
 from msgspec import Struct
 
 
-class Agent(Struct, frozen=True, rename="camel"):
+class AgentRow(Struct, frozen=True, rename="camel"):
     name: str
     host: str
     version: str
@@ -15,7 +15,7 @@ class Agent(Struct, frozen=True, rename="camel"):
     available_until: datetime
 
 
-class Task(Struct, frozen=True):
+class TaskRow(Struct, frozen=True):
     code: str
     action: str
     table: str
@@ -24,13 +24,13 @@ class Task(Struct, frozen=True):
     enabled: bool
 
 
-class LogLine(Struct, frozen=True):
+class LogRow(Struct, frozen=True):
     at: datetime
     level: str
     text: str
 
 
-class Run(Struct, frozen=True, rename="camel"):
+class RunRow(Struct, frozen=True, rename="camel"):
     id: str
     task: str
     action: str
@@ -53,7 +53,7 @@ class Run(Struct, frozen=True, rename="camel"):
     skipped: int = 0
     message: str = ""
     last_line: int = 0
-    logs: tuple[LogLine, ...] = ()
+    logs: tuple[LogRow, ...] = ()
 
     @property
     def is_open(self) -> bool:
@@ -62,9 +62,9 @@ class Run(Struct, frozen=True, rename="camel"):
 
 @dataclass
 class TaskRecords:
-    agents: dict[str, Agent] = field(default_factory=dict)
-    tasks: dict[str, Task] = field(default_factory=dict)
-    runs: dict[str, Run] = field(default_factory=dict)
+    agents: dict[str, AgentRow] = field(default_factory=dict)
+    tasks: dict[str, TaskRow] = field(default_factory=dict)
+    runs: dict[str, RunRow] = field(default_factory=dict)
     """Oldest first."""
 
     def copy(self) -> "TaskRecords":

@@ -6,20 +6,20 @@ from importlib.resources import files
 
 import msgspec
 
-from bcdesk.demo.tables.schema import Field, Table
+from bcdesk.demo.tables.schema import BcField, BcTable
 
 _Members = tuple[tuple[int, str], ...]
 
 
 @cache
-def catalog() -> Mapping[int, Table]:
+def catalog() -> Mapping[int, BcTable]:
     """The tables of the standard profile, by number."""
     folder = files("bcdesk_resources") / "demo"
     texts = [(folder / name).read_text(encoding="utf-8") for name in ("standard.txt", "extra.txt")]
     return {table.id: table for text in texts for table in _tables(text)}
 
 
-def _tables(text: str) -> Iterator[Table]:
+def _tables(text: str) -> Iterator[BcTable]:
     options: dict[str, _Members] = {}
     for paragraph in text.split("\n\n"):
         lines = paragraph.splitlines()
@@ -31,13 +31,13 @@ def _tables(text: str) -> Iterator[Table]:
             number, name, key, *flags = lines[0].removeprefix("table ").split("|")
             fields = sorted((_field(line, options) for line in lines[1:]), key=lambda field: field.no)
             numbers = tuple(map(int, key.split(",")))
-            yield Table(int(number), name, numbers, {field.no: field for field in fields}, "Shared" not in flags)
+            yield BcTable(int(number), name, numbers, {field.no: field for field in fields}, "Shared" not in flags)
 
 
-def _field(line: str, options: Mapping[str, _Members]) -> Field:
+def _field(line: str, options: Mapping[str, _Members]) -> BcField:
     number, name, declaration, *flags = line.split("|")
     type_name, _, detail = declaration.partition(" ")
-    return Field(
+    return BcField(
         int(number),
         name,
         type_name,

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from decimal import Decimal
 
-from bcdesk.demo.tables.schema import SYSTEM_ID, Field, Row, Table, Value
-from bcdesk.demo.tables.values import blank, cut
+from bcdesk.demo.tables.schema import SYSTEM_ID, BcField, BcTable, Row, Value
+from bcdesk.demo.tables.values import blank_value, cut_text
 
 SETUP, TABLE_SETUP, FIELD_SETUP, ENTRIES = 402, 403, 404, 405
 INSERTION, MODIFICATION, DELETION = range(3)
@@ -18,7 +18,7 @@ def kind_of(old: Row | None, new: Row | None) -> int:
     return INSERTION if old is None else DELETION if new is None else MODIFICATION
 
 
-def logged_fields(table: Table, kind: int, setup: Callable[[int, Row], Row | None]) -> list[Field]:
+def logged_fields(table: BcTable, kind: int, setup: Callable[[int, Row], Row | None]) -> list[BcField]:
     """The fields that are logged for this kind of change. `setup` finds the row of a set-up table with a given key."""
     fields = [field for field in table.fields.values() if field.stored and field.type != "Blob"]
     if table.id in (SETUP, TABLE_SETUP, FIELD_SETUP):
@@ -31,7 +31,7 @@ def logged_fields(table: Table, kind: int, setup: Callable[[int, Row], Row | Non
     return fields if extent == _ALL_FIELDS else []
 
 
-def entries(table: Table, fields: list[Field], old: Row | None, new: Row | None, moment: str) -> Iterator[Row]:
+def entries(table: BcTable, fields: list[BcField], old: Row | None, new: Row | None, moment: str) -> Iterator[Row]:
     """Rows of table 405, without their numbers. A rename is a modification that is filed under the new key."""
     kind, row = kind_of(old, new), new or old or {}
     key = [(field.no, _text(field, row)) for field in table.key_fields]
@@ -41,27 +41,27 @@ def entries(table: Table, fields: list[Field], old: Row | None, new: Row | None,
         4: "DEMO",
         5: table.id,
         9: kind,
-        12: cut(",".join(f"Field{no}=0({_position(text)})" for no, text in key), 250),
+        12: cut_text(",".join(f"Field{no}=0({_position(text)})" for no, text in key), 250),
         22: f"{table.name}: {','.join(text for _, text in key)}",
         25: table.id == 17,
         26: row[SYSTEM_ID],
     }
     for (number_column, value_column), (no, text) in zip(_KEY_COLUMNS, key, strict=False):
-        common[number_column], common[value_column] = no, cut(text, 50)
+        common[number_column], common[value_column] = no, cut_text(text, 50)
     for field in fields:
         before, after = _text(field, old) if old else "", _text(field, new) if new else ""
         has_value = field.type in _NEVER_BLANK or _text(field, row) != _text(field, {})
         if before != after if kind == MODIFICATION else has_value:
-            yield {**common, 7: field.no, 10: cut(before, 2048), 11: cut(after, 2048)}
+            yield {**common, 7: field.no, 10: cut_text(before, 2048), 11: cut_text(after, 2048)}
 
 
 def _position(text: str) -> str:
     return '"' + text.replace('"', '""') + '"' if re.search('[()"]', text) else text
 
 
-def _text(field: Field, row: Row) -> str:
+def _text(field: BcField, row: Row) -> str:
     """`Format(value, 0, 9)`, which drops the mark of a closing date."""
-    value: Value = row.get(field.no, blank(field))
+    value: Value = row.get(field.no, blank_value(field))
     text = "" if value is None else str(value)
     match field.type:
         case "Boolean":

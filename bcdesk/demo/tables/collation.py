@@ -6,8 +6,8 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
-from bcdesk.demo.tables.schema import Field, Key, Row, Table
-from bcdesk.demo.tables.values import blank
+from bcdesk.demo.tables.schema import BcField, BcTable, Key, Row
+from bcdesk.demo.tables.values import blank_value
 
 
 @lru_cache(maxsize=16_384)
@@ -51,10 +51,10 @@ _ORDERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def order_of(field: Field) -> Callable[[Any], Any]:
+def order_of(field: BcField) -> Callable[[Any], Any]:
     """Turns the field's values into ones that Python compares as the database would."""
     return _ORDERS.get(field.type, text_order)
 
 
-def key_of(table: Table, row: Row) -> Key:
-    return tuple(order_of(field)(row.get(field.no, blank(field))) for field in table.key_fields)
+def key_of(table: BcTable, row: Row) -> Key:
+    return tuple(order_of(field)(row.get(field.no, blank_value(field))) for field in table.key_fields)

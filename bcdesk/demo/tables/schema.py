@@ -25,7 +25,7 @@ MODIFIED_BY = 2_000_000_004
 
 
 @dataclass(frozen=True, slots=True)
-class Field:
+class BcField:
     no: int
     name: str
     type: str
@@ -36,55 +36,55 @@ class Field:
     members: tuple[tuple[int, str], ...] = ()
 
     @property
-    def live(self) -> bool:
+    def usable(self) -> bool:
         return self.enabled and self.state != "Removed"
 
     @property
     def stored(self) -> bool:
-        return self.live and self.kind == "Normal"
+        return self.usable and self.kind == "Normal"
 
 
 SYSTEM_FIELDS = {
     field.no: field
     for field in (
-        Field(VERSION, "SystemRowVersion", "BigInteger"),
-        Field(SYSTEM_ID, "SystemId", "Guid"),
-        Field(CREATED_AT, "SystemCreatedAt", "DateTime"),
-        Field(CREATED_BY, "SystemCreatedBy", "Guid"),
-        Field(MODIFIED_AT, "SystemModifiedAt", "DateTime"),
-        Field(MODIFIED_BY, "SystemModifiedBy", "Guid"),
+        BcField(VERSION, "SystemRowVersion", "BigInteger"),
+        BcField(SYSTEM_ID, "SystemId", "Guid"),
+        BcField(CREATED_AT, "SystemCreatedAt", "DateTime"),
+        BcField(CREATED_BY, "SystemCreatedBy", "Guid"),
+        BcField(MODIFIED_AT, "SystemModifiedAt", "DateTime"),
+        BcField(MODIFIED_BY, "SystemModifiedBy", "Guid"),
     )
 }
 
 
 @dataclass(frozen=True)
-class Table:
+class BcTable:
     id: int
     name: str
     key: tuple[int, ...]
-    fields: Mapping[int, Field]
+    fields: Mapping[int, BcField]
     per_company: bool = True
     removed: bool = False
     version_key: bool = False
 
     @cached_property
-    def named(self) -> dict[str, Field]:
+    def named(self) -> dict[str, BcField]:
         return {field.name: field for field in self.fields.values()}
 
     @cached_property
-    def key_fields(self) -> list[Field]:
+    def key_fields(self) -> list[BcField]:
         return [self.fields[no] for no in self.key]
 
-    def readable(self, no: int) -> Field:
+    def readable(self, no: int) -> BcField:
         """The field, system fields included, if a request may name it."""
         field = self.fields.get(no) or SYSTEM_FIELDS.get(no)
         if field is None:
             raise ConnectorError("no_field", f"Field {no} does not exist in table {self.id}.")
-        if not field.live:
+        if not field.usable:
             raise ConnectorError("no_field", f"Field {no} of table {self.id} is removed or disabled.")
         if field.kind == "FlowFilter":
             raise ConnectorError("no_field", f"Field {no} of table {self.id} is a FlowFilter.")
         return field
 
-    def with_field(self, field: Field) -> "Table":
+    def with_field(self, field: BcField) -> "BcTable":
         return replace(self, fields=dict(sorted({**self.fields, field.no: field}.items())))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from datetime import date, datetime, time
 from decimal import Decimal
 
-from bcdesk.demo.tables.schema import Field, Value
+from bcdesk.demo.tables.schema import BcField, Value
 
 NULL_GUID = "00000000-0000-0000-0000-000000000000"
 GUID_PATTERN = "[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
@@ -22,13 +22,13 @@ BLANKS: dict[str, Value] = {
 """The blank value of every type that the protocol knows."""
 
 
-def blank(field: Field) -> Value:
+def blank_value(field: BcField) -> Value:
     return BLANKS.get(field.type, "")
 
 
-def from_wire(field: Field, value: object) -> Value:
+def from_wire(field: BcField, value: object) -> Value:
     """A value from a request, which must have exactly the protocol's JSON type. Raises ValueError."""
-    empty = blank(field)
+    empty = blank_value(field)
     if value is None and empty is None:
         return None
     if type(value) is not (str if empty is None else type(empty)) or (empty != "" and value == ""):
@@ -36,10 +36,10 @@ def from_wire(field: Field, value: object) -> Value:
     return _fitting(field, from_text(field, str(value)))
 
 
-def from_step(field: Field, value: object) -> Value:
+def from_step(field: BcField, value: object) -> Value:
     """A value from a step, where numbers may be text and options may be named. Raises ValueError."""
     if value is None:
-        return blank(field)
+        return blank_value(field)
     if not isinstance(value, str | int | Decimal) or (isinstance(value, bool) and field.type != "Boolean"):
         raise _invalid(field, value)
     text = format(value, "f") if isinstance(value, Decimal) else str(value)
@@ -53,22 +53,22 @@ def from_step(field: Field, value: object) -> Value:
     return int(text)
 
 
-def from_text(field: Field, text: str) -> Value:
+def from_text(field: BcField, text: str) -> Value:
     """A value written as in a filter, of any length. Raises ValueError."""
     if not text:
-        return blank(field)
+        return blank_value(field)
     try:
         return _PARSERS.get(field.type, str)(text)
     except ValueError:
         raise _invalid(field, text) from None
 
 
-def cut(text: str, length: int) -> str:
+def cut_text(text: str, length: int) -> str:
     """The text's first UTF-16 units, which is how BC measures it, without half a surrogate pair at the end."""
     return text.encode("utf-16-le")[: 2 * length].decode("utf-16-le", "ignore")
 
 
-def upper(text: str) -> str:
+def to_upper(text: str) -> str:
     """Upper case letter by letter, as in a Code field: ß stays one letter."""
     return "".join(letter if len(capital := letter.upper()) > 1 else capital for letter in text)
 
@@ -77,12 +77,12 @@ def timestamp(moment: datetime) -> str:
     return f"{moment.date().isoformat()}T{_trimmed(moment.time())}Z"
 
 
-def _invalid(field: Field, value: object) -> ValueError:
+def _invalid(field: BcField, value: object) -> ValueError:
     return ValueError(f"{value!r} is not a valid {field.type} for the field {field.name}.")
 
 
-def _fitting(field: Field, value: Value) -> Value:
-    if field.length and isinstance(value, str) and cut(value, field.length) != value:
+def _fitting(field: BcField, value: Value) -> Value:
+    if field.length and isinstance(value, str) and cut_text(value, field.length) != value:
         raise ValueError(f"{value!r} is longer than the {field.length} characters of the field {field.name}.")
     return value
 
@@ -132,7 +132,7 @@ _PARSERS: dict[str, Callable[[str], Value]] = {
     **dict.fromkeys(("Integer", "Option"), lambda text: _whole(text, 31)),
     **dict.fromkeys(("BigInteger", "Duration"), lambda text: str(_whole(text, 63))),
     **dict.fromkeys(("Guid", "Media", "MediaSet"), _guid),
-    "Code": lambda text: upper(text.strip(" ")),
+    "Code": lambda text: to_upper(text.strip(" ")),
     "Boolean": lambda text: _matching("0|1|true|false", text.lower()) in ("1", "true"),
     "Decimal": _decimal,
     "Date": _date,

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from bcdesk.demo.connector import OPERATIONS, Json
-from bcdesk.demo.errors import decoded
+from bcdesk.demo.errors import decode_control_body
 from bcdesk.demo.messages import DEFAULT_ROWS
-from bcdesk.demo.reading.scans import Meter
+from bcdesk.demo.reading.scans import ScanCounter
 
 Count = Annotated[int, Meta(ge=0)]
 Delay = Annotated[float, Meta(ge=0, le=3_600_000)]
@@ -21,7 +21,7 @@ _PAGED = ["Rows", "Entities"]
 _ONLY_FOR = {"short": _PAGED, "time_up": ["Counts", "Lookup"], "no_connector": list(OPERATIONS)}
 
 
-class Rule(Struct, forbid_unknown_fields=True, rename="camel"):
+class FaultRule(Struct, forbid_unknown_fields=True, rename="camel"):
     kind: Literal["status", "html", "drop", "cut", "timeout", "short", "latency", "no_connector", "gzip", "time_up"]
     operation: str | None = None
     table: int | None = None
@@ -57,37 +57,37 @@ class Rule(Struct, forbid_unknown_fields=True, rename="camel"):
 
 
 @dataclass(frozen=True)
-class Plan:
+class FiredFaults:
     """The rules that fire on one request: at most one failure, and any of the others."""
 
-    rules: list[Rule]
-    meter: Meter = field(default_factory=Meter)
+    rules: list[FaultRule]
+    scanned: ScanCounter = field(default_factory=ScanCounter)
 
-    def rule(self, kind: str) -> Rule | None:
+    def rule(self, kind: str) -> FaultRule | None:
         return next((rule for rule in self.rules if rule.kind == kind), None)
 
     def delay(self, rows: int) -> float:
         return sum(
-            rule.ms / 1e3 + (rows * rule.per_row_us + self.meter.rows * rule.per_scanned_us) / 1e6
+            rule.ms / 1e3 + (rows * rule.per_row_us + self.scanned.rows * rule.per_scanned_us) / 1e6
             for rule in self.rules
             if rule.kind == "latency"
         )
 
 
-class Faults:
+class FaultRules:
     def __init__(self) -> None:
-        self._rules: list[Rule] = []
+        self._rules: list[FaultRule] = []
         self._seen: list[int] = []
         self._lock = threading.Lock()
 
     def replace(self, body: bytes) -> int:
-        rules = decoded(body, list[Rule], "fault rules")
+        rules = decode_control_body(body, list[FaultRule], "fault rules")
         with self._lock:
             self._rules, self._seen = rules, [0] * len(rules)
         return len(rules)
 
-    def plan(self, operation: str, request: Json) -> Plan:
-        fired: list[Rule] = []
+    def plan(self, operation: str, request: Json) -> FiredFaults:
+        fired: list[FaultRule] = []
         with self._lock:
             for index, rule in enumerate(self._rules):
                 # A request that has failed is hidden from later failures, so a list of them plays in order.
@@ -98,7 +98,7 @@ class Faults:
                     turn = self._seen[index] - rule.after
                     if turn > 0 and (rule.times is None or turn <= rule.times):
                         fired.append(rule)
-        return Plan(fired)
+        return FiredFaults(fired)
 
 
 def _tables(request: Json) -> list[Any]:

@@ -9,10 +9,10 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from bcdesk.demo.errors import BcError, decoded
+from bcdesk.demo.errors import BcError, decode_control_body
 
 
-class Limits(Struct, forbid_unknown_fields=True):
+class RequestLimits(Struct, forbid_unknown_fields=True):
     concurrent: Annotated[int, Meta(ge=1)] = 5
     queue: Annotated[int, Meta(ge=0)] = 95
     rate: Annotated[int, Meta(ge=0)] | None = 6_000
@@ -20,16 +20,16 @@ class Limits(Struct, forbid_unknown_fields=True):
     wait: Annotated[float, Meta(ge=0, le=3_600)] = 480
 
 
-class Gate:
+class RequestLimiter:
     def __init__(self) -> None:
         self.peak = 0
-        self._limits = Limits()
+        self._limits = RequestLimits()
         self._running = self._waiting = 0
         self._arrivals: deque[float] = deque()
         self._changed = threading.Condition()
 
     def configure(self, body: bytes) -> None:
-        limits = decoded(body, Limits, "limits")
+        limits = decode_control_body(body, RequestLimits, "limits")
         with self._changed:
             self._limits = limits
             self._arrivals.clear()

@@ -5,8 +5,8 @@ import uuid
 import msgspec
 
 from bcdesk.demo.errors import BcError
-from bcdesk.demo.web.faults import Rule
-from bcdesk.demo.web.transport import Reply
+from bcdesk.demo.web.faults import FaultRule
+from bcdesk.demo.web.transport import HttpReply
 
 _JSON = "application/json; odata.metadata=minimal; odata.streaming=true; charset=utf-8"
 _USUAL_ERRORS = {
@@ -25,7 +25,7 @@ def usual_error(status: int) -> BcError:
     return BcError(status, *_USUAL_ERRORS.get(status, ("Internal_ServerError", "An internal error has occurred.")))
 
 
-def injected_error(rule: Rule) -> BcError:
+def injected_error(rule: FaultRule) -> BcError:
     usual = usual_error(rule.status or 500)
     retry_after = None if rule.retry_after is None else str(rule.retry_after)
     return BcError(usual.status, rule.code or usual.code, rule.message or str(usual), retry_after)
@@ -35,11 +35,11 @@ def no_resource(segment: str) -> BcError:
     return BcError(404, "BadRequest_ResourceNotFound", f"Resource not found for the segment '{segment}'.")
 
 
-def json_reply(content: object, status: int = 200) -> Reply:
-    return Reply(status, msgspec.json.encode(content), {"Content-Type": _JSON, "OData-Version": "4.0"})
+def json_reply(content: object, status: int = 200) -> HttpReply:
+    return HttpReply(status, msgspec.json.encode(content), {"Content-Type": _JSON, "OData-Version": "4.0"})
 
 
-def error_reply(error: BcError) -> Reply:
+def error_reply(error: BcError) -> HttpReply:
     message = f"{error}  CorrelationId:  {uuid.uuid4()}."
     reply = json_reply({"error": {"code": error.code, "message": message}}, error.status)
     if error.retry_after is not None:
@@ -49,14 +49,14 @@ def error_reply(error: BcError) -> Reply:
     return reply
 
 
-def no_environment() -> Reply:
+def no_environment() -> HttpReply:
     body = (
         b'<error xmlns="http://docs.oasis-open.org/odata/ns/metadata">'
         b"<code>NoEnvironment</code><message>Environment does not exist.</message></error>"
     )
-    return Reply(404, body, {"Content-Type": "application/xml"})
+    return HttpReply(404, body, {"Content-Type": "application/xml"})
 
 
-def html_page(status: int, title: str) -> Reply:
+def html_page(status: int, title: str) -> HttpReply:
     page = f"<!DOCTYPE html><html><head><title>{title}</title></head><body><h1>{title}</h1></body></html>"
-    return Reply(status, page.encode(), {"Content-Type": "text/html; charset=utf-8"})
+    return HttpReply(status, page.encode(), {"Content-Type": "text/html; charset=utf-8"})

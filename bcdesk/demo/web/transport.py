@@ -16,7 +16,7 @@ _MAX_BODY = 350_000_000
 
 
 @dataclass(frozen=True)
-class Request:
+class HttpRequest:
     method: str
     target: str
     headers: Message
@@ -24,7 +24,7 @@ class Request:
 
 
 @dataclass
-class Reply:
+class HttpReply:
     status: int
     body: bytes = b""
     headers: dict[str, str] = field(default_factory=dict)
@@ -34,7 +34,7 @@ class Reply:
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
-    server: "Listener"
+    server: "HttpListener"
 
     def _serve(self) -> None:
         length = self.headers.get("Content-Length", "0")
@@ -44,12 +44,12 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(413)
         else:
             self._send(
-                self.server.respond(Request(self.command, self.path, self.headers, self.rfile.read(int(length))))
+                self.server.respond(HttpRequest(self.command, self.path, self.headers, self.rfile.read(int(length))))
             )
 
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = _serve
 
-    def _send(self, reply: Reply) -> None:
+    def _send(self, reply: HttpReply) -> None:
         if reply.delivery != "whole":
             self.close_connection = True
         if reply.delivery == "drop":
@@ -64,12 +64,12 @@ class _Handler(BaseHTTPRequestHandler):
         """The terminal belongs to the command that started the demo."""
 
 
-class Listener(socketserver.ThreadingTCPServer):
+class HttpListener(socketserver.ThreadingTCPServer):
     request_queue_size = 128
     # On Windows this option would let two servers share a port.
     allow_reuse_address = not hasattr(socket, "SO_EXCLUSIVEADDRUSE")
 
-    def __init__(self, port: int, respond: Callable[[Request], Reply]) -> None:
+    def __init__(self, port: int, respond: Callable[[HttpRequest], HttpReply]) -> None:
         super().__init__(("127.0.0.1", port), _Handler)
         self.port = self.server_address[1]
         self.respond = respond

@@ -39,9 +39,9 @@
   <Principals>
     <Principal id="Author">
       {% if account.name %}
-      <UserId>{{ account.built_in or account.name }}</UserId>
+      <UserId>{{ account.built_in_sid or account.name }}</UserId>
       {% endif %}
-      {% if not account.built_in %}
+      {% if not account.built_in_sid %}
       <LogonType>Password</LogonType>
       {% endif %}
       <RunLevel>{{ "HighestAvailable" if highest else "LeastPrivilege" }}</RunLevel>

@@ -3,7 +3,7 @@
 import re
 
 from bcdesk.demo.tables.catalog import catalog
-from bcdesk.demo.tables.schema import Field, Table
+from bcdesk.demo.tables.schema import BcField, BcTable
 from tests.al.compiler import types
 from tests.al.compiler.library import METHODS
 from tests.al.compiler.objects import located
@@ -101,13 +101,13 @@ class Symbols:
                     raise CompileError("AL0155", f"Two fields have the number {number} or the name {name}.")
                 kind = declared[number] = self._field_type(section)
                 stored = "Option" if kind.kind == "Enum" else kind.kind
-                fields[number] = Field(number, name, stored, kind.length, members=kind.members)
+                fields[number] = BcField(number, name, stored, kind.length, members=kind.members)
                 if "initvalue" in section.properties:
                     initial[number] = name_of(section.properties["initvalue"])
         # Without a key of its own, a table has its first field as the key.
-        table = TableType(Table(owner.id, owner.name, (min(fields),), fields), declared)
+        table = TableType(BcTable(owner.id, owner.name, (min(fields),), fields), declared)
         keys = [key_fields(table, section) for section in owner.all_of("key")] or table.keys
-        definition = Table(owner.id, owner.name, keys[0], fields, owner.is_set("datapercompany", True))
+        definition = BcTable(owner.id, owner.name, keys[0], fields, owner.is_set("datapercompany", True))
         counted = next((int(each.arguments[0]) for each in owner.all_of("field") if each.is_set("autoincrement")), None)
         owner.table = self.tables[owner.name.lower()] = TableType(definition, declared, keys, initial, counted, owner)
 

@@ -3,7 +3,7 @@
 from decimal import Decimal
 from functools import cache
 
-from bcdesk.demo.tables.values import upper
+from bcdesk.demo.tables.values import to_upper
 from tests.al.compiler import types
 from tests.al.runtime import formats
 from tests.al.runtime.values import AlError, UnknownBehaviour
@@ -51,7 +51,7 @@ def _to_text(source, target):
                 f"The length of the string is {len(text)}, but it must be less than or equal to {target.length} "
                 f"characters. Value: {text}"
             )
-        return upper(text) if target.kind == "Code" else text
+        return to_upper(text) if target.kind == "Code" else text
 
     return convert
 

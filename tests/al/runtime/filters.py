@@ -3,9 +3,9 @@
 import operator
 import re
 
-from bcdesk.demo.reading.filters import Filter, between, limits
+from bcdesk.demo.reading.filters import Filter, filter_between, filter_limits
 from bcdesk.demo.tables.collation import text_order
-from bcdesk.demo.tables.values import upper
+from bcdesk.demo.tables.values import to_upper
 from tests.al.compiler import types
 from tests.al.compiler.types import Type
 from tests.al.runtime import conversions, formats
@@ -23,7 +23,7 @@ _VIEW_PART = re.compile(r"""(?<![^<>=|&(.@ ])'(?:[^']|'')*'|"(?:[^"]|"")*"|.""",
 
 
 def range_filter(column, first, last):
-    return between(column.field, _stored(column, first), _stored(column, last))
+    return filter_between(column.field, _stored(column, first), _stored(column, last))
 
 
 def text_filter(column, text, arguments=(), in_view=False):
@@ -50,7 +50,7 @@ def read_view(table, view):
         if column := _column(table, condition["field"]):
             if condition["kind"].upper() in ("0", "CONST"):
                 value = _Expression(column, "", (), in_view=True).value(text.strip())
-                filters[column] = between(column.field, value, value)
+                filters[column] = filter_between(column.field, value, value)
             else:
                 filters[column] = text_filter(column, text, in_view=True)
     return sorting, (found["order"] or "0").lower() in ("0", "ascending"), filters
@@ -154,7 +154,7 @@ class _Expression:
 
     def _joined(self, parts):
         """With the limits that let the demo's store seek."""
-        low, high = limits(parts, self._field.no)
+        low, high = filter_limits(parts, self._field.no)
         is_exact = all(each.exact for each in parts)
         return Filter(self._field, lambda value: all(each.test(value) for each in parts), low, high, is_exact)
 
@@ -171,7 +171,7 @@ class _Expression:
             return self._compared(symbol.replace("..", "<="), self._operand())
         if self._take("="):
             value = self.value(self._operand())
-            return between(self._field, value, value)
+            return filter_between(self._field, value, value)
         first = self._operand()
         if not self._take(".."):
             return self._equal(first)
@@ -190,8 +190,8 @@ class _Expression:
         # Wildcards keep their meaning inside quotes and in an argument, unless that is a lone * or ?.
         is_pattern = self._is_text and (value.startswith("@") or "*" in value or "?" in value)
         if not is_pattern or (value in ("*", "?") and self._placeholder(token)):
-            return between(self._field, value, value)
-        fold = upper if value.startswith("@") else str
+            return filter_between(self._field, value, value)
+        fold = to_upper if value.startswith("@") else str
         pattern = re.escape(fold(value.removeprefix("@"))).replace(r"\*", ".*").replace(r"\?", ".")
         matches = re.compile(pattern, re.DOTALL).fullmatch
         return self._tested(lambda stored: bool(matches(fold(stored))))
@@ -199,7 +199,7 @@ class _Expression:
     def _compared(self, symbol, token):
         value, order, compare = self.value(token), self._column.order, _COMPARISONS[symbol]
         if self._is_text and value.startswith("@"):
-            return self._tested(lambda stored: compare(text_order(upper(stored)), text_order(upper(value[1:]))))
+            return self._tested(lambda stored: compare(text_order(to_upper(stored)), text_order(to_upper(value[1:]))))
         limit = order(value)
         low, high = (limit, None) if ">" in symbol else (None, limit)
         return Filter(self._field, lambda stored: compare(order(stored), limit), low, high, "=" in symbol)

@@ -5,7 +5,7 @@ import string
 from datetime import UTC, date, datetime
 from decimal import ROUND_DOWN, Context, Decimal
 
-from bcdesk.demo.tables.values import upper
+from bcdesk.demo.tables.values import to_upper
 from tests.al.runtime import values
 from tests.al.runtime.values import DAY, AlError, Failure, UnknownBehaviour
 
@@ -132,7 +132,7 @@ def _matching(pattern, text):
 
 
 def _read_text(kind, text, is_xml):
-    text = upper(text.strip()) if kind.kind == "Code" else text
+    text = to_upper(text.strip()) if kind.kind == "Code" else text
     if len(text) > kind.length > 0:
         raise ValueError(text)
     return text

@@ -1,6 +1,6 @@
 """The methods of Record, RecordRef, FieldRef and KeyRef."""
 
-from bcdesk.demo.reading.filters import between
+from bcdesk.demo.reading.filters import filter_between
 from bcdesk.demo.tables.schema import SYSTEM_FIELDS, SYSTEM_ID, VERSION
 from tests.al.compiler import types
 from tests.al.compiler.library import method
@@ -36,7 +36,7 @@ def _show_first(record, conditions):
 
 
 def _key_conditions(record):
-    return [between(each.field, record.stored(each), record.stored(each)) for each in record.table.key_columns]
+    return [filter_between(each.field, record.stored(each), record.stored(each)) for each in record.table.key_columns]
 
 
 def _run_trigger(record, name, is_wanted):
@@ -60,7 +60,7 @@ def get(record, *key):
 
 @method("Record", "GetBySystemId(Guid) Ok", runtime=4.0)
 def get_by_id(record, system_id):
-    _show_first(record, [between(SYSTEM_FIELDS[SYSTEM_ID], system_id, system_id)])
+    _show_first(record, [filter_between(SYSTEM_FIELDS[SYSTEM_ID], system_id, system_id)])
 
 
 @method(_BOTH, "Find([Text]) Ok")
@@ -277,7 +277,7 @@ def system_id_number(record):
 
 @method("RecordRef", "FieldExist(Integer) Boolean")
 def has_field(record, no):
-    return no in record.table.columns and no != VERSION and record.table.columns[no].field.live
+    return no in record.table.columns and no != VERSION and record.table.columns[no].field.usable
 
 
 @method("RecordRef", "Field(Integer) FieldRef")

@@ -3,9 +3,9 @@
 import re
 import uuid
 
-from bcdesk.demo.reading.filters import limits
-from bcdesk.demo.reading.flowfields import getter
-from bcdesk.demo.storage.store import Span, Store
+from bcdesk.demo.reading.filters import filter_limits
+from bcdesk.demo.reading.flowfields import value_getter
+from bcdesk.demo.storage.store import RowStore, ScanRange
 from bcdesk.demo.tables.collation import key_of
 from bcdesk.demo.tables.schema import SYSTEM_ID, VERSION
 from tests.al.compiler import types
@@ -140,7 +140,7 @@ class Record:
 
     def _selection(self, filters):
         first = self.table.definition.key[0]
-        span = Span(*limits(filters, first), *limits(filters, VERSION))
+        span = ScanRange(*filter_limits(filters, first), *filter_limits(filters, VERSION))
         store, hides = self.session.store_for(self, span)
         store = self._after_seek(store, filters)
         tests = [
@@ -161,16 +161,16 @@ class Record:
             row = store.get(tuple(key))
         else:
             return store
-        return Store([(key_of(self.table.definition, row), row)] if row else [])
+        return RowStore([(key_of(self.table.definition, row), row)] if row else [])
 
     def _calculator(self, field):
         if field.no not in self._calculators:
-            self._calculators[field.no] = getter(self.session.state, self.company, self.table.definition, field)
+            self._calculators[field.no] = value_getter(self.session.state, self.company, self.table.definition, field)
         return self._calculators[field.no]
 
 
 def _only_value(filters, no):
-    low, high = limits(filters, no)
+    low, high = filter_limits(filters, no)
     return low if low == high else None
 
 

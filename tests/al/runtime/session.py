@@ -3,8 +3,8 @@
 import uuid
 from contextlib import contextmanager
 
-from bcdesk.demo.storage.state import Transaction, place_of
-from bcdesk.demo.storage.store import Store
+from bcdesk.demo.storage.state import Transaction, store_id_of
+from bcdesk.demo.storage.store import RowStore
 from bcdesk.demo.tables.schema import CREATED_AT, MODIFIED_AT, SYSTEM_FIELDS, SYSTEM_ID, VERSION
 from bcdesk.demo.tables.values import timestamp
 from tests.al.compiler import types
@@ -41,7 +41,7 @@ class Session:
         self._own = {each.id: each for each in program.symbols.tables.values() if each.object}
         for table in self._own.values():
             for each in state.companies:
-                state.stores.setdefault(place_of(each, table.definition), Store())
+                state.stores.setdefault(store_id_of(each, table.definition), RowStore())
         self._opened, self._virtual = {}, {}
         self._undo, self._tries = [], 0
 
@@ -134,7 +134,7 @@ class Session:
             return self._virtual[table.id, span], None
         if self.on_read:
             self.on_read(record)
-        place = place_of(record.company, table.definition)
+        place = store_id_of(record.company, table.definition)
         isolation = _ISOLATION[record.isolation]
         if isolation == "Default" and table.name in self.locked:
             isolation = "UpdLock"
@@ -160,7 +160,7 @@ class Session:
 
     def insert(self, record):
         self.require_write(record, "I")
-        place, counted = place_of(record.company, record.table.definition), record.table.counted
+        place, counted = store_id_of(record.company, record.table.definition), record.table.counted
         if counted and not record.stored(record.table.columns[counted]):
             record.changes[counted] = self.state.counters[place] = self.state.counters.get(place, 0) + 1
         if self.state.store(place).get(record.primary_key()):
@@ -207,7 +207,7 @@ class Session:
         return store
 
     def _stored(self, record):
-        return self.state.store(place_of(record.company, record.table.definition)).get(record.primary_key())
+        return self.state.store(store_id_of(record.company, record.table.definition)).get(record.primary_key())
 
     def _save(self, record, identity):
         version = self.state.next_version()
@@ -217,7 +217,7 @@ class Session:
         self._write(record, record.row)
 
     def _write(self, record, row):
-        place, key = place_of(record.company, record.table.definition), record.primary_key()
+        place, key = store_id_of(record.company, record.table.definition), record.primary_key()
         self._undo.append((place, key, self._stored(record)))
         self._apply(place, key, row)
 

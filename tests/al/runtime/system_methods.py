@@ -108,7 +108,7 @@ def user_id():
 
 @method("Database", "MinimumActiveRowVersion() BigInteger", runtime=10.0)
 def minimum_active_version(session):
-    return min(session.state.bound, session.first_version or session.state.bound)
+    return min(session.state.high_watermark, session.first_version or session.state.high_watermark)
 
 
 @method("Database", "LastUsedRowVersion() BigInteger", runtime=10.0)

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from bcdesk.demo.tables.collation import order_of
 from bcdesk.demo.tables.schema import SYSTEM_FIELDS, SYSTEM_ID, VERSION
-from bcdesk.demo.tables.values import blank
+from bcdesk.demo.tables.values import blank_value
 from tests.al.compiler import types
 from tests.al.compiler.types import Type
 from tests.al.runtime import formats, values
@@ -48,7 +48,7 @@ class Column:
     def __init__(self, field, declared=None):
         self.field, self.no, self.name = field, field.no, _SYSTEM_NAMES.get(field.no, field.name)
         self.type = declared or Type(field.type, field.length, members=field.members)
-        self.blank, self.order = blank(field), order_of(field)
+        self.blank, self.order = blank_value(field), order_of(field)
         self.to_al, self._to_stored = _CONVERSIONS.get(field.type, (None, None))
         self.field_type = _FIELD_TYPES.get(field.type.lower(), -1)
         self.field_class = types.ordinal(types.SIMPLE["fieldclass"], field.kind)

@@ -2,7 +2,7 @@
 
 import re
 
-from bcdesk.demo.tables.values import upper
+from bcdesk.demo.tables.values import to_upper
 from tests.al.compiler.library import method
 from tests.al.runtime import formats
 from tests.al.runtime.values import AlError, UnknownBehaviour
@@ -75,7 +75,7 @@ def lower_case(text):
 @method("Texts", "UpperCase(Text) Text")
 @method("Text", "ToUpper() Text")
 def upper_case(text):
-    return upper(text)
+    return to_upper(text)
 
 
 @method("Text", "Trim() Text")

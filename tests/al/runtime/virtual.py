@@ -1,6 +1,6 @@
 """The rows of the system tables that describe the demo's database: its tables, fields, companies and apps."""
 
-from bcdesk.demo.storage.store import Store
+from bcdesk.demo.storage.store import RowStore
 from bcdesk.demo.tables.collation import key_of
 from bcdesk.demo.tables.schema import SYSTEM_FIELDS, SYSTEM_ID, VERSION
 
@@ -69,4 +69,4 @@ def store_of(session, table, span):
         columns = (table.named[name.lower()] for name in named)
         row = {column.no: stored(column, value) for column, value in zip(columns, named.values(), strict=True)}
         rows.append(row | {VERSION: "1", SYSTEM_ID: f"00000000-0000-0000-0000-{number:012}"})
-    return Store((key_of(table.definition, row), row) for row in rows)
+    return RowStore((key_of(table.definition, row), row) for row in rows)

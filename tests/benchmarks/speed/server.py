@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, unquote, urlencode
 
 import msgspec
 
-from bcdesk.demo.web.transport import Listener, Reply
+from bcdesk.demo.web.transport import HttpListener, HttpReply
 from tests.benchmarks.speed.ledger import BODIES, FIRST_VERSION, SYSTEM_ID, VERSION, system_id
 
 COMPANY = "11111111-1111-1111-1111-111111111111"
@@ -65,7 +65,7 @@ class Server:
 
     @contextmanager
     def serving(self):
-        listener = Listener(0, self._respond)
+        listener = HttpListener(0, self._respond)
         self.url = f"http://127.0.0.1:{listener.port}/BC"
         try:
             yield self
@@ -82,7 +82,7 @@ class Server:
             else:
                 body, rows = self._odata(path, dict(parse_qsl(query)), request.headers.get("Prefer", "=20000"))
             time.sleep(max(0, started + self.request_seconds + rows * self.row_seconds - time.monotonic()))
-        return Reply(200, body, {"Content-Type": "application/json"})
+        return HttpReply(200, body, {"Content-Type": "application/json"})
 
     def _numbers(self, ranges):
         """In key order, which is also version order."""

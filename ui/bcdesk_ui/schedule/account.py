@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from bcdesk.bundle import account, scheduler
-from bcdesk.bundle.server import Account
+from bcdesk.bundle.server import TaskAccount
 from bcdesk.model.errors import Problem
 from bcdesk.project import Project
 from bcdesk_ui.background import Lane, in_thread
@@ -61,7 +61,10 @@ class AccountCard(Card):
 
     async def _as_account(self, work: Callable[[Project, str], object] | None) -> None:
         written = await write_files(self, self._workspace)
-        if not written or (password := await self._password(Account(written.project.settings.bundle.account))) is None:
+        if (
+            not written
+            or (password := await self._password(TaskAccount(written.project.settings.bundle.account))) is None
+        ):
             return
         project = written.project
         self._looking.cancel()
@@ -69,32 +72,32 @@ class AccountCard(Card):
         self.verdict.say("accent", "Waiting for Task Scheduler…")
         if work:
             await in_thread(lambda _: work(project, password))
-        self._show(project, await in_thread(lambda _: account.try_as_account(project, password)))
+        self._show(project, await in_thread(lambda _: account.run_account_test(project, password)))
 
     async def _share(self) -> None:
         way = await ask(
             self, "Where shall the account find the secrets?", _WAYS, "Credential Manager", "Protected file"
         )
         if way == "Protected file":
-            await self._as_account(lambda project, _: account.share_through_machine(project))
+            await self._as_account(lambda project, _: account.copy_secrets_to_machine_store(project))
         elif way:
-            await self._as_account(account.share_through_keyring)
+            await self._as_account(account.copy_secrets_to_keyring)
 
-    async def _password(self, who: Account) -> str | None:
-        if who.has_password and who.here not in self._passwords:
+    async def _password(self, who: TaskAccount) -> str | None:
+        if who.has_password and who.local_name not in self._passwords:
             text = "Task Scheduler needs it to run the tasks while nobody is logged on. bcdesk does not store it."
-            password = await ask_password(self, "Windows password", f"The Windows password of {who.here}", text)
+            password = await ask_password(self, "Windows password", f"The Windows password of {who.local_name}", text)
             if not password:
                 return None
-            self._passwords[who.here] = password
-        return self._passwords.get(who.here, "")
+            self._passwords[who.local_name] = password
+        return self._passwords.get(who.local_name, "")
 
     async def _look(self) -> None:
         project = self._workspace.as_edited()
-        self._show(project, await in_thread(lambda _: account.last_test(project)))
+        self._show(project, await in_thread(lambda _: account.last_account_test(project)))
 
     def _show(self, project: Project, test: account.AccountTest | None) -> None:
-        if problem := account.readiness(project, test):
+        if problem := account.readiness_problem(project, test):
             self.verdict.report(problem, "bad" if test else "warning")
         elif test:
             self.verdict.say("good", f"{test.account} reached both ends on {test.at[:10]}.")

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QStackedWidget, QTextBrowser, QWidget
 
 from bcdesk.bundle.building import Bundle, build_bundle
-from bcdesk.bundle.writing import FileChange, changes_for
+from bcdesk.bundle.writing import FileChange, plan_changes
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import Problem
 from bcdesk_ui.background import Lane, in_thread
@@ -88,7 +88,7 @@ class Files(QWidget):
 
         def work(control: RunControl) -> tuple[Bundle, list[FileChange]]:
             bundle = build_bundle(project, control)
-            return bundle, changes_for(bundle)
+            return bundle, plan_changes(bundle)
 
         bundle, changes = await in_thread(work)
         self._texts = {each.path: each.text for each in (*bundle.files, *bundle.mappings)}

@@ -25,7 +25,7 @@ LOOK_MILLISECONDS = 15_000
 
 
 def _result(task: ScheduledTask) -> Cell:
-    tone: Literal["good", "bad", "muted"] = "bad" if not task.is_well else "muted" if task.result else "good"
+    tone: Literal["good", "bad", "muted"] = "bad" if not task.is_healthy else "muted" if task.result else "good"
     return Cell(task.outcome, tone)
 
 
@@ -100,12 +100,12 @@ class Tasks(QWidget):
         loads = [FIRST_LOAD, *(each.id for each in self._workspace.draft.schedules if each.command == "load")]
         text = f"{ends_of(self._workspace)}\n\nTables that were loaded earlier are replaced. It goes on if you log off."
         if task not in loads or await ask(self, "Start a full load?", text, "Load"):
-            await self._ask(lambda tasks: tasks.do("run", [task]))
+            await self._ask(lambda tasks: tasks.control("run", [task]))
             self._workspace.said.emit(f"The task {task} was started. The Run page follows it.")
 
     def _switch(self, action: Literal["enable", "disable"]) -> None:
         chosen = [self._chosen]
-        self._doing.start(self._ask(lambda tasks: tasks.do(action, chosen)))
+        self._doing.start(self._ask(lambda tasks: tasks.control(action, chosen)))
 
     def _show(self, tasks: list[ScheduledTask]) -> None:
         chosen = self._chosen
