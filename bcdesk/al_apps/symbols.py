@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 from bcdesk.al_apps.folder import read_manifest
 from bcdesk.bc.http import BcHttp, open_http
-from bcdesk.files.writing import replacing
+from bcdesk.files.writing import atomic_replacement
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.project import Project
@@ -71,7 +71,7 @@ def fetch_symbols(
                 raise _failure(wanted, f"Application needs more than {_MAX_PACKAGES} packages.")
             content = _download(http, wanted)
             package, dependencies = _read_manifest(content, wanted)
-            with replacing(directory / FOLDER / package.file_name) as scratch:
+            with atomic_replacement(directory / FOLDER / package.file_name) as scratch:
                 scratch.write_bytes(content)
             fetched[wanted.publisher, wanted.name] = package
             waiting += dependencies

@@ -14,7 +14,7 @@ from bcdesk.bc.odata.endpoints import Endpoints
 from bcdesk.bc.odata.feed import ODataFeed
 from bcdesk.bc.odata.lines import LinesFeed, are_document_lines
 from bcdesk.mapping import build_layout
-from bcdesk.mapping.knowledge import closest_api, closest_api_gaps
+from bcdesk.mapping.standard_tables import closest_api, closest_api_gaps
 from bcdesk.model.endpoints import STANDARD_API
 from bcdesk.model.errors import BcdeskError, unwrap
 from bcdesk.model.layout import Layout

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 
 from bcdesk.bccl import batch_words
-from bcdesk.files.paths import any_case
+from bcdesk.files.paths import find_in_any_case
 from bcdesk.files.reading import decode, read_bytes, read_text
 from bcdesk.model.errors import InputError
 
@@ -57,7 +57,7 @@ def find_file(text: str, folder: Path) -> Path:
     """Scripts are often imported away from their server, so an absolute path is also tried beside the script."""
     parts = PureWindowsPath(text).parts
     tails = [folder.joinpath(*parts[start:]) for start in range(1, len(parts))] if PureWindowsPath(text).drive else []
-    candidates = [any_case(path) for path in (folder / text.replace("\\", "/"), *tails)]
+    candidates = [find_in_any_case(path) for path in (folder / text.replace("\\", "/"), *tails)]
     return next((path for path in candidates if os.path.exists(path)), candidates[0])  # noqa: PTH110 - never raises
 
 

@@ -134,7 +134,7 @@ def read_log(
     entries = source.table(company, change_log.ENTRIES)
     window = resolve_view(view, entries, now, zone)
     if window.text:
-        control.info(f"Only entries with {window.described}.")
+        control.info(f"Only entries with {window.description}.")
     # A change to a shared table is logged in whichever company the user was in.
     companies = [company] if table.per_company else source.companies()
     _require_logging(source, companies, table, control)

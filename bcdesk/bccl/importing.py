@@ -14,7 +14,7 @@ from bcdesk.bccl.connection import ConnectionOptions
 from bcdesk.bccl.survey import CopiedTable, ScriptSurvey, TableGroup
 from bcdesk.destinations.servers import server_of
 from bcdesk.destinations.writing.precommand import own_schema
-from bcdesk.files.paths import any_case
+from bcdesk.files.paths import find_in_any_case
 from bcdesk.files.reading import read_text
 from bcdesk.files.writing import write_text
 from bcdesk.mapping import MappingFile, sql_name
@@ -197,7 +197,7 @@ def import_scripts(
             f"{note}, and values that are not ASCII depend on that ({_listed(list(lines))}). "
             "If they look wrong, import again with --code-page."
         )
-    for service in filter(Path.exists, sorted({any_case(each / _SERVICE_FILE) for each in reading.folders})):
+    for service in filter(Path.exists, sorted({find_in_any_case(each / _SERVICE_FILE) for each in reading.folders})):
         result.unsafe.append(
             f"{service} makes BCCL hang when run from that folder. Its Service Tasks are not imported."
         )

@@ -39,9 +39,9 @@ def open_table(
     with open_destination(project, control) as destination:
         if destination.is_set_up():
             require_same_environment(source, destination, confirmed=False)
-        where = destination.place(output)
+        where = destination.location(output)
         existing = None if own_schemas else destination.inspect(where)
-        ours = destination.record(where) if existing else None
+        ours = destination.table_record(where) if existing else None
         if ours and ours.table != table.id:
             what = f"{existing} holds {ours.origin}, not {table}."
             raise InputError("sql.table_taken", what, "Correct table= or -o.")
@@ -76,7 +76,7 @@ def _checked_name(target: str) -> tuple[str, str]:
 def _warn_of_unfilled(table: ExistingTable, control: RunControl) -> None:
     """BCCL's rule for names is not known, so a column that it filled may not be recognised."""
     filled = {*table.key, *(slot.name for slot in table.slots.values())}
-    if others := [slot.name for slot in table.shape.slots if slot.name not in filled]:
+    if others := [slot.name for slot in table.shape.columns if slot.name not in filled]:
         control.warn(
             f"These columns of {table.shape} match no field of {table.layout.table}, and are not written: "
             f"{', '.join(others[:10])}{' and more' * (len(others) > 10)}. To fill them, give a mapping with -m."
@@ -85,7 +85,7 @@ def _warn_of_unfilled(table: ExistingTable, control: RunControl) -> None:
 
 def _register(destination: SqlDestination, source: Connector, company: Company, own_schemas: bool) -> CompanyRecord:
     destination.set_up()
-    with destination.exclusively():
+    with destination.database_lock():
         membership = match_companies([company.id], [company], destination.companies(), own_schemas)
         unwrap(membership.companies[0].company)
         destination.save_companies(membership.changed)

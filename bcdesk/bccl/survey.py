@@ -15,7 +15,7 @@ from bcdesk.destinations.servers import server_of
 from bcdesk.destinations.sqlite import SqliteFile
 from bcdesk.destinations.writing.precommand import empties, own_schema, split_name
 from bcdesk.filters import parse_view, without_look_back
-from bcdesk.filters.look_back import described, is_on_modified_at
+from bcdesk.filters.look_back import describe_window, is_on_modified_at
 from bcdesk.model.errors import InputError
 
 _WINDOW = (
@@ -134,7 +134,7 @@ class ScriptSurvey:
             table.mapping = table.mapping or mapping
         if line.task == "getdata":
             table.views.append(view)
-            usual = {described(each) for each in parse_view(line.view).conditions if is_on_modified_at(each)}
+            usual = {describe_window(each) for each in parse_view(line.view).conditions if is_on_modified_at(each)}
             on_other_fields = set(windows) - usual
             self.notes += [f"{call.place}: {output} gets all rows, without {each}." for each in sorted(on_other_fields)]
         for finding, applies in ((_WINDOW, windows), (_REPLAY, line.task == "changelog"), (_TRUNCATE, replaces)):

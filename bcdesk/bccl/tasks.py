@@ -141,7 +141,7 @@ class _Task:
     def _snapshot(self, layout: Layout, repeats: bool) -> Snapshot:
         view = resolve_view(self.line.view, self.table, self._now, self.place.settings.zone)
         if view.text:
-            self.control.info(f"Only rows with {view.described}.")
+            self.control.info(f"Only rows with {view.description}.")
         reader = self.source.table_reader(self.company, layout, view.text)
         return Snapshot(reader, repeats=repeats, counts_prove=not view.on_flow_field)
 

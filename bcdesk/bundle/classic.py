@@ -127,7 +127,7 @@ def _ask_the_database(
     known: dict[str, dict[int, str]] = {}
     try:
         with open_destination(project, control, create=False) as destination:
-            shapes = ((plan, destination.inspect(destination.place(plan.output))) for plan in shared)
+            shapes = ((plan, destination.inspect(destination.location(plan.output))) for plan in shared)
             mixed = [plan for plan, shape in shapes if shape and not shape.find(COMPANY_COLUMN)]
             if destination.is_set_up():
                 known = {plan.output: destination.column_names(plan.output) for plan in plans}

@@ -11,7 +11,7 @@ from bcdesk.bundle.scripts import FIRST_RUN, RUN
 from bcdesk.bundle.writing import MANIFEST, FileResult, OnEdit, write_bundle
 from bcdesk.destinations.servers import server_of
 from bcdesk.files.reading import read_bytes
-from bcdesk.files.writing import replacing, require_writable
+from bcdesk.files.writing import atomic_replacement, require_writable
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import InputError
 from bcdesk.model.remedies import Wording
@@ -87,7 +87,7 @@ def write_zip(project: Project, written: Sequence[FileResult], target: Path) -> 
             warnings.append(f"{path} lies outside the project, and is not in the zip.")
         else:
             paths.append(path.as_posix())
-    with replacing(target) as scratch, zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive:
+    with atomic_replacement(target) as scratch, zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive:
         for name in dict.fromkeys(paths):
             archive.writestr(name, read_bytes(project.existing_path(name), "file"))
     return warnings

@@ -11,7 +11,7 @@ import msgspec
 
 from bcdesk.bundle.building import Bundle
 from bcdesk.bundle.handover import CHECKLIST, checklist
-from bcdesk.files.generated import EDITED_STATES, State, digest, state_of
+from bcdesk.files.generated import EDITED_STATES, FileState, digest, state_of
 from bcdesk.files.paths import retry_while_in_use
 from bcdesk.files.reading import read_bytes, read_text
 from bcdesk.files.versioned import FORMAT_VERSION, decode_versioned
@@ -43,7 +43,7 @@ class EditedFiles(HeldBack):
 @dataclass(frozen=True)
 class FileChange:
     path: str
-    state: State
+    state: FileState
     data: bytes | None
     """None for a file that the bundle no longer has."""
 
@@ -62,7 +62,7 @@ def plan_changes(bundle: Bundle) -> list[FileChange]:
     return [FileChange(path, _state(project, path, data, digests.get(path)), data) for path, data in wanted.items()]
 
 
-def _state(project: Project, path: str, wanted: bytes | None, last: str | None) -> State:
+def _state(project: Project, path: str, wanted: bytes | None, last: str | None) -> FileState:
     if not project.existing_path(path).exists():
         return "new"
     found = read_bytes(project.existing_path(path), "file")

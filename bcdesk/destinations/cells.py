@@ -47,7 +47,7 @@ _READERS: dict[TypeKind, Convert] = {
 }
 
 
-def reader_of(storage: SqlType, field: Field | None = None) -> Convert | None:
+def reader_of(sql_type: SqlType, field: Field | None = None) -> Convert | None:
     if field and field.type == FieldType.DATE:
         return _READERS[TypeKind.DATE]
-    return _READERS.get(storage.kind)
+    return _READERS.get(sql_type.kind)

@@ -50,55 +50,55 @@ class Connection(ABC):
         self.raw = raw
         opened = _opened.set(raw)
         try:
-            self.connection = _engine(url, server, **options).connect()
+            self.alchemy = _engine(url, server, **options).connect()
         finally:
             _opened.reset(opened)
 
     def begin(self, write: bool, control: RunControl) -> None:
-        self.connection.begin()
+        self.alchemy.begin()
 
     def sql(self, text: str, *parameters: Any) -> list[Row]:
         """Runs a statement in the database's own words."""
         options = {"no_parameters": not parameters}
-        result = self.connection.exec_driver_sql(text, parameters or None, execution_options=options)
+        result = self.alchemy.exec_driver_sql(text, parameters or None, execution_options=options)
         return [tuple(row) for row in result] if result.returns_rows else []
 
-    def script(self, text: str) -> None:
+    def run_script(self, text: str) -> None:
         """Runs a person's statements."""
         self.sql(text)
 
     def change(self, statement: sa.Insert | sa.Update | sa.Delete) -> int:
         """Returns the number of rows."""
-        return self.connection.execute(statement, execution_options={"preserve_rowcount": True}).rowcount
+        return self.alchemy.execute(statement, execution_options={"preserve_rowcount": True}).rowcount
 
     def stream(self, query: sa.Select[Any], size: int) -> Iterator[Sequence[Sequence[Any]]]:
-        with self.connection.execute(query, execution_options={"stream_results": True}) as result:
+        with self.alchemy.execute(query, execution_options={"stream_results": True}) as result:
             yield from result.partitions(size)
 
-    def insert_sql(self, shape: TableSchema) -> str:
-        columns = ", ".join(self.dialect.quote(slot.name) for slot in shape.slots)
-        return f"INSERT INTO {self.dialect.name_of(shape)} ({columns}) VALUES ({', '.join('?' * len(shape.slots))})"
+    def insert_sql(self, schema: TableSchema) -> str:
+        columns = ", ".join(self.dialect.quote(column.name) for column in schema.columns)
+        return f"INSERT INTO {self.dialect.name_of(schema)} ({columns}) VALUES ({', '.join('?' * len(schema.columns))})"
 
     @abstractmethod
-    def insert(self, shape: TableSchema, rows: Sequence[Row]) -> int:
+    def insert(self, schema: TableSchema, rows: Sequence[Row]) -> int:
         """Adds rows, with a value per slot, the fastest way there is."""
 
-    def insert_for(self, company: str, shape: TableSchema, rows: Sequence[Row]) -> int:
+    def insert_for(self, company: str, schema: TableSchema, rows: Sequence[Row]) -> int:
         """The same for rows that lack their first value."""
-        return self.insert(shape, [(company, *row) for row in rows])
+        return self.insert(schema, [(company, *row) for row in rows])
 
     @abstractmethod
-    def has_index(self, shape: TableSchema, name: str) -> bool: ...
+    def has_index(self, schema: TableSchema, name: str) -> bool: ...
 
     @abstractmethod
-    def inspect(self, schema: str, name: str) -> TableSchema | None:
+    def inspect(self, schema_name: str, name: str) -> TableSchema | None:
         """The table or view of that name, in whatever case it is spelled."""
 
     @abstractmethod
-    def has_schema(self, schema: str) -> bool: ...
+    def has_schema(self, schema_name: str) -> bool: ...
 
     @abstractmethod
-    def may_change(self, schema: str, table: TableSchema | None = None) -> bool:
+    def may_change(self, schema_name: str, table: TableSchema | None = None) -> bool:
         """Whether this account may create tables and views in the schema, and alter or drop `table`."""
 
     @abstractmethod
@@ -113,13 +113,13 @@ class Connection(ABC):
         """Ends the statement that is running. Called from another thread."""
 
     @abstractmethod
-    def findings(self) -> list[DatabaseCheck]: ...
+    def checks(self) -> list[DatabaseCheck]: ...
 
     @abstractmethod
     def translate(self, error: Exception) -> BcdeskError: ...
 
     def close(self) -> None:
-        self.connection.close()
+        self.alchemy.close()
 
 
 class Server(Protocol):
@@ -153,13 +153,13 @@ class Server(Protocol):
     def connect(self, password: str, create: bool = True) -> Connection: ...
 
 
-def failure(code: str, said: str) -> BcdeskError:
+def sql_error(code: str, said: str) -> BcdeskError:
     """The error for a fault that every database has, with the database's own words."""
-    what, next_step, retryable = _FAILURES[code]
+    what, next_step, retryable = _ERRORS[code]
     return BcdeskError(code, f"{what}: {' '.join(said.split())[:600].rstrip('.')}.", next_step, retryable=retryable)
 
 
-_FAILURES = {
+_ERRORS = {
     DUPLICATE: ("A unique index refused a row", "Drop or widen the index that the message names.", False),
     "sql.constraint": (
         "The database refused a row",

@@ -17,20 +17,20 @@ Columns = Sequence[sa.Column[Any]]
 Expressions = Sequence[sa.ColumnElement[Any]]
 
 
-class Declared(sa.types.UserDefinedType[object]):
+class DeclaredType(sa.types.UserDefinedType[object]):
     """A column type that leaves values alone: SQLAlchemy's own would pass SQLite's decimals through a float."""
 
     cache_ok = True
 
-    def __init__(self, sql: str, storage: SqlType) -> None:
+    def __init__(self, sql: str, sql_type: SqlType) -> None:
         self.sql = sql
-        self.storage = storage
+        self.sql_type = sql_type
 
     def get_col_spec(self, **_: Any) -> str:
         return self.sql
 
     def bind_processor(self, dialect: sa.Dialect) -> Callable[[Any], Any] | None:
-        return _iso_8601 if dialect.name == "mssql" and self.storage.kind is TypeKind.MOMENT else None
+        return _iso_8601 if dialect.name == "mssql" and self.sql_type.kind is TypeKind.MOMENT else None
 
 
 def _iso_8601(moment: str | None) -> str | None:
@@ -49,13 +49,13 @@ class _Condition(sa.ColumnElement[Any]):
         self.right = right
 
 
-class Differs(_Condition):
+class RowsDiffer(_Condition):
     """Whether two rows differ at all: NULL equals NULL, and case and trailing spaces count."""
 
     inherit_cache = False
 
 
-class Among(_Condition):
+class IsAmong(_Condition):
     """Whether the left columns equal the right ones in any row of the right ones' table."""
 
     inherit_cache = False
@@ -79,7 +79,7 @@ class IsOutsideAscii(sa.ColumnElement[bool]):
         self.column = column
 
 
-class IsNoGuid(sa.ColumnElement[bool]):
+class IsMalformedGuid(sa.ColumnElement[bool]):
     """Whether a GUID column holds NULL or, in SQLite, anything but a GUID in lower case."""
 
     inherit_cache = False
@@ -93,7 +93,7 @@ class CountRows(sa.ColumnElement[int]):
     _traverse_internals: list[Any] = []  # noqa: RUF012 - it has no parts, so every instance compiles alike
 
 
-def equal(left: Expressions, right: Expressions) -> sa.ColumnElement[bool]:
+def columns_equal(left: Expressions, right: Expressions) -> sa.ColumnElement[bool]:
     return sa.and_(*(one == other for one, other in zip(left, right, strict=True)))
 
 
@@ -105,19 +105,19 @@ def _listed(columns: Columns, compiler: SQLCompiler, **options: Any) -> str:
     return ", ".join(compiler.process(column, **options) for column in columns)
 
 
-@compiles(Differs)
-def _differs(element: Differs, compiler: SQLCompiler, **options: Any) -> str:
+@compiles(RowsDiffer)
+def _differs(element: RowsDiffer, compiler: SQLCompiler, **options: Any) -> str:
     operator = "IS NOT" if compiler.dialect.name == "sqlite" else "IS DISTINCT FROM"
     return f"({_listed(element.left, compiler, **options)}) {operator} ({_listed(element.right, compiler, **options)})"
 
 
-@compiles(Differs, "mssql")
-def _differs_in_sql_server(element: Differs, compiler: SQLCompiler, **options: Any) -> str:
+@compiles(RowsDiffer, "mssql")
+def _differs_in_sql_server(element: RowsDiffer, compiler: SQLCompiler, **options: Any) -> str:
     def compared(column: sa.Column[Any]) -> str:
         name = compiler.process(column, **options)
-        if isinstance(column.type, Declared) and column.type.storage.kind is TypeKind.TEXT:
+        if isinstance(column.type, DeclaredType) and column.type.sql_type.kind is TypeKind.TEXT:
             # The collation would convert a varchar to code page 1252, where all Cyrillic letters are question marks.
-            text = f"CAST({name} AS nvarchar(max))" if column.type.storage.encoding else name
+            text = f"CAST({name} AS nvarchar(max))" if column.type.sql_type.encoding else name
             # Even a binary collation ignores trailing spaces.
             return f"{text} COLLATE {EXACT_COLLATION}, DATALENGTH({name})"
         return name
@@ -126,13 +126,13 @@ def _differs_in_sql_server(element: Differs, compiler: SQLCompiler, **options: A
     return f"EXISTS (SELECT {left} EXCEPT SELECT {right})"
 
 
-@compiles(Among)
-def _among(element: Among, compiler: SQLCompiler, **options: Any) -> str:
-    return compiler.process(any_row(element.right[0].table, equal(element.left, element.right)), **options)
+@compiles(IsAmong)
+def _among(element: IsAmong, compiler: SQLCompiler, **options: Any) -> str:
+    return compiler.process(any_row(element.right[0].table, columns_equal(element.left, element.right)), **options)
 
 
-@compiles(Among, "sqlite")
-def _among_in_sqlite(element: Among, compiler: SQLCompiler, **options: Any) -> str:
+@compiles(IsAmong, "sqlite")
+def _among_in_sqlite(element: IsAmong, compiler: SQLCompiler, **options: Any) -> str:
     # SQLite answers EXISTS by reading the whole outer table, and IN through an index.
     return compiler.process(sa.tuple_(*element.left).in_(sa.select(*element.right).correlate(None)), **options)
 
@@ -148,8 +148,8 @@ def _is_outside_ascii(element: IsOutsideAscii, compiler: SQLCompiler, **options:
     return f"{column} GLOB '*[^ -~]*'" if compiler.dialect.name == "sqlite" else f"{column} LIKE N'%[^ -~]%'"
 
 
-@compiles(IsNoGuid)
-def _is_no_guid(element: IsNoGuid, compiler: SQLCompiler, **options: Any) -> str:
+@compiles(IsMalformedGuid)
+def _is_no_guid(element: IsMalformedGuid, compiler: SQLCompiler, **options: Any) -> str:
     column = compiler.process(element.column, **options)
     if compiler.dialect.name != "sqlite":
         return f"{column} IS NULL"

@@ -9,10 +9,10 @@ from bcdesk.destinations.connection import DatabaseCheck
 from bcdesk.destinations.metadata.locks import bare_lock, lock_name, table_lock
 from bcdesk.destinations.metadata.records import TableRecord, read_records
 from bcdesk.destinations.metadata.tables import FORMAT_VERSION, MetadataTables, table_key
-from bcdesk.destinations.schema.changes import Changes, plan
-from bcdesk.destinations.schema.existing import names_in, sampler
+from bcdesk.destinations.schema.changes import SchemaChanges, plan_changes
+from bcdesk.destinations.schema.existing import column_sampler, guess_column_names
 from bcdesk.destinations.schema.indexes import is_missing
-from bcdesk.destinations.schema.target import place
+from bcdesk.destinations.schema.target import location_of
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.tables import Index, TableSchema, digest
 from bcdesk.destinations.writing.replica import SqlReplica
@@ -30,12 +30,12 @@ _UPGRADE_REFUSED = "upgrade_refused"
 
 
 class SqlDestination:
-    def __init__(self, session: Session, schema: str, label: str) -> None:
+    def __init__(self, session: Session, schema_name: str, label: str) -> None:
         self.session = session
         self.label = label
-        self._schema = schema
+        self._schema_name = schema_name
         self._is_set_up = False
-        self.books = MetadataTables(place(session.dialect, schema, "", "").schema)
+        self.metadata = MetadataTables(location_of(session.dialect, schema_name, "", "").schema_name)
         self._tables: dict[tuple[Layout, TableSchema], SqlTable] = {}
 
     def close(self) -> None:
@@ -45,9 +45,9 @@ class SqlDestination:
         """Whether bcdesk's own tables are there. Raises if they are a later bcdesk's."""
 
         def work() -> bool:
-            if not self.session.link.inspect(self.books.schema, self.books.settings.shape.name):
+            if not self.session.connection.inspect(self.metadata.schema_name, self.metadata.settings.schema.name):
                 return False
-            version = self.books.setting(self.session, "format")
+            version = self.metadata.setting(self.session, "format")
             if version not in (None, str(FORMAT_VERSION)):
                 raise BcdeskError(
                     "sql.format",
@@ -61,15 +61,17 @@ class SqlDestination:
 
     def set_up(self) -> None:
         def work() -> None:
-            if not self.session.link.has_schema(self.books.schema):
-                self.session.ddl(lambda dialect: dialect.create_schema(self.books.schema))
+            if not self.session.connection.has_schema(self.metadata.schema_name):
+                self.session.run_ddl(lambda dialect: dialect.create_schema(self.metadata.schema_name))
             missing = self._missing()
-            self.session.ddl(lambda dialect: [statement for shape in missing for statement in dialect.create(shape)])
+            self.session.run_ddl(
+                lambda dialect: [statement for schema in missing for statement in dialect.create_table(schema)]
+            )
             if missing:
                 self._upgrade()
             for name, value in (("format", str(FORMAT_VERSION)), ("id", str(uuid.uuid4()))):
-                if self.books.setting(self.session, name) is None:
-                    self.books.settings.put(self.session, name=name, value=value)
+                if self.metadata.setting(self.session, name) is None:
+                    self.metadata.settings.put(self.session, name=name, value=value)
 
         if not self.is_set_up():
             if self.session.read(self._missing) and not self.may_create():
@@ -78,105 +80,109 @@ class SqlDestination:
                     f"This account may not create tables in {self.label}, and bcdesk's own are not there.",
                     "Ask the database's administrator to run what `bcdesk ddl` prints.",
                 )
-            with self.exclusively():
+            with self.database_lock():
                 self.session.write(work)
         self._upgrade_if_allowed()
 
     def _may_upgrade(self) -> bool:
-        session, shapes = self.session, (self.books.results.shape, self.books.status)
-        return session.read(lambda: all(session.link.may_change(self.books.schema, shape) for shape in shapes))
+        session, schemas = self.session, (self.metadata.results.schema, self.metadata.status)
+        return session.read(
+            lambda: all(session.connection.may_change(self.metadata.schema_name, schema) for schema in schemas)
+        )
 
     def _upgrade_if_allowed(self) -> None:
         """An account that may not change the table or the view leaves that to the script of `bcdesk ddl`."""
-        has_view = self.setting(_STATUS_VIEW) == self._status_view_digest() and self.inspect(self.books.status)
-        if has_view and not self.books.results.missing_slots:
+        has_view = self.setting(_STATUS_VIEW) == self._status_view_digest() and self.inspect(self.metadata.status)
+        if has_view and not self.metadata.results.missing_columns:
             return
         if self._may_upgrade():
-            with self.exclusively():
+            with self.database_lock():
                 self.session.write(self._upgrade)
-        elif self.books.results.missing_slots:
+        elif self.metadata.results.missing_columns:
             self.update_setting(_UPGRADE_REFUSED, "yes")
             self.session.control.warn(str(AWAITS_UPGRADE))
 
     def awaits_upgrade(self) -> bool:
         """Whether a run has tried in vain to add the missing columns. Whoever asks may have other rights than it."""
-        return bool(self.books.results.missing_slots and self.setting(_UPGRADE_REFUSED))
+        return bool(self.metadata.results.missing_columns and self.setting(_UPGRADE_REFUSED))
 
     def _status_view_digest(self) -> str:
-        return digest("\n".join(self.books.status_view(self.session.dialect)))
+        return digest("\n".join(self.metadata.status_view(self.session.dialect)))
 
     def _upgrade(self) -> None:
         """Within a transaction. The new columns may be empty, so no row changes."""
         self._missing()  # Another run may have added them meanwhile.
-        self.session.ddl(self.books.results.add_missing)
-        self.books.results.fit_to(self.books.results.whole_shape)
-        self.session.ddl(self.books.status_view)
-        self.books.settings.put(self.session, name=_STATUS_VIEW, value=self._status_view_digest())
+        self.session.run_ddl(self.metadata.results.add_missing)
+        self.metadata.results.fit_to(self.metadata.results.full_schema)
+        self.session.run_ddl(self.metadata.status_view)
+        self.metadata.settings.put(self.session, name=_STATUS_VIEW, value=self._status_view_digest())
 
     @contextmanager
-    def exclusively(self) -> Iterator[None]:
+    def database_lock(self) -> Iterator[None]:
         """Waits its turn for the short work that concerns the whole database, such as adding a company."""
-        name = lock_name(self.books, "bcdesk_")
-        while not self.session.read(lambda: self.session.link.try_lock(name)):
+        name = lock_name(self.metadata, "bcdesk_")
+        while not self.session.read(lambda: self.session.connection.try_lock(name)):
             self.session.control.wait("another run is setting up the database", 0.2)
         try:
             yield
         finally:
-            self.session.quietly(lambda: self.session.link.unlock(name))
+            self.session.try_quietly(lambda: self.session.connection.unlock(name))
 
-    def inspect(self, shape: TableSchema) -> TableSchema | None:
-        return self.session.read(lambda: self.session.link.inspect(shape.schema, shape.name))
+    def inspect(self, schema: TableSchema) -> TableSchema | None:
+        return self.session.read(lambda: self.session.connection.inspect(schema.schema_name, schema.name))
 
-    def has_index(self, shape: TableSchema, index: Index) -> bool:
-        return not self.session.read(lambda: is_missing(self.session, shape, index))
+    def has_index(self, schema: TableSchema, index: Index) -> bool:
+        return not self.session.read(lambda: is_missing(self.session, schema, index))
 
-    def has_schema(self, schema: str) -> bool:
-        return self.session.read(lambda: self.session.link.has_schema(schema))
+    def has_schema(self, schema_name: str) -> bool:
+        return self.session.read(lambda: self.session.connection.has_schema(schema_name))
 
-    def create_schema(self, schema: str) -> None:
-        """If it is missing and this account may. Call this within `exclusively`: two workers that both try collide."""
+    def create_schema(self, schema_name: str) -> None:
+        """Creates it if it is missing and this account may. Hold `database_lock`, or two workers may collide."""
         session = self.session
 
         def work() -> None:
-            if not session.link.has_schema(schema) and session.link.may_change(schema):
-                session.ddl(lambda dialect: dialect.create_schema(schema))
+            if not session.connection.has_schema(schema_name) and session.connection.may_change(schema_name):
+                session.run_ddl(lambda dialect: dialect.create_schema(schema_name))
 
-        if not self.has_schema(schema):
+        if not self.has_schema(schema_name):
             session.write(work)
 
-    def record(self, shape: TableSchema) -> TableRecord | None:
-        if not self.inspect(self.books.tables.shape):
+    def table_record(self, schema: TableSchema) -> TableRecord | None:
+        if not self.inspect(self.metadata.tables.schema):
             return None
-        found = self.session.read(lambda: read_records(self.session, self.books, table_key=table_key(shape)))
+        found = self.session.read(lambda: read_records(self.session, self.metadata, table_key=table_key(schema)))
         return next(iter(found), None)
 
-    def changes(self, layout: Layout, where: TableSchema) -> Changes:
+    def plan_changes(self, layout: Layout, location: TableSchema) -> SchemaChanges:
         """What the table lacks. Needs none of bcdesk's own tables."""
-        session, existing, record = self.session, self.inspect(where), self.record(where)
-        return session.read(lambda: plan(session.dialect, layout, where, existing, record, sampler(session, existing)))
+        session, existing, record = self.session, self.inspect(location), self.table_record(location)
+        return session.read(
+            lambda: plan_changes(session.dialect, layout, location, existing, record, column_sampler(session, existing))
+        )
 
-    def place(self, output: str, company: CompanyRecord = ALL_COMPANIES) -> TableSchema:
-        return place(self.session.dialect, self._schema, company.schema, output)
+    def location(self, output: str, company: CompanyRecord = ALL_COMPANIES) -> TableSchema:
+        return location_of(self.session.dialect, self._schema_name, company.schema, output)
 
-    def findings(self) -> list[DatabaseCheck]:
-        return self.session.read(self.session.link.findings)
+    def checks(self) -> list[DatabaseCheck]:
+        return self.session.read(self.session.connection.checks)
 
     def may_create(self) -> bool:
-        return self.session.read(lambda: self.session.link.may_change(self.books.schema))
+        return self.session.read(lambda: self.session.connection.may_change(self.metadata.schema_name))
 
     def setting(self, name: str) -> str | None:
-        return self.session.read(lambda: self.books.setting(self.session, name))
+        return self.session.read(lambda: self.metadata.setting(self.session, name))
 
     def update_setting(self, name: str, value: str) -> str | None:
         """Returns the value that it had."""
         earlier = self.setting(name)
         if earlier != value:
-            self.session.write(lambda: self.books.settings.put(self.session, name=name, value=value))
+            self.session.write(lambda: self.metadata.settings.put(self.session, name=name, value=value))
         return earlier
 
     def companies(self) -> list[CompanyRecord]:
         def record_of(row: dict[str, str]) -> CompanyRecord:
-            names = json.loads(self.books.setting(self.session, _names_setting(row["id"])) or "{}")
+            names = json.loads(self.metadata.setting(self.session, _names_setting(row["id"])) or "{}")
             return CompanyRecord(
                 row["id"],
                 row["stored_name"],
@@ -187,15 +193,15 @@ class SqlDestination:
                 former_names=tuple(names.get("former", ())),
             )
 
-        return self.session.read(lambda: [record_of(row) for row in self.books.companies.rows(self.session)])
+        return self.session.read(lambda: [record_of(row) for row in self.metadata.companies.rows(self.session)])
 
     def save_companies(self, changed: Sequence[CompanyRecord], replaced: Sequence[CompanyRecord] = ()) -> None:
         def work() -> None:
-            book = self.books.companies
+            book = self.metadata.companies
             for company in replaced:
                 book.delete(self.session, id=company.id)
-                self.books.settings.delete(self.session, name=_names_setting(company.id))
-                for each in (self.books.bookmarks, self.books.results):
+                self.metadata.settings.delete(self.session, name=_names_setting(company.id))
+                for each in (self.metadata.bookmarks, self.metadata.results):
                     each.delete(self.session, company_id=company.id)
             for company in changed:
                 book.put(
@@ -210,7 +216,7 @@ class SqlDestination:
                     "listed": company.listed_names,
                     "former": company.former_names,
                 }
-                self.books.settings.put(self.session, name=_names_setting(company.id), value=json.dumps(names))
+                self.metadata.settings.put(self.session, name=_names_setting(company.id), value=json.dumps(names))
 
         if changed:
             self.session.write(work)
@@ -223,10 +229,10 @@ class SqlDestination:
         return {key[:2]: bookmark for key, bookmark in self._bookmarks().items() if key[2] == "live"}
 
     def key_of(self, output: str, company: CompanyRecord) -> tuple[str, str]:
-        return table_key(self.place(output, company)), company.id
+        return table_key(self.location(output, company)), company.id
 
     def _bookmarks(self) -> dict[tuple[str, str, str], Bookmark]:
-        rows = self.session.read(lambda: self.books.bookmarks.rows(self.session))
+        rows = self.session.read(lambda: self.metadata.bookmarks.rows(self.session))
         decoded = {(row["table_key"], row["company_id"], row["kind"]): decode_bookmark(row["state"]) for row in rows}
         return {key: bookmark for key, bookmark in decoded.items() if bookmark}
 
@@ -234,32 +240,34 @@ class SqlDestination:
     def lock(self, output: str) -> Iterator[None]:
         # A database that only BCCL's commands write has none of bcdesk's tables, and gets none for a lock.
         lock = table_lock if self.is_set_up() else bare_lock
-        with lock(self.session, self.books, output):
+        with lock(self.session, self.metadata, output):
             self._tables.clear()
             yield
 
     def column_names(self, output: str, adopting: Table | None = None, table: int | None = None) -> dict[int, str]:
         records = []
         if self.is_set_up():
-            records = self.session.read(lambda: read_records(self.session, self.books, output_key=output.casefold()))
-        if adopting and not records and (existing := self.inspect(self.place(output))):
-            return names_in(existing, adopting)
+            records = self.session.read(lambda: read_records(self.session, self.metadata, output_key=output.casefold()))
+        if adopting and not records and (existing := self.inspect(self.location(output))):
+            return guess_column_names(existing, adopting)
         return {field.no: field.name for each in records if table in (None, each.table) for field in each.fields}
 
     def replica(self, layout: Layout, company: CompanyRecord) -> SqlReplica:
-        where = self.place(layout.output, company)
-        if (layout, where) not in self._tables:
-            self._tables[layout, where] = table = SqlTable(self.session, self.books, layout, where)
+        location = self.location(layout.output, company)
+        if (layout, location) not in self._tables:
+            self._tables[layout, location] = table = SqlTable(self.session, self.metadata, layout, location)
             for warning in table.changes.warnings:
                 self.session.control.warn(warning)
-        return SqlReplica(self._tables[layout, where], company)
+        return SqlReplica(self._tables[layout, location], company)
 
     def _missing(self) -> list[TableSchema]:
         """bcdesk's own tables that are not there. It also notes which columns bcdesk_results has."""
-        found = {shape: self.session.link.inspect(shape.schema, shape.name) for shape in self.books.shapes}
-        results = self.books.results
-        results.fit_to(found[results.whole_shape] or results.whole_shape)
-        return [shape for shape, existing in found.items() if not existing]
+        found = {
+            schema: self.session.connection.inspect(schema.schema_name, schema.name) for schema in self.metadata.schemas
+        }
+        results = self.metadata.results
+        results.fit_to(found[results.full_schema] or results.full_schema)
+        return [schema for schema, existing in found.items() if not existing]
 
 
 def _names_setting(company_id: str) -> str:

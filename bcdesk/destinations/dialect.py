@@ -8,7 +8,7 @@ from dataclasses import replace
 import sqlalchemy as sa
 from sqlalchemy.sql.elements import quoted_name
 
-from bcdesk.destinations.constructs import Declared
+from bcdesk.destinations.constructs import DeclaredType
 from bcdesk.destinations.tables import Index, SqlColumn, SqlType, TableSchema, TypeKind, derived_name
 from bcdesk.model.errors import InputError
 
@@ -36,38 +36,39 @@ class Dialect(ABC):
     """With named parameters, so that a percent sign in a name is left alone."""
 
     @abstractmethod
-    def type_sql(self, storage: SqlType) -> str: ...
+    def type_sql(self, sql_type: SqlType) -> str: ...
 
     @abstractmethod
     def name_problem(self, name: str) -> str:
         """Why the name cannot be used, or an empty text."""
 
-    def grants(self, user: str, shapes: Sequence[TableSchema]) -> list[str]:
+    def grants(self, user: str, schemas: Sequence[TableSchema]) -> list[str]:
         """The least that an account needs when it may not create anything."""
         return [
-            f"GRANT SELECT, INSERT, UPDATE, DELETE ON {self.name_of(shape)} TO {self.quote(user)}" for shape in shapes
+            f"GRANT SELECT, INSERT, UPDATE, DELETE ON {self.name_of(schema)} TO {self.quote(user)}"
+            for schema in schemas
         ]
 
-    def key_fits(self, slots: Sequence[SqlColumn]) -> bool:
+    def key_fits(self, columns: Sequence[SqlColumn]) -> bool:
         """Whether every possible value of these columns fits in an index."""
         return True
 
-    def check(self, shape: TableSchema) -> None:
+    def check(self, schema: TableSchema) -> None:
         """Raises if the database cannot hold every possible row of the table."""
-        for name in (shape.schema, f"{shape.name}_view", *(slot.name for slot in shape.slots)):
+        for name in (schema.schema_name, f"{schema.name}_view", *(column.name for column in schema.columns)):
             if problem := self.name_problem(name):
                 raise InputError(
                     "sql.limit",
                     f'The name "{name}" cannot be used in {self.title}: {problem}.',
                     "Choose a shorter output in the project, or a shorter MappedName in the mapping.",
                 )
-        if len(shape.slots) > self.max_columns:
-            raise self.too_wide(shape, f"{len(shape.slots):,} columns, and the limit is {self.max_columns:,}")
+        if len(schema.columns) > self.max_columns:
+            raise self.too_wide(schema, f"{len(schema.columns):,} columns, and the limit is {self.max_columns:,}")
 
-    def too_wide(self, shape: TableSchema, why: str) -> InputError:
+    def too_wide(self, schema: TableSchema, why: str) -> InputError:
         return InputError(
             "sql.limit",
-            f"{shape.name} is too wide for {self.title}: it would have {why}.",
+            f"{schema.name} is too wide for {self.title}: it would have {why}.",
             "Map fewer fields, or list the table twice with two outputs and half of the fields in each mapping.",
         )
 
@@ -87,87 +88,87 @@ class Dialect(ABC):
         """Only for DDL, which takes no parameters."""
         return "'" + re.sub(r"[\0-\x1f]", " ", text).replace("'", "''") + "'"
 
-    def name_of(self, shape: TableSchema) -> str:
-        return self.compiler.identifier_preparer.format_table(self.table(replace(shape, slots=())))
+    def name_of(self, schema: TableSchema) -> str:
+        return self.compiler.identifier_preparer.format_table(self.table(replace(schema, columns=())))
 
-    def table(self, shape: TableSchema) -> sa.Table:
+    def table(self, schema: TableSchema) -> sa.Table:
         """The table for SQLAlchemy. Columns are keyed by position, so no name ever becomes a parameter's name."""
         return sa.Table(
-            quoted_name(self.stored_name(shape), True),
+            quoted_name(self.stored_name(schema), True),
             sa.MetaData(),
-            *(self._column(slot, f"c{position}") for position, slot in enumerate(shape.slots)),
-            schema=quoted_name(shape.schema, True) if shape.schema and not shape.temporary else None,
-            prefixes=self.temporary_prefix() if shape.temporary else None,
+            *(self._column(column, f"c{position}") for position, column in enumerate(schema.columns)),
+            schema=quoted_name(schema.schema_name, True) if schema.schema_name and not schema.temporary else None,
+            prefixes=self.temporary_prefix() if schema.temporary else None,
         )
 
-    def stored_name(self, shape: TableSchema) -> str:
-        return shape.name
+    def stored_name(self, schema: TableSchema) -> str:
+        return schema.name
 
     def temporary_prefix(self) -> list[str]:
         return ["TEMPORARY"]
 
-    def _column(self, slot: SqlColumn, key: str) -> sa.Column[object]:
+    def _column(self, column: SqlColumn, key: str) -> sa.Column[object]:
         return sa.Column(
-            quoted_name(slot.name, True),
-            Declared(slot.storage.declared or self.type_sql(slot.storage), slot.storage),
+            quoted_name(column.name, True),
+            DeclaredType(column.sql_type.declared or self.type_sql(column.sql_type), column.sql_type),
             key=key,
-            nullable=slot.nullable,
+            nullable=column.nullable,
             autoincrement=False,
-            server_default=sa.false() if slot.default is False else None,
+            server_default=sa.false() if column.default is False else None,
         )
 
-    def primary_key(self, shape: TableSchema, table: sa.Table) -> sa.PrimaryKeyConstraint:
-        columns = [table.c[shape.position(name)] for name in shape.primary_key]
+    def primary_key(self, schema: TableSchema, table: sa.Table) -> sa.PrimaryKeyConstraint:
+        columns = [table.c[schema.position(name)] for name in schema.primary_key]
         return sa.PrimaryKeyConstraint(*columns)
 
-    def create(self, shape: TableSchema) -> list[str]:
-        table = self.table(shape)
-        if shape.primary_key:
-            table.append_constraint(self.primary_key(shape, table))
+    def create_table(self, schema: TableSchema) -> list[str]:
+        table = self.table(schema)
+        if schema.primary_key:
+            table.append_constraint(self.primary_key(schema, table))
         statement = str(sa.schema.CreateTable(table).compile(dialect=self.compiler)).strip().replace(" \n\t", "\n\t")
-        return [statement, *(self.create_index(shape, index) for index in shape.indexes)]
+        return [statement, *(self.create_index(schema, index) for index in schema.indexes)]
 
-    def create_index(self, shape: TableSchema, index: Index) -> str:
-        name = self.quote(derived_name(index.role, shape.name))
+    def create_index(self, schema: TableSchema, index: Index) -> str:
+        name = self.quote(derived_name(index.role, schema.name))
         columns = ", ".join(map(self.quote, index.columns))
-        return f"CREATE {'UNIQUE ' * index.unique}INDEX {name} ON {self.name_of(shape)} ({columns})"
+        return f"CREATE {'UNIQUE ' * index.unique}INDEX {name} ON {self.name_of(schema)} ({columns})"
 
-    def add_primary_key(self, shape: TableSchema) -> list[str]:
-        table = self.table(shape)
-        table.append_constraint(key := self.primary_key(shape, table))
+    def add_primary_key(self, schema: TableSchema) -> list[str]:
+        table = self.table(schema)
+        table.append_constraint(key := self.primary_key(schema, table))
         return [str(sa.schema.AddConstraint(key).compile(dialect=self.compiler))]
 
-    def add_keys(self, shape: TableSchema) -> list[str]:
-        return [*self.add_primary_key(shape), *(self.create_index(shape, index) for index in shape.indexes)]
+    def add_keys(self, schema: TableSchema) -> list[str]:
+        return [*self.add_primary_key(schema), *(self.create_index(schema, index) for index in schema.indexes)]
 
-    def drop_keys(self, shape: TableSchema) -> list[str]:
+    def drop_keys(self, schema: TableSchema) -> list[str]:
         """Drops the primary key and bcdesk's own indexes."""
-        indexes = [self.drop_index(shape, derived_name(role, shape.name)) for role in ("id", "key")]
-        return [*indexes, self.drop_primary_key(shape)]
+        indexes = [self.drop_index(schema, derived_name(role, schema.name)) for role in ("id", "key")]
+        return [*indexes, self.drop_primary_key(schema)]
 
-    def drop_primary_key(self, shape: TableSchema) -> str:
-        return f"ALTER TABLE {self.name_of(shape)} DROP CONSTRAINT {self.quote(shape.primary_key_name)}"
+    def drop_primary_key(self, schema: TableSchema) -> str:
+        return f"ALTER TABLE {self.name_of(schema)} DROP CONSTRAINT {self.quote(schema.primary_key_name)}"
 
-    def drop_index(self, shape: TableSchema, name: str) -> str:
-        return f"DROP INDEX IF EXISTS {self.name_of(TableSchema(shape.schema, name, ()))}"
+    def drop_index(self, schema: TableSchema, name: str) -> str:
+        return f"DROP INDEX IF EXISTS {self.name_of(TableSchema(schema.schema_name, name, ()))}"
 
-    def drop(self, shape: TableSchema) -> list[str]:
-        return [f"DROP TABLE {self.name_of(shape)}"]
+    def drop_table(self, schema: TableSchema) -> list[str]:
+        return [f"DROP TABLE {self.name_of(schema)}"]
 
-    def create_schema(self, schema: str) -> list[str]:
-        return [f"CREATE SCHEMA {self.quote(schema)}"]
+    def create_schema(self, schema_name: str) -> list[str]:
+        return [f"CREATE SCHEMA {self.quote(schema_name)}"]
 
-    def add_column(self, shape: TableSchema, slot: SqlColumn) -> list[str]:
-        column = self.table(replace(shape, slots=(slot,))).c[0]
+    def add_column(self, schema: TableSchema, sql_column: SqlColumn) -> list[str]:
+        column = self.table(replace(schema, columns=(sql_column,))).c[0]
         definition = sa.schema.CreateColumn(column).compile(dialect=self.compiler)
-        default = f" DEFAULT {self.literal(slot.default)}" if isinstance(slot.default, str) else ""
-        return [f"ALTER TABLE {self.name_of(shape)} ADD {definition}{default}"]
+        default = f" DEFAULT {self.literal(sql_column.default)}" if isinstance(sql_column.default, str) else ""
+        return [f"ALTER TABLE {self.name_of(schema)} ADD {definition}{default}"]
 
-    def rename_column(self, shape: TableSchema, old: str, new: str) -> list[str]:
-        return [f"ALTER TABLE {self.name_of(shape)} RENAME COLUMN {self.quote(old)} TO {self.quote(new)}"]
+    def rename_column(self, schema: TableSchema, old: str, new: str) -> list[str]:
+        return [f"ALTER TABLE {self.name_of(schema)} RENAME COLUMN {self.quote(old)} TO {self.quote(new)}"]
 
     @abstractmethod
-    def widen(self, shape: TableSchema, slot: SqlColumn, wanted: SqlType) -> list[str]:
+    def widen(self, schema: TableSchema, column: SqlColumn, wanted: SqlType) -> list[str]:
         """Gives an existing column a type that holds more, and keeps all else about it."""
 
     def before_renaming(self, view: TableSchema, old: str, new: str) -> list[str]:
@@ -187,7 +188,7 @@ class Dialect(ABC):
         """Turns a staging table into the table itself, where no grant or constraint would keep its old name."""
         return []
 
-    def as_number(self, column: str, storage: SqlType) -> str:
+    def as_number(self, column: str, sql_type: SqlType) -> str:
         """A decimal column as a view shows it."""
         return column
 
@@ -198,7 +199,7 @@ class Dialect(ABC):
     def as_text(self, column: str) -> str:
         return f"CAST({column} AS text)"
 
-    def analyze(self, shape: TableSchema) -> list[str]:
+    def analyze(self, schema: TableSchema) -> list[str]:
         """What the planner needs after a table has been filled."""
         return []
 

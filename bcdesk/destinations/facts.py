@@ -25,13 +25,13 @@ Update = Callable[[TableFacts], tuple[TableFacts, TableJudgement] | None]
 
 
 def stored_facts(destination: SqlDestination) -> list[TableFacts]:
-    session, books = destination.session, destination.books
+    session, metadata = destination.session, destination.metadata
 
     def work() -> list[TableFacts]:
-        results = books.results.rows(session)
-        numbers = {row["table_key"]: row["table_no"] for row in books.tables.rows(session)}
-        times = {_key_of(row): row["as_of"] for row in books.bookmarks.rows(session, kind="live")}
-        owners = read_owners(session, books, map(_key_of, results))
+        results = metadata.results.rows(session)
+        numbers = {row["table_key"]: row["table_no"] for row in metadata.tables.rows(session)}
+        times = {_key_of(row): row["as_of"] for row in metadata.bookmarks.rows(session, kind="live")}
+        owners = read_owners(session, metadata, map(_key_of, results))
         return [
             replace(_facts(row, times.get(_key_of(row)), numbers.get(row["table_key"])), owner=owners[_key_of(row)])
             for row in results
@@ -43,10 +43,10 @@ def stored_facts(destination: SqlDestination) -> list[TableFacts]:
 def dropped_tables(destination: SqlDestination, stored: Collection[TableFacts]) -> set[str]:
     """The keys of those that bcdesk once made, and that are no longer there."""
     session = destination.session
-    made = {row["table_key"] for row in session.read(lambda: destination.books.tables.rows(session))}
+    made = {row["table_key"] for row in session.read(lambda: destination.metadata.tables.rows(session))}
     companies = {each.id: each for each in (ALL_COMPANIES, *destination.companies())}
     places = {
-        each.key[0]: destination.place(each.output, companies[each.key[1]])
+        each.key[0]: destination.location(each.output, companies[each.key[1]])
         for each in stored
         if each.key[0] in made and each.key[1] in companies
     }
@@ -55,32 +55,32 @@ def dropped_tables(destination: SqlDestination, stored: Collection[TableFacts]) 
 
 def update_facts(destination: SqlDestination, key: Key, output: str, company: str, update: Update) -> None:
     """Within a transaction. `company` is the stored name."""
-    session, books = destination.session, destination.books
+    session, metadata = destination.session, destination.metadata
     where = {"table_key": key[0], "company_id": key[1]}
-    row = (books.results.get(session, **where) or where) | {"table_name": output, "company": company}
-    bookmark = books.bookmarks.get(session, **where, kind="live")
+    row = (metadata.results.get(session, **where) or where) | {"table_name": output, "company": company}
+    bookmark = metadata.bookmarks.get(session, **where, kind="live")
     facts = _facts(row, bookmark["as_of"] if bookmark else None)
-    if updated := update(replace(facts, owner=read_owner(session, books, *key))):
-        books.results.put(session, **where, **_columns(*updated))
+    if updated := update(replace(facts, owner=read_owner(session, metadata, *key))):
+        metadata.results.put(session, **where, **_columns(*updated))
 
 
 def store_judgements(destination: SqlDestination, judged: Iterable[tuple[TableFacts, TableJudgement]]) -> None:
     """For what changes without a run. A row that a run has written since its facts were read keeps that judgement."""
-    session, book = destination.session, destination.books.results
-    if book.missing_slots:
+    session, book = destination.session, destination.metadata.results
+    if book.missing_columns:
         return
     rows = {_key_of(row): row for row in session.read(lambda: book.rows(session))}
     stale = [(facts, _judged_columns(each)) for facts, each in judged if facts.key in rows]
     stale = [(facts, values) for facts, values in stale if rows[facts.key] | values != rows[facts.key]]
 
     def work() -> None:
-        column = partial(session.column, book.shape)
+        column = partial(session.column, book.schema)
         for facts, values in stale:
-            unchanged = dict(zip(book.shape.primary_key, facts.key, strict=True)) | {
+            unchanged = dict(zip(book.schema.primary_key, facts.key, strict=True)) | {
                 "last_run_at": facts.last_run_at or None,
                 "last_verified_at": facts.last_verified_at or None,
             }
-            update = sa.update(session.table(book.shape)).values({column(name): each for name, each in values.items()})
+            update = sa.update(session.table(book.schema)).values({column(name): each for name, each in values.items()})
             session.change(update.where(*(column(name) == each for name, each in unchanged.items())))
 
     if stale:
@@ -142,24 +142,26 @@ def _judged_columns(judged: TableJudgement) -> dict[str, object]:
     return {"judged_state": judged.state, "behind_after": behind_after}
 
 
-def undecided(destination: SqlDestination, only: Collection[tuple[str, str]] | None = None) -> dict[str, Leftovers]:
+def undecided_leftovers(
+    destination: SqlDestination, only: Collection[tuple[str, str]] | None = None
+) -> dict[str, Leftovers]:
     """By table key. It reads only bcdesk's own tables, so it tells what the last load or sync found.
 
     `only` picks companies' parts of tables by `key_of`, for a database that several projects write.
     """
-    session, books = destination.session, destination.books
+    session, metadata = destination.session, destination.metadata
     if not destination.is_set_up():
         return {}
     bookmarks = destination.live_bookmarks()
 
     def work() -> dict[str, Leftovers]:
-        settings = {row["name"]: row["value"] for row in books.settings.rows(session)}
-        parts = {(row["table_key"], row["company_id"]) for row in books.results.rows(session)}
+        settings = {row["name"]: row["value"] for row in metadata.settings.rows(session)}
+        parts = {(row["table_key"], row["company_id"]) for row in metadata.results.rows(session)}
         found: dict[str, Leftovers] = {}
         for key, company_id in sorted(parts if only is None else parts.intersection(only)):
             record = decode_leftovers(settings.get(setting_name(key, company_id)))
             if record is None:
-                tables = read_records(session, books, table_key=key)
+                tables = read_records(session, metadata, table_key=key)
                 if not tables:
                     continue
                 record = first_record(tables[0], bookmarks.get((key, company_id)))
@@ -168,7 +170,7 @@ def undecided(destination: SqlDestination, only: Collection[tuple[str, str]] | N
                 name
                 for field in record.replaced
                 if field.until and field.state == "undecided"
-                for table in read_records(session, books, table_key=key)
+                for table in read_records(session, metadata, table_key=key)
                 if (name := table.column_of(field.no))
             )
             if leftovers := Leftovers(columns, record.flagged_rows == "undecided", replaced):

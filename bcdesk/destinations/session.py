@@ -25,45 +25,41 @@ _BATCH_CELLS = 40_000
 
 
 @lru_cache(maxsize=512)
-def _shared_table(dialect: type[Dialect], shape: TableSchema) -> sa.Table:
+def _shared_table(dialect: type[Dialect], schema: TableSchema) -> sa.Table:
     """Cached only for speed: SQLAlchemy reuses a compiled statement if it is about the very same table object."""
-    return dialect().table(shape)
+    return dialect().table(schema)
 
 
 class Session:
     """One connection, for one thread at a time."""
 
-    def __init__(self, connect: Callable[[], Connection], control: RunControl, patient: bool = False) -> None:
-        """`patient` waits for a server that cannot be reached, which is otherwise more likely mistyped than away."""
+    def __init__(self, connect: Callable[[], Connection], control: RunControl, wait_for_server: bool = False) -> None:
+        """Without `wait_for_server`, an unreachable server fails at once, since its name is probably mistyped."""
         self.control = control
         self.on_reconnect: list[Callable[[], None]] = []
         """Each runs first on a new connection, to take back what ended with the old one."""
         self._connect = connect
         self._broken = False
         self._tables_in_use = WeakValueDictionary[TableSchema, sa.Table]()
-        self.link = self._retrying(connect, patient)
-        self.dialect = self.link.dialect
+        self.connection = self._retrying(connect, wait_for_server)
+        self.dialect = self.connection.dialect
 
     def close(self) -> None:
-        with suppress(sa.exc.SQLAlchemyError, *self.link.driver_errors):
-            self.link.close()
+        with suppress(sa.exc.SQLAlchemyError, *self.connection.driver_errors):
+            self.connection.close()
 
     def interrupt(self) -> None:
-        with suppress(*self.link.driver_errors):
-            self.link.interrupt()
+        with suppress(*self.connection.driver_errors):
+            self.connection.interrupt()
 
     def read(self, work: Callable[[], T]) -> T:
-        return self._retrying(lambda: self._once(work, write=False))
+        return self._retrying(lambda: self.run_once(work, write=False))
 
     def write(self, work: Callable[[], T]) -> T:
         """Runs `work` in one transaction. It may run again, even after its commit reached the database."""
-        return self._retrying(lambda: self._once(work, write=True))
+        return self._retrying(lambda: self.run_once(work, write=True))
 
-    def once(self, work: Callable[[], T]) -> T:
-        """For work that must not be done twice."""
-        return self._once(work, write=True)
-
-    def quietly(self, work: Callable[[], object], write: bool = False) -> None:
+    def try_quietly(self, work: Callable[[], object], write: bool = False) -> None:
         """Tidies up if that is possible at once, so that a second error never hides the first."""
         if not self._broken:
             with suppress(BcdeskError), self._transaction(write):
@@ -73,46 +69,47 @@ class Session:
         """Batches of rows, outside `read` and `write`. Not tried again, since the caller has seen some of them."""
         self.read(lambda: None)
         with self._transaction(write=False):
-            for batch in self.link.stream(query, _BATCH_CELLS // max(8, len(query.selected_columns))):
+            for batch in self.connection.stream(query, _BATCH_CELLS // max(8, len(query.selected_columns))):
                 self.control.check()
                 yield batch
 
-    def table(self, shape: TableSchema) -> sa.Table:
+    def table(self, schema: TableSchema) -> sa.Table:
         """The same object for as long as any statement or column refers to it.
 
         SQLAlchemy takes two objects for two tables, even if they have one name, and would join the table to itself.
         """
-        table = self._tables_in_use.get(shape)
+        table = self._tables_in_use.get(schema)
         if table is None:
-            table = self._tables_in_use[shape] = _shared_table(type(self.dialect), shape)
+            table = self._tables_in_use[schema] = _shared_table(type(self.dialect), schema)
         return table
 
-    def columns(self, shape: TableSchema, names: Sequence[str]) -> list[sa.Column[Any]]:
-        table = self.table(shape)
-        return [table.c[shape.position(name)] for name in names]
+    def columns(self, schema: TableSchema, names: Sequence[str]) -> list[sa.Column[Any]]:
+        table = self.table(schema)
+        return [table.c[schema.position(name)] for name in names]
 
-    def column(self, shape: TableSchema, name: str) -> sa.Column[Any]:
-        return self.columns(shape, [name])[0]
+    def column(self, schema: TableSchema, name: str) -> sa.Column[Any]:
+        return self.columns(schema, [name])[0]
 
     def change(self, statement: sa.Insert | sa.Update | sa.Delete) -> int:
         self.control.check()
-        return self.link.change(statement)
+        return self.connection.change(statement)
 
     def query(self, query: sa.Select[Any]) -> list[Row]:
-        return [tuple(row) for row in self.link.connection.execute(query)]
+        return [tuple(row) for row in self.connection.alchemy.execute(query)]
 
-    def count(self, shape: TableSchema, *conditions: sa.ColumnElement[bool]) -> int:
-        return int(self.query(sa.select(CountRows()).select_from(self.table(shape)).where(*conditions))[0][0])
+    def count(self, schema: TableSchema, *conditions: sa.ColumnElement[bool]) -> int:
+        return int(self.query(sa.select(CountRows()).select_from(self.table(schema)).where(*conditions))[0][0])
 
-    def ddl(self, statements: Ddl) -> None:
+    def run_ddl(self, statements: Ddl) -> None:
         for statement in statements(self.dialect):
-            self.link.sql(statement)
+            self.connection.sql(statement)
 
-    def _once(self, work: Callable[[], T], write: bool) -> T:
+    def run_once(self, work: Callable[[], T], write: bool) -> T:
+        """Runs `work` in one transaction and never repeats it. A broken connection is replaced first."""
         if self._broken:
             self.close()
             try:
-                self.link = self._connect()
+                self.connection = self._connect()
             except BcdeskError as error:
                 # During a failover, a database that was there a moment ago cannot be opened.
                 error.retryable |= error.code == "sql.no_database"
@@ -126,33 +123,33 @@ class Session:
 
     @contextmanager
     def _transaction(self, write: bool) -> Iterator[None]:
-        link = self.link
-        errors: tuple[type[Exception], ...] = (sa.exc.DBAPIError, *link.driver_errors)
+        connection = self.connection
+        errors: tuple[type[Exception], ...] = (sa.exc.DBAPIError, *connection.driver_errors)
         try:
             try:
-                link.begin(write, self.control)
+                connection.begin(write, self.control)
                 yield
-                link.connection.commit()
+                connection.alchemy.commit()
             except BaseException:
                 try:
-                    link.connection.rollback()
+                    connection.alchemy.rollback()
                 except errors:
                     self._broken = True
                 raise
         except errors as error:
             # Under a name it would form a cycle with this frame, which keeps the caller's rows in memory.
-            raise self._translated(link, getattr(error, "orig", None) or error) from None
+            raise self._translated(connection, getattr(error, "orig", None) or error) from None
 
-    def _translated(self, link: Connection, error: Exception) -> BcdeskError:
-        translated = link.translate(error)
+    def _translated(self, connection: Connection, error: Exception) -> BcdeskError:
+        translated = connection.translate(error)
         # SQLAlchemy would reconnect by itself, and the new connection would hold none of the locks.
-        self._broken |= translated.code == CONNECTION_LOST or link.connection.invalidated
+        self._broken |= translated.code == CONNECTION_LOST or connection.alchemy.invalidated
         self.control.check()
         return translated
 
-    def _retrying(self, work: Callable[[], T], patient: bool = True) -> T:
+    def _retrying(self, work: Callable[[], T], wait_for_server: bool = True) -> T:
         def retries_for(error: BcdeskError) -> int:
-            if error.code == "sql.unreachable" and not patient:
+            if error.code == "sql.unreachable" and not wait_for_server:
                 return 0
             return RETRIES if error.code.startswith("sql.") else 0
 
@@ -164,14 +161,14 @@ class Session:
 
 
 @contextmanager
-def filled(session: Session, temporary: TableSchema, rows: Sequence[Row]) -> Iterator[None]:
+def temporary_table(session: Session, temporary: TableSchema, rows: Sequence[Row]) -> Iterator[None]:
     """A temporary table of these rows, within a transaction. A rollback takes it away too."""
-    session.ddl(lambda dialect: dialect.create(temporary))
-    session.link.insert(temporary, rows)
+    session.run_ddl(lambda dialect: dialect.create_table(temporary))
+    session.connection.insert(temporary, rows)
     require_staged(session.count(temporary), len(rows))
-    session.ddl(lambda dialect: dialect.analyze(temporary))
+    session.run_ddl(lambda dialect: dialect.analyze(temporary))
     yield
-    session.ddl(lambda dialect: dialect.drop(temporary))
+    session.run_ddl(lambda dialect: dialect.drop_table(temporary))
 
 
 def require_staged(found: int, sent: int) -> None:

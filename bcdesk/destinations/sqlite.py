@@ -12,7 +12,7 @@ import filelock
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import OperationalError
 
-from bcdesk.destinations.connection import DUPLICATE, LOCK_WAIT_SECONDS, Connection, DatabaseCheck, failure
+from bcdesk.destinations.connection import DUPLICATE, LOCK_WAIT_SECONDS, Connection, DatabaseCheck, sql_error
 from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.tables import Index, SqlColumn, SqlType, TableSchema, TypeKind, derived_name, digest
 from bcdesk.model.control import RunControl
@@ -42,9 +42,9 @@ class SqliteDialect(Dialect):
     max_columns = 2000
     compiler = sqlite.dialect(paramstyle="named")
 
-    def type_sql(self, storage: SqlType) -> str:
+    def type_sql(self, sql_type: SqlType) -> str:
         # Any numeric type would turn a long decimal into a float.
-        return "INTEGER" if storage.kind in _WHOLE else "BLOB" if storage.kind is TypeKind.BINARY else "TEXT"
+        return "INTEGER" if sql_type.kind in _WHOLE else "BLOB" if sql_type.kind is TypeKind.BINARY else "TEXT"
 
     def name_problem(self, name: str) -> str:
         return ""
@@ -57,11 +57,11 @@ class SqliteDialect(Dialect):
     def before_renaming(self, view: TableSchema, old: str, new: str) -> list[str]:
         return self.drop_view(view)
 
-    def widen(self, shape: TableSchema, slot: SqlColumn, wanted: SqlType) -> list[str]:
+    def widen(self, schema: TableSchema, column: SqlColumn, wanted: SqlType) -> list[str]:
         return []
 
-    def add_primary_key(self, shape: TableSchema) -> list[str]:
-        return [self.create_index(shape, Index("key", shape.primary_key, unique=True))]
+    def add_primary_key(self, schema: TableSchema) -> list[str]:
+        return [self.create_index(schema, Index("key", schema.primary_key, unique=True))]
 
     def promote(self, staging: TableSchema, live: TableSchema) -> list[str]:
         # Without the pragma, anyone's view of a table that is not there yet would stop the renaming.
@@ -72,10 +72,10 @@ class SqliteDialect(Dialect):
             *(self.create_index(live, index) for index in live.indexes),
         ]
 
-    def as_number(self, column: str, storage: SqlType) -> str:
+    def as_number(self, column: str, sql_type: SqlType) -> str:
         return f"CAST({column} AS REAL)"
 
-    def grants(self, user: str, shapes: Sequence[TableSchema]) -> list[str]:
+    def grants(self, user: str, schemas: Sequence[TableSchema]) -> list[str]:
         return []
 
 
@@ -92,14 +92,14 @@ def _affinity(declared: str) -> TypeKind:
 def _translate(error: Exception, path: Path) -> BcdeskError:
     code = getattr(error, "sqlite_errorcode", 0)
     if code in (sqlite3.SQLITE_CONSTRAINT_PRIMARYKEY, sqlite3.SQLITE_CONSTRAINT_UNIQUE):
-        return failure(DUPLICATE, str(error))
+        return sql_error(DUPLICATE, str(error))
     if isinstance(error, OSError) or code & 0xFF in _FILE_ERRORS:
         return BcdeskError(
             "sql.no_database",
             f"{path} cannot be used as a SQLite database: {error}.",
             "Check the path in connect, and that this account may write the file and its folder.",
         )
-    return failure(_ERRORS.get(code & 0xFF, "sql.failed"), str(error))
+    return sql_error(_ERRORS.get(code & 0xFF, "sql.failed"), str(error))
 
 
 class SqliteConnection(Connection):
@@ -132,7 +132,7 @@ class SqliteConnection(Connection):
                     raise
                 control.check()
 
-    def script(self, text: str) -> None:
+    def run_script(self, text: str) -> None:
         statement = ""
         for part in text.split(";"):
             if sqlite3.complete_statement(statement := f"{statement}{part};"):
@@ -140,30 +140,30 @@ class SqliteConnection(Connection):
                 statement = ""
         self.sql(statement)
 
-    def insert(self, shape: TableSchema, rows: Sequence[Row]) -> int:
-        return int(self.raw.executemany(self.insert_sql(shape), rows).rowcount)
+    def insert(self, schema: TableSchema, rows: Sequence[Row]) -> int:
+        return int(self.raw.executemany(self.insert_sql(schema), rows).rowcount)
 
-    def insert_for(self, company: str, shape: TableSchema, rows: Sequence[Row]) -> int:
+    def insert_for(self, company: str, schema: TableSchema, rows: Sequence[Row]) -> int:
         """Binding a value costs more than storing it, so a column that is blank all through a page is not bound."""
         if not isinstance(rows, ColumnarRows):
-            return super().insert_for(company, shape, rows)
+            return super().insert_for(company, schema, rows)
         values = ["?"]
         bound: list[Sequence[object]] = [[company] * len(rows)]
-        for slot, column in zip(shape.slots[1:], rows.columns, strict=True):
+        for sql_column, column in zip(schema.columns[1:], rows.columns, strict=True):
             first = column[0]
             if first == column[-1] and first in _BLANKS and column.count(first) == len(rows):
                 values.append(_BLANKS[first])
             else:
                 values.append("?")
                 # The driver looks for an adapter for each bool, and takes an int as it is.
-                bound.append(list(map(_FLAGS.get, column)) if slot.storage.kind is TypeKind.BOOLEAN else column)
-        statement = f"{self.insert_sql(shape).rpartition(' VALUES ')[0]} VALUES ({', '.join(values)})"
+                bound.append(list(map(_FLAGS.get, column)) if sql_column.sql_type.kind is TypeKind.BOOLEAN else column)
+        statement = f"{self.insert_sql(schema).rpartition(' VALUES ')[0]} VALUES ({', '.join(values)})"
         return int(self.raw.executemany(statement, zip(*bound, strict=True)).rowcount)
 
-    def has_index(self, shape: TableSchema, name: str) -> bool:
+    def has_index(self, schema: TableSchema, name: str) -> bool:
         return bool(self.sql("SELECT 1 FROM sqlite_master WHERE type = 'index' AND name = ? COLLATE NOCASE", name))
 
-    def inspect(self, schema: str, name: str) -> TableSchema | None:
+    def inspect(self, schema_name: str, name: str) -> TableSchema | None:
         found = self.sql(
             "SELECT name, type FROM sqlite_master WHERE type IN ('table', 'view') AND name = ? COLLATE NOCASE", name
         )
@@ -175,12 +175,12 @@ class SqliteConnection(Connection):
             if found[0][1] != "view" or getattr(error.orig, "sqlite_errorcode", 0) != sqlite3.SQLITE_ERROR:
                 raise
             columns = []  # A view outlives its table, and SQLite then cannot list its columns.
-        slots = tuple(
+        sql_columns = tuple(
             SqlColumn(column, SqlType(_affinity(kind), declared=kind), not required, generated=default is not None)
             for column, kind, required, default, _ in columns
         )
         key = tuple(column[0] for column in sorted(columns, key=lambda column: column[4]) if column[4])
-        return TableSchema("", found[0][0], slots, key or self._added_key(found[0][0]))
+        return TableSchema("", found[0][0], sql_columns, key or self._added_key(found[0][0]))
 
     def _added_key(self, table: str) -> tuple[str, ...]:
         """SQLite cannot give a table a primary key later, so `add_primary_key` makes a unique index."""
@@ -190,10 +190,10 @@ class SqliteConnection(Connection):
         )
         return tuple(name for (name,) in self.sql(query, table, derived_name("key", table)))
 
-    def has_schema(self, schema: str) -> bool:
+    def has_schema(self, schema_name: str) -> bool:
         return True
 
-    def may_change(self, schema: str, table: TableSchema | None = None) -> bool:
+    def may_change(self, schema_name: str, table: TableSchema | None = None) -> bool:
         return True
 
     def try_lock(self, name: str) -> bool:
@@ -212,7 +212,7 @@ class SqliteConnection(Connection):
     def interrupt(self) -> None:
         self.raw.interrupt()
 
-    def findings(self) -> list[DatabaseCheck]:
+    def checks(self) -> list[DatabaseCheck]:
         free = shutil.disk_usage(self._path.parent).free
         return [
             DatabaseCheck("Database", f"{self._path}, SQLite {sqlite3.sqlite_version}"),

@@ -28,7 +28,7 @@ class TypeKind(Enum):
     OTHER = auto()
 
 
-WHOLE_KINDS = (TypeKind.SMALL_INTEGER, TypeKind.INTEGER, TypeKind.BIG_INTEGER)
+INTEGER_KINDS = (TypeKind.SMALL_INTEGER, TypeKind.INTEGER, TypeKind.BIG_INTEGER)
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ COMPANY = SqlType(TypeKind.TEXT, 30, exact=True)
 FLAG = SqlType(TypeKind.BOOLEAN)
 MOMENT = SqlType(TypeKind.MOMENT, scale=3)
 
-_STORAGE: dict[str, SqlType] = {
+_SQL_TYPES: dict[str, SqlType] = {
     FieldType.INTEGER: SqlType(TypeKind.INTEGER),
     FieldType.OPTION: SqlType(TypeKind.INTEGER),
     FieldType.BOOLEAN: FLAG,
@@ -80,8 +80,8 @@ _TEXT_LENGTHS: dict[str, int] = {
 def sql_type_of(field: Field, in_key: bool) -> SqlType:
     if in_key and field.type in (FieldType.DATE, FieldType.TIME):
         return MOMENT
-    if field.type in _STORAGE:
-        return _STORAGE[field.type]
+    if field.type in _SQL_TYPES:
+        return _SQL_TYPES[field.type]
     # Codes share the keys' collation, or a report could not join an entry's Account No. to the account's No.
     exact = in_key or field.type == FieldType.CODE
     return SqlType(TypeKind.TEXT, _TEXT_LENGTHS.get(field.type, field.length), exact=exact)
@@ -92,7 +92,7 @@ class SqlColumn:
     """A column."""
 
     name: str
-    storage: SqlType
+    sql_type: SqlType
     nullable: bool = True
     default: str | Literal[False] | None = None
     generated: bool = False
@@ -110,9 +110,9 @@ _BLANKS: dict[TypeKind, object] = {
 }
 
 
-def empty_value(slot: SqlColumn) -> object:
+def empty_value(column: SqlColumn) -> object:
     """NULL, or BC's own blank for a column that takes no NULL."""
-    return None if slot.nullable else _BLANKS.get(slot.storage.kind, 0)
+    return None if column.nullable else _BLANKS.get(column.sql_type.kind, 0)
 
 
 @dataclass(frozen=True)
@@ -126,40 +126,42 @@ class Index:
 class TableSchema:
     """A table."""
 
-    schema: str
+    schema_name: str
     name: str
-    slots: tuple[SqlColumn, ...]
+    columns: tuple[SqlColumn, ...]
     primary_key: tuple[str, ...] = ()
     indexes: tuple[Index, ...] = ()
     temporary: bool = False
     primary_key_name: str = ""
 
     def __hash__(self) -> int:
-        return hash((self.schema, self.name, len(self.slots)))
+        return hash((self.schema_name, self.name, len(self.columns)))
 
     @cached_property
     def _by_folded_name(self) -> dict[str, SqlColumn]:
-        return {slot.name.casefold(): slot for slot in self.slots} | {slot.name: slot for slot in self.slots}
+        return {column.name.casefold(): column for column in self.columns} | {
+            column.name: column for column in self.columns
+        }
 
     def find(self, name: str) -> SqlColumn | None:
         """Tables made by hand spell names in any case, and PostgreSQL folds those that were not quoted."""
         return self._by_folded_name.get(name) or self._by_folded_name.get(name.casefold())
 
-    def slot(self, name: str) -> SqlColumn:
+    def column(self, name: str) -> SqlColumn:
         return self._by_folded_name.get(name) or self._by_folded_name[name.casefold()]
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        return {slot.name: position for position, slot in enumerate(self.slots)}
+        return {column.name: position for position, column in enumerate(self.columns)}
 
     def position(self, name: str) -> int:
-        return self._positions[self.slot(name).name]
+        return self._positions[self.column(name).name]
 
     def has_key(self, names: tuple[str, ...]) -> bool:
         return {name.casefold() for name in self.primary_key} == {name.casefold() for name in names}
 
     def __str__(self) -> str:
-        return f"{self.schema}.{self.name}" if self.schema else self.name
+        return f"{self.schema_name}.{self.name}" if self.schema_name else self.name
 
 
 def derived_name(prefix: str, name: str) -> str:
@@ -170,13 +172,13 @@ def derived_name(prefix: str, name: str) -> str:
     return f"{whole.encode()[:54].decode(errors='ignore')}_{digest(name)[:8]}"
 
 
-def named(rows: Sequence[Row], name: str) -> Row | None:
+def row_named(rows: Sequence[Row], name: str) -> Row | None:
     """The row of a catalogue that starts with this name, spelled exactly so or else in another case."""
     matches = [row for row in rows if row[0].casefold() == name.casefold()]
     return next((row for row in matches if row[0] == name), matches[0] if matches else None)
 
 
-def units(text: str) -> int:
+def utf16_length(text: str) -> int:
     """The length as BC and SQL Server count it, where an emoji takes two."""
     return len(text.encode("utf-16-le")) // 2
 

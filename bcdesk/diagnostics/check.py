@@ -93,12 +93,12 @@ def _failed(name: str, error: BcdeskError) -> CheckLine:
 def _database(destination: SqlDestination) -> list[CheckLine]:
     lines = [
         CheckLine(found.name, "warning" if found.advice else "ok", found.detail, found.advice)
-        for found in destination.findings()
+        for found in destination.checks()
     ]
     if destination.may_create():
         return [*lines, CheckLine("Rights", "ok", "this account may create tables")]
     step = "Have the database's administrator run what `bcdesk ddl` prints."
-    if all(map(destination.inspect, destination.books.shapes)):
+    if all(map(destination.inspect, destination.metadata.schemas)):
         return [*lines, CheckLine("Rights", "ok", "this account may not create tables, and uses those that are there")]
     return [*lines, _failed("Rights", BcdeskError("sql.permission", "This account may not create tables.", step))]
 
@@ -200,9 +200,9 @@ def _tables(
             rows = f", {counted(sum(map(unwrap, counted_rows)), 'row')}" if counted_rows else ""
             layout, warnings = plan.layout(destination, own)
             for where in (
-                dict.fromkeys(destination.place(plan.output, each.record) for each in own) if destination else ()
+                dict.fromkeys(destination.location(plan.output, each.record) for each in own) if destination else ()
             ):
-                warnings += destination.changes(layout, where).warnings if destination else []
+                warnings += destination.plan_changes(layout, where).warnings if destination else []
             for each in own:
                 if destination and (last := bookmarks.get(destination.key_of(plan.output, each.record))):
                     require_stamp(plan.table, plan.tracking, last.stamp)

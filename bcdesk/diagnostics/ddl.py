@@ -7,13 +7,13 @@ from datetime import UTC, datetime
 
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.destinations.dialect import Dialect
-from bcdesk.destinations.schema.changes import plan as plan_changes
-from bcdesk.destinations.schema.target import place
+from bcdesk.destinations.schema.changes import plan_changes
+from bcdesk.destinations.schema.target import location_of
 from bcdesk.destinations.script import schema_statements
 from bcdesk.destinations.servers import server_of
 from bcdesk.destinations.sqlserver.server import SqlServer, whole_script
 from bcdesk.destinations.tables import TableSchema, sql_type_of
-from bcdesk.destinations.writing.deleted_rows import deleted_rows_schema, deleted_steps
+from bcdesk.destinations.writing.deleted_rows import deleted_rows_schema, deleted_rows_steps
 from bcdesk.mapping import MappingFile, build_layout, sql_name
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Layout
@@ -66,7 +66,7 @@ def script_for(
         dialect = destination.session.dialect if destination else server.dialect
         statements = schema_statements(dialect, settings.destination.schema_name, tables, user, destination)
         for layout, schema in tables:
-            where = place(dialect, settings.destination.schema_name, schema, layout.output)
+            where = location_of(dialect, settings.destination.schema_name, schema, layout.output)
             statements += _for_deleted_rows(dialect, layout, where, user, destination)
     if isinstance(server, SqlServer):
         statements = whole_script(server.string, user, statements)
@@ -78,14 +78,14 @@ def _for_deleted_rows(
 ) -> list[str]:
     """The table that takes a kept row when another record needs its key, with the grant on it."""
     if destination:
-        target = destination.changes(layout, where).target
+        target = destination.plan_changes(layout, where).target
     else:
         target = plan_changes(dialect, layout, where, None, None, lambda _: []).target
     if not target.flags_deleted:
         return []
     shape = deleted_rows_schema(target)
-    found, record = (destination.inspect(shape), destination.record(where)) if destination else (None, None)
-    statements = [each for _, step in deleted_steps(dialect, target, found, record) for each in step(dialect)]
+    found, record = (destination.inspect(shape), destination.table_record(where)) if destination else (None, None)
+    statements = [each for _, step in deleted_rows_steps(dialect, target, found, record) for each in step(dialect)]
     return statements + dialect.grants(user, [shape])
 
 
@@ -103,9 +103,9 @@ def preview(
     dialect, output = server_of(destination.connect, project.folder).dialect, entry.output or sql_name(table.name)
     layout = replace(build_layout(table, output, mapping, known)[0], keep_deleted=entry.keep_deleted)
     changes = plan_changes(
-        dialect, layout, place(dialect, destination.schema_name, "", output), None, None, lambda _: []
+        dialect, layout, location_of(dialect, destination.schema_name, "", output), None, None, lambda _: []
     )
     statements = [*(statement for step in changes.steps for statement in step(dialect)), *changes.view(dialect)]
     if layout.keep_deleted:
-        statements += dialect.create(deleted_rows_schema(changes.target))
+        statements += dialect.create_table(deleted_rows_schema(changes.target))
     return "".join(f"{statement}{dialect.separator}\n" for statement in statements)

@@ -9,7 +9,7 @@ from functools import partial
 from bcdesk.bc.connector.client import Connector
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.destinations.metadata.records import StoredField
-from bcdesk.destinations.writing.leftovers import CompanyRows, review
+from bcdesk.destinations.writing.leftovers import LeftoverRows, review_leftovers
 from bcdesk.mapping import field_label
 from bcdesk.model.errors import BcdeskError, BcRestored, HeldBack, InputError
 from bcdesk.model.layout import Layout
@@ -101,19 +101,19 @@ def _table_drift(
     layout, _ = plan.layout(destination, members)
     bookmarks = destination.live_bookmarks() if destination.is_set_up() else {}
     for member in members:
-        where = destination.place(plan.output, member.record)
-        record = destination.record(where) if destination.inspect(where) else None
-        changes = destination.changes(layout, where)
+        where = destination.location(plan.output, member.record)
+        record = destination.table_record(where) if destination.inspect(where) else None
+        changes = destination.plan_changes(layout, where)
         if record is None:
             yield Drift(plan.output, "unloaded", "It has not been loaded yet.")
             continue
-        rows = CompanyRows(destination.session, destination.books, where, member.record)
+        rows = LeftoverRows(destination.session, destination.metadata, where, member.record)
         for kind, what in _field_drift(layout, record.fields, destination.session.read(rows.leftovers).copied):
             yield Drift(plan.output, kind, what)
         for kind, what in destination.session.read(partial(_unused_columns, rows, layout)):
             yield Drift(plan.output, kind, what)
-        if changes.described:
-            yield Drift(plan.output, "alter", f"{where} is altered: {', '.join(changes.described)}.")
+        if changes.descriptions:
+            yield Drift(plan.output, "alter", f"{where} is altered: {', '.join(changes.descriptions)}.")
         bookmark = bookmarks.get(destination.key_of(plan.output, member.record))
         if isinstance(member.company, Company) and (
             not bookmark or bookmark.fingerprint != fingerprint(environment, member.company, layout, plan.view)
@@ -153,9 +153,9 @@ def _field_drift(layout: Layout, stored: Sequence[StoredField], copied: Sequence
             yield "members", f"{_named(field)} has new or renamed values: {', '.join(members)}."
 
 
-def _unused_columns(rows: CompanyRows, layout: Layout) -> list[tuple[str, str]]:
+def _unused_columns(rows: LeftoverRows, layout: Layout) -> list[tuple[str, str]]:
     """Within a transaction. A column that an earlier run has dealt with is no change."""
-    earlier, leftovers = rows.leftovers(), review(rows, layout)
+    earlier, leftovers = rows.leftovers(), review_leftovers(rows, layout)
     found = []
     for old in rows.record.fields if rows.record else ():
         state, field = leftovers.state_of(old), layout.table.by_number.get(old.no)

@@ -9,8 +9,8 @@ import msgspec
 
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.destinations.facts import dropped_tables, stored_facts
-from bcdesk.destinations.metadata.leftovers import LeftColumn, LeftoverRecord, ReplacedField
-from bcdesk.destinations.writing.leftovers import CompanyRows, flagged_state
+from bcdesk.destinations.metadata.leftovers import LeftoverColumn, LeftoverRecord, ReplacedField
+from bcdesk.destinations.writing.leftovers import LeftoverRows, flagged_state
 from bcdesk.health.tables import facts_of_entry
 from bcdesk.model.control import RunControl
 from bcdesk.model.destination import ALL_COMPANIES, CompanyRecord, Owner
@@ -50,7 +50,7 @@ class _Part:
     """One company's rows in one of the project's tables."""
 
     output: str
-    rows: CompanyRows
+    rows: LeftoverRows
     record: LeftoverRecord
     other_owner: Owner | None
     """Set if this project may not write the rows."""
@@ -154,7 +154,7 @@ def _remove(part: _Part, chosen: list[Leftover], is_company_named: bool) -> list
     return [each if each.kind == "company" else replace(each, state="removed") for each in chosen]
 
 
-def _columns_among(chosen: list[Leftover], part: _Part) -> list[LeftColumn]:
+def _columns_among(chosen: list[Leftover], part: _Part) -> list[LeftoverColumn]:
     names = {each.column for each in chosen if each.kind == "column"}
     return [column for column in part.record.columns if column.name in names]
 
@@ -245,7 +245,7 @@ def _parts_of_entry(
     names = entry.companies or project.settings.source.companies
     listed = [ALL_COMPANIES, *(recorded_company(name, records) for name in names)]
 
-    def read(rows: CompanyRows, other_owner: Owner | None, is_unlisted: bool) -> _Part:
+    def read(rows: LeftoverRows, other_owner: Owner | None, is_unlisted: bool) -> _Part:
         record = rows.leftovers()
         # The rows are looked at, since keep_deleted may have been turned on or off after the last run.
         record = msgspec.structs.replace(record, flagged_rows=flagged_state(rows, record, entry.keep_deleted))
@@ -260,7 +260,7 @@ def _parts_of_entry(
         owner, is_unlisted = facts.owner, facts.key in unlisted
         if owner is None and names and company not in listed and not is_unlisted:
             continue  # They may be the rows of another project, which has not run since its upgrade.
-        rows = CompanyRows(session, destination.books, destination.place(output, company), company)
+        rows = LeftoverRows(session, destination.metadata, destination.location(output, company), company)
         other_owner = owner if owner and not may_write(owner, company.id) else None
         parts.append(session.read(partial(read, rows, other_owner, is_unlisted)))
     return parts

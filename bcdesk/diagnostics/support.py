@@ -13,7 +13,7 @@ from pathlib import Path
 from bcdesk import __version__
 from bcdesk.destinations.servers import server_of
 from bcdesk.diagnostics.support_logs import allowed_logs
-from bcdesk.files.writing import replacing
+from bcdesk.files.writing import atomic_replacement
 from bcdesk.mapping.file import MappingEntry, MappingFile
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project import FILE_NAME, Project, document
@@ -37,7 +37,7 @@ def write_support(folder: Path, target: Path) -> list[str]:
     scrub = Scrubber(project)
     texts = {"versions.txt": _versions(), **(dict(_settings(project)) if project else {"problem.txt": problem})}
     room = MOST_BYTES
-    with replacing(target) as scratch, zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive:
+    with atomic_replacement(target) as scratch, zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, text in texts.items():
             archive.writestr(name, scrub(text).encode(errors="replace"))
         for name, text in allowed_logs(Project.logs_of(folder)):

@@ -110,7 +110,7 @@ def trace(project: Project, table: str, key: Sequence[str], company: str | None 
         set_aside: list[tuple[str, Row]] = []
         if is_set_up and (live := destination.replica(layout, member.record).live).is_usable:
             ours, bookmark = live.find(wanted), live.bookmark()
-            set_aside = live.find_set_aside(wanted)
+            set_aside = live.find_moved_rows(wanted)
             theirs = live.as_stored([theirs])[0] if theirs else None
             status = _status(theirs, ours, bool(in_view))
             if status in ("missing", "different") and theirs and plan.table.endpoint:

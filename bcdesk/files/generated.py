@@ -3,7 +3,7 @@
 import hashlib
 from typing import Literal
 
-State = Literal["new", "current", "outdated", "obsolete", "edited", "conflict"]
+FileState = Literal["new", "current", "outdated", "obsolete", "edited", "conflict"]
 """`edited` is a file that someone has changed and bcdesk has no news for. `conflict` is one that both have changed."""
 
 EDITED_STATES = ("edited", "conflict")
@@ -14,7 +14,7 @@ def digest(data: bytes) -> str:
     return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
 
 
-def state_of(found: bytes, wanted: bytes | None, recorded: str | None) -> State:
+def state_of(found: bytes, wanted: bytes | None, recorded: str | None) -> FileState:
     """Of a file that exists. `wanted` is None if bcdesk no longer generates it.
 
     Without a recorded digest, a file that differs counts as edited, so a lost record never costs an edit.

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from bcdesk.model.errors import InputError
 
-PATIENCE_SECONDS = 3.0
+IN_USE_TIMEOUT = 3.0
 _ON_WINDOWS = sys.platform == "win32"
 _LONGEST_PATH = 259
 _NAME_TOO_LONG = 206
@@ -23,7 +23,7 @@ def retry_while_in_use(work: Callable[[], T]) -> T:
 
     This does without tenacity, because packaging/release.py imports this module before any library is installed.
     """
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + IN_USE_TIMEOUT
     while _ON_WINDOWS and time.monotonic() < deadline:
         with suppress(PermissionError):
             return work()
@@ -50,11 +50,11 @@ def reason(error: OSError) -> str:
     return said
 
 
-def any_case(path: Path) -> Path:
+def find_in_any_case(path: Path) -> Path:
     """The existing file whose path differs from this one only in case, or else this one."""
     with suppress(OSError, ValueError):
         if not path.exists() and path.parent != path:
-            parent = any_case(path.parent)
+            parent = find_in_any_case(path.parent)
             return next(
                 (each for each in parent.iterdir() if each.name.lower() == path.name.lower()), parent / path.name
             )

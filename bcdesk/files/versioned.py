@@ -13,7 +13,7 @@ from bcdesk.files.writing import write_bytes
 from bcdesk.model.errors import BcdeskError
 
 FORMAT_VERSION = 1
-_PATIENCE = 300
+_LOCK_TIMEOUT = 300
 
 
 class VersionedFile(msgspec.Struct, kw_only=True):
@@ -52,7 +52,7 @@ def read_state_file(path: Path, kind: type[N]) -> N:
 def editing_state_file(path: Path, kind: type[N]) -> Iterator[N]:
     try:
         path.parent.mkdir(exist_ok=True)
-        held = filelock.FileLock(path.with_suffix(".lock"), timeout=_PATIENCE, mode=0o666).acquire()
+        held = filelock.FileLock(path.with_suffix(".lock"), timeout=_LOCK_TIMEOUT, mode=0o666).acquire()
     except OSError as error:
         step = "Give this account the right to write that folder."
         raise BcdeskError("file.unwritable", f"{path} cannot be written: {reason(error)}.", step) from None

@@ -13,7 +13,7 @@ from bcdesk.model.errors import BcdeskError, InputError
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def atomic_replacement(path: Path) -> Iterator[Path]:
     """Yields a scratch path, which takes the place of `path` if the block ends well."""
     refuse_device(path)
     scratch = _scratch_in(path.parent)
@@ -66,7 +66,7 @@ def _takes_files(folder: Path) -> bool:
 
 
 def write_bytes(path: Path, data: bytes) -> None:
-    with replacing(path) as scratch:
+    with atomic_replacement(path) as scratch:
         scratch.write_bytes(data)
 
 

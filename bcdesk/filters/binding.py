@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import Any, TypeAlias
 
-from bcdesk.filters.dates import Clock
+from bcdesk.filters.dates import FilterClock
 from bcdesk.filters.syntax import Condition, Now, Today, Word
-from bcdesk.filters.tree import AllOf, AnyOf, Between, ClosingDate, Compare, Expression, Value, joined
+from bcdesk.filters.tree import AllOf, AnyOf, Between, ClosingDate, Compare, Expression, Value, join_parts
 from bcdesk.filters.values import FIRST_YEAR, read_value
 from bcdesk.model.tables import Field, FieldType
 
-Bound: TypeAlias = Value | Today | Now
+Operand: TypeAlias = Value | Today | Now
 
 _ORDERED_HERE = frozenset(FieldType) - {FieldType.TEXT, FieldType.CODE, FieldType.GUID}
 """The types whose order does not depend on the database."""
@@ -22,14 +22,14 @@ _ORDERED_HERE = frozenset(FieldType) - {FieldType.TEXT, FieldType.CODE, FieldTyp
 class Binding:
     condition: Condition
     field: Field
-    clock: Clock
+    clock: FilterClock
     keep_date_expressions: bool = False
 
-    def bind(self, node: Expression[Word]) -> Expression[Bound]:
+    def bind(self, node: Expression[Word]) -> Expression[Operand]:
         if isinstance(node, AllOf):
-            return joined(AllOf, map(self.bind, node.parts))
+            return join_parts(AllOf, map(self.bind, node.parts))
         if isinstance(node, AnyOf):
-            return joined(AnyOf, map(self.bind, node.parts))
+            return join_parts(AnyOf, map(self.bind, node.parts))
         if isinstance(node, Compare):
             return self._compare(node.operator, node.value)
         low, high = self._value(node.low, exact=False), self._value(node.high, exact=False)
@@ -38,13 +38,13 @@ class Binding:
             return AllOf((self._compare(">=", node.low), self._compare("<=", node.high)))
         return Between(self._edges(node.low, low)[0] if self._is_whole_day(low) else low, high)
 
-    def _compare(self, operator: str, word: Word) -> Expression[Bound]:
+    def _compare(self, operator: str, word: Word) -> Expression[Operand]:
         value = self._value(word, exact=operator in ("=", "<>"))
         if not self._is_whole_day(value):
             return Compare(operator, value)
         # A day ends before the next midnight. SQL Server would round 23:59:59.999 up to that midnight, and include it.
         start, end = self._edges(word, value)
-        readings: dict[str, Expression[Bound]] = {
+        readings: dict[str, Expression[Operand]] = {
             "=": AllOf((Compare(">=", start), Compare("<", end))),
             "<>": AnyOf((Compare("<", start), Compare(">=", end))),
             "<": Compare("<", start),
@@ -54,7 +54,7 @@ class Binding:
         }
         return readings[operator]
 
-    def _value(self, word: Word, *, exact: bool) -> Bound:
+    def _value(self, word: Word, *, exact: bool) -> Operand:
         value: Value
         with _within_calendar(word):
             if word.relative is None or self.field.type not in (FieldType.DATE, FieldType.DATE_TIME):
@@ -68,17 +68,17 @@ class Binding:
             _check_year(value.day if isinstance(value, ClosingDate) else value)
         return value
 
-    def _is_whole_day(self, value: Bound) -> bool:
+    def _is_whole_day(self, value: Operand) -> bool:
         return self.field.type == FieldType.DATE_TIME and type(value) is date
 
-    def _edges(self, word: Word, day: Bound) -> tuple[datetime, datetime]:
+    def _edges(self, word: Word, day: Operand) -> tuple[datetime, datetime]:
         assert isinstance(day, date)
         with _within_calendar(word):
             start = self.clock.start_of(day)
             _check_year(start)
             return start, self.clock.start_of(day + timedelta(days=1))
 
-    def _check_direction(self, node: Between[Word], low: Bound, high: Bound) -> None:
+    def _check_direction(self, node: Between[Word], low: Operand, high: Operand) -> None:
         """A backward range selects nothing, which would empty the copy without a word."""
         if self.keep_date_expressions or self.field.type not in _ORDERED_HERE:
             return
@@ -89,7 +89,7 @@ class Binding:
         if first > last or (first == last and self._is_whole_day(high)):
             raise node.low.error("This range runs backwards, so it holds nothing.", "Put the lower value first.")
 
-    def _rank(self, word: Word, value: Bound, edge: int) -> tuple[Any, ...]:
+    def _rank(self, word: Word, value: Operand, edge: int) -> tuple[Any, ...]:
         if self._is_whole_day(value):
             return (self._edges(word, value)[edge],)
         if isinstance(value, ClosingDate):

@@ -2,8 +2,8 @@
 
 import re
 
-from bcdesk.filters.fields import field_number, letters
-from bcdesk.filters.look_back import dates_changes
+from bcdesk.filters.fields import field_number, simplified_name
+from bcdesk.filters.look_back import is_change_date
 from bcdesk.model.tables import Field, FieldType, Table
 
 _QUOTED = re.compile(r"""(?<=[(,|&=<>.\s@])(?:'[^']*'|"[^"]*")""")
@@ -60,10 +60,13 @@ def _name(field: Field) -> str:
 
 def _values(name: str, table: Table) -> list[str]:
     number = field_number(name)
-    field = next((each for each in table.fields if each.no == number or letters(each.name) == letters(name)), None)
+    field = next(
+        (each for each in table.fields if each.no == number or simplified_name(each.name) == simplified_name(name)),
+        None,
+    )
     if field is None:
         return []
-    if field.type in (FieldType.DATE, FieldType.DATE_TIME) and dates_changes(field.name):
+    if field.type in (FieldType.DATE, FieldType.DATE_TIME) and is_change_date(field.name):
         return []  # The usual date expressions would make a look-back window.
     members = [
         text if re.fullmatch(r"\w[\w ]*\w", text) else "'" + text.replace("'", "''") + "'" for _, text in field.members

@@ -58,7 +58,7 @@ def expression_text(relative: Today | Now) -> str:
 
 
 @dataclass(frozen=True)
-class Clock:
+class FilterClock:
     """Its methods raise ValueError, OverflowError or OSError for a date beyond the calendar or the system's rules."""
 
     now: datetime

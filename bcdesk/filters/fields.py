@@ -18,7 +18,7 @@ def field_number(name: str) -> int | None:
     return int(match[1]) if match else None
 
 
-def letters(name: str) -> str:
+def simplified_name(name: str) -> str:
     """Equal for a field's name and its default column name."""
     return "".join(filter(str.isalnum, name.replace("%", "percent").casefold()))
 
@@ -55,16 +55,16 @@ def _candidates(word: Word, table: Table) -> list[Field]:
     # Quotes make it a name, for the table that has a field called Field1.
     if number is not None and not word.quote:
         return [field for field in table.fields if field.no == number]
-    name, loose = _spaced(word.text), letters(word.text)
+    name, loose = _normalized_name(word.text), simplified_name(word.text)
     is_log_time = table.id == _CHANGE_LOG_ENTRY and loose == "datetime"
     return (
         [field for field in table.fields if table.endpoint and field.name == word.text.strip()]
-        or [field for field in table.fields if _spaced(field.name) == name]
-        or [field for field in table.fields if name and _spaced(field.caption) == name]
-        or [field for field in table.fields if loose and letters(field.name) == loose]
+        or [field for field in table.fields if _normalized_name(field.name) == name]
+        or [field for field in table.fields if name and _normalized_name(field.caption) == name]
+        or [field for field in table.fields if loose and simplified_name(field.name) == loose]
         or [field for field in table.fields if field.no == (_CHANGE_LOG_TIME if is_log_time else number)]
     )
 
 
-def _spaced(name: str) -> str:
+def _normalized_name(name: str) -> str:
     return " ".join(name.casefold().split())

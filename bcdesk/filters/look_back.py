@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from bcdesk.filters.fields import field_number, find_field, letters
+from bcdesk.filters.fields import field_number, find_field, simplified_name
 from bcdesk.filters.syntax import Condition, Now, Today, View, Word
 from bcdesk.filters.tree import Between, Compare, Expression
 from bcdesk.model.tables import SYSTEM_MODIFIED_AT, Table
@@ -25,7 +25,7 @@ def refuse_look_back(view: View, table: Table) -> None:
         if _is_modified_at(name):
             refused = bool(starts)
         else:
-            refused = dates_changes(name) and any(map(_is_within_a_year, starts))
+            refused = is_change_date(name) and any(map(_is_within_a_year, starts))
             step += " To leave out old rows, start at a fixed date, or at {today(-1Y)} or earlier."
         if refused:
             raise condition.field.error(
@@ -35,9 +35,9 @@ def refuse_look_back(view: View, table: Table) -> None:
             )
 
 
-def dates_changes(name: str) -> bool:
+def is_change_date(name: str) -> bool:
     """Whether a date field of this name says when its row was made or last changed."""
-    words = [letters(name), *map(str.lower, _WORD.findall(name))]
+    words = [simplified_name(name), *map(str.lower, _WORD.findall(name))]
     return _is_modified_at(name) or field_number(name) == _SYSTEM_CREATED_AT or not _OF_A_CHANGE.isdisjoint(words)
 
 
@@ -47,14 +47,14 @@ def without_look_back(view: View, any_field: bool = False) -> tuple[str, list[st
     With `any_field`, every condition that starts at a date expression is a window.
     """
     windows = [each for each in view.conditions if is_on_modified_at(each) or _is_window(each, any_field)]
-    dropped = [described(each) for each in windows]
+    dropped = [describe_window(each) for each in windows]
     if not dropped:
         return view.text, []
     kept = ",".join(each.text for each in view.conditions if each not in windows)
     return f"WHERE({kept})" if kept else "", dropped
 
 
-def described(window: Condition) -> str:
+def describe_window(window: Condition) -> str:
     return f"the look-back window {window.text}"
 
 
@@ -67,7 +67,7 @@ def _is_window(condition: Condition, any_field: bool) -> bool:
     starts = list(_moving_starts(condition.expression))
     if any_field:
         return bool(starts)
-    return dates_changes(condition.field.text) and any(map(_is_within_a_year, starts))
+    return is_change_date(condition.field.text) and any(map(_is_within_a_year, starts))
 
 
 def _moving_starts(expression: Expression[Word]) -> Iterator[Today | Now]:
@@ -91,4 +91,4 @@ def _is_within_a_year(start: Today | Now) -> bool:
 
 
 def _is_modified_at(name: str) -> bool:
-    return field_number(name) == SYSTEM_MODIFIED_AT or letters(name) == "systemmodifiedat"
+    return field_number(name) == SYSTEM_MODIFIED_AT or simplified_name(name) == "systemmodifiedat"

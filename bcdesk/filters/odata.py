@@ -21,12 +21,12 @@ class Inexpressible(Exception):
         self.next_step = next_step
 
 
-def for_odata(field: Field, node: Expression[Value]) -> str:
+def odata_filter(field: Field, node: Expression[Value]) -> str:
     """Anything with `or` gets parentheses, so the result can be joined to others with `and`."""
     if isinstance(node, AllOf):
-        return " and ".join(for_odata(field, part) for part in node.parts)
+        return " and ".join(odata_filter(field, part) for part in node.parts)
     if isinstance(node, AnyOf):
-        return "(" + " or ".join(f"({for_odata(field, part)})" for part in node.parts) + ")"
+        return "(" + " or ".join(f"({odata_filter(field, part)})" for part in node.parts) + ")"
     if field.type == FieldType.ENUM:
         return _members(field, node)
     if isinstance(node, Between):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from bcdesk.filters.dates import date_expression
 from bcdesk.filters.syntax import Condition, FilterError, View, Word
-from bcdesk.filters.tree import AllOf, AnyOf, Between, Compare, Expression, joined
+from bcdesk.filters.tree import AllOf, AnyOf, Between, Compare, Expression, join_parts
 
 if TYPE_CHECKING:
     from lark import Lark, Token, Tree
@@ -142,9 +142,9 @@ def _condition(view: str, node: Any) -> Condition:
 def _expression(view: str, node: Any) -> Expression[Word]:
     items = node.children
     if node.data == "any_of":
-        return joined(AnyOf, [_expression(view, item) for item in items])
+        return join_parts(AnyOf, [_expression(view, item) for item in items])
     if node.data == "all_of":
-        return joined(AllOf, [_expression(view, item) for item in items])
+        return join_parts(AllOf, [_expression(view, item) for item in items])
     if node.data == "group":
         return _expression(view, items[1])
     words = [_value(view, item) for item in items if item.type == "VALUE"]

@@ -5,15 +5,15 @@ from datetime import datetime, tzinfo
 from functools import partial
 from typing import cast
 
-from bcdesk.filters.binding import Binding, Bound
-from bcdesk.filters.dates import Clock
+from bcdesk.filters.binding import Binding, Operand
+from bcdesk.filters.dates import FilterClock
 from bcdesk.filters.fields import find_field
-from bcdesk.filters.odata import Inexpressible, for_odata
+from bcdesk.filters.odata import Inexpressible, odata_filter
 from bcdesk.filters.parser import parse_view
 from bcdesk.filters.sending import MAX_FILTERS, filters_needed
-from bcdesk.filters.spelling import for_bc, for_people, spell
+from bcdesk.filters.spelling import bc_spelling, readable_spelling, spell
 from bcdesk.filters.syntax import Now, Today, View
-from bcdesk.filters.tree import AllOf, Expression, Value, joined, leaves
+from bcdesk.filters.tree import AllOf, Expression, Value, join_parts, leaves
 from bcdesk.model.tables import Field, Table
 
 _LONGEST_ODATA = 2000
@@ -37,7 +37,7 @@ class ResolvedView:
     @property
     def text(self) -> str:
         """The numbered view, from which `sending` makes filters, or the `$filter` for an endpoint. May be empty."""
-        return self.odata or _where({each.field.no: spell(each.expression, for_bc) for each in self.conditions})
+        return self.odata or _where({each.field.no: spell(each.expression, bc_spelling) for each in self.conditions})
 
     @property
     def on_flow_field(self) -> bool:
@@ -53,9 +53,10 @@ class ResolvedView:
         return False
 
     @property
-    def described(self) -> str:
+    def description(self) -> str:
         return "; ".join(
-            f"{each.field.name}: {spell(each.expression, partial(for_people, each.field))}" for each in self.conditions
+            f"{each.field.name}: {spell(each.expression, partial(readable_spelling, each.field))}"
+            for each in self.conditions
         )
 
 
@@ -63,9 +64,9 @@ def resolve_view(view: View | str, table: Table, now: datetime, zone: tzinfo | N
     """`zone` says when days begin, and what a time without a zone means. The default is the machine's own."""
     if now.utcoffset() is None:
         raise ValueError("now must have a time zone")
-    clock = Clock(now, zone)
-    resolved: dict[int, list[Expression[Bound]]] = {}
-    unresolved: dict[int, list[Expression[Bound]]] = {}
+    clock = FilterClock(now, zone)
+    resolved: dict[int, list[Expression[Operand]]] = {}
+    unresolved: dict[int, list[Expression[Operand]]] = {}
     for_endpoint: list[str] = []
     for condition in (parse_view(view) if isinstance(view, str) else view).conditions:
         field = find_field(condition.field, table)
@@ -73,7 +74,7 @@ def resolve_view(view: View | str, table: Table, now: datetime, zone: tzinfo | N
             parts.setdefault(field.no, []).append(Binding(condition, field, clock, keep).bind(condition.expression))
         if table.endpoint:
             try:
-                for_endpoint.append(for_odata(field, cast("Expression[Value]", resolved[field.no][-1])))
+                for_endpoint.append(odata_filter(field, cast("Expression[Value]", resolved[field.no][-1])))
             except Inexpressible as refusal:
                 raise condition.field.error(refusal.reason, refusal.next_step) from None
             if len(" and ".join(for_endpoint)) > _LONGEST_ODATA:
@@ -82,19 +83,19 @@ def resolve_view(view: View | str, table: Table, now: datetime, zone: tzinfo | N
         elif _filters_needed(table, resolved) > MAX_FILTERS:
             reason = "This filter lists more dates, times, decimals or options than Business Central can be sent."
             raise condition.field.error(reason, "Write ranges in place of lists.")
-    kept = {no: joined(AllOf, unresolved[no]) for no in sorted(unresolved)}
+    kept = {no: join_parts(AllOf, unresolved[no]) for no in sorted(unresolved)}
     return ResolvedView(
         tuple(
-            ResolvedCondition(table.by_number[no], cast("Expression[Value]", joined(AllOf, resolved[no])))
+            ResolvedCondition(table.by_number[no], cast("Expression[Value]", join_parts(AllOf, resolved[no])))
             for no in kept
         ),
-        _where({no: spell(expression, for_bc, in_order=True) for no, expression in kept.items()}),
+        _where({no: spell(expression, bc_spelling, in_order=True) for no, expression in kept.items()}),
         any(isinstance(value, Today | Now) for expression in kept.values() for value in leaves(expression)),
         " and ".join(for_endpoint),
     )
 
 
-def _filters_needed(table: Table, resolved: dict[int, list[Expression[Bound]]]) -> int:
+def _filters_needed(table: Table, resolved: dict[int, list[Expression[Operand]]]) -> int:
     return sum(
         filters_needed(table.by_number[no], len({value for part in parts for value in leaves(part)}))
         for no, parts in resolved.items()

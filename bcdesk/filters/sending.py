@@ -13,8 +13,8 @@ from typing import Any, TypedDict
 
 from bcdesk.filters.fields import field_number
 from bcdesk.filters.parser import parse_resolved_view
-from bcdesk.filters.spelling import for_bc, spell
-from bcdesk.filters.tree import AllOf, AnyOf, Between, Compare, Expression, joined, leaves
+from bcdesk.filters.spelling import bc_spelling, spell
+from bcdesk.filters.tree import AllOf, AnyOf, Between, Compare, Expression, join_parts, leaves
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.tables import Field, FieldType, Table
 
@@ -102,7 +102,7 @@ def _filter(field: Field, expression: Expression[str], sent_apart: Sequence[str]
     def written(text: str) -> str:
         if text in sent_apart:
             return f"%{sent_apart.index(text) + 1}"
-        return text if field.type == FieldType.GUID else for_bc(text)
+        return text if field.type == FieldType.GUID else bc_spelling(text)
 
     values = [int(text) if field.type == FieldType.OPTION else text or None for text in sent_apart]
     return FieldFilter(field=field.no, expression=spell(expression, written), values=values)
@@ -129,7 +129,7 @@ def _slices(expression: Expression[str], ordered: Sequence[str]) -> Iterator[Exp
             passes[-1] = True
         if not all(passes):
             runs = [list(run) for is_passed, run in groupby(range(len(passes)), passes.__getitem__) if is_passed]
-            yield joined(AnyOf, [_interval(values, run[0], run[-1]) for run in runs])
+            yield join_parts(AnyOf, [_interval(values, run[0], run[-1]) for run in runs])
 
 
 def _holds(node: Expression[str], place: int, places: dict[str, int]) -> bool:
@@ -150,4 +150,4 @@ def _interval(values: Sequence[str], first: int, last: int) -> Expression[str]:
         ends.append(Compare(">=" if first % 2 else ">", values[(first - 1) // 2]))
     if last < 2 * len(values):
         ends.append(Compare("<=" if last % 2 else "<", values[last // 2]))
-    return joined(AllOf, ends)
+    return join_parts(AllOf, ends)

@@ -6,7 +6,7 @@ from datetime import date, datetime, time
 from decimal import Decimal
 from uuid import UUID
 
-from bcdesk.filters.binding import Bound
+from bcdesk.filters.binding import Operand
 from bcdesk.filters.dates import expression_text
 from bcdesk.filters.syntax import Now, Today
 from bcdesk.filters.tree import AllOf, Between, ClosingDate, Compare, Expression, Pattern, T
@@ -35,21 +35,21 @@ def spell(node: Expression[T], spell_value: Callable[[T], str], *, in_order: boo
     return text(node, "")
 
 
-def for_bc(value: Bound) -> str:
+def bc_spelling(value: Operand) -> str:
     """The spelling of BC's numbered views. Bookmarks and their fingerprints hold it, so it must never change."""
     match value:
         case None:
             return "''"
         case str():
-            return _quoted(value)
+            return _quote(value)
         case Pattern():
-            return _quoted("@" * value.ignore_case + value.text)
+            return _quote("@" * value.ignore_case + value.text)
         case int():
             return str(int(value))
         case Decimal():
             return decimal_text(value)
         case datetime():
-            return f"{value.date().isoformat()}T{for_bc(value.time())}Z"
+            return f"{value.date().isoformat()}T{bc_spelling(value.time())}Z"
         case date():
             return value.isoformat()
         case ClosingDate():
@@ -62,15 +62,15 @@ def for_bc(value: Bound) -> str:
             return expression_text(value)
 
 
-def for_people(field: Field, value: Bound) -> str:
+def readable_spelling(field: Field, value: Operand) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, datetime):
-        return f"{value.date().isoformat()} {for_bc(value.time())} UTC"
+        return f"{value.date().isoformat()} {bc_spelling(value.time())} UTC"
     if field.type in (FieldType.OPTION, FieldType.ENUM):
-        return next((_quoted(name.strip()) for ordinal, name in field.members if ordinal == value), str(value))
-    return for_bc(value)
+        return next((_quote(name.strip()) for ordinal, name in field.members if ordinal == value), str(value))
+    return bc_spelling(value)
 
 
-def _quoted(text: str) -> str:
+def _quote(text: str) -> str:
     return text if _BARE.fullmatch(text) else "'" + text.replace("'", "''") + "'"

@@ -58,7 +58,7 @@ Value: TypeAlias = str | Pattern | bool | int | Decimal | date | ClosingDate | t
 """An option is its ordinal, and a datetime is in UTC. None is a blank date or time, which lies below all others."""
 
 
-def joined(kind: type[AllOf[T]] | type[AnyOf[T]], parts: Iterable[Expression[T]]) -> Expression[T]:
+def join_parts(kind: type[AllOf[T]] | type[AnyOf[T]], parts: Iterable[Expression[T]]) -> Expression[T]:
     """The parts as one expression, with no needless level and no part twice."""
     flat = dict.fromkeys(inner for part in parts for inner in (part.parts if isinstance(part, kind) else (part,)))
     return next(iter(flat)) if len(flat) == 1 else kind(tuple(flat))

@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from uuid import UUID
 
-from bcdesk.filters.dates import Clock
+from bcdesk.filters.dates import FilterClock
 from bcdesk.filters.syntax import Condition, FilterError, Word
 from bcdesk.filters.tree import ClosingDate, Pattern, Value
 from bcdesk.model.names import did_you_mean
@@ -35,7 +35,7 @@ _SPELLINGS: dict[str, str] = {
 _ONLY_BLANK = "It can only be compared with a blank (''), since BC reads it by language."
 
 
-def read_value(word: Word, field: Field, condition: Condition, clock: Clock, *, exact: bool) -> Value:
+def read_value(word: Word, field: Field, condition: Condition, clock: FilterClock, *, exact: bool) -> Value:
     """`exact` is true after = and <>. On a DateTime field, a date stands for that whole day."""
     if field.type in (FieldType.TEXT, FieldType.CODE):
         return _text(word, field, constant=condition.constant, exact=exact)
@@ -52,7 +52,7 @@ def not_a_value(word: Word, field: Field) -> FilterError:
     return word.error(reason, _SPELLINGS.get(field.type, _ONLY_BLANK))
 
 
-def _plain(word: Word, field: Field, clock: Clock) -> Value:
+def _plain(word: Word, field: Field, clock: FilterClock) -> Value:
     text = word.text.strip().upper()
     match field.type:
         case FieldType.INTEGER | FieldType.BIG_INTEGER:
@@ -98,7 +98,7 @@ def _day(text: str) -> date:
     return date.fromisoformat(_matching(_DAY, text))
 
 
-def _moment(word: Word, text: str, clock: Clock) -> datetime:
+def _moment(word: Word, text: str, clock: FilterClock) -> datetime:
     moment = datetime.fromisoformat(_matching(_MOMENT, text))
     if moment.tzinfo is not None:
         return moment.astimezone(UTC)

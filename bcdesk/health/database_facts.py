@@ -9,7 +9,13 @@ from functools import partial
 import msgspec
 
 from bcdesk.destinations.database import SqlDestination
-from bcdesk.destinations.facts import dropped_tables, is_company_kept, store_judgements, stored_facts, undecided
+from bcdesk.destinations.facts import (
+    dropped_tables,
+    is_company_kept,
+    store_judgements,
+    stored_facts,
+    undecided_leftovers,
+)
 from bcdesk.health.judgement import DatabaseFacts, ProjectTable, judge_project_table
 from bcdesk.health.tables import ListedTable, facts_of_entry
 from bcdesk.mapping import MappingFile
@@ -81,7 +87,7 @@ def _leftovers(destination: SqlDestination, parts: Sequence[ProjectTable]) -> di
     by_key = {part.stored.key: part for part in parts if part.stored and not part.stored.is_dropped}
     by_table = {table_key: part for (table_key, _), part in by_key.items()}
     found: dict[str, Leftovers] = {}
-    for table_key, stored in undecided(destination, by_key).items():
+    for table_key, stored in undecided_leftovers(destination, by_key).items():
         part = by_table[table_key]
         leftovers = replace(stored, has_flagged_rows=False) if part.listed.entry.keep_deleted else stored
         if leftovers:

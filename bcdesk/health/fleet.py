@@ -98,8 +98,8 @@ def push(project: Project, health: Health) -> None:
     with _book(server, create=True) as (session, book):
 
         def work() -> None:
-            if not session.link.inspect(book.shape.schema, book.shape.name):
-                session.ddl(lambda dialect: dialect.create(book.shape))
+            if not session.connection.inspect(book.schema.schema_name, book.schema.name):
+                session.run_ddl(lambda dialect: dialect.create_table(book.schema))
             book.put(session, name=name, report=text.decode())
 
         session.write(work)
@@ -121,7 +121,9 @@ def _stored(place: str, folder: Path) -> Iterator[tuple[str, bytes]]:
     if server := fleet_server(folder, place):
         with _book(server, create=False) as (session, book):
             rows = session.read(
-                lambda: book.rows(session) if session.link.inspect(book.shape.schema, book.shape.name) else []
+                lambda: (
+                    book.rows(session) if session.connection.inspect(book.schema.schema_name, book.schema.name) else []
+                )
             )
         yield from ((row["name"], (row["report"] or "").encode()) for row in rows)
         return

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from bcdesk.mapping.file import MappingEntry, MappingFile
-from bcdesk.mapping.names import NOTHING_KNOWN, default_names, field_label, folded, sql_name
+from bcdesk.mapping.names import NO_COLUMNS, default_names, field_label, fold_name, sql_name
 from bcdesk.model.endpoints import is_property_number
 from bcdesk.model.flow_filters import is_date_filter
 from bcdesk.model.layout import OWN_COLUMNS
@@ -34,13 +34,13 @@ class Finding:
         return sentences(self.what, self.fix)
 
 
-def check_mapping(mapping: MappingFile, table: Table, known: Mapping[int, str] = NOTHING_KNOWN) -> list[Finding]:
+def check_mapping(mapping: MappingFile, table: Table, known: Mapping[int, str] = NO_COLUMNS) -> list[Finding]:
     """Everything that is wrong or costly. `known` tells a field that BC has dropped or renamed from a mistake."""
-    mapping = mapping.fitted_to(table)
+    mapping = mapping.numbered_for(table)
     findings = [replace(finding, line=mapping.line) for finding in _check_whole(mapping, table, known)]
     by_name = {_spaced(field.name): field for field in table.fields}
     mapped = {entry.no for entry in mapping.entries}
-    reserved = {*map(folded, OWN_COLUMNS), *(folded(f.name) for f in table.always_copied if f.no not in mapped)}
+    reserved = {*map(fold_name, OWN_COLUMNS), *(fold_name(f.name) for f in table.always_copied if f.no not in mapped)}
     first_of_field: dict[int, int] = {}
     first_of_column: dict[str, int] = {}
     for index, entry in enumerate(mapping.entries):
@@ -50,7 +50,7 @@ def check_mapping(mapping: MappingFile, table: Table, known: Mapping[int, str] =
             continue
         found = [*_check_field(entry, table, by_name, known), *_check_column(entry, reserved)]
         same_field = first_of_field.setdefault(entry.no, index)
-        same_column = first_of_column.setdefault(folded(entry.mapped_name), index)
+        same_column = first_of_column.setdefault(fold_name(entry.mapped_name), index)
         if same_field != index:
             what = f"{_label(entry)} is already mapped{_on_line(mapping.entries[same_field])}."
             found.append(Finding("error", "mapping.field_twice", what, "Remove one of the two entries."))
@@ -146,7 +146,7 @@ def _check_column(entry: MappingEntry, reserved: set[str]) -> Iterator[Finding]:
     elif any(unicodedata.category(character) in ("Cc", "Cf", "Cs", "Zl", "Zp") for character in name):
         what = f"The MappedName {name!r} holds a control character."
         yield Finding("error", "mapping.bad_name", what, "Type the name again without it.")
-    elif folded(name) in reserved:
+    elif fold_name(name) in reserved:
         what = f'bcdesk needs the column "{name}" for itself.'
         yield Finding(
             "error", "mapping.reserved_name", what, f"Give {_short(entry.no, entry.field_name)} another MappedName."
@@ -162,11 +162,11 @@ def _is_called(field: Field, name: str, named: Field | None) -> bool:
 
 
 def _spaced(name: str) -> str:
-    return " ".join(folded(name).split())
+    return " ".join(fold_name(name).split())
 
 
 def _letters(name: str) -> str:
-    return "".join(filter(str.isalnum, folded(name)))
+    return "".join(filter(str.isalnum, fold_name(name)))
 
 
 def _label(entry: MappingEntry) -> str:

@@ -8,8 +8,8 @@ from functools import cached_property
 
 from bcdesk.mapping.checks import ALWAYS_COPIED, Finding, check_mapping
 from bcdesk.mapping.file import MappingEntry, MappingFile
-from bcdesk.mapping.knowledge import instead_of, looks_personal
-from bcdesk.mapping.names import default_names, folded, sql_name
+from bcdesk.mapping.names import default_names, fold_name, sql_name
+from bcdesk.mapping.standard_tables import flow_field_alternative, looks_personal
 from bcdesk.model.endpoints import is_property_number
 from bcdesk.model.layout import OWN_COLUMNS
 from bcdesk.model.remedies import Wording
@@ -64,7 +64,7 @@ class MappingEditor:
     """The columns that the database has."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "mapping", self.mapping.fitted_to(self.table))
+        object.__setattr__(self, "mapping", self.mapping.numbered_for(self.table))
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -90,7 +90,7 @@ class MappingEditor:
     def _by_entry(self) -> dict[int | None, Finding]:
         """The worst for each. A collision marks both of its entries."""
         found = {each.index: each for each in sorted(self.findings, key=lambda each: each.level == "error")}
-        names = [None if entry.function else folded(entry.mapped_name) for entry in self.mapping.entries]
+        names = [None if entry.function else fold_name(entry.mapped_name) for entry in self.mapping.entries]
         for each in self.findings:
             if each.code == "mapping.column_twice" and each.index is not None:
                 found[names.index(names[each.index])] = each
@@ -115,29 +115,31 @@ class MappingEditor:
         if row.is_key or row.is_always_copied:
             return "Part of the key, so always copied." if row.is_key else "Always copied: syncing rests on it."
         if field.left_out and not row.is_included:
-            return f"{field.left_out[0].upper()}{field.left_out[1:]}. {instead_of(self.table, field)}".strip()
+            return (
+                f"{field.left_out[0].upper()}{field.left_out[1:]}. {flow_field_alternative(self.table, field)}".strip()
+            )
         if field.state == "Pending":
             return "Obsolete: a later version of Business Central will remove it."
         return "May be personal data." * looks_personal(field)
 
-    def including(self, rows: Iterable[FieldRow], *, costly_too: bool = True) -> MappingFile:
+    def with_fields(self, rows: Iterable[FieldRow], *, costly_too: bool = True) -> MappingFile:
         """Without `costly_too`, FlowFields, Blobs and media stay as they are."""
         entries = list(self.mapping.entries)
-        taken = {folded(name) for name in (*OWN_COLUMNS, *(row.column for row in self.rows))}
+        taken = {fold_name(name) for name in (*OWN_COLUMNS, *(row.column for row in self.rows))}
         for row in rows:
             field = row.field
             if row.is_included or not field or field.unavailable or (field.left_out and not (costly_too or row.is_key)):
                 continue
             name = self.known.get(row.no, row.default)
-            while folded(name) in taken:
+            while fold_name(name) in taken:
                 name += f"_{2 if is_property_number(row.no) else row.no}"
-            taken.add(folded(name))
+            taken.add(fold_name(name))
             later = (at for at, each in enumerate(entries) if each.no > row.no and not is_property_number(row.no))
             place = next(later, len(entries))
             entries.insert(place, MappingEntry(row.no, field.name, name))
         return replace(self.mapping, entries=entries)
 
-    def without(self, rows: Iterable[FieldRow]) -> MappingFile:
+    def without_fields(self, rows: Iterable[FieldRow]) -> MappingFile:
         """A key field stays, unless it is mapped twice."""
         entries = self.mapping.entries
         first = {entry.no: index for index, entry in reversed(list(enumerate(entries)))}
@@ -146,16 +148,16 @@ class MappingEditor:
         }
         return replace(self.mapping, entries=[entry for index, entry in enumerate(entries) if index not in gone])
 
-    def renamed(self, rows: Iterable[FieldRow], name: Callable[[FieldRow], str]) -> MappingFile:
+    def with_names(self, rows: Iterable[FieldRow], name: Callable[[FieldRow], str]) -> MappingFile:
         names = {row.index: name(row).strip() for row in rows}
         entries = [replace(e, mapped_name=names.get(at, e.mapped_name)) for at, e in enumerate(self.mapping.entries)]
         return replace(self.mapping, entries=entries)
 
-    def validating(self, row: FieldRow, validate: bool) -> MappingFile:
+    def with_validation(self, row: FieldRow, validate: bool) -> MappingFile:
         entries = [replace(e, validate=validate) if at == row.index else e for at, e in enumerate(self.mapping.entries)]
         return replace(self.mapping, entries=entries)
 
 
-def renaming(style: str, find: str = "", put: str = "", prefix: str = "") -> Callable[[FieldRow], str]:
+def renaming_rule(style: str, find: str = "", put: str = "", prefix: str = "") -> Callable[[FieldRow], str]:
     """A rule for many names at once."""
     return lambda row: prefix + (STYLES[style](row).replace(find, put) if find else STYLES[style](row))

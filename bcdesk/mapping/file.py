@@ -9,7 +9,7 @@ from bcdesk.files.reading import read_text
 from bcdesk.files.writing import write_text
 from bcdesk.mapping import lenient_json
 from bcdesk.mapping.lenient_json import MappingError, Members, Number, Value
-from bcdesk.mapping.names import NOTHING_KNOWN, default_names
+from bcdesk.mapping.names import NO_COLUMNS, default_names
 from bcdesk.model.endpoints import is_property_number, property_number
 from bcdesk.model.errors import InputError
 from bcdesk.model.remedies import Remedy
@@ -88,7 +88,7 @@ class MappingFile:
 
     @classmethod
     def for_table(
-        cls, table: Table, fields: Iterable[int] | None = None, known: Mapping[int, str] = NOTHING_KNOWN
+        cls, table: Table, fields: Iterable[int] | None = None, known: Mapping[int, str] = NO_COLUMNS
     ) -> "MappingFile":
         """A mapping of these fields, or of those that are copied by default, under their default names."""
         names = default_names(table, known)
@@ -99,7 +99,7 @@ class MappingFile:
                 raise InputError("mapping.unknown_field", what, Remedy.LIST_FIELDS.of(table.ref))
         return cls(table.name, [MappingEntry(no, table.by_number[no].name, names[no]) for no in numbers])
 
-    def fitted_to(self, table: Table | None) -> "MappingFile":
+    def numbered_for(self, table: Table | None) -> "MappingFile":
         """An endpoint's properties go by their names, whatever numbers the file gives them."""
         if not (table and table.endpoint):
             return self

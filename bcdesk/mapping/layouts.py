@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from bcdesk.mapping.checks import FLOW_FIELD_COST, check_key, check_mapping
 from bcdesk.mapping.file import MappingFile, default_fields
-from bcdesk.mapping.lenient_json import MappingError, place
-from bcdesk.mapping.names import NOTHING_KNOWN, default_names, field_label, folded
+from bcdesk.mapping.lenient_json import MappingError, file_position
+from bcdesk.mapping.names import NO_COLUMNS, default_names, field_label, fold_name
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.flow_filters import is_date_filter
 from bcdesk.model.layout import Column, Layout
@@ -14,17 +14,17 @@ from bcdesk.model.tables import FieldType, Table
 
 
 def build_layout(
-    table: Table, output: str, mapping: MappingFile | None = None, known: Mapping[int, str] = NOTHING_KNOWN
+    table: Table, output: str, mapping: MappingFile | None = None, known: Mapping[int, str] = NO_COLUMNS
 ) -> tuple[Layout, list[str]]:
     """The layout, and warnings about it. `known` holds the column that each field was last written to."""
     for finding in check_key(table):
         raise BcdeskError(finding.code, finding.what, finding.fix)
     columns, warnings = _default_columns(table, output, known) if mapping is None else _mapped(table, mapping, known)
-    taken = {folded(column.name) for column in columns}
+    taken = {fold_name(column.name) for column in columns}
     for field in table.always_copied:
         if all(column.field.no != field.no for column in columns):
             earlier = known.get(field.no, field.name)
-            columns.append(Column(field.name if folded(earlier) in taken else earlier, field))
+            columns.append(Column(field.name if fold_name(earlier) in taken else earlier, field))
     return Layout(output, table, tuple(columns)), warnings
 
 
@@ -58,11 +58,11 @@ def _mapped(table: Table, mapping: MappingFile, known: Mapping[int, str]) -> tup
         raise MappingError(first.code, mapping.source_name, first.line, first.what, sentences(first.fix, more))
     columns = [
         Column(entry.mapped_name, field)
-        for entry in mapping.fitted_to(table).entries
+        for entry in mapping.numbered_for(table).entries
         if (field := table.by_number.get(entry.no)) and not field.unavailable
     ]
     warnings = [
-        f"{place(mapping.source_name, finding.line)}: {finding.text}"
+        f"{file_position(mapping.source_name, finding.line)}: {finding.text}"
         for finding in findings
         if finding.code != "mapping.flow_field"
     ]

@@ -20,11 +20,11 @@ class MappingError(InputError):
     """A mapping file is wrong. `line` is 0 where the fault has no single place."""
 
     def __init__(self, code: str, source: str, line: int, what: str, next_step: Wording) -> None:
-        super().__init__(code, f"{place(source, line)}: {what}", next_step)
+        super().__init__(code, f"{file_position(source, line)}: {what}", next_step)
         self.line = line
 
 
-def place(source: str, line: int) -> str:
+def file_position(source: str, line: int) -> str:
     return f"{source}, line {line}" if line else source
 
 

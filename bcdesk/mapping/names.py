@@ -9,7 +9,7 @@ from bcdesk.model.endpoints import is_property_number
 from bcdesk.model.layout import OWN_COLUMNS
 from bcdesk.model.tables import SYSTEM_FIELDS, Table
 
-NOTHING_KNOWN: Mapping[int, str] = MappingProxyType({})
+NO_COLUMNS: Mapping[int, str] = MappingProxyType({})
 
 _SYSTEM_NUMBERS = frozenset(field.no for field in SYSTEM_FIELDS)
 _WORD = re.compile(r"[^\W_]+")
@@ -23,7 +23,7 @@ def sql_name(name: str) -> str:
     return "_".join(_WORD.findall(text)) or "Field"
 
 
-def folded(name: str) -> str:
+def fold_name(name: str) -> str:
     """Equal for names that a database may take for the same: SQL Server ignores case and width."""
     return unicodedata.normalize("NFKC", name).casefold()
 
@@ -35,10 +35,10 @@ def field_label(no: int, name: str = "") -> str:
     return f"Field {no} ({name})" if name else f"Field {no}"
 
 
-def default_names(table: Table, known: Mapping[int, str] = NOTHING_KNOWN) -> dict[int, str]:
+def default_names(table: Table, known: Mapping[int, str] = NO_COLUMNS) -> dict[int, str]:
     """A distinct name for every field. A name in `known` stays with its field number, even when the field is gone."""
     names, plain = dict(known), str if table.endpoint else sql_name
-    taken = {folded(name) for name in (*OWN_COLUMNS, *known.values())}
+    taken = {fold_name(name) for name in (*OWN_COLUMNS, *known.values())}
     unnamed = sorted(
         (field for field in table.fields if field.no not in known),
         key=lambda field: (field.no not in _SYSTEM_NUMBERS, bool(field.unavailable), field.no),
@@ -46,14 +46,14 @@ def default_names(table: Table, known: Mapping[int, str] = NOTHING_KNOWN) -> dic
     # Plain names go out first, so that a numbered name cannot take one from the field that is really called so.
     for field in unnamed:
         name = plain(field.name)
-        if folded(name) not in taken:
+        if fold_name(name) not in taken:
             names[field.no] = name
-            taken.add(folded(name))
+            taken.add(fold_name(name))
     for field in unnamed:
         if field.no not in names:
             name = plain(field.name)
-            while folded(name) in taken:
+            while fold_name(name) in taken:
                 name += "_2" if table.endpoint else f"_{field.no}"
             names[field.no] = name
-            taken.add(folded(name))
+            taken.add(fold_name(name))
     return {field.no: names[field.no] for field in table.fields}

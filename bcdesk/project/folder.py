@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bcdesk.files.paths import any_case, refuse_device
+from bcdesk.files.paths import find_in_any_case, refuse_device
 from bcdesk.files.reading import read_text
 from bcdesk.files.writing import write_text
 from bcdesk.mapping import MappingFile
@@ -90,7 +90,7 @@ class Project:
 
     def existing_path(self, relative: str) -> Path:
         """The same for a file that is to be read. Windows ignores case, so what is written for it does too."""
-        return any_case(self.path(relative))
+        return find_in_any_case(self.path(relative))
 
     def mapping(self, relative: str) -> MappingFile:
         return self.unsaved.get(relative) or MappingFile.read(self.existing_path(relative))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from bcdesk.files.paths import any_case
+from bcdesk.files.paths import find_in_any_case
 from bcdesk.files.reading import read_bytes
 from bcdesk.mapping import MappingFile, sql_name
 from bcdesk.model.errors import InputError
@@ -26,7 +26,7 @@ class MappingEdit:
 
 
 def mapping_path(folder: Path, relative: str) -> Path:
-    return any_case(folder / relative.replace("\\", "/"))
+    return find_in_any_case(folder / relative.replace("\\", "/"))
 
 
 def mapping_bytes(path: Path) -> bytes | None:

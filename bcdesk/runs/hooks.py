@@ -122,7 +122,7 @@ def _statement(project: Project, text: str, control: RunControl, seconds: float)
         timer.daemon = True
         timer.start()
         try:
-            destination.session.once(lambda: destination.session.link.script(text))
+            destination.session.run_once(lambda: destination.session.connection.run_script(text), write=True)
         except BcdeskError:
             if is_late.is_set():
                 raise TimeoutError from None

@@ -55,13 +55,13 @@ def prepare(
         raise next(plan.error for plan in plans if isinstance(plan, BrokenTable))
     destination.set_up()
     is_set_up = True
-    with destination.exclusively():
+    with destination.database_lock():
         require_same_environment(source, destination, request.takes_over)
         membership = match()
         destination.save_companies(membership.changed, membership.replaced)
         for member in membership.companies:
             if member.record.schema and isinstance(member.company, Company):
-                destination.create_schema(destination.place("", member.record).schema)
+                destination.create_schema(destination.location("", member.record).schema_name)
         destination.update_setting("environment", source.environment)
         new_companies = note_new_companies(destination, companies)
         earlier_version = destination.update_setting("application", application) if application else None

@@ -136,7 +136,7 @@ class Results:
         """A failure to note it never hides the failure itself."""
         if result.problem and self._is_to_be_noted(result.status):
             change = partial(self._with_failure, plan.settings, result.status, result.problem)
-            destination.session.quietly(partial(self._update, destination, plan, company, change), write=True)
+            destination.session.try_quietly(partial(self._update, destination, plan, company, change), write=True)
 
     def failed_for_all(
         self, destination: SqlDestination, entry: TableSettings, problem: Problem, only: Collection[str] = ()
@@ -153,15 +153,15 @@ class Results:
                     update_facts(destination, each.key, each.output, each.company, update)
 
         if self._is_to_be_noted("failed"):
-            destination.session.quietly(work, write=True)
+            destination.session.try_quietly(work, write=True)
 
     def could_not_plan(self, destination: SqlDestination, entry: TableSettings, problem: Problem) -> None:
         if facts_of_entry(self.project.settings, entry, self.at_start):
             self.failed_for_all(destination, entry, problem)
         elif self.request.command != "verify":
             name, text = failure_setting(entry), msgspec.json.encode(problem).decode()
-            session, settings = destination.session, destination.books.settings
-            session.quietly(lambda: settings.put(session, name=name, value=text), write=True)
+            session, settings = destination.session, destination.metadata.settings
+            session.try_quietly(lambda: settings.put(session, name=name, value=text), write=True)
 
     def _is_to_be_noted(self, status: str) -> bool:
         return status in ("failed", "held") and (self.request.command != "verify" or bool(self.request.schedule))

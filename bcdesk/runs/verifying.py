@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from functools import partial
 
-from bcdesk.destinations.metadata.company_state import change_place, read_places
+from bcdesk.destinations.metadata.company_state import all_verify_progress, change_verify_progress
 from bcdesk.model.control import RunControl
 from bcdesk.model.coverage import coverage_of
 from bcdesk.model.destination import NO_VERIFY_PROGRESS
@@ -77,9 +77,13 @@ class _Findings:
                 if verification and unit in self._results and verification.verdict.findings:
                     key = destination.key_of(plan.output, member.record)
                     forget = partial(
-                        change_place, destination.session, destination.books, *key, verification.as_reported
+                        change_verify_progress,
+                        destination.session,
+                        destination.metadata,
+                        *key,
+                        verification.as_reported,
                     )
-                    destination.session.quietly(forget, write=True)
+                    destination.session.try_quietly(forget, write=True)
         for unit in self.verifications.keys() - self._results.keys():
             self._warn_of_repairs(unit)  # It has failed or was cancelled, and gets no verdict.
         if going_on := [str(unit) for unit in self._results if self.verifications[unit].verdict.unfinished]:
@@ -110,7 +114,7 @@ class _Rounds:
 
     def _oldest_first(self) -> dict[str, int]:
         work, destination = self._work, self._work.destination
-        places = destination.session.read(lambda: read_places(destination.session, destination.books))
+        places = destination.session.read(lambda: all_verify_progress(destination.session, destination.metadata))
 
         def last_pass(plan: TablePlan) -> str:
             keys = (destination.key_of(plan.output, member.record) for member in work.members_of(plan))

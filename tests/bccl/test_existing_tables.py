@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from bcdesk.destinations.schema.existing import keep_column
+from bcdesk.destinations.schema.existing import examine_column
 from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind
 from bcdesk.model.errors import InputError
 from bcdesk.model.tables import Field, FieldType
@@ -201,9 +201,9 @@ def test_emptying_by_the_full_name_also_spares_the_other_companies(here, bccl):
 )
 def test_a_text_key_in_another_form_is_refused_rather_than_doubled(kind, ours, theirs):
     slot = SqlColumn("Part", SqlType(TypeKind.TEXT))
-    keep = partial(keep_column, Field(1, "Part", kind), True, TableSchema("", "Theirs", (slot,)), slot, False)
+    keep = partial(examine_column, Field(1, "Part", kind), True, TableSchema("", "Theirs", (slot,)), slot, False)
 
-    assert keep(lambda _: [ours]).fit.write(ours) == ours
+    assert keep(lambda _: [ours]).conversion.write(ours) == ours
     with pytest.raises(InputError, match="could not be matched"):
         keep(lambda _: [theirs])
 

@@ -25,7 +25,7 @@ def test_the_editor_marks_each_such_entry_and_saves_it_whole(member):
     editable = MappingEditor(MappingFile.parse(mapping_text(member=member)))
 
     assert [(row.level, FUNCTION in row.note) for row in editable.rows] == [("", False), *[("error", True)] * 2]
-    saved = json.loads(editable.renamed(editable.rows, lambda row: row.column.upper()).dumps())
+    saved = json.loads(editable.with_names(editable.rows, lambda row: row.column.upper()).dumps())
     assert [entry.get(member) for entry in saved["G/L Entry"]] == [None, FUNCTION, FUNCTION]
 
 

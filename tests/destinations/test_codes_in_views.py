@@ -18,16 +18,16 @@ UNIT = 50_100
 @pytest.fixture
 def units(site, monkeypatch):
     """SQLite plays SQL Server, with a collation of that name which ignores case and takes ³ for 3."""
-    open_link = SqliteFile.connect
+    open_connection = SqliteFile.connect
 
     def compare(*texts):
         left, right = (text.replace("³", "3").upper() for text in texts)
         return (left > right) - (left < right)
 
     def connect(*arguments, **options):
-        link = open_link(*arguments, **options)
-        link.raw.create_collation("DATABASE_DEFAULT", compare)
-        return link
+        connection = open_connection(*arguments, **options)
+        connection.raw.create_collation("DATABASE_DEFAULT", compare)
+        return connection
 
     if site.database.kind == "sqlite":
         monkeypatch.setattr(SqliteFile, "connect", connect)
@@ -121,7 +121,7 @@ def test_a_sync_that_stops_before_the_check_leaves_it_to_the_next(units, monkeyp
 
 
 def test_a_column_with_too_many_such_codes_is_shown_exactly_and_not_read_again(units, scans, monkeypatch):
-    monkeypatch.setattr(codes, "MOST_STORED", 2)
+    monkeypatch.setattr(codes, "MAX_STORED_CODES", 2)
     for number, unit in enumerate(["M3", "Ø1", "Ø2"]):
         add(units, number, unit)
     assert units.load().warnings == []

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from bcdesk.destinations.connection import CONNECTION_LOST, failure
+from bcdesk.destinations.connection import CONNECTION_LOST, sql_error
 from bcdesk.destinations.session import Session
 from bcdesk.model.errors import Busy
 from bcdesk.model.events import Progress, Waiting
@@ -87,10 +87,12 @@ def test_a_trigger_that_swallows_rows_is_noticed(loaded):
 
 def test_a_driver_that_loses_part_of_a_batch_is_noticed(loaded, monkeypatch):
     with open_destination(loaded.project) as destination:
-        link = type(destination.session.link)
-    insert_all, insert_for = link.insert, link.insert_for
-    monkeypatch.setattr(link, "insert", lambda self, shape, rows: insert_all(self, shape, rows[:399]))
-    monkeypatch.setattr(link, "insert_for", lambda self, name, shape, rows: insert_for(self, name, shape, rows[:399]))
+        connection = type(destination.session.connection)
+    insert_all, insert_for = connection.insert, connection.insert_for
+    monkeypatch.setattr(connection, "insert", lambda self, schema, rows: insert_all(self, schema, rows[:399]))
+    monkeypatch.setattr(
+        connection, "insert_for", lambda self, name, schema, rows: insert_for(self, name, schema, rows[:399])
+    )
     before = everything(loaded)
 
     refused = problem(loaded.load(expect=1))
@@ -156,17 +158,17 @@ def test_a_run_gives_way_if_another_wrote_while_its_connection_was_down(loaded):
 
 
 def test_every_transaction_may_commit_and_still_be_reported_as_lost(loaded, monkeypatch):
-    once = Session._once
+    once = Session.run_once
     repeated = set()
 
     def lose_each_answer(self, work, write):
         result = once(self, work, write)
         if write and work not in repeated:
             repeated.add(work)
-            raise failure(CONNECTION_LOST, "no answer to COMMIT")
+            raise sql_error(CONNECTION_LOST, "no answer to COMMIT")
         return result
 
-    monkeypatch.setattr(Session, "_once", lose_each_answer)
+    monkeypatch.setattr(Session, "run_once", lose_each_answer)
 
     state = loaded.load()
 

@@ -10,7 +10,7 @@ ROLES = ("id", "version")
 
 def indexes(site):
     with open_destination(site.project) as destination:
-        return [role for role in ROLES if destination.has_index(destination.place("Customer"), Index(role, ()))]
+        return [role for role in ROLES if destination.has_index(destination.location("Customer"), Index(role, ()))]
 
 
 def test_a_record_that_is_read_under_two_keys_is_loaded_once(site):

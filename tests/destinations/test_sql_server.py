@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 import sqlalchemy as sa
 
-from bcdesk.destinations.constructs import Differs
+from bcdesk.destinations.constructs import RowsDiffer
 from bcdesk.destinations.schema.target import target_of
 from bcdesk.destinations.script import schema_statements
 from bcdesk.destinations.sqlserver import checks, connection
@@ -100,25 +100,25 @@ def test_a_table_just_within_the_limits_is_accepted():
 def test_every_text_column_of_a_temporary_table_names_its_collation():
     target = target_of(DIALECT, layout_of(("Code", 20), ("Text", 50), ("DateFormula", 0)), TableSchema("dbo", "T", ()))
 
-    (created,) = DIALECT.create(target.batch)
+    (created,) = DIALECT.create_table(target.batch)
 
     assert created.count("nvarchar") == created.count("COLLATE") == 4
 
 
 def test_widening_says_the_collation_and_nullability_again():
-    slot = SqlColumn(
+    column = SqlColumn(
         "No", SqlType(TypeKind.TEXT, 20, declared="nvarchar(20) COLLATE Danish_Norwegian_CS_AS"), nullable=False
     )
 
-    assert DIALECT.widen(TableSchema("dbo", "T", ()), slot, SqlType(TypeKind.TEXT, 50, exact=True)) == [
+    assert DIALECT.widen(TableSchema("dbo", "T", ()), column, SqlType(TypeKind.TEXT, 50, exact=True)) == [
         "ALTER TABLE [dbo].[T] ALTER COLUMN [No] nvarchar(50) COLLATE Danish_Norwegian_CS_AS NOT NULL"
     ]
 
 
 def test_batches_are_cut_by_the_bytes_that_the_driver_will_buffer():
-    shape = TableSchema("", "T", tuple(SqlColumn(f"c{number}", SqlType(TypeKind.TEXT, 2048)) for number in range(100)))
+    schema = TableSchema("", "T", tuple(SqlColumn(f"c{number}", SqlType(TypeKind.TEXT, 2048)) for number in range(100)))
 
-    sizes = [len(batch) for batch in connection.batches(shape, [("",) * 100] * 100)]
+    sizes = [len(batch) for batch in connection.batches(schema, [("",) * 100] * 100)]
 
     assert sum(sizes) == 100
     assert max(sizes) * 100 * 4096 <= connection.BATCH_BYTES
@@ -176,7 +176,7 @@ def test_a_refused_certificate_is_known_in_any_language_and_not_tried_again(stat
 
 
 def test_the_advice_on_snapshots_cannot_hang_and_says_what_it_costs(tsql):
-    advice = checks.readers("[Books]", has_snapshots=False).advice
+    advice = checks.check_readers("[Books]", has_snapshots=False).advice
 
     statement = "ALTER DATABASE [Books] SET READ_COMMITTED_SNAPSHOT ON WITH ROLLBACK IMMEDIATE"
     assert statement in advice
@@ -185,11 +185,11 @@ def test_the_advice_on_snapshots_cannot_hang_and_says_what_it_costs(tsql):
 
 
 def test_a_varchar_is_compared_as_unicode(tsql):
-    storage = SqlType(TypeKind.TEXT, 50, declared="varchar(50) COLLATE Cyrillic_General_CI_AS", encoding="cp1251")
-    old, new = (DIALECT.table(TableSchema("", name, (SqlColumn("Name", storage),))) for name in ("old", "new"))
+    sql_type = SqlType(TypeKind.TEXT, 50, declared="varchar(50) COLLATE Cyrillic_General_CI_AS", encoding="cp1251")
+    old, new = (DIALECT.table(TableSchema("", name, (SqlColumn("Name", sql_type),))) for name in ("old", "new"))
 
     query = str(
-        sa.select(old.c[0], new.c[0]).where(Differs(list(old.c), list(new.c))).compile(dialect=DIALECT.compiler)
+        sa.select(old.c[0], new.c[0]).where(RowsDiffer(list(old.c), list(new.c))).compile(dialect=DIALECT.compiler)
     )
 
     for table in ("old", "new"):
@@ -218,11 +218,11 @@ def test_room_counts_expresss_cap_and_a_log_that_cannot_grow():
     gib = 2**30 // 8192
     files = [(0, 10 * gib, -1, 128, int(9.5 * gib)), (1, 4 * gib, 2**28, 0, gib)]
 
-    data, log = checks.room(files, "FULL", edition=4, major_version=16)
+    data, log = checks.check_room(files, "FULL", edition=4, major_version=16)
 
     assert (data.detail, bool(data.advice)) == ("0.5 of 10.0 GiB left", True)
     assert log.detail.startswith("3.0 of 4.0 GiB left; with FULL recovery")
-    assert "until the disk is full" in checks.room(files, "SIMPLE", edition=2, major_version=16)[0].detail
+    assert "until the disk is full" in checks.check_room(files, "SIMPLE", edition=2, major_version=16)[0].detail
 
 
 @on("sqlserver")

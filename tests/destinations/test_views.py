@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from bcdesk.destinations.schema.changes import plan
+from bcdesk.destinations.schema.changes import plan_changes
 from bcdesk.destinations.sqlite import SqliteDialect, SqliteFile
 from bcdesk.destinations.sqlserver.dialect import SqlServerDialect
 from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind, digest
@@ -27,7 +27,9 @@ LAYOUT = build_layout(Table(1, "T", (1,), (*FIELDS, *SYSTEM_FIELDS)), "T")[0]
 
 def view_columns(layout, existing=None):
     dialect = SqlServerDialect()
-    (statement,) = plan(dialect, layout, TableSchema("dbo", "T", ()), existing, None, lambda _: []).view(dialect)
+    (statement,) = plan_changes(dialect, layout, TableSchema("dbo", "T", ()), existing, None, lambda _: []).view(
+        dialect
+    )
     return [line.strip("\t,") for line in statement.splitlines()[2:-1]]
 
 
@@ -55,13 +57,13 @@ def test_a_currency_factor_keeps_all_its_places_in_the_view(site):
 
 def test_adopted_columns_are_shown_as_they_are_unless_dotnet_could_not_read_them():
     cyrillic = SqlType(TypeKind.TEXT, 50, declared="varchar(50) COLLATE Cyrillic_General_CI_AS", encoding="cp1251")
-    slots = (
+    columns = (
         SqlColumn("Name", cyrillic),
         SqlColumn("Amount", SqlType(TypeKind.DECIMAL, 38, 20, declared="decimal(38,20)")),
         SqlColumn("Factor", SqlType(TypeKind.DECIMAL, 28, 15, declared="decimal(28,15)")),
     )
 
-    shown = view_columns(replace(LAYOUT, adoption=Adoption("CRONUS", False, True)), TableSchema("dbo", "T", slots))
+    shown = view_columns(replace(LAYOUT, adoption=Adoption("CRONUS", False, True)), TableSchema("dbo", "T", columns))
 
     assert [column.partition(" /*")[0] for column in shown[:3]] == [
         "[Name]",
@@ -148,7 +150,7 @@ def test_updating_a_view_never_merges_the_keys_of_any_company(site):
 @on("sqlite")
 def test_the_check_for_such_keys_is_t_sql_and_is_made_only_after_rows_were_written(site, monkeypatch):
     """SQLite plays SQL Server, with a collation of that name which also takes ³ for 3."""
-    open_link = SqliteFile.connect
+    open_connection = SqliteFile.connect
     compared = []
 
     def compare(*texts):
@@ -157,9 +159,9 @@ def test_the_check_for_such_keys_is_t_sql_and_is_made_only_after_rows_were_writt
         return (left > right) - (left < right)
 
     def connect(*arguments, **options):
-        link = open_link(*arguments, **options)
-        link.raw.create_collation("DATABASE_DEFAULT", compare)
-        return link
+        connection = open_connection(*arguments, **options)
+        connection.raw.create_collation("DATABASE_DEFAULT", compare)
+        return connection
 
     monkeypatch.setattr(SqliteFile, "connect", connect)
     monkeypatch.setattr(SqliteDialect, "views_change_collation", True)

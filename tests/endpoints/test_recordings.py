@@ -10,12 +10,12 @@ from urllib.parse import urlsplit
 import pytest
 
 from bcdesk.bc.odata.metadata import parse_metadata
-from bcdesk.destinations.schema.changes import plan
-from bcdesk.destinations.schema.target import place
+from bcdesk.destinations.schema.changes import plan_changes
+from bcdesk.destinations.schema.target import location_of
 from bcdesk.destinations.sqlserver.dialect import SqlServerDialect
 from bcdesk.filters import resolve_view
 from bcdesk.mapping import build_layout
-from bcdesk.mapping.knowledge import closest_api, closest_api_gaps
+from bcdesk.mapping.standard_tables import closest_api, closest_api_gaps
 from bcdesk.model.errors import BcdeskError
 from bcdesk.planning.connect import open_destination
 from bcdesk.project import TableSettings
@@ -40,7 +40,7 @@ def recorded(name):
 
 def statements(dialect, table):
     layout, _ = build_layout(table, table.name)
-    changes = plan(dialect, layout, place(dialect, "", "", table.name), None, None, lambda _: [])
+    changes = plan_changes(dialect, layout, location_of(dialect, "", "", table.name), None, None, lambda _: [])
     return [each for step in (*changes.steps, changes.view) for each in step(dialect)]
 
 

@@ -55,7 +55,7 @@ def test_on_a_date_time_field(resolve, text, sent):
 )
 def test_on_a_date_field_the_day_is_the_local_one(resolve, text, day):
     resolved = resolve(f"WHERE(Posting Date=CONST({text}))", now=datetime(2024, 3, 30, 23, 30, tzinfo=UTC))
-    assert (resolved.text, resolved.described) == (f"WHERE(Field5=1({day}))", f"Posting Date: {day}")
+    assert (resolved.text, resolved.description) == (f"WHERE(Field5=1({day}))", f"Posting Date: {day}")
     assert resolved.moving
 
 
@@ -144,7 +144,7 @@ def test_the_change_logs_time_has_bccls_name_too(name):
     log = Table(405, "Change Log Entry", (1,), (Field(2, "Date and Time", "DateTime"),))
     resolved = resolve_view(f"where({name}=filter({{minutes(-30M)}}..))", log, JUST_AFTER_THE_SPRING_CHANGE)
     assert resolved.text == "WHERE(Field2=1(2026-03-29T00:40:00Z..))"
-    assert resolved.described == "Date and Time: 2026-03-29 00:40:00 UTC.."
+    assert resolved.description == "Date and Time: 2026-03-29 00:40:00 UTC.."
 
 
 def test_a_clock_without_a_zone_is_refused(resolve):

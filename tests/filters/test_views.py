@@ -24,7 +24,7 @@ from bcdesk.filters.parser import MAX_CHARACTERS, MAX_DEPTH
 def test_every_spelling_gives_the_same_view(resolve, view):
     resolved = resolve(view)
     assert resolved.text == resolved.unresolved == "WHERE(Field1=1(A*),Field39=1(1))"
-    assert resolved.described == "No.: A*; Blocked: Ship"
+    assert resolved.description == "No.: A*; Blocked: Ship"
     assert not resolved.moving
     assert not resolved.on_flow_field
 
@@ -32,7 +32,7 @@ def test_every_spelling_gives_the_same_view(resolve, view):
 @pytest.mark.parametrize("view", ["", " \n", "WHERE()", "SORTING(Name)", View()])
 def test_a_view_without_conditions_is_empty(resolve, view):
     resolved = resolve(view)
-    assert (resolved.text, resolved.unresolved, resolved.described, resolved.conditions) == ("", "", "", ())
+    assert (resolved.text, resolved.unresolved, resolved.description, resolved.conditions) == ("", "", "", ())
 
 
 @pytest.mark.parametrize(

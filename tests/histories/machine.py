@@ -220,7 +220,7 @@ def kill_at(patch, number):
 
     Returns an event that is set from that moment.
     """
-    once, quietly, moments = Session._once, Session.quietly, itertools.count()
+    once, quietly, moments = Session.run_once, Session.try_quietly, itertools.count()
     dead = threading.Event()
 
     def pass_a_moment():
@@ -237,8 +237,8 @@ def kill_at(patch, number):
             pass_a_moment()
         return result
 
-    patch.setattr(Session, "_once", mortal_once)
-    patch.setattr(Session, "quietly", lambda *arguments, **options: dead.is_set() or quietly(*arguments, **options))
+    patch.setattr(Session, "run_once", mortal_once)
+    patch.setattr(Session, "try_quietly", lambda *arguments, **options: dead.is_set() or quietly(*arguments, **options))
     return dead
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from bcdesk.bc.connector.client import Connector
 from bcdesk.demo.storage.state import DatabaseState
-from bcdesk.destinations.schema.changes import Changes
+from bcdesk.destinations.schema.changes import SchemaChanges
 from bcdesk.destinations.writing import replica
 from bcdesk.destinations.writing.merge import Merge
 from bcdesk.destinations.writing.table_rows import SqlTableRows
@@ -55,7 +55,7 @@ def _pairs(patch):
 
 def _fingerprint(patch):
     """A bookmark holds whatever the fields and the filter have become."""
-    patch.setattr(Changes, "voids_bookmarks", property(lambda changes: False, _nothing))
+    patch.setattr(SchemaChanges, "voids_bookmarks", property(lambda changes: False, _nothing))
     patch.setattr(TableJob, "continues", lambda job, bookmark: True)
 
 
@@ -90,7 +90,7 @@ def _pruning(patch):
 
 def _publishing(patch):
     """A load does not delete the rows that staging lacks."""
-    patch.setattr(replica, "remove", lambda *arguments: 0)
+    patch.setattr(replica, "delete_or_flag", lambda *arguments: 0)
 
 
 def _brake(patch):

@@ -1,6 +1,6 @@
 import pytest
 
-from bcdesk.files.writing import replacing, write_text
+from bcdesk.files.writing import atomic_replacement, write_text
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.project import Project, TableSettings
 
@@ -93,7 +93,7 @@ def test_a_project_is_never_created_over_another(opened):
 
 def test_a_write_that_fails_leaves_the_old_file_and_no_scratch(tmp_path):
     def fill_the_disk():
-        with replacing(tmp_path / "file") as scratch:
+        with atomic_replacement(tmp_path / "file") as scratch:
             scratch.write_text("half")
             raise OSError(28, "No space left on device")
 

@@ -118,7 +118,7 @@ def test_settings_are_saved_while_another_process_reads_them(project):
 @on_windows
 @pytest.mark.parametrize("name", ["bcdesk.toml", "customer.mapping.json", "export.csv"])
 def test_a_file_that_stays_open_is_kept_whole_and_named(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(paths, "PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr(paths, "IN_USE_TIMEOUT", 0.1)
     writing.write_text(path := tmp_path / name, "old")
 
     with open_elsewhere(path), pytest.raises(BcdeskError, match=name) as refused:
@@ -134,7 +134,7 @@ def test_a_read_only_file_leaves_no_scratch(tmp_path, monkeypatch):
 
     writing.write_text(path := tmp_path / "file", "old")
     path.chmod(0o444)
-    monkeypatch.setattr(paths, "PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr(paths, "IN_USE_TIMEOUT", 0.1)
     monkeypatch.setattr(Path, "replace", refuse)
 
     with pytest.raises(BcdeskError, match="Access is denied"):

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from bcdesk.destinations.facts import undecided
+from bcdesk.destinations.facts import undecided_leftovers
 from bcdesk.health.status import check_status
 from bcdesk.model.leftovers import Leftovers
 from bcdesk.planning.connect import open_destination
@@ -28,7 +28,7 @@ def addresses(site, table="Customer", company=None, column="E_Mail"):
 
 def waiting(site):
     with open_destination(site.project) as destination:
-        found = list(undecided(destination).values())
+        found = list(undecided_leftovers(destination).values())
     codes = [concern.code for concern in check_status(site.project).concerns]
     assert ("status.leftovers" in codes) == bool(found)
     return found

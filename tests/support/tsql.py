@@ -46,12 +46,12 @@ def syntax_errors(statements):
 class _ForAnyTable(SqlServerDialect):
     """A column that copies an existing one has that database's own type name, which is not bcdesk's T-SQL."""
 
-    def table(self, shape):
-        slots = [
-            replace(slot, storage=replace(slot.storage, declared=slot.storage.declared and "int"))
-            for slot in shape.slots
+    def table(self, schema):
+        columns = [
+            replace(column, sql_type=replace(column.sql_type, declared=column.sql_type.declared and "int"))
+            for column in schema.columns
         ]
-        return super().table(replace(shape, slots=tuple(slots)))
+        return super().table(replace(schema, columns=tuple(columns)))
 
 
 class Transcript:
@@ -71,15 +71,15 @@ class Transcript:
 
         before(sa.Connection, "execute", self._note_statement)
         before(Session, "change", self._note_statement)
-        before(Session, "ddl", lambda _, ddl: self.statements.update(ddl(self._dialect)))
-        before(Session, "table", lambda _, shape: self._note_insert(shape))
+        before(Session, "run_ddl", lambda _, ddl: self.statements.update(ddl(self._dialect)))
+        before(Session, "table", lambda _, schema: self._note_insert(schema))
 
     def _note_statement(self, _, statement, *parameters):
         if isinstance(statement, sa.Select | sa.Insert | sa.Update | sa.Delete):
             self.statements.add(str(statement.compile(dialect=_COMPILER, compile_kwargs={"render_postcompile": True})))
 
-    def _note_insert(self, shape):
-        self.statements.add(Connection.insert_sql(self, shape))
+    def _note_insert(self, schema):
+        self.statements.add(Connection.insert_sql(self, schema))
 
     @property
     def dialect(self):

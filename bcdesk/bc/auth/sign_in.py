@@ -14,7 +14,7 @@ import httpx
 
 from bcdesk.bc import failures
 from bcdesk.bc.auth.entra_errors import ENTRA_ERRORS, UNNUMBERED, Explanations
-from bcdesk.files.paths import any_case
+from bcdesk.files.paths import find_in_any_case
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.redaction import redact
 from bcdesk.model.remedies import Remedy, Wording
@@ -217,5 +217,5 @@ def certificate_credential(source: SourceSettings, password: str, folder: Path) 
         return None
     from bcdesk.bc.auth.certificate import Certificate
 
-    path = any_case(folder / source.certificate.replace("\\", "/"))
+    path = find_in_any_case(folder / source.certificate.replace("\\", "/"))
     return Certificate.read(path, password).credential

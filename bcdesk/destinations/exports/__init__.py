@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bcdesk.destinations.exports import text
 from bcdesk.destinations.exports.sheet import Options, Sheet
-from bcdesk.files.writing import replacing
+from bcdesk.files.writing import atomic_replacement
 from bcdesk.model.layout import Row
 
 FORMATS = ("csv", "json", "xml", "xlsx")
@@ -15,7 +15,7 @@ __all__ = ["FORMATS", "Options", "Sheet", "write_file"]
 
 def write_file(path: Path, form: str, sheet: Sheet, pages: Iterable[Sequence[Row]]) -> int:
     """Returns the number of rows."""
-    with replacing(path) as scratch:
+    with atomic_replacement(path) as scratch:
         rows = sheet.rows(pages)
         if form == "xlsx":
             from bcdesk.destinations.exports.excel import write_excel

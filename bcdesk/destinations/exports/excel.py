@@ -11,7 +11,7 @@ import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
 from bcdesk.destinations.exports.sheet import Sheet
-from bcdesk.destinations.tables import units
+from bcdesk.destinations.tables import utf16_length
 from bcdesk.model.errors import InputError
 from bcdesk.model.layout import Row
 from bcdesk.model.tables import FieldType
@@ -74,7 +74,7 @@ def _write(page: Any, row: int, column: int, kind: str, value: Any, time_format:
 
 
 def _write_text(page: Any, row: int, column: int, text: str, style: Any = None) -> None:
-    if units(text) > _CELL_UNITS:
+    if utf16_length(text) > _CELL_UNITS:
         raise InputError(
             "file.too_large",
             f"Row {row + 1} has a value of more than the {_CELL_UNITS:,} characters that an Excel cell holds.",

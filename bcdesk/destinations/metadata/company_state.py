@@ -17,16 +17,16 @@ def _setting_name(table_key: str, company_id: str) -> str:
     return "owner:" + digest(f"{company_id} {table_key}")
 
 
-def read_owner(session: Session, books: MetadataTables, table_key: str, company_id: str) -> Owner | None:
+def read_owner(session: Session, metadata: MetadataTables, table_key: str, company_id: str) -> Owner | None:
     """Within a transaction, as is `write_owner`. A damaged row counts as none."""
-    return _decoded(books.setting(session, _setting_name(table_key, company_id)))
+    return _decoded(metadata.setting(session, _setting_name(table_key, company_id)))
 
 
 def read_owners(
-    session: Session, books: MetadataTables, keys: Iterable[tuple[str, str]]
+    session: Session, metadata: MetadataTables, keys: Iterable[tuple[str, str]]
 ) -> dict[tuple[str, str], Owner | None]:
     """`read_owner` for many pairs of a table's key and a company's id, in one query."""
-    settings = {row["name"]: row["value"] for row in books.settings.rows(session)}
+    settings = {row["name"]: row["value"] for row in metadata.settings.rows(session)}
     return {key: _decoded(settings.get(_setting_name(*key))) for key in keys}
 
 
@@ -37,42 +37,42 @@ def _decoded(text: str | None) -> Owner | None:
         return None
 
 
-def delete_owner(session: Session, books: MetadataTables, table_key: str, company_id: str) -> None:
-    books.settings.delete(session, name=_setting_name(table_key, company_id))
+def delete_owner(session: Session, metadata: MetadataTables, table_key: str, company_id: str) -> None:
+    metadata.settings.delete(session, name=_setting_name(table_key, company_id))
 
 
-def write_owner(session: Session, books: MetadataTables, table_key: str, company_id: str, owner: Owner) -> None:
-    books.settings.put(session, name=_setting_name(table_key, company_id), value=msgspec.json.encode(owner).decode())
+def write_owner(session: Session, metadata: MetadataTables, table_key: str, company_id: str, owner: Owner) -> None:
+    metadata.settings.put(session, name=_setting_name(table_key, company_id), value=msgspec.json.encode(owner).decode())
 
 
-def read_places(session: Session, books: MetadataTables) -> dict[tuple[str, str], VerifyProgress]:
+def all_verify_progress(session: Session, metadata: MetadataTables) -> dict[tuple[str, str], VerifyProgress]:
     """By table key and company id."""
-    rows = books.bookmarks.rows(session, kind=_KIND)
+    rows = metadata.bookmarks.rows(session, kind=_KIND)
     return {(row["table_key"], row["company_id"]): _decode(row["state"]) for row in rows}
 
 
-def read_place(session: Session, books: MetadataTables, table_key: str, company_id: str) -> VerifyProgress:
-    row = books.bookmarks.get(session, table_key=table_key, company_id=company_id, kind=_KIND)
+def read_place(session: Session, metadata: MetadataTables, table_key: str, company_id: str) -> VerifyProgress:
+    row = metadata.bookmarks.get(session, table_key=table_key, company_id=company_id, kind=_KIND)
     return _decode(row["state"]) if row else NO_VERIFY_PROGRESS
 
 
 def write_place(
-    session: Session, books: MetadataTables, table_key: str, company_id: str, place: VerifyProgress
+    session: Session, metadata: MetadataTables, table_key: str, company_id: str, place: VerifyProgress
 ) -> None:
     state = msgspec.json.encode(place).decode()
-    books.bookmarks.put(session, table_key=table_key, company_id=company_id, kind=_KIND, state=state)
+    metadata.bookmarks.put(session, table_key=table_key, company_id=company_id, kind=_KIND, state=state)
 
 
-def change_place(
+def change_verify_progress(
     session: Session,
-    books: MetadataTables,
+    metadata: MetadataTables,
     table_key: str,
     company_id: str,
     change: Callable[[VerifyProgress], VerifyProgress],
 ) -> None:
-    place = read_place(session, books, table_key, company_id)
+    place = read_place(session, metadata, table_key, company_id)
     if (changed := change(place)) != place:
-        write_place(session, books, table_key, company_id, changed)
+        write_place(session, metadata, table_key, company_id, changed)
 
 
 def _decode(state: str | None) -> VerifyProgress:

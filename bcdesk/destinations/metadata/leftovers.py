@@ -13,15 +13,15 @@ from bcdesk.destinations.session import Session
 from bcdesk.destinations.tables import digest
 from bcdesk.model.destination import Bookmark
 
-State = Literal["undecided", "kept", "emptying", "empty"]
+LeftoverState = Literal["undecided", "kept", "emptying", "empty"]
 
 
-class LeftColumn(msgspec.Struct, frozen=True):
+class LeftoverColumn(msgspec.Struct, frozen=True):
     """A column that no longer follows the field that it was filled from."""
 
     no: int
     name: str
-    state: State
+    state: LeftoverState
 
 
 class ReplacedField(msgspec.Struct, frozen=True):
@@ -37,18 +37,18 @@ class ReplacedField(msgspec.Struct, frozen=True):
 class LeftoverRecord(msgspec.Struct, frozen=True, omit_defaults=True):
     copied: tuple[int, ...] = ()
     """The fields that the last run copied."""
-    columns: tuple[LeftColumn, ...] = ()
-    flagged_rows: State = "empty"
+    columns: tuple[LeftoverColumn, ...] = ()
+    flagged_rows: LeftoverState = "empty"
     """Of the rows that were kept before `keep_deleted` was turned off."""
     is_company_kept: bool = False
     """The project no longer lists the company, and someone chose to keep its rows."""
     replaced: tuple[ReplacedField, ...] = ()
 
-    def state_of(self, field: StoredField) -> State | None:
+    def state_of(self, field: StoredField) -> LeftoverState | None:
         return next((each.state for each in self.columns if (each.no, each.name) == (field.no, field.name)), None)
 
-    def with_state(self, columns: list[LeftColumn], state: State) -> "LeftoverRecord":
-        changed = (LeftColumn(each.no, each.name, state) if each in columns else each for each in self.columns)
+    def with_state(self, columns: list[LeftoverColumn], state: LeftoverState) -> "LeftoverRecord":
+        changed = (LeftoverColumn(each.no, each.name, state) if each in columns else each for each in self.columns)
         return msgspec.structs.replace(self, columns=tuple(changed))
 
 
@@ -66,10 +66,10 @@ def decode_leftovers(text: str | None) -> LeftoverRecord | None:
 
 
 def write_leftovers(
-    session: Session, books: MetadataTables, table_key: str, company_id: str, record: LeftoverRecord
+    session: Session, metadata: MetadataTables, table_key: str, company_id: str, record: LeftoverRecord
 ) -> None:
     """Within a transaction."""
-    books.settings.put(session, name=setting_name(table_key, company_id), value=msgspec.json.encode(record).decode())
+    metadata.settings.put(session, name=setting_name(table_key, company_id), value=msgspec.json.encode(record).decode())
 
 
 def field_number(bookmark_field: str) -> int:
@@ -83,4 +83,6 @@ def first_record(table: TableRecord, bookmark: Bookmark | None) -> LeftoverRecor
     else:
         copied = {field.no for field in table.fields if not field.retired or field.may_be_emptied}
     left = [field for field in table.fields if field.retired and field.no not in copied]
-    return LeftoverRecord(tuple(sorted(copied)), tuple(LeftColumn(each.no, each.name, "undecided") for each in left))
+    return LeftoverRecord(
+        tuple(sorted(copied)), tuple(LeftoverColumn(each.no, each.name, "undecided") for each in left)
+    )

@@ -58,7 +58,7 @@ def fields_of(layout: Layout) -> list[StoredField]:
     ]
 
 
-def read_records(session: Session, books: MetadataTables, **where: str) -> list[TableRecord]:
+def read_records(session: Session, metadata: MetadataTables, **where: str) -> list[TableRecord]:
     try:
         return [
             TableRecord(
@@ -67,20 +67,22 @@ def read_records(session: Session, books: MetadataTables, **where: str) -> list[
                 msgspec.json.decode(row["fields"] or "", type=tuple[StoredField, ...]),
                 row["view_digest"] or "",
             )
-            for row in books.tables.rows(session, **where)
+            for row in metadata.tables.rows(session, **where)
         ]
     except msgspec.DecodeError:
         raise BcdeskError(
             "sql.books",
-            f"The row for {next(iter(where.values()))} in {books.tables.shape} is damaged.",
+            f"The row for {next(iter(where.values()))} in {metadata.tables.schema} is damaged.",
             "Delete that row, and load the table again.",
         ) from None
 
 
-def write_record(session: Session, books: MetadataTables, shape: TableSchema, output: str, record: TableRecord) -> None:
-    books.tables.put(
+def write_record(
+    session: Session, metadata: MetadataTables, schema: TableSchema, output: str, record: TableRecord
+) -> None:
+    metadata.tables.put(
         session,
-        table_key=table_key(shape),
+        table_key=table_key(schema),
         output_key=output.casefold(),
         table_no=record.table,
         key_fields=msgspec.json.encode(record.key).decode(),

@@ -23,69 +23,72 @@ _NUMBER = SqlType(TypeKind.BIG_INTEGER)
 class MetadataTable:
     """One of those tables. Its methods run inside the caller's transaction."""
 
-    def __init__(self, schema: str, name: str, key: dict[str, SqlType], rest: dict[str, SqlType]) -> None:
-        slots = [SqlColumn(column, storage, nullable=False) for column, storage in key.items()]
-        slots += [SqlColumn(column, storage) for column, storage in rest.items()]
-        self.whole_shape = self.shape = TableSchema(schema, f"bcdesk_{name}", tuple(slots), tuple(key))
+    def __init__(self, schema_name: str, name: str, key: dict[str, SqlType], rest: dict[str, SqlType]) -> None:
+        columns = [SqlColumn(column, sql_type, nullable=False) for column, sql_type in key.items()]
+        columns += [SqlColumn(column, sql_type) for column, sql_type in rest.items()]
+        self.full_schema = self.schema = TableSchema(schema_name, f"bcdesk_{name}", tuple(columns), tuple(key))
 
     def fit_to(self, existing: TableSchema) -> None:
         """From now on, uses only the columns that the table has. An earlier bcdesk may have made it with fewer."""
-        self.shape = replace(
-            self.shape, slots=tuple(each for each in self.whole_shape.slots if existing.find(each.name))
+        self.schema = replace(
+            self.schema, columns=tuple(each for each in self.full_schema.columns if existing.find(each.name))
         )
 
     @property
-    def missing_slots(self) -> list[SqlColumn]:
-        return [each for each in self.whole_shape.slots if not self.shape.find(each.name)]
+    def missing_columns(self) -> list[SqlColumn]:
+        return [each for each in self.full_schema.columns if not self.schema.find(each.name)]
 
     def add_missing(self, dialect: Dialect) -> list[str]:
-        return [statement for slot in self.missing_slots for statement in dialect.add_column(self.shape, slot)]
+        return [statement for column in self.missing_columns for statement in dialect.add_column(self.schema, column)]
 
     def rows(self, session: Session, **where: Any) -> list[dict[str, Any]]:
-        found = session.query(sa.select(session.table(self.shape)).where(*self._conditions(session, where)))
-        rows = convert_columns(found, [reader_of(slot.storage) for slot in self.shape.slots])
-        return [{slot.name: value for slot, value in zip(self.shape.slots, row, strict=True)} for row in rows]
+        found = session.query(sa.select(session.table(self.schema)).where(*self._conditions(session, where)))
+        rows = convert_columns(found, [reader_of(column.sql_type) for column in self.schema.columns])
+        return [{column.name: value for column, value in zip(self.schema.columns, row, strict=True)} for row in rows]
 
     def get(self, session: Session, **where: Any) -> dict[str, Any] | None:
         return next(iter(self.rows(session, **where)), None)
 
     def put(self, session: Session, **values: Any) -> None:
-        self.delete(session, **{name: values[name] for name in self.shape.primary_key})
-        row: Row = tuple(values.get(slot.name) for slot in self.shape.slots)
-        session.link.insert(self.shape, [row])
+        self.delete(session, **{name: values[name] for name in self.schema.primary_key})
+        row: Row = tuple(values.get(column.name) for column in self.schema.columns)
+        session.connection.insert(self.schema, [row])
 
     def delete(self, session: Session, **where: Any) -> None:
-        session.link.change(sa.delete(session.table(self.shape)).where(*self._conditions(session, where)))
+        session.connection.change(sa.delete(session.table(self.schema)).where(*self._conditions(session, where)))
 
     def _conditions(self, session: Session, where: dict[str, Any]) -> list[sa.ColumnElement[bool]]:
-        return [session.column(self.shape, name) == value for name, value in where.items()]
+        return [session.column(self.schema, name) == value for name, value in where.items()]
 
 
 class MetadataTables:
-    def __init__(self, schema: str) -> None:
-        self.schema = schema
-        self.status = TableSchema(schema, "bcdesk_status", ())
-        self.settings = MetadataTable(schema, "settings", {"name": _WORD}, {"value": _TEXT})
+    def __init__(self, schema_name: str) -> None:
+        self.schema_name = schema_name
+        self.status = TableSchema(schema_name, "bcdesk_status", ())
+        self.settings = MetadataTable(schema_name, "settings", {"name": _WORD}, {"value": _TEXT})
         self.companies = MetadataTable(
-            schema, "companies", {"id": _WORD}, {"stored_name": COMPANY, "present_name": COMPANY, "schema_name": _NAME}
+            schema_name,
+            "companies",
+            {"id": _WORD},
+            {"stored_name": COMPANY, "present_name": COMPANY, "schema_name": _NAME},
         )
         self.tables = MetadataTable(
-            schema,
+            schema_name,
             "tables",
             {"table_key": _NAME},
             {"output_key": _NAME, "table_no": _NUMBER, "key_fields": _TEXT, "fields": _TEXT, "view_digest": _WORD},
         )
         self.bookmarks = MetadataTable(
-            schema,
+            schema_name,
             "bookmarks",
             {"table_key": _NAME, "company_id": _WORD, "kind": _WORD},
             {"row_version": _NUMBER, "as_of": MOMENT, "state": _TEXT},
         )
         self.locks = MetadataTable(
-            schema, "locks", {"output_key": _NAME}, {"token": _WORD, "holder": _TEXT, "since": MOMENT}
+            schema_name, "locks", {"output_key": _NAME}, {"token": _WORD, "holder": _TEXT, "since": MOMENT}
         )
         self.results = MetadataTable(
-            schema,
+            schema_name,
             "results",
             {"table_key": _NAME, "company_id": _WORD},
             {"output_key": _NAME, "table_name": _NAME, "company": COMPANY, "row_count": _NUMBER}
@@ -112,19 +115,19 @@ class MetadataTables:
 \t\tELSE 'ok' END AS state,
 \tr.row_count, r.last_run_at, r.last_error, r.last_verified_at, r.verify_result,
 \tr.values_verified_at, r.row_filter, r.fields_left_out
-FROM {dialect.name_of(self.results.shape)} r
-LEFT JOIN {dialect.name_of(self.bookmarks.shape)} b
+FROM {dialect.name_of(self.results.schema)} r
+LEFT JOIN {dialect.name_of(self.bookmarks.schema)} b
 \tON b.table_key = r.table_key AND b.company_id = r.company_id AND b.kind = 'live'"""
         return dialect.replace_view(self.status, query)
 
     @property
-    def shapes(self) -> Sequence[TableSchema]:
-        return [book.whole_shape for book in vars(self).values() if isinstance(book, MetadataTable)]
+    def schemas(self) -> Sequence[TableSchema]:
+        return [book.full_schema for book in vars(self).values() if isinstance(book, MetadataTable)]
 
     def setting(self, session: Session, name: str) -> str | None:
         row = self.settings.get(session, name=name)
         return row["value"] if row else None
 
 
-def table_key(shape: TableSchema) -> str:
-    return str(shape).casefold()
+def table_key(schema: TableSchema) -> str:
+    return str(schema).casefold()

@@ -12,10 +12,10 @@ from bcdesk.destinations.connection import (
     LOCK_WAIT_SECONDS,
     Connection,
     DatabaseCheck,
-    failure,
+    sql_error,
 )
 from bcdesk.destinations.dialect import Dialect
-from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind, digest, named
+from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind, digest, row_named
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.layout import ColumnarRows, Row
 
@@ -70,7 +70,7 @@ _ABOUT = """SELECT current_database(), current_user, current_setting('server_ver
 current_setting('server_encoding'), pg_database_size(current_database())"""
 
 
-def _storage(declared: str) -> SqlType:
+def _sql_type(declared: str) -> SqlType:
     kind = _KINDS.get(re.sub(r"\(.*\)", "", declared), TypeKind.OTHER)
     numbers = [int(number) for number in re.findall(r"\d+", declared)]
     if kind in (TypeKind.TIME, TypeKind.MOMENT):
@@ -108,49 +108,49 @@ class PostgresConnection(Connection):
             raw.commit()
         except psycopg.Error as error:
             known = (code for words, code in _BY_WORDS.items() if re.search(words, str(error)))
-            raise failure(next(known, "sql.unreachable"), str(error).partition("\n")[0]) from None
+            raise sql_error(next(known, "sql.unreachable"), str(error).partition("\n")[0]) from None
         return cls(dialect, "postgresql+psycopg://", str(raw.info.server_version), raw, use_native_hstore=False)
 
-    def insert_for(self, company: str, shape: TableSchema, rows: Sequence[Row]) -> int:
+    def insert_for(self, company: str, schema: TableSchema, rows: Sequence[Row]) -> int:
         if isinstance(rows, ColumnarRows):
-            return self.insert(shape, ColumnarRows([[company] * len(rows), *rows.columns]))
-        return super().insert_for(company, shape, rows)
+            return self.insert(schema, ColumnarRows([[company] * len(rows), *rows.columns]))
+        return super().insert_for(company, schema, rows)
 
-    def insert(self, shape: TableSchema, rows: Sequence[Row]) -> int:
-        columns = ", ".join(self.dialect.quote(slot.name) for slot in shape.slots)
+    def insert(self, schema: TableSchema, rows: Sequence[Row]) -> int:
+        columns = ", ".join(self.dialect.quote(column.name) for column in schema.columns)
         with self.raw.cursor() as cursor:
-            with cursor.copy(f"COPY {self.dialect.name_of(shape)} ({columns}) FROM STDIN") as copy:
+            with cursor.copy(f"COPY {self.dialect.name_of(schema)} ({columns}) FROM STDIN") as copy:
                 for row in rows:
                     try:
                         copy.write_row(row)
                     except psycopg.DataError:
-                        _refuse_nul(shape, row)
+                        _refuse_nul(schema, row)
                         raise
             return int(cursor.rowcount)
 
-    def inspect(self, schema: str, name: str) -> TableSchema | None:
-        found = named(self.sql(_TABLES, schema), name)
+    def inspect(self, schema_name: str, name: str) -> TableSchema | None:
+        found = row_named(self.sql(_TABLES, schema_name), name)
         if not found:
             return None
-        slots = tuple(
-            SqlColumn(column, _storage(declared), not required, generated=generated)
+        columns = tuple(
+            SqlColumn(column, _sql_type(declared), not required, generated=generated)
             for column, declared, required, generated in self.sql(_COLUMNS, found[1])
         )
         key = self.sql(_KEY, found[1])
         return TableSchema(
-            schema, found[0], slots, tuple(row[0] for row in key), primary_key_name=key[0][1] if key else ""
+            schema_name, found[0], columns, tuple(row[0] for row in key), primary_key_name=key[0][1] if key else ""
         )
 
-    def has_index(self, shape: TableSchema, name: str) -> bool:
+    def has_index(self, schema: TableSchema, name: str) -> bool:
         query = "SELECT 1 FROM pg_indexes WHERE schemaname = %s AND tablename = %s AND indexname = %s"
-        return bool(self.sql(query, shape.schema, shape.name, name))
+        return bool(self.sql(query, schema.schema_name, schema.name, name))
 
-    def has_schema(self, schema: str) -> bool:
-        return bool(self.sql("SELECT 1 FROM pg_namespace WHERE nspname = %s", schema))
+    def has_schema(self, schema_name: str) -> bool:
+        return bool(self.sql("SELECT 1 FROM pg_namespace WHERE nspname = %s", schema_name))
 
-    def may_change(self, schema: str, table: TableSchema | None = None) -> bool:
-        found = named(self.sql(_TABLES, schema), table.name) if table else None
-        return bool(self.sql(_MAY_CREATE, schema)[0][0] and (not found or found[2]))
+    def may_change(self, schema_name: str, table: TableSchema | None = None) -> bool:
+        found = row_named(self.sql(_TABLES, schema_name), table.name) if table else None
+        return bool(self.sql(_MAY_CREATE, schema_name)[0][0] and (not found or found[2]))
 
     def try_lock(self, name: str) -> bool:
         return bool(self.sql("SELECT pg_try_advisory_lock(%s)", _lock_number(name))[0][0])
@@ -161,7 +161,7 @@ class PostgresConnection(Connection):
     def interrupt(self) -> None:
         self.raw.cancel_safe(timeout=5)
 
-    def findings(self) -> list[DatabaseCheck]:
+    def checks(self) -> list[DatabaseCheck]:
         database, user, version, encoding, size = self.sql(_ABOUT)[0]
         advice = "Use a database with the encoding UTF8: this one cannot hold every character." * (encoding != "UTF8")
         return [
@@ -174,14 +174,14 @@ class PostgresConnection(Connection):
         code = next((code for start, code in _BY_STATE.items() if state.startswith(start)), "sql.failed")
         if self.raw.closed:
             code = CONNECTION_LOST
-        return failure(code, str(error))
+        return sql_error(code, str(error))
 
 
-def _refuse_nul(shape: TableSchema, row: Row) -> None:
-    cells = {slot.name: value for slot, value in zip(shape.slots, row, strict=True)}
+def _refuse_nul(schema: TableSchema, row: Row) -> None:
+    cells = {sql_column.name: value for sql_column, value in zip(schema.columns, row, strict=True)}
     for name, value in cells.items():
         if isinstance(value, str) and "\0" in value:
-            key = ", ".join(repr(cells[column]) for column in shape.primary_key)
+            key = ", ".join(repr(cells[column]) for column in schema.primary_key)
             raise BcdeskError(
                 "sql.value",
                 f"{name} of the row ({key}) holds a NUL character, which PostgreSQL cannot store.",

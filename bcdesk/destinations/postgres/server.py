@@ -38,17 +38,17 @@ class PostgresDialect(Dialect):
     max_columns = 1600
     compiler = sa_psycopg.dialect(paramstyle="named")  # type: ignore[no-untyped-call]
 
-    def type_sql(self, storage: SqlType) -> str:
+    def type_sql(self, sql_type: SqlType) -> str:
         # Text has no length, because a column cannot be widened while anyone's view uses it.
-        return _TYPES[storage.kind].format(storage)
+        return _TYPES[sql_type.kind].format(sql_type)
 
     def name_problem(self, name: str) -> str:
         return f"it would be cut to {_NAME_BYTES} bytes" * (len(name.encode()) > _NAME_BYTES)
 
-    def key_fits(self, slots: Sequence[SqlColumn]) -> bool:
+    def key_fits(self, columns: Sequence[SqlColumn]) -> bool:
         # A UTF-16 unit takes up to three bytes in UTF-8.
-        texts = [slot.storage.length for slot in slots if slot.storage.kind is TypeKind.TEXT]
-        return 3 * sum(texts) + 24 * len(slots) <= _INDEX_BYTES
+        texts = [column.sql_type.length for column in columns if column.sql_type.kind is TypeKind.TEXT]
+        return 3 * sum(texts) + 24 * len(columns) <= _INDEX_BYTES
 
     def before_renaming(self, view: TableSchema, old: str, new: str) -> list[str]:
         return [f"ALTER TABLE IF EXISTS {self.name_of(view)} RENAME COLUMN {self.quote(old)} TO {self.quote(new)}"]
@@ -56,22 +56,24 @@ class PostgresDialect(Dialect):
     def before_widening(self, view: TableSchema) -> list[str]:
         return self.drop_view(view)
 
-    def widen(self, shape: TableSchema, slot: SqlColumn, wanted: SqlType) -> list[str]:
-        return [f"ALTER TABLE {self.name_of(shape)} ALTER COLUMN {self.quote(slot.name)} TYPE {self.type_sql(wanted)}"]
+    def widen(self, schema: TableSchema, column: SqlColumn, wanted: SqlType) -> list[str]:
+        return [
+            f"ALTER TABLE {self.name_of(schema)} ALTER COLUMN {self.quote(column.name)} TYPE {self.type_sql(wanted)}"
+        ]
 
     def replace_view(self, view: TableSchema, query: str) -> list[str]:
         return [f"CREATE OR REPLACE VIEW {self.name_of(view)} AS\n{query}"]
 
-    def analyze(self, shape: TableSchema) -> list[str]:
+    def analyze(self, schema: TableSchema) -> list[str]:
         # Only the columns that joins use: statistics for all of a wide table would take longer than the merge.
-        columns = dict.fromkeys([*shape.primary_key, *(name for index in shape.indexes for name in index.columns)])
+        columns = dict.fromkeys([*schema.primary_key, *(name for index in schema.indexes for name in index.columns)])
         listed = f" ({', '.join(map(self.quote, columns))})" if columns else ""
-        return [f"ANALYZE {self.name_of(shape)}{listed}"]
+        return [f"ANALYZE {self.name_of(schema)}{listed}"]
 
-    def grants(self, user: str, shapes: Sequence[TableSchema]) -> list[str]:
-        schemas = dict.fromkeys(shape.schema for shape in shapes)
-        usage = [f"GRANT USAGE ON SCHEMA {self.quote(schema)} TO {self.quote(user)}" for schema in schemas]
-        return usage + super().grants(user, shapes)
+    def grants(self, user: str, tables: Sequence[TableSchema]) -> list[str]:
+        schemas = dict.fromkeys(schema.schema_name for schema in tables)
+        usage = [f"GRANT USAGE ON SCHEMA {self.quote(schema_name)} TO {self.quote(user)}" for schema_name in schemas]
+        return usage + super().grants(user, tables)
 
 
 @dataclass(frozen=True)

@@ -15,16 +15,16 @@ import sqlalchemy as sa
 from bcdesk.destinations.constructs import Condition, InDatabaseCollation, IsOutsideAscii
 from bcdesk.destinations.metadata.records import StoredField, TableRecord
 from bcdesk.destinations.metadata.tables import MetadataTables, table_key
-from bcdesk.destinations.schema.target import TableLocation
-from bcdesk.destinations.session import Session, filled
+from bcdesk.destinations.schema.target import TargetTable
+from bcdesk.destinations.session import Session, temporary_table
 from bcdesk.destinations.tables import TableSchema, TypeKind, digest
 from bcdesk.model.layout import COMPANY_COLUMN, Row
 from bcdesk.model.tables import FieldType
 
-MOST_STORED = 5_000
+MAX_STORED_CODES = 5_000
 """A column with more codes outside ASCII is shown exactly, since checking it would take a scan in every sync."""
 
-_Known = dict[str, list[str] | None]
+_StoredCodes = dict[str, list[str] | None]
 """By column: its codes outside ASCII, or None if the view must show it exactly. A column is absent until it is read."""
 
 
@@ -33,8 +33,8 @@ class CodeCheck:
     """Its methods run within the caller's transaction."""
 
     session: Session
-    books: MetadataTables
-    target: TableLocation
+    metadata: MetadataTables
+    target: TargetTable
     record: TableRecord
 
     @cached_property
@@ -43,10 +43,10 @@ class CodeCheck:
         if not self.session.dialect.views_change_collation:
             return {}
         return {
-            slot.name: field
+            column.name: field
             for field in self.record.fields
             if field.type == FieldType.CODE and not field.kept and (field.no,) != self.record.key
-            if (slot := self.target.whole.find(field.name)) and slot.storage.kind is TypeKind.TEXT
+            if (column := self.target.whole.find(field.name)) and column.sql_type.kind is TypeKind.TEXT
         }
 
     def is_due(self) -> bool:
@@ -87,11 +87,11 @@ class CodeCheck:
             return True
         if not (stored and written):
             return False
-        both = TableSchema("", "bcdesk_codes", (self.target.whole.slot(name),), temporary=True)
-        with filled(self.session, both, [(code,) for code in sorted(stored | written)]):
+        both = TableSchema("", "bcdesk_codes", (self.target.whole.column(name),), temporary=True)
+        with temporary_table(self.session, both, [(code,) for code in sorted(stored | written)]):
             return self._has_twins(both, name)
 
-    def _scan(self, known: _Known, scope: Sequence[Condition]) -> _Known:
+    def _scan(self, known: _StoredCodes, scope: Sequence[Condition]) -> _StoredCodes:
         """Adds the codes of the rows in `scope`. One read finds the columns that have any, and most have none."""
         if not known:
             return {}
@@ -99,14 +99,14 @@ class CodeCheck:
         one, zero = sa.literal_column("1", sa.Integer), sa.literal_column("0", sa.Integer)
         flags = (sa.func.max(sa.case((IsOutsideAscii(session.column(table, name)), one), else_=zero)) for name in known)
         (has_any,) = session.query(sa.select(*flags).select_from(session.table(table)).where(*scope))
-        found: _Known = {}
+        found: _StoredCodes = {}
         for name, has_some in zip(known, has_any, strict=True):
             codes = set(known[name] or ())
             if has_some:
                 column = session.column(table, name)
                 query = sa.select(column).where(*scope, IsOutsideAscii(column)).group_by(column)
-                codes.update(code for (code,) in session.query(query.limit(MOST_STORED + 1)))
-            is_exact = len(codes) > MOST_STORED or (bool(codes) and self._has_twins(table, name))
+                codes.update(code for (code,) in session.query(query.limit(MAX_STORED_CODES + 1)))
+            is_exact = len(codes) > MAX_STORED_CODES or (bool(codes) and self._has_twins(table, name))
             found[name] = None if is_exact else sorted(codes)
         return found
 
@@ -120,13 +120,13 @@ class CodeCheck:
     def _setting(self) -> str:
         return "codes:" + digest(table_key(self.target.live))
 
-    def _read(self) -> _Known:
+    def _read(self) -> _StoredCodes:
         """A damaged row counts as none."""
         try:
-            known = msgspec.json.decode(self.books.setting(self.session, self._setting) or "", type=_Known)
+            known = msgspec.json.decode(self.metadata.setting(self.session, self._setting) or "", type=_StoredCodes)
         except msgspec.DecodeError:
             return {}
         return {name: codes for name, codes in known.items() if name in self.fields}
 
-    def _write(self, known: _Known) -> None:
-        self.books.settings.put(self.session, name=self._setting, value=msgspec.json.encode(known).decode())
+    def _write(self, known: _StoredCodes) -> None:
+        self.metadata.settings.put(self.session, name=self._setting, value=msgspec.json.encode(known).decode())

@@ -12,7 +12,7 @@ _UNLIMITED_LOG_PAGES = 2**28
 _DATA, _LOG = 0, 1
 
 
-def readers(database: str, has_snapshots: bool) -> DatabaseCheck:
+def check_readers(database: str, has_snapshots: bool) -> DatabaseCheck:
     if has_snapshots:
         return DatabaseCheck("Readers", "READ_COMMITTED_SNAPSHOT is on, so reports and runs do not wait for each other")
     return DatabaseCheck(
@@ -23,7 +23,7 @@ def readers(database: str, has_snapshots: bool) -> DatabaseCheck:
     )
 
 
-def room(files: Sequence[Row], recovery: str, edition: int, major_version: int) -> list[DatabaseCheck]:
+def check_room(files: Sequence[Row], recovery: str, edition: int, major_version: int) -> list[DatabaseCheck]:
     """`files` has the type, size, largest size, growth and used space of each, in pages."""
     data_cap = (50 if major_version >= 17 else 10) * 2**30 if edition == _EXPRESS else None
     data = _room("Room for staging", [file for file in files if file[0] == _DATA], data_cap)

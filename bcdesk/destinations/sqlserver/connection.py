@@ -19,9 +19,9 @@ from bcdesk.destinations.sqlserver.dialect import (
     BabelfishDialect,
     SqlServerDialect,
     is_unlimited,
-    most_bytes,
+    max_bytes,
 )
-from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind, named
+from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind, row_named
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Row
 
@@ -107,27 +107,27 @@ _KINDS = {
 }
 
 
-def _binding(storage: SqlType) -> tuple[tuple[int, int, int], Convert | None]:
-    if storage.kind is TypeKind.TEXT:
-        return (pyodbc.SQL_WVARCHAR, 0 if is_unlimited(storage) else storage.length, 0), None
-    if storage.kind is TypeKind.DECIMAL:
-        return (pyodbc.SQL_DECIMAL, storage.length, storage.scale), Decimal
-    return _BINDINGS[storage.kind]
+def _binding(sql_type: SqlType) -> tuple[tuple[int, int, int], Convert | None]:
+    if sql_type.kind is TypeKind.TEXT:
+        return (pyodbc.SQL_WVARCHAR, 0 if is_unlimited(sql_type) else sql_type.length, 0), None
+    if sql_type.kind is TypeKind.DECIMAL:
+        return (pyodbc.SQL_DECIMAL, sql_type.length, sql_type.scale), Decimal
+    return _BINDINGS[sql_type.kind]
 
 
-def input_sizes(shape: TableSchema) -> list[tuple[int, int, int]]:
-    return [_binding(slot.storage)[0] for slot in shape.slots]
+def input_sizes(schema: TableSchema) -> list[tuple[int, int, int]]:
+    return [_binding(column.sql_type)[0] for column in schema.columns]
 
 
-def batches(shape: TableSchema, rows: Sequence[Row]) -> Iterator[list[Row]]:
+def batches(schema: TableSchema, rows: Sequence[Row]) -> Iterator[list[Row]]:
     """The driver buffers a whole batch with every column at its full width, so a batch is cut by bytes."""
-    size = max(1, BATCH_BYTES // sum(most_bytes(slot.storage) + _CELL_OVERHEAD for slot in shape.slots))
-    converters = [_binding(slot.storage)[1] for slot in shape.slots]
+    size = max(1, BATCH_BYTES // sum(max_bytes(column.sql_type) + _CELL_OVERHEAD for column in schema.columns))
+    converters = [_binding(column.sql_type)[1] for column in schema.columns]
     for start in range(0, len(rows), size):
         yield convert_columns(rows[start : start + size], converters)
 
 
-def _storage(name: str, length: int | None, digits: int, places: int, seconds: int, collation: str | None) -> SqlType:
+def _sql_type(name: str, length: int | None, digits: int, places: int, seconds: int, collation: str | None) -> SqlType:
     kind = _KINDS.get(name, TypeKind.OTHER)
     if kind is TypeKind.DECIMAL:
         return SqlType(kind, digits, places, declared=name if name == "money" else f"{name}({digits},{places})")
@@ -203,56 +203,58 @@ class SqlServerConnection(Connection):
         return _run(self._new_cursor(), text, parameters)[0]
 
     def change(self, statement: sa.Insert | sa.Update | sa.Delete) -> int:
-        compiled = statement.compile(dialect=self.connection.dialect)
+        compiled = statement.compile(dialect=self.alchemy.dialect)
         values = compiled.params
         return max(0, _run(self._new_cursor(), str(compiled), [values[name] for name in compiled.positiontup or ()])[1])
 
-    def insert(self, shape: TableSchema, rows: Sequence[Row]) -> int:
-        for batch in batches(shape, rows):
+    def insert(self, schema: TableSchema, rows: Sequence[Row]) -> int:
+        for batch in batches(schema, rows):
             with closing(self._new_cursor()) as cursor:
                 cursor.fast_executemany = True
-                cursor.setinputsizes(input_sizes(shape))
-                cursor.executemany(self.insert_sql(shape), batch)
+                cursor.setinputsizes(input_sizes(schema))
+                cursor.executemany(self.insert_sql(schema), batch)
                 while cursor.nextset():
                     pass
         return len(rows)
 
-    def inspect(self, schema: str, name: str) -> TableSchema | None:
-        found = named(self.sql(TABLES, schema), name)
+    def inspect(self, schema_name: str, name: str) -> TableSchema | None:
+        found = row_named(self.sql(TABLES, schema_name), name)
         if not found:
             return None
-        quoted = self.dialect.name_of(TableSchema(schema, found[0], ()))
+        quoted = self.dialect.name_of(TableSchema(schema_name, found[0], ()))
         columns, numbered = self.sql(COLUMNS, found[1], found[0]), self.sql(COLUMN_IDS, quoted)
-        slots = {
+        sql_columns = {
             number: SqlColumn(
                 column,
-                self._encoded(_storage(*kind)),
+                self._encoded(_sql_type(*kind)),
                 nullable == "YES",
                 generated=bool(default or identity or computed),
             )
             for (column, *kind, nullable, default), (number, identity, computed) in zip(columns, numbered, strict=True)
         }
         key = self.sql(KEY, quoted)
-        names = tuple(slots[number].name for number, _ in key)
-        return TableSchema(schema, found[0], tuple(slots.values()), names, primary_key_name=key[0][1] if key else "")
+        names = tuple(sql_columns[number].name for number, _ in key)
+        return TableSchema(
+            schema_name, found[0], tuple(sql_columns.values()), names, primary_key_name=key[0][1] if key else ""
+        )
 
-    def _encoded(self, storage: SqlType) -> SqlType:
-        if not storage.declared.startswith(("varchar", "char")):
-            return storage
-        page = self.sql(CODE_PAGE, storage.declared.rpartition(" ")[2])[0][0]
-        return replace(storage, encoding="utf-8" if page == 65001 else f"cp{page}" if page else "ascii")
+    def _encoded(self, sql_type: SqlType) -> SqlType:
+        if not sql_type.declared.startswith(("varchar", "char")):
+            return sql_type
+        page = self.sql(CODE_PAGE, sql_type.declared.rpartition(" ")[2])[0][0]
+        return replace(sql_type, encoding="utf-8" if page == 65001 else f"cp{page}" if page else "ascii")
 
-    def has_index(self, shape: TableSchema, name: str) -> bool:
+    def has_index(self, schema: TableSchema, name: str) -> bool:
         # By its start, which is the index's role: Babelfish adds to a name, and cuts it.
         start = "_".join([*name.split("_")[:2], ""])
-        found = self.sql("SELECT name FROM sys.indexes WHERE object_id = OBJECT_ID(?)", self.dialect.name_of(shape))
+        found = self.sql("SELECT name FROM sys.indexes WHERE object_id = OBJECT_ID(?)", self.dialect.name_of(schema))
         return any((each or "").startswith(start) for (each,) in found)
 
-    def has_schema(self, schema: str) -> bool:
-        return self.sql(SCHEMA, schema)[0][0] is not None
+    def has_schema(self, schema_name: str) -> bool:
+        return self.sql(SCHEMA, schema_name)[0][0] is not None
 
-    def may_change(self, schema: str, table: TableSchema | None = None) -> bool:
-        *rights, is_owner = self.sql(RIGHTS, schema, schema)[0]
+    def may_change(self, schema_name: str, table: TableSchema | None = None) -> bool:
+        *rights, is_owner = self.sql(RIGHTS, schema_name, schema_name)[0]
         return bool(is_owner or all(rights))
 
     def try_lock(self, name: str) -> bool:
@@ -268,14 +270,14 @@ class SqlServerConnection(Connection):
         # SQL Server keeps each database's locks apart by itself, and Babelfish does not.
         return f"{name}:{self.raw.getinfo(pyodbc.SQL_DATABASE_NAME)}"
 
-    def findings(self) -> list[DatabaseCheck]:
+    def checks(self) -> list[DatabaseCheck]:
         database, user, version, edition_name, edition, is_babelfish = self.sql(ABOUT)[0]
         has_snapshots, recovery = self.sql(OPTIONS)[0]
         files = [] if is_babelfish else self.sql(FILES)
         return [
             DatabaseCheck("Database", f"{database} as {user}, SQL Server {version} {edition_name}"),
-            checks.readers(self.dialect.quote(database), has_snapshots),
-            *checks.room(files, recovery or "SIMPLE", edition, int(version.partition(".")[0])),
+            checks.check_readers(self.dialect.quote(database), has_snapshots),
+            *checks.check_room(files, recovery or "SIMPLE", edition, int(version.partition(".")[0])),
         ]
 
     def translate(self, error: Exception) -> BcdeskError:

@@ -7,7 +7,7 @@ from sqlalchemy.dialects.mssql import pyodbc as sa_pyodbc
 
 from bcdesk.destinations.constructs import EXACT_COLLATION
 from bcdesk.destinations.dialect import Dialect
-from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind, units
+from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind, utf16_length
 
 SYSTEM_DATABASES = ("master", "model", "msdb", "tempdb")
 CLUSTERED_KEY_BYTES = 900
@@ -37,16 +37,16 @@ _TYPES = {
 }
 
 
-def is_unlimited(storage: SqlType) -> bool:
-    return storage.kind is TypeKind.BINARY or (
-        storage.kind is TypeKind.TEXT and not 0 < storage.length <= _LONGEST_NVARCHAR
+def is_unlimited(sql_type: SqlType) -> bool:
+    return sql_type.kind is TypeKind.BINARY or (
+        sql_type.kind is TypeKind.TEXT and not 0 < sql_type.length <= _LONGEST_NVARCHAR
     )
 
 
-def most_bytes(storage: SqlType) -> int:
-    if storage.kind is TypeKind.TEXT:
-        return ROW_BYTES if is_unlimited(storage) else 2 * storage.length
-    return _TYPES.get(storage.kind, ("", 8))[1]
+def max_bytes(sql_type: SqlType) -> int:
+    if sql_type.kind is TypeKind.TEXT:
+        return ROW_BYTES if is_unlimited(sql_type) else 2 * sql_type.length
+    return _TYPES.get(sql_type.kind, ("", 8))[1]
 
 
 class SqlServerDialect(Dialect):
@@ -60,68 +60,68 @@ class SqlServerDialect(Dialect):
     separator = "\nGO\n"
     compiler = sa_pyodbc.dialect(paramstyle="named")  # type: ignore[no-untyped-call]
 
-    def type_sql(self, storage: SqlType) -> str:
-        if storage.kind is not TypeKind.TEXT:
-            return _TYPES[storage.kind][0].format(storage)
+    def type_sql(self, sql_type: SqlType) -> str:
+        if sql_type.kind is not TypeKind.TEXT:
+            return _TYPES[sql_type.kind][0].format(sql_type)
         # Always named: a temporary table would otherwise take tempdb's, and then could not be joined.
-        return f"{self._nvarchar(storage)} COLLATE {EXACT_COLLATION if storage.exact else 'DATABASE_DEFAULT'}"
+        return f"{self._nvarchar(sql_type)} COLLATE {EXACT_COLLATION if sql_type.exact else 'DATABASE_DEFAULT'}"
 
-    def _nvarchar(self, storage: SqlType) -> str:
-        return f"nvarchar({'max' if is_unlimited(storage) else storage.length})"
+    def _nvarchar(self, sql_type: SqlType) -> str:
+        return f"nvarchar({'max' if is_unlimited(sql_type) else sql_type.length})"
 
     def name_problem(self, name: str) -> str:
-        return f"it is longer than {_NAME_UNITS} characters" * (units(name) > _NAME_UNITS)
+        return f"it is longer than {_NAME_UNITS} characters" * (utf16_length(name) > _NAME_UNITS)
 
-    def key_fits(self, slots: Sequence[SqlColumn]) -> bool:
-        return sum(most_bytes(slot.storage) for slot in slots) <= KEY_BYTES
+    def key_fits(self, columns: Sequence[SqlColumn]) -> bool:
+        return sum(max_bytes(column.sql_type) for column in columns) <= KEY_BYTES
 
-    def check(self, shape: TableSchema) -> None:
-        super().check(shape)
+    def check(self, schema: TableSchema) -> None:
+        super().check(schema)
         # A wider table can be created, and then fails on the first row that fills it.
-        size = _ROW_OVERHEAD + -(-len(shape.slots) // 8)
-        for slot in shape.slots:
-            varies, most = slot.storage.kind in (TypeKind.TEXT, TypeKind.BINARY), most_bytes(slot.storage)
-            size += 2 + (most if slot.name in shape.primary_key else min(most, _OFF_ROW_POINTER)) if varies else most
+        size = _ROW_OVERHEAD + -(-len(schema.columns) // 8)
+        for column in schema.columns:
+            varies, most = column.sql_type.kind in (TypeKind.TEXT, TypeKind.BINARY), max_bytes(column.sql_type)
+            size += 2 + (most if column.name in schema.primary_key else min(most, _OFF_ROW_POINTER)) if varies else most
         if size > ROW_BYTES:
-            raise self.too_wide(shape, f"rows of up to {size:,} bytes, and the limit is {ROW_BYTES:,}")
+            raise self.too_wide(schema, f"rows of up to {size:,} bytes, and the limit is {ROW_BYTES:,}")
 
     def literal(self, text: str) -> str:
         return "N" + super().literal(text)
 
-    def stored_name(self, shape: TableSchema) -> str:
-        return f"#{shape.name}" if shape.temporary else shape.name
+    def stored_name(self, schema: TableSchema) -> str:
+        return f"#{schema.name}" if schema.temporary else schema.name
 
     def temporary_prefix(self) -> list[str]:
         return []
 
-    def primary_key(self, shape: TableSchema, table: sa.Table) -> sa.PrimaryKeyConstraint:
-        key = super().primary_key(shape, table)
-        if sum(most_bytes(shape.slot(name).storage) for name in shape.primary_key) > CLUSTERED_KEY_BYTES:
+    def primary_key(self, schema: TableSchema, table: sa.Table) -> sa.PrimaryKeyConstraint:
+        key = super().primary_key(schema, table)
+        if sum(max_bytes(schema.column(name).sql_type) for name in schema.primary_key) > CLUSTERED_KEY_BYTES:
             key.dialect_options["mssql"]["clustered"] = False
         return key
 
-    def drop_index(self, shape: TableSchema, name: str) -> str:
-        return f"DROP INDEX IF EXISTS {self.quote(name)} ON {self.name_of(shape)}"
+    def drop_index(self, schema: TableSchema, name: str) -> str:
+        return f"DROP INDEX IF EXISTS {self.quote(name)} ON {self.name_of(schema)}"
 
-    def rename_column(self, shape: TableSchema, old: str, new: str) -> list[str]:
-        column = f"{self.name_of(shape)}.{self.quote(old)}"
+    def rename_column(self, schema: TableSchema, old: str, new: str) -> list[str]:
+        column = f"{self.name_of(schema)}.{self.quote(old)}"
         return [f"EXEC sp_rename {self.literal(column)}, {self.literal(new)}, 'COLUMN'"]
 
-    def widen(self, shape: TableSchema, slot: SqlColumn, wanted: SqlType) -> list[str]:
+    def widen(self, schema: TableSchema, column: SqlColumn, wanted: SqlType) -> list[str]:
         # Whatever is not said again goes back to its default.
-        _, has_collation, collation = slot.storage.declared.partition(" COLLATE ")
-        kept = f"{has_collation}{collation} {'NULL' if slot.nullable else 'NOT NULL'}"
-        return [self._alter_column(shape, slot, wanted) + kept]
+        _, has_collation, collation = column.sql_type.declared.partition(" COLLATE ")
+        kept = f"{has_collation}{collation} {'NULL' if column.nullable else 'NOT NULL'}"
+        return [self._alter_column(schema, column, wanted) + kept]
 
-    def _alter_column(self, shape: TableSchema, slot: SqlColumn, wanted: SqlType) -> str:
+    def _alter_column(self, schema: TableSchema, column: SqlColumn, wanted: SqlType) -> str:
         type_sql = self._nvarchar(wanted) if wanted.kind is TypeKind.TEXT else self.type_sql(wanted)
-        return f"ALTER TABLE {self.name_of(shape)} ALTER COLUMN {self.quote(slot.name)} {type_sql}"
+        return f"ALTER TABLE {self.name_of(schema)} ALTER COLUMN {self.quote(column.name)} {type_sql}"
 
     def replace_view(self, view: TableSchema, query: str) -> list[str]:
         return [f"CREATE OR ALTER VIEW {self.name_of(view)} AS\n{query}"]
 
-    def as_number(self, column: str, storage: SqlType) -> str:
-        if storage.length < _VIEW_DIGITS or storage.scale <= _VIEW_PLACES:
+    def as_number(self, column: str, sql_type: SqlType) -> str:
+        if sql_type.length < _VIEW_DIGITS or sql_type.scale <= _VIEW_PLACES:
             return column
         return f"{self._rounded(column)} /* rounded; the table is exact */"
 
@@ -146,8 +146,8 @@ class BabelfishDialect(SqlServerDialect):
     def before_widening(self, view: TableSchema) -> list[str]:
         return self.drop_view(view)
 
-    def widen(self, shape: TableSchema, slot: SqlColumn, wanted: SqlType) -> list[str]:
-        return [self._alter_column(shape, slot, wanted)]
+    def widen(self, schema: TableSchema, column: SqlColumn, wanted: SqlType) -> list[str]:
+        return [self._alter_column(schema, column, wanted)]
 
     def replace_view(self, view: TableSchema, query: str) -> list[str]:
         return Dialect.replace_view(self, view, query)

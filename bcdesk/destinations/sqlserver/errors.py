@@ -2,7 +2,7 @@
 
 import re
 
-from bcdesk.destinations.connection import CONNECTION_LOST, DUPLICATE, failure
+from bcdesk.destinations.connection import CONNECTION_LOST, DUPLICATE, sql_error
 from bcdesk.model.errors import BcdeskError
 
 # The first that matches counts: a refused database also reports a failed login, and Azure's faults a broken link.
@@ -49,7 +49,7 @@ def translate(error: Exception, connecting: bool = False) -> BcdeskError:
         code = {"28": "sql.login", "FA": "sql.login", "08": "sql.unreachable", "HY": "sql.unreachable"}.get(state[:2])
     elif code is None:
         code = {"08": CONNECTION_LOST, "40": "sql.blocked", "23": "sql.constraint"}.get(state[:2])
-    return failure(code or "sql.failed", said)
+    return sql_error(code or "sql.failed", said)
 
 
 def _certificate_error(numbers: set[int], said: str) -> BcdeskError | None:

@@ -13,7 +13,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
 from bcdesk.destinations.constructs import Condition, CountRows
-from bcdesk.destinations.schema.target import TableLocation
+from bcdesk.destinations.schema.target import TargetTable
 from bcdesk.destinations.session import Session
 from bcdesk.model.destination import Checksum
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID
@@ -50,7 +50,7 @@ def _list_in_sqlite(element: _Aggregate, compiler: SQLCompiler, **options: Any) 
     return f"CAST(group_concat({system_id} || ':' || {version}) AS BLOB)"
 
 
-def checksum_of(session: Session, target: TableLocation, conditions: Sequence[Condition]) -> Checksum:
+def checksum_of(session: Session, target: TargetTable, conditions: Sequence[Condition]) -> Checksum:
     """Of the live table's rows that meet the conditions. Within a transaction."""
     system_id, version = session.columns(target.live, [target.name_of(SYSTEM_ID), target.name_of(ROW_VERSION)])
     selected: list[sa.ColumnElement[Any]] = [CountRows(), _Aggregate(system_id, version)]
@@ -61,7 +61,7 @@ def checksum_of(session: Session, target: TableLocation, conditions: Sequence[Co
     # A Python function that SQLite called for each row would wait each time for the interpreter's lock, as would
     # fetching the rows. So they come in a few long lists.
     rows = total = 0
-    for group in session.link.connection.execute(query.group_by(version.op("%")(_SQLITE_GROUPS))):
+    for group in session.connection.alchemy.execute(query.group_by(version.op("%")(_SQLITE_GROUPS))):
         count, pairs = list(group)
         rows += count
         if pairs:

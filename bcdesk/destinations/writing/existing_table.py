@@ -8,14 +8,20 @@ from functools import cached_property, partial
 import sqlalchemy as sa
 
 from bcdesk.destinations.cells import convert_columns, reader_of
-from bcdesk.destinations.constructs import Among, Condition, CountRows
+from bcdesk.destinations.constructs import Condition, CountRows, IsAmong
 from bcdesk.destinations.metadata.tables import MetadataTables, table_key
-from bcdesk.destinations.schema.existing import Fit, fitted, keep_column, read_back, sampler
-from bcdesk.destinations.schema.target import TableLocation
-from bcdesk.destinations.session import Session, filled
+from bcdesk.destinations.schema.existing import (
+    Conversion,
+    column_sampler,
+    convert_rows,
+    converting_reader,
+    examine_column,
+)
+from bcdesk.destinations.schema.target import TargetTable
+from bcdesk.destinations.session import Session, temporary_table
 from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind
-from bcdesk.destinations.writing.deleted_rows import set_aside
-from bcdesk.destinations.writing.merge import Merge, not_flagged, remove
+from bcdesk.destinations.writing.deleted_rows import move_replaced_rows
+from bcdesk.destinations.writing.merge import Merge, delete_or_flag, not_flagged
 from bcdesk.destinations.writing.precommand import Precommand
 from bcdesk.destinations.writing.table import SqlTable
 from bcdesk.model.destination import CompanyRecord, RowCounts
@@ -36,26 +42,28 @@ class ExistingTable:
     company: str
     slots: dict[int, SqlColumn]
     """By position in a row: those of its values that the table has a column for."""
-    fits: dict[int, Fit]
+    fits: dict[int, Conversion]
     books: MetadataTables | None = None
     """Set if bcdesk made or adopted the table, as are the following."""
     company_id: str = ""
-    target: TableLocation | None = None
+    target: TargetTable | None = None
     ours: SqlTable | None = None
 
     @classmethod
     def of_ours(cls, table: SqlTable, company: CompanyRecord) -> "ExistingTable":
         table.prepare()
         target = table.target
-        slots = dict(enumerate(target.staging.slots[1:]))
-        fits = dict(target.fits)
+        slots = dict(enumerate(target.staging.columns[1:]))
+        fits = dict(target.conversions)
         if retired := [field.name for field in table.changes.record.fields if field.retired]:
             table.session.control.warn(
                 f"This line does not write these columns of {target.live}, so they keep their last values and are "
                 f"empty in new rows: {', '.join(retired)}."
             )
         name = company.stored_name
-        return cls(table.session, table.layout, target.live, name, slots, fits, table.books, company.id, target, table)
+        return cls(
+            table.session, table.layout, target.live, name, slots, fits, table.metadata, company.id, target, table
+        )
 
     @classmethod
     def of_foreign(
@@ -66,11 +74,11 @@ class ExistingTable:
         slots, fits, absent = {}, {}, []
         for position, column in enumerate(layout.columns):
             if slot := shape.find(column.name):
-                loose, sample = session.dialect.loose_types, sampler(session, shape)
+                loose, sample = session.dialect.loose_types, column_sampler(session, shape)
                 kept = session.read(
-                    partial(keep_column, column.field, column.field.no in key, shape, slot, loose, sample)
+                    partial(examine_column, column.field, column.field.no in key, shape, slot, loose, sample)
                 )
-                slots[position], fits[position] = slot, kept.fit
+                slots[position], fits[position] = slot, kept.conversion
                 for warning in kept.warnings:
                     session.control.warn(warning)
             elif column.field.no in (*key, *required):
@@ -111,14 +119,14 @@ class ExistingTable:
 
     def temporary(self, name: str, positions: Iterable[int]) -> TableSchema:
         slots = [*self._company_slots, *(self.slots[at] for at in positions)]
-        slots = [SqlColumn(slot.name, slot.storage, nullable=slot.name not in self.key) for slot in slots]
+        slots = [SqlColumn(slot.name, slot.sql_type, nullable=slot.name not in self.key) for slot in slots]
         indexable = self.session.dialect.key_fits([slot for slot in slots if not slot.nullable])
         return TableSchema("", name, tuple(slots), self.key if indexable else (), temporary=True)
 
     def stored(self, rows: Sequence[Row], positions: Sequence[int]) -> list[Row]:
         """`rows` have a value for each of `positions`."""
         fits = {index: self.fits[at] for index, at in enumerate(positions) if at in self.fits}
-        return [(*[self.company] * len(self._company_slots), *row) for row in fitted(rows, fits)]
+        return [(*[self.company] * len(self._company_slots), *row) for row in convert_rows(rows, fits)]
 
     @contextmanager
     def staging(self) -> Iterator["Staging"]:
@@ -130,14 +138,16 @@ class ExistingTable:
 
         stage = self.temporary("bcdesk_staged", self.slots)
         if not self.identity:
-            stage = replace(stage, slots=(*stage.slots, _RECORD, _PAGE))
-        self.session.write(lambda: self.session.ddl(lambda dialect: dialect.create(stage)))
+            stage = replace(stage, columns=(*stage.columns, _RECORD, _PAGE))
+        self.session.write(lambda: self.session.run_ddl(lambda dialect: dialect.create_table(stage)))
         self.session.on_reconnect.append(lost)
         try:
             yield Staging(self, stage)
         finally:
             self.session.on_reconnect.remove(lost)
-            self.session.quietly(lambda: self.session.ddl(lambda dialect: dialect.drop(stage)), write=True)
+            self.session.try_quietly(
+                lambda: self.session.run_ddl(lambda dialect: dialect.drop_table(stage)), write=True
+            )
 
     def keys(self, first_parts: Collection[object] | None = None) -> Iterator[list[Row]]:
         """Batches of the table's keys: all of them, or those that start with one of `first_parts`."""
@@ -149,9 +159,9 @@ class ExistingTable:
             starts = range(0, len(parts), _VALUES_PER_QUERY)
             queries = [query.where(columns[0].in_(parts[start : start + _VALUES_PER_QUERY])) for start in starts]
         readers = [
-            read_back(self.slots[at].storage, self.fits[at])
+            converting_reader(self.slots[at].sql_type, self.fits[at])
             if at in self.fits
-            else reader_of(self.slots[at].storage, self.layout.columns[at].field)
+            else reader_of(self.slots[at].sql_type, self.layout.columns[at].field)
             for at in self.key_positions
         ]
         for each in queries:
@@ -192,7 +202,7 @@ class Staging:
         batch = replace(self.shape, name="bcdesk_batch")
 
         def work() -> None:
-            with filled(session, batch, stored):
+            with temporary_table(session, batch, stored):
                 Merge(session, batch, self.shape, table.key, table.identity).apply(len(stored))
 
         if stored:
@@ -208,14 +218,16 @@ class Staging:
             if precommand:
                 precommand.run(session, table.shape, table.own_rows)
             if gone:
-                with filled(session, keys, table.stored(list(dict.fromkeys(gone)), table.key_positions)):
+                with temporary_table(session, keys, table.stored(list(dict.fromkeys(gone)), table.key_positions)):
                     deleted = self._remove(table.shape, keys)
-            session.ddl(lambda dialect: dialect.analyze(self.shape))
+            session.run_ddl(lambda dialect: dialect.analyze(self.shape))
             if not table.identity:
                 deleted += self._remove_former_keys(keys)
-            values = replace(self.shape, slots=tuple(slot for slot in self.shape.slots if slot not in (_RECORD, _PAGE)))
+            values = replace(
+                self.shape, columns=tuple(slot for slot in self.shape.columns if slot not in (_RECORD, _PAGE))
+            )
             if table.target:
-                deleted += set_aside(session, table.target, values, table.company)
+                deleted += move_replaced_rows(session, table.target, values, table.company)
             blanks = table.target.required_blanks if table.target else ()
             merge = Merge(session, values, table.shape, table.key, table.identity, blanks=blanks)
             figures = merge.apply(session.count(self.shape)) + RowCounts(deleted=deleted)
@@ -234,8 +246,8 @@ class Staging:
 
     def _remove(self, shape: TableSchema, keys: TableSchema) -> int:
         session, key = self.table.session, self.table.key
-        among = Among(session.columns(shape, key), session.columns(keys, key))
-        return remove(session, shape, [among], keep=bool(shape.find(DELETED_AT_COLUMN)))
+        among = IsAmong(session.columns(shape, key), session.columns(keys, key))
+        return delete_or_flag(session, shape, [among], keep=bool(shape.find(DELETED_AT_COLUMN)))
 
     def _remove_former_keys(self, keys: TableSchema) -> int:
         """A record that was renamed during the read is staged under each of its keys, and only the last is right."""
@@ -245,10 +257,10 @@ class Staging:
         last = repeated.having(CountRows() > sa.literal_column("1")).subquery("last_seen")
         former = sa.select(*session.columns(self.shape, key)).where(record == last.c.record, page < last.c.page)
         deleted = 0
-        session.ddl(lambda dialect: dialect.create(keys))
+        session.run_ddl(lambda dialect: dialect.create_table(keys))
         insert = sa.insert(session.table(keys)).from_select(session.columns(keys, key), former, include_defaults=False)
         if session.change(insert):
             self._remove(self.shape, keys)
             deleted = self._remove(self.table.shape, keys)
-        session.ddl(lambda dialect: dialect.drop(keys))
+        session.run_ddl(lambda dialect: dialect.drop_table(keys))
         return deleted

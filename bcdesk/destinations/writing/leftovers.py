@@ -12,10 +12,10 @@ from bcdesk.destinations.connection import DUPLICATE
 from bcdesk.destinations.constructs import Condition
 from bcdesk.destinations.metadata.company_state import delete_owner, read_owner
 from bcdesk.destinations.metadata.leftovers import (
-    LeftColumn,
+    LeftoverColumn,
     LeftoverRecord,
+    LeftoverState,
     ReplacedField,
-    State,
     decode_leftovers,
     field_number,
     first_record,
@@ -24,11 +24,11 @@ from bcdesk.destinations.metadata.leftovers import (
 )
 from bcdesk.destinations.metadata.records import StoredField, TableRecord, fields_of, read_records
 from bcdesk.destinations.metadata.tables import MetadataTables, table_key
-from bcdesk.destinations.schema.changes import renamed
-from bcdesk.destinations.schema.target import place
+from bcdesk.destinations.schema.changes import apply_renames
+from bcdesk.destinations.schema.target import location_of
 from bcdesk.destinations.session import Session
-from bcdesk.destinations.tables import WHOLE_KINDS, SqlColumn, TableSchema, derived_name, empty_value
-from bcdesk.destinations.writing.deleted_rows import deleted_name
+from bcdesk.destinations.tables import INTEGER_KINDS, SqlColumn, TableSchema, derived_name, empty_value
+from bcdesk.destinations.writing.deleted_rows import deleted_rows_name
 from bcdesk.destinations.writing.table_rows import decode_bookmark
 from bcdesk.model.destination import CompanyRecord
 from bcdesk.model.errors import BcdeskError
@@ -43,32 +43,34 @@ _CHOOSE = "Choose with `bcdesk leftovers --keep` or `bcdesk leftovers --remove`.
 
 
 @dataclass
-class CompanyRows:
+class LeftoverRows:
     """It inspects each table once. Methods that write make their own transactions, and the others need the caller's."""
 
     session: Session
-    books: MetadataTables
-    where: TableSchema
+    metadata: MetadataTables
+    location: TableSchema
     company: CompanyRecord
 
     @cached_property
     def record(self) -> TableRecord | None:
-        return next(iter(read_records(self.session, self.books, table_key=table_key(self.where))), None)
+        return next(iter(read_records(self.session, self.metadata, table_key=table_key(self.location))), None)
 
     @cached_property
     def live(self) -> TableSchema | None:
-        return self.session.link.inspect(self.where.schema, self.where.name)
+        return self.session.connection.inspect(self.location.schema_name, self.location.name)
 
     @cached_property
     def deleted(self) -> TableSchema | None:
-        return self.session.link.inspect(self.where.schema, deleted_name(self.where))
+        return self.session.connection.inspect(self.location.schema_name, deleted_rows_name(self.location))
 
     @cached_property
     def staging(self) -> TableSchema | None:
-        return self.session.link.inspect(self.where.schema, derived_name("stage", self.where.name))
+        return self.session.connection.inspect(self.location.schema_name, derived_name("stage", self.location.name))
 
     def stored_leftovers(self) -> LeftoverRecord | None:
-        return decode_leftovers(self.books.setting(self.session, setting_name(table_key(self.where), self.company.id)))
+        return decode_leftovers(
+            self.metadata.setting(self.session, setting_name(table_key(self.location), self.company.id))
+        )
 
     def leftovers(self) -> LeftoverRecord:
         """Those that are stored, or else what the table's record and the bookmark say."""
@@ -76,7 +78,7 @@ class CompanyRows:
             return stored
         if self.record is None:
             return LeftoverRecord()
-        row = self.books.bookmarks.get(self.session, **self._key, kind="live")
+        row = self.metadata.bookmarks.get(self.session, **self._key, kind="live")
         return first_record(self.record, decode_bookmark(row["state"]) if row else None)
 
     def has_column(self, name: str) -> bool:
@@ -84,9 +86,9 @@ class CompanyRows:
 
     def has_values(self, name: str) -> bool:
         return any(
-            self._has_row(table, self._is_filled(table, slot))
+            self._has_row(table, self._is_filled(table, column))
             for table in (self.live, self.deleted)
-            if table and (slot := table.find(name))
+            if table and (column := table.find(name))
         )
 
     def has_flagged_rows(self) -> bool:
@@ -139,20 +141,20 @@ class CompanyRows:
         The bookmarks go first and the result last. So if this is killed, what is left is still a leftover, and is
         loaded afresh if the company is listed again.
         """
-        session, books, key = self.session, self.books, table_key(self.where)
+        session, metadata, key = self.session, self.metadata, table_key(self.location)
 
         def begin() -> tuple[TableSchema | None, ...]:
             self._write(msgspec.structs.replace(leftovers, is_company_kept=False))
-            books.bookmarks.delete(session, **self._key)
+            metadata.bookmarks.delete(session, **self._key)
             return self.live, self.staging, self.deleted
 
         def delete(table: TableSchema, *conditions: Condition) -> None:
             session.change(sa.delete(session.table(table)).where(self._is_own(table), *conditions))
 
         def end() -> None:
-            books.results.delete(session, **self._key)
-            books.settings.delete(session, name=setting_name(key, self.company.id))
-            delete_owner(session, books, key, self.company.id)
+            metadata.results.delete(session, **self._key)
+            metadata.settings.delete(session, name=setting_name(key, self.company.id))
+            delete_owner(session, metadata, key, self.company.id)
 
         live, staging, deleted = session.write(begin)
         if live:
@@ -161,7 +163,9 @@ class CompanyRows:
             session.write(partial(delete, table))
         session.write(end)
 
-    def empty(self, leftovers: LeftoverRecord, columns: list[LeftColumn], reused: Sequence[str] = ()) -> LeftoverRecord:
+    def empty(
+        self, leftovers: LeftoverRecord, columns: list[LeftoverColumn], reused: Sequence[str] = ()
+    ) -> LeftoverRecord:
         """It may be killed at any point, and the next run then finds the columns in the state `emptying`.
 
         A load is about to fill the `reused` columns from other fields, so they are emptied only in deleted rows.
@@ -194,49 +198,49 @@ class CompanyRows:
 
     def _take_out_of_bookmarks(self, numbers: set[int]) -> None:
         """So a field that is put back makes the next run load the table, however soon this one was stopped."""
-        for row in self.books.bookmarks.rows(self.session, **self._key):
+        for row in self.metadata.bookmarks.rows(self.session, **self._key):
             if bookmark := decode_bookmark(row["state"]):
                 fields = tuple(each for each in bookmark.fields if field_number(each) not in numbers)
                 state = msgspec.json.encode(replace(bookmark, fields=fields)).decode()
-                self.books.bookmarks.put(self.session, **row | {"state": state})
+                self.metadata.bookmarks.put(self.session, **row | {"state": state})
 
     def _write_in_batches(self, table: TableSchema, change: Callable[..., None]) -> None:
         """`change` is given the conditions that pick each batch."""
         record = self.session.read(lambda: self.record)
         fields = record.fields if record else ()
-        slot = table.find(next((field.name for field in fields if field.no == ROW_VERSION), ""))
-        if slot and slot.storage.kind in WHOLE_KINDS:
-            version, done = self.session.column(table, slot.name), -1
-            while (last := self.session.read(partial(self._end_of_batch, table, slot, done))) is not None:
+        column = table.find(next((field.name for field in fields if field.no == ROW_VERSION), ""))
+        if column and column.sql_type.kind in INTEGER_KINDS:
+            version, done = self.session.column(table, column.name), -1
+            while (last := self.session.read(partial(self._end_of_batch, table, column, done))) is not None:
                 self.session.write(partial(change, version > done, version <= last))
                 done = last
         # The last batch, with any rows that another program wrote without a version.
         self.session.write(change)
 
-    def _end_of_batch(self, table: TableSchema, slot: SqlColumn, after: int) -> int | None:
+    def _end_of_batch(self, table: TableSchema, column: SqlColumn, after: int) -> int | None:
         """None if the rows that are left do not fill a batch."""
-        version = self.session.column(table, slot.name)
+        version = self.session.column(table, column.name)
         later = sa.select(version.label("version")).where(self._is_own(table), version > after)
         batch = later.order_by(version).limit(ROWS_PER_COMMIT).subquery("batch")
-        figures: list[sa.ColumnElement[Any]] = [sa.func.count(), sa.func.max(batch.c.version)]
-        ((rows, last),) = self.session.query(sa.select(*figures))
+        counts: list[sa.ColumnElement[Any]] = [sa.func.count(), sa.func.max(batch.c.version)]
+        ((rows, last),) = self.session.query(sa.select(*counts))
         return last if rows == ROWS_PER_COMMIT and isinstance(last, int) else None
 
     def _update(self, table: TableSchema, names: Sequence[str], *conditions: Condition) -> None:
         session = self.session
-        if slots := [slot for name in names if (slot := table.find(name))]:
-            values = {session.column(table, slot.name): empty_value(slot) for slot in slots}
-            is_filled = sa.or_(*(self._is_filled(table, slot) for slot in slots))
+        if columns := [column for name in names if (column := table.find(name))]:
+            values = {session.column(table, column.name): empty_value(column) for column in columns}
+            is_filled = sa.or_(*(self._is_filled(table, column) for column in columns))
             session.change(
                 sa.update(session.table(table)).values(values).where(self._is_own(table), is_filled, *conditions)
             )
 
     @property
     def _key(self) -> dict[str, str]:
-        return {"table_key": table_key(self.where), "company_id": self.company.id}
+        return {"table_key": table_key(self.location), "company_id": self.company.id}
 
     def _write(self, leftovers: LeftoverRecord) -> None:
-        write_leftovers(self.session, self.books, table_key(self.where), self.company.id, leftovers)
+        write_leftovers(self.session, self.metadata, table_key(self.location), self.company.id, leftovers)
 
     def _tables_with_flags(self) -> list[TableSchema]:
         return [table for table in (self.live, self.deleted) if table and table.find(DELETED_AT_COLUMN)]
@@ -256,17 +260,17 @@ class CompanyRows:
 
     def _has_former_values(self, field: ReplacedField) -> bool:
         return any(
-            self._has_row(table, sa.and_(self._is_filled(table, slot), self._was_deleted_by(table, field.until)))
+            self._has_row(table, sa.and_(self._is_filled(table, column), self._was_deleted_by(table, field.until)))
             for table in self._tables_with_flags()
-            if (slot := table.find(self.column_of(field)))
+            if (column := table.find(self.column_of(field)))
         )
 
-    def _is_filled(self, table: TableSchema, slot: SqlColumn) -> Condition:
-        column = self.session.column(table, slot.name)
-        return column.is_not(None) if slot.nullable else column != empty_value(slot)
+    def _is_filled(self, table: TableSchema, sql_column: SqlColumn) -> Condition:
+        column = self.session.column(table, sql_column.name)
+        return column.is_not(None) if sql_column.nullable else column != empty_value(sql_column)
 
 
-def review(rows: CompanyRows, layout: Layout, recheck: bool = False) -> LeftoverRecord:
+def review_leftovers(rows: LeftoverRows, layout: Layout, recheck: bool = False) -> LeftoverRecord:
     """Within a transaction, and before the table is altered. The columns to empty get the state `emptying`.
 
     `recheck` reads the columns that were left empty, since something else may have put old rows back.
@@ -279,20 +283,20 @@ def review(rows: CompanyRows, layout: Layout, recheck: bool = False) -> Leftover
         if recheck and state == "empty" and not is_reused and rows.has_values(field.name):
             state = "undecided"
         if state in ("emptying", "empty") or not is_reused:
-            columns.append(LeftColumn(field.no, field.name, state))
+            columns.append(LeftoverColumn(field.no, field.name, state))
     copied = tuple(sorted(column.field.no for column in layout.columns))
     flagged_rows = flagged_state(rows, earlier, layout.keep_deleted)
     return msgspec.structs.replace(earlier, copied=copied, columns=tuple(columns), flagged_rows=flagged_rows)
 
 
-def flagged_state(rows: CompanyRows, earlier: LeftoverRecord | None, keep_deleted: bool) -> State:
+def flagged_state(rows: LeftoverRows, earlier: LeftoverRecord | None, keep_deleted: bool) -> LeftoverState:
     """Within a transaction."""
     if keep_deleted or not rows.has_flagged_rows():
         return "empty"
     return "kept" if earlier and earlier.flagged_rows == "kept" else "undecided"
 
 
-def _unused_fields(rows: CompanyRows, layout: Layout) -> list[StoredField]:
+def _unused_fields(rows: LeftoverRows, layout: Layout) -> list[StoredField]:
     """Those whose columns bcdesk wrote, and the layout does not fill from them."""
     if rows.record is None:
         return []
@@ -302,7 +306,7 @@ def _unused_fields(rows: CompanyRows, layout: Layout) -> list[StoredField]:
         return []
     spared = set()
     if rows.live:
-        _, renames = renamed(rows.live, fields_of(layout), rows.record.fields)
+        _, renames = apply_renames(rows.live, fields_of(layout), rows.record.fields)
         # An adopted table may have a primary key of its own.
         spared = {name.casefold() for name in (*dict(renames), *rows.live.primary_key)}
     never = {*rows.record.key, *(field.no for field in layout.table.always_copied)}
@@ -313,7 +317,7 @@ def _unused_fields(rows: CompanyRows, layout: Layout) -> list[StoredField]:
     ]
 
 
-def _first_state(rows: CompanyRows, layout: Layout, field: StoredField, was_copied: bool) -> State:
+def _first_state(rows: LeftoverRows, layout: Layout, field: StoredField, was_copied: bool) -> LeftoverState:
     if was_copied and _is_still_in_bc(layout, field):
         return "emptying"
     return "undecided" if rows.has_values(field.name) else "empty"
@@ -332,72 +336,79 @@ def _is_reused(layout: Layout, name: str) -> bool:
 
 
 def note_replaced_fields(
-    session: Session, books: MetadataTables, where: TableSchema, fields: Sequence[StoredField]
+    session: Session, metadata: MetadataTables, location: TableSchema, fields: Sequence[StoredField]
 ) -> None:
     """Within the transaction that records their new names. It is for every company, since only one run sees that."""
-    key, numbers = table_key(where), {field.no for field in fields}
-    written = [*books.results.rows(session, table_key=key), *books.bookmarks.rows(session, table_key=key, kind="live")]
+    key, numbers = table_key(location), {field.no for field in fields}
+    written = [
+        *metadata.results.rows(session, table_key=key),
+        *metadata.bookmarks.rows(session, table_key=key, kind="live"),
+    ]
     for company_id in sorted({row["company_id"] for row in written}):
-        record = CompanyRows(session, books, where, CompanyRecord(company_id, "", "")).leftovers()
+        record = LeftoverRows(session, metadata, location, CompanyRecord(company_id, "", "")).leftovers()
         others = [each for each in record.replaced if each.no not in numbers]
         replaced = (*others, *(ReplacedField(field.no, field.field_name) for field in fields))
-        write_leftovers(session, books, key, company_id, msgspec.structs.replace(record, replaced=replaced))
+        write_leftovers(session, metadata, key, company_id, msgspec.structs.replace(record, replaced=replaced))
 
 
-def warn_of_flagged_rows(rows: CompanyRows) -> None:
+def warn_of_flagged_rows(rows: LeftoverRows) -> None:
     """For a table that does not keep deleted rows."""
     if rows.session.read(lambda: flagged_state(rows, rows.stored_leftovers(), keep_deleted=False)) == "undecided":
         rows.session.control.warn(
-            f"keep_deleted is off for {rows.where}, but rows that it kept are still there. They are not in BC, and a "
-            f"verify does not compare them. {_CHOOSE}"
+            f"keep_deleted is off for {rows.location}, but rows that it kept are still there. They are not in BC, and "
+            f"a verify does not compare them. {_CHOOSE}"
         )
 
 
-def settle_leftovers(rows: CompanyRows, layout: Layout, recheck: bool = False) -> None:
+def update_leftovers(rows: LeftoverRows, layout: Layout, recheck: bool = False) -> None:
     """Call this with the table's lock held, for rows that the project may write, before anything else is written."""
-    leftovers = rows.session.read(lambda: review(rows, layout, recheck))
+    leftovers = rows.session.read(lambda: review_leftovers(rows, layout, recheck))
     if any(column.state == "emptying" for column in leftovers.columns):
         # The others go first. If the run is killed, these rows then still show the next one that there is work to do.
-        for other in rows.session.read(lambda: _of_same_owner(rows, layout.output)):
-            _settle(other, layout, other.session.read(partial(review, other, layout)))
+        for other in rows.session.read(lambda: _companies_of_same_owner(rows, layout.output)):
+            _apply_review(other, layout, other.session.read(partial(review_leftovers, other, layout)))
     # The project lists this company again, if it ever stopped.
-    _settle(rows, layout, msgspec.structs.replace(leftovers, is_company_kept=False))
+    _apply_review(rows, layout, msgspec.structs.replace(leftovers, is_company_kept=False))
 
 
-def _of_same_owner(rows: CompanyRows, output: str) -> list[CompanyRows]:
+def _companies_of_same_owner(rows: LeftoverRows, output: str) -> list[LeftoverRows]:
     """The project's other companies, also those that this run is not for, and those that have left its list."""
-    session, books = rows.session, rows.books
-    ours = read_owner(session, books, table_key(rows.where), rows.company.id)
+    session, metadata = rows.session, rows.metadata
+    ours = read_owner(session, metadata, table_key(rows.location), rows.company.id)
     found = []
-    for row in books.companies.rows(session):
+    for row in metadata.companies.rows(session):
         company = CompanyRecord(row["id"], row["stored_name"], row["present_name"], row["schema_name"] or "")
         if company.id == rows.company.id or bool(company.schema) != bool(rows.company.schema):
             continue
-        where = place(session.dialect, "", company.schema, output) if company.schema else rows.where
-        theirs = read_owner(session, books, table_key(where), company.id)
+        location = location_of(session.dialect, "", company.schema, output) if company.schema else rows.location
+        theirs = read_owner(session, metadata, table_key(location), company.id)
         if ours and theirs and (ours.host, ours.folder) == (theirs.host, theirs.folder):
-            found.append(replace(rows, where=where, company=company))
+            found.append(replace(rows, location=location, company=company))
     return found
 
 
-def _settle(rows: CompanyRows, layout: Layout, leftovers: LeftoverRecord) -> None:
+def _apply_review(rows: LeftoverRows, layout: Layout, leftovers: LeftoverRecord) -> None:
     session = rows.session
     if columns := [column for column in leftovers.columns if column.state == "emptying"]:
-        leftovers = _empty(rows, layout, leftovers, columns)
+        leftovers = _empty_columns(rows, layout, leftovers, columns)
     elif leftovers != session.read(rows.stored_leftovers):
         rows.store(leftovers)
     for column in leftovers.columns:
         if column.state == "undecided":
-            session.control.warn(f"{rows.where}.{column.name} is no longer copied, and has its last values. {_CHOOSE}")
+            session.control.warn(
+                f"{rows.location}.{column.name} is no longer copied, and has its last values. {_CHOOSE}"
+            )
     for field in leftovers.replaced:
         if field.until and field.state == "undecided":
             session.control.warn(
-                f"The deleted rows that {rows.where} keeps have values from when field {field.no} was "
+                f"The deleted rows that {rows.location} keeps have values from when field {field.no} was "
                 f'"{field.former_name}", which may have been another field. {_CHOOSE}'
             )
 
 
-def _empty(rows: CompanyRows, layout: Layout, leftovers: LeftoverRecord, columns: list[LeftColumn]) -> LeftoverRecord:
+def _empty_columns(
+    rows: LeftoverRows, layout: Layout, leftovers: LeftoverRecord, columns: list[LeftoverColumn]
+) -> LeftoverRecord:
     names = [column.name for column in columns]
     reused = [name for name in names if _is_reused(layout, name)]
     try:
@@ -407,13 +418,13 @@ def _empty(rows: CompanyRows, layout: Layout, leftovers: LeftoverRecord, columns
             raise
         if len(columns) > 1:
             for column in columns:
-                leftovers = _empty(rows, layout, leftovers, [column])
+                leftovers = _empty_columns(rows, layout, leftovers, [column])
             return leftovers
-        rows.session.control.warn(f"{rows.where}.{names[0]} could not be emptied. {error.what}")
+        rows.session.control.warn(f"{rows.location}.{names[0]} could not be emptied. {error.what}")
         leftovers = leftovers.with_state(columns, "undecided")
         rows.store(leftovers)
         return leftovers
     if unused := [name for name in names if name not in reused]:
         whose = f" for {rows.company.stored_name}" if rows.company.stored_name else ""
-        rows.session.control.info(f"Emptied {', '.join(unused)} in {rows.where}{whose}: no longer copied.")
+        rows.session.control.info(f"Emptied {', '.join(unused)} in {rows.location}{whose}: no longer copied.")
     return leftovers

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
-from bcdesk.destinations.constructs import Among, Columns, Condition, CountRows, Differs, any_row, equal
+from bcdesk.destinations.constructs import Columns, Condition, CountRows, IsAmong, RowsDiffer, any_row, columns_equal
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.tables import SqlColumn, TableSchema, TypeKind, empty_value
 from bcdesk.model.destination import RowCounts
@@ -13,16 +13,16 @@ from bcdesk.model.layout import DELETED_AT_COLUMN, DELETED_COLUMN, Row
 from bcdesk.model.values import now_text
 
 
-def not_flagged(session: Session, shape: TableSchema) -> list[Condition]:
-    return [session.column(shape, DELETED_AT_COLUMN).is_(None)] if shape.find(DELETED_AT_COLUMN) else []
+def not_flagged(session: Session, schema: TableSchema) -> list[Condition]:
+    return [session.column(schema, DELETED_AT_COLUMN).is_(None)] if schema.find(DELETED_AT_COLUMN) else []
 
 
-def remove(session: Session, shape: TableSchema, conditions: Sequence[Condition], keep: bool) -> int:
+def delete_or_flag(session: Session, schema: TableSchema, conditions: Sequence[Condition], keep: bool) -> int:
     """Deletes rows, or flags them."""
-    table, conditions = session.table(shape), [*conditions, *not_flagged(session, shape)]
+    table, conditions = session.table(schema), [*conditions, *not_flagged(session, schema)]
     if not keep:
         return session.change(sa.delete(table).where(*conditions))
-    flag = dict(zip(session.columns(shape, [DELETED_COLUMN, DELETED_AT_COLUMN]), (True, now_text()), strict=True))
+    flag = dict(zip(session.columns(schema, [DELETED_COLUMN, DELETED_AT_COLUMN]), (True, now_text()), strict=True))
     return session.change(sa.update(table).values(flag).where(*conditions))
 
 
@@ -44,7 +44,7 @@ class Merge:
         return self.session.columns(self.into, names), self.session.columns(self.source, names)
 
     def _same(self, names: Sequence[str]) -> Condition:
-        return equal(*self._both(names))
+        return columns_equal(*self._both(names))
 
     def in_source(self, *names: str) -> Condition:
         return any_row(self.session.table(self.source), self._same(names))
@@ -74,10 +74,12 @@ class Merge:
 
     def insert(self) -> int:
         into, source = self.session.table(self.into), self.session.table(self.source)
-        names = [slot.name for slot in self.source.slots]
-        wide = replace(self.into, slots=(*self.into.slots, *self.blanks))
-        ours = self.session.columns(wide, [*names, *(slot.name for slot in self.blanks)])
-        blanks = [sa.literal(empty_value(slot), self.session.column(wide, slot.name).type) for slot in self.blanks]
+        names = [column.name for column in self.source.columns]
+        wide = replace(self.into, columns=(*self.into.columns, *self.blanks))
+        ours = self.session.columns(wide, [*names, *(column.name for column in self.blanks)])
+        blanks = [
+            sa.literal(empty_value(column), self.session.column(wide, column.name).type) for column in self.blanks
+        ]
         new = sa.select(*self.session.columns(self.source, names), *blanks).select_from(source)
         new = new.where(~any_row(into, self._same(self.key)), *self.scope)
         return self.session.change(sa.insert(self.session.table(wide)).from_select(ours, new, include_defaults=False))
@@ -87,7 +89,7 @@ class Merge:
         session, into = self.session, self.session.table(self.into)
         ours, theirs = self._both(self.key)
         other = into.alias("other")
-        is_taken = sa.exists().select_from(other).where(equal([other.c[column.key] for column in ours], theirs))
+        is_taken = sa.exists().select_from(other).where(columns_equal([other.c[column.key] for column in ours], theirs))
         renaming = sa.update(into).values(dict(zip(ours, theirs, strict=True)))
         session.change(
             renaming.where(
@@ -95,19 +97,22 @@ class Merge:
             )
         )
         # A record whose new key is still taken, as in a swap, leaves and is inserted again.
-        moved = [Among(*self._both(self.identity)), ~self.in_source(*self.key, self.identity[0])]
+        moved = [IsAmong(*self._both(self.identity)), ~self.in_source(*self.key, self.identity[0])]
         (our_id,), (their_id,) = self._both(self.identity[:1])
-        replaced = [Among(ours, theirs), any_row(session.table(self.source), self._same(self.key), our_id != their_id)]
+        replaced = [
+            IsAmong(ours, theirs),
+            any_row(session.table(self.source), self._same(self.key), our_id != their_id),
+        ]
         return sum(session.change(sa.delete(into).where(*rows, *within)) for rows in (moved, replaced))
 
     def _update(self) -> int:
         # Text keys are among the values: SQL Server matches keys that differ in trailing spaces.
-        ours, theirs = self._both([slot.name for slot in self.source.slots])
+        ours, theirs = self._both([column.name for column in self.source.columns])
         values: dict[object, object] = dict(zip(ours, theirs, strict=True))
         for name in self.key:
-            if self.source.slot(name).storage.kind is not TypeKind.TEXT or not self.session.dialect.pads_text:
+            if self.source.column(name).sql_type.kind is not TypeKind.TEXT or not self.session.dialect.pads_text:
                 del values[self.session.column(self.into, name)]
-        changed: Condition = Differs(ours, theirs)
+        changed: Condition = RowsDiffer(ours, theirs)
         if self.into.find(DELETED_AT_COLUMN):
             flag, since = self.session.columns(self.into, [DELETED_COLUMN, DELETED_AT_COLUMN])
             values |= {flag: False, since: sa.null()}

@@ -47,7 +47,7 @@ class Precommand:
     text: str
 
     def only_empties(self, session: Session, table: TableSchema) -> bool:
-        schema = "" if table.schema == session.dialect.default_schema else table.schema
+        schema = "" if table.schema_name == session.dialect.default_schema else table.schema_name
         return empties(self.text, schema, table.name)
 
     def run(self, session: Session, table: TableSchema, own_rows: Sequence[Condition]) -> None:
@@ -61,6 +61,6 @@ class Precommand:
             is_table = not found[0].startswith("'") and _unquoted(found[0]).casefold() == table.name.casefold()
             return session.dialect.quote(table.name) if is_table else found[0]
 
-        session.link.sql(
+        session.connection.sql(
             re.sub(rf"'(?:[^']|'')*'|{_PART}", exact, self.text) if session.dialect.folds_case else self.text
         )

@@ -6,14 +6,20 @@ from dataclasses import dataclass, replace
 import sqlalchemy as sa
 
 from bcdesk.destinations.constructs import Condition, CountRows
-from bcdesk.destinations.metadata.company_state import change_place, read_owner, read_place, write_owner, write_place
+from bcdesk.destinations.metadata.company_state import (
+    change_verify_progress,
+    read_owner,
+    read_place,
+    write_owner,
+    write_place,
+)
 from bcdesk.destinations.metadata.tables import table_key
-from bcdesk.destinations.schema.target import TableLocation
+from bcdesk.destinations.schema.target import TargetTable
 from bcdesk.destinations.session import Session, require_staged
 from bcdesk.destinations.writing.checksums import checksum_of
-from bcdesk.destinations.writing.deleted_rows import set_aside
-from bcdesk.destinations.writing.leftovers import CompanyRows
-from bcdesk.destinations.writing.merge import Merge, not_flagged, remove
+from bcdesk.destinations.writing.deleted_rows import move_replaced_rows
+from bcdesk.destinations.writing.leftovers import LeftoverRows
+from bcdesk.destinations.writing.merge import Merge, delete_or_flag, not_flagged
 from bcdesk.destinations.writing.table import SqlTable
 from bcdesk.destinations.writing.table_rows import SqlTableRows
 from bcdesk.model.destination import Bookmark, CompanyRecord, Owner, RowCounts, VerifyProgress
@@ -32,53 +38,55 @@ class SqlReplica:
     def live(self) -> SqlTableRows:
         table = self.table
         usable = not table.changes.voids_bookmarks
-        return SqlTableRows(table.session, table.books, table.target, self.company, False, usable, table.before_writing)
+        return SqlTableRows(
+            table.session, table.metadata, table.target, self.company, False, usable, table.before_writing
+        )
 
     @property
     def staging(self) -> SqlTableRows:
         table = self.table
         return SqlTableRows(
-            table.session, table.books, table.target, self.company, True, table.staging_fits, table.before_writing
+            table.session, table.metadata, table.target, self.company, True, table.staging_fits, table.before_writing
         )
 
     def live_ids(self) -> Iterator[list[str]]:
         session, target = self.table.session, self.table.target
-        existing = session.read(lambda: session.link.inspect(target.live.schema, target.live.name))
-        slots = [existing.find(name) for name in target.identity] if existing else []
-        if existing is None or None in slots:
+        existing = session.read(lambda: session.connection.inspect(target.live.schema_name, target.live.name))
+        columns = [existing.find(name) for name in target.identity] if existing else []
+        if existing is None or None in columns:
             return
-        system_id, company = session.columns(existing, [slot.name for slot in slots if slot])
+        system_id, company = session.columns(existing, [column.name for column in columns if column])
         query = sa.select(system_id).where(company == self.company.stored_name, *not_flagged(session, existing))
         for rows in session.stream(query):
             yield [str(found).lower() for (found,) in rows if found]
 
     def owner(self) -> Owner | None:
-        session, books, key = self.table.session, self.table.books, table_key(self.table.where)
-        return session.read(lambda: read_owner(session, books, key, self.company.id))
+        session, metadata, key = self.table.session, self.table.metadata, table_key(self.table.location)
+        return session.read(lambda: read_owner(session, metadata, key, self.company.id))
 
     def set_owner(self, owner: Owner) -> None:
-        session, books, key = self.table.session, self.table.books, table_key(self.table.where)
-        session.write(lambda: write_owner(session, books, key, self.company.id, owner))
+        session, metadata, key = self.table.session, self.table.metadata, table_key(self.table.location)
+        session.write(lambda: write_owner(session, metadata, key, self.company.id, owner))
 
     def verify_progress(self) -> VerifyProgress:
-        session, books, key = self.table.session, self.table.books, table_key(self.table.where)
-        return session.read(lambda: read_place(session, books, key, self.company.id))
+        session, metadata, key = self.table.session, self.table.metadata, table_key(self.table.location)
+        return session.read(lambda: read_place(session, metadata, key, self.company.id))
 
     def set_verify_progress(self, place: VerifyProgress) -> None:
-        session, books, key = self.table.session, self.table.books, table_key(self.table.where)
-        session.write(lambda: write_place(session, books, key, self.company.id, place))
+        session, metadata, key = self.table.session, self.table.metadata, table_key(self.table.location)
+        session.write(lambda: write_place(session, metadata, key, self.company.id, place))
 
     def prepare(self) -> None:
-        self.table.settle_leftovers(self.company)
+        self.table.update_leftovers(self.company)
         self.table.prepare()
 
     def start_staging(self, bookmark: Bookmark) -> None:
         self.table.create_staging()
-        self.table.settle_leftovers(self.company)
+        self.table.update_leftovers(self.company)
         session, staging = self.table.session, self.staging
 
         def work() -> None:
-            session.change(sa.delete(session.table(staging.shape)).where(*staging.own_rows))
+            session.change(sa.delete(session.table(staging.schema)).where(*staging.own_rows))
             staging.store_bookmark(bookmark)
 
         session.write(work)
@@ -93,68 +101,72 @@ class SqlReplica:
             self.table.refresh()
 
     def publish(self, bookmark: Bookmark, staged: int, check_deletions: Callable[[int, int], None]) -> RowCounts:
-        self.table.settle_leftovers(self.company, recheck=True)
+        self.table.update_leftovers(self.company, recheck=True)
         session, live, staging = self.table.session, self.live, self.staging
-        figures, altered = RowCounts(), list[str]()
+        counts, altered = RowCounts(), list[str]()
 
         def work() -> None:
-            nonlocal figures, altered
+            nonlocal counts, altered
             stored = live.stored_bookmark()
             if stored and replace(stored, checksum=None) == bookmark and not staging.stored_bookmark():
                 return  # The first try committed, and only its answer was lost.
-            require_staged(session.count(staging.shape, *staging.own_rows), staged)
+            require_staged(session.count(staging.schema, *staging.own_rows), staged)
             if self.table.promote(staged):
-                altered, figures = self.table.alter(), RowCounts(inserted=staged)
-                self.table.books.bookmarks.delete(session, **staging.bookmark_key)
+                altered, counts = self.table.alter(), RowCounts(inserted=staged)
+                self.table.metadata.bookmarks.delete(session, **staging.bookmark_key)
             else:
                 altered = self.table.alter()
-                figures = self._follow_staging(staged, check_deletions)
+                counts = self._follow_staging(staged, check_deletions)
                 self.table.clear_staging(staging)
             self.table.index_versions()
             altered += self.table.keep_codes_apart(live.own_rows, loaded_company=self.company.stored_name)
             if self.table.target.flags_deleted:
-                CompanyRows(session, self.table.books, self.table.where, self.company).date_replaced_fields()
+                LeftoverRows(session, self.table.metadata, self.table.location, self.company).date_replaced_fields()
             checksum = checksum_of(session, live.target, live.where())
             live.store_bookmark(replace(bookmark, checksum=checksum))
-            change_place(
-                session, self.table.books, table_key(self.table.where), self.company.id, VerifyProgress.without_pass
+            change_verify_progress(
+                session,
+                self.table.metadata,
+                table_key(self.table.location),
+                self.company.id,
+                VerifyProgress.without_pass,
             )
 
         session.write(work)
         self.table.changed(altered)
-        return figures
+        return counts
 
     def _follow_staging(self, staged: int, check_deletions: Callable[[int, int], None]) -> RowCounts:
         session, target, live, staging = self.table.session, self.table.target, self.live, self.staging
         merge = Merge(
-            session, staging.shape, live.shape, target.key, target.identity, staging.own_rows, target.required_blanks
+            session, staging.schema, live.schema, target.key, target.identity, staging.own_rows, target.required_blanks
         )
-        session.ddl(lambda dialect: dialect.analyze(staging.shape))
-        if target.fits:
+        session.run_ddl(lambda dialect: dialect.analyze(staging.schema))
+        if target.conversions:
             _delete_twins(session, target, live.own_rows)
-        replaced = set_aside(session, target, staging.shape, self.company.stored_name)
-        held = session.count(live.shape, *live.own_rows)
+        replaced = move_replaced_rows(session, target, staging.schema, self.company.stored_name)
+        held = session.count(live.schema, *live.own_rows)
         if not held:
-            figures = RowCounts(inserted=merge.insert())
-        elif not target.fits and merge.count_in_place() == held:
-            figures = merge.apply_in_place(staged, held)
+            counts = RowCounts(inserted=merge.insert())
+        elif not target.conversions and merge.count_in_place() == held:
+            counts = merge.apply_in_place(staged, held)
         else:
             gone = [*live.own_rows, ~merge.in_source(*target.key), ~merge.in_source(*target.identity)]
-            check_deletions(session.count(live.shape, *live.where(), *gone), session.count(live.shape, *live.where()))
-            deleted = remove(session, live.shape, gone, target.layout.keep_deleted)
-            figures = merge.apply(staged, live.own_rows) + RowCounts(deleted=deleted)
-        if (result := session.count(live.shape, *live.where())) != staged:
+            check_deletions(session.count(live.schema, *live.where(), *gone), session.count(live.schema, *live.where()))
+            deleted = delete_or_flag(session, live.schema, gone, target.layout.keep_deleted)
+            counts = merge.apply(staged, live.own_rows) + RowCounts(deleted=deleted)
+        if (result := session.count(live.schema, *live.where())) != staged:
             raise BcdeskError(
                 "sql.rows_lost",
-                f"After writing {staged:,} rows, {live.shape} would hold {result:,} for this company.",
+                f"After writing {staged:,} rows, {live.schema} would hold {result:,} for this company.",
                 "Nothing was changed. Look for a trigger or a row-level security policy on the table.",
             )
-        if figures.inserted:
-            session.ddl(lambda dialect: dialect.analyze(live.shape))
-        return figures + RowCounts(deleted=replaced)
+        if counts.inserted:
+            session.run_ddl(lambda dialect: dialect.analyze(live.schema))
+        return counts + RowCounts(deleted=replaced)
 
 
-def _delete_twins(session: Session, target: TableLocation, own_rows: list[Condition]) -> None:
+def _delete_twins(session: Session, target: TargetTable, own_rows: list[Condition]) -> None:
     """An adopted table with no primary key may hold a key twice. Both rows go, and the right one is inserted."""
     table = session.table(target.live)
     other, key = table.alias("other"), session.columns(target.live, target.key)

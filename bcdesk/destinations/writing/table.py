@@ -10,18 +10,18 @@ from bcdesk.destinations.constructs import EXACT_COLLATION, Condition
 from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.metadata.records import TableRecord, read_records, write_record
 from bcdesk.destinations.metadata.tables import MetadataTables, table_key
-from bcdesk.destinations.schema.changes import Changes, plan
+from bcdesk.destinations.schema.changes import SchemaChanges, plan_changes
 from bcdesk.destinations.schema.codes import CodeCheck
-from bcdesk.destinations.schema.existing import sampler
+from bcdesk.destinations.schema.existing import column_sampler
 from bcdesk.destinations.schema.indexes import add_missing, bare_staging, id_index, is_missing
 from bcdesk.destinations.schema.views import ambiguous_key_fields
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.tables import TableSchema
-from bcdesk.destinations.writing.deleted_rows import deleted_name, deleted_steps
+from bcdesk.destinations.writing.deleted_rows import deleted_rows_name, deleted_rows_steps
 from bcdesk.destinations.writing.leftovers import (
-    CompanyRows,
+    LeftoverRows,
     note_replaced_fields,
-    settle_leftovers,
+    update_leftovers,
     warn_of_flagged_rows,
 )
 from bcdesk.destinations.writing.table_rows import SqlTableRows
@@ -34,12 +34,12 @@ from bcdesk.model.remedies import Remedy
 def staging_fits(dialect: Dialect, found: TableSchema | None, wanted: TableSchema) -> bool:
     if found is None or not found.has_key(wanted.primary_key):
         return False
-    if not all(slot.nullable for slot in found.slots if not wanted.find(slot.name)):
+    if not all(column.nullable for column in found.columns if not wanted.find(column.name)):
         return False
-    present = {slot.name: slot.storage for slot in found.slots}
+    present = {column.name: column.sql_type for column in found.columns}
     return all(
-        (had := present.get(slot.name)) and (had == slot.storage or dialect.holds(had, slot.storage))
-        for slot in wanted.slots
+        (had := present.get(column.name)) and (had == column.sql_type or dialect.holds(had, column.sql_type))
+        for column in wanted.columns
     )
 
 
@@ -48,9 +48,9 @@ class SqlTable:
     """What all the companies in a table share. It stays true while the table's lock is held."""
 
     session: Session
-    books: MetadataTables
+    metadata: MetadataTables
     layout: Layout
-    where: TableSchema
+    location: TableSchema
 
     def __post_init__(self) -> None:
         self._has_unchecked_keys = False
@@ -58,24 +58,31 @@ class SqlTable:
         self.refresh()
 
     def _inspect(self) -> None:
-        link = self.session.link
-        existing = link.inspect(self.where.schema, self.where.name)
-        records = read_records(self.session, self.books, table_key=table_key(self.where))
+        connection = self.session.connection
+        existing = connection.inspect(self.location.schema_name, self.location.name)
+        records = read_records(self.session, self.metadata, table_key=table_key(self.location))
         self._record: TableRecord | None = records[0] if records and existing else None
-        self.changes: Changes = plan(
-            self.session.dialect, self.layout, self.where, existing, self._record, sampler(self.session, existing)
+        self.changes: SchemaChanges = plan_changes(
+            self.session.dialect,
+            self.layout,
+            self.location,
+            existing,
+            self._record,
+            column_sampler(self.session, existing),
         )
         if records and not existing:
-            self.changes.warnings.append(f"Something else has dropped {self.where}. A sync or a load makes it again.")
+            self.changes.warnings.append(
+                f"Something else has dropped {self.location}. A sync or a load makes it again."
+            )
         self.target = self.changes.target
-        self._may_change = link.may_change(self.where.schema, existing)
+        self._may_change = connection.may_change(self.location.schema_name, existing)
         self._plan_deleted_rows(records[0] if records else None)
-        has_view = bool(link.inspect(self.where.schema, self.target.view.name))
+        has_view = bool(connection.inspect(self.location.schema_name, self.target.view.name))
         self._view_taken = has_view and not records and not existing
         self.changes.view_is_stale |= self._may_change and not has_view
         index = self.target.version_index
         self._lacks_index = bool(existing and index and self._may_change and is_missing(self.session, existing, index))
-        self._staging = link.inspect(self.where.schema, self.target.staging.name)
+        self._staging = connection.inspect(self.location.schema_name, self.target.staging.name)
         ids = None if self._may_change else id_index(self.target)
         self._lacks_id_index = bool(self._staging and ids and is_missing(self.session, self._staging, ids))
 
@@ -83,25 +90,26 @@ class SqlTable:
         """An account that may not create that table works without it, until a row has to move there."""
         if not self.target.flags_deleted:
             return
-        found = self.session.link.inspect(self.where.schema, deleted_name(self.where))
+        found = self.session.connection.inspect(self.location.schema_name, deleted_rows_name(self.location))
         if found or (self.layout.keep_deleted and self._may_change):
-            for description, step in deleted_steps(self.session.dialect, self.target, found, record):
+            for description, step in deleted_rows_steps(self.session.dialect, self.target, found, record):
                 self.changes.add(description, step)
         elif self.layout.keep_deleted:
             self.changes.warnings.append(
-                f"This account may not create {deleted_name(self.where)}, so {self.where} will stop when a new record "
-                "takes the key of a deleted one. Ask the database's administrator to run what `bcdesk ddl` prints."
+                f"This account may not create {deleted_rows_name(self.location)}, so {self.location} will stop "
+                "when a new record takes the key of a deleted one. Ask the database's administrator to run what "
+                "`bcdesk ddl` prints."
             )
 
-    def settle_leftovers(self, company: CompanyRecord, recheck: bool = False) -> None:
+    def update_leftovers(self, company: CompanyRecord, recheck: bool = False) -> None:
         """Outside a transaction, and before the company's first write."""
         if recheck or company.id not in self._settled:
-            settle_leftovers(CompanyRows(self.session, self.books, self.where, company), self.layout, recheck)
+            update_leftovers(LeftoverRows(self.session, self.metadata, self.location, company), self.layout, recheck)
             self._settled.add(company.id)
 
     def warn_of_flagged_rows(self, company: CompanyRecord) -> None:
         if self._record and self.target.flags_deleted and not self.layout.keep_deleted:
-            warn_of_flagged_rows(CompanyRows(self.session, self.books, self.where, company))
+            warn_of_flagged_rows(LeftoverRows(self.session, self.metadata, self.location, company))
 
     def require_rights(self) -> None:
         """Called before a load, so that hours of reading are not wasted."""
@@ -119,7 +127,7 @@ class SqlTable:
                 "deleted, and these statements run first:" + "".join(f"\n  {each};" for each in statements) + "\n",
                 Remedy.CONFIRM,
             )
-        needed = self.changes.described + [f"create {self.target.staging}"] * (not self.staging_fits)
+        needed = self.changes.descriptions + [f"create {self.target.staging}"] * (not self.staging_fits)
         needed += [f"index {self.target.staging}"] * self._lacks_id_index
         if needed and not self._may_change:
             raise BcdeskError(
@@ -149,17 +157,19 @@ class SqlTable:
         target, session = self.target, self.session
         statements = session.dialect.promote(target.staging, target.live)
         is_new = (
-            statements and not self.layout.adoption and not session.link.inspect(self.where.schema, self.where.name)
+            statements
+            and not self.layout.adoption
+            and not session.connection.inspect(self.location.schema_name, self.location.name)
         )
-        names = [slot.name for slot in self._staging.slots] if self._staging else []
-        others = self.books.bookmarks.rows(session, table_key=table_key(self.where), kind="staging")[1:]
-        if not is_new or others or names != [slot.name for slot in target.live.slots]:
+        names = [column.name for column in self._staging.columns] if self._staging else []
+        others = self.metadata.bookmarks.rows(session, table_key=table_key(self.location), kind="staging")[1:]
+        if not is_new or others or names != [column.name for column in target.live.columns]:
             return False
         if session.count(target.staging) != rows:
             return False
-        session.ddl(lambda dialect: dialect.promote(target.staging, target.live))
+        session.run_ddl(lambda dialect: dialect.promote(target.staging, target.live))
         # If something dropped an earlier table of this name, the other companies' rows went with it.
-        self.books.bookmarks.delete(session, table_key=table_key(self.where), kind="live")
+        self.metadata.bookmarks.delete(session, table_key=table_key(self.location), kind="live")
         return True
 
     @property
@@ -176,23 +186,23 @@ class SqlTable:
             self.require_rights()
         self._ensure_schema()
         for step in changes.steps:
-            self.session.ddl(step)
+            self.session.run_ddl(step)
         if changes.view_is_stale and self._may_change:
-            self.session.ddl(changes.view)
+            self.session.run_ddl(changes.view)
         elif changes.view_is_stale and self._record:
             self.session.control.warn(
                 f"{self.target.view} may be out of date, and this account may not change it. See `bcdesk ddl`."
             )
         if changes.replaced and self.target.flags_deleted:
-            note_replaced_fields(self.session, self.books, self.where, changes.replaced)
+            note_replaced_fields(self.session, self.metadata, self.location, changes.replaced)
         if changes.voids_bookmarks:
-            self.books.bookmarks.delete(self.session, table_key=table_key(self.where), kind="live")
-        write_record(self.session, self.books, self.where, self.layout.output, changes.record)
-        return changes.described if self._record or changes.adopts else []
+            self.metadata.bookmarks.delete(self.session, table_key=table_key(self.location), kind="live")
+        write_record(self.session, self.metadata, self.location, self.layout.output, changes.record)
+        return changes.descriptions if self._record or changes.adopts else []
 
     @property
     def _codes(self) -> CodeCheck:
-        return CodeCheck(self.session, self.books, self.target, self.changes.record)
+        return CodeCheck(self.session, self.metadata, self.target, self.changes.record)
 
     def keep_codes_apart(self, scope: Sequence[Condition] = (), loaded_company: str | None = None) -> list[str]:
         """Within a transaction, after `alter`: the view shows keys and codes exactly if it would otherwise merge two.
@@ -220,7 +230,7 @@ class SqlTable:
                 f"COLLATE {EXACT_COLLATION}."
             )
         fields = tuple(msgspec.structs.replace(field, exact_in_view=field.no in ambiguous) for field in record.fields)
-        write_record(self.session, self.books, self.where, self.layout.output, replace(record, fields=fields))
+        write_record(self.session, self.metadata, self.location, self.layout.output, replace(record, fields=fields))
         self._inspect()
         return self.alter()
 
@@ -231,13 +241,13 @@ class SqlTable:
 
     def before_writing(self, copy: SqlTableRows, rows: Sequence[Row]) -> None:
         """A sync or repair ends by writing only its bookmark. The keys are checked then, and not for each page."""
-        self.settle_leftovers(copy.company)
+        self.update_leftovers(copy.company)
         if copy.is_staging:
             return
         if not rows and any(field.retired for field in self.changes.record.fields):
             bookmark = copy.bookmark()
             if bookmark and bookmark.must_compare:
-                self.settle_leftovers(copy.company, recheck=True)
+                self.update_leftovers(copy.company, recheck=True)
         if rows:
             self.note_codes(rows)
             self._has_unchecked_keys = self.session.dialect.views_change_collation
@@ -259,9 +269,9 @@ class SqlTable:
                 return
             self._ensure_schema()
             if found := self._staging:
-                self.session.ddl(lambda dialect: dialect.drop(found))
-            self.session.ddl(lambda dialect: dialect.create(bare_staging(self.target)))
-            self.books.bookmarks.delete(self.session, table_key=table_key(self.where), kind="staging")
+                self.session.run_ddl(lambda dialect: dialect.drop_table(found))
+            self.session.run_ddl(lambda dialect: dialect.create_table(bare_staging(self.target)))
+            self.metadata.bookmarks.delete(self.session, table_key=table_key(self.location), kind="staging")
 
         self.require_rights()
         if not self.staging_fits:
@@ -270,16 +280,16 @@ class SqlTable:
 
     def clear_staging(self, copy: SqlTableRows) -> None:
         """Within a transaction. Dropping the table, where that is possible, spares the log a delete per row."""
-        self.books.bookmarks.delete(self.session, **copy.bookmark_key)
-        others = self.books.bookmarks.rows(self.session, table_key=table_key(self.where), kind="staging")
-        if not others and self.session.link.may_change(self.where.schema, self.target.staging):
-            self.session.ddl(lambda dialect: dialect.drop(self.target.staging))
+        self.metadata.bookmarks.delete(self.session, **copy.bookmark_key)
+        others = self.metadata.bookmarks.rows(self.session, table_key=table_key(self.location), kind="staging")
+        if not others and self.session.connection.may_change(self.location.schema_name, self.target.staging):
+            self.session.run_ddl(lambda dialect: dialect.drop_table(self.target.staging))
         else:
-            self.session.change(sa.delete(self.session.table(copy.shape)).where(*copy.own_rows))
+            self.session.change(sa.delete(self.session.table(copy.schema)).where(*copy.own_rows))
 
     def refresh(self) -> None:
         self.session.read(self._inspect)
 
     def _ensure_schema(self) -> None:
-        if not self.session.link.has_schema(self.where.schema):
-            self.session.ddl(lambda dialect: dialect.create_schema(self.where.schema))
+        if not self.session.connection.has_schema(self.location.schema_name):
+            self.session.run_ddl(lambda dialect: dialect.create_schema(self.location.schema_name))

@@ -9,16 +9,16 @@ import sqlalchemy as sa
 
 from bcdesk.destinations.cells import convert_columns, reader_of
 from bcdesk.destinations.connection import DUPLICATE
-from bcdesk.destinations.constructs import Among, Condition, CountRows, IsNoGuid
+from bcdesk.destinations.constructs import Condition, CountRows, IsAmong, IsMalformedGuid
 from bcdesk.destinations.metadata.tables import MetadataTables, table_key
-from bcdesk.destinations.schema.existing import fitted
+from bcdesk.destinations.schema.existing import convert_rows
 from bcdesk.destinations.schema.indexes import index_staging
-from bcdesk.destinations.schema.target import TableLocation
-from bcdesk.destinations.session import Session, filled, require_staged
-from bcdesk.destinations.tables import MOMENT, WHOLE_KINDS, TableSchema
+from bcdesk.destinations.schema.target import TargetTable
+from bcdesk.destinations.session import Session, require_staged, temporary_table
+from bcdesk.destinations.tables import INTEGER_KINDS, MOMENT, TableSchema
 from bcdesk.destinations.writing.checksums import checksum_of
-from bcdesk.destinations.writing.deleted_rows import deleted_name, set_aside
-from bcdesk.destinations.writing.merge import Merge, not_flagged, remove
+from bcdesk.destinations.writing.deleted_rows import deleted_rows_name, move_replaced_rows
+from bcdesk.destinations.writing.merge import Merge, delete_or_flag, not_flagged
 from bcdesk.model.destination import Bookmark, Checksum, CompanyRecord, KeyTaken, RowCounts
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import COMPANY_COLUMN, DELETED_AT_COLUMN, FieldRange, Row, version_range
@@ -37,8 +37,8 @@ def decode_bookmark(state: str | None) -> Bookmark | None:
 @dataclass
 class SqlTableRows:
     session: Session
-    books: MetadataTables
-    target: TableLocation
+    metadata: MetadataTables
+    target: TargetTable
     company: CompanyRecord
     is_staging: bool
     is_usable: bool
@@ -46,7 +46,7 @@ class SqlTableRows:
     before_writing: Callable[["SqlTableRows", Sequence[Row]], None] | None = None
 
     @property
-    def shape(self) -> TableSchema:
+    def schema(self) -> TableSchema:
         return self.target.staging if self.is_staging else self.target.live
 
     @property
@@ -56,11 +56,11 @@ class SqlTableRows:
 
     @property
     def own_rows(self) -> list[Condition]:
-        return [self.session.column(self.shape, COMPANY_COLUMN) == self.company.stored_name]
+        return [self.session.column(self.schema, COMPANY_COLUMN) == self.company.stored_name]
 
     def stored_bookmark(self) -> Bookmark | None:
         """Within a transaction, as is `store_bookmark`."""
-        row = self.books.bookmarks.get(self.session, **self.bookmark_key)
+        row = self.metadata.bookmarks.get(self.session, **self.bookmark_key)
         bookmark = decode_bookmark(row["state"]) if row else None
         if row and not bookmark:
             self.session.control.warn(f"A bookmark of {self.target.live} is damaged, so the table is loaded afresh.")
@@ -68,7 +68,7 @@ class SqlTableRows:
 
     def store_bookmark(self, bookmark: Bookmark) -> None:
         state = msgspec.json.encode(bookmark).decode()
-        self.books.bookmarks.put(
+        self.metadata.bookmarks.put(
             self.session, **self.bookmark_key, row_version=bookmark.version, as_of=bookmark.as_of, state=state
         )
 
@@ -76,22 +76,22 @@ class SqlTableRows:
         return self.session.read(self.stored_bookmark) if self.is_usable else None
 
     def count(self, ranges: Sequence[FieldRange] = ()) -> int:
-        return self.session.read(lambda: self.session.count(self.shape, *self.where(ranges)))
+        return self.session.read(lambda: self.session.count(self.schema, *self.where(ranges)))
 
     def count_unversioned(self) -> int:
         version, session = self._column(ROW_VERSION), self.session
         # SQLite lets text into the column, and sorts it above every number.
         outside = (version.is_(None), version < 0, version > version_range().high)
-        return session.read(lambda: sum(session.count(self.shape, *self.where(), each) for each in outside))
+        return session.read(lambda: sum(session.count(self.schema, *self.where(), each) for each in outside))
 
     def has_unusable_ids(self) -> bool:
         system_id, session = self._column(SYSTEM_ID), self.session
-        malformed = IsNoGuid(system_id)
+        malformed = IsMalformedGuid(system_id)
         # Only an adopted table lacks the unique index.
         groups = sa.select(CountRows()).select_from(system_id.table).where(*self.where()).group_by(system_id)
         repeated = groups.having(CountRows() > sa.literal_column("1")).limit(1)
         return session.read(
-            lambda: bool(session.count(self.shape, *self.where(), malformed) or session.query(repeated))
+            lambda: bool(session.count(self.schema, *self.where(), malformed) or session.query(repeated))
         )
 
     def checksum(self) -> Checksum:
@@ -111,7 +111,7 @@ class SqlTableRows:
 
     def key_range(self, field: Field) -> FieldRange | None:
         column = self._column(field.no)
-        if self.shape.slot(self.target.name_of(field.no)).storage.kind not in WHOLE_KINDS:
+        if self.schema.column(self.target.name_of(field.no)).sql_type.kind not in INTEGER_KINDS:
             return None
         # Apart, since SQLite reads the whole table for a query that asks for both.
         query = sa.select(*(sa.select(end(column)).where(*self.where()).scalar_subquery() for end in _ENDS))
@@ -124,15 +124,15 @@ class SqlTableRows:
             yield self._read(batch, positions)
 
     def as_stored(self, rows: Sequence[Row]) -> Sequence[Row]:
-        fits = self.target.fits
-        return self._read(fitted(rows, fits), self._positions(None)) if fits else rows
+        conversions = self.target.conversions
+        return self._read(convert_rows(rows, conversions), self._positions(None)) if conversions else rows
 
     def fetch(self, system_ids: Sequence[str]) -> list[Row]:
         positions = self._positions(None)
 
         def work() -> list[Row]:
             with self._filled_ids(system_ids):
-                query = self._select(positions).where(self._among_ids(), *not_flagged(self.session, self.shape))
+                query = self._select(positions).where(self._among_ids(), *not_flagged(self.session, self.schema))
                 return self.session.query(query)
 
         return self._read(self.session.read(work), positions) if system_ids else []
@@ -144,10 +144,12 @@ class SqlTableRows:
         query = self._select(positions).where(*(self.own_rows if flagged else self.where()), *same)
         return next(iter(self._read(self.session.read(lambda: self.session.query(query)), positions)), None)
 
-    def find_set_aside(self, key: Row) -> list[tuple[str, Row]]:
+    def find_moved_rows(self, key: Row) -> list[tuple[str, Row]]:
         """The kept rows that had to give up this key, newest first, each with the time of its deletion."""
         session, target = self.session, self.target
-        table = session.read(lambda: session.link.inspect(target.live.schema, deleted_name(target.live)))
+        table = session.read(
+            lambda: session.connection.inspect(target.live.schema_name, deleted_rows_name(target.live))
+        )
         if table is None:
             return []
         layout = target.layout
@@ -162,8 +164,13 @@ class SqlTableRows:
     def write(self, rows: Sequence[Row], bookmark: Bookmark, absent: Collection[str] = ()) -> RowCounts:
         if self.before_writing:
             self.before_writing(self, rows)
-        fitting = fitted(rows, self.target.fits)
-        if rows and self.is_staging and self.session.link.counts_bulk_rows and self.shape.has_key(self.target.key):
+        fitting = convert_rows(rows, self.target.conversions)
+        if (
+            rows
+            and self.is_staging
+            and self.session.connection.counts_bulk_rows
+            and self.schema.has_key(self.target.key)
+        ):
             try:
                 return self.session.write(lambda: self._append(fitting, bookmark))
             except BcdeskError as error:
@@ -183,7 +190,7 @@ class SqlTableRows:
                 with self._filled_ids(batch):
                     if checksum:
                         checksum -= self._checksum_among_ids()
-                    deleted += remove(self.session, self.shape, [self._among_ids()], keep)
+                    deleted += delete_or_flag(self.session, self.schema, [self._among_ids()], keep)
             self.store_bookmark(replace(bookmark, rows=bookmark.rows - deleted, checksum=checksum))
             return RowCounts(deleted=deleted)
 
@@ -198,35 +205,39 @@ class SqlTableRows:
             for each in ranges
             for no in [each.field.no]
         ]
-        return [*self.own_rows, *not_flagged(self.session, self.shape), *between]
+        return [*self.own_rows, *not_flagged(self.session, self.schema), *between]
 
     def _append(self, rows: Sequence[Row], bookmark: Bookmark) -> RowCounts:
         """Nearly every page of a load holds only new rows, and the table's own indexes say when one does not."""
-        require_staged(self.session.link.insert_for(self.company.stored_name, self.shape, rows), len(rows))
+        require_staged(self.session.connection.insert_for(self.company.stored_name, self.schema, rows), len(rows))
         self.store_bookmark(bookmark)
         return RowCounts(inserted=len(rows))
 
     def _merge(self, rows: Sequence[Row], bookmark: Bookmark, known: set[str]) -> RowCounts:
-        figures, checksum = RowCounts(), self._stored_checksum()
+        counts, checksum = RowCounts(), self._stored_checksum()
         if rows:
             target = self.target
             blanks = () if self.is_staging else target.required_blanks
-            merge = Merge(self.session, target.batch, self.shape, target.key, target.identity, blanks=blanks)
-            with filled(self.session, self.target.batch, rows):
+            merge = Merge(self.session, target.batch, self.schema, target.key, target.identity, blanks=blanks)
+            with temporary_table(self.session, self.target.batch, rows):
                 if unknown := {str(system_id).lower() for (system_id,) in merge.displaced()} - known:
                     raise KeyTaken(unknown)
                 if checksum:
                     with self._filled_ids(sorted(known)):
                         checksum -= self._checksum_among_ids()
-                        figures = self._apply(merge, len(rows))
+                        counts = self._apply(merge, len(rows))
                         checksum += self._checksum_among_ids()
                 else:
-                    figures = self._apply(merge, len(rows))
-        self.store_bookmark(replace(bookmark, rows=bookmark.rows + figures.growth, checksum=checksum))
-        return figures
+                    counts = self._apply(merge, len(rows))
+        self.store_bookmark(replace(bookmark, rows=bookmark.rows + counts.growth, checksum=checksum))
+        return counts
 
     def _apply(self, merge: Merge, rows: int) -> RowCounts:
-        deleted = 0 if self.is_staging else set_aside(self.session, self.target, merge.source, self.company.stored_name)
+        deleted = (
+            0
+            if self.is_staging
+            else move_replaced_rows(self.session, self.target, merge.source, self.company.stored_name)
+        )
         return merge.apply(rows) + RowCounts(deleted=deleted)
 
     def _stored_checksum(self) -> Checksum | None:
@@ -235,30 +246,34 @@ class SqlTableRows:
         return stored.checksum if stored else None
 
     def _checksum_among_ids(self) -> Checksum:
-        return checksum_of(self.session, self.target, [self._among_ids(), *not_flagged(self.session, self.shape)])
+        return checksum_of(self.session, self.target, [self._among_ids(), *not_flagged(self.session, self.schema)])
 
     def _fitted_key(self, key: Row) -> Row:
-        layout, fits = self.target.layout, self.target.fits
-        fitting = {index: fits[at] for index, no in enumerate(layout.table.key) if (at := layout.positions[no]) in fits}
-        return fitted([key], fitting)[0]
+        layout, conversions = self.target.layout, self.target.conversions
+        fitting = {
+            index: conversions[at]
+            for index, no in enumerate(layout.table.key)
+            if (at := layout.positions[no]) in conversions
+        }
+        return convert_rows([key], fitting)[0]
 
     def _column(self, field: int) -> sa.Column[Any]:
-        return self.session.column(self.shape, self.target.name_of(field))
+        return self.session.column(self.schema, self.target.name_of(field))
 
     def _filled_ids(self, system_ids: Sequence[str]) -> Any:
         rows = [(system_id, self.company.stored_name) for system_id in dict.fromkeys(system_ids)]
-        return filled(self.session, self.target.ids, rows)
+        return temporary_table(self.session, self.target.ids, rows)
 
     def _among_ids(self) -> Condition:
         identity = self.target.identity
-        return Among(self.session.columns(self.shape, identity), self.session.columns(self.target.ids, identity))
+        return IsAmong(self.session.columns(self.schema, identity), self.session.columns(self.target.ids, identity))
 
     def _positions(self, fields: Sequence[int] | None) -> Sequence[int]:
         layout = self.target.layout
         return range(len(layout.names)) if fields is None else [layout.positions[no] for no in fields]
 
     def _select(self, positions: Sequence[int]) -> sa.Select[Any]:
-        table = self.session.table(self.shape)
+        table = self.session.table(self.schema)
         return sa.select(*(table.c[1 + position] for position in positions))
 
     def _read(self, rows: Sequence[Sequence[Any]], positions: Sequence[int]) -> list[Row]:

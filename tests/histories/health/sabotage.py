@@ -72,7 +72,7 @@ def _emptied_columns(patch):
 
 
 def _leftovers(patch):
-    patch.setattr(database_facts, "undecided", lambda destination, only: {})
+    patch.setattr(database_facts, "undecided_leftovers", lambda destination, only: {})
 
 
 def _flagged_rows(patch):

@@ -61,9 +61,9 @@ class FieldEditor(QWidget):
         for tick in self._flags.values():
             tick.setToolTip(_FLAGS_TIP)
         self.problem, self.note, self.count = Banner(), Paragraph(kind="small"), Line(tone="muted")
-        self._all = Button("Select all", lambda: self._commit(self.editable.including(self._shown, costly_too=False)))
+        self._all = Button("Select all", lambda: self._commit(self.editable.with_fields(self._shown, costly_too=False)))
         self._all.setToolTip("Ticks the fields that are listed, except FlowFields, Blobs and media")
-        none = Button("Select none", lambda: self._commit(self.editable.without(self._shown)))
+        none = Button("Select none", lambda: self._commit(self.editable.without_fields(self._shown)))
         rename = Button("Rename…", lambda: self._lane.start(self._rename()))
         undoing = (Button.of(self.undo, glyph="undo"), Button.of(self.redo, glyph="redo"))
         tools = row((self.search, 1), self._all, none, rename, *undoing)
@@ -93,7 +93,7 @@ class FieldEditor(QWidget):
 
     def replace_with(self, mapping: MappingFile) -> None:
         """As one step that can be undone."""
-        self._commit(mapping.fitted_to(self.editable.table))
+        self._commit(mapping.numbered_for(self.editable.table))
 
     @property
     def _shown(self) -> list[FieldRow]:
@@ -143,13 +143,13 @@ class FieldEditor(QWidget):
     def _tick(self, field: FieldRow, ticked: bool) -> None:
         """A tick in one of several selected rows counts for them all."""
         chosen = self.grid.selected if field in self.grid.selected else [field]
-        self._commit(self.editable.including(chosen) if ticked else self.editable.without(chosen))
+        self._commit(self.editable.with_fields(chosen) if ticked else self.editable.without_fields(chosen))
 
     def _typed(self, field: FieldRow, text: str) -> None:
-        self._commit(self.editable.renamed([field], lambda _: text), typing=field.index)
+        self._commit(self.editable.with_names([field], lambda _: text), typing=field.index)
 
     def _validate(self, field: FieldRow, ticked: bool) -> None:
-        self._commit(self.editable.validating(field, ticked))
+        self._commit(self.editable.with_validation(field, ticked))
 
     def _flag(self, key: str, ticked: Any) -> None:
         self._commit(replace(self.editable.mapping, **{key: ticked}))
@@ -158,7 +158,7 @@ class FieldEditor(QWidget):
         chosen = self.grid.selected if len(self.grid.selected) > 1 else self._shown
         dialog = Renaming(self, [each for each in chosen if each.index is not None])
         if await answer(dialog):
-            self._commit(self.editable.renamed(dialog.rows, dialog.rule))
+            self._commit(self.editable.with_names(dialog.rows, dialog.rule))
 
     def _commit(self, mapping: MappingFile, typing: object = None) -> None:
         history = self._history

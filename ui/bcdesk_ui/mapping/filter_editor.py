@@ -73,7 +73,7 @@ class FilterEditor(QWidget):
             self.verdict.say("accent", "Its form is right. Only Business Central can check its fields and count.")
             return
         self.meaning.setText(
-            resolved.described.replace("; ", "\n") + f"\nAs OData: {resolved.text}" * bool(table.endpoint)
+            resolved.description.replace("; ", "\n") + f"\nAs OData: {resolved.text}" * bool(table.endpoint)
         )
         self._means.setVisible(bool(resolved.text))
         self.verdict.say("accent", "Counting…")

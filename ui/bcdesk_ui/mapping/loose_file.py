@@ -66,7 +66,7 @@ class LooseFile(QDialog):
         if not table:
             self._about.say(f'Business Central has no table "{name}", so the file is shown as it is.', "warning")
             return
-        self._editable, self._saved = replace(self._editable, table=table), self._saved.fitted_to(table)
+        self._editable, self._saved = replace(self._editable, table=table), self._saved.numbered_for(table)
         self._about.say(f"Checked against {table}.", "muted")
         self._show(self._editable.mapping)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from PySide6.QtWidgets import QDialog, QWidget
 
 from bcdesk.journal.wording import counted
-from bcdesk.mapping.editing import STYLES, FieldRow, renaming
+from bcdesk.mapping.editing import STYLES, FieldRow, renaming_rule
 from bcdesk_ui.widgets.choices import Select
 from bcdesk_ui.widgets.controls import Button, Entry
 from bcdesk_ui.widgets.grid import Grid, framed
@@ -50,7 +50,7 @@ class Renaming(QDialog):
 
     @property
     def rule(self) -> Callable[[FieldRow], str]:
-        return renaming(self._style.currentText(), self._find.text(), self._put.text(), self._prefix.text())
+        return renaming_rule(self._style.currentText(), self._find.text(), self._put.text(), self._prefix.text())
 
     def _new(self, field: FieldRow) -> Cell:
         name = self.rule(field)

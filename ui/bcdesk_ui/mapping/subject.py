@@ -114,8 +114,8 @@ class Subject:
     def _dropped_columns(self, mapping: MappingFile) -> tuple[str, ...]:
         """Where BC or the database has not answered, any field may be one that is copied."""
         before = self.saved if self.entry.mapping and self.saved else self.defaults
-        staying = {each.no for each in mapping.fitted_to(self.table).entries}
-        dropped = [each for each in before.fitted_to(self.table).entries if each.no not in staying] if before else []
+        staying = {each.no for each in mapping.numbered_for(self.table).entries}
+        dropped = [each for each in before.numbered_for(self.table).entries if each.no not in staying] if before else []
         if self.table:
             emptiable = {each.no for each in self.table.fields if not each.unavailable}
             emptiable -= {each.no for each in self.table.always_copied}
@@ -129,7 +129,7 @@ class Subject:
         draft, entry, edit = self.workspace.draft, self.entry, self.edit
         project = self.workspace.project
         was_named = bool(project and any(each.mapping == entry.mapping for each in project.settings.tables))
-        if entry.mapping and self.saved and mapping == self.saved.fitted_to(self.table) and not self.has_conflict:
+        if entry.mapping and self.saved and mapping == self.saved.numbered_for(self.table) and not self.has_conflict:
             return draft.with_mapping(entry.mapping, None)
         if edit and edit.base is None and not was_named and mapping == self.defaults:
             return draft.with_mapping(entry.mapping, None).with_table(self.place, mapping="")

@@ -19,7 +19,7 @@ def loaded_tables(project: Project, control: RunControl) -> list[TableSettings]:
     with open_destination(project, control, create=False) as destination:
         if not destination.is_set_up():
             return []
-        session, books = destination.session, destination.books
+        session, books = destination.session, destination.metadata
         complete = {row["table_key"] for row in session.read(lambda: books.bookmarks.rows(session, kind="live"))}
         written = [row for row in session.read(lambda: books.tables.rows(session)) if row["table_key"] in complete]
     outputs, numbers = {row["output_key"] for row in written}, {row["table_no"] for row in written}

@@ -7,7 +7,7 @@ from contextlib import suppress
 from bcdesk.diagnostics.catalog import Catalog, FieldUse, field_uses, written_columns
 from bcdesk.mapping import sql_name
 from bcdesk.mapping.editing import shown_number
-from bcdesk.mapping.knowledge import closest_api_gaps
+from bcdesk.mapping.standard_tables import closest_api_gaps
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.model.remedies import Wording, sentences
 from bcdesk.model.tables import Table, TableSummary

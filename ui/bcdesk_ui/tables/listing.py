@@ -6,7 +6,7 @@ from PySide6.QtCore import QObject
 
 from bcdesk.bc.failures import NO_COUNT
 from bcdesk.diagnostics.catalog import endpoint_in, summary_of
-from bcdesk.mapping.knowledge import closest_api
+from bcdesk.mapping.standard_tables import closest_api
 from bcdesk.model.endpoints import Endpoint
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.model.tables import Company, TableSummary

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 
 from bcdesk.diagnostics.catalog import Catalog
 from bcdesk.journal.wording import counted
-from bcdesk.mapping.knowledge import presets
+from bcdesk.mapping.standard_tables import presets
 from bcdesk.model.endpoints import Endpoint
 from bcdesk.model.errors import Problem
 from bcdesk.model.tables import TableSummary

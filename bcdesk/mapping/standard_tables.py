@@ -43,7 +43,7 @@ def closest_api_gaps(table: int) -> Wording:
     )
 
 
-def instead_of(table: Table, field: Field) -> str:
+def flow_field_alternative(table: Table, field: Field) -> str:
     """What to copy in place of a FlowField."""
     if not field.is_flow_field:
         return ""
