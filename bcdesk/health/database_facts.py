@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 
 import msgspec
@@ -36,17 +37,29 @@ _Listed = dict[str, CompanyRecord | None]
 """The project's companies by their names in it, each with its record if it has been copied."""
 
 
-def read_database(project: Project, control: RunControl | None = None) -> DatabaseFacts:
+def read_database(
+    project: Project, now: datetime, control: RunControl | None = None, *, update_view: bool = False
+) -> DatabaseFacts:
+    """With `update_view`, bcdesk_status also learns what has changed since the last run, such as a dropped table."""
     with open_destination(project, control, create=False) as destination:
-        return _read(project, destination)
+        facts = _read(project, destination)
+        if update_view:
+            with suppress(BcdeskError):  # An account that may only read leaves the view as the last run left it.
+                _store_judgements(project.settings, destination, facts.parts, now)
+        return facts
 
 
-def update_status_view(project: Project, now: datetime) -> None:
-    """Lets bcdesk_status show what has changed since the last run, such as a dropped table or a new filter."""
-    with open_destination(project, create=False) as destination:
-        parts = _read(project, destination).parts
-        if judged := [(each.stored, judge_project_table(project.settings, each, now)) for each in parts if each.stored]:
-            store_judgements(destination, judged)
+def update_status_view(project: Project) -> None:
+    """Brings bcdesk_status up to date where no status check does so. It never raises."""
+    with suppress(BcdeskError):
+        read_database(project, datetime.now(UTC), update_view=True)
+
+
+def _store_judgements(
+    settings: Settings, destination: SqlDestination, tables: Sequence[ProjectTable], now: datetime
+) -> None:
+    if judged := [(table.stored, judge_project_table(settings, table, now)) for table in tables if table.stored]:
+        store_judgements(destination, judged)
 
 
 def _read(project: Project, destination: SqlDestination) -> DatabaseFacts:

@@ -19,7 +19,8 @@ from bcdesk.project import Project
 from bcdesk.secrets.scrubbing import Scrubber
 
 
-def after_run(place: Path | Project, state: RunState, warn: Callable[[str], object]) -> None:
+def after_run(place: Path | Project, state: RunState, warn: Callable[[str], object], update_view: bool = False) -> None:
+    """Reports the run. With `update_view`, it also brings bcdesk_status up to date."""
     project = place if isinstance(place, Project) else None
     with suppress(BcdeskError):
         if isinstance(place, Path):
@@ -29,8 +30,10 @@ def after_run(place: Path | Project, state: RunState, warn: Callable[[str], obje
             heading = f"{project.name if project else place}: {state.command}. {wording.summary(state)}"
             with suppress(BcdeskError):
                 event_log.write(state.status, "\n".join([heading, *map(str, state.problems[:20])]))
+        if project and update_view and not _status_check_reads_database(project, state):
+            update_status_view(project)
         if project and state.status != "cancelled":
-            for problem in _tell_others(project, state):
+            for problem in _tell_others(project, state, update_view):
                 warn(problem)
     except Exception as error:
         warn(f"Alerts were not sent. {as_bcdesk_error(error)}")
@@ -66,10 +69,7 @@ def send_notifications(project: Project, health: Health) -> None:
 
 def check_and_notify(project: Project, *, ask_bc: bool = True, control: RunControl | None = None) -> Health:
     """A scheduled status check, which tells everyone: bcdesk_status, the alerts' channels and the fleet."""
-    health = check_status(project, ask_bc=ask_bc, control=control)
-    if "database" in health.checked:
-        with suppress(BcdeskError):  # An account that may only read leaves the view as the last run left it.
-            update_status_view(project, health.at)
+    health = check_status(project, ask_bc=ask_bc, control=control, update_view=True)
     send_notifications(project, health)
     others = [concern for concern in health.concerns if concern.code != "alert.failed"]
     health.concerns = [*others, *sending.failed_deliveries(project)]
@@ -85,7 +85,14 @@ def push_now(project: Project) -> fleet.FleetReport:
     return fleet.report_of(project, health)
 
 
-def _tell_others(project: Project, state: RunState) -> list[str]:
+def _status_check_reads_database(project: Project, state: RunState) -> bool:
+    """Whether the run is followed by a status check, whose one reading of the database then serves the view too."""
+    settings = project.settings
+    has_recipients = bool(settings.alerts.channels or settings.monitor.fleet)
+    return has_recipients and state.status != "cancelled" and settings.bundle.style != "classic"
+
+
+def _tell_others(project: Project, state: RunState, update_view: bool) -> list[str]:
     settings = project.settings
     if (
         settings.alerts.heartbeat
@@ -95,7 +102,7 @@ def _tell_others(project: Project, state: RunState) -> list[str]:
     ):
         sending.deliver(project, "heartbeat", partial(channels.call, project, "heartbeat"))
     if settings.alerts.channels or settings.monitor.fleet:
-        health = check_status(project, ask_bc=False)
+        health = check_status(project, ask_bc=False, update_view=update_view)
         if (problem := state.problem) and problem.code == UNWRITABLE:
             health.concerns.append(Concern(problem.code, problem.what, problem.step, logs_folder.KEY))
         send_notifications(project, health)

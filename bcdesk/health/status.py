@@ -1,4 +1,4 @@
-"""The status check: gathering the facts from the database, logs/ and Business Central. It changes nothing."""
+"""The status check: gathering the facts from the database, logs/ and Business Central. It changes no data."""
 
 from collections.abc import Callable
 from datetime import UTC, date, datetime
@@ -21,17 +21,27 @@ T = TypeVar("T")
 
 
 def check_status(
-    project: Project, now: datetime | None = None, *, ask_bc: bool = True, control: RunControl | None = None
+    project: Project,
+    now: datetime | None = None,
+    *,
+    ask_bc: bool = True,
+    control: RunControl | None = None,
+    update_view: bool = False,
 ) -> Health:
     now = now or datetime.now(UTC)
-    return judge(project.name, project.settings, gather_facts(project, now, ask_bc=ask_bc, control=control), now)
+    facts = gather_facts(project, now, ask_bc=ask_bc, control=control, update_view=update_view)
+    return judge(project.name, project.settings, facts, now)
 
 
-def gather_facts(project: Project, now: datetime, *, ask_bc: bool, control: RunControl | None = None) -> ProjectFacts:
+def gather_facts(
+    project: Project, now: datetime, *, ask_bc: bool, control: RunControl | None = None, update_view: bool = False
+) -> ProjectFacts:
     settings = project.settings
-    # Asked first: a run that ends during the check has by then recorded what it did.
+    # Active runs are listed first, so a run that ends during the check has by then recorded what it did.
     running = running_now(project)
-    database = None if settings.bundle.style == "classic" else _or_problem(lambda: read_database(project, control))
+    database = None
+    if settings.bundle.style != "classic":
+        database = _or_problem(lambda: read_database(project, now, control, update_view=update_view))
     can_count = ask_bc and isinstance(database, DatabaseFacts) and settings.tables
     return ProjectFacts(
         database=database,

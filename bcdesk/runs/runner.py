@@ -5,7 +5,6 @@ import socket
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 
 from bcdesk.health.database_facts import update_status_view
@@ -59,14 +58,19 @@ def run(
         failed = RunState(command=request.command, status="failed", problem=error.problem)
         after_run(place, failed, warn or failed.warnings.append)
         raise
-    _record(place, request, state)
+    outdated = _record(place, request, state)
     if should_report is None or should_report(state):
-        after_run(place, state, warn or state.warnings.append)
+        after_run(place, state, warn or state.warnings.append, update_view=outdated is not None)
+    elif outdated:
+        update_status_view(outdated)
     return state
 
 
-def _record(place: Project | Path, request: RunRequest, state: RunState) -> None:
-    """A run whose project cannot be opened stays open, and is recorded by the first run that can."""
+def _record(place: Project | Path, request: RunRequest, state: RunState) -> Project | None:
+    """Returns the project if its bcdesk_status may now be out of date.
+
+    A run whose project cannot be opened stays open, and is recorded by the first run that can.
+    """
     with suppress(BcdeskError):
         project = place if isinstance(place, Project) else Project.open(place)
         record_ended_runs(project)
@@ -74,7 +78,8 @@ def _record(place: Project | Path, request: RunRequest, state: RunState) -> None
         copied = [each for each in state.tables.values() if each.status == "done" and request.command != "verify"]
         has_copied_all = len(copied) == len(state.tables) and are_all_tables(project.settings, state.tables)
         if not (has_copied_all or any(each.code.startswith("sql.") for each in state.problems)):
-            update_status_view(project, datetime.now(UTC))
+            return project
+    return None
 
 
 def _run_with_journal(

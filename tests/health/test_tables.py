@@ -134,7 +134,10 @@ def test_a_new_company_is_a_concern_until_someone_chooses(loaded, choice):
 
 
 @BOTH
-def test_any_run_brings_the_view_up_to_date_for_the_tables_that_it_did_not_copy(loaded):
+@pytest.mark.parametrize("has_alerts", [False, True])
+def test_any_run_brings_the_view_up_to_date_for_the_tables_that_it_did_not_copy(loaded, hooks, has_alerts):
+    if has_alerts:
+        hooks.add("webhook")
     loaded.copy(loaded.customers(), loaded.entries())
     loaded.sync()
     loaded.sql(loaded.database.pick(postgres='DROP TABLE "Customer" CASCADE', other='DROP TABLE "Customer"'))

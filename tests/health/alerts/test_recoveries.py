@@ -2,6 +2,7 @@
 
 import os
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
 
@@ -121,9 +122,7 @@ def test_a_worse_problem_does_not_end_the_one_that_it_hides(loaded, events, hook
     watch(loaded, hours=2)
     loaded.steps(DENY)
     later = datetime.now(UTC) + timedelta(hours=2)
-    monkeypatch.setattr(
-        notifications, "check_status", lambda project, ask_bc: check_status(project, later, ask_bc=ask_bc)
-    )
+    monkeypatch.setattr(notifications, "check_status", partial(check_status, now=later))
     loaded.sync(expect=1)
     watch(loaded, hours=2)
 
