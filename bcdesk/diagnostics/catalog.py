@@ -48,12 +48,6 @@ def endpoint_method(feed: EndpointReader, tracking: Tracking) -> TrackingDescrip
     return replace(method, warning=" ".join(filter(None, (tracking.doubt, REMOVED_IN_30 * is_page))))
 
 
-def summary_of(entry: TableSettings) -> TableSummary:
-    """As far as it is known without asking."""
-    name = entry.endpoint.rpartition("/")[2] or entry.output or f"Table {entry.table}"
-    return TableSummary(entry.number, name, entry.endpoint or name, per_company=True, endpoint=entry.endpoint)
-
-
 def endpoint_in(text: str, copied: Sequence[str], companies: Sequence[Company]) -> Endpoint | Problem | None:
     """What a search text names if it begins like a path or an address, or why it names nothing.
 

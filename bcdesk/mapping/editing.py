@@ -13,21 +13,9 @@ from bcdesk.mapping.standard_tables import flow_field_alternative, looks_persona
 from bcdesk.model.endpoints import is_property_number
 from bcdesk.model.layout import OWN_COLUMNS
 from bcdesk.model.remedies import Wording
-from bcdesk.model.tables import ENDPOINT_ID, ENDPOINT_TAG, SYSTEM_FIELDS, Field, FieldType, Table
+from bcdesk.model.tables import ENDPOINT_ID, ENDPOINT_TAG, Field, FieldType, Table
 
 _OURS = (*ALWAYS_COPIED, ENDPOINT_ID, ENDPOINT_TAG)
-STYLES: dict[str, Callable[["FieldRow"], str]] = {
-    "As they are": lambda row: row.column,
-    "Search_Name": lambda row: row.default,
-    "SearchName": lambda row: "".join(word[:1].upper() + word[1:] for word in row.default.split("_")),
-    "search_name": lambda row: row.default.lower(),
-    "Search Name": lambda row: row.name,
-}
-
-
-def shown_number(no: int) -> str:
-    """Nobody goes by the ten digits of a system field, and a property's number is only a digest of its name."""
-    return "" if is_property_number(no) or any(no == each.no for each in SYSTEM_FIELDS) else str(no)
 
 
 @dataclass(frozen=True)
@@ -156,8 +144,3 @@ class MappingEditor:
     def with_validation(self, row: FieldRow, validate: bool) -> MappingFile:
         entries = [replace(e, validate=validate) if at == row.index else e for at, e in enumerate(self.mapping.entries)]
         return replace(self.mapping, entries=entries)
-
-
-def renaming_rule(style: str, find: str = "", put: str = "", prefix: str = "") -> Callable[[FieldRow], str]:
-    """A rule for many names at once."""
-    return lambda row: prefix + (STYLES[style](row).replace(find, put) if find else STYLES[style](row))

@@ -23,9 +23,9 @@ from bcdesk.model import events
 from bcdesk.planning.browsing import new_entry
 from bcdesk_ui.app import keep_responsive
 from bcdesk_ui.background import Lane
-from bcdesk_ui.frame.preferences import Preferences
 from bcdesk_ui.frame.project_view import PAGES
 from bcdesk_ui.frame.window import MainWindow
+from bcdesk_ui.preferences import Preferences
 from bcdesk_ui.theme import Theme
 from tests.ui.driver import qt_event_loop
 

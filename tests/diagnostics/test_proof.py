@@ -11,7 +11,7 @@ from bcdesk.diagnostics.proof import latest_proof
 from bcdesk.diagnostics.proof_wording import headline, result_word
 from bcdesk.diagnostics.report import write_report
 from bcdesk.journal import list_runs
-from bcdesk_ui.run.previews import repairing
+from bcdesk_ui.run.next_requests import repairing
 from tests.support.databases import on
 
 pytestmark = on("sqlite", "postgres")

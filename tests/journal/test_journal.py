@@ -20,7 +20,7 @@ from bcdesk.model.events import (
     TableFinished,
     Waiting,
 )
-from bcdesk_ui.run.throughput import Throughput
+from bcdesk_ui.run.progress import Throughput
 
 CUSTOMER, ITEM = TableCompany("Customer", "Łódź"), TableCompany("Item", "Łódź")
 START = [RunStarted(1, "run", "load", "host", 1), Planned("BC", "db", (CUSTOMER, ITEM))]

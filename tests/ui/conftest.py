@@ -11,9 +11,9 @@ from PySide6.QtWidgets import QDialog
 from bcdesk.journal import list_runs
 from bcdesk.project import TableSettings
 from bcdesk_ui.frame import project_view
-from bcdesk_ui.frame.preferences import Preferences
 from bcdesk_ui.frame.window import MainWindow
 from bcdesk_ui.mapping import page as mapping_page
+from bcdesk_ui.preferences import Preferences
 from bcdesk_ui.run import watcher
 from bcdesk_ui.theme import Theme
 from tests.ui.driver import Driver, process_events, qt_event_loop

@@ -29,9 +29,9 @@ from bcdesk.model.control import RunControl
 from bcdesk.project import ScheduleSettings, TableSettings
 from bcdesk.project.operations import AgentSettings
 from bcdesk_ui.background import Lane
-from bcdesk_ui.frame.preferences import Preferences
 from bcdesk_ui.frame.project_view import PAGES
 from bcdesk_ui.frame.window import MainWindow
+from bcdesk_ui.preferences import Preferences
 from bcdesk_ui.theme import Theme
 
 IMAGES = Path(__file__).parents[2] / "docs" / "images"

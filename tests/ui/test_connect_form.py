@@ -1,6 +1,6 @@
 import pytest
 
-from bcdesk_ui.connection.connect_form import ConnectForm
+from bcdesk_ui.connection.database import ConnectForm
 
 
 @pytest.mark.parametrize(

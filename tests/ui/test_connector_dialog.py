@@ -2,7 +2,7 @@ import pytest
 
 from bcdesk.al_apps.apps import CONNECTOR
 from bcdesk.al_apps.contract import runner
-from bcdesk_ui.widgets.code import Code
+from bcdesk_ui.widgets.controls import Code
 
 
 @pytest.fixture

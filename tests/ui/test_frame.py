@@ -24,7 +24,7 @@ from bcdesk_ui.frame import opening
 from bcdesk_ui.frame.crashes import catching_crashes
 from bcdesk_ui.frame.project_view import PAGES
 from bcdesk_ui.theme.colours import DARK, LIGHT, colours
-from bcdesk_ui.widgets.choices import Tabs
+from bcdesk_ui.widgets.controls import Tabs
 
 MARKUP = "<b>R&D</b><img src=x>"
 

@@ -11,7 +11,7 @@ from bcdesk.mapping import MappingFile
 from bcdesk.project import Project
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
-from bcdesk_ui.mapping import subject
+from bcdesk_ui.mapping import table_mapping
 
 OLD = """{"Customer": [ // from BCCL
   {"FieldNo": 1, "FieldName": "No.", "MappedName": "Id", "Own": 7},
@@ -235,7 +235,7 @@ def test_undo_outlives_a_save_but_never_reverts_anothers_change(start, mapped):
 def test_anothers_change_is_seen_on_a_disk_that_is_slower_than_the_page_looks(start, mapped, monkeypatch):
     user = start(mapped, "Mapping")
     user.row("Mapping", "Id")
-    monkeypatch.setattr(subject, "contents", lambda path: time.sleep(0.3) or path.read_bytes())
+    monkeypatch.setattr(table_mapping, "contents", lambda path: time.sleep(0.3) or path.read_bytes())
     mapped.path("old.json").write_text(OLD.replace('"Id"', '"Theirs"'), "utf-8")
     user.row("Mapping", "Theirs")
 

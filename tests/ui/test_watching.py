@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from bcdesk.health.status import check_status
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
-from bcdesk_ui.history import page as history_page
+from bcdesk_ui import history as history_page
 
 
 def test_the_overview_is_home_and_puts_the_worst_first(start, with_tables, bc):

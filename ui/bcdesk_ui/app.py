@@ -11,8 +11,8 @@ from qasync import QEventLoop
 
 from bcdesk import __version__
 from bcdesk_ui.frame.crashes import catching_crashes
-from bcdesk_ui.frame.preferences import Preferences
 from bcdesk_ui.frame.window import MainWindow
+from bcdesk_ui.preferences import Preferences
 from bcdesk_ui.theme import Theme, app_icon
 
 

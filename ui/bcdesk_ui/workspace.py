@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
 
 from bcdesk.destinations.servers import server_of
 from bcdesk.diagnostics.catalog import Catalog
@@ -20,8 +21,9 @@ from bcdesk.secrets.store import Secret
 from bcdesk.setup.draft import ProjectDraft
 from bcdesk.setup.saving import create_project, save_mappings, save_settings
 from bcdesk_ui.background import in_thread
+from bcdesk_ui.field_labels import require_secrets, require_settings
 from bcdesk_ui.health import HealthWatch
-from bcdesk_ui.operations.mistakes import require_secrets, require_settings
+from bcdesk_ui.widgets.dialogs import ask
 
 
 class Workspace(QObject):
@@ -195,3 +197,16 @@ class Workspace(QObject):
         self.project, self.outside, self._saved = project, None, ProjectDraft.of(project.settings)
         self.draft = self.draft.rebased(base, self._saved)
         self.changed.emit()
+
+
+async def saved_project(parent: QWidget, workspace: Workspace, verb: str, reason: str) -> Project | None:
+    """For work that reads the files, so that the window first shows what they say."""
+    await workspace.look_outside()
+    text = "\n\n".join([reason, *workspace.concerns])
+    if workspace.is_edited and not await ask(parent, f"Save the changes and {verb}?", text, f"Save and {verb}"):
+        return None
+    return await workspace.save()
+
+
+def ends_of(workspace: Workspace) -> str:
+    return f"Environment: {workspace.environment} ({workspace.name})\nDatabase: {workspace.database}"

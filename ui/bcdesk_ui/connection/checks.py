@@ -10,7 +10,7 @@ from bcdesk.model.control import RunControl
 from bcdesk.model.errors import Problem
 from bcdesk.model.remedies import Wording
 from bcdesk_ui.background import Lane, in_thread
-from bcdesk_ui.connector.button import InstallButton
+from bcdesk_ui.install_dialog import InstallButton
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.check_list import CheckList
 from bcdesk_ui.widgets.controls import Button

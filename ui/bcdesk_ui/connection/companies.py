@@ -7,9 +7,8 @@ from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.connection.company_choices import Choice, CompanyChoices
 from bcdesk_ui.remedies import in_window
 from bcdesk_ui.widgets.controls import Button
-from bcdesk_ui.widgets.grid import Grid
+from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, Ticks
 from bcdesk_ui.widgets.layout import Card, row
-from bcdesk_ui.widgets.rows import Cell, Column, RowsModel, Ticks
 from bcdesk_ui.widgets.text import Label, Line, Paragraph
 from bcdesk_ui.workspace import Workspace
 

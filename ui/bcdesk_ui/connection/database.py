@@ -1,17 +1,19 @@
-"""The destination, as a form and as its connection string. Each follows the other."""
+"""The destination, as a form and as its connection string. An edit of either updates the other."""
 
-from dataclasses import replace
+import re
+from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote, unquote, urlsplit
 
 from PySide6.QtWidgets import QLineEdit
 
 from bcdesk.destinations.servers import server_of
-from bcdesk.model.errors import BcdeskError
-from bcdesk_ui.connection.connect_form import ConnectForm
+from bcdesk.destinations.sqlserver.server import SqlServer
+from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk_ui.remedies import in_window
-from bcdesk_ui.widgets.choices import Segments, Tick
-from bcdesk_ui.widgets.controls import Entry
+from bcdesk_ui.widgets.controls import Entry, Segments, Tick
 from bcdesk_ui.widgets.layout import Card, Form, panel, row
 from bcdesk_ui.widgets.text import Label, Line, Paragraph
 from bcdesk_ui.workspace import Workspace
@@ -21,6 +23,60 @@ _HINTS = {
     "sqlserver": {"server": "host, host\\instance or host,port", "user": "Empty for the Windows account"},
     "postgresql": {"server": "host or host:port", "user": "The role"},
 }
+
+
+@dataclass(frozen=True)
+class ConnectForm:
+    kind: str = "sqlserver"
+    """`sqlserver`, `postgresql` or `sqlite`."""
+    server: str = ""
+    database: str = ""
+    """For SQLite, the file."""
+    user: str = ""
+    """For SQL Server, none means the Windows account."""
+    password: str = field(default="", repr=False)
+    trust_certificate: bool = False
+    rest: str = ""
+
+    @classmethod
+    def of(cls, connect: str) -> "ConnectForm | None":
+        try:
+            server = server_of(connect, Path())
+        except InputError:
+            return None
+        if isinstance(server, SqlServer):
+            options = dict(server.string.options)
+            host, database, user = (options.pop(key, "") for key in ("Server", "Database", "UID"))
+            options.pop("Trusted_Connection", None)
+            trusts = options.pop("TrustServerCertificate", "") == "yes"
+            return cls("sqlserver", host, database, user, server.password, trusts, _pairs(options))
+        if server.password_use == "none":
+            return cls("sqlite", database=connect.strip().partition(":///")[2])
+        url = urlsplit(server.without_password)
+        user, _, host = url.netloc.rpartition("@")
+        return cls("postgresql", host, unquote(url.path[1:]), unquote(user), server.password, rest=url.query)
+
+    def text(self, with_password: bool = True) -> str:
+        password = self.password * (with_password and bool(self.user))
+        server, database, user = self.server.strip(), self.database.strip(), self.user.strip()
+        if self.kind == "sqlite":
+            return f"sqlite:///{database}"
+        if self.kind == "postgresql":
+            login = ":".join(quote(each, safe="") for each in (user, password) if each)
+            return (
+                f"postgresql://{login}{'@' * bool(login)}{server}/{quote(database)}{'?' * bool(self.rest)}{self.rest}"
+            )
+        options = {"Server": server, "Database": database, "User ID": user, "Password": password}
+        options["Trusted_Connection"] = "yes" * (not user and "Authentication=" not in self.rest)
+        options["TrustServerCertificate"] = "yes" * self.trust_certificate
+        return ";".join(filter(None, (_pairs(options), self.rest)))
+
+
+def _pairs(options: dict[str, str]) -> str:
+    def written(value: str) -> str:
+        return "{" + value.replace("}", "}}") + "}" if re.search(r"""[;{}"']|^\s|\s$""", value) else value
+
+    return ";".join(f"{key}={written(value)}" for key, value in options.items() if value)
 
 
 class Database(Card):

@@ -6,10 +6,10 @@ from bcdesk_ui.connection.checks import Checks
 from bcdesk_ui.connection.companies import Companies
 from bcdesk_ui.connection.database import Database
 from bcdesk_ui.connection.source import Source
-from bcdesk_ui.connector.button import InstallButton
+from bcdesk_ui.install_dialog import InstallButton
+from bcdesk_ui.page import Page
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.layout import GAP, STRETCH, column, panes, scrolling
-from bcdesk_ui.widgets.page import Page
 from bcdesk_ui.workspace import Workspace
 
 

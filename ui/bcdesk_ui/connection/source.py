@@ -1,24 +1,31 @@
-"""Business Central's address, and the sign-in."""
+"""The form for Business Central's address and the sign-in."""
 
 import asyncio
 import os
 from functools import partial
+from typing import TYPE_CHECKING
 
-from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtCore import QUrl, Signal
+from PySide6.QtGui import QDesktopServices, QGuiApplication
+from PySide6.QtWidgets import QLineEdit, QWidget
 
+from bcdesk.diagnostics.catalog import list_environments
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, Problem
+from bcdesk.project import Project
 from bcdesk.secrets.store import Secret
 from bcdesk_ui.background import Lane, in_thread
-from bcdesk_ui.connection.environments import Environments
-from bcdesk_ui.connection.person import Person
-from bcdesk_ui.widgets.choices import Segments, Tick
-from bcdesk_ui.widgets.controls import Button, Entry
-from bcdesk_ui.widgets.dialogs import files_to_read, tell_problem
-from bcdesk_ui.widgets.layout import Card, Form, column, panel, row
+from bcdesk_ui.remedies import in_window
+from bcdesk_ui.theme import Tone
+from bcdesk_ui.widgets.controls import Button, Entry, Segments, Select, Tick
+from bcdesk_ui.widgets.dialogs import Message, answer, files_to_read, tell, tell_problem
+from bcdesk_ui.widgets.layout import STRETCH, Card, Form, column, panel, row
 from bcdesk_ui.widgets.text import Label, Paragraph
 from bcdesk_ui.workspace import Workspace
 
+if TYPE_CHECKING:
+    from bcdesk.bc.auth.delegated import SignInPrompt
+_APART = "Each environment has its own stored secret or sign-in, so you may have to give that again."
 _SIGN_INS = (
     {"s2s": "Service to service", "certificate": "Certificate", "basic": "Basic"},
     {"device": "Device code", "browser": "Browser", "windows": "Windows"},
@@ -27,6 +34,114 @@ _SECRETS = {"s2s": "Secret", "basic": "Access key"}
 _CERTIFICATES = "Certificates (*.pfx *.p12 *.pem);;All files (*)"
 _IS_AN_ID = "This looks like the Secret ID. Paste the Value, which Entra shows only when the secret is made."
 _TYPING_SECONDS = 0.3
+
+
+class Environments(Button):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__("Environments…", kind="quiet")
+        self._workspace = workspace
+        self._lane = Lane(self, partial(tell_problem, self))
+        self._lane.busy_changed.connect(lambda: self.setEnabled(not self._lane.busy))
+        self.clicked.connect(lambda: self._lane.start(self._choose()))
+
+    async def _choose(self) -> None:
+        project, draft = self._workspace.connection(), self._workspace.draft
+        found = await in_thread(lambda control: list_environments(project, control, draft.secret or None))
+        if draft.address != self._workspace.draft.address:
+            return
+        if not found:
+            tell(self, "warning", "This sign-in sees no environment.", "Ask the tenant's administrator for access.")
+            return
+        choice = Select("Environment", [" · ".join(filter(None, (e.name, e.type, e.country))) for e in found])
+        current = self._workspace.environment.casefold()
+        choice.setCurrentIndex(next((place for place, e in enumerate(found) if e.name.casefold() == current), 0))
+        if await answer(Message(self, "accent", "Choose an environment", _APART, ["Choose"], extra=[choice])):
+            self._workspace.edit(url=found[choice.currentIndex()].url)
+
+
+class Person(QWidget):
+    signed_in = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._subject: object = None
+        self._url = ""
+        self._lane = Lane(self, self._failed)
+        self._looking = Lane(self, self._failed)
+        self._note, self._code = Paragraph(), Paragraph(kind="heading")
+        self._start = Button("Sign in", self._begin, glyph="login")
+        self._open = Button("Open the page", self._open_page, glyph="open-in-new")
+        self._cancel = Button("Cancel", self._cancelled)
+        self.setLayout(column(self._note, self._code, row(self._start, self._open, self._cancel, STRETCH), gap=6))
+        workspace.changed.connect(self._edited)
+        self._edited()
+
+    def look(self, project: Project) -> None:
+        if not self._lane.busy:
+            self._looking.start(self._look(project))
+
+    async def _look(self, project: Project) -> None:
+        def work(_: RunControl) -> str:
+            # msal is slow to load, so it is loaded away from the window's thread.
+            from bcdesk.setup.sign_in import signed_in_user
+
+            return signed_in_user(project)
+
+        if user := await in_thread(work):
+            self._say(f"Signed in as {user}", "good")
+
+    def _begin(self) -> None:
+        self._looking.cancel()
+        self._say("Asking Microsoft Entra…", is_waiting=True)
+        self._lane.start(self._sign_in())
+
+    async def _sign_in(self) -> None:
+        project, loop = self._workspace.connection(), asyncio.get_event_loop()
+
+        def work(control: RunControl) -> str:
+            from bcdesk.setup.sign_in import sign_in
+
+            return sign_in(project, lambda asked: loop.call_soon_threadsafe(self._invite, asked, control), control)
+
+        self._say(f"Signed in as {await in_thread(work)}", "good")
+        self._workspace.forget_catalog()
+        self.signed_in.emit()
+
+    def _invite(self, invitation: "SignInPrompt", control: RunControl) -> None:
+        if control.cancelled:
+            return
+        where = f"On any device, open {invitation.url} and enter" if invitation.code else "Sign in with the browser."
+        self._say(where, "text", is_waiting=True, url=invitation.url, code=invitation.code)
+        if not invitation.code:
+            self._open_page()
+
+    def _open_page(self) -> None:
+        if self._url.startswith("https://"):
+            QDesktopServices.openUrl(QUrl(self._url))
+
+    def _cancelled(self) -> None:
+        self._lane.cancel()
+        self._say("The sign-in was cancelled.")
+
+    def _edited(self) -> None:
+        if self._subject != self._workspace.draft.sign_in:
+            self._subject = self._workspace.draft.sign_in
+            self._lane.cancel()
+            self._looking.cancel()
+            self._say("Sign in once. Runs then renew it by themselves.")
+
+    def _failed(self, problem: Problem) -> None:
+        self._say(f"{problem.what} {in_window(problem.step)}", "bad")
+
+    def _say(self, text: str, tone: Tone = "muted", *, is_waiting: bool = False, url: str = "", code: str = "") -> None:
+        self._url = url
+        self._note.say(text, tone)
+        self._code.setText(code)
+        self._code.setVisible(bool(code))
+        self._open.setVisible(bool(url))
+        self._cancel.setVisible(is_waiting)
+        self._start.setVisible(not is_waiting)
 
 
 class Source(Card):

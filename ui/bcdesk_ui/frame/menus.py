@@ -7,11 +7,11 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QAction, QActionGroup, QDesktopServices, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu
 
-from bcdesk_ui.customers.page import CustomersPage
+from bcdesk_ui.customers import CustomersPage
 from bcdesk_ui.frame.crashes import versions
 from bcdesk_ui.frame.opening import Opener
-from bcdesk_ui.frame.preferences import Preferences
 from bcdesk_ui.frame.project_view import PAGES, ProjectView
+from bcdesk_ui.preferences import Preferences
 from bcdesk_ui.theme import Theme
 from bcdesk_ui.widgets.dialogs import tell
 

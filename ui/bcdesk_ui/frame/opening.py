@@ -15,11 +15,10 @@ from bcdesk.model.errors import Problem
 from bcdesk.project import FILE_NAME, Project
 from bcdesk.setup.draft import ProjectDraft
 from bcdesk_ui.background import Lane, in_thread
-from bcdesk_ui.frame.preferences import Preferences
-from bcdesk_ui.mapping.loose_file import edit_a_file
+from bcdesk_ui.frame.new_project import ImportScripts, NewProject, report
+from bcdesk_ui.mapping.file_dialog import edit_a_file
+from bcdesk_ui.preferences import Preferences
 from bcdesk_ui.run.monitor import Lookout
-from bcdesk_ui.welcome.importing import ImportScripts, report
-from bcdesk_ui.welcome.new_project import NewProject
 from bcdesk_ui.widgets.dialogs import answer, ask, files_to_read, tell_problem
 from bcdesk_ui.workspace import Workspace
 

@@ -1,33 +1,39 @@
-"""An open project: its pages, and the navigation beside them."""
+"""An open project: its pages, the navigation beside them, and the set-up guide above them."""
 
+from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from PySide6.QtWidgets import QFrame, QSizePolicy, QStackedWidget, QWidget
 
 from bcdesk.model.errors import Problem
 from bcdesk.project import FILE_NAME
 from bcdesk_ui.background import Lane, cancel_lanes
 from bcdesk_ui.connection.page import ConnectionPage
-from bcdesk_ui.customers.page import CustomersPage
-from bcdesk_ui.frame.guide import Guide
-from bcdesk_ui.frame.sidebar import Sidebar
-from bcdesk_ui.history.page import HistoryPage
+from bcdesk_ui.customers import CustomersPage
+from bcdesk_ui.history import HistoryPage
 from bcdesk_ui.mapping.page import MappingPage
 from bcdesk_ui.operations.page import OperationsPage
-from bcdesk_ui.overview.page import OverviewPage
+from bcdesk_ui.overview import OverviewPage
+from bcdesk_ui.page import Page
 from bcdesk_ui.run.page import RunPage
 from bcdesk_ui.schedule.page import SchedulePage
 from bcdesk_ui.tables.page import TablesPage
 from bcdesk_ui.verify.page import VerifyPage
-from bcdesk_ui.widgets.controls import Button
+from bcdesk_ui.widgets.controls import Button, Logo
 from bcdesk_ui.widgets.dialogs import ask, tell_problem
-from bcdesk_ui.widgets.layout import column, panel, row
+from bcdesk_ui.widgets.layout import STRETCH, column, panel, row
 from bcdesk_ui.widgets.notices import Banner
-from bcdesk_ui.widgets.page import Page
+from bcdesk_ui.widgets.text import Label, Line
 from bcdesk_ui.workspace import Workspace
 
+_STEPS = {
+    "Connection": "paste the address, sign in, tick companies, name the database, and test.",
+    "Tables": "tick the tables to copy, or start from a preset.",
+    "Run": "run the first load. It goes on if you close this window.",
+    "Schedule": "say when to sync, and install the bundle's tasks or an agent.",
+}
 PAGES: tuple[type[Page], ...] = (
     OverviewPage,
     ConnectionPage,
@@ -41,8 +47,75 @@ PAGES: tuple[type[Page], ...] = (
     CustomersPage,
 )
 """In the order of the navigation. A page that is listed here gets its button, menu entries and shortcut."""
-
 LOOK_MILLISECONDS = 1500
+
+
+class Guide(Banner):
+    page_wanted = Signal(str)
+    ended = Signal()
+
+    def __init__(self) -> None:
+        onward = Button("Next step", self._go_on, "quiet")
+        super().__init__(onward, Button("Close the guide", self._end, "quiet"))
+        self.is_on, self._step, self._onward = False, 0, onward
+        if layout := self.layout():
+            layout.setContentsMargins(10, 3, 6, 3)
+
+    def follow(self, page: str) -> None:
+        """On a page that is no step, it stays at the last one."""
+        pages = list(_STEPS)
+        self._step = pages.index(page) if page in pages else self._step
+        if self.is_on:
+            self.say("accent", f"Step {self._step + 1} of {len(pages)}: {_STEPS[pages[self._step]]}")
+            self._onward.setVisible(self._step + 1 < len(pages))
+
+    def _go_on(self) -> None:
+        self.page_wanted.emit(list(_STEPS)[self._step + 1])
+
+    def _end(self) -> None:
+        self.is_on = False
+        self.hide()
+        self.ended.emit()
+
+
+class Sidebar(QFrame):
+    chosen = Signal(str)
+
+    def __init__(self, workspace: Workspace, pages: Sequence[Page], save: QAction, discard: QAction) -> None:
+        super().__init__()
+        self.setProperty("kind", "sidebar")
+        self.setFixedWidth(196)
+        self._workspace = workspace
+        self._name = Line(kind="strong")
+        self._environment = Line(kind="small", tone="muted")
+        self._buttons = {page.title: self._button(page) for page in pages}
+        buttons = row((Button.of(save, "primary"), 1), Button.of(discard), gap=6)
+        self._unsaved = panel(column(Label("Unsaved changes", "strong", "warning"), buttons, margins=(2, 0, 2, 0)))
+        heading = row(Logo(32), (column(self._name, self._environment, gap=0), 1), gap=9, margins=(4, 4, 0, 14))
+        entries = [(button, 100) for button in self._buttons.values()]
+        self.setLayout(column(heading, *entries, STRETCH, self._unsaved, gap=2, margins=(10, 12, 10, 14)))
+        workspace.changed.connect(self._refresh)
+        self._refresh()
+
+    def mark(self, title: str) -> None:
+        self._buttons[title].setChecked(True)
+
+    def _button(self, page: Page) -> Button:
+        button = Button(page.title, partial(self.chosen.emit, page.title), "page", page.glyph)
+        # They move closer together where the window is too low for them.
+        button.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+        button.setMaximumHeight(self.fontMetrics().height() + 17)
+        button.setCheckable(True)
+        button.setAutoExclusive(True)
+        badge = Label(kind="small", tone="muted")
+        button.setLayout(row(STRETCH, badge, margins=(0, 0, 10, 0)))
+        page.badge_changed.connect(badge.say)
+        return button
+
+    def _refresh(self) -> None:
+        self._name.setText(self._workspace.name)
+        self._environment.setText(self._workspace.environment or "Not connected")
+        self._unsaved.setVisible(self._workspace.is_edited)
 
 
 class ProjectView(QWidget):

@@ -7,14 +7,13 @@ from PySide6.QtWidgets import QMainWindow, QStackedWidget
 from bcdesk.demo.project import default_folder
 from bcdesk.project import Project
 from bcdesk_ui.background import cancel_lanes
-from bcdesk_ui.customers.listing import Customers
-from bcdesk_ui.customers.page import CustomersAlone, CustomersPage
+from bcdesk_ui.customers import Customers, CustomersAlone, CustomersPage
 from bcdesk_ui.frame.menus import Menus
 from bcdesk_ui.frame.opening import Opener
-from bcdesk_ui.frame.preferences import Preferences
 from bcdesk_ui.frame.project_view import ProjectView
+from bcdesk_ui.frame.welcome import Welcome
+from bcdesk_ui.preferences import Preferences
 from bcdesk_ui.theme import Theme
-from bcdesk_ui.welcome.page import Welcome
 from bcdesk_ui.widgets.text import Line
 from bcdesk_ui.workspace import Workspace
 

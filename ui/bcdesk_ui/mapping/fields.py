@@ -1,33 +1,85 @@
-"""The grid of a mapping's fields, with its undo history."""
+"""The grid of a mapping's fields, with its undo history and its dialog for renaming many columns."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QDialog, QWidget
 
+from bcdesk.journal.wording import counted
 from bcdesk.mapping import MappingFile
-from bcdesk.mapping.editing import FieldRow, MappingEditor, shown_number
+from bcdesk.mapping.editing import FieldRow, MappingEditor
 from bcdesk.model.errors import Problem
 from bcdesk_ui.background import Lane
-from bcdesk_ui.mapping.renaming import Renaming
 from bcdesk_ui.remedies import in_window
 from bcdesk_ui.theme import Tone
-from bcdesk_ui.widgets.choices import Tick
-from bcdesk_ui.widgets.controls import Button, Search
+from bcdesk_ui.widgets.controls import Button, Entry, Search, Select, Tick
 from bcdesk_ui.widgets.dialogs import answer, tell_problem
-from bcdesk_ui.widgets.grid import Grid, framed
-from bcdesk_ui.widgets.layout import STRETCH, column, row
+from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, Ticks, Typing, framed
+from bcdesk_ui.widgets.layout import STRETCH, Form, column, panel, row
 from bcdesk_ui.widgets.notices import Banner
-from bcdesk_ui.widgets.rows import Cell, Column, RowsModel, Ticks, Typing
-from bcdesk_ui.widgets.text import Label, Line, Paragraph
+from bcdesk_ui.widgets.text import Label, Line, Paragraph, shown_number
 
+STYLES: dict[str, Callable[[FieldRow], str]] = {
+    "As they are": lambda row: row.column,
+    "Search_Name": lambda row: row.default,
+    "SearchName": lambda row: "".join(word[:1].upper() + word[1:] for word in row.default.split("_")),
+    "search_name": lambda row: row.default.lower(),
+    "Search Name": lambda row: row.name,
+}
+_CAUTION = "A column that the database already has is renamed by the next run, and reports that use it must follow."
 _FLAGS = {"validate_on_insert": "Insert", "validate_on_modify": "Modify", "validate_on_delete": "Delete"}
 _FLAGS_TIP = "BCCL uses these flags when it writes to Business Central. bcdesk only keeps them."
 _LEVELS: dict[str, tuple[Tone, str]] = {"error": ("bad", "close-circle"), "warning": ("warning", "alert")}
+
+
+class Renaming(QDialog):
+    def __init__(self, parent: QWidget, rows: Sequence[FieldRow]) -> None:
+        super().__init__(parent.window())
+        self.setWindowTitle("Rename columns")
+        self.rows = rows
+        self._style = Select("Style", list(STYLES))
+        self._find, self._put, self._prefix = Entry("Replace"), Entry("With"), Entry("Prefix")
+        columns = [
+            Column[FieldRow]("Now", lambda each: Cell(each.column, "muted"), 20, 1),
+            Column("Then", self._new, 20, 1),
+        ]
+        self._grid = Grid("New names", RowsModel(self, columns))
+        self._grid.rows.set_rows(rows)
+        for signal in (
+            self._style.currentIndexChanged,
+            self._find.textChanged,
+            self._put.textChanged,
+            self._prefix.textChanged,
+        ):
+            signal.connect(lambda _: self._grid.rows.repaint())
+        form = Form()
+        form.add("Style", self._style)
+        form.add("Replace", panel(row(self._find, Label("with"), self._put)))
+        form.add("Prefix", self._prefix)
+        accept = Button("Rename", self.accept, "primary")
+        heading = Label(f"Rename {counted(len(rows), 'column')}", "heading")
+        buttons = row(STRETCH, accept, Button("Cancel", self.reject))
+        parts = (heading, form, (framed(self._grid), 1), Paragraph(_CAUTION, "small", "muted"), buttons)
+        self.setLayout(column(*parts, gap=10, margins=(20, 16, 20, 16)))
+        accept.setDefault(True)
+        self.resize(600, 460)
+
+    @property
+    def rule(self) -> Callable[[FieldRow], str]:
+        return renaming_rule(self._style.currentText(), self._find.text(), self._put.text(), self._prefix.text())
+
+    def _new(self, field: FieldRow) -> Cell:
+        name = self.rule(field)
+        return Cell(name, "muted" if name == field.column else "accent")
+
+
+def renaming_rule(style: str, find: str = "", put: str = "", prefix: str = "") -> Callable[[FieldRow], str]:
+    """A rule for many names at once."""
+    return lambda row: prefix + (STYLES[style](row).replace(find, put) if find else STYLES[style](row))
 
 
 class UndoHistory:

@@ -12,17 +12,16 @@ from bcdesk.model.errors import Problem
 from bcdesk.project import TableSettings
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.mapping.fields import FieldEditor, UndoHistory
+from bcdesk_ui.mapping.file_dialog import KINDS
 from bcdesk_ui.mapping.filter_editor import FilterEditor
-from bcdesk_ui.mapping.loose_file import KINDS
 from bcdesk_ui.mapping.sql import SqlPreview
-from bcdesk_ui.mapping.subject import Subject
+from bcdesk_ui.mapping.table_mapping import Subject
+from bcdesk_ui.page import Page
 from bcdesk_ui.remedies import in_window
-from bcdesk_ui.widgets.choices import Select, Tabs
-from bcdesk_ui.widgets.controls import Button
+from bcdesk_ui.widgets.controls import Button, Select, Tabs
 from bcdesk_ui.widgets.dialogs import file_to_write, files_to_read, tell_problem
 from bcdesk_ui.widgets.layout import Card
 from bcdesk_ui.widgets.notices import Banner, EmptyState
-from bcdesk_ui.widgets.page import Page
 from bcdesk_ui.workspace import Workspace
 
 LOOK_MILLISECONDS = 1500

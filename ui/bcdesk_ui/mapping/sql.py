@@ -9,9 +9,7 @@ from bcdesk.mapping.editing import MappingEditor
 from bcdesk.model.errors import Problem
 from bcdesk.project import TableSettings
 from bcdesk_ui.background import Lane, in_thread
-from bcdesk_ui.widgets.choices import Tick
-from bcdesk_ui.widgets.code import Code
-from bcdesk_ui.widgets.controls import Entry
+from bcdesk_ui.widgets.controls import Code, Entry, Tick
 from bcdesk_ui.widgets.layout import column, row
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.text import Label

@@ -4,7 +4,7 @@ from bcdesk.model.errors import BcdeskError
 from bcdesk.project.timetable import after_schedule_mistake
 from bcdesk.runs.hooks import run_after
 from bcdesk_ui.background import in_thread
-from bcdesk_ui.operations.part import Part, form_of
+from bcdesk_ui.settings_tab import Part, form_of
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.dialogs import ask
 from bcdesk_ui.widgets.layout import Card, column, row, scrolling

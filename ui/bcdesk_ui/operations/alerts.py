@@ -1,25 +1,159 @@
-"""Who is told of a problem, and where the project's health is pushed."""
+"""The Alerts tab: who is notified of a problem, and where the project's health is pushed."""
 
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QGridLayout
 
 from bcdesk.health.alerts.sending import EVENT_LOG, send_test
 from bcdesk.health.notifications import push_now
-from bcdesk.model.errors import BcdeskError, Problem
+from bcdesk.model.errors import BcdeskError, InputError, Problem
 from bcdesk.project import timetable
-from bcdesk_ui.background import in_thread
-from bcdesk_ui.operations.mail import MailForm
-from bcdesk_ui.operations.mistakes import SECRETS, takes_password
-from bcdesk_ui.operations.part import Part, form_of
-from bcdesk_ui.operations.secrets import CHANNELS, SecretFields
+from bcdesk.project.operations import MICROSOFT_SMTP_HOST
+from bcdesk.secrets.project_secrets import URL_KINDS, secret_for
+from bcdesk.secrets.store import Secret
+from bcdesk.setup.draft import ProjectDraft
+from bcdesk_ui.background import Lane, in_thread
+from bcdesk_ui.field_labels import LABELS, SECRETS, takes_password
 from bcdesk_ui.remedies import in_window
-from bcdesk_ui.widgets.dialogs import saved_project
-from bcdesk_ui.widgets.layout import GAP, STRETCH, Card, column, row, scrolling
+from bcdesk_ui.settings_tab import Part, form_of
+from bcdesk_ui.widgets.controls import Entry, Segments, Tick
+from bcdesk_ui.widgets.layout import GAP, STRETCH, Card, Form, column, panel, row, scrolling
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.text import Label, Line, Paragraph
-from bcdesk_ui.workspace import Workspace
+from bcdesk_ui.workspace import Workspace, saved_project
 
+CHANNELS = {"teams": "Teams", "slack": "Slack", "webhook": "JSON webhook", "heartbeat": "Heartbeat"}
+_WAYS = {"smtp": "SMTP", "graph": "Microsoft Graph", "smtp_oauth": "OAuth SMTP"}
+_NOTES = {
+    "smtp": "For Microsoft 365, which refuses passwords by default, choose Microsoft Graph.",
+    "graph": "In Entra, grant Microsoft Graph's application permission Mail.Send, with admin consent.",
+    "smtp_oauth": "The application needs SMTP.SendAsApp in Entra, and access to the mailbox in Exchange.",
+}
 _NAMES = {"mail": "Mail", EVENT_LOG: "Event Log", **CHANNELS}
 _AS_SAVED = "This uses the project as it is saved, as its schedules do."
+
+
+def _switched(draft: ProjectDraft, kind: str, is_on: bool) -> ProjectDraft:
+    if kind == "heartbeat":
+        return draft.with_setting("alerts", "heartbeat", is_on)
+    if is_on == (kind in draft.alerts.webhooks):
+        return draft
+    others = (each for each in draft.alerts.webhooks if each != kind)
+    return draft.with_setting("alerts", "webhooks", (*others, *[kind] * is_on))
+
+
+class SecretFields(QObject):
+    def __init__(self, owner: QObject, workspace: Workspace) -> None:
+        super().__init__(owner)
+        self._workspace = workspace
+        self._lane = Lane(self, self._failed)
+        self._asked: object = None
+        self.entries = {kind: Entry(label) for kind, label in SECRETS.items()}
+        self.ticks = {kind: Tick(text, partial(self._switch, kind)) for kind, text in CHANNELS.items()}
+        for kind, entry in self.entries.items():
+            entry.setEchoMode(Entry.EchoMode.Password)
+            entry.textEdited.connect(partial(self._type, kind))
+
+    def _type(self, kind: str, text: str) -> None:
+        draft = self._workspace.draft.with_secret(kind, text)
+        self._workspace.set_draft(_switched(draft, kind, True) if text and kind in URL_KINDS else draft)
+
+    def _switch(self, kind: str, is_on: bool) -> None:
+        self._workspace.set_draft(_switched(self._workspace.draft, kind, is_on))
+
+    def refresh(self, *, look: bool) -> None:
+        draft = self._workspace.draft
+        for kind, entry in self.entries.items():
+            entry.show_text(draft.secrets.get(kind, ""))
+        for kind, tick in self.ticks.items():
+            tick.setChecked(draft.alerts.heartbeat if kind == "heartbeat" else kind in draft.alerts.webhooks)
+        if look and self._asked != (asked := (self._places(), set(draft.secrets))):
+            self._asked = asked
+            self._lane.start(self._look(asked[0]))
+
+    def _places(self) -> dict[str, Secret]:
+        places: dict[Any, Secret] = {}
+        with suppress(BcdeskError):
+            project = self._workspace.as_edited()
+            for kind in SECRETS:
+                with suppress(InputError):
+                    places[kind] = secret_for(project, kind)
+        return places
+
+    async def _look(self, places: dict[str, Secret]) -> None:
+        stored = await in_thread(lambda _: {kind for kind, place in places.items() if place.find()})
+        for kind, entry in self.entries.items():
+            missing = "https://…" if kind in URL_KINDS else "Goes to the keyring"
+            entry.setPlaceholderText("Stored; paste to replace" if kind in stored else missing)
+
+    def _failed(self, _: Problem) -> None:
+        self._asked = None
+        for entry in self.entries.values():
+            entry.setPlaceholderText("The keyring is missing or locked")
+
+
+class MailForm(Card):
+    def __init__(self, tab: Part, secret: Entry) -> None:
+        super().__init__()
+        self._workspace, self._secret = tab.workspace, secret
+        way = Segments(_WAYS, "chip")
+        self._edit_way = tab.bind("alerts", "mail_via", way.show_value)
+        way.chosen.connect(self._choose_way)
+        self._security = Segments({"starttls": "STARTTLS", "tls": "TLS", "none": "None"}, "chip")
+        self._security.chosen.connect(tab.bind("alerts", "smtp_security", self._security.show_value))
+        self._sender = tab.entry("alerts", "mail_from", "")
+        self._host = tab.entry("alerts", "smtp_host", "")
+        self._port = tab.entry("alerts", "smtp_port", "", unset=0)
+        self._port.setFixedWidth(64)
+        self._server = panel(row(self._host, self._port))
+        self._user = tab.entry("alerts", "smtp_user", "Empty for no sign-in")
+        self._client = tab.entry("alerts", "mail_client_id", "Empty for the application that reads BC")
+        self._tenant = tab.entry("alerts", "mail_tenant", "Empty for the tenant of BC")
+        self._note = Paragraph("", "small", "muted")
+
+        self._form = Form()
+        for key, field in {
+            "mail_via": way,
+            "mail_to": tab.entry("alerts", "mail_to", "it@example.com, me@example.com"),
+            "mail_from": self._sender,
+            "smtp_host": self._server,
+            "smtp_security": self._security,
+            "smtp_user": self._user,
+            "mail_tenant": self._tenant,
+            "mail_client_id": self._client,
+        }.items():
+            self._form.add(LABELS[key], field)
+        self._form.add(SECRETS["mail"], secret)
+        self.fill(Label("Mail", "heading"), self._form, self._note, STRETCH)
+
+    def _choose_way(self, way: str) -> None:
+        """A password that was typed for a mail server is never stored as an application's secret, nor the reverse."""
+        draft = self._workspace.draft
+        if draft.alerts.uses_entra != (way != "smtp"):
+            self._workspace.set_draft(draft.with_secret("mail", ""))
+        self._edit_way(way)
+
+    def refresh(self) -> None:
+        alerts = self._workspace.draft.alerts
+        uses_entra, uses_smtp = alerts.uses_entra, alerts.mail_via != "graph"
+        for field, is_shown in {
+            self._server: uses_smtp,
+            self._security: uses_smtp,
+            self._user: not uses_entra,
+            self._tenant: uses_entra,
+            self._client: uses_entra,
+        }.items():
+            self._form.show_row(field, is_shown)
+        has_secret = bool(alerts.mail_client_id) or "mail" in self._workspace.draft.secrets
+        self._form.show_row(self._secret, has_secret or not uses_entra)
+        self._form.rename(self._secret, "Client secret" if uses_entra else SECRETS["mail"])
+        self._sender.setPlaceholderText("The mailbox that sends" if uses_entra else "The user, or the first of To")
+        self._host.setPlaceholderText(MICROSOFT_SMTP_HOST if uses_entra else "smtp.example.com")
+        self._port.setPlaceholderText(str(alerts.model_copy(update={"smtp_port": 0}).port))
+        self._note.setText(_NOTES[alerts.mail_via])
 
 
 class Alerts(Part):

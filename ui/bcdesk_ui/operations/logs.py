@@ -6,11 +6,10 @@ from bcdesk.diagnostics.support import default_path, write_support
 from bcdesk.health.log_check import LogCheckLine, check_logs
 from bcdesk.journal.wording import counted
 from bcdesk_ui.background import in_thread
-from bcdesk_ui.operations.part import Part
+from bcdesk_ui.settings_tab import Part
 from bcdesk_ui.widgets.dialogs import file_to_write
-from bcdesk_ui.widgets.grid import Grid, framed
+from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, framed
 from bcdesk_ui.widgets.layout import GAP, STRETCH, column, row
-from bcdesk_ui.widgets.rows import Cell, Column, RowsModel
 from bcdesk_ui.widgets.text import Label
 from bcdesk_ui.workspace import Workspace
 

@@ -3,11 +3,11 @@
 from bcdesk_ui.operations.after import After
 from bcdesk_ui.operations.alerts import Alerts
 from bcdesk_ui.operations.logs import Logs
-from bcdesk_ui.operations.part import Part
 from bcdesk_ui.operations.purging import Purging
 from bcdesk_ui.operations.status import Status
-from bcdesk_ui.widgets.choices import Tabs
-from bcdesk_ui.widgets.page import Page
+from bcdesk_ui.page import Page
+from bcdesk_ui.settings_tab import Part
+from bcdesk_ui.widgets.controls import Tabs
 from bcdesk_ui.workspace import Workspace
 
 

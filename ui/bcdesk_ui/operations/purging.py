@@ -7,12 +7,11 @@ from bcdesk.diagnostics.purge import PurgedItem, PurgeResult, purge
 from bcdesk.journal.wording import counted
 from bcdesk.project import Project
 from bcdesk_ui.background import in_thread
-from bcdesk_ui.operations.part import Part
 from bcdesk_ui.remedies import in_window
+from bcdesk_ui.settings_tab import Part
 from bcdesk_ui.widgets.dialogs import ask
-from bcdesk_ui.widgets.grid import Grid, framed
+from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, framed
 from bcdesk_ui.widgets.layout import GAP, column, row
-from bcdesk_ui.widgets.rows import Cell, Column, RowsModel
 from bcdesk_ui.widgets.text import Label, Line
 from bcdesk_ui.workspace import Workspace
 

@@ -2,14 +2,12 @@
 
 from bcdesk.health.concerns import STATES, TableHealth
 from bcdesk.journal.wording import age
-from bcdesk_ui.operations.part import Part
-from bcdesk_ui.overview.page import LOOKS
 from bcdesk_ui.remedies import in_window
-from bcdesk_ui.widgets.concerns import ConcernList
+from bcdesk_ui.settings_tab import Part
+from bcdesk_ui.widgets.concerns import LOOKS, ConcernList
 from bcdesk_ui.widgets.controls import Button
-from bcdesk_ui.widgets.grid import Grid, framed
+from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, framed
 from bcdesk_ui.widgets.layout import column, row
-from bcdesk_ui.widgets.rows import Cell, Column, RowsModel
 from bcdesk_ui.widgets.text import Label, moment
 from bcdesk_ui.workspace import Workspace
 

@@ -14,12 +14,10 @@ from bcdesk.model.events import Event, Level, Message
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.remedies import in_window
 from bcdesk_ui.theme import Tone
-from bcdesk_ui.widgets.choices import Segments
-from bcdesk_ui.widgets.controls import Button, Search
+from bcdesk_ui.widgets.controls import Button, Search, Segments
 from bcdesk_ui.widgets.dialogs import file_to_write, tell_problem
-from bcdesk_ui.widgets.grid import Grid
+from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel
 from bcdesk_ui.widgets.layout import Card, row
-from bcdesk_ui.widgets.rows import Cell, Column, RowsModel
 from bcdesk_ui.widgets.text import Label, moment
 
 _TONES: dict[Level, Tone] = {"info": "muted", "warning": "warning", "error": "bad"}

@@ -13,23 +13,20 @@ from bcdesk.model.errors import Problem
 from bcdesk.model.events import Event, Progress
 from bcdesk.runs.request import Command, RunRequest
 from bcdesk_ui.background import Lane, in_thread
-from bcdesk_ui.connector.button import InstallButton
+from bcdesk_ui.install_dialog import InstallButton
+from bcdesk_ui.page import Page
 from bcdesk_ui.run.log import Log
 from bcdesk_ui.run.monitor import Sighting
-from bcdesk_ui.run.previews import going_ahead, is_brake, resuming
-from bcdesk_ui.run.selection import Selection, in_words
-from bcdesk_ui.run.starting import start_run
-from bcdesk_ui.run.totals import Totals
-from bcdesk_ui.run.units import by_urgency, in_short, look_of, unit_columns
+from bcdesk_ui.run.next_requests import going_ahead, is_brake, resuming
+from bcdesk_ui.run.progress import Totals, by_urgency, in_short, look_of, unit_columns
+from bcdesk_ui.run.starting import Selection, in_words, start_run
 from bcdesk_ui.run.watcher import Watcher
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.dialogs import answer, tell_problem
-from bcdesk_ui.widgets.grid import Grid, framed
+from bcdesk_ui.widgets.grid import Grid, RowsModel, framed
 from bcdesk_ui.widgets.layout import GAP, Card, column, panel, panes
 from bcdesk_ui.widgets.notices import Banner, EmptyState
-from bcdesk_ui.widgets.page import Page
-from bcdesk_ui.widgets.rows import RowsModel
 from bcdesk_ui.widgets.text import moment
 from bcdesk_ui.workspace import Workspace
 

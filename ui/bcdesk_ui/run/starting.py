@@ -1,15 +1,49 @@
-"""What is asked before a run starts."""
+"""What is asked before a run starts: its tables and companies, and whether it may replace data."""
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QDialog, QWidget
 
 from bcdesk.journal.wording import counted
+from bcdesk.model.control import RunControl
+from bcdesk.planning.connect import open_destination
+from bcdesk.project import Project, TableSettings
 from bcdesk.project.timetable import is_table_named
 from bcdesk.runs.launch import LaunchedRun
 from bcdesk.runs.request import RunRequest
+from bcdesk.setup.draft import ProjectDraft
 from bcdesk_ui.background import in_thread
-from bcdesk_ui.run.previews import loaded_tables
-from bcdesk_ui.widgets.dialogs import ask, saved_project, some
-from bcdesk_ui.workspace import Workspace
+from bcdesk_ui.widgets.controls import Button
+from bcdesk_ui.widgets.dialogs import ask, some
+from bcdesk_ui.widgets.layout import STRETCH, column, row
+from bcdesk_ui.widgets.picks import Picks
+from bcdesk_ui.workspace import Workspace, ends_of, saved_project
+
+
+def in_words(scope: RunRequest) -> str:
+    companies = f"{len(scope.companies)} compan{'y' if len(scope.companies) == 1 else 'ies'}" * bool(scope.companies)
+    return (
+        ", ".join(filter(None, (counted(len(scope.tables), "table") * bool(scope.tables), companies))) or "Everything"
+    )
+
+
+class Selection(QDialog):
+    def __init__(self, parent: QWidget, draft: ProjectDraft, scope: RunRequest) -> None:
+        super().__init__(parent.window())
+        self.setWindowTitle("What to run")
+        self._tables = Picks("Tables", [entry.label for entry in draft.tables], scope.tables)
+        self._companies = Picks("Companies", draft.companies, scope.companies)
+        accept = Button("OK", self.accept, "primary")
+        buttons = row(Button("Everything", self._clear), STRETCH, accept, Button("Cancel", self.reject))
+        self.setLayout(column((row(self._tables, self._companies), 1), buttons, gap=12, margins=(20, 18, 20, 16)))
+        accept.setDefault(True)
+        self.resize(660, 420)
+
+    @property
+    def scope(self) -> RunRequest:
+        return RunRequest(tables=tuple(self._tables.ticked), companies=tuple(self._companies.ticked))
+
+    def _clear(self) -> None:
+        self._tables.ticked, self._companies.ticked = [], []
+        self.accept()
 
 
 async def start_run(parent: QWidget, workspace: Workspace, request: RunRequest, preview: str) -> LaunchedRun | None:
@@ -38,5 +72,14 @@ async def start_run(parent: QWidget, workspace: Workspace, request: RunRequest, 
     return await in_thread(lambda _: LaunchedRun(project, request))
 
 
-def ends_of(workspace: Workspace) -> str:
-    return f"Environment: {workspace.environment} ({workspace.name})\nDatabase: {workspace.database}"
+def loaded_tables(project: Project, control: RunControl) -> list[TableSettings]:
+    """The project's tables that a load has completed for some company."""
+    with open_destination(project, control, create=False) as destination:
+        if not destination.is_set_up():
+            return []
+        session, books = destination.session, destination.metadata
+        complete = {row["table_key"] for row in session.read(lambda: books.bookmarks.rows(session, kind="live"))}
+        written = [row for row in session.read(lambda: books.tables.rows(session)) if row["table_key"] in complete]
+    outputs, numbers = {row["output_key"] for row in written}, {row["table_no"] for row in written}
+    listed = project.settings.tables
+    return [each for each in listed if (each.output.casefold() in outputs if each.output else each.number in numbers)]

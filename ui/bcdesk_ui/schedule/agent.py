@@ -1,31 +1,51 @@
-"""The agent's tab: its settings, and starting, stopping and installing it."""
+"""The Agent tab: the agent's state and settings, and starting, stopping and installing it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from bcdesk.agent import service
 from bcdesk.agent.control import stop_agent
 from bcdesk.agent.overview import AgentOverview, agent_overview
 from bcdesk.al_apps.apps import SERVICE_TASKS
+from bcdesk.journal.agent import ScheduleState, TaskState
+from bcdesk.journal.wording import STATUS_WORDS
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import Problem
 from bcdesk_ui.background import Lane, in_thread
-from bcdesk_ui.connector.button import InstallButton
-from bcdesk_ui.operations.part import Part, form_of
+from bcdesk_ui.install_dialog import InstallButton
 from bcdesk_ui.remedies import in_window
-from bcdesk_ui.run.starting import ends_of
-from bcdesk_ui.schedule.agent_state import AgentDetails, headline
-from bcdesk_ui.schedule.passwords import asking_from_thread
+from bcdesk_ui.run.progress import look_of
+from bcdesk_ui.settings_tab import Part, form_of
+from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.controls import Button
-from bcdesk_ui.widgets.dialogs import ask, saved_project, tell, tell_problem
+from bcdesk_ui.widgets.dialogs import ask, asking_from_thread, tell, tell_problem
+from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, framed
 from bcdesk_ui.widgets.layout import GAP, STRETCH, Card, column, row, scrolling
-from bcdesk_ui.widgets.notices import Banner
-from bcdesk_ui.workspace import Workspace
+from bcdesk_ui.widgets.notices import Banner, EmptyState
+from bcdesk_ui.widgets.text import moment
+from bcdesk_ui.workspace import Workspace, ends_of, saved_project
 
 T = TypeVar("T")
-
+_MOST_PROBLEMS = 5
+_HEADLINES: dict[str, tuple[str, Tone]] = {
+    "never": ("No agent has run yet", "muted"),
+    "running": ("The agent is running", "good"),
+    "stopping": ("The agent is stopping", "accent"),
+    "stopped": ("The agent is stopped", "muted"),
+    "died": ("The agent has died", "bad"),
+}
+_DIED = Problem(
+    "agent.died", "Nothing does its work.", "See logs/Agent.log. Start it, or choose Stop to do without it."
+)
+_ABOUT = "An agent runs schedules, down to seconds, and takes tasks from BC."
+_TASKS: list[Column[TaskState]] = [
+    Column("Task from BC", lambda each: Cell(each.action.capitalize()), 11),
+    Column("Table", lambda each: Cell(each.table), 10, 1),
+    Column("Progress", lambda each: Cell(each.message, tip=each.message), 24, 6),
+]
 LOOK_MILLISECONDS = 1000
 _SETTINGS_WIDTH = 280
 _AS_SAVED = "An agent works from the saved project."
@@ -34,6 +54,65 @@ _INSTALLING = (
     "It starts now and with the machine, and takes the place of an agent that is running. On Windows it runs as the "
     "account under Runs as on the Task Scheduler tab, and elsewhere as the owner of the project's folder."
 )
+
+
+def headline(found: AgentOverview) -> tuple[str, Tone]:
+    if found.state.status == "running" and not found.is_healthy:
+        return "The agent needs attention", "warning"
+    return _HEADLINES[found.state.status]
+
+
+def _time(at: float) -> Cell:
+    return Cell(moment(at, seconds=True)[5:], tip=moment(at, seconds=True))
+
+
+def _last_result(schedule: ScheduleState) -> Cell:
+    status = schedule.last_status
+    return Cell(STATUS_WORDS[status], *look_of(status), str(schedule.problem or "")) if status else Cell()
+
+
+_SCHEDULES: list[Column[ScheduleState]] = [
+    Column("Schedule", lambda each: Cell(each.name), 11, 1),
+    Column("Next run", lambda each: Cell("Running", "accent") if each.running else _time(each.next_at), 13),
+    Column("Last run", lambda each: _time(each.last_at), 13),
+    Column("Result", _last_result, 13, 1),
+]
+
+
+class AgentDetails(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._banners = [Banner() for _ in range(_MOST_PROBLEMS)]
+        self._schedules = Grid("The agent's schedules", RowsModel(self, _SCHEDULES))
+        self._tasks = Grid("Tasks from BC", RowsModel(self, _TASKS))
+        empty = EmptyState()
+        empty.say("robot-outline", "Its schedules and tasks will show here", _ABOUT)
+        self._cards = framed(self._schedules), framed(self._tasks), framed(empty)
+        self.setLayout(column(*self._banners, *((card, 1) for card in self._cards)))
+        for card in self._cards[:2]:
+            card.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+            card.setMinimumHeight(96)
+            card.hide()
+
+    def describe(self, found: AgentOverview) -> None:
+        state = found.state
+        problems = found.problems + [_DIED] * (state.status == "died")
+        for place, banner in enumerate(self._banners):
+            banner.report(problems[place] if place < len(problems) else None)
+        _update(self._schedules, state.schedules if state.is_alive else (), lambda each: each.id)
+        _update(self._tasks, state.tasks, lambda each: each.run)
+        has_schedules = bool(self._schedules.rows.rows)
+        has_tasks = state.is_alive and bool(state.takes_tasks or state.tasks)
+        for card, shown in zip(self._cards, (has_schedules, has_tasks, not (has_schedules or has_tasks)), strict=True):
+            card.setVisible(shown)
+
+
+def _update(grid: Grid[T], rows: Sequence[T], identity: Callable[[T], str]) -> None:
+    """The selected row stays selected while others come and go."""
+    chosen, identities = identity(grid.current) if grid.current else None, list(map(identity, rows))
+    grid.rows.update_rows(rows, identity)
+    if chosen and not grid.current and chosen in identities:
+        grid.selectRow(identities.index(chosen))
 
 
 class Agent(Part):

@@ -1,28 +1,29 @@
-"""The bundle's options, and each of its files as it would be written."""
+"""The bundle's options, a preview of each of its files, and writing them."""
 
 import asyncio
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QStackedWidget, QTextBrowser, QWidget
 
 from bcdesk.bundle.building import Bundle, build_bundle
-from bcdesk.bundle.writing import FileChange, plan_changes
+from bcdesk.bundle.updating import BundleUpdate, update_bundle
+from bcdesk.bundle.writing import EditedFiles, FileChange, OnEdit, plan_changes
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import Problem
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.remedies import in_window
 from bcdesk_ui.theme import Tone
-from bcdesk_ui.widgets.choices import Segments, Tick
-from bcdesk_ui.widgets.code import Code
-from bcdesk_ui.widgets.controls import Entry
-from bcdesk_ui.widgets.grid import Grid, framed
+from bcdesk_ui.widgets.controls import Code, Entry, Segments, Tick
+from bcdesk_ui.widgets.dialogs import ask
+from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, framed
 from bcdesk_ui.widgets.layout import column, panes, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
-from bcdesk_ui.widgets.rows import Cell, Column, RowsModel
 from bcdesk_ui.widgets.text import Label
-from bcdesk_ui.workspace import Workspace
+from bcdesk_ui.workspace import Workspace, saved_project
 
+_CHOICES: dict[str, OnEdit] = {"Keep my edits": "keep", "Replace": "replace"}
 _TYPING_SECONDS = 0.25
 _STATES: dict[str, tuple[str, Tone]] = {
     "new": ("Not written", "muted"),
@@ -32,6 +33,22 @@ _STATES: dict[str, tuple[str, Tone]] = {
     "edited": ("Edited", "warning"),
     "conflict": ("Edited, old", "bad"),
 }
+
+
+async def write_files(parent: QWidget, workspace: Workspace, zip_file: Path | None = None) -> BundleUpdate | None:
+    project = await saved_project(parent, workspace, "go on", "The scripts run the saved project.")
+    if not project:
+        return None
+    try:
+        done = await in_thread(lambda control: update_bundle(project, None, "stop", zip_file, control))
+    except EditedFiles as edited:
+        text = "\n".join([*edited.paths, "", "If they are replaced, a copy of each stays beside it, ending in .bak."])
+        choice = await ask(parent, "These files were edited, or are not bcdesk's", text, *_CHOICES)
+        if not choice:
+            return None
+        done = await in_thread(lambda control: update_bundle(project, None, _CHOICES[choice], zip_file, control))
+    await workspace.look_outside()
+    return done
 
 
 def edit_bundle(workspace: Workspace, key: str, value: object) -> None:

@@ -5,16 +5,14 @@ from functools import partial
 from bcdesk.journal.wording import counted
 from bcdesk.model.names import slug
 from bcdesk_ui.background import Lane
+from bcdesk_ui.page import Page
 from bcdesk_ui.remedies import in_window
 from bcdesk_ui.schedule.agent import Agent
-from bcdesk_ui.schedule.files import Files
-from bcdesk_ui.schedule.listing import Schedules
+from bcdesk_ui.schedule.files import Files, write_files
+from bcdesk_ui.schedule.schedules import Schedules
 from bcdesk_ui.schedule.tasks import Tasks
-from bcdesk_ui.schedule.writing import write_files
-from bcdesk_ui.widgets.choices import Tabs
-from bcdesk_ui.widgets.controls import Button
+from bcdesk_ui.widgets.controls import Button, Tabs
 from bcdesk_ui.widgets.dialogs import file_to_write, tell, tell_problem
-from bcdesk_ui.widgets.page import Page
 from bcdesk_ui.workspace import Workspace
 
 

@@ -8,10 +8,9 @@ from bcdesk.project import Project
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.dialogs import answer, ask, some
-from bcdesk_ui.widgets.grid import Grid, framed
+from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, framed
 from bcdesk_ui.widgets.layout import STRETCH, column, row
 from bcdesk_ui.widgets.notices import Banner
-from bcdesk_ui.widgets.rows import Cell, Column, RowsModel
 from bcdesk_ui.widgets.text import Paragraph
 from bcdesk_ui.workspace import Workspace
 

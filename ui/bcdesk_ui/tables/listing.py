@@ -1,23 +1,64 @@
-"""What Business Central offers and what the project names, as one list of each kind to search and tick."""
+"""The tables that Business Central offers and those that the project names, as a list to search and tick."""
 
-from collections.abc import Iterable, Sequence
+import asyncio
+from collections.abc import Iterable, Mapping, Sequence
 
 from PySide6.QtCore import QObject
 
 from bcdesk.bc.failures import NO_COUNT
-from bcdesk.diagnostics.catalog import endpoint_in, summary_of
+from bcdesk.diagnostics.catalog import Catalog, endpoint_in
+from bcdesk.journal.wording import counted
 from bcdesk.mapping.standard_tables import closest_api
 from bcdesk.model.endpoints import Endpoint
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.model.tables import Company, TableSummary
-from bcdesk.planning.browsing import search_tables
+from bcdesk.planning.browsing import new_entry, search_tables
 from bcdesk.project import TableSettings
-from bcdesk_ui.tables.choosing import TableChoice
-from bcdesk_ui.widgets.rows import Cell, Column, RowsModel, Ticks
+from bcdesk_ui.background import Lane, in_thread
+from bcdesk_ui.remedies import in_window
+from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, Ticks
 from bcdesk_ui.workspace import Workspace
 
 TABLES, ENDPOINTS = "table", "endpoint"
 _DENIED = ("connector.no_permission", "connector.security_filter", "bc.forbidden")
+_TABLES_AT_ONCE = 12
+_ENDPOINTS_AT_ONCE = 2
+"""Each is a request of its own, and the next ones may have scrolled away by then."""
+_SCROLLING_SECONDS = 0.15
+
+
+class TableChoice:
+    """Ticks and unticks tables. An entry that is ticked again comes back whole, and in its old place."""
+
+    def __init__(self) -> None:
+        self._aside: dict[int, list[TableSettings]] = {}
+        self._places: dict[TableSettings, int] = {}
+
+    def untick(self, listed: Iterable[TableSettings], number: int) -> tuple[TableSettings, ...]:
+        listed = self._placed(listed)
+        if entries := [entry for entry in listed if entry.number == number]:
+            self._aside[number] = entries
+        return tuple(entry for entry in listed if entry.number != number)
+
+    def tick(
+        self, listed: Iterable[TableSettings], table: TableSummary, catalog: Mapping[int, TableSummary]
+    ) -> tuple[TableSettings, ...]:
+        listed = self._placed(listed)
+        if any(entry.number == table.id for entry in listed):
+            return listed
+        entries = self._aside.pop(table.id, None)
+        if not entries:
+            others = (*listed, *(entry for each in self._aside.values() for entry in each))
+            # An entry with no output goes by its table's name, which is then taken as well.
+            named = (e if e.output or e.number not in catalog else new_entry(catalog[e.number], ()) for e in others)
+            entries = [new_entry(table, named)]
+        return tuple(sorted(self._placed((*listed, *entries)), key=self._places.__getitem__))
+
+    def _placed(self, listed: Iterable[TableSettings]) -> tuple[TableSettings, ...]:
+        listed = tuple(listed)
+        for entry in listed:
+            self._places.setdefault(entry, len(self._places))
+        return listed
 
 
 def kind_of(table: TableSummary) -> str:
@@ -134,3 +175,65 @@ def _service(table: TableSummary) -> Cell:
 def _name(table: TableSummary) -> Cell:
     is_plain = table.endpoint or table.caption in ("", table.name)
     return Cell(table.name if is_plain else f"{table.name} ({table.caption})")
+
+
+def summary_of(entry: TableSettings) -> TableSummary:
+    """As far as it is known without asking."""
+    name = entry.endpoint.rpartition("/")[2] or entry.output or f"Table {entry.table}"
+    return TableSummary(entry.number, name, entry.endpoint or name, per_company=True, endpoint=entry.endpoint)
+
+
+class Counting(QObject):
+    def __init__(self, grid: Grid[TableSummary], listing: Listing, workspace: Workspace) -> None:
+        super().__init__(grid)
+        self._grid, self._listing = grid, listing
+        self._catalog: Catalog | None = None
+        self._lane = Lane(self, lambda problem: workspace.said.emit(f"Rows could not be counted. {problem.what}"))
+        grid.verticalScrollBar().valueChanged.connect(self.catch_up)
+        grid.verticalScrollBar().rangeChanged.connect(self.catch_up)
+
+    def use(self, catalog: Catalog | None) -> None:
+        self._lane.cancel()
+        self._catalog = catalog
+
+    def catch_up(self, *_: object) -> None:
+        if self._catalog and not self._lane.busy and self._next():
+            self._lane.start(self._count(self._catalog))
+
+    def _next(self) -> list[TableSummary]:
+        listing = self._listing
+        tables = [t for t in self._grid.on_screen if t.id in (listing.in_bc or {}) and t.id not in listing.counts]
+        return tables[: _ENDPOINTS_AT_ONCE if tables and tables[0].endpoint else _TABLES_AT_ONCE]
+
+    async def _count(self, catalog: Catalog) -> None:
+        await asyncio.sleep(_SCROLLING_SECONDS)
+        while tables := self._next():
+            counts = await in_thread(lambda _: catalog.counts([table.ref for table in tables]))
+            self._listing.counts |= zip((table.id for table in tables), counts, strict=True)
+            self._grid.viewport().update()
+
+
+def subtitle(listing: Listing, found: int | None, company: str) -> str:
+    """`found` is None when nothing is searched for."""
+    ticked, is_endpoints = len(listing.entries), listing.kind == ENDPOINTS
+    if not listing.in_bc:
+        return f"{counted(ticked, 'table')} ticked"
+    here = sum(bool(entries[0].endpoint) == is_endpoints for entries in listing.entries.values())
+    others = f", and {counted(ticked - here, TABLES if is_endpoints else ENDPOINTS)}" * (ticked > here)
+    among = "" if found is None else f", {found:,} found"
+    return f"{here:,} of {len(listing.in_bc):,} ticked{others}{among}. Rows in {company}"
+
+
+def why_empty(listing: Listing, text: str, ticked_only: bool) -> tuple[str, str, str]:
+    """A glyph, a title and a hint."""
+    kind, named = listing.kind, listing.named_by(text)
+    if listing.in_bc is None:
+        return "cloud-off-outline", f"No {kind}s to show", "They appear once Business Central answers."
+    if kind == TABLES and listing.lacks_connector:
+        return "puzzle-outline", "Tables need the connector", "Until it is installed, choose Endpoints."
+    if isinstance(named, Problem):
+        return "alert-outline", named.what, in_window(named.step)
+    if named and named.number not in listing.in_bc:
+        return "magnify", f"{named} is not listed", "Add endpoint asks Business Central for it."
+    hint = "a whole number" if kind == TABLES else "a whole path, to add one that is not listed"
+    return "magnify", f"No{' ticked' * ticked_only} {kind} matches", f"Try part of a name, or {hint}."

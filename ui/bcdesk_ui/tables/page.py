@@ -1,4 +1,4 @@
-"""Fetching the tables, searching them, and following the selection."""
+"""The Tables page, which fetches the tables, searches them, and follows the selection."""
 
 from dataclasses import replace
 from functools import partial
@@ -13,21 +13,17 @@ from bcdesk.model.errors import Problem
 from bcdesk.model.tables import TableSummary
 from bcdesk.project import Project
 from bcdesk_ui.background import Lane, in_thread
-from bcdesk_ui.connector.button import InstallButton
-from bcdesk_ui.tables.connector import NoConnector
-from bcdesk_ui.tables.counting import Counting
-from bcdesk_ui.tables.fields import Fields
+from bcdesk_ui.install_dialog import InstallButton
+from bcdesk_ui.page import Page
+from bcdesk_ui.tables.details import Fields
 from bcdesk_ui.tables.leftovers import LeftoversNotice
-from bcdesk_ui.tables.listing import ENDPOINTS, TABLES, Listing
-from bcdesk_ui.tables.summary import subtitle, why_empty
+from bcdesk_ui.tables.listing import ENDPOINTS, TABLES, Counting, Listing, subtitle, why_empty
 from bcdesk_ui.tables.syncing import adjust
-from bcdesk_ui.widgets.choices import Segments
-from bcdesk_ui.widgets.controls import Button, Search
+from bcdesk_ui.widgets.controls import Button, Search, Segments
 from bcdesk_ui.widgets.dialogs import some, tell_problem
 from bcdesk_ui.widgets.grid import Grid, framed
 from bcdesk_ui.widgets.layout import panes, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
-from bcdesk_ui.widgets.page import Page
 from bcdesk_ui.workspace import Workspace
 
 _MOST_AT_ONCE = 200
@@ -36,6 +32,14 @@ _HINTS = {
     TABLES: "Search by name, caption or numbers such as 17,18,27",
     ENDPOINTS: "Search by name, or paste a path or an address",
 }
+
+
+class NoConnector(Banner):
+    def __init__(self, install: InstallButton) -> None:
+        super().__init__(install)
+        step = "Endpoints work without it. To read any table whole, install it in Business Central."
+        self.say("accent", "The bcdesk connector is not installed.", step)
+        self.hide()
 
 
 class TablesPage(Page):

@@ -1,22 +1,28 @@
-"""How a table's changes and deletions are found, and an endpoint's settings for that."""
+"""How a table's changes and deletions are found, and the dialog for an endpoint's change tracking."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
+from pydantic import ValidationError
 from PySide6.QtWidgets import QDialog, QWidget
 
 from bcdesk.model.errors import InputError, Problem
-from bcdesk.model.tables import Table
-from bcdesk.model.tracking import LARGE_ROWS, TrackingDescription
+from bcdesk.model.tables import FieldType, Table
+from bcdesk.model.tracking import LARGE_ROWS, NO_PROPERTY, TrackingDescription, stamp_of
 from bcdesk.project import TableSettings
-from bcdesk_ui.tables.tracking import NAMES, stamp_choices, with_tracking
-from bcdesk_ui.widgets.choices import Select
-from bcdesk_ui.widgets.controls import Button, Entry
+from bcdesk.project.section import first_invalid_value
+from bcdesk_ui.widgets.controls import Button, Entry, Select
 from bcdesk_ui.widgets.dialogs import answer
 from bcdesk_ui.widgets.layout import STRETCH, Form, column, row, scrolling
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.text import Label, Paragraph
 from bcdesk_ui.workspace import Workspace
 
+NAMES = {
+    "modified_at": "Modified at",
+    "overlap": "Overlap",
+    "scan_every": "Scan every",
+    "compare_every": "Compare every",
+}
 _USUAL = {
     "overlap": "10m",
     "scan_every": "Each sync",
@@ -27,6 +33,24 @@ _HELP = (
     "a comparison checks every value. Write 30m, 6h or 1d to do either less often, or always for each sync. "
     '"Current as of" then waits for the next scan or comparison.'
 )
+
+
+def stamp_choices(table: Table, present: str) -> dict[str, str]:
+    """The values of `modified_at`, each with its words. The present one is among them even if it is wrong."""
+    moments = {field.name: field.name for field in table.fields if field.type == FieldType.DATE_TIME}
+    choices = {"": f"Automatic: {stamp_of(table)[0] or 'none'}", **moments, NO_PROPERTY: "None: compare every value"}
+    return choices if present in choices else choices | {present: present}
+
+
+def with_tracking(entry: TableSettings, table: Table, texts: Mapping[str, str]) -> TableSettings:
+    try:
+        changed = TableSettings.model_validate(entry.model_dump() | {key: texts[key].strip() for key in NAMES})
+    except ValidationError as error:
+        first = error.errors()[0]
+        subject = f'"{NAMES[str(first["loc"][0])]}"'
+        raise InputError("project.invalid", *first_invalid_value(error).about(subject)) from None
+    stamp_of(table, changed.modified_at)
+    return changed
 
 
 class Syncing(QWidget):

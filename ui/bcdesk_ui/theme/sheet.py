@@ -1,9 +1,16 @@
-"""The style sheet. A widget chooses its look with the properties `kind` and `tone`, and names no colour itself."""
+"""The style sheet, and applying it in light or dark.
+
+A widget chooses its look with the properties `kind` and `tone`, and names no colour itself.
+"""
 
 from dataclasses import asdict
 from string import Template
 
-from bcdesk_ui.theme.colours import Colours
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtGui import QFontInfo
+from PySide6.QtWidgets import QApplication
+
+from bcdesk_ui.theme.colours import DARK, LIGHT, Colours
 from bcdesk_ui.theme.icons import icon_file
 
 _SHEET = Template("""
@@ -108,6 +115,7 @@ QStatusBar { background: $sidebar; border-top: 1px solid $line; color: $muted; f
 QStatusBar::item { border: none; }
 QToolTip { background: $surface; color: $text; border: 1px solid $border; padding: 4px; }
 """)
+SCHEMES = {"system": Qt.ColorScheme.Unknown, "light": Qt.ColorScheme.Light, "dark": Qt.ColorScheme.Dark}
 
 
 def style_sheet(colours: Colours, points: float) -> str:
@@ -115,3 +123,31 @@ def style_sheet(colours: Colours, points: float) -> str:
     sizes = {"hero": 2.2, "title": 1.6, "heading": 1.15, "small": 0.92}
     scaled = {name: f"{points * factor:.1f}" for name, factor in sizes.items()}
     return _SHEET.substitute(asdict(colours) | scaled, tick=icon_file("tick.svg"))
+
+
+class Theme(QObject):
+    def __init__(self, app: QApplication) -> None:
+        super().__init__(app)
+        self.choice = "system"
+        self._app = app
+        self._applied: Colours | None = None
+        app.setStyle("Fusion")
+        # Animation stutters over a remote desktop.
+        app.setEffectEnabled(Qt.UIEffect.UI_General, False)
+        app.styleHints().colorSchemeChanged.connect(self._apply)
+
+    def choose(self, choice: str) -> None:
+        """Takes a key of `SCHEMES`. Anything else means the system's."""
+        self.choice = choice if choice in SCHEMES else "system"
+        hints = self._app.styleHints()
+        # This reaches what the system draws, such as the title bar.
+        hints.setColorScheme(SCHEMES[self.choice])
+        self._apply(hints.colorScheme())
+
+    def _apply(self, system: Qt.ColorScheme) -> None:
+        scheme = system if self.choice == "system" else SCHEMES[self.choice]
+        wanted = DARK if scheme == Qt.ColorScheme.Dark else LIGHT
+        if wanted is not self._applied:
+            self._applied = wanted
+            self._app.setPalette(wanted.palette())
+            self._app.setStyleSheet(style_sheet(wanted, QFontInfo(self._app.font()).pointSizeF()))

@@ -10,13 +10,12 @@ from bcdesk.diagnostics.proof_wording import NOT_RECORDED, UNFINISHED, headline,
 from bcdesk.model.errors import Problem
 from bcdesk.model.verdict import Difference, Total, Verdict
 from bcdesk_ui.remedies import in_window
-from bcdesk_ui.run.units import look_of
+from bcdesk_ui.run.progress import look_of
 from bcdesk_ui.theme import Tone
-from bcdesk_ui.widgets.choices import Tabs
-from bcdesk_ui.widgets.grid import Grid, framed
+from bcdesk_ui.widgets.controls import Tabs
+from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, framed
 from bcdesk_ui.widgets.layout import column, panel, panes
 from bcdesk_ui.widgets.notices import Banner, EmptyState
-from bcdesk_ui.widgets.rows import Cell, Column, RowsModel
 from bcdesk_ui.widgets.text import Paragraph, moment
 
 _KINDS = {"missing": ("present", "missing"), "extra": ("absent", "present")}

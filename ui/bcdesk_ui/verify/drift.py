@@ -8,10 +8,9 @@ from bcdesk.model.errors import Problem
 from bcdesk.planning.connect import with_few_retries
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.widgets.controls import Button, Entry
-from bcdesk_ui.widgets.grid import Grid, framed
+from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, framed
 from bcdesk_ui.widgets.layout import column, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
-from bcdesk_ui.widgets.rows import Cell, Column, RowsModel
 from bcdesk_ui.widgets.text import Label
 from bcdesk_ui.workspace import Workspace
 

@@ -12,12 +12,10 @@ from bcdesk.model.events import TableCompany
 from bcdesk.planning.connect import with_few_retries
 from bcdesk_ui.background import Lane, in_thread
 from bcdesk_ui.verify.differences import value_cell
-from bcdesk_ui.widgets.choices import Select
-from bcdesk_ui.widgets.controls import Button, Entry
-from bcdesk_ui.widgets.grid import Grid, framed
+from bcdesk_ui.widgets.controls import Button, Entry, Select
+from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, framed
 from bcdesk_ui.widgets.layout import column, panes, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
-from bcdesk_ui.widgets.rows import Cell, Column, RowsModel
 from bcdesk_ui.workspace import Workspace
 
 _FIELDS: list[Column[TracedField]] = [

@@ -10,15 +10,14 @@ from bcdesk.model.errors import Problem
 from bcdesk.model.events import TableCompany
 from bcdesk.runs.request import RunRequest
 from bcdesk_ui.background import Lane, in_thread
-from bcdesk_ui.run.previews import repairing
+from bcdesk_ui.page import Page
+from bcdesk_ui.run.next_requests import repairing
 from bcdesk_ui.verify.change_log import ChangeLogAdvice
 from bcdesk_ui.verify.differences import Differences
 from bcdesk_ui.verify.drift import DriftCheck
 from bcdesk_ui.verify.lookup import Lookup
-from bcdesk_ui.widgets.choices import Tabs, Tick
-from bcdesk_ui.widgets.controls import Button
+from bcdesk_ui.widgets.controls import Button, Tabs, Tick
 from bcdesk_ui.widgets.dialogs import file_to_write, tell_problem
-from bcdesk_ui.widgets.page import Page
 from bcdesk_ui.widgets.text import moment
 from bcdesk_ui.workspace import Workspace
 

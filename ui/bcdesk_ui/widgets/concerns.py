@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from bcdesk.health.concerns import Concern, Health
 from bcdesk.journal.wording import counted
+from bcdesk.model.facts import HealthState
 from bcdesk_ui.remedies import in_window
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.controls import Button
@@ -14,6 +15,16 @@ from bcdesk_ui.widgets.layout import STRETCH, column, scrolling
 from bcdesk_ui.widgets.notices import Banner
 
 _MOST_SHOWN = 30
+LOOKS: dict[HealthState, tuple[str, Tone, str]] = {
+    "failed": ("Failed", "bad", "close-circle"),
+    "held": ("Held back", "warning", "hand-back-right"),
+    "different": ("Differs", "bad", "not-equal-variant"),
+    "behind": ("Behind", "warning", "clock-alert-outline"),
+    "changed": ("Settings changed", "warning", "pencil-outline"),
+    "unproved": ("Not proved", "warning", "help-circle"),
+    "unloaded": ("Not loaded", "muted", "circle-outline"),
+    "current": ("Current", "good", "check-circle"),
+}
 
 
 class ConcernList(QWidget):

@@ -1,12 +1,14 @@
-"""Buttons, icons and text fields."""
+"""Buttons, icons, text fields, drop-down lists, check boxes and tabs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
-from PySide6.QtCore import QEvent, QSize, Qt
-from PySide6.QtGui import QAction, QPainter, QPaintEvent
-from PySide6.QtWidgets import QLineEdit, QPushButton, QWidget
+from PySide6.QtCore import QEvent, QRect, QSignalBlocker, QSize, Qt, Signal
+from PySide6.QtGui import QAction, QFont, QPainter, QPaintEvent
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QPlainTextEdit, QPushButton, QStackedWidget, QWidget
 
 from bcdesk_ui.theme import Tone, app_icon, icon
+from bcdesk_ui.widgets.layout import STRETCH, Part, column, row
 from bcdesk_ui.widgets.text import tooltip
 
 _ICON_TONES: dict[str, Tone] = {"primary": "on_fill", "quiet": "accent"}
@@ -95,3 +97,94 @@ class Search(Entry):
         self._glass = Glyph("magnify")
         self._glass.setParent(self)
         self._glass.move(8, (self.sizeHint().height() - 14) // 2)
+
+
+class Code(QPlainTextEdit):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setReadOnly(True)
+        self.setTabChangesFocus(True)
+        self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        font = QFont(["Consolas", "Menlo", "DejaVu Sans Mono"])
+        font.setStyleHint(QFont.StyleHint.Monospace)
+        font.setPointSizeF(self.font().pointSizeF() * 0.92)
+        self.setFont(font)
+        self.setTabStopDistance(self.fontMetrics().horizontalAdvance("    "))
+
+    def show_text(self, text: str) -> None:
+        """The same text again keeps its place and its selection."""
+        if text != self.toPlainText():
+            self.setPlainText(text)
+
+
+class Segments(QWidget):
+    """A button for each value, of which one is down."""
+
+    chosen = Signal(str)
+
+    def __init__(self, texts: Mapping[str, str], kind: str = "") -> None:
+        super().__init__()
+        self.value = ""
+        self.buttons = {value: Button(text, partial(self.choose, value), kind) for value, text in texts.items()}
+        for button in self.buttons.values():
+            button.setCheckable(True)
+        self.setLayout(row(*self.buttons.values(), STRETCH, gap=2 if kind == "chip" else 6))
+        self.show_value(next(iter(texts)))
+
+    def choose(self, value: str) -> None:
+        self.show_value(value)
+        self.chosen.emit(value)
+
+    def show_value(self, value: str) -> None:
+        self.value = value
+        for each, button in self.buttons.items():
+            button.setChecked(each == value)
+
+
+class Select(QComboBox):
+    """One of many. Qt shows its entries as plain text."""
+
+    def __init__(self, name: str, texts: Sequence[str] = ()) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumContentsLength(12)
+        self.setMaxVisibleItems(16)
+        self.offer(texts)
+
+    def offer(self, texts: Sequence[str]) -> None:
+        """The choice stays in its place, unless entries have come or gone."""
+        if list(texts) != [self.itemText(place) for place in range(self.count())]:
+            text, place = self.currentText(), self.currentIndex()
+            is_renamed = len(texts) == self.count()
+            with QSignalBlocker(self):
+                self.clear()
+                self.addItems(texts)
+                self.setCurrentIndex(
+                    texts.index(text) if text in texts and not is_renamed else min(max(place, 0), len(texts) - 1)
+                )
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        with QPainter(self) as painter:
+            icon("chevron-down").paint(painter, QRect(self.width() - 23, (self.height() - 16) // 2, 16, 16))
+
+
+class Tick(QCheckBox):
+    def __init__(self, text: str, on_click: Callable[[bool], object] | None = None) -> None:
+        super().__init__(text)
+        self.setAccessibleName(text)
+        if on_click:
+            self.clicked.connect(lambda _checked=False: on_click(self.isChecked()))
+
+
+class Tabs(QWidget):
+    def __init__(self, parts: Mapping[str, QWidget], *beside: Part) -> None:
+        super().__init__()
+        self.bar = Segments({name: name for name in parts}, "tab")
+        stack = QStackedWidget()
+        for part in parts.values():
+            stack.addWidget(part)
+        self.bar.chosen.connect(lambda name: stack.setCurrentWidget(parts[name]))
+        self.setLayout(column(row((self.bar, 1), *beside), (stack, 1)))

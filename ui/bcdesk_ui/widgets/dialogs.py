@@ -1,23 +1,21 @@
 """Questions and messages. None runs an event loop of its own, which would stall every other coroutine."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QWidget
 
-from bcdesk.model.errors import Problem
-from bcdesk.project import Project
+from bcdesk.model.control import RunControl
+from bcdesk.model.errors import Cancelled, Problem
 from bcdesk_ui.remedies import in_window
 from bcdesk_ui.theme import Tone
-from bcdesk_ui.widgets.code import Code
-from bcdesk_ui.widgets.controls import Button, Glyph
+from bcdesk_ui.widgets.controls import Button, Code, Entry, Glyph
 from bcdesk_ui.widgets.layout import STRETCH, Part, column, row
 from bcdesk_ui.widgets.notices import TONE_ICONS
 from bcdesk_ui.widgets.text import Paragraph
-from bcdesk_ui.workspace import Workspace
 
 _MOST_LINES = 14
 
@@ -101,15 +99,6 @@ async def files_to_read(parent: QWidget, title: str, folder: Path, kinds: str, *
     return list(map(Path, dialog.selectedFiles())) if await answer(dialog) else []
 
 
-async def saved_project(parent: QWidget, workspace: Workspace, verb: str, reason: str) -> Project | None:
-    """For work that reads the files, so that the window first shows what they say."""
-    await workspace.look_outside()
-    text = "\n\n".join([reason, *workspace.concerns])
-    if workspace.is_edited and not await ask(parent, f"Save the changes and {verb}?", text, f"Save and {verb}"):
-        return None
-    return await workspace.save()
-
-
 def some(names: Sequence[str], separator: str, most: int = 6) -> str:
     return separator.join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
 
@@ -122,3 +111,32 @@ def tell(parent: QWidget, tone: Tone, title: str, text: str) -> None:
 
 def tell_problem(parent: QWidget, problem: Problem) -> None:
     tell(parent, "bad", problem.what, in_window(problem.step))
+
+
+async def ask_password(parent: QWidget, name: str, title: str, reason: str) -> str | None:
+    """None if the question is dismissed."""
+    entry = Entry(name)
+    entry.setEchoMode(QLineEdit.EchoMode.Password)
+    dialog = Message(parent, "accent", title, reason, ["Go on"], extra=[entry])
+    dialog.buttons[1].setDefault(True)
+    entry.setFocus()
+    return entry.text() if await answer(dialog) else None
+
+
+def asking_from_thread(parent: QWidget, reason: str) -> Callable[[str, RunControl], str]:
+    """For work in a thread, which waits for the answer. Dismissing the question cancels that work."""
+    loop = asyncio.get_event_loop()
+
+    def ask(what: str, control: RunControl) -> str:
+        control.check()
+        asked = asyncio.run_coroutine_threadsafe(ask_password(parent, "Password", what, reason), loop)
+        try:
+            while not asked.done():
+                control.sleep(0.05)
+        finally:
+            asked.cancel()
+        if (password := asked.result()) is None:
+            raise Cancelled
+        return password
+
+    return ask

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import Signal
 
-from bcdesk_ui.widgets.grid import Grid
+from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, Ticks
 from bcdesk_ui.widgets.layout import Card
-from bcdesk_ui.widgets.rows import Cell, Column, RowsModel, Ticks
 from bcdesk_ui.widgets.text import Label
 
 

@@ -7,6 +7,8 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QLabel, QWidget
 
+from bcdesk.model.endpoints import is_property_number
+from bcdesk.model.tables import SYSTEM_FIELDS
 from bcdesk_ui.theme import Tone
 
 
@@ -66,3 +68,8 @@ def moment(at: datetime | float | None, seconds: bool = False) -> str:
     """By this machine's clock."""
     local = datetime.fromtimestamp(at, UTC) if isinstance(at, float | int) and at else at
     return f"{local.astimezone():%Y-%m-%d %H:%M}{f':{local:%S}' * seconds}" if isinstance(local, datetime) else ""
+
+
+def shown_number(no: int) -> str:
+    """Nobody goes by the ten digits of a system field, and a property's number is only a digest of its name."""
+    return "" if is_property_number(no) or any(no == each.no for each in SYSTEM_FIELDS) else str(no)

@@ -1,4 +1,4 @@
-"""Every run, with its counts and its log."""
+"""The History page: every run, with its row counts and its log."""
 
 from typing import Any
 
@@ -9,17 +9,15 @@ from bcdesk.journal.history import History, PastRun
 from bcdesk.journal.wording import STATUS_WORDS, counted, duration
 from bcdesk.project import Project
 from bcdesk_ui.background import Lane, in_thread
+from bcdesk_ui.page import Page
 from bcdesk_ui.run.log import Log
-from bcdesk_ui.run.units import by_urgency, look_of
+from bcdesk_ui.run.progress import by_urgency, look_of
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.chart import Chart, Point
-from bcdesk_ui.widgets.choices import Tabs
-from bcdesk_ui.widgets.controls import Button
-from bcdesk_ui.widgets.grid import Grid, framed
+from bcdesk_ui.widgets.controls import Button, Tabs
+from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, framed
 from bcdesk_ui.widgets.layout import Card, column, panel, panes, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
-from bcdesk_ui.widgets.page import Page
-from bcdesk_ui.widgets.rows import Cell, Column, RowsModel
 from bcdesk_ui.widgets.text import moment
 from bcdesk_ui.workspace import Workspace
 

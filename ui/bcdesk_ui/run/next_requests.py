@@ -5,26 +5,10 @@ from typing import get_args
 
 from bcdesk.diagnostics.proof import TableProof
 from bcdesk.journal import RunState
-from bcdesk.model.control import RunControl
 from bcdesk.model.errors import Problem
 from bcdesk.model.events import TableCompany
 from bcdesk.model.verdict import Verdict
-from bcdesk.planning.connect import open_destination
-from bcdesk.project import Project, TableSettings
 from bcdesk.runs.request import Command, RunRequest
-
-
-def loaded_tables(project: Project, control: RunControl) -> list[TableSettings]:
-    """The project's tables that a load has completed for some company."""
-    with open_destination(project, control, create=False) as destination:
-        if not destination.is_set_up():
-            return []
-        session, books = destination.session, destination.metadata
-        complete = {row["table_key"] for row in session.read(lambda: books.bookmarks.rows(session, kind="live"))}
-        written = [row for row in session.read(lambda: books.tables.rows(session)) if row["table_key"] in complete]
-    outputs, numbers = {row["output_key"] for row in written}, {row["table_no"] for row in written}
-    listed = project.settings.tables
-    return [each for each in listed if (each.output.casefold() in outputs if each.output else each.number in numbers)]
 
 
 def is_brake(problem: Problem) -> bool:

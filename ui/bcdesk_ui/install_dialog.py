@@ -1,26 +1,32 @@
-"""Installing an app in one step, with its questions, its progress and its result."""
+"""Installing one of bcdesk's apps in Business Central, in one step or by hand. Several pages offer this."""
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QDialog, QWidget
 
-from bcdesk.al_apps.apps import ShippedApp
+from bcdesk.al_apps.apps import CONNECTOR, ShippedApp
 from bcdesk.al_apps.candidates import AppChoice
 from bcdesk.al_apps.contract.runner import CheckStatus, summarize_checks
 from bcdesk.al_apps.install import Installation, InstallRequest, install
+from bcdesk.al_apps.manual_install import SavedPackage, manual_steps, save_app
 from bcdesk.al_apps.online.consent import NOT_CONFIRMED, ConsentQuestion
+from bcdesk.bc.connector.protocol import CONNECTOR_OLD
+from bcdesk.bc.failures import NO_CONNECTOR
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.model.remedies import Wording
-from bcdesk_ui.background import Lane, in_thread
+from bcdesk_ui.background import Lane, cancel_lanes, in_thread
 from bcdesk_ui.remedies import in_window
 from bcdesk_ui.theme import Tone
-from bcdesk_ui.widgets.controls import Button
-from bcdesk_ui.widgets.dialogs import ask
-from bcdesk_ui.widgets.layout import STRETCH, column, scrolling
+from bcdesk_ui.widgets.controls import Button, Code, Segments, Tabs
+from bcdesk_ui.widgets.dialogs import answer, ask, folder_to_write, tell_problem
+from bcdesk_ui.widgets.layout import STRETCH, column, row, scrolling
 from bcdesk_ui.widgets.notices import Banner
-from bcdesk_ui.widgets.text import Paragraph
+from bcdesk_ui.widgets.text import Label, Paragraph
 from bcdesk_ui.workspace import Workspace
 
 _INTRODUCTION = (
@@ -29,6 +35,11 @@ _INTRODUCTION = (
     "administrator. An app that is already up to date is left alone."
 )
 _YES = {"production": "Change production", "terms": "Accept"}
+_COMPILED = "This bcdesk holds the compiled app. Save it, and install it in Business Central 22 or later."
+_SOURCE = "This bcdesk holds only the source. Save it, compile it, and install it in Business Central 22 or later."
+_IN_ONE_STEP = "In one step"
+_INSTALL = "Install the connector…"
+_OFFERS = {NO_CONNECTOR: _INSTALL, CONNECTOR_OLD: "Upgrade the connector…"}
 
 
 class Installing(QWidget):
@@ -116,3 +127,75 @@ class Installing(QWidget):
     def _stopped(self) -> None:
         self._lane.cancel()
         self._end("accent", "Stopped.", "A deployment that has begun goes on in BC. Choose Install to follow it again.")
+
+
+class ByHand(QWidget):
+    def __init__(self, folder: Path, app: ShippedApp) -> None:
+        super().__init__()
+        self._app = app
+        self._saved: SavedPackage | None = None
+        self._lane = Lane(self, partial(tell_problem, self))
+        compiled = app.compiled.is_file()
+        name = "Save the app…" if compiled else "Save the source…"
+        self.save = Button(name, lambda: self._lane.start(self._save(folder)), "primary")
+        self._state = Paragraph(_COMPILED if compiled else _SOURCE)
+        self._headings = Segments({heading: heading for heading in manual_steps(app=app)})
+        self._headings.chosen.connect(self._show_steps)
+        self._steps = Code("Steps")
+        self._steps.setLineWrapMode(Code.LineWrapMode.WidgetWidth)
+        self._show_steps()
+        self.setLayout(column(self._state, self._headings, (self._steps, 1), margins=(0, 4, 0, 0)))
+
+    async def _save(self, folder: Path) -> None:
+        if place := await folder_to_write(self, f"Where to save {self._app.name}", folder):
+            self._saved = await in_thread(lambda _: save_app(place, self._app))
+            self._state.say(f"Saved as {self._saved.path}", "good")
+            self._show_steps()
+
+    def _show_steps(self) -> None:
+        self._steps.show_text(manual_steps(self._saved, self._app)[self._headings.value])
+
+
+class InstallDialog(QDialog):
+    def __init__(self, parent: QWidget, workspace: Workspace, app: ShippedApp) -> None:
+        super().__init__(parent.window())
+        self.setWindowTitle("bcdesk")
+        self.installing, self._by_hand = Installing(workspace, app), ByHand(workspace.folder, app)
+        tabs = Tabs({_IN_ONE_STEP: self.installing, "By hand": self._by_hand})
+        tabs.bar.chosen.connect(self._show_buttons)
+        buttons = row(STRETCH, self.installing.start, self._by_hand.save, Button("Close", self.reject))
+        self.setLayout(
+            column(Label(f"Install {app.name}", "heading"), (tabs, 1), buttons, gap=10, margins=(20, 16, 20, 16))
+        )
+        self._show_buttons(_IN_ONE_STEP)
+        self.finished.connect(lambda _: cancel_lanes(self))
+        self.resize(860, 460)
+        self.installing.start.setFocus()
+
+    def _show_buttons(self, tab: str) -> None:
+        self.installing.start.setVisible(tab == _IN_ONE_STEP)
+        self._by_hand.save.setVisible(tab != _IN_ONE_STEP)
+
+
+class InstallButton(Button):
+    attempted = Signal()
+    """The dialog has closed after an attempt, so what was known of BC may be out of date."""
+
+    def __init__(self, workspace: Workspace, text: str = _INSTALL, app: ShippedApp = CONNECTOR) -> None:
+        super().__init__(text, lambda: self._lane.start(self._show(workspace, app)))
+        self._lane: Lane = Lane(self, partial(tell_problem, self))
+
+    def offer_for(self, *codes: str) -> None:
+        """Shows the button only if installing the connector would mend a problem with one of these codes."""
+        text = next((_OFFERS[code] for code in codes if code in _OFFERS), "")
+        self.setVisible(bool(text))
+        if text:
+            self.setText(text)
+            self.setAccessibleName(text)
+
+    async def _show(self, workspace: Workspace, app: ShippedApp) -> None:
+        dialog = InstallDialog(self, workspace, app)
+        await answer(dialog)
+        if dialog.installing.was_started:
+            workspace.forget_catalog()
+            self.attempted.emit()

@@ -1,29 +1,78 @@
-"""The fields of the selected table, and the column that each goes to."""
+"""The selected table's details: the SQL column of each field, and its first rows."""
 
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import UTC, datetime
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
 
 from bcdesk.diagnostics.catalog import Catalog, FieldUse, field_uses, written_columns
+from bcdesk.filters import resolve_view
 from bcdesk.mapping import sql_name
-from bcdesk.mapping.editing import shown_number
 from bcdesk.mapping.standard_tables import closest_api_gaps
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.model.remedies import Wording, sentences
-from bcdesk.model.tables import Table, TableSummary
+from bcdesk.model.tables import Field, FieldType, Table, TableSummary
 from bcdesk.project import Project, TableSettings
 from bcdesk_ui.background import Lane, in_thread
-from bcdesk_ui.tables.preview import Preview
+from bcdesk_ui.remedies import in_window
 from bcdesk_ui.tables.syncing import Syncing
-from bcdesk_ui.widgets.choices import Tabs
-from bcdesk_ui.widgets.controls import Button
-from bcdesk_ui.widgets.grid import Grid
+from bcdesk_ui.widgets.controls import Button, Tabs
+from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel
 from bcdesk_ui.widgets.layout import STRETCH, Card, column, panel, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
-from bcdesk_ui.widgets.rows import Cell, Column, RowsModel
-from bcdesk_ui.widgets.text import Line, Paragraph
+from bcdesk_ui.widgets.text import Line, Paragraph, shown_number
 
+Sample = dict[int, str]
+_PREVIEW_DELAY_SECONDS = 0.15
+_NUMBERS = (FieldType.DECIMAL, FieldType.INTEGER, FieldType.BIG_INTEGER)
 _ARROW_KEY_SECONDS = 0.08
+
+
+def _cell(no: int, row: Sample) -> Cell:
+    return Cell(row[no])
+
+
+def _sample_column(field: Field, rows: list[Sample]) -> Column[Sample]:
+    width = max(len(field.name), *(len(row[field.no]) for row in rows))
+    return Column(field.name, partial(_cell, field.no), min(width + 1, 32), numeric=field.type in _NUMBERS)
+
+
+class Preview(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._lane = Lane(self, self._failed)
+        self.grid: Grid[Sample] = Grid("Data", RowsModel(self, []))
+        self.empty = EmptyState()
+        self.setLayout(column(self.grid, self.empty))
+
+    def fetch(self, project: Project, catalog: Catalog, ref: int | str, view: str) -> None:
+        self._say("timer-sand", "Reading the first rows…")
+        self._lane.start(self._fetch(project, catalog, ref, view))
+
+    async def _fetch(self, project: Project, catalog: Catalog, ref: int | str, view: str) -> None:
+        await asyncio.sleep(_PREVIEW_DELAY_SECONDS)
+        table = await in_thread(lambda _: catalog.table(ref))
+        now, zone = datetime.now(UTC), project.settings.zone
+        rows = await in_thread(lambda _: catalog.sample(table, resolve_view(view, table, now, zone).text))
+        if not rows:
+            self._say("table-off", "No rows", f"{catalog.company} has none{' within the filter' * bool(view)}.")
+            return
+        self.grid.rows.set_columns(
+            [_sample_column(f, rows) for f in table.fields if f.no in rows[0] and f not in table.made_up], rows
+        )
+        self.empty.hide()
+        self.grid.show()
+
+    def _failed(self, problem: Problem) -> None:
+        self._say("alert-outline", problem.what, in_window(problem.step))
+
+    def _say(self, glyph: str, title: str, text: str = "") -> None:
+        self.empty.say(glyph, title, text)
+        self.grid.hide()
+        self.empty.show()
 
 
 def _number(use: FieldUse) -> Cell:

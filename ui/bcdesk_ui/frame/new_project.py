@@ -1,26 +1,98 @@
-"""Turning BCCL's scripts into a project."""
+"""The dialogs that start a project, empty or from BCCL's scripts. The Connection page asks for the rest."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
 
 from bcdesk.bccl.connection import ConnectionOptions
 from bcdesk.bccl.importing import ImportResult, import_scripts
 from bcdesk.bccl.line import BcclLine
 from bcdesk.journal.wording import counted
-from bcdesk.model.errors import HeldBack
+from bcdesk.model.errors import BcdeskError, HeldBack
 from bcdesk.project import FILE_NAME, Project
 from bcdesk_ui.background import Lane, in_thread
-from bcdesk_ui.welcome.new_project import NewProject
-from bcdesk_ui.widgets.code import Code
-from bcdesk_ui.widgets.controls import Entry
+from bcdesk_ui.widgets.controls import Button, Code, Entry
 from bcdesk_ui.widgets.dialogs import Message, ask
-from bcdesk_ui.widgets.layout import Form
-from bcdesk_ui.widgets.text import Label
+from bcdesk_ui.widgets.layout import STRETCH, Form, Part, column, row
+from bcdesk_ui.widgets.notices import Banner
+from bcdesk_ui.widgets.text import Label, Paragraph
 
+_NOT_IN_A_FOLDER_NAME = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
 _GAPS = {"url": "Address", "company": "Company", "client_id": "Client ID", "user": "Or user", "connect": "Database"}
+
+
+class NewProject(QDialog):
+    def __init__(self, parent: QWidget, projects: Path, title: str = "New project", *more: Part) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self._projects = projects
+        self.name = Entry("Customer", "Contoso")
+        self.place = Entry("Folder")
+        self.problem = Banner()
+        self._next = Button("Continue", self._accept, "primary")
+        about = "A project is one customer's folder of settings and logs. It holds no secret."
+        self.setLayout(
+            column(
+                column(Label(title, "title"), Paragraph(about, tone="muted"), gap=2),
+                column(Label("Customer"), self.name, gap=4),
+                column(Label("Folder"), row((self.place, 1), Button("Browse…", self._browse)), gap=4),
+                *more,
+                self.problem,
+                STRETCH,
+                row(STRETCH, self._next, Button("Cancel", self.reject)),
+                gap=12,
+                margins=(20, 18, 20, 16),
+            )
+        )
+        self.setMinimumWidth(560)
+        self._next.setDefault(True)
+        self.name.textChanged.connect(self._suggest)
+        self.place.textChanged.connect(self._refresh)
+        self._suggest()
+
+    @property
+    def folder(self) -> Path:
+        return Project.folder_of(self._projects / Path(self.place.text().strip()).expanduser())
+
+    def _suggest(self) -> None:
+        if not self.place.isModified():
+            self.place.setText(str(self._projects / _NOT_IN_A_FOLDER_NAME.sub("", self.name.text()).strip(" .")))
+        self._refresh()
+
+    def _refresh(self) -> None:
+        self._next.setEnabled(bool(self.name.text().strip() and self.place.text().strip()))
+        self.problem.hide()
+
+    def _browse(self) -> None:
+        dialog = QFileDialog(self, "The project's folder", str(self._projects))
+        dialog.setFileMode(QFileDialog.FileMode.Directory)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.fileSelected.connect(self._choose)
+        dialog.open()
+
+    def _choose(self, folder: str) -> None:
+        self.place.setText(str(Path(folder)))
+        self.place.setModified(True)
+
+    def _accept(self) -> None:
+        try:
+            self.check_folder()
+        except BcdeskError as error:
+            self.problem.report(error.problem)
+        except (OSError, RuntimeError) as error:
+            self.problem.say("bad", f"That folder cannot be used: {error}", "Choose another folder.")
+        else:
+            self.proceed()
+
+    def check_folder(self) -> None:
+        Project.require_free(self.folder)
+
+    def proceed(self) -> None:
+        self.accept()
 
 
 class ImportScripts(NewProject):

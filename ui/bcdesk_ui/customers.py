@@ -1,29 +1,78 @@
-"""The projects that push to one folder or database, worst first. It needs no project of its own."""
+"""The Customers page: the projects that push their health to one folder or database, worst first."""
 
 from collections import Counter
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
-from bcdesk.health.fleet import list_customers, store_password
+from bcdesk.health.fleet import Customer, CustomerState, list_customers, store_password
+from bcdesk.journal.wording import age
 from bcdesk.model.errors import InputError, Problem
 from bcdesk.setup.draft import ProjectDraft
 from bcdesk_ui.background import Lane, in_thread
-from bcdesk_ui.customers.columns import COLUMNS, STATES, details
-from bcdesk_ui.frame.preferences import Preferences
-from bcdesk_ui.operations.mistakes import SECRETS, mistake_among, takes_password
+from bcdesk_ui.field_labels import SECRETS, mistake_among, takes_password
+from bcdesk_ui.page import Page
+from bcdesk_ui.preferences import Preferences
 from bcdesk_ui.widgets.controls import Button, Entry
-from bcdesk_ui.widgets.grid import Grid, framed
-from bcdesk_ui.widgets.layout import column, row
+from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, framed
+from bcdesk_ui.widgets.layout import GAP, column, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
-from bcdesk_ui.widgets.rows import RowsModel
-from bcdesk_ui.widgets.text import Label, Paragraph
+from bcdesk_ui.widgets.text import Label, Line, Paragraph, moment
+from bcdesk_ui.workspace import Workspace
 
+STATES: dict[CustomerState, Cell] = {
+    "quiet": Cell("Gone quiet", "bad", "volume-off"),
+    "unhealthy": Cell("Unhealthy", "warning", "alert"),
+    "unreadable": Cell("Unreadable", "warning", "help-circle"),
+    "healthy": Cell("Healthy", "good", "check-circle"),
+}
+_CONCERNS = {
+    "status.failed": "a table failed",
+    "status.held": "held back",
+    "status.different": "differs from BC",
+    "status.behind": "behind",
+    "status.unloaded": "not loaded",
+    "status.waiting": "many changes waiting",
+    "status.transaction": "long transaction",
+    "status.not_started": "a task did not start",
+    "secret.expiring": "secret expires",
+    "alert.failed": "alerts fail",
+}
 LOOK_MILLISECONDS = 60_000
 ABOUT = "Every project that pushes its health to one place."
 _HOW = "A project pushes to the place that it names under Operations, on the Alerts tab."
+
+
+def _ago(at: datetime | None) -> Cell:
+    return Cell(age((datetime.now(UTC) - at).total_seconds()), tip=moment(at)) if at else Cell("–", "muted")
+
+
+def _concerns(customer: Customer) -> str:
+    if not customer.report:
+        return "damaged, or from a newer bcdesk"
+    return ", ".join(_CONCERNS.get(code, code) for code in customer.report.concerns)
+
+
+def details(customer: Customer) -> str:
+    if not (report := customer.report):
+        return f"The report of {customer.name} is {_concerns(customer)}."
+    tables = ", ".join(f"{number:,} {state}" for state, number in report.states.items()) or "not known"
+    text = f"{customer.name}: {report.environment}, on {report.host} with bcdesk {report.bcdesk}. Tables: {tables}."
+    text += f" Concerns: {_concerns(customer)}." * bool(report.concerns)
+    return text + " Its next report is overdue: look at its server and its tasks." * (customer.state == "quiet")
+
+
+COLUMNS: list[Column[Customer]] = [
+    Column("Customer", lambda each: Cell(each.name), 16, 1),
+    Column("State", lambda each: STATES[each.state], 12),
+    Column("Last heard", lambda each: _ago(each.report.at if each.report else None), 11),
+    Column("Oldest data", lambda each: _ago(each.report.oldest_data if each.report else None), 11),
+    Column("Server", lambda each: Cell(each.report.host if each.report else "", "muted"), 11),
+    Column("Concerns", lambda each: Cell(_concerns(each)), 18, 2),
+]
 
 
 class Customers(QWidget):
@@ -114,3 +163,27 @@ class Customers(QWidget):
     def _describe(self) -> None:
         self._details.setText(details(self.grid.current) if self.grid.current else "")
         self._details.setVisible(bool(self.grid.current))
+
+
+class CustomersPage(Page):
+    title = "Customers"
+    glyph = "account-group-outline"
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._listing = Customers()
+        self._listing.summed_up.connect(self.subtitle.setText)
+        self.arrange([], (self._listing, 1))
+
+    def entered(self) -> None:
+        self._listing.enter(self.workspace.draft.monitor.fleet, self.workspace.folder)
+
+
+class CustomersAlone(QWidget):
+    def __init__(self, on_back: Callable[[], object]) -> None:
+        super().__init__()
+        self.listing, subtitle = Customers(), Line(ABOUT, tone="muted")
+        self.listing.summed_up.connect(subtitle.setText)
+        heading = column(Label(CustomersPage.title, "title"), subtitle, gap=0)
+        top = row((heading, 1), Button("Back", on_back, glyph="arrow-left"))
+        self.setLayout(column(top, (self.listing, 1), gap=GAP - 2, margins=(20, 12, 20, 14)))

@@ -9,14 +9,11 @@ from PySide6.QtWidgets import QWidget
 from bcdesk.model.errors import Problem
 from bcdesk.project import Project
 from bcdesk_ui.background import Lane
-from bcdesk_ui.operations.mistakes import LABELS, mistake_among
-from bcdesk_ui.widgets.choices import Tick
-from bcdesk_ui.widgets.code import Code
-from bcdesk_ui.widgets.controls import Button, Entry
-from bcdesk_ui.widgets.dialogs import saved_project
+from bcdesk_ui.field_labels import LABELS, mistake_among
+from bcdesk_ui.widgets.controls import Button, Code, Entry, Tick
 from bcdesk_ui.widgets.layout import Form
 from bcdesk_ui.widgets.notices import Banner
-from bcdesk_ui.workspace import Workspace
+from bcdesk_ui.workspace import Workspace, saved_project
 
 
 class Part(QWidget):

@@ -1,46 +1,80 @@
-"""Every table in every company, worst first."""
+"""The Overview page: every table in every company, worst first."""
 
 from collections import Counter
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 
 from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QWidget
 
+from bcdesk.agent.overview import AgentOverview
 from bcdesk.health.concerns import STATES, Health, TableHealth
+from bcdesk.journal.agent import AgentFiles
 from bcdesk.journal.wording import age, counted
-from bcdesk.model.facts import HealthState
+from bcdesk.project import Project
 from bcdesk.runs.request import Command, RunRequest
-from bcdesk_ui.background import Lane
-from bcdesk_ui.overview.agent import AgentLine
-from bcdesk_ui.overview.lines import TableLine, lines_of
+from bcdesk_ui.background import Lane, in_thread
+from bcdesk_ui.page import Page
 from bcdesk_ui.remedies import in_window
+from bcdesk_ui.schedule.agent import headline
 from bcdesk_ui.tables.leftovers import review_leftovers
-from bcdesk_ui.theme import Tone
-from bcdesk_ui.widgets.choices import Segments
-from bcdesk_ui.widgets.concerns import ConcernList
-from bcdesk_ui.widgets.controls import Button
-from bcdesk_ui.widgets.grid import Grid, framed
+from bcdesk_ui.widgets.concerns import LOOKS, ConcernList
+from bcdesk_ui.widgets.controls import Button, Glyph, Segments
+from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, framed
 from bcdesk_ui.widgets.layout import Card, column, panel, row
-from bcdesk_ui.widgets.notices import Banner, EmptyState
-from bcdesk_ui.widgets.page import Page
-from bcdesk_ui.widgets.rows import Cell, Column, RowsModel
+from bcdesk_ui.widgets.notices import TONE_ICONS, Banner, EmptyState
 from bcdesk_ui.widgets.text import Label, Line, Paragraph, moment
 from bcdesk_ui.workspace import Workspace
 
+_OLDEST = datetime.min.replace(tzinfo=UTC)
 LOOK_MILLISECONDS = 30_000
-LOOKS: dict[HealthState, tuple[str, Tone, str]] = {
-    "failed": ("Failed", "bad", "close-circle"),
-    "held": ("Held back", "warning", "hand-back-right"),
-    "different": ("Differs", "bad", "not-equal-variant"),
-    "behind": ("Behind", "warning", "clock-alert-outline"),
-    "changed": ("Settings changed", "warning", "pencil-outline"),
-    "unproved": ("Not proved", "warning", "help-circle"),
-    "unloaded": ("Not loaded", "muted", "circle-outline"),
-    "current": ("Current", "good", "check-circle"),
-}
 _COUNTED = {"different": "with differences", "changed": "with changed settings"}
 _ONE: tuple[Command, ...] = ("sync", "verify")
 _MEASURES = {"as_of": "Current as of", "values_verified": "Values verified", "rows": "Rows"}
+
+
+@dataclass(frozen=True)
+class TableLine:
+    name: str
+    parts: tuple[TableHealth | None, ...]
+    """One for each company. None where the table is not copied for it."""
+
+    @property
+    def worst(self) -> TableHealth:
+        return min(filter(None, self.parts), key=lambda part: (STATES.index(part.state), part.as_of or _OLDEST))
+
+
+def lines_of(health: Health) -> list[TableLine]:
+    """Worst first. A table that all companies share stands in every column."""
+    by_output: dict[str, dict[str, TableHealth]] = {}
+    for table in health.tables:
+        by_output.setdefault(table.output, {})[table.company] = table
+    lines = [
+        TableLine(output, tuple(parts.get("") or parts.get(company) for company in health.companies))
+        for output, parts in by_output.items()
+    ]
+    return sorted(lines, key=lambda line: STATES.index(line.worst.state))
+
+
+class AgentLine(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._files = AgentFiles(Project.logs_of(workspace.folder))
+        self._lane = Lane(self, lambda _: self.hide())
+        self._glyph, self._words = Glyph("information"), Label()
+        self.setLayout(row(self._glyph, self._words, Button("See the agent", workspace.agent_wanted.emit, "quiet")))
+        self.hide()
+
+    def refresh(self) -> None:
+        self._lane.start(self._read())
+
+    async def _read(self) -> None:
+        state = await in_thread(lambda _: self._files.read())
+        words, tone = headline(AgentOverview(state, ""))
+        self._glyph.change(TONE_ICONS[tone], tone)
+        self._words.say(words, "muted" if tone == "good" else tone)
+        self.setVisible(state.is_alive or state.status == "died")
 
 
 def _ago(at: datetime | None) -> str:

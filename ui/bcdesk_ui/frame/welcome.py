@@ -7,12 +7,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from bcdesk_ui.frame.opening import Opener
-from bcdesk_ui.frame.preferences import Recent
+from bcdesk_ui.preferences import Recent
 from bcdesk_ui.widgets.controls import Button, Glyph, Logo
-from bcdesk_ui.widgets.grid import Grid
+from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel
 from bcdesk_ui.widgets.layout import GAP, STRETCH, Card, column, panel, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
-from bcdesk_ui.widgets.rows import Cell, Column, RowsModel
 from bcdesk_ui.widgets.text import Label, Line
 
 _COLUMNS: list[Column[Recent]] = [

@@ -1,1 +1,0 @@
-"""Installing bcdesk's apps in Business Central. Several pages offer this."""

@@ -1,1 +1,0 @@
-"""Every customer on one screen."""

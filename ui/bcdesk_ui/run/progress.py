@@ -1,0 +1,157 @@
+"""A run's progress: a grid row for each table and company, the totals, and the throughput."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+
+from bcdesk.journal import RunState, TableState
+from bcdesk.journal.wording import STATUS_WORDS, duration
+from bcdesk.model.events import Event, Progress, RunStarted, TableCompany
+from bcdesk_ui.theme import Tone
+from bcdesk_ui.widgets.chart import Chart, Point
+from bcdesk_ui.widgets.controls import Glyph
+from bcdesk_ui.widgets.grid import Cell, Column
+from bcdesk_ui.widgets.layout import Card, column, row
+from bcdesk_ui.widgets.text import Label, Line
+
+MOST_POINTS = 120
+_LOOKS: dict[str, tuple[Tone, str]] = {
+    "queued": ("muted", "clock-outline"),
+    "running": ("accent", "arrow-down-circle"),
+    "done": ("good", "check-circle"),
+    "failed": ("bad", "close-circle"),
+    "held": ("warning", "hand-back-right"),
+    "different": ("warning", "not-equal-variant"),
+    "cancelled": ("muted", "stop-circle-outline"),
+}
+_FIGURES = ("Tables done", "Rows", "Rows a second", "Elapsed")
+
+
+class Throughput:
+    """However long the run, it keeps so many points: each then covers twice the time."""
+
+    def __init__(self) -> None:
+        self._rows: list[int] = []
+        self._seconds = 1.0
+        self._start: float | None = None
+        self._latest: dict[TableCompany, Progress] = {}
+
+    def add(self, events: Iterable[Event]) -> None:
+        for event in events:
+            if isinstance(event, RunStarted):
+                self._start = event.at
+            elif isinstance(event, Progress):
+                earlier, self._latest[event.unit] = self._latest.get(event.unit), event
+                # A resumed load starts at the rows that it already has, which were not read now.
+                if earlier and earlier.phase in (event.phase, "reading") and event.rows > earlier.rows:
+                    self._spread(event.rows - earlier.rows, earlier.at, event.at)
+
+    def rates(self, now: float) -> list[float]:
+        """The point that is still being filled is left out."""
+        last = self._place(now)
+        return [rows / self._seconds for rows in self._rows[:last]]
+
+    def _spread(self, rows: int, start: float, end: float) -> None:
+        last = self._place(end)
+        first = min(last, self._place(start))
+        each, rest = divmod(rows, last - first + 1)
+        for place in range(first, last + 1):
+            self._rows[place] += each + rest * (place == last)
+
+    def _place(self, at: float) -> int:
+        self._start = at if self._start is None else self._start
+        while (place := int(max(0, at - self._start) / self._seconds)) >= MOST_POINTS:
+            self._rows = [sum(self._rows[first : first + 2]) for first in range(0, len(self._rows), 2)]
+            self._seconds *= 2
+        self._rows += [0] * (place + 1 - len(self._rows))
+        return place
+
+
+def look_of(status: str) -> tuple[Tone, str]:
+    """The tone and the icon of a run's or a table's status."""
+    return _LOOKS.get(status, ("warning", "alert"))
+
+
+def in_short(status: str) -> str:
+    return {"different": "Differs", "busy": "Busy"}.get(status, STATUS_WORDS[status])
+
+
+def by_urgency(units: Iterable[TableState]) -> list[TableState]:
+    """A small screen shows six lines of hundreds, so those that move or need attention come first."""
+    return sorted(units, key=lambda unit: (unit.status != "running", not unit.problem, unit.status == "done"))
+
+
+def unit_columns(waiting_for: Callable[[], str]) -> Sequence[Column[TableState]]:
+    def status(unit: TableState) -> Cell:
+        if unit.status == "running" and (reason := waiting_for()):
+            return Cell(f"Waiting: {reason}", "warning", "timer-sand")
+        if unit.status == "done" and unit.verdict and unit.verdict.unfinished:
+            return Cell("Goes on next time", "muted", "clock-outline", tip=unit.summary)
+        text = unit.phase.capitalize() or in_short(unit.status)
+        return Cell(text, *look_of(unit.status), tip=str(unit.row_counts) if unit.status == "done" else "")
+
+    return (
+        Column("Table", lambda unit: Cell(unit.table_company.output), 12, 3),
+        Column("Company", lambda unit: Cell(unit.table_company.company or "All companies", "muted"), 17, 4),
+        Column("Status", status, 15, 1),
+        Column("Progress", _progress, 10, 4),
+        Column("Rows", _rows, 15, 1, numeric=True),
+        Column("Rows/s", lambda unit: Cell(f"{unit.rate:,.0f}" if unit.rate else ""), 7, 0, numeric=True),
+        Column("Time", _time, 10, 1, numeric=True),
+    )
+
+
+def _progress(unit: TableState) -> Cell:
+    if unit.is_over and unit.verdict and unit.verdict.unfinished:
+        share = min(0.99, unit.verdict.bc_rows / max(1, unit.rows))
+        return Cell(f"{int(100 * share)}%", "muted", bar=share)
+    if unit.status in ("done", "different"):
+        return Cell("100%", look_of(unit.status)[0], bar=1)
+    if not unit.total:
+        return Cell(bar=0)
+    return Cell(f"{100 * unit.rows // unit.total}%", look_of(unit.status)[0], bar=unit.rows / unit.total)
+
+
+def _rows(unit: TableState) -> Cell:
+    if unit.total is None:
+        return Cell()
+    return Cell(f"{unit.rows:,}" if unit.rows == unit.total else f"{unit.rows:,} of {unit.total:,}")
+
+
+def _time(unit: TableState) -> Cell:
+    if unit.seconds_left is not None:
+        return Cell(f"{duration(unit.seconds_left)} left")
+    if unit.started and unit.ended:
+        return Cell(duration(took) if (took := unit.ended - unit.started) >= 1 else "< 1 s", "muted")
+    return Cell()
+
+
+class Totals(Card):
+    def __init__(self) -> None:
+        super().__init__()
+        self._glyph = Glyph("clock-outline", size=28)
+        self.status = Line(kind="heading")
+        self.figures = {name: Line(kind="heading") for name in _FIGURES}
+        self.throughput, self.chart = Throughput(), Chart("Throughput", "{:,.0f} rows/s".format)
+        status = row(self._glyph, (column(Label("Status", "small", "muted"), self.status, gap=0), 1), gap=10)
+        figures = ((column(Label(name, "small", "muted"), line, gap=0), 2) for name, line in self.figures.items())
+        self.setLayout(row((status, 4), *figures, (self.chart, 5), gap=16, margins=(14, 8, 14, 8)))
+
+    def clear(self) -> None:
+        self.throughput = Throughput()
+
+    def describe(self, state: RunState, is_running: bool, status: str, tone: Tone, glyph: str) -> None:
+        self._glyph.change(glyph, tone)
+        self.status.say(status, tone)
+        units = state.tables.values()
+        rows = sum(unit.rows for unit in units if unit.status in ("done", "different", "running"))
+        seconds = max(0, (time.time() if is_running else state.latest) - state.started) if state.started else 0
+        rate = sum(unit.rate or 0 for unit in units) or (rows / seconds if seconds else 0)
+        self.chart.show_points([Point(each) for each in self.throughput.rates(state.started + seconds)])
+        values = (
+            f"{sum(unit.status == 'done' for unit in units):,} of {len(units):,}" if units else "–",
+            f"{rows:,}" if units else "–",
+            f"{rate:,.0f}" if rate else "–",
+            duration(seconds),
+        )
+        for line, value in zip(self.figures.values(), values, strict=True):
+            line.setText(value)

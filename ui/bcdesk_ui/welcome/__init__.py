@@ -1,1 +1,0 @@
-"""What the window shows while no project is open."""
