@@ -199,7 +199,7 @@ class ProjectDraft:
         changes = {name: getattr(self, name) for name in names if getattr(self, name) != getattr(old, name)}
         for name, identity in (("tables", "number"), ("schedules", "id")):
             if name in changes:
-                changes[name] = _merged(*(_keyed(getattr(each, name), identity) for each in (old, self, new)))
+                changes[name] = _merge(*(_by_key(getattr(each, name), identity) for each in (old, self, new)))
         for name in changes.keys() & _SECTIONS:
             mine = {key: value for key, value in changes[name] if value != getattr(getattr(old, name), key)}
             changes[name] = getattr(new, name).model_copy(update=mine)
@@ -210,8 +210,8 @@ class ProjectDraft:
         for edit in self.mappings:
             errors = (each for each in MappingEditor(edit.mapping).findings if each.level == "error")
             found += [f"{edit.path} will stop its table. {each.what}" for each in list(errors)[:1]]
-        earlier = _keyed(saved.tables, "number") if saved else {}
-        for key, entry in _keyed(self.tables, "number").items():
+        earlier = _by_key(saved.tables, "number") if saved else {}
+        for key, entry in _by_key(self.tables, "number").items():
             if entry.view.strip() and entry.view != (earlier[key].view if key in earlier else ""):
                 try:
                     parse_view(entry.view)
@@ -282,7 +282,7 @@ class ProjectDraft:
         raise InputError("project.incomplete", what, step)
 
 
-def _keyed(entries: Iterable[Any], identity: str) -> dict[object, Any]:
+def _by_key(entries: Iterable[Any], identity: str) -> dict[object, Any]:
     """A table may be listed several times, and is then told apart by its turn."""
     turns: Counter[object] = Counter()
     keyed: dict[object, Any] = {}
@@ -292,7 +292,7 @@ def _keyed(entries: Iterable[Any], identity: str) -> dict[object, Any]:
     return keyed
 
 
-def _merged(old: dict[object, Any], mine: dict[object, Any], theirs: dict[object, Any]) -> tuple[Any, ...]:
+def _merge(old: dict[object, Any], mine: dict[object, Any], theirs: dict[object, Any]) -> tuple[Any, ...]:
     """Entry by entry. Where both have changed one, mine stands."""
     chosen = ((theirs if mine.get(key) == old.get(key) else mine).get(key) for key in mine | theirs)
     return tuple(entry for entry in chosen if entry)

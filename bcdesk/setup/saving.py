@@ -23,11 +23,11 @@ def create_project(place: Path, values: dict[str, Any]) -> Project:
     folder = Project.folder_of(place)
     Project.require_free(folder)
     settings = document.validate({"name": folder.name} | values, "The new project")
-    settings = with_nightly_verify(_for_addressed_companies(settings))
+    settings = with_nightly_verify(_with_addressed_companies(settings))
     return Project.create(folder, store_and_remove_password(settings, folder))
 
 
-def _for_addressed_companies(settings: Settings) -> Settings:
+def _with_addressed_companies(settings: Settings) -> Settings:
     """In a new project, the companies that were chosen replace the url's, and an endpoint's address chooses its own."""
     named = [entry.addressed_company for entry in settings.tables if entry.addressed_company]
     companies = settings.source.companies or tuple(dict.fromkeys(named))
@@ -77,7 +77,7 @@ def write_mapping(
         if field is None or field.unavailable:
             why = f"is {field.unavailable}" if field else "does not exist"
             raise InputError("field.unknown", f"Field {no} of {table} {why}.", Remedy.SEE_FIELDS.of(table.ref))
-    known = _known_names(project, output) if entries else {}
+    known = _column_names(project, output) if entries else {}
     chosen = {*extra, *default_fields(table)}
     numbers = [field.no for field in table.fields if field.no in chosen]
     mapping = MappingFile.for_table(table, numbers, known)
@@ -91,6 +91,6 @@ def write_mapping(
     return WrittenMapping(target, len(mapping.entries), in_use, warnings)
 
 
-def _known_names(project: Project, output: str) -> dict[int, str]:
+def _column_names(project: Project, output: str) -> dict[int, str]:
     with open_destination(project) as destination:
         return destination.column_names(output)

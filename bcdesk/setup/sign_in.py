@@ -14,7 +14,7 @@ from bcdesk.secrets.store import Secret
 
 def sign_in(project: Project, invite: Callable[[SignInPrompt], object], control: RunControl) -> str:
     """Returns who signed in. The key is stored first, so that a missing keyring is found before anyone types."""
-    place = _place(project)
+    place = _cache_key_secret(project)
     if not (key := place.find()):
         place.store(key := secrets.token_urlsafe(32))
     with open_source(project, control, key) as source:
@@ -25,19 +25,19 @@ def sign_in(project: Project, invite: Callable[[SignInPrompt], object], control:
 
 def signed_in_user(project: Project) -> str:
     """Whose sign-in is saved, if anyone's. Entra is not asked whether it still holds."""
-    key = _place(project).find()
+    key = _cache_key_secret(project).find()
     return saved_user(read_cache(cache_path(project.folder, project.settings.source), key)) if key else ""
 
 
 def sign_out(project: Project) -> bool:
-    place, path = _place(project), cache_path(project.folder, project.settings.source)
+    place, path = _cache_key_secret(project), cache_path(project.folder, project.settings.source)
     was_there = path.exists()
     path.unlink(missing_ok=True)
     place.forget()
     return was_there
 
 
-def _place(project: Project) -> Secret:
+def _cache_key_secret(project: Project) -> Secret:
     source = project.settings.source
     if not source.is_delegated:
         what = f'The project has auth = "{source.auth}", for which nobody signs in.'

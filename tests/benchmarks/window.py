@@ -22,7 +22,7 @@ from bcdesk.journal import FORMAT_VERSION, JournalWriter, RunFiles, new_run_id
 from bcdesk.model import events
 from bcdesk.planning.browsing import new_entry
 from bcdesk_ui.app import keep_responsive
-from bcdesk_ui.background import Lane
+from bcdesk_ui.background import BackgroundWorker
 from bcdesk_ui.frame.project_view import PAGES
 from bcdesk_ui.frame.window import MainWindow
 from bcdesk_ui.preferences import Preferences
@@ -64,7 +64,7 @@ class Bench:
         self.until(lambda: time.monotonic() > end)
 
     def settle(self):
-        lanes = self.window.findChildren(Lane)
+        lanes = self.window.findChildren(BackgroundWorker)
         self.until(lambda: not any(lane.busy for lane in lanes))
 
     def open(self, project):

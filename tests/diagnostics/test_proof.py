@@ -11,7 +11,7 @@ from bcdesk.diagnostics.proof import latest_proof
 from bcdesk.diagnostics.proof_wording import headline, result_word
 from bcdesk.diagnostics.report import write_report
 from bcdesk.journal import list_runs
-from bcdesk_ui.run.next_requests import repairing
+from bcdesk_ui.run.next_requests import repair_request
 from tests.support.databases import on
 
 pytestmark = on("sqlite", "postgres")
@@ -155,7 +155,7 @@ def test_a_result_from_before_a_load_is_out_of_date(site):
     site.load()
 
     assert shown(site) == {"Customer": "Out of date", "Terms": "Out of date"}
-    assert repairing(latest_proof(site.project).tables) is None
+    assert repair_request(latest_proof(site.project).tables) is None
     assert "Edited" not in exported(site)
     assert headline(latest_proof(site.project)).tone == "open"
 
@@ -195,7 +195,7 @@ def test_a_quick_verify_does_not_clear_an_edited_value(site, verified):
     assert "Different from Business Central: Customer" in terminal
     assert shown(site) == {"Customer": "1 wrong"}
     assert "Edited" in exported(site)
-    request, _ = repairing(latest_proof(site.project).tables)
+    request, _ = repair_request(latest_proof(site.project).tables)
     assert not request.quick
 
     site.steps({"do": "permission", "table": 18, "access": "deny"})

@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
 )
 from qasync import QEventLoop
 
-from bcdesk_ui.background import Lane
+from bcdesk_ui.background import BackgroundWorker
 
 PATIENCE = 60
 
@@ -70,7 +70,7 @@ class Driver:
         self.until(lambda: text in self.text)
 
     def settle(self):
-        self.until(lambda: not any(lane.busy for lane in self.window.findChildren(Lane)))
+        self.until(lambda: not any(lane.busy for lane in self.window.findChildren(BackgroundWorker)))
 
     def find(self, kind, name):
         return self.until(lambda: next((each for each in self._visible(kind) if each.accessibleName() == name), None))

@@ -28,7 +28,7 @@ from bcdesk.demo.server import DemoServer
 from bcdesk.model.control import RunControl
 from bcdesk.project import ScheduleSettings, TableSettings
 from bcdesk.project.operations import AgentSettings
-from bcdesk_ui.background import Lane
+from bcdesk_ui.background import BackgroundWorker
 from bcdesk_ui.frame.project_view import PAGES
 from bcdesk_ui.frame.window import MainWindow
 from bcdesk_ui.preferences import Preferences
@@ -64,7 +64,7 @@ def picture(user, theme, scheme, size, path):
     theme.choose(scheme)
     user.window.resize(*size)
     process_events()
-    user.until(lambda: user.dialog or not any(lane.busy for lane in user.window.findChildren(Lane)))
+    user.until(lambda: user.dialog or not any(lane.busy for lane in user.window.findChildren(BackgroundWorker)))
     for _ in range(4):
         process_events()
     # The project lies in a temporary folder, whose name would differ in every picture.

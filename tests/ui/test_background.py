@@ -2,12 +2,12 @@ import sys
 import threading
 
 from bcdesk.model.errors import BcdeskError
-from bcdesk_ui.background import Lane, in_thread
+from bcdesk_ui.background import BackgroundWorker, in_thread
 
 
 def test_a_superseded_flow_is_told_to_stop_and_its_result_is_dropped(start):
     user, results = start(), []
-    lane, began, stopped = Lane(user.window, results.append), threading.Event(), threading.Event()
+    lane, began, stopped = BackgroundWorker(user.window, results.append), threading.Event(), threading.Event()
 
     def slow(control):
         began.set()
@@ -31,7 +31,7 @@ def test_a_superseded_flow_is_told_to_stop_and_its_result_is_dropped(start):
 def test_a_known_error_is_a_problem_and_any_other_a_crash(start, monkeypatch):
     user, problems, crashes = start(), [], []
     monkeypatch.setattr(sys, "excepthook", lambda kind, *_: crashes.append(kind))
-    lane = Lane(user.window, problems.append)
+    lane = BackgroundWorker(user.window, problems.append)
 
     def known(_):
         raise BcdeskError("bc.unreachable", "No answer.")

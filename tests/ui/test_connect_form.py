@@ -1,6 +1,6 @@
 import pytest
 
-from bcdesk_ui.connection.database import ConnectForm
+from bcdesk_ui.connection.database import ConnectionFields
 
 
 @pytest.mark.parametrize(
@@ -13,4 +13,4 @@ from bcdesk_ui.connection.database import ConnectForm
     ],
 )
 def test_a_connection_string_survives_the_form(connect):
-    assert ConnectForm.of(connect).text() == connect
+    assert ConnectionFields.of(connect).text() == connect

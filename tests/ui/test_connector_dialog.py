@@ -2,7 +2,7 @@ import pytest
 
 from bcdesk.al_apps.apps import CONNECTOR
 from bcdesk.al_apps.contract import runner
-from bcdesk_ui.widgets.controls import Code
+from bcdesk_ui.widgets.controls import CodeView
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def bc(bare_bc, monkeypatch):
 
 def steps(user, heading):
     user.click(heading)
-    return user.find(Code, "Steps").toPlainText()
+    return user.find(CodeView, "Steps").toPlainText()
 
 
 def by_hand(user):

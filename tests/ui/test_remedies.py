@@ -16,7 +16,7 @@ from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.project import TableSettings
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
-from bcdesk_ui.remedies import WORDINGS, in_window
+from bcdesk_ui.remedies import WORDINGS, window_text
 
 IN_TERMINAL = "`bcdesk fields 18` lists the fields."
 IN_WINDOW = "The Mapping page lists the fields."
@@ -40,7 +40,7 @@ def test_what_users_wrote_is_never_reworded():
     problem = msgspec.json.decode(msgspec.json.encode(Problem.of("code", "Wrong.", step)), type=Problem)
 
     assert problem.next_step == f'{name} Switch "{name}" on: `bcdesk schedule set night --enabled`.'
-    assert in_window(problem.step) == f'{name} Switch "{name}" on, on the Schedule page.'
+    assert window_text(problem.step) == f'{name} Switch "{name}" on, on the Schedule page.'
 
 
 @pytest.fixture
@@ -79,7 +79,7 @@ def test_a_stored_failure_without_a_known_remedy_shows_its_text(failed, query, c
     ((stored,),) = query(failed.folder, "SELECT last_error FROM bcdesk_results")
 
     (table,) = check_status(failed, ask_bc=False).tables
-    assert (table.state, table.last_error, in_window(table.reason)) == ("failed", stored, stored)
+    assert (table.state, table.last_error, window_text(table.reason)) == ("failed", stored, stored)
 
 
 @pytest.mark.parametrize(
@@ -103,4 +103,4 @@ def test_a_journal_of_another_version_keeps_its_events(failed, members, shown):
 
     ran, other, finished = JournalFollower(files).poll()
     assert (ran.code, other.code) == (AFTER_RAN, "")
-    assert in_window(finished.problem.step) == shown
+    assert window_text(finished.problem.step) == shown

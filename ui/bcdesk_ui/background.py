@@ -1,4 +1,4 @@
-"""Work that waits. A flow is a coroutine on a `Lane`; whatever in it may block goes through `in_thread`."""
+"""Work that waits. A flow is a coroutine on a `BackgroundWorker`; whatever in it may block goes through `in_thread`."""
 
 import asyncio
 import sys
@@ -38,7 +38,7 @@ async def in_thread(work: Callable[[RunControl], T]) -> T:
         raise
 
 
-class Lane(QObject):
+class BackgroundWorker(QObject):
     """Runs one flow at a time: a new one supersedes the one before, which never resumes.
 
     A `BcdeskError` goes to `on_problem`, and any other exception to the crash dialog.
@@ -81,6 +81,6 @@ class Lane(QObject):
             sys.excepthook(type(error), error, error.__traceback__)
 
 
-def cancel_lanes(owner: QObject) -> None:
-    for lane in owner.findChildren(Lane):
+def cancel_workers(owner: QObject) -> None:
+    for lane in owner.findChildren(BackgroundWorker):
         lane.cancel()

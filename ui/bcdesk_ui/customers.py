@@ -12,22 +12,22 @@ from bcdesk.health.fleet import Customer, CustomerState, list_customers, store_p
 from bcdesk.journal.wording import age
 from bcdesk.model.errors import InputError, Problem
 from bcdesk.setup.draft import ProjectDraft
-from bcdesk_ui.background import Lane, in_thread
-from bcdesk_ui.field_labels import SECRETS, mistake_among, takes_password
-from bcdesk_ui.page import Page
+from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.field_labels import SECRET_LABELS, mistake_among, takes_password
+from bcdesk_ui.page import BasePage
 from bcdesk_ui.preferences import Preferences
-from bcdesk_ui.widgets.controls import Button, Entry
-from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, framed
+from bcdesk_ui.widgets.controls import Button, TextField
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
 from bcdesk_ui.widgets.layout import GAP, column, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
-from bcdesk_ui.widgets.text import Label, Line, Paragraph, moment
+from bcdesk_ui.widgets.text import ElidedLabel, Label, Paragraph, local_time
 from bcdesk_ui.workspace import Workspace
 
-STATES: dict[CustomerState, Cell] = {
-    "quiet": Cell("Gone quiet", "bad", "volume-off"),
-    "unhealthy": Cell("Unhealthy", "warning", "alert"),
-    "unreadable": Cell("Unreadable", "warning", "help-circle"),
-    "healthy": Cell("Healthy", "good", "check-circle"),
+_STATE_CELLS: dict[CustomerState, GridCell] = {
+    "quiet": GridCell("Gone quiet", "bad", "volume-off"),
+    "unhealthy": GridCell("Unhealthy", "warning", "alert"),
+    "unreadable": GridCell("Unreadable", "warning", "help-circle"),
+    "healthy": GridCell("Healthy", "good", "check-circle"),
 }
 _CONCERNS = {
     "status.failed": "a table failed",
@@ -42,12 +42,12 @@ _CONCERNS = {
     "alert.failed": "alerts fail",
 }
 LOOK_MILLISECONDS = 60_000
-ABOUT = "Every project that pushes its health to one place."
-_HOW = "A project pushes to the place that it names under Operations, on the Alerts tab."
+_ABOUT = "Every project that pushes its health to one place."
+_HOW_TO_PUSH = "A project pushes to the place that it names under Operations, on the Alerts tab."
 
 
-def _ago(at: datetime | None) -> Cell:
-    return Cell(age((datetime.now(UTC) - at).total_seconds()), tip=moment(at)) if at else Cell("–", "muted")
+def _age_cell(at: datetime | None) -> GridCell:
+    return GridCell(age((datetime.now(UTC) - at).total_seconds()), tip=local_time(at)) if at else GridCell("–", "muted")
 
 
 def _concerns(customer: Customer) -> str:
@@ -56,7 +56,7 @@ def _concerns(customer: Customer) -> str:
     return ", ".join(_CONCERNS.get(code, code) for code in customer.report.concerns)
 
 
-def details(customer: Customer) -> str:
+def _details(customer: Customer) -> str:
     if not (report := customer.report):
         return f"The report of {customer.name} is {_concerns(customer)}."
     tables = ", ".join(f"{number:,} {state}" for state, number in report.states.items()) or "not known"
@@ -65,17 +65,17 @@ def details(customer: Customer) -> str:
     return text + " Its next report is overdue: look at its server and its tasks." * (customer.state == "quiet")
 
 
-COLUMNS: list[Column[Customer]] = [
-    Column("Customer", lambda each: Cell(each.name), 16, 1),
-    Column("State", lambda each: STATES[each.state], 12),
-    Column("Last heard", lambda each: _ago(each.report.at if each.report else None), 11),
-    Column("Oldest data", lambda each: _ago(each.report.oldest_data if each.report else None), 11),
-    Column("Server", lambda each: Cell(each.report.host if each.report else "", "muted"), 11),
-    Column("Concerns", lambda each: Cell(_concerns(each)), 18, 2),
+_COLUMNS: list[GridColumn[Customer]] = [
+    GridColumn("Customer", lambda each: GridCell(each.name), 16, 1),
+    GridColumn("State", lambda each: _STATE_CELLS[each.state], 12),
+    GridColumn("Last heard", lambda each: _age_cell(each.report.at if each.report else None), 11),
+    GridColumn("Oldest data", lambda each: _age_cell(each.report.oldest_data if each.report else None), 11),
+    GridColumn("Server", lambda each: GridCell(each.report.host if each.report else "", "muted"), 11),
+    GridColumn("Concerns", lambda each: GridCell(_concerns(each)), 18, 2),
 ]
 
 
-class Customers(QWidget):
+class CustomerList(QWidget):
     summed_up = Signal(str)
 
     def __init__(self) -> None:
@@ -84,19 +84,19 @@ class Customers(QWidget):
         self._asked = ("", Path.home())
         """The place that is shown, and the folder where it starts if it is relative."""
         self._offered = ""
-        self._lane = Lane(self, self._failed)
+        self._lane = BackgroundWorker(self, self._failed)
         self.problem, self._empty, self._details = Banner(), EmptyState(), Paragraph(tone="muted")
-        self._place = Entry("Place", "A shared folder, or a connection string")
-        self._password = Entry(SECRETS["fleet"], "Password, unless it is stored")
-        self._password.setEchoMode(Entry.EchoMode.Password)
+        self._place = TextField("Place", "A shared folder, or a connection string")
+        self._password = TextField(SECRET_LABELS["fleet"], "Password, unless it is stored")
+        self._password.setEchoMode(TextField.EchoMode.Password)
         self._password.hide()
         self._place.textChanged.connect(lambda text: self._password.setVisible(takes_password(self._asked[1], text)))
         for entry in (self._place, self._password):
             entry.returnPressed.connect(self._choose)
-        self.grid = Grid("Customers", RowsModel(self, COLUMNS))
+        self.grid = Grid("Customers", RowsModel(self, _COLUMNS))
         self.grid.current_changed.connect(self._describe)
         place = row(Label("Place"), (self._place, 3), (self._password, 1), Button("Show", self._choose, "primary"))
-        self.setLayout(column(place, self.problem, (framed(self.grid, self._empty), 1), self._details))
+        self.setLayout(column(place, self.problem, (grid_card(self.grid, self._empty), 1), self._details))
         timer = QTimer(self)
         timer.timeout.connect(self._again)
         timer.start(LOOK_MILLISECONDS)
@@ -125,7 +125,7 @@ class Customers(QWidget):
             raise InputError("fleet.place", "The place must not hold a password.", mistake.step)
         if not place:
             self.problem.hide()
-            self._show_none("Name the shared folder or database", _HOW)
+            self._show_none("Name the shared folder or database", _HOW_TO_PUSH)
             return
         if not self.grid.rows.rows:
             self._show_none("Reading…")
@@ -137,7 +137,7 @@ class Customers(QWidget):
             self.preferences.fleet = place, folder
         self.problem.hide()
         if not found:
-            self._show_none("No project has pushed there yet", _HOW)
+            self._show_none("No project has pushed there yet", _HOW_TO_PUSH)
             return
         self.grid.rows.update_rows(found, lambda each: each.key)
         self._empty.hide()
@@ -145,7 +145,7 @@ class Customers(QWidget):
         if not self.grid.current:
             self.grid.selectRow(0)
         self._describe()
-        counts = Counter(STATES[each.state].text.lower() for each in found)
+        counts = Counter(_STATE_CELLS[each.state].text.lower() for each in found)
         self.summed_up.emit(", ".join(f"{number:,} {words}" for words, number in counts.items()))
 
     def _failed(self, problem: Problem) -> None:
@@ -158,20 +158,20 @@ class Customers(QWidget):
         self._empty.say("account-group-outline", title, text)
         self._empty.show()
         self._describe()
-        self.summed_up.emit(ABOUT)
+        self.summed_up.emit(_ABOUT)
 
     def _describe(self) -> None:
-        self._details.setText(details(self.grid.current) if self.grid.current else "")
+        self._details.setText(_details(self.grid.current) if self.grid.current else "")
         self._details.setVisible(bool(self.grid.current))
 
 
-class CustomersPage(Page):
+class CustomersPage(BasePage):
     title = "Customers"
     glyph = "account-group-outline"
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._listing = Customers()
+        self._listing = CustomerList()
         self._listing.summed_up.connect(self.subtitle.setText)
         self.arrange([], (self._listing, 1))
 
@@ -179,10 +179,10 @@ class CustomersPage(Page):
         self._listing.enter(self.workspace.draft.monitor.fleet, self.workspace.folder)
 
 
-class CustomersAlone(QWidget):
+class CustomersScreen(QWidget):
     def __init__(self, on_back: Callable[[], object]) -> None:
         super().__init__()
-        self.listing, subtitle = Customers(), Line(ABOUT, tone="muted")
+        self.listing, subtitle = CustomerList(), ElidedLabel(_ABOUT, tone="muted")
         self.listing.summed_up.connect(subtitle.setText)
         heading = column(Label(CustomersPage.title, "title"), subtitle, gap=0)
         top = row((heading, 1), Button("Back", on_back, glyph="arrow-left"))

@@ -42,7 +42,7 @@ LABELS = {
     "take_tasks": "Take tasks from BC",
     "max_tasks": "Tasks at once",
 }
-SECRETS = {
+SECRET_LABELS = {
     "mail": "Mail password",
     "teams": "Teams address",
     "slack": "Slack address",
@@ -77,7 +77,7 @@ def _secret_mistakes(draft: ProjectDraft, folder: Path) -> Iterator[Problem]:
     for kind, value in draft.secrets.items():
         if kind in URL_KINDS:
             try:
-                require_address(value, f'"{SECRETS[kind]}"')
+                require_address(value, f'"{SECRET_LABELS[kind]}"')
             except InputError as error:
                 yield Problem.of(kind, error.what, error.step)
         elif kind == "mail" and draft.alerts.uses_entra:

@@ -11,10 +11,10 @@ from bcdesk.health.judgement import Backlog, judge
 from bcdesk.health.status import gather_facts
 from bcdesk.model.errors import Problem
 from bcdesk.project import Project
-from bcdesk_ui.background import Lane, in_thread
+from bcdesk_ui.background import BackgroundWorker, in_thread
 
 
-class HealthWatch(QObject):
+class HealthMonitor(QObject):
     changed = Signal()
 
     def __init__(self, owner: QObject, project: Callable[[], Project | None]) -> None:
@@ -24,7 +24,7 @@ class HealthWatch(QObject):
         self.problem: Problem | None = None
         """Why there is no judgement, as when the edited settings are not valid."""
         self._project = project
-        self._lane = Lane(self, self._failed)
+        self._lane = BackgroundWorker(self, self._failed)
         self._backlog: tuple[object, Backlog | Problem | None] = (None, None)
         """BC's last answer, with the source and destination that it is about."""
         self.is_asking_bc = False

@@ -8,56 +8,56 @@ from bcdesk.journal import JournalFollower, TableState
 from bcdesk.journal.history import History, PastRun
 from bcdesk.journal.wording import STATUS_WORDS, counted, duration
 from bcdesk.project import Project
-from bcdesk_ui.background import Lane, in_thread
-from bcdesk_ui.page import Page
-from bcdesk_ui.run.log import Log
-from bcdesk_ui.run.progress import by_urgency, look_of
+from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.page import BasePage
+from bcdesk_ui.run.log import LogView
+from bcdesk_ui.run.progress import sorted_by_urgency, status_style
 from bcdesk_ui.theme import Tone
-from bcdesk_ui.widgets.chart import Chart, Point
+from bcdesk_ui.widgets.chart import Chart, ChartPoint
 from bcdesk_ui.widgets.controls import Button, Tabs
-from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, framed
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
 from bcdesk_ui.widgets.layout import Card, column, panel, panes, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
-from bcdesk_ui.widgets.text import moment
+from bcdesk_ui.widgets.text import local_time
 from bcdesk_ui.workspace import Workspace
 
 RUNS_AT_ONCE = 100
 
 
-def _figure(name: str) -> Column[PastRun | TableState]:
-    def cell(each: PastRun | TableState) -> Cell:
+def _count_column(name: str) -> GridColumn[PastRun | TableState]:
+    def cell(each: PastRun | TableState) -> GridCell:
         number = getattr(each.row_counts, name)
-        return Cell(f"{number:,}", "text" if number else "muted")
+        return GridCell(f"{number:,}", "text" if number else "muted")
 
-    return Column(name.capitalize(), cell, 9, 1, numeric=True)
-
-
-def _status(each: PastRun | TableState) -> Cell:
-    return Cell(STATUS_WORDS[each.status], *look_of(each.status), tip=str(each.problem or ""))
+    return GridColumn(name.capitalize(), cell, 9, 1, numeric=True)
 
 
-def _figures() -> list[Column[Any]]:
-    return [_figure(name) for name in ("inserted", "updated", "deleted")]
+def _status_cell(each: PastRun | TableState) -> GridCell:
+    return GridCell(STATUS_WORDS[each.status], *status_style(each.status), tip=str(each.problem or ""))
 
 
-_RUNS: list[Column[PastRun]] = [
-    Column("Started", lambda run: Cell(moment(run.started), "muted" if run.is_purged else "text"), 15),
-    Column("Run", lambda run: Cell(run.command.capitalize()), 6),
-    Column("Result", _status, 17, 2),
-    Column("Took", lambda run: Cell(duration(run.seconds)), 9, numeric=True),
-    Column("Tables", lambda run: Cell(f"{run.done} of {run.tables}" * bool(run.tables)), 9, numeric=True),
-    *_figures(),
+def _count_columns() -> list[GridColumn[Any]]:
+    return [_count_column(name) for name in ("inserted", "updated", "deleted")]
+
+
+_RUN_COLUMNS: list[GridColumn[PastRun]] = [
+    GridColumn("Started", lambda run: GridCell(local_time(run.started), "muted" if run.is_purged else "text"), 15),
+    GridColumn("Run", lambda run: GridCell(run.command.capitalize()), 6),
+    GridColumn("Result", _status_cell, 17, 2),
+    GridColumn("Took", lambda run: GridCell(duration(run.seconds)), 9, numeric=True),
+    GridColumn("Tables", lambda run: GridCell(f"{run.done} of {run.tables}" * bool(run.tables)), 9, numeric=True),
+    *_count_columns(),
 ]
-_UNITS: list[Column[TableState]] = [
-    Column("Table", lambda each: Cell(each.table_company.output), 12, 2),
-    Column("Company", lambda each: Cell(each.table_company.company or "All companies", "muted"), 16, 2),
-    Column("Result", _status, 15),
-    Column("Rows", lambda each: Cell(f"{each.rows:,}"), 9, 1, numeric=True),
-    *_figures(),
+_TABLE_COLUMNS: list[GridColumn[TableState]] = [
+    GridColumn("Table", lambda each: GridCell(each.table_company.output), 12, 2),
+    GridColumn("Company", lambda each: GridCell(each.table_company.company or "All companies", "muted"), 16, 2),
+    GridColumn("Result", _status_cell, 15),
+    GridColumn("Rows", lambda each: GridCell(f"{each.rows:,}"), 9, 1, numeric=True),
+    *_count_columns(),
 ]
 
 
-class HistoryPage(Page):
+class HistoryPage(BasePage):
     title = "History"
     glyph = "history"
 
@@ -65,9 +65,15 @@ class HistoryPage(Page):
         super().__init__(workspace)
         self._history, self._wanted = History(Project.logs_of(workspace.folder)), RUNS_AT_ONCE
         self._opened: PastRun | None = None
-        self.problem, self.empty, self.log = Banner(), EmptyState(), Log()
-        self._listing, self._reading = Lane(self, self.problem.report), Lane(self, self.problem.report)
-        self.grid, self.units = Grid("Runs", RowsModel(self, _RUNS)), Grid("Tables of the run", RowsModel(self, _UNITS))
+        self.problem, self.empty, self.log = Banner(), EmptyState(), LogView()
+        self._listing, self._reading = (
+            BackgroundWorker(self, self.problem.report),
+            BackgroundWorker(self, self.problem.report),
+        )
+        self.grid, self.units = (
+            Grid("Runs", RowsModel(self, _RUN_COLUMNS)),
+            Grid("Tables of the run", RowsModel(self, _TABLE_COLUMNS)),
+        )
         self.grid.setSelectionMode(Grid.SelectionMode.SingleSelection)
         self.grid.current_changed.connect(self._open)
         self.charts = (Chart("Duration", duration, bars=True), Chart("Rows written", "{:,.0f}".format, bars=True))
@@ -75,8 +81,8 @@ class HistoryPage(Page):
             chart.setMinimumHeight(54)
             chart.picked.connect(lambda place: self.grid.selectRow(len(self.grid.rows.rows) - 1 - place))
         self.empty.say("history", "No runs yet", "Every load, sync and verify will be here, whoever starts it.")
-        details = Tabs({"Its log": self.log, "Its tables": framed(self.units)})
-        body = panes("history", Qt.Orientation.Vertical, (framed(self.grid), 1), (details, 1))
+        details = Tabs({"Its log": self.log, "Its tables": grid_card(self.units)})
+        body = panes("history", Qt.Orientation.Vertical, (grid_card(self.grid), 1), (details, 1))
         self._content, self._nothing = panel(column((Card(row(*self.charts, gap=24)), 1), (body, 5))), Card(self.empty)
         self._older = Button("Show older runs", self._show_older)
         self.arrange([self._older], self.problem, (self._content, 1), (self._nothing, 1))
@@ -114,9 +120,13 @@ class HistoryPage(Page):
     def _open(self) -> None:
         runs = self.grid.rows.rows[::-1]
         marked = len(runs) - 1 - self.grid.currentIndex().row()
-        tones: list[Tone] = ["accent" if run.status == "done" else look_of(run.status)[0] for run in runs]
-        self.charts[0].show_points([Point(run.seconds, tone) for run, tone in zip(runs, tones, strict=True)], marked)
-        self.charts[1].show_points([Point(run.written, tone) for run, tone in zip(runs, tones, strict=True)], marked)
+        tones: list[Tone] = ["accent" if run.status == "done" else status_style(run.status)[0] for run in runs]
+        self.charts[0].show_points(
+            [ChartPoint(run.seconds, tone) for run, tone in zip(runs, tones, strict=True)], marked
+        )
+        self.charts[1].show_points(
+            [ChartPoint(run.written, tone) for run, tone in zip(runs, tones, strict=True)], marked
+        )
         if (run := self.grid.current) and run != self._opened:
             self._opened = run
             self._reading.start(self._read(run))
@@ -131,6 +141,6 @@ class HistoryPage(Page):
         follower = JournalFollower(run.files)
         while not follower.caught_up:
             self.log.add(await in_thread(lambda _: follower.poll(64_000)))
-        self.units.rows.set_rows(by_urgency(follower.state.tables.values()))
+        self.units.rows.set_rows(sorted_by_urgency(follower.state.tables.values()))
         if not (follower.state.is_over or run.files.journal.exists()):
             self.problem.say("muted", "This run's journal is gone.", "An agent keeps few of those that end alike.")

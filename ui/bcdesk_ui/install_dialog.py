@@ -19,12 +19,12 @@ from bcdesk.bc.failures import NO_CONNECTOR
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.model.remedies import Wording
-from bcdesk_ui.background import Lane, cancel_lanes, in_thread
-from bcdesk_ui.remedies import in_window
+from bcdesk_ui.background import BackgroundWorker, cancel_workers, in_thread
+from bcdesk_ui.remedies import window_text
 from bcdesk_ui.theme import Tone
-from bcdesk_ui.widgets.controls import Button, Code, Segments, Tabs
-from bcdesk_ui.widgets.dialogs import answer, ask, folder_to_write, tell_problem
-from bcdesk_ui.widgets.layout import STRETCH, column, row, scrolling
+from bcdesk_ui.widgets.controls import Button, ButtonGroup, CodeView, Tabs
+from bcdesk_ui.widgets.dialogs import ask, folder_to_write, show_dialog, show_problem
+from bcdesk_ui.widgets.layout import STRETCH, column, row, scroll_area
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.text import Label, Paragraph
 from bcdesk_ui.workspace import Workspace
@@ -34,21 +34,21 @@ _INTRODUCTION = (
     "it accepts terms or changes a production environment. On premises, it writes a script for the server's "
     "administrator. An app that is already up to date is left alone."
 )
-_YES = {"production": "Change production", "terms": "Accept"}
+_CONSENT_BUTTONS = {"production": "Change production", "terms": "Accept"}
 _COMPILED = "This bcdesk holds the compiled app. Save it, and install it in Business Central 22 or later."
 _SOURCE = "This bcdesk holds only the source. Save it, compile it, and install it in Business Central 22 or later."
 _IN_ONE_STEP = "In one step"
 _INSTALL = "Install the connector…"
-_OFFERS = {NO_CONNECTOR: _INSTALL, CONNECTOR_OLD: "Upgrade the connector…"}
+_BUTTON_TEXTS = {NO_CONNECTOR: _INSTALL, CONNECTOR_OLD: "Upgrade the connector…"}
 
 
-class Installing(QWidget):
+class OneStepInstallTab(QWidget):
     def __init__(self, workspace: Workspace, app: ShippedApp) -> None:
         super().__init__()
         self.was_started = False
         self._workspace = workspace
         self._app = app
-        self._lane = Lane(self, self._failed)
+        self._lane = BackgroundWorker(self, self._failed)
         self.start = Button("Install", self._start, "primary")
         self._stop = Button("Stop", self._stopped)
         self._state = Banner(self._stop)
@@ -56,7 +56,7 @@ class Installing(QWidget):
         self._steps: list[str] = []
         self._log = Paragraph(tone="muted")
         parts = column(self._introduction, self._state, self._log, STRETCH, gap=10, margins=(0, 4, 6, 0))
-        self.setLayout(column(scrolling(parts)))
+        self.setLayout(column(scroll_area(parts)))
         self._lane.busy_changed.connect(self._show_whether_busy)
         self._show_whether_busy()
 
@@ -96,7 +96,7 @@ class Installing(QWidget):
 
     async def _ask(self, questions: Sequence[ConsentQuestion]) -> bool:
         for question in questions:
-            if not await ask(self, question.title, question.text, _YES[question.kind]):
+            if not await ask(self, question.title, question.text, _CONSENT_BUTTONS[question.kind]):
                 return False
         return True
 
@@ -114,7 +114,7 @@ class Installing(QWidget):
         lines = [f"Contract checks: {summarize_checks(done.checks)}"] if done.checks else []
         tone: Tone = "accent" if done.status == "script" else "good"
         self._end(
-            "bad" if failed else tone, done.summary, "\n".join([*lines, *failed, *map(in_window, done.next_steps)])
+            "bad" if failed else tone, done.summary, "\n".join([*lines, *failed, *map(window_text, done.next_steps)])
         )
 
     def _failed(self, problem: Problem) -> None:
@@ -129,20 +129,20 @@ class Installing(QWidget):
         self._end("accent", "Stopped.", "A deployment that has begun goes on in BC. Choose Install to follow it again.")
 
 
-class ByHand(QWidget):
+class ManualInstallTab(QWidget):
     def __init__(self, folder: Path, app: ShippedApp) -> None:
         super().__init__()
         self._app = app
         self._saved: SavedPackage | None = None
-        self._lane = Lane(self, partial(tell_problem, self))
+        self._lane = BackgroundWorker(self, partial(show_problem, self))
         compiled = app.compiled.is_file()
         name = "Save the app…" if compiled else "Save the source…"
         self.save = Button(name, lambda: self._lane.start(self._save(folder)), "primary")
         self._state = Paragraph(_COMPILED if compiled else _SOURCE)
-        self._headings = Segments({heading: heading for heading in manual_steps(app=app)})
+        self._headings = ButtonGroup({heading: heading for heading in manual_steps(app=app)})
         self._headings.chosen.connect(self._show_steps)
-        self._steps = Code("Steps")
-        self._steps.setLineWrapMode(Code.LineWrapMode.WidgetWidth)
+        self._steps = CodeView("Steps")
+        self._steps.setLineWrapMode(CodeView.LineWrapMode.WidgetWidth)
         self._show_steps()
         self.setLayout(column(self._state, self._headings, (self._steps, 1), margins=(0, 4, 0, 0)))
 
@@ -160,7 +160,7 @@ class InstallDialog(QDialog):
     def __init__(self, parent: QWidget, workspace: Workspace, app: ShippedApp) -> None:
         super().__init__(parent.window())
         self.setWindowTitle("bcdesk")
-        self.installing, self._by_hand = Installing(workspace, app), ByHand(workspace.folder, app)
+        self.installing, self._by_hand = OneStepInstallTab(workspace, app), ManualInstallTab(workspace.folder, app)
         tabs = Tabs({_IN_ONE_STEP: self.installing, "By hand": self._by_hand})
         tabs.bar.chosen.connect(self._show_buttons)
         buttons = row(STRETCH, self.installing.start, self._by_hand.save, Button("Close", self.reject))
@@ -168,7 +168,7 @@ class InstallDialog(QDialog):
             column(Label(f"Install {app.name}", "heading"), (tabs, 1), buttons, gap=10, margins=(20, 16, 20, 16))
         )
         self._show_buttons(_IN_ONE_STEP)
-        self.finished.connect(lambda _: cancel_lanes(self))
+        self.finished.connect(lambda _: cancel_workers(self))
         self.resize(860, 460)
         self.installing.start.setFocus()
 
@@ -183,11 +183,11 @@ class InstallButton(Button):
 
     def __init__(self, workspace: Workspace, text: str = _INSTALL, app: ShippedApp = CONNECTOR) -> None:
         super().__init__(text, lambda: self._lane.start(self._show(workspace, app)))
-        self._lane: Lane = Lane(self, partial(tell_problem, self))
+        self._lane: BackgroundWorker = BackgroundWorker(self, partial(show_problem, self))
 
     def offer_for(self, *codes: str) -> None:
         """Shows the button only if installing the connector would mend a problem with one of these codes."""
-        text = next((_OFFERS[code] for code in codes if code in _OFFERS), "")
+        text = next((_BUTTON_TEXTS[code] for code in codes if code in _BUTTON_TEXTS), "")
         self.setVisible(bool(text))
         if text:
             self.setText(text)
@@ -195,7 +195,7 @@ class InstallButton(Button):
 
     async def _show(self, workspace: Workspace, app: ShippedApp) -> None:
         dialog = InstallDialog(self, workspace, app)
-        await answer(dialog)
+        await show_dialog(dialog)
         if dialog.installing.was_started:
             workspace.forget_catalog()
             self.attempted.emit()

@@ -7,12 +7,12 @@ from PySide6.QtCore import Signal, SignalInstance
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QWidget
 
-from bcdesk_ui.widgets.layout import GAP, Part, column, row
-from bcdesk_ui.widgets.text import Label, Line
+from bcdesk_ui.widgets.layout import GAP, LayoutItem, column, row
+from bcdesk_ui.widgets.text import ElidedLabel, Label
 from bcdesk_ui.workspace import Workspace
 
 
-class Page(QWidget):
+class BasePage(QWidget):
     title: ClassVar[str]
     glyph: ClassVar[str]
 
@@ -25,7 +25,7 @@ class Page(QWidget):
         super().__init__()
         self.workspace = workspace
         self.commands: list[QAction] = []
-        self.subtitle = Line(tone="muted")
+        self.subtitle = ElidedLabel(tone="muted")
 
     def refresh_on(self, *signals: SignalInstance) -> None:
         """Enters the page again at each of these, if it is in front. One that is not catches up when it comes."""
@@ -36,7 +36,7 @@ class Page(QWidget):
         if self.isVisible():
             self.entered()
 
-    def arrange(self, buttons: Sequence[QWidget], *body: Part) -> None:
+    def arrange(self, buttons: Sequence[QWidget], *body: LayoutItem) -> None:
         heading = column(Label(self.title, "title"), self.subtitle, gap=0)
         self.setLayout(column(row((heading, 1), *buttons), *body, gap=GAP - 2, margins=(20, 12, 20, 14)))
 

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QSplitter, QWidget
 _MOST_RECENT = 30
 
 
-class Recent(msgspec.Struct, frozen=True):
+class RecentProject(msgspec.Struct, frozen=True):
     name: str
     folder: str
 
@@ -50,15 +50,15 @@ class Preferences:
         self._settings.setValue("fleet/folder", str(chosen[1]))
 
     @property
-    def recent(self) -> list[Recent]:
+    def recent(self) -> list[RecentProject]:
         try:
-            return msgspec.json.decode(str(self._settings.value("recent", "[]")), type=list[Recent])
+            return msgspec.json.decode(str(self._settings.value("recent", "[]")), type=list[RecentProject])
         except msgspec.DecodeError:
             return []
 
     def note_recent(self, folder: Path, name: str) -> None:
         others = [each for each in self.recent if Path(each.folder) != folder]
-        listed = [Recent(name, str(folder)), *others]
+        listed = [RecentProject(name, str(folder)), *others]
         self._settings.setValue("recent", json.dumps(msgspec.to_builtins(listed[:_MOST_RECENT])))
 
     def restore_geometry(self, window: QWidget) -> bool:

@@ -117,5 +117,5 @@ WORDINGS = {
 }
 
 
-def in_window(wording: Wording) -> str:
+def window_text(wording: Wording) -> str:
     return wording if isinstance(wording, str) else Advice(parts_of(wording)).worded(WORDINGS.__getitem__)

@@ -8,20 +8,20 @@ from PySide6.QtWidgets import QWidget
 
 from bcdesk.model.errors import Problem
 from bcdesk.project import Project
-from bcdesk_ui.background import Lane
+from bcdesk_ui.background import BackgroundWorker
 from bcdesk_ui.field_labels import LABELS, mistake_among
-from bcdesk_ui.widgets.controls import Button, Code, Entry, Tick
+from bcdesk_ui.widgets.controls import Button, CheckBox, CodeView, TextField
 from bcdesk_ui.widgets.layout import Form
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.workspace import Workspace, saved_project
 
 
-class Part(QWidget):
+class SettingsTab(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self.workspace = workspace
         self.mistake, self.outcome = Banner(), Banner()
-        self.lane = Lane(self, self._failed)
+        self.lane = BackgroundWorker(self, self._failed)
         self._refusal = ""
         self.keys: set[str] = set()
         """The settings and secrets whose mistakes this tab shows."""
@@ -64,8 +64,8 @@ class Part(QWidget):
             self._shown[section, key] = getattr(getattr(draft, section), key)
             self.workspace.set_draft(draft)
 
-    def entry(self, section: str, key: str, placeholder: str, unset: object = None, separator: str = ",") -> Entry:
-        entry = Entry(LABELS[key], placeholder)
+    def entry(self, section: str, key: str, placeholder: str, unset: object = None, separator: str = ",") -> TextField:
+        entry = TextField(LABELS[key], placeholder)
 
         def show(value: object) -> None:
             entry.show_text(
@@ -79,14 +79,14 @@ class Part(QWidget):
         )
         return entry
 
-    def tick(self, section: str, key: str) -> Tick:
-        tick = Tick(LABELS[key])
+    def tick(self, section: str, key: str) -> CheckBox:
+        tick = CheckBox(LABELS[key])
         edit = self.bind(section, key, tick.setChecked)
         tick.clicked.connect(lambda: edit(tick.isChecked()))
         return tick
 
-    def text(self, section: str, key: str, placeholder: str, *, is_list: bool = False) -> Code:
-        box = Code(LABELS[key])
+    def text(self, section: str, key: str, placeholder: str, *, is_list: bool = False) -> CodeView:
+        box = CodeView(LABELS[key])
         box.setReadOnly(False)
         box.setPlaceholderText(placeholder)
         edit = self.bind(section, key, lambda value: box.show_text("\n".join(value) if is_list else value))

@@ -22,7 +22,7 @@ from bcdesk.setup.draft import ProjectDraft
 from bcdesk.setup.saving import create_project, save_mappings, save_settings
 from bcdesk_ui.background import in_thread
 from bcdesk_ui.field_labels import require_secrets, require_settings
-from bcdesk_ui.health import HealthWatch
+from bcdesk_ui.health import HealthMonitor
 from bcdesk_ui.widgets.dialogs import ask
 
 
@@ -53,7 +53,7 @@ class Workspace(QObject):
         self.just_written: dict[str, MappingFile] = {}
         """For the page that shows one of these mappings, until it has read the file again."""
         self._file = asyncio.Lock()
-        self.health = HealthWatch(self, lambda: self.as_edited() if self.draft.tables else None)
+        self.health = HealthMonitor(self, lambda: self.as_edited() if self.draft.tables else None)
         self.run_ended.connect(self.health.run_ended)
         self.agent_ran.connect(self.health.run_ended)
 

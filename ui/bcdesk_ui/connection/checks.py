@@ -9,7 +9,7 @@ from bcdesk.model.checks import CheckLine
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import Problem
 from bcdesk.model.remedies import Wording
-from bcdesk_ui.background import Lane, in_thread
+from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.install_dialog import InstallButton
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.check_list import CheckList
@@ -19,13 +19,13 @@ from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.workspace import Workspace
 
 
-class Checks(Card):
+class ConnectionTest(Card):
     def __init__(self, workspace: Workspace, onward: Button) -> None:
         super().__init__()
         self._workspace = workspace
         self._onward = onward
         self._tested: object = None
-        self._lane = Lane(self, self._incomplete)
+        self._lane = BackgroundWorker(self, self._incomplete)
         self._stop = Button("Stop", self._stopped)
         self.verdict = Banner(onward, self._stop)
         self._install = InstallButton(workspace)

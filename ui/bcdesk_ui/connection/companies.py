@@ -3,23 +3,23 @@
 from bcdesk.diagnostics.catalog import list_companies
 from bcdesk.model.errors import InputError, Problem
 from bcdesk.planning.recorded_companies import stored_companies
-from bcdesk_ui.background import Lane, in_thread
-from bcdesk_ui.connection.company_choices import Choice, CompanyChoices
-from bcdesk_ui.remedies import in_window
+from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.connection.company_choices import CompanyChoice, CompanyChoices
+from bcdesk_ui.remedies import window_text
 from bcdesk_ui.widgets.controls import Button
-from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, Ticks
+from bcdesk_ui.widgets.grid import CellCheckBox, Grid, GridCell, GridColumn, RowsModel
 from bcdesk_ui.widgets.layout import Card, row
-from bcdesk_ui.widgets.text import Label, Line, Paragraph
+from bcdesk_ui.widgets.text import ElidedLabel, Label, Paragraph
 from bcdesk_ui.workspace import Workspace
 
 _MOST_LINES = 12
 
 
-def _note(choice: Choice) -> Cell:
-    return Cell(choice.note, "warning", "alert") if choice.is_problem else Cell(choice.note, "muted")
+def _note_cell(choice: CompanyChoice) -> GridCell:
+    return GridCell(choice.note, "warning", "alert") if choice.is_problem else GridCell(choice.note, "muted")
 
 
-class Companies(Card):
+class CompanyPicker(Card):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
@@ -28,11 +28,14 @@ class Companies(Card):
         self._fetched_from: object = None
         self._named: dict[str, None] = {}
         """Every name that the project has had here, so that one that is unticked stays to be ticked again."""
-        self._lane = Lane(self, self._failed)
+        self._lane = BackgroundWorker(self, self._failed)
         self._problem: Problem | None = None
-        columns = [Column[Choice]("Company", lambda choice: Cell(choice.name), 20, 1), Column("Note", _note, 20, 1)]
-        self.grid = Grid("Companies", RowsModel(self, columns, Ticks(self._is_ticked, self._tick)), plain=True)
-        self._count = Line(tone="muted")
+        columns = [
+            GridColumn[CompanyChoice]("Company", lambda choice: GridCell(choice.name), 20, 1),
+            GridColumn("Note", _note_cell, 20, 1),
+        ]
+        self.grid = Grid("Companies", RowsModel(self, columns, CellCheckBox(self._is_ticked, self._tick)), plain=True)
+        self._count = ElidedLabel(tone="muted")
         self.note = Paragraph(tone="muted")
         fetch = Button("Fetch companies", self.fetch, "quiet", "refresh")
         self.fill(row(Label("Companies", "heading"), (self._count, 1), fetch), self.note, self.grid)
@@ -61,10 +64,10 @@ class Companies(Card):
         self._problem = problem
         self._refresh()
 
-    def _is_ticked(self, choice: Choice) -> bool:
+    def _is_ticked(self, choice: CompanyChoice) -> bool:
         return choice.key in self._ticked
 
-    def _tick(self, choice: Choice, ticked: bool) -> None:
+    def _tick(self, choice: CompanyChoice, ticked: bool) -> None:
         listed = self._workspace.draft.companies
         try:
             if ticked:
@@ -90,7 +93,7 @@ class Companies(Card):
         ticked = f"{sum(map(self._is_ticked, choices))} of {len(choices)} ticked" if choices else ""
         self._count.setText("Fetching…" if self._lane.busy else ticked)
         if self._problem:
-            self.note.say(f"{self._problem.what} {in_window(self._problem.step)}", "bad")
+            self.note.say(f"{self._problem.what} {window_text(self._problem.step)}", "bad")
         else:
             self.note.say("" if choices else "Fill in the sign-in, then fetch the companies to tick.", "muted")
         self.note.setVisible(bool(self.note.text()))

@@ -11,7 +11,7 @@ from bcdesk.planning.companies import CompanyNames, company_called
 
 
 @dataclass(frozen=True)
-class Choice:
+class CompanyChoice:
     key: str
     """The company's id. For a name that means no company, that name."""
     name: str
@@ -26,21 +26,21 @@ class CompanyChoices:
     records: Sequence[CompanyRecord] | None = None
     """The database's. None until they are read, or if they cannot be."""
 
-    def choices(self, listed: Sequence[str], earlier: Iterable[str]) -> list[Choice]:
+    def choices(self, listed: Sequence[str], earlier: Iterable[str]) -> list[CompanyChoice]:
         """BC's companies, and then whatever else the project lists or has listed `earlier`."""
         found = {company.id: self._choice(company) for company in self.companies or ()}
         for name in (*earlier, *listed):
             key = self._key(name, listed)
             if self.companies is None:
-                found.setdefault(key, Choice(key, name))
+                found.setdefault(key, CompanyChoice(key, name))
             else:
-                found.setdefault(key, Choice(key, name, "Not found in BC", is_problem=True))
+                found.setdefault(key, CompanyChoice(key, name, "Not found in BC", is_problem=True))
         return list(found.values())
 
     def ticked(self, listed: Sequence[str]) -> set[str]:
         return {self._key(name, listed) for name in listed}
 
-    def with_tick(self, listed: Sequence[str], earlier: Sequence[str], choice: Choice) -> tuple[str, ...]:
+    def with_tick(self, listed: Sequence[str], earlier: Sequence[str], choice: CompanyChoice) -> tuple[str, ...]:
         """Keeps the spelling and order of `earlier`, which has every name that the project has listed.
 
         A name that means no company would stop every run, so it is refused, and dropped if it was listed.
@@ -53,7 +53,7 @@ class CompanyChoices:
         keys[choice.key if spelling in keys else spelling] = choice.key
         return self._spelled({name: keys[name] for name in (*earlier, *keys) if name in keys})
 
-    def without_tick(self, listed: Sequence[str], choice: Choice) -> tuple[str, ...]:
+    def without_tick(self, listed: Sequence[str], choice: CompanyChoice) -> tuple[str, ...]:
         keys = {name: self._key(name, listed) for name in listed}
         return self._spelled({name: key for name, key in keys.items() if key != choice.key})
 
@@ -75,13 +75,15 @@ class CompanyChoices:
     def _is_unknown(self, name: str) -> bool:
         return self.companies is not None and self.records is not None and self._names(()).id_of(name) is None
 
-    def _choice(self, company: Company) -> Choice:
+    def _choice(self, company: Company) -> CompanyChoice:
         records = self.records or ()
         own = next((record for record in records if record.id == company.id), None)
         if own and not same_name(own.stored_name, company.name):
-            return Choice(company.id, company.name, f'Renamed from "{own.stored_name}"')
+            return CompanyChoice(company.id, company.name, f'Renamed from "{own.stored_name}"')
         if not own and any(same_name(record.stored_name, company.name) for record in records):
-            return Choice(company.id, company.name, "Another company was loaded under this name", is_problem=True)
+            return CompanyChoice(
+                company.id, company.name, "Another company was loaded under this name", is_problem=True
+            )
         if company.display_name and not same_name(company.display_name, company.name):
-            return Choice(company.id, company.name, f'Shown in BC as "{company.display_name}"')
-        return Choice(company.id, company.name)
+            return CompanyChoice(company.id, company.name, f'Shown in BC as "{company.display_name}"')
+        return CompanyChoice(company.id, company.name)

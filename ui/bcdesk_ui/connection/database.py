@@ -12,10 +12,10 @@ from PySide6.QtWidgets import QLineEdit
 from bcdesk.destinations.servers import server_of
 from bcdesk.destinations.sqlserver.server import SqlServer
 from bcdesk.model.errors import BcdeskError, InputError
-from bcdesk_ui.remedies import in_window
-from bcdesk_ui.widgets.controls import Entry, Segments, Tick
+from bcdesk_ui.remedies import window_text
+from bcdesk_ui.widgets.controls import ButtonGroup, CheckBox, TextField
 from bcdesk_ui.widgets.layout import Card, Form, panel, row
-from bcdesk_ui.widgets.text import Label, Line, Paragraph
+from bcdesk_ui.widgets.text import ElidedLabel, Label, Paragraph
 from bcdesk_ui.workspace import Workspace
 
 _KINDS = {"sqlserver": "SQL Server", "postgresql": "PostgreSQL", "sqlite": "SQLite file"}
@@ -26,7 +26,7 @@ _HINTS = {
 
 
 @dataclass(frozen=True)
-class ConnectForm:
+class ConnectionFields:
     kind: str = "sqlserver"
     """`sqlserver`, `postgresql` or `sqlite`."""
     server: str = ""
@@ -39,7 +39,7 @@ class ConnectForm:
     rest: str = ""
 
     @classmethod
-    def of(cls, connect: str) -> "ConnectForm | None":
+    def of(cls, connect: str) -> "ConnectionFields | None":
         try:
             server = server_of(connect, Path())
         except InputError:
@@ -49,7 +49,7 @@ class ConnectForm:
             host, database, user = (options.pop(key, "") for key in ("Server", "Database", "UID"))
             options.pop("Trusted_Connection", None)
             trusts = options.pop("TrustServerCertificate", "") == "yes"
-            return cls("sqlserver", host, database, user, server.password, trusts, _pairs(options))
+            return cls("sqlserver", host, database, user, server.password, trusts, _joined_options(options))
         if server.password_use == "none":
             return cls("sqlite", database=connect.strip().partition(":///")[2])
         url = urlsplit(server.without_password)
@@ -69,39 +69,39 @@ class ConnectForm:
         options = {"Server": server, "Database": database, "User ID": user, "Password": password}
         options["Trusted_Connection"] = "yes" * (not user and "Authentication=" not in self.rest)
         options["TrustServerCertificate"] = "yes" * self.trust_certificate
-        return ";".join(filter(None, (_pairs(options), self.rest)))
+        return ";".join(filter(None, (_joined_options(options), self.rest)))
 
 
-def _pairs(options: dict[str, str]) -> str:
+def _joined_options(options: dict[str, str]) -> str:
     def written(value: str) -> str:
         return "{" + value.replace("}", "}}") + "}" if re.search(r"""[;{}"']|^\s|\s$""", value) else value
 
     return ";".join(f"{key}={written(value)}" for key, value in options.items() if value)
 
 
-class Database(Card):
+class DatabaseForm(Card):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._values = ConnectForm()
+        self._values = ConnectionFields()
         self._made: str | None = None
         """The string that the form last made. It may be unfinished, and its password is not shown."""
         self._typed = ""
         self._hidden: tuple[str, str, str] | None = None
-        self._others: dict[str, ConnectForm] = {}
+        self._others: dict[str, ConnectionFields] = {}
         """What was filled in for the other kinds of database, in case they are chosen again."""
-        self._label, self.note, self._form = Line(tone="muted"), Paragraph(kind="small"), Form()
-        self._kind = Segments(_KINDS)
+        self._label, self.note, self._form = ElidedLabel(tone="muted"), Paragraph(kind="small"), Form()
+        self._kind = ButtonGroup(_KINDS)
         self._kind.chosen.connect(self._choose)
         self._entries = {
-            "server": Entry("Server"),
-            "database": Entry("Database"),
-            "user": Entry("Login"),
-            "password": Entry("Password", "Goes to the keyring. Empty keeps the stored one"),
+            "server": TextField("Server"),
+            "database": TextField("Database"),
+            "user": TextField("Login"),
+            "password": TextField("Password", "Goes to the keyring. Empty keeps the stored one"),
         }
         self._entries["password"].setEchoMode(QLineEdit.EchoMode.Password)
-        self._trust = Tick("Trust the server's certificate unchecked", partial(self._change, "trust_certificate"))
-        self.entry = Entry("Connection string", "Server=host;Database=name;Trusted_Connection=yes")
+        self._trust = CheckBox("Trust the server's certificate unchecked", partial(self._change, "trust_certificate"))
+        self.entry = TextField("Connection string", "Server=host;Database=name;Trusted_Connection=yes")
         self.entry.textEdited.connect(self._paste)
         self._form.add("Kind", self._kind)
         for key, entry in self._entries.items():
@@ -109,9 +109,9 @@ class Database(Card):
             self._form.add(entry.accessibleName(), entry)
         self._form.add("", self._trust)
         self._form.add("Or paste", self.entry)
-        self._schema = Entry("Schema", "The database's own")
+        self._schema = TextField("Schema", "The database's own")
         self._schema.textEdited.connect(lambda text: workspace.edit(schema_name=text))
-        self._apart = Tick("A schema for each company", lambda apart: workspace.edit(schema_per_company=apart))
+        self._apart = CheckBox("A schema for each company", lambda apart: workspace.edit(schema_per_company=apart))
         self._form.add("Schema", panel(row((self._schema, 1), self._apart)))
         self.fill(row(Label("Database", "heading"), (self._label, 1)), self._form, self.note)
         workspace.changed.connect(self._refresh)
@@ -119,7 +119,7 @@ class Database(Card):
 
     def _paste(self, text: str) -> None:
         """A password that was typed into the form stays with its login."""
-        pasted = ConnectForm.of(text)
+        pasted = ConnectionFields.of(text)
         if pasted and self._hidden and not pasted.password and (pasted.kind, pasted.user) == self._hidden[:2]:
             self._values = replace(pasted, password=self._hidden[2])
             self._made, self._typed = self._values.text(), text
@@ -130,12 +130,12 @@ class Database(Card):
 
     def _choose(self, kind: str) -> None:
         self._others[self._values.kind] = self._values
-        self._set(self._others.get(kind) or ConnectForm(kind, database="replica.db" * (kind == "sqlite")))
+        self._set(self._others.get(kind) or ConnectionFields(kind, database="replica.db" * (kind == "sqlite")))
 
     def _change(self, key: str, value: Any) -> None:
         self._set(replace(self._values, **{key: value}))
 
-    def _set(self, values: ConnectForm) -> None:
+    def _set(self, values: ConnectionFields) -> None:
         self._values, self._made, self._typed = values, values.text(), values.text(with_password=False)
         self._hidden = (values.kind, values.user, values.password) if values.password else None
         self._workspace.edit(connect=values.text())
@@ -144,7 +144,7 @@ class Database(Card):
     def _refresh(self) -> None:
         connect = self._workspace.draft.connect
         is_from_form = connect == self._made
-        self._values = values = self._values if is_from_form else ConnectForm.of(connect) or self._values
+        self._values = values = self._values if is_from_form else ConnectionFields.of(connect) or self._values
         self.entry.show_text(self._typed if is_from_form else connect)
         self._kind.show_value(values.kind)
         self._schema.show_text(self._workspace.draft.schema_name)
@@ -168,7 +168,7 @@ class Database(Card):
             if is_unfinished:
                 self.note.say("Fill in the file." if is_file else "Fill in the server and the database.", "muted")
             else:
-                self.note.say(in_window(error.problem.wording), "bad")
+                self.note.say(window_text(error.problem.wording), "bad")
         else:
             self._label.setText(f"{server.dialect.title}: {server.label}")
             self.note.say("Saving moves the password to the keyring." * bool(server.password), "muted")

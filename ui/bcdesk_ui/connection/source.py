@@ -14,33 +14,33 @@ from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.project import Project
 from bcdesk.secrets.store import Secret
-from bcdesk_ui.background import Lane, in_thread
-from bcdesk_ui.remedies import in_window
+from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.remedies import window_text
 from bcdesk_ui.theme import Tone
-from bcdesk_ui.widgets.controls import Button, Entry, Segments, Select, Tick
-from bcdesk_ui.widgets.dialogs import Message, answer, files_to_read, tell, tell_problem
+from bcdesk_ui.widgets.controls import Button, ButtonGroup, CheckBox, DropDown, TextField
+from bcdesk_ui.widgets.dialogs import MessageDialog, files_to_read, show_dialog, show_message, show_problem
 from bcdesk_ui.widgets.layout import STRETCH, Card, Form, column, panel, row
 from bcdesk_ui.widgets.text import Label, Paragraph
 from bcdesk_ui.workspace import Workspace
 
 if TYPE_CHECKING:
     from bcdesk.bc.auth.delegated import SignInPrompt
-_APART = "Each environment has its own stored secret or sign-in, so you may have to give that again."
+_OWN_SECRET_NOTE = "Each environment has its own stored secret or sign-in, so you may have to give that again."
 _SIGN_INS = (
     {"s2s": "Service to service", "certificate": "Certificate", "basic": "Basic"},
     {"device": "Device code", "browser": "Browser", "windows": "Windows"},
 )
-_SECRETS = {"s2s": "Secret", "basic": "Access key"}
+_SECRET_LABELS = {"s2s": "Secret", "basic": "Access key"}
 _CERTIFICATES = "Certificates (*.pfx *.p12 *.pem);;All files (*)"
 _IS_AN_ID = "This looks like the Secret ID. Paste the Value, which Entra shows only when the secret is made."
 _TYPING_SECONDS = 0.3
 
 
-class Environments(Button):
+class EnvironmentButton(Button):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Environments…", kind="quiet")
         self._workspace = workspace
-        self._lane = Lane(self, partial(tell_problem, self))
+        self._lane = BackgroundWorker(self, partial(show_problem, self))
         self._lane.busy_changed.connect(lambda: self.setEnabled(not self._lane.busy))
         self.clicked.connect(lambda: self._lane.start(self._choose()))
 
@@ -50,16 +50,20 @@ class Environments(Button):
         if draft.address != self._workspace.draft.address:
             return
         if not found:
-            tell(self, "warning", "This sign-in sees no environment.", "Ask the tenant's administrator for access.")
+            show_message(
+                self, "warning", "This sign-in sees no environment.", "Ask the tenant's administrator for access."
+            )
             return
-        choice = Select("Environment", [" · ".join(filter(None, (e.name, e.type, e.country))) for e in found])
+        choice = DropDown("Environment", [" · ".join(filter(None, (e.name, e.type, e.country))) for e in found])
         current = self._workspace.environment.casefold()
         choice.setCurrentIndex(next((place for place, e in enumerate(found) if e.name.casefold() == current), 0))
-        if await answer(Message(self, "accent", "Choose an environment", _APART, ["Choose"], extra=[choice])):
+        if await show_dialog(
+            MessageDialog(self, "accent", "Choose an environment", _OWN_SECRET_NOTE, ["Choose"], extra=[choice])
+        ):
             self._workspace.edit(url=found[choice.currentIndex()].url)
 
 
-class Person(QWidget):
+class UserSignIn(QWidget):
     signed_in = Signal()
 
     def __init__(self, workspace: Workspace) -> None:
@@ -67,8 +71,8 @@ class Person(QWidget):
         self._workspace = workspace
         self._subject: object = None
         self._url = ""
-        self._lane = Lane(self, self._failed)
-        self._looking = Lane(self, self._failed)
+        self._lane = BackgroundWorker(self, self._failed)
+        self._looking = BackgroundWorker(self, self._failed)
         self._note, self._code = Paragraph(), Paragraph(kind="heading")
         self._start = Button("Sign in", self._begin, glyph="login")
         self._open = Button("Open the page", self._open_page, glyph="open-in-new")
@@ -132,7 +136,7 @@ class Person(QWidget):
             self._say("Sign in once. Runs then renew it by themselves.")
 
     def _failed(self, problem: Problem) -> None:
-        self._say(f"{problem.what} {in_window(problem.step)}", "bad")
+        self._say(f"{problem.what} {window_text(problem.step)}", "bad")
 
     def _say(self, text: str, tone: Tone = "muted", *, is_waiting: bool = False, url: str = "", code: str = "") -> None:
         self._url = url
@@ -144,37 +148,37 @@ class Person(QWidget):
         self._start.setVisible(not is_waiting)
 
 
-class Source(Card):
+class SourceForm(Card):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._looking = Lane(self, self._no_keyring)
+        self._looking = BackgroundWorker(self, self._no_keyring)
         self._looked_for: object = None
-        self.address = Entry("Address", "https://businesscentral.dynamics.com/…")
-        self.secret = Entry("Secret")
+        self.address = TextField("Address", "https://businesscentral.dynamics.com/…")
+        self.secret = TextField("Secret")
         self.secret.setEchoMode(QLineEdit.EchoMode.Password)
         self._entries = {
-            "name": Entry("Customer", workspace.folder.name),
+            "name": TextField("Customer", workspace.folder.name),
             "url": self.address,
-            "client_id": Entry("Client ID", "The Application (client) ID in Entra"),
-            "tenant": Entry("Tenant", "The Entra tenant's ID or domain"),
-            "user": Entry("User"),
-            "certificate": Entry("Certificate file", "A .pfx or .pem with its private key"),
+            "client_id": TextField("Client ID", "The Application (client) ID in Entra"),
+            "tenant": TextField("Tenant", "The Entra tenant's ID or domain"),
+            "user": TextField("User"),
+            "certificate": TextField("Certificate file", "A .pfx or .pem with its private key"),
             "secret": self.secret,
-            "secret_expires": Entry("Expires", "The secret's last day, as in 2027-06-30"),
+            "secret_expires": TextField("Expires", "The secret's last day, as in 2027-06-30"),
         }
         for key, entry in self._entries.items():
             entry.textEdited.connect(partial(self._typed, key))
         self.address.editingFinished.connect(self._tidy_address)
         self.address_note = Paragraph(kind="small")
-        self._sign_ins = [Segments(texts) for texts in _SIGN_INS]
+        self._sign_ins = [ButtonGroup(texts) for texts in _SIGN_INS]
         for line in self._sign_ins:
             line.chosen.connect(partial(self._typed, "auth"))
-        self._environments, self.person = Environments(workspace), Person(workspace)
-        self._choosing = Lane(self, partial(tell_problem, self))
+        self._environments, self.person = EnvironmentButton(workspace), UserSignIn(workspace)
+        self._choosing = BackgroundWorker(self, partial(show_problem, self))
         choose = Button("Choose file…", lambda: self._choosing.start(self._choose_certificate()))
         self._certificate = panel(row((self._entries["certificate"], 1), choose))
-        self._http = Tick("Allow sign-in over unencrypted http", lambda allow: workspace.edit(allow_http=allow))
+        self._http = CheckBox("Allow sign-in over unencrypted http", lambda allow: workspace.edit(allow_http=allow))
 
         self._form = form = Form()
         form.add("Customer", self._entries["name"])
@@ -257,7 +261,7 @@ class Source(Card):
         self._form.show_row(self.person, draft.is_delegated)
         self._form.show_row(self.secret, draft.takes_secret)
         self._form.show_row(self._entries["secret_expires"], draft.takes_secret or bool(draft.secret_expires))
-        self._form.rename(self.secret, _SECRETS.get(draft.auth, "Password"))
+        self._form.rename(self.secret, _SECRET_LABELS.get(draft.auth, "Password"))
         self._environments.setVisible(bool(address and address.path[:1] == ("v2.0",)))
         self._form.show_row(self._id_note, draft.secret_is_an_id)
         self._http.setChecked(draft.allow_http)

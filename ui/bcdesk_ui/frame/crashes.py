@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from bcdesk import __version__
 from bcdesk_ui.widgets.controls import Button
-from bcdesk_ui.widgets.dialogs import Message
+from bcdesk_ui.widgets.dialogs import MessageDialog
 from bcdesk_ui.widgets.layout import STRETCH, row
 
 
@@ -45,7 +45,7 @@ class _Reporter(QObject):
         details.setAccessibleName("Details")
         details.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         copy = Button("Copy details", lambda: QGuiApplication.clipboard().setText(details.toPlainText()))
-        dialog = Message(
+        dialog = MessageDialog(
             self._window,
             "bad",
             "bcdesk met an error that it does not know",

@@ -9,11 +9,11 @@ from PySide6.QtWidgets import QMainWindow, QMenu
 
 from bcdesk_ui.customers import CustomersPage
 from bcdesk_ui.frame.crashes import versions
-from bcdesk_ui.frame.opening import Opener
+from bcdesk_ui.frame.opening import ProjectOpener
 from bcdesk_ui.frame.project_view import PAGES, ProjectView
 from bcdesk_ui.preferences import Preferences
 from bcdesk_ui.theme import Theme
-from bcdesk_ui.widgets.dialogs import tell
+from bcdesk_ui.widgets.dialogs import show_message
 
 _THEMES = {"system": "Follow the &system", "light": "&Light", "dark": "&Dark"}
 _ABOUT = "Replicates Microsoft Dynamics 365 Business Central into SQL."
@@ -23,7 +23,7 @@ class Menus:
     def __init__(
         self,
         window: QMainWindow,
-        opener: Opener,
+        opener: ProjectOpener,
         theme: Theme,
         preferences: Preferences,
         show_customers: Callable[[], object],
@@ -33,32 +33,34 @@ class Menus:
         self._file, self._project, view, about = (
             window.menuBar().addMenu(title) for title in ("&File", "&Project", "&View", "&Help")
         )
-        _add(self._file, "&New project…", opener.new, "Ctrl+N")
-        _add(self._file, "New from a t&emplate…", opener.from_template)
-        _add(self._file, "&Import BCCL scripts…", opener.import_scripts)
-        _add(self._file, "&Open project…", opener.browse, "Ctrl+O")
-        _add(self._file, "Open &mapping file…", opener.mapping_file, "Ctrl+Shift+O")
-        _add(self._file, "&Try the demo", opener.demo)
+        _add_action(self._file, "&New project…", opener.new, "Ctrl+N")
+        _add_action(self._file, "New from a t&emplate…", opener.from_template)
+        _add_action(self._file, "&Import BCCL scripts…", opener.import_scripts)
+        _add_action(self._file, "&Open project…", opener.browse, "Ctrl+O")
+        _add_action(self._file, "Open &mapping file…", opener.mapping_file, "Ctrl+Shift+O")
+        _add_action(self._file, "&Try the demo", opener.demo)
         self._file.addSeparator()
         self._need_project = [
-            _add(self._file, "Show the project's &folder", self._show_folder),
-            _add(self._file, "&Close project", opener.close_project, "Ctrl+W"),
+            _add_action(self._file, "Show the project's &folder", self._show_folder),
+            _add_action(self._file, "&Close project", opener.close_project, "Ctrl+W"),
         ]
         self._file.addSeparator()
-        _add(self._file, "E&xit", window.close, "Ctrl+Q")
+        _add_action(self._file, "E&xit", window.close, "Ctrl+Q")
         for place, page in enumerate(PAGES, 1):
             keys = f"Ctrl+{place % 10}"
             if page is CustomersPage:
-                _add(view, page.title, show_customers, keys)
+                _add_action(view, page.title, show_customers, keys)
             else:
-                self._need_project.append(_add(view, page.title, partial(self._go, page.title), keys))
+                self._need_project.append(_add_action(view, page.title, partial(self._go, page.title), keys))
         view.addSeparator()
         themes, group = view.addMenu("&Theme"), QActionGroup(window)
         for choice, text in _THEMES.items():
-            action = group.addAction(_add(themes, text, partial(self._choose_theme, choice)))
+            action = group.addAction(_add_action(themes, text, partial(self._choose_theme, choice)))
             action.setCheckable(True)
             action.setChecked(choice == theme.choice)
-        _add(about, "&About bcdesk", lambda: tell(window, "accent", "bcdesk", f"{_ABOUT}\n\n{versions()}"))
+        _add_action(
+            about, "&About bcdesk", lambda: show_message(window, "accent", "bcdesk", f"{_ABOUT}\n\n{versions()}")
+        )
 
     def serve(self, view: ProjectView | None) -> None:
         if self._view:
@@ -87,7 +89,7 @@ class Menus:
         self._preferences.theme = choice
 
 
-def _add(menu: QMenu, text: str, do: Callable[[], object], shortcut: str = "") -> QAction:
+def _add_action(menu: QMenu, text: str, do: Callable[[], object], shortcut: str = "") -> QAction:
     action = QAction(text, menu)
     action.setShortcut(QKeySequence(shortcut))
     action.triggered.connect(lambda _checked=False: do())

@@ -14,24 +14,30 @@ from bcdesk.bccl.line import BcclLine
 from bcdesk.journal.wording import counted
 from bcdesk.model.errors import BcdeskError, HeldBack
 from bcdesk.project import FILE_NAME, Project
-from bcdesk_ui.background import Lane, in_thread
-from bcdesk_ui.widgets.controls import Button, Code, Entry
-from bcdesk_ui.widgets.dialogs import Message, ask
-from bcdesk_ui.widgets.layout import STRETCH, Form, Part, column, row
+from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.widgets.controls import Button, CodeView, TextField
+from bcdesk_ui.widgets.dialogs import MessageDialog, ask
+from bcdesk_ui.widgets.layout import STRETCH, Form, LayoutItem, column, row
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.text import Label, Paragraph
 
 _NOT_IN_A_FOLDER_NAME = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
-_GAPS = {"url": "Address", "company": "Company", "client_id": "Client ID", "user": "Or user", "connect": "Database"}
+_CONNECTION_FIELDS = {
+    "url": "Address",
+    "company": "Company",
+    "client_id": "Client ID",
+    "user": "Or user",
+    "connect": "Database",
+}
 
 
-class NewProject(QDialog):
-    def __init__(self, parent: QWidget, projects: Path, title: str = "New project", *more: Part) -> None:
+class NewProjectDialog(QDialog):
+    def __init__(self, parent: QWidget, projects: Path, title: str = "New project", *more: LayoutItem) -> None:
         super().__init__(parent)
         self.setWindowTitle(title)
         self._projects = projects
-        self.name = Entry("Customer", "Contoso")
-        self.place = Entry("Folder")
+        self.name = TextField("Customer", "Contoso")
+        self.place = TextField("Folder")
         self.problem = Banner()
         self._next = Button("Continue", self._accept, "primary")
         about = "A project is one customer's folder of settings and logs. It holds no secret."
@@ -95,16 +101,16 @@ class NewProject(QDialog):
         self.accept()
 
 
-class ImportScripts(NewProject):
+class ImportDialog(NewProjectDialog):
     def __init__(self, parent: QWidget, projects: Path, scripts: Sequence[Path]) -> None:
-        entries, form = {key: Entry(name) for key, name in _GAPS.items()}, Form()
+        entries, form = {key: TextField(name) for key, name in _CONNECTION_FIELDS.items()}, Form()
         for entry in entries.values():
             form.add(entry.accessibleName(), entry)
         gaps = Label("Only where the scripts do not say", "strong")
         super().__init__(parent, projects, f"Import {counted(len(scripts), 'script')}", gaps, form)
         self.imported = ImportResult()
         self._scripts, self._entries = scripts, entries
-        self._lane = Lane(self, self.problem.report)
+        self._lane = BackgroundWorker(self, self.problem.report)
 
     def check_folder(self) -> None:
         if not (self.folder / FILE_NAME).exists():
@@ -143,22 +149,22 @@ class ImportScripts(NewProject):
         self.accept()
 
 
-def report(parent: QWidget, imported: ImportResult) -> Message:
+def import_report(parent: QWidget, imported: ImportResult) -> MessageDialog:
     parts = {
         "Projects": [f"{each.folder}: {counted(len(each.settings.tables), 'table')}" for each in imported.projects],
         "Unsafe in the scripts": imported.unsafe,
         "Not imported": imported.not_understood,
         "Notes": imported.notes,
     }
-    details = Code("Import report")
-    details.setLineWrapMode(Code.LineWrapMode.WidgetWidth)
+    details = CodeView("Import report")
+    details.setLineWrapMode(CodeView.LineWrapMode.WidgetWidth)
     details.show_text(
         "\n\n".join("\n- ".join([title, *dict.fromkeys(lines)]) for title, lines in parts.items() if lines)
     )
     left = len(imported.not_understood)
     title = f"Imported, except for {counted(left, 'line')}" if left else "The scripts are imported"
     text = "Test the connection next. The first load shows what it would alter in your tables, and asks."
-    dialog = Message(
+    dialog = MessageDialog(
         parent, "warning" if left else "good", title, text, dismiss="Open the project", extra=[(details, 100)]
     )
     dialog.resize(760, 440)

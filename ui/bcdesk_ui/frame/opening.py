@@ -14,16 +14,16 @@ from bcdesk.demo.project import default_folder
 from bcdesk.model.errors import Problem
 from bcdesk.project import FILE_NAME, Project
 from bcdesk.setup.draft import ProjectDraft
-from bcdesk_ui.background import Lane, in_thread
-from bcdesk_ui.frame.new_project import ImportScripts, NewProject, report
-from bcdesk_ui.mapping.file_dialog import edit_a_file
+from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.frame.new_project import ImportDialog, NewProjectDialog, import_report
+from bcdesk_ui.mapping.file_dialog import edit_mapping_file
 from bcdesk_ui.preferences import Preferences
-from bcdesk_ui.run.monitor import Lookout
-from bcdesk_ui.widgets.dialogs import answer, ask, files_to_read, tell_problem
+from bcdesk_ui.run.monitor import RunMonitor
+from bcdesk_ui.widgets.dialogs import ask, files_to_read, show_dialog, show_problem
 from bcdesk_ui.workspace import Workspace
 
 
-class Opener(QObject):
+class ProjectOpener(QObject):
     switched = Signal(object)
     progressed = Signal(str)
     failed = Signal(object)
@@ -35,7 +35,7 @@ class Opener(QObject):
         self._window = window
         self._preferences = preferences
         self._demo = ExitStack()
-        self._lane = Lane(self, self._report)
+        self._lane = BackgroundWorker(self, self._report)
 
     def new(self) -> None:
         self._start(self._new())
@@ -48,7 +48,7 @@ class Opener(QObject):
 
     def mapping_file(self) -> None:
         folder = self.workspace.folder if self.workspace else self._preferences.projects_folder
-        self._start(edit_a_file(self._window, folder, self.workspace))
+        self._start(edit_mapping_file(self._window, folder, self.workspace))
 
     def browse(self) -> None:
         self._start(self._browse())
@@ -72,8 +72,8 @@ class Opener(QObject):
         self._lane.start(flow)
 
     async def _new(self, start: ProjectDraft | None = None, title: str = "New project") -> None:
-        dialog = NewProject(self._window, self._preferences.projects_folder, title)
-        if await answer(dialog):
+        dialog = NewProjectDialog(self._window, self._preferences.projects_folder, title)
+        if await show_dialog(dialog):
             workspace = Workspace(
                 dialog.folder, None, replace(start or ProjectDraft(), name=dialog.name.text().strip())
             )
@@ -91,11 +91,11 @@ class Opener(QObject):
     async def _import(self) -> None:
         projects, kinds = self._preferences.projects_folder, "Scripts (*.cmd *.bat);;All files (*)"
         scripts = await files_to_read(self._window, "BCCL's scripts", projects, kinds, several=True)
-        if scripts and await answer(dialog := ImportScripts(self._window, projects, scripts)):
+        if scripts and await show_dialog(dialog := ImportDialog(self._window, projects, scripts)):
             imported = dialog.imported
             for project in reversed(imported.projects):
                 self._preferences.note_recent(project.folder, project.name)
-            await answer(report(self._window, imported))
+            await show_dialog(import_report(self._window, imported))
             await self._open(imported.projects[0].folder, "Connection")
 
     async def _choose_project(self, title: str) -> Path | None:
@@ -112,7 +112,7 @@ class Opener(QObject):
             self.progressed.emit("Opening the project…")
             project = await in_thread(lambda _: Project.open(place))
             workspace = Workspace(project.folder, project)
-            is_at_rest = await in_thread(lambda _: Lookout(project.logs).look().is_at_rest)
+            is_at_rest = await in_thread(lambda _: RunMonitor(project.logs).look().is_at_rest)
             workspace.first_page = page or "Overview" * is_at_rest
             self._switch(workspace)
 
@@ -153,6 +153,6 @@ class Opener(QObject):
     def _report(self, problem: Problem) -> None:
         self.progressed.emit("")
         if self.workspace:
-            tell_problem(self._window, problem)
+            show_problem(self._window, problem)
         else:
             self.failed.emit(problem)

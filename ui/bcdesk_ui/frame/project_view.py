@@ -9,23 +9,23 @@ from PySide6.QtWidgets import QFrame, QSizePolicy, QStackedWidget, QWidget
 
 from bcdesk.model.errors import Problem
 from bcdesk.project import FILE_NAME
-from bcdesk_ui.background import Lane, cancel_lanes
+from bcdesk_ui.background import BackgroundWorker, cancel_workers
 from bcdesk_ui.connection.page import ConnectionPage
 from bcdesk_ui.customers import CustomersPage
 from bcdesk_ui.history import HistoryPage
 from bcdesk_ui.mapping.page import MappingPage
 from bcdesk_ui.operations.page import OperationsPage
 from bcdesk_ui.overview import OverviewPage
-from bcdesk_ui.page import Page
+from bcdesk_ui.page import BasePage
 from bcdesk_ui.run.page import RunPage
 from bcdesk_ui.schedule.page import SchedulePage
 from bcdesk_ui.tables.page import TablesPage
 from bcdesk_ui.verify.page import VerifyPage
 from bcdesk_ui.widgets.controls import Button, Logo
-from bcdesk_ui.widgets.dialogs import ask, tell_problem
+from bcdesk_ui.widgets.dialogs import ask, show_problem
 from bcdesk_ui.widgets.layout import STRETCH, column, panel, row
 from bcdesk_ui.widgets.notices import Banner
-from bcdesk_ui.widgets.text import Label, Line
+from bcdesk_ui.widgets.text import ElidedLabel, Label
 from bcdesk_ui.workspace import Workspace
 
 _STEPS = {
@@ -34,7 +34,7 @@ _STEPS = {
     "Run": "run the first load. It goes on if you close this window.",
     "Schedule": "say when to sync, and install the bundle's tasks or an agent.",
 }
-PAGES: tuple[type[Page], ...] = (
+PAGES: tuple[type[BasePage], ...] = (
     OverviewPage,
     ConnectionPage,
     TablesPage,
@@ -50,7 +50,7 @@ PAGES: tuple[type[Page], ...] = (
 LOOK_MILLISECONDS = 1500
 
 
-class Guide(Banner):
+class SetupGuide(Banner):
     page_wanted = Signal(str)
     ended = Signal()
 
@@ -81,13 +81,13 @@ class Guide(Banner):
 class Sidebar(QFrame):
     chosen = Signal(str)
 
-    def __init__(self, workspace: Workspace, pages: Sequence[Page], save: QAction, discard: QAction) -> None:
+    def __init__(self, workspace: Workspace, pages: Sequence[BasePage], save: QAction, discard: QAction) -> None:
         super().__init__()
         self.setProperty("kind", "sidebar")
         self.setFixedWidth(196)
         self._workspace = workspace
-        self._name = Line(kind="strong")
-        self._environment = Line(kind="small", tone="muted")
+        self._name = ElidedLabel(kind="strong")
+        self._environment = ElidedLabel(kind="small", tone="muted")
         self._buttons = {page.title: self._button(page) for page in pages}
         buttons = row((Button.of(save, "primary"), 1), Button.of(discard), gap=6)
         self._unsaved = panel(column(Label("Unsaved changes", "strong", "warning"), buttons, margins=(2, 0, 2, 0)))
@@ -100,7 +100,7 @@ class Sidebar(QFrame):
     def mark(self, title: str) -> None:
         self._buttons[title].setChecked(True)
 
-    def _button(self, page: Page) -> Button:
+    def _button(self, page: BasePage) -> Button:
         button = Button(page.title, partial(self.chosen.emit, page.title), "page", page.glyph)
         # They move closer together where the window is too low for them.
         button.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
@@ -123,8 +123,8 @@ class ProjectView(QWidget):
         super().__init__()
         workspace.setParent(self)
         self.workspace = workspace
-        self._saving = Lane(self, partial(tell_problem, self))
-        self._looking = Lane(self, partial(tell_problem, self))
+        self._saving = BackgroundWorker(self, partial(show_problem, self))
+        self._looking = BackgroundWorker(self, partial(show_problem, self))
         self.save = QAction("&Save", self)
         self.save.setShortcut(QKeySequence.StandardKey.Save)
         self.save.triggered.connect(self._save)
@@ -143,7 +143,7 @@ class ProjectView(QWidget):
             Button("Use the file", lambda: workspace.take_outside(keep_edits=False)),
         )
         self.outside = Banner(*self._choices)
-        self.guide = Guide()
+        self.guide = SetupGuide()
         self.guide.is_on = workspace.project is None
         self.guide.page_wanted.connect(self.go)
         self.guide.ended.connect(self._refresh)
@@ -159,7 +159,7 @@ class ProjectView(QWidget):
         self._refresh()
 
     @property
-    def page(self) -> Page:
+    def page(self) -> BasePage:
         return list(self.pages.values())[self._stack.currentIndex()]
 
     def open_pages(self) -> None:
@@ -170,7 +170,7 @@ class ProjectView(QWidget):
     def close_pages(self) -> None:
         for timer in self.findChildren(QTimer):
             timer.stop()
-        cancel_lanes(self)
+        cancel_workers(self)
         self.workspace.forget_catalog()
 
     def go(self, title: str) -> None:

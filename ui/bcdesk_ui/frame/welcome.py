@@ -6,22 +6,22 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from bcdesk_ui.frame.opening import Opener
-from bcdesk_ui.preferences import Recent
+from bcdesk_ui.frame.opening import ProjectOpener
+from bcdesk_ui.preferences import RecentProject
 from bcdesk_ui.widgets.controls import Button, Glyph, Logo
-from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel
 from bcdesk_ui.widgets.layout import GAP, STRETCH, Card, column, panel, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
-from bcdesk_ui.widgets.text import Label, Line
+from bcdesk_ui.widgets.text import ElidedLabel, Label
 
-_COLUMNS: list[Column[Recent]] = [
-    Column("Project", lambda each: Cell(each.name, glyph="folder-outline", tip=each.folder), 16, 1),
-    Column("Folder", lambda each: Cell(each.folder, "muted"), 20, 2),
+_COLUMNS: list[GridColumn[RecentProject]] = [
+    GridColumn("Project", lambda each: GridCell(each.name, glyph="folder-outline", tip=each.folder), 16, 1),
+    GridColumn("Folder", lambda each: GridCell(each.folder, "muted"), 20, 2),
 ]
 
 
-class Welcome(QWidget):
-    def __init__(self, opener: Opener, show_customers: Callable[[], object]) -> None:
+class WelcomeScreen(QWidget):
+    def __init__(self, opener: ProjectOpener, show_customers: Callable[[], object]) -> None:
         super().__init__()
         self.problem, self._progress, self._none = Banner(), Label(tone="accent"), EmptyState()
         self._opener = opener
@@ -56,7 +56,7 @@ class Welcome(QWidget):
         self.setTabOrder(browse, customers)
         self.setFocus()
 
-    def list_recent(self, projects: Sequence[Recent]) -> None:
+    def list_recent(self, projects: Sequence[RecentProject]) -> None:
         self.recent.rows.set_rows(projects)
         self.recent.setVisible(bool(projects))
         self._none.setVisible(not projects)
@@ -74,6 +74,6 @@ def _tile(title: str, text: str, glyph: str, on_click: Callable[[], None]) -> Bu
     tile.setAccessibleName(title)
     tile.setAccessibleDescription(text)
     tile.setCursor(Qt.CursorShape.PointingHandCursor)
-    words = column(STRETCH, Label(title, "heading"), Line(text, tone="muted"), STRETCH, gap=0)
+    words = column(STRETCH, Label(title, "heading"), ElidedLabel(text, tone="muted"), STRETCH, gap=0)
     tile.setLayout(row(Glyph(glyph, "accent", 28), (words, 1), gap=14, margins=(16, 4, 12, 4)))
     return tile

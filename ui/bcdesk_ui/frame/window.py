@@ -6,19 +6,19 @@ from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
 from bcdesk.demo.project import default_folder
 from bcdesk.project import Project
-from bcdesk_ui.background import cancel_lanes
-from bcdesk_ui.customers import Customers, CustomersAlone, CustomersPage
+from bcdesk_ui.background import cancel_workers
+from bcdesk_ui.customers import CustomerList, CustomersPage, CustomersScreen
 from bcdesk_ui.frame.menus import Menus
-from bcdesk_ui.frame.opening import Opener
+from bcdesk_ui.frame.opening import ProjectOpener
 from bcdesk_ui.frame.project_view import ProjectView
-from bcdesk_ui.frame.welcome import Welcome
+from bcdesk_ui.frame.welcome import WelcomeScreen
 from bcdesk_ui.preferences import Preferences
 from bcdesk_ui.theme import Theme
-from bcdesk_ui.widgets.text import Line
+from bcdesk_ui.widgets.text import ElidedLabel
 from bcdesk_ui.workspace import Workspace
 
 _FIRST_SIZE = QSize(1280, 800)
-_REMARK_MILLISECONDS = 6000
+_MESSAGE_MILLISECONDS = 6000
 
 
 class MainWindow(QMainWindow):
@@ -28,15 +28,15 @@ class MainWindow(QMainWindow):
         self._preferences = preferences
         self.view: ProjectView | None = None
         self._noted: Project | None = None
-        self.opener = Opener(self, preferences)
-        self.welcome = Welcome(self.opener, self._show_customers)
-        self._customers = CustomersAlone(self._show_welcome)
+        self.opener = ProjectOpener(self, preferences)
+        self.welcome = WelcomeScreen(self.opener, self._show_customers)
+        self._customers = CustomersScreen(self._show_welcome)
         self._menus = Menus(self, self.opener, theme, preferences, self._show_customers)
         self._stack = QStackedWidget()
         self._stack.addWidget(self.welcome)
         self._stack.addWidget(self._customers)
         self.setCentralWidget(self._stack)
-        self.place = Line(kind="small", tone="muted")
+        self.place = ElidedLabel(kind="small", tone="muted")
         self.place.setContentsMargins(12, 0, 12, 0)
         self.statusBar().addWidget(self.place, 1)
         self.statusBar().setSizeGripEnabled(False)
@@ -56,7 +56,7 @@ class MainWindow(QMainWindow):
             self.opener.close_project(then=self.close)
             return
         self._preferences.keep_geometry(self)
-        cancel_lanes(self)
+        cancel_workers(self)
         self.opener.release()
         event.accept()
 
@@ -68,7 +68,7 @@ class MainWindow(QMainWindow):
             self.view.deleteLater()
         self.view = ProjectView(workspace) if workspace else None
         self._show_welcome()
-        for listing in (self.view or self._customers).findChildren(Customers):
+        for listing in (self.view or self._customers).findChildren(CustomerList):
             listing.preferences = self._preferences
         if self.view and workspace:
             workspace.changed.connect(self._describe)
@@ -106,4 +106,4 @@ class MainWindow(QMainWindow):
         self.place.setText(str(workspace.folder) if workspace else "No project is open.")
 
     def _remark(self, text: str) -> None:
-        self.statusBar().showMessage(text, _REMARK_MILLISECONDS)
+        self.statusBar().showMessage(text, _MESSAGE_MILLISECONDS)

@@ -13,17 +13,17 @@ from bcdesk.journal.wording import counted
 from bcdesk.mapping import MappingFile
 from bcdesk.mapping.editing import FieldRow, MappingEditor
 from bcdesk.model.errors import Problem
-from bcdesk_ui.background import Lane
-from bcdesk_ui.remedies import in_window
+from bcdesk_ui.background import BackgroundWorker
+from bcdesk_ui.remedies import window_text
 from bcdesk_ui.theme import Tone
-from bcdesk_ui.widgets.controls import Button, Entry, Search, Select, Tick
-from bcdesk_ui.widgets.dialogs import answer, tell_problem
-from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, Ticks, Typing, framed
+from bcdesk_ui.widgets.controls import Button, CheckBox, DropDown, SearchField, TextField
+from bcdesk_ui.widgets.dialogs import show_dialog, show_problem
+from bcdesk_ui.widgets.grid import CellCheckBox, CellEditor, Grid, GridCell, GridColumn, RowsModel, grid_card
 from bcdesk_ui.widgets.layout import STRETCH, Form, column, panel, row
 from bcdesk_ui.widgets.notices import Banner
-from bcdesk_ui.widgets.text import Label, Line, Paragraph, shown_number
+from bcdesk_ui.widgets.text import ElidedLabel, Label, Paragraph, shown_number
 
-STYLES: dict[str, Callable[[FieldRow], str]] = {
+_NAME_STYLES: dict[str, Callable[[FieldRow], str]] = {
     "As they are": lambda row: row.column,
     "Search_Name": lambda row: row.default,
     "SearchName": lambda row: "".join(word[:1].upper() + word[1:] for word in row.default.split("_")),
@@ -36,16 +36,16 @@ _FLAGS_TIP = "BCCL uses these flags when it writes to Business Central. bcdesk o
 _LEVELS: dict[str, tuple[Tone, str]] = {"error": ("bad", "close-circle"), "warning": ("warning", "alert")}
 
 
-class Renaming(QDialog):
+class RenameDialog(QDialog):
     def __init__(self, parent: QWidget, rows: Sequence[FieldRow]) -> None:
         super().__init__(parent.window())
         self.setWindowTitle("Rename columns")
         self.rows = rows
-        self._style = Select("Style", list(STYLES))
-        self._find, self._put, self._prefix = Entry("Replace"), Entry("With"), Entry("Prefix")
+        self._style = DropDown("Style", list(_NAME_STYLES))
+        self._find, self._put, self._prefix = TextField("Replace"), TextField("With"), TextField("Prefix")
         columns = [
-            Column[FieldRow]("Now", lambda each: Cell(each.column, "muted"), 20, 1),
-            Column("Then", self._new, 20, 1),
+            GridColumn[FieldRow]("Now", lambda each: GridCell(each.column, "muted"), 20, 1),
+            GridColumn("Then", self._new, 20, 1),
         ]
         self._grid = Grid("New names", RowsModel(self, columns))
         self._grid.rows.set_rows(rows)
@@ -63,7 +63,7 @@ class Renaming(QDialog):
         accept = Button("Rename", self.accept, "primary")
         heading = Label(f"Rename {counted(len(rows), 'column')}", "heading")
         buttons = row(STRETCH, accept, Button("Cancel", self.reject))
-        parts = (heading, form, (framed(self._grid), 1), Paragraph(_CAUTION, "small", "muted"), buttons)
+        parts = (heading, form, (grid_card(self._grid), 1), Paragraph(_CAUTION, "small", "muted"), buttons)
         self.setLayout(column(*parts, gap=10, margins=(20, 16, 20, 16)))
         accept.setDefault(True)
         self.resize(600, 460)
@@ -72,14 +72,14 @@ class Renaming(QDialog):
     def rule(self) -> Callable[[FieldRow], str]:
         return renaming_rule(self._style.currentText(), self._find.text(), self._put.text(), self._prefix.text())
 
-    def _new(self, field: FieldRow) -> Cell:
+    def _new(self, field: FieldRow) -> GridCell:
         name = self.rule(field)
-        return Cell(name, "muted" if name == field.column else "accent")
+        return GridCell(name, "muted" if name == field.column else "accent")
 
 
 def renaming_rule(style: str, find: str = "", put: str = "", prefix: str = "") -> Callable[[FieldRow], str]:
     """A rule for many names at once."""
-    return lambda row: prefix + (STYLES[style](row).replace(find, put) if find else STYLES[style](row))
+    return lambda row: prefix + (_NAME_STYLES[style](row).replace(find, put) if find else _NAME_STYLES[style](row))
 
 
 class UndoHistory:
@@ -102,17 +102,17 @@ class FieldEditor(QWidget):
         self._history = UndoHistory()
         self._types: Mapping[int, str] = {}
         self._sample: Mapping[int, str] = {}
-        self._lane = Lane(self, partial(tell_problem, self))
-        self.search = Search("Search fields", "Search")
+        self._lane = BackgroundWorker(self, partial(show_problem, self))
+        self.search = SearchField("Search fields", "Search")
         self.search.textChanged.connect(self._list)
         self._is_numbered = True
         self.grid = Grid("Mapping", RowsModel(self, self._columns()))
         self.grid.current_changed.connect(self._explain)
         self.undo, self.redo = self._action("Undo", "Ctrl+Z", True), self._action("Redo", "Ctrl+Y", False)
-        self._flags = {key: Tick(text, partial(self._flag, key)) for key, text in _FLAGS.items()}
+        self._flags = {key: CheckBox(text, partial(self._flag, key)) for key, text in _FLAGS.items()}
         for tick in self._flags.values():
             tick.setToolTip(_FLAGS_TIP)
-        self.problem, self.note, self.count = Banner(), Paragraph(kind="small"), Line(tone="muted")
+        self.problem, self.note, self.count = Banner(), Paragraph(kind="small"), ElidedLabel(tone="muted")
         self._all = Button("Select all", lambda: self._commit(self.editable.with_fields(self._shown, costly_too=False)))
         self._all.setToolTip("Ticks the fields that are listed, except FlowFields, Blobs and media")
         none = Button("Select none", lambda: self._commit(self.editable.without_fields(self._shown)))
@@ -120,7 +120,7 @@ class FieldEditor(QWidget):
         undoing = (Button.of(self.undo, glyph="undo"), Button.of(self.redo, glyph="redo"))
         tools = row((self.search, 1), self._all, none, rename, *undoing)
         footer = row((self.count, 1), STRETCH, Label("Validate on", tone="muted"), *self._flags.values())
-        self.setLayout(column(tools, self.problem, (framed(self.grid), 1), self.note, footer, gap=6))
+        self.setLayout(column(tools, self.problem, (grid_card(self.grid), 1), self.note, footer, gap=6))
 
     def show_mapping(
         self, editable: MappingEditor, history: UndoHistory, types: Mapping[int, str], sample: Mapping[int, str]
@@ -151,24 +151,24 @@ class FieldEditor(QWidget):
     def _shown(self) -> list[FieldRow]:
         return self.grid.rows.rows
 
-    def _columns(self) -> list[Column[FieldRow]]:
-        def muted(text: str) -> Cell:
-            return Cell(text, "muted")
+    def _columns(self) -> list[GridColumn[FieldRow]]:
+        def muted(text: str) -> GridCell:
+            return GridCell(text, "muted")
 
-        typing = Typing[FieldRow](lambda each: each.index is not None, self._typed)
-        validate = Ticks[FieldRow](lambda each: None if each.index is None else each.validate, self._validate)
-        columns: list[Column[FieldRow]] = [
-            Column("No.", lambda each: muted(shown_number(each.no)), 7),
-            Column("Field", lambda each: Cell(each.name, "text" if each.is_included else "muted"), 14, 3),
-            Column("Type", lambda each: muted(each.field.type_name if each.field else ""), 9),
-            Column("SQL name", _sql_name, 15, 3, typing=typing),
-            Column("SQL type", lambda each: muted(self._types.get(each.no, "") * each.is_included), 10, 1),
-            Column("Sample", lambda each: muted(self._sample.get(each.no, "")), 9, 2),
-            Column("Validate", lambda each: Cell(), 6, ticks=validate),
-            Column("Note", _note, 16, 6),
+        typing = CellEditor[FieldRow](lambda each: each.index is not None, self._typed)
+        validate = CellCheckBox[FieldRow](lambda each: None if each.index is None else each.validate, self._validate)
+        columns: list[GridColumn[FieldRow]] = [
+            GridColumn("No.", lambda each: muted(shown_number(each.no)), 7),
+            GridColumn("Field", lambda each: GridCell(each.name, "text" if each.is_included else "muted"), 14, 3),
+            GridColumn("Type", lambda each: muted(each.field.type_name if each.field else ""), 9),
+            GridColumn("SQL name", _sql_name_cell, 15, 3, typing=typing),
+            GridColumn("SQL type", lambda each: muted(self._types.get(each.no, "") * each.is_included), 10, 1),
+            GridColumn("Sample", lambda each: muted(self._sample.get(each.no, "")), 9, 2),
+            GridColumn("Validate", lambda each: GridCell(), 6, ticks=validate),
+            GridColumn("Note", _note_cell, 16, 6),
         ]
         first, *others = columns if self._is_numbered else [replace(columns[1], width=21), *columns[2:]]
-        return [replace(first, ticks=Ticks(self._is_ticked, self._tick)), *others]
+        return [replace(first, ticks=CellCheckBox(self._is_ticked, self._tick)), *others]
 
     def _list(self, *_: object) -> None:
         words = self.search.text().casefold().split()
@@ -187,7 +187,7 @@ class FieldEditor(QWidget):
     def _explain(self) -> None:
         chosen = self.grid.current
         tone = _LEVELS.get(chosen.level if chosen else "", ("muted", ""))[0]
-        self.note.say(f"{chosen.name}: {in_window(chosen.note)}" if chosen and chosen.note else " ", tone)
+        self.note.say(f"{chosen.name}: {window_text(chosen.note)}" if chosen and chosen.note else " ", tone)
 
     def _is_ticked(self, field: FieldRow) -> bool | None:
         return None if not field.is_included and field.field and field.field.unavailable else field.is_included
@@ -208,8 +208,8 @@ class FieldEditor(QWidget):
 
     async def _rename(self) -> None:
         chosen = self.grid.selected if len(self.grid.selected) > 1 else self._shown
-        dialog = Renaming(self, [each for each in chosen if each.index is not None])
-        if await answer(dialog):
+        dialog = RenameDialog(self, [each for each in chosen if each.index is not None])
+        if await show_dialog(dialog):
             self._commit(self.editable.with_names(dialog.rows, dialog.rule))
 
     def _commit(self, mapping: MappingFile, typing: object = None) -> None:
@@ -237,10 +237,10 @@ class FieldEditor(QWidget):
         self.edited.emit(history.present)
 
 
-def _sql_name(field: FieldRow) -> Cell:
-    return Cell(field.column, "bad" if field.level == "error" else "text")
+def _sql_name_cell(field: FieldRow) -> GridCell:
+    return GridCell(field.column, "bad" if field.level == "error" else "text")
 
 
-def _note(field: FieldRow) -> Cell:
+def _note_cell(field: FieldRow) -> GridCell:
     is_locked = field.is_key or field.is_always_copied
-    return Cell(in_window(field.note), *_LEVELS.get(field.level, ("muted", "lock-outline" * is_locked)))
+    return GridCell(window_text(field.note), *_LEVELS.get(field.level, ("muted", "lock-outline" * is_locked)))

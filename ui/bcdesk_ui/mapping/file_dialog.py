@@ -12,40 +12,43 @@ from bcdesk.mapping import MappingFile
 from bcdesk.mapping.editing import MappingEditor
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project.mappings import mapping_bytes
-from bcdesk_ui.background import Lane, cancel_lanes, in_thread
+from bcdesk_ui.background import BackgroundWorker, cancel_workers, in_thread
 from bcdesk_ui.mapping.fields import FieldEditor, UndoHistory
 from bcdesk_ui.widgets.controls import Button
-from bcdesk_ui.widgets.dialogs import answer, ask, file_to_write, files_to_read, tell_problem
+from bcdesk_ui.widgets.dialogs import ask, file_to_write, files_to_read, show_dialog, show_problem
 from bcdesk_ui.widgets.layout import column, row
-from bcdesk_ui.widgets.text import Line
+from bcdesk_ui.widgets.text import ElidedLabel
 from bcdesk_ui.workspace import Workspace
 
-KINDS = "Mapping files (*.json);;All files (*)"
+MAPPING_FILES = "Mapping files (*.json);;All files (*)"
 
 
-async def edit_a_file(parent: QWidget, folder: Path, workspace: Workspace | None) -> None:
-    if paths := await files_to_read(parent, "Open a mapping file", folder, KINDS):
+async def edit_mapping_file(parent: QWidget, folder: Path, workspace: Workspace | None) -> None:
+    if paths := await files_to_read(parent, "Open a mapping file", folder, MAPPING_FILES):
         base, mapping = await in_thread(lambda _: (mapping_bytes(paths[0]), MappingFile.read(paths[0])))
-        dialog = LooseFile(parent, paths[0], mapping, base)
+        dialog = MappingFileDialog(parent, paths[0], mapping, base)
         with suppress(BcdeskError):
             if workspace:
                 dialog.check_against(workspace.catalog(), workspace.endpoints)
         try:
-            await answer(dialog)
+            await show_dialog(dialog)
         finally:
-            cancel_lanes(dialog)
+            cancel_workers(dialog)
 
 
-class LooseFile(QDialog):
+class MappingFileDialog(QDialog):
     def __init__(self, parent: QWidget, path: Path, mapping: MappingFile, base: bytes | None) -> None:
         super().__init__(parent.window())
         self._path, self._saved, self._base = path, mapping, base
         self._editable, self._history = MappingEditor(mapping), UndoHistory()
-        self._lane = Lane(self, partial(tell_problem, self))
-        self._checking = Lane(
+        self._lane = BackgroundWorker(self, partial(show_problem, self))
+        self._checking = BackgroundWorker(
             self, lambda problem: self._about.say(f"Not checked against BC. {problem.what}", "warning")
         )
-        self._title, self._about = Line(kind="heading"), Line("Not checked against Business Central.", tone="muted")
+        self._title, self._about = (
+            ElidedLabel(kind="heading"),
+            ElidedLabel("Not checked against Business Central.", tone="muted"),
+        )
         self.fields = FieldEditor()
         self.fields.edited.connect(self._show)
         self._save = Button("Save", lambda: self._lane.start(self._write(self._path)), "primary")
@@ -91,7 +94,7 @@ class LooseFile(QDialog):
         self.setWindowTitle("Mapping file")
 
     async def _write_as(self) -> None:
-        if path := await file_to_write(self, "Save the mapping", self._path, KINDS):
+        if path := await file_to_write(self, "Save the mapping", self._path, MAPPING_FILES):
             await self._write(path)
 
     async def _write(self, path: Path) -> bool:

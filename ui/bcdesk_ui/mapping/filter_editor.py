@@ -13,15 +13,15 @@ from bcdesk.filters import FilterError, ResolvedView, parse_view, refuse_look_ba
 from bcdesk.filters.completion import completions
 from bcdesk.model.errors import Problem, unwrap
 from bcdesk.model.tables import Table
-from bcdesk_ui.background import Lane, in_thread
+from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.theme import colours
-from bcdesk_ui.widgets.controls import Code
+from bcdesk_ui.widgets.controls import CodeView
 from bcdesk_ui.widgets.layout import STRETCH, Card, column
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.text import Label, Paragraph
 from bcdesk_ui.workspace import Workspace
 
-_FOR_THE_POPUP = (Qt.Key.Key_Enter, Qt.Key.Key_Return, Qt.Key.Key_Tab, Qt.Key.Key_Escape)
+_POPUP_KEYS = (Qt.Key.Key_Enter, Qt.Key.Key_Return, Qt.Key.Key_Tab, Qt.Key.Key_Escape)
 _TYPING_SECONDS = 0.35
 _EXAMPLES = "WHERE(Blocked=CONST(0), No.=FILTER(10000..30000))\nWHERE(Posting Date=FILTER({today(-2Y)}..))"
 _ENDPOINT_EXAMPLES = "WHERE(number=FILTER(10000..30000|C*))\nWHERE(postingDate=FILTER({today(-2Y)}..))"
@@ -29,17 +29,17 @@ _LEAVING = "A row that stops matching leaves the copy at the next sync."
 _LEAVING_ENDPOINT = "A row that stops matching leaves the copy at the next scan."
 
 
-def _units(text: str) -> int:
+def _utf16_length(text: str) -> int:
     """Qt counts in UTF-16."""
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
-class FilterBox(Code):
+class FilterBox(CodeView):
     def __init__(self) -> None:
         super().__init__("Filter")
         self.table: Table | None = None
         self.setReadOnly(False)
-        self.setLineWrapMode(Code.LineWrapMode.WidgetWidth)
+        self.setLineWrapMode(CodeView.LineWrapMode.WidgetWidth)
         self.setPlaceholderText("Every row is copied. Start typing, or press Ctrl+Space.")
         self._choices = QStringListModel(self)
         self.completer = QCompleter(self._choices, self)
@@ -52,8 +52,8 @@ class FilterBox(Code):
         text = self.toPlainText()
         selection: Any = QTextEdit.ExtraSelection()
         cursor = QTextCursor(self.document())
-        cursor.setPosition(_units(text[: min(start, max(0, len(text) - 1))]))
-        cursor.setPosition(_units(text[:end]), QTextCursor.MoveMode.KeepAnchor)
+        cursor.setPosition(_utf16_length(text[: min(start, max(0, len(text) - 1))]))
+        cursor.setPosition(_utf16_length(text[:end]), QTextCursor.MoveMode.KeepAnchor)
         selection.cursor = cursor
         selection.format.setUnderlineStyle(QTextCharFormat.UnderlineStyle.WaveUnderline)
         selection.format.setUnderlineColor(colours().of("bad"))
@@ -64,7 +64,7 @@ class FilterBox(Code):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         popup = self.completer.popup()
-        if popup and popup.isVisible() and event.key() in _FOR_THE_POPUP:
+        if popup and popup.isVisible() and event.key() in _POPUP_KEYS:
             event.ignore()
             return
         is_asked = event.key() == Qt.Key.Key_Space and event.modifiers() & Qt.KeyboardModifier.ControlModifier
@@ -80,7 +80,7 @@ class FilterBox(Code):
         cursor.setPosition(0, QTextCursor.MoveMode.KeepAnchor)
         before = cursor.selectedText()
         start, choices = completions(before, self.table) if self.table else (0, [])
-        self._start = _units(before[:start])
+        self._start = _utf16_length(before[:start])
         self._choices.setStringList(choices)
         if popup and choices:
             place = self.cursorRect()
@@ -105,7 +105,7 @@ class FilterEditor(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._lane = Lane(self, self._failed)
+        self._lane = BackgroundWorker(self, self._failed)
         self._shown: object = None
         self.box, self.verdict, self.meaning = FilterBox(), Banner(), Paragraph()
         self.box.setFixedHeight(84)

@@ -10,16 +10,16 @@ from PySide6.QtWidgets import QWidget
 from bcdesk.mapping import MappingFile
 from bcdesk.model.errors import Problem
 from bcdesk.project import TableSettings
-from bcdesk_ui.background import Lane, in_thread
+from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.mapping.fields import FieldEditor, UndoHistory
-from bcdesk_ui.mapping.file_dialog import KINDS
+from bcdesk_ui.mapping.file_dialog import MAPPING_FILES
 from bcdesk_ui.mapping.filter_editor import FilterEditor
 from bcdesk_ui.mapping.sql import SqlPreview
-from bcdesk_ui.mapping.table_mapping import Subject
-from bcdesk_ui.page import Page
-from bcdesk_ui.remedies import in_window
-from bcdesk_ui.widgets.controls import Button, Select, Tabs
-from bcdesk_ui.widgets.dialogs import file_to_write, files_to_read, tell_problem
+from bcdesk_ui.mapping.table_mapping import TableMapping
+from bcdesk_ui.page import BasePage
+from bcdesk_ui.remedies import window_text
+from bcdesk_ui.widgets.controls import Button, DropDown, Tabs
+from bcdesk_ui.widgets.dialogs import file_to_write, files_to_read, show_problem
 from bcdesk_ui.widgets.layout import Card
 from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.workspace import Workspace
@@ -27,17 +27,19 @@ from bcdesk_ui.workspace import Workspace
 LOOK_MILLISECONDS = 1500
 
 
-class MappingPage(Page):
+class MappingPage(BasePage):
     title = "Mapping"
     glyph = "swap-horizontal"
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.subject: Subject | None = None
+        self.subject: TableMapping | None = None
         self._identity: object = None
         self._histories: dict[object, UndoHistory] = defaultdict(UndoHistory)
-        self._asking, self._looking, self._files = (Lane(self, partial(tell_problem, self)) for _ in range(3))
-        self.table = Select("Table")
+        self._asking, self._looking, self._files = (
+            BackgroundWorker(self, partial(show_problem, self)) for _ in range(3)
+        )
+        self.table = DropDown("Table")
         self.table.setMinimumContentsLength(36)
         self.table.currentIndexChanged.connect(self.entered)
         self.fields, self.filter, self.sql = FieldEditor(), FilterEditor(workspace), SqlPreview(workspace)
@@ -78,7 +80,7 @@ class MappingPage(Page):
             self._looking.cancel()
             self._asking.cancel()
             if identity:
-                self.subject = Subject(self.workspace, place, self._histories[identity[:2]])
+                self.subject = TableMapping(self.workspace, place, self._histories[identity[:2]])
                 self.fields.search.clear()
                 self._asking.start(self.subject.ask_around(self._show))
         if self.subject:
@@ -111,7 +113,7 @@ class MappingPage(Page):
             self._look()
 
     def _look(self) -> None:
-        async def look(subject: Subject) -> None:
+        async def look(subject: TableMapping) -> None:
             if await subject.read_file():
                 self._show()
 
@@ -134,7 +136,7 @@ class MappingPage(Page):
         self.subtitle.setText(subject.entry.mapping or "No mapping file yet, so every stored field is copied.")
         if not editable:
             problem = subject.file_problem or subject.bc_problem or Problem("", "Reading the fields…")
-            self.empty.say("alert-outline" if problem.code else "timer-sand", problem.what, in_window(problem.step))
+            self.empty.say("alert-outline" if problem.code else "timer-sand", problem.what, window_text(problem.step))
         elif self.tabs.bar.value == "Filter":
             self.filter.show_view(subject.entry.view, subject.table)
         elif self.tabs.bar.value == "SQL":
@@ -142,7 +144,7 @@ class MappingPage(Page):
         else:
             self.fields.show_mapping(editable, subject.history, subject.types, subject.sample)
 
-    def _notify(self, subject: Subject | None, is_editable: bool) -> None:
+    def _notify(self, subject: TableMapping | None, is_editable: bool) -> None:
         has_conflict = bool(subject and subject.has_conflict)
         for button in self._sides:
             button.setVisible(has_conflict)
@@ -176,7 +178,7 @@ class MappingPage(Page):
             self.workspace.set_draft(self.workspace.draft.with_mapping(edit.path, kept))
 
     async def _use_file(self) -> None:
-        if paths := await files_to_read(self, "Use a mapping file", self.workspace.folder, KINDS):
+        if paths := await files_to_read(self, "Use a mapping file", self.workspace.folder, MAPPING_FILES):
             mapping = await in_thread(lambda _: MappingFile.read(paths[0]))
             self.tabs.bar.choose("Fields")
             self.fields.replace_with(mapping)
@@ -184,6 +186,6 @@ class MappingPage(Page):
     async def _save_copy(self) -> None:
         if self.subject and (editable := self.subject.editable):
             suggested = self.workspace.folder / f"{self.subject.entry.label.rpartition('/')[2]}.mapping.json"
-            if path := await file_to_write(self, "Save a copy of the mapping", suggested, KINDS):
+            if path := await file_to_write(self, "Save a copy of the mapping", suggested, MAPPING_FILES):
                 await in_thread(lambda _: editable.mapping.write(path))
                 self.workspace.said.emit(f"Saved {path}.")

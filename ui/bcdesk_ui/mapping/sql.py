@@ -8,8 +8,8 @@ from bcdesk.mapping import sql_name
 from bcdesk.mapping.editing import MappingEditor
 from bcdesk.model.errors import Problem
 from bcdesk.project import TableSettings
-from bcdesk_ui.background import Lane, in_thread
-from bcdesk_ui.widgets.controls import Code, Entry, Tick
+from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.widgets.controls import CheckBox, CodeView, TextField
 from bcdesk_ui.widgets.layout import column, row
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.text import Label
@@ -23,11 +23,11 @@ class SqlPreview(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._lane = Lane(self, self._failed)
-        self._output = Entry("SQL table")
+        self._lane = BackgroundWorker(self, self._failed)
+        self._output = TextField("SQL table")
         self._output.textEdited.connect(lambda text: self.edited.emit("output", text))
-        self._keep = Tick("Keep deleted rows, and flag them", lambda keep: self.edited.emit("keep_deleted", keep))
-        self.problem, self.code = Banner(), Code("DDL")
+        self._keep = CheckBox("Keep deleted rows, and flag them", lambda keep: self.edited.emit("keep_deleted", keep))
+        self.problem, self.code = Banner(), CodeView("DDL")
         self.setLayout(column(row(Label("SQL table"), (self._output, 1), self._keep), self.problem, (self.code, 1)))
 
     def show_table(self, entry: TableSettings, editable: MappingEditor) -> None:

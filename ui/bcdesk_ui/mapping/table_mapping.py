@@ -19,7 +19,7 @@ from bcdesk_ui.workspace import Workspace
 
 
 @dataclass
-class Subject:
+class TableMapping:
     workspace: Workspace
     place: int
     """Among the draft's tables."""

@@ -4,16 +4,16 @@ from bcdesk.model.errors import BcdeskError
 from bcdesk.project.timetable import after_schedule_mistake
 from bcdesk.runs.hooks import run_after
 from bcdesk_ui.background import in_thread
-from bcdesk_ui.settings_tab import Part, form_of
+from bcdesk_ui.settings_tab import SettingsTab, form_of
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.dialogs import ask
-from bcdesk_ui.widgets.layout import Card, column, row, scrolling
+from bcdesk_ui.widgets.layout import Card, column, row, scroll_area
 from bcdesk_ui.widgets.notices import Banner
-from bcdesk_ui.widgets.text import Line, Paragraph
+from bcdesk_ui.widgets.text import ElidedLabel, Paragraph
 from bcdesk_ui.workspace import Workspace
 
 
-class After(Part):
+class AfterRunTab(SettingsTab):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._stop, self._stray = Button("Stop", self._cancel), Banner()
@@ -31,13 +31,15 @@ class After(Part):
             self.entry("after", "time_limit", "10m"),
         )
         form.add("", self.tick("after", "only_if_changed"))
-        about = Line("When every table of a load or sync has succeeded: first the SQL, then the command.", tone="muted")
+        about = ElidedLabel(
+            "When every table of a load or sync has succeeded: first the SQL, then the command.", tone="muted"
+        )
         note = Paragraph(
             "Both are saved in the project's file, so keep passwords and tokens out of them.", "small", "muted"
         )
         heading = row((about, 1), self._stop, self.button("Try it", self._try, "primary"))
         self.setLayout(
-            column(heading, self.mistake, self._stray, self.outcome, (scrolling(column(Card((form, 1), note))), 1))
+            column(heading, self.mistake, self._stray, self.outcome, (scroll_area(column(Card((form, 1), note))), 1))
         )
 
     def refresh(self) -> None:

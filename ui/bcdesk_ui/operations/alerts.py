@@ -15,28 +15,28 @@ from bcdesk.project.operations import MICROSOFT_SMTP_HOST
 from bcdesk.secrets.project_secrets import URL_KINDS, secret_for
 from bcdesk.secrets.store import Secret
 from bcdesk.setup.draft import ProjectDraft
-from bcdesk_ui.background import Lane, in_thread
-from bcdesk_ui.field_labels import LABELS, SECRETS, takes_password
-from bcdesk_ui.remedies import in_window
-from bcdesk_ui.settings_tab import Part, form_of
-from bcdesk_ui.widgets.controls import Entry, Segments, Tick
-from bcdesk_ui.widgets.layout import GAP, STRETCH, Card, Form, column, panel, row, scrolling
+from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.field_labels import LABELS, SECRET_LABELS, takes_password
+from bcdesk_ui.remedies import window_text
+from bcdesk_ui.settings_tab import SettingsTab, form_of
+from bcdesk_ui.widgets.controls import ButtonGroup, CheckBox, TextField
+from bcdesk_ui.widgets.layout import GAP, STRETCH, Card, Form, column, panel, row, scroll_area
 from bcdesk_ui.widgets.notices import Banner
-from bcdesk_ui.widgets.text import Label, Line, Paragraph
+from bcdesk_ui.widgets.text import ElidedLabel, Label, Paragraph
 from bcdesk_ui.workspace import Workspace, saved_project
 
-CHANNELS = {"teams": "Teams", "slack": "Slack", "webhook": "JSON webhook", "heartbeat": "Heartbeat"}
-_WAYS = {"smtp": "SMTP", "graph": "Microsoft Graph", "smtp_oauth": "OAuth SMTP"}
+_CHANNELS = {"teams": "Teams", "slack": "Slack", "webhook": "JSON webhook", "heartbeat": "Heartbeat"}
+_MAIL_METHODS = {"smtp": "SMTP", "graph": "Microsoft Graph", "smtp_oauth": "OAuth SMTP"}
 _NOTES = {
     "smtp": "For Microsoft 365, which refuses passwords by default, choose Microsoft Graph.",
     "graph": "In Entra, grant Microsoft Graph's application permission Mail.Send, with admin consent.",
     "smtp_oauth": "The application needs SMTP.SendAsApp in Entra, and access to the mailbox in Exchange.",
 }
-_NAMES = {"mail": "Mail", EVENT_LOG: "Event Log", **CHANNELS}
+_CHANNEL_NAMES = {"mail": "Mail", EVENT_LOG: "Event Log", **_CHANNELS}
 _AS_SAVED = "This uses the project as it is saved, as its schedules do."
 
 
-def _switched(draft: ProjectDraft, kind: str, is_on: bool) -> ProjectDraft:
+def _with_channel(draft: ProjectDraft, kind: str, is_on: bool) -> ProjectDraft:
     if kind == "heartbeat":
         return draft.with_setting("alerts", "heartbeat", is_on)
     if is_on == (kind in draft.alerts.webhooks):
@@ -49,20 +49,20 @@ class SecretFields(QObject):
     def __init__(self, owner: QObject, workspace: Workspace) -> None:
         super().__init__(owner)
         self._workspace = workspace
-        self._lane = Lane(self, self._failed)
+        self._lane = BackgroundWorker(self, self._failed)
         self._asked: object = None
-        self.entries = {kind: Entry(label) for kind, label in SECRETS.items()}
-        self.ticks = {kind: Tick(text, partial(self._switch, kind)) for kind, text in CHANNELS.items()}
+        self.entries = {kind: TextField(label) for kind, label in SECRET_LABELS.items()}
+        self.ticks = {kind: CheckBox(text, partial(self._switch, kind)) for kind, text in _CHANNELS.items()}
         for kind, entry in self.entries.items():
-            entry.setEchoMode(Entry.EchoMode.Password)
+            entry.setEchoMode(TextField.EchoMode.Password)
             entry.textEdited.connect(partial(self._type, kind))
 
     def _type(self, kind: str, text: str) -> None:
         draft = self._workspace.draft.with_secret(kind, text)
-        self._workspace.set_draft(_switched(draft, kind, True) if text and kind in URL_KINDS else draft)
+        self._workspace.set_draft(_with_channel(draft, kind, True) if text and kind in URL_KINDS else draft)
 
     def _switch(self, kind: str, is_on: bool) -> None:
-        self._workspace.set_draft(_switched(self._workspace.draft, kind, is_on))
+        self._workspace.set_draft(_with_channel(self._workspace.draft, kind, is_on))
 
     def refresh(self, *, look: bool) -> None:
         draft = self._workspace.draft
@@ -78,7 +78,7 @@ class SecretFields(QObject):
         places: dict[Any, Secret] = {}
         with suppress(BcdeskError):
             project = self._workspace.as_edited()
-            for kind in SECRETS:
+            for kind in SECRET_LABELS:
                 with suppress(InputError):
                     places[kind] = secret_for(project, kind)
         return places
@@ -96,13 +96,13 @@ class SecretFields(QObject):
 
 
 class MailForm(Card):
-    def __init__(self, tab: Part, secret: Entry) -> None:
+    def __init__(self, tab: SettingsTab, secret: TextField) -> None:
         super().__init__()
         self._workspace, self._secret = tab.workspace, secret
-        way = Segments(_WAYS, "chip")
+        way = ButtonGroup(_MAIL_METHODS, "chip")
         self._edit_way = tab.bind("alerts", "mail_via", way.show_value)
         way.chosen.connect(self._choose_way)
-        self._security = Segments({"starttls": "STARTTLS", "tls": "TLS", "none": "None"}, "chip")
+        self._security = ButtonGroup({"starttls": "STARTTLS", "tls": "TLS", "none": "None"}, "chip")
         self._security.chosen.connect(tab.bind("alerts", "smtp_security", self._security.show_value))
         self._sender = tab.entry("alerts", "mail_from", "")
         self._host = tab.entry("alerts", "smtp_host", "")
@@ -126,7 +126,7 @@ class MailForm(Card):
             "mail_client_id": self._client,
         }.items():
             self._form.add(LABELS[key], field)
-        self._form.add(SECRETS["mail"], secret)
+        self._form.add(SECRET_LABELS["mail"], secret)
         self.fill(Label("Mail", "heading"), self._form, self._note, STRETCH)
 
     def _choose_way(self, way: str) -> None:
@@ -149,23 +149,23 @@ class MailForm(Card):
             self._form.show_row(field, is_shown)
         has_secret = bool(alerts.mail_client_id) or "mail" in self._workspace.draft.secrets
         self._form.show_row(self._secret, has_secret or not uses_entra)
-        self._form.rename(self._secret, "Client secret" if uses_entra else SECRETS["mail"])
+        self._form.rename(self._secret, "Client secret" if uses_entra else SECRET_LABELS["mail"])
         self._sender.setPlaceholderText("The mailbox that sends" if uses_entra else "The user, or the first of To")
         self._host.setPlaceholderText(MICROSOFT_SMTP_HOST if uses_entra else "smtp.example.com")
         self._port.setPlaceholderText(str(alerts.model_copy(update={"smtp_port": 0}).port))
         self._note.setText(_NOTES[alerts.mail_via])
 
 
-class Alerts(Part):
+class AlertsTab(SettingsTab):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._secrets = SecretFields(self, workspace)
-        self.keys.update(SECRETS)
+        self.keys.update(SECRET_LABELS)
         self._mail = MailForm(self, self._secrets.entries["mail"])
         self._unwatched = Banner(self.button("Add the schedule", self._add_schedule))
         place = self.entry("monitor", "fleet", "A shared folder, or a connection string")
         self._fleet = form_of(place, self._secrets.entries["fleet"])
-        about = Line("For the Customers page. No business data is pushed.", tone="muted")
+        about = ElidedLabel("For the Customers page. No business data is pushed.", tone="muted")
         fleet = Card(row(Label("Fleet", "heading"), (about, 1), self.button("Push now", self._push)), self._fleet)
         remind = self.entry("alerts", "remind_every", "1d")
         remind.setMaximumWidth(90)
@@ -177,7 +177,7 @@ class Alerts(Part):
             self.button("Send a test", self._test, "primary"),
         )
         cards = column(row((self._mail, 1), (self._addresses(), 1), gap=GAP), fleet, STRETCH, gap=GAP)
-        self.setLayout(column(options, self.mistake, self._unwatched, self.outcome, (scrolling(cards), 1)))
+        self.setLayout(column(options, self.mistake, self._unwatched, self.outcome, (scroll_area(cards), 1)))
 
     def _addresses(self) -> Card:
         grid = QGridLayout()
@@ -220,7 +220,7 @@ class Alerts(Part):
             failed = sum(map(bool, results.values()))
             what = f"The test failed for {failed} of {len(results)}." if failed else "The test was sent."
             lines = (
-                f"{_NAMES[channel]}: {in_window(problem.wording) if problem else 'sent.'}"
+                f"{_CHANNEL_NAMES[channel]}: {window_text(problem.wording) if problem else 'sent.'}"
                 for channel, problem in results.items()
             )
             self.outcome.say("bad" if failed else "good", what, "\n".join(lines))

@@ -6,21 +6,21 @@ from bcdesk.diagnostics.support import default_path, write_support
 from bcdesk.health.log_check import LogCheckLine, check_logs
 from bcdesk.journal.wording import counted
 from bcdesk_ui.background import in_thread
-from bcdesk_ui.settings_tab import Part
+from bcdesk_ui.settings_tab import SettingsTab
 from bcdesk_ui.widgets.dialogs import file_to_write
-from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, framed
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
 from bcdesk_ui.widgets.layout import GAP, STRETCH, column, row
 from bcdesk_ui.widgets.text import Label
 from bcdesk_ui.workspace import Workspace
 
-_COLUMNS: list[Column[LogCheckLine]] = [
-    Column("Times", lambda each: Cell(f"{each.times:,}"), 5, numeric=True),
-    Column("Line", lambda each: Cell(each.text), 40, 3),
-    Column("Last in", lambda each: Cell(each.file, "muted"), 24, 1),
+_COLUMNS: list[GridColumn[LogCheckLine]] = [
+    GridColumn("Times", lambda each: GridCell(f"{each.times:,}"), 5, numeric=True),
+    GridColumn("Line", lambda each: GridCell(each.text), 40, 3),
+    GridColumn("Last in", lambda each: GridCell(each.file, "muted"), 24, 1),
 ]
 
 
-class Logs(Part):
+class LogsTab(SettingsTab):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.grid = Grid("Log lines", RowsModel(self, _COLUMNS))
@@ -38,7 +38,7 @@ class Logs(Part):
             STRETCH,
             self.button("Write a support bundle…", self._write_support),
         )
-        self.setLayout(column(buttons, lists, self.mistake, self.outcome, (framed(self.grid), 1)))
+        self.setLayout(column(buttons, lists, self.mistake, self.outcome, (grid_card(self.grid), 1)))
 
     async def _check(self, *, everything: bool) -> None:
         if project := await self.to_try("look"):

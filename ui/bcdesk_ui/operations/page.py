@@ -1,30 +1,30 @@
 """The page's tabs."""
 
-from bcdesk_ui.operations.after import After
-from bcdesk_ui.operations.alerts import Alerts
-from bcdesk_ui.operations.logs import Logs
-from bcdesk_ui.operations.purging import Purging
-from bcdesk_ui.operations.status import Status
-from bcdesk_ui.page import Page
-from bcdesk_ui.settings_tab import Part
+from bcdesk_ui.operations.after import AfterRunTab
+from bcdesk_ui.operations.alerts import AlertsTab
+from bcdesk_ui.operations.logs import LogsTab
+from bcdesk_ui.operations.purge import PurgeTab
+from bcdesk_ui.operations.status import StatusTab
+from bcdesk_ui.page import BasePage
+from bcdesk_ui.settings_tab import SettingsTab
 from bcdesk_ui.widgets.controls import Tabs
 from bcdesk_ui.workspace import Workspace
 
 
-class OperationsPage(Page):
+class OperationsPage(BasePage):
     title = "Operations"
     glyph = "heart-pulse"
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.subtitle.setText("It works, or it tells someone.")
-        self._status = Status(workspace)
-        self._parts: dict[str, Part] = {
+        self._status = StatusTab(workspace)
+        self._parts: dict[str, SettingsTab] = {
             "Status": self._status,
-            "Alerts": Alerts(workspace),
-            "Logs": Logs(workspace),
-            "Purge": Purging(workspace),
-            "After a run": After(workspace),
+            "Alerts": AlertsTab(workspace),
+            "Logs": LogsTab(workspace),
+            "Purge": PurgeTab(workspace),
+            "After a run": AfterRunTab(workspace),
         }
         self.tabs = Tabs(self._parts)
         self.tabs.bar.chosen.connect(self.entered)

@@ -2,30 +2,32 @@
 
 from bcdesk.health.concerns import STATES, TableHealth
 from bcdesk.journal.wording import age
-from bcdesk_ui.remedies import in_window
-from bcdesk_ui.settings_tab import Part
-from bcdesk_ui.widgets.concerns import LOOKS, ConcernList
+from bcdesk_ui.remedies import window_text
+from bcdesk_ui.settings_tab import SettingsTab
+from bcdesk_ui.widgets.concerns import STATE_STYLES, ConcernList
 from bcdesk_ui.widgets.controls import Button
-from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, framed
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
 from bcdesk_ui.widgets.layout import column, row
-from bcdesk_ui.widgets.text import Label, moment
+from bcdesk_ui.widgets.text import Label, local_time
 from bcdesk_ui.workspace import Workspace
 
-_LOOKS = {str(state): Cell(*LOOKS[state]) for state in STATES}
+_STATE_CELLS = {str(state): GridCell(*STATE_STYLES[state]) for state in STATES}
 
 
-def _number(number: int | None) -> Cell:
-    return Cell("–" if number is None else f"{number:,}", "text" if number else "muted")
+def _count_cell(number: int | None) -> GridCell:
+    return GridCell("–" if number is None else f"{number:,}", "text" if number else "muted")
 
 
-_COLUMNS: list[Column[TableHealth]] = [
-    Column("Table", lambda each: Cell(each.output), 13, 1),
-    Column("Company", lambda each: Cell(each.company or "All companies", "muted"), 14, 1),
-    Column("State", lambda each: _LOOKS[each.state], 13),
-    Column("As of", lambda t: Cell("–" if t.age_seconds is None else age(t.age_seconds), tip=moment(t.as_of)), 11),
-    Column("Rows", lambda each: _number(each.rows), 9, numeric=True),
-    Column("Waiting", lambda each: _number(each.waiting), 7, numeric=True),
-    Column("Last error", lambda each: Cell(in_window(each.reason), "bad"), 12, 2),
+_COLUMNS: list[GridColumn[TableHealth]] = [
+    GridColumn("Table", lambda each: GridCell(each.output), 13, 1),
+    GridColumn("Company", lambda each: GridCell(each.company or "All companies", "muted"), 14, 1),
+    GridColumn("State", lambda each: _STATE_CELLS[each.state], 13),
+    GridColumn(
+        "As of", lambda t: GridCell("–" if t.age_seconds is None else age(t.age_seconds), tip=local_time(t.as_of)), 11
+    ),
+    GridColumn("Rows", lambda each: _count_cell(each.rows), 9, numeric=True),
+    GridColumn("Waiting", lambda each: _count_cell(each.waiting), 7, numeric=True),
+    GridColumn("Last error", lambda each: GridCell(window_text(each.reason), "bad"), 12, 2),
 ]
 
 
@@ -38,7 +40,7 @@ _THRESHOLDS = (
 )
 
 
-class Status(Part):
+class StatusTab(SettingsTab):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.grid = Grid("Status of the tables", RowsModel(self, _COLUMNS))
@@ -52,7 +54,7 @@ class Status(Part):
             line.addWidget(entry, 3 if key == "ignore_companies" else 1)
         self._check = Button("Check now", self.entered, "primary")
         second.addWidget(self._check)
-        self.setLayout(column(first, second, self.mistake, (self._concerns, 1), (framed(self.grid), 1)))
+        self.setLayout(column(first, second, self.mistake, (self._concerns, 1), (grid_card(self.grid), 1)))
         workspace.health.changed.connect(self._show)
 
     def entered(self) -> None:
@@ -71,6 +73,6 @@ class Status(Part):
         elif not health:
             self.outcome.say("muted", "Nothing to check yet.", "Choose tables, and save the project.")
         elif health.is_healthy:
-            self.outcome.say("good", "Healthy.", f"Checked at {moment(health.at)}.")
+            self.outcome.say("good", "Healthy.", f"Checked at {local_time(health.at)}.")
         else:
             self.outcome.hide()

@@ -11,19 +11,19 @@ from PySide6.QtGui import QGuiApplication
 from bcdesk.files.writing import write_text
 from bcdesk.journal.wording import log_line
 from bcdesk.model.events import Event, Level, Message
-from bcdesk_ui.background import Lane, in_thread
-from bcdesk_ui.remedies import in_window
+from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.remedies import window_text
 from bcdesk_ui.theme import Tone
-from bcdesk_ui.widgets.controls import Button, Search, Segments
-from bcdesk_ui.widgets.dialogs import file_to_write, tell_problem
-from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel
+from bcdesk_ui.widgets.controls import Button, ButtonGroup, SearchField
+from bcdesk_ui.widgets.dialogs import file_to_write, show_problem
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel
 from bcdesk_ui.widgets.layout import Card, row
-from bcdesk_ui.widgets.text import Label, moment
+from bcdesk_ui.widgets.text import Label, local_time
 
 _TONES: dict[Level, Tone] = {"info": "muted", "warning": "warning", "error": "bad"}
 
 
-class LogLine(NamedTuple):
+class LogRow(NamedTuple):
     at: float
     level: Level
     text: str
@@ -35,13 +35,13 @@ class LogLine(NamedTuple):
 
 
 _COLUMNS = (
-    Column[LogLine]("Time", lambda line: Cell(line.clock, "muted"), 7),
-    Column[LogLine]("Level", lambda line: Cell(line.level.capitalize(), _TONES[line.level]), 7),
-    Column[LogLine]("Message", lambda line: Cell(line.text), 20, 1),
+    GridColumn[LogRow]("Time", lambda line: GridCell(line.clock, "muted"), 7),
+    GridColumn[LogRow]("Level", lambda line: GridCell(line.level.capitalize(), _TONES[line.level]), 7),
+    GridColumn[LogRow]("Message", lambda line: GridCell(line.text), 20, 1),
 )
 
 
-class Log(Card):
+class LogView(Card):
     def __init__(self) -> None:
         super().__init__()
         self.grid = Grid("Log", RowsModel(self, _COLUMNS), plain=True)
@@ -50,11 +50,11 @@ class Log(Card):
         bar = self.grid.verticalScrollBar()
         bar.valueChanged.connect(self._scrolled)
         bar.rangeChanged.connect(self._grown)
-        self._lines: list[LogLine] = []
-        self._lane = Lane(self, partial(tell_problem, self))
-        self._level = Segments({"info": "All", "warning": "Warnings", "error": "Errors"}, "chip")
+        self._lines: list[LogRow] = []
+        self._lane = BackgroundWorker(self, partial(show_problem, self))
+        self._level = ButtonGroup({"info": "All", "warning": "Warnings", "error": "Errors"}, "chip")
         self._level.chosen.connect(self._filter)
-        self.search = Search("Search the log", "Search")
+        self.search = SearchField("Search the log", "Search")
         self.search.setFixedWidth(190)
         self.search.textChanged.connect(self._filter)
         copy = Button("Copy", lambda: self._lane.start(self._copy()), "quiet")
@@ -69,9 +69,9 @@ class Log(Card):
     def add(self, events: Iterable[Event]) -> None:
         lines = []
         for event in events:
-            if line := log_line(event, in_window):
+            if line := log_line(event, window_text):
                 detail = event.detail.splitlines() if isinstance(event, Message) else []
-                lines += [LogLine(event.at, line[0], text, text.casefold()) for text in (line[1], *detail)]
+                lines += [LogRow(event.at, line[0], text, text.casefold()) for text in (line[1], *detail)]
         self._lines += lines
         self.grid.rows.append(self._matching(lines))
 
@@ -79,7 +79,7 @@ class Log(Card):
         self.grid.rows.set_rows(self._matching(self._lines))
         self._follows = True
 
-    def _matching(self, lines: list[LogLine]) -> list[LogLine]:
+    def _matching(self, lines: list[LogRow]) -> list[LogRow]:
         """A level takes in those above it."""
         words, levels = self.search.text().strip().casefold(), list(_TONES)
         shown = levels[levels.index(cast("Level", self._level.value)) :]
@@ -97,7 +97,7 @@ class Log(Card):
         """Of the lines that are listed."""
         lines = list(self.grid.rows.rows)
         return await in_thread(
-            lambda _: "\n".join(f"{moment(e.at, seconds=True)}  {e.level:<7}  {e.text}" for e in lines)
+            lambda _: "\n".join(f"{local_time(e.at, seconds=True)}  {e.level:<7}  {e.text}" for e in lines)
         )
 
     async def _copy(self) -> None:

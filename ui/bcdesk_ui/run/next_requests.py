@@ -11,43 +11,43 @@ from bcdesk.model.verdict import Verdict
 from bcdesk.runs.request import Command, RunRequest
 
 
-def is_brake(problem: Problem) -> bool:
+def is_held_back(problem: Problem) -> bool:
     return problem.code.startswith("held.")
 
 
-def going_ahead(state: RunState) -> RunRequest | None:
+def confirm_request(state: RunState) -> RunRequest | None:
     """The request that releases what a finished run held back. It leaves out the tables that nobody was asked about."""
     command = _command_of(state)
-    if not (command and state.is_over and any(map(is_brake, state.problems))):
+    if not (command and state.is_over and any(map(is_held_back, state.problems))):
         return None
     if any(problem.code in ("held.environment", "held.company") for problem in state.problems):
         return RunRequest("sync" if command == "verify" else command, confirm=True)
     held = [each.table_company for each in state.tables.values() if each.status == "held"]
     # Only a repair can make a verify meet a brake on deleting.
-    return RunRequest(command, *_covering(held), confirm=True, repair=command == "verify" and bool(held))
+    return RunRequest(command, *_scope_of(held), confirm=True, repair=command == "verify" and bool(held))
 
 
-def resuming(state: RunState) -> RunRequest | None:
+def resume_request(state: RunState) -> RunRequest | None:
     """The request for the tables that a run did not finish. A repair is not repeated unasked."""
     command = _command_of(state)
     left = [each.table_company for each in state.tables.values() if each.status not in ("done", "different", "held")]
     if not (command and state.is_over and left):
         return None
-    return RunRequest(command, *_covering(left))
+    return RunRequest(command, *_scope_of(left))
 
 
-def repairing(tables: Iterable[TableProof]) -> tuple[RunRequest, list[str]] | None:
+def repair_request(tables: Iterable[TableProof]) -> tuple[RunRequest, list[str]] | None:
     """The request that mends what verifies found, and what it would do to each table."""
     found = [table for table in tables if table.outcome == "different"]
     if not found:
         return None
     # A finding that has outlasted a later verify needs a full one.
     quick = all(table.is_newest and table.verdict and table.verdict.quick for table in found)
-    request = RunRequest("verify", *_covering([table.table_company for table in found]), quick=quick, repair=True)
-    return request, [f"{table.table_company}: {_repair_of(table.verdict)}" for table in found]
+    request = RunRequest("verify", *_scope_of([table.table_company for table in found]), quick=quick, repair=True)
+    return request, [f"{table.table_company}: {_repair_summary(table.verdict)}" for table in found]
 
 
-def _repair_of(verdict: Verdict | None) -> str:
+def _repair_summary(verdict: Verdict | None) -> str:
     if verdict is None or verdict.is_equal or verdict.repaired:
         return "rewrite the rows that differ"
     if verdict.note:
@@ -59,7 +59,7 @@ def _command_of(state: RunState) -> Command | None:
     return next((each for each in get_args(Command) if each == state.command), None)
 
 
-def _covering(units: Collection[TableCompany]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def _scope_of(units: Collection[TableCompany]) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The tables and the companies that a request must name to take in these units."""
     companies = (unit.company for unit in units if unit.company)
     return tuple(dict.fromkeys(unit.output for unit in units)), tuple(dict.fromkeys(companies))

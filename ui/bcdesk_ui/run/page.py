@@ -12,22 +12,22 @@ from bcdesk.journal.wording import STATUS_WORDS, counted
 from bcdesk.model.errors import Problem
 from bcdesk.model.events import Event, Progress
 from bcdesk.runs.request import Command, RunRequest
-from bcdesk_ui.background import Lane, in_thread
+from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.install_dialog import InstallButton
-from bcdesk_ui.page import Page
-from bcdesk_ui.run.log import Log
-from bcdesk_ui.run.monitor import Sighting
-from bcdesk_ui.run.next_requests import going_ahead, is_brake, resuming
-from bcdesk_ui.run.progress import Totals, by_urgency, in_short, look_of, unit_columns
-from bcdesk_ui.run.starting import Selection, in_words, start_run
-from bcdesk_ui.run.watcher import Watcher
+from bcdesk_ui.page import BasePage
+from bcdesk_ui.run.log import LogView
+from bcdesk_ui.run.monitor import RunSummary
+from bcdesk_ui.run.next_requests import confirm_request, is_held_back, resume_request
+from bcdesk_ui.run.progress import RunTotals, progress_columns, short_status, sorted_by_urgency, status_style
+from bcdesk_ui.run.starting import ScopeDialog, describe_scope, start_run
+from bcdesk_ui.run.watcher import RunWatcher
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.controls import Button
-from bcdesk_ui.widgets.dialogs import answer, tell_problem
-from bcdesk_ui.widgets.grid import Grid, RowsModel, framed
+from bcdesk_ui.widgets.dialogs import show_dialog, show_problem
+from bcdesk_ui.widgets.grid import Grid, RowsModel, grid_card
 from bcdesk_ui.widgets.layout import GAP, Card, column, panel, panes
 from bcdesk_ui.widgets.notices import Banner, EmptyState
-from bcdesk_ui.widgets.text import moment
+from bcdesk_ui.widgets.text import local_time
 from bcdesk_ui.workspace import Workspace
 
 _COMMANDS: dict[Command, tuple[str, str]] = {
@@ -37,14 +37,14 @@ _COMMANDS: dict[Command, tuple[str, str]] = {
 }
 
 
-class RunPage(Page):
+class RunPage(BasePage):
     title = "Run"
     glyph = "play-circle-outline"
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.watcher = Watcher(self, workspace)
-        self._starting = Lane(self, partial(tell_problem, self))
+        self.watcher = RunWatcher(self, workspace)
+        self._starting = BackgroundWorker(self, partial(show_problem, self))
         self._is_cancelling = False
         self._scope = RunRequest()
         self._runs = {
@@ -60,16 +60,16 @@ class RunPage(Page):
         self._go_ahead = Button("Go ahead…", self._release)
         self._choose = Button("Choose tables", lambda: self.page_wanted.emit("Tables"))
         self._first_run = Button("Run the first load", self._runs["load"].trigger)
-        self.totals = Totals()
+        self.totals = RunTotals()
         self._install = InstallButton(workspace)
         self.problem = Banner(self._go_ahead, self._install)
         self.differences = Banner(Button("See the differences", lambda: self.page_wanted.emit("Verify")))
         self.beside = Banner(Button("Show it", self.watcher.follow_beside))
-        self.grid = Grid("Progress", RowsModel(self, unit_columns(self._waiting_for)))
+        self.grid = Grid("Progress", RowsModel(self, progress_columns(self._waiting_for)))
         self.grid.current_changed.connect(self._refresh)
-        self.log = Log()
+        self.log = LogView()
         self.empty = EmptyState(self._choose, self._first_run)
-        self._units, self._nothing = framed(self.grid), Card(self.empty)
+        self._units, self._nothing = grid_card(self.grid), Card(self.empty)
         body = panes("run", Qt.Orientation.Vertical, (self._units, 5), (self.log, 3))
         self._following = panel(column(self.totals, self.problem, self.differences, (body, 1), gap=GAP - 2))
         starts = [Button.of(action, "primary" * (command == "sync")) for command, action in self._runs.items()]
@@ -102,17 +102,17 @@ class RunPage(Page):
             self._starting.start(flow())
 
     async def _choose_scope(self) -> None:
-        dialog = Selection(self, self.workspace.draft, self._scope)
-        if await answer(dialog):
+        dialog = ScopeDialog(self, self.workspace.draft, self._scope)
+        if await show_dialog(dialog):
             self._scope = dialog.scope
 
     def _resume_run(self) -> None:
-        if self.watcher.state and (request := resuming(self.watcher.state)):
+        if self.watcher.state and (request := resume_request(self.watcher.state)):
             self._start(request)
 
     def _release(self) -> None:
-        if (state := self.watcher.state) and (request := going_ahead(state)):
-            self._start(request, "\n".join(problem.what for problem in state.problems if is_brake(problem)))
+        if (state := self.watcher.state) and (request := confirm_request(state)):
+            self._start(request, "\n".join(problem.what for problem in state.problems if is_held_back(problem)))
 
     def _request_cancel(self) -> None:
         is_for_starting = self._starting.busy and not self.watcher.is_in_the_way
@@ -134,7 +134,7 @@ class RunPage(Page):
     def _advanced(self, events: Sequence[Event]) -> None:
         self.log.add(events)
         self.totals.throughput.add(events)
-        units = by_urgency(self.watcher.state.tables.values() if self.watcher.state else ())
+        units = sorted_by_urgency(self.watcher.state.tables.values() if self.watcher.state else ())
         only_progress = self.watcher.is_running and all(isinstance(event, Progress) for event in events)
         if only_progress and units == self.grid.rows.rows:
             self.grid.rows.repaint(first=sum(unit.status == "running" for unit in units))
@@ -154,8 +154,8 @@ class RunPage(Page):
             button.setEnabled(is_free)
         self._cancel.setEnabled(not self._is_cancelling if is_running else is_starting)
         self._cancel_button.setVisible(is_running or is_starting)
-        self._resume.setVisible(bool(state and resuming(state)) and not is_starting)
-        self._select.setText(f" {in_words(self._scope)}")
+        self._resume.setVisible(bool(state and resume_request(state)) and not is_starting)
+        self._select.setText(f" {describe_scope(self._scope)}")
         self._nothing.setVisible(not state)
         self._following.setVisible(bool(state))
         if state:
@@ -166,11 +166,11 @@ class RunPage(Page):
             self.subtitle.setText(f"Looking at {self.workspace.database}…")
         self._mention(self.watcher.beside)
 
-    def _mention(self, run: Sighting | None) -> None:
+    def _mention(self, run: RunSummary | None) -> None:
         if run:
             how = STATUS_WORDS[run.status].lower() if run.status else "still going on"
             tone: Tone = "warning" if run.status else "accent"
-            self.beside.say(tone, f"The agent's {run.files.command} of {moment(run.started)}: {how}.")
+            self.beside.say(tone, f"The agent's {run.files.command} of {local_time(run.started)}: {how}.")
         else:
             self.beside.hide()
 
@@ -188,22 +188,22 @@ class RunPage(Page):
     def _describe(self, state: RunState) -> None:
         status, tone, glyph = self._status(state)
         self.totals.describe(state, self.watcher.is_running, status, tone, glyph)
-        badge = in_short(state.status) if status == STATUS_WORDS[state.status] else status.partition(":")[0]
+        badge = short_status(state.status) if status == STATUS_WORDS[state.status] else status.partition(":")[0]
         self.badge_changed.emit("" if state.status in ("done", "cancelled") else badge, tone)
         ends = f" from {state.source} to {state.destination}" if state.source else ""
-        began = moment(state.started)
+        began = local_time(state.started)
         name = f"The agent's {state.command}" if self.watcher.is_agents else state.command.capitalize()
         self.subtitle.setText(f"{name} of {began}{ends}" if state.started else "")
         self._units.setVisible(bool(state.tables) or self.watcher.is_running)
         self.differences.report(Problem("", "The copy differs.") if state.status == "different" else None, "warning")
-        self._go_ahead.setVisible(going_ahead(state) is not None)
+        self._go_ahead.setVisible(confirm_request(state) is not None)
         failed = (unit for unit in (self.grid.current, *state.tables.values()) if unit and unit.problem)
         unit = None if self.watcher.problem or state.problem else next(failed, None)
         problem = self.watcher.problem or state.problem or (unit.problem if unit else None)
         if problem:
             self._install.offer_for(problem.code)
             about = f"{unit.table_company}: " if unit and str(unit.table_company) not in problem.what else ""
-            self.problem.say("warning" if is_brake(problem) else "bad", about + problem.what, problem.step)
+            self.problem.say("warning" if is_held_back(problem) else "bad", about + problem.what, problem.step)
         else:
             self.problem.hide()
 
@@ -211,11 +211,11 @@ class RunPage(Page):
         status: str = "failed" if self.watcher.problem else state.status
         if status == "running":
             if self._is_cancelling:
-                return "Cancelling", *look_of("cancelled")
+                return "Cancelling", *status_style("cancelled")
             if reason := self._waiting_for():
                 return f"Waiting: {reason}", "warning", "timer-sand"
             if not state.tables:
-                return "Starting", *look_of(status)
-        elif status == "failed" and state.problems and all(map(is_brake, state.problems)):
+                return "Starting", *status_style(status)
+        elif status == "failed" and state.problems and all(map(is_held_back, state.problems)):
             status = "held"
-        return STATUS_WORDS[status], *look_of(status)
+        return STATUS_WORDS[status], *status_style(status)

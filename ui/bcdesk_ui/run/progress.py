@@ -7,14 +7,14 @@ from bcdesk.journal import RunState, TableState
 from bcdesk.journal.wording import STATUS_WORDS, duration
 from bcdesk.model.events import Event, Progress, RunStarted, TableCompany
 from bcdesk_ui.theme import Tone
-from bcdesk_ui.widgets.chart import Chart, Point
+from bcdesk_ui.widgets.chart import Chart, ChartPoint
 from bcdesk_ui.widgets.controls import Glyph
-from bcdesk_ui.widgets.grid import Cell, Column
+from bcdesk_ui.widgets.grid import GridCell, GridColumn
 from bcdesk_ui.widgets.layout import Card, column, row
-from bcdesk_ui.widgets.text import Label, Line
+from bcdesk_ui.widgets.text import ElidedLabel, Label
 
 MOST_POINTS = 120
-_LOOKS: dict[str, tuple[Tone, str]] = {
+_STATUS_STYLES: dict[str, tuple[Tone, str]] = {
     "queued": ("muted", "clock-outline"),
     "running": ("accent", "arrow-down-circle"),
     "done": ("good", "check-circle"),
@@ -23,7 +23,7 @@ _LOOKS: dict[str, tuple[Tone, str]] = {
     "different": ("warning", "not-equal-variant"),
     "cancelled": ("muted", "stop-circle-outline"),
 }
-_FIGURES = ("Tables done", "Rows", "Rows a second", "Elapsed")
+_TOTALS = ("Tables done", "Rows", "Rows a second", "Elapsed")
 
 
 class Throughput:
@@ -66,71 +66,71 @@ class Throughput:
         return place
 
 
-def look_of(status: str) -> tuple[Tone, str]:
+def status_style(status: str) -> tuple[Tone, str]:
     """The tone and the icon of a run's or a table's status."""
-    return _LOOKS.get(status, ("warning", "alert"))
+    return _STATUS_STYLES.get(status, ("warning", "alert"))
 
 
-def in_short(status: str) -> str:
+def short_status(status: str) -> str:
     return {"different": "Differs", "busy": "Busy"}.get(status, STATUS_WORDS[status])
 
 
-def by_urgency(units: Iterable[TableState]) -> list[TableState]:
+def sorted_by_urgency(units: Iterable[TableState]) -> list[TableState]:
     """A small screen shows six lines of hundreds, so those that move or need attention come first."""
     return sorted(units, key=lambda unit: (unit.status != "running", not unit.problem, unit.status == "done"))
 
 
-def unit_columns(waiting_for: Callable[[], str]) -> Sequence[Column[TableState]]:
-    def status(unit: TableState) -> Cell:
+def progress_columns(waiting_for: Callable[[], str]) -> Sequence[GridColumn[TableState]]:
+    def status(unit: TableState) -> GridCell:
         if unit.status == "running" and (reason := waiting_for()):
-            return Cell(f"Waiting: {reason}", "warning", "timer-sand")
+            return GridCell(f"Waiting: {reason}", "warning", "timer-sand")
         if unit.status == "done" and unit.verdict and unit.verdict.unfinished:
-            return Cell("Goes on next time", "muted", "clock-outline", tip=unit.summary)
-        text = unit.phase.capitalize() or in_short(unit.status)
-        return Cell(text, *look_of(unit.status), tip=str(unit.row_counts) if unit.status == "done" else "")
+            return GridCell("Goes on next time", "muted", "clock-outline", tip=unit.summary)
+        text = unit.phase.capitalize() or short_status(unit.status)
+        return GridCell(text, *status_style(unit.status), tip=str(unit.row_counts) if unit.status == "done" else "")
 
     return (
-        Column("Table", lambda unit: Cell(unit.table_company.output), 12, 3),
-        Column("Company", lambda unit: Cell(unit.table_company.company or "All companies", "muted"), 17, 4),
-        Column("Status", status, 15, 1),
-        Column("Progress", _progress, 10, 4),
-        Column("Rows", _rows, 15, 1, numeric=True),
-        Column("Rows/s", lambda unit: Cell(f"{unit.rate:,.0f}" if unit.rate else ""), 7, 0, numeric=True),
-        Column("Time", _time, 10, 1, numeric=True),
+        GridColumn("Table", lambda unit: GridCell(unit.table_company.output), 12, 3),
+        GridColumn("Company", lambda unit: GridCell(unit.table_company.company or "All companies", "muted"), 17, 4),
+        GridColumn("Status", status, 15, 1),
+        GridColumn("Progress", _progress_cell, 10, 4),
+        GridColumn("Rows", _rows_cell, 15, 1, numeric=True),
+        GridColumn("Rows/s", lambda unit: GridCell(f"{unit.rate:,.0f}" if unit.rate else ""), 7, 0, numeric=True),
+        GridColumn("Time", _time_cell, 10, 1, numeric=True),
     )
 
 
-def _progress(unit: TableState) -> Cell:
+def _progress_cell(unit: TableState) -> GridCell:
     if unit.is_over and unit.verdict and unit.verdict.unfinished:
         share = min(0.99, unit.verdict.bc_rows / max(1, unit.rows))
-        return Cell(f"{int(100 * share)}%", "muted", bar=share)
+        return GridCell(f"{int(100 * share)}%", "muted", bar=share)
     if unit.status in ("done", "different"):
-        return Cell("100%", look_of(unit.status)[0], bar=1)
+        return GridCell("100%", status_style(unit.status)[0], bar=1)
     if not unit.total:
-        return Cell(bar=0)
-    return Cell(f"{100 * unit.rows // unit.total}%", look_of(unit.status)[0], bar=unit.rows / unit.total)
+        return GridCell(bar=0)
+    return GridCell(f"{100 * unit.rows // unit.total}%", status_style(unit.status)[0], bar=unit.rows / unit.total)
 
 
-def _rows(unit: TableState) -> Cell:
+def _rows_cell(unit: TableState) -> GridCell:
     if unit.total is None:
-        return Cell()
-    return Cell(f"{unit.rows:,}" if unit.rows == unit.total else f"{unit.rows:,} of {unit.total:,}")
+        return GridCell()
+    return GridCell(f"{unit.rows:,}" if unit.rows == unit.total else f"{unit.rows:,} of {unit.total:,}")
 
 
-def _time(unit: TableState) -> Cell:
+def _time_cell(unit: TableState) -> GridCell:
     if unit.seconds_left is not None:
-        return Cell(f"{duration(unit.seconds_left)} left")
+        return GridCell(f"{duration(unit.seconds_left)} left")
     if unit.started and unit.ended:
-        return Cell(duration(took) if (took := unit.ended - unit.started) >= 1 else "< 1 s", "muted")
-    return Cell()
+        return GridCell(duration(took) if (took := unit.ended - unit.started) >= 1 else "< 1 s", "muted")
+    return GridCell()
 
 
-class Totals(Card):
+class RunTotals(Card):
     def __init__(self) -> None:
         super().__init__()
         self._glyph = Glyph("clock-outline", size=28)
-        self.status = Line(kind="heading")
-        self.figures = {name: Line(kind="heading") for name in _FIGURES}
+        self.status = ElidedLabel(kind="heading")
+        self.figures = {name: ElidedLabel(kind="heading") for name in _TOTALS}
         self.throughput, self.chart = Throughput(), Chart("Throughput", "{:,.0f} rows/s".format)
         status = row(self._glyph, (column(Label("Status", "small", "muted"), self.status, gap=0), 1), gap=10)
         figures = ((column(Label(name, "small", "muted"), line, gap=0), 2) for name, line in self.figures.items())
@@ -146,7 +146,7 @@ class Totals(Card):
         rows = sum(unit.rows for unit in units if unit.status in ("done", "different", "running"))
         seconds = max(0, (time.time() if is_running else state.latest) - state.started) if state.started else 0
         rate = sum(unit.rate or 0 for unit in units) or (rows / seconds if seconds else 0)
-        self.chart.show_points([Point(each) for each in self.throughput.rates(state.started + seconds)])
+        self.chart.show_points([ChartPoint(each) for each in self.throughput.rates(state.started + seconds)])
         values = (
             f"{sum(unit.status == 'done' for unit in units):,} of {len(units):,}" if units else "–",
             f"{rows:,}" if units else "–",

@@ -12,25 +12,25 @@ from bcdesk.runs.request import RunRequest
 from bcdesk.setup.draft import ProjectDraft
 from bcdesk_ui.background import in_thread
 from bcdesk_ui.widgets.controls import Button
-from bcdesk_ui.widgets.dialogs import ask, some
+from bcdesk_ui.widgets.dialogs import ask, join_first
 from bcdesk_ui.widgets.layout import STRETCH, column, row
-from bcdesk_ui.widgets.picks import Picks
+from bcdesk_ui.widgets.scope_picker import ScopePicker
 from bcdesk_ui.workspace import Workspace, ends_of, saved_project
 
 
-def in_words(scope: RunRequest) -> str:
+def describe_scope(scope: RunRequest) -> str:
     companies = f"{len(scope.companies)} compan{'y' if len(scope.companies) == 1 else 'ies'}" * bool(scope.companies)
     return (
         ", ".join(filter(None, (counted(len(scope.tables), "table") * bool(scope.tables), companies))) or "Everything"
     )
 
 
-class Selection(QDialog):
+class ScopeDialog(QDialog):
     def __init__(self, parent: QWidget, draft: ProjectDraft, scope: RunRequest) -> None:
         super().__init__(parent.window())
         self.setWindowTitle("What to run")
-        self._tables = Picks("Tables", [entry.label for entry in draft.tables], scope.tables)
-        self._companies = Picks("Companies", draft.companies, scope.companies)
+        self._tables = ScopePicker("Tables", [entry.label for entry in draft.tables], scope.tables)
+        self._companies = ScopePicker("Companies", draft.companies, scope.companies)
         accept = Button("OK", self.accept, "primary")
         buttons = row(Button("Everything", self._clear), STRETCH, accept, Button("Cancel", self.reject))
         self.setLayout(column((row(self._tables, self._companies), 1), buttons, gap=12, margins=(20, 18, 20, 16)))
@@ -55,7 +55,7 @@ async def start_run(parent: QWidget, workspace: Workspace, request: RunRequest, 
         ("Go ahead with what was held back?", "Go ahead") if request.confirm else ("Repair the copy?", "Repair")
     )
     if request.command == "load" and not preview:
-        loaded = await in_thread(lambda control: loaded_tables(project, control))
+        loaded = await in_thread(lambda control: _loaded_tables(project, control))
         # A table with no output is called by its name in BC, which only the run can tell.
         chosen = [
             e for e in loaded if not (request.tables and e.output) or any(is_table_named(e, n) for n in request.tables)
@@ -64,7 +64,7 @@ async def start_run(parent: QWidget, workspace: Workspace, request: RunRequest, 
             title, verb = "Replace the data that was loaded earlier?", "Replace"
             preview = (
                 f"{counted(len(chosen), 'table')} loaded earlier will be made equal to Business Central: "
-                f"{some([each.title for each in chosen], ', ')}. "
+                f"{join_first([each.title for each in chosen], ', ')}. "
                 "Until a table is complete, readers see its earlier rows."
             )
     if preview and not await ask(parent, title, f"{ends_of(workspace)}\n\n{preview}", verb):
@@ -72,7 +72,7 @@ async def start_run(parent: QWidget, workspace: Workspace, request: RunRequest, 
     return await in_thread(lambda _: LaunchedRun(project, request))
 
 
-def loaded_tables(project: Project, control: RunControl) -> list[TableSettings]:
+def _loaded_tables(project: Project, control: RunControl) -> list[TableSettings]:
     """The project's tables that a load has completed for some company."""
     with open_destination(project, control, create=False) as destination:
         if not destination.is_set_up():

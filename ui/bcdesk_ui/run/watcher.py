@@ -7,9 +7,9 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from bcdesk.journal import JournalFollower, RunState
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.project import Project
-from bcdesk_ui.background import Lane, in_thread
-from bcdesk_ui.remedies import in_window
-from bcdesk_ui.run.monitor import Lookout, Outlook, Sighting
+from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.remedies import window_text
+from bcdesk_ui.run.monitor import RecentRuns, RunMonitor, RunSummary
 from bcdesk_ui.workspace import Workspace
 
 POLL_MILLISECONDS = 200
@@ -18,7 +18,7 @@ TELL_SECONDS = 10.0
 _BYTES_AT_ONCE = 48_000
 
 
-class Watcher(QObject):
+class RunWatcher(QObject):
     switched = Signal()
     """Another run is followed from now on."""
     advanced = Signal(object)
@@ -32,13 +32,13 @@ class Watcher(QObject):
         self.problem: Problem | None = None
         """Why the run can no longer be followed."""
         self.is_agents = False
-        self.beside: Sighting | None = None
+        self.beside: RunSummary | None = None
         """A run of the agent's that is worth a look, but is not shown."""
         self._workspace = workspace
-        self._lookout, self._outlook = Lookout(Project.logs_of(workspace.folder)), Outlook()
+        self._lookout, self._outlook = RunMonitor(Project.logs_of(workspace.folder)), RecentRuns()
         self._is_kept = False
-        self._told, self._told_at = Outlook(), -TELL_SECONDS
-        self._lane = Lane(self, lambda problem: workspace.said.emit(in_window(problem.wording)))
+        self._told, self._told_at = RecentRuns(), -TELL_SECONDS
+        self._lane = BackgroundWorker(self, lambda problem: workspace.said.emit(window_text(problem.wording)))
         self._polling = QTimer(self, singleShot=True)
         self._polling.timeout.connect(self._poll)
         self._looking = QTimer(self)
@@ -93,7 +93,7 @@ class Watcher(QObject):
             self.noticed.emit()
         self._tell(outlook)
 
-    def _tell(self, outlook: Outlook) -> None:
+    def _tell(self, outlook: RecentRuns) -> None:
         is_due = outlook.news != self._told.news or time.monotonic() - self._told_at >= TELL_SECONDS
         if is_due and (commands := {each.files.command for each in outlook.ended if each not in self._told.ended}):
             self._told, self._told_at = outlook, time.monotonic()

@@ -14,18 +14,18 @@ from bcdesk.journal.agent import ScheduleState, TaskState
 from bcdesk.journal.wording import STATUS_WORDS
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import Problem
-from bcdesk_ui.background import Lane, in_thread
+from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.install_dialog import InstallButton
-from bcdesk_ui.remedies import in_window
-from bcdesk_ui.run.progress import look_of
-from bcdesk_ui.settings_tab import Part, form_of
+from bcdesk_ui.remedies import window_text
+from bcdesk_ui.run.progress import status_style
+from bcdesk_ui.settings_tab import SettingsTab, form_of
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.controls import Button
-from bcdesk_ui.widgets.dialogs import ask, asking_from_thread, tell, tell_problem
-from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, framed
-from bcdesk_ui.widgets.layout import GAP, STRETCH, Card, column, row, scrolling
+from bcdesk_ui.widgets.dialogs import ask, asking_from_thread, show_message, show_problem
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
+from bcdesk_ui.widgets.layout import GAP, STRETCH, Card, column, row, scroll_area
 from bcdesk_ui.widgets.notices import Banner, EmptyState
-from bcdesk_ui.widgets.text import moment
+from bcdesk_ui.widgets.text import local_time
 from bcdesk_ui.workspace import Workspace, ends_of, saved_project
 
 T = TypeVar("T")
@@ -41,10 +41,10 @@ _DIED = Problem(
     "agent.died", "Nothing does its work.", "See logs/Agent.log. Start it, or choose Stop to do without it."
 )
 _ABOUT = "An agent runs schedules, down to seconds, and takes tasks from BC."
-_TASKS: list[Column[TaskState]] = [
-    Column("Task from BC", lambda each: Cell(each.action.capitalize()), 11),
-    Column("Table", lambda each: Cell(each.table), 10, 1),
-    Column("Progress", lambda each: Cell(each.message, tip=each.message), 24, 6),
+_TASK_COLUMNS: list[GridColumn[TaskState]] = [
+    GridColumn("Task from BC", lambda each: GridCell(each.action.capitalize()), 11),
+    GridColumn("Table", lambda each: GridCell(each.table), 10, 1),
+    GridColumn("Progress", lambda each: GridCell(each.message, tip=each.message), 24, 6),
 ]
 LOOK_MILLISECONDS = 1000
 _SETTINGS_WIDTH = 280
@@ -56,26 +56,28 @@ _INSTALLING = (
 )
 
 
-def headline(found: AgentOverview) -> tuple[str, Tone]:
+def agent_headline(found: AgentOverview) -> tuple[str, Tone]:
     if found.state.status == "running" and not found.is_healthy:
         return "The agent needs attention", "warning"
     return _HEADLINES[found.state.status]
 
 
-def _time(at: float) -> Cell:
-    return Cell(moment(at, seconds=True)[5:], tip=moment(at, seconds=True))
+def _time_cell(at: float) -> GridCell:
+    return GridCell(local_time(at, seconds=True)[5:], tip=local_time(at, seconds=True))
 
 
-def _last_result(schedule: ScheduleState) -> Cell:
+def _last_result(schedule: ScheduleState) -> GridCell:
     status = schedule.last_status
-    return Cell(STATUS_WORDS[status], *look_of(status), str(schedule.problem or "")) if status else Cell()
+    return GridCell(STATUS_WORDS[status], *status_style(status), str(schedule.problem or "")) if status else GridCell()
 
 
-_SCHEDULES: list[Column[ScheduleState]] = [
-    Column("Schedule", lambda each: Cell(each.name), 11, 1),
-    Column("Next run", lambda each: Cell("Running", "accent") if each.running else _time(each.next_at), 13),
-    Column("Last run", lambda each: _time(each.last_at), 13),
-    Column("Result", _last_result, 13, 1),
+_SCHEDULE_COLUMNS: list[GridColumn[ScheduleState]] = [
+    GridColumn("Schedule", lambda each: GridCell(each.name), 11, 1),
+    GridColumn(
+        "Next run", lambda each: GridCell("Running", "accent") if each.running else _time_cell(each.next_at), 13
+    ),
+    GridColumn("Last run", lambda each: _time_cell(each.last_at), 13),
+    GridColumn("Result", _last_result, 13, 1),
 ]
 
 
@@ -83,11 +85,11 @@ class AgentDetails(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._banners = [Banner() for _ in range(_MOST_PROBLEMS)]
-        self._schedules = Grid("The agent's schedules", RowsModel(self, _SCHEDULES))
-        self._tasks = Grid("Tasks from BC", RowsModel(self, _TASKS))
+        self._schedules = Grid("The agent's schedules", RowsModel(self, _SCHEDULE_COLUMNS))
+        self._tasks = Grid("Tasks from BC", RowsModel(self, _TASK_COLUMNS))
         empty = EmptyState()
         empty.say("robot-outline", "Its schedules and tasks will show here", _ABOUT)
-        self._cards = framed(self._schedules), framed(self._tasks), framed(empty)
+        self._cards = grid_card(self._schedules), grid_card(self._tasks), grid_card(empty)
         self.setLayout(column(*self._banners, *((card, 1) for card in self._cards)))
         for card in self._cards[:2]:
             card.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
@@ -99,15 +101,15 @@ class AgentDetails(QWidget):
         problems = found.problems + [_DIED] * (state.status == "died")
         for place, banner in enumerate(self._banners):
             banner.report(problems[place] if place < len(problems) else None)
-        _update(self._schedules, state.schedules if state.is_alive else (), lambda each: each.id)
-        _update(self._tasks, state.tasks, lambda each: each.run)
+        _update_grid(self._schedules, state.schedules if state.is_alive else (), lambda each: each.id)
+        _update_grid(self._tasks, state.tasks, lambda each: each.run)
         has_schedules = bool(self._schedules.rows.rows)
         has_tasks = state.is_alive and bool(state.takes_tasks or state.tasks)
         for card, shown in zip(self._cards, (has_schedules, has_tasks, not (has_schedules or has_tasks)), strict=True):
             card.setVisible(shown)
 
 
-def _update(grid: Grid[T], rows: Sequence[T], identity: Callable[[T], str]) -> None:
+def _update_grid(grid: Grid[T], rows: Sequence[T], identity: Callable[[T], str]) -> None:
     """The selected row stays selected while others come and go."""
     chosen, identities = identity(grid.current) if grid.current else None, list(map(identity, rows))
     grid.rows.update_rows(rows, identity)
@@ -115,12 +117,12 @@ def _update(grid: Grid[T], rows: Sequence[T], identity: Callable[[T], str]) -> N
         grid.selectRow(identities.index(chosen))
 
 
-class Agent(Part):
+class AgentTab(SettingsTab):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.found: AgentOverview | None = None
         self._doing = ""
-        self._looking = Lane(self, self._unknown)
+        self._looking = BackgroundWorker(self, self._unknown)
         self._start = Button("Start", lambda: self.lane.start(self._start_it()), "primary", "play")
         self._stop = Button("Stop", lambda: self.lane.start(self._stop_it()), glyph="stop")
         self._install = Button("Install as a service…", lambda: self.lane.start(self._install_it()))
@@ -130,9 +132,9 @@ class Agent(Part):
         ticks = self.tick("agent", "run_schedules"), self.tick("agent", "take_tasks")
         app = InstallButton(workspace, "Install the BC app…", SERVICE_TASKS)
         app.setToolTip("The app that gives out tasks in Business Central")
-        settings = scrolling(column(Card(*ticks, form_of(name, most), STRETCH, app, self._install, self._remove)))
+        settings = scroll_area(column(Card(*ticks, form_of(name, most), STRETCH, app, self._install, self._remove)))
         settings.setFixedWidth(_SETTINGS_WIDTH)
-        details = scrolling(column(self.mistake, (self.details, 1)))
+        details = scroll_area(column(self.mistake, (self.details, 1)))
         self.setLayout(column(self.state, (row((details, 1), settings, gap=GAP), 1)))
         self.lane.busy_changed.connect(self._look_again)
         timer = QTimer(self)
@@ -145,7 +147,7 @@ class Agent(Part):
         self._look()
 
     def _failed(self, problem: Problem) -> None:
-        tell_problem(self, problem)
+        show_problem(self, problem)
 
     def _look(self) -> None:
         if not self._looking.busy:
@@ -175,7 +177,7 @@ class Agent(Part):
         self._install.setEnabled(is_free)
         self._remove.setEnabled(is_free and bool(found and found.service))
         if found:
-            words, tone = headline(found)
+            words, tone = agent_headline(found)
             summary = _STARTING if status == "never" and not found.service else found.summary
             self.state.say("accent" if self._doing else tone, self._doing or words, summary)
 
@@ -201,8 +203,8 @@ class Agent(Part):
                 "Installing the service…",
                 lambda control: service.install(project, lambda what: asking(what, control), control),
             )
-            title, warnings = f"{done.name} is running as {done.account}", "\n\n".join(map(in_window, done.warnings))
-            tell(self, "warning" if warnings else "good", title, warnings)
+            title, warnings = f"{done.name} is running as {done.account}", "\n\n".join(map(window_text, done.warnings))
+            show_message(self, "warning" if warnings else "good", title, warnings)
 
     async def _remove_it(self) -> None:
         text = "Its agent is stopped, and the copy then stops being updated. The project stays."

@@ -12,12 +12,12 @@ from bcdesk.bundle.updating import BundleUpdate, update_bundle
 from bcdesk.bundle.writing import EditedFiles, FileChange, OnEdit, plan_changes
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import Problem
-from bcdesk_ui.background import Lane, in_thread
-from bcdesk_ui.remedies import in_window
+from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.remedies import window_text
 from bcdesk_ui.theme import Tone
-from bcdesk_ui.widgets.controls import Code, Entry, Segments, Tick
+from bcdesk_ui.widgets.controls import ButtonGroup, CheckBox, CodeView, TextField
 from bcdesk_ui.widgets.dialogs import ask
-from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, framed
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
 from bcdesk_ui.widgets.layout import column, panes, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.widgets.text import Label
@@ -55,36 +55,36 @@ def edit_bundle(workspace: Workspace, key: str, value: object) -> None:
     workspace.edit(bundle=workspace.draft.bundle.model_copy(update={key: value}))
 
 
-class Files(QWidget):
+class BundleTab(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
         self._texts: dict[str, str] = {}
-        self._lane = Lane(self, self._failed)
-        self._style = Segments({"bcdesk": "One process", "classic": "Classic BCCL lines"})
+        self._lane = BackgroundWorker(self, self._failed)
+        self._style = ButtonGroup({"bcdesk": "One process", "classic": "Classic BCCL lines"})
         self._style.chosen.connect(partial(edit_bundle, workspace, "style"))
-        self._deletions = Tick("Add deletions", partial(edit_bundle, workspace, "add_deletions_from_change_log"))
+        self._deletions = CheckBox("Add deletions", partial(edit_bundle, workspace, "add_deletions_from_change_log"))
         self._deletions.setToolTip("A changelog line for each table, as with AddDeletionsFromChangeLog")
         self._entries = {
-            "program": Entry("Program", "This bcdesk"),
-            "folder": Entry("Folder on the server", "This one"),
+            "program": TextField("Program", "This bcdesk"),
+            "folder": TextField("Folder on the server", "This one"),
         }
         for key, entry in self._entries.items():
             entry.textEdited.connect(partial(edit_bundle, workspace, key))
         self.notice, self._none = Banner(), EmptyState()
         self._none.say("script-text-outline", "No files to show")
         columns = [
-            Column[FileChange]("File", lambda each: Cell(each.path.replace("/", "\\")), 20, 1),
-            Column[FileChange]("State", lambda each: Cell(*_STATES[each.state]), 9),
+            GridColumn[FileChange]("File", lambda each: GridCell(each.path.replace("/", "\\")), 20, 1),
+            GridColumn[FileChange]("State", lambda each: GridCell(*_STATES[each.state]), 9),
         ]
         self.grid = Grid("Files", RowsModel(self, columns), plain=True)
         self.grid.current_changed.connect(self._show_file)
-        self.preview, self._page, self._stack = Code("Preview"), QTextBrowser(), QStackedWidget()
+        self.preview, self._page, self._stack = CodeView("Preview"), QTextBrowser(), QStackedWidget()
         self._page.setAccessibleName("Preview")
         self._page.setOpenLinks(False)
         self._stack.addWidget(self.preview)
         self._stack.addWidget(self._page)
-        listing = framed(self.grid, self._none)
+        listing = grid_card(self.grid, self._none)
         program, folder = self._entries.values()
         options = row(self._style, self._deletions, Label("Program"), (program, 1), Label("Folder"), (folder, 1))
         body = panes("bundle", Qt.Orientation.Horizontal, (listing, 2), (self._stack, 4))
@@ -113,7 +113,7 @@ class Files(QWidget):
         self.grid.rows.set_rows(changes)
         self.grid.selectRow(next((place for place, each in enumerate(changes) if each.path == chosen), 0))
         self._show_file()
-        warnings = [in_window(each) for each in bundle.warnings]
+        warnings = [window_text(each) for each in bundle.warnings]
         self.notice.report(Problem("", warnings[0], "\n".join(warnings[1:])) if warnings else None, "warning")
 
     def _failed(self, problem: Problem) -> None:

@@ -4,28 +4,28 @@ from functools import partial
 
 from bcdesk.journal.wording import counted
 from bcdesk.model.names import slug
-from bcdesk_ui.background import Lane
-from bcdesk_ui.page import Page
-from bcdesk_ui.remedies import in_window
-from bcdesk_ui.schedule.agent import Agent
-from bcdesk_ui.schedule.files import Files, write_files
-from bcdesk_ui.schedule.schedules import Schedules
-from bcdesk_ui.schedule.tasks import Tasks
+from bcdesk_ui.background import BackgroundWorker
+from bcdesk_ui.page import BasePage
+from bcdesk_ui.remedies import window_text
+from bcdesk_ui.schedule.agent import AgentTab
+from bcdesk_ui.schedule.files import BundleTab, write_files
+from bcdesk_ui.schedule.schedules import SchedulesTab
+from bcdesk_ui.schedule.tasks import TasksTab
 from bcdesk_ui.widgets.controls import Button, Tabs
-from bcdesk_ui.widgets.dialogs import file_to_write, tell, tell_problem
+from bcdesk_ui.widgets.dialogs import file_to_write, show_message, show_problem
 from bcdesk_ui.workspace import Workspace
 
 
-class SchedulePage(Page):
+class SchedulePage(BasePage):
     title = "Schedule"
     glyph = "calendar-clock-outline"
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.subtitle.setText("What keeps running after you have left.")
-        self.schedules, self.files, self.tasks = Schedules(workspace), Files(workspace), Tasks(workspace)
-        self.agent = Agent(workspace)
-        self._parts: dict[str, Schedules | Files | Tasks | Agent] = {
+        self.schedules, self.files, self.tasks = SchedulesTab(workspace), BundleTab(workspace), TasksTab(workspace)
+        self.agent = AgentTab(workspace)
+        self._parts: dict[str, SchedulesTab | BundleTab | TasksTab | AgentTab] = {
             "Schedules": self.schedules,
             "Scripts and handover": self.files,
             "Task Scheduler": self.tasks,
@@ -33,7 +33,7 @@ class SchedulePage(Page):
         }
         self.tabs = Tabs(self._parts)
         self.tabs.bar.chosen.connect(self.entered)
-        self._lane = Lane(self, partial(tell_problem, self))
+        self._lane = BackgroundWorker(self, partial(show_problem, self))
         write = self.command("&Write bundle", "Ctrl+B", lambda: self._start(as_zip=False))
         export = self.command("Export &zip…", "", lambda: self._start(as_zip=True))
         buttons = [Button.of(export, glyph="folder-zip-outline"), Button.of(write, "primary", "script-text-outline")]
@@ -59,7 +59,9 @@ class SchedulePage(Page):
             return
         self.tabs.bar.choose("Scripts and handover")
         if target:
-            tell(self, "good", f"The bundle is packed into {target.name}", "\n\n".join(map(in_window, done.warnings)))
+            show_message(
+                self, "good", f"The bundle is packed into {target.name}", "\n\n".join(map(window_text, done.warnings))
+            )
         else:
             written = counted(sum(each.status == "written" for each in done.files), "file")
             step = "Task Scheduler takes changed schedules when the tasks are installed, and an agent by itself."

@@ -11,13 +11,13 @@ from bcdesk.model.durations import minutes_in_words
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.project import ScheduleSettings, Settings, timetable
 from bcdesk.project.schedules import DAY_NAMES, DAYS, MAINTENANCE_COMMANDS
-from bcdesk_ui.background import Lane
-from bcdesk_ui.widgets.controls import Button, Entry, Segments, Select, Tick
-from bcdesk_ui.widgets.dialogs import answer, tell_problem
-from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, framed
+from bcdesk_ui.background import BackgroundWorker
+from bcdesk_ui.widgets.controls import Button, ButtonGroup, CheckBox, DropDown, TextField
+from bcdesk_ui.widgets.dialogs import show_dialog, show_problem
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
 from bcdesk_ui.widgets.layout import STRETCH, Card, Form, column, panel, row
 from bcdesk_ui.widgets.notices import Banner
-from bcdesk_ui.widgets.picks import Picks
+from bcdesk_ui.widgets.scope_picker import ScopePicker
 from bcdesk_ui.widgets.text import Label, Paragraph
 from bcdesk_ui.workspace import Workspace
 
@@ -30,20 +30,25 @@ _TEXTS = {
     "look_back": ("Look back", "as the retention table advises"),
 }
 _SECONDS = "Only an agent keeps to seconds: Task Scheduler starts it once a minute."
-_COLUMNS: list[Column[ScheduleSettings]] = [
-    Column("Name", lambda each: Cell(each.name), 14, 1),
-    Column("Does", lambda each: Cell(each.what), 22, 2),
-    Column("When", lambda each: Cell(each.when) if each.enabled else Cell("Switched off", "warning", "pause"), 40, 2),
+_COLUMNS: list[GridColumn[ScheduleSettings]] = [
+    GridColumn("Name", lambda each: GridCell(each.name), 14, 1),
+    GridColumn("Does", lambda each: GridCell(each.what), 22, 2),
+    GridColumn(
+        "When",
+        lambda each: GridCell(each.when) if each.enabled else GridCell("Switched off", "warning", "pause"),
+        40,
+        2,
+    ),
 ]
 
 
-def next_runs(schedule: ScheduleSettings) -> str:
+def _next_runs(schedule: ScheduleSettings) -> str:
     return "  ·  ".join(
         f"{run:%a} {run.day} {run:%b {schedule.clock_format}}" for run in schedule.next_runs(local_now())
     )
 
 
-def caveat(schedule: ScheduleSettings | None) -> str:
+def _seconds_note(schedule: ScheduleSettings | None) -> str:
     return f" {_SECONDS}" if schedule and schedule.cycle_seconds else ""
 
 
@@ -56,16 +61,16 @@ class ScheduleEditor(QDialog):
         self.after = settings.after
         self._settings, self._old = settings, old
         start = old or ScheduleSettings(name="New schedule", every="1h")
-        self._entries = {key: Entry(*words) for key, words in _TEXTS.items()}
-        self._command = Segments({"sync": "Sync", "verify": "Verify", "load": "Load", "chore": "Upkeep"})
+        self._entries = {key: TextField(*words) for key, words in _TEXTS.items()}
+        self._command = ButtonGroup({"sync": "Sync", "verify": "Verify", "load": "Load", "chore": "Upkeep"})
         self._command.show_value("chore" if start.command in MAINTENANCE_COMMANDS else start.command)
-        self._chore = Select("Chore", list(MAINTENANCE_COMMANDS.values()))
+        self._chore = DropDown("Chore", list(MAINTENANCE_COMMANDS.values()))
         self._chore.setCurrentText(MAINTENANCE_COMMANDS.get(start.command, ""))
         self._chore.currentIndexChanged.connect(self.refresh)
         self._command.chosen.connect(self.refresh)
-        self._days = {day: Tick(name[:3], self.refresh) for day, name in zip(DAYS, DAY_NAMES, strict=True)}
+        self._days = {day: CheckBox(name[:3], self.refresh) for day, name in zip(DAYS, DAY_NAMES, strict=True)}
         texts = {"quick": "Only ids and versions", "repair": "Repair differences", "enabled": "Switched on"}
-        self._ticks = {key: Tick(text, self.refresh) for key, text in texts.items()}
+        self._ticks = {key: CheckBox(text, self.refresh) for key, text in texts.items()}
         for key, entry in self._entries.items():
             entry.setText(getattr(start, key))
             entry.textChanged.connect(self.refresh)
@@ -76,8 +81,8 @@ class ScheduleEditor(QDialog):
         tables = [entry.label for entry in settings.tables]
         named = [e.label for e in settings.tables if any(timetable.is_table_named(e, name) for name in start.tables)]
         strays = [name for name in start.tables if not any(timetable.is_table_named(e, name) for e in settings.tables)]
-        self._tables = Picks("Tables", tables, named + strays)
-        self._companies = Picks("Companies", settings.source.companies, start.companies)
+        self._tables = ScopePicker("Tables", tables, named + strays)
+        self._companies = ScopePicker("Companies", settings.source.companies, start.companies)
         for picks in (self._tables, self._companies):
             picks.changed.connect(self.refresh)
         self._companies.setVisible(len(settings.source.companies) > 1 or bool(start.companies))
@@ -120,8 +125,8 @@ class ScheduleEditor(QDialog):
             self._accept.setEnabled(False)
         else:
             self.after = timetable.with_schedule_renamed(self._settings.after, self._old, edited)
-            coming = next_runs(edited) or "It is switched off."
-            self.outcome.say(f"{edited.when}.{caveat(edited)}\n{coming}", "muted")
+            coming = _next_runs(edited) or "It is switched off."
+            self.outcome.say(f"{edited.when}.{_seconds_note(edited)}\n{coming}", "muted")
             self._accept.setEnabled(True)
 
     def _values(self) -> dict[str, Any]:
@@ -141,12 +146,12 @@ class ScheduleEditor(QDialog):
         }
 
 
-class Schedules(QWidget):
+class SchedulesTab(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._lane = Lane(self, partial(tell_problem, self))
-        self.grid = Grid("Schedules", RowsModel(self, [*_COLUMNS, Column("Time limit", self._limit, 9)]))
+        self._lane = BackgroundWorker(self, partial(show_problem, self))
+        self.grid = Grid("Schedules", RowsModel(self, [*_COLUMNS, GridColumn("Time limit", self._limit, 9)]))
         self.grid.activated.connect(lambda: self._edit(self.grid.current))
         self.grid.current_changed.connect(self._describe)
         self._change = Button("Edit…", lambda: self._edit(self.grid.current), glyph="pencil-outline")
@@ -154,7 +159,7 @@ class Schedules(QWidget):
         self.problem = Banner()
         self._title, self.next = Label(kind="strong"), Paragraph(tone="muted")
         self._caveat = Paragraph(tone="muted")
-        listing = framed(self.grid)
+        listing = grid_card(self.grid)
         buttons = row(
             Button("Add schedule…", lambda: self._edit(None), glyph="plus"), self._change, self._remove, STRETCH
         )
@@ -176,23 +181,23 @@ class Schedules(QWidget):
             self.problem.report(mistake or next(timetable.gaps(settings), None), "bad" if mistake else "warning")
         self._describe()
 
-    def _limit(self, schedule: ScheduleSettings) -> Cell:
+    def _limit(self, schedule: ScheduleSettings) -> GridCell:
         limit = timetable.task_limit_minutes(self._workspace.draft.bundle, schedule)
-        return Cell(minutes_in_words(limit) if limit else "None", "muted")
+        return GridCell(minutes_in_words(limit) if limit else "None", "muted")
 
     def _describe(self) -> None:
         chosen = self.grid.current
         self._change.setEnabled(bool(chosen))
         self._remove.setEnabled(bool(chosen) and len(self.grid.rows.rows) > 1)
         self._title.setText("Next five runs, by this machine's clock")
-        self.next.setText((next_runs(chosen) or "None: it is switched off.") if chosen else "None yet.")
-        self._caveat.setText(caveat(chosen).strip())
-        self._caveat.setVisible(bool(caveat(chosen)))
+        self.next.setText((_next_runs(chosen) or "None: it is switched off.") if chosen else "None yet.")
+        self._caveat.setText(_seconds_note(chosen).strip())
+        self._caveat.setVisible(bool(_seconds_note(chosen)))
 
     def _edit(self, old: ScheduleSettings | None) -> None:
         async def flow() -> None:
             editor = ScheduleEditor(self, self._workspace.as_edited().settings, old)
-            if await answer(editor):
+            if await show_dialog(editor):
                 self._workspace.edit(schedules=editor.schedules, after=editor.after)
                 if not old:
                     self.grid.selectRow(len(self._workspace.as_edited().settings.timetable) - 1)

@@ -13,18 +13,18 @@ from bcdesk.bundle.server import TaskAccount
 from bcdesk.model.errors import Problem
 from bcdesk.project import Project
 from bcdesk.project.schedules import FIRST_LOAD
-from bcdesk_ui.background import Lane, in_thread
+from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.schedule.files import edit_bundle, write_files
 from bcdesk_ui.widgets.check_list import CheckList
-from bcdesk_ui.widgets.controls import Button, Entry, Tick
-from bcdesk_ui.widgets.dialogs import ask, ask_password, tell_problem
-from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, framed
+from bcdesk_ui.widgets.controls import Button, CheckBox, TextField
+from bcdesk_ui.widgets.dialogs import ask, ask_password, show_problem
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
 from bcdesk_ui.widgets.layout import STRETCH, Card, column, panel, panes, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.widgets.text import Label
 from bcdesk_ui.workspace import Workspace, ends_of
 
-_WAYS = (
+_SECRET_STORES = (
     "The task cannot see the secrets in your own Credential Manager.\n\n"
     "A protected file is encrypted for this machine, and only that account, SYSTEM and Administrators can read it. It "
     "follows when you replace a secret, and also serves SQL Server Agent.\n\n"
@@ -39,10 +39,10 @@ class AccountCard(Card):
         self._workspace = workspace
         self._passwords: dict[str, str] = {}
         """Kept while the project is open, and never written."""
-        self.lane, self._looking = Lane(self, self._failed), Lane(self, self._failed)
-        self._name = Entry("Runs as", "You; or DOMAIN\\user, DOMAIN\\gmsa$, SYSTEM")
+        self.lane, self._looking = BackgroundWorker(self, self._failed), BackgroundWorker(self, self._failed)
+        self._name = TextField("Runs as", "You; or DOMAIN\\user, DOMAIN\\gmsa$, SYSTEM")
         self._name.textEdited.connect(partial(edit_bundle, workspace, "account"))
-        self._highest = Tick("Run with highest privileges", partial(edit_bundle, workspace, "highest_privileges"))
+        self._highest = CheckBox("Run with highest privileges", partial(edit_bundle, workspace, "highest_privileges"))
         self._buttons = (
             Button("Give it the secrets…", lambda: self.lane.start(self._share())),
             Button("Test as this account", partial(self.as_account, None)),
@@ -81,7 +81,7 @@ class AccountCard(Card):
 
     async def _share(self) -> None:
         way = await ask(
-            self, "Where shall the account find the secrets?", _WAYS, "Credential Manager", "Protected file"
+            self, "Where shall the account find the secrets?", _SECRET_STORES, "Credential Manager", "Protected file"
         )
         if way == "Protected file":
             await self._as_account(lambda project, _: account.copy_secrets_to_machine_store(project))
@@ -121,33 +121,38 @@ class AccountCard(Card):
             button.setEnabled(scheduler.is_available() and not self.lane.busy)
 
 
-def _result(task: ScheduledTask) -> Cell:
+def _result_cell(task: ScheduledTask) -> GridCell:
     tone: Literal["good", "bad", "muted"] = "bad" if not task.is_healthy else "muted" if task.result else "good"
-    return Cell(task.outcome, tone)
+    return GridCell(task.outcome, tone)
 
 
-def _next(task: ScheduledTask) -> Cell:
-    return Cell("Disabled", "warning", "pause") if task.state == "disabled" else Cell(_time(task.next_run))
+def _next_run_cell(task: ScheduledTask) -> GridCell:
+    return (
+        GridCell("Disabled", "warning", "pause") if task.state == "disabled" else GridCell(_short_time(task.next_run))
+    )
 
 
-def _time(text: str) -> str:
+def _short_time(text: str) -> str:
     return text[5:16].replace("T", " ")
 
 
-_COLUMNS: list[Column[ScheduledTask]] = [
-    Column("Task", lambda task: Cell(task.id), 10, 1),
-    Column("Last run", lambda task: Cell(_time(task.last_run)), 10),
-    Column("Result", _result, 14, 2),
-    Column("Next run", _next, 10),
+_COLUMNS: list[GridColumn[ScheduledTask]] = [
+    GridColumn("Task", lambda task: GridCell(task.id), 10, 1),
+    GridColumn("Last run", lambda task: GridCell(_short_time(task.last_run)), 10),
+    GridColumn("Result", _result_cell, 14, 2),
+    GridColumn("Next run", _next_run_cell, 10),
 ]
 
 
-class Tasks(QWidget):
+class TasksTab(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
         self.account, self.problem, self.empty = AccountCard(workspace), Banner(), EmptyState()
-        self._doing, self._looking = Lane(self, partial(tell_problem, self)), Lane(self, self.problem.report)
+        self._doing, self._looking = (
+            BackgroundWorker(self, partial(show_problem, self)),
+            BackgroundWorker(self, self.problem.report),
+        )
         self.grid = Grid("Tasks", RowsModel(self, _COLUMNS))
         self._install = Button("Install tasks", self._register)
         self._remove = Button("Remove tasks…", lambda: self._doing.start(self._unregister()))
@@ -155,7 +160,7 @@ class Tasks(QWidget):
         self._start = Button("Run now", lambda: self._doing.start(self._run(self._chosen)))
         self._pause = Button("Disable", lambda: self._switch("disable"))
         self._resume = Button("Enable", lambda: self._switch("enable"))
-        listing = framed(self.grid, self.empty)
+        listing = grid_card(self.grid, self.empty)
         above, below = row(self._install, self._first, STRETCH), (self._start, self._pause, self._resume, STRETCH)
         tasks = panel(column(above, self.problem, (listing, 1), row(*below, self._remove)))
         self.setLayout(column(panes("tasks", Qt.Orientation.Horizontal, (self.account, 4), (tasks, 5))))

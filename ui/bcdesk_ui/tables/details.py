@@ -16,14 +16,14 @@ from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.model.remedies import Wording, sentences
 from bcdesk.model.tables import Field, FieldType, Table, TableSummary
 from bcdesk.project import Project, TableSettings
-from bcdesk_ui.background import Lane, in_thread
-from bcdesk_ui.remedies import in_window
-from bcdesk_ui.tables.syncing import Syncing
+from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.remedies import window_text
+from bcdesk_ui.tables.syncing import SyncingTab
 from bcdesk_ui.widgets.controls import Button, Tabs
-from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel
 from bcdesk_ui.widgets.layout import STRETCH, Card, column, panel, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
-from bcdesk_ui.widgets.text import Line, Paragraph, shown_number
+from bcdesk_ui.widgets.text import ElidedLabel, Paragraph, shown_number
 
 Sample = dict[int, str]
 _PREVIEW_DELAY_SECONDS = 0.15
@@ -31,19 +31,19 @@ _NUMBERS = (FieldType.DECIMAL, FieldType.INTEGER, FieldType.BIG_INTEGER)
 _ARROW_KEY_SECONDS = 0.08
 
 
-def _cell(no: int, row: Sample) -> Cell:
-    return Cell(row[no])
+def _sample_cell(no: int, row: Sample) -> GridCell:
+    return GridCell(row[no])
 
 
-def _sample_column(field: Field, rows: list[Sample]) -> Column[Sample]:
+def _sample_column(field: Field, rows: list[Sample]) -> GridColumn[Sample]:
     width = max(len(field.name), *(len(row[field.no]) for row in rows))
-    return Column(field.name, partial(_cell, field.no), min(width + 1, 32), numeric=field.type in _NUMBERS)
+    return GridColumn(field.name, partial(_sample_cell, field.no), min(width + 1, 32), numeric=field.type in _NUMBERS)
 
 
-class Preview(QWidget):
+class DataPreview(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self._lane = Lane(self, self._failed)
+        self._lane = BackgroundWorker(self, self._failed)
         self.grid: Grid[Sample] = Grid("Data", RowsModel(self, []))
         self.empty = EmptyState()
         self.setLayout(column(self.grid, self.empty))
@@ -67,7 +67,7 @@ class Preview(QWidget):
         self.grid.show()
 
     def _failed(self, problem: Problem) -> None:
-        self._say("alert-outline", problem.what, in_window(problem.step))
+        self._say("alert-outline", problem.what, window_text(problem.step))
 
     def _say(self, glyph: str, title: str, text: str = "") -> None:
         self.empty.say(glyph, title, text)
@@ -75,38 +75,38 @@ class Preview(QWidget):
         self.empty.show()
 
 
-def _number(use: FieldUse) -> Cell:
-    return Cell(shown_number(use.field.no), "muted")
+def _number_cell(use: FieldUse) -> GridCell:
+    return GridCell(shown_number(use.field.no), "muted")
 
 
-def _name(use: FieldUse) -> Cell:
-    return Cell(use.field.name, "text" if use.column else "muted")
+def _name_cell(use: FieldUse) -> GridCell:
+    return GridCell(use.field.name, "text" if use.column else "muted")
 
 
-def _column(use: FieldUse) -> Cell:
-    return Cell(use.column) if use.column else Cell(f"Left out: {use.reason}", "muted")
+def _column_cell(use: FieldUse) -> GridCell:
+    return GridCell(use.column) if use.column else GridCell(f"Left out: {use.reason}", "muted")
 
 
 _COLUMNS = (
-    Column("No.", _number, 4, numeric=True),
-    Column("Field", _name, 11, 6),
-    Column[FieldUse]("Type", lambda use: Cell(use.field.type_name, "muted"), 9, 0),
-    Column[FieldUse]("Key", lambda use: Cell("Key" * use.is_key, "accent"), 4),
-    Column("SQL column", _column, 11, 6),
+    GridColumn("No.", _number_cell, 4, numeric=True),
+    GridColumn("Field", _name_cell, 11, 6),
+    GridColumn[FieldUse]("Type", lambda use: GridCell(use.field.type_name, "muted"), 9, 0),
+    GridColumn[FieldUse]("Key", lambda use: GridCell("Key" * use.is_key, "accent"), 4),
+    GridColumn("SQL column", _column_cell, 11, 6),
 )
 
 
-class Fields(Card):
+class TableDetails(Card):
     def __init__(self, edit: Button, adjust: Callable[[], object], swap: Callable[[], object]) -> None:
         super().__init__()
         self.table: Table | None = None
         self._swap = Button("Use it instead", swap)
         self._adjust = Button("Adjust…", adjust, "quiet", "tune")
-        self.syncing, self._warning = Syncing(), Line(kind="small", tone="warning")
-        self._lane = Lane(self, self._failed)
-        self.title = Line(kind="heading")
-        self._count = Line(tone="muted")
-        self.facts = Line(kind="small", tone="muted")
+        self.syncing, self._warning = SyncingTab(), ElidedLabel(kind="small", tone="warning")
+        self._lane = BackgroundWorker(self, self._failed)
+        self.title = ElidedLabel(kind="heading")
+        self._count = ElidedLabel(tone="muted")
+        self.facts = ElidedLabel(kind="small", tone="muted")
         self.problem = Banner()
         self.grid = Grid("Fields", RowsModel(self, _COLUMNS))
         self.grid.current_changed.connect(self._explain)
@@ -114,7 +114,7 @@ class Fields(Card):
         self.reason.setContentsMargins(10, 6, 10, 2)
         self._empty = EmptyState()
         self._empty.say("table-column", "No table is selected", "Select one to see its fields and their SQL columns.")
-        self.preview = Preview()
+        self.preview = DataPreview()
         self._tabs = Tabs(
             {"Fields": self.grid, "Data": self.preview, "Syncing": self.syncing}, self._count, self._adjust
         )

@@ -5,10 +5,10 @@ from PySide6.QtWidgets import QDialog, QWidget
 
 from bcdesk.diagnostics.leftovers import Leftover, LeftoverChoice, group_leftovers, keep_or_remove, list_leftovers
 from bcdesk.project import Project
-from bcdesk_ui.background import Lane, in_thread
+from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.widgets.controls import Button
-from bcdesk_ui.widgets.dialogs import answer, ask, some
-from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, framed
+from bcdesk_ui.widgets.dialogs import ask, join_first, show_dialog
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
 from bcdesk_ui.widgets.layout import STRETCH, column, row
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.text import Paragraph
@@ -18,19 +18,19 @@ _Group = list[Leftover]
 
 
 def _outputs(group: _Group) -> str:
-    return some([each.output for each in group], ", ")
+    return join_first([each.output for each in group], ", ")
 
 
-def _state(group: _Group) -> Cell:
+def _state_cell(group: _Group) -> GridCell:
     state = group[0].state
-    return Cell(state.capitalize(), "muted" if state == "kept" else "warning")
+    return GridCell(state.capitalize(), "muted" if state == "kept" else "warning")
 
 
-_COLUMNS: list[Column[_Group]] = [
-    Column("Table", lambda group: Cell(_outputs(group)), 16, 1),
-    Column("Leftover", lambda group: Cell(group[0].label), 24, 1),
-    Column("State", _state, 11),
-    Column("Companies", lambda group: Cell(", ".join(group[0].companies) or "All"), 24, 2),
+_COLUMNS: list[GridColumn[_Group]] = [
+    GridColumn("Table", lambda group: GridCell(_outputs(group)), 16, 1),
+    GridColumn("Leftover", lambda group: GridCell(group[0].label), 24, 1),
+    GridColumn("State", _state_cell, 11),
+    GridColumn("Companies", lambda group: GridCell(", ".join(group[0].companies) or "All"), 24, 2),
 ]
 _HELP = (
     "No run updates these values, and Business Central may no longer have them, but reports still see them. "
@@ -44,7 +44,7 @@ async def review_leftovers(parent: QWidget, workspace: Workspace) -> None:
         dialog = LeftoversDialog(parent, workspace.project, workspace.database)
         dialog.decided.connect(workspace.health.refresh)
         try:
-            await answer(dialog)
+            await show_dialog(dialog)
         finally:
             dialog.lane.cancel()
 
@@ -57,13 +57,18 @@ class LeftoversDialog(QDialog):
         self.setWindowTitle("Leftovers")
         self._project, self._database = project, database
         self._outcome = Banner()
-        self.lane = Lane(self, self._outcome.report)
+        self.lane = BackgroundWorker(self, self._outcome.report)
         self.grid = Grid("Leftovers", RowsModel(self, _COLUMNS))
         self.grid.setSelectionMode(Grid.SelectionMode.SingleSelection)
         self._keep = Button("Keep", lambda: self.lane.start(self._decide("keep")))
         self._remove = Button("Remove…", lambda: self.lane.start(self._decide("remove")))
         close = Button("Close", self.reject)
-        body = Paragraph("Leftovers", "heading"), Paragraph(_HELP, tone="muted"), (framed(self.grid), 1), self._outcome
+        body = (
+            Paragraph("Leftovers", "heading"),
+            Paragraph(_HELP, tone="muted"),
+            (grid_card(self.grid), 1),
+            self._outcome,
+        )
         self.setLayout(column(*body, row(self._keep, self._remove, STRETCH, close), gap=10, margins=(20, 18, 20, 16)))
         close.setDefault(True)
         self.resize(760, 400)
@@ -122,8 +127,8 @@ class LeftoversNotice(Banner):
         super().__init__(Button("Review leftovers…", self._open))
         self._workspace = workspace
         # A database that cannot be read is for Overview to report.
-        self._looking = Lane(self, lambda _: self.hide())
-        self._reviewing = Lane(self, self.report)
+        self._looking = BackgroundWorker(self, lambda _: self.hide())
+        self._reviewing = BackgroundWorker(self, self.report)
 
     def look(self) -> None:
         if self._workspace.project:
@@ -132,7 +137,7 @@ class LeftoversNotice(Banner):
     async def _read(self, project: Project) -> None:
         found = await in_thread(lambda control: list_leftovers(project, control=control))
         undecided = [each for each in found if each.state == "undecided"]
-        outputs = some(list(dict.fromkeys(each.output for each in undecided or found)), ", ")
+        outputs = join_first(list(dict.fromkeys(each.output for each in undecided or found)), ", ")
         if undecided:
             self.say("warning", f"Values that no run updates are left in {outputs}. Keep or remove them.")
         elif found:

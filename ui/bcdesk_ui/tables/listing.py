@@ -14,9 +14,9 @@ from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.model.tables import Company, TableSummary
 from bcdesk.planning.browsing import new_entry, search_tables
 from bcdesk.project import TableSettings
-from bcdesk_ui.background import Lane, in_thread
-from bcdesk_ui.remedies import in_window
-from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, Ticks
+from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.remedies import window_text
+from bcdesk_ui.widgets.grid import CellCheckBox, Grid, GridCell, GridColumn, RowsModel
 from bcdesk_ui.workspace import Workspace
 
 TABLES, ENDPOINTS = "table", "endpoint"
@@ -27,7 +27,7 @@ _ENDPOINTS_AT_ONCE = 2
 _SCROLLING_SECONDS = 0.15
 
 
-class TableChoice:
+class TickedTables:
     """Ticks and unticks tables. An entry that is ticked again comes back whole, and in its old place."""
 
     def __init__(self) -> None:
@@ -65,11 +65,11 @@ def kind_of(table: TableSummary) -> str:
     return ENDPOINTS if table.endpoint else TABLES
 
 
-class Listing(QObject):
+class TableList(QObject):
     def __init__(self, parent: QObject, workspace: Workspace) -> None:
         super().__init__(parent)
         self._workspace = workspace
-        self._choice = TableChoice()
+        self._choice = TickedTables()
         self.kind = TABLES
         self.by_kind: dict[str, dict[int, TableSummary]] = {}
         """Only the kinds that Business Central has answered for."""
@@ -136,59 +136,65 @@ class Listing(QObject):
         self._workspace.edit(tables=listed)
 
     def _forget_unticked(self) -> None:
-        self._choice = TableChoice()
+        self._choice = TickedTables()
 
     def _read_project(self) -> None:
         self.entries = {}
         for entry in self._workspace.draft.tables:
             self.entries.setdefault(entry.number, []).append(entry)
-            self._in_project.setdefault(entry.number, summary_of(entry))
+            self._in_project.setdefault(entry.number, _summary_of(entry))
 
-    def _columns(self) -> list[Column[TableSummary]]:
-        ticks = Ticks[TableSummary](self.is_ticked, lambda table, ticked: self.tick([table], ticked))
-        rows = Column("Rows", self._rows, 11, numeric=True)
+    def _columns(self) -> list[GridColumn[TableSummary]]:
+        ticks = CellCheckBox[TableSummary](self.is_ticked, lambda table, ticked: self.tick([table], ticked))
+        rows = GridColumn("Rows", self._rows, 11, numeric=True)
         if self.kind == ENDPOINTS:
-            return [Column("Name", _name, 18, 3, ticks=ticks), Column("Service", _service, 9, 2), rows]
+            return [
+                GridColumn("Name", _name_cell, 18, 3, ticks=ticks),
+                GridColumn("Service", _service_cell, 9, 2),
+                rows,
+            ]
         return [
-            Column("No.", lambda table: Cell(str(table.id), "muted"), 8, ticks=ticks),
-            Column("Name", _name, 16, 3),
+            GridColumn("No.", lambda table: GridCell(str(table.id), "muted"), 8, ticks=ticks),
+            GridColumn("Name", _name_cell, 16, 3),
             rows,
         ]
 
-    def _rows(self, table: TableSummary) -> Cell:
+    def _rows(self, table: TableSummary) -> GridCell:
         if self.lacks_connector and not table.endpoint:
-            return Cell("No connector", "bad", tip="Only the connector reads a table by its number.")
+            return GridCell("No connector", "bad", tip="Only the connector reads a table by its number.")
         if self.is_missing(table):
-            return Cell("Not in BC", "bad", tip=f"Business Central does not have this {kind_of(table)}.")
+            return GridCell("Not in BC", "bad", tip=f"Business Central does not have this {kind_of(table)}.")
         count = self.counts.get(table.id)
         if isinstance(count, BcdeskError):
             if count.code == NO_COUNT:
-                return Cell("No count", "muted", tip=str(count))
-            return Cell("No access" if count.code in _DENIED else "Unreadable", "warning", tip=str(count))
-        return Cell() if count is None else Cell(f"{count:,}", "text" if count else "muted")
+                return GridCell("No count", "muted", tip=str(count))
+            return GridCell("No access" if count.code in _DENIED else "Unreadable", "warning", tip=str(count))
+        return GridCell() if count is None else GridCell(f"{count:,}", "text" if count else "muted")
 
 
-def _service(table: TableSummary) -> Cell:
-    return Cell(table.endpoint.rpartition("/")[0] or f"table {table.id}", "muted")
+def _service_cell(table: TableSummary) -> GridCell:
+    return GridCell(table.endpoint.rpartition("/")[0] or f"table {table.id}", "muted")
 
 
-def _name(table: TableSummary) -> Cell:
+def _name_cell(table: TableSummary) -> GridCell:
     is_plain = table.endpoint or table.caption in ("", table.name)
-    return Cell(table.name if is_plain else f"{table.name} ({table.caption})")
+    return GridCell(table.name if is_plain else f"{table.name} ({table.caption})")
 
 
-def summary_of(entry: TableSettings) -> TableSummary:
+def _summary_of(entry: TableSettings) -> TableSummary:
     """As far as it is known without asking."""
     name = entry.endpoint.rpartition("/")[2] or entry.output or f"Table {entry.table}"
     return TableSummary(entry.number, name, entry.endpoint or name, per_company=True, endpoint=entry.endpoint)
 
 
-class Counting(QObject):
-    def __init__(self, grid: Grid[TableSummary], listing: Listing, workspace: Workspace) -> None:
+class RowCounter(QObject):
+    def __init__(self, grid: Grid[TableSummary], listing: TableList, workspace: Workspace) -> None:
         super().__init__(grid)
         self._grid, self._listing = grid, listing
         self._catalog: Catalog | None = None
-        self._lane = Lane(self, lambda problem: workspace.said.emit(f"Rows could not be counted. {problem.what}"))
+        self._lane = BackgroundWorker(
+            self, lambda problem: workspace.said.emit(f"Rows could not be counted. {problem.what}")
+        )
         grid.verticalScrollBar().valueChanged.connect(self.catch_up)
         grid.verticalScrollBar().rangeChanged.connect(self.catch_up)
 
@@ -213,7 +219,7 @@ class Counting(QObject):
             self._grid.viewport().update()
 
 
-def subtitle(listing: Listing, found: int | None, company: str) -> str:
+def list_summary(listing: TableList, found: int | None, company: str) -> str:
     """`found` is None when nothing is searched for."""
     ticked, is_endpoints = len(listing.entries), listing.kind == ENDPOINTS
     if not listing.in_bc:
@@ -224,7 +230,7 @@ def subtitle(listing: Listing, found: int | None, company: str) -> str:
     return f"{here:,} of {len(listing.in_bc):,} ticked{others}{among}. Rows in {company}"
 
 
-def why_empty(listing: Listing, text: str, ticked_only: bool) -> tuple[str, str, str]:
+def empty_list_text(listing: TableList, text: str, ticked_only: bool) -> tuple[str, str, str]:
     """A glyph, a title and a hint."""
     kind, named = listing.kind, listing.named_by(text)
     if listing.in_bc is None:
@@ -232,7 +238,7 @@ def why_empty(listing: Listing, text: str, ticked_only: bool) -> tuple[str, str,
     if kind == TABLES and listing.lacks_connector:
         return "puzzle-outline", "Tables need the connector", "Until it is installed, choose Endpoints."
     if isinstance(named, Problem):
-        return "alert-outline", named.what, in_window(named.step)
+        return "alert-outline", named.what, window_text(named.step)
     if named and named.number not in listing.in_bc:
         return "magnify", f"{named} is not listed", "Add endpoint asks Business Central for it."
     hint = "a whole number" if kind == TABLES else "a whole path, to add one that is not listed"

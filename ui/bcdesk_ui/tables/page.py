@@ -12,16 +12,16 @@ from bcdesk.model.endpoints import Endpoint
 from bcdesk.model.errors import Problem
 from bcdesk.model.tables import TableSummary
 from bcdesk.project import Project
-from bcdesk_ui.background import Lane, in_thread
+from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.install_dialog import InstallButton
-from bcdesk_ui.page import Page
-from bcdesk_ui.tables.details import Fields
+from bcdesk_ui.page import BasePage
+from bcdesk_ui.tables.details import TableDetails
 from bcdesk_ui.tables.leftovers import LeftoversNotice
-from bcdesk_ui.tables.listing import ENDPOINTS, TABLES, Counting, Listing, subtitle, why_empty
-from bcdesk_ui.tables.syncing import adjust
-from bcdesk_ui.widgets.controls import Button, Search, Segments
-from bcdesk_ui.widgets.dialogs import some, tell_problem
-from bcdesk_ui.widgets.grid import Grid, framed
+from bcdesk_ui.tables.listing import ENDPOINTS, TABLES, RowCounter, TableList, empty_list_text, list_summary
+from bcdesk_ui.tables.syncing import adjust_tracking
+from bcdesk_ui.widgets.controls import Button, ButtonGroup, SearchField
+from bcdesk_ui.widgets.dialogs import join_first, show_problem
+from bcdesk_ui.widgets.grid import Grid, grid_card
 from bcdesk_ui.widgets.layout import panes, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.workspace import Workspace
@@ -42,22 +42,22 @@ class NoConnector(Banner):
         self.hide()
 
 
-class TablesPage(Page):
+class TablesPage(BasePage):
     title = "Tables"
     glyph = "table-multiple"
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._lane = Lane(self, self._failed)
+        self._lane = BackgroundWorker(self, self._failed)
         self._source: tuple[Project, Catalog] | None = None
-        self._asking = Lane(self, partial(tell_problem, self))
+        self._asking = BackgroundWorker(self, partial(show_problem, self))
         self._chosen_kind = ""
         self._fetched_with: object = None
         self._described: object = None
-        self._listing = Listing(self, workspace)
-        self.search = Search("Search tables", _HINTS[TABLES])
+        self._listing = TableList(self, workspace)
+        self.search = SearchField("Search tables", _HINTS[TABLES])
         self.search.textChanged.connect(self._searched)
-        self._kinds = Segments({TABLES: "All tables", ENDPOINTS: "Endpoints"})
+        self._kinds = ButtonGroup({TABLES: "All tables", ENDPOINTS: "Endpoints"})
         self._kinds.chosen.connect(self._choose_kind)
         self._add = Button("Add endpoint", lambda: self._asking.start(self._add_endpoint()), glyph="plus")
         install, self._upgrade = InstallButton(workspace), InstallButton(workspace)
@@ -77,8 +77,8 @@ class TablesPage(Page):
         self.grid.current_changed.connect(self._describe)
         self.empty = EmptyState()
         edit = Button("Edit mapping", self._edit_mapping, "quiet", "pencil-outline")
-        self.fields = Fields(edit, self._adjust, self._swap)
-        self._counting = Counting(self.grid, self._listing, workspace)
+        self.fields = TableDetails(edit, self._adjust, self._swap)
+        self._counting = RowCounter(self.grid, self._listing, workspace)
         self._presets = [Button(name, partial(self._add_preset, name), "quiet", "plus") for name in presets()]
         self.command("&Find a table", "Ctrl+F", self._find)
         refresh = self.command("R&efresh tables", "F5", self._refetch)
@@ -88,7 +88,7 @@ class TablesPage(Page):
             self._no_connector,
             self._leftovers,
             row(self._kinds, (self.search, 1), self._add, self._tick_all, self._ticked_only),
-            (panes("tables", Qt.Orientation.Horizontal, (framed(self.grid, self.empty), 5), (self.fields, 6)), 1),
+            (panes("tables", Qt.Orientation.Horizontal, (grid_card(self.grid, self.empty), 5), (self.fields, 6)), 1),
         )
         workspace.changed.connect(self._edited)
         self._lane.busy_changed.connect(self._filter)
@@ -149,7 +149,7 @@ class TablesPage(Page):
             catalog.warnings.clear()
             listing.by_kind[ENDPOINTS] = {t.id: t for t in await in_thread(lambda _: catalog.endpoints(named))}
             if catalog.warnings:
-                self.problem.say("warning", "The list may be incomplete.", some(catalog.warnings, "\n", 2))
+                self.problem.say("warning", "The list may be incomplete.", join_first(catalog.warnings, "\n", 2))
         listing.companies = catalog.companies
 
     def _searched(self) -> None:
@@ -185,7 +185,7 @@ class TablesPage(Page):
 
     def _adjust(self) -> None:
         if (chosen := self.grid.current) and (table := self.fields.table):
-            self._asking.start(adjust(self, self.workspace, table, lambda: self._listing.tick([chosen], True)))
+            self._asking.start(adjust_tracking(self, self.workspace, table, lambda: self._listing.tick([chosen], True)))
 
     def _edit_mapping(self) -> None:
         if table := self.grid.current:
@@ -230,8 +230,8 @@ class TablesPage(Page):
             self.empty.say("timer-sand", f"Reading the {listing.kind}s…")
         else:
             company = self._source[1].company if self._source else ""
-            self.subtitle.setText(subtitle(listing, shown if text.strip() else None, company))
-            self.empty.say(*why_empty(listing, text, self._ticked_only.isChecked()))
+            self.subtitle.setText(list_summary(listing, shown if text.strip() else None, company))
+            self.empty.say(*empty_list_text(listing, text, self._ticked_only.isChecked()))
 
     def _describe(self) -> None:
         table = self.grid.current

@@ -10,20 +10,20 @@ from bcdesk.model.tables import FieldType, Table
 from bcdesk.model.tracking import LARGE_ROWS, NO_PROPERTY, TrackingDescription, stamp_of
 from bcdesk.project import TableSettings
 from bcdesk.project.section import first_invalid_value
-from bcdesk_ui.widgets.controls import Button, Entry, Select
-from bcdesk_ui.widgets.dialogs import answer
-from bcdesk_ui.widgets.layout import STRETCH, Form, column, row, scrolling
+from bcdesk_ui.widgets.controls import Button, DropDown, TextField
+from bcdesk_ui.widgets.dialogs import show_dialog
+from bcdesk_ui.widgets.layout import STRETCH, Form, column, row, scroll_area
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.text import Label, Paragraph
 from bcdesk_ui.workspace import Workspace
 
-NAMES = {
+_LABELS = {
     "modified_at": "Modified at",
     "overlap": "Overlap",
     "scan_every": "Scan every",
     "compare_every": "Compare every",
 }
-_USUAL = {
+_DEFAULTS = {
     "overlap": "10m",
     "scan_every": "Each sync",
     "compare_every": f"Each scan, or 1d above {LARGE_ROWS:,} rows",
@@ -35,31 +35,31 @@ _HELP = (
 )
 
 
-def stamp_choices(table: Table, present: str) -> dict[str, str]:
+def _modified_at_choices(table: Table, present: str) -> dict[str, str]:
     """The values of `modified_at`, each with its words. The present one is among them even if it is wrong."""
     moments = {field.name: field.name for field in table.fields if field.type == FieldType.DATE_TIME}
     choices = {"": f"Automatic: {stamp_of(table)[0] or 'none'}", **moments, NO_PROPERTY: "None: compare every value"}
     return choices if present in choices else choices | {present: present}
 
 
-def with_tracking(entry: TableSettings, table: Table, texts: Mapping[str, str]) -> TableSettings:
+def _with_tracking(entry: TableSettings, table: Table, texts: Mapping[str, str]) -> TableSettings:
     try:
-        changed = TableSettings.model_validate(entry.model_dump() | {key: texts[key].strip() for key in NAMES})
+        changed = TableSettings.model_validate(entry.model_dump() | {key: texts[key].strip() for key in _LABELS})
     except ValidationError as error:
         first = error.errors()[0]
-        subject = f'"{NAMES[str(first["loc"][0])]}"'
+        subject = f'"{_LABELS[str(first["loc"][0])]}"'
         raise InputError("project.invalid", *first_invalid_value(error).about(subject)) from None
     stamp_of(table, changed.modified_at)
     return changed
 
 
-class Syncing(QWidget):
+class SyncingTab(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._notice = Banner()
         self._texts = {name: Paragraph() for name in ("Changes", "Deletions", "Can miss")}
         parts = [column(Label(name, "strong"), text, gap=0) for name, text in self._texts.items()]
-        self.setLayout(column(scrolling(column(*parts, self._notice, STRETCH, margins=(10, 0, 10, 4)))))
+        self.setLayout(column(scroll_area(column(*parts, self._notice, STRETCH, margins=(10, 0, 10, 4)))))
 
     def show_method(self, method: TrackingDescription) -> None:
         self._say(method.changes, method.deletions, method.can_miss)
@@ -74,14 +74,14 @@ class Syncing(QWidget):
             label.setText(text)
 
 
-async def adjust(parent: QWidget, workspace: Workspace, table: Table, tick: Callable[[], object]) -> None:
+async def adjust_tracking(parent: QWidget, workspace: Workspace, table: Table, tick: Callable[[], object]) -> None:
     """Edits the endpoint's first entry. One that is not in the project is ticked only on OK."""
     entry = next((e for e in workspace.draft.tables if e.number == table.id), TableSettings(endpoint=table.endpoint))
     dialog = TrackingEditor(parent, table, entry)
-    if await answer(dialog):
+    if await show_dialog(dialog):
         tick()
         place = [each.number for each in workspace.draft.tables].index(table.id)
-        workspace.set_draft(workspace.draft.with_table(place, **{key: getattr(dialog.entry, key) for key in NAMES}))
+        workspace.set_draft(workspace.draft.with_table(place, **{key: getattr(dialog.entry, key) for key in _LABELS}))
 
 
 class TrackingEditor(QDialog):
@@ -89,17 +89,17 @@ class TrackingEditor(QDialog):
         super().__init__(parent.window())
         self.setWindowTitle("Syncing")
         self.entry, self._table = entry, table
-        self._choices = stamp_choices(table, entry.modified_at)
-        self._stamp = Select(NAMES["modified_at"], list(self._choices.values()))
+        self._choices = _modified_at_choices(table, entry.modified_at)
+        self._stamp = DropDown(_LABELS["modified_at"], list(self._choices.values()))
         self._stamp.setCurrentText(self._choices[entry.modified_at])
         self._stamp.currentIndexChanged.connect(self._check)
         form = Form()
-        form.add(NAMES["modified_at"], self._stamp)
-        self._lengths = {key: Entry(NAMES[key], usual) for key, usual in _USUAL.items()}
+        form.add(_LABELS["modified_at"], self._stamp)
+        self._lengths = {key: TextField(_LABELS[key], usual) for key, usual in _DEFAULTS.items()}
         for key, field in self._lengths.items():
             field.setText(getattr(entry, key))
             field.textChanged.connect(self._check)
-            form.add(NAMES[key], field)
+            form.add(_LABELS[key], field)
         self._problem, self._accept = Banner(), Button("OK", self.accept, "primary")
         buttons = row(STRETCH, self._accept, Button("Cancel", self.reject))
         body = Paragraph(str(table), "heading"), form, Paragraph(_HELP, "small", "muted"), self._problem
@@ -113,7 +113,7 @@ class TrackingEditor(QDialog):
         texts["modified_at"] = list(self._choices)[self._stamp.currentIndex()]
         problem = None
         try:
-            self.entry = with_tracking(self.entry, self._table, texts)
+            self.entry = _with_tracking(self.entry, self._table, texts)
         except InputError as error:
             problem = error.problem
         self._problem.report(problem)

@@ -3,19 +3,19 @@
 from dataclasses import replace
 
 from bcdesk.diagnostics.change_log_advice import project_advice
-from bcdesk_ui.background import Lane, in_thread
+from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.widgets.check_list import CheckList
 from bcdesk_ui.widgets.layout import Card
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.workspace import Workspace
 
 
-class ChangeLogAdvice(Card):
+class ChangeLogTab(Card):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
         self.notice, self.lines = Banner(), CheckList()
-        self._lane = Lane(self, self.notice.report)
+        self._lane = BackgroundWorker(self, self.notice.report)
         self.fill(self.notice, (self.lines, 1))
 
     def refresh(self) -> None:

@@ -9,17 +9,17 @@ from bcdesk.diagnostics.proof import Proof, ProofOutcome, TableProof, sort_worst
 from bcdesk.diagnostics.proof_wording import NOT_RECORDED, UNFINISHED, headline, result_word, rows_in_filter
 from bcdesk.model.errors import Problem
 from bcdesk.model.verdict import Difference, Total, Verdict
-from bcdesk_ui.remedies import in_window
-from bcdesk_ui.run.progress import look_of
+from bcdesk_ui.remedies import window_text
+from bcdesk_ui.run.progress import status_style
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.controls import Tabs
-from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, framed
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
 from bcdesk_ui.widgets.layout import column, panel, panes
 from bcdesk_ui.widgets.notices import Banner, EmptyState
-from bcdesk_ui.widgets.text import Paragraph, moment
+from bcdesk_ui.widgets.text import Paragraph, local_time
 
-_KINDS = {"missing": ("present", "missing"), "extra": ("absent", "present")}
-_LOOKS: dict[ProofOutcome, tuple[Tone, str]] = {
+_WHOLE_ROW_WORDS = {"missing": ("present", "missing"), "extra": ("absent", "present")}
+_OUTCOME_STYLES: dict[ProofOutcome, tuple[Tone, str]] = {
     "different": ("bad", "not-equal-variant"),
     "unfinished": ("warning", "timer-sand"),
     "unproved": ("warning", "help-circle"),
@@ -31,31 +31,35 @@ _DETAILS_SHOWN = 2
 _TONES: dict[str, Tone] = {"good": "good", "limited": "accent", "open": "warning", "bad": "bad"}
 
 
-class _Line(NamedTuple):
+class _DifferenceRow(NamedTuple):
     difference: Difference
     column: str
     bc: str | None
     sql: str | None
 
 
-def _lines(verdict: Verdict) -> list[_Line]:
+def _difference_rows(verdict: Verdict) -> list[_DifferenceRow]:
     lines = []
     for each in verdict.differences:
-        whole = _Line(each, "The whole row", *_KINDS.get(each.kind, ("another version", "another version")))
-        lines += [_Line(each, cell.column, cell.bc, cell.sql) for cell in each.cells] or [whole]
+        whole = _DifferenceRow(
+            each, "The whole row", *_WHOLE_ROW_WORDS.get(each.kind, ("another version", "another version"))
+        )
+        lines += [_DifferenceRow(each, cell.column, cell.bc, cell.sql) for cell in each.cells] or [whole]
     return lines
 
 
-def value_cell(value: str | None, differs: bool = False) -> Cell:
+def value_cell(value: str | None, differs: bool = False) -> GridCell:
     """NULL, an empty text and spaces must not look alike."""
     if value is None:
-        return Cell("NULL", "bad" if differs else "muted")
-    return Cell(f'"{value}"' if differs and value != (value.strip() or None) else value, "bad" if differs else "text")
+        return GridCell("NULL", "bad" if differs else "muted")
+    return GridCell(
+        f'"{value}"' if differs and value != (value.strip() or None) else value, "bad" if differs else "text"
+    )
 
 
-def _result(table: TableProof) -> Cell:
+def _result_cell(table: TableProof) -> GridCell:
     status = table.result.status if table.result and table.outcome == "failed" else "done"
-    return Cell(result_word(table), *_LOOKS.get(table.outcome, look_of(status)))
+    return GridCell(result_word(table), *_OUTCOME_STYLES.get(table.outcome, status_style(status)))
 
 
 def _rows_left_out(verdict: Verdict) -> str:
@@ -68,69 +72,71 @@ def _rows_left_out(verdict: Verdict) -> str:
 
 def _summary(table: TableProof) -> str:
     if not (verdict := table.verdict):
-        return moment(table.ended)
+        return local_time(table.ended)
     found = "unfinished" if verdict.unfinished and verdict.is_equal else str(verdict)
     in_bc = f"{verdict.bc_rows:,} rows in BC"
     if verdict.coverage and verdict.coverage.filter:
         in_bc = rows_in_filter([verdict])
-    text = f"{moment(table.ended)}: {in_bc}, {verdict.sql_rows:,} in SQL: {found}."
+    text = f"{local_time(table.ended)}: {in_bc}, {verdict.sql_rows:,} in SQL: {found}."
     if verdict.differences:
         text += f" {table.reason or 'Double-click a row to look it up.'}"
     return text
 
 
-_UNITS: list[Column[TableProof]] = [
-    Column("Table", lambda each: Cell(each.table_company.output), 10, 1),
-    Column("Company", lambda each: Cell(each.table_company.company or "All companies", "muted"), 10, 1),
-    Column("Result", _result, 14),
+_TABLE_COLUMNS: list[GridColumn[TableProof]] = [
+    GridColumn("Table", lambda each: GridCell(each.table_company.output), 10, 1),
+    GridColumn("Company", lambda each: GridCell(each.table_company.company or "All companies", "muted"), 10, 1),
+    GridColumn("Result", _result_cell, 14),
 ]
-_FIELDS = [Column[str]("Field that is not copied", Cell, 20, 1)]
-_LINES: list[Column[_Line]] = [
-    Column("Key", lambda each: Cell(", ".join(each.difference.key)), 8, 1),
-    Column("Column", lambda each: Cell(each.column, "muted"), 13, 1),
-    Column("In BC", lambda each: value_cell(each.bc), 13, 2),
-    Column("In SQL", lambda each: value_cell(each.sql, True), 13, 2),
+_FIELD_COLUMNS = [GridColumn[str]("Field that is not copied", GridCell, 20, 1)]
+_DIFFERENCE_COLUMNS: list[GridColumn[_DifferenceRow]] = [
+    GridColumn("Key", lambda each: GridCell(", ".join(each.difference.key)), 8, 1),
+    GridColumn("Column", lambda each: GridCell(each.column, "muted"), 13, 1),
+    GridColumn("In BC", lambda each: value_cell(each.bc), 13, 2),
+    GridColumn("In SQL", lambda each: value_cell(each.sql, True), 13, 2),
 ]
 
 
-def _sum(title: str, side: str, place: int) -> Column[Total]:
-    def cell(total: Total) -> Cell:
-        return Cell(getattr(total, side)[place], "text" if total.bc[place] == total.sql[place] else "bad")
+def _sum_column(title: str, side: str, place: int) -> GridColumn[Total]:
+    def cell(total: Total) -> GridCell:
+        return GridCell(getattr(total, side)[place], "text" if total.bc[place] == total.sql[place] else "bad")
 
-    return Column(title, cell, 10, 1, numeric=True)
+    return GridColumn(title, cell, 10, 1, numeric=True)
 
 
-_TOTALS = [
-    Column[Total]("Column", lambda each: Cell(each.column), 10, 1),
+_TOTAL_COLUMNS = [
+    GridColumn[Total]("Column", lambda each: GridCell(each.column), 10, 1),
     *(
-        _sum(f"{word} in {side.upper()}", side, at)
+        _sum_column(f"{word} in {side.upper()}", side, at)
         for at, word in enumerate(("Plus", "Minus"))
         for side in ("bc", "sql")
     ),
 ]
 
 
-class Differences(QWidget):
+class DifferencesTab(QWidget):
     record_wanted = Signal(object, object)
     """A unit and a key."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.units = Grid("Verified tables", RowsModel(self, _UNITS))
+        self.units = Grid("Verified tables", RowsModel(self, _TABLE_COLUMNS))
         self.units.current_changed.connect(self._describe)
         self.lines, self._totals = (
-            Grid("Differences", RowsModel(self, _LINES)),
-            Grid("Totals", RowsModel(self, _TOTALS)),
+            Grid("Differences", RowsModel(self, _DIFFERENCE_COLUMNS)),
+            Grid("Totals", RowsModel(self, _TOTAL_COLUMNS)),
         )
         self.lines.activated.connect(self._look_up)
         self._nothing, self.empty, self.summary = EmptyState(), EmptyState(), Paragraph(kind="small", tone="muted")
         self.headline, self._filter = Banner(), Paragraph()
-        self._fields, self._no_fields = Grid("Fields left out", RowsModel(self, _FIELDS)), EmptyState()
-        left_out = panel(column(self._filter, (framed(self._fields, self._no_fields), 1), gap=6))
-        tabs = Tabs({"Rows": framed(self.lines, self._nothing), "Totals": framed(self._totals), "Left out": left_out})
+        self._fields, self._no_fields = Grid("Fields left out", RowsModel(self, _FIELD_COLUMNS)), EmptyState()
+        left_out = panel(column(self._filter, (grid_card(self._fields, self._no_fields), 1), gap=6))
+        tabs = Tabs(
+            {"Rows": grid_card(self.lines, self._nothing), "Totals": grid_card(self._totals), "Left out": left_out}
+        )
         detail = panel(column((tabs, 1), self.summary, gap=4))
-        self._body = panes("verify", Qt.Orientation.Horizontal, (framed(self.units), 2), (detail, 3))
-        self._blank = framed(self.empty)
+        self._body = panes("verify", Qt.Orientation.Horizontal, (grid_card(self.units), 2), (detail, 3))
+        self._blank = grid_card(self.empty)
         self.setLayout(column(self.headline, (self._body, 1), (self._blank, 1)))
         self._body.hide()
 
@@ -138,7 +144,7 @@ class Differences(QWidget):
         self.empty.say("check-decagram-outline", "Reading the last results…")
 
     def say_problem(self, problem: Problem) -> None:
-        self.empty.say("alert-outline", problem.what, in_window(problem.step))
+        self.empty.say("alert-outline", problem.what, window_text(problem.step))
 
     def show_proof(self, proof: Proof | None) -> None:
         purpose = "A verify reads both sides and compares every value. It changes nothing."
@@ -159,7 +165,7 @@ class Differences(QWidget):
     def _describe(self) -> None:
         table = self.units.current
         verdict = (table and table.verdict) or Verdict()
-        self.lines.rows.set_rows(lines := _lines(verdict))
+        self.lines.rows.set_rows(lines := _difference_rows(verdict))
         self._totals.rows.set_rows([total for total in verdict.totals if total.is_used])
         self.lines.setVisible(bool(lines))
         self._nothing.setVisible(not lines)
@@ -183,7 +189,7 @@ class Differences(QWidget):
         if table.reason and not (verdict and verdict.undated):
             self._nothing.say("alert-outline", result_word(table), table.reason)
         elif problem:
-            self._nothing.say("alert-outline", problem.what, in_window(problem.step))
+            self._nothing.say("alert-outline", problem.what, window_text(problem.step))
         elif verdict is None or verdict.note:
             self._nothing.say("circle-outline", "Not compared", verdict.note.capitalize() if verdict else "")
         elif verdict.unfinished:

@@ -6,27 +6,27 @@ from bcdesk.diagnostics.drift import Drift, find_drift
 from bcdesk.journal.wording import counted
 from bcdesk.model.errors import Problem
 from bcdesk.planning.connect import with_few_retries
-from bcdesk_ui.background import Lane, in_thread
-from bcdesk_ui.widgets.controls import Button, Entry
-from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, framed
+from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.widgets.controls import Button, TextField
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
 from bcdesk_ui.widgets.layout import column, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.widgets.text import Label
 from bcdesk_ui.workspace import Workspace
 
-_COLUMNS: list[Column[Drift]] = [
-    Column("Table", lambda each: Cell(each.output), 14),
-    Column("Kind", lambda each: Cell(each.kind.capitalize(), "bad" if each.kind == "stops" else "muted"), 9),
-    Column("What would happen", lambda each: Cell(each.what), 40, 1),
+_COLUMNS: list[GridColumn[Drift]] = [
+    GridColumn("Table", lambda each: GridCell(each.output), 14),
+    GridColumn("Kind", lambda each: GridCell(each.kind.capitalize(), "bad" if each.kind == "stops" else "muted"), 9),
+    GridColumn("What would happen", lambda each: GridCell(each.what), 40, 1),
 ]
 
 
-class DriftCheck(QWidget):
+class DriftTab(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._lane = Lane(self, self._failed)
-        self._against = Entry("Compare with", "A sandbox's name or address. Empty for this environment")
+        self._lane = BackgroundWorker(self, self._failed)
+        self._against = TextField("Compare with", "A sandbox's name or address. Empty for this environment")
         self._against.returnPressed.connect(self._start)
         self.verdict, self._empty = Banner(), EmptyState()
         self._empty.say(
@@ -36,7 +36,7 @@ class DriftCheck(QWidget):
         )
         self.grid = Grid("Drift", RowsModel(self, _COLUMNS))
         tools = row(Label("Compare with"), (self._against, 1), Button("Compare", self._start))
-        self.setLayout(column(tools, self.verdict, (framed(self.grid, self._empty), 1)))
+        self.setLayout(column(tools, self.verdict, (grid_card(self.grid, self._empty), 1)))
         self._list([])
 
     def _start(self) -> None:

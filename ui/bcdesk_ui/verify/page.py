@@ -9,31 +9,34 @@ from bcdesk.diagnostics.report import report_name, write_report
 from bcdesk.model.errors import Problem
 from bcdesk.model.events import TableCompany
 from bcdesk.runs.request import RunRequest
-from bcdesk_ui.background import Lane, in_thread
-from bcdesk_ui.page import Page
-from bcdesk_ui.run.next_requests import repairing
-from bcdesk_ui.verify.change_log import ChangeLogAdvice
-from bcdesk_ui.verify.differences import Differences
-from bcdesk_ui.verify.drift import DriftCheck
-from bcdesk_ui.verify.lookup import Lookup
-from bcdesk_ui.widgets.controls import Button, Tabs, Tick
-from bcdesk_ui.widgets.dialogs import file_to_write, tell_problem
-from bcdesk_ui.widgets.text import moment
+from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.page import BasePage
+from bcdesk_ui.run.next_requests import repair_request
+from bcdesk_ui.verify.change_log import ChangeLogTab
+from bcdesk_ui.verify.differences import DifferencesTab
+from bcdesk_ui.verify.drift import DriftTab
+from bcdesk_ui.verify.record import RecordTab
+from bcdesk_ui.widgets.controls import Button, CheckBox, Tabs
+from bcdesk_ui.widgets.dialogs import file_to_write, show_problem
+from bcdesk_ui.widgets.text import local_time
 from bcdesk_ui.workspace import Workspace
 
 _AFRESH = "Each of these tables is compared afresh in each of these companies, and rows that then differ are written."
 
 
-class VerifyPage(Page):
+class VerifyPage(BasePage):
     title = "Verify"
     glyph = "check-decagram-outline"
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._proof: Proof | None = None
-        self._reading, self._writing = Lane(self, self._failed), Lane(self, partial(tell_problem, self))
-        self.differences, self.lookup = Differences(), Lookup(workspace)
-        self.drift, self.advice = DriftCheck(workspace), ChangeLogAdvice(workspace)
+        self._reading, self._writing = (
+            BackgroundWorker(self, self._failed),
+            BackgroundWorker(self, partial(show_problem, self)),
+        )
+        self.differences, self.lookup = DifferencesTab(), RecordTab(workspace)
+        self.drift, self.advice = DriftTab(workspace), ChangeLogTab(workspace)
         self.differences.record_wanted.connect(self._look_up)
         parts: dict[str, QWidget] = {
             "Differences": self.differences,
@@ -41,7 +44,7 @@ class VerifyPage(Page):
             "Drift": self.drift,
             "Change Log": self.advice,
         }
-        self._quick = Tick("Quick")
+        self._quick = CheckBox("Quick")
         self._quick.setToolTip("Compares only ids and row versions")
         self.tabs = Tabs(parts)
         self.tabs.bar.chosen.connect(lambda name: self.advice.refresh() if name == "Change Log" else None)
@@ -74,17 +77,19 @@ class VerifyPage(Page):
         self.differences.say_problem(problem)
 
     def _show(self, proof: Proof | None) -> None:
-        if proof and not (proof.runs or repairing(proof.tables)):
+        if proof and not (proof.runs or repair_request(proof.tables)):
             proof = None
         self._proof = proof
         self.differences.show_proof(proof)
         self._export.setEnabled(proof is not None)
-        self._repair.setEnabled(bool(proof and repairing(proof.tables)))
+        self._repair.setEnabled(bool(proof and repair_request(proof.tables)))
         runs = proof.runs if proof else []
         if len(runs) == 1:
-            self.subtitle.setText(f"The verify of {moment(runs[0].started)}")
+            self.subtitle.setText(f"The verify of {local_time(runs[0].started)}")
         elif runs:
-            self.subtitle.setText(f"Each table's last verify, {moment(runs[-1].started)} to {moment(runs[0].started)}")
+            self.subtitle.setText(
+                f"Each table's last verify, {local_time(runs[-1].started)} to {local_time(runs[0].started)}"
+            )
         else:
             self.subtitle.setText("Proof that the copy is right.")
 
@@ -92,7 +97,7 @@ class VerifyPage(Page):
         self.workspace.run_wanted.emit(RunRequest("verify", quick=self._quick.isChecked()), "")
 
     def _start_repair(self) -> None:
-        if self._proof and (plan := repairing(self._proof.tables)):
+        if self._proof and (plan := repair_request(self._proof.tables)):
             request, lines = plan
             self.workspace.run_wanted.emit(request, "\n".join([*lines, "", _AFRESH]))
 

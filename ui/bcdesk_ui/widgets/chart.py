@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QWidget
 
 from bcdesk_ui.theme import Tone, colours
 
-_FEWEST_PLACES = 24
+_FEWEST_BARS = 24
 
 
-class Point(NamedTuple):
+class ChartPoint(NamedTuple):
     value: float
     tone: Tone = "accent"
 
@@ -24,12 +24,12 @@ class Chart(QWidget):
 
     def __init__(self, title: str, spell: Callable[[float], str], *, bars: bool = False) -> None:
         super().__init__()
-        self.points: Sequence[Point] = ()
+        self.points: Sequence[ChartPoint] = ()
         self._title, self._spell, self._bars, self._marked = title, spell, bars, -1
         self.setAccessibleName(title)
         self.setMinimumSize(120, 36)
 
-    def show_points(self, points: Sequence[Point], marked: int = -1) -> None:
+    def show_points(self, points: Sequence[ChartPoint], marked: int = -1) -> None:
         if (points, marked) != (self.points, self._marked):
             self.points, self._marked = points, marked
             self.setAccessibleDescription(self._caption())
@@ -40,7 +40,7 @@ class Chart(QWidget):
         return f"{self._title}, up to {self._spell(top)}" if top else self._title
 
     def _step(self) -> float:
-        return self.width() / (max(len(self.points), _FEWEST_PLACES) if self._bars else max(len(self.points) - 1, 1))
+        return self.width() / (max(len(self.points), _FEWEST_BARS) if self._bars else max(len(self.points) - 1, 1))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if (place := int(event.position().x() / self._step())) < len(self.points):

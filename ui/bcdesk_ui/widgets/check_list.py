@@ -3,12 +3,12 @@
 from PySide6.QtWidgets import QWidget
 
 from bcdesk.model.checks import CheckLine
-from bcdesk_ui.remedies import in_window
+from bcdesk_ui.remedies import window_text
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.controls import Glyph
-from bcdesk_ui.widgets.layout import STRETCH, column, panel, row, scrolling
+from bcdesk_ui.widgets.layout import STRETCH, column, panel, row, scroll_area
 from bcdesk_ui.widgets.notices import TONE_ICONS
-from bcdesk_ui.widgets.text import Label, Line, Paragraph
+from bcdesk_ui.widgets.text import ElidedLabel, Label, Paragraph
 
 _STATUSES: dict[str, tuple[str, Tone]] = {
     "ok": ("OK", "good"),
@@ -23,7 +23,7 @@ class CheckList(QWidget):
         self.lines: list[CheckLine] = []
         self._shown: list[QWidget] = []
         self._list = column(STRETCH, gap=10, margins=(2, 2, 6, 0))
-        self.setLayout(column(scrolling(self._list)))
+        self.setLayout(column(scroll_area(self._list)))
 
     def clear(self) -> None:
         for widget in self._shown:
@@ -33,10 +33,10 @@ class CheckList(QWidget):
 
     def add(self, line: CheckLine) -> None:
         word, tone = _STATUSES[line.status]
-        words = column(row((Line(line.name, "strong"), 1), Label(word, "small", tone)), gap=1)
+        words = column(row((ElidedLabel(line.name, "strong"), 1), Label(word, "small", tone)), gap=1)
         words.addWidget(Paragraph(line.detail, tone="muted" if line.status == "ok" else "text"))
         if line.next_step:
-            words.addWidget(Paragraph(in_window(line.step), tone="accent"))
+            words.addWidget(Paragraph(window_text(line.step), tone="accent"))
         widget = panel(row(column(Glyph(TONE_ICONS[tone], tone), STRETCH), (words, 1)))
         # What needs mending goes to the top, where a small screen shows it.
         place = sum(each.status == "failed" for each in self.lines) if line.status == "failed" else len(self.lines)

@@ -8,14 +8,14 @@ from PySide6.QtWidgets import QWidget
 from bcdesk.health.concerns import Concern, Health
 from bcdesk.journal.wording import counted
 from bcdesk.model.facts import HealthState
-from bcdesk_ui.remedies import in_window
+from bcdesk_ui.remedies import window_text
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.controls import Button
-from bcdesk_ui.widgets.layout import STRETCH, column, scrolling
+from bcdesk_ui.widgets.layout import STRETCH, column, scroll_area
 from bcdesk_ui.widgets.notices import Banner
 
 _MOST_SHOWN = 30
-LOOKS: dict[HealthState, tuple[str, Tone, str]] = {
+STATE_STYLES: dict[HealthState, tuple[str, Tone, str]] = {
     "failed": ("Failed", "bad", "close-circle"),
     "held": ("Held back", "warning", "hand-back-right"),
     "different": ("Differs", "bad", "not-equal-variant"),
@@ -38,7 +38,7 @@ class ConcernList(QWidget):
         self._banners: list[Banner] = []
         self._buttons: list[Button] = []
         self._column = column(*first, gap=6)
-        area = scrolling(column(self._column, STRETCH, gap=0))
+        area = scroll_area(column(self._column, STRETCH, gap=0))
         if content := area.widget():
             content.installEventFilter(self)
         self.setLayout(column(area))
@@ -65,7 +65,7 @@ class ConcernList(QWidget):
         for banner, button, (tone, concern) in zip(self._banners, self._buttons, lines, strict=False):
             has_button = self._review_leftovers is not None and concern.code == "status.leftovers"
             button.setVisible(has_button)
-            banner.say(tone, in_window(concern.cause), "" if has_button else concern.step)
+            banner.say(tone, window_text(concern.cause), "" if has_button else concern.step)
 
     def _review(self) -> None:
         if self._review_leftovers:

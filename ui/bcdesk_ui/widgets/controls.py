@@ -8,7 +8,7 @@ from PySide6.QtGui import QAction, QFont, QPainter, QPaintEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QPlainTextEdit, QPushButton, QStackedWidget, QWidget
 
 from bcdesk_ui.theme import Tone, app_icon, icon
-from bcdesk_ui.widgets.layout import STRETCH, Part, column, row
+from bcdesk_ui.widgets.layout import STRETCH, LayoutItem, column, row
 from bcdesk_ui.widgets.text import tooltip
 
 _ICON_TONES: dict[str, Tone] = {"primary": "on_fill", "quiet": "accent"}
@@ -76,7 +76,7 @@ class Logo(QWidget):
             self._icon.paint(painter, self.rect())
 
 
-class Entry(QLineEdit):
+class TextField(QLineEdit):
     def __init__(self, name: str, placeholder: str = "") -> None:
         super().__init__()
         self.setAccessibleName(name)
@@ -89,7 +89,7 @@ class Entry(QLineEdit):
             self.setCursorPosition(0)
 
 
-class Search(Entry):
+class SearchField(TextField):
     def __init__(self, name: str, placeholder: str) -> None:
         super().__init__(name, placeholder)
         self.setClearButtonEnabled(True)
@@ -99,7 +99,7 @@ class Search(Entry):
         self._glass.move(8, (self.sizeHint().height() - 14) // 2)
 
 
-class Code(QPlainTextEdit):
+class CodeView(QPlainTextEdit):
     def __init__(self, name: str) -> None:
         super().__init__()
         self.setAccessibleName(name)
@@ -118,7 +118,7 @@ class Code(QPlainTextEdit):
             self.setPlainText(text)
 
 
-class Segments(QWidget):
+class ButtonGroup(QWidget):
     """A button for each value, of which one is down."""
 
     chosen = Signal(str)
@@ -142,7 +142,7 @@ class Segments(QWidget):
             button.setChecked(each == value)
 
 
-class Select(QComboBox):
+class DropDown(QComboBox):
     """One of many. Qt shows its entries as plain text."""
 
     def __init__(self, name: str, texts: Sequence[str] = ()) -> None:
@@ -171,7 +171,7 @@ class Select(QComboBox):
             icon("chevron-down").paint(painter, QRect(self.width() - 23, (self.height() - 16) // 2, 16, 16))
 
 
-class Tick(QCheckBox):
+class CheckBox(QCheckBox):
     def __init__(self, text: str, on_click: Callable[[bool], object] | None = None) -> None:
         super().__init__(text)
         self.setAccessibleName(text)
@@ -180,9 +180,9 @@ class Tick(QCheckBox):
 
 
 class Tabs(QWidget):
-    def __init__(self, parts: Mapping[str, QWidget], *beside: Part) -> None:
+    def __init__(self, parts: Mapping[str, QWidget], *beside: LayoutItem) -> None:
         super().__init__()
-        self.bar = Segments({name: name for name in parts}, "tab")
+        self.bar = ButtonGroup({name: name for name in parts}, "tab")
         stack = QStackedWidget()
         for part in parts.values():
             stack.addWidget(part)

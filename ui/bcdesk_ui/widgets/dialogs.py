@@ -10,17 +10,17 @@ from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QWidget
 
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import Cancelled, Problem
-from bcdesk_ui.remedies import in_window
+from bcdesk_ui.remedies import window_text
 from bcdesk_ui.theme import Tone
-from bcdesk_ui.widgets.controls import Button, Code, Entry, Glyph
-from bcdesk_ui.widgets.layout import STRETCH, Part, column, row
+from bcdesk_ui.widgets.controls import Button, CodeView, Glyph, TextField
+from bcdesk_ui.widgets.layout import STRETCH, LayoutItem, column, row
 from bcdesk_ui.widgets.notices import TONE_ICONS
 from bcdesk_ui.widgets.text import Paragraph
 
 _MOST_LINES = 14
 
 
-class Message(QDialog):
+class MessageDialog(QDialog):
     """Its result is the place of the chosen button, from 1, or 0 for `dismiss`. The last choice is the main one."""
 
     def __init__(
@@ -31,7 +31,7 @@ class Message(QDialog):
         text: str,
         choices: Sequence[str] = (),
         dismiss: str = "Cancel",
-        extra: Sequence[Part] = (),
+        extra: Sequence[LayoutItem] = (),
     ) -> None:
         super().__init__(parent.window())
         self.setWindowTitle("bcdesk")
@@ -53,7 +53,7 @@ class Message(QDialog):
         self.buttons[0].setFocus()
 
 
-async def answer(dialog: QDialog) -> int:
+async def show_dialog(dialog: QDialog) -> int:
     """The dialog can be read until the caller next waits."""
     future: asyncio.Future[int] = asyncio.get_event_loop().create_future()
     dialog.finished.connect(lambda result: None if future.done() else future.set_result(result))
@@ -68,15 +68,15 @@ async def answer(dialog: QDialog) -> int:
 async def ask(parent: QWidget, title: str, text: str, *choices: str) -> str:
     """The choice that was made, or an empty text. All of a long text can be read, by scrolling."""
     if text.count("\n") < _MOST_LINES:
-        dialog = Message(parent, "warning", title, text, choices)
+        dialog = MessageDialog(parent, "warning", title, text, choices)
     else:
         first, _, rest = text.partition("\n\n")
-        details = Code("Details")
-        details.setLineWrapMode(Code.LineWrapMode.WidgetWidth)
+        details = CodeView("Details")
+        details.setLineWrapMode(CodeView.LineWrapMode.WidgetWidth)
         details.show_text(rest or first)
-        dialog = Message(parent, "warning", title, first * bool(rest), choices, extra=[(details, 100)])
+        dialog = MessageDialog(parent, "warning", title, first * bool(rest), choices, extra=[(details, 100)])
         dialog.resize(720, 440)
-    return ("", *choices)[await answer(dialog)]
+    return ("", *choices)[await show_dialog(dialog)]
 
 
 async def file_to_write(parent: QWidget, title: str, suggested: Path, kinds: str) -> Path | None:
@@ -84,43 +84,43 @@ async def file_to_write(parent: QWidget, title: str, suggested: Path, kinds: str
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setDefaultSuffix(suggested.suffix)
     dialog.selectFile(suggested.name)
-    return Path(dialog.selectedFiles()[0]) if await answer(dialog) else None
+    return Path(dialog.selectedFiles()[0]) if await show_dialog(dialog) else None
 
 
 async def folder_to_write(parent: QWidget, title: str, start: Path) -> Path | None:
     dialog = QFileDialog(parent.window(), title, str(start))
     dialog.setFileMode(QFileDialog.FileMode.Directory)
-    return Path(dialog.selectedFiles()[0]) if await answer(dialog) else None
+    return Path(dialog.selectedFiles()[0]) if await show_dialog(dialog) else None
 
 
 async def files_to_read(parent: QWidget, title: str, folder: Path, kinds: str, *, several: bool = False) -> list[Path]:
     dialog = QFileDialog(parent, title, str(folder), kinds)
     dialog.setFileMode(QFileDialog.FileMode.ExistingFiles if several else QFileDialog.FileMode.ExistingFile)
-    return list(map(Path, dialog.selectedFiles())) if await answer(dialog) else []
+    return list(map(Path, dialog.selectedFiles())) if await show_dialog(dialog) else []
 
 
-def some(names: Sequence[str], separator: str, most: int = 6) -> str:
+def join_first(names: Sequence[str], separator: str, most: int = 6) -> str:
     return separator.join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
 
 
-def tell(parent: QWidget, tone: Tone, title: str, text: str) -> None:
-    dialog = Message(parent, tone, title, text, dismiss="Close")
+def show_message(parent: QWidget, tone: Tone, title: str, text: str) -> None:
+    dialog = MessageDialog(parent, tone, title, text, dismiss="Close")
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.open()
 
 
-def tell_problem(parent: QWidget, problem: Problem) -> None:
-    tell(parent, "bad", problem.what, in_window(problem.step))
+def show_problem(parent: QWidget, problem: Problem) -> None:
+    show_message(parent, "bad", problem.what, window_text(problem.step))
 
 
 async def ask_password(parent: QWidget, name: str, title: str, reason: str) -> str | None:
     """None if the question is dismissed."""
-    entry = Entry(name)
+    entry = TextField(name)
     entry.setEchoMode(QLineEdit.EchoMode.Password)
-    dialog = Message(parent, "accent", title, reason, ["Go on"], extra=[entry])
+    dialog = MessageDialog(parent, "accent", title, reason, ["Go on"], extra=[entry])
     dialog.buttons[1].setDefault(True)
     entry.setFocus()
-    return entry.text() if await answer(dialog) else None
+    return entry.text() if await show_dialog(dialog) else None
 
 
 def asking_from_thread(parent: QWidget, reason: str) -> Callable[[str, RunControl], str]:

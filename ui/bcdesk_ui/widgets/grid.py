@@ -58,12 +58,12 @@ _Feature = QStyleOptionViewItem.ViewItemFeature
 # As numbers, since Python's flags are slow to combine.
 _SELECTED, _ACTIVE = QStyle.StateFlag.State_Selected.value, QStyle.StateFlag.State_Active.value
 _FOCUSED, _ELIDE = QStyle.StateFlag.State_HasFocus.value, Qt.TextElideMode.ElideRight
-_SQUEEZE = 0.12
+_MOST_SHRINKAGE = 0.12
 """How much too narrow a grid may be before it scrolls sideways."""
 
 
 @dataclass(frozen=True)
-class Cell:
+class GridCell:
     text: str = ""
     tone: Tone = "text"
     glyph: str = ""
@@ -74,7 +74,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Ticks(Generic[T]):
+class CellCheckBox(Generic[T]):
     """Gives a column a box to tick."""
 
     is_ticked: Callable[[T], bool | None]
@@ -83,7 +83,7 @@ class Ticks(Generic[T]):
 
 
 @dataclass(frozen=True)
-class Typing(Generic[T]):
+class CellEditor(Generic[T]):
     """Lets a column be edited. `typed` is called at every keystroke."""
 
     allowed: Callable[[T], bool]
@@ -91,26 +91,26 @@ class Typing(Generic[T]):
 
 
 @dataclass(frozen=True)
-class Column(Generic[T]):
+class GridColumn(Generic[T]):
     title: str
-    cell: Callable[[T], Cell]
+    cell: Callable[[T], GridCell]
     width: int
     """What it needs, in digits."""
     share: int = 0
     """Its share of the spare room."""
     numeric: bool = False
-    ticks: Ticks[T] | None = None
-    typing: Typing[T] | None = None
+    ticks: CellCheckBox[T] | None = None
+    typing: CellEditor[T] | None = None
 
 
 class RowsModel(QAbstractTableModel, Generic[T]):
-    def __init__(self, parent: QObject, columns: Sequence[Column[T]], ticks: Ticks[T] | None = None) -> None:
+    def __init__(self, parent: QObject, columns: Sequence[GridColumn[T]], ticks: CellCheckBox[T] | None = None) -> None:
         """`ticks` are for the first column."""
         super().__init__(parent)
         self.columns = [replace(columns[0], ticks=ticks), *columns[1:]] if ticks else columns
         self.rows: list[T] = []
 
-    def set_columns(self, columns: Sequence[Column[T]], rows: Sequence[T]) -> None:
+    def set_columns(self, columns: Sequence[GridColumn[T]], rows: Sequence[T]) -> None:
         self.beginResetModel()
         self.columns, self.rows = columns, list(rows)
         self.endResetModel()
@@ -176,12 +176,12 @@ class RowsModel(QAbstractTableModel, Generic[T]):
             return _EDITABLE
         return _CHECKABLE if column.ticks else _PLAIN
 
-    def cell_at(self, index: Index) -> Cell:
+    def cell_at(self, index: Index) -> GridCell:
         try:
             return self.columns[index.column()].cell(self.rows[index.row()])
         except Exception as error:
             sys.excepthook(type(error), error, error.__traceback__)
-            return Cell()
+            return GridCell()
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         try:
@@ -223,7 +223,7 @@ class RowsModel(QAbstractTableModel, Generic[T]):
         return True
 
 
-class _CellEntry(QLineEdit):
+class _CellField(QLineEdit):
     def __init__(self, parent: QWidget, name: str, text: str, commit: Callable[[QWidget], None]) -> None:
         super().__init__(text, parent)
         self._first, self._commit = text, commit
@@ -236,7 +236,7 @@ class _CellEntry(QLineEdit):
         self._commit(self)
 
 
-class _Cells(QStyledItemDelegate):
+class _CellDelegate(QStyledItemDelegate):
     """`option` is a QStyleOptionViewItem, whose members the stubs of PySide 6.9 leave out."""
 
     def __init__(self, grid: QTableView, rows: RowsModel[Any], has_lines: bool) -> None:
@@ -251,7 +251,7 @@ class _Cells(QStyledItemDelegate):
 
     def initStyleOption(self, option: Any, index: Index) -> None:
         """Asks for the cell once, where Qt's own would call the model's Python for each of seven roles."""
-        cell: Cell = self._rows.cell_at(index)
+        cell: GridCell = self._rows.cell_at(index)
         features, is_bar = _Feature.HasDisplay, cell.bar is not None
         if cell.glyph:
             features |= _Feature.HasDecoration
@@ -271,14 +271,14 @@ class _Cells(QStyledItemDelegate):
         option.palette.setColor(QPalette.ColorRole.HighlightedText, colour)
 
     def createEditor(self, parent: QWidget, option: Any, index: Index) -> QWidget:
-        return _CellEntry(parent, self._rows.columns[index.column()].title, index.data(), self.commitData.emit)
+        return _CellField(parent, self._rows.columns[index.column()].title, index.data(), self.commitData.emit)
 
     def setEditorData(self, editor: QWidget, index: Index) -> None:
         """The editor has its text from the start, and the model follows it."""
 
     def eventFilter(self, editor: QObject, event: QEvent) -> bool:
         is_escape = isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape
-        if is_escape and isinstance(editor, _CellEntry):
+        if is_escape and isinstance(editor, _CellField):
             editor.revert()
         return super().eventFilter(editor, event)
 
@@ -307,7 +307,7 @@ class _Cells(QStyledItemDelegate):
             painter.drawRoundedRect(track, 3, 3)
         painter.restore()
 
-    def _paint_plain(self, painter: QPainter, area: QRect, state: int, cell: Cell, is_number: bool) -> None:
+    def _paint_plain(self, painter: QPainter, area: QRect, state: int, cell: GridCell, is_number: bool) -> None:
         """As the style sheet would, in a third of the time. A full grid has hundreds of cells."""
         now = self._colours
         if state & _SELECTED:
@@ -336,7 +336,7 @@ class Grid(QTableView, Generic[T]):
         self.setAccessibleName(name)
         self.setProperty("kind", "plain" if plain else "")
         self.setModel(rows)
-        self._cells = _Cells(self, rows, not plain)
+        self._cells = _CellDelegate(self, rows, not plain)
         self.setItemDelegate(self._cells)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
@@ -391,7 +391,7 @@ class Grid(QTableView, Generic[T]):
     def _fit(self) -> None:
         columns, digit = self.rows.columns, self.fontMetrics().horizontalAdvance("0")
         widths = [column.width * digit + 20 for column in columns]
-        spare = max(-int(_SQUEEZE * sum(widths)), self.viewport().width() - sum(widths))
+        spare = max(-int(_MOST_SHRINKAGE * sum(widths)), self.viewport().width() - sum(widths))
         shares = sum(column.share for column in columns) or 1
         for position, column in enumerate(columns):
             self.setColumnWidth(position, widths[position] + spare * column.share // shares)
@@ -417,7 +417,7 @@ class Grid(QTableView, Generic[T]):
         return "\n".join("\t".join(each.cell(row).text for each in self.rows.columns) for row in self.selected)
 
 
-def framed(*parts: QWidget) -> Card:
+def grid_card(*parts: QWidget) -> Card:
     """A grid, or its empty state, out to the edges of a card."""
     card = Card()
     card.fill(*((part, 1) for part in parts), padded=False)

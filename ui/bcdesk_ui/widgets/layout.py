@@ -20,21 +20,21 @@ from bcdesk_ui.widgets.text import Label
 GAP = 12
 STRETCH = None
 
-Part = QWidget | QLayout | tuple[QWidget | QLayout, int] | None
+LayoutItem = QWidget | QLayout | tuple[QWidget | QLayout, int] | None
 """A pair gives the part's share of the spare room. `STRETCH` is an empty part that takes a share."""
 
 Box = TypeVar("Box", bound=QBoxLayout)
 
 
-def row(*parts: Part, gap: int = 8, margins: tuple[int, int, int, int] = (0, 0, 0, 0)) -> QHBoxLayout:
-    return _filled(QHBoxLayout(), parts, gap, margins)
+def row(*parts: LayoutItem, gap: int = 8, margins: tuple[int, int, int, int] = (0, 0, 0, 0)) -> QHBoxLayout:
+    return _fill_box(QHBoxLayout(), parts, gap, margins)
 
 
-def column(*parts: Part, gap: int = 8, margins: tuple[int, int, int, int] = (0, 0, 0, 0)) -> QVBoxLayout:
-    return _filled(QVBoxLayout(), parts, gap, margins)
+def column(*parts: LayoutItem, gap: int = 8, margins: tuple[int, int, int, int] = (0, 0, 0, 0)) -> QVBoxLayout:
+    return _fill_box(QVBoxLayout(), parts, gap, margins)
 
 
-def _filled(box: Box, parts: tuple[Part, ...], gap: int, margins: tuple[int, int, int, int]) -> Box:
+def _fill_box(box: Box, parts: tuple[LayoutItem, ...], gap: int, margins: tuple[int, int, int, int]) -> Box:
     box.setSpacing(gap)
     box.setContentsMargins(*margins)
     for part in parts:
@@ -55,13 +55,13 @@ def panel(layout: QLayout) -> QWidget:
 
 
 class Card(QFrame):
-    def __init__(self, *parts: Part) -> None:
+    def __init__(self, *parts: LayoutItem) -> None:
         super().__init__()
         self.setProperty("kind", "card")
         if parts:
             self.fill(*parts)
 
-    def fill(self, *parts: Part, padded: bool = True) -> None:
+    def fill(self, *parts: LayoutItem, padded: bool = True) -> None:
         self.setLayout(column(*parts, gap=8 if padded else 0, margins=(14, 10, 14, 12) if padded else (1, 2, 1, 4)))
 
 
@@ -90,7 +90,7 @@ class Form(QGridLayout):
         field.setVisible(visible)
 
 
-def scrolling(layout: QLayout) -> QScrollArea:
+def scroll_area(layout: QLayout) -> QScrollArea:
     content = panel(layout)
     content.setProperty("kind", "scrolled")
     area = QScrollArea()

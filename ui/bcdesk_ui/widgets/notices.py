@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from bcdesk.model.errors import Problem
 from bcdesk.model.remedies import Wording
-from bcdesk_ui.remedies import in_window
+from bcdesk_ui.remedies import window_text
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.controls import Button, Glyph
 from bcdesk_ui.widgets.layout import STRETCH, column, row
@@ -37,7 +37,7 @@ class Banner(QFrame):
         restyle(self, "tone", tone)
         self._glyph.change(TONE_ICONS[tone], tone)
         self.what.setText(what)
-        self.next_step.setText(in_window(next_step))
+        self.next_step.setText(window_text(next_step))
         self.next_step.setVisible(bool(next_step))
         self.show()
 

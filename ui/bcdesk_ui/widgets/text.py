@@ -50,7 +50,7 @@ class Paragraph(Label):
         self.setMinimumWidth(40)
 
 
-class Line(Label):
+class ElidedLabel(Label):
     """One line that is cut short where there is no room, with the whole of it as its tooltip."""
 
     def minimumSizeHint(self) -> QSize:
@@ -64,7 +64,7 @@ class Line(Label):
             painter.drawText(area, self.alignment() | Qt.TextFlag.TextSingleLine, shown)
 
 
-def moment(at: datetime | float | None, seconds: bool = False) -> str:
+def local_time(at: datetime | float | None, seconds: bool = False) -> str:
     """By this machine's clock."""
     local = datetime.fromtimestamp(at, UTC) if isinstance(at, float | int) and at else at
     return f"{local.astimezone():%Y-%m-%d %H:%M}{f':{local:%S}' * seconds}" if isinstance(local, datetime) else ""

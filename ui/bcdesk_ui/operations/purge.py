@@ -7,12 +7,12 @@ from bcdesk.diagnostics.purge import PurgedItem, PurgeResult, purge
 from bcdesk.journal.wording import counted
 from bcdesk.project import Project
 from bcdesk_ui.background import in_thread
-from bcdesk_ui.remedies import in_window
-from bcdesk_ui.settings_tab import Part
+from bcdesk_ui.remedies import window_text
+from bcdesk_ui.settings_tab import SettingsTab
 from bcdesk_ui.widgets.dialogs import ask
-from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, framed
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
 from bcdesk_ui.widgets.layout import GAP, column, row
-from bcdesk_ui.widgets.text import Label, Line
+from bcdesk_ui.widgets.text import ElidedLabel, Label
 from bcdesk_ui.workspace import Workspace
 
 _KINDS = {
@@ -22,10 +22,10 @@ _KINDS = {
     "staging": ("unfinished load", "row"),
     "deleted rows": ("flagged row", "row"),
 }
-_COLUMNS: list[Column[PurgedItem]] = [
-    Column("Kind", lambda each: Cell(_KINDS[each.kind][0].capitalize()), 16),
-    Column("Name", lambda each: Cell(each.name), 30, 1),
-    Column("Size", lambda each: Cell(counted(each.size, _KINDS[each.kind][1])), 16, numeric=True),
+_COLUMNS: list[GridColumn[PurgedItem]] = [
+    GridColumn("Kind", lambda each: GridCell(_KINDS[each.kind][0].capitalize()), 16),
+    GridColumn("Name", lambda each: GridCell(each.name), 30, 1),
+    GridColumn("Size", lambda each: GridCell(counted(each.size, _KINDS[each.kind][1])), 16, numeric=True),
 ]
 
 
@@ -36,7 +36,7 @@ def _totals(done: PurgeResult) -> str:
     return ", ".join(counted(number, noun) for noun, number in totals.items())
 
 
-class Purging(Part):
+class PurgeTab(SettingsTab):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.grid = Grid("What is old", RowsModel(self, _COLUMNS))
@@ -51,11 +51,11 @@ class Purging(Part):
             ages.addLayout(column(Label(entry.accessibleName()), entry, gap=4), 1)
         heading = row(
             Label("Days to keep", "heading"),
-            (Line("Bookmarks, and files that bcdesk did not write, always stay.", tone="muted"), 1),
+            (ElidedLabel("Bookmarks, and files that bcdesk did not write, always stay.", tone="muted"), 1),
             self.button("Purge…", self._purge),
             self.button("Dry run", self._dry_run, "primary"),
         )
-        self.setLayout(column(heading, ages, self.mistake, self.outcome, (framed(self.grid), 1)))
+        self.setLayout(column(heading, ages, self.mistake, self.outcome, (grid_card(self.grid), 1)))
 
     async def _dry_run(self) -> None:
         if project := await self.to_try("look"):
@@ -79,7 +79,7 @@ class Purging(Part):
         nothing = "Nothing could be purged." if done.problems else "Nothing is old enough."
         what = f"{'Would remove' if dry_run else 'Removed'} {_totals(done)}." if done.purged else nothing
         problems = "\n".join(
-            in_window(each.wording) for each in done.problems[:3]
+            window_text(each.wording) for each in done.problems[:3]
         ) + f"\nAnd {len(done.problems) - 3:,} more." * (len(done.problems) > 3)
         self.outcome.say("bad" if problems else "accent" if dry_run else "good", what, problems)
         return done

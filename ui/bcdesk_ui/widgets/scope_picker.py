@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import Signal
 
-from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, Ticks
+from bcdesk_ui.widgets.grid import CellCheckBox, Grid, GridCell, GridColumn, RowsModel
 from bcdesk_ui.widgets.layout import Card
 from bcdesk_ui.widgets.text import Label
 
 
-class Picks(Card):
+class ScopePicker(Card):
     """A list in which no tick means all."""
 
     changed = Signal()
@@ -18,7 +18,9 @@ class Picks(Card):
         super().__init__()
         self.ticked, self._title = list(ticked), title
         self._heading = Label(kind="strong")
-        rows = RowsModel[str](self, [Column(title, Cell, 10, 1)], Ticks(lambda name: name in self.ticked, self._tick))
+        rows = RowsModel[str](
+            self, [GridColumn(title, GridCell, 10, 1)], CellCheckBox(lambda name: name in self.ticked, self._tick)
+        )
         rows.set_rows(list(dict.fromkeys([*names, *ticked])))
         self._grid = Grid(title, rows, plain=True)
         self._grid.setMinimumHeight(50)

@@ -10,58 +10,60 @@ from bcdesk.diagnostics.trace import TracedField, trace
 from bcdesk.model.errors import Problem
 from bcdesk.model.events import TableCompany
 from bcdesk.planning.connect import with_few_retries
-from bcdesk_ui.background import Lane, in_thread
+from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.verify.differences import value_cell
-from bcdesk_ui.widgets.controls import Button, Entry, Select
-from bcdesk_ui.widgets.grid import Cell, Column, Grid, RowsModel, framed
+from bcdesk_ui.widgets.controls import Button, DropDown, TextField
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
 from bcdesk_ui.widgets.layout import column, panes, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.workspace import Workspace
 
-_FIELDS: list[Column[TracedField]] = [
-    Column(
+_FIELD_COLUMNS: list[GridColumn[TracedField]] = [
+    GridColumn(
         "Column",
-        lambda each: Cell(each.column, *(("bad", "not-equal-variant") if each.differs else ("muted", ""))),
+        lambda each: GridCell(each.column, *(("bad", "not-equal-variant") if each.differs else ("muted", ""))),
         14,
         1,
     ),
-    Column("In BC", lambda each: value_cell(each.bc), 14, 1),
-    Column("In SQL", lambda each: value_cell(each.sql, each.differs), 14, 1),
+    GridColumn("In BC", lambda each: value_cell(each.bc), 14, 1),
+    GridColumn("In SQL", lambda each: value_cell(each.sql, each.differs), 14, 1),
 ]
 
 
-def _change(entry: LogEntry) -> Cell:
-    return Cell(
+def _change_cell(entry: LogEntry) -> GridCell:
+    return GridCell(
         f"{entry.old} → {entry.new}" if entry.kind == "modification" else f"{entry.kind}: {entry.new or entry.old}"
     )
 
 
-_CHANGES: list[Column[LogEntry]] = [
-    Column(
-        "Change Log", lambda each: Cell(each.at[:10], "muted", tip=f"{each.kind} at {each.at} UTC by {each.user}"), 10
+_CHANGE_COLUMNS: list[GridColumn[LogEntry]] = [
+    GridColumn(
+        "Change Log",
+        lambda each: GridCell(each.at[:10], "muted", tip=f"{each.kind} at {each.at} UTC by {each.user}"),
+        10,
     ),
-    Column("Field", lambda each: Cell(each.field), 10, 1),
-    Column("Change", _change, 10, 2),
+    GridColumn("Field", lambda each: GridCell(each.field), 10, 1),
+    GridColumn("Change", _change_cell, 10, 2),
 ]
 
 
-class Lookup(QWidget):
+class RecordTab(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._lane = Lane(self, self._failed)
-        self._table, self._company = Select("Table"), Select("Company")
-        self._key = Entry("Key", "The key, such as 10000 or Order, 1001")
+        self._lane = BackgroundWorker(self, self._failed)
+        self._table, self._company = DropDown("Table"), DropDown("Company")
+        self._key = TextField("Key", "The key, such as 10000 or Order, 1001")
         self._key.returnPressed.connect(self._start)
         self._button = Button("Look up", self._start, glyph="magnify")
         self.verdict = Banner()
-        self.fields = Grid("Record", RowsModel(self, _FIELDS))
-        self._changes, self._no_changes = Grid("Change Log", RowsModel(self, _CHANGES)), EmptyState()
-        sides = (framed(self.fields), 3), (framed(self._changes, self._no_changes), 2)
+        self.fields = Grid("Record", RowsModel(self, _FIELD_COLUMNS))
+        self._changes, self._no_changes = Grid("Change Log", RowsModel(self, _CHANGE_COLUMNS)), EmptyState()
+        sides = (grid_card(self.fields), 3), (grid_card(self._changes, self._no_changes), 2)
         self._body = panes("lookup", Qt.Orientation.Horizontal, *sides)
         empty = EmptyState()
         empty.say("text-search", "Is it BC, the copy or the report?", "Look up a record to see it on both sides.")
-        self._blank = framed(empty)
+        self._blank = grid_card(empty)
         tools = row((self._table, 2), (self._company, 2), (self._key, 3), self._button)
         self.setLayout(column(tools, self.verdict, (self._body, 1), (self._blank, 1)))
         self._body.hide()
