@@ -21,7 +21,6 @@ from bcdesk.model.durations import minutes_in_words
 from bcdesk.model.errors import InputError
 from bcdesk.model.names import same_name
 from bcdesk.project import Project
-from bcdesk.project.schedules import minutes_in
 from bcdesk.runs.request import Command, RunRequest
 from bcdesk.runs.runner import run
 from bcdesk.secrets.scrubbing import Scrubber
@@ -52,7 +51,7 @@ class Task:
         self.title = f"Task from BC to {self.action} {self.table}"
         self.is_handed_back = False
         self._project, self._log = project, log
-        self._minutes = minutes_in(project.settings.agent.task_limit or "1d")
+        self._minutes = project.settings.agent.task_limit.minutes or 24 * 60
         self._scrub = Scrubber(None)
         self._progress = "Starting."
         self._figures = RowCounts()

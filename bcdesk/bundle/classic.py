@@ -22,8 +22,9 @@ from bcdesk.planning.connect import open_destination, open_source, with_few_retr
 from bcdesk.planning.tables import BrokenTable, TablePlan, plan_tables
 from bcdesk.planning.unlogged_deletions import unlogged_deletions_problem
 from bcdesk.project import Project, ScheduleSettings, Settings, TableSettings
+from bcdesk.project.durations import MINUTES_IN_A_DAY
 from bcdesk.project.mappings import free_path
-from bcdesk.project.schedules import MAINTENANCE_COMMANDS, MINUTES_IN_A_DAY, minutes_in
+from bcdesk.project.schedules import MAINTENANCE_COMMANDS
 from bcdesk.project.timetable import covers, is_same_company, task_limit_minutes
 
 _RETENTION = (
@@ -56,7 +57,7 @@ def _least_below(gap: int) -> int:
 
 
 def look_back(schedule: ScheduleSettings) -> int:
-    return minutes_in(schedule.look_back) or _limits(schedule.longest_gap)[1]
+    return schedule.look_back.minutes or _limits(schedule.longest_gap)[1]
 
 
 def too_short(schedule: ScheduleSettings) -> str:

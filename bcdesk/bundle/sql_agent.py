@@ -8,7 +8,7 @@ from bcdesk.bundle.server import folder_on_server
 from bcdesk.files.templates import render
 from bcdesk.model.names import slug
 from bcdesk.project import Project, ScheduleSettings
-from bcdesk.project.schedules import MINUTES_IN_A_DAY
+from bcdesk.project.durations import MINUTES_IN_A_DAY
 
 _ONCE, _MINUTES, _HOURS = 1, 4, 8
 

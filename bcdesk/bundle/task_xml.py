@@ -7,7 +7,8 @@ from bcdesk.bundle.server import TaskAccount, folder_on_server
 from bcdesk.files.templates import render
 from bcdesk.model.names import slug
 from bcdesk.project import Project, ScheduleSettings
-from bcdesk.project.schedules import ACCOUNT_TEST, DAY_NAMES, FIRST_LOAD, MINUTES_IN_A_DAY, format_time_of_day
+from bcdesk.project.durations import MINUTES_IN_A_DAY
+from bcdesk.project.schedules import ACCOUNT_TEST, DAY_NAMES, FIRST_LOAD, format_time_of_day
 from bcdesk.project.timetable import task_limit_minutes
 
 _NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")

@@ -19,7 +19,6 @@ from bcdesk.model.remedies import Remedy, parts_of, sentences
 from bcdesk.model.tables import Company
 from bcdesk.model.values import time_of
 from bcdesk.project import Settings
-from bcdesk.project.schedules import minutes_in
 
 EXPIRY_DAYS = (30, 14, 7)
 REPAIR_SHOWN_FOR = timedelta(days=7)
@@ -253,7 +252,7 @@ def _judge_backlog(health: Health, settings: Settings, backlog: Backlog) -> None
         key = "behind" if any(concern.key == "behind" for concern in health.concerns) else "waiting"
         what = _sentence(f"More than {monitor.max_waiting:,} changes are waiting in BC for {_named(over)}")
         health.concerns.append(Concern("status.waiting", what, Remedy.SYNC_MORE_OFTEN, key))
-    if backlog.held_for and backlog.held_for > timedelta(minutes=minutes_in(monitor.transaction_limit or "30m")):
+    if backlog.held_for and backlog.held_for > (monitor.transaction_limit.length or timedelta(minutes=30)):
         what = (
             f"A transaction in BC has been open since {age(backlog.held_for.total_seconds())}. Until it ends, each "
             "sync reads everything that has changed since then."

@@ -10,7 +10,6 @@ from bcdesk.model.names import same_name
 from bcdesk.model.remedies import Wording, sentences, stored_wording
 from bcdesk.model.values import time_of
 from bcdesk.project import ScheduleSettings, Settings, TableSettings
-from bcdesk.project.schedules import minutes_in
 from bcdesk.project.timetable import is_table_named
 
 _LARGEST_CLOCK_DIFFERENCE = timedelta(hours=1)
@@ -68,10 +67,10 @@ def why_unverified(settings: Settings, listed: ListedTable, facts: TableFacts, n
     verifies = [each for each in verifies if _covers(each, listed, facts)]
     if (failure := evidence.verify_failure) and verifies:
         return sentences("The scheduled verify failed.", stored_wording(failure.error, failure.remedy))
-    if not (allowed := minutes_in(settings.monitor.verify_within)):
+    if not (allowed := settings.monitor.verify_within.length):
         return ""
     since = time_of(evidence.values_verified or evidence.first_recorded)
-    if since and now - since > timedelta(minutes=allowed):
+    if since and now - since > allowed:
         return f"Some values have not been compared with BC since {age((now - since).total_seconds())}."
     if evidence.apps_changed and all(each.quick for each in verifies):
         return "BC or one of its apps was updated, which can change values unseen, and no schedule verifies them."
@@ -88,9 +87,9 @@ def _behind_after(settings: Settings, listed: ListedTable, facts: TableFacts) ->
     began = time_of(facts.evidence.sync_began)
     if began and renewed < began <= renewed + _LARGEST_CLOCK_DIFFERENCE:
         renewed = began
-    renewed += timedelta(minutes=minutes_in(listed.entry.compare_every or listed.entry.scan_every))
+    renewed += (listed.entry.compare_every or listed.entry.scan_every).length
     if settings.monitor.stale_after:
-        return renewed + timedelta(minutes=minutes_in(settings.monitor.stale_after))
+        return renewed + settings.monitor.stale_after.length
     deadlines = [
         next_due_time(each, renewed) + timedelta(minutes=each.limit_minutes or each.interval_minutes)
         for each in settings.timetable

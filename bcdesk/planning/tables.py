@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from bcdesk.bc.connector.client import Connector
 from bcdesk.bc.connector.protocol import InfoReply
@@ -19,7 +19,6 @@ from bcdesk.model.tracking import Tracking, stamp_of
 from bcdesk.planning.companies import CompanyNames, ProjectCompany, require_company_of_endpoint, require_company_of_url
 from bcdesk.planning.recorded_companies import stored_companies_or_empty
 from bcdesk.project import FILE_NAME, Project, TableSettings
-from bcdesk.project.schedules import minutes_in
 
 
 @dataclass(frozen=True)
@@ -132,8 +131,8 @@ def _plan(
 def tracking_of(settings: TableSettings, table: Table) -> Tracking:
     if not table.endpoint:
         return Tracking()
-    texts = {key: getattr(settings, key) for key in ("overlap", "scan_every", "compare_every")}
-    lengths = {key: timedelta(minutes=minutes_in(text)) for key, text in texts.items() if text}
+    durations = {key: getattr(settings, key) for key in ("overlap", "scan_every", "compare_every")}
+    lengths = {key: duration.length for key, duration in durations.items() if duration}
     stamp, doubt = stamp_of(table, settings.modified_at)
     if not lengths.get("scan_every"):
         doubt = ""  # Every sync then scans all rows, so none depends on that property.

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from bcdesk.model.errors import InvalidValue
 from bcdesk.model.remedies import Remedy
 from bcdesk.project.address import Address
-from bcdesk.project.schedules import Length, Limit
+from bcdesk.project.durations import Duration, Length, Limit
 from bcdesk.project.section import Names, Number, Section, refuse_control_characters, to_lower_case
 
 MAX_AGENT_NAME = 50
@@ -29,13 +29,13 @@ def _listed(value: Any) -> Any:
 
 
 class MonitorSettings(Section):
-    stale_after: Length = ""
+    stale_after: Length = Duration()
     """The age at which a table counts as behind. By default that follows from its schedules."""
     max_waiting: Number = Field(default=100_000, ge=0)
     """How many changes may wait in BC, for one table and company, before the status reports it."""
-    transaction_limit: Length = "30m"
+    transaction_limit: Length = Duration("30m")
     """How long a transaction in BC may stay open before the status reports it."""
-    verify_within: Limit = "30d"
+    verify_within: Limit = Duration("30d")
     """How long a value may go without being compared with BC before the status reports it, or `none`."""
     ignore_companies: Names = ()
     """New companies in BC that are not to be copied or reported, by name or id. `"*"` means all of them."""
@@ -83,7 +83,7 @@ class AlertSettings(Section):
     """A list of the webhooks to call. Store the address of each as the secret of the same name."""
     heartbeat: bool = False
     """After each successful load or sync, calls the address that `bcdesk secret heartbeat` has stored."""
-    remind_every: Length = "1d"
+    remind_every: Length = Duration("1d")
     """How often an alert is repeated while its problem lasts."""
 
     @model_validator(mode="before")
@@ -195,7 +195,7 @@ class AfterSettings(Section):
     """Runs them only after these schedules. By default they follow any load or sync of all tables."""
     only_if_changed: bool = False
     """Runs them only if a row has been written since they last succeeded."""
-    time_limit: Length = "10m"
+    time_limit: Length = Duration("10m")
     """How long each of the two may take."""
 
 
@@ -214,7 +214,7 @@ class AgentSettings(Section):
     lease_seconds: Number = Field(default=120, ge=3, le=3600)
     """How long BC waits for a silent agent before it offers its tasks to others. It must be at least three times
     `poll_seconds`."""
-    task_limit: Length = "1d"
+    task_limit: Length = Duration("1d")
     """How long a service task may take before it is stopped and fails."""
 
     @field_validator("name")

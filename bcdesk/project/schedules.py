@@ -12,11 +12,11 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from bcdesk.model.durations import minutes_in_words
 from bcdesk.model.errors import InvalidValue
 from bcdesk.model.names import slug
+from bcdesk.project.durations import MINUTES_IN_A_DAY, Duration, Interval, Length, Limit
 from bcdesk.project.section import Names, Section, refuse_control_characters, to_lower_case
 
 DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 DAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-MINUTES_IN_A_DAY = 24 * 60
 FIRST_LOAD = "first-load"
 ACCOUNT_TEST = "account-test"
 ScheduledCommand = Literal["sync", "verify", "load", "status", "logcheck", "purge", "push", "support"]
@@ -28,54 +28,11 @@ MAINTENANCE_COMMANDS = {
     "support": "Write a support bundle",
 }
 """The commands that look after a whole project, and copy nothing."""
-_UNITS = {"d": MINUTES_IN_A_DAY, "h": 60, "m": 1}
-_LENGTH = re.compile(r"([0-9]{1,6}) *(?:(d)(?:ays?)?|(h)(?:ours?|rs?)?|(m)(?:in(?:ute)?s?)?) *")
-_SECONDS = re.compile(r"([0-9]{1,6}) *s(?:ec(?:ond)?s?)?")
 _SYNC_LIMIT = 60
-
-
-def minutes_in(length: str) -> int:
-    return sum(int(number) * _UNITS["".join(unit)] for number, *unit in _LENGTH.findall(length))
-
-
-def spelled(minutes: int) -> str:
-    """As a project file has it: 1h30m."""
-    parts = {"d": minutes // MINUTES_IN_A_DAY, "h": minutes % MINUTES_IN_A_DAY // 60, "m": minutes % 60}
-    return "".join(f"{number}{unit}" for unit, number in parts.items() if number)
 
 
 def format_time_of_day(minute: int) -> str:
     return f"{minute % MINUTES_IN_A_DAY // 60:02}:{minute % 60:02}"
-
-
-def _length(value: Any) -> str:
-    text = " ".join(str(value).lower().split())
-    text += "m" * text.isdecimal()
-    if text and (_LENGTH.sub("", text) or not 1 <= minutes_in(text) <= 31 * MINUTES_IN_A_DAY):
-        raise InvalidValue("is not a time from a minute to 31 days", "Write it as in 15m, 2h or 1h30m.")
-    return spelled(minutes_in(text))
-
-
-def _every(value: Any) -> str:
-    if not (found := _SECONDS.fullmatch(str(value).strip().lower())):
-        return _length(value)
-    minutes, seconds = divmod(int(found[1]), 60)
-    if bool(minutes) == bool(seconds):
-        raise InvalidValue("is neither under a minute nor whole minutes", "Write it as in 10s or 2m.")
-    return f"{seconds}s" if seconds else _length(minutes)
-
-
-def _limit(value: Any) -> str:
-    return "none" if to_lower_case(value) in ("none", "0", 0) else _length(value)
-
-
-def _pause(value: Any) -> str:
-    return "always" if to_lower_case(value) in ("always", "sync", "0", 0) else _length(value)
-
-
-Length = Annotated[str, BeforeValidator(_length)]
-Limit = Annotated[str, BeforeValidator(_limit)]
-Pause = Annotated[str, BeforeValidator(_pause)]
 
 
 def _time_of_day(value: Any) -> str:
@@ -97,7 +54,7 @@ class ScheduleSettings(Section):
     """The schedule's name, of up to 80 characters."""
     command: Annotated[ScheduledCommand, BeforeValidator(to_lower_case)] = "sync"
     """The command that it runs."""
-    every: Annotated[str, BeforeValidator(_every)] = ""
+    every: Interval = Duration()
     """How often it runs, from `1m` to `1d`. By default once a day. A sync can also take `1s` to `59s`, which only an
     agent keeps to: Task Scheduler starts it once a minute."""
     at: Annotated[str, BeforeValidator(_time_of_day)] = ""
@@ -114,10 +71,10 @@ class ScheduleSettings(Section):
     """For `verify`: compares only ids and row versions."""
     repair: bool = False
     """For `verify`: puts the differences right."""
-    time_limit: Limit = ""
+    time_limit: Limit = Duration()
     """How long a run may take before it is stopped. By default `none` for `load` and `verify`, and `1h` for the others.
     A verify of all values continues at its next run."""
-    look_back: Length = ""
+    look_back: Length = Duration()
     """For the classic style: how far back each run reads changes. By default it follows from the longest pause between
     runs."""
     enabled: bool = True
@@ -178,19 +135,17 @@ class ScheduleSettings(Section):
     @property
     def interval_minutes(self) -> int:
         """In minutes. Task Scheduler has no shorter one."""
-        return 1 if self.cycle_seconds else minutes_in(self.every) or MINUTES_IN_A_DAY
+        return 1 if self.cycle_seconds else self.every.minutes or MINUTES_IN_A_DAY
 
     @property
     def cycle_seconds(self) -> int:
         """The interval if it is under a minute, which only an agent keeps to, or else 0."""
-        return int(self.every[:-1]) if self.every.endswith("s") else 0
+        return 0 if self.every.minutes else self.every.length.seconds
 
     @property
     def limit_minutes(self) -> int:
         """The minutes after which a run is stopped, or 0."""
-        return (
-            minutes_in(self.time_limit) if self.time_limit else _SYNC_LIMIT * (self.command not in ("load", "verify"))
-        )
+        return self.time_limit.minutes if self.time_limit else _SYNC_LIMIT * (self.command not in ("load", "verify"))
 
     @property
     def weekdays(self) -> list[int]:
@@ -263,6 +218,6 @@ def _minute(time_of_day: str) -> int:
     return int(time_of_day[:2]) * 60 + int(time_of_day[3:]) if time_of_day else 0
 
 
-DEFAULT_SYNC = ScheduleSettings(name="Sync", every="15m")
-DEFAULT_VERIFY = ScheduleSettings(name="Verify", command="verify", at="00:37", repair=True, time_limit="4h")
+DEFAULT_SYNC = ScheduleSettings(name="Sync", every=Duration("15m"))
+DEFAULT_VERIFY = ScheduleSettings(name="Verify", command="verify", at="00:37", repair=True, time_limit=Duration("4h"))
 """It starts between two syncs, and before the hours that daylight-saving time skips in Europe and North America."""

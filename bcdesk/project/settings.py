@@ -22,8 +22,9 @@ from bcdesk.model.endpoints import Endpoint
 from bcdesk.model.errors import InvalidValue
 from bcdesk.model.names import same_name
 from bcdesk.project.address import Address
+from bcdesk.project.durations import Duration, Length, Pause
 from bcdesk.project.operations import AfterSettings, AgentSettings, AlertSettings, MonitorSettings, PurgeSettings
-from bcdesk.project.schedules import DEFAULT_SYNC, DEFAULT_VERIFY, Length, Pause, ScheduleSettings
+from bcdesk.project.schedules import DEFAULT_SYNC, DEFAULT_VERIFY, ScheduleSettings
 from bcdesk.project.section import Names, Number, Section, refuse_control_characters, to_lower_case
 
 FORMAT_VERSION = 1
@@ -219,12 +220,12 @@ class TableSettings(Section):
     modified_at: str = ""
     """For an endpoint: the property that says when a row last changed, or `none`. By default it is found by its
     name."""
-    overlap: Length = ""
+    overlap: Length = Duration()
     """For an endpoint: how far before the last sync to start reading changes. By default `10m`."""
-    scan_every: Pause = ""
+    scan_every: Pause = Duration()
     """For an endpoint: how often every row is checked for changes and deletions. By default `always`, which means at
     every sync."""
-    compare_every: Pause = ""
+    compare_every: Pause = Duration()
     """For an endpoint: how often all values are compared, or `always`. By default that happens at each scan, and daily
     above 100,000 rows."""
     _addressed_company: str = ""

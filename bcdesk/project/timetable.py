@@ -10,12 +10,12 @@ from bcdesk.model.errors import InputError, Problem
 from bcdesk.model.names import did_you_mean, same_name, slug
 from bcdesk.model.remedies import Remedy, Wording
 from bcdesk.project import document
+from bcdesk.project.durations import MINUTES_IN_A_DAY
 from bcdesk.project.operations import AfterSettings
 from bcdesk.project.schedules import (
     DEFAULT_SYNC,
     DEFAULT_VERIFY,
     MAINTENANCE_COMMANDS,
-    MINUTES_IN_A_DAY,
     ScheduleSettings,
     format_time_of_day,
 )

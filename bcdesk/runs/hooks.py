@@ -16,20 +16,18 @@ from bcdesk.health import pending_hooks
 from bcdesk.health.pending_hooks import has_changes_to_follow
 from bcdesk.journal import RunFiles, RunState
 from bcdesk.model.control import RunControl
-from bcdesk.model.durations import minutes_in_words
 from bcdesk.model.errors import BcdeskError, Cancelled
 from bcdesk.model.events import AFTER_RAN, Message
 from bcdesk.model.names import slug
 from bcdesk.model.remedies import Remedy
 from bcdesk.planning.connect import open_destination
 from bcdesk.project import Project
-from bcdesk.project.schedules import minutes_in
+from bcdesk.project.durations import Duration
 from bcdesk.project.timetable import require_after_schedules
 from bcdesk.runs.launch import console_text, detached
 from bcdesk.runs.request import RunRequest
 from bcdesk.secrets.scrubbing import Scrubber
 
-SECONDS_IN_A_MINUTE = 60.0
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 _SECRETS = re.compile("BCDESK_.*_SECRET|CREDENTIALS_DIRECTORY")
 
@@ -85,19 +83,17 @@ def _follows(project: Project, request: RunRequest) -> bool:
 def run_after(project: Project, control: RunControl, *, has_copied: bool = False) -> None:
     """A trial, unless `has_copied`. Neither text is logged, since a person may have put a token in it."""
     after = project.settings.after
-    minutes = minutes_in(after.time_limit or "10m")
+    limit = after.time_limit or Duration("10m")
     for what, text, do in (("SQL statement", after.sql, _statement), ("command", after.command, _command)):
         if not text:
             continue
         try:
-            do(project, text, control, minutes * SECONDS_IN_A_MINUTE)
+            do(project, text, control, limit.length.total_seconds())
         except Cancelled:
             raise
         except (BcdeskError, OSError, ValueError) as error:
             said = (
-                f"It took over {minutes_in_words(minutes)}."
-                if isinstance(error, TimeoutError)
-                else getattr(error, "what", error)
+                f"It took over {limit.in_words}." if isinstance(error, TimeoutError) else getattr(error, "what", error)
             )
             said = Scrubber(project)(str(said))
             if not has_copied:

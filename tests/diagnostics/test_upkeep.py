@@ -11,8 +11,8 @@ from bcdesk.health.fleet import list_customers
 from bcdesk.journal.history import History
 from bcdesk.model.control import RunControl
 from bcdesk.project import ScheduleSettings
+from bcdesk.project.durations import Duration
 from bcdesk.project.schedules import MAINTENANCE_COMMANDS
-from bcdesk.runs import hooks
 from tests.support.databases import on
 from tests.support.site import delete, problem
 
@@ -189,16 +189,16 @@ def test_it_can_wait_for_a_change_or_for_one_schedule(loaded):
 
 @sqlite
 @pytest.mark.parametrize(
-    ("work", "said"),
+    ("work", "limit", "said"),
     [
-        ({"command": "echo no licence&& exit 7"}, "exit code 7. no licence"),
-        ({"command": f'"{sys.executable}" -c "import time; time.sleep(200)"', "time_limit": "1m"}, "over 1 minute"),
-        ({"sql": "EXEC nothing"}, "syntax error"),
+        ({"command": "echo no licence&& exit 7"}, "10m", "exit code 7. no licence"),
+        ({"command": f'"{sys.executable}" -c "import time; time.sleep(200)"'}, "1s", "over 1 second"),
+        ({"sql": "EXEC nothing"}, "10m", "syntax error"),
     ],
 )
-def test_its_failure_fails_the_run_and_shows_in_status(loaded, run, monkeypatch, work, said):
-    monkeypatch.setattr(hooks, "SECONDS_IN_A_MINUTE", 0.5)
+def test_its_failure_fails_the_run_and_shows_in_status(loaded, run, work, limit, said):
     loaded.change("after", **work)
+    loaded.configure("after", time_limit=Duration(limit))
 
     assert said in problem(loaded.sync(expect=1)).what
     assert [each["code"] for each in run("status", expect=3)["concerns"]] == ["after.failed"]

@@ -12,7 +12,6 @@ from bcdesk.health.concerns import Concern, Health
 from bcdesk.model.errors import BcdeskError, InputError, Problem
 from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.project import Project
-from bcdesk.project.schedules import minutes_in
 
 EVENT_LOG = "event log"
 
@@ -63,7 +62,7 @@ def notify(project: Project, health: Health) -> None:
     """Each channel gets at most one message about problems, and one about repairs."""
     if not _channels(project):
         return
-    pause = timedelta(minutes=minutes_in(project.settings.alerts.remind_every or "1d"))
+    pause = project.settings.alerts.remind_every.length or timedelta(days=1)
     with alert_state.editing(project) as state:
         for channel in _channels(project):
             problems: dict[str, list[Concern]] = defaultdict(list)

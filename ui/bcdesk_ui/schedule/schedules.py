@@ -10,6 +10,7 @@ from bcdesk.model.clock import local_now
 from bcdesk.model.durations import minutes_in_words
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.project import ScheduleSettings, Settings, timetable
+from bcdesk.project.durations import Duration
 from bcdesk.project.schedules import DAY_NAMES, DAYS, MAINTENANCE_COMMANDS
 from bcdesk_ui.background import BackgroundWorker
 from bcdesk_ui.widgets.controls import Button, ButtonGroup, CheckBox, DropDown, TextField
@@ -60,7 +61,7 @@ class ScheduleEditor(QDialog):
         """All of the project's, as the dialog would leave them."""
         self.after = settings.after
         self._settings, self._old = settings, old
-        start = old or ScheduleSettings(name="New schedule", every="1h")
+        start = old or ScheduleSettings(name="New schedule", every=Duration("1h"))
         self._entries = {key: TextField(*words) for key, words in _TEXTS.items()}
         self._command = ButtonGroup({"sync": "Sync", "verify": "Verify", "load": "Load", "chore": "Upkeep"})
         self._command.show_value("chore" if start.command in MAINTENANCE_COMMANDS else start.command)
