@@ -1,7 +1,6 @@
 """Waiting for the tables that another run was writing, once all the other tables are done."""
 
 import random
-import time
 from collections.abc import Callable
 
 from bcdesk.model.errors import Busy
@@ -19,8 +18,8 @@ def do_in_turn(work: TableScheduler, command: Callable[[TableScheduler], None]) 
     plans = work.sound_plans
     try:
         command(work)
-        deadline = time.monotonic() + (work.request.patience or 0)
-        while (waiting := _put_off(work, plans)) and time.monotonic() < deadline:
+        deadline = work.request.clock.monotonic() + (work.request.patience or 0)
+        while (waiting := _put_off(work, plans)) and work.request.clock.monotonic() < deadline:
             outputs = ", ".join(plan.output for plan in waiting)
             # Uneven, so that it cannot keep step with an agent's cycle.
             work.control.wait(f"another run is writing {outputs}", POLL_SECONDS * random.uniform(0.5, 1))

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from bcdesk.model.clock import SYSTEM_CLOCK, SystemClock
+
 Command = Literal["load", "sync", "verify"]
 
 
@@ -26,6 +28,8 @@ class RunRequest:
     """Seconds to wait for a table that another run is writing, if not the command's usual ones."""
     time_is_up: threading.Event | None = None
     """Given to a verify that may take several runs. Once it is set, the run leaves the remaining rows to the next."""
+    clock: SystemClock = SYSTEM_CLOCK
+    """Measures the time limit, and the wait for a table that another run is writing."""
 
     @property
     def waits_its_turn(self) -> bool:

@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
 from bcdesk.model.control import RunControl
@@ -13,57 +13,41 @@ from bcdesk.project import ScheduleSettings, Settings
 from bcdesk.project.timetable import find_schedule
 from bcdesk.runs.request import RunRequest
 
-SECONDS_IN_A_MINUTE = 60.0
 TIME_LIMIT = "run.time_limit"
 
 
 @contextmanager
 def as_scheduled(settings: Settings, request: RunRequest, control: RunControl) -> Iterator[RunRequest]:
-    """The request in full. A run that its time limit stops has failed, unlike one that a person cancels.
+    """Yields the request with its schedule's options, and keeps the run to the schedule's time limit.
 
-    Task Scheduler ends only the script at the limit, so the run stops itself, a little earlier. A verify that the next
-    run goes on with is told before that, so that it has time to end well.
+    A run that the limit stops has failed, unlike one that a person cancels. At the limit itself, Task Scheduler ends
+    the script but not the run, so the run stops itself a little earlier. A verify that the next run will continue is
+    told earlier still, so that it has time to store its progress.
     """
     if not request.schedule:
         yield request
         return
     schedule = find_schedule(settings, request.schedule)
-    in_full = _in_full(request, schedule)
-    is_late = threading.Event()
-
-    def stop() -> None:
-        if not control.cancelled:
-            is_late.set()
-            control.cancel()
-
-    timers = []
-    if in_full.time_is_up:
-        minutes = schedule.limit_minutes - min(10, schedule.limit_minutes / 4)
-        timers.append(threading.Timer(minutes * SECONDS_IN_A_MINUTE, in_full.time_is_up.set))
-    if schedule.limit_minutes:
-        minutes = schedule.limit_minutes - min(2, schedule.limit_minutes / 10)
-        timers.append(threading.Timer(minutes * SECONDS_IN_A_MINUTE, stop))
-    for timer in timers:
-        timer.daemon = True
-        timer.start()
-    try:
-        yield in_full
-    except Cancelled:
-        if not is_late.is_set():
-            raise
-        raise BcdeskError(
-            TIME_LIMIT,
-            f'The schedule "{schedule.name}" reached its time limit of {minutes_in_words(schedule.limit_minutes)}.',
-            "The next run goes on from here. If this repeats, run it once by hand, or raise time_limit and, unless "
-            "an agent runs it, install the tasks again.",
-            retryable=True,
-        ) from None
-    finally:
-        for timer in timers:
-            timer.cancel()
+    request = _with_options_of(schedule, request)
+    clock, limit = request.clock, schedule.limit_minutes
+    wind_down_minutes, stop_minutes = limit - min(10, limit / 4), limit - min(2, limit / 10)
+    wind_down = clock.timer(wind_down_minutes * 60, request.time_is_up.set) if request.time_is_up else nullcontext()
+    with wind_down, clock.time_limit(stop_minutes * 60, control) as timed_out:
+        try:
+            yield request
+        except Cancelled:
+            if not timed_out.is_set():
+                raise
+            raise BcdeskError(
+                TIME_LIMIT,
+                f'The schedule "{schedule.name}" reached its time limit of {minutes_in_words(limit)}.',
+                "The next run goes on from here. If this repeats, run it once by hand, or raise time_limit and, unless "
+                "an agent runs it, install the tasks again.",
+                retryable=True,
+            ) from None
 
 
-def _in_full(request: RunRequest, schedule: ScheduleSettings) -> RunRequest:
+def _with_options_of(schedule: ScheduleSettings, request: RunRequest) -> RunRequest:
     if schedule.command != request.command:
         raise InputError(
             "schedule.invalid",
@@ -72,23 +56,23 @@ def _in_full(request: RunRequest, schedule: ScheduleSettings) -> RunRequest:
         )
     if request.tables or request.companies:
         raise InputError("schedule.invalid", "A schedule has its own tables and companies.", "Give one or the other.")
-    goes_on = schedule.compares_values and schedule.limit_minutes and not request.quick
+    is_resumable = schedule.compares_values and schedule.limit_minutes and not request.quick
     return replace(
         request,
-        time_is_up=(request.time_is_up or threading.Event()) if goes_on else None,
+        time_is_up=(request.time_is_up or threading.Event()) if is_resumable else None,
         tables=schedule.tables,
         companies=schedule.companies,
         quick=request.quick or schedule.quick,
         repair=request.repair or schedule.repair,
-        patience=_patience(schedule) if request.patience is None else request.patience,
+        patience=_lock_timeout(schedule) if request.patience is None else request.patience,
     )
 
 
-def _patience(schedule: ScheduleSettings) -> float | None:
+def _lock_timeout(schedule: ScheduleSettings) -> float | None:
     """A run waits for a busy table until its time limit stops it. With no limit, it waits for one interval.
 
     A cycle of seconds leaves the table to the next cycle.
     """
     if schedule.cycle_seconds:
         return None
-    return math.inf if schedule.limit_minutes else schedule.interval_minutes * SECONDS_IN_A_MINUTE
+    return math.inf if schedule.limit_minutes else schedule.interval_minutes * 60

@@ -8,11 +8,13 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from bcdesk.health.tables import next_due_time
+from bcdesk.model.events import Waiting
 from bcdesk.project import ScheduleSettings
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
 from tests.health.conftest import NIGHT, SYNC, codes, health
 from tests.support.alerts import age_runs, killed
+from tests.support.clock import FakeClock
 from tests.support.databases import on
 
 pytestmark = on("sqlite")
@@ -111,13 +113,16 @@ def test_a_failed_verify_ends_with_its_schedule(loaded):
     assert codes(loaded) == []
 
 
-def test_a_schedule_that_waits_in_vain_for_a_long_load_alerts_nobody(loaded, monkeypatch):
+def test_a_schedule_that_waits_in_vain_for_a_long_load_alerts_nobody(loaded):
     loaded.change(schedules=(SYNC.model_copy(update={"time_limit": "none"}),))
-    monkeypatch.setattr("bcdesk.runs.scheduled.SECONDS_IN_A_MINUTE", 1e-6)
-    seen = []
+    clock, seen = FakeClock(), []
+
+    def let_an_interval_pass(event):
+        if isinstance(event, Waiting):
+            clock.advance(15 * 60)
 
     def meet():
-        run(loaded.project, RunRequest("sync", schedule="Sync"))
+        run(loaded.project, RunRequest("sync", schedule="Sync", clock=clock), listener=let_an_interval_pass)
         seen.extend((each.code, each.is_under_way) for each in health(loaded).concerns)
 
     loaded.before("Rows", meet)

@@ -11,10 +11,13 @@ import pytest
 from bcdesk.demo.project import write_project
 from bcdesk.model.clock import local_now
 from bcdesk.model.errors import InputError
+from bcdesk.model.events import Waiting
 from bcdesk.model.names import slug
 from bcdesk.project import Project, document, timetable
-from bcdesk.runs import scheduled
+from bcdesk.runs.request import RunRequest
+from bcdesk.runs.runner import run
 from bcdesk.setup.saving import create_project
+from tests.support.clock import FakeClock
 
 FRIDAY = datetime.fromisoformat("2030-01-11 21:40")
 
@@ -239,12 +242,16 @@ def test_a_scheduled_run_takes_its_tables_from_the_project(do, configure):
     assert warnings == [("warning", "schedule.gap"), ("warning", "schedule.no_verify")]
 
 
-def test_a_run_that_reaches_its_time_limit_fails_and_the_next_goes_on(bc, do, configure, monkeypatch):
-    configure(tables=[{"table": 18}], schedules=[{"name": "x", "every": "1h"}])
+def test_a_run_that_reaches_its_time_limit_fails_and_the_next_goes_on(bc, do, configure):
+    project, clock = configure(tables=[{"table": 18}], schedules=[{"name": "x", "every": "1h"}]), FakeClock()
     bc.faults([{"kind": "status", "status": 429, "retryAfter": 600, "operation": "Rows"}])
-    with monkeypatch.context() as patch:
-        patch.setattr(scheduled, "SECONDS_IN_A_MINUTE", 0.01)
-        assert do("sync", "--schedule", "x", expect=1)["problem"]["code"] == "run.time_limit"
+
+    def let_an_hour_pass(event):
+        if isinstance(event, Waiting):
+            clock.advance(3600)
+
+    state = run(project, RunRequest("sync", schedule="x", clock=clock), listener=let_an_hour_pass)
+    assert (state.exit_code, state.problem.code) == (1, "run.time_limit")
 
     bc.faults([])
     assert do("sync", "--schedule", "x")["tables"][0]["rows"] == 40

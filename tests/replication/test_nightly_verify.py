@@ -4,7 +4,6 @@ import threading
 import uuid
 from datetime import UTC, datetime, timedelta
 from itertools import count
-from types import SimpleNamespace
 
 import pytest
 
@@ -15,10 +14,11 @@ from bcdesk.model.verdict import DifferenceCounts
 from bcdesk.planning.connect import open_destination
 from bcdesk.project import ScheduleSettings, TableSettings
 from bcdesk.replication import portions, reading
-from bcdesk.runs import busy_tables, scheduled, verifying, workers
+from bcdesk.runs import busy_tables, verifying, workers
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
 from tests.histories.machine import kill_at
+from tests.support.clock import FakeClock
 from tests.support.databases import on
 from tests.support.site import delete, insert, modify, problem, rename
 
@@ -44,8 +44,8 @@ FIRST_DAY = datetime(2030, 1, 1, 12, tzinfo=UTC)
 class Nights:
     """A table of 40 rows, which is four portions, and a time limit that a test brings on."""
 
-    def __init__(self, site, kind, alarms):
-        self.site, self._kind, self._alarms = site, kind, alarms
+    def __init__(self, site, kind):
+        self.site, self._kind, self._clock = site, kind, FakeClock()
         key = {"type": "Integer"} if kind == "integer" else {"type": "Code", "length": 20}
         fields = [
             {"field": 1, "name": "No"} | key,
@@ -78,8 +78,7 @@ class Nights:
 
     def ring(self, alarms=1):
         """The first tells the verify to end, and the second stops the run."""
-        for _, alarm in sorted(self._alarms, key=lambda each: each[0])[:alarms]:
-            alarm()
+        self._clock.fire_timers(alarms)
 
     def run(self, schedule="Verify", portions=None, between=None, **options):
         """The time is up after that many rounds. `between` is called in each pause."""
@@ -93,7 +92,7 @@ class Nights:
                 if number == portions:
                     self.ring()
 
-        return self.site.run("verify", schedule=schedule, **{"listener": listener} | options)
+        return self.site.run("verify", schedule=schedule, clock=self._clock, **{"listener": listener} | options)
 
     def verdict(self, *arguments, **options):
         (unit,) = self.run(*arguments, **options).tables.values()
@@ -107,17 +106,11 @@ def kind():
 
 @pytest.fixture
 def nights(site, kind, monkeypatch):
-    alarms = []
-
-    def timer(seconds, alarm):
-        return SimpleNamespace(start=lambda: alarms.append((seconds, alarm)), cancel=alarms.clear)
-
-    monkeypatch.setattr(scheduled, "threading", SimpleNamespace(Timer=timer, Event=threading.Event))
     monkeypatch.setattr(portions, "PORTION_ROWS", PORTION)
     monkeypatch.setattr(verifying, "PAUSE_SECONDS", 0)
     monkeypatch.setattr(busy_tables, "POLL_SECONDS", 0.01)
     monkeypatch.setattr(workers, "_BRIEF_PATIENCE", 0)
-    return Nights(site, kind, alarms)
+    return Nights(site, kind)
 
 
 def repairs(state):

@@ -2,7 +2,6 @@
 
 import threading
 from contextlib import ExitStack, contextmanager
-from types import SimpleNamespace
 
 import pytest
 
@@ -11,9 +10,10 @@ from bcdesk.health.status import check_status
 from bcdesk.model.events import TableFinished, Waiting
 from bcdesk.planning.connect import open_destination
 from bcdesk.project import ScheduleSettings
-from bcdesk.runs import scheduled, workers
+from bcdesk.runs import workers
 from tests.diagnostics.test_upkeep import in_days
 from tests.runs.test_hooks_and_places import COUNT, times_run
+from tests.support.clock import FakeClock
 from tests.support.databases import on
 from tests.support.site import insert
 
@@ -36,15 +36,10 @@ def two(site, monkeypatch):
 
 
 @pytest.fixture
-def time_is_up(monkeypatch):
-    """A listener that makes the run reach its time limit as soon as it waits."""
-    alarms = []
-
-    def timer(seconds, alarm):
-        return SimpleNamespace(start=lambda: alarms.append(alarm), cancel=alarms.clear)
-
-    monkeypatch.setattr(scheduled, "threading", SimpleNamespace(Timer=timer, Event=threading.Event))
-    return when_waiting(lambda: [alarm() for alarm in alarms])
+def time_is_up():
+    """The arguments that make a run reach its time limit as soon as it waits."""
+    clock = FakeClock()
+    return {"clock": clock, "listener": when_waiting(clock.fire_timers)}
 
 
 def when_waiting(action):
@@ -92,7 +87,7 @@ def test_work_that_the_time_limit_cut_off_is_told_and_stays_owed(two, hooks, tim
     two.change("after", command=COUNT, schedules=("Night",))
 
     with holding(two, "Customer"):
-        state = two.sync(schedule="Night", listener=time_is_up, expect=1)
+        state = two.sync(schedule="Night", expect=1, **time_is_up)
 
     assert statuses(state) == {"Customer": "busy", "Account": "done"}
     assert codes(two) == ["status.after_owed", "status.skipped"]
@@ -112,7 +107,7 @@ def test_work_that_the_time_limit_cut_off_is_told_and_stays_owed(two, hooks, tim
 @on("sqlite")
 def test_it_exits_with_4_if_every_table_stayed_busy(two, time_is_up):
     with holding(two, "Customer", "Account"):
-        assert two.sync(schedule="Night", listener=time_is_up, expect=4).status == "busy"
+        assert two.sync(schedule="Night", expect=4, **time_is_up).status == "busy"
     assert codes(two) == ["status.skipped"]
 
     two.sync(tables=("Customer",))
@@ -123,14 +118,14 @@ def test_it_exits_with_4_if_every_table_stayed_busy(two, time_is_up):
 
 
 @on("sqlite")
-def test_a_verify_with_no_time_limit_waits_until_its_next_turn_and_no_sync_makes_up_for_it(two, monkeypatch):
+def test_a_verify_with_no_time_limit_waits_until_its_next_turn_and_no_sync_makes_up_for_it(two):
     two.sync()
-    hours = iter(range(100))
-    monkeypatch.setattr("bcdesk.runs.busy_tables.time", SimpleNamespace(monotonic=lambda: next(hours) * 3600))
+    clock = FakeClock()
+    clock.freeze()
 
     with holding(two, "Customer"):
-        two.run("verify", schedule="Proof", expect=1)
-    assert sum(isinstance(event, Waiting) for event in two.events) == 23
+        two.run("verify", schedule="Proof", expect=1, clock=clock, listener=when_waiting(lambda: clock.advance(3600)))
+    assert sum(isinstance(event, Waiting) for event in two.events) == 24
 
     two.sync()
     assert codes(two) == ["status.skipped"]

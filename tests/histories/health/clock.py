@@ -4,13 +4,13 @@ import importlib
 import os
 import threading
 import time
+from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
-from types import SimpleNamespace
 
 import bcdesk
-from bcdesk.runs import scheduled
+from bcdesk.model.clock import SystemClock
 
 _TICK = timedelta(milliseconds=1)
 
@@ -73,12 +73,11 @@ class Clock:
                 self._file_times[path] = path.stat().st_mtime_ns
 
 
-class TimeLimits:
+class TimeLimits(SystemClock):
     """Stands in for the timers of the latest scheduled run, so that a history says when its time is up."""
 
-    def __init__(self, patch):
+    def __init__(self):
         self._alarms = []
-        patch.setattr(scheduled, "threading", SimpleNamespace(Event=threading.Event, Timer=self._timer))
 
     def forget(self):
         self._alarms.clear()
@@ -92,5 +91,6 @@ class TimeLimits:
         for _, alarm in self._alarms:
             alarm()
 
-    def _timer(self, seconds, alarm):
-        return SimpleNamespace(start=lambda: self._alarms.append((seconds, alarm)), cancel=lambda: None)
+    def timer(self, seconds, action):
+        self._alarms.append((seconds, action))
+        return nullcontext()

@@ -47,7 +47,7 @@ class HealthSite:
         if self.verifies_in_portions:
             patch.setattr(portions, "PORTION_ROWS", 2)
         patch.setattr(verifying, "PAUSE_SECONDS", 0)
-        self.time_limits = TimeLimits(patch)
+        self.time_limits = TimeLimits()
         start = _MONDAY + timedelta(days=random.randrange(6), hours=random.randrange(24), minutes=1)
         self.clock = Clock(patch, start)
         self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -173,7 +173,7 @@ class HealthSite:
             if listener:
                 listener(event)
 
-        state = run(self.project, request, listener=listen, stop=stop)
+        state = run(self.project, replace(request, clock=self.time_limits), listener=listen, stop=stop)
         assert not details, f"a run met an unexpected error\n{details[0]}"
         return request, state, began
 
