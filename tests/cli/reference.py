@@ -46,8 +46,8 @@ GUIDES = {
     "[Preparing the database](../guide/database.md)": "ddl",
     "[Loading and syncing](../guide/syncing.md)": "load sync drift cancel",
     "[Verifying](../guide/verifying.md)": "verify trace",
-    "[Monitoring](../guide/monitoring.md)": "status logcheck alerts push fleet",
-    "[Maintenance](../guide/maintenance.md)": "purge support",
+    "[Monitoring and maintenance](../guide/monitoring.md)": "status logcheck alerts push fleet purge",
+    "[Troubleshooting](../guide/troubleshooting.md#collect-logs-for-support)": "support",
     "[Deleted rows and leftovers](../guide/leftovers.md)": "leftovers",
     "[Scheduling](../guide/scheduling.md)": "schedule bundle tasks after",
     "[Service mode](../guide/service-mode.md)": "agent",
@@ -75,7 +75,7 @@ SECTIONS = {
     "agent": "What the agent does in [service mode](../guide/service-mode.md).",
     "monitor": "What [the status](status.md) and the log check report.",
     "alerts": "Where [alerts](../guide/monitoring.md#set-up-alerts) are sent.",
-    "purge": "How long [`bcdesk purge`](../guide/maintenance.md#remove-old-logs-and-data) keeps things.",
+    "purge": "How long [`bcdesk purge`](../guide/monitoring.md#remove-old-logs-and-data) keeps things.",
     "after": "Your own SQL and command, which [follow a run](../guide/scheduling.md#start-something-after-a-run).",
 }
 
