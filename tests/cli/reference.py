@@ -102,7 +102,7 @@ def commands(command=bcdesk, name="bcdesk"):
 
 
 def options(command):
-    return [each for each in command.params if isinstance(each, click.Option) and not each.hidden]
+    return [option for option in command.params if isinstance(option, click.Option) and not option.hidden]
 
 
 def option_row(option, context):
@@ -120,14 +120,14 @@ def option_row(option, context):
 
 def command_section(name, command):
     context = click.Context(command)
-    own = [each for each in options(command) if each.opts[0] not in COMMON_OPTIONS]
-    usage = [name, *(piece for each in command.params for piece in each.get_usage_pieces(context))]
+    own = [option for option in options(command) if option.opts[0] not in COMMON_OPTIONS]
+    usage = [name, *(piece for parameter in command.params for piece in parameter.get_usage_pieces(context))]
     if own:
         usage.append("[OPTIONS]")
-    usage += [f"[{each.get_help_record(context)[0]}]" for each in options(command) if each not in own]
+    usage += [f"[{option.get_help_record(context)[0]}]" for option in options(command) if option not in own]
     parts = [f"## {name}", f"```\n{' '.join(usage)}\n```", inspect.cleandoc(command.help)]
     if own:
-        parts.append(table(("Option", "Meaning"), [option_row(each, context) for each in own]))
+        parts.append(table(("Option", "Meaning"), [option_row(option, context) for option in own]))
     guides = {word: guide for guide, words in GUIDES.items() for word in words.split()}
     parts.append(f"See {guides[name.split()[1]]}.")
     return "\n\n".join(parts)
@@ -186,8 +186,8 @@ def setting_row(name, field, description):
         default = ""
     notes = [description]
     if allowed := choices(field.annotation):
-        notes.append(f"Choices: {', '.join(f'`{each}`' for each in allowed)}.")
-    limits = {kind: getattr(each, kind) for each in field.metadata for kind in ("ge", "le") if hasattr(each, kind)}
+        notes.append(f"Choices: {', '.join(f'`{choice}`' for choice in allowed)}.")
+    limits = {kind: getattr(rule, kind) for rule in field.metadata for kind in ("ge", "le") if hasattr(rule, kind)}
     if field.default and len(limits) == 2:
         notes.append(f"From {limits['ge']:,} to {limits['le']:,}.")
     return f"`{field.alias or name}`", default, " ".join(notes)

@@ -1,14 +1,17 @@
 """The manual covers what the code offers, and its links lead somewhere."""
 
 import re
+import tomllib
 from collections import Counter
 from pathlib import Path
 from typing import get_args
 from urllib.parse import unquote
 
+import click
 import pytest
 from markdown_it import MarkdownIt
 
+from bcdesk.cli import bcdesk
 from bcdesk.model.errors import ExitCode
 from bcdesk.model.events import Event
 from bcdesk.project import document
@@ -50,6 +53,29 @@ def anchors(page):
             seen[anchor] += 1
 
 
+def example_commands(page):
+    """The words after `bcdesk` in each command that the page shows, in a block or within a sentence."""
+    lines = []
+    for token in tokens(page):
+        if token.type == "fence":
+            lines += [line.removeprefix("> ").partition(" # ")[0] for line in token.content.splitlines()]
+        lines += [child.content for child in token.children or () if child.type == "code_inline"]
+    return [line.split()[1:] for line in lines if re.match(r"bcdesk [a-z]", line)]
+
+
+def unknown_words(words):
+    """The subcommands and options among these words that bcdesk does not have."""
+    command = bcdesk
+    while isinstance(command, click.Group) and words and words[0].isalpha():
+        if words[0] not in command.commands:
+            return [words[0]]
+        command, words = command.commands[words[0]], words[1:]
+    if command is bcdesk.commands["demo"]:
+        command = command.commands["open"]  # The word `open` may be left out.
+    known = {name for option in command.params for name in (*option.opts, *option.secondary_opts)}
+    return [word for word in words if word.startswith("--") and word not in known]
+
+
 @pytest.mark.parametrize("name", reference.PAGES)
 def test_the_generated_reference_is_current(name):
     written = (reference.REFERENCE / name).read_text("utf-8")
@@ -59,7 +85,7 @@ def test_the_generated_reference_is_current(name):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_and_option_has_help(name):
     assert COMMANDS[name].help
-    assert [each.name for each in reference.options(COMMANDS[name]) if not each.help] == []
+    assert [option.name for option in reference.options(COMMANDS[name]) if not option.help] == []
 
 
 @pytest.mark.parametrize("section", reference.sections())
@@ -95,6 +121,23 @@ def test_every_page_that_the_code_names_exists():
     named = {page for path in sources for page in re.findall(r"\bdocs/[\w/-]+\.md", path.read_text("utf-8"))}
     assert named
     assert {page for page in named if not (ROOT / page).exists()} == set()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_every_example_uses_commands_and_options_that_exist(page):
+    assert [words for words in example_commands(page) if unknown_words(words)] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_every_example_uses_settings_that_exist(page):
+    sections = reference.sections()
+    for token in tokens(page):
+        if token.type == "fence" and token.info == "toml":
+            for name, section in tomllib.loads(token.content).items():
+                if isinstance(section, dict | list):
+                    known = {field.alias or key for key, field in sections[name].model_fields.items()}
+                    entries = section if isinstance(section, list) else [section]
+                    assert {key for entry in entries for key in entry} - known == set()
 
 
 def test_the_example_project_is_valid():
