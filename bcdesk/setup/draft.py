@@ -16,11 +16,10 @@ from bcdesk.mapping.editing import MappingEditor
 from bcdesk.model.errors import InputError, InvalidValue
 from bcdesk.model.names import same_name
 from bcdesk.model.remedies import Wording
-from bcdesk.project import BundleSettings, Project, ScheduleSettings, Settings, TableSettings, document
+from bcdesk.project import BundleSettings, Project, ScheduleSettings, Settings, TableSettings
 from bcdesk.project.address import Address
 from bcdesk.project.mappings import MappingEdit
 from bcdesk.project.operations import AfterSettings, AgentSettings, AlertSettings, MonitorSettings, PurgeSettings
-from bcdesk.project.section import first_invalid_value
 
 _SECTIONS = ("bundle", "monitor", "alerts", "purge", "after", "agent")
 _MOST_NAMES = 10
@@ -148,6 +147,11 @@ class ProjectDraft:
     def unsaved(self) -> dict[str, MappingFile]:
         return {edit.path: edit.mapping for edit in self.mappings}
 
+    @property
+    def typed_secrets(self) -> dict[str, str]:
+        """Every secret that is not yet in the keyring, by kind."""
+        return {kind: value for kind, value in {"source": self.secret, **self.secrets}.items() if value}
+
     def with_address_tidied(self) -> "ProjectDraft":
         """Turns a browser's address into that of the web services, and takes the company that it names."""
         if not self.address:
@@ -167,22 +171,11 @@ class ProjectDraft:
         return replace(self, tables=tuple(tables))
 
     def with_setting(self, section: str, key: str, value: object) -> "ProjectDraft":
-        """A value that is refused stays as it was typed, and `mistake` says why."""
+        """A value that is refused stays as it was typed, so that the user can correct it."""
         edited = getattr(self, section).model_copy(update={key: value})
         with suppress(ValidationError):
             edited = edited.model_validate(dict(edited))
         return replace(self, **{section: edited})
-
-    def mistake(self, section: str) -> tuple[str, InvalidValue] | None:
-        """The key whose value is refused, or an empty text if it is several together, and why."""
-        edited = getattr(self, section)
-        try:
-            edited.model_validate(dict(edited))
-        except ValidationError as error:
-            first = error.errors()[0]
-            why = InvalidValue("is not a whole number") if "int_" in first["type"] else first_invalid_value(error)
-            return "".join(map(str, first["loc"][:1])), why
-        return None
 
     def with_secret(self, kind: str, value: str) -> "ProjectDraft":
         return replace(self, secrets={key: each for key, each in {**self.secrets, kind: value}.items() if each})
@@ -222,9 +215,12 @@ class ProjectDraft:
                         found.append(f"The next sync deletes the copied rows of {entry.label} outside its new filter.")
             if key in earlier:
                 found += self._leftover_concerns(earlier[key], entry)
-        days = None if self.mistake("purge") else self.purge.deleted_days
-        if saved and days is not None and days != saved.purge.deleted_days:
-            found.append(f"From now on, a purge removes the rows that were flagged as deleted {days:,} days before it.")
+        with suppress(ValidationError):
+            days = PurgeSettings.model_validate(dict(self.purge)).deleted_days
+            if saved and days is not None and days != saved.purge.deleted_days:
+                found.append(
+                    f"From now on, a purge removes the rows that were flagged as deleted {days:,} days before it."
+                )
         return found
 
     def _leftover_concerns(self, earlier: TableSettings, entry: TableSettings) -> list[str]:
@@ -259,9 +255,6 @@ class ProjectDraft:
             "schedules": [entry.model_dump() for entry in self.schedules],
             **{key: dict(getattr(self, key)) for key in _SECTIONS},
         }
-
-    def settings(self, base: Settings | None) -> Settings:
-        return document.validate(self.values(base), "The project")
 
     def _require_complete(self) -> None:
         step: Wording

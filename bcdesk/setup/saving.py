@@ -1,21 +1,24 @@
-"""Creating a project, and giving its tables mapping files."""
+"""Creating a project, saving a draft of one, and giving its tables mapping files."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from bcdesk.mapping import MappingFile, build_layout, sql_name
 from bcdesk.mapping.file import default_fields
-from bcdesk.model.errors import InputError
+from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.names import avoid_device_name, same_name
 from bcdesk.model.remedies import Remedy
 from bcdesk.model.tables import Table
 from bcdesk.planning.connect import open_destination
 from bcdesk.project import Project, Settings, document
-from bcdesk.project.mappings import MappingEdit, mapping_path, require_unchanged
-from bcdesk.project.timetable import with_nightly_verify
+from bcdesk.project.mappings import mapping_path, require_unchanged
+from bcdesk.project.timetable import require_after_schedules, with_nightly_verify
 from bcdesk.secrets.passwords import store_and_remove_password
+from bcdesk.secrets.project_secrets import secret_for, store_secret
+from bcdesk.setup.draft import ProjectDraft
+from bcdesk.setup.mistakes import NameOf, checked_settings, secret_mistakes
 
 
 def create_project(place: Path, values: dict[str, Any]) -> Project:
@@ -40,17 +43,59 @@ def _with_addressed_companies(settings: Settings) -> Settings:
     return document.validate(values, "The new project")
 
 
-def save_settings(project: Project, settings: Settings, *, overwrite: bool = False) -> Project:
-    """Checks `connect` first, and moves a password in it to the keyring."""
-    return project.save(store_and_remove_password(settings, project.folder), overwrite=overwrite)
+@dataclass
+class SavedDraft:
+    project: Project
+    draft: ProjectDraft
+    """The draft as it was given to `save_draft`."""
+    stored: set[str]
+    """The kinds of the secrets that are now in the keyring."""
+    keyring_error: BcdeskError | None = None
+    """Why the other secrets are not. The files have been saved all the same."""
+
+    def with_later_edits(self, current: ProjectDraft) -> ProjectDraft:
+        """The draft to go on with: the saved project, any edits made during the save, and the unstored secrets."""
+        draft = current.rebased(self.draft, ProjectDraft.of(self.project.settings))
+        # A mapping that was edited again now starts from the file that was written.
+        written = {edit.path: edit.mapping.dumps().encode() for edit in self.draft.mappings}
+        edited_again = [edit for edit in current.mappings if edit not in self.draft.mappings]
+        mappings = tuple(replace(edit, base=written.get(edit.path, edit.base)) for edit in edited_again)
+        stored = {(kind, value) for kind, value in self.draft.typed_secrets.items() if kind in self.stored}
+        secrets = {kind: value for kind, value in current.typed_secrets.items() if (kind, value) not in stored}
+        secret = secrets.pop("source", "")
+        return replace(draft, mappings=mappings, secret=secret, secrets=secrets)
 
 
-def save_mappings(folder: Path, edits: Sequence[MappingEdit]) -> None:
-    """Writes all of them, or none if one was changed outside."""
-    for edit in edits:
+def save_draft(folder: Path, project: Project | None, draft: ProjectDraft, name_of: NameOf = str) -> SavedDraft:
+    """Writes the draft's mappings and settings, and then stores its secrets. Without `project`, it creates one.
+
+    No file is written if the draft has a mistake, or if something else has changed one of the files.
+    """
+    settings = checked_settings(draft.with_address_tidied(), project, name_of)
+    if mistake := next(secret_mistakes(draft, folder, name_of), None):
+        raise mistake
+    require_after_schedules(settings)
+    if project:
+        project.require_unchanged()
+    else:
+        Project.require_free(folder)
+    settings = store_and_remove_password(settings, folder)
+    for edit in draft.mappings:
         require_unchanged(folder, edit)
-    for edit in edits:
+
+    # The mappings are written before the settings that name them, so that no run finds one missing.
+    for edit in draft.mappings:
         edit.mapping.write(mapping_path(folder, edit.path))
+    project = project.save(settings) if project else create_project(folder, settings.model_dump())
+
+    saved = SavedDraft(project, draft, stored=set())
+    try:
+        for kind, value in draft.typed_secrets.items():
+            store_secret(secret_for(project, kind), value)
+            saved.stored.add(kind)
+    except BcdeskError as error:
+        saved.keyring_error = error
+    return saved
 
 
 @dataclass(frozen=True)

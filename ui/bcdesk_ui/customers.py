@@ -12,8 +12,9 @@ from bcdesk.health.fleet import Customer, CustomerState, list_customers, store_p
 from bcdesk.journal.wording import age
 from bcdesk.model.errors import InputError, Problem
 from bcdesk.setup.draft import ProjectDraft
+from bcdesk.setup.mistakes import fleet_takes_password
 from bcdesk_ui.background import BackgroundWorker, in_thread
-from bcdesk_ui.field_labels import SECRET_LABELS, mistake_among, takes_password
+from bcdesk_ui.field_labels import SECRET_LABELS, first_mistake
 from bcdesk_ui.page import BasePage
 from bcdesk_ui.preferences import Preferences
 from bcdesk_ui.widgets.controls import Button, TextField
@@ -90,7 +91,9 @@ class CustomerList(QWidget):
         self._password = TextField(SECRET_LABELS["fleet"], "Password, unless it is stored")
         self._password.setEchoMode(TextField.EchoMode.Password)
         self._password.hide()
-        self._place.textChanged.connect(lambda text: self._password.setVisible(takes_password(self._asked[1], text)))
+        self._place.textChanged.connect(
+            lambda text: self._password.setVisible(fleet_takes_password(self._asked[1], text))
+        )
         for entry in (self._place, self._password):
             entry.returnPressed.connect(self._choose)
         self.grid = Grid("Customers", RowsModel(self, _COLUMNS))
@@ -121,7 +124,7 @@ class CustomerList(QWidget):
     async def _read(self, password: str = "") -> None:
         place, folder = self._asked
         # The place is remembered in a plain file, so it may hold no more than a project's may.
-        if mistake := mistake_among(["fleet"], ProjectDraft().with_setting("monitor", "fleet", place), folder):
+        if mistake := first_mistake(["fleet"], ProjectDraft().with_setting("monitor", "fleet", place), folder):
             raise InputError("fleet.place", "The place must not hold a password.", mistake.step)
         if not place:
             self.problem.hide()

@@ -1,12 +1,13 @@
-"""What is wrong with the settings of the Operations page and of the agent, in the words of their forms."""
+"""The labels of the settings on the Operations page and the Agent tab, by which a mistake in one is named."""
 
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from bcdesk.model.errors import BcdeskError, InputError, InvalidValue, Problem
+from bcdesk.model.errors import InputError, Problem
 from bcdesk.project.operations import AgentSettings
-from bcdesk.secrets.project_secrets import URL_KINDS, fleet_server, require_address
 from bcdesk.setup.draft import ProjectDraft
+from bcdesk.setup.mistakes import DraftMistake, secret_mistakes, setting_mistakes
 
 LABELS = {
     "stale_after": "Behind after",
@@ -52,67 +53,21 @@ SECRET_LABELS = {
 }
 
 
-def _setting_mistakes(draft: ProjectDraft) -> Iterator[Problem]:
-    """Each has its key as its code."""
-    for section in ("monitor", "alerts", "purge", "after", "agent"):
-        if found := draft.mistake(section):
-            yield _in_the_forms_words(*found)
-    if not draft.mistake("alerts"):
-        tenant = draft.tenant.strip() or (draft.address.entra_tenant if draft.address else "")
-        try:
-            draft.alerts.require_application(draft.auth, tenant)
-        except InvalidValue as error:
-            yield _in_the_forms_words("", error)
+def quoted_label(key: str) -> str:
+    return f'"{(SECRET_LABELS | LABELS).get(key, key)}"'
 
 
-def _in_the_forms_words(key: str, why: InvalidValue) -> Problem:
-    return Problem.of(key or "mail_to", *why.about(_label(key) if key else "The mail form", _label))
+def first_mistake(keys: Collection[str], draft: ProjectDraft, folder: Path) -> Problem | None:
+    """Looks only at the settings and the kinds of secret in `keys`."""
+    mistakes = (*setting_mistakes(draft, quoted_label), *secret_mistakes(draft, folder, quoted_label))
+    return next((mistake.problem for mistake in mistakes if mistake.key in keys), None)
 
 
-def _label(key: str) -> str:
-    return f'"{LABELS.get(key, key)}"'
-
-
-def _secret_mistakes(draft: ProjectDraft, folder: Path) -> Iterator[Problem]:
-    for kind, value in draft.secrets.items():
-        if kind in URL_KINDS:
-            try:
-                require_address(value, f'"{SECRET_LABELS[kind]}"')
-            except InputError as error:
-                yield Problem.of(kind, error.what, error.step)
-        elif kind == "mail" and draft.alerts.uses_entra:
-            if not draft.alerts.mail_client_id.strip():
-                yield Problem(kind, "The client secret has no client ID.", "Enter the ID, or clear the secret.")
-        elif kind == "mail" and not draft.alerts.smtp_user.strip():
-            yield Problem(kind, "The mail password has no user.", "Enter the user, or clear the password.")
-        elif kind == "fleet" and not takes_password(folder, draft.monitor.fleet):
-            yield Problem(kind, "The place to push to takes no password.", "Name its user, or clear the password.")
-
-
-def takes_password(folder: Path, place: str) -> bool:
+@contextmanager
+def locating_mistakes() -> Iterator[None]:
+    """Says where a mistaken field is, since the user may be on another page."""
     try:
-        server = fleet_server(folder, place)
-    except BcdeskError:
-        return False
-    return server is not None and server.password_use != "none"
-
-
-def mistake_among(keys: Collection[str], draft: ProjectDraft, folder: Path) -> Problem | None:
-    return next(
-        (each for each in (*_setting_mistakes(draft), *_secret_mistakes(draft, folder)) if each.code in keys), None
-    )
-
-
-def require_settings(draft: ProjectDraft) -> None:
-    _refuse(_setting_mistakes(draft))
-
-
-def require_secrets(draft: ProjectDraft, folder: Path) -> None:
-    _refuse(_secret_mistakes(draft, folder))
-
-
-def _refuse(mistakes: Iterator[Problem]) -> None:
-    if first := next(mistakes, None):
-        is_agents = first.code in AgentSettings.model_fields
-        place = "Agent tab of the Schedule page" if is_agents else "Operations page"
-        raise InputError("project.invalid", f"On the {place}: {first.what}", first.step)
+        yield
+    except DraftMistake as mistake:
+        page = "Agent tab of the Schedule page" if mistake.key in AgentSettings.model_fields else "Operations page"
+        raise InputError(mistake.code, f"On the {page}: {mistake.what}", mistake.step) from None

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 from bcdesk.model.errors import Problem
 from bcdesk.project import Project
 from bcdesk_ui.background import BackgroundWorker
-from bcdesk_ui.field_labels import LABELS, mistake_among
+from bcdesk_ui.field_labels import LABELS, first_mistake
 from bcdesk_ui.widgets.controls import Button, CheckBox, CodeView, TextField
 from bcdesk_ui.widgets.layout import Form
 from bcdesk_ui.widgets.notices import Banner
@@ -47,7 +47,7 @@ class SettingsTab(QWidget):
                 self._shown[section, key] = value
                 show(value)
         self._is_showing = False
-        self.mistake.report(mistake_among(self.keys, self.workspace.draft, self.workspace.folder))
+        self.mistake.report(first_mistake(self.keys, self.workspace.draft, self.workspace.folder))
 
     def bind(self, section: str, key: str, show: Callable[[Any], object]) -> Callable[[object], None]:
         """Returns what the field calls when it is edited."""

@@ -11,17 +11,13 @@ from PySide6.QtWidgets import QWidget
 from bcdesk.destinations.servers import server_of
 from bcdesk.diagnostics.catalog import Catalog
 from bcdesk.mapping import MappingFile
-from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.project import Project, Settings
-from bcdesk.project.timetable import require_after_schedules
-from bcdesk.secrets.passwords import store_and_remove_password
-from bcdesk.secrets.project_secrets import secret_for, store_secret
-from bcdesk.secrets.store import Secret
 from bcdesk.setup.draft import ProjectDraft
-from bcdesk.setup.saving import create_project, save_mappings, save_settings
+from bcdesk.setup.mistakes import checked_settings
+from bcdesk.setup.saving import save_draft
 from bcdesk_ui.background import in_thread
-from bcdesk_ui.field_labels import require_secrets, require_settings
+from bcdesk_ui.field_labels import locating_mistakes, quoted_label
 from bcdesk_ui.health import HealthMonitor
 from bcdesk_ui.widgets.dialogs import ask
 
@@ -89,8 +85,8 @@ class Workspace(QObject):
         return Project(self.folder, self._settings(self.draft.ends))
 
     def _settings(self, draft: ProjectDraft) -> Settings:
-        require_settings(draft)
-        return draft.settings(self.project.settings if self.project else None)
+        with locating_mistakes():
+            return checked_settings(draft, self.project, quoted_label)
 
     @property
     def concerns(self) -> list[str]:
@@ -118,6 +114,9 @@ class Workspace(QObject):
             self.draft = draft
             self.changed.emit()
 
+    def tidy_address(self) -> None:
+        self.set_draft(self.draft.with_address_tidied())
+
     def discard(self) -> None:
         self.discarded.emit()
         self.set_draft(self._saved)
@@ -126,46 +125,17 @@ class Workspace(QObject):
         async with self._file:
             if self.project and not self.is_edited:
                 return self.project
-            self.set_draft(self.draft.with_address_tidied())
-            draft, earlier = self.draft, self.project
-            settings = self._settings(draft)
-            require_secrets(draft, self.folder)
-            require_after_schedules(settings)
-
-            def write(_: RunControl) -> Project:
-                if earlier:
-                    earlier.require_unchanged()
-                else:
-                    Project.require_free(self.folder)
-                clean = store_and_remove_password(settings, self.folder)
-                # What could refuse the save is past. The mappings go first, so that no run finds one missing.
-                save_mappings(self.folder, draft.mappings)
-                return save_settings(earlier, clean) if earlier else create_project(self.folder, clean.model_dump())
-
-            project = await in_thread(write)
-            # A mapping that was edited meanwhile now starts from what was written.
+            self.tidy_address()
+            project, draft = self.project, self.draft
+            with locating_mistakes():
+                saved = await in_thread(lambda _: save_draft(self.folder, project, draft, quoted_label))
             self.just_written = draft.unsaved
-            written = {edit.path: edit.mapping.dumps().encode() for edit in draft.mappings}
-            later = [
-                replace(e, base=written.get(e.path, e.base)) for e in self.draft.mappings if e not in draft.mappings
-            ]
-            self.draft = replace(self.draft, mappings=tuple(later))
-            # A secret stays an unsaved edit until the keyring has it.
-            self._adopt(project, replace(draft, secret="", secrets={}, mappings=()))
-            if draft.secret:
-                await in_thread(lambda _: Secret.of_source(project.settings.source).store(draft.secret))
-                if self.draft.secret == draft.secret:
-                    self.edit(secret="")
-            for kind, value in draft.secrets.items():
-                await self._store(project, kind, value)
+            self._adopt(saved.project, saved.with_later_edits(self.draft))
+            if saved.keyring_error:
+                raise saved.keyring_error
             self.said.emit("Saved.")
             self.health.refresh()
-            return project
-
-    async def _store(self, project: Project, kind: str, value: str) -> None:
-        await in_thread(lambda _: store_secret(secret_for(project, kind), value))
-        if self.draft.secrets.get(kind) == value:
-            self.set_draft(self.draft.with_secret(kind, ""))
+            return saved.project
 
     async def look_outside(self) -> None:
         """Takes over a change that something else made to the file, unless there are edits to ask about."""
@@ -180,7 +150,7 @@ class Workspace(QObject):
             if project is not self.project:
                 return
             if isinstance(found, Project) and not self.is_edited:
-                self._adopt(found, self._saved)
+                self._adopt(found, ProjectDraft.of(found.settings))
                 self.said.emit("The project file was changed outside, and has been read again.")
             elif found != self.outside:
                 self.outside = found
@@ -188,14 +158,16 @@ class Workspace(QObject):
 
     def take_outside(self, *, keep_edits: bool) -> None:
         if isinstance(self.outside, Project):
-            if not keep_edits:
+            draft = ProjectDraft.of(self.outside.settings)
+            if keep_edits:
+                draft = self.draft.rebased(self._saved, draft)
+            else:
                 self.discarded.emit()
-            self._adopt(self.outside, self._saved if keep_edits else self.draft)
+            self._adopt(self.outside, draft)
 
-    def _adopt(self, project: Project, base: ProjectDraft) -> None:
-        """Whatever the draft has changed since `base` stays an edit."""
-        self.project, self.outside, self._saved = project, None, ProjectDraft.of(project.settings)
-        self.draft = self.draft.rebased(base, self._saved)
+    def _adopt(self, project: Project, draft: ProjectDraft) -> None:
+        self.project, self.outside = project, None
+        self.draft, self._saved = draft, ProjectDraft.of(project.settings)
         self.changed.emit()
 
 

@@ -41,6 +41,6 @@ class ConnectionPage(BasePage):
             self.companies.fetch_once()
 
     def _test(self) -> None:
-        self.workspace.set_draft(self.workspace.draft.with_address_tidied())
+        self.workspace.tidy_address()
         self.checks.start()
         self.companies.fetch_once()

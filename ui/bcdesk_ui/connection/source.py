@@ -169,7 +169,7 @@ class SourceForm(Card):
         }
         for key, entry in self._entries.items():
             entry.textEdited.connect(partial(self._typed, key))
-        self.address.editingFinished.connect(self._tidy_address)
+        self.address.editingFinished.connect(workspace.tidy_address)
         self.address_note = Paragraph(kind="small")
         self._sign_ins = [ButtonGroup(texts) for texts in _SIGN_INS]
         for line in self._sign_ins:
@@ -236,10 +236,7 @@ class SourceForm(Card):
             # Or Undo would bring back the secret of the other way.
             self.secret.setText(self._workspace.draft.secret)
         if key == "url" and text.strip() == QGuiApplication.clipboard().text().strip():
-            self._tidy_address()
-
-    def _tidy_address(self) -> None:
-        self._workspace.set_draft(self._workspace.draft.with_address_tidied())
+            self._workspace.tidy_address()
 
     def _refresh(self) -> None:
         draft = self._workspace.draft

@@ -15,8 +15,9 @@ from bcdesk.project.operations import MICROSOFT_SMTP_HOST
 from bcdesk.secrets.project_secrets import URL_KINDS, secret_for
 from bcdesk.secrets.store import Secret
 from bcdesk.setup.draft import ProjectDraft
+from bcdesk.setup.mistakes import fleet_takes_password
 from bcdesk_ui.background import BackgroundWorker, in_thread
-from bcdesk_ui.field_labels import LABELS, SECRET_LABELS, takes_password
+from bcdesk_ui.field_labels import LABELS, SECRET_LABELS
 from bcdesk_ui.remedies import window_text
 from bcdesk_ui.settings_tab import SettingsTab, form_of
 from bcdesk_ui.widgets.controls import ButtonGroup, CheckBox, TextField
@@ -199,7 +200,7 @@ class AlertsTab(SettingsTab):
         draft = self.workspace.draft
         self._secrets.refresh(look=self.isVisible())
         self._mail.refresh()
-        has_password = "fleet" in draft.secrets or takes_password(self.workspace.folder, draft.monitor.fleet)
+        has_password = "fleet" in draft.secrets or fleet_takes_password(self.workspace.folder, draft.monitor.fleet)
         self._fleet.show_row(self._secrets.entries["fleet"], has_password)
         try:
             problem = timetable.missing_status_check(self.workspace.as_edited().settings)
