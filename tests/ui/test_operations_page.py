@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QPlainTextEdit
+from PySide6.QtWidgets import QAbstractButton, QPlainTextEdit, QScrollArea
 
 from bcdesk.journal import list_runs
 from bcdesk.project import Project, ScheduleSettings
@@ -17,6 +17,7 @@ from bcdesk.runs.runner import run
 from bcdesk.secrets.project_secrets import secret_for
 from tests.bc.conftest import authority, entra, serve  # noqa: F401
 from tests.support.microsoft_mail import MAILBOX, Graph
+from bcdesk_ui.widgets.concerns import ConcernList
 
 
 @pytest.fixture
@@ -63,6 +64,22 @@ def test_the_status_shows_what_waits_and_follows_its_thresholds(start, ledger, b
     user.click("Check now")
     user.see("More than 2 changes are waiting")
     assert "raise Most waiting" in user.text
+
+
+def test_a_concern_shows_with_its_next_step_at_once_in_a_small_window(start, ledger):
+    user = start(ledger, "Operations")
+    user.settle()
+    area, hidden_pixels = user.page.findChild(ConcernList).findChild(QScrollArea), []
+
+    def measure():
+        needed = area.widget().heightForWidth(area.viewport().width())
+        hidden_pixels.append(needed - area.viewport().height())
+
+    user.page.workspace.health.changed.connect(measure)
+    user.click("Check now")
+    user.see("Choose Run sync on the Run page")
+
+    assert hidden_pixels[-1] == 0
 
 
 def test_a_bad_value_is_named_kept_and_not_saved(start, ledger):

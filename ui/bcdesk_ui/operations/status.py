@@ -64,7 +64,6 @@ class StatusTab(SettingsTab):
         watch = self.workspace.health
         health = None if watch.is_asking_bc else watch.found
         self._check.setEnabled(not watch.is_asking_bc)
-        self._concerns.show_health(health)
         self.grid.rows.set_rows(sorted(health.tables if health else [], key=lambda each: STATES.index(each.state)))
         if watch.is_asking_bc:
             self.outcome.say("muted", f"Asking {self.workspace.database} and Business Central…")
@@ -76,3 +75,4 @@ class StatusTab(SettingsTab):
             self.outcome.say("good", "Healthy.", f"Checked at {local_time(health.at)}.")
         else:
             self.outcome.hide()
+        self._concerns.show_health(health)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QEvent, QObject
+from PySide6.QtCore import QCoreApplication, QEvent, QObject
 from PySide6.QtWidgets import QWidget
 
 from bcdesk.health.concerns import Concern, Health
@@ -39,14 +39,17 @@ class ConcernList(QWidget):
         self._buttons: list[Button] = []
         self._column = column(*first, gap=6)
         area = scroll_area(column(self._column, STRETCH, gap=0))
-        if content := area.widget():
-            content.installEventFilter(self)
+        self._content = area.widget() or area
+        self._content.installEventFilter(self)
         self.setLayout(column(area))
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Resize) and isinstance(watched, QWidget):
-            self.setMaximumHeight(max(0, watched.heightForWidth(watched.width())))
+        if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Resize):
+            self._fit_height()
         return False
+
+    def _fit_height(self) -> None:
+        self.setMaximumHeight(max(0, self._content.heightForWidth(self._content.width())))
 
     def show_health(self, health: Health | None) -> None:
         lines: list[tuple[Tone, Concern]] = []
@@ -66,6 +69,9 @@ class ConcernList(QWidget):
             has_button = self._review_leftovers is not None and concern.code == "status.leftovers"
             button.setVisible(has_button)
             banner.say(tone, window_text(concern.cause), "" if has_button else concern.step)
+        # Qt would need two more turns of the event loop for this, and in between it would paint the list cut short.
+        self._fit_height()
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
 
     def _review(self) -> None:
         if self._review_leftovers:
