@@ -38,6 +38,7 @@ def test_a_missing_connector_is_installed_from_the_tables_page_after_both_questi
         user.click(name)
     user.see("0 failed")
     assert all(text in user.text for text in ("is installed.\nContract", "Uploading bcdesk connector", "D365 READ"))
+    assert "`" not in user.text
     user.click("Close")
     user.row("Tables", "G/L Entry")
     assert not user.offers("Install the connector…")

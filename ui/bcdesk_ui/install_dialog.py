@@ -106,7 +106,8 @@ class OneStepInstallTab(QWidget):
         self._steps.append(text)
 
     def _end(self, tone: Tone, what: str, next_step: Wording = "") -> None:
-        self._state.say(tone, what, next_step)
+        # Backticks are the terminal's markup for a command. A plain label shows quotation marks in their place.
+        self._state.say(tone, what, window_text(next_step).replace("`", '"'))
         self._log.setText("\n".join(self._steps))
 
     def _finished(self, done: Installation) -> None:
