@@ -177,6 +177,16 @@ def test_a_filter_is_completed_checked_resolved_and_counted(start, ledger, bc):
     assert user.window.view.workspace.draft.tables[0].view == box.toPlainText()
 
 
+def test_the_meaning_of_a_filter_has_one_line_for_each_field(start, customers):
+    user = start(customers, "Mapping")
+    user.click("Filter")
+
+    user.find(QPlainTextEdit, "Filter").setPlainText("WHERE(No.=CONST(10000),Name=CONST(Smith; Jones))")
+
+    user.see("rows match")
+    assert user.page.filter.meaning.text().splitlines() == ["No.: 10000", "Name: Smith; Jones"]
+
+
 def test_a_look_back_window_is_refused_with_the_reason(start, ledger):
     user = start(ledger, "Mapping")
     user.click("Filter")

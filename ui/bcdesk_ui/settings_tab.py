@@ -22,7 +22,6 @@ class SettingsTab(QWidget):
         self.workspace = workspace
         self.mistake, self.outcome = Banner(), Banner()
         self.lane = BackgroundWorker(self, self._failed)
-        self._refusal = ""
         self.keys: set[str] = set()
         """The settings and secrets whose mistakes this tab shows."""
         self._fields: dict[tuple[str, str], Callable[[Any], object]] = {}
@@ -33,12 +32,11 @@ class SettingsTab(QWidget):
         """The tab has come to the front."""
 
     def _failed(self, problem: Problem) -> None:
-        self._refusal = problem.what * (problem.code == "project.invalid")
         self.outcome.report(problem)
 
     def refresh(self) -> None:
-        # What was said of the settings as they were is out of date.
-        if self._refusal == self.outcome.what.text():
+        # A refusal was about the settings as they were before this edit.
+        if self.outcome.problem and self.outcome.problem.code == "project.invalid":
             self.outcome.hide()
         self._is_showing = True
         for (section, key), show in self._fields.items():

@@ -1,6 +1,7 @@
 """The editor of a table's filter, which shows what the filter means today and how many rows it selects."""
 
 import asyncio
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -147,9 +148,10 @@ class FilterEditor(QWidget):
         if not (resolved and table):
             self.verdict.say("accent", "Its form is right. Only Business Central can check its fields and count.")
             return
-        self.meaning.setText(
-            resolved.description.replace("; ", "\n") + f"\nAs OData: {resolved.text}" * bool(table.endpoint)
-        )
+        lines = [replace(resolved, conditions=(condition,)).description for condition in resolved.conditions]
+        if table.endpoint:
+            lines.append(f"As OData: {resolved.text}")
+        self.meaning.setText("\n".join(lines))
         self._means.setVisible(bool(resolved.text))
         self.verdict.say("accent", "Counting…")
         catalog = self._workspace.catalog()

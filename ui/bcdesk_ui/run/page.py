@@ -186,9 +186,8 @@ class RunPage(BasePage):
             self.empty.say("table-multiple", "Nothing to load yet", "Tick the tables to copy, then come back here.")
 
     def _describe(self, state: RunState) -> None:
-        status, tone, glyph = self._status(state)
+        status, badge, tone, glyph = self._status(state)
         self.totals.describe(state, self.watcher.is_running, status, tone, glyph)
-        badge = short_status(state.status) if status == STATUS_WORDS[state.status] else status.partition(":")[0]
         self.badge_changed.emit("" if state.status in ("done", "cancelled") else badge, tone)
         ends = f" from {state.source} to {state.destination}" if state.source else ""
         began = local_time(state.started)
@@ -207,15 +206,16 @@ class RunPage(BasePage):
         else:
             self.problem.hide()
 
-    def _status(self, state: RunState) -> tuple[str, Tone, str]:
+    def _status(self, state: RunState) -> tuple[str, str, Tone, str]:
+        """Returns the status in words, its short form for the navigation, its tone and its icon."""
         status: str = "failed" if self.watcher.problem else state.status
         if status == "running":
             if self._is_cancelling:
-                return "Cancelling", *status_style("cancelled")
+                return "Cancelling", "Cancelling", *status_style("cancelled")
             if reason := self._waiting_for():
-                return f"Waiting: {reason}", "warning", "timer-sand"
+                return f"Waiting: {reason}", "Waiting", "warning", "timer-sand"
             if not state.tables:
-                return "Starting", *status_style(status)
+                return "Starting", "Starting", *status_style(status)
         elif status == "failed" and state.problems and all(map(is_held_back, state.problems)):
             status = "held"
-        return STATUS_WORDS[status], *status_style(status)
+        return STATUS_WORDS[status], short_status(status), *status_style(status)

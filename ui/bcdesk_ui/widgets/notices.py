@@ -26,6 +26,8 @@ class Banner(QFrame):
     def __init__(self, *buttons: Button) -> None:
         super().__init__()
         self.setProperty("kind", "banner")
+        self.problem: Problem | None = None
+        """The problem that `report` has shown, until something else is said."""
         self._glyph = Glyph("information")
         self.what = Paragraph(kind="strong")
         self.next_step = Paragraph()
@@ -34,6 +36,7 @@ class Banner(QFrame):
         self.hide()
 
     def say(self, tone: Tone, what: str, next_step: Wording = "") -> None:
+        self.problem = None
         restyle(self, "tone", tone)
         self._glyph.change(TONE_ICONS[tone], tone)
         self.what.setText(what)
@@ -44,6 +47,7 @@ class Banner(QFrame):
     def report(self, problem: Problem | None, tone: Tone = "bad") -> None:
         if problem:
             self.say(tone, problem.what, problem.step)
+            self.problem = problem
         else:
             self.hide()
 
