@@ -1,1 +1,1 @@
-"""Tooling for the AL app: exporting its source, compiling it, and checking a server against its protocol."""
+"""Exporting, compiling and installing bcdesk's AL apps, and checking a server against the connector's protocol."""

@@ -8,7 +8,7 @@ from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any
 
-from bcdesk.al_apps.folder import Update, earlier_id_base, plan_update, read_manifest
+from bcdesk.al_apps.folder import FolderUpdate, earlier_id_base, plan_update, read_manifest
 from bcdesk.al_apps.versions import Version
 from bcdesk.model.errors import InputError
 
@@ -24,11 +24,11 @@ class AlApp:
     name: str
     file_name: str
     folder: str
-    """Where in a project `connector install` keeps its source."""
+    """The folder of a project in which `connector install` keeps the app's source."""
     permission_set: str = ""
-    """What the account that bcdesk signs in with needs of it."""
+    """The app's permission set for the account that bcdesk signs in with, if it has one."""
     web_service: tuple[str, str] | None = None
-    """The service's name, and its codeunit's."""
+    """The name of the app's web service, and that of the codeunit behind it."""
 
     def id_range(self, base: int, count: int) -> range:
         highest = CUSTOMER_IDS.stop - count
@@ -44,6 +44,8 @@ class AlApp:
 
 @dataclass(frozen=True, kw_only=True)
 class ShippedApp(AlApp):
+    """An app whose source comes with bcdesk. The source of the others is generated for each customer."""
+
     resource: str
     default_ids: range
 
@@ -66,21 +68,21 @@ class ShippedApp(AlApp):
         """The app's files by relative path, with its objects numbered from `id_base`."""
         shift = self.ids(id_base).start - self.default_ids.start
         root = files("bcdesk_resources") / self.resource
-        found = {"app.json": root / "app.json"} | {f"src/{file.name}": file for file in (root / "src").iterdir()}
+        paths = {"app.json": root / "app.json"} | {f"src/{file.name}": file for file in (root / "src").iterdir()}
 
         def renumber(match: re.Match[str]) -> str:
             return f"{match[1]}{int(match[2]) + shift}"
 
-        return {name: _OBJECT_ID.sub(renumber, found[name].read_text(encoding="utf-8")) for name in sorted(found)}
+        return {name: _OBJECT_ID.sub(renumber, paths[name].read_text(encoding="utf-8")) for name in sorted(paths)}
 
     def ids(self, id_base: int | None) -> range:
         return self.default_ids if id_base is None else self.id_range(id_base, len(self.default_ids))
 
     def ids_in(self, directory: Path, id_base: int | None = None) -> range:
-        """Without an id base an earlier export keeps its ids."""
+        """The object ids for an export to `directory`. Without an id base, an earlier export keeps its ids."""
         return self.ids(earlier_id_base(directory, self.id) if id_base is None else id_base)
 
-    def plan(self, directory: Path, id_base: int | None, force: bool) -> tuple[range, Update]:
+    def plan_export(self, directory: Path, id_base: int | None, force: bool) -> tuple[range, FolderUpdate]:
         refuse_other_app(directory, self)
         ids = self.ids_in(directory, id_base)
         return ids, plan_update(directory, self.sources(ids.start), {"idBase": ids.start}, force)
@@ -127,15 +129,16 @@ def release_folder() -> Traversable:
 
 
 def app_in(directory: Path) -> AlApp | None:
+    """The app that the folder's app.json names, if it is one of bcdesk's."""
     return APPS.get(str(read_manifest(directory).get("id")).lower())
 
 
 def refuse_other_app(directory: Path, app: AlApp) -> None:
-    """Even when forced: the other app's files would pass for an older release's, and be deleted."""
-    present = app_in(directory)
-    if present and present != app:
+    """This holds even with --force, because the other app's files would be deleted as if they were obsolete."""
+    existing_app = app_in(directory)
+    if existing_app and existing_app != app:
         raise InputError(
             "connector.other_app",
-            f"{directory} holds the app {present.name}.",
+            f"{directory} holds the app {existing_app.name}.",
             f"Export {app.name} to a folder of its own.",
         )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bcdesk.al_apps.apps import CONNECTOR, READ_ONLY, VERSION_KEYS, AlApp, ShippedApp, app_in
 from bcdesk.al_apps.build import build, find_compiler, prepare_build, versions_built
-from bcdesk.al_apps.folder import CORRECT_JSON, Update, json_text, manifest_mistake, read_manifest
+from bcdesk.al_apps.folder import JSON_ADVICE, FolderUpdate, json_text, manifest_syntax_error, read_manifest
 from bcdesk.al_apps.generated import read_table_names
 from bcdesk.al_apps.package import AppPackage, read_package, read_package_file
 from bcdesk.al_apps.read_only import plan_read_only
@@ -19,12 +19,12 @@ from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.remedies import Remedy, Wording, sentences
 from bcdesk.project import Project
 
-_KEYS_LOCK = "Each new key locks its table while the index is built, so do this outside working hours."
+_LOCK_WARNING = "Each new key locks its table while the index is built, so do this outside working hours."
 
 
 @dataclass(frozen=True)
 class AppChoice:
-    """Which app to install, and how to come by its package."""
+    """Which app to install, and how to get its package."""
 
     app: AlApp = CONNECTOR
     path: Path | None = None
@@ -39,21 +39,23 @@ class AppChoice:
 
 
 @dataclass(frozen=True)
-class Builder:
+class AppBuilder:
+    """Builds a folder for the project's Business Central, with the options that the user has chosen."""
+
     project: Project
     choice: AppChoice
     control: RunControl
-    say: Callable[[str], object]
+    log: Callable[[str], object]
     secret: str | None
 
     @property
-    def _asks_the_demo(self) -> bool:
+    def _is_packed_by_demo(self) -> bool:
         """The demo has no real symbols to compile against, so it packs the source itself."""
         address = self.project.settings.source.address
         return address.is_loopback and address.entra_tenant == "demo" and self.choice.compiler is None
 
     def require_compiler(self) -> None:
-        if not self._asks_the_demo:
+        if not self._is_packed_by_demo:
             find_compiler(self.choice.compiler)
 
     def has_compiler(self) -> bool:
@@ -64,72 +66,63 @@ class Builder:
         return True
 
     def build(self, directory: Path, used: Sequence[Version]) -> AppPackage:
-        if self._asks_the_demo:
-            return self._packed_by_the_demo(directory, used)
-        self.say(f"Building the app in {directory}.")
-        choice, symbols_from = self.choice, None if self.choice.offline else self.project
-        done = build(
-            directory,
-            symbols_from,
-            choice.compiler,
-            choice.dev_port,
-            used=used,
-            control=self.control,
-            secret=self.secret,
-        )
-        for warning in done.warnings:
-            self.say(warning)
-        return read_package_file(done.app)
+        if self._is_packed_by_demo:
+            return self._pack_in_demo(directory, used)
+        self.log(f"Building the app in {directory}.")
+        choice = self.choice
+        symbols_from = None if choice.offline else self.project
+        result = build(directory, symbols_from, choice.compiler, choice.dev_port, used, self.control, self.secret)
+        for warning in result.warnings:
+            self.log(warning)
+        return read_package_file(result.app)
 
-    def _packed_by_the_demo(self, directory: Path, used: Sequence[Version]) -> AppPackage:
+    def _pack_in_demo(self, directory: Path, used: Sequence[Version]) -> AppPackage:
         """The package is never saved, so that nobody can take it for one from Microsoft's compiler."""
-        self.say("The demo packs the source, so no compiler is needed. A real BC needs a compiled app.")
-        planned = prepare_build(directory, used)
-        texts = {name: content.decode("utf-8-sig", errors="replace") for name, content in planned.files.items()}
+        self.log("The demo packs the source, so no compiler is needed. A real BC needs a compiled app.")
+        prepared = prepare_build(directory, used)
+        texts = {name: content.decode("utf-8-sig", errors="replace") for name, content in prepared.files.items()}
         with open_http(BcHttp, self.project, self.control, self.secret) as http:
             content = http.request("POST", "demo/package", body=json_text(texts).encode())
         package = read_package(content, f"The app that was packed from {directory}")
-        planned.record()
+        prepared.record()
         return package
 
 
 class Candidate(ABC):
-    """Until `package` is called, nothing is written and nothing is built."""
+    """An app that may be installed. Until `package` is called, nothing is written and nothing is built."""
 
     app: AlApp
-    effects: Sequence[str] = ()
-    """What to know before it goes into production."""
+    production_warnings: Sequence[str] = ()
+    """The user sees these before the app goes into a production environment."""
     notes: Sequence[str] = ()
 
-    @property
     @abstractmethod
-    def advice_on_retrying(self) -> Wording:
-        """For when BC has refused it."""
+    def retry_advice(self) -> Wording:
+        """What the user can change if BC has refused the app."""
 
     @abstractmethod
-    def is_met_by(self, installed: Version) -> bool:
+    def is_satisfied_by(self, installed: Version) -> bool:
         """Whether an upload would bring nothing new."""
 
     @abstractmethod
     def prepare(self, installed: Version | None, used: Sequence[Version]) -> None:
-        """Raises whatever can be known beforehand to stand in the way of `package`."""
+        """Raises any error that `package` can be foreseen to meet. It is called first, before the user is asked."""
 
     @abstractmethod
     def package(self, used: Sequence[Version]) -> AppPackage:
-        """`used` holds the versions that BC has seen."""
+        """Returns the package, which may have to be built. `used` holds the versions that BC has seen."""
 
 
-class _File(Candidate):
+class _PackageFile(Candidate):
     def __init__(self, path: Path) -> None:
         self._package = read_package_file(path)
         self.app = self._package.app
         _refuse_older(self.app, self._package.version, path)
 
-    @property
-    def advice_on_retrying(self) -> Wording:
+    def retry_advice(self) -> Wording:
         return "BC may refuse a version that it has seen before: `bcdesk connector build` gives each build a new one."
 
-    def is_met_by(self, installed: Version) -> bool:
+    def is_satisfied_by(self, installed: Version) -> bool:
         return installed >= self._package.version
 
     def prepare(self, installed: Version | None, used: Sequence[Version]) -> None:
@@ -139,23 +132,22 @@ class _File(Candidate):
         return self._package
 
 
-class _Folder(Candidate):
+class _SourceFolder(Candidate):
     """A folder as it is, or as it will be after `update`."""
 
-    def __init__(self, app: AlApp, directory: Path, builder: Builder, update: Update | None = None) -> None:
+    def __init__(self, app: AlApp, directory: Path, builder: AppBuilder, update: FolderUpdate | None = None) -> None:
         self.app = app
         self._directory = directory
         self._builder = builder
         self._update = update
 
-    @property
-    def advice_on_retrying(self) -> Wording:
+    def retry_advice(self) -> Wording:
         if self._update:
             return Remedy.NAME_IDS
         option = "--keys-id-base" if self.app == VERSION_KEYS else "--id-base"
         return f"If the cause is its object ids, export it with another {option}."
 
-    def is_met_by(self, installed: Version) -> bool:
+    def is_satisfied_by(self, installed: Version) -> bool:
         if self._update and self._update.changes_source:
             return False
         source = Version.parse(read_manifest(self._directory).get("version"))
@@ -179,64 +171,61 @@ class _Folder(Candidate):
         return self._builder.build(self._directory, used)
 
 
-class _Shipped(Candidate):
+class _ShippedCandidate(Candidate):
     """The release's package where that will do, and otherwise a build of the source that this bcdesk has."""
 
     app: ShippedApp
+    _update: FolderUpdate
+    """`prepare` plans this export if the app has to be built."""
 
-    def __init__(self, app: ShippedApp, builder: Builder) -> None:
+    def __init__(self, app: ShippedApp, builder: AppBuilder) -> None:
         self.app = app
         self._builder = builder
         self._directory = builder.project.path(app.folder)
         choice = builder.choice
         has_default_ids = app.ids_in(self._directory, choice.id_base) == app.default_ids
-        self._released: AppPackage | None = None
+        self._release_package: AppPackage | None = None
         if app.compiled.is_file() and has_default_ids and not (choice.always_build or choice.compiler):
-            self._released = read_package(app.compiled.read_bytes(), f"The {app.file_name} in this bcdesk")
+            self._release_package = read_package(app.compiled.read_bytes(), f"The {app.file_name} in this bcdesk")
 
-    @property
-    def advice_on_retrying(self) -> Wording:
-        if self._released:
+    def retry_advice(self) -> Wording:
+        if self._release_package:
             return sentences(Remedy.BUILD_ANEW, Remedy.NAME_IDS)
         return Remedy.NAME_IDS
 
-    def is_met_by(self, installed: Version) -> bool:
+    def is_satisfied_by(self, installed: Version) -> bool:
         return installed.source >= self.app.version.source
 
     def prepare(self, installed: Version | None, used: Sequence[Version]) -> None:
-        if self._released and self._released.version in used and self._builder.has_compiler():
-            self._released = None
-        if not self._released:
+        if self._release_package and self._release_package.version in used and self._builder.has_compiler():
+            self._release_package = None
+        if not self._release_package:
             self._builder.require_compiler()
-            self._plan()
+            try:
+                _, self._update = self.app.plan_export(self._directory, self._builder.choice.id_base, force=False)
+            except InputError as error:
+                raise _with_install_advice(error, self._directory) from None
 
     def package(self, used: Sequence[Version]) -> AppPackage:
-        if self._released:
-            return self._released
-        self._plan().write()
+        if self._release_package:
+            return self._release_package
+        self._update.write()
         return self._builder.build(self._directory, used)
 
-    def _plan(self) -> Update:
-        try:
-            _, update = self.app.plan(self._directory, self._builder.choice.id_base, False)
-        except InputError as error:
-            raise _in_words_of_install(error, self._directory) from None
-        return update
 
-
-def choose(builder: Builder) -> Candidate:
+def choose_candidate(builder: AppBuilder) -> Candidate:
     choice = builder.choice
-    candidate = _given(choice.path, builder) if choice.path else _own(choice.app, builder)
+    candidate = _candidate_at(choice.path, builder) if choice.path else _candidate_for(choice.app, builder)
     if candidate.app == VERSION_KEYS:
-        candidate.effects = [_KEYS_LOCK]
+        candidate.production_warnings = [_LOCK_WARNING]
     return candidate
 
 
-def _given(path: Path, builder: Builder) -> Candidate:
+def _candidate_at(path: Path, builder: AppBuilder) -> Candidate:
     if not path.is_dir():
-        return _File(path)
-    if mistake := manifest_mistake(path):
-        raise InputError("connector.package", mistake, CORRECT_JSON)
+        return _PackageFile(path)
+    if syntax_error := manifest_syntax_error(path):
+        raise InputError("connector.package", syntax_error, JSON_ADVICE)
     app, version = app_in(path), Version.parse(read_manifest(path).get("version"))
     if app is None or version is None:
         raise InputError(
@@ -245,33 +234,31 @@ def _given(path: Path, builder: Builder) -> Candidate:
             "Name a folder that `bcdesk connector export` has written.",
         )
     _refuse_older(app, version, path)
-    return _Folder(app, path.absolute(), builder)
+    return _SourceFolder(app, path.absolute(), builder)
 
 
-def _own(app: AlApp, builder: Builder) -> Candidate:
+def _candidate_for(app: AlApp, builder: AppBuilder) -> Candidate:
     if isinstance(app, ShippedApp):
-        return _Shipped(app, builder)
+        return _ShippedCandidate(app, builder)
     project, choice, directory = builder.project, builder.choice, builder.project.path(app.folder)
     try:
         if app == READ_ONLY:
             names = read_table_names(project, builder.secret)
-            read_only, update = plan_read_only(directory, project, names, choice.also_read, choice.id_base, False)
-            notes = read_only.notes
+            export, update = plan_read_only(directory, project, names, choice.also_read, choice.id_base, force=False)
         else:
             tables = resolve_key_tables(choice.version_keys, lambda: read_table_names(project, builder.secret))
-            taken = CONNECTOR.ids_in(project.path(CONNECTOR.folder))
-            keys, update = plan_version_keys(directory, taken, tables, choice.id_base, False)
-            notes = keys.notes
+            connector_ids = CONNECTOR.ids_in(project.path(CONNECTOR.folder))
+            export, update = plan_version_keys(directory, connector_ids, tables, choice.id_base, force=False)
     except InputError as error:
-        raise _in_words_of_install(error, directory) from None
-    candidate = _Folder(app, directory, builder, update)
-    candidate.notes = notes
+        raise _with_install_advice(error, directory) from None
+    candidate = _SourceFolder(app, directory, builder, update)
+    candidate.notes = export.notes
     return candidate
 
 
-def _in_words_of_install(error: InputError, directory: Path) -> InputError:
+def _with_install_advice(error: InputError, directory: Path) -> InputError:
     """The advice that comes with these errors names the options of `connector export`."""
-    if error.code == "connector.edited" and not manifest_mistake(directory):
+    if error.code == "connector.edited" and not manifest_syntax_error(directory):
         next_step = (
             f'Install it as it is with `bcdesk connector install "{directory}"`, '
             "or replace those files with `bcdesk connector export` and --force."

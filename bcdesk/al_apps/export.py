@@ -5,16 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bcdesk.al_apps.apps import CONNECTOR, ShippedApp
-from bcdesk.al_apps.version_keys import KeysExport, keys_folder, plan_version_keys
+from bcdesk.al_apps.generated import GeneratedExport
+from bcdesk.al_apps.version_keys import keys_folder, plan_version_keys
 
 
 @dataclass(frozen=True)
-class Export:
+class ExportResult:
     directory: Path
     first_id: int
     last_id: int
     written: list[str]
-    version_keys: KeysExport | None = None
+    version_keys: GeneratedExport | None = None
 
 
 def export(
@@ -25,17 +26,17 @@ def export(
     force: bool = False,
     version_keys: Mapping[int, str] | None = None,
     keys_id_base: int | None = None,
-) -> Export:
-    """Writes the project, or brings an earlier export up to date. `version_keys` holds what `name_tables` returns.
+) -> ExportResult:
+    """Writes the project, or brings an earlier export up to date. `version_keys` holds table names by number.
 
     Without an id base an earlier export keeps its ids. If a file of either app has been edited, nothing is written
     unless `force` is set.
     """
-    ids, update = app.plan(directory, id_base, force)
+    ids, update = app.plan_export(directory, id_base, force)
     keys, keys_update = None, None
     if version_keys:
         keys, keys_update = plan_version_keys(keys_folder(directory), ids, version_keys, keys_id_base, force)
     update.write()
     if keys_update:
         keys_update.write()
-    return Export(directory, ids[0], ids[-1], list(update.changes), keys)
+    return ExportResult(directory, ids[0], ids[-1], list(update.changes), keys)

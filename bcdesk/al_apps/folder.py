@@ -14,12 +14,12 @@ from bcdesk.model.errors import InputError
 
 _DECLARATION = re.compile(r'^[ \t]*([a-z]+)[ \t]+([0-9]{1,9})[ \t]+(?:"([^"\n]+)"|(\w+))', re.MULTILINE | re.IGNORECASE)
 
-# Holds a digest of each file as it was written, which is how a later export tells an edit from an older release.
-RECORD = ".bcdesk-export.json"
-LAUNCH = ".vscode/launch.json"
-CORRECT_JSON = "Correct that line. bcdesk takes no comments there, and no comma after a last item."
+# The record holds a digest of each file as it was written, so a later export can tell an edit from an older release.
+EXPORT_RECORD = ".bcdesk-export.json"
+LAUNCH_FILE = ".vscode/launch.json"
+JSON_ADVICE = "Correct that line. bcdesk takes no comments there, and no comma after a last item."
 
-# Code and manifests, then translations, logos, report layouts and control add-ins, which a partner may have added.
+# Besides code and manifests, a partner may have added translations, logos, report layouts and control add-ins.
 _PROJECT_SUFFIXES = {".al", ".json", ".xml", ".xlf", ".png", ".jpg", ".rdl", ".rdlc", ".docx", ".js", ".css"}
 _LAUNCH_TARGETS = [
     {"name": "Online sandbox", "environmentType": "Sandbox", "environmentName": "Sandbox"},
@@ -37,42 +37,42 @@ class AlObject(NamedTuple):
     kind: str
     id: int
     name: str
-    """In lower case, as is `kind`: AL ignores case."""
+    """The name and the kind are in lower case, because AL ignores case."""
 
 
-def objects_in(content: bytes) -> list[AlObject]:
-    found = _DECLARATION.finditer(content.decode("utf-8-sig", errors="replace"))
-    return [AlObject(each[1].lower(), int(each[2]), (each[3] or each[4]).lower()) for each in found]
+def declared_objects(content: bytes) -> list[AlObject]:
+    matches = _DECLARATION.findall(content.decode("utf-8-sig", errors="replace"))
+    return [AlObject(kind.lower(), int(number), (quoted or bare).lower()) for kind, number, quoted, bare in matches]
 
 
 @dataclass(frozen=True)
-class Update:
+class FolderUpdate:
     """What an export will do. Planning it writes nothing, so two folders can be checked before either changes."""
 
     directory: Path
     changes: dict[str, bytes]
-    left_over: list[str]
+    obsolete: list[str]
     record: dict[str, Any]
 
     @property
     def changes_source(self) -> bool:
-        return bool(self.left_over) or any(name != LAUNCH for name in self.changes)
+        return bool(self.obsolete) or any(name != LAUNCH_FILE for name in self.changes)
 
     def write(self) -> None:
-        with _explained(self.directory):
+        with _explaining_os_errors(self.directory):
             for name, content in self.changes.items():
                 (self.directory / name).parent.mkdir(parents=True, exist_ok=True)
                 (self.directory / name).write_bytes(content)
-            for name in self.left_over:
+            for name in self.obsolete:
                 (self.directory / name).unlink()
-            (self.directory / RECORD).write_bytes(json_text(self.record).encode())
+            (self.directory / EXPORT_RECORD).write_bytes(json_text(self.record).encode())
 
 
-def read_record(directory: Path) -> dict[str, Any]:
-    """What the last export noted, with `idBase` and `files`, or nothing."""
-    with _explained(directory):
+def read_export_record(directory: Path) -> dict[str, Any]:
+    """The last export's record, which has at least `idBase` and `files`. It is empty if there is no usable one."""
+    with _explaining_os_errors(directory):
         try:
-            record = json.loads((directory / RECORD).read_bytes())
+            record = json.loads((directory / EXPORT_RECORD).read_bytes())
             return {**record, "idBase": int(record["idBase"]), "files": dict(record["files"])}
         except (FileNotFoundError, ValueError, TypeError, KeyError):
             # With no usable record, every file that differs counts as edited, which errs on the safe side.
@@ -81,45 +81,45 @@ def read_record(directory: Path) -> dict[str, Any]:
 
 def earlier_id_base(directory: Path, app_id: str) -> int | None:
     """The first object id of an earlier export. If the record is lost, app.json still has it."""
-    if record := read_record(directory):
+    if record := read_export_record(directory):
         return int(record["idBase"])
     match read_manifest(directory):
-        case {"id": present, "idRanges": [{"from": int(first)}]} if present == app_id:
+        case {"id": manifest_id, "idRanges": [{"from": int(first)}]} if manifest_id == app_id:
             return first
     return None
 
 
-def plan_update(directory: Path, sources: Mapping[str, str], notes: Mapping[str, Any], force: bool) -> Update:
+def plan_update(directory: Path, sources: Mapping[str, str], record: Mapping[str, Any], force: bool) -> FolderUpdate:
     """Refuses edited files unless `force` is set. launch.json and app.json's dependencies are meant to be edited."""
-    earlier = read_record(directory).get("files", {})
+    earlier_digests = read_export_record(directory).get("files", {})
     generated = {name: text.encode() for name, text in sources.items()}
     digests = {name: digest(content) for name, content in generated.items()}
     wanted = dict(generated)
 
-    with _explained(directory):
-        left_over = _left_over(directory, wanted, earlier)
-        existing = [name for name in [*wanted, *left_over] if (directory / name).exists()]
-        present = {name: (directory / name).read_bytes() for name in existing}
-        has_launch = (directory / LAUNCH).exists()
+    with _explaining_os_errors(directory):
+        obsolete = _obsolete_files(directory, wanted, earlier_digests)
+        existing = [name for name in [*wanted, *obsolete] if (directory / name).exists()]
+        on_disk = {name: (directory / name).read_bytes() for name in existing}
+        has_launch = (directory / LAUNCH_FILE).exists()
     manifest, wanted_manifest = read_manifest(directory), json.loads(wanted["app.json"])
     if manifest.get("id") == wanted_manifest["id"]:
         dependencies = manifest.get("dependencies")
-        is_as_written = digest(present["app.json"]) == earlier.get("app.json")
+        is_as_written = digest(on_disk["app.json"]) == earlier_digests.get("app.json")
         # Neither dependencies nor an editor's layout count as an edit, though forcing restores the layout.
         if dependencies or not (is_as_written or force):
-            present["app.json"] = json_text(manifest | {"dependencies": []}).encode()
+            on_disk["app.json"] = json_text(manifest | {"dependencies": []}).encode()
         if dependencies:
             wanted["app.json"] = json_text(wanted_manifest | {"dependencies": dependencies}).encode()
 
     edited = [
         name
-        for name, found in present.items()
-        if state_of(found, generated.get(name), earlier.get(name)) in EDITED_STATES
+        for name, content in on_disk.items()
+        if state_of(content, generated.get(name), earlier_digests.get(name)) in EDITED_STATES
     ]
     if edited and not force:
         # Forcing would lose the dependencies that were being added.
-        if mistake := manifest_mistake(directory):
-            raise InputError("connector.edited", mistake, CORRECT_JSON)
+        if syntax_error := manifest_syntax_error(directory):
+            raise InputError("connector.edited", syntax_error, JSON_ADVICE)
         raise InputError(
             "connector.edited",
             f"{directory} holds files that bcdesk did not write or that were edited since: {', '.join(edited)}.",
@@ -129,45 +129,45 @@ def plan_update(directory: Path, sources: Mapping[str, str], notes: Mapping[str,
     changes = {
         name: content
         for name, content in wanted.items()
-        if name not in present or digest(present[name]) != digests[name]
+        if name not in on_disk or digest(on_disk[name]) != digests[name]
     }
     if not has_launch:
-        targets = [{"type": "al", "request": "launch", "launchBrowser": False} | each for each in _LAUNCH_TARGETS]
-        changes[LAUNCH] = json_text({"version": "0.2.0", "configurations": targets}).encode()
-    return Update(directory, changes, left_over, {**notes, "files": digests})
+        targets = [{"type": "al", "request": "launch", "launchBrowser": False} | target for target in _LAUNCH_TARGETS]
+        changes[LAUNCH_FILE] = json_text({"version": "0.2.0", "configurations": targets}).encode()
+    return FolderUpdate(directory, changes, obsolete, {**record, "files": digests})
 
 
-def _left_over(directory: Path, wanted: Mapping[str, bytes], earlier: Mapping[str, str]) -> list[str]:
+def _obsolete_files(directory: Path, wanted: Mapping[str, bytes], earlier_digests: Mapping[str, str]) -> list[str]:
     """The files that an earlier export wrote and this one does not, and any other that would declare an object twice.
 
     Only files that are really in the project count, so the record cannot name one outside it.
     """
-    declared = {(each.kind, each.name) for content in wanted.values() for each in objects_in(content)}
-    written = [f"src/{path.name}" for path in (directory / "src").glob("*") if f"src/{path.name}" in earlier]
+    declared = {(item.kind, item.name) for content in wanted.values() for item in declared_objects(content)}
+    written = [f"src/{path.name}" for path in (directory / "src").glob("*") if f"src/{path.name}" in earlier_digests]
     declaring = [
         name
         for name, content in al_files(directory).items()
-        if any((each.kind, each.name) in declared for each in objects_in(content))
+        if any((item.kind, item.name) in declared for item in declared_objects(content))
     ]
     return sorted(name for name in {*written, *declaring} if not _is_wanted(directory, name, wanted))
 
 
 def _is_wanted(directory: Path, name: str, wanted: Mapping[str, bytes]) -> bool:
     """Where the file system ignores case, a file whose name differs only in case is the wanted one."""
-    alike = [directory / each for each in wanted if each.lower() == name.lower()]
+    alike = [directory / other for other in wanted if other.lower() == name.lower()]
     return any(path.exists() and path.samefile(directory / name) for path in alike)
 
 
 def project_files(directory: Path, suffixes: Collection[str] = _PROJECT_SUFFIXES) -> dict[str, bytes]:
     """What the compiler takes in, by relative path, without hidden files or the folders of other projects."""
-    found = {}
-    with _explained(directory):
+    contents = {}
+    with _explaining_os_errors(directory):
         for folder, children, names in os.walk(directory):
-            children[:] = [each for each in children if each[0] != "." and not Path(folder, each, "app.json").exists()]
+            children[:] = [name for name in children if name[0] != "." and not Path(folder, name, "app.json").exists()]
             for path in (Path(folder, name) for name in names if not name.startswith(".")):
                 if path.suffix.lower() in suffixes:
-                    found[path.relative_to(directory).as_posix()] = path.read_bytes()
-    return dict(sorted(found.items()))
+                    contents[path.relative_to(directory).as_posix()] = path.read_bytes()
+    return dict(sorted(contents.items()))
 
 
 def al_files(directory: Path) -> dict[str, bytes]:
@@ -183,8 +183,8 @@ def read_manifest(directory: Path) -> dict[str, Any]:
     return manifest if isinstance(manifest, dict) else {}
 
 
-def manifest_mistake(directory: Path) -> str:
-    """Why the folder's app.json is not JSON. Empty if it is, or if there is none."""
+def manifest_syntax_error(directory: Path) -> str:
+    """Says why the folder's app.json is not JSON. The text is empty if the file is valid or missing."""
     path = directory / "app.json"
     try:
         json.loads(path.read_bytes())
@@ -200,7 +200,7 @@ def json_text(value: object) -> str:
 
 
 @contextmanager
-def _explained(directory: Path) -> Iterator[None]:
+def _explaining_os_errors(directory: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

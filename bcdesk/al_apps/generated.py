@@ -1,11 +1,12 @@
 """What the apps share whose source is made for one customer: the version keys and the read-only set."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from bcdesk.al_apps.apps import CONNECTOR, AlApp, app_in
-from bcdesk.al_apps.folder import Update, json_text, plan_update, read_manifest
+from bcdesk.al_apps.folder import FolderUpdate, json_text, plan_update, read_manifest
 from bcdesk.al_apps.versions import Version
 from bcdesk.planning.browsing import browsing_company
 from bcdesk.planning.connect import open_source
@@ -17,27 +18,40 @@ MAX_TABLE_NAME = 30
 _FIRST_VERSION = Version(1, 0, 0, 0)
 
 
+@dataclass(frozen=True)
+class GeneratedExport:
+    """What `connector export` reports of a generated app. The field names are its JSON keys."""
+
+    directory: Path
+    first_id: int
+    last_id: int
+    written: list[str]
+    tables: dict[int, str]
+    notes: list[str]
+
+
 def plan_generated(
     directory: Path,
     app: AlApp,
     ids: range,
-    texts: Mapping[str, str],
+    descriptions: Mapping[str, str],
     sources: Mapping[str, str],
     record: Mapping[str, Any],
     force: bool,
-) -> Update:
-    """`texts` are the manifest's brief and description. The version rises if an earlier export differs."""
+) -> FolderUpdate:
+    """Plans the export of a generated app. Its version rises if the source differs from an earlier export's."""
 
-    def plan(version: Version) -> Update:
-        own = {"id": app.id, "name": app.name, "version": str(version), "idRanges": [{"from": ids[0], "to": ids[-1]}]}
+    def plan(version: Version) -> FolderUpdate:
+        id_range = {"from": ids[0], "to": ids[-1]}
+        identity = {"id": app.id, "name": app.name, "version": str(version), "idRanges": [id_range]}
         # The connector's manifest gives the platform, so that both apps install on the same versions of BC.
-        manifest = json_text(CONNECTOR.manifest | own | dict(texts))
+        manifest = json_text(CONNECTOR.manifest | identity | dict(descriptions))
         return plan_update(directory, {"app.json": manifest, **sources}, {"idBase": ids.start, **record}, force)
 
-    earlier = Version.parse(read_manifest(directory).get("version")) if app_in(directory) else None
-    update = plan(earlier or _FIRST_VERSION)
-    if earlier and update.changes_source:
-        return plan(earlier._replace(patch=earlier.patch + 1, build=0))
+    earlier_version = Version.parse(read_manifest(directory).get("version")) if app_in(directory) else None
+    update = plan(earlier_version or _FIRST_VERSION)
+    if earlier_version and update.changes_source:
+        return plan(earlier_version._replace(patch=earlier_version.patch + 1, build=0))
     return update
 
 

@@ -6,18 +6,19 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from bcdesk.al_apps.apps import CONNECTOR, READ_ONLY, SERVICE_TASKS, AlApp, ShippedApp
-from bcdesk.al_apps.candidates import AppChoice, Builder, Candidate, choose
+from bcdesk.al_apps.candidates import AppBuilder, AppChoice, Candidate, choose_candidate
 from bcdesk.al_apps.contract.runner import CheckResult, run_checks
 from bcdesk.al_apps.manual_install import SCRIPT_FOLDER, write_script
-from bcdesk.al_apps.online.admin_center import AdminCenter
-from bcdesk.al_apps.online.api import Api, ManagementHttp
-from bcdesk.al_apps.online.automation import Automation
+from bcdesk.al_apps.online.admin_center import AdminCenterApi
+from bcdesk.al_apps.online.api import ManagementHttp
+from bcdesk.al_apps.online.automation import AutomationApi
 from bcdesk.al_apps.online.consent import NOT_CONFIRMED, Confirm, Consent
-from bcdesk.al_apps.online.deploying import Deployed, Deployer, pauses
-from bcdesk.al_apps.online.permissions import Holder, Permissions
+from bcdesk.al_apps.online.deploying import Deployer, DeploymentResult, polling_attempts
+from bcdesk.al_apps.online.permissions import Assignee, PermissionSets
 from bcdesk.al_apps.versions import Version
-from bcdesk.bc.connector.calls import decode, post_action
+from bcdesk.bc.connector.calls import post_action
 from bcdesk.bc.connector.protocol import SERVICE, VERSION, Operation
+from bcdesk.bc.decoding import decode_json
 from bcdesk.bc.failures import NO_CONNECTOR
 from bcdesk.bc.http import is_online, open_http
 from bcdesk.bc.source import BusinessCentral
@@ -30,10 +31,10 @@ from bcdesk.planning.connect import open_source
 from bcdesk.planning.recorded_companies import copied_companies
 from bcdesk.project import Project
 
-DENIED = ("bc.forbidden", "sign_in.rejected")
+_ACCESS_DENIED = ("bc.forbidden", "sign_in.rejected")
 
 
-_LOOKS_FOR_THE_SERVICE = 8
+_ATTEMPTS_TO_REACH_SERVICE = 8
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ class InstallRequest:
 
 @dataclass
 class Installation:
+    """The result of `install`. The field names are the JSON keys of `connector install`."""
+
     app: str
     status: Literal["installed", "upgraded", "current", "script"]
     """With `script`, BC is on premises and has not been changed."""
@@ -69,20 +72,21 @@ class Installation:
         }[self.status]
 
 
-def how_to_assign(project: Project, app: AlApp, user_name: str = "") -> str:
+def _assignment_advice(project: Project, app: AlApp, user_name: str = "") -> str:
     source = project.settings.source
     if user_name:
         return f"In BC, give {user_name} the permission set {app.permission_set}."
     if source.uses_entra and not source.is_delegated:
-        return (
-            f"On BC's page Microsoft Entra Applications, give {source.account} the permission set {app.permission_set}."
-        )
-    holder = source.user if source.user and not source.uses_entra else "the user who signs in"
-    return f"On BC's page Users, give {holder} the permission set {app.permission_set}."
+        page, assignee = "Microsoft Entra Applications", source.account
+    elif source.user and not source.uses_entra:
+        page, assignee = "Users", source.user
+    else:
+        page, assignee = "Users", "the user who signs in"
+    return f"On BC's page {page}, give {assignee} the permission set {app.permission_set}."
 
 
-def further_steps(app: AlApp, earlier_version: Version | None) -> list[str]:
-    """What only a person can decide, after a first installation."""
+def _first_install_steps(app: AlApp, earlier_version: Version | None) -> list[str]:
+    """The steps that only a person can take after a first installation. An upgrade has none."""
     if earlier_version:
         return []
     steps: dict[AlApp, str] = {
@@ -95,45 +99,45 @@ def further_steps(app: AlApp, earlier_version: Version | None) -> list[str]:
 
 
 @dataclass(frozen=True)
-class ConnectorInfo:
-    """What the connector says of itself, or why it does not."""
+class _ConnectorStatus:
+    """The connector's version and the user that it sees, or the error that came instead."""
 
     version: Version | None = None
     user: str = ""
     error: BcdeskError | None = None
 
 
-def ask_connector(source: BusinessCentral, company: Company) -> ConnectorInfo:
-    """Not through `source.call`, which refuses the very connectors that need an upgrade."""
+def _connector_status(source: BusinessCentral, company: Company) -> _ConnectorStatus:
+    """This avoids `source.call`, which refuses the very connectors that need an upgrade."""
     try:
         text = post_action(source.http, f"{SERVICE}_{Operation.INFO}", company.id, {"protocol": VERSION})
     except BcdeskError as error:
-        if error.code not in (NO_CONNECTOR, *DENIED):
+        if error.code not in (NO_CONNECTOR, *_ACCESS_DENIED):
             raise
-        return ConnectorInfo(error=error)
-    reply = decode(text, dict[str, object])
-    return ConnectorInfo(Version.parse(reply.get("connector")), str(reply.get("user") or ""))
+        return _ConnectorStatus(error=error)
+    reply = decode_json(text, dict[str, object])
+    return _ConnectorStatus(Version.parse(reply.get("connector")), str(reply.get("user") or ""))
 
 
 def install(
     project: Project,
     request: InstallRequest,
     confirm: Confirm,
-    say: Callable[[str], object],
+    log: Callable[[str], object],
     control: RunControl | None = None,
     secret: str | None = None,
 ) -> Installation:
-    """`say` is told of each step as it begins. `secret` stands in for the stored one."""
+    """`log` gets a sentence as each step begins. `secret` is used in place of the stored one."""
     control = control or RunControl()
-    # The clients that this opens then sign in once between them.
+    # With a shared token cache, the clients that are opened here sign in only once.
     project = replace(project, tokens={})
-    candidate = choose(Builder(project, request.choice, control, say, secret))
-    online = is_online(project.settings.source)
+    candidate = choose_candidate(AppBuilder(project, request.choice, control, log, secret))
+    online = is_online(project.settings.source.address)
     if request.assign_to and not (online and candidate.app.permission_set):
         reason = f"{candidate.app.name} has no permission set" if online else "this BC is on premises"
         raise InputError("connector.assign_to", f"--assign-to cannot be used: {reason}.", "Leave it out.")
     for note in candidate.notes:
-        say(note)
+        log(note)
 
     with ExitStack() as stack:
         source = stack.enter_context(open_source(project, control, secret))
@@ -141,22 +145,24 @@ def install(
         company = browsing_company(project, companies, request.company)
         if online:
             http = stack.enter_context(open_http(ManagementHttp, project, control, secret))
-            installer = OnlineInstaller(project, request, candidate, source, http, companies, company, confirm, say)
-            done = installer.install()
+            installer = _OnlineInstaller(project, request, candidate, source, http, companies, company, confirm, log)
+            result = installer.install()
         else:
-            done = _on_premises(project, candidate, source, company)
-        if done.status == "current" and isinstance(candidate.app, ShippedApp) and request.choice.id_base is not None:
-            done.next_steps.append("The installed app keeps the object ids that it has, so --id-base was not used.")
-        if candidate.app == CONNECTOR and done.status != "script":
-            say("Running the contract checks.")
-            done.checks = list(run_checks(lambda operation, members: source.call(operation, company.id, members)))
-    return done
+            result = _install_by_script(project, candidate, source, company)
+        if result.status == "current" and isinstance(candidate.app, ShippedApp) and request.choice.id_base is not None:
+            result.next_steps.append("The installed app keeps the object ids that it has, so --id-base was not used.")
+        if candidate.app == CONNECTOR and result.status != "script":
+            log("Running the contract checks.")
+            result.checks = list(run_checks(lambda operation, body: source.call(operation, company.id, body)))
+    return result
 
 
-def _on_premises(project: Project, candidate: Candidate, source: BusinessCentral, company: Company) -> Installation:
+def _install_by_script(
+    project: Project, candidate: Candidate, source: BusinessCentral, company: Company
+) -> Installation:
     app = candidate.app
-    installed = ask_connector(source, company).version if app == CONNECTOR else None
-    if installed and candidate.is_met_by(installed):
+    installed = _connector_status(source, company).version if app == CONNECTOR else None
+    if installed and candidate.is_satisfied_by(installed):
         return Installation(app.name, "current", str(installed))
     used = [installed] if installed else []
     candidate.prepare(installed, used)
@@ -165,18 +171,21 @@ def _on_premises(project: Project, candidate: Candidate, source: BusinessCentral
     steps: list[Wording] = [
         f"Copy {script} and {app.file_name}, which lies beside it, to BC's server. "
         "Run the script there in the Business Central Administration Shell, as an administrator.",
-        *candidate.effects,
+        *candidate.production_warnings,
     ]
     if app.permission_set:
-        steps.append(how_to_assign(project, app))
-    steps += further_steps(app, installed)
+        steps.append(_assignment_advice(project, app))
+    steps += _first_install_steps(app, installed)
     if app == CONNECTOR:
         steps.append(Remedy.TEST_CONNECTOR)
-    return Installation(app.name, "script", str(package.version), str(installed or ""), "", str(script), "", steps)
+    earlier_version = str(installed or "")
+    return Installation(app.name, "script", str(package.version), earlier_version, script=str(script), next_steps=steps)
 
 
 @dataclass
-class OnlineInstaller:
+class _OnlineInstaller:
+    """Deploys the app, assigns its permission set, and then waits for its web service."""
+
     project: Project
     request: InstallRequest
     candidate: Candidate
@@ -185,48 +194,49 @@ class OnlineInstaller:
     companies: Sequence[Company]
     company: Company
     confirm: Confirm
-    say: Callable[[str], object]
+    log: Callable[[str], object]
 
     def __post_init__(self) -> None:
         settings = self.project.settings.source
         self._app = self.candidate.app
-        self._apis: list[Api] = [AdminCenter(self.http, settings), Automation(self.http, settings, self.company)]
+        self._apis = (AdminCenterApi(self.http, settings), AutomationApi(self.http, settings, self.company))
         self._consent = Consent(settings.address.name, self.confirm)
-        self._permissions = Permissions(self.http, self.company)
+        self._permissions = PermissionSets(self.http, self.company)
 
     def install(self) -> Installation:
         # Both raise for a mistyped name, which must be found before anything is changed.
-        companies = self._companies_for_the_set()
+        companies = self._companies_to_assign()
         if self.request.assign_to:
             self._require_user(self.request.assign_to)
         deployed = self._deploy()
-        done = _installation(self._app, deployed)
+        result = _installation_of(self._app, deployed)
         if deployed.api:
-            self.say("The deployment has succeeded.")
-        info = ask_connector(self.source, self.company)
+            self.log("The deployment has succeeded.")
+        status = _connector_status(self.source, self.company)
         # A connector that answers shows that the account has its set, or one that includes it.
-        is_wanted = self._app != CONNECTOR or info.error is not None
-        not_assigned = ""
-        if self._app.permission_set and (is_wanted or self.request.assign_to):
-            done.assigned_to, not_assigned = self._assign(info, companies)
+        may_lack_set = self._app != CONNECTOR or status.error is not None
+        assignment_problem = ""
+        if self._app.permission_set and (may_lack_set or self.request.assign_to):
+            result.assigned_to, assignment_problem = self._assign(status, companies)
         if self._app == CONNECTOR:
-            self._await_connector(done, deployed, not_assigned)
-        if not_assigned and (self._app != CONNECTOR or self.request.assign_to):
-            done.next_steps.append(f"{not_assigned} {how_to_assign(self.project, self._app, self.request.assign_to)}")
+            self._await_connector(result, deployed, assignment_problem)
+        if assignment_problem and (self._app != CONNECTOR or self.request.assign_to):
+            advice = _assignment_advice(self.project, self._app, self.request.assign_to)
+            result.next_steps.append(f"{assignment_problem} {advice}")
         if deployed.api:
-            done.next_steps += further_steps(self._app, deployed.earlier_version)
-        return done
+            result.next_steps += _first_install_steps(self._app, deployed.earlier_version)
+        return result
 
-    def _deploy(self) -> Deployed:
+    def _deploy(self) -> DeploymentResult:
         # A connector that is current needs no right to manage apps.
-        installed = ask_connector(self.source, self.company).version if self._app == CONNECTOR else None
-        if installed and self.candidate.is_met_by(installed):
-            return Deployed(installed, installed, None)
+        installed = _connector_status(self.source, self.company).version if self._app == CONNECTOR else None
+        if installed and self.candidate.is_satisfied_by(installed):
+            return DeploymentResult(installed, installed, None)
         environment, minutes = self.http.address.name, self.request.wait_minutes
-        deployer = Deployer(self.candidate, environment, self._consent, self.http.control, self.say, minutes)
+        deployer = Deployer(self.candidate, environment, self._consent, self.http.control, self.log, minutes)
         return deployer.deploy(self._apis)
 
-    def _companies_for_the_set(self) -> list[str]:
+    def _companies_to_assign(self) -> list[str]:
         """The set that opens business data is given only for the companies that the project copies."""
         if self._app != READ_ONLY or not self.project.settings.source.companies:
             return []
@@ -234,65 +244,67 @@ class OnlineInstaller:
 
     def _require_user(self, name: str) -> None:
         try:
-            self._permissions.find(Holder(name))
+            self._permissions.find_user_id(Assignee(name))
         except BcdeskError as error:
             if error.code != "connector.not_assigned":
                 raise
             next_step = "Give the User Name that BC shows for the user or application, or leave --assign-to out."
             raise InputError("connector.assign_to", f"{error.what} Nothing was changed.", next_step) from None
 
-    def _assign(self, info: ConnectorInfo, companies: Sequence[str]) -> tuple[str, str]:
-        """Who now has the set, or else why it was not assigned."""
+    def _assign(self, status: _ConnectorStatus, companies: Sequence[str]) -> tuple[str, str]:
+        """Returns who now has the permission set, and why it was not assigned. One of the two texts is empty."""
         settings, name = self.project.settings.source, self._app.permission_set
-        if user_name := self.request.assign_to or info.user or (not settings.uses_entra and settings.user):
-            holder = Holder(user_name)
+        if user_name := self.request.assign_to or status.user:
+            assignee = Assignee(user_name)
+        elif settings.user and not settings.uses_entra:
+            assignee = Assignee(settings.user)
         elif settings.is_delegated:
-            holder = Holder(email=getattr(self.source.http.sign_in, "user", ""))
+            assignee = Assignee(email=getattr(self.source.http.sign_in, "user", ""))
         else:
             return "", "An application cannot look up its own user name in BC, so bcdesk has assigned nothing."
         try:
-            user_id = self._permissions.find(holder)
-            if lacking := self._permissions.lacking(user_id, self._app, companies):
-                self._consent.to_assign(self._apis, name)
-                self.say(f"Assigning the permission set {name} to {holder}.")
-            for company in lacking:
+            user_id = self._permissions.find_user_id(assignee)
+            if missing := self._permissions.companies_without_set(user_id, self._app, companies):
+                self._consent.require_for_assignment(self._apis, name)
+                self.log(f"Assigning the permission set {name} to {assignee}.")
+            for company in missing:
                 self._permissions.assign(user_id, self._app, company)
         except BcdeskError as error:
             if isinstance(error, Cancelled) or error.code == NOT_CONFIRMED:
                 raise
             return "", f"The permission set was not assigned. {error.what}"
-        return str(holder), ""
+        return str(assignee), ""
 
-    def _await_connector(self, done: Installation, deployed: Deployed, not_assigned: str) -> None:
+    def _await_connector(self, result: Installation, deployed: DeploymentResult, assignment_problem: str) -> None:
         """The web service and a new permission set may take a moment to be noticed."""
-        has_changed = deployed.api is not None or bool(done.assigned_to)
-        for look, _ in enumerate(pauses(self.http.control), 1):
-            info = ask_connector(self.source, self.company)
-            if info.version == deployed.version:
+        has_changed = deployed.api is not None or bool(result.assigned_to)
+        for attempt in polling_attempts(self.http.control):
+            status = _connector_status(self.source, self.company)
+            if status.version == deployed.version:
                 return
-            is_denied = info.error is not None and info.error.code in DENIED
-            if look >= _LOOKS_FOR_THE_SERVICE or not has_changed or (is_denied and not done.assigned_to):
+            is_denied = status.error is not None and status.error.code in _ACCESS_DENIED
+            if attempt >= _ATTEMPTS_TO_REACH_SERVICE or not has_changed or (is_denied and not result.assigned_to):
                 break
         installed = f"{self._app.name} {deployed.version} is installed"
-        assigning = how_to_assign(self.project, CONNECTOR)
-        if info.error is None:
-            what = f"{installed}, but version {info.version} still answers."
+        advice = _assignment_advice(self.project, CONNECTOR)
+        if status.error is None:
+            what = f"{installed}, but version {status.version} still answers."
             raise BcdeskError("connector.not_serving", what, Remedy.WAIT_AND_TEST)
         if is_denied:
-            what = f"{installed}, but this account may not use it yet.\n{info.error.what}\n{not_assigned}".strip()
-            raise BcdeskError("connector.no_permission_set", what, sentences(assigning, Remedy.TEST_CONNECTOR))
+            what = f"{installed}, but this account may not use it yet.\n{status.error.what}\n{assignment_problem}"
+            raise BcdeskError("connector.no_permission_set", what.strip(), sentences(advice, Remedy.TEST_CONNECTOR))
         raise BcdeskError(
             "connector.not_serving",
-            f"{installed}, but its web service does not answer. {not_assigned}".strip(),
+            f"{installed}, but its web service does not answer. {assignment_problem}".strip(),
             sentences(
                 "On BC's page Web Services, see that the codeunit bcdesk Service is published as bcdesk.",
-                assigning,
+                advice,
                 Remedy.TEST_CONNECTOR,
             ),
         )
 
 
-def _installation(app: AlApp, deployed: Deployed) -> Installation:
+def _installation_of(app: AlApp, deployed: DeploymentResult) -> Installation:
     if deployed.api is None:
         return Installation(app.name, "current", str(deployed.version))
     if deployed.earlier_version is None:

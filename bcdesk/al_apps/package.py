@@ -8,16 +8,16 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from bcdesk.al_apps.apps import APPS, AlApp
-from bcdesk.al_apps.folder import objects_in
+from bcdesk.al_apps.folder import declared_objects
 from bcdesk.al_apps.versions import Version
 from bcdesk.files.paths import reason, refuse_device
 from bcdesk.model.errors import InputError
 
 MAX_BYTES = 50 * 1024 * 1024
-"""The most that the admin center takes."""
+"""The admin center takes no larger file."""
 
 _MAX_UNPACKED = 4 * MAX_BYTES
-_UNREADABLE = (
+_READ_ERRORS = (
     zipfile.BadZipFile,
     zlib.error,
     EOFError,
@@ -46,9 +46,9 @@ def read_package_file(path: Path) -> AppPackage:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise _wrong(f"{path} cannot be read: {reason(error)}.", "Check the path.") from None
+        raise _package_error(f"{path} cannot be read: {reason(error)}.", "Check the path.") from None
     if len(content) > MAX_BYTES:
-        raise _wrong(f"{path} is larger than the 50 MB that BC takes.", "Check that it is the right file.")
+        raise _package_error(f"{path} is larger than the 50 MB that BC takes.", "Check that it is the right file.")
     return read_package(content, str(path))
 
 
@@ -61,17 +61,17 @@ def read_package(content: bytes, label: str) -> AppPackage:
             if sum(entry.file_size for entry in archive.infolist()) > _MAX_UNPACKED:
                 raise ValueError("too large")
             (manifest,) = ElementTree.fromstring(archive.read("NavxManifest.xml")).iterfind("{*}App")
-            app_id, name, publisher = (manifest.attrib[each] for each in ("Id", "Name", "Publisher"))
+            app_id, name, publisher = (manifest.attrib[key] for key in ("Id", "Name", "Publisher"))
             app, version = APPS.get(app_id.lower()), Version.parse(manifest.attrib["Version"])
             if version is None:
                 raise ValueError("no version")
             if app is None:
                 next_step = "Install other apps in the admin center, or with PowerShell."
-                raise _wrong(f"{label} holds {name[:250]!r}, which is not one of bcdesk's apps.", next_step)
+                raise _package_error(f"{label} holds {name[:250]!r}, which is not one of bcdesk's apps.", next_step)
             _require_web_service(archive, app, label)
-    except _UNREADABLE:
+    except _READ_ERRORS:
         next_step = "Name an .app file that `bcdesk connector build` has written."
-        raise _wrong(f"{label} is not a compiled app, or is damaged.", next_step) from None
+        raise _package_error(f"{label} is not a compiled app, or is damaged.", next_step) from None
     return AppPackage(app, name, publisher, version, content)
 
 
@@ -81,16 +81,16 @@ def _require_web_service(archive: zipfile.ZipFile, app: AlApp, label: str) -> No
         return
     service, codeunit = app.web_service
     names = archive.namelist()
-    declared = [each for name in names if name.lower().endswith(".al") for each in objects_in(archive.read(name))]
-    ids = [str(each.id) for each in declared if (each.kind, each.name) == ("codeunit", codeunit.lower())]
+    objects = [item for name in names if name.lower().endswith(".al") for item in declared_objects(archive.read(name))]
+    ids = [str(item.id) for item in objects if (item.kind, item.name) == ("codeunit", codeunit.lower())]
     for name in names:
         if not (name.startswith("serv/") and name.lower().endswith(".xml")):
             continue
         for entry in ElementTree.fromstring(archive.read(name)).iter("TenantWebService"):
-            kind, number, called, published = (
+            kind, number, service_name, published = (
                 entry.findtext(tag, "").strip() for tag in ("ObjectType", "ObjectID", "ServiceName", "Published")
             )
-            if (kind, called, published) == ("CodeUnit", service, "true") and number in ids:
+            if (kind, service_name, published) == ("CodeUnit", service, "true") and number in ids:
                 return
     raise InputError(
         "connector.no_web_service",
@@ -100,5 +100,5 @@ def _require_web_service(archive: zipfile.ZipFile, app: AlApp, label: str) -> No
     )
 
 
-def _wrong(what: str, next_step: str) -> InputError:
+def _package_error(what: str, next_step: str) -> InputError:
     return InputError("connector.package", what, next_step)

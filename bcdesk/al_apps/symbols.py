@@ -14,9 +14,10 @@ from bcdesk.files.writing import atomic_replacement
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.project import Project
+from bcdesk.project.address import Address
 from bcdesk.secrets.store import source_secret
 
-FOLDER = ".alpackages"
+SYMBOLS_FOLDER = ".alpackages"
 
 _ODATA_PORT = 7048
 _DEVELOPER_PORT = 7049
@@ -32,15 +33,15 @@ class SymbolPackage:
     publisher: str
     name: str
     version: str
-    """In a request, the lowest version that will do."""
+    """In a request, this is the lowest version that will do."""
 
     @property
     def file_name(self) -> str:
-        # The name that Visual Studio Code gives it, so that the two never leave a package there twice.
+        # Visual Studio Code uses the same name, so a package that both have fetched is not stored twice.
         return re.sub(r"[^\w. -]", "_", f"{self.publisher}_{self.name}_{self.version}.app")
 
 
-_ROOTS = (SymbolPackage("Microsoft", "System", "22.0.0.0"), SymbolPackage("Microsoft", "Application", "22.0.0.0"))
+_BASE_PACKAGES = [SymbolPackage("Microsoft", name, "22.0.0.0") for name in ("System", "Application")]
 
 
 def fetch_symbols(
@@ -55,34 +56,39 @@ def fetch_symbols(
     Application is an empty shell, and the apps behind it differ between versions, so they are taken from its manifest.
     """
     source = project.settings.source
-    address = source.address
-    # Only the port may differ, so the secret reaches no other host than the one that it was stored for.
-    address = replace(address, port=port or (_DEVELOPER_PORT if address.port == _ODATA_PORT else address.port))
+    address = developer_address(source.address, port)
     settings = project.settings.model_copy(update={"source": source.model_copy(update={"url": str(address)})})
 
     fetched: dict[tuple[str, str], SymbolPackage] = {}
-    waiting = [*_ROOTS, *_dependencies(directory)]
+    queue = [*_BASE_PACKAGES, *_dependencies(directory)]
     with open_http(BcHttp, replace(project, settings=settings), control, secret or source_secret(source)) as http:
-        while waiting:
-            wanted = waiting.pop(0)
+        while queue:
+            wanted = queue.pop(0)
             if (wanted.publisher, wanted.name) in fetched:
                 continue
             if len(fetched) == _MAX_PACKAGES:
-                raise _failure(wanted, f"Application needs more than {_MAX_PACKAGES} packages.")
+                raise _fetch_error(wanted, f"Application needs more than {_MAX_PACKAGES} packages.")
             content = _download(http, wanted)
             package, dependencies = _read_manifest(content, wanted)
-            with atomic_replacement(directory / FOLDER / package.file_name) as scratch:
-                scratch.write_bytes(content)
+            with atomic_replacement(directory / SYMBOLS_FOLDER / package.file_name) as temporary:
+                temporary.write_bytes(content)
             fetched[wanted.publisher, wanted.name] = package
-            waiting += dependencies
+            queue += dependencies
     return list(fetched.values())
+
+
+def developer_address(odata: Address, port: int | None) -> Address:
+    """Only the port differs, so the secret reaches no other host than the one that it was stored for."""
+    if not port and odata.port == _ODATA_PORT:
+        port = _DEVELOPER_PORT
+    return replace(odata, port=port or odata.port)
 
 
 def _dependencies(directory: Path) -> list[SymbolPackage]:
     """A version key on another app's table needs that app's symbols."""
     try:
         listed = read_manifest(directory).get("dependencies", [])
-        return [SymbolPackage(*(str(each[member]) for member in ("publisher", "name", "version"))) for each in listed]
+        return [SymbolPackage(*(str(item[key]) for key in ("publisher", "name", "version"))) for item in listed]
     except (KeyError, TypeError):
         raise InputError(
             "connector.symbols",
@@ -98,9 +104,9 @@ def _download(http: BcHttp, wanted: SymbolPackage) -> bytes:
     except BcdeskError as error:
         # The advice that comes with these errors is about OData, which is another service.
         if error.code == "bc.not_found":
-            raise _failure(wanted, f"{http.address.root}/dev/packages does not have them.") from error
+            raise _fetch_error(wanted, f"{http.address.root}/dev/packages does not have them.") from error
         if error.code.startswith("bc.") and error.code not in ("bc.certificate", "bc.proxy"):
-            raise _failure(wanted, error.what) from error
+            raise _fetch_error(wanted, error.what) from error
         raise
 
 
@@ -109,15 +115,15 @@ def _read_manifest(content: bytes, wanted: SymbolPackage) -> tuple[SymbolPackage
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             manifest = ElementTree.fromstring(archive.read("NavxManifest.xml"))
-        (app,) = (each.attrib for each in manifest.iterfind("{*}App"))
-        needed = [each.attrib for each in manifest.iterfind("{*}Dependencies/{*}Dependency")]
+        (app,) = (element.attrib for element in manifest.iterfind("{*}App"))
+        needed = [element.attrib for element in manifest.iterfind("{*}Dependencies/{*}Dependency")]
         return (
             SymbolPackage(app["Publisher"], app["Name"], app["Version"]),
-            [SymbolPackage(each["Publisher"], each["Name"], each["MinVersion"]) for each in needed],
+            [SymbolPackage(item["Publisher"], item["Name"], item["MinVersion"]) for item in needed],
         )
     except (zipfile.BadZipFile, zlib.error, ElementTree.ParseError, KeyError, ValueError):
-        raise _failure(wanted, "The answer is not a symbol package.") from None
+        raise _fetch_error(wanted, "The answer is not a symbol package.") from None
 
 
-def _failure(wanted: SymbolPackage, cause: str) -> BcdeskError:
+def _fetch_error(wanted: SymbolPackage, cause: str) -> BcdeskError:
     return BcdeskError("connector.symbols", f"The symbols of {wanted.name} could not be fetched. {cause}", _NEXT_STEP)

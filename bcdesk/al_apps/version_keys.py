@@ -9,10 +9,11 @@ from pathlib import Path
 import msgspec
 
 from bcdesk.al_apps.apps import CUSTOMER_IDS, VERSION_KEYS, refuse_other_app
-from bcdesk.al_apps.folder import Update, al_files, earlier_id_base, read_record
+from bcdesk.al_apps.folder import FolderUpdate, al_files, earlier_id_base, read_export_record
 from bcdesk.al_apps.generated import (
     FIRST_SYSTEM_TABLE,
     MAX_TABLE_NAME,
+    GeneratedExport,
     dependency_note,
     is_quotable,
     plan_generated,
@@ -45,13 +46,13 @@ STANDARD_TABLES = {
     5802: "Value Entry",
     7312: "Warehouse Entry",
 }
-"""The large tables of the Base Application."""
+"""The large tables of the Base Application. AL extends a table by its name, and these need no look-up in BC."""
 
 _CHOICE = re.compile(r'\s*(?P<number>[0-9]{1,10})\s*(?:=\s*(?P<quote>"?)(?P<name>.*?)(?P=quote)\s*)?', re.DOTALL)
 
 ID_COUNT = 40
 
-_TEXTS = {
+_DESCRIPTIONS = {
     "brief": "Lets bcdesk find changed rows without reading whole tables.",
     "description": "Adds a key on SystemRowVersion to chosen tables. It holds no code and no data.",
 }
@@ -67,13 +68,13 @@ tableextension {id} "bcdesk Version Key {table}" extends {target}
     }}
 }}
 """
-_EMPTIED = """\
+_WITHOUT_KEY = """\
 // Table {table} no longer has the key. This stays, because an upgrade may not delete a published table extension.
 tableextension {id} "bcdesk Version Key {table}" extends {target}
 {{
 }}
 """
-_DECLARED = re.compile(
+_DECLARATION = re.compile(
     r'tableextension\s+([0-9]{1,9})\s+"bcdesk Version Key ([0-9]{1,10})"\s+extends\s+("[^"\n]+"|\w+)'
 )
 _FILE_NAME = re.compile(r"VersionKey([0-9]{1,10})\.TableExt\.al$")
@@ -82,133 +83,130 @@ _FILE_NAME = re.compile(r"VersionKey([0-9]{1,10})\.TableExt\.al$")
 def resolve_key_tables(choices: Sequence[str], look_up: Callable[[], Mapping[int, str]]) -> dict[int, str]:
     """Takes `17` or `17=G/L Entry`. Calls `look_up` only if a name is neither given nor standard."""
     given: dict[int, str | None] = {}
-    for number, name in map(_parsed, choices):
-        known = given.get(number) or STANDARD_TABLES.get(number)
-        if known and name and known.casefold() != name.casefold():
-            raise _wrong(f'Table {number} is "{known}", not "{name}".', "Check the number with `bcdesk tables`.")
-        given[number] = known or name
+    for number, name in map(_parse_choice, choices):
+        earlier = given.get(number) or STANDARD_TABLES.get(number)
+        if earlier and name and earlier.casefold() != name.casefold():
+            raise _input_error(
+                f'Table {number} is "{earlier}", not "{name}".', "Check the number with `bcdesk tables`."
+            )
+        given[number] = earlier or name
     missing = [number for number, name in given.items() if name is None]
-    found = _looked_up(missing, look_up) if missing else {}
-    tables = {number: name or _checked(number, found[number]) for number, name in given.items()}
+    names_in_bc = _look_up_names(missing, look_up) if missing else {}
+    tables = {number: name or _validate_name(number, names_in_bc[number]) for number, name in given.items()}
     if len({name.casefold() for name in tables.values()}) < len(tables):
-        raise _wrong("Two of the tables have the same name.", "Check their numbers with `bcdesk tables`.")
+        raise _input_error("Two of the tables have the same name.", "Check their numbers with `bcdesk tables`.")
     return tables
 
 
-def _parsed(choice: str) -> tuple[int, str | None]:
-    found = _CHOICE.fullmatch(choice)
-    if found is None:
-        raise _wrong(
+def _parse_choice(choice: str) -> tuple[int, str | None]:
+    match = _CHOICE.fullmatch(choice)
+    if match is None:
+        raise _input_error(
             f"--version-keys takes one table's number, not {choice!r}.",
             'Write --version-keys 17 or --version-keys 17="G/L Entry", once for each table.',
         )
-    number = int(found["number"])
+    number = int(match["number"])
     if not 0 < number < FIRST_SYSTEM_TABLE:
-        raise _wrong(f"Table {number} cannot be extended.", f"Choose tables from 1 to {FIRST_SYSTEM_TABLE - 1}.")
-    return number, None if found["name"] is None else _checked(number, found["name"])
+        raise _input_error(f"Table {number} cannot be extended.", f"Choose tables from 1 to {FIRST_SYSTEM_TABLE - 1}.")
+    return number, None if match["name"] is None else _validate_name(number, match["name"])
 
 
-def _checked(number: int, name: str) -> str:
+def _validate_name(number: int, name: str) -> str:
     if not is_quotable(name):
-        raise _wrong(
+        raise _input_error(
             f"{name!r} cannot be written as the name of table {number}.",
             f"Give its name, not its caption: 1 to {MAX_TABLE_NAME} characters on one line, with no quotation mark.",
         )
     return name
 
 
-def _looked_up(numbers: Sequence[int], look_up: Callable[[], Mapping[int, str]]) -> Mapping[int, str]:
+def _look_up_names(numbers: Sequence[int], look_up: Callable[[], Mapping[int, str]]) -> Mapping[int, str]:
     try:
-        found = look_up()
+        names = look_up()
     except Cancelled:
         raise
     except BcdeskError as error:
-        raise (InputError if isinstance(error, InputError) else BcdeskError)(
+        error_class = InputError if isinstance(error, InputError) else BcdeskError
+        raise error_class(
             error.code,
             f"The name of table {numbers[0]} could not be looked up. {error.what}",
             sentences(f'Give it as --version-keys {numbers[0]}="Its Name". Otherwise:', error.step),
         ) from error
     for number in numbers:
-        if number not in found:
-            raise _wrong(f"Business Central has no table {number}.", Remedy.LIST_TABLES)
-    return found
+        if number not in names:
+            raise _input_error(f"Business Central has no table {number}.", Remedy.LIST_TABLES)
+    return names
 
 
-def _wrong(what: str, next_step: Wording) -> InputError:
+def _input_error(what: str, next_step: Wording) -> InputError:
     return InputError("connector.version_keys", what, next_step)
 
 
-@dataclass(frozen=True)
-class KeysExport:
-    directory: Path
-    first_id: int
-    last_id: int
-    written: list[str]
-    tables: dict[int, str]
-    notes: list[str]
-
-
 class _Record(msgspec.Struct):
-    slots: dict[int, int] = {}
+    offsets: dict[int, int] = msgspec.field(name="slots", default_factory=dict)
 
 
 @dataclass(frozen=True)
-class _Earlier:
-    slots: dict[int, int]
-    """Each table's place in the id range, which it keeps for good."""
+class _EarlierExport:
+    offsets: dict[int, int]
+    """Each table's offset in the app's id range. BC requires a published extension to keep its id."""
     targets: dict[int, str]
     """What follows `extends`, for each table whose file is still there."""
 
 
 def keys_folder(connector: Path) -> Path:
-    """Beside the connector's folder, because the compiler takes in every .al file below a project."""
+    """The folder lies beside the connector's, because the compiler takes in every .al file below a project."""
     if connector.name in ("", ".."):
         connector = Path(os.path.normpath(connector.absolute()))
     return connector.parent / f"{connector.name}-keys"
 
 
 def plan_version_keys(
-    directory: Path, taken: range, tables: Mapping[int, str], id_base: int | None, force: bool
-) -> tuple[KeysExport, Update]:
-    """`taken` holds the connector's ids. A table of an earlier export that is not in `tables` loses its key."""
+    directory: Path, connector_ids: range, tables: Mapping[int, str], id_base: int | None, force: bool
+) -> tuple[GeneratedExport, FolderUpdate]:
+    """A table that had the key in an earlier export loses it unless it is in `tables`."""
     refuse_other_app(directory, VERSION_KEYS)
     earlier_base = earlier_id_base(directory, VERSION_KEYS.id)
-    ids = _ids(earlier_base if id_base is None else id_base, taken)
-    earlier = _read_earlier(directory, earlier_base or ids.start)
+    ids = _object_ids(earlier_base if id_base is None else id_base, connector_ids)
+    earlier = _read_earlier_export(directory, earlier_base or ids.start)
     targets = earlier.targets | {table: f'"{name}"' for table, name in tables.items()}
-    slots = _slots(sorted(targets), earlier.slots)
+    offsets = _assign_offsets(sorted(targets), earlier.offsets)
 
     sources, notes = {}, []
-    for table, slot in slots.items():
-        text = (_WITH_KEY if table in tables else _EMPTIED).format(table=table, id=ids[slot], target=targets[table])
+    for table, offset in offsets.items():
+        template = _WITH_KEY if table in tables else _WITHOUT_KEY
+        text = template.format(table=table, id=ids[offset], target=targets[table])
         if table not in tables:
             notes.append(f"Table {table} is not named, so it has no key in this version.")
         elif table not in STANDARD_TABLES:
             notes.append(dependency_note(table, tables[table]))
             text = f"// {notes[-1]}\n{text}"
         sources[f"src/bcdeskVersionKey{table}.TableExt.al"] = text
-    update = plan_generated(directory, VERSION_KEYS, ids, _TEXTS, sources, {"slots": slots}, force)
-    return KeysExport(directory, ids[0], ids[-1], list(update.changes), dict(tables), notes), update
+    update = plan_generated(directory, VERSION_KEYS, ids, _DESCRIPTIONS, sources, {"slots": offsets}, force)
+    return GeneratedExport(directory, ids[0], ids[-1], list(update.changes), dict(tables), notes), update
 
 
-def _read_earlier(directory: Path, id_base: int) -> _Earlier:
-    """The files count as well as the record, since either may have been lost or spoilt."""
+def _read_earlier_export(directory: Path, id_base: int) -> _EarlierExport:
+    """The files count as well as the record, since either may have been lost or damaged."""
     try:
-        slots = msgspec.convert(read_record(directory), _Record, str_keys=True).slots
+        offsets = msgspec.convert(read_export_record(directory), _Record, str_keys=True).offsets
     except msgspec.ValidationError:
-        slots = {}
+        offsets = {}
     targets = {}
     for name, content in al_files(directory).items():
-        if declared := _DECLARED.search(content.decode(errors="replace")):
+        if declared := _DECLARATION.search(content.decode(errors="replace")):
             table = int(declared[2])
-            slots.setdefault(table, int(declared[1]) - id_base)
+            offsets.setdefault(table, int(declared[1]) - id_base)
             targets[table] = declared[3]
-        elif (named := _FILE_NAME.search(name)) and (table := int(named[1])) in slots:
+        elif (named := _FILE_NAME.search(name)) and int(named[1]) in offsets:
+            # The file was edited beyond recognition, so only its name says which table it extends.
+            table = int(named[1])
             targets[table] = f'"{STANDARD_TABLES[table]}"' if table in STANDARD_TABLES else str(table)
-    return _Earlier({table: slot for table, slot in slots.items() if slot in range(ID_COUNT)}, targets)
+    return _EarlierExport({table: offset for table, offset in offsets.items() if offset in range(ID_COUNT)}, targets)
 
 
-def _ids(base: int | None, taken: range) -> range:
+def _object_ids(base: int | None, taken: range) -> range:
+    """By default the ids follow the connector's, which are `taken`, or precede them if there is no room."""
     if base is None:
         base = taken.stop if taken.stop + ID_COUNT <= CUSTOMER_IDS.stop else taken.start - ID_COUNT
     ids = range(base, base + ID_COUNT)
@@ -222,15 +220,15 @@ def _ids(base: int | None, taken: range) -> range:
     return ids
 
 
-def _slots(tables: list[int], earlier: Mapping[int, int]) -> dict[int, int]:
+def _assign_offsets(tables: list[int], earlier: Mapping[int, int]) -> dict[int, int]:
     if len(tables) > ID_COUNT:
         raise InputError(
             "connector.version_keys",
             f"The app has room for {ID_COUNT} tables, not {len(tables)}, counting those that once had the key.",
             "Choose the largest ones: a small table gains nothing from the key.",
         )
-    # The slot of a file that was deleted comes last, so that BC does not see one extension change its table.
+    # The offset of a deleted file is given out last, so that BC does not see one extension change its table.
     kept = {table: earlier[table] for table in tables if table in earlier}
     unused = set(range(ID_COUNT)) - set(kept.values())
-    free = iter(sorted(unused, key=lambda slot: (slot in earlier.values(), slot)))
+    free = iter(sorted(unused, key=lambda offset: (offset in earlier.values(), offset)))
     return {table: kept[table] if table in kept else next(free) for table in tables}

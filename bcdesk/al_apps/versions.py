@@ -16,18 +16,19 @@ class Version(NamedTuple):
 
     @classmethod
     def parse(cls, text: object) -> "Version | None":
-        found = re.fullmatch(r"([0-9]{1,10})\.([0-9]{1,10})\.([0-9]{1,10})\.([0-9]{1,10})", str(text))
-        return cls(*map(int, found.groups())) if found else None
+        match = re.fullmatch(r"([0-9]{1,10})\.([0-9]{1,10})\.([0-9]{1,10})\.([0-9]{1,10})", str(text))
+        return cls(*map(int, match.groups())) if match else None
 
     @property
     def source(self) -> tuple[int, int, int]:
+        """The version of the source code, which all its builds share."""
         return self.major, self.minor, self.patch
 
     def __str__(self) -> str:
         return ".".join(map(str, self))
 
 
-def next_build(source: Version, used: Iterable[Version]) -> Version:
+def next_build_version(source: Version, used: Iterable[Version]) -> Version:
     """A version above `source` and all that are `used`.
 
     BC refuses a second package with the same id and version, even after a failed deployment or from another tenant.

@@ -36,7 +36,7 @@ _CORRELATION = re.compile(r"CorrelationId:\s*([\w-]{1,64})\.?\s*\Z")
 OTHER_CAUSES_OF_401 = (
     "BC also answers 401 if the account has no permission for the company, or if an app fails while the company opens."
 )
-_REPORT = "Run `bcdesk connector test`, and report what it says."
+REPORT_ADVICE = "Run `bcdesk connector test`, and report what it says."
 _CONNECTOR_STEPS: dict[str, Wording] = {
     "protocol": Remedy.UPGRADE_CONNECTOR,
     "no_table": Remedy.LIST_TABLES,
@@ -127,10 +127,10 @@ def from_connector(text: str) -> BcdeskError:
     if found[1] == "marker_missing":
         return BcRestored()
     kind = InputError if found[1] in ("no_table", "refused") else BcdeskError
-    return kind(f"connector.{found[1]}", excerpt(found[2]), _CONNECTOR_STEPS.get(found[1], _REPORT))
+    return kind(f"connector.{found[1]}", excerpt(found[2]), _CONNECTOR_STEPS.get(found[1], REPORT_ADVICE))
 
 
-def unreadable(detail: object, next_step: str = _REPORT) -> BcdeskError:
+def unreadable(detail: object, next_step: str = REPORT_ADVICE) -> BcdeskError:
     return BcdeskError(UNREADABLE, f"Business Central's answer is not as expected: {excerpt(str(detail))}", next_step)
 
 

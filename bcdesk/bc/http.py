@@ -170,8 +170,9 @@ class BcHttp:
         return response
 
 
-def is_online(source: SourceSettings) -> bool:
-    return source.address.path[:1] == ("v2.0",)
+def is_online(address: Address) -> bool:
+    """Only Business Central online has addresses whose path starts with the gateway's version."""
+    return address.path[:1] == ("v2.0",)
 
 
 def open_http(

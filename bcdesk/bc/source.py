@@ -7,8 +7,8 @@ from typing import TypeVar
 import msgspec
 
 from bcdesk.bc import failures
-from bcdesk.bc.connector.calls import decode
 from bcdesk.bc.connector.client import Connector
+from bcdesk.bc.decoding import decode_json
 from bcdesk.bc.http import BcHttp
 from bcdesk.bc.odata.endpoints import Endpoints
 from bcdesk.bc.odata.feed import ODataFeed
@@ -186,7 +186,7 @@ def no_connector_error(*numbers: int) -> BcdeskError:
 def _decode_list(body: bytes, kind: type[T]) -> T:
     """The connector has no part in this answer, so testing it would not help."""
     try:
-        return decode(body, kind)
+        return decode_json(body, kind)
     except BcdeskError as error:
         next_step = "Check that url is the address of BC's OData services, and that no proxy answers in its place."
         raise BcdeskError(error.code, error.what, next_step) from None

@@ -8,7 +8,7 @@ import pytest
 
 from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS, ShippedApp
 from bcdesk.al_apps.export import export
-from bcdesk.al_apps.folder import LAUNCH, RECORD
+from bcdesk.al_apps.folder import EXPORT_RECORD, LAUNCH_FILE
 from bcdesk.model.errors import InputError
 
 READER = "src/bcdeskReader.Codeunit.al"
@@ -66,7 +66,7 @@ def test_not_even_force_puts_one_of_our_apps_over_another(tmp_path, first, secon
 
 def test_the_project_can_be_launched_from_vs_code(tmp_path):
     export(tmp_path / "new" / "folder")
-    targets = json.loads((tmp_path / "new" / "folder" / LAUNCH).read_text())["configurations"]
+    targets = json.loads((tmp_path / "new" / "folder" / LAUNCH_FILE).read_text())["configurations"]
     assert [(each["type"], each["environmentType"]) for each in targets] == [("al", "Sandbox"), ("al", "OnPrem")]
 
 
@@ -118,7 +118,7 @@ def test_one_edited_file_stops_the_whole_export_until_it_is_forced(tmp_path):
 def test_another_apps_folder_is_not_overwritten(tmp_path, record):
     (tmp_path / "app.json").write_text('{"name": "Payroll"}')
     if record is not None:
-        (tmp_path / RECORD).write_bytes(record)
+        (tmp_path / EXPORT_RECORD).write_bytes(record)
     with pytest.raises(InputError, match=r"app\.json"):
         export(tmp_path)
     assert (tmp_path / "app.json").read_text() == '{"name": "Payroll"}'
@@ -126,7 +126,7 @@ def test_another_apps_folder_is_not_overwritten(tmp_path, record):
 
 def test_launch_settings_and_added_files_survive_a_forced_export(tmp_path):
     export(tmp_path)
-    mine = {LAUNCH: b"{}", "src/Keys.TableExt.al": b"// mine"}
+    mine = {LAUNCH_FILE: b"{}", "src/Keys.TableExt.al": b"// mine"}
     for name, content in mine.items():
         (tmp_path / name).write_bytes(content)
     export(tmp_path, 50_000, force=True)
@@ -156,7 +156,7 @@ def export_with_short_file_names(folder, app, id_base=60_000):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(text.encode())
     digests = {name: hashlib.sha256(text.encode()).hexdigest() for name, text in sources.items()}
-    (folder / RECORD).write_text(json.dumps({"idBase": id_base, "files": digests}))
+    (folder / EXPORT_RECORD).write_text(json.dumps({"idBase": id_base, "files": digests}))
 
 
 def edit_one(folder):
@@ -165,7 +165,7 @@ def edit_one(folder):
 
 
 def lose_the_record(folder):
-    (folder / RECORD).unlink()
+    (folder / EXPORT_RECORD).unlink()
 
 
 def move_one(folder):
@@ -187,7 +187,9 @@ def test_renamed_files_leave_no_object_twice_and_the_ids_stay(tmp_path, app, mis
             export(tmp_path, app=app)
         assert contents(tmp_path) == before
     export(tmp_path, app=app, force=bool(mishaps))
-    found = {name: text.decode() for name, text in contents(tmp_path).items() if name not in (RECORD, LAUNCH)}
+    found = {
+        name: text.decode() for name, text in contents(tmp_path).items() if name not in (EXPORT_RECORD, LAUNCH_FILE)
+    }
     assert found == app.sources(60_000) | mine
 
 

@@ -68,7 +68,7 @@ def run(cli, project):
 @pytest.fixture
 def no_compiler(home, monkeypatch):
     """As with a real BC, which does not pack sources."""
-    monkeypatch.setattr(candidates.Builder, "_asks_the_demo", False)
+    monkeypatch.setattr(candidates.AppBuilder, "_asks_the_demo", False)
 
 
 def sent(bc, *operations):

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from bcdesk.al_apps.apps import VERSION_KEYS
 from bcdesk.al_apps.build import build
 from bcdesk.al_apps.export import export
-from bcdesk.al_apps.folder import RECORD
+from bcdesk.al_apps.folder import EXPORT_RECORD
 from bcdesk.al_apps.package import read_package_file
 from bcdesk.al_apps.version_keys import STANDARD_TABLES, resolve_key_tables
 from bcdesk.cli.connector import connector
@@ -81,12 +81,12 @@ def test_the_id_of_a_deleted_extension_is_given_out_last(tmp_path):
 def test_an_export_with_short_file_names_keeps_its_ids_and_has_no_object_twice(tmp_path, has_record):
     keys(tmp_path, 32, keys_id_base=60_000)
     folder = keys(tmp_path, 17, 32).directory
-    record = json.loads((folder / RECORD).read_text()) | {"revision": 1}
+    record = json.loads((folder / EXPORT_RECORD).read_text()) | {"revision": 1}
     for path in list(folder.glob("src/*.al")):
         renamed = path.rename(path.with_name(path.name.removeprefix("bcdesk")))
         del record["files"][f"src/{path.name}"]
         record["files"][f"src/{renamed.name}"] = hashlib.sha256(renamed.read_bytes()).hexdigest()
-    (folder / RECORD).write_text(json.dumps(record) if has_record else "")
+    (folder / EXPORT_RECORD).write_text(json.dumps(record) if has_record else "")
 
     keys(tmp_path, 17, 21, force=not has_record)
     assert sorted(path.name for path in folder.glob("src/*")) == [

@@ -8,19 +8,20 @@ from bcdesk.al_apps.contract.probe import (
     UNUSED_NUMBER,
     VERSION_FIELD,
     Json,
+    NoTestData,
     Row,
-    Sample,
     ServerProbe,
-    Untestable,
-    between,
-    comparable,
+    TableSample,
+    comparable_value,
     require,
     stored_types,
+    value_range,
+    version_range,
 )
 from bcdesk.bc.connector.protocol import Operation
 
 _NOT_IN_RANGES = ("TableFilter", "Media", "MediaSet")
-_TEXTS = ("Text", "Code")
+_TEXT_TYPES = ("Text", "Code")
 # bcdesk only compares these with a blank, which it writes as two quotes.
 _BLANK_ONLY = ("DateFormula", "RecordId")
 _ADDRESS_FORMATS, _LINE_POSITION = 725, 2
@@ -30,8 +31,8 @@ def range_values(probe: ServerProbe) -> str:
     """A value that was read must find its row again: cursors and lookups depend on that."""
     cases = _one_value_of_each_kind(probe)
     for name, (sample, no, value) in cases.items():
-        found = probe.rows(sample.request(between(no, value, value)))
-        _require_only(sample, no, value, found, f"A range on one {name} value in field {no} of {sample}")
+        found = probe.rows(sample.request(value_range(no, value, value)))
+        _require_exact_match(sample, no, value, found, f"A range on one {name} value in field {no} of {sample}")
     return ", ".join(sorted(cases)) + "."
 
 
@@ -39,30 +40,32 @@ def filter_values(probe: ServerProbe) -> str:
     """BC must take the value of a placeholder as it is, whatever the session's language and regional format."""
     cases = _one_value_of_each_kind(probe)
     for name, (sample, no, value) in list(cases.items()):
-        if sample.types[no] in _BLANK_ONLY or (sample.types[no] in _TEXTS and not _is_plain(value)):
+        if sample.types[no] in _BLANK_ONLY or (sample.types[no] in _TEXT_TYPES and not _is_literal(value)):
             del cases[name]
             continue
         found = probe.rows(sample.request(filters=[_filter(no, "%1", value)]))
-        _require_only(sample, no, value, found, f"A filter on one {name} value in field {no} of {sample}")
+        _require_exact_match(sample, no, value, found, f"A filter on one {name} value in field {no} of {sample}")
     covered = sorted(cases)
-    if _try_numbered_option(probe):
+    if _check_numbered_option(probe):
         covered.append("an Option whose names are numbers")
     return ", ".join(covered) + "."
 
 
-def _require_only(sample: Sample, no: int, value: object, found: list[Row], what: str) -> None:
+def _require_exact_match(sample: TableSample, no: int, value: object, found: list[Row], what: str) -> None:
     kind = sample.types[no]
-    require(all(each in found for each in sample.rows if sample.value(each, no) == value), f"{what} loses a row.")
-    others = {comparable(kind, sample.value(each, no)) for each in found} - {comparable(kind, value)}
+    require(all(row in found for row in sample.rows if sample.value(row, no) == value), f"{what} loses a row.")
+    others = {comparable_value(kind, sample.value(row, no)) for row in found} - {comparable_value(kind, value)}
     require(not others, f"{what} lets other values through.")
 
 
-def _one_value_of_each_kind(probe: ServerProbe) -> dict[str, tuple[Sample, int, Any]]:
-    cases: dict[str, tuple[int, Sample, int, Row]] = {}
+def _one_value_of_each_kind(probe: ServerProbe) -> dict[str, tuple[TableSample, int, Any]]:
+    cases: dict[str, tuple[int, TableSample, int, Row]] = {}
     for sample in probe.samples:
         for column, (no, kind) in enumerate(sample.types.items()):
+            if kind in _NOT_IN_RANGES:
+                continue
             variety = len({row[column] for row in sample.rows})
-            for row in sample.rows if kind not in _NOT_IN_RANGES else []:
+            for row in sample.rows:
                 name = f"blank {kind}" if row[column] in (None, "") else kind
                 if kind == "Date" and str(row[column]).startswith("C"):
                     name = "closing Date"
@@ -75,34 +78,36 @@ def _one_value_of_each_kind(probe: ServerProbe) -> dict[str, tuple[Sample, int, 
 def range_rules(probe: ServerProbe) -> str:
     for sample in probe.samples:
         ordered = sorted(sample.rows, key=sample.version)
-        low, middle, high = (str(sample.version(ordered[at])) for at in (0, 1, -1))
-        found = probe.rows(sample.request(between(VERSION_FIELD, low, middle), between(VERSION_FIELD, middle, high)))
+        low, middle, high = (str(sample.version(ordered[index])) for index in (0, 1, -1))
+        found = probe.rows(sample.request(version_range(low, middle), version_range(middle, high)))
         require(found == [ordered[1]], f"Two ranges on one field of {sample} must both hold.")
-        found = probe.rows(sample.request(between(VERSION_FIELD, high, low)))
+        found = probe.rows(sample.request(version_range(high, low)))
         require(not found, f"A range on {sample} that runs backwards must match nothing.")
-        for no in [no for no, kind in sample.types.items() if kind in ("Text", "Code")][:1]:
-            found = probe.rows(sample.request(between(no, "*", "*")))
+        if text_fields := [no for no, kind in sample.types.items() if kind in _TEXT_TYPES]:
+            no = text_fields[0]
+            found = probe.rows(sample.request(value_range(no, "*", "*")))
             require(all(sample.value(row, no) == "*" for row in found), f"In a range on {sample}, * is a wildcard.")
     return "Ranges combine, may be empty and take * literally."
 
 
 def views(probe: ServerProbe) -> str:
-    cases: dict[str, tuple[Sample, int, list[int]]] = {}
+    cases: dict[str, tuple[TableSample, int, list[int]]] = {}
     for sample in probe.samples:
         for no, kind in sample.types.items():
             if kind in ("Integer", "Option") and kind not in cases:
-                present = sorted({sample.value(row, no) for row in sample.rows})
-                if len(present) > 1:
-                    cases[kind] = (sample, no, present)
+                distinct = sorted({sample.value(row, no) for row in sample.rows})
+                if len(distinct) > 1:
+                    cases[kind] = (sample, no, distinct)
     if not cases:
-        raise Untestable("No sampled table has an Integer or Option field with two different values.")
-    for sample, no, present in cases.values():
-        lowest, highest = present[0], present[-1]
+        raise NoTestData("No sampled table has an Integer or Option field with two different values.")
+    for sample, no, distinct in cases.values():
+        lowest, highest = distinct[0], distinct[-1]
         expected = [row for row in sample.rows if sample.value(row, no) == highest]
         constant, span = f"WHERE(Field{no}=0({highest}))", f"WHERE(Field{no}=1({lowest}..{highest}))"
         what = f"field {no} of {sample}"
-        for view, own in ((constant, between(no, lowest, highest)), (span, between(no, highest, highest))):
-            require(probe.rows(sample.request(own, view=view)) == expected, f"A view and a range on {what} must hold.")
+        for view, low in ((constant, lowest), (span, highest)):
+            found = probe.rows(sample.request(value_range(no, low, highest), view=view))
+            require(found == expected, f"A view and a range on {what} must hold.")
         found = probe.rows(sample.request(view=constant, order="version"))
         require(found == sorted(expected, key=sample.version), f"A view on {what} must hold in version order too.")
         require(_counts(probe, [sample.selection() | {"view": constant}]) == [len(expected)], "Counts ignores a view.")
@@ -112,7 +117,7 @@ def views(probe: ServerProbe) -> str:
 
 
 def wrong_views(probe: ServerProbe) -> str:
-    """BC passes over these without a word, which would copy rows that were meant to stay behind."""
+    """BC silently ignores these, so rows that were meant to be left out would be copied."""
     sample = probe.samples[0]
     cases: list[tuple[str, str, Json]] = [
         ("no_field", "A view on a missing field", {"view": f"WHERE(Field{UNUSED_NUMBER}=0(1))"}),
@@ -123,8 +128,8 @@ def wrong_views(probe: ServerProbe) -> str:
         ("no_field", "A filter on a missing field", {"filters": [_filter(UNUSED_NUMBER, "1")]}),
         ("request", "An empty filter", {"filters": [_filter(VERSION_FIELD, "")]}),
     ]
-    for code, what, members in cases:
-        probe.refuses(code, what, Operation.ROWS, sample.request(maxRows=1, **members))
+    for code, what, options in cases:
+        probe.require_refusal(code, what, Operation.ROWS, sample.request(maxRows=1, **options))
     return f"{len(cases)} views and filters that BC would ignore were refused."
 
 
@@ -153,20 +158,20 @@ def filter_rules(probe: ServerProbe) -> str:
 
 def filter_texts(probe: ServerProbe) -> str:
     for sample in probe.samples:
-        for no in (no for no, kind in sample.types.items() if kind in _TEXTS):
+        for no in (no for no, kind in sample.types.items() if kind in _TEXT_TYPES):
             texts = {sample.value(row, no) for row in sample.rows}
-            fit = sorted(text for text in texts if _is_plain(text) and text == text.strip())
-            if not fit or len(texts) < 2:
+            literals = sorted(text for text in texts if _is_literal(text) and text == text.strip())
+            if not literals or len(texts) < 2:
                 continue
             # Nothing between quotes is an operator or a placeholder.
-            expression = "'{}'|'(%1|#2)'".format(fit[0].replace("'", "''"))
+            expression = "'{}'|'(%1|#2)'".format(literals[0].replace("'", "''"))
             found = probe.rows(sample.request(filters=[_filter(no, expression)]))
-            _require_only(sample, no, fit[0], found, f"A quoted text in a filter on field {no} of {sample}")
+            _require_exact_match(sample, no, literals[0], found, f"A quoted text in a filter on field {no} of {sample}")
             return f"Quotes, parentheses and placeholders, in field {no} of {sample}."
-    raise Untestable("No sampled table has a Text or Code field with two different values.")
+    raise NoTestData("No sampled table has a Text or Code field with two different values.")
 
 
-def _try_numbered_option(probe: ServerProbe) -> bool:
+def _check_numbered_option(probe: ServerProbe) -> bool:
     """The members of this field are named 1 to 8, at the ordinals 0 to 7. Few companies have rows in its table."""
     [table] = probe.call(Operation.FIELDS, {"tables": [_ADDRESS_FORMATS]})["tables"]
     if not (table.get("readable") and stored_types(table).get(_LINE_POSITION) == "Option"):
@@ -184,8 +189,8 @@ def _filter(field: int, expression: str, *values: object) -> Json:
     return {"field": field, "expression": expression, "values": list(values)}
 
 
-def _is_plain(text: str) -> bool:
-    """Neither blank nor a pattern."""
+def _is_literal(text: str) -> bool:
+    """Whether a filter takes the text as it is, which it does unless the text is blank or a pattern."""
     return bool(text) and not any(sign in text for sign in "@*?")
 
 
@@ -195,7 +200,7 @@ def lookups(probe: ServerProbe) -> str:
         require(_lookup(probe, sample.request(), [ID_FIELD], wanted) == sample.rows, f"SystemIds miss in {sample}.")
         keys = [sample.key(row) for row in sample.rows]
         newest = max(sample.rows, key=sample.version)
-        older = between(VERSION_FIELD, "0", str(sample.version(newest) - 1))
+        older = version_range(0, sample.version(newest) - 1)
         found = _lookup(probe, sample.request(older), sample.table["key"], keys)
         expected = [row for row in sample.rows if row is not newest]
         require(found == expected, f"A lookup by key in {sample} must give the rows inside its selection, and no more.")
@@ -212,7 +217,7 @@ def counts(probe: ServerProbe) -> str:
     selections: list[Json] = [{"table": UNUSED_NUMBER}]
     expected: list[object] = []
     for sample in probe.samples:
-        older = between(VERSION_FIELD, "0", str(max(map(sample.version, sample.rows)) - 1))
+        older = version_range(0, max(map(sample.version, sample.rows)) - 1)
         selections += [sample.selection(), sample.selection(older)]
         expected += [len(sample.rows), len(sample.rows) - 1]
     missing, *found = _counts(probe, selections)
@@ -222,7 +227,7 @@ def counts(probe: ServerProbe) -> str:
     return f"{len(selections)} selections in one request."
 
 
-def _ids(sample: Sample) -> list[Row]:
+def _ids(sample: TableSample) -> list[Row]:
     return [[sample.value(row, ID_FIELD)] for row in sample.rows]
 
 
@@ -236,10 +241,10 @@ def _lookup(probe: ServerProbe, request: Json, by: list[int], wanted: list[Row])
     return rows
 
 
-def _counts(probe: ServerProbe, selections: list[Json], **members: object) -> list[object]:
+def _counts(probe: ServerProbe, selections: list[Json], **options: object) -> list[object]:
     found: list[object] = []
     while rest := selections[len(found) :]:
-        items = probe.call(Operation.COUNTS, {"selections": rest, **members})["counts"]
+        items = probe.call(Operation.COUNTS, {"selections": rest, **options})["counts"]
         require(0 < len(items) <= len(rest), f"Counts gave {len(items)} items for {len(rest)} selections.")
         found += [item["error"] if "error" in item else item["count"] for item in items]
     return found

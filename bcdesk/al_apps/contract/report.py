@@ -1,6 +1,6 @@
 """A report of how a live BC answered the contract checks, and how fast, for a user to send to bcdesk's maintainers.
 
-It must hold no business data. So no text from BC or from the project is copied into it: every member is a number, a
+It must hold no business data. So no text from BC or from the project is copied into it: every value is a number, a
 Boolean, a version made of digits, or a word from bcdesk's own code.
 """
 
@@ -16,7 +16,8 @@ from typing import Any
 import httpx
 
 from bcdesk import __version__
-from bcdesk.al_apps.contract.runner import MALFORMED, CheckResult, cause_of
+from bcdesk.al_apps.contract.probe import version_range
+from bcdesk.al_apps.contract.runner import MALFORMED_REPLY_ERRORS, CheckResult, cause_of
 from bcdesk.al_apps.folder import json_text
 from bcdesk.al_apps.versions import Version
 from bcdesk.bc.connector.client import Connector
@@ -25,7 +26,7 @@ from bcdesk.bc.http import BcHttp, is_online
 from bcdesk.bc.reply_limits import TRANSFER, Transfer
 from bcdesk.files.writing import require_writable, write_text
 from bcdesk.model.errors import BcdeskError, Cancelled, InputError
-from bcdesk.model.tables import ROW_VERSION, Company, Table
+from bcdesk.model.tables import Company, Table
 from bcdesk.project import SourceSettings
 
 FORMAT = 1
@@ -41,7 +42,7 @@ class _Exchange:
     status: int
     seconds: float
     sent_bytes: int
-    """As they came over the network."""
+    """The size on the network, which is smaller than the unpacked size if the reply was compressed."""
     unpacked_bytes: int
     is_gzip: bool
 
@@ -78,60 +79,62 @@ def write_report(
     path: Path, settings: SourceSettings, http: TimedHttp, company: Company, checks: Sequence[CheckResult]
 ) -> None:
     """`http` has made the checks' requests. This adds a few of its own, to time reading and counting."""
-    requests = _requests(http.exchanges)
+    requests = _summarize_requests(http.exchanges)
     source = Connector(http, settings.page_rows)
     info = source.call(Operation.INFO, company.id, {})
     report = {
         "format": FORMAT,
         "bcdesk": __version__,
         "system": sys.platform,
-        "online": is_online(settings),
+        "online": is_online(settings.address),
         "auth": settings.auth,
         "connector": str(Version.parse(info.get("connector")) or ""),
         "application": str(Version.parse(info.get("application")) or ""),
-        "checks": [{"name": each.name, "outcome": each.outcome, "cause": each.cause} for each in checks],
+        "checks": [{"name": check.name, "outcome": check.outcome, "cause": check.cause} for check in checks],
         "requests": requests,
-        "speed": _speed(source, http, company),
+        "speed": _measure_speed(source, http, company),
     }
     write_text(path, json_text(report))
 
 
-def _requests(exchanges: Sequence[_Exchange]) -> dict[str, object]:
+def _summarize_requests(exchanges: Sequence[_Exchange]) -> dict[str, object]:
     summary: dict[str, object] = {}
     for operation in Operation:
-        if own := [each for each in exchanges if each.operation is operation]:
+        if matching := [exchange for exchange in exchanges if exchange.operation is operation]:
             summary[operation] = {
-                "statuses": dict(sorted(Counter(each.status for each in own).items())),
-                "median_seconds": round(statistics.median(each.seconds for each in own), 4),
-                "longest_seconds": round(max(each.seconds for each in own), 4),
+                "statuses": dict(sorted(Counter(exchange.status for exchange in matching).items())),
+                "median_seconds": round(statistics.median(exchange.seconds for exchange in matching), 4),
+                "longest_seconds": round(max(exchange.seconds for exchange in matching), 4),
             }
     return summary
 
 
-def _speed(source: Connector, http: TimedHttp, company: Company) -> dict[str, object]:
-    """What could be measured before anything failed is kept."""
+def _measure_speed(source: Connector, http: TimedHttp, company: Company) -> dict[str, object]:
+    """Times the first readable table that has rows. After an error, it keeps what was measured until then."""
     speed: dict[str, object] = {}
     try:
         described = source.describe(company, _TABLES_TO_TIME)
         for number in _TABLES_TO_TIME:
             table = described[number]
-            if isinstance(table, Table) and table.readable and (reading := _time_reading(source, http, company, table)):
+            if not (isinstance(table, Table) and table.readable):
+                continue
+            if reading := _time_reading(source, http, company, table):
                 speed |= {"table": number, "reading": reading}
                 speed["count"] = _time_count(source, http, company, {"table": number})
-                bound = source.call(Operation.INFO, company.id, {})["bound"]
-                below_bound = {"table": number, "ranges": [{"field": ROW_VERSION, "from": "0", "to": bound}]}
-                speed["count_by_version"] = _time_count(source, http, company, below_bound)
+                watermark = source.call(Operation.INFO, company.id, {})["bound"]
+                committed_rows = {"table": number, "ranges": [version_range(0, watermark)]}
+                speed["count_by_version"] = _time_count(source, http, company, committed_rows)
                 return speed
         speed["cause"] = "no_table_with_rows"
     except Cancelled:
         raise
-    except (BcdeskError, *MALFORMED) as error:
+    except (BcdeskError, *MALFORMED_REPLY_ERRORS) as error:
         speed["cause"] = cause_of(error)
     return speed
 
 
 def _time_reading(source: Connector, http: TimedHttp, company: Company, table: Table) -> dict[str, object] | None:
-    """Reads the first pages with the fields that a load takes by default. None if the table is empty."""
+    """Reads the first pages with the fields that a load takes by default. Returns None if the table is empty."""
     fields = [field.no for field in table.fields if not field.left_out]
     request: dict[str, object] = {"table": table.id, "fields": fields, "maxRows": source.page_rows}
     rows, pages = 0, []
@@ -148,19 +151,19 @@ def _time_reading(source: Connector, http: TimedHttp, company: Company, table: T
     return {
         "fields": len(fields),
         "pages": len(pages),
-        "rows": _roughly(rows),
-        "rows_per_second": _roughly(rows / seconds),
-        "bytes_per_second": _roughly(sum(page.unpacked_bytes for page in pages) / seconds),
-        "sent_bytes_per_second": _roughly(sum(page.sent_bytes for page in pages) / seconds),
+        "rows": _round_to_two_digits(rows),
+        "rows_per_second": _round_to_two_digits(rows / seconds),
+        "bytes_per_second": _round_to_two_digits(sum(page.unpacked_bytes for page in pages) / seconds),
+        "sent_bytes_per_second": _round_to_two_digits(sum(page.sent_bytes for page in pages) / seconds),
         "gzip": all(page.is_gzip for page in pages),
     }
 
 
 def _time_count(source: Connector, http: TimedHttp, company: Company, selection: dict[str, Any]) -> dict[str, object]:
     (counted,) = source.call(Operation.COUNTS, company.id, {"selections": [selection]})["counts"]
-    return {"rows": _roughly(int(counted["count"])), "seconds": round(http.exchanges[-1].seconds, 4)}
+    return {"rows": _round_to_two_digits(int(counted["count"])), "seconds": round(http.exchanges[-1].seconds, 4)}
 
 
-def _roughly(number: float) -> int:
+def _round_to_two_digits(number: float) -> int:
     """Two digits say how large a table is, without giving its exact number of entries."""
     return int(float(f"{number:.2g}"))

@@ -9,7 +9,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from bcdesk.al_apps.contract import checks_rows, checks_selections, checks_service
-from bcdesk.al_apps.contract.probe import Broken, Call, ServerProbe, Untestable
+from bcdesk.al_apps.contract.probe import Call, NoTestData, ProtocolViolation, ServerProbe
 from bcdesk.bc.connector.protocol import Operation
 from bcdesk.model.errors import BcdeskError, Cancelled
 
@@ -43,8 +43,8 @@ CHECKS: dict[str, Callable[[ServerProbe], str]] = {
     )
 }
 
-# What reading a reply of the wrong shape raises. The checks index replies freely and leave the verdict to this module.
-MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
+# The checks index replies freely, so a reply of the wrong shape raises one of these, which counts as a failure.
+MALFORMED_REPLY_ERRORS = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
 # BC's text supplies the second half of such a code, so only those that the protocol defines are repeated.
 _CONNECTOR_CODES = {
     f"connector.{code}"
@@ -72,23 +72,23 @@ class CheckResult:
     name: str
     outcome: CheckStatus
     detail: str
-    """For the person who runs the checks. It may quote BC, and so hold business data."""
+    """This is for the person who runs the checks. It may quote BC, and so hold business data."""
     cause: str = ""
-    """Of a failure, from `cause_of`."""
+    """A failed check has the text from `cause_of` here, which holds no business data."""
 
 
-def run_checks(call: Call) -> Iterator[CheckResult]:
+def run_checks(call: Call, names: Iterable[str] | None = None) -> Iterator[CheckResult]:
     """Yields each check's result as it ends. `call` makes one request in one company.
 
     A server that cannot be reached, or has no connector, raises its error instead of failing every check with it.
     """
     call(Operation.INFO, {})
     probe = ServerProbe(call)
-    for name in CHECKS:
-        result = _run(name, probe)
+    for name in names or CHECKS:
+        result = _run_check(name, probe)
         if result.outcome is CheckStatus.FAIL and _rows_changed(probe):
             # People keep working in a live company, so a failure counts only once it repeats on fresh samples.
-            result = _run(name, probe)
+            result = _run_check(name, probe)
         yield result
 
 
@@ -97,34 +97,33 @@ def summarize_checks(results: Iterable[CheckResult]) -> str:
     return f"{counts[CheckStatus.PASS]} passed, {counts[CheckStatus.FAIL]} failed, {counts[CheckStatus.SKIP]} skipped."
 
 
-def _run(name: str, probe: ServerProbe) -> CheckResult:
+def _run_check(name: str, probe: ServerProbe) -> CheckResult:
     try:
         return CheckResult(name, CheckStatus.PASS, CHECKS[name](probe))
-    except Untestable as reason:
+    except NoTestData as reason:
         return CheckResult(name, CheckStatus.SKIP, str(reason))
     except Cancelled:
         raise
-    except (Broken, BcdeskError) as fault:
-        return CheckResult(name, CheckStatus.FAIL, str(fault), cause_of(fault))
-    except MALFORMED as fault:
-        return CheckResult(
-            name, CheckStatus.FAIL, f"A reply does not have the protocol's shape: {fault!r}.", cause_of(fault)
-        )
+    except (ProtocolViolation, BcdeskError) as error:
+        return CheckResult(name, CheckStatus.FAIL, str(error), cause_of(error))
+    except MALFORMED_REPLY_ERRORS as error:
+        detail = f"A reply does not have the protocol's shape: {error!r}."
+        return CheckResult(name, CheckStatus.FAIL, detail, cause_of(error))
 
 
-def cause_of(fault: Exception) -> str:
+def cause_of(error: Exception) -> str:
     """The kind of a failure and the lines of the checks that met it, with nothing of its message."""
-    kind = type(fault).__name__
-    if isinstance(fault, BcdeskError):
-        is_unknown = fault.code.startswith("connector.") and fault.code not in _CONNECTOR_CODES
-        kind = "connector.unknown" if is_unknown else fault.code
-    frames = [(Path(frame.filename), frame.lineno) for frame in traceback.extract_tb(fault.__traceback__)]
-    places = [f"{path.name}:{line}" for path, line in frames if path.name.startswith(("checks_", "probe", "report"))]
-    return " ".join([kind, *places])
+    kind = type(error).__name__
+    if isinstance(error, BcdeskError):
+        is_unknown = error.code.startswith("connector.") and error.code not in _CONNECTOR_CODES
+        kind = "connector.unknown" if is_unknown else error.code
+    frames = [(Path(frame.filename), frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    lines = [f"{path.name}:{line}" for path, line in frames if path.name.startswith(("checks_", "probe", "report"))]
+    return " ".join([kind, *lines])
 
 
 def _rows_changed(probe: ServerProbe) -> bool:
     # If the samples cannot be read again, the failure that is already known stands.
-    with suppress(Broken, BcdeskError, *MALFORMED):
+    with suppress(ProtocolViolation, BcdeskError, *MALFORMED_REPLY_ERRORS):
         return probe.resample()
     return False

@@ -1,19 +1,19 @@
 """The admin center's API, which Microsoft recommends for uploads."""
 
-from typing import Literal
 from urllib.parse import quote
 
 import msgspec
 
 from bcdesk.al_apps.apps import AlApp
-from bcdesk.al_apps.online.api import Deployment, Listing, ManagementHttp, Refusal, State, Unconfirmed, decoded
+from bcdesk.al_apps.online.api import AppDeployment, ChangeUnconfirmed, DeploymentState, ManagementHttp, RequestRefused
 from bcdesk.al_apps.package import AppPackage
 from bcdesk.al_apps.versions import Version
+from bcdesk.bc.decoding import ODataList
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project import SourceSettings
 
 _PERMISSION = "AdminCenter.ReadWrite.All"
-_STATES: dict[str, State] = {
+_STATES: dict[str, DeploymentState] = {
     "scheduled": "scheduled",
     "running": "running",
     "succeeded": "succeeded",
@@ -43,14 +43,14 @@ class _Operation(msgspec.Struct, rename="camel"):
     error_message: str | None = None
     target_app_version: str | None = None
     target_version: str | None = None
-    """What the list of operations calls the upload's targetAppVersion."""
+    """The list of operations gives targetAppVersion under this name."""
     value: list["_Operation"] = []
 
 
-class AdminCenter:
-    key: Literal["admin_center", "automation"] = "admin_center"
+class AdminCenterApi:
+    key = "admin_center"
     name = "the admin center's API"
-    where_to_look = "the environment's Operations page in the admin center"
+    status_page = "the environment's Operations page in the admin center"
 
     def __init__(self, http: ManagementHttp, source: SourceSettings) -> None:
         self._http = http
@@ -59,41 +59,41 @@ class AdminCenter:
 
     def environment_type(self) -> str:
         environment = self._http.read(self._root, _Environment)
-        return next(iter(environment.value), environment).type
+        return environment.value[0].type if environment.value else environment.type
 
     def installed_version(self, app: AlApp) -> Version | None:
-        listed = self._http.read(f"{self._root}/apps", Listing[_App]).value
-        return next(
-            (Version.parse(each.version) for each in listed if (each.app_id or each.id).lower() == app.id), None
-        )
+        for installed in self._http.read(f"{self._root}/apps", ODataList[_App]).value:
+            if (installed.app_id or installed.id).lower() == app.id:
+                return Version.parse(installed.version)
+        return None
 
-    def deployments(self, app: AlApp) -> list[Deployment]:
+    def deployments(self, app: AlApp) -> list[AppDeployment]:
         try:
-            listed = self._http.read(f"{self._root}/apps/{app.id}/operations", Listing[_Operation]).value
-        except Refusal as refusal:
-            # An app that the environment has never had.
+            operations = self._http.read(f"{self._root}/apps/{app.id}/operations", ODataList[_Operation]).value
+        except RequestRefused as refusal:
+            # The environment has never had this app.
             if refusal.status == 404:
                 return []
             raise
-        listed.sort(key=lambda each: each.created_on or "", reverse=True)
-        return [self._deployment(each) for each in listed if each.type.lower() != "uninstall"]
+        operations.sort(key=lambda operation: operation.created_on or "", reverse=True)
+        return [self._deployment(operation) for operation in operations if operation.type.lower() != "uninstall"]
 
-    def refreshed(self, app: AlApp, deployment: Deployment) -> Deployment:
+    def refresh(self, app: AlApp, deployment: AppDeployment) -> AppDeployment:
         reply = self._http.read(f"{self._root}/apps/{app.id}/operations/{quote(deployment.id, safe='')}", _Operation)
-        found = [each for each in (reply, *reply.value) if each.id.lower() == deployment.id.lower()]
-        return self._deployment(found[0]) if found else deployment
+        matching = [operation for operation in (reply, *reply.value) if operation.id.lower() == deployment.id.lower()]
+        return self._deployment(matching[0]) if matching else deployment
 
-    def upload(self, package: AppPackage) -> Deployment | None:
+    def upload(self, package: AppPackage) -> AppDeployment | None:
         form = {"acceptIsvEula": "true", "deploymentSchedule": "Immediate", "syncMode": "Add"}
         file = {"extensionFile": (package.app.file_name, package.content, "application/octet-stream")}
-        response = self._http.change("POST", f"{self._root}/apps/pteInstall", data=form, files=file)
+        response = self._http.send_change("POST", f"{self._root}/apps/pteInstall", data=form, files=file)
         try:
-            operation = decoded(response, _Operation)
+            operation = self._http.decode(response, _Operation)
         except BcdeskError as error:
-            raise Unconfirmed(error.code, error.what) from None
+            raise ChangeUnconfirmed(error.code, error.what) from None
         return self._deployment(operation) if operation.id else None
 
-    def missing_right(self, refusal: Refusal) -> str:
+    def access_advice(self, refusal: RequestRefused) -> str:
         if refusal.status != 401 and not refusal.lacks_permission:
             return ""
         source, granted = self._source, self._http.token_permissions()
@@ -107,9 +107,10 @@ class AdminCenter:
             steps.append(f"in the admin center, add {source.account} on the page Authorized Microsoft Entra apps")
         return ", and ".join(steps)
 
-    def _deployment(self, operation: _Operation) -> Deployment:
-        reason = (operation.error_message or "").strip()
-        status = self._http.words(operation.status)
-        explanation = f"Business Central said: {self._http.words(reason)}" if reason else f"Its status is {status}"
+    def _deployment(self, operation: _Operation) -> AppDeployment:
+        if reason := (operation.error_message or "").strip():
+            explanation = f"Business Central said: {self._http.displayable(reason)}"
+        else:
+            explanation = f"Its status is {self._http.displayable(operation.status)}"
         version = Version.parse(operation.target_app_version or operation.target_version)
-        return Deployment(operation.id, version, _STATES.get(operation.status.lower(), "unknown"), explanation)
+        return AppDeployment(operation.id, version, _STATES.get(operation.status.lower(), "unknown"), explanation)

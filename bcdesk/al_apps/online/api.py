@@ -3,7 +3,7 @@
 import base64
 import json
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 import httpx
 import msgspec
@@ -12,34 +12,35 @@ from bcdesk.al_apps.apps import AlApp
 from bcdesk.al_apps.package import AppPackage
 from bcdesk.al_apps.versions import Version
 from bcdesk.bc import failures
+from bcdesk.bc.decoding import decode_json
 from bcdesk.bc.http import BcHttp
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.redaction import redact
 
 T = TypeVar("T")
 
-_PASSING_STATUSES = (408, 429)
+_TRANSIENT_STATUSES = (408, 429)
 _LONGEST_EXPLANATION = 1500
 
-State = Literal["scheduled", "running", "unknown", "succeeded", "failed"]
+DeploymentState = Literal["scheduled", "running", "unknown", "succeeded", "failed"]
 """A deployment in an unknown state is waited for, but does not keep a later one from starting."""
 
 
-class Refusal(BcdeskError):
+class RequestRefused(BcdeskError):
     """BC has answered that it did not do what was asked."""
 
-    def __init__(self, status: int, said: str) -> None:
-        super().__init__("bc.refused", f"Business Central refused the request. {said}")
+    def __init__(self, status: int, explanation: str) -> None:
+        super().__init__("bc.refused", f"Business Central refused the request. {explanation}")
         self.status = status
-        self.said = said
+        self.explanation = explanation
 
     @property
     def lacks_permission(self) -> bool:
         """A missing permission set comes under several statuses. The word TableData is never translated."""
-        return self.status == 403 or "TableData" in self.said
+        return self.status == 403 or "TableData" in self.explanation
 
 
-class Unconfirmed(BcdeskError):
+class ChangeUnconfirmed(BcdeskError):
     """A change was sent, and nothing says whether BC has made it."""
 
 
@@ -51,11 +52,15 @@ class _Error(msgspec.Struct):
 
 
 class ManagementHttp(BcHttp):
-    def read(self, target: str, shape: type[T]) -> T:
-        """Retried as any other read is."""
-        return decoded(self.get(target), shape)
+    """Requests that manage an environment. Reads are retried, but a change is sent once and never repeated."""
 
-    def change(self, method: str, target: str, **content: Any) -> httpx.Response:
+    def read(self, target: str, reply_type: type[T]) -> T:
+        return self.decode(self.get(target), reply_type)
+
+    def decode(self, response: httpx.Response, reply_type: type[T]) -> T:
+        return decode_json(response.text, reply_type, "Install the app by hand: `bcdesk connector save DIR` says how.")
+
+    def send_change(self, method: str, target: str, **content: Any) -> httpx.Response:
         """`content` is httpx's `json`, `content`, `data`, `files` and `headers`."""
         request = self._client.build_request(method, self._url(target), **content)
         request.read()
@@ -63,18 +68,18 @@ class ManagementHttp(BcHttp):
             response = self.control.in_background(lambda: self._send(request))
         except BcdeskError as error:
             if error.code in (failures.TIMEOUT, "bc.connection_lost"):
-                raise Unconfirmed(error.code, error.what) from None
+                raise ChangeUnconfirmed(error.code, error.what) from None
             raise
         if response.status_code == 429:
             raise BcdeskError(
-                failures.THROTTLED, f"BC is throttling requests. {self._said(response)}", "Run again later."
+                failures.THROTTLED, f"BC is throttling requests. {self._explanation(response)}", "Run again later."
             )
         if not response.is_success or failures.is_web_page(response):
-            raise Unconfirmed("bc.unavailable", f"Business Central answered with {self._said(response)}")
+            raise ChangeUnconfirmed("bc.unavailable", f"Business Central answered with {self._explanation(response)}")
         return response
 
-    def words(self, text: str) -> str:
-        """BC's own text, fit to be shown."""
+    def displayable(self, text: str) -> str:
+        """BC's own text as one line of limited length, with any secret hidden."""
         return failures.excerpt(redact(text, self.sign_in.secrets()), _LONGEST_EXPLANATION)
 
     def token_permissions(self) -> list[str] | None:
@@ -87,11 +92,11 @@ class ManagementHttp(BcHttp):
 
     def _send(self, request: httpx.Request) -> httpx.Response:
         response = super()._send(request)
-        if response.is_client_error and response.status_code not in _PASSING_STATUSES:
-            raise Refusal(response.status_code, self._said(response))
+        if response.is_client_error and response.status_code not in _TRANSIENT_STATUSES:
+            raise RequestRefused(response.status_code, self._explanation(response))
         return response
 
-    def _said(self, response: httpx.Response) -> str:
+    def _explanation(self, response: httpx.Response) -> str:
         if failures.is_web_page(response):
             return f"HTTP {response.status_code}, with a web page that may be a proxy's."
         try:
@@ -99,47 +104,39 @@ class ManagementHttp(BcHttp):
         except msgspec.DecodeError:
             body = _Error()
         message = (body.error or body).message
-        return f"HTTP {response.status_code}: {self.words(message)}" if message else f"HTTP {response.status_code}."
-
-
-def decoded(response: httpx.Response, shape: type[T]) -> T:
-    try:
-        return msgspec.json.decode(response.text, type=shape)
-    except msgspec.DecodeError as error:
-        raise failures.unreadable(error, "Install the app by hand: `bcdesk connector save DIR` says how.") from None
-
-
-class Listing(msgspec.Struct, Generic[T]):
-    value: list[T]
+        return (
+            f"HTTP {response.status_code}: {self.displayable(message)}" if message else f"HTTP {response.status_code}."
+        )
 
 
 @dataclass(frozen=True)
-class Deployment:
+class AppDeployment:
     id: str
     version: Version | None
-    state: State
+    state: DeploymentState
     explanation: str
-    """What BC says of it, for when it has failed."""
+    """What BC says about the deployment. It is shown if the deployment has failed."""
 
 
-class Api(Protocol):
-    key: Literal["admin_center", "automation"]
+class ManagementApi(Protocol):
+    key: str
+    """The value of `api` in the JSON of `connector install`."""
     name: str
-    where_to_look: str
+    status_page: str
     """Where a person finds a deployment that was started through this API."""
 
     def environment_type(self) -> str:
-        """As BC spells it, or empty if it does not say."""
+        """Returns the type as BC spells it, such as Sandbox, or an empty text if BC does not say."""
 
     def installed_version(self, app: AlApp) -> Version | None: ...
 
-    def deployments(self, app: AlApp) -> list[Deployment]:
-        """Newest first."""
+    def deployments(self, app: AlApp) -> list[AppDeployment]:
+        """Returns the app's deployments, newest first."""
 
-    def refreshed(self, app: AlApp, deployment: Deployment) -> Deployment: ...
+    def refresh(self, app: AlApp, deployment: AppDeployment) -> AppDeployment: ...
 
-    def upload(self, package: AppPackage) -> Deployment | None:
+    def upload(self, package: AppPackage) -> AppDeployment | None:
         """Starts a deployment, and returns it if the API names it."""
 
-    def missing_right(self, refusal: Refusal) -> str:
-        """What to do about being kept out of this API. Empty if no right would help."""
+    def access_advice(self, refusal: RequestRefused) -> str:
+        """Says which right would let the account into this API. The text is empty if none would help."""

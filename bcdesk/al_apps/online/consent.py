@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bcdesk.al_apps.candidates import Candidate
-from bcdesk.al_apps.online.api import Api, Refusal
+from bcdesk.al_apps.online.api import ManagementApi, RequestRefused
 from bcdesk.al_apps.versions import Version
 
 NOT_CONFIRMED = "connector.not_confirmed"
@@ -13,6 +13,7 @@ TERMS_URL = (
     "https://learn.microsoft.com/dynamics365/business-central/dev-itpro/administration/"
     "administration-center-api_app_management#acceptisveula"
 )
+_INTERRUPTION_WARNING = "People may be interrupted while it is deployed, so try a sandbox first."
 _TERMS = (
     "An upload accepts the app's licence (MIT) and Microsoft's terms for extensions. Under those, Microsoft may use "
     f"your account's details to contact you, and share them with the app's provider. They are at {TERMS_URL}"
@@ -36,20 +37,21 @@ class Consent:
     def __init__(self, environment: str, confirm: Confirm) -> None:
         self._environment = environment
         self._confirm = confirm
-        self._given: set[str] = set()
+        self._confirmed: set[str] = set()
 
-    def to_upload(self, api: Api, candidate: Candidate, installed: Version | None) -> None:
+    def require_for_upload(self, api: ManagementApi, candidate: Candidate, installed: Version | None) -> None:
         name = candidate.app.name
         action = f"Upgrade {name} from {installed}" if installed else f"Install {name}"
-        effects = ["People may be interrupted while it is deployed, so try a sandbox first.", *candidate.effects]
-        self._ask(
-            [*self._about_production([api], action, effects), ConsentQuestion("terms", "Accept the terms?", _TERMS)]
-        )
+        warnings = [_INTERRUPTION_WARNING, *candidate.production_warnings]
+        terms = ConsentQuestion("terms", "Accept the terms?", _TERMS)
+        self._ask([*self._production_questions([api], action, *warnings), terms])
 
-    def to_assign(self, apis: Sequence[Api], permission_set: str) -> None:
-        self._ask(self._about_production(apis, f"Assign the permission set {permission_set}", []))
+    def require_for_assignment(self, apis: Sequence[ManagementApi], permission_set: str) -> None:
+        self._ask(self._production_questions(apis, f"Assign the permission set {permission_set}"))
 
-    def _about_production(self, apis: Sequence[Api], action: str, effects: Sequence[str]) -> list[ConsentQuestion]:
+    def _production_questions(
+        self, apis: Sequence[ManagementApi], action: str, *warnings: str
+    ) -> list[ConsentQuestion]:
         kind = _environment_type(apis)
         if kind == "sandbox":
             return []
@@ -57,18 +59,18 @@ class Consent:
             fact = f"{self._environment} is a production environment."
         else:
             fact = f"BC does not say that {self._environment} is a sandbox, so it may be a production environment."
-        return [ConsentQuestion("production", f"{action} in {self._environment}?", " ".join([fact, *effects]))]
+        return [ConsentQuestion("production", f"{action} in {self._environment}?", " ".join([fact, *warnings]))]
 
     def _ask(self, questions: Sequence[ConsentQuestion]) -> None:
-        if still_open := [each for each in questions if each.kind not in self._given]:
-            self._confirm(still_open)
-            self._given.update(each.kind for each in still_open)
+        if unanswered := [question for question in questions if question.kind not in self._confirmed]:
+            self._confirm(unanswered)
+            self._confirmed.update(question.kind for question in unanswered)
 
 
-def _environment_type(apis: Sequence[Api]) -> str:
+def _environment_type(apis: Sequence[ManagementApi]) -> str:
     for api in apis:
         try:
             return api.environment_type().casefold()
-        except Refusal:
+        except RequestRefused:
             continue
     return ""

@@ -12,6 +12,7 @@ from bcdesk.bc.connector import codec, protocol
 from bcdesk.bc.connector.codec import without_lone_surrogates
 from bcdesk.bc.connector.key_ranges import KeyCuts
 from bcdesk.bc.connector.protocol import Operation
+from bcdesk.bc.decoding import decode_json
 from bcdesk.bc.http import BcHttp
 from bcdesk.filters.sending import FieldFilter
 from bcdesk.model.errors import BcdeskError, unwrap
@@ -110,7 +111,7 @@ class Calls:
         members = {"protocol": protocol.VERSION, **request}
         body = _send(self.http, f"{protocol.SERVICE}_{operation}", company_id, members, retry_timeouts)
         try:
-            return decode(decode(body, protocol.Envelope).value, reply_type), None
+            return decode_json(decode_json(body, protocol.Envelope).value, reply_type), None
         except BcdeskError:
             replaced = without_lone_surrogates(body)
             if replaced is None:
@@ -121,7 +122,7 @@ class Calls:
             f"A text in {place} holds half of a character, as when an emoji is cut off. "
             "That half is copied as U+FFFD. To be rid of it, correct the text in BC."
         )
-        return decode(text, reply_type), cursor
+        return decode_json(text, reply_type), cursor
 
 
 def _require_current(version: str) -> None:
@@ -140,7 +141,7 @@ def _require_current(version: str) -> None:
 
 def post_action(http: BcHttp, action: str, company_id: str, request: object, retry_timeouts: bool = True) -> str:
     """Calls an AL procedure that takes JSON as text, and returns its text."""
-    return decode(_send(http, action, company_id, request, retry_timeouts), protocol.Envelope).value
+    return decode_json(_send(http, action, company_id, request, retry_timeouts), protocol.Envelope).value
 
 
 def _send(http: BcHttp, action: str, company_id: str, request: object, retry_timeouts: bool) -> bytes:
@@ -174,13 +175,6 @@ def watermark_of(reply: protocol.Reply) -> Watermark:
         raise failures.unreadable(f"its bound is {reply.bound} and its time {reply.now}") from None
 
 
-def decode(text: bytes | str, kind: type[T]) -> T:
-    try:
-        return msgspec.json.decode(text.removeprefix(b"\xef\xbb\xbf") if isinstance(text, bytes) else text, type=kind)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise failures.unreadable(error) from None
-
-
 def plain_pages(calls: Calls, company: Company, request: Mapping[str, Any]) -> Iterator[list[list[Any]]]:
     def count() -> int:
         counts, _ = calls.count_all(company, [{"table": request["table"]}])
@@ -190,7 +184,7 @@ def plain_pages(calls: Calls, company: Company, request: Mapping[str, Any]) -> I
     cursor = None
     while True:
         reply = calls.ask(protocol.Operation.ROWS, company, {**request, "cursor": cursor}, protocol.RowsReply)
-        rows = decode(bytes(reply.rows), list[list[Any]])
+        rows = decode_json(bytes(reply.rows), list[list[Any]])
         yield rows
         if not reply.more or reply.cursor in (None, "", cursor):
             return

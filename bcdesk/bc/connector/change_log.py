@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from bcdesk.bc.connector import codec, protocol
-from bcdesk.bc.connector.calls import Calls, decode, plain_pages
+from bcdesk.bc.connector.calls import Calls, plain_pages
 from bcdesk.bc.connector.protocol import Operation
+from bcdesk.bc.decoding import decode_json
 from bcdesk.model.errors import BcdeskError, Cancelled, unwrap
 from bcdesk.model.layout import Row
 from bcdesk.model.tables import ROW_VERSION, Company, FieldType, Table
@@ -39,7 +40,7 @@ def logged_deletions(calls: Calls, company: Company, table: int, version: int, t
     request = {"table": ENTRIES, "ranges": ranges, "fields": [_SYSTEM_ID], "maxRows": 20_000}
     try:
         reply = calls.ask(Operation.ROWS, company, request, protocol.RowsReply, retry_timeouts=False)
-        return sorted({system_id for (system_id,) in decode(bytes(reply.rows), list[tuple[str]])} - {NO_ID})
+        return sorted({system_id for (system_id,) in decode_json(bytes(reply.rows), list[tuple[str]])} - {NO_ID})
     except Cancelled:
         raise
     except BcdeskError:
@@ -119,4 +120,4 @@ def record_history(calls: Calls, company: Company, table: Table, key: Row, syste
 
 def _page(calls: Calls, company: Company, request: dict[str, Any]) -> list[list[Any]]:
     reply = calls.ask(Operation.ROWS, company, {"table": ENTRIES} | request, protocol.RowsReply)
-    return decode(bytes(reply.rows), list[list[Any]])
+    return decode_json(bytes(reply.rows), list[list[Any]])

@@ -5,9 +5,10 @@ from typing import Any
 
 from bcdesk.bc import failures
 from bcdesk.bc.connector import protocol
-from bcdesk.bc.connector.calls import Calls, decode, selection_members
+from bcdesk.bc.connector.calls import Calls, selection_members
 from bcdesk.bc.connector.protocol import Operation
 from bcdesk.bc.connector.reader import ConnectorReader
+from bcdesk.bc.decoding import decode_json
 from bcdesk.bc.http import BcHttp
 from bcdesk.filters.sending import field_filters
 from bcdesk.model.errors import BcdeskError, unwrap
@@ -28,7 +29,7 @@ class Connector(Calls):
         return self.http.address.environment
 
     def companies(self) -> list[Company]:
-        listed = decode(self.http.request("GET", "ODataV4/Company"), protocol.CompanyList)
+        listed = decode_json(self.http.request("GET", "ODataV4/Company"), protocol.CompanyList)
         return [Company(item.id.lower(), item.name, item.display_name or item.name) for item in listed.value]
 
     def info(self, company: Company) -> protocol.InfoReply:

@@ -5,7 +5,8 @@ from typing import Literal
 import msgspec
 
 from bcdesk.bc import failures
-from bcdesk.bc.connector.calls import decode, post_action
+from bcdesk.bc.connector.calls import post_action
+from bcdesk.bc.decoding import decode_json
 from bcdesk.bc.http import BcHttp
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.events import Level
@@ -73,7 +74,7 @@ class _Reply(msgspec.Struct):
 def poll(http: BcHttp, company_id: str, request: PollRequest) -> list[OfferedRun]:
     """Every run that the agent now holds."""
     try:
-        return decode(post_action(http, ACTION, company_id, request), _Reply).runs
+        return decode_json(post_action(http, ACTION, company_id, request), _Reply).runs
     except BcdeskError as error:
         if isinstance(error, failures.NoSuchService):
             what = "The app bcdesk service tasks is not installed in this environment, or not published."

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 
-from bcdesk.bc.connector.calls import decode
+from bcdesk.bc.decoding import decode_json
 from bcdesk.bc.http import BcHttp
 from bcdesk.bc.odata.feed import query_text, service_options
 from bcdesk.bc.odata.metadata import parse_metadata
@@ -77,7 +77,7 @@ class Endpoints:
 
     def _routes(self) -> list[str]:
         try:
-            routes = decode(self._http.get(f"{STANDARD_API}/apicategoryroutes").content, _Routes).value
+            routes = decode_json(self._http.get(f"{STANDARD_API}/apicategoryroutes").content, _Routes).value
             return sorted({Endpoint.parse(f"api/{each.route.strip('/')}/any").service for each in routes})
         except Cancelled:
             raise

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from bcdesk.bc import failures
-from bcdesk.bc.connector.calls import decode
+from bcdesk.bc.decoding import decode_json
 from bcdesk.bc.http import BcHttp
 from bcdesk.bc.odata.codec import PageCodec, unreadable
 from bcdesk.filters.odata import literal
@@ -133,7 +133,7 @@ class ODataFeed:
 
     def _page_of(self, body: bytes) -> EndpointPage:
         if found := _LAST_LINK.search(body, max(0, len(body) - 20_000)):
-            return EndpointPage(lambda: self._distinct(*self._decode(body)), self._rebased(decode(found[1], str)))
+            return EndpointPage(lambda: self._distinct(*self._decode(body)), self._rebased(decode_json(found[1], str)))
         return self._decoded_page(body)
 
     def _decoded_page(self, body: bytes) -> EndpointPage:

@@ -1,0 +1,25 @@
+"""Decoding the JSON that Business Central sends."""
+
+from typing import Generic, TypeVar
+
+import msgspec
+
+from bcdesk.bc import failures
+
+T = TypeVar("T")
+
+UTF8_BOM = b"\xef\xbb\xbf"
+
+
+class ODataList(msgspec.Struct, Generic[T]):
+    value: list[T]
+
+
+def decode_json(body: bytes | str, reply_type: type[T], next_step: str = failures.REPORT_ADVICE) -> T:
+    """Raises `bc.unreadable`, with the advice in `next_step`, if the body does not have that type."""
+    if isinstance(body, bytes):
+        body = body.removeprefix(UTF8_BOM)
+    try:
+        return msgspec.json.decode(body, type=reply_type)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise failures.unreadable(error, next_step) from None
