@@ -1,4 +1,4 @@
-"""bcdesk's AL apps, and the source of those that ship with it."""
+"""bcdesk's AL apps, their versions, and the source of those that ship with it."""
 
 import json
 import re
@@ -6,16 +6,37 @@ from dataclasses import dataclass
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from bcdesk.al_apps.folder import FolderUpdate, earlier_id_base, plan_update, read_manifest
-from bcdesk.al_apps.versions import Version
 from bcdesk.model.errors import InputError
 
 CUSTOMER_IDS = range(50_000, 100_000)
 
 # Objects refer to each other by name, so only their declarations, the web service and the manifest hold ids.
 _OBJECT_ID = re.compile(r'(^[a-z]+ |<ObjectID>|"from": |"to": )(\d+)', re.MULTILINE)
+
+
+class Version(NamedTuple):
+    """An app's version. The first three numbers name the source, and the fourth tells its builds apart."""
+
+    major: int
+    minor: int
+    patch: int
+    build: int
+
+    @classmethod
+    def parse(cls, text: object) -> "Version | None":
+        match = re.fullmatch(r"([0-9]{1,10})\.([0-9]{1,10})\.([0-9]{1,10})\.([0-9]{1,10})", str(text))
+        return cls(*map(int, match.groups())) if match else None
+
+    @property
+    def source(self) -> tuple[int, int, int]:
+        """The version of the source code, which all its builds share."""
+        return self.major, self.minor, self.patch
+
+    def __str__(self) -> str:
+        return ".".join(map(str, self))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,21 +9,23 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
 
-from bcdesk.al_apps.apps import CONNECTOR, ShippedApp, app_in
+from bcdesk.al_apps.apps import CONNECTOR, ShippedApp, Version, app_in
 from bcdesk.al_apps.export import export
 from bcdesk.al_apps.folder import JSON_ADVICE, json_text, manifest_syntax_error, project_files, read_manifest
 from bcdesk.al_apps.package import read_package
 from bcdesk.al_apps.symbols import SYMBOLS_FOLDER, fetch_symbols
-from bcdesk.al_apps.versions import Version, next_build_version
 from bcdesk.files.writing import write_bytes
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.remedies import Remedy
 from bcdesk.project import Project
+
+_FIRST_BUILD = datetime(2025, 1, 1, tzinfo=UTC)
 
 _TIMEOUT_SECONDS = 900
 _SHOWN_LINES = 30
@@ -234,3 +236,14 @@ def _vs_code_extensions() -> list[Path]:
     """The installed versions of the AL Language extension, newest first."""
     folders = Path.home().glob(".vscode*/extensions/ms-dynamics-smb.al-[0-9]*")
     return sorted(folders, key=lambda folder: [int(part) for part in re.findall(r"\d+", folder.name)], reverse=True)
+
+
+def next_build_version(source: Version, used: Iterable[Version]) -> Version:
+    """A version above `source` and all that are `used`.
+
+    BC refuses a second package with the same id and version, even after a failed deployment or from another tenant.
+    So the build number is the time in seconds, which also rises between folders and machines that share no record.
+    """
+    seconds = int((datetime.now(UTC) - _FIRST_BUILD).total_seconds())
+    highest = max([source, *used])
+    return highest._replace(build=max(seconds, highest.build + 1))

@@ -5,14 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bcdesk.al_apps.apps import CONNECTOR, READ_ONLY, VERSION_KEYS, AlApp, ShippedApp, app_in
+from bcdesk.al_apps.apps import CONNECTOR, READ_ONLY, VERSION_KEYS, AlApp, ShippedApp, Version, app_in
 from bcdesk.al_apps.build import build, find_compiler, prepare_build, versions_built
 from bcdesk.al_apps.folder import JSON_ADVICE, FolderUpdate, json_text, manifest_syntax_error, read_manifest
 from bcdesk.al_apps.generated import read_table_names
 from bcdesk.al_apps.package import AppPackage, read_package, read_package_file
 from bcdesk.al_apps.read_only import plan_read_only
 from bcdesk.al_apps.version_keys import plan_version_keys, resolve_key_tables
-from bcdesk.al_apps.versions import Version
 from bcdesk.bc.http import BcHttp, open_http
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, InputError

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bcdesk.al_apps.apps import CONNECTOR, AlApp, app_in
+from bcdesk.al_apps.apps import CONNECTOR, AlApp, Version, app_in
 from bcdesk.al_apps.folder import FolderUpdate, json_text, plan_update, read_manifest
-from bcdesk.al_apps.versions import Version
 from bcdesk.planning.browsing import browsing_company
 from bcdesk.planning.connect import open_source
 from bcdesk.project import Project

@@ -5,17 +5,15 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from bcdesk.al_apps.apps import CONNECTOR, READ_ONLY, SERVICE_TASKS, AlApp, ShippedApp
+from bcdesk.al_apps.apps import CONNECTOR, READ_ONLY, SERVICE_TASKS, AlApp, ShippedApp, Version
 from bcdesk.al_apps.candidates import AppBuilder, AppChoice, Candidate, choose_candidate
 from bcdesk.al_apps.contract.runner import CheckResult, run_checks
 from bcdesk.al_apps.manual_install import SCRIPT_FOLDER, write_script
 from bcdesk.al_apps.online.admin_center import AdminCenterApi
 from bcdesk.al_apps.online.api import ManagementHttp
-from bcdesk.al_apps.online.automation import AutomationApi
+from bcdesk.al_apps.online.automation import Assignee, AutomationApi, PermissionSets
 from bcdesk.al_apps.online.consent import NOT_CONFIRMED, Confirm, Consent
 from bcdesk.al_apps.online.deploying import Deployer, DeploymentResult, polling_attempts
-from bcdesk.al_apps.online.permissions import Assignee, PermissionSets
-from bcdesk.al_apps.versions import Version
 from bcdesk.bc.connector.calls import post_action
 from bcdesk.bc.connector.protocol import SERVICE, VERSION, Operation
 from bcdesk.bc.decoding import decode_json

@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from xml.etree import ElementTree
 
-from bcdesk.al_apps.apps import APPS, AlApp
+from bcdesk.al_apps.apps import APPS, AlApp, Version
 from bcdesk.al_apps.folder import declared_objects
-from bcdesk.al_apps.versions import Version
 from bcdesk.files.paths import reason, refuse_device
 from bcdesk.model.errors import InputError
 

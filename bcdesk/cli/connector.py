@@ -333,7 +333,7 @@ def test_command(company: str | None, report: Path | None, folder: Path, as_json
 
 
 def _print_check(result: "CheckResult") -> None:
-    from bcdesk.al_apps.contract.runner import CHECKS
+    from bcdesk.al_apps.contract.checks import CHECKS
 
     click.echo(f"{result.outcome}  {result.name:{max(map(len, CHECKS))}}  {sanitize(result.detail)}")
 

@@ -3,11 +3,10 @@ import json
 import pytest
 
 from bcdesk.al_apps import symbols
-from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS
+from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS, Version
 from bcdesk.al_apps.build import build
 from bcdesk.al_apps.export import export
 from bcdesk.al_apps.package import read_package_file
-from bcdesk.al_apps.versions import Version
 from bcdesk.model.errors import BcdeskError, InputError
 
 APP_FILE = "bcdesk_connector.app"

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from bcdesk.al_apps.contract.runner import CHECKS
+from bcdesk.al_apps.contract.checks import CHECKS
 from bcdesk.cli.connector import connector
 from bcdesk.model.errors import InputError
 

@@ -6,11 +6,10 @@ import json
 import pytest
 
 from bcdesk.al_apps import candidates, install
-from bcdesk.al_apps.apps import CONNECTOR, READ_ONLY, SERVICE_TASKS, VERSION_KEYS
-from bcdesk.al_apps.contract.runner import CHECKS
+from bcdesk.al_apps.apps import CONNECTOR, READ_ONLY, SERVICE_TASKS, VERSION_KEYS, Version
+from bcdesk.al_apps.contract.checks import CHECKS
 from bcdesk.al_apps.export import export
 from bcdesk.al_apps.package import MAX_BYTES
-from bcdesk.al_apps.versions import Version
 from bcdesk.bc.auth.sign_in import BasicSignIn
 from bcdesk.cli import connector as commands
 from bcdesk.demo.project import write_project

@@ -4,8 +4,7 @@ import hashlib
 
 import pytest
 
-from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS
-from bcdesk.al_apps.versions import Version
+from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS, Version
 
 # Add a line for each new version. Replace a digest only if its version has never been released.
 DIGESTS = {

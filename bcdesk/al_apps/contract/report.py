@@ -16,10 +16,10 @@ from typing import Any
 import httpx
 
 from bcdesk import __version__
+from bcdesk.al_apps.apps import Version
 from bcdesk.al_apps.contract.probe import version_range
 from bcdesk.al_apps.contract.runner import MALFORMED_REPLY_ERRORS, CheckResult, cause_of
 from bcdesk.al_apps.folder import json_text
-from bcdesk.al_apps.versions import Version
 from bcdesk.bc.connector.client import Connector
 from bcdesk.bc.connector.protocol import SERVICE, Operation
 from bcdesk.bc.http import BcHttp, is_online

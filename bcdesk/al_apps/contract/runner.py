@@ -2,46 +2,16 @@
 
 import traceback
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from bcdesk.al_apps.contract import checks_rows, checks_selections, checks_service
+from bcdesk.al_apps.contract.checks import CHECKS
 from bcdesk.al_apps.contract.probe import Call, NoTestData, ProtocolViolation, ServerProbe
 from bcdesk.bc.connector.protocol import Operation
 from bcdesk.model.errors import BcdeskError, Cancelled
-
-CHECKS: dict[str, Callable[[ServerProbe], str]] = {
-    check.__name__: check
-    for check in (
-        checks_service.info,
-        checks_service.protocol,
-        checks_service.tables,
-        checks_service.fields,
-        checks_service.errors,
-        checks_service.virtual_tables,
-        checks_rows.values,
-        checks_rows.calculated,
-        checks_rows.key_order,
-        checks_rows.descending_order,
-        checks_rows.version_order,
-        checks_rows.cursor_without_row,
-        checks_rows.page_limits,
-        checks_selections.range_values,
-        checks_selections.range_rules,
-        checks_selections.filter_values,
-        checks_selections.filter_rules,
-        checks_selections.filter_texts,
-        checks_selections.views,
-        checks_selections.wrong_views,
-        checks_selections.lookups,
-        checks_selections.counts,
-        checks_service.markers,
-        checks_service.prune,
-    )
-}
 
 # The checks index replies freely, so a reply of the wrong shape raises one of these, which counts as a failure.
 MALFORMED_REPLY_ERRORS = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
@@ -118,7 +88,7 @@ def cause_of(error: Exception) -> str:
         is_unknown = error.code.startswith("connector.") and error.code not in _CONNECTOR_CODES
         kind = "connector.unknown" if is_unknown else error.code
     frames = [(Path(frame.filename), frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
-    lines = [f"{path.name}:{line}" for path, line in frames if path.name.startswith(("checks_", "probe", "report"))]
+    lines = [f"{path.name}:{line}" for path, line in frames if path.name.startswith(("checks", "probe", "report"))]
     return " ".join([kind, *lines])
 
 

@@ -4,10 +4,9 @@ from urllib.parse import quote
 
 import msgspec
 
-from bcdesk.al_apps.apps import AlApp
+from bcdesk.al_apps.apps import AlApp, Version
 from bcdesk.al_apps.online.api import AppDeployment, ChangeUnconfirmed, DeploymentState, ManagementHttp, RequestRefused
 from bcdesk.al_apps.package import AppPackage
-from bcdesk.al_apps.versions import Version
 from bcdesk.bc.decoding import ODataList
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project import SourceSettings

@@ -8,9 +8,8 @@ from typing import Any, Literal, Protocol, TypeVar
 import httpx
 import msgspec
 
-from bcdesk.al_apps.apps import AlApp
+from bcdesk.al_apps.apps import AlApp, Version
 from bcdesk.al_apps.package import AppPackage
-from bcdesk.al_apps.versions import Version
 from bcdesk.bc import failures
 from bcdesk.bc.decoding import decode_json
 from bcdesk.bc.http import BcHttp

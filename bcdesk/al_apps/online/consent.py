@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from bcdesk.al_apps.apps import Version
 from bcdesk.al_apps.candidates import Candidate
 from bcdesk.al_apps.online.api import ManagementApi, RequestRefused
-from bcdesk.al_apps.versions import Version
 
 NOT_CONFIRMED = "connector.not_confirmed"
 TERMS_URL = (

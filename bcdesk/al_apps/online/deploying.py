@@ -5,12 +5,11 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from bcdesk.al_apps.apps import AlApp
+from bcdesk.al_apps.apps import AlApp, Version
 from bcdesk.al_apps.candidates import Candidate
 from bcdesk.al_apps.online.api import AppDeployment, ChangeUnconfirmed, ManagementApi, RequestRefused
 from bcdesk.al_apps.online.consent import Consent
 from bcdesk.al_apps.package import AppPackage
-from bcdesk.al_apps.versions import Version
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, Cancelled
 from bcdesk.model.remedies import Remedy, Wording, sentences

@@ -3,8 +3,9 @@ from contextlib import closing, contextmanager
 import pytest
 
 from bcdesk.al_apps.contract import runner
+from bcdesk.al_apps.contract.checks import CHECKS
 from bcdesk.al_apps.contract.probe import MAX_REQUESTS, MAX_ROWS, UNUSED_NUMBER
-from bcdesk.al_apps.contract.runner import CHECKS, CheckStatus, run_checks
+from bcdesk.al_apps.contract.runner import CheckStatus, run_checks
 from bcdesk.bc.connector.client import Connector
 from bcdesk.bc.http import BcHttp
 from bcdesk.demo.server import DemoServer

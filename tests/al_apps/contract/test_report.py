@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from bcdesk.al_apps.contract.runner import CHECKS
+from bcdesk.al_apps.contract.checks import CHECKS
 from bcdesk.demo import connector as twin
 
 PRIVATE = "Müller_Secret_4711"
@@ -59,7 +59,7 @@ def test_bcs_messages_stay_out_of_it(bc, report, operation, message):
     bc.faults([{"kind": "status", "status": 400, "operation": operation, "message": message, "code": PRIVATE}])
     written, _ = report(1)
     failed = [check for check in written["checks"] if check["outcome"] == "fail"]
-    assert all("checks_" in check["cause"] for check in failed)
+    assert all("checks.py:" in check["cause"] for check in failed)
     assert written["speed"]["cause"]
     require_nothing_private(bc, written)
 
