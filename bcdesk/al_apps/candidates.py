@@ -48,13 +48,13 @@ class AppBuilder:
     secret: str | None
 
     @property
-    def _is_packed_by_demo(self) -> bool:
+    def is_packed_by_demo(self) -> bool:
         """The demo has no real symbols to compile against, so it packs the source itself."""
         address = self.project.settings.source.address
         return address.is_loopback and address.entra_tenant == "demo" and self.choice.compiler is None
 
     def require_compiler(self) -> None:
-        if not self._is_packed_by_demo:
+        if not self.is_packed_by_demo:
             find_compiler(self.choice.compiler)
 
     def has_compiler(self) -> bool:
@@ -65,7 +65,7 @@ class AppBuilder:
         return True
 
     def build(self, directory: Path, used: Sequence[Version]) -> AppPackage:
-        if self._is_packed_by_demo:
+        if self.is_packed_by_demo:
             return self._pack_in_demo(directory, used)
         self.log(f"Building the app in {directory}.")
         choice = self.choice

@@ -1,13 +1,16 @@
 import json
+import sys
+from pathlib import Path
 
 import pytest
 
 from bcdesk.al_apps import symbols
 from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS, Version
-from bcdesk.al_apps.build import build
+from bcdesk.al_apps.build import build, find_compiler
 from bcdesk.al_apps.export import export
 from bcdesk.al_apps.package import read_package_file
 from bcdesk.model.errors import BcdeskError, InputError
+from bcdesk.project.address import Address
 
 APP_FILE = "bcdesk_connector.app"
 NAMES = ["Application", "Base Application", "Business Foundation", "System Application", "System"]
@@ -24,10 +27,10 @@ def compiler(home, fake_compiler):
 
 
 def test_it_exports_fetches_each_package_once_and_compiles(folder, compiler, symbols_project, symbols_server):
-    done = build(folder, symbols_project)
-    assert str(read_package_file(done.app)) == f"bcdesk connector {done.version}"
-    assert compiler.seen["symbols"] == sorted(done.symbols) == [f"Microsoft_{name}_26.1.2.3.app" for name in NAMES]
-    assert (folder / ".alpackages" / done.symbols[0]).read_bytes() == symbols_server.packages["System"]
+    result = build(folder, symbols_project)
+    assert str(read_package_file(result.app)) == f"bcdesk connector {result.version}"
+    assert compiler.seen["symbols"] == sorted(result.symbols) == [f"Microsoft_{name}_26.1.2.3.app" for name in NAMES]
+    assert (folder / ".alpackages" / result.symbols[0]).read_bytes() == symbols_server.packages["System"]
     assert len(symbols_server.asked) == len(NAMES)
     first = {"publisher": "Microsoft", "appName": "System", "versionText": "22.0.0.0", "tenant": "north"}
     assert symbols_server.asked[0] == first
@@ -134,10 +137,9 @@ def test_a_failed_build_shows_why_and_keeps_the_earlier_app(folder, home, fake_c
     assert (folder / APP_FILE).read_bytes() == b"earlier"
 
 
-def test_an_app_json_that_only_the_compiler_reads_gives_a_warning(folder, compiler, symbols_project, monkeypatch):
+def test_an_app_json_that_only_the_compiler_reads_gives_a_warning(folder, compiler, symbols_project):
     export(folder)
     (folder / "app.json").write_text("// Ours.\n" + (folder / "app.json").read_text())
-    monkeypatch.setattr("bcdesk.al_apps.build._compile", lambda command, planned: (b"NAVX", []))
     (warning,) = build(folder, symbols_project, compiler.path).warnings
     assert "is not valid JSON" in warning
     assert "no new version" in warning
@@ -180,15 +182,58 @@ def test_a_package_cannot_name_a_file_outside_the_folder(folder, symbols_project
     assert [path.parent.name for path in folder.parent.rglob("*.app")] == [".alpackages"] * len(NAMES)
 
 
-def test_the_developer_port_is_named_or_follows_from_the_usual_one(
-    folder, project, symbols_project, symbols_server, monkeypatch
-):
+def test_the_symbols_come_from_the_port_that_is_named(folder, project, symbols_project, symbols_server):
     # The url's own port belongs to the demo, which has no symbols.
     odata_port = project.settings.source.address.port
     source = symbols_project.settings.source.model_copy(update={"url": f"http://127.0.0.1:{odata_port}/BC"})
     moved = symbols_project.save(symbols_project.settings.model_copy(update={"source": source}))
     assert len(symbols.fetch_symbols(moved, folder, symbols_server.server_port)) == len(NAMES)
 
-    monkeypatch.setattr(symbols, "_ODATA_PORT", odata_port)
-    monkeypatch.setattr(symbols, "_DEVELOPER_PORT", symbols_server.server_port)
-    assert len(symbols.fetch_symbols(moved, folder)) == len(NAMES)
+
+@pytest.mark.parametrize(("odata", "named", "used"), [(7048, None, 7049), (8048, None, 8048), (7048, 9000, 9000)])
+def test_the_developer_port_is_named_or_follows_from_the_usual_one(odata, named, used):
+    address = symbols.developer_address(Address.parse(f"https://bc.test:{odata}/BC"), named)
+    assert address == Address.parse(f"https://bc.test:{used}/BC")
+
+
+def compiler_command(explicit=None):
+    program, *arguments = find_compiler(explicit)
+    return Path(program), arguments
+
+
+def extension_folder(home, version):
+    return home / ".vscode" / "extensions" / f"ms-dynamics-smb.al-{version}" / "bin" / sys.platform
+
+
+def test_without_a_compiler_the_error_says_how_to_get_one(home):
+    with pytest.raises(BcdeskError, match=r"Visual Studio Code.*dotnet tool install.*--compiler"):
+        find_compiler()
+
+
+def test_each_place_gives_way_to_the_one_before_it(home, fake_compiler):
+    tool = fake_compiler(home / ".dotnet" / "tools", "al")
+    assert compiler_command() == (tool.path, ["compile"])
+    in_editor = fake_compiler(extension_folder(home, "15.0.1"))
+    assert compiler_command() == (in_editor.path, [])
+    on_path = fake_compiler(home / "bin")
+    assert compiler_command() == (on_path.path, [])
+    assert compiler_command(tool.path) == (tool.path, ["compile"])
+
+
+def test_the_newest_extension_with_a_compiler_is_taken(home, fake_compiler):
+    fake_compiler(extension_folder(home, "9.5.1"))
+    newest = fake_compiler(extension_folder(home, "15.2.7"))
+    extension_folder(home, "16.0.0").mkdir(parents=True)
+    assert compiler_command() == (newest.path, [])
+
+
+def test_another_program_called_al_is_not_mistaken_for_it(home, fake_compiler):
+    fake_compiler(home / "bin", "al")
+    with pytest.raises(BcdeskError, match="No AL compiler"):
+        find_compiler()
+
+
+def test_a_wrong_path_does_not_fall_back_to_another_compiler(home, fake_compiler):
+    fake_compiler(home / "bin")
+    with pytest.raises(InputError, match="not a program"):
+        find_compiler(home / "missing" / "alc")

@@ -67,7 +67,7 @@ def test_not_even_force_puts_one_of_our_apps_over_another(tmp_path, first, secon
 def test_the_project_can_be_launched_from_vs_code(tmp_path):
     export(tmp_path / "new" / "folder")
     targets = json.loads((tmp_path / "new" / "folder" / LAUNCH_FILE).read_text())["configurations"]
-    assert [(each["type"], each["environmentType"]) for each in targets] == [("al", "Sandbox"), ("al", "OnPrem")]
+    assert [(target["type"], target["environmentType"]) for target in targets] == [("al", "Sandbox"), ("al", "OnPrem")]
 
 
 @pytest.mark.parametrize(("write", "highest"), [(export, 99_990), (export_tasks_app, 99_970)])
@@ -174,19 +174,19 @@ def move_one(folder):
 
 
 @pytest.mark.parametrize("app", [CONNECTOR, SERVICE_TASKS], ids=lambda app: app.folder)
-@pytest.mark.parametrize("mishaps", [[], [edit_one], [lose_the_record], [edit_one, lose_the_record], [move_one]])
-def test_renamed_files_leave_no_object_twice_and_the_ids_stay(tmp_path, app, mishaps):
+@pytest.mark.parametrize("accidents", [[], [edit_one], [lose_the_record], [edit_one, lose_the_record], [move_one]])
+def test_renamed_files_leave_no_object_twice_and_the_ids_stay(tmp_path, app, accidents):
     export_with_short_file_names(tmp_path, app)
     mine = {"src/Mine.Codeunit.al": 'codeunit 60009 "bcdesk Mine"\n{\n}\n'}
     (tmp_path / "src/Mine.Codeunit.al").write_bytes(mine["src/Mine.Codeunit.al"].encode())
-    for mishap in mishaps:
-        mishap(tmp_path)
-    if mishaps:
+    for accident in accidents:
+        accident(tmp_path)
+    if accidents:
         before = contents(tmp_path)
         with pytest.raises(InputError, match="--force"):
             export(tmp_path, app=app)
         assert contents(tmp_path) == before
-    export(tmp_path, app=app, force=bool(mishaps))
+    export(tmp_path, app=app, force=bool(accidents))
     found = {
         name: text.decode() for name, text in contents(tmp_path).items() if name not in (EXPORT_RECORD, LAUNCH_FILE)
     }

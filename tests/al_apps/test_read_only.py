@@ -11,7 +11,7 @@ FILE = "src/bcdeskReadOnly.PermissionSet.al"
 LOG_SETUP = ["Change Log Setup", "Change Log Setup (Table)", "Change Log Setup (Field)"]
 
 
-def listing(project, *entries, style="bcdesk"):
+def with_tables(project, *entries, style="bcdesk"):
     tables = tuple(TableSettings(**entry) for entry in entries)
     bundle = project.settings.bundle.model_copy(update={"style": style})
     return project.save(project.settings.model_copy(update={"tables": tables, "bundle": bundle}))
@@ -33,7 +33,7 @@ def permissions(folder):
 
 
 def test_the_set_signs_in_and_reads_the_projects_tables_but_not_the_change_logs_entries(export, project, tmp_path):
-    listing(project, {"table": 18}, {"table": 50_101}, {"endpoint": "api/v2.0/items"})
+    with_tables(project, {"table": 18}, {"table": 50_101}, {"endpoint": "api/v2.0/items"})
     notes = export("--also-read", 21)["notes"]
     names = ["Customer", "Cust. Ledger Entry", *LOG_SETUP, "Sales Target"]
     assert permissions(tmp_path / "set") == [("tabledata", name, "R") for name in names]
@@ -52,7 +52,7 @@ def test_a_table_that_the_set_loses_is_named(export):
 def test_classic_scripts_get_the_entries_and_a_change_keeps_the_id_and_raises_the_version(export, project, tmp_path):
     export("--id-base", 60_000)
     assert export()["written"] == []
-    listing(project, {"table": 18}, style="classic")
+    with_tables(project, {"table": 18}, style="classic")
     assert export()["first_id"] == 60_000
     assert ("tabledata", "Change Log Entry", "R") in permissions(tmp_path / "set")
     assert json.loads((tmp_path / "set" / "app.json").read_text())["version"] == "1.0.1.0"
@@ -64,4 +64,4 @@ def test_classic_scripts_get_the_entries_and_a_change_keeps_the_id_and_raises_th
 )
 def test_a_set_that_cannot_be_written_is_refused(project, tmp_path, entry, said):
     with pytest.raises(InputError, match=said):
-        plan_read_only(tmp_path / "set", listing(project, entry), {8: 'a" = RIMD, tabledata "b'}, [], None, False)
+        plan_read_only(tmp_path / "set", with_tables(project, entry), {8: 'a" = RIMD, tabledata "b'}, [], None, False)

@@ -21,7 +21,7 @@ def run(folder, *arguments):
     return CliRunner().invoke(connector, ["export", str(folder), *map(str, arguments)])
 
 
-def keys(folder, *tables, **options):
+def export_keys(folder, *tables, **options):
     return export(
         folder / "al", version_keys={table: STANDARD_TABLES[table] for table in tables}, **options
     ).version_keys
@@ -38,13 +38,13 @@ def extensions(folder):
 
 @pytest.mark.parametrize(("base", "first"), [(None, 77_410), (99_950, 99_960), (99_951, 99_911)])
 def test_the_second_app_stands_alone(tmp_path, base, first):
-    done = keys(tmp_path, 32, 17, id_base=base)
-    own, other = manifest(done.directory), manifest(tmp_path / "al")
-    assert (done.directory, done.notes) == (tmp_path / "al-keys", [])
+    result = export_keys(tmp_path, 32, 17, id_base=base)
+    own, other = manifest(result.directory), manifest(tmp_path / "al")
+    assert (result.directory, result.notes) == (tmp_path / "al-keys", [])
     assert own["id"] != other["id"]
     assert (own["dependencies"], own["idRanges"]) == ([], [{"from": first, "to": first + 39}])
-    assert extensions(done.directory) == {"G/L Entry": first, "Item Ledger Entry": first + 1}
-    assert "; SystemRowVersion)" in (done.directory / "src/bcdeskVersionKey17.TableExt.al").read_text()
+    assert extensions(result.directory) == {"G/L Entry": first, "Item Ledger Entry": first + 1}
+    assert "; SystemRowVersion)" in (result.directory / "src/bcdeskVersionKey17.TableExt.al").read_text()
 
 
 def test_the_current_folder_gets_its_neighbour(tmp_path, monkeypatch):
@@ -54,9 +54,9 @@ def test_the_current_folder_gets_its_neighbour(tmp_path, monkeypatch):
 
 
 def test_tables_keep_their_ids_and_a_change_raises_the_version(tmp_path):
-    keys(tmp_path, 21, 32, keys_id_base=60_000)
-    assert keys(tmp_path, 32, 21).written == []
-    folder = keys(tmp_path, 17, 32).directory
+    export_keys(tmp_path, 21, 32, keys_id_base=60_000)
+    assert export_keys(tmp_path, 32, 21).written == []
+    folder = export_keys(tmp_path, 17, 32).directory
     assert extensions(folder) == {"Cust. Ledger Entry": 60_000, "Item Ledger Entry": 60_001, "G/L Entry": 60_002}
     assert manifest(folder)["version"] == "1.0.1.0"
 
@@ -65,22 +65,22 @@ def test_a_dropped_table_keeps_its_extension_without_the_key_and_can_get_it_back
     path = export(tmp_path / "al", version_keys={50_101: "Sales Target"}).version_keys.directory
     path /= "src/bcdeskVersionKey50101.TableExt.al"
     declaration = 'tableextension 77410 "bcdesk Version Key 50101" extends "Sales Target"\n{\n'
-    assert keys(tmp_path, 17).notes == ["Table 50101 is not named, so it has no key in this version."]
-    keys(tmp_path, 17, 32)
+    assert export_keys(tmp_path, 17).notes == ["Table 50101 is not named, so it has no key in this version."]
+    export_keys(tmp_path, 17, 32)
     assert path.read_text().endswith(declaration + "}\n")
     export(tmp_path / "al", version_keys={50_101: "Sales Target"})
     assert f"{declaration}    keys" in path.read_text()
 
 
 def test_the_id_of_a_deleted_extension_is_given_out_last(tmp_path):
-    (keys(tmp_path, 17).directory / "src/bcdeskVersionKey17.TableExt.al").unlink()
-    assert extensions(keys(tmp_path, 32).directory) == {"Item Ledger Entry": 77_411}
+    (export_keys(tmp_path, 17).directory / "src/bcdeskVersionKey17.TableExt.al").unlink()
+    assert extensions(export_keys(tmp_path, 32).directory) == {"Item Ledger Entry": 77_411}
 
 
 @pytest.mark.parametrize("has_record", [True, False])
 def test_an_export_with_short_file_names_keeps_its_ids_and_has_no_object_twice(tmp_path, has_record):
-    keys(tmp_path, 32, keys_id_base=60_000)
-    folder = keys(tmp_path, 17, 32).directory
+    export_keys(tmp_path, 32, keys_id_base=60_000)
+    folder = export_keys(tmp_path, 17, 32).directory
     record = json.loads((folder / EXPORT_RECORD).read_text()) | {"revision": 1}
     for path in list(folder.glob("src/*.al")):
         renamed = path.rename(path.with_name(path.name.removeprefix("bcdesk")))
@@ -88,7 +88,7 @@ def test_an_export_with_short_file_names_keeps_its_ids_and_has_no_object_twice(t
         record["files"][f"src/{renamed.name}"] = hashlib.sha256(renamed.read_bytes()).hexdigest()
     (folder / EXPORT_RECORD).write_text(json.dumps(record) if has_record else "")
 
-    keys(tmp_path, 17, 21, force=not has_record)
+    export_keys(tmp_path, 17, 21, force=not has_record)
     assert sorted(path.name for path in folder.glob("src/*")) == [
         f"bcdeskVersionKey{n}.TableExt.al" for n in (17, 21, 32)
     ]
@@ -97,27 +97,30 @@ def test_an_export_with_short_file_names_keeps_its_ids_and_has_no_object_twice(t
 
 
 def test_added_dependencies_are_no_edit_and_stay(tmp_path):
-    folder = keys(tmp_path, 17).directory
+    folder = export_keys(tmp_path, 17).directory
     needed = [{"id": "1", "name": "Shipping", "publisher": "Contoso", "version": "1.0.0.0"}]
     (folder / "app.json").write_text(json.dumps(manifest(folder) | {"dependencies": needed}))
-    assert keys(tmp_path, 17).written == []
-    keys(tmp_path, 17, 32)
+    assert export_keys(tmp_path, 17).written == []
+    export_keys(tmp_path, 17, 32)
     assert (manifest(folder)["dependencies"], manifest(folder)["version"]) == (needed, "1.0.1.0")
 
 
 def test_an_edited_key_stops_both_apps_until_it_is_forced(tmp_path):
-    edited = keys(tmp_path, 17).directory / "src/bcdeskVersionKey17.TableExt.al"
+    edited = export_keys(tmp_path, 17).directory / "src/bcdeskVersionKey17.TableExt.al"
     edited.write_text("// mine")
     with pytest.raises(InputError, match=r"VersionKey17.*--force"):
-        keys(tmp_path, 32, id_base=60_000)
+        export_keys(tmp_path, 32, id_base=60_000)
     assert (export(tmp_path / "al").first_id, edited.read_text()) == (77_400, "// mine")
-    assert extensions(keys(tmp_path, 32, force=True).directory) == {"G/L Entry": 77_410, "Item Ledger Entry": 77_411}
+    assert extensions(export_keys(tmp_path, 32, force=True).directory) == {
+        "G/L Entry": 77_410,
+        "Item Ledger Entry": 77_411,
+    }
 
 
 @pytest.mark.parametrize("base", [0, 49_999, 77_361, 77_409, 99_961])
 def test_ids_that_collide_or_leave_the_range_are_refused(tmp_path, base):
     with pytest.raises(InputError, match="--keys-id-base"):
-        keys(tmp_path, 17, keys_id_base=base)
+        export_keys(tmp_path, 17, keys_id_base=base)
     assert not (tmp_path / "al").exists()
 
 
@@ -181,7 +184,7 @@ def test_without_a_project_the_name_is_asked_for(tmp_path):
 
 def test_it_builds_with_the_symbols_of_its_dependencies(tmp_path, home, fake_compiler, symbols_project, symbols_server):
     compiler = fake_compiler(home / "bin")
-    folder = keys(tmp_path, 17).directory
+    folder = export_keys(tmp_path, 17).directory
     symbols_server.offer("Shipping")
     needed = {"name": "Shipping", "publisher": "Microsoft"}
     (folder / "app.json").write_text(json.dumps(manifest(folder) | {"dependencies": [needed]}))

@@ -38,7 +38,8 @@ class FakeCompiler:
 
 def package_of(files, **manifest):
     """The package of an AL project, given as texts by path. `manifest` overrides members of its app.json."""
-    app = json.loads(files["app.json"]) | manifest
+    # The real compiler accepts comments in app.json.
+    app = json.loads(re.sub(r"(?m)^//.*", "", files["app.json"])) | manifest
     attributes = " ".join(f"{key.title()}={quoteattr(app[key])}" for key in ("id", "name", "publisher", "version"))
     zipped = io.BytesIO()
     with zipfile.ZipFile(zipped, "w", zipfile.ZIP_DEFLATED) as archive:

@@ -3,15 +3,15 @@
 import pytest
 
 from bcdesk.al_apps import apps
-from bcdesk.al_apps.online import deploying
+from bcdesk.model.control import RunControl
 from tests.support.compiler import package_of
 
 
 @pytest.fixture
 def bare_bc(monkeypatch, demo_type):
     """A sandbox without any of bcdesk's apps, whose deployments nobody has to wait for."""
-    monkeypatch.setattr(deploying, "FIRST_PAUSE", 0.001)
-    monkeypatch.setattr(deploying, "LONGEST_PAUSE", 0.001)
+    sleep = RunControl.sleep
+    monkeypatch.setattr(RunControl, "sleep", lambda control, seconds: sleep(control, min(seconds, 0.001)))
     with demo_type(rows=200, connector=False, service_tasks=False) as server:
         server.management(environmentType="Sandbox")
         yield server

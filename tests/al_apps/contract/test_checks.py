@@ -2,7 +2,6 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from bcdesk.al_apps.contract import runner
 from bcdesk.al_apps.contract.checks import CHECKS
 from bcdesk.al_apps.contract.probe import MAX_REQUESTS, MAX_ROWS, UNUSED_NUMBER
 from bcdesk.al_apps.contract.runner import CheckStatus, run_checks
@@ -35,7 +34,7 @@ def not_passed(call):
 @pytest.mark.parametrize("company", [0, 1])
 def test_the_demo_passes_every_check(bc, company):
     with calling(bc, company) as call:
-        assert [(each.name, each.outcome) for each in run_checks(call)] == [(name, CheckStatus.PASS) for name in CHECKS]
+        assert [(item.name, item.outcome) for item in run_checks(call)] == [(name, CheckStatus.PASS) for name in CHECKS]
 
 
 def test_the_demo_gives_the_checks_the_awkward_values(shared_call):
@@ -43,12 +42,11 @@ def test_the_demo_gives_the_checks_the_awkward_values(shared_call):
     assert all(kind in details["range_values"] for kind in ("closing Date", "blank Date", "Duration", "RecordId"))
 
 
-def test_an_option_whose_names_are_numbers_is_checked_where_it_has_rows(bc, monkeypatch):
+def test_an_option_whose_names_are_numbers_is_checked_where_it_has_rows(bc):
     position = {"field": 2, "name": "Line Position", "type": "Option", "members": [[n, str(n + 1)] for n in range(8)]}
     fields = [{"field": 1, "name": "Line No.", "type": "Integer"}, position]
     table = {"do": "add_table", "table": 725, "name": "Custom Address Format", "key": [1], "fields": fields}
     bc.steps([table, *({"do": "insert", "table": 725, "fields": {"2": ordinal}} for ordinal in range(3))])
-    monkeypatch.setattr(runner, "CHECKS", {"filter_values": CHECKS["filter_values"]})
 
     def ordinals_as_text(request):
         if request.get("table") == 725 and "filters" in request:
@@ -56,8 +54,8 @@ def test_an_option_whose_names_are_numbers_is_checked_where_it_has_rows(bc, monk
         return request
 
     with calling(bc) as call:
-        [right] = run_checks(call)
-        [wrong] = run_checks(lambda operation, request: call(operation, ordinals_as_text(request)))
+        [right] = run_checks(call, ["filter_values"])
+        [wrong] = run_checks(lambda operation, request: call(operation, ordinals_as_text(request)), ["filter_values"])
     assert "an Option whose names are numbers" in right.detail
     assert "another member's name" in wrong.detail
 
@@ -122,11 +120,11 @@ def ignoring(member, only=None):
     return wrong
 
 
-def asking(change):
+def changing_requests(change):
     return lambda call, operation, request: call(operation, change(request))
 
 
-def answering(only, change):
+def changing_replies(only, change):
     def wrong(call, operation, request):
         reply = call(operation, request)
         return reply | change(reply) if operation == only else reply
@@ -134,41 +132,41 @@ def answering(only, change):
     return wrong
 
 
-def writing(change):
-    return answering("Rows", lambda reply: {"rows": [[change(value) for value in row] for row in reply["rows"]]})
+def changing_values(change):
+    return changing_replies("Rows", lambda reply: {"rows": [[change(value) for value in row] for row in reply["rows"]]})
 
 
 def with_ranges(change):
-    return asking(lambda request: request | {"ranges": change(request.get("ranges", []))})
+    return changing_requests(lambda request: request | {"ranges": change(request.get("ranges", []))})
 
 
 def with_expressions(change):
     def changed(request):
-        filters = [each | {"expression": change(each["expression"])} for each in request.get("filters", [])]
+        filters = [item | {"expression": change(item["expression"])} for item in request.get("filters", [])]
         return request | {"filters": filters}
 
-    return asking(changed)
+    return changing_requests(changed)
 
 
 def with_rows_of(table):
-    return asking(lambda request: request | {"table": table})
+    return changing_requests(lambda request: request | {"table": table})
 
 
-def without_closing_mark(each):
-    return each | {end: each[end][1:] for end in ("from", "to") if str(each.get(end)).startswith("C20")}
+def without_closing_mark(item):
+    return item | {end: item[end][1:] for end in ("from", "to") if str(item.get(end)).startswith("C20")}
 
 
-def without_the_top_version(each):
-    return each | {"to": str(int(each["to"]) - 1)} if each["field"] == 0 else each
+def without_the_top_version(item):
+    return item | {"to": str(int(item["to"]) - 1)} if item["field"] == 0 else item
 
 
 def range_replaces_view(request):
-    replaced = any(f"Field{each['field']}=" in request.get("view", "") for each in request.get("ranges", []))
+    replaced = any(f"Field{item['field']}=" in request.get("view", "") for item in request.get("ranges", []))
     return request | {"view": ""} if replaced else request
 
 
 def cursor_needs_its_row(call, operation, request):
-    hidden = "cursor" in request and any(each["field"] == 0 for each in request["ranges"])
+    hidden = "cursor" in request and any(item["field"] == 0 for item in request["ranges"])
     return call(operation, request) | ({"rows": []} if hidden else {})
 
 
@@ -195,7 +193,7 @@ def known_tables(request):
 
 
 def counting_without_views(request):
-    return request | {"selections": [each | {"view": ""} for each in request.get("selections", [])]}
+    return request | {"selections": [item | {"view": ""} for item in request.get("selections", [])]}
 
 
 def calculated_twice(reply):
@@ -207,18 +205,18 @@ def counts_one_more(reply):
 
 
 WRONG_SERVERS = [
-    ("info", "no bound", answering("Info", lambda reply: {"bound": int(reply["bound"])})),
-    ("info", "beyond the last", answering("Info", lambda reply: {"bound": str(int(reply["bound"]) + 9)})),
-    ("info", "no time in UTC", answering("Info", lambda reply: {"now": "2024-03-05T14:30:25+01:00"})),
+    ("info", "no bound", changing_replies("Info", lambda reply: {"bound": int(reply["bound"])})),
+    ("info", "beyond the last", changing_replies("Info", lambda reply: {"bound": str(int(reply["bound"]) + 9)})),
+    ("info", "no time in UTC", changing_replies("Info", lambda reply: {"now": "2024-03-05T14:30:25+01:00"})),
     ("protocol", "was answered", ignoring("protocol")),
-    ("tables", "by number", answering("Tables", lambda reply: {"tables": reply["tables"][::-1]})),
-    ("tables", "shape", answering("Tables", lambda _: {"tables": None})),
-    ("fields", "one item per table", asking(known_tables)),
+    ("tables", "by number", changing_replies("Tables", lambda reply: {"tables": reply["tables"][::-1]})),
+    ("tables", "shape", changing_replies("Tables", lambda _: {"tables": None})),
+    ("fields", "one item per table", changing_requests(known_tables)),
     ("errors", "must give bcdesk[no_table]", one_code_for_all),
-    ("values", "value", writing(lambda value: 0.0 if value == "0" else value)),
-    ("values", "Guid value", writing(lambda value: f"{{{value}}}" if str(value).count("-") == 4 else value)),
-    ("values", "value ''", writing(lambda value: "" if value is None else value)),
-    ("calculated", "shape", answering("Rows", calculated_twice)),
+    ("values", "value", changing_values(lambda value: 0.0 if value == "0" else value)),
+    ("values", "Guid value", changing_values(lambda value: f"{{{value}}}" if str(value).count("-") == 4 else value)),
+    ("values", "value ''", changing_values(lambda value: "" if value is None else value)),
+    ("calculated", "shape", changing_replies("Rows", calculated_twice)),
     ("key_order", "repeats a row", ignoring("cursor")),
     ("key_order", "differ", later_pages_skip_a_row),
     ("key_order", "more rows than maxRows", ignoring("maxRows")),
@@ -227,41 +225,48 @@ WRONG_SERVERS = [
     ("version_order", "both its ends", with_ranges(lambda ranges: list(map(without_the_top_version, ranges)))),
     ("cursor_without_row", "its own is gone", cursor_needs_its_row),
     ("page_limits", "maxBytes", ignoring("maxBytes")),
-    ("page_limits", "must not say", answering("Rows", lambda _: {"more": True})),
+    ("page_limits", "must not say", changing_replies("Rows", lambda _: {"more": True})),
     ("range_values", "loses a row", with_ranges(lambda ranges: list(map(without_closing_mark, ranges)))),
     ("range_values", "other values", with_ranges(lambda ranges: ranges[:1])),
-    ("range_rules", "both hold", with_ranges(lambda ranges: list({each["field"]: each for each in ranges}.values()))),
-    ("range_rules", "wildcard", with_ranges(lambda ranges: [each for each in ranges if each["from"] != "*"])),
-    ("views", "A view and a range", asking(range_replaces_view)),
-    ("views", "Counts ignores", asking(counting_without_views)),
+    ("range_rules", "both hold", with_ranges(lambda ranges: list({item["field"]: item for item in ranges}.values()))),
+    ("range_rules", "wildcard", with_ranges(lambda ranges: [item for item in ranges if item["from"] != "*"])),
+    ("views", "A view and a range", changing_requests(range_replaces_view)),
+    ("views", "Counts ignores", changing_requests(counting_without_views)),
     ("views", "in a lookup", ignoring("view", only="Lookup")),
     ("wrong_views", "A view on a missing field", ignoring("view")),
     ("wrong_views", "A filter on a missing field", ignoring("filters")),
     ("filter_values", "other values", ignoring("filters")),
     ("filter_rules", "Parentheses", with_expressions(lambda text: text.replace("(", "").replace(")", ""))),
-    ("filter_rules", "both hold", asking(lambda request: request | {"filters": request.get("filters", [])[-1:]})),
+    (
+        "filter_rules",
+        "both hold",
+        changing_requests(lambda request: request | {"filters": request.get("filters", [])[-1:]}),
+    ),
     ("filter_rules", "its value", with_expressions(lambda text: text.replace("%9", "%8"))),
     ("filter_rules", "in a lookup", ignoring("filters", only="Lookup")),
     ("filter_texts", "other values", ignoring("filters")),
     ("virtual_tables", "was answered", with_rows_of(17)),
-    ("virtual_tables", "A count", answering("Counts", lambda _: {"counts": [{"count": 1}]})),
-    ("tables", "no version of the connector", answering("Tables", lambda _: {"connector": None})),
+    ("virtual_tables", "A count", changing_replies("Counts", lambda _: {"counts": [{"count": 1}]})),
+    ("tables", "no version of the connector", changing_replies("Tables", lambda _: {"connector": None})),
     ("lookups", "inside its selection", ignoring("ranges", only="Lookup")),
-    ("lookups", "are done", answering("Lookup", lambda _: {"done": 0})),
+    ("lookups", "are done", changing_replies("Lookup", lambda _: {"done": 0})),
     ("lookups", "how far", ignoring("maxBytes", only="Lookup")),
-    ("counts", "The counts are", answering("Counts", counts_one_more)),
-    ("counts", "0 items", answering("Counts", lambda _: {"counts": []})),
+    ("counts", "The counts are", changing_replies("Counts", counts_one_more)),
+    ("counts", "0 items", changing_replies("Counts", lambda _: {"counts": []})),
     ("markers", "was answered", ignoring("markers", only="Counts")),
-    ("markers", "was answered", asking(lambda request: request | {"markers": request.get("markers", [])[:1]})),
+    (
+        "markers",
+        "was answered",
+        changing_requests(lambda request: request | {"markers": request.get("markers", [])[:1]}),
+    ),
     ("markers", "to an owner", ignoring("owner")),
     ("prune", "does not exist", prunes_everything),
 ]
 
 
 @pytest.mark.parametrize(("name", "complaint", "wrong"), WRONG_SERVERS, ids=[f"{n}: {c}" for n, c, _ in WRONG_SERVERS])
-def test_a_wrong_server_fails(shared_call, monkeypatch, name, complaint, wrong):
-    monkeypatch.setattr(runner, "CHECKS", {name: CHECKS[name]})
-    (result,) = run_checks(lambda operation, request: wrong(shared_call, operation, request))
+def test_a_wrong_server_fails(shared_call, name, complaint, wrong):
+    (result,) = run_checks(lambda operation, request: wrong(shared_call, operation, request), [name])
     assert result.outcome is CheckStatus.FAIL
     assert complaint in result.detail
 

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from bcdesk.al_apps.contract.checks import CHECKS
-from bcdesk.demo import connector as twin
+from bcdesk.demo import connector as demo_connector
 
 PRIVATE = "Müller_Secret_4711"
 
@@ -34,7 +34,9 @@ def require_nothing_private(bc, written):
     private = [PRIVATE, "Secret", "demo", "127.0.0.1", "Production", *bc.companies, *values]
     for text in texts_in(written):
         assert re.fullmatch(r"[\w.]*( [a-z_]+\.py:\d+)*", text, re.ASCII)
-        assert not any(each.casefold() in text.split(" ")[0].casefold() for each in private if not each.isdecimal())
+        assert not any(
+            secret.casefold() in text.split(" ")[0].casefold() for secret in private if not secret.isdecimal()
+        )
 
 
 @pytest.mark.parametrize("gzip", [False, True])
@@ -65,12 +67,12 @@ def test_bcs_messages_stay_out_of_it(bc, report, operation, message):
 
 
 def test_values_that_failed_checks_quote_stay_out_of_it(bc, report, monkeypatch):
-    def spoil(operation, change):
-        right = twin.OPERATIONS[operation]
-        monkeypatch.setitem(twin.OPERATIONS, operation, lambda call: change(right(call)))
+    def corrupt(operation, change):
+        right = demo_connector.OPERATIONS[operation]
+        monkeypatch.setitem(demo_connector.OPERATIONS, operation, lambda call: change(right(call)))
 
-    spoil("Info", lambda reply: reply | {"protocols": [PRIVATE], "application": PRIVATE, "user": PRIVATE})
-    spoil("Counts", lambda reply: {"counts": [{"count": PRIVATE} for _ in reply["counts"]]})
+    corrupt("Info", lambda reply: reply | {"protocols": [PRIVATE], "application": PRIVATE, "user": PRIVATE})
+    corrupt("Counts", lambda reply: {"counts": [{"count": PRIVATE} for _ in reply["counts"]]})
     written, printed = report(1)
     assert PRIVATE in printed
     assert written["speed"]["cause"].startswith("ValueError")
