@@ -184,7 +184,7 @@ def test_the_meaning_of_a_filter_has_one_line_for_each_field(start, customers):
     user.find(QPlainTextEdit, "Filter").setPlainText("WHERE(No.=CONST(10000),Name=CONST(Smith; Jones))")
 
     user.see("rows match")
-    assert user.page.filter.meaning.text().splitlines() == ["No.: 10000", "Name: Smith; Jones"]
+    assert user.page.filter.meaning.text().splitlines() == ["No.: 10000", "Name: 'Smith; Jones'"]
 
 
 def test_a_look_back_window_is_refused_with_the_reason(start, ledger):
