@@ -12,7 +12,7 @@ from bcdesk.planning.browsing import browsing_company
 from bcdesk.planning.companies import recorded_company
 from bcdesk.planning.connect import open_source
 from bcdesk.planning.recorded_companies import stored_companies_or_empty
-from bcdesk_ui.connection.company_choices import CompanyChoices
+from bcdesk_ui.connection.companies import CompanyChoices
 from tests.support.databases import on
 from tests.support.site import insert, problem
 

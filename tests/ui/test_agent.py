@@ -16,7 +16,7 @@ from bcdesk.project.operations import AgentSettings
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
 from bcdesk_ui.frame import opening
-from bcdesk_ui.run import monitor, watcher
+from bcdesk_ui.run import watcher
 from bcdesk_ui.schedule import agent as agent_tab
 from tests.agent.conftest import kill, queue
 
@@ -26,8 +26,8 @@ SCHEDULES, TASKS = "The agent's schedules", "Tasks from BC"
 @pytest.fixture(autouse=True)
 def _no_agent_is_left(monkeypatch, tmp_path):
     monkeypatch.setattr(agent_tab, "LOOK_MILLISECONDS", 50)
-    monkeypatch.setattr(monitor, "LONG_SECONDS", 3600)
-    monkeypatch.setattr(monitor, "STALE_SECONDS", 3600)
+    monkeypatch.setattr(watcher, "LONG_SECONDS", 3600)
+    monkeypatch.setattr(watcher, "STALE_SECONDS", 3600)
     yield
     for logs in tmp_path.glob("*/logs"):
         stop_agent(logs.parent, RunControl())
@@ -250,7 +250,7 @@ def test_cycles_leave_the_user_s_own_result_and_trouble_is_offered(start, live, 
 
 
 def test_a_long_run_of_the_agent_s_is_shown_and_is_not_in_the_way(start, with_tables, bc, hold, monkeypatch):
-    monkeypatch.setattr(monitor, "LONG_SECONDS", 0)
+    monkeypatch.setattr(watcher, "LONG_SECONDS", 0)
     project = with_tables({"table": 18, "output": "Customer"}, {"table": 23, "output": "Vendor"})
     project = changed(project, schedules=(ScheduleSettings(name="Live", every="1s", tables=("Customer",)),))
     released = hold("Rows")

@@ -15,7 +15,7 @@ from bcdesk.project import Project, ScheduleSettings
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
 from bcdesk.secrets.project_secrets import secret_for
-from bcdesk_ui.widgets.concerns import ConcernList
+from bcdesk_ui.widgets.notices import ConcernList
 from tests.bc.conftest import authority, entra, serve  # noqa: F401
 from tests.support.microsoft_mail import MAILBOX, Graph
 

@@ -19,11 +19,10 @@ from bcdesk_ui.page import BasePage
 from bcdesk_ui.remedies import window_text
 from bcdesk_ui.schedule.agent import agent_headline
 from bcdesk_ui.tables.leftovers import review_leftovers
-from bcdesk_ui.widgets.concerns import STATE_STYLES, ConcernList
 from bcdesk_ui.widgets.controls import Button, ButtonGroup, Glyph
 from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
 from bcdesk_ui.widgets.layout import Card, column, panel, row
-from bcdesk_ui.widgets.notices import TONE_ICONS, Banner, EmptyState
+from bcdesk_ui.widgets.notices import STATE_STYLES, TONE_ICONS, Banner, ConcernList, EmptyState
 from bcdesk_ui.widgets.text import ElidedLabel, Label, Paragraph, local_time
 from bcdesk_ui.workspace import Workspace
 

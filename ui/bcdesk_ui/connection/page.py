@@ -1,16 +1,115 @@
-"""The page's arrangement and its command."""
+"""The Connection page: its forms, and the connection test that shows each result as it comes."""
+
+import asyncio
+from collections import Counter
 
 from PySide6.QtCore import Qt
 
-from bcdesk_ui.connection.checks import ConnectionTest
+from bcdesk.diagnostics.check import check
+from bcdesk.journal.wording import counted
+from bcdesk.model.checks import CheckLine
+from bcdesk.model.control import RunControl
+from bcdesk.model.errors import Problem
+from bcdesk.model.remedies import Wording
+from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.connection.companies import CompanyPicker
 from bcdesk_ui.connection.database import DatabaseForm
 from bcdesk_ui.connection.source import SourceForm
 from bcdesk_ui.install_dialog import InstallButton
 from bcdesk_ui.page import BasePage
+from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.controls import Button
-from bcdesk_ui.widgets.layout import GAP, STRETCH, column, panes, scroll_area
+from bcdesk_ui.widgets.layout import GAP, STRETCH, Card, column, panes, scroll_area
+from bcdesk_ui.widgets.notices import Banner, CheckList, EmptyState
 from bcdesk_ui.workspace import Workspace
+
+
+class ConnectionTest(Card):
+    def __init__(self, workspace: Workspace, onward: Button) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._onward = onward
+        self._tested: object = None
+        self._lane = BackgroundWorker(self, self._incomplete)
+        self._stop = Button("Stop", self._stopped)
+        self.verdict = Banner(onward, self._stop)
+        self._install = InstallButton(workspace)
+        self._install.attempted.connect(self.repeat)
+        self._area = CheckList()
+        self._empty = EmptyState()
+        self._empty.say(
+            "check-network-outline",
+            "Not tested yet",
+            "The test tries each link, from the sign-in to the database, and says how to mend one that fails. "
+            "It changes no data.",
+        )
+        self.fill(self.verdict, self._install, (self._empty, 1), (self._area, 1))
+        self._area.hide()
+        self._install.hide()
+        self.setMinimumWidth(260)
+        workspace.changed.connect(self._edited)
+
+    def start(self) -> None:
+        self._area.clear()
+        self._install.hide()
+        self._tested = None
+        self._empty.hide()
+        self._area.show()
+        self._say("accent", "Testing…", stop=True)
+        self._lane.start(self._test())
+
+    def repeat(self) -> None:
+        if self._area.lines:
+            self.start()
+
+    async def _test(self) -> None:
+        project, secret = self._workspace.as_edited(), self._workspace.draft.secret or None
+        subject, loop = self._subject(), asyncio.get_event_loop()
+
+        def work(control: RunControl) -> None:
+            for line in check(project, control, secret):
+                control.check()
+                loop.call_soon_threadsafe(self._add, line, control)
+
+        await in_thread(work)
+        self._install.offer_for(*(line.code for line in self._area.lines))
+        counts = Counter(line.status for line in self._area.lines)
+        if counts["failed"]:
+            self._say("bad", f"{counted(counts['failed'], 'check')} failed")
+        elif not project.settings.tables:
+            self._say("good", "Connected", onward=True)
+        elif counts["warning"]:
+            self._say("warning", f"Connected, with {counted(counts['warning'], 'warning')}")
+        else:
+            self._say("good", "Every link works")
+        self._tested = subject
+        self._edited()
+
+    def _add(self, line: CheckLine, control: RunControl) -> None:
+        if not control.cancelled:
+            self._area.add(line)
+
+    def _subject(self) -> object:
+        draft = self._workspace.draft
+        account = draft.auth, draft.user, draft.client_id, draft.tenant, draft.certificate
+        return draft.address, account, draft.companies, self._workspace.database
+
+    def _edited(self) -> None:
+        if self._tested is not None and self._tested != self._subject():
+            self._tested = None
+            self._say("accent", "Changed since this test")
+
+    def _incomplete(self, problem: Problem) -> None:
+        self._say("bad", problem.what, problem.step)
+
+    def _stopped(self) -> None:
+        self._lane.cancel()
+        self._say("accent", "The test was stopped")
+
+    def _say(self, tone: Tone, what: str, next_step: Wording = "", *, stop: bool = False, onward: bool = False) -> None:
+        self._stop.setVisible(stop)
+        self._onward.setVisible(onward)
+        self.verdict.say(tone, what, next_step)
 
 
 class ConnectionPage(BasePage):

@@ -18,7 +18,7 @@ from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.frame.new_project import ImportDialog, NewProjectDialog, import_report
 from bcdesk_ui.mapping.file_dialog import edit_mapping_file
 from bcdesk_ui.preferences import Preferences
-from bcdesk_ui.run.monitor import RunMonitor
+from bcdesk_ui.run.watcher import RunMonitor
 from bcdesk_ui.widgets.dialogs import ask, files_to_read, show_dialog, show_problem
 from bcdesk_ui.workspace import Workspace
 

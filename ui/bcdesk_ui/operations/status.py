@@ -4,10 +4,10 @@ from bcdesk.health.concerns import STATES, TableHealth
 from bcdesk.journal.wording import age
 from bcdesk_ui.remedies import window_text
 from bcdesk_ui.settings_tab import SettingsTab
-from bcdesk_ui.widgets.concerns import STATE_STYLES, ConcernList
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
 from bcdesk_ui.widgets.layout import column, row
+from bcdesk_ui.widgets.notices import STATE_STYLES, ConcernList
 from bcdesk_ui.widgets.text import Label, local_time
 from bcdesk_ui.workspace import Workspace
 

@@ -16,11 +16,10 @@ from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.install_dialog import InstallButton
 from bcdesk_ui.page import BasePage
 from bcdesk_ui.run.log import LogView
-from bcdesk_ui.run.monitor import RunSummary
 from bcdesk_ui.run.next_requests import confirm_request, is_held_back, resume_request
 from bcdesk_ui.run.progress import RunTotals, progress_columns, short_status, sorted_by_urgency, status_style
 from bcdesk_ui.run.starting import ScopeDialog, describe_scope, start_run
-from bcdesk_ui.run.watcher import RunWatcher
+from bcdesk_ui.run.watcher import RunSummary, RunWatcher
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.dialogs import show_dialog, show_problem

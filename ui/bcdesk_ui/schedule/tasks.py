@@ -15,12 +15,11 @@ from bcdesk.project import Project
 from bcdesk.project.schedules import FIRST_LOAD
 from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.schedule.files import edit_bundle, write_files
-from bcdesk_ui.widgets.check_list import CheckList
 from bcdesk_ui.widgets.controls import Button, CheckBox, TextField
 from bcdesk_ui.widgets.dialogs import ask, ask_password, show_problem
 from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
 from bcdesk_ui.widgets.layout import STRETCH, Card, column, panel, panes, row
-from bcdesk_ui.widgets.notices import Banner, EmptyState
+from bcdesk_ui.widgets.notices import Banner, CheckList, EmptyState
 from bcdesk_ui.widgets.text import Label
 from bcdesk_ui.workspace import Workspace, ends_of
 

@@ -1,27 +1,101 @@
-"""The page's arrangement and its commands."""
+"""The Verify page and its commands, with the tabs for drift and for the Change Log."""
 
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
+from bcdesk.diagnostics.change_log_advice import project_advice
+from bcdesk.diagnostics.drift import Drift, find_drift
 from bcdesk.diagnostics.proof import Proof, latest_proof
 from bcdesk.diagnostics.report import report_name, write_report
+from bcdesk.journal.wording import counted
 from bcdesk.model.errors import Problem
 from bcdesk.model.events import TableCompany
+from bcdesk.planning.connect import with_few_retries
 from bcdesk.runs.request import RunRequest
 from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.page import BasePage
 from bcdesk_ui.run.next_requests import repair_request
-from bcdesk_ui.verify.change_log import ChangeLogTab
 from bcdesk_ui.verify.differences import DifferencesTab
-from bcdesk_ui.verify.drift import DriftTab
 from bcdesk_ui.verify.record import RecordTab
-from bcdesk_ui.widgets.controls import Button, CheckBox, Tabs
+from bcdesk_ui.widgets.controls import Button, CheckBox, Tabs, TextField
 from bcdesk_ui.widgets.dialogs import file_to_write, show_problem
-from bcdesk_ui.widgets.text import local_time
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
+from bcdesk_ui.widgets.layout import Card, column, row
+from bcdesk_ui.widgets.notices import Banner, CheckList, EmptyState
+from bcdesk_ui.widgets.text import Label, local_time
 from bcdesk_ui.workspace import Workspace
 
+_DRIFT_COLUMNS: list[GridColumn[Drift]] = [
+    GridColumn("Table", lambda each: GridCell(each.output), 14),
+    GridColumn("Kind", lambda each: GridCell(each.kind.capitalize(), "bad" if each.kind == "stops" else "muted"), 9),
+    GridColumn("What would happen", lambda each: GridCell(each.what), 40, 1),
+]
 _AFRESH = "Each of these tables is compared afresh in each of these companies, and rows that then differ are written."
+
+
+class ChangeLogTab(Card):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.notice, self.lines = Banner(), CheckList()
+        self._lane = BackgroundWorker(self, self.notice.report)
+        self.fill(self.notice, (self.lines, 1))
+
+    def refresh(self) -> None:
+        self.lines.clear()
+        self._lane.start(self._read())
+
+    async def _read(self) -> None:
+        project = self._workspace.as_edited()
+        self.notice.say("accent", "Reading the Change Log's set-up…")
+        said = set()
+        for line in await in_thread(lambda control: project_advice(project, control)):
+            self.lines.add(replace(line, next_step="", remedy=()) if line.next_step in said else line)
+            said.add(line.next_step)
+        self.notice.say("muted", "A sync needs no Change Log, and bcdesk never purges it.")
+
+
+class DriftTab(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._lane = BackgroundWorker(self, self._failed)
+        self._against = TextField("Compare with", "A sandbox's name or address. Empty for this environment")
+        self._against.returnPressed.connect(self._start)
+        self.verdict, self._empty = Banner(), EmptyState()
+        self._empty.say(
+            "compare-horizontal",
+            "What will an upgrade change?",
+            "Compare with the upgraded sandbox, to see removed, renamed and widened fields. Nothing is written.",
+        )
+        self.grid = Grid("Drift", RowsModel(self, _DRIFT_COLUMNS))
+        tools = row(Label("Compare with"), (self._against, 1), Button("Compare", self._start))
+        self.setLayout(column(tools, self.verdict, (grid_card(self.grid, self._empty), 1)))
+        self._list([])
+
+    def _start(self) -> None:
+        self._lane.start(self._compare(self._against.text().strip()))
+
+    async def _compare(self, against: str) -> None:
+        project = with_few_retries(self._workspace.as_edited())
+        self.verdict.say("accent", "Comparing…")
+        self._list(found := await in_thread(lambda _: find_drift(project, against)))
+        where = against or self._workspace.environment
+        if found:
+            self.verdict.say("warning", f"{counted(len(found), 'change')} in {where}.")
+        else:
+            self.verdict.say("good", f"Nothing has drifted in {where}.")
+
+    def _list(self, found: list[Drift]) -> None:
+        self.grid.rows.set_rows(found)
+        self.grid.setVisible(bool(found))
+        self._empty.setVisible(not found)
+
+    def _failed(self, problem: Problem) -> None:
+        self._list([])
+        self.verdict.report(problem)
 
 
 class VerifyPage(BasePage):

@@ -1,15 +1,21 @@
-"""Saying how things stand: a banner beside the content, or an empty state in its place."""
+"""Banners, empty states, and the lists of a test's results and of a project's concerns."""
 
-from PySide6.QtCore import Qt
+from collections.abc import Callable
+
+from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt
 from PySide6.QtWidgets import QFrame, QWidget
 
+from bcdesk.health.concerns import Concern, Health
+from bcdesk.journal.wording import counted
+from bcdesk.model.checks import CheckLine
 from bcdesk.model.errors import Problem
+from bcdesk.model.facts import HealthState
 from bcdesk.model.remedies import Wording
 from bcdesk_ui.remedies import window_text
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.controls import Button, Glyph
-from bcdesk_ui.widgets.layout import STRETCH, column, row
-from bcdesk_ui.widgets.text import Paragraph, restyle
+from bcdesk_ui.widgets.layout import STRETCH, column, panel, row, scroll_area
+from bcdesk_ui.widgets.text import ElidedLabel, Label, Paragraph, restyle
 
 TONE_ICONS: dict[Tone, str] = {
     "good": "check-circle",
@@ -17,6 +23,22 @@ TONE_ICONS: dict[Tone, str] = {
     "bad": "close-circle",
     "accent": "information",
     "muted": "information-outline",
+}
+_STATUSES: dict[str, tuple[str, Tone]] = {
+    "ok": ("OK", "good"),
+    "warning": ("Warning", "warning"),
+    "failed": ("Failed", "bad"),
+}
+_MOST_SHOWN = 30
+STATE_STYLES: dict[HealthState, tuple[str, Tone, str]] = {
+    "failed": ("Failed", "bad", "close-circle"),
+    "held": ("Held back", "warning", "hand-back-right"),
+    "different": ("Differs", "bad", "not-equal-variant"),
+    "behind": ("Behind", "warning", "clock-alert-outline"),
+    "changed": ("Settings changed", "warning", "pencil-outline"),
+    "unproved": ("Not proved", "warning", "help-circle"),
+    "unloaded": ("Not loaded", "muted", "circle-outline"),
+    "current": ("Current", "good", "check-circle"),
 }
 
 
@@ -68,3 +90,82 @@ class EmptyState(QWidget):
         self._glyph.change(glyph, "muted")
         self.title.setText(title)
         self.text.setText(text)
+
+
+class CheckList(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: list[CheckLine] = []
+        self._shown: list[QWidget] = []
+        self._list = column(STRETCH, gap=10, margins=(2, 2, 6, 0))
+        self.setLayout(column(scroll_area(self._list)))
+
+    def clear(self) -> None:
+        for widget in self._shown:
+            widget.hide()
+            widget.deleteLater()
+        self.lines, self._shown = [], []
+
+    def add(self, line: CheckLine) -> None:
+        word, tone = _STATUSES[line.status]
+        words = column(row((ElidedLabel(line.name, "strong"), 1), Label(word, "small", tone)), gap=1)
+        words.addWidget(Paragraph(line.detail, tone="muted" if line.status == "ok" else "text"))
+        if line.next_step:
+            words.addWidget(Paragraph(window_text(line.step), tone="accent"))
+        widget = panel(row(column(Glyph(TONE_ICONS[tone], tone), STRETCH), (words, 1)))
+        # What needs mending goes to the top, where a small screen shows it.
+        place = sum(each.status == "failed" for each in self.lines) if line.status == "failed" else len(self.lines)
+        self._list.insertWidget(place, widget)
+        self.lines.append(line)
+        self._shown.append(widget)
+
+
+class ConcernList(QWidget):
+    """It takes the height that it needs, as far as its layout allows, and scrolls beyond that."""
+
+    def __init__(self, *first: QWidget, review_leftovers: Callable[[], None] | None = None) -> None:
+        """With `review_leftovers`, a concern about leftovers has a button in place of its next step."""
+        super().__init__()
+        self.setAccessibleName("Concerns")
+        self._review_leftovers = review_leftovers
+        self._banners: list[Banner] = []
+        self._buttons: list[Button] = []
+        self._column = column(*first, gap=6)
+        area = scroll_area(column(self._column, STRETCH, gap=0))
+        self._content = area.widget() or area
+        self._content.installEventFilter(self)
+        self.setLayout(column(area))
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Resize):
+            self._fit_height()
+        return False
+
+    def _fit_height(self) -> None:
+        self.setMaximumHeight(max(0, self._content.heightForWidth(self._content.width())))
+
+    def show_health(self, health: Health | None) -> None:
+        lines: list[tuple[Tone, Concern]] = []
+        if health:
+            lines += [("warning", each) for each in health.concerns]
+            lines += [("accent", each) for each in health.notices]
+        if len(lines) > _MOST_SHOWN:
+            more = f"And {counted(len(lines) - _MOST_SHOWN, 'other')}."
+            lines[_MOST_SHOWN:] = [("muted", Concern("", more, "`bcdesk status` lists them all."))]
+        while len(self._banners) < len(lines):
+            self._buttons.append(Button("Review leftovers…", self._review))
+            self._banners.append(Banner(self._buttons[-1]))
+            self._column.addWidget(self._banners[-1])
+        for banner in self._banners[len(lines) :]:
+            banner.hide()
+        for banner, button, (tone, concern) in zip(self._banners, self._buttons, lines, strict=False):
+            has_button = self._review_leftovers is not None and concern.code == "status.leftovers"
+            button.setVisible(has_button)
+            banner.say(tone, window_text(concern.cause), "" if has_button else concern.step)
+        # Qt would need two more turns of the event loop for this, and in between it would paint the list cut short.
+        self._fit_height()
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+
+    def _review(self) -> None:
+        if self._review_leftovers:
+            self._review_leftovers()
