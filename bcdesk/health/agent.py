@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from bcdesk.health.concerns import Concern
-from bcdesk.health.runs import GRACE
+from bcdesk.health.runs import COMMANDS_WITHOUT_STATUS, GRACE
 from bcdesk.journal.agent import AgentState
+from bcdesk.journal.files import UNWRITABLE
 from bcdesk.model.errors import Problem
 from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.project import Settings
@@ -27,7 +28,7 @@ def describe_agent(state: AgentState) -> str:
 
 
 def silent_agent_problem(state: AgentState, now: float = 0) -> Problem | None:
-    """Of one that is alive."""
+    """The problem of an agent whose process is alive, but has stopped updating its state."""
     if (now or time.time()) - state.seen <= GRACE.total_seconds():
         return None
     what = f"The agent has given no sign of life since {local_time_text(state.seen)}."
@@ -35,34 +36,30 @@ def silent_agent_problem(state: AgentState, now: float = 0) -> Problem | None:
 
 
 def concerns(settings: Settings, state: AgentState, now: datetime) -> Iterator[Concern]:
-    """A restart or a lost poll is none. Nor is a stopped agent, unless tasks in BC wait for it."""
-    unseen, grace = now.timestamp() - state.seen, GRACE.total_seconds()
+    """A restart or a single lost poll is no concern. Nor is a stopped agent, unless tasks in BC wait for it."""
     if state.is_alive:
-        if problem := silent_agent_problem(state, now.timestamp()):
-            yield Concern(problem.code, problem.what, problem.step, "agent")
-        if problem := state.problem:
-            yield Concern(problem.code, f"The agent starts no run. {problem.what}", problem.step, "agent")
-        yield from _without_journal(settings, state)
-        problem, is_long = state.poll_problem, now.timestamp() - max(state.polled, state.started) > grace
-        if problem and (is_long or not (problem.retryable or state.polled)):
-            what = f"The agent gets no tasks from Business Central. {problem.what}"
-            yield Concern(problem.code, what, problem.step, "agent:tasks")
-    elif unseen > grace and state.status == "died":
-        what = f"{describe_agent(state)} {state.problem.what if state.problem else ''}".strip()
-        yield Concern("agent.died", what, sentences(Remedy.START_AGENT, Remedy.STOP_AGENT), "agent")
-    elif unseen > grace and settings.agent.take_tasks:
-        yield Concern(
-            "agent.stopped",
-            f"Nothing takes Business Central's tasks. {describe_agent(state)}",
-            Remedy.START_AGENT,
-            "agent",
-        )
+        yield from _running_agent_concerns(settings, state, now.timestamp())
+    elif now.timestamp() - state.seen > GRACE.total_seconds():
+        if state.status == "died":
+            what = sentences(describe_agent(state), state.problem.what if state.problem else "")
+            yield Concern("agent.died", what, sentences(Remedy.START_AGENT, Remedy.STOP_AGENT), "agent")
+        elif settings.agent.take_tasks:
+            what = f"Nothing takes Business Central's tasks. {describe_agent(state)}"
+            yield Concern("agent.stopped", what, Remedy.START_AGENT, "agent")
 
 
-def _without_journal(settings: Settings, state: AgentState) -> Iterator[Concern]:
-    """A status check or a push that fails says so itself."""
-    chores = {each.id for each in settings.timetable if each.command in ("logcheck", "purge", "support")}
-    for each in state.schedules:
-        if (problem := each.problem) and (each.id in chores or problem.code == "journal.unwritable"):
-            what = f'The schedule "{each.name}" failed. {problem.what}'
-            yield Concern(problem.code, what, problem.step, f"agent:schedule:{each.id}")
+def _running_agent_concerns(settings: Settings, state: AgentState, now: float) -> Iterator[Concern]:
+    if problem := silent_agent_problem(state, now):
+        yield Concern.of(problem, "agent")
+    if state.problem:
+        yield Concern.of(state.problem, "agent", "The agent starts no run.")
+    # Other failures of a schedule reach the status through the run's journal, or through the alerts' own state.
+    unreported = {schedule.id for schedule in settings.timetable if schedule.command in COMMANDS_WITHOUT_STATUS}
+    for schedule in state.schedules:
+        if schedule.problem and (schedule.id in unreported or schedule.problem.code == UNWRITABLE):
+            key = f"agent:schedule:{schedule.id}"
+            yield Concern.of(schedule.problem, key, f'The schedule "{schedule.name}" failed.')
+    if problem := state.poll_problem:
+        has_lasted = now - max(state.polled, state.started) > GRACE.total_seconds()
+        if has_lasted or not (problem.retryable or state.polled):
+            yield Concern.of(problem, "agent:tasks", "The agent gets no tasks from Business Central.")

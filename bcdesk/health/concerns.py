@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import get_args
 
+from bcdesk.model.errors import Problem
 from bcdesk.model.facts import HealthState
-from bcdesk.model.remedies import AdviceParts, Wording, stored_wording
+from bcdesk.model.remedies import AdviceParts, Wording, sentences, stored_wording
 
 STATES: tuple[HealthState, ...] = get_args(HealthState)
 
@@ -13,16 +14,21 @@ STATES: tuple[HealthState, ...] = get_args(HealthState)
 @dataclass(frozen=True)
 class Concern:
     code: str
-    """For programs. It names no company and quotes no data."""
+    """The code is for programs. It names no company and quotes no data."""
     cause: Wording
     step: Wording = ""
     key: str = ""
-    """Concerns with one key are one problem to whoever is alerted. Its part before a colon says which check saw it."""
+    """Alerts treat the concerns with one key as one problem. The part before a colon names the check that saw it."""
     stage: int = 0
-    """A problem that reaches a higher stage is told again."""
+    """A problem that reaches a higher stage, such as a secret that is nearer its expiry, is alerted again."""
     reminds: bool = True
+    """Whether the alert is repeated for as long as the problem lasts."""
     is_under_way: bool = False
     """A run that is going on may end it, so nobody is alerted yet."""
+
+    @classmethod
+    def of(cls, problem: Problem, key: str, introduction: str = "") -> "Concern":
+        return cls(problem.code, sentences(introduction, problem.what), problem.step, key)
 
     @property
     def what(self) -> str:
@@ -35,24 +41,26 @@ class Concern:
 
 @dataclass(frozen=True)
 class TableHealth:
+    """One company's rows of one table. The names of its fields are keys in the JSON of `bcdesk status`."""
+
     output: str
     company: str
-    """As the project lists it. Empty for a table that all companies share."""
+    """The company's name as the project lists it. It is empty for a table that all companies share."""
     state: HealthState
     as_of: datetime | None = None
     age_seconds: int | None = None
     rows: int | None = None
     waiting: int | None = None
-    """Changes in BC since then, if it was asked and can tell."""
+    """The number of changes in BC since `as_of`, if BC was asked and can tell."""
     last_error: str = ""
     """The reason for the state."""
     verified: datetime | None = None
     """When the last verify ended."""
     values_verified: datetime | None = None
-    """Since when the value that has gone longest without being compared with BC has done so."""
+    """Every value has been read from BC, or compared with it, at this time or later."""
     filter: str | None = None
     fields_left_out: tuple[str, ...] | None = None
-    """Like `filter`, None until a run has recorded it."""
+    """This and `filter` are None until a run has recorded them."""
     remedy: AdviceParts = ()
     """`last_error` with its remedies, if it has any."""
 
@@ -68,13 +76,13 @@ class Health:
     tables: list[TableHealth] = field(default_factory=list)
     concerns: list[Concern] = field(default_factory=list)
     notices: list[Concern] = field(default_factory=list)
-    """What was wrong and has been put right. Each is told once, and none makes the project unhealthy."""
+    """What was wrong and has been put right. Each is alerted once, and none makes the project unhealthy."""
     companies: dict[str, str] = field(default_factory=dict)
     """Each company's present name in BC, by the name that `tables` give it."""
     checked: set[str] = field(default_factory=set)
     """The checks that could be made. Only they can say that a problem is over."""
     undecided: set[str] = field(default_factory=set)
-    """Keys that have no concern for now, though nothing says that they are over: a worse one hides them, say."""
+    """These keys have no concern now, but get no recovery message either, because a worse problem may hide theirs."""
 
     @property
     def is_healthy(self) -> bool:

@@ -13,8 +13,8 @@ from bcdesk.model.verdict import Verdict
 def after_copying(
     facts: TableFacts, rows: int, apps: str, now: str, *, all_read_since: str, was_loaded: bool
 ) -> TableFacts:
-    """After a load or sync that ended well. `all_read_since` is empty unless it read every value."""
-    evidence = replace(_under_apps(facts.evidence, apps, now), undated=0, remedy=())
+    """Records a load or sync that ended well. `all_read_since` is empty unless it read every value."""
+    evidence = replace(_with_current_apps(facts.evidence, apps, now), undated=0, remedy=())
     if was_loaded:
         evidence = replace(evidence, verify_failure=None)
     if was_loaded or (all_read_since and evidence.finding):
@@ -32,8 +32,9 @@ def after_failed_copying(facts: TableFacts, result: str, error: Wording, now: st
 
 
 def after_verifying(facts: TableFacts, verdict: Verdict, apps: str, now: str, *, is_endpoint: bool) -> TableFacts:
-    evidence = _under_apps(facts.evidence, apps, now)
-    has_differences = bool(verdict.missing or verdict.extra or verdict.different)
+    """Records a verify. A finding ends only if this verify compared all that the one which found it did."""
+    evidence = _with_current_apps(facts.evidence, apps, now)
+    has_differences = bool(verdict.findings)
     if verdict.unfinished and not (has_differences or verdict.bc_rows):
         return facts  # The run had no time for this table.
     if evidence.verify_failure and (evidence.verify_failure.was_quick or not verdict.quick):
@@ -44,12 +45,12 @@ def after_verifying(facts: TableFacts, verdict: Verdict, apps: str, now: str, *,
         evidence = replace(evidence, repair=Repair(now, 0, 0, 0, was_loaded=True))
 
     earlier = evidence.finding
-    # An endpoint's undated row may just as well hold an edited value.
+    # An endpoint's row that differs, and whose change BC cannot date, may just as well have been edited in SQL.
     leaves_values_open = is_endpoint and bool(verdict.undated) and not verdict.repaired
     if has_differences and not verdict.repaired:
         in_values = (bool(verdict.different) and not verdict.quick) or bool(earlier and earlier.in_values)
         evidence = replace(evidence, finding=UnrepairedDifferences(now, in_values))
-    elif verdict.unfinished or (earlier and (leaves_values_open or not _could_see(verdict, earlier, now))):
+    elif verdict.unfinished or (earlier and (leaves_values_open or not _could_have_seen(verdict, earlier, now))):
         # The last result that says something about the whole table stays on show.
         return replace(facts, evidence=evidence)
     else:
@@ -62,13 +63,13 @@ def after_verifying(facts: TableFacts, verdict: Verdict, apps: str, now: str, *,
 
 
 def after_failed_verifying(facts: TableFacts, error: Wording, *, was_quick: bool) -> TableFacts:
-    """For a schedule's verify. Whoever starts one by hand sees it fail."""
+    """Records that a schedule's verify failed. Whoever starts one by hand sees it fail, so that is not recorded."""
     earlier = facts.evidence.verify_failure
     failure = VerifyFailure(str(error), was_quick and (not earlier or earlier.was_quick), parts_of(error))
     return replace(facts, evidence=replace(facts.evidence, verify_failure=failure))
 
 
-def _could_see(verdict: Verdict, finding: UnrepairedDifferences, now: str) -> bool:
+def _could_have_seen(verdict: Verdict, finding: UnrepairedDifferences, now: str) -> bool:
     if (verdict.note and not verdict.repaired) or (verdict.quick and finding.in_values):
         return False
     # A pass over several nights may have been past those rows when the finding was made. A finding that is dated
@@ -76,8 +77,8 @@ def _could_see(verdict: Verdict, finding: UnrepairedDifferences, now: str) -> bo
     return not verdict.began < finding.at <= now
 
 
-def _under_apps(evidence: Evidence, apps: str, now: str) -> Evidence:
-    """An app's upgrade code may change values under their old row versions.
+def _with_current_apps(evidence: Evidence, apps: str, now: str) -> Evidence:
+    """Notes a change of BC's apps, because upgrade code may change values under their old row versions.
 
     A time after `now` was stored while a clock was ahead, and must not keep the table fresh until that day.
     """

@@ -1,16 +1,17 @@
 """Every customer on one screen: each project pushes its health to a shared folder or database."""
 
+import codecs
 import hashlib
 import os
 import socket
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import msgspec
 
@@ -20,8 +21,10 @@ from bcdesk.destinations.metadata.tables import MetadataTable
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.tables import SqlType, TypeKind
 from bcdesk.files.reading import read_bytes
+from bcdesk.files.versioned import FORMAT_VERSION, decode_versioned
 from bcdesk.files.writing import write_bytes
 from bcdesk.health.concerns import Health
+from bcdesk.health.runs import COMMANDS_WITHOUT_STATUS
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.names import slug
@@ -30,14 +33,13 @@ from bcdesk.project import Project
 from bcdesk.secrets.passwords import database_secret, password_for
 from bcdesk.secrets.project_secrets import fleet_server
 
-FORMAT_VERSION = 1
 CustomerState = Literal["quiet", "unhealthy", "unreadable", "healthy"]
-_WORST_FIRST: tuple[CustomerState, ...] = ("quiet", "unhealthy", "unreadable", "healthy")
+"""The worst comes first. A customer is quiet if its report is overdue."""
 _SUFFIX = ".bcdesk-health.json"
 
 
 class FleetReport(msgspec.Struct, frozen=True):
-    """Only names that the project's file has, counts, and codes: no company, message or value."""
+    """A report holds only counts, codes, and names from the project's file: no company, message or value."""
 
     version: int
     project: str
@@ -63,9 +65,8 @@ class Customer:
 
 def report_of(project: Project, health: Health) -> FleetReport:
     settings = project.settings
-    pushing = [
-        each for each in settings.timetable if each.enabled and each.command not in ("logcheck", "purge", "support")
-    ]
+    enabled = (schedule for schedule in settings.timetable if schedule.enabled)
+    pushing = [schedule for schedule in enabled if schedule.command not in COMMANDS_WITHOUT_STATUS]
     return FleetReport(
         FORMAT_VERSION,
         project.name,
@@ -73,9 +74,9 @@ def report_of(project: Project, health: Health) -> FleetReport:
         settings.source.address.name,
         __version__,
         health.at,
-        min((each.longest_gap + max(each.limit_minutes, 60) for each in pushing), default=24 * 60),
-        dict(Counter(each.state for each in health.tables)),
-        min((each.as_of for each in health.tables if each.as_of), default=None),
+        min((schedule.longest_gap + max(schedule.limit_minutes, 60) for schedule in pushing), default=24 * 60),
+        dict(Counter(table.state for table in health.tables)),
+        min((table.as_of for table in health.tables if table.as_of), default=None),
         sorted({concern.code for concern in health.concerns}),
     )
 
@@ -87,49 +88,50 @@ def fleet_location(project: Project) -> tuple[str, Path]:
 
 
 def push(project: Project, health: Health) -> None:
-    place, folder = fleet_location(project)
-    # A machine has one project in a folder. An edited address must not leave an old report to go quiet.
-    where = f"{socket.gethostname()}\n{os.path.normcase(folder.resolve())}"
-    digest = hashlib.sha256(where.encode(errors="replace")).hexdigest()[:8]
-    name, text = f"{slug(project.name)}-{digest}", msgspec.json.encode(report_of(project, health))
-    if not (server := fleet_server(project.folder, place)):
-        write_bytes(project.path(place) / f"{name}{_SUFFIX}", text)
+    location, folder = fleet_location(project)
+    # The name comes from the machine and the folder, so that a project whose address is edited replaces its report.
+    identity = f"{socket.gethostname()}\n{os.path.normcase(folder.resolve())}"
+    digest = hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:8]
+    name, data = f"{slug(project.name)}-{digest}", msgspec.json.encode(report_of(project, health))
+    server = fleet_server(folder, location)
+    if not server:
+        write_bytes(project.path(location) / f"{name}{_SUFFIX}", data)
         return
-    with _book(server, create=True) as (session, book):
+    with _open_fleet_table(server, create=True) as (session, table):
 
-        def work() -> None:
-            if not session.connection.inspect(book.schema.schema_name, book.schema.name):
-                session.run_ddl(lambda dialect: dialect.create_table(book.schema))
-            book.put(session, name=name, report=text.decode())
+        def store() -> None:
+            if not _exists(session, table):
+                session.run_ddl(lambda dialect: dialect.create_table(table.schema))
+            table.put(session, name=name, report=data.decode())
 
-        session.write(work)
-
-
-def list_customers(place: str, folder: Path, now: datetime) -> list[Customer]:
-    """Worst first. `folder` is where a relative path starts."""
-    found = [replace(_customer(name, text, now), key=name) for name, text in _stored(place, folder)]
-    return sorted(found, key=lambda each: (_WORST_FIRST.index(each.state), each.name.casefold(), each.key))
+        session.write(store)
 
 
-def store_password(place: str, folder: Path, password: str) -> None:
-    """A folder takes none."""
-    if server := fleet_server(folder, place):
+def list_customers(location: str, folder: Path, now: datetime) -> list[Customer]:
+    """The worst come first. `folder` is where a relative path starts."""
+    customers = [_customer(key, data, now) for key, data in _stored_reports(location, folder)]
+    states = get_args(CustomerState)
+    return sorted(
+        customers, key=lambda customer: (states.index(customer.state), customer.name.casefold(), customer.key)
+    )
+
+
+def store_password(location: str, folder: Path, password: str) -> None:
+    """Stores the password of a fleet's database. A folder needs none."""
+    if server := fleet_server(folder, location):
         database_secret(server, "fleet").store(password)
 
 
-def _stored(place: str, folder: Path) -> Iterator[tuple[str, bytes]]:
-    if server := fleet_server(folder, place):
-        with _book(server, create=False) as (session, book):
-            rows = session.read(
-                lambda: (
-                    book.rows(session) if session.connection.inspect(book.schema.schema_name, book.schema.name) else []
-                )
-            )
+def _stored_reports(location: str, folder: Path) -> Iterator[tuple[str, bytes]]:
+    """Yields each report with the name of its file or row. A file that cannot be read counts as empty."""
+    if server := fleet_server(folder, location):
+        with _open_fleet_table(server, create=False) as (session, table):
+            rows = session.read(lambda: table.rows(session) if _exists(session, table) else [])
         yield from ((row["name"], (row["report"] or "").encode()) for row in rows)
         return
-    path = folder / place.replace("\\", "/")
+    path = folder / location.replace("\\", "/")
     try:
-        files = [each for each in path.iterdir() if each.name.endswith(_SUFFIX)]
+        files = [file for file in path.iterdir() if file.name.endswith(_SUFFIX)]
     except (OSError, ValueError) as error:
         what = f"The folder {path} cannot be read: {getattr(error, 'strerror', error)}."
         raise InputError("fleet.place", what, "Name the folder or database that the projects push to.") from None
@@ -140,19 +142,21 @@ def _stored(place: str, folder: Path) -> Iterator[tuple[str, bytes]]:
             yield file.name.removesuffix(_SUFFIX), b""
 
 
-def _customer(name: str, text: bytes, now: datetime) -> Customer:
-    try:
-        report = msgspec.json.decode(text.removeprefix(b"\xef\xbb\xbf"), type=FleetReport)
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        return Customer(name, "unreadable", None)
-    if report.version > FORMAT_VERSION:
-        return Customer(report.project, "unreadable", None)
-    is_quiet = now - report.at > timedelta(minutes=report.quiet_after_minutes)
-    return Customer(report.project, "quiet" if is_quiet else "unhealthy" if report.concerns else "healthy", report)
+def _customer(key: str, data: bytes, now: datetime) -> Customer:
+    report = decode_versioned(data.removeprefix(codecs.BOM_UTF8), FleetReport)
+    if report is None or report.version > FORMAT_VERSION:
+        return Customer(report.project if report else key, "unreadable", None, key)
+    if now - report.at > timedelta(minutes=report.quiet_after_minutes):
+        return Customer(report.project, "quiet", report, key)
+    return Customer(report.project, "unhealthy" if report.concerns else "healthy", report, key)
+
+
+def _exists(session: Session, table: MetadataTable) -> bool:
+    return bool(session.connection.inspect(table.schema.schema_name, table.schema.name))
 
 
 @contextmanager
-def _book(server: Server, create: bool) -> Iterator[tuple[Session, MetadataTable]]:
+def _open_fleet_table(server: Server, create: bool) -> Iterator[tuple[Session, MetadataTable]]:
     password = password_for(server, database_secret(server, "fleet"))
     with closing(Session(partial(server.connect, password, create), RunControl())) as session:
         key, rest = {"name": SqlType(TypeKind.TEXT, 100, exact=True)}, {"report": SqlType(TypeKind.TEXT)}

@@ -1,7 +1,7 @@
 """From everything that is known about a project to the states of its tables, and its concerns."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 
@@ -12,6 +12,7 @@ from bcdesk.health.tables import ListedTable, judge_table, why_unverified
 from bcdesk.journal.agent import AgentState
 from bcdesk.journal.wording import age, counted
 from bcdesk.model.errors import Problem
+from bcdesk.model.events import TableCompany
 from bcdesk.model.facts import AWAITS_UPGRADE, TableFacts, TableJudgement
 from bcdesk.model.leftovers import Leftovers
 from bcdesk.model.names import same_name
@@ -28,27 +29,27 @@ _STATES_WITH_OWN_REASON = ("failed", "held", "different")
 
 @dataclass(frozen=True)
 class ProjectTable:
-    """One company's part of one of the project's tables."""
+    """One company's rows of one of the project's tables: what the project asks for, and what is stored."""
 
     output: str
     company: str
     listed: ListedTable
     stored: TableFacts | None = None
     refusal: TableJudgement | None = None
-    """Why this project cannot copy it, where its stored facts do not say: it is another project's, say."""
+    """Why this project cannot copy it, where the stored facts do not say. It may belong to another project."""
 
 
 @dataclass(frozen=True)
 class DatabaseFacts:
-    parts: Sequence[ProjectTable] = ()
+    tables: Sequence[ProjectTable] = ()
     companies: Mapping[str, str] = field(default_factory=dict)
-    """Each company's present name in BC, by the name that `parts` give it."""
+    """Each company's present name in BC, by the name that `tables` give it."""
     new_companies: Sequence[Company] = ()
-    """Those that BC has gained since the first run, and that no project copies into this database."""
+    """The companies that BC has gained since the first run, and that no project copies into this database."""
     leftovers: Mapping[str, Leftovers] = field(default_factory=dict)
-    """By output: values that no run keeps up, and that nobody has chosen to keep."""
+    """For each output, the values that no run updates, and that nobody has chosen to keep."""
     unlisted_companies: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """By `_company`: the outputs that are no longer copied for it, and whose rows nobody has chosen to keep."""
+    """For each `_company`, the outputs that are no longer copied for it, and whose rows nobody has chosen to keep."""
     awaits_upgrade: bool = False
     """bcdesk's own tables lack columns that no run has been able to add."""
 
@@ -56,20 +57,20 @@ class DatabaseFacts:
 @dataclass(frozen=True)
 class Backlog:
     rows: Mapping[tuple[str, str], int] = field(default_factory=dict)
-    """By `TableFacts.key`: the rows that have changed in BC, and by how many the table has shrunk."""
+    """For each `TableFacts.key`, the rows that have changed in BC, plus the rows by which the table has shrunk."""
     held_for: timedelta | None = None
-    """How long one transaction has held the bound."""
+    """How long one transaction has held back BC's high watermark."""
 
 
 @dataclass(frozen=True)
 class ProjectFacts:
     database: DatabaseFacts | Problem | None
-    """None for classic scripts, which leave neither journals nor bookmarks."""
+    """This is None for classic scripts, which leave neither journals nor bookmarks."""
     backlog: Backlog | Problem | None
-    """None if BC was not asked."""
+    """This is None if BC was not asked."""
     runs: RunFacts
-    running: Sequence[ActiveRun]
-    after_is_owed: bool
+    active_runs: Sequence[ActiveRun]
+    is_after_postponed: bool
     agent: AgentState
     secret_expires: date | None
     failed_deliveries: Sequence[Concern]
@@ -78,82 +79,85 @@ class ProjectFacts:
 def judge(name: str, settings: Settings, facts: ProjectFacts, now: datetime) -> Health:
     health = Health(name, now, checked={"project", "secret", "delivery", "run", "agent"})
     if facts.database is not None:
-        health.concerns += runs.missed_starts(facts.runs, settings, facts.running, now)
-        health.undecided |= runs.never_started(facts.runs, settings)
-    causes_told, errors_told = set[str](), set[str]()
+        health.concerns += runs.missed_starts(facts.runs, settings, facts.active_runs, now)
+        health.undecided |= runs.keys_of_unstarted_schedules(facts.runs, settings)
+    reported_causes, reported_errors = set[str](), set[str]()
     for key, found in (("database", facts.database), ("source", facts.backlog)):
         if isinstance(found, Problem):
-            health.concerns.append(Concern(found.code, found.what, found.step, key))
-            causes_told.add(found.what)
+            health.concerns.append(Concern.of(found, key))
+            reported_causes.add(found.what)
     backlog = facts.backlog if isinstance(facts.backlog, Backlog) else None
     if isinstance(facts.database, DatabaseFacts):
-        is_copying = any(each.is_copying(now) for each in facts.running)
-        errors_told = _judge_tables(health, settings, facts.database, backlog or Backlog(), is_copying)
-        health.concerns += _of_the_database(settings, facts.database)
+        is_copying = any(run.is_copying(now) for run in facts.active_runs)
+        reported_errors = _judge_tables(health, settings, facts.database, backlog or Backlog(), is_copying)
+        health.concerns += _database_concerns(settings, facts.database)
     if backlog:
         _judge_backlog(health, settings, backlog)
 
-    # A run that could not reach BC is also the failure of each of its tables, and is told once.
-    for problem, concern in runs.failures(facts.runs, settings, now):
+    # A run that could not reach BC is also the failure of each of its tables, and is reported once.
+    for problem, concern in runs.failure_concerns(facts.runs, settings, now):
         health.undecided.add(concern.key)
-        if problem.what not in causes_told and str(problem) not in errors_told:
+        if problem.what not in reported_causes and str(problem) not in reported_errors:
             health.concerns.append(concern)
-    is_loading = any(each.command == "load" and each.is_copying(now) for each in facts.running)
-    health.concerns += runs.skipped(facts.runs, settings, is_loading=is_loading)
-    if facts.after_is_owed:
+    is_loading = any(run.command == "load" and run.is_copying(now) for run in facts.active_runs)
+    health.concerns += runs.skipped_table_concerns(facts.runs, settings, is_loading=is_loading)
+    if facts.is_after_postponed:
         what = "The work in [after] has not been done, since another run held a table that it waits for."
         health.concerns.append(Concern("status.after_owed", what, Remedy.SYNC, "run:after"))
     health.concerns += agent.concerns(settings, facts.agent, now)
-    health.concerns += _of_the_secret(settings, facts.secret_expires, now.astimezone().date())
+    health.concerns += _secret_concerns(settings, facts.secret_expires, now.astimezone().date())
     health.concerns += facts.failed_deliveries
     return health
 
 
-def judge_project_table(settings: Settings, part: ProjectTable, now: datetime) -> TableJudgement:
-    if part.refusal:
-        return part.refusal
-    return judge_table(settings, part.listed, part.stored, now) if part.stored else TableJudgement("unloaded")
+def judge_project_table(settings: Settings, table: ProjectTable, now: datetime) -> TableJudgement:
+    if table.refusal:
+        return table.refusal
+    return judge_table(settings, table.listed, table.stored, now) if table.stored else TableJudgement("unloaded")
 
 
 def _judge_tables(
     health: Health, settings: Settings, database: DatabaseFacts, backlog: Backlog, is_copying: bool
 ) -> set[str]:
-    """Returns the stored errors that its concerns tell of."""
+    """Adds the tables and their concerns to `health`, and returns the stored errors that those concerns quote.
+
+    Tables share one concern if they have the same state, unless each has a reason of its own.
+    """
     now = health.at
     errors: dict[tuple[str, str], str] = {}
     health.checked |= {"database", "behind", "table", "company"}
     health.companies = dict(database.companies)
     groups: dict[tuple[str, str], list[TableHealth]] = defaultdict(list)
-    for part in database.parts:
-        judged = judge_project_table(settings, part, now)
-        table = _table_health(part, judged, backlog, now)
-        health.tables.append(table)
-        health.undecided.update(_hidden(part, judged, now))
-        health.notices += _repairs(part, table, now)
-        if table.state in _STATES_WITH_OWN_REASON:
-            groups[table.state, table.output].append(table)
-            error = part.stored.last_error if part.stored and not part.refusal else table.last_error
-            errors.setdefault((table.state, table.output), error)
-        elif table.state in ("behind", "unloaded", "changed"):
-            groups[table.state, ""].append(table)
-        elif table.state == "unproved" and part.stored and why_unverified(settings, part.listed, part.stored, now):
-            if failure := part.stored.evidence.verify_failure:
-                groups["verify_failed", table.output].append(table)
-                errors.setdefault(("verify_failed", table.output), failure.error)
+    for table in database.tables:
+        judged = judge_project_table(settings, table, now)
+        shown = _table_health(table, judged, backlog, now)
+        health.tables.append(shown)
+        health.undecided.update(_hidden_keys(table, judged, now))
+        health.notices += _repair_notices(table, shown, now)
+        if shown.state in _STATES_WITH_OWN_REASON:
+            groups[shown.state, shown.output].append(shown)
+            error = table.stored.last_error if table.stored and not table.refusal else shown.last_error
+            errors.setdefault((shown.state, shown.output), error)
+        elif shown.state in ("behind", "unloaded", "changed"):
+            groups[shown.state, ""].append(shown)
+        elif shown.state == "unproved" and table.stored and why_unverified(settings, table.listed, table.stored, now):
+            if failure := table.stored.evidence.verify_failure:
+                groups["verify_failed", shown.output].append(shown)
+                errors.setdefault(("verify_failed", shown.output), failure.error)
             else:
-                groups["unverified", ""].append(table)
-    health.concerns += (_concern(kind, output, tables, is_copying) for (kind, output), tables in groups.items())
+                groups["unverified", ""].append(shown)
+    health.concerns += (_group_concern(kind, output, tables, is_copying) for (kind, output), tables in groups.items())
     return set(errors.values())
 
 
-def _table_health(part: ProjectTable, judged: TableJudgement, backlog: Backlog, now: datetime) -> TableHealth:
-    stored, error, remedy = part.stored, str(judged.reason), parts_of(judged.reason)
+def _table_health(table: ProjectTable, judged: TableJudgement, backlog: Backlog, now: datetime) -> TableHealth:
+    stored, error, remedy = table.stored, str(judged.reason), parts_of(judged.reason)
     if not stored or stored.is_dropped:
-        return TableHealth(part.output, part.company, judged.state, last_error=error, remedy=remedy)
+        return TableHealth(table.output, table.company, judged.state, last_error=error, remedy=remedy)
     as_of, coverage = time_of(stored.as_of), stored.evidence.coverage
     return TableHealth(
-        part.output,
-        part.company,
+        table.output,
+        table.company,
         judged.state,
         as_of=as_of,
         age_seconds=max(0, int((now - as_of).total_seconds())) if as_of else None,
@@ -168,55 +172,56 @@ def _table_health(part: ProjectTable, judged: TableJudgement, backlog: Backlog, 
     )
 
 
-def _hidden(part: ProjectTable, judged: TableJudgement, now: datetime) -> Iterator[str]:
-    """A table shows only its worst state, which does not end the problems that it hides."""
+def _hidden_keys(table: ProjectTable, judged: TableJudgement, now: datetime) -> Iterator[str]:
+    """A table shows only its worst state. These problems may lie behind that one, so they do not count as over."""
     if judged.behind_after and now > judged.behind_after:
         yield "behind"
-    if not (part.stored and part.stored.as_of):
+    if not (table.stored and table.stored.as_of):
         yield "table:unloaded"
     if judged.state in ("failed", "held"):
-        yield from (f"table:{state}:{part.output}" for state in _STATES_WITH_OWN_REASON)
+        yield from (f"table:{state}:{table.output}" for state in _STATES_WITH_OWN_REASON)
     if judged.state not in ("current", "unproved", "unloaded"):
-        yield from ("table:changed", "table:unverified", f"table:verify_failed:{part.output}")
+        yield from ("table:changed", "table:unverified", f"table:verify_failed:{table.output}")
 
 
-def _concern(kind: str, output: str, tables: list[TableHealth], is_copying: bool) -> Concern:
+def _group_concern(kind: str, output: str, tables: list[TableHealth], is_copying: bool) -> Concern:
     code, key = f"status.{kind}", f"table:{kind}:{output}".removesuffix(":")
-    named, reason = _named(tables), tables[0].reason
+    named, reason = _table_names(tables), tables[0].reason
     sync = "Wait for the run that is going on." if is_copying else Remedy.SYNC
     match kind:
         case "different":
-            return Concern(code, _sentence(f"{named} differs from BC: {reason}"), Remedy.REPAIR, key)
+            return Concern(code, _with_full_stop(f"{named} differs from BC: {reason}"), Remedy.REPAIR, key)
         case "behind":
-            oldest = age(max(each.age_seconds or 0 for each in tables))
-            what = _sentence(f"Behind, with data from {oldest}: {named}")
+            oldest = age(max(table.age_seconds or 0 for table in tables))
+            what = _with_full_stop(f"Behind, with data from {oldest}: {named}")
             return Concern(code, what, runs.LOOK_AT_THE_TASK, "behind")
         case "unloaded":
-            return Concern(code, _sentence(f"Not loaded: {named}"), sync, key, is_under_way=is_copying)
+            return Concern(code, _with_full_stop(f"Not loaded: {named}"), sync, key, is_under_way=is_copying)
         case "changed":
-            what = _sentence(f"Not yet copied with the changed filter, mapping or fields: {named}")
+            what = _with_full_stop(f"Not yet copied with the changed filter, mapping or fields: {named}")
             return Concern(code, what, sync, key, is_under_way=is_copying)
         case "verify_failed":
             return Concern(code, sentences(f"{named}:", reason), runs.VERIFY_AGAIN, key)
         case "unverified":
-            step = Remedy.REPAIR_REGULARLY
-            return Concern(code, sentences(f"{named}:", reason), step, key)
+            return Concern(code, sentences(f"{named}:", reason), Remedy.REPAIR_REGULARLY, key)
     return Concern(code, sentences(f"{named}:", reason), key=key)
 
 
-def _repairs(part: ProjectTable, table: TableHealth, now: datetime) -> Iterator[Concern]:
-    if not (part.stored and (repair := part.stored.evidence.repair) and (at := time_of(repair.at))):
+def _repair_notices(table: ProjectTable, shown: TableHealth, now: datetime) -> Iterator[Concern]:
+    if not (table.stored and table.stored.evidence.repair):
         return
-    if abs(now - at) <= REPAIR_SHOWN_FOR:
+    repair = table.stored.evidence.repair
+    at = time_of(repair.at)
+    if at and abs(now - at) <= REPAIR_SHOWN_FOR:
         found = f"{repair.missing:,} missing, {repair.extra:,} extra and {repair.different:,} different rows"
         if repair.was_loaded:
             found = "it was gone or lacked a column, and was loaded again"
-        what = f"A verify repaired {_named([table])} at {at:%Y-%m-%d %H:%M} UTC: {found}."
+        what = f"A verify repaired {_table_names([shown])} at {at:%Y-%m-%d %H:%M} UTC: {found}."
         step = "Reports that were made before then may be wrong. The window's Verify page lists the rows."
-        yield Concern("status.repaired", what, step, f"repair:{' '.join(part.stored.key)} {repair.at}")
+        yield Concern("status.repaired", what, step, f"repair:{' '.join(table.stored.key)} {repair.at}")
 
 
-def _of_the_database(settings: Settings, database: DatabaseFacts) -> Iterator[Concern]:
+def _database_concerns(settings: Settings, database: DatabaseFacts) -> Iterator[Concern]:
     for output, leftovers in database.leftovers.items():
         kinds = [f"the values in {', '.join(leftovers.columns)}"] if leftovers.columns else []
         if leftovers.has_flagged_rows:
@@ -228,29 +233,34 @@ def _of_the_database(settings: Settings, database: DatabaseFacts) -> Iterator[Co
         step = "Run `bcdesk leftovers --keep` or `bcdesk leftovers --remove`."
         yield Concern("status.leftovers", what, step, f"table:leftovers:{output}")
     for name, outputs in database.unlisted_companies.items():
-        what = f'The rows of "{name}" are no longer updated, and reports still see them, in {_some(outputs)}.'
+        what = f'The rows of "{name}" are no longer updated, and reports still see them, in {_first_names(outputs)}.'
         step = "Run `bcdesk leftovers` to keep or remove them, or list the company again."
         yield Concern("status.leftovers", what, step, f"table:unlisted:{name}")
     ignored = settings.monitor.ignore_companies
     for company in database.new_companies:
-        names = ("*", company.id, company.name, company.display_name)
-        if not any(same_name(one, other) for one in ignored for other in names):
+        if not (is_company_among(company, ignored) or any(same_name(name, "*") for name in ignored)):
             what = f'Business Central has a new company, "{company.name}", which is not copied.'
             yield Concern("company.new", what, Remedy.LIST_COMPANY, f"company:{company.id}", reminds=False)
     if database.awaits_upgrade:
-        yield Concern(AWAITS_UPGRADE.code, AWAITS_UPGRADE.what, AWAITS_UPGRADE.step, "database:upgrade")
+        yield Concern.of(AWAITS_UPGRADE, "database:upgrade")
+
+
+def is_company_among(company: Company, names: Iterable[str]) -> bool:
+    return any(same_name(name, own) for name in names for own in (company.id, company.name, company.display_name))
 
 
 def _judge_backlog(health: Health, settings: Settings, backlog: Backlog) -> None:
     health.checked |= {"source", "waiting", "transaction"}
     monitor = settings.monitor
-    over = [each for each in health.tables if (each.waiting or 0) > monitor.max_waiting]
+    overdue = [table for table in health.tables if (table.waiting or 0) > monitor.max_waiting]
     # A table that fails may not let its changes be counted either.
-    if over or any(each.waiting is None and each.state == "failed" for each in health.tables):
+    if overdue or any(table.waiting is None and table.state == "failed" for table in health.tables):
         health.undecided.add("waiting")
-    if over:
+    if overdue:
         key = "behind" if any(concern.key == "behind" for concern in health.concerns) else "waiting"
-        what = _sentence(f"More than {monitor.max_waiting:,} changes are waiting in BC for {_named(over)}")
+        what = _with_full_stop(
+            f"More than {monitor.max_waiting:,} changes are waiting in BC for {_table_names(overdue)}"
+        )
         health.concerns.append(Concern("status.waiting", what, Remedy.SYNC_MORE_OFTEN, key))
     if backlog.held_for and backlog.held_for > (monitor.transaction_limit.length or timedelta(minutes=30)):
         what = (
@@ -261,25 +271,25 @@ def _judge_backlog(health: Health, settings: Settings, backlog: Backlog) -> None
         health.concerns.append(Concern("status.transaction", what, step, "transaction"))
 
 
-def _of_the_secret(settings: Settings, expires: date | None, today: date) -> Iterator[Concern]:
+def _secret_concerns(settings: Settings, expires: date | None, today: date) -> Iterator[Concern]:
     if expires and (days := (expires - today).days) <= EXPIRY_DAYS[0]:
         kind = "certificate" if settings.source.auth == "certificate" else "secret"
         when = f"expires on {expires}, in {counted(days, 'day')}" if days >= 0 else f"expired on {expires}"
-        step = Remedy.RENEW_SECRET
-        stage = sum(days <= each for each in (*EXPIRY_DAYS, -1))
+        # Each of these thresholds that is passed gives a new alert. The last one is the expiry itself.
+        stage = len([threshold for threshold in (*EXPIRY_DAYS, -1) if days <= threshold])
         what = f"The {kind} of {settings.source.account} {when}."
-        yield Concern("secret.expiring", what, step, "secret", stage, reminds=days < 0)
+        yield Concern("secret.expiring", what, Remedy.RENEW_SECRET, "secret", stage, reminds=days < 0)
 
 
-def _sentence(text: str) -> str:
+def _with_full_stop(text: str) -> str:
     """A company's name may end in a full stop of its own."""
     return text.removesuffix(".") + "."
 
 
-def _named(tables: Sequence[TableHealth]) -> str:
-    return _some([f"{each.output} in {each.company}" if each.company else each.output for each in tables])
+def _table_names(tables: Sequence[TableHealth]) -> str:
+    return _first_names([str(TableCompany(table.output, table.company)) for table in tables])
 
 
-def _some(names: Sequence[str]) -> str:
+def _first_names(names: Sequence[str]) -> str:
     listed = "; ".join(names[:_MOST_NAMED])
     return f"{listed} and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else listed

@@ -1,13 +1,16 @@
 """What follows a run or a status check: the event log, the heartbeat, alerts and the fleet. None can fail a run."""
 
+import uuid
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
+from bcdesk.files.paths import reason
 from bcdesk.health import fleet
-from bcdesk.health.alerts import channels, event_log, last_settings, logs_folder, sending
+from bcdesk.health.alerts import channels, event_log, last_settings, sending
 from bcdesk.health.concerns import Concern, Health
 from bcdesk.health.database_facts import update_status_view
 from bcdesk.health.status import check_status
@@ -17,6 +20,11 @@ from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, as_bcdesk_error
 from bcdesk.project import Project
 from bcdesk.secrets.scrubbing import Scrubber
+
+_LOGS_KEY = "logs"
+_TRIAL_BYTES = 16_384
+_CONSEQUENCES = (UNWRITABLE, "run.interrupted", "status.not_started", "status.behind")
+"""If logs/ cannot be written, the status concludes these from missing journals and from runs that cannot start."""
 
 
 def after_run(place: Path | Project, state: RunState, warn: Callable[[str], object], update_view: bool = False) -> None:
@@ -33,7 +41,7 @@ def after_run(place: Path | Project, state: RunState, warn: Callable[[str], obje
         if project and update_view and not _status_check_reads_database(project, state):
             update_status_view(project)
         if project and state.status != "cancelled":
-            for problem in _tell_others(project, state, update_view):
+            for problem in _send_heartbeat_and_alerts(project, state, update_view):
                 warn(problem)
     except Exception as error:
         warn(f"Alerts were not sent. {as_bcdesk_error(error)}")
@@ -45,30 +53,30 @@ def open_monitored_project(folder: Path) -> Project:
         project = Project.open(folder)
     except BcdeskError as error:
         with suppress(BcdeskError):
-            if earlier := last_settings.recall(Project.folder_of(folder)):
+            if earlier := last_settings.load(Project.folder_of(folder)):
                 what = f"Nothing is copied, since the project cannot be opened. {Scrubber(earlier)(error.what)}"
                 concern = Concern(error.code, what, error.step, "project")
                 send_notifications(earlier, Health(earlier.name, datetime.now(UTC), concerns=[concern]))
         raise
-    last_settings.keep(project)
+    last_settings.save(project)
     return project
 
 
 def send_recovery_alerts(project: Project) -> None:
-    """For a chore that makes no status check, which would say so itself."""
+    """Reports that the project can be opened again, for a command that makes no status check."""
     sending.notify(project, Health(project.name, datetime.now(UTC), checked={"project"}))
 
 
 def send_notifications(project: Project, health: Health) -> None:
     """Sends the alerts that are due, and pushes to the fleet."""
-    logs_folder.check(project, health)
+    _check_logs_folder(project, health)
     sending.notify(project, health)
     if project.settings.monitor.fleet:
         sending.deliver(project, "fleet", partial(fleet.push, project, health))
 
 
 def check_and_notify(project: Project, *, ask_bc: bool = True, control: RunControl | None = None) -> Health:
-    """A scheduled status check, which tells everyone: bcdesk_status, the alerts' channels and the fleet."""
+    """Makes a scheduled status check, whose result goes to bcdesk_status, the alerts' channels and the fleet."""
     health = check_status(project, ask_bc=ask_bc, control=control, update_view=True)
     send_notifications(project, health)
     others = [concern for concern in health.concerns if concern.code != "alert.failed"]
@@ -77,7 +85,7 @@ def check_and_notify(project: Project, *, ask_bc: bool = True, control: RunContr
 
 
 def push_now(project: Project) -> fleet.FleetReport:
-    fleet.fleet_location(project)
+    fleet.fleet_location(project)  # It raises before the check is made if the project names no fleet.
     health = check_status(project)
     health.concerns = [concern for concern in health.concerns if concern.key != "delivery:fleet"]
     if problem := sending.deliver(project, "fleet", partial(fleet.push, project, health)):
@@ -92,18 +100,46 @@ def _status_check_reads_database(project: Project, state: RunState) -> bool:
     return has_recipients and state.status != "cancelled" and settings.bundle.style != "classic"
 
 
-def _tell_others(project: Project, state: RunState, update_view: bool) -> list[str]:
+def _send_heartbeat_and_alerts(project: Project, state: RunState, update_view: bool) -> list[str]:
+    """Returns a sentence for each channel that could not be reached."""
     settings = project.settings
-    if (
-        settings.alerts.heartbeat
-        and state.command != "verify"
-        and all(u.status == "done" for u in state.tables.values())
-        and state.status == "done"
-    ):
-        sending.deliver(project, "heartbeat", partial(channels.call, project, "heartbeat"))
+    is_done = state.status == "done" and all(table.status == "done" for table in state.tables.values())
+    if settings.alerts.heartbeat and is_done and state.command != "verify":
+        sending.deliver(project, "heartbeat", partial(channels.call_webhook, project, "heartbeat"))
     if settings.alerts.channels or settings.monitor.fleet:
         health = check_status(project, ask_bc=False, update_view=update_view)
-        if (problem := state.problem) and problem.code == UNWRITABLE:
-            health.concerns.append(Concern(problem.code, problem.what, problem.step, logs_folder.KEY))
+        if state.problem and state.problem.code == UNWRITABLE:
+            health.concerns.append(Concern.of(state.problem, _LOGS_KEY))
         send_notifications(project, health)
     return [concern.what for concern in sending.failed_deliveries(project)]
+
+
+def _check_logs_folder(project: Project, health: Health) -> None:
+    """Reports a logs/ that this account cannot write as one concern, in place of all its consequences.
+
+    The test writes a file, so it is made only before alerts are sent, and not by every status check.
+    """
+    health.checked.add(_LOGS_KEY)
+    if cause := _why_unwritable(project.logs):
+        what = f"{project.logs} cannot be written: {cause}. Runs cannot keep their journals, and may not start."
+        step = "Give the account that runs bcdesk the right to write that folder, and check the disk's free space."
+        others = [concern for concern in health.concerns if concern.code not in _CONSEQUENCES]
+        health.undecided.update(concern.key for concern in health.concerns if concern.code in _CONSEQUENCES)
+        health.concerns = [Concern(UNWRITABLE, what, step, _LOGS_KEY), *others]
+        # With no journals to go by, nothing shows that a run's failure is over.
+        health.checked.discard("run")
+    else:
+        health.concerns = [replace(old, key=_LOGS_KEY) if old.code == UNWRITABLE else old for old in health.concerns]
+
+
+def _why_unwritable(logs: Path) -> str:
+    trial = logs / f".bcdesk-{uuid.uuid4().hex[:12]}.tmp"
+    try:
+        logs.mkdir(exist_ok=True)
+        trial.write_bytes(b" " * _TRIAL_BYTES)
+    except OSError as error:
+        return reason(error)
+    finally:
+        with suppress(OSError):
+            trial.unlink()
+    return ""

@@ -1,4 +1,8 @@
-"""Remembering what [after] has not followed yet, from one run to the next: changes, and turns that were put off."""
+"""Remembering from one run to the next that the work in [after] is still to be done.
+
+A marker file in logs/ says that rows have changed since that work last succeeded. A second file lists the tables that
+it waits for, because another run held them when it was due.
+"""
 
 import json
 from collections.abc import Collection, Iterator
@@ -7,65 +11,64 @@ from pathlib import Path
 
 import msgspec
 
-from bcdesk.files.versioned import VersionedFile, editing_state_file, read_state_file
+from bcdesk.files.versioned import FORMAT_VERSION, VersionedFile, editing_state_file, read_state_file
 from bcdesk.files.writing import write_text
 from bcdesk.journal import RunFiles, RunState
 from bcdesk.model.events import AFTER_RAN, Event, Message, TableCompany
 from bcdesk.project import Project
 
-FORMAT_VERSION = 1
-_OWED = "after-owed.json"
-_UNDER_WAY = ".after-owed"
-_PUT_OFF = "after-put-off.json"
+_PENDING = "after-owed.json"
+_RUN_SUFFIX = ".after-owed"
+_POSTPONED = "after-put-off.json"
 
 
-class _PutOff(VersionedFile):
+class _Postponement(VersionedFile):
     awaited: set[TableCompany] = msgspec.field(default_factory=set)
 
 
-def postpone(logs: Path, units: Collection[TableCompany]) -> None:
-    """Notes that [after] is owed as soon as a run has copied these."""
-    with editing_state_file(logs / _PUT_OFF, _PutOff) as note:
-        note.awaited.update(units)
+def postpone(logs: Path, tables: Collection[TableCompany]) -> None:
+    """Notes that [after] is due as soon as a run has copied these tables."""
+    with editing_state_file(logs / _POSTPONED, _Postponement) as postponement:
+        postponement.awaited.update(tables)
 
 
 def awaited_tables(logs: Path) -> set[TableCompany]:
-    return read_state_file(logs / _PUT_OFF, _PutOff).awaited
+    return read_state_file(logs / _POSTPONED, _Postponement).awaited
 
 
-def stop_awaiting(logs: Path, units: set[TableCompany]) -> None:
-    if units:
-        with editing_state_file(logs / _PUT_OFF, _PutOff) as note:
-            note.awaited -= units
+def stop_awaiting(logs: Path, tables: set[TableCompany]) -> None:
+    if tables:
+        with editing_state_file(logs / _POSTPONED, _Postponement) as postponement:
+            postponement.awaited -= tables
 
 
 @contextmanager
 def recording_changes(files: RunFiles, state: RunState) -> Iterator[None]:
-    """The note is written first and taken back if nothing changed, so that a run that is killed leaves it."""
-    note = files.journal.with_name(f"{files.run}{_UNDER_WAY}")
-    write_text(note, json.dumps({"version": FORMAT_VERSION, "run": files.run}))
+    """The marker is written first and taken back if nothing changed, so that a run that is killed leaves it."""
+    marker = files.journal.with_name(f"{files.run}{_RUN_SUFFIX}")
+    write_text(marker, json.dumps({"version": FORMAT_VERSION, "run": files.run}))
     try:
         yield
     finally:
-        with suppress(OSError):  # A note that stays counts as owed.
+        with suppress(OSError):  # A marker that stays counts as a change.
             if _may_have_changed(state):
-                note.replace(note.with_name(_OWED))
+                marker.replace(marker.with_name(_PENDING))
             else:
-                note.unlink()
+                marker.unlink()
 
 
 def _may_have_changed(state: RunState) -> bool:
-    """A table that stopped half way may have committed pages that it has no figures for."""
-    figures = state.row_counts
-    stopped = (unit for unit in state.tables.values() if unit.status != "done" and state.command != "verify")
-    return bool(figures.inserted or figures.updated or figures.deleted) or any(unit.rows for unit in stopped)
+    """A table that stopped half way may have committed pages that it has no row counts for."""
+    counts = state.row_counts
+    stopped = (table for table in state.tables.values() if table.status != "done" and state.command != "verify")
+    return bool(counts.inserted or counts.updated or counts.deleted) or any(table.rows for table in stopped)
 
 
-def notes(logs: Path) -> dict[Path, bytes]:
-    """Empty if nothing is owed. A run that is still going on answers for its own changes."""
-    killed = (path for path in logs.glob(f"*{_UNDER_WAY}") if not RunFiles(logs, path.stem).is_running)
+def _change_markers(logs: Path) -> dict[Path, bytes]:
+    """The markers with their contents. Those of runs that are still going on are left to those runs."""
+    killed = (path for path in logs.glob(f"*{_RUN_SUFFIX}") if not RunFiles(logs, path.stem).is_running)
     found = {}
-    for path in (logs / _OWED, *killed):
+    for path in (logs / _PENDING, *killed):
         with suppress(OSError):
             found[path] = path.read_bytes()
     return found
@@ -73,10 +76,10 @@ def notes(logs: Path) -> dict[Path, bytes]:
 
 @contextmanager
 def clearing_pending_changes(logs: Path) -> Iterator[None]:
-    """If the block ends well, what was owed at its start no longer is. What another run adds meanwhile stays."""
-    owed = notes(logs)
+    """If the block ends well, the markers from its start are removed. One that a run writes meanwhile stays."""
+    markers = _change_markers(logs)
     yield
-    for path, text in owed.items():
+    for path, text in markers.items():
         with suppress(OSError):
             if path.read_bytes() == text:
                 path.unlink()
@@ -89,7 +92,7 @@ def is_postponed(project: Project) -> bool:
 
 
 def has_changes_to_follow(project: Project) -> bool:
-    return not project.settings.after.only_if_changed or bool(notes(project.logs))
+    return not project.settings.after.only_if_changed or bool(_change_markers(project.logs))
 
 
 def is_hook_success(event: Event) -> bool:

@@ -10,20 +10,19 @@ from pathlib import Path
 
 from bcdesk.files.versioned import editing_state_file, read_state_file
 from bcdesk.health.pending_hooks import is_hook_success
-from bcdesk.health.runs import ActiveRun, RunFacts, add_run, note_calendars
+from bcdesk.health.runs import ActiveRun, RunFacts, add_run, note_calendars, schedule_id_of
 from bcdesk.journal import JournalFollower, RunFiles, RunState, list_runs
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.names import slug
 from bcdesk.project import FILE_NAME, Project
 
 _MOST_JOURNALS = 2000
 
 
 def read_run_facts(project: Project) -> RunFacts:
-    # Listed first, so that a run which is added meanwhile is in the one or the other.
+    # The open runs are listed first, so a run that is recorded meanwhile is either among them or in the file.
     unrecorded = _open_runs(project.logs)
     facts = read_state_file(_path(project), RunFacts)
-    _add_ended(facts, project, unrecorded)
+    _add_ended_runs(facts, project, unrecorded)
     return facts
 
 
@@ -32,25 +31,24 @@ def record_ended_runs(project: Project) -> None:
     with suppress(BcdeskError, OSError):
         with editing_state_file(_path(project), RunFacts) as facts:
             unrecorded = _open_runs(project.logs)
-            ended = _add_ended(facts, project, unrecorded)
+            ended = _add_ended_runs(facts, project, unrecorded)
             facts.added = {files.run for files in ended}.intersection(files.run for files in unrecorded)
         for files in ended:
             files.open_marker.unlink(missing_ok=True)
 
 
-def running_now(project: Project) -> list[ActiveRun]:
+def active_runs(project: Project) -> list[ActiveRun]:
     locked = {path.stem for path in project.logs.glob("*.lock")}
     running = []
     for files in list_runs(project.logs):
         if files.run in locked and files.is_running:
             follower = JournalFollower(files)
             follower.poll(1)
-            schedule = follower.state.schedule and slug(follower.state.schedule)
-            running.append(ActiveRun(files.command, schedule, last_changed(files.journal)))
+            running.append(ActiveRun(files.command, schedule_id_of(follower.state), _modified_at(files.journal)))
     return running
 
 
-def last_changed(path: Path) -> float:
+def _modified_at(path: Path) -> float:
     with suppress(OSError):
         return path.stat().st_mtime
     return 0
@@ -65,26 +63,26 @@ def _open_runs(logs: Path) -> list[RunFiles]:
     return [files for files in list_runs(logs) if files.run in names] if names else []
 
 
-def _add_ended(facts: RunFacts, project: Project, unrecorded: list[RunFiles]) -> list[RunFiles]:
-    """Returns the runs that have ended."""
+def _add_ended_runs(facts: RunFacts, project: Project, unrecorded: list[RunFiles]) -> list[RunFiles]:
+    """Adds the runs that have ended to `facts`, and returns them. If runs.json was lost, all journals are read."""
     newest_first = unrecorded if facts.version else list_runs(project.logs)[:_MOST_JOURNALS]
     ended = [files for files in reversed(newest_first) if not files.is_running]
-    for files in (each for each in ended if each.run not in facts.added):
-        follower, ran_after = JournalFollower(files), False
-        while not follower.caught_up:
-            ran_after |= any(map(is_hook_success, follower.poll()))
-        # It is not over if an agent has just removed the journal.
+    for files in (files for files in ended if files.run not in facts.added):
+        follower = JournalFollower(files)
+        ran_after = bool([event for event in follower.remaining_events() if is_hook_success(event)])
+        # The run is not over if an agent has just removed the journal.
         if (state := follower.state).is_over:
             state.command = files.command
-            state.latest = state.latest or last_changed(files.journal)
-            add_run(facts, project.settings, state, ran_after=ran_after, is_mended=_is_mended(project, files, state))
-    note_calendars(facts, project.settings, last_changed(project.folder / FILE_NAME), datetime.now(UTC).timestamp())
+            state.latest = state.latest or _modified_at(files.journal)
+            is_resolved = _is_project_file_corrected(project, files, state)
+            add_run(facts, project.settings, state, ran_after=ran_after, is_resolved=is_resolved)
+    note_calendars(facts, project.settings, _modified_at(project.folder / FILE_NAME), datetime.now(UTC).timestamp())
     return ended
 
 
-def _is_mended(project: Project, files: RunFiles, state: RunState) -> bool:
-    """Whether the run could not open the project's file, which has just been read."""
+def _is_project_file_corrected(project: Project, files: RunFiles, state: RunState) -> bool:
+    """Whether the run failed on the project's file, and that failure is over since the file has just been read."""
     path, problem = project.folder / FILE_NAME, state.problem
     if not (problem and problem.in_project_file):
         return False
-    return problem.code == "project.invalid" or last_changed(path) > last_changed(files.journal)
+    return problem.code == "project.invalid" or _modified_at(path) > _modified_at(files.journal)

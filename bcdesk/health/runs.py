@@ -23,6 +23,9 @@ from bcdesk.project.schedules import MAINTENANCE_COMMANDS
 from bcdesk.project.timetable import covers
 
 GRACE = timedelta(minutes=10)
+"""How late a schedule or an agent may be before that is a concern."""
+COMMANDS_WITHOUT_STATUS = ("logcheck", "purge", "support")
+"""These scheduled commands keep no journal, and neither check nor push the status."""
 LOOK_AT_THE_TASK = sentences(Remedy.LOOK_AT_THE_TASK, "If an agent runs it, see `bcdesk agent status`.")
 VERIFY_AGAIN = "Then run `bcdesk verify --repair`, or wait for the schedule's next run."
 _UNKNOWN_TASK_SHOWN_FOR = timedelta(hours=25)
@@ -35,12 +38,12 @@ _TYPING_MISTAKES = ("table.unknown", "company.unknown")
 class ActiveRun:
     command: str
     schedule: str
-    """Its id, or empty for a run by hand."""
+    """The schedule's id. It is empty for a run by hand."""
     last_active: float
     """When it last wrote to its journal, in seconds since 1970."""
 
     def is_copying(self, now: datetime) -> bool:
-        """One that has been silent for long may hang."""
+        """A run that has long been silent may hang, and does not count."""
         return self.command != "verify" and now.timestamp() - self.last_active < _LONGEST_SILENCE.total_seconds()
 
 
@@ -48,14 +51,14 @@ class RunFailure(msgspec.Struct):
     problem: Problem
     command: str
     schedule: str
-    """Its id, or empty for a run by hand."""
-    units: set[TableCompany]
-    """The run's tables that no later run has taken. Empty if it failed before it knew them."""
+    """The schedule's id. It is empty for a run by hand."""
+    tables: set[TableCompany] = msgspec.field(name="units")
+    """The run's tables that no later run has taken. There are none if it failed before it knew them."""
     at: float
 
 
 class SkippedTable(msgspec.Struct, frozen=True):
-    unit: TableCompany
+    table: TableCompany = msgspec.field(name="unit")
     cause: str
     run: str
 
@@ -66,16 +69,16 @@ class ScheduleFacts(msgspec.Struct):
     last_active: float = 0
     """When its last run ended, in seconds since 1970. Until it has run, a run by hand of all its tables stands in.
 
-    If its calendar has changed since, this is when that happened: no earlier turn of the new calendar was ever due.
+    If its calendar has changed since, this is when that happened: under the new calendar, nothing was due before.
     """
     skipped: list[SkippedTable] = msgspec.field(default_factory=list)
 
 
 class RunFacts(VersionedFile):
     schedules: dict[str, ScheduleFacts] = msgspec.field(default_factory=dict)
-    """By id."""
+    """The key is the schedule's id."""
     failures: list[RunFailure] = msgspec.field(default_factory=list)
-    """A table's own failure is in the database. These are the ones that may not be."""
+    """A table's own failure is in the database. These are the failures that may not be there."""
     after_failure: Problem | None = None
     has_runs: bool = False
     recorded_at: float = 0
@@ -83,38 +86,41 @@ class RunFacts(VersionedFile):
     """The ids of the runs that were added last, so that none is added again after a later one."""
 
 
-def add_run(facts: RunFacts, settings: Settings, run: RunState, *, ran_after: bool, is_mended: bool) -> None:
-    """For a run that has ended or was interrupted. `is_mended` says that what made it fail is known to be over."""
+def add_run(facts: RunFacts, settings: Settings, run: RunState, *, ran_after: bool, is_resolved: bool) -> None:
+    """Adds a run that has ended or was interrupted. `is_resolved` says that the cause of its failure is gone."""
     facts.has_runs = True
-    own = slug(run.schedule) if run.schedule else ""
-    schedules = {each.id: each for each in _working(settings)}
+    own = schedule_id_of(run)
+    schedules = {schedule.id: schedule for schedule in _run_schedules(settings)}
     for key, schedule in schedules.items():
         if own == key or _does_the_work_of(schedule, run):
             _add_to_schedule(facts.schedules.setdefault(key, ScheduleFacts()), settings, schedule, run, own == key)
-    facts.schedules = {key: each for key, each in facts.schedules.items() if key in schedules}
+    facts.schedules = {key: stored for key, stored in facts.schedules.items() if key in schedules}
 
     problem = run.problem
-    if run.status in ("busy", "cancelled") or is_mended or (problem and problem.code in _TYPING_MISTAKES and not own):
+    if run.status in ("busy", "cancelled") or is_resolved or (problem and problem.code in _TYPING_MISTAKES and not own):
         return
-    facts.failures = [each for each in facts.failures if _outlasts(each, settings, schedules.get(each.schedule), run)]
+    facts.failures = [old for old in facts.failures if _still_stands(old, settings, schedules.get(old.schedule), run)]
     if problem and problem.code == "after.failed":
         facts.after_failure = problem
     elif ran_after and not problem:
         facts.after_failure = None
     if own or run.command != "verify":
-        facts.failures += (
-            RunFailure(each, run.command, own, units, run.latest) for each, units in _failed(run).items()
-        )
+        for cause, tables in _failures_of(run).items():
+            facts.failures.append(RunFailure(cause, run.command, own, tables, run.latest))
 
 
-def _failed(run: RunState) -> dict[Problem, set[TableCompany]]:
+def schedule_id_of(run: RunState) -> str:
+    return slug(run.schedule) if run.schedule else ""
+
+
+def _failures_of(run: RunState) -> dict[Problem, set[TableCompany]]:
     """The failure of the whole run, and any of a table's that the database may have been unable to record."""
     found: dict[Problem, set[TableCompany]] = {}
-    for unit, each in run.tables.items():
-        if each.problem and each.problem.code.startswith("sql."):
-            found.setdefault(each.problem, set()).add(unit)
-    statuses = {each.status for each in run.tables.values()}
-    only_waited = "busy" in statuses and statuses <= {"busy", "done", "different"}  # `skipped` tells of that.
+    for table, state in run.tables.items():
+        if state.problem and state.problem.code.startswith("sql."):
+            found.setdefault(state.problem, set()).add(table)
+    statuses = {state.status for state in run.tables.values()}
+    only_waited = "busy" in statuses and statuses <= {"busy", "done", "different"}  # Skipped tables are reported apart.
     problem = run.problem
     if problem and problem.code != "after.failed" and not (only_waited and problem.code == "run.time_limit"):
         found[problem] = set(run.tables)
@@ -125,7 +131,7 @@ def note_calendars(facts: RunFacts, settings: Settings, settings_changed: float,
     """Times are seconds since 1970. One after `now` was stored while the clock was ahead."""
     # A schedule that was not there at the last record is no older than that, however old the project's file is.
     appeared = min(now, max(settings_changed, facts.recorded_at or now))
-    for schedule in _working(settings):
+    for schedule in _run_schedules(settings):
         own = facts.schedules.setdefault(schedule.id, ScheduleFacts())
         calendar = " ".join([schedule.every, schedule.at, schedule.until, *schedule.days, str(schedule.enabled)])
         if own.calendar != calendar and (own.calendar or not own.last_active):
@@ -137,20 +143,20 @@ def note_calendars(facts: RunFacts, settings: Settings, settings_changed: float,
 def _add_to_schedule(
     facts: ScheduleFacts, settings: Settings, schedule: ScheduleSettings, run: RunState, is_own: bool
 ) -> None:
-    if is_own or not (facts.has_run or run.schedule or not are_all_tables(settings, run.tables, schedule)):
+    # Until a schedule has run, a run by hand of all its tables counts as its last activity.
+    stands_in = not (facts.has_run or run.schedule) and are_all_tables(settings, run.tables, schedule)
+    if is_own or stands_in:
         facts.has_run, facts.last_active = is_own, run.latest
     if is_own and run.tables and run.status not in ("cancelled", "interrupted"):
-        busy = (each for each in run.tables.values() if each.status == "busy")
-        facts.skipped = [
-            SkippedTable(each.table_company, each.problem.what if each.problem else "", run.run) for each in busy
-        ]
+        busy = ((table, state.problem) for table, state in run.tables.items() if state.status == "busy")
+        facts.skipped = [SkippedTable(table, problem.what if problem else "", run.run) for table, problem in busy]
     elif facts.skipped:
-        # A run that started earlier does not count, since it may have read the table before that turn was due.
-        done = {unit for unit, each in run.tables.items() if each.status in ("done", "different")}
-        facts.skipped = [each for each in facts.skipped if each.unit not in done or run.run < each.run]
+        # A run that started earlier does not count, since it may have read the table before the skipped run was due.
+        done = {table for table, state in run.tables.items() if state.status in ("done", "different")}
+        facts.skipped = [skipped for skipped in facts.skipped if skipped.table not in done or run.run < skipped.run]
 
 
-def _outlasts(failure: RunFailure, settings: Settings, schedule: ScheduleSettings | None, run: RunState) -> bool:
+def _still_stands(failure: RunFailure, settings: Settings, schedule: ScheduleSettings | None, run: RunState) -> bool:
     """Whether the failure still stands after this run. It takes the run's tables off the failure's."""
     if _is_of_unknown_task(failure):
         # That task will fail again, so the other schedules' runs must not report a recovery in between.
@@ -159,42 +165,43 @@ def _outlasts(failure: RunFailure, settings: Settings, schedule: ScheduleSetting
         return True
     needs_all = False
     if schedule and schedule.enabled:
-        needs_all = not failure.units
+        needs_all = not failure.tables
         if run.schedule:
             # Another schedule's success ends no failure, which would be back with this one's next run.
             return slug(run.schedule) != schedule.id
         if run.problem or not _does_the_work_of(schedule, run):
             return True
-    failure.units -= run.tables.keys()
-    return bool(failure.units or needs_all) and not are_all_tables(settings, run.tables, schedule)
+    failure.tables -= run.tables.keys()
+    return bool(failure.tables or needs_all) and not are_all_tables(settings, run.tables, schedule)
 
 
 def missed_starts(facts: RunFacts, settings: Settings, runs: Collection[ActiveRun], now: datetime) -> Iterator[Concern]:
-    running = {(each.command, each.schedule) for each in runs}
-    for schedule in _working(settings):
+    running = {(run.command, run.schedule) for run in runs}
+    for schedule in _run_schedules(settings):
         own = facts.schedules.get(schedule.id, ScheduleFacts())
-        is_stood_in_for = any((each, "") in running for each in _commands_like(schedule.command))
+        is_running_by_hand = any((command, "") in running for command in _equivalent_commands(schedule.command))
         if not (facts.has_runs and schedule.enabled) or (schedule.command, schedule.id) in running:
             continue
-        if is_stood_in_for and not own.has_run:
+        if is_running_by_hand and not own.has_run:
             continue
         due = next_due_time(schedule, datetime.fromtimestamp(own.last_active, UTC))
         if now - due > GRACE:
             what = f'The schedule "{schedule.name}" has not started since it was due at {due:%Y-%m-%d %H:%M}.'
             step = sentences("" if own.has_run else "If it is new, run `bcdesk tasks install`.", LOOK_AT_THE_TASK)
-            yield Concern("status.not_started", what, step, _key(schedule))
+            yield Concern("status.not_started", what, step, _concern_key(schedule))
 
 
-def never_started(facts: RunFacts, settings: Settings) -> set[str]:
-    """The keys of the schedules whose tasks nothing has shown to be alive."""
-    enabled = (each for each in _working(settings) if each.enabled)
-    return {_key(each) for each in enabled if not facts.schedules.get(each.id, ScheduleFacts()).has_run}
+def keys_of_unstarted_schedules(facts: RunFacts, settings: Settings) -> set[str]:
+    """The concern keys of the schedules that have never run. Nothing shows yet that their tasks work."""
+    started = {key for key, stored in facts.schedules.items() if stored.has_run}
+    enabled = (schedule for schedule in _run_schedules(settings) if schedule.enabled)
+    return {_concern_key(schedule) for schedule in enabled if schedule.id not in started}
 
 
-def failures(facts: RunFacts, settings: Settings, now: datetime) -> Iterator[tuple[Problem, Concern]]:
-    """Each problem once, with the concern that says which run had it."""
-    schedules = {each.id: each for each in settings.timetable if each.enabled}
-    for problem, failure in {each.problem: each for each in facts.failures}.items():
+def failure_concerns(facts: RunFacts, settings: Settings, now: datetime) -> Iterator[tuple[Problem, Concern]]:
+    """Yields each problem once, with the concern that says which run had it."""
+    schedules = {schedule.id: schedule for schedule in settings.timetable if schedule.enabled}
+    for problem, failure in {failure.problem: failure for failure in facts.failures}.items():
         at, schedule = datetime.fromtimestamp(failure.at, UTC).astimezone(), schedules.get(failure.schedule)
         step = problem.step
         if _is_of_unknown_task(failure):
@@ -203,7 +210,7 @@ def failures(facts: RunFacts, settings: Settings, now: datetime) -> Iterator[tup
             step = "Run `bcdesk tasks install`, which removes that task, and then `bcdesk sync`."
         elif failure.command == "verify":
             if not schedule:
-                continue  # Nothing would end it. The age of the tables' values tells instead.
+                continue  # No run would end this concern. Values that go unverified raise their own.
             step = sentences(step, VERIFY_AGAIN)
         which = f'The schedule "{schedule.name}"' if schedule else f"A {failure.command}"
         yield problem, Concern(problem.code, f"{which} failed at {at:%Y-%m-%d %H:%M}. {problem.what}", step, _FAILED)
@@ -216,16 +223,16 @@ def _is_of_unknown_task(failure: RunFailure) -> bool:
     return failure.problem.code == "schedule.unknown"
 
 
-def skipped(facts: RunFacts, settings: Settings, *, is_loading: bool) -> Iterator[Concern]:
-    """The tables that a schedule waited for in vain, until some run has done the same work on them.
+def skipped_table_concerns(facts: RunFacts, settings: Settings, *, is_loading: bool) -> Iterator[Concern]:
+    """Reports the tables that a schedule waited for in vain, until some run has done the same work on them.
 
     A load may hold its table for many hours, and does that work.
     """
-    for schedule in _working(settings):
+    for schedule in _run_schedules(settings):
         tables = facts.schedules.get(schedule.id, ScheduleFacts()).skipped
         # A cycle of seconds does not wait: its next cycle takes the table.
         if tables and schedule.enabled and not schedule.cycle_seconds:
-            causes = " ".join(dict.fromkeys(each.cause for each in tables))
+            causes = " ".join(dict.fromkeys(table.cause for table in tables))
             what = f'The schedule "{schedule.name}" gave up waiting for its turn. {causes}'
             step = (
                 "If the other run hangs, stop it with `bcdesk cancel`. "
@@ -234,38 +241,40 @@ def skipped(facts: RunFacts, settings: Settings, *, is_loading: bool) -> Iterato
             yield Concern("status.skipped", what, step, f"run:skipped:{schedule.id}", is_under_way=is_loading)
 
 
-def _working(settings: Settings) -> list[ScheduleSettings]:
-    return [each for each in settings.timetable if each.command not in MAINTENANCE_COMMANDS]
+def _run_schedules(settings: Settings) -> list[ScheduleSettings]:
+    """The schedules that load, sync or verify."""
+    return [schedule for schedule in settings.timetable if schedule.command not in MAINTENANCE_COMMANDS]
 
 
 def _does_the_work_of(schedule: ScheduleSettings, run: RunState) -> bool:
-    was_quick = any(each.verdict and each.verdict.quick for each in run.tables.values())
-    return run.command in _commands_like(schedule.command) and (schedule.quick or not was_quick)
+    was_quick = any(table.verdict and table.verdict.quick for table in run.tables.values())
+    return run.command in _equivalent_commands(schedule.command) and (schedule.quick or not was_quick)
 
 
-def _commands_like(command: str) -> set[str]:
+def _equivalent_commands(command: str) -> set[str]:
     return {"sync", "load"} if command == "sync" else {command}
 
 
-def _key(schedule: ScheduleSettings) -> str:
+def _concern_key(schedule: ScheduleSettings) -> str:
     return "behind" if schedule.copies else f"run:{schedule.id}"
 
 
-def are_all_tables(
-    settings: Settings, units: Collection[TableCompany], schedule: ScheduleSettings | None = None
-) -> bool:
-    """Whether they are all that the schedule, or else the project, takes. What only BC can name is counted."""
-    tables = [each for each in settings.tables if not schedule or covers(schedule, each)]
-    wanted = (schedule and schedule.companies) or settings.source.companies
-    named = {each.output.casefold(): each for each in tables if each.output}
-    others = {each.output.casefold() for each in settings.tables if each.output} - set(named)
+def are_all_tables(settings: Settings, run: Collection[TableCompany], schedule: ScheduleSettings | None = None) -> bool:
+    """Whether a run's tables are all that the schedule, or else the project, takes.
+
+    Only BC knows the names of the companies, and of an entry without `output`, so those are counted and not compared.
+    """
+    entries = [entry for entry in settings.tables if not schedule or covers(schedule, entry)]
+    wanted = schedule.companies if schedule and schedule.companies else settings.source.companies
+    named = {entry.output.casefold(): entry for entry in entries if entry.output}
+    others = {entry.output.casefold() for entry in settings.tables if entry.output} - set(named)
     found: dict[str, set[str]] = {}
-    for unit in units:
-        if unit.output.casefold() not in others:
-            found.setdefault(unit.output.casefold(), set()).add(unit.company)
-    if not set(named) <= set(found) or len(found) < max(1, len(tables)):
+    for table in run:
+        if table.output.casefold() not in others:
+            found.setdefault(table.output.casefold(), set()).add(table.company)
+    if not set(named) <= set(found) or len(found) < max(1, len(entries)):
         return False
-    fewest_unnamed = min((len(each.companies or wanted) for each in tables if not each.output), default=0)
+    fewest_unnamed = min((len(entry.companies or wanted) for entry in entries if not entry.output), default=0)
     for output, companies in found.items():
         expected = len(named[output].companies or wanted) if output in named else fewest_unnamed
         if "" not in companies and len(companies) < min(len(wanted), expected):

@@ -10,10 +10,10 @@ from bcdesk.health.concerns import Health
 from bcdesk.health.database_facts import read_database
 from bcdesk.health.judgement import DatabaseFacts, ProjectFacts, judge
 from bcdesk.health.pending_hooks import is_postponed
-from bcdesk.health.run_facts import read_run_facts, running_now
+from bcdesk.health.run_facts import active_runs, read_run_facts
 from bcdesk.journal.agent import AgentFiles
 from bcdesk.model.control import RunControl
-from bcdesk.model.errors import BcdeskError, Cancelled, Problem
+from bcdesk.model.errors import BcdeskError, Problem, result_or_error
 from bcdesk.project import Project
 from bcdesk.secrets.store import source_secret
 
@@ -38,30 +38,26 @@ def gather_facts(
 ) -> ProjectFacts:
     settings = project.settings
     # Active runs are listed first, so a run that ends during the check has by then recorded what it did.
-    running = running_now(project)
+    active_before = active_runs(project)
     database = None
     if settings.bundle.style != "classic":
-        database = _or_problem(lambda: read_database(project, now, control, update_view=update_view))
+        database = _result_or_problem(lambda: read_database(project, now, control, update_view=update_view))
     can_count = ask_bc and isinstance(database, DatabaseFacts) and settings.tables
     return ProjectFacts(
         database=database,
-        backlog=_or_problem(lambda: read_backlog(project, now, control)) if can_count else None,
+        backlog=_result_or_problem(lambda: read_backlog(project, now, control)) if can_count else None,
         runs=read_run_facts(project),
-        running=running + running_now(project),
-        after_is_owed=is_postponed(project),
+        active_runs=active_before + active_runs(project),
+        is_after_postponed=is_postponed(project),
         agent=AgentFiles(project.logs).read(),
         secret_expires=_certificate_expiry(project) or settings.source.secret_expires,
         failed_deliveries=list(sending.failed_deliveries(project)),
     )
 
 
-def _or_problem(read: Callable[[], T]) -> T | Problem:
-    try:
-        return read()
-    except Cancelled:
-        raise
-    except BcdeskError as error:
-        return error.problem
+def _result_or_problem(read: Callable[[], T]) -> T | Problem:
+    result = result_or_error(read)
+    return result.problem if isinstance(result, BcdeskError) else result
 
 
 def _certificate_expiry(project: Project) -> date | None:

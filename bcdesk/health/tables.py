@@ -1,4 +1,4 @@
-"""The state of one company's part of one table."""
+"""The state of one company's rows of one table."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _UNSCHEDULED_AGE = timedelta(days=1)
 
 @dataclass(frozen=True)
 class ListedTable:
-    """What the project asks of one company's part of a table."""
+    """What the project asks of one company's rows of a table."""
 
     entry: TableSettings
     is_company: Callable[[str], bool]
@@ -29,11 +29,11 @@ class ListedTable:
 
 def judge_table(settings: Settings, listed: ListedTable, facts: TableFacts, now: datetime) -> TableJudgement:
     behind_after = _behind_after(settings, listed, facts)
-    state, reason = _state(settings, listed, facts, now, is_late=bool(behind_after and now > behind_after))
+    state, reason = _state_and_reason(settings, listed, facts, now, is_late=bool(behind_after and now > behind_after))
     return TableJudgement(state, reason, behind_after)
 
 
-def _state(
+def _state_and_reason(
     settings: Settings, listed: ListedTable, facts: TableFacts, now: datetime, is_late: bool
 ) -> tuple[HealthState, Wording]:
     evidence = facts.evidence
@@ -61,29 +61,30 @@ def _state(
 
 
 def why_unverified(settings: Settings, listed: ListedTable, facts: TableFacts, now: datetime) -> Wording:
-    """No sync can see a value that changed under its old row version. Only a verify proves the values."""
+    """Why the values are not proved, or an empty text. No sync sees a value that changed under its old row version."""
     evidence = facts.evidence
-    verifies = [each for each in settings.timetable if each.enabled and each.command == "verify"]
-    verifies = [each for each in verifies if _covers(each, listed, facts)]
+    verifies = [schedule for schedule in settings.timetable if schedule.enabled and schedule.command == "verify"]
+    verifies = [schedule for schedule in verifies if _covers(schedule, listed, facts)]
     if (failure := evidence.verify_failure) and verifies:
         return sentences("The scheduled verify failed.", stored_wording(failure.error, failure.remedy))
-    if not (allowed := settings.monitor.verify_within.length):
+    allowed = settings.monitor.verify_within.length
+    if not allowed:
         return ""
     since = time_of(evidence.values_verified or evidence.first_recorded)
     if since and now - since > allowed:
         return f"Some values have not been compared with BC since {age((now - since).total_seconds())}."
-    if evidence.apps_changed and all(each.quick for each in verifies):
+    if evidence.apps_changed and all(schedule.quick for schedule in verifies):
         return "BC or one of its apps was updated, which can change values unseen, and no schedule verifies them."
     return ""
 
 
 def _behind_after(settings: Settings, listed: ListedTable, facts: TableFacts) -> datetime | None:
-    """When the first turn that should renew the table has had its time. The schedule's own calendar says when."""
+    """The time by which the next scheduled run of the table should have ended. After that, the table is behind."""
     if not (as_of := time_of(facts.as_of)):
         return None
     # If BC's clock is ahead, the server's own record of the run is the earlier one.
     renewed = min(as_of, time_of(facts.last_run_at) or as_of)
-    # If it is a little behind, the turn that wrote the bookmark must not seem to be the next one.
+    # If BC's clock is a little behind, the run that wrote the bookmark must not seem to be still due.
     began = time_of(facts.evidence.sync_began)
     if began and renewed < began <= renewed + _LARGEST_CLOCK_DIFFERENCE:
         renewed = began
@@ -91,18 +92,18 @@ def _behind_after(settings: Settings, listed: ListedTable, facts: TableFacts) ->
     if settings.monitor.stale_after:
         return renewed + settings.monitor.stale_after.length
     deadlines = [
-        next_due_time(each, renewed) + timedelta(minutes=each.limit_minutes or each.interval_minutes)
-        for each in settings.timetable
-        if each.copies and _covers(each, listed, facts)
+        next_due_time(schedule, renewed) + timedelta(minutes=schedule.limit_minutes or schedule.interval_minutes)
+        for schedule in settings.timetable
+        if schedule.copies and _covers(schedule, listed, facts)
     ]
     return min(deadlines, default=renewed + _UNSCHEDULED_AGE)
 
 
 def next_due_time(schedule: ScheduleSettings, after: datetime) -> datetime:
-    """Schedules go by the server's wall clock. This one must be enabled."""
-    turn = schedule.next_runs(after.astimezone().replace(tzinfo=None), 1)[0]
+    """When an enabled schedule is next due. Schedules go by the server's wall clock."""
+    due = schedule.next_runs(after.astimezone().replace(tzinfo=None), 1)[0]
     # When daylight-saving time ends, an hour comes twice.
-    return turn.astimezone() if turn.astimezone() > after else turn.replace(fold=1).astimezone()
+    return due.astimezone() if due.astimezone() > after else due.replace(fold=1).astimezone()
 
 
 def _covers(schedule: ScheduleSettings, listed: ListedTable, facts: TableFacts) -> bool:

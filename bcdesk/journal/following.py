@@ -1,5 +1,7 @@
 """Reading a journal while it grows."""
 
+from collections.abc import Iterator
+
 import msgspec
 
 from bcdesk.journal.files import FORMAT_VERSION, UNWRITABLE, RunFiles
@@ -57,10 +59,15 @@ class JournalFollower:
                 )
         return events
 
-    def read_all(self) -> RunState:
-        self.poll()
+    def remaining_events(self) -> Iterator[Event]:
+        """Polls until the present end of the journal."""
+        yield from self.poll()
         while not self.caught_up:
-            self.poll()
+            yield from self.poll()
+
+    def read_all(self) -> RunState:
+        for _ in self.remaining_events():
+            pass
         return self.state
 
     def _decode(self, line: bytes) -> Event | None:

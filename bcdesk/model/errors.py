@@ -123,10 +123,20 @@ class InvalidValue(ValueError):
 
 
 def unwrap(result: T | BcdeskError) -> T:
-    """For replies that cover many things, each of which can fail by itself."""
+    """Raises the result if it is an error. A reply that covers many things holds an error for each that failed."""
     if isinstance(result, BcdeskError):
         raise result
     return result
+
+
+def result_or_error(work: Callable[[], T]) -> T | BcdeskError:
+    """The opposite of `unwrap`, for work whose failure the caller can report or do without. A cancel still raises."""
+    try:
+        return work()
+    except Cancelled:
+        raise
+    except BcdeskError as error:
+        return error
 
 
 def unexpected_error(error: BaseException) -> BcdeskError:

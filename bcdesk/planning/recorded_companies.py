@@ -1,13 +1,27 @@
-"""What a project's company names mean, for work that has not opened the database."""
+"""What a project's company names mean, for work outside a run."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from bcdesk.model.destination import CompanyRecord
 from bcdesk.model.errors import BcdeskError, Cancelled, unwrap
 from bcdesk.model.tables import Company
-from bcdesk.planning.companies import CompanyNames, match_companies
+from bcdesk.planning.companies import CompanyNames, ProjectCompany, match_companies
 from bcdesk.planning.connect import open_destination
 from bcdesk.project import Project, Settings
+
+if TYPE_CHECKING:
+    from bcdesk.destinations.database import SqlDestination
+
+
+def match_project_companies(
+    project: Project, companies: Sequence[Company], destination: "SqlDestination | None"
+) -> list[ProjectCompany]:
+    """The project's companies as a run would find them among BC's `companies`. Nothing is stored."""
+    settings = project.settings
+    records = destination.companies() if destination and destination.is_set_up() else []
+    own_schemas = settings.destination.schema_per_company
+    return match_companies(settings.source.companies, companies, records, own_schemas).companies
 
 
 def stored_companies(project: Project) -> list[CompanyRecord] | None:

@@ -1,4 +1,4 @@
-"""What each channel has been told. It must be kept even when logs/ cannot be written, or every run would alert again.
+"""What each channel has been sent. It must be kept even when logs/ cannot be written, or every run would alert again.
 
 Its place is logs/alerts.json. That file is padded with spaces, so that on a full disk it can be overwritten in place.
 If that fails too, the state goes to the account's own data folder, and failing that it stays in this process.
@@ -33,17 +33,17 @@ class ReportedProblem(msgspec.Struct):
 
 
 class AlertState(VersionedFile):
-    told: dict[str, dict[str, ReportedProblem]] = msgspec.field(default_factory=dict)
-    """By channel, so that one that was down hears later, and no other hears twice."""
-    noticed: dict[str, set[str]] = msgspec.field(default_factory=dict)
-    """By channel, the keys of the present notices that it has had."""
+    reported: dict[str, dict[str, ReportedProblem]] = msgspec.field(default_factory=dict, name="told")
+    """Each channel has its own record, so one that was down gets the alert later, and no other gets it twice."""
+    notices_sent: dict[str, set[str]] = msgspec.field(default_factory=dict, name="noticed")
+    """For each channel, the keys of the present notices that it has had."""
     failures: dict[str, Problem] = msgspec.field(default_factory=dict)
     saved: float = 0
-    """Rises with each save, and so tells which of the copies is the newest."""
+    """This time rises with each save, and so tells which of the copies is the newest."""
 
 
 def read(project: Project) -> AlertState:
-    copies = [read_state_file(path, AlertState) for path in (_path(project), _spare_path(project))]
+    copies = [read_state_file(path, AlertState) for path in (_path(project), _fallback_path(project))]
     if data := _in_memory.get(_path(project)):
         copies.append(msgspec.json.decode(data, type=AlertState))
     return max(copies, key=lambda state: state.saved)
@@ -51,13 +51,13 @@ def read(project: Project) -> AlertState:
 
 @contextmanager
 def editing(project: Project) -> Iterator[AlertState]:
-    with ExitStack() as held:
+    with ExitStack() as locks:
         # With no lock at all, two runs that end together may both alert, which is better than neither.
         with suppress(OSError):
             try:
-                held.enter_context(_lock(_path(project)))
+                locks.enter_context(_lock(_path(project)))
             except OSError:
-                held.enter_context(_lock(_spare_path(project)))
+                locks.enter_context(_lock(_fallback_path(project)))
         state = read(project)
         yield state
         state.version, state.saved = FORMAT_VERSION, max(time.time(), state.saved + 0.001)
@@ -68,7 +68,7 @@ def _path(project: Project) -> Path:
     return project.logs / "alerts.json"
 
 
-def _spare_path(project: Project) -> Path:
+def _fallback_path(project: Project) -> Path:
     digest = hashlib.sha256(os.fsencode(os.path.normcase(project.folder.resolve()))).hexdigest()[:16]
     return user_data_path("bcdesk", appauthor=False) / "alerts" / f"{digest}.json"
 
@@ -79,12 +79,12 @@ def _lock(path: Path) -> filelock.BaseFileLock:
 
 
 def _save(project: Project, data: bytes) -> None:
-    path, spare = _path(project), _spare_path(project)
+    path, fallback = _path(project), _fallback_path(project)
     _in_memory.pop(path, None)
     if _write(path, data):
         with suppress(OSError):
-            spare.unlink()
-    elif not _write(spare, data):
+            fallback.unlink()
+    elif not _write(fallback, data):
         _in_memory[path] = data
 
 

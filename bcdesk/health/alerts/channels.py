@@ -10,14 +10,14 @@ import httpx
 from bcdesk.bc.failures import excerpt
 from bcdesk.bc.reply_limits import ReplyTooLong
 from bcdesk.health.alerts.mail import send_mail
-from bcdesk.health.alerts.outbound import client_for, untrusted
+from bcdesk.health.alerts.outbound import certificate_error, client_for
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.remedies import Remedy
 from bcdesk.project import Project
 from bcdesk.project.address import Address
 from bcdesk.secrets.project_secrets import require_address, secret_for
 
-FORMAT_VERSION = 1
+_WEBHOOK_BODY_VERSION = 1
 _MOST_LINES = 30
 _LONGEST_LINE = 700
 
@@ -29,22 +29,22 @@ class Alert:
     lines: tuple[str, ...]
 
     @property
-    def shown(self) -> list[str]:
-        shown = [excerpt(line, _LONGEST_LINE) for line in self.lines[:_MOST_LINES]]
-        if more := len(self.lines) - len(shown):
-            shown.append(f"And {more:,} more.")
-        return shown
+    def shortened_lines(self) -> list[str]:
+        lines = [excerpt(line, _LONGEST_LINE) for line in self.lines[:_MOST_LINES]]
+        if more := len(self.lines) - len(lines):
+            lines.append(f"And {more:,} more.")
+        return lines
 
 
-def send(project: Project, channel: str, notice: Alert) -> None:
-    subject = excerpt(f"bcdesk, {project.name}: {notice.title}", 200).removesuffix(".")
+def send(project: Project, channel: str, alert: Alert) -> None:
+    subject = excerpt(f"bcdesk, {project.name}: {alert.title}", 200).removesuffix(".")
     if channel == "mail":
-        send_mail(project, subject, "\n\n".join([*notice.shown, f"Sent from {socket.gethostname()}."]))
+        send_mail(project, subject, "\n\n".join([*alert.shortened_lines, f"Sent from {socket.gethostname()}."]))
     else:
-        call(project, channel, _body(channel, project.name, subject, notice))
+        call_webhook(project, channel, _webhook_body(channel, project.name, subject, alert))
 
 
-def call(project: Project, kind: str, body: dict[str, Any] | None = None) -> None:
+def call_webhook(project: Project, kind: str, body: dict[str, Any] | None = None) -> None:
     address = require_address(secret_for(project, kind).read())
     parts = urlsplit(address)
     step = Remedy.STORE_ADDRESS.of(kind)
@@ -55,20 +55,22 @@ def call(project: Project, kind: str, body: dict[str, Any] | None = None) -> Non
     except ReplyTooLong as error:
         raise BcdeskError("alert.failed", f"The reply of the {kind} address {error}.", step) from None
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
-        raise untrusted(error, f"the {kind} address", server.host) or BcdeskError(
+        raise certificate_error(error, f"the {kind} address", server.host) or BcdeskError(
             "alert.failed", f"The {kind} address cannot be reached: {type(error).__name__}.", step
         ) from None
     if not 200 <= status < 300:
         raise BcdeskError("alert.failed", f"The {kind} address answered HTTP {status}.", step)
 
 
-def _body(channel: str, name: str, subject: str, notice: Alert) -> dict[str, Any]:
+def _webhook_body(channel: str, name: str, subject: str, alert: Alert) -> dict[str, Any]:
     if channel == "slack":
-        text = "\n".join([subject, *notice.shown]).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+        text = (
+            "\n".join([subject, *alert.shortened_lines]).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+        )
         return {"text": text, "mrkdwn": False}
     if channel == "teams":
         # A text run, unlike a text block, is not read as Markdown.
-        runs = [{"type": "TextRun", "text": text} for text in (subject, *notice.shown)]
+        runs = [{"type": "TextRun", "text": text} for text in (subject, *alert.shortened_lines)]
         runs[0]["weight"] = "Bolder"
         blocks = [{"type": "RichTextBlock", "inlines": [run]} for run in runs]
         card = {"type": "AdaptiveCard", "version": "1.2", "body": blocks}
@@ -76,5 +78,5 @@ def _body(channel: str, name: str, subject: str, notice: Alert) -> dict[str, Any
             "type": "message",
             "attachments": [{"contentType": "application/vnd.microsoft.card.adaptive", "content": card}],
         }
-    members = {"project": name, "host": socket.gethostname(), "title": notice.title, "lines": notice.shown}
-    return {"version": FORMAT_VERSION, "event": notice.kind} | members
+    content = {"project": name, "host": socket.gethostname(), "title": alert.title, "lines": alert.shortened_lines}
+    return {"version": _WEBHOOK_BODY_VERSION, "event": alert.kind} | content

@@ -38,10 +38,10 @@ def write(kind: str, text: str) -> None:
     try:
         handle = win32evtlog.RegisterEventSource(None, SOURCE)
         try:
-            # The viewer takes %1 for a place to fill in.
+            # Event Viewer would take %1 for a placeholder.
             win32evtlog.ReportEvent(handle, level, 0, number, None, [text[:_LONGEST].replace("%", "% ")], None)
         finally:
             win32evtlog.DeregisterEventSource(handle)
     except pywintypes.error as error:
-        step = Remedy.CLEAR_EVENT_LOG
-        raise BcdeskError("alert.failed", f"The event log refused an entry: {error.strerror}", step) from None
+        what = f"The event log refused an entry: {error.strerror}"
+        raise BcdeskError("alert.failed", what, Remedy.CLEAR_EVENT_LOG) from None

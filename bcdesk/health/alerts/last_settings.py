@@ -11,11 +11,11 @@ from bcdesk.health.alerts import event_log
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project import Project, document
 
-_KEPT = {"name", "source", "alerts", "monitor", "schedules"}
-"""Not [destination] or [after], whose texts can hold a password."""
+_SECTIONS = {"name", "source", "alerts", "monitor", "schedules"}
+"""[destination] and [after] are left out, because their texts can hold a password."""
 
 
-class _Kept(VersionedFile):
+class _SavedSettings(VersionedFile):
     settings: dict[str, Any] = msgspec.field(default_factory=dict)
 
 
@@ -23,20 +23,20 @@ def _path(folder: Path) -> Path:
     return Project.logs_of(folder) / "alert-settings.json"
 
 
-def keep(project: Project) -> None:
+def save(project: Project) -> None:
     settings, path = project.settings, _path(project.folder)
     if settings.alerts.channels or settings.monitor.fleet or event_log.is_wanted(project) or path.exists():
-        values = settings.model_dump(mode="json", include=_KEPT, exclude_defaults=True)
+        values = settings.model_dump(mode="json", include=_SECTIONS, exclude_defaults=True)
         # Failing to prepare for a later alert must not stop the present one.
         with suppress(BcdeskError):
-            if read_state_file(path, _Kept).settings != values:
-                with editing_state_file(path, _Kept) as kept:
-                    kept.settings = values
+            if read_state_file(path, _SavedSettings).settings != values:
+                with editing_state_file(path, _SavedSettings) as saved:
+                    saved.settings = values
 
 
-def recall(folder: Path) -> Project | None:
-    """A project that can send alerts, and has neither tables nor a database."""
+def load(folder: Path) -> Project | None:
+    """Returns a project that can send alerts, and has neither tables nor a database."""
     with suppress(BcdeskError):
-        if values := read_state_file(_path(folder), _Kept).settings:
+        if values := read_state_file(_path(folder), _SavedSettings).settings:
             return Project(folder, document.validate(values | {"destination": {"connect": "none"}}, "The project"))
     return None

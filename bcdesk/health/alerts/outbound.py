@@ -24,7 +24,7 @@ def client_for(project: Project, server: Address) -> httpx.Client:
     return new_client(server, tls_of(project), TIMEOUT_SECONDS, proxy)
 
 
-def untrusted(error: Exception, server: str, secret_host: str = "") -> BcdeskError | None:
+def certificate_error(error: Exception, server: str, secret_host: str = "") -> BcdeskError | None:
     """The error to report if a certificate is the cause. `server` is what the message calls the other side."""
     reason = certificate_failure(error)
     if reason is None:

@@ -17,24 +17,22 @@ EVENT_LOG = "event log"
 
 
 def _channels(project: Project) -> list[str]:
-    return [*project.settings.alerts.channels, *[EVENT_LOG] * event_log.is_wanted(project)]
+    configured = list(project.settings.alerts.channels)
+    return [*configured, EVENT_LOG] if event_log.is_wanted(project) else configured
 
 
 def failed_deliveries(project: Project) -> Iterator[Concern]:
+    """Yields a concern for each channel whose last delivery failed, unless the project no longer uses it."""
     settings = project.settings
-    in_use = {
-        *_channels(project),
-        *["heartbeat"] * settings.alerts.heartbeat,
-        *["fleet"] * bool(settings.monitor.fleet),
-    }
+    is_switched_on = {"heartbeat": settings.alerts.heartbeat, "fleet": settings.monitor.fleet}
     for channel, problem in alert_state.read(project).failures.items():
-        if channel in in_use:
+        if channel in _channels(project) or is_switched_on.get(channel):
             step = sentences(problem.step, Remedy.PUSH if channel == "fleet" else Remedy.TEST_ALERTS)
             yield Concern("alert.failed", f"Nothing reaches {channel}. {problem.what}", step, f"delivery:{channel}")
 
 
 def deliver(project: Project, channel: str, work: Callable[[], object]) -> Problem | None:
-    """Does the work, and notes for the status how it went."""
+    """Does the work, and records for the status whether it failed."""
     with alert_state.editing(project) as state:
         return _attempt(state, channel, work)
 
@@ -44,15 +42,15 @@ def has_arrived(failure: Problem | None) -> bool:
     return not failure or failure.code == "alert.partly"
 
 
-def tell(project: Project, notice: Alert) -> dict[str, Problem | None]:
-    return {each: deliver(project, each, partial(_send, project, each, notice)) for each in _channels(project)}
+def broadcast(project: Project, alert: Alert) -> dict[str, Problem | None]:
+    return {name: deliver(project, name, partial(_send, project, name, alert)) for name in _channels(project)}
 
 
 def send_test(project: Project) -> dict[str, Problem | None]:
-    last_settings.keep(project)
-    results = tell(project, Alert("test", "a test", ("Alerts about this project will come this way.",)))
+    last_settings.save(project)
+    results = broadcast(project, Alert("test", "a test", ("Alerts about this project will come this way.",)))
     if project.settings.alerts.heartbeat:
-        results["heartbeat"] = deliver(project, "heartbeat", partial(channels.call, project, "heartbeat"))
+        results["heartbeat"] = deliver(project, "heartbeat", partial(channels.call_webhook, project, "heartbeat"))
     if not results:
         raise InputError("alert.none", "The project has nowhere to send alerts.", Remedy.SET_UP_ALERTS)
     return results
@@ -62,62 +60,63 @@ def notify(project: Project, health: Health) -> None:
     """Each channel gets at most one message about problems, and one about repairs."""
     if not _channels(project):
         return
-    pause = project.settings.alerts.remind_every.length or timedelta(days=1)
+    remind_every = project.settings.alerts.remind_every.length or timedelta(days=1)
     with alert_state.editing(project) as state:
         for channel in _channels(project):
             problems: dict[str, list[Concern]] = defaultdict(list)
             for concern in health.concerns:
                 if concern.key != f"delivery:{channel}" and not concern.is_under_way:
                     problems[concern.key].append(concern)
-            notice, told = _news(health, problems, state.told.get(channel, {}), pause)
-            failure = _attempt(state, channel, partial(_send, project, channel, notice)) if notice else None
+            alert, reported = _due_alert(health, problems, state.reported.get(channel, {}), remind_every)
+            failure = _attempt(state, channel, partial(_send, project, channel, alert)) if alert else None
             if has_arrived(failure):
-                state.told[channel] = told
-                _tell_of_repairs(project, health, state, channel)
+                state.reported[channel] = reported
+                _report_repairs(project, health, state, channel)
 
 
-def _tell_of_repairs(project: Project, health: Health, state: AlertState, channel: str) -> None:
-    if new := [each for each in health.notices if each.key not in state.noticed.get(channel, ())]:
-        notice = Alert("repair", "rows were repaired", (*(each.what for each in new), new[0].next_step))
-        if has_arrived(_attempt(state, channel, partial(_send, project, channel, notice))):
-            state.noticed[channel] = {each.key for each in health.notices}
+def _report_repairs(project: Project, health: Health, state: AlertState, channel: str) -> None:
+    if new := [notice for notice in health.notices if notice.key not in state.notices_sent.get(channel, ())]:
+        alert = Alert("repair", "rows were repaired", (*(notice.what for notice in new), new[0].next_step))
+        if has_arrived(_attempt(state, channel, partial(_send, project, channel, alert))):
+            state.notices_sent[channel] = {notice.key for notice in health.notices}
 
 
-def _news(
-    health: Health, problems: dict[str, list[Concern]], told: dict[str, ReportedProblem], pause: timedelta
+def _due_alert(
+    health: Health, problems: dict[str, list[Concern]], reported: dict[str, ReportedProblem], remind_every: timedelta
 ) -> tuple[Alert | None, dict[str, ReportedProblem]]:
-    """What to say, and what the channel then knows."""
-    undecided = health.undecided | {each.key for each in health.concerns if each.is_under_way}
-    gone = (key for key in told if key not in problems and key not in undecided)
+    """Returns the alert that a channel is due, if any, and the problems that the channel then knows of.
+
+    A problem counts as over only if its check could be made. If BC cannot be reached, for example, the waiting changes
+    cannot be counted, so no recovery is reported for them until they can.
+    """
+    undecided = health.undecided | {concern.key for concern in health.concerns if concern.is_under_way}
+    gone = (key for key in reported if key not in problems and key not in undecided)
     over = [key for key in gone if key.partition(":")[0] in health.checked]
-    new = [key for key, each in problems.items() if key not in told or each[0].stage > told[key].stage]
-    due = [
-        key
-        for key, each in problems.items()
-        if key not in new and each[0].reminds and abs(health.at - told[key].at) >= pause
-    ]
-    if not (over or new or due):
-        return None, told
+    first = {key: concerns[0] for key, concerns in problems.items()}
+    new = [key for key in problems if key not in reported or first[key].stage > reported[key].stage]
+    older = [key for key in problems if key not in new]
+    is_reminder_due = any(first[key].reminds and abs(health.at - reported[key].at) >= remind_every for key in older)
+    if not (over or new or is_reminder_due):
+        return None, reported
 
     def lines(keys: list[str], start: str) -> Iterator[str]:
         return (f"{start}{concern.what} {concern.next_step}".strip() for key in keys for concern in problems[key])
 
-    older = [key for key in problems if key not in new]
-    text = (*lines(new, ""), *lines(older, "Still: "), *(f"Over: {told[key].what}" for key in over))
-    after = {key: each for key, each in told.items() if key not in over}
-    after |= {key: ReportedProblem(health.at, each[0].stage, each[0].what) for key, each in problems.items()}
+    text = (*lines(new, ""), *lines(older, "Still: "), *(f"Over: {reported[key].what}" for key in over))
+    remaining = {key: problem for key, problem in reported.items() if key not in over}
+    remaining |= {key: ReportedProblem(health.at, concern.stage, concern.what) for key, concern in first.items()}
     if new:
-        return Alert("problem", "needs attention", text), after
+        return Alert("problem", "needs attention", text), remaining
     if over:
-        return Alert("recovery", "partly recovered" if after else "recovered", text), after
-    return Alert("reminder", "still needs attention", text), after
+        return Alert("recovery", "partly recovered" if remaining else "recovered", text), remaining
+    return Alert("reminder", "still needs attention", text), remaining
 
 
-def _send(project: Project, channel: str, notice: Alert) -> None:
+def _send(project: Project, channel: str, alert: Alert) -> None:
     if channel == EVENT_LOG:
-        event_log.write(notice.kind, f"{project.name}: {notice.title}\n" + "\n".join(notice.shown))
+        event_log.write(alert.kind, f"{project.name}: {alert.title}\n" + "\n".join(alert.shortened_lines))
     else:
-        channels.send(project, channel, notice)
+        channels.send(project, channel, alert)
 
 
 def _attempt(state: AlertState, channel: str, work: Callable[[], object]) -> Problem | None:

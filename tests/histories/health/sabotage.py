@@ -13,7 +13,7 @@ from bcdesk.runs import results
 
 def _finding_stands(patch):
     """Any verify that passes ends a finding, also a quick one."""
-    patch.setattr(evidence, "_could_see", lambda verdict, finding, now: True)
+    patch.setattr(evidence, "_could_have_seen", lambda verdict, finding, now: True)
 
 
 def _finding_outlasts_a_sync(patch):
@@ -108,7 +108,7 @@ def _pending_rows(patch):
 
 
 def _reported_repair(patch):
-    patch.setattr(judgement, "_repairs", lambda *arguments: ())
+    patch.setattr(judgement, "_repair_notices", lambda *arguments: ())
 
 
 def _judgement_in_the_view(patch):
