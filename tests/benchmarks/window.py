@@ -25,6 +25,7 @@ from bcdesk_ui.app import keep_responsive
 from bcdesk_ui.background import BackgroundWorker
 from bcdesk_ui.frame.project_view import PAGES
 from bcdesk_ui.frame.window import MainWindow
+from bcdesk_ui.limits import WindowLimits
 from bcdesk_ui.preferences import Preferences
 from bcdesk_ui.theme import Theme
 from tests.ui.driver import qt_event_loop
@@ -144,7 +145,7 @@ def main():
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     app = QApplication([])
     with tempfile.TemporaryDirectory() as scratch, qt_event_loop(app):
-        window = MainWindow(Theme(app), Preferences(Path(scratch, "window.ini")))
+        window = MainWindow(Theme(app), Preferences(Path(scratch, "window.ini")), WindowLimits())
         window.resize(1280, 800)
         window.show()
         keep_responsive()

@@ -2,6 +2,7 @@ import gc
 import sqlite3
 import threading
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import keyring
@@ -10,14 +11,14 @@ from PySide6.QtWidgets import QDialog
 
 from bcdesk.journal import list_runs
 from bcdesk.project import TableSettings
-from bcdesk_ui.frame import project_view
 from bcdesk_ui.frame.window import MainWindow
-from bcdesk_ui.mapping import page as mapping_page
+from bcdesk_ui.limits import WindowLimits
 from bcdesk_ui.preferences import Preferences
-from bcdesk_ui.run import watcher
 from bcdesk_ui.theme import Theme
 from tests.ui.driver import Driver, process_events, qt_event_loop
 from tests.ui.folder_keyring import FolderKeyring
+
+QUICK_POLLS = WindowLimits(file_poll_milliseconds=50, run_poll_milliseconds=50)
 
 
 @pytest.fixture(scope="session")
@@ -34,15 +35,17 @@ def loop(qapp):
 
 
 @pytest.fixture
-def start(qtbot, loop, theme, tmp_path, monkeypatch):
+def limits():
+    return QUICK_POLLS
+
+
+@pytest.fixture
+def start(qtbot, loop, theme, tmp_path, limits):
     """Opens a window of the smallest supported size, on a project if one is given."""
-    monkeypatch.setattr(project_view, "LOOK_MILLISECONDS", 50)
-    monkeypatch.setattr(watcher, "LOOK_MILLISECONDS", 50)
-    monkeypatch.setattr(mapping_page, "LOOK_MILLISECONDS", 100)
     users = []
 
-    def start(project=None, page=None):
-        user = Driver(MainWindow(theme, Preferences(tmp_path / "window.ini")))
+    def start(project=None, page=None, **other_limits):
+        user = Driver(MainWindow(theme, Preferences(tmp_path / "window.ini"), replace(limits, **other_limits)))
         users.append(user)
         if not (tmp_path / "window.ini").exists():
             user.window.resize(1090, 550)

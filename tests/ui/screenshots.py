@@ -31,6 +31,7 @@ from bcdesk.project.operations import AgentSettings
 from bcdesk_ui.background import BackgroundWorker
 from bcdesk_ui.frame.project_view import PAGES
 from bcdesk_ui.frame.window import MainWindow
+from bcdesk_ui.limits import WindowLimits
 from bcdesk_ui.preferences import Preferences
 from bcdesk_ui.theme import Theme
 
@@ -412,7 +413,7 @@ def main():
         project = write_project(Path(scratch, "CRONUS"), bc.url, bc.companies)
         tables = (*project.settings.tables, TableSettings(table=32, output="Item_Ledger_Entry"))
         project = project.save(project.settings.model_copy(update={"tables": tables}))
-        user = Driver(MainWindow(theme, Preferences(Path(scratch, "window.ini"))))
+        user = Driver(MainWindow(theme, Preferences(Path(scratch, "window.ini")), WindowLimits()))
         user.window.resize(*SIZE)
         user.window.show()
         take = partial(for_review, review, user, theme) if review else partial(for_docs, user, theme)

@@ -1,5 +1,7 @@
 """The Agent tab, and the other pages beside an agent that syncs every second."""
 
+from dataclasses import replace
+
 import pytest
 from PySide6.QtWidgets import QLineEdit, QTableView
 
@@ -16,18 +18,19 @@ from bcdesk.project.operations import AgentSettings
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
 from bcdesk_ui.frame import opening
-from bcdesk_ui.run import watcher
-from bcdesk_ui.schedule import agent as agent_tab
 from tests.agent.conftest import kill, queue
 
 SCHEDULES, TASKS = "The agent's schedules", "Tasks from BC"
 
 
+@pytest.fixture
+def limits(limits):
+    """However slow the machine is, no run counts as long or as stale."""
+    return replace(limits, long_run_seconds=3600, stale_run_seconds=3600)
+
+
 @pytest.fixture(autouse=True)
-def _no_agent_is_left(monkeypatch, tmp_path):
-    monkeypatch.setattr(agent_tab, "LOOK_MILLISECONDS", 50)
-    monkeypatch.setattr(watcher, "LONG_SECONDS", 3600)
-    monkeypatch.setattr(watcher, "STALE_SECONDS", 3600)
+def _no_agent_is_left(tmp_path):
     yield
     for logs in tmp_path.glob("*/logs"):
         stop_agent(logs.parent, RunControl())
@@ -249,13 +252,12 @@ def test_cycles_leave_the_user_s_own_result_and_trouble_is_offered(start, live, 
     user.run_ends("Done")
 
 
-def test_a_long_run_of_the_agent_s_is_shown_and_is_not_in_the_way(start, with_tables, bc, hold, monkeypatch):
-    monkeypatch.setattr(watcher, "LONG_SECONDS", 0)
+def test_a_long_run_of_the_agent_s_is_shown_and_is_not_in_the_way(start, with_tables, bc, hold):
     project = with_tables({"table": 18, "output": "Customer"}, {"table": 23, "output": "Vendor"})
     project = changed(project, schedules=(ScheduleSettings(name="Live", every="1s", tables=("Customer",)),))
     released = hold("Rows")
     start_agent(project.folder, RunControl())
-    user = start(project, "Run")
+    user = start(project, "Run", long_run_seconds=0)
     user.row("Progress", "Reading")
     user.see("The agent's sync of")
     user.click("What to run")
@@ -271,9 +273,8 @@ def test_a_long_run_of_the_agent_s_is_shown_and_is_not_in_the_way(start, with_ta
     assert [row[0] for row in user.rows("Progress")] == ["Vendor"]
 
 
-def test_history_keeps_up_holds_still_and_outlives_journals(start, live, monkeypatch):
-    monkeypatch.setattr(watcher, "TELL_SECONDS", 0)
-    user = start(live, "History")
+def test_history_keeps_up_holds_still_and_outlives_journals(start, live):
+    user = start(live, "History", agent_refresh_seconds=0)
     user.row("Runs", "Sync")
     first = user.page.grid.rows.rows[0].files
     user.until(lambda: user.page.grid.rows.rows[0].files != first and len(user.rows("Runs")) > 2)

@@ -1,9 +1,9 @@
 import json
 import shutil
-import time
+import threading
 
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QPlainTextEdit
 
@@ -243,11 +243,26 @@ def test_undo_outlives_a_save_but_never_reverts_anothers_change(start, mapped):
 
 
 def test_anothers_change_is_seen_on_a_disk_that_is_slower_than_the_page_looks(start, mapped, monkeypatch):
-    user = start(mapped, "Mapping")
+    user = start(mapped, "Mapping", file_poll_milliseconds=3_600_000)
     user.row("Mapping", "Id")
-    monkeypatch.setattr(table_mapping, "contents", lambda path: time.sleep(0.3) or path.read_bytes())
+    user.settle()
+    timer = user.page.findChild(QTimer, options=Qt.FindChildOption.FindDirectChildrenOnly)
+    reads, disk_answers = [], threading.Event()
+
+    def slow_read(path):
+        reads.append(path)
+        disk_answers.wait()
+        return path.read_bytes()
+
+    monkeypatch.setattr(table_mapping, "mapping_bytes", slow_read)
     mapped.path("old.json").write_text(OLD.replace('"Id"', '"Theirs"'), "utf-8")
+    for _ in range(3):
+        timer.timeout.emit()
+        user.until(lambda: reads)
+    disk_answers.set()
+
     user.row("Mapping", "Theirs")
+    assert len(reads) == 1
 
 
 def test_saving_says_what_the_next_run_would_do_unasked(start, customers):

@@ -7,7 +7,6 @@ from datetime import date, timedelta
 from bcdesk.health.status import check_status
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
-from bcdesk_ui import history as history_page
 
 
 def test_the_overview_is_home_and_puts_the_worst_first(start, with_tables, bc):
@@ -76,13 +75,12 @@ def test_a_missing_and_an_extra_row_are_told_apart_and_a_bad_key_is_named(start,
     user.see('"five" is not a value of Entry No.')
 
 
-def test_history_has_every_run_with_its_counts_and_log(start, ledger, bc, monkeypatch):
-    monkeypatch.setattr(history_page, "RUNS_AT_ONCE", 2)
+def test_history_has_every_run_with_its_counts_and_log(start, ledger, bc):
     run(ledger, RunRequest())
     bc.steps([{"do": "delete", "table": 17, "key": [1]}])
     run(ledger, RunRequest("sync"))
     run(ledger, RunRequest("sync", tables=("nothing",)))
-    user = start(ledger, "History")
+    user = start(ledger, "History", history_runs=2)
     user.see("The newest 2 of 3 runs")
     user.click("Show older runs")
     user.row("Runs", "Load")

@@ -12,6 +12,7 @@ from qasync import QEventLoop
 from bcdesk import __version__
 from bcdesk_ui.frame.crashes import catching_crashes
 from bcdesk_ui.frame.window import MainWindow
+from bcdesk_ui.limits import WindowLimits
 from bcdesk_ui.preferences import Preferences
 from bcdesk_ui.theme import Theme, app_icon
 
@@ -27,7 +28,7 @@ def run_window(folder: Path | None) -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     with QEventLoop(app) as loop:
         asyncio.set_event_loop(loop)
-        window = MainWindow(Theme(app), Preferences())
+        window = MainWindow(Theme(app), Preferences(), WindowLimits())
         with catching_crashes(window, loop):
             window.show()
             keep_responsive()

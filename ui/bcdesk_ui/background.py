@@ -7,7 +7,8 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtWidgets import QWidget
 
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, Cancelled, Problem
@@ -84,3 +85,11 @@ class BackgroundWorker(QObject):
 def cancel_workers(owner: QObject) -> None:
     for lane in owner.findChildren(BackgroundWorker):
         lane.cancel()
+
+
+def call_every(
+    owner: QObject, milliseconds: int, action: Callable[[], object], while_visible: QWidget | None = None
+) -> None:
+    timer = QTimer(owner)
+    timer.timeout.connect(lambda: action() if while_visible is None or while_visible.isVisible() else None)
+    timer.start(milliseconds)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from PySide6.QtCore import QTimer, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from bcdesk.health.fleet import Customer, CustomerState, list_customers, store_password
@@ -13,7 +13,7 @@ from bcdesk.journal.wording import age
 from bcdesk.model.errors import InputError, Problem
 from bcdesk.setup.draft import ProjectDraft
 from bcdesk.setup.mistakes import fleet_takes_password
-from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.background import BackgroundWorker, call_every, in_thread
 from bcdesk_ui.field_labels import SECRET_LABELS, first_mistake
 from bcdesk_ui.page import BasePage
 from bcdesk_ui.preferences import Preferences
@@ -100,9 +100,7 @@ class CustomerList(QWidget):
         self.grid.current_changed.connect(self._describe)
         place = row(Label("Place"), (self._place, 3), (self._password, 1), Button("Show", self._choose, "primary"))
         self.setLayout(column(place, self.problem, (grid_card(self.grid, self._empty), 1), self._details))
-        timer = QTimer(self)
-        timer.timeout.connect(self._again)
-        timer.start(LOOK_MILLISECONDS)
+        call_every(self, LOOK_MILLISECONDS, self._again, while_visible=self)
 
     def enter(self, place: str = "", folder: Path | None = None) -> None:
         """Shows a project's own place, or else the last one. One that was chosen here since then stays."""
@@ -118,7 +116,7 @@ class CustomerList(QWidget):
         self._lane.start(self._read(self._password.text() * self._password.isVisible()))
 
     def _again(self) -> None:
-        if self.isVisible() and not self._lane.busy:
+        if not self._lane.busy:
             self._lane.start(self._read())
 
     async def _read(self, password: str = "") -> None:

@@ -21,8 +21,6 @@ from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.widgets.text import local_time
 from bcdesk_ui.workspace import Workspace
 
-RUNS_AT_ONCE = 100
-
 
 def _count_column(name: str) -> GridColumn[PastRun | TableState]:
     def cell(each: PastRun | TableState) -> GridCell:
@@ -63,7 +61,7 @@ class HistoryPage(BasePage):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._history, self._wanted = History(Project.logs_of(workspace.folder)), RUNS_AT_ONCE
+        self._history, self._wanted = History(Project.logs_of(workspace.folder)), workspace.limits.history_runs
         self._opened: PastRun | None = None
         self.problem, self.empty, self.log = Banner(), EmptyState(), LogView()
         self._listing, self._reading = (

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 
-from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
 from bcdesk.agent.overview import AgentOverview
@@ -14,7 +13,7 @@ from bcdesk.journal.agent import AgentFiles
 from bcdesk.journal.wording import age, counted
 from bcdesk.project import Project
 from bcdesk.runs.request import Command, RunRequest
-from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.background import BackgroundWorker, call_every, in_thread
 from bcdesk_ui.page import BasePage
 from bcdesk_ui.remedies import window_text
 from bcdesk_ui.schedule.agent import agent_headline
@@ -119,9 +118,7 @@ class OverviewPage(BasePage):
             (self._nothing, 2),
         )
         self._content.hide()
-        timer = QTimer(self)
-        timer.timeout.connect(self._look)
-        timer.start(LOOK_MILLISECONDS)
+        call_every(self, LOOK_MILLISECONDS, self._look)
         self.refresh_on(workspace.changed)
         workspace.health.changed.connect(self._show)
 

@@ -19,6 +19,7 @@ from bcdesk.setup.saving import save_draft
 from bcdesk_ui.background import in_thread
 from bcdesk_ui.field_labels import locating_mistakes, quoted_label
 from bcdesk_ui.health import HealthMonitor
+from bcdesk_ui.limits import WindowLimits
 from bcdesk_ui.widgets.dialogs import ask
 
 
@@ -36,11 +37,14 @@ class Workspace(QObject):
     mapping_wanted = Signal(object)
     """The entry whose mapping is to be shown."""
 
-    def __init__(self, folder: Path, project: Project | None, start: ProjectDraft | None = None) -> None:
+    def __init__(
+        self, folder: Path, project: Project | None, limits: WindowLimits, start: ProjectDraft | None = None
+    ) -> None:
         """With no `project`, the first save creates one in `folder`, from the draft that it starts with."""
         super().__init__()
         self.folder = folder
         self.project = project
+        self.limits = limits
         self.draft = self._saved = ProjectDraft.of(project.settings) if project else start or ProjectDraft()
         self.first_page = "" if project else "Connection"
         self._catalog: tuple[object, Catalog] | None = None

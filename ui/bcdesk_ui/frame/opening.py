@@ -16,6 +16,7 @@ from bcdesk.project import FILE_NAME, Project
 from bcdesk.setup.draft import ProjectDraft
 from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.frame.new_project import ImportDialog, NewProjectDialog, import_report
+from bcdesk_ui.limits import WindowLimits
 from bcdesk_ui.mapping.file_dialog import edit_mapping_file
 from bcdesk_ui.preferences import Preferences
 from bcdesk_ui.run.watcher import RunMonitor
@@ -29,11 +30,12 @@ class ProjectOpener(QObject):
     failed = Signal(object)
     """The problem to show while no project is open, or None when it is past."""
 
-    def __init__(self, window: QWidget, preferences: Preferences) -> None:
+    def __init__(self, window: QWidget, preferences: Preferences, limits: WindowLimits) -> None:
         super().__init__(window)
         self.workspace: Workspace | None = None
         self._window = window
         self._preferences = preferences
+        self._limits = limits
         self._demo = ExitStack()
         self._lane = BackgroundWorker(self, self._report)
 
@@ -74,9 +76,8 @@ class ProjectOpener(QObject):
     async def _new(self, start: ProjectDraft | None = None, title: str = "New project") -> None:
         dialog = NewProjectDialog(self._window, self._preferences.projects_folder, title)
         if await show_dialog(dialog):
-            workspace = Workspace(
-                dialog.folder, None, replace(start or ProjectDraft(), name=dialog.name.text().strip())
-            )
+            draft = replace(start or ProjectDraft(), name=dialog.name.text().strip())
+            workspace = Workspace(dialog.folder, None, self._limits, draft)
             if await self._may_leave():
                 self._preferences.projects_folder = workspace.folder.parent
                 self._switch(workspace)
@@ -84,9 +85,8 @@ class ProjectOpener(QObject):
     async def _from_template(self) -> None:
         if place := await self._choose_project("The project to take as a template"):
             template = await in_thread(lambda _: Project.open(place))
-            await self._new(
-                await in_thread(lambda _: ProjectDraft.from_template(template)), "New project from a template"
-            )
+            draft = await in_thread(lambda _: ProjectDraft.from_template(template))
+            await self._new(draft, "New project from a template")
 
     async def _import(self) -> None:
         projects, kinds = self._preferences.projects_folder, "Scripts (*.cmd *.bat);;All files (*)"
@@ -111,9 +111,9 @@ class ProjectOpener(QObject):
         if await self._may_leave():
             self.progressed.emit("Opening the project…")
             project = await in_thread(lambda _: Project.open(place))
-            workspace = Workspace(project.folder, project)
-            is_at_rest = await in_thread(lambda _: RunMonitor(project.logs).look().is_at_rest)
-            workspace.first_page = page or "Overview" * is_at_rest
+            workspace = Workspace(project.folder, project, self._limits)
+            is_at_rest = await in_thread(lambda _: RunMonitor(project.logs, self._limits).look().is_at_rest)
+            workspace.first_page = page or ("Overview" if is_at_rest else "")
             self._switch(workspace)
 
     async def _open_demo(self) -> None:
@@ -123,7 +123,7 @@ class ProjectOpener(QObject):
         self.progressed.emit("Starting the demo…")
         demo = ExitStack()
         project = await in_thread(lambda _: demo.enter_context(running_demo(default_folder())))
-        self._switch(Workspace(project.folder, project))
+        self._switch(Workspace(project.folder, project, self._limits))
         self._demo = demo
 
     async def _close(self, then: Callable[[], object]) -> None:

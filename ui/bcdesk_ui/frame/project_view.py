@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame, QSizePolicy, QStackedWidget, QWidget
 
 from bcdesk.model.errors import Problem
 from bcdesk.project import FILE_NAME
-from bcdesk_ui.background import BackgroundWorker, cancel_workers
+from bcdesk_ui.background import BackgroundWorker, call_every, cancel_workers
 from bcdesk_ui.connection.page import ConnectionPage
 from bcdesk_ui.customers import CustomersPage
 from bcdesk_ui.history import HistoryPage
@@ -47,7 +47,6 @@ PAGES: tuple[type[BasePage], ...] = (
     CustomersPage,
 )
 """In the order of the navigation. A page that is listed here gets its button, menu entries and shortcut."""
-LOOK_MILLISECONDS = 1500
 
 
 class SetupGuide(Banner):
@@ -151,9 +150,7 @@ class ProjectView(QWidget):
         self.setLayout(row(self._sidebar, (column(self._notice, (self._stack, 1), gap=0), 1), gap=0))
 
         # Polled, because a file watcher misses changes on a network share and files that are replaced.
-        timer = QTimer(self)
-        timer.timeout.connect(self._look)
-        timer.start(LOOK_MILLISECONDS)
+        call_every(self, workspace.limits.file_poll_milliseconds, self._look)
         workspace.changed.connect(self._refresh)
         self._saving.busy_changed.connect(self._refresh)
         self._refresh()

@@ -15,6 +15,7 @@ from bcdesk_ui.frame.crashes import versions
 from bcdesk_ui.frame.opening import ProjectOpener
 from bcdesk_ui.frame.project_view import PAGES, ProjectView
 from bcdesk_ui.frame.welcome import WelcomeScreen
+from bcdesk_ui.limits import WindowLimits
 from bcdesk_ui.preferences import Preferences
 from bcdesk_ui.theme import Theme
 from bcdesk_ui.widgets.dialogs import show_message
@@ -106,13 +107,13 @@ def _add_action(menu: QMenu, text: str, do: Callable[[], object], shortcut: str 
 
 
 class MainWindow(QMainWindow):
-    def __init__(self, theme: Theme, preferences: Preferences) -> None:
+    def __init__(self, theme: Theme, preferences: Preferences, limits: WindowLimits) -> None:
         super().__init__()
         theme.choose(preferences.theme)
         self._preferences = preferences
         self.view: ProjectView | None = None
         self._noted: Project | None = None
-        self.opener = ProjectOpener(self, preferences)
+        self.opener = ProjectOpener(self, preferences, limits)
         self.welcome = WelcomeScreen(self.opener, self._show_customers)
         self._customers = CustomersScreen(self._show_welcome)
         self._menus = Menus(self, self.opener, theme, preferences, self._show_customers)

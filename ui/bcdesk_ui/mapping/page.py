@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import QTimer, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from bcdesk.diagnostics import ddl
@@ -12,7 +12,7 @@ from bcdesk.mapping import MappingFile, sql_name
 from bcdesk.mapping.editing import MappingEditor
 from bcdesk.model.errors import Problem
 from bcdesk.project import TableSettings
-from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.background import BackgroundWorker, call_every, in_thread
 from bcdesk_ui.mapping.fields import FieldEditor, UndoHistory
 from bcdesk_ui.mapping.file_dialog import MAPPING_FILES
 from bcdesk_ui.mapping.filter_editor import FilterEditor
@@ -25,8 +25,6 @@ from bcdesk_ui.widgets.layout import Card, column, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.widgets.text import Label
 from bcdesk_ui.workspace import Workspace
-
-LOOK_MILLISECONDS = 1500
 
 
 class SqlPreview(QWidget):
@@ -104,9 +102,7 @@ class MappingPage(BasePage):
         self.arrange([self.table], self.notice, (self.tabs, 1), (self._nothing, 1))
         self.refresh_on(workspace.changed)
         workspace.mapping_wanted.connect(self._go_to)
-        timer = QTimer(self)
-        timer.timeout.connect(self._look_again)
-        timer.start(LOOK_MILLISECONDS)
+        call_every(self, workspace.limits.file_poll_milliseconds, self._look_again)
 
     def entered(self) -> None:
         draft = self.workspace.draft

@@ -14,18 +14,15 @@ from bcdesk.journal.agent import AgentFiles, AgentState
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.model.events import RunStarted
 from bcdesk.project import Project
-from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.background import BackgroundWorker, call_every, in_thread
+from bcdesk_ui.limits import WindowLimits
 from bcdesk_ui.remedies import window_text
 from bcdesk_ui.workspace import Workspace
 
-LONG_SECONDS = 30.0
-STALE_SECONDS = 60.0
 _MOST_RUNS = 20
 _UNSEEN_SECONDS = 60.0
 _SUCCESS = ("done", frozenset[object]())
 POLL_MILLISECONDS = 200
-LOOK_MILLISECONDS = 1000
-TELL_SECONDS = 10.0
 _BYTES_AT_ONCE = 48_000
 
 
@@ -60,14 +57,14 @@ class RecentRuns:
         """Something has run, and nothing is worth watching."""
         return bool(self.other or self.ended) and not (self.lasting or (self.other and self.other.is_running))
 
-    def successor(self, shown: str, ended_at: float, *, is_kept: bool) -> RunSummary | None:
+    def successor(self, shown: str, stale_at: float, *, is_kept: bool) -> RunSummary | None:
         """What takes the place of the run `shown`, which has ended. One that `is_kept` gives way to no agent's."""
         other, latest = self.other, next((each for each in self.ended if each.status != "busy"), None)
         if other and other.is_running and other.files.run != shown:
             return other
         if self.lasting and not is_kept and self.lasting.files.run != shown:
             return self.lasting
-        is_stale = latest and latest.started - ended_at > STALE_SECONDS
+        is_stale = latest and latest.started > stale_at
         found = [other] if is_kept else [other, self.news, latest if is_stale else None]
         newer = (each for each in found if each and each.files.run > shown)
         return max(newer, key=lambda each: each.files.run, default=None)
@@ -82,8 +79,9 @@ class RecentRuns:
 class RunMonitor:
     """It remembers only the newest runs, and reads each of them once."""
 
-    def __init__(self, logs: Path) -> None:
+    def __init__(self, logs: Path, limits: WindowLimits) -> None:
         self._logs = logs
+        self._long_seconds = limits.long_run_seconds
         self._seen: dict[RunFiles, RunSummary] = {}
         self._endings: dict[tuple[str, str], object] = {}
         self._news: RunSummary | None = None
@@ -97,9 +95,10 @@ class RunMonitor:
         self._seen = {each.files: each for each in found if each}
         runs = list(reversed(self._seen.values()))
         agents, others = [each for each in runs if each.is_agents], [each for each in runs if not each.is_agents]
+        long_ago = time.time() - self._long_seconds
         return RecentRuns(
             next((each for each in others if each.is_running), next(iter(others), None)),
-            next((each for each in agents if each.is_running and time.time() - each.started > LONG_SECONDS), None),
+            next((each for each in agents if each.is_running and each.started < long_ago), None),
             self._news,
             tuple(each for each in agents if each.status),
             frozenset(each.files.run for each in agents),
@@ -162,14 +161,13 @@ class RunWatcher(QObject):
         self.beside: RunSummary | None = None
         """A run of the agent's that is worth a look, but is not shown."""
         self._workspace = workspace
-        self._lookout, self._outlook = RunMonitor(Project.logs_of(workspace.folder)), RecentRuns()
+        self._limits = workspace.limits
+        self._lookout, self._outlook = RunMonitor(Project.logs_of(workspace.folder), self._limits), RecentRuns()
         self._is_kept = False
-        self._told, self._told_at = RecentRuns(), -TELL_SECONDS
+        self._told, self._told_at = RecentRuns(), -self._limits.agent_refresh_seconds
         self._lane = BackgroundWorker(self, lambda problem: workspace.said.emit(window_text(problem.wording)))
         self._polling = QTimer(self, singleShot=True)
         self._polling.timeout.connect(self._poll)
-        self._looking = QTimer(self)
-        self._looking.timeout.connect(self._look)
 
     @property
     def state(self) -> RunState | None:
@@ -189,7 +187,7 @@ class RunWatcher(QObject):
         return self.follower.files.run if self.follower else ""
 
     def begin(self) -> None:
-        self._looking.start(LOOK_MILLISECONDS)
+        call_every(self, self._limits.run_poll_milliseconds, self._look)
         self._look()
 
     def follow(self, follower: JournalFollower, *, is_agents: bool = False, is_kept: bool = True) -> None:
@@ -208,10 +206,11 @@ class RunWatcher(QObject):
 
     async def _attach(self) -> None:
         self._outlook = outlook = await in_thread(lambda _: self._lookout.look())
-        earlier, ended_at = (self.beside, self.is_agents), self.state.latest if self.state else 0
+        earlier = self.beside, self.is_agents
+        stale_at = (self.state.latest if self.state else 0) + self._limits.stale_run_seconds
         if self._shown in outlook.agents:
             self.is_agents, self._is_kept = True, False
-        if not self.is_running and (found := outlook.successor(self._shown, ended_at, is_kept=self._is_kept)):
+        if not self.is_running and (found := outlook.successor(self._shown, stale_at, is_kept=self._is_kept)):
             # What was over before the window came is nobody's awaited result.
             is_kept = not found.is_agents and (found.is_running or bool(self.follower))
             self.follow(JournalFollower(found.files), is_agents=found.is_agents, is_kept=is_kept)
@@ -221,7 +220,8 @@ class RunWatcher(QObject):
         self._tell(outlook)
 
     def _tell(self, outlook: RecentRuns) -> None:
-        is_due = outlook.news != self._told.news or time.monotonic() - self._told_at >= TELL_SECONDS
+        waited = time.monotonic() - self._told_at
+        is_due = outlook.news != self._told.news or waited >= self._limits.agent_refresh_seconds
         if is_due and (commands := {each.files.command for each in outlook.ended if each not in self._told.ended}):
             self._told, self._told_at = outlook, time.monotonic()
             self._workspace.agent_ran.emit(commands)

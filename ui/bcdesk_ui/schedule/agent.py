@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from bcdesk.agent import service
@@ -14,7 +13,7 @@ from bcdesk.journal.agent import ScheduleState, TaskState
 from bcdesk.journal.wording import STATUS_WORDS
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import Problem
-from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.background import BackgroundWorker, call_every, in_thread
 from bcdesk_ui.install_dialog import InstallButton
 from bcdesk_ui.remedies import window_text
 from bcdesk_ui.run.progress import status_style
@@ -46,7 +45,6 @@ _TASK_COLUMNS: list[GridColumn[TaskState]] = [
     GridColumn("Table", lambda each: GridCell(each.table), 10, 1),
     GridColumn("Progress", lambda each: GridCell(each.message, tip=each.message), 24, 6),
 ]
-LOOK_MILLISECONDS = 1000
 _SETTINGS_WIDTH = 280
 _AS_SAVED = "An agent works from the saved project."
 _STARTING = "Start runs one as you, until you log off. A service starts with the machine."
@@ -137,9 +135,7 @@ class AgentTab(SettingsTab):
         details = scroll_area(column(self.mistake, (self.details, 1)))
         self.setLayout(column(self.state, (row((details, 1), settings, gap=GAP), 1)))
         self.lane.busy_changed.connect(self._look_again)
-        timer = QTimer(self)
-        timer.timeout.connect(lambda: self._look() if self.isVisible() else None)
-        timer.start(LOOK_MILLISECONDS)
+        call_every(self, workspace.limits.run_poll_milliseconds, self._look, while_visible=self)
         self._describe()
 
     def refresh(self) -> None:

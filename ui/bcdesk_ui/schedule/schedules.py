@@ -3,7 +3,6 @@
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QDialog, QWidget
 
 from bcdesk.model.clock import local_now
@@ -12,7 +11,7 @@ from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.project import ScheduleSettings, Settings, timetable
 from bcdesk.project.durations import Duration
 from bcdesk.project.schedules import DAY_NAMES, DAYS, MAINTENANCE_COMMANDS
-from bcdesk_ui.background import BackgroundWorker
+from bcdesk_ui.background import BackgroundWorker, call_every
 from bcdesk_ui.widgets.controls import Button, ButtonGroup, CheckBox, DropDown, TextField
 from bcdesk_ui.widgets.dialogs import show_dialog, show_problem
 from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
@@ -165,9 +164,7 @@ class SchedulesTab(QWidget):
             Button("Add schedule…", lambda: self._edit(None), glyph="plus"), self._change, self._remove, STRETCH
         )
         self.setLayout(column(buttons, self.problem, (listing, 1), Card(self._title, self.next, self._caveat)))
-        timer = QTimer(self)
-        timer.timeout.connect(lambda: self._describe() if self.isVisible() else None)
-        timer.start(1000)
+        call_every(self, 1000, self._describe, while_visible=self)
 
     def refresh(self) -> None:
         try:

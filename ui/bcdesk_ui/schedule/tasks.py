@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Literal
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from bcdesk.bundle import account, scheduler
@@ -13,7 +13,7 @@ from bcdesk.bundle.server import TaskAccount
 from bcdesk.model.errors import Problem
 from bcdesk.project import Project
 from bcdesk.project.schedules import FIRST_LOAD
-from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.background import BackgroundWorker, call_every, in_thread
 from bcdesk_ui.schedule.files import edit_bundle, write_files
 from bcdesk_ui.widgets.controls import Button, CheckBox, TextField
 from bcdesk_ui.widgets.dialogs import ask, ask_password, show_problem
@@ -166,9 +166,7 @@ class TasksTab(QWidget):
         self.grid.current_changed.connect(self._enable)
         self._doing.busy_changed.connect(self._enable)
         self.account.lane.busy_changed.connect(self._look)
-        timer = QTimer(self)
-        timer.timeout.connect(lambda: self._look() if self.isVisible() else None)
-        timer.start(LOOK_MILLISECONDS)
+        call_every(self, LOOK_MILLISECONDS, self._look, while_visible=self)
         self._show([])
 
     @property
