@@ -51,37 +51,38 @@ class Results:
     def of_run(cls, project: Project, request: RunRequest, destination: SqlDestination, apps: str = "") -> "Results":
         return cls(project, request, destination.companies(), stored_facts(destination), apps)
 
-    def before_writing(self, destination: SqlDestination, plan: TablePlan) -> None:
-        """Once a table is written under a new definition, going back to the old one does not make it right.
+    def mark_unfinished(
+        self, destination: SqlDestination, plan: TablePlan, company: CompanyRecord, columns_change: bool
+    ) -> None:
+        """Call this before a table is written. It then counts as unfinished until its load or sync ends.
 
-        That holds for all the project's companies in it, since a column that is no longer mapped is emptied for all.
+        Once a table is written under a new definition, going back to the old one does not make it right. That holds for
+        all the project's companies in it, since a column that is no longer mapped is emptied for all. The same is true
+        of this company's rows with `columns_change`, which means that BC's fields no longer fit the table.
         """
-        if plan.output in self._being_written:
-            return
         may_write, definition = write_permission_check(self.project, plan.settings), self._definition(plan)
+        outdated = []
+        if plan.output not in self._being_written:
+            own = (facts for facts in self.at_start if facts.output.casefold() == plan.output.casefold())
+            outdated = [facts for facts in own if facts.evidence.definition not in ("", _UNFINISHED, definition)]
+
+        def as_unfinished(facts: TableFacts) -> TableFacts:
+            return replace(facts, evidence=replace(facts.evidence, definition=_UNFINISHED))
 
         def update(facts: TableFacts) -> tuple[TableFacts, TableJudgement] | None:
             if facts.evidence.definition == definition or (facts.owner and not may_write(facts.owner, facts.key[1])):
                 return None
-            changed = replace(facts, evidence=replace(facts.evidence, definition=_UNFINISHED))
-            return self._judged(plan.settings, changed, definition)
+            return self._judged(plan.settings, as_unfinished(facts), definition)
 
         def work() -> None:
-            for each in outdated:
-                update_facts(destination, each.key, each.output, each.company, update)
+            for facts in outdated:
+                update_facts(destination, facts.key, facts.output, facts.company, update)
+            if columns_change:
+                self._update(destination, plan, company, lambda facts: as_unfinished(facts) if facts.as_of else None)
 
-        own = (each for each in self.at_start if each.output.casefold() == plan.output.casefold())
-        if outdated := [each for each in own if each.evidence.definition not in ("", _UNFINISHED, definition)]:
+        if outdated or columns_change:
             destination.session.write(work)
         self._being_written.add(plan.output)
-
-    def before_reshaping(self, destination: SqlDestination, plan: TablePlan, company: CompanyRecord) -> None:
-        """For a table that BC's fields no longer fit. Its columns change meaning on the way to the end of its load."""
-
-        def change(facts: TableFacts) -> TableFacts | None:
-            return replace(facts, evidence=replace(facts.evidence, definition=_UNFINISHED)) if facts.as_of else None
-
-        destination.session.write(partial(self._update, destination, plan, company, change))
 
     def copied(
         self,

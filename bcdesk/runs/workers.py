@@ -212,9 +212,9 @@ class TableScheduler:
             )
             require_ownership(job, self.project, plan.settings, self.request)
             if self.request.command != "verify" or self.request.repair:
-                self.results.before_writing(destination, plan)
-                if not replica.live.is_usable:
-                    self.results.before_reshaping(destination, plan, member.record)
+                self.results.mark_unfinished(
+                    destination, plan, member.record, columns_change=not replica.live.is_usable
+                )
             result = action(job)
             if outcome := self._outcomes.pop(unit, None):
                 self.results.copied(destination, plan, member.record, outcome, coverage_of(layout, plan.settings.view))

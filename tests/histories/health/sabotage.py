@@ -40,7 +40,12 @@ def _changed_definition(patch):
 
 def _definition_under_way(patch):
     """A run that was stopped under a new filter or mapping counts for nothing once the old one is back."""
-    patch.setattr(results.Results, "before_writing", lambda *arguments: None)
+    mark_unfinished = results.Results.mark_unfinished
+
+    def only_for_changed_columns(self, *arguments, **options):
+        mark_unfinished(replace(self, at_start=()), *arguments, **options)
+
+    patch.setattr(results.Results, "mark_unfinished", only_for_changed_columns)
 
 
 def _calendar(patch):
