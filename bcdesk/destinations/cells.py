@@ -1,4 +1,4 @@
-"""Between the values of `model.layout` and what drivers take and give."""
+"""Converting between the values of `model.layout` and those that the drivers take and give."""
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date, datetime, time
@@ -32,17 +32,17 @@ def convert_columns(
     return list(zip(*columns, strict=True))
 
 
-def _when(kind: Any, convert: Convert) -> Convert:
-    """SQLite gives back the text that it was given, or whatever someone has put in its place."""
+def _convert_if(kind: type, convert: Convert) -> Convert:
+    """Other values pass unchanged, because SQLite returns text, or whatever someone has stored in its place."""
     return lambda value: convert(value) if isinstance(value, kind) else value
 
 
 _READERS: dict[TypeKind, Convert] = {
     TypeKind.BOOLEAN: lambda value: {0: False, 1: True}.get(value, value),
-    TypeKind.DECIMAL: _when(Decimal, values.decimal_text),
-    TypeKind.DATE: _when(date, values.key_date_text),
-    TypeKind.TIME: _when(time, values.time_text),
-    TypeKind.MOMENT: _when(datetime, values.moment_text),
+    TypeKind.DECIMAL: _convert_if(Decimal, values.decimal_text),
+    TypeKind.DATE: _convert_if(date, values.key_date_text),
+    TypeKind.TIME: _convert_if(time, values.time_text),
+    TypeKind.MOMENT: _convert_if(datetime, values.moment_text),
     TypeKind.GUID: lambda value: str(value).lower(),
 }
 

@@ -1,11 +1,11 @@
-"""A connection to one kind of database: what its driver and its catalogue do their own way."""
+"""The base classes for reaching one kind of database, and the errors that all databases share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
@@ -45,7 +45,7 @@ class Connection(ABC):
     driver_errors: tuple[type[Exception], ...]
 
     def __init__(self, dialect: Dialect, url: str, server: str, raw: Any, **options: Any) -> None:
-        """`server` tells apart servers that may differ in version."""
+        """`raw` is the driver's open connection. `server` tells apart servers that may differ in version."""
         self.dialect = dialect
         self.raw = raw
         opened = _opened.set(raw)
@@ -58,17 +58,17 @@ class Connection(ABC):
         self.alchemy.begin()
 
     def sql(self, text: str, *parameters: Any) -> list[Row]:
-        """Runs a statement in the database's own words."""
+        """Runs a statement that is written in the database's own SQL."""
         options = {"no_parameters": not parameters}
         result = self.alchemy.exec_driver_sql(text, parameters or None, execution_options=options)
         return [tuple(row) for row in result] if result.returns_rows else []
 
     def run_script(self, text: str) -> None:
-        """Runs a person's statements."""
+        """Runs SQL that a user wrote, which may hold several statements."""
         self.sql(text)
 
     def change(self, statement: sa.Insert | sa.Update | sa.Delete) -> int:
-        """Returns the number of rows."""
+        """Runs the statement, and returns the number of rows that it affected."""
         return self.alchemy.execute(statement, execution_options={"preserve_rowcount": True}).rowcount
 
     def stream(self, query: sa.Select[Any], size: int) -> Iterator[Sequence[Sequence[Any]]]:
@@ -76,15 +76,15 @@ class Connection(ABC):
             yield from result.partitions(size)
 
     def insert_sql(self, schema: TableSchema) -> str:
-        columns = ", ".join(self.dialect.quote(column.name) for column in schema.columns)
+        columns = ", ".join(map(self.dialect.quote, schema.column_names))
         return f"INSERT INTO {self.dialect.name_of(schema)} ({columns}) VALUES ({', '.join('?' * len(schema.columns))})"
 
     @abstractmethod
     def insert(self, schema: TableSchema, rows: Sequence[Row]) -> int:
-        """Adds rows, with a value per slot, the fastest way there is."""
+        """Inserts rows that have a value for each column, by the driver's fastest method. Returns their number."""
 
     def insert_for(self, company: str, schema: TableSchema, rows: Sequence[Row]) -> int:
-        """The same for rows that lack their first value."""
+        """Inserts rows that lack their first value, which is the company."""
         return self.insert(schema, [(company, *row) for row in rows])
 
     @abstractmethod
@@ -110,7 +110,7 @@ class Connection(ABC):
 
     @abstractmethod
     def interrupt(self) -> None:
-        """Ends the statement that is running. Called from another thread."""
+        """Ends the statement that is running. Another thread calls this."""
 
     @abstractmethod
     def checks(self) -> list[DatabaseCheck]: ...
@@ -122,41 +122,35 @@ class Connection(ABC):
         self.alchemy.close()
 
 
-class Server(Protocol):
-    """Where a `connect` string points."""
+class Server(ABC):
+    """Where a `connect` string points. Making one connects to nothing and loads no driver."""
 
-    @property
-    def dialect(self) -> Dialect: ...
+    dialect: Dialect
+    label: str
+    """The name of the database in messages. It never holds a secret."""
+    host: str
+    """The server and database that the password opens."""
+    without_password: str
+    """The `connect` string with any password taken out."""
+    user = ""
+    """The account that signs in with a password, if one does."""
+    password = ""
+    """The password that the string itself holds."""
+    password_use: Literal["required", "optional", "none"] = "none"
 
-    @property
-    def label(self) -> str:
-        """Names the database to a person. Never holds a secret."""
+    @abstractmethod
+    def connect(self, password: str, create: bool = True) -> Connection:
+        """Without `create`, a database file that does not exist reads as empty and is not made."""
 
-    @property
-    def user(self) -> str:
-        """The account that signs in with a password, if one does."""
-
-    @property
-    def host(self) -> str:
-        """The server and database that the password opens."""
-
-    @property
-    def password(self) -> str:
-        """The password that the string itself holds."""
-
-    @property
-    def without_password(self) -> str: ...
-
-    @property
-    def password_use(self) -> Literal["required", "optional", "none"]: ...
-
-    def connect(self, password: str, create: bool = True) -> Connection: ...
+    def complete_script(self, user: str, statements: list[str]) -> list[str]:
+        """Adds what a DBA's script needs before and after the statements, which grant rights to `user`."""
+        return statements
 
 
-def sql_error(code: str, said: str) -> BcdeskError:
+def sql_error(code: str, message: str) -> BcdeskError:
     """The error for a fault that every database has, with the database's own words."""
     what, next_step, retryable = _ERRORS[code]
-    return BcdeskError(code, f"{what}: {' '.join(said.split())[:600].rstrip('.')}.", next_step, retryable=retryable)
+    return BcdeskError(code, f"{what}: {' '.join(message.split())[:600].rstrip('.')}.", next_step, retryable=retryable)
 
 
 _ERRORS = {

@@ -1,4 +1,4 @@
-"""How a database spells its tables. Needs no connection, so the DDL can be printed for a DBA."""
+"""The DDL and the limits of one kind of database. A dialect needs no connection, so DDL can be printed for a DBA."""
 
 import re
 from abc import ABC, abstractmethod
@@ -17,9 +17,11 @@ class Dialect(ABC):
     title: str
     default_schema = ""
     has_schemas = True
+    can_change_primary_key = True
     pads_text = False
     """Whether texts that differ only in trailing spaces are equal."""
     views_round = False
+    """Whether `as_number` drops decimal places."""
     views_change_collation = False
     """Whether `as_ordinary_text` can make two different texts equal."""
     folds_case = False
@@ -27,20 +29,23 @@ class Dialect(ABC):
     loose_types = False
     """Whether a column takes values of other types than its own."""
     has_sha256 = True
+    temporary_prefixes: Sequence[str] = ("TEMPORARY",)
+    """The words between CREATE and TABLE for a temporary table."""
     max_columns: int
+    column_type = DeclaredType
     utc_now: str
     """An expression for the present time, as a column of moments holds it."""
     separator = ";\n"
-    """Ends a statement in a script."""
+    """The text that ends a statement in a script."""
     compiler: sa.Dialect
-    """With named parameters, so that a percent sign in a name is left alone."""
+    """SQLAlchemy's dialect. It must use named parameters, so that a percent sign in a name is left alone."""
 
     @abstractmethod
     def type_sql(self, sql_type: SqlType) -> str: ...
 
-    @abstractmethod
     def name_problem(self, name: str) -> str:
         """Why the name cannot be used, or an empty text."""
+        return ""
 
     def grants(self, user: str, schemas: Sequence[TableSchema]) -> list[str]:
         """The least that an account needs when it may not create anything."""
@@ -55,7 +60,7 @@ class Dialect(ABC):
 
     def check(self, schema: TableSchema) -> None:
         """Raises if the database cannot hold every possible row of the table."""
-        for name in (schema.schema_name, f"{schema.name}_view", *(column.name for column in schema.columns)):
+        for name in (schema.schema_name, f"{schema.name}_view", *schema.column_names):
             if problem := self.name_problem(name):
                 raise InputError(
                     "sql.limit",
@@ -63,9 +68,9 @@ class Dialect(ABC):
                     "Choose a shorter output in the project, or a shorter MappedName in the mapping.",
                 )
         if len(schema.columns) > self.max_columns:
-            raise self.too_wide(schema, f"{len(schema.columns):,} columns, and the limit is {self.max_columns:,}")
+            raise self.too_wide_error(schema, f"{len(schema.columns):,} columns, and the limit is {self.max_columns:,}")
 
-    def too_wide(self, schema: TableSchema, why: str) -> InputError:
+    def too_wide_error(self, schema: TableSchema, why: str) -> InputError:
         return InputError(
             "sql.limit",
             f"{schema.name} is too wide for {self.title}: it would have {why}.",
@@ -85,7 +90,7 @@ class Dialect(ABC):
         return self.compiler.identifier_preparer.quote_identifier(name)
 
     def literal(self, text: str) -> str:
-        """Only for DDL, which takes no parameters."""
+        """A quoted text. Use it only in DDL, which takes no parameters."""
         return "'" + re.sub(r"[\0-\x1f]", " ", text).replace("'", "''") + "'"
 
     def name_of(self, schema: TableSchema) -> str:
@@ -98,19 +103,16 @@ class Dialect(ABC):
             sa.MetaData(),
             *(self._column(column, f"c{position}") for position, column in enumerate(schema.columns)),
             schema=quoted_name(schema.schema_name, True) if schema.schema_name and not schema.temporary else None,
-            prefixes=self.temporary_prefix() if schema.temporary else None,
+            prefixes=self.temporary_prefixes if schema.temporary else None,
         )
 
     def stored_name(self, schema: TableSchema) -> str:
         return schema.name
 
-    def temporary_prefix(self) -> list[str]:
-        return ["TEMPORARY"]
-
     def _column(self, column: SqlColumn, key: str) -> sa.Column[object]:
         return sa.Column(
             quoted_name(column.name, True),
-            DeclaredType(column.sql_type.declared or self.type_sql(column.sql_type), column.sql_type),
+            self.column_type(column.sql_type.declared or self.type_sql(column.sql_type), column.sql_type),
             key=key,
             nullable=column.nullable,
             autoincrement=False,
@@ -118,8 +120,7 @@ class Dialect(ABC):
         )
 
     def primary_key(self, schema: TableSchema, table: sa.Table) -> sa.PrimaryKeyConstraint:
-        columns = [table.c[schema.position(name)] for name in schema.primary_key]
-        return sa.PrimaryKeyConstraint(*columns)
+        return sa.PrimaryKeyConstraint(*(table.c[schema.position(name)] for name in schema.primary_key))
 
     def create_table(self, schema: TableSchema) -> list[str]:
         table = self.table(schema)
@@ -131,11 +132,13 @@ class Dialect(ABC):
     def create_index(self, schema: TableSchema, index: Index) -> str:
         name = self.quote(derived_name(index.role, schema.name))
         columns = ", ".join(map(self.quote, index.columns))
-        return f"CREATE {'UNIQUE ' * index.unique}INDEX {name} ON {self.name_of(schema)} ({columns})"
+        kind = "UNIQUE INDEX" if index.unique else "INDEX"
+        return f"CREATE {kind} {name} ON {self.name_of(schema)} ({columns})"
 
     def add_primary_key(self, schema: TableSchema) -> list[str]:
         table = self.table(schema)
-        table.append_constraint(key := self.primary_key(schema, table))
+        key = self.primary_key(schema, table)
+        table.append_constraint(key)
         return [str(sa.schema.AddConstraint(key).compile(dialect=self.compiler))]
 
     def add_keys(self, schema: TableSchema) -> list[str]:
@@ -150,7 +153,7 @@ class Dialect(ABC):
         return f"ALTER TABLE {self.name_of(schema)} DROP CONSTRAINT {self.quote(schema.primary_key_name)}"
 
     def drop_index(self, schema: TableSchema, name: str) -> str:
-        return f"DROP INDEX IF EXISTS {self.name_of(TableSchema(schema.schema_name, name, ()))}"
+        return f"DROP INDEX IF EXISTS {self.name_of(TableSchema(schema.schema_name, name))}"
 
     def drop_table(self, schema: TableSchema) -> list[str]:
         return [f"DROP TABLE {self.name_of(schema)}"]
@@ -172,7 +175,7 @@ class Dialect(ABC):
         """Gives an existing column a type that holds more, and keeps all else about it."""
 
     def before_renaming(self, view: TableSchema, old: str, new: str) -> list[str]:
-        """What the view needs, so that `replace_view` can follow and keep its grants."""
+        """The statements that prepare the view, so that `replace_view` can follow and keep its grants."""
         return []
 
     def before_widening(self, view: TableSchema) -> list[str]:
@@ -185,7 +188,7 @@ class Dialect(ABC):
         return [*self.drop_view(view), f"CREATE VIEW {self.name_of(view)} AS\n{query}"]
 
     def promote(self, staging: TableSchema, live: TableSchema) -> list[str]:
-        """Turns a staging table into the table itself, where no grant or constraint would keep its old name."""
+        """Renames a staging table to the table itself. It is empty where a grant or constraint keeps its old name."""
         return []
 
     def as_number(self, column: str, sql_type: SqlType) -> str:
@@ -200,8 +203,9 @@ class Dialect(ABC):
         return f"CAST({column} AS text)"
 
     def analyze(self, schema: TableSchema) -> list[str]:
-        """What the planner needs after a table has been filled."""
+        """The statements that update the query planner's statistics after a table has been filled."""
         return []
 
 
 Ddl = Callable[[Dialect], list[str]]
+"""Statements as a function of the dialect, so that tests on any database can also have them parsed as T-SQL."""

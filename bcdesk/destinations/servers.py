@@ -1,10 +1,12 @@
-"""Reading a project's `connect`. Only the module of the database that it names is loaded."""
+"""Finding the kind of database that a project's `connect` names.
+
+To add a database, write a module with its `Server`, `Connection` and `Dialect`, and register it in `server_of`.
+"""
 
 import re
 from pathlib import Path
 
 from bcdesk.destinations.connection import Server
-from bcdesk.files.paths import refuse_device
 from bcdesk.model.errors import InputError
 
 _FORMS = "Write a SQL Server connection string, sqlite:///<file> or postgresql://<user>@<host>/<database>."
@@ -15,21 +17,17 @@ def server_of(connect: str, folder: Path) -> Server:
     connect = connect.strip()
     url = re.match(r"([a-z][\w+]*)://", connect, re.IGNORECASE)
     scheme = url[1].lower().partition("+")[0] if url else ""
+    # Each module is imported only when needed, because SQLAlchemy's dialects are slow to load.
     if scheme == "sqlite":
         from bcdesk.destinations.sqlite import SqliteFile
 
-        name = connect.partition(":///")[2].replace("\\", "/")
-        if not name or name == ":memory:" or "\0" in name:
-            raise InputError("project.invalid", "connect names no SQLite file.", "Write sqlite:///replica.db.")
-        refuse_device(folder / name)
-        return SqliteFile(folder / name, connect)
+        return SqliteFile(connect, folder)
     if scheme in ("postgresql", "postgres"):
         from bcdesk.destinations.postgres.server import PostgresServer
 
-        return PostgresServer.parse(connect)
+        return PostgresServer(connect)
     if not url and "=" in connect:
-        from bcdesk.destinations.sqlserver.connection_string import ConnectionString
         from bcdesk.destinations.sqlserver.server import SqlServer
 
-        return SqlServer(ConnectionString.parse(connect))
+        return SqlServer(connect)
     raise InputError("project.invalid", "connect does not name a database that bcdesk knows.", _FORMS)

@@ -4,26 +4,30 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 import filelock
+import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
 
-from bcdesk.destinations.connection import DUPLICATE, LOCK_WAIT_SECONDS, Connection, DatabaseCheck, sql_error
+from bcdesk.destinations.connection import DUPLICATE, LOCK_WAIT_SECONDS, Connection, DatabaseCheck, Server, sql_error
+from bcdesk.destinations.constructs import IsAmong, IsMalformedGuid, IsOutsideAscii, RowsDiffer, SumOfHashes
 from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.tables import Index, SqlColumn, SqlType, TableSchema, TypeKind, derived_name, digest
+from bcdesk.files.paths import refuse_device
 from bcdesk.model.control import RunControl
-from bcdesk.model.errors import BcdeskError
+from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.layout import ColumnarRows, Row
 
 OLDEST_VERSION = (3, 33)
-_WHOLE = (TypeKind.INTEGER, TypeKind.BIG_INTEGER, TypeKind.BOOLEAN)
-_NO_GUID = "00000000-0000-0000-0000-000000000000"
-_BLANKS: dict[object, str] = {None: "NULL", 0: "0", "": "''", "0": "'0'", _NO_GUID: f"'{_NO_GUID}'"}
-_FLAGS = {False: 0, True: 1}
+_INTEGER_KINDS = (TypeKind.INTEGER, TypeKind.BIG_INTEGER, TypeKind.BOOLEAN)
+_NULL_GUID = "00000000-0000-0000-0000-000000000000"
+_BLANK_LITERALS: dict[object, str] = {None: "NULL", 0: "0", "": "''", "0": "'0'", _NULL_GUID: f"'{_NULL_GUID}'"}
+_BOOLEANS_AS_INTEGERS = {False: 0, True: 1}
 _ERRORS = {
     sqlite3.SQLITE_FULL: "sql.full",
     sqlite3.SQLITE_BUSY: "sql.blocked",
@@ -37,22 +41,21 @@ class SqliteDialect(Dialect):
     title = "SQLite"
     utc_now = "strftime('%Y-%m-%d %H:%M:%f', 'now')"
     has_schemas = False
+    can_change_primary_key = False
     loose_types = True
     has_sha256 = False
     max_columns = 2000
     compiler = sqlite.dialect(paramstyle="named")
 
     def type_sql(self, sql_type: SqlType) -> str:
-        # Any numeric type would turn a long decimal into a float.
-        return "INTEGER" if sql_type.kind in _WHOLE else "BLOB" if sql_type.kind is TypeKind.BINARY else "TEXT"
-
-    def name_problem(self, name: str) -> str:
-        return ""
+        if sql_type.kind in _INTEGER_KINDS:
+            return "INTEGER"
+        # Decimals are text too, because any numeric type would turn a long one into a float.
+        return "BLOB" if sql_type.kind is TypeKind.BINARY else "TEXT"
 
     def holds(self, existing: SqlType, wanted: SqlType) -> bool:
-        return existing.kind not in (TypeKind.FLOAT, TypeKind.OTHER) and self.type_sql(existing) == self.type_sql(
-            wanted
-        )
+        is_exact = existing.kind not in (TypeKind.FLOAT, TypeKind.OTHER)
+        return is_exact and self.type_sql(existing) == self.type_sql(wanted)
 
     def before_renaming(self, view: TableSchema, old: str, new: str) -> list[str]:
         return self.drop_view(view)
@@ -77,6 +80,36 @@ class SqliteDialect(Dialect):
 
     def grants(self, user: str, schemas: Sequence[TableSchema]) -> list[str]:
         return []
+
+
+@compiles(RowsDiffer, "sqlite")
+def _rows_differ(element: RowsDiffer, compiler: SQLCompiler, **options: Any) -> str:
+    left, right = (compiler.process(sa.tuple_(*side), **options) for side in (element.left, element.right))
+    return f"{left} IS NOT {right}"
+
+
+@compiles(IsAmong, "sqlite")
+def _is_among(element: IsAmong, compiler: SQLCompiler, **options: Any) -> str:
+    # SQLite answers EXISTS by reading the whole outer table, and IN through an index.
+    return compiler.process(sa.tuple_(*element.left).in_(sa.select(*element.right).correlate(None)), **options)
+
+
+@compiles(IsOutsideAscii, "sqlite")
+def _is_outside_ascii(element: IsOutsideAscii, compiler: SQLCompiler, **options: Any) -> str:
+    return f"{compiler.process(element.column, **options)} GLOB '*[^ -~]*'"
+
+
+@compiles(IsMalformedGuid, "sqlite")
+def _is_malformed_guid(element: IsMalformedGuid, compiler: SQLCompiler, **options: Any) -> str:
+    column = compiler.process(element.column, **options)
+    pattern = _NULL_GUID.replace("0", "[0-9a-f]")
+    return f"(typeof({column}) != 'text' OR {column} NOT GLOB '{pattern}')"
+
+
+@compiles(SumOfHashes, "sqlite")
+def _list_of_pairs(element: SumOfHashes, compiler: SQLCompiler, **options: Any) -> str:
+    system_id, version = (compiler.process(column, **options) for column in element.pair)
+    return f"CAST(group_concat({system_id} || ':' || {version}) AS BLOB)"
 
 
 def _affinity(declared: str) -> TypeKind:
@@ -135,7 +168,8 @@ class SqliteConnection(Connection):
     def run_script(self, text: str) -> None:
         statement = ""
         for part in text.split(";"):
-            if sqlite3.complete_statement(statement := f"{statement}{part};"):
+            statement += f"{part};"
+            if sqlite3.complete_statement(statement):
                 self.sql(statement)
                 statement = ""
         self.sql(statement)
@@ -151,12 +185,16 @@ class SqliteConnection(Connection):
         bound: list[Sequence[object]] = [[company] * len(rows)]
         for sql_column, column in zip(schema.columns[1:], rows.columns, strict=True):
             first = column[0]
-            if first == column[-1] and first in _BLANKS and column.count(first) == len(rows):
-                values.append(_BLANKS[first])
+            if first == column[-1] and first in _BLANK_LITERALS and column.count(first) == len(rows):
+                values.append(_BLANK_LITERALS[first])
             else:
                 values.append("?")
                 # The driver looks for an adapter for each bool, and takes an int as it is.
-                bound.append(list(map(_FLAGS.get, column)) if sql_column.sql_type.kind is TypeKind.BOOLEAN else column)
+                bound.append(
+                    list(map(_BOOLEANS_AS_INTEGERS.get, column))
+                    if sql_column.sql_type.kind is TypeKind.BOOLEAN
+                    else column
+                )
         statement = f"{self.insert_sql(schema).rpartition(' VALUES ')[0]} VALUES ({', '.join(values)})"
         return int(self.raw.executemany(statement, zip(*bound, strict=True)).rowcount)
 
@@ -171,7 +209,7 @@ class SqliteConnection(Connection):
             return None
         try:
             columns = self.sql('SELECT name, type, "notnull", dflt_value, pk FROM pragma_table_info(?)', found[0][0])
-        except OperationalError as error:
+        except sa.exc.OperationalError as error:
             if found[0][1] != "view" or getattr(error.orig, "sqlite_errorcode", 0) != sqlite3.SQLITE_ERROR:
                 raise
             columns = []  # A view outlives its table, and SQLite then cannot list its columns.
@@ -228,25 +266,22 @@ class SqliteConnection(Connection):
         super().close()
 
 
-@dataclass(frozen=True)
-class SqliteFile:
-    path: Path
-    without_password: str
-
+class SqliteFile(Server):
     dialect = SqliteDialect()
-    user = password = ""
 
-    @property
-    def host(self) -> str:
+    def __init__(self, connect: str, folder: Path) -> None:
+        name = connect.partition(":///")[2].replace("\\", "/")
+        if not name or name == ":memory:" or "\0" in name:
+            raise InputError("project.invalid", "connect names no SQLite file.", "Write sqlite:///replica.db.")
+        self.path = folder / name
+        refuse_device(self.path)
+        self.label = self.path.name
+        self.without_password = connect
+
+    @cached_property
+    def host(self) -> str:  # type: ignore[override]
+        """The path is resolved only on demand, because that can wait for a network share."""
         return str(self.path.resolve())
-
-    @property
-    def password_use(self) -> Literal["none"]:
-        return "none"
-
-    @property
-    def label(self) -> str:
-        return self.path.name
 
     def connect(self, password: str, create: bool = True) -> Connection:
         if sqlite3.sqlite_version_info < OLDEST_VERSION:

@@ -35,7 +35,7 @@ INTEGER_KINDS = (TypeKind.SMALL_INTEGER, TypeKind.INTEGER, TypeKind.BIG_INTEGER)
 class SqlType:
     kind: TypeKind
     length: int = 0
-    """Of text, in UTF-16 units; 0 is unlimited. Of a decimal, its digits."""
+    """The length of a text in UTF-16 units, where 0 is unlimited, or the number of digits of a decimal."""
     scale: int = 0
     """The places of a decimal, or of the seconds in a time."""
     exact: bool = False
@@ -89,8 +89,6 @@ def sql_type_of(field: Field, in_key: bool) -> SqlType:
 
 @dataclass(frozen=True)
 class SqlColumn:
-    """A column."""
-
     name: str
     sql_type: SqlType
     nullable: bool = True
@@ -118,17 +116,18 @@ def empty_value(column: SqlColumn) -> object:
 @dataclass(frozen=True)
 class Index:
     role: str
+    """What the index is for. Its name is derived from that and the table's name."""
     columns: tuple[str, ...]
     unique: bool = False
 
 
 @dataclass(frozen=True)
 class TableSchema:
-    """A table."""
+    """The definition of a table or view. One without columns only says where it is, and is called a location."""
 
     schema_name: str
     name: str
-    columns: tuple[SqlColumn, ...]
+    columns: tuple[SqlColumn, ...] = ()
     primary_key: tuple[str, ...] = ()
     indexes: tuple[Index, ...] = ()
     temporary: bool = False
@@ -144,7 +143,7 @@ class TableSchema:
         }
 
     def find(self, name: str) -> SqlColumn | None:
-        """Tables made by hand spell names in any case, and PostgreSQL folds those that were not quoted."""
+        """Ignores case, because tables made by hand use any, and PostgreSQL folds names that were not quoted."""
         return self._by_folded_name.get(name) or self._by_folded_name.get(name.casefold())
 
     def column(self, name: str) -> SqlColumn:
@@ -157,6 +156,14 @@ class TableSchema:
     def position(self, name: str) -> int:
         return self._positions[self.column(name).name]
 
+    @cached_property
+    def column_names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def companion(self, role: Literal["stage", "deleted"]) -> "TableSchema":
+        """The location of this table's staging table, or of the table for its deleted rows."""
+        return TableSchema(self.schema_name, derived_name(role, self.name))
+
     def has_key(self, names: tuple[str, ...]) -> bool:
         return {name.casefold() for name in self.primary_key} == {name.casefold() for name in names}
 
@@ -166,10 +173,10 @@ class TableSchema:
 
 def derived_name(prefix: str, name: str) -> str:
     """A name for something of bcdesk's that belongs to a table, short enough for every database."""
-    whole = f"bcdesk_{prefix}_{name}"
-    if len(whole.encode()) <= 63:
-        return whole
-    return f"{whole.encode()[:54].decode(errors='ignore')}_{digest(name)[:8]}"
+    full_name = f"bcdesk_{prefix}_{name}"
+    if len(full_name.encode()) <= 63:
+        return full_name
+    return f"{full_name.encode()[:54].decode(errors='ignore')}_{digest(name)[:8]}"
 
 
 def row_named(rows: Sequence[Row], name: str) -> Row | None:

@@ -11,7 +11,6 @@ from bcdesk.destinations.schema.changes import plan_changes
 from bcdesk.destinations.schema.target import location_of
 from bcdesk.destinations.script import schema_statements
 from bcdesk.destinations.servers import server_of
-from bcdesk.destinations.sqlserver.server import SqlServer, whole_script
 from bcdesk.destinations.tables import TableSchema, sql_type_of
 from bcdesk.destinations.writing.deleted_rows import deleted_rows_schema, deleted_rows_steps
 from bcdesk.mapping import MappingFile, build_layout, sql_name
@@ -68,8 +67,7 @@ def script_for(
         for layout, schema in tables:
             where = location_of(dialect, settings.destination.schema_name, schema, layout.output)
             statements += _for_deleted_rows(dialect, layout, where, user, destination)
-    if isinstance(server, SqlServer):
-        statements = whole_script(server.string, user, statements)
+    statements = server.complete_script(user, statements)
     return DdlScript(statements, "".join(f"{statement}{dialect.separator}\n" for statement in statements), warnings)
 
 

@@ -107,8 +107,8 @@ class PostgresConnection(Connection):
             )
             raw.commit()
         except psycopg.Error as error:
-            known = (code for words, code in _BY_WORDS.items() if re.search(words, str(error)))
-            raise sql_error(next(known, "sql.unreachable"), str(error).partition("\n")[0]) from None
+            codes = (code for words, code in _BY_WORDS.items() if re.search(words, str(error)))
+            raise sql_error(next(codes, "sql.unreachable"), str(error).partition("\n")[0]) from None
         return cls(dialect, "postgresql+psycopg://", str(raw.info.server_version), raw, use_native_hstore=False)
 
     def insert_for(self, company: str, schema: TableSchema, rows: Sequence[Row]) -> int:
@@ -117,7 +117,7 @@ class PostgresConnection(Connection):
         return super().insert_for(company, schema, rows)
 
     def insert(self, schema: TableSchema, rows: Sequence[Row]) -> int:
-        columns = ", ".join(self.dialect.quote(column.name) for column in schema.columns)
+        columns = ", ".join(map(self.dialect.quote, schema.column_names))
         with self.raw.cursor() as cursor:
             with cursor.copy(f"COPY {self.dialect.name_of(schema)} ({columns}) FROM STDIN") as copy:
                 for row in rows:
@@ -132,14 +132,14 @@ class PostgresConnection(Connection):
         found = row_named(self.sql(_TABLES, schema_name), name)
         if not found:
             return None
+        stored_name, oid, _ = found
         columns = tuple(
             SqlColumn(column, _sql_type(declared), not required, generated=generated)
-            for column, declared, required, generated in self.sql(_COLUMNS, found[1])
+            for column, declared, required, generated in self.sql(_COLUMNS, oid)
         )
-        key = self.sql(_KEY, found[1])
-        return TableSchema(
-            schema_name, found[0], columns, tuple(row[0] for row in key), primary_key_name=key[0][1] if key else ""
-        )
+        key = self.sql(_KEY, oid)
+        key_columns = tuple(column for column, _ in key)
+        return TableSchema(schema_name, stored_name, columns, key_columns, primary_key_name=key[0][1] if key else "")
 
     def has_index(self, schema: TableSchema, name: str) -> bool:
         query = "SELECT 1 FROM pg_indexes WHERE schemaname = %s AND tablename = %s AND indexname = %s"
@@ -150,7 +150,8 @@ class PostgresConnection(Connection):
 
     def may_change(self, schema_name: str, table: TableSchema | None = None) -> bool:
         found = row_named(self.sql(_TABLES, schema_name), table.name) if table else None
-        return bool(self.sql(_MAY_CREATE, schema_name)[0][0] and (not found or found[2]))
+        is_owner = not found or found[2]
+        return bool(self.sql(_MAY_CREATE, schema_name)[0][0] and is_owner)
 
     def try_lock(self, name: str) -> bool:
         return bool(self.sql("SELECT pg_try_advisory_lock(%s)", _lock_number(name))[0][0])
@@ -163,7 +164,9 @@ class PostgresConnection(Connection):
 
     def checks(self) -> list[DatabaseCheck]:
         database, user, version, encoding, size = self.sql(_ABOUT)[0]
-        advice = "Use a database with the encoding UTF8: this one cannot hold every character." * (encoding != "UTF8")
+        advice = ""
+        if encoding != "UTF8":
+            advice = "Use a database with the encoding UTF8: this one cannot hold every character."
         return [
             DatabaseCheck("Database", f"{database} as {user}, PostgreSQL {version}, {encoding}", advice),
             DatabaseCheck("Room", f"{size / 2**30:,.1f} GiB in use; a load needs free disk for its table twice over"),
@@ -178,7 +181,7 @@ class PostgresConnection(Connection):
 
 
 def _refuse_nul(schema: TableSchema, row: Row) -> None:
-    cells = {sql_column.name: value for sql_column, value in zip(schema.columns, row, strict=True)}
+    cells = dict(zip(schema.column_names, row, strict=True))
     for name, value in cells.items():
         if isinstance(value, str) and "\0" in value:
             key = ", ".join(repr(cells[column]) for column in schema.primary_key)

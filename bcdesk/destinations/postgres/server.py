@@ -1,14 +1,16 @@
-"""PostgreSQL, through psycopg."""
+"""PostgreSQL's dialect and connection URLs. They work without psycopg, which is an optional extra."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 from sqlalchemy.dialects.postgresql import psycopg as sa_psycopg
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
 
-from bcdesk.destinations.connection import Connection
+from bcdesk.destinations.connection import Connection, Server
+from bcdesk.destinations.constructs import SumOfHashes
 from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind
 from bcdesk.model.errors import BcdeskError, InputError
@@ -43,7 +45,7 @@ class PostgresDialect(Dialect):
         return _TYPES[sql_type.kind].format(sql_type)
 
     def name_problem(self, name: str) -> str:
-        return f"it would be cut to {_NAME_BYTES} bytes" * (len(name.encode()) > _NAME_BYTES)
+        return f"it would be cut to {_NAME_BYTES} bytes" if len(name.encode()) > _NAME_BYTES else ""
 
     def key_fits(self, columns: Sequence[SqlColumn]) -> bool:
         # A UTF-16 unit takes up to three bytes in UTF-8.
@@ -65,38 +67,33 @@ class PostgresDialect(Dialect):
         return [f"CREATE OR REPLACE VIEW {self.name_of(view)} AS\n{query}"]
 
     def analyze(self, schema: TableSchema) -> list[str]:
-        # Only the columns that joins use: statistics for all of a wide table would take longer than the merge.
+        # Only the columns that joins use are analyzed. For a wide table, all would take longer than the merge.
         columns = dict.fromkeys([*schema.primary_key, *(name for index in schema.indexes for name in index.columns)])
         listed = f" ({', '.join(map(self.quote, columns))})" if columns else ""
         return [f"ANALYZE {self.name_of(schema)}{listed}"]
 
-    def grants(self, user: str, tables: Sequence[TableSchema]) -> list[str]:
-        schemas = dict.fromkeys(schema.schema_name for schema in tables)
-        usage = [f"GRANT USAGE ON SCHEMA {self.quote(schema_name)} TO {self.quote(user)}" for schema_name in schemas]
-        return usage + super().grants(user, tables)
+    def grants(self, user: str, schemas: Sequence[TableSchema]) -> list[str]:
+        schema_names = dict.fromkeys(schema.schema_name for schema in schemas)
+        usage = [f"GRANT USAGE ON SCHEMA {self.quote(name)} TO {self.quote(user)}" for name in schema_names]
+        return usage + super().grants(user, schemas)
 
 
-@dataclass(frozen=True)
-class PostgresServer:
-    without_password: str
-    label: str
-    user: str
-    host: str
-    password: str = field(repr=False)
+@compiles(SumOfHashes, "postgresql")
+def _sum_of_hashes(element: SumOfHashes, compiler: SQLCompiler, **options: Any) -> str:
+    system_id, version = (compiler.process(column, **options) for column in element.pair)
+    hashed = f"sha256(convert_to(CAST({system_id} AS text) || ':' || CAST({version} AS text), 'UTF8'))"
+    return f"sum(CAST(CAST('x' || encode(substr({hashed}, 1, 8), 'hex') AS bit(64)) AS bigint))"
 
+
+class PostgresServer(Server):
     dialect = PostgresDialect()
+    password_use = "optional"
 
-    @property
-    def password_use(self) -> Literal["optional"]:
-        return "optional"
-
-    @classmethod
-    def parse(cls, connect: str) -> "PostgresServer":
+    def __init__(self, connect: str) -> None:
         rest = connect.partition("://")[2]
         # People paste passwords with an @ or a # in them, unescaped.
-        credentials = re.match(
-            r"([^/:@?]*)(?::(.*))?@(?=[^@]*$)", rest.partition("?")[0] if "?password=" in rest else rest
-        )
+        before_query = rest.partition("?")[0] if "?password=" in rest else rest
+        credentials = re.match(r"([^/:@?]*)(?::(.*))?@(?=[^@]*$)", before_query)
         user, password = (unquote(part or "") for part in credentials.groups()) if credentials else ("", "")
         try:
             url = urlsplit("postgresql://" + rest[credentials.end() if credentials else 0 :])
@@ -110,11 +107,13 @@ class PostgresServer:
                 "connect does not name a PostgreSQL server and database.",
                 "Write postgresql://<user>@<host>:<port>/<database>.",
             )
-        password = options.pop("password", password)
+        self.password = options.pop("password", password)
+        login = quote(user, safe="") + "@" if user else ""
         query = f"?{urlencode(options, quote_via=quote)}" if options else ""
-        clean = f"postgresql://{quote(user, safe='') + '@' if user else ''}{url.netloc}{url.path}{query}"
+        self.without_password = f"postgresql://{login}{url.netloc}{url.path}{query}"
+        self.user = user or options.get("user", "")
         host = url.netloc or options.get("host", "localhost")
-        return cls(clean, f"{database} on {host}", user or options.get("user", ""), f"{host}/{database}", password)
+        self.label, self.host = f"{database} on {host}", f"{host}/{database}"
 
     def connect(self, password: str, create: bool = True) -> Connection:
         try:

@@ -1,4 +1,4 @@
-"""A connection to SQL Server."""
+"""A connection to SQL Server: the fixed T-SQL that it sends, reading the catalogue, and bulk inserts."""
 
 import uuid
 from collections.abc import Iterator, Sequence
@@ -29,6 +29,7 @@ BATCH_BYTES = 8_000_000
 _SQL_SS_TIME2 = -154
 _CELL_OVERHEAD = 24
 
+# Each column is bound explicitly. Left to guess, pyodbc's fast_executemany cuts texts and drops milliseconds.
 _BINDINGS: dict[TypeKind, tuple[tuple[int, int, int], Convert | None]] = {
     TypeKind.SMALL_INTEGER: ((pyodbc.SQL_INTEGER, 10, 0), None),
     TypeKind.INTEGER: ((pyodbc.SQL_INTEGER, 10, 0), None),
@@ -42,7 +43,7 @@ _BINDINGS: dict[TypeKind, tuple[tuple[int, int, int], Convert | None]] = {
     TypeKind.BINARY: ((pyodbc.SQL_VARBINARY, 0, 0), None),
 }
 
-# Row counts are the run's figures, so a server-wide NOCOUNT must not hide them. In a deadlock with someone's report,
+# Row counts are what a run reports, so a server-wide NOCOUNT must not hide them. In a deadlock with someone's report,
 # the run gives way and tries again.
 SETTINGS = f"SET XACT_ABORT ON; SET NOCOUNT OFF; SET LOCK_TIMEOUT {LOCK_WAIT_SECONDS * 1000}; SET DEADLOCK_PRIORITY LOW"
 
@@ -115,10 +116,6 @@ def _binding(sql_type: SqlType) -> tuple[tuple[int, int, int], Convert | None]:
     return _BINDINGS[sql_type.kind]
 
 
-def input_sizes(schema: TableSchema) -> list[tuple[int, int, int]]:
-    return [_binding(column.sql_type)[0] for column in schema.columns]
-
-
 def batches(schema: TableSchema, rows: Sequence[Row]) -> Iterator[list[Row]]:
     """The driver buffers a whole batch with every column at its full width, so a batch is cut by bytes."""
     size = max(1, BATCH_BYTES // sum(max_bytes(column.sql_type) + _CELL_OVERHEAD for column in schema.columns))
@@ -146,11 +143,14 @@ def _sql_type(name: str, length: int | None, digits: int, places: int, seconds: 
 
 
 def _run(cursor: Any, text: str, parameters: Sequence[Any] = ()) -> tuple[list[Row], int]:
-    """The last rows and the last row count. An error can wait behind an earlier result, so all are read."""
+    """Returns the last rows and the last row count. An error can wait behind an earlier result, so all are read."""
     rows: list[Row] = []
     count = -1
     with closing(cursor):
-        cursor.execute(text, *([list(parameters)] if parameters else []))
+        if parameters:
+            cursor.execute(text, list(parameters))
+        else:
+            cursor.execute(text)
         while True:
             if cursor.description:
                 rows = [tuple(row) for row in cursor.fetchall()]
@@ -177,17 +177,12 @@ class SqlServerConnection(Connection):
             raise errors.translate(error, connecting=True) from None
         try:
             reached, _, version, _, edition, is_babelfish = _run(raw.cursor(), ABOUT)[0][0]
-            _require(reached, database, version, edition, bool(is_babelfish))
+            _require_database(reached, database, version, edition, bool(is_babelfish))
             _run(raw.cursor(), SETTINGS)
             raw.autocommit = False
             dialect = BabelfishDialect() if is_babelfish else SqlServerDialect()
-            return cls(
-                dialect,
-                "mssql+pyodbc://?odbc_connect=given",
-                f"{version} {edition} {is_babelfish}",
-                raw,
-                use_setinputsizes=False,
-            )
+            server = f"{version} {edition} {is_babelfish}"
+            return cls(dialect, "mssql+pyodbc://?odbc_connect=given", server, raw, use_setinputsizes=False)
         except (pyodbc.Error, sa.exc.DBAPIError) as error:
             raise errors.translate(getattr(error, "orig", error)) from None
 
@@ -211,7 +206,7 @@ class SqlServerConnection(Connection):
         for batch in batches(schema, rows):
             with closing(self._new_cursor()) as cursor:
                 cursor.fast_executemany = True
-                cursor.setinputsizes(input_sizes(schema))
+                cursor.setinputsizes([_binding(column.sql_type)[0] for column in schema.columns])
                 cursor.executemany(self.insert_sql(schema), batch)
                 while cursor.nextset():
                     pass
@@ -221,12 +216,12 @@ class SqlServerConnection(Connection):
         found = row_named(self.sql(TABLES, schema_name), name)
         if not found:
             return None
-        quoted = self.dialect.name_of(TableSchema(schema_name, found[0], ()))
+        quoted = self.dialect.name_of(TableSchema(schema_name, found[0]))
         columns, numbered = self.sql(COLUMNS, found[1], found[0]), self.sql(COLUMN_IDS, quoted)
         sql_columns = {
             number: SqlColumn(
                 column,
-                self._encoded(_sql_type(*kind)),
+                self._with_encoding(_sql_type(*kind)),
                 nullable == "YES",
                 generated=bool(default or identity or computed),
             )
@@ -238,17 +233,19 @@ class SqlServerConnection(Connection):
             schema_name, found[0], tuple(sql_columns.values()), names, primary_key_name=key[0][1] if key else ""
         )
 
-    def _encoded(self, sql_type: SqlType) -> SqlType:
+    def _with_encoding(self, sql_type: SqlType) -> SqlType:
         if not sql_type.declared.startswith(("varchar", "char")):
             return sql_type
         page = self.sql(CODE_PAGE, sql_type.declared.rpartition(" ")[2])[0][0]
-        return replace(sql_type, encoding="utf-8" if page == 65001 else f"cp{page}" if page else "ascii")
+        if not page:
+            return replace(sql_type, encoding="ascii")
+        return replace(sql_type, encoding="utf-8" if page == 65001 else f"cp{page}")
 
     def has_index(self, schema: TableSchema, name: str) -> bool:
-        # By its start, which is the index's role: Babelfish adds to a name, and cuts it.
+        # Only the start of the name is compared, which holds the index's role. Babelfish changes the rest.
         start = "_".join([*name.split("_")[:2], ""])
         found = self.sql("SELECT name FROM sys.indexes WHERE object_id = OBJECT_ID(?)", self.dialect.name_of(schema))
-        return any((each or "").startswith(start) for (each,) in found)
+        return any((index or "").startswith(start) for (index,) in found)
 
     def has_schema(self, schema_name: str) -> bool:
         return self.sql(SCHEMA, schema_name)[0][0] is not None
@@ -284,8 +281,9 @@ class SqlServerConnection(Connection):
         return errors.translate(error)
 
 
-def _require(reached: str, wanted: str, version: str, edition: int, is_babelfish: bool) -> None:
-    if reached.casefold() != wanted.casefold() if wanted else reached in SYSTEM_DATABASES:
+def _require_database(reached: str, wanted: str, version: str, edition: int, is_babelfish: bool) -> None:
+    is_elsewhere = reached.casefold() != wanted.casefold() if wanted else reached in SYSTEM_DATABASES
+    if is_elsewhere:
         raise BcdeskError(
             "sql.no_database",
             f"The connection landed in the database {reached}" + (f", not in {wanted}." if wanted else "."),

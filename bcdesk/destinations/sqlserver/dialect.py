@@ -1,11 +1,23 @@
 """T-SQL, and SQL Server's limits."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.mssql import pyodbc as sa_pyodbc
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
 
-from bcdesk.destinations.constructs import EXACT_COLLATION
+from bcdesk.destinations.constructs import (
+    EXACT_COLLATION,
+    CountRows,
+    DeclaredType,
+    IsOutsideAscii,
+    RowsDiffer,
+    SumOfHashes,
+)
 from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind, utf16_length
 
@@ -15,6 +27,7 @@ KEY_BYTES = 1700
 ROW_BYTES = 8060
 _NAME_UNITS = 128
 _LONGEST_NVARCHAR = 4000
+_LENGTH_PREFIX = 2
 _OFF_ROW_POINTER = 24
 _ROW_OVERHEAD = 8 + 14
 """The header, and the version tag that READ_COMMITTED_SNAPSHOT adds."""
@@ -24,6 +37,7 @@ _ROW_OVERHEAD = 8 + 14
 _VIEW_DIGITS = 29
 _VIEW_PLACES = 10
 
+# Each kind has its type and the most bytes that a value takes.
 _TYPES = {
     TypeKind.INTEGER: ("int", 4),
     TypeKind.BIG_INTEGER: ("bigint", 8),
@@ -38,15 +52,30 @@ _TYPES = {
 
 
 def is_unlimited(sql_type: SqlType) -> bool:
-    return sql_type.kind is TypeKind.BINARY or (
-        sql_type.kind is TypeKind.TEXT and not 0 < sql_type.length <= _LONGEST_NVARCHAR
-    )
+    if sql_type.kind is TypeKind.TEXT:
+        return not 0 < sql_type.length <= _LONGEST_NVARCHAR
+    return sql_type.kind is TypeKind.BINARY
 
 
 def max_bytes(sql_type: SqlType) -> int:
     if sql_type.kind is TypeKind.TEXT:
         return ROW_BYTES if is_unlimited(sql_type) else 2 * sql_type.length
     return _TYPES.get(sql_type.kind, ("", 8))[1]
+
+
+class _SqlServerType(DeclaredType):
+    cache_ok = True
+
+    def bind_processor(self, dialect: sa.Dialect) -> Callable[[Any], Any] | None:
+        return _iso_8601 if self.sql_type.kind is TypeKind.MOMENT else None
+
+
+def _iso_8601(moment: str | None) -> str | None:
+    """For a German or British login, a datetime column reads 2026-03-04 as 3 April unless a T and a time follow.
+
+    SET DATEFORMAT would also cure that, but would change the meaning of dates in the user's own statements.
+    """
+    return None if moment is None else datetime.fromisoformat(moment).isoformat(timespec="milliseconds")
 
 
 class SqlServerDialect(Dialect):
@@ -57,20 +86,22 @@ class SqlServerDialect(Dialect):
     views_round = True
     views_change_collation = True
     max_columns = 1024
+    temporary_prefixes = ()
+    column_type = _SqlServerType
     separator = "\nGO\n"
     compiler = sa_pyodbc.dialect(paramstyle="named")  # type: ignore[no-untyped-call]
 
     def type_sql(self, sql_type: SqlType) -> str:
         if sql_type.kind is not TypeKind.TEXT:
             return _TYPES[sql_type.kind][0].format(sql_type)
-        # Always named: a temporary table would otherwise take tempdb's, and then could not be joined.
+        # The collation is always named. A temporary table would otherwise take tempdb's, and could not be joined.
         return f"{self._nvarchar(sql_type)} COLLATE {EXACT_COLLATION if sql_type.exact else 'DATABASE_DEFAULT'}"
 
     def _nvarchar(self, sql_type: SqlType) -> str:
         return f"nvarchar({'max' if is_unlimited(sql_type) else sql_type.length})"
 
     def name_problem(self, name: str) -> str:
-        return f"it is longer than {_NAME_UNITS} characters" * (utf16_length(name) > _NAME_UNITS)
+        return f"it is longer than {_NAME_UNITS} characters" if utf16_length(name) > _NAME_UNITS else ""
 
     def key_fits(self, columns: Sequence[SqlColumn]) -> bool:
         return sum(max_bytes(column.sql_type) for column in columns) <= KEY_BYTES
@@ -78,21 +109,24 @@ class SqlServerDialect(Dialect):
     def check(self, schema: TableSchema) -> None:
         super().check(schema)
         # A wider table can be created, and then fails on the first row that fills it.
-        size = _ROW_OVERHEAD + -(-len(schema.columns) // 8)
+        null_bitmap = math.ceil(len(schema.columns) / 8)
+        size = _ROW_OVERHEAD + null_bitmap
         for column in schema.columns:
-            varies, most = column.sql_type.kind in (TypeKind.TEXT, TypeKind.BINARY), max_bytes(column.sql_type)
-            size += 2 + (most if column.name in schema.primary_key else min(most, _OFF_ROW_POINTER)) if varies else most
+            width = max_bytes(column.sql_type)
+            if column.sql_type.kind not in (TypeKind.TEXT, TypeKind.BINARY):
+                size += width
+            elif column.name in schema.primary_key:
+                size += _LENGTH_PREFIX + width
+            else:
+                size += _LENGTH_PREFIX + min(width, _OFF_ROW_POINTER)
         if size > ROW_BYTES:
-            raise self.too_wide(schema, f"rows of up to {size:,} bytes, and the limit is {ROW_BYTES:,}")
+            raise self.too_wide_error(schema, f"rows of up to {size:,} bytes, and the limit is {ROW_BYTES:,}")
 
     def literal(self, text: str) -> str:
         return "N" + super().literal(text)
 
     def stored_name(self, schema: TableSchema) -> str:
         return f"#{schema.name}" if schema.temporary else schema.name
-
-    def temporary_prefix(self) -> list[str]:
-        return []
 
     def primary_key(self, schema: TableSchema, table: sa.Table) -> sa.PrimaryKeyConstraint:
         key = super().primary_key(schema, table)
@@ -108,7 +142,7 @@ class SqlServerDialect(Dialect):
         return [f"EXEC sp_rename {self.literal(column)}, {self.literal(new)}, 'COLUMN'"]
 
     def widen(self, schema: TableSchema, column: SqlColumn, wanted: SqlType) -> list[str]:
-        # Whatever is not said again goes back to its default.
+        # ALTER COLUMN resets the collation and the nullability unless they are repeated.
         _, has_collation, collation = column.sql_type.declared.partition(" COLLATE ")
         kept = f"{has_collation}{collation} {'NULL' if column.nullable else 'NOT NULL'}"
         return [self._alter_column(schema, column, wanted) + kept]
@@ -123,9 +157,9 @@ class SqlServerDialect(Dialect):
     def as_number(self, column: str, sql_type: SqlType) -> str:
         if sql_type.length < _VIEW_DIGITS or sql_type.scale <= _VIEW_PLACES:
             return column
-        return f"{self._rounded(column)} /* rounded; the table is exact */"
+        return f"{self._round(column)} /* rounded; the table is exact */"
 
-    def _rounded(self, column: str) -> str:
+    def _round(self, column: str) -> str:
         return f"CAST({column} AS decimal({_VIEW_DIGITS},{_VIEW_PLACES}))"
 
     def as_ordinary_text(self, column: str) -> str:
@@ -136,12 +170,44 @@ class SqlServerDialect(Dialect):
         return f"CAST({column} AS nvarchar(11))"
 
 
+@compiles(RowsDiffer, "mssql")
+def _rows_differ(element: RowsDiffer, compiler: SQLCompiler, **options: Any) -> str:
+    def comparable_form(column: sa.Column[Any]) -> str:
+        name = compiler.process(column, **options)
+        if isinstance(column.type, DeclaredType) and column.type.sql_type.kind is TypeKind.TEXT:
+            # The collation would convert a varchar to code page 1252, where all Cyrillic letters are question marks.
+            text = f"CAST({name} AS nvarchar(max))" if column.type.sql_type.encoding else name
+            # Even a binary collation ignores trailing spaces.
+            return f"{text} COLLATE {EXACT_COLLATION}, DATALENGTH({name})"
+        return name
+
+    left, right = (", ".join(map(comparable_form, side)) for side in (element.left, element.right))
+    return f"EXISTS (SELECT {left} EXCEPT SELECT {right})"
+
+
+@compiles(IsOutsideAscii, "mssql")
+def _is_outside_ascii(element: IsOutsideAscii, compiler: SQLCompiler, **options: Any) -> str:
+    return f"{compiler.process(element.column, **options)} LIKE N'%[^ -~]%'"
+
+
+@compiles(SumOfHashes, "mssql")
+def _sum_of_hashes(element: SumOfHashes, compiler: SQLCompiler, **options: Any) -> str:
+    system_id, version = (compiler.process(column, **options) for column in element.pair)
+    text = f"CONCAT(LOWER(CAST({system_id} AS varchar(36))), ':', CAST({version} AS varchar(20)))"
+    return f"SUM(CAST(CAST(CAST(HASHBYTES('SHA2_256', {text}) AS binary(8)) AS bigint) AS decimal(38,0)))"
+
+
+@compiles(CountRows, "mssql")
+def _count_rows(element: CountRows, compiler: SQLCompiler, **options: Any) -> str:
+    return "COUNT_BIG(*)"
+
+
 class BabelfishDialect(SqlServerDialect):
     """Babelfish for PostgreSQL speaks T-SQL, but lacks some of its forms."""
 
-    def _rounded(self, column: str) -> str:
+    def _round(self, column: str) -> str:
         # Its CAST cuts places off, where SQL Server's rounds.
-        return super()._rounded(f"ROUND({column}, {_VIEW_PLACES})")
+        return super()._round(f"ROUND({column}, {_VIEW_PLACES})")
 
     def before_widening(self, view: TableSchema) -> list[str]:
         return self.drop_view(view)

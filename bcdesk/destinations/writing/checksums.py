@@ -9,10 +9,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.ext.compiler import compiles
-from sqlalchemy.sql.compiler import SQLCompiler
 
-from bcdesk.destinations.constructs import Condition, CountRows
+from bcdesk.destinations.constructs import Condition, CountRows, SumOfHashes
 from bcdesk.destinations.schema.target import TargetTable
 from bcdesk.destinations.session import Session
 from bcdesk.model.destination import Checksum
@@ -21,39 +19,10 @@ from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID
 _SQLITE_GROUPS = 251
 
 
-class _Aggregate(sa.ColumnElement[Any]):
-    """The sum of the pairs' hashes. SQLite has no hash function, so there it is the list of the pairs."""
-
-    inherit_cache = False
-
-    def __init__(self, system_id: sa.Column[Any], version: sa.Column[Any]) -> None:
-        self.pair = (system_id, version)
-
-
-@compiles(_Aggregate)
-def _sum_in_postgres(element: _Aggregate, compiler: SQLCompiler, **options: Any) -> str:
-    system_id, version = (compiler.process(column, **options) for column in element.pair)
-    hashed = f"sha256(convert_to(CAST({system_id} AS text) || ':' || CAST({version} AS text), 'UTF8'))"
-    return f"sum(CAST(CAST('x' || encode(substr({hashed}, 1, 8), 'hex') AS bit(64)) AS bigint))"
-
-
-@compiles(_Aggregate, "mssql")
-def _sum_in_sql_server(element: _Aggregate, compiler: SQLCompiler, **options: Any) -> str:
-    system_id, version = (compiler.process(column, **options) for column in element.pair)
-    text = f"CONCAT(LOWER(CAST({system_id} AS varchar(36))), ':', CAST({version} AS varchar(20)))"
-    return f"SUM(CAST(CAST(CAST(HASHBYTES('SHA2_256', {text}) AS binary(8)) AS bigint) AS decimal(38,0)))"
-
-
-@compiles(_Aggregate, "sqlite")
-def _list_in_sqlite(element: _Aggregate, compiler: SQLCompiler, **options: Any) -> str:
-    system_id, version = (compiler.process(column, **options) for column in element.pair)
-    return f"CAST(group_concat({system_id} || ':' || {version}) AS BLOB)"
-
-
 def checksum_of(session: Session, target: TargetTable, conditions: Sequence[Condition]) -> Checksum:
-    """Of the live table's rows that meet the conditions. Within a transaction."""
+    """The checksum of the live table's rows that meet the conditions. Call this within a transaction."""
     system_id, version = session.columns(target.live, [target.name_of(SYSTEM_ID), target.name_of(ROW_VERSION)])
-    selected: list[sa.ColumnElement[Any]] = [CountRows(), _Aggregate(system_id, version)]
+    selected: list[sa.ColumnElement[Any]] = [CountRows(), SumOfHashes(system_id, version)]
     query: sa.Select[Any] = sa.select(*selected).select_from(system_id.table).where(*conditions)
     if session.dialect.has_sha256:
         count, hashes = session.query(query)[0]
