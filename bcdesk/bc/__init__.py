@@ -1,1 +1,1 @@
-"""Talking to Business Central: sign-in, HTTP, and the connector's protocol."""
+"""Talking to Business Central: sign-in, HTTP, the connector's protocol and OData."""

@@ -54,13 +54,13 @@ def _proxy(address: str, tls: ssl.SSLContext) -> httpx.Proxy | None:
 def new_client(
     address: Address, tls: ssl.SSLContext, read_seconds: float, proxy: str = "", limits: ReplyLimits = SHORT_REPLIES
 ) -> httpx.Client:
-    """`proxy` is the project's, which goes before the account's."""
+    """`proxy` is the project's setting, which takes precedence over the proxy of the user's account."""
     try:
         # httpx reads Windows' proxy, but not the list of servers that it is not for.
-        as_account = not (proxy or address.is_loopback or proxy_bypass(address.host))
+        use_account_proxy = not (proxy or address.is_loopback or proxy_bypass(address.host))
         return httpx.Client(
             verify=tls,
-            trust_env=as_account,
+            trust_env=use_account_proxy,
             proxy=_proxy(proxy, tls),
             timeout=httpx.Timeout(30.0, read=read_seconds, connect=15.0),
             headers={

@@ -1,6 +1,7 @@
 """Converting a whole column at once. Checking values one by one would cost more than storing them.
 
-A rewrite returns the values for some texts, or None if any of them is in an unusual form.
+A `BulkConvert` returns the stored values for a list of texts. If any text has an unusual form it returns None, and the
+caller converts them one by one, so the result is the same either way.
 """
 
 import re
@@ -11,81 +12,86 @@ from datetime import datetime
 from operator import eq
 from typing import Any
 
-Rewrite = Callable[[Sequence[Any]], Sequence[Any] | None]
+BulkConvert = Callable[[Sequence[Any]], Sequence[Any] | None]
 
 _ROWS_IN_CACHE = 64
-_DIGITS = bytes.maketrans(b"012345678", b"9" * 9)
-_HEX = bytes.maketrans(b"012345678abcdef", b"9" * 15)
+_MASK_DIGITS = bytes.maketrans(b"012345678", b"9" * 9)
+_MASK_HEX = bytes.maketrans(b"012345678abcdef", b"9" * 15)
 _GUID = b"99999999-9999-9999-9999-999999999999\n"
 _DECIMAL = re.compile(rb"-?9{1,18}(\.9{1,20})?")
-_WHOLE = re.compile(rb"-?9{1,18}")
-_MOMENT = re.compile(rb"9999-99-99T99:99:99(\.9{1,3})?Z")
-_NEEDLESS_START = re.compile(rb"\n(?:-?0[0-9]|-0[.0]*\n)")
-_NEEDLESS_END = re.compile(rb"\.[0-9]*+(?<=0)\n")
-_SPACED = bytes.maketrans(b"T", b" ")
-_SAMPLE = 32
+_INTEGER = re.compile(rb"-?9{1,18}")
+_DATE_TIME = re.compile(rb"9999-99-99T99:99:99(\.9{1,3})?Z")
+_LEADING_ZERO = re.compile(rb"\n(?:-?0[0-9]|-0[.0]*\n)")
+_TRAILING_ZERO = re.compile(rb"\.[0-9]*+(?<=0)\n")
+_T_TO_SPACE = bytes.maketrans(b"T", b" ")
+_SAMPLE_SIZE = 32
 
 
-def taken_apart(rows: list[Any], as_tuple: Callable[[Any], Any] | None = None) -> list[list[Any]]:
-    """The columns of these rows. It empties the list a few rows at a time, while their values are in the cache."""
-    columns: list[list[Any]] = [[] for _ in (as_tuple or tuple)(rows[0])]
+def split_into_columns(rows: list[Any], as_tuple: Callable[[Any], Any] | None = None) -> list[list[Any]]:
+    """Empties `rows` a few at a time, so that their values are still in the CPU's cache when they are freed."""
+    columns: list[list[Any]] = [[] for _ in (as_tuple(rows[0]) if as_tuple else rows[0])]
     while rows:
-        some = rows[:_ROWS_IN_CACHE]
+        batch = rows[:_ROWS_IN_CACHE]
         del rows[:_ROWS_IN_CACHE]
-        for column, values in zip(columns, zip(*(map(as_tuple, some) if as_tuple else some), strict=True), strict=True):
+        tuples = map(as_tuple, batch) if as_tuple else batch
+        for column, values in zip(columns, zip(*tuples, strict=True), strict=True):
             column.extend(values)
     return columns
 
 
-def _lines(texts: Sequence[str]) -> bytes:
+def _join_lines(texts: Sequence[str]) -> bytes:
     return "\n".join(texts).encode(errors="replace")
 
 
-def _all_shaped(lines: bytes, how_many: int, shape: re.Pattern[bytes]) -> bool:
-    shapes = lines.translate(_DIGITS).split(b"\n")
-    return len(shapes) == how_many and all(map(shape.fullmatch, set(shapes)))
+def _all_match(lines: bytes, count: int, pattern: re.Pattern[bytes]) -> bool:
+    """Every digit is masked as 9, which leaves few distinct lines to match."""
+    masked = lines.translate(_MASK_DIGITS).split(b"\n")
+    return len(masked) == count and all(map(pattern.fullmatch, set(masked)))
 
 
-def guids(texts: Sequence[str]) -> Sequence[str] | None:
-    return texts if _lines(texts).translate(_HEX) + b"\n" == _GUID * len(texts) else None
+def convert_guids(texts: Sequence[str]) -> Sequence[str] | None:
+    return texts if _join_lines(texts).translate(_MASK_HEX) + b"\n" == _GUID * len(texts) else None
 
 
-def wholes(texts: Sequence[str]) -> Sequence[int] | None:
-    return list(map(int, texts)) if _all_shaped(_lines(texts), len(texts), _WHOLE) else None
+def convert_integers(texts: Sequence[str]) -> Sequence[int] | None:
+    return list(map(int, texts)) if _all_match(_join_lines(texts), len(texts), _INTEGER) else None
 
 
-def decimals(texts: Sequence[str]) -> Sequence[str] | None:
-    lines = _lines(texts)
-    if not _all_shaped(lines, len(texts), _DECIMAL) or _NEEDLESS_START.search(b"\n%s\n" % lines):
+def convert_decimals(texts: Sequence[str]) -> Sequence[str] | None:
+    lines = _join_lines(texts)
+    if not _all_match(lines, len(texts), _DECIMAL) or _LEADING_ZERO.search(b"\n%s\n" % lines):
         return None
-    if not _NEEDLESS_END.search(lines + b"\n"):
+    if not _TRAILING_ZERO.search(lines + b"\n"):
         return texts
     return [text.rstrip("0").removesuffix(".") if text[-1] == "0" and "." in text else text for text in texts]
 
 
-def moments(texts: Sequence[str]) -> Sequence[str] | None:
-    lines = _lines(texts)
-    if not _all_shaped(lines, len(texts), _MOMENT) or b"0001-" in lines:
+def convert_date_times(texts: Sequence[str]) -> Sequence[str] | None:
+    lines = _join_lines(texts)
+    if not _all_match(lines, len(texts), _DATE_TIME) or b"0001-" in lines:
         return None
     try:
-        deque(map(datetime.fromisoformat, texts), 0)
+        deque(map(datetime.fromisoformat, texts), maxlen=0)  # This parses every text and keeps nothing.
     except ValueError:
         return None
-    spaced = lines.translate(_SPACED, b"Z").decode().split("\n")
+    spaced = lines.translate(_T_TO_SPACE, b"Z").decode().split("\n")
     return [text if len(text) == 23 else text + ".000"[len(text) - 19 :] for text in spaced]
 
 
-def converted(
-    column: Sequence[Any], convert: Callable[[Any], Any], rewrite: Rewrite | None = None, blank: Any = None
+def convert_column(
+    column: Sequence[Any], convert: Callable[[Any], Any], bulk_convert: BulkConvert | None = None, blank: Any = None
 ) -> Sequence[Any]:
-    """`blank` is the one value besides None that `rewrite` need not know."""
-    if rewrite and len(set(column[:_SAMPLE])) > _SAMPLE // 4:
-        with suppress(TypeError):  # A blank is no text.
-            if (whole := rewrite(column)) is not None:
-                return whole
+    """Converts a varied column in bulk, and otherwise each distinct value once.
+
+    None and `blank` always go through `convert`, so `bulk_convert` need not know them.
+    """
+    if bulk_convert and len(set(column[:_SAMPLE_SIZE])) > _SAMPLE_SIZE // 4:
+        with suppress(TypeError):  # The column holds a None.
+            if (converted := bulk_convert(column)) is not None:
+                return converted
     distinct = set(column)
-    changes = {value: convert(value) for value in distinct & {None, blank}}
-    others = list(distinct - changes.keys())
-    usual = rewrite(others) if rewrite and others else None
-    changes.update(zip(others, map(convert, others) if usual is None else usual, strict=True))
-    return column if all(map(eq, changes, changes.values())) else list(map(changes.__getitem__, column))
+    conversions = {value: convert(value) for value in distinct & {None, blank}}
+    others = list(distinct - conversions.keys())
+    in_bulk = bulk_convert(others) if bulk_convert and others else None
+    conversions.update(zip(others, map(convert, others) if in_bulk is None else in_bulk, strict=True))
+    return column if all(map(eq, conversions, conversions.values())) else list(map(conversions.__getitem__, column))

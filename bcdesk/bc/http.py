@@ -13,8 +13,8 @@ from bcdesk.bc import failures
 from bcdesk.bc.auth.negotiate import Negotiator
 from bcdesk.bc.auth.sign_in import BasicSignIn, EntraSignIn, SignIn, WindowsSignIn, certificate_credential
 from bcdesk.bc.clients import new_client, tls_context
-from bcdesk.bc.limiter import Limiter
-from bcdesk.bc.reply_limits import DATA_REPLIES
+from bcdesk.bc.limiter import RateLimiter
+from bcdesk.bc.reply_limits import DATA_REPLIES, ReplyLimits
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.retrying import with_retries
@@ -35,7 +35,7 @@ Http = TypeVar("Http", bound="BcHttp")
 def _sign_in_for(source: SourceSettings, secret: str, client: httpx.Client, folder: Path) -> SignIn:
     """Certificates and saved sign-ins need cryptography, which the other kinds should not wait for."""
     if not source.uses_entra:
-        return (BasicSignIn if source.auth == "basic" else WindowsSignIn)(source.user, secret)
+        return BasicSignIn(source.user, secret) if source.auth == "basic" else WindowsSignIn(source.user, secret)
     if source.is_delegated:
         from bcdesk.bc.auth.delegated import DelegatedSignIn
 
@@ -52,17 +52,18 @@ class BcHttp:
         ca_file: Path | None = None,
         folder: Path = Path(),
         tokens: Tokens | None = None,
+        reply_limits: ReplyLimits = DATA_REPLIES,
     ) -> None:
-        """`folder` is the project's, where a certificate's path starts and a person's sign-in is kept."""
+        """`folder` is the project's folder. A certificate's path starts there, and a person's sign-in is kept there."""
         self.address = source.address
         self.control = control or RunControl()
         self._retries = source.retries
-        self._limiter = Limiter(source.max_requests, self.control)
-        self._answered = False
+        self._limiter = RateLimiter(source.max_requests, self.control)
+        self._has_answered = False
         self.server_time = ""
         """BC's clock at its last answer."""
         tls = tls_context(ca_file)
-        connect = partial(new_client, self.address, tls, _GATEWAY_SECONDS, source.proxy, DATA_REPLIES)
+        connect = partial(new_client, self.address, tls, _GATEWAY_SECONDS, source.proxy, reply_limits)
         self._client = connect()
         # A proxy that is set for Entra's sake must not be able to stop a sign-in that never goes there.
         login = Address.parse(source.login_url) if source.uses_entra else self.address
@@ -90,12 +91,12 @@ class BcHttp:
         headers: Mapping[str, str] | None = None,
         retry_timeouts: bool = True,
     ) -> bytes:
-        """The body of a successful reply. A caller that can ask for less handles timeouts itself."""
+        """Returns the body of a successful reply. A caller that can ask for fewer rows handles timeouts itself."""
         url = self._url(f"{path}?{urlencode(params or {})}")
         request = self._client.build_request(method, url, content=body, headers=headers)
         if body is not None:
             request.headers["Content-Type"] = "application/json"
-        return self._exchange(request, retry_timeouts).content
+        return self._send_with_retries(request, retry_timeouts).content
 
     def get(
         self, target: str, headers: Mapping[str, str] | None = None, *, retry_timeouts: bool = True
@@ -105,47 +106,50 @@ class BcHttp:
             request = self._client.build_request("GET", self._url(target), headers=headers)
         except httpx.InvalidURL as error:
             raise failures.unreadable(f"a link cannot be followed: {error}", "Run again.") from None
-        return self._exchange(request, retry_timeouts)
+        return self._send_with_retries(request, retry_timeouts)
 
     def _url(self, target: str) -> str:
         path, _, query = target.partition("?")
-        options = [each for each in query.split("&") if each and not each.lower().startswith("tenant=")]
-        options += [urlencode({"tenant": self.address.server_tenant})] * bool(self.address.server_tenant)
+        options = [option for option in query.split("&") if option and not option.lower().startswith("tenant=")]
+        if self.address.server_tenant:
+            options.append(urlencode({"tenant": self.address.server_tenant}))
         start = self.address.origin if path.startswith("/") else f"{self.address.root}/"
-        return start + path + "?" * bool(options) + "&".join(options)
+        return f"{start}{path}?{'&'.join(options)}" if options else start + path
 
-    def _exchange(self, request: httpx.Request, retry_timeouts: bool) -> httpx.Response:
-        asked: float | None = None
+    def _send_with_retries(self, request: httpx.Request, retry_timeouts: bool) -> httpx.Response:
+        pause: float | None = None
 
         def attempt() -> httpx.Response:
-            nonlocal asked
-            asked = None
-            with self._limiter.slot():
+            nonlocal pause
+            pause = None
+            with self._limiter.admit_request():
                 response = self.control.in_background(lambda: self._send(request))
-            response.stream = httpx.ByteStream(b"")  # Its stream points back at it, which would keep the page.
-            self._answered, self.server_time = True, failures.time_of(response)
+            # The stream refers back to the response, and that cycle would keep the page in memory.
+            response.stream = httpx.ByteStream(b"")
+            self._has_answered, self.server_time = True, failures.server_time(response)
             if response.is_success and not failures.is_web_page(response):
                 return response
-            asked = failures.retry_after(response)
-            raise failures.from_response(response, self.sign_in.refusal, self.sign_in.secrets())
+            pause = failures.retry_after(response)
+            raise failures.from_response(response, self.sign_in.advice_on_401, self.sign_in.secrets())
 
         def retries_for(error: BcdeskError) -> int:
             if error.code.startswith("connector.") or (error.code == failures.TIMEOUT and not retry_timeouts):
                 return 0
-            if self._answered or error.code == failures.ENTRA_BUSY:
+            if self._has_answered or error.code == failures.ENTRA_BUSY:
                 return self._retries
             return min(self._retries, _RETRIES_BEFORE_CONTACT)
 
-        return with_retries(attempt, retries_for, FIRST_DELAY, lambda error, delay: self._pause(error, delay, asked))
+        return with_retries(attempt, retries_for, FIRST_DELAY, lambda error, delay: self._pause(error, delay, pause))
 
-    def _pause(self, error: BcdeskError, delay: float, asked: float | None) -> None:
-        if asked is not None and asked > LONGEST_RETRY_AFTER:
-            raise BcdeskError(error.code, f"{error.what} It asks for a pause of {asked:,.0f} s.", "Run again later.")
+    def _pause(self, error: BcdeskError, delay: float, retry_after: float | None) -> None:
+        if retry_after is not None and retry_after > LONGEST_RETRY_AFTER:
+            what = f"{error.what} It asks for a pause of {retry_after:,.0f} s."
+            raise BcdeskError(error.code, what, "Run again later.")
         # Retry-After only lengthens a pause: a 0, or a date gone by, would use up every retry in an instant.
-        delay = max(delay, asked or 0.0)
+        delay = max(delay, retry_after or 0.0)
         self.control.info(f"{error.what} Trying again in {delay:.1f} s.")
         throttled = error.code == failures.THROTTLED
-        if throttled or asked is not None:
+        if throttled or retry_after is not None:
             self._limiter.pause(delay)
         self.control.wait("throttled" if throttled else "Business Central did not answer", delay)
 
@@ -176,9 +180,10 @@ def is_online(address: Address) -> bool:
 
 
 def open_http(
-    kind: type[Http], project: Project, control: RunControl | None = None, secret: str | None = None
+    http_class: type[Http], project: Project, control: RunControl | None = None, secret: str | None = None
 ) -> closing[Http]:
-    """`secret` stands in for the stored one."""
+    """Opens a client of that class for the project. `secret` is used in place of the stored one."""
     source = project.settings.source
+    secret = secret or source_secret(source)
     ca_file = project.path(source.ca_file) if source.ca_file else None
-    return closing(kind(source, secret or source_secret(source), control, ca_file, project.folder, project.tokens))
+    return closing(http_class(source, secret, control, ca_file, project.folder, project.tokens))

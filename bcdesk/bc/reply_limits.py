@@ -10,9 +10,7 @@ import httpx
 
 TRANSFER = "bcdesk_transfer"
 """The key of a `Transfer` in each response's extensions."""
-_PIECE_BYTES = 1_000_000
-_IN_MEMORY_BYTES = 32_000_000
-"""A longer reply waits in a temporary file until it has ended, so that an endless one cannot use up the memory."""
+_CHUNK_BYTES = 1_000_000
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
@@ -31,11 +29,13 @@ class Transfer:
 @dataclass(frozen=True)
 class ReplyLimits:
     size: int
-    """In bytes, both as it is sent and unpacked."""
+    """The limit in bytes applies both to the reply as it is sent and to its unpacked body."""
     seconds: float
+    in_memory: int = 32_000_000
+    """A longer reply waits in a temporary file until it has ended, so that an endless one cannot use up the memory."""
 
     def apply(self, response: httpx.Response) -> None:
-        """For httpx's response hook, which runs before the body is read."""
+        """This is httpx's response hook, which runs before the body is read."""
         assert isinstance(response.stream, httpx.SyncByteStream)
         # Without the header httpx unpacks nothing. It would unpack each piece whole, however large that gets.
         encoding = response.headers.pop("Content-Encoding", "").lower()
@@ -46,7 +46,7 @@ class ReplyLimits:
 DATA_REPLIES = ReplyLimits(size=500_000_000, seconds=3600)
 """BC online takes files of up to 350 MB, and such a Blob is 467 MB in Base64."""
 SHORT_REPLIES = ReplyLimits(size=10_000_000, seconds=120)
-"""For sign-in and alerts."""
+"""These limits apply to sign-in and alerts."""
 
 
 class _LimitedStream(httpx.SyncByteStream):
@@ -56,10 +56,10 @@ class _LimitedStream(httpx.SyncByteStream):
     def __iter__(self) -> Iterator[bytes]:
         is_packed = self._transfer.encoding in ("gzip", "deflate")
         try:
-            with SpooledTemporaryFile(_IN_MEMORY_BYTES) as body:
-                for piece in self._unpacked() if is_packed else self._received():
-                    self._check_size(body.tell() + len(piece))
-                    body.write(piece)
+            with SpooledTemporaryFile(self._limits.in_memory) as body:
+                for chunk in self._unpacked_chunks() if is_packed else self._received_chunks():
+                    self._check_size(body.tell() + len(chunk))
+                    body.write(chunk)
                 body.seek(0)
                 content = body.read()
         except zlib.error as error:
@@ -71,21 +71,21 @@ class _LimitedStream(httpx.SyncByteStream):
     def close(self) -> None:
         self._stream.close()
 
-    def _received(self) -> Iterator[bytes]:
+    def _received_chunks(self) -> Iterator[bytes]:
         deadline = time.monotonic() + self._limits.seconds
-        for piece in self._stream:
-            self._transfer.size += len(piece)
+        for chunk in self._stream:
+            self._transfer.size += len(chunk)
             self._check_size(self._transfer.size)
             if time.monotonic() >= deadline:
                 raise ReplyTooLong(f"did not end within {self._limits.seconds / 60:g} minutes")
-            yield piece
+            yield chunk
 
-    def _unpacked(self) -> Iterator[bytes]:
+    def _unpacked_chunks(self) -> Iterator[bytes]:
         unpacker = zlib.decompressobj(_GZIP_OR_ZLIB)
-        for piece in self._received():
-            rest = piece
+        for chunk in self._received_chunks():
+            rest = chunk
             while rest and not unpacker.eof:
-                yield unpacker.decompress(rest, _PIECE_BYTES)
+                yield unpacker.decompress(rest, _CHUNK_BYTES)
                 rest = unpacker.unconsumed_tail
         yield unpacker.flush()
 

@@ -10,7 +10,7 @@ from bcdesk.bc import failures
 from bcdesk.bc.connector.client import Connector
 from bcdesk.bc.decoding import decode_json
 from bcdesk.bc.http import BcHttp
-from bcdesk.bc.odata.endpoints import Endpoints
+from bcdesk.bc.odata.endpoints import EndpointCatalog
 from bcdesk.bc.odata.feed import ODataFeed
 from bcdesk.bc.odata.lines import LinesFeed, are_document_lines
 from bcdesk.mapping import build_layout
@@ -69,7 +69,7 @@ class BusinessCentral(Connector):
     def __init__(self, http: BcHttp, page_rows: int = 5000, apis_first: bool = False) -> None:
         """On premises, APIs and OData are switched on apart. `apis_first` says which to ask for the companies."""
         super().__init__(http, page_rows)
-        self.endpoints = Endpoints(http)
+        self.endpoints = EndpointCatalog(http)
         self._apis_first = apis_first
 
     def companies(self) -> list[Company]:

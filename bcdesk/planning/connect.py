@@ -6,11 +6,10 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from bcdesk.bc.http import BcHttp
+from bcdesk.bc.http import BcHttp, open_http
 from bcdesk.bc.source import BusinessCentral
 from bcdesk.model.control import RunControl
 from bcdesk.project import Project
-from bcdesk.secrets.store import source_secret
 
 if TYPE_CHECKING:
     from bcdesk.destinations.database import SqlDestination
@@ -29,10 +28,7 @@ def open_source(
 ) -> Iterator[BusinessCentral]:
     """`secret` stands in for the stored one, so that a new secret can be tried before it is stored."""
     source = project.settings.source
-    ca_file = project.path(source.ca_file) if source.ca_file else None
-    with closing(
-        BcHttp(source, secret or source_secret(source), control, ca_file, project.folder, project.tokens)
-    ) as http:
+    with open_http(BcHttp, project, control, secret) as http:
         tables = project.settings.tables
         yield BusinessCentral(
             http, source.page_rows, bool(tables) and all(t.endpoint.startswith("api") for t in tables)

@@ -44,13 +44,13 @@ def sid_of(account: str) -> str:
 
 
 def is_administrator() -> bool:
-    """False also for an administrator's program that was not started as one."""
+    """This is False also for an administrator's program that was not started with Run as administrator."""
     administrators = win32security.ConvertStringSidToSid("S-1-5-32-544")
     return bool(win32security.CheckTokenMembership(None, administrators))
 
 
 def access_list(reader: str) -> str:
-    """In SDDL. P keeps the folder's entries from being inherited."""
+    """The list is in SDDL, where P keeps the folder's entries from being inherited."""
     return f"O:BAD:P(A;;FA;;;SY)(A;;FA;;;BA)(A;;FR;;;{reader})"
 
 
@@ -59,9 +59,9 @@ def is_trusted(path: Path) -> bool:
     with _as_os_errors():
         owner = win32security.GetFileSecurity(str(path), win32security.OWNER_SECURITY_INFORMATION)
         token = win32security.OpenProcessToken(win32api.GetCurrentProcess(), win32security.TOKEN_QUERY)
-        me, _ = win32security.GetTokenInformation(token, win32security.TokenUser)
-        text = win32security.ConvertSidToStringSid
-        return text(owner.GetSecurityDescriptorOwner()) in ("S-1-5-18", "S-1-5-32-544", text(me))
+        own_sid, _ = win32security.GetTokenInformation(token, win32security.TokenUser)
+        as_text = win32security.ConvertSidToStringSid
+        return as_text(owner.GetSecurityDescriptorOwner()) in ("S-1-5-18", "S-1-5-32-544", as_text(own_sid))
 
 
 def _attributes(sddl: str) -> object:

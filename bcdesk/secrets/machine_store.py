@@ -29,12 +29,12 @@ def _files(name: str, account: str = "") -> list[Path]:
 
 
 def readers(name: str, account: str = "") -> list[str]:
-    """The SIDs of the accounts that have a copy, or only that one's."""
+    """The SIDs of the accounts that have a copy. With `account`, only that account is considered."""
     return [path.name.split(".")[-2] for path in _files(name, account)]
 
 
 def replace_copies(name: str, value: str) -> None:
-    """A file's name says who gets the new secret, so a file that an ordinary user could have made is passed over."""
+    """A file's name says who gets the new secret, so a file that an ordinary user could have made is skipped."""
     for path in _files(name):
         _require_administrator()
         if _is_trusted(path):
@@ -45,13 +45,13 @@ def _is_trusted(path: Path) -> bool:
     from bcdesk.secrets import dpapi
 
     try:
-        return all(dpapi.is_trusted(each) for each in (path, _folder(), _folder().parent))
+        return all(dpapi.is_trusted(item) for item in (path, _folder(), _folder().parent))
     except OSError:
         return False
 
 
 def find(name: str) -> str | None:
-    """The first copy that this account may read."""
+    """Returns the secret from the first copy that this account may read."""
     for path in filter(_is_trusted, _files(name)):
         from bcdesk.secrets import dpapi
 
@@ -77,7 +77,7 @@ def store(name: str, value: str, account: str) -> None:
 
     reader = _sid_of(account)
     path = _folder() / f"{name}.{reader}.json"
-    scratch = path.with_name(f"{uuid.uuid4().hex}.tmp")
+    temporary = path.with_name(f"{uuid.uuid4().hex}.tmp")
     try:
         data = base64.b64encode(dpapi.protect(value.encode(), name.encode())).decode()
         for folder in (_folder().parent, _folder()):
@@ -87,23 +87,23 @@ def store(name: str, value: str, account: str) -> None:
             what = f"{_folder()} or its parent belongs to another user, who could get at the secret."
             raise BcdeskError("secret.folder", what, "Find out who made it, and delete it.")
         try:
-            dpapi.create(scratch, json.dumps({"version": FORMAT_VERSION, "data": data}).encode(), reader)
-            retry_while_in_use(lambda: scratch.replace(path))
+            dpapi.create(temporary, json.dumps({"version": FORMAT_VERSION, "data": data}).encode(), reader)
+            retry_while_in_use(lambda: temporary.replace(path))
         finally:
-            scratch.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
     except OSError as error:
-        raise _unwritable(error) from None
+        raise _write_error(error) from None
 
 
 def forget(name: str, account: str = "") -> bool:
-    """Every account's copy, or that one's."""
+    """Deletes the copy of `account`, or else every copy. Returns whether there was any."""
     paths = _files(name, account)
     for path in paths:
         _require_administrator()
         try:
             path.unlink(missing_ok=True)
         except OSError as error:
-            raise _unwritable(error) from None
+            raise _write_error(error) from None
     return bool(paths)
 
 
@@ -135,7 +135,7 @@ def _require_administrator() -> None:
         )
 
 
-def _unwritable(error: OSError) -> BcdeskError:
+def _write_error(error: OSError) -> BcdeskError:
     return BcdeskError(
         "file.unwritable", f"{_folder()} cannot be written: {error.strerror}.", "Check that folder's permissions."
     )

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -35,10 +34,7 @@ def password_for(server: Server, secret: Secret | None = None) -> str:
         return given
     if server.password_use == "required":
         return secret.read()
-    # The server may not ask for one. If it does, its refusal says how to store one.
-    with suppress(BcdeskError):
-        return secret.find() or ""
-    return ""
+    return secret.find_optional()
 
 
 def store_password(server: Server) -> None:
@@ -49,9 +45,8 @@ def store_password(server: Server) -> None:
             secret.store(server.password)
         except BcdeskError as error:
             if os.environ.get(secret.variable) != server.password:
-                raise BcdeskError(
-                    error.code, f"The password in connect cannot be stored. {error.what}", error.step
-                ) from None
+                what = f"The password in connect cannot be stored. {error.what}"
+                raise BcdeskError(error.code, what, error.step) from None
 
 
 def store_and_remove_password(settings: Settings, folder: Path) -> Settings:
@@ -70,7 +65,7 @@ def move_password_to_keyring(project: Project, warn: Callable[[Wording], None]) 
         return project
     try:
         if Project.open(project.folder).settings.destination != project.settings.destination:
-            return project  # Settings that are only being tried out.
+            return project  # These settings are only being tried out, and must not be saved.
         project = project.save(store_and_remove_password(project.settings, project.folder))
     except BcdeskError as error:
         warn(sentences(f"{FILE_NAME} holds the database's password in plain text.", error.problem.wording))

@@ -23,12 +23,12 @@ from bcdesk.secrets.store import Secret
 URL_KINDS = ("teams", "slack", "webhook", "heartbeat")
 KINDS = ("source", "destination", "mail", *URL_KINDS, "fleet")
 
-FILE_NAME = "bcdesk-id.json"
+_IDENTITY_FILE = "bcdesk-id.json"
 
 
-def fleet_server(folder: Path, place: str) -> Server | None:
-    """None for a folder."""
-    return server_of(place, folder) if re.search("(?i)://|(^|;) *(server|data source) *=", place) else None
+def fleet_server(folder: Path, fleet: str) -> Server | None:
+    """The database that the setting `fleet` names, or None if it names a folder."""
+    return server_of(fleet, folder) if re.search("(?i)://|(^|;) *(server|data source) *=", fleet) else None
 
 
 def secret_for(project: Project, kind: Any) -> Secret:
@@ -41,12 +41,10 @@ def secret_for(project: Project, kind: Any) -> Secret:
         return ProjectSecret(kind, f"the {kind} address", str(project.folder))
     if kind == "mail":
         return _mail_secret(project)
-    if (
-        kind == "fleet"
-        and (server := fleet_server(project.folder, settings.monitor.fleet))
-        and server.password_use != "none"
-    ):
-        return database_secret(server, "fleet")
+    if kind == "fleet":
+        server = fleet_server(project.folder, settings.monitor.fleet)
+        if server and server.password_use != "none":
+            return database_secret(server, "fleet")
     step = "Name a database with a user as fleet in [monitor]."
     raise InputError("secret.not_needed", f"The project needs no {kind} password.", step)
 
@@ -64,69 +62,74 @@ def _mail_secret(project: Project) -> Secret:
 
 
 def secrets_in_use(project: Project) -> list[Secret]:
-    """The source's comes first."""
-    alerts, places = project.settings.alerts, []
-    for kind in ("source", "destination", "mail", *alerts.webhooks, *["heartbeat"] * alerts.heartbeat, "fleet"):
+    """The secrets that the project's settings call for. That of the source comes first."""
+    alerts, secrets = project.settings.alerts, []
+    heartbeat = ["heartbeat"] if alerts.heartbeat else []
+    for kind in ("source", "destination", "mail", *alerts.webhooks, *heartbeat, "fleet"):
         with suppress(InputError):
-            places.append(secret_for(project, kind))
-    return places
+            secrets.append(secret_for(project, kind))
+    return secrets
 
 
 def require_address(text: str, subject: str = "That") -> str:
-    """No error quotes it."""
+    """Returns the web address without surrounding spaces. It is a secret, so the error does not quote it."""
     text = text.strip()
     with suppress(ValueError):
         parts = urlsplit(text)
         is_local = parts.scheme == "http" and Address.parse(f"http://{parts.hostname}").is_loopback
-        is_whole = parts.hostname and parts.port != 0 and text.isprintable() and " " not in text
-        if is_whole and (parts.scheme == "https" or is_local):
+        is_valid = parts.hostname and parts.port != 0 and text.isprintable() and " " not in text
+        if is_valid and (parts.scheme == "https" or is_local):
             return text
     raise InputError("secret.address", f"{subject} is not a web address that starts with https://.", "Paste all of it.")
 
 
-def store_secret(place: Secret, value: str) -> None:
-    place.store(require_address(value) if place.kind in URL_KINDS else value)
+def store_secret(secret: Secret, value: str) -> None:
+    secret.store(require_address(value) if secret.kind in URL_KINDS else value)
 
 
 class _Identity(msgspec.Struct, frozen=True):
+    """Tells a project from the others on a machine, whatever its settings say and wherever its folder is moved."""
+
     version: int
     id: str
     folder: str
-    """Where it was last seen. If it is still there as well, this folder is a copy."""
+    """Where the project was last seen. If the same id is still there as well, this folder is a copy."""
 
 
 @dataclass(frozen=True)
 class ProjectSecret(Secret):
-    """One that belongs to a project and to no server. `server` is the project's folder."""
+    """A secret that belongs to a project and to no server. `server` is the project's folder."""
 
     @property
     def service(self) -> str:
-        return Secret(self.kind, self.account, _id_of(Path(self.server)) or self.server).service
+        return Secret(self.kind, self.account, _project_id(Path(self.server)) or self.server).service
 
     def store(self, value: str) -> None:
-        if not _id_of(folder := Path(self.server)):
-            _write(folder, uuid.uuid4().hex)
+        folder = Path(self.server)
+        if not _project_id(folder):
+            _write_identity(folder, uuid.uuid4().hex)
         super().store(value)
 
 
-def _id_of(folder: Path) -> str:
-    """Empty for a copy of another project's folder, which is how the next customer's often starts."""
-    if not (found := _read(folder)):
+def _project_id(folder: Path) -> str:
+    """A copy of another project's folder has no id, so the next customer's project does not inherit its secrets."""
+    if not (stored := _read_identity(folder)):
         return ""
-    earlier = Path(found.folder)
+    earlier = Path(stored.folder)
     with suppress(OSError, ValueError):
         if earlier.samefile(folder):
-            return found.id
-    if (original := _read(earlier)) and original.id == found.id:
+            return stored.id
+    original = _read_identity(earlier)
+    if original and original.id == stored.id:
         return ""
     with suppress(BcdeskError):  # A task's account may only be allowed to read.
-        _write(folder, found.id)
-    return found.id
+        _write_identity(folder, stored.id)
+    return stored.id
 
 
-def _read(folder: Path) -> _Identity | None:
-    return read_versioned(folder / FILE_NAME, _Identity)
+def _read_identity(folder: Path) -> _Identity | None:
+    return read_versioned(folder / _IDENTITY_FILE, _Identity)
 
 
-def _write(folder: Path, identity: str) -> None:
-    write_bytes(folder / FILE_NAME, msgspec.json.encode(_Identity(FORMAT_VERSION, identity, str(folder))))
+def _write_identity(folder: Path, project_id: str) -> None:
+    write_bytes(folder / _IDENTITY_FILE, msgspec.json.encode(_Identity(FORMAT_VERSION, project_id, str(folder))))

@@ -29,24 +29,27 @@ def _tokens_in(text: str) -> set[str]:
     return found | set(map(unquote, found))
 
 
+def _secrets_of(project: Project) -> set[str]:
+    secrets = _tokens_in(f"{project.settings.after.command}\n{project.settings.after.sql}")
+    for kind in KINDS:
+        with suppress(BcdeskError):
+            value = secret_for(project, kind).find() or ""
+            secrets.add(value)
+            if kind in URL_KINDS:
+                # A server may echo just the key in a webhook's address. The first long part is the host.
+                secrets.update(re.findall("[^/?&=]{12,}", value)[1:])
+    with suppress(BcdeskError):
+        secrets.add(server_of(project.settings.destination.connect, project.folder).password)
+    return secrets
+
+
 class Scrubber:
     """Takes out the secrets that this account can read, the tokens in [after], and whatever is written like one."""
 
     def __init__(self, project: Project | None) -> None:
-        self._secrets: set[str] = set()
-        for kind in KINDS if project else ():
-            with suppress(BcdeskError):
-                assert project
-                value = secret_for(project, kind).find() or ""
-                self._secrets |= {value, *(re.findall("[^/?&=]{12,}", value)[1:] if kind in URL_KINDS else ())}
-        with suppress(BcdeskError):
-            self._secrets |= {
-                server_of(project.settings.destination.connect, project.folder).password if project else ""
-            }
-        if project:
-            self._secrets |= _tokens_in(f"{project.settings.after.command}\n{project.settings.after.sql}")
-        self._secrets -= {"", DEMO_SECRET}
-        self._secrets |= {each.replace("\\", "\\\\").replace('"', '\\"') for each in self._secrets}
+        secrets = _secrets_of(project) - {"", DEMO_SECRET} if project else set()
+        # A secret is also hidden where JSON has escaped it.
+        self._secrets = secrets | {secret.replace("\\", "\\\\").replace('"', '\\"') for secret in secrets}
 
     def __call__(self, text: str) -> str:
-        return _LOOKS_SECRET.sub(lambda found: f"{found[1] or found[3]}***", redact(text, self._secrets))
+        return _LOOKS_SECRET.sub(lambda match: f"{match[1] or match[3]}***", redact(text, self._secrets))

@@ -19,8 +19,8 @@ MAX_LENGTH = 1280
 """Windows' Credential Manager holds 2,560 bytes of UTF-16."""
 DEMO_SECRET = "demo"
 _USER = "bcdesk"
-_FOR_A_TASK: Wording = Remedy.GIVE_TASK_SECRETS if os.name == "nt" else ""
-_ENTER = {
+_TASK_ADVICE: Wording = Remedy.GIVE_TASK_SECRETS if os.name == "nt" else ""
+_ENTER_ADVICE = {
     "source": Remedy.ENTER_SECRET,
     "remembered": Remedy.ENTER_SECRET,
     "destination": Remedy.ENTER_DATABASE_SECRET,
@@ -30,7 +30,7 @@ _ENTER = {
 
 @dataclass(frozen=True)
 class Secret:
-    """The place of one secret. It is named after what the secret opens, so an edited address never receives it."""
+    """Where one secret is stored. The entry is named after what it opens, so an edited address never receives it."""
 
     kind: Literal["source", "destination", "remembered", "mail", "teams", "slack", "webhook", "heartbeat", "fleet"]
     account: str
@@ -40,9 +40,10 @@ class Secret:
 
     @classmethod
     def of_source(cls, source: SourceSettings) -> "Secret":
-        """Each way of signing in has its own, so that changing the way never sends one kind as another."""
-        way = {"s2s": "", "basic": "", "browser": "#device"}.get(source.auth, f"#{source.auth}")
-        return cls("source", source.account, source.url, source.login_url * source.uses_entra + way)
+        """Each sign-in method has its own entry, so changing `auth` never sends one kind of secret as another."""
+        method = {"s2s": "", "basic": "", "browser": "#device"}.get(source.auth, f"#{source.auth}")
+        login_url = source.login_url if source.uses_entra else ""
+        return cls("source", source.account, source.url, login_url + method)
 
     @property
     def variable(self) -> str:
@@ -50,36 +51,39 @@ class Secret:
 
     @property
     def service(self) -> str:
-        # A service name each: on Windows a lookup falls back to any other user's entry under the same service.
+        # Each secret has its own service name, because on Windows a lookup falls back to other entries of the service.
         digest = hashlib.sha256(f"{self.account}\n{self.server}\n{self.via}".casefold().encode()).hexdigest()
         return f"bcdesk/{FORMAT_VERSION}/{self.kind}/{digest[:32]}"
 
     @property
     def file_name(self) -> str:
-        """Its name in the machine's store."""
+        """The secret's name in the machine's store."""
         return self.service.removeprefix("bcdesk/").replace("/", "-")
 
     def find(self) -> str | None:
         """The machine's copy goes first: `store` keeps it up to date, and cannot reach another account's keyring."""
-        if (
-            value := os.environ.get(self.variable)
-            or _from_systemd(self.file_name)
-            or machine_store.find(self.file_name)
-        ):
+        value = os.environ.get(self.variable) or _from_systemd(self.file_name) or machine_store.find(self.file_name)
+        if value:
             return value
         import keyring
 
-        with self._keyring():
+        with self._keyring_errors():
             return keyring.get_password(self.service, _USER)
+
+    def find_optional(self) -> str:
+        """For a secret that may not be needed. If it is, the failure that follows says how to store it."""
+        with suppress(BcdeskError):
+            return self.find() or ""
+        return ""
 
     def read(self) -> str:
         value = self.find()
         if value is None:
-            step = _ENTER.get(self.kind, Remedy.ENTER_ALERT_SECRET).of(self.variable, self.kind)
+            step = _ENTER_ADVICE.get(self.kind, Remedy.ENTER_ALERT_SECRET).of(self.variable, self.kind)
             raise BcdeskError(
                 "secret.missing",
-                f"The keyring of the account {_account()} holds no secret for {self.account} at {self.server}.",
-                sentences(step, _FOR_A_TASK),
+                f"The keyring of the account {_current_account()} holds no secret for {self.account} at {self.server}.",
+                sentences(step, _TASK_ADVICE),
             )
         return value
 
@@ -100,13 +104,13 @@ class Secret:
 
         # On Windows an overwritten secret would live on under a second name.
         self._forget_in_keyring()
-        with self._keyring():
+        with self._keyring_errors():
             keyring.set_password(self.service, _USER, value)
-            kept = keyring.get_password(self.service, _USER) == value
-        if not kept:
+            was_kept = keyring.get_password(self.service, _USER) == value
+        if not was_kept:
             raise BcdeskError(
                 "secret.no_keyring",
-                f"The keyring of the account {_account()} did not keep the secret.",
+                f"The keyring of the account {_current_account()} did not keep the secret.",
                 f"Switch the keyring on, or pass the secret in the environment variable {self.variable}.",
             )
 
@@ -116,21 +120,21 @@ class Secret:
     def _forget_in_keyring(self) -> bool:
         import keyring
 
-        with self._keyring():
+        with self._keyring_errors():
             stored = keyring.get_password(self.service, _USER) is not None
             if stored:
                 keyring.delete_password(self.service, _USER)
         return stored
 
     @contextmanager
-    def _keyring(self) -> Iterator[None]:
+    def _keyring_errors(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:  # Each backend lets its own system's errors through.
             raise BcdeskError(
                 "secret.no_keyring",
-                f"The keyring of the account {_account()} is missing or locked ({type(error).__name__}).",
-                sentences(f"Unlock it, or pass the secret in the environment variable {self.variable}.", _FOR_A_TASK),
+                f"The keyring of the account {_current_account()} is missing or locked ({type(error).__name__}).",
+                sentences(f"Unlock it, or pass the secret in the environment variable {self.variable}.", _TASK_ADVICE),
             ) from None
 
 
@@ -143,10 +147,7 @@ def source_secret(source: SourceSettings) -> str:
     if source.is_delegated:
         return secret.find() or ""
     if source.secret_use == "optional":
-        # A certificate's file may have no password. If it has one, opening it says how to store that.
-        with suppress(BcdeskError):
-            return secret.find() or ""
-        return ""
+        return secret.find_optional()  # A certificate's file may have no password.
     return secret.read()
 
 
@@ -157,7 +158,7 @@ def _from_systemd(name: str) -> str | None:
     return None
 
 
-def _account() -> str:
+def _current_account() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError, ImportError):

@@ -11,6 +11,7 @@ import pytest
 import trustme
 
 from bcdesk.bc.http import BcHttp
+from bcdesk.bc.reply_limits import DATA_REPLIES
 from bcdesk.model.control import RunControl
 from bcdesk.model.events import Waiting
 from bcdesk.project import Project, SourceSettings, document
@@ -96,9 +97,9 @@ def control(events):
 def http_to(control):
     with ExitStack() as stack:
 
-        def connect(url, secret="demo", ca_file=None, **settings):
+        def connect(url, secret="demo", ca_file=None, reply_limits=DATA_REPLIES, **settings):
             source = SourceSettings(url=url, **{"auth": "basic", "user": "demo", "retries": 3} | settings)
-            return stack.enter_context(closing(BcHttp(source, secret, control, ca_file)))
+            return stack.enter_context(closing(BcHttp(source, secret, control, ca_file, reply_limits=reply_limits)))
 
         yield connect
 

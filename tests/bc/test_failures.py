@@ -38,7 +38,7 @@ def ask(serve, http_to):
         *[(status, "Internal_TenantUnavailable") for status in (400, 401, 403, 404, 503)],
     ],
 )
-def test_a_passing_fault_is_known_by_status_and_code_in_any_language(ask, status, code, path):
+def test_a_transient_error_is_known_by_status_and_code_in_any_language(ask, status, code, path):
     error, requests = ask(status, code, "Der Vorgang ist fehlgeschlagen.", path)
 
     assert (error.code, error.retryable, requests) == ("bc.unavailable", True, 2)
@@ -57,7 +57,7 @@ def test_a_refusal_is_not_retried_for_the_words_in_it(ask, code):
 @pytest.mark.parametrize("path", [CONNECTOR, PAGE])
 @pytest.mark.parametrize("status", [400, 403, 500])
 @pytest.mark.parametrize("message", [DENIED, DENIED_IN_GERMAN])
-def test_a_missing_permission_is_not_retried_though_its_code_is_a_passing_one(ask, message, status, path):
+def test_a_missing_permission_is_not_retried_though_its_code_is_a_transient_one(ask, message, status, path):
     error, requests = ask(status, "Internal_ServerError", message, path)
 
     assert (error.code, requests) == ("bc.forbidden", 1)

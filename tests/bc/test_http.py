@@ -56,7 +56,7 @@ def test_a_refused_key_is_sent_only_once(serve, http_to):
         (400, "bcdesk[marker_missing] Gone.", "connector.marker_missing", 1),
     ],
 )
-def test_only_passing_failures_are_retried(serve, http_to, status, message, code, requests):
+def test_only_transient_failures_are_retried(serve, http_to, status, message, code, requests):
     server = serve(lambda request: (status, {"error": {"code": "Any", "message": message}}))
     assert failure(http_to(server.url)).code == code
     assert len(server.requests) == requests
@@ -67,7 +67,7 @@ def test_only_passing_failures_are_retried(serve, http_to, status, message, code
     [{"kind": "drop"}, {"kind": "cut"}, {"kind": "status", "status": 429}, {"kind": "html", "status": 502}],
     ids=str,
 )
-def test_a_passing_failure_is_waited_out_visibly(bc, http_to, waits, fault):
+def test_a_transient_failure_is_waited_out_visibly(bc, http_to, waits, fault):
     http = http_to(bc.url)
     bc.faults([fault | {"after": 1, "times": 3}])
     assert names(http) == names(http) == bc.companies
@@ -192,17 +192,17 @@ def test_unusable_proxy_settings_are_explained_and_spare_loopback(bc, http_to, m
 
 KEY = "Zm9v+YmFy/Kq0123456789=="
 ECHOES = {
-    "json": lambda said: (400, json.dumps({"error": {"message": said}}).replace("+", "\\u002B")),
-    "xml": lambda said: (400, f"<error><message>{said.replace('+', '&#43;')}</message></error>"),
-    "page": lambda said: (200, f"<html><title>{said.replace('+', '&#43;')}</title>"),
-    "connector": lambda said: (400, {"error": {"message": f"bcdesk[refused] {said}"}}),
-    "not http": lambda said: f"{said}\r\n\r\n".encode(),
+    "json": lambda text: (400, json.dumps({"error": {"message": text}}).replace("+", "\\u002B")),
+    "xml": lambda text: (400, f"<error><message>{text.replace('+', '&#43;')}</message></error>"),
+    "page": lambda text: (200, f"<html><title>{text.replace('+', '&#43;')}</title>"),
+    "connector": lambda text: (400, {"error": {"message": f"bcdesk[refused] {text}"}}),
+    "not http": lambda text: f"{text}\r\n\r\n".encode(),
 }
 
 
 @pytest.mark.parametrize("echo", ECHOES)
 def test_a_key_that_the_server_echoes_is_hidden(serve, http_to, events, echo):
     server = serve(lambda request: ECHOES[echo](f"You sent {KEY} as {request.headers['Authorization']}"))
-    told = f"{failure(http_to(server.url, KEY))} {events}"
-    assert "You sent *** as Basic ***" in told
-    assert "YmFy" not in told
+    shown = f"{failure(http_to(server.url, KEY))} {events}"
+    assert "You sent *** as Basic ***" in shown
+    assert "YmFy" not in shown

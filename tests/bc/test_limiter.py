@@ -4,24 +4,22 @@ from types import SimpleNamespace
 
 import pytest
 
-from bcdesk.bc import limiter
-from bcdesk.bc.limiter import Limiter
+from bcdesk.bc.limiter import RateLimiter
 from bcdesk.model.errors import Cancelled
 
 
 @pytest.fixture
-def clock(monkeypatch, control):
+def clock(control):
     """Time that moves only when the limiter sleeps."""
     clock = SimpleNamespace(now=1000.0)
-    monkeypatch.setattr(limiter, "time", SimpleNamespace(monotonic=lambda: clock.now))
     control.sleep = lambda seconds: setattr(clock, "now", clock.now + seconds)
     return clock
 
 
 def test_the_window_slides(control, clock, waits):
-    limit, admitted = Limiter(1, control, requests=3, seconds=300), []
+    limiter, admitted = RateLimiter(1, control, limit=3, now=lambda: clock.now), []
     for _ in range(7):
-        with limit.slot():
+        with limiter.admit_request():
             admitted.append(clock.now - 1000)
         clock.now += 10
     assert admitted == [0, 10, 20, 300, 310, 320, 600]
@@ -29,26 +27,26 @@ def test_the_window_slides(control, clock, waits):
 
 
 def test_a_short_pause_does_not_cut_a_long_one(control, clock):
-    limit = Limiter(1, control)
-    limit.pause(60)
-    limit.pause(5)
-    with limit.slot():
+    limiter = RateLimiter(1, control, now=lambda: clock.now)
+    limiter.pause(60)
+    limiter.pause(5)
+    with limiter.admit_request():
         assert clock.now == 1060
 
 
-def test_a_failed_request_gives_its_slot_back(control):
-    limit = Limiter(1, control)
+def test_a_failed_request_makes_room_for_the_next(control):
+    limiter = RateLimiter(1, control)
     for _ in range(2):
-        with pytest.raises(KeyError), limit.slot():
+        with pytest.raises(KeyError), limiter.admit_request():
             raise KeyError
 
 
-def test_waiting_for_a_slot_can_be_cancelled(control):
-    limit = Limiter(1, control)
-    with limit.slot():
+def test_waiting_for_a_turn_can_be_cancelled(control):
+    limiter = RateLimiter(1, control)
+    with limiter.admit_request():
         control.cancel()
-        with pytest.raises(Cancelled), limit.slot():
-            pytest.fail("The slot was taken")
+        with pytest.raises(Cancelled), limiter.admit_request():
+            pytest.fail("The request was admitted")
 
 
 def test_the_server_sees_max_requests_at_once_and_no_more(bc, http_to):

@@ -69,12 +69,12 @@ def test_the_projects_proxy_goes_before_the_accounts(
     for name, value in variables.items():
         monkeypatch.setenv(name, value.format(proxy.url))
     assert http_to(remote, "key", authority.file, proxy=setting.format(proxy.url)).get("a").content == b"data"
-    assert proxy.requests == [remote.removeprefix("https://")] * is_used
+    assert proxy.requests == ([remote.removeprefix("https://")] if is_used else [])
 
 
 def test_entra_is_reached_through_the_proxy_too(proxy, remote, entra, http_to, authority):
     assert http_to(remote, entra.secret, authority.file, proxy=proxy.url, **entra.settings).get("a").content == b"data"
-    assert {f"https://{each}" for each in proxy.requests} == {remote, entra.url}
+    assert {f"https://{item}" for item in proxy.requests} == {remote, entra.url}
 
 
 def test_a_proxy_that_refuses_is_named_without_its_password(proxy, remote, http_to, monkeypatch):
@@ -120,7 +120,7 @@ def test_every_request_names_the_servers_tenant_once(serve, http_to):
 
 def test_environments_are_listed_with_their_urls(project, bc, cli):
     found = json.loads(cli("environments", "--json", "--project", project.folder).stdout)["environments"]
-    assert bc.url in [each["url"] for each in found]
+    assert bc.url in [item["url"] for item in found]
     assert bc.url in cli("environments", "--project", project.folder).output
 
 
@@ -146,7 +146,7 @@ def test_401_403_404_and_405_each_have_their_own_message(serve, http_to):
     assert_all_differ([refusal(http_to(server.url)) for server in servers])
 
 
-def test_f49_tenant_environment_secret_permission_and_a_proxys_page_are_told_apart(
+def test_a_wrong_tenant_environment_secret_permission_and_a_proxys_page_are_told_apart(
     bc, entra, authority, http_to, serve
 ):
     def fault(url=bc.url, secret=entra.secret, **settings):

@@ -3,10 +3,11 @@
 import gzip
 import zlib
 from contextlib import suppress
+from functools import partial
 
 import pytest
 
-from bcdesk.bc import http, reply_limits
+from bcdesk.bc import reply_limits
 from bcdesk.bc.reply_limits import ReplyLimits
 from bcdesk.model.errors import BcdeskError
 from tests.bc.conftest import Handler
@@ -15,10 +16,9 @@ LIMIT = 3_000_000
 PACKERS = {"identity": bytes, "gzip": gzip.compress, "deflate": zlib.compress}
 
 
-@pytest.fixture(autouse=True)
-def low_limits(monkeypatch):
-    monkeypatch.setattr(http, "DATA_REPLIES", ReplyLimits(LIMIT, 600))
-    monkeypatch.setattr(reply_limits, "_IN_MEMORY_BYTES", LIMIT // 2)
+@pytest.fixture
+def http_to(http_to):
+    return partial(http_to, reply_limits=ReplyLimits(LIMIT, 600, in_memory=LIMIT // 2))
 
 
 def reply(body, encoding="identity", status=200):
@@ -74,10 +74,10 @@ def test_an_endless_reply_is_refused(serve, http_to, start):
     assert "larger than the limit" in refusal(http_to(server.url))
 
 
-def test_a_reply_that_is_still_arriving_after_its_time_is_refused(serve, http_to, monkeypatch):
-    monkeypatch.setattr(http, "DATA_REPLIES", ReplyLimits(LIMIT, 0))
+def test_a_reply_that_is_still_arriving_after_its_time_is_refused(serve, http_to):
+    server = serve(lambda request: (200, "{}"))
 
-    assert "did not end within" in refusal(http_to(serve(lambda request: (200, "{}")).url))
+    assert "did not end within" in refusal(http_to(server.url, reply_limits=ReplyLimits(LIMIT, 0)))
 
 
 def test_the_sign_in_has_a_lower_limit(serve, http_to, authority):

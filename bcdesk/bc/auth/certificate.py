@@ -26,22 +26,22 @@ class Certificate:
     def read(cls, path: Path, password: str) -> "Certificate":
         data = read_bytes(path, "certificate file", Remedy.CHECK_CERTIFICATE)
         try:
-            key, listed = _contents(data, password.encode() or None)
+            key, certificates = _parse_file(data, password.encode() or None)
         except (ValueError, TypeError, UnsupportedAlgorithm):
             how = "the password given" if password else "no password"
             what = f"{path} does not open as a certificate and its private key with {how}."
             raise InputError("sign_in.certificate_file", what, Remedy.EXPORT_CERTIFICATE) from None
-        own = [each for each in listed if key and each.public_key() == key.public_key()]
-        if not (own and isinstance(key, RSAPrivateKey)):
+        matching = [item for item in certificates if key and item.public_key() == key.public_key()]
+        if not (matching and isinstance(key, RSAPrivateKey)):
             what = f"{path} does not hold both a certificate and its RSA private key."
             raise InputError("sign_in.certificate_file", what, Remedy.EXPORT_CERTIFICATE)
-        if own[0].not_valid_after_utc < datetime.now(UTC):
+        if matching[0].not_valid_after_utc < datetime.now(UTC):
             raise BcdeskError(
                 "sign_in.certificate_expired",
-                f"The certificate in {path} expired on {own[0].not_valid_after_utc:%Y-%m-%d}.",
+                f"The certificate in {path} expired on {matching[0].not_valid_after_utc:%Y-%m-%d}.",
                 Remedy.RENEW_CERTIFICATE,
             )
-        return cls(key, own[0])
+        return cls(key, matching[0])
 
     @property
     def expires(self) -> date:
@@ -49,14 +49,15 @@ class Certificate:
 
     @property
     def credential(self) -> dict[str, str]:
-        """As msal takes it."""
+        """The key and thumbprint in the form that msal takes."""
         key = self.key.private_bytes(
             serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
         )
         return {"private_key": key.decode(), "thumbprint": self.public.fingerprint(hashes.SHA1()).hex()}
 
 
-def _contents(data: bytes, password: bytes | None) -> tuple[PrivateKeyTypes | None, list[x509.Certificate]]:
+def _parse_file(data: bytes, password: bytes | None) -> tuple[PrivateKeyTypes | None, list[x509.Certificate]]:
+    # Dropping the NULs also makes a PEM file readable that was saved as UTF-16.
     text = data.replace(b"\0", b"")
     if b"-----BEGIN" in text:
         text = text[text.index(b"-----BEGIN") :]
@@ -67,8 +68,8 @@ def _contents(data: bytes, password: bytes | None) -> tuple[PrivateKeyTypes | No
     with suppress(ValueError):
         return None, [x509.load_der_x509_certificate(data)]
     try:
-        found, first, others = pkcs12.load_key_and_certificates(data, password)
+        private_key, first, others = pkcs12.load_key_and_certificates(data, password)
     except ValueError:
         # The password may be left over from an earlier file.
-        found, first, others = pkcs12.load_key_and_certificates(data, None)
-    return found, [*filter(None, [first]), *others]
+        private_key, first, others = pkcs12.load_key_and_certificates(data, None)
+    return private_key, [*filter(None, [first]), *others]

@@ -31,17 +31,18 @@ class SignInPrompt:
 
 
 def saved_user(saved: str) -> str:
+    """The user in a serialized token cache, or an empty text if it has none."""
     cache = msal.SerializableTokenCache()
     cache.deserialize(saved)
-    return _user(cache)
+    return _user_name(cache)
 
 
-def _user(cache: Any) -> str:
-    return next((str(each.get("username") or "a user") for each in cache.search("Account")), "")
+def _user_name(cache: Any) -> str:
+    return next((str(account.get("username") or "a user") for account in cache.search("Account")), "")
 
 
 class DelegatedSignIn(EntraSignIn):
-    refusal: Wording = (
+    advice_on_401: Wording = (
         "Entra signed the user in, but BC does not accept them. Give the user a BC licence and access to this "
         "environment, and the application the delegated permission Financials.ReadWrite.All."
     )
@@ -51,45 +52,43 @@ class DelegatedSignIn(EntraSignIn):
         super().__init__(source, key, client, explanations=explanations)
         self._path = cache_path(folder, source)
         self._cache = msal.SerializableTokenCache()
-        self._is_refused = False
+        self._must_refresh = False
 
     @property
     def user(self) -> str:
-        return _user(self._cache)
+        return _user_name(self._cache)
 
     def _forget_token(self) -> None:
-        self._is_refused = True
+        self._must_refresh = True
 
     def secrets(self) -> list[str]:
-        return [*super().secrets(), *(each["secret"] for each in self._cache.search("RefreshToken"))]
+        return [*super().secrets(), *(token["secret"] for token in self._cache.search("RefreshToken"))]
 
-    def sign_in_interactively(self, invite: Callable[[SignInPrompt], object], control: RunControl) -> None:
+    def sign_in_interactively(self, prompt: Callable[[SignInPrompt], object], control: RunControl) -> None:
         """Waits for the person, and saves their sign-in in place of any other."""
-        flow = self._with_code if self._source.auth == "device" else self._with_browser
-        self._granted(lambda: flow(self._public_application(), invite, control))
+        flow = self._device_code_flow if self._source.auth == "device" else self._browser_flow
+        self._request_token(lambda: flow(prompt, control))
         write_cache(self._path, self._secret, self._cache.serialize())
 
-    def _with_code(
-        self, application: Any, invite: Callable[[SignInPrompt], object], control: RunControl
-    ) -> dict[str, Any]:
+    def _device_code_flow(self, prompt: Callable[[SignInPrompt], object], control: RunControl) -> dict[str, Any]:
+        application = self._public_application()
         flow: dict[str, Any] = application.initiate_device_flow([SCOPE])
         if "user_code" not in flow:
             return flow
-        invite(SignInPrompt(flow["verification_uri"], flow["user_code"]))
+        prompt(SignInPrompt(flow["verification_uri"], flow["user_code"]))
         result: dict[str, Any] = application.acquire_token_by_device_flow(
             flow, exit_condition=lambda flow: control.cancelled or flow["expires_at"] < time.time()
         )
         control.check()
         return result
 
-    def _with_browser(
-        self, application: Any, invite: Callable[[SignInPrompt], object], control: RunControl
-    ) -> dict[str, Any]:
+    def _browser_flow(self, prompt: Callable[[SignInPrompt], object], control: RunControl) -> dict[str, Any]:
+        application = self._public_application()
         with AuthCodeReceiver(port=0) as receiver:
             flow = application.initiate_auth_code_flow(
                 [SCOPE], f"http://localhost:{receiver.get_port()}", prompt="select_account", response_mode="form_post"
             )
-            invite(SignInPrompt(flow["auth_uri"]))
+            prompt(SignInPrompt(flow["auth_uri"]))
             answer = control.in_background(
                 lambda: receiver.get_auth_response(timeout=_BROWSER_SECONDS, state=flow["state"])
             )
@@ -99,7 +98,7 @@ class DelegatedSignIn(EntraSignIn):
         return result
 
     def _public_application(self) -> Any:
-        return msal.PublicClientApplication(self._source.client_id, token_cache=self._cache, **self._where())
+        return msal.PublicClientApplication(self._source.client_id, token_cache=self._cache, **self._msal_options())
 
     def _acquire(self) -> dict[str, Any]:
         if not self.user:
@@ -110,11 +109,11 @@ class DelegatedSignIn(EntraSignIn):
         self._application = self._application or self._public_application()
         account = next(iter(self._application.get_accounts()), None)
         result: dict[str, Any] | None = self._application.acquire_token_silent_with_error(
-            [SCOPE], account, force_refresh=self._is_refused
+            [SCOPE], account, force_refresh=self._must_refresh
         )
         if result is None:
             raise BcdeskError("sign_in.expired", "The saved sign-in cannot be renewed.", Remedy.SIGN_IN)
-        self._is_refused = False
+        self._must_refresh = False
         if self._cache.has_state_changed and "access_token" in result:
             # Entra honours the earlier refresh token too, so a file that cannot be written stops nothing today.
             with suppress(BcdeskError):

@@ -112,7 +112,7 @@ DEVICE_CODE_ERRORS: Explanations = {
         ),
     ),
 }
-"""For auth = "device", which tenants often block although they allow the browser."""
+"""These apply to auth = "device", which tenants often block although they allow the browser."""
 
-UNNUMBERED = {"authorization_declined": _DECLINED, "access_denied": _DECLINED, "expired_token": _CODE_EXPIRED}
+OAUTH_ERRORS = {"authorization_declined": _DECLINED, "access_denied": _DECLINED, "expired_token": _CODE_EXPIRED}
 """OAuth's own errors, for an answer that has no AADSTS number."""

@@ -13,7 +13,7 @@ from typing import Any, Protocol
 import httpx
 
 from bcdesk.bc import failures
-from bcdesk.bc.auth.entra_errors import ENTRA_ERRORS, UNNUMBERED, Explanations
+from bcdesk.bc.auth.entra_errors import ENTRA_ERRORS, OAUTH_ERRORS, Explanations
 from bcdesk.files.paths import find_in_any_case
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.redaction import redact
@@ -28,9 +28,9 @@ _GUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 logging.getLogger("msal").setLevel(logging.CRITICAL)
 
 _S2S_CODES = ("secret", "secret_expired", "client", "tenant")
-"""Scripts know every other refusal of a secret by one code, whatever its message."""
+"""With auth = "s2s", every other refusal has the code sign_in.refused, on which users' scripts rely."""
 _RENEWAL_SECONDS = 300
-_PASSING_ERRORS = ("temporarily_unavailable", "server_error")
+_TRANSIENT_ERRORS = ("temporarily_unavailable", "server_error")
 
 
 def looks_like_id(secret: str) -> bool:
@@ -38,20 +38,20 @@ def looks_like_id(secret: str) -> bool:
 
 
 class SignIn(Protocol):
-    refusal: Wording
+    advice_on_401: Wording
     """What to do when BC answers 401."""
 
     def header(self) -> str: ...
 
-    def renew(self, refused: str) -> bool:
-        """Drops a header that BC refused. False if a new one would be the same."""
+    def renew(self, refused_header: str) -> bool:
+        """Drops a header that BC refused. Returns False if a new one would be the same."""
 
     def secrets(self) -> list[str]:
-        """Texts that must never be shown."""
+        """Returns the texts that must be hidden in every message."""
 
 
 class BasicSignIn:
-    refusal: Wording = Remedy.STORE_ACCESS_KEY
+    advice_on_401: Wording = Remedy.STORE_ACCESS_KEY
 
     def __init__(self, user: str, secret: str) -> None:
         self._secret = secret
@@ -60,7 +60,7 @@ class BasicSignIn:
     def header(self) -> str:
         return f"Basic {self._encoded}"
 
-    def renew(self, refused: str) -> bool:
+    def renew(self, refused_header: str) -> bool:
         return False
 
     def secrets(self) -> list[str]:
@@ -68,15 +68,15 @@ class BasicSignIn:
 
 
 class WindowsSignIn(BasicSignIn):
-    """`Negotiator` does the work, because it takes several requests."""
+    """This only supplies the advice and the secrets. `Negotiator` signs in, because that takes several requests."""
 
-    refusal: Wording = (
+    advice_on_401: Wording = (
         "Check the account and its password, and that it is a user in BC. If Kerberos is not set up for the server, "
         "switch on Use NTLM Authentication for the instance."
     )
 
 
-class _ForMsal:
+class _MsalHttpClient:
     def __init__(self, client: httpx.Client) -> None:
         self._client, self.get, self.close = client, client.get, client.close
 
@@ -89,7 +89,7 @@ class _ForMsal:
 class EntraSignIn:
     """Service-to-service sign-in. msal keeps the token in memory and replaces it shortly before it expires."""
 
-    refusal: Wording = (
+    advice_on_401: Wording = (
         "Entra issued a token, but BC does not accept it. On BC's page Microsoft Entra Applications, add the client id "
         "and enable it; in Entra, grant it API.ReadWrite.All with an administrator's consent."
     )
@@ -104,7 +104,7 @@ class EntraSignIn:
         scope: str = SCOPE,
         explanations: Explanations = ENTRA_ERRORS,
     ) -> None:
-        """`credential` is a certificate's, and `secret` is then its file's password."""
+        """To sign in with a certificate, pass its `credential`. `secret` is then the password of its file."""
         self._scope = scope
         self._explanations = explanations
         self._source = source
@@ -113,28 +113,28 @@ class EntraSignIn:
         self._client = client
         self._application: Any = None
         self._token = ""
-        self._shared: Tokens | None = None
+        self._shared_tokens: Tokens | None = None
         self._lock = threading.Lock()
 
     def share(self, tokens: Tokens) -> None:
-        """Entra throttles a client that asks for a new token every few seconds."""
-        self._shared = tokens
+        """Reuses tokens between clients, because Entra throttles one that asks for a new token every few seconds."""
+        self._shared_tokens = tokens
 
     def header(self) -> str:
         return f"Bearer {self.token()}"
 
     def token(self) -> str:
         with self._lock:
-            self._token, until = (self._shared or {}).get(self._secret, ("", 0))
-            if time.time() >= until:
-                granted = self._granted(self._acquire)
+            self._token, renew_at = (self._shared_tokens or {}).get(self._secret, ("", 0))
+            if time.time() >= renew_at:
+                granted = self._request_token(self._acquire)
                 self._token = str(granted["access_token"])
-                if self._shared is not None:
-                    until = time.time() + float(granted.get("expires_in") or 0) - _RENEWAL_SECONDS
-                    self._shared[self._secret] = self._token, until
+                if self._shared_tokens is not None:
+                    renew_at = time.time() + float(granted.get("expires_in") or 0) - _RENEWAL_SECONDS
+                    self._shared_tokens[self._secret] = self._token, renew_at
             return self._token
 
-    def _granted(self, acquire: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    def _request_token(self, acquire: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         from msal.exceptions import MsalServiceError
 
         try:
@@ -142,24 +142,26 @@ class EntraSignIn:
         except httpx.HTTPError as error:
             raise failures.from_transport(error, self._source.login_url, self.secrets()) from None
         except MsalServiceError as error:
-            raise self._busy(str(error)) from None
+            raise self._busy_error(str(error)) from None
         except json.JSONDecodeError:
-            raise self._refused("its answer is not JSON") from None
+            raise self._refusal_error("its answer is not JSON") from None
         except (ValueError, RuntimeError, KeyError, TypeError, AttributeError) as error:
             # msal reports an unknown tenant, and a page that is not Entra's, while it reads the tenant's settings.
-            raise self._refused(f"{error} {error.__cause__ or error.__context__ or ''}") from None
+            raise self._refusal_error(f"{error} {error.__cause__ or error.__context__ or ''}") from None
         if "access_token" not in result:
-            if result.get("error") in UNNUMBERED and "AADSTS" not in str(result.get("error_description")):
-                code, what, next_step = UNNUMBERED[result["error"]]
+            if result.get("error") in OAUTH_ERRORS and "AADSTS" not in str(result.get("error_description")):
+                code, what, next_step = OAUTH_ERRORS[result["error"]]
                 raise BcdeskError(f"sign_in.{code}", what, next_step)
-            error_for = self._busy if result.get("error") in _PASSING_ERRORS else self._refused
-            raise error_for(str(result.get("error_description") or result.get("error") or "no reason is given"))
+            description = str(result.get("error_description") or result.get("error") or "no reason is given")
+            if result.get("error") in _TRANSIENT_ERRORS:
+                raise self._busy_error(description)
+            raise self._refusal_error(description)
         return result
 
-    def renew(self, refused: str) -> bool:
+    def renew(self, refused_header: str) -> bool:
         with self._lock:
-            if refused == f"Bearer {self._token}":
-                (self._shared or {}).pop(self._secret, None)
+            if refused_header == f"Bearer {self._token}":
+                (self._shared_tokens or {}).pop(self._secret, None)
                 self._forget_token()
         return True
 
@@ -175,44 +177,44 @@ class EntraSignIn:
 
         if self._application is None:
             self._application = msal.ConfidentialClientApplication(
-                self._source.client_id, client_credential=self._credential, azure_region=False, **self._where()
+                self._source.client_id, client_credential=self._credential, azure_region=False, **self._msal_options()
             )
         result: dict[str, Any] = self._application.acquire_token_for_client([self._scope])
         return result
 
-    def _where(self) -> dict[str, Any]:
+    def _msal_options(self) -> dict[str, Any]:
         authority = f"{self._source.login_url}/{self._source.entra_tenant}"
-        return {"authority": authority, "instance_discovery": False, "http_client": _ForMsal(self._client)}
+        return {"authority": authority, "instance_discovery": False, "http_client": _MsalHttpClient(self._client)}
 
-    def _busy(self, description: str) -> BcdeskError:
-        said = failures.excerpt(redact(description, self.secrets()))
-        return BcdeskError(failures.ENTRA_BUSY, f"Entra is not answering: {said}", "Run again later.", retryable=True)
+    def _busy_error(self, description: str) -> BcdeskError:
+        text = failures.excerpt(redact(description, self.secrets()))
+        return BcdeskError(failures.ENTRA_BUSY, f"Entra is not answering: {text}", "Run again later.", retryable=True)
 
-    def _refused(self, description: str) -> BcdeskError:
-        found = re.search(r"AADSTS(\d+)", description)
-        if found and int(found[1]) in self._explanations:
-            code, what, next_step = self._explanations[int(found[1])]
+    def _refusal_error(self, description: str) -> BcdeskError:
+        match = re.search(r"AADSTS(\d+)", description)
+        if match and int(match[1]) in self._explanations:
+            code, what, next_step = self._explanations[int(match[1])]
             if code == "secret" and looks_like_id(self._secret):
                 what += " What is stored looks like the secret's ID."
             if self._source.auth == "s2s" and code not in _S2S_CODES:
                 code = "refused"
             what = what.format(tenant=self._source.entra_tenant, client=self._source.client_id)
             return BcdeskError(f"sign_in.{code}", what, next_step)
-        said = failures.excerpt(redact(description, self.secrets()))
-        if found:
+        text = failures.excerpt(redact(description, self.secrets()))
+        if match:
             return BcdeskError(
-                "sign_in.refused", f"Entra refused to sign in: {said}", "Show this to the tenant's administrator."
+                "sign_in.refused", f"Entra refused to sign in: {text}", "Show this to the tenant's administrator."
             )
         return BcdeskError(
             "sign_in.unavailable",
-            f"{self._source.login_url} gave no token for the tenant {self._source.entra_tenant}: {said}",
+            f"{self._source.login_url} gave no token for the tenant {self._source.entra_tenant}: {text}",
             "Check the tenant, and that no proxy or firewall stands in the way.",
             retryable=True,
         )
 
 
 def certificate_credential(source: SourceSettings, password: str, folder: Path) -> object | None:
-    """None for an application that signs in with a secret."""
+    """Returns None for an application that signs in with a secret."""
     if source.auth != "certificate":
         return None
     from bcdesk.bc.auth.certificate import Certificate

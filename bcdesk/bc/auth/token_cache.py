@@ -26,12 +26,12 @@ class _Encrypted(msgspec.Struct):
 
 
 def cache_path(folder: Path, source: SourceSettings) -> Path:
-    """Under logs, since the tasks' account must write it too."""
+    """The file lies under logs, since the account of the scheduled tasks must write it too."""
     return Project.logs_of(folder) / f"sign-in-{Secret.of_source(source).service[-16:]}.cache"
 
 
 def read_cache(path: Path, key: str) -> str:
-    """Empty if there is none that this key opens."""
+    """Returns an empty text if there is no cache that this key opens."""
     if stored := read_versioned(path, _Encrypted, "secret.version"):
         with suppress(ValueError, InvalidTag):
             return _cipher(key, stored.salt).decrypt(stored.salt[:12], stored.data, None).decode()

@@ -10,7 +10,7 @@ import msgspec
 from bcdesk.bc import failures
 from bcdesk.bc.connector import codec, protocol
 from bcdesk.bc.connector.codec import without_lone_surrogates
-from bcdesk.bc.connector.key_ranges import KeyCuts
+from bcdesk.bc.connector.key_ranges import KeySplits
 from bcdesk.bc.connector.protocol import Operation
 from bcdesk.bc.decoding import decode_json
 from bcdesk.bc.http import BcHttp
@@ -28,19 +28,21 @@ R = TypeVar("R", bound=protocol.Reply)
 _COUNTS_PER_REQUEST = 500
 
 
-class Calls:
+class ConnectorCalls:
+    """Sends requests to the connector, and checks its version and the restore markers in every reply."""
+
     def __init__(self, http: BcHttp, page_rows: int = 5000) -> None:
         self.http = http
         self.page_rows = page_rows
-        self._key_cuts: dict[tuple[str, int], KeyCuts] = {}
+        self._key_splits: dict[tuple[str, int], KeySplits] = {}
 
-    def key_cuts(self, company: Company, table: Table) -> KeyCuts:
-        return self._key_cuts.setdefault((company.id, table.id), KeyCuts())
+    def key_splits(self, company: Company, table: Table) -> KeySplits:
+        return self._key_splits.setdefault((company.id, table.id), KeySplits())
 
     def call(self, operation: Operation, company_id: str, request: Mapping[str, Any]) -> dict[str, Any]:
         """Sends any request and returns the reply as it came."""
         reply, cursor = self._post(operation, company_id, request, dict[str, Any])
-        _require_current(str(reply.get("connector", "")))
+        _require_current_connector(str(reply.get("connector", "")))
         return reply | {"cursor": cursor} if cursor else reply
 
     def ask(
@@ -53,13 +55,13 @@ class Calls:
         *,
         retry_timeouts: bool = True,
     ) -> R:
-        """Members that are None are left out."""
+        """Sends a request without its values that are None, and returns the reply as `reply_type`."""
         request = {name: value for name, value in request.items() if value is not None}
         checked = trail.markers if trail else ()
         if trail:
             request = {**request, "owner": trail.owner, "markers": checked}
         reply, cursor = self._post(operation, company.id, request, reply_type, retry_timeouts)
-        _require_current(reply.connector)
+        _require_current_connector(reply.connector)
         if cursor and isinstance(reply, protocol.RowsReply):
             reply.cursor = cursor
         if trail:
@@ -71,12 +73,12 @@ class Calls:
     def count_all(
         self, company: Company, selections: Sequence[Mapping[str, Any]], trail: RestoreMarkers | None = None
     ) -> tuple[list[int | BcdeskError], Watermark]:
-        """A count per selection, and the moment before the first of them was taken."""
+        """Returns a count per selection, and the watermark from before the first of them was taken."""
         counts: list[int | BcdeskError] = []
         moments = []
         while len(counts) < len(selections):
-            some, moment = self.count_some(company, selections[len(counts) :], trail)
-            counts += some
+            batch, moment = self.count_some(company, selections[len(counts) :], trail)
+            counts += batch
             moments.append(moment)
         return counts, moments[0]
 
@@ -88,7 +90,7 @@ class Calls:
         *,
         retry_timeouts: bool = True,
     ) -> tuple[list[int | BcdeskError], Watermark]:
-        """One request, which counts the first selections: as many as fit, and as BC has time for."""
+        """Makes one request, which counts the first selections: as many as fit, and as BC has time for."""
         selections = selections[:_COUNTS_PER_REQUEST]
         request = {"selections": selections}
         reply = self.ask(Operation.COUNTS, company, request, protocol.CountsReply, trail, retry_timeouts=retry_timeouts)
@@ -108,8 +110,8 @@ class Calls:
         retry_timeouts: bool = True,
     ) -> tuple[T, str | None]:
         """The reply, and its cursor if that had to be kept apart while lone surrogates were replaced."""
-        members = {"protocol": protocol.VERSION, **request}
-        body = _send(self.http, f"{protocol.SERVICE}_{operation}", company_id, members, retry_timeouts)
+        versioned = {"protocol": protocol.VERSION, **request}
+        body = _send(self.http, f"{protocol.SERVICE}_{operation}", company_id, versioned, retry_timeouts)
         try:
             return decode_json(decode_json(body, protocol.Envelope).value, reply_type), None
         except BcdeskError:
@@ -117,21 +119,21 @@ class Calls:
             if replaced is None:
                 raise
         text, cursor = replaced
-        place = f"table {request['table']}" if "table" in request else "Business Central"
+        subject = f"table {request['table']}" if "table" in request else "Business Central"
         self.http.control.warn(
-            f"A text in {place} holds half of a character, as when an emoji is cut off. "
+            f"A text in {subject} holds half of a character, as when an emoji is cut off. "
             "That half is copied as U+FFFD. To be rid of it, correct the text in BC."
         )
         return decode_json(text, reply_type), cursor
 
 
-def _require_current(version: str) -> None:
-    """An older connector passes over members that it does not know, so it would send rows outside the filter."""
-    found = re.match(r"([0-9]{1,10})\.([0-9]{1,10})", version)
-    if found and (int(found[1]), int(found[2])) >= protocol.SHIPPED_CONNECTOR:
+def _require_current_connector(version: str) -> None:
+    """An older connector ignores keys that it does not know, so it would send rows outside the filter."""
+    match = re.match(r"([0-9]{1,10})\.([0-9]{1,10})", version)
+    if match and (int(match[1]), int(match[2])) >= protocol.SHIPPED_CONNECTOR:
         return
     major, minor = protocol.SHIPPED_CONNECTOR
-    installed = f"version {found[0]}" if found else "an earlier one"
+    installed = f"version {match[0]}" if match else "an earlier one"
     raise BcdeskError(
         protocol.CONNECTOR_OLD,
         f"This bcdesk needs the connector {major}.{minor} or later, and Business Central has {installed}.",
@@ -145,7 +147,7 @@ def post_action(http: BcHttp, action: str, company_id: str, request: object, ret
 
 
 def _send(http: BcHttp, action: str, company_id: str, request: object, retry_timeouts: bool) -> bytes:
-    # Not msgspec, which refuses the lone surrogate that a cursor may hold. It is escaped only in the outer text, so
+    # msgspec would refuse the lone surrogate that a cursor may hold. json escapes it only in the outer text, so
     # that AL gets the very characters that it wrote.
     text = json.dumps(msgspec.to_builtins(request), ensure_ascii=False, separators=(",", ":"))
     body = json.dumps({protocol.PARAMETER: text}).encode()
@@ -154,28 +156,30 @@ def _send(http: BcHttp, action: str, company_id: str, request: object, retry_tim
     )
 
 
-def selection_members(table: int | str, filters: Sequence[FieldFilter], ranges: Sequence[FieldRange]) -> dict[str, Any]:
-    members: dict[str, Any] = {"table": table}
+def selection_json(table: int | str, filters: Sequence[FieldFilter], ranges: Sequence[FieldRange]) -> dict[str, Any]:
+    selection: dict[str, Any] = {"table": table}
     if filters:
-        members["filters"] = filters
+        selection["filters"] = filters
     if ranges:
-        members["ranges"] = [_range_members(each) for each in ranges]
-    return members
+        selection["ranges"] = [_range_json(item) for item in ranges]
+    return selection
 
 
-def _range_members(rows: FieldRange) -> dict[str, Any]:
-    write = str if rows.field.type == FieldType.BIG_INTEGER else int
-    return {"field": rows.field.no, "from": write(rows.low), "to": write(rows.high)}
+def _range_json(values: FieldRange) -> dict[str, Any]:
+    json_type = str if values.field.type == FieldType.BIG_INTEGER else int
+    return {"field": values.field.no, "from": json_type(values.low), "to": json_type(values.high)}
 
 
 def watermark_of(reply: protocol.Reply) -> Watermark:
     try:
-        return Watermark(int(reply.bound), codec.moment(reply.now))
+        return Watermark(int(reply.bound), codec.stored_date_time(reply.now))
     except ValueError:
         raise failures.unreadable(f"its bound is {reply.bound} and its time {reply.now}") from None
 
 
-def plain_pages(calls: Calls, company: Company, request: Mapping[str, Any]) -> Iterator[list[list[Any]]]:
+def raw_pages(calls: ConnectorCalls, company: Company, request: Mapping[str, Any]) -> Iterator[list[list[Any]]]:
+    """Yields rows in the protocol's own form. Nothing that is stored rests on them, so they need no restore marker."""
+
     def count() -> int:
         counts, _ = calls.count_all(company, [{"table": request["table"]}])
         return unwrap(counts[0])
@@ -183,7 +187,7 @@ def plain_pages(calls: Calls, company: Company, request: Mapping[str, Any]) -> I
     limit = PageLimit(f"table {request['table']}", count)
     cursor = None
     while True:
-        reply = calls.ask(protocol.Operation.ROWS, company, {**request, "cursor": cursor}, protocol.RowsReply)
+        reply = calls.ask(Operation.ROWS, company, {**request, "cursor": cursor}, protocol.RowsReply)
         rows = decode_json(bytes(reply.rows), list[list[Any]])
         yield rows
         if not reply.more or reply.cursor in (None, "", cursor):

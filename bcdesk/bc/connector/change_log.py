@@ -6,19 +6,21 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from bcdesk.bc.connector import codec, protocol
-from bcdesk.bc.connector.calls import Calls, plain_pages
+from bcdesk.bc.connector.calls import ConnectorCalls, raw_pages
 from bcdesk.bc.connector.protocol import Operation
 from bcdesk.bc.decoding import decode_json
 from bcdesk.model.errors import BcdeskError, Cancelled, unwrap
 from bcdesk.model.layout import Row
 from bcdesk.model.tables import ROW_VERSION, Company, FieldType, Table
 
+# These are the numbers of the Change Log's tables.
 SETUP, TABLE_SETUP, FIELD_SETUP, ENTRIES = 402, 403, 404, 405
 INSERTION, MODIFICATION, DELETION = range(3)
 CHANGE_KINDS = ("insertions", "modifications", "deletions")
 _SOME_FIELDS, _ALL_FIELDS = 1, 2
+# These are numbers of fields in the table Change Log Entry.
 _TIME, _TABLE, _TYPE, _SYSTEM_ID = 2, 5, 9, 26
-_KEY_VALUES = (15, 18, 21)
+_KEY_FIELDS = (15, 18, 21)
 _TRACED_FIELDS = (1, _TIME, 4, _TYPE, 7, 10, 11)
 _TRACED_ENTRIES = 100
 NO_ID = "00000000-0000-0000-0000-000000000000"
@@ -28,7 +30,8 @@ def _range(field: int, low: Any, high: Any = None) -> dict[str, Any]:
     return {"field": field, "from": low, "to": low if high is None else high}
 
 
-def logged_deletions(calls: Calls, company: Company, table: int, version: int, time: str) -> list[str]:
+def logged_deletions(calls: ConnectorCalls, company: Company, table: int, version: int, time: str) -> list[str]:
+    """The SystemIds logged as deleted since that row version. They are only hints, so an error gives none."""
     # The time only lets BC use its index on table and date. The day allows for a transaction that was open for long.
     since = datetime.fromisoformat(time) - timedelta(days=1)
     ranges = [
@@ -52,43 +55,45 @@ class ChangeLogSetup:
     """A company's Change Log set-up."""
 
     activated: bool
-    extents: dict[int, tuple[int, ...]]
+    levels: dict[int, tuple[int, ...]]
     """For each table, by kind of change: 0 nothing, 1 some fields, 2 all fields."""
     fields: dict[tuple[int, int], set[int]]
     """The ticked fields, by table and kind of change."""
 
     def logs(self, table: int, kind: int, field: int | None = None) -> bool:
         """Whether such changes leave entries at all, or for that field."""
-        extent, ticked = self.extents.get(table, (0, 0, 0))[kind], self.fields.get((table, kind), set())
-        some = extent == _SOME_FIELDS and (bool(ticked) if field is None else field in ticked)
-        return self.activated and (extent == _ALL_FIELDS or some)
+        level, ticked = self.levels.get(table, (0, 0, 0))[kind], self.fields.get((table, kind), set())
+        is_ticked = level == _SOME_FIELDS and (bool(ticked) if field is None else field in ticked)
+        return self.activated and (level == _ALL_FIELDS or is_ticked)
 
     def logs_all_fields(self, table: int, kind: int) -> bool:
-        return self.activated and self.extents.get(table, (0, 0, 0))[kind] == _ALL_FIELDS
+        return self.activated and self.levels.get(table, (0, 0, 0))[kind] == _ALL_FIELDS
 
 
-def read_setup(calls: Calls, company: Company) -> ChangeLogSetup:
-    activated = any(on for (on,) in _rows(calls, company, SETUP, [2]))
-    extents = {table: tuple(rest) for table, *rest in _rows(calls, company, TABLE_SETUP, [1, 3, 4, 5])}
+def read_setup(calls: ConnectorCalls, company: Company) -> ChangeLogSetup:
+    activated = any(on for (on,) in _read_rows(calls, company, SETUP, [2]))
+    levels = {table: tuple(rest) for table, *rest in _read_rows(calls, company, TABLE_SETUP, [1, 3, 4, 5])}
     fields: dict[tuple[int, int], set[int]] = {}
-    for table, field, *ticks in _rows(calls, company, FIELD_SETUP, [1, 2, 4, 5, 6]):
-        for kind in (kind for kind, ticked in enumerate(ticks) if ticked):
-            fields.setdefault((table, kind), set()).add(field)
-    return ChangeLogSetup(activated, extents, fields)
+    for table, field, *ticks in _read_rows(calls, company, FIELD_SETUP, [1, 2, 4, 5, 6]):
+        for kind, is_ticked in enumerate(ticks):
+            if is_ticked:
+                fields.setdefault((table, kind), set()).add(field)
+    return ChangeLogSetup(activated, levels, fields)
 
 
-def _rows(calls: Calls, company: Company, table: int, fields: list[int]) -> Iterator[list[Any]]:
-    for rows in plain_pages(calls, company, {"table": table, "fields": fields}):
+def _read_rows(calls: ConnectorCalls, company: Company, table: int, fields: list[int]) -> Iterator[list[Any]]:
+    for rows in raw_pages(calls, company, {"table": table, "fields": fields}):
         yield from rows
 
 
-def log_size(calls: Calls, company: Company, tables: Sequence[int]) -> tuple[int, list[int], str | None]:
+def log_size(calls: ConnectorCalls, company: Company, tables: Sequence[int]) -> tuple[int, list[int], str | None]:
     """The number of entries in all and for each table, and the time of the oldest."""
     selections: list[dict[str, Any]] = [{"table": ENTRIES}]
     selections += [{"table": ENTRIES, "ranges": [_range(_TABLE, no)]} for no in tables]
     total, *by_table = map(unwrap, calls.count_all(company, selections)[0])
-    first = _page(calls, company, {"fields": [_TIME], "maxRows": 1})
-    return total, by_table, codec.moment(first[0][0]) if first and first[0][0] else None
+    first = _read_entries(calls, company, {"fields": [_TIME], "maxRows": 1})
+    oldest = first[0][0] if first else None
+    return total, by_table, codec.stored_date_time(oldest) if oldest else None
 
 
 @dataclass(frozen=True)
@@ -102,22 +107,25 @@ class LogEntry:
     new: str
 
 
-def record_history(calls: Calls, company: Company, table: Table, key: Row, system_ids: Iterable[str]) -> list[LogEntry]:
+def record_history(
+    calls: ConnectorCalls, company: Company, table: Table, key: Row, system_ids: Iterable[str]
+) -> list[LogEntry]:
     """A record's newest entries: by SystemId, which follows renames, and by key, which finds its predecessors."""
     searches = [[_range(_SYSTEM_ID, system_id)] for system_id in system_ids]
-    plain = (FieldType.CODE, FieldType.TEXT, FieldType.INTEGER, FieldType.BIG_INTEGER, FieldType.OPTION)
-    if len(key) <= len(_KEY_VALUES) and all(table.by_number[no].type in plain for no in table.key):
-        searches.append([_range(column, str(part)[:50]) for column, part in zip(_KEY_VALUES, key, strict=False)])
+    searchable = (FieldType.CODE, FieldType.TEXT, FieldType.INTEGER, FieldType.BIG_INTEGER, FieldType.OPTION)
+    if len(key) <= len(_KEY_FIELDS) and all(table.by_number[no].type in searchable for no in table.key):
+        searches.append([_range(column, str(part)[:50]) for column, part in zip(_KEY_FIELDS, key, strict=False)])
     entries = {}
     for ranges in searches:
         request = {"ranges": [_range(_TABLE, table.id), *ranges], "order": "keyDescending", "maxRows": _TRACED_ENTRIES}
-        for number, at, user, kind, no, old, new in _page(calls, company, request | {"fields": _TRACED_FIELDS}):
+        for number, at, user, kind, no, old, new in _read_entries(calls, company, request | {"fields": _TRACED_FIELDS}):
             name = table.by_number[no].name if no in table.by_number else f"Field {no}"
             change = CHANGE_KINDS[kind].removesuffix("s")
-            entries[number] = LogEntry(int(number), codec.moment(at) if at else "", user, change, name, old, new)
+            time = codec.stored_date_time(at) if at else ""
+            entries[number] = LogEntry(int(number), time, user, change, name, old, new)
     return sorted(entries.values(), key=lambda entry: -entry.number)[:_TRACED_ENTRIES]
 
 
-def _page(calls: Calls, company: Company, request: dict[str, Any]) -> list[list[Any]]:
+def _read_entries(calls: ConnectorCalls, company: Company, request: dict[str, Any]) -> list[list[Any]]:
     reply = calls.ask(Operation.ROWS, company, {"table": ENTRIES} | request, protocol.RowsReply)
     return decode_json(bytes(reply.rows), list[list[Any]])

@@ -5,10 +5,10 @@ from typing import Any
 
 from bcdesk.bc import failures
 from bcdesk.bc.connector import protocol
-from bcdesk.bc.connector.calls import Calls, selection_members
+from bcdesk.bc.connector.calls import ConnectorCalls, selection_json
 from bcdesk.bc.connector.protocol import Operation
 from bcdesk.bc.connector.reader import ConnectorReader
-from bcdesk.bc.decoding import decode_json
+from bcdesk.bc.decoding import ODataList, decode_json
 from bcdesk.bc.http import BcHttp
 from bcdesk.filters.sending import field_filters
 from bcdesk.model.errors import BcdeskError, unwrap
@@ -19,7 +19,7 @@ from bcdesk.model.tables import SYSTEM_FIELDS, Company, Field, FieldType, Table,
 _TABLES_PER_REQUEST = 100
 
 
-class Connector(Calls):
+class Connector(ConnectorCalls):
     def __init__(self, http: BcHttp, page_rows: int = 5000) -> None:
         super().__init__(http, page_rows)
         self._last_described: dict[int, Table] = {}
@@ -29,7 +29,7 @@ class Connector(Calls):
         return self.http.address.environment
 
     def companies(self) -> list[Company]:
-        listed = decode_json(self.http.request("GET", "ODataV4/Company"), protocol.CompanyList)
+        listed = decode_json(self.http.request("GET", "ODataV4/Company"), ODataList[protocol.CompanyItem])
         return [Company(item.id.lower(), item.name, item.display_name or item.name) for item in listed.value]
 
     def info(self, company: Company) -> protocol.InfoReply:
@@ -53,9 +53,9 @@ class Connector(Calls):
             if [item.id for item in items] != batch:
                 raise failures.unreadable("it describes other tables than those asked for")
             described |= {
-                item.id: failures.from_connector(item.error) if item.error else _table(item) for item in items
+                item.id: failures.from_connector(item.error) if item.error else _table_from(item) for item in items
             }
-        self._last_described |= {number: each for number, each in described.items() if isinstance(each, Table)}
+        self._last_described |= {number: table for number, table in described.items() if isinstance(table, Table)}
         return described
 
     def table(self, company: Company, number: int) -> Table:
@@ -65,15 +65,15 @@ class Connector(Calls):
         self, company: Company, selections: Sequence[Selection], trail: RestoreMarkers | None = None
     ) -> tuple[list[int | BcdeskError], Watermark]:
         """Each selection is counted at one time, never in key ranges."""
-        return self.count_all(company, [self._members(company, selection) for selection in selections], trail)
+        return self.count_all(company, [self._selection_json(company, selection) for selection in selections], trail)
 
-    def _members(self, company: Company, selection: Selection) -> dict[str, Any]:
+    def _selection_json(self, company: Company, selection: Selection) -> dict[str, Any]:
         filters = []
         if selection.view:
             number = int(selection.table)
             table = self._last_described.get(number) or self.table(company, number)
             filters = field_filters(selection.view, table)
-        return selection_members(selection.table, filters, selection.ranges)
+        return selection_json(selection.table, filters, selection.ranges)
 
     def table_reader(
         self, company: Company, layout: Layout, view: str = "", trail: RestoreMarkers | None = None
@@ -81,14 +81,14 @@ class Connector(Calls):
         return ConnectorReader(self, company, layout, view, trail)
 
     def require_markers(self, company: Company, markers: Sequence[str]) -> None:
-        """Raises `Restored` if one is gone. It leaves no new one."""
+        """Raises `BcRestored` if a marker is gone. The request leaves no new marker."""
         self.ask(Operation.INFO, company, {"markers": markers}, protocol.InfoReply)
 
     def prune(self, company: Company, owner: str, keep: Sequence[str]) -> int:
         return self.ask(Operation.PRUNE, company, {"owner": owner, "keep": keep}, protocol.PruneReply).pruned
 
 
-def _table(item: protocol.Description) -> Table:
+def _table_from(item: protocol.TableDescription) -> Table:
     fields = [
         Field(
             field.no,

@@ -4,6 +4,7 @@ import base64
 import json
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import date, datetime, time
 from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import partial
@@ -23,23 +24,24 @@ _DECIMAL = re.compile(r"-?0*([0-9]+?)(?:\.([0-9]*?)0*)?")
 _GUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _DATE = re.compile(r"C?[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _TIME = re.compile(r"(?:[01][0-9]|2[0-3]):[0-9]{2}:[0-9]{2}(?:\.[0-9]{1,3})?")
-_MOMENT = re.compile(rf"[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}T{_TIME.pattern}Z")
-_WHOLE = re.compile(r"-?[0-9]{1,19}")
+_DATE_TIME = re.compile(rf"[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}T{_TIME.pattern}Z")
+_INTEGER = re.compile(r"-?[0-9]{1,19}")
 
+# BC counts text in UTF-16 units, so cutting a text to length can leave half of an emoji: a lone surrogate.
 REPLACEMENT = "\ufffd"
 
-_LONE = re.compile("[\ud800-\udfff]")
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def _matched(pattern: re.Pattern[str], text: str) -> re.Match[str]:
-    found = pattern.fullmatch(text)
-    if not found:
+def _require_match(pattern: re.Pattern[str], text: str) -> re.Match[str]:
+    match = pattern.fullmatch(text)
+    if not match:
         raise ValueError
-    return found
+    return match
 
 
 def stored_decimal(text: str) -> str:
-    digits, fraction = _matched(_DECIMAL, text).groups("")
+    digits, fraction = _require_match(_DECIMAL, text).groups("")
     if len(digits) > values.DECIMAL_WHOLE_DIGITS or len(fraction) > values.DECIMAL_PLACES:
         raise ValueError
     digits = f"{digits}.{fraction}" if fraction else digits
@@ -48,60 +50,65 @@ def stored_decimal(text: str) -> str:
 
 def calculated_decimal(text: str) -> str:
     """An average can have more places than a stored decimal. It is rounded as BC would round it to store it."""
-    exact = Decimal(_matched(_DECIMAL, text)[0])
+    exact = Decimal(_require_match(_DECIMAL, text)[0])
     rounded = exact.quantize(Decimal(1).scaleb(-values.DECIMAL_PLACES), ROUND_HALF_UP, Context(prec=99))
     return stored_decimal(format(rounded, "f"))
 
 
-def whole(text: str) -> int:
-    number = int(_matched(_WHOLE, text)[0])
+def stored_integer(text: str) -> int:
+    number = int(_require_match(_INTEGER, text)[0])
     if not -(2**63) <= number < 2**63:
         raise ValueError
     return number
 
 
 def _date(text: str) -> str:
-    return date.fromisoformat(_matched(_DATE, text)[0].removeprefix("C")).isoformat()
+    return date.fromisoformat(_require_match(_DATE, text)[0].removeprefix("C")).isoformat()
+
+
+def _key_date(text: str) -> str:
+    """A closing date and its ordinary date are different keys in BC, so they must differ in the copy too."""
+    return _date(text) + values.CLOSING_TIME if text.startswith("C") else _date(text)
 
 
 def _time(text: str) -> str:
-    return values.time_text(time.fromisoformat(_matched(_TIME, text)[0]))
+    return values.time_text(time.fromisoformat(_require_match(_TIME, text)[0]))
 
 
-def moment(text: str) -> str:
-    return values.moment_text(datetime.fromisoformat(_matched(_MOMENT, text)[0][:-1]))
+def stored_date_time(text: str) -> str:
+    return values.moment_text(datetime.fromisoformat(_require_match(_DATE_TIME, text)[0][:-1]))
 
 
-def guid(text: str) -> str:
-    return _matched(_GUID, text)[0]
+def stored_guid(text: str) -> str:
+    return _require_match(_GUID, text)[0]
 
 
-def _or(blank: str | None, convert: Convert) -> Convert:
+def _with_blank(blank: str | None, convert: Convert) -> Convert:
     return lambda text: blank if text is None else convert(text)
 
 
 _CONVERTERS: dict[str, Convert] = {
-    FieldType.BIG_INTEGER: whole,
-    FieldType.DURATION: whole,
+    FieldType.BIG_INTEGER: stored_integer,
+    FieldType.DURATION: stored_integer,
     FieldType.DECIMAL: stored_decimal,
-    FieldType.DATE: _or(None, _date),
-    FieldType.TIME: _or(None, _time),
-    FieldType.DATE_TIME: _or(None, moment),
-    FieldType.GUID: guid,
-    FieldType.MEDIA: guid,
-    FieldType.MEDIA_SET: guid,
-    FieldType.BLOB: _or(None, lambda text: base64.b64decode(text, validate=True) or None),
+    FieldType.DATE: _with_blank(None, _date),
+    FieldType.TIME: _with_blank(None, _time),
+    FieldType.DATE_TIME: _with_blank(None, stored_date_time),
+    FieldType.GUID: stored_guid,
+    FieldType.MEDIA: stored_guid,
+    FieldType.MEDIA_SET: stored_guid,
+    FieldType.BLOB: _with_blank(None, lambda text: base64.b64decode(text, validate=True) or None),
 }
 _KEY_CONVERTERS: dict[str, Convert] = _CONVERTERS | {
-    FieldType.DATE: _or(values.BLANK_KEY_DATE, lambda text: _date(text) + values.CLOSING_TIME * (text[0] == "C")),
-    FieldType.TIME: _or(values.BLANK_KEY_MOMENT, lambda text: values.KEY_TIME_DAY + _time(text)),
-    FieldType.DATE_TIME: _or(values.BLANK_KEY_MOMENT, moment),
+    FieldType.DATE: _with_blank(values.BLANK_KEY_DATE, _key_date),
+    FieldType.TIME: _with_blank(values.BLANK_KEY_MOMENT, lambda text: values.KEY_TIME_DAY + _time(text)),
+    FieldType.DATE_TIME: _with_blank(values.BLANK_KEY_MOMENT, stored_date_time),
 }
-_REWRITES: dict[str, columns.Rewrite] = {
-    FieldType.BIG_INTEGER: columns.wholes,
-    FieldType.DECIMAL: columns.decimals,
-    FieldType.DATE_TIME: columns.moments,
-    FieldType.GUID: columns.guids,
+_BULK_CONVERTERS: dict[str, columns.BulkConvert] = {
+    FieldType.BIG_INTEGER: columns.convert_integers,
+    FieldType.DECIMAL: columns.convert_decimals,
+    FieldType.DATE_TIME: columns.convert_date_times,
+    FieldType.GUID: columns.convert_guids,
 }
 _JSON_TYPES: dict[str, Any] = {
     FieldType.INTEGER: int,
@@ -115,21 +122,21 @@ _JSON_TYPES: dict[str, Any] = {
 
 
 def key_for_wire(table: Table, key: Row) -> list[Any]:
-    """The other direction, for a primary key."""
+    """Converts a stored primary key back to the protocol's form."""
 
-    def written(kind: str, value: Any) -> Any:
+    def wire_value(kind: str, value: Any) -> Any:
         if kind in (FieldType.DATE, FieldType.TIME, FieldType.DATE_TIME):
             if value in (values.BLANK_KEY_DATE, values.BLANK_KEY_MOMENT, None, ""):
                 return None
             day, _, clock = value.partition(" ")
             if kind == FieldType.DATE:
-                return "C" * bool(clock) + day
+                return f"C{day}" if clock else day
             return clock if kind == FieldType.TIME else f"{day}T{clock}Z"
         if kind == FieldType.BOOLEAN:
             return bool(value)
         return str(value) if kind in (FieldType.BIG_INTEGER, FieldType.DURATION) else value
 
-    return [written(table.by_number[no].type, value) for no, value in zip(table.key, key, strict=True)]
+    return [wire_value(table.by_number[no].type, value) for no, value in zip(table.key, key, strict=True)]
 
 
 class RowCodec:
@@ -148,22 +155,24 @@ class RowCodec:
             raise failures.unreadable(f"rows of {self._layout.table}: {error}") from None
         if not rows:
             return rows
-        cells: list[Sequence[Any]] = [*columns.taken_apart(rows)]
+        cells: list[Sequence[Any]] = [*columns.split_into_columns(rows)]
         closing = [False] * len(cells[0])
         for position, field in enumerate(self._fields):
             column = cells[position]
             if convert := self._converter(field):
-                cells[position] = columns.converted(
-                    column, partial(self._convert, field, convert), _REWRITES.get(field.type)
-                )
-            if field.type == FieldType.DATE and (marked := {text for text in set(column) if text and text[0] == "C"}):
-                closing = [earlier or text in marked for earlier, text in zip(closing, column, strict=True)]
+                convert_one = partial(self._convert, field, convert)
+                cells[position] = columns.convert_column(column, convert_one, _BULK_CONVERTERS.get(field.type))
+            if field.type == FieldType.DATE:
+                closing_dates = {text for text in set(column) if text and text[0] == "C"}
+                if closing_dates:
+                    closing = [earlier or text in closing_dates for earlier, text in zip(closing, column, strict=True)]
         return ColumnarRows([*cells, *[closing] * self._layout.has_closing])
 
     def _converter(self, field: Field) -> Convert | None:
         if field.is_flow_field and field.type == FieldType.DECIMAL:
             return calculated_decimal
-        return (_KEY_CONVERTERS if field.no in self._layout.table.key else _CONVERTERS).get(field.type)
+        converters = _KEY_CONVERTERS if field.no in self._layout.table.key else _CONVERTERS
+        return converters.get(field.type)
 
     def _convert(self, field: Field, convert: Convert, value: Any) -> Any:
         try:
@@ -176,20 +185,18 @@ class RowCodec:
 
 
 def has_lone_surrogate(text: str) -> bool:
-    return bool(_LONE.search(text))
+    return bool(_LONE_SURROGATE.search(text))
 
 
 def without_lone_surrogates(body: bytes) -> tuple[str, str | None] | None:
-    """A connector's reply with U+FFFD for each, and apart from that its cursor, which must go back as it came.
+    """Returns the reply with U+FFFD for each lone surrogate, and its cursor unchanged, as BC needs it back.
 
-    None means that the body has none, or is not a reply at all.
+    None means that the body has no lone surrogate, or is not a reply at all.
     """
-    try:
-        members = json.loads(json.loads(body)["value"])
-        cursor = members.pop("cursor", None)
-        text = json.dumps(members, ensure_ascii=False)
+    with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        reply = json.loads(json.loads(body)["value"])
+        cursor = reply.pop("cursor", None)
+        text = json.dumps(reply, ensure_ascii=False)
         if has_lone_surrogate(text + (cursor or "")):
-            return _LONE.sub(REPLACEMENT, text), cursor
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return None
+            return _LONE_SURROGATE.sub(REPLACEMENT, text), cursor
     return None

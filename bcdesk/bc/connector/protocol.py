@@ -33,10 +33,6 @@ class CompanyItem(msgspec.Struct):
     display_name: str | None = msgspec.field(name="Display_Name", default=None)
 
 
-class CompanyList(msgspec.Struct):
-    value: list[CompanyItem]
-
-
 class Reply(msgspec.Struct, kw_only=True, rename="camel"):
     bound: str
     now: str
@@ -77,7 +73,7 @@ class FieldItem(msgspec.Struct):
     members: list[tuple[int, str]] = []
 
 
-class Description(msgspec.Struct, rename="camel"):
+class TableDescription(msgspec.Struct, rename="camel"):
     id: int
     error: str | None = None
     name: str = ""
@@ -89,7 +85,7 @@ class Description(msgspec.Struct, rename="camel"):
 
 
 class FieldsReply(Reply):
-    tables: list[Description]
+    tables: list[TableDescription]
 
 
 class RowsReply(Reply):

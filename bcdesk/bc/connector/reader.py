@@ -8,10 +8,10 @@ from typing import Any
 
 from bcdesk.bc import failures
 from bcdesk.bc.connector import protocol
-from bcdesk.bc.connector.calls import Calls, R, plain_pages, selection_members, watermark_of
+from bcdesk.bc.connector.calls import ConnectorCalls, R, raw_pages, selection_json, watermark_of
 from bcdesk.bc.connector.change_log import logged_deletions
 from bcdesk.bc.connector.codec import REPLACEMENT, RowCodec, key_for_wire
-from bcdesk.bc.connector.key_ranges import ALL_KEYS, KeyRange, Position, limits_within
+from bcdesk.bc.connector.key_ranges import ALL_KEYS, KeyRange, ReadPosition, find_boundaries
 from bcdesk.bc.connector.protocol import Operation
 from bcdesk.filters.sending import FieldFilter, field_filters
 from bcdesk.model.errors import BcdeskError, unwrap
@@ -39,7 +39,7 @@ class ConnectorReader:
     """
 
     def __init__(
-        self, connector: Calls, company: Company, layout: Layout, view: str, trail: RestoreMarkers | None
+        self, connector: ConnectorCalls, company: Company, layout: Layout, view: str, trail: RestoreMarkers | None
     ) -> None:
         self.layout = layout
         self._connector = connector
@@ -49,7 +49,7 @@ class ConnectorReader:
         self._codec = RowCodec(layout)
         self._page_rows = connector.page_rows
         self._first_key = layout.table.by_number[layout.table.key[0]]
-        self._cuts = connector.key_cuts(company, layout.table)
+        self._cuts = connector.key_splits(company, layout.table)
         self._unfinished: dict[Hashable, PageLimit] = {}
         """The limit of each read that has another page, by the request that will ask for that page."""
 
@@ -88,17 +88,19 @@ class ConnectorReader:
     def _page(self, ranges: Sequence[FieldRange], order: Order, cursor: str | None, limit: int | None) -> Page:
         if order == "version":
             return self._page_by_version(ranges, limit)
-        page = self._page_by_key(ranges, order, Position.from_text(cursor), limit)
+        page = self._page_by_key(ranges, order, ReadPosition.from_text(cursor), limit)
         # Whoever sets a limit wants the first rows, and a key range may hold none.
         while limit and page.more and not page.rows:
-            page = self._page_by_key(ranges, order, Position.from_text(page.cursor), limit)
+            page = self._page_by_key(ranges, order, ReadPosition.from_text(page.cursor), limit)
         return page
 
-    def _page_by_key(self, ranges: Sequence[FieldRange], order: Order, position: Position, limit: int | None) -> Page:
+    def _page_by_key(
+        self, ranges: Sequence[FieldRange], order: Order, position: ReadPosition, limit: int | None
+    ) -> Page:
         """The answer to one request. A page ends with its key range, so that callers see each request as a page."""
         must_search = bool(self._view) or any(each.field.no != self._first_key.no for each in ranges)
         while True:
-            pieces = self._cuts.pieces(position.keys) if must_search else [position.keys]
+            pieces = self._cuts.subranges(position.keys) if must_search else [position.keys]
             keys = pieces[0] if order == "key" else pieces[-1]
             request = self._request(ranges, keys) | {"order": order, "cursor": position.cursor}
             reply = self._search(request, limit) if must_search else self._rows(request, limit)
@@ -113,19 +115,19 @@ class ConnectorReader:
             # The protocol has no empty page while a row remains.
             if _NO_ROWS.fullmatch(reply.rows):
                 raise endless_pages_error(f"a page of {self.layout.table} has no rows, but a cursor")
-            following = Position(position.keys, reply.cursor).as_text()
+            following = ReadPosition(position.keys, reply.cursor).as_text()
         elif len(pieces) > 1:
             left = KeyRange(keys.up_to, position.keys.up_to)
             if order == "keyDescending":
                 left = KeyRange(position.keys.above, keys.above)
             # The cursor stays: if the range was cut after it was given, it may lie beyond this piece.
-            following = Position(left, position.cursor).as_text()
+            following = ReadPosition(left, position.cursor).as_text()
         return Page(partial(self._codec.decode, reply.rows), following is not None, following, watermark_of(reply))
 
     def _page_by_version(self, ranges: Sequence[FieldRange], limit: int | None) -> Page:
         request = self._request(ranges) | {"order": "version"}
         try:
-            is_cut = len(self._cuts.pieces(ALL_KEYS)) > 1
+            is_cut = len(self._cuts.subranges(ALL_KEYS)) > 1
             reply = self._search(request, limit) if is_cut else self._rows(request, limit)
         except BcdeskError as error:
             if error.code != failures.TIMEOUT:
@@ -178,7 +180,7 @@ class ConnectorReader:
             elif (pattern := re.sub(f"[{REPLACEMENT}@*]+", "*", value)) != "*":
                 filters.append(FieldFilter(field=no, expression="%1", values=[pattern]))
         request = {"table": table.id, "ranges": ranges, "filters": filters, "fields": [*table.key, SYSTEM_ID]}
-        rows = (row for page in plain_pages(self._connector, self._company, request) for row in page)
+        rows = (row for page in raw_pages(self._connector, self._company, request) for row in page)
         return [row[-1] for row in rows if all(row[at] == key[at] for at in replaced)]
 
     def _lookup(self, by: Sequence[int], wanted: Sequence[Sequence[Any]]) -> list[Row]:
@@ -204,7 +206,7 @@ class ConnectorReader:
         waiting: list[tuple[int, KeyRange]] = []
         for at, ranges in enumerate(parts):
             has_keys = any(each.field.no == self._first_key.no for each in ranges)
-            waiting += [(at, keys) for keys in ([ALL_KEYS] if has_keys else self._cuts.pieces(ALL_KEYS))]
+            waiting += [(at, keys) for keys in ([ALL_KEYS] if has_keys else self._cuts.subranges(ALL_KEYS))]
         totals, moments, one_by_one = [0] * len(parts), [], False
         while waiting:
             selections = [self._selection(parts[at], keys) for at, keys in (waiting[:1] if one_by_one else waiting)]
@@ -220,7 +222,7 @@ class ConnectorReader:
                     one_by_one = True
                     continue
                 if self._cut(keys):
-                    waiting[:1] = [(at, piece) for piece in self._cuts.pieces(keys)]
+                    waiting[:1] = [(at, piece) for piece in self._cuts.subranges(keys)]
                     continue
                 counts, moment = ask(retry_timeouts=True)
             for (at, _), count in zip(waiting, counts, strict=False):
@@ -249,16 +251,16 @@ class ConnectorReader:
         def read(order: str, limit: int | None) -> Iterator[list[Any]]:
             request = {"table": table.id, "filters": keys.filters(field), "fields": [field.no]}
             request |= {"order": order, "maxRows": limit or self._connector.page_rows}
-            for rows in plain_pages(self._connector, self._company, request):
+            for rows in raw_pages(self._connector, self._company, request):
                 yield [value for (value,) in rows]
 
         self._connector.http.control.warn(
             f"Business Central took too long to search {table}, so it is read in key ranges where its key allows. "
             + self._version_key_advice()
         )
-        if len(self._cuts.pieces(keys)) == 1:
-            self._cuts.add(keys, limits_within(field, read))
-        if len(self._cuts.pieces(keys)) == 1:
+        if len(self._cuts.subranges(keys)) == 1:
+            self._cuts.add(keys, find_boundaries(field, read))
+        if len(self._cuts.subranges(keys)) == 1:
             return False
         # The pages were made smaller for a slowness that was not their fault.
         self._page_rows = self._connector.page_rows
@@ -276,7 +278,7 @@ class ConnectorReader:
         return field_filters(self._view, self.layout.table)
 
     def _selection(self, ranges: Sequence[FieldRange], keys: KeyRange) -> dict[str, Any]:
-        return selection_members(self.layout.table.id, [*self._filters, *keys.filters(self._first_key)], ranges)
+        return selection_json(self.layout.table.id, [*self._filters, *keys.filters(self._first_key)], ranges)
 
     def _request(self, ranges: Sequence[FieldRange] = (), keys: KeyRange = ALL_KEYS) -> dict[str, Any]:
         fields = [column.field.no for column in self.layout.columns]
@@ -302,4 +304,4 @@ class ConnectorReader:
 
     def _ask_for_less(self, size: int) -> None:
         self._page_rows = min(self._page_rows, max(_SMALLEST_PAGE, size // 4))
-        self._connector.http.control.info(failures.asking_for_less(size, self.layout.table, self._page_rows))
+        self._connector.http.control.info(failures.smaller_page_message(size, self.layout.table, self._page_rows))

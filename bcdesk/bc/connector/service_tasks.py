@@ -59,7 +59,7 @@ class PollRequest(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class OfferedRun(msgspec.Struct, frozen=True):
-    """All that BC can say of a task. Its texts are only ever compared."""
+    """All that BC can say about a task. Its texts are only compared with known names, and never executed."""
 
     run: str
     action: str
@@ -72,7 +72,7 @@ class _Reply(msgspec.Struct):
 
 
 def poll(http: BcHttp, company_id: str, request: PollRequest) -> list[OfferedRun]:
-    """Every run that the agent now holds."""
+    """Sends the agent's reports, and returns every run that the agent now holds."""
     try:
         return decode_json(post_action(http, ACTION, company_id, request), _Reply).runs
     except BcdeskError as error:

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 
-from bcdesk.bc.decoding import decode_json
+from bcdesk.bc.decoding import ODataList, decode_json
 from bcdesk.bc.http import BcHttp
 from bcdesk.bc.odata.feed import query_text, service_options
 from bcdesk.bc.odata.metadata import parse_metadata
@@ -16,8 +16,8 @@ from bcdesk.model.names import did_you_mean
 from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.model.tables import Table, TableSummary
 
-_PLUMBING = {"entitydefinitions", "subscriptions", "apicategoryroutes", "externaleventsubscriptions"}
-_PLUMBING |= {"externalbusinesseventdefinitions", "companies", "company"}
+_BUILT_IN_SETS = {"entitydefinitions", "subscriptions", "apicategoryroutes", "externaleventsubscriptions"}
+_BUILT_IN_SETS |= {"externalbusinesseventdefinitions", "companies", "company"}
 """Every service has these, so they are not listed. They can still be named."""
 
 
@@ -25,11 +25,7 @@ class _Route(msgspec.Struct):
     route: str
 
 
-class _Routes(msgspec.Struct):
-    value: list[_Route]
-
-
-class Endpoints:
+class EndpointCatalog:
     def __init__(self, http: BcHttp) -> None:
         self._http = http
         self._services: dict[str, dict[str, Table]] = {}
@@ -41,8 +37,8 @@ class Endpoints:
         except ValueError as error:
             raise InputError("endpoint.unknown", *InvalidValue.of(error).about(f'"{path}"')) from None
         tables = self._tables_of(endpoint.service)
-        alike = (table for name, table in tables.items() if name.casefold() == endpoint.name.casefold())
-        if table := tables.get(endpoint.name) or next(alike, None):
+        in_other_case = (table for name, table in tables.items() if name.casefold() == endpoint.name.casefold())
+        if table := tables.get(endpoint.name) or next(in_other_case, None):
             return table
         step = Remedy.PUBLISH_ENDPOINT if endpoint.is_published else Remedy.LIST_ENDPOINTS
         raise InputError(
@@ -55,7 +51,7 @@ class Endpoints:
         """A service that does not answer is left out with a warning, unless none answers."""
         services = list(dict.fromkeys([STANDARD_API, *self._routes(), PUBLISHED]))
         with ThreadPoolExecutor(3) as pool:
-            results = list(pool.map(self._attempt, services))
+            results = list(pool.map(self._tables_or_error, services))
         found = [result for result in results if not isinstance(result, BcdeskError)]
         for service, result in zip(services, results, strict=True):
             if isinstance(result, BcdeskError):
@@ -66,10 +62,10 @@ class Endpoints:
             TableSummary(table.id, name, table.endpoint, table.per_company, table.endpoint)
             for tables in found
             for name, table in sorted(tables.items(), key=lambda item: item[0].casefold())
-            if name.casefold() not in _PLUMBING
+            if name.casefold() not in _BUILT_IN_SETS
         ]
 
-    def _attempt(self, service: str) -> dict[str, Table] | BcdeskError:
+    def _tables_or_error(self, service: str) -> dict[str, Table] | BcdeskError:
         try:
             return self._tables_of(service)
         except BcdeskError as error:
@@ -77,8 +73,8 @@ class Endpoints:
 
     def _routes(self) -> list[str]:
         try:
-            routes = decode_json(self._http.get(f"{STANDARD_API}/apicategoryroutes").content, _Routes).value
-            return sorted({Endpoint.parse(f"api/{each.route.strip('/')}/any").service for each in routes})
+            routes = decode_json(self._http.get(f"{STANDARD_API}/apicategoryroutes").content, ODataList[_Route]).value
+            return sorted({Endpoint.parse(f"api/{item.route.strip('/')}/any").service for item in routes})
         except Cancelled:
             raise
         except (BcdeskError, ValueError):

@@ -93,7 +93,7 @@ class ODataFeed:
                 raise
             response = self._http.get(self.keys_only()._target({"$top": "1"}))
         text = response.content.removeprefix(b"\xef\xbb\xbf").strip()
-        return EndpointCount(int(text) if re.fullmatch(b"[0-9]{1,18}", text) else None, failures.time_of(response))
+        return EndpointCount(int(text) if re.fullmatch(b"[0-9]{1,18}", text) else None, failures.server_time(response))
 
     @property
     def _resource(self) -> str:
@@ -127,7 +127,7 @@ class ODataFeed:
                 if error.code != failures.TIMEOUT or size <= _SMALLEST_PAGE:
                     raise
                 self._page_rows = self._most_rows = max(_SMALLEST_PAGE, size // 4)
-                self._http.control.info(failures.asking_for_less(size, self.layout.table, self._page_rows))
+                self._http.control.info(failures.smaller_page_message(size, self.layout.table, self._page_rows))
             else:
                 return self._page_of(body)
 

@@ -62,7 +62,7 @@ class LinesFeed(ODataFeed):
         return [row for page in endpoint_pages(self) for row in page.rows if self.layout.key_of(row) in wanted]
 
     def count(self) -> EndpointCount:
-        return EndpointCount(None, failures.time_of(self._http.get(f"{self._resource}?$select=id&$top=1")))
+        return EndpointCount(None, failures.server_time(self._http.get(f"{self._resource}?$select=id&$top=1")))
 
     def count_paged_items(self) -> int | None:
         return self._count("").rows

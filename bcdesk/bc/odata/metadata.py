@@ -25,13 +25,13 @@ _TYPES = {
     **dict.fromkeys(("Edm.Decimal", "Edm.Double", "Edm.Single"), FieldType.DECIMAL),
 }
 _OPTION_BYTES = 4
-"""What a query states as the length of an option, whose text is then far longer."""
+"""A query states this as the length of an option, although the option's text is far longer."""
 _OPTION_LENGTH = 150
 _KEY_LENGTH = 250
 
 
 def parse_metadata(service: str, document: bytes) -> dict[str, Table]:
-    """Every entity set, by name."""
+    """Returns a table for every entity set, by its name."""
     if re.search(b"<!(DOCTYPE|ENTITY)", document.replace(b"\0", b"")):
         raise unreadable(f"the metadata of {service} has a document type")
     try:
@@ -41,39 +41,42 @@ def parse_metadata(service: str, document: bytes) -> dict[str, Table]:
     if not schemas:
         raise unreadable(f"the metadata of {service} has no schema")
     types = {
-        f"{prefix}.{each.get('Name')}": each
+        f"{prefix}.{node.get('Name')}": node
         for schema in schemas
         for prefix in filter(None, (schema.get("Namespace"), schema.get("Alias")))
-        for each in (*schema.findall("{*}EntityType"), *schema.findall("{*}EnumType"))
+        for node in (*schema.findall("{*}EntityType"), *schema.findall("{*}EnumType"))
     }
     sets = {
-        each.get("Name", ""): types[each.get("EntityType", "")]
+        node.get("Name", ""): types[node.get("EntityType", "")]
         for schema in schemas
-        for each in schema.findall("{*}EntityContainer/{*}EntitySet")
-        if each.get("EntityType") in types
+        for node in schema.findall("{*}EntityContainer/{*}EntitySet")
+        if node.get("EntityType") in types
     }
     company = sets.get("companies", sets.get("Company"))
-    in_company = sets if company is None else {each.get("Name") for each in company.findall("{*}NavigationProperty")}
-    return {name: _table(Endpoint(service, name), kind, types, name in in_company) for name, kind in sets.items()}
+    in_company = sets if company is None else {node.get("Name") for node in company.findall("{*}NavigationProperty")}
+    return {name: _table(Endpoint(service, name), entity, types, name in in_company) for name, entity in sets.items()}
 
 
-def _table(endpoint: Endpoint, kind: Element, types: Mapping[str, Element], per_company: bool) -> Table:
-    key = [each.get("Name", "") for each in kind.findall("{*}Key/{*}PropertyRef")]
-    fields = [_field(each, types, each.get("Name") in key, endpoint) for each in kind.findall("{*}Property")]
-    fields = _with_flow_filters(fields, key)
+def _table(endpoint: Endpoint, entity: Element, types: Mapping[str, Element], per_company: bool) -> Table:
+    key = [node.get("Name", "") for node in entity.findall("{*}Key/{*}PropertyRef")]
+    fields = [_field(node, types, node.get("Name") in key, endpoint) for node in entity.findall("{*}Property")]
+    fields = _mark_flow_filters(fields, key)
     guid = next((field for field in fields if [field.name] == key and field.type == FieldType.GUID), None)
+    if guid is None:
+        # Without a GUID as its key, a row is identified by a hash of its key.
+        fields.append(ENDPOINT_ID)
     return Table(
         endpoint.number,
         endpoint.name,
         tuple(map(property_number, key)),
-        (*fields, *[ENDPOINT_ID] * (guid is None), ENDPOINT_TAG),
+        (*fields, ENDPOINT_TAG),
         per_company=per_company,
         endpoint=str(endpoint),
         identity=(guid or ENDPOINT_ID).no,
     )
 
 
-def _with_flow_filters(fields: list[Field], key: list[str]) -> list[Field]:
+def _mark_flow_filters(fields: list[Field], key: list[str]) -> list[Field]:
     appended = {field.no for field in takewhile(lambda field: field.name.endswith("_Filter"), reversed(fields))}
     marked = []
     for field in fields:
@@ -87,20 +90,21 @@ def _with_flow_filters(fields: list[Field], key: list[str]) -> list[Field]:
 
 def _field(element: Element, types: Mapping[str, Element], in_key: bool, endpoint: Endpoint) -> Field:
     name, declared = element.get("Name", ""), element.get("Type", "")
-    labels = (each.get("String", "") for each in element if each.get("Term") == "NAV.LabelId")
+    labels = (node.get("String", "") for node in element if node.get("Term") == "NAV.LabelId")
     no, caption = property_number(name), next(labels, name)
     kind = "FlowFilter" if name.endswith("_FilterOnly") else "Normal"
     if declared in types and types[declared].tag.endswith("EnumType"):
         listed = types[declared].findall("{*}Member")
-        encoded = tuple(each.get("Name", "") for each in listed)
-        numbers = [_whole(each.get("Value"), place) for place, each in enumerate(listed)]
+        encoded = tuple(node.get("Name", "") for node in listed)
+        numbers = [_parse_integer(node.get("Value"), index) for index, node in enumerate(listed)]
         members = tuple(zip(numbers, map(member_name, encoded), strict=True))
         return Field(no, name, FieldType.ENUM, caption, kind=kind, members=members, encoded=encoded)
-    length = _whole(element.get("MaxLength"), _KEY_LENGTH * in_key) if declared == "Edm.String" else 0
+    default_length = _KEY_LENGTH if in_key else 0
+    length = _parse_integer(element.get("MaxLength"), default_length) if declared == "Edm.String" else 0
     if length == _OPTION_BYTES and endpoint.service != "api/v2.0":
         length = _OPTION_LENGTH
     return Field(no, name, _TYPES.get(declared, declared), caption, length, kind)
 
 
-def _whole(text: str | None, otherwise: int) -> int:
-    return int(text) if text and re.fullmatch("-?[0-9]{1,10}", text) else otherwise
+def _parse_integer(text: str | None, default: int) -> int:
+    return int(text) if text and re.fullmatch("-?[0-9]{1,10}", text) else default

@@ -120,7 +120,7 @@ def test_a_later_format_is_not_mistaken_for_no_sign_in(device, run):
 def test_waiting_for_the_person_can_be_cancelled(project_with, vault, entra, control, auth):
     project, entra.has_entered_code = project_with(auth=auth), False
     with pytest.raises(Cancelled):
-        sign_in(project, lambda invitation: control.cancel(), control)
+        sign_in(project, lambda prompt: control.cancel(), control)
     assert not list(project.logs.glob("*.cache"))
 
 
@@ -130,10 +130,10 @@ def test_waiting_for_the_person_can_be_cancelled(project_with, vault, entra, con
 def test_a_blocked_code_points_to_the_browser(device, entra, run, number, words):
     entra.token_fault = lambda request: "device_code" in entra.forms[-1] and entra.error(number, kind="invalid_grant")
 
-    said = " ".join(run("signin").output.split())
+    output = " ".join(run("signin").output.split())
 
-    assert words in said
-    assert 'auth = "browser"' in said
+    assert words in output
+    assert 'auth = "browser"' in output
 
 
 @pytest.mark.parametrize("number", [53003, 530035])
@@ -141,10 +141,10 @@ def test_a_blocked_browser_does_not_point_to_the_browser(project_with, vault, br
     project_with(auth="browser")
     browser.update(error="access_denied", error_description=f"AADSTS{number}: Access has been blocked.")
 
-    said = " ".join(run("signin").output.split())
+    output = " ".join(run("signin").output.split())
 
-    assert 'auth = "s2s"' in said
-    assert 'auth = "browser"' not in said
+    assert 'auth = "s2s"' in output
+    assert 'auth = "browser"' not in output
 
 
 def test_declining_in_the_browser_is_reported(project_with, vault, browser, run):

@@ -29,7 +29,8 @@ class Acceptor:
             context = context or spnego.server(protocol=self.scheme.lower(), channel_bindings=self.bindings)
             try:
                 challenge += " " + base64.b64encode(context.step(base64.b64decode(token)) or b"").decode()
-                self.sign_ins += [context.client_principal] * context.complete
+                if context.complete:
+                    self.sign_ins.append(context.client_principal)
             except SpnegoError as error:
                 self.failures.append(error)
                 context = None
@@ -84,7 +85,7 @@ def test_a_wrong_password_is_tried_once_however_many_ask(serve, acceptor, window
     acceptor.before_challenge = threading.Barrier(4, timeout=30).wait
     http = windows(serve(acceptor.answer).url, "wrong")
     with ThreadPoolExecutor(4) as pool:
-        errors = [each.exception() for each in [pool.submit(http.get, "a") for _ in range(8)]]
+        errors = [future.exception() for future in [pool.submit(http.get, "a") for _ in range(8)]]
     assert {error.code for error in errors} == {"sign_in.rejected"}
     assert len(acceptor.failures) == 1
 
