@@ -11,19 +11,57 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+import filelock
 import msgspec
 
 from bcdesk import __version__
 from bcdesk.agent.jobs import Job
 from bcdesk.agent.log import Echo, Log
-from bcdesk.agent.polling import Poller, agent_name
-from bcdesk.agent.presence import Presence
 from bcdesk.agent.reloading import ProjectFile
 from bcdesk.agent.schedules import Schedules
+from bcdesk.agent.service_tasks import Poller, agent_name
+from bcdesk.files.paths import reason
 from bcdesk.journal.agent import AgentFiles, AgentState
 from bcdesk.model.clock import local_now
-from bcdesk.model.errors import BcdeskError, Problem, as_bcdesk_error
+from bcdesk.model.errors import BcdeskError, Busy, Problem, as_bcdesk_error
 from bcdesk.project import Project
+
+
+class Presence:
+    def __init__(self, files: AgentFiles) -> None:
+        self._files = files
+        try:
+            self._lock = self._take()
+        except OSError as error:
+            what = f"The agent cannot write in {files.logs}: {reason(error)}."
+            raise BcdeskError("journal.unwritable", what, "Give this account the right to write that folder.") from None
+        with suppress(OSError):
+            files.stop.unlink()
+
+    def close(self) -> None:
+        self._lock.release()
+
+    def restore(self) -> bool:
+        """Takes the lock again if someone has cleared out the folder, and returns whether it has."""
+        with suppress(OSError):
+            if not self._files.lock.exists():
+                self._lock.release()
+                self._lock = self._take()
+                return True
+        return False
+
+    def _take(self) -> filelock.BaseFileLock:
+        self._files.logs.mkdir(exist_ok=True)
+        # Whoever asks whether an agent runs holds the lock for a moment.
+        lock = filelock.FileLock(self._files.lock, timeout=2, mode=0o666)
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            what = f"An agent is already running for {self._files.logs.parent}."
+            step = "See it with `bcdesk agent status`, or end it with `bcdesk agent stop`."
+            raise Busy("agent.running", what, step) from None
+        return lock
+
 
 TICK_SECONDS = 0.25
 STOP_SECONDS = 30.0

@@ -10,7 +10,8 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from bcdesk.agent import jobs, loop, scheduled_work
+from bcdesk.agent import jobs, loop
+from bcdesk.agent import schedules as scheduled_work
 from bcdesk.health.log_check import check_logs
 from bcdesk.health.status import check_status
 from bcdesk.journal import RunFiles, list_runs

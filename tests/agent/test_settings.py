@@ -2,7 +2,7 @@
 
 import pytest
 
-from bcdesk.agent.polling import agent_name
+from bcdesk.agent.service_tasks import agent_name
 from bcdesk.model.errors import InputError
 from bcdesk.project import FILE_NAME, Project
 

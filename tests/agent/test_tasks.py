@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pytest
 
-from bcdesk.agent import polling, task
+from bcdesk.agent import service_tasks
 from bcdesk.bc.connector.service_tasks import OfferedRun
 from bcdesk.model.errors import InputError
 from bcdesk.planning.connect import open_destination
@@ -119,10 +119,10 @@ def test_a_task_can_only_name_a_table_as_the_project_does(site, agent, table):
 def test_names_match_as_bc_spells_them_and_unknown_actions_are_refused(site):
     site.copy(site.table(18, "Maße"), site.table(17, ""))
 
-    assert task.request_for(site.project, OfferedRun("", "sync", "MAßE")).tables == ("Maße",)
-    assert task.request_for(site.project, OfferedRun("", "load", "17")).arguments() == ["load", "--table=17"]
+    assert service_tasks.request_for(site.project, OfferedRun("", "sync", "MAßE")).tables == ("Maße",)
+    assert service_tasks.request_for(site.project, OfferedRun("", "load", "17")).arguments() == ["load", "--table=17"]
     with pytest.raises(InputError, match="cannot do purge"):
-        task.request_for(site.project, OfferedRun("", "purge", "17"))
+        service_tasks.request_for(site.project, OfferedRun("", "purge", "17"))
 
 
 @on("sqlite")
@@ -184,7 +184,7 @@ def test_someone_in_bc_cancels_a_run(site, agent, gate):
 
 @on("sqlite")
 def test_a_task_fails_at_its_time_limit(site, agent, gate, monkeypatch):
-    monkeypatch.setattr(task, "SECONDS_IN_A_MINUTE", 0.01)
+    monkeypatch.setattr(service_tasks, "SECONDS_IN_A_MINUTE", 0.01)
     site.change("agent", task_limit="5m")
     queue(site.bc, "Customer")
     gate("Rows")
@@ -238,7 +238,7 @@ def test_one_refused_poll_neither_costs_a_lease_nor_raises_an_alarm(site, agent,
 
 @on("sqlite")
 def test_a_poll_that_hangs_is_given_up(site, agent, gate, monkeypatch):
-    monkeypatch.setattr(polling, "_SHORTEST_PATIENCE", 1)
+    monkeypatch.setattr(service_tasks, "_SHORTEST_PATIENCE", 1)
     site.change("agent", lease_seconds=3)
     held, running = gate("Poll"), agent()
 
