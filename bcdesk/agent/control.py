@@ -12,7 +12,7 @@ from bcdesk.model.errors import BcdeskError
 from bcdesk.project import Project
 from bcdesk.runs.launch import detached, own_command
 
-PATIENCE_SECONDS = 60.0
+_TIMEOUT_SECONDS = 60.0
 
 
 def agent_command(folder: Path, *options: str) -> list[str]:
@@ -21,22 +21,25 @@ def agent_command(folder: Path, *options: str) -> list[str]:
 
 
 def start_agent(folder: Path, control: RunControl) -> AgentState:
-    """As this account. It outlives its starter, but not a log-off or a restart."""
+    """Starts an agent as this account. It outlives this process, but not a log-off or a restart."""
     files = AgentFiles(Project.logs_of(folder))
-    earlier, quiet = files.read(), subprocess.DEVNULL
+    earlier, nowhere = files.read(), subprocess.DEVNULL
     try:
-        process = subprocess.Popen(agent_command(folder), stdin=quiet, stdout=quiet, stderr=quiet, **detached())
+        process = subprocess.Popen(agent_command(folder), stdin=nowhere, stdout=nowhere, stderr=nowhere, **detached())
     except OSError as error:
         raise BcdeskError("agent.not_started", f"The agent could not be started: {error}.") from None
     threading.Thread(target=process.wait, name="bcdesk-reap", daemon=True).start()
-    return await_start(files, earlier, control, lambda: process.returncode is not None)
+    return wait_for_start(files, earlier, control, lambda: process.returncode is not None)
 
 
-def await_start(
-    files: AgentFiles, earlier: AgentState, control: RunControl, has_ended: Callable[[], bool] = bool
+def wait_for_start(
+    files: AgentFiles, earlier: AgentState, control: RunControl, has_ended: Callable[[], bool] = lambda: False
 ) -> AgentState:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not ((state := files.read()).is_alive and state.started != earlier.started):
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
+    while True:
+        state = files.read()
+        if state.is_alive and state.started != earlier.started:
+            return state
         if has_ended() or time.monotonic() > deadline:
             raise BcdeskError(
                 "agent.not_started",
@@ -45,12 +48,11 @@ def await_start(
                 "To see why, run `bcdesk agent` as that account.",
             )
         control.sleep(0.1)
-    return state
 
 
 def stop_agent(folder: Path, control: RunControl) -> bool:
-    """Returns whether one was running. One that has died no longer counts as a problem."""
-    files, deadline = AgentFiles(Project.logs_of(folder)), time.monotonic() + PATIENCE_SECONDS
+    """Returns whether an agent was running. One that has died is marked as stopped, which ends the alert about it."""
+    files, deadline = AgentFiles(Project.logs_of(folder)), time.monotonic() + _TIMEOUT_SECONDS
     if was_running := files.is_running:
         files.request_stop()
     while files.is_running:

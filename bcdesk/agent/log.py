@@ -1,4 +1,4 @@
-"""The agent's own log, which the log check, the purge and the support bundle know like a script's."""
+"""The agent's own log. It has the form of a script's log, so the log check, purge and support bundle read it too."""
 
 import threading
 from collections.abc import Callable
@@ -12,14 +12,14 @@ from bcdesk.model.names import printable
 
 Echo = Callable[[Level, str], object]
 
-_STARTS = {"info": "", "warning": "Warning: ", "error": "Error: "}
+_PREFIXES = {"info": "", "warning": "Warning: ", "error": "Error: "}
 
 
-def stamped(level: Level, text: str) -> str:
-    return f"{local_now():%Y-%m-%d %H:%M:%S} {_STARTS[level]}{text}"
+def log_line(level: Level, text: str) -> str:
+    return f"{local_now():%Y-%m-%d %H:%M:%S} {_PREFIXES[level]}{text}"
 
 
-class Log:
+class AgentLog:
     def __init__(self, files: AgentFiles, echo: Echo | None = None) -> None:
         self._path, self._echo = files.log, echo
         self._lock = threading.Lock()
@@ -32,8 +32,9 @@ class Log:
                 if self._path.stat().st_size > LOG_BYTES:
                     self._path.replace(self._path.with_suffix(".old.log"))
             with suppress(OSError), self._path.open("a", encoding="utf-8") as file:
-                heading = f"==== {LOG_NAME}, {local_now():%Y-%m-%d %H:%M:%S}\n" * (not file.tell())
-                file.write(f"{heading}{stamped(level, text)}\n")
+                if file.tell() == 0:
+                    file.write(f"==== {LOG_NAME}, {local_now():%Y-%m-%d %H:%M:%S}\n")
+                file.write(f"{log_line(level, text)}\n")
             with suppress(OSError):
                 if self._echo:
                     self._echo(level, text)

@@ -19,7 +19,7 @@ class AgentOverview:
 
     state: AgentState
     service: str
-    """Its name, if one is installed."""
+    """The name of the agent's service, if one is installed."""
 
     @property
     def is_healthy(self) -> bool:
@@ -27,39 +27,35 @@ class AgentOverview:
 
     @property
     def summary(self) -> str:
-        state, said = self.state, [describe_agent(self.state)]
-        said += [f"Its service is {self.service}."] * bool(self.service)
-        said += [f"Business Central last heard from it at {local_time_text(state.polled)}."] * bool(
-            state.is_alive and state.polled
-        )
-        return " ".join(said)
+        sentences = [describe_agent(self.state)]
+        if self.service:
+            sentences.append(f"Its service is {self.service}.")
+        if self.state.is_alive and self.state.polled:
+            sentences.append(f"Business Central last heard from it at {local_time_text(self.state.polled)}.")
+        return " ".join(sentences)
 
     @property
     def problems(self) -> list[Problem]:
         state = self.state
-        of_runs = [state.poll_problem, *(each.problem for each in state.schedules if each.last_status != "done")]
-        found = (
-            [silent_agent_problem(state), state.problem, *of_runs]
-            if state.is_alive
-            else [state.problem] * (state.status == "died")
-        )
-        return list(dict.fromkeys(each for each in found if each and each.code != "busy"))
+        if state.is_alive:
+            of_runs = (schedule.problem for schedule in state.schedules if schedule.last_status != "done")
+            found = [silent_agent_problem(state), state.problem, state.poll_problem, *of_runs]
+        else:
+            found = [state.problem] if state.status == "died" else []
+        return list(dict.fromkeys(problem for problem in found if problem and problem.code != "busy"))
 
     @property
     def schedules(self) -> list[tuple[str, ...]]:
-        return [
-            (each.name, _next(each), local_time_text(each.last_at), STATUS_WORDS.get(each.last_status, ""))
-            for each in self.state.schedules
-            if self.state.is_alive
-        ]
+        return [_schedule_row(schedule) for schedule in self.state.schedules if self.state.is_alive]
 
     @property
     def tasks(self) -> list[tuple[str, ...]]:
-        return [(each.action.capitalize(), each.table, each.message) for each in self.state.tasks]
+        return [(task.action.capitalize(), task.table, task.message) for task in self.state.tasks]
 
 
-def _next(schedule: ScheduleState) -> str:
-    return "Running" if schedule.running else local_time_text(schedule.next_at)
+def _schedule_row(schedule: ScheduleState) -> tuple[str, ...]:
+    next_run = "Running" if schedule.running else local_time_text(schedule.next_at)
+    return schedule.name, next_run, local_time_text(schedule.last_at), STATUS_WORDS.get(schedule.last_status, "")
 
 
 def agent_overview(folder: Path) -> AgentOverview:

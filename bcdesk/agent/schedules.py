@@ -1,15 +1,15 @@
-"""Starting each schedule when it is due, and later if it could not run then."""
+"""Running each schedule when it is due, and later if it could not run then."""
 
+import math
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 
-from bcdesk.agent.jobs import Backoff, Job
-from bcdesk.agent.log import Log
+from bcdesk.agent.jobs import AgentContext, AgentJob, Backoff
 from bcdesk.diagnostics import purge, support
 from bcdesk.health import notifications
 from bcdesk.health.log_check import check_logs
@@ -20,213 +20,224 @@ from bcdesk.model.errors import Problem
 from bcdesk.project import Project, ScheduleSettings
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
+from bcdesk.runs.scheduled import TIME_LIMIT
 
-NOTED_EVERY_SECONDS = 300.0
-_NOTABLE_ROWS = 1000
+_ROWS_WORTH_REPORTING = 1000
+
+
+class ScheduleRunner:
+    def __init__(self, context: AgentContext, earlier: AgentState) -> None:
+        """What came due since the `earlier` agent last checked is run once, as is what that agent did not finish."""
+        self._context = context
+        self._schedules: dict[str, _ActiveSchedule] = {}
+        self._project: Project | None = None
+        self._checked_at = context.clock.now()
+        self._catch_up_from: datetime | None = self._checked_at
+        if stored := earlier.noted_until or earlier.seen:  # An earlier release stored only the second.
+            self._catch_up_from = datetime.fromtimestamp(stored).astimezone().replace(tzinfo=None)
+        self._unfinished = {state.id for state in earlier.schedules if state.running or state.owed}
+
+    @property
+    def jobs(self) -> list[AgentJob["_Result"]]:
+        return [active.job for active in self._schedules.values() if active.job]
+
+    @property
+    def checked_until(self) -> datetime:
+        """This stands still until the project has been read once, so that the next agent looks as far back."""
+        return self._catch_up_from or self._checked_at
+
+    def tick(self, project: Project | None) -> None:
+        """With no `project` nothing starts, but what comes due is marked as pending."""
+        now = self._context.clock.now()
+        if project and project is not self._project:
+            self._load_schedules(project, now)
+        enabled = {schedule.id for schedule in self._enabled_schedules}
+        for key, active in list(self._schedules.items()):
+            active.mark_if_due(self._checked_at, now)
+            if active.job and active.job.is_over:
+                active.record_result(active.job)
+            if key not in enabled and not active.job:
+                del self._schedules[key]
+            elif project and active.is_pending and not (active.job or active.backoff.seconds_left):
+                active.start(project)
+        # Each tick looks only at the time since the last one. A stored next start would make a clock that is put back
+        # a reason to wait.
+        self._checked_at = now
+
+    def stop(self) -> None:
+        """A run that is cut short stays pending, so the next agent makes up for it."""
+        for active in self._schedules.values():
+            if active.job and not active.job.is_over:
+                active.is_pending = True
+                active.job.stop.set()
+
+    def states(self) -> Iterator[ScheduleState]:
+        if not self._project:
+            yield from (ScheduleState(key, key, owed=True) for key in sorted(self._unfinished))
+        yield from (active.state() for active in self._schedules.values())
+
+    @property
+    def _enabled_schedules(self) -> list[ScheduleSettings]:
+        if not (self._project and self._project.settings.agent.run_schedules):
+            return []
+        return [schedule for schedule in self._project.settings.timetable if schedule.enabled]
+
+    def _load_schedules(self, project: Project, now: datetime) -> None:
+        self._project = project
+        for schedule in self._enabled_schedules:
+            if active := self._schedules.get(schedule.id):
+                # The change may have corrected what made it fail, so it is tried again at once.
+                active.schedule, active.retry_at = schedule, 0
+                active.backoff.clear()
+                continue
+            active = self._schedules[schedule.id] = _ActiveSchedule(self._context, schedule)
+            was_missed = self._catch_up_from and _due_start(schedule, self._catch_up_from, now)
+            # Within its hours, a repeating sync runs at once instead of leaving the tables behind for an interval.
+            is_repeating_sync = schedule.command == "sync" and schedule.every
+            is_in_hours = _due_start(schedule, now - timedelta(minutes=schedule.interval_minutes), now)
+            active.is_pending = bool(
+                schedule.id in self._unfinished or was_missed or (is_repeating_sync and is_in_hours)
+            )
+        self._catch_up_from, self._unfinished = None, set()
+
+
+def _due_start(schedule: ScheduleSettings, after: datetime, now: datetime) -> datetime | None:
+    """The schedule's first start after that time, if it has come."""
+    return next((start for start in schedule.next_runs(after, 1) if start <= now), None)
 
 
 @dataclass(frozen=True)
-class Ending:
+class _Result:
     status: str
-    """A run's."""
+    """As that of a run."""
     problems: tuple[Problem, ...] = ()
 
 
-class ScheduledWork:
-    def __init__(self, log: Log) -> None:
-        self._log = log
-        self._noted: tuple[object, float] = (None, 0)
-        self._spare: RunFiles | None = None
-        """The journal that goes when a later one says as much."""
+class _ActiveSchedule:
+    """One schedule's state in the agent's loop: whether it is due or running, and how its last run ended."""
 
-    def do(self, project: Project, schedule: ScheduleSettings, stop: threading.Event) -> Ending:
+    def __init__(self, context: AgentContext, schedule: ScheduleSettings) -> None:
+        self.schedule = schedule
+        self.is_pending = False
+        self.job: AgentJob[_Result] | None = None
+        self.backoff = Backoff(context)
+        self.retry_at = self._ended_at = 0.0
+        self._context, self._command = context, _ScheduledCommand(context)
+        self._result = _Result("")
+        self._last_start: datetime | None = None
+        self._pending_since = context.clock.monotonic()
+
+    def mark_if_due(self, after: datetime, now: datetime) -> None:
+        """As in Task Scheduler, a start is skipped while the last run goes on.
+
+        A daily schedule does not start a second time when the clock is put back.
+        """
+        start = _due_start(self.schedule, after, now)
+        if start and not self.job and (self.schedule.every or start != self._last_start):
+            self.is_pending, self._last_start, self._pending_since = True, start, self._context.clock.monotonic()
+
+    def start(self, project: Project) -> None:
+        """The job's time limit stands in for Task Scheduler's.
+
+        A load, sync or verify stops itself a little earlier (see runs/scheduled.py). So this limit only ends a
+        maintenance command, or a run that hangs in its alerts.
+        """
+        title, work = f'The schedule "{self.schedule.name}"', partial(self._command.run, project, self.schedule)
+        self.is_pending, self.job = False, AgentJob(self._context, title, work, self.schedule.limit_minutes * 60)
+
+    def record_result(self, job: AgentJob[_Result]) -> None:
+        self.job, self._ended_at, self.retry_at = None, time.time(), 0
+        status = "cancelled" if job.was_cancelled else "failed"
+        self._result = job.result or _Result(status, (job.problem,) if job.problem else ())
+        if job.timed_out and job.was_cancelled:
+            self._context.log("error", f"{job.title} reached its time limit.")
+        elif job.problem and not job.was_cancelled:
+            self._context.log("error", f"{self.schedule.name}: {job.problem}")
+        # If some tables were copied, or only [after] failed, BC and the database can both be reached. Backing off would
+        # then let one fault slow down all the sound tables.
+        problems = self._result.problems
+        if self._result.status != "failed" or all(problem.code.startswith("after.") for problem in problems):
+            self.backoff.clear()
+            return
+        is_retryable = any(problem.retryable for problem in problems)
+        self.backoff.record_failure(is_retryable)
+        self.retry_at = self._ended_at + self.backoff.seconds_left
+        is_recent = self._context.clock.monotonic() - self._pending_since < self._context.limits.retry_window
+        # A time limit is there to keep a run out of the hours that follow, so such a run waits for its next start.
+        if is_retryable and is_recent and all(problem.code != TIME_LIMIT for problem in problems):
+            self.is_pending = True
+
+    def state(self) -> ScheduleState:
+        schedule, next_at = self.schedule, self.retry_at
+        if not (self.is_pending and self.backoff.seconds_left):
+            next_at = max([next_at, *(start.timestamp() for start in schedule.next_runs(self._context.clock.now(), 1))])
+        last = (self._ended_at, self._result.status, next(iter(self._result.problems), None))
+        return ScheduleState(schedule.id, schedule.name, bool(self.job), self.is_pending, next_at, *last)
+
+
+class _ScheduledCommand:
+    """Does in a job's thread what a schedule's task would do, by calling the functions that the commands call."""
+
+    def __init__(self, context: AgentContext) -> None:
+        self._context = context
+        self._reported_outcome: object = None
+        self._reported_at = -math.inf
+        self._unreported: RunFiles | None = None
+        """The last run, if it was not worth reporting. Its journal is removed once the next run has ended."""
+
+    def run(self, project: Project, schedule: ScheduleSettings, stop: threading.Event) -> _Result:
         if schedule.command not in ("load", "sync", "verify"):
-            return self._chore(project, schedule, RunControl(stop=stop))
-        # A cycle leaves a busy table to the next without any wait.
+            return self._run_maintenance(project, schedule, RunControl(stop=stop))
+        # A sync that repeats within a minute leaves a busy table to its next run, without any wait.
         patience = 0 if schedule.cycle_seconds else None
-        request = RunRequest(schedule.command, schedule=schedule.id, patience=patience)
-        is_notable = True
+        request = RunRequest(schedule.command, schedule=schedule.id, patience=patience, clock=self._context.clock)
+        log, is_reported = self._context.log, True
 
         def should_report(state: RunState) -> bool:
-            nonlocal is_notable
-            is_notable = not schedule.cycle_seconds or self._is_notable(state)
-            if is_notable:
-                self._log("warning" if state.problems else "info", in_a_line(schedule.name, state))
-            return is_notable
+            nonlocal is_reported
+            is_reported = not schedule.cycle_seconds or self._is_worth_reporting(state)
+            if is_reported:
+                line = " ".join([f"{schedule.name}: {wording.summary(state)}", *map(str, state.problems[:1])])
+                log("warning" if state.problems else "info", line)
+            return is_reported
 
-        state = run(project, request, stop=stop, warn=self._log.warn, should_report=should_report)
-        if self._spare:
+        state = run(project, request, stop=stop, warn=log.warn, should_report=should_report)
+        if self._unreported:
             with suppress(OSError):
-                self._spare.journal.unlink()
-        self._spare = None if is_notable else RunFiles(project.logs, state.run)
-        return Ending(state.status, tuple(state.problems))
+                self._unreported.journal.unlink()
+        self._unreported = None if is_reported else RunFiles(project.logs, state.run)
+        return _Result(state.status, tuple(state.problems))
 
-    def _is_notable(self, state: RunState) -> bool:
-        """A cycle of seconds would otherwise leave thousands of journals, events and heartbeats a day."""
-        figures, now = state.row_counts, time.monotonic()
-        gist = (state.status, {problem.code for problem in state.problems}, set(state.warnings))
-        gist_of_tables = {unit: each.status for unit, each in state.tables.items()}
-        is_large = figures.inserted + figures.updated + figures.deleted >= _NOTABLE_ROWS
-        if not is_large and (gist, gist_of_tables) == self._noted[0] and now - self._noted[1] < NOTED_EVERY_SECONDS:
+    def _is_worth_reporting(self, state: RunState) -> bool:
+        """A sync that repeats within a minute would otherwise leave thousands of journals and heartbeats a day."""
+        counts, now = state.row_counts, self._context.clock.monotonic()
+        statuses = {key: table.status for key, table in state.tables.items()}
+        outcome = (state.status, {problem.code for problem in state.problems}, set(state.warnings), statuses)
+        is_repeat = outcome == self._reported_outcome and now - self._reported_at < self._context.limits.quiet_cycles
+        if is_repeat and counts.inserted + counts.updated + counts.deleted < _ROWS_WORTH_REPORTING:
             return False
-        self._noted = (gist, gist_of_tables), now
+        self._reported_outcome, self._reported_at = outcome, now
         return True
 
-    def _chore(self, project: Project, schedule: ScheduleSettings, control: RunControl) -> Ending:
+    def _run_maintenance(self, project: Project, schedule: ScheduleSettings, control: RunControl) -> _Result:
         problems: list[Problem] = []
         match schedule.command:
             case "status":
                 health = notifications.check_and_notify(project, control=control)
-                said = f"Needs attention: {', '.join(each.code for each in health.concerns)}."
-                said = "Healthy." if health.is_healthy else said
+                codes = ", ".join(concern.code for concern in health.concerns)
+                summary = "Healthy." if health.is_healthy else f"Needs attention: {codes}."
             case "logcheck":
-                said = f"{wording.counted(len(check_logs(project, notify=True)), 'new line')}."
+                summary = f"{wording.counted(len(check_logs(project, notify=True)), 'new line')}."
             case "purge":
-                done = purge.purge(project, control=control)
-                said, problems = f"Removed {wording.counted(len(done.purged), 'item')}.", done.problems
+                result = purge.purge(project, control=control)
+                summary, problems = f"Removed {wording.counted(len(result.purged), 'item')}.", result.problems
             case "push":
                 notifications.push_now(project)
-                said = "Pushed."
+                summary = "Pushed."
             case _:
                 support.write_support(project.folder, path := support.default_path(project.folder))
-                said = f"Wrote {path}."
-        self._log("info", f"{schedule.name}: {said}")
+                summary = f"Wrote {path}."
+        self._context.log("info", f"{schedule.name}: {summary}")
         for problem in problems:
-            self._log("error", f"{schedule.name}: {problem}")
-        return Ending("partial" if problems else "done", tuple(problems))
-
-
-def in_a_line(title: str, state: RunState) -> str:
-    return " ".join([f"{title}: {wording.summary(state)}", *map(str, state.problems[:1])])
-
-
-RETRY_SECONDS = 2 * 3600.0
-"""After that, a night's load is left to the next night."""
-
-
-@dataclass
-class _Slot:
-    schedule: ScheduleSettings
-    work: ScheduledWork
-    is_owed: bool
-    job: Job[Ending] | None = None
-    backoff: Backoff = field(default_factory=Backoff)
-    last: Ending = Ending("")  # noqa: RUF009 - frozen
-    last_at: float = 0
-    retry_at: float = 0
-    turn: datetime | None = None
-    owed_since: float = field(default_factory=time.monotonic)
-
-    def note_turn(self, after: datetime, now: datetime) -> None:
-        """As in Task Scheduler, a turn is skipped while the last run goes on. A day's only turn comes once."""
-        for turn in self.schedule.next_runs(after, 1):
-            if turn <= now and not self.job and (self.schedule.every or turn != self.turn):
-                self.is_owed, self.turn, self.owed_since = True, turn, time.monotonic()
-
-
-class Schedules:
-    def __init__(self, log: Log, wake: threading.Event, earlier: AgentState, now: datetime) -> None:
-        """What came due since the `earlier` agent last looked is run once, as is what that one did not finish."""
-        self._log, self._wake = log, wake
-        self._slots: dict[str, _Slot] = {}
-        self._project: Project | None = None
-        self._looked = now
-        noted = earlier.noted_until or earlier.seen  # A stored state may have only the second.
-        self._since: datetime | None = datetime.fromtimestamp(noted).astimezone().replace(tzinfo=None) if noted else now
-        self._unfinished = {each.id for each in earlier.schedules if each.running or each.owed}
-
-    @property
-    def jobs(self) -> list[Job[Ending]]:
-        return [slot.job for slot in self._slots.values() if slot.job]
-
-    @property
-    def noted_until(self) -> datetime:
-        """No turn can be noted before the schedules have been read once, so the next agent must look as far back."""
-        return self._since or self._looked
-
-    def tick(self, project: Project | None, now: datetime) -> None:
-        """With no `project` nothing starts, but what comes due is noted."""
-        if project and project is not self._project:
-            self._adopt(project, now)
-        wanted = {each.id for each in self._wanted}
-        for key, slot in list(self._slots.items()):
-            slot.note_turn(self._looked, now)
-            if slot.job and slot.job.is_over:
-                self._ended(slot, slot.job)
-            if key not in wanted and not slot.job:
-                del self._slots[key]
-            elif project and slot.is_owed and not (slot.job or slot.backoff.seconds_left):
-                title, work = f'The schedule "{slot.schedule.name}"', partial(slot.work.do, project, slot.schedule)
-                slot.is_owed, slot.job = False, Job(title, work, slot.schedule.limit_minutes * 60, self._wake)
-        # Looking from tick to tick, and not at a stored time, makes a clock that is put back no reason to wait.
-        self._looked = now
-
-    def stop(self) -> None:
-        for slot in self._slots.values():
-            if slot.job and not slot.job.is_over:
-                slot.is_owed = True
-                slot.job.stop.set()
-
-    def states(self, now: datetime) -> Iterator[ScheduleState]:
-        if not self._project:
-            yield from (ScheduleState(key, key, owed=True) for key in sorted(self._unfinished))
-        for key, slot in self._slots.items():
-            due = max([slot.retry_at, *(run.timestamp() for run in slot.schedule.next_runs(now, 1))])
-            yield ScheduleState(
-                *(key, slot.schedule.name, bool(slot.job), slot.is_owed),
-                slot.retry_at if slot.is_owed and slot.backoff.seconds_left else due,
-                *(slot.last_at, slot.last.status, next(iter(slot.last.problems), None)),
-            )
-
-    @property
-    def _wanted(self) -> list[ScheduleSettings]:
-        settings = self._project and self._project.settings
-        return (
-            [each for each in settings.timetable if each.enabled] if settings and settings.agent.run_schedules else []
-        )
-
-    def _adopt(self, project: Project, now: datetime) -> None:
-        self._project = project
-        for schedule in self._wanted:
-            if slot := self._slots.get(schedule.id):
-                slot.schedule, slot.retry_at = schedule, 0
-                slot.backoff.clear()
-                continue
-            is_owed = schedule.id in self._unfinished or bool(self._since and _is_due(schedule, self._since, now))
-            if schedule.command == "sync" and schedule.every:
-                is_owed |= _is_due(schedule, now - timedelta(minutes=schedule.interval_minutes), now)
-            self._slots[schedule.id] = _Slot(schedule, ScheduledWork(self._log), is_owed)
-        self._since, self._unfinished = None, set()
-
-    def _ended(self, slot: _Slot, job: Job[Ending]) -> None:
-        slot.job, slot.last_at, slot.retry_at = None, time.time(), 0
-        slot.last = job.result or Ending(
-            "cancelled" if job.was_cancelled else "failed", tuple(filter(None, [job.problem]))
-        )
-        if job.is_late and job.was_cancelled:
-            self._log("error", f"{job.title} reached its time limit.")
-        elif job.problem and not job.was_cancelled:
-            self._log("error", f"{slot.schedule.name}: {job.problem}")
-        # Where some tables were copied, both ends are there, and one table's fault must not slow the others.
-        if slot.last.status == "failed" and not _only_after(slot.last):
-            may_pass = any(problem.retryable for problem in slot.last.problems)
-            slot.backoff.fail(may_pass)
-            slot.retry_at = time.time() + slot.backoff.seconds_left
-            is_recent = time.monotonic() - slot.owed_since < RETRY_SECONDS
-            slot.is_owed |= may_pass and is_recent and not _ran_out_of_time(slot.last)
-        else:
-            slot.backoff.clear()
-
-
-def _is_due(schedule: ScheduleSettings, after: datetime, now: datetime) -> bool:
-    return any(run <= now for run in schedule.next_runs(after, 1))
-
-
-def _only_after(ending: Ending) -> bool:
-    """The tables were copied, and only what follows a run has failed."""
-    return all(problem.code.startswith("after.") for problem in ending.problems)
-
-
-def _ran_out_of_time(ending: Ending) -> bool:
-    """A time limit keeps a run out of the hours that follow, so it waits for its next turn."""
-    return any(problem.code == "run.time_limit" for problem in ending.problems)
+            self._context.log("error", f"{schedule.name}: {problem}")
+        return _Result("partial" if problems else "done", tuple(problems))

@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
-from bcdesk.agent.control import await_start, start_agent, stop_agent
-from bcdesk.agent.reloading import require_suitable
+from bcdesk.agent.control import start_agent, stop_agent, wait_for_start
+from bcdesk.agent.reloading import refuse_classic_style
 from bcdesk.agent.service_manager import SERVICE_PREFIX, AskSecret, Service, ServiceManager
 from bcdesk.journal.agent import AgentFiles, AgentState
 from bcdesk.model.control import RunControl
@@ -25,20 +25,18 @@ def service_manager() -> ServiceManager:
 
 def installed_name(folder: Path) -> str:
     """The service's name, or an empty text. It is found by its folder, since a project can be renamed."""
-    return next((name for name, each in service_manager().folders().items() if Path(each) == folder.resolve()), "")
+    return next((name for name, path in service_manager().folders().items() if Path(path) == folder.resolve()), "")
 
 
 def install(project: Project, ask: AskSecret, control: RunControl) -> Service:
-    """Also brings an installed one up to date. It returns once the agent runs."""
-    require_suitable(project)
+    """Installs the project's service or brings it up to date, and returns once the agent runs."""
+    refuse_classic_style(project)
     system = service_manager()
     system.require_rights()
-    if (
-        not (name := installed_name(project.folder))
-        and (name := SERVICE_PREFIX + slug(project.name)) in system.folders()
-    ):
+    name = SERVICE_PREFIX + slug(project.name)
+    if name in system.folders():  # Another project may have the same name.
         name = SERVICE_PREFIX + slug(f"{project.name} {project.folder.resolve()}", with_digest=True)
-    service = Service(name)
+    service = Service(installed_name(project.folder) or name)
     system.define(service, move_password_to_keyring(project, service.warnings.append), ask)
     stop_agent(project.folder, control)
     start(project, control)
@@ -47,7 +45,7 @@ def install(project: Project, ask: AskSecret, control: RunControl) -> Service:
 
 def start(project: Project, control: RunControl) -> AgentState:
     """Starts the project's service, or if it has none, an agent as this account. One that runs is left alone."""
-    require_suitable(project)
+    refuse_classic_style(project)
     files, name = AgentFiles(project.logs), installed_name(project.folder)
     earlier = files.read()
     if earlier.is_alive:
@@ -56,7 +54,7 @@ def start(project: Project, control: RunControl) -> AgentState:
         return start_agent(project.folder, control)
     service_manager().require_rights()
     service_manager().restart(name)
-    return await_start(files, earlier, control)
+    return wait_for_start(files, earlier, control)
 
 
 def remove(folder: Path, control: RunControl) -> str:

@@ -9,7 +9,7 @@ from bcdesk.project import Project
 
 SERVICE_PREFIX = "bcdesk-"
 AskSecret = Callable[[str], str]
-"""Gets a password or a secret from the person, given what it is."""
+"""Asks the person for the password or secret that the text describes."""
 
 
 @dataclass
@@ -26,7 +26,7 @@ class ServiceManager(Protocol):
     def require_rights(self) -> None: ...
 
     def define(self, service: Service, project: Project, ask: AskSecret) -> None:
-        """Makes or replaces it, and sets its account."""
+        """Creates or replaces the service, and sets `service.account` to the account that it runs as."""
 
     def restart(self, name: str) -> None: ...
 

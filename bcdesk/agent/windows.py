@@ -38,26 +38,22 @@ class WindowsServices:
         if account.is_service:
             what = f"{account.name} belongs to another service, so the agent cannot run as it."
             raise InputError("task.account", what, Remedy.CHOOSE_ACCOUNT)
-        service.account = (
-            _BUILT_IN.get(account.built_in_sid)
-            or ".\\" * ("\\" not in account.local_name and "@" not in account.local_name) + account.local_name
-        )
-        password = (
-            ask(f"Windows password of {account.local_name}")
-            if account.has_password
-            else ""
-            if account.built_in_sid
-            else None
-        )
-        if account.has_password and not password:
-            raise InputError("task.password", f"The password of {account.local_name} is empty.", Remedy.TYPE_PASSWORD)
+        name = account.local_name
+        # Windows wants a local account as .\name.
+        service.account = _BUILT_IN.get(account.built_in_sid) or (name if "\\" in name or "@" in name else f".\\{name}")
+        # Windows wants an empty password for its own accounts, and none at all for a managed one.
+        password = "" if account.built_in_sid else None
+        if account.has_password:
+            password = ask(f"Windows password of {name}")
+            if not password:
+                raise InputError("task.password", f"The password of {name} is empty.", Remedy.TYPE_PASSWORD)
         if not account.built_in_sid:
             windows_scm.allow_logon(service.account)
         if account.name:
             copy_secrets_to_machine_store(project)
-        self._grant(service, project, account)
-        about = f"Copies Business Central into SQL for the bcdesk project in {project.folder}."
-        windows_scm.define(service.name, about, command, service.account, password)
+        self._grant_folder_rights(service, project, account)
+        description = f"Copies Business Central into SQL for the bcdesk project in {project.folder}."
+        windows_scm.define(service.name, description, command, service.account, password)
 
     def restart(self, name: str) -> None:
         windows_scm.stop(name)
@@ -67,7 +63,7 @@ class WindowsServices:
         windows_scm.stop(name)
         windows_scm.delete(name)
 
-    def _grant(self, service: Service, project: Project, account: TaskAccount) -> None:
+    def _grant_folder_rights(self, service: Service, project: Project, account: TaskAccount) -> None:
         try:
             tasks = Scheduler(project).grant(account.built_in_sid or account.local_name)
         except BcdeskError as error:

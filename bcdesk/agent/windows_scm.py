@@ -1,4 +1,4 @@
-"""Windows' service control manager, from both sides. Windows only, and it needs none of bcdesk's libraries."""
+"""Managing a Windows service, and being one. This imports little, since Windows expects a service to answer soon."""
 
 import os
 import threading
@@ -15,7 +15,7 @@ from bcdesk.model.errors import BcdeskError
 
 _STOP_SECONDS = 60
 _RESTART_MILLISECONDS = 10_000
-_REFUSALS = {
+_ERRORS = {
     5: ("task.denied", "Access was denied.", "Start bcdesk with Run as administrator."),
     1053: ("agent.not_started", "The service did not answer.", "Its account must be able to read bcdesk's folder."),
     1057: ("task.account", "Windows does not accept the account.", "Write it as DOMAIN\\name."),
@@ -32,17 +32,17 @@ _REFUSALS = {
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _translated_errors() -> Iterator[None]:
     try:
         yield
     except pywintypes.error as error:
         other = ("agent.service", f"Windows refused {error.funcname}: {error.strerror}", "Look in its System log.")
-        raise BcdeskError(*_REFUSALS.get(error.winerror, other)) from None
+        raise BcdeskError(*_ERRORS.get(error.winerror, other)) from None
 
 
 @contextmanager
 def _manager(access: int) -> Iterator[Any]:
-    with _explained(), closing(win32service.OpenSCManager(None, None, access)) as manager:
+    with _translated_errors(), closing(win32service.OpenSCManager(None, None, access)) as manager:
         yield manager
 
 
@@ -61,7 +61,7 @@ def require_rights() -> None:
 
 
 def commands(prefix: str) -> dict[str, str]:
-    """The command line of each service whose name starts so."""
+    """The command line of each service whose name has that prefix."""
     with _manager(win32service.SC_MANAGER_ENUMERATE_SERVICE) as manager:
         names = [name for name, _, _ in win32service.EnumServicesStatus(manager) if name.startswith(prefix)]
     found = {}
@@ -73,7 +73,7 @@ def commands(prefix: str) -> dict[str, str]:
 
 def allow_logon(account: str) -> None:
     """The Services window grants this right by itself, but the call that makes a service does not."""
-    with _explained():
+    with _translated_errors():
         sid = win32security.LookupAccountName(None, account.removeprefix(".\\"))[0]
         policy = win32security.LsaOpenPolicy(
             None, win32security.POLICY_CREATE_ACCOUNT | win32security.POLICY_LOOKUP_NAMES
@@ -84,7 +84,7 @@ def allow_logon(account: str) -> None:
             win32security.LsaClose(policy)
 
 
-def define(name: str, about: str, command: str, account: str, password: str | None) -> None:
+def define(name: str, description: str, command: str, account: str, password: str | None) -> None:
     kind = (win32service.SERVICE_WIN32_OWN_PROCESS, win32service.SERVICE_AUTO_START, win32service.SERVICE_ERROR_NORMAL)
     settings = (*kind, command, None, 0, None, account, password)
     if name not in commands(name):
@@ -98,7 +98,7 @@ def define(name: str, about: str, command: str, account: str, password: str | No
     }
     with _service(name) as service:
         win32service.ChangeServiceConfig(service, *settings, name)
-        win32service.ChangeServiceConfig2(service, win32service.SERVICE_CONFIG_DESCRIPTION, about)
+        win32service.ChangeServiceConfig2(service, win32service.SERVICE_CONFIG_DESCRIPTION, description)
         win32service.ChangeServiceConfig2(service, win32service.SERVICE_CONFIG_FAILURE_ACTIONS, restarts)
 
 
@@ -115,7 +115,7 @@ def stop(name: str) -> None:
                 raise BcdeskError(
                     "agent.not_stopped", f"The service {name} has not stopped.", "End it in Task Manager."
                 )
-            with suppress(pywintypes.error):  # It takes no order while it starts or stops.
+            with suppress(pywintypes.error):  # A service takes no order while it starts or stops.
                 win32service.ControlService(service, win32service.SERVICE_CONTROL_STOP)
             time.sleep(0.2)
 
@@ -126,26 +126,26 @@ def delete(name: str) -> None:
 
 
 def serve(name: str, work: Callable[[threading.Event], int]) -> None:
-    """Is the service until `work` returns its exit code. Its event is set when Windows wants it to end."""
+    """Runs as the service until `work` returns its exit code. The event is set when Windows wants it to end."""
     import servicemanager
     import win32serviceutil
 
-    wanted = threading.Event()
+    stop_requested = threading.Event()
 
     class Host(win32serviceutil.ServiceFramework):  # type: ignore[misc]
         _svc_name_ = name
 
         def SvcStop(self) -> None:
             self.ReportServiceStatus(win32service.SERVICE_STOP_PENDING, waitHint=_STOP_SECONDS * 1000)
-            wanted.set()
+            stop_requested.set()
 
         SvcShutdown = SvcStop
 
         def SvcDoRun(self) -> None:
-            if code := work(wanted):
+            if code := work(stop_requested):
                 os._exit(code)  # Windows only restarts a service that has not reported its end.
 
-    with _explained():
+    with _translated_errors():
         servicemanager.Initialize(name, None)
         servicemanager.PrepareToHostSingle(Host)
         servicemanager.StartServiceCtrlDispatcher()

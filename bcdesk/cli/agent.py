@@ -38,12 +38,12 @@ def agent(context: click.Context, service: str, folder: Path, as_json: bool) -> 
         serve(service, lambda stop: _as_service(folder, stop))
     else:
         with stopped_by_signals() as stop:
-            from bcdesk.agent.log import stamped
+            from bcdesk.agent.log import log_line
             from bcdesk.agent.loop import run_agent
 
             def echo(level: Any, text: str) -> None:
                 entry = {"at": time.time(), "level": level, "text": text}
-                click.echo(json.dumps(entry) if as_json else stamped(level, text))
+                click.echo(json.dumps(entry) if as_json else log_line(level, text))
 
             run_agent(folder, stop, echo)
 

@@ -11,35 +11,55 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from bcdesk.agent import jobs, loop, reloading
 from bcdesk.agent.control import agent_command, stop_agent
+from bcdesk.agent.jobs import AgentLimits
+from bcdesk.agent.loop import run_agent
 from bcdesk.health.status import check_status
 from bcdesk.journal import JournalFollower, list_runs
 from bcdesk.journal.agent import AgentFiles
-from bcdesk.model.clock import local_now
 from bcdesk.model.control import RunControl
 from bcdesk.project import ScheduleSettings
 from tests.bc.conftest import authority, entra, serve  # noqa: F401
 from tests.support.alerts import hooks  # noqa: F401
+from tests.support.clock import FakeClock
 from tests.support.windows import windows, wine  # noqa: F401
 
-PATIENCE = 90
+TIMEOUT = 90
+LIVE = {"name": "Live", "every": "1s"}
+NIGHT = {"name": "Night", "at": "02:00"}
 
 
 def until(condition):
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + TIMEOUT
     while not (found := condition()):
         assert time.monotonic() < deadline, "Still waiting"
         time.sleep(0.02)
     return found
 
 
-def schedules(site, *entries):
+def at(time_of_day):
+    """That time on a fixed day, so that neither midnight nor daylight-saving time can come between two calls."""
+    return datetime.fromisoformat(f"2030-01-11 {time_of_day}")
+
+
+def has_customer(site, number):
+    return "Customer" in site.database.tables() and site.sql('SELECT 1 FROM "Customer" WHERE "No" = ?', number)
+
+
+@pytest.fixture
+def live(site):
+    """A site that syncs its customers every second."""
+    site.copy(site.customers())
+    set_schedules(site, LIVE)
+    return site
+
+
+def set_schedules(site, *entries):
     site.change(schedules=tuple(ScheduleSettings(**entry) for entry in entries))
 
 
 def journals(site):
-    """Of the runs that have ended, oldest first."""
+    """The states of the runs that have ended, oldest first."""
     states = (JournalFollower(files).read_all() for files in reversed(list_runs(site.project.logs)))
     return [state for state in states if state.is_over]
 
@@ -60,7 +80,7 @@ def queue(bc, table, action="sync", code="TASK", **more):
 
 
 def kill(folder):
-    """By the id that the agent itself gives, since on Windows the process that was started is only a launcher."""
+    """Uses the id that the agent itself gives, since on Windows the process that was started is only a launcher."""
     files = AgentFiles(folder / "logs")
     os.kill(files.read().pid, getattr(signal, "SIGKILL", signal.SIGTERM))
     until(lambda: not files.is_running)
@@ -76,7 +96,7 @@ class Gate:
         def hook(name, request):
             if name == operation and not self._open.is_set() and next(passed, None) is None:
                 self.waiting.append(request)
-                self._open.wait(PATIENCE)
+                self._open.wait(TIMEOUT)
 
         bc.before_request = hook
 
@@ -89,35 +109,31 @@ def gate(bc):
     with ExitStack() as stack:
 
         def close(operation, after=0):
-            stack.callback((made := Gate(bc, operation, after)).open)
-            return made
+            stack.callback((closed := Gate(bc, operation, after)).open)
+            return closed
 
         yield close
 
 
-class Running:
-    def __init__(self, folder, threads, at):
-        self.files, self.said = AgentFiles(folder / "logs"), []
-        self._stop, self._ahead = threading.Event(), timedelta()
-        if at:
-            self.set_clock(at)
-        echo = lambda level, text: self.said.append(text)  # noqa: E731
-        self.ended = threads.submit(loop.run_agent, folder, self._stop, echo, lambda: local_now() + self._ahead)
+class AgentThread:
+    def __init__(self, folder, threads, clock, limits):
+        self.files, self.clock, self.log_lines = AgentFiles(folder / "logs"), clock, []
+        self._stop = threading.Event()
+        self.ended = threads.submit(
+            run_agent, folder, self._stop, lambda level, text: self.log_lines.append(text), clock, limits
+        )
 
     @property
     def state(self):
         return self.files.read()
 
-    def set_clock(self, moment):
-        self._ahead = moment - local_now()
-
-    def says(self, text):
-        return until(lambda: next((each for each in self.said if text in each), None))
+    def wait_for_log(self, text):
+        until(lambda: any(text in line for line in self.log_lines))
 
     def schedule(self, name):
         return until(lambda: next((each for each in self.state.schedules if each.name == name), None))
 
-    def cycles(self, name, number):
+    def wait_for_runs(self, name, number):
         """Waits until that many more runs of the schedule have ended."""
         for _ in range(number):
             last = self.schedule(name).last_at
@@ -125,22 +141,25 @@ class Running:
 
     def stop(self):
         self._stop.set()
-        return self.ended.exception(PATIENCE)
+        return self.ended.exception(TIMEOUT)
 
 
 @pytest.fixture
-def agent(site, monkeypatch):
-    """Starts one, whose pauses are short."""
-    monkeypatch.setattr(loop, "TICK_SECONDS", 0.05)
-    monkeypatch.setattr(reloading, "SETTLING_SECONDS", 0.1)
-    monkeypatch.setattr(jobs, "FIRST_PAUSE", 0.1)
+def agent(site):
+    """Starts one whose pauses are short. With `frozen`, no time passes for it until the test advances its clock."""
     with ThreadPoolExecutor(4) as threads, ExitStack() as stack:
 
-        def start(at=None):
-            before = time.time()
-            stack.callback((made := Running(site.project.folder, threads, at)).stop)
-            until(lambda: made.state.started >= before or made.ended.done())
-            return made
+        def start(time_of_start=None, frozen=False, **limits):
+            before, clock = time.time(), FakeClock()
+            if frozen:
+                clock.freeze()
+            if time_of_start:
+                clock.set_time(time_of_start)
+            limits = AgentLimits(**{"tick": 0.05, "reload_delay": 0.1, "first_backoff": 0.1} | limits)
+            started = AgentThread(site.project.folder, threads, clock, limits)
+            stack.callback(started.stop)
+            until(lambda: started.state.started >= before or started.ended.done())
+            return started
 
         yield start
 
@@ -150,9 +169,9 @@ def process():
     with ExitStack() as stack:
 
         def start(folder):
-            made = stack.enter_context(subprocess.Popen(agent_command(folder), stdout=subprocess.DEVNULL))
+            started = stack.enter_context(subprocess.Popen(agent_command(folder), stdout=subprocess.DEVNULL))
             stack.callback(stop_agent, folder, RunControl())
             until(lambda: AgentFiles(folder / "logs").read().is_alive)
-            return made
+            return started
 
         yield start

@@ -1,4 +1,4 @@
-"""The unit, judged by systemd's own tools. A stand-in for systemctl starts what the unit says."""
+"""The unit, checked by systemd's own tools. A stand-in for systemctl starts what the unit says."""
 
 import json
 import re
@@ -9,7 +9,8 @@ import sys
 
 import pytest
 
-from bcdesk.agent import systemd
+from bcdesk.agent import service
+from bcdesk.agent.systemd import Systemd, run_program
 from bcdesk.journal.agent import AgentFiles
 from bcdesk.project import Project
 from tests.agent.conftest import until
@@ -22,9 +23,8 @@ SECRET = "Zq8-secret-$x%y"
 
 @pytest.fixture
 def units(tmp_path, monkeypatch):
-    folder, run, started, calls = tmp_path / "units", systemd._run, [], []
+    folder, started, calls = tmp_path / "units", [], []
     folder.mkdir()
-    monkeypatch.setattr(systemd, "UNITS", folder)
     monkeypatch.setenv("SYSTEMD_CREDENTIAL_SECRET", str(tmp_path / "host.key"))
 
     def start(unit):
@@ -32,19 +32,18 @@ def units(tmp_path, monkeypatch):
         credentials.mkdir(exist_ok=True)
         for name, encrypted in re.findall(r"SetCredentialEncrypted=(.*?):(.*)", text):
             (credentials / name).write_text(
-                run("systemd-creds", "decrypt", f"--name={name}", "-", "-", given=encrypted)
+                run_program("systemd-creds", "decrypt", f"--name={name}", "-", "-", stdin=encrypted)
             )
         command = shlex.split(re.search(r"ExecStart=(.*)", text)[1].replace("%%", "%").replace('":', '"', 1))
         environment = {"CREDENTIALS_DIRECTORY": str(credentials)}
         started.append((subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL), command[-1]))
 
-    def stand_in(*command, given=""):
-        if command[0] != "systemctl":
-            return run(*command, given=given)
-        calls.append(" ".join(command[1:]))
-        return start(command[2]) if command[1] == "restart" else ""
+    def systemctl(program, *arguments):
+        calls.append(" ".join(arguments))
+        if arguments[0] == "restart":
+            start(arguments[1])
 
-    monkeypatch.setattr(systemd, "_run", stand_in)
+    monkeypatch.setattr(service, "service_manager", lambda: Systemd(folder, systemctl))
     yield folder, calls
     for process, _ in started:
         process.terminate()
@@ -66,8 +65,8 @@ def test_the_unit_runs_the_agent_with_a_secret_that_no_file_shows(units, custome
     name = json.loads(cli("agent", "install", *here, input="demo\n").stdout)["name"]
 
     unit = folder / f"{name}.service"
-    judged = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True, check=False)
-    assert (judged.returncode, str(unit) in judged.stderr) == (0, False), judged.stderr
+    verified = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True, check=False)
+    assert (verified.returncode, str(unit) in verified.stderr) == (0, False), verified.stderr
     assert f"enable {unit.name}" in calls
     files = AgentFiles(customer.logs)
     assert until(lambda: files.read().schedules[0].last_status) == "done"

@@ -38,7 +38,7 @@ scm.require_rights()
 scm.define(name, "An earlier one", "nothing.exe", "LocalSystem", "")
 try:
     scm.define(name, "A test", command, "LocalSystem", "")
-    seen = {"listed": scm.commands(name) == {name: command}, "stranger": code(scm.allow_logon, "NOWHERE\\nobody")}
+    seen = {"listed": scm.commands(name) == {name: command}, "unknown": code(scm.allow_logon, "NOWHERE\\nobody")}
     scm.start(name)
     deadline = time.monotonic() + 90
     while not mark.exists() and time.monotonic() < deadline:
@@ -57,7 +57,11 @@ def test_a_service_is_made_replaced_started_stopped_and_removed(windows, tmp_pat
     done = windows.run(windows.python, "-B", on_z(script), on_z(Path(control.__file__).parents[2]), tmp_path.name[-8:])
 
     assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout) == {"listed": True, "stranger": "task.account", "mark": "stopped in good order"}
+    assert json.loads(done.stdout) == {
+        "listed": True,
+        "unknown": "task.account",
+        "mark": "stopped in good order",
+    }
 
 
 @pytest.mark.skipif(sys.platform != "win32", reason="needs Windows")

@@ -25,7 +25,7 @@ def main(cycles):
     with tempfile.TemporaryDirectory() as name, DemoServer(rows=1000) as bc, sqlite_database(Path(name)) as database:
         site = Site(bc, database, Path(name, "site"))
         site.copy(*(site.table(number, output) for output, number in TABLES.items()), site.table(15, "Account"))
-        site.change(schedules=tuple(ScheduleSettings(name=each, every="1s", tables=(each,)) for each in TABLES))
+        site.change(schedules=tuple(ScheduleSettings(name=table, every="1s", tables=(table,)) for table in TABLES))
         site.change("agent", take_tasks=True, poll_seconds=1)
         site.change("source", retries=0)
         site.steps({"do": "service_task", "code": "A", "table": "Account", "automation": True})
@@ -36,7 +36,7 @@ def main(cycles):
             process, shown = Path("/proc", str(agent.pid)), 0
             for turn in count():
                 site.steps(modify(18, ["10000"], {2: f"Name {turn}"}), {"do": "job_queue"})
-                bc.faults([{"kind": "status", "status": 503, "times": 2}] * (turn % 60 == 30))
+                bc.faults([{"kind": "status", "status": 503, "times": 2}] if turn % 60 == 30 else [])
                 time.sleep(1)
                 if len(done) >= shown + cycles // 10:
                     shown += cycles // 10

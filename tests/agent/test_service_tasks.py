@@ -27,7 +27,7 @@ def site(site):
     return site
 
 
-def ended(bc, number=1):
+def wait_for_ended_run(bc, number=1):
     return until(lambda: len(found := runs(bc, *ENDED)) >= number and found)[-1]
 
 
@@ -39,7 +39,7 @@ def log_of(run):
     return "\n".join(line["text"] for line in run["logs"])
 
 
-def later(bc, seconds):
+def advance_bc_clock(bc, seconds):
     bc.steps([{"do": "clock", "offset": seconds}])
 
 
@@ -64,9 +64,9 @@ def test_two_agents_compete_and_the_winner_is_killed_in_mid_task(site, process, 
     polls = len(site.requests("Poll"))
     until(lambda: len(site.requests("Poll")) > polls + 2)
     assert [(run["status"], run["agent"]) for run in runs(bc)] == [("running", winner)]
-    later(bc, 601)
+    advance_bc_clock(bc, 601)
 
-    run = ended(bc)
+    run = wait_for_ended_run(bc)
     assert runs(bc) == [run]
     assert (run["status"], [run["agent"]], run["attempts"]) == ("done", list(folders), 2)
     assert counts(run) == (999, 0, 0, 0)
@@ -81,17 +81,17 @@ def test_each_action_reports_its_counts_and_its_log(site, agent):
     bc, customers = site.bc, len(site.bc.rows(18, [1]))
     agent()
     queue(bc, "customer", "load")
-    assert counts(ended(bc)) == (customers, 0, 0, 0)
+    assert counts(wait_for_ended_run(bc)) == (customers, 0, 0, 0)
 
     site.steps(insert(18, {1: "A"}), insert(18, {1: "B"}), modify(18, ["10000"], {2: "Beta"}), delete(18, ["20000"]))
     site.steps(modify(18, ["30000"], {5: "Not mapped"}))
     queue(bc, "Customer", "sync")
-    synced = ended(bc, 2)
+    synced = wait_for_ended_run(bc, 2)
     queue(bc, "Customer", "load")
-    assert counts(ended(bc, 3)) == (0, 0, 0, customers + 1)
+    assert counts(wait_for_ended_run(bc, 3)) == (0, 0, 0, customers + 1)
     site.sql("""UPDATE "Customer" SET "Name" = 'Wrong' WHERE "No" = 'A'""")
     queue(bc, "Customer", "verify")
-    verified = ended(bc, 4)
+    verified = wait_for_ended_run(bc, 4)
 
     assert (synced["status"], counts(synced)) == ("done", (2, 2, 1, 0))
     assert log_of(synced).count("Sync started on") == 1
@@ -108,7 +108,7 @@ def test_a_task_can_only_name_a_table_as_the_project_does(site, agent, table):
     agent()
     queue(site.bc, table, "load", agent="one")
 
-    run = ended(site.bc)
+    run = wait_for_ended_run(site.bc)
 
     assert run["status"] == "failed"
     assert f"has no table called {table.upper()}" in run["message"]
@@ -149,7 +149,7 @@ def test_a_task_waits_for_a_script_that_is_writing_its_table(site, agent):
         queue(site.bc, "Customer")
         until(lambda: "Waiting: another run is writing Customer" in runs(site.bc)[0]["message"])
 
-    assert ended(site.bc)["status"] == "done"
+    assert wait_for_ended_run(site.bc)["status"] == "done"
     assert [state.status for state in journals(site)] == ["done", "done"]
 
 
@@ -167,7 +167,7 @@ def test_a_stop_hands_the_task_back_at_once(site, agent, gate):
     assert concerns(site, minutes=11) == ["agent.stopped"]
     held.open()
     agent()
-    assert ended(site.bc)["status"] == "done"
+    assert wait_for_ended_run(site.bc)["status"] == "done"
 
 
 @on("sqlite")
@@ -179,30 +179,31 @@ def test_someone_in_bc_cancels_a_run(site, agent, gate):
 
     site.steps({"do": "cancel_task", "code": "TASK"})
 
-    assert ended(site.bc)["status"] == "cancelled"
+    assert wait_for_ended_run(site.bc)["status"] == "cancelled"
 
 
 @on("sqlite")
-def test_a_task_fails_at_its_time_limit(site, agent, gate, monkeypatch):
-    monkeypatch.setattr(service_tasks, "SECONDS_IN_A_MINUTE", 0.01)
-    site.change("agent", task_limit="5m")
+def test_a_task_fails_at_its_time_limit(site, agent, gate):
+    site.change("agent", task_limit="2m")
     queue(site.bc, "Customer")
-    gate("Rows")
-    agent()
+    held, running = gate("Rows"), agent(frozen=True)
+    until(lambda: held.waiting)
 
-    run = ended(site.bc)
+    running.clock.advance(120)
 
-    assert (run["status"], "time limit of 5 minutes" in run["message"]) == ("failed", True)
+    run = wait_for_ended_run(site.bc)
+
+    assert (run["status"], "time limit of 2 minutes" in run["message"]) == ("failed", True)
 
 
 @on("sqlite")
-def test_no_task_releases_a_brake(site, agent):
+def test_no_task_confirms_what_was_held_back(site, agent):
     site.load()
     site.sql("UPDATE bcdesk_settings SET value = 'another' WHERE name = 'environment'")
     agent()
     queue(site.bc, "Customer", "load")
 
-    run = ended(site.bc)
+    run = wait_for_ended_run(site.bc)
 
     assert (run["status"], "--confirm" in run["message"]) == ("failed", True)
 
@@ -213,7 +214,7 @@ def test_polls_whose_answers_are_lost_neither_repeat_nor_lose_anything(site, age
     site.bc.faults([{"kind": "drop", "operation": "Poll", "after": after, "times": 1} for after in (0, 1, 2, 3)])
     agent()
 
-    run = ended(site.bc)
+    run = wait_for_ended_run(site.bc)
 
     lines = log_of(run).splitlines()
     assert (run["status"], run["attempts"], len(journals(site))) == ("done", 1, 1)
@@ -233,15 +234,15 @@ def test_one_refused_poll_neither_costs_a_lease_nor_raises_an_alarm(site, agent,
     site.bc.faults([])
     held.open()
 
-    assert ended(site.bc)["attempts"] == 1
+    assert wait_for_ended_run(site.bc)["attempts"] == 1
 
 
 @on("sqlite")
-def test_a_poll_that_hangs_is_given_up(site, agent, gate, monkeypatch):
-    monkeypatch.setattr(service_tasks, "_SHORTEST_PATIENCE", 1)
-    site.change("agent", lease_seconds=3)
+def test_a_poll_that_hangs_is_given_up(site, agent, gate):
     held, running = gate("Poll"), agent()
+    until(lambda: held.waiting)
 
+    running.clock.advance(site.project.settings.agent.lease_seconds / 3)
     until(lambda: len(held.waiting) > 1)
 
     assert running.state.poll_problem.code == "bc.timeout"
@@ -259,7 +260,7 @@ def test_an_agent_stops_a_run_that_is_no_longer_its_own(site, agent, gate):
 
     site.steps({"do": "restore"})
 
-    running.says("has taken it back")
+    running.wait_for_log("has taken it back")
     assert [state.status for state in until(lambda: journals(site))] == ["cancelled"]
 
 
@@ -303,6 +304,6 @@ def test_no_secret_reaches_bc_or_the_agents_files(site, agent, monkeypatch):
     running = agent()
     queue(site.bc, "Customer")
 
-    assert "It is ***" in ended(site.bc)["message"]
+    assert "It is ***" in wait_for_ended_run(site.bc)["message"]
     running.stop()
     assert secret not in json.dumps(site.requests("Poll")) + running.files.log.read_text("utf-8")
