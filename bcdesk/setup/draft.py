@@ -75,7 +75,9 @@ class ProjectDraft:
                 name = PureWindowsPath(entry.mapping).name
                 same = edits.get(entry.mapping)
                 is_taken = any(each.path.casefold() == f"mapping/{name}".casefold() for each in edits.values())
-                path = same.path if same else f"mapping/{f'{len(edits)}-' * is_taken}{name}"
+                path = f"mapping/{len(edits)}-{name}" if is_taken else f"mapping/{name}"
+                if same:
+                    path = same.path
                 edits[entry.mapping] = MappingEdit(path, template.mapping(entry.mapping), None)
             changes = {"endpoint": entry.endpoint, "mapping": path, "companies": (), "adopt": False}
             tables.append(TableSettings.model_validate(entry.model_dump() | changes))
@@ -122,16 +124,8 @@ class ProjectDraft:
     @property
     def sign_in(self) -> tuple[object, ...]:
         """Equal for drafts that reach Business Central in the same way."""
-        return (
-            self.address,
-            self.auth,
-            self.user,
-            self.client_id,
-            self.tenant,
-            self.certificate,
-            self.allow_http,
-            self.secret,
-        )
+        account = self.auth, self.user, self.client_id, self.tenant, self.certificate
+        return self.address, account, self.allow_http, self.secret
 
     @property
     def browsing(self) -> object:
@@ -280,7 +274,8 @@ def _by_key(entries: Iterable[Any], identity: str) -> dict[object, Any]:
     turns: Counter[object] = Counter()
     keyed: dict[object, Any] = {}
     for entry in entries:
-        turns[name := getattr(entry, identity)] += 1
+        name = getattr(entry, identity)
+        turns[name] += 1
         keyed[name, turns[name]] = entry
     return keyed
 

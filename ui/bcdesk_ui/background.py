@@ -5,13 +5,15 @@ import sys
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, TypeVar, cast
 
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, Cancelled, Problem
+from bcdesk_ui.widgets.dialogs import show_problem
 
 T = TypeVar("T")
 
@@ -39,6 +41,17 @@ async def in_thread(work: Callable[[RunControl], T]) -> T:
         raise
 
 
+def ask_from_thread(question: Coroutine[Any, Any, T], loop: asyncio.AbstractEventLoop, control: RunControl) -> T:
+    """Shows a question on the window's thread and waits for the answer. Cancelling `control` closes the question."""
+    answer = asyncio.run_coroutine_threadsafe(question, loop)
+    try:
+        while not answer.done():
+            control.sleep(0.05)
+    finally:
+        answer.cancel()
+    return answer.result()
+
+
 class BackgroundWorker(QObject):
     """Runs one flow at a time: a new one supersedes the one before, which never resumes.
 
@@ -47,9 +60,9 @@ class BackgroundWorker(QObject):
 
     busy_changed = Signal()
 
-    def __init__(self, owner: QObject, on_problem: Callable[[Problem], object]) -> None:
+    def __init__(self, owner: QObject, on_problem: Callable[[Problem], object] | None = None) -> None:
         super().__init__(owner)
-        self._on_problem = on_problem
+        self._on_problem = on_problem or partial(show_problem, cast("QWidget", owner))
         self._task: asyncio.Task[object] | None = None
 
     @property

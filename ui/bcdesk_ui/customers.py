@@ -18,7 +18,7 @@ from bcdesk_ui.field_labels import SECRET_LABELS, first_mistake
 from bcdesk_ui.page import BasePage
 from bcdesk_ui.preferences import Preferences
 from bcdesk_ui.widgets.controls import Button, TextField
-from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
 from bcdesk_ui.widgets.layout import GAP, column, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.widgets.text import ElidedLabel, Label, Paragraph, local_time
@@ -62,8 +62,11 @@ def _details(customer: Customer) -> str:
         return f"The report of {customer.name} is {_concerns(customer)}."
     tables = ", ".join(f"{number:,} {state}" for state, number in report.states.items()) or "not known"
     text = f"{customer.name}: {report.environment}, on {report.host} with bcdesk {report.bcdesk}. Tables: {tables}."
-    text += f" Concerns: {_concerns(customer)}." * bool(report.concerns)
-    return text + " Its next report is overdue: look at its server and its tasks." * (customer.state == "quiet")
+    if report.concerns:
+        text += f" Concerns: {_concerns(customer)}."
+    if customer.state == "quiet":
+        text += " Its next report is overdue: look at its server and its tasks."
+    return text
 
 
 _COLUMNS: list[GridColumn[Customer]] = [
@@ -88,15 +91,14 @@ class CustomerList(QWidget):
         self._lane = BackgroundWorker(self, self._failed)
         self.problem, self._empty, self._details = Banner(), EmptyState(), Paragraph(tone="muted")
         self._place = TextField("Place", "A shared folder, or a connection string")
-        self._password = TextField(SECRET_LABELS["fleet"], "Password, unless it is stored")
-        self._password.setEchoMode(TextField.EchoMode.Password)
+        self._password = TextField(SECRET_LABELS["fleet"], "Password, unless it is stored", is_secret=True)
         self._password.hide()
         self._place.textChanged.connect(
             lambda text: self._password.setVisible(fleet_takes_password(self._asked[1], text))
         )
         for entry in (self._place, self._password):
             entry.returnPressed.connect(self._choose)
-        self.grid = Grid("Customers", RowsModel(self, _COLUMNS))
+        self.grid = Grid("Customers", _COLUMNS)
         self.grid.current_changed.connect(self._describe)
         place = row(Label("Place"), (self._place, 3), (self._password, 1), Button("Show", self._choose, "primary"))
         self.setLayout(column(place, self.problem, (grid_card(self.grid, self._empty), 1), self._details))
@@ -113,7 +115,7 @@ class CustomerList(QWidget):
 
     def _choose(self) -> None:
         self._asked = self._place.text().strip().strip('"'), self._asked[1]
-        self._lane.start(self._read(self._password.text() * self._password.isVisible()))
+        self._lane.start(self._read(self._password.text() if self._password.isVisible() else ""))
 
     def _again(self) -> None:
         if not self._lane.busy:
@@ -141,8 +143,6 @@ class CustomerList(QWidget):
             self._show_none("No project has pushed there yet", _HOW_TO_PUSH)
             return
         self.grid.rows.update_rows(found, lambda each: each.key)
-        self._empty.hide()
-        self.grid.show()
         if not self.grid.current:
             self.grid.selectRow(0)
         self._describe()
@@ -155,15 +155,12 @@ class CustomerList(QWidget):
 
     def _show_none(self, title: str, text: str = "") -> None:
         self.grid.rows.set_rows([])
-        self.grid.hide()
         self._empty.say("account-group-outline", title, text)
-        self._empty.show()
         self._describe()
         self.summed_up.emit(_ABOUT)
 
     def _describe(self) -> None:
-        self._details.setText(_details(self.grid.current) if self.grid.current else "")
-        self._details.setVisible(bool(self.grid.current))
+        self._details.say_or_hide(_details(self.grid.current) if self.grid.current else "")
 
 
 class CustomersPage(BasePage):

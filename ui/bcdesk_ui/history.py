@@ -15,7 +15,7 @@ from bcdesk_ui.run.progress import sorted_by_urgency, status_style
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.chart import Chart, ChartPoint
 from bcdesk_ui.widgets.controls import Button, Tabs
-from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
 from bcdesk_ui.widgets.layout import Card, column, panel, panes, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.widgets.text import local_time
@@ -43,7 +43,7 @@ _RUN_COLUMNS: list[GridColumn[PastRun]] = [
     GridColumn("Run", lambda run: GridCell(run.command.capitalize()), 6),
     GridColumn("Result", _status_cell, 17, 2),
     GridColumn("Took", lambda run: GridCell(duration(run.seconds)), 9, numeric=True),
-    GridColumn("Tables", lambda run: GridCell(f"{run.done} of {run.tables}" * bool(run.tables)), 9, numeric=True),
+    GridColumn("Tables", lambda run: GridCell(f"{run.done} of {run.tables}" if run.tables else ""), 9, numeric=True),
     *_count_columns(),
 ]
 _TABLE_COLUMNS: list[GridColumn[TableState]] = [
@@ -69,8 +69,8 @@ class HistoryPage(BasePage):
             BackgroundWorker(self, self.problem.report),
         )
         self.grid, self.units = (
-            Grid("Runs", RowsModel(self, _RUN_COLUMNS)),
-            Grid("Tables of the run", RowsModel(self, _TABLE_COLUMNS)),
+            Grid("Runs", _RUN_COLUMNS),
+            Grid("Tables of the run", _TABLE_COLUMNS),
         )
         self.grid.setSelectionMode(Grid.SelectionMode.SingleSelection)
         self.grid.current_changed.connect(self._open)
@@ -107,11 +107,11 @@ class HistoryPage(BasePage):
         chosen = self.grid.current if self.grid.currentIndex().row() else None
         self.grid.rows.update_rows(runs, lambda run: run.files)
         if not self.grid.current:
-            self.grid.selectRow(next((at for at, run in enumerate(runs) if chosen and run.files == chosen.files), 0))
+            self.grid.select_first(lambda run: chosen and run.files == chosen.files)
         self._content.setVisible(bool(runs))
         self._nothing.setVisible(not runs)
         self._older.setVisible(total > len(runs))
-        newest = f"The newest {len(runs):,} of " * (total > len(runs))
+        newest = f"The newest {len(runs):,} of " if total > len(runs) else ""
         self.subtitle.setText(f"{newest}{counted(total, 'run')}" if runs else "What has run, and how it went.")
         self._open()
 

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Signal
@@ -19,11 +18,11 @@ from bcdesk.bc.failures import NO_CONNECTOR
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.model.remedies import Wording
-from bcdesk_ui.background import BackgroundWorker, cancel_workers, in_thread
+from bcdesk_ui.background import BackgroundWorker, ask_from_thread, cancel_workers, in_thread
 from bcdesk_ui.remedies import window_text
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.controls import Button, ButtonGroup, CodeView, Tabs
-from bcdesk_ui.widgets.dialogs import ask, folder_to_write, show_dialog, show_problem
+from bcdesk_ui.widgets.dialogs import ask, folder_to_write, show_dialog
 from bcdesk_ui.widgets.layout import STRETCH, column, row, scroll_area
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.text import Label, Paragraph
@@ -81,13 +80,7 @@ class OneStepInstallTab(QWidget):
 
             def confirm(questions: Sequence[ConsentQuestion]) -> None:
                 control.check()
-                asked = asyncio.run_coroutine_threadsafe(self._ask(questions), loop)
-                try:
-                    while not asked.done():
-                        control.sleep(0.05)
-                finally:
-                    asked.cancel()
-                if not asked.result():
+                if not ask_from_thread(self._ask(questions), loop, control):
                     raise BcdeskError(NOT_CONFIRMED, "Nothing was changed.")
 
             return install(project, InstallRequest(AppChoice(self._app)), confirm, say, control, secret)
@@ -114,16 +107,12 @@ class OneStepInstallTab(QWidget):
         failed = [f"{each.name}: {each.detail}" for each in done.checks if each.outcome is CheckStatus.FAIL]
         lines = [f"Contract checks: {summarize_checks(done.checks)}"] if done.checks else []
         tone: Tone = "accent" if done.status == "script" else "good"
-        self._end(
-            "bad" if failed else tone, done.summary, "\n".join([*lines, *failed, *map(window_text, done.next_steps)])
-        )
+        lines += [*failed, *map(window_text, done.next_steps)]
+        self._end("bad" if failed else tone, done.summary, "\n".join(lines))
 
     def _failed(self, problem: Problem) -> None:
-        self._end(
-            "accent" if problem.code in (NOT_CONFIRMED, "project.incomplete") else "bad",
-            problem.what,
-            problem.step,
-        )
+        tone: Tone = "accent" if problem.code in (NOT_CONFIRMED, "project.incomplete") else "bad"
+        self._end(tone, problem.what, problem.step)
 
     def _stopped(self) -> None:
         self._lane.cancel()
@@ -135,15 +124,14 @@ class ManualInstallTab(QWidget):
         super().__init__()
         self._app = app
         self._saved: SavedPackage | None = None
-        self._lane = BackgroundWorker(self, partial(show_problem, self))
+        self._lane = BackgroundWorker(self)
         compiled = app.compiled.is_file()
         name = "Save the app…" if compiled else "Save the source…"
         self.save = Button(name, lambda: self._lane.start(self._save(folder)), "primary")
         self._state = Paragraph(_COMPILED if compiled else _SOURCE)
         self._headings = ButtonGroup({heading: heading for heading in manual_steps(app=app)})
         self._headings.chosen.connect(self._show_steps)
-        self._steps = CodeView("Steps")
-        self._steps.setLineWrapMode(CodeView.LineWrapMode.WidgetWidth)
+        self._steps = CodeView("Steps", wraps=True)
         self._show_steps()
         self.setLayout(column(self._state, self._headings, (self._steps, 1), margins=(0, 4, 0, 0)))
 
@@ -184,7 +172,7 @@ class InstallButton(Button):
 
     def __init__(self, workspace: Workspace, text: str = _INSTALL, app: ShippedApp = CONNECTOR) -> None:
         super().__init__(text, lambda: self._lane.start(self._show(workspace, app)))
-        self._lane: BackgroundWorker = BackgroundWorker(self, partial(show_problem, self))
+        self._lane: BackgroundWorker = BackgroundWorker(self)
 
     def offer_for(self, *codes: str) -> None:
         """Shows the button only if installing the connector would mend a problem with one of these codes."""

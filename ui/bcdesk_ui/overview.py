@@ -19,7 +19,7 @@ from bcdesk_ui.remedies import window_text
 from bcdesk_ui.schedule.agent import agent_headline
 from bcdesk_ui.tables.leftovers import review_leftovers
 from bcdesk_ui.widgets.controls import Button, ButtonGroup, Glyph
-from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
 from bcdesk_ui.widgets.layout import Card, column, panel, row
 from bcdesk_ui.widgets.notices import STATE_STYLES, TONE_ICONS, Banner, ConcernList, EmptyState
 from bcdesk_ui.widgets.text import ElidedLabel, Label, Paragraph, local_time
@@ -87,7 +87,7 @@ class OverviewPage(BasePage):
         super().__init__(workspace)
         self._companies: dict[str, str] = {}
         self._concerns = ConcernList(review_leftovers=self._review_leftovers)
-        self.grid: Grid[OverviewRow] = Grid("Overview", RowsModel(self, []))
+        self.grid: Grid[OverviewRow] = Grid("Overview", [])
         self.grid.setSelectionBehavior(Grid.SelectionBehavior.SelectItems)
         self.grid.setSelectionMode(Grid.SelectionMode.SingleSelection)
         self.grid.current_changed.connect(self._describe)
@@ -200,14 +200,17 @@ class OverviewPage(BasePage):
         else:
             value = _age_text(getattr(part, self._measure.value)) if part.as_of else ""
         # "Failed, 3 hours ago" would read as the time of the failure.
-        value *= self._measure.value != "as_of" or part.state in ("current", "behind")
+        if self._measure.value == "as_of" and part.state not in ("current", "behind"):
+            value = ""
         text = value if part.state == "current" else ", ".join(filter(None, (word, value)))
         return GridCell(text, tone, glyph, f"{word}. {window_text(part.reason)}".strip())
 
     def _chosen(self) -> tuple[OverviewRow, TableHealth] | None:
         line, place = self.grid.current, self.grid.currentIndex().column()
-        part = line and (line.parts[place - 1] if place else line.worst)
-        return (line, part) if line and part else None
+        if not line:
+            return None
+        part = line.parts[place - 1] if place else line.worst
+        return (line, part) if part else None
 
     def _describe(self) -> None:
         line, part = self._chosen() or (None, TableHealth("", "", "unloaded"))
@@ -216,18 +219,16 @@ class OverviewPage(BasePage):
         )
         word, tone, _ = STATE_STYLES[part.state]
         status, as_of, verified, rows = self.facts.values()
-        status.say(word * bool(line), tone)
+        status.say(word if line else "", tone)
         as_of.setText(local_time(part.as_of) or "–")
         verified.setText(local_time(part.values_verified) or "Not known")
         rows.setText("–" if part.rows is None else f"{part.rows:,}")
         reason = f"The last verify found: {part.last_error}." if part.state == "different" else part.reason
-        self.error.setText(window_text(reason))
+        self.error.say_or_hide(window_text(reason))
         limits = [f"Filter: {part.filter}."] if part.filter else []
         if part.fields_left_out:
             limits.append(f"{counted(len(part.fields_left_out), 'field')} left out: {', '.join(part.fields_left_out)}.")
-        self._coverage.setText(" ".join(limits))
-        self._coverage.setVisible(bool(limits))
-        self.error.setVisible(bool(self.error.text()))
+        self._coverage.say_or_hide(" ".join(limits))
 
     def _run_one(self, command: Command) -> None:
         if chosen := self._chosen():

@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 from PySide6.QtCore import Signal, SignalInstance
-from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
+from bcdesk_ui.widgets.controls import new_action
 from bcdesk_ui.widgets.layout import GAP, LayoutItem, column, row
 from bcdesk_ui.widgets.text import ElidedLabel, Label
 from bcdesk_ui.workspace import Workspace
@@ -42,9 +43,7 @@ class BasePage(QWidget):
 
     def command(self, text: str, shortcut: str, do: Callable[[], object]) -> QAction:
         """An entry of the Project menu. It works from any page, and brings this one forward."""
-        action = QAction(text, self)
-        action.setShortcut(QKeySequence(shortcut))
-        action.triggered.connect(lambda: self.page_wanted.emit(self.title))
+        action = new_action(self, text, lambda: self.page_wanted.emit(self.title), shortcut)
         action.triggered.connect(lambda _checked=False: do())
         self.commands.append(action)
         return action

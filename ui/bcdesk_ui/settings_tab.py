@@ -11,7 +11,6 @@ from bcdesk.project import Project
 from bcdesk_ui.background import BackgroundWorker
 from bcdesk_ui.field_labels import LABELS, first_mistake
 from bcdesk_ui.widgets.controls import Button, CheckBox, CodeView, TextField
-from bcdesk_ui.widgets.layout import Form
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.workspace import Workspace, saved_project
 
@@ -66,9 +65,10 @@ class SettingsTab(QWidget):
         entry = TextField(LABELS[key], placeholder)
 
         def show(value: object) -> None:
-            entry.show_text(
-                f"{separator} ".join(value) if isinstance(value, tuple) else "" if value == unset else str(value)
-            )
+            if isinstance(value, tuple):
+                entry.show_text(f"{separator} ".join(value))
+            else:
+                entry.show_text("" if value == unset else str(value))
 
         edit = self.bind(section, key, show)
         is_list = isinstance(getattr(getattr(self.workspace.draft, section), key), tuple)
@@ -106,10 +106,3 @@ class SettingsTab(QWidget):
         if self.workspace.project:
             return self.workspace.as_edited()
         return await saved_project(self, self.workspace, verb, "The project has no folder until it is saved.")
-
-
-def form_of(*fields: QWidget) -> Form:
-    form = Form()
-    for field in fields:
-        form.add(field.accessibleName(), field)
-    return form

@@ -13,7 +13,7 @@ from bcdesk.planning.recorded_companies import stored_companies
 from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.remedies import window_text
 from bcdesk_ui.widgets.controls import Button
-from bcdesk_ui.widgets.grid import CellCheckBox, Grid, GridCell, GridColumn, RowsModel
+from bcdesk_ui.widgets.grid import CellCheckBox, Grid, GridCell, GridColumn
 from bcdesk_ui.widgets.layout import Card, row
 from bcdesk_ui.widgets.text import ElidedLabel, Label, Paragraph
 from bcdesk_ui.workspace import Workspace
@@ -115,11 +115,9 @@ class CompanyPicker(Card):
         """Every name that the project has had here, so that one that is unticked stays to be ticked again."""
         self._lane = BackgroundWorker(self, self._failed)
         self._problem: Problem | None = None
-        columns = [
-            GridColumn[CompanyChoice]("Company", lambda choice: GridCell(choice.name), 20, 1),
-            GridColumn("Note", _note_cell, 20, 1),
-        ]
-        self.grid = Grid("Companies", RowsModel(self, columns, CellCheckBox(self._is_ticked, self._tick)), plain=True)
+        ticks = CellCheckBox(self._is_ticked, self._tick)
+        name = GridColumn[CompanyChoice]("Company", lambda choice: GridCell(choice.name), 20, 1, ticks=ticks)
+        self.grid = Grid("Companies", [name, GridColumn("Note", _note_cell, 20, 1)], plain=True)
         self._count = ElidedLabel(tone="muted")
         self.note = Paragraph(tone="muted")
         fetch = Button("Fetch companies", self.fetch, "quiet", "refresh")
@@ -178,7 +176,6 @@ class CompanyPicker(Card):
         ticked = f"{sum(map(self._is_ticked, choices))} of {len(choices)} ticked" if choices else ""
         self._count.setText("Fetching…" if self._lane.busy else ticked)
         if self._problem:
-            self.note.say(f"{self._problem.what} {window_text(self._problem.step)}", "bad")
+            self.note.say_or_hide(f"{self._problem.what} {window_text(self._problem.step)}", "bad")
         else:
-            self.note.say("" if choices else "Fill in the sign-in, then fetch the companies to tick.", "muted")
-        self.note.setVisible(bool(self.note.text()))
+            self.note.say_or_hide("" if choices else "Fill in the sign-in, then fetch the companies to tick.", "muted")

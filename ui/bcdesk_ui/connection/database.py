@@ -7,8 +7,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
-from PySide6.QtWidgets import QLineEdit
-
 from bcdesk.destinations.servers import server_of
 from bcdesk.destinations.sqlserver.server import SqlServer
 from bcdesk.model.errors import BcdeskError, InputError
@@ -57,18 +55,18 @@ class ConnectionFields:
         return cls("postgresql", host, unquote(url.path[1:]), unquote(user), server.password, rest=url.query)
 
     def text(self, with_password: bool = True) -> str:
-        password = self.password * (with_password and bool(self.user))
+        password = self.password if with_password and self.user else ""
         server, database, user = self.server.strip(), self.database.strip(), self.user.strip()
         if self.kind == "sqlite":
             return f"sqlite:///{database}"
         if self.kind == "postgresql":
             login = ":".join(quote(each, safe="") for each in (user, password) if each)
-            return (
-                f"postgresql://{login}{'@' * bool(login)}{server}/{quote(database)}{'?' * bool(self.rest)}{self.rest}"
-            )
+            host = f"{login}@{server}" if login else server
+            query = f"?{self.rest}" if self.rest else ""
+            return f"postgresql://{host}/{quote(database)}{query}"
         options = {"Server": server, "Database": database, "User ID": user, "Password": password}
-        options["Trusted_Connection"] = "yes" * (not user and "Authentication=" not in self.rest)
-        options["TrustServerCertificate"] = "yes" * self.trust_certificate
+        options["Trusted_Connection"] = "" if user or "Authentication=" in self.rest else "yes"
+        options["TrustServerCertificate"] = "yes" if self.trust_certificate else ""
         return ";".join(filter(None, (_joined_options(options), self.rest)))
 
 
@@ -97,9 +95,8 @@ class DatabaseForm(Card):
             "server": TextField("Server"),
             "database": TextField("Database"),
             "user": TextField("Login"),
-            "password": TextField("Password", "Goes to the keyring. Empty keeps the stored one"),
+            "password": TextField("Password", "Goes to the keyring. Empty keeps the stored one", is_secret=True),
         }
-        self._entries["password"].setEchoMode(QLineEdit.EchoMode.Password)
         self._trust = CheckBox("Trust the server's certificate unchecked", partial(self._change, "trust_certificate"))
         self.entry = TextField("Connection string", "Server=host;Database=name;Trusted_Connection=yes")
         self.entry.textEdited.connect(self._paste)
@@ -130,7 +127,7 @@ class DatabaseForm(Card):
 
     def _choose(self, kind: str) -> None:
         self._others[self._values.kind] = self._values
-        self._set(self._others.get(kind) or ConnectionFields(kind, database="replica.db" * (kind == "sqlite")))
+        self._set(self._others.get(kind) or ConnectionFields(kind, database="replica.db" if kind == "sqlite" else ""))
 
     def _change(self, key: str, value: Any) -> None:
         self._set(replace(self._values, **{key: value}))
@@ -144,7 +141,9 @@ class DatabaseForm(Card):
     def _refresh(self) -> None:
         connect = self._workspace.draft.connect
         is_from_form = connect == self._made
-        self._values = values = self._values if is_from_form else ConnectionFields.of(connect) or self._values
+        if not is_from_form:
+            self._values = ConnectionFields.of(connect) or self._values
+        values = self._values
         self.entry.show_text(self._typed if is_from_form else connect)
         self._kind.show_value(values.kind)
         self._schema.show_text(self._workspace.draft.schema_name)
@@ -166,10 +165,11 @@ class DatabaseForm(Card):
             is_unfinished = is_from_form and not (values.database and (is_file or values.server))
             self._label.clear()
             if is_unfinished:
-                self.note.say("Fill in the file." if is_file else "Fill in the server and the database.", "muted")
+                self.note.say_or_hide(
+                    "Fill in the file." if is_file else "Fill in the server and the database.", "muted"
+                )
             else:
-                self.note.say(window_text(error.problem.wording), "bad")
+                self.note.say_or_hide(window_text(error.problem.wording), "bad")
         else:
             self._label.setText(f"{server.dialect.title}: {server.label}")
-            self.note.say("Saving moves the password to the keyring." * bool(server.password), "muted")
-        self.note.setVisible(bool(self.note.text()))
+            self.note.say_or_hide("Saving moves the password to the keyring." if server.password else "", "muted")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QUrl, Signal
 from PySide6.QtGui import QDesktopServices, QGuiApplication
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QWidget
 
 from bcdesk.diagnostics.catalog import list_environments
 from bcdesk.model.control import RunControl
@@ -18,7 +18,7 @@ from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.remedies import window_text
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.controls import Button, ButtonGroup, CheckBox, DropDown, TextField
-from bcdesk_ui.widgets.dialogs import MessageDialog, files_to_read, show_dialog, show_message, show_problem
+from bcdesk_ui.widgets.dialogs import MessageDialog, files_to_read, show_dialog, show_message
 from bcdesk_ui.widgets.layout import STRETCH, Card, Form, column, panel, row
 from bcdesk_ui.widgets.text import Label, Paragraph
 from bcdesk_ui.workspace import Workspace
@@ -33,6 +33,7 @@ _SIGN_INS = (
 _SECRET_LABELS = {"s2s": "Secret", "basic": "Access key"}
 _CERTIFICATES = "Certificates (*.pfx *.p12 *.pem);;All files (*)"
 _IS_AN_ID = "This looks like the Secret ID. Paste the Value, which Entra shows only when the secret is made."
+_WINDOWS_USER = "DOMAIN\\name. Empty for the account that runs it"
 _TYPING_SECONDS = 0.3
 
 
@@ -40,7 +41,7 @@ class EnvironmentButton(Button):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Environments…", kind="quiet")
         self._workspace = workspace
-        self._lane = BackgroundWorker(self, partial(show_problem, self))
+        self._lane = BackgroundWorker(self)
         self._lane.busy_changed.connect(lambda: self.setEnabled(not self._lane.busy))
         self.clicked.connect(lambda: self._lane.start(self._choose()))
 
@@ -141,8 +142,7 @@ class UserSignIn(QWidget):
     def _say(self, text: str, tone: Tone = "muted", *, is_waiting: bool = False, url: str = "", code: str = "") -> None:
         self._url = url
         self._note.say(text, tone)
-        self._code.setText(code)
-        self._code.setVisible(bool(code))
+        self._code.say_or_hide(code)
         self._open.setVisible(bool(url))
         self._cancel.setVisible(is_waiting)
         self._start.setVisible(not is_waiting)
@@ -155,8 +155,7 @@ class SourceForm(Card):
         self._looking = BackgroundWorker(self, self._no_keyring)
         self._looked_for: object = None
         self.address = TextField("Address", "https://businesscentral.dynamics.com/…")
-        self.secret = TextField("Secret")
-        self.secret.setEchoMode(QLineEdit.EchoMode.Password)
+        self.secret = TextField("Secret", is_secret=True)
         self._entries = {
             "name": TextField("Customer", workspace.folder.name),
             "url": self.address,
@@ -175,7 +174,7 @@ class SourceForm(Card):
         for line in self._sign_ins:
             line.chosen.connect(partial(self._typed, "auth"))
         self._environments, self.person = EnvironmentButton(workspace), UserSignIn(workspace)
-        self._choosing = BackgroundWorker(self, partial(show_problem, self))
+        self._choosing = BackgroundWorker(self)
         choose = Button("Choose file…", lambda: self._choosing.start(self._choose_certificate()))
         self._certificate = panel(row((self._entries["certificate"], 1), choose))
         self._http = CheckBox("Allow sign-in over unencrypted http", lambda allow: workspace.edit(allow_http=allow))
@@ -183,9 +182,8 @@ class SourceForm(Card):
         self._form = form = Form()
         form.add("Customer", self._entries["name"])
         form.add("Address", self.address)
-        form.add(
-            "", panel(column(row((self.address_note, 1), self._environments), self._http, gap=4, margins=(2, 0, 0, 2)))
-        )
+        notes = column(row((self.address_note, 1), self._environments), self._http, gap=4, margins=(2, 0, 0, 2))
+        form.add("", panel(notes))
         form.add("Sign-in", self._sign_ins[0])
         form.add("", self._sign_ins[1])
         for key in ("client_id", "tenant", "user"):
@@ -212,7 +210,8 @@ class SourceForm(Card):
             project = self._workspace.connection()
         except BcdeskError:
             return
-        secret = Secret.of_source(source := project.settings.source)
+        source = project.settings.source
+        secret = Secret.of_source(source)
         if source.is_delegated:
             self.person.look(project)
         elif os.environ.get(secret.variable):
@@ -249,11 +248,8 @@ class SourceForm(Card):
         self._form.show_row(self._entries["user"], draft.names_user)
         self._form.show_row(self._entries["client_id"], not draft.names_user)
         self._form.show_row(self._entries["tenant"], needs_tenant and not draft.names_user)
-        self._entries["user"].setPlaceholderText(
-            "DOMAIN\\name. Empty for the account that runs it"
-            if draft.auth == "windows"
-            else "The Business Central user"
-        )
+        hint = _WINDOWS_USER if draft.auth == "windows" else "The Business Central user"
+        self._entries["user"].setPlaceholderText(hint)
         self._form.show_row(self._certificate, draft.auth == "certificate")
         self._form.show_row(self.person, draft.is_delegated)
         self._form.show_row(self.secret, draft.takes_secret)

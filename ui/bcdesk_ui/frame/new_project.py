@@ -17,7 +17,7 @@ from bcdesk.project import FILE_NAME, Project
 from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.widgets.controls import Button, CodeView, TextField
 from bcdesk_ui.widgets.dialogs import MessageDialog, ask
-from bcdesk_ui.widgets.layout import STRETCH, Form, LayoutItem, column, row
+from bcdesk_ui.widgets.layout import STRETCH, LayoutItem, column, form_of, row
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.text import Label, Paragraph
 
@@ -103,9 +103,8 @@ class NewProjectDialog(QDialog):
 
 class ImportDialog(NewProjectDialog):
     def __init__(self, parent: QWidget, projects: Path, scripts: Sequence[Path]) -> None:
-        entries, form = {key: TextField(name) for key, name in _CONNECTION_FIELDS.items()}, Form()
-        for entry in entries.values():
-            form.add(entry.accessibleName(), entry)
+        entries = {key: TextField(name) for key, name in _CONNECTION_FIELDS.items()}
+        form = form_of(*entries.values())
         gaps = Label("Only where the scripts do not say", "strong")
         super().__init__(parent, projects, f"Import {counted(len(scripts), 'script')}", gaps, form)
         self.imported = ImportResult()
@@ -156,8 +155,7 @@ def import_report(parent: QWidget, imported: ImportResult) -> MessageDialog:
         "Not imported": imported.not_understood,
         "Notes": imported.notes,
     }
-    details = CodeView("Import report")
-    details.setLineWrapMode(CodeView.LineWrapMode.WidgetWidth)
+    details = CodeView("Import report", wraps=True)
     details.show_text(
         "\n\n".join("\n- ".join([title, *dict.fromkeys(lines)]) for title, lines in parts.items() if lines)
     )

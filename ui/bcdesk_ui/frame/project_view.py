@@ -21,8 +21,8 @@ from bcdesk_ui.run.page import RunPage
 from bcdesk_ui.schedule.page import SchedulePage
 from bcdesk_ui.tables.page import TablesPage
 from bcdesk_ui.verify.page import VerifyPage
-from bcdesk_ui.widgets.controls import Button, Logo
-from bcdesk_ui.widgets.dialogs import ask, show_problem
+from bcdesk_ui.widgets.controls import Button, Logo, new_action
+from bcdesk_ui.widgets.dialogs import ask
 from bcdesk_ui.widgets.layout import STRETCH, column, panel, row
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.text import ElidedLabel, Label
@@ -122,13 +122,11 @@ class ProjectView(QWidget):
         super().__init__()
         workspace.setParent(self)
         self.workspace = workspace
-        self._saving = BackgroundWorker(self, partial(show_problem, self))
-        self._looking = BackgroundWorker(self, partial(show_problem, self))
-        self.save = QAction("&Save", self)
+        self._saving = BackgroundWorker(self)
+        self._looking = BackgroundWorker(self)
+        self.save = new_action(self, "&Save", lambda: self._saving.start(self._save()))
         self.save.setShortcut(QKeySequence.StandardKey.Save)
-        self.save.triggered.connect(self._save)
-        self.discard = QAction("&Discard…", self)
-        self.discard.triggered.connect(lambda: self._saving.start(self._discard()))
+        self.discard = new_action(self, "&Discard…", lambda: self._saving.start(self._discard()))
 
         self.pages = {kind.title: kind(workspace) for kind in PAGES}
         self._sidebar = Sidebar(workspace, list(self.pages.values()), self.save, self.discard)
@@ -181,13 +179,10 @@ class ProjectView(QWidget):
         self.page.setFocus()
         self.page.entered()
 
-    def _save(self) -> None:
-        async def flow() -> None:
-            concerns = "\n\n".join(self.workspace.concerns)
-            if not concerns or await ask(self, "Save these changes?", concerns, "Save anyway"):
-                await self.workspace.save()
-
-        self._saving.start(flow())
+    async def _save(self) -> None:
+        concerns = "\n\n".join(self.workspace.concerns)
+        if not concerns or await ask(self, "Save these changes?", concerns, "Save anyway"):
+            await self.workspace.save()
 
     async def _discard(self) -> None:
         if await ask(self, "Discard the unsaved changes?", "The project goes back to how it was saved.", "Discard"):

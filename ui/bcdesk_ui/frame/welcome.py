@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 from bcdesk_ui.frame.opening import ProjectOpener
 from bcdesk_ui.preferences import RecentProject
 from bcdesk_ui.widgets.controls import Button, Glyph, Logo
-from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn
 from bcdesk_ui.widgets.layout import GAP, STRETCH, Card, column, panel, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.widgets.text import ElidedLabel, Label
@@ -26,7 +26,7 @@ class WelcomeScreen(QWidget):
         self.problem, self._progress, self._none = Banner(), Label(tone="accent"), EmptyState()
         self._opener = opener
         self._none.say("folder-outline", "No projects yet", "Those that you open will be listed here.")
-        self.recent = Grid("Recent projects", RowsModel(self, _COLUMNS), plain=True)
+        self.recent = Grid("Recent projects", _COLUMNS, plain=True)
         self.recent.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 16)
         self.recent.setCursor(Qt.CursorShape.PointingHandCursor)
         self.recent.clicked.connect(self._open)

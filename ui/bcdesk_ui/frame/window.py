@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QSize, QUrl
-from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QDesktopServices, QKeySequence
+from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QDesktopServices
 from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget
 
 from bcdesk.demo.project import default_folder
@@ -18,6 +18,7 @@ from bcdesk_ui.frame.welcome import WelcomeScreen
 from bcdesk_ui.limits import WindowLimits
 from bcdesk_ui.preferences import Preferences
 from bcdesk_ui.theme import Theme
+from bcdesk_ui.widgets.controls import new_action
 from bcdesk_ui.widgets.dialogs import show_message
 from bcdesk_ui.widgets.text import ElidedLabel
 from bcdesk_ui.workspace import Workspace
@@ -99,9 +100,7 @@ class Menus:
 
 
 def _add_action(menu: QMenu, text: str, do: Callable[[], object], shortcut: str = "") -> QAction:
-    action = QAction(text, menu)
-    action.setShortcut(QKeySequence(shortcut))
-    action.triggered.connect(lambda _checked=False: do())
+    action = new_action(menu, text, do, shortcut)
     menu.addAction(action)
     return action
 

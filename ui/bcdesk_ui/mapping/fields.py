@@ -5,8 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDialog, QWidget
 
 from bcdesk.journal.wording import counted
@@ -16,9 +15,9 @@ from bcdesk.model.errors import Problem
 from bcdesk_ui.background import BackgroundWorker
 from bcdesk_ui.remedies import window_text
 from bcdesk_ui.theme import Tone
-from bcdesk_ui.widgets.controls import Button, CheckBox, DropDown, SearchField, TextField
-from bcdesk_ui.widgets.dialogs import show_dialog, show_problem
-from bcdesk_ui.widgets.grid import CellCheckBox, CellEditor, Grid, GridCell, GridColumn, RowsModel, grid_card
+from bcdesk_ui.widgets.controls import Button, CheckBox, DropDown, SearchField, TextField, new_action
+from bcdesk_ui.widgets.dialogs import show_dialog
+from bcdesk_ui.widgets.grid import CellCheckBox, CellEditor, Grid, GridCell, GridColumn, grid_card
 from bcdesk_ui.widgets.layout import STRETCH, Form, column, panel, row
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.text import ElidedLabel, Label, Paragraph, shown_number
@@ -47,15 +46,11 @@ class RenameDialog(QDialog):
             GridColumn[FieldRow]("Now", lambda each: GridCell(each.column, "muted"), 20, 1),
             GridColumn("Then", self._new, 20, 1),
         ]
-        self._grid = Grid("New names", RowsModel(self, columns))
+        self._grid = Grid("New names", columns)
         self._grid.rows.set_rows(rows)
-        for signal in (
-            self._style.currentIndexChanged,
-            self._find.textChanged,
-            self._put.textChanged,
-            self._prefix.textChanged,
-        ):
-            signal.connect(lambda _: self._grid.rows.repaint())
+        self._style.currentIndexChanged.connect(lambda _: self._grid.rows.repaint())
+        for entry in (self._find, self._put, self._prefix):
+            entry.textChanged.connect(lambda _: self._grid.rows.repaint())
         form = Form()
         form.add("Style", self._style)
         form.add("Replace", panel(row(self._find, Label("with"), self._put)))
@@ -70,16 +65,13 @@ class RenameDialog(QDialog):
 
     @property
     def rule(self) -> Callable[[FieldRow], str]:
-        return renaming_rule(self._style.currentText(), self._find.text(), self._put.text(), self._prefix.text())
+        style, find = _NAME_STYLES[self._style.currentText()], self._find.text()
+        put, prefix = self._put.text(), self._prefix.text()
+        return lambda field: prefix + (style(field).replace(find, put) if find else style(field))
 
     def _new(self, field: FieldRow) -> GridCell:
         name = self.rule(field)
         return GridCell(name, "muted" if name == field.column else "accent")
-
-
-def renaming_rule(style: str, find: str = "", put: str = "", prefix: str = "") -> Callable[[FieldRow], str]:
-    """A rule for many names at once."""
-    return lambda row: prefix + (_NAME_STYLES[style](row).replace(find, put) if find else _NAME_STYLES[style](row))
 
 
 class UndoHistory:
@@ -102,13 +94,15 @@ class FieldEditor(QWidget):
         self._history = UndoHistory()
         self._types: Mapping[int, str] = {}
         self._sample: Mapping[int, str] = {}
-        self._lane = BackgroundWorker(self, partial(show_problem, self))
+        self._lane = BackgroundWorker(self)
         self.search = SearchField("Search fields", "Search")
         self.search.textChanged.connect(self._list)
         self._is_numbered = True
-        self.grid = Grid("Mapping", RowsModel(self, self._columns()))
+        self.grid = Grid("Mapping", self._columns())
         self.grid.current_changed.connect(self._explain)
-        self.undo, self.redo = self._action("Undo", "Ctrl+Z", True), self._action("Redo", "Ctrl+Y", False)
+        self.undo = new_action(self, "Undo", partial(self._step, backwards=True), "Ctrl+Z")
+        self.redo = new_action(self, "Redo", partial(self._step, backwards=False), "Ctrl+Y")
+        self.addActions([self.undo, self.redo])
         self._flags = {key: CheckBox(text, partial(self._flag, key)) for key, text in _FLAGS.items()}
         for tick in self._flags.values():
             tick.setToolTip(_FLAGS_TIP)
@@ -128,7 +122,8 @@ class FieldEditor(QWidget):
         if history.present != editable.mapping:
             history.earlier, history.later, history.typing = [], [], None
         self.editable, self._history, self._types, self._sample = editable, history, types, sample
-        if self._is_numbered != (is_numbered := any(shown_number(each.no) for each in editable.rows)):
+        is_numbered = any(shown_number(each.no) for each in editable.rows)
+        if self._is_numbered != is_numbered:
             self._is_numbered = is_numbered
             self.grid.rows.set_columns(self._columns(), [])
         for key, tick in self._flags.items():
@@ -140,7 +135,7 @@ class FieldEditor(QWidget):
         self.problem.report(Problem.of(whole.code, whole.what, whole.fix) if whole else None)
         errors, rows = sum(each.level == "error" for each in editable.rows), editable.rows
         copied = f"{sum(each.is_included for each in rows)} of {len(rows)} fields copied"
-        self.count.say(copied + f", {errors} to mend" * bool(errors), "bad" if errors else "muted")
+        self.count.say(f"{copied}, {errors} to mend" if errors else copied, "bad" if errors else "muted")
         self._list()
 
     def replace_with(self, mapping: MappingFile) -> None:
@@ -162,7 +157,7 @@ class FieldEditor(QWidget):
             GridColumn("Field", lambda each: GridCell(each.name, "text" if each.is_included else "muted"), 14, 3),
             GridColumn("Type", lambda each: muted(each.field.type_name if each.field else ""), 9),
             GridColumn("SQL name", _sql_name_cell, 15, 3, typing=typing),
-            GridColumn("SQL type", lambda each: muted(self._types.get(each.no, "") * each.is_included), 10, 1),
+            GridColumn("SQL type", lambda each: muted(self._types.get(each.no, "") if each.is_included else ""), 10, 1),
             GridColumn("Sample", lambda each: muted(self._sample.get(each.no, "")), 9, 2),
             GridColumn("Validate", lambda each: GridCell(), 6, ticks=validate),
             GridColumn("Note", _note_cell, 16, 6),
@@ -172,11 +167,7 @@ class FieldEditor(QWidget):
 
     def _list(self, *_: object) -> None:
         words = self.search.text().casefold().split()
-        found = [
-            r
-            for r in self.editable.rows
-            if all(word in f"{shown_number(r.no)} {r.name} {r.column}".casefold() for word in words)
-        ]
+        found = [field for field in self.editable.rows if _matches(field, words)]
         # A row that is being renamed must not leave the search under the cursor.
         if self.grid.state() == Grid.State.EditingState:
             listed = {each.no for each in self._shown}
@@ -220,14 +211,6 @@ class FieldEditor(QWidget):
             history.later, history.typing, history.present = [], typing, mapping
             self.edited.emit(mapping)
 
-    def _action(self, text: str, keys: str, backwards: bool) -> QAction:
-        action = QAction(text, self)
-        action.setShortcut(QKeySequence(keys))
-        action.setShortcutContext(Qt.ShortcutContext.WindowShortcut)
-        action.triggered.connect(lambda: self._step(backwards))
-        self.addAction(action)
-        return action
-
     def _step(self, backwards: bool) -> None:
         self.grid.setFocus()  # Or an open editor would put its text back.
         history = self._history
@@ -237,10 +220,14 @@ class FieldEditor(QWidget):
         self.edited.emit(history.present)
 
 
+def _matches(field: FieldRow, words: Sequence[str]) -> bool:
+    return all(word in f"{shown_number(field.no)} {field.name} {field.column}".casefold() for word in words)
+
+
 def _sql_name_cell(field: FieldRow) -> GridCell:
     return GridCell(field.column, "bad" if field.level == "error" else "text")
 
 
 def _note_cell(field: FieldRow) -> GridCell:
     is_locked = field.is_key or field.is_always_copied
-    return GridCell(window_text(field.note), *_LEVELS.get(field.level, ("muted", "lock-outline" * is_locked)))
+    return GridCell(window_text(field.note), *_LEVELS.get(field.level, ("muted", "lock-outline" if is_locked else "")))

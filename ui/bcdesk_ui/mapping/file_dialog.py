@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from PySide6.QtWidgets import QDialog, QWidget
@@ -15,7 +14,7 @@ from bcdesk.project.mappings import mapping_bytes
 from bcdesk_ui.background import BackgroundWorker, cancel_workers, in_thread
 from bcdesk_ui.mapping.fields import FieldEditor, UndoHistory
 from bcdesk_ui.widgets.controls import Button
-from bcdesk_ui.widgets.dialogs import ask, file_to_write, files_to_read, show_dialog, show_problem
+from bcdesk_ui.widgets.dialogs import ask, file_to_write, files_to_read, show_dialog
 from bcdesk_ui.widgets.layout import column, row
 from bcdesk_ui.widgets.text import ElidedLabel
 from bcdesk_ui.workspace import Workspace
@@ -41,7 +40,7 @@ class MappingFileDialog(QDialog):
         super().__init__(parent.window())
         self._path, self._saved, self._base = path, mapping, base
         self._editable, self._history = MappingEditor(mapping), UndoHistory()
-        self._lane = BackgroundWorker(self, partial(show_problem, self))
+        self._lane = BackgroundWorker(self)
         self._checking = BackgroundWorker(
             self, lambda problem: self._about.say(f"Not checked against BC. {problem.what}", "warning")
         )
@@ -80,9 +79,8 @@ class MappingFileDialog(QDialog):
             self._lane.start(self._leave())
 
     async def _leave(self) -> None:
-        choice = await ask(
-            self, f"Save the changes to {self._path.name}?", "Otherwise they are lost.", "Discard", "Save"
-        )
+        title = f"Save the changes to {self._path.name}?"
+        choice = await ask(self, title, "Otherwise they are lost.", "Discard", "Save")
         if choice == "Discard" or (choice and await self._write(self._path)):
             self.done(0)
 
@@ -100,9 +98,8 @@ class MappingFileDialog(QDialog):
     async def _write(self, path: Path) -> bool:
         mapping = self._editable.mapping
         is_changed = path == self._path and await in_thread(lambda _: mapping_bytes(path)) not in (self._base, None)
-        if is_changed and not await ask(
-            self, f"{path.name} was changed outside", "Saving loses that change.", "Replace"
-        ):
+        title = f"{path.name} was changed outside"
+        if is_changed and not await ask(self, title, "Saving loses that change.", "Replace"):
             return False
         await in_thread(lambda _: mapping.write(path))
         self._path, self._saved, self._base = path, mapping, mapping.dumps().encode()

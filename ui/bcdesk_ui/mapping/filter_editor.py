@@ -37,10 +37,9 @@ def _utf16_length(text: str) -> int:
 
 class FilterBox(CodeView):
     def __init__(self) -> None:
-        super().__init__("Filter")
+        super().__init__("Filter", wraps=True)
         self.table: Table | None = None
         self.setReadOnly(False)
-        self.setLineWrapMode(CodeView.LineWrapMode.WidgetWidth)
         self.setPlaceholderText("Every row is copied. Start typing, or press Ctrl+Space.")
         self._choices = QStringListModel(self)
         self.completer = QCompleter(self._choices, self)
@@ -126,7 +125,7 @@ class FilterEditor(QWidget):
             self._lane.start(self._judge(view, table))
 
     async def _judge(self, view: str, table: Table | None) -> None:
-        await asyncio.sleep(_TYPING_SECONDS * self.box.hasFocus())
+        await asyncio.sleep(_TYPING_SECONDS if self.box.hasFocus() else 0)
         zone = self._workspace.project.settings.zone if self._workspace.project else None
 
         def read(_: object) -> ResolvedView | None:

@@ -20,7 +20,7 @@ from bcdesk_ui.mapping.table_mapping import TableMapping
 from bcdesk_ui.page import BasePage
 from bcdesk_ui.remedies import window_text
 from bcdesk_ui.widgets.controls import Button, CheckBox, CodeView, DropDown, Tabs, TextField
-from bcdesk_ui.widgets.dialogs import file_to_write, files_to_read, show_problem
+from bcdesk_ui.widgets.dialogs import file_to_write, files_to_read
 from bcdesk_ui.widgets.layout import Card, column, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.widgets.text import Label
@@ -73,9 +73,7 @@ class MappingPage(BasePage):
         self.subject: TableMapping | None = None
         self._identity: object = None
         self._histories: dict[object, UndoHistory] = defaultdict(UndoHistory)
-        self._asking, self._looking, self._files = (
-            BackgroundWorker(self, partial(show_problem, self)) for _ in range(3)
-        )
+        self._asking, self._looking, self._files = (BackgroundWorker(self) for _ in range(3))
         self.table = DropDown("Table")
         self.table.setMinimumContentsLength(36)
         self.table.currentIndexChanged.connect(self.entered)

@@ -55,7 +55,9 @@ class TableMapping:
 
     @property
     def editable(self) -> MappingEditor | None:
-        mapping = self.edit.mapping if self.edit else self.saved if self.entry.mapping else self.defaults
+        mapping = self.saved if self.entry.mapping else self.defaults
+        if self.edit:
+            mapping = self.edit.mapping
         return MappingEditor(mapping, self.table, self.known) if mapping else None
 
     def take_what_was_saved(self) -> None:
@@ -69,13 +71,10 @@ class TableMapping:
         data = saved = problem = None
         try:
             if relative:
-                data = await in_thread(lambda _: mapping_bytes(mapping_path(folder, relative)))
+                path = await in_thread(lambda _: mapping_path(folder, relative))
+                data = await in_thread(lambda _: mapping_bytes(path))
                 is_same = data is not None and data == self.on_disk and self.saved
-                saved = (
-                    self.saved
-                    if is_same
-                    else await in_thread(lambda _: MappingFile.read(mapping_path(folder, relative)))
-                )
+                saved = self.saved if is_same else await in_thread(lambda _: MappingFile.read(path))
         except BcdeskError as error:
             problem = error.problem
         self.is_read, self.on_disk, self.saved, self.file_problem = True, data, saved, problem
@@ -135,10 +134,6 @@ class TableMapping:
             return draft.with_mapping(entry.mapping, None).with_table(self.place, mapping="")
         output = entry.output or sql_name(mapping.table_name)
         path = entry.mapping or free_path(self.workspace.folder, output, (each.path for each in draft.mappings))
-        edit = (
-            replace(edit, mapping=mapping)
-            if edit
-            else MappingEdit(path, mapping, self.on_disk if entry.mapping else None)
-        )
-        edit = replace(edit, dropped_columns=self._dropped_columns(mapping))
+        edit = edit or MappingEdit(path, mapping, self.on_disk if entry.mapping else None)
+        edit = replace(edit, mapping=mapping, dropped_columns=self._dropped_columns(mapping))
         return draft.with_mapping(path, edit).with_table(self.place, mapping=path)

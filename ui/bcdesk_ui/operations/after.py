@@ -4,10 +4,10 @@ from bcdesk.model.errors import BcdeskError
 from bcdesk.project.timetable import after_schedule_mistake
 from bcdesk.runs.hooks import run_after
 from bcdesk_ui.background import in_thread
-from bcdesk_ui.settings_tab import SettingsTab, form_of
+from bcdesk_ui.settings_tab import SettingsTab
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.dialogs import ask
-from bcdesk_ui.widgets.layout import Card, column, row, scroll_area
+from bcdesk_ui.widgets.layout import Card, column, form_of, row, scroll_area
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.text import ElidedLabel, Paragraph
 from bcdesk_ui.workspace import Workspace
@@ -58,8 +58,9 @@ class AfterRunTab(SettingsTab):
         if not (project := await self.to_try("go on")):
             return
         after = project.settings.after
-        steps = [f"The SQL runs in {self.workspace.database}."] * bool(after.sql)
-        steps += [f"The command runs as you, in {project.folder}."] * bool(after.command)
+        steps = [f"The SQL runs in {self.workspace.database}."] if after.sql else []
+        if after.command:
+            steps.append(f"The command runs as you, in {project.folder}.")
         if not steps:
             self.outcome.say("warning", "There is nothing to try.", "Enter SQL or a command.")
         elif await ask(self, "Run it now?", "\n".join(steps), "Run it"):

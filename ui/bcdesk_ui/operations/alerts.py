@@ -19,9 +19,9 @@ from bcdesk.setup.mistakes import fleet_takes_password
 from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.field_labels import LABELS, SECRET_LABELS
 from bcdesk_ui.remedies import window_text
-from bcdesk_ui.settings_tab import SettingsTab, form_of
+from bcdesk_ui.settings_tab import SettingsTab
 from bcdesk_ui.widgets.controls import ButtonGroup, CheckBox, TextField
-from bcdesk_ui.widgets.layout import GAP, STRETCH, Card, Form, column, panel, row, scroll_area
+from bcdesk_ui.widgets.layout import GAP, STRETCH, Card, Form, column, form_of, panel, row, scroll_area
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.text import ElidedLabel, Label, Paragraph
 from bcdesk_ui.workspace import Workspace, saved_project
@@ -42,8 +42,8 @@ def _with_channel(draft: ProjectDraft, kind: str, is_on: bool) -> ProjectDraft:
         return draft.with_setting("alerts", "heartbeat", is_on)
     if is_on == (kind in draft.alerts.webhooks):
         return draft
-    others = (each for each in draft.alerts.webhooks if each != kind)
-    return draft.with_setting("alerts", "webhooks", (*others, *[kind] * is_on))
+    others = tuple(other for other in draft.alerts.webhooks if other != kind)
+    return draft.with_setting("alerts", "webhooks", (*others, kind) if is_on else others)
 
 
 class SecretFields(QObject):
@@ -52,10 +52,9 @@ class SecretFields(QObject):
         self._workspace = workspace
         self._lane = BackgroundWorker(self, self._failed)
         self._asked: object = None
-        self.entries = {kind: TextField(label) for kind, label in SECRET_LABELS.items()}
+        self.entries = {kind: TextField(label, is_secret=True) for kind, label in SECRET_LABELS.items()}
         self.ticks = {kind: CheckBox(text, partial(self._switch, kind)) for kind, text in _CHANNELS.items()}
         for kind, entry in self.entries.items():
-            entry.setEchoMode(TextField.EchoMode.Password)
             entry.textEdited.connect(partial(self._type, kind))
 
     def _type(self, kind: str, text: str) -> None:
@@ -71,7 +70,8 @@ class SecretFields(QObject):
             entry.show_text(draft.secrets.get(kind, ""))
         for kind, tick in self.ticks.items():
             tick.setChecked(draft.alerts.heartbeat if kind == "heartbeat" else kind in draft.alerts.webhooks)
-        if look and self._asked != (asked := (self._places(), set(draft.secrets))):
+        asked = (self._places(), set(draft.secrets)) if look else None
+        if asked and asked != self._asked:
             self._asked = asked
             self._lane.start(self._look(asked[0]))
 
@@ -140,14 +140,11 @@ class MailForm(Card):
     def refresh(self) -> None:
         alerts = self._workspace.draft.alerts
         uses_entra, uses_smtp = alerts.uses_entra, alerts.mail_via != "graph"
-        for field, is_shown in {
-            self._server: uses_smtp,
-            self._security: uses_smtp,
-            self._user: not uses_entra,
-            self._tenant: uses_entra,
-            self._client: uses_entra,
-        }.items():
-            self._form.show_row(field, is_shown)
+        for field in (self._server, self._security):
+            self._form.show_row(field, uses_smtp)
+        self._form.show_row(self._user, not uses_entra)
+        for field in (self._tenant, self._client):
+            self._form.show_row(field, uses_entra)
         has_secret = bool(alerts.mail_client_id) or "mail" in self._workspace.draft.secrets
         self._form.show_row(self._secret, has_secret or not uses_entra)
         self._form.rename(self._secret, "Client secret" if uses_entra else SECRET_LABELS["mail"])
@@ -206,7 +203,7 @@ class AlertsTab(SettingsTab):
             problem = timetable.missing_status_check(self.workspace.as_edited().settings)
         except BcdeskError:
             problem = None
-        self._unwatched.report(problem and Problem(problem.code, problem.what), "warning")
+        self._unwatched.report(Problem(problem.code, problem.what) if problem else None, "warning")
 
     async def _add_schedule(self) -> None:
         schedules, added = timetable.schedules_with_status_check(self.workspace.as_edited().settings)
@@ -218,7 +215,7 @@ class AlertsTab(SettingsTab):
         if project := await saved_project(self, self.workspace, "send", _AS_SAVED):
             self.outcome.say("muted", "Sending…")
             results = await in_thread(lambda _: send_test(project))
-            failed = sum(map(bool, results.values()))
+            failed = sum(1 for problem in results.values() if problem)
             what = f"The test failed for {failed} of {len(results)}." if failed else "The test was sent."
             lines = (
                 f"{_CHANNEL_NAMES[channel]}: {window_text(problem.wording) if problem else 'sent.'}"

@@ -8,7 +8,7 @@ from bcdesk.journal.wording import counted
 from bcdesk_ui.background import in_thread
 from bcdesk_ui.settings_tab import SettingsTab
 from bcdesk_ui.widgets.dialogs import file_to_write
-from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
 from bcdesk_ui.widgets.layout import GAP, STRETCH, column, row
 from bcdesk_ui.widgets.text import Label
 from bcdesk_ui.workspace import Workspace
@@ -23,7 +23,7 @@ _COLUMNS: list[GridColumn[LogCheckLine]] = [
 class LogsTab(SettingsTab):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.grid = Grid("Log lines", RowsModel(self, _COLUMNS))
+        self.grid = Grid("Log lines", _COLUMNS)
         lists = row(gap=GAP)
         for key, placeholder in (
             ("log_include", "Texts to report besides errors, one a line"),
@@ -46,9 +46,8 @@ class LogsTab(SettingsTab):
             found = await in_thread(lambda _: check_logs(project, everything=everything))
             self.grid.rows.set_rows(found)
             where = "in the logs" if everything else "since the last look"
-            self.outcome.say(
-                "warning" if found else "good", f"{counted(len(found), 'line') if found else 'Nothing'} {where}."
-            )
+            lines = counted(len(found), "line") if found else "Nothing"
+            self.outcome.say("warning" if found else "good", f"{lines} {where}.")
 
     async def _write_support(self) -> None:
         folder = self.workspace.folder

@@ -10,11 +10,12 @@ from bcdesk_ui.background import in_thread
 from bcdesk_ui.remedies import window_text
 from bcdesk_ui.settings_tab import SettingsTab
 from bcdesk_ui.widgets.dialogs import ask
-from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
 from bcdesk_ui.widgets.layout import GAP, column, row
 from bcdesk_ui.widgets.text import ElidedLabel, Label
 from bcdesk_ui.workspace import Workspace
 
+_DEFAULT_DAYS = {"log_days": "10", "history_days": "400", "staging_days": "10", "deleted_days": "for ever"}
 _KINDS = {
     "journal": ("journal", "byte"),
     "log": ("log", "byte"),
@@ -39,14 +40,9 @@ def _totals(done: PurgeResult) -> str:
 class PurgeTab(SettingsTab):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.grid = Grid("What is old", RowsModel(self, _COLUMNS))
+        self.grid = Grid("What is old", _COLUMNS)
         ages = row(gap=GAP)
-        for key, default in {
-            "log_days": "10",
-            "history_days": "400",
-            "staging_days": "10",
-            "deleted_days": "for ever",
-        }.items():
+        for key, default in _DEFAULT_DAYS.items():
             entry = self.entry("purge", key, default)
             ages.addLayout(column(Label(entry.accessibleName()), entry, gap=4), 1)
         heading = row(
@@ -78,8 +74,11 @@ class PurgeTab(SettingsTab):
         self.grid.rows.set_rows(done.purged)
         nothing = "Nothing could be purged." if done.problems else "Nothing is old enough."
         what = f"{'Would remove' if dry_run else 'Removed'} {_totals(done)}." if done.purged else nothing
-        problems = "\n".join(
-            window_text(each.wording) for each in done.problems[:3]
-        ) + f"\nAnd {len(done.problems) - 3:,} more." * (len(done.problems) > 3)
-        self.outcome.say("bad" if problems else "accent" if dry_run else "good", what, problems)
+        problems = [window_text(problem.wording) for problem in done.problems[:3]]
+        if len(done.problems) > 3:
+            problems.append(f"And {len(done.problems) - 3:,} more.")
+        if problems:
+            self.outcome.say("bad", what, "\n".join(problems))
+        else:
+            self.outcome.say("accent" if dry_run else "good", what)
         return done

@@ -5,7 +5,7 @@ from bcdesk.journal.wording import age
 from bcdesk_ui.remedies import window_text
 from bcdesk_ui.settings_tab import SettingsTab
 from bcdesk_ui.widgets.controls import Button
-from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
 from bcdesk_ui.widgets.layout import column, row
 from bcdesk_ui.widgets.notices import STATE_STYLES, ConcernList
 from bcdesk_ui.widgets.text import Label, local_time
@@ -43,7 +43,7 @@ _THRESHOLDS = (
 class StatusTab(SettingsTab):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.grid = Grid("Status of the tables", RowsModel(self, _COLUMNS))
+        self.grid = Grid("Status of the tables", _COLUMNS)
         self._concerns = ConcernList(self.outcome)
         first, second = row(), row()
         for at, (key, placeholder, tip) in enumerate(_THRESHOLDS):

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterable
-from functools import partial
 from typing import NamedTuple, cast
 
 from platformdirs import user_documents_path
@@ -15,8 +14,8 @@ from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.remedies import window_text
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.controls import Button, ButtonGroup, SearchField
-from bcdesk_ui.widgets.dialogs import file_to_write, show_problem
-from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel
+from bcdesk_ui.widgets.dialogs import file_to_write
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn
 from bcdesk_ui.widgets.layout import Card, row
 from bcdesk_ui.widgets.text import Label, local_time
 
@@ -44,14 +43,14 @@ _COLUMNS = (
 class LogView(Card):
     def __init__(self) -> None:
         super().__init__()
-        self.grid = Grid("Log", RowsModel(self, _COLUMNS), plain=True)
+        self.grid = Grid("Log", _COLUMNS, plain=True)
         self.grid.setMinimumHeight(self.grid.verticalHeader().defaultSectionSize())
         self._follows = True
         bar = self.grid.verticalScrollBar()
         bar.valueChanged.connect(self._scrolled)
         bar.rangeChanged.connect(self._grown)
         self._lines: list[LogRow] = []
-        self._lane = BackgroundWorker(self, partial(show_problem, self))
+        self._lane = BackgroundWorker(self)
         self._level = ButtonGroup({"info": "All", "warning": "Warnings", "error": "Errors"}, "chip")
         self._level.chosen.connect(self._filter)
         self.search = SearchField("Search the log", "Search")
@@ -104,8 +103,7 @@ class LogView(Card):
         QGuiApplication.clipboard().setText(await self._text())
 
     async def _save(self) -> None:
-        if path := await file_to_write(
-            self, "Save the log", user_documents_path() / "bcdesk.log", "Logs (*.log *.txt)"
-        ):
+        suggested = user_documents_path() / "bcdesk.log"
+        if path := await file_to_write(self, "Save the log", suggested, "Logs (*.log *.txt)"):
             text = await self._text()
             await in_thread(lambda _: write_text(path, f"{text}\n"))

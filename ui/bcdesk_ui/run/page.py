@@ -22,8 +22,8 @@ from bcdesk_ui.run.starting import ScopeDialog, describe_scope, start_run
 from bcdesk_ui.run.watcher import RunSummary, RunWatcher
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.controls import Button
-from bcdesk_ui.widgets.dialogs import show_dialog, show_problem
-from bcdesk_ui.widgets.grid import Grid, RowsModel, grid_card
+from bcdesk_ui.widgets.dialogs import show_dialog
+from bcdesk_ui.widgets.grid import Grid, grid_card
 from bcdesk_ui.widgets.layout import GAP, Card, column, panel, panes
 from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.widgets.text import local_time
@@ -43,7 +43,7 @@ class RunPage(BasePage):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.watcher = RunWatcher(self, workspace)
-        self._starting = BackgroundWorker(self, partial(show_problem, self))
+        self._starting = BackgroundWorker(self)
         self._is_cancelling = False
         self._scope = RunRequest()
         self._runs = {
@@ -64,14 +64,14 @@ class RunPage(BasePage):
         self.problem = Banner(self._go_ahead, self._install)
         self.differences = Banner(Button("See the differences", lambda: self.page_wanted.emit("Verify")))
         self.beside = Banner(Button("Show it", self.watcher.follow_beside))
-        self.grid = Grid("Progress", RowsModel(self, progress_columns(self._waiting_for)))
+        self.grid = Grid("Progress", progress_columns(self._waiting_for))
         self.grid.current_changed.connect(self._refresh)
         self.log = LogView()
         self.empty = EmptyState(self._choose, self._first_run)
         self._units, self._nothing = grid_card(self.grid), Card(self.empty)
         body = panes("run", Qt.Orientation.Vertical, (self._units, 5), (self.log, 3))
         self._following = panel(column(self.totals, self.problem, self.differences, (body, 1), gap=GAP - 2))
-        starts = [Button.of(action, "primary" * (command == "sync")) for command, action in self._runs.items()]
+        starts = [Button.of(action, "primary" if command == "sync" else "") for command, action in self._runs.items()]
         buttons = [self._cancel_button, self._resume, self._select, *starts]
         self.arrange(buttons, self.beside, (self._following, 1), (self._nothing, 1))
         self.watcher.switched.connect(self._switched)

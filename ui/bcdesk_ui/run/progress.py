@@ -53,9 +53,10 @@ class Throughput:
     def _spread(self, rows: int, start: float, end: float) -> None:
         last = self._place(end)
         first = min(last, self._place(start))
-        each, rest = divmod(rows, last - first + 1)
+        share, rest = divmod(rows, last - first + 1)
         for place in range(first, last + 1):
-            self._rows[place] += each + rest * (place == last)
+            self._rows[place] += share
+        self._rows[last] += rest
 
     def _place(self, at: float) -> int:
         self._start = at if self._start is None else self._start
@@ -121,7 +122,8 @@ def _time_cell(unit: TableState) -> GridCell:
     if unit.seconds_left is not None:
         return GridCell(f"{duration(unit.seconds_left)} left")
     if unit.started and unit.ended:
-        return GridCell(duration(took) if (took := unit.ended - unit.started) >= 1 else "< 1 s", "muted")
+        seconds = unit.ended - unit.started
+        return GridCell(duration(seconds) if seconds >= 1 else "< 1 s", "muted")
     return GridCell()
 
 

@@ -19,10 +19,10 @@ from bcdesk_ui.workspace import Workspace, ends_of, saved_project
 
 
 def describe_scope(scope: RunRequest) -> str:
-    companies = f"{len(scope.companies)} compan{'y' if len(scope.companies) == 1 else 'ies'}" * bool(scope.companies)
-    return (
-        ", ".join(filter(None, (counted(len(scope.tables), "table") * bool(scope.tables), companies))) or "Everything"
-    )
+    parts = [counted(len(scope.tables), "table")] if scope.tables else []
+    if scope.companies:
+        parts.append("1 company" if len(scope.companies) == 1 else f"{len(scope.companies)} companies")
+    return ", ".join(parts) or "Everything"
 
 
 class ScopeDialog(QDialog):
@@ -51,9 +51,9 @@ async def start_run(parent: QWidget, workspace: Workspace, request: RunRequest, 
     project = await saved_project(parent, workspace, "run", "A run works from the saved project.")
     if not project:
         return None
-    title, verb = (
-        ("Go ahead with what was held back?", "Go ahead") if request.confirm else ("Repair the copy?", "Repair")
-    )
+    title, verb = "Repair the copy?", "Repair"
+    if request.confirm:
+        title, verb = "Go ahead with what was held back?", "Go ahead"
     if request.command == "load" and not preview:
         loaded = await in_thread(lambda control: _loaded_tables(project, control))
         # A table with no output is called by its name in BC, which only the run can tell.

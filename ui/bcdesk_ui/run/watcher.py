@@ -121,8 +121,9 @@ class RunMonitor:
         if not state.is_over:
             return None  # The agent has removed its journal.
         seen, kind = replace(seen, status=state.status), (state.command, state.schedule)
-        if state.status not in ("busy", "cancelled") and (gist := _outcome(state)) != self._endings.get(kind, _SUCCESS):
-            self._endings[kind], self._news = gist, seen
+        outcome = _outcome(state)
+        if state.status not in ("busy", "cancelled") and outcome != self._endings.get(kind, _SUCCESS):
+            self._endings[kind], self._news = outcome, seen
         return seen
 
 

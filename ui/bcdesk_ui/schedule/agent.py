@@ -1,5 +1,6 @@
 """The Agent tab: the agent's state and settings, and starting, stopping and installing it."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -8,21 +9,22 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from bcdesk.agent import service
 from bcdesk.agent.control import stop_agent
 from bcdesk.agent.overview import AgentOverview, agent_overview
+from bcdesk.agent.service_manager import Service
 from bcdesk.al_apps.apps import SERVICE_TASKS
 from bcdesk.journal.agent import ScheduleState, TaskState
 from bcdesk.journal.wording import STATUS_WORDS
 from bcdesk.model.control import RunControl
-from bcdesk.model.errors import Problem
-from bcdesk_ui.background import BackgroundWorker, call_every, in_thread
+from bcdesk.model.errors import Cancelled, Problem
+from bcdesk_ui.background import BackgroundWorker, ask_from_thread, call_every, in_thread
 from bcdesk_ui.install_dialog import InstallButton
 from bcdesk_ui.remedies import window_text
 from bcdesk_ui.run.progress import status_style
-from bcdesk_ui.settings_tab import SettingsTab, form_of
+from bcdesk_ui.settings_tab import SettingsTab
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.controls import Button
-from bcdesk_ui.widgets.dialogs import ask, asking_from_thread, show_message, show_problem
-from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
-from bcdesk_ui.widgets.layout import GAP, STRETCH, Card, column, row, scroll_area
+from bcdesk_ui.widgets.dialogs import ask, ask_password, show_message, show_problem
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
+from bcdesk_ui.widgets.layout import GAP, STRETCH, Card, column, form_of, row, scroll_area
 from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.widgets.text import local_time
 from bcdesk_ui.workspace import Workspace, ends_of, saved_project
@@ -46,6 +48,7 @@ _TASK_COLUMNS: list[GridColumn[TaskState]] = [
     GridColumn("Progress", lambda each: GridCell(each.message, tip=each.message), 24, 6),
 ]
 _SETTINGS_WIDTH = 280
+_PASSWORD_REASON = "The service needs it to work while nobody is logged on."
 _AS_SAVED = "An agent works from the saved project."
 _STARTING = "Start runs one as you, until you log off. A service starts with the machine."
 _INSTALLING = (
@@ -83,11 +86,11 @@ class AgentDetails(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._banners = [Banner() for _ in range(_MOST_PROBLEMS)]
-        self._schedules = Grid("The agent's schedules", RowsModel(self, _SCHEDULE_COLUMNS))
-        self._tasks = Grid("Tasks from BC", RowsModel(self, _TASK_COLUMNS))
+        self._schedules = Grid("The agent's schedules", _SCHEDULE_COLUMNS)
+        self._tasks = Grid("Tasks from BC", _TASK_COLUMNS)
         empty = EmptyState()
         empty.say("robot-outline", "Its schedules and tasks will show here", _ABOUT)
-        self._cards = grid_card(self._schedules), grid_card(self._tasks), grid_card(empty)
+        self._cards = grid_card(self._schedules), grid_card(self._tasks), Card((empty, 1), padded=False)
         self.setLayout(column(*self._banners, *((card, 1) for card in self._cards)))
         for card in self._cards[:2]:
             card.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
@@ -96,7 +99,7 @@ class AgentDetails(QWidget):
 
     def describe(self, found: AgentOverview) -> None:
         state = found.state
-        problems = found.problems + [_DIED] * (state.status == "died")
+        problems = [*found.problems, _DIED] if state.status == "died" else found.problems
         for place, banner in enumerate(self._banners):
             banner.report(problems[place] if place < len(problems) else None)
         _update_grid(self._schedules, state.schedules if state.is_alive else (), lambda each: each.id)
@@ -156,7 +159,8 @@ class AgentTab(SettingsTab):
 
     async def _read(self) -> None:
         self.found = await in_thread(lambda _: agent_overview(self.workspace.folder))
-        self._doing *= self.lane.busy
+        if not self.lane.busy:
+            self._doing = ""
         self.details.describe(self.found)
         self._describe()
 
@@ -191,16 +195,25 @@ class AgentTab(SettingsTab):
 
     async def _install_it(self) -> None:
         text = f"{ends_of(self.workspace)}\n\n{_INSTALLING}"
-        if await ask(self, "Install the agent as a service?", text, "Install") and (
-            project := await saved_project(self, self.workspace, "install", _AS_SAVED)
-        ):
-            asking = asking_from_thread(self, "The service needs it to work while nobody is logged on.")
-            done = await self._do(
-                "Installing the service…",
-                lambda control: service.install(project, lambda what: asking(what, control), control),
-            )
-            title, warnings = f"{done.name} is running as {done.account}", "\n\n".join(map(window_text, done.warnings))
-            show_message(self, "warning" if warnings else "good", title, warnings)
+        if not await ask(self, "Install the agent as a service?", text, "Install"):
+            return
+        if not (project := await saved_project(self, self.workspace, "install", _AS_SAVED)):
+            return
+        loop = asyncio.get_event_loop()
+
+        def install(control: RunControl) -> Service:
+            def password_for(account: str) -> str:
+                control.check()
+                password = ask_from_thread(ask_password(self, "Password", account, _PASSWORD_REASON), loop, control)
+                if password is None:
+                    raise Cancelled
+                return password
+
+            return service.install(project, password_for, control)
+
+        done = await self._do("Installing the service…", install)
+        warnings = "\n\n".join(map(window_text, done.warnings))
+        show_message(self, "warning" if warnings else "good", f"{done.name} is running as {done.account}", warnings)
 
     async def _remove_it(self) -> None:
         text = "Its agent is stopped, and the copy then stops being updated. The project stays."

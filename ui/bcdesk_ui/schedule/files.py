@@ -17,7 +17,7 @@ from bcdesk_ui.remedies import window_text
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.controls import ButtonGroup, CheckBox, CodeView, TextField
 from bcdesk_ui.widgets.dialogs import ask
-from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
 from bcdesk_ui.widgets.layout import column, panes, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.widgets.text import Label
@@ -77,7 +77,7 @@ class BundleTab(QWidget):
             GridColumn[FileChange]("File", lambda each: GridCell(each.path.replace("/", "\\")), 20, 1),
             GridColumn[FileChange]("State", lambda each: GridCell(*_STATES[each.state]), 9),
         ]
-        self.grid = Grid("Files", RowsModel(self, columns), plain=True)
+        self.grid = Grid("Files", columns, plain=True)
         self.grid.current_changed.connect(self._show_file)
         self.preview, self._page, self._stack = CodeView("Preview"), QTextBrowser(), QStackedWidget()
         self._page.setAccessibleName("Preview")
@@ -100,7 +100,7 @@ class BundleTab(QWidget):
         self._lane.start(self._build())
 
     async def _build(self) -> None:
-        await asyncio.sleep(_TYPING_SECONDS * bool(self._texts))
+        await asyncio.sleep(_TYPING_SECONDS if self._texts else 0)
         project = self._workspace.as_edited()
 
         def work(control: RunControl) -> tuple[Bundle, list[FileChange]]:
@@ -111,7 +111,7 @@ class BundleTab(QWidget):
         self._texts = {each.path: each.text for each in (*bundle.files, *bundle.mappings)}
         chosen = self.grid.current.path if self.grid.current else "RunBCCL.cmd"
         self.grid.rows.set_rows(changes)
-        self.grid.selectRow(next((place for place, each in enumerate(changes) if each.path == chosen), 0))
+        self.grid.select_first(lambda change: change.path == chosen)
         self._show_file()
         warnings = [window_text(each) for each in bundle.warnings]
         self.notice.report(Problem("", warnings[0], "\n".join(warnings[1:])) if warnings else None, "warning")
@@ -123,9 +123,7 @@ class BundleTab(QWidget):
 
     def _show_file(self) -> None:
         path = self.grid.current.path if self.grid.current else ""
-        self.grid.setVisible(bool(self.grid.rows.rows))
-        self._none.setVisible(not self.grid.rows.rows)
-        text = self._texts.get(path, "The bundle no longer has this file." * bool(path))
+        text = self._texts.get(path, "The bundle no longer has this file." if path else "")
         # These pages are bcdesk's own markup, in which every name is escaped.
         is_page = path.endswith(".html")
         self._stack.setCurrentWidget(self._page if is_page else self.preview)

@@ -1,7 +1,5 @@
 """The page's arrangement and its commands."""
 
-from functools import partial
-
 from bcdesk.journal.wording import counted
 from bcdesk.model.names import slug
 from bcdesk_ui.background import BackgroundWorker
@@ -12,7 +10,7 @@ from bcdesk_ui.schedule.files import BundleTab, write_files
 from bcdesk_ui.schedule.schedules import SchedulesTab
 from bcdesk_ui.schedule.tasks import TasksTab
 from bcdesk_ui.widgets.controls import Button, Tabs
-from bcdesk_ui.widgets.dialogs import file_to_write, show_message, show_problem
+from bcdesk_ui.widgets.dialogs import file_to_write, show_message
 from bcdesk_ui.workspace import Workspace
 
 
@@ -33,7 +31,7 @@ class SchedulePage(BasePage):
         }
         self.tabs = Tabs(self._parts)
         self.tabs.bar.chosen.connect(self.entered)
-        self._lane = BackgroundWorker(self, partial(show_problem, self))
+        self._lane = BackgroundWorker(self)
         write = self.command("&Write bundle", "Ctrl+B", lambda: self._start(as_zip=False))
         export = self.command("Export &zip…", "", lambda: self._start(as_zip=True))
         buttons = [Button.of(export, glyph="folder-zip-outline"), Button.of(write, "primary", "script-text-outline")]

@@ -1,6 +1,5 @@
 """The list of the project's schedules, and the dialog that edits one."""
 
-from functools import partial
 from typing import Any
 
 from PySide6.QtWidgets import QDialog, QWidget
@@ -13,8 +12,8 @@ from bcdesk.project.durations import Duration
 from bcdesk.project.schedules import DAY_NAMES, DAYS, MAINTENANCE_COMMANDS
 from bcdesk_ui.background import BackgroundWorker, call_every
 from bcdesk_ui.widgets.controls import Button, ButtonGroup, CheckBox, DropDown, TextField
-from bcdesk_ui.widgets.dialogs import show_dialog, show_problem
-from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
+from bcdesk_ui.widgets.dialogs import show_dialog
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
 from bcdesk_ui.widgets.layout import STRETCH, Card, Form, column, panel, row
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.scope_picker import ScopePicker
@@ -150,20 +149,20 @@ class SchedulesTab(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._lane = BackgroundWorker(self, partial(show_problem, self))
-        self.grid = Grid("Schedules", RowsModel(self, [*_COLUMNS, GridColumn("Time limit", self._limit, 9)]))
+        self._lane = BackgroundWorker(self)
+        self.grid = Grid("Schedules", [*_COLUMNS, GridColumn("Time limit", self._limit, 9)])
         self.grid.activated.connect(lambda: self._edit(self.grid.current))
         self.grid.current_changed.connect(self._describe)
         self._change = Button("Edit…", lambda: self._edit(self.grid.current), glyph="pencil-outline")
         self._remove = Button("Remove", self._take_out, glyph="trash-can-outline")
         self.problem = Banner()
-        self._title, self.next = Label(kind="strong"), Paragraph(tone="muted")
+        title, self.next = Label("Next five runs, by this machine's clock", "strong"), Paragraph(tone="muted")
         self._caveat = Paragraph(tone="muted")
         listing = grid_card(self.grid)
         buttons = row(
             Button("Add schedule…", lambda: self._edit(None), glyph="plus"), self._change, self._remove, STRETCH
         )
-        self.setLayout(column(buttons, self.problem, (listing, 1), Card(self._title, self.next, self._caveat)))
+        self.setLayout(column(buttons, self.problem, (listing, 1), Card(title, self.next, self._caveat)))
         call_every(self, 1000, self._describe, while_visible=self)
 
     def refresh(self) -> None:
@@ -187,10 +186,8 @@ class SchedulesTab(QWidget):
         chosen = self.grid.current
         self._change.setEnabled(bool(chosen))
         self._remove.setEnabled(bool(chosen) and len(self.grid.rows.rows) > 1)
-        self._title.setText("Next five runs, by this machine's clock")
         self.next.setText((_next_runs(chosen) or "None: it is switched off.") if chosen else "None yet.")
-        self._caveat.setText(_seconds_note(chosen).strip())
-        self._caveat.setVisible(bool(_seconds_note(chosen)))
+        self._caveat.say_or_hide(_seconds_note(chosen).strip())
 
     def _edit(self, old: ScheduleSettings | None) -> None:
         async def flow() -> None:

@@ -16,8 +16,8 @@ from bcdesk.project.schedules import FIRST_LOAD
 from bcdesk_ui.background import BackgroundWorker, call_every, in_thread
 from bcdesk_ui.schedule.files import edit_bundle, write_files
 from bcdesk_ui.widgets.controls import Button, CheckBox, TextField
-from bcdesk_ui.widgets.dialogs import ask, ask_password, show_problem
-from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
+from bcdesk_ui.widgets.dialogs import ask, ask_password
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
 from bcdesk_ui.widgets.layout import STRETCH, Card, column, panel, panes, row
 from bcdesk_ui.widgets.notices import Banner, CheckList, EmptyState
 from bcdesk_ui.widgets.text import Label
@@ -65,12 +65,12 @@ class AccountCard(Card):
 
     async def _as_account(self, work: Callable[[Project, str], object] | None) -> None:
         written = await write_files(self, self._workspace)
-        if (
-            not written
-            or (password := await self._password(TaskAccount(written.project.settings.bundle.account))) is None
-        ):
+        if not written:
             return
         project = written.project
+        password = await self._password(TaskAccount(project.settings.bundle.account))
+        if password is None:
+            return
         self._looking.cancel()
         self._checks.clear()
         self.verdict.say("accent", "Waiting for Task Scheduler…")
@@ -105,7 +105,8 @@ class AccountCard(Card):
             self.verdict.report(problem, "bad" if test else "warning")
         elif test:
             self.verdict.say("good", f"{test.account} reached both ends on {test.at[:10]}.")
-        if (lines := test.checks if test else []) != self._checks.lines:
+        lines = test.checks if test else []
+        if lines != self._checks.lines:
             self._checks.clear()
             for line in lines:
                 self._checks.add(line)
@@ -121,8 +122,9 @@ class AccountCard(Card):
 
 
 def _result_cell(task: ScheduledTask) -> GridCell:
-    tone: Literal["good", "bad", "muted"] = "bad" if not task.is_healthy else "muted" if task.result else "good"
-    return GridCell(task.outcome, tone)
+    if not task.is_healthy:
+        return GridCell(task.outcome, "bad")
+    return GridCell(task.outcome, "muted" if task.result else "good")
 
 
 def _next_run_cell(task: ScheduledTask) -> GridCell:
@@ -149,10 +151,10 @@ class TasksTab(QWidget):
         self._workspace = workspace
         self.account, self.problem, self.empty = AccountCard(workspace), Banner(), EmptyState()
         self._doing, self._looking = (
-            BackgroundWorker(self, partial(show_problem, self)),
+            BackgroundWorker(self),
             BackgroundWorker(self, self.problem.report),
         )
-        self.grid = Grid("Tasks", RowsModel(self, _COLUMNS))
+        self.grid = Grid("Tasks", _COLUMNS)
         self._install = Button("Install tasks", self._register)
         self._remove = Button("Remove tasks…", lambda: self._doing.start(self._unregister()))
         self._first = Button("Run the first load as a task…", lambda: self._doing.start(self._run(FIRST_LOAD)))
@@ -210,9 +212,7 @@ class TasksTab(QWidget):
         chosen = self._chosen
         self.problem.hide()
         self.grid.rows.set_rows(tasks)
-        self.grid.selectRow(next((place for place, task in enumerate(tasks) if task.id == chosen), 0))
-        self.grid.setVisible(bool(tasks))
-        self.empty.setVisible(not tasks)
+        self.grid.select_first(lambda task: task.id == chosen)
         if scheduler.is_available():
             text = "To install them, or to see those of another account, start bcdesk as an administrator."
             self.empty.say("calendar-blank-outline", "No task is installed", text)

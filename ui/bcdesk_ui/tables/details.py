@@ -20,7 +20,7 @@ from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.remedies import window_text
 from bcdesk_ui.tables.syncing import SyncingTab
 from bcdesk_ui.widgets.controls import Button, Tabs
-from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn
 from bcdesk_ui.widgets.layout import STRETCH, Card, column, panel, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.widgets.text import ElidedLabel, Paragraph, shown_number
@@ -44,7 +44,7 @@ class DataPreview(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._lane = BackgroundWorker(self, self._failed)
-        self.grid: Grid[Sample] = Grid("Data", RowsModel(self, []))
+        self.grid: Grid[Sample] = Grid("Data", [])
         self.empty = EmptyState()
         self.setLayout(column(self.grid, self.empty))
 
@@ -58,7 +58,8 @@ class DataPreview(QWidget):
         now, zone = datetime.now(UTC), project.settings.zone
         rows = await in_thread(lambda _: catalog.sample(table, resolve_view(view, table, now, zone).text))
         if not rows:
-            self._say("table-off", "No rows", f"{catalog.company} has none{' within the filter' * bool(view)}.")
+            where = " within the filter" if view else ""
+            self._say("table-off", "No rows", f"{catalog.company} has none{where}.")
             return
         self.grid.rows.set_columns(
             [_sample_column(f, rows) for f in table.fields if f.no in rows[0] and f not in table.made_up], rows
@@ -91,7 +92,7 @@ _COLUMNS = (
     GridColumn("No.", _number_cell, 4, numeric=True),
     GridColumn("Field", _name_cell, 11, 6),
     GridColumn[FieldUse]("Type", lambda use: GridCell(use.field.type_name, "muted"), 9, 0),
-    GridColumn[FieldUse]("Key", lambda use: GridCell("Key" * use.is_key, "accent"), 4),
+    GridColumn[FieldUse]("Key", lambda use: GridCell("Key" if use.is_key else "", "accent"), 4),
     GridColumn("SQL column", _column_cell, 11, 6),
 )
 
@@ -108,7 +109,7 @@ class TableDetails(Card):
         self._count = ElidedLabel(tone="muted")
         self.facts = ElidedLabel(kind="small", tone="muted")
         self.problem = Banner()
-        self.grid = Grid("Fields", RowsModel(self, _COLUMNS))
+        self.grid = Grid("Fields", _COLUMNS)
         self.grid.current_changed.connect(self._explain)
         self.reason = Paragraph(kind="small", tone="muted")
         self.reason.setContentsMargins(10, 6, 10, 2)
@@ -228,8 +229,7 @@ class TableDetails(Card):
 
     def _explain(self) -> None:
         use = self.grid.current
-        self.reason.setText(f"{use.field.name} is left out. It is {use.reason}." if use and use.reason else "")
-        self.reason.setVisible(bool(self.reason.text()))
+        self.reason.say_or_hide(f"{use.field.name} is left out. It is {use.reason}." if use and use.reason else "")
 
     def _failed(self, problem: Problem) -> None:
         self.facts.clear()

@@ -8,7 +8,7 @@ from bcdesk.project import Project
 from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.dialogs import ask, join_first, show_dialog
-from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
 from bcdesk_ui.widgets.layout import STRETCH, column, row
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.text import Paragraph
@@ -58,7 +58,7 @@ class LeftoversDialog(QDialog):
         self._project, self._database = project, database
         self._outcome = Banner()
         self.lane = BackgroundWorker(self, self._outcome.report)
-        self.grid = Grid("Leftovers", RowsModel(self, _COLUMNS))
+        self.grid = Grid("Leftovers", _COLUMNS)
         self.grid.setSelectionMode(Grid.SelectionMode.SingleSelection)
         self._keep = Button("Keep", lambda: self.lane.start(self._decide("keep")))
         self._remove = Button("Remove…", lambda: self.lane.start(self._decide("remove")))
@@ -85,7 +85,7 @@ class LeftoversDialog(QDialog):
         groups = group_leftovers(await in_thread(lambda control: list_leftovers(self._project, control=control)))
         self.grid.rows.set_rows(groups)
         if groups:
-            self.grid.selectRow(next((place for place, each in enumerate(groups) if each[0].state == "undecided"), 0))
+            self.grid.select_first(lambda group: group[0].state == "undecided")
         else:
             self._outcome.say("good", "Nothing is left over in the project as it is saved.")
 

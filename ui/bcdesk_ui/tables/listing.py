@@ -16,7 +16,7 @@ from bcdesk.planning.browsing import new_entry, search_tables
 from bcdesk.project import TableSettings
 from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.remedies import window_text
-from bcdesk_ui.widgets.grid import CellCheckBox, Grid, GridCell, GridColumn, RowsModel
+from bcdesk_ui.widgets.grid import CellCheckBox, Grid, GridCell, GridColumn
 from bcdesk_ui.workspace import Workspace
 
 TABLES, ENDPOINTS = "table", "endpoint"
@@ -79,7 +79,7 @@ class TableList(QObject):
         """Stand-ins for every table that the project has named, so that it shows whatever BC says."""
         self.counts: dict[int, int | BcdeskError] = {}
         self.entries: dict[int, list[TableSettings]] = {}
-        self.model = RowsModel(self, self._columns())
+        self.grid = Grid("Tables", self._columns())
         workspace.changed.connect(self._read_project)
         workspace.discarded.connect(self._forget_unticked)
         self._read_project()
@@ -91,7 +91,7 @@ class TableList(QObject):
     def show_kind(self, kind: str) -> None:
         if kind != self.kind:
             self.kind = kind
-            self.model.set_columns(self._columns(), [])
+            self.grid.rows.set_columns(self._columns(), [])
 
     def forget_answers(self) -> None:
         self.by_kind, self.counts, self.lacks_connector = {}, {}, False
@@ -188,15 +188,15 @@ def _summary_of(entry: TableSettings) -> TableSummary:
 
 
 class RowCounter(QObject):
-    def __init__(self, grid: Grid[TableSummary], listing: TableList, workspace: Workspace) -> None:
-        super().__init__(grid)
-        self._grid, self._listing = grid, listing
+    def __init__(self, listing: TableList, workspace: Workspace) -> None:
+        super().__init__(listing)
+        self._grid, self._listing = listing.grid, listing
         self._catalog: Catalog | None = None
         self._lane = BackgroundWorker(
             self, lambda problem: workspace.said.emit(f"Rows could not be counted. {problem.what}")
         )
-        grid.verticalScrollBar().valueChanged.connect(self.catch_up)
-        grid.verticalScrollBar().rangeChanged.connect(self.catch_up)
+        self._grid.verticalScrollBar().valueChanged.connect(self.catch_up)
+        self._grid.verticalScrollBar().rangeChanged.connect(self.catch_up)
 
     def use(self, catalog: Catalog | None) -> None:
         self._lane.cancel()
@@ -225,7 +225,7 @@ def list_summary(listing: TableList, found: int | None, company: str) -> str:
     if not listing.in_bc:
         return f"{counted(ticked, 'table')} ticked"
     here = sum(bool(entries[0].endpoint) == is_endpoints for entries in listing.entries.values())
-    others = f", and {counted(ticked - here, TABLES if is_endpoints else ENDPOINTS)}" * (ticked > here)
+    others = f", and {counted(ticked - here, TABLES if is_endpoints else ENDPOINTS)}" if ticked > here else ""
     among = "" if found is None else f", {found:,} found"
     return f"{here:,} of {len(listing.in_bc):,} ticked{others}{among}. Rows in {company}"
 
@@ -242,4 +242,5 @@ def empty_list_text(listing: TableList, text: str, ticked_only: bool) -> tuple[s
     if named and named.number not in listing.in_bc:
         return "magnify", f"{named} is not listed", "Add endpoint asks Business Central for it."
     hint = "a whole number" if kind == TABLES else "a whole path, to add one that is not listed"
-    return "magnify", f"No{' ticked' * ticked_only} {kind} matches", f"Try part of a name, or {hint}."
+    title = f"No ticked {kind} matches" if ticked_only else f"No {kind} matches"
+    return "magnify", title, f"Try part of a name, or {hint}."

@@ -10,7 +10,6 @@ from bcdesk.journal.wording import counted
 from bcdesk.mapping.standard_tables import presets
 from bcdesk.model.endpoints import Endpoint
 from bcdesk.model.errors import Problem
-from bcdesk.model.tables import TableSummary
 from bcdesk.project import Project
 from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.install_dialog import InstallButton
@@ -20,7 +19,7 @@ from bcdesk_ui.tables.leftovers import LeftoversNotice
 from bcdesk_ui.tables.listing import ENDPOINTS, TABLES, RowCounter, TableList, empty_list_text, list_summary
 from bcdesk_ui.tables.syncing import adjust_tracking
 from bcdesk_ui.widgets.controls import Button, ButtonGroup, SearchField
-from bcdesk_ui.widgets.dialogs import join_first, show_problem
+from bcdesk_ui.widgets.dialogs import join_first
 from bcdesk_ui.widgets.grid import Grid, grid_card
 from bcdesk_ui.widgets.layout import panes, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
@@ -28,18 +27,11 @@ from bcdesk_ui.workspace import Workspace
 
 _MOST_AT_ONCE = 200
 """One click should not tick half of Business Central."""
+_WITHOUT_CONNECTOR = "Endpoints work without it. To read any table whole, install it in Business Central."
 _HINTS = {
     TABLES: "Search by name, caption or numbers such as 17,18,27",
     ENDPOINTS: "Search by name, or paste a path or an address",
 }
-
-
-class NoConnector(Banner):
-    def __init__(self, install: InstallButton) -> None:
-        super().__init__(install)
-        step = "Endpoints work without it. To read any table whole, install it in Business Central."
-        self.say("accent", "The bcdesk connector is not installed.", step)
-        self.hide()
 
 
 class TablesPage(BasePage):
@@ -50,7 +42,7 @@ class TablesPage(BasePage):
         super().__init__(workspace)
         self._lane = BackgroundWorker(self, self._failed)
         self._source: tuple[Project, Catalog] | None = None
-        self._asking = BackgroundWorker(self, partial(show_problem, self))
+        self._asking = BackgroundWorker(self)
         self._chosen_kind = ""
         self._fetched_with: object = None
         self._described: object = None
@@ -63,7 +55,9 @@ class TablesPage(BasePage):
         install, self._upgrade = InstallButton(workspace), InstallButton(workspace)
         for button in (install, self._upgrade):
             button.attempted.connect(self._refetch)
-        self._no_connector = NoConnector(install)
+        self._no_connector = Banner(install)
+        self._no_connector.say("accent", "The bcdesk connector is not installed.", _WITHOUT_CONNECTOR)
+        self._no_connector.hide()
         self._leftovers = LeftoversNotice(workspace)
         self._ticked_only = Button("Ticked only", self._filter, glyph="filter-outline")
         self._ticked_only.setCheckable(True)
@@ -71,14 +65,14 @@ class TablesPage(BasePage):
             "Tick all found", lambda: self._listing.tick(self.grid.rows.rows, True), glyph="check-all"
         )
         self.problem = Banner(self._upgrade, Button("Open Connection", lambda: self.page_wanted.emit("Connection")))
-        self.grid: Grid[TableSummary] = Grid("Tables", self._listing.model)
+        self.grid = self._listing.grid
         self.search.returnPressed.connect(self.grid.setFocus)
         self.grid.setSelectionMode(Grid.SelectionMode.SingleSelection)
         self.grid.current_changed.connect(self._describe)
         self.empty = EmptyState()
         edit = Button("Edit mapping", self._edit_mapping, "quiet", "pencil-outline")
         self.fields = TableDetails(edit, self._adjust, self._swap)
-        self._counting = RowCounter(self.grid, self._listing, workspace)
+        self._counting = RowCounter(self._listing, workspace)
         self._presets = [Button(name, partial(self._add_preset, name), "quiet", "plus") for name in presets()]
         self.command("&Find a table", "Ctrl+F", self._find)
         refresh = self.command("R&efresh tables", "F5", self._refetch)
@@ -175,7 +169,7 @@ class TablesPage(BasePage):
         self._filter()
         absent = wanted.count(None)
         lacks = f" BC has no API for {absent} more." if listing.kind == ENDPOINTS else f" BC lacks {absent} more."
-        self.workspace.said.emit(f"{name}: ticked {counted(new, listing.kind)}." + lacks * bool(absent))
+        self.workspace.said.emit(f"{name}: ticked {counted(new, listing.kind)}.{lacks if absent else ''}")
 
     def _swap(self) -> None:
         if (table := self.grid.current) and (closest := self._listing.closest(table.id)):
@@ -204,11 +198,8 @@ class TablesPage(BasePage):
         if tables and not self.grid.current and listing.in_bc is not None:
             numbers = [table.id for table in tables]
             first = next((place for place, table in enumerate(tables) if listing.is_ticked(table) and not text), 0)
-            self.grid.setCurrentIndex(
-                self.grid.rows.index(numbers.index(selected.id) if selected and selected.id in numbers else first, 0)
-            )
-        self.grid.setVisible(bool(tables))
-        self.empty.setVisible(not tables)
+            number = numbers.index(selected.id) if selected and selected.id in numbers else first
+            self.grid.setCurrentIndex(self.grid.rows.index(number, 0))
         self._kinds.show_value(listing.kind)
         self.search.setPlaceholderText(_HINTS[listing.kind])
         self._no_connector.setVisible(listing.lacks_connector)

@@ -13,8 +13,8 @@ from bcdesk_ui.remedies import window_text
 from bcdesk_ui.run.progress import status_style
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.controls import Tabs
-from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
-from bcdesk_ui.widgets.layout import column, panel, panes
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
+from bcdesk_ui.widgets.layout import Card, column, panel, panes
 from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.widgets.text import Paragraph, local_time
 
@@ -52,9 +52,9 @@ def value_cell(value: str | None, differs: bool = False) -> GridCell:
     """NULL, an empty text and spaces must not look alike."""
     if value is None:
         return GridCell("NULL", "bad" if differs else "muted")
-    return GridCell(
-        f'"{value}"' if differs and value != (value.strip() or None) else value, "bad" if differs else "text"
-    )
+    if not differs:
+        return GridCell(value)
+    return GridCell(value if value and value == value.strip() else f'"{value}"', "bad")
 
 
 def _result_cell(table: TableProof) -> GridCell:
@@ -120,23 +120,21 @@ class DifferencesTab(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.units = Grid("Verified tables", RowsModel(self, _TABLE_COLUMNS))
+        self.units = Grid("Verified tables", _TABLE_COLUMNS)
         self.units.current_changed.connect(self._describe)
-        self.lines, self._totals = (
-            Grid("Differences", RowsModel(self, _DIFFERENCE_COLUMNS)),
-            Grid("Totals", RowsModel(self, _TOTAL_COLUMNS)),
-        )
+        self.lines = Grid("Differences", _DIFFERENCE_COLUMNS)
+        self._totals = Grid("Totals", _TOTAL_COLUMNS)
         self.lines.activated.connect(self._look_up)
         self._nothing, self.empty, self.summary = EmptyState(), EmptyState(), Paragraph(kind="small", tone="muted")
         self.headline, self._filter = Banner(), Paragraph()
-        self._fields, self._no_fields = Grid("Fields left out", RowsModel(self, _FIELD_COLUMNS)), EmptyState()
+        self._fields, self._no_fields = Grid("Fields left out", _FIELD_COLUMNS), EmptyState()
         left_out = panel(column(self._filter, (grid_card(self._fields, self._no_fields), 1), gap=6))
         tabs = Tabs(
             {"Rows": grid_card(self.lines, self._nothing), "Totals": grid_card(self._totals), "Left out": left_out}
         )
         detail = panel(column((tabs, 1), self.summary, gap=4))
         self._body = panes("verify", Qt.Orientation.Horizontal, (grid_card(self.units), 2), (detail, 3))
-        self._blank = grid_card(self.empty)
+        self._blank = Card((self.empty, 1), padded=False)
         self.setLayout(column(self.headline, (self._body, 1), (self._blank, 1)))
         self._body.hide()
 
@@ -164,11 +162,9 @@ class DifferencesTab(QWidget):
 
     def _describe(self) -> None:
         table = self.units.current
-        verdict = (table and table.verdict) or Verdict()
-        self.lines.rows.set_rows(lines := _difference_rows(verdict))
+        verdict = table.verdict if table and table.verdict else Verdict()
+        self.lines.rows.set_rows(_difference_rows(verdict))
         self._totals.rows.set_rows([total for total in verdict.totals if total.is_used])
-        self.lines.setVisible(bool(lines))
-        self._nothing.setVisible(not lines)
         self.summary.setText(_summary(table) if table else "")
         self._describe_coverage(table.verdict if table else None)
         if table:
@@ -179,8 +175,6 @@ class DifferencesTab(QWidget):
         fields = list(coverage.fields_left_out) if coverage else []
         self._filter.setText(_rows_left_out(verdict) if verdict else "")
         self._fields.rows.set_rows(fields)
-        self._fields.setVisible(bool(fields))
-        self._no_fields.setVisible(not fields)
         self._no_fields.say("table-column", "Every field is copied" if coverage else "Not known")
 
     def _explain(self, table: TableProof) -> None:

@@ -1,7 +1,6 @@
 """The Verify page and its commands, with the tabs for drift and for the Change Log."""
 
 from dataclasses import replace
-from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
@@ -20,8 +19,8 @@ from bcdesk_ui.run.next_requests import repair_request
 from bcdesk_ui.verify.differences import DifferencesTab
 from bcdesk_ui.verify.record import RecordTab
 from bcdesk_ui.widgets.controls import Button, CheckBox, Tabs, TextField
-from bcdesk_ui.widgets.dialogs import file_to_write, show_problem
-from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
+from bcdesk_ui.widgets.dialogs import file_to_write
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
 from bcdesk_ui.widgets.layout import Card, column, row
 from bcdesk_ui.widgets.notices import Banner, CheckList, EmptyState
 from bcdesk_ui.widgets.text import Label, local_time
@@ -70,10 +69,9 @@ class DriftTab(QWidget):
             "What will an upgrade change?",
             "Compare with the upgraded sandbox, to see removed, renamed and widened fields. Nothing is written.",
         )
-        self.grid = Grid("Drift", RowsModel(self, _DRIFT_COLUMNS))
+        self.grid = Grid("Drift", _DRIFT_COLUMNS)
         tools = row(Label("Compare with"), (self._against, 1), Button("Compare", self._start))
         self.setLayout(column(tools, self.verdict, (grid_card(self.grid, self._empty), 1)))
-        self._list([])
 
     def _start(self) -> None:
         self._lane.start(self._compare(self._against.text().strip()))
@@ -81,20 +79,16 @@ class DriftTab(QWidget):
     async def _compare(self, against: str) -> None:
         project = with_few_retries(self._workspace.as_edited())
         self.verdict.say("accent", "Comparing…")
-        self._list(found := await in_thread(lambda _: find_drift(project, against)))
+        found = await in_thread(lambda _: find_drift(project, against))
+        self.grid.rows.set_rows(found)
         where = against or self._workspace.environment
         if found:
             self.verdict.say("warning", f"{counted(len(found), 'change')} in {where}.")
         else:
             self.verdict.say("good", f"Nothing has drifted in {where}.")
 
-    def _list(self, found: list[Drift]) -> None:
-        self.grid.rows.set_rows(found)
-        self.grid.setVisible(bool(found))
-        self._empty.setVisible(not found)
-
     def _failed(self, problem: Problem) -> None:
-        self._list([])
+        self.grid.rows.set_rows([])
         self.verdict.report(problem)
 
 
@@ -107,7 +101,7 @@ class VerifyPage(BasePage):
         self._proof: Proof | None = None
         self._reading, self._writing = (
             BackgroundWorker(self, self._failed),
-            BackgroundWorker(self, partial(show_problem, self)),
+            BackgroundWorker(self),
         )
         self.differences, self.lookup = DifferencesTab(), RecordTab(workspace)
         self.drift, self.advice = DriftTab(workspace), ChangeLogTab(workspace)

@@ -13,18 +13,18 @@ from bcdesk.planning.connect import with_few_retries
 from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.verify.differences import value_cell
 from bcdesk_ui.widgets.controls import Button, DropDown, TextField
-from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, RowsModel, grid_card
-from bcdesk_ui.widgets.layout import column, panes, row
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
+from bcdesk_ui.widgets.layout import Card, column, panes, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.workspace import Workspace
 
+
+def _column_cell(field: TracedField) -> GridCell:
+    return GridCell(field.column, "bad", "not-equal-variant") if field.differs else GridCell(field.column, "muted")
+
+
 _FIELD_COLUMNS: list[GridColumn[TracedField]] = [
-    GridColumn(
-        "Column",
-        lambda each: GridCell(each.column, *(("bad", "not-equal-variant") if each.differs else ("muted", ""))),
-        14,
-        1,
-    ),
+    GridColumn("Column", _column_cell, 14, 1),
     GridColumn("In BC", lambda each: value_cell(each.bc), 14, 1),
     GridColumn("In SQL", lambda each: value_cell(each.sql, each.differs), 14, 1),
 ]
@@ -57,13 +57,13 @@ class RecordTab(QWidget):
         self._key.returnPressed.connect(self._start)
         self._button = Button("Look up", self._start, glyph="magnify")
         self.verdict = Banner()
-        self.fields = Grid("Record", RowsModel(self, _FIELD_COLUMNS))
-        self._changes, self._no_changes = Grid("Change Log", RowsModel(self, _CHANGE_COLUMNS)), EmptyState()
+        self.fields = Grid("Record", _FIELD_COLUMNS)
+        self._changes, self._no_changes = Grid("Change Log", _CHANGE_COLUMNS), EmptyState()
         sides = (grid_card(self.fields), 3), (grid_card(self._changes, self._no_changes), 2)
         self._body = panes("lookup", Qt.Orientation.Horizontal, *sides)
         empty = EmptyState()
         empty.say("text-search", "Is it BC, the copy or the report?", "Look up a record to see it on both sides.")
-        self._blank = grid_card(empty)
+        self._blank = Card((empty, 1), padded=False)
         tools = row((self._table, 2), (self._company, 2), (self._key, 3), self._button)
         self.setLayout(column(tools, self.verdict, (self._body, 1), (self._blank, 1)))
         self._body.hide()
@@ -95,11 +95,12 @@ class RecordTab(QWidget):
         project = with_few_retries(self._workspace.as_edited())
         self.verdict.say("accent", "Looking…")
         found = await in_thread(lambda _: trace(project, table, key, company or None))
-        self.verdict.say("bad" if found.is_wrong else "good" if found.status == "equal" else "accent", found.sentence)
+        if found.is_wrong:
+            self.verdict.say("bad", found.sentence)
+        else:
+            self.verdict.say("good" if found.status == "equal" else "accent", found.sentence)
         self.fields.rows.set_rows(sorted(found.fields, key=lambda each: not each.differs))
         self._changes.rows.set_rows(found.change_log)
-        self._changes.setVisible(bool(found.change_log))
-        self._no_changes.setVisible(not found.change_log)
         self._no_changes.say("history", "Nothing in the Change Log", found.change_log_problem)
         self._body.setVisible(bool(found.fields))
         self._blank.setVisible(not found.fields)

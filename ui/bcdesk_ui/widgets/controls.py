@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
-from PySide6.QtCore import QEvent, QRect, QSignalBlocker, QSize, Qt, Signal
-from PySide6.QtGui import QAction, QFont, QPainter, QPaintEvent
+from PySide6.QtCore import QEvent, QObject, QRect, QSignalBlocker, QSize, Qt, Signal
+from PySide6.QtGui import QAction, QFont, QKeySequence, QPainter, QPaintEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QPlainTextEdit, QPushButton, QStackedWidget, QWidget
 
 from bcdesk_ui.theme import Tone, app_icon, icon
@@ -14,12 +14,19 @@ from bcdesk_ui.widgets.text import tooltip
 _ICON_TONES: dict[str, Tone] = {"primary": "on_fill", "quiet": "accent"}
 
 
+def new_action(owner: QObject, text: str, on_trigger: Callable[[], object], shortcut: str = "") -> QAction:
+    action = QAction(text, owner)
+    action.setShortcut(QKeySequence(shortcut))
+    action.triggered.connect(lambda _checked=False: on_trigger())
+    return action
+
+
 class Button(QPushButton):
     def __init__(
         self, text: str, on_click: Callable[[], object] | None = None, kind: str = "", glyph: str = ""
     ) -> None:
         # A style sheet cannot set the gap between a button's icon and its text.
-        super().__init__(" " * bool(glyph) + text)
+        super().__init__(f" {text}" if glyph else text)
         self._glyph = glyph
         self.setAccessibleName(text)
         self.setProperty("kind", kind)
@@ -77,10 +84,12 @@ class Logo(QWidget):
 
 
 class TextField(QLineEdit):
-    def __init__(self, name: str, placeholder: str = "") -> None:
+    def __init__(self, name: str, placeholder: str = "", *, is_secret: bool = False) -> None:
         super().__init__()
         self.setAccessibleName(name)
         self.setPlaceholderText(placeholder)
+        if is_secret:
+            self.setEchoMode(QLineEdit.EchoMode.Password)
 
     def show_text(self, text: str) -> None:
         """Leaves the cursor and the undo history alone while the text is the one being typed."""
@@ -100,12 +109,12 @@ class SearchField(TextField):
 
 
 class CodeView(QPlainTextEdit):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, *, wraps: bool = False) -> None:
         super().__init__()
         self.setAccessibleName(name)
         self.setReadOnly(True)
         self.setTabChangesFocus(True)
-        self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        self.setLineWrapMode(self.LineWrapMode.WidgetWidth if wraps else self.LineWrapMode.NoWrap)
         font = QFont(["Consolas", "Menlo", "DejaVu Sans Mono"])
         font.setStyleHint(QFont.StyleHint.Monospace)
         font.setPointSizeF(self.font().pointSizeF() * 0.92)
@@ -161,9 +170,9 @@ class DropDown(QComboBox):
             with QSignalBlocker(self):
                 self.clear()
                 self.addItems(texts)
-                self.setCurrentIndex(
-                    texts.index(text) if text in texts and not is_renamed else min(max(place, 0), len(texts) - 1)
-                )
+                if text in texts and not is_renamed:
+                    place = texts.index(text)
+                self.setCurrentIndex(min(max(place, 0), len(texts) - 1))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)

@@ -1,15 +1,14 @@
 """Questions and messages. None runs an event loop of its own, which would stall every other coroutine."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
 
-from bcdesk.model.control import RunControl
-from bcdesk.model.errors import Cancelled, Problem
+from bcdesk.model.errors import Problem
 from bcdesk_ui.remedies import window_text
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.controls import Button, CodeView, Glyph, TextField
@@ -71,12 +70,12 @@ async def ask(parent: QWidget, title: str, text: str, *choices: str) -> str:
         dialog = MessageDialog(parent, "warning", title, text, choices)
     else:
         first, _, rest = text.partition("\n\n")
-        details = CodeView("Details")
-        details.setLineWrapMode(CodeView.LineWrapMode.WidgetWidth)
+        details = CodeView("Details", wraps=True)
         details.show_text(rest or first)
-        dialog = MessageDialog(parent, "warning", title, first * bool(rest), choices, extra=[(details, 100)])
+        dialog = MessageDialog(parent, "warning", title, first if rest else "", choices, extra=[(details, 100)])
         dialog.resize(720, 440)
-    return ("", *choices)[await show_dialog(dialog)]
+    number = await show_dialog(dialog)
+    return choices[number - 1] if number else ""
 
 
 async def file_to_write(parent: QWidget, title: str, suggested: Path, kinds: str) -> Path | None:
@@ -100,7 +99,8 @@ async def files_to_read(parent: QWidget, title: str, folder: Path, kinds: str, *
 
 
 def join_first(names: Sequence[str], separator: str, most: int = 6) -> str:
-    return separator.join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+    text = separator.join(names[:most])
+    return f"{text} and {len(names) - most} more" if len(names) > most else text
 
 
 def show_message(parent: QWidget, tone: Tone, title: str, text: str) -> None:
@@ -115,28 +115,8 @@ def show_problem(parent: QWidget, problem: Problem) -> None:
 
 async def ask_password(parent: QWidget, name: str, title: str, reason: str) -> str | None:
     """None if the question is dismissed."""
-    entry = TextField(name)
-    entry.setEchoMode(QLineEdit.EchoMode.Password)
+    entry = TextField(name, is_secret=True)
     dialog = MessageDialog(parent, "accent", title, reason, ["Go on"], extra=[entry])
     dialog.buttons[1].setDefault(True)
     entry.setFocus()
     return entry.text() if await show_dialog(dialog) else None
-
-
-def asking_from_thread(parent: QWidget, reason: str) -> Callable[[str, RunControl], str]:
-    """For work in a thread, which waits for the answer. Dismissing the question cancels that work."""
-    loop = asyncio.get_event_loop()
-
-    def ask(what: str, control: RunControl) -> str:
-        control.check()
-        asked = asyncio.run_coroutine_threadsafe(ask_password(parent, "Password", what, reason), loop)
-        try:
-            while not asked.done():
-                control.sleep(0.05)
-        finally:
-            asked.cancel()
-        if (password := asked.result()) is None:
-            raise Cancelled
-        return password
-
-    return ask

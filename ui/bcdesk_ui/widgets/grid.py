@@ -5,7 +5,7 @@ The view never measures its rows, so its speed does not depend on their number.
 
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import (
@@ -104,10 +104,9 @@ class GridColumn(Generic[T]):
 
 
 class RowsModel(QAbstractTableModel, Generic[T]):
-    def __init__(self, parent: QObject, columns: Sequence[GridColumn[T]], ticks: CellCheckBox[T] | None = None) -> None:
-        """`ticks` are for the first column."""
+    def __init__(self, parent: QObject, columns: Sequence[GridColumn[T]]) -> None:
         super().__init__(parent)
-        self.columns = [replace(columns[0], ticks=ticks), *columns[1:]] if ticks else columns
+        self.columns = columns
         self.rows: list[T] = []
 
     def set_columns(self, columns: Sequence[GridColumn[T]], rows: Sequence[T]) -> None:
@@ -152,7 +151,8 @@ class RowsModel(QAbstractTableModel, Generic[T]):
 
     def repaint(self, first: int | None = None) -> None:
         """Every row, or only the `first` so many."""
-        if count := len(self.rows) if first is None else first:
+        count = len(self.rows) if first is None else first
+        if count:
             self.dataChanged.emit(self.index(0, 0), self.index(count - 1, len(self.columns) - 1))
 
     def rowCount(self, parent: Index = ROOT) -> int:
@@ -256,14 +256,12 @@ class _CellDelegate(QStyledItemDelegate):
         if cell.glyph:
             features |= _Feature.HasDecoration
             option.icon = icon(cell.glyph, cell.tone)
-        if (
-            self._rows.columns[index.column()].ticks
-            and (state := self._rows.data(index, Role.CheckStateRole)) is not None
-        ):
+        column = self._rows.columns[index.column()]
+        if column.ticks and (state := self._rows.data(index, Role.CheckStateRole)) is not None:
             features |= _Feature.HasCheckIndicator
             option.checkState = state
         option.features, option.index, option.text = features, index, cell.text
-        option.displayAlignment = RIGHT if is_bar or self._rows.columns[index.column()].numeric else LEFT
+        option.displayAlignment = RIGHT if is_bar or column.numeric else LEFT
         option.state &= ~QStyle.StateFlag.State_HasFocus
         # A selected row keeps the colours that tell its status.
         colour = colours().of("muted" if is_bar else cell.tone)
@@ -316,7 +314,7 @@ class _CellDelegate(QStyledItemDelegate):
             painter.fillRect(area.left(), area.bottom(), area.width(), 1, now["line"])
         if not (cell.text or cell.glyph):
             return
-        space = area.adjusted(9, 0, -9, -self._has_lines)
+        space = area.adjusted(9, 0, -9, -1 if self._has_lines else 0)
         if cell.glyph:
             icon(cell.glyph, cell.tone).paint(painter, space.left(), space.center().y() - 7, 16, 16)
             space.setLeft(space.left() + 22)
@@ -329,10 +327,10 @@ class _CellDelegate(QStyledItemDelegate):
 class Grid(QTableView, Generic[T]):
     current_changed = Signal()
 
-    def __init__(self, name: str, rows: RowsModel[T], *, plain: bool = False) -> None:
+    def __init__(self, name: str, columns: Sequence[GridColumn[T]], *, plain: bool = False) -> None:
         """A `plain` grid is a tight list with no header and no lines."""
         super().__init__()
-        self.rows = rows
+        self.rows = rows = RowsModel(self, columns)
         self.setAccessibleName(name)
         self.setProperty("kind", "plain" if plain else "")
         self.setModel(rows)
@@ -372,9 +370,12 @@ class Grid(QTableView, Generic[T]):
     @property
     def on_screen(self) -> list[T]:
         first = max(0, self.rowAt(0))
-        return self.rows.rows[
-            first : first + self.viewport().height() // self.verticalHeader().defaultSectionSize() + 2
-        ]
+        count = self.viewport().height() // self.verticalHeader().defaultSectionSize() + 2
+        return self.rows.rows[first : first + count]
+
+    def select_first(self, is_wanted: Callable[[T], object]) -> None:
+        """Selects the top row if no row is wanted."""
+        self.selectRow(next((number for number, row in enumerate(self.rows.rows) if is_wanted(row)), 0))
 
     def currentChanged(self, current: Index, previous: Index) -> None:
         super().currentChanged(current, previous)
@@ -400,25 +401,31 @@ class Grid(QTableView, Generic[T]):
         here = self.currentIndex()
         first = here if here.data(Role.CheckStateRole) is not None else here.siblingAtColumn(0)
         state = first.data(Role.CheckStateRole)
+        editable = [number for number, column in enumerate(self.rows.columns) if column.typing]
         if event.matches(QKeySequence.StandardKey.Copy):
             QGuiApplication.clipboard().setText(self._selected_text())
         elif event.key() == Qt.Key.Key_Space and state is not None:
             wanted = Qt.CheckState.Unchecked if Qt.CheckState(state) == Qt.CheckState.Checked else Qt.CheckState.Checked
             self.rows.setData(first, wanted, Role.CheckStateRole)
-        elif event.key() == Qt.Key.Key_F2 and (
-            typed := [at for at, each in enumerate(self.rows.columns) if each.typing]
-        ):
-            self.setCurrentIndex(here.siblingAtColumn(typed[0]))
-            super().keyPressEvent(event)
         else:
+            if event.key() == Qt.Key.Key_F2 and editable:
+                self.setCurrentIndex(here.siblingAtColumn(editable[0]))
             super().keyPressEvent(event)
 
     def _selected_text(self) -> str:
         return "\n".join("\t".join(each.cell(row).text for each in self.rows.columns) for row in self.selected)
 
 
-def grid_card(*parts: QWidget) -> Card:
-    """A grid, or its empty state, out to the edges of a card."""
-    card = Card()
-    card.fill(*((part, 1) for part in parts), padded=False)
+def grid_card(grid: Grid[Any], empty: QWidget | None = None) -> Card:
+    """Puts a grid in a card, out to its edges. `empty` takes the grid's place while that has no rows."""
+    if not empty:
+        return Card((grid, 1), padded=False)
+    card = Card((grid, 1), (empty, 1), padded=False)
+
+    def show_one() -> None:
+        grid.setVisible(bool(grid.rows.rows))
+        empty.setVisible(not grid.rows.rows)
+
+    grid.rows.modelReset.connect(show_one)
+    show_one()
     return card

@@ -55,11 +55,11 @@ def panel(layout: QLayout) -> QWidget:
 
 
 class Card(QFrame):
-    def __init__(self, *parts: LayoutItem) -> None:
+    def __init__(self, *parts: LayoutItem, padded: bool = True) -> None:
         super().__init__()
         self.setProperty("kind", "card")
         if parts:
-            self.fill(*parts)
+            self.fill(*parts, padded=padded)
 
     def fill(self, *parts: LayoutItem, padded: bool = True) -> None:
         self.setLayout(column(*parts, gap=8 if padded else 0, margins=(14, 10, 14, 12) if padded else (1, 2, 1, 4)))
@@ -112,3 +112,10 @@ def panes(name: str, orientation: Qt.Orientation, *parts: tuple[QWidget, int]) -
     # Sizes beyond any screen's are scaled down in proportion.
     splitter.setSizes([share * 1000 for _, share in parts])
     return splitter
+
+
+def form_of(*fields: QWidget) -> Form:
+    form = Form()
+    for field in fields:
+        form.add(field.accessibleName(), field)
+    return form

@@ -62,8 +62,7 @@ class Banner(QFrame):
         restyle(self, "tone", tone)
         self._glyph.change(TONE_ICONS[tone], tone)
         self.what.setText(what)
-        self.next_step.setText(window_text(next_step))
-        self.next_step.setVisible(bool(next_step))
+        self.next_step.say_or_hide(window_text(next_step))
         self.show()
 
     def report(self, problem: Problem | None, tone: Tone = "bad") -> None:
@@ -114,8 +113,8 @@ class CheckList(QWidget):
             words.addWidget(Paragraph(window_text(line.step), tone="accent"))
         widget = panel(row(column(Glyph(TONE_ICONS[tone], tone), STRETCH), (words, 1)))
         # What needs mending goes to the top, where a small screen shows it.
-        place = sum(each.status == "failed" for each in self.lines) if line.status == "failed" else len(self.lines)
-        self._list.insertWidget(place, widget)
+        failures = [earlier for earlier in self.lines if earlier.status == "failed"]
+        self._list.insertWidget(len(failures if line.status == "failed" else self.lines), widget)
         self.lines.append(line)
         self._shown.append(widget)
 

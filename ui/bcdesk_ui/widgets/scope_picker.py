@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import Signal
 
-from bcdesk_ui.widgets.grid import CellCheckBox, Grid, GridCell, GridColumn, RowsModel
+from bcdesk_ui.widgets.grid import CellCheckBox, Grid, GridCell, GridColumn
 from bcdesk_ui.widgets.layout import Card
 from bcdesk_ui.widgets.text import Label
 
@@ -18,11 +18,9 @@ class ScopePicker(Card):
         super().__init__()
         self.ticked, self._title = list(ticked), title
         self._heading = Label(kind="strong")
-        rows = RowsModel[str](
-            self, [GridColumn(title, GridCell, 10, 1)], CellCheckBox(lambda name: name in self.ticked, self._tick)
-        )
-        rows.set_rows(list(dict.fromkeys([*names, *ticked])))
-        self._grid = Grid(title, rows, plain=True)
+        ticks = CellCheckBox[str](lambda name: name in self.ticked, self._tick)
+        self._grid = Grid(title, [GridColumn(title, GridCell, 10, 1, ticks=ticks)], plain=True)
+        self._grid.rows.set_rows(list(dict.fromkeys([*names, *ticked])))
         self._grid.setMinimumHeight(50)
         self.fill(self._heading, (self._grid, 1))
         self._count()

@@ -38,6 +38,10 @@ class Label(QLabel):
         if tone:
             restyle(self, "tone", tone)
 
+    def say_or_hide(self, text: str, tone: Tone | None = None) -> None:
+        self.say(text, tone)
+        self.setVisible(bool(text))
+
 
 class Paragraph(Label):
     """Wraps, and can be copied."""
@@ -66,8 +70,10 @@ class ElidedLabel(Label):
 
 def local_time(at: datetime | float | None, seconds: bool = False) -> str:
     """By this machine's clock."""
-    local = datetime.fromtimestamp(at, UTC) if isinstance(at, float | int) and at else at
-    return f"{local.astimezone():%Y-%m-%d %H:%M}{f':{local:%S}' * seconds}" if isinstance(local, datetime) else ""
+    if not at:
+        return ""
+    moment = at if isinstance(at, datetime) else datetime.fromtimestamp(at, UTC)
+    return moment.astimezone().strftime("%Y-%m-%d %H:%M:%S" if seconds else "%Y-%m-%d %H:%M")
 
 
 def shown_number(no: int) -> str:
