@@ -11,8 +11,8 @@ from bcdesk.bc.connector.client import Connector
 from bcdesk.bc.decoding import decode_json
 from bcdesk.bc.http import BcHttp
 from bcdesk.bc.odata.endpoints import EndpointCatalog
-from bcdesk.bc.odata.feed import ODataFeed
-from bcdesk.bc.odata.lines import LinesFeed, are_document_lines
+from bcdesk.bc.odata.lines import DocumentLinesReader, are_document_lines
+from bcdesk.bc.odata.reader import ODataReader
 from bcdesk.mapping import build_layout
 from bcdesk.mapping.standard_tables import closest_api, closest_api_gaps
 from bcdesk.model.endpoints import STANDARD_API
@@ -133,8 +133,8 @@ class BusinessCentral(Connector):
         in_turn = iter(counts)
         return [next(in_turn) if isinstance(s.table, int) else self._tally(company, s) for s in selections], moment
 
-    def endpoint_reader(self, company: Company, layout: Layout, view: str = "") -> ODataFeed:
-        kind = LinesFeed if are_document_lines(layout.table.endpoint) else ODataFeed
+    def endpoint_reader(self, company: Company, layout: Layout, view: str = "") -> ODataReader:
+        kind = DocumentLinesReader if are_document_lines(layout.table.endpoint) else ODataReader
         return kind(self.http, company, layout, view, self.page_rows)
 
     def _tally(self, company: Company, selection: Selection) -> int | BcdeskError:

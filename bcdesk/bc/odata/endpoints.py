@@ -8,8 +8,8 @@ import msgspec
 
 from bcdesk.bc.decoding import ODataList, decode_json
 from bcdesk.bc.http import BcHttp
-from bcdesk.bc.odata.feed import query_text, service_options
 from bcdesk.bc.odata.metadata import parse_metadata
+from bcdesk.bc.odata.reader import query_text, service_options
 from bcdesk.model.endpoints import PUBLISHED, STANDARD_API, Endpoint
 from bcdesk.model.errors import BcdeskError, Cancelled, InputError, InvalidValue
 from bcdesk.model.names import did_you_mean

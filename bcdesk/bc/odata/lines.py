@@ -10,7 +10,7 @@ import msgspec
 
 from bcdesk.bc import failures
 from bcdesk.bc.odata.codec import unreadable
-from bcdesk.bc.odata.feed import ODataFeed, query_text
+from bcdesk.bc.odata.reader import ODataReader, query_text
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Row
 from bcdesk.model.paging import PageLimit, endless_pages_error
@@ -37,7 +37,7 @@ class _Lines(msgspec.Struct):
     link: str | None = msgspec.field(name="@odata.nextLink", default=None)
 
 
-class LinesFeed(ODataFeed):
+class DocumentLinesReader(ODataReader):
     _documents = 0
     """How many the last reply held."""
 

@@ -39,7 +39,7 @@ def query_text(options: dict[str, str]) -> str:
     return "&".join(f"{name}={quote(value, safe=',')}" for name, value in options.items() if value)
 
 
-class ODataFeed:
+class ODataReader:
     def __init__(self, http: BcHttp, company: Company, layout: Layout, view: str, page_rows: int) -> None:
         self.layout = layout
         self._http, self._company, self._view, self._most_rows = http, company, view, page_rows
@@ -47,14 +47,14 @@ class ODataFeed:
         self._codec = PageCodec(layout)
         self._endpoint = Endpoint.parse(layout.table.endpoint)
 
-    def keys_only(self, *also: int) -> "ODataFeed":
+    def keys_only(self, *also: int) -> "ODataReader":
         table = self.layout.table
         return self._like(self.layout.with_fields(*dict.fromkeys((*table.key, table.identity, ROW_VERSION, *also))))
 
-    def changed_since(self, stamp: str, time: str) -> "ODataFeed":
+    def changed_since(self, stamp: str, time: str) -> "ODataReader":
         return self._like(self.layout, f"{stamp} ge {time[:19].replace(' ', 'T')}Z")
 
-    def in_key_range(self, keys: FieldRange) -> "ODataFeed":
+    def in_key_range(self, keys: FieldRange) -> "ODataReader":
         return self._like(self.layout, f"{keys.field.name} ge {keys.low} and {keys.field.name} le {keys.high}")
 
     def key_range(self, field: Field) -> FieldRange | None:
@@ -107,7 +107,7 @@ class ODataFeed:
     def _decode(self, body: bytes) -> tuple[Sequence[Row], str | None, bool]:
         return self._codec.decode(body)
 
-    def _like(self, layout: Layout, condition: str = "") -> "ODataFeed":
+    def _like(self, layout: Layout, condition: str = "") -> "ODataReader":
         view = " and ".join(filter(None, (self._view, condition)))
         return type(self)(self._http, self._company, layout, view, self._most_rows)
 
