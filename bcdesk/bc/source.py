@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import msgspec
 
 from bcdesk.bc import failures
 from bcdesk.bc.connector.client import Connector
-from bcdesk.bc.decoding import decode_json
-from bcdesk.bc.http import BcHttp
+from bcdesk.bc.decoding import ODataList, decode_json
+from bcdesk.bc.http import BcHttp, is_online
 from bcdesk.bc.odata.endpoints import EndpointCatalog
 from bcdesk.bc.odata.lines import DocumentLinesReader, are_document_lines
 from bcdesk.bc.odata.reader import ODataReader
@@ -22,9 +21,8 @@ from bcdesk.model.remedies import Remedy, Wording, sentences
 from bcdesk.model.source import RestoreMarkers, Selection, Watermark
 from bcdesk.model.tables import Company, Table
 
-T = TypeVar("T")
-
-_SWITCHED_OFF = ("bc.not_found", failures.UNREADABLE)
+_CHECK_URL = "Check that url is the address of BC's OData services, and that no proxy answers in its place."
+_SERVICE_IS_OFF = ("bc.not_found", failures.UNREADABLE)
 
 
 class _ODataCompany(msgspec.Struct, rename="pascal"):
@@ -32,18 +30,10 @@ class _ODataCompany(msgspec.Struct, rename="pascal"):
     id: str | None = None
 
 
-class _ODataCompanies(msgspec.Struct):
-    value: list[_ODataCompany]
-
-
 class _ApiCompany(msgspec.Struct, rename="camel"):
     id: str
     name: str
     display_name: str | None = None
-
-
-class _ApiCompanies(msgspec.Struct):
-    value: list[_ApiCompany]
 
 
 @dataclass(frozen=True)
@@ -61,13 +51,9 @@ class _Environment(msgspec.Struct, rename="camel"):
     application_family: str = "BusinessCentral"
 
 
-class _Environments(msgspec.Struct):
-    value: list[_Environment]
-
-
 class BusinessCentral(Connector):
     def __init__(self, http: BcHttp, page_rows: int = 5000, apis_first: bool = False) -> None:
-        """On premises, APIs and OData are switched on apart. `apis_first` says which to ask for the companies."""
+        """On premises, APIs and OData are switched on separately. `apis_first` says which to ask for companies."""
         super().__init__(http, page_rows)
         self.endpoints = EndpointCatalog(http)
         self._apis_first = apis_first
@@ -79,30 +65,30 @@ class BusinessCentral(Connector):
         try:
             return first()
         except BcdeskError as error:
-            if error.code in _SWITCHED_OFF:
+            if error.code in _SERVICE_IS_OFF:
                 try:
                     return second()
                 except BcdeskError as other:
                     # A service that answered says more than one that is not there.
                     has_answered = other.code == failures.UNREADABLE and error.code != failures.UNREADABLE
-                    if has_answered or other.code not in _SWITCHED_OFF:
+                    if has_answered or other.code not in _SERVICE_IS_OFF:
                         raise
             raise error
 
     def environments(self) -> list[Environment]:
         address = self.http.address
-        if address.path[:1] != ("v2.0",):
+        if not is_online(address):
             what = f"{address.host} is a server on premises, which has instances and no list of environments."
             raise BcdeskError("bc.on_premises", what, "Ask its administrator for the instance's name.")
-        listed = _decode_list(self.http.get("/environments/v1.2").content, _Environments).value
+        listed = decode_json(self.http.get("/environments/v1.2").content, ODataList[_Environment], _CHECK_URL).value
         return [
-            Environment(each.name, each.type, each.country_code, str(address.with_environment(each.name)))
-            for each in listed
-            if each.application_family == "BusinessCentral"
+            Environment(item.name, item.type, item.country_code, str(address.with_environment(item.name)))
+            for item in listed
+            if item.application_family == "BusinessCentral"
         ]
 
     def find(self, company: Company, refs: Sequence[int | str]) -> dict[int | str, Table | BcdeskError]:
-        """Describes tables of both kinds. A fault that concerns only one of them is its result."""
+        """Describes tables of both kinds. An error that concerns only one table is returned in its place."""
         numbers = [ref for ref in refs if isinstance(ref, int)]
         found: dict[int | str, Table | BcdeskError] = {}
         try:
@@ -117,7 +103,7 @@ class BusinessCentral(Connector):
             try:
                 found[path] = failed.get(service) or self.endpoints.table(path)
             except BcdeskError as error:
-                found[path] = _own_fault(error)
+                found[path] = _raise_if_fatal(error)
                 if error.code != "endpoint.unknown":
                     failed[service] = error
         return found
@@ -128,21 +114,24 @@ class BusinessCentral(Connector):
     def count(
         self, company: Company, selections: Sequence[Selection], trail: RestoreMarkers | None = None
     ) -> tuple[list[int | BcdeskError], Watermark]:
-        numbered = [each for each in selections if isinstance(each.table, int)]
-        counts, moment = super().count(company, numbered, trail) if numbered else ([], Watermark(0, ""))
-        in_turn = iter(counts)
-        return [next(in_turn) if isinstance(s.table, int) else self._tally(company, s) for s in selections], moment
+        numbered = [item for item in selections if isinstance(item.table, int)]
+        counts, watermark = super().count(company, numbered, trail) if numbered else ([], Watermark(0, ""))
+        table_counts = iter(counts)
+        return [
+            next(table_counts) if isinstance(item.table, int) else self._count_endpoint(company, item)
+            for item in selections
+        ], watermark
 
     def endpoint_reader(self, company: Company, layout: Layout, view: str = "") -> ODataReader:
-        kind = DocumentLinesReader if are_document_lines(layout.table.endpoint) else ODataReader
-        return kind(self.http, company, layout, view, self.page_rows)
+        reader_class = DocumentLinesReader if are_document_lines(layout.table.endpoint) else ODataReader
+        return reader_class(self.http, company, layout, view, self.page_rows)
 
-    def _tally(self, company: Company, selection: Selection) -> int | BcdeskError:
+    def _count_endpoint(self, company: Company, selection: Selection) -> int | BcdeskError:
         try:
             layout, _ = build_layout(self.table(company, selection.table), "")
             rows = self.endpoint_reader(company, layout, selection.view).count().rows
         except BcdeskError as error:
-            return _own_fault(error)
+            return _raise_if_fatal(error)
         return BcdeskError(failures.NO_COUNT, f"{selection.table} does not count its rows.") if rows is None else rows
 
     def _odata_companies(self) -> list[Company]:
@@ -151,8 +140,8 @@ class BusinessCentral(Connector):
         except BcdeskError as error:
             if error.code != failures.UNREADABLE:
                 raise
-            listed = _decode_list(self.http.request("GET", "ODataV4/Company"), _ODataCompanies).value
-            if all(each.id for each in listed):
+            listed = decode_json(self.http.request("GET", "ODataV4/Company"), ODataList[_ODataCompany], _CHECK_URL)
+            if all(item.id for item in listed.value):
                 raise
         raise BcdeskError(
             failures.UNREADABLE,
@@ -161,8 +150,8 @@ class BusinessCentral(Connector):
         )
 
     def _api_companies(self) -> list[Company]:
-        listed = _decode_list(self.http.get(f"{STANDARD_API}/companies").content, _ApiCompanies)
-        return [Company(each.id.lower(), each.name, each.display_name or each.name) for each in listed.value]
+        listed = decode_json(self.http.get(f"{STANDARD_API}/companies").content, ODataList[_ApiCompany], _CHECK_URL)
+        return [Company(item.id.lower(), item.name, item.display_name or item.name) for item in listed.value]
 
 
 def no_connector_error(*numbers: int) -> BcdeskError:
@@ -183,16 +172,8 @@ def no_connector_error(*numbers: int) -> BcdeskError:
     return BcdeskError(failures.NO_CONNECTOR, what, sentences(*steps))
 
 
-def _decode_list(body: bytes, kind: type[T]) -> T:
-    """The connector has no part in this answer, so testing it would not help."""
-    try:
-        return decode_json(body, kind)
-    except BcdeskError as error:
-        next_step = "Check that url is the address of BC's OData services, and that no proxy answers in its place."
-        raise BcdeskError(error.code, error.what, next_step) from None
-
-
-def _own_fault(error: BcdeskError) -> BcdeskError:
+def _raise_if_fatal(error: BcdeskError) -> BcdeskError:
+    """Returns an error that concerns one endpoint, and raises one that every other request would meet too."""
     if error.code.startswith(("sign_in.", "cancelled", failures.UNREACHABLE)):
         raise error
     return error

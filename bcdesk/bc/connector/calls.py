@@ -51,49 +51,47 @@ class ConnectorCalls:
         company: Company,
         request: Mapping[str, Any],
         reply_type: type[R],
-        trail: RestoreMarkers | None = None,
-        *,
+        markers: RestoreMarkers | None = None,
         retry_timeouts: bool = True,
     ) -> R:
         """Sends a request without its values that are None, and returns the reply as `reply_type`."""
         request = {name: value for name, value in request.items() if value is not None}
-        checked = trail.markers if trail else ()
-        if trail:
-            request = {**request, "owner": trail.owner, "markers": checked}
+        checked = markers.markers if markers else ()
+        if markers:
+            request = {**request, "owner": markers.owner, "markers": checked}
         reply, cursor = self._post(operation, company.id, request, reply_type, retry_timeouts)
         _require_current_connector(reply.connector)
         if cursor and isinstance(reply, protocol.RowsReply):
             reply.cursor = cursor
-        if trail:
+        if markers:
             if not reply.marker:
                 raise failures.unreadable("it has no marker")
-            trail.advance(checked, reply.marker)
+            markers.advance(checked, reply.marker)
         return reply
 
     def count_all(
-        self, company: Company, selections: Sequence[Mapping[str, Any]], trail: RestoreMarkers | None = None
+        self, company: Company, selections: Sequence[Mapping[str, Any]], markers: RestoreMarkers | None = None
     ) -> tuple[list[int | BcdeskError], Watermark]:
         """Returns a count per selection, and the watermark from before the first of them was taken."""
         counts: list[int | BcdeskError] = []
-        moments = []
+        watermarks = []
         while len(counts) < len(selections):
-            batch, moment = self.count_some(company, selections[len(counts) :], trail)
+            batch, watermark = self.count_some(company, selections[len(counts) :], markers)
             counts += batch
-            moments.append(moment)
-        return counts, moments[0]
+            watermarks.append(watermark)
+        return counts, watermarks[0]
 
     def count_some(
         self,
         company: Company,
         selections: Sequence[Mapping[str, Any]],
-        trail: RestoreMarkers | None = None,
-        *,
+        markers: RestoreMarkers | None = None,
         retry_timeouts: bool = True,
     ) -> tuple[list[int | BcdeskError], Watermark]:
         """Makes one request, which counts the first selections: as many as fit, and as BC has time for."""
         selections = selections[:_COUNTS_PER_REQUEST]
         request = {"selections": selections}
-        reply = self.ask(Operation.COUNTS, company, request, protocol.CountsReply, trail, retry_timeouts=retry_timeouts)
+        reply = self.ask(Operation.COUNTS, company, request, protocol.CountsReply, markers, retry_timeouts)
         if not 0 < len(reply.counts) <= len(selections):
             raise failures.unreadable(f"it has {len(reply.counts)} counts for {len(selections)} selections")
         counts: list[int | BcdeskError] = [

@@ -166,7 +166,9 @@ class RowCodec:
                 closing_dates = {text for text in set(column) if text and text[0] == "C"}
                 if closing_dates:
                     closing = [earlier or text in closing_dates for earlier, text in zip(closing, column, strict=True)]
-        return ColumnarRows([*cells, *[closing] * self._layout.has_closing])
+        if self._layout.has_closing:
+            cells.append(closing)
+        return ColumnarRows(cells)
 
     def _converter(self, field: Field) -> Convert | None:
         if field.is_flow_field and field.type == FieldType.DECIMAL:

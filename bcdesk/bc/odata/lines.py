@@ -3,12 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import Generic, TypeVar
 from urllib.parse import quote
 
 import msgspec
 
 from bcdesk.bc import failures
+from bcdesk.bc.decoding import UTF8_BOM
 from bcdesk.bc.odata.codec import unreadable
 from bcdesk.bc.odata.reader import ODataReader, query_text
 from bcdesk.model.errors import BcdeskError
@@ -19,7 +20,6 @@ from bcdesk.model.source import EndpointCount, EndpointPage, endpoint_pages
 T = TypeVar("T")
 
 _LINES = re.compile(r"api/v2\.0/((?:sales|purchase)(?:Invoice|Order|CreditMemo)|salesQuote)Lines")
-_LINES_PER_DOCUMENT = 10
 MAX_DOCUMENT_LINES = 100_000
 
 
@@ -27,29 +27,25 @@ def are_document_lines(endpoint: str) -> bool:
     return bool(_LINES.fullmatch(endpoint))
 
 
-class _Documents(msgspec.Struct):
-    value: list[dict[str, msgspec.Raw]]
-    link: str | None = msgspec.field(name="@odata.nextLink", default=None)
-
-
-class _Lines(msgspec.Struct):
-    value: list[msgspec.Raw]
+class _RawPage(msgspec.Struct, Generic[T]):
+    value: list[T]
     link: str | None = msgspec.field(name="@odata.nextLink", default=None)
 
 
 class DocumentLinesReader(ODataReader):
-    _documents = 0
-    """How many the last reply held."""
+    _ROWS_PER_ITEM = 10
+    _documents_in_page = 0
 
     def page(self, cursor: str | None = None) -> EndpointPage:
         """Lines cannot be counted, but their documents can. The cursor carries that count, and how many have come."""
-        before, seen, link = cursor.split(" ", 2) if cursor else (self._counted(), 0, "")
+        expected, seen, link = cursor.split(" ", 2) if cursor else (self._count_documents(), 0, "")
         page = super().page(link)
-        seen = int(seen) + self._documents
+        seen = int(seen) + self._documents_in_page
         if page.cursor:
-            return replace(page, cursor=f"{before} {seen} {page.cursor}", documents=self._documents)
-        if seen < int(before) and seen < (after := self._counted()):
-            what = f"Business Central counts {after:,} documents for {self.layout.table}, but only {seen:,} arrived."
+            return replace(page, cursor=f"{expected} {seen} {page.cursor}", documents=self._documents_in_page)
+        # Documents may have been deleted meanwhile, so a shortfall is an error only if a second count confirms it.
+        if seen < int(expected) and seen < (total := self._count_documents()):
+            what = f"Business Central counts {total:,} documents for {self.layout.table}, but only {seen:,} arrived."
             raise BcdeskError("replication.incomplete", what, "Nothing was deleted. Run again.", retryable=True)
         return page
 
@@ -67,27 +63,24 @@ class DocumentLinesReader(ODataReader):
     def count_paged_items(self) -> int | None:
         return self._count("").rows
 
-    def _page_of(self, body: bytes) -> EndpointPage:
+    def _page_from(self, body: bytes) -> EndpointPage:
         return self._decoded_page(body)
 
-    def _counted(self) -> int:
+    def _count_documents(self) -> int:
         return self.count_paged_items() or 0
 
     @property
     def _resource(self) -> str:
         return super()._resource.removesuffix("Lines") + "s"
 
-    def _preferred(self, rows: int) -> int:
-        return max(1, rows // _LINES_PER_DOCUMENT)
-
-    def _target(self, options: dict[str, str]) -> str:
-        expand = self._endpoint.name + f"($filter={self._view})" * bool(self._view)
+    def _page_target(self, options: dict[str, str]) -> str:
+        expand = f"{self._endpoint.name}($filter={self._view})" if self._view else self._endpoint.name
         return f"{self._resource}?{query_text({'$select': 'id', '$expand': expand} | options)}"
 
     def _decode(self, body: bytes) -> tuple[Sequence[Row], str | None, bool]:
-        page = self._parsed(body, _Documents)
+        page = self._parse(body, _RawPage[dict[str, msgspec.Raw]])
         lines = [line for document in page.value for line in self._lines_of(document)]
-        self._documents = len(page.value)
+        self._documents_in_page = len(page.value)
         return super()._decode(msgspec.json.encode({"value": lines, "@odata.nextLink": page.link}))
 
     def _lines_of(self, document: dict[str, msgspec.Raw]) -> list[msgspec.Raw]:
@@ -95,12 +88,12 @@ class DocumentLinesReader(ODataReader):
         name = self._endpoint.name
         if name not in document:
             raise unreadable(f"a document of {self.layout.table} came without its lines")
-        lines = self._parsed(document[name], list[msgspec.Raw])
-        written_link = document.get(f"{name}@odata.nextLink")
-        if written_link is None or bytes(written_link) == b"null":
+        lines = self._parse(document[name], list[msgspec.Raw])
+        raw_link = document.get(f"{name}@odata.nextLink")
+        if raw_link is None or bytes(raw_link) == b"null":
             return lines
-        link: str | None = self._parsed(written_link, str)
-        document_id = self._parsed(document.get("id", b"null"), str)
+        link: str | None = self._parse(raw_link, str)
+        document_id = self._parse(document.get("id", b"null"), str)
         resource = f"{self._resource}({quote(document_id, safe='')})/{name}"
         followed = set()
         limit = PageLimit(f"the lines of a document of {self.layout.table}", count=lambda: None)
@@ -110,18 +103,18 @@ class DocumentLinesReader(ODataReader):
             followed.add(link)
             limit.before_next_page()
             if len(lines) >= MAX_DOCUMENT_LINES:
-                raise endless_pages_error(
-                    f"a document of {self.layout.table} is beyond the limit of {MAX_DOCUMENT_LINES:,} lines"
-                )
+                detail = f"a document of {self.layout.table} is beyond the limit of {MAX_DOCUMENT_LINES:,} lines"
+                raise endless_pages_error(detail)
             headers = {"Prefer": f"odata.maxpagesize={self._page_rows}"}
-            page = self._parsed(self._http.get(self._rebased(link, resource), headers).content, _Lines)
+            body = self._http.get(self._relative_link(link, resource), headers).content
+            page = self._parse(body, _RawPage[msgspec.Raw])
             lines += page.value
             limit.add_page(len(page.value), bytes(page.value[0]) if page.value else None)
             link = page.link
         return lines
 
-    def _parsed(self, body: bytes | msgspec.Raw, kind: type[T]) -> T:
+    def _parse(self, body: bytes | msgspec.Raw, json_type: type[T]) -> T:
         try:
-            return msgspec.json.decode(bytes(body).removeprefix(b"\xef\xbb\xbf"), type=kind)
+            return msgspec.json.decode(bytes(body).removeprefix(UTF8_BOM), type=json_type)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise unreadable(f"the documents of {self.layout.table}: {error}") from None

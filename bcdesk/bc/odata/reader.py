@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from bcdesk.bc import failures
-from bcdesk.bc.decoding import decode_json
+from bcdesk.bc.decoding import UTF8_BOM, decode_json
 from bcdesk.bc.http import BcHttp
 from bcdesk.bc.odata.codec import PageCodec, unreadable
 from bcdesk.filters.odata import literal
@@ -27,7 +27,7 @@ _LOOKUP_KEYS = 50
 _SMALLEST_PAGE = 10
 _LAST_LINK = re.compile(rb'"@odata\.nextLink"\s*:\s*("(?:[^"\\]|\\.)+")\s*}\s*\Z')
 """BC ends a page with its link, so the next can be asked for before the rows are read."""
-_DECLINED = ("bc.refused", "bc.not_found", "bc.unsupported")
+_UNSUPPORTED = ("bc.refused", "bc.not_found", "bc.unsupported")
 
 
 def service_options(service: str) -> dict[str, str]:
@@ -40,43 +40,49 @@ def query_text(options: dict[str, str]) -> str:
 
 
 class ODataReader:
+    """Reads one company's rows of one endpoint. A page that times out is asked for again with fewer rows."""
+
+    _ROWS_PER_ITEM = 1
+    """About how many rows come with each of the items that BC counts towards the size of a page."""
+
     def __init__(self, http: BcHttp, company: Company, layout: Layout, view: str, page_rows: int) -> None:
         self.layout = layout
-        self._http, self._company, self._view, self._most_rows = http, company, view, page_rows
+        self._http, self._company, self._view, self._max_page_rows = http, company, view, page_rows
         self._page_rows = min(page_rows, max(_SMALLEST_PAGE, PAGE_CELLS // len(layout.columns)))
         self._codec = PageCodec(layout)
         self._endpoint = Endpoint.parse(layout.table.endpoint)
 
     def keys_only(self, *also: int) -> "ODataReader":
         table = self.layout.table
-        return self._like(self.layout.with_fields(*dict.fromkeys((*table.key, table.identity, ROW_VERSION, *also))))
+        return self._derive(self.layout.with_fields(*dict.fromkeys((*table.key, table.identity, ROW_VERSION, *also))))
 
     def changed_since(self, stamp: str, time: str) -> "ODataReader":
-        return self._like(self.layout, f"{stamp} ge {time[:19].replace(' ', 'T')}Z")
+        return self._derive(self.layout, f"{stamp} ge {time[:19].replace(' ', 'T')}Z")
 
     def in_key_range(self, keys: FieldRange) -> "ODataReader":
-        return self._like(self.layout, f"{keys.field.name} ge {keys.low} and {keys.field.name} le {keys.high}")
+        return self._derive(self.layout, f"{keys.field.name} ge {keys.low} and {keys.field.name} le {keys.high}")
 
     def key_range(self, field: Field) -> FieldRange | None:
         keys = self.keys_only()
-        try:
-            ends = [keys._get(keys._target({"$top": "1", "$orderby": field.name + way})).rows for way in ("", " desc")]
-        except BcdeskError as error:
-            if error.code not in _DECLINED:
-                raise
-            return None
-        low, high = (rows[0][0] if rows else 0 for rows in ends)
-        return FieldRange(field, low, high) if low < high else None
+
+        def first_key(order: str) -> Any:
+            rows = keys._get_page(keys._page_target({"$top": "1", "$orderby": order})).rows
+            return rows[0][0] if rows else 0
+
+        with failures.suppress_codes(*_UNSUPPORTED):
+            low, high = first_key(field.name), first_key(f"{field.name} desc")
+            return FieldRange(field, low, high) if low < high else None
+        return None
 
     def page(self, cursor: str | None = None) -> EndpointPage:
-        return self._get(cursor or self._target({}))
+        return self._get_page(cursor or self._page_target({}))
 
     def first_rows(self, rows: int) -> EndpointPage:
-        return self._get(self._target({"$top": str(rows)}))
+        return self._get_page(self._page_target({"$top": str(rows)}))
 
     def lookup_keys(self, keys: Sequence[Row]) -> list[Row]:
-        feeds = (self._like(self.layout, condition) for condition in self._conditions(keys))
-        return [row for feed in feeds for page in endpoint_pages(feed) for row in page.rows]
+        readers = (self._derive(self.layout, condition) for condition in self._conditions(keys))
+        return [row for reader in readers for page in endpoint_pages(reader) for row in page.rows]
 
     def count(self) -> EndpointCount:
         return self._count(self._view)
@@ -89,64 +95,67 @@ class ODataReader:
         try:
             response = self._http.get(f"{self._resource}/$count?{query}", {"Accept": "text/plain, application/json"})
         except BcdeskError as error:
-            if error.code not in (*_DECLINED, failures.TIMEOUT):
+            if error.code not in (*_UNSUPPORTED, failures.TIMEOUT):
                 raise
-            response = self._http.get(self.keys_only()._target({"$top": "1"}))
-        text = response.content.removeprefix(b"\xef\xbb\xbf").strip()
+            # The endpoint cannot count, so this request only fetches BC's time.
+            response = self._http.get(self.keys_only()._page_target({"$top": "1"}))
+        text = response.content.removeprefix(UTF8_BOM).strip()
         return EndpointCount(int(text) if re.fullmatch(b"[0-9]{1,18}", text) else None, failures.server_time(response))
 
     @property
     def _resource(self) -> str:
-        endpoint, company = self._endpoint, self._company.id
-        within = f"Company(Id={company})/" if endpoint.is_published else f"companies({company})/"
-        return f"{endpoint.service}/{within * self.layout.table.per_company}{quote(endpoint.name)}"
-
-    def _preferred(self, rows: int) -> int:
-        return rows
+        service, name = self._endpoint.service, quote(self._endpoint.name)
+        if not self.layout.table.per_company:
+            return f"{service}/{name}"
+        company = self._company.id
+        within = f"Company(Id={company})" if self._endpoint.is_published else f"companies({company})"
+        return f"{service}/{within}/{name}"
 
     def _decode(self, body: bytes) -> tuple[Sequence[Row], str | None, bool]:
         return self._codec.decode(body)
 
-    def _like(self, layout: Layout, condition: str = "") -> "ODataReader":
+    def _derive(self, layout: Layout, condition: str = "") -> "ODataReader":
         view = " and ".join(filter(None, (self._view, condition)))
-        return type(self)(self._http, self._company, layout, view, self._most_rows)
+        return type(self)(self._http, self._company, layout, view, self._max_page_rows)
 
-    def _target(self, options: dict[str, str]) -> str:
+    def _page_target(self, options: dict[str, str]) -> str:
         """`$top` is never a page's size: BC takes it for the total, and sends no link beyond it."""
         options = service_options(self._endpoint.service) | {"$filter": self._view} | options
-        narrow = query_text(options | {"$select": ",".join(field.name for field in self._codec.fields)})
-        return f"{self._resource}?{narrow if len(narrow) <= _LONGEST_QUERY else query_text(options)}"
+        with_select = query_text(options | {"$select": ",".join(field.name for field in self._codec.fields)})
+        return f"{self._resource}?{with_select if len(with_select) <= _LONGEST_QUERY else query_text(options)}"
 
-    def _get(self, target: str) -> EndpointPage:
+    def _get_page(self, target: str) -> EndpointPage:
         while True:
             size = self._page_rows
             try:
-                headers = {"Prefer": f"odata.maxpagesize={self._preferred(size)}"}
+                headers = {"Prefer": f"odata.maxpagesize={max(1, size // self._ROWS_PER_ITEM)}"}
                 body = self._http.get(target, headers, retry_timeouts=size <= _SMALLEST_PAGE).content
             except BcdeskError as error:
                 if error.code != failures.TIMEOUT or size <= _SMALLEST_PAGE:
                     raise
-                self._page_rows = self._most_rows = max(_SMALLEST_PAGE, size // 4)
+                self._page_rows = self._max_page_rows = max(_SMALLEST_PAGE, size // 4)
                 self._http.control.info(failures.smaller_page_message(size, self.layout.table, self._page_rows))
             else:
-                return self._page_of(body)
+                return self._page_from(body)
 
-    def _page_of(self, body: bytes) -> EndpointPage:
-        if found := _LAST_LINK.search(body, max(0, len(body) - 20_000)):
-            return EndpointPage(lambda: self._distinct(*self._decode(body)), self._rebased(decode_json(found[1], str)))
+    def _page_from(self, body: bytes) -> EndpointPage:
+        if match := _LAST_LINK.search(body, max(0, len(body) - 20_000)):
+            cursor = self._relative_link(decode_json(match[1], str))
+            return EndpointPage(lambda: self._require_distinct(*self._decode(body)), cursor)
         return self._decoded_page(body)
 
     def _decoded_page(self, body: bytes) -> EndpointPage:
         rows, link, has_etags = self._decode(body)
-        return EndpointPage(lambda: self._distinct(rows, link, has_etags), self._rebased(link) if link else None)
+        cursor = self._relative_link(link) if link else None
+        return EndpointPage(lambda: self._require_distinct(rows, link, has_etags), cursor)
 
-    def _distinct(self, rows: Sequence[Row], _link: str | None, has_etags: bool) -> tuple[Sequence[Row], bool]:
+    def _require_distinct(self, rows: Sequence[Row], _link: str | None, has_etags: bool) -> tuple[Sequence[Row], bool]:
         if self.layout.table.identity == SYSTEM_ID and not self.layout.are_distinct(rows):
             raise duplicate_keys_error(self.layout.table)
         return rows, has_etags
 
-    def _rebased(self, link: str, resource: str = "") -> str:
-        """The link without its server. Behind a proxy BC names its own, which is not to be given credentials.
+    def _relative_link(self, link: str, resource: str = "") -> str:
+        """Returns the link without its server. Behind a proxy BC names its own, which is not to be given credentials.
 
         `resource` is what the link continues, if not the endpoint itself.
         """
@@ -154,8 +163,8 @@ class ODataReader:
             parts = urlsplit(link)
         except ValueError:
             raise unreadable(f"a page of {self.layout.table} has a link that is no address") from None
-        found = re.search(f"(?i)/{re.escape(self._endpoint.service)}/.*", parts.path)
-        path = found[0][1:] if found and ".." not in found[0].split("/") else resource or self._resource
+        match = re.search(f"(?i)/{re.escape(self._endpoint.service)}/.*", parts.path)
+        path = match[0][1:] if match and ".." not in match[0].split("/") else resource or self._resource
         return f"{path}?{parts.query}".replace(" ", "%20")
 
     def _conditions(self, keys: Sequence[Row]) -> Iterator[str]:
@@ -164,10 +173,11 @@ class ODataReader:
         groups: dict[Row, list[str]] = defaultdict(list)
         for key in keys:
             groups[key[:-1]].append(_equals(last, key[-1]))
-        for start, ends in groups.items():
-            size = max(1, min(_LOOKUP_KEYS, 3000 // max(len(quote(end)) + 8 for end in ends)))
-            for at in range(0, len(ends), size):
-                yield " and ".join([*map(_equals, leading, start), f"({' or '.join(ends[at : at + size])})"])
+        for prefix, last_parts in groups.items():
+            size = max(1, min(_LOOKUP_KEYS, 3000 // max(len(quote(part)) + 8 for part in last_parts)))
+            for offset in range(0, len(last_parts), size):
+                alternatives = " or ".join(last_parts[offset : offset + size])
+                yield " and ".join([*map(_equals, leading, prefix), f"({alternatives})"])
 
 
 def _equals(field: Field, stored: Any) -> str:
@@ -175,11 +185,10 @@ def _equals(field: Field, stored: Any) -> str:
         return f"{field.name} eq {stored}"
     value = stored
     if field.type in (FieldType.DATE, FieldType.TIME, FieldType.DATE_TIME):
-        moment = datetime.fromisoformat(stored)
-        forms: dict[str, Any] = {FieldType.DATE: moment.date(), FieldType.TIME: moment.time()}
-        value = None if stored in (values.BLANK_KEY_DATE, values.BLANK_KEY_MOMENT) else forms.get(field.type, moment)
+        parsed = datetime.fromisoformat(stored)
+        forms: dict[str, Any] = {FieldType.DATE: parsed.date(), FieldType.TIME: parsed.time()}
+        value = None if stored in (values.BLANK_KEY_DATE, values.BLANK_KEY_MOMENT) else forms.get(field.type, parsed)
     elif field.type == FieldType.ENUM:
-        value = next(
-            (text for (_, name), text in zip(field.members, field.encoded, strict=True) if name == stored), stored
-        )
+        spellings = (text for (_, name), text in zip(field.members, field.encoded, strict=True) if name == stored)
+        value = next(spellings, stored)
     return f"{field.name} eq {literal(field, value)}"
