@@ -91,9 +91,12 @@ class Candidate(ABC):
     """An app that may be installed. Until `package` is called, nothing is written and nothing is built."""
 
     app: AlApp
-    production_warnings: Sequence[str] = ()
-    """The user sees these before the app goes into a production environment."""
     notes: Sequence[str] = ()
+
+    @property
+    def production_warnings(self) -> list[str]:
+        """The user sees these before the app goes into a production environment."""
+        return [_LOCK_WARNING] if self.app == VERSION_KEYS else []
 
     @abstractmethod
     def retry_advice(self) -> Wording:
@@ -214,10 +217,7 @@ class _ShippedCandidate(Candidate):
 
 def choose_candidate(builder: AppBuilder) -> Candidate:
     choice = builder.choice
-    candidate = _candidate_at(choice.path, builder) if choice.path else _candidate_for(choice.app, builder)
-    if candidate.app == VERSION_KEYS:
-        candidate.production_warnings = [_LOCK_WARNING]
-    return candidate
+    return _candidate_at(choice.path, builder) if choice.path else _candidate_for(choice.app, builder)
 
 
 def _candidate_at(path: Path, builder: AppBuilder) -> Candidate:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from bcdesk.al_apps.apps import READ_ONLY, refuse_other_app
+from bcdesk.al_apps.apps import CUSTOMER_IDS, READ_ONLY, refuse_other_app
 from bcdesk.al_apps.folder import FolderUpdate, al_files, earlier_id_base
 from bcdesk.al_apps.generated import FIRST_SYSTEM_TABLE, GeneratedExport, dependency_note, is_quotable, plan_generated
 from bcdesk.bc.connector import change_log
@@ -14,7 +14,6 @@ from bcdesk.project import Project
 
 DEFAULT_ID = 77_480
 
-_FIRST_EXTENSION_TABLE = 50_000
 _READ_TABLE = re.compile(r'tabledata "([^"\n]+)" = R')
 _DESCRIPTIONS = {
     "brief": "Lets bcdesk read the tables that it copies.",
@@ -47,7 +46,7 @@ def plan_read_only(
     sources = {"src/bcdeskReadOnly.PermissionSet.al": text}
     update = plan_generated(directory, READ_ONLY, ids, _DESCRIPTIONS, sources, {}, force)
 
-    extension_tables = [table for table in tables if _FIRST_EXTENSION_TABLE <= table < FIRST_SYSTEM_TABLE]
+    extension_tables = [table for table in tables if CUSTOMER_IDS.start <= table < FIRST_SYSTEM_TABLE]
     notes = [dependency_note(table, tables[table]) for table in extension_tables]
     for table in _earlier_tables(directory, names):
         if table not in tables:

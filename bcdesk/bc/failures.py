@@ -46,6 +46,8 @@ _CONNECTOR_STEPS: dict[str, Wording] = {
     "security_filter": "A security filter would hide rows from the copy. In BC, take it off the permission set.",
     "no_field": "Run again, so that the table's fields are read anew.",
 }
+CONNECTOR_CODES = {f"connector.{code}" for code in (*_CONNECTOR_STEPS, "request", "marker_missing")}
+"""The codes that the protocol defines. Any other that starts with `connector.` is a server's own text."""
 
 
 class NoSuchService(BcdeskError):

@@ -49,11 +49,6 @@ def is_administrator() -> bool:
     return bool(win32security.CheckTokenMembership(None, administrators))
 
 
-def access_list(reader: str) -> str:
-    """The list is in SDDL, where P keeps the folder's entries from being inherited."""
-    return f"O:BAD:P(A;;FA;;;SY)(A;;FA;;;BA)(A;;FR;;;{reader})"
-
-
 def is_trusted(path: Path) -> bool:
     """Whether it belongs to Administrators, SYSTEM or this account. Any user may make things under ProgramData."""
     with _as_os_errors():
@@ -81,7 +76,8 @@ def create_folder(path: Path) -> None:
 def create(path: Path, data: bytes, reader: str) -> None:
     """The file has its access list from its first moment."""
     with _as_os_errors():
-        attributes = _attributes(access_list(reader))
+        # The list is in SDDL, where P keeps the folder's entries from being inherited.
+        attributes = _attributes(f"O:BAD:P(A;;FA;;;SY)(A;;FA;;;BA)(A;;FR;;;{reader})")
         handle = win32file.CreateFile(str(path), win32file.GENERIC_WRITE, 0, attributes, win32file.CREATE_NEW, 0, None)
         try:
             win32file.WriteFile(handle, data)

@@ -11,24 +11,11 @@ from pathlib import Path
 from bcdesk.al_apps.contract.checks import CHECKS
 from bcdesk.al_apps.contract.probe import Call, NoTestData, ProtocolViolation, ServerProbe
 from bcdesk.bc.connector.protocol import Operation
+from bcdesk.bc.failures import CONNECTOR_CODES
 from bcdesk.model.errors import BcdeskError, Cancelled
 
 # The checks index replies freely, so a reply of the wrong shape raises one of these, which counts as a failure.
 MALFORMED_REPLY_ERRORS = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
-# BC's text supplies the second half of such a code, so only those that the protocol defines are repeated.
-_CONNECTOR_CODES = {
-    f"connector.{code}"
-    for code in (
-        "protocol",
-        "request",
-        "no_table",
-        "no_field",
-        "refused",
-        "no_permission",
-        "security_filter",
-        "marker_missing",
-    )
-}
 
 
 class CheckStatus(StrEnum):
@@ -85,7 +72,8 @@ def cause_of(error: Exception) -> str:
     """The kind of a failure and the lines of the checks that met it, with nothing of its message."""
     kind = type(error).__name__
     if isinstance(error, BcdeskError):
-        is_unknown = error.code.startswith("connector.") and error.code not in _CONNECTOR_CODES
+        # BC's text supplies the second half of such a code, so only those that the protocol defines are repeated.
+        is_unknown = error.code.startswith("connector.") and error.code not in CONNECTOR_CODES
         kind = "connector.unknown" if is_unknown else error.code
     frames = [(Path(frame.filename), frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     lines = [f"{path.name}:{line}" for path, line in frames if path.name.startswith(("checks", "probe", "report"))]

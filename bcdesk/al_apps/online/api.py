@@ -96,16 +96,15 @@ class ManagementHttp(BcHttp):
         return response
 
     def _explanation(self, response: httpx.Response) -> str:
+        status = f"HTTP {response.status_code}"
         if failures.is_web_page(response):
-            return f"HTTP {response.status_code}, with a web page that may be a proxy's."
+            return f"{status}, with a web page that may be a proxy's."
         try:
             body = msgspec.json.decode(response.text, type=_Error)
         except msgspec.DecodeError:
             body = _Error()
         message = (body.error or body).message
-        return (
-            f"HTTP {response.status_code}: {self.displayable(message)}" if message else f"HTTP {response.status_code}."
-        )
+        return f"{status}: {self.displayable(message)}" if message else f"{status}."
 
 
 @dataclass(frozen=True)
