@@ -14,7 +14,7 @@ from bcdesk.al_apps.online.api import ManagementHttp
 from bcdesk.al_apps.online.automation import Assignee, AutomationApi, PermissionSets
 from bcdesk.al_apps.online.consent import NOT_CONFIRMED, Confirm, Consent
 from bcdesk.al_apps.online.deploying import Deployer, DeploymentResult, polling_attempts
-from bcdesk.bc.connector.calls import post_action
+from bcdesk.bc.connector.client import post_action
 from bcdesk.bc.connector.protocol import SERVICE, VERSION, Operation
 from bcdesk.bc.decoding import decode_json
 from bcdesk.bc.failures import NO_CONNECTOR

@@ -10,8 +10,7 @@ from email.utils import parsedate_to_datetime
 import httpx
 import msgspec
 
-from bcdesk.bc.clients import certificate_failure
-from bcdesk.bc.reply_limits import ReplyTooLong
+from bcdesk.bc.clients import ReplyTooLong, certificate_failure
 from bcdesk.model.errors import BcdeskError, BcRestored, InputError
 from bcdesk.model.names import printable
 from bcdesk.model.redaction import redact

@@ -12,9 +12,8 @@ import httpx
 from bcdesk.bc import failures
 from bcdesk.bc.auth.negotiate import Negotiator
 from bcdesk.bc.auth.sign_in import BasicSignIn, EntraSignIn, SignIn, WindowsSignIn, certificate_credential
-from bcdesk.bc.clients import new_client, tls_context
+from bcdesk.bc.clients import DATA_REPLIES, ReplyLimits, new_client, tls_context
 from bcdesk.bc.limiter import RateLimiter
-from bcdesk.bc.reply_limits import DATA_REPLIES, ReplyLimits
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.retrying import with_retries

@@ -7,6 +7,7 @@ import msgspec
 
 from bcdesk.bc import failures
 from bcdesk.bc.connector.client import Connector
+from bcdesk.bc.connector.reader import ConnectorReader
 from bcdesk.bc.decoding import ODataList, decode_json
 from bcdesk.bc.http import BcHttp, is_online
 from bcdesk.bc.odata.endpoints import EndpointCatalog
@@ -18,7 +19,7 @@ from bcdesk.model.endpoints import STANDARD_API
 from bcdesk.model.errors import BcdeskError, unwrap
 from bcdesk.model.layout import Layout
 from bcdesk.model.remedies import Remedy, Wording, sentences
-from bcdesk.model.source import RestoreMarkers, Selection, Watermark
+from bcdesk.model.source import RestoreMarkers, Selection, TableReader, Watermark
 from bcdesk.model.tables import Company, Table
 
 _CHECK_URL = "Check that url is the address of BC's OData services, and that no proxy answers in its place."
@@ -121,6 +122,11 @@ class BusinessCentral(Connector):
             next(table_counts) if isinstance(item.table, int) else self._count_endpoint(company, item)
             for item in selections
         ], watermark
+
+    def table_reader(
+        self, company: Company, layout: Layout, view: str = "", trail: RestoreMarkers | None = None
+    ) -> TableReader:
+        return ConnectorReader(self, company, layout, view, trail)
 
     def endpoint_reader(self, company: Company, layout: Layout, view: str = "") -> ODataReader:
         reader_class = DocumentLinesReader if are_document_lines(layout.table.endpoint) else ODataReader

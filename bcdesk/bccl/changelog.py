@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, tzinfo
 
 from bcdesk.bc.connector import change_log
-from bcdesk.bc.connector.client import Connector
+from bcdesk.bc.source import BusinessCentral
 from bcdesk.destinations.writing.existing_table import ExistingTable
 from bcdesk.destinations.writing.precommand import Precommand
 from bcdesk.filters import resolve_view
@@ -122,7 +122,7 @@ def _folded(text: str) -> str:
 
 
 def read_log(
-    source: Connector,
+    source: BusinessCentral,
     company: Company,
     table: Table,
     view: str,
@@ -149,7 +149,7 @@ def read_log(
     return log
 
 
-def _require_logging(source: Connector, companies: Sequence[Company], table: Table, control: RunControl) -> None:
+def _require_logging(source: BusinessCentral, companies: Sequence[Company], table: Table, control: RunControl) -> None:
     setups = {company.name: change_log.read_setup(source, company) for company in companies}
     if not any(setup.logs(table.id, kind) for setup in setups.values() for kind in range(3)):
         raise BcdeskError(

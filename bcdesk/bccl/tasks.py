@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from bcdesk.bc.connector.client import Connector
 from bcdesk.bc.failures import OTHER_CAUSES_OF_401, CredentialsRefused
+from bcdesk.bc.source import BusinessCentral
 from bcdesk.bccl import connection
 from bcdesk.bccl.changelog import read_log
 from bcdesk.bccl.connection import ConnectionOptions
@@ -110,7 +110,7 @@ class _Task:
     place: Project
     """The connection, as a project that is never saved."""
     project: Project | None
-    source: Connector
+    source: BusinessCentral
     company: Company
     table: Table
     control: RunControl

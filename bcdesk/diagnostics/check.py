@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from bcdesk.bc.connector.calls import watermark_of
+from bcdesk.bc.connector.client import watermark_of
 from bcdesk.bc.failures import NO_CONNECTOR, NO_COUNT
 from bcdesk.bc.source import BusinessCentral, no_connector_error
 from bcdesk.destinations.database import SqlDestination

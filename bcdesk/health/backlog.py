@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
-from bcdesk.bc.connector.calls import watermark_of
+from bcdesk.bc.connector.client import watermark_of
 from bcdesk.bc.source import BusinessCentral
 from bcdesk.health.judgement import Backlog
 from bcdesk.model.control import RunControl

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from bcdesk.bc.connector.calls import watermark_of
-from bcdesk.bc.connector.client import Connector
+from bcdesk.bc.connector.client import Connector, watermark_of
 from bcdesk.bc.connector.protocol import InfoReply
 from bcdesk.bc.failures import NO_CONNECTOR
 from bcdesk.bc.source import BusinessCentral

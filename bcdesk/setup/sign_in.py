@@ -3,8 +3,7 @@
 import secrets
 from collections.abc import Callable
 
-from bcdesk.bc.auth.delegated import DelegatedSignIn, SignInPrompt, saved_user
-from bcdesk.bc.auth.token_cache import cache_path, read_cache
+from bcdesk.bc.auth.delegated import DelegatedSignIn, SignInPrompt, cache_path, read_cache, saved_user
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import InputError
 from bcdesk.planning.connect import open_source

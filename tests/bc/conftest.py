@@ -10,8 +10,8 @@ from types import SimpleNamespace
 import pytest
 import trustme
 
+from bcdesk.bc.clients import DATA_REPLIES
 from bcdesk.bc.http import BcHttp
-from bcdesk.bc.reply_limits import DATA_REPLIES
 from bcdesk.model.control import RunControl
 from bcdesk.model.events import Waiting
 from bcdesk.project import Project, SourceSettings, document

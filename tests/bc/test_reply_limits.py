@@ -7,8 +7,7 @@ from functools import partial
 
 import pytest
 
-from bcdesk.bc import reply_limits
-from bcdesk.bc.reply_limits import ReplyLimits
+from bcdesk.bc.clients import SHORT_REPLIES, ReplyLimits
 from bcdesk.model.errors import BcdeskError
 from tests.bc.conftest import Handler
 
@@ -81,7 +80,7 @@ def test_a_reply_that_is_still_arriving_after_its_time_is_refused(serve, http_to
 
 
 def test_the_sign_in_has_a_lower_limit(serve, http_to, authority):
-    body = gzip.compress(bytes(reply_limits.SHORT_REPLIES.size + 1))
+    body = gzip.compress(bytes(SHORT_REPLIES.size + 1))
     login = serve(lambda request: reply(body, "gzip"), authority.tls)
     settings = {"auth": "s2s", "client_id": "app", "tenant": "contoso", "login_url": login.url}
 

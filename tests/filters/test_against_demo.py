@@ -6,8 +6,8 @@ from decimal import Decimal
 
 import pytest
 
-from bcdesk.bc.connector.client import Connector
 from bcdesk.bc.http import BcHttp
+from bcdesk.bc.source import BusinessCentral
 from bcdesk.filters import resolve_view
 from bcdesk.mapping import build_layout
 from bcdesk.model.tables import SYSTEM_ID, SYSTEM_MODIFIED_AT
@@ -35,7 +35,7 @@ def select(demo):
         return {layout.id_of(row) for row in page.rows}
 
     with closing(BcHttp(SourceSettings(url=demo.url, auth="basic", user="demo"), "demo")) as http:
-        connector = Connector(http)
+        connector = BusinessCentral(http)
         company = next(each for each in connector.companies() if each.name == demo.companies[0])
         yield select
 

@@ -14,7 +14,7 @@ CHANGED = 12
 """How many rows a test changes in each way."""
 
 LOWERED_LIMITS = {
-    "bc.connector.calls._COUNTS_PER_REQUEST": 7,
+    "bc.connector.client._COUNTS_PER_REQUEST": 7,
     "bc.columns._ROWS_IN_CACHE": 8,
     "bc.connector.client._TABLES_PER_REQUEST": 2,
     "bc.odata.reader._LONGEST_QUERY": 10,

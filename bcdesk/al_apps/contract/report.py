@@ -20,10 +20,10 @@ from bcdesk.al_apps.apps import Version
 from bcdesk.al_apps.contract.probe import version_range
 from bcdesk.al_apps.contract.runner import MALFORMED_REPLY_ERRORS, CheckResult, cause_of
 from bcdesk.al_apps.folder import json_text
+from bcdesk.bc.clients import TRANSFER, Transfer
 from bcdesk.bc.connector.client import Connector
 from bcdesk.bc.connector.protocol import SERVICE, Operation
 from bcdesk.bc.http import BcHttp, is_online
-from bcdesk.bc.reply_limits import TRANSFER, Transfer
 from bcdesk.files.writing import require_writable, write_text
 from bcdesk.model.errors import BcdeskError, Cancelled, InputError
 from bcdesk.model.tables import Company, Table

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from bcdesk.bc.connector import codec, protocol
-from bcdesk.bc.connector.calls import ConnectorCalls, raw_pages
+from bcdesk.bc.connector.client import Connector, raw_pages
 from bcdesk.bc.connector.protocol import Operation
 from bcdesk.bc.decoding import decode_json
 from bcdesk.model.errors import BcdeskError, Cancelled, unwrap
@@ -30,7 +30,7 @@ def _range(field: int, low: Any, high: Any = None) -> dict[str, Any]:
     return {"field": field, "from": low, "to": low if high is None else high}
 
 
-def logged_deletions(calls: ConnectorCalls, company: Company, table: int, version: int, time: str) -> list[str]:
+def logged_deletions(connector: Connector, company: Company, table: int, version: int, time: str) -> list[str]:
     """The SystemIds logged as deleted since that row version. They are only hints, so an error gives none."""
     # The time only lets BC use its index on table and date. The day allows for a transaction that was open for long.
     since = datetime.fromisoformat(time) - timedelta(days=1)
@@ -42,7 +42,7 @@ def logged_deletions(calls: ConnectorCalls, company: Company, table: int, versio
     ]
     request = {"table": ENTRIES, "ranges": ranges, "fields": [_SYSTEM_ID], "maxRows": 20_000}
     try:
-        reply = calls.ask(Operation.ROWS, company, request, protocol.RowsReply, retry_timeouts=False)
+        reply = connector.ask(Operation.ROWS, company, request, protocol.RowsReply, retry_timeouts=False)
         return sorted({system_id for (system_id,) in decode_json(bytes(reply.rows), list[tuple[str]])} - {NO_ID})
     except Cancelled:
         raise
@@ -70,28 +70,28 @@ class ChangeLogSetup:
         return self.activated and self.levels.get(table, (0, 0, 0))[kind] == _ALL_FIELDS
 
 
-def read_setup(calls: ConnectorCalls, company: Company) -> ChangeLogSetup:
-    activated = any(on for (on,) in _read_rows(calls, company, SETUP, [2]))
-    levels = {table: tuple(rest) for table, *rest in _read_rows(calls, company, TABLE_SETUP, [1, 3, 4, 5])}
+def read_setup(connector: Connector, company: Company) -> ChangeLogSetup:
+    activated = any(on for (on,) in _read_rows(connector, company, SETUP, [2]))
+    levels = {table: tuple(rest) for table, *rest in _read_rows(connector, company, TABLE_SETUP, [1, 3, 4, 5])}
     fields: dict[tuple[int, int], set[int]] = {}
-    for table, field, *ticks in _read_rows(calls, company, FIELD_SETUP, [1, 2, 4, 5, 6]):
+    for table, field, *ticks in _read_rows(connector, company, FIELD_SETUP, [1, 2, 4, 5, 6]):
         for kind, is_ticked in enumerate(ticks):
             if is_ticked:
                 fields.setdefault((table, kind), set()).add(field)
     return ChangeLogSetup(activated, levels, fields)
 
 
-def _read_rows(calls: ConnectorCalls, company: Company, table: int, fields: list[int]) -> Iterator[list[Any]]:
-    for rows in raw_pages(calls, company, {"table": table, "fields": fields}):
+def _read_rows(connector: Connector, company: Company, table: int, fields: list[int]) -> Iterator[list[Any]]:
+    for rows in raw_pages(connector, company, {"table": table, "fields": fields}):
         yield from rows
 
 
-def log_size(calls: ConnectorCalls, company: Company, tables: Sequence[int]) -> tuple[int, list[int], str | None]:
+def log_size(connector: Connector, company: Company, tables: Sequence[int]) -> tuple[int, list[int], str | None]:
     """The number of entries in all and for each table, and the time of the oldest."""
     selections: list[dict[str, Any]] = [{"table": ENTRIES}]
     selections += [{"table": ENTRIES, "ranges": [_range(_TABLE, no)]} for no in tables]
-    total, *by_table = map(unwrap, calls.count_all(company, selections)[0])
-    first = _read_entries(calls, company, {"fields": [_TIME], "maxRows": 1})
+    total, *by_table = map(unwrap, connector.count_all(company, selections)[0])
+    first = _read_entries(connector, company, {"fields": [_TIME], "maxRows": 1})
     oldest = first[0][0] if first else None
     return total, by_table, codec.stored_date_time(oldest) if oldest else None
 
@@ -108,7 +108,7 @@ class LogEntry:
 
 
 def record_history(
-    calls: ConnectorCalls, company: Company, table: Table, key: Row, system_ids: Iterable[str]
+    connector: Connector, company: Company, table: Table, key: Row, system_ids: Iterable[str]
 ) -> list[LogEntry]:
     """A record's newest entries: by SystemId, which follows renames, and by key, which finds its predecessors."""
     searches = [[_range(_SYSTEM_ID, system_id)] for system_id in system_ids]
@@ -118,7 +118,9 @@ def record_history(
     entries = {}
     for ranges in searches:
         request = {"ranges": [_range(_TABLE, table.id), *ranges], "order": "keyDescending", "maxRows": _TRACED_ENTRIES}
-        for number, at, user, kind, no, old, new in _read_entries(calls, company, request | {"fields": _TRACED_FIELDS}):
+        for number, at, user, kind, no, old, new in _read_entries(
+            connector, company, request | {"fields": _TRACED_FIELDS}
+        ):
             name = table.by_number[no].name if no in table.by_number else f"Field {no}"
             change = CHANGE_KINDS[kind].removesuffix("s")
             time = codec.stored_date_time(at) if at else ""
@@ -126,6 +128,6 @@ def record_history(
     return sorted(entries.values(), key=lambda entry: -entry.number)[:_TRACED_ENTRIES]
 
 
-def _read_entries(calls: ConnectorCalls, company: Company, request: dict[str, Any]) -> list[list[Any]]:
-    reply = calls.ask(Operation.ROWS, company, {"table": ENTRIES} | request, protocol.RowsReply)
+def _read_entries(connector: Connector, company: Company, request: dict[str, Any]) -> list[list[Any]]:
+    reply = connector.ask(Operation.ROWS, company, {"table": ENTRIES} | request, protocol.RowsReply)
     return decode_json(bytes(reply.rows), list[list[Any]])

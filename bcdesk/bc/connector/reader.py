@@ -8,8 +8,8 @@ from typing import Any
 
 from bcdesk.bc import failures
 from bcdesk.bc.connector import protocol
-from bcdesk.bc.connector.calls import ConnectorCalls, R, raw_pages, selection_json, watermark_of
 from bcdesk.bc.connector.change_log import logged_deletions
+from bcdesk.bc.connector.client import Connector, R, raw_pages, selection_json, watermark_of
 from bcdesk.bc.connector.codec import REPLACEMENT, RowCodec, key_for_wire
 from bcdesk.bc.connector.key_ranges import ALL_KEYS, KeyRange, ReadPosition, find_boundaries
 from bcdesk.bc.connector.protocol import Operation
@@ -41,7 +41,7 @@ class ConnectorReader:
     """
 
     def __init__(
-        self, connector: ConnectorCalls, company: Company, layout: Layout, view: str, markers: RestoreMarkers | None
+        self, connector: Connector, company: Company, layout: Layout, view: str, markers: RestoreMarkers | None
     ) -> None:
         self.layout = layout
         self._connector = connector

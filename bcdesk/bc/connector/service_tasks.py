@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 
 from bcdesk.bc import failures
-from bcdesk.bc.connector.calls import post_action
+from bcdesk.bc.connector.client import post_action
 from bcdesk.bc.decoding import decode_json
 from bcdesk.bc.http import BcHttp
 from bcdesk.model.errors import BcdeskError

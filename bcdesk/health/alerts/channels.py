@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 
 import httpx
 
+from bcdesk.bc.clients import ReplyTooLong
 from bcdesk.bc.failures import excerpt
-from bcdesk.bc.reply_limits import ReplyTooLong
 from bcdesk.health.alerts.mail import send_mail
 from bcdesk.health.alerts.outbound import certificate_error, client_for
 from bcdesk.model.errors import BcdeskError

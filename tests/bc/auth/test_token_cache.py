@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from bcdesk.bc.auth.token_cache import read_cache, write_cache
+from bcdesk.bc.auth.delegated import read_cache, write_cache
 from bcdesk.model.errors import BcdeskError
 
 STORED = {
