@@ -1,6 +1,5 @@
 """Browsing Business Central for someone who is waiting: one sign-in, few retries, and no question asked twice."""
 
-import re
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -18,7 +17,7 @@ from bcdesk.model.source import EndpointReader, Selection
 from bcdesk.model.tables import Company, Field, FieldType, Table, TableSummary
 from bcdesk.model.tracking import Tracking, TrackingDescription, method_of_endpoint, method_of_table
 from bcdesk.model.values import shown
-from bcdesk.planning.browsing import all_tables, browsing_company
+from bcdesk.planning.browsing import all_tables, browsing_company, looks_like_endpoint
 from bcdesk.planning.companies import CompanyNames, other_company
 from bcdesk.planning.connect import open_destination, open_source, with_few_retries
 from bcdesk.planning.tables import tracking_of
@@ -39,13 +38,14 @@ def list_environments(
         return source.environments()
 
 
-def endpoint_method(feed: EndpointReader, tracking: Tracking) -> TrackingDescription:
-    first = feed.keys_only().first_rows(1)
-    has_dates = any(column.field.type == FieldType.DATE for column in feed.layout.columns)
+def endpoint_method(reader: EndpointReader, tracking: Tracking) -> TrackingDescription:
+    first = reader.keys_only().first_rows(1)
+    has_dates = any(column.field.type == FieldType.DATE for column in reader.layout.columns)
     has_etags = first.has_etags or not first.rows
-    method = method_of_endpoint(tracking, feed.count().rows or 0, has_etags, has_dates)
-    is_page = has_etags and Endpoint.parse(feed.layout.table.endpoint).is_published
-    return replace(method, warning=" ".join(filter(None, (tracking.doubt, REMOVED_IN_30 * is_page))))
+    method = method_of_endpoint(tracking, reader.count().rows or 0, has_etags, has_dates)
+    # A published query has no ETags, and only published pages are to go.
+    is_page = has_etags and Endpoint.parse(reader.layout.table.endpoint).is_published
+    return replace(method, warning=f"{tracking.doubt} {REMOVED_IN_30}".strip() if is_page else tracking.doubt)
 
 
 def endpoint_in(text: str, copied: Sequence[str], companies: Sequence[Company]) -> Endpoint | Problem | None:
@@ -53,7 +53,7 @@ def endpoint_in(text: str, copied: Sequence[str], companies: Sequence[Company]) 
 
     A ticked endpoint is copied for all the companies in `copied`, so its address may name no other.
     """
-    if not re.match(r"(?i)\s*/?(api/|odatav4/|https?://)", text):
+    if not looks_like_endpoint(text):
         return None
     try:
         endpoint = Endpoint.parse(text)
@@ -70,16 +70,16 @@ def endpoint_in(text: str, copied: Sequence[str], companies: Sequence[Company]) 
 
 
 class Catalog:
-    """Any thread may ask. Nothing is opened until the first question."""
+    """BC's tables and endpoints, which any thread may ask for. Nothing is opened until the first question."""
 
     def __init__(self, project: Project, secret: str | None = None) -> None:
         self._project = with_few_retries(project)
         self._secret = secret
         self.warnings: list[str] = []
-        """Such as a service whose endpoints could not be listed."""
+        """A warning may say, for example, that a service's endpoints could not be listed."""
         self.companies: Sequence[Company] = ()
-        """Empty until the first answer."""
-        self._control = RunControl(self._note)
+        """The list is empty until the first answer."""
+        self._control = RunControl(self._collect_warning)
         self._stack = ExitStack()
         self._lock = threading.Lock()
         self._opened: tuple[BusinessCentral, Company] | None = None
@@ -90,30 +90,31 @@ class Catalog:
         return source.tables(company)
 
     def connector_tables(self) -> list[TableSummary] | None:
-        """None where the connector is not installed."""
+        """Returns None where the connector is not installed."""
         return all_tables(*self._open())
 
     def endpoints(self, named: Sequence[str] = ()) -> list[TableSummary]:
-        """Those that BC lists, and then those of `named` that it has without listing them."""
+        """Returns the endpoints that BC lists, and then those of `named` that it has without listing them."""
         source, company = self._open()
-        listed = {each.id: each for each in source.endpoints.summaries()}
+        listed = {summary.id: summary for summary in source.endpoints.summaries()}
         unlisted = [path for path in named if Endpoint.parse(path).number not in listed]
-        found = [self.endpoint(t.endpoint) for t in source.find(company, unlisted).values() if isinstance(t, Table)]
-        return list((listed | {each.id: each for each in found}).values())
+        found = [table for table in source.find(company, unlisted).values() if isinstance(table, Table)]
+        return list((listed | {table.id: self.endpoint(table.endpoint) for table in found}).values())
 
     def endpoint(self, path: str) -> TableSummary:
         table = self.table(path)
         return TableSummary(table.id, table.name, table.endpoint, table.per_company, table.endpoint)
 
     def mapped_by(self, mapping: MappingFile, named: Sequence[str] = ()) -> Table | None:
-        """Several services may have an endpoint of that name, so the `named` ones come first."""
+        """The table that a mapping is for. Several services may have such an endpoint, so `named` ones come first."""
 
-        def called(tables: Sequence[TableSummary]) -> list[TableSummary]:
-            return [t for t in tables if mapping.table_name.casefold() in (t.name.casefold(), t.caption.casefold())]
+        def with_its_name(tables: Sequence[TableSummary]) -> list[TableSummary]:
+            name = mapping.table_name.casefold()
+            return [table for table in tables if name in (table.name.casefold(), table.caption.casefold())]
 
         is_numbered = not any(is_property_number(entry.no) for entry in mapping.entries)
-        found = called(self.connector_tables() or []) if is_numbered else []
-        found = found or sorted(called(self.endpoints(named)), key=lambda each: each.endpoint not in named)
+        found = with_its_name(self.connector_tables() or []) if is_numbered else []
+        found = found or sorted(with_its_name(self.endpoints(named)), key=lambda table: table.endpoint not in named)
         return self.table(found[0].ref) if found else None
 
     def method(self, table: Table, entry: TableSettings | None, uses: Sequence["FieldUse"]) -> TrackingDescription:
@@ -123,9 +124,8 @@ class Catalog:
         source, company = self._open()
         entry = entry or TableSettings(endpoint=table.endpoint)
         view = resolve_view(entry.view, table, datetime.now(UTC), self._project.settings.zone).text
-        return endpoint_method(
-            source.endpoint_reader(company, build_layout(table, "")[0], view), tracking_of(entry, table)
-        )
+        reader = source.endpoint_reader(company, build_layout(table, "")[0], view)
+        return endpoint_method(reader, tracking_of(entry, table))
 
     def table(self, number: int | str) -> Table:
         if number not in self._described:
@@ -135,7 +135,7 @@ class Catalog:
 
     @property
     def company(self) -> str:
-        """Whose rows are counted and shown. Empty until the first answer."""
+        """The company whose rows are counted and shown. It is empty until the first answer."""
         return self._opened[1].name if self._opened else ""
 
     @property
@@ -143,7 +143,7 @@ class Catalog:
         return self._control.cancelled
 
     def counts(self, numbers: Sequence[int | str], view: str = "") -> list[int | BcdeskError]:
-        """`view` is a resolved one. A table that this account may not read gives that error."""
+        """Counts rows within a resolved view. A table that this account may not read gives that error."""
         source, company = self._open()
         return source.count(company, [Selection(number, view) for number in numbers])[0]
 
@@ -156,7 +156,7 @@ class Catalog:
         else:
             rows = source.table_reader(company, layout, view).page(limit=SAMPLE_ROWS).rows
         fields = [column.field for column in layout.columns]
-        return [{f.no: _readable(f, value) for f, value in zip(fields, row, strict=False)} for row in rows]
+        return [{f.no: _display_value(f, value) for f, value in zip(fields, row, strict=False)} for row in rows]
 
     def close(self) -> None:
         """Returns at once, even while a question waits for the keyring or the network."""
@@ -172,7 +172,7 @@ class Catalog:
                 self._opened = source, browsing_company(self._project, self.companies)
             return self._opened
 
-    def _note(self, event: object) -> None:
+    def _collect_warning(self, event: object) -> None:
         if isinstance(event, Message) and event.level == "warning":
             self.warnings.append(event.text)
 
@@ -181,7 +181,7 @@ class Catalog:
             self._stack.close()
 
 
-def _readable(field: Field, value: object) -> str:
+def _display_value(field: Field, value: object) -> str:
     return next((name for ordinal, name in field.members if ordinal == value), shown(value) or "")
 
 
@@ -190,28 +190,28 @@ class FieldUse:
     field: Field
     is_key: bool
     column: str
-    """Empty for a field that is left out."""
+    """The column is empty for a field that is left out."""
     reason: str
-    """Why it is left out."""
+    """Why the field is left out."""
 
 
 def field_uses(
-    project: Project, table: Table, entry: TableSettings | None, known: Mapping[int, str]
+    project: Project, table: Table, entry: TableSettings | None, column_names: Mapping[int, str]
 ) -> tuple[list[FieldUse], Problem | None]:
     """What a load does with each field, and what would stop it. A table that has no entry gets the defaults."""
     problem = None
     columns: dict[int, str] = {}
     try:
         mapping = project.mapping(entry.mapping) if entry and entry.mapping else None
-        layout, _ = build_layout(table, entry.output if entry else "", mapping, known)
+        layout, _ = build_layout(table, entry.output if entry else "", mapping, column_names)
         columns = {column.field.no: column.name for column in layout.columns}
     except BcdeskError as error:
         problem = error.problem
     otherwise = "in a table that cannot be loaded" if problem else "not in the mapping file"
-    uses = [
-        FieldUse(f, f.no in table.key, columns.get(f.no, ""), "" if f.no in columns else f.left_out or otherwise)
-        for f in table.fields
-    ]
+    uses = []
+    for field in table.fields:
+        reason = "" if field.no in columns else field.left_out or otherwise
+        uses.append(FieldUse(field, field.no in table.key, columns.get(field.no, ""), reason))
     return uses, problem
 
 

@@ -1,5 +1,6 @@
-"""Tests every link from Business Central to the database, a line each. It changes no data."""
+"""Tests every step from Business Central to the database, a line each. It changes no data."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -10,7 +11,7 @@ from bcdesk.bc.failures import NO_CONNECTOR, NO_COUNT
 from bcdesk.bc.source import BusinessCentral, no_connector_error
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.diagnostics.catalog import endpoint_method
-from bcdesk.diagnostics.change_log_advice import advice_for
+from bcdesk.diagnostics.change_log_advice import company_advice, connector_plans
 from bcdesk.journal.wording import counted, duration
 from bcdesk.model.checks import CheckLine
 from bcdesk.model.control import RunControl
@@ -19,16 +20,16 @@ from bcdesk.model.remedies import Wording
 from bcdesk.model.source import Selection
 from bcdesk.model.tables import Company
 from bcdesk.model.tracking import require_stamp
-from bcdesk.planning.companies import ProjectCompany, any_company, match_companies
+from bcdesk.planning.companies import ProjectCompany, any_company
 from bcdesk.planning.connect import open_destination, open_source, with_few_retries
-from bcdesk.planning.recorded_companies import with_listed_spellings
+from bcdesk.planning.recorded_companies import match_project_companies, with_listed_spellings
 from bcdesk.planning.tables import BrokenTable, TablePlan, plan_tables
 from bcdesk.planning.unlogged_deletions import unlogged_deletions_problem
 from bcdesk.project import Project, timetable
 from bcdesk.runs.preparing import require_same_environment
 from bcdesk.secrets.passwords import move_password_to_keyring
 
-_CLOCK_SECONDS = 120
+_CLOCK_TOLERANCE_SECONDS = 120
 
 
 def check(project: Project, control: RunControl | None = None, secret: str | None = None) -> Iterator[CheckLine]:
@@ -37,7 +38,7 @@ def check(project: Project, control: RunControl | None = None, secret: str | Non
     try:
         project = move_password_to_keyring(project, warnings.append)
     except BcdeskError as error:
-        yield _failed("Database", error)
+        yield _failure_line("Database", error)
         return
     yield from (CheckLine("Password", "warning", str(warning)) for warning in warnings)
     project, source_settings = with_few_retries(project), project.settings.source
@@ -46,11 +47,11 @@ def check(project: Project, control: RunControl | None = None, secret: str | Non
         database_lines = []
         try:
             opened = stack.enter_context(open_destination(project, control))
-            database_lines += _database(opened)
-            opened.is_set_up()
+            database_lines += _check_database(opened)
+            opened.is_set_up()  # It raises if bcdesk's own tables have a later format.
             destination = opened
         except BcdeskError as error:
-            database_lines.append(_failed("Database", error))
+            database_lines.append(_failure_line("Database", error))
         step = "Secret"
         try:
             source = stack.enter_context(open_source(project, control, secret))
@@ -60,37 +61,34 @@ def check(project: Project, control: RunControl | None = None, secret: str | Non
             source.http.sign_in.header()
             step = "Business Central"
             companies = source.companies()
-            yield CheckLine(
-                "Sign-in",
-                "ok",
-                f"{source_settings.auth} as {getattr(source.http.sign_in, 'user', source_settings.account)}",
-            )
+            user = getattr(source.http.sign_in, "user", source_settings.account)
+            yield CheckLine("Sign-in", "ok", f"{source_settings.auth} as {user}")
             yield CheckLine(step, "ok", source_settings.url)
             step = "Companies"
-            yield from _behind_sign_in(project, source, companies, destination)
+            yield from _check_companies(project, source, companies, destination)
         except BcdeskError as error:
-            yield _failed("Sign-in" if error.code.startswith("sign_in.") else step, error)
+            yield _failure_line("Sign-in" if error.code.startswith("sign_in.") else step, error)
         yield from database_lines
-    yield from _unattended(project)
+    yield from _check_schedules(project)
 
 
-def _unattended(project: Project) -> Iterator[CheckLine]:
+def _check_schedules(project: Project) -> Iterator[CheckLine]:
     settings = project.settings
     if expiring := timetable.secret_expiry_warning(settings.source):
         yield CheckLine.of("Secret's expiry", "warning", expiring)
-    for each in timetable.mistakes(with_listed_spellings(project)):
-        yield CheckLine.of("Schedules", "failed", each, ExitCode.BAD_INPUT)
-    for each in timetable.gaps(settings):
-        yield CheckLine.of("Schedules", "warning", each)
+    for problem in timetable.mistakes(with_listed_spellings(project)):
+        yield CheckLine.of("Schedules", "failed", problem, ExitCode.BAD_INPUT)
+    for problem in timetable.gaps(settings):
+        yield CheckLine.of("Schedules", "warning", problem)
 
 
-def _failed(name: str, error: BcdeskError) -> CheckLine:
+def _failure_line(name: str, error: BcdeskError) -> CheckLine:
     if isinstance(error, Cancelled):
         raise error
     return CheckLine.of(name, "failed", error.problem, error.exit_code)
 
 
-def _database(destination: SqlDestination) -> list[CheckLine]:
+def _check_database(destination: SqlDestination) -> list[CheckLine]:
     lines = [
         CheckLine(found.name, "warning" if found.advice else "ok", found.detail, found.advice)
         for found in destination.checks()
@@ -100,120 +98,120 @@ def _database(destination: SqlDestination) -> list[CheckLine]:
     step = "Have the database's administrator run what `bcdesk ddl` prints."
     if all(map(destination.inspect, destination.metadata.schemas)):
         return [*lines, CheckLine("Rights", "ok", "this account may not create tables, and uses those that are there")]
-    return [*lines, _failed("Rights", BcdeskError("sql.permission", "This account may not create tables.", step))]
+    return [*lines, _failure_line("Rights", BcdeskError("sql.permission", "This account may not create tables.", step))]
 
 
-def _behind_sign_in(
-    project: Project, source: BusinessCentral, companies: Sequence[Company], destination: SqlDestination | None
+def _check_companies(
+    project: Project, source: BusinessCentral, bc_companies: Sequence[Company], destination: SqlDestination | None
 ) -> Iterator[CheckLine]:
-    settings = project.settings
-    books = destination if destination and destination.is_set_up() else None
-    records = books.companies() if books else []
-    members = match_companies(settings.source.companies, companies, records, settings.destination.schema_per_company)
-    readable = [(each.record, each.company) for each in members.companies if isinstance(each.company, Company)]
-    yield from (
-        _failed("Companies", each.company) for each in members.companies if isinstance(each.company, BcdeskError)
-    )
+    """Checks the companies, and then everything that needs one: the connector, the tables and the Change Log."""
+    companies = match_project_companies(project, bc_companies, destination)
+    found = [matched.company for matched in companies]
+    yield from (_failure_line("Companies", error) for error in found if isinstance(error, BcdeskError))
+    readable = [company for company in found if isinstance(company, Company)]
     if not readable:
         return
-    yield CheckLine("Companies", "ok", f"{len(readable)} of {len(companies)}: {'; '.join(c.name for _, c in readable)}")
+    names = "; ".join(company.name for company in readable)
+    yield CheckLine("Companies", "ok", f"{len(readable)} of {len(bc_companies)}: {names}")
     step = "Connector"
     try:
-        yield from _connector(project, source, readable[0][1])
-        if books:
+        yield from _check_connector(project, source, readable[0])
+        if destination and destination.is_set_up():
             step = "Environment"
-            require_same_environment(source, books, confirmed=False)
+            require_same_environment(source, destination, confirmed=False)
         step = "Tables"
-        if not settings.tables:
+        if not project.settings.tables:
             yield CheckLine(step, "warning", "The project lists no tables yet.", "Add some before the first load.")
             return
-        plans = plan_tables(project, source, readable[0][1], datetime.now(UTC))
-        yield from _tables(plans, source, members.companies, destination)
+        plans = plan_tables(project, source, readable[0], datetime.now(UTC))
+        yield from _check_tables(plans, source, companies, destination)
     except BcdeskError as error:
-        yield _failed(step, error)
+        yield _failure_line(step, error)
         return
-    numbered = [plan for plan in plans if isinstance(plan, TablePlan) and not plan.table.endpoint]
-    for _, company in readable if numbered else ():
-        yield from _change_log(project, source, company, numbered)
+    if numbered := connector_plans(plans):
+        for company in readable:
+            yield from _check_change_log(project, source, company, numbered)
 
 
-def _connector(project: Project, source: BusinessCentral, company: Company) -> Iterator[CheckLine]:
-    tables = project.settings.tables
-    if tables and not any(each.table for each in tables):
-        yield CheckLine("Connector", "ok", "not needed: the project reads only endpoints")
-    else:
-        try:
-            info = source.info(company)
-        except BcdeskError as error:
-            if error.code != NO_CONNECTOR:
-                raise
-            numbers = [each.table for each in tables if each.table]
-            line = _failed("Connector", no_connector_error(*numbers) if numbers else error)
-            yield line if tables else replace(line, status="warning", exit_code=ExitCode.DONE)
-        else:
-            yield CheckLine("Connector", "ok", f"version {info.connector} in Business Central {info.application}")
-            yield _clock(watermark_of(info).time)
-            return
-    yield _clock(source.http.server_time)
+def _check_connector(project: Project, source: BusinessCentral, company: Company) -> list[CheckLine]:
+    """Returns a line on the connector and one on the clock, which is set against the connector's if there is one."""
+    entries = project.settings.tables
+    numbers = [entry.table for entry in entries if entry.table]
+    if entries and not numbers:
+        line = CheckLine("Connector", "ok", "not needed: the project reads only endpoints")
+        return [line, _check_clock(source.http.server_time)]
+    try:
+        info = source.info(company)
+    except BcdeskError as error:
+        if error.code != NO_CONNECTOR:
+            raise
+        line = _failure_line("Connector", no_connector_error(*numbers) if numbers else error)
+        return [line if numbers else _as_warning(line), _check_clock(source.http.server_time)]
+    line = CheckLine("Connector", "ok", f"version {info.connector} in Business Central {info.application}")
+    return [line, _check_clock(watermark_of(info).time)]
 
 
-def _change_log(
+def _as_warning(line: CheckLine) -> CheckLine:
+    return replace(line, status="warning", exit_code=ExitCode.DONE)
+
+
+def _check_change_log(
     project: Project, source: BusinessCentral, company: Company, plans: Sequence[TablePlan]
 ) -> list[CheckLine]:
     try:
-        lines = [CheckLine("Change Log", "ok", detail, advice) for detail, advice in advice_for(source, company, plans)]
-        if off := unlogged_deletions_problem(project.settings, source, company, plans):
-            lines.append(CheckLine.of("Change Log", "failed", off, ExitCode.FAILED))
+        lines = list(company_advice(source, company, plans))
+        if problem := unlogged_deletions_problem(project.settings, source, company, plans):
+            lines.append(CheckLine.of("Change Log", "failed", problem, ExitCode.FAILED))
         return lines
     except BcdeskError as error:
-        return [replace(_failed("Change Log", error), status="warning", exit_code=ExitCode.DONE)]
+        return [_as_warning(_failure_line("Change Log", error))]
 
 
-def _clock(bc_time: str) -> CheckLine:
+def _check_clock(bc_time: str) -> CheckLine:
     apart = abs((datetime.fromisoformat(bc_time).replace(tzinfo=UTC) - datetime.now(UTC)).total_seconds())
-    if apart < _CLOCK_SECONDS:
+    if apart < _CLOCK_TOLERANCE_SECONDS:
         return CheckLine("Clock", "ok", "agrees with Business Central's")
     advice = "Set it right: filters with {today} or {minutes} use this machine's clock."
     return CheckLine("Clock", "warning", f"This machine's clock is {duration(apart)} off Business Central's.", advice)
 
 
-def _tables(
+def _check_tables(
     plans: Sequence[TablePlan | BrokenTable],
     source: BusinessCentral,
-    members: Sequence[ProjectCompany],
+    companies: Sequence[ProjectCompany],
     destination: SqlDestination | None,
 ) -> Iterator[CheckLine]:
-    first = any_company(members)
-    sound = [(plan, plan.companies_among(members, first)) for plan in plans if isinstance(plan, TablePlan)]
-    counts: dict[str, list[int | BcdeskError]] = {plan.output: [] for plan, _ in sound}
-    for company in (member.company for member in members if isinstance(member.company, Company)):
-        if asked := [plan for plan, own in sound if any(member.company == company for member in own)]:
+    first = any_company(companies)
+    planned = [(plan, plan.companies_among(companies, first)) for plan in plans if isinstance(plan, TablePlan)]
+    counts: dict[str, list[int | BcdeskError]] = defaultdict(list)
+    for company in (matched.company for matched in companies if isinstance(matched.company, Company)):
+        if asked := [plan for plan, own in planned if any(matched.company == company for matched in own)]:
             found, _ = source.count(company, [Selection(plan.table.ref, plan.view.text) for plan in asked])
             for plan, count in zip(asked, found, strict=True):
-                counts[plan.output].append(count)
+                if isinstance(count, int) or count.code != NO_COUNT:
+                    counts[plan.output].append(count)
     bookmarks = destination.live_bookmarks() if destination and destination.is_set_up() else {}
+    # A missing connector has already had its line.
     broken = (plan for plan in plans if isinstance(plan, BrokenTable) and plan.error.code != NO_CONNECTOR)
-    yield from (_failed(plan.output, plan.error) for plan in broken)
-    for plan, own in sound:
+    yield from (_failure_line(plan.output, plan.error) for plan in broken)
+    for plan, own in planned:
         try:
-            counted_rows = [each for each in counts[plan.output] if getattr(each, "code", "") != NO_COUNT]
-            rows = f", {counted(sum(map(unwrap, counted_rows)), 'row')}" if counted_rows else ""
+            rows = f", {counted(sum(map(unwrap, counts[plan.output])), 'row')}" if counts[plan.output] else ""
             layout, warnings = plan.layout(destination, own)
-            for where in (
-                dict.fromkeys(destination.location(plan.output, each.record) for each in own) if destination else ()
-            ):
-                warnings += destination.plan_changes(layout, where).warnings if destination else []
-            for each in own:
-                if destination and (last := bookmarks.get(destination.key_of(plan.output, each.record))):
-                    require_stamp(plan.table, plan.tracking, last.stamp)
+            if destination:
+                for location in dict.fromkeys(destination.location(plan.output, matched.record) for matched in own):
+                    warnings += destination.plan_changes(layout, location).warnings
+                for matched in own:
+                    if bookmark := bookmarks.get(destination.key_of(plan.output, matched.record)):
+                        require_stamp(plan.table, plan.tracking, bookmark.stamp)
             if plan.table.endpoint:
-                method = endpoint_method(
-                    source.endpoint_reader(any_company(own), layout, plan.view.text), replace(plan.tracking, doubt="")
-                )
+                reader = source.endpoint_reader(any_company(own), layout, plan.view.text)
+                # The doubt is among the layout's warnings already.
+                method = endpoint_method(reader, replace(plan.tracking, doubt=""))
                 warnings += filter(None, [method.warning])
                 rows += f". {method}"
         except BcdeskError as error:
-            yield _failed(plan.output, error)
+            yield _failure_line(plan.output, error)
         else:
             detail = f"{plan.table.endpoint or f'table {plan.table.id}'}, {counted(len(layout.columns), 'field')}{rows}"
             yield CheckLine(plan.output, "warning" if warnings else "ok", detail, " ".join(warnings))

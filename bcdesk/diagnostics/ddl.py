@@ -17,8 +17,9 @@ from bcdesk.mapping import MappingFile, build_layout, sql_name
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Layout
 from bcdesk.model.tables import Table
-from bcdesk.planning.companies import any_company, match_companies
+from bcdesk.planning.companies import any_company
 from bcdesk.planning.connect import open_destination, open_source
+from bcdesk.planning.recorded_companies import match_project_companies
 from bcdesk.planning.tables import BrokenTable, plan_tables
 from bcdesk.project import Project, TableSettings
 
@@ -37,7 +38,8 @@ def script_for(
     settings = project.settings
     server = server_of(settings.destination.connect, project.folder)
     warnings = []
-    if not (user := user or server.user) and server.dialect.has_schemas:
+    user = user or server.user
+    if not user and server.dialect.has_schemas:
         warnings.append("The grants name the user bcdesk. Name the account that runs the copy with --user.")
     user = user or "bcdesk"
     with ExitStack() as stack:
@@ -47,44 +49,41 @@ def script_for(
             destination = None if everything else stack.enter_context(open_destination(project))
         except BcdeskError as error:
             warnings.append(f"{error.what} The script is for an empty database.")
-        books = destination if destination and destination.is_set_up() else None
-        members = match_companies(
-            settings.source.companies,
-            source.companies(),
-            books.companies() if books else [],
-            settings.destination.schema_per_company,
-        ).companies
-        tables, company = [], any_company(members)
+        companies = match_project_companies(project, source.companies(), destination)
+        tables, company = [], any_company(companies)
         for plan in plan_tables(project, source, company, datetime.now(UTC), only):
             if isinstance(plan, BrokenTable):
                 raise plan.error
-            own = plan.companies_among(members, company)
+            own = plan.companies_among(companies, company)
             layout, _ = plan.layout(destination, own)
-            schemas = dict.fromkeys(member.record.schema for member in own)
-            tables += [(layout, schema) for schema in schemas]
+            tables += [(layout, schema) for schema in dict.fromkeys(matched.record.schema for matched in own)]
         dialect = destination.session.dialect if destination else server.dialect
         statements = schema_statements(dialect, settings.destination.schema_name, tables, user, destination)
         for layout, schema in tables:
-            where = location_of(dialect, settings.destination.schema_name, schema, layout.output)
-            statements += _for_deleted_rows(dialect, layout, where, user, destination)
+            location = location_of(dialect, settings.destination.schema_name, schema, layout.output)
+            statements += _deleted_rows_statements(dialect, layout, location, user, destination)
     statements = server.complete_script(user, statements)
-    return DdlScript(statements, "".join(f"{statement}{dialect.separator}\n" for statement in statements), warnings)
+    return DdlScript(statements, _script_text(dialect, statements), warnings)
 
 
-def _for_deleted_rows(
-    dialect: Dialect, layout: Layout, where: TableSchema, user: str, destination: SqlDestination | None
+def _script_text(dialect: Dialect, statements: Sequence[str]) -> str:
+    return "".join(f"{statement}{dialect.separator}\n" for statement in statements)
+
+
+def _deleted_rows_statements(
+    dialect: Dialect, layout: Layout, location: TableSchema, user: str, destination: SqlDestination | None
 ) -> list[str]:
-    """The table that takes a kept row when another record needs its key, with the grant on it."""
+    """Creates the table that takes a kept row when another record needs its key, with the grant on it."""
     if destination:
-        target = destination.plan_changes(layout, where).target
+        target = destination.plan_changes(layout, location).target
     else:
-        target = plan_changes(dialect, layout, where, None, None, lambda _: []).target
+        target = plan_changes(dialect, layout, location, None, None, lambda _: []).target
     if not target.flags_deleted:
         return []
-    shape = deleted_rows_schema(target)
-    found, record = (destination.inspect(shape), destination.table_record(where)) if destination else (None, None)
-    statements = [each for _, step in deleted_rows_steps(dialect, target, found, record) for each in step(dialect)]
-    return statements + dialect.grants(user, [shape])
+    schema = deleted_rows_schema(target)
+    found, record = (destination.inspect(schema), destination.table_record(location)) if destination else (None, None)
+    steps = deleted_rows_steps(dialect, target, found, record)
+    return [statement for _, step in steps for statement in step(dialect)] + dialect.grants(user, [schema])
 
 
 def sql_types(project: Project, table: Table) -> dict[int, str]:
@@ -94,16 +93,15 @@ def sql_types(project: Project, table: Table) -> dict[int, str]:
 
 
 def preview(
-    project: Project, table: Table, entry: TableSettings, mapping: MappingFile, known: Mapping[int, str]
+    project: Project, table: Table, entry: TableSettings, mapping: MappingFile, column_names: Mapping[int, str]
 ) -> str:
-    """One table and its view, as they would be made in an empty database. Nothing is asked of either end."""
+    """The script for one table and its view in an empty database. Neither BC nor the database is asked."""
     destination = project.settings.destination
     dialect, output = server_of(destination.connect, project.folder).dialect, entry.output or sql_name(table.name)
-    layout = replace(build_layout(table, output, mapping, known)[0], keep_deleted=entry.keep_deleted)
-    changes = plan_changes(
-        dialect, layout, location_of(dialect, destination.schema_name, "", output), None, None, lambda _: []
-    )
+    layout = replace(build_layout(table, output, mapping, column_names)[0], keep_deleted=entry.keep_deleted)
+    location = location_of(dialect, destination.schema_name, "", output)
+    changes = plan_changes(dialect, layout, location, None, None, lambda _: [])
     statements = [*(statement for step in changes.steps for statement in step(dialect)), *changes.view(dialect)]
     if layout.keep_deleted:
         statements += dialect.create_table(deleted_rows_schema(changes.target))
-    return "".join(f"{statement}{dialect.separator}\n" for statement in statements)
+    return _script_text(dialect, statements)

@@ -16,12 +16,13 @@ from bcdesk.model.control import RunControl
 from bcdesk.model.destination import ALL_COMPANIES, CompanyRecord, Owner
 from bcdesk.model.errors import InputError
 from bcdesk.model.facts import TableFacts
-from bcdesk.model.names import did_you_mean, same_name
+from bcdesk.model.names import same_name
 from bcdesk.planning.companies import recorded_company
 from bcdesk.planning.connect import open_destination
 from bcdesk.planning.owners import ownership_error, write_permission_check
+from bcdesk.planning.tables import pick_tables
 from bcdesk.planning.unlisted_companies import companies_with_current_schemas, find_unlisted_rows
-from bcdesk.project import FILE_NAME, Project, TableSettings
+from bcdesk.project import Project, TableSettings
 
 LeftoverChoice = Literal["keep", "remove"]
 
@@ -31,10 +32,10 @@ class Leftover:
     output: str
     kind: Literal["column", "flagged_rows", "company", "replaced_field"]
     column: str
-    """Empty for rows."""
+    """The column is empty where the leftover is rows."""
     state: Literal["undecided", "kept", "removed"]
     companies: tuple[str, ...]
-    """As `_company` has them. A company's rows are a leftover of their own, so that kind has just one."""
+    """The names are those in `_company`. A company's rows are a leftover of their own, so that kind has just one."""
 
     @property
     def label(self) -> str:
@@ -46,18 +47,18 @@ class Leftover:
 
 
 @dataclass(frozen=True)
-class _Part:
-    """One company's rows in one of the project's tables."""
+class _CompanyLeftovers:
+    """What is left over in one company's rows of one of the project's tables."""
 
     output: str
     rows: LeftoverRows
     record: LeftoverRecord
     other_owner: Owner | None
-    """Set if this project may not write the rows."""
+    """The owner of the rows, if this project may not write them."""
     is_unlisted: bool
     """The rows are this project's, and it no longer copies the table for their company."""
     replaced: Mapping[str, ReplacedField]
-    """By column: the fields whose earlier values are still in deleted rows."""
+    """For each column, the replaced field whose values are still in deleted rows."""
 
     @property
     def leftovers(self) -> list[Leftover]:
@@ -78,10 +79,10 @@ class _Part:
 
 
 def list_leftovers(project: Project, tables: Sequence[str] = (), control: RunControl | None = None) -> list[Leftover]:
-    """In the rows that this project may write. `tables` picks some by number or output name."""
+    """Lists the leftovers in the rows that this project may write. `tables` picks some by number or output name."""
     with open_destination(project, control, create=False) as destination:
-        parts = _parts(project, destination, tables)
-    return _merged(leftover for part in parts if not part.other_owner for leftover in part.leftovers)
+        copies = _read_leftovers(project, destination, tables)
+    return _merge_companies(leftover for copy in copies if not copy.other_owner for leftover in copy.leftovers)
 
 
 def keep_or_remove(
@@ -111,63 +112,64 @@ def keep_or_remove(
 
     done: list[Leftover] = []
     with open_destination(project, control, create=False) as destination:
-        parts = _parts(project, destination, tables)
-        stored_names = {_unlisted_company(name, destination, parts) for name in companies}
-        parts = [part for part in parts if any(map(is_chosen, part.leftovers))]
-        _require_columns(columns, parts)
-        _require_owner(parts)
-        for output in dict.fromkeys(part.output for part in parts if not part.other_owner):
+        copies = _read_leftovers(project, destination, tables)
+        stored_names = {_stored_name_of_unlisted(name, destination, copies) for name in companies}
+        copies = [copy for copy in copies if any(map(is_chosen, copy.leftovers))]
+        _require_columns(columns, copies)
+        _require_owner(copies)
+        for output in dict.fromkeys(copy.output for copy in copies if not copy.other_owner):
             with destination.lock(output):
-                # Read again, since a run may have written the table until now.
-                for part in _parts(project, destination, [output]):
-                    chosen = list(filter(is_chosen, part.leftovers))
-                    if part.other_owner or part.output != output or not chosen:
+                # The leftovers are read again, since a run may have written the table until now.
+                for copy in _read_leftovers(project, destination, [output]):
+                    chosen = list(filter(is_chosen, copy.leftovers))
+                    if copy.other_owner or copy.output != output or not chosen:
                         continue
-                    done += _keep(part, chosen) if choice == "keep" else _remove(part, chosen, bool(companies))
-    return _merged(done)
+                    done += _keep(copy, chosen) if choice == "keep" else _remove(copy, chosen, bool(companies))
+    return _merge_companies(done)
 
 
-def _keep(part: _Part, chosen: list[Leftover]) -> list[Leftover]:
-    kinds = {each.kind for each in chosen}
-    record = part.record.with_state(_columns_among(chosen, part), "kept")
+def _keep(copy: _CompanyLeftovers, chosen: list[Leftover]) -> list[Leftover]:
+    kinds = {leftover.kind for leftover in chosen}
+    record = copy.record.with_state(_columns_among(chosen, copy), "kept")
     if "flagged_rows" in kinds:
         record = msgspec.structs.replace(record, flagged_rows="kept")
     if "company" in kinds:
         record = msgspec.structs.replace(record, is_company_kept=True)
-    fields = _replaced_among(chosen, part)
-    replaced = (msgspec.structs.replace(each, state="kept") if each in fields else each for each in record.replaced)
-    part.rows.store(msgspec.structs.replace(record, replaced=tuple(replaced)))
-    return [replace(each, state="kept") for each in chosen]
+    fields = _replaced_among(chosen, copy)
+    replaced = (msgspec.structs.replace(old, state="kept") if old in fields else old for old in record.replaced)
+    copy.rows.store(msgspec.structs.replace(record, replaced=tuple(replaced)))
+    return [replace(leftover, state="kept") for leftover in chosen]
 
 
-def _remove(part: _Part, chosen: list[Leftover], is_company_named: bool) -> list[Leftover]:
-    record, kinds = part.record, {each.kind for each in chosen}
+def _remove(copy: _CompanyLeftovers, chosen: list[Leftover], is_company_named: bool) -> list[Leftover]:
+    record, kinds = copy.record, {leftover.kind for leftover in chosen}
     if "company" in kinds and is_company_named:
-        part.rows.remove_company(record)
-        return [replace(each, state="removed") for each in chosen]
+        copy.rows.remove_company(record)
+        return [replace(leftover, state="removed") for leftover in chosen]
     if "flagged_rows" in kinds:
-        record = part.rows.remove_flagged_rows(record)
-    if fields := _replaced_among(chosen, part):
-        record = part.rows.remove_former_values(record, fields)
-    if columns := _columns_among(chosen, part):
-        part.rows.empty(record, columns)
-    return [each if each.kind == "company" else replace(each, state="removed") for each in chosen]
+        record = copy.rows.remove_flagged_rows(record)
+    if fields := _replaced_among(chosen, copy):
+        record = copy.rows.remove_former_values(record, fields)
+    if columns := _columns_among(chosen, copy):
+        copy.rows.empty(record, columns)
+    return [leftover if leftover.kind == "company" else replace(leftover, state="removed") for leftover in chosen]
 
 
-def _columns_among(chosen: list[Leftover], part: _Part) -> list[LeftoverColumn]:
-    names = {each.column for each in chosen if each.kind == "column"}
-    return [column for column in part.record.columns if column.name in names]
+def _columns_among(chosen: list[Leftover], copy: _CompanyLeftovers) -> list[LeftoverColumn]:
+    names = {leftover.column for leftover in chosen if leftover.kind == "column"}
+    return [column for column in copy.record.columns if column.name in names]
 
 
-def _replaced_among(chosen: list[Leftover], part: _Part) -> list[ReplacedField]:
-    return [part.replaced[each.column] for each in chosen if each.kind == "replaced_field"]
+def _replaced_among(chosen: list[Leftover], copy: _CompanyLeftovers) -> list[ReplacedField]:
+    return [copy.replaced[leftover.column] for leftover in chosen if leftover.kind == "replaced_field"]
 
 
-def _unlisted_company(name: str, destination: SqlDestination, parts: Sequence[_Part]) -> str:
-    """Its `_company`. That is the name which the list shows, so it goes before the company's other names."""
-    records = destination.companies() if parts else []
-    meant = next((each for each in records if same_name(each.stored_name, name)), recorded_company(name, records))
-    if meant and any(part.is_unlisted and part.rows.company.id == meant.id for part in parts):
+def _stored_name_of_unlisted(name: str, destination: SqlDestination, copies: Sequence[_CompanyLeftovers]) -> str:
+    """Returns the company's `_company`. The list shows that name, so it goes before the company's other names."""
+    records = destination.companies() if copies else []
+    meant = next((record for record in records if same_name(record.stored_name, name)), None)
+    meant = meant or recorded_company(name, records)
+    if meant and any(copy.is_unlisted and copy.rows.company.id == meant.id for copy in copies):
         return meant.stored_name
     raise InputError(
         "leftovers.unknown",
@@ -176,83 +178,58 @@ def _unlisted_company(name: str, destination: SqlDestination, parts: Sequence[_P
     )
 
 
-def _require_columns(columns: Collection[str], parts: Sequence[_Part]) -> None:
-    present = {each.column.casefold() for part in parts for each in part.leftovers if each.column}
+def _require_columns(columns: Collection[str], copies: Sequence[_CompanyLeftovers]) -> None:
+    present = {leftover.column.casefold() for copy in copies for leftover in copy.leftovers if leftover.column}
     for name in columns:
         if name.casefold() not in present:
-            raise InputError(
-                "leftovers.unknown",
-                f'No column "{name}" is left over.',
-                "Run `bcdesk leftovers` to list those that are.",
-            )
+            step = "Run `bcdesk leftovers` to list those that are."
+            raise InputError("leftovers.unknown", f'No column "{name}" is left over.', step)
 
 
-def _require_owner(parts: Sequence[_Part]) -> None:
+def _require_owner(copies: Sequence[_CompanyLeftovers]) -> None:
     """Another project's companies are passed over, unless there is nothing else to decide."""
-    if all(part.other_owner for part in parts):
-        for part in parts:
-            if part.other_owner:
-                raise ownership_error(part.other_owner, part.output)
+    if copies and copies[0].other_owner and all(copy.other_owner for copy in copies):
+        raise ownership_error(copies[0].other_owner, copies[0].output)
 
 
-def _entries(
-    project: Project, stored: Sequence[TableFacts], only: Sequence[str]
-) -> list[tuple[TableSettings, list[TableFacts]]]:
-    """Those that `only` names, or all, each with its stored facts."""
-    entries = [(entry, facts_of_entry(project.settings, entry, stored)) for entry in project.settings.tables]
-
-    def output_of(entry: TableSettings, own: Sequence[TableFacts]) -> str:
-        return own[0].output if own else entry.output
-
-    def is_called(name: str, entry: TableSettings, own: Sequence[TableFacts]) -> bool:
-        return name.strip().casefold() in (output_of(entry, own).casefold(), str(entry.ref).casefold())
-
-    for name in only:
-        if not any(is_called(name, *each) for each in entries):
-            hint = did_you_mean(name, [output_of(*each) for each in entries])
-            raise InputError(
-                "table.unknown",
-                f'The project has no table "{name}".',
-                f"{hint}Use a number or an output name from {FILE_NAME}.",
-            )
-    return [each for each in entries if not only or any(is_called(name, *each) for name in only)]
-
-
-def _parts(project: Project, destination: SqlDestination, tables: Sequence[str]) -> list[_Part]:
+def _read_leftovers(project: Project, destination: SqlDestination, only: Sequence[str]) -> list[_CompanyLeftovers]:
+    """`only` picks tables by number or output name."""
+    settings = project.settings
     stored = stored_facts(destination) if destination.is_set_up() else []
     records = companies_with_current_schemas(project, destination) if stored else []
-    return [
-        part
-        for entry, own in _entries(project, stored, tables)
-        if own
-        for part in _parts_of_entry(project, destination, entry, own, records)
-    ]
+    entries = [(entry, facts_of_entry(settings, entry, stored)) for entry in settings.tables]
+
+    def names_of(entry_with_facts: tuple[TableSettings, list[TableFacts]]) -> list[str]:
+        entry, own = entry_with_facts
+        return [own[0].output if own else entry.output, str(entry.ref)]
+
+    chosen = [(entry, own) for entry, own in pick_tables(entries, only, names_of) if own]
+    return [copy for entry, own in chosen for copy in _leftovers_of_entry(project, destination, entry, own, records)]
 
 
-def _parts_of_entry(
+def _leftovers_of_entry(
     project: Project,
     destination: SqlDestination,
     entry: TableSettings,
     own: Sequence[TableFacts],
     records: Sequence[CompanyRecord],
-) -> list[_Part]:
+) -> list[_CompanyLeftovers]:
     session, output, may_write = destination.session, own[0].output, write_permission_check(project, entry)
     dropped = dropped_tables(destination, own)
-    by_key = {each.key: each for each in own if each.key[0] not in dropped}
-    unlisted = {
-        each.facts.key for each in find_unlisted_rows(project, destination, entry, own, records) if each.is_ours
-    }
+    by_key = {facts.key: facts for facts in own if facts.key[0] not in dropped}
+    unlisted_rows = find_unlisted_rows(project, destination, entry, own, records)
+    unlisted = {rows.facts.key for rows in unlisted_rows if rows.is_ours}
     names = entry.companies or project.settings.source.companies
     listed = [ALL_COMPANIES, *(recorded_company(name, records) for name in names)]
 
-    def read(rows: LeftoverRows, other_owner: Owner | None, is_unlisted: bool) -> _Part:
+    def read(rows: LeftoverRows, other_owner: Owner | None, is_unlisted: bool) -> _CompanyLeftovers:
         record = rows.leftovers()
         # The rows are looked at, since keep_deleted may have been turned on or off after the last run.
         record = msgspec.structs.replace(record, flagged_rows=flagged_state(rows, record, entry.keep_deleted))
         replaced = {name: field for field in record.replaced if field.until and (name := rows.column_of(field))}
-        return _Part(output, rows, record, other_owner, is_unlisted, replaced)
+        return _CompanyLeftovers(output, rows, record, other_owner, is_unlisted, replaced)
 
-    parts = []
+    copies = []
     for company in (ALL_COMPANIES, *records):
         facts = by_key.get(destination.key_of(output, company))
         if facts is None:
@@ -262,12 +239,12 @@ def _parts_of_entry(
             continue  # They may be the rows of another project, which has not run since its upgrade.
         rows = LeftoverRows(session, destination.metadata, destination.location(output, company), company)
         other_owner = owner if owner and not may_write(owner, company.id) else None
-        parts.append(session.read(partial(read, rows, other_owner, is_unlisted)))
-    return parts
+        copies.append(session.read(partial(read, rows, other_owner, is_unlisted)))
+    return copies
 
 
-def _merged(leftovers: Iterable[Leftover]) -> list[Leftover]:
-    """One for all the companies in which it has the same state."""
+def _merge_companies(leftovers: Iterable[Leftover]) -> list[Leftover]:
+    """Gives one leftover for all the companies in which it has the same state."""
     companies: dict[Leftover, list[str]] = {}
     for leftover in leftovers:
         shared = leftover if leftover.kind == "company" else replace(leftover, companies=())
@@ -276,7 +253,7 @@ def _merged(leftovers: Iterable[Leftover]) -> list[Leftover]:
 
 
 def group_leftovers(leftovers: Iterable[Leftover]) -> list[list[Leftover]]:
-    """What a person decides at once: a company's rows in all tables, or one other leftover."""
+    """Groups what a person decides at once: a company's rows in all tables, or one other leftover."""
     groups: dict[Leftover, list[Leftover]] = {}
     for leftover in leftovers:
         groups.setdefault(replace(leftover, output="") if leftover.kind == "company" else leftover, []).append(leftover)

@@ -20,7 +20,7 @@ from bcdesk.planning.recorded_companies import stored_companies_or_empty
 from bcdesk.project import Project
 
 ProofOutcome = Literal["different", "failed", "unfinished", "unproved", "outdated", "absent", "repaired", "equal"]
-"""The worst first. A table is absent if none of the runs has a result for it."""
+"""The worst comes first. A table is absent if none of the runs has a result for it."""
 
 
 @dataclass(frozen=True)
@@ -29,13 +29,13 @@ class TableProof:
     outcome: ProofOutcome
     result: TableState | None = None
     reason: str = ""
-    """What the result's figures do not tell."""
+    """What the result's counts do not tell."""
     is_newest: bool = True
-    """False for a finding that is shown in place of a later result, which did not clear it."""
+    """This is False for a finding that is shown in place of a later result, which did not clear it."""
 
     @property
     def verdict(self) -> Verdict | None:
-        """None where it no longer describes the table."""
+        """The verdict, unless it no longer describes the table."""
         return self.result.verdict if self.result and self.outcome != "outdated" else None
 
     @property
@@ -52,7 +52,7 @@ class Proof:
     customer: str
     at: datetime
     runs: Sequence[RunState]
-    """Those whose results are shown, newest first."""
+    """The runs whose results are shown, newest first."""
     tables: Sequence[TableProof]
     """Every table and company of the project."""
     concerns: Sequence[Concern]
@@ -66,8 +66,8 @@ class _Result(NamedTuple):
 
 
 def proof_of_run(project: Project, run: RunState) -> Proof:
-    results = [_Result(run, each) for each in run.tables.values()]
-    proof = _proof(project, results, results, None)
+    results = [_Result(run, state) for state in run.tables.values()]
+    proof = _build_proof(project, results, results, None)
     return proof if run.status in ("done", "different") else replace(proof, stopped=run)
 
 
@@ -75,45 +75,45 @@ def latest_proof(project: Project, control: RunControl | None = None) -> Proof:
     """Each table's newest result, among the newest verifies. BC is not asked."""
     database = server_of(project.settings.destination.connect, project.folder).label
     runs = last_verifies(Project.logs_of(project.folder), project.settings.source.address.name, database)
-    results = [_Result(run, each) for run in runs for each in run.tables.values() if each.verdict or each.problem]
+    results = [_Result(run, state) for run in runs for state in run.tables.values() if state.has_result]
     # A table that BC could not even describe may be known by another name than in the status.
-    failures = [each for each in results if each.run is runs[0] and each.state.problem]
-    return _proof(project, results, failures, control)
+    failures = [result for result in results if result.run is runs[0] and result.state.problem]
+    return _build_proof(project, results, failures, control)
 
 
 def sort_worst_first(tables: Sequence[TableProof]) -> list[TableProof]:
     return sorted(tables, key=lambda table: get_args(ProofOutcome).index(table.outcome))
 
 
-def _proof(project: Project, results: list[_Result], always: list[_Result], control: RunControl | None) -> Proof:
-    """`results` are the newest first. Those of tables that have left the project are dropped, unless in `always`."""
+def _build_proof(project: Project, results: list[_Result], kept: list[_Result], control: RunControl | None) -> Proof:
+    """`results` come newest first. Those of tables that have left the project are dropped, unless in `kept`."""
     health = check_status(project, ask_bc=False, control=control)
-    judged = _by_unit(health, stored_companies_or_empty(project) if health.tables else [])
+    statuses = _statuses_by_table(health, stored_companies_or_empty(project) if health.tables else [])
     # Classic scripts leave nothing from which a status could be made.
     has_no_status = project.settings.bundle.style == "classic"
+    concerns = {concern.key: concern for concern in health.concerns}
     tables = []
-    for unit, status in judged.items():
-        own = [each for each in results if _is_for(each.state.table_company, unit)]
-        table = _judged(unit, own, status)
-        leftovers = next((each for each in health.concerns if each.key == f"table:leftovers:{unit.output}"), None)
+    for key, status in statuses.items():
+        table = _table_proof(key, [result for result in results if _describes(result, key)], status)
+        leftovers = concerns.get(f"table:leftovers:{key.output}")
         if leftovers and table.outcome in ("equal", "repaired"):
             table = replace(table, outcome="unproved", reason=leftovers.what)
         tables.append(table)
     others: dict[TableCompany, TableState] = {}
-    for each in always if judged else results:
-        if not any(_is_for(each.state.table_company, unit) for unit in judged):
-            others.setdefault(each.state.table_company, each.state)
-    for unit, state in others.items():
-        table = TableProof(unit, _outcome(state), state)
+    for result in kept if statuses else results:
+        if not any(_describes(result, key) for key in statuses):
+            others.setdefault(result.state.table_company, result.state)
+    for key, state in others.items():
+        table = TableProof(key, _outcome(state), state)
         if table.outcome in ("equal", "repaired") and not has_no_status:
             table = replace(table, outcome="unproved", reason="The status does not show whether this still holds.")
         tables.append(table)
     shown = {id(table.result) for table in tables}
-    runs = {each.run.run: each.run for each in results if id(each.state) in shown}
+    runs = {result.run.run: result.run for result in results if id(result.state) in shown}
     return Proof(project.name, health.at, list(runs.values()), tables, health.concerns)
 
 
-def _by_unit(health: Health, records: Sequence[CompanyRecord]) -> dict[TableCompany, TableHealth]:
+def _statuses_by_table(health: Health, records: Sequence[CompanyRecord]) -> dict[TableCompany, TableHealth]:
     """The status names a company as the project lists it, and a run by the name that its rows have."""
     found = {}
     for table in health.tables:
@@ -122,61 +122,64 @@ def _by_unit(health: Health, records: Sequence[CompanyRecord]) -> dict[TableComp
     return found
 
 
-def _is_for(verified: TableCompany, unit: TableCompany) -> bool:
+def _describes(result: _Result, key: TableCompany) -> bool:
     """A result with no company is that of the whole table."""
-    return verified.output.casefold() == unit.output.casefold() and verified.company in ("", unit.company)
+    verified = result.state.table_company
+    return verified.output.casefold() == key.output.casefold() and verified.company in ("", key.company)
 
 
-def _judged(unit: TableCompany, results: Sequence[_Result], status: TableHealth) -> TableProof:
-    """Whether a finding stands, and whether a result still counts, is the status's to say."""
+def _table_proof(key: TableCompany, results: Sequence[_Result], status: TableHealth) -> TableProof:
+    """The status decides whether a finding stands, and whether a result still counts."""
     newest = results[0].state if results else None
-    finding = _finding(results)
+    finding = _clearest_finding(results)
     # A failed or held sync hides the state "different". Then the verify that the status goes by tells.
-    is_hidden = status.state in ("failed", "held") and finding is not None and _is_recorded(finding.run, status)
+    is_hidden = (
+        status.state in ("failed", "held") and finding is not None and _is_last_recorded_verify(finding.run, status)
+    )
     if status.state == "different" or is_hidden:
         if finding and finding.state is newest:
-            return TableProof(unit, "different", newest)
+            return TableProof(key, "different", newest)
         if finding:
             reason = "A later verify has not cleared this finding. It stands until a repair or a full verify does."
-            return TableProof(unit, "different", finding.state, reason, is_newest=False)
+            return TableProof(key, "different", finding.state, reason, is_newest=False)
         reason = f"An earlier verify's finding stands: {status.last_error}. A repair or a full verify clears it."
-        return TableProof(unit, "different", newest, reason, is_newest=False)
+        return TableProof(key, "different", newest, reason, is_newest=False)
     if newest is None:
-        return TableProof(unit, "absent")
+        return TableProof(key, "absent")
     outcome = _outcome(newest)
     if outcome in ("failed", "unfinished"):
-        return TableProof(unit, outcome, newest)
+        return TableProof(key, outcome, newest)
     if status.verified is None:
-        return TableProof(unit, "outdated", newest, "The table has been loaded again since this verify.")
+        return TableProof(key, "outdated", newest, "The table has been loaded again since this verify.")
     if status.verified.timestamp() > results[0].run.latest + 1:
-        return TableProof(unit, "outdated", newest, "It has been verified again, by a run whose log is not here.")
+        return TableProof(key, "outdated", newest, "It has been verified again, by a run whose log is not here.")
     if outcome in ("equal", "repaired") and status.state not in ("current", "behind"):
-        return TableProof(unit, "unproved", newest, status.last_error or f"Its state is now: {status.state}.")
-    return TableProof(unit, outcome, newest)
+        return TableProof(key, "unproved", newest, status.last_error or f"Its state is now: {status.state}.")
+    return TableProof(key, outcome, newest)
 
 
-def _is_recorded(run: RunState, status: TableHealth) -> bool:
+def _is_last_recorded_verify(run: RunState, status: TableHealth) -> bool:
     return status.verified is not None and run.started <= status.verified.timestamp() <= run.latest
 
 
-def _finding(results: Sequence[_Result]) -> _Result | None:
+def _clearest_finding(results: Sequence[_Result]) -> _Result | None:
     """The result that shows best what is wrong: a full verify's, unless a later full one has passed."""
     quick = None
-    for each in results:
-        verdict = each.state.verdict
+    for result in results:
+        verdict = result.state.verdict
         if verdict is None:
             continue
-        if _outcome(each.state) == "different":
+        if _outcome(result.state) == "different":
             if not verdict.quick:
-                return each
-            quick = quick or each
+                return result
+            quick = quick or result
         elif not (verdict.quick or verdict.unfinished):
             break
     return quick
 
 
 def _outcome(result: TableState) -> ProofOutcome:
-    """By the result alone."""
+    """The outcome by the result alone, before it is set against the status."""
     verdict = result.verdict
     if verdict and not (verdict.is_equal or verdict.repaired):
         return "different"

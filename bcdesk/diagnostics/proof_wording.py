@@ -29,20 +29,20 @@ _WORDS: dict[ProofOutcome, str] = {
 @dataclass(frozen=True)
 class Headline:
     tone: Literal["good", "limited", "open", "bad"]
-    """It is limited if nothing is wrong, but not all of BC's rows were compared in full."""
+    """The tone is limited if nothing is wrong, but not all of BC's rows were compared in full."""
     text: str
     details: Sequence[str] = ()
     """Why, and what the result does not cover."""
 
 
 @dataclass(frozen=True)
-class Covered:
+class VerifiedScope:
     """What the verify of one table covered, for the companies in which that is the same."""
 
     output: str
     coverage: Coverage | None
     verdicts: dict[str, Verdict]
-    """By company."""
+    """The key is the company."""
 
 
 def result_word(table: TableProof) -> str:
@@ -65,28 +65,30 @@ def result_word(table: TableProof) -> str:
 
 
 def headline(proof: Proof) -> Headline:
-    def having(*outcomes: ProofOutcome) -> list[TableProof]:
+    def tables_with(*outcomes: ProofOutcome) -> list[TableProof]:
         return [table for table in proof.tables if table.outcome in outcomes]
 
-    sentences: dict[ProofOutcome, str] = {
+    templates: dict[ProofOutcome, str] = {
         "different": "Different from Business Central: {}",
         "failed": "Not compared: {}",
         "unfinished": "Compared only in part so far, until the schedule's next run goes on: {}",
         "outdated": "The result is out of date for: {}",
         "unproved": "Not proved: {}",
     }
-    details = [_naming(text, having(outcome)) for outcome, text in sentences.items() if having(outcome)]
+    details = [
+        _sentence_naming(text, tables_with(outcome)) for outcome, text in templates.items() if tables_with(outcome)
+    ]
     limits = _limits(proof)
     details += limits
     verdicts = [table.verdict for table in proof.tables if table.verdict]
-    if having("different"):
+    if tables_with("different"):
         return Headline("bad", f"Differences found. {_NOT_PROVED}", details)
-    if having("unfinished") and not having("failed"):
+    if tables_with("unfinished") and not tables_with("failed"):
         return Headline("open", f"The verify is unfinished. {_NOT_PROVED}", details)
     if proof.stopped:
         cause = [str(proof.stopped.problem)] if proof.stopped.problem else []
         return Headline("bad", f"{STATUS_WORDS[proof.stopped.status]}. {_NOT_PROVED}", [*cause, *details])
-    if having("failed"):
+    if tables_with("failed"):
         return Headline("bad", f"Some tables could not be compared. {_NOT_PROVED}", details)
     if undated := sum(verdict.undated for verdict in verdicts if not verdict.repaired):
         why = (
@@ -94,9 +96,9 @@ def headline(proof: Proof) -> Headline:
             "when that happened. Sync, and verify again."
         )
         return Headline("open", f"No row is known to be wrong, but {undated:,} could not be proved.", [why, *details])
-    if having("unproved", "outdated") or not verdicts:
+    if tables_with("unproved", "outdated") or not verdicts:
         return Headline("open", _NOT_PROVED, details)
-    if having("repaired"):
+    if tables_with("repaired"):
         details = ["The figures are from before the repair.", *details]
         return Headline("limited" if limits else "good", "Differences were found and repaired.", details)
     if limits:
@@ -112,29 +114,29 @@ def headline(proof: Proof) -> Headline:
 def _limits(proof: Proof) -> list[str]:
     """Each way in which less than all values of all of BC's rows was compared, fields left out aside."""
     limits = []
-    if filtered := [each for each in covered(proof) if each.coverage and each.coverage.filter]:
-        counts = "; ".join(f"{each.output} has {rows_in_filter(each.verdicts.values())}" for each in filtered)
+    if filtered := [scope for scope in verified_scopes(proof) if scope.coverage and scope.coverage.filter]:
+        counts = "; ".join(f"{scope.output} has {rows_in_filter(scope.verdicts.values())}" for scope in filtered)
         limits.append(f"Filters leave rows out: {counts}.")
     if quick := [table for table in proof.tables if table.verdict and table.verdict.quick]:
-        limits.append(_naming("Only ids and row versions were compared, and no values, for: {}", quick))
+        limits.append(_sentence_naming("Only ids and row versions were compared, and no values, for: {}", quick))
     if absent := [table for table in proof.tables if table.outcome == "absent"]:
-        limits.append(_naming("Not part of this result: {}", absent))
+        limits.append(_sentence_naming("Not part of this result: {}", absent))
     if unknown := [table for table in proof.tables if table.verdict and table.coverage is None]:
-        limits.append(_naming("Filters and fields left out were not recorded for: {}", unknown))
+        limits.append(_sentence_naming("Filters and fields left out were not recorded for: {}", unknown))
     return limits
 
 
-def covered(proof: Proof) -> list[Covered]:
-    found: dict[tuple[str, Coverage | None], Covered] = {}
+def verified_scopes(proof: Proof) -> list[VerifiedScope]:
+    found: dict[tuple[str, Coverage | None], VerifiedScope] = {}
     for table in proof.tables:
         if table.verdict:
             key = table.table_company.output, table.coverage
-            found.setdefault(key, Covered(*key, {})).verdicts[table.table_company.company] = table.verdict
+            found.setdefault(key, VerifiedScope(*key, {})).verdicts[table.table_company.company] = table.verdict
     return list(found.values())
 
 
 def rows_in_filter(verdicts: Iterable[Verdict]) -> str:
-    """Such as "1,336 of BC's 3,999 rows"."""
+    """Returns a phrase such as "1,336 of BC's 3,999 rows"."""
     verdicts = list(verdicts)
     totals = [verdict.unfiltered_rows for verdict in verdicts if verdict.unfiltered_rows is not None]
     whole = f"BC's {sum(totals):,} rows" if len(totals) == len(verdicts) else "BC's rows, whose number is not known"
@@ -146,11 +148,11 @@ def rows_in_filter(verdicts: Iterable[Verdict]) -> str:
 
 def terminal_lines(proof: Proof) -> list[str]:
     lines = []
-    for each in covered(proof):
-        if each.coverage and each.coverage.filter:
-            lines.append(f"{each.output} is filtered by {each.coverage.filter}")
-        if each.coverage and (fields := each.coverage.fields_left_out):
-            line = f"{each.output} leaves out: {'; '.join(fields[:_NAMED_FIELDS])}"
+    for scope in verified_scopes(proof):
+        if scope.coverage and scope.coverage.filter:
+            lines.append(f"{scope.output} is filtered by {scope.coverage.filter}")
+        if scope.coverage and (fields := scope.coverage.fields_left_out):
+            line = f"{scope.output} leaves out: {'; '.join(fields[:_NAMED_FIELDS])}"
             if len(fields) > _NAMED_FIELDS:
                 line += f"; and {len(fields) - _NAMED_FIELDS:,} more fields, which --report and --json list"
             lines.append(line)
@@ -158,7 +160,7 @@ def terminal_lines(proof: Proof) -> list[str]:
     return [*lines, result.text, *(f"  {detail}" for detail in result.details)]
 
 
-def _naming(sentence: str, tables: Sequence[TableProof]) -> str:
+def _sentence_naming(sentence: str, tables: Sequence[TableProof]) -> str:
     names = "; ".join(str(table.table_company) for table in tables[:_NAMED_TABLES])
     if len(tables) > _NAMED_TABLES:
         names += f"; and {len(tables) - _NAMED_TABLES:,} more"

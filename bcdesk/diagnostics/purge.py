@@ -13,7 +13,7 @@ from bcdesk.destinations.facts import stored_facts
 from bcdesk.health.run_facts import record_ended_runs
 from bcdesk.health.tables import output_of_entry
 from bcdesk.journal import RunFiles, history, list_runs
-from bcdesk.journal.script_logs import script_logs
+from bcdesk.journal.files import script_logs
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, Cancelled, Problem
 from bcdesk.model.values import moment_text
@@ -21,7 +21,7 @@ from bcdesk.planning.connect import open_destination
 from bcdesk.project import Project
 from bcdesk.project.operations import PurgeSettings
 
-_SUPPORT = re.compile(r"bcdesk-support-[0-9]{8}-[0-9]{6}\.zip")
+_SUPPORT_BUNDLE = re.compile(r"bcdesk-support-[0-9]{8}-[0-9]{6}\.zip")
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class PurgedItem:
     kind: Literal["journal", "log", "history", "staging", "deleted rows"]
     name: str
     size: int
-    """Bytes of a file, or else rows."""
+    """The size is in bytes for a file, and otherwise in rows."""
 
 
 @dataclass
@@ -47,32 +47,30 @@ def purge(
     control: RunControl | None = None,
 ) -> PurgeResult:
     ages, now, result = ages or project.settings.purge, now or datetime.now(UTC), PurgeResult(dry_run)
-    oldest_log, oldest_line = ((now - timedelta(days)).timestamp() for days in (ages.log_days, ages.history_days))
+    oldest_log, oldest_summary = ((now - timedelta(days)).timestamp() for days in (ages.log_days, ages.history_days))
     if not dry_run:
         record_ended_runs(project)
-    runs = [files for files in _past_runs(project) if _is_old(files.journal, oldest_log)]
-    if forgotten := history.count_before(project.logs, oldest_line):
+    runs = [files for files in _purgeable_runs(project) if _is_old(files.journal, oldest_log)]
+    if forgotten := history.count_summaries_before(project.logs, oldest_summary):
         result.purged.append(PurgedItem("history", "runs", forgotten))
     if (runs or forgotten) and not dry_run:
-        history.keep_lines(project.logs, runs, oldest_line)
-    supports = (path for path in project.logs.glob("*.zip") if _SUPPORT.fullmatch(path.name))
-    logs = [path for path in (*script_logs(project.logs), *supports) if _is_old(path, oldest_log)]
-    for path in (
-        *(p for each in runs for p in (each.output, each.cancel, each.incomplete, each.lock, each.journal)),
-        *logs,
-    ):
+        history.keep_summaries(project.logs, runs, oldest_summary)
+    bundles = (path for path in project.logs.glob("*.zip") if _SUPPORT_BUNDLE.fullmatch(path.name))
+    logs = [path for path in (*script_logs(project.logs), *bundles) if _is_old(path, oldest_log)]
+    run_files = [path for run in runs for path in (run.output, run.cancel, run.incomplete, run.lock, run.journal)]
+    for path in run_files + logs:
         _remove(path, result)
     try:
-        result.purged += _in_the_database(project, ages, now, dry_run, control)
+        result.purged += _purge_database(project, ages, now, dry_run, control)
+    except Cancelled:
+        raise
     except BcdeskError as error:
-        if isinstance(error, Cancelled):
-            raise
         result.problems.append(error.problem)
     return result
 
 
-def _past_runs(project: Project) -> Iterator[RunFiles]:
-    """Not the newest of each command, nor one that the status has yet to count."""
+def _purgeable_runs(project: Project) -> Iterator[RunFiles]:
+    """The newest run of each command is kept, and so is one that the status has yet to count."""
     commands = set()
     for files in list_runs(project.logs):
         if files.command in commands and not files.open_marker.exists() and not files.is_running:
@@ -100,7 +98,7 @@ def _remove(path: Path, result: PurgeResult) -> None:
         result.purged.append(PurgedItem("journal" if path.suffix == ".jsonl" else "log", path.name, size))
 
 
-def _in_the_database(
+def _purge_database(
     project: Project, ages: PurgeSettings, now: datetime, dry_run: bool, control: RunControl | None
 ) -> Iterator[PurgedItem]:
     with open_destination(project, control, create=False) as destination:
@@ -109,10 +107,9 @@ def _in_the_database(
         settings, stored = project.settings, stored_facts(destination)
         outputs = [output_of_entry(settings, entry, stored) for entry in settings.tables]
         before = moment_text(now - timedelta(ages.staging_days))
-        yield from (
-            PurgedItem("staging", *each) for each in purging.drop_staging(destination, outputs, before, dry_run)
-        )
+        for name, rows in purging.drop_staging(destination, outputs, before, dry_run):
+            yield PurgedItem("staging", name, rows)
         if ages.deleted_days is not None:
             before = moment_text(now - timedelta(ages.deleted_days))
-            flagged = purging.delete_flagged(destination, outputs, before, dry_run)
-            yield from (PurgedItem("deleted rows", *each) for each in flagged)
+            for name, rows in purging.delete_flagged(destination, outputs, before, dry_run):
+                yield PurgedItem("deleted rows", name, rows)

@@ -11,12 +11,13 @@ from bcdesk.files.writing import write_text
 from bcdesk.model.names import slug
 
 
-def _amount(text: str) -> str:
+def _amount_text(text: str) -> str:
     whole, _, places = text.lstrip("-").partition(".")
-    return f"{'-' * text.startswith('-')}{int(whole):,}.{places.ljust(2, '0')}" if whole.isdecimal() else text
+    sign = "-" if text.startswith("-") else ""
+    return f"{sign}{int(whole):,}.{places.ljust(2, '0')}" if whole.isdecimal() else text
 
 
-def _minute(seconds: float | None) -> str:
+def _minute_text(seconds: float | None) -> str:
     return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M}" if seconds else ""
 
 
@@ -28,11 +29,11 @@ def report_name(proof: Proof) -> str:
 def write_report(path: Path, proof: Proof) -> None:
     page = render(
         "verify.html",
-        {"amount": _amount, "number": "{:,}".format, "minute": _minute},
+        {"amount": _amount_text, "number": "{:,}".format, "minute": _minute_text},
         proof=proof,
         tables=sort_worst_first(proof.tables),
         headline=proof_wording.headline(proof),
-        covered=proof_wording.covered(proof),
+        covered=proof_wording.verified_scopes(proof),
         warnings=list(dict.fromkeys(warning for run in proof.runs for warning in run.warnings)),
         wording=proof_wording,
         version=__version__,

@@ -42,9 +42,10 @@ def read_database(
     """With `update_view`, bcdesk_status also learns what has changed since the last run, such as a dropped table."""
     with open_destination(project, control, create=False) as destination:
         facts = _gather(project, destination)
-        if update_view:
+        if update_view and any(table.stored for table in facts.tables):
+            judge = partial(judge_project_table, project.settings, now=now)
             with suppress(BcdeskError):  # An account that may only read leaves the view as the last run left it.
-                _store_judgements(project.settings, destination, facts.tables, now)
+                store_judgements(destination, [(table.stored, judge(table)) for table in facts.tables if table.stored])
         return facts
 
 
@@ -52,13 +53,6 @@ def update_status_view(project: Project) -> None:
     """Brings bcdesk_status up to date where no status check does so. It never raises."""
     with suppress(BcdeskError):
         read_database(project, datetime.now(UTC), update_view=True)
-
-
-def _store_judgements(
-    settings: Settings, destination: SqlDestination, tables: Sequence[ProjectTable], now: datetime
-) -> None:
-    if judged := [(table.stored, judge_project_table(settings, table, now)) for table in tables if table.stored]:
-        store_judgements(destination, judged)
 
 
 def _gather(project: Project, destination: SqlDestination) -> DatabaseFacts:

@@ -16,7 +16,7 @@ from bcdesk.model.events import TableCompany
 from bcdesk.model.facts import AWAITS_UPGRADE, TableFacts, TableJudgement
 from bcdesk.model.leftovers import Leftovers
 from bcdesk.model.names import same_name
-from bcdesk.model.remedies import Remedy, parts_of, sentences
+from bcdesk.model.remedies import Remedy, Wording, parts_of, sentences
 from bcdesk.model.tables import Company
 from bcdesk.model.values import time_of
 from bcdesk.project import Settings
@@ -200,11 +200,9 @@ def _group_concern(kind: str, output: str, tables: list[TableHealth], is_copying
         case "changed":
             what = _with_full_stop(f"Not yet copied with the changed filter, mapping or fields: {named}")
             return Concern(code, what, sync, key, is_under_way=is_copying)
-        case "verify_failed":
-            return Concern(code, sentences(f"{named}:", reason), runs.VERIFY_AGAIN, key)
-        case "unverified":
-            return Concern(code, sentences(f"{named}:", reason), Remedy.REPAIR_REGULARLY, key)
-    return Concern(code, sentences(f"{named}:", reason), key=key)
+    # The reason of a failed or held table already ends in its next step.
+    steps: dict[str, Wording] = {"verify_failed": runs.VERIFY_AGAIN, "unverified": Remedy.REPAIR_REGULARLY}
+    return Concern(code, sentences(f"{named}:", reason), steps.get(kind, ""), key)
 
 
 def _repair_notices(table: ProjectTable, shown: TableHealth, now: datetime) -> Iterator[Concern]:

@@ -14,7 +14,7 @@ from bcdesk.files.versioned import VersionedFile, editing_state_file
 from bcdesk.health.alerts import sending
 from bcdesk.health.alerts.channels import Alert
 from bcdesk.journal import JournalFollower, RunFiles, list_runs
-from bcdesk.journal.script_logs import script_logs
+from bcdesk.journal.files import script_logs
 from bcdesk.journal.wording import counted, log_line
 from bcdesk.project import Project
 from bcdesk.project.schedules import MAINTENANCE_COMMANDS

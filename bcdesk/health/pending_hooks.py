@@ -14,7 +14,7 @@ import msgspec
 from bcdesk.files.versioned import FORMAT_VERSION, VersionedFile, editing_state_file, read_state_file
 from bcdesk.files.writing import write_text
 from bcdesk.journal import RunFiles, RunState
-from bcdesk.model.events import AFTER_RAN, Event, Message, TableCompany
+from bcdesk.model.events import TableCompany
 from bcdesk.project import Project
 
 _PENDING = "after-owed.json"
@@ -93,8 +93,3 @@ def is_postponed(project: Project) -> bool:
 
 def has_changes_to_follow(project: Project) -> bool:
     return not project.settings.after.only_if_changed or bool(_change_markers(project.logs))
-
-
-def is_hook_success(event: Event) -> bool:
-    """Whether this line of a journal says that a step of [after] has succeeded."""
-    return isinstance(event, Message) and event.code == AFTER_RAN

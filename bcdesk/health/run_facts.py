@@ -9,10 +9,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from bcdesk.files.versioned import editing_state_file, read_state_file
-from bcdesk.health.pending_hooks import is_hook_success
 from bcdesk.health.runs import ActiveRun, RunFacts, add_run, note_calendars, schedule_id_of
 from bcdesk.journal import JournalFollower, RunFiles, RunState, list_runs
 from bcdesk.model.errors import BcdeskError
+from bcdesk.model.events import AFTER_RAN, Message
 from bcdesk.project import FILE_NAME, Project
 
 _MOST_JOURNALS = 2000
@@ -69,13 +69,13 @@ def _add_ended_runs(facts: RunFacts, project: Project, unrecorded: list[RunFiles
     ended = [files for files in reversed(newest_first) if not files.is_running]
     for files in (files for files in ended if files.run not in facts.added):
         follower = JournalFollower(files)
-        ran_after = bool([event for event in follower.remaining_events() if is_hook_success(event)])
+        codes = {event.code for event in follower.remaining_events() if isinstance(event, Message)}
         # The run is not over if an agent has just removed the journal.
         if (state := follower.state).is_over:
             state.command = files.command
             state.latest = state.latest or _modified_at(files.journal)
             is_resolved = _is_project_file_corrected(project, files, state)
-            add_run(facts, project.settings, state, ran_after=ran_after, is_resolved=is_resolved)
+            add_run(facts, project.settings, state, ran_after=AFTER_RAN in codes, is_resolved=is_resolved)
     note_calendars(facts, project.settings, _modified_at(project.folder / FILE_NAME), datetime.now(UTC).timestamp())
     return ended
 

@@ -1,6 +1,5 @@
 """What a project's agent says of itself under logs/, for the window, the status check and its own next start."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -21,7 +20,7 @@ class ScheduleState(msgspec.Struct, frozen=True):
     name: str
     running: bool = False
     owed: bool = False
-    """It was due, and has not had its run yet."""
+    """The schedule was due, and has not had its run yet. The field's name is a key in agent.json."""
     next_at: float = 0
     last_at: float = 0
     last_status: str = ""
@@ -44,9 +43,9 @@ class AgentState(VersionedFile):
     seen: float = 0
     """An agent that runs brings this up to date at least once a minute."""
     noted_until: float = 0
-    """Each turn up to this time has been run or is marked as owed. It stands still until the project can be read."""
+    """Each run that was due by then has been made or is `owed`. The time stands while the project is unreadable."""
     problem: Problem | None = None
-    """What keeps it from starting any run, or what ended it."""
+    """What keeps the agent from starting any run, or what ended it."""
     schedules: tuple[ScheduleState, ...] = ()
     takes_tasks: bool = False
     polled: float = 0
@@ -58,39 +57,27 @@ class AgentState(VersionedFile):
         return self.status in ("running", "stopping")
 
 
-@dataclass(frozen=True)
 class AgentFiles:
-    logs: Path
-
-    @property
-    def lock(self) -> Path:
-        return self.logs / "agent.lock"
-
-    @property
-    def stop(self) -> Path:
-        return self.logs / "agent.stop"
-
-    @property
-    def log(self) -> Path:
-        return self.logs / f"{LOG_NAME}.log"
-
-    @property
-    def _note(self) -> Path:
-        return self.logs / "agent.json"
+    def __init__(self, logs: Path) -> None:
+        self.logs = logs
+        self.lock = logs / "agent.lock"
+        self.stop = logs / "agent.stop"
+        self.log = logs / f"{LOG_NAME}.log"
+        self._state_file = logs / "agent.json"
 
     @property
     def is_running(self) -> bool:
         return is_locked(self.lock)
 
     def read(self) -> AgentState:
-        # Asked on both sides of the reading, so that one that starts or stops meanwhile is not taken for dead.
-        was_running, state = self.is_running, read_state_file(self._note, AgentState)
+        # The lock is tested before and after reading, so an agent that starts or stops meanwhile is not taken for dead.
+        was_running, state = self.is_running, read_state_file(self._state_file, AgentState)
         if state.is_alive and not (was_running or self.is_running):
             state.status, state.tasks = "died", ()
         return state
 
     def write(self, state: AgentState) -> None:
-        write_bytes(self._note, msgspec.json.encode(msgspec.structs.replace(state, version=FORMAT_VERSION)))
+        write_bytes(self._state_file, msgspec.json.encode(msgspec.structs.replace(state, version=FORMAT_VERSION)))
 
     def request_stop(self) -> None:
         write_text(self.stop, "")

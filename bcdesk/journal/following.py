@@ -15,6 +15,8 @@ _UNCODED_AFTER_RAN = ("Ran the SQL statement in [after].", "Ran the command in [
 
 
 class JournalFollower:
+    """Keeps `state` up to date with a run, which may be going on in another process."""
+
     def __init__(self, files: RunFiles) -> None:
         self.files = files
         self.state = RunState()
@@ -23,17 +25,14 @@ class JournalFollower:
 
     def poll(self, max_bytes: int = 256_000) -> list[Event]:
         """Applies about `max_bytes` of new events to `state`, and returns them."""
-        if not self.files.journal.exists():
-            self.caught_up = True
-            return []
-        # Asked before reading: a run that ends in between has by then written its last line.
+        # The lock is tested before reading, because a run that ends in between has written its last line.
         running = self.files.is_running
         try:
             with self.files.journal.open("rb") as file:
                 file.seek(self._position)
                 lines = file.readlines(max_bytes)
                 self.caught_up = not file.read(1)
-        except FileNotFoundError:  # An agent has just removed it.
+        except (FileNotFoundError, NotADirectoryError):  # The run has not begun, or an agent has removed its journal.
             self.caught_up = True
             return []
         except OSError as error:
@@ -74,11 +73,10 @@ class JournalFollower:
         try:
             event = _DECODER.decode(line)
         except (msgspec.DecodeError, UnicodeDecodeError):
-            return None  # A torn line, or a kind of event that a later bcdesk has added.
+            return None  # The line was cut short, or is a kind of event that a later bcdesk has added.
         if isinstance(event, RunStarted) and event.version > FORMAT_VERSION:
-            raise BcdeskError(
-                "journal.format", f"{self.files.journal} was written by a later bcdesk.", "Upgrade bcdesk to read it."
-            )
+            what = f"{self.files.journal} was written by a later bcdesk."
+            raise BcdeskError("journal.format", what, "Upgrade bcdesk to read it.")
         if isinstance(event, Message) and not event.code and event.text in _UNCODED_AFTER_RAN:
             return msgspec.structs.replace(event, code=AFTER_RAN)
         return event

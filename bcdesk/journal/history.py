@@ -39,70 +39,72 @@ class PastRun:
 
 
 class History:
-    """A journal that has ended is read only once."""
+    """Lists a project's runs. A journal that has ended is read only once."""
 
     def __init__(self, logs: Path) -> None:
         self._logs = logs
         self._ended: dict[str, PastRun] = {}
 
     def newest(self, how_many: int, control: RunControl) -> tuple[list[PastRun], int]:
-        """Also returns how many there are in all."""
+        """Returns the newest runs, and how many runs there are in all."""
         listed, runs = list_runs(self._logs), []
         for files in listed[:how_many]:
             control.check()
-            if run := self._ended.get(files.run) or _read(files):
+            if run := self._ended.get(files.run) or _read_past_run(files):
                 runs.append(run)
         self._ended = {run.files.run: run for run in runs if run.status != "running"}
         present = {files.run for files in listed}
-        purged = [line for line in read_state_file(self._logs / _PURGED, _Purged).runs if line.run not in present]
+        purged = [line for line in read_state_file(self._logs / _PURGED, _PurgedRuns).runs if line.run not in present]
         runs += [line.as_run(self._logs) for line in sorted(purged, key=lambda line: line.run)[-how_many:]]
         return sorted(runs, key=lambda run: run.files.run, reverse=True)[:how_many], len(listed) + len(purged)
 
 
-class _Line(msgspec.Struct, array_like=True):
+class _RunSummary(msgspec.Struct, array_like=True):
+    """What history.json keeps of a purged run. It is stored as an array, so the order of the fields is fixed."""
+
     run: str
     status: str
     started: float
     seconds: float
     tables: int
     done: int
-    figures: tuple[int, int, int, int]
+    row_counts: tuple[int, int, int, int]
     problem: str
 
     def as_run(self, logs: Path) -> PastRun:
-        files, counts = RunFiles(logs, self.run), (self.tables, self.done, RowCounts(*self.figures))
+        files, counts = RunFiles(logs, self.run), (self.tables, self.done, RowCounts(*self.row_counts))
         return PastRun(files, files.command, self.status, self.started, self.seconds, *counts, self.problem, True)
 
 
-class _Purged(VersionedFile):
-    runs: list[_Line] = msgspec.field(default_factory=list)
+class _PurgedRuns(VersionedFile):
+    runs: list[_RunSummary] = msgspec.field(default_factory=list)
 
 
-def count_before(logs: Path, oldest: float) -> int:
-    return sum(line.started < oldest for line in read_state_file(logs / _PURGED, _Purged).runs)
+def count_summaries_before(logs: Path, oldest: float) -> int:
+    return len([line for line in read_state_file(logs / _PURGED, _PurgedRuns).runs if line.started < oldest])
 
 
-def keep_lines(logs: Path, going: Sequence[RunFiles], oldest: float) -> None:
-    """Keeps a line for each run whose journal is about to be deleted, and forgets the lines from before `oldest`."""
-    with editing_state_file(logs / _PURGED, _Purged) as note:
-        lines = {line.run: line for line in note.runs}
-        for run in filter(None, map(_read, going)):
+def keep_summaries(logs: Path, purged: Sequence[RunFiles], oldest: float) -> None:
+    """Keeps a summary of each run whose journal is about to be deleted, and forgets those from before `oldest`."""
+    with editing_state_file(logs / _PURGED, _PurgedRuns) as stored:
+        lines = {line.run: line for line in stored.runs}
+        for run in filter(None, map(_read_past_run, purged)):
             counts = (run.tables, run.done, astuple(run.row_counts))
-            lines[run.files.run] = _Line(
+            lines[run.files.run] = _RunSummary(
                 run.files.run, run.status, run.started, round(run.seconds, 1), *counts, run.problem
             )
-        note.runs = [line for line in lines.values() if line.started >= oldest]
+        stored.runs = [line for line in lines.values() if line.started >= oldest]
 
 
-def _read(files: RunFiles) -> PastRun | None:
-    """None if an agent has just removed the journal."""
+def _read_past_run(files: RunFiles) -> PastRun | None:
+    """Returns None if an agent has just removed the journal."""
     try:
         state = JournalFollower(files).read_all()
     except BcdeskError as error:
         return PastRun(files, files.command, "failed", problem=str(error))
     if not (state.is_over or files.journal.exists()):
         return None
-    done = sum(unit.status == "done" for unit in state.tables.values())
+    done = [table.status for table in state.tables.values()].count("done")
     seconds, problem = state.latest - state.started, str(next(iter(state.problems), ""))
     return PastRun(
         files, files.command, state.status, state.started, seconds, len(state.tables), done, state.row_counts, problem
@@ -117,15 +119,15 @@ def last_verifies(logs: Path, source: str, destination: str) -> list[RunState]:
     """
     found: list[RunState] = []
     seen: set[tuple[TableCompany, tuple[bool, ...]]] = set()
-    for files in [each for each in list_runs(logs) if each.command == "verify"][:_VERIFIES_READ]:
+    for files in [files for files in list_runs(logs) if files.command == "verify"][:_VERIFIES_READ]:
         state = RunState() if files.is_running else JournalFollower(files).read_all()
-        new = {(unit, _kind(each)) for unit, each in state.tables.items() if each.verdict or each.problem} - seen
+        new = {(key, _kind_of_result(table)) for key, table in state.tables.items() if table.has_result} - seen
         if new and (state.source, state.destination) == (source, destination):
             found.append(state)
             seen |= new
     return found
 
 
-def _kind(result: TableState) -> tuple[bool, ...]:
+def _kind_of_result(result: TableState) -> tuple[bool, ...]:
     verdict = result.verdict
     return (verdict.quick, verdict.unfinished, verdict.is_equal or verdict.repaired) if verdict else ()

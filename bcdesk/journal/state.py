@@ -32,8 +32,13 @@ class TableState:
         return self.status not in ("queued", "running")
 
     @property
+    def has_result(self) -> bool:
+        """Whether a verify got as far as comparing the table, or failing on it."""
+        return bool(self.verdict or self.problem)
+
+    @property
     def rate(self) -> float | None:
-        """Rows a second over the latest pages."""
+        """The rows per second over the latest pages."""
         if self.is_over or len(self._samples) < 2:
             return None
         (start, first), (end, last) = self._samples[0], self._samples[-1]
@@ -67,7 +72,7 @@ class RunState:
     status: events.RunStatus | Literal["running", "interrupted"] = "running"
     exit_code: int | None = None
     problem: Problem | None = None
-    """What stopped the whole run. A table's own problem is with its unit."""
+    """What stopped the whole run. A table's own problem is in its `TableState`."""
     started: float = 0.0
     latest: float = 0.0
     tables: dict[events.TableCompany, TableState] = field(default_factory=dict)
@@ -81,12 +86,12 @@ class RunState:
 
     @property
     def row_counts(self) -> RowCounts:
-        return sum((unit.row_counts for unit in self.tables.values()), RowCounts())
+        return sum((table.row_counts for table in self.tables.values()), RowCounts())
 
     @property
     def problems(self) -> list[Problem]:
         """Each problem once, however many tables it stopped."""
-        found = [self.problem, *(unit.problem for unit in self.tables.values())]
+        found = [self.problem, *(table.problem for table in self.tables.values())]
         return [problem for problem in dict.fromkeys(found) if problem]
 
     def waiting_for(self, now: float) -> str:
@@ -102,7 +107,7 @@ class RunState:
                 self.schedule = event.schedule
             case events.Planned():
                 self.source, self.destination = event.source, event.destination
-                self.tables = {unit: TableState(unit) for unit in event.units}
+                self.tables = {table: TableState(table) for table in event.units}
             case events.Progress():
                 self.tables.setdefault(event.unit, TableState(event.unit)).advance(event)
             case events.TableFinished():
@@ -127,23 +132,16 @@ class RunState:
             "Start it again: it goes on where it stopped.",
             retryable=True,
         )
-        for unit in self.tables.values():
-            if not unit.is_over:
-                unit.status, unit.phase = "interrupted", ""
+        for table in self.tables.values():
+            if not table.is_over:
+                table.status, table.phase = "interrupted", ""
 
     def as_json(self) -> dict[str, Any]:
-        tables = [
-            {
-                "output": each.table_company.output,
-                "company": each.table_company.company,
-                "status": each.status,
-                "rows": each.rows,
-            }
-            | asdict(each.row_counts)
-            | {"problem": each.problem}
-            | ({"verdict": each.verdict} if self.command == "verify" else {})
-            for each in self.tables.values()
-        ]
+        tables = []
+        for key, table in self.tables.items():
+            values = {"output": key.output, "company": key.company, "status": table.status, "rows": table.rows}
+            values |= asdict(table.row_counts) | {"problem": table.problem}
+            tables.append(values | {"verdict": table.verdict} if self.command == "verify" else values)
         return {
             "run": self.run,
             "command": self.command,

@@ -38,7 +38,7 @@ def age(seconds: float) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + "s" * (number != 1)
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def log_line(event: events.Event, say: Callable[[Wording], str] = str) -> tuple[events.Level, str] | None:
@@ -64,11 +64,12 @@ def log_line(event: events.Event, say: Callable[[Wording], str] = str) -> tuple[
 
 def difference_lines(verdict: Verdict, most: int = 20) -> list[str]:
     lines = []
-    for each in verdict.differences[:most]:
-        cells = "; ".join(f"{cell.column} is {cell.bc!r} in BC and {cell.sql!r} in SQL" for cell in each.cells[:5])
-        lines.append(f"  {each.kind}: {', '.join(each.key)}" + f" ({cells})" * bool(cells))
+    for row in verdict.differences[:most]:
+        cells = "; ".join(f"{cell.column} is {cell.bc!r} in BC and {cell.sql!r} in SQL" for cell in row.cells[:5])
+        line = f"  {row.kind}: {', '.join(row.key)}"
+        lines.append(f"{line} ({cells})" if cells else line)
     more = verdict.missing + verdict.extra + verdict.different - len(lines)
-    return lines + [f"  and {more:,} more: see --report or --json"] * bool(more and lines)
+    return [*lines, f"  and {more:,} more: see --report or --json"] if more and lines else lines
 
 
 def summary(state: RunState) -> str:
@@ -76,8 +77,8 @@ def summary(state: RunState) -> str:
     word, took = STATUS_WORDS[state.status], duration(state.latest - state.started)
     if not state.tables:
         return f"{word}."
-    statuses = Counter(unit.status for unit in state.tables.values())
-    rows = sum(unit.rows for unit in state.tables.values() if unit.status in ("done", "different", "running"))
+    statuses = Counter(table.status for table in state.tables.values())
+    rows = sum(table.rows for table in state.tables.values() if table.status in ("done", "different", "running"))
     others = "".join(
         f", {number} {STATUS_WORDS[status].lower()}"
         for status, number in statuses.items()
@@ -85,6 +86,6 @@ def summary(state: RunState) -> str:
     )
     tables = counted(len(state.tables), "table")
     line = f"{word}: {statuses['done']} of {tables}{others}; {counted(rows, 'row')} in {took}."
-    if unfinished := sum(bool(unit.verdict and unit.verdict.unfinished) for unit in state.tables.values()):
-        line += f" The next run goes on with {counted(unfinished, 'table')}."
+    if unfinished := [table for table in state.tables.values() if table.verdict and table.verdict.unfinished]:
+        line += f" The next run goes on with {counted(len(unfinished), 'table')}."
     return line

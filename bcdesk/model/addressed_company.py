@@ -12,13 +12,14 @@ _KEY_AS_SEGMENT = re.compile(r"(?i)/(?:odata(?:v4)?/company|api/(?:[^/]+/)+?comp
 
 
 def company_in(address: str, in_soap_path: str = "") -> str:
-    """Its name or id, or an empty text. Raises ValueError where it is unclear, since a guess would read another's rows.
+    """Returns the company's name or id, or an empty text.
 
+    It raises ValueError where that is unclear, since a guess could read another company's rows.
     `in_soap_path` is the company that the caller found after /WS/.
     """
     address = address.strip().replace("\\", "/")
     parts = urlsplit(address.removesuffix("#"), allow_fragments=False)  # A # in the query is part of a name.
-    named = [in_soap_path, _in_parentheses(unquote(address))]
+    named = [in_soap_path, _company_in_parentheses(unquote(address))]
     if found := _KEY_AS_SEGMENT.search(parts.path):
         named.append(_without_quotes(unquote(found[1])))
     named += [_without_quotes(value) for key, value in parse_qsl(parts.query) if key.lower() == "company"]
@@ -36,15 +37,14 @@ def with_company(address: str, company: str) -> str:
     return f"{address}{separator}company={quote(company, safe='')}"
 
 
-def _in_parentheses(address: str) -> str:
+def _company_in_parentheses(address: str) -> str:
     start = _KEY_START.search(address)
     if not start:
         return ""
     key = _KEY.match(address, start.end())
     if not key:
-        raise InvalidValue(
-            "names a company in a form that cannot be read", "Write Company('Name'), or leave that part out."
-        )
+        step = "Write Company('Name'), or leave that part out."
+        raise InvalidValue("names a company in a form that cannot be read", step)
     return key["bare"] or key["quoted"].replace("''", "'")
 
 

@@ -1,4 +1,4 @@
-"""The result of testing one link."""
+"""One line of `bcdesk check`: a thing that was tested, and how that went."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -8,11 +8,10 @@ from bcdesk.model.layout import Layout
 @dataclass(frozen=True)
 class Coverage:
     filter: str = ""
-    """The view as the project writes it. Empty if all rows are copied."""
+    """The view as the project writes it. It is empty if all rows are copied."""
     fields_left_out: tuple[str, ...] = ()
     """The names of the fields that could be copied and are not."""
 
 
 def coverage_of(layout: Layout, view: str) -> Coverage:
-    fields = layout.table.fields
-    return Coverage(view.strip(), tuple(f.name for f in fields if f.no not in layout.positions and not f.unavailable))
+    return Coverage(view.strip(), layout.fields_left_out)

@@ -26,7 +26,7 @@ class Problem:
     code: str
     what: str
     next_step: str = ""
-    """In the terminal's words."""
+    """The next step in the terminal's words."""
     retryable: bool = False
     remedy: AdviceParts = field(default=(), compare=False)
     """The next step with its remedies, if it has any."""
@@ -81,7 +81,7 @@ class Busy(BcdeskError):
 
 
 class HeldBack(BcdeskError):
-    """A brake stopped the work until a person confirms it."""
+    """A safety check, such as the deletion limit, stopped the work until a person confirms it."""
 
 
 class BcRestored(BcdeskError):
@@ -108,7 +108,7 @@ class InvalidValue(ValueError):
 
     def __init__(self, cause: str, step: Wording = "", keys: Sequence[str] = ()) -> None:
         self._cause, self._step, self._keys = cause, step, keys
-        super().__init__(f"{self._naming(str)}. {step}".removesuffix(".") if step else self._naming(str))
+        super().__init__(f"{self._cause_text(str)}. {step}".removesuffix(".") if step else self._cause_text(str))
 
     @classmethod
     def of(cls, error: ValueError) -> "InvalidValue":
@@ -116,9 +116,9 @@ class InvalidValue(ValueError):
 
     def about(self, subject: str, name_of: Callable[[str], str] = str) -> tuple[str, Wording]:
         """What is wrong, and the next step."""
-        return f"{subject} {self._naming(name_of)}.", self._step or "Correct it."
+        return f"{subject} {self._cause_text(name_of)}.", self._step or "Correct it."
 
-    def _naming(self, name_of: Callable[[str], str]) -> str:
+    def _cause_text(self, name_of: Callable[[str], str]) -> str:
         return self._cause.format(*map(name_of, self._keys)) if self._keys else self._cause
 
 
@@ -140,7 +140,7 @@ def result_or_error(work: Callable[[], T]) -> T | BcdeskError:
 
 
 def unexpected_error(error: BaseException) -> BcdeskError:
-    """Wraps an error that no edge translated."""
+    """Wraps an error that was not translated where it arose."""
     return BcdeskError(
         "unexpected",
         f"bcdesk met an error that it does not know: {type(error).__name__}: {error}.",

@@ -1,4 +1,4 @@
-"""What runs store about each company's part of a table. `bcdesk.health` judges it. Times are text, in UTC."""
+"""What runs store about each company's rows of a table. `bcdesk.health` judges it. Times are text, in UTC."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -13,7 +13,7 @@ from bcdesk.model.remedies import AdviceParts, Wording
 
 Time = Annotated[str, Meta(pattern=r"\A(\d{4}-[01]\d-[0-3]\d [0-2]\d:[0-5]\d:[0-5]\d(\.\d+)?)?\Z")]
 HealthState = Literal["failed", "held", "different", "behind", "changed", "unproved", "unloaded", "current"]
-"""Worst first."""
+"""The worst comes first."""
 
 AWAITS_UPGRADE = Problem(
     "sql.upgrade",
@@ -29,7 +29,7 @@ class UnrepairedDifferences:
 
     at: Time
     in_values: bool
-    """Some were in values, which a quick verify cannot see."""
+    """Some differences were in values, which a quick verify cannot see."""
 
 
 @dataclass(frozen=True)
@@ -54,19 +54,19 @@ class Repair:
 
 @dataclass(frozen=True)
 class Evidence:
-    """What has been proved, when, and with which filter and fields."""
+    """What has been proved, when, and with which filter and fields. The fields' names are stored as JSON keys."""
 
     table: int | None = None
     """BC's number for the table."""
     has_own_name: bool = False
     """The output is not the one that an entry without `output` gets."""
     definition: str = ""
-    """A digest of the filter and mapping with which the rows were last copied. Empty if that is not known."""
+    """A digest of the filter and mapping with which the rows were last copied. It is empty if unknown."""
     coverage: Coverage | None = None
     sync_began: Time = ""
     """By the server's clock, when the sync that last advanced the bookmark began. The bookmark has BC's time."""
     values_verified: Time = ""
-    """Every value has been read from BC, or compared with it, at this time or later. Empty if that is not known."""
+    """Every value has been read from BC, or compared with it, at this time or later. It is empty if unknown."""
     first_recorded: Time = ""
     """Where `values_verified` is not known, the time allowed for a verify counts from here."""
     apps: str = ""
@@ -77,7 +77,7 @@ class Evidence:
     """Rows that differed at the last verify, and of which only the next sync can show that they were pending."""
     verify_failure: VerifyFailure | None = None
     repair: Repair | None = None
-    """The latest one."""
+    """The latest repair."""
     remedy: AdviceParts = ()
     """The table's `last_error` with its remedies, if it has any."""
 
@@ -88,9 +88,9 @@ class TableFacts:
     """The table's key in the database, and the company's id."""
     output: str
     company: str
-    """The value of `_company`. Empty for a table that all companies share."""
+    """The value of `_company`. It is empty for a table that all companies share."""
     as_of: str = ""
-    """The bookmark's time. Empty while there is none."""
+    """The bookmark's time. It is empty while there is no bookmark."""
     rows: int | None = None
     last_run_at: str = ""
     last_result: str = ""

@@ -17,7 +17,7 @@ _LONGEST = 50
 
 
 def is_likely_flow_filter(name: str, length: int, is_appended: bool) -> bool:
-    """For a text property. `is_appended` says that it stands where BC adds a page's FlowFilters, at the end.
+    """Judges a text property. `is_appended` says that it stands at the end, where BC adds a page's FlowFilters.
 
     Any other name is copied: a FlowFilter that is missed gives only an empty column, unless it is a date.
     """

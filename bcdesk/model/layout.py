@@ -86,6 +86,12 @@ class Layout:
         return positions
 
     @cached_property
+    def fields_left_out(self) -> tuple[str, ...]:
+        """The names of the fields that could be copied and are not. They are the same for every company."""
+        available = (field for field in self.table.fields if not field.unavailable)
+        return tuple(field.name for field in available if field.no not in self.positions)
+
+    @cached_property
     def has_closing(self) -> bool:
         """OData does not tell a closing date from its day."""
         return not self.table.endpoint and any(column.field.type == FieldType.DATE for column in self.columns)

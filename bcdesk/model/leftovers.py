@@ -1,4 +1,4 @@
-"""Values that a table still holds, and that no run keeps up."""
+"""Values that a table still holds, and that no run updates."""
 
 from dataclasses import dataclass
 

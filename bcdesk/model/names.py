@@ -1,4 +1,4 @@
-"""What people call things: comparing it, and making file names and script labels of it."""
+"""What people call things: comparing names, suggesting one for a typing mistake, and making file names of them."""
 
 import hashlib
 import re
@@ -19,12 +19,12 @@ def _folded(name: str) -> str:
 
 
 def printable(text: str) -> str:
-    """On one line, with nothing that could steer a terminal."""
+    """Returns the text on one line, with nothing that could steer a terminal."""
     return "".join(character if character.isprintable() else " " for character in text)
 
 
 def avoid_device_name(stem: str) -> str:
-    """The start of a file's name. To Windows, con.mapping.json is the console."""
+    """Makes the start of a file's name safe. To Windows, con.mapping.json would be the console."""
     return f"{stem}_" if _DEVICE.fullmatch(unicodedata.normalize("NFKC", stem).lower()) else stem
 
 

@@ -158,8 +158,8 @@ Wording = str | Remedy | Advice
 
 
 def sentences(*wordings: Wording) -> Wording:
-    """Joins them with spaces. An f-string would keep only the terminal's wording."""
-    parts = tuple(part for each in wordings if each for part in parts_of(each) or [str(each)])
+    """Joins the wordings with spaces. An f-string would keep only the terminal's wording."""
+    parts = tuple(part for wording in wordings if wording for part in parts_of(wording) or [str(wording)])
     return Advice(parts) if any(isinstance(part, StoredRemedy) for part in parts) else str(Advice(parts))
 
 

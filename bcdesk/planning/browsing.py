@@ -3,17 +3,16 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from bcdesk.bc.failures import NO_CONNECTOR
 from bcdesk.bc.source import BusinessCentral, no_connector_error
 from bcdesk.mapping import sql_name
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, InputError
-from bcdesk.model.events import Message
+from bcdesk.model.events import Event, Message
 from bcdesk.model.names import did_you_mean, same_name
 from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.model.tables import Company, Table, TableSummary
 from bcdesk.planning.companies import company_called, find_company, recorded_company
-from bcdesk.planning.connect import open_source
+from bcdesk.planning.connect import if_connector_installed, open_source
 from bcdesk.planning.recorded_companies import stored_companies_or_empty
 from bcdesk.project import Project, TableSettings
 
@@ -21,14 +20,14 @@ from bcdesk.project import Project, TableSettings
 def browsing_company(project: Project, companies: Sequence[Company], name: str | None = None) -> Company:
     """Tables and fields are the same in every company, so any of the project's will do."""
     if name:
-        return _first_of(project, [name], companies) or find_company(name, companies)
+        return _first_company_among(project, [name], companies) or find_company(name, companies)
     wanted = project.settings.source.companies
     if not companies:
         return find_company(wanted[0] if wanted else "", companies)
-    return _first_of(project, wanted, companies) or companies[0]
+    return _first_company_among(project, wanted, companies) or companies[0]
 
 
-def _first_of(project: Project, names: Sequence[str], companies: Sequence[Company]) -> Company | None:
+def _first_company_among(project: Project, names: Sequence[str], companies: Sequence[Company]) -> Company | None:
     """The database is opened only for a name that BC does not know, which may be a renamed company's."""
     records = None
     for name in names:
@@ -43,7 +42,7 @@ def _first_of(project: Project, names: Sequence[str], companies: Sequence[Compan
 
 
 def search_tables(tables: Iterable[TableSummary], text: str) -> list[TableSummary]:
-    """By a list of numbers such as `17,18,27`, or by words in the name or caption."""
+    """Searches by a list of numbers such as `17,18,27`, or by words in the name or caption."""
     words = text.replace(",", " ").replace(";", " ").casefold().split()
     if words and all(word.isdecimal() for word in words):
         return [table for table in tables if str(table.id) in words]
@@ -53,43 +52,47 @@ def search_tables(tables: Iterable[TableSummary], text: str) -> list[TableSummar
 def browse(
     project: Project, text: str = "", company: str | None = None, endpoints: bool = False
 ) -> tuple[list[TableSummary], list[str]]:
-    """The tables that match, and warnings. With no connector, or for a project that needs none, the endpoints."""
+    """Returns the tables that match, and warnings. Endpoints stand in if there is no connector, or none is needed."""
     warnings: list[str] = []
+
+    def collect_warning(event: Event) -> None:
+        if isinstance(event, Message) and event.level != "info":
+            warnings.append(event.text)
+
     entries, numbers = project.settings.tables, [int(word) for word in re.findall(r"\b[0-9]{1,9}\b", text)]
-    control = RunControl(
-        lambda event: warnings.append(event.text) if isinstance(event, Message) and event.level != "info" else None
-    )
-    with open_source(project, control) as source:
-        if not (endpoints or (entries and not numbers and all(each.endpoint for each in entries))):
-            if (tables := all_tables(source, browsing_company(project, source.companies(), company))) is not None:
+    needs_no_connector = entries and not numbers and all(entry.endpoint for entry in entries)
+    with open_source(project, RunControl(collect_warning)) as source:
+        if not (endpoints or needs_no_connector):
+            tables = all_tables(source, browsing_company(project, source.companies(), company))
+            if tables is not None:
                 return search_tables(tables, text), warnings
-            if numbers := numbers or [each.table for each in entries if each.table]:
-                error = no_connector_error(*numbers)
+            if needed := numbers or [entry.table for entry in entries if entry.table]:
+                error = no_connector_error(*needed)
                 raise BcdeskError(error.code, error.what, sentences(error.step, "See `bcdesk tables --endpoints`."))
             warnings.append(f"The connector is not installed, so these are endpoints. {Remedy.INSTALL_CONNECTOR}")
         return search_tables(source.endpoints.summaries(), text), warnings
 
 
 def all_tables(source: BusinessCentral, company: Company) -> list[TableSummary] | None:
-    """None where the connector is not installed."""
-    try:
-        return source.tables(company)
-    except BcdeskError as error:
-        if error.code != NO_CONNECTOR:
-            raise
-        return None
+    """Returns None where the connector is not installed."""
+    return if_connector_installed(lambda: source.tables(company))
+
+
+def looks_like_endpoint(text: str) -> bool:
+    return bool(re.match(r"(?i)\s*/?(api/|odatav4/|https?://)", text))
 
 
 def find_table(source: BusinessCentral, company: Company, name: str) -> Table:
-    """By number, name or caption, or by an endpoint's path."""
+    """Finds a table by number, name or caption, or by an endpoint's path."""
     name = name.strip()
     if name.isdecimal() and len(name) <= 10 and int(name) < 2**31:
         return source.table(company, int(name))
-    if re.match("(?i)/?(api/|odatav4/|https?://)", name):
+    if looks_like_endpoint(name):
         return source.table(company, name)
     tables = all_tables(source, company) or source.endpoints.summaries()
     for spelling in (lambda table: table.name, lambda table: sql_name(table.name), lambda table: table.caption):
-        if len(found := [table for table in tables if same_name(spelling(table), name)]) == 1:
+        found = [table for table in tables if same_name(spelling(table), name)]
+        if len(found) == 1:
             return source.table(company, found[0].ref)
     raise InputError(
         "table.unknown",
@@ -100,7 +103,7 @@ def find_table(source: BusinessCentral, company: Company, name: str) -> Table:
 
 def new_entry(table: TableSummary | Table, listed: Iterable[TableSettings]) -> TableSettings:
     """The project entry for a table, under a name that no other entry has."""
-    taken = {name.casefold() for each in listed for name in (each.output, f"{each.output}_view")}
+    taken = {name.casefold() for entry in listed for name in (entry.output, f"{entry.output}_view")}
     output = sql_name(table.name)
     if output.lower().startswith("bcdesk_"):
         output = f"BC_{output}"

@@ -1,4 +1,8 @@
-"""Matching a project's company names to BC's companies, which a destination tracks by id."""
+"""Matching a project's company names to BC's companies, which a destination tracks by id.
+
+Companies can be renamed in BC, and a name can pass from one company to another. A name in the project goes on meaning
+the company that it meant first, so that one company's rows are never written over another's.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -24,24 +28,26 @@ _OTHER_NAMES: Sequence[_Names] = (lambda record: [record.display_name], lambda r
 
 @dataclass(frozen=True)
 class ProjectCompany:
-    """A company of the project."""
+    """A company that the project lists, as the database and BC know it."""
 
     record: CompanyRecord
     company: Company | BcdeskError
-    """Or why it cannot be read."""
+    """This is an error if the company cannot be read."""
     listed_as: str = ""
-    known: tuple[CompanyRecord, ...] = field(default=(), compare=False, repr=False)
+    all_records: tuple[CompanyRecord, ...] = field(default=(), compare=False, repr=False)
     """Every company of the database, since a name that two of them have had means only one."""
 
     def is_called(self, name: str) -> bool:
         if same_name(name, self.listed_as):
             return True
-        meant = recorded_company(name, self.known or [self.record])
+        meant = recorded_company(name, self.all_records or [self.record])
         return meant is not None and meant.id == self.record.id
 
 
 @dataclass
 class ProjectCompanies:
+    """The project's companies, with the records that a run must save and those whose id a new company takes over."""
+
     companies: list[ProjectCompany] = field(default_factory=list)
     changed: list[CompanyRecord] = field(default_factory=list)
     replaced: list[CompanyRecord] = field(default_factory=list)
@@ -57,7 +63,7 @@ class CompanyNames:
     records: Sequence[CompanyRecord] = ()
 
     def id_of(self, name: str) -> str | None:
-        """BC may no longer have that company."""
+        """The id of the company that the name means, which BC may no longer have."""
         in_bc = company_called(name, self.companies)
         record = _first_match(name, self.records, _LASTING_NAMES)
         if record is None:
@@ -81,7 +87,7 @@ class CompanyNames:
         return same_name(self.id_of(first) or first, self.id_of(second) or second)
 
     def is_listed(self, name: str) -> bool:
-        return any(self.are_same(name, each) for each in self.listed)
+        return any(self.are_same(name, listed) for listed in self.listed)
 
     def _is_listed_by_present_name(self, record: CompanyRecord) -> bool:
         for name in self.listed:
@@ -102,11 +108,11 @@ def company_called(name: str, companies: Sequence[Company]) -> Company | None:
 
 
 def find_company(name: str, companies: Sequence[Company]) -> Company:
-    """As `company_called`, and raises where there is none."""
+    """Works like `company_called`, and raises where there is no such company."""
     if company := company_called(name, companies):
         return company
     names = [company.name for company in companies]
-    raise InputError("company.unknown", f'Business Central has no company "{name}".', _choose_from(names, name))
+    raise InputError("company.unknown", f'Business Central has no company "{name}".', _choice_hint(names, name))
 
 
 def company_names_to_copy(wanted: Sequence[str], companies: Sequence[Company]) -> Sequence[str]:
@@ -115,11 +121,11 @@ def company_names_to_copy(wanted: Sequence[str], companies: Sequence[Company]) -
     if len(companies) == 1:
         return [companies[0].name]
     names = [company.name for company in companies]
-    step = f"{_choose_from(names, '')} Name it as companies in [source] of bcdesk.toml, or on the Connection page."
-    raise InputError("company.none", "The project names no company.", step if names else _choose_from(names, ""))
+    step = f"{_choice_hint(names, '')} Name it as companies in [source] of bcdesk.toml, or on the Connection page."
+    raise InputError("company.none", "The project names no company.", step if names else _choice_hint(names, ""))
 
 
-def _choose_from(names: Sequence[str], mistyped: str) -> str:
+def _choice_hint(names: Sequence[str], mistyped: str) -> str:
     if not names:
         return "Give the user or application access to a company in BC."
     listed = ", ".join(f'"{name}"' for name in names[:20])
@@ -133,47 +139,48 @@ def match_companies(
     own_schemas: bool = False,
     confirmed: bool = False,
 ) -> ProjectCompanies:
-    """`wanted` are the names in [source]. Several that mean one company give one member."""
+    """`wanted` are the names in [source]. Several that mean one company count once."""
     result = ProjectCompanies()
     by_id = {company.id: company for company in companies}
     before = {record.id: record for record in records}
-    known = dict(before)
-    members: dict[str, ProjectCompany] = {}
+    current = dict(before)
+    matches: dict[str, ProjectCompany] = {}
     names = company_names_to_copy(wanted, companies)
     meanings = CompanyNames(names, companies, records)
     for name in names:
         company_id = meanings.id_of(name) or find_company(name, companies).id
         record = before.get(company_id)
         if record and company_id not in by_id:
+            # BC no longer has this id. A new company of the same name takes over its rows only if that is confirmed.
             namesake = company_called(name, companies) or company_called(record.present_name, companies)
             if not (namesake and confirmed and namesake.id not in before):
-                members.setdefault(record.id, ProjectCompany(record, _gone(record, namesake), name))
+                matches.setdefault(record.id, ProjectCompany(record, _company_gone_error(record, namesake), name))
                 continue
-            if record.id in known:
-                result.replaced.append(known.pop(record.id))
+            if record.id in current:
+                result.replaced.append(current.pop(record.id))
             company_id = namesake.id
             record = replace(record, id=company_id)
         company = by_id[company_id]
-        record = known.get(company.id) or record or CompanyRecord(company.id, company.name, company.name)
-        if any(each.id != record.id and same_name(each.stored_name, record.stored_name) for each in known.values()):
-            members.setdefault(record.id, ProjectCompany(record, _reused(company), name))
+        record = current.get(company.id) or record or CompanyRecord(company.id, company.name, company.name)
+        if any(old.id != record.id and same_name(old.stored_name, record.stored_name) for old in current.values()):
+            matches.setdefault(record.id, ProjectCompany(record, _name_taken_error(company), name))
             continue
         if record.present_name != company.name:
             result.notes.append(
                 f'"{record.present_name}" is now called "{company.name}". Its rows keep "{record.stored_name}".'
             )
         if own_schemas and not record.schema:
-            record = replace(record, schema=_schema(record, list(known.values())))
-        known[record.id] = _with_names_of(company, record)
-        _keep_listed_name(name, record.id, known)
-        members.setdefault(record.id, ProjectCompany(record, company, name))
+            record = replace(record, schema=_new_schema_name(record, list(current.values())))
+        current[record.id] = _with_names_of(company, record)
+        _keep_listed_name(name, record.id, current)
+        matches.setdefault(record.id, ProjectCompany(record, company, name))
 
-    result.changed = [record for record in known.values() if before.get(record.id) != record]
-    for member in members.values():
-        record = known.get(member.record.id, member.record)
+    result.changed = [record for record in current.values() if before.get(record.id) != record]
+    for match in matches.values():
+        record = current.get(match.record.id, match.record)
         if not own_schemas:
             record = replace(record, schema="")
-        result.companies.append(replace(member, record=record, known=tuple(known.values())))
+        result.companies.append(replace(match, record=record, all_records=tuple(current.values())))
     return result
 
 
@@ -196,7 +203,7 @@ def _first_match(name: str, records: Sequence[CompanyRecord], kinds: Sequence[_N
 
 
 def _is_among(name: str, names: Sequence[str]) -> bool:
-    return any(each and same_name(name, each) for each in names)
+    return any(other and same_name(name, other) for other in names)
 
 
 def _with_names_of(company: Company, record: CompanyRecord) -> CompanyRecord:
@@ -208,22 +215,22 @@ def _with_names_of(company: Company, record: CompanyRecord) -> CompanyRecord:
     return replace(record, present_name=company.name, display_name=company.display_name, former_names=tuple(former))
 
 
-def _keep_listed_name(name: str, company_id: str, known: dict[str, CompanyRecord]) -> None:
-    """Changes `known` so that the name goes on meaning this company, and no other."""
-    for record in list(known.values()):
+def _keep_listed_name(name: str, company_id: str, current: dict[str, CompanyRecord]) -> None:
+    """Changes `current` so that the name goes on meaning this company, and no other."""
+    for record in list(current.values()):
         if record.id != company_id:
-            kept = tuple(each for each in record.listed_names if not same_name(each, name))
-            known[record.id] = replace(record, listed_names=kept)
+            kept = tuple(listed for listed in record.listed_names if not same_name(listed, name))
+            current[record.id] = replace(record, listed_names=kept)
         elif not _is_among(name, [record.id, record.stored_name, *record.listed_names]):
-            known[record.id] = replace(record, listed_names=(*record.listed_names, name))
+            current[record.id] = replace(record, listed_names=(*record.listed_names, name))
 
 
-def _schema(record: CompanyRecord, others: Sequence[CompanyRecord]) -> str:
+def _new_schema_name(record: CompanyRecord, others: Sequence[CompanyRecord]) -> str:
     schema = sql_name(record.stored_name).encode()[:50].decode(errors="ignore")
     return f"{schema}_{record.id[:8]}" if any(same_name(other.schema, schema) for other in others) else schema
 
 
-def _gone(record: CompanyRecord, namesake: Company | None) -> BcdeskError:
+def _company_gone_error(record: CompanyRecord, namesake: Company | None) -> BcdeskError:
     if namesake:
         return HeldBack(
             "held.company",
@@ -237,7 +244,7 @@ def _gone(record: CompanyRecord, namesake: Company | None) -> BcdeskError:
     )
 
 
-def _reused(company: Company) -> BcdeskError:
+def _name_taken_error(company: Company) -> BcdeskError:
     return BcdeskError(
         "company.name_taken",
         f'The database already holds another company\'s rows under the name "{company.name}".',
@@ -245,10 +252,10 @@ def _reused(company: Company) -> BcdeskError:
     )
 
 
-def any_company(members: Sequence[ProjectCompany]) -> Company:
-    readable = [member.company for member in members if isinstance(member.company, Company)]
+def any_company(companies: Sequence[ProjectCompany]) -> Company:
+    readable = [matched.company for matched in companies if isinstance(matched.company, Company)]
     if not readable:
-        raise next(member.company for member in members if isinstance(member.company, BcdeskError))
+        raise next(matched.company for matched in companies if isinstance(matched.company, BcdeskError))
     return readable[0]
 
 
@@ -278,7 +285,7 @@ def other_company(named: str, copied: Sequence[str], names: CompanyNames) -> str
     """One of `copied` that is not the `named` one, or an empty text. A project that lists none copies BC's only one."""
     if not named:
         return ""
-    for each in copied or [company.id for company in names.companies]:
-        if not names.are_same(named, each):
-            return names.present_name(each)
+    for name in copied or [company.id for company in names.companies]:
+        if not names.are_same(named, name):
+            return names.present_name(name)
     return ""

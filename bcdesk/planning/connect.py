@@ -1,22 +1,26 @@
-"""Opening a project's two ends."""
+"""Opening a project's source and its destination."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
+from bcdesk.bc.failures import NO_CONNECTOR
 from bcdesk.bc.http import BcHttp, open_http
 from bcdesk.bc.source import BusinessCentral
 from bcdesk.model.control import RunControl
+from bcdesk.model.errors import BcdeskError
 from bcdesk.project import Project
 
 if TYPE_CHECKING:
     from bcdesk.destinations.database import SqlDestination
 
+T = TypeVar("T")
+
 
 def with_few_retries(project: Project, retries: int = 1) -> Project:
-    """For someone who is waiting for the answer: a fault is reported instead of being waited out."""
+    """Returns the project for a person who is waiting, to whom a fault is reported instead of being waited out."""
     source = project.settings.source
     source = source.model_copy(update={"retries": min(retries, source.retries)})
     return replace(project, settings=project.settings.model_copy(update={"source": source}))
@@ -27,12 +31,19 @@ def open_source(
     project: Project, control: RunControl | None = None, secret: str | None = None
 ) -> Iterator[BusinessCentral]:
     """`secret` stands in for the stored one, so that a new secret can be tried before it is stored."""
-    source = project.settings.source
+    entries = project.settings.tables
+    reads_only_apis = bool(entries) and all(entry.endpoint.startswith("api") for entry in entries)
     with open_http(BcHttp, project, control, secret) as http:
-        tables = project.settings.tables
-        yield BusinessCentral(
-            http, source.page_rows, bool(tables) and all(t.endpoint.startswith("api") for t in tables)
-        )
+        yield BusinessCentral(http, project.settings.source.page_rows, reads_only_apis)
+
+
+def if_connector_installed(ask: Callable[[], T]) -> T | None:
+    try:
+        return ask()
+    except BcdeskError as error:
+        if error.code != NO_CONNECTOR:
+            raise
+        return None
 
 
 @contextmanager

@@ -1,10 +1,10 @@
 """One project owns each company's rows in a table. Two that select different rows would delete each other's."""
 
-import hashlib
 import os
 import socket
 from collections.abc import Callable
 
+from bcdesk.destinations.tables import digest
 from bcdesk.model.destination import ALL_COMPANIES, HELD_BY_OWNER, Owner
 from bcdesk.model.errors import BcdeskError, HeldBack
 from bcdesk.project import Project, TableSettings
@@ -21,7 +21,7 @@ def as_owner(project: Project, entry: TableSettings) -> Owner:
         name=project.name,
         host=socket.gethostname(),
         folder=os.path.realpath(project.folder),
-        definition=hashlib.sha256(repr(definition).encode()).hexdigest()[:32],
+        definition=digest(repr(definition)),
         takes_tasks=settings.agent.take_tasks,
     )
 
@@ -31,7 +31,7 @@ def is_owner(project: Project, owner: Owner) -> bool:
         return False
     if os.path.normcase(os.path.realpath(project.folder)) == os.path.normcase(owner.folder):
         return True
-    # A folder can have several real paths, as through a share or a bind mount, and the recorded one may now be a link.
+    # A folder can have several real paths, as through a share or a bind mount. The recorded one may now be a symlink.
     try:
         return project.folder.samefile(owner.folder)
     except OSError:
@@ -51,15 +51,15 @@ def may_write(project: Project, entry: TableSettings, theirs: Owner, *, is_share
 
 
 def write_permission_check(project: Project, entry: TableSettings) -> Callable[[Owner, str], bool]:
-    """`may_write` by owner and company id, for noting a failure. That failure may be an unreadable mapping."""
+    """Returns `may_write` as a test of an owner and a company id. It says no if the mapping cannot be read."""
 
-    def judge(theirs: Owner, company_id: str) -> bool:
+    def is_permitted(theirs: Owner, company_id: str) -> bool:
         try:
             return may_write(project, entry, theirs, is_shared_table=company_id == ALL_COMPANIES.id)
         except BcdeskError:
             return False
 
-    return judge
+    return is_permitted
 
 
 def ownership_error(theirs: Owner, what: str) -> HeldBack:

@@ -25,14 +25,12 @@ def match_project_companies(
 
 
 def stored_companies(project: Project) -> list[CompanyRecord] | None:
-    """None where the database cannot be opened. Empty where it is new, or holds another environment."""
+    """Returns None if the database cannot be opened, and no company if it is new or holds another environment."""
     try:
         with open_destination(project, create=False) as destination:
-            if not destination.is_set_up():
-                return []
-            if destination.setting("environment") != project.settings.source.address.environment:
-                return []
-            return destination.companies()
+            ours = project.settings.source.address.environment
+            holds_ours = destination.is_set_up() and destination.setting("environment") == ours
+            return destination.companies() if holds_ours else []
     except Cancelled:
         raise
     except BcdeskError:
@@ -40,28 +38,26 @@ def stored_companies(project: Project) -> list[CompanyRecord] | None:
 
 
 def stored_companies_or_empty(project: Project) -> list[CompanyRecord]:
-    """For work that can do without the database. Names then mean what they do in BC."""
+    """This serves work that can do without the database. Names then mean what they do in BC."""
     return stored_companies(project) or []
 
 
 def copied_companies(project: Project, companies: Sequence[Company]) -> list[Company]:
     """Those of BC's `companies` that a run would copy, each once. Raises if one of them cannot be read."""
-    membership = match_companies(project.settings.source.companies, companies, stored_companies_or_empty(project))
-    return [unwrap(member.company) for member in membership.companies]
+    found = match_companies(project.settings.source.companies, companies, stored_companies_or_empty(project))
+    return [unwrap(matched.company) for matched in found.companies]
 
 
 def with_listed_spellings(project: Project) -> Settings:
     """A schedule may name a company by any name that the database knows for it, such as the one before a rename."""
     settings = project.settings
     listed = settings.source.companies
-    if all(CompanyNames(listed).is_listed(name) for each in settings.schedules for name in each.companies):
+    if all(CompanyNames(listed).is_listed(name) for schedule in settings.schedules for name in schedule.companies):
         return settings
     names = CompanyNames(listed, records=stored_companies_or_empty(project))
 
     def as_listed(name: str) -> str:
-        return next((each for each in listed if names.are_same(each, name)), name)
+        return next((spelling for spelling in listed if names.are_same(spelling, name)), name)
 
-    schedules = [
-        each.model_copy(update={"companies": tuple(map(as_listed, each.companies))}) for each in settings.schedules
-    ]
-    return settings.model_copy(update={"schedules": tuple(schedules)})
+    renamed = [old.model_copy(update={"companies": tuple(map(as_listed, old.companies))}) for old in settings.schedules]
+    return settings.model_copy(update={"schedules": tuple(renamed)})

@@ -1,12 +1,12 @@
 """From a project's list of tables to the work of one run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import TypeVar
 
 from bcdesk.bc.connector.client import Connector
 from bcdesk.bc.connector.protocol import InfoReply
-from bcdesk.bc.failures import NO_CONNECTOR
 from bcdesk.filters import ResolvedView, parse_view, refuse_look_back, resolve_view
 from bcdesk.mapping import MappingFile, build_layout, sql_name
 from bcdesk.model.destination import ALL_COMPANIES, Destination
@@ -17,12 +17,17 @@ from bcdesk.model.source import Source
 from bcdesk.model.tables import Company, Table
 from bcdesk.model.tracking import Tracking, stamp_of
 from bcdesk.planning.companies import CompanyNames, ProjectCompany, require_company_of_endpoint, require_company_of_url
+from bcdesk.planning.connect import if_connector_installed
 from bcdesk.planning.recorded_companies import stored_companies_or_empty
 from bcdesk.project import FILE_NAME, Project, TableSettings
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class TablePlan:
+    """An entry of the project, with BC's description of its table, its mapping and its resolved filter."""
+
     settings: TableSettings
     output: str
     table: Table
@@ -30,26 +35,26 @@ class TablePlan:
     view: ResolvedView
     tracking: Tracking = Tracking()  # noqa: RUF009 - frozen
 
-    def companies_among(self, members: Sequence[ProjectCompany], any_company: Company) -> list[ProjectCompany]:
+    def companies_among(self, companies: Sequence[ProjectCompany], any_company: Company) -> list[ProjectCompany]:
         """Those of the project's companies that this table is copied for."""
         if not self.table.per_company:
             return [ProjectCompany(ALL_COMPANIES, any_company)]
         names = self.settings.companies
-        return [member for member in members if not names or any(map(member.is_called, names))]
+        return [company for company in companies if not names or any(map(company.is_called, names))]
 
     def layout(
-        self, destination: Destination | None, members: Sequence[ProjectCompany] = (), confirmed: bool = False
+        self, destination: Destination | None, companies: Sequence[ProjectCompany] = (), confirmed: bool = False
     ) -> tuple[Layout, list[str]]:
-        """Under the names that the destination already has, with warnings. `members` are all of the table's."""
+        """The layout and its warnings. Columns keep the names they have. `companies` are all of the table's."""
         adopt = self.settings.adopt
         adopting = self.table if adopt and not self.mapping else None
-        known = destination.column_names(self.output, adopting, self.table.id) if destination else {}
-        layout, warnings = build_layout(self.table, self.output, self.mapping, known)
+        column_names = destination.column_names(self.output, adopting, self.table.id) if destination else {}
+        layout, warnings = build_layout(self.table, self.output, self.mapping, column_names)
         warnings += filter(None, [self.tracking.doubt])
         layout = replace(layout, keep_deleted=self.settings.keep_deleted)
-        if adopt and members:
-            shared = len(members) > 1 and not members[0].record.schema
-            layout = replace(layout, adoption=Adoption(members[0].record.stored_name, shared, confirmed))
+        if adopt and companies:
+            shared = len(companies) > 1 and not companies[0].record.schema
+            layout = replace(layout, adoption=Adoption(companies[0].record.stored_name, shared, confirmed))
         return layout, warnings
 
 
@@ -75,37 +80,42 @@ def plan_tables(
         )
     names = _company_names(project, source)
     require_company_of_url(project.settings.source, names)
-    described = source.find(company, [each.ref for each in listed])
-    plans = [_plan(project, each, described[each.ref], now, names) for each in listed]
-    _require_distinct(plans)
+    described = source.find(company, [entry.ref for entry in listed])
+    plans = [_plan_table(project, entry, described[entry.ref], now, names) for entry in listed]
+    _require_distinct_outputs(plans)
+    return pick_tables(plans, only, _names_of)
+
+
+def pick_tables(tables: Sequence[T], only: Sequence[str], names_of: Callable[[T], list[str]]) -> list[T]:
+    """The tables that `only` names, or all if it is empty. `names_of` gives a table's output, then its other names."""
+
+    def is_called(table: T, name: str) -> bool:
+        return name.strip().casefold() in map(str.casefold, names_of(table))
+
     for name in only:
-        if not any(_is_called(plan, name) for plan in plans):
-            outputs = [plan.output for plan in plans]
-            raise InputError(
-                "table.unknown",
-                f'The project has no table "{name}".',
-                f"{did_you_mean(name, outputs)}Use a number or an output name from {FILE_NAME}.",
-            )
-    return [plan for plan in plans if not only or any(_is_called(plan, name) for name in only)]
+        if not any(is_called(table, name) for table in tables):
+            hint = did_you_mean(name, [names_of(table)[0] for table in tables])
+            step = f"{hint}Use a number or an output name from {FILE_NAME}."
+            raise InputError("table.unknown", f'The project has no table "{name}".', step)
+    return [table for table in tables if not only or any(is_called(table, name) for name in only)]
 
 
 def _company_names(project: Project, source: Source) -> CompanyNames:
     """BC and the database are asked only where an address names a company, or a table spells one in its own way."""
     settings = project.settings
     as_written = CompanyNames(settings.source.companies)
-    has_address = settings.source.addressed_company or any(each.addressed_company for each in settings.tables)
-    if not has_address and all(as_written.is_listed(name) for each in settings.tables for name in each.companies):
+    has_address = settings.source.addressed_company or any(entry.addressed_company for entry in settings.tables)
+    if not has_address and all(as_written.is_listed(name) for entry in settings.tables for name in entry.companies):
         return as_written
     return CompanyNames(settings.source.companies, source.companies(), stored_companies_or_empty(project))
 
 
-def _plan(
+def _plan_table(
     project: Project, settings: TableSettings, table: Table | BcdeskError, now: datetime, names: CompanyNames
 ) -> TablePlan | BrokenTable:
     if isinstance(table, BcdeskError):
-        return BrokenTable(
-            settings, settings.output or settings.endpoint.rpartition("/")[2] or f"Table {settings.table}", table
-        )
+        output = settings.output or settings.endpoint.rpartition("/")[2] or f"Table {settings.table}"
+        return BrokenTable(settings, output, table)
     output = settings.output or sql_name(table.name)
     try:
         # Classic scripts are written for each name in [source], and know a company by no other.
@@ -139,12 +149,12 @@ def tracking_of(settings: TableSettings, table: Table) -> Tracking:
     return Tracking(stamp, doubt, bool(settings.modified_at), **lengths)
 
 
-def _is_called(plan: TablePlan | BrokenTable, name: str) -> bool:
-    names = [str(plan.settings.ref), plan.output, *([plan.table.name] if isinstance(plan, TablePlan) else [])]
-    return name.strip().casefold() in map(str.casefold, names)
+def _names_of(plan: TablePlan | BrokenTable) -> list[str]:
+    names = [plan.output, str(plan.settings.ref)]
+    return [*names, plan.table.name] if isinstance(plan, TablePlan) else names
 
 
-def _require_distinct(plans: Sequence[TablePlan | BrokenTable]) -> None:
+def _require_distinct_outputs(plans: Sequence[TablePlan | BrokenTable]) -> None:
     owners: dict[str, int] = {}
     for number, plan in enumerate(plans, 1):
         for name in (plan.output, f"{plan.output}_view"):
@@ -157,10 +167,6 @@ def _require_distinct(plans: Sequence[TablePlan | BrokenTable]) -> None:
 
 
 def connector_info(project: Project, source: Connector, company: Company) -> InfoReply | None:
-    """If the project uses a connector that is there. Each table that needs it says if it is not."""
-    try:
-        return source.info(company) if any(each.table for each in project.settings.tables) else None
-    except BcdeskError as error:
-        if error.code != NO_CONNECTOR:
-            raise
-        return None
+    """Returns None if the project needs no connector, or if it is missing. Each table that needs it then says so."""
+    needs_connector = any(entry.table for entry in project.settings.tables)
+    return if_connector_installed(lambda: source.info(company)) if needs_connector else None

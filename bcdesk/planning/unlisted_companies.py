@@ -1,4 +1,7 @@
-"""Rows of companies that a project no longer lists for a table. They are known from stored facts, without BC."""
+"""Companies that a project does not list: those whose rows are left in a table, and those that are new in BC.
+
+Both are known from the database, so every status check can name them without asking BC.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +19,8 @@ from bcdesk.planning.owners import is_owner
 from bcdesk.project import Project, TableSettings
 
 ABANDONED_AFTER = timedelta(days=8)
-"""Long enough for another project with a weekly schedule to have had its turn."""
+"""This is long enough for another project with a weekly schedule to have run."""
+_SEEN_SETTING, _NEW_SETTING = "companies_seen", "new_companies"
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,7 @@ class UnlistedRows:
     is_ours: bool
     """Whether this project is the one to keep or remove the rows."""
     is_abandoned: bool
-    """They have fallen `ABANDONED_AFTER` behind the newest rows of the table."""
+    """The rows have fallen `ABANDONED_AFTER` behind the newest rows of the table."""
 
 
 def companies_with_current_schemas(project: Project, destination: SqlDestination) -> list[CompanyRecord]:
@@ -34,7 +38,7 @@ def companies_with_current_schemas(project: Project, destination: SqlDestination
     records = destination.companies()
     if project.settings.destination.schema_per_company:
         return records
-    return [replace(each, schema="") for each in records]
+    return [replace(record, schema="") for record in records]
 
 
 def find_unlisted_rows(
@@ -44,7 +48,7 @@ def find_unlisted_rows(
     stored: Sequence[TableFacts],
     records: Sequence[CompanyRecord],
 ) -> list[UnlistedRows]:
-    """`stored` are the entry's own facts, and `records` come from `placed_companies`.
+    """`stored` are the entry's own facts, and `records` come from `companies_with_current_schemas`.
 
     Rows without an owner may be those of another project that has not run since its upgrade. Its next run would claim
     or renew them, so they count as ours only once they are abandoned.
@@ -58,7 +62,7 @@ def find_unlisted_rows(
             listed &= {record.id for record in meant if record}
     unlisted = {record.id: record for record in records if record.id not in listed}
     newest = max(filter(None, map(_renewed_at, stored)), default=None)
-    parts = []
+    found = []
     for facts in stored:
         company = unlisted.get(facts.key[1])
         if company is None or facts.key != destination.key_of(facts.output, company):
@@ -68,32 +72,29 @@ def find_unlisted_rows(
         renewed = _renewed_at(facts)
         is_abandoned = bool(newest and renewed and newest - renewed > ABANDONED_AFTER)
         is_ours = is_owner(project, facts.owner) if facts.owner else is_abandoned
-        parts.append(UnlistedRows(facts, company, is_ours, is_abandoned))
-    return parts
+        found.append(UnlistedRows(facts, company, is_ours, is_abandoned))
+    return found
 
 
 def _renewed_at(facts: TableFacts) -> datetime | None:
     return time_of(facts.as_of or facts.last_run_at)
 
 
-_SEEN, _NEW = "companies_seen", "new_companies"
-
-
 def new_companies(destination: SqlDestination) -> list[Company]:
     try:
-        return msgspec.json.decode(destination.setting(_NEW) or "", type=list[Company])
+        return msgspec.json.decode(destination.setting(_NEW_SETTING) or "", type=list[Company])
     except msgspec.DecodeError:
         return []
 
 
 def note_new_companies(destination: SqlDestination, companies: Sequence[Company]) -> list[Company]:
     """Call this once the run's own companies are saved. Returns those that no earlier run had seen."""
-    seen, copied = destination.setting(_SEEN), {each.id for each in destination.companies()}
-    earlier = {each.id for each in new_companies(destination)}
-    uncopied = [each for each in companies if each.id not in copied]
-    unseen = [each for each in uncopied if seen is not None and each.id not in seen]
+    seen, copied = destination.setting(_SEEN_SETTING), {company.id for company in destination.companies()}
+    earlier = {company.id for company in new_companies(destination)}
+    uncopied = [company for company in companies if company.id not in copied]
+    unseen = [company for company in uncopied if seen is not None and company.id not in seen]
     if unseen or earlier:
-        still_new = [each for each in uncopied if each.id in earlier or each in unseen]
-        destination.update_setting(_NEW, msgspec.json.encode(still_new).decode())
-    destination.update_setting(_SEEN, " ".join(sorted(each.id for each in companies)))
+        still_new = [company for company in uncopied if company.id in earlier or company in unseen]
+        destination.update_setting(_NEW_SETTING, msgspec.json.encode(still_new).decode())
+    destination.update_setting(_SEEN_SETTING, " ".join(sorted(company.id for company in companies)))
     return unseen

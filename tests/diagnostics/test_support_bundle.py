@@ -5,7 +5,6 @@ import zipfile
 
 import pytest
 
-from bcdesk.diagnostics import support_logs
 from bcdesk.diagnostics.support import write_support
 from bcdesk.journal import list_runs
 from tests.support.databases import on
@@ -15,8 +14,8 @@ VALUE = "Zq7 Private"
 
 @pytest.fixture
 def bundle(site, vault, tmp_path):
-    def write():
-        write_support(site.project.folder, tmp_path / "support.zip")
+    def write(**limits):
+        write_support(site.project.folder, tmp_path / "support.zip", **limits)
         with zipfile.ZipFile(tmp_path / "support.zip") as archive:
             texts = {name: archive.read(name).decode() for name in archive.namelist()}
         assert [name for name, text in texts.items() if "Zq7" in text] == []
@@ -58,14 +57,13 @@ def test_an_error_that_quotes_a_value_leaves_its_code(loaded, bundle):
 
 
 @on("sqlite")
-def test_a_long_or_damaged_journal_keeps_its_start_and_end(loaded, bundle, monkeypatch):
-    monkeypatch.setattr(support_logs, "MAX_EVENTS", 5)
+def test_a_long_or_damaged_journal_keeps_its_start_and_end(loaded, bundle):
     detail = f'  File "C:\\{VALUE}\\bcdesk\\bc\\http.py", line 7, in get\nKeyError: {VALUE}'
     message = json.dumps({"event": "message", "level": "info", "text": VALUE, "detail": detail, "new": VALUE})
     with list_runs(loaded.project.logs)[0].journal.open("a") as file:
         file.write(f"{message[20:]}\n{message}\n{message[:-3]}")
 
-    first, *last = newest_journal(loaded, bundle())
+    first, *last = newest_journal(loaded, bundle(max_events=5))
 
     assert first["event"] == "run_started"
     assert last == [

@@ -3,11 +3,10 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import pytest
 
-from bcdesk.journal import JournalFollower, JournalWriter, RunFiles, RunState, list_runs, new_run_id, recording, wording
+from bcdesk.journal import JournalFollower, JournalWriter, RunFiles, RunState, list_runs, new_run_id, wording
 from bcdesk.model import events
 from bcdesk.model.errors import BcdeskError, InputError, Problem
 from bcdesk.model.events import (
@@ -56,7 +55,7 @@ def test_a_follower_ends_with_the_state_that_the_run_had(files, stop):
         assert len(follower.poll()) == 3
         assert (follower.state.status, follower.state.tables[CUSTOMER].rows) == ("running", 5)
         recorder.record(TableFinished(CUSTOMER, "done", 10))
-        recorder.record(TableFinished(ITEM, "failed", problem=Problem("x", "It broke.", "Mend it.")))
+        recorder.record(TableFinished(ITEM, "failed", problem=Problem("x", "It broke.", "Repair it.")))
         recorder.record(RunFinished("partial", 1))
     assert follower.read_all().as_json() == own.as_json()
     assert wording.summary(follower.state).startswith("Partly done: 1 of 2 tables, 1 failed; 10 rows in")
@@ -134,10 +133,9 @@ def test_threads_never_mix_their_lines(files, stop):
     assert sorted(json.loads(line)["text"] for line in files.journal.read_bytes().splitlines()) == sorted(texts)
 
 
-def test_progress_is_thinned_in_the_file_but_not_for_listeners(files, stop, monkeypatch):
-    monkeypatch.setattr(recording, "time", SimpleNamespace(time=iter([0, 0.1, 0.3, 0.31]).__next__))
+def test_progress_is_thinned_in_the_file_but_not_for_listeners(files, stop):
     heard = []
-    with JournalWriter(files, stop, [heard.append]) as recorder:
+    with JournalWriter(files, stop, [heard.append], clock=iter([0, 0.1, 0.3, 0.31]).__next__) as recorder:
         for rows, phase in enumerate(["reading", "reading", "reading", "storing"]):
             recorder.record(Progress(ITEM, phase, rows, None))
     assert ([event.rows for event in JournalFollower(files).poll()], len(heard)) == ([0, 2, 3], 4)
