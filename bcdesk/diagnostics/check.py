@@ -1,4 +1,7 @@
-"""Tests every step from Business Central to the database, a line each. It changes no data."""
+"""`bcdesk check`: it tests every step from Business Central to the database, a line each, and changes no data.
+
+It also gives advice on the Change Log, which bcdesk does not need and never purges.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -6,12 +9,12 @@ from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from bcdesk.bc.connector.client import watermark_of
+from bcdesk.bc.connector import change_log
+from bcdesk.bc.connector.client import Connector, watermark_of
 from bcdesk.bc.failures import NO_CONNECTOR, NO_COUNT
 from bcdesk.bc.source import BusinessCentral, no_connector_error
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.diagnostics.catalog import endpoint_method
-from bcdesk.diagnostics.change_log_advice import company_advice, connector_plans
 from bcdesk.journal.wording import counted, duration
 from bcdesk.model.checks import CheckLine
 from bcdesk.model.control import RunControl
@@ -20,9 +23,10 @@ from bcdesk.model.remedies import Wording
 from bcdesk.model.source import Selection
 from bcdesk.model.tables import Company
 from bcdesk.model.tracking import require_stamp
+from bcdesk.model.values import time_of
 from bcdesk.planning.companies import ProjectCompany, any_company
 from bcdesk.planning.connect import open_destination, open_source, with_few_retries
-from bcdesk.planning.recorded_companies import match_project_companies, with_listed_spellings
+from bcdesk.planning.recorded_companies import copied_companies, match_project_companies, with_listed_spellings
 from bcdesk.planning.tables import BrokenTable, TablePlan, plan_tables
 from bcdesk.planning.unlogged_deletions import unlogged_deletions_problem
 from bcdesk.project import Project, timetable
@@ -30,6 +34,19 @@ from bcdesk.runs.preparing import require_same_environment
 from bcdesk.secrets.passwords import move_password_to_keyring
 
 _CLOCK_TOLERANCE_SECONDS = 120
+_LONGEST_NEEDED_DAYS = 30
+_ADVICE_ON_RETENTION = (
+    "Keeping 7 days is enough for runs every few minutes, 14 for hourly and 30 for daily ones, unless auditors want "
+    "more: set it on BC's page Retention Policies, for Change Log Entry."
+)
+_ADVICE_TO_ACTIVATE = (
+    "Syncs find deletions without it. It makes that quicker in large tables, and `bccl -t changelog` needs it: on BC's "
+    "page Change Log Setup, tick Change Log Activated, choose Tables, and set Log Deletion."
+)
+_ADVICE_TO_LOG_LESS = (
+    "Replication needs no insertions or modifications logged, and of a deletion only the key: to shrink the log, "
+    "choose Tables on the page Change Log Setup. Users must sign in again before a change counts."
+)
 
 
 def check(project: Project, control: RunControl | None = None, secret: str | None = None) -> Iterator[CheckLine]:
@@ -128,7 +145,7 @@ def _check_companies(
     except BcdeskError as error:
         yield _failure_line(step, error)
         return
-    if numbered := connector_plans(plans):
+    if numbered := _connector_plans(plans):
         for company in readable:
             yield from _check_change_log(project, source, company, numbered)
 
@@ -159,7 +176,7 @@ def _check_change_log(
     project: Project, source: BusinessCentral, company: Company, plans: Sequence[TablePlan]
 ) -> list[CheckLine]:
     try:
-        lines = list(company_advice(source, company, plans))
+        lines = list(_change_log_advice(source, company, plans))
         if problem := unlogged_deletions_problem(project.settings, source, company, plans):
             lines.append(CheckLine.of("Change Log", "failed", problem, ExitCode.FAILED))
         return lines
@@ -215,3 +232,50 @@ def _check_tables(
         else:
             detail = f"{plan.table.endpoint or f'table {plan.table.id}'}, {counted(len(layout.columns), 'field')}{rows}"
             yield CheckLine(plan.output, "warning" if warnings else "ok", detail, " ".join(warnings))
+
+
+def project_advice(project: Project, control: RunControl) -> list[CheckLine]:
+    with open_source(with_few_retries(project), control) as source:
+        companies = copied_companies(project, source.companies())
+        plans = _connector_plans(plan_tables(project, source, companies[0], datetime.now(UTC)))
+        if not plans:
+            return [CheckLine("Change Log", "ok", "Only tables that the connector reads have any use for it.")]
+        return [line for company in companies for line in _change_log_advice(source, company, plans)]
+
+
+def _connector_plans(plans: Sequence[TablePlan | BrokenTable]) -> list[TablePlan]:
+    return [plan for plan in plans if isinstance(plan, TablePlan) and not plan.table.endpoint]
+
+
+def _change_log_advice(source: Connector, company: Company, plans: Sequence[TablePlan]) -> Iterator[CheckLine]:
+    """Yields a line on the whole log, and then one for each group of tables that are logged alike."""
+    setup = change_log.read_setup(source, company)
+    total, by_table, oldest = change_log.log_size(source, company, [plan.table.id for plan in plans])
+    size = f"{total:,} entries, the oldest from {oldest[:10]}" if oldest else f"{total:,} entries"
+    if not setup.activated:
+        since = time_of(oldest or "")
+        is_old = since and (datetime.now(UTC) - since).days > _LONGEST_NEEDED_DAYS
+        advice = f"{_ADVICE_TO_ACTIVATE} {_ADVICE_ON_RETENTION}" if is_old else _ADVICE_TO_ACTIVATE
+        yield CheckLine("Change Log", "ok", f"{company.name}: not activated, {size}", advice)
+        return
+    yield CheckLine("Change Log", "ok", f"{company.name}: activated, {size}", _ADVICE_ON_RETENTION)
+    groups: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for plan, entries in zip(plans, by_table, strict=True):
+        groups[_logging_of(setup, plan.table.id)].append(f"{plan.output} ({entries:,})" if entries else plan.output)
+    for (logged, advice), tables in groups.items():
+        detail = f"{company.name} logs {logged} for {counted(len(tables), 'table')}: {', '.join(tables)}"
+        yield CheckLine("Change Log", "ok", detail, advice)
+
+
+def _logging_of(setup: change_log.ChangeLogSetup, table: int) -> tuple[str, str]:
+    """Returns what BC logs for the table, in words, and the advice on that."""
+    names = change_log.CHANGE_KINDS
+    extents = {
+        kind: "all" if setup.logs_all_fields(table, kind) else "some"
+        for kind in range(len(names))
+        if setup.logs(table, kind)
+    }
+    logged = ", ".join(f"{names[kind]} ({extent} fields)" for kind, extent in extents.items()) or "nothing"
+    if len(extents) > 1 or "all" in extents.values():
+        return logged, _ADVICE_TO_LOG_LESS
+    return logged, "" if change_log.DELETION in extents else _ADVICE_TO_ACTIVATE

@@ -10,7 +10,7 @@ from typing import Literal
 
 from bcdesk.destinations import purging
 from bcdesk.destinations.facts import stored_facts
-from bcdesk.health.run_facts import record_ended_runs
+from bcdesk.health.runs import record_ended_runs
 from bcdesk.health.tables import output_of_entry
 from bcdesk.journal import RunFiles, history, list_runs
 from bcdesk.journal.files import script_logs

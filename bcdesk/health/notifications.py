@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bcdesk.files.paths import reason
 from bcdesk.health import fleet
-from bcdesk.health.alerts import channels, event_log, last_settings, sending
+from bcdesk.health.alerts import alert_state, channels, event_log, sending
 from bcdesk.health.concerns import Concern, Health
 from bcdesk.health.database_facts import update_status_view
 from bcdesk.health.status import check_status
@@ -53,12 +53,12 @@ def open_monitored_project(folder: Path) -> Project:
         project = Project.open(folder)
     except BcdeskError as error:
         with suppress(BcdeskError):
-            if earlier := last_settings.load(Project.folder_of(folder)):
+            if earlier := alert_state.load_settings(Project.folder_of(folder)):
                 what = f"Nothing is copied, since the project cannot be opened. {Scrubber(earlier)(error.what)}"
                 concern = Concern(error.code, what, error.step, "project")
                 send_notifications(earlier, Health(earlier.name, datetime.now(UTC), concerns=[concern]))
         raise
-    last_settings.save(project)
+    alert_state.save_settings(project)
     return project
 
 

@@ -2,23 +2,28 @@
 
 Runs are added in the order in which they end, so a wrong clock cannot make an old run the latest. A run speaks only for
 its own schedule, and for the tables and companies that it took.
+
+The facts are kept in logs/runs.json. A run adds itself when it ends. Until then it has an empty file, `<run>.open`, by
+which others find it if it is killed. If runs.json is missing or damaged, it is worked out again from the journals.
 """
 
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import msgspec
 
-from bcdesk.files.versioned import VersionedFile
+from bcdesk.files.versioned import VersionedFile, editing_state_file, read_state_file
 from bcdesk.health.concerns import Concern
 from bcdesk.health.tables import next_due_time
-from bcdesk.journal import RunState
-from bcdesk.model.errors import Problem
-from bcdesk.model.events import TableCompany
+from bcdesk.journal import JournalFollower, RunFiles, RunState, list_runs
+from bcdesk.model.errors import BcdeskError, Problem
+from bcdesk.model.events import AFTER_RAN, Message, TableCompany
 from bcdesk.model.names import slug
 from bcdesk.model.remedies import Remedy, sentences
-from bcdesk.project import ScheduleSettings, Settings
+from bcdesk.project import FILE_NAME, Project, ScheduleSettings, Settings
 from bcdesk.project.schedules import MAINTENANCE_COMMANDS
 from bcdesk.project.timetable import covers
 
@@ -32,6 +37,7 @@ _UNKNOWN_TASK_SHOWN_FOR = timedelta(hours=25)
 _LONGEST_SILENCE = timedelta(hours=2)
 _FAILED = "run:failed"
 _TYPING_MISTAKES = ("table.unknown", "company.unknown")
+_MOST_JOURNALS = 2000
 
 
 @dataclass(frozen=True)
@@ -86,10 +92,10 @@ class RunFacts(VersionedFile):
     """The ids of the runs that were added last, so that none is added again after a later one."""
 
 
-def add_run(facts: RunFacts, settings: Settings, run: RunState, *, ran_after: bool, is_resolved: bool) -> None:
+def _add_run(facts: RunFacts, settings: Settings, run: RunState, *, ran_after: bool, is_resolved: bool) -> None:
     """Adds a run that has ended or was interrupted. `is_resolved` says that the cause of its failure is gone."""
     facts.has_runs = True
-    own = schedule_id_of(run)
+    own = _schedule_id_of(run)
     schedules = {schedule.id: schedule for schedule in _run_schedules(settings)}
     for key, schedule in schedules.items():
         if own == key or _does_the_work_of(schedule, run):
@@ -109,7 +115,7 @@ def add_run(facts: RunFacts, settings: Settings, run: RunState, *, ran_after: bo
             facts.failures.append(RunFailure(cause, run.command, own, tables, run.latest))
 
 
-def schedule_id_of(run: RunState) -> str:
+def _schedule_id_of(run: RunState) -> str:
     return slug(run.schedule) if run.schedule else ""
 
 
@@ -127,7 +133,7 @@ def _failures_of(run: RunState) -> dict[Problem, set[TableCompany]]:
     return found
 
 
-def note_calendars(facts: RunFacts, settings: Settings, settings_changed: float, now: float) -> None:
+def _note_calendars(facts: RunFacts, settings: Settings, settings_changed: float, now: float) -> None:
     """Times are seconds since 1970. One after `now` was stored while the clock was ahead."""
     # A schedule that was not there at the last record is no older than that, however old the project's file is.
     appeared = min(now, max(settings_changed, facts.recorded_at or now))
@@ -280,3 +286,73 @@ def are_all_tables(settings: Settings, run: Collection[TableCompany], schedule: 
         if "" not in companies and len(companies) < min(len(wanted), expected):
             return False
     return True
+
+
+def read_run_facts(project: Project) -> RunFacts:
+    # The open runs are listed first, so a run that is recorded meanwhile is either among them or in the file.
+    unrecorded = _open_runs(project.logs)
+    facts = read_state_file(_facts_file(project), RunFacts)
+    _add_ended_runs(facts, project, unrecorded)
+    return facts
+
+
+def record_ended_runs(project: Project) -> None:
+    """If logs/ cannot be written, the runs stay open and a later call adds them."""
+    with suppress(BcdeskError, OSError):
+        with editing_state_file(_facts_file(project), RunFacts) as facts:
+            unrecorded = _open_runs(project.logs)
+            ended = _add_ended_runs(facts, project, unrecorded)
+            facts.added = {files.run for files in ended}.intersection(files.run for files in unrecorded)
+        for files in ended:
+            files.open_marker.unlink(missing_ok=True)
+
+
+def active_runs(project: Project) -> list[ActiveRun]:
+    locked = {path.stem for path in project.logs.glob("*.lock")}
+    running = []
+    for files in list_runs(project.logs):
+        if files.run in locked and files.is_running:
+            follower = JournalFollower(files)
+            follower.poll(1)
+            running.append(ActiveRun(files.command, _schedule_id_of(follower.state), _modified_at(files.journal)))
+    return running
+
+
+def _modified_at(path: Path) -> float:
+    with suppress(OSError):
+        return path.stat().st_mtime
+    return 0
+
+
+def _facts_file(project: Project) -> Path:
+    return project.logs / "runs.json"
+
+
+def _open_runs(logs: Path) -> list[RunFiles]:
+    names = {path.stem for path in logs.glob("*.open")}
+    return [files for files in list_runs(logs) if files.run in names] if names else []
+
+
+def _add_ended_runs(facts: RunFacts, project: Project, unrecorded: list[RunFiles]) -> list[RunFiles]:
+    """Adds the runs that have ended to `facts`, and returns them. If runs.json was lost, all journals are read."""
+    newest_first = unrecorded if facts.version else list_runs(project.logs)[:_MOST_JOURNALS]
+    ended = [files for files in reversed(newest_first) if not files.is_running]
+    for files in (files for files in ended if files.run not in facts.added):
+        follower = JournalFollower(files)
+        codes = {event.code for event in follower.remaining_events() if isinstance(event, Message)}
+        # The run is not over if an agent has just removed the journal.
+        if (state := follower.state).is_over:
+            state.command = files.command
+            state.latest = state.latest or _modified_at(files.journal)
+            is_resolved = _is_project_file_corrected(project, files, state)
+            _add_run(facts, project.settings, state, ran_after=AFTER_RAN in codes, is_resolved=is_resolved)
+    _note_calendars(facts, project.settings, _modified_at(project.folder / FILE_NAME), datetime.now(UTC).timestamp())
+    return ended
+
+
+def _is_project_file_corrected(project: Project, files: RunFiles, state: RunState) -> bool:
+    """Whether the run failed on the project's file, and that failure is over since the file has just been read."""
+    path, problem = project.folder / FILE_NAME, state.problem
+    if not (problem and problem.in_project_file):
+        return False
+    return problem.code == "project.invalid" or _modified_at(path) > _modified_at(files.journal)

@@ -8,7 +8,7 @@ from bcdesk.bc.connector.protocol import InfoReply
 from bcdesk.bc.failures import NO_CONNECTOR
 from bcdesk.bc.source import BusinessCentral
 from bcdesk.destinations.database import SqlDestination
-from bcdesk.health.backlog import HELD_WATERMARK_SETTING
+from bcdesk.health.status import HELD_WATERMARK_SETTING
 from bcdesk.health.tables import facts_of_entry
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, HeldBack, InputError

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from bcdesk.health.database_facts import update_status_view
 from bcdesk.health.notifications import after_run
-from bcdesk.health.run_facts import record_ended_runs
-from bcdesk.health.runs import are_all_tables
+from bcdesk.health.runs import are_all_tables, record_ended_runs
 from bcdesk.journal import FORMAT_VERSION, JournalWriter, RunFiles, RunState, new_run_id
 from bcdesk.model.control import RunControl
 from bcdesk.model.destination import ALL_COMPANIES

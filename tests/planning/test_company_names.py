@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
-from bcdesk.diagnostics.change_log_advice import project_advice
+from bcdesk.diagnostics.check import project_advice
 from bcdesk.diagnostics.trace import trace
 from bcdesk.health.status import check_status
 from bcdesk.model.control import RunControl

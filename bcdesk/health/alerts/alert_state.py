@@ -1,7 +1,8 @@
-"""What each channel has been sent. It must be kept even when logs/ cannot be written, or every run would alert again.
+"""What alerts remember between runs: what each channel has been sent, and the last settings that could be read.
 
-Its place is logs/alerts.json. That file is padded with spaces, so that on a full disk it can be overwritten in place.
-If that fails too, the state goes to the account's own data folder, and failing that it stays in this process.
+What was sent must be kept even when logs/ cannot be written, or every run would alert again. Its place is
+logs/alerts.json. That file is padded with spaces, so that on a full disk it can be overwritten in place. If that fails
+too, the state goes to the account's own data folder, and failing that it stays in this process.
 """
 
 import hashlib
@@ -11,19 +12,23 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import filelock
 import msgspec
 from platformdirs import user_data_path
 
-from bcdesk.files.versioned import FORMAT_VERSION, VersionedFile, read_state_file
+from bcdesk.files.versioned import FORMAT_VERSION, VersionedFile, editing_state_file, read_state_file
 from bcdesk.files.writing import write_bytes
+from bcdesk.health.alerts import event_log
 from bcdesk.model.errors import BcdeskError, Problem
-from bcdesk.project import Project
+from bcdesk.project import Project, document
 
 _PADDING = 16_384
 _LOCK_SECONDS = 300
 _in_memory: dict[Path, bytes] = {}
+_SAVED_SECTIONS = {"name", "source", "alerts", "monitor", "schedules"}
+"""[destination] and [after] are left out, because their texts can hold a password."""
 
 
 class ReportedProblem(msgspec.Struct):
@@ -98,3 +103,31 @@ def _write(path: Path, data: bytes) -> bool:
                 file.write(data.ljust(size))
             return True
     return False
+
+
+class _SavedSettings(VersionedFile):
+    settings: dict[str, Any] = msgspec.field(default_factory=dict)
+
+
+def _settings_path(folder: Path) -> Path:
+    return Project.logs_of(folder) / "alert-settings.json"
+
+
+def save_settings(project: Project) -> None:
+    """Saves the settings that alerts need, so that an alert can still say that the project's file is broken."""
+    settings, path = project.settings, _settings_path(project.folder)
+    if settings.alerts.channels or settings.monitor.fleet or event_log.is_wanted(project) or path.exists():
+        values = settings.model_dump(mode="json", include=_SAVED_SECTIONS, exclude_defaults=True)
+        # Failing to prepare for a later alert must not stop the present one.
+        with suppress(BcdeskError):
+            if read_state_file(path, _SavedSettings).settings != values:
+                with editing_state_file(path, _SavedSettings) as saved:
+                    saved.settings = values
+
+
+def load_settings(folder: Path) -> Project | None:
+    """Returns a project that can send alerts, and has neither tables nor a database."""
+    with suppress(BcdeskError):
+        if values := read_state_file(_settings_path(folder), _SavedSettings).settings:
+            return Project(folder, document.validate(values | {"destination": {"connect": "none"}}, "The project"))
+    return None

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from datetime import timedelta
 from functools import partial
 
-from bcdesk.health.alerts import alert_state, channels, event_log, last_settings
+from bcdesk.health.alerts import alert_state, channels, event_log
 from bcdesk.health.alerts.alert_state import AlertState, ReportedProblem
 from bcdesk.health.alerts.channels import Alert
 from bcdesk.health.concerns import Concern, Health
@@ -47,7 +47,7 @@ def broadcast(project: Project, alert: Alert) -> dict[str, Problem | None]:
 
 
 def send_test(project: Project) -> dict[str, Problem | None]:
-    last_settings.save(project)
+    alert_state.save_settings(project)
     results = broadcast(project, Alert("test", "a test", ("Alerts about this project will come this way.",)))
     if project.settings.alerts.heartbeat:
         results["heartbeat"] = deliver(project, "heartbeat", partial(channels.call_webhook, project, "heartbeat"))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QWidget
 
-from bcdesk.diagnostics.change_log_advice import project_advice
+from bcdesk.diagnostics.check import project_advice
 from bcdesk.diagnostics.drift import Drift, find_drift
 from bcdesk.diagnostics.proof import Proof, latest_proof
 from bcdesk.diagnostics.report import report_name, write_report
