@@ -5,25 +5,23 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from bcdesk.demo import messages
-from bcdesk.demo.errors import BcError, ConnectorError
-from bcdesk.demo.reading.scans import ScanCounter
-from bcdesk.demo.reading.selection import RowSelection, open_table, wire_field, wire_value
+from bcdesk.demo.errors import BcError, ConnectorError, T
+from bcdesk.demo.reading.selection import RowSelection, ScanCounter, open_table, select_rows, wire_field, wire_value
 from bcdesk.demo.storage.apps import BASE_APPLICATION, CONNECTOR, apps_digest
 from bcdesk.demo.storage.state import BcCompany, DatabaseState, MarkerRecord
 from bcdesk.demo.tables.collation import key_of
 from bcdesk.demo.tables.schema import SYSTEM_ID, BcField, BcTable, Key, Row, Value
-from bcdesk.demo.tables.values import blank_value, timestamp
+from bcdesk.demo.tables.values import key_values, timestamp
 
 PROTOCOL = 1
 MAX_ROWS = 20_000
 
 Json = dict[str, Any]
-_Message = TypeVar("_Message")
 
 
 @dataclass(frozen=True)
@@ -37,16 +35,16 @@ class ConnectorCall:
     seconds: Callable[[], float] = monotonic
     """The clock by which `maxMs` is measured."""
 
-    def parsed(self, shape: type[_Message]) -> _Message:
-        return parsed(self.request, shape)
+    def select(self, request: messages.SelectionRequest) -> RowSelection:
+        return select_rows(self.state, self.company, request)
 
 
 def answer(operation: str, call: ConnectorCall) -> Json:
-    """The reply. The caller keeps the state still meanwhile, so no restore falls between the reading and its marker."""
+    """The caller holds the database's lock, so no restore falls between the reading and its marker."""
     state = call.state
-    envelope = parsed(
-        {**call.request, "protocol": PROTOCOL} if operation == "Info" else call.request, messages.Envelope
-    )
+    # Info answers any protocol, since that is how a client learns which one to speak.
+    request = call.request | {"protocol": PROTOCOL} if operation == "Info" else call.request
+    envelope = parse_message(request, messages.Envelope)
     if envelope.protocol != PROTOCOL:
         raise ConnectorError("protocol", f"This connector speaks protocol {PROTOCOL}, not {envelope.protocol}.")
     reply: Json = {
@@ -55,7 +53,7 @@ def answer(operation: str, call: ConnectorCall) -> Json:
         "connector": state.apps[CONNECTOR].version,
     }
     for marker in envelope.markers:
-        _marker(state, marker)
+        _require_marker(state, marker)
     reply |= OPERATIONS[operation](call)
     if envelope.owner:
         reply["marker"] = str(uuid.uuid4())
@@ -72,40 +70,40 @@ def decode_request(request: str) -> Json:
         raise ConnectorError("request", "The request is not a JSON object.") from None
 
 
-def parsed(value: object, shape: type[_Message]) -> _Message:
+def parse_message(value: object, message_type: type[T]) -> T:
     if isinstance(value, dict):
         # A member that is null counts as absent.
         value = {name: member for name, member in value.items() if member is not None}
     try:
-        return msgspec.convert(value, shape)
+        return msgspec.convert(value, message_type)
     except msgspec.ValidationError as error:
         raise ConnectorError("request", f"{error}.") from None
 
 
-def _marker(state: DatabaseState, marker: str) -> MarkerRecord:
+def _require_marker(state: DatabaseState, marker: str) -> MarkerRecord:
     if marker.lower() not in state.markers:
         raise ConnectorError("marker_missing", f"Marker {marker} does not exist.")
     return state.markers[marker.lower()]
 
 
 class _Page:
-    """Rows with the connector's estimate of their size: 4 for each value, and the length of each text."""
+    """Collects rows, and estimates their size as the connector does: 4 for each value, plus each text's length."""
 
     def __init__(self, selection: RowSelection, request: messages.ReadRequest, seconds: Callable[[], float]) -> None:
         self.rows: list[list[Value]] = []
         self._project = selection.projection(request.fields)
-        self._room = request.max_bytes
+        self._bytes_left = request.max_bytes
         self._seconds = seconds
         self._deadline = seconds() + request.max_ms / 1000
 
     def add(self, row: Row) -> None:
         values = self._project(row)
         texts = "".join([value for value in values if isinstance(value, str)])
-        self._room -= 4 * len(values) + len(texts.encode("utf-16-le")) // 2
+        self._bytes_left -= 4 * len(values) + len(texts.encode("utf-16-le")) // 2
         self.rows.append(values)
 
-    def full(self) -> bool:
-        return self._room <= 0 or self._seconds() >= self._deadline
+    def is_full(self) -> bool:
+        return self._bytes_left <= 0 or self._seconds() >= self._deadline
 
 
 def _info(call: ConnectorCall) -> Json:
@@ -120,15 +118,15 @@ def _info(call: ConnectorCall) -> Json:
     }
 
 
-def _heading(table: BcTable) -> Json:
+def _table_summary(table: BcTable) -> Json:
     return {"id": table.id, "name": table.name, "caption": table.name, "perCompany": table.per_company}
 
 
 def _tables(call: ConnectorCall) -> Json:
-    return {"tables": [_heading(table) for _, table in sorted(call.state.tables.items()) if not table.removed]}
+    return {"tables": [_table_summary(table) for _, table in sorted(call.state.tables.items()) if not table.removed]}
 
 
-def _field(field: BcField) -> Json:
+def _describe_field(field: BcField) -> Json:
     described = {
         "no": field.no,
         "name": field.name,
@@ -143,22 +141,26 @@ def _field(field: BcField) -> Json:
 
 
 def _fields(call: ConnectorCall) -> Json:
-    def described(number: int) -> Json:
+    def describe(number: int) -> Json:
         try:
             table = open_table(call.state, number)
         except ConnectorError as error:
             return {"id": number, "error": str(error)}
         readable = call.state.access(call.company, number) != "deny"
-        fields = [_field(field) for field in table.fields.values()]
-        return {**_heading(table), "readable": readable, "key": table.key, "fields": fields}
+        fields = [_describe_field(field) for field in table.fields.values()]
+        return {**_table_summary(table), "readable": readable, "key": table.key, "fields": fields}
 
-    return {"tables": [described(number) for number in call.parsed(messages.FieldsRequest).tables]}
+    return {"tables": [describe(number) for number in parse_message(call.request, messages.FieldsRequest).tables]}
 
 
-def _identity(fields: list[BcField], values: object) -> dict[int, Value]:
+def _key_from_wire(fields: list[BcField], values: object) -> dict[int, Value]:
     if not isinstance(values, list) or len(values) != len(fields):
         raise ConnectorError("request", f"A list of {len(fields)} values is expected.")
     return {field.no: wire_value(field, value) for field, value in zip(fields, values, strict=True)}
+
+
+def encode_cursor(table: BcTable, row: Row) -> str:
+    return msgspec.json.encode(key_values(table, row)).decode()
 
 
 def _cursor(table: BcTable, request: messages.RowsRequest) -> Key | None:
@@ -167,56 +169,55 @@ def _cursor(table: BcTable, request: messages.RowsRequest) -> Key | None:
     if request.order == "version":
         raise ConnectorError("request", "A cursor cannot be used in version order.")
     try:
-        return key_of(table, _identity(table.key_fields, msgspec.json.decode(request.cursor)))
+        return key_of(table, _key_from_wire(table.key_fields, msgspec.json.decode(request.cursor)))
     except msgspec.DecodeError:
         raise ConnectorError("request", "The cursor is not valid.") from None
 
 
 def _rows(call: ConnectorCall) -> Json:
-    request = call.parsed(messages.RowsRequest)
-    selection = RowSelection.requested(call.state, call.company, request)
+    request = parse_message(call.request, messages.RowsRequest)
+    selection = call.select(request)
     page, limit = _Page(selection, request, call.seconds), min(request.max_rows, MAX_ROWS)
     after = _cursor(selection.table, request)
     rows = selection.rows(request.order, after)
     for row in rows:
         page.add(row)
-        if (len(page.rows) == limit or page.full()) and (beyond := next(rows, None)):
-            call.scanned.rows += selection.scan.page(request.order, after, beyond)
-            key = [row.get(field.no, blank_value(field)) for field in selection.table.key_fields]
-            return {"rows": page.rows, "more": True, "cursor": msgspec.json.encode(key).decode()}
-    call.scanned.rows += selection.scan.page(request.order, after, None)
+        if (len(page.rows) == limit or page.is_full()) and (next_row := next(rows, None)):
+            call.scanned.rows += selection.estimate.page(request.order, after, next_row)
+            return {"rows": page.rows, "more": True, "cursor": encode_cursor(selection.table, row)}
+    call.scanned.rows += selection.estimate.page(request.order, after, None)
     return {"rows": page.rows, "more": False}
 
 
 def _lookup(call: ConnectorCall) -> Json:
-    request = call.parsed(messages.LookupRequest)
-    selection = RowSelection.requested(call.state, call.company, request)
+    request = parse_message(call.request, messages.LookupRequest)
+    selection = call.select(request)
     table, store, page = selection.table, selection.store, _Page(selection, request, call.seconds)
     by = [wire_field(table, no) for no in request.by]
     if request.by != [SYSTEM_ID] and sorted(request.by) != sorted(table.key):
         raise ConnectorError("request", "Rows are looked up by SystemId or by the whole primary key.")
     done = 0
     for values in request.values:
-        wanted = _identity(by, values)
+        wanted = _key_from_wire(by, values)
         row = store.find(str(wanted[SYSTEM_ID])) if SYSTEM_ID in wanted else store.get(key_of(table, wanted))
-        if row and selection.holds(row):
+        if row and selection.matches(row):
             page.add(row)
         done += 1
         call.scanned.rows += 1
-        if page.full():
+        if page.is_full():
             break
     return {"rows": page.rows, "done": done}
 
 
 def _counts(call: ConnectorCall) -> Json:
-    request = call.parsed(messages.CountsRequest)
+    request = parse_message(call.request, messages.CountsRequest)
     deadline = call.seconds() + request.max_ms / 1000
     counts: list[Json] = []
     for item in request.selections:
         try:
-            selection = RowSelection.requested(call.state, call.company, parsed(item, messages.SelectionRequest))
+            selection = call.select(parse_message(item, messages.SelectionRequest))
             counts.append({"count": selection.count()})
-            call.scanned.rows += selection.scan.whole()
+            call.scanned.rows += selection.estimate.all_rows()
         except BcError as error:
             counts.append({"error": str(error)})
         if call.seconds() >= deadline:
@@ -225,8 +226,8 @@ def _counts(call: ConnectorCall) -> Json:
 
 
 def _prune(call: ConnectorCall) -> Json:
-    request, state = call.parsed(messages.PruneRequest), call.state
-    kept = [_marker(state, marker).written for marker in request.keep]
+    request, state = parse_message(call.request, messages.PruneRequest), call.state
+    kept = [_require_marker(state, marker).written for marker in request.keep]
     # SQL Server rounds times, so the connector leaves a second's margin.
     cutoff = min([*kept, call.now - timedelta(weeks=1)]) - timedelta(seconds=1)
     owner = request.owner.lower()

@@ -1,33 +1,32 @@
 """The demo's database: its present state, its backups and its clock, behind one lock."""
 
+import copy
 import random
 import threading
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
-from typing import TypeVar
 
 import msgspec
 
 from bcdesk.demo import administration, connector, steps
-from bcdesk.demo.errors import BcError, StepError
-from bcdesk.demo.reading.scans import ScanCounter
-from bcdesk.demo.reading.selection import RowSelection
-from bcdesk.demo.service_tasks import TaskApp, code
+from bcdesk.demo.errors import BcError, StepError, T
+from bcdesk.demo.reading.selection import RowSelection, ScanCounter
+from bcdesk.demo.service_tasks import TaskApp
 from bcdesk.demo.storage.endpoints import EndpointDefinition
 from bcdesk.demo.storage.state import BcCompany, DatabaseState, Transaction
-from bcdesk.demo.storage.task_records import TaskRow
 from bcdesk.demo.tables.schema import BcTable, Value
 from bcdesk.demo.tables.values import timestamp
 from bcdesk.demo.writer import TransactionWriter, apply_row_step
 
-T = TypeVar("T")
 POLL = "Poll"
 
 
 @dataclass
 class _SqlServer:
+    """Holds what a restore leaves alone, around the state that it replaces."""
+
     state: DatabaseState
     backups: dict[str, DatabaseState]
     clock_offset: timedelta
@@ -44,23 +43,19 @@ class DemoDatabase:
         self.environment = environment
         self._sql_server = _SqlServer(state, {}, timedelta())
         self._lock = threading.Lock()
-        # Outside the state, so that a restore does not hand out the same ids again.
+        # The generator is outside the state, so that a restore does not hand out the same ids again.
         self._random = random.Random(f"ids {seed}")
 
     def companies(self) -> list[BcCompany]:
-        with self._lock:
-            return self._sql_server.state.companies.copy()
-
-    def pages(self) -> dict[str, EndpointDefinition]:
-        return self.read(lambda state: state.pages.copy())
+        return self.read(lambda state: state.companies.copy())
 
     def now(self) -> datetime:
         return self._sql_server.now()
 
     def service_tasks(self) -> dict[str, list[connector.Json]]:
-        """What the app's pages would show."""
-        records = self.read(lambda state: state.service_tasks.copy())
-        return {name: msgspec.to_builtins(list(each.values())) for name, each in vars(records).items()}
+        """Returns what the app's pages would show."""
+        records = self.read(lambda state: copy.copy(state.service_tasks))
+        return {name: msgspec.to_builtins(list(rows.values())) for name, rows in vars(records).items()}
 
     def read(self, work: Callable[[DatabaseState], T]) -> T:
         with self._lock:
@@ -69,37 +64,31 @@ class DemoDatabase:
     def answer(self, operation: str, company: str, text: str, scanned: ScanCounter) -> connector.Json:
         with self._lock:
             state = self._sql_server.state
-            found = state.company(company)
-            if found is None:
-                raise BcError(404, "Internal_CompanyNotFound", f"The company '{company}' does not exist.")
+            found = require_company(state, company)
             request = connector.decode_request(text)
             if operation == POLL:
                 return self._sql_server.task_app().poll(request)
-            return connector.answer(
-                operation,
-                connector.ConnectorCall(state, found, self.environment, self._sql_server.now(), request, scanned),
-            )
+            call = connector.ConnectorCall(state, found, self.environment, self.now(), request, scanned)
+            return connector.answer(operation, call)
 
     def rows(self, table: int, fields: Sequence[int], company: str | None) -> list[list[Value]]:
         with self._lock:
             state = self._sql_server.state
-            selection = RowSelection(state, _company(state, company), _table(state, table))
+            selection = RowSelection(state, _company(state, company), _table(state, table), [])
             return list(map(selection.projection(fields), selection.rows()))
 
-    def run(self, body: bytes) -> int:
-        """Applies a JSON list of steps, all or none, and returns their number."""
+    def run_steps(self, body: bytes) -> None:
+        """Applies a JSON list of steps to a copy, which is kept only if all of them succeed."""
         listed = steps.decode_list(body)
         with self._lock:
-            draft = replace(
-                self._sql_server, state=self._sql_server.state.fork(), backups=self._sql_server.backups.copy()
-            )
+            current = self._sql_server
+            draft = replace(current, state=current.state.fork(), backups=current.backups.copy())
             for number, members in enumerate(listed, 1):
                 try:
                     self._apply(draft, steps.parse_step(members))
                 except (ValueError, BcError) as error:
                     raise StepError(f"Step {number} ({members.get('do')}): {error}") from None
             self._sql_server = draft
-        return len(listed)
 
     def _new_id(self) -> str:
         return str(uuid.UUID(int=self._random.getrandbits(128), version=4))
@@ -110,9 +99,8 @@ class DemoDatabase:
         match step:
             case steps.RowStep():
                 transaction = Transaction() if step.transaction is None else _transaction(state, step.transaction)
-                writer = TransactionWriter(
-                    state, company, transaction, timestamp(sql_server.now()), step.logged, self._new_id
-                )
+                now = timestamp(sql_server.now())
+                writer = TransactionWriter(state, company, transaction, now, step.logged, self._new_id)
                 apply_row_step(writer, _table(state, step.table), step)
                 if step.transaction is None:
                     state.commit(transaction)
@@ -134,7 +122,7 @@ class DemoDatabase:
             case steps.SetClock():
                 sql_server.clock_offset = timedelta(seconds=step.offset)
             case steps.Truncate():
-                administration.truncate(state, company, _unlocked(state, step.table))
+                administration.truncate(state, company, _unlocked_table(state, step.table))
             case steps.Permission():
                 _table(state, step.table)
                 administration.set_permission(state, company, step)
@@ -145,38 +133,40 @@ class DemoDatabase:
             case steps.CopyCompany():
                 administration.copy_company(state, company, BcCompany(self._new_id(), step.to, step.to))
             case steps.Publish():
-                state.pages[step.endpoint] = EndpointDefinition(
-                    _table(state, step.table).id, step.fields, tuple(step.key), step.query
-                )
+                table = _table(state, step.table)
+                state.endpoints[step.endpoint] = EndpointDefinition(table.id, step.fields, tuple(step.key), step.query)
             case steps.Unpublish():
-                if not state.pages.pop(step.endpoint, None):
+                if not state.endpoints.pop(step.endpoint, None):
                     raise StepError(f"There is no endpoint {step.endpoint}.")
             case steps.InstallApp():
                 administration.install_app(state, step)
             case steps.AddTable():
                 administration.add_table(state, step)
             case steps.AddField():
-                administration.add_field(state, _unlocked(state, step.table), step)
+                administration.add_field(state, _unlocked_table(state, step.table), step)
             case steps.AlterField():
-                administration.alter_field(state, _unlocked(state, step.table), step)
+                administration.alter_field(state, _unlocked_table(state, step.table), step)
             case steps.RemoveField():
-                administration.remove_field(state, _unlocked(state, step.table), step)
+                administration.remove_field(state, _unlocked_table(state, step.table), step)
             case steps.AddVersionKey():
-                administration.add_version_key(state, _unlocked(state, step.table))
+                state.tables[step.table] = replace(_unlocked_table(state, step.table), version_key=True)
             case steps.RemoveTable():
-                administration.remove_table(state, _unlocked(state, step.table), step)
+                administration.remove_table(state, _unlocked_table(state, step.table), step)
             case steps.ServiceTask():
-                task = TaskRow(
-                    code(step.code), step.action, code(step.table), code(step.agent), step.automation, step.enabled
-                )
-                state.service_tasks.tasks[task.code] = task
+                sql_server.task_app().save_task(step)
             case steps.RunTask():
                 sql_server.task_app().run_now(step.code)
             case steps.CancelTask():
                 sql_server.task_app().cancel(step.code)
             case steps.JobQueue():
                 _claim_job_queue(state, company)
-                sql_server.task_app().job_queue()
+                sql_server.task_app().run_job_queue()
+
+
+def require_company(state: DatabaseState, name_or_id: str) -> BcCompany:
+    if company := state.company(name_or_id):
+        return company
+    raise BcError(404, "Internal_CompanyNotFound", f"The company '{name_or_id}' does not exist.")
 
 
 def _company(state: DatabaseState, name: str | None) -> BcCompany:
@@ -200,7 +190,7 @@ def _table(state: DatabaseState, number: int) -> BcTable:
     return state.tables[number]
 
 
-def _unlocked(state: DatabaseState, number: int) -> BcTable:
+def _unlocked_table(state: DatabaseState, number: int) -> BcTable:
     for name, transaction in state.transactions.items():
         if any(table == number for _, table in transaction.writes):
             raise StepError(f"Table {number} is locked by the transaction {name!r}.")

@@ -1,4 +1,4 @@
-"""The ways in which the demo says no."""
+"""The errors with which the demo refuses a request."""
 
 from typing import TypeVar
 
@@ -29,7 +29,7 @@ class StepError(ValueError):
 
 
 def decode_control_body(body: bytes, kind: type[T], what: str) -> T:
-    """The JSON body of a request that controls the demo. `what` names it in the plural, for the error."""
+    """Decodes the JSON body of a request that controls the demo. `what` names it in the plural, for the error."""
     try:
         return msgspec.json.decode(body, type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:

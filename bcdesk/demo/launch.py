@@ -36,8 +36,8 @@ def running_demo(
         assert server.stderr
         try:
             if not server.stdout.readline():
-                said = server.stderr.read().decode(errors="replace").strip().removeprefix("Error: ")
-                raise BcdeskError("demo.not_started", f"The demo did not start. {said[-1000:]}")
+                output = server.stderr.read().decode(errors="replace").strip().removeprefix("Error: ")
+                raise BcdeskError("demo.not_started", f"The demo did not start. {output[-1000:]}")
             yield Project.open(folder)
         finally:
             try:

@@ -1,5 +1,7 @@
 """The demo as Python code sees it."""
 
+import threading
+from base64 import b64encode
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 from urllib.parse import quote
@@ -36,8 +38,13 @@ class DemoServer:
         connector: bool = True,
         service_tasks: bool = True,
         instance: str = "",
+        sleep: Callable[[float], object] | None = None,
     ) -> None:
-        """With an `instance`, the url has the form of a server on premises."""
+        """With an `instance`, the url has the form of a server on premises.
+
+        `sleep` waits out the latency faults. The default waits in real time, and returns early when the server stops.
+        """
+        self.access_key = "demo"
         self.accept_token: Callable[[str], bool] = lambda token: False
         self.before_request: Callable[[str, dict[str, Any]], None] | None = None
         self.requests: list[tuple[str, dict[str, Any]]] = []
@@ -48,18 +55,21 @@ class DemoServer:
         if not service_tasks:
             del state.apps[SERVICE_TASKS]
         self._database = self._open_database(state, environment, seed)
-        self._service = WebServices(self._database, self._accepts, self._observe, instance)
+        self._stopping = threading.Event()
+        root = f"/{instance}" if instance else f"/v2.0/demo/{environment}"
+        sleep = sleep or self._stopping.wait
+        self._service = WebServices(self._database, root, self._is_signed_in, self._observe, sleep)
         self._listener: HttpListener | None = None
         self._crash: BaseException | None = None
 
     def __enter__(self) -> Self:
-        self._service.stopping.clear()
+        self._stopping.clear()
         self._listener = HttpListener(self._port, self._respond)
         self._port = self._listener.port
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
-        self._service.stopping.set()
+        self._stopping.set()
         if self._listener:
             self._listener.close()
         crash, self._crash, self._listener = self._crash, None, None
@@ -77,7 +87,7 @@ class DemoServer:
     @property
     def peak_requests(self) -> int:
         """The most requests that have been running or queued at one time."""
-        return self._service.gate.peak
+        return self._service.limiter.peak
 
     @property
     def scanned_rows(self) -> int:
@@ -100,7 +110,7 @@ class DemoServer:
 
     def permission_sets(self, user: str = "DEMO") -> list[tuple[str, str]]:
         """The user's sets, each with its company, which is empty for all."""
-        return next(each.permission_sets.copy() for each in self._service.tenant.users if each.name == user)
+        return next(found.permission_sets.copy() for found in self._service.tenant.users if found.name == user)
 
     def management(self, **options: object) -> None:
         """Sets these options of the APIs that install apps, and the others back to their defaults."""
@@ -108,7 +118,7 @@ class DemoServer:
 
     def steps(self, steps: Sequence[Mapping[str, Any]]) -> None:
         """Applies all of the steps, or none of them and raises StepError."""
-        self._database.run(msgspec.json.encode(steps))
+        self._database.run_steps(msgspec.json.encode(steps))
 
     def faults(self, rules: Sequence[Mapping[str, Any]]) -> None:
         """Replaces the fault rules."""
@@ -116,7 +126,7 @@ class DemoServer:
 
     def limits(self, **limits: float | None) -> None:
         """Sets these request limits, and the others back to Business Central's. `rate=None` lifts the rate limit."""
-        self._service.gate.configure(msgspec.json.encode(limits))
+        self._service.limiter.configure(msgspec.json.encode(limits))
 
     def rows(self, table: int, fields: Sequence[int], company: str | None = None) -> list[list[Value]]:
         """The committed rows in key order and in the protocol's form, whatever the permissions and faults."""
@@ -130,8 +140,11 @@ class DemoServer:
         """The tests override this, to answer with the apps' own AL."""
         return DemoDatabase(state, environment, seed)
 
-    def _accepts(self, token: str) -> bool:
-        return self.accept_token(token)
+    def _is_signed_in(self, request: HttpRequest) -> bool:
+        scheme, _, credential = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return self.accept_token(credential)
+        return scheme.lower() == "basic" and credential == b64encode(f"demo:{self.access_key}".encode()).decode()
 
     def _observe(self, operation: str, request: dict[str, Any]) -> None:
         self.requests.append((operation, request))

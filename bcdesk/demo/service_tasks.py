@@ -7,14 +7,16 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, structs
 
-from bcdesk.demo.connector import Json, parsed
+from bcdesk.demo.connector import Json, parse_message
 from bcdesk.demo.errors import ConnectorError, StepError
 from bcdesk.demo.messages import Guid
+from bcdesk.demo.steps import ServiceTask
 from bcdesk.demo.storage.task_records import AgentRow, LogRow, RunRow, TaskRecords, TaskRow
+from bcdesk.demo.tables.values import to_upper
 
 PROTOCOL = 1
-_MOST_LAPSES = 3
-_LONGEST_TEXT = 2048
+_MAX_LAPSES = 3
+_MAX_TEXT = 2048
 _Count = Annotated[int, Meta(ge=0)] | None
 
 
@@ -51,9 +53,9 @@ class _Poll(Struct):
     reports: list[_Report] | None = None
 
 
-def code(text: str) -> str:
-    """As a Code field holds it."""
-    return "".join(each.upper() if len(each.upper()) == 1 else each for each in text.strip())
+def as_code(text: str) -> str:
+    """Returns the text as a Code field would hold it."""
+    return to_upper(text.strip())
 
 
 @dataclass(frozen=True)
@@ -62,48 +64,53 @@ class TaskApp:
     now: datetime
 
     def poll(self, members: Json) -> Json:
-        if (asked := parsed(members, _Version).protocol) != PROTOCOL:
-            raise ConnectorError("protocol", f"This app speaks protocol {PROTOCOL}, not {asked}.")
-        request = parsed(members, _Poll)
-        name, instance = code(request.agent), request.instance.lower()
+        if (protocol := parse_message(members, _Version).protocol) != PROTOCOL:
+            raise ConnectorError("protocol", f"This app speaks protocol {PROTOCOL}, not {protocol}.")
+        request = parse_message(members, _Poll)
+        name, instance = as_code(request.agent), request.instance.lower()
         until = self.now + timedelta(seconds=0 if request.stopping else request.lease)
-        tables = tuple(dict.fromkeys(map(code, request.tables)))
-        agent = self.records.agents[name] = AgentRow(
-            name, request.host[:100], request.version[:20], tables, self.now, until
-        )
+        tables = tuple(dict.fromkeys(map(as_code, request.tables)))
+        agent = AgentRow(name, request.host[:100], request.version[:20], tables, self.now, until)
+        self.records.agents[name] = agent
         for report in request.reports or ():
             if (run := self.records.runs.get(report.run.lower())) and run in self._running(instance):
-                self._take_report(run, report)
+                self._apply_report(run, report)
         for run in self._running(instance):
             if request.stopping:
                 self._release(run)
             else:
                 self._change(run, lease_ends=until)
-        self._lapse()
-        for run in [] if request.stopping else list(self.records.runs.values()):
-            if len(self._running(instance)) < request.capacity and self._is_for(run, agent):
+        self._expire_leases()
+        capacity = 0 if request.stopping else request.capacity
+        for run in list(self.records.runs.values()):
+            if len(self._running(instance)) < capacity and self._may_claim(run, agent):
                 self._claim(run, agent, instance)
-        held = self._running(instance)
-        return {"runs": [{"run": r.id, "action": r.action, "table": r.table, "cancel": r.cancel} for r in held]}
+        claimed = self._running(instance)
+        return {"runs": [{"run": r.id, "action": r.action, "table": r.table, "cancel": r.cancel} for r in claimed]}
+
+    def save_task(self, step: ServiceTask) -> None:
+        code, table, agent = map(as_code, (step.code, step.table, step.agent))
+        self.records.tasks[code] = TaskRow(code, step.action, table, agent, step.automation, step.enabled)
 
     def run_now(self, task_code: str) -> None:
-        if self._open_run(task := self._task(task_code)):
+        task = self._task(task_code)
+        if self._open_run(task):
             raise StepError(f"Task {task.code} already has a run that is queued or running.")
         self._queue(task)
 
     def cancel(self, task_code: str) -> None:
         if not (run := self._open_run(self._task(task_code))):
-            raise StepError(f"The task {code(task_code)} is neither queued nor running.")
+            raise StepError(f"The task {as_code(task_code)} is neither queued nor running.")
         if not run.cancel:
-            run = self._note(self._change(run, cancel=True), "info", "Cancelled by DEMO.")
+            run = self._log(self._change(run, cancel=True), "info", "Cancelled by DEMO.")
         if run.status == "queued":
             self._change(run, status="cancelled", ended=self.now)
 
-    def job_queue(self) -> None:
-        self._lapse()
+    def run_job_queue(self) -> None:
+        self._expire_leases()
         for run in list(self.records.runs.values()):
             if run.status == "queued" and self.now - (run.queued_again or run.queued) > timedelta(1):
-                self._give_up(run, "No agent took the run within a day.")
+                self._fail(run, "No agent took the run within a day.")
             elif run.ended and self.now - run.ended > timedelta(30):
                 del self.records.runs[run.id]
         for _, task in sorted(self.records.tasks.items()):
@@ -111,9 +118,9 @@ class TaskApp:
                 self._queue(task)
 
     def _task(self, task_code: str) -> TaskRow:
-        if code(task_code) not in self.records.tasks:
-            raise StepError(f"There is no task {code(task_code)}.")
-        return self.records.tasks[code(task_code)]
+        if as_code(task_code) not in self.records.tasks:
+            raise StepError(f"There is no task {as_code(task_code)}.")
+        return self.records.tasks[as_code(task_code)]
 
     def _open_run(self, task: TaskRow) -> RunRow | None:
         return next((run for run in self.records.runs.values() if run.task == task.code and run.is_open), None)
@@ -124,59 +131,53 @@ class TaskApp:
     def _running(self, instance: str = "") -> list[RunRow]:
         return [run for run in self.records.runs.values() if run.status == "running" and instance in ("", run.instance)]
 
-    def _is_for(self, run: RunRow, agent: AgentRow) -> bool:
+    def _may_claim(self, run: RunRow, agent: AgentRow) -> bool:
         is_able = run.for_agent == agent.name if run.for_agent else run.table in agent.tables
         return run.status == "queued" and is_able and all(other.table != run.table for other in self._running())
 
     def _claim(self, run: RunRow, agent: AgentRow, instance: str) -> None:
-        afresh = RunRow(
-            run.id, run.task, run.action, run.table, run.for_agent, run.queued, "running", agent.name, instance
-        )
-        kept = {
-            "lapses": run.lapses,
-            "logs": run.logs,
-            "attempts": run.attempts + 1,
-            "started": run.started or self.now,
-        }
-        claimed = self._change(afresh, lease_ends=agent.available_until, queued_again=run.queued_again, **kept)
-        self._note(claimed, "info", f"Agent {agent.name} took the run, as attempt {claimed.attempts}.")
+        """Starts a new attempt, which keeps the log of earlier ones and forgets their results."""
+        run = self._change(run, inserted=0, updated=0, deleted=0, skipped=0, message="", last_line=0)
+        run = self._change(run, status="running", agent=agent.name, instance=instance, lease_ends=agent.available_until)
+        run = self._change(run, attempts=run.attempts + 1, started=run.started or self.now)
+        self._log(run, "info", f"Agent {agent.name} took the run, as attempt {run.attempts}.")
 
-    def _take_report(self, run: RunRow, report: _Report) -> None:
+    def _apply_report(self, run: RunRow, report: _Report) -> None:
         for line in report.logs or ():
             if line.no > run.last_line:
-                run = self._note(self._change(run, last_line=line.no), line.level, line.text)
-        said = {key: getattr(report, key) for key in ("inserted", "updated", "deleted", "skipped")}
-        said["message"] = report.message and report.message[:_LONGEST_TEXT]
-        run = self._change(run, **{key: value for key, value in said.items() if value is not None})
+                run = self._log(self._change(run, last_line=line.no), line.level, line.text)
+        results = {key: getattr(report, key) for key in ("inserted", "updated", "deleted", "skipped")}
+        results["message"] = report.message and report.message[:_MAX_TEXT]
+        run = self._change(run, **{key: value for key, value in results.items() if value is not None})
         if report.status == "released":
             self._release(run)
         elif report.status != "running":
             self._change(run, status=report.status, ended=self.now)
 
     def _release(self, run: RunRow) -> None:
-        self._offer_again(self._note(run, "info", f"Agent {run.agent} handed the run back."))
+        self._requeue(self._log(run, "info", f"Agent {run.agent} handed the run back."))
 
-    def _lapse(self) -> None:
-        for each in self._running():
-            if each.lease_ends and each.lease_ends < self.now:
-                text = f"Agent {each.agent} stopped answering, and its lease lapsed."
-                run = self._note(self._change(each, lapses=each.lapses + 1), "warning", text)
-                if run.lapses < _MOST_LAPSES or run.cancel:
-                    self._offer_again(run)
+    def _expire_leases(self) -> None:
+        for run in self._running():
+            if run.lease_ends and run.lease_ends < self.now:
+                text = f"Agent {run.agent} stopped answering, and its lease lapsed."
+                lapsed = self._log(self._change(run, lapses=run.lapses + 1), "warning", text)
+                if lapsed.lapses < _MAX_LAPSES or lapsed.cancel:
+                    self._requeue(lapsed)
                 else:
-                    self._give_up(run, "The lease lapsed three times.")
+                    self._fail(lapsed, "The lease lapsed three times.")
 
-    def _give_up(self, run: RunRow, reason: str) -> None:
-        self._change(self._note(run, "error", reason), status="failed", ended=self.now, message=reason)
+    def _fail(self, run: RunRow, reason: str) -> None:
+        self._change(self._log(run, "error", reason), status="failed", ended=self.now, message=reason)
 
-    def _offer_again(self, run: RunRow) -> None:
+    def _requeue(self, run: RunRow) -> None:
         if run.cancel:
             self._change(run, status="cancelled", ended=self.now)
         else:
             self._change(run, status="queued", queued_again=self.now)
 
-    def _note(self, run: RunRow, level: str, text: str) -> RunRow:
-        return self._change(run, logs=(*run.logs, LogRow(self.now, level, text[:_LONGEST_TEXT])))
+    def _log(self, run: RunRow, level: str, text: str) -> RunRow:
+        return self._change(run, logs=(*run.logs, LogRow(self.now, level, text[:_MAX_TEXT])))
 
     def _change(self, run: RunRow, /, **changes: Any) -> RunRow:
         self.records.runs[run.id] = changed = structs.replace(run, **changes)

@@ -179,7 +179,7 @@ class CancelTask(DemoStep, tag="cancel_task", kw_only=True):
 
 
 class JobQueue(DemoStep, tag="job_queue", kw_only=True):
-    pass
+    """Runs the Job Queue's codeunit once."""
 
 
 _KINDS = {
@@ -199,7 +199,7 @@ def decode_list(body: bytes) -> list[dict[str, Any]]:
 
 
 def parse_step(members: dict[str, Any]) -> DemoStep:
-    """Raises ValueError."""
+    """Raises ValueError for a step that is unknown or malformed."""
     kind = _KINDS.get(str(members.get("do")))
     if kind is None:
         raise StepError(f'"do" must be one of {", ".join(_KINDS)}.')

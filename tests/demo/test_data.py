@@ -42,7 +42,7 @@ def test_every_table_has_rows_with_valid_values_and_distinct_versions(bc):
     versions = []
     for table in catalog().values():
         fields = [field for field in table.fields.values() if field.stored and field.type in BLANKS]
-        fields += [table.readable(no) for no in (MODIFIED_AT, ID, 0)]
+        fields += [table.readable_field(no) for no in (MODIFIED_AT, ID, 0)]
         rows = bc.server.rows(table.id, [field.no for field in fields])
         assert rows, table.name
         assert len({row[-2] for row in rows}) == len(rows)

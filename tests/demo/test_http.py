@@ -1,7 +1,9 @@
 import socket
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing
 
 import pytest
 
@@ -122,11 +124,25 @@ def test_one_connection_serves_many_requests_and_ends_with_the_server(plain_http
     assert set(threading.enumerate()) <= before
 
 
-@pytest.mark.timeout(30)
+def is_waiting_for_a_request(thread):
+    frame = sys._current_frames()[thread.ident]
+    return frame.f_code is socket.SocketIO.readinto.__code__
+
+
+@pytest.mark.timeout(60)
 def test_a_stop_does_not_wait_for_a_client_that_keeps_its_connection():
-    listener = HttpListener(0, lambda request: HttpReply(200))
-    with socket.create_connection(("127.0.0.1", listener.port)) as client:
+    handlers = []
+
+    def respond(request):
+        handlers.append(threading.current_thread())
+        return HttpReply(200)
+
+    with closing(HttpListener(0, respond)) as listener, socket.create_connection(listener.server_address) as client:
         client.sendall(b"GET / HTTP/1.1\r\n\r\n")
         assert client.recv(100).startswith(b"HTTP/1.1 200")
-        time.sleep(0.1)  # Until the server waits for the next request.
+        while not is_waiting_for_a_request(handlers[0]):
+            time.sleep(0.001)
+
         listener.close()
+
+        assert not handlers[0].is_alive()

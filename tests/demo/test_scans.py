@@ -1,6 +1,6 @@
 import pytest
 
-from bcdesk.demo.reading.scans import ScanCounter
+from bcdesk.demo.reading.selection import ScanCounter
 from bcdesk.demo.seed.ledger import Ledger
 from bcdesk.demo.tables.schema import SYSTEM_ID
 from bcdesk.demo.web.faults import FaultRule, FiredFaults
@@ -9,21 +9,21 @@ KEY = {"do": "add_version_key", "table": 17}
 ENTRIES = "api/v2.0/generalLedgerEntries"
 
 
-def cost(bc, operation, **members):
+def rows_scanned(bc, operation, **members):
     before = bc.server.scanned_rows
     bc.call(operation, **members)
     return bc.server.scanned_rows - before
 
 
-def page(bc, table=17, **members):
-    return cost(bc, "Rows", table=table, fields=[1], **members)
+def page_cost(bc, table=17, **members):
+    return rows_scanned(bc, "Rows", table=table, fields=[1], **members)
 
 
-def count(bc, table=17, **members):
-    return cost(bc, "Counts", selections=[{"table": table, **members}])
+def count_cost(bc, table=17, **members):
+    return rows_scanned(bc, "Counts", selections=[{"table": table, **members}])
 
 
-def get(bc, path, **options):
+def odata_cost(bc, path, **options):
     before = bc.server.scanned_rows
     query = {f"${name}": value for name, value in options.items()} | {"company": bc.server.companies[0]}
     bc.http.get(f"{bc.server.url}/{path}", params=query).raise_for_status()
@@ -34,7 +34,7 @@ def between(field, first, last):
     return [{"field": field, "from": first, "to": last}]
 
 
-def change(bc, *numbers):
+def modify_entries(bc, *numbers):
     """Returns the version window of the changes."""
     first = bc.call("Info")["bound"]
     bc.steps(*({"do": "modify", "table": 17, "key": [number], "fields": {"7": "New"}} for number in numbers))
@@ -59,66 +59,66 @@ def change(bc, *numbers):
     ],
 )
 def test_a_page_reads_its_part_of_the_key(bc, members, expected):
-    assert page(bc, **members) == expected
+    assert page_cost(bc, **members) == expected
 
 
 def test_deleted_rows_are_not_read_and_changed_ones_only_once(bc):
-    assert page(bc) == 1200
-    change(bc, 3, 4)
+    assert page_cost(bc) == 1200
+    modify_entries(bc, 3, 4)
     bc.steps({"do": "delete", "table": 17, "view": "WHERE(Field1=1(11..20))"})
-    assert (page(bc), count(bc, ranges=between(1, 4, 15))) == (1190, 7)
+    assert (page_cost(bc), count_cost(bc, ranges=between(1, 4, 15))) == (1190, 7)
 
 
 def test_only_leading_key_fields_narrow_a_scan(bc):
     keys = bc.server.rows(37, [1, 3])
     kind, number = keys[-1]
-    assert count(bc, 37, ranges=between(1, kind, kind) + between(3, number, number)) == keys.count([kind, number])
-    assert count(bc, 37, ranges=between(3, number, number)) == len(keys) > keys.count([kind, number])
+    assert count_cost(bc, 37, ranges=between(1, kind, kind) + between(3, number, number)) == keys.count([kind, number])
+    assert count_cost(bc, 37, ranges=between(3, number, number)) == len(keys) > keys.count([kind, number])
 
 
 def test_a_lookup_reads_a_row_for_each_value(bc):
     ids = bc.server.rows(17, [SYSTEM_ID])[:3]
-    assert cost(bc, "Lookup", table=17, fields=[1], by=[SYSTEM_ID], values=ids) == 3
-    assert cost(bc, "Lookup", table=17, fields=[1], by=[1], values=[[1], [5000]]) == 2
+    assert rows_scanned(bc, "Lookup", table=17, fields=[1], by=[SYSTEM_ID], values=ids) == 3
+    assert rows_scanned(bc, "Lookup", table=17, fields=[1], by=[1], values=[[1], [5000]]) == 2
 
 
 def test_a_version_key_spares_all_but_the_window(bc):
-    window = change(bc, 900, 100, 500)
+    window = modify_entries(bc, 900, 100, 500)
 
     def costs():
         asked = ({}, {"maxRows": 1}, {"order": "version"}, {"order": "version", "maxRows": 1})
-        return [*(page(bc, ranges=window, **members) for members in asked), count(bc, ranges=window)]
+        return [*(page_cost(bc, ranges=window, **members) for members in asked), count_cost(bc, ranges=window)]
 
     assert costs() == [1200, 500, 1200, 1200, 1200]
     bc.steps(KEY)
     assert costs() == [3, 3, 3, 2, 3]
 
 
-def test_a_count_below_the_bound_gains_nothing_from_the_key(bc):
+def test_a_count_below_the_high_watermark_gains_nothing_from_the_key(bc):
     bc.steps(KEY)
     below = between(0, "0", bc.call("Info")["bound"])
-    assert (count(bc, ranges=below), count(bc, ranges=below + between(1, 1, 10))) == (1200, 10)
+    assert (count_cost(bc, ranges=below), count_cost(bc, ranges=below + between(1, 1, 10))) == (1200, 10)
 
 
 def test_odata_follows_the_same_model(bc):
     (first,), (second,) = bc.server.rows(17, [SYSTEM_ID])[:2]
-    assert [get(bc, ENTRIES, top=top) for top in (0, 10)] == [0, 10]
-    assert get(bc, ENTRIES, filter="entryNumber gt 1100") == 101
-    assert get(bc, ENTRIES, filter=f"id eq {first} or id eq {second}") == 2
-    assert get(bc, ENTRIES, filter="lastModifiedDateTime gt 2100-01-01T00:00:00Z") == 1200
-    assert get(bc, f"{ENTRIES}/$count") == 1200
+    assert [odata_cost(bc, ENTRIES, top=top) for top in (0, 10)] == [0, 10]
+    assert odata_cost(bc, ENTRIES, filter="entryNumber gt 1100") == 101
+    assert odata_cost(bc, ENTRIES, filter=f"id eq {first} or id eq {second}") == 2
+    assert odata_cost(bc, ENTRIES, filter="lastModifiedDateTime gt 2100-01-01T00:00:00Z") == 1200
+    assert odata_cost(bc, f"{ENTRIES}/$count") == 1200
 
 
 def test_expanded_lines_are_counted(bc):
     orders, lines = (bc.count(table, view="WHERE(Field1=0(1))") for table in (36, 37))
-    assert get(bc, "api/v2.0/salesOrders", expand="salesOrderLines") == orders + lines > orders
+    assert odata_cost(bc, "api/v2.0/salesOrders", expand="salesOrderLines") == orders + lines > orders
 
 
-def test_the_figure_computes_no_entries(start, monkeypatch):
+def test_the_estimate_computes_no_entries(start, monkeypatch):
     bc = start(rows=1_000_000_000)
-    window = change(bc, 5)
+    window = modify_entries(bc, 5)
     monkeypatch.setattr(Ledger, "entry", None)
-    assert page(bc, ranges=window) == count(bc) == 1_000_000_000
+    assert page_cost(bc, ranges=window) == count_cost(bc) == 1_000_000_000
 
 
 def test_the_total_outlives_a_restore_and_leaves_out_refused_requests(bc):
@@ -130,12 +130,12 @@ def test_the_total_outlives_a_restore_and_leaves_out_refused_requests(bc):
     assert bc.http.get(f"{bc.server.url}/demo/scanned", auth=None).json() == {"scannedRows": 1200}
 
 
-def test_latency_charges_for_scanned_rows(bc, monkeypatch):
+def test_latency_charges_for_scanned_rows(start):
     assert FiredFaults([FaultRule("latency", per_row_us=50, per_scanned_us=2)], ScanCounter(1000)).delay(
         10
     ) == pytest.approx(0.0025)
     waits = []
-    monkeypatch.setattr(bc.server._service.stopping, "wait", waits.append)
+    bc = start(sleep=waits.append)
     bc.faults({"kind": "latency", "perScannedUs": 1000})
     bc.count(17)
     assert waits == [pytest.approx(1.2)]

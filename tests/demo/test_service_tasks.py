@@ -39,7 +39,7 @@ def runs(bc, *members):
     return [tuple(run[member] for member in members) for run in listed]
 
 
-def later(bc, seconds, *steps):
+def move_clock(bc, seconds, *steps):
     bc.steps([{"do": "clock", "offset": seconds}, *({"do": step} for step in steps)])
 
 
@@ -73,7 +73,7 @@ def test_a_report_counts_once_and_only_from_the_holder(bc):
 def test_a_poll_renews_a_lease_that_nobody_has_found_lapsed(bc):
     queue(bc, "1")
     held = poll(bc)
-    later(bc, 100)
+    move_clock(bc, 100)
 
     assert (poll(bc), poll(bc, TWO)) == (held, [])
     assert runs(bc, "attempts") == [(1,)]
@@ -83,7 +83,7 @@ def test_a_run_that_outlives_three_agents_fails(bc):
     queue(bc, "1")
     for turn, instance in enumerate((ONE, TWO, ONE), 1):
         assert poll(bc, instance)
-        later(bc, 61 * turn)
+        move_clock(bc, 61 * turn)
 
     assert poll(bc, TWO) == []
     assert runs(bc, "status", "attempts") == [("failed", 3)]
@@ -104,13 +104,13 @@ def test_the_job_queue_queues_each_automation_once_and_tidies_up(bc):
     kinds = {"ON": {"automation": True}, "OFF": {"automation": True, "enabled": False}, "ONCE": {}}
     bc.steps([{"do": "service_task", "code": code, "table": "a"} | more for code, more in kinds.items()])
 
-    later(bc, 0, "job_queue", "job_queue")
+    move_clock(bc, 0, "job_queue", "job_queue")
     assert runs(bc, "task", "status") == [("ON", "queued")]
     with pytest.raises(StepError, match="already has a run"):
         bc.steps([{"do": "run_task", "code": "on"}])
-    later(bc, 86_401, "job_queue")
+    move_clock(bc, 86_401, "job_queue")
     assert runs(bc, "status") == [("failed",), ("queued",)]
-    later(bc, 32 * 86_400, "job_queue")
+    move_clock(bc, 32 * 86_400, "job_queue")
     assert runs(bc, "status") == [("failed",), ("queued",)]
 
 

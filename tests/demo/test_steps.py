@@ -97,11 +97,11 @@ def test_a_view_picks_many_rows(bc):
 @pytest.mark.parametrize("stamped", [True, False])
 def test_a_rename_cascades_to_referring_rows(bc, stamped):
     customer = bc.column(21, 3)[0]
-    [balance], bound = bc.row(18, [customer], [59]), int(bc.call("Info")["bound"])
+    [balance], watermark = bc.row(18, [customer], [59]), int(bc.call("Info")["bound"])
     entries = bc.rows(17, [1, MODIFIED_AT], view=f"WHERE(Field57=0(1),Field58=0({customer}))")
     vendor_entries = bc.rows(17, [1, 58, 0], view="WHERE(Field57=0(2))")
     bc.steps({"do": "rename", "table": 18, "key": [customer], "to": ["C-1"], "stampReferring": stamped})
-    moved = bc.rows(17, [1, MODIFIED_AT], view=f"WHERE(Field58=0(C-1),Field0=1({bound}..))")
+    moved = bc.rows(17, [1, MODIFIED_AT], view=f"WHERE(Field58=0(C-1),Field0=1({watermark}..))")
     assert [entry for entry, _ in moved] == [entry for entry, _ in entries] != []
     assert (moved != entries) == stamped
     assert customer not in bc.column(21, 3) + bc.column(112, 2)
@@ -125,12 +125,12 @@ def test_a_renamed_company_keeps_its_id(bc):
 
 
 def test_a_copied_company_keeps_ids_and_stamps_under_new_versions(bc):
-    bound = int(bc.call("Info")["bound"])
+    watermark = int(bc.call("Info")["bound"])
     bc.steps({"do": "delete", "table": 17, "key": [2]}, {"do": "copy_company", "to": "Copy"})
     for table in (17, 18):
         assert bc.rows(table, [1, ID, MODIFIED_AT], "Copy") == bc.rows(table, [1, ID, MODIFIED_AT])
         assert all(
-            bound <= int(version) < int(bc.call("Info")["bound"]) for version in bc.column(table, 0, "Copy")[-3:]
+            watermark <= int(version) < int(bc.call("Info")["bound"]) for version in bc.column(table, 0, "Copy")[-3:]
         )
     bc.steps({"do": "delete", "table": 17, "key": [3], "company": "Copy"})
     assert bc.row(17, [3], [1]) == [3]

@@ -12,26 +12,26 @@ def insert(no, **more):
     return {"do": "insert", "table": 18, "fields": {"1": no}, **more}
 
 
-def test_an_open_transaction_is_invisible_and_holds_the_bound(bc):
-    bound, logged = bc.call("Info")["bound"], bc.count(405)
+def test_an_open_transaction_is_invisible_and_holds_the_high_watermark(bc):
+    watermark, logged = bc.call("Info")["bound"], bc.count(405)
     bc.steps(
         BEGIN, insert("LATE", transaction="t"), {"do": "delete", "table": 18, "key": ["10000"], "transaction": "t"}
     )
     assert (bc.row(18, ["LATE"], [1]), bc.row(18, ["10000"], [1]), bc.count(405)) == (None, ["10000"], logged)
     bc.steps(insert("EARLY"))
-    assert bc.call("Info")["bound"] == bound
+    assert bc.call("Info")["bound"] == watermark
     bc.steps(COMMIT)
     info = bc.call("Info")
-    assert int(bound) == int(bc.row(18, ["LATE"], [0])[0]) < int(bc.row(18, ["EARLY"], [0])[0])
+    assert int(watermark) == int(bc.row(18, ["LATE"], [0])[0]) < int(bc.row(18, ["EARLY"], [0])[0])
     assert int(info["bound"]) == int(info["lastVersion"]) + 1
     assert bc.row(18, ["10000"], [1]) is None
 
 
 def test_a_rollback_leaves_nothing_but_used_versions(bc):
-    before, bound = (bc.rows(18, [1, 0]), bc.count(405)), int(bc.call("Info")["bound"])
+    before, watermark = (bc.rows(18, [1, 0]), bc.count(405)), int(bc.call("Info")["bound"])
     bc.steps(BEGIN, insert("GONE", transaction="t"), ROLLBACK)
     assert (bc.rows(18, [1, 0]), bc.count(405)) == before
-    assert int(bc.call("Info")["bound"]) > bound
+    assert int(bc.call("Info")["bound"]) > watermark
 
 
 def test_a_transaction_sees_its_own_writes_and_can_swap_two_keys(bc):

@@ -51,7 +51,7 @@ def test_no_file_message_or_bundle_holds_a_planted_secret(site, mail, hooks, cli
     # Every server now refuses, and repeats what it was given.
     monkeypatch.setenv("BCDESK_SOURCE_SECRET", PLANTED)
     basic = base64.b64encode(f"demo:{PLANTED}".encode()).decode()
-    monkeypatch.setattr("bcdesk.demo.service._BASIC", basic)
+    site.bc.access_key = PLANTED
     site.bc.faults([{"kind": "status", "status": 400, "message": f"Bad header Basic {basic} for {PLANTED}"}])
     hooks.status = 400
     for command in ("sync", "check", "status --notify", "logcheck --notify", "alerts test", "push", "fleet", "support"):

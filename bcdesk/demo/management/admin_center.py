@@ -17,7 +17,7 @@ _MAX_PACKAGE = 50 * 1024 * 1024
 
 
 def operation_of(resource: str) -> str:
-    """The name by which a fault rule picks the request."""
+    """Returns the name by which a fault rule picks the request."""
     if resource == "/apps/pteInstall":
         return "Upload"
     return "Deployments" if _OPERATIONS.fullmatch(resource) else "Apps"
@@ -69,17 +69,17 @@ def _install(tenant: Tenant, request: HttpRequest) -> HttpReply:
     except BcError as error:
         raise BcError(400, "InvalidInput", str(error)) from None
     versions = {"sourceAppVersion": deployment.earlier_version, "targetAppVersion": deployment.package.version}
-    return replies.json_reply(_operation(deployment) | versions | {"appId": deployment.package.id})
+    return replies.json_reply(_describe_operation(deployment) | versions | {"appId": deployment.package.id})
 
 
 def _operations(tenant: Tenant, app_id: str, operation_id: str | None) -> HttpReply:
     tenant.poll()
     # As Microsoft documents it, this list spells the versions' names and the status otherwise than the upload's reply.
     listed = [
-        _operation(each)
-        | {"sourceVersion": each.earlier_version, "targetVersion": each.package.version, "status": each.state.title()}
-        for each in tenant.deployments
-        if each.api == "admin_center" and each.package.id == app_id and operation_id in (None, each.id)
+        _describe_operation(item)
+        | {"sourceVersion": item.earlier_version, "targetVersion": item.package.version, "status": item.state.title()}
+        for item in tenant.deployments
+        if item.api == "admin_center" and item.package.id == app_id and operation_id in (None, item.id)
     ]
     if operation_id is None and (listed or app_id in tenant.apps()):
         return replies.json_reply({"value": listed})
@@ -88,7 +88,7 @@ def _operations(tenant: Tenant, app_id: str, operation_id: str | None) -> HttpRe
     return replies.json_reply(listed[0])
 
 
-def _operation(deployment: AppDeployment) -> dict[str, Any]:
+def _describe_operation(deployment: AppDeployment) -> dict[str, Any]:
     return {
         "id": deployment.id,
         "type": "install",

@@ -2,16 +2,15 @@
 
 import re
 import uuid
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import msgspec
 
+from bcdesk.demo.database import require_company
 from bcdesk.demo.errors import BcError
 from bcdesk.demo.management.tenant import BcUser, Tenant
 from bcdesk.demo.web import replies
 from bcdesk.demo.web.transport import HttpReply, HttpRequest
-
-T = TypeVar("T")
 
 PATH = re.compile(r"api/microsoft/automation/v2\.0/companies\(([^)]*)\)/(\w+)(?:\(([^)]*)\))?(?:/(.+))?")
 
@@ -31,7 +30,7 @@ class _Assignment(msgspec.Struct, forbid_unknown_fields=True, rename="camel"):
 
 
 def operation_of(path: re.Match[str]) -> str:
-    """The name by which a fault rule picks the request."""
+    """Returns the name by which a fault rule picks the request."""
     if path[4] == _UPLOAD:
         return "Upload"
     names = {"extensions": "Apps", "extensionUpload": "UploadRecord", "extensionDeploymentStatus": "Deployments"}
@@ -43,22 +42,21 @@ def respond(tenant: Tenant, request: HttpRequest, path: re.Match[str]) -> HttpRe
     with tenant.lock:
         if tenant.options.automation == "no_api_permission":
             raise replies.usual_error(401)
-        if tenant.database.read(lambda state: state.company(company)) is None:
-            raise BcError(404, "Internal_CompanyNotFound", f"The company '{company}' does not exist.")
+        tenant.database.read(lambda state: require_company(state, company))
         if tenant.options.automation == "no_permission_sets":
-            raise _denied("TableData 2000000206 Published Application Read")
+            raise replies.permission_denied("TableData 2000000206 Published Application Read")
         match request.method, entity, key:
             case "GET", "extensions", None:
-                return _listed(_extensions(tenant))
+                return _list_reply(_extensions(tenant))
             case "GET", "extensionDeploymentStatus", None:
-                return _listed(_deployments(tenant))
+                return _list_reply(_deployments(tenant))
             case _, "extensionUpload", _:
                 return _upload(tenant, request, key, rest)
             case "GET", "users", None:
-                return _listed([{"userSecurityId": user.id, "userName": user.name} for user in tenant.users])
+                return _list_reply([{"userSecurityId": user.id, "userName": user.name} for user in tenant.users])
             case "GET", "usersPermissions", None:
-                people = [user for user in tenant.users if user.email]
-                return _listed([{"userSecurityID": user.id, "authenticationEmail": user.email} for user in people])
+                people = (user for user in tenant.users if user.email)
+                return _list_reply([{"userSecurityID": user.id, "authenticationEmail": user.email} for user in people])
             case _, "users", _ if rest == "userPermissions":
                 return _permissions(tenant, request, key)
     raise replies.no_resource(entity)
@@ -67,41 +65,42 @@ def respond(tenant: Tenant, request: HttpRequest, path: re.Match[str]) -> HttpRe
 def _extensions(tenant: Tenant) -> list[dict[str, Any]]:
     """A version that an upgrade has replaced stays in the list, as not installed."""
     parts = ("versionMajor", "versionMinor", "versionBuild", "versionRevision")
-    versions = [(each.package.id, each.earlier_version, False) for each in tenant.deployments if each.earlier_version]
     apps = tenant.apps()
-    versions = [each for each in versions if each[0] in apps and each[1] != apps[each[0]].version]
-    versions += [(app_id, app.version, True) for app_id, app in apps.items()]
+    earlier = [(deployment.package.id, deployment.earlier_version) for deployment in tenant.deployments]
+    versions = [(key, version) for key, version in earlier if key in apps and version not in ("", apps[key].version)]
+    versions += [(key, app.version) for key, app in apps.items()]
     return [
-        {"id": app_id, "displayName": apps[app_id].name, "publisher": apps[app_id].publisher, "isInstalled": installed}
+        {"id": key, "displayName": apps[key].name, "publisher": apps[key].publisher}
+        | {"isInstalled": version == apps[key].version}
         | dict(zip(parts, map(int, version.split(".")), strict=True))
-        for app_id, version, installed in versions
+        for key, version in versions
     ]
 
 
 def _deployments(tenant: Tenant) -> list[dict[str, Any]]:
-    """Newest first. The API gives no reason for a failure."""
+    """Lists the newest first. The API gives no reason for a failure."""
     tenant.poll()
     return [
         {
-            "name": each.package.name,
-            "publisher": each.package.publisher,
+            "name": deployment.package.name,
+            "publisher": deployment.package.publisher,
             "operationType": "Upload",
-            "status": _STATUSES[each.state],
+            "status": _STATUSES[deployment.state],
             "schedule": "Immediate",
-            "appVersion": each.package.version,
-            "startedOn": each.started.isoformat(),
+            "appVersion": deployment.package.version,
+            "startedOn": deployment.started.isoformat(),
         }
-        for each in reversed(tenant.deployments)
-        if each.api == "automation"
+        for deployment in reversed(tenant.deployments)
+        if deployment.api == "automation"
     ]
 
 
 def _upload(tenant: Tenant, request: HttpRequest, key: str | None, rest: str | None) -> HttpReply:
     records = tenant.upload_records
     if key is None and request.method == "GET":
-        return _listed([{"systemId": each} for each in records])
+        return _list_reply([{"systemId": record_id} for record_id in records])
     if key is None and request.method == "POST":
-        _body(request, _UploadRecord)
+        replies.decode_body(request, _UploadRecord)
         if records:
             raise BcError(400, "Internal_EntityWithSameKeyExists", "The record in API Extension Upload already exists.")
         key = str(uuid.uuid4())
@@ -113,7 +112,7 @@ def _upload(tenant: Tenant, request: HttpRequest, key: str | None, rest: str | N
         raise BcError(400, "BadRequest_InvalidToken", "Could not validate the client concurrency token.")
     match request.method, rest:
         case "PATCH", None:
-            _body(request, _UploadRecord)
+            replies.decode_body(request, _UploadRecord)
             return replies.json_reply({"systemId": key})
         case "PATCH", "extensionContent":
             if request.headers.get_content_type() != "application/octet-stream":
@@ -129,40 +128,27 @@ def _upload(tenant: Tenant, request: HttpRequest, key: str | None, rest: str | N
 
 
 def _permissions(tenant: Tenant, request: HttpRequest, key: str | None) -> HttpReply:
-    user = next((each for each in tenant.users if each.id == key), None)
+    user = next((user for user in tenant.users if user.id == key), None)
     if user is None:
         raise BcError(404, "Internal_RecordNotFound", "The User does not exist.")
     if request.method == "GET":
-        return _listed([{"roleId": name, "company": company} for name, company in user.permission_sets])
+        return _list_reply([{"roleId": name, "company": company} for name, company in user.permission_sets])
     if request.method != "POST":
         raise replies.usual_error(405)
-    return _assign(tenant, user, _body(request, _Assignment))
+    return _assign(tenant, user, replies.decode_body(request, _Assignment))
 
 
-def _assign(tenant: Tenant, user: BcUser, wanted: _Assignment) -> HttpReply:
-    name = wanted.role_id.upper()
+def _assign(tenant: Tenant, user: BcUser, assignment: _Assignment) -> HttpReply:
+    name = assignment.role_id.upper()
     if not tenant.options.may_assign:
-        raise _denied("TableData 2000000053 Access Control Insert")
+        raise replies.permission_denied("TableData 2000000053 Access Control Insert")
     if name not in tenant.permission_sets():
         raise BcError(404, "Internal_RecordNotFound", "There is no Aggregate Permission Set within the filter.")
-    if (name, wanted.company) in user.permission_sets:
+    if (name, assignment.company) in user.permission_sets:
         raise BcError(400, "Internal_EntityWithSameKeyExists", "The record in table Access Control already exists.")
-    user.permission_sets.append((name, wanted.company))
-    return replies.json_reply({"userSecurityId": user.id, "roleId": name, "company": wanted.company}, 201)
+    user.permission_sets.append((name, assignment.company))
+    return replies.json_reply({"userSecurityId": user.id, "roleId": name, "company": assignment.company}, 201)
 
 
-def _body(request: HttpRequest, shape: type[T]) -> T:
-    if request.headers.get_content_type() != "application/json":
-        raise BcError(415, "BadRequest", "The content type must be application/json.")
-    try:
-        return msgspec.json.decode(request.body, type=shape)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise BcError(400, "BadRequest", f"The request is not valid: {error}.") from None
-
-
-def _listed(items: list[dict[str, Any]]) -> HttpReply:
+def _list_reply(items: list[dict[str, Any]]) -> HttpReply:
     return replies.json_reply({"value": items})
-
-
-def _denied(permission: str) -> BcError:
-    return BcError(403, "Internal_ServerError", f"Sorry, the current permissions prevented the action. ({permission})")

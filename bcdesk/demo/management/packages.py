@@ -1,4 +1,7 @@
-"""The .app format: a 40-byte header, then a ZIP file with the manifest and the source."""
+"""The .app format, and the packages that the demo makes for someone who has no compiler.
+
+A package is a 40-byte header, then a ZIP file with the manifest and the source.
+"""
 
 import io
 import re
@@ -17,7 +20,7 @@ from bcdesk.demo.errors import BcError
 from bcdesk.demo.storage.apps import APPLICATION_VERSION
 from bcdesk.demo.web.transport import HttpReply
 
-# The mark, the header's length, the format, the package's id, the ZIP's length, and the mark again.
+# The header holds the mark, its own length, the format, the package's id, the ZIP's length and the mark again.
 _HEADER = struct.Struct("<4sII16sq4s")
 _MARK = b"NAVX"
 _FORMAT = 2
@@ -62,10 +65,8 @@ def read_package(content: bytes) -> UploadedPackage:
             (app,) = ElementTree.fromstring(archive.read(_MANIFEST)).iterfind("{*}App")
             names = [name for name in archive.namelist() if name.endswith(".al")]
             sources = {name: archive.read(name).decode("utf-8-sig") for name in names}
-        app_id = str(uuid.UUID(app.attrib["Id"]))
-        package = UploadedPackage(
-            app_id, app.attrib["Name"], app.attrib["Publisher"], app.attrib["Version"], sources, content
-        )
+        app_id, name, publisher, version = (app.attrib[key] for key in ("Id", "Name", "Publisher", "Version"))
+        package = UploadedPackage(str(uuid.UUID(app_id)), name, publisher, version, sources, content)
     except (struct.error, zipfile.BadZipFile, zlib.error, ElementTree.ParseError, KeyError, ValueError) as error:
         raise NotAPackage(f"The file is not a valid extension package. {error}") from None
     if not _VERSION.fullmatch(package.version):
@@ -93,10 +94,10 @@ def pack(files: Mapping[str, str]) -> bytes:
     return _HEADER.pack(_MARK, _HEADER.size, _FORMAT, uuid.uuid4().bytes_le, len(body), _MARK) + body
 
 
-def symbols(query: str) -> HttpReply:
-    """A package with the right name and no symbols in it, which only a stand-in compiler can build against."""
-    asked = parse_qs(query)
-    name, publisher = (asked.get(member, [""])[0] for member in ("appName", "publisher"))
+def symbols_reply(query: str) -> HttpReply:
+    """Sends a package with the right name and no symbols in it, which only a stand-in compiler can build against."""
+    parameters = parse_qs(query)
+    name, publisher = (parameters.get(member, [""])[0] for member in ("appName", "publisher"))
     app = {
         "id": uuid.uuid5(uuid.NAMESPACE_OID, name),
         "name": name,
@@ -106,7 +107,7 @@ def symbols(query: str) -> HttpReply:
     return HttpReply(200, pack({"app.json": msgspec.json.encode(app).decode()}), {"Content-Type": _BINARY})
 
 
-def package(body: bytes) -> HttpReply:
+def package_reply(body: bytes) -> HttpReply:
     """`body` is a JSON object with the text of each file of an AL project, by its path."""
     try:
         return HttpReply(200, pack(msgspec.json.decode(body, type=dict[str, str])), {"Content-Type": _BINARY})

@@ -36,7 +36,6 @@ class ManagementOptions(Struct, forbid_unknown_fields=True, rename="camel"):
 
 @dataclass
 class AppDeployment:
-    id: str
     package: UploadedPackage
     api: Literal["admin_center", "automation"]
     started: datetime
@@ -44,6 +43,7 @@ class AppDeployment:
     polls_left: int
     failure: str | None
     state: Literal["running", "succeeded", "failed"] = "running"
+    id: str = field(default_factory=lambda: str(uuid.uuid4()))
 
 
 @dataclass
@@ -52,7 +52,7 @@ class BcUser:
     name: str
     email: str
     permission_sets: list[tuple[str, str]] = field(default_factory=list)
-    """Each with its company, which is empty for all of them."""
+    """Each set comes with its company, which is empty if the set holds in all companies."""
 
 
 class Tenant:
@@ -79,33 +79,29 @@ class Tenant:
 
     def installed_package(self, app_id: str) -> UploadedPackage | None:
         installed = self.apps().get(app_id)
-        uploads = [each.package for each in self.deployments if each.package.id == app_id]
-        return next((each for each in uploads if installed and each.version == installed.version), None)
+        return self._uploads(app_id).get(installed.version) if installed else None
+
+    def _uploads(self, app_id: str) -> dict[str, UploadedPackage]:
+        """Returns the app's packages by version. No version is accepted twice."""
+        packages = (deployment.package for deployment in self.deployments)
+        return {package.version: package for package in packages if package.id == app_id}
 
     def deploy(self, content: bytes, api: Literal["admin_center", "automation"]) -> AppDeployment:
         try:
             package = read_package(content)
         except NotAPackage as error:
-            raise _refused(str(error)) from None
+            raise _refusal(str(error)) from None
         if self.options.refuse_upload:
-            raise _refused(self.options.refuse_upload)
+            raise _refusal(self.options.refuse_upload)
         installed = self.apps().get(package.id)
-        used = [each.package.version for each in self.deployments if each.package.id == package.id]
-        if package.version in used or (installed and installed.version == package.version):
-            raise _refused(
-                "An extension with same App ID and version has already been uploaded. Resolve and deploy again."
-            )
-        if installed and _numbers(installed.version) > _numbers(package.version):
-            raise _refused(f"A newer version of the extension, {installed.version}, is already installed.")
-        deployment = AppDeployment(
-            str(uuid.uuid4()),
-            package,
-            api,
-            self.database.now(),
-            installed.version if installed else "",
-            self.options.polls,
-            self.options.fail_deployment or self._schema_failure(package),
-        )
+        if package.version in self._uploads(package.id) or (installed and installed.version == package.version):
+            what = "An extension with same App ID and version has already been uploaded. Resolve and deploy again."
+            raise _refusal(what)
+        if installed and _version_numbers(installed.version) > _version_numbers(package.version):
+            raise _refusal(f"A newer version of the extension, {installed.version}, is already installed.")
+        earlier_version = installed.version if installed else ""
+        failure = self.options.fail_deployment or self._schema_failure(package)
+        deployment = AppDeployment(package, api, self.database.now(), earlier_version, self.options.polls, failure)
         self.deployments.append(deployment)
         return deployment
 
@@ -123,14 +119,14 @@ class Tenant:
                 deployment.state = "succeeded"
 
     def permission_sets(self) -> set[str]:
-        """Those that the uploaded apps have brought."""
-        installed = [each.package for each in self.deployments if each.state == "succeeded"]
+        """Returns the names of the permission sets that the uploaded apps have brought."""
+        installed = [deployment.package for deployment in self.deployments if deployment.state == "succeeded"]
         texts = [text for package in installed for text in package.sources.values()]
         return {name.upper() for text in texts for name in _PERMISSION_SET.findall(text)}
 
     def caller_lacks(self, permission_set: str) -> bool:
-        held = [name for name, _ in self.caller.permission_sets]
-        return self.options.needs_permission_set and permission_set not in held
+        assigned = [name for name, _ in self.caller.permission_sets]
+        return self.options.needs_permission_set and permission_set not in assigned
 
     def _schema_failure(self, package: UploadedPackage) -> str | None:
         """In the mode Add, an upgrade may not take away a table or a table extension, or change its id."""
@@ -144,16 +140,16 @@ class Tenant:
         tables = self.database.read(lambda state: {no for no, table in state.tables.items() if not table.removed})
         keyed = {int(number) for text in package.sources.values() for number in _VERSION_KEY.findall(text)}
         keys = [{"do": "add_version_key", "table": number} for number in sorted(keyed & tables)]
-        self.database.run(msgspec.json.encode([{"do": "install_app", **app}, *keys]))
+        self.database.run_steps(msgspec.json.encode([{"do": "install_app", **app}, *keys]))
 
 
 def _stored_objects(package: UploadedPackage) -> set[str]:
     return {declared for text in package.sources.values() for declared in _STORED_OBJECT.findall(text)}
 
 
-def _numbers(version: str) -> list[int]:
+def _version_numbers(version: str) -> list[int]:
     return [int(part) for part in version.split(".")]
 
 
-def _refused(message: str) -> BcError:
+def _refusal(message: str) -> BcError:
     return BcError(400, "Application_DialogException", message)

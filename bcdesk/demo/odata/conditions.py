@@ -7,9 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from bcdesk.demo.errors import BcError
-from bcdesk.demo.odata.edm import escaped
-from bcdesk.demo.reading.filters import Filter, choices_of
-from bcdesk.demo.tables.collation import order_of
+from bcdesk.demo.odata.edm import escape_name
+from bcdesk.demo.reading.filters import Filter, all_of, any_of, filter_comparing
 from bcdesk.demo.tables.schema import BcField
 from bcdesk.demo.tables.values import from_text
 
@@ -30,7 +29,7 @@ def parse_conditions(text: str, properties: Mapping[str, BcField]) -> list[Filte
         return []
     parser = _Parser(text, properties)
     try:
-        filters = parser.either()
+        filters = parser.alternatives()
         if parser.tokens:
             raise ValueError(parser.tokens[-1])
     except (ValueError, IndexError, KeyError, RecursionError) as error:
@@ -43,36 +42,28 @@ class _Parser:
         self.tokens = _TOKEN.findall(text)[::-1]
         self._properties = properties
 
-    def either(self) -> list[Filter]:
-        choices = [self._all()]
-        while self._took("or"):
-            choices.append(self._all())
+    def alternatives(self) -> list[Filter]:
+        """Like the other rules, it returns filters that must all hold."""
+        choices = [self._conjunction()]
+        while self._take("or"):
+            choices.append(self._conjunction())
         if len(choices) == 1:
             return choices[0]
-        if len({each.field.no for choice in choices for each in choice}) > 1:
-            raise BcError(
-                501, "BadRequest_MethodNotImplemented", "The 'OR' operator is not supported on distinct fields."
-            )
-        lows, highs = ([getattr(choice[0], end) for choice in choices] for end in ("low", "high"))
-        return [
-            Filter(
-                choices[0][0].field,
-                lambda value: any(all(each.test(value) for each in choice) for choice in choices),
-                None if None in lows else min(lows),
-                None if None in highs else max(highs),
-                choices=choices_of([choice[0] for choice in choices]),
-            )
-        ]
+        if len({part.field.no for choice in choices for part in choice}) > 1:
+            what = "The 'OR' operator is not supported on distinct fields."
+            raise BcError(501, "BadRequest_MethodNotImplemented", what)
+        # Only the first condition of each alternative narrows the scan.
+        return [any_of([replace(choice[0], test=all_of(choice).test) for choice in choices])]
 
-    def _all(self) -> list[Filter]:
-        filters = self._one()
-        while self._took("and"):
-            filters += self._one()
+    def _conjunction(self) -> list[Filter]:
+        filters = self._term()
+        while self._take("and"):
+            filters += self._term()
         return filters
 
-    def _one(self) -> list[Filter]:
-        if self._took("("):
-            inner = self.either()
+    def _term(self) -> list[Filter]:
+        if self._take("("):
+            inner = self.alternatives()
             self._expect(")")
             return inner
         word = self.tokens.pop()
@@ -80,32 +71,28 @@ class _Parser:
             self._expect("(")
             field = self._field(self.tokens.pop())
             self._expect(",")
-            text = _unquoted(self.tokens.pop())
+            text = _unquote(self.tokens.pop())
             self._expect(")")
             return [Filter(field, lambda value: _FUNCTIONS[word](value, text))]
-        field, how = self._field(word), self.tokens.pop()
-        if how not in ("eq", "ne", "lt", "le", "gt", "ge"):
-            raise ValueError(how)
-        order, compare = order_of(field), getattr(operator, how)
-        limit = order(_value(field, self.tokens.pop()))
-        test = Filter(field, lambda value: compare(order(value), limit), exact=how in ("eq", "ge", "le"))
-        low, high = how in ("eq", "ge", "gt"), how in ("eq", "le", "lt")
-        return [replace(test, low=limit if low else None, high=limit if high else None)]
+        field, comparison = self._field(word), self.tokens.pop()
+        if comparison not in ("eq", "ne", "lt", "le", "gt", "ge"):
+            raise ValueError(comparison)
+        return [filter_comparing(field, comparison, _value(field, self.tokens.pop()))]
 
     def _field(self, name: str) -> BcField:
         if name not in self._properties:
             raise no_property(name)
         return self._properties[name]
 
-    def _took(self, token: str) -> bool:
-        return self.tokens[-1:] == [token] and bool(self.tokens.pop())
+    def _take(self, token: str) -> str | None:
+        return self.tokens.pop() if self.tokens[-1:] == [token] else None
 
     def _expect(self, token: str) -> None:
-        if not self._took(token):
+        if not self._take(token):
             raise ValueError(f"{token} is expected")
 
 
-def _unquoted(token: str) -> str:
+def _unquote(token: str) -> str:
     if not token.startswith("'"):
         raise ValueError(f"{token} is not a text")
     return token[1:-1].replace("''", "'")
@@ -113,9 +100,9 @@ def _unquoted(token: str) -> str:
 
 def _value(field: BcField, token: str) -> Any:
     if field.type == "Option":
-        return {text: ordinal for ordinal, name in field.members for text in (name, escaped(name))}[_unquoted(token)]
+        return {text: ordinal for ordinal, name in field.members for text in (name, escape_name(name))}[_unquote(token)]
     if field.type in ("Text", "Code", "DateFormula"):
-        return from_text(field, _unquoted(token))
+        return from_text(field, _unquote(token))
     if found := re.fullmatch(r"duration'(-?)PT(\d+)\.(\d{3})S'", token):
         return "".join(found.groups())
     return None if token.startswith("0001-01-01") else from_text(field, token)

@@ -27,33 +27,38 @@ def is_sent(field: BcField) -> bool:
     return field.type in _TYPES and field.type != "Blob"
 
 
-def escaped(name: str) -> str:
+def escape_name(name: str) -> str:
     return re.sub(r"\W|^\d", lambda found: f"_x{ord(found[0]):04X}_", name or " ")
 
 
 def option_texts(field: BcField, as_names: bool, language: str) -> dict[int, str]:
     """An API's schema version 2 sends names. Anything else sends captions, in the session's language."""
     if as_names:
-        return {ordinal: escaped(name) for ordinal, name in field.members}
+        return {ordinal: escape_name(name) for ordinal, name in field.members}
     return {no: _GERMAN.get(name, name) if language.startswith("de") else name for no, name in field.members}
 
 
-def sender(field: BcField, as_names: bool, language: str) -> Callable[[Any], Any] | None:
-    """From the demo's form of a value to OData's, where they differ."""
+def value_converter(field: BcField, as_names: bool, language: str) -> Callable[[Any], Any] | None:
+    """Returns a function from the demo's form of a value to OData's, or None if the two are the same."""
     texts = option_texts(field, as_names, language)
-    senders: dict[str, Callable[[Any], Any]] = {
+    converters: dict[str, Callable[[Any], Any]] = {
         "Option": lambda ordinal: texts.get(ordinal, str(ordinal)),
         "Decimal": msgspec.Raw,
         "BigInteger": int,
         "Date": lambda day: (day or "0001-01-01").removeprefix("C"),
         "Time": lambda clock: clock or "00:00:00",
         "DateTime": lambda moment: moment or "0001-01-01T00:00:00Z",
-        "Duration": lambda ms: f"{'-' * (int(ms) < 0)}PT{abs(int(ms)) // 1000}.{abs(int(ms)) % 1000:03}S",
+        "Duration": _duration,
     }
-    return senders.get(field.type)
+    return converters.get(field.type)
 
 
-def metadata(pages: Sequence[ServedEndpoint], is_api: bool, as_names: bool) -> bytes:
+def _duration(text: str) -> str:
+    seconds, milliseconds = divmod(abs(int(text)), 1000)
+    return f"{'-' if int(text) < 0 else ''}PT{seconds}.{milliseconds:03}S"
+
+
+def metadata(endpoints: Sequence[ServedEndpoint], is_api: bool, as_names: bool) -> bytes:
     root = Element("edmx:Edmx", {"Version": "4.0", "xmlns:edmx": "http://docs.oasis-open.org/odata/ns/edmx"})
     services = SubElement(root, "edmx:DataServices")
     schema = SubElement(services, "Schema", Namespace="NAV", xmlns="http://docs.oasis-open.org/odata/ns/edm")
@@ -61,25 +66,23 @@ def metadata(pages: Sequence[ServedEndpoint], is_api: bool, as_names: bool) -> b
     SubElement(SubElement(company, "Key"), "PropertyRef", Name="id" if is_api else "Id")
     SubElement(company, "Property", Name="id" if is_api else "Id", Type="Edm.Guid")
     SubElement(container, "EntitySet", Name="companies" if is_api else "Company", EntityType="NAV.company")
-    for served in pages:
-        name = served.path.rpartition("/")[2]
-        kind = SubElement(schema, "EntityType", Name=name)
-        SubElement(kind, "Key").extend([Element("PropertyRef", Name=each) for each in served.key])
-        for each, field in served.properties.items():
-            element = SubElement(kind, "Property", Name=each, Type=_TYPES.get(field.type, f"NAV.{field.type}"))
-            if field.kind == "FlowFilter":
-                element.set("Type", "Edm.String")
+    for endpoint in endpoints:
+        name = endpoint.path.rpartition("/")[2]
+        entity_type = SubElement(schema, "EntityType", Name=name)
+        SubElement(entity_type, "Key").extend([Element("PropertyRef", Name=part) for part in endpoint.key])
+        for property_name, field in endpoint.properties.items():
+            edm_type = "Edm.String" if field.kind == "FlowFilter" else _TYPES.get(field.type, f"NAV.{field.type}")
+            element = SubElement(entity_type, "Property", Name=property_name, Type=edm_type)
             if field.type == "Option" and as_names and field.kind != "FlowFilter":
-                element.set("Type", f"NAV.{name}_{each}")
-                members = option_texts(field, True, "").items()
-                SubElement(schema, "EnumType", Name=f"{name}_{each}").extend(
-                    [Element("Member", Name=text, Value=str(ordinal)) for ordinal, text in members]
-                )
-            elif field.length or (field.type == "Option" and served.page.query):
+                element.set("Type", f"NAV.{name}_{property_name}")
+                enum = SubElement(schema, "EnumType", Name=f"{name}_{property_name}")
+                for ordinal, text in option_texts(field, True, "").items():
+                    SubElement(enum, "Member", Name=text, Value=str(ordinal))
+            elif field.length or (field.type == "Option" and endpoint.definition.query):
                 # A query gives an option's size in the database as its length.
                 element.set("MaxLength", str(field.length or 4))
         SubElement(container, "EntitySet", Name=name, EntityType=f"NAV.{name}")
-        if served.table.per_company:
+        if endpoint.table.per_company:
             SubElement(company, "NavigationProperty", Name=name, Type=f"Collection(NAV.{name})")
     schema.append(container)
     return bytes(tostring(root, "utf-8", xml_declaration=True))

@@ -18,7 +18,7 @@ _TOKEN = re.compile(
              | (?P<bare> (?!['\s]|@') (?: (?!\.\.) [^<>=|&()] )+ ) )""",
     re.VERBOSE,
 )
-_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_COMPARISONS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 _PLACEHOLDER = re.compile("%.*|#[0-9]+", re.DOTALL)
 _MAX_DEPTH = 50
 
@@ -44,18 +44,21 @@ class Filter:
         return frozenset([self.low]) if self.low is not None and self.low == self.high else self.choices
 
 
-def choices_of(parts: Sequence[Filter]) -> frozenset[Any]:
-    """The points of a filter that any of the parts satisfies."""
-    points = [part.points for part in parts]
-    return frozenset().union(*points) if all(points) else frozenset()
-
-
 def filter_limits(filters: Sequence[Filter], no: int) -> tuple[Any, Any]:
-    own = [each for each in filters if each.field.no == no]
-    return (
-        max((each.low for each in own if each.low is not None), default=None),
-        min((each.high for each in own if each.high is not None), default=None),
-    )
+    """Returns the tightest limits that the filters set on one field. An end that is open is None."""
+    parts = [part for part in filters if part.field.no == no]
+    low = max((part.low for part in parts if part.low is not None), default=None)
+    high = min((part.high for part in parts if part.high is not None), default=None)
+    return low, high
+
+
+def filter_comparing(field: BcField, comparison: str, operand: Value) -> Filter:
+    """`comparison` is eq, ne, lt, le, gt or ge, as both OData and Python's `operator` name them."""
+    order, compare = order_of(field), getattr(operator, comparison)
+    limit = order(operand)
+    low = limit if comparison in ("eq", "ge", "gt") else None
+    high = limit if comparison in ("eq", "le", "lt") else None
+    return Filter(field, lambda value: compare(order(value), limit), low, high, exact=comparison in ("eq", "ge", "le"))
 
 
 def filter_between(field: BcField, first: Value, last: Value) -> Filter:
@@ -65,7 +68,7 @@ def filter_between(field: BcField, first: Value, last: Value) -> Filter:
 
 
 def parse_filter(field: BcField, expression: str, values: Sequence[Value] | None = None) -> Filter:
-    """As in SetFilter if there is a list of `values`, and otherwise as in a view. Raises ValueError."""
+    """Reads the expression as SetFilter does if `values` is a list, and otherwise as in a view. Raises ValueError."""
     if not expression.strip():
         return Filter(field, lambda value: True, exact=True)
     return _Parser(field, expression, values).parse()
@@ -76,23 +79,29 @@ def invalid_filter(table: BcTable, field: BcField, expression: str, reason: Valu
     return BcError(400, "Application_FilterErrorException", message)
 
 
-def _all_of(parts: list[Filter]) -> Filter:
-    low = max((part.low for part in parts if part.low is not None), default=None)
-    high = min((part.high for part in parts if part.high is not None), default=None)
+def all_of(parts: list[Filter]) -> Filter:
+    """Joins filters on one field with AND."""
+    if len(parts) == 1:
+        return parts[0]
+    low, high = filter_limits(parts, parts[0].field.no)
     exact = all(part.exact for part in parts)
     return Filter(parts[0].field, lambda value: all(part.test(value) for part in parts), low, high, exact)
 
 
-def _any_of(parts: list[Filter]) -> Filter:
+def any_of(parts: list[Filter]) -> Filter:
+    """Joins filters on one field with OR."""
+    if len(parts) == 1:
+        return parts[0]
     lows, highs = [part.low for part in parts], [part.high for part in parts]
-    low, high = None if None in lows else min(lows), None if None in highs else max(highs)
-    return Filter(
-        parts[0].field, lambda value: any(part.test(value) for part in parts), low, high, choices=choices_of(parts)
-    )
+    low = None if None in lows else min(lows)
+    high = None if None in highs else max(highs)
+    points = [part.points for part in parts]
+    choices = frozenset().union(*points) if all(points) else frozenset()
+    return Filter(parts[0].field, lambda value: any(part.test(value) for part in parts), low, high, choices=choices)
 
 
-def _tokens(field: BcField, expression: str, values: Sequence[Value] | None) -> list[tuple[str, str]]:
-    """Pairs of a kind, which is a symbol or `value`, and a value's text."""
+def _tokenize(field: BcField, expression: str, values: Sequence[Value] | None) -> list[tuple[str, str]]:
+    """Returns pairs of a kind, which is a symbol or `value`, and a value's text."""
     tokens, position, end = [], 0, len(expression.rstrip())
     while position < end:
         match = _TOKEN.match(expression, position)
@@ -106,7 +115,7 @@ def _tokens(field: BcField, expression: str, values: Sequence[Value] | None) -> 
         text = match["bare"].strip() if match["bare"] else match["at"] + match["quoted"].replace("''", "'")
         is_placeholder = _PLACEHOLDER.fullmatch(text) if match["bare"] else values and re.fullmatch("%[0-9]+", text)
         if values is not None and is_placeholder:
-            text = _substituted(text, values)
+            text = _placeholder_value(text, values)
         elif values is not None:
             # A member's name goes before another's ordinal.
             text = next((str(ordinal) for ordinal, name in field.members if to_upper(name) == to_upper(text)), text)
@@ -114,7 +123,7 @@ def _tokens(field: BcField, expression: str, values: Sequence[Value] | None) -> 
     return tokens
 
 
-def _substituted(placeholder: str, values: Sequence[Value]) -> str:
+def _placeholder_value(placeholder: str, values: Sequence[Value]) -> str:
     """Wildcards and @ keep their meaning in a value too, except that BC takes a lone * or ? for itself."""
     number = placeholder[1:]
     if not number.isdecimal() or not 1 <= int(number) <= len(values):
@@ -132,21 +141,21 @@ class _LiteralText(str):
 class _Parser:
     def __init__(self, field: BcField, expression: str, values: Sequence[Value] | None) -> None:
         self._field = field
-        self._textual = field.type in ("Text", "Code")
-        self._pending = _tokens(field, expression, values)[::-1]
+        self._is_text = field.type in ("Text", "Code")
+        self._unread = _tokenize(field, expression, values)[::-1]
 
     def parse(self) -> Filter:
         result = self._alternatives(0)
-        if self._pending:
-            kind, text = self._pending[-1]
+        if self._unread:
+            kind, text = self._unread[-1]
             raise ValueError(f"Did not expect '{text or kind}'.")
         return result
 
     def _take(self, *kinds: str) -> str | None:
-        return self._pending.pop()[0] if self._pending and self._pending[-1][0] in kinds else None
+        return self._unread.pop()[0] if self._unread and self._unread[-1][0] in kinds else None
 
     def _optional_value(self) -> str | None:
-        return self._pending.pop()[1] if self._pending and self._pending[-1][0] == "value" else None
+        return self._unread.pop()[1] if self._unread and self._unread[-1][0] == "value" else None
 
     def _value(self) -> str:
         text = self._optional_value()
@@ -158,13 +167,13 @@ class _Parser:
         parts = [self._conjunction(depth)]
         while self._take("|"):
             parts.append(self._conjunction(depth))
-        return _any_of(parts) if len(parts) > 1 else parts[0]
+        return any_of(parts)
 
     def _conjunction(self, depth: int) -> Filter:
         parts = [self._term(depth)]
         while self._take("&"):
             parts.append(self._term(depth))
-        return _all_of(parts) if len(parts) > 1 else parts[0]
+        return all_of(parts)
 
     def _term(self, depth: int) -> Filter:
         if self._take("("):
@@ -187,23 +196,18 @@ class _Parser:
         if not self._take(".."):
             return self._equal(first)
         start, last = self._compare(">=", first), self._optional_value()
-        return start if last is None else _all_of([start, self._compare("<=", last)])
+        return start if last is None else all_of([start, self._compare("<=", last)])
 
     def _equal(self, text: str) -> Filter:
         is_pattern = text.startswith("@") or "*" in text or "?" in text
-        if not self._textual or not is_pattern or isinstance(text, _LiteralText):
-            constant = from_text(self._field, text)
-            return filter_between(self._field, constant, constant)
+        if not self._is_text or not is_pattern or isinstance(text, _LiteralText):
+            return filter_comparing(self._field, "eq", from_text(self._field, text))
         fold = to_upper if text.startswith("@") or self._field.type == "Code" else str
         pattern = fold(text.removeprefix("@")).replace("[", "[[]")
         return Filter(self._field, lambda value: fnmatchcase(fold(value), pattern))
 
     def _compare(self, symbol: str, text: str) -> Filter:
-        compare = _COMPARISONS[symbol]
-        if self._textual and text.startswith("@"):
-            folded = text_order(to_upper(text[1:]))
+        if self._is_text and text.startswith("@"):
+            compare, folded = getattr(operator, _COMPARISONS[symbol]), text_order(to_upper(text[1:]))
             return Filter(self._field, lambda value: compare(text_order(to_upper(value)), folded))
-        order = order_of(self._field)
-        limit = order(from_text(self._field, text))
-        low, high = (limit, None) if symbol[0] == ">" else (None, limit)
-        return Filter(self._field, lambda value: compare(order(value), limit), low, high, exact="=" in symbol)
+        return filter_comparing(self._field, _COMPARISONS[symbol], from_text(self._field, text))

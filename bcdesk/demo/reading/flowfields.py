@@ -16,12 +16,12 @@ _Group = tuple[Value, ...]
 
 
 class _Sum(NamedTuple):
-    """The total of `amount` over the rows of `table` whose fields `theirs` equal this row's fields `ours`."""
+    """Sums `amount` over the rows of `table` whose `detail_fields` equal this row's `own_fields`."""
 
     table: int
     amount: int
-    theirs: tuple[int, ...]
-    ours: tuple[int, ...]
+    detail_fields: tuple[int, ...]
+    own_fields: tuple[int, ...]
     negated: bool = False
 
 
@@ -43,8 +43,8 @@ _SUMS = {
     (27, "Inventory"): _Sum(32, 12, (2,), (1,)),
     (50102, "Item Inventory"): _Sum(32, 12, (2,), (42,)),
     **{
-        (header, name): _Sum(header + 1, amount, link, link)
-        for header, link in ((36, (1, 3)), (38, (1, 3)), (112, (3,)), (114, (3,)), (122, (3,)), (124, (3,)))
+        (header, name): _Sum(header + 1, amount, key_fields, key_fields)
+        for header, key_fields in ((36, (1, 3)), (38, (1, 3)), (112, (3,)), (114, (3,)), (122, (3,)), (124, (3,)))
         for name, amount in (("Amount", 29), ("Amount Including VAT", 30))
     },
 }
@@ -53,12 +53,12 @@ _FIELD_CAPTIONS = {(404, 3): (1, 2), (405, 8): (5, 7), (405, 14): (5, 13), (405,
 
 
 def value_getter(state: DatabaseState, company: BcCompany, table: BcTable, field: BcField) -> Callable[[Row], Value]:
-    """Reads the field from a row of the table, or calculates it from the committed data."""
-    no, empty = field.no, blank_value(field)
+    """Returns a function that reads the field from a row, or calculates it from the committed data."""
+    no, blank = field.no, blank_value(field)
     if field.kind != "FlowField":
-        return lambda row: row.get(no, empty)
+        return lambda row: row.get(no, blank)
     if (formula := _SUMS.get((table.id, field.name))) and formula.table in state.tables:
-        return _sum(state, company, table, formula)
+        return _sum_getter(state, company, table, formula)
     if (table.id, no) == (17, 76) and 15 in state.tables:
         accounts, chart = state.store((company.id, 15)), state.tables[15]
         return lambda row: (accounts.get(key_of(chart, {1: row.get(3, "")})) or {}).get(2, "")
@@ -66,7 +66,7 @@ def value_getter(state: DatabaseState, company: BcCompany, table: BcTable, field
         return lambda row: cut_text(_caption(state, row.get(table_no, 0), None), field.length)
     if numbers := _FIELD_CAPTIONS.get((table.id, no)):
         return lambda row: cut_text(_caption(state, row.get(numbers[0], 0), row.get(numbers[1], 0)), field.length)
-    return lambda row: empty
+    return lambda row: blank
 
 
 def _caption(state: DatabaseState, table_no: int, field_no: int | None) -> str:
@@ -75,16 +75,16 @@ def _caption(state: DatabaseState, table_no: int, field_no: int | None) -> str:
     return named.name if named else ""
 
 
-def _group(table: BcTable, numbers: tuple[int, ...]) -> Callable[[Row], _Group]:
+def _group_getter(table: BcTable, numbers: tuple[int, ...]) -> Callable[[Row], _Group]:
     blanks = [blank_value(table.fields[no]) if no in table.fields else None for no in numbers]
     return lambda row: tuple(map(row.get, numbers, blanks))
 
 
-def _sum(state: DatabaseState, company: BcCompany, table: BcTable, formula: _Sum) -> Callable[[Row], Value]:
-    theirs, ours = _group(state.tables[formula.table], formula.theirs), _group(table, formula.ours)
-    totals = _totals(state.store((company.id, formula.table)), theirs, formula.amount)
-    sign = _EXACT.minus if formula.negated else _EXACT.plus
-    return lambda row: format(sign(totals.get(ours(row), Decimal(0))), "f")
+def _sum_getter(state: DatabaseState, company: BcCompany, table: BcTable, formula: _Sum) -> Callable[[Row], Value]:
+    detail_group = _group_getter(state.tables[formula.table], formula.detail_fields)
+    totals = _totals(state.store((company.id, formula.table)), detail_group, formula.amount)
+    own_group, sign = _group_getter(table, formula.own_fields), _EXACT.minus if formula.negated else _EXACT.plus
+    return lambda row: format(sign(totals.get(own_group(row), Decimal(0))), "f")
 
 
 def _totals(store: RowStore, group: Callable[[Row], _Group], amount: int) -> dict[_Group, Decimal]:
@@ -92,7 +92,7 @@ def _totals(store: RowStore, group: Callable[[Row], _Group], amount: int) -> dic
     if store.ledger:
         # The only sum over computed entries is by account. The ledger keeps it, so a change costs no second pass.
         totals = {(account,): total for account, total in store.ledger.balances.items()}
-        for entry in map(store.ledger.entry, store.hidden):
+        for entry in map(store.ledger.entry, store.superseded):
             totals[group(entry)] = _EXACT.subtract(totals[group(entry)], Decimal(entry[amount]))
     for row in store.written.values():
         totals[group(row)] = _EXACT.add(totals.get(group(row), Decimal(0)), Decimal(row.get(amount, 0)))

@@ -13,6 +13,7 @@ from bcdesk.demo.tables.values import from_text
 
 _QUOTATION = re.compile(r"""'(?:[^']|'')*+'|"(?:[^"]|"")*+\"""")
 _NUMBER = re.compile("[0-9]+")
+_NOT_A_VIEW = "The view is not a WHERE clause in the numbered form, such as WHERE(Field1=1(10..20))."
 
 
 class _Condition(NamedTuple):
@@ -22,10 +23,11 @@ class _Condition(NamedTuple):
 
 
 def parse_view(table: BcTable, view: str) -> list[Filter]:
-    """The view's filters, all of which a row must meet."""
-    conditions = _Reader(view).conditions()
-    fields = [table.readable(each.no) for each in conditions]
-    return [_filter(table, field, each) for field, each in zip(fields, conditions, strict=True)]
+    """Returns the view's filters, all of which a row must meet."""
+    conditions = _ViewParser(view).conditions()
+    # The connector checks every field before BC reads any filter, so an unknown field is the first error.
+    fields = [table.readable_field(condition.no) for condition in conditions]
+    return [_filter(table, field, condition) for field, condition in zip(fields, conditions, strict=True)]
 
 
 def _filter(table: BcTable, field: BcField, condition: _Condition) -> Filter:
@@ -42,7 +44,7 @@ def _filter(table: BcTable, field: BcField, condition: _Condition) -> Filter:
         raise invalid_filter(table, field, text, error) from None
 
 
-class _Reader:
+class _ViewParser:
     def __init__(self, view: str) -> None:
         self._unread = view.strip()
 
@@ -50,43 +52,43 @@ class _Reader:
         # The connector sets the order itself, so the clauses before WHERE have no effect.
         for keyword in ("VERSION", "SORTING", "ORDER"):
             if self._take(keyword):
-                self._need("(")
-                self._value(constant=False)
+                self._expect("(")
+                self._read_value(constant=False)
         if not self._unread:
             return []
-        self._need("WHERE")
-        self._need("(")
-        found: dict[int, _Condition] = {}
-        while not found or self._take(","):
-            condition = self._condition()
-            if condition.no in found:
+        self._expect("WHERE")
+        self._expect("(")
+        conditions: dict[int, _Condition] = {}
+        while not conditions or self._take(","):
+            condition = self._read_condition()
+            if condition.no in conditions:
                 raise ConnectorError("request", f"The view has two conditions on field {condition.no}.")
-            found[condition.no] = condition
-        self._need(")")
+            conditions[condition.no] = condition
+        self._expect(")")
         if self._unread:
-            raise _not_a_view()
-        return list(found.values())
+            raise ConnectorError("request", _NOT_A_VIEW)
+        return list(conditions.values())
 
-    def _condition(self) -> _Condition:
-        self._need("FIELD")
+    def _read_condition(self) -> _Condition:
+        self._expect("FIELD")
         digits = _NUMBER.match(self._unread)
         if digits is None or len(digits[0]) > 10 or int(digits[0]) >= 2**31:
-            raise _not_a_view()
+            raise ConnectorError("request", _NOT_A_VIEW)
         no = int(digits[0])
-        self._need(digits[0])
-        self._need("=")
+        self._expect(digits[0])
+        self._expect("=")
         constant = self._take("0")
         if not constant:
-            self._need("1")
-        self._need("(")
-        text = self._value(constant)
+            self._expect("1")
+        self._expect("(")
+        text = self._read_value(constant)
         # BC itself writes an empty filter as two equals signs.
         if not constant and not text.strip('"= '):
             raise ConnectorError("request", f"The view has an empty filter on field {no}.")
         return _Condition(no, constant, text)
 
-    def _value(self, constant: bool) -> str:
-        """What stands before the closing parenthesis."""
+    def _read_value(self, constant: bool) -> str:
+        """Reads up to the closing parenthesis, and returns what stands before it."""
         text, position, depth = self._unread, 0, 1
         while position < len(text):
             if _opens_quotation(text, position, constant):
@@ -100,7 +102,7 @@ class _Reader:
                 self._unread = text[position + 1 :].lstrip()
                 return text[:position].strip()
             position += 1
-        raise _not_a_view()
+        raise ConnectorError("request", _NOT_A_VIEW)
 
     def _take(self, wanted: str) -> bool:
         if self._unread[: len(wanted)].upper() != wanted:
@@ -108,9 +110,9 @@ class _Reader:
         self._unread = self._unread[len(wanted) :].lstrip()
         return True
 
-    def _need(self, wanted: str) -> None:
+    def _expect(self, wanted: str) -> None:
         if not self._take(wanted):
-            raise _not_a_view()
+            raise ConnectorError("request", _NOT_A_VIEW)
 
 
 def _opens_quotation(text: str, position: int, constant: bool) -> bool:
@@ -118,8 +120,3 @@ def _opens_quotation(text: str, position: int, constant: bool) -> bool:
     if position == 0:
         return text[0] in "'\""
     return not constant and text[position] == "'" and text[position - 1] in "<>=|&(.@ "
-
-
-def _not_a_view() -> ConnectorError:
-    explanation = "The view is not a WHERE clause in the numbered form, such as WHERE(Field1=1(10..20))."
-    return ConnectorError("request", explanation)

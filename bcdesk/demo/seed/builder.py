@@ -16,32 +16,33 @@ NamedValues = Mapping[str, object]
 
 
 class SeedBuilder:
-    def __init__(self, firm: SeedCompany, seed: int) -> None:
-        self.firm = firm
-        self.chance = random.Random(f"rows {seed} {firm.name}")
+    def __init__(self, company: SeedCompany, seed: int) -> None:
+        self.company = company
+        self.rng = random.Random(f"rows {seed} {company.name}")
         self.rows: dict[int, list[Row]] = defaultdict(list)
-        self._ids = {table: SystemIds(f"{seed} {firm.lineage}", table) for table in catalog()}
+        self._ids = {table: SystemIds(f"{seed} {company.id_source}", table) for table in catalog()}
 
-    def next_entry(self, table: int) -> int:
+    def next_number(self, table: int) -> int:
         return len(self.rows[table]) + 1
 
     def add(self, table: int, values: NamedValues, shared: NamedValues | None = None, day: date | None = None) -> Row:
-        """A row with all of `values`, and those of the `shared` facts for which the table has a field."""
-        fields, row = catalog()[table].named, Row()
-        fitting = {name: value for name, value in (shared or {}).items() if name in fields and fields[name].stored}
-        for name, value in {**fitting, **values}.items():
+        """Adds a row with all of `values`, and with those of the `shared` values for which the table has a field."""
+        fields, row = catalog()[table].by_name, Row()
+        applicable = {name: value for name, value in (shared or {}).items() if name in fields and fields[name].stored}
+        for name, value in {**applicable, **values}.items():
             field = fields[name]
             if field.type == "Option" and isinstance(value, str):
                 row[field.no] = next(ordinal for ordinal, member in field.members if member == value)
             else:
                 row[field.no] = value.isoformat() if isinstance(value, date) else value
-        return self.keep(table, row, day)
+        return self.add_row(table, row, day)
 
-    def keep(self, table: int, row: Row, day: date | None = None) -> Row:
-        row[SYSTEM_ID] = self._ids[table].id(self.next_entry(table))
-        day = day or self.chance.choice(DAYS)
+    def add_row(self, table: int, row: Row, day: date | None = None) -> Row:
+        """Adds a row that is given by field number, and gives it a SystemId and the audit fields of that day."""
+        row[SYSTEM_ID] = self._ids[table].id(self.next_number(table))
+        day = day or self.rng.choice(DAYS)
         if day.isoformat() >= FIRST_STAMPED_DAY:
-            moment = datetime.combine(day, time(8), UTC) + timedelta(milliseconds=self.chance.randrange(32_400_000))
+            moment = datetime.combine(day, time(8), UTC) + timedelta(milliseconds=self.rng.randrange(32_400_000))
             row[CREATED_AT] = row[MODIFIED_AT] = timestamp(moment)
             row[CREATED_BY] = row[MODIFIED_BY] = USER_ID
         self.rows[table].append(row)

@@ -9,8 +9,8 @@ class SeedCompany(NamedTuple):
     currency: str
     vat_percent: int
     entries: int
-    # Companies of one lineage began as copies of each other, so they share SystemIds.
-    lineage: str
+    # Companies with the same source began as copies of each other, so they share SystemIds.
+    id_source: str
     change_log: str = "off"
 
 
@@ -57,13 +57,11 @@ CITIES = {
 }
 
 
-def _parties(first: int, step: int, names: list[tuple[str, str]]) -> list[Party]:
+def _parties(names: list[tuple[str, str]]) -> list[Party]:
     parties = []
     for index, (name, country) in enumerate(names):
         city, post_code, street = CITIES[country]
-        parties.append(
-            Party(str(first + index * step), name, f"{street} {index * 7 % 90 + 2}", city, post_code, country)
-        )
+        parties.append(Party(f"{index + 1}0000", name, f"{street} {index * 7 % 90 + 2}", city, post_code, country))
     return parties
 
 
@@ -86,15 +84,13 @@ _REGULAR_CUSTOMERS = [
     for row, place in enumerate(("Ashgrove", "Birchfield", "Copperhill", "Dunmere", "Elmstead", "Foxhollow", "Greyfen"))
     for column, trade in enumerate(("Architects", "Dental Care", "Logistics", "Primary School"))
 ]
-CUSTOMERS = _parties(10_000, 10_000, _NOTABLE_CUSTOMERS + _REGULAR_CUSTOMERS)
-# Numbers on which the database and Python disagree about the order.
+CUSTOMERS = _parties(_NOTABLE_CUSTOMERS + _REGULAR_CUSTOMERS)
+# The database and Python disagree about the order of these numbers.
 CUSTOMERS[-4:] = [
     party._replace(no=no) for party, no in zip(CUSTOMERS[-4:], ("K-900", "K100", "ÅS 1", "ZED"), strict=True)
 ]
 
 VENDORS = _parties(
-    10_000,
-    10_000,
     [
         ("Pennine Timber Ltd.", "GB"),
         ("Stahlrohr Jäger KG", "DE"),

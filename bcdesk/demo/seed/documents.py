@@ -27,11 +27,12 @@ class Document:
     net: int
     vat: int = 0
     lines: Lines = ()
-    settles: "Document | None" = None
+    invoice: "Document | None" = None
+    """A payment or a credit memo is applied to this invoice."""
 
     @property
     def sign(self) -> int:
-        """1 if the document debits its customer or vendor."""
+        """Is 1 if the document debits its customer or vendor, and otherwise -1."""
         return 1 if self.sale == (self.kind == "Invoice") else -1
 
     @property
@@ -48,29 +49,29 @@ def line_amounts(product: Product, quantity: int, sale: bool, vat_percent: int) 
     return net, (net * vat_percent + 50) // 100
 
 
-def random_lines(chance: random.Random, sale: bool) -> Lines:
-    products = chance.sample(PRODUCTS, chance.randint(1, 4))
-    return tuple((product, chance.randint(1, 9) if sale else chance.randint(1, 4) * 5) for product in products)
+def random_lines(rng: random.Random, sale: bool) -> Lines:
+    products = rng.sample(PRODUCTS, rng.randint(1, 4))
+    return tuple((product, rng.randint(1, 9) if sale else rng.randint(1, 4) * 5) for product in products)
 
 
-def documents(slots: list[tuple[int, date]], vat_percent: int, chance: random.Random) -> list[Document]:
-    """A document for each transaction number and day. Of every six, the last three settle the first three."""
-    made: list[Document] = []
-    for index, (transaction, day) in enumerate(slots):
-        cycle, turn = divmod(index, 6)
-        if turn < 3:
-            sale = turn != 1
-            party, lines, settles = chance.choice(CUSTOMERS if sale else VENDORS), random_lines(chance, sale), None
+def random_documents(transactions: list[tuple[int, date]], vat_percent: int, rng: random.Random) -> list[Document]:
+    """Makes a document for each transaction number and day. Of every six, the last three apply to the first three."""
+    result: list[Document] = []
+    for index, (transaction, day) in enumerate(transactions):
+        cycle, position = divmod(index, 6)
+        if position < 3:
+            sale = position != 1
+            party, lines, invoice = rng.choice(CUSTOMERS if sale else VENDORS), random_lines(rng, sale), None
             kind, no = "Invoice", f"{'SI' if sale else 'PI'}-{103_001 + index}"
         else:
-            settles = made[index - 3]
-            sale, party, lines = settles.sale, settles.party, ((settles.lines[0][0], 1),)
+            invoice = result[index - 3]
+            sale, party, lines = invoice.sale, invoice.party, ((invoice.lines[0][0], 1),)
             kind, no = "Credit Memo", f"{'SC' if sale else 'PC'}-{103_001 + index}"
-            if (cycle + turn) % 5:
-                paid = settles.gross if chance.random() < 0.75 else settles.gross * 2 // 5
-                made.append(Document("Payment", sale, f"PAY-{index}", transaction, day, party, paid, settles=settles))
+            if (cycle + position) % 5:
+                paid = invoice.gross if rng.random() < 0.75 else invoice.gross * 2 // 5
+                result.append(Document("Payment", sale, f"PAY-{index}", transaction, day, party, paid, invoice=invoice))
                 continue
         amounts = [line_amounts(product, quantity, sale, vat_percent) for product, quantity in lines]
         net, vat = map(sum, zip(*amounts, strict=True))
-        made.append(Document(kind, sale, no, transaction, day, party, net, vat, lines, settles))
-    return made
+        result.append(Document(kind, sale, no, transaction, day, party, net, vat, lines, invoice))
+    return result

@@ -80,22 +80,21 @@ _SAMPLES: tuple[NamedValues, ...] = (
 )
 
 
-def add_to(draft: SeedBuilder) -> None:
+def add_to(builder: SeedBuilder) -> None:
     for code, name, fee in _PORTS:
-        draft.add(50100, {"Code": code, "Name": name, "Country/Region Code": code[:2], "Handling Fee": fee})
+        builder.add(50100, {"Code": code, "Name": name, "Country/Region Code": code[:2], "Handling Fee": fee})
     days = (None, "2024-12-31", "C2024-12-31", "2025-01-01")
     for key in product(("AK", "JM"), (0, 2, 5_048_250), days, ("", "1000"), (10_000, 20_000)):
         names = ("Salesperson Code", "Channel", "Starting Date", "Item No.", "Line No.")
-        quantity = draft.chance.randint(5, 90)
-        draft.add(
-            50101, {**dict(zip(names, key, strict=True)), "Quantity": str(quantity), "Amount": money(quantity * 48_900)}
-        )
+        quantity = builder.rng.randint(5, 90)
+        target = {"Quantity": str(quantity), "Amount": money(quantity * 48_900)}
+        builder.add(50101, {**dict(zip(names, key, strict=True)), **target})
     for number, sample in enumerate(_SAMPLES, 1):
-        draft.add(50102, {"Entry No.": number, **sample})
+        builder.add(50102, {"Entry No.": number, **sample})
     # The long keys differ only in their last characters, so a key that is cut short merges them.
     deep, long_name = ("Archiv/Verträge/契約/" * 14)[:250], ("Rahmenvertrag über Büromöbel " * 9)[:249]
     paths = [(deep, long_name + last, "R" * 19 + revision) for last in "ab" for revision in "12"]
     paths += [(folder, "notes.txt", "1") for folder in ("Zebra", "apple", "Apple", "Äpfel", "_drafts", "co-op", "coat")]
     for folder, file_name, revision in paths:
-        size = str(draft.chance.randrange(5_000_000_000))
-        draft.add(50103, {"Folder": folder, "File Name": file_name, "Revision": revision, "Size": size})
+        size = str(builder.rng.randrange(5_000_000_000))
+        builder.add(50103, {"Folder": folder, "File Name": file_name, "Revision": revision, "Size": size})

@@ -39,17 +39,20 @@ def filler_tables() -> Mapping[int, BcTable]:
     return {no: BcTable(no, " ".join(name), (1,), layouts[no % 2]) for no, name in zip(numbers, names, strict=False)}
 
 
-def rows(table: BcTable, firm: SeedCompany, seed: int, base_version: int) -> list[Row]:
+def rows(table: BcTable, company: SeedCompany, seed: int, base_version: int) -> list[Row]:
     """As in a real database, most tables are empty."""
-    chance, ids = random.Random(f"filler {seed} {firm.name} {table.id}"), SystemIds(f"{seed} {firm.lineage}", table.id)
-    count = chance.randint(1, MAX_ROWS) if chance.random() < 0.4 else 0
+    rng, ids = (
+        random.Random(f"filler {seed} {company.name} {table.id}"),
+        SystemIds(f"{seed} {company.id_source}", table.id),
+    )
+    count = rng.randint(1, MAX_ROWS) if rng.random() < 0.4 else 0
     return [
         {
             1: number if table.fields[1].type == "Integer" else f"{table.name[:3].upper()}-{number}",
-            2: chance.choice(PRODUCTS).description,
-            3: chance.choice(DAYS).isoformat(),
-            4: money(chance.randrange(500_000)),
-            5: chance.choice((0, 1, 4)),
+            2: rng.choice(PRODUCTS).description,
+            3: rng.choice(DAYS).isoformat(),
+            4: money(rng.randrange(500_000)),
+            5: rng.choice((0, 1, 4)),
             VERSION: str(base_version + number),
             SYSTEM_ID: ids.id(number),
         }

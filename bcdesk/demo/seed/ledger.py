@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from bcdesk.demo.seed.companies import DEPARTMENTS, SeedCompany
-from bcdesk.demo.seed.documents import Document, documents, money
+from bcdesk.demo.seed.documents import Document, money, random_documents
 from bcdesk.demo.seed.system_ids import USER_ID, SystemIds
 from bcdesk.demo.tables.schema import (
     CREATED_AT,
@@ -34,11 +34,11 @@ _MAX_DOCUMENTS = 180
 _DOCUMENT_TYPES = {"Payment": 1, "Invoice": 2, "Credit Memo": 3}
 _DEPARTMENTS = list(DEPARTMENTS)
 _DOCUMENT_FIELDS = {5, 57, 58}
-_FILLED = {1, 3, 4, 6, 7, 17, 23, 27, 28, 29, 52, 53, 54, 55, 79, 480, 8005}
+_FILLED_FIELDS = {1, 3, 4, 6, 7, 17, 23, 27, 28, 29, 52, 53, 54, 55, 79, 480, 8005}
 # Serving these rows is the demo's hot path: times are looked up, and each row is copied at its final size.
 _MINUTES = [f"{hour:02d}:{minute:02d}" for hour in range(8, 17) for minute in range(60)]
 _SECONDS = [f"{index % 60:02d}.{index:03d}".rstrip("0").removesuffix(".") for index in range(1000)]
-_TEMPLATE: Row = {**dict.fromkeys((*_FILLED, *SYSTEM_FIELDS)), 27: "DEMO", 29: False, 53: "0", 54: "0"}
+_TEMPLATE: Row = {**dict.fromkeys((*_FILLED_FIELDS, *SYSTEM_FIELDS)), 27: "DEMO", 29: False, 53: "0", 54: "0"}
 
 _Posting = Sequence[tuple[str, int]]
 
@@ -72,24 +72,25 @@ class Ledger:
     sub-ledgers hold too; the others touch no account that has a sub-ledger, so the two always agree.
     """
 
-    def __init__(self, firm: SeedCompany, size: int, seed: int, base_version: int) -> None:
+    def __init__(self, company: SeedCompany, size: int, seed: int, base_version: int) -> None:
         self.size = size
         self.base_version = base_version
-        self.ids = SystemIds(f"{seed} {firm.lineage}", 17)
+        self.ids = SystemIds(f"{seed} {company.id_source}", 17)
         self._transactions = size // LINES
-        chance = random.Random(f"ledger {seed} {firm.name}")
-        self._salt = chance.getrandbits(32)
+        rng = random.Random(f"ledger {seed} {company.name}")
+        self._salt = rng.getrandbits(32)
         count = min(_MAX_DOCUMENTS, self._transactions // 2)
         numbers = [index * self._transactions // count + 1 for index in range(count)]
-        self.documents = documents([(number, DAYS[self._day(number)]) for number in numbers], firm.vat_percent, chance)
+        transactions = [(number, DAYS[self._day_index(number)]) for number in numbers]
+        self.documents = random_documents(transactions, company.vat_percent, rng)
         self._documents = {document.transaction: document for document in self.documents}
         self._closings = self._closing_days()
         self._latest: tuple[int, list[Row]] = (0, [])
 
-    def rebased(self, base_version: int) -> "Ledger":
-        twin = copy.copy(self)
-        twin.base_version, twin._latest = base_version, (0, [])
-        return twin
+    def with_base_version(self, base_version: int) -> "Ledger":
+        copied = copy.copy(self)
+        copied.base_version, copied._latest = base_version, (0, [])
+        return copied
 
     def entry(self, number: int) -> Row:
         transaction, line = divmod(number + LINES - 1, LINES)
@@ -98,11 +99,11 @@ class Ledger:
             latest = self._latest = transaction, self._entries(transaction)
         return latest[1][line]
 
-    def filling(self, field: int) -> Sequence[int]:
+    def entries_with(self, field: int) -> Sequence[int]:
         """The numbers of the entries that may have a value in the field."""
         if field in _DOCUMENT_FIELDS:
             return [number * LINES - back for number in self._documents for back in reversed(range(LINES))]
-        return range(1, self.size + 1) if field in _FILLED else ()
+        return range(1, self.size + 1) if field in _FILLED_FIELDS else ()
 
     @cached_property
     def balances(self) -> dict[str, Decimal]:
@@ -112,7 +113,7 @@ class Ledger:
                 totals[account] += cents
         return {account: Decimal(money(cents)) for account, cents in totals.items()}
 
-    def _day(self, transaction: int) -> int:
+    def _day_index(self, transaction: int) -> int:
         return min((transaction - 1) * len(DAYS) // max(self._transactions, 1), len(DAYS) - 1)
 
     def _closing_days(self) -> dict[int, str]:
@@ -121,10 +122,11 @@ class Ledger:
         for index, day in enumerate(DAYS):
             if (day.month, day.day) == (12, 31):
                 last = -(-(index + 1) * self._transactions // len(DAYS))
-                closings[last - (last in self._documents)] = f"C{day}"
+                closings[last - 1 if last in self._documents else last] = f"C{day}"
         return closings
 
     def _noise(self, transaction: int) -> int:
+        """Hashes the transaction's number, so that its values look random and need no stored state."""
         mixed = (transaction + self._salt) * 0x9E37_79B9_7F4A_7C15 & 0xFFFF_FFFF_FFFF_FFFF
         return ((mixed ^ mixed >> 29) * 0xBF58_476D_1CE4_E5B9 & 0xFFFF_FFFF_FFFF_FFFF) >> 8
 
@@ -146,7 +148,7 @@ class Ledger:
     def _entries(self, transaction: int) -> list[Row]:
         noise = self._noise(transaction)
         kind, posting = self._posting(transaction, noise)
-        day, department = _DAY_TEXTS[self._day(transaction)], noise % 3
+        day, department = _DAY_TEXTS[self._day_index(transaction)], noise % 3
         stamp, user = None, NULL_GUID
         if day >= FIRST_STAMPED_DAY:
             stamp, user = f"{day}T{_MINUTES[noise % 540]}:{_SECONDS[noise // 540 % 1000]}Z", USER_ID
@@ -167,11 +169,12 @@ class Ledger:
 
 def _document_posting(document: Document) -> tuple[Row, _Posting]:
     sale, sign = document.sale, document.sign
+    source_code = "SALES" if sale else "PURCHASES"
     head = {
         5: _DOCUMENT_TYPES[document.kind],
         6: document.no,
         7: f"{document.kind} {document.no}, {document.party.name}",
-        28: "PAYMENTJNL" if document.kind == "Payment" else "SALES" if sale else "PURCHASES",
+        28: "PAYMENTJNL" if document.kind == "Payment" else source_code,
         29: True,
         57: 1 if sale else 2,
         58: document.party.no,

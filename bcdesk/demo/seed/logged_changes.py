@@ -12,28 +12,28 @@ _DOCUMENT_TABLES = (36, 37, 38, 39)
 _CREDIT_LIMIT = 20
 
 
-def add_to(draft: SeedBuilder) -> None:
-    extent = draft.firm.change_log
-    draft.add(changelog.SETUP, {"Change Log Activated": extent != "off"})
+def add_to(builder: SeedBuilder) -> None:
+    extent = builder.company.change_log
+    builder.add(changelog.SETUP, {"Change Log Activated": extent != "off"})
     if extent == "off":
         return
     for table in _MASTER_TABLES + _DOCUMENT_TABLES:
         if extent == "full" and table in _MASTER_TABLES:
             logged = dict.fromkeys(("Log Insertion", "Log Modification", "Log Deletion"), "All Fields")
-            draft.add(changelog.TABLE_SETUP, {"Table No.": table, **logged})
+            builder.add(changelog.TABLE_SETUP, {"Table No.": table, **logged})
             continue
-        draft.add(changelog.TABLE_SETUP, {"Table No.": table, "Log Deletion": "Some Fields"})
+        builder.add(changelog.TABLE_SETUP, {"Table No.": table, "Log Deletion": "Some Fields"})
         for no in catalog()[table].key:
-            draft.add(changelog.FIELD_SETUP, {"Table No.": table, "Field No.": no, "Log Deletion": True})
+            builder.add(changelog.FIELD_SETUP, {"Table No.": table, "Field No.": no, "Log Deletion": True})
     if extent == "full":
-        _raised_credit_limits(draft)
+        _log_credit_limit_changes(builder)
 
 
-def _raised_credit_limits(draft: SeedBuilder) -> None:
+def _log_credit_limit_changes(builder: SeedBuilder) -> None:
     customers = catalog()[18]
-    changed = sorted((row for row in draft.rows[18] if MODIFIED_AT in row), key=lambda row: row[MODIFIED_AT])
+    changed = sorted((row for row in builder.rows[18] if MODIFIED_AT in row), key=lambda row: row[MODIFIED_AT])
     for row in changed:
         moment, before = row[MODIFIED_AT], row | {_CREDIT_LIMIT: "1000"}
         for entry in changelog.entries(customers, [customers.fields[_CREDIT_LIMIT]], before, row, moment):
-            number = str(draft.next_entry(changelog.ENTRIES))
-            draft.keep(changelog.ENTRIES, {1: number, **entry}, date.fromisoformat(moment[:10]))
+            number = str(builder.next_number(changelog.ENTRIES))
+            builder.add_row(changelog.ENTRIES, {1: number, **entry}, date.fromisoformat(moment[:10]))

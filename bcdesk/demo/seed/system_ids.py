@@ -10,12 +10,12 @@ _INVERSE = pow(_FACTOR, -1, _MASK + 1)
 
 
 class SystemIds:
-    def __init__(self, lineage: str, table: int) -> None:
-        self._tail = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{lineage} {table}"))[8:]
+    def __init__(self, id_source: str, table: int) -> None:
+        self._tail = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{id_source} {table}"))[8:]
 
     def id(self, number: int) -> str:
         return f"{number * _FACTOR & _MASK:08x}{self._tail}"
 
     def number(self, system_id: str) -> int:
-        """0 for an id from elsewhere."""
+        """Returns the row's number, or 0 if the id belongs to another table or company."""
         return int(system_id[:8], 16) * _INVERSE & _MASK if system_id[8:] == self._tail else 0

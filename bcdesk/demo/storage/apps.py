@@ -22,7 +22,7 @@ class BcApp(NamedTuple):
 
 
 def initial_apps() -> dict[str, BcApp]:
-    """By id. Our own apps have the versions that bcdesk ships."""
+    """Returns the apps by id. Our own have the versions that bcdesk ships."""
     apps = {BASE_APPLICATION: BcApp("Base Application", "Microsoft", APPLICATION_VERSION)}
     for folder in ("al", "al_tasks"):
         manifest = msgspec.json.decode((files("bcdesk_resources") / folder / "app.json").read_bytes())
@@ -31,7 +31,7 @@ def initial_apps() -> dict[str, BcApp]:
 
 
 def apps_digest(apps: Mapping[str, BcApp]) -> str:
-    """Of the ids and versions, computed as the connector computes it."""
+    """Hashes the apps' ids and versions exactly as the connector does."""
     total = 0
     for app_id, app in apps.items():
         hashed = 0

@@ -1,5 +1,6 @@
 """Everything that a backup of the database holds, and the transactions that are open on it."""
 
+import copy
 import uuid
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -27,11 +28,11 @@ PROFILES = {"standard": 3, "large": 8}
 
 MAX_ENTRIES = 1_000_000_000
 _EMPLOYEE = 5200
-# Above 32 bits, as in a database that has been busy for years.
+# Row versions start above 32 bits, as in a database that has been busy for years.
 _FIRST_VERSION = 4_300_000_000
 
-# Seeded books are never written to, so the servers of one process share them.
-_books = lru_cache(maxsize=32)(SeededTables)
+# Seeded tables are never written to, so the servers of one process share them.
+_seeded_tables = lru_cache(maxsize=32)(SeededTables)
 
 
 class BcCompany(NamedTuple):
@@ -52,9 +53,6 @@ class Transaction:
     writes: dict[StoreId, dict[Key, Row | None]] = field(default_factory=dict)
     first_version: int | None = None
 
-    def copy(self) -> "Transaction":
-        return replace(self, writes={place: rows.copy() for place, rows in self.writes.items()})
-
 
 def store_id_of(company: BcCompany, table: BcTable) -> StoreId:
     return company.id if table.per_company else SHARED, table.id
@@ -64,80 +62,73 @@ def store_id_of(company: BcCompany, table: BcTable) -> StoreId:
 class DatabaseState:
     tables: dict[int, BcTable]
     companies: list[BcCompany]
-    seeds: dict[str, SeededTables]
+    seeded_tables: dict[str, SeededTables]
     version: int
     permissions: dict[StoreId, str]
     stores: dict[StoreId, RowStore] = field(default_factory=dict)
     counters: dict[StoreId, int] = field(default_factory=dict)
     markers: dict[str, MarkerRecord] = field(default_factory=dict)
     transactions: dict[str, Transaction] = field(default_factory=dict)
-    pages: dict[str, EndpointDefinition] = field(default_factory=ENDPOINTS.copy)
+    endpoints: dict[str, EndpointDefinition] = field(default_factory=ENDPOINTS.copy)
     service_tasks: TaskRecords = field(default_factory=TaskRecords)
     job_queue_company: str = ""
     apps: dict[str, BcApp] = field(default_factory=initial_apps)
-    _private: set[StoreId] = field(default_factory=set)
+    _unshared: set[StoreId] = field(default_factory=set)
 
     def fork(self) -> "DatabaseState":
-        """An independent state. It is cheap, because the two share each store until one of them writes to it."""
-        self._private.clear()
-        return replace(
-            self,
-            tables=self.tables.copy(),
-            companies=self.companies.copy(),
-            permissions=self.permissions.copy(),
-            stores=self.stores.copy(),
-            counters=self.counters.copy(),
-            pages=self.pages.copy(),
-            markers=self.markers.copy(),
-            service_tasks=self.service_tasks.copy(),
-            apps=self.apps.copy(),
-            transactions={name: transaction.copy() for name, transaction in self.transactions.items()},
-            _private=set(),
-        )
+        """Makes an independent state. That is cheap, because the two share each store until one writes to it."""
+        self._unshared.clear()
+        forked = DatabaseState(**{name: copy.copy(value) for name, value in vars(self).items()})
+        for name, transaction in self.transactions.items():
+            writes = {store_id: rows.copy() for store_id, rows in transaction.writes.items()}
+            forked.transactions[name] = replace(transaction, writes=writes)
+        return forked
 
     @property
     def high_watermark(self) -> int:
-        """`MinimumActiveRowVersion()`. As in SQL Server, a transaction holds it from the first version it takes."""
-        held = (transaction.first_version for transaction in self.transactions.values())
-        return min((version for version in held if version is not None), default=self.version + 1)
+        """This is `MinimumActiveRowVersion()`. An open transaction holds it at the first version that it took."""
+        taken = (transaction.first_version for transaction in self.transactions.values())
+        return min((version for version in taken if version is not None), default=self.version + 1)
 
     def next_version(self) -> int:
         self.version += 1
         return self.version
 
     def company(self, name_or_id: str) -> BcCompany | None:
-        return next((each for each in self.companies if name_or_id == each.name or name_or_id.lower() == each.id), None)
+        guid = name_or_id.lower()
+        return next((company for company in self.companies if company.name == name_or_id or company.id == guid), None)
 
     def access(self, company: BcCompany, table: int) -> str:
         return self.permissions.get((company.id, table)) or self.permissions.get((SHARED, table), "allow")
 
-    def store(self, place: StoreId) -> RowStore:
-        """For reading only: other states may share it."""
-        if place in self.stores:
-            return self.stores[place]
-        owner, table = place
-        return self.seeds[owner].store(table) if owner in self.seeds else RowStore()
+    def store(self, store_id: StoreId) -> RowStore:
+        """The caller must not change the store, because other states may share it."""
+        if store_id in self.stores:
+            return self.stores[store_id]
+        owner, table = store_id
+        return self.seeded_tables[owner].store(table) if owner in self.seeded_tables else RowStore()
 
     def commit(self, transaction: Transaction) -> None:
-        for place, changes in transaction.writes.items():
-            if place not in self._private:
-                self.stores[place] = self.store(place).copy()
-                self._private.add(place)
-            self.stores[place].apply(changes)
+        for store_id, changes in transaction.writes.items():
+            if store_id not in self._unshared:
+                self.stores[store_id] = self.store(store_id).copy()
+                self._unshared.add(store_id)
+            self.stores[store_id].apply(changes)
 
 
 def initial_state(profile: str, rows: int, seed: int) -> DatabaseState:
+    """Builds the database as it is when the demo starts. The first company gets `rows` G/L entries."""
     if profile not in PROFILES:
         raise ValueError(f"The profile must be one of {', '.join(PROFILES)}, not {profile!r}.")
     if not 0 <= rows <= MAX_ENTRIES:
         raise ValueError(f"The number of G/L entries must lie between 0 and {MAX_ENTRIES:,}.")
     tables = {**catalog(), **(filler_tables() if profile == "large" else {})}
     state = DatabaseState(tables, [], {}, _FIRST_VERSION, {(SHARED, _EMPLOYEE): "deny"})
-    for index, firm in enumerate(COMPANIES[: PROFILES[profile]]):
-        guid = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{seed} {firm.name}"))
-        books = _books(firm, rows if index == 0 else min(rows, firm.entries), seed, state.version)
-        state.companies.append(BcCompany(guid, firm.name, firm.name))
-        state.seeds[guid] = books
-        state.version = books.last_version
-    state.seeds[SHARED] = state.seeds[state.companies[0].id]
+    for index, company in enumerate(COMPANIES[: PROFILES[profile]]):
+        guid = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{seed} {company.name}"))
+        seeded = _seeded_tables(company, rows if index == 0 else min(rows, company.entries), seed, state.version)
+        state.companies.append(BcCompany(guid, company.name, company.name))
+        state.seeded_tables[guid] = seeded
+        state.version = seeded.last_version
+    state.seeded_tables[SHARED] = state.seeded_tables[state.companies[0].id]
     return state

@@ -1,6 +1,6 @@
 """The tables of the app for service tasks. Records are immutable, so that a backup can share them."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from msgspec import Struct
@@ -65,7 +65,7 @@ class TaskRecords:
     agents: dict[str, AgentRow] = field(default_factory=dict)
     tasks: dict[str, TaskRow] = field(default_factory=dict)
     runs: dict[str, RunRow] = field(default_factory=dict)
-    """Oldest first."""
+    """The oldest run comes first."""
 
-    def copy(self) -> "TaskRecords":
-        return replace(self, agents=self.agents.copy(), tasks=self.tasks.copy(), runs=self.runs.copy())
+    def __copy__(self) -> "TaskRecords":
+        return TaskRecords(self.agents.copy(), self.tasks.copy(), self.runs.copy())

@@ -16,10 +16,10 @@ def catalog() -> Mapping[int, BcTable]:
     """The tables of the standard profile, by number."""
     folder = files("bcdesk_resources") / "demo"
     texts = [(folder / name).read_text(encoding="utf-8") for name in ("standard.txt", "extra.txt")]
-    return {table.id: table for text in texts for table in _tables(text)}
+    return {table.id: table for text in texts for table in _parse_tables(text)}
 
 
-def _tables(text: str) -> Iterator[BcTable]:
+def _parse_tables(text: str) -> Iterator[BcTable]:
     options: dict[str, _Members] = {}
     for paragraph in text.split("\n\n"):
         lines = paragraph.splitlines()
@@ -29,12 +29,12 @@ def _tables(text: str) -> Iterator[BcTable]:
                 options[name] = tuple(msgspec.json.decode(members, type=dict[int, str]).items())
         elif paragraph.startswith("table "):
             number, name, key, *flags = lines[0].removeprefix("table ").split("|")
-            fields = sorted((_field(line, options) for line in lines[1:]), key=lambda field: field.no)
+            fields = sorted((_parse_field(line, options) for line in lines[1:]), key=lambda field: field.no)
             numbers = tuple(map(int, key.split(",")))
             yield BcTable(int(number), name, numbers, {field.no: field for field in fields}, "Shared" not in flags)
 
 
-def _field(line: str, options: Mapping[str, _Members]) -> BcField:
+def _parse_field(line: str, options: Mapping[str, _Members]) -> BcField:
     number, name, declaration, *flags = line.split("|")
     type_name, _, detail = declaration.partition(" ")
     return BcField(
@@ -42,8 +42,8 @@ def _field(line: str, options: Mapping[str, _Members]) -> BcField:
         name,
         type_name,
         length=int(detail) if type_name in ("Text", "Code") else 0,
-        kind="FlowField" if "FlowField" in flags else "FlowFilter" if "FlowFilter" in flags else "Normal",
-        state="Removed" if "Removed" in flags else "Pending" if "Pending" in flags else "No",
+        kind=next((flag for flag in flags if flag in ("FlowField", "FlowFilter")), "Normal"),
+        state=next((flag for flag in flags if flag in ("Removed", "Pending")), "No"),
         enabled="Disabled" not in flags,
         members=options[detail] if type_name == "Option" else (),
     )

@@ -14,8 +14,10 @@ _KEY_COLUMNS = ((13, 15), (16, 18), (19, 21))
 _NEVER_BLANK = ("Option", "Guid", "Media", "MediaSet")
 
 
-def kind_of(old: Row | None, new: Row | None) -> int:
-    return INSERTION if old is None else DELETION if new is None else MODIFICATION
+def change_type(old: Row | None, new: Row | None) -> int:
+    if old is None:
+        return INSERTION
+    return DELETION if new is None else MODIFICATION
 
 
 def logged_fields(table: BcTable, kind: int, setup: Callable[[int, Row], Row | None]) -> list[BcField]:
@@ -32,16 +34,16 @@ def logged_fields(table: BcTable, kind: int, setup: Callable[[int, Row], Row | N
 
 
 def entries(table: BcTable, fields: list[BcField], old: Row | None, new: Row | None, moment: str) -> Iterator[Row]:
-    """Rows of table 405, without their numbers. A rename is a modification that is filed under the new key."""
-    kind, row = kind_of(old, new), new or old or {}
-    key = [(field.no, _text(field, row)) for field in table.key_fields]
+    """Yields rows of table 405, without their numbers. A rename is a modification that is filed under the new key."""
+    kind, row = change_type(old, new), new or old or {}
+    key = [(field.no, _format(field, row)) for field in table.key_fields]
     common: Row = {
         2: moment,
         3: moment[11:-1],
         4: "DEMO",
         5: table.id,
         9: kind,
-        12: cut_text(",".join(f"Field{no}=0({_position(text)})" for no, text in key), 250),
+        12: cut_text(",".join(f"Field{no}=0({_quote_for_position(text)})" for no, text in key), 250),
         22: f"{table.name}: {','.join(text for _, text in key)}",
         25: table.id == 17,
         26: row[SYSTEM_ID],
@@ -49,18 +51,19 @@ def entries(table: BcTable, fields: list[BcField], old: Row | None, new: Row | N
     for (number_column, value_column), (no, text) in zip(_KEY_COLUMNS, key, strict=False):
         common[number_column], common[value_column] = no, cut_text(text, 50)
     for field in fields:
-        before, after = _text(field, old) if old else "", _text(field, new) if new else ""
-        has_value = field.type in _NEVER_BLANK or _text(field, row) != _text(field, {})
-        if before != after if kind == MODIFICATION else has_value:
+        before, after = _format(field, old) if old else "", _format(field, new) if new else ""
+        has_value = field.type in _NEVER_BLANK or _format(field, row) != _format(field, {})
+        is_logged = before != after if kind == MODIFICATION else has_value
+        if is_logged:
             yield {**common, 7: field.no, 10: cut_text(before, 2048), 11: cut_text(after, 2048)}
 
 
-def _position(text: str) -> str:
+def _quote_for_position(text: str) -> str:
     return '"' + text.replace('"', '""') + '"' if re.search('[()"]', text) else text
 
 
-def _text(field: BcField, row: Row) -> str:
-    """`Format(value, 0, 9)`, which drops the mark of a closing date."""
+def _format(field: BcField, row: Row) -> str:
+    """Writes the value as AL's `Format(value, 0, 9)` does, which drops the mark of a closing date."""
     value: Value = row.get(field.no, blank_value(field))
     text = "" if value is None else str(value)
     match field.type:

@@ -12,7 +12,7 @@ from bcdesk.demo.tables.values import blank_value
 
 @lru_cache(maxsize=16_384)
 def text_order(text: str) -> tuple[str, str, str]:
-    """Like a Windows collation: symbols, digits, then letters, with accents, case and hyphens only breaking ties.
+    """Sorts like a Windows collation: symbols, digits, then letters. Accents, case and hyphens only break ties.
 
     Lower case comes first, and spaces at the end do not count. Other texts that differ never compare equal, so `M3`
     and `M³` are two keys.
@@ -28,7 +28,9 @@ def text_order(text: str) -> tuple[str, str, str]:
 
 def _date_order(day: str | None) -> str:
     # A closing date lies between its day and the next.
-    return day[1:] + "C" if day and day[0] == "C" else day or ""
+    if day and day.startswith("C"):
+        return day[1:] + "C"
+    return day or ""
 
 
 def _clock_order(moment: str | None) -> str:

@@ -68,15 +68,15 @@ class BcTable:
     version_key: bool = False
 
     @cached_property
-    def named(self) -> dict[str, BcField]:
+    def by_name(self) -> dict[str, BcField]:
         return {field.name: field for field in self.fields.values()}
 
     @cached_property
     def key_fields(self) -> list[BcField]:
         return [self.fields[no] for no in self.key]
 
-    def readable(self, no: int) -> BcField:
-        """The field, system fields included, if a request may name it."""
+    def readable_field(self, no: int) -> BcField:
+        """Returns the field, which may be a system field, or refuses it as the connector does."""
         field = self.fields.get(no) or SYSTEM_FIELDS.get(no)
         if field is None:
             raise ConnectorError("no_field", f"Field {no} does not exist in table {self.id}.")

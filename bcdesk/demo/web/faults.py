@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from bcdesk.demo.connector import OPERATIONS, Json
 from bcdesk.demo.errors import decode_control_body
 from bcdesk.demo.messages import DEFAULT_ROWS
-from bcdesk.demo.reading.scans import ScanCounter
+from bcdesk.demo.reading.selection import ScanCounter
 
 Count = Annotated[int, Meta(ge=0)]
 Delay = Annotated[float, Meta(ge=0, le=3_600_000)]
@@ -50,10 +50,14 @@ class FaultRule(Struct, forbid_unknown_fields=True, rename="camel"):
         if self.operation not in (None, operation) or operation not in _ONLY_FOR.get(self.kind, [operation]):
             return False
         if self.kind == "timeout" and self.above is not None:
-            wanted = request.get("maxRows", DEFAULT_ROWS)
-            if operation not in _PAGED or not isinstance(wanted, int) or wanted <= self.above:
+            page_size = request.get("maxRows", DEFAULT_ROWS)
+            if operation not in _PAGED or not isinstance(page_size, int) or page_size <= self.above:
                 return False
-        return self.table is None or self.table in _tables(request)
+        return self.table is None or self.table in _requested_tables(request)
+
+    def shorten(self, rows: list[Any]) -> list[Any]:
+        """Returns the rows that a `short` fault leaves of a page."""
+        return rows[: len(rows) // 2 if self.rows is None else self.rows]
 
 
 @dataclass(frozen=True)
@@ -77,16 +81,16 @@ class FiredFaults:
 class FaultRules:
     def __init__(self) -> None:
         self._rules: list[FaultRule] = []
-        self._seen: list[int] = []
+        self._match_counts: list[int] = []
         self._lock = threading.Lock()
 
-    def replace(self, body: bytes) -> int:
+    def replace(self, body: bytes) -> None:
         rules = decode_control_body(body, list[FaultRule], "fault rules")
         with self._lock:
-            self._rules, self._seen = rules, [0] * len(rules)
-        return len(rules)
+            self._rules, self._match_counts = rules, [0] * len(rules)
 
-    def plan(self, operation: str, request: Json) -> FiredFaults:
+    def fire(self, operation: str, request: Json) -> FiredFaults:
+        """Counts the request against each rule that matches it, and returns the rules whose turn it is."""
         fired: list[FaultRule] = []
         with self._lock:
             for index, rule in enumerate(self._rules):
@@ -94,14 +98,14 @@ class FaultRules:
                 if rule.kind in _FAILURES and any(earlier.kind in _FAILURES for earlier in fired):
                     continue
                 if rule.matches(operation, request):
-                    self._seen[index] += 1
-                    turn = self._seen[index] - rule.after
+                    self._match_counts[index] += 1
+                    turn = self._match_counts[index] - rule.after
                     if turn > 0 and (rule.times is None or turn <= rule.times):
                         fired.append(rule)
         return FiredFaults(fired)
 
 
-def _tables(request: Json) -> list[Any]:
+def _requested_tables(request: Json) -> list[Any]:
     items = [request.get("tables"), request.get("selections")]
     listed = [item for members in items if isinstance(members, list) for item in members]
     return [item.get("table") if isinstance(item, dict) else item for item in (request, *listed)]

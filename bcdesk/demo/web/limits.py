@@ -36,8 +36,8 @@ class RequestLimiter:
             self._changed.notify_all()
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
-        """Waits until the request may run. BC documents no Retry-After for its 429, so there is none."""
+    def admit(self) -> Iterator[None]:
+        """Waits until the request may run. BC documents no Retry-After for its 429, so none is sent."""
         with self._changed:
             self._count_arrival()
             if not self._has_room() and self._waiting >= self._limits.queue:

@@ -1,12 +1,12 @@
-"""The bodies that Business Central, and what stands in front of it, send back."""
+"""The replies and errors that Business Central, and what stands in front of it, send back."""
 
 import uuid
 
 import msgspec
 
-from bcdesk.demo.errors import BcError
+from bcdesk.demo.errors import BcError, T
 from bcdesk.demo.web.faults import FaultRule
-from bcdesk.demo.web.transport import HttpReply
+from bcdesk.demo.web.transport import HttpReply, HttpRequest
 
 _JSON = "application/json; odata.metadata=minimal; odata.streaming=true; charset=utf-8"
 _USUAL_ERRORS = {
@@ -35,8 +35,23 @@ def no_resource(segment: str) -> BcError:
     return BcError(404, "BadRequest_ResourceNotFound", f"Resource not found for the segment '{segment}'.")
 
 
-def json_reply(content: object, status: int = 200) -> HttpReply:
-    return HttpReply(status, msgspec.json.encode(content), {"Content-Type": _JSON, "OData-Version": "4.0"})
+def permission_denied(permission: str) -> BcError:
+    return BcError(403, "Internal_ServerError", f"Sorry, the current permissions prevented the action. ({permission})")
+
+
+def decode_body(request: HttpRequest, body_type: type[T], complaint: str = "The request is not valid") -> T:
+    """Decodes a JSON body, or raises the error that BC would send. `complaint` begins that error's message."""
+    if request.headers.get_content_type() != "application/json":
+        raise BcError(415, "BadRequest", "The content type must be application/json.")
+    try:
+        return msgspec.json.decode(request.body, type=body_type)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise BcError(400, "BadRequest", f"{complaint}: {error}.") from None
+
+
+def json_reply(content: object, status: int = 200, row_count: int = 0) -> HttpReply:
+    headers = {"Content-Type": _JSON, "OData-Version": "4.0"}
+    return HttpReply(status, msgspec.json.encode(content), headers, row_count=row_count)
 
 
 def error_reply(error: BcError) -> HttpReply:

@@ -9,8 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from email.message import Message
 from http.client import responses
-from http.server import BaseHTTPRequestHandler
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Literal
+from weakref import WeakSet
 
 _MAX_BODY = 350_000_000
 
@@ -29,6 +30,8 @@ class HttpReply:
     body: bytes = b""
     headers: dict[str, str] = field(default_factory=dict)
     delivery: Literal["whole", "cut", "drop"] = "whole"
+    row_count: int = 0
+    """A latency fault charges for this many rows of the body."""
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -43,9 +46,8 @@ class _Handler(BaseHTTPRequestHandler):
         elif int(length) > _MAX_BODY:
             self.send_error(413)
         else:
-            self._send(
-                self.server.respond(HttpRequest(self.command, self.path, self.headers, self.rfile.read(int(length))))
-            )
+            request = HttpRequest(self.command, self.path, self.headers, self.rfile.read(int(length)))
+            self._send(self.server.respond(request))
 
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = _serve
 
@@ -64,17 +66,23 @@ class _Handler(BaseHTTPRequestHandler):
         """The terminal belongs to the command that started the demo."""
 
 
-class HttpListener(socketserver.ThreadingTCPServer):
+class HttpListener(ThreadingHTTPServer):
+    """Serves on a thread of its own from the moment that it is made, until it is closed."""
+
     request_queue_size = 128
+    # The standard library waits for its threads at closing only if they are not daemons.
+    daemon_threads = False
     # On Windows this option would let two servers share a port.
     allow_reuse_address = not hasattr(socket, "SO_EXCLUSIVEADDRUSE")
+    # HTTPServer would look up the host's name when it binds, which can take seconds without a name server.
+    server_bind = socketserver.TCPServer.server_bind
 
     def __init__(self, port: int, respond: Callable[[HttpRequest], HttpReply]) -> None:
         super().__init__(("127.0.0.1", port), _Handler)
         self.port = self.server_address[1]
         self.respond = respond
-        self._connections: dict[threading.Thread, socket.socket] = {}
-        # Closing waits for the end of one interval, so it is short.
+        self._connections: WeakSet[socket.socket] = WeakSet()
+        # Closing waits for the end of one polling interval, so the interval is short.
         self._acceptor = threading.Thread(target=self.serve_forever, args=(0.01,), name="demo-accept", daemon=True)
         self._acceptor.start()
 
@@ -82,26 +90,18 @@ class HttpListener(socketserver.ThreadingTCPServer):
         """Returns when every socket is closed and every thread has ended."""
         self.shutdown()
         self._acceptor.join()
-        self.server_close()
-        for connection in self._connections.values():
+        for connection in self._connections:
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
-        for thread, connection in self._connections.items():
-            thread.join(0.2)
-            if thread.is_alive() and sys.platform == "win32":
-                # There only closing wakes a thread that waits to read, and close() would wait for that reader.
-                with suppress(OSError):
+                if sys.platform == "win32":
+                    # Only closing wakes a reader there, and `connection.close()` would wait for that reader.
                     socket.close(connection.detach())
-            thread.join()
+        self.server_close()
 
     def process_request(self, request: Any, client_address: Any) -> None:
         """The standard library keeps no list of its connections, and `close` has to end those that stay open."""
-        thread = threading.Thread(
-            target=self.process_request_thread, args=(request, client_address), name="demo", daemon=True
-        )
-        self._connections = {each: held for each, held in self._connections.items() if each.is_alive()}
-        self._connections[thread] = request
-        thread.start()
+        self._connections.add(request)
+        super().process_request(request, client_address)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         """A client may hang up at any moment. Any other error is a fault in the demo, and must not pass unseen."""
