@@ -4,7 +4,6 @@ import hashlib
 import socket
 from contextlib import ExitStack
 from datetime import UTC, datetime
-from pathlib import Path
 
 import msgspec
 
@@ -23,11 +22,13 @@ from bcdesk.secrets.passwords import move_password_to_keyring
 from bcdesk.secrets.project_secrets import secrets_in_use
 from bcdesk.secrets.store import Secret
 
+_TEST_RECORD = "account-test.json"
+
 
 class AccountTest(msgspec.Struct, frozen=True):
     version: int
     subject: str
-    """A digest of all that the test depends on."""
+    """This is a digest of all that the test depends on."""
     account: str
     at: str
     checks: list[CheckLine]
@@ -40,20 +41,20 @@ class _Answer(msgspec.Struct):
 
 def run_account_test(project: Project, password: str) -> AccountTest | None:
     """Runs `bcdesk check` through a one-off task, unless the account is a service's. The bundle must be written."""
-    _record(project).unlink(missing_ok=True)
+    (project.logs / _TEST_RECORD).unlink(missing_ok=True)
     if _account(project).is_service:
         return None
-    checks = _as_account(project, "", password).checks
+    checks = _run_as_account(project, "", password).checks
     at = datetime.now(UTC).isoformat(timespec="seconds")
-    test = AccountTest(FORMAT_VERSION, _subject(project), _account(project).local_name, at, checks)
-    write_text(_record(project), msgspec.json.encode(test).decode())
+    test = AccountTest(FORMAT_VERSION, _settings_digest(project), _account(project).local_name, at, checks)
+    write_text(project.logs / _TEST_RECORD, msgspec.json.encode(test).decode())
     return test
 
 
 def last_account_test(project: Project) -> AccountTest | None:
-    """None after a change of the account, the machine, either end of the copy, or the secret's date."""
-    test = read_versioned(_record(project), AccountTest)
-    if test and test.version == FORMAT_VERSION and test.subject == _subject(project):
+    """Returns None after a change of the account, the machine, the source, the database or the secret's date."""
+    test = read_versioned(project.logs / _TEST_RECORD, AccountTest)
+    if test and test.version == FORMAT_VERSION and test.subject == _settings_digest(project):
         return test
     return None
 
@@ -72,7 +73,7 @@ def readiness_problem(project: Project, test: AccountTest | None) -> Problem | N
 
 def copy_secrets_to_machine_store(project: Project) -> list[Secret]:
     """Copies this account's secrets to protected files that the tasks' account can read."""
-    secrets, account = _secrets(project), _account(project)
+    secrets, account = _secrets_to_copy(project), _account(project)
     for secret, value in secrets.items():
         machine_store.store(secret.file_name, value, account.built_in_sid or account.local_name)
     if account.is_service:
@@ -81,23 +82,26 @@ def copy_secrets_to_machine_store(project: Project) -> list[Secret]:
 
 
 def copy_secrets_to_keyring(project: Project, password: str) -> list[Secret]:
-    """Has the tasks' account put them into its own keyring. They reach it in those files, which then go."""
-    secrets, account = _secrets(project), _account(project)
+    """Has the tasks' account put the secrets into its own keyring.
+
+    They reach it through the machine's store, and are then removed from there.
+    """
+    secrets, account = _secrets_to_copy(project), _account(project)
     reader = account.built_in_sid or account.local_name
-    with ExitStack() as if_it_fails:
+    with ExitStack() as undo:
         for secret, value in secrets.items():
             if not machine_store.readers(secret.file_name, reader):
-                if_it_fails.callback(machine_store.forget, secret.file_name, reader)
+                undo.callback(machine_store.forget, secret.file_name, reader)
             machine_store.store(secret.file_name, value, reader)
-        _as_account(project, "keep", password)
-        if_it_fails.pop_all()
+        _run_as_account(project, "keep", password)
+        undo.pop_all()
     for secret in secrets:
         machine_store.forget(secret.file_name, reader)
     return list(secrets)
 
 
 def import_from_machine_store(project: Project) -> list[Secret]:
-    """The other half of `share_through_keyring`, which runs as the tasks' account."""
+    """This is the half of `copy_secrets_to_keyring` that runs as the tasks' account."""
     found = {secret: value for secret in secrets_in_use(project) if (value := machine_store.find(secret.file_name))}
     if not found:
         raise BcdeskError("secret.missing", "The machine's store holds no secret that this account may read.")
@@ -106,14 +110,14 @@ def import_from_machine_store(project: Project) -> list[Secret]:
     return list(found)
 
 
-def _secrets(project: Project) -> dict[Secret, str]:
+def _secrets_to_copy(project: Project) -> dict[Secret, str]:
     """A database's password that is missing is left for the test to report: some servers ask for none."""
     source, *others = secrets_in_use(move_password_to_keyring(project, lambda _: None))
     required = {source: source.read()} if project.settings.source.secret_use == "required" else {}
-    return required | {each: value for each in (source, *others) if (value := each.find())}
+    return required | {secret: value for secret in (source, *others) if (value := secret.find())}
 
 
-def _as_account(project: Project, step: str, password: str) -> _Answer:
+def _run_as_account(project: Project, step: str, password: str) -> _Answer:
     scheduler, path = Scheduler(project), project.path(ANSWER)
     path.unlink(missing_ok=True)
     result = scheduler.run_once(account_task(project, step), password)
@@ -136,11 +140,7 @@ def _account(project: Project) -> TaskAccount:
     return TaskAccount(project.settings.bundle.account)
 
 
-def _record(project: Project) -> Path:
-    return project.logs / "account-test.json"
-
-
-def _subject(project: Project) -> str:
+def _settings_digest(project: Project) -> str:
     settings, source = project.settings, project.settings.source
     parts = (socket.gethostname(), project.folder, _account(project).local_name.casefold(), settings.bundle.program)
     ends = (Secret.of_source(source).service, source.secret_expires, settings.destination.connect)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from bcdesk.bundle import handover, server, task_xml
-from bcdesk.bundle.classic import classic_scripts, classic_tables, require_possible
-from bcdesk.bundle.scripts import CmdScript, account_script, plain_scripts
+from bcdesk.bundle.classic import classic_scripts, classic_tables, classic_warnings
+from bcdesk.bundle.scripts import ACCOUNT, CmdScript, account_script, bcdesk_scripts
 from bcdesk.bundle.sql_agent import agent_script
 from bcdesk.destinations.servers import server_of
 from bcdesk.destinations.sqlite import SqliteFile
@@ -22,14 +22,15 @@ _ENCODINGS = {"cmd": "ascii", "ps1": "ascii", "xml": "utf-16-le", "sql": "utf-8-
 @dataclass(frozen=True)
 class BundleFile:
     path: str
-    """Within the project, with forward slashes."""
+    """It is relative to the project's folder, and has forward slashes."""
     text: str
 
     @property
     def data(self) -> bytes:
-        kind = self.path.rpartition(".")[2]
-        text = self.text if kind == "json" else self.text.replace("\n", "\r\n")
-        return ("\ufeff" * (kind == "xml") + text).encode(_ENCODINGS.get(kind, "utf-8"))
+        suffix = self.path.rpartition(".")[2]
+        text = self.text if suffix == "json" else self.text.replace("\n", "\r\n")
+        byte_order_mark = "\ufeff" if suffix == "xml" else ""
+        return (byte_order_mark + text).encode(_ENCODINGS.get(suffix, "utf-8"))
 
 
 @dataclass
@@ -38,7 +39,7 @@ class Bundle:
     files: list[BundleFile] = field(default_factory=list)
     warnings: list[Wording] = field(default_factory=list)
     mappings: list[BundleFile] = field(default_factory=list)
-    """New mapping files. Once written they are the user's, and no part of later bundles."""
+    """These are new mapping files. Once written they are the user's, and no part of later bundles."""
     tables: tuple[TableSettings, ...] = ()
     """The project's entries as they must be for these scripts."""
 
@@ -52,46 +53,43 @@ def build_bundle(project: Project, control: RunControl | None = None) -> Bundle:
     settings, bundle = project.settings, Bundle(project, tables=project.settings.tables)
     if not settings.tables:
         raise InputError("project.no_tables", "The project lists no tables to schedule.", "Add some first.")
+    is_classic = settings.bundle.style == "classic"
     # Classic scripts know a company only as [source] spells it.
-    spelled = settings if settings.bundle.style == "classic" else with_listed_spellings(project)
+    spelled = settings if is_classic else with_listed_spellings(project)
     for mistake in timetable.mistakes(spelled):
         raise InputError(mistake.code, mistake.what, mistake.step)
     for gap in timetable.gaps(spelled):
         bundle.warn(gap.wording)
-    for schedule in filter(lambda each: each.cycle_seconds, settings.timetable):
-        bundle.warn(f'A task starts "{schedule.name}" once a minute. Only `bcdesk agent` keeps to its seconds.')
-    _warn_of_the_account(bundle)
-    bcdesk = server.program(project, "bcdesk", bundle.warn)
-    scripts = _classic(bundle, control) if settings.bundle.style == "classic" else plain_scripts(settings, bcdesk)
-    bundle.files = [
-        *(BundleFile(script.path, script.text()) for script in scripts),
-        *(BundleFile(f"tasks/{each.id}.xml", task_xml.scheduled_task(project, each)) for each in settings.timetable),
-        BundleFile(f"tasks/{FIRST_LOAD}.xml", task_xml.first_load_task(project)),
-        BundleFile("tasks/RegisterTasks.cmd", render("tasks.cmd", purpose="Registers the tasks.", action="register")),
-        BundleFile("tasks/RemoveTasks.cmd", render("tasks.cmd", purpose="Removes the tasks.", action="remove")),
-        BundleFile("tasks/Tasks.ps1", template_text("Tasks.ps1")),
-        *(BundleFile(script.path, script.text()) for script in [account_script(bcdesk)]),
-        BundleFile("tasks/SqlServerAgent.sql", agent_script(project)),
-        BundleFile("Runbook.html", handover.runbook(project)),
-        BundleFile(handover.CHECKLIST, handover.checklist(project)),
-    ]
+    for schedule in settings.timetable:
+        if schedule.cycle_seconds:
+            bundle.warn(f'A task starts "{schedule.name}" once a minute. Only `bcdesk agent` keeps to its seconds.')
+    account = settings.bundle.account
+    if account and isinstance(server_of(settings.destination.connect, project.folder), SqliteFile):
+        bundle.warn(f"{account} must be able to write the folder of the SQLite file. Registering does not grant that.")
+    bcdesk = server.program_command(project, "bcdesk", bundle.warn)
+    scripts = _prepare_classic(bundle, control) if is_classic else bcdesk_scripts(settings, bcdesk)
+    texts = {
+        **{script.path: script.text() for script in scripts},
+        **{f"tasks/{schedule.id}.xml": task_xml.scheduled_task(project, schedule) for schedule in settings.timetable},
+        f"tasks/{FIRST_LOAD}.xml": task_xml.first_load_task(project),
+        "tasks/RegisterTasks.cmd": render("tasks.cmd", purpose="Registers the tasks.", action="register"),
+        "tasks/RemoveTasks.cmd": render("tasks.cmd", purpose="Removes the tasks.", action="remove"),
+        "tasks/Tasks.ps1": template_text("Tasks.ps1"),
+        ACCOUNT: account_script(bcdesk).text(),
+        "tasks/SqlServerAgent.sql": agent_script(project),
+        "Runbook.html": handover.runbook(project),
+        handover.CHECKLIST: handover.checklist(project),
+    }
+    bundle.files = [BundleFile(path, text) for path, text in texts.items()]
     return bundle
 
 
-def _classic(bundle: Bundle, control: RunControl | None) -> list[CmdScript]:
+def _prepare_classic(bundle: Bundle, control: RunControl | None) -> list[CmdScript]:
     project = bundle.project
-    require_possible(project.settings)
     companies, tables = classic_tables(project, control, bundle.warn)
-    bundle.mappings = [BundleFile(each.entry.mapping, each.new_mapping) for each in tables if each.new_mapping]
-    bundle.tables = tuple(each.entry for each in tables)
-    bccl = server.program(project, "bccl", bundle.warn)
-    return classic_scripts(project.settings, companies, tables, bccl, bundle.warn)
-
-
-def _warn_of_the_account(bundle: Bundle) -> None:
-    project = bundle.project
-    account = server.TaskAccount(project.settings.bundle.account)
-    if account.name and isinstance(server_of(project.settings.destination.connect, project.folder), SqliteFile):
-        bundle.warn(
-            f"{account.name} must be able to write the folder of the SQLite file. Registering does not grant that."
-        )
+    bundle.mappings = [BundleFile(table.entry.mapping, table.new_mapping) for table in tables if table.new_mapping]
+    bundle.tables = tuple(table.entry for table in tables)
+    bccl = server.program_command(project, "bccl", bundle.warn)
+    for warning in classic_warnings(project.settings, tables):
+        bundle.warn(warning)
+    return classic_scripts(project.settings, companies, tables, bccl)

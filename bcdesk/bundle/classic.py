@@ -27,59 +27,43 @@ from bcdesk.project.mappings import free_path
 from bcdesk.project.schedules import MAINTENANCE_COMMANDS
 from bcdesk.project.timetable import covers, is_same_company, task_limit_minutes
 
-_RETENTION = (
-    (1, 5, 30),
-    (5, 15, 60),
-    (15, 30, 120),
-    (60, 120, 360),
-    (MINUTES_IN_A_DAY, MINUTES_IN_A_DAY, 2 * MINUTES_IN_A_DAY),
-)
-"""In minutes: the interval, the least look-back and the recommended one."""
+_RETENTION = ((1, 5, 30), (5, 15, 60), (15, 30, 120), (60, 120, 360), (1440, 1440, 2880))
+"""BCCL's manual gives, for each interval, the least look-back and the recommended one, in minutes."""
 
 _LOGGED_AT = 2
 """The Change Log's field Date and Time."""
-_WINDOWS = (
+_LOOK_BACK_WARNING = (
     "Classic scripts lose the changes of an outage that is longer than their look-back, and cannot be verified. "
     'The style "bcdesk" has neither fault.'
 )
 
 
-def _limits(gap: int) -> tuple[int, int]:
+def _look_back_limits(gap: int) -> tuple[int, int]:
+    """Returns the least look-back and the recommended one for a schedule's longest pause, all in minutes."""
     for interval, least, recommended in _RETENTION:
         if gap <= interval:
+            # A pause between two rows of the table needs twice its length, kept between the two rows' least values.
+            least_below = max(minutes for shorter, minutes, _ in _RETENTION if shorter <= gap)
             # A look-back that only equals the pause loses whatever changes while a run starts late.
-            return max(gap + 1, min(least, max(2 * gap, _least_below(gap)))), recommended
+            return max(gap + 1, min(least, max(2 * gap, least_below))), recommended
     return gap + 1, gap + MINUTES_IN_A_DAY
 
 
-def _least_below(gap: int) -> int:
-    return max(least for interval, least, _ in _RETENTION if interval <= gap)
-
-
 def look_back(schedule: ScheduleSettings) -> int:
-    return schedule.look_back.minutes or _limits(schedule.longest_gap)[1]
+    """Returns how many minutes back the schedule's lines read."""
+    return schedule.look_back.minutes or _look_back_limits(schedule.longest_gap)[1]
 
 
-def too_short(schedule: ScheduleSettings) -> str:
-    """A warning, or an empty text."""
-    least, recommended = _limits(schedule.longest_gap)
-    if schedule.command != "sync" or look_back(schedule) >= least:
-        return ""
-    return (
-        f'The schedule "{schedule.name}" looks back {minutes_in_words(look_back(schedule))}, but pauses for up to '
-        f"{minutes_in_words(schedule.longest_gap)}, so changes can be lost. "
-        f"Set look_back to {minutes_in_words(recommended)}."
-    )
-
-
-def expression(minutes: int) -> str:
-    return f"{{minutes(-{minutes}M)}}" if minutes % 60 else f"{{minutes(-{minutes // 60}H)}}"
+def _since(field: int, minutes: int) -> str:
+    """Returns the condition, in BCCL's syntax, that a time lies within the look-back."""
+    length = f"{minutes}M" if minutes % 60 else f"{minutes // 60}H"
+    return f"Field{field}=1({{minutes(-{length})}}..)"
 
 
 @dataclass(frozen=True)
 class ClassicTable:
     entry: TableSettings
-    """With an output and a mapping, even if the project's has none yet."""
+    """It has an output and a mapping, even if the project's own entry has none yet."""
     per_company: bool
     needs_full_read: bool
     """Its rows can change, or enter its view, while SystemModifiedAt stands still."""
@@ -90,48 +74,48 @@ class ClassicTable:
 def classic_tables(
     project: Project, control: RunControl | None, warn: Callable[[str], None]
 ) -> tuple[list[str], list[ClassicTable]]:
-    """The project's companies and its tables."""
+    """Asks BC for what the scripts need: the project's companies, and each table's name and mapping."""
+    _require_supported(project.settings)
     with open_source(with_few_retries(project), control) as source:
         companies = source.companies()
         names = list(company_names_to_copy(project.settings.source.companies, companies))
         planned = plan_tables(project, source, browsing_company(project, companies), datetime.now(UTC))
-        for broken in (plan for plan in planned if isinstance(plan, BrokenTable)):
-            raise broken.error
+        if broken := [plan for plan in planned if isinstance(plan, BrokenTable)]:
+            raise broken[0].error
         plans = [plan for plan in planned if isinstance(plan, TablePlan)]
         for name in names:
             if problem := unlogged_deletions_problem(project.settings, source, find_company(name, companies), plans):
                 warn(str(problem))
-    known = _ask_the_database(project, plans, len(names), control, warn)
+    column_names = _existing_column_names(project, plans, len(names), control, warn)
     tables: list[ClassicTable] = []
     for plan in plans:
         path, text = plan.settings.mapping, ""
         if not path:
-            path = free_path(project.folder, plan.output, (each.entry.mapping for each in tables))
-            text = MappingFile.for_table(plan.table, None, known.get(plan.output, {})).dumps()
+            path = free_path(project.folder, plan.output, (table.entry.mapping for table in tables))
+            text = MappingFile.for_table(plan.table, None, column_names.get(plan.output, {})).dumps()
         entry = plan.settings.model_copy(update={"output": plan.output, "mapping": path})
         is_calculated = plan.view.moving or plan.view.on_flow_field or plan.layout(None)[0].has_flow_fields
         tables.append(ClassicTable(entry, plan.table.per_company, is_calculated, text))
     return names, tables
 
 
-def _ask_the_database(
+def _existing_column_names(
     project: Project, plans: list[TablePlan], companies: int, control: RunControl | None, warn: Callable[[str], None]
 ) -> dict[str, dict[int, str]]:
-    """The names that the columns have. Refuses a table in which one company's rows would replace another's."""
-    shared = [
-        plan
-        for plan in plans
-        if plan.table.per_company
-        and (len(plan.settings.companies) or companies) > 1
-        and not project.settings.destination.schema_per_company
-    ]
-    known: dict[str, dict[int, str]] = {}
+    """Returns the database's column names by output and field number, for new mappings to keep.
+
+    It also refuses a table in which one company's rows would replace another's.
+    """
+    shared = [plan for plan in plans if plan.table.per_company and (len(plan.settings.companies) or companies) > 1]
+    if project.settings.destination.schema_per_company:
+        shared = []
+    column_names: dict[str, dict[int, str]] = {}
     try:
         with open_destination(project, control, create=False) as destination:
-            shapes = ((plan, destination.inspect(destination.location(plan.output))) for plan in shared)
-            mixed = [plan for plan, shape in shapes if shape and not shape.find(COMPANY_COLUMN)]
+            schemas = ((plan, destination.inspect(destination.location(plan.output))) for plan in shared)
+            mixed = [plan for plan, schema in schemas if schema and not schema.find(COMPANY_COLUMN)]
             if destination.is_set_up():
-                known = {plan.output: destination.column_names(plan.output) for plan in plans}
+                column_names = {plan.output: destination.column_names(plan.output) for plan in plans}
     except Cancelled:
         raise
     except BcdeskError as error:
@@ -143,116 +127,116 @@ def _ask_the_database(
             f"{mixed[0].output} is not known to have {COMPANY_COLUMN}, so companies would replace each other's rows.",
             "Set adopt = true for it and run `bcdesk load`, which adds that column.",
         )
-    return known
+    return column_names
 
 
-def classic_scripts(
-    settings: Settings, companies: Sequence[str], tables: Sequence[ClassicTable], bccl: str, warn: Callable[[str], None]
-) -> list[CmdScript]:
-    for warning in filter(None, _warnings(settings)):
-        warn(warning)
-    if whole := [each.entry.output for each in tables if each.needs_full_read]:
-        warn(f"Every run reads these in full, because of a FlowField or a moving date: {', '.join(whole)}.")
-    lines = _Lines(settings, companies, tables, bccl)
-    schedules = settings.timetable
-    longest = max(map(look_back, schedules))
+def classic_scripts(settings: Settings, companies: list[str], tables: list[ClassicTable], bccl: str) -> list[CmdScript]:
+    """With several companies, each gets its own two scripts, and the main scripts call those."""
+    writer = _ScriptWriter(settings, companies, tables, bccl)
     if len(companies) == 1:
-        steps = {each.id: lines.of(companies[0], each) for each in schedules}
-        return [
-            CmdScript(FIRST_RUN, LOADS, lines.of(companies[0]), {}),
-            CmdScript(RUN, SYNCS, lines.of(companies[0], minutes=longest), steps),
-        ]
+        return writer.scripts(companies[0])
     first, later, slugs = [], [], Counter(map(slug, companies))
     for company in companies:
-        steps = {each.id: found for each in schedules if (found := lines.of(company, each))}
-        folder, purpose = (
-            f"companies/{slug(company, with_digest=slugs[slug(company)] > 1)}",
-            "The part of {} that is about one company.",
-        )
-        first.append(CmdScript(f"{folder}-{FIRST_RUN}", purpose.format(FIRST_RUN), lines.of(company), {}, logs=False))
-        later.append(
-            CmdScript(f"{folder}-{RUN}", purpose.format(RUN), lines.of(company, minutes=longest), steps, logs=False)
-        )
-    steps = {each.id: [f"{_call(part)} {each.id}" for part in later if each.id in part.steps] for each in schedules}
-    return [
-        CmdScript(FIRST_RUN, LOADS, list(map(_call, first)), {}),
-        CmdScript(RUN, SYNCS, list(map(_call, later)), steps),
-        *first,
-        *later,
-    ]
+        name = slug(company, with_digest=slugs[slug(company)] > 1)
+        load, sync = writer.scripts(company)
+        first.append(_as_company_script(load, name))
+        later.append(_as_company_script(sync, name))
+    ids = [schedule.id for schedule in settings.timetable]
+    steps = {step: [f"{_call_line(part)} {step}" for part in later if step in part.steps] for step in ids}
+    load = CmdScript(FIRST_RUN, LOADS, list(map(_call_line, first)), {})
+    return [load, CmdScript(RUN, SYNCS, list(map(_call_line, later)), steps), *first, *later]
 
 
-def _call(script: CmdScript) -> str:
+def _as_company_script(script: CmdScript, company_slug: str) -> CmdScript:
+    purpose = f"The part of {script.path} that is about one company."
+    steps = {step: lines for step, lines in script.steps.items() if lines}
+    return CmdScript(f"companies/{company_slug}-{script.path}", purpose, script.everything, steps, logs=False)
+
+
+def _call_line(script: CmdScript) -> str:
     return "call " + script.path.replace("/", "\\")
 
 
-def require_possible(settings: Settings) -> None:
-    needs = [f'The schedule "{each.name}" verifies' for each in settings.timetable if each.command == "verify"]
-    needs += [
-        f"{each.output or f'Table {each.table}'} has keep_deleted" for each in settings.tables if each.keep_deleted
-    ]
-    needs += [
-        f'The schedule "{each.name}" runs {each.command}'
-        for each in settings.timetable
-        if each.command in MAINTENANCE_COMMANDS
-    ]
-    needs += [f"{each.title} is an endpoint" for each in settings.tables if each.endpoint]
-    needs += [f"The sign-in is {settings.source.auth}"] * (settings.source.auth not in ("s2s", "basic"))
+def _require_supported(settings: Settings) -> None:
+    schedules, tables = settings.timetable, settings.tables
+    needs = [f'The schedule "{schedule.name}" verifies' for schedule in schedules if schedule.command == "verify"]
+    needs += [f"{table.output or f'Table {table.table}'} has keep_deleted" for table in tables if table.keep_deleted]
+    maintenance = [schedule for schedule in schedules if schedule.command in MAINTENANCE_COMMANDS]
+    needs += [f'The schedule "{schedule.name}" runs {schedule.command}' for schedule in maintenance]
+    needs += [f"{table.title} is an endpoint" for table in tables if table.endpoint]
+    if settings.source.auth not in ("s2s", "basic"):
+        needs.append(f"The sign-in is {settings.source.auth}")
     if needs:
         what = f"{needs[0]}, which classic scripts cannot do."
         raise InputError("bundle.classic", what, 'Take that out, or use the style "bcdesk".')
 
 
-def _warnings(settings: Settings) -> Iterator[str]:
-    yield _WINDOWS
-    yield from map(too_short, settings.timetable)
+def classic_warnings(settings: Settings, tables: list[ClassicTable]) -> Iterator[str]:
+    yield _LOOK_BACK_WARNING
+    for schedule in settings.timetable:
+        least, recommended = _look_back_limits(schedule.longest_gap)
+        if schedule.command == "sync" and look_back(schedule) < least:
+            actual, pause, advice = map(minutes_in_words, (look_back(schedule), schedule.longest_gap, recommended))
+            yield (
+                f'The schedule "{schedule.name}" looks back {actual}, but pauses for up to {pause}, '
+                f"so changes can be lost. Set look_back to {advice}."
+            )
     for schedule in settings.timetable:
         if task_limit_minutes(settings.bundle, schedule):
             yield f'The time limit of "{schedule.name}" can end a script midway, and later tables lose changes.'
     if not settings.bundle.add_deletions_from_change_log:
         yield "Without add_deletions_from_change_log, rows that are deleted in BC stay in SQL."
-    if filtered := [each.output or f"table {each.table}" for each in settings.tables if each.view]:
+    if filtered := [table.output or f"table {table.table}" for table in settings.tables if table.view]:
         yield f"With classic scripts, a row that leaves its table's view may stay in SQL: {', '.join(filtered)}."
+    if read_in_full := [table.entry.output for table in tables if table.needs_full_read]:
+        yield f"Every run reads these in full, because of a FlowField or a moving date: {', '.join(read_in_full)}."
 
 
 @dataclass(frozen=True)
-class _Lines:
+class _ScriptWriter:
     settings: Settings
     companies: Sequence[str]
     tables: Sequence[ClassicTable]
     bccl: str
 
-    def of(self, company: str, schedule: ScheduleSettings | None = None, minutes: int = 0) -> list[str]:
-        """With no look-back, those of a full load."""
+    def scripts(self, company: str) -> list[CmdScript]:
+        """Returns the company's script for the first run, and that for later runs."""
+        schedules = self.settings.timetable
+        steps = {schedule.id: self._lines(company, schedule) for schedule in schedules}
+        sync = self._lines(company, minutes=max(map(look_back, schedules)))
+        return [CmdScript(FIRST_RUN, LOADS, self._lines(company), {}), CmdScript(RUN, SYNCS, sync, steps)]
+
+    def _lines(self, company: str, schedule: ScheduleSettings | None = None, minutes: int = 0) -> list[str]:
+        """`minutes` is the look-back. Without one, the lines make a full load."""
         minutes = look_back(schedule) if schedule and schedule.command == "sync" else minutes
-        chosen = [each for each in self.tables if company in self._companies_of(each, schedule)]
-        return [self._line(words, company) for table in chosen for words in self._words(table, minutes)]
+        chosen = [table for table in self.tables if company in self._companies_of(table, schedule)]
+        return [self._line(words, company) for table in chosen for words in self._commands(table, minutes)]
 
     def _companies_of(self, table: ClassicTable, schedule: ScheduleSettings | None) -> list[str]:
-        own = table.entry.companies if table.per_company else ()
-        found = [
-            company
-            for company in self.companies
-            if (not own or any(is_same_company(company, name) for name in own))
-            and (not schedule or covers(schedule, table.entry, company))
-        ]
-        return found if table.per_company else found[:1]
+        """A table that the companies share is read once, through the first of them."""
+        found = [company for company in self.companies if not schedule or covers(schedule, table.entry, company)]
+        if not table.per_company:
+            return found[:1]
+        named = table.entry.companies
+        return [company for company in found if not named or any(is_same_company(company, name) for name in named)]
 
-    def _words(self, table: ClassicTable, minutes: int) -> Iterator[list[str]]:
-        entry, minutes = table.entry, minutes * (not table.needs_full_read)
+    def _commands(self, table: ClassicTable, minutes: int) -> Iterator[list[str]]:
+        entry, is_incremental = table.entry, minutes > 0 and not table.needs_full_read
         output = entry.output if entry.output.isidentifier() else "[" + entry.output.replace("]", "]]") + "]"
-        conditions = [each.text for each in parse_view(entry.view).conditions]
-        conditions += [f"Field{SYSTEM_MODIFIED_AT}=1({expression(minutes)}..)"] * bool(minutes)
-        view = [f"view=WHERE({','.join(conditions)})"] * bool(conditions)
+        conditions = [condition.text for condition in parse_view(entry.view).conditions]
+        if is_incremental:
+            conditions.append(_since(SYSTEM_MODIFIED_AT, minutes))
+        view = [f"view=WHERE({','.join(conditions)})"] if conditions else []
+        source = ["-s", f"table={entry.table}"]
         target = ["-o", output, *_option("-m", entry.mapping.replace("/", "\\"))]
-        getdata = ["-t", "getdata", "-s", f"table={entry.table}", *view, "-f", "sql", *target]
-        yield getdata if minutes else [*getdata, "--sqlprecommand", f"TRUNCATE TABLE {output}"]
-        if minutes and self.settings.bundle.add_deletions_from_change_log:
-            window = f"view=WHERE(Field{_LOGGED_AT}=1({expression(minutes)}..))"
-            yield ["-t", "changelog", "-s", f"table={entry.table}", window, *target]
+        getdata = ["-t", "getdata", *source, *view, "-f", "sql", *target]
+        yield getdata if is_incremental else [*getdata, "--sqlprecommand", f"TRUNCATE TABLE {output}"]
+        if is_incremental and self.settings.bundle.add_deletions_from_change_log:
+            yield ["-t", "changelog", *source, f"view=WHERE({_since(_LOGGED_AT, minutes)})", *target]
 
     def _line(self, words: list[str], company: str) -> str:
         words = [*words, *_option("--company", company)]
+        # A script is ASCII, so bccl gets any other text percent-encoded.
         if not all(word.isascii() and word.isprintable() for word in words):
             words = [*(quote(word, safe=" " + punctuation.replace("%", "")) for word in words), "--escaped"]
         return command_line(self.bccl, *words)

@@ -16,26 +16,26 @@ from bcdesk.journal.history import last_verifies
 from bcdesk.mapping import sql_name
 from bcdesk.model.durations import minutes_in_words
 from bcdesk.model.errors import BcdeskError
-from bcdesk.project import Project, TableSettings
+from bcdesk.project import Project, ScheduleSettings, TableSettings
 from bcdesk.project.timetable import task_limit_minutes
 
 CHECKLIST = "BeforeTheVisit.html"
-_HERE = Path()
+_CURRENT_FOLDER = Path()
 """A SQLite file is named as the project names it, so that the pages stay true when the folder moves."""
 
 
 @dataclass(frozen=True)
-class _Copied:
+class _CopiedFields:
     """What is known of a table's fields without asking BC."""
 
     entry: TableSettings
     mapped: list[str] | None
-    """The mapping's fields. None if there is no mapping, or it cannot be read."""
+    """These are the mapping's fields, or None if there is no mapping, or it cannot be read."""
     left_out: list[str]
-    """As the last verify recorded them. Empty if none did."""
+    """The last verify recorded these fields as not copied. Without a verify, the list is empty."""
 
 
-def _copied(project: Project) -> list[_Copied]:
+def _copied_fields(project: Project) -> list[_CopiedFields]:
     verified = _left_out_at_last_verify(project)
     tables = []
     for entry in project.settings.tables:
@@ -43,42 +43,41 @@ def _copied(project: Project) -> list[_Copied]:
         with suppress(BcdeskError):
             if entry.mapping:
                 mapping = project.mapping(entry.mapping)
-                mapped = [each.field_name or f"Field {each.no}" for each in mapping.entries]
+                mapped = [field.field_name or f"Field {field.no}" for field in mapping.entries]
                 output = output or sql_name(mapping.table_name)
         left_out = [name for name in verified.get(output.casefold(), ()) if name not in (mapped or ())]
-        tables.append(_Copied(entry, mapped, left_out))
+        tables.append(_CopiedFields(entry, mapped, left_out))
     return tables
 
 
 def _left_out_at_last_verify(project: Project) -> dict[str, tuple[str, ...]]:
-    """By output, in lower case."""
+    """Returns the fields that are not copied, by the table's output in lower case."""
     found: dict[str, tuple[str, ...]] = {}
     database = server_of(project.settings.destination.connect, project.folder).label
     with suppress(BcdeskError):
         for run in last_verifies(Project.logs_of(project.folder), project.settings.source.address.name, database):
-            for unit, result in run.tables.items():
+            for table_company, result in run.tables.items():
                 if result.verdict and result.verdict.coverage:
-                    found.setdefault(unit.output.casefold(), result.verdict.coverage.fields_left_out)
+                    found.setdefault(table_company.output.casefold(), result.verdict.coverage.fields_left_out)
     return found
 
 
 def runbook(project: Project) -> str:
     settings = project.settings
-    database = server_of(settings.destination.connect, _HERE)
+
+    def time_limit(schedule: ScheduleSettings) -> str:
+        minutes = task_limit_minutes(settings.bundle, schedule)
+        return minutes_in_words(minutes) if minutes else "None"
+
     return render(
         "runbook.html",
-        {
-            "limit": lambda schedule: (
-                minutes_in_words(limit) if (limit := task_limit_minutes(settings.bundle, schedule)) else "None"
-            ),
-            "look_back": lambda schedule: minutes_in_words(look_back(schedule)),
-        },
+        {"limit": time_limit, "look_back": lambda schedule: minutes_in_words(look_back(schedule))},
         customer=project.name,
         settings=settings,
-        copied=_copied(project),
+        copied=_copied_fields(project),
         classic=settings.bundle.style == "classic",
-        has_agent=settings.agent.take_tasks or any(each.cycle_seconds for each in settings.timetable),
-        database=database,
+        has_agent=settings.agent.take_tasks or any(schedule.cycle_seconds for schedule in settings.timetable),
+        database=server_of(settings.destination.connect, _CURRENT_FOLDER),
         folder=folder_on_server(project),
         task_path=task_path(project),
         account=TaskAccount(settings.bundle.account),
@@ -92,7 +91,8 @@ def checklist(project: Project | None) -> str:
     source = project.settings.source if project else None
     hosts = ["api.businesscentral.dynamics.com", "login.microsoftonline.com"]
     if source:
-        hosts = [urlsplit(url).netloc for url in [source.url, source.login_url][: 1 + source.uses_entra]]
+        urls = [source.url, source.login_url] if source.uses_entra else [source.url]
+        hosts = [urlsplit(url).netloc for url in urls]
     if project and project.settings.alerts.mail_to:
         hosts = list(dict.fromkeys([*hosts, *_mail_hosts(project)]))
     return render(
@@ -100,9 +100,9 @@ def checklist(project: Project | None) -> str:
         customer=project.name if project else "",
         source=source,
         hosts=hosts,
-        connector=not project or not project.settings.tables or any(each.table for each in project.settings.tables),
+        connector=not project or not project.settings.tables or any(table.table for table in project.settings.tables),
         classic=bool(project and project.settings.bundle.style == "classic"),
-        database=server_of(project.settings.destination.connect, _HERE).label if project else "",
+        database=server_of(project.settings.destination.connect, _CURRENT_FOLDER).label if project else "",
         account=project.settings.bundle.account if project else "",
     )
 

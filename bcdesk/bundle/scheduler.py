@@ -49,14 +49,14 @@ _REFUSALS = {
     0x80070534: ("task.account", "Windows does not know the account", "Write it as DOMAIN\\name."),
     0x80070569: ("task.logon", "The account may not run tasks", 'Have IT give it the right "Log on as a batch job".'),
 }
-_SECONDS = 60 * ACCOUNT_MINUTES
+_TIMEOUT_SECONDS = 60 * ACCOUNT_MINUTES
 
 
 @dataclass(frozen=True)
 class ScheduledTask:
     id: str
     state: str
-    """`ready`, `running`, `queued` or `disabled`."""
+    """It is `ready`, `running`, `queued` or `disabled`."""
     account: str
     last_run: str
     next_run: str
@@ -72,8 +72,8 @@ class ScheduledTask:
 
 
 def all_tasks_are_healthy(project: Project, tasks: Sequence[ScheduledTask]) -> bool:
-    well = {task.id for task in tasks if task.is_healthy and task.state != "disabled"}
-    return all(schedule.id in well for schedule in project.settings.timetable if schedule.enabled)
+    healthy = {task.id for task in tasks if task.is_healthy and task.state != "disabled"}
+    return all(schedule.id in healthy for schedule in project.settings.timetable if schedule.enabled)
 
 
 def result_in_words(result: int) -> str:
@@ -82,8 +82,11 @@ def result_in_words(result: int) -> str:
 
 
 def refusal(result: int) -> BcdeskError | None:
-    code, what, next_step = _REFUSALS.get(result & 0xFFFFFFFF, ("", "", ""))
-    return BcdeskError(code, f"{what}.", next_step) if code else None
+    """Explains a result with which Windows itself refuses to register or start a task."""
+    if result & 0xFFFFFFFF not in _REFUSALS:
+        return None
+    code, what, next_step = _REFUSALS[result & 0xFFFFFFFF]
+    return BcdeskError(code, f"{what}.", next_step)
 
 
 def powershell() -> Path | None:
@@ -108,42 +111,40 @@ class Scheduler:
         self._project = project
 
     def status(self) -> list[ScheduledTask]:
-        return _tasks(self._ask("status"))
+        return _parse_tasks(self._run_script("status"))
 
     def register(self, password: str) -> list[ScheduledTask]:
-        return _tasks(self._ask("register", password=password))
+        return _parse_tasks(self._run_script("register", password=password))
 
     def grant(self, account: str) -> list[ScheduledTask]:
-        """Lets it read the project and write its logs, as registering does."""
-        return _tasks(self._ask("grant", account=account))
+        """Lets the account read the project and write its logs, as registering does."""
+        return _parse_tasks(self._run_script("grant", account=account))
 
     def remove(self) -> list[ScheduledTask]:
-        return _tasks(self._ask("remove"))
+        return _parse_tasks(self._run_script("remove"))
 
     def control(self, action: Literal["run", "enable", "disable"], names: Sequence[str] = ()) -> list[ScheduledTask]:
-        """With no `names`, to every schedule's task."""
+        """Applies the action to the named tasks, or without names to every schedule's task."""
         settings = self._project.settings
         ids = [name if name == FIRST_LOAD else find_schedule(settings, name).id for name in names]
         installed = [task.id for task in self.status()]
-        missing = [each for each in ids if each not in installed]
+        missing = [task for task in ids if task not in installed]
         if missing or not installed:
             what = f"The task {missing[0]} is" if missing else "The tasks are"
-            raise InputError(
-                "task.missing",
-                f"{what} not installed, or only an administrator can see that.",
-                Remedy.INSTALL_TASKS,
-            )
+            what += " not installed, or only an administrator can see that."
+            raise InputError("task.missing", what, Remedy.INSTALL_TASKS)
         # A schedule that the project has switched off is only enabled by name.
-        off = [each.id for each in settings.timetable if not each.enabled and action != "disable"]
-        return _tasks(self._ask(action, ids=ids or [each for each in installed if each not in (FIRST_LOAD, *off)]))
+        off = [schedule.id for schedule in settings.timetable if not schedule.enabled and action != "disable"]
+        ids = ids or [task for task in installed if task not in (FIRST_LOAD, *off)]
+        return _parse_tasks(self._run_script(action, ids=ids))
 
     def run_once(self, xml: str, password: str) -> int:
         """Registers a task, waits for its result, and removes it."""
-        return int(self._ask("once", xml=xml, password=password, seconds=_SECONDS)["result"])
+        return int(self._run_script("once", xml=xml, password=password, seconds=_TIMEOUT_SECONDS)["result"])
 
-    def _ask(self, action: str, **more: Any) -> dict[str, Any]:
-        request = json.dumps({"action": action, "folder": str(self._project.folder.resolve()), **more})
-        # Not the project's copy of the script, which anyone who may write that folder could have changed.
+    def _run_script(self, action: str, **arguments: Any) -> dict[str, Any]:
+        request = json.dumps({"action": action, "folder": str(self._project.folder.resolve()), **arguments})
+        # The project's copy of the script is not used, since anyone who may write that folder could have changed it.
         with as_file(files("bcdesk_resources") / "templates" / "Tasks.ps1") as script:
             options = ["-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", str(script), "request"]
             try:
@@ -151,7 +152,7 @@ class Scheduler:
                     [str(powershell()), *options],
                     input=request.encode(),
                     capture_output=True,
-                    timeout=_SECONDS + 120,
+                    timeout=_TIMEOUT_SECONDS + 120,
                     check=False,
                     **detached(),
                 )
@@ -160,26 +161,26 @@ class Scheduler:
         try:
             answer: dict[str, Any] = json.loads(done.stdout.splitlines()[-1])
         except (IndexError, ValueError):
-            raise _no_answer(_hidden(console_text(done.stderr), more)[:500]) from None
-        if said := answer.get("error"):
-            found = re.search(r"0x[0-9a-fA-F]{8}", said)
-            raise (found and refusal(int(found[0], 16))) or BcdeskError(
-                "task.refused", f"Task Scheduler refused: {_hidden(said, more)}"
-            )
+            raise _no_answer(_redact(console_text(done.stderr), arguments)[:500]) from None
+        if message := answer.get("error"):
+            found = re.search(r"0x[0-9a-fA-F]{8}", message)
+            explained = refusal(int(found[0], 16)) if found else None
+            raise explained or BcdeskError("task.refused", f"Task Scheduler refused: {_redact(message, arguments)}")
         return answer
 
 
-def _tasks(answer: dict[str, Any]) -> list[ScheduledTask]:
-    return sorted((ScheduledTask(**each) for each in answer["tasks"]), key=lambda task: task.id)
+def _parse_tasks(answer: dict[str, Any]) -> list[ScheduledTask]:
+    return sorted((ScheduledTask(**fields) for fields in answer["tasks"]), key=lambda task: task.id)
 
 
-def _hidden(text: str, request: dict[str, Any]) -> str:
+def _redact(text: str, request: dict[str, Any]) -> str:
+    """Returns the text on one line, without the password that the request held."""
     return " ".join((text.replace(request["password"], "***") if request.get("password") else text).split())
 
 
-def _no_answer(said: str) -> BcdeskError:
+def _no_answer(message: str) -> BcdeskError:
     return BcdeskError(
         "task.no_powershell",
-        f"PowerShell gave no answer about the scheduled tasks. {said}".strip(),
+        f"PowerShell gave no answer about the scheduled tasks. {message}".strip(),
         "Where a policy forbids unsigned scripts, import the files in tasks into Task Scheduler by hand.",
     )

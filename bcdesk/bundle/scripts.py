@@ -1,4 +1,7 @@
-"""The scripts of the default style, each of which starts one bcdesk process."""
+"""Writing .cmd files, and the scripts of the default style, each of which starts one bcdesk process.
+
+Scripts are ASCII, since the code page in which cmd will read them is not known.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -9,7 +12,7 @@ from bcdesk.model.errors import InputError
 from bcdesk.project import Settings
 
 LOG_BYTES = 5_000_000
-_LONGEST_LINE = 8000
+_MAX_LINE = 8000
 """cmd refuses more than 8,191 characters, counting the redirections."""
 
 FIRST_RUN = "FirstRunBCCL.cmd"
@@ -21,7 +24,10 @@ SYNCS = "Brings every table up to date."
 
 
 def quote(argument: str) -> str:
-    """So that cmd, and then a program's C runtime, hand over just this text. Not behind `call`, or in a block."""
+    """Quotes an argument so that cmd, and then a program's C runtime, hand over just this text.
+
+    That does not hold behind `call` or in a block, where cmd reads a line differently.
+    """
     if not (argument.isascii() and argument.isprintable()):
         raise ValueError(f"a script cannot hold {argument!r}")
     if re.fullmatch(r"[\w.\\:=-]+", argument):
@@ -31,9 +37,9 @@ def quote(argument: str) -> str:
 
 
 def command_line(*words: str) -> str:
-    """With nothing on standard input, so that no question can hold it up."""
+    """Gives the program nothing on standard input, so that no question can hold it up."""
     line = " ".join(map(quote, words)) + " <nul"
-    if len(line) > _LONGEST_LINE:
+    if len(line) > _MAX_LINE:
         raise InputError(
             "bundle.line_too_long",
             f"A line of {len(line):,} characters is more than cmd takes: {line[:80]}...",
@@ -54,18 +60,26 @@ class CmdScript:
 
     @property
     def program(self) -> str:
-        """The quoted path that its lines start, if any. For a folder that is missing, cmd's own code would be 3."""
+        """Returns the quoted path of the program that the lines start, if they name it by a path.
+
+        The script checks that path first, because for a missing folder cmd's own exit code would be 3, which means that
+        differences were found.
+        """
         found = re.match(r'"[^"]*"|\S+', self.everything[0]) if self.everything else None
         return found[0] if found and "\\" in found[0] else ""
 
     def text(self) -> str:
         name = self.path.rpartition("/")[2].removesuffix(".cmd")
-        return render("script.cmd", script=self, name=name, up=".." * ("/" in self.path), log_bytes=LOG_BYTES)
+        up = ".." if "/" in self.path else ""
+        return render("script.cmd", script=self, name=name, up=up, log_bytes=LOG_BYTES)
 
 
-def plain_scripts(settings: Settings, bcdesk: str) -> list[CmdScript]:
+def bcdesk_scripts(settings: Settings, bcdesk: str) -> list[CmdScript]:
     """Names of tables and companies stay in bcdesk.toml, so a change to them needs no new script."""
-    steps = {each.id: [command_line(bcdesk, each.command, f"--schedule={each.id}")] for each in settings.timetable}
+    steps = {
+        schedule.id: [command_line(bcdesk, schedule.command, f"--schedule={schedule.id}")]
+        for schedule in settings.timetable
+    }
     return [
         CmdScript(FIRST_RUN, LOADS, [command_line(bcdesk, "load")], {}),
         CmdScript(RUN, SYNCS, [command_line(bcdesk, "sync")], steps),

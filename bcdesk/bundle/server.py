@@ -16,34 +16,34 @@ from bcdesk.project import Project
 from bcdesk.secrets.machine_store import on_windows
 
 _BUILT_IN = {"system": "S-1-5-18", "localsystem": "S-1-5-18", "localservice": "S-1-5-19", "networkservice": "S-1-5-20"}
-_LONGEST_FOLDER = 200
+_MAX_FOLDER = 200
 """Task Scheduler and cmd take paths of 260 characters, and the journals lie below."""
 
 
 @dataclass(frozen=True)
 class TaskAccount:
     name: str
-    """Empty for whoever registers the tasks."""
+    """An empty name stands for whoever registers the tasks."""
 
     @property
     def built_in_sid(self) -> str:
-        """The SID of an account of Windows' own, whose name differs from language to language."""
+        """Windows' own accounts go by SID, since their names differ between languages. Any other has none here."""
         name = self.name.lower().removeprefix("nt authority\\").replace(" ", "")
         return name.upper() if name.upper() in _BUILT_IN.values() else _BUILT_IN.get(name, "")
 
     @property
     def is_service(self) -> bool:
-        """A service's own account, such as SQL Server Agent's. It runs jobs, and no tasks."""
+        """A service's own account, such as SQL Server Agent's, can run jobs but no tasks."""
         return self.name.lower().startswith("nt service\\")
 
     @property
     def has_password(self) -> bool:
-        """Windows itself keeps that of a group managed service account, whose name ends in $."""
+        """Windows itself keeps the password of a group managed service account, whose name ends in $."""
         return not (self.built_in_sid or self.is_service or self.name.endswith("$"))
 
     @property
     def local_name(self) -> str:
-        """Its name on this machine."""
+        """Without a name, the account is the present user of this machine."""
         return self.name or ntpath.join(os.environ.get("USERDOMAIN", ""), getpass.getuser())
 
 
@@ -51,10 +51,10 @@ def folder_on_server(project: Project) -> PureWindowsPath:
     """Elsewhere than on Windows this is a guess, which registering the tasks corrects."""
     named = project.settings.bundle.folder
     # A task cannot see a mapped drive, and resolving gives the share behind it.
-    here = project.folder.resolve() if on_windows() else f"C:\\bcdesk\\{slug(project.name)}"
-    folder = PureWindowsPath(named or here)
-    if len(str(folder)) > _LONGEST_FOLDER:
-        what = f"has over {_LONGEST_FOLDER} characters, which leaves too few for its files"
+    default = project.folder.resolve() if on_windows() else f"C:\\bcdesk\\{slug(project.name)}"
+    folder = PureWindowsPath(named or default)
+    if len(str(folder)) > _MAX_FOLDER:
+        what = f"has over {_MAX_FOLDER} characters, which leaves too few for its files"
     elif re.search(r"%.*%|\$\(", str(folder)):
         what = "holds two % signs or $(, which Task Scheduler and SQL Server Agent take for a variable"
     else:
@@ -62,8 +62,8 @@ def folder_on_server(project: Project) -> PureWindowsPath:
     raise InputError("bundle.folder", f"The folder {folder} {what}.", "Move the project to another folder.")
 
 
-def program(project: Project, name: str, warn: Callable[[str], None]) -> str:
-    """How a script starts `bcdesk` or `bccl`, in ASCII."""
+def program_command(project: Project, name: str, warn: Callable[[str], None]) -> str:
+    """Returns the ASCII text with which a script starts `bcdesk` or `bccl`."""
     path = _program_path(project, name)
     if path is None:
         warn(f"The scripts look for {name} on the PATH of the tasks' account. If it is not there, set program.")

@@ -21,11 +21,11 @@ def task_path(project: Project) -> str:
 
 def scheduled_task(project: Project, schedule: ScheduleSettings) -> str:
     about = f"{schedule.name}: {schedule.what}. {schedule.when}."
-    # By these words, registering tells this from a task that someone has paused, and that must stay paused.
-    about += " Switched off in the project." * (not schedule.enabled)
-    return _task(
-        project, schedule.id, about, RUN, schedule.id, task_limit_minutes(project.settings.bundle, schedule), schedule
-    )
+    if not schedule.enabled:
+        # By these words, registering tells this from a task that someone has paused, and that must stay paused.
+        about += " Switched off in the project."
+    limit = task_limit_minutes(project.settings.bundle, schedule)
+    return _task(project, schedule.id, about, RUN, schedule.id, limit, schedule)
 
 
 def first_load_task(project: Project) -> str:
@@ -70,10 +70,12 @@ def _repeats_for(schedule: ScheduleSettings) -> int:
         return 0
     if len(starts) * starts.step == MINUTES_IN_A_DAY and not schedule.days:
         return MINUTES_IN_A_DAY
-    return starts[-1] - starts[0] + (starts.step > 1)
+    span = starts[-1] - starts[0]
+    return span + 1 if starts.step > 1 else span
 
 
 def _duration(minutes: int) -> str:
-    days, hours, rest = minutes // MINUTES_IN_A_DAY, minutes % MINUTES_IN_A_DAY // 60, minutes % 60
-    of_day = f"{hours}H" * bool(hours) + f"{rest}M" * bool(rest)
-    return "P" + f"{days}D" * bool(days) + f"T{of_day}" * bool(of_day) if minutes else "PT0S"
+    """Writes ISO 8601 without the parts that are zero, as Windows does."""
+    days, rest = divmod(minutes, MINUTES_IN_A_DAY)
+    text = re.sub(r"(?<!\d)0[DHM]", "", f"P{days}DT{rest // 60}H{rest % 60}M")
+    return text.removesuffix("T") if minutes else "PT0S"

@@ -1,4 +1,4 @@
-"""From a project to its written bundle, in one step."""
+"""From a project to its written bundle in one step, and to a zip file that can be carried to the server."""
 
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -42,7 +42,9 @@ def update_bundle(
 ) -> BundleUpdate:
     """The options are saved only together with the files that follow from them."""
     if zip_file:
-        require_zip_name(zip_file)
+        if zip_file.suffix.lower() != ".zip":
+            raise InputError("bundle.zip", f"{zip_file} is not the name of a zip file.", "Give one that ends in .zip.")
+        require_writable(zip_file)
     warnings: list[Wording] = []
     saved = move_password_to_keyring(project, warnings.append)
     bundle = build_bundle(with_options(saved, options or {}), control)
@@ -50,14 +52,14 @@ def update_bundle(
     settings = bundle.project.settings.model_copy(update={"tables": bundle.tables})
     if settings != saved.settings:
         saved = saved.save(settings)
-    warnings += [*bundle.warnings, *_aftermath(saved, files)]
+    warnings += [*bundle.warnings, *_script_warnings(saved, files)]
     if zip_file:
-        warnings += write_zip(saved, files, zip_file)
+        warnings += _write_zip(saved, files, zip_file)
     return BundleUpdate(saved, files, warnings)
 
 
-def _aftermath(project: Project, files: Sequence[FileResult]) -> Iterator[str]:
-    written = [each.path for each in files if each.status == "written"]
+def _script_warnings(project: Project, files: Sequence[FileResult]) -> Iterator[str]:
+    written = [file.path for file in files if file.status == "written"]
     if project.settings.bundle.style == "classic" and any(path.endswith(FIRST_RUN) for path in written):
         yield f"Run {FIRST_RUN} before the next {RUN}, which copies only what changes from then on."
     if FileResult(RUN, "kept") in files:
@@ -67,22 +69,19 @@ def _aftermath(project: Project, files: Sequence[FileResult]) -> Iterator[str]:
                 yield f'Your own {RUN} does not know the argument {schedule.id}, so "{schedule.name}" cannot run.'
 
 
-def require_zip_name(target: Path) -> None:
-    if target.suffix.lower() != ".zip":
-        raise InputError("bundle.zip", f"{target} is not the name of a zip file.", "Give one that ends in .zip.")
-    require_writable(target)
+def _write_zip(project: Project, written: Sequence[FileResult], target: Path) -> list[str]:
+    """Packs the project and the bundle as they are on disk, with any edits, and returns warnings.
 
-
-def write_zip(project: Project, written: Sequence[FileResult], target: Path) -> list[str]:
-    """Takes the files as they are on disk, with any edits. Returns warnings."""
+    The zip holds no log, no data and no secret.
+    """
     settings = project.settings
     if server_of(settings.destination.connect, project.folder).password:
         what = f"{FILE_NAME} holds the database's password, which must not be handed over."
         raise InputError("bundle.zip", what, "Take it out of connect, and run `bcdesk secret destination`.")
-    named = map(PureWindowsPath, filter(None, [settings.source.ca_file, *(each.mapping for each in settings.tables)]))
-    paths = [FILE_NAME, MANIFEST, *(each.path for each in written if each.status != "removed")]
-    warnings = ["The certificate is a secret, and is not in the zip."] * bool(settings.source.certificate)
-    for path in named:
+    named = [settings.source.ca_file, *(table.mapping for table in settings.tables)]
+    paths = [FILE_NAME, MANIFEST, *(file.path for file in written if file.status != "removed")]
+    warnings = ["The certificate is a secret, and is not in the zip."] if settings.source.certificate else []
+    for path in map(PureWindowsPath, filter(None, named)):
         if path.anchor or ".." in path.parts:
             warnings.append(f"{path} lies outside the project, and is not in the zip.")
         else:

@@ -4,7 +4,6 @@ import json
 import re
 from dataclasses import dataclass
 from itertools import count
-from pathlib import Path
 from typing import Literal
 
 import msgspec
@@ -45,7 +44,7 @@ class FileChange:
     path: str
     state: FileState
     data: bytes | None
-    """None for a file that the bundle no longer has."""
+    """It is None for a file that the bundle no longer has."""
 
 
 @dataclass(frozen=True)
@@ -56,19 +55,22 @@ class FileResult:
 
 
 def plan_changes(bundle: Bundle) -> list[FileChange]:
-    project, digests = bundle.project, _digests(bundle.project)
-    wanted: dict[str, bytes | None] = {each.path: each.data for each in (*bundle.files, *bundle.mappings)}
+    project, digests = bundle.project, _read_digests(bundle.project)
+    wanted: dict[str, bytes | None] = {file.path: file.data for file in (*bundle.files, *bundle.mappings)}
     wanted |= {path: None for path in digests if path not in wanted and project.path(path).exists()}
-    return [FileChange(path, _state(project, path, data, digests.get(path)), data) for path, data in wanted.items()]
+    return [
+        FileChange(path, _file_state(project, path, data, digests.get(path)), data) for path, data in wanted.items()
+    ]
 
 
-def _state(project: Project, path: str, wanted: bytes | None, last: str | None) -> FileState:
+def _file_state(project: Project, path: str, wanted: bytes | None, recorded: str | None) -> FileState:
     if not project.existing_path(path).exists():
         return "new"
     found = read_bytes(project.existing_path(path), "file")
-    if path == CHECKLIST and found != wanted and found.replace(b"\r\n", b"\n") == checklist(None).encode():
+    # A checklist that was written before there was a project has no record, but is still bcdesk's own.
+    if path == CHECKLIST and found != wanted and digest(found) == digest(checklist(None).encode()):
         return "outdated"
-    return state_of(found, wanted, last)
+    return state_of(found, wanted, recorded)
 
 
 def write_bundle(bundle: Bundle, on_edit: OnEdit = "stop") -> list[FileResult]:
@@ -77,14 +79,14 @@ def write_bundle(bundle: Bundle, on_edit: OnEdit = "stop") -> list[FileResult]:
     conflicts = [change.path for change in changes if change.state == "conflict"]
     if conflicts and on_edit == "stop":
         raise EditedFiles(conflicts)
-    done = [_apply(project, change, on_edit) for change in changes]
-    _write_digests(project, {each.path: digest(each.data) for each in bundle.files})
-    return done
+    results = [_apply(project, change, on_edit) for change in changes]
+    _write_digests(project, {file.path: digest(file.data) for file in bundle.files})
+    return results
 
 
 def record_as_generated(project: Project, path: str) -> None:
-    """For a file of the bundle that was written ahead of the rest."""
-    _write_digests(project, _digests(project) | {path: digest(read_bytes(project.path(path), "file"))})
+    """Records a file of the bundle that was written ahead of the rest, so that it counts as no edit."""
+    _write_digests(project, _read_digests(project) | {path: digest(read_bytes(project.path(path), "file"))})
 
 
 def _write_digests(project: Project, digests: dict[str, str]) -> None:
@@ -98,24 +100,21 @@ def _apply(project: Project, change: FileChange, on_edit: OnEdit) -> FileResult:
     if change.state in EDITED_STATES:
         if on_edit != "replace":
             return FileResult(change.path, "kept")
-        backup = next(name for n in count(1) if not project.path(name := f"{change.path}.{n}.bak").exists())
+        names = (f"{change.path}.{number}.bak" for number in count(1))
+        backup = next(name for name in names if not project.path(name).exists())
         write_bytes(project.path(backup), read_bytes(path, "file"))
     if change.data is None:
-        _remove(path)
+        try:
+            retry_while_in_use(path.unlink)
+        except OSError as error:
+            what = f"{path} cannot be removed: {error.strerror}."
+            raise BcdeskError("file.unwritable", what, "Check the folder's permissions.") from None
         return FileResult(change.path, "removed", backup)
     write_bytes(path, change.data)
     return FileResult(change.path, "written", backup)
 
 
-def _remove(path: Path) -> None:
-    try:
-        retry_while_in_use(path.unlink)
-    except OSError as error:
-        what = f"{path} cannot be removed: {error.strerror}."
-        raise BcdeskError("file.unwritable", what, "Check the folder's permissions.") from None
-
-
-def _digests(project: Project) -> dict[str, str]:
+def _read_digests(project: Project) -> dict[str, str]:
     """Without a readable list, every file that differs counts as edited."""
     path = project.path(MANIFEST)
     if not path.exists():

@@ -25,5 +25,5 @@ def configure(project):
 
 
 @pytest.fixture
-def bundled(configure):
+def make_bundle(configure):
     return lambda **sections: update_bundle(configure(**sections))

@@ -27,12 +27,12 @@ ARGUMENTS = st.text(st.sampled_from(' "\\%^&|<>()!;,=a1$~*'), max_size=12) | st.
 
 
 @pytest.fixture
-def built(bundled, programs):
-    def built(bundle=None, **sections):
+def build_scripts(make_bundle, programs):
+    def build_scripts(bundle=None, **sections):
         options = {"program": str(on_z(programs.folder / "bcdesk.exe"))} | (bundle or {})
-        return bundled(bundle=options, **{"tables": TABLES} | sections).project.folder
+        return make_bundle(bundle=options, **{"tables": TABLES} | sections).project.folder
 
-    return built
+    return build_scripts
 
 
 def rows(folder, sql):
@@ -68,8 +68,8 @@ def test_what_a_script_cannot_hold_is_never_written(text):
         scripts.quote(text)
 
 
-def test_each_script_starts_one_process_in_the_projects_folder(built, programs):
-    folder = built(schedules=SCHEDULES)
+def test_each_script_starts_one_process_in_the_projects_folder(build_scripts, programs):
+    folder = build_scripts(schedules=SCHEDULES)
     for script, argument, expected in [
         ("FirstRunBCCL.cmd", "", ["load"]),
         ("RunBCCL.cmd", "", ["sync"]),
@@ -83,8 +83,8 @@ def test_each_script_starts_one_process_in_the_projects_folder(built, programs):
     assert (folder / "logs" / "account-answer.json").read_text() == "said"
 
 
-def test_every_failure_is_the_scripts_own(built, programs):
-    script = built() / "RunBCCL.cmd"
+def test_every_failure_is_the_scripts_own(build_scripts, programs):
+    script = build_scripts() / "RunBCCL.cmd"
     # The last is a crash, which is negative and so escapes `if errorlevel 1`.
     for code in (1, 3, 130, 0xC0000005 - 2**32):
         programs.answer = lambda call, code=code: code
@@ -96,8 +96,8 @@ def test_every_failure_is_the_scripts_own(built, programs):
     assert programs.start(script).returncode == exit_code(9009)
 
 
-def test_the_log_is_turned_over_and_a_run_goes_ahead_without_it(built, programs):
-    folder = built()
+def test_the_log_is_turned_over_and_a_run_goes_ahead_without_it(build_scripts, programs):
+    folder = build_scripts()
     log, old = folder / "logs" / "RunBCCL.log", folder / "logs" / "RunBCCL.old.log"
     log.parent.mkdir()
     old.write_text("older still")
@@ -115,8 +115,8 @@ def test_the_log_is_turned_over_and_a_run_goes_ahead_without_it(built, programs)
         assert programs.arguments == [["sync"]]
 
 
-def test_a_script_with_no_environment_copies_what_the_window_does(built, programs, project):
-    folder = built()
+def test_a_script_with_no_environment_copies_what_the_window_does(build_scripts, programs, project):
+    folder = build_scripts()
     programs.for_real()
 
     assert programs.start(folder / "FirstRunBCCL.cmd").returncode == 0
@@ -131,19 +131,19 @@ def test_a_script_with_no_environment_copies_what_the_window_does(built, program
     assert "lists no tables" in (folder / "logs" / "RunBCCL.log").read_text("utf-8")
 
 
-def test_a_task_with_no_keyring_fails_naming_its_account(built, programs):
-    folder = built(source={"demo": False})
+def test_a_task_with_no_keyring_fails_naming_its_account(build_scripts, programs):
+    folder = build_scripts(source={"demo": False})
     programs.for_real(LOGNAME="svc-bcdesk")
 
     assert programs.start(folder / "RunBCCL.cmd", "sync").returncode == 1
     assert "the account svc-bcdesk" in (folder / "logs" / "RunBCCL-sync.log").read_text("utf-8")
 
 
-def test_a_company_stays_intact_and_is_logged_under_a_legacy_code_page(bc, built, programs):
+def test_a_company_stays_intact_and_is_logged_under_a_legacy_code_page(bc, build_scripts, programs):
     bc.steps([{"do": "rename_company", "company": bc.companies[0], "to": "Łódź Müller & Co"}])
     pasted = "%C5%81%C3%B3d%C5%BA%20M%C3%BCller%20%26%20Co"
     schedules = [{"name": "Łódź", "every": "1h", "companies": ["Łódź Müller & Co"]}]
-    folder = built(source={"companies": [pasted]}, schedules=schedules, tables=TABLES[:1])
+    folder = build_scripts(source={"companies": [pasted]}, schedules=schedules, tables=TABLES[:1])
     (task,) = (path.stem for path in folder.glob("tasks/odz*.xml"))
     programs.for_real(PYTHONIOENCODING="cp1252")
 
@@ -152,14 +152,14 @@ def test_a_company_stays_intact_and_is_logged_under_a_legacy_code_page(bc, built
     assert "Łódź Müller & Co" in (folder / "logs" / f"RunBCCL-{task}.log").read_text("utf-8")
 
 
-def test_classic_scripts_keep_each_company_up_to_date(bc, built, programs):
+def test_classic_scripts_keep_each_company_up_to_date(bc, build_scripts, programs):
     first, second = 'A & "B" 100% <^> $(x)', "Müller 50%41"
     renames = zip(bc.companies[:2], (first, second), strict=True)
     bc.steps([{"do": "rename_company", "company": old, "to": new} for old, new in renames])
     bc.steps([insert(18, {1: "A"}), insert(18, {1: "B"})])
     output = HOSTILE.replace(" %PATH%", "].x")
     tables = [{"table": 18, "output": output, "view": "WHERE(No.=FILTER(A|B|N*|'<&>'))"}]
-    folder = built({"style": "classic"}, source={"companies": [first, second]}, tables=tables)
+    folder = build_scripts({"style": "classic"}, source={"companies": [first, second]}, tables=tables)
     customers = 'SELECT _company, No, Name FROM "' + output.replace('"', '""') + '" ORDER BY 1, 2'
     programs.for_real()
 
@@ -174,8 +174,8 @@ def test_classic_scripts_keep_each_company_up_to_date(bc, built, programs):
     assert rows(folder, customers) == [(first, "B", "Changed"), *others, (second, "N1", "New")]
 
 
-def test_a_classic_line_that_fails_stops_no_other_and_fails_the_script(bc, built, programs):
-    folder = built({"style": "classic"}, source={"companies": bc.companies[:2]})
+def test_a_classic_line_that_fails_stops_no_other_and_fails_the_script(bc, build_scripts, programs):
+    folder = build_scripts({"style": "classic"}, source={"companies": bc.companies[:2]})
     programs.answer = lambda call: int(len(programs.calls) == 1)
 
     assert programs.start(folder / "FirstRunBCCL.cmd").returncode == 1

@@ -56,11 +56,11 @@ def shown_in_a_week(schedule):
 
 
 @pytest.mark.parametrize("account", ["", "CONTOSO\\svc", "CONTOSO\\gmsa$", "NT AUTHORITY\\SYSTEM"])
-def test_every_task_is_valid_by_microsofts_schema(bundled, account):
+def test_every_task_is_valid_by_microsofts_schema(make_bundle, account):
     if not SCHEMA.exists():
         pytest.skip("needs ../shared")
     schema = xmlschema.XMLSchema(SCHEMA)
-    project = bundled(name=HOSTILE + "\x07", schedules=SCHEDULES, bundle={"account": account}).project
+    project = make_bundle(name=HOSTILE + "\x07", schedules=SCHEDULES, bundle={"account": account}).project
     tasks = [path.read_bytes() for path in project.folder.glob("tasks/*.xml")]
 
     assert len(tasks) == 5
@@ -73,8 +73,8 @@ def test_every_task_is_valid_by_microsofts_schema(bundled, account):
         schema.validate(task)
 
 
-def test_a_task_is_utf_16_and_starts_its_script_from_any_folder(bundled):
-    project = bundled(bundle={"folder": '"D:\\BI & Løn (x86)\\"'}).project
+def test_a_task_is_utf_16_and_starts_its_script_from_any_folder(make_bundle):
+    project = make_bundle(bundle={"folder": '"D:\\BI & Løn (x86)\\"'}).project
     data, task = project.path("tasks/sync.xml").read_bytes(), read(project, "sync")
 
     assert data.startswith(b"\xff\xfe" + '<?xml version="1.0" encoding="UTF-16"?>\r\n'.encode("utf-16-le"))
@@ -84,8 +84,8 @@ def test_a_task_is_utf_16_and_starts_its_script_from_any_folder(bundled):
     assert [value(task, name) for name in names] == ["4", "IgnoreNew", "true", "Password", "LeastPrivilege", "PT15M"]
 
 
-def test_only_a_sync_has_a_time_limit_by_default(bundled):
-    project = bundled(schedules=SCHEDULES).project
+def test_only_a_sync_has_a_time_limit_by_default(make_bundle):
+    project = make_bundle(schedules=SCHEDULES).project
     tasks = [read(project, name) for name in [*(each.id for each in project.settings.schedules), "first-load"]]
 
     assert [value(task, "ExecutionTimeLimit") for task in tasks] == ["PT1H", *["PT0S"] * 4]
@@ -98,8 +98,8 @@ def test_only_a_sync_has_a_time_limit_by_default(bundled):
     ("account", "user", "logon"),
     [("system", "S-1-5-18", None), ("CONTOSO\\bi$", "CONTOSO\\bi$", "Password"), ("a&b@x.dk", "a&b@x.dk", "Password")],
 )
-def test_each_kind_of_account_has_its_logon(bundled, account, user, logon):
-    task = read(bundled(bundle={"account": account, "highest_privileges": True}).project, "sync")
+def test_each_kind_of_account_has_its_logon(make_bundle, account, user, logon):
+    task = read(make_bundle(bundle={"account": account, "highest_privileges": True}).project, "sync")
 
     assert [value(task, name) for name in ("UserId", "LogonType", "RunLevel")] == [user, logon, "HighestAvailable"]
 
@@ -138,12 +138,14 @@ def test_the_agents_job_runs_at_just_the_times_that_are_shown(project, schedule)
     assert fired == shown_in_a_week(schedule)
 
 
-def test_the_agents_script_parses_and_keeps_names_as_text(bundled):
+def test_the_agents_script_parses_and_keeps_names_as_text(make_bundle):
     if not parser_is_installed():
         pytest.skip("needs ScriptDom: see .ci/parsers")
     schedules = [*SCHEDULES, {"name": "c", "every": "1h", "companies": [HOSTILE + "\nGO\n."]}]
     source = {"companies": schedules[-1]["companies"]}
-    project = bundled(name=HOSTILE, source=source, schedules=schedules, bundle={"folder": "D:\\O'Neil & Løn"}).project
+    project = make_bundle(
+        name=HOSTILE, source=source, schedules=schedules, bundle={"folder": "D:\\O'Neil & Løn"}
+    ).project
     script = project.path("tasks/SqlServerAgent.sql").read_text("utf-8-sig")
 
     assert syntax_errors([script]) == {}

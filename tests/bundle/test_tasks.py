@@ -83,9 +83,9 @@ def test_a_policy_against_stored_passwords_is_named(tasks, configure, task_sched
     assert "managed service account" in step
 
 
-def test_a_local_account_gets_its_rights_under_the_machines_name(bundled, task_scheduler, monkeypatch):
+def test_a_local_account_gets_its_rights_under_the_machines_name(make_bundle, task_scheduler, monkeypatch):
     monkeypatch.setenv("COMPUTERNAME", "SQL01")
-    project = bundled(bundle={"account": ".\\svc"}).project
+    project = make_bundle(bundle={"account": ".\\svc"}).project
 
     Scheduler(project).grant(".\\svc")
     Scheduler(project).register(PASSWORD)
@@ -95,8 +95,8 @@ def test_a_local_account_gets_its_rights_under_the_machines_name(bundled, task_s
     assert task_scheduler.tasks["sync"]["GivenUser"] == "SQL01\\svc"
 
 
-def test_the_shipped_script_follows_a_moved_project_and_spares_anothers_tasks(bundled, task_scheduler, tmp_path):
-    folder = bundled(name="Cronus", bundle={"account": "SYSTEM"}).project.folder
+def test_the_shipped_script_follows_a_moved_project_and_spares_anothers_tasks(make_bundle, task_scheduler, tmp_path):
+    folder = make_bundle(name="Cronus", bundle={"account": "SYSTEM"}).project.folder
     copy = shutil.copytree(folder, tmp_path / "a [copy] $(x)")
 
     def script(place, action):

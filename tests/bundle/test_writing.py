@@ -87,7 +87,7 @@ def test_bccls_own_script_is_not_ours_to_replace(bundle, project):
     assert bundle(expect=1)["problem"]["code"] == "held.edited"
 
 
-def test_other_line_ends_are_mended_and_count_as_no_edit(bundle, project):
+def test_other_line_ends_are_repaired_and_count_as_no_edit(bundle, project):
     bundle()
     script = project.path("RunBCCL.cmd")
     whole = script.read_bytes()
@@ -185,7 +185,7 @@ def test_the_program_is_named_in_ascii(bundle, program, line, warning):
     result = bundle("--program", program, "--folder", "D:\\Løn\\Cronus", "--show", "RunBCCL.cmd")
 
     assert line in result["text"]
-    assert [warning in each for each in result["warnings"]] == [True] * bool(warning)
+    assert [warning in each for each in result["warnings"]] == ([True] if warning else [])
 
 
 @pytest.mark.parametrize(
