@@ -4,7 +4,6 @@ import codecs
 import os
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 
@@ -13,26 +12,21 @@ from bcdesk.files.paths import find_in_any_case
 from bcdesk.files.reading import decode, read_bytes, read_text
 from bcdesk.model.errors import InputError
 
-MAX_LINE = 32_000
+_MAX_LINE = 32_000
 UNKNOWN = re.compile("\ue000([^\ue001]*)\ue001")
-"""Captures the variable as a script writes it."""
+"""It finds the mark of an unknown value, and captures the variable as the script writes it."""
 _ASSIGNMENT = re.compile(r'(?is)set\s+(?:"([^=]+)=(.*)"[^"]*$|([^=/"][^=]*)=(.*))')
 _ASSIGNED_NAME = re.compile(r'(?i)\bset\s+(?:/[ap]\s+)?"?([^\s="]+)=')
 _DEFAULT = re.compile(r'(?i)if\s+(?:not\s+defined\s+(\S+)|"([^"]*)"\s*==\s*"")\s+(set\s.*)')
 
-MAX_COMMANDS = 100_000
-MAX_DEPTH = 20
-MAX_CALLS = 10_000
-MAX_SETLOCALS = 1000
-MAX_CHARACTERS = 20_000_000
 _HARMLESS = re.compile(r"(echo|rem|pause|title|cls|chcp|timeout|mkdir|md|color|popd|)($|[.:()])")
 _ERROR_CHECK = re.compile(r"(?i)if\s+(not\s+)?(errorlevel\s|\W*errorlevel|exist\s)(?!.*(bccl|call|goto))")
 _COMMENT = re.compile(r"(?i):|rem(\W|$)")
 _LOOKS_LIKE_A_CALL = re.compile(r"""(?i)("[^"]*|\S*)bccl(\.exe)?%?"?\s+[-%]|call\s""")
 
 
-def read_script(script: Path, code_page: str | None) -> tuple[list[str], str | None]:
-    """Its lines, and the code page in which they were read. That is None for a script in Unicode."""
+def _read_script(script: Path, code_page: str | None) -> tuple[list[str], str | None]:
+    """Returns the script's lines, and the code page in which they were read, which is None for Unicode."""
     data = read_bytes(script, "script")
     chcp = re.search(rb"(?im)^[^\w\n]*chcp\s+(?!65001)(\d+)", data)
     page = code_page or (chcp[1].decode() if chcp else "1252")
@@ -61,20 +55,21 @@ def find_file(text: str, folder: Path) -> Path:
     return next((path for path in candidates if os.path.exists(path)), candidates[0])  # noqa: PTH110 - never raises
 
 
-def _unknown(name: str) -> str:
-    return "\ue000%" + re.split(r"\W", name)[0] + "%" * (not name.isdecimal()) + "\ue001"
+def _unknown_mark(name: str) -> str:
+    """Stands in for a value that cannot be known. A parameter such as %1 has no closing percent sign."""
+    closing = "" if name.isdecimal() else "%"
+    return "\ue000%" + re.split(r"\W", name)[0] + closing + "\ue001"
 
 
-def readable(text: str) -> str:
+def without_marks(text: str) -> str:
     return UNKNOWN.sub(r"\1", text)
 
 
-class LineTooLong(Exception):
-    """Its variables would make a line longer than `MAX_LINE`."""
+class _Variables:
+    """Holds a script's variables, which start as the importer's own environment, as they would if it were run.
 
-
-class Variables:
-    """They start as the importer's own environment, as they would if the script were run."""
+    A variable whose value cannot be known leaves a mark wherever it goes, so that it is never guessed.
+    """
 
     def __init__(self) -> None:
         self._environment = {name.lower(): value for name, value in os.environ.items()}
@@ -82,10 +77,10 @@ class Variables:
         self.scopes: list[dict[str, str | None]] = []
         """For each open SETLOCAL, the earlier values of the variables that were set since. None if there was none."""
 
-    def enter(self) -> None:
+    def open_scope(self) -> None:
         self.scopes.append({})
 
-    def leave(self, down_to: int) -> None:
+    def close_scopes(self, down_to: int) -> None:
         while len(self.scopes) > down_to:
             for name, value in self.scopes.pop().items():
                 if value is None:
@@ -99,39 +94,38 @@ class Variables:
         self._values[name] = value
 
     def assign(self, command: str) -> bool:
-        """False if the command is not a plain SET."""
+        """Carries out a plain SET, and returns False for any other command."""
         if found := _ASSIGNMENT.match(command):
             name, value = (found[1], found[2]) if found[1] else (found[3], found[4])
             self._set(name.lower(), value)
         return bool(found)
 
     def assign_default(self, line: str) -> bool:
-        """False if the line is not an IF that only gives an empty variable a value."""
+        """Carries out an IF that only gives an empty variable a value, and returns False for any other line."""
         found = _DEFAULT.fullmatch(line)
         if not found or len(commands := list(batch_words.commands(found[3]))) > 1:
             return False
         has_value = self._values.get(found[1].lower()) if found[1] else UNKNOWN.sub("", found[2])
         return bool(has_value) or self.assign(commands[0])
 
-    def doubt(self, text: str) -> None:
-        """For text that may or may not run. The environment settles what it sets."""
+    def mark_unknown(self, text: str) -> None:
+        """Notes that the text may or may not run. What it sets becomes unknown, unless the environment has a value."""
         for name in _ASSIGNED_NAME.findall(text):
-            self._set(name.lower(), self._environment.get(name.lower(), _unknown(name)))
+            self._set(name.lower(), self._environment.get(name.lower(), _unknown_mark(name)))
 
-    def expand(self, line: str, script: Path, folder: Path, parameters: Sequence[str] | None) -> str:
+    def expand(self, line: str, place: "ScriptLine", folder: Path, parameters: Sequence[str] | None) -> str:
         """`parameters` are None for a script that no other calls."""
-        inserted = 0
+        script, inserted = place.script, 0
 
-        def counted(value: str) -> str:
+        def count_length(value: str) -> str:
             """Stops before the line is built: a short line can name a long value thousands of times."""
             nonlocal inserted
             inserted += len(value)
-            if inserted > MAX_LINE:
-                raise LineTooLong
+            _require_short(place, inserted)
             return value
 
         def variable(name: str) -> str:
-            return str(folder) if name.lower() == "cd" else self._values.get(name.lower(), _unknown(name))
+            return str(folder) if name.lower() == "cd" else self._values.get(name.lower(), _unknown_mark(name))
 
         def parameter(text: str) -> str:
             if text == "*":
@@ -139,16 +133,27 @@ class Variables:
             if text.endswith("0"):
                 return f"{script.parent}\\" if "p" in text.lower() else str(script)
             if parameters is None:
-                return _unknown(text[-1])
+                return _unknown_mark(text[-1])
             value = parameters[int(text[-1]) - 1] if int(text[-1]) <= len(parameters) else ""
             return value.strip('"') if "~" in text else value
 
         line = batch_words.expand(
             batch_words.protect_addresses(line),
-            lambda name: counted(variable(name)),
-            lambda text: counted(parameter(text)),
+            lambda name: count_length(variable(name)),
+            lambda text: count_length(parameter(text)),
         )
-        return re.sub(r"!(\w+)!", lambda found: counted(self._values.get(found[1].lower(), found[0])), line)
+        return re.sub(r"!(\w+)!", lambda found: count_length(self._values.get(found[1].lower(), found[0])), line)
+
+
+@dataclass(frozen=True)
+class ScriptLimits:
+    """These keep a hostile or endless script from using up time and memory."""
+
+    commands: int = 100_000
+    depth: int = 20
+    calls: int = 10_000
+    setlocals: int = 1000
+    characters: int = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -165,7 +170,7 @@ class BcclCall:
     place: ScriptLine
     arguments: list[str] = field(repr=False)
     folder: Path
-    """Where its relative paths start."""
+    """Its relative paths start in this folder."""
 
 
 class _Script:
@@ -189,7 +194,7 @@ class _Frame:
     position: int = 0
     depth: int = 0
     scopes: int = 0
-    """The SETLOCALs that were open at its start."""
+    """This many SETLOCALs were open at its start."""
     visited: set[int] = field(default_factory=set)
 
 
@@ -198,12 +203,13 @@ class ScriptReader:
     """Reads scripts in turn, as cmd.exe would if no command failed."""
 
     code_page: str | None = None
+    limits: ScriptLimits = field(default_factory=ScriptLimits)
     calls: list[BcclCall] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     code_page_notes: dict[str, dict[str, None]] = field(default_factory=dict)
     """Each note, with the places that it is about."""
     folders: set[Path] = field(default_factory=set)
-    _variables: Variables = field(default_factory=Variables)
+    _variables: _Variables = field(default_factory=_Variables)
     _folder: Path = Path()
     _commands: int = 0
     _characters: int = 0
@@ -214,14 +220,14 @@ class ScriptReader:
     _unreached: dict[ScriptLine, None] = field(default_factory=dict)
 
     def read(self, script: Path) -> None:
-        self._variables, self._folder = Variables(), script.absolute().parent
-        self._run(_Frame(self._loaded(script.absolute())))
+        self._variables, self._folder = _Variables(), script.absolute().parent
+        self._run(_Frame(self._load(script.absolute())))
         self.skipped += [f"{place}: it is in a loop, or the script passes over it." for place in self._unreached]
         self._unreached.clear()
 
-    def _loaded(self, script: Path) -> _Script:
+    def _load(self, script: Path) -> _Script:
         if script not in self._scripts:
-            lines, code_page = read_script(script, self.code_page)
+            lines, code_page = _read_script(script, self.code_page)
             self._scripts[script] = _Script(script, lines, code_page)
             if code_page:
                 for letter in set("".join(lines)):
@@ -234,65 +240,65 @@ class ScriptReader:
         return self._scripts[script]
 
     def _run(self, frame: _Frame) -> None:
-        frame.scopes, blocks = len(self._variables.scopes), 0
+        frame.scopes, open_blocks = len(self._variables.scopes), 0
         lines = frame.script.lines
         while frame.position < len(lines):
             start = frame.position
             place = ScriptLine(frame.script.path, start + 1)
             frame.visited.add(frame.position)
-            line, frame.position = _joined(lines, start)
+            line, frame.position = _join_continuations(lines, start)
             self._count(place, frame.position - start, len(line))
             self._unreached.pop(place, None)
             if not line or _COMMENT.match(line):
                 continue
-            line = self._expanded(place, frame, line)
-            blocks = max(0, blocks - line.startswith(")"))
+            line = self._expand(place, frame, line)
+            if open_blocks and line.startswith(")"):
+                open_blocks -= 1
             if re.match(r"(?i)for\b", line):
                 self._skip(place, "loops are not followed", line)
                 start, frame.position = frame.position, _after_block(lines, frame.position, line)
                 loop = "\n".join([line, *lines[start : frame.position]])
                 self._count(place, frame.position - start, len(loop))
-                self._variables.doubt(loop)
+                self._variables.mark_unknown(loop)
                 continue
             if not re.match(r"(?i)(if|else)\b|\)\s*else", line):
                 for number, command in enumerate(batch_words.commands(line)):
                     if number > 0:
                         self._count(place, 1, 0)
-                    may_not_run = bool(blocks or (number and "||" in line))
-                    self._do(place, frame, command.lstrip("@( \t"), may_not_run)
-            elif blocks or not self._variables.assign_default(line):
-                self._variables.doubt(line)
+                    may_not_run = open_blocks > 0 or (number > 0 and "||" in line)
+                    self._read_command(place, frame, command.lstrip("@( \t"), may_not_run)
+            elif open_blocks or not self._variables.assign_default(line):
+                self._variables.mark_unknown(line)
                 if not _ERROR_CHECK.match(line):
                     self._skip(place, "conditions are not followed", line)
-            blocks += bool(re.search(r"(?i)(^(if\b.*|\)?\s*else)|\|\||&&)\s*\(\s*$", line))
-        self._variables.leave(frame.scopes)
+            if re.search(r"(?i)(^(if\b.*|\)?\s*else)|\|\||&&)\s*\(\s*$", line):
+                open_blocks += 1
+        self._variables.close_scopes(frame.scopes)
 
     def _count(self, place: ScriptLine, commands: int, characters: int) -> None:
         """Comments and loops count too, since a subroutine's are read again at each call."""
         self._commands += commands
         self._characters += characters
-        if self._commands > MAX_COMMANDS:
-            raise _too_large(place, f"the scripts run over {MAX_COMMANDS:,} lines")
-        if self._characters > MAX_CHARACTERS:
-            raise _too_large(place, f"the scripts run over {MAX_CHARACTERS:,} characters")
+        if self._commands > self.limits.commands:
+            raise _too_large(place, f"the scripts run over {self.limits.commands:,} lines")
+        if self._characters > self.limits.characters:
+            raise _too_large(place, f"the scripts run over {self.limits.characters:,} characters")
 
-    def _expanded(self, place: ScriptLine, frame: _Frame, line: str) -> str:
-        if len(line) <= MAX_LINE:
-            with suppress(LineTooLong):
-                expanded = self._variables.expand(line, frame.script.path, self._folder, frame.parameters)
-                if len(expanded) <= MAX_LINE:
-                    self._count(place, 0, max(0, len(expanded) - len(line)))
-                    return expanded
-        raise _too_large(place, f"a line has over {MAX_LINE:,} characters")
+    def _expand(self, place: ScriptLine, frame: _Frame, line: str) -> str:
+        _require_short(place, len(line))
+        expanded = self._variables.expand(line, place, self._folder, frame.parameters)
+        _require_short(place, len(expanded))
+        self._count(place, 0, max(0, len(expanded) - len(line)))
+        return expanded
 
-    def _do(self, place: ScriptLine, frame: _Frame, command: str, may_not_run: bool) -> None:
+    def _read_command(self, place: ScriptLine, frame: _Frame, command: str, may_not_run: bool) -> None:
         if re.match(r"(?i)set\s", command):
             if may_not_run or not self._variables.assign(command):
-                self._variables.doubt(command)
+                self._variables.mark_unknown(command)
             return
         command = re.sub(r'(?i)^(call\s+|cmd(\.exe)?\s+/c\s+|start\s+("[^"]*"\s+)?(/\w+\s+)*)', "", command)
         program, *arguments = batch_words.arguments(command) or [""]
-        name = readable(PureWindowsPath(program).name.lower())
+        name = without_marks(PureWindowsPath(program).name.lower())
         if re.fullmatch(r"bccl(\.exe)?|%bccl\w*%", name):
             self._note_code_page(place, command)
             self.calls.append(BcclCall(place, arguments, self._folder))
@@ -301,16 +307,16 @@ class ScriptReader:
             if not may_not_run:
                 self._jump(place, frame, jump[1] or "eof")
         elif name == "setlocal":
-            if len(self._variables.scopes) >= MAX_SETLOCALS:
-                raise _too_large(place, f"more than {MAX_SETLOCALS:,} SETLOCALs have no ENDLOCAL")
-            self._variables.enter()
+            if len(self._variables.scopes) >= self.limits.setlocals:
+                raise _too_large(place, f"more than {self.limits.setlocals:,} SETLOCALs have no ENDLOCAL")
+            self._variables.open_scope()
         elif name == "endlocal":
-            self._variables.leave(max(frame.scopes, len(self._variables.scopes) - 1))
+            self._variables.close_scopes(max(frame.scopes, len(self._variables.scopes) - 1))
         elif name in ("cd", "chdir", "pushd") and arguments:
             self._note_code_page(place, command)
             folder = find_file(" ".join(word for word in arguments if word.lower() != "/d"), self._folder)
             self._folder = folder if folder.is_dir() else self._folder
-        elif program.startswith(":") or name.endswith((".cmd", ".bat")) or self._script(program):
+        elif program.startswith(":") or name.endswith((".cmd", ".bat")) or self._find_script(program):
             self._note_code_page(place, command)
             self._call(place, frame, program, command)
         elif not _HARMLESS.match(name):
@@ -330,28 +336,33 @@ class ScriptReader:
         # A jump back repeats what has been read.
         frame.position = len(frame.script.lines) if position is None or position in frame.visited else position
 
-    def _script(self, name: str) -> Path | None:
+    def _find_script(self, name: str) -> Path | None:
         endings = [""] if name.lower().endswith((".cmd", ".bat")) else [".bat", ".cmd"]
-        return next(filter(Path.is_file, (find_file(name + each, self._folder) for each in endings)), None)
+        return next(filter(Path.is_file, (find_file(name + ending, self._folder) for ending in endings)), None)
 
     def _call(self, place: ScriptLine, frame: _Frame, target: str, command: str) -> None:
-        if frame.depth >= MAX_DEPTH:
-            what = f"{place}: calls go more than {MAX_DEPTH} deep."
+        if frame.depth >= self.limits.depth:
+            what = f"{place}: calls go more than {self.limits.depth} deep."
             raise InputError("import.too_large", what, "Import the inner script.")
         self._script_calls += 1
-        if self._script_calls > MAX_CALLS:
-            raise _too_large(place, f"the scripts call labels or other scripts more than {MAX_CALLS:,} times")
+        if self._script_calls > self.limits.calls:
+            raise _too_large(place, f"the scripts call labels or other scripts more than {self.limits.calls:,} times")
         parameters = re.findall(r'(?:"[^"]*"|[^\s",;=])+', command)[1:]
         if target.startswith(":") and (start := frame.script.after_label(target)) is not None:
             self._run(_Frame(frame.script, parameters, start, frame.depth + 1))
-        elif script := self._script(target):
-            self._run(_Frame(self._loaded(script), parameters, 0, frame.depth + 1))
+        elif script := self._find_script(target):
+            self._run(_Frame(self._load(script), parameters, 0, frame.depth + 1))
         else:
             self._skip(place, "what it calls was not found", command)
 
     def _skip(self, place: ScriptLine, why: str, line: str) -> None:
         # Only the first word: the rest of a line may hold a secret.
-        self.skipped.append(f"{place}: {why} ({readable((line.split() or [''])[0])[:60]} ...).")
+        self.skipped.append(f"{place}: {why} ({without_marks((line.split() or [''])[0])[:60]} ...).")
+
+
+def _require_short(place: ScriptLine, length: int) -> None:
+    if length > _MAX_LINE:
+        raise _too_large(place, f"a line has over {_MAX_LINE:,} characters")
 
 
 def _too_large(place: ScriptLine, cause: str) -> InputError:
@@ -359,8 +370,8 @@ def _too_large(place: ScriptLine, cause: str) -> InputError:
     return InputError("import.too_large", f"{place}: {cause}.", step)
 
 
-def _joined(lines: list[str], position: int) -> tuple[str, int]:
-    """The line at a position with its continuations, and the position after them."""
+def _join_continuations(lines: list[str], position: int) -> tuple[str, int]:
+    """Returns the line at a position with its continuations, and the position after them."""
     parts = [lines[position].lstrip()]
     position += 1
     while position < len(lines) and not _COMMENT.match(parts[0]) and batch_words.continues(parts[-1]):

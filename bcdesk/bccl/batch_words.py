@@ -32,7 +32,7 @@ def continues(line: str) -> bool:
 
 
 def commands(line: str) -> Iterator[str]:
-    """Without their redirections and carets."""
+    """Yields the line's commands without their redirections and carets."""
     command = ""
     for found in _PIECE.finditer(line):
         if found["end"]:
@@ -44,15 +44,17 @@ def commands(line: str) -> Iterator[str]:
 
 
 def arguments(command: str) -> list[str]:
-    """By the rules of Microsoft's C runtime, in which a backslash is only special before a quote."""
+    """Splits by the rules of Microsoft's C runtime, in which a backslash is only special before a quote."""
     words: list[str] = []
     word: str | None = None
     quoted = False
     for slashes, quotes, spaces, other in _ARGUMENT_PIECE.findall(command):
         if spaces and not quoted:
-            words += [] if word is None else [word]
+            if word is not None:
+                words.append(word)
             word = None
             continue
+        # Each pair of backslashes before a quote gives one, and an odd one makes that quote a plain character.
         word = (word or "") + spaces + other + "\\" * (len(slashes) // 2) + '"' * (len(slashes) % 2)
         left = len(quotes) - len(slashes) % 2
         while left:
@@ -60,4 +62,4 @@ def arguments(command: str) -> list[str]:
                 word, left = word + '"', left - 2
             else:
                 quoted, left = not quoted, left - 1
-    return words + ([] if word is None else [word])
+    return words if word is None else [*words, word]

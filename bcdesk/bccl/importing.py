@@ -1,10 +1,10 @@
 """Turning BCCL scripts into projects that fill the same tables under the same names."""
 
 import itertools
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -35,84 +35,85 @@ _PLACES_SHOWN = 3
 class ImportResult:
     projects: list[Project] = field(default_factory=list)
     unsafe: list[str] = field(default_factory=list)
-    """What the scripts did that could lose data or leak a secret."""
+    """These are the things that the scripts did which could lose data or leak a secret."""
     not_understood: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
-class ImportDraft:
-    def __init__(self, group: TableGroup, present: Project | None, result: ImportResult) -> None:
-        self.group = group
-        self.present = present
+class _ProjectDraft:
+    """One imported project, which is worked out in full before any of it is written."""
+
+    def __init__(self, group: TableGroup, existing: Project | None, folder: Path, result: ImportResult) -> None:
+        self.group, self.existing, self.folder = group, existing, folder
         self.changes: list[str] = []
-        """What the lines would change in the entries that the project already has."""
+        """The lines would change these settings in entries that the project already has."""
         self._result = result
         self._files: dict[Path, str] = {}
 
-    def plan(self, folder: Path, allow_http: bool) -> None:
-        self.folder = folder
-        link = self.group.connection
-        if self.present:
-            values = self.present.settings.model_dump(by_alias=True)
-        else:
-            Project.require_free(folder)
-            if not (link.url and link.account):
-                raise InputError(
-                    "import.no_source",
-                    "The scripts do not say which Business Central they read or who signs in: BCCL remembers that.",
-                    "Give --url with --user or --client-id, or import into a project that `bcdesk init` has made.",
-                )
-            link = msgspec.structs.replace(link, allow_http=link.allow_http or allow_http)
-            values = link.settings().model_dump(by_alias=True) | {"name": folder.name}
-            values["source"]["companies"] = ()
-            values["destination"]["schema"] = self.group.schema
+    def plan(self, allow_http: bool) -> None:
+        """Works out the settings. An imported table replaces the entry that has its output, if there is one."""
+        values = self.existing.settings.model_dump(by_alias=True) if self.existing else self._new_settings(allow_http)
         named = [name for table in self.group.tables.values() for name in table.companies if name]
         companies = list(values["source"]["companies"])
         earlier = tuple(companies)
         for name in named:
-            companies += [name] * (not any(map(partial(same_name, name), companies)))
+            if not _is_among(name, companies):
+                companies.append(name)
         values["source"]["companies"] = companies
         entries = list(values["tables"])
         if len(companies) > len(earlier):
-            entries = [each | {"companies": each["companies"] or earlier} for each in entries]
-        outputs = [name.casefold() for name in outputs_of(self.present, self.group)] if self.present else []
+            # An entry that names no companies is copied for all, so it must now name those that it had.
+            entries = [entry | {"companies": entry["companies"] or earlier} for entry in entries]
+        outputs = [name.casefold() for name in _outputs_of(self.existing, self.group)] if self.existing else []
         replaced = []
         for name, table in self.group.tables.items():
             if name in outputs:
                 replaced.append(outputs.index(name))
-                entries[outputs.index(name)] = self._entry(table, companies)
+                entries[outputs.index(name)] = self._table_entry(table, companies)
             else:
-                entries.append(self._entry(table, companies))
+                entries.append(self._table_entry(table, companies))
         values["tables"] = entries
         self._settings = document.validate(values, "The imported project")
-        if self.present:
-            for place in replaced:
-                old, new = self.present.settings.tables[place], self._settings.tables[place]
+        if self.existing:
+            for index in replaced:
+                old, new = self.existing.settings.tables[index], self._settings.tables[index]
                 old = old.model_copy(update={"companies": old.companies or earlier})
-                self.changes += [f"{new.output}: {each}" for each in changes_between(old, new, companies)]
+                self.changes += [f"{new.output}: {change}" for change in _changes_between(old, new, companies)]
 
-    def _entry(self, table: CopiedTable, companies: Sequence[str]) -> dict[str, object]:
+    def _new_settings(self, allow_http: bool) -> dict[str, Any]:
+        Project.require_free(self.folder)
+        options = self.group.connection
+        if not (options.url and options.account):
+            raise InputError(
+                "import.no_source",
+                "The scripts do not say which Business Central they read or who signs in: BCCL remembers that.",
+                "Give --url with --user or --client-id, or import into a project that `bcdesk init` has made.",
+            )
+        options = msgspec.structs.replace(options, allow_http=options.allow_http or allow_http)
+        values: dict[str, Any] = options.settings().model_dump(by_alias=True) | {"name": self.folder.name}
+        values["source"]["companies"] = ()
+        values["destination"]["schema"] = self.group.schema
+        return values
+
+    def _table_entry(self, table: CopiedTable, companies: Sequence[str]) -> dict[str, object]:
         entry: dict[str, object] = {"table": table.number, "output": table.output, "adopt": True}
-        own = [name for name in companies if any(same_name(name, each) for each in table.companies)]
+        unsafe, notes = self._result.unsafe, self._result.notes
+        own = [name for name in companies if _is_among(name, table.companies)]
         if len(own) < len(companies):
             entry["companies"] = own
         if len(own) > 1:
-            self._result.unsafe.append(
-                f"Several companies write {table.output}, where equal keys overwrote each other."
-            )
+            unsafe.append(f"Several companies write {table.output}, where equal keys overwrote each other.")
         if not table.views:
-            self._result.unsafe.append(f"Only changelog filled {table.output}, so it may never have got new rows.")
+            unsafe.append(f"Only changelog filled {table.output}, so it may never have got new rows.")
         if len(set(table.views)) == 1:
             entry["view"] = table.views[0]
         elif table.views:
-            self._result.notes.append(
-                f"The lines for {table.output} have different filters, so it is copied with none."
-            )
+            notes.append(f"The lines for {table.output} have different filters, so it is copied with none.")
         if table.mapping:
-            entry["mapping"] = self._mapping(table, table.mapping)
+            entry["mapping"] = self._plan_mapping(table, table.mapping)
         return entry
 
-    def _mapping(self, table: CopiedTable, original: Path) -> str:
+    def _plan_mapping(self, table: CopiedTable, original: Path) -> str:
         stem = f"mapping/{avoid_device_name(sql_name(table.output))}"
         try:
             text = read_text(original, "mapping file")
@@ -120,44 +121,47 @@ class ImportDraft:
         except InputError as error:
             self._result.not_understood.append(f"{error.what} Put {table.output}'s mapping at {stem}.mapping.json.")
             return f"{stem}.mapping.json"
-        for number in itertools.count(1):
-            relative = f"{stem}{f'_{number}' if number > 1 else ''}.mapping.json"
-            path = self.folder / relative
-            if self._files.get(path, read_text(path, "mapping file") if path.exists() else text) == text:
-                self._files |= {} if path.exists() else {path: text}
-                return relative
-        raise AssertionError
+        names = (f"{name}.mapping.json" for name in _numbered_names(stem))
+        relative = next(name for name in names if self._planned_text(self.folder / name) in (None, text))
+        if not (self.folder / relative).exists():
+            self._files[self.folder / relative] = text
+        return relative
+
+    def _planned_text(self, path: Path) -> str | None:
+        """Returns the text that the file has or will have, or None if its name is free."""
+        return read_text(path, "mapping file") if path.exists() else self._files.get(path)
 
     def write(self) -> Project:
-        settings = self._stored_away(self._settings)
+        settings = self._store_secrets(self._settings)
         for path, text in self._files.items():
             write_text(path, text)
-        return self.present.save(settings) if self.present else Project.create(self.folder, settings)
+        return self.existing.save(settings) if self.existing else Project.create(self.folder, settings)
 
-    def _stored_away(self, settings: Settings) -> Settings:
-        link, notes = self.group.connection, self._result.notes
+    def _store_secrets(self, settings: Settings) -> Settings:
+        """Moves the scripts' secrets to the keyring, and returns the settings without the database's password."""
+        options, notes = self.group.connection, self._result.notes
         try:
-            if link.secret and link.account.casefold() == settings.source.account.casefold():
+            if options.secret and options.account.casefold() == settings.source.account.casefold():
                 secret = Secret.of_source(settings.source)
-                if not self._has_another(secret, link.secret, "bcdesk secret"):
-                    secret.store(link.secret)
-            elif not self.present:
-                notes.append(f"The scripts hold no secret for {link.account}. Store it with `bcdesk secret`.")
+                if not self._keeps_own_secret(secret, options.secret, "bcdesk secret"):
+                    secret.store(options.secret)
+            elif not self.existing:
+                notes.append(f"The scripts hold no secret for {options.account}. Store it with `bcdesk secret`.")
         except BcdeskError as error:
-            notes.append(f"The secret of {link.account} was not stored. {error}")
+            notes.append(f"The secret of {options.account} was not stored. {error}")
         destination = settings.destination
         try:
-            server = server_of(link.connect, self.folder)
-            if not self._has_another(database_secret(server), server.password, "bcdesk secret destination"):
+            server = server_of(options.connect, self.folder)
+            if not self._keeps_own_secret(database_secret(server), server.password, "bcdesk secret destination"):
                 store_password(server)
         except BcdeskError as error:
             notes.append(str(error))
         clean = server_of(destination.connect, self.folder).without_password
         return settings.model_copy(update={"destination": destination.model_copy(update={"connect": clean})})
 
-    def _has_another(self, secret: Secret, value: str, command: str) -> bool:
+    def _keeps_own_secret(self, secret: Secret, value: str, command: str) -> bool:
         """A script may hold a secret that has since been changed, so a project keeps the one that it works with."""
-        if not (self.present and value) or secret.find() in (None, value):
+        if not (self.existing and value) or secret.find() in (None, value):
             return False
         self._result.notes.append(
             f"The scripts hold another secret for {secret.account} than the project, which keeps its own. "
@@ -173,43 +177,41 @@ def import_scripts(
     code_page: str | None = None,
     confirmed: bool = False,
 ) -> ImportResult:
-    """`given` says what the scripts leave out. A project in `folder` gets the tables that go its own way.
+    """`given` says what the scripts leave out. A project in `folder` gets the tables of its own source and schema.
 
     Unless `confirmed`, it raises `HeldBack` if that would change a table that the project already has.
     """
-    reading = ScriptReader(code_page)
+    reader = ScriptReader(code_page)
     for script in scripts:
-        reading.read(script)
-    present = Project.open(folder) if (folder / FILE_NAME).exists() else None
-    survey = ScriptSurvey(folder, given, ConnectionOptions.of_project(present) if present else connection.remembered())
-    survey.take(reading.calls)
-    result = ImportResult([], [], reading.skipped + survey.skipped, survey.notes)
+        reader.read(script)
+    existing = Project.open(folder) if (folder / FILE_NAME).exists() else None
+    fallback = ConnectionOptions.of_project(existing) if existing else connection.remembered()
+    survey = ScriptSurvey(folder, given, fallback)
+    survey.add_calls(reader.calls)
+    result = ImportResult([], [], reader.skipped + survey.skipped, survey.notes)
     if not survey.groups:
         raise InputError(
             "import.nothing",
             " ".join(["No line of the scripts copies a table to SQL.", *result.not_understood[:5]]),
             "Check that these are the scripts that call BCCL.",
         )
-    for finding, places in survey.unsafe.items():
-        result.unsafe.append(f"{finding} ({_listed(places)}).")
-    for note, lines in reading.code_page_notes.items():
+    result.unsafe += [f"{finding} ({_list_places(places)})." for finding, places in survey.unsafe.items()]
+    for note, lines in reader.code_page_notes.items():
         result.notes.append(
-            f"{note}, and values that are not ASCII depend on that ({_listed(list(lines))}). "
+            f"{note}, and values that are not ASCII depend on that ({_list_places(list(lines))}). "
             "If they look wrong, import again with --code-page."
         )
-    for service in filter(Path.exists, sorted({find_in_any_case(each / _SERVICE_FILE) for each in reading.folders})):
-        result.unsafe.append(
-            f"{service} makes BCCL hang when run from that folder. Its Service Tasks are not imported."
-        )
+    for path in filter(Path.exists, sorted({find_in_any_case(parent / _SERVICE_FILE) for parent in reader.folders})):
+        result.unsafe.append(f"{path} makes BCCL hang when run from that folder. Its Service Tasks are not imported.")
 
     # Every project is worked out before any is written, so that a refusal leaves nothing half done.
-    drafts: list[ImportDraft] = []
+    drafts: list[_ProjectDraft] = []
     for group in survey.groups.values():
-        draft = ImportDraft(group, present if present and _goes_to(group, present) else None, result)
-        taken = [each.folder for each in drafts]
-        alone = not present and len(survey.groups) == 1
-        draft.plan(folder if draft.present or alone else _free_folder(folder, group, taken), given.allow_http)
-        drafts.append(draft)
+        target = existing if existing and _belongs_to(group, existing) else None
+        uses_folder = target or (not existing and len(survey.groups) == 1)
+        place = folder if uses_folder else _free_folder(folder, group, [draft.folder for draft in drafts])
+        drafts.append(_ProjectDraft(group, target, place, result))
+        drafts[-1].plan(given.allow_http)
     changes = [change for draft in drafts for change in draft.changes]
     if changes and not confirmed:
         raise HeldBack(
@@ -224,41 +226,41 @@ def import_scripts(
     return result
 
 
-def _listed(places: list[str]) -> str:
-    shown = "; ".join(places[:_PLACES_SHOWN])
-    if len(places) > _PLACES_SHOWN:
-        return f"{shown} and {len(places) - _PLACES_SHOWN} more"
-    return shown
+def _list_places(places: list[str]) -> str:
+    shown, hidden = "; ".join(places[:_PLACES_SHOWN]), len(places) - _PLACES_SHOWN
+    return f"{shown} and {hidden} more" if hidden > 0 else shown
 
 
-def _goes_to(group: TableGroup, project: Project) -> bool:
-    ours, theirs = (
-        server_of(each, project.folder) for each in (project.settings.destination.connect, group.connection.connect)
-    )
+def _belongs_to(group: TableGroup, project: Project) -> bool:
+    """Tells whether the group's tables go from the project's environment to the project's own schema."""
+    destination = project.settings.destination
+    ours, theirs = (server_of(text, project.folder) for text in (destination.connect, group.connection.connect))
     return (
         group.connection.url.casefold() == project.settings.source.url.casefold()
         and ours.host.casefold() == theirs.host.casefold()
-        and group.schema.casefold() == own_schema(project.settings.destination.schema_name).casefold()
-        and not project.settings.destination.schema_per_company
+        and group.schema.casefold() == own_schema(destination.schema_name).casefold()
+        and not destination.schema_per_company
     )
 
 
 def _free_folder(folder: Path, group: TableGroup, taken: Sequence[Path]) -> Path:
-    name = sql_name(f"{group.label.partition(' on ')[0].removesuffix('.db')} {group.schema}")
-    candidates = (folder / (f"{name}_{number}" if number > 1 else name) for number in range(1, len(taken) + 2))
-    return next(each for each in candidates if each not in taken)
+    stem = sql_name(f"{group.label.partition(' on ')[0].removesuffix('.db')} {group.schema}")
+    return next(folder / name for name in _numbered_names(stem) if folder / name not in taken)
 
 
-def outputs_of(project: Project, group: TableGroup) -> list[str]:
-    """The SQL table of each entry. One with no output is named after its table, which only BC can tell.
+def _numbered_names(stem: str) -> Iterator[str]:
+    return itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
+
+
+def _outputs_of(project: Project, group: TableGroup) -> list[str]:
+    """Returns the SQL table of each entry. One with no output is named after its table, which only BC can tell.
 
     If BC does not, the name is empty, provided that no line copies the same table.
     """
-    entries = project.settings.tables
-    described = _describe(project, group, {entry.ref for entry in entries if not entry.output})
+    described = _describe_unnamed(project, group.connection)
     imported = {table.number for table in group.tables.values()}
     outputs = []
-    for entry in entries:
+    for entry in project.settings.tables:
         table = described.get(entry.ref)
         if isinstance(table, BcdeskError) and not entry.output and entry.table in imported:
             raise BcdeskError(
@@ -271,11 +273,12 @@ def outputs_of(project: Project, group: TableGroup) -> list[str]:
     return outputs
 
 
-def _describe(project: Project, group: TableGroup, refs: Collection[int | str]) -> dict[int | str, Table | BcdeskError]:
+def _describe_unnamed(project: Project, options: ConnectionOptions) -> dict[int | str, Table | BcdeskError]:
+    """Asks BC for the tables of the entries that have no output."""
+    refs = {entry.ref for entry in project.settings.tables if not entry.output}
     if not refs:
         return {}
-    link = group.connection
-    secret = link.secret if link.account.casefold() == project.settings.source.account.casefold() else None
+    secret = options.secret if options.account.casefold() == project.settings.source.account.casefold() else None
     try:
         with open_source(with_few_retries(project), secret=secret) as source:
             return dict(source.find(browsing_company(project, source.companies()), list(refs)))
@@ -283,8 +286,8 @@ def _describe(project: Project, group: TableGroup, refs: Collection[int | str]) 
         return dict.fromkeys(refs, error)
 
 
-def changes_between(old: TableSettings, new: TableSettings, companies: Sequence[str]) -> list[str]:
-    """A line for each, for a person. An entry that names no companies is copied for all of `companies`."""
+def _changes_between(old: TableSettings, new: TableSettings, companies: Sequence[str]) -> list[str]:
+    """Describes each change for a person. An entry that names no companies is copied for all of `companies`."""
     found = []
     if old.ref != new.ref:
         found.append(f"it would hold table {new.table} instead of {old.endpoint or f'table {old.table}'}")
@@ -297,12 +300,12 @@ def changes_between(old: TableSettings, new: TableSettings, companies: Sequence[
     if old.keep_deleted and not new.keep_deleted:
         found.append("keep_deleted would be turned off")
     had, has = old.companies or companies, new.companies or companies
-    if lost := _not_among(had, has):
+    if lost := ", ".join(f'"{name}"' for name in had if not _is_among(name, has)):
         found.append(f"it would no longer be copied for {lost}")
-    if gained := _not_among(has, had):
+    if gained := ", ".join(f'"{name}"' for name in has if not _is_among(name, had)):
         found.append(f"it would also be copied for {gained}")
     return found
 
 
-def _not_among(names: Sequence[str], others: Sequence[str]) -> str:
-    return ", ".join(f'"{name}"' for name in names if not any(same_name(name, other) for other in others))
+def _is_among(name: str, names: Sequence[str]) -> bool:
+    return any(same_name(name, other) for other in names)

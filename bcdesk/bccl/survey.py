@@ -34,7 +34,7 @@ class CopiedTable:
     output: str
     mapping: Path | None = None
     views: list[str] = field(default_factory=list)
-    """One for each getdata line, without its look-back."""
+    """There is one for each getdata line, without its look-back."""
     companies: list[str] = field(default_factory=list)
 
 
@@ -51,45 +51,46 @@ class TableGroup:
 @dataclass
 class ScriptSurvey:
     folder: Path
-    """The project's."""
-    given: ConnectionOptions
-    """From the importer's own options."""
+    """This is the project's folder."""
+    options: ConnectionOptions
+    """The importer's own options supply what the scripts leave out."""
     fallback: ConnectionOptions
-    """For what neither they nor the scripts say."""
+    """This supplies what neither the options nor the scripts say."""
     groups: dict[tuple[str, ...], TableGroup] = field(default_factory=dict)
     unsafe: dict[str, list[str]] = field(default_factory=dict)
-    """Each finding, with its places."""
+    """Each finding comes with the lines that it is about."""
     skipped: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    def take(self, calls: Sequence[BcclCall]) -> None:
-        remembered = ConnectionOptions(self.given.version)
+    def add_calls(self, calls: Sequence[BcclCall]) -> None:
+        remembered = ConnectionOptions(self.options.version)
         for call in calls:
             try:
-                line = parse_line(self._known_arguments(call))
+                line = parse_line(self._without_unknown_secrets(call))
                 own = ConnectionOptions.of_line(line)
                 if line.forget:
-                    remembered = ConnectionOptions(self.given.version)
+                    remembered = ConnectionOptions(self.options.version)
                 if line.remember:
                     remembered = own.over(remembered)
                 secrets = {own.secret, own.connect and server_of(own.connect, Path()).password}
                 if any(secrets - set(os.environ.values())):
-                    self._flag(_SECRET, call)
+                    self._note_unsafe(_SECRET, call)
                 if line.task:
-                    self._copy(call, line, own.over(remembered).over(self.given).over(self.fallback))
+                    self._add_table(call, line, own.over(remembered).over(self.options).over(self.fallback))
             except InputError as error:
                 self.skipped.append(f"{call.place}: {error}")
 
-    def _known_arguments(self, call: BcclCall) -> list[str]:
+    def _without_unknown_secrets(self, call: BcclCall) -> list[str]:
         """A secret often comes from a variable of the server's, and can be stored later. Nothing else can wait."""
         words: list[str] = []
         for word in call.arguments:
             if not (unknown := UNKNOWN.search(word)):
                 words.append(word)
                 continue
+            rest = _UNKNOWN_PASSWORD.sub("", word)
             if words and words[-1].lower() in ("-p", "--clientsecret"):
                 words.pop()
-            elif unknown_here := UNKNOWN.search(rest := _UNKNOWN_PASSWORD.sub("", word)):
+            elif unknown_here := UNKNOWN.search(rest):
                 raise InputError(
                     "import.line",
                     f"the value of {unknown_here[1]} is not known, or depends on a condition.",
@@ -100,10 +101,10 @@ class ScriptSurvey:
             self.notes.append(f"{call.place}: no script sets {unknown[1]}, so that secret was left out.")
         return words
 
-    def _flag(self, finding: str, call: BcclCall) -> None:
+    def _note_unsafe(self, finding: str, call: BcclCall) -> None:
         self.unsafe.setdefault(finding, []).append(str(call.place))
 
-    def _copy(self, call: BcclCall, line: BcclLine, connection: ConnectionOptions) -> None:
+    def _add_table(self, call: BcclCall, line: BcclLine, connection: ConnectionOptions) -> None:
         if line.task == "mapping" or line.format != "sql":
             self.skipped.append(f"{call.place}: it writes a file, which a project does not. `bccl` runs it unchanged.")
             return
@@ -134,11 +135,15 @@ class ScriptSurvey:
             table.mapping = table.mapping or mapping
         if line.task == "getdata":
             table.views.append(view)
-            usual = {describe_window(each) for each in parse_view(line.view).conditions if is_on_modified_at(each)}
+            usual = {
+                describe_window(condition)
+                for condition in parse_view(line.view).conditions
+                if is_on_modified_at(condition)
+            }
             on_other_fields = set(windows) - usual
-            self.notes += [f"{call.place}: {output} gets all rows, without {each}." for each in sorted(on_other_fields)]
+            self.notes += [f"{call.place}: {output} gets all rows, without {text}." for text in sorted(on_other_fields)]
         for finding, applies in ((_WINDOW, windows), (_REPLAY, line.task == "changelog"), (_TRUNCATE, replaces)):
             if applies:
-                self._flag(finding, call)
+                self._note_unsafe(finding, call)
         if line.precommand and not replaces:
             self.skipped.append(f"{call.place}: its --sqlprecommand is not carried over. The table itself is.")

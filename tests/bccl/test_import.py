@@ -53,7 +53,7 @@ def scripts(tmp_path):
 
 
 @pytest.fixture
-def imported(cli, scripts, tmp_path):
+def run_import(cli, scripts, tmp_path):
     def run(*options, text=None, expect=0, into="project"):
         if text:
             (scripts / "sync.cmd").write_text(text, "utf-8")
@@ -65,8 +65,8 @@ def imported(cli, scripts, tmp_path):
     return run
 
 
-def test_a_script_becomes_a_project_with_the_same_names(imported, tmp_path, vault):
-    report = imported()
+def test_a_script_becomes_a_project_with_the_same_names(run_import, tmp_path, vault):
+    report = run_import()
 
     project = Project.open(tmp_path / "project")
     source, (customers, vendors, entries) = project.settings.source, project.settings.tables
@@ -109,17 +109,17 @@ def test_a_script_becomes_a_project_with_the_same_names(imported, tmp_path, vaul
         ("utf-8", lambda text: text.replace("%%20", "%20").rstrip()),
     ],
 )
-def test_a_script_gives_the_same_project_however_it_was_saved(imported, scripts, tmp_path, encoding, change):
-    imported(into="clean/project")
+def test_a_script_gives_the_same_project_however_it_was_saved(run_import, scripts, tmp_path, encoding, change):
+    run_import(into="clean/project")
     (scripts / "sync.cmd").write_bytes(change(SCRIPT).encode(encoding))
 
-    imported(into="saved/project")
+    run_import(into="saved/project")
 
     assert Project.open(tmp_path / "saved/project").text == Project.open(tmp_path / "clean/project").text
 
 
-def test_without_a_keyring_the_secrets_are_left_out_and_it_says_so(imported, tmp_path):
-    report = imported()
+def test_without_a_keyring_the_secrets_are_left_out_and_it_says_so(run_import, tmp_path):
+    report = run_import()
 
     assert sum("keyring" in note for note in report["notes"]) == 2
     assert "hunter" not in Project.open(tmp_path / "project").text
@@ -167,8 +167,8 @@ def test_a_script_that_cannot_be_in_its_code_page_is_refused(tmp_path):
     assert not (tmp_path / "project").exists()
 
 
-def test_other_destinations_become_other_projects(imported, tmp_path):
-    report = imported(text=getdata("A", "Customer") + getdata("B", "Customer", "Other") + getdata("B", "b.Customer"))
+def test_other_destinations_become_other_projects(run_import, tmp_path):
+    report = run_import(text=getdata("A", "Customer") + getdata("B", "Customer", "Other") + getdata("B", "b.Customer"))
 
     projects = [Project.open(each["project"]) for each in report["projects"]]
     assert [each.folder.name for each in projects] == ["BCData", "Other", "BCData_b"]
@@ -177,8 +177,8 @@ def test_other_destinations_become_other_projects(imported, tmp_path):
     assert any("%KEY%" in note for note in report["notes"])
 
 
-def test_each_company_keeps_its_own_tables(imported, tmp_path):
-    imported(
+def test_each_company_keeps_its_own_tables(run_import, tmp_path):
+    run_import(
         text=getdata("A", "A_Customer")
         + getdata("B", "B_Customer")
         + getdata("A", "Item", table=27)
@@ -189,7 +189,7 @@ def test_each_company_keeps_its_own_tables(imported, tmp_path):
     assert {each.output: each.companies for each in tables} == {"A_Customer": ("A",), "B_Customer": ("B",), "Item": ()}
 
 
-def test_every_line_that_is_not_imported_is_listed(imported, scripts):
+def test_every_line_that_is_not_imported_is_listed(run_import, scripts):
     (scripts / "BCCL_Service.json").write_text("{}")
     others = [
         "BCCL -t putdata -s table=18 -i new.csv -p hunter",
@@ -201,7 +201,7 @@ def test_every_line_that_is_not_imported_is_listed(imported, scripts):
         getdata("A", "Item -m none.json", table=27),
     ]
 
-    report = imported(text=getdata("A", "Customer") + "\n".join(others))
+    report = run_import(text=getdata("A", "Customer") + "\n".join(others))
 
     listed = " ".join(report["not_understood"])
     assert sorted(int(each.split("line ")[1].split(":")[0]) for each in report["not_understood"][:-1]) == [
@@ -218,17 +218,17 @@ def test_every_line_that_is_not_imported_is_listed(imported, scripts):
     assert any("BCCL_Service.json" in finding for finding in report["unsafe"])
 
 
-def test_what_bccl_remembered_must_be_given(imported, tmp_path):
+def test_what_bccl_remembered_must_be_given(run_import, tmp_path):
     text = 'BCCL -t getdata -s table=18 -o Customer --sqlconnect "Server=sql;Database=B;Trusted_Connection=yes"'
 
-    assert "--url" in imported(text=text, expect=2)["problem"]["next_step"]
+    assert "--url" in run_import(text=text, expect=2)["problem"]["next_step"]
     assert not (tmp_path / "project").exists()
-    imported("--url", ONLINE, "--client-id", "app", "--company", "A", text=text)
+    run_import("--url", ONLINE, "--client-id", "app", "--company", "A", text=text)
     assert Project.open(tmp_path / "project").settings.source.companies == ("A",)
 
 
-def test_a_file_without_bccl_in_it_is_refused(imported):
-    assert imported(text="echo hello", expect=2)["problem"]["code"] == "import.nothing"
+def test_a_file_without_bccl_in_it_is_refused(run_import):
+    assert run_import(text="echo hello", expect=2)["problem"]["code"] == "import.nothing"
 
 
 @pytest.mark.parametrize(
@@ -242,19 +242,19 @@ def test_a_script_past_the_limits_is_refused(scripts, text):
     assert raised.value.code == "import.too_large"
 
 
-def test_tables_in_the_default_schema_do_not_join_a_project_that_has_another(imported, tmp_path):
-    imported(text=getdata("A", "bc.Vendor", table=23))
+def test_tables_in_the_default_schema_do_not_join_a_project_that_has_another(run_import, tmp_path):
+    run_import(text=getdata("A", "bc.Vendor", table=23))
 
-    (added,) = imported(text=getdata("A", "Customer"))["projects"]
+    (added,) = run_import(text=getdata("A", "Customer"))["projects"]
 
     assert Project.open(added["project"]).settings.destination.schema_name == ""
     assert [each.output for each in Project.open(tmp_path / "project").settings.tables] == ["Vendor"]
 
 
-def test_an_old_script_does_not_replace_the_projects_secrets(imported, vault):
-    imported(text=SCRIPT.replace("hunter", "hunter2"))
+def test_an_old_script_does_not_replace_the_projects_secrets(run_import, vault):
+    run_import(text=SCRIPT.replace("hunter", "hunter2"))
 
-    report = imported(text=SCRIPT)
+    report = run_import(text=SCRIPT)
 
     assert sorted(vault.values()) == ["bc-hunter2", "sql^&hunter2"]
     assert sum("keeps its own" in note for note in report["notes"]) == 2
