@@ -22,7 +22,7 @@ def png(size: int) -> bytes:
 
 
 def icon() -> bytes:
-    """Qt's own writer stores one size only."""
+    """Writes the icon format itself, because Qt's own writer stores one size only."""
     pictures = [png(size) for size in SIZES]
     directory, offset = struct.pack("<3H", 0, 1, len(SIZES)), 6 + 16 * len(SIZES)
     for size, picture in zip(SIZES, pictures, strict=True):

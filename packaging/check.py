@@ -18,7 +18,7 @@ import win32api
 import win32serviceutil
 
 from bcdesk import __version__
-from desktop import Program, registry, require, until, window
+from desktop import Program, find_window, registry, require, wait_until
 
 UNINSTALL = r"Software\Microsoft\Windows\CurrentVersion\Uninstall\bcdesk"
 ENVIRONMENT = r"SYSTEM\CurrentControlSet\Control\Session Manager\Environment"
@@ -47,16 +47,16 @@ def install() -> None:
 
 
 @contextmanager
-def demo(folder: Path) -> Iterator[str]:
-    """Served by the portable copy, so that the installed one can be upgraded meanwhile."""
+def serve_demo(folder: Path) -> Iterator[str]:
+    """Serves the demo from the portable copy, so that the installed one can be upgraded meanwhile."""
     shutil.unpack_archive(portable, folder)
     program = Program(folder / "bcdesk" / "bcdesk.exe")
-    with program.started("demo", "serve", f"--rows={ROWS}", str(folder), heard=True) as server:
+    with program.start("demo", "serve", f"--rows={ROWS}", str(folder), capture=True) as server:
         assert server.stdout
         yield server.stdout.readline().strip()
 
 
-def sql(project: Path, statement: str) -> object:
+def query(project: Path, statement: str) -> object:
     with closing(sqlite3.connect(project / "replica.db")) as database, database:
         return next(database.execute(statement), [None])[0]
 
@@ -65,12 +65,12 @@ def set_up(project: Path, url: str) -> None:
     source = [f"--url={url}", "--user=demo", "--allow-http", f"--company={COMPANY}"]
     bcdesk.run("init", str(project), *source, "--company=O'Neill Łódź Sp. z o.o.", "--table=17", "--table=18")
     require("secret" in bcdesk.run("check", cwd=project, code=1), "check fails while there is no secret")
-    bcdesk.run("secret", cwd=project, typed="demo\n")
+    bcdesk.run("secret", cwd=project, stdin="demo\n")
     require("Łódź" in bcdesk.run("check", cwd=project), "check passes with the secret in Credential Manager")
 
 
-def store_for_tasks(project: Path) -> None:
-    """Through the engine, since `bcdesk tasks secrets` also needs Task Scheduler, which Wine only imitates."""
+def use_machine_store(project: Path) -> None:
+    """Calls the engine directly, since `bcdesk tasks secrets` also needs Task Scheduler, which Wine only imitates."""
     import keyring
 
     from bcdesk.project import Project
@@ -80,7 +80,7 @@ def store_for_tasks(project: Path) -> None:
     secret = Secret.of_source(Project.open(project).settings.source)
     require(keyring.get_password(secret.service, "bcdesk") == "demo", "Credential Manager holds it")
     machine_store.store(secret.file_name, "wrong", "SYSTEM")
-    bcdesk.run("secret", cwd=project, typed="demo\n")
+    bcdesk.run("secret", cwd=project, stdin="demo\n")
     keyring.delete_password(secret.service, "bcdesk")
     bcdesk.run("check", cwd=project)
     require(machine_store.find(secret.file_name) == "demo", "bcdesk.exe writes and reads the DPAPI copy")
@@ -90,12 +90,12 @@ def replicate(project: Path) -> None:
     bcdesk.run("bundle", cwd=project)
     require(str(bcdesk.path) in (project / "RunBCCL.cmd").read_text(), "the scripts name the installed program")
     cmd.run("/d", "/c", r".\FirstRunBCCL.cmd", cwd=project)
-    require(sql(project, "SELECT COUNT(*) FROM GL_Entry") == ROWS + 1200, "FirstRunBCCL.cmd loads both companies")
-    customers = sql(project, "SELECT COUNT(*) FROM Customer")
-    sql(project, "DELETE FROM Customer WHERE No = '10000'")
+    require(query(project, "SELECT COUNT(*) FROM GL_Entry") == ROWS + 1200, "FirstRunBCCL.cmd loads both companies")
+    customers = query(project, "SELECT COUNT(*) FROM Customer")
+    query(project, "DELETE FROM Customer WHERE No = '10000'")
     require("10000" in bcdesk.run("verify", cwd=project, code=3), "verify names a row that was taken out")
     cmd.run("/d", "/c", r".\RunBCCL.cmd", cwd=project)
-    require(sql(project, "SELECT COUNT(*) FROM Customer") == customers, "RunBCCL.cmd brings it back")
+    require(query(project, "SELECT COUNT(*) FROM Customer") == customers, "RunBCCL.cmd brings it back")
     require(json.loads(bcdesk.run("verify", "--json", cwd=project))["status"] == "done", "verify finds no difference")
     for name in ("customers.xlsx", "customers.csv"):
         Program(HOME / "bccl.exe").run("-t", "getdata", "-s", "table=18", "-o", name, "--company", COMPANY, cwd=project)
@@ -103,27 +103,27 @@ def replicate(project: Path) -> None:
     require("healthy" in bcdesk.run("status", cwd=project).lower(), "status is healthy")
 
 
-def serve(project: Path) -> None:
-    def agent() -> dict[str, Any]:
+def run_agent_service(project: Path) -> None:
+    def agent_state() -> dict[str, Any]:
         state: dict[str, Any] = json.loads((project / "logs" / "agent.json").read_bytes())
         return state
 
-    settings, customers = project / "bcdesk.toml", sql(project, "SELECT COUNT(*) FROM Customer")
+    settings, customers = project / "bcdesk.toml", query(project, "SELECT COUNT(*) FROM Customer")
     saved = settings.read_text("utf-8")
     settings.write_text(f'{saved}\n[bundle]\naccount = "SYSTEM"\n\n[agent]\ntake_tasks = true\n', "utf-8")
     name = json.loads(bcdesk.run("agent", "install", "--json", cwd=project))["name"]
     try:
-        until(lambda: agent()["polled"])
+        wait_until(lambda: agent_state()["polled"])
         require(name in bcdesk.run("agent", "status", cwd=project), "the agent runs as a service, and polls BC")
-        sql(project, "DELETE FROM Customer WHERE No = '10000'")
+        query(project, "DELETE FROM Customer WHERE No = '10000'")
         bcdesk.run("schedule", "set", "Sync", "--every", "2s", cwd=project)
-        until(lambda: sql(project, "SELECT COUNT(*) FROM Customer") == customers)
-        first = agent()["started"]
+        wait_until(lambda: query(project, "SELECT COUNT(*) FROM Customer") == customers)
+        first = agent_state()["started"]
         bcdesk.run("agent", "install", cwd=project)
-        require(agent()["started"] > first, "it picks up a new schedule, and can be installed again")
+        require(agent_state()["started"] > first, "it picks up a new schedule, and can be installed again")
         Program(installer).run("/S", "/AllUsers", code=IN_USE)
         win32serviceutil.StopService(name)
-        until(lambda: agent()["status"] == "stopped")
+        wait_until(lambda: agent_state()["status"] == "stopped")
     finally:
         removed = bcdesk.run("agent", "remove", cwd=project)
         settings.write_text(saved, "utf-8")
@@ -139,7 +139,7 @@ def save_connector(folder: Path) -> None:
     require(any((folder / "tasks").rglob("*.Page.al")), "so is the source of the service tasks")
 
 
-def spare_bccl(folder: Path) -> None:
+def refuse_to_replace_bccl(folder: Path) -> None:
     folder.mkdir()
     (folder / "bccl.exe").write_text("BCCL")
     Program(installer).run("/S", "/CurrentUser", unquoted=f"/D={folder}", code=2)
@@ -156,34 +156,34 @@ def load_drivers(project: Path) -> None:
     }
     for connect, expected in tries.items():
         settings.write_text(saved.replace("sqlite:///replica.db", connect), "utf-8")
-        said = bcdesk.run("check", cwd=project, code=1)
-        require(expected in said and "does not know" not in said, f"the driver for {connect} loads", said)
+        output = bcdesk.run("check", cwd=project, code=1)
+        require(expected in output and "does not know" not in output, f"the driver for {connect} loads", output)
     settings.write_text(saved, "utf-8")
 
 
 def open_window(project: Path) -> None:
-    with Program(HOME / "bcdesk-window.exe").started(str(project)) as shown:
-        opened = window(lambda title: title.startswith(project.name))
-        opened.photograph(pictures / "window.png")
+    with Program(HOME / "bcdesk-window.exe").start(str(project)) as process:
+        opened = find_window(lambda title: title.startswith(project.name))
+        opened.save_screenshot(pictures / "window.png")
         Program(installer).run("/S", "/AllUsers", code=IN_USE)
         require(
             __version__ in bcdesk.run("--version"), "an upgrade is refused while the window is open, and harms nothing"
         )
         opened.close()
-        require(shown.wait(60) == 0, "the window opens on the project, and closes")
+        require(process.wait(60) == 0, "the window opens on the project, and closes")
 
 
-def do_without_qt(folder: Path, project: Path) -> None:
+def run_without_qt(folder: Path, project: Path) -> None:
     moved = folder / "bcdesk"
     # Windows would refuse this, had the demo's server loaded it.
     (moved / "bcdesk-files" / "PySide6" / "Qt6Core.dll").unlink()
     require(Program(moved / "bcdesk.exe").run("sync", cwd=project), "the portable copy syncs where Qt cannot load")
-    with Program(moved / "bcdesk-window.exe").started() as shown:
-        box = window(lambda title: title == "bcdesk")
-        box.photograph(pictures / "no-qt.png")
+    with Program(moved / "bcdesk-window.exe").start() as process:
+        box = find_window(lambda title: title == "bcdesk")
+        box.save_screenshot(pictures / "no-qt.png")
         require("Server 2019" in box.text(), "and its window's launcher says why it cannot start", box.text())
         box.close()
-        shown.wait(60)
+        process.wait(60)
 
 
 def upgrade() -> None:
@@ -193,25 +193,27 @@ def upgrade() -> None:
     require(not stale.exists(), "an upgrade leaves nothing of the earlier version")
 
 
-def uninstall(home: Path, hive: str) -> None:
-    kept = home / "a project" / "bcdesk.toml"
+def uninstall(folder: Path, hive: str) -> None:
+    kept = folder / "a project" / "bcdesk.toml"
     kept.parent.mkdir()
     kept.touch()
-    Program(home / "uninstall.exe").run("/S")
-    until(lambda: not registry(hive, UNINSTALL, "DisplayName"))  # It goes on in a copy of itself.
-    require(list(home.iterdir()) == [kept.parent] and kept.exists(), f"uninstalling {home} leaves only a project")
-    shutil.rmtree(home)
+    Program(folder / "uninstall.exe").run("/S")
+    wait_until(lambda: not registry(hive, UNINSTALL, "DisplayName"))  # The uninstaller goes on in a copy of itself.
+    require(list(folder.iterdir()) == [kept.parent] and kept.exists(), f"uninstalling {folder} leaves only a project")
+    shutil.rmtree(folder)
 
 
-def install_for_one_user(home: Path) -> None:
+def install_for_one_user(folder: Path) -> None:
     long_path = ";".join(rf"%USERPROFILE%\tool {number}" for number in range(100))
     before = registry("HKCU", "Environment", "Path")
     try:
         registry("HKCU", "Environment", "Path", long_path)
-        Program(installer).run("/S", "/CurrentUser", "/AddToPath", unquoted=f"/D={home}")
-        require(__version__ in Program(home / "bcdesk.exe").run("--version"), "it installs for one user, where /D says")
-        require(registry("HKCU", "Environment", "Path") == f"{long_path};{home}", "a long PATH stays whole")
-        uninstall(home, "HKCU")
+        Program(installer).run("/S", "/CurrentUser", "/AddToPath", unquoted=f"/D={folder}")
+        require(
+            __version__ in Program(folder / "bcdesk.exe").run("--version"), "it installs for one user, where /D says"
+        )
+        require(registry("HKCU", "Environment", "Path") == f"{long_path};{folder}", "a long PATH stays whole")
+        uninstall(folder, "HKCU")
         require(registry("HKLM", UNINSTALL, "InstallLocation") == str(HOME), "the copy for all users is still listed")
         require(registry("HKCU", "Environment", "Path") == long_path, "the PATH is as it was")
     finally:
@@ -225,25 +227,25 @@ def main() -> None:
         scratch, project = Path(name), Path(name, "R&D (x86) Ærø")
         try:
             install()
-            with demo(scratch / "portable") as url:
+            with serve_demo(scratch / "portable") as url:
                 set_up(project, url)
-                store_for_tasks(project)
+                use_machine_store(project)
                 replicate(project)
-                serve(project)
+                run_agent_service(project)
                 load_drivers(project)
                 open_window(project)
-                do_without_qt(scratch / "portable", project)
+                run_without_qt(scratch / "portable", project)
                 upgrade()
                 bcdesk.run("sync", cwd=project)
                 bcdesk.run("secret", "--forget", cwd=project)
             save_connector(scratch / "connector")
-            spare_bccl(scratch / "BCCL")
+            refuse_to_replace_bccl(scratch / "BCCL")
             install_for_one_user(scratch / "my programs")
         finally:
             if (HOME / "uninstall.exe").exists():
                 uninstall(HOME, "HKLM")
         require(not SHORTCUT.exists() and registry("HKLM", ENVIRONMENT, "Path") == path_before, "nothing else is left")
-        require(sql(project, "SELECT COUNT(*) FROM Customer"), "the project and its copy are untouched")
+        require(query(project, "SELECT COUNT(*) FROM Customer"), "the project and its copy are untouched")
     print(f"The release check passed. Look at the pictures in {pictures}.")
 
 

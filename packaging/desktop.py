@@ -14,23 +14,23 @@ import win32gui
 from PySide6.QtGui import QGuiApplication
 
 T = TypeVar("T")
-PATIENCE = 300
+TIMEOUT = 300  # In seconds.
 WM_CLOSE = 0x10
 # A customer's server has no Python, so nothing may be found through this one's PATH.
 ENVIRONMENT = os.environ | {"PATH": os.path.expandvars(r"%SystemRoot%\system32;%SystemRoot%"), "WINEPATH": ""}
 
 
-def require(holds: object, claim: str, seen: str = "") -> None:
-    if not holds:
-        sys.exit(f"FAILED  {claim}\n{seen}")
+def require(condition: object, claim: str, evidence: str = "") -> None:
+    if not condition:
+        sys.exit(f"FAILED  {claim}\n{evidence}")
     print(f"ok      {claim}")
 
 
-def until(look: Callable[[], T | None]) -> T:
-    deadline = time.monotonic() + PATIENCE
-    while not (found := look()):
+def wait_until(probe: Callable[[], T | None]) -> T:
+    deadline = time.monotonic() + TIMEOUT
+    while not (found := probe()):
         if time.monotonic() > deadline:
-            raise TimeoutError(f"Nothing came within {PATIENCE} seconds.")
+            raise TimeoutError(f"Nothing came within {TIMEOUT} seconds.")
         time.sleep(0.5)
     return found
 
@@ -39,20 +39,27 @@ def until(look: Callable[[], T | None]) -> T:
 class Program:
     path: Path
 
-    def run(self, *words: str, cwd: Path | None = None, typed: str = "", code: int = 0, unquoted: str = "") -> str:
+    def run(self, *words: str, cwd: Path | None = None, stdin: str = "", code: int = 0, unquoted: str = "") -> str:
         line = f"{subprocess.list2cmdline([self.path, *words])} {unquoted}".strip()
         done = subprocess.run(
-            line, cwd=cwd, env=ENVIRONMENT, input=typed.encode(), capture_output=True, timeout=PATIENCE, check=False
+            line,
+            cwd=cwd,
+            env=ENVIRONMENT,
+            input=stdin.encode(),
+            capture_output=True,
+            timeout=TIMEOUT,
+            check=False,
         )
-        said = (done.stdout + done.stderr * bool(code or done.returncode)).decode(errors="replace")
+        errors = done.stderr if code or done.returncode else b""
+        output = (done.stdout + errors).decode(errors="replace")
         if done.returncode != code:
-            sys.exit(f"FAILED  {line} ended with {done.returncode}, not {code}\n{said}")
-        return said
+            sys.exit(f"FAILED  {line} ended with {done.returncode}, not {code}\n{output}")
+        return output
 
     @contextmanager
-    def started(self, *words: str, heard: bool = False) -> Iterator["subprocess.Popen[str]"]:
-        """Unless it is `heard`, it has no standard output, as from the Start menu."""
-        output = subprocess.PIPE if heard else None
+    def start(self, *words: str, capture: bool = False) -> Iterator["subprocess.Popen[str]"]:
+        """Runs it during a `with` block. Without `capture` it has no standard output, as from the Start menu."""
+        output = subprocess.PIPE if capture else None
         with subprocess.Popen([self.path, *words], env=ENVIRONMENT, stdout=output, text=True) as process:
             try:
                 yield process
@@ -69,8 +76,8 @@ class Window:
         win32gui.EnumChildWindows(self.handle, _collect, handles)
         return " ".join(map(win32gui.GetWindowText, handles))
 
-    def photograph(self, path: Path) -> None:
-        time.sleep(5)  # For its first contents to arrive and be drawn.
+    def save_screenshot(self, path: Path) -> None:
+        time.sleep(5)  # The window's first contents need time to arrive and be drawn.
         path.parent.mkdir(parents=True, exist_ok=True)
         application = QGuiApplication.instance() or QGuiApplication([])
         assert isinstance(application, QGuiApplication)
@@ -85,18 +92,18 @@ def _collect(handle: int, handles: list[int]) -> bool:
     return True
 
 
-def window(is_titled: Callable[[str], bool]) -> Window:
-    def look() -> int | None:
+def find_window(has_title: Callable[[str], bool]) -> Window:
+    def probe() -> int | None:
         handles: list[int] = []
         win32gui.EnumWindows(_collect, handles)
         visible = filter(win32gui.IsWindowVisible, handles)
-        return next((each for each in visible if is_titled(win32gui.GetWindowText(each))), None)
+        return next((handle for handle in visible if has_title(win32gui.GetWindowText(handle))), None)
 
-    return Window(until(look))
+    return Window(wait_until(probe))
 
 
 def registry(hive: str, key: str, name: str, new: str | None = None) -> str:
-    """A value, or nothing if there is none. With `new` it is set first."""
+    """Returns a value, or an empty text if there is none. With `new` the value is set first."""
     if sys.platform == "win32":
         import winreg
 

@@ -22,28 +22,28 @@ Python and some packages hold OpenSSL (Apache 2.0), SQLite (public domain), zlib
 _LICENCE_FILE = re.compile(r"\.dist-info/(licenses/|.*(licen[cs]e|copying|notice))", re.IGNORECASE)
 
 
-def needed(name: str, extras: frozenset[str], found: dict[str, metadata.Distribution]) -> None:
+def collect_dependencies(name: str, extras: frozenset[str], found: dict[str, metadata.Distribution]) -> None:
     package = metadata.distribution(name)
     if package.name in found and not extras:
         return
     found[package.name] = package
-    for each in map(Requirement, package.requires or ()):
-        if not each.marker or any(each.marker.evaluate({"extra": extra}) for extra in extras | {""}):
-            needed(each.name, frozenset(each.extras), found)
+    for requirement in map(Requirement, package.requires or ()):
+        if not requirement.marker or any(requirement.marker.evaluate({"extra": extra}) for extra in extras | {""}):
+            collect_dependencies(requirement.name, frozenset(requirement.extras), found)
 
 
-def terms(package: metadata.Distribution) -> str:
+def licence_text(package: metadata.Distribution) -> str:
     about = package.metadata
     named = about.get_all("License-Expression") or about.get_all("License") or []
-    named += [each for each in about.get_all("Classifier") or () if each.startswith("License")]
-    paths = [Path(str(each.locate())) for each in package.files or () if _LICENCE_FILE.search(each.as_posix())]
+    named += [line for line in about.get_all("Classifier") or () if line.startswith("License")]
+    paths = [Path(str(file.locate())) for file in package.files or () if _LICENCE_FILE.search(file.as_posix())]
     texts = [*named, *(path.read_text("utf-8", "replace") for path in paths)]
     return "\n\n".join(texts) or sys.exit(f"{package.name} names no licence. Find out whether it may be shipped.")
 
 
 def main(target: Path) -> None:
     found = {"pyinstaller": metadata.distribution("pyinstaller")}  # Its loader starts each program.
-    needed("bcdesk", frozenset({"postgres"}), found)
+    collect_dependencies("bcdesk", frozenset({"postgres"}), found)
     del found["bcdesk"]
     sections = {
         "GNU General Public License 3.0": Path(__file__).with_name("GPL-3.0.txt").read_text("utf-8"),
@@ -51,7 +51,7 @@ def main(target: Path) -> None:
         "The demo's table definitions": Path(
             str(metadata.distribution("bcdesk").locate_file("bcdesk_resources/demo/NOTICE"))
         ).read_text("utf-8"),
-    } | {f"{name} {found[name].version}": terms(found[name]) for name in sorted(found, key=str.lower)}
+    } | {f"{name} {found[name].version}": licence_text(found[name]) for name in sorted(found, key=str.lower)}
     body = "".join(f"\n\n{'=' * 80}\n{title}\n{'=' * 80}\n\n{text.strip()}\n" for title, text in sections.items())
     target.write_text(PREFACE + body, "utf-8")
 

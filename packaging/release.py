@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import sign as signing
-from windows_python import PINS, ROOT, WORK, WindowsPython, run, spelled, tool
+from windows_python import PINS, ROOT, WORK, WindowsPython, find_tool, run, windows_path
 
 HERE = ROOT / "packaging"
 DIST = ROOT / "dist"
@@ -19,15 +19,15 @@ PORTABLE = DIST / f"bcdesk-{VERSION}-portable.zip"
 SOURCES = ("bcdesk", "ui", "resources", "pyproject.toml", "LICENSE")
 
 
-def builder() -> WindowsPython:
-    """Without the tools for tests, which PyInstaller would otherwise find and ship."""
+def prepare_builder() -> WindowsPython:
+    """Leaves out the tools for tests, which PyInstaller would otherwise find and ship."""
     python = WindowsPython(WORK / "builder")
-    python.prepare("pyinstaller", f"{clean_sources()}[postgres]")
+    python.prepare("pyinstaller", f"{copy_sources()}[postgres]")
     return python
 
 
-def clean_sources() -> Path:
-    """setuptools would also pack what an earlier build left behind."""
+def copy_sources() -> Path:
+    """The build works on a fresh copy, because setuptools would also pack what an earlier build left behind."""
     copy = WORK / "sources"
     shutil.rmtree(copy, ignore_errors=True)
     copy.mkdir(parents=True)
@@ -39,8 +39,8 @@ def clean_sources() -> Path:
     return copy
 
 
-def checked_apps(paths: list[Path]) -> dict[str, Path]:
-    """By the name under which each is shipped. An app must have been built from this release's AL."""
+def check_apps(paths: list[Path]) -> dict[str, Path]:
+    """Returns the apps by the name under which each is shipped. Each must have been built from this release's AL."""
     sys.path[:0] = [str(ROOT), str(ROOT / "resources")]
     from bcdesk.al_apps.apps import ShippedApp
     from bcdesk.al_apps.package import read_package_file
@@ -62,16 +62,16 @@ def checked_apps(paths: list[Path]) -> dict[str, Path]:
 
 def build(apps: dict[str, Path], sign: str | None) -> None:
     nsis = Path(os.environ.get("PROGRAMFILES(X86)", ""), "NSIS")
-    makensis = tool("makensis", "Install NSIS 3.08 or later.", nsis)
-    python, sources = builder(), WORK / "sources"
+    makensis = find_tool("makensis", "Install NSIS 3.08 or later.", nsis)
+    python, sources = prepare_builder(), WORK / "sources"
     for name, app in apps.items():
         folder = sources / "resources" / "bcdesk_resources" / "app"
         folder.mkdir(exist_ok=True)
         shutil.copy(app, folder / name)
     python.install("--no-deps", "--force-reinstall", str(sources))
     python.run(HERE / "artwork.py", WORK / "bcdesk.ico")
-    places = [f"--distpath={spelled(DIST)}", f"--workpath={spelled(WORK / 'pyinstaller')}"]
-    # From a folder without the sources, so that the installed package is what gets frozen.
+    places = [f"--distpath={windows_path(DIST)}", f"--workpath={windows_path(WORK / 'pyinstaller')}"]
+    # PyInstaller runs in a folder without the sources, so that the installed package is what gets frozen.
     python.run("-m", "PyInstaller", "--noconfirm", "--log-level=WARN", *places, HERE / "bcdesk.spec", cwd=WORK)
     python.run(HERE / "licences.py", FOLDER / "THIRD-PARTY-LICENCES.txt")
     shutil.copy(ROOT / "LICENSE", FOLDER / "LICENSE.txt")
@@ -91,14 +91,14 @@ def build(apps: dict[str, Path], sign: str | None) -> None:
 def check() -> None:
     if not INSTALLER.exists():
         raise SystemExit(f"{INSTALLER} does not exist. Run `python packaging/release.py build` first.")
-    builder().run("-u", HERE / "check.py", INSTALLER, PORTABLE, WORK / "pictures", cwd=WORK)
+    prepare_builder().run("-u", HERE / "check.py", INSTALLER, PORTABLE, WORK / "pictures", cwd=WORK)
 
 
 def test(arguments: list[str]) -> None:
     python = WindowsPython(WORK / "tester")
     python.prepare(f"--requirement={PINS.name}")
     (python.packages / "bcdesk.pth").write_text(
-        "".join(f"{spelled(ROOT / each)}\n" for each in ("", "ui", "resources"))
+        "".join(f"{windows_path(ROOT / name)}\n" for name in ("", "ui", "resources"))
     )
     python.run("-m", "pytest", *arguments)
 
@@ -121,7 +121,7 @@ def main() -> None:
     elif options.job == "check":
         check()
     else:
-        build(checked_apps(options.app), options.sign)
+        build(check_apps(options.app), options.sign)
 
 
 if __name__ == "__main__":

@@ -6,16 +6,16 @@ from pathlib import Path
 KEYS = {"AllUsers": r"SYSTEM\CurrentControlSet\Control\Session Manager\Environment", "CurrentUser": "Environment"}
 
 
-def changed(value: str, folder: str, wanted: bool) -> str:
-    """Every other entry stays exactly as it was."""
+def edited_path(value: str, folder: str, wanted: bool) -> str:
+    """Adds or removes the folder. Every other entry stays exactly as it was."""
     entries = value.split(";") if value else []
-    others = [each for each in entries if each.strip('"').rstrip("\\").lower() != folder.rstrip("\\").lower()]
+    others = [entry for entry in entries if entry.strip('"').rstrip("\\").lower() != folder.rstrip("\\").lower()]
     if not wanted:
         return ";".join(others)
     return value if others != entries else ";".join([*entries, folder])
 
 
-def change(folder: Path, action: str, scope: str) -> None:
+def change_path(folder: Path, action: str, scope: str) -> None:
     if sys.platform == "win32":
         import winreg
 
@@ -25,5 +25,5 @@ def change(folder: Path, action: str, scope: str) -> None:
                 value, kind = winreg.QueryValueEx(key, "Path")
             except FileNotFoundError:
                 value, kind = "", winreg.REG_EXPAND_SZ
-            if (new := changed(value, str(folder), action == "add")) != value:
+            if (new := edited_path(value, str(folder), action == "add")) != value:
                 winreg.SetValueEx(key, "Path", 0, kind, new)

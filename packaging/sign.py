@@ -10,7 +10,7 @@ COMMAND = "BCDESK_SIGN_COMMAND"
 
 
 def sign(path: Path) -> None:
-    """Through the shell, so that its quotes mean what they do at a prompt."""
+    """Runs the command through the shell, so that its quotes mean what they do at a prompt."""
     quoted = f'"{path}"' if os.name == "nt" else shlex.quote(str(path))
     if code := subprocess.call(f"{os.environ[COMMAND]} {quoted}", shell=True):
         sys.exit(f"{path.name} was not signed: the command ended with exit code {code}.")

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 
-def keep_libraries_to_ourselves() -> None:
+def hide_libraries_from_children() -> None:
     """PyInstaller names its folder in a way that child processes inherit, and PowerShell would load our OpenSSL."""
     if sys.platform == "win32" and (folder := getattr(sys, "_MEIPASS", None)):
         os.add_dll_directory(folder)
@@ -14,12 +14,12 @@ def keep_libraries_to_ourselves() -> None:
 
 
 def main() -> None:
-    keep_libraries_to_ourselves()
+    hide_libraries_from_children()
     name = Path(sys.executable).stem.lower()
     if sys.argv[1:2] == ["--installer-path"]:
-        from search_path import change
+        from search_path import change_path
 
-        change(Path(sys.executable).parent, *sys.argv[2:])
+        change_path(Path(sys.executable).parent, *sys.argv[2:])
     elif name == "bccl":
         from bcdesk.cli import bccl
 

@@ -26,7 +26,7 @@ HOME = r"C:\Program Files\bcdesk"
     ],
 )
 def test_the_path_gains_and_loses_only_the_programs_folder(before, added, removed):
-    changed = runpy.run_path(str(PACKAGING / "search_path.py"))["changed"]
+    changed = runpy.run_path(str(PACKAGING / "search_path.py"))["edited_path"]
 
     assert changed(before, HOME, True) == added
     assert changed(added, HOME, False) == removed
@@ -74,7 +74,7 @@ def test_f64_the_launcher_says_why_there_is_no_window(without_qt, arguments, cod
 def test_a_release_ships_only_an_app_of_its_own_source(tmp_path, manifest, said):
     (tmp_path / "a.app").write_bytes(package_of(CONNECTOR.sources(), **manifest))
     # The release script runs before anything is installed, so this has only the standard library.
-    code = f"import pathlib, release; print(*release.checked_apps([pathlib.Path({str(tmp_path / 'a.app')!r})]))"
+    code = f"import pathlib, release; print(*release.check_apps([pathlib.Path({str(tmp_path / 'a.app')!r})]))"
     done = subprocess.run([sys.executable, "-SEc", code], cwd=PACKAGING, capture_output=True, text=True, check=False)
 
     assert (said in done.stdout + done.stderr, done.returncode) == (True, 1 if manifest else 0)
