@@ -23,24 +23,26 @@ from bcdesk.cli import (
     verification,
     window,
 )
-from bcdesk.cli.common import print_error, use_utf8
+from bcdesk.cli.common import exit_with, print_error, use_utf8
 from bcdesk.cli.memory import tune_memory
 from bcdesk.model.errors import BcdeskError, Cancelled, unexpected_error
 
 
 class _Commands(click.Group):
+    """Whatever error ends a command becomes one message and an exit code, never a traceback."""
+
     def invoke(self, context: click.Context) -> Any:
         error: BcdeskError
         try:
             return super().invoke(context)
         except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
             raise
-        except BcdeskError as known:
-            error = known
+        except BcdeskError as expected:
+            error = expected
         except (KeyboardInterrupt, click.Abort):
             error = Cancelled()
-        except Exception as unknown:
-            error = unexpected_error(unknown)
+        except Exception as unexpected:
+            error = unexpected_error(unexpected)
         print_error(context, error)
         raise click.exceptions.Exit(error.exit_code)
 

@@ -11,13 +11,15 @@ from typing import Any
 import click
 
 from bcdesk.cli.common import (
-    json_option,
+    echo,
+    exit_with,
+    open_project,
     print_json,
+    print_result,
     print_table,
     print_warnings,
-    project_option,
+    project_options,
     read_secret,
-    sanitize,
     stopped_by_signals,
 )
 from bcdesk.model.errors import BcdeskError, ExitCode, as_bcdesk_error
@@ -25,30 +27,30 @@ from bcdesk.model.errors import BcdeskError, ExitCode, as_bcdesk_error
 
 @click.group(invoke_without_command=True)
 @click.option("--service", default="", hidden=True)
-@project_option
-@json_option
+@project_options
 @click.pass_context
 def agent(context: click.Context, service: str, folder: Path, as_json: bool) -> None:
     """Run the schedules, and Business Central's service tasks, until stopped."""
     if context.invoked_subcommand:
+        # The options may also stand before the subcommand.
         context.default_map = {context.invoked_subcommand: {"folder": folder, "as_json": as_json}}
     elif service and sys.platform == "win32":
         from bcdesk.agent.windows_scm import serve
 
-        serve(service, lambda stop: _as_service(folder, stop))
+        serve(service, lambda stop: _run_as_service(folder, stop))
     else:
         with stopped_by_signals() as stop:
             from bcdesk.agent.log import log_line
             from bcdesk.agent.loop import run_agent
 
-            def echo(level: Any, text: str) -> None:
+            def print_line(level: Any, text: str) -> None:
                 entry = {"at": time.time(), "level": level, "text": text}
                 click.echo(json.dumps(entry) if as_json else log_line(level, text))
 
-            run_agent(folder, stop, echo)
+            run_agent(folder, stop, print_line)
 
 
-def _as_service(folder: Path, stop: threading.Event) -> int:
+def _run_as_service(folder: Path, stop: threading.Event) -> int:
     """Windows has had its answer by now, so loading the engine may take its time. Nobody sees what is printed."""
     try:
         from bcdesk.agent.loop import run_agent
@@ -65,46 +67,39 @@ def _as_service(folder: Path, stop: threading.Event) -> int:
 
 
 @agent.command()
-@project_option
-@json_option
-@click.pass_context
-def status(context: click.Context, folder: Path, as_json: bool) -> None:
+@project_options
+def status(folder: Path, as_json: bool) -> None:
     """Show what the agent is doing. Exits with 3 unless it runs and all is well."""
     from bcdesk.agent.overview import agent_overview
     from bcdesk.project import Project
 
-    found = agent_overview(Project.existing_folder(folder))
+    overview = agent_overview(Project.existing_folder(folder))
     if as_json:
-        print_json({"healthy": found.is_healthy, "service": found.service, "agent": found.state})
+        print_json({"healthy": overview.is_healthy, "service": overview.service, "agent": overview.state})
     else:
-        click.echo(sanitize("\n".join([found.summary, *map(str, found.problems)])))
-        for headings, rows in ((found.SCHEDULE_COLUMNS, found.schedules), (found.TASK_COLUMNS, found.tasks)):
+        echo("\n".join([overview.summary, *map(str, overview.problems)]))
+        tables = {overview.SCHEDULE_COLUMNS: overview.schedules, overview.TASK_COLUMNS: overview.tasks}
+        for headings, rows in tables.items():
             if rows:
                 click.echo()
                 print_table(headings, rows)
-    context.exit(ExitCode.DONE if found.is_healthy else ExitCode.DIFFERENT)
+    exit_with(ExitCode.DONE if overview.is_healthy else ExitCode.DIFFERENT)
 
 
 @agent.command()
-@project_option
-@json_option
+@project_options
 def start(folder: Path, as_json: bool) -> None:
     """Start the agent's service, or if there is none, an agent in the background that lasts until you log off."""
     from bcdesk.agent import service
     from bcdesk.health.agent import describe_agent
     from bcdesk.model.control import RunControl
-    from bcdesk.project import Project
 
-    state = service.start(Project.open(folder), RunControl())
-    if as_json:
-        print_json({"agent": state})
-    else:
-        click.echo(sanitize(describe_agent(state)))
+    state = service.start(open_project(folder), RunControl())
+    print_result(as_json, {"agent": state}, describe_agent(state))
 
 
 @agent.command()
-@project_option
-@json_option
+@project_options
 def stop(folder: Path, as_json: bool) -> None:
     """Stop the agent, and wait for that. A service starts again with the machine."""
     from bcdesk.agent.control import stop_agent
@@ -112,15 +107,11 @@ def stop(folder: Path, as_json: bool) -> None:
     from bcdesk.project import Project
 
     was_running = stop_agent(Project.existing_folder(folder), RunControl())
-    if as_json:
-        print_json({"stopped": was_running})
-    else:
-        click.echo("The agent has stopped." if was_running else "No agent is running.")
+    print_result(as_json, {"stopped": was_running}, "The agent has stopped." if was_running else "No agent is running.")
 
 
 @agent.command()
-@project_option
-@json_option
+@project_options
 def install(folder: Path, as_json: bool) -> None:
     """Install and start the agent as a Windows service or a systemd unit.
 
@@ -128,20 +119,18 @@ def install(folder: Path, as_json: bool) -> None:
     """
     from bcdesk.agent import service
     from bcdesk.model.control import RunControl
-    from bcdesk.project import Project
 
-    done = service.install(Project.open(folder), read_secret, RunControl())
-    done.warnings = [str(each) for each in done.warnings]
+    installed = service.install(open_project(folder), read_secret, RunControl())
+    installed.warnings = list(map(str, installed.warnings))
     if as_json:
-        print_json(done)
+        print_json(installed)
     else:
-        print_warnings(done.warnings)
-        click.echo(sanitize(f"{done.name} is running as {done.account}. See how it fares with `bcdesk agent status`."))
+        print_warnings(installed.warnings)
+        echo(f"{installed.name} is running as {installed.account}. See its state with `bcdesk agent status`.")
 
 
 @agent.command()
-@project_option
-@json_option
+@project_options
 def remove(folder: Path, as_json: bool) -> None:
     """Stop and remove the agent's service. The project stays, and need no longer exist."""
     from bcdesk.agent import service
@@ -149,7 +138,4 @@ def remove(folder: Path, as_json: bool) -> None:
     from bcdesk.project import Project
 
     name = service.remove(Project.folder_of(folder), RunControl())
-    if as_json:
-        print_json({"removed": name})
-    else:
-        click.echo(f"Removed {name}." if name else "This folder has no service.")
+    print_result(as_json, {"removed": name}, f"Removed {name}." if name else "This folder has no service.")

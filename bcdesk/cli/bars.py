@@ -11,7 +11,7 @@ from bcdesk.model import events
 _STYLES = {"info": "", "warning": "yellow", "error": "red"}
 
 
-class Bars:
+class ProgressBars:
     def __init__(self, state: RunState) -> None:
         self._state = state
         self._tasks: dict[events.TableCompany, TaskID] = {}
@@ -38,8 +38,8 @@ class Bars:
             return
         if event.unit not in self._tasks:
             self._tasks[event.unit] = self._progress.add_task(sanitize(event.unit), total=None, detail="")
-        unit = self._state.tables[event.unit]
-        detail = f"{unit.phase} {unit.rows:,}" if unit.rows else unit.phase
-        if unit.rate and unit.seconds_left is not None:
-            detail = f"{unit.rows:,}, {unit.rate:,.0f}/s, {wording.duration(unit.seconds_left)} left"
-        self._progress.update(self._tasks[event.unit], completed=unit.rows, total=unit.total or None, detail=detail)
+        table = self._state.tables[event.unit]
+        detail = f"{table.phase} {table.rows:,}" if table.rows else table.phase
+        if table.rate and table.seconds_left is not None:
+            detail = f"{table.rows:,}, {table.rate:,.0f}/s, {wording.duration(table.seconds_left)} left"
+        self._progress.update(self._tasks[event.unit], completed=table.rows, total=table.total or None, detail=detail)

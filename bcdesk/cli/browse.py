@@ -5,22 +5,33 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bcdesk.cli.common import json_option, print_json, print_table, print_warnings, project_option, sanitize
+from bcdesk.cli.common import (
+    PATH,
+    echo,
+    open_project,
+    print_json,
+    print_table,
+    print_warnings,
+    project_options,
+    sanitize,
+)
 
 if TYPE_CHECKING:
-    from bcdesk.model.tables import Table
+    from bcdesk.model.tables import Table, TableSummary
     from bcdesk.project import Project
 
 _company_option = click.option("--company", metavar="NAME", help="The company to ask, if not the project's first.")
 
 
-def _table(project: "Project", name: str, company: str | None) -> "Table":
+def _find_table(project: "Project", name: str, company: str | None) -> "Table":
+    """An endpoint can also be named by its output in the project."""
     from bcdesk.planning.browsing import browsing_company, find_table
     from bcdesk.planning.connect import open_source
 
-    name = next(
-        (e.endpoint for e in project.settings.tables if e.endpoint and e.output.casefold() == name.casefold()), name
-    )
+    for entry in project.settings.tables:
+        if entry.endpoint and entry.output.casefold() == name.casefold():
+            name = entry.endpoint
+            break
     with open_source(project) as source:
         return find_table(source, browsing_company(project, source.companies(), company), name)
 
@@ -29,8 +40,7 @@ def _table(project: "Project", name: str, company: str | None) -> "Table":
 @click.argument("search", nargs=-1)
 @click.option("--endpoints", is_flag=True, help="List APIs and published pages, as happens with no connector.")
 @_company_option
-@project_option
-@json_option
+@project_options
 def tables(search: tuple[str, ...], endpoints: bool, company: str | None, folder: Path, as_json: bool) -> None:
     """List Business Central's tables or endpoints, or those that match words or numbers.
 
@@ -39,43 +49,40 @@ def tables(search: tuple[str, ...], endpoints: bool, company: str | None, folder
     """
     from bcdesk.model.endpoints import PUBLISHED, REMOVED_IN_30
     from bcdesk.planning.browsing import browse
-    from bcdesk.project import Project
 
-    project = Project.open(folder)
+    project = open_project(folder)
     found, warnings = browse(project, " ".join(search), company, endpoints)
     print_warnings(warnings)
-    listed = {each.number for each in project.settings.tables}
-    shared = {True: "each", False: "shared"}
+    listed = {entry.number for entry in project.settings.tables}
+
+    def last_cells(table: "TableSummary") -> list[str]:
+        return ["each" if table.per_company else "shared", "yes" if table.id in listed else ""]
+
     if as_json:
         print_json({"tables": [vars(table) | {"in_project": table.id in listed} for table in found]})
     elif not found:
         click.echo("No table matches.", err=True)
     elif found[0].endpoint:
-        cells = ([t.endpoint, shared[t.per_company], "yes" * (t.id in listed)] for t in found)
-        print_table(["Endpoint", "Companies", "In project"], cells)
+        print_table(["Endpoint", "Companies", "In project"], ([table.endpoint, *last_cells(table)] for table in found))
         if any(table.endpoint.startswith(PUBLISHED) for table in found):
             print_warnings([f"Under {PUBLISHED} lie published pages and queries. {REMOVED_IN_30}"])
     else:
-        print_table(
-            ["No.", "Name", "Caption", "Companies", "In project"],
-            ([t.id, t.name, t.caption, shared[t.per_company], "yes" * (t.id in listed)] for t in found),
-        )
+        cells = ([table.id, table.name, table.caption, *last_cells(table)] for table in found)
+        print_table(["No.", "Name", "Caption", "Companies", "In project"], cells)
 
 
 @click.command()
 @click.argument("table")
 @_company_option
-@project_option
-@json_option
+@project_options
 def fields(table: str, company: str | None, folder: Path, as_json: bool) -> None:
     """List the fields of a table, given by number or name, or of an endpoint.
 
     It shows the column that each field gets, and the reason for any field that is left out.
     """
     from bcdesk.mapping import default_names
-    from bcdesk.project import Project
 
-    found = _table(Project.open(folder), table, company)
+    found = _find_table(open_project(folder), table, company)
     names = default_names(found)
     if as_json:
         listed = [
@@ -84,15 +91,14 @@ def fields(table: str, company: str | None, folder: Path, as_json: bool) -> None
         ]
         print_json({"id": found.id, "name": found.name, "readable": found.readable, "key": found.key, "fields": listed})
         return
+    keys = dict.fromkeys(found.key, "key")
     if found.endpoint:
-        cells = ([f.name, f.type_name, "key" * (f.no in found.key), f.left_out] for f in found.fields)
+        cells = ([field.name, field.type_name, keys.get(field.no, ""), field.left_out] for field in found.fields)
         print_table([sanitize(found.endpoint), "Type", "Key", "Left out because it is"], cells)
         return
-    click.echo(sanitize(f"Table {found.id}: {found.name}" + " (this account may not read it)" * (not found.readable)))
-    print_table(
-        ["No.", "Name", "Type", "Key", "Column", "Left out because it is"],
-        ([f.no, f.name, f.type_name, "key" * (f.no in found.key), names[f.no], f.left_out] for f in found.fields),
-    )
+    echo(f"Table {found.id}: {found.name}" + ("" if found.readable else " (this account may not read it)"))
+    rows = ([f.no, f.name, f.type_name, keys.get(f.no, ""), names[f.no], f.left_out] for f in found.fields)
+    print_table(["No.", "Name", "Type", "Key", "Column", "Left out because it is"], rows)
 
 
 @click.command()
@@ -100,17 +106,10 @@ def fields(table: str, company: str | None, folder: Path, as_json: bool) -> None
 @click.option(
     "--field", "extra", multiple=True, type=int, metavar="N", help="Also map a field that is left out. Repeatable."
 )
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="The file to write. By default, under mapping/.",
-)
+@click.option("-o", "--output", type=PATH, metavar="FILE", help="The file to write. By default, under mapping/.")
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
 @_company_option
-@project_option
-@json_option
+@project_options
 def mapping(
     table: str,
     extra: tuple[int, ...],
@@ -124,11 +123,11 @@ def mapping(
 
     If the table's entry in the project has no mapping yet, it gets this one.
     """
-    from bcdesk.project import FILE_NAME, Project
+    from bcdesk.project import FILE_NAME
     from bcdesk.setup.saving import write_mapping
 
-    project = Project.open(folder)
-    written = write_mapping(project, _table(project, table, company), extra, output, force)
+    project = open_project(folder)
+    written = write_mapping(project, _find_table(project, table, company), extra, output, force)
     if as_json:
         print_json(vars(written) | {"path": str(written.path)})
         return

@@ -4,20 +4,26 @@ import json
 import signal
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import click
 
 from bcdesk.model.checks import CheckLine
 from bcdesk.model.errors import BcdeskError, InputError
 
+if TYPE_CHECKING:
+    from bcdesk.project import Project
+
+PATH = click.Path(path_type=Path)
 _JSON = "bcdesk.json"
+_Command = TypeVar("_Command", bound=Callable[..., Any])
 
 
-def _note_json(context: click.Context, _: click.Parameter, wanted: bool) -> bool:
+def _store_json(context: click.Context, _: click.Parameter, wanted: bool) -> bool:
+    """An error that ends the command must be printed as JSON too."""
     context.meta[_JSON] = wanted
     return wanted
 
@@ -25,12 +31,13 @@ def _note_json(context: click.Context, _: click.Parameter, wanted: bool) -> bool
 project_option = click.option(
     "--project",
     "folder",
-    type=click.Path(path_type=Path),
+    type=PATH,
     default=".",
     metavar="DIR",
     help="The project's folder, if it is not the current one.",
 )
-json_option = click.option("--json", "as_json", is_flag=True, callback=_note_json, is_eager=True, help="Print JSON.")
+json_option = click.option("--json", "as_json", is_flag=True, callback=_store_json, is_eager=True, help="Print JSON.")
+# A bundle's scripts pass --schedule to every command, whether or not that needs it.
 hidden_schedule_option = click.option("--schedule", default="", hidden=True)
 table_option = click.option(
     "--table", "tables", multiple=True, metavar="TABLE", help="Only this table, by number or output name. Repeatable."
@@ -40,6 +47,26 @@ company_option = click.option(
 )
 
 
+def project_options(command: _Command) -> _Command:
+    """Adds --project and --json, which the command receives as `folder` and `as_json`."""
+    return project_option(json_option(command))
+
+
+def open_project(folder: Path) -> "Project":
+    from bcdesk.project import Project
+
+    return Project.open(folder)
+
+
+def refuse_existing(path: Path, force: bool) -> None:
+    if path.exists() and not force:
+        raise InputError("file.exists", f"{path} already exists.", "Name another file, or replace it with --force.")
+
+
+def exit_with(code: int) -> NoReturn:
+    raise click.exceptions.Exit(code)
+
+
 def print_json(value: Any) -> None:
     import msgspec
 
@@ -47,8 +74,19 @@ def print_json(value: Any) -> None:
 
 
 def sanitize(text: object) -> str:
-    """Text from BC must not be able to steer the terminal."""
+    """Replaces control characters, so that text from BC cannot send commands to the terminal."""
     return "".join(character if character.isprintable() or character == "\n" else " " for character in str(text))
+
+
+def echo(text: object, err: bool = False) -> None:
+    click.echo(sanitize(text), err=err)
+
+
+def print_result(as_json: bool, data: object, text: str) -> None:
+    if as_json:
+        print_json(data)
+    else:
+        echo(text)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -60,13 +98,13 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 
 def print_warnings(warnings: Iterable[object]) -> None:
     for warning in warnings:
-        click.echo(f"Warning: {sanitize(str(warning))}", err=True)
+        echo(f"Warning: {warning!s}", err=True)
 
 
 def print_error(context: click.Context, error: BcdeskError) -> None:
     if context.meta.get(_JSON):
         print_json({"problem": error.problem})
-    click.echo(f"Error: {sanitize(error)}", err=True)
+    echo(f"Error: {error}", err=True)
 
 
 def use_utf8() -> None:
@@ -107,6 +145,6 @@ def read_secret(question: str) -> str:
 def print_check(line: CheckLine, earlier: Sequence[CheckLine]) -> None:
     colour = {"ok": "green", "warning": "yellow", "failed": "red"}[line.status]
     click.echo(f"{click.style(line.status.ljust(8), fg=colour)}{sanitize(line.name):<19} {sanitize(line.detail)}")
-    # The same advice often fits every company.
-    if line.next_step and (line.status != "ok" or all(each.next_step != line.next_step for each in earlier)):
+    # Advice that comes with a passed check is shown once, since it often fits every company.
+    if line.next_step and (line.status != "ok" or all(other.next_step != line.next_step for other in earlier)):
         click.echo(f"{'':28}{sanitize(line.next_step)}")

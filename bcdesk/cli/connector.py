@@ -7,18 +7,17 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bcdesk.cli.common import json_option, print_json, project_option, sanitize
+from bcdesk.cli.common import PATH, echo, exit_with, json_option, open_project, print_json, project_options, sanitize
 from bcdesk.model.errors import Cancelled, ExitCode, InputError
 
 if TYPE_CHECKING:
     from bcdesk.al_apps.contract.runner import CheckResult
     from bcdesk.al_apps.online.consent import ConsentQuestion
 
-_PATH = click.Path(path_type=Path)
 _CONSENT_FLAGS = {"terms": "--accept-terms", "production": "--production"}
 
 _compiler_option = click.option(
-    "--compiler", type=_PATH, help="Microsoft's alc or al program, if it is not found by itself."
+    "--compiler", type=PATH, help="Microsoft's alc or al program, if it is not found by itself."
 )
 _dev_port_option = click.option(
     "--dev-port", type=click.IntRange(1, 65535), metavar="N", help="The port of BC's developer services."
@@ -39,7 +38,7 @@ def connector() -> None:
 
 
 @connector.command("install")
-@click.argument("path", metavar="[FILE|DIR]", type=_PATH, required=False)
+@click.argument("path", metavar="[FILE|DIR]", type=PATH, required=False)
 @click.option("--accept-terms", is_flag=True, help="Accept Microsoft's terms for an upload without being asked.")
 @click.option("--production", is_flag=True, help="Change a production environment without being asked.")
 @click.option("--service-tasks", is_flag=True, help="Install the app bcdesk service tasks instead of the connector.")
@@ -66,8 +65,7 @@ def connector() -> None:
     help="How long to follow the deployment.",
 )
 @_company_option
-@project_option
-@json_option
+@project_options
 def install_command(
     path: Path | None,
     accept_terms: bool,
@@ -98,7 +96,6 @@ def install_command(
     from bcdesk.al_apps.install import InstallRequest, install
     from bcdesk.model.control import RunControl
     from bcdesk.model.events import Message
-    from bcdesk.project import Project
 
     flags = {SERVICE_TASKS: service_tasks, VERSION_KEYS: bool(version_keys), READ_ONLY: read_only}
     apps = [app for app, is_given in flags.items() if is_given]
@@ -110,19 +107,19 @@ def install_command(
         raise click.UsageError("--also-read needs --read-only.")
     app = apps[0] if apps else CONNECTOR
     choice = AppChoice(app, path, version_keys, also_read, id_base, always_build, compiler, dev_port, offline)
-    given = {"terms": accept_terms, "production": production}
+    accepted = {"terms": accept_terms, "production": production}
 
-    def say(text: str) -> None:
-        click.echo(sanitize(text), err=True)
+    def print_progress(text: str) -> None:
+        echo(text, err=True)
 
     done = install(
-        Project.open(folder),
+        open_project(folder),
         InstallRequest(choice, company, assign_to, wait),
-        lambda questions: _confirm([each for each in questions if not given[each.kind]]),
-        say,
-        RunControl(lambda event: say(event.text) if isinstance(event, Message) else None),
+        lambda questions: _confirm([question for question in questions if not accepted[question.kind]]),
+        print_progress,
+        RunControl(lambda event: print_progress(event.text) if isinstance(event, Message) else None),
     )
-    done.next_steps = [str(each) for each in done.next_steps]
+    done.next_steps = list(map(str, done.next_steps))
     if as_json:
         print_json(done)
     else:
@@ -130,9 +127,9 @@ def install_command(
             _print_check(result)
         if done.checks:
             click.echo(summarize_checks(done.checks))
-        click.echo(sanitize(done.summary))
+        echo(done.summary)
         for step in done.next_steps:
-            click.echo(sanitize(str(step)))
+            echo(step)
     _exit_if_failed(done.checks)
 
 
@@ -144,21 +141,21 @@ def _confirm(questions: Sequence["ConsentQuestion"]) -> None:
     from bcdesk.al_apps.online.consent import NOT_CONFIRMED
 
     if questions and not _has_terminal():
-        asked = "".join(f"\n{each.title} {each.text}" for each in questions)
-        flags = " ".join(_CONSENT_FLAGS[each.kind] for each in questions)
+        asked = "".join(f"\n{question.title} {question.text}" for question in questions)
+        flags = " ".join(_CONSENT_FLAGS[question.kind] for question in questions)
         raise InputError(
             NOT_CONFIRMED,
             f"There is no terminal to ask on, so nothing was changed.{asked}",
             f"To say yes, run again with {flags}.",
         )
     for question in questions:
-        click.echo(sanitize(question.text), err=True)
+        echo(question.text, err=True)
         if not click.confirm(sanitize(question.title), err=True):
             raise Cancelled
 
 
 @connector.command("save")
-@click.argument("directory", metavar="DIR", type=_PATH)
+@click.argument("directory", metavar="DIR", type=PATH)
 @json_option
 def save_command(directory: Path, as_json: bool) -> None:
     """Save the compiled app in DIR, or its source if this bcdesk has none, and say how to install it."""
@@ -175,7 +172,7 @@ def save_command(directory: Path, as_json: bool) -> None:
 
 
 @connector.command("export")
-@click.argument("directory", metavar="DIR", type=_PATH)
+@click.argument("directory", metavar="DIR", type=PATH)
 @click.option("--service-tasks", is_flag=True, help="Write the app bcdesk service tasks instead of the connector.")
 @click.option(
     "--id-base",
@@ -194,8 +191,7 @@ def save_command(directory: Path, as_json: bool) -> None:
 @click.option("--read-only", is_flag=True, help="Write instead a permission set that reads the project's tables.")
 @_also_read_option
 @click.option("--force", is_flag=True, help="Replace files that were edited.")
-@project_option
-@json_option
+@project_options
 def export_command(
     directory: Path,
     service_tasks: bool,
@@ -213,7 +209,6 @@ def export_command(
     from bcdesk.al_apps.export import export
     from bcdesk.al_apps.generated import read_table_names
     from bcdesk.al_apps.version_keys import resolve_key_tables
-    from bcdesk.project import Project
 
     if keys_id_base is not None and not version_keys:
         raise click.UsageError("--keys-id-base needs --version-keys.")
@@ -229,12 +224,12 @@ def export_command(
     if service_tasks:
         done = export(directory, id_base, app=SERVICE_TASKS, force=force)
     else:
-        tables = resolve_key_tables(version_keys, lambda: read_table_names(Project.open(folder)))
+        tables = resolve_key_tables(version_keys, lambda: read_table_names(open_project(folder)))
         done = export(directory, id_base, force=force, version_keys=tables, keys_id_base=keys_id_base)
     keys = done.version_keys
     if as_json:
-        second = {**vars(keys), "directory": str(keys.directory)} if keys else None
-        print_json({**vars(done), "directory": str(done.directory), "version_keys": second})
+        keys_json = {**vars(keys), "directory": str(keys.directory)} if keys else None
+        print_json({**vars(done), "directory": str(done.directory), "version_keys": keys_json})
         return
     app = "service tasks" if service_tasks else "connector"
     click.echo(f"{directory} holds the {app}, with the object ids {done.first_id} to {done.last_id}.")
@@ -243,7 +238,7 @@ def export_command(
         click.echo(f"{keys.directory} holds the version keys, with the object ids {keys.first_id} to {keys.last_id}.")
         click.echo("Compile it in the same way. Installing it locks its tables, so do that outside working hours.")
         for note in keys.notes:
-            click.echo(sanitize(note))
+            echo(note)
 
 
 def _export_read_only(
@@ -251,9 +246,8 @@ def _export_read_only(
 ) -> None:
     from bcdesk.al_apps.generated import read_table_names
     from bcdesk.al_apps.read_only import plan_read_only
-    from bcdesk.project import Project
 
-    project = Project.open(folder)
+    project = open_project(folder)
     done, update = plan_read_only(directory, project, read_table_names(project), also_read, id_base, force)
     update.write()
     if as_json:
@@ -264,30 +258,28 @@ def _export_read_only(
     )
     click.echo(f'Install it with `bcdesk connector install "{directory}"`.')
     for note in done.notes:
-        click.echo(sanitize(note))
+        echo(note)
 
 
 @connector.command("build")
-@click.argument("directory", metavar="[DIR]", type=_PATH, required=False)
+@click.argument("directory", metavar="[DIR]", type=PATH, required=False)
 @_compiler_option
 @_dev_port_option
 @click.option("--offline", is_flag=True, help="Use the symbols that are already in DIR/.alpackages.")
-@project_option
-@json_option
+@project_options
 def build_command(
     directory: Path | None, compiler: Path | None, dev_port: int | None, offline: bool, folder: Path, as_json: bool
 ) -> None:
     """Fetch symbols and compile the app in DIR, by default the project's folder `connector`."""
     from bcdesk.al_apps.build import build
-    from bcdesk.project import Project
 
-    symbols_from = None if offline else Project.open(folder)
-    done = build(directory or Project.open(folder).path("connector"), symbols_from, compiler, dev_port)
+    symbols_from = None if offline else open_project(folder)
+    done = build(directory or open_project(folder).path("connector"), symbols_from, compiler, dev_port)
     if as_json:
         print_json({**vars(done), "app": str(done.app)})
     else:
         for warning in done.warnings:
-            click.echo(sanitize(warning), err=True)
+            echo(warning, err=True)
         click.echo(done.app)
 
 
@@ -295,12 +287,11 @@ def build_command(
 @_company_option
 @click.option(
     "--report",
-    type=_PATH,
+    type=PATH,
     metavar="FILE",
     help="Also time reading and counting, and write the results as JSON with no business data, to send to us.",
 )
-@project_option
-@json_option
+@project_options
 def test_command(company: str | None, report: Path | None, folder: Path, as_json: bool) -> None:
     """Check the project's Business Central against the connector's protocol."""
     from bcdesk.al_apps.contract.report import TimedHttp, require_report_path, write_report
@@ -308,23 +299,22 @@ def test_command(company: str | None, report: Path | None, folder: Path, as_json
     from bcdesk.bc.http import open_http
     from bcdesk.bc.source import BusinessCentral
     from bcdesk.planning.browsing import browsing_company
-    from bcdesk.project import Project
 
-    project = Project.open(folder)
+    project = open_project(folder)
     if report:
         require_report_path(report)
     results = []
     with open_http(TimedHttp, project) as http:
         source = BusinessCentral(http)
-        chosen = browsing_company(project, source.companies(), company)
-        for result in run_checks(lambda operation, request: source.call(operation, chosen.id, request)):
+        company_to_read = browsing_company(project, source.companies(), company)
+        for result in run_checks(lambda operation, request: source.call(operation, company_to_read.id, request)):
             results.append(result)
             if not as_json:
                 _print_check(result)
         if report:
-            write_report(report, project.settings.source, http, chosen, results)
+            write_report(report, project.settings.source, http, company_to_read, results)
     if as_json:
-        print_json({"company": chosen.name, "checks": results})
+        print_json({"company": company_to_read.name, "checks": results})
     else:
         click.echo(summarize_checks(results))
         if report:
@@ -342,4 +332,4 @@ def _exit_if_failed(results: Sequence["CheckResult"]) -> None:
     from bcdesk.al_apps.contract.runner import CheckStatus
 
     if any(result.outcome is CheckStatus.FAIL for result in results):
-        click.get_current_context().exit(ExitCode.FAILED)
+        exit_with(ExitCode.FAILED)

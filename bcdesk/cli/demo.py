@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from bcdesk.cli.common import json_option
+from bcdesk.cli.common import PATH, exit_with, json_option
 from bcdesk.cli.runs import run_in_terminal
 from bcdesk.cli.window import has_display, open_window
 from bcdesk.model.errors import BcdeskError
@@ -40,21 +40,14 @@ def demo() -> None:
 
 
 @demo.command("open")
-@click.argument("directory", metavar="[DIR]", type=click.Path(path_type=Path), required=False)
+@click.argument("directory", metavar="[DIR]", type=PATH, required=False)
 @click.option("--no-window", is_flag=True, help="Load the project in the terminal, as happens with no display.")
 @_rows_option
 @_profile_option
 @_no_connector_option
 @json_option
-@click.pass_context
 def open_demo(
-    context: click.Context,
-    directory: Path | None,
-    no_window: bool,
-    rows: int | None,
-    profile: str,
-    no_connector: bool,
-    as_json: bool,
+    directory: Path | None, no_window: bool, rows: int | None, profile: str, no_connector: bool, as_json: bool
 ) -> None:
     """Start the demo and open a ready project.
 
@@ -68,16 +61,16 @@ def open_demo(
     folder = directory or default_folder()
     with running_demo(folder, DEFAULT_ROWS if rows is None else rows, profile, not no_connector) as project:
         if has_display() and not (no_window or as_json):
-            context.exit(open_window(project.folder))
-        # An earlier demo may have had more rows, and nobody needs protecting from losing those.
+            exit_with(open_window(project.folder))
+        # An earlier demo may have had more rows, and their deletion needs no confirmation from a person.
         exit_code = run_in_terminal(project.folder, RunRequest("load", confirm=True), as_json).exit_code or 0
         if not as_json:
             click.echo(f"The project and its database are in {project.folder}")
-        context.exit(exit_code)
+        exit_with(exit_code)
 
 
 @demo.command()
-@click.argument("directory", metavar="DIR", type=click.Path(path_type=Path))
+@click.argument("directory", metavar="DIR", type=PATH)
 @_rows_option
 @_profile_option
 @click.option(

@@ -5,12 +5,16 @@ from pathlib import Path
 import click
 
 from bcdesk.cli.common import (
+    PATH,
+    echo,
+    exit_with,
     hidden_schedule_option,
-    json_option,
+    open_project,
     print_json,
+    print_result,
     print_table,
-    project_option,
-    sanitize,
+    project_options,
+    refuse_existing,
     stopped_by_signals,
     table_option,
 )
@@ -26,31 +30,26 @@ _DAYS = click.IntRange(0, 36_500)
 @click.option("--staging-days", type=_DAYS, metavar="N", help="Keep an unfinished load this long.")
 @click.option("--deleted-days", type=_DAYS, metavar="N", help="Also delete rows flagged as deleted this long ago.")
 @hidden_schedule_option
-@project_option
-@json_option
-@click.pass_context
-def purge(
-    context: click.Context, /, dry_run: bool, schedule: str, folder: Path, as_json: bool, **days: int | None
-) -> None:
+@project_options
+def purge(dry_run: bool, schedule: str, folder: Path, as_json: bool, **days: int | None) -> None:
     """Remove old logs, journals, history and abandoned staging tables."""
     from bcdesk.diagnostics import purge as purging
-    from bcdesk.project import Project
 
-    project = Project.open(folder)
+    project = open_project(folder)
     ages = project.settings.purge.model_copy(update={key: value for key, value in days.items() if value is not None})
-    done = purging.purge(project, dry_run, ages)
+    result = purging.purge(project, dry_run, ages)
     if as_json:
-        print_json(done)
-    elif done.purged:
+        print_json(result)
+    elif result.purged:
         print_table(
             ["Would remove" if dry_run else "Removed", "", "Bytes or rows"],
-            ([e.kind, e.name, f"{e.size:,}"] for e in done.purged),
+            ([item.kind, item.name, f"{item.size:,}"] for item in result.purged),
         )
     else:
         click.echo("Nothing is old enough.")
-    for problem in done.problems:
-        click.echo(f"Error: {sanitize(problem)}", err=True)
-    context.exit(ExitCode.FAILED if done.problems else ExitCode.DONE)
+    for problem in result.problems:
+        echo(f"Error: {problem}", err=True)
+    exit_with(ExitCode.FAILED if result.problems else ExitCode.DONE)
 
 
 @click.command()
@@ -68,8 +67,7 @@ def purge(
     metavar="NAME",
     help="Only the rows of this company, which is no longer copied. --remove deletes them only with this. Repeatable.",
 )
-@project_option
-@json_option
+@project_options
 def leftovers(
     keep: bool,
     remove: bool,
@@ -83,14 +81,13 @@ def leftovers(
     """List, keep or remove columns and companies that are no longer copied, and rows that keep_deleted left."""
     from bcdesk.diagnostics.leftovers import LeftoverChoice, keep_or_remove, list_leftovers
     from bcdesk.model.control import RunControl
-    from bcdesk.project import Project
 
     if keep and remove:
         raise InputError("argument.invalid", "--keep and --remove contradict each other.", "Give one of them.")
     if (columns or flagged_rows or companies) and not (keep or remove):
         what = "--column, --flagged-rows and --company-rows need a choice."
         raise InputError("argument.invalid", what, "Add --keep or --remove.")
-    project = Project.open(folder)
+    project = open_project(folder)
     with stopped_by_signals() as stop:
         if keep or remove:
             choice: LeftoverChoice = "keep" if keep else "remove"
@@ -102,58 +99,46 @@ def leftovers(
     elif not found:
         click.echo("Nothing waits for a choice." if keep or remove else "Nothing is left over.")
     else:
-        rows = ([each.output, each.label, each.state, ", ".join(each.companies)] for each in found)
+        rows = ([item.output, item.label, item.state, ", ".join(item.companies)] for item in found)
         print_table(["Table", "Leftover", "State", "Companies"], rows)
-        undecided = [each for each in found if each.state == "undecided"]
+        undecided = [item for item in found if item.state == "undecided"]
         if undecided and not remove:
             click.echo("Run this again with --keep or --remove. Business Central may no longer have these values.")
-        if any(each.kind == "company" for each in undecided):
+        if any(item.kind == "company" for item in undecided):
             click.echo("A company's rows are deleted only if you name it: --remove --company-rows NAME.")
 
 
 @click.command()
-@project_option
-@json_option
+@project_options
 def after(folder: Path, as_json: bool) -> None:
     """Run the SQL statement and the command of [after] now, to try them."""
     from bcdesk.model.control import RunControl
-    from bcdesk.project import Project
     from bcdesk.project.timetable import require_after_schedules
     from bcdesk.runs.hooks import run_after
 
-    project = Project.open(folder)
-    ran = [key for key in ("sql", "command") if getattr(project.settings.after, key)]
-    if not ran:
+    project = open_project(folder)
+    keys = [key for key in ("sql", "command") if getattr(project.settings.after, key)]
+    if not keys:
         raise InputError("after.none", "The project has nothing to do after a run.", "Set command or sql in [after].")
     require_after_schedules(project.settings)
     with stopped_by_signals() as stop:
         run_after(project, RunControl(stop=stop))
-    if as_json:
-        print_json({"ran": ran})
-    else:
-        click.echo("Done.")
+    print_result(as_json, {"ran": keys}, "Done.")
 
 
 @click.command()
-@click.argument("file", type=click.Path(path_type=Path), required=False)
+@click.argument("file", type=PATH, required=False)
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
 @hidden_schedule_option
-@project_option
-@json_option
+@project_options
 def support(file: Path | None, force: bool, schedule: str, folder: Path, as_json: bool) -> None:
     """Write a zip of settings, versions and logs, without secrets. By default it goes under logs."""
     from bcdesk.diagnostics.support import default_path, write_support
     from bcdesk.project import Project
 
-    if file and file.exists() and not force:
-        raise InputError("file.exists", f"{file} already exists.", "Name another file, or replace it with --force.")
+    if file:
+        refuse_existing(file, force)
     folder = Project.existing_folder(folder)
     names = write_support(folder, path := file or default_path(folder))
-    if as_json:
-        print_json({"path": str(path), "files": names})
-    else:
-        click.echo(
-            sanitize(
-                f"Wrote {path}. It names servers, accounts and companies, and holds no secret and no row's values."
-            )
-        )
+    text = f"Wrote {path}. It names servers, accounts and companies, and holds no secret and no row's values."
+    print_result(as_json, {"path": str(path), "files": names}, text)

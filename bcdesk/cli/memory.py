@@ -13,6 +13,6 @@ def tune_memory() -> None:
     if sys.platform == "linux":
         import ctypes
 
-        # glibc gives each thread a heap of its own, and each would keep the room of the largest page it has held.
+        # glibc gives each thread a heap of its own, and each heap would stay as large as its largest page of rows.
         with suppress(AttributeError):
             ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)

@@ -7,18 +7,21 @@ from typing import TYPE_CHECKING
 import click
 
 from bcdesk.cli.common import (
+    echo,
+    exit_with,
     hidden_schedule_option,
-    json_option,
+    open_project,
     print_json,
+    print_result,
     print_table,
     print_warnings,
-    project_option,
-    sanitize,
+    project_options,
 )
 from bcdesk.model.errors import ExitCode
 
 if TYPE_CHECKING:
     from bcdesk.health.concerns import Concern, TableHealth
+    from bcdesk.health.fleet import Customer
 
 _notify_option = click.option("--notify", is_flag=True, help="Also send alerts, as a schedule does.")
 
@@ -27,42 +30,40 @@ _notify_option = click.option("--notify", is_flag=True, help="Also send alerts, 
 @click.option("--offline", is_flag=True, help="Do not ask Business Central how many changes are waiting.")
 @_notify_option
 @hidden_schedule_option
-@project_option
-@json_option
-@click.pass_context
-def status(context: click.Context, offline: bool, notify: bool, schedule: str, folder: Path, as_json: bool) -> None:
+@project_options
+def status(offline: bool, notify: bool, schedule: str, folder: Path, as_json: bool) -> None:
     """Show how fresh each table is, and whatever needs attention. Exits with 3 if anything does."""
     from bcdesk.health import notifications
     from bcdesk.health.status import check_status
-    from bcdesk.project import Project
 
     if notify or schedule:
         health = notifications.check_and_notify(notifications.open_monitored_project(folder), ask_bc=not offline)
     else:
-        health = check_status(Project.open(folder), ask_bc=not offline)
+        health = check_status(open_project(folder), ask_bc=not offline)
     if as_json:
-        found = {"healthy": health.is_healthy, "at": health.at, "tables": health.tables}
-        print_json(found | {"concerns": _as_json(health.concerns), "notices": _as_json(health.notices)})
+        summary = {"healthy": health.is_healthy, "at": health.at, "tables": health.tables}
+        findings = {"concerns": _concerns_as_json(health.concerns), "notices": _concerns_as_json(health.notices)}
+        print_json(summary | findings)
     else:
         headings = ["Table", "Company", "State", "Current as of", "Values verified", "Rows", "Waiting"]
-        print_table(headings, (_cells(each, health.at) for each in health.tables))
+        print_table(headings, (_table_cells(table, health.at) for table in health.tables))
         for heading, concerns in (("Repaired:", health.notices), ("Needs attention:", health.concerns)):
             if concerns:
-                lines = (f"- {each.what} {each.next_step}".strip() for each in concerns)
-                click.echo(sanitize("\n".join([f"\n{heading}", *lines])))
+                lines = (f"- {concern.what} {concern.next_step}".strip() for concern in concerns)
+                echo("\n".join([f"\n{heading}", *lines]))
         if health.is_healthy:
             click.echo("\nHealthy.")
-    context.exit(ExitCode.DONE if health.is_healthy else ExitCode.DIFFERENT)
+    exit_with(ExitCode.DONE if health.is_healthy else ExitCode.DIFFERENT)
 
 
-def _as_json(concerns: "list[Concern]") -> list[dict[str, str]]:
-    return [{"code": each.code, "what": each.what, "next_step": each.next_step} for each in concerns]
+def _concerns_as_json(concerns: "list[Concern]") -> list[dict[str, str]]:
+    return [{"code": concern.code, "what": concern.what, "next_step": concern.next_step} for concern in concerns]
 
 
-def _cells(table: "TableHealth", now: datetime) -> list[str]:
+def _table_cells(table: "TableHealth", now: datetime) -> list[str]:
     from bcdesk.journal.wording import age
 
-    ages = (age((now - then).total_seconds()) if then else "" for then in (table.as_of, table.values_verified))
+    ages = (age((now - moment).total_seconds()) if moment else "" for moment in (table.as_of, table.values_verified))
     return [table.output, table.company, table.state, *ages, _number(table.rows), _number(table.waiting)]
 
 
@@ -74,29 +75,20 @@ def _number(number: int | None) -> str:
 @click.option("--all", "everything", is_flag=True, help="Also list what earlier checks have shown.")
 @_notify_option
 @hidden_schedule_option
-@project_option
-@json_option
-@click.pass_context
-def logcheck(
-    context: click.Context, everything: bool, notify: bool, schedule: str, folder: Path, as_json: bool
-) -> None:
+@project_options
+def logcheck(everything: bool, notify: bool, schedule: str, folder: Path, as_json: bool) -> None:
     """List the errors that the logs have gained since the last look. Exits with 3 if there are any."""
     from bcdesk.health import notifications
     from bcdesk.health.log_check import check_logs
-    from bcdesk.project import Project
 
     notify = notify or bool(schedule)
-    project = notifications.open_monitored_project(folder) if notify else Project.open(folder)
+    project = notifications.open_monitored_project(folder) if notify else open_project(folder)
     if notify:
         notifications.send_recovery_alerts(project)
     found = check_logs(project, notify=notify, everything=everything)
-    if as_json:
-        print_json({"lines": found})
-    else:
-        click.echo(
-            sanitize("\n".join(f"{each.times:,}x {each.text} ({each.file})" for each in found) or "Nothing new.")
-        )
-    context.exit(ExitCode.DIFFERENT if found else ExitCode.DONE)
+    text = "\n".join(f"{line.times:,}x {line.text} ({line.file})" for line in found) or "Nothing new."
+    print_result(as_json, {"lines": found}, text)
+    exit_with(ExitCode.DIFFERENT if found else ExitCode.DONE)
 
 
 @click.group()
@@ -105,66 +97,56 @@ def alerts() -> None:
 
 
 @alerts.command()
-@project_option
-@json_option
-@click.pass_context
-def test(context: click.Context, folder: Path, as_json: bool) -> None:
+@project_options
+def test(folder: Path, as_json: bool) -> None:
     """Send a test message through each of the project's alert channels."""
     from bcdesk.health.alerts.sending import send_test
-    from bcdesk.project import Project
 
-    results = send_test(Project.open(folder))
-    if as_json:
-        print_json({"channels": [{"channel": channel, "problem": problem} for channel, problem in results.items()]})
-    else:
-        click.echo(sanitize("\n".join(f"{channel}: {problem or 'sent.'}" for channel, problem in results.items())))
-    context.exit(ExitCode.FAILED if any(results.values()) else ExitCode.DONE)
+    results = send_test(open_project(folder))
+    channels = [{"channel": channel, "problem": problem} for channel, problem in results.items()]
+    text = "\n".join(f"{channel}: {problem or 'sent.'}" for channel, problem in results.items())
+    print_result(as_json, {"channels": channels}, text)
+    exit_with(ExitCode.FAILED if any(results.values()) else ExitCode.DONE)
 
 
 @click.command()
 @hidden_schedule_option
-@project_option
-@json_option
+@project_options
 def push(schedule: str, folder: Path, as_json: bool) -> None:
     """Send the project's health to the folder or database that `bcdesk fleet` reads."""
     from bcdesk.health.notifications import push_now
-    from bcdesk.project import Project
 
-    report = push_now(Project.open(folder))
-    if as_json:
-        print_json(report)
-    else:
-        click.echo(f"Pushed: {', '.join(report.concerns) or 'healthy'}.")
+    report = push_now(open_project(folder))
+    print_result(as_json, report, f"Pushed: {', '.join(report.concerns) or 'healthy'}.")
 
 
 @click.command()
 @click.argument("place", required=False)
-@project_option
-@json_option
-@click.pass_context
-def fleet(context: click.Context, place: str | None, folder: Path, as_json: bool) -> None:
+@project_options
+def fleet(place: str | None, folder: Path, as_json: bool) -> None:
     """Show the health of all your customers' projects, worst first.
 
     PLACE is the folder or database to which they report. By default it is this project's `fleet` setting.
     """
     from bcdesk.health.fleet import fleet_location, list_customers
-    from bcdesk.journal.wording import age
-    from bcdesk.project import Project
 
     now = datetime.now(UTC)
-    found = list_customers(*((place, Path.cwd()) if place else fleet_location(Project.open(folder))), now)
+    location = (place, Path.cwd()) if place else fleet_location(open_project(folder))
+    found = list_customers(*location, now)
     if as_json:
         print_json({"customers": found})
     elif not found:
         print_warnings(["No project has pushed there yet."])
     else:
-        cells = (
-            [
-                c.name,
-                c.state,
-                *([age((now - r.at).total_seconds()), r.host, ", ".join(r.concerns)] if (r := c.report) else [""] * 3),
-            ]
-            for c in found
-        )
-        print_table(["Customer", "State", "Last heard", "Server", "Concerns"], cells)
-    context.exit(ExitCode.DONE if all(each.state == "healthy" for each in found) else ExitCode.DIFFERENT)
+        headings = ["Customer", "State", "Last heard", "Server", "Concerns"]
+        print_table(headings, (_customer_cells(customer, now) for customer in found))
+    exit_with(ExitCode.DONE if all(customer.state == "healthy" for customer in found) else ExitCode.DIFFERENT)
+
+
+def _customer_cells(customer: "Customer", now: datetime) -> list[str]:
+    from bcdesk.journal.wording import age
+
+    if not (report := customer.report):
+        return [customer.name, customer.state, "", "", ""]
+    last_heard = age((now - report.at).total_seconds())
+    return [customer.name, customer.state, last_heard, report.host, ", ".join(report.concerns)]

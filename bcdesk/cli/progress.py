@@ -14,24 +14,24 @@ from bcdesk.model import events
 from bcdesk.model.errors import Problem
 
 if TYPE_CHECKING:
-    from bcdesk.cli.bars import Bars
+    from bcdesk.cli.bars import ProgressBars
 
 _NOTICEABLE_SECONDS = 1.0
 
 
-class Terminal:
+class TerminalReporter:
     def __init__(self, quiet: bool) -> None:
         """`quiet` keeps standard output free for JSON."""
         self._quiet = quiet
         self._state = RunState()
-        self._told: set[Problem] = set()
-        self._bars: Bars | None = None
+        self._printed_problems: set[Problem] = set()
+        self._bars: ProgressBars | None = None
 
     def __enter__(self) -> Self:
         if not self._quiet and sys.stdout.isatty() and sys.stderr.isatty():
             from bcdesk.cli import bars
 
-            self._bars = bars.Bars(self._state)
+            self._bars = bars.ProgressBars(self._state)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -48,10 +48,10 @@ class Terminal:
         if self._bars:
             self._bars.update(event)
         if isinstance(event, events.TableFinished | events.RunFinished) and event.problem:
-            # One cause, such as a wrong secret, is told once however many tables it stops.
-            if event.problem in self._told:
+            # One cause, such as a wrong secret, is printed once however many tables it stops.
+            if event.problem in self._printed_problems:
                 return
-            self._told.add(event.problem)
+            self._printed_problems.add(event.problem)
         elif isinstance(event, events.RunStarted | events.RunFinished):
             return
         if isinstance(event, events.Message) and event.level == "info" and (event.detail or not self._state.tables):
@@ -66,7 +66,7 @@ class Terminal:
             for text in wording.difference_lines(verdict):
                 self._print("info", text)
 
-    def say(self, lines: list[str]) -> None:
+    def print_lines(self, lines: list[str]) -> None:
         for line in lines:
             self._print("info", line)
 

@@ -8,11 +8,11 @@ import click
 
 from bcdesk.cli.common import (
     company_option,
-    json_option,
+    echo,
+    open_project,
     print_json,
     print_warnings,
-    project_option,
-    sanitize,
+    project_options,
     table_option,
 )
 from bcdesk.model.errors import InputError
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from bcdesk.project import Project
 
 _COMMANDS = ["sync", "verify", "load", "status", "logcheck", "purge", "push", "support"]
-_NEXT = "Run `bcdesk tasks install`, or `bcdesk bundle`, for this to take effect. An agent picks it up by itself."
+_NEXT_STEP = "Run `bcdesk tasks install`, or `bcdesk bundle`, for this to take effect. An agent picks it up by itself."
 
 
 @click.group()
@@ -30,13 +30,11 @@ def schedule() -> None:
 
 
 @schedule.command("list")
-@project_option
-@json_option
+@project_options
 def list_schedules(folder: Path, as_json: bool) -> None:
     """Show each schedule with its next five runs."""
-    from bcdesk.project import Project
 
-    _show(Project.open(folder), as_json)
+    _print_schedules(open_project(folder), as_json)
 
 
 @schedule.command("set")
@@ -53,52 +51,51 @@ def list_schedules(folder: Path, as_json: bool) -> None:
 @click.option("--time-limit", metavar="TIME", help="When a run is stopped: such as 2h, or none.")
 @click.option("--look-back", metavar="TIME", help="For the classic style: how far back to read changes.")
 @click.option("--enabled/--disabled", default=None, help="Switch it on or off.")
-@project_option
-@json_option
+@project_options
 def set_schedule(name: str, folder: Path, as_json: bool, **options: Any) -> None:
     """Add a schedule, or change the options that are given. An empty value resets an option to its default."""
     from bcdesk.planning.recorded_companies import with_listed_spellings
-    from bcdesk.project import Project, timetable
+    from bcdesk.project import timetable
 
-    project = Project.open(folder)
+    project = open_project(folder)
     changes = {key: value for key, value in options.items() if value not in (None, ())}
     changes |= {key: tuple(filter(None, value)) for key, value in changes.items() if isinstance(value, tuple)}
     settings = timetable.with_schedule(project.settings, name, changes)
-    known = {each.what for each in timetable.mistakes(with_listed_spellings(project))}
+    # Only a mistake that this change brings in is refused, so that others can be corrected one at a time.
+    earlier = {mistake.what for mistake in timetable.mistakes(with_listed_spellings(project))}
     for mistake in timetable.mistakes(with_listed_spellings(replace(project, settings=settings))):
-        if mistake.what not in known:
+        if mistake.what not in earlier:
             raise InputError(mistake.code, mistake.what, mistake.next_step)
-    _show(project.save(settings), as_json, _NEXT)
+    _print_schedules(project.save(settings), as_json, _NEXT_STEP)
 
 
 @schedule.command("remove")
 @click.argument("name")
-@project_option
-@json_option
+@project_options
 def remove_schedule(name: str, folder: Path, as_json: bool) -> None:
     """Take a schedule out of the project."""
-    from bcdesk.project import Project, timetable
+    from bcdesk.project import timetable
 
-    project = Project.open(folder)
-    _show(project.save(timetable.without_schedule(project.settings, name)), as_json, _NEXT)
+    project = open_project(folder)
+    _print_schedules(project.save(timetable.without_schedule(project.settings, name)), as_json, _NEXT_STEP)
 
 
-def _show(project: "Project", as_json: bool, *more: str) -> None:
+def _print_schedules(project: "Project", as_json: bool, next_step: str = "") -> None:
     from bcdesk.model.clock import local_now
     from bcdesk.planning.recorded_companies import with_listed_spellings
     from bcdesk.project import timetable
 
-    now, settings, spelled = local_now(), project.settings, with_listed_spellings(project)
-    warnings = [str(each) for each in (*timetable.mistakes(spelled), *timetable.gaps(spelled))]
+    now, settings, resolved = local_now(), project.settings, with_listed_spellings(project)
+    warnings = [str(problem) for problem in (*timetable.mistakes(resolved), *timetable.gaps(resolved))]
     if as_json:
-        listed = [each.model_dump() | {"id": each.id, "next_runs": each.next_runs(now)} for each in settings.timetable]
+        listed = [
+            entry.model_dump() | {"id": entry.id, "next_runs": entry.next_runs(now)} for entry in settings.timetable
+        ]
         print_json({"schedules": listed, "warnings": warnings})
         return
     print_warnings(warnings)
-    for each in settings.timetable:
-        runs = ", ".join(f"{run:%a %Y-%m-%d {each.clock_format}}" for run in each.next_runs(now))
-        click.echo(
-            sanitize(f"{each.name}: {each.what}. {each.when}.\n  " + (f"Next: {runs}" if runs else "Switched off"))
-        )
-    for line in more:
-        click.echo(line)
+    for entry in settings.timetable:
+        runs = ", ".join(f"{run:%a %Y-%m-%d {entry.clock_format}}" for run in entry.next_runs(now))
+        echo(f"{entry.name}: {entry.what}. {entry.when}.\n  " + (f"Next: {runs}" if runs else "Switched off"))
+    if next_step:
+        click.echo(next_step)

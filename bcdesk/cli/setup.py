@@ -7,11 +7,13 @@ from pathlib import Path
 import click
 
 from bcdesk.cli.common import (
-    json_option,
+    PATH,
+    exit_with,
+    open_project,
     print_check,
     print_json,
     print_warnings,
-    project_option,
+    project_options,
     read_secret,
     table_option,
 )
@@ -22,14 +24,14 @@ _SECRETS = ["source", "destination", "mail", "teams", "slack", "webhook", "heart
 _SIGN_INS = ["s2s", "certificate", "device", "browser", "basic", "windows"]
 
 
-def _asked(value: str | None, option: str, question: str) -> str:
+def _given_or_asked(value: str | None, option: str, question: str) -> str:
     if value is None and not sys.stdin.isatty():
         raise InputError("argument.missing", f"{option} is missing.", "See `bcdesk init --help`.")
     return str(click.prompt(question, err=True)) if value is None else value
 
 
 @click.command()
-@click.argument("directory", metavar="[DIR]", type=click.Path(path_type=Path), required=False)
+@click.argument("directory", metavar="[DIR]", type=PATH, required=False)
 @click.option("--url", help="Business Central's address, as in the browser or the root of its web services.")
 @click.option(
     "--auth",
@@ -46,8 +48,7 @@ def _asked(value: str | None, option: str, question: str) -> str:
 @click.option("--table", "tables", multiple=True, type=int, metavar="N", help="A table to copy. Repeatable.")
 @click.option("--endpoint", "endpoints", multiple=True, metavar="PATH", help="An API or published page. Repeatable.")
 @click.option("--name", help="The customer's name, if not the folder's.")
-@project_option
-@json_option
+@project_options
 def init(
     directory: Path | None,
     url: str | None,
@@ -70,26 +71,25 @@ def init(
     from bcdesk.setup.saving import create_project
 
     Project.require_free(Project.folder_of(directory or folder))
-    url = _asked(url, "--url", "Business Central's address")
-    auth = auth or ("basic" if user else "certificate" if certificate else "s2s")
+    url = _given_or_asked(url, "--url", "Business Central's address")
+    entra_auth = "certificate" if certificate else "s2s"
+    auth = auth or ("basic" if user else entra_auth)
     if auth in ("basic", "windows"):
-        account = {"user": _asked(user, "--user", "User") if auth == "basic" else user or ""}
+        account = {"user": _given_or_asked(user, "--user", "User") if auth == "basic" else user or ""}
     else:
-        account = {"client_id": _asked(client_id, "--client-id", "Application (client) ID")}
-        account["certificate"] = certificate and str(Path(certificate).absolute())
-    values = {
-        "source": {"url": url, "auth": auth, "tenant": tenant, "companies": companies, "allow_http": allow_http}
-        | account,
-        "destination": {"connect": connect},
-        "tables": [{"table": number} for number in dict.fromkeys(tables)]
-        + [{"endpoint": e} for e in dict.fromkeys(endpoints)],
-    }
+        account = {"client_id": _given_or_asked(client_id, "--client-id", "Application (client) ID")}
+        account["certificate"] = str(Path(certificate).absolute()) if certificate else ""
+    connection = {"url": url, "auth": auth, "tenant": tenant, "companies": companies, "allow_http": allow_http}
+    entries: list[object] = [{"table": number} for number in dict.fromkeys(tables)]
+    entries += [{"endpoint": endpoint} for endpoint in dict.fromkeys(endpoints)]
+    values = {"source": connection | account, "destination": {"connect": connect}, "tables": entries}
     project = create_project(directory or folder, values | ({"name": name} if name else {}))
     if as_json:
         print_json({"project": str(project.folder)})
     else:
         source = project.settings.source
-        first = f"`bcdesk {'signin' if source.is_delegated else 'secret'}`, then " * (source.secret_use != "none")
+        command = "signin" if source.is_delegated else "secret"
+        first = "" if source.secret_use == "none" else f"`bcdesk {command}`, then "
         click.echo(f"Created {project.folder / FILE_NAME}. Next, in that folder: {first}`bcdesk check`.")
 
 
@@ -100,84 +100,77 @@ def init(
     "--expires", type=click.DateTime(["%Y-%m-%d"]), metavar="DATE", help="Record the last day of the source's secret."
 )
 @click.option("--from-machine", is_flag=True, hidden=True)
-@project_option
-@json_option
+@project_options
 def secret(kind: str, forget: bool, expires: datetime | None, from_machine: bool, folder: Path, as_json: bool) -> None:
     """Store a secret in the keyring.
 
     The argument says which secret it is, by default the one for Business Central (source). The secret itself is asked
     for, or read from standard input, and is never an argument.
     """
-    from bcdesk.project import Project
     from bcdesk.secrets.store import Secret
 
-    project = Project.open(folder)
+    project = open_project(folder)
     if from_machine:
         from bcdesk.bundle.account import import_from_machine_store
 
-        print_json({"kept": [each.kind for each in import_from_machine_store(project)]})
+        print_json({"kept": [kept.kind for kept in import_from_machine_store(project)]})
         return
     if expires and (forget or kind != "source"):
         raise click.UsageError("--expires is for storing the source's secret.")
     if kind == "source":
-        place = Secret.of_source(source := project.settings.source)
+        entry = Secret.of_source(source := project.settings.source)
         if source.is_delegated or source.secret_use == "none":
             step = "Run `bcdesk signin`." if source.is_delegated else "To sign in as another account, set user."
             raise InputError("secret.not_needed", f'With auth = "{source.auth}", there is no secret to store.', step)
     else:
         from bcdesk.secrets.project_secrets import secret_for
 
-        place = secret_for(project, kind)
+        entry = secret_for(project, kind)
     if forget:
-        done = "removed" if place.forget() else "absent"
+        status = "removed" if entry.forget() else "absent"
     else:
         from bcdesk.secrets.project_secrets import store_secret
 
-        store_secret(place, read_secret(f"Secret of {place.account}"))
-        done = "stored"
+        store_secret(entry, read_secret(f"Secret of {entry.account}"))
+        status = "stored"
     if expires:
         source = project.settings.source.model_copy(update={"secret_expires": expires.date()})
         project.save(project.settings.model_copy(update={"source": source}))
     if as_json:
-        print_json({"secret": place.kind, "account": place.account, "status": done})
+        print_json({"secret": entry.kind, "account": entry.account, "status": status})
     else:
-        click.echo(f"The secret of {place.account} at {place.server} is {done}.")
+        click.echo(f"The secret of {entry.account} at {entry.server} is {status}.")
 
 
 @click.command()
-@project_option
-@json_option
-@click.pass_context
-def check(context: click.Context, folder: Path, as_json: bool) -> None:
+@project_options
+def check(folder: Path, as_json: bool) -> None:
     """Test the secret, the sign-in, Business Central and the database.
 
     It prints a line for each test, and describes Business Central's Change Log. It changes no data.
     """
     from bcdesk.diagnostics import check as checking
-    from bcdesk.project import Project
 
     lines: list[CheckLine] = []
-    for line in checking.check(Project.open(folder)):
+    for line in checking.check(open_project(folder)):
         if not as_json:
             print_check(line, lines)
         lines.append(line)
     if as_json:
         print_json({"checks": lines})
-    context.exit(exit_code_of(lines))
+    exit_with(exit_code_of(lines))
 
 
 @click.command()
 @click.option("--user", metavar="NAME", help="The account to grant rights to, if not the one in connect.")
 @click.option("--all", "everything", is_flag=True, help="Print it for an empty database, without connecting to one.")
 @table_option
-@project_option
-@json_option
+@project_options
 def ddl(user: str | None, everything: bool, tables: tuple[str, ...], folder: Path, as_json: bool) -> None:
     """Print the SQL that a DBA must run when bcdesk may not create or alter tables itself."""
     from bcdesk.diagnostics.ddl import script_for
-    from bcdesk.project import Project
 
-    script = script_for(Project.open(folder), tables, user, everything)
+    script = script_for(open_project(folder), tables, user, everything)
     if as_json:
         print_json({"statements": script.statements, "warnings": script.warnings})
         return

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from bcdesk.cli.common import PATH, exit_with
 from bcdesk.model.errors import BcdeskError, InputError, as_bcdesk_error
 
 
@@ -33,15 +34,15 @@ def open_window(folder: Path | None) -> int:
 
 
 def main() -> None:
-    """For a program with no console, where a box is the only way to say why the window did not open."""
+    """Starts the program that has no console, where only a message box can say why the window did not open."""
     try:
         gui(sys.argv[1:], standalone_mode=False, windows_expand_args=False)
     except Exception as error:
         if isinstance(error, click.ClickException):
             error = InputError("usage", error.format_message(), "The only argument is a project's folder.")
-        known = as_bcdesk_error(error)
-        _show_in_box(f"{known.what}\n\n{known.next_step}")
-        sys.exit(known.exit_code)
+        failure = as_bcdesk_error(error)
+        _show_in_box(f"{failure.what}\n\n{failure.next_step}")
+        sys.exit(failure.exit_code)
 
 
 def _show_in_box(text: str) -> None:
@@ -55,9 +56,8 @@ def _show_in_box(text: str) -> None:
 
 
 @click.command()
-@click.argument("directory", metavar="[DIR]", type=click.Path(path_type=Path), required=False)
-@click.pass_context
-def gui(context: click.Context, directory: Path | None = None) -> None:
+@click.argument("directory", metavar="[DIR]", type=PATH, required=False)
+def gui(directory: Path | None = None) -> None:
     """Open the window, on the project in DIR or in the current folder."""
     from bcdesk.project import FILE_NAME, Project
 
@@ -65,4 +65,4 @@ def gui(context: click.Context, directory: Path | None = None) -> None:
         directory = Project.existing_folder(directory)
     elif Path(FILE_NAME).exists():
         directory = Path.cwd()
-    context.exit(open_window(directory))
+    exit_with(open_window(directory))
