@@ -23,8 +23,9 @@ from bcdesk.cli import (
     verification,
     window,
 )
-from bcdesk.cli.common import exit_with, print_error, use_utf8
+from bcdesk.cli.common import print_error
 from bcdesk.cli.memory import tune_memory
+from bcdesk.cli.output import use_utf8
 from bcdesk.model.errors import BcdeskError, Cancelled, unexpected_error
 
 

@@ -10,18 +10,8 @@ from typing import Any
 
 import click
 
-from bcdesk.cli.common import (
-    echo,
-    exit_with,
-    open_project,
-    print_json,
-    print_result,
-    print_table,
-    print_warnings,
-    project_options,
-    read_secret,
-    stopped_by_signals,
-)
+from bcdesk.cli.common import exit_with, open_project, project_options, read_secret, stopped_by_signals
+from bcdesk.cli.output import echo, print_json, print_result, print_table, print_warnings
 from bcdesk.model.errors import BcdeskError, ExitCode, as_bcdesk_error
 
 

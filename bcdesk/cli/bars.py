@@ -4,7 +4,7 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TextColumn
 from rich.table import Column
 from rich.text import Text
 
-from bcdesk.cli.common import sanitize
+from bcdesk.cli.output import sanitize
 from bcdesk.journal import RunState, wording
 from bcdesk.model import events
 

@@ -7,8 +7,9 @@ from pathlib import Path
 import click
 
 from bcdesk import __version__
-from bcdesk.cli.common import json_option, print_json, project_option, sanitize, stopped_by_signals, use_utf8
+from bcdesk.cli.common import json_option, project_option, stopped_by_signals
 from bcdesk.cli.memory import tune_memory
+from bcdesk.cli.output import print_json, sanitize, use_utf8
 from bcdesk.model.errors import ExitCode, as_bcdesk_error
 
 HELP = """\

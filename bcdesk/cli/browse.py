@@ -5,16 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bcdesk.cli.common import (
-    PATH,
-    echo,
-    open_project,
-    print_json,
-    print_table,
-    print_warnings,
-    project_options,
-    sanitize,
-)
+from bcdesk.cli.common import PATH, open_project, project_options
+from bcdesk.cli.output import echo, print_json, print_table, print_warnings, sanitize
 
 if TYPE_CHECKING:
     from bcdesk.model.tables import Table, TableSummary

@@ -5,17 +5,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from bcdesk.cli.common import (
-    PATH,
-    echo,
-    open_project,
-    print_json,
-    print_result,
-    print_table,
-    print_warnings,
-    project_options,
-    refuse_existing,
-)
+from bcdesk.cli.common import PATH, open_project, project_options, refuse_existing
+from bcdesk.cli.output import echo, print_json, print_result, print_table, print_warnings
 from bcdesk.model.errors import InputError
 
 if TYPE_CHECKING:

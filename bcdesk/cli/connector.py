@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bcdesk.cli.common import PATH, echo, exit_with, json_option, open_project, print_json, project_options, sanitize
+from bcdesk.cli.common import PATH, exit_with, json_option, open_project, project_options
+from bcdesk.cli.output import echo, print_json, sanitize
 from bcdesk.model.errors import Cancelled, ExitCode, InputError
 
 if TYPE_CHECKING:

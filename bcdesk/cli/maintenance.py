@@ -6,18 +6,15 @@ import click
 
 from bcdesk.cli.common import (
     PATH,
-    echo,
     exit_with,
     hidden_schedule_option,
     open_project,
-    print_json,
-    print_result,
-    print_table,
     project_options,
     refuse_existing,
     stopped_by_signals,
     table_option,
 )
+from bcdesk.cli.output import echo, print_json, print_result, print_table
 from bcdesk.model.errors import ExitCode, InputError
 
 _DAYS = click.IntRange(0, 36_500)

@@ -6,17 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bcdesk.cli.common import (
-    echo,
-    exit_with,
-    hidden_schedule_option,
-    open_project,
-    print_json,
-    print_result,
-    print_table,
-    print_warnings,
-    project_options,
-)
+from bcdesk.cli.common import exit_with, hidden_schedule_option, open_project, project_options
+from bcdesk.cli.output import echo, print_json, print_result, print_table, print_warnings
 from bcdesk.model.errors import ExitCode
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 import click
 
-from bcdesk.cli.common import sanitize
+from bcdesk.cli.output import sanitize
 from bcdesk.journal import RunState, wording
 from bcdesk.model import events
 from bcdesk.model.errors import Problem

@@ -5,16 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bcdesk.cli.common import (
-    company_option,
-    exit_with,
-    print_json,
-    print_result,
-    print_warnings,
-    project_options,
-    stopped_by_signals,
-    table_option,
-)
+from bcdesk.cli.common import company_option, exit_with, project_options, stopped_by_signals, table_option
+from bcdesk.cli.output import print_json, print_result, print_warnings
 
 if TYPE_CHECKING:
     from bcdesk.journal import RunState

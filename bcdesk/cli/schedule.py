@@ -6,15 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bcdesk.cli.common import (
-    company_option,
-    echo,
-    open_project,
-    print_json,
-    print_warnings,
-    project_options,
-    table_option,
-)
+from bcdesk.cli.common import company_option, open_project, project_options, table_option
+from bcdesk.cli.output import echo, print_json, print_warnings
 from bcdesk.model.errors import InputError
 
 if TYPE_CHECKING:

@@ -6,17 +6,8 @@ from pathlib import Path
 
 import click
 
-from bcdesk.cli.common import (
-    PATH,
-    exit_with,
-    open_project,
-    print_check,
-    print_json,
-    print_warnings,
-    project_options,
-    read_secret,
-    table_option,
-)
+from bcdesk.cli.common import PATH, exit_with, open_project, project_options, read_secret, table_option
+from bcdesk.cli.output import print_check, print_json, print_warnings
 from bcdesk.model.checks import CheckLine, exit_code_of
 from bcdesk.model.errors import InputError
 

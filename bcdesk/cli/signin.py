@@ -5,15 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bcdesk.cli.common import (
-    echo,
-    open_project,
-    print_json,
-    print_result,
-    print_table,
-    project_options,
-    stopped_by_signals,
-)
+from bcdesk.cli.common import open_project, project_options, stopped_by_signals
+from bcdesk.cli.output import echo, print_json, print_result, print_table
 
 if TYPE_CHECKING:
     from bcdesk.bc.auth.delegated import SignInPrompt

@@ -6,17 +6,8 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
-from bcdesk.cli.common import (
-    echo,
-    exit_with,
-    open_project,
-    print_check,
-    print_json,
-    print_table,
-    print_warnings,
-    project_options,
-    read_secret,
-)
+from bcdesk.cli.common import exit_with, open_project, project_options, read_secret
+from bcdesk.cli.output import echo, print_check, print_json, print_table, print_warnings
 from bcdesk.model.errors import ExitCode, InputError
 
 if TYPE_CHECKING:

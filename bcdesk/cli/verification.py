@@ -5,18 +5,8 @@ from typing import Any
 
 import click
 
-from bcdesk.cli.common import (
-    PATH,
-    company_option,
-    echo,
-    exit_with,
-    open_project,
-    print_json,
-    print_result,
-    print_table,
-    project_options,
-    table_option,
-)
+from bcdesk.cli.common import PATH, company_option, exit_with, open_project, project_options, table_option
+from bcdesk.cli.output import echo, print_json, print_result, print_table
 from bcdesk.cli.runs import confirm_option, run_id_option, run_in_terminal, schedule_option
 from bcdesk.model.errors import ExitCode
 
