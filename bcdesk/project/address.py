@@ -36,7 +36,7 @@ class Address:
         try:
             parts = urlsplit(url)
             host, port = parts.hostname, parts.port
-            (host or "").encode("idna")  # As the resolver will, which refuses two dots in a row.
+            (host or "").encode("idna")  # The resolver will do the same, and refuses two dots in a row.
         except ValueError:
             raise InvalidValue("is not a web address", f"Write one like {_EXAMPLE}.") from None
         if parts.scheme not in ("http", "https") or not host or re.search(r"[\s<>\\]", parts.netloc):
@@ -48,7 +48,7 @@ class Address:
             raise InvalidValue("still has a placeholder in angle brackets", "Put the real value in its place.")
         if host == _ONLINE_WEB_HOST:
             if len(segments) < 2 or not all(segments[:2]):
-                raise InvalidValue("does not name both the tenant and the environment", f"Write one like {_EXAMPLE}.")
+                raise _no_environment(is_online=True)
             host, segments = ONLINE_API_HOST, ["v2.0", *segments[:2]]
         path, service = _split_at_service(segments)
         query = {name.lower(): value for name, value in parse_qsl(parts.query)}
@@ -58,14 +58,14 @@ class Address:
     @property
     def origin(self) -> str:
         host = f"[{self.host}]" if ":" in self.host else self.host
-        return f"{self.scheme}://{host}" + f":{self.port}" * bool(self.port)
+        return f"{self.scheme}://{host}:{self.port}" if self.port else f"{self.scheme}://{host}"
 
     @property
     def root(self) -> str:
         return self.origin + "".join(f"/{quote(segment)}" for segment in self.path)
 
     def with_environment(self, environment: str) -> "Address":
-        """Another environment of the same tenant, or another instance on the same server."""
+        """The address of another environment of the same tenant, or of another instance on the same server."""
         return replace(self, path=(*self.path[:-1], environment))
 
     @property
@@ -96,27 +96,27 @@ class Address:
 
 
 def _split_at_service(segments: list[str]) -> tuple[list[str], list[str]]:
-    """The root's segments, and those from api, ODataV4, OData or WS on.
+    """Splits a path into the root's segments, and those from api, ODataV4, OData or WS on.
 
     An empty segment is what a script leaves of a variable that was not set.
     """
-    places = [place for place, segment in enumerate(segments) if segment]
-    names = [segments[place] for place in places]
+    positions = [position for position, segment in enumerate(segments) if segment]
+    names = [segments[position] for position in positions]
     is_online = names[:1] == ["v2.0"]
     # What follows a tenant is the environment, even one that is called API or WS. An instance can be called so too.
-    own_name = 2 if is_online and len(names) > 2 and _TENANT.fullmatch(names[1]) else 0
+    environment_at = 2 if is_online and len(names) > 2 and _TENANT.fullmatch(names[1]) else 0
     services = [at for at in range(len(names)) if _starts_service(names[at:])]
-    start = next((at for at in services if at > own_name), len(names))
-    if own_name in services:
-        is_service = _is_whole_service(names[own_name:]) and not _is_whole_service(names[start:])
-        follows_a_gap = places[own_name] > own_name
+    start = next((at for at in services if at > environment_at), len(names))
+    if environment_at in services:
+        is_service = _is_whole_service(names[environment_at:]) and not _is_whole_service(names[start:])
+        follows_a_gap = positions[environment_at] > environment_at
         if is_service or follows_a_gap:
             raise _no_environment(is_online)
     if start == len(names):
         return names, []
-    if is_online and start < 3 and not segments[places[start] - 1]:
+    if is_online and start < 3 and not segments[positions[start] - 1]:
         raise _no_environment(is_online)
-    return names[:start], segments[places[start] :]
+    return names[:start], segments[positions[start] :]
 
 
 def _starts_service(names: list[str]) -> bool:
@@ -143,7 +143,7 @@ def _no_environment(is_online: bool) -> ValueError:
 
 
 def _soap_company(service: list[str]) -> str:
-    """It stands between WS and the service, and can hold a slash, as in A/S."""
+    """The company stands between WS and the service, and can hold a slash, as in A/S."""
     if not service or service[0].lower() != "ws":
         return ""
     if service[1:2] == [""]:

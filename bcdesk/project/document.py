@@ -36,7 +36,7 @@ _TEXT_OR_HARD_SPACE = re.compile(_TEXT_OR_COMMENT + r"|\xa0")
 _LONG_KEY = re.compile(rf"(?:\.[ \t]*+[\w-]++[ \t]*+){{{MAX_KEY_PARTS}}}")
 
 
-def _plain_spaces(text: str) -> str:
+def _replace_hard_spaces(text: str) -> str:
     """Text pasted from a web page has non-breaking spaces, which TOML allows only in values and comments.
 
     tomllib refuses the others. They are replaced because stored projects may hold them, and must keep running.
@@ -54,17 +54,17 @@ def _refuse_long_key(text: str, source: str) -> None:
 
 
 def parse(text: str, source: str) -> Settings:
-    text = _plain_spaces(text)
+    text = _replace_hard_spaces(text)
     _refuse_long_key(text, source)
     try:
         data = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        fix = "Correct that line."
+        step = "Correct that line."
         if "Unescaped '\\'" in str(error) or "Invalid hex value" in str(error):
-            fix = _SINGLE_QUOTES
+            step = _SINGLE_QUOTES
         elif re.search("[=[] *[“”„‘’]", text):
-            fix = 'Replace curly quotation marks with straight ones (").'
-        raise InputError("project.syntax", f"{source} is not valid TOML: {error}.", fix) from None
+            step = 'Replace curly quotation marks with straight ones (").'
+        raise InputError("project.syntax", f"{source} is not valid TOML: {error}.", step) from None
     if found := _ESCAPE_BY_ACCIDENT.search(text):
         what = f"{source}: in {found[1]}, TOML takes {found[2]} for a control character."
         raise InputError("project.syntax", what, _SINGLE_QUOTES)
@@ -82,7 +82,7 @@ def validate(data: Mapping[str, Any], source: str) -> Settings:
     try:
         return Settings.model_validate(data)
     except ValidationError as error:
-        raise _invalid(error, f"{source}: {_place(error.errors()[0]['loc'])}") from None
+        raise _settings_error(error, f"{source}: {_describe_location(error.errors()[0]['loc'])}") from None
 
 
 def validate_schedule(data: Mapping[str, Any]) -> ScheduleSettings:
@@ -90,30 +90,31 @@ def validate_schedule(data: Mapping[str, Any]) -> ScheduleSettings:
         return ScheduleSettings.model_validate(data)
     except ValidationError as error:
         key = "".join(map(str, error.errors()[0]["loc"][:1]))
-        raise _invalid(error, f'The value of "{key}"' if key else "The schedule") from None
+        raise _settings_error(error, f'The value of "{key}"' if key else "The schedule") from None
 
 
-def _invalid(error: ValidationError, place: str) -> InputError:
-    first = error.errors()[0]
-    if first["type"] == "missing":
+def _settings_error(error: ValidationError, place: str) -> InputError:
+    if error.errors()[0]["type"] == "missing":
         return InputError("project.invalid", f"{place} is missing.", "Add it.")
     return InputError("project.invalid", *first_invalid_value(error).about(place))
 
 
-def _place(location: tuple[int | str, ...]) -> str:
+def _describe_location(location: tuple[int | str, ...]) -> str:
     match location:
         case ():
             return "the file"
         case ("tables" | "schedules" as section, int(index), *keys):
-            return "".join(f"{key} in " for key in keys[:1]) + f"[[{section}]] number {index + 1}"
+            heading = f"[[{section}]] number {index + 1}"
         case (str(section), *keys) if section in _SECTIONS:
-            return "".join(f"{key} in " for key in keys[:1]) + f"[{section}]"
-    return str(location[0])
+            heading = f"[{section}]"
+        case _:
+            return str(location[0])
+    return f"{keys[0]} in {heading}" if keys else heading
 
 
 def render(settings: Settings, earlier: str = "") -> str:
-    """The file's text. What `earlier` says the same way, comments included, stays as it is."""
+    """Returns the file's text. Whatever in `earlier` still holds, comments included, stays as it was written."""
     # Only saving needs tomlkit, and a run should not wait for it to load.
     from bcdesk.project.editing import write_settings
 
-    return write_settings(_plain_spaces(earlier), settings)
+    return write_settings(_replace_hard_spaces(earlier), settings)

@@ -13,30 +13,30 @@ from bcdesk.model.endpoints import Endpoint
 from bcdesk.project.settings import FORMAT_VERSION, Settings
 
 _LISTS = {"tables": ("ref", "output"), "schedules": ("name", "command")}
-"""Each with the key that an entry is known again by, and one that tells such entries apart."""
+"""For each list: the key by which an entry is recognised, and a second that tells entries apart if that is equal."""
 
 
 def write_settings(text: str, settings: Settings) -> str:
     document = tomlkit.parse(text if text.endswith("\n") or not text else f"{text}\n")
-    document[_spelling(document, "version")] = FORMAT_VERSION
+    document[_written_key(document, "version")] = FORMAT_VERSION
     _update(document, settings)
-    for name, identity in _LISTS.items():
-        _update_list(document, name, getattr(settings, name), *identity)
+    for name, keys in _LISTS.items():
+        _update_list(document, name, getattr(settings, name), *keys)
     return tomlkit.dumps(document)
 
 
 def _update_list(
-    document: MutableMapping[str, Any], name: str, models: Sequence[BaseModel], main: str, second: str
+    document: MutableMapping[str, Any], name: str, models: Sequence[BaseModel], identity: str, tiebreaker: str
 ) -> None:
-    def says(entry: Table, key: str, model: BaseModel) -> bool:
+    def has_value_of(entry: Table, key: str, model: BaseModel) -> bool:
         keys = ("table", "endpoint") if key == "ref" else (key,)
-        written = str(entry.get(_spelling(entry, *keys), "")).strip()
+        written = str(entry.get(_written_key(entry, *keys), "")).strip()
         if key == "ref":
             with suppress(ValueError):
                 written = str(Endpoint.parse(written))
         return written == str(getattr(model, key))
 
-    key = _spelling(document, name)
+    key = _written_key(document, name)
     listed = document.get(key)
     if not (models and isinstance(listed, AoT)):
         document.pop(key, None)
@@ -46,16 +46,20 @@ def _update_list(
         listed = document[key]
     *headings, following = _take_headings(listed)
     unused = list(zip(listed, headings, strict=True))
-    present = {str(getattr(model, main)) for model in models}
+    present = {str(getattr(model, identity)) for model in models}
     entries: list[tuple[Table, str]] = []
-    for place, model in enumerate(models):
-        alike = [old for old in unused if says(old[0], main, model)]
-        if name == "schedules" and len(models) == len(listed) and not alike:
-            # One that was renamed stands where it stood.
-            was = listed[place]
-            alike = [old for old in unused if old[0] is was and str(was.get(_spelling(was, main))) not in present]
-        same = [old for old in alike if says(old[0], second, model)]
-        entry, heading = next(iter(same or alike), (tomlkit.table(), "\n"))
+    for position, model in enumerate(models):
+        candidates = [old for old in unused if has_value_of(old[0], identity, model)]
+        if name == "schedules" and len(models) == len(listed) and not candidates:
+            # A renamed schedule is recognised by its position.
+            previous = listed[position]
+            candidates = [
+                old
+                for old in unused
+                if old[0] is previous and str(previous.get(_written_key(previous, identity))) not in present
+            ]
+        exact = [old for old in candidates if has_value_of(old[0], tiebreaker, model)]
+        entry, heading = next(iter(exact or candidates), (tomlkit.table(), "\n"))
         unused = [old for old in unused if old[0] is not entry]
         _update(entry, model)
         entries.append((entry, heading or entry.trivia.indent))
@@ -67,9 +71,9 @@ def _update_list(
 
 
 def _take_headings(entries: Sequence[Table]) -> list[str]:
-    """The lines above each entry and above what follows them, from the last blank one down.
+    """Removes and returns the comments above each entry, and last those above whatever follows the list.
 
-    tomlkit files them under the entry before.
+    tomlkit attaches them to the entry before. A heading starts at the last blank line above its entry.
     """
     headings = [""]
     for entry in entries:
@@ -93,18 +97,18 @@ def _put_tail(section: Mapping[str, Any], tail: str) -> None:
         section.value.body.extend(tomlkit.parse(tail).body)
 
 
-def _spelling(section: Mapping[str, Any], *keys: str) -> str:
+def _written_key(section: Mapping[str, Any], *keys: str) -> str:
     return next((written for written in section if written.strip().lower() in keys), keys[0])
 
 
 def _update(section: MutableMapping[str, Any], model: BaseModel) -> None:
     tail = _take_tail(section)
     for name, field in type(model).model_fields.items():
-        key, value = _spelling(section, field.alias or name, name), getattr(model, name)
+        key, value = _written_key(section, field.alias or name, name), getattr(model, name)
         if isinstance(model, Settings) and name in _LISTS:
             continue
         if name in ("url", "endpoint"):
-            value = model.model_dump()[name]  # With the company that the address named.
+            value = model.model_dump()[name]  # This puts back the company that the address named.
         if isinstance(value, BaseModel):
             if key not in section and value == field.default:
                 continue

@@ -16,7 +16,7 @@ from bcdesk.project.settings import Settings
 
 FILE_NAME = "bcdesk.toml"
 Tokens = dict[str, tuple[str, float]]
-"""By the secret that it was got with: a token, and until when it is used."""
+"""Maps a secret to the token that was obtained with it, and the time until which that token is used."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Project:
 
     @staticmethod
     def folder_of(place: Path | str) -> Path:
-        """People name the file as often as its folder."""
+        """Takes the project's folder or its bcdesk.toml, since people name one as often as the other."""
         path = Path(os.path.abspath(place))  # noqa: PTH100 - resolve() would turn a mapped drive into a UNC path
         return path.parent if path.name.lower() == FILE_NAME else path
 
@@ -40,11 +40,7 @@ class Project:
     def existing_folder(cls, place: Path | str) -> Path:
         folder = cls.folder_of(place)
         if not os.path.lexists(folder / FILE_NAME):
-            raise InputError(
-                "project.missing",
-                f"There is no {FILE_NAME} in {folder}.",
-                Remedy.NAME_PROJECT,
-            )
+            raise InputError("project.missing", f"There is no {FILE_NAME} in {folder}.", Remedy.NAME_PROJECT)
         return folder
 
     @staticmethod
@@ -89,7 +85,7 @@ class Project:
         return self.folder / relative.replace("\\", "/")
 
     def existing_path(self, relative: str) -> Path:
-        """The same for a file that is to be read. Windows ignores case, so what is written for it does too."""
+        """As `path`, for a file that is to be read. It ignores case, since the project may come from Windows."""
         return find_in_any_case(self.path(relative))
 
     def mapping(self, relative: str) -> MappingFile:

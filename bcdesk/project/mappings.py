@@ -19,7 +19,7 @@ class MappingEdit:
     base: bytes | None
     """The file that the edit started from, or None if there was none."""
     dropped_columns: tuple[str, ...] = ()
-    """Those that the next run will empty, because the edit takes their fields out."""
+    """The columns that the next run will empty, because the edit takes their fields out."""
 
     def conflicts_with(self, on_disk: bytes | None) -> bool:
         return on_disk not in (self.base, self.mapping.dumps().encode())
@@ -44,8 +44,9 @@ def require_unchanged(folder: Path, edit: MappingEdit) -> None:
 
 
 def free_path(folder: Path, output: str, taken: Iterable[str]) -> str:
-    """In ASCII, so that a script can name it."""
-    name, used = sql_name(output), {each.replace("\\", "/").casefold() for each in taken}
-    name = name if slug(name) == name.lower().replace("_", "-") else slug(output)
-    paths = (f"mapping/{name}{f'_{number}' * (number > 1)}.mapping.json" for number in count(1))
+    """Returns an unused path for a new mapping. It is in ASCII, so that a script can name it."""
+    name, used = sql_name(output), {path.replace("\\", "/").casefold() for path in taken}
+    if slug(name) != name.lower().replace("_", "-"):
+        name = slug(output)
+    paths = (f"mapping/{name}{f'_{number}' if number > 1 else ''}.mapping.json" for number in count(1))
     return next(path for path in paths if path.casefold() not in used and not mapping_path(folder, path).exists())

@@ -1,4 +1,4 @@
-"""The parts of bcdesk.toml that say how a project is watched and tidied."""
+"""The sections of bcdesk.toml about running a project: [monitor], [alerts], [purge], [after] and [agent]."""
 
 import re
 from typing import Annotated, Any, Literal, Self
@@ -20,12 +20,12 @@ _MAILBOX = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w.-]+", re.ASCII)
 MICROSOFT_SMTP_HOST = "smtp.office365.com"
 
 
-def _listed(value: Any) -> Any:
-    """People write several in one text, as in a mail program."""
+def _split_list(value: Any) -> Any:
+    """People write several values in one text, as they do in a mail program."""
     values = [value] if isinstance(value, str) else value
-    if not (isinstance(values, list | tuple) and all(isinstance(each, str) for each in values)):
+    if not (isinstance(values, list | tuple) and all(isinstance(text, str) for text in values)):
         return values
-    return [part for each in values for part in re.split(r"[,;\s]+", each) if part]
+    return [part for text in values for part in re.split(r"[,;\s]+", text) if part]
 
 
 class MonitorSettings(Section):
@@ -50,14 +50,14 @@ class MonitorSettings(Section):
 
     @field_validator("fleet")
     @classmethod
-    def _no_password(cls, place: str) -> str:
+    def _refuse_password(cls, place: str) -> str:
         if re.search(r"(?i)(pwd|password)\s*=|://[^/@]*:.*@", place):
             raise InvalidValue("must not hold a password", Remedy.MOVE_FLEET_PASSWORD)
         return place.strip('"')
 
 
 class AlertSettings(Section):
-    mail_to: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    mail_to: Annotated[tuple[str, ...], BeforeValidator(_split_list)] = ()
     """The mail addresses that get alerts."""
     mail_from: str = ""
     """The sender. With `graph` and `smtp_oauth` it is required, and names the mailbox that sends. Otherwise the default
@@ -79,7 +79,7 @@ class AlertSettings(Section):
     """How the connection is encrypted. `none` is only for a relay that needs no sign-in."""
     smtp_user: str = ""
     """For `smtp`: the user to sign in as. Store the password with `bcdesk secret mail`."""
-    webhooks: Annotated[tuple[Webhook, ...], BeforeValidator(_listed)] = ()
+    webhooks: Annotated[tuple[Webhook, ...], BeforeValidator(_split_list)] = ()
     """A list of the webhooks to call. Store the address of each as the secret of the same name."""
     heartbeat: bool = False
     """After each successful load or sync, calls the address that `bcdesk secret heartbeat` has stored."""
@@ -88,7 +88,7 @@ class AlertSettings(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _no_address(cls, data: Any) -> Any:
+    def _refuse_addresses(cls, data: Any) -> Any:
         values = {str(key).lower(): value for key, value in data.items()} if isinstance(data, dict) else {}
         for key, kind in (("webhooks", "teams, slack or webhook"), ("heartbeat", "heartbeat")):
             if "://" in str(values.get(key)):
@@ -99,14 +99,14 @@ class AlertSettings(Section):
 
     @field_validator("mail_tenant")
     @classmethod
-    def _a_tenant(cls, tenant: str) -> str:
+    def _check_tenant(cls, tenant: str) -> str:
         if not re.fullmatch(r"[\w.-]*", tenant, re.ASCII):
             raise InvalidValue("is not a tenant", "Write its ID, or a domain such as contoso.onmicrosoft.com.")
         return tenant
 
     @field_validator("graph_url")
     @classmethod
-    def _a_secure_server(cls, url: str) -> str:
+    def _check_graph_url(cls, url: str) -> str:
         url = url.rstrip("/")
         found = re.fullmatch(r"https://[\w-]{1,63}(?:\.[\w-]{1,63})*(?::([0-9]{1,5}))?", url, re.ASCII)
         if not found or not 0 < int(found[1] or 443) < 2**16:
@@ -114,7 +114,7 @@ class AlertSettings(Section):
         return url
 
     @model_validator(mode="after")
-    def _complete(self) -> Self:
+    def _check_mail(self) -> Self:
         if not all(map(_MAILBOX.fullmatch, filter(None, (*self.mail_to, self.mail_from)))):
             raise InvalidValue(
                 "has a {} or {} that is not a plain address",
@@ -139,7 +139,7 @@ class AlertSettings(Section):
             raise InvalidValue(f"would send a token for Microsoft 365 to {self.host}", Remedy.CLEAR_MAIL_SERVER)
 
     def require_application(self, auth: str, tenant: str) -> None:
-        """Given the source's sign-in and tenant, which stand in for the mail's own."""
+        """`auth` and `tenant` are those of [source], whose application sends the mail unless [alerts] names another."""
         if not (self.mail_to and self.uses_entra):
             return
         if not self.mail_client_id and auth not in ("s2s", "certificate"):
@@ -164,7 +164,8 @@ class AlertSettings(Section):
 
     @property
     def channels(self) -> tuple[str, ...]:
-        return (*["mail"] * bool(self.mail_to), *dict.fromkeys(self.webhooks))
+        webhooks = tuple(dict.fromkeys(self.webhooks))
+        return ("mail", *webhooks) if self.mail_to else webhooks
 
     @property
     def port(self) -> int:
@@ -219,12 +220,12 @@ class AgentSettings(Section):
 
     @field_validator("name")
     @classmethod
-    def _printable(cls, name: str) -> str:
+    def _normalize_name(cls, name: str) -> str:
         refuse_control_characters(name)
         return " ".join(name.split())  # A pasted non-breaking space would make it another agent to BC.
 
     @model_validator(mode="after")
-    def _outlasts_a_lost_poll(self) -> Self:
+    def _check_lease(self) -> Self:
         if self.lease_seconds < (least := _POLLS_IN_A_LEASE * self.poll_seconds):
             raise InvalidValue("has a lease that one slow poll could lose", f"Set lease_seconds to {least} or more.")
         return self

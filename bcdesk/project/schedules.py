@@ -9,7 +9,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from bcdesk.model.durations import minutes_in_words
 from bcdesk.model.errors import InvalidValue
 from bcdesk.model.names import slug
 from bcdesk.project.durations import MINUTES_IN_A_DAY, Duration, Interval, Length, Limit
@@ -27,22 +26,21 @@ MAINTENANCE_COMMANDS = {
     "push": "Push the project's health",
     "support": "Write a support bundle",
 }
-"""The commands that look after a whole project, and copy nothing."""
-_SYNC_LIMIT = 60
+"""These commands work on a whole project, and copy nothing. Each is given with its description."""
 
 
 def format_time_of_day(minute: int) -> str:
     return f"{minute % MINUTES_IN_A_DAY // 60:02}:{minute % 60:02}"
 
 
-def _time_of_day(value: Any) -> str:
+def _parse_time_of_day(value: Any) -> str:
     found = re.fullmatch(r"([01]?[0-9]|2[0-3])[:.]([0-5][0-9])(?::00)?", str(value).strip())
     if not found and value != "":
         raise InvalidValue("is not a time of day", "Write it as in 06:30 or 22:00.")
     return f"{int(found[1]):02}:{found[2]}" if found else ""
 
 
-def _day(word: str) -> int:
+def _weekday_number(word: str) -> int:
     for number, name in enumerate(DAY_NAMES):
         if len(word) > 1 and name.lower().startswith(word):
             return number
@@ -57,9 +55,9 @@ class ScheduleSettings(Section):
     every: Interval = Duration()
     """How often it runs, from `1m` to `1d`. By default once a day. A sync can also take `1s` to `59s`, which only an
     agent keeps to: Task Scheduler starts it once a minute."""
-    at: Annotated[str, BeforeValidator(_time_of_day)] = ""
+    at: Annotated[str, BeforeValidator(_parse_time_of_day)] = ""
     """The time of the day's first run, such as `06:00`. It is required without `every`, and is otherwise `00:00`."""
-    until: Annotated[str, BeforeValidator(_time_of_day)] = ""
+    until: Annotated[str, BeforeValidator(_parse_time_of_day)] = ""
     """The time of day after which no run starts. By default, runs go on all day."""
     days: Names = ()
     """The days on which it runs, such as `"mon-fri"` or `["sat", "sun"]`. By default, every day."""
@@ -82,7 +80,7 @@ class ScheduleSettings(Section):
 
     @field_validator("name")
     @classmethod
-    def _free(cls, name: str) -> str:
+    def _check_name(cls, name: str) -> str:
         refuse_control_characters(name)
         if slug(name) in (FIRST_LOAD, ACCOUNT_TEST):
             raise InvalidValue("is that of a task of bcdesk's own", "Choose another.")
@@ -90,15 +88,15 @@ class ScheduleSettings(Section):
 
     @field_validator("days")
     @classmethod
-    def _week(cls, days: tuple[str, ...]) -> tuple[str, ...]:
+    def _parse_days(cls, days: tuple[str, ...]) -> tuple[str, ...]:
         chosen: set[int] = set()
         for first, last in re.findall(r"([^\s,;–-]+)(?:\s*[–-]\s*([^\s,;]+))?", ",".join(days).lower()):
-            start = _day(first)
-            chosen |= {(start + step) % 7 for step in range((_day(last or first) - start) % 7 + 1)}
+            start = _weekday_number(first)
+            chosen |= {(start + step) % 7 for step in range((_weekday_number(last or first) - start) % 7 + 1)}
         return () if len(chosen) == len(DAYS) else tuple(DAYS[number] for number in sorted(chosen))
 
     @model_validator(mode="after")
-    def _complete(self) -> Self:
+    def _check_combination(self) -> Self:
         if not (self.every or self.at):
             raise InvalidValue("does not say when to run", "Give every, as in 15m, or at, as in 02:00.")
         if self.interval_minutes > MINUTES_IN_A_DAY:
@@ -115,7 +113,7 @@ class ScheduleSettings(Section):
 
     @property
     def id(self) -> str:
-        """What scripts and file names call it."""
+        """The name in the form that scripts and file names use."""
         return slug(self.name)
 
     @property
@@ -128,24 +126,26 @@ class ScheduleSettings(Section):
 
     @property
     def is_default_verify(self) -> bool:
-        """bcdesk may have given it another name or time, and a user may have switched it off."""
-        free = {"name", "at", "enabled"}
-        return self.model_dump(exclude=free) == DEFAULT_VERIFY.model_dump(exclude=free)
+        """The name, the time and `enabled` do not count: bcdesk may have changed the first two, and a user the last."""
+        ignored = {"name", "at", "enabled"}
+        return self.model_dump(exclude=ignored) == DEFAULT_VERIFY.model_dump(exclude=ignored)
 
     @property
     def interval_minutes(self) -> int:
-        """In minutes. Task Scheduler has no shorter one."""
+        """An interval of seconds counts as one minute, since Task Scheduler has no shorter one."""
         return 1 if self.cycle_seconds else self.every.minutes or MINUTES_IN_A_DAY
 
     @property
     def cycle_seconds(self) -> int:
-        """The interval if it is under a minute, which only an agent keeps to, or else 0."""
+        """The interval if it is under a minute, or else 0. Only an agent keeps to such a cycle."""
         return 0 if self.every.minutes else self.every.length.seconds
 
     @property
     def limit_minutes(self) -> int:
         """The minutes after which a run is stopped, or 0."""
-        return self.time_limit.minutes if self.time_limit else _SYNC_LIMIT * (self.command not in ("load", "verify"))
+        if self.time_limit:
+            return self.time_limit.minutes
+        return 0 if self.command in ("load", "verify") else 60
 
     @property
     def weekdays(self) -> list[int]:
@@ -154,27 +154,26 @@ class ScheduleSettings(Section):
     @property
     def starts(self) -> range:
         """The minutes after a chosen day's midnight at which runs start. They may reach into the next day."""
-        first = _minute(self.at)
-        span = (_minute(self.until) - first) % MINUTES_IN_A_DAY if self.until else 0
+        first = _minutes_after_midnight(self.at)
+        span = (_minutes_after_midnight(self.until) - first) % MINUTES_IN_A_DAY if self.until else 0
         return range(first, first + (span + 1 if span else MINUTES_IN_A_DAY), self.interval_minutes)
 
     @property
     def longest_gap(self) -> int:
         """The most minutes between two starts, such as over a weekend."""
         starts, days = self.starts, self.weekdays
-        pause = max(later - earlier for earlier, later in pairwise([*days, days[0] + 7])) * MINUTES_IN_A_DAY - (
-            starts[-1] - starts[0]
-        )
-        return max(pause, starts.step * (len(starts) > 1))
+        most_days = max(later - earlier for earlier, later in pairwise([*days, days[0] + 7]))
+        overnight = most_days * MINUTES_IN_A_DAY - (starts[-1] - starts[0])
+        return max(overnight, starts.step) if len(starts) > 1 else overnight
 
     def next_runs(self, now: datetime, how_many: int = 5) -> list[datetime]:
         minutes = self.starts
-        starts = range(
-            minutes.start * 60, minutes[-1] * 60 + (1 if self.until else 60), self.cycle_seconds or minutes.step * 60
-        )
+        # A cycle of seconds goes on through its last minute, unless `until` names the last start.
+        end = minutes[-1] * 60 + (1 if self.until else 60)
+        starts = range(minutes.start * 60, end, self.cycle_seconds or minutes.step * 60)
 
         def runs() -> Iterator[datetime]:
-            for days in count(-1):
+            for days in count(-1):  # Yesterday's runs may reach past midnight.
                 midnight = datetime.combine(now.date() + timedelta(days), time(), now.tzinfo)
                 if midnight.weekday() in self.weekdays:
                     later = starts[bisect_right(starts, (now - midnight).total_seconds()) :]
@@ -188,6 +187,7 @@ class ScheduleSettings(Section):
 
     @property
     def when(self) -> str:
+        """Its times in words, such as "Every 15 minutes from 06:00 to 22:00, Monday to Friday"."""
         starts, numbers = self.starts, self.weekdays
         if len(numbers) > 2 and numbers[-1] - numbers[0] == len(numbers) - 1:
             days = f"{DAY_NAMES[numbers[0]]} to {DAY_NAMES[numbers[-1]]}"
@@ -195,26 +195,25 @@ class ScheduleSettings(Section):
             days = ", ".join(DAY_NAMES[number] for number in numbers)
         if len(starts) == 1:
             return f"{days if self.days else 'Every day'} at {format_time_of_day(starts[0])}"
-        hours = f" from {format_time_of_day(starts[0])}" * bool(starts[0] or self.until) + f" to {self.until}" * bool(
-            self.until
-        )
-        length = (
-            f"{self.cycle_seconds} second{'s' * (self.cycle_seconds > 1)}"
-            if self.cycle_seconds
-            else minutes_in_words(self.interval_minutes)
-        )
-        return f"Every {length.removeprefix('1 ')}{hours}" + f", {days}" * bool(self.days)
+        text = f"Every {self.every.in_words.removeprefix('1 ')}"
+        if starts[0] or self.until:
+            text += f" from {format_time_of_day(starts[0])}"
+        if self.until:
+            text += f" to {self.until}"
+        return f"{text}, {days}" if self.days else text
 
     @property
     def what(self) -> str:
+        """Its work in words, such as "Verify and repair all tables"."""
         if self.command in MAINTENANCE_COMMANDS:
             return MAINTENANCE_COMMANDS[self.command]
-        how = {"verify": "Verify" + " quickly" * self.quick + " and repair" * self.repair}
-        companies = f" in {'; '.join(self.companies)}" * bool(self.companies)
-        return f"{how.get(self.command, self.command.capitalize())} {', '.join(self.tables) or 'all tables'}{companies}"
+        quickly = " quickly" if self.quick else ""
+        and_repair = " and repair" if self.repair else ""
+        companies = f" in {'; '.join(self.companies)}" if self.companies else ""
+        return f"{self.command.capitalize()}{quickly}{and_repair} {', '.join(self.tables) or 'all tables'}{companies}"
 
 
-def _minute(time_of_day: str) -> int:
+def _minutes_after_midnight(time_of_day: str) -> int:
     return int(time_of_day[:2]) * 60 + int(time_of_day[3:]) if time_of_day else 0
 
 

@@ -10,7 +10,7 @@ from bcdesk.model.names import did_you_mean
 
 
 def first_invalid_value(error: ValidationError) -> InvalidValue:
-    """A validator's own, or else pydantic's message made to go on from its subject."""
+    """Returns our validator's own error, or else pydantic's message reworded to follow the setting's name."""
     first = error.errors()[0]
     if first["type"] == "value_error":
         return InvalidValue.of(first["ctx"]["error"])
@@ -27,20 +27,20 @@ def refuse_control_characters(name: str) -> None:
         raise InvalidValue("holds a control character", "Remove it.")
 
 
-def _not_a_flag(value: Any) -> Any:
+def _refuse_boolean(value: Any) -> Any:
     if isinstance(value, bool):
         raise InvalidValue("must be a number")
     return value
 
 
-def _one_or_many(value: Any) -> Any:
-    """A table's number may stand without quotes."""
+def _as_list(value: Any) -> Any:
+    """A single name may stand without brackets, and a table's number without quotes."""
     values = [value] if isinstance(value, str | int) else value
-    return [str(each) if type(each) is int else each for each in values] if isinstance(values, list) else values
+    return [str(name) if type(name) is int else name for name in values] if isinstance(values, list) else values
 
 
-Names = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
-Number = Annotated[int, BeforeValidator(_not_a_flag)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+Number = Annotated[int, BeforeValidator(_refuse_boolean)]
 
 
 class Section(BaseModel):
@@ -48,8 +48,8 @@ class Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, data: Any) -> Any:
-        """A mistyped key such as `veiw` would otherwise drop a filter without a word."""
+    def _normalize_keys(cls, data: Any) -> Any:
+        """Keys may be in any case. An unknown one is refused, since a mistyped `veiw` would silently drop a filter."""
         if not isinstance(data, dict):
             return data
         keys = {field.alias or name for name, field in cls.model_fields.items()}

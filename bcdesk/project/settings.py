@@ -43,13 +43,25 @@ SqlName = Annotated[str, AfterValidator(check_sql_name)]
 
 
 def _as_written(data: Any, key: str) -> str:
-    """The text of a key before it was validated. `data` may also be a section, which is valid already."""
+    """Returns a key's text as it was before validation. It is empty if `data` is a section that is valid already."""
     if not isinstance(data, dict):
         return ""
     return str(next((value for name, value in data.items() if name.strip().lower() == key), ""))
 
 
-class SourceSettings(Section):
+class _SectionWithAddress(Section):
+    _addressed_company: str = ""
+
+    @property
+    def addressed_company(self) -> str:
+        """The company that the address named as it was written, which a run checks against those that it copies.
+
+        For [source] it is empty if `companies` spells it the same. Otherwise only BC can tell if it is one of them.
+        """
+        return self._addressed_company
+
+
+class SourceSettings(_SectionWithAddress):
     url: str
     """BC's address. Online, paste it from the browser. On premises, write `https://host:7048/instance`, with
     `?tenant=name` if the server holds several tenants. The root under which `api/` and `ODataV4/` lie, or any address
@@ -86,17 +98,16 @@ class SourceSettings(Section):
     """Marks the demo's project, which needs no stored secret as long as `url` is on this machine."""
     secret_expires: date | None = None
     """The last day of the secret, such as `2027-06-30`. Runs warn from 30 days before it."""
-    _addressed_company: str = ""
 
     @model_validator(mode="wrap")
     @classmethod
-    def _company_of_url(cls, data: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+    def _take_company_from_url(cls, data: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
         source = validate(data)
         written = _as_written(data, "url")
         named = Address.parse(written).company if written else ""
         if named and not source.companies:
             return source.model_copy(update={"companies": (named,)})
-        if named and not any(same_name(named, each) for each in source.companies):
+        if named and not any(same_name(named, listed) for listed in source.companies):
             source._addressed_company = named
         return source
 
@@ -104,34 +115,31 @@ class SourceSettings(Section):
     def _url_with_company(self, url: str) -> str:
         return with_company(url, self._addressed_company)
 
-    @property
-    def addressed_company(self) -> str:
-        """The url's company, unless `companies` spells it the same. Only BC can then tell if it is one of them."""
-        return self._addressed_company
-
     @field_validator("secret_expires", mode="before")
     @classmethod
-    def _a_day(cls, day: Any) -> Any:
+    def _parse_date(cls, day: Any) -> Any:
+        if isinstance(day, date):
+            return day
         try:
-            return day if day is None or isinstance(day, date) else date.fromisoformat(day.strip()) if day else None
+            return date.fromisoformat(day.strip()) if day else None
         except (ValueError, AttributeError):
             raise InvalidValue("is not a date", "Write it as in 2027-06-30.") from None
 
     @field_validator("url")
     @classmethod
-    def _root(cls, url: str) -> str:
+    def _reduce_to_root(cls, url: str) -> str:
         return str(Address.parse(url))
 
     @field_validator("login_url")
     @classmethod
-    def _secure(cls, url: str) -> str:
+    def _require_https(cls, url: str) -> str:
         if Address.parse(url).scheme != "https":
             raise InvalidValue("must start with https://")
         return url.rstrip("/")
 
     @field_validator("proxy")
     @classmethod
-    def _a_proxy(cls, proxy: str) -> str:
+    def _check_proxy(cls, proxy: str) -> str:
         if "@" in proxy:
             raise InvalidValue(
                 "must not hold a user name or password", "Put such an address in the variable HTTPS_PROXY."
@@ -144,7 +152,7 @@ class SourceSettings(Section):
         return proxy if "://" in proxy else f"http://{proxy}"
 
     @model_validator(mode="after")
-    def _complete(self) -> Self:
+    def _check_sign_in(self) -> Self:
         address = self.address
         if self.uses_entra:
             if not self.client_id:
@@ -199,7 +207,7 @@ class DestinationSettings(Section):
     """Gives each company its own schema, instead of sharing tables between companies."""
 
 
-class TableSettings(Section):
+class TableSettings(_SectionWithAddress):
     table: Number = Field(default=0, ge=0, le=2**31 - 1)
     """The table's number in BC, as `bcdesk tables` lists it. Give either this or `endpoint`."""
     endpoint: str = ""
@@ -228,11 +236,10 @@ class TableSettings(Section):
     compare_every: Pause = Duration()
     """For an endpoint: how often all values are compared, or `always`. By default that happens at each scan, and daily
     above 100,000 rows."""
-    _addressed_company: str = ""
 
     @model_validator(mode="wrap")
     @classmethod
-    def _company_of_endpoint(cls, data: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+    def _take_company_from_endpoint(cls, data: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
         entry = validate(data)
         if entry.endpoint and (written := _as_written(data, "endpoint")):
             entry._addressed_company = Endpoint.parse(written).company
@@ -243,37 +250,32 @@ class TableSettings(Section):
         return with_company(endpoint, self._addressed_company)
 
     @property
-    def addressed_company(self) -> str:
-        """The company that the endpoint's address named. It may be copied for no other."""
-        return self._addressed_company
-
-    @property
     def ref(self) -> int | str:
-        """What a source knows it by."""
+        """The source finds the table by this: an endpoint's path, or a table's number."""
         return self.endpoint or self.table
 
     @property
     def number(self) -> int:
-        """What a destination knows it by."""
+        """The destination stores the table under this number. An endpoint's is derived from its path."""
         return Endpoint.parse(self.endpoint).number if self.endpoint else self.table
 
     @property
     def label(self) -> str:
-        """What a command takes for it."""
+        """Commands take this as the value of --table."""
         return self.output or str(self.ref)
 
     @property
     def title(self) -> str:
-        """What a sentence calls it."""
+        """Messages call the table this."""
         return self.output or self.endpoint or f"table {self.table}"
 
     @field_validator("endpoint")
     @classmethod
-    def _a_path(cls, endpoint: str) -> str:
-        return endpoint and str(Endpoint.parse(endpoint))
+    def _normalize_endpoint(cls, endpoint: str) -> str:
+        return str(Endpoint.parse(endpoint)) if endpoint else ""
 
     @model_validator(mode="after")
-    def _one_source(self) -> Self:
+    def _check_table_or_endpoint(self) -> Self:
         if self.table and self.endpoint:
             raise InvalidValue("has both table and endpoint", "Remove one.")
         if not (self.table or self.endpoint):
@@ -306,15 +308,15 @@ class BundleSettings(Section):
 
     @field_validator("account")
     @classmethod
-    def _an_account(cls, account: str) -> str:
+    def _check_account(cls, account: str) -> str:
         if re.search(r'[\x00-\x1f"/\[\]:;|=,+*?<>]', account) or account.count("\\") > 1 or len(account) > 256:
             raise InvalidValue("is not a Windows account", "Write DOMAIN\\user, DOMAIN\\name$ for a gMSA, or SYSTEM.")
         return account
 
     @field_validator("program", "folder")
     @classmethod
-    def _a_path(cls, path: str) -> str:
-        """Explorer's Copy as path puts quotes around it."""
+    def _check_path(cls, path: str) -> str:
+        """Quotes are removed, since Explorer's Copy as path adds them."""
         path = path.strip('"').replace("/", "\\")
         if re.search(r'[\x00-\x1f"<>|*?]', path):
             raise InvalidValue("is not a path on Windows", "Put it in single quotes, as in 'D:\\BI\\Cronus'.")
@@ -324,7 +326,7 @@ class BundleSettings(Section):
 
     @field_validator("folder")
     @classmethod
-    def _from_the_root(cls, folder: str) -> str:
+    def _require_absolute(cls, folder: str) -> str:
         if folder and not PureWindowsPath(folder).is_absolute():
             raise InvalidValue("must start with a drive or \\\\server\\share", "Write it as in 'D:\\BI\\Cronus'.")
         return folder
@@ -350,7 +352,7 @@ class Settings(Section):
 
     @field_validator("schedules")
     @classmethod
-    def _distinct(cls, schedules: tuple[ScheduleSettings, ...]) -> tuple[ScheduleSettings, ...]:
+    def _require_distinct_ids(cls, schedules: tuple[ScheduleSettings, ...]) -> tuple[ScheduleSettings, ...]:
         names: dict[str, str] = {}
         for schedule in schedules:
             if schedule.id in names:
@@ -360,15 +362,15 @@ class Settings(Section):
 
     @field_validator("time_zone")
     @classmethod
-    def _known_zone(cls, name: str) -> str:
+    def _check_time_zone(cls, name: str) -> str:
         try:
-            return name and ZoneInfo(name).key
+            return ZoneInfo(name).key if name else ""
         except (KeyError, ValueError, OSError):
             raise InvalidValue("is not a time zone", "Write one like Europe/Copenhagen.") from None
 
     @field_validator("alerts")
     @classmethod
-    def _a_mail_application(cls, alerts: AlertSettings, info: ValidationInfo) -> AlertSettings:
+    def _check_mail_application(cls, alerts: AlertSettings, info: ValidationInfo) -> AlertSettings:
         if source := info.data.get("source"):
             alerts.require_application(source.auth, source.entra_tenant)
         return alerts
@@ -386,5 +388,5 @@ class Settings(Section):
     def timetable(self) -> tuple[ScheduleSettings, ...]:
         """The schedules that apply. Classic scripts cannot verify, so the default verify waits for the other style."""
         if self.bundle.style == "classic":
-            return tuple(each for each in self.all_schedules if not each.is_default_verify) or self.all_schedules
+            return tuple(entry for entry in self.all_schedules if not entry.is_default_verify) or self.all_schedules
         return self.all_schedules

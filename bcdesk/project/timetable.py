@@ -25,10 +25,10 @@ _EXPIRY_WARNING_DAYS = 30
 
 
 def find_schedule(settings: Settings, name: str) -> ScheduleSettings:
-    """By its name or its id."""
-    if found := _called(settings, name):
+    """`name` may also be the schedule's id."""
+    if found := _schedule_named(settings, name):
         return found
-    names = [each.name for each in settings.timetable]
+    names = [schedule.name for schedule in settings.timetable]
     raise InputError(
         "schedule.unknown",
         f'The project has no schedule "{name}".',
@@ -36,89 +36,85 @@ def find_schedule(settings: Settings, name: str) -> ScheduleSettings:
     )
 
 
-def _called(settings: Settings, name: str) -> ScheduleSettings | None:
-    return next((each for each in settings.all_schedules if each.id in (name.strip().lower(), slug(name))), None)
+def _schedule_named(settings: Settings, name: str) -> ScheduleSettings | None:
+    ids = (name.strip().lower(), slug(name))
+    return next((schedule for schedule in settings.all_schedules if schedule.id in ids), None)
 
 
-def _free_name(settings: Settings, stem: str) -> str:
+def _unused_name(settings: Settings, stem: str) -> str:
     names = (f"{stem} {number}" if number > 1 else stem for number in count(1))
-    return next(each for each in names if not _called(settings, each))
+    return next(name for name in names if not _schedule_named(settings, name))
 
 
 def schedules_with(
     settings: Settings, old: ScheduleSettings | None, values: Mapping[str, Any]
 ) -> tuple[tuple[ScheduleSettings, ...], ScheduleSettings]:
-    """All the schedules, with a new one in the place of `old` or at the end, and that one.
+    """Makes a schedule of `values`, in the place of `old` or at the end. Returns all the schedules, and the new one.
 
     The default schedules are written out, so that adding another does not end them. Neither they nor an added schedule
     that states no time are left to start in the same minute as another.
     """
     new = document.validate_schedule(values)
-    if any(each.id == new.id for each in settings.all_schedules if each != old):
-        raise InputError(
-            "schedule.invalid", f'There is already a schedule called "{new.name}".', "Choose another name."
-        )
+    if any(other.id == new.id for other in settings.all_schedules if other != old):
+        what = f'There is already a schedule called "{new.name}".'
+        raise InputError("schedule.invalid", what, "Choose another name.")
     if old:
-        return tuple(new if each == old else each for each in settings.all_schedules), new
+        return tuple(new if schedule == old else schedule for schedule in settings.all_schedules), new
     if not new.at:
-        new = _apart_from(settings.timetable, new)
+        new = _staggered(settings.timetable, new)
     if settings.schedules:
         return (*settings.schedules, new), new
-    sync = _apart_from([new], DEFAULT_SYNC)
-    return (sync, _apart_from([new, sync], DEFAULT_VERIFY), new), new
+    sync = _staggered([new], DEFAULT_SYNC)
+    return (sync, _staggered([new, sync], DEFAULT_VERIFY), new), new
 
 
 def with_nightly_verify(settings: Settings) -> Settings:
-    """For a new project that lists schedules. It keeps the nightly verify that it has, even one that is edited."""
-    for each in filter(lambda schedule: schedule.compares_values, settings.all_schedules):
-        if each.id == DEFAULT_VERIFY.id or (each.repair and not (each.tables or each.companies)):
+    """Adds the nightly verify to a new project that lists schedules, unless it has one, even an edited one."""
+    for schedule in settings.all_schedules:
+        repairs_everything = schedule.repair and not (schedule.tables or schedule.companies)
+        if schedule.compares_values and (schedule.id == DEFAULT_VERIFY.id or repairs_everything):
             return settings
-    return settings.model_copy(update={"schedules": (*settings.schedules, _new_verify(settings))})
+    return settings.model_copy(update={"schedules": (*settings.schedules, _new_nightly_verify(settings))})
 
 
-def _new_verify(settings: Settings) -> ScheduleSettings:
-    named = DEFAULT_VERIFY.model_copy(update={"name": _free_name(settings, DEFAULT_VERIFY.name)})
-    return _apart_from(settings.timetable, named)
+def _new_nightly_verify(settings: Settings) -> ScheduleSettings:
+    named = DEFAULT_VERIFY.model_copy(update={"name": _unused_name(settings, DEFAULT_VERIFY.name)})
+    return _staggered(settings.timetable, named)
 
 
-def _apart_from(others: Sequence[ScheduleSettings], schedule: ScheduleSettings) -> ScheduleSettings:
-    """If it would start together with another, moves it by less than an hour to where the others start least."""
-    if not _takes_turns(schedule):
+def _staggered(others: Sequence[ScheduleSettings], schedule: ScheduleSettings) -> ScheduleSettings:
+    """If the schedule would start together with another, this moves it by under an hour, as far from them as it can."""
+    if not _can_collide(schedule):
         return schedule
-    taken = {start % MINUTES_IN_A_DAY for each in others if _takes_turns(each) for start in each.starts}
+    taken = {start % MINUTES_IN_A_DAY for other in others if _can_collide(other) for start in other.starts}
 
     def later_by(minutes: int) -> ScheduleSettings:
         return schedule.model_copy(update={"at": format_time_of_day(schedule.starts.start + minutes)})
 
-    def room(candidate: ScheduleSettings) -> int:
+    def distance(candidate: ScheduleSettings) -> int:
         """The fewest minutes between one of its starts and one of the others', up to half an hour."""
-        starts = {start % MINUTES_IN_A_DAY for start in candidate.starts}
-        distances = (
-            gap
-            for gap in range(30)
-            for start in starts
-            if taken & {(start - gap) % MINUTES_IN_A_DAY, (start + gap) % MINUTES_IN_A_DAY}
-        )
-        return next(distances, 30)
+        for gap in range(30):
+            if any((start + shift) % MINUTES_IN_A_DAY in taken for start in candidate.starts for shift in (gap, -gap)):
+                return gap
+        return 30
 
-    if room(schedule):
+    if distance(schedule):
         return schedule
-    best = max(map(later_by, range(min(schedule.interval_minutes, 60))), key=room)
-    return best if room(best) else schedule
+    best = max(map(later_by, range(min(schedule.interval_minutes, 60))), key=distance)
+    return best if distance(best) else schedule
 
 
-def _takes_turns(schedule: ScheduleSettings) -> bool:
-    """A chore locks no table, and a cycle of seconds starts in every minute."""
+def _can_collide(schedule: ScheduleSettings) -> bool:
+    """A maintenance command locks no table, and a cycle of seconds starts in every minute wherever it is moved."""
     return schedule.enabled and schedule.command not in MAINTENANCE_COMMANDS and not schedule.cycle_seconds
 
 
 def with_schedule(settings: Settings, name: str, changes: Mapping[str, Any]) -> Settings:
     """Changes the schedule of that name, or adds it."""
-    old = _called(settings, name)
+    old = _schedule_named(settings, name)
     schedules, new = schedules_with(settings, old, {**(old.model_dump() if old else {"name": name}), **changes})
-    return settings.model_copy(
-        update={"schedules": schedules, "after": with_schedule_renamed(settings.after, old, new)}
-    )
+    after = with_schedule_renamed(settings.after, old, new)
+    return settings.model_copy(update={"schedules": schedules, "after": after})
 
 
 def with_schedule_renamed(after: AfterSettings, old: ScheduleSettings | None, new: ScheduleSettings) -> AfterSettings:
@@ -128,10 +124,12 @@ def with_schedule_renamed(after: AfterSettings, old: ScheduleSettings | None, ne
 
 
 def schedules_with_status_check(settings: Settings) -> tuple[tuple[ScheduleSettings, ...], ScheduleSettings]:
-    """As `with_entry`. A status schedule that is switched off is switched on, or else one is added."""
-    if paused := next((each for each in settings.timetable if each.command == "status"), None):
+    """Switches the status schedule on, or else adds one. The result is that of `schedules_with`."""
+    if paused := next((schedule for schedule in settings.timetable if schedule.command == "status"), None):
         return schedules_with(settings, paused, paused.model_dump() | {"enabled": True})
-    return schedules_with(settings, None, {"name": _free_name(settings, "Status"), "command": "status", "every": "15m"})
+    return schedules_with(
+        settings, None, {"name": _unused_name(settings, "Status"), "command": "status", "every": "15m"}
+    )
 
 
 def without_schedule(settings: Settings, name: str) -> Settings:
@@ -141,12 +139,12 @@ def without_schedule(settings: Settings, name: str) -> Settings:
     if old.id in map(slug, settings.after.schedules):
         what = f'The work after a run waits for "{old.name}".'
         raise InputError("after.schedule", what, "Take it out of the schedules of [after] first.")
-    return settings.model_copy(update={"schedules": tuple(each for each in settings.all_schedules if each != old)})
+    return settings.model_copy(update={"schedules": tuple(other for other in settings.all_schedules if other != old)})
 
 
 def is_table_named(entry: TableSettings, name: str) -> bool:
     names = (str(entry.ref), entry.output or entry.endpoint.rpartition("/")[2])
-    return any(each and same_name(name, each) for each in names)
+    return any(own and same_name(name, own) for own in names)
 
 
 def is_same_company(listed: str, name: str) -> bool:
@@ -154,20 +152,20 @@ def is_same_company(listed: str, name: str) -> bool:
 
 
 def covers(schedule: ScheduleSettings, entry: TableSettings, company: str = "") -> bool:
-    """With no `company`, whether it does so for any."""
-    return (not schedule.tables or any(is_table_named(entry, name) for name in schedule.tables)) and (
-        not (company and schedule.companies) or any(is_same_company(company, name) for name in schedule.companies)
-    )
+    """With no `company`, the answer is whether the schedule covers the table for any company."""
+    if schedule.tables and not any(is_table_named(entry, name) for name in schedule.tables):
+        return False
+    return not (company and schedule.companies) or any(is_same_company(company, name) for name in schedule.companies)
 
 
 def task_limit_minutes(bundle: BundleSettings, schedule: ScheduleSettings) -> int:
     """A classic script cannot resume, so it has no limit unless one is asked for."""
-    return schedule.limit_minutes * (bundle.style != "classic" or bool(schedule.time_limit))
+    return 0 if bundle.style == "classic" and not schedule.time_limit else schedule.limit_minutes
 
 
 def after_schedule_mistake(settings: Settings) -> Problem | None:
-    """A name that no run can have. A schedule that is only switched off is no mistake."""
-    copying = {each.id: each.name for each in settings.timetable if each.command in ("sync", "load")}
+    """Finds a name in [after] that no run can have. A schedule that is only switched off is no mistake."""
+    copying = {schedule.id: schedule.name for schedule in settings.timetable if schedule.command in ("sync", "load")}
     for name in settings.after.schedules:
         if slug(name) not in copying:
             return Problem(
@@ -184,81 +182,73 @@ def require_after_schedules(settings: Settings) -> None:
 
 
 def mistakes(settings: Settings) -> Iterator[Problem]:
-    """What would make a scheduled run fail."""
+    """Yields whatever would make a scheduled run fail."""
     yield from filter(None, [after_schedule_mistake(settings)])
-    companies = settings.source.companies
+    listed = settings.source.companies
     for schedule in settings.timetable:
         tables = [name for name in schedule.tables if not any(is_table_named(entry, name) for entry in settings.tables)]
-        strangers = [name for name in schedule.companies if not any(is_same_company(each, name) for each in companies)]
-        for kind, names, how in (
-            ("table", tables, "by its number or its output"),
-            ("company", strangers, "as [source] does"),
-        ):
-            for name in names:
-                yield Problem(
-                    "schedule.invalid",
-                    f'The schedule "{schedule.name}" names the {kind} "{name}", which the project does not have.',
-                    f"Take it out of the schedule, or name it {how}.",
-                )
+        companies = [name for name in schedule.companies if not any(is_same_company(own, name) for own in listed)]
+        unknown = [("table", name, "by its number or its output") for name in tables]
+        unknown += [("company", name, "as [source] does") for name in companies]
+        for kind, name, how in unknown:
+            what = f'The schedule "{schedule.name}" names the {kind} "{name}", which the project does not have.'
+            yield Problem("schedule.invalid", what, f"Take it out of the schedule, or name it {how}.")
         pairs = ((entry, company) for entry in settings.tables for company in entry.companies or [""])
-        if settings.tables and not (tables or strangers or any(covers(schedule, *pair) for pair in pairs)):
+        if settings.tables and not unknown and not any(covers(schedule, *pair) for pair in pairs):
             what = f'None of the tables of the schedule "{schedule.name}" is copied for its companies.'
             yield Problem("schedule.invalid", what, "Choose other tables or companies for it.")
 
 
 def gaps(settings: Settings) -> Iterator[Problem]:
-    """Tables that would go stale, or keep a wrong value, while every run succeeds."""
+    """Yields what could leave tables stale, or with a wrong value, although every run succeeds."""
     yield from filter(None, [missing_status_check(settings)])
-    if stale := _left_out(settings, [each for each in settings.timetable if each.copies]):
-        yield Problem(
-            "schedule.gap",
-            f"No schedule keeps these up to date: {stale}.",
-            "Add them to one, or add a schedule that syncs all tables.",
-        )
-    verifying = [each for each in settings.timetable if each.enabled and each.compares_values]
-    if settings.bundle.style != "classic" and (unverified := _left_out(settings, verifying)):
+    if stale := _uncovered_tables(settings, [schedule for schedule in settings.timetable if schedule.copies]):
+        what = f"No schedule keeps these up to date: {stale}."
+        yield Problem("schedule.gap", what, "Add them to one, or add a schedule that syncs all tables.")
+    verifying = [schedule for schedule in settings.timetable if schedule.enabled and schedule.compares_values]
+    if settings.bundle.style != "classic" and (unverified := _uncovered_tables(settings, verifying)):
         yield Problem.of(
             "schedule.no_verify",
             f"No schedule verifies the values of these, so one that is edited in SQL stays wrong: {unverified}.",
-            _how_to_verify(settings),
+            _verify_remedy(settings),
         )
 
 
-def _left_out(settings: Settings, schedules: Sequence[ScheduleSettings]) -> str:
+def _uncovered_tables(settings: Settings, schedules: Sequence[ScheduleSettings]) -> str:
     """The tables that none of the schedules covers, in words."""
     left = []
     for entry in settings.tables:
         name, companies = entry.title, entry.companies or settings.source.companies or [""]
-        missed = [company for company in companies if not any(covers(each, entry, company) for each in schedules)]
+        missed = [
+            company for company in companies if not any(covers(schedule, entry, company) for schedule in schedules)
+        ]
         left += [name] if len(missed) == len(companies) else [f"{name} in {company}" for company in missed]
     return ", ".join(left[:10]) + (" and more" if len(left) > 10 else "")
 
 
-def _how_to_verify(settings: Settings) -> Wording:
-    for each in settings.timetable:
-        if each.compares_values and not (each.tables or each.companies):
-            return Remedy.ENABLE_SCHEDULE.of(each.name, each.id)
-    new = _new_verify(settings)
+def _verify_remedy(settings: Settings) -> Wording:
+    for schedule in settings.timetable:
+        if schedule.compares_values and not (schedule.tables or schedule.companies):
+            return Remedy.ENABLE_SCHEDULE.of(schedule.name, schedule.id)
+    new = _new_nightly_verify(settings)
     name = f'"{new.name}"' if " " in new.name else new.name
     return Remedy.ADD_VERIFY_SCHEDULE.of(name, new.at, new.time_limit)
 
 
 def missing_status_check(settings: Settings) -> Problem | None:
-    """A run can report its own failure, but not that it never started."""
-    if settings.alerts.channels and not any(each.enabled and each.command == "status" for each in settings.timetable):
-        step = Remedy.ADD_STATUS_SCHEDULE
-        return Problem.of(
-            "schedule.no_status", "No schedule checks the status, so no alert tells of a stopped task.", step
-        )
+    """Alerts need a status schedule, because a run can report its own failure but not that it never started."""
+    has_status_check = any(schedule.enabled and schedule.command == "status" for schedule in settings.timetable)
+    if settings.alerts.channels and not has_status_check:
+        what = "No schedule checks the status, so no alert tells of a stopped task."
+        return Problem.of("schedule.no_status", what, Remedy.ADD_STATUS_SCHEDULE)
     return None
 
 
 def secret_expiry_warning(source: SourceSettings) -> Problem | None:
-    if not source.secret_expires or (days := (source.secret_expires - local_now().date()).days) > _EXPIRY_WARNING_DAYS:
+    if not source.secret_expires:
         return None
-    state = "expired" if days < 0 else "expires"
-    return Problem.of(
-        "secret.expiring",
-        f"The secret of {source.account} {state} on {source.secret_expires}.",
-        Remedy.RENEW_SECRET,
-    )
+    days_left = (source.secret_expires - local_now().date()).days
+    if days_left > _EXPIRY_WARNING_DAYS:
+        return None
+    what = f"The secret of {source.account} {'expired' if days_left < 0 else 'expires'} on {source.secret_expires}."
+    return Problem.of("secret.expiring", what, Remedy.RENEW_SECRET)

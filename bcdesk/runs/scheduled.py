@@ -1,4 +1,4 @@
-"""A run that a schedule has started."""
+"""What a schedule adds to a run: its tables and options, and its time limit."""
 
 import math
 import threading

@@ -49,7 +49,7 @@ def test_init_takes_the_browsers_address(text, tmp_path):
     assert "`bcdesk secret`" in line
 
 
-def test_check_tests_every_link(text, data):
+def test_check_tests_every_connection(text, data):
     checks = data("check")["checks"]
     assert {check["status"] for check in checks} == {"ok"}
     assert {"Secret", "Sign-in", "Companies", "Connector", "Customer", "Rights"} <= {check["name"] for check in checks}
@@ -97,7 +97,7 @@ def test_load_says_what_it_did_for_each_table(bc, text):
 def test_the_json_of_a_load_names_its_journal(data, project):
     result = data("load", "--table", 17)
     assert (result["status"], result["exit_code"], result["tables"][0]["rows"]) == ("done", 0, 1000)
-    for_the_event_log = ["alert-settings.json"] * event_log.is_wanted(project)
+    for_the_event_log = ["alert-settings.json"] if event_log.is_wanted(project) else []
     names = [f"{result['run']}.jsonl", *for_the_event_log, "runs.json", "runs.lock"]
     assert sorted(path.name for path in project.logs.iterdir()) == names
 

@@ -155,7 +155,7 @@ def test_schedules_that_state_no_time_do_not_start_together(do, project, added, 
     assert [each.at for each in schedules] == times
 
 
-def of_verifying(result):
+def verify_warnings(result):
     return [each for each in result["warnings"] if each.startswith("No schedule verifies")]
 
 
@@ -169,7 +169,7 @@ def test_by_default_a_project_syncs_and_verifies_in_different_minutes(do, projec
         240,
     )
     assert not set(sync.starts) & set(verify.starts)
-    assert of_verifying(do("bundle")) == []
+    assert verify_warnings(do("bundle")) == []
     assert "verify --schedule=verify" in project.path("RunBCCL.cmd").read_text()
     assert "<ExecutionTimeLimit>PT4H<" in project.path("tasks/verify.xml").read_text("utf-16")
 
@@ -183,27 +183,27 @@ def test_by_default_a_project_syncs_and_verifies_in_different_minutes(do, projec
         ("remove", "Verify"),
     ],
 )
-def test_values_that_no_schedule_verifies_are_warned_of_with_a_command_that_mends_it(do, change):
+def test_values_that_no_schedule_verifies_are_warned_of_with_a_command_that_corrects_it(do, change):
     do("schedule", *change)
 
-    (warning,) = of_verifying(do("bundle"))
+    (warning,) = verify_warnings(do("bundle"))
     assert "Customer" in warning
     assert "schedule.no_verify" in [each["code"] for each in do("check")["checks"]]
     assert do(*shlex.split(warning.split("`")[1])[1:])["warnings"] == []
 
 
 @pytest.mark.parametrize("lists_schedules", [False, True])
-def test_the_nightly_verify_rests_while_the_style_is_classic(do, project, lists_schedules):
+def test_the_nightly_verify_is_left_out_while_the_style_is_classic(do, project, lists_schedules):
     if lists_schedules:
         do("schedule", "set", "Night", "--at", "02:00")
     do("bundle")
 
-    assert of_verifying(do("bundle", "--style", "classic")) == []
+    assert verify_warnings(do("bundle", "--style", "classic")) == []
     listed = do("schedule", "set", "Noon", "--at", "12:01")["schedules"]
 
     assert "verify" not in [each["command"] for each in listed]
     assert not project.path("tasks/verify.xml").exists()
-    assert of_verifying(do("bundle", "--style", "bcdesk")) == []
+    assert verify_warnings(do("bundle", "--style", "bcdesk")) == []
     assert project.path("tasks/verify.xml").exists()
 
 
