@@ -140,7 +140,7 @@ def test_secrets_reach_the_accounts_keyring_and_no_file_stays(consultant, machin
             raise BcdeskError("task.password", "Wrong.")
         account.import_from_machine_store(project)
 
-    monkeypatch.setattr(account, "_as_account", as_the_account)
+    monkeypatch.setattr(account, "_run_as_account", as_the_account)
 
     if works:
         account.copy_secrets_to_keyring(consultant.project, "")
