@@ -79,7 +79,7 @@ class IsMalformedGuid(_ColumnFunction):
 
 
 class SumOfHashes(sa.ColumnElement[Any]):
-    """The sum that writing/checksums.py describes. A dialect without `has_sha256` lists the pairs instead."""
+    """The sum that `SqlTableRows.checksum_of` describes. A dialect without `has_sha256` lists the pairs instead."""
 
     inherit_cache = False
 

@@ -4,20 +4,19 @@ import json
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from operator import methodcaller
 
 from bcdesk.destinations.connection import DatabaseCheck
-from bcdesk.destinations.metadata.locks import bare_lock, lock_name, table_lock
-from bcdesk.destinations.metadata.records import TableRecord, read_records
-from bcdesk.destinations.metadata.tables import FORMAT_VERSION, MetadataTables, table_key
+from bcdesk.destinations.metadata.locks import lock_name, session_lock, table_lock
+from bcdesk.destinations.metadata.records import TableRecord, read_record, read_records
+from bcdesk.destinations.metadata.tables import FORMAT_VERSION, MetadataTables, decode_json, table_key
 from bcdesk.destinations.schema.changes import SchemaChanges, plan_changes
 from bcdesk.destinations.schema.existing import column_sampler, guess_column_names
-from bcdesk.destinations.schema.indexes import is_missing
 from bcdesk.destinations.schema.target import location_of
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.tables import Index, TableSchema, digest
 from bcdesk.destinations.writing.replica import SqlReplica
 from bcdesk.destinations.writing.table import SqlTable
-from bcdesk.destinations.writing.table_rows import decode_bookmark
 from bcdesk.model.destination import ALL_COMPANIES, Bookmark, CompanyRecord
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.facts import AWAITS_UPGRADE
@@ -27,9 +26,12 @@ from bcdesk.model.tables import Table
 _STATUS_VIEW = "status_view"
 """The setting that holds a digest of the definition with which bcdesk_status was last made."""
 _UPGRADE_REFUSED = "upgrade_refused"
+"""The setting which says that a run lacked the right to add the missing columns to bcdesk_results."""
 
 
 class SqlDestination:
+    """The `Destination` for every kind of SQL database. Each public method makes its own transactions."""
+
     def __init__(self, session: Session, schema_name: str, label: str) -> None:
         self.session = session
         self.label = label
@@ -45,7 +47,7 @@ class SqlDestination:
         """Whether bcdesk's own tables are there. Raises if they are a later bcdesk's."""
 
         def work() -> bool:
-            if not self.session.connection.inspect(self.metadata.schema_name, self.metadata.settings.schema.name):
+            if not self.session.inspect(self.metadata.settings.schema):
                 return False
             version = self.metadata.setting(self.session, "format")
             if version not in (None, str(FORMAT_VERSION)):
@@ -54,19 +56,17 @@ class SqlDestination:
                     f"The database's bcdesk_ tables have format {version}, and this bcdesk reads {FORMAT_VERSION}.",
                     "Upgrade bcdesk.",
                 )
-            return not self._missing() and version is not None
+            return not self._missing_tables() and version is not None
 
         self._is_set_up = self._is_set_up or self.session.read(work)
         return self._is_set_up
 
     def set_up(self) -> None:
         def work() -> None:
-            if not self.session.connection.has_schema(self.metadata.schema_name):
-                self.session.run_ddl(lambda dialect: dialect.create_schema(self.metadata.schema_name))
-            missing = self._missing()
-            self.session.run_ddl(
-                lambda dialect: [statement for schema in missing for statement in dialect.create_table(schema)]
-            )
+            self.session.ensure_schema(self.metadata.schema_name)
+            missing = self._missing_tables()
+            for schema in missing:
+                self.session.run_ddl(methodcaller("create_table", schema))
             if missing:
                 self._upgrade()
             for name, value in (("format", str(FORMAT_VERSION)), ("id", str(uuid.uuid4()))):
@@ -74,7 +74,7 @@ class SqlDestination:
                     self.metadata.settings.put(self.session, name=name, value=value)
 
         if not self.is_set_up():
-            if self.session.read(self._missing) and not self.may_create():
+            if self.session.read(self._missing_tables) and not self.may_create():
                 raise BcdeskError(
                     "sql.permission",
                     f"This account may not create tables in {self.label}, and bcdesk's own are not there.",
@@ -84,18 +84,13 @@ class SqlDestination:
                 self.session.write(work)
         self._upgrade_if_allowed()
 
-    def _may_upgrade(self) -> bool:
-        session, schemas = self.session, (self.metadata.results.schema, self.metadata.status)
-        return session.read(
-            lambda: all(session.connection.may_change(self.metadata.schema_name, schema) for schema in schemas)
-        )
-
     def _upgrade_if_allowed(self) -> None:
         """An account that may not change the table or the view leaves that to the script of `bcdesk ddl`."""
         has_view = self.setting(_STATUS_VIEW) == self._status_view_digest() and self.inspect(self.metadata.status)
         if has_view and not self.metadata.results.missing_columns:
             return
-        if self._may_upgrade():
+        schemas = (self.metadata.results.schema, self.metadata.status)
+        if self.session.read(lambda: all(map(self.session.may_change, schemas))):
             with self.database_lock():
                 self.session.write(self._upgrade)
         elif self.metadata.results.missing_columns:
@@ -103,15 +98,15 @@ class SqlDestination:
             self.session.control.warn(str(AWAITS_UPGRADE))
 
     def awaits_upgrade(self) -> bool:
-        """Whether a run has tried in vain to add the missing columns. Whoever asks may have other rights than it."""
+        """Whether a run has tried in vain to add the missing columns. The caller may have other rights than it had."""
         return bool(self.metadata.results.missing_columns and self.setting(_UPGRADE_REFUSED))
 
     def _status_view_digest(self) -> str:
         return digest("\n".join(self.metadata.status_view(self.session.dialect)))
 
     def _upgrade(self) -> None:
-        """Within a transaction. The new columns may be empty, so no row changes."""
-        self._missing()  # Another run may have added them meanwhile.
+        """Call this within a transaction. The new columns are nullable, so no row changes."""
+        self._missing_tables()  # Another run may have added them meanwhile.
         self.session.run_ddl(self.metadata.results.add_missing)
         self.metadata.results.fit_to(self.metadata.results.full_schema)
         self.session.run_ddl(self.metadata.status_view)
@@ -129,37 +124,34 @@ class SqlDestination:
             self.session.try_quietly(lambda: self.session.connection.unlock(name))
 
     def inspect(self, schema: TableSchema) -> TableSchema | None:
-        return self.session.read(lambda: self.session.connection.inspect(schema.schema_name, schema.name))
+        return self.session.read(lambda: self.session.inspect(schema))
 
     def has_index(self, schema: TableSchema, index: Index) -> bool:
-        return not self.session.read(lambda: is_missing(self.session, schema, index))
+        return self.session.read(lambda: self.session.has_index(schema, index))
 
     def has_schema(self, schema_name: str) -> bool:
         return self.session.read(lambda: self.session.connection.has_schema(schema_name))
 
     def create_schema(self, schema_name: str) -> None:
         """Creates it if it is missing and this account may. Hold `database_lock`, or two workers may collide."""
-        session = self.session
 
         def work() -> None:
-            if not session.connection.has_schema(schema_name) and session.connection.may_change(schema_name):
-                session.run_ddl(lambda dialect: dialect.create_schema(schema_name))
+            if self.session.connection.may_change(schema_name):
+                self.session.ensure_schema(schema_name)
 
         if not self.has_schema(schema_name):
-            session.write(work)
+            self.session.write(work)
 
-    def table_record(self, schema: TableSchema) -> TableRecord | None:
+    def table_record(self, location: TableSchema) -> TableRecord | None:
         if not self.inspect(self.metadata.tables.schema):
             return None
-        found = self.session.read(lambda: read_records(self.session, self.metadata, table_key=table_key(schema)))
-        return next(iter(found), None)
+        return self.session.read(lambda: read_record(self.session, self.metadata, table_key(location)))
 
     def plan_changes(self, layout: Layout, location: TableSchema) -> SchemaChanges:
-        """What the table lacks. Needs none of bcdesk's own tables."""
+        """Finds what the table lacks. This works without bcdesk's own tables."""
         session, existing, record = self.session, self.inspect(location), self.table_record(location)
-        return session.read(
-            lambda: plan_changes(session.dialect, layout, location, existing, record, column_sampler(session, existing))
-        )
+        sample = column_sampler(session, existing)
+        return session.read(lambda: plan_changes(session.dialect, layout, location, existing, record, sample))
 
     def location(self, output: str, company: CompanyRecord = ALL_COMPANIES) -> TableSchema:
         return location_of(self.session.dialect, self._schema_name, company.schema, output)
@@ -174,7 +166,7 @@ class SqlDestination:
         return self.session.read(lambda: self.metadata.setting(self.session, name))
 
     def update_setting(self, name: str, value: str) -> str | None:
-        """Returns the value that it had."""
+        """Stores the value, and returns the one that the setting had before."""
         earlier = self.setting(name)
         if earlier != value:
             self.session.write(lambda: self.metadata.settings.put(self.session, name=name, value=value))
@@ -196,16 +188,17 @@ class SqlDestination:
         return self.session.read(lambda: [record_of(row) for row in self.metadata.companies.rows(self.session)])
 
     def save_companies(self, changed: Sequence[CompanyRecord], replaced: Sequence[CompanyRecord] = ()) -> None:
+        session, metadata = self.session, self.metadata
+
         def work() -> None:
-            book = self.metadata.companies
             for company in replaced:
-                book.delete(self.session, id=company.id)
-                self.metadata.settings.delete(self.session, name=_names_setting(company.id))
-                for each in (self.metadata.bookmarks, self.metadata.results):
-                    each.delete(self.session, company_id=company.id)
+                metadata.companies.delete(session, id=company.id)
+                metadata.settings.delete(session, name=_names_setting(company.id))
+                metadata.bookmarks.delete(session, company_id=company.id)
+                metadata.results.delete(session, company_id=company.id)
             for company in changed:
-                book.put(
-                    self.session,
+                metadata.companies.put(
+                    session,
                     id=company.id,
                     stored_name=company.stored_name,
                     present_name=company.present_name,
@@ -216,7 +209,7 @@ class SqlDestination:
                     "listed": company.listed_names,
                     "former": company.former_names,
                 }
-                self.metadata.settings.put(self.session, name=_names_setting(company.id), value=json.dumps(names))
+                metadata.settings.put(session, name=_names_setting(company.id), value=json.dumps(names))
 
         if changed:
             self.session.write(work)
@@ -225,7 +218,7 @@ class SqlDestination:
         return sorted({marker for bookmark in self._bookmarks().values() for marker in bookmark.markers})
 
     def live_bookmarks(self) -> dict[tuple[str, str], Bookmark]:
-        """By `key_of`. They may be out of date until their table is locked."""
+        """The bookmarks by `key_of`. They may be out of date until their table is locked."""
         return {key[:2]: bookmark for key, bookmark in self._bookmarks().items() if key[2] == "live"}
 
     def key_of(self, output: str, company: CompanyRecord) -> tuple[str, str]:
@@ -233,13 +226,16 @@ class SqlDestination:
 
     def _bookmarks(self) -> dict[tuple[str, str, str], Bookmark]:
         rows = self.session.read(lambda: self.metadata.bookmarks.rows(self.session))
-        decoded = {(row["table_key"], row["company_id"], row["kind"]): decode_bookmark(row["state"]) for row in rows}
-        return {key: bookmark for key, bookmark in decoded.items() if bookmark}
+        return {
+            (row["table_key"], row["company_id"], row["kind"]): bookmark
+            for row in rows
+            if (bookmark := decode_json(row["state"], Bookmark))
+        }
 
     @contextmanager
     def lock(self, output: str) -> Iterator[None]:
         # A database that only BCCL's commands write has none of bcdesk's tables, and gets none for a lock.
-        lock = table_lock if self.is_set_up() else bare_lock
+        lock = table_lock if self.is_set_up() else session_lock
         with lock(self.session, self.metadata, output):
             self._tables.clear()
             yield
@@ -250,7 +246,7 @@ class SqlDestination:
             records = self.session.read(lambda: read_records(self.session, self.metadata, output_key=output.casefold()))
         if adopting and not records and (existing := self.inspect(self.location(output))):
             return guess_column_names(existing, adopting)
-        return {field.no: field.name for each in records if table in (None, each.table) for field in each.fields}
+        return {field.no: field.name for record in records if table in (None, record.table) for field in record.fields}
 
     def replica(self, layout: Layout, company: CompanyRecord) -> SqlReplica:
         location = self.location(layout.output, company)
@@ -260,11 +256,9 @@ class SqlDestination:
                 self.session.control.warn(warning)
         return SqlReplica(self._tables[layout, location], company)
 
-    def _missing(self) -> list[TableSchema]:
-        """bcdesk's own tables that are not there. It also notes which columns bcdesk_results has."""
-        found = {
-            schema: self.session.connection.inspect(schema.schema_name, schema.name) for schema in self.metadata.schemas
-        }
+    def _missing_tables(self) -> list[TableSchema]:
+        """Returns those of bcdesk's own tables that are not there. It also notes which columns bcdesk_results has."""
+        found = {schema: self.session.inspect(schema) for schema in self.metadata.schemas}
         results = self.metadata.results
         results.fit_to(found[results.full_schema] or results.full_schema)
         return [schema for schema, existing in found.items() if not existing]

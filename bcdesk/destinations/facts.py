@@ -1,87 +1,77 @@
-"""Reading and writing the facts about each table, in bcdesk_results. The view bcdesk_status shows them."""
+"""The stored facts by which each table's health is judged: its row of bcdesk_results, and its leftovers."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
-import msgspec
-import sqlalchemy as sa
-
 from bcdesk.destinations.database import SqlDestination
-from bcdesk.destinations.metadata.company_state import read_owner, read_owners
-from bcdesk.destinations.metadata.leftovers import decode_leftovers, first_record, setting_name
-from bcdesk.destinations.metadata.records import read_records
-from bcdesk.destinations.metadata.tables import table_key
-from bcdesk.model.destination import ALL_COMPANIES
+from bcdesk.destinations.metadata.company_state import CompanyState, setting_name
+from bcdesk.destinations.metadata.leftovers import LeftoverRecord, infer_leftovers
+from bcdesk.destinations.metadata.records import read_record, read_records
+from bcdesk.destinations.metadata.tables import decode_json, encode_json, table_key
+from bcdesk.model.destination import ALL_COMPANIES, Owner
 from bcdesk.model.facts import Evidence, TableFacts, TableJudgement, UnrepairedDifferences
 from bcdesk.model.leftovers import Leftovers
 from bcdesk.model.values import moment_text
 from bcdesk.model.verdict import NOT_LOADED
 
 Key = tuple[str, str]
+"""A table's key and a company's id, as `SqlDestination.key_of` gives them."""
 Update = Callable[[TableFacts], tuple[TableFacts, TableJudgement] | None]
-"""Gives the new facts with their judgement, or None to leave the row as it is."""
+"""A function that gives the new facts with their judgement, or None to leave the row as it is."""
 
 
 def stored_facts(destination: SqlDestination) -> list[TableFacts]:
     session, metadata = destination.session, destination.metadata
 
     def work() -> list[TableFacts]:
-        results = metadata.results.rows(session)
+        results = {_key_of(row): row for row in metadata.results.rows(session)}
         numbers = {row["table_key"]: row["table_no"] for row in metadata.tables.rows(session)}
         times = {_key_of(row): row["as_of"] for row in metadata.bookmarks.rows(session, kind="live")}
-        owners = read_owners(session, metadata, map(_key_of, results))
-        return [
-            replace(_facts(row, times.get(_key_of(row)), numbers.get(row["table_key"])), owner=owners[_key_of(row)])
-            for row in results
-        ]
+        settings = metadata.all_settings(session)
+        owners = {key: decode_json(settings.get(setting_name("owner", *key)), Owner) for key in results}
+        return [_facts_of(row, times.get(key), owners[key], numbers.get(key[0])) for key, row in results.items()]
 
     return session.read(work)
 
 
 def dropped_tables(destination: SqlDestination, stored: Collection[TableFacts]) -> set[str]:
-    """The keys of those that bcdesk once made, and that are no longer there."""
+    """The keys of the tables that bcdesk once made, and that are no longer there."""
     session = destination.session
     made = {row["table_key"] for row in session.read(lambda: destination.metadata.tables.rows(session))}
-    companies = {each.id: each for each in (ALL_COMPANIES, *destination.companies())}
-    places = {
-        each.key[0]: destination.location(each.output, companies[each.key[1]])
-        for each in stored
-        if each.key[0] in made and each.key[1] in companies
+    companies = {company.id: company for company in (ALL_COMPANIES, *destination.companies())}
+    locations = {
+        facts.key[0]: destination.location(facts.output, companies[facts.key[1]])
+        for facts in stored
+        if facts.key[0] in made and facts.key[1] in companies
     }
-    return {key for key, place in places.items() if key == table_key(place) and not destination.inspect(place)}
+    return {key for key, table in locations.items() if key == table_key(table) and not destination.inspect(table)}
 
 
 def update_facts(destination: SqlDestination, key: Key, output: str, company: str, update: Update) -> None:
-    """Within a transaction. `company` is the stored name."""
+    """Call this within a transaction. `company` is the stored name."""
     session, metadata = destination.session, destination.metadata
-    where = {"table_key": key[0], "company_id": key[1]}
-    row = (metadata.results.get(session, **where) or where) | {"table_name": output, "company": company}
-    bookmark = metadata.bookmarks.get(session, **where, kind="live")
-    facts = _facts(row, bookmark["as_of"] if bookmark else None)
-    if updated := update(replace(facts, owner=read_owner(session, metadata, *key))):
-        metadata.results.put(session, **where, **_columns(*updated))
+    state = CompanyState(session, metadata, *key)
+    row = (metadata.results.get(session, **state.key) or state.key) | {"table_name": output, "company": company}
+    bookmark = metadata.bookmarks.get(session, **state.key, kind="live")
+    if updated := update(_facts_of(row, bookmark["as_of"] if bookmark else None, state.owner())):
+        metadata.results.put(session, **state.key, **_values_of(*updated))
 
 
 def store_judgements(destination: SqlDestination, judged: Iterable[tuple[TableFacts, TableJudgement]]) -> None:
-    """For what changes without a run. A row that a run has written since its facts were read keeps that judgement."""
-    session, book = destination.session, destination.metadata.results
-    if book.missing_columns:
+    """Stores judgements that changed without a run. A row that a run has written in the meantime is left alone."""
+    session, results = destination.session, destination.metadata.results
+    if results.missing_columns:
         return
-    rows = {_key_of(row): row for row in session.read(lambda: book.rows(session))}
-    stale = [(facts, _judged_columns(each)) for facts, each in judged if facts.key in rows]
-    stale = [(facts, values) for facts, values in stale if rows[facts.key] | values != rows[facts.key]]
+    rows = {_key_of(row): row for row in session.read(lambda: results.rows(session))}
+    wanted = [(facts, _judgement_values(judgement)) for facts, judgement in judged if facts.key in rows]
+    stale = [(facts, values) for facts, values in wanted if not values.items() <= rows[facts.key].items()]
 
     def work() -> None:
-        column = partial(session.column, book.schema)
         for facts, values in stale:
-            unchanged = dict(zip(book.schema.primary_key, facts.key, strict=True)) | {
-                "last_run_at": facts.last_run_at or None,
-                "last_verified_at": facts.last_verified_at or None,
-            }
-            update = sa.update(session.table(book.schema)).values({column(name): each for name, each in values.items()})
-            session.change(update.where(*(column(name) == each for name, each in unchanged.items())))
+            unchanged: dict[str, str | None] = dict(zip(results.schema.primary_key, facts.key, strict=True))
+            unchanged |= {"last_run_at": facts.last_run_at or None, "last_verified_at": facts.last_verified_at or None}
+            session.update(results.schema, values, *results.conditions(session, unchanged))
 
     if stale:
         session.write(work)
@@ -91,7 +81,7 @@ def _key_of(row: Mapping[str, Any]) -> Key:
     return row["table_key"], row["company_id"]
 
 
-def _facts(row: Mapping[str, Any], as_of: str | None, table: int | None = None) -> TableFacts:
+def _facts_of(row: Mapping[str, Any], as_of: str | None, owner: Owner | None, table: int | None = None) -> TableFacts:
     facts = TableFacts(
         _key_of(row),
         output=row["table_name"] or "",
@@ -103,22 +93,20 @@ def _facts(row: Mapping[str, Any], as_of: str | None, table: int | None = None) 
         last_error=row.get("last_error") or "",
         last_verified_at=row.get("last_verified_at") or "",
         verify_result=row.get("verify_result") or "",
+        owner=owner,
     )
-    try:
-        evidence = msgspec.json.decode(row.get("evidence") or "", type=Evidence)
-    except msgspec.DecodeError:
-        evidence = _evidence_in_words(facts)
+    evidence = decode_json(row.get("evidence"), Evidence) or _evidence_from_summary(facts)
     return replace(facts, evidence=evidence if evidence.table is not None else replace(evidence, table=table))
 
 
-def _evidence_in_words(facts: TableFacts) -> Evidence:
+def _evidence_from_summary(facts: TableFacts) -> Evidence:
     """A row that was written before there was a column for evidence has only the last verify's summary."""
     summary = facts.verify_result
     is_finding = summary and not (summary.startswith(("equal", NOT_LOADED)) or summary.endswith("repaired"))
     return Evidence(finding=UnrepairedDifferences(facts.last_verified_at, in_values=True) if is_finding else None)
 
 
-def _columns(facts: TableFacts, judged: TableJudgement) -> dict[str, object]:
+def _values_of(facts: TableFacts, judged: TableJudgement) -> dict[str, object]:
     evidence, coverage = facts.evidence, facts.evidence.coverage
     return {
         "output_key": facts.output.casefold(),
@@ -130,24 +118,23 @@ def _columns(facts: TableFacts, judged: TableJudgement) -> dict[str, object]:
         "last_error": facts.last_error or None,
         "last_verified_at": facts.last_verified_at or None,
         "verify_result": facts.verify_result or None,
-        "evidence": msgspec.json.encode(evidence).decode(),
+        "evidence": encode_json(evidence),
         "values_verified_at": evidence.values_verified or None,
         "row_filter": coverage.filter if coverage else None,
         "fields_left_out": "; ".join(coverage.fields_left_out) if coverage else None,
-    } | _judged_columns(judged)
+    } | _judgement_values(judged)
 
 
-def _judged_columns(judged: TableJudgement) -> dict[str, object]:
+def _judgement_values(judged: TableJudgement) -> dict[str, object]:
     behind_after = moment_text(judged.behind_after.replace(microsecond=0)) if judged.behind_after else None
     return {"judged_state": judged.state, "behind_after": behind_after}
 
 
-def undecided_leftovers(
-    destination: SqlDestination, only: Collection[tuple[str, str]] | None = None
-) -> dict[str, Leftovers]:
-    """By table key. It reads only bcdesk's own tables, so it tells what the last load or sync found.
+def undecided_leftovers(destination: SqlDestination, only: Collection[Key] | None = None) -> dict[str, Leftovers]:
+    """The leftovers that wait for someone to keep or remove them, by table key.
 
-    `only` picks companies' parts of tables by `key_of`, for a database that several projects write.
+    It reads only bcdesk's own tables, so it tells what the last load or sync found. `only` picks tables and companies,
+    for a database that several projects write.
     """
     session, metadata = destination.session, destination.metadata
     if not destination.is_set_up():
@@ -155,16 +142,16 @@ def undecided_leftovers(
     bookmarks = destination.live_bookmarks()
 
     def work() -> dict[str, Leftovers]:
-        settings = {row["name"]: row["value"] for row in metadata.settings.rows(session)}
-        parts = {(row["table_key"], row["company_id"]) for row in metadata.results.rows(session)}
+        settings = metadata.all_settings(session)
+        keys = set(map(_key_of, metadata.results.rows(session)))
         found: dict[str, Leftovers] = {}
-        for key, company_id in sorted(parts if only is None else parts.intersection(only)):
-            record = decode_leftovers(settings.get(setting_name(key, company_id)))
+        for key, company_id in sorted(keys if only is None else keys.intersection(only)):
+            record = decode_json(settings.get(setting_name("left", key, company_id)), LeftoverRecord)
             if record is None:
-                tables = read_records(session, metadata, table_key=key)
-                if not tables:
+                table = read_record(session, metadata, key)
+                if table is None:
                     continue
-                record = first_record(tables[0], bookmarks.get((key, company_id)))
+                record = infer_leftovers(table, bookmarks.get((key, company_id)))
             columns = tuple(column.name for column in record.columns if column.state == "undecided")
             replaced = tuple(
                 name
@@ -180,7 +167,7 @@ def undecided_leftovers(
     return session.read(work)
 
 
-def is_company_kept(destination: SqlDestination, key: tuple[str, str]) -> bool:
-    """Whether someone chose to keep a company's rows after it left the project. `key` comes from `key_of`."""
-    record = decode_leftovers(destination.setting(setting_name(*key)))
+def is_company_kept(destination: SqlDestination, key: Key) -> bool:
+    """Whether someone chose to keep a company's rows after it left the project."""
+    record = decode_json(destination.setting(setting_name("left", *key)), LeftoverRecord)
     return record is not None and record.is_company_kept

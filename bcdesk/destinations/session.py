@@ -1,6 +1,6 @@
-"""Transactions that are tried again when that can help, and locks that survive it."""
+"""Transactions that are tried again when that can help, and the common statements that run within them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -9,9 +9,9 @@ from weakref import WeakValueDictionary
 import sqlalchemy as sa
 
 from bcdesk.destinations.connection import CONNECTION_LOST, Connection
-from bcdesk.destinations.constructs import CountRows
+from bcdesk.destinations.constructs import Condition, CountRows, Expressions
 from bcdesk.destinations.dialect import Ddl, Dialect
-from bcdesk.destinations.tables import TableSchema
+from bcdesk.destinations.tables import Index, TableSchema, derived_name
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Row
@@ -26,22 +26,26 @@ _BATCH_CELLS = 40_000
 
 @lru_cache(maxsize=512)
 def _shared_table(dialect: type[Dialect], schema: TableSchema) -> sa.Table:
-    """Cached only for speed: SQLAlchemy reuses a compiled statement if it is about the very same table object."""
+    """This cache only saves time: SQLAlchemy reuses a compiled statement only for the very same table object."""
     return dialect().table(schema)
 
 
 class Session:
-    """One connection, for one thread at a time."""
+    """One connection, for one thread at a time.
+
+    `read`, `write`, `run_once`, `try_quietly` and `stream` each make a transaction. Every other method that reaches the
+    database must be called within one.
+    """
 
     def __init__(self, connect: Callable[[], Connection], control: RunControl, wait_for_server: bool = False) -> None:
         """Without `wait_for_server`, an unreachable server fails at once, since its name is probably mistyped."""
         self.control = control
         self.on_reconnect: list[Callable[[], None]] = []
-        """Each runs first on a new connection, to take back what ended with the old one."""
+        """These run first on a new connection, to restore what ended with the old one, such as a lock."""
         self._connect = connect
-        self._broken = False
+        self._is_broken = False
         self._tables_in_use = WeakValueDictionary[TableSchema, sa.Table]()
-        self.connection = self._retrying(connect, wait_for_server)
+        self.connection = self._with_retries(connect, wait_for_server)
         self.dialect = self.connection.dialect
 
     def close(self) -> None:
@@ -53,21 +57,21 @@ class Session:
             self.connection.interrupt()
 
     def read(self, work: Callable[[], T]) -> T:
-        return self._retrying(lambda: self.run_once(work, write=False))
+        return self._with_retries(lambda: self.run_once(work, write=False))
 
     def write(self, work: Callable[[], T]) -> T:
         """Runs `work` in one transaction. It may run again, even after its commit reached the database."""
-        return self._retrying(lambda: self.run_once(work, write=True))
+        return self._with_retries(lambda: self.run_once(work, write=True))
 
     def try_quietly(self, work: Callable[[], object], write: bool = False) -> None:
-        """Tidies up if that is possible at once, so that a second error never hides the first."""
-        if not self._broken:
+        """Tries `work` once and ignores its failure, so that an error in cleaning up never hides the first error."""
+        if not self._is_broken:
             with suppress(BcdeskError), self._transaction(write):
                 work()
 
     def stream(self, query: sa.Select[Any]) -> Iterator[Sequence[Sequence[Any]]]:
-        """Batches of rows, outside `read` and `write`. Not tried again, since the caller has seen some of them."""
-        self.read(lambda: None)
+        """Yields batches of rows. A failed query is not tried again, since the caller has seen some of them."""
+        self.read(lambda: None)  # This replaces a broken connection.
         with self._transaction(write=False):
             for batch in self.connection.stream(query, _BATCH_CELLS // max(8, len(query.selected_columns))):
                 self.control.check()
@@ -94,11 +98,40 @@ class Session:
         self.control.check()
         return self.connection.change(statement)
 
+    def update(self, schema: TableSchema, values: Mapping[str, object], *conditions: Condition) -> int:
+        by_column = {self.column(schema, name): value for name, value in values.items()}
+        return self.change(sa.update(self.table(schema)).values(by_column).where(*conditions))
+
+    def delete(self, schema: TableSchema, *conditions: Condition) -> int:
+        return self.change(sa.delete(self.table(schema)).where(*conditions))
+
     def query(self, query: sa.Select[Any]) -> list[Row]:
         return [tuple(row) for row in self.connection.alchemy.execute(query)]
 
-    def count(self, schema: TableSchema, *conditions: sa.ColumnElement[bool]) -> int:
+    def count(self, schema: TableSchema, *conditions: Condition) -> int:
         return int(self.query(sa.select(CountRows()).select_from(self.table(schema)).where(*conditions))[0][0])
+
+    def has_duplicates(self, schema: TableSchema, key: Expressions, *conditions: Condition) -> bool:
+        groups = sa.select(CountRows()).select_from(self.table(schema)).where(*conditions).group_by(*key)
+        return bool(self.query(groups.having(CountRows() > sa.literal_column("1")).limit(1)))
+
+    def inspect(self, location: TableSchema) -> TableSchema | None:
+        """The table or view as the database has it, or None if it is missing."""
+        return self.connection.inspect(location.schema_name, location.name)
+
+    def may_change(self, table: TableSchema) -> bool:
+        return self.connection.may_change(table.schema_name, table)
+
+    def has_index(self, schema: TableSchema, index: Index) -> bool:
+        return self.connection.has_index(schema, derived_name(index.role, schema.name))
+
+    def ensure_index(self, schema: TableSchema, index: Index) -> None:
+        if not self.has_index(schema, index):
+            self.run_ddl(lambda dialect: [dialect.create_index(schema, index)])
+
+    def ensure_schema(self, schema_name: str) -> None:
+        if not self.connection.has_schema(schema_name):
+            self.run_ddl(lambda dialect: dialect.create_schema(schema_name))
 
     def run_ddl(self, statements: Ddl) -> None:
         for statement in statements(self.dialect):
@@ -106,7 +139,7 @@ class Session:
 
     def run_once(self, work: Callable[[], T], write: bool) -> T:
         """Runs `work` in one transaction and never repeats it. A broken connection is replaced first."""
-        if self._broken:
+        if self._is_broken:
             self.close()
             try:
                 self.connection = self._connect()
@@ -117,7 +150,7 @@ class Session:
             with self._transaction(write=False):
                 for restore in self.on_reconnect:
                     restore()
-            self._broken = False
+            self._is_broken = False
         with self._transaction(write):
             return work()
 
@@ -134,20 +167,20 @@ class Session:
                 try:
                     connection.alchemy.rollback()
                 except errors:
-                    self._broken = True
+                    self._is_broken = True
                 raise
         except errors as error:
-            # Under a name it would form a cycle with this frame, which keeps the caller's rows in memory.
-            raise self._translated(connection, getattr(error, "orig", None) or error) from None
+            # In a variable, the error would form a cycle with this frame and keep the caller's rows in memory.
+            raise self._translate(connection, getattr(error, "orig", None) or error) from None
 
-    def _translated(self, connection: Connection, error: Exception) -> BcdeskError:
+    def _translate(self, connection: Connection, error: Exception) -> BcdeskError:
         translated = connection.translate(error)
         # SQLAlchemy would reconnect by itself, and the new connection would hold none of the locks.
-        self._broken |= translated.code == CONNECTION_LOST or connection.alchemy.invalidated
+        self._is_broken |= translated.code == CONNECTION_LOST or connection.alchemy.invalidated
         self.control.check()
         return translated
 
-    def _retrying(self, work: Callable[[], T], wait_for_server: bool = True) -> T:
+    def _with_retries(self, work: Callable[[], T], wait_for_server: bool = True) -> T:
         def retries_for(error: BcdeskError) -> int:
             if error.code == "sql.unreachable" and not wait_for_server:
                 return 0
@@ -162,7 +195,7 @@ class Session:
 
 @contextmanager
 def temporary_table(session: Session, temporary: TableSchema, rows: Sequence[Row]) -> Iterator[None]:
-    """A temporary table of these rows, within a transaction. A rollback takes it away too."""
+    """Holds the rows in a temporary table. Call this within a transaction, whose rollback also drops the table."""
     session.run_ddl(lambda dialect: dialect.create_table(temporary))
     session.connection.insert(temporary, rows)
     require_staged(session.count(temporary), len(rows))

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from functools import partial
 
-from bcdesk.destinations.metadata.company_state import all_verify_progress, change_verify_progress
+from bcdesk.destinations.metadata.company_state import CompanyState, all_verify_progress
 from bcdesk.model.control import RunControl
 from bcdesk.model.coverage import coverage_of
 from bcdesk.model.destination import NO_VERIFY_PROGRESS
@@ -76,13 +76,8 @@ class _Findings:
                 verification = self.verifications.get(unit)
                 if verification and unit in self._results and verification.verdict.findings:
                     key = destination.key_of(plan.output, member.record)
-                    forget = partial(
-                        change_verify_progress,
-                        destination.session,
-                        destination.metadata,
-                        *key,
-                        verification.as_reported,
-                    )
+                    state = CompanyState(destination.session, destination.metadata, *key)
+                    forget = partial(state.change_verify_progress, verification.as_reported)
                     destination.session.try_quietly(forget, write=True)
         for unit in self.verifications.keys() - self._results.keys():
             self._warn_of_repairs(unit)  # It has failed or was cancelled, and gets no verdict.

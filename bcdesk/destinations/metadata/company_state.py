@@ -1,83 +1,73 @@
-"""Which project writes each company's rows in a table. It is a row of bcdesk_settings, which outlasts a bookmark."""
+"""What is stored about one company's rows in one table: their bookmarks, owner, leftovers and verify's progress."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
 
-import msgspec
-
-from bcdesk.destinations.metadata.tables import MetadataTables
+from bcdesk.destinations.metadata.leftovers import LeftoverRecord
+from bcdesk.destinations.metadata.tables import MetadataTables, decode_json, encode_json
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.tables import digest
 from bcdesk.model.destination import NO_VERIFY_PROGRESS, Owner, VerifyProgress
 
-_KIND = "verify"
+
+def setting_name(kind: Literal["owner", "left"], table_key: str, company_id: str) -> str:
+    """The name holds a digest, because it may have at most 40 characters."""
+    return f"{kind}:" + digest(f"{company_id} {table_key}")
 
 
-def _setting_name(table_key: str, company_id: str) -> str:
-    """A digest, because a setting's name has at most 40 characters."""
-    return "owner:" + digest(f"{company_id} {table_key}")
+@dataclass(frozen=True)
+class CompanyState:
+    """Its methods run within the caller's transaction, and read a damaged value as a missing one."""
 
+    session: Session
+    metadata: MetadataTables
+    table_key: str
+    company_id: str
 
-def read_owner(session: Session, metadata: MetadataTables, table_key: str, company_id: str) -> Owner | None:
-    """Within a transaction, as is `write_owner`. A damaged row counts as none."""
-    return _decoded(metadata.setting(session, _setting_name(table_key, company_id)))
+    @property
+    def key(self) -> dict[str, str]:
+        """The values that pick this company's rows in bcdesk_bookmarks and bcdesk_results."""
+        return {"table_key": self.table_key, "company_id": self.company_id}
 
+    def bookmark_text(self, kind: str) -> str | None:
+        """The JSON of the `live`, `staging` or `verify` bookmark. It is None only if there is no such row."""
+        row = self.metadata.bookmarks.get(self.session, **self.key, kind=kind)
+        return (row["state"] or "") if row else None
 
-def read_owners(
-    session: Session, metadata: MetadataTables, keys: Iterable[tuple[str, str]]
-) -> dict[tuple[str, str], Owner | None]:
-    """`read_owner` for many pairs of a table's key and a company's id, in one query."""
-    settings = {row["name"]: row["value"] for row in metadata.settings.rows(session)}
-    return {key: _decoded(settings.get(_setting_name(*key))) for key in keys}
+    def owner(self) -> Owner | None:
+        """The project that writes these rows. It is a setting, so that it outlasts their bookmark."""
+        return decode_json(self._read_setting("owner"), Owner)
 
+    def leftovers(self) -> LeftoverRecord | None:
+        return decode_json(self._read_setting("left"), LeftoverRecord)
 
-def _decoded(text: str | None) -> Owner | None:
-    try:
-        return msgspec.json.decode(text or "", type=Owner)
-    except msgspec.DecodeError:
-        return None
+    def store(self, value: Owner | LeftoverRecord) -> None:
+        name = setting_name("owner" if isinstance(value, Owner) else "left", **self.key)
+        self.metadata.settings.put(self.session, name=name, value=encode_json(value))
 
+    def delete_settings(self) -> None:
+        for kind in ("left", "owner"):
+            self.metadata.settings.delete(self.session, name=setting_name(kind, **self.key))
 
-def delete_owner(session: Session, metadata: MetadataTables, table_key: str, company_id: str) -> None:
-    metadata.settings.delete(session, name=_setting_name(table_key, company_id))
+    def verify_progress(self) -> VerifyProgress:
+        return decode_json(self.bookmark_text("verify"), VerifyProgress) or NO_VERIFY_PROGRESS
 
+    def store_verify_progress(self, progress: VerifyProgress) -> None:
+        self.metadata.bookmarks.put(self.session, **self.key, kind="verify", state=encode_json(progress))
 
-def write_owner(session: Session, metadata: MetadataTables, table_key: str, company_id: str, owner: Owner) -> None:
-    metadata.settings.put(session, name=_setting_name(table_key, company_id), value=msgspec.json.encode(owner).decode())
+    def change_verify_progress(self, change: Callable[[VerifyProgress], VerifyProgress]) -> None:
+        progress = self.verify_progress()
+        if (changed := change(progress)) != progress:
+            self.store_verify_progress(changed)
+
+    def _read_setting(self, kind: Literal["owner", "left"]) -> str | None:
+        return self.metadata.setting(self.session, setting_name(kind, **self.key))
 
 
 def all_verify_progress(session: Session, metadata: MetadataTables) -> dict[tuple[str, str], VerifyProgress]:
-    """By table key and company id."""
-    rows = metadata.bookmarks.rows(session, kind=_KIND)
-    return {(row["table_key"], row["company_id"]): _decode(row["state"]) for row in rows}
-
-
-def read_place(session: Session, metadata: MetadataTables, table_key: str, company_id: str) -> VerifyProgress:
-    row = metadata.bookmarks.get(session, table_key=table_key, company_id=company_id, kind=_KIND)
-    return _decode(row["state"]) if row else NO_VERIFY_PROGRESS
-
-
-def write_place(
-    session: Session, metadata: MetadataTables, table_key: str, company_id: str, place: VerifyProgress
-) -> None:
-    state = msgspec.json.encode(place).decode()
-    metadata.bookmarks.put(session, table_key=table_key, company_id=company_id, kind=_KIND, state=state)
-
-
-def change_verify_progress(
-    session: Session,
-    metadata: MetadataTables,
-    table_key: str,
-    company_id: str,
-    change: Callable[[VerifyProgress], VerifyProgress],
-) -> None:
-    place = read_place(session, metadata, table_key, company_id)
-    if (changed := change(place)) != place:
-        write_place(session, metadata, table_key, company_id, changed)
-
-
-def _decode(state: str | None) -> VerifyProgress:
-    """A damaged row costs only the rows that have to be compared again."""
-    try:
-        return msgspec.json.decode(state or "", type=VerifyProgress)
-    except msgspec.DecodeError:
-        return NO_VERIFY_PROGRESS
+    """The progress of every verify, by table key and company id."""
+    return {
+        (row["table_key"], row["company_id"]): decode_json(row["state"], VerifyProgress) or NO_VERIFY_PROGRESS
+        for row in metadata.bookmarks.rows(session, kind="verify")
+    }

@@ -8,12 +8,10 @@ from typing import Literal
 import msgspec
 
 from bcdesk.destinations.metadata.records import StoredField, TableRecord
-from bcdesk.destinations.metadata.tables import MetadataTables
-from bcdesk.destinations.session import Session
-from bcdesk.destinations.tables import digest
 from bcdesk.model.destination import Bookmark
 
 LeftoverState = Literal["undecided", "kept", "emptying", "empty"]
+"""`undecided` values wait for someone to choose, and are then `kept` or removed. `emptying` is a removal under way."""
 
 
 class LeftoverColumn(msgspec.Struct, frozen=True):
@@ -30,7 +28,7 @@ class ReplacedField(msgspec.Struct, frozen=True):
     no: int
     former_name: str
     until: str = ""
-    """When the company's rows were loaded again. Empty before that."""
+    """The time when the company's rows were loaded again. It is empty until then."""
     state: Literal["undecided", "kept"] = "undecided"
 
 
@@ -39,50 +37,29 @@ class LeftoverRecord(msgspec.Struct, frozen=True, omit_defaults=True):
     """The fields that the last run copied."""
     columns: tuple[LeftoverColumn, ...] = ()
     flagged_rows: LeftoverState = "empty"
-    """Of the rows that were kept before `keep_deleted` was turned off."""
+    """The state of the rows that were kept before `keep_deleted` was turned off."""
     is_company_kept: bool = False
     """The project no longer lists the company, and someone chose to keep its rows."""
     replaced: tuple[ReplacedField, ...] = ()
 
     def state_of(self, field: StoredField) -> LeftoverState | None:
-        return next((each.state for each in self.columns if (each.no, each.name) == (field.no, field.name)), None)
+        return next((old.state for old in self.columns if (old.no, old.name) == (field.no, field.name)), None)
 
     def with_state(self, columns: list[LeftoverColumn], state: LeftoverState) -> "LeftoverRecord":
-        changed = (LeftoverColumn(each.no, each.name, state) if each in columns else each for each in self.columns)
+        changed = (LeftoverColumn(old.no, old.name, state) if old in columns else old for old in self.columns)
         return msgspec.structs.replace(self, columns=tuple(changed))
-
-
-def setting_name(table_key: str, company_id: str) -> str:
-    """A digest, because a setting's name has at most 40 characters."""
-    return "left:" + digest(f"{company_id} {table_key}")
-
-
-def decode_leftovers(text: str | None) -> LeftoverRecord | None:
-    """A damaged row counts as none."""
-    try:
-        return msgspec.json.decode(text or "", type=LeftoverRecord)
-    except msgspec.DecodeError:
-        return None
-
-
-def write_leftovers(
-    session: Session, metadata: MetadataTables, table_key: str, company_id: str, record: LeftoverRecord
-) -> None:
-    """Within a transaction."""
-    metadata.settings.put(session, name=setting_name(table_key, company_id), value=msgspec.json.encode(record).decode())
 
 
 def field_number(bookmark_field: str) -> int:
     return int(bookmark_field.partition(":")[0])
 
 
-def first_record(table: TableRecord, bookmark: Bookmark | None) -> LeftoverRecord:
-    """For rows that have no record yet, as after an upgrade. Their bookmark, if any, says what was last copied."""
+def infer_leftovers(table: TableRecord, bookmark: Bookmark | None) -> LeftoverRecord:
+    """The record for rows that have none yet, as after an upgrade. Their bookmark says what was last copied."""
     if bookmark:
         copied = set(map(field_number, bookmark.fields))
     else:
         copied = {field.no for field in table.fields if not field.retired or field.may_be_emptied}
-    left = [field for field in table.fields if field.retired and field.no not in copied]
-    return LeftoverRecord(
-        tuple(sorted(copied)), tuple(LeftoverColumn(each.no, each.name, "undecided") for each in left)
-    )
+    uncopied = [field for field in table.fields if field.retired and field.no not in copied]
+    columns = tuple(LeftoverColumn(field.no, field.name, "undecided") for field in uncopied)
+    return LeftoverRecord(tuple(sorted(copied)), columns)

@@ -1,9 +1,9 @@
-"""One writer per table."""
+"""The locks that admit one writer to a table."""
 
 import os
 import socket
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from bcdesk.destinations.metadata.tables import MetadataTables
@@ -17,15 +17,15 @@ def lock_name(metadata: MetadataTables, name: str) -> str:
     return "bcdesk:" + digest(f"{metadata.schema_name}.{name}".casefold())
 
 
-def _busy(output: str, who: str) -> Busy:
-    return Busy("busy", f"Another run is writing {output}{who}.", "Wait for it, or stop it with `bcdesk cancel`.")
-
-
 @contextmanager
-def bare_lock(session: Session, metadata: MetadataTables, output: str) -> Iterator[None]:
+def session_lock(
+    session: Session, metadata: MetadataTables, output: str, describe_holder: Callable[[], str] = lambda: ""
+) -> Iterator[None]:
+    """Takes the database's own lock, which ends with the connection, or raises `Busy`. It writes no row."""
     name = lock_name(metadata, output)
     if not session.read(lambda: session.connection.try_lock(name)):
-        raise _busy(output, "")
+        what = f"Another run is writing {output}{describe_holder()}."
+        raise Busy("busy", what, "Wait for it, or stop it with `bcdesk cancel`.")
     try:
         yield
     finally:
@@ -34,41 +34,37 @@ def bare_lock(session: Session, metadata: MetadataTables, output: str) -> Iterat
 
 @contextmanager
 def table_lock(session: Session, metadata: MetadataTables, output: str) -> Iterator[None]:
-    """The database's own lock decides, because it ends with its process. The row only says who holds it."""
-    name, key, token = lock_name(metadata, output), output.casefold(), uuid.uuid4().hex
+    """A `session_lock` that is taken again after a reconnect.
+
+    A row of bcdesk_locks names the holder. Its token shows whether another run had the lock in the meantime.
+    """
+    key, token = output.casefold(), uuid.uuid4().hex
 
     def holder() -> dict[str, str] | None:
         return metadata.locks.get(session, output_key=key)
 
-    def take_back() -> None:
+    def describe_holder() -> str:
+        other = session.read(holder)
+        return f" ({other['holder']}, since {other['since'][:19]} UTC)" if other else ""
+
+    def reacquire() -> None:
         # The server may not yet have noticed that the old connection is dead.
-        if not session.connection.try_lock(name):
+        if not session.connection.try_lock(lock_name(metadata, output)):
             raise BcdeskError("sql.blocked", f"The lock on {output} is still held.", "Run again.", retryable=True)
         if (holder() or {}).get("token") != token:
             raise Busy("busy", f"Another run wrote {output} while the connection was down.", "Run again.")
 
-    def release() -> None:
-        metadata.locks.delete(session, output_key=key, token=token)
-
-    if not session.read(lambda: session.connection.try_lock(name)):
-        other = session.read(holder)
-        raise _busy(output, f" ({other['holder']}, since {other['since'][:19]} UTC)" if other else "")
-    connection = session.connection
-    try:
-        if dead := session.read(holder):
-            session.control.warn(f"Taking over {output} from a run that was interrupted ({dead['holder']}).")
-        me, now = (
-            f"process {os.getpid()} on {socket.gethostname()}",
-            now_text(),
-        )
-        session.write(lambda: metadata.locks.put(session, output_key=key, token=token, holder=me, since=now))
+    with session_lock(session, metadata, output, describe_holder):
+        connection = session.connection
+        if interrupted := session.read(holder):
+            session.control.warn(f"Taking over {output} from a run that was interrupted ({interrupted['holder']}).")
+        process, now = f"process {os.getpid()} on {socket.gethostname()}", now_text()
+        session.write(lambda: metadata.locks.put(session, output_key=key, token=token, holder=process, since=now))
         if session.connection is not connection:
-            session.read(take_back)
-        session.on_reconnect.append(take_back)
+            session.read(reacquire)
+        session.on_reconnect.append(reacquire)
         try:
             yield
         finally:
-            session.on_reconnect.remove(take_back)
-            session.try_quietly(release, write=True)
-    finally:
-        session.try_quietly(lambda: session.connection.unlock(name))
+            session.on_reconnect.remove(reacquire)
+            session.try_quietly(lambda: metadata.locks.delete(session, output_key=key, token=token), write=True)

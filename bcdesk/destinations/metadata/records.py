@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from bcdesk.destinations.metadata.tables import MetadataTables, table_key
+from bcdesk.destinations.metadata.tables import MetadataTables, encode_json, table_key
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.tables import TableSchema
 from bcdesk.model.errors import BcdeskError
@@ -12,6 +12,8 @@ from bcdesk.model.layout import Layout
 
 
 class StoredField(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A field and the column that it was written to. These attributes' names are stored as JSON keys."""
+
     no: int
     name: str
     """The column's name."""
@@ -22,10 +24,11 @@ class StoredField(msgspec.Struct, frozen=True, omit_defaults=True):
     retired: bool = False
     """The project that last wrote the table no longer copies the field into this column."""
     may_be_emptied: bool = False
-    """False for a column that the first release retired, since it promised to keep the values."""
+    """This is False for a column that the first release retired, since that release promised to keep the values."""
     kept: bool = False
     """The column was there when the table was adopted, and keeps its type."""
     spellings: tuple[tuple[int, str], ...] = ()
+    """How an adopted text column writes each ordinal of an option or a Boolean."""
     exact_in_view: bool = False
     """The database's own collation would take two of the table's keys, or two of this field's codes, for one."""
 
@@ -35,7 +38,7 @@ class TableRecord:
     table: int
     key: tuple[int, ...]
     fields: tuple[StoredField, ...]
-    """Also those that are no longer copied, whose columns stay."""
+    """These include the fields that are no longer copied, since their columns stay."""
     view_digest: str = ""
 
     @property
@@ -43,7 +46,7 @@ class TableRecord:
         return f"BC's table {self.table}" if self.table > 0 else "another endpoint's rows"
 
     def column_of(self, no: int) -> str:
-        """Empty if the field has none. One that has moved to another column is listed twice, and the last counts."""
+        """The field's column, or an empty text. A field that has moved is listed twice, and the last entry counts."""
         return next((field.name for field in reversed(self.fields) if field.no == no), "")
 
     @property
@@ -52,9 +55,9 @@ class TableRecord:
 
 
 def fields_of(layout: Layout) -> list[StoredField]:
+    named = ((column.name, column.field) for column in layout.columns)
     return [
-        StoredField(c.field.no, c.name, c.field.name, str(c.field.type), c.field.length, c.field.members)
-        for c in layout.columns
+        StoredField(field.no, name, field.name, str(field.type), field.length, field.members) for name, field in named
     ]
 
 
@@ -77,6 +80,10 @@ def read_records(session: Session, metadata: MetadataTables, **where: str) -> li
         ) from None
 
 
+def read_record(session: Session, metadata: MetadataTables, key: str) -> TableRecord | None:
+    return next(iter(read_records(session, metadata, table_key=key)), None)
+
+
 def write_record(
     session: Session, metadata: MetadataTables, schema: TableSchema, output: str, record: TableRecord
 ) -> None:
@@ -85,7 +92,7 @@ def write_record(
         table_key=table_key(schema),
         output_key=output.casefold(),
         table_no=record.table,
-        key_fields=msgspec.json.encode(record.key).decode(),
-        fields=msgspec.json.encode(record.fields).decode(),
+        key_fields=encode_json(record.key),
+        fields=encode_json(record.fields),
         view_digest=record.view_digest,
     )

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
 import sqlalchemy as sa
 
 from bcdesk.destinations.cells import convert_columns, reader_of
 from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.tables import COMPANY, MOMENT, SqlColumn, SqlType, TableSchema, TypeKind
-from bcdesk.model.layout import Row
 
 FORMAT_VERSION = 1
+
+T = TypeVar("T")
 
 _NAME = SqlType(TypeKind.TEXT, 260, exact=True)
 _WORD = SqlType(TypeKind.TEXT, 40, exact=True)
@@ -21,7 +23,7 @@ _NUMBER = SqlType(TypeKind.BIG_INTEGER)
 
 
 class MetadataTable:
-    """One of those tables. Its methods run inside the caller's transaction."""
+    """One of bcdesk's own tables. Its methods run within the caller's transaction."""
 
     def __init__(self, schema_name: str, name: str, key: dict[str, SqlType], rest: dict[str, SqlType]) -> None:
         columns = [SqlColumn(column, sql_type, nullable=False) for column, sql_type in key.items()]
@@ -30,41 +32,40 @@ class MetadataTable:
 
     def fit_to(self, existing: TableSchema) -> None:
         """From now on, uses only the columns that the table has. An earlier bcdesk may have made it with fewer."""
-        self.schema = replace(
-            self.schema, columns=tuple(each for each in self.full_schema.columns if existing.find(each.name))
-        )
+        columns = tuple(column for column in self.full_schema.columns if existing.find(column.name))
+        self.schema = replace(self.schema, columns=columns)
 
     @property
     def missing_columns(self) -> list[SqlColumn]:
-        return [each for each in self.full_schema.columns if not self.schema.find(each.name)]
+        return [column for column in self.full_schema.columns if not self.schema.find(column.name)]
 
     def add_missing(self, dialect: Dialect) -> list[str]:
         return [statement for column in self.missing_columns for statement in dialect.add_column(self.schema, column)]
 
     def rows(self, session: Session, **where: Any) -> list[dict[str, Any]]:
-        found = session.query(sa.select(session.table(self.schema)).where(*self._conditions(session, where)))
+        found = session.query(sa.select(session.table(self.schema)).where(*self.conditions(session, where)))
         rows = convert_columns(found, [reader_of(column.sql_type) for column in self.schema.columns])
-        return [{column.name: value for column, value in zip(self.schema.columns, row, strict=True)} for row in rows]
+        return [dict(zip(self.schema.column_names, row, strict=True)) for row in rows]
 
     def get(self, session: Session, **where: Any) -> dict[str, Any] | None:
         return next(iter(self.rows(session, **where)), None)
 
     def put(self, session: Session, **values: Any) -> None:
+        """Inserts the row, in place of any that has its key."""
         self.delete(session, **{name: values[name] for name in self.schema.primary_key})
-        row: Row = tuple(values.get(column.name) for column in self.schema.columns)
-        session.connection.insert(self.schema, [row])
+        session.connection.insert(self.schema, [tuple(map(values.get, self.schema.column_names))])
 
     def delete(self, session: Session, **where: Any) -> None:
-        session.connection.change(sa.delete(session.table(self.schema)).where(*self._conditions(session, where)))
+        session.connection.change(sa.delete(session.table(self.schema)).where(*self.conditions(session, where)))
 
-    def _conditions(self, session: Session, where: dict[str, Any]) -> list[sa.ColumnElement[bool]]:
+    def conditions(self, session: Session, where: dict[str, Any]) -> list[sa.ColumnElement[bool]]:
         return [session.column(self.schema, name) == value for name, value in where.items()]
 
 
 class MetadataTables:
     def __init__(self, schema_name: str) -> None:
         self.schema_name = schema_name
-        self.status = TableSchema(schema_name, "bcdesk_status", ())
+        self.status = TableSchema(schema_name, "bcdesk_status")
         self.settings = MetadataTable(schema_name, "settings", {"name": _WORD}, {"value": _TEXT})
         self.companies = MetadataTable(
             schema_name,
@@ -122,12 +123,28 @@ LEFT JOIN {dialect.name_of(self.bookmarks.schema)} b
 
     @property
     def schemas(self) -> Sequence[TableSchema]:
-        return [book.full_schema for book in vars(self).values() if isinstance(book, MetadataTable)]
+        return [table.full_schema for table in vars(self).values() if isinstance(table, MetadataTable)]
 
     def setting(self, session: Session, name: str) -> str | None:
         row = self.settings.get(session, name=name)
         return row["value"] if row else None
 
+    def all_settings(self, session: Session) -> dict[str, str]:
+        return {row["name"]: row["value"] for row in self.settings.rows(session)}
+
 
 def table_key(schema: TableSchema) -> str:
+    """The name under which bcdesk's own tables know a table."""
     return str(schema).casefold()
+
+
+def encode_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def decode_json(text: str | None, kind: type[T]) -> T | None:
+    """Returns None for a value that is missing or damaged."""
+    try:
+        return msgspec.json.decode(text or "", type=kind)
+    except msgspec.DecodeError:
+        return None

@@ -1,4 +1,7 @@
-"""Tables that BCCL or a DBA made: which column holds which field, and in what form."""
+"""Writing to tables that BCCL or a DBA made: which column holds which field, and in what form.
+
+A value that would not survive in such a column is refused. It is never cut.
+"""
 
 import base64
 import re
@@ -12,7 +15,15 @@ import sqlalchemy as sa
 
 from bcdesk.destinations.cells import Convert, convert_columns, reader_of
 from bcdesk.destinations.session import Session
-from bcdesk.destinations.tables import INTEGER_KINDS, SqlColumn, SqlType, TableSchema, TypeKind, utf16_length
+from bcdesk.destinations.tables import (
+    INTEGER_KINDS,
+    SqlColumn,
+    SqlType,
+    TableSchema,
+    TypeKind,
+    empty_value,
+    utf16_length,
+)
 from bcdesk.mapping import default_names
 from bcdesk.model import values
 from bcdesk.model.errors import BcdeskError, InputError
@@ -23,10 +34,12 @@ Spellings = tuple[tuple[int, str], ...]
 """How a text column writes each ordinal of an option, or false and true as 0 and 1."""
 
 _INTEGER_FIELDS = (FieldType.INTEGER, FieldType.OPTION, FieldType.BIG_INTEGER, FieldType.DURATION, FieldType.BOOLEAN)
+_NUMBER_KINDS = (*INTEGER_KINDS, TypeKind.DECIMAL, TypeKind.FLOAT)
 _GUID_FIELDS = (FieldType.GUID, FieldType.MEDIA, FieldType.MEDIA_SET)
 _TIME_FIELDS = (FieldType.DATE, FieldType.TIME, FieldType.DATE_TIME)
 
 Sample = Callable[[SqlColumn], list[str]]
+"""A function that gives the distinct values among a column's first rows."""
 _SAMPLE_ROWS = 20_000
 _DAY, _TIME = r"\d{4}-\d\d-\d\d", r"\d\d:\d\d:\d\d\.\d{3}"
 _KEY_FORMS: dict[str, str] = {
@@ -46,23 +59,25 @@ def _identity(value: Any) -> Any:
 
 @dataclass(frozen=True)
 class Conversion:
+    """How a field's values go into an existing column, and come back from it."""
+
     write: Convert = _identity
     read: Convert = _identity
-    """Takes a value as `cells` reads it from a column of that kind."""
+    """It takes a value that `cells.reader_of` has already read from the column."""
     blank: Any = None
-    """Stands for a blank in a column that takes no NULL."""
+    """The value that stands for a blank in a column that takes no NULL."""
     warning: str = ""
 
 
 class _DataLoss(Exception):
-    pass
+    """Its text completes the sentence "The value would ..."."""
 
 
 def _conversion_for(
-    field: Field, in_key: bool, sql_column: SqlColumn, table: str, spellings: Spellings = (), loose: bool = False
+    field: Field, in_key: bool, column: SqlColumn, name: str, spellings: Spellings, loose: bool
 ) -> Conversion:
     """`loose` is for SQLite, whose numeric columns also take dates and other text that is not a number."""
-    sql_type, column = sql_column.sql_type, f"{table}.{sql_column.name}"
+    sql_type = column.sql_type
     if sql_type.kind is TypeKind.TEXT:
         found: Conversion | None = _text_conversion(field, sql_type, spellings)
     elif loose and sql_type.kind is TypeKind.FLOAT and field.type in (*_INTEGER_FIELDS, *_GUID_FIELDS, *_TIME_FIELDS):
@@ -72,34 +87,29 @@ def _conversion_for(
     if found is None:
         raise InputError(
             "sql.column_type",
-            f"{column} is {sql_type.declared or 'untyped'}, which cannot hold {field.name}, a {field.type}.",
+            f"{name} is {sql_type.declared or 'untyped'}, which cannot hold {field.name}, a {field.type}.",
             "Change the column's type, or leave the field out of the mapping.",
         )
-    write = found.write
 
-    def checked(value: Any) -> Any:
+    def write(value: Any) -> Any:
         try:
-            return write(value)
+            return found.write(value)
         except _DataLoss as loss:
             raise BcdeskError(
                 "sql.value",
-                f'{column} is {sql_type.declared}, so the value "{str(value)[:120]}" of {field.name} would {loss}.',
+                f'{name} is {sql_type.declared}, so the value "{str(value)[:120]}" of {field.name} would {loss}.',
                 "Widen the column, or leave the field out of the mapping. Nothing was written.",
             ) from None
 
-    blank = None if sql_column.nullable else _blank(field, sql_type)
-    return Conversion(
-        checked, found.read, blank, found.warning and f"{column} is {sql_type.declared}: {found.warning}."
-    )
+    warning = f"{name} is {sql_type.declared}: {found.warning}." if found.warning else ""
+    return Conversion(write, found.read, _blank(field, column), warning)
 
 
-def _blank(field: Field, sql_type: SqlType) -> Any:
-    if field.type == FieldType.BLOB:
-        return "" if sql_type.kind is TypeKind.TEXT else b""
-    if field.type not in _TIME_FIELDS:
+def _blank(field: Field, column: SqlColumn) -> object:
+    """Only dates, times and Blobs can be blank. SQLite's numeric columns hold a date as text."""
+    if field.type not in (FieldType.BLOB, *_TIME_FIELDS) or column.nullable:
         return None
-    blanks = {TypeKind.TEXT: "", TypeKind.DATE: values.BLANK_KEY_DATE, TypeKind.TIME: "00:00:00.000"}
-    return blanks.get(sql_type.kind, values.BLANK_KEY_MOMENT)
+    return values.BLANK_KEY_MOMENT if column.sql_type.kind is TypeKind.FLOAT else empty_value(column)
 
 
 def _text_conversion(field: Field, sql_type: SqlType, spellings: Spellings) -> Conversion:
@@ -128,10 +138,9 @@ def _text_conversion(field: Field, sql_type: SqlType, spellings: Spellings) -> C
             raise _DataLoss("be cut")
         return text
 
-    warning = "amounts are stored exactly, but as text, which sorts and sums wrongly"
-    return Conversion(
-        write, read, warning=warning * (field.type == FieldType.DECIMAL and sql_type.declared.upper() != "TEXT")
-    )
+    if field.type == FieldType.DECIMAL and sql_type.declared.upper() != "TEXT":
+        return Conversion(write, read, warning="amounts are stored exactly, but as text, which sorts and sums wrongly")
+    return Conversion(write, read)
 
 
 def _parse_integer(text: str) -> Any:
@@ -142,11 +151,7 @@ def _typed_conversion(field: Field, in_key: bool, sql_type: SqlType) -> Conversi
     kind = sql_type.kind
     if field.type in _INTEGER_FIELDS and kind in INTEGER_KINDS:
         return Conversion(int, bool if field.type == FieldType.BOOLEAN else _identity)
-    if field.type in (*_INTEGER_FIELDS, FieldType.DECIMAL) and kind in (
-        *INTEGER_KINDS,
-        TypeKind.DECIMAL,
-        TypeKind.FLOAT,
-    ):
+    if field.type in (*_INTEGER_FIELDS, FieldType.DECIMAL) and kind in _NUMBER_KINDS:
         return _number_conversion(sql_type, str if field.type == FieldType.DECIMAL else lambda text: int(Decimal(text)))
     if field.type in _TIME_FIELDS:
         return _time_conversion(field, in_key, sql_type)
@@ -154,8 +159,8 @@ def _typed_conversion(field: Field, in_key: bool, sql_type: SqlType) -> Conversi
     return Conversion() if field.type in natural.get(kind, ()) else None
 
 
-def _number_conversion(sql_type: SqlType, back: Callable[[str], Any]) -> Conversion | None:
-    def exact(value: Any) -> Any:
+def _number_conversion(sql_type: SqlType, parse: Callable[[str], Any]) -> Conversion | None:
+    def write_exact(value: Any) -> Any:
         text = value if isinstance(value, str) else str(int(value))
         whole, _, places = text.lstrip("-0").partition(".")
         if len(places) > sql_type.scale:
@@ -164,54 +169,56 @@ def _number_conversion(sql_type: SqlType, back: Callable[[str], Any]) -> Convers
             raise _DataLoss("overflow")
         return text if sql_type.kind is TypeKind.DECIMAL else int(text)
 
-    def floating(value: Any) -> float:
+    def write_float(value: Any) -> float:
         if Decimal(repr(float(value))) != Decimal(value):
             raise _DataLoss("be rounded")
         return float(value)
 
     def read(value: Any) -> Any:
-        return back(values.decimal_text(Decimal(str(value)))) if str(value).lstrip("-")[:1].isdecimal() else value
+        return parse(values.decimal_text(Decimal(str(value)))) if str(value).lstrip("-")[:1].isdecimal() else value
 
     if sql_type.kind is not TypeKind.FLOAT:
-        return Conversion(exact, read)
+        return Conversion(write_exact, read)
     if sql_type.declared == "real":
         return None
-    return Conversion(floating, read, warning="a floating-point column makes sums of amounts inexact")
+    return Conversion(write_float, read, warning="a floating-point column makes sums of amounts inexact")
 
 
 def _time_conversion(field: Field, in_key: bool, sql_type: SqlType) -> Conversion | None:
-    def only_a_date(text: str) -> str:
+    def write_date(text: str) -> str:
         if text.endswith(values.CLOSING_TIME):
             raise _DataLoss("no longer be a closing date, and could take another row's key")
         return text
 
-    rounded = "times are rounded to fit" * (sql_type.scale < 3)
+    def write_moment(text: str) -> str:
+        return _round_down(text, sql_type)
+
+    def with_day(time: str) -> str:
+        return values.KEY_TIME_DAY + time
+
+    # A time in a key comes with a day in front of it, and any other time comes without.
+    warning = "times are rounded to fit" if sql_type.scale < 3 else ""
     match field.type, sql_type.kind:
         case FieldType.DATE, TypeKind.DATE:
-            return Conversion(only_a_date)
+            return Conversion(write_date)
         case FieldType.DATE, TypeKind.MOMENT:
             return Conversion(read=lambda text: values.key_date_text(datetime.fromisoformat(text)))
-        case FieldType.DATE_TIME, TypeKind.MOMENT:
-            return Conversion(lambda text: _round_down(text, sql_type), warning=rounded)
-        case FieldType.TIME, TypeKind.MOMENT if in_key:
-            return Conversion(lambda text: _round_down(text, sql_type), warning=rounded)
+        case _, TypeKind.MOMENT if field.type == FieldType.DATE_TIME or in_key:
+            return Conversion(write_moment, warning=warning)
         case FieldType.TIME, TypeKind.MOMENT:
-            return Conversion(
-                lambda text: _round_down(values.KEY_TIME_DAY + text, sql_type), lambda text: text[11:], None, rounded
-            )
+            return Conversion(lambda text: write_moment(with_day(text)), lambda text: text[11:], warning=warning)
         case FieldType.TIME, TypeKind.TIME:
-            read = (lambda text: values.KEY_TIME_DAY + text) if in_key else _identity
-            return Conversion(
-                lambda text: _round_down(values.KEY_TIME_DAY + text[-12:], sql_type)[11:], read, None, rounded
-            )
+            read = with_day if in_key else _identity
+            return Conversion(lambda text: write_moment(with_day(text[-12:]))[11:], read, warning=warning)
     return None
 
 
 def _round_down(text: str, sql_type: SqlType) -> str:
-    """Down to what the column keeps, so that the database has nothing to round and no time becomes tomorrow."""
+    """Rounds down to what the column keeps, so that the database rounds nothing and no time becomes tomorrow."""
     moment = datetime.fromisoformat(text)
     milliseconds = moment.microsecond // 1000
     if sql_type.declared.startswith("datetime") and not sql_type.declared.startswith("datetime2"):
+        # SQL Server's datetime keeps only the milliseconds that end in 0, 3 or 7.
         lost = milliseconds % 10 - max(tick for tick in (0, 3, 7) if tick <= milliseconds % 10)
     else:
         lost = milliseconds % 10 ** max(0, 3 - sql_type.scale)
@@ -219,7 +226,7 @@ def _round_down(text: str, sql_type: SqlType) -> str:
 
 
 def _detect_spellings(field: Field, held: Sequence[str], earlier: Spellings = ()) -> tuple[Spellings, list[str]]:
-    """How a text column holds an option or a Boolean, judged by its values. Also returns those that mean nothing."""
+    """Finds how a text column spells an option or a Boolean. Also returns the `held` values that mean nothing."""
     styles: list[Spellings]
     if field.type == FieldType.BOOLEAN:
         styles = [((0, "false"), (1, "true")), ((0, "No"), (1, "Yes")), ((0, "0"), (1, "1")), ((0, "N"), (1, "Y"))]
@@ -227,16 +234,16 @@ def _detect_spellings(field: Field, held: Sequence[str], earlier: Spellings = ()
         styles = [field.members, tuple((ordinal, str(ordinal)) for ordinal, _ in field.members)]
     by_folded = {text.strip().casefold(): text for text in held or [text for _, text in earlier]}
 
-    def unknown(style: Spellings) -> list[str]:
+    def unknown_texts(style: Spellings) -> list[str]:
         known = {text.strip().casefold() for _, text in style}
         return [text for folded, text in by_folded.items() if folded not in known]
 
-    best = min(styles, key=lambda style: len(unknown(style)))
-    return tuple((value, by_folded.get(text.strip().casefold(), text)) for value, text in best), unknown(best)
+    best = min(styles, key=lambda style: len(unknown_texts(style)))
+    return tuple((value, by_folded.get(text.strip().casefold(), text)) for value, text in best), unknown_texts(best)
 
 
 def column_sampler(session: Session, table: TableSchema | None) -> Sample:
-    """Gives the distinct values among a column's first rows. Used within a transaction."""
+    """The function that is returned must be called within a transaction."""
 
     def sample(sql_column: SqlColumn) -> list[str]:
         assert table
@@ -250,16 +257,16 @@ def column_sampler(session: Session, table: TableSchema | None) -> Sample:
 def guess_column_names(existing: TableSchema, table: Table) -> dict[int, str]:
     """The column that each field seems to have, where no mapping says. BCCL's rule for names is not known."""
 
-    def letters(name: str) -> str:
+    def letters_only(name: str) -> str:
         return re.sub(r"[\W_]", "", name.casefold())
 
     defaults = default_names(table)
     names: dict[int, str] = {}
     fields = [field for field in table.fields if not field.left_out]
-    for simplified in (str.casefold, letters):
+    for simplify in (str.casefold, letters_only):
         for spelling in (lambda field: defaults[field.no], lambda field: field.name):
             for column in existing.columns:
-                matches = [field for field in fields if simplified(spelling(field)) == simplified(column.name)]
+                matches = [field for field in fields if simplify(spelling(field)) == simplify(column.name)]
                 if len(matches) == 1 and matches[0].no not in names and column.name not in names.values():
                     names[matches[0].no] = column.name
     return names
@@ -283,34 +290,37 @@ def examine_column(
     sample: Sample,
     earlier: Spellings | None = None,
 ) -> ExistingColumn:
-    """`earlier` is what an earlier look found, which spares another."""
+    """Raises if the column cannot hold the field. With the spellings of an `earlier` run, no values are read."""
+    name = f"{table}.{column.name}"
     spellings: Spellings = ()
     warnings = []
     if column.sql_type.kind is TypeKind.TEXT and field.type in (FieldType.OPTION, FieldType.BOOLEAN):
         spellings, unknown = _detect_spellings(field, sample(column) if earlier is None else [], earlier or ())
         if unknown and earlier is None:
-            what = f'{table}.{column.name} holds "{unknown[0]}", which is not one of the names of {field.name} in BC.'
+            what = f'{name} holds "{unknown[0]}", which is not one of the names of {field.name} in BC.'
             if in_key:
                 raise InputError("sql.column_type", what, _UNMATCHABLE)
             warnings.append(f"{what} Rows that are written get BC's names, not captions.")
     if column.sql_type.kind is TypeKind.TEXT and in_key and field.type in _KEY_FORMS and earlier is None:
         for text in sample(column):
             if not re.fullmatch(_KEY_FORMS[field.type], text.rstrip()):
-                what = f'{table}.{column.name} holds "{text[:60]}", and bcdesk writes a {field.type} in another form.'
+                what = f'{name} holds "{text[:60]}", and bcdesk writes a {field.type} in another form.'
                 raise InputError("sql.column_type", what, _UNMATCHABLE)
-    found = _conversion_for(field, in_key, column, str(table), spellings, loose)
-    return ExistingColumn(found, spellings, warnings + [found.warning] * bool(found.warning))
+    conversion = _conversion_for(field, in_key, column, name, spellings, loose)
+    if conversion.warning:
+        warnings.append(conversion.warning)
+    return ExistingColumn(conversion, spellings, warnings)
 
 
 def convert_rows(rows: Sequence[Row], conversions: Mapping[int, Conversion]) -> Sequence[Row]:
-    """Rows as their columns take them. `conversions` goes by position."""
+    """Converts rows to the form that their columns take. `conversions` goes by position in a row."""
     if not (conversions and rows):
         return rows
     positions = range(len(rows[0]))
     writers = [conversions[at].write if at in conversions else None for at in positions]
-    return convert_columns(rows, writers, {at: each.blank for at, each in conversions.items()})
+    return convert_columns(rows, writers, {at: conversion.blank for at, conversion in conversions.items()})
 
 
-def converting_reader(sql_type: SqlType, kept: Conversion) -> Callable[[object], object]:
-    first = reader_of(sql_type) or (lambda value: value)
-    return lambda value: kept.read(first(value))
+def converting_reader(sql_type: SqlType, conversion: Conversion) -> Convert:
+    read = reader_of(sql_type) or _identity
+    return lambda value: conversion.read(read(value))

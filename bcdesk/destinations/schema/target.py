@@ -7,17 +7,7 @@ from functools import cached_property
 from bcdesk.destinations.cells import Convert, reader_of
 from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.schema.existing import Conversion, converting_reader
-from bcdesk.destinations.tables import (
-    COMPANY,
-    FLAG,
-    INTEGER_KINDS,
-    MOMENT,
-    Index,
-    SqlColumn,
-    TableSchema,
-    derived_name,
-    sql_type_of,
-)
+from bcdesk.destinations.tables import COMPANY, FLAG, INTEGER_KINDS, MOMENT, Index, SqlColumn, TableSchema, sql_type_of
 from bcdesk.model.layout import CLOSING_COLUMN, COMPANY_COLUMN, DELETED_AT_COLUMN, DELETED_COLUMN, Layout
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID
 
@@ -31,24 +21,22 @@ DELETION_COLUMNS = (
 class TargetTable:
     layout: Layout
     live: TableSchema
-    """The company, a slot per value of a row, and `DELETION_COLUMNS` if the table has them."""
+    """Its columns are the company, one for each value of a row, and `DELETION_COLUMNS` if the table has them."""
     conversions: Mapping[int, Conversion] = field(default_factory=dict)
-    """By position in a row: how values go into the columns that an adopted table brought along."""
+    """How values go into the columns that an adopted table already had, by their position in a row."""
     written_columns: tuple[SqlColumn, ...] = ()
     """All the columns that bcdesk has written, also those that it no longer fills, as the table declares them."""
 
     @cached_property
-    def whole(self) -> TableSchema:
+    def with_retired(self) -> TableSchema:
+        """The table with all its `written_columns`."""
         return replace(self.live, columns=self.written_columns)
 
     @cached_property
     def required_blanks(self) -> tuple[SqlColumn, ...]:
         """The columns of an adopted table that are no longer filled, and refuse a new row without a value."""
-        return tuple(
-            column
-            for column in self.written_columns
-            if not (column.nullable or column.generated or self.live.find(column.name))
-        )
+        retired = (column for column in self.written_columns if not self.live.find(column.name))
+        return tuple(column for column in retired if not (column.nullable or column.generated))
 
     def name_of(self, no: int) -> str:
         return self.live.columns[1 + self.layout.positions[no]].name
@@ -68,28 +56,34 @@ class TargetTable:
     @cached_property
     def staging(self) -> TableSchema:
         columns = self.live.columns[: 1 + len(self.layout.names)]
-        return replace(self.live, name=derived_name("stage", self.live.name), columns=columns)
+        return replace(self.live, name=self.live.companion("stage").name, columns=columns)
 
     @cached_property
     def batch(self) -> TableSchema:
-        """Holds one page on its way into either table."""
+        """The temporary table that holds one page on its way into either table."""
         return replace(self.staging, name="bcdesk_batch", indexes=(), temporary=True)
 
     @cached_property
     def ids(self) -> TableSchema:
+        """The temporary table that holds the SystemIds of rows to fetch or delete."""
         columns = tuple(map(self.live.column, self.identity))
         return TableSchema("", "bcdesk_ids", columns, self.identity, temporary=True)
 
     @cached_property
     def readers(self) -> list[Convert | None]:
-        """For each position in a row, from what the driver gives to the value that BC gave."""
+        """For each position in a row, the function that turns the driver's value back into BC's."""
         fields = [*(column.field for column in self.layout.columns), None]
         return [
-            converting_reader(sql_column.sql_type, self.conversions[at])
+            converting_reader(column.sql_type, self.conversions[at])
             if at in self.conversions
-            else reader_of(sql_column.sql_type, fields[at])
-            for at, sql_column in enumerate(self.staging.columns[1:])
+            else reader_of(column.sql_type, fields[at])
+            for at, column in enumerate(self.staging.columns[1:])
         ]
+
+    @property
+    def id_index(self) -> Index | None:
+        """Staging gets this index only once it is filled: ids come in no order, so maintaining it would be slow."""
+        return next((index for index in self.live.indexes if index.unique), None)
 
     @property
     def version_index(self) -> Index | None:
@@ -101,41 +95,42 @@ class TargetTable:
 
     @property
     def view(self) -> TableSchema:
-        return TableSchema(self.live.schema_name, f"{self.live.name}_view", ())
+        return TableSchema(self.live.schema_name, f"{self.live.name}_view")
 
 
 def location_of(dialect: Dialect, schema_name: str, company_schema: str, output: str) -> TableSchema:
-    """Where an output lives. A database without schemas gets the company's as a prefix."""
+    """Where an output's table is. In a database without schemas, the schema's name becomes a prefix."""
     if dialect.has_schemas:
-        return TableSchema(company_schema or schema_name or dialect.default_schema, output, ())
-    return TableSchema("", "_".join(filter(None, (company_schema or schema_name, output))), ())
+        return TableSchema(company_schema or schema_name or dialect.default_schema, output)
+    return TableSchema("", "_".join(filter(None, (company_schema or schema_name, output))))
 
 
-def wanted_columns(layout: Layout) -> list[SqlColumn]:
+def wanted_columns(layout: Layout, flags_deleted: bool) -> list[SqlColumn]:
     key = layout.table.key
     columns = [SqlColumn(COMPANY_COLUMN, COMPANY, nullable=False)]
     for column in layout.columns:
-        no = column.field.no
-        columns.append(
-            SqlColumn(column.name, sql_type_of(column.field, no in key), no not in (*key, SYSTEM_ID, ROW_VERSION))
-        )
-    return columns + [SqlColumn(CLOSING_COLUMN, FLAG)] * layout.has_closing + [*DELETION_COLUMNS] * layout.keep_deleted
+        sql_type = sql_type_of(column.field, in_key=column.field.no in key)
+        columns.append(SqlColumn(column.name, sql_type, nullable=column.field.no not in (*key, SYSTEM_ID, ROW_VERSION)))
+    if layout.has_closing:
+        columns.append(SqlColumn(CLOSING_COLUMN, FLAG))
+    if flags_deleted:
+        columns += DELETION_COLUMNS
+    return columns
 
 
 def target_of(
-    dialect: Dialect, layout: Layout, location: TableSchema, columns: Sequence[SqlColumn] | None = None
+    dialect: Dialect, layout: Layout, location: TableSchema, columns: Sequence[SqlColumn] = ()
 ) -> TargetTable:
     """Gives the table its keys. When BC's key is too wide for an index, SystemId takes its place as primary key."""
-    bare = TargetTable(
-        layout, TableSchema(location.schema_name, location.name, tuple(columns or wanted_columns(layout)))
-    )
-    key = list(map(bare.live.column, bare.key))
-    if bare.layout.table.key == (layout.table.identity,):
-        return TargetTable(layout, replace(bare.live, primary_key=bare.key))
+    columns = columns or wanted_columns(layout, layout.keep_deleted)
+    keyless = TargetTable(layout, TableSchema(location.schema_name, location.name, tuple(columns)))
+    key = list(map(keyless.live.column, keyless.key))
+    if layout.table.key == (layout.table.identity,):
+        return TargetTable(layout, replace(keyless.live, primary_key=keyless.key))
     if dialect.key_fits(key):
-        indexes = (Index("id", bare.identity, unique=True),)
-        return TargetTable(layout, replace(bare.live, primary_key=bare.key, indexes=indexes))
+        indexes = (Index("id", keyless.identity, unique=True),)
+        return TargetTable(layout, replace(keyless.live, primary_key=keyless.key, indexes=indexes))
     while not dialect.key_fits(key):
         key.pop()
     indexes = (Index("key", tuple(column.name for column in key)),)
-    return TargetTable(layout, replace(bare.live, primary_key=bare.identity, indexes=indexes))
+    return TargetTable(layout, replace(keyless.live, primary_key=keyless.identity, indexes=indexes))

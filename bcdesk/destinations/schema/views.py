@@ -3,9 +3,7 @@
 import re
 from collections.abc import Sequence
 
-import sqlalchemy as sa
-
-from bcdesk.destinations.constructs import Condition, CountRows, InDatabaseCollation
+from bcdesk.destinations.constructs import Condition, InDatabaseCollation
 from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.metadata.records import StoredField, TableRecord
 from bcdesk.destinations.schema.target import TargetTable
@@ -47,9 +45,8 @@ def _view_expression(dialect: Dialect, sql_column: SqlColumn, field: StoredField
 
 def _is_exact_text(column: SqlColumn, field: StoredField, key: Sequence[int]) -> bool:
     """An adopted column is left alone: another collation could give a varchar another code page."""
-    return (
-        column.sql_type.kind is TypeKind.TEXT and (field.type == FieldType.CODE or field.no in key) and not field.kept
-    )
+    is_exact = field.type == FieldType.CODE or field.no in key
+    return is_exact and column.sql_type.kind is TypeKind.TEXT and not field.kept
 
 
 def ambiguous_key_fields(
@@ -70,6 +67,4 @@ def ambiguous_key_fields(
         InDatabaseCollation(column) if name in texts else column
         for name, column in zip(target.key, session.columns(target.live, target.key), strict=True)
     ]
-    twins = sa.select(CountRows()).select_from(session.table(target.live)).where(*scope).group_by(*key)
-    found = session.query(twins.having(CountRows() > sa.literal_column("1")).limit(1))
-    return set(texts.values()) if found else set()
+    return set(texts.values()) if session.has_duplicates(target.live, key, *scope) else set()

@@ -1,37 +1,33 @@
 """The table beside a copy that takes a kept row once another record needs its key."""
 
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from operator import methodcaller
 
 import sqlalchemy as sa
 
-from bcdesk.destinations.constructs import Condition, IsAmong, RowsDiffer, any_row, columns_equal
+from bcdesk.destinations.constructs import Columns, Condition, IsAmong, RowsDiffer, any_row, columns_equal
 from bcdesk.destinations.dialect import Ddl, Dialect
 from bcdesk.destinations.metadata.records import TableRecord
+from bcdesk.destinations.schema.changes import can_widen
 from bcdesk.destinations.schema.target import TargetTable
 from bcdesk.destinations.session import Session
-from bcdesk.destinations.tables import INTEGER_KINDS, SqlColumn, SqlType, TableSchema, TypeKind, derived_name
+from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema
+from bcdesk.destinations.writing.merge import delete_or_flag
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.layout import COMPANY_COLUMN, DELETED_AT_COLUMN, DELETED_COLUMN
+from bcdesk.model.layout import COMPANY_COLUMN, DELETED_AT_COLUMN
 from bcdesk.model.tables import SYSTEM_ID
-from bcdesk.model.values import now_text
-
-
-def deleted_rows_name(table: TableSchema) -> str:
-    return derived_name("deleted", table.name)
 
 
 def deleted_rows_schema(target: TargetTable) -> TableSchema:
-    """It has no key, since a key can be deleted and taken any number of times."""
-    columns = tuple(SqlColumn(column.name, column.sql_type) for column in target.whole.columns)
-    return TableSchema(target.live.schema_name, deleted_rows_name(target.live), columns)
+    """The table has no key, since a key can be deleted and taken any number of times."""
+    columns = tuple(SqlColumn(column.name, column.sql_type) for column in target.with_retired.columns)
+    return replace(target.live.companion("deleted"), columns=columns)
 
 
 def deleted_rows_steps(
     dialect: Dialect, target: TargetTable, found: TableSchema | None, record: TableRecord | None = None
 ) -> list[tuple[str, Ddl]]:
-    """What gives the table, as it was `found`, the copy's columns. `record` has their names before any renaming."""
+    """The changes that give the table, as it was `found`, the copy's columns. `record` has their former names."""
     wanted = deleted_rows_schema(target)
     if found is None:
         return [(f"create {wanted}", lambda dialect: dialect.create_table(wanted))]
@@ -41,84 +37,66 @@ def deleted_rows_steps(
     for column in wanted.columns:
         present, former = found.find(column.name), found.find(former_names.get(column.name, ""))
         if present is None and former and not wanted.find(former.name):
-            steps.append((f"rename {former.name} in {found}", partial(_rename, found, former.name, column.name)))
+            rename = methodcaller("rename_column", found, former.name, column.name)
+            steps.append((f"rename {former.name} in {found}", rename))
             present = replace(former, name=column.name)
         if present is None:
-            steps.append((f"add {column.name} to {found}", partial(_add, found, column)))
-        elif _is_narrower(dialect, present.sql_type, column.sql_type) and dialect.widen(
-            found, present, column.sql_type
-        ):
-            steps.append((f"widen {column.name} in {found}", partial(_widen, found, present, column.sql_type)))
+            steps.append((f"add {column.name} to {found}", methodcaller("add_column", found, column)))
+        elif _is_narrower(dialect, present.sql_type, column.sql_type):
+            widen = methodcaller("widen", found, present, column.sql_type)
+            if widen(dialect):  # SQLite needs no statement.
+                steps.append((f"widen {column.name} in {found}", widen))
     return steps
 
 
 def _is_narrower(dialect: Dialect, present: SqlType, wanted: SqlType) -> bool:
-    can_grow = present.kind is wanted.kind is TypeKind.TEXT or (
-        present.kind in INTEGER_KINDS and wanted.kind in INTEGER_KINDS
-    )
     is_same = (present.kind, present.length) == (wanted.kind, wanted.length)
-    return can_grow and not is_same and not dialect.holds(present, wanted)
-
-
-def _rename(table: TableSchema, old: str, new: str, dialect: Dialect) -> list[str]:
-    return dialect.rename_column(table, old, new)
-
-
-def _add(table: TableSchema, column: SqlColumn, dialect: Dialect) -> list[str]:
-    return dialect.add_column(table, column)
-
-
-def _widen(table: TableSchema, column: SqlColumn, wanted: SqlType, dialect: Dialect) -> list[str]:
-    return dialect.widen(table, column, wanted)
+    return can_widen(present, wanted) and not is_same and not dialect.holds(present, wanted)
 
 
 def move_replaced_rows(session: Session, target: TargetTable, source: TableSchema, company: str) -> int:
-    """Within a transaction: moves the rows to be kept that `source` is about to replace.
+    """Moves the rows to be kept that `source` is about to replace. Call this within a transaction.
 
     Those are flagged rows and, with `keep_deleted`, rows whose record left BC since the last run. Returns the number of
     the latter. The caller vouches that a record which loses its key, and is not in `source`, is gone.
     """
     if not target.flags_deleted:
         return 0
-    table = target.whole
-    deleted_at = session.column(table, DELETED_AT_COLUMN)
-    replaced = [session.column(table, COMPANY_COLUMN) == company, *_replaced_by(session, target, source)]
+    table = target.with_retired
+    replaced = [session.column(table, COMPANY_COLUMN) == company, *_replacement_conditions(session, target, source)]
     if not target.layout.keep_deleted:
-        replaced.append(deleted_at.is_not(None))
+        replaced.append(session.column(table, DELETED_AT_COLUMN).is_not(None))
     if not session.count(table, *replaced):
         return 0
-    _require_table(session, target)
-    flag = {session.column(table, DELETED_COLUMN): True, deleted_at: now_text()}
-    newly_deleted = session.change(sa.update(session.table(table)).values(flag).where(*replaced, deleted_at.is_(None)))
-    names = [column.name for column in table.columns]
-    beside = deleted_rows_schema(target)
-    rows = sa.select(*session.columns(table, names)).where(*replaced)
-    insert = sa.insert(session.table(beside)).from_select(session.columns(beside, names), rows, include_defaults=False)
-    session.change(insert)
-    session.change(sa.delete(session.table(table)).where(*replaced))
+    _ensure_table(session, target)
+    newly_deleted = delete_or_flag(session, table, replaced, keep=True)
+    deleted_rows = deleted_rows_schema(target)
+    columns = session.columns(deleted_rows, table.column_names)
+    rows = sa.select(*session.columns(table, table.column_names)).where(*replaced)
+    session.change(sa.insert(session.table(deleted_rows)).from_select(columns, rows, include_defaults=False))
+    session.delete(table, *replaced)
     return newly_deleted
 
 
-def _replaced_by(session: Session, target: TargetTable, source: TableSchema) -> list[Condition]:
-    def both(*names: str) -> tuple[list[sa.Column[Any]], list[sa.Column[Any]]]:
-        return session.columns(target.whole, names), session.columns(source, names)
+def _replacement_conditions(session: Session, target: TargetTable, source: TableSchema) -> list[Condition]:
+    def column_pairs(*names: str) -> tuple[Columns, Columns]:
+        return session.columns(target.with_retired, names), session.columns(source, names)
 
-    arriving, same_key = session.table(source), columns_equal(*both(*target.key))
-    has_id = session.column(target.whole, target.identity[0]).is_not(None)
-    is_gone = sa.and_(has_id, ~any_row(arriving, columns_equal(*both(*target.identity))))
+    arriving, same_key = session.table(source), columns_equal(*column_pairs(*target.key))
+    has_id = session.column(target.with_retired, target.identity[0]).is_not(None)
+    is_gone = sa.and_(has_id, ~any_row(arriving, columns_equal(*column_pairs(*target.identity))))
     if target.layout.table.endpoint and target.layout.table.identity == SYSTEM_ID:
         # Such an endpoint's id is made from the key. So a record that returns with other values may be a new one.
-        differs = RowsDiffer(*both(*(column.name for column in source.columns)))
-        is_flagged = session.column(target.whole, DELETED_AT_COLUMN).is_not(None)
+        differs = RowsDiffer(*column_pairs(*source.column_names))
+        is_flagged = session.column(target.with_retired, DELETED_AT_COLUMN).is_not(None)
         is_gone = sa.and_(is_flagged, any_row(arriving, same_key, differs))
-    return [IsAmong(*both(*target.key)), is_gone]
+    return [IsAmong(*column_pairs(*target.key)), is_gone]
 
 
-def _require_table(session: Session, target: TargetTable) -> None:
-    schema_name = target.live.schema_name
-    found = session.connection.inspect(schema_name, deleted_rows_name(target.live))
+def _ensure_table(session: Session, target: TargetTable) -> None:
+    found = session.inspect(target.live.companion("deleted"))
     steps = deleted_rows_steps(session.dialect, target, found)
-    if steps and not session.connection.may_change(schema_name, found):
+    if steps and not session.connection.may_change(target.live.schema_name, found):
         raise BcdeskError(
             "sql.permission",
             f"A new record has the key of a deleted row that {target.live} keeps. To keep both, this account would "

@@ -1,4 +1,8 @@
-"""One company's rows in a table, in its staging and among its deleted rows: finding leftovers, and removing them."""
+"""Finding and removing leftovers: the columns and flagged rows that a table's settings no longer call for.
+
+A column is emptied if the last run still copied its field and BC still has that field, so that a load can fill it
+again. Anything else may be the only copy, and stays until someone chooses.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -10,27 +14,22 @@ import sqlalchemy as sa
 
 from bcdesk.destinations.connection import DUPLICATE
 from bcdesk.destinations.constructs import Condition
-from bcdesk.destinations.metadata.company_state import delete_owner, read_owner
+from bcdesk.destinations.metadata.company_state import CompanyState
 from bcdesk.destinations.metadata.leftovers import (
     LeftoverColumn,
     LeftoverRecord,
     LeftoverState,
     ReplacedField,
-    decode_leftovers,
     field_number,
-    first_record,
-    setting_name,
-    write_leftovers,
+    infer_leftovers,
 )
-from bcdesk.destinations.metadata.records import StoredField, TableRecord, fields_of, read_records
-from bcdesk.destinations.metadata.tables import MetadataTables, table_key
+from bcdesk.destinations.metadata.records import StoredField, TableRecord, fields_of, read_record
+from bcdesk.destinations.metadata.tables import MetadataTables, decode_json, encode_json, table_key
 from bcdesk.destinations.schema.changes import apply_renames
 from bcdesk.destinations.schema.target import location_of
 from bcdesk.destinations.session import Session
-from bcdesk.destinations.tables import INTEGER_KINDS, SqlColumn, TableSchema, derived_name, empty_value
-from bcdesk.destinations.writing.deleted_rows import deleted_rows_name
-from bcdesk.destinations.writing.table_rows import decode_bookmark
-from bcdesk.model.destination import CompanyRecord
+from bcdesk.destinations.tables import INTEGER_KINDS, SqlColumn, TableSchema, empty_value
+from bcdesk.model.destination import Bookmark, CompanyRecord
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import CLOSING_COLUMN, COMPANY_COLUMN, DELETED_AT_COLUMN, Layout
 from bcdesk.model.tables import ROW_VERSION, FieldType
@@ -44,7 +43,10 @@ _CHOOSE = "Choose with `bcdesk leftovers --keep` or `bcdesk leftovers --remove`.
 
 @dataclass
 class LeftoverRows:
-    """It inspects each table once. Methods that write make their own transactions, and the others need the caller's."""
+    """One company's rows in a table, in its staging table and among its deleted rows.
+
+    It inspects each table once. Methods that write make their own transactions, and the others need the caller's.
+    """
 
     session: Session
     metadata: MetadataTables
@@ -52,34 +54,32 @@ class LeftoverRows:
     company: CompanyRecord
 
     @cached_property
+    def state(self) -> CompanyState:
+        return CompanyState(self.session, self.metadata, table_key(self.location), self.company.id)
+
+    @cached_property
     def record(self) -> TableRecord | None:
-        return next(iter(read_records(self.session, self.metadata, table_key=table_key(self.location))), None)
+        return read_record(self.session, self.metadata, table_key(self.location))
 
     @cached_property
     def live(self) -> TableSchema | None:
-        return self.session.connection.inspect(self.location.schema_name, self.location.name)
+        return self.session.inspect(self.location)
 
     @cached_property
     def deleted(self) -> TableSchema | None:
-        return self.session.connection.inspect(self.location.schema_name, deleted_rows_name(self.location))
+        return self.session.inspect(self.location.companion("deleted"))
 
     @cached_property
     def staging(self) -> TableSchema | None:
-        return self.session.connection.inspect(self.location.schema_name, derived_name("stage", self.location.name))
-
-    def stored_leftovers(self) -> LeftoverRecord | None:
-        return decode_leftovers(
-            self.metadata.setting(self.session, setting_name(table_key(self.location), self.company.id))
-        )
+        return self.session.inspect(self.location.companion("stage"))
 
     def leftovers(self) -> LeftoverRecord:
-        """Those that are stored, or else what the table's record and the bookmark say."""
-        if stored := self.stored_leftovers():
+        """The stored record, or else one that is inferred from the table's record and the bookmark."""
+        if stored := self.state.leftovers():
             return stored
         if self.record is None:
             return LeftoverRecord()
-        row = self.metadata.bookmarks.get(self.session, **self._key, kind="live")
-        return first_record(self.record, decode_bookmark(row["state"]) if row else None)
+        return infer_leftovers(self.record, decode_json(self.state.bookmark_text("live"), Bookmark))
 
     def has_column(self, name: str) -> bool:
         return any(table and table.find(name) for table in (self.live, self.deleted))
@@ -95,31 +95,31 @@ class LeftoverRows:
         return any(self._has_row(table, self._is_flagged(table)) for table in self._tables_with_flags())
 
     def store(self, leftovers: LeftoverRecord) -> None:
-        self.session.write(lambda: self._write(leftovers))
+        self.session.write(lambda: self.state.store(leftovers))
 
     def remove_flagged_rows(self, leftovers: LeftoverRecord) -> LeftoverRecord:
         """Returns the record that is stored afterwards, as does `empty`."""
         undated = tuple(field for field in leftovers.replaced if not field.until)
-        session, done = self.session, msgspec.structs.replace(leftovers, flagged_rows="empty", replaced=undated)
+        done = msgspec.structs.replace(leftovers, flagged_rows="empty", replaced=undated)
 
         def work() -> None:
             for table in self._tables_with_flags():
-                session.change(sa.delete(session.table(table)).where(self._is_own(table), self._is_flagged(table)))
-            self._write(done)
+                self._delete(table, self._is_flagged(table))
+            self.state.store(done)
 
-        session.write(work)
+        self.session.write(work)
         return done
 
     def column_of(self, field: ReplacedField) -> str:
         return self.record.column_of(field.no) if self.record else ""
 
     def date_replaced_fields(self) -> None:
-        """Within the transaction that ends a load. Rows that are deleted from now on have the new fields' values."""
-        leftovers = self.stored_leftovers()
+        """Call this in the transaction that ends a load. Rows deleted from now on have the new fields' values."""
+        leftovers = self.state.leftovers()
         if leftovers is None or all(field.until for field in leftovers.replaced):
             return
         dated = [msgspec.structs.replace(field, until=field.until or now_text()) for field in leftovers.replaced]
-        self._write(msgspec.structs.replace(leftovers, replaced=tuple(filter(self._has_former_values, dated))))
+        self.state.store(msgspec.structs.replace(leftovers, replaced=tuple(filter(self._has_former_values, dated))))
 
     def remove_former_values(self, leftovers: LeftoverRecord, fields: Sequence[ReplacedField]) -> LeftoverRecord:
         """Empties their columns in the rows that were deleted before the fields were replaced."""
@@ -129,118 +129,106 @@ class LeftoverRows:
         def work() -> None:
             for table in self._tables_with_flags():
                 for field in fields:
-                    self._update(table, [self.column_of(field)], self._was_deleted_by(table, field.until))
-            self._write(done)
+                    self._clear(table, [self.column_of(field)], self._was_deleted_by(table, field.until))
+            self.state.store(done)
 
         self.session.write(work)
         return done
 
     def remove_company(self, leftovers: LeftoverRecord) -> None:
-        """Deletes all its rows, and what is stored about them.
+        """Deletes all the company's rows, and what is stored about them.
 
         The bookmarks go first and the result last. So if this is killed, what is left is still a leftover, and is
         loaded afresh if the company is listed again.
         """
-        session, metadata, key = self.session, self.metadata, table_key(self.location)
+        session, metadata = self.session, self.metadata
 
         def begin() -> tuple[TableSchema | None, ...]:
-            self._write(msgspec.structs.replace(leftovers, is_company_kept=False))
-            metadata.bookmarks.delete(session, **self._key)
+            self.state.store(msgspec.structs.replace(leftovers, is_company_kept=False))
+            metadata.bookmarks.delete(session, **self.state.key)
             return self.live, self.staging, self.deleted
 
-        def delete(table: TableSchema, *conditions: Condition) -> None:
-            session.change(sa.delete(session.table(table)).where(self._is_own(table), *conditions))
-
         def end() -> None:
-            metadata.results.delete(session, **self._key)
-            metadata.settings.delete(session, name=setting_name(key, self.company.id))
-            delete_owner(session, metadata, key, self.company.id)
+            metadata.results.delete(session, **self.state.key)
+            self.state.delete_settings()
 
         live, staging, deleted = session.write(begin)
         if live:
-            self._write_in_batches(live, partial(delete, live))
+            self._write_in_batches(live, partial(self._delete, live))
         for table in filter(None, (staging, deleted)):
-            session.write(partial(delete, table))
+            session.write(partial(self._delete, table))
         session.write(end)
 
     def empty(
         self, leftovers: LeftoverRecord, columns: list[LeftoverColumn], reused: Sequence[str] = ()
     ) -> LeftoverRecord:
-        """It may be killed at any point, and the next run then finds the columns in the state `emptying`.
+        """Empties the columns. If it is killed at any point, the next run finds them in the state `emptying`.
 
         A load is about to fill the `reused` columns from other fields, so they are emptied only in deleted rows.
         """
         done = leftovers.with_state(columns, "empty")
 
         def begin() -> tuple[TableSchema | None, ...]:
-            self._write(leftovers.with_state(columns, "emptying"))
+            self.state.store(leftovers.with_state(columns, "emptying"))
             self._take_out_of_bookmarks({column.no for column in columns})
             return self.live, self.staging, self.deleted
 
         live, staging, deleted = self.session.write(begin)
-        record = self.session.read(lambda: self.record)
-        fields = record.fields if record else ()
         unused = [column.name for column in columns if column.name not in reused]
-        dates = [field for field in fields if field.type == FieldType.DATE]
+        dates = [field for field in self._read_fields() if field.type == FieldType.DATE]
         if dates and all(done.state_of(field) == "empty" and field.no not in done.copied for field in dates):
             unused.append(CLOSING_COLUMN)
         if live:
             if unused:
-                self._write_in_batches(live, partial(self._update, live, unused))
+                self._write_in_batches(live, partial(self._clear, live, unused))
             if live.find(DELETED_AT_COLUMN):
-                self.session.write(partial(self._update, live, reused, self._is_flagged(live)))
+                self.session.write(partial(self._clear, live, reused, self._is_flagged(live)))
         if staging:
-            self.session.write(partial(self._update, staging, unused))
+            self.session.write(partial(self._clear, staging, unused))
         if deleted:
-            self.session.write(partial(self._update, deleted, [*unused, *reused]))
+            self.session.write(partial(self._clear, deleted, [*unused, *reused]))
         self.store(done)
         return done
 
+    def _read_fields(self) -> Sequence[StoredField]:
+        return self.session.read(lambda: self.record.fields if self.record else ())
+
     def _take_out_of_bookmarks(self, numbers: set[int]) -> None:
-        """So a field that is put back makes the next run load the table, however soon this one was stopped."""
-        for row in self.metadata.bookmarks.rows(self.session, **self._key):
-            if bookmark := decode_bookmark(row["state"]):
-                fields = tuple(each for each in bookmark.fields if field_number(each) not in numbers)
-                state = msgspec.json.encode(replace(bookmark, fields=fields)).decode()
+        """A field that is mapped again then makes the next run load the table, however soon this one was stopped."""
+        for row in self.metadata.bookmarks.rows(self.session, **self.state.key):
+            if bookmark := decode_json(row["state"], Bookmark):
+                fields = tuple(field for field in bookmark.fields if field_number(field) not in numbers)
+                state = encode_json(replace(bookmark, fields=fields))
                 self.metadata.bookmarks.put(self.session, **row | {"state": state})
 
     def _write_in_batches(self, table: TableSchema, change: Callable[..., None]) -> None:
         """`change` is given the conditions that pick each batch."""
-        record = self.session.read(lambda: self.record)
-        fields = record.fields if record else ()
-        column = table.find(next((field.name for field in fields if field.no == ROW_VERSION), ""))
+        column = table.find(next((field.name for field in self._read_fields() if field.no == ROW_VERSION), ""))
         if column and column.sql_type.kind in INTEGER_KINDS:
             version, done = self.session.column(table, column.name), -1
             while (last := self.session.read(partial(self._end_of_batch, table, column, done))) is not None:
                 self.session.write(partial(change, version > done, version <= last))
                 done = last
-        # The last batch, with any rows that another program wrote without a version.
+        # The last batch also takes any rows that another program wrote without a version.
         self.session.write(change)
 
     def _end_of_batch(self, table: TableSchema, column: SqlColumn, after: int) -> int | None:
-        """None if the rows that are left do not fill a batch."""
+        """The last version of the next batch, or None if the rows that are left do not fill one."""
         version = self.session.column(table, column.name)
         later = sa.select(version.label("version")).where(self._is_own(table), version > after)
         batch = later.order_by(version).limit(ROWS_PER_COMMIT).subquery("batch")
-        counts: list[sa.ColumnElement[Any]] = [sa.func.count(), sa.func.max(batch.c.version)]
-        ((rows, last),) = self.session.query(sa.select(*counts))
+        aggregates: list[sa.ColumnElement[Any]] = [sa.func.count(), sa.func.max(batch.c.version)]
+        ((rows, last),) = self.session.query(sa.select(*aggregates))
         return last if rows == ROWS_PER_COMMIT and isinstance(last, int) else None
 
-    def _update(self, table: TableSchema, names: Sequence[str], *conditions: Condition) -> None:
-        session = self.session
-        if columns := [column for name in names if (column := table.find(name))]:
-            values = {session.column(table, column.name): empty_value(column) for column in columns}
+    def _clear(self, table: TableSchema, names: Sequence[str], *conditions: Condition) -> None:
+        if columns := list(filter(None, map(table.find, names))):
+            values = {column.name: empty_value(column) for column in columns}
             is_filled = sa.or_(*(self._is_filled(table, column) for column in columns))
-            session.change(
-                sa.update(session.table(table)).values(values).where(self._is_own(table), is_filled, *conditions)
-            )
+            self.session.update(table, values, self._is_own(table), is_filled, *conditions)
 
-    @property
-    def _key(self) -> dict[str, str]:
-        return {"table_key": table_key(self.location), "company_id": self.company.id}
-
-    def _write(self, leftovers: LeftoverRecord) -> None:
-        write_leftovers(self.session, self.metadata, table_key(self.location), self.company.id, leftovers)
+    def _delete(self, table: TableSchema, *conditions: Condition) -> None:
+        self.session.delete(table, self._is_own(table), *conditions)
 
     def _tables_with_flags(self) -> list[TableSchema]:
         return [table for table in (self.live, self.deleted) if table and table.find(DELETED_AT_COLUMN)]
@@ -271,11 +259,12 @@ class LeftoverRows:
 
 
 def review_leftovers(rows: LeftoverRows, layout: Layout, recheck: bool = False) -> LeftoverRecord:
-    """Within a transaction, and before the table is altered. The columns to empty get the state `emptying`.
+    """Decides the state of each leftover, and writes nothing. The columns to empty get the state `emptying`.
 
-    `recheck` reads the columns that were left empty, since something else may have put old rows back.
+    Call this within a transaction, and before the table is altered. `recheck` reads the columns that were left empty,
+    since something else may have put old rows back.
     """
-    earlier = rows.stored_leftovers() or LeftoverRecord(rows.leftovers().copied)
+    earlier = rows.state.leftovers() or LeftoverRecord(rows.leftovers().copied)
     columns = []
     for field in _unused_fields(rows, layout):
         state = earlier.state_of(field) or _first_state(rows, layout, field, field.no in earlier.copied)
@@ -290,14 +279,14 @@ def review_leftovers(rows: LeftoverRows, layout: Layout, recheck: bool = False) 
 
 
 def flagged_state(rows: LeftoverRows, earlier: LeftoverRecord | None, keep_deleted: bool) -> LeftoverState:
-    """Within a transaction."""
+    """The state of the rows that are flagged as deleted. Call this within a transaction."""
     if keep_deleted or not rows.has_flagged_rows():
         return "empty"
     return "kept" if earlier and earlier.flagged_rows == "kept" else "undecided"
 
 
 def _unused_fields(rows: LeftoverRows, layout: Layout) -> list[StoredField]:
-    """Those whose columns bcdesk wrote, and the layout does not fill from them."""
+    """The fields whose columns bcdesk once wrote, and which the layout no longer copies into those columns."""
     if rows.record is None:
         return []
     in_use = {(column.field.no, column.name.casefold()) for column in layout.columns}
@@ -308,12 +297,12 @@ def _unused_fields(rows: LeftoverRows, layout: Layout) -> list[StoredField]:
     if rows.live:
         _, renames = apply_renames(rows.live, fields_of(layout), rows.record.fields)
         # An adopted table may have a primary key of its own.
-        spared = {name.casefold() for name in (*dict(renames), *rows.live.primary_key)}
-    never = {*rows.record.key, *(field.no for field in layout.table.always_copied)}
+        spared = {name.casefold() for name in (*renames, *rows.live.primary_key)}
+    always_copied = {*rows.record.key, *(field.no for field in layout.table.always_copied)}
     return [
         field
         for field in others
-        if field.no not in never and field.name.casefold() not in spared and rows.has_column(field.name)
+        if field.no not in always_copied and field.name.casefold() not in spared and rows.has_column(field.name)
     ]
 
 
@@ -335,25 +324,24 @@ def _is_reused(layout: Layout, name: str) -> bool:
     return any(column.name.casefold() == name.casefold() for column in layout.columns)
 
 
-def note_replaced_fields(
+def record_replaced_fields(
     session: Session, metadata: MetadataTables, location: TableSchema, fields: Sequence[StoredField]
 ) -> None:
-    """Within the transaction that records their new names. It is for every company, since only one run sees that."""
+    """Call this in the transaction that stores their new names. Only one run sees that, so it covers every company."""
     key, numbers = table_key(location), {field.no for field in fields}
-    written = [
-        *metadata.results.rows(session, table_key=key),
-        *metadata.bookmarks.rows(session, table_key=key, kind="live"),
-    ]
+    written = metadata.results.rows(session, table_key=key)
+    written += metadata.bookmarks.rows(session, table_key=key, kind="live")
     for company_id in sorted({row["company_id"] for row in written}):
-        record = LeftoverRows(session, metadata, location, CompanyRecord(company_id, "", "")).leftovers()
-        others = [each for each in record.replaced if each.no not in numbers]
+        rows = LeftoverRows(session, metadata, location, CompanyRecord(company_id, "", ""))
+        record = rows.leftovers()
+        others = [field for field in record.replaced if field.no not in numbers]
         replaced = (*others, *(ReplacedField(field.no, field.field_name) for field in fields))
-        write_leftovers(session, metadata, key, company_id, msgspec.structs.replace(record, replaced=replaced))
+        rows.state.store(msgspec.structs.replace(record, replaced=replaced))
 
 
 def warn_of_flagged_rows(rows: LeftoverRows) -> None:
-    """For a table that does not keep deleted rows."""
-    if rows.session.read(lambda: flagged_state(rows, rows.stored_leftovers(), keep_deleted=False)) == "undecided":
+    """Call this only for a table that no longer keeps deleted rows."""
+    if rows.session.read(lambda: flagged_state(rows, rows.state.leftovers(), keep_deleted=False)) == "undecided":
         rows.session.control.warn(
             f"keep_deleted is off for {rows.location}, but rows that it kept are still there. They are not in BC, and "
             f"a verify does not compare them. {_CHOOSE}"
@@ -361,7 +349,10 @@ def warn_of_flagged_rows(rows: LeftoverRows) -> None:
 
 
 def update_leftovers(rows: LeftoverRows, layout: Layout, recheck: bool = False) -> None:
-    """Call this with the table's lock held, for rows that the project may write, before anything else is written."""
+    """Empties the columns that may be emptied, and warns of the other leftovers.
+
+    Call this with the table's lock held, for rows that the project may write, before anything else is written.
+    """
     leftovers = rows.session.read(lambda: review_leftovers(rows, layout, recheck))
     if any(column.state == "emptying" for column in leftovers.columns):
         # The others go first. If the run is killed, these rows then still show the next one that there is work to do.
@@ -373,34 +364,32 @@ def update_leftovers(rows: LeftoverRows, layout: Layout, recheck: bool = False) 
 
 def _companies_of_same_owner(rows: LeftoverRows, output: str) -> list[LeftoverRows]:
     """The project's other companies, also those that this run is not for, and those that have left its list."""
-    session, metadata = rows.session, rows.metadata
-    ours = read_owner(session, metadata, table_key(rows.location), rows.company.id)
+    session, owner = rows.session, rows.state.owner()
     found = []
-    for row in metadata.companies.rows(session):
+    for row in rows.metadata.companies.rows(session):
         company = CompanyRecord(row["id"], row["stored_name"], row["present_name"], row["schema_name"] or "")
         if company.id == rows.company.id or bool(company.schema) != bool(rows.company.schema):
             continue
         location = location_of(session.dialect, "", company.schema, output) if company.schema else rows.location
-        theirs = read_owner(session, metadata, table_key(location), company.id)
-        if ours and theirs and (ours.host, ours.folder) == (theirs.host, theirs.folder):
-            found.append(replace(rows, location=location, company=company))
+        other = replace(rows, location=location, company=company)
+        other_owner = other.state.owner()
+        if owner and other_owner and (owner.host, owner.folder) == (other_owner.host, other_owner.folder):
+            found.append(other)
     return found
 
 
 def _apply_review(rows: LeftoverRows, layout: Layout, leftovers: LeftoverRecord) -> None:
-    session = rows.session
+    warn = rows.session.control.warn
     if columns := [column for column in leftovers.columns if column.state == "emptying"]:
         leftovers = _empty_columns(rows, layout, leftovers, columns)
-    elif leftovers != session.read(rows.stored_leftovers):
+    elif leftovers != rows.session.read(rows.state.leftovers):
         rows.store(leftovers)
     for column in leftovers.columns:
         if column.state == "undecided":
-            session.control.warn(
-                f"{rows.location}.{column.name} is no longer copied, and has its last values. {_CHOOSE}"
-            )
+            warn(f"{rows.location}.{column.name} is no longer copied, and has its last values. {_CHOOSE}")
     for field in leftovers.replaced:
         if field.until and field.state == "undecided":
-            session.control.warn(
+            warn(
                 f"The deleted rows that {rows.location} keeps have values from when field {field.no} was "
                 f'"{field.former_name}", which may have been another field. {_CHOOSE}'
             )
@@ -416,7 +405,7 @@ def _empty_columns(
     except BcdeskError as error:
         if error.code not in ("sql.constraint", DUPLICATE):
             raise
-        if len(columns) > 1:
+        if len(columns) > 1:  # One at a time, the columns that no constraint guards can still be emptied.
             for column in columns:
                 leftovers = _empty_columns(rows, layout, leftovers, [column])
             return leftovers

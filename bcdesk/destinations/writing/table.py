@@ -2,29 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import msgspec
-import sqlalchemy as sa
 
 from bcdesk.destinations.constructs import EXACT_COLLATION, Condition
 from bcdesk.destinations.dialect import Dialect
-from bcdesk.destinations.metadata.records import TableRecord, read_records, write_record
+from bcdesk.destinations.metadata.records import TableRecord, read_record, write_record
 from bcdesk.destinations.metadata.tables import MetadataTables, table_key
-from bcdesk.destinations.schema.changes import SchemaChanges, plan_changes
+from bcdesk.destinations.schema.changes import plan_changes
 from bcdesk.destinations.schema.codes import CodeCheck
 from bcdesk.destinations.schema.existing import column_sampler
-from bcdesk.destinations.schema.indexes import add_missing, bare_staging, id_index, is_missing
 from bcdesk.destinations.schema.views import ambiguous_key_fields
 from bcdesk.destinations.session import Session
-from bcdesk.destinations.tables import TableSchema
-from bcdesk.destinations.writing.deleted_rows import deleted_rows_name, deleted_rows_steps
+from bcdesk.destinations.tables import Index, TableSchema
+from bcdesk.destinations.writing.deleted_rows import deleted_rows_steps
 from bcdesk.destinations.writing.leftovers import (
     LeftoverRows,
-    note_replaced_fields,
+    record_replaced_fields,
     update_leftovers,
     warn_of_flagged_rows,
 )
-from bcdesk.destinations.writing.table_rows import SqlTableRows
 from bcdesk.model.destination import CompanyRecord
 from bcdesk.model.errors import BcdeskError, HeldBack, InputError
 from bcdesk.model.layout import Layout, Row
@@ -32,20 +30,22 @@ from bcdesk.model.remedies import Remedy
 
 
 def staging_fits(dialect: Dialect, found: TableSchema | None, wanted: TableSchema) -> bool:
+    """Whether the staging table that was `found` can take every row of the `wanted` one."""
     if found is None or not found.has_key(wanted.primary_key):
         return False
     if not all(column.nullable for column in found.columns if not wanted.find(column.name)):
         return False
     present = {column.name: column.sql_type for column in found.columns}
     return all(
-        (had := present.get(column.name)) and (had == column.sql_type or dialect.holds(had, column.sql_type))
+        column.name in present
+        and (present[column.name] == column.sql_type or dialect.holds(present[column.name], column.sql_type))
         for column in wanted.columns
     )
 
 
 @dataclass
 class SqlTable:
-    """What all the companies in a table share. It stays true while the table's lock is held."""
+    """What all the companies in a table share. What it has inspected stays true while the table's lock is held."""
 
     session: Session
     metadata: MetadataTables
@@ -54,65 +54,66 @@ class SqlTable:
 
     def __post_init__(self) -> None:
         self._has_unchecked_keys = False
-        self._settled: set[str] = set()
+        self._reviewed_companies: set[str] = set()
+        self.key = table_key(self.location)
         self.refresh()
 
+    def refresh(self) -> None:
+        self.session.read(self._inspect)
+
     def _inspect(self) -> None:
-        connection = self.session.connection
-        existing = connection.inspect(self.location.schema_name, self.location.name)
-        records = read_records(self.session, self.metadata, table_key=table_key(self.location))
-        self._record: TableRecord | None = records[0] if records and existing else None
-        self.changes: SchemaChanges = plan_changes(
-            self.session.dialect,
-            self.layout,
-            self.location,
-            existing,
-            self._record,
-            column_sampler(self.session, existing),
-        )
-        if records and not existing:
-            self.changes.warnings.append(
-                f"Something else has dropped {self.location}. A sync or a load makes it again."
-            )
-        self.target = self.changes.target
-        self._may_change = connection.may_change(self.location.schema_name, existing)
-        self._plan_deleted_rows(records[0] if records else None)
-        has_view = bool(connection.inspect(self.location.schema_name, self.target.view.name))
-        self._view_taken = has_view and not records and not existing
-        self.changes.view_is_stale |= self._may_change and not has_view
-        index = self.target.version_index
-        self._lacks_index = bool(existing and index and self._may_change and is_missing(self.session, existing, index))
-        self._staging = connection.inspect(self.location.schema_name, self.target.staging.name)
-        ids = None if self._may_change else id_index(self.target)
-        self._lacks_id_index = bool(self._staging and ids and is_missing(self.session, self._staging, ids))
+        session, location = self.session, self.location
+        existing = session.inspect(location)
+        record = read_record(session, self.metadata, self.key)
+        self._record = record if existing else None
+        sample = column_sampler(session, existing)
+        self.changes = changes = plan_changes(session.dialect, self.layout, location, existing, self._record, sample)
+        if record and not existing:
+            changes.warnings.append(f"Something else has dropped {location}. A sync or a load makes it again.")
+        self.target = target = changes.target
+        self._may_change = session.connection.may_change(location.schema_name, existing)
+        self._plan_deleted_rows(record)
+        has_view = bool(session.inspect(target.view))
+        self._view_taken = has_view and not record and not existing
+        if self._may_change and not has_view:
+            changes.view_is_stale = True
+        self._lacks_version_index = self._may_change and self._lacks_index(existing, target.version_index)
+        self._staging = session.inspect(target.staging)
+        self._lacks_id_index = not self._may_change and self._lacks_index(self._staging, target.id_index)
+
+    def _lacks_index(self, table: TableSchema | None, index: Index | None) -> bool:
+        return bool(table and index and not self.session.has_index(table, index))
 
     def _plan_deleted_rows(self, record: TableRecord | None) -> None:
-        """An account that may not create that table works without it, until a row has to move there."""
+        """An account that may not create the table for deleted rows works without it, until a row must move there."""
         if not self.target.flags_deleted:
             return
-        found = self.session.connection.inspect(self.location.schema_name, deleted_rows_name(self.location))
+        location = self.location.companion("deleted")
+        found = self.session.inspect(location)
         if found or (self.layout.keep_deleted and self._may_change):
             for description, step in deleted_rows_steps(self.session.dialect, self.target, found, record):
                 self.changes.add(description, step)
         elif self.layout.keep_deleted:
             self.changes.warnings.append(
-                f"This account may not create {deleted_rows_name(self.location)}, so {self.location} will stop "
-                "when a new record takes the key of a deleted one. Ask the database's administrator to run what "
-                "`bcdesk ddl` prints."
+                f"This account may not create {location.name}, so {self.location} will stop when a new record takes "
+                "the key of a deleted one. Ask the database's administrator to run what `bcdesk ddl` prints."
             )
 
+    def leftover_rows(self, company: CompanyRecord) -> LeftoverRows:
+        return LeftoverRows(self.session, self.metadata, self.location, company)
+
     def update_leftovers(self, company: CompanyRecord, recheck: bool = False) -> None:
-        """Outside a transaction, and before the company's first write."""
-        if recheck or company.id not in self._settled:
-            update_leftovers(LeftoverRows(self.session, self.metadata, self.location, company), self.layout, recheck)
-            self._settled.add(company.id)
+        """Call this outside a transaction, and before the company's first write."""
+        if recheck or company.id not in self._reviewed_companies:
+            update_leftovers(self.leftover_rows(company), self.layout, recheck)
+            self._reviewed_companies.add(company.id)
 
     def warn_of_flagged_rows(self, company: CompanyRecord) -> None:
         if self._record and self.target.flags_deleted and not self.layout.keep_deleted:
-            warn_of_flagged_rows(LeftoverRows(self.session, self.metadata, self.location, company))
+            warn_of_flagged_rows(self.leftover_rows(company))
 
-    def require_rights(self) -> None:
-        """Called before a load, so that hours of reading are not wasted."""
+    def _require_rights(self) -> None:
+        """Raises if the table cannot be changed as planned. A load asks first, so that no hours of reading are lost."""
         if self._view_taken:
             raise InputError(
                 "sql.table_taken",
@@ -120,15 +121,18 @@ class SqlTable:
                 "Choose another output name in the project, or rename it.",
             )
         if self.changes.adopts and not (self.layout.adoption and self.layout.adoption.confirmed):
-            statements = [statement for step in self.changes.steps for statement in step(self.session.dialect)]
+            statements = self.changes.statements(self.session.dialect)
             raise HeldBack(
                 "held.adoption",
                 f"{self.target.live} will be taken over. Its columns keep their types, rows that BC does not have are "
-                "deleted, and these statements run first:" + "".join(f"\n  {each};" for each in statements) + "\n",
+                "deleted, and these statements run first:" + "".join(f"\n  {line};" for line in statements) + "\n",
                 Remedy.CONFIRM,
             )
-        needed = self.changes.descriptions + [f"create {self.target.staging}"] * (not self.staging_fits)
-        needed += [f"index {self.target.staging}"] * self._lacks_id_index
+        needed = list(self.changes.descriptions)
+        if not self.staging_fits:
+            needed.append(f"create {self.target.staging}")
+        if self._lacks_id_index:
+            needed.append(f"index {self.target.staging}")
         if needed and not self._may_change:
             raise BcdeskError(
                 "sql.permission",
@@ -141,35 +145,33 @@ class SqlTable:
         return staging_fits(self.session.dialect, self._staging, self.target.staging)
 
     def prepare(self) -> None:
-        if self._is_out_of_date or (self._codes.fields and self.session.read(self._codes.is_due)):
-            self.changed(self.session.write(lambda: self.alter() + self.keep_codes_apart()))
-        if self._lacks_index:
+        if self._is_out_of_date or (self._codes.fields and self.session.read(self._codes.has_unread_columns)):
+            self.report_and_refresh(self.session.write(lambda: self.alter() + self.keep_codes_apart()))
+        if self._lacks_version_index:
             self.session.write(self.index_versions)
-            self._lacks_index = False
+            self._lacks_version_index = False
 
     def index_versions(self) -> None:
-        """Within a transaction. The index only saves time, so an account that may not make it does without."""
-        if self._may_change:
-            add_missing(self.session, self.target.live, self.target.version_index)
+        """Call this within a transaction. The index only saves time, so an account without the right does without."""
+        if self._may_change and self.target.version_index:
+            self.session.ensure_index(self.target.live, self.target.version_index)
 
     def promote(self, rows: int) -> bool:
-        """Within a transaction: a first load's staging becomes the table, if it holds just these rows and columns."""
+        """Renames a first load's staging table to the table itself, if it holds just these rows and columns.
+
+        Call this within a transaction. It returns False if the rows have to be merged instead.
+        """
         target, session = self.target, self.session
-        statements = session.dialect.promote(target.staging, target.live)
-        is_new = (
-            statements
-            and not self.layout.adoption
-            and not session.connection.inspect(self.location.schema_name, self.location.name)
-        )
-        names = [column.name for column in self._staging.columns] if self._staging else []
-        others = self.metadata.bookmarks.rows(session, table_key=table_key(self.location), kind="staging")[1:]
-        if not is_new or others or names != [column.name for column in target.live.columns]:
+        if self.layout.adoption or not session.dialect.promote(target.staging, target.live):
             return False
-        if session.count(target.staging) != rows:
+        if session.inspect(self.location) or len(self._staging_bookmarks()) > 1:
+            return False
+        has_same_columns = self._staging and self._staging.column_names == target.live.column_names
+        if not has_same_columns or session.count(target.staging) != rows:
             return False
         session.run_ddl(lambda dialect: dialect.promote(target.staging, target.live))
         # If something dropped an earlier table of this name, the other companies' rows went with it.
-        self.metadata.bookmarks.delete(session, table_key=table_key(self.location), kind="live")
+        self.metadata.bookmarks.delete(session, table_key=self.key, kind="live")
         return True
 
     @property
@@ -177,16 +179,15 @@ class SqlTable:
         return bool(self.changes.steps) or self.changes.view_is_stale or self.changes.record != self._record
 
     def alter(self) -> list[str]:
-        """Within a transaction. Returns what a person should be told once that has committed."""
+        """Makes the planned changes within a transaction. Returns what to report once that has committed."""
         if not self._is_out_of_date:
             return []
         self._inspect()
         changes = self.changes
         if changes.steps:
-            self.require_rights()
-        self._ensure_schema()
-        for step in changes.steps:
-            self.session.run_ddl(step)
+            self._require_rights()
+        self.session.ensure_schema(self.location.schema_name)
+        self.session.run_ddl(changes.statements)
         if changes.view_is_stale and self._may_change:
             self.session.run_ddl(changes.view)
         elif changes.view_is_stale and self._record:
@@ -194,9 +195,9 @@ class SqlTable:
                 f"{self.target.view} may be out of date, and this account may not change it. See `bcdesk ddl`."
             )
         if changes.replaced and self.target.flags_deleted:
-            note_replaced_fields(self.session, self.metadata, self.location, changes.replaced)
+            record_replaced_fields(self.session, self.metadata, self.location, changes.replaced)
         if changes.voids_bookmarks:
-            self.metadata.bookmarks.delete(self.session, table_key=table_key(self.location), kind="live")
+            self.metadata.bookmarks.delete(self.session, table_key=self.key, kind="live")
         write_record(self.session, self.metadata, self.location, self.layout.output, changes.record)
         return changes.descriptions if self._record or changes.adopts else []
 
@@ -205,9 +206,10 @@ class SqlTable:
         return CodeCheck(self.session, self.metadata, self.target, self.changes.record)
 
     def keep_codes_apart(self, scope: Sequence[Condition] = (), loaded_company: str | None = None) -> list[str]:
-        """Within a transaction, after `alter`: the view shows keys and codes exactly if it would otherwise merge two.
+        """Makes the view show keys and codes exactly if it would otherwise merge two.
 
-        `scope` picks the only rows that may have changed. Returns the same as `alter`.
+        Call this within a transaction, after `alter`, and report its result in the same way. `scope` picks the only
+        rows that may have changed.
         """
         record = self.changes.record
         earlier = {field.no for field in record.fields if field.exact_in_view}
@@ -235,31 +237,27 @@ class SqlTable:
         return self.alter()
 
     def note_codes(self, rows: Sequence[Row]) -> None:
-        """Outside a transaction, and before these rows are written to the table itself."""
+        """Call this outside a transaction, and before these rows are written to the live table."""
         if self._codes.fields:
-            self.session.write(lambda: self._codes.note(rows))
+            self.session.write(lambda: self._codes.note_rows(rows))
 
-    def before_writing(self, copy: SqlTableRows, rows: Sequence[Row]) -> None:
-        """A sync or repair ends by writing only its bookmark. The keys are checked then, and not for each page."""
-        self.update_leftovers(copy.company)
-        if copy.is_staging:
-            return
-        if not rows and any(field.retired for field in self.changes.record.fields):
-            bookmark = copy.bookmark()
-            if bookmark and bookmark.must_compare:
-                self.update_leftovers(copy.company, recheck=True)
+    def check_keys(self, rows: Sequence[Row], scope: Sequence[Condition]) -> None:
+        """Call this before each write to the live table.
+
+        A sync or repair ends with a write that has no rows. The keys are checked then, and not for each page.
+        """
         if rows:
             self.note_codes(rows)
             self._has_unchecked_keys = self.session.dialect.views_change_collation
         elif self._has_unchecked_keys:
-            described = self.session.write(lambda: self.alter() + self.keep_codes_apart(copy.own_rows))
+            descriptions = self.session.write(lambda: self.alter() + self.keep_codes_apart(scope))
             self._has_unchecked_keys = False
             if self._is_out_of_date:  # The view was replaced, so the table must be inspected again.
-                self.changed(described)
+                self.report_and_refresh(descriptions)
 
-    def changed(self, described: list[str]) -> None:
-        if described:
-            self.session.control.info(f"Changed {self.target.live}: {', '.join(described)}.")
+    def report_and_refresh(self, descriptions: list[str]) -> None:
+        if descriptions:
+            self.session.control.info(f"Changed {self.target.live}: {', '.join(descriptions)}.")
         self.refresh()
 
     def create_staging(self) -> None:
@@ -267,29 +265,24 @@ class SqlTable:
             self._inspect()
             if self.staging_fits:
                 return
-            self._ensure_schema()
+            self.session.ensure_schema(self.location.schema_name)
             if found := self._staging:
                 self.session.run_ddl(lambda dialect: dialect.drop_table(found))
-            self.session.run_ddl(lambda dialect: dialect.create_table(bare_staging(self.target)))
-            self.metadata.bookmarks.delete(self.session, table_key=table_key(self.location), kind="staging")
+            indexes = tuple(index for index in self.target.staging.indexes if index != self.target.id_index)
+            self.session.run_ddl(lambda dialect: dialect.create_table(replace(self.target.staging, indexes=indexes)))
+            self.metadata.bookmarks.delete(self.session, table_key=self.key, kind="staging")
 
-        self.require_rights()
+        self._require_rights()
         if not self.staging_fits:
             self.session.write(work)
             self.refresh()
 
-    def clear_staging(self, copy: SqlTableRows) -> None:
-        """Within a transaction. Dropping the table, where that is possible, spares the log a delete per row."""
-        self.metadata.bookmarks.delete(self.session, **copy.bookmark_key)
-        others = self.metadata.bookmarks.rows(self.session, table_key=table_key(self.location), kind="staging")
-        if not others and self.session.connection.may_change(self.location.schema_name, self.target.staging):
-            self.session.run_ddl(lambda dialect: dialect.drop_table(self.target.staging))
-        else:
-            self.session.change(sa.delete(self.session.table(copy.schema)).where(*copy.own_rows))
+    def drop_staging_if_unused(self) -> bool:
+        """Call this within a transaction. Dropping the table spares the transaction log a delete for each row."""
+        if self._staging_bookmarks() or not self.session.may_change(self.target.staging):
+            return False
+        self.session.run_ddl(lambda dialect: dialect.drop_table(self.target.staging))
+        return True
 
-    def refresh(self) -> None:
-        self.session.read(self._inspect)
-
-    def _ensure_schema(self) -> None:
-        if not self.session.connection.has_schema(self.location.schema_name):
-            self.session.run_ddl(lambda dialect: dialect.create_schema(self.location.schema_name))
+    def _staging_bookmarks(self) -> list[dict[str, Any]]:
+        return self.metadata.bookmarks.rows(self.session, table_key=self.key, kind="staging")
