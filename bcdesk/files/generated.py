@@ -4,7 +4,7 @@ import hashlib
 from typing import Literal
 
 FileState = Literal["new", "current", "outdated", "obsolete", "edited", "conflict"]
-"""`edited` is a file that someone has changed and bcdesk has no news for. `conflict` is one that both have changed."""
+"""`edited` is a file that someone has changed and bcdesk has not. `conflict` is one that both have changed."""
 
 EDITED_STATES = ("edited", "conflict")
 
@@ -15,7 +15,7 @@ def digest(data: bytes) -> str:
 
 
 def state_of(found: bytes, wanted: bytes | None, recorded: str | None) -> FileState:
-    """Of a file that exists. `wanted` is None if bcdesk no longer generates it.
+    """The state of a file that exists. `wanted` is None if bcdesk no longer generates it.
 
     Without a recorded digest, a file that differs counts as edited, so a lost record never costs an edit.
     """

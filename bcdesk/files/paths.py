@@ -33,21 +33,22 @@ def retry_while_in_use(work: Callable[[], T]) -> T:
 
 def refuse_device(path: Path) -> None:
     """Reading con.json would wait for the keyboard, and what is written to nul.db would be lost."""
-    for each in (path, *path.parents) if _ON_WINDOWS else ():
+    if not _ON_WINDOWS:
+        return
+    for part in (path, *path.parents):
         # Windows is asked, because its versions differ in which names they keep.
-        if (full := os.path.abspath(each)).startswith("\\\\.\\") and ":" not in full:  # noqa: PTH100
+        if (full := os.path.abspath(part)).startswith("\\\\.\\") and ":" not in full:  # noqa: PTH100
             what = f"{path} cannot be used: Windows keeps names such as con, nul and com1 for devices."
             raise InputError("file.device", what, "Choose another name.")
 
 
 def reason(error: OSError) -> str:
-    """Windows says of a path that is too long only that it was not found."""
-    said = str(error.strerror or error)
+    """Why a file could not be used. Windows says of a path that is too long only that it was not found."""
     length = max(len(os.path.abspath(name or "")) for name in (error.filename, error.filename2))  # noqa: PTH100
     code = getattr(error, "winerror", None)
     if _ON_WINDOWS and isinstance(error, FileNotFoundError) and (length > _LONGEST_PATH or code == _NAME_TOO_LONG):
         return "its path is too long for Windows, so use a shorter folder or switch on long paths"
-    return said
+    return str(error.strerror or error)
 
 
 def find_in_any_case(path: Path) -> Path:
@@ -55,7 +56,6 @@ def find_in_any_case(path: Path) -> Path:
     with suppress(OSError, ValueError):
         if not path.exists() and path.parent != path:
             parent = find_in_any_case(path.parent)
-            return next(
-                (each for each in parent.iterdir() if each.name.lower() == path.name.lower()), parent / path.name
-            )
+            matches = (child for child in parent.iterdir() if child.name.lower() == path.name.lower())
+            return next(matches, parent / path.name)
     return path

@@ -1,4 +1,4 @@
-"""Small JSON files that carry the version of their format. A note is one that several processes read and rewrite."""
+"""Small JSON files that carry the version of their format. A state file is one that several processes rewrite."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 
 def decode_versioned(data: bytes | str, kind: type[T], if_later: BcdeskError | None = None) -> T | None:
-    """None if the data is damaged. A later format raises `if_later`. Without that, it is read if it fits `kind`."""
+    """Returns None for damaged data. A later format raises `if_later`, or without that is read if it fits `kind`."""
     with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         if if_later and msgspec.json.decode(data, type=VersionedFile).version > FORMAT_VERSION:
             raise if_later
@@ -34,7 +34,7 @@ def decode_versioned(data: bytes | str, kind: type[T], if_later: BcdeskError | N
 
 
 def read_versioned(path: Path, kind: type[T], code_if_later: str = "") -> T | None:
-    """Like `decode_versioned`, and also None if the file is missing or cannot be read."""
+    """This is like `decode_versioned`, and also returns None if the file is missing or cannot be read."""
     try:
         data = retry_while_in_use(path.read_bytes)
     except (OSError, ValueError):
@@ -44,20 +44,21 @@ def read_versioned(path: Path, kind: type[T], code_if_later: str = "") -> T | No
 
 
 def read_state_file(path: Path, kind: type[N]) -> N:
-    """One that is missing or damaged reads as empty: at worst, something is then told twice."""
+    """A file that is missing or damaged reads as empty. At worst, something is then reported twice."""
     return read_versioned(path, kind, "journal.format") or kind()
 
 
 @contextmanager
 def editing_state_file(path: Path, kind: type[N]) -> Iterator[N]:
+    """Yields the file's contents under a lock, and writes them back if the block ends well."""
     try:
         path.parent.mkdir(exist_ok=True)
-        held = filelock.FileLock(path.with_suffix(".lock"), timeout=_LOCK_TIMEOUT, mode=0o666).acquire()
+        lock = filelock.FileLock(path.with_suffix(".lock"), timeout=_LOCK_TIMEOUT, mode=0o666).acquire()
     except OSError as error:
         step = "Give this account the right to write that folder."
         raise BcdeskError("file.unwritable", f"{path} cannot be written: {reason(error)}.", step) from None
-    with held:
-        note = read_state_file(path, kind)
-        yield note
-        note.version = FORMAT_VERSION
-        write_bytes(path, msgspec.json.encode(note))
+    with lock:
+        state = read_state_file(path, kind)
+        yield state
+        state.version = FORMAT_VERSION
+        write_bytes(path, msgspec.json.encode(state))

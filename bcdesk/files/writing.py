@@ -48,17 +48,18 @@ def _discard(scratch: Path) -> None:
 
 
 def require_writable(path: Path) -> None:
-    """For a file that is only written after hours of work."""
+    """Raises now if a file cannot be written, for one that is only written after hours of work."""
     refuse_device(path)
-    folder = next((each for each in path.absolute().parents if os.path.lexists(each)), path)
+    folder = next(filter(os.path.lexists, path.absolute().parents), path)
     if os.path.isdir(path) or not _takes_files(folder):  # noqa: PTH112 - never raises
         raise InputError("file.unwritable", f"{path} cannot be written.", "Name a file in a folder that you may write.")
 
 
 def _takes_files(folder: Path) -> bool:
-    """By trying, because on Windows os.access ignores access lists."""
+    """It creates a file to find out, because on Windows os.access ignores access lists."""
+    scratch = _scratch_in(folder)
     try:
-        (scratch := _scratch_in(folder)).touch(exist_ok=False)
+        scratch.touch(exist_ok=False)
     except OSError:
         return False
     _discard(scratch)

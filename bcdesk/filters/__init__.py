@@ -2,22 +2,18 @@
 
 from bcdesk.filters.look_back import refuse_look_back, without_look_back
 from bcdesk.filters.parser import parse_view
-from bcdesk.filters.resolve import ResolvedCondition, ResolvedView, resolve_view
+from bcdesk.filters.resolve import ResolvedView, resolve_view
 from bcdesk.filters.syntax import FilterError, View
-from bcdesk.filters.tree import AllOf, AnyOf, Between, ClosingDate, Compare, Expression, Pattern, Value
+from bcdesk.filters.tree import AllOf, AnyOf, Between, Compare, Pattern
 
 __all__ = [
     "AllOf",
     "AnyOf",
     "Between",
-    "ClosingDate",
     "Compare",
-    "Expression",
     "FilterError",
     "Pattern",
-    "ResolvedCondition",
     "ResolvedView",
-    "Value",
     "View",
     "parse_view",
     "refuse_look_back",

@@ -1,4 +1,4 @@
-"""Turns the words of one condition into values of its field."""
+"""Turns the words of one condition into values of its field. A spelling must mean the same in every language."""
 
 import re
 from collections.abc import Iterator
@@ -6,19 +6,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
-from typing import Any, TypeAlias
+from typing import Any
 from uuid import UUID
 
 from bcdesk.filters.dates import FilterClock
-from bcdesk.filters.syntax import Condition, FilterError, Now, Today, Word
+from bcdesk.filters.fields import fits_field
+from bcdesk.filters.syntax import Condition, Now, Operand, Word
 from bcdesk.filters.tree import AllOf, AnyOf, Between, ClosingDate, Compare, Expression, Pattern, Value, join_parts
 from bcdesk.model.names import did_you_mean
 from bcdesk.model.tables import Field, FieldType
 from bcdesk.model.values import DECIMAL_PLACES, DECIMAL_WHOLE_DIGITS
 
-Operand: TypeAlias = Value | Today | Now
-
-_ORDERED_HERE = frozenset(FieldType) - {FieldType.TEXT, FieldType.CODE, FieldType.GUID}
+_ORDERED_TYPES = frozenset(FieldType) - {FieldType.TEXT, FieldType.CODE, FieldType.GUID}
 """The types whose order does not depend on the database."""
 
 FIRST_YEAR = 1753
@@ -46,6 +45,8 @@ _ONLY_BLANK = "It can only be compared with a blank (''), since BC reads it by l
 
 @dataclass(frozen=True)
 class Binding:
+    """A condition together with its field, and the clock that gives its dates a meaning."""
+
     condition: Condition
     field: Field
     clock: FilterClock
@@ -58,18 +59,18 @@ class Binding:
             return join_parts(AnyOf, map(self.bind, node.parts))
         if isinstance(node, Compare):
             return self._compare(node.operator, node.value)
-        low, high = self._value(node.low, exact=False), self._value(node.high, exact=False)
+        low, high = self._operand(node.low, exact=False), self._operand(node.high, exact=False)
         self._check_direction(node, low, high)
         if self._is_whole_day(high):
             return AllOf((self._compare(">=", node.low), self._compare("<=", node.high)))
-        return Between(self._edges(node.low, low)[0] if self._is_whole_day(low) else low, high)
+        return Between(self._day_limits(node.low, low)[0] if self._is_whole_day(low) else low, high)
 
     def _compare(self, operator: str, word: Word) -> Expression[Operand]:
-        value = self._value(word, exact=operator in ("=", "<>"))
+        value = self._operand(word, exact=operator in ("=", "<>"))
         if not self._is_whole_day(value):
             return Compare(operator, value)
         # A day ends before the next midnight. SQL Server would round 23:59:59.999 up to that midnight, and include it.
-        start, end = self._edges(word, value)
+        start, end = self._day_limits(word, value)
         readings: dict[str, Expression[Operand]] = {
             "=": AllOf((Compare(">=", start), Compare("<", end))),
             "<>": AnyOf((Compare("<", start), Compare(">=", end))),
@@ -80,11 +81,11 @@ class Binding:
         }
         return readings[operator]
 
-    def _value(self, word: Word, *, exact: bool) -> Operand:
+    def _operand(self, word: Word, *, exact: bool) -> Operand:
         value: Value
         with _within_calendar(word):
             if word.relative is None or self.field.type not in (FieldType.DATE, FieldType.DATE_TIME):
-                value = read_value(word, self.field, self.condition, self.clock, exact=exact)
+                value = _read_value(word, self.field, self.condition, self.clock, exact=exact)
             elif self.keep_date_expressions:
                 return word.relative
             elif isinstance(word.relative, Now) and self.field.type == FieldType.DATE_TIME:
@@ -97,7 +98,7 @@ class Binding:
     def _is_whole_day(self, value: Operand) -> bool:
         return self.field.type == FieldType.DATE_TIME and type(value) is date
 
-    def _edges(self, word: Word, day: Operand) -> tuple[datetime, datetime]:
+    def _day_limits(self, word: Word, day: Operand) -> tuple[datetime, datetime]:
         assert isinstance(day, date)
         with _within_calendar(word):
             start = self.clock.start_of(day)
@@ -106,18 +107,19 @@ class Binding:
 
     def _check_direction(self, node: Between[Word], low: Operand, high: Operand) -> None:
         """A backward range selects nothing, which would empty the copy without a word."""
-        if self.keep_date_expressions or self.field.type not in _ORDERED_HERE:
+        if self.keep_date_expressions or self.field.type not in _ORDERED_TYPES:
             return
         # A range between a fixed and a moving date may rightly be empty for a while.
         if type(node.low.relative) is not type(node.high.relative):
             return
-        first, last = self._rank(node.low, low, 0), self._rank(node.high, high, 1)
+        first, last = self._sort_key(node.low, low, is_high=False), self._sort_key(node.high, high, is_high=True)
         if first > last or (first == last and self._is_whole_day(high)):
             raise node.low.error("This range runs backwards, so it holds nothing.", "Put the lower value first.")
 
-    def _rank(self, word: Word, value: Operand, edge: int) -> tuple[Any, ...]:
+    def _sort_key(self, word: Word, value: Operand, is_high: bool) -> tuple[Any, ...]:
         if self._is_whole_day(value):
-            return (self._edges(word, value)[edge],)
+            start, end = self._day_limits(word, value)
+            return (end if is_high else start,)
         if isinstance(value, ClosingDate):
             return (value.day, "closing")
         return () if value is None else (value,)
@@ -139,71 +141,67 @@ def _within_calendar(word: Word) -> Iterator[None]:
         ) from None
 
 
-def read_value(word: Word, field: Field, condition: Condition, clock: FilterClock, *, exact: bool) -> Value:
+def _read_value(word: Word, field: Field, condition: Condition, clock: FilterClock, *, exact: bool) -> Value:
     """`exact` is true after = and <>. On a DateTime field, a date stands for that whole day."""
     if field.type in (FieldType.TEXT, FieldType.CODE):
-        return _text(word, field, constant=condition.constant, exact=exact)
+        return _read_text(word, field, constant=condition.constant, exact=exact)
     if field.type in (FieldType.OPTION, FieldType.ENUM):
-        return _option(word, field, numbered=condition.numbered, exact=exact)
+        return _read_option(word, field, numbered=condition.numbered, exact=exact)
     try:
-        return _plain(word, field, clock)
+        return _read_scalar(word, field, clock)
     except ValueError:
-        raise not_a_value(word, field) from None
+        reason = f'"{word.text[:80]}" is not a value for the {field.type} field "{field.name}".'
+        raise word.error(reason, _SPELLINGS.get(field.type, _ONLY_BLANK)) from None
 
 
-def not_a_value(word: Word, field: Field) -> FilterError:
-    reason = f'"{word.text[:80]}" is not a value for the {field.type} field "{field.name}".'
-    return word.error(reason, _SPELLINGS.get(field.type, _ONLY_BLANK))
-
-
-def _plain(word: Word, field: Field, clock: FilterClock) -> Value:
+def _read_scalar(word: Word, field: Field, clock: FilterClock) -> Value:
     text = word.text.strip().upper()
     match field.type:
         case FieldType.INTEGER | FieldType.BIG_INTEGER:
-            return _whole(text, 31 if field.type == FieldType.INTEGER else 63)
+            return _read_integer(text, 31 if field.type == FieldType.INTEGER else 63)
         case FieldType.DECIMAL:
             if re.fullmatch(r"[+-]?[1-9][0-9]{0,2}\.[0-9]{2}0", text):
                 choices = f"Write {text.replace('.', '')} or {text.rstrip('0').rstrip('.')}."
                 raise word.error("This point may separate thousands or decimals.", choices)
-            return Decimal(_matching(_DECIMAL, text))
+            return Decimal(_require_match(_DECIMAL, text))
         case FieldType.BOOLEAN if text.lower() in _BOOLEANS:
             return _BOOLEANS[text.lower()]
         case FieldType.GUID:
-            return UUID(_matching(_GUID, text)) if text else UUID(int=0)
+            return UUID(_require_match(_GUID, text)) if text else UUID(int=0)
         case FieldType.DURATION if text == "0":
             return 0
         case FieldType.DATE | FieldType.TIME | FieldType.DATE_TIME if not text:
             return None
         case FieldType.DATE:
-            return ClosingDate(_day(text[1:])) if text.startswith("C") else _day(text)
+            return ClosingDate(_read_day(text[1:])) if text.startswith("C") else _read_day(text)
         case FieldType.TIME:
-            return time.fromisoformat(_matching(_TIME, "0" + text if text[1:2] == ":" else text))
+            return time.fromisoformat(_require_match(_TIME, "0" + text if text[1:2] == ":" else text))
         case FieldType.DATE_TIME:
-            return _day(text) if re.fullmatch(_DAY, text) else _moment(word, text, clock)
+            return _read_day(text) if re.fullmatch(_DAY, text) else _read_moment(word, text, clock)
         case FieldType.DATE_FORMULA | FieldType.RECORD_ID | FieldType.TABLE_FILTER if not text:
             return ""
     raise ValueError(text)
 
 
-def _matching(pattern: str, text: str) -> str:
+def _require_match(pattern: str, text: str) -> str:
     if not re.fullmatch(pattern, text):
         raise ValueError(text)
     return text
 
 
-def _whole(text: str, bits: int) -> int:
-    number = int(_matching(r"[+-]?[0-9]{1,19}", text))
+def _read_integer(text: str, bits: int) -> int:
+    number = int(_require_match(r"[+-]?[0-9]{1,19}", text))
     if abs(number) >= 2**bits:
         raise ValueError(text)
     return number
 
 
-def _day(text: str) -> date:
-    return date.fromisoformat(_matching(_DAY, text))
+def _read_day(text: str) -> date:
+    return date.fromisoformat(_require_match(_DAY, text))
 
 
-def _moment(word: Word, text: str, clock: FilterClock) -> datetime:
-    moment = datetime.fromisoformat(_matching(_MOMENT, text))
+def _read_moment(word: Word, text: str, clock: FilterClock) -> datetime:
+    moment = datetime.fromisoformat(_require_match(_MOMENT, text))
     if moment.tzinfo is not None:
         return moment.astimezone(UTC)
     readings = sorted({clock.to_utc(moment.replace(fold=fold)) for fold in (0, 1)})
@@ -213,7 +211,8 @@ def _moment(word: Word, text: str, clock: FilterClock) -> datetime:
     return readings[0]
 
 
-def _option(word: Word, field: Field, *, numbered: bool, exact: bool) -> int:
+def _read_option(word: Word, field: Field, *, numbered: bool, exact: bool) -> int:
+    """The ordinal of an option that is given by its name or by its number."""
     text = word.text.strip()
     named = [ordinal for ordinal, name in field.members if name.strip().casefold() == text.casefold()]
     ordinals = {0, *(ordinal for ordinal, _ in field.members)}
@@ -232,12 +231,13 @@ def _option(word: Word, field: Field, *, numbered: bool, exact: bool) -> int:
     if number is not None:
         return number
     options = ", ".join(f"{name.strip() or 'blank'} ({ordinal})" for ordinal, name in field.members[:20])
-    options += " and others" * (len(field.members) > 20)
+    if len(field.members) > 20:
+        options += " and others"
     suggestion = did_you_mean(text, (name for _, name in field.members))
     raise word.error(f'"{field.name}" has no option "{text[:80]}".', f"{suggestion}Write a name or number: {options}.")
 
 
-def _text(word: Word, field: Field, *, constant: bool, exact: bool) -> str | Pattern:
+def _read_text(word: Word, field: Field, *, constant: bool, exact: bool) -> str | Pattern:
     if word.relative and not word.quote:
         raise word.error(f'"{field.name}" holds text, not dates.', "To look for this text, put it in single quotes.")
     text = word.text
@@ -264,6 +264,6 @@ def _text(word: Word, field: Field, *, constant: bool, exact: bool) -> str | Pat
         if text == "@" or text.startswith("@@"):
             raise word.error("A text should follow the @.", "Write it as in @*smith*.")
         return Pattern(text.removeprefix("@"), text.startswith("@"))
-    if exact and field.length and len(text.encode("utf-16-le")) // 2 > field.length:
+    if exact and not fits_field(field, text):
         raise word.error(f'"{field.name}" holds at most {field.length} characters.', "Check the value and the field.")
     return text

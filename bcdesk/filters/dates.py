@@ -21,10 +21,10 @@ def date_expression(word: Word) -> Today | Now:
             "Write {today}, {today(-7)} or {minutes(-30M)}, or put a text with braces between single quotes.",
         )
     argument = (match[2] or "").upper()
-    return _today(word, argument) if match[1].lower() == "today" else _now(word, argument)
+    return _parse_today(word, argument) if match[1].lower() == "today" else _parse_now(word, argument)
 
 
-def _today(word: Word, argument: str) -> Today:
+def _parse_today(word: Word, argument: str) -> Today:
     if not (match := _DAYS.fullmatch(argument or "0")):
         raise word.error(
             "{today} takes one number of days (D), weeks (W), months (M) or years (Y).",
@@ -36,7 +36,7 @@ def _today(word: Word, argument: str) -> Today:
     return Today(days=count * (7 if unit == "W" else 1))
 
 
-def _now(word: Word, argument: str) -> Now:
+def _parse_now(word: Word, argument: str) -> Now:
     if re.fullmatch(r"[+-]?[0-9]{1,8}", argument):
         raise word.error("{minutes} needs a unit.", f"Write {{minutes({argument}M)}} for minutes, or H for hours.")
     if not _DURATION.fullmatch(argument):
@@ -49,7 +49,7 @@ def _now(word: Word, argument: str) -> Now:
 
 
 def expression_text(relative: Today | Now) -> str:
-    """The same for all expressions that mean the same."""
+    """The text is the same for all expressions that mean the same."""
     if isinstance(relative, Now):
         return f"{{minutes({int(relative.shift.total_seconds())}S)}}"
     if relative.months:

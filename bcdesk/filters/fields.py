@@ -1,4 +1,4 @@
-"""Finds the field that a condition names. BC ignores a condition on a field that it does not know, so this may not."""
+"""Finds the field that a condition names. BC would silently ignore a condition on an unknown field."""
 
 import re
 
@@ -10,7 +10,7 @@ from bcdesk.model.tables import Field, FieldType, Table
 _CHANGE_LOG_ENTRY = 405
 _CHANGE_LOG_TIME = 2
 _NUMBERED = re.compile(r"(?:field)?([0-9]{1,10})")
-_FILTERABLE = frozenset(FieldType) - {FieldType.BLOB, FieldType.MEDIA, FieldType.MEDIA_SET}
+FILTERABLE_TYPES = frozenset(FieldType) - {FieldType.BLOB, FieldType.MEDIA, FieldType.MEDIA_SET}
 
 
 def field_number(name: str) -> int | None:
@@ -19,8 +19,13 @@ def field_number(name: str) -> int | None:
 
 
 def simplified_name(name: str) -> str:
-    """Equal for a field's name and its default column name."""
+    """A form that is the same for a field's name and for its default column name."""
     return "".join(filter(str.isalnum, name.replace("%", "percent").casefold()))
+
+
+def fits_field(field: Field, text: str) -> bool:
+    """BC counts a text's length in UTF-16 units."""
+    return not field.length or len(text.encode("utf-16-le")) // 2 <= field.length
 
 
 def find_field(word: Word, table: Table) -> Field:
@@ -44,7 +49,7 @@ def find_field(word: Word, table: Table) -> Field:
             f'"{field.name}" is a FlowFilter. It selects no rows, and only limits what FlowFields add up.',
             "Remove the condition. For totals over a period, copy the table of entries and filter that.",
         )
-    if field.type not in _FILTERABLE:
+    if field.type not in FILTERABLE_TYPES:
         raise word.error(f'"{field.name}" is a {field.type}, which cannot be filtered.', "Remove the condition.")
     return field
 

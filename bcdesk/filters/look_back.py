@@ -10,24 +10,20 @@ from bcdesk.model.tables import SYSTEM_MODIFIED_AT, Table
 
 _SYSTEM_CREATED_AT = 2000000001
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_OF_A_CHANGE = frozenset(
+_CHANGE_WORDS = frozenset(
     {"modified", "modification", "changed", "updated", "edited", "created", "creation"}
     | {"systemcreatedat", "lastmodifieddatetime", "lastdatemodified"}  # A filter may spell them in any case.
 )
 
 
 def refuse_look_back(view: View, table: Table) -> None:
-    """For a project, whose copy holds only what its view selects."""
+    """Raises if a project's view has such a window, because its copy holds only what the view selects."""
     for condition in view.conditions:
         name = find_field(condition.field, table).name
-        starts = list(_moving_starts(condition.expression))
         step = "Remove the condition: each sync finds recent changes by itself."
-        if _is_modified_at(name):
-            refused = bool(starts)
-        else:
-            refused = is_change_date(name) and any(map(_is_within_a_year, starts))
+        if not _is_modified_at(name):
             step += " To leave out old rows, start at a fixed date, or at {today(-1Y)} or earlier."
-        if refused:
+        if _is_window(condition, name, any_field=_is_modified_at(name)):
             raise condition.field.error(
                 f'This is a look-back window on "{name}". A project\'s table holds only the rows that its filter '
                 "selects, so each sync would delete every row that is older than the window.",
@@ -38,7 +34,7 @@ def refuse_look_back(view: View, table: Table) -> None:
 def is_change_date(name: str) -> bool:
     """Whether a date field of this name says when its row was made or last changed."""
     words = [simplified_name(name), *map(str.lower, _WORD.findall(name))]
-    return _is_modified_at(name) or field_number(name) == _SYSTEM_CREATED_AT or not _OF_A_CHANGE.isdisjoint(words)
+    return _is_modified_at(name) or field_number(name) == _SYSTEM_CREATED_AT or not _CHANGE_WORDS.isdisjoint(words)
 
 
 def without_look_back(view: View, any_field: bool = False) -> tuple[str, list[str]]:
@@ -46,12 +42,15 @@ def without_look_back(view: View, any_field: bool = False) -> tuple[str, list[st
 
     With `any_field`, every condition that starts at a date expression is a window.
     """
-    windows = [each for each in view.conditions if is_on_modified_at(each) or _is_window(each, any_field)]
-    dropped = [describe_window(each) for each in windows]
-    if not dropped:
+    windows = [
+        condition
+        for condition in view.conditions
+        if is_on_modified_at(condition) or _is_window(condition, condition.field.text, any_field)
+    ]
+    if not windows:
         return view.text, []
-    kept = ",".join(each.text for each in view.conditions if each not in windows)
-    return f"WHERE({kept})" if kept else "", dropped
+    kept = ",".join(condition.text for condition in view.conditions if condition not in windows)
+    return f"WHERE({kept})" if kept else "", list(map(describe_window, windows))
 
 
 def describe_window(window: Condition) -> str:
@@ -63,11 +62,11 @@ def is_on_modified_at(condition: Condition) -> bool:
     return condition.has_date_expression and _is_modified_at(condition.field.text)
 
 
-def _is_window(condition: Condition, any_field: bool) -> bool:
+def _is_window(condition: Condition, field_name: str, any_field: bool) -> bool:
     starts = list(_moving_starts(condition.expression))
     if any_field:
         return bool(starts)
-    return is_change_date(condition.field.text) and any(map(_is_within_a_year, starts))
+    return is_change_date(field_name) and any(map(_is_within_a_year, starts))
 
 
 def _moving_starts(expression: Expression[Word]) -> Iterator[Today | Now]:

@@ -98,22 +98,25 @@ def _tree(text: str, max_depth: int) -> "Tree[Token]":
 
     # Feeding it token by token stops a view that is nested too deeply before anything recurses into it.
     parser: Any = _parser().parse_interactive(text)
-    depth = read = 0
+    depth = consumed = 0
     try:
         for token in parser.lexer_thread.lex(parser.parser_state):
-            depth = max(0, depth + (token.type == "OPEN") - (token.type == "CLOSE"))
+            if token.type == "OPEN":
+                depth += 1
+            elif token.type == "CLOSE" and depth:
+                depth -= 1
             if depth > max_depth:
                 reason = f"Parentheses may be nested {MAX_DEPTH} deep."
                 raise FilterError(text, token.start_pos, reason, "Remove those that are not needed.")
             parser.feed_token(token)
-            read = token.end_pos
+            consumed = token.end_pos
         tree: Tree[Token] = parser.feed_eof()
     except UnexpectedInput:
-        raise _unexpected(text, len(text) - len(text[read:].lstrip()), parser.accepts()) from None
+        raise _syntax_error(text, len(text) - len(text[consumed:].lstrip()), parser.accepts()) from None
     return tree
 
 
-def _unexpected(text: str, position: int, expected: set[str]) -> FilterError:
+def _syntax_error(text: str, position: int, expected: set[str]) -> FilterError:
     rest = text[position:]
     if not rest and "CLOSE" in expected:
         return FilterError(text, position, "A closing parenthesis is missing.", "Add it.")
@@ -128,7 +131,7 @@ def _unexpected(text: str, position: int, expected: set[str]) -> FilterError:
 
 def _condition(view: str, node: Any) -> Condition:
     name, kind, *inside, close = node.children
-    constant = kind.type == "CONST"
+    constant, numbered = kind.type == "CONST", kind[0] in "01"
     expression: Expression[Word]
     if not constant:
         expression = _expression(view, inside[0])
@@ -136,7 +139,7 @@ def _condition(view: str, node: Any) -> Condition:
         expression = Compare("=", _value(view, inside[0]))
     else:
         expression = Compare("=", Word("", "", close.start_pos, close.start_pos, view))
-    return Condition(_word(view, name), expression, constant, kind[0] in "01", view[name.start_pos : close.end_pos])
+    return Condition(_word(view, name), expression, constant, numbered, view[name.start_pos : close.end_pos])
 
 
 def _expression(view: str, node: Any) -> Expression[Word]:

@@ -5,14 +5,14 @@ from datetime import datetime, tzinfo
 from functools import partial
 from typing import cast
 
-from bcdesk.filters.binding import Binding, Operand
+from bcdesk.filters.binding import Binding
 from bcdesk.filters.dates import FilterClock
 from bcdesk.filters.fields import find_field
 from bcdesk.filters.odata import Inexpressible, odata_filter
 from bcdesk.filters.parser import parse_view
 from bcdesk.filters.sending import MAX_FILTERS, filters_needed
 from bcdesk.filters.spelling import bc_spelling, readable_spelling, spell
-from bcdesk.filters.syntax import Now, Today, View
+from bcdesk.filters.syntax import Now, Operand, Today, View
 from bcdesk.filters.tree import AllOf, Expression, Value, join_parts, leaves
 from bcdesk.model.tables import Field, Table
 
@@ -28,35 +28,37 @@ class ResolvedCondition:
 @dataclass(frozen=True)
 class ResolvedView:
     conditions: tuple[ResolvedCondition, ...] = ()
-    """One per field, by field number."""
+    """There is one for each field, in the order of their numbers."""
     unresolved: str = ""
-    """Like `text`, with date expressions left in and parts sorted: it changes only when the filter's meaning may."""
+    """This is `text` with its date expressions left in and its parts sorted, so it changes only with the meaning."""
     moving: bool = False
+    """The view has a date expression, so what it selects changes with time."""
     odata: str = ""
 
     @property
     def text(self) -> str:
-        """The numbered view, from which `sending` makes filters, or the `$filter` for an endpoint. May be empty."""
-        return self.odata or _where({each.field.no: spell(each.expression, bc_spelling) for each in self.conditions})
+        """The numbered view, from which `sending` makes filters, or the `$filter` for an endpoint."""
+        filters = {condition.field.no: spell(condition.expression, bc_spelling) for condition in self.conditions}
+        return self.odata or _where(filters)
 
     @property
     def on_flow_field(self) -> bool:
-        return any(each.field.kind != "Normal" for each in self.conditions)
+        return any(condition.field.kind != "Normal" for condition in self.conditions)
 
     @property
     def has_ordinal_like_a_name(self) -> bool:
         """Whether it selects an option whose ordinal is another option's name, as where the options are 1 to 8."""
-        for each in self.conditions:
-            for ordinal, name in each.field.members:
-                if any(str(value) == name.strip() and value != ordinal for value in leaves(each.expression)):
+        for condition in self.conditions:
+            for ordinal, name in condition.field.members:
+                if any(str(value) == name.strip() and value != ordinal for value in leaves(condition.expression)):
                     return True
         return False
 
     @property
     def description(self) -> str:
         return "; ".join(
-            f"{each.field.name}: {spell(each.expression, partial(readable_spelling, each.field))}"
-            for each in self.conditions
+            f"{condition.field.name}: {spell(condition.expression, partial(readable_spelling, condition.field))}"
+            for condition in self.conditions
         )
 
 
@@ -83,14 +85,12 @@ def resolve_view(view: View | str, table: Table, now: datetime, zone: tzinfo | N
         elif _filters_needed(table, resolved) > MAX_FILTERS:
             reason = "This filter lists more dates, times, decimals or options than Business Central can be sent."
             raise condition.field.error(reason, "Write ranges in place of lists.")
-    kept = {no: join_parts(AllOf, unresolved[no]) for no in sorted(unresolved)}
+    combined = {no: join_parts(AllOf, unresolved[no]) for no in sorted(unresolved)}
+    fixed = {no: cast("Expression[Value]", join_parts(AllOf, resolved[no])) for no in combined}
     return ResolvedView(
-        tuple(
-            ResolvedCondition(table.by_number[no], cast("Expression[Value]", join_parts(AllOf, resolved[no])))
-            for no in kept
-        ),
-        _where({no: spell(expression, bc_spelling, in_order=True) for no, expression in kept.items()}),
-        any(isinstance(value, Today | Now) for expression in kept.values() for value in leaves(expression)),
+        tuple(ResolvedCondition(table.by_number[no], expression) for no, expression in fixed.items()),
+        _where({no: spell(expression, bc_spelling, in_order=True) for no, expression in combined.items()}),
+        any(isinstance(value, Today | Now) for expression in combined.values() for value in leaves(expression)),
         " and ".join(for_endpoint),
     )
 

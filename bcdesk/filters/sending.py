@@ -11,7 +11,7 @@ from itertools import groupby
 from operator import eq, ge, gt, le, lt, ne
 from typing import Any, TypedDict
 
-from bcdesk.filters.fields import field_number
+from bcdesk.filters.fields import field_number, fits_field
 from bcdesk.filters.parser import parse_resolved_view
 from bcdesk.filters.spelling import bc_spelling, spell
 from bcdesk.filters.tree import AllOf, AnyOf, Between, Compare, Expression, join_parts, leaves
@@ -22,7 +22,7 @@ MAX_FILTERS = 190
 """The protocol allows 200, which leaves some for key ranges."""
 
 _MAX_VALUES = 9
-"""Per filter. The protocol allows 10, but no test on a real BC shows a placeholder of two digits."""
+"""The most values in one filter. The protocol allows 10, but no test on a real BC shows a two-digit placeholder."""
 
 _LARGEST_DECIMAL = Decimal("999999999999999.99")
 _OPERATORS = {"=": eq, "<>": ne, "<": lt, "<=": le, ">": gt, ">=": ge}
@@ -57,7 +57,7 @@ def field_filters(view: str, table: Table) -> list[FieldFilter]:
 
 
 def filters_needed(field: Field, values: int) -> int:
-    """For a condition with that many different values."""
+    """How many filters a condition with that many different values takes."""
     return len(_slice_starts(values)) if field.type in _SORT_KEYS else 1
 
 
@@ -70,7 +70,8 @@ def _conditions(view: str) -> list[tuple[int | None, Expression[str]]]:
             return Between(node.low.text, node.high.text)
         return type(node)(tuple(map(texts, node.parts)))
 
-    return [(field_number(each.field.text), texts(each.expression)) for each in parse_resolved_view(view).conditions]
+    conditions = parse_resolved_view(view).conditions
+    return [(field_number(condition.field.text), texts(condition.expression)) for condition in conditions]
 
 
 def _filters(field: Field, expression: Expression[str]) -> list[FieldFilter]:
@@ -84,28 +85,24 @@ def _filters(field: Field, expression: Expression[str]) -> list[FieldFilter]:
     if field.type not in _SORT_KEYS:
         # % and # start a placeholder. Without any values none can be filled, so a long list can stay between quotes.
         like_placeholders = [text for text in texts if "%" in text or "#" in text]
-        if len(like_placeholders) > _MAX_VALUES or not all(_fits(field, text) for text in like_placeholders):
+        # BC refuses a value that is longer than its field, as a pattern or the end of a range can be.
+        if len(like_placeholders) > _MAX_VALUES or not all(fits_field(field, text) for text in like_placeholders):
             return [_filter(field, expression, [])]
         return [_filter(field, expression, like_placeholders)]
     if len(texts) <= _MAX_VALUES:
         return [_filter(field, expression, texts)]
     slices = _slices(expression, sorted(texts, key=_SORT_KEYS[field.type]))
-    return [_filter(field, each, list(dict.fromkeys(leaves(each)))) for each in slices]
-
-
-def _fits(field: Field, text: str) -> bool:
-    """BC refuses a value that is longer than its field, as a pattern or the end of a range can be."""
-    return not field.length or len(text.encode("utf-16-le")) // 2 <= field.length
+    return [_filter(field, part, list(dict.fromkeys(leaves(part)))) for part in slices]
 
 
 def _filter(field: Field, expression: Expression[str], sent_apart: Sequence[str]) -> FieldFilter:
-    def written(text: str) -> str:
+    def spell_value(text: str) -> str:
         if text in sent_apart:
             return f"%{sent_apart.index(text) + 1}"
         return text if field.type == FieldType.GUID else bc_spelling(text)
 
     values = [int(text) if field.type == FieldType.OPTION else text or None for text in sent_apart]
-    return FieldFilter(field=field.no, expression=spell(expression, written), values=values)
+    return FieldFilter(field=field.no, expression=spell(expression, spell_value), values=values)
 
 
 def _slice_starts(values: int) -> range:
@@ -142,7 +139,7 @@ def _holds(node: Expression[str], place: int, places: dict[str, int]) -> bool:
 
 
 def _interval(values: Sequence[str], first: int, last: int) -> Expression[str]:
-    """From one place to another, both included."""
+    """The expression that selects everything from one place to another, both included."""
     if first == last and first % 2:
         return Compare("=", values[first // 2])
     ends: list[Expression[str]] = []

@@ -6,15 +6,14 @@ from datetime import date, datetime, time
 from decimal import Decimal
 from uuid import UUID
 
-from bcdesk.filters.binding import Operand
 from bcdesk.filters.dates import expression_text
-from bcdesk.filters.syntax import Now, Today
+from bcdesk.filters.syntax import Now, Operand, Today
 from bcdesk.filters.tree import AllOf, Between, ClosingDate, Compare, Expression, Pattern, T
 from bcdesk.model.tables import Field, FieldType
 from bcdesk.model.values import decimal_text
 
 # `?` is only known to be a wildcard outside quotes, so whatever is safe without them goes without.
-_BARE = re.compile(r"@?[\w*?-]+(?:[ ./][\w*?-]+)*")
+_NEEDS_NO_QUOTES = re.compile(r"@?[\w*?-]+(?:[ ./][\w*?-]+)*")
 
 
 def spell(node: Expression[T], spell_value: Callable[[T], str], *, in_order: bool = False) -> str:
@@ -41,9 +40,9 @@ def bc_spelling(value: Operand) -> str:
         case None:
             return "''"
         case str():
-            return _quote(value)
+            return _quote_if_needed(value)
         case Pattern():
-            return _quote("@" * value.ignore_case + value.text)
+            return _quote_if_needed(f"@{value.text}" if value.ignore_case else value.text)
         case int():
             return str(int(value))
         case Decimal():
@@ -68,9 +67,13 @@ def readable_spelling(field: Field, value: Operand) -> str:
     if isinstance(value, datetime):
         return f"{value.date().isoformat()} {bc_spelling(value.time())} UTC"
     if field.type in (FieldType.OPTION, FieldType.ENUM):
-        return next((_quote(name.strip()) for ordinal, name in field.members if ordinal == value), str(value))
+        return next((_quote_if_needed(name.strip()) for ordinal, name in field.members if ordinal == value), str(value))
     return bc_spelling(value)
 
 
-def _quote(text: str) -> str:
-    return text if _BARE.fullmatch(text) else "'" + text.replace("'", "''") + "'"
+def _quote_if_needed(text: str) -> str:
+    return text if _NEEDS_NO_QUOTES.fullmatch(text) else in_quotes(text)
+
+
+def in_quotes(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"

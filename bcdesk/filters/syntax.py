@@ -2,22 +2,24 @@
 
 from dataclasses import dataclass, field
 from datetime import timedelta
+from typing import TypeAlias
 
-from bcdesk.filters.tree import Expression, leaves
+from bcdesk.filters.tree import Expression, Value, leaves
 from bcdesk.model.errors import InputError
 from bcdesk.model.names import printable
 from bcdesk.model.remedies import Wording
 
-_EXCERPT = 30
+_EXCERPT_LENGTH = 30
 
 
 class FilterError(InputError):
     """`position` and `end` enclose the mistake, counting from 0. `reason` suits an editor that marks the place."""
 
     def __init__(self, view: str, position: int, reason: str, next_step: Wording, end: int | None = None) -> None:
-        rest = view[position : position + _EXCERPT + 1]
-        shown = printable(rest[:_EXCERPT])
-        shown += "..." * (len(rest) > _EXCERPT)
+        rest = view[position : position + _EXCERPT_LENGTH + 1]
+        shown = printable(rest[:_EXCERPT_LENGTH])
+        if len(rest) > _EXCERPT_LENGTH:
+            shown += "..."
         place = f'at character {position + 1}, where it reads "{shown}"' if rest else "at its end"
         super().__init__("filter.invalid", f"The filter has a mistake {place}. {reason}", next_step)
         self.position = position
@@ -40,6 +42,10 @@ class Now:
     shift: timedelta
 
 
+Operand: TypeAlias = Value | Today | Now
+"""A value of a field, or a date expression that has not been resolved."""
+
+
 @dataclass(frozen=True)
 class Word:
     """A field's name or a value, without its quotes."""
@@ -60,8 +66,9 @@ class Condition:
     field: Word
     expression: Expression[Word]
     constant: bool
+    """It was written with CONST, and not with FILTER."""
     numbered: bool
-    """Written with `0(` or `1(`, the form in which BC gives options as ordinals."""
+    """It was written with `0(` or `1(`, the form in which BC gives options as ordinals."""
     text: str
 
     @property

@@ -14,7 +14,7 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Compare(Generic[Leaf]):
     operator: str
-    """One of = <> < <= > >=. A range with an open end is a comparison too."""
+    """This is one of = <> < <= > >=. A range with an open end is a comparison too."""
     value: Leaf
 
 
@@ -49,7 +49,7 @@ class Pattern:
 
 @dataclass(frozen=True)
 class ClosingDate:
-    """Lies after its day and before the next."""
+    """A date that lies after its day and before the next."""
 
     day: date
 
@@ -60,7 +60,9 @@ Value: TypeAlias = str | Pattern | bool | int | Decimal | date | ClosingDate | t
 
 def join_parts(kind: type[AllOf[T]] | type[AnyOf[T]], parts: Iterable[Expression[T]]) -> Expression[T]:
     """The parts as one expression, with no needless level and no part twice."""
-    flat = dict.fromkeys(inner for part in parts for inner in (part.parts if isinstance(part, kind) else (part,)))
+    flat: dict[Expression[T], None] = {}
+    for part in parts:
+        flat |= dict.fromkeys(part.parts if isinstance(part, kind) else [part])
     return next(iter(flat)) if len(flat) == 1 else kind(tuple(flat))
 
 

@@ -25,7 +25,7 @@ class Finding:
     what: str
     fix: Wording
     line: int = 0
-    """0 for a mapping that was not read from a file."""
+    """This is 0 for a mapping that was not read from a file."""
     index: int | None = None
     """The entry's place in `entries`, or None for a finding about the whole mapping."""
 
@@ -35,12 +35,13 @@ class Finding:
 
 
 def check_mapping(mapping: MappingFile, table: Table, known: Mapping[int, str] = NO_COLUMNS) -> list[Finding]:
-    """Everything that is wrong or costly. `known` tells a field that BC has dropped or renamed from a mistake."""
+    """Lists all that is wrong or costly. The `known` columns tell a field that BC has dropped from a mistake."""
     mapping = mapping.numbered_for(table)
-    findings = [replace(finding, line=mapping.line) for finding in _check_whole(mapping, table, known)]
-    by_name = {_spaced(field.name): field for field in table.fields}
+    findings = [replace(finding, line=mapping.line) for finding in _check_table(mapping, table, known)]
+    by_name = {_normalize(field.name): field for field in table.fields}
     mapped = {entry.no for entry in mapping.entries}
-    reserved = {*map(fold_name, OWN_COLUMNS), *(fold_name(f.name) for f in table.always_copied if f.no not in mapped)}
+    unmapped = [field.name for field in table.always_copied if field.no not in mapped]
+    reserved = set(map(fold_name, (*OWN_COLUMNS, *unmapped)))
     first_of_field: dict[int, int] = {}
     first_of_column: dict[str, int] = {}
     for index, entry in enumerate(mapping.entries):
@@ -56,7 +57,7 @@ def check_mapping(mapping: MappingFile, table: Table, known: Mapping[int, str] =
             found.append(Finding("error", "mapping.field_twice", what, "Remove one of the two entries."))
         elif same_column != index and entry.mapped_name:
             other = mapping.entries[same_column]
-            first = _short(other.no, other.field_name) + _on_line(other)
+            first = _short_label(other) + _on_line(other)
             what = f'{_label(entry)} goes to the column "{entry.mapped_name}", like {first}.'
             fix = "Give one of them another MappedName; upper and lower case count as the same."
             found.append(Finding("error", "mapping.column_twice", what, fix))
@@ -69,14 +70,14 @@ def check_key(table: Table) -> Iterator[Finding]:
         field = table.by_number.get(no)
         if field is None or field.unavailable:
             state = f"is {field.unavailable}" if field else "does not exist"
-            label = _lower(field_label(no, field.name if field else ""))
+            label = _lower_first(field_label(no, field.name if field else ""))
             what = f"Key {label} of {table} {state}, so its rows cannot be told apart."
             yield Finding("error", "mapping.key_unavailable", what, "Take this table out of the project.")
 
 
-def _check_whole(mapping: MappingFile, table: Table, known: Mapping[int, str]) -> Iterator[Finding]:
+def _check_table(mapping: MappingFile, table: Table, known: Mapping[int, str]) -> Iterator[Finding]:
     spellings = (table.name, sql_name(table.name), table.caption or table.name, str(table.ref), f"table{table.id}")
-    if _letters(mapping.table_name) not in map(_letters, spellings):
+    if _letters_only(mapping.table_name) not in map(_letters_only, spellings):
         what = f'It is a mapping of "{mapping.table_name}", not of {table}.'
         fix = f'Choose the right file or table. If both are right, change the name in the file to "{table.name}".'
         yield Finding("error", "mapping.other_table", what, fix)
@@ -84,9 +85,9 @@ def _check_whole(mapping: MappingFile, table: Table, known: Mapping[int, str]) -
     for no in table.key:
         field = table.by_number.get(no)
         if field and not field.unavailable and all(entry.no != no for entry in mapping.entries):
-            what = f"Key {_lower(field_label(no, field.name))} is not mapped, so rows could not be told apart."
+            what = f"Key {_lower_first(field_label(no, field.name))} is not mapped, so rows could not be told apart."
             name = default_names(table, known)[no]
-            number = f'"FieldNo": {no}, ' * (not table.endpoint)
+            number = "" if table.endpoint else f'"FieldNo": {no}, '
             fix = f'Add {{{number}"FieldName": "{field.name}", "MappedName": "{name}"}}.'
             yield Finding("error", "mapping.key_unmapped", what, fix)
 
@@ -95,16 +96,16 @@ def _check_field(
     entry: MappingEntry, table: Table, by_name: Mapping[str, Field], known: Mapping[int, str]
 ) -> Iterator[Finding]:
     field = table.by_number.get(entry.no)
-    named = by_name.get(_spaced(entry.field_name))
-    written = entry.no in known
+    named = by_name.get(_normalize(entry.field_name))
+    was_copied = entry.no in known
     left_out = "It is left out, and a column that it already has keeps its data. Remove the entry to end this warning."
     if field is None:
-        if written:
+        if was_copied:
             yield Finding("warning", "mapping.field_gone", f"{_label(entry)} is no longer in {table}.", left_out)
         else:
             fix: Wording = Remedy.REMOVE_ENTRY.of(table.id)
             if table.endpoint:
-                hint = did_you_mean(entry.field_name, (each.name for each in table.fields))
+                hint = did_you_mean(entry.field_name, (other.name for other in table.fields))
                 fix = f"{hint}Correct FieldName, or remove the entry."
             elif named:
                 fix = f'"{named.name}" is field {named.no}: change FieldNo, or remove the entry.'
@@ -116,11 +117,11 @@ def _check_field(
         if named:
             fix += f' For "{named.name}", change FieldNo to {named.no}.'
         # An update may rename a field that is already being copied, and that should not stop its table.
-        yield Finding("warning" if written and not named else "error", "mapping.name_differs", what, fix)
+        yield Finding("warning" if was_copied and not named else "error", "mapping.name_differs", what, fix)
     if field.unavailable:
         what = f"{_label(entry)} is {field.unavailable}."
         holds_data = field.state != "Removed" and field.enabled and field.kind != "FlowFilter"
-        if holds_data and not written:
+        if holds_data and not was_copied:
             yield Finding("error", "mapping.unsupported_field", what, "Remove the entry.")
         elif field.no not in table.key:
             yield Finding("warning", "mapping.field_gone", what, left_out)
@@ -148,24 +149,22 @@ def _check_column(entry: MappingEntry, reserved: set[str]) -> Iterator[Finding]:
         yield Finding("error", "mapping.bad_name", what, "Type the name again without it.")
     elif fold_name(name) in reserved:
         what = f'bcdesk needs the column "{name}" for itself.'
-        yield Finding(
-            "error", "mapping.reserved_name", what, f"Give {_short(entry.no, entry.field_name)} another MappedName."
-        )
+        yield Finding("error", "mapping.reserved_name", what, f"Give {_short_label(entry)} another MappedName.")
 
 
 def _is_called(field: Field, name: str, named: Field | None) -> bool:
     """Punctuation is overlooked, unless it is what tells two fields apart, as with `Profit` and `Profit %`."""
-    if _spaced(name) == _spaced(field.name):
+    if _normalize(name) == _normalize(field.name):
         return True
     spellings = (field.name, sql_name(field.name), field.caption or field.name)
-    return named is None and _letters(name) in map(_letters, spellings)
+    return named is None and _letters_only(name) in map(_letters_only, spellings)
 
 
-def _spaced(name: str) -> str:
+def _normalize(name: str) -> str:
     return " ".join(fold_name(name).split())
 
 
-def _letters(name: str) -> str:
+def _letters_only(name: str) -> str:
     return "".join(filter(str.isalnum, fold_name(name)))
 
 
@@ -173,12 +172,12 @@ def _label(entry: MappingEntry) -> str:
     return field_label(entry.no, entry.field_name)
 
 
-def _lower(label: str) -> str:
+def _lower_first(label: str) -> str:
     return label[0].lower() + label[1:]
 
 
-def _short(no: int, name: str) -> str:
-    return name if is_property_number(no) else f"field {no}"
+def _short_label(entry: MappingEntry) -> str:
+    return entry.field_name if is_property_number(entry.no) else f"field {entry.no}"
 
 
 def _on_line(entry: MappingEntry) -> str:

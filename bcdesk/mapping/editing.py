@@ -8,14 +8,14 @@ from functools import cached_property
 
 from bcdesk.mapping.checks import ALWAYS_COPIED, Finding, check_mapping
 from bcdesk.mapping.file import MappingEntry, MappingFile
-from bcdesk.mapping.names import default_names, fold_name, sql_name
+from bcdesk.mapping.names import claim_name, default_names, fold_name, sql_name
 from bcdesk.mapping.standard_tables import flow_field_alternative, looks_personal
 from bcdesk.model.endpoints import is_property_number
 from bcdesk.model.layout import OWN_COLUMNS
 from bcdesk.model.remedies import Wording
 from bcdesk.model.tables import ENDPOINT_ID, ENDPOINT_TAG, Field, FieldType, Table
 
-_OURS = (*ALWAYS_COPIED, ENDPOINT_ID, ENDPOINT_TAG)
+_OWN_FIELDS = (*ALWAYS_COPIED, ENDPOINT_ID, ENDPOINT_TAG)
 
 
 @dataclass(frozen=True)
@@ -23,9 +23,9 @@ class FieldRow:
     no: int
     name: str
     field: Field | None
-    """None where Business Central has no such field, or was not asked."""
+    """This is None where Business Central has no such field, or was not asked."""
     index: int | None
-    """Its place among the mapping's entries."""
+    """Its place among the mapping's entries, or None if it is not mapped."""
     column: str
     default: str
     validate: bool = False
@@ -36,7 +36,11 @@ class FieldRow:
 
     @property
     def is_always_copied(self) -> bool:
-        return self.field in _OURS
+        return self.field in _OWN_FIELDS
+
+    @property
+    def is_required(self) -> bool:
+        return self.is_key or self.is_always_copied
 
     @property
     def is_included(self) -> bool:
@@ -47,9 +51,9 @@ class FieldRow:
 class MappingEditor:
     mapping: MappingFile
     table: Table | None = None
-    """None offline, or for a table that is gone."""
+    """This is None offline, or for a table that is gone."""
     known: Mapping[int, str] = dataclasses.field(default_factory=dict)
-    """The columns that the database has."""
+    """The columns that the database has, by field number."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "mapping", self.mapping.numbered_for(self.table))
@@ -57,12 +61,12 @@ class MappingEditor:
     @cached_property
     def findings(self) -> list[Finding]:
         """Offline, the mapping is checked against itself, which still finds collisions and unusable names."""
-        fields = tuple(Field(each.no, each.field_name, FieldType.TEXT) for each in self.mapping.entries)
+        fields = tuple(Field(entry.no, entry.field_name, FieldType.TEXT) for entry in self.mapping.entries)
         return check_mapping(self.mapping, self.table or Table(0, self.mapping.table_name, (), fields), self.known)
 
     @cached_property
     def rows(self) -> list[FieldRow]:
-        """Entries for fields that are gone come first, since they are what needs mending."""
+        """Entries for fields that are gone come first, since they are what needs correcting."""
         places: dict[int, list[int | None]] = defaultdict(list)
         for index, entry in enumerate(self.mapping.entries):
             places[entry.no].append(index)
@@ -75,22 +79,26 @@ class MappingEditor:
         return default_names(self.table) if self.table else {}
 
     @cached_property
-    def _by_entry(self) -> dict[int | None, Finding]:
-        """The worst for each. A collision marks both of its entries."""
-        found = {each.index: each for each in sorted(self.findings, key=lambda each: each.level == "error")}
+    def _worst_findings(self) -> dict[int | None, Finding]:
+        """The worst finding for each entry, by its index. A collision marks both of its entries."""
+        errors_last = sorted(self.findings, key=lambda finding: finding.level == "error")
+        worst = {finding.index: finding for finding in errors_last}
         names = [None if entry.function else fold_name(entry.mapped_name) for entry in self.mapping.entries]
-        for each in self.findings:
-            if each.code == "mapping.column_twice" and each.index is not None:
-                found[names.index(names[each.index])] = each
-        return found
+        for finding in self.findings:
+            if finding.code == "mapping.column_twice" and finding.index is not None:
+                worst[names.index(names[finding.index])] = finding
+        return worst
 
     def _row(self, no: int, field: Field | None, index: int | None) -> FieldRow:
         entry = None if index is None else self.mapping.entries[index]
-        name = field.name if field else entry.field_name if entry else ""
-        column = entry.mapped_name if entry else self.known.get(no, name) if field in _OURS else ""
-        row = FieldRow(no, name, field, index, column, self._defaults.get(no) or sql_name(name))
-        row = replace(row, validate=bool(entry and entry.validate), is_key=bool(self.table and no in self.table.key))
-        if entry and (finding := self._by_entry.get(index)):
+        name, column = (entry.field_name, entry.mapped_name) if entry else ("", "")
+        if field:
+            name = field.name
+        if not entry and field in _OWN_FIELDS:
+            column = self.known.get(no, name)
+        default, is_key = self._defaults.get(no) or sql_name(name), bool(self.table and no in self.table.key)
+        row = FieldRow(no, name, field, index, column, default, validate=bool(entry and entry.validate), is_key=is_key)
+        if entry and (finding := self._worst_findings.get(index)):
             return replace(row, level=finding.level, note=finding.text)
         if row.is_key and not entry:
             return replace(row, level="error", note="A key field must be copied. Tick it.")
@@ -100,15 +108,14 @@ class MappingEditor:
         field = row.field
         if not (field and self.table):
             return ""
-        if row.is_key or row.is_always_copied:
+        if row.is_required:
             return "Part of the key, so always copied." if row.is_key else "Always copied: syncing rests on it."
         if field.left_out and not row.is_included:
-            return (
-                f"{field.left_out[0].upper()}{field.left_out[1:]}. {flow_field_alternative(self.table, field)}".strip()
-            )
+            reason = field.left_out[0].upper() + field.left_out[1:]
+            return f"{reason}. {flow_field_alternative(self.table, field)}".strip()
         if field.state == "Pending":
             return "Obsolete: a later version of Business Central will remove it."
-        return "May be personal data." * looks_personal(field)
+        return "May be personal data." if looks_personal(field) else ""
 
     def with_fields(self, rows: Iterable[FieldRow], *, costly_too: bool = True) -> MappingFile:
         """Without `costly_too`, FlowFields, Blobs and media stay as they are."""
@@ -118,22 +125,17 @@ class MappingEditor:
             field = row.field
             if row.is_included or not field or field.unavailable or (field.left_out and not (costly_too or row.is_key)):
                 continue
-            name = self.known.get(row.no, row.default)
-            while fold_name(name) in taken:
-                name += f"_{2 if is_property_number(row.no) else row.no}"
-            taken.add(fold_name(name))
-            later = (at for at, each in enumerate(entries) if each.no > row.no and not is_property_number(row.no))
-            place = next(later, len(entries))
-            entries.insert(place, MappingEntry(row.no, field.name, name))
+            is_property = is_property_number(row.no)
+            name = claim_name(self.known.get(row.no, row.default), "_2" if is_property else f"_{row.no}", taken)
+            later = (at for at, entry in enumerate(entries) if entry.no > row.no and not is_property)
+            entries.insert(next(later, len(entries)), MappingEntry(row.no, field.name, name))
         return replace(self.mapping, entries=entries)
 
     def without_fields(self, rows: Iterable[FieldRow]) -> MappingFile:
         """A key field stays, unless it is mapped twice."""
         entries = self.mapping.entries
         first = {entry.no: index for index, entry in reversed(list(enumerate(entries)))}
-        gone = {
-            row.index for row in rows if not ((row.is_key or row.is_always_copied) and first.get(row.no) == row.index)
-        }
+        gone = {row.index for row in rows if not (row.is_required and first.get(row.no) == row.index)}
         return replace(self.mapping, entries=[entry for index, entry in enumerate(entries) if index not in gone])
 
     def with_names(self, rows: Iterable[FieldRow], name: Callable[[FieldRow], str]) -> MappingFile:

@@ -38,7 +38,7 @@ class MappingEntry:
     def function(self) -> str:
         """BCCL's `Function` member, which makes the column hold something other than the field's value."""
         values = (value for name, value in self.members.items() if name.strip().lower() == "function")
-        texts = (each.strip() if isinstance(each, str) else lenient_json.dumps(each) for each in values if each)
+        texts = (value.strip() if isinstance(value, str) else lenient_json.dumps(value) for value in values if value)
         return next(filter(None, texts), "")
 
 
@@ -50,33 +50,34 @@ class MappingFile:
     validate_on_modify: bool = False
     validate_on_delete: bool = False
     source_name: str = field(default="The mapping", compare=False)
-    """Names the file in messages."""
+    """The name of the file in messages."""
     line: int = field(default=0, compare=False)
-    """Where the table's name stands."""
+    """The line on which the table's name stands."""
     members: Mapping[str, Value] = field(default_factory=dict, compare=False, repr=False)
     """The members beside the list of fields, as they were read."""
     list_position: int = field(default=0, compare=False, repr=False)
+    """Where the list of fields stood among those members."""
 
     @classmethod
     def read(cls, path: Path) -> "MappingFile":
-        text = read_text(path, "mapping file", Remedy.WRITE_MAPPING)
-        return cls.parse(text, str(path))
+        return cls.parse(read_text(path, "mapping file", Remedy.WRITE_MAPPING), str(path))
 
     @classmethod
     def parse(cls, text: str, source_name: str = "The mapping") -> "MappingFile":
         document = lenient_json.loads(text, source_name)
         if not isinstance(document, Members):
             raise MappingError("mapping.form", source_name, 1, "It is not a JSON object.", _EXAMPLE)
-        top = _Object(document, _FILE_MEMBERS, source_name)
-        # The version comes first, because a later format may have another shape.
+        top = _ObjectReader(document, _FILE_MEMBERS, source_name)
+        # The version comes first, because a later format may have another structure.
         if (version := top.number("bcdeskVersion", VERSION)) > VERSION:
             what = f"It has version {version}, and this bcdesk reads version {VERSION}."
             raise MappingError("mapping.version", source_name, top.lines["bcdeskVersion"], what, "Update bcdesk.")
         name, items = _field_list(top)
         insert, modify, delete = map(top.flag, _FLAGS)
+        numbered = any(map(_has_field_number, items))
         return cls(
-            _tidy(name),
-            [_entry(item, top, name, any(map(_has_field_number, items))) for item in items],
+            _clean_name(name),
+            [_read_entry(item, top, name, numbered) for item in items],
             insert,
             modify,
             delete,
@@ -100,7 +101,7 @@ class MappingFile:
         return cls(table.name, [MappingEntry(no, table.by_number[no].name, names[no]) for no in numbers])
 
     def numbered_for(self, table: Table | None) -> "MappingFile":
-        """An endpoint's properties go by their names, whatever numbers the file gives them."""
+        """Numbers an endpoint's properties by their names, whatever numbers the file gives them."""
         if not (table and table.endpoint):
             return self
         numbers = {each.name.casefold(): each.no for each in table.fields} | {f.name: f.no for f in table.fields}
@@ -113,9 +114,9 @@ class MappingFile:
     def dumps(self) -> str:
         """Strict JSON with BCCL's own spelling of its members, whatever was tolerated in reading."""
         flags = (self.validate_on_insert, self.validate_on_modify, self.validate_on_delete)
-        members: list[tuple[str, Value]] = list({**self.members, **dict(zip(_FLAGS, flags, strict=True))}.items())
-        members = [member for member in members if member[0] != self.table_name]
-        members.insert(self.list_position, (self.table_name, [_written(entry) for entry in self.entries]))
+        others: dict[str, Value] = {**self.members, **dict(zip(_FLAGS, flags, strict=True))}
+        members = [(name, value) for name, value in others.items() if name != self.table_name]
+        members.insert(self.list_position, (self.table_name, [_entry_members(entry) for entry in self.entries]))
         return lenient_json.dumps(dict(members)) + "\n"
 
     def write(self, path: Path) -> None:
@@ -123,12 +124,11 @@ class MappingFile:
 
 
 def default_fields(table: Table) -> list[int]:
-    return [
-        each.no for each in table.fields if (not each.left_out or each.no in table.key) and each not in table.made_up
-    ]
+    fields = (field for field in table.fields if field not in table.made_up)
+    return [field.no for field in fields if not field.left_out or field.no in table.key]
 
 
-def _written(entry: MappingEntry) -> Value:
+def _entry_members(entry: MappingEntry) -> Value:
     values: tuple[Value, ...] = (Number(str(entry.no)), entry.field_name, entry.mapped_name, entry.validate)
     members: dict[str, Value] = {**entry.members, **dict(zip(_ENTRY_MEMBERS, values, strict=True))}
     if is_property_number(entry.no):
@@ -136,12 +136,12 @@ def _written(entry: MappingEntry) -> Value:
     return members
 
 
-def _tidy(name: str) -> str:
+def _clean_name(name: str) -> str:
     """A name without the invisible differences that pasting brings."""
     return re.sub("[\u00a0\u2007\u202f]", " ", name).strip(" \t\u200b\ufeff")
 
 
-class _Object:
+class _ObjectReader:
     """Typed access to the members of an object. Those in `spellings` are recognised in any case."""
 
     def __init__(self, read: Members, spellings: Iterable[str], source: str) -> None:
@@ -160,7 +160,7 @@ class _Object:
     def error(self, name: str, what: str, fix: str) -> MappingError:
         return MappingError("mapping.form", self.source, self.lines.get(name, self.line), what, fix)
 
-    def _plain(self, name: str) -> str:
+    def _as_word(self, name: str) -> str:
         value = self.members[name]
         return value.strip().lower() if isinstance(value, str) else lenient_json.dumps(value)
 
@@ -169,12 +169,12 @@ class _Object:
             if default is None:
                 raise self.error(name, f'This entry has no "{name}".', f'Add it, as in "{name}": 1.')
             return default
-        if not (whole := re.fullmatch(r"([0-9]{1,10})(?:\.0+)?", self._plain(name))):
+        if not (whole := re.fullmatch(r"([0-9]{1,10})(?:\.0+)?", self._as_word(name))):
             raise self.error(name, f'"{name}" is not a whole number.', f'Write it as in "{name}": 1.')
         return int(whole[1])
 
     def flag(self, name: str) -> bool:
-        word = self._plain(name) if name in self.members else "false"
+        word = self._as_word(name) if name in self.members else "false"
         if word not in ("true", "1", "yes", "false", "0", "no", "null", ""):
             raise self.error(name, f'"{name}" is neither true nor false.', "Write true or false.")
         return word in ("true", "1", "yes")
@@ -183,10 +183,10 @@ class _Object:
         value = self.members.get(name)
         if value is not None and not isinstance(value, str):
             raise self.error(name, f'"{name}" is not a text.', "Write the name between double quotes.")
-        return _tidy(value or "")
+        return _clean_name(value or "")
 
 
-def _field_list(top: _Object) -> tuple[str, list[Value]]:
+def _field_list(top: _ObjectReader) -> tuple[str, list[Value]]:
     """The member that is named after the table. Unknown members may be lists too."""
     lists = {name: value for name, value in top.members.items() if isinstance(value, list)}
     of_fields = [name for name, items in lists.items() if any(map(_has_field_number, items))]
@@ -203,20 +203,20 @@ def _has_field_number(item: Value) -> bool:
     return isinstance(item, dict) and any(name.strip().lower() == "fieldno" for name in item)
 
 
-def _property(read: _Object) -> int:
+def _read_property_number(read: _ObjectReader) -> int:
     if not (name := read.text("FieldName")):
         step = 'Give a table\'s field its "FieldNo", or an endpoint\'s property its "FieldName".'
         raise read.error("FieldName", "This entry names no field.", step)
     return property_number(name)
 
 
-def _entry(item: Value, top: _Object, list_name: str, numbered: bool) -> MappingEntry:
-    """A mapping with no numbers at all is an endpoint's."""
+def _read_entry(item: Value, top: _ObjectReader, list_name: str, numbered: bool) -> MappingEntry:
+    """A mapping that is not `numbered` anywhere is an endpoint's."""
     if not isinstance(item, Members):
         raise top.error(list_name, "The list of fields holds something other than an object.", _EXAMPLE)
-    read = _Object(item, _ENTRY_MEMBERS, top.source)
+    read = _ObjectReader(item, _ENTRY_MEMBERS, top.source)
     return MappingEntry(
-        read.number("FieldNo") if numbered else _property(read),
+        read.number("FieldNo") if numbered else _read_property_number(read),
         read.text("FieldName"),
         read.text("MappedName"),
         read.flag("Validate"),

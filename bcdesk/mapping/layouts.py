@@ -19,7 +19,10 @@ def build_layout(
     """The layout, and warnings about it. `known` holds the column that each field was last written to."""
     for finding in check_key(table):
         raise BcdeskError(finding.code, finding.what, finding.fix)
-    columns, warnings = _default_columns(table, output, known) if mapping is None else _mapped(table, mapping, known)
+    if mapping is None:
+        columns, warnings = _default_columns(table, output, known)
+    else:
+        columns, warnings = _mapped_columns(table, mapping, known)
     taken = {fold_name(column.name) for column in columns}
     for field in table.always_copied:
         if all(column.field.no != field.no for column in columns):
@@ -31,8 +34,8 @@ def build_layout(
 def _default_columns(table: Table, output: str, known: Mapping[int, str]) -> tuple[list[Column], list[str]]:
     names = default_names(table, known)
     # A column that is already there may hold stored text after all, and only a date filter does harm by being copied.
-    kept = [f.no for f in table.fields if f.is_likely_flow_filter and f.no in known and not is_date_filter(f.name)]
-    wanted = {*default_fields(table), *kept}
+    flow_filters = [field for field in table.fields if field.is_likely_flow_filter and not is_date_filter(field.name)]
+    wanted = {*default_fields(table), *(field.no for field in flow_filters if field.no in known)}
     chosen = [field.no for field in table.fields if field.no in wanted]
     warnings = []
     for no in sorted(set(known).difference(chosen, (field.no for field in table.always_copied))):
@@ -50,7 +53,7 @@ def _default_columns(table: Table, output: str, known: Mapping[int, str]) -> tup
     return [Column(names[no], table.by_number[no]) for no in chosen], warnings
 
 
-def _mapped(table: Table, mapping: MappingFile, known: Mapping[int, str]) -> tuple[list[Column], list[str]]:
+def _mapped_columns(table: Table, mapping: MappingFile, known: Mapping[int, str]) -> tuple[list[Column], list[str]]:
     findings = check_mapping(mapping, table, known)
     if errors := [finding for finding in findings if finding.level == "error"]:
         first = errors[0]

@@ -47,8 +47,8 @@ class Members(dict[str, Value]):
         self.lines: dict[str, int] = {}
 
 
-_GAP = re.compile(r"(?:[\s\ufeff\u200b\x1a]+|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
-_TOKEN = re.compile(r'"(?:[^"\\\n]++|\\.)*+"|[\w.+-]+|.|', re.DOTALL)
+_GAP = r"(?:[\s\ufeff\u200b\x1a]+|//[^\n]*|/\*.*?\*/)*+"
+_TOKEN = re.compile(rf'(?P<gap>{_GAP})(?P<token>"(?:[^"\\\n]++|\\.)*+"|[\w.+-]+|.|)', re.DOTALL)
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
 _WORDS = {"true": True, "false": False, "null": None}
 _STRAIGHT_QUOTES = 'Put names and texts between straight double quotes (").'
@@ -66,9 +66,9 @@ def loads(text: str, source: str) -> Value:
     reader = _Reader(text.replace("\r\n", "\n").replace("\r", "\n"), source)
     if not reader.token:
         raise MappingError("mapping.syntax", source, 1, "The file is empty.", "Write it with `bcdesk mapping`.")
-    value = reader.value(0)
+    value = reader.read_value(0)
     if reader.token:
-        raise reader.unexpected("the end of the file", "Remove what follows the mapping's closing brace.")
+        raise reader.unexpected_token("the end of the file", "Remove what follows the mapping's closing brace.")
     return value
 
 
@@ -81,55 +81,54 @@ class _Reader:
         self.token = ""
         self._advance()
 
-    def value(self, depth: int) -> Value:
+    def read_value(self, depth: int) -> Value:
         if self.token in ("{", "["):
             if depth == MAX_DEPTH:
-                raise self._error(
-                    f"Brackets are nested more than {MAX_DEPTH} deep.", "Check that it is the right file."
-                )
-            return self._members(depth + 1) if self.token == "{" else self._items(depth + 1)
+                what = f"Brackets are nested more than {MAX_DEPTH} deep."
+                raise self._error(what, "Check that it is the right file.")
+            return self._read_object(depth + 1) if self.token == "{" else self._read_list(depth + 1)
         if self.token.startswith('"'):
-            return self._string()
+            return self._read_string()
         if self.token.lower() in _WORDS:
             return _WORDS[self._advance().lower()]
         if _NUMBER.fullmatch(self.token):
             return Number(self._advance())
-        raise self.unexpected("a value", _STRAIGHT_QUOTES if len(self.token) > 1 else "Add the value.")
+        raise self.unexpected_token("a value", _STRAIGHT_QUOTES if len(self.token) > 1 else "Add the value.")
 
-    def _members(self, depth: int) -> Members:
+    def _read_object(self, depth: int) -> Members:
         members = Members(self._line)
         self._advance()
         while self.token != "}":
             if not self.token.startswith('"'):
-                raise self.unexpected('a name or "}"', _STRAIGHT_QUOTES)
-            line, name = self._line, self._string()
+                raise self.unexpected_token('a name or "}"', _STRAIGHT_QUOTES)
+            line, name = self._line, self._read_string()
             if name in members:
                 what = f'"{name[:80]}" was already given on line {members.lines[name]}.'
                 raise MappingError("mapping.syntax", self._source, line, what, "Remove one of the two.")
             if self.token != ":":
-                raise self.unexpected("a colon", "Put a colon between the name and its value.")
+                raise self.unexpected_token("a colon", "Put a colon between the name and its value.")
             self._advance()
-            members[name], members.lines[name] = self.value(depth), line
-            self._separator("}")
+            members[name], members.lines[name] = self.read_value(depth), line
+            self._skip_separator("}")
         self._advance()
         return members
 
-    def _items(self, depth: int) -> list[Value]:
+    def _read_list(self, depth: int) -> list[Value]:
         items = []
         self._advance()
         while self.token != "]":
-            items.append(self.value(depth))
-            self._separator("]")
+            items.append(self.read_value(depth))
+            self._skip_separator("]")
         self._advance()
         return items
 
-    def _separator(self, closing: str) -> None:
+    def _skip_separator(self, closing: str) -> None:
         if self.token == ",":
             self._advance()
         elif self.token != closing:
-            raise self.unexpected(f'a comma or "{closing}"', "Add the missing one before it.")
+            raise self.unexpected_token(f'a comma or "{closing}"', "Add the missing one before it.")
 
-    def _string(self) -> str:
+    def _read_string(self) -> str:
         if self.token == '"':
             raise self._error("A text has no closing quote.", 'Add the " at its end.')
         try:
@@ -144,15 +143,13 @@ class _Reader:
     def _advance(self) -> str:
         """Moves to the next token, and returns the one that it leaves."""
         left = self.token
-        gap = _GAP.match(self._text, self._end)
-        assert gap is not None
-        token = _TOKEN.match(self._text, gap.end())
-        assert token is not None
-        self._line += gap[0].count("\n")
-        self.token, self._end = token[0], token.end()
+        match = _TOKEN.match(self._text, self._end)
+        assert match is not None
+        self._line += match["gap"].count("\n")
+        self.token, self._end = match["token"], match.end()
         return left
 
-    def unexpected(self, wanted: str, fix: str) -> MappingError:
+    def unexpected_token(self, wanted: str, fix: str) -> MappingError:
         if not self.token:
             return self._error(f"The file ends where {wanted} should follow.", "Check that it was saved whole.")
         if self.token.startswith(("..", "…")):

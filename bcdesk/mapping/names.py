@@ -24,36 +24,44 @@ def sql_name(name: str) -> str:
 
 
 def fold_name(name: str) -> str:
-    """Equal for names that a database may take for the same: SQL Server ignores case and width."""
+    """A form that is equal for names that a database may confuse. SQL Server ignores case and width."""
     return unicodedata.normalize("NFKC", name).casefold()
 
 
 def field_label(no: int, name: str = "") -> str:
-    """To start a sentence with. Nobody knows an endpoint's property by its number."""
+    """Names a field at the start of a sentence. Nobody knows an endpoint's property by its number."""
     if is_property_number(no):
         return f"Property {name}" if name else "A property"
     return f"Field {no} ({name})" if name else f"Field {no}"
 
 
 def default_names(table: Table, known: Mapping[int, str] = NO_COLUMNS) -> dict[int, str]:
-    """A distinct name for every field. A name in `known` stays with its field number, even when the field is gone."""
-    names, plain = dict(known), str if table.endpoint else sql_name
+    """A distinct name for every field.
+
+    `known` has the columns that the database already has, by field number. Those names stay with their numbers, even
+    when the field is gone.
+    """
+    names = dict(known)
     taken = {fold_name(name) for name in (*OWN_COLUMNS, *known.values())}
     unnamed = sorted(
         (field for field in table.fields if field.no not in known),
         key=lambda field: (field.no not in _SYSTEM_NUMBERS, bool(field.unavailable), field.no),
     )
+    plain = {field.no: field.name if table.endpoint else sql_name(field.name) for field in unnamed}
     # Plain names go out first, so that a numbered name cannot take one from the field that is really called so.
-    for field in unnamed:
-        name = plain(field.name)
+    for no, name in plain.items():
         if fold_name(name) not in taken:
-            names[field.no] = name
+            names[no] = name
             taken.add(fold_name(name))
-    for field in unnamed:
-        if field.no not in names:
-            name = plain(field.name)
-            while fold_name(name) in taken:
-                name += "_2" if table.endpoint else f"_{field.no}"
-            names[field.no] = name
-            taken.add(fold_name(name))
+    for no, name in plain.items():
+        if no not in names:
+            names[no] = claim_name(name, "_2" if table.endpoint else f"_{no}", taken)
     return {field.no: names[field.no] for field in table.fields}
+
+
+def claim_name(name: str, suffix: str, taken: set[str]) -> str:
+    """Appends the suffix until the name is free, and adds the result to the folded names in `taken`."""
+    while fold_name(name) in taken:
+        name += suffix
+    taken.add(fold_name(name))
+    return name

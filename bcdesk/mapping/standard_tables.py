@@ -16,16 +16,16 @@ _POSTED_LINES = (113, 115, 123, 125)
 
 
 @cache
-def _read(name: str) -> dict[str, Any]:
+def _read_preset(name: str) -> dict[str, Any]:
     return tomllib.loads((files("bcdesk_resources") / "presets" / f"{name}.toml").read_text("utf-8"))
 
 
 def presets() -> dict[str, list[int]]:
-    return _read("tables")
+    return _read_preset("tables")
 
 
 def closest_api(table: int) -> str:
-    return str(_read("apis").get(str(table), ""))
+    return str(_read_preset("apis").get(str(table), ""))
 
 
 def closest_api_gaps(table: int) -> Wording:
@@ -47,12 +47,12 @@ def flow_field_alternative(table: Table, field: Field) -> str:
     """What to copy in place of a FlowField."""
     if not field.is_flow_field:
         return ""
-    for start, number, name in _read("details").get(str(table.id), ()):
+    for start, number, name in _read_preset("details").get(str(table.id), ()):
         if re.match(start, field.name):
             return f"Add table {number} ({name}), and sum it in the report."
     return "Add the table that it is calculated from."
 
 
 def looks_personal(field: Field) -> bool:
-    """By its name alone, since the connector does not see BC's data classification."""
+    """Judges by the field's name alone, since the connector does not see BC's data classification."""
     return field.type in (FieldType.TEXT, FieldType.CODE, FieldType.DATE) and bool(_PERSONAL.search(field.name))
