@@ -22,8 +22,8 @@ def test_load_sync_and_verify_need_no_cache(site, every_cache_misses):
     site.load()
     site.steps(modify(18, ["A"], {2: "Changed"}), delete(18, ["B"]), insert(18, {1: "C"}))
 
-    figures = site.sync().row_counts
+    counts = site.sync().row_counts
 
-    assert (figures.inserted, figures.updated, figures.deleted) == (1, 1, 1)
+    assert (counts.inserted, counts.updated, counts.deleted) == (1, 1, 1)
     assert site.verify().is_equal
     assert site.differences() == []

@@ -1,11 +1,10 @@
 """Grouping a view by a code outside the key never adds M3 to M³, and a sync seldom reads the table to know that."""
 
 import pytest
+import sqlalchemy as sa
 
 from bcdesk.cli.bccl import run_line
-from bcdesk.destinations.schema import codes
-from bcdesk.destinations.sqlite import SqliteDialect, SqliteFile
-from bcdesk.destinations.sqlserver.dialect import SqlServerDialect
+from bcdesk.destinations.schema.codes import MAX_STORED_CODES
 from bcdesk.destinations.writing.table import SqlTable
 from bcdesk.model.errors import BcdeskError
 from tests.support.databases import on
@@ -16,23 +15,15 @@ UNIT = 50_100
 
 
 @pytest.fixture
-def units(site, monkeypatch):
+def units(site, use_collation):
     """SQLite plays SQL Server, with a collation of that name which ignores case and takes ³ for 3."""
-    open_connection = SqliteFile.connect
 
     def compare(*texts):
         left, right = (text.replace("³", "3").upper() for text in texts)
         return (left > right) - (left < right)
 
-    def connect(*arguments, **options):
-        connection = open_connection(*arguments, **options)
-        connection.raw.create_collation("DATABASE_DEFAULT", compare)
-        return connection
-
     if site.database.kind == "sqlite":
-        monkeypatch.setattr(SqliteFile, "connect", connect)
-        monkeypatch.setattr(SqliteDialect, "views_change_collation", True)
-        monkeypatch.setattr(SqliteDialect, "as_ordinary_text", SqlServerDialect.as_ordinary_text)
+        use_collation(compare)
         site.sql("SELECT 1")
         site.database._connection.create_collation("DATABASE_DEFAULT", compare)
     site.steps({"do": "add_field", "table": 18, "field": UNIT, "name": "Unit", "type": "Code", "length": 10})
@@ -41,15 +32,17 @@ def units(site, monkeypatch):
 
 
 @pytest.fixture
-def scans(monkeypatch):
-    scanned, scan = [], codes.CodeCheck._scan
+def scans():
+    """The queries that read a table to find its codes outside ASCII."""
+    queries = []
 
-    def counting(self, known, scope):
-        scanned.extend(known)
-        return scan(self, known, scope)
+    def record(connection, cursor, statement, *_):
+        if "[^ -~]" in statement and "max(" in statement:
+            queries.append(statement)
 
-    monkeypatch.setattr(codes.CodeCheck, "_scan", counting)
-    return scanned
+    sa.event.listen(sa.Engine, "before_cursor_execute", record)
+    yield queries
+    sa.event.remove(sa.Engine, "before_cursor_execute", record)
 
 
 def add(site, number, unit):
@@ -120,10 +113,9 @@ def test_a_sync_that_stops_before_the_check_leaves_it_to_the_next(units, monkeyp
     assert groups(units) == ["M3", "M³"]
 
 
-def test_a_column_with_too_many_such_codes_is_shown_exactly_and_not_read_again(units, scans, monkeypatch):
-    monkeypatch.setattr(codes, "MAX_STORED_CODES", 2)
-    for number, unit in enumerate(["M3", "Ø1", "Ø2"]):
-        add(units, number, unit)
+def test_a_column_with_too_many_such_codes_is_shown_exactly_and_not_read_again(units, scans):
+    add(units, 1, "M3")
+    units.steps(*(insert(18, {1: f"V{number}", UNIT: f"Ø0{number}"}) for number in range(MAX_STORED_CODES)))
     assert units.load().warnings == []
     add(units, 3, "Ø3")
     assert len(units.sync().warnings) == 1

@@ -24,9 +24,9 @@ def run_script(site, cli, *options):
 
 
 @pytest.fixture
-def clerk(site, monkeypatch):
+def restricted_user(site, monkeypatch):
     """The project signs in as an account that may only connect."""
-    name, database = f"clerk_{uuid.uuid4().hex[:8]}", site.database
+    name, database = f"restricted_{uuid.uuid4().hex[:8]}", site.database
     if database.kind == "postgres":
         site.sql(f"CREATE ROLE {name} LOGIN PASSWORD '{PASSWORD}'")
         site.sql("REVOKE CREATE ON SCHEMA public FROM PUBLIC")
@@ -57,7 +57,7 @@ def test_the_printed_tables_are_the_ones_that_a_load_would_make(site, cli):
 
 
 @on("postgres", "sqlserver")
-def test_an_account_without_create_rights_is_told_what_to_ask_for(site, clerk, cli):
+def test_an_account_without_create_rights_is_told_what_to_ask_for(site, restricted_user, cli):
     site.copy(site.customers())
 
     refused = problem(site.load(expect=1))
@@ -70,7 +70,7 @@ def test_an_account_without_create_rights_is_told_what_to_ask_for(site, clerk, c
 
 
 @on("postgres", "sqlserver")
-def test_that_account_loads_once_the_script_has_run(site, clerk, cli):
+def test_that_account_loads_once_the_script_has_run(site, restricted_user, cli):
     site.change("source", companies=tuple(site.bc.companies[:2]))
     site.copy(site.customers())
     run_script(site, cli)
@@ -85,7 +85,7 @@ def test_that_account_loads_once_the_script_has_run(site, clerk, cli):
 
 
 @on("postgres", "sqlserver")
-def test_a_later_script_holds_only_what_has_changed(site, clerk, cli):
+def test_a_later_script_holds_only_what_has_changed(site, restricted_user, cli):
     site.copy(site.customers([1, 2]))
     run_script(site, cli)
     site.load()
@@ -117,17 +117,17 @@ def test_the_script_for_sql_server_needs_no_server(site, cli, tsql):
 
 
 @on("postgres", "sqlserver")
-def test_that_account_can_finish_a_load_that_the_owner_began(site, clerk, cli, monkeypatch):
+def test_that_account_can_finish_a_load_that_the_owner_began(site, restricted_user, cli, monkeypatch):
     site.copy(site.customers())
-    as_clerk = site.project.settings.destination.connect
+    restricted_connect = site.project.settings.destination.connect
     site.change("destination", connect=site.database.connect)
     stop = threading.Event()
     site.before("Rows", stop.set)
     with monkeypatch.context() as as_owner:
         as_owner.setenv("BCDESK_DESTINATION_SECRET", site.database.password)
         site.load(stop=stop, expect=ExitCode.CANCELLED)
-        run_script(site, cli, "--user", clerk)
-    site.change("destination", connect=as_clerk)
+        run_script(site, cli, "--user", restricted_user)
+    site.change("destination", connect=restricted_connect)
 
     site.load()
 
@@ -168,18 +168,20 @@ def test_the_script_for_sql_server_runs_only_in_its_database_and_makes_its_user(
 
 
 @on("sqlserver")
-def test_a_script_that_is_run_in_master_fills_the_right_database_and_makes_the_user(site, clerk, cli, monkeypatch):
+def test_a_script_that_is_run_in_master_fills_the_right_database_and_makes_the_user(
+    site, restricted_user, cli, monkeypatch
+):
     site.copy(site.customers())
-    site.sql(f"DROP USER {clerk}")
+    site.sql(f"DROP USER {restricted_user}")
     site.sql("USE master")
-    as_clerk = site.project.settings.destination.connect
+    restricted_connect = site.project.settings.destination.connect
     site.change("destination", connect=site.database.connect)
 
     with monkeypatch.context() as as_owner:
         as_owner.setenv("BCDESK_DESTINATION_SECRET", site.database.password)
-        run_script(site, cli, "--user", clerk)
+        run_script(site, cli, "--user", restricted_user)
 
-    site.change("destination", connect=as_clerk)
+    site.change("destination", connect=restricted_connect)
     site.load()
     assert site.value("SELECT DB_NAME()").startswith("bcdesk_test_")
     assert site.differences() == []

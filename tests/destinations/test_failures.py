@@ -15,9 +15,9 @@ from tests.support.databases import on
 from tests.support.site import delete, insert, modify, problem
 
 
-def everything(site):
-    books = site.sql("""SELECT "state" FROM "bcdesk_bookmarks" WHERE "kind" = 'live'""")
-    return site.database.records('SELECT * FROM "GL_Entry" ORDER BY "Entry_No"'), books
+def rows_and_bookmarks(site):
+    bookmarks = site.sql("""SELECT "state" FROM "bcdesk_bookmarks" WHERE "kind" = 'live'""")
+    return site.database.records('SELECT * FROM "GL_Entry" ORDER BY "Entry_No"'), bookmarks
 
 
 @pytest.fixture
@@ -59,14 +59,14 @@ def test_a_row_that_breaks_a_constraint_undoes_the_whole_load(loaded):
             other='ALTER TABLE "GL_Entry" ADD CONSTRAINT picky CHECK ("Entry_No" <> 2200)',
         )
     )
-    before = everything(loaded)
+    before = rows_and_bookmarks(loaded)
     loaded.copy(loaded.entries([1, 3, 4, 5, 6, 7, 17], names={7: "Text"}))
 
     refused = problem(loaded.load(expect=1))
 
     assert refused.code == "sql.constraint"
     assert "picky" in refused.what
-    assert everything(loaded) == before
+    assert rows_and_bookmarks(loaded) == before
 
 
 @on("sqlite", "postgres")
@@ -79,10 +79,10 @@ def test_a_trigger_that_swallows_rows_is_noticed(loaded):
         ],
     ):
         loaded.sql(statement)
-    before = everything(loaded)
+    before = rows_and_bookmarks(loaded)
 
     assert problem(loaded.load(expect=1)).code == "sql.rows_lost"
-    assert everything(loaded) == before
+    assert rows_and_bookmarks(loaded) == before
 
 
 def test_a_driver_that_loses_part_of_a_batch_is_noticed(loaded, monkeypatch):
@@ -93,14 +93,14 @@ def test_a_driver_that_loses_part_of_a_batch_is_noticed(loaded, monkeypatch):
     monkeypatch.setattr(
         connection, "insert_for", lambda self, name, schema, rows: insert_for(self, name, schema, rows[:399])
     )
-    before = everything(loaded)
+    before = rows_and_bookmarks(loaded)
 
     refused = problem(loaded.load(expect=1))
 
     assert refused.code == "sql.rows_lost"
     assert "400" in refused.what
     assert "399" in refused.what
-    assert everything(loaded) == before
+    assert rows_and_bookmarks(loaded) == before
 
 
 @on("sqlite")
@@ -113,11 +113,11 @@ def test_a_full_disk_stops_the_run_and_leaves_the_earlier_rows(loaded, monkeypat
         connection.execute(f"PRAGMA max_page_count = {pages + 20}")
         return connection
 
-    before = everything(loaded)
+    before = rows_and_bookmarks(loaded)
     with monkeypatch.context() as patched:
         patched.setattr(sqlite3, "connect", on_a_small_disk)
         assert problem(loaded.load(expect=1)).code == "sql.full"
-    assert everything(loaded) == before
+    assert rows_and_bookmarks(loaded) == before
 
     loaded.load()
     assert loaded.differences() == []
@@ -127,10 +127,10 @@ def test_a_full_disk_stops_the_run_and_leaves_the_earlier_rows(loaded, monkeypat
 def test_a_full_disk_in_the_last_step_leaves_the_earlier_rows(loaded):
     loaded.sql("CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END'")
     loaded.sql('CREATE TRIGGER f AFTER INSERT ON "GL_Entry" EXECUTE FUNCTION f()')
-    before = everything(loaded)
+    before = rows_and_bookmarks(loaded)
 
     assert problem(loaded.load(expect=1)).code == "sql.full"
-    assert everything(loaded) == before
+    assert rows_and_bookmarks(loaded) == before
 
 
 @on("postgres", "sqlserver")
@@ -150,19 +150,19 @@ def test_a_run_gives_way_if_another_wrote_while_its_connection_was_down(loaded):
         with open_destination(loaded.project) as other, other.lock("GL_Entry"):
             pass
 
-    before = everything(loaded)
+    before = rows_and_bookmarks(loaded)
 
     loaded.load(expect=4, listener=at_phase("writing", another_run_slips_in))
 
-    assert everything(loaded) == before
+    assert rows_and_bookmarks(loaded) == before
 
 
 def test_every_transaction_may_commit_and_still_be_reported_as_lost(loaded, monkeypatch):
-    once = Session.run_once
+    run_once = Session.run_once
     repeated = set()
 
     def lose_each_answer(self, work, write):
-        result = once(self, work, write)
+        result = run_once(self, work, write)
         if write and work not in repeated:
             repeated.add(work)
             raise sql_error(CONNECTION_LOST, "no answer to COMMIT")
@@ -202,7 +202,7 @@ def test_a_deadlock_is_tried_again(loaded):
 
 @on("postgres")
 def test_cancel_ends_a_statement_that_waits_for_someone_elses_lock(loaded):
-    before, stop = everything(loaded), threading.Event()
+    before, stop = rows_and_bookmarks(loaded), threading.Event()
     with closing(loaded.database.open()) as report:
         report.execute('BEGIN; SELECT * FROM "GL_Entry" FOR UPDATE')
 
@@ -214,7 +214,7 @@ def test_cancel_ends_a_statement_that_waits_for_someone_elses_lock(loaded):
         threading.Thread(target=cancel_when_it_waits, daemon=True).start()
         loaded.load(expect=130, stop=stop)
 
-    assert everything(loaded) == before
+    assert rows_and_bookmarks(loaded) == before
 
 
 def test_two_runs_never_write_one_table(site):

@@ -5,7 +5,7 @@ from tests.support.databases import on
 from tests.support.site import delete, insert, modify, rename
 
 
-def test_figures_are_true(site):
+def test_row_counts_are_true(site):
     site.copy(site.customers())
     assert site.load().row_counts == RowCounts(inserted=40)
     assert site.load().row_counts == RowCounts(unchanged=40)
@@ -78,7 +78,7 @@ def test_a_dbas_index_view_and_column_survive(site):
     assert site.differences() == []
     assert site.value("""SELECT "Note" FROM "Customer" WHERE "No" = '10000'""") == "key account"
     assert ("Aarhus",) in site.sql('SELECT * FROM "Cities"')
-    site.sql("DROP INDEX by_city" + ' ON "Customer"' * (site.database.kind == "sqlserver"))
+    site.sql("DROP INDEX by_city" + site.database.pick(sqlserver=' ON "Customer"', other=""))
 
 
 @on("postgres")

@@ -124,7 +124,7 @@ def test_batches_are_cut_by_the_bytes_that_the_driver_will_buffer():
     assert max(sizes) * 100 * 4096 <= connection.BATCH_BYTES
 
 
-def said(state, *messages):
+def driver_error(state, *messages):
     driver = "[Microsoft][ODBC Driver 18 for SQL Server]"
     first, *rest = (f"[{state}] {driver}{text} ({number})" for number, text in messages)
     return Exception(state, "; ".join([f"{first} (SQLExecDirectW)", *rest]))
@@ -133,19 +133,29 @@ def said(state, *messages):
 @pytest.mark.parametrize(
     ("error", "connecting", "code", "retryable"),
     [
-        (said("40001", (1205, "Transaction was deadlocked")), False, "sql.blocked", True),
-        (said("42000", (9002, "The transaction log is full")), False, "sql.full", False),
-        (said("42000", (1105, "Could not allocate space")), False, "sql.full", False),
-        (said("08S01", (10054, "TCP Provider: reset"), (10054, "Link failure")), False, "sql.connection_lost", True),
-        (said("HY000", (40613, "Database is not currently available")), True, "sql.unavailable", True),
-        (said("42000", (40501, "The service is currently busy")), False, "sql.unavailable", True),
-        (said("23000", (2627, "The duplicate key value is (1205).")), False, "sql.duplicate", False),
-        (said("28000", (18456, "Login failed"), (4060, "Cannot open database")), True, "sql.no_database", False),
-        (said("28000", (18456, "Login failed")), True, "sql.login", False),
-        (said("42000", (40615, "Client with IP address is not allowed")), True, "sql.firewall", False),
-        (said("08001", (-1, "SSL Provider: certificate verify failed")), True, "sql.certificate", False),
-        (said("HYT00", (0, "Login timeout expired")), True, "sql.unreachable", True),
-        (said("42S22", (207, "Invalid column name")), False, "sql.failed", False),
+        (driver_error("40001", (1205, "Transaction was deadlocked")), False, "sql.blocked", True),
+        (driver_error("42000", (9002, "The transaction log is full")), False, "sql.full", False),
+        (driver_error("42000", (1105, "Could not allocate space")), False, "sql.full", False),
+        (
+            driver_error("08S01", (10054, "TCP Provider: reset"), (10054, "Link failure")),
+            False,
+            "sql.connection_lost",
+            True,
+        ),
+        (driver_error("HY000", (40613, "Database is not currently available")), True, "sql.unavailable", True),
+        (driver_error("42000", (40501, "The service is currently busy")), False, "sql.unavailable", True),
+        (driver_error("23000", (2627, "The duplicate key value is (1205).")), False, "sql.duplicate", False),
+        (
+            driver_error("28000", (18456, "Login failed"), (4060, "Cannot open database")),
+            True,
+            "sql.no_database",
+            False,
+        ),
+        (driver_error("28000", (18456, "Login failed")), True, "sql.login", False),
+        (driver_error("42000", (40615, "Client with IP address is not allowed")), True, "sql.firewall", False),
+        (driver_error("08001", (-1, "SSL Provider: certificate verify failed")), True, "sql.certificate", False),
+        (driver_error("HYT00", (0, "Login timeout expired")), True, "sql.unreachable", True),
+        (driver_error("42S22", (207, "Invalid column name")), False, "sql.failed", False),
     ],
 )
 def test_errors_are_told_apart_by_number(error, connecting, code, retryable):
@@ -168,7 +178,7 @@ def test_errors_are_told_apart_by_number(error, connecting, code, retryable):
     ],
 )
 def test_a_refused_certificate_is_known_in_any_language_and_not_tried_again(state, number, text, code, says):
-    translated = translate(said(state, (number, text), (number, "Keine Verbindung")), connecting=True)
+    translated = translate(driver_error(state, (number, text), (number, "Keine Verbindung")), connecting=True)
 
     assert (translated.code, translated.retryable) == (code, False)
     assert says in translated.what

@@ -8,7 +8,7 @@ from tests.support.databases import on, quoted
 from tests.support.site import insert, modify, problem
 
 
-def described(site, number):
+def table_definition(site, number):
     site.copy(site.table(number, "Sample"))
     return site.layouts()[0].table
 
@@ -30,7 +30,7 @@ def test_whole_tables_arrive_with_every_value_in_every_company(site):
 
 
 def test_blobs_media_and_flow_fields_arrive_when_mapped(site):
-    table = described(site, 50102)
+    table = table_definition(site, 50102)
     site.copy(site.table(50102, "Sample", [field.no for field in table.fields if not field.unavailable]))
 
     site.load()
@@ -62,7 +62,7 @@ def test_decimals_stay_exact(site):
 
 
 def test_blank_dates_are_null_except_in_a_key_and_the_last_day_survives(site):
-    sample = described(site, 50102)
+    sample = table_definition(site, 50102)
     date, moment = field_of(sample, "Date"), field_of(sample, "DateTime")
     site.steps(insert(50102, {1: 9001}), insert(50102, {1: 9002, date: "9999-12-31"}))
     site.copy(
@@ -110,7 +110,7 @@ def test_the_view_compares_decimals_as_numbers(site):
 
 
 def test_durations_are_milliseconds_and_date_formulas_are_text(site):
-    sample = described(site, 50102)
+    sample = table_definition(site, 50102)
     duration, formula = field_of(sample, "Duration"), field_of(sample, "DateFormula")
     site.steps(
         insert(50102, {1: 9001, duration: "3456000000", formula: "1M+CM"}), insert(50102, {1: 9002, duration: "-1000"})

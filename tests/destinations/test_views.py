@@ -6,7 +6,6 @@ from decimal import Decimal
 import pytest
 
 from bcdesk.destinations.schema.changes import plan_changes
-from bcdesk.destinations.sqlite import SqliteDialect, SqliteFile
 from bcdesk.destinations.sqlserver.dialect import SqlServerDialect
 from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind, digest
 from bcdesk.mapping import build_layout
@@ -148,9 +147,8 @@ def test_updating_a_view_never_merges_the_keys_of_any_company(site):
 
 
 @on("sqlite")
-def test_the_check_for_such_keys_is_t_sql_and_is_made_only_after_rows_were_written(site, monkeypatch):
+def test_the_check_for_such_keys_is_t_sql_and_is_made_only_after_rows_were_written(site, use_collation):
     """SQLite plays SQL Server, with a collation of that name which also takes ³ for 3."""
-    open_connection = SqliteFile.connect
     compared = []
 
     def compare(*texts):
@@ -158,14 +156,7 @@ def test_the_check_for_such_keys_is_t_sql_and_is_made_only_after_rows_were_writt
         compared.append(texts)
         return (left > right) - (left < right)
 
-    def connect(*arguments, **options):
-        connection = open_connection(*arguments, **options)
-        connection.raw.create_collation("DATABASE_DEFAULT", compare)
-        return connection
-
-    monkeypatch.setattr(SqliteFile, "connect", connect)
-    monkeypatch.setattr(SqliteDialect, "views_change_collation", True)
-    monkeypatch.setattr(SqliteDialect, "as_ordinary_text", SqlServerDialect.as_ordinary_text)
+    use_collation(compare)
     site.steps(delete(204, ["M³"]))
     site.copy(site.table(204, "Unit"))
     definition = "SELECT sql FROM sqlite_master WHERE name = 'Unit_view'"

@@ -1,8 +1,9 @@
+from datetime import UTC, datetime
+
 import pytest
 
 from bcdesk.filters import resolve_view
 from bcdesk.filters.completion import completions
-from bcdesk.model.clock import local_now
 from bcdesk.model.tables import Field, Table
 
 FIELDS = (
@@ -13,6 +14,7 @@ FIELDS = (
     Field(5, 'Size "A", = 1', "Date"),
     Field(6, "Field1", "Boolean"),
 )
+NOW = datetime(2026, 1, 15, 11, tzinfo=UTC)
 TABLE = Table(18, "Customer", (1,), FIELDS)
 
 
@@ -39,7 +41,7 @@ def test_every_offer_makes_a_view_that_means_that_field():
     numbers = []
     for name in completions("WHERE(", TABLE)[1]:
         for value in completions(f"WHERE({name}FILTER(", TABLE)[1] or ["1"]:
-            (condition,) = resolve_view(f"WHERE({name}FILTER({value}))", TABLE, local_now().astimezone()).conditions
+            (condition,) = resolve_view(f"WHERE({name}FILTER({value}))", TABLE, NOW).conditions
         numbers.append(condition.field.no)
 
     assert numbers == [1, 2, 3, 5, 6]

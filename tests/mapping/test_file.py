@@ -54,7 +54,7 @@ EDITS = {
 def test_reads_a_file_however_it_was_saved(tmp_path, encoding, line_end):
     path = tmp_path / "customer.json"
     for edit, text in EDITS.items():
-        mark = "\ufeff" * (encoding == "utf-16-be")
+        mark = "\ufeff" if encoding == "utf-16-be" else ""
         path.write_bytes((mark + text.replace("\n", line_end)).encode(encoding))
         assert MappingFile.read(path) == EXPECTED, edit
 

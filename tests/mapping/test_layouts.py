@@ -9,7 +9,7 @@ from bcdesk.model.tables import SYSTEM_ID, Field, Table
 KEY = MappingEntry(1, "No.", "Number")
 
 
-def saved(*entries: MappingEntry, table: str = "Customer") -> MappingFile:
+def mapping_of(*entries: MappingEntry, table: str = "Customer") -> MappingFile:
     """As read from a file, where the entries start on lines 3, 9, 15 and so on."""
     return MappingFile.parse(MappingFile(table, list(entries)).dumps(), "customer.json")
 
@@ -34,15 +34,15 @@ def test_a_key_field_is_copied_even_if_its_type_is_usually_left_out(customer):
 
 
 def test_a_mapping_gives_order_and_names(customer):
-    layout, warnings = build_layout(customer, "C", saved(MappingEntry(89, "Picture", "Logo"), KEY), {1: "No"})
+    layout, warnings = build_layout(customer, "C", mapping_of(MappingEntry(89, "Picture", "Logo"), KEY), {1: "No"})
     assert (layout.names, warnings) == (["Logo", "Number", "SystemId", "SystemRowVersion"], [])
 
 
 def test_the_system_id_keeps_a_name_that_was_chosen_for_it(customer):
     expected = ["Number", "Id", "SystemRowVersion"]
-    assert build_layout(customer, "C", saved(KEY, MappingEntry(SYSTEM_ID, "SystemId", "Id")))[0].names == expected
-    assert build_layout(customer, "C", saved(KEY), {SYSTEM_ID: "Id"})[0].names == expected
-    assert build_layout(customer, "C", saved(KEY), {SYSTEM_ID: "number"})[0].names[1] == "SystemId"
+    assert build_layout(customer, "C", mapping_of(KEY, MappingEntry(SYSTEM_ID, "SystemId", "Id")))[0].names == expected
+    assert build_layout(customer, "C", mapping_of(KEY), {SYSTEM_ID: "Id"})[0].names == expected
+    assert build_layout(customer, "C", mapping_of(KEY), {SYSTEM_ID: "number"})[0].names[1] == "SystemId"
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_the_system_id_keeps_a_name_that_was_chosen_for_it(customer):
 )
 def test_a_wrong_entry_stops_the_table_with_its_line(customer, entry, code, says):
     with pytest.raises(MappingError) as raised:
-        build_layout(customer, "C", saved(KEY, entry))
+        build_layout(customer, "C", mapping_of(KEY, entry))
     assert raised.value.code == f"mapping.{code}"
     assert str(raised.value).startswith("customer.json, line 9: ")
     assert says in str(raised.value)
@@ -70,33 +70,33 @@ def test_a_wrong_entry_stops_the_table_with_its_line(customer, entry, code, says
 
 def test_an_unmapped_key_is_refused_with_the_entry_to_add(customer):
     with pytest.raises(MappingError, match=r'"FieldNo": 1, "FieldName": "No\.", "MappedName": "No"'):
-        build_layout(customer, "C", saved(MappingEntry(2, "Name", "Name")))
+        build_layout(customer, "C", mapping_of(MappingEntry(2, "Name", "Name")))
 
 
 def test_a_mapping_of_another_table_is_refused(customer):
     with pytest.raises(MappingError, match='line 2: It is a mapping of "Vendor"'):
-        build_layout(customer, "C", saved(KEY, table="Vendor"))
+        build_layout(customer, "C", mapping_of(KEY, table="Vendor"))
 
 
 @pytest.mark.parametrize("name", ["G/L Entry", "g_l_entry", "GL_Entry", "18"])
 def test_the_table_may_be_spelt_as_its_sql_name(customer, name):
-    assert check_mapping(saved(KEY, table=name), replace(customer, name="G/L Entry")) == []
+    assert check_mapping(mapping_of(KEY, table=name), replace(customer, name="G/L Entry")) == []
 
 
 @pytest.mark.parametrize("name", ["credit limit  (lcy)", "Credit_Limit_LCY", "Kreditmaksimum (RV)", ""])
 def test_a_field_may_be_spelt_loosely(customer, name):
-    assert check_mapping(saved(KEY, MappingEntry(20, name, "Limit")), customer) == []
+    assert check_mapping(mapping_of(KEY, MappingEntry(20, name, "Limit")), customer) == []
 
 
 def test_punctuation_counts_where_it_tells_two_fields_apart(customer):
     table = with_field(customer, Field(4, "Name %", "Decimal"))
-    assert [each.code for each in check_mapping(saved(KEY, MappingEntry(4, "Name", "A")), table)] == [
+    assert [each.code for each in check_mapping(mapping_of(KEY, MappingEntry(4, "Name", "A")), table)] == [
         "mapping.name_differs"
     ]
 
 
 def test_every_finding_is_listed_with_its_entry(customer):
-    mapping = saved(
+    mapping = mapping_of(
         MappingEntry(9, "Gone", "A"),
         MappingEntry(720, "Coupled to CRM", "a"),
         MappingEntry(58, "Balance", "B"),
@@ -127,7 +127,7 @@ def test_every_finding_is_listed_with_its_entry(customer):
 )
 @pytest.mark.parametrize("mapped", [True, False])
 def test_a_field_that_an_update_took_away_is_reported_and_the_rest_carry_on(customer, entry, says, mapped):
-    mapping = saved(KEY, entry) if mapped else None
+    mapping = mapping_of(KEY, entry) if mapped else None
     layout, [warning] = build_layout(customer, "C", mapping, {1: "Number", entry.no: "Old"})
     assert "Number" in layout.names
     assert "Old" not in layout.names
@@ -135,7 +135,9 @@ def test_a_field_that_an_update_took_away_is_reported_and_the_rest_carry_on(cust
 
 
 def test_a_field_that_an_update_renamed_carries_on(customer):
-    layout, [warning] = build_layout(customer, "C", saved(KEY, MappingEntry(50000, "Groesse", "Size")), {50000: "Size"})
+    layout, [warning] = build_layout(
+        customer, "C", mapping_of(KEY, MappingEntry(50000, "Groesse", "Size")), {50000: "Size"}
+    )
     assert "Size" in layout.names
     assert 'is "Größe", not "Groesse"' in warning
 
@@ -146,7 +148,9 @@ def test_a_column_is_reported_when_its_field_has_become_a_flow_field(customer):
 
 
 def test_flow_fields_are_copied_with_one_warning(customer):
-    layout, [warning] = build_layout(customer, "C", saved(KEY, MappingEntry(58, "", "A"), MappingEntry(59, "", "B")))
+    layout, [warning] = build_layout(
+        customer, "C", mapping_of(KEY, MappingEntry(58, "", "A"), MappingEntry(59, "", "B"))
+    )
     assert layout.has_flow_fields
     assert "Balance, Balance (LCY)" in warning
 
@@ -157,11 +161,11 @@ def test_a_field_of_an_unknown_type_is_reported_not_hidden(customer):
     assert "Embedding" not in layout.names
     assert "(Embedding) of table 18 (Customer) is of the unsupported type Vector" in warning
     with pytest.raises(MappingError, match="unsupported type Vector"):
-        build_layout(table, "C", saved(KEY, MappingEntry(9, "Embedding", "E")))
+        build_layout(table, "C", mapping_of(KEY, MappingEntry(9, "Embedding", "E")))
 
 
 @pytest.mark.parametrize("key", [Field(1, "No.", "Code", state="Removed"), Field(1, "No.", "Vector")])
-@pytest.mark.parametrize("mapping", [None, saved(KEY)])
+@pytest.mark.parametrize("mapping", [None, mapping_of(KEY)])
 def test_an_unusable_key_stops_the_table(customer, key, mapping):
     with pytest.raises(BcdeskError, match="Key field 1"):
         build_layout(with_field(customer, key), "C", mapping, {1: "Number"})

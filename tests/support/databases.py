@@ -27,7 +27,7 @@ class Database:
     kind: str
     connect: str
     open: object
-    """Gives a connection that commits each statement."""
+    """A function that gives a connection which commits each statement."""
     password: str = ""
     is_babelfish: bool = False
     _connection: object = None
@@ -43,7 +43,10 @@ class Database:
             text = text.replace("%", "%%").replace("?", "%s")
         self._connection = self._connection or self.open()
         with closing(self._connection.cursor()) as cursor:
-            cursor.execute(text, *[parameters] * bool(parameters))
+            if parameters:
+                cursor.execute(text, parameters)
+            else:
+                cursor.execute(text)
             return [tuple(row) for row in cursor.fetchall()] if cursor.description else []
 
     def records(self, text):
@@ -122,8 +125,8 @@ def sql_server():
 def sqlite_database(folder):
     path = folder / "copy.db"
     opener = partial(sqlite3.connect, path, timeout=30, isolation_level=None, check_same_thread=False)
-    with closing(Database("sqlite", f"sqlite:///{path}", opener)) as made:
-        yield made
+    with closing(Database("sqlite", f"sqlite:///{path}", opener)) as database:
+        yield database
 
 
 @contextmanager
@@ -139,8 +142,8 @@ def postgres_database(port):
     server = Database("postgres", "", opener("postgres"))
     server.sql(f"CREATE DATABASE {name}")
     connect = f"postgresql://owner@127.0.0.1:{port}/{name}"
-    with closing(server), closing(Database("postgres", connect, opener(name), PASSWORD)) as made:
-        yield made
+    with closing(server), closing(Database("postgres", connect, opener(name), PASSWORD)) as database:
+        yield database
         server.sql(f"DROP DATABASE {name} WITH (FORCE)")
 
 
@@ -151,25 +154,29 @@ def sql_server_database(string):
     pyodbc.pooling = False
     driver = choose_driver(string.options.get("Driver", ""), pyodbc.drivers())
 
-    def named(name):
+    def string_for(name):
         return ConnectionString(string.options | {"Database": name}, "", "")
 
     def opener(name):
-        return lambda: pyodbc.connect(named(name).for_driver(driver, string.password), autocommit=True)
+        return lambda: pyodbc.connect(string_for(name).for_driver(driver, string.password), autocommit=True)
 
     name = f"bcdesk_test_{uuid.uuid4().hex[:8]}"
     server = Database("sqlserver", "", opener(string.options["Database"]))
     is_babelfish = bool(server.value("SELECT CAST(SERVERPROPERTY('Babelfish') AS int)"))
-    # Not the server's own collation, so that tempdb's differs.
-    server.sql(f"CREATE DATABASE {name}" + " COLLATE Finnish_Swedish_CI_AS" * (not is_babelfish))
-    connect = ";".join(f"{key}={{{value}}}" for key, value in named(name).options.items())
-    with closing(Database("sqlserver", connect, opener(name), string.password, is_babelfish)) as made:
-        yield made
-    # Babelfish cannot drop a database in which a schema has capitals in its name.
-    with closing(server), suppress(*[pyodbc.Error] * is_babelfish):
-        if not is_babelfish:
+    # The collation is not the server's own, so that tempdb's differs.
+    collation = "" if is_babelfish else " COLLATE Finnish_Swedish_CI_AS"
+    server.sql(f"CREATE DATABASE {name}{collation}")
+    connect = ";".join(f"{key}={{{value}}}" for key, value in string_for(name).options.items())
+    with closing(Database("sqlserver", connect, opener(name), string.password, is_babelfish)) as database:
+        yield database
+    with closing(server):
+        if is_babelfish:
+            # Babelfish cannot drop a database in which a schema has capitals in its name.
+            with suppress(pyodbc.Error):
+                server.sql(f"DROP DATABASE {name}")
+        else:
             server.sql(f"ALTER DATABASE {name} SET SINGLE_USER WITH ROLLBACK IMMEDIATE")
-        server.sql(f"DROP DATABASE {name}")
+            server.sql(f"DROP DATABASE {name}")
 
 
 def new_database(kind, request, folder):
@@ -182,11 +189,11 @@ def new_database(kind, request, folder):
 
 @pytest.fixture(params=KINDS)
 def database(request, tmp_path, monkeypatch, tsql):
-    with new_database(request.param, request, tmp_path) as made:
-        if made.password:
-            monkeypatch.setenv("BCDESK_DESTINATION_SECRET", made.password)
+    with new_database(request.param, request, tmp_path) as database:
+        if database.password:
+            monkeypatch.setenv("BCDESK_DESTINATION_SECRET", database.password)
         tsql.listen(monkeypatch)
-        yield made
+        yield database
 
 
 def on(*kinds):
