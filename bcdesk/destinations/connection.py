@@ -1,4 +1,4 @@
-"""The base classes for reaching one kind of database, and the errors that all databases share."""
+"""The base classes for reaching one kind of database."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -13,10 +13,8 @@ from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.tables import TableSchema
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.layout import Row
+from bcdesk.model.layout import ColumnarRows, Row
 
-DUPLICATE = "sql.duplicate"
-CONNECTION_LOST = "sql.connection_lost"
 LOCK_WAIT_SECONDS = 120
 """How long a statement waits for someone else's lock before it is tried again, where the user can see it."""
 
@@ -85,6 +83,8 @@ class Connection(ABC):
 
     def insert_for(self, company: str, schema: TableSchema, rows: Sequence[Row]) -> int:
         """Inserts rows that lack their first value, which is the company."""
+        if isinstance(rows, ColumnarRows):
+            return self.insert(schema, ColumnarRows([[company] * len(rows), *rows.columns]))
         return self.insert(schema, [(company, *row) for row in rows])
 
     @abstractmethod
@@ -145,49 +145,3 @@ class Server(ABC):
     def complete_script(self, user: str, statements: list[str]) -> list[str]:
         """Adds what a DBA's script needs before and after the statements, which grant rights to `user`."""
         return statements
-
-
-def sql_error(code: str, message: str) -> BcdeskError:
-    """The error for a fault that every database has, with the database's own words."""
-    what, next_step, retryable = _ERRORS[code]
-    return BcdeskError(code, f"{what}: {' '.join(message.split())[:600].rstrip('.')}.", next_step, retryable=retryable)
-
-
-_ERRORS = {
-    DUPLICATE: ("A unique index refused a row", "Drop or widen the index that the message names.", False),
-    "sql.constraint": (
-        "The database refused a row",
-        "Relax the constraint or trigger that the message names. Nothing was half written.",
-        False,
-    ),
-    "sql.dependent": (
-        "A column must change, and an index, view or constraint stands in the way",
-        "Drop what the message names, run again, and make it anew. The rows that were read are kept for that run.",
-        False,
-    ),
-    "sql.full": (
-        "The database's disk or log is full",
-        "Free some space and run again. Nothing was half written.",
-        False,
-    ),
-    "sql.permission": (
-        "The database denied permission",
-        "Ask its administrator for that right, or to run what `bcdesk ddl` prints.",
-        False,
-    ),
-    "sql.login": (
-        "The database refused the sign-in",
-        "Check the user in connect, and store the password with `bcdesk secret destination`.",
-        False,
-    ),
-    "sql.no_database": ("The database cannot be opened", "Create it, or give this account access to it.", False),
-    "sql.unreachable": (
-        "The database server cannot be reached",
-        "Check the server in connect, that it is running, and the firewall.",
-        True,
-    ),
-    "sql.unavailable": ("The database is not available just now", "Run again later.", True),
-    "sql.blocked": ("Another connection is in the way", "Run again when it has finished.", True),
-    CONNECTION_LOST: ("The connection to the database broke", "Check the network and the server, and run again.", True),
-    "sql.failed": ("The database reported an error", "Show it to the database's administrator.", False),
-}

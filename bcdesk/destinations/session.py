@@ -8,9 +8,10 @@ from weakref import WeakValueDictionary
 
 import sqlalchemy as sa
 
-from bcdesk.destinations.connection import CONNECTION_LOST, Connection
+from bcdesk.destinations.connection import Connection
 from bcdesk.destinations.constructs import Condition, CountRows, Expressions
 from bcdesk.destinations.dialect import Ddl, Dialect
+from bcdesk.destinations.errors import CONNECTION_LOST
 from bcdesk.destinations.tables import Index, TableSchema, derived_name
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError

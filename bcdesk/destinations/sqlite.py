@@ -14,9 +14,10 @@ from sqlalchemy.dialects import sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from bcdesk.destinations.connection import DUPLICATE, LOCK_WAIT_SECONDS, Connection, DatabaseCheck, Server, sql_error
+from bcdesk.destinations.connection import LOCK_WAIT_SECONDS, Connection, DatabaseCheck, Server
 from bcdesk.destinations.constructs import IsAmong, IsMalformedGuid, IsOutsideAscii, RowsDiffer, SumOfHashes
 from bcdesk.destinations.dialect import Dialect
+from bcdesk.destinations.errors import DUPLICATE, sql_error
 from bcdesk.destinations.tables import Index, SqlColumn, SqlType, TableSchema, TypeKind, derived_name, digest
 from bcdesk.files.paths import refuse_device
 from bcdesk.model.control import RunControl
@@ -190,11 +191,8 @@ class SqliteConnection(Connection):
             else:
                 values.append("?")
                 # The driver looks for an adapter for each bool, and takes an int as it is.
-                bound.append(
-                    list(map(_BOOLEANS_AS_INTEGERS.get, column))
-                    if sql_column.sql_type.kind is TypeKind.BOOLEAN
-                    else column
-                )
+                is_boolean = sql_column.sql_type.kind is TypeKind.BOOLEAN
+                bound.append(list(map(_BOOLEANS_AS_INTEGERS.get, column)) if is_boolean else column)
         statement = f"{self.insert_sql(schema).rpartition(' VALUES ')[0]} VALUES ({', '.join(values)})"
         return int(self.raw.executemany(statement, zip(*bound, strict=True)).rowcount)
 

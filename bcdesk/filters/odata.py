@@ -15,10 +15,7 @@ _OR_THE_CONNECTOR = "or read the table through the connector."
 
 
 class Inexpressible(Exception):
-    def __init__(self, reason: str, next_step: str) -> None:
-        super().__init__(reason)
-        self.reason = reason
-        self.next_step = next_step
+    """Its arguments are the reason why OData cannot express a filter, and the next step."""
 
 
 def odata_filter(field: Field, node: Expression[Value]) -> str:

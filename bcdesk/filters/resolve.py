@@ -78,7 +78,7 @@ def resolve_view(view: View | str, table: Table, now: datetime, zone: tzinfo | N
             try:
                 for_endpoint.append(odata_filter(field, cast("Expression[Value]", resolved[field.no][-1])))
             except Inexpressible as refusal:
-                raise condition.field.error(refusal.reason, refusal.next_step) from None
+                raise condition.field.error(*refusal.args) from None
             if len(" and ".join(for_endpoint)) > _LONGEST_ODATA:
                 reason = f"As OData this filter has over {_LONGEST_ODATA:,} characters, too many for a web address."
                 raise condition.field.error(reason, "Write ranges in place of lists.")

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from bcdesk.destinations.connection import CONNECTION_LOST, sql_error
+from bcdesk.destinations.errors import CONNECTION_LOST, sql_error
 from bcdesk.destinations.session import Session
 from bcdesk.model.errors import Busy
 from bcdesk.model.events import Progress, Waiting

@@ -6,18 +6,12 @@ from typing import Any
 
 import psycopg
 
-from bcdesk.destinations.connection import (
-    CONNECTION_LOST,
-    DUPLICATE,
-    LOCK_WAIT_SECONDS,
-    Connection,
-    DatabaseCheck,
-    sql_error,
-)
+from bcdesk.destinations.connection import LOCK_WAIT_SECONDS, Connection, DatabaseCheck
 from bcdesk.destinations.dialect import Dialect
+from bcdesk.destinations.errors import CONNECTION_LOST, DUPLICATE, sql_error
 from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind, digest, row_named
 from bcdesk.model.errors import BcdeskError, InputError
-from bcdesk.model.layout import ColumnarRows, Row
+from bcdesk.model.layout import Row
 
 _KINDS = {
     "text": TypeKind.TEXT,
@@ -110,11 +104,6 @@ class PostgresConnection(Connection):
             codes = (code for words, code in _BY_WORDS.items() if re.search(words, str(error)))
             raise sql_error(next(codes, "sql.unreachable"), str(error).partition("\n")[0]) from None
         return cls(dialect, "postgresql+psycopg://", str(raw.info.server_version), raw, use_native_hstore=False)
-
-    def insert_for(self, company: str, schema: TableSchema, rows: Sequence[Row]) -> int:
-        if isinstance(rows, ColumnarRows):
-            return self.insert(schema, ColumnarRows([[company] * len(rows), *rows.columns]))
-        return super().insert_for(company, schema, rows)
 
     def insert(self, schema: TableSchema, rows: Sequence[Row]) -> int:
         columns = ", ".join(map(self.dialect.quote, schema.column_names))

@@ -2,7 +2,7 @@
 
 import re
 
-from bcdesk.destinations.connection import CONNECTION_LOST, DUPLICATE, sql_error
+from bcdesk.destinations.errors import CONNECTION_LOST, DUPLICATE, sql_error
 from bcdesk.model.errors import BcdeskError
 
 # The first that matches counts: a refused database also reports a failed login, and Azure's faults a broken connection.

@@ -12,8 +12,8 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
-from bcdesk.destinations.connection import DUPLICATE
 from bcdesk.destinations.constructs import Condition
+from bcdesk.destinations.errors import DUPLICATE
 from bcdesk.destinations.metadata.company_state import CompanyState
 from bcdesk.destinations.metadata.leftovers import (
     LeftoverColumn,
@@ -93,6 +93,14 @@ class LeftoverRows:
 
     def has_flagged_rows(self) -> bool:
         return any(self._has_row(table, self._is_flagged(table)) for table in self._tables_with_flags())
+
+    def warn_of_flagged_rows(self) -> None:
+        """Call this outside a transaction, and only for a table that no longer keeps deleted rows."""
+        if self.session.read(lambda: flagged_state(self, self.state.leftovers(), keep_deleted=False)) == "undecided":
+            self.session.control.warn(
+                f"keep_deleted is off for {self.location}, but rows that it kept are still there. They are not in BC, "
+                f"and a verify does not compare them. {_CHOOSE}"
+            )
 
     def store(self, leftovers: LeftoverRecord) -> None:
         self.session.write(lambda: self.state.store(leftovers))
@@ -337,15 +345,6 @@ def record_replaced_fields(
         others = [field for field in record.replaced if field.no not in numbers]
         replaced = (*others, *(ReplacedField(field.no, field.field_name) for field in fields))
         rows.state.store(msgspec.structs.replace(record, replaced=replaced))
-
-
-def warn_of_flagged_rows(rows: LeftoverRows) -> None:
-    """Call this only for a table that no longer keeps deleted rows."""
-    if rows.session.read(lambda: flagged_state(rows, rows.state.leftovers(), keep_deleted=False)) == "undecided":
-        rows.session.control.warn(
-            f"keep_deleted is off for {rows.location}, but rows that it kept are still there. They are not in BC, and "
-            f"a verify does not compare them. {_CHOOSE}"
-        )
 
 
 def update_leftovers(rows: LeftoverRows, layout: Layout, recheck: bool = False) -> None:

@@ -6,9 +6,7 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from bcdesk.destinations.constructs import Condition, CountRows
-from bcdesk.destinations.metadata.company_state import (
-    CompanyState,
-)
+from bcdesk.destinations.metadata.company_state import CompanyState
 from bcdesk.destinations.schema.target import TargetTable
 from bcdesk.destinations.session import Session, require_staged
 from bcdesk.destinations.writing.deleted_rows import move_replaced_rows

@@ -17,12 +17,7 @@ from bcdesk.destinations.schema.views import ambiguous_key_fields
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.tables import Index, TableSchema
 from bcdesk.destinations.writing.deleted_rows import deleted_rows_steps
-from bcdesk.destinations.writing.leftovers import (
-    LeftoverRows,
-    record_replaced_fields,
-    update_leftovers,
-    warn_of_flagged_rows,
-)
+from bcdesk.destinations.writing.leftovers import LeftoverRows, record_replaced_fields, update_leftovers
 from bcdesk.model.destination import CompanyRecord
 from bcdesk.model.errors import BcdeskError, HeldBack, InputError
 from bcdesk.model.layout import Layout, Row
@@ -110,7 +105,7 @@ class SqlTable:
 
     def warn_of_flagged_rows(self, company: CompanyRecord) -> None:
         if self._record and self.target.flags_deleted and not self.layout.keep_deleted:
-            warn_of_flagged_rows(self.leftover_rows(company))
+            self.leftover_rows(company).warn_of_flagged_rows()
 
     def _require_rights(self) -> None:
         """Raises if the table cannot be changed as planned. A load asks first, so that no hours of reading are lost."""

@@ -9,8 +9,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from bcdesk.destinations.cells import convert_columns, reader_of
-from bcdesk.destinations.connection import DUPLICATE
 from bcdesk.destinations.constructs import Condition, CountRows, Expressions, IsAmong, IsMalformedGuid, SumOfHashes
+from bcdesk.destinations.errors import DUPLICATE
 from bcdesk.destinations.metadata.company_state import CompanyState
 from bcdesk.destinations.metadata.tables import decode_json, encode_json
 from bcdesk.destinations.schema.existing import convert_rows
