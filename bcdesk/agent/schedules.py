@@ -190,7 +190,7 @@ class _ScheduledCommand:
             return self._run_maintenance(project, schedule, RunControl(stop=stop))
         # A sync that repeats within a minute leaves a busy table to its next run, without any wait.
         patience = 0 if schedule.cycle_seconds else None
-        request = RunRequest(schedule.command, schedule=schedule.id, patience=patience, clock=self._context.clock)
+        request = RunRequest(schedule.command, schedule=schedule.id, lock_timeout=patience, clock=self._context.clock)
         log, is_reported = self._context.log, True
 
         def should_report(state: RunState) -> bool:

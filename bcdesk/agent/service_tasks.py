@@ -177,7 +177,7 @@ def request_for(project: Project, offer: OfferedRun) -> RunRequest:
     if offer.action not in _COMMANDS:
         what = f"This agent cannot do {failures.excerpt(offer.action, 50)}"
         raise InputError("agent.action", what, "Upgrade bcdesk.")
-    return RunRequest(_COMMANDS[offer.action], (table,), patience=math.inf)
+    return RunRequest(_COMMANDS[offer.action], (table,), lock_timeout=math.inf)
 
 
 class _RunningTask:

@@ -5,13 +5,12 @@ fields of 50 characters are enough to pick candidates in SQL, and each candidate
 """
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime, tzinfo
 
 from bcdesk.bc.connector import change_log
 from bcdesk.bc.source import BusinessCentral
 from bcdesk.destinations.writing.existing_table import ExistingTable
-from bcdesk.destinations.writing.precommand import Precommand
 from bcdesk.filters import resolve_view
 from bcdesk.model.control import RunControl
 from bcdesk.model.destination import RowCounts
@@ -19,8 +18,9 @@ from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Column, FieldRange, Layout, Row
 from bcdesk.model.source import TableReader
 from bcdesk.model.tables import Company, FieldType, Table
-from bcdesk.replication.reading import pages
+from bcdesk.replication.row_version.reading import pages_by_key
 from bcdesk.replication.scratch import IdSet
+from bcdesk.sinks.sql_table import SqlTableSink
 
 _TABLE_NO = 5
 _ENTRY_FIELDS = (7, 9, 10, 26, 15, 18, 21)
@@ -29,96 +29,95 @@ _LOGGED_LENGTH = 50
 _TEXTS = (FieldType.TEXT, FieldType.CODE)
 _WHOLE = (FieldType.INTEGER, FieldType.BIG_INTEGER, FieldType.OPTION)
 
-Mark = tuple[str, ...]
-"""What the log can tell of a key."""
+LoggedKey = tuple[str, ...]
+"""As much of a key as the log shows for certain."""
 
 
-class Log:
-    """The records that some entries are about."""
+class LoggedChanges:
+    """The records that some entries of the Change Log are about."""
 
     def __init__(self, table: Table) -> None:
         self._table = table
         self._types = [table.by_number[no].type for no in table.key[:3]]
         self._changed = IdSet()
-        self._deleted: dict[str, Mark] = {}
-        self._unnamed: set[Mark] = set()
-        self._renamed: dict[tuple[str, Mark], list[set[str]]] = {}
+        self._deleted: set[tuple[str, LoggedKey]] = set()
+        self._without_id: set[LoggedKey] = set()
+        self._renamed: dict[tuple[str, LoggedKey], list[set[str]]] = {}
 
     def close(self) -> None:
         self._changed.clear()
 
-    def _part(self, position: int, value: object) -> str:
-        """Only types whose logged form is sure count. Half of the 50 characters allows for emoji, which take two."""
+    def _logged_part(self, position: int, value: object) -> str:
+        """A type whose logged form is not certain gives "". Text is cut to 25 characters, since an emoji takes two."""
         kind = self._types[position]
         if kind in _TEXTS:
             return str(value)[: _LOGGED_LENGTH // 2].rstrip()
         return str(value).strip("{}").lower() if kind in (*_WHOLE, FieldType.GUID) else ""
 
-    def _mark(self, values: Sequence[object]) -> Mark:
-        return tuple(self._part(position, value) for position, value in enumerate(values[: len(self._types)]))
+    def _logged_key(self, values: Sequence[object]) -> LoggedKey:
+        return tuple(self._logged_part(position, value) for position, value in enumerate(values[: len(self._types)]))
 
     def add(self, entries: Sequence[Row]) -> None:
         for field, kind, old, system_id, *values in entries:
-            mark = self._mark(values)
+            logged = self._logged_key(values)
             if kind == change_log.DELETION:
-                self._deleted[f"{system_id}{mark}"] = mark
+                self._deleted.add((system_id, logged))
             elif system_id == change_log.NO_ID:
-                self._unnamed.add(mark)
+                self._without_id.add(logged)
             if kind == change_log.MODIFICATION and field in self._table.key:
                 # A rename is filed under the new key, with one entry for each part that it changed.
-                parts = self._renamed.setdefault((system_id, mark), [{part} for part in mark])
+                parts = self._renamed.setdefault((system_id, logged), [{part} for part in logged])
                 if (position := self._table.key.index(field)) < len(parts):
-                    parts[position].add(self._part(position, old))
+                    parts[position].add(self._logged_part(position, old))
         self._changed.add({entry[3] for entry in entries if entry[1] != change_log.DELETION} - {change_log.NO_ID})
 
-    def apply(self, reader: TableReader, table: ExistingTable, precommand: Precommand | None) -> tuple[RowCounts, int]:
-        """Also returns how many logged records needed nothing."""
+    def apply(self, reader: TableReader, sink: SqlTableSink) -> tuple[RowCounts, int]:
+        """Returns what was written, and how many logged records needed nothing."""
         layout, skipped = reader.layout, 0
-        with table.staging() as staging:
-            deleted_ids = {name[:36] for name in self._deleted}
-            for ids in self._changed:
-                rows = reader.lookup(ids)
-                skipped += len(set(ids) - set(map(layout.id_of, rows)) - deleted_ids)
-                staging.add(rows)
-            candidates = list(self._candidates(table))
-            present = reader.lookup_keys(candidates)
-            live = {_spelled(layout.key_of(row), str.rstrip) for row in present}
-            gone = [key for key in candidates if _spelled(key, str.rstrip) not in live]
-            # BC may find a record under another case than the one asked for. It then takes the old row's place.
-            replaced = {_spelled(key, _folded) for key in gone}
-            staging.add(
-                [
-                    row
-                    for row, key in zip(present, map(layout.key_of, present), strict=True)
-                    if self._mark(key) in self._unnamed or _spelled(key, _folded) in replaced
-                ]
-            )
-            figures = staging.commit(precommand, gone)
-        applied = set(map(self._mark, gone))
-        return figures, skipped + sum(mark not in applied for mark in self._deleted.values())
+        deleted_ids = {system_id for system_id, _ in self._deleted}
+        for ids in self._changed:
+            rows = reader.lookup(ids)
+            skipped += len(set(ids) - set(map(layout.id_of, rows)) - deleted_ids)
+            sink.staging.add(rows)
+        candidates = list(self._candidates(sink.table))
+        present = {layout.key_of(row): row for row in reader.lookup_keys(candidates)}
+        present_keys = {_without_padding(key) for key in present}
+        gone = [key for key in candidates if _without_padding(key) not in present_keys]
+        # BC may find a record under another case than the one asked for. It then takes the old row's place.
+        replaced = set(map(_in_lower_case, gone))
+        sink.staging.add(
+            [
+                row
+                for key, row in present.items()
+                if self._logged_key(key) in self._without_id or _in_lower_case(key) in replaced
+            ]
+        )
+        row_counts = sink.write(sink.staged_batches(), gone)
+        applied = set(map(self._logged_key, gone))
+        return row_counts, skipped + len([key for _, key in self._deleted if key not in applied])
 
     def _candidates(self, table: ExistingTable) -> Iterator[Row]:
-        marks = {*self._deleted.values(), *self._unnamed}
-        marks |= {mark for parts in self._renamed.values() for mark in itertools.product(*parts)}
-        if not marks:
+        logged_keys = {key for _, key in self._deleted} | self._without_id
+        logged_keys |= {logged for parts in self._renamed.values() for logged in itertools.product(*parts)}
+        if not logged_keys:
             return
-        firsts: set[object] | None = None
-        if self._types[0] in _WHOLE and all(mark[0].lstrip("-").isdecimal() for mark in marks):
-            firsts = {int(mark[0]) for mark in marks}
+        first_parts: set[object] | None = None
+        if self._types[0] in _WHOLE and all(logged[0].lstrip("-").isdecimal() for logged in logged_keys):
+            first_parts = {int(logged[0]) for logged in logged_keys}
         elif (
             self._types[0] == FieldType.CODE and self._table.by_number[self._table.key[0]].length <= _LOGGED_LENGTH // 2
         ):
-            firsts = {mark[0] for mark in marks}
-        for keys in table.keys(firsts):
-            yield from (key for key in keys if None not in key and self._mark(key) in marks)
+            first_parts = {logged[0] for logged in logged_keys}
+        for keys in table.keys(first_parts):
+            yield from (key for key in keys if None not in key and self._logged_key(key) in logged_keys)
 
 
-def _spelled(key: Row, spell: Callable[[str], str]) -> Row:
-    return tuple(spell(part) if isinstance(part, str) else part for part in key)
+def _without_padding(key: Row) -> Row:
+    return tuple(part.rstrip() if isinstance(part, str) else part for part in key)
 
 
-def _folded(text: str) -> str:
-    return text.rstrip().lower()
+def _in_lower_case(key: Row) -> Row:
+    return tuple(part.rstrip().lower() if isinstance(part, str) else part for part in key)
 
 
 def read_log(
@@ -129,7 +128,7 @@ def read_log(
     now: datetime,
     zone: tzinfo | None,
     control: RunControl,
-) -> Log:
+) -> LoggedChanges:
     """`view` filters the log's entries, not the table."""
     entries = source.table(company, change_log.ENTRIES)
     window = resolve_view(view, entries, now, zone)
@@ -139,10 +138,10 @@ def read_log(
     companies = [company] if table.per_company else source.companies()
     _require_logging(source, companies, table, control)
     layout = Layout("", entries, tuple(Column(str(no), entries.by_number[no]) for no in _ENTRY_FIELDS))
-    log = Log(table)
-    for each in companies:
-        for page in pages(
-            source.table_reader(each, layout, window.text),
+    log = LoggedChanges(table)
+    for logging_company in companies:
+        for page in pages_by_key(
+            source.table_reader(logging_company, layout, window.text),
             [FieldRange(entries.by_number[_TABLE_NO], table.id, table.id)],
         ):
             log.add(page.rows)

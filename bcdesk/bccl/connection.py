@@ -15,7 +15,7 @@ from bcdesk.secrets.store import Secret
 FORMAT_VERSION = 1
 _SOAP_PORT, _ODATA_PORT = 7047, 7048
 _CREDENTIALS = ("auth", "account", "tenant", "secret")
-_PLACE = Secret("remembered", "bccl", "connection")
+_REMEMBERED = Secret("remembered", "bccl", "connection")
 
 
 class ConnectionOptions(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -37,9 +37,11 @@ class ConnectionOptions(msgspec.Struct, frozen=True, omit_defaults=True):
     @classmethod
     def of_line(cls, line: BcclLine) -> "ConnectionOptions":
         url, company = split_address(line.url) if line.url else ("", "")
-        auth = line.auth or (
-            "s2s" if line.client_id or line.client_secret else "basic" * bool(line.user or line.password)
-        )
+        auth = line.auth
+        if not auth and (line.client_id or line.client_secret):
+            auth = "s2s"
+        elif not auth and (line.user or line.password):
+            auth = "basic"
         account, secret = (line.client_id, line.client_secret) if auth == "s2s" else (line.user, line.password)
         company = line.company or company
         return cls(FORMAT_VERSION, url, company, auth, account, line.tenant, secret, line.allow_http, line.connect)
@@ -61,7 +63,7 @@ class ConnectionOptions(msgspec.Struct, frozen=True, omit_defaults=True):
             connect,
         )
 
-    def over(self, other: "ConnectionOptions") -> "ConnectionOptions":
+    def filled_from(self, other: "ConnectionOptions") -> "ConnectionOptions":
         """Fills the gaps from `other`. Credentials only ever go to the server and account that they were given for."""
         filled: dict[str, Any] = {"url": self.url or other.url, "connect": self.connect or other.connect}
         if other.url.casefold() in ("", filled["url"].casefold()):
@@ -71,7 +73,7 @@ class ConnectionOptions(msgspec.Struct, frozen=True, omit_defaults=True):
         return msgspec.structs.replace(self, **filled)
 
     def settings(self, project: Project | None = None) -> Settings:
-        """With the rest of the project's settings where they are about the same server or database."""
+        """Makes settings of the connection. `project` adds its own where they are for the same server or database."""
         if not self.url:
             raise InputError(
                 "bccl.no_connection",
@@ -96,7 +98,7 @@ class ConnectionOptions(msgspec.Struct, frozen=True, omit_defaults=True):
         source = known["source"] if same_server else {}
         source |= {"url": self.url, "auth": self.auth, "tenant": self.tenant, "allow_http": self.allow_http}
         source |= {"user" if self.auth == "basic" else "client_id": self.account}
-        source |= {"companies": [self.company] * bool(self.company)}
+        source |= {"companies": [self.company] if self.company else []}
         same_database = known["destination"].get("connect") == self.connect
         destination = known["destination"] if same_database else {"connect": self.connect or "none"}
         values = {"time_zone": known.get("time_zone", ""), "source": source, "destination": destination}
@@ -118,7 +120,7 @@ def remembered() -> ConnectionOptions:
     text = None
     # Without a keyring nothing can have been remembered.
     with suppress(BcdeskError):
-        text = _PLACE.find()
+        text = _REMEMBERED.find()
     try:
         found = msgspec.json.decode(text, type=ConnectionOptions) if text else ConnectionOptions(FORMAT_VERSION)
     except msgspec.DecodeError:
@@ -131,8 +133,8 @@ def remembered() -> ConnectionOptions:
 
 
 def remember(connection: ConnectionOptions) -> None:
-    _PLACE.store(msgspec.json.encode(connection).decode())
+    _REMEMBERED.store(msgspec.json.encode(connection).decode())
 
 
 def forget() -> bool:
-    return _PLACE.forget()
+    return _REMEMBERED.forget()

@@ -32,20 +32,19 @@ VALUE_FLAGS = {
 SWITCHES = {"-v": "verbose", "--remember": "remember", "--forget": "forget", "--allow-http": "allow_http"}
 _ESCAPED = "--escaped"
 TASKS = ("getdata", "changelog", "mapping")
-FILE_FORMATS = {"csv": "csv", "json": "json", "xml": "xml", "xlsx": "xlsx", "excel": "xlsx"}
 _SETTINGS = {"table": (), "view": (), "options": ("ordinals", "names"), "csv": ("excel", "raw")}
 _INPUT_FLAGS = ("-i", "-r", "-y")
-_PLACE_FLAGS = ("-m", "-o", "-w", "--company", "--sqlconnect")
-"""Taking an empty one as left out would read or write some other place."""
+_LOCATION_FLAGS = ("-m", "-o", "-w", "--company", "--sqlconnect")
+"""These may not be empty: taking an empty value as left out would read or write some other place."""
 _OTHER_FILES = (".txt", ".tsv", ".xls", ".xlsm", ".xslx", ".cvs", ".dat", ".jsonl", ".parquet", ".zip", ".gz")
 _HELP = "See `bccl --help`."
 
 
-def _refused(what: str, next_step: str = _HELP) -> InputError:
+def _line_error(what: str, next_step: str = _HELP) -> InputError:
     return InputError("bccl.arguments", what, next_step)
 
 
-def _unsupported(what: str, next_step: str) -> InputError:
+def _unsupported_error(what: str, next_step: str) -> InputError:
     return InputError("bccl.unsupported", what, next_step)
 
 
@@ -56,7 +55,7 @@ class BcclLine:
     mapping: str = ""
     output: str = ""
     format: str = ""
-    """`sql` or one of `FILE_FORMATS`."""
+    """The name of one of `bcdesk.sinks.SINKS`."""
     worksheet: str = ""
     url: str = ""
     company: str = ""
@@ -97,24 +96,25 @@ def parse_line(arguments: Sequence[str]) -> BcclLine:
         flag = flag.lower()
         if flag in VALUE_FLAGS or flag in _INPUT_FLAGS:
             if not has_value and (not words or is_flag(words[0])):
-                raise _refused(f"{flag} needs a value.")
+                raise _line_error(f"{flag} needs a value.")
             value = value if has_value else words.pop(0)
-            if flag in _PLACE_FLAGS and not value.strip():
-                raise _refused(f"The value of {flag} is empty.", "Check that the script sets its variable.")
-            reads_input |= flag in _INPUT_FLAGS
-            if flag in VALUE_FLAGS:
+            if flag in _LOCATION_FLAGS and not value.strip():
+                raise _line_error(f"The value of {flag} is empty.", "Check that the script sets its variable.")
+            if flag in _INPUT_FLAGS:
+                reads_input = True
+            else:
                 if getattr(line, VALUE_FLAGS[flag]) not in ("", value):
-                    raise _refused(f"{flag} is given twice.", "Remove one.")
+                    raise _line_error(f"{flag} is given twice.", "Remove one.")
                 setattr(line, VALUE_FLAGS[flag], value)
         elif word.lower() in SWITCHES:
             setattr(line, SWITCHES[flag], True)
         elif has_value and (flag in _SETTINGS or (previous == "-s" and not flag.startswith("-"))):
-            _set(line, flag, _whole_view(value, words) if flag == "view" else value)
+            _add_setting(line, flag, _whole_view(value, words) if flag == "view" else value)
             flag = "-s"
         elif word.lower() != "-s":
-            raise _stray(word, previous)
+            raise _unexpected_word_error(word, previous)
         previous = flag
-    return _checked(line, reads_input)
+    return _validate(line, reads_input)
 
 
 def _whole_view(start: str, words: list[str]) -> str:
@@ -128,70 +128,85 @@ def _whole_view(start: str, words: list[str]) -> str:
     return start
 
 
-def _set(line: BcclLine, key: str, value: str) -> None:
+def _add_setting(line: BcclLine, key: str, value: str) -> None:
     if key == "changelogfiltersincelast":
-        raise _unsupported(
+        raise _unsupported_error(
             "ChangeLogFilterSinceLast belongs to Service Tasks, not to the command line.",
             "Give a view with {minutes(..)}, or use `bcdesk sync`, which always goes on from its last run.",
         )
     if key not in _SETTINGS:
-        raise _refused(f'There is no setting "{key}".', f"{did_you_mean(key, _SETTINGS)}{_HELP}")
+        raise _line_error(f'There is no setting "{key}".', f"{did_you_mean(key, _SETTINGS)}{_HELP}")
     if _SETTINGS[key] and (value := value.lower()) not in _SETTINGS[key]:
-        raise _refused(f"{key} must be {' or '.join(_SETTINGS[key])}.")
+        raise _line_error(f"{key} must be {' or '.join(_SETTINGS[key])}.")
     if line.settings.setdefault(key, value) != value:
-        raise _refused(f"{key} is given twice.", "Remove one.")
+        raise _line_error(f"{key} is given twice.", "Remove one.")
 
 
-def _stray(word: str, previous: str) -> InputError:
+def _unexpected_word_error(word: str, previous: str) -> InputError:
     if previous in ("-p", "--clientsecret", "--sqlconnect"):
         # It may be the rest of a secret.
-        return _refused(f"What follows the value of {previous} is not an option.", "Put a value with spaces in quotes.")
+        return _line_error(
+            f"What follows the value of {previous} is not an option.", "Put a value with spaces in quotes."
+        )
     if word.startswith(("\u2013", "\u2014")):
-        return _refused("An option starts with a long dash, as pasted from a document.", "Type it again with -.")
+        return _line_error("An option starts with a long dash, as pasted from a document.", "Type it again with -.")
     if word.startswith("-"):
         flag = word.partition("=")[0]
-        return _refused(f"There is no option {flag}.", f"{did_you_mean(flag, [*VALUE_FLAGS, *SWITCHES])}{_HELP}")
-    return _refused(f'"{word.partition("=")[0][:60]}" belongs to no option.', "Put a value with spaces in quotes.")
+        return _line_error(f"There is no option {flag}.", f"{did_you_mean(flag, [*VALUE_FLAGS, *SWITCHES])}{_HELP}")
+    return _line_error(f'"{word.partition("=")[0][:60]}" belongs to no option.', "Put a value with spaces in quotes.")
 
 
-def _checked(line: BcclLine, reads_input: bool) -> BcclLine:
+def _validate(line: BcclLine, reads_input: bool) -> BcclLine:
     line.task, line.auth, form = line.task.lower(), line.auth.lower(), line.format.lower()
     if line.task in ("putdata", "deletedata"):
-        raise _unsupported(
+        raise _unsupported_error(
             f"The task {line.task} is not supported: bcdesk never writes to Business Central.",
             "Keep BCCL for this line.",
         )
     if form in ("ftp", "sftp") or re.match(r"(?i)s?ftps?://", line.output):
-        raise _unsupported("FTP is not supported.", "Write a file, and upload it with another program.")
+        raise _unsupported_error("FTP is not supported.", "Write a file, and upload it with another program.")
     if reads_input:
-        raise _unsupported("-i, -r and -y belong to putdata and deletedata, which are not supported.", "Remove them.")
+        raise _unsupported_error(
+            "-i, -r and -y belong to putdata and deletedata, which are not supported.", "Remove them."
+        )
     if line.auth not in ("", "s2s", "basic"):
-        raise _unsupported(f"--auth {line.auth} is not supported.", "Use S2S, or -u and -p.")
+        raise _unsupported_error(f"--auth {line.auth} is not supported.", "Use S2S, or -u and -p.")
     if not line.task and not line.settings and (line.remember or line.forget):
         return line
     if line.task not in TASKS:
         what = f'There is no task "{line.task}".' if line.task else "-t is missing."
-        raise _refused(what, f"{did_you_mean(line.task, TASKS)}The tasks are {', '.join(TASKS)}.")
+        raise _line_error(what, f"{did_you_mean(line.task, TASKS)}The tasks are {', '.join(TASKS)}.")
     if not line.table:
-        raise _refused("The table is missing.", "Add -s table=<number>.")
-    suffix = PureWindowsPath(line.output).suffix.lower()
-    if form not in ("", "sql", *FILE_FORMATS) or (not form and suffix in _OTHER_FILES):
-        raise _refused(f"The format {form or suffix} is not known.", "Give -f sql, csv, json, xml or xlsx.")
-    line.format = FILE_FORMATS.get(form or suffix[1:], "sql")
+        raise _line_error("The table is missing.", "Add -s table=<number>.")
+    line.format = _choose_format(form, line)
     if line.task != "mapping":
-        _check_output(line, suffix)
+        _check_output(line)
     return line
 
 
-def _check_output(line: BcclLine, suffix: str) -> None:
+def _choose_format(named: str, line: BcclLine) -> str:
+    # The sinks import the database drivers, for which `bcdesk --help` should not wait.
+    from bcdesk.sinks import SINKS
+
+    suffix = PureWindowsPath(line.output).suffix.lower()
+    named = "xlsx" if named == "excel" else named
+    if named not in ("", *SINKS) or (not named and suffix in _OTHER_FILES):
+        raise _line_error(f"The format {named or suffix} is not known.", f"Give -f with one of {', '.join(SINKS)}.")
+    by_suffix = suffix[1:] if suffix[1:] in SINKS else "sql"
+    chosen = named or by_suffix
+    if chosen == "sql" and line.task != "mapping" and (by_suffix != "sql" or "\\" in line.output):
+        step = f"Give -f with one of {', '.join(name for name in SINKS if name != 'sql')}, or name a table."
+        raise _line_error("-o names a file, not a SQL table.", step)
+    return chosen
+
+
+def _check_output(line: BcclLine) -> None:
     if line.format == "sql":
-        if "\\" in line.output or suffix[1:] in ("csv", "json", "xml", "xlsx"):
-            raise _refused("-o names a file, not a SQL table.", "Give -f csv, json, xml or xlsx, or name a table.")
         if re.fullmatch(r"(?:(?:\w+|\[[^]]+\])\.+){2}(?:\w+|\[[^]]+\])|\w+\.\.\w+", line.output):
-            raise _refused("-o names a database too.", "Give schema.table, and the database in --sqlconnect.")
+            raise _line_error("-o names a database too.", "Give schema.table, and the database in --sqlconnect.")
     elif line.task == "changelog" or line.precommand:
-        raise _refused(f"{'--sqlprecommand' if line.precommand else 'changelog'} is for SQL only, and -o is a file.")
+        raise _line_error(f"{'--sqlprecommand' if line.precommand else 'changelog'} is for SQL only, and -o is a file.")
     elif not line.output:
-        raise _refused("The file to write is missing.", "Add -o <file>.")
+        raise _line_error("The file to write is missing.", "Add -o <file>.")
     elif line.mapping and PureWindowsPath(line.output) == PureWindowsPath(line.mapping):
-        raise _refused("-o would overwrite the mapping file.", "Name another file.")
+        raise _line_error("-o would overwrite the mapping file.", "Name another file.")

@@ -71,12 +71,14 @@ class ScriptSurvey:
                 if line.forget:
                     remembered = ConnectionOptions(self.options.version)
                 if line.remember:
-                    remembered = own.over(remembered)
+                    remembered = own.filled_from(remembered)
                 secrets = {own.secret, own.connect and server_of(own.connect, Path()).password}
                 if any(secrets - set(os.environ.values())):
                     self._note_unsafe(_SECRET, call)
                 if line.task:
-                    self._add_table(call, line, own.over(remembered).over(self.options).over(self.fallback))
+                    self._add_table(
+                        call, line, own.filled_from(remembered).filled_from(self.options).filled_from(self.fallback)
+                    )
             except InputError as error:
                 self.skipped.append(f"{call.place}: {error}")
 
@@ -122,7 +124,7 @@ class ScriptSurvey:
             connection = msgspec.structs.replace(connection, connect=f"sqlite:///{server.path}")
         key = (connection.url.casefold(), server.host.casefold(), schema.casefold())
         group = self.groups.setdefault(key, TableGroup(connection, schema, server.label))
-        group.connection = group.connection.over(connection)
+        group.connection = group.connection.filled_from(connection)
         table = group.tables.setdefault(output.casefold(), CopiedTable(int(line.table), output))
         if table.number != int(line.table):
             raise InputError("import.line", f"an earlier line fills {output} from table {table.number}.")

@@ -1,9 +1,9 @@
 """Running one line: getdata, changelog or mapping."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -13,69 +13,146 @@ from bcdesk.bccl import connection
 from bcdesk.bccl.changelog import read_log
 from bcdesk.bccl.connection import ConnectionOptions
 from bcdesk.bccl.line import BcclLine
-from bcdesk.bccl.sql_table import open_table
-from bcdesk.destinations.exports import Options, Sheet, write_file
-from bcdesk.destinations.writing.existing_table import ExistingTable
-from bcdesk.destinations.writing.precommand import Precommand, split_name
+from bcdesk.destinations.exports.sheet import FileOptions
+from bcdesk.destinations.writing.precommand import split_name
 from bcdesk.filters import parse_view, resolve_view
-from bcdesk.mapping import MappingFile, build_layout, sql_name
-from bcdesk.model.control import RunControl
-from bcdesk.model.destination import RowCounts
+from bcdesk.mapping import MappingFile, sql_name
 from bcdesk.model.errors import BcdeskError, InputError
-from bcdesk.model.layout import Layout, Row
+from bcdesk.model.events import EventHandler, Message, TableFinished
+from bcdesk.model.limits import RunLimits
 from bcdesk.model.tables import Company, Table
 from bcdesk.planning.browsing import find_table
 from bcdesk.planning.companies import company_names_to_copy, find_company
 from bcdesk.planning.connect import open_source
-from bcdesk.project import FILE_NAME, Project
-from bcdesk.replication.snapshot import Snapshot
+from bcdesk.planning.tables import TablePlan
+from bcdesk.project import FILE_NAME, Project, TableSettings
+from bcdesk.runs.single_table import announce, load_into, single_table_run
+from bcdesk.sinks import SINKS
+from bcdesk.sinks.base import SinkRequest
+from bcdesk.sinks.sql_table import SqlTableSink
 
-Say = Callable[[str], None]
+Print = Callable[[str], None]
 _SECRET_FAULTS = ("sign_in.secret", "sign_in.secret_expired", "secret.missing", "secret.no_keyring")
 
 
-def run_line(line: BcclLine, folder: Path, control: RunControl, say: Say) -> None:
-    """`say` gets the lines that BCCL prints. Everything else goes to `control`."""
-    if line.forget:
-        say("The remembered connection is forgotten." if connection.forget() else "No connection was remembered.")
+def run_line(
+    line: BcclLine, folder: Path, say: Print, listener: EventHandler, stop: threading.Event, limits: RunLimits
+) -> None:
+    """`say` gets the lines that BCCL prints. Everything else goes to `listener`."""
     given = ConnectionOptions.of_line(line)
-    if line.remember:
-        merged = given.over(connection.remembered())
-        if given.url or given.auth or not given.connect:
-            merged.settings()
-        connection.remember(merged)
-        say("The connection is remembered, in this account's keyring.")
+    _forget_and_remember(line, given, say)
     if not line.task:
         return
     parse_view(line.view)
     project = Project.open(folder) if (folder / FILE_NAME).exists() else None
-    used = given.over(ConnectionOptions.of_project(project)) if project else given
+    used = given.filled_from(ConnectionOptions.of_project(project)) if project else given
     if not (used.url and used.secret and used.company and (used.connect or line.format != "sql")):
-        used = used.over(connection.remembered())
+        used = used.filled_from(connection.remembered())
     if project and len(project.settings.source.companies) > 1 and not given.company and not given.url:
-        control.warn(f'Reading the project\'s first company, "{used.company}". Name another with --company.')
+        listener(
+            Message("warning", f'Reading the project\'s first company, "{used.company}". Name another with --company.')
+        )
     if line.format == "sql" and line.task != "mapping" and not used.connect:
         raise InputError("bccl.no_connection", "It is not known which database to write.", "Give --sqlconnect.")
-    place = Project(folder, used.settings(project))
-    with _advice_on_secret(used, given, project), open_source(place, control, used.secret or None) as source:
-        companies = source.companies()
-        if not used.company and len(companies) > 1:
-            listed = ", ".join(f'"{each.name}"' for each in companies[:20])
-            raise InputError("company.none", "The line names no company.", f"Give --company with one of {listed}.")
-        company = find_company(company_names_to_copy(place.settings.source.companies, companies)[0], companies)
-        task = _Task(line, place, project, source, company, find_table(source, company, line.table), control, say)
-        if task.table.endpoint and line.task != "mapping":
-            what = f"{task.table} is an endpoint, and bccl reads only tables."
+    # The line's connection takes the form of a project, which is never saved.
+    ends = Project(folder, used.settings(project))
+
+    with (
+        single_table_run(project, line.task, _name_in_alerts(line, used.company), listener, stop, limits) as control,
+        _advice_on_secret(used, given, project),
+        open_source(ends, control, used.secret or None) as source,
+    ):
+        company = _find_company(source, used.company)
+        table = find_table(source, company, line.table)
+        if table.endpoint and line.task != "mapping":
+            what = f"{table} is an endpoint, and bccl reads only tables."
             raise InputError("table.unknown", what, "Give a table's number, or add the endpoint to a project.")
-        control.info(f"Reading {task.table} in {company.name} at {used.url}.")
+        control.info(f"Reading {table} in {company.name} at {used.url}.")
         if line.task == "mapping":
-            task.write_mapping()
-        elif line.task == "changelog":
-            task.replay_change_log()
-        elif line.format == "sql":
-            task.copy_to_sql()
+            _write_mapping(table, line.output, ends, say)
+            return
+        options = FileOptions(
+            line.settings.get("options") == "names", line.settings.get("csv") == "raw", line.worksheet
+        )
+        plan, is_getdata = _plan(line, table, ends, project), line.task == "getdata"
+        request = SinkRequest(ends, source, company, plan, control, options, line.precommand, is_resumable=is_getdata)
+        if is_getdata:
+            _get_data(request, line.format, say)
         else:
-            task.copy_to_file()
+            _replay_change_log(request, line.view, say)
+
+
+def _forget_and_remember(line: BcclLine, given: ConnectionOptions, say: Print) -> None:
+    if line.forget:
+        say("The remembered connection is forgotten." if connection.forget() else "No connection was remembered.")
+    if line.remember:
+        merged = given.filled_from(connection.remembered())
+        if given.url or given.auth or not given.connect:
+            merged.settings()  # This refuses a connection that could not be used.
+        connection.remember(merged)
+        say("The connection is remembered, in this account's keyring.")
+
+
+def _name_in_alerts(line: BcclLine, company: str) -> str:
+    """As much of the line as tells it from a script's other lines. It has no secret in it."""
+    options = {"-t ": line.task, "-s table=": line.table, "-o ": line.output, "--company ": company}
+    return " ".join(f"{flag}{value}" for flag, value in options.items() if value)
+
+
+def _find_company(source: BusinessCentral, name: str) -> Company:
+    companies = source.companies()
+    if not name and len(companies) > 1:
+        listed = ", ".join(f'"{company.name}"' for company in companies[:20])
+        raise InputError("company.none", "The line names no company.", f"Give --company with one of {listed}.")
+    return find_company(company_names_to_copy([name] if name else [], companies)[0], companies)
+
+
+def _plan(line: BcclLine, table: Table, ends: Project, project: Project | None) -> TablePlan:
+    """If the project has an entry with the same table and output, that entry gives what the line leaves out."""
+    entries = [entry for entry in (project.settings.tables if project else ()) if entry.table == table.id]
+    output = line.output or (entries[0].output if entries else "") or sql_name(table.name)
+    name = split_name(output)[1].casefold()
+    same_output = [entry for entry in entries if (entry.output or sql_name(table.name)).casefold() == name]
+    entry = same_output[0] if same_output else TableSettings(table=table.id)
+    mapping_path = line.mapping or entry.mapping
+    mapping = MappingFile.read(ends.existing_path(mapping_path)) if mapping_path else None
+    # A changelog line's view filters the log. Without the entry's, the log would bring in rows from outside the copy.
+    view = entry.view if line.task == "changelog" else line.view
+    return TablePlan(entry, output, table, mapping, resolve_view(view, table, datetime.now(UTC), ends.settings.zone))
+
+
+def _write_mapping(table: Table, output: str, ends: Project, say: Print) -> None:
+    mapping = MappingFile.for_table(table)
+    if output:
+        mapping.write(ends.path(output))
+        say(f"Mapping file [{output}], {len(mapping.entries)} fields")
+    else:
+        say(mapping.dumps().rstrip())
+
+
+def _get_data(request: SinkRequest, sink_name: str, say: Print) -> None:
+    if request.plan.view.text:
+        request.control.info(f"Only rows with {request.plan.view.description}.")
+    with ExitStack() as stack:
+        sink = SINKS[sink_name](request, stack)
+        written = load_into(sink)
+    say(sink.summary(written))
+    if isinstance(sink, SqlTableSink):
+        request.control.info(f"Of the updated rows, {written.unchanged:,} were already right and were not written.")
+
+
+def _replay_change_log(request: SinkRequest, log_view: str, say: Print) -> None:
+    source, company, plan, control = request.source, request.company, request.plan, request.control
+    started, name = time.monotonic(), announce(request)
+    log = read_log(source, company, plan.table, log_view, datetime.now(UTC), request.project.settings.zone, control)
+    with closing(log), ExitStack() as stack:
+        sink = SqlTableSink(request, stack)
+        if sink.table.is_empty():
+            control.warn(f"{sink.table.schema} has no rows yet, and gets only the logged ones. Run getdata first.")
+        written, skipped = log.apply(source.table_reader(company, sink.layout, plan.view.text), sink)
+        control.report(TableFinished(name, "done", sink.staging.count(), written))
+    say(f"{sink.summary(written)}, {written.deleted} deleted, {skipped} skipped")
+    say(f"Time {time.monotonic() - started:.1f} s, status Success")
 
 
 @contextmanager
@@ -102,104 +179,3 @@ def _advice_on_secret(used: ConnectionOptions, given: ConnectionOptions, project
         if is_wrong_key:
             step += f" {OTHER_CAUSES_OF_401}"
         raise BcdeskError(error.code, error.what, step) from None
-
-
-@dataclass
-class _Task:
-    line: BcclLine
-    place: Project
-    """The connection, as a project that is never saved."""
-    project: Project | None
-    source: BusinessCentral
-    company: Company
-    table: Table
-    control: RunControl
-    say: Say
-
-    def __post_init__(self) -> None:
-        self._started, self._now = time.monotonic(), datetime.now(UTC)
-        entries = [
-            each for each in (self.project.settings.tables if self.project else ()) if each.table == self.table.id
-        ]
-        self._output = self.line.output or (entries[0].output if entries else "") or sql_name(self.table.name)
-        called = split_name(self._output)[1].casefold()
-        entry = next((e for e in entries if (e.output or sql_name(self.table.name)).casefold() == called), None)
-        self._mapping_path = self.line.mapping or (entry.mapping if entry else "")
-        self._table_view = entry.view if entry else ""
-
-    def _mapping(self) -> MappingFile | None:
-        return MappingFile.read(self.place.existing_path(self._mapping_path)) if self._mapping_path else None
-
-    def write_mapping(self) -> None:
-        mapping = MappingFile.for_table(self.table)
-        if not self.line.output:
-            self.say(mapping.dumps().rstrip())
-            return
-        mapping.write(self.place.path(self.line.output))
-        self.say(f"Mapping file [{self.line.output}], {len(mapping.entries)} fields")
-
-    def _snapshot(self, layout: Layout, repeats: bool) -> Snapshot:
-        view = resolve_view(self.line.view, self.table, self._now, self.place.settings.zone)
-        if view.text:
-            self.control.info(f"Only rows with {view.description}.")
-        reader = self.source.table_reader(self.company, layout, view.text)
-        return Snapshot(reader, repeats=repeats, counts_prove=not view.on_flow_field)
-
-    def _pages(self, snapshot: Snapshot) -> Iterator[list[Row]]:
-        done = 0
-        for rows in snapshot:
-            done += len(rows)
-            self.control.info(f"{done:,} of {snapshot.total:,} rows read.")
-            yield rows
-
-    def copy_to_file(self) -> None:
-        line, mapping = self.line, self._mapping()
-        layout, warnings = build_layout(self.table, self._output, mapping)
-        for warning in warnings:
-            self.control.warn(warning)
-        options = Options(line.settings.get("options") == "names", line.settings.get("csv") == "raw", line.worksheet)
-        sheet = Sheet(layout, {entry.no for entry in mapping.entries} if mapping else None, options, self.control.warn)
-        snapshot = self._snapshot(layout, repeats=False)
-        if line.format == "xlsx":
-            from bcdesk.destinations.exports.excel import require_fits
-
-            require_fits(snapshot.total)
-        rows = write_file(self.place.path(line.output), line.format, sheet, self._pages(snapshot))
-        self.say(f"File [{line.output}], {rows} records written")
-
-    def copy_to_sql(self) -> None:
-        resolve_view(self.line.view, self.table, self._now, self.place.settings.zone)
-        with self._open_table() as table, table.staging() as staging:
-            for rows in self._pages(self._snapshot(table.layout, repeats=True)):
-                staging.add(rows)
-            figures = staging.commit(self._precommand())
-        self.say(_written(table, figures))
-        self.control.info(f"Of the updated rows, {figures.unchanged:,} were already right and were not written.")
-
-    def replay_change_log(self) -> None:
-        log = read_log(
-            self.source, self.company, self.table, self.line.view, self._now, self.place.settings.zone, self.control
-        )
-        with closing(log), self._open_table() as table:
-            if table.is_empty():
-                self.control.warn(f"{table.shape} has no rows yet, and gets only the logged ones. Run getdata first.")
-            # The line's view filters the log. Without the project's, the log would bring in rows from outside it.
-            view = resolve_view(self._table_view, self.table, self._now, self.place.settings.zone)
-            reader = self.source.table_reader(self.company, table.layout, view.text)
-            figures, skipped = log.apply(reader, table, self._precommand())
-        self.say(f"{_written(table, figures)}, {figures.deleted} deleted, {skipped} skipped")
-        self.say(f"Time {time.monotonic() - self._started:.1f} s, status Success")
-
-    def _precommand(self) -> Precommand | None:
-        return Precommand(self.line.precommand) if self.line.precommand.strip() else None
-
-    def _open_table(self) -> AbstractContextManager[ExistingTable]:
-        return open_table(
-            self.place, self.source, self.company, self.table, self._output, self._mapping(), self.control
-        )
-
-
-def _written(table: ExistingTable, figures: RowCounts) -> str:
-    # BCCL counts every row that it sends again as updated.
-    updated = figures.updated + figures.unchanged
-    return f"Sql table [{table.layout.output}], {figures.inserted} inserted, {updated} updated"

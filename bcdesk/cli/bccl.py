@@ -11,6 +11,7 @@ from bcdesk.cli.common import json_option, project_option, stopped_by_signals
 from bcdesk.cli.memory import tune_memory
 from bcdesk.cli.output import print_json, sanitize, use_utf8
 from bcdesk.model.errors import ExitCode, as_bcdesk_error
+from bcdesk.model.limits import DEFAULT_LIMITS, RunLimits
 
 HELP = """\
 Usage: bccl -t TASK -s table=N [view=VIEW] [OPTIONS]
@@ -48,7 +49,7 @@ def is_bccl_line(arguments: Sequence[str]) -> bool:
     return bool(arguments) and is_flag(arguments[0])
 
 
-def run_line(arguments: Sequence[str]) -> int:
+def run_line(arguments: Sequence[str], limits: RunLimits = DEFAULT_LIMITS) -> int:
     if not arguments or arguments[0].lower() in ("-h", "--help", "/?", "-?"):
         click.echo(HELP)
         return ExitCode.DONE if arguments else ExitCode.BAD_INPUT
@@ -57,19 +58,24 @@ def run_line(arguments: Sequence[str]) -> int:
         return ExitCode.DONE
     try:
         with stopped_by_signals() as stop:
+            from bcdesk.bccl import tasks
             from bcdesk.bccl.line import parse_line
+            from bcdesk.model.events import Event, Message, Progress
 
             line = parse_line(arguments)
 
-            from bcdesk.bccl import tasks
-            from bcdesk.model.control import RunControl
-            from bcdesk.model.events import Event, Message
+            def say(text: str) -> None:
+                click.echo(sanitize(text))
 
             def show(event: Event) -> None:
-                if isinstance(event, Message) and (line.verbose or event.level != "info"):
-                    click.echo(sanitize("Warning: " * (event.level != "info") + event.text), err=event.level != "info")
+                if isinstance(event, Message) and event.level != "info":
+                    click.echo(sanitize(f"Warning: {event.text}"), err=True)
+                elif line.verbose and isinstance(event, Message):
+                    say(event.text)
+                elif line.verbose and isinstance(event, Progress) and event.phase == "reading" and event.rows:
+                    say(f"{event.rows:,} of {event.total:,} rows read.")
 
-            tasks.run_line(line, Path.cwd(), RunControl(show, stop), lambda text: click.echo(sanitize(text)))
+            tasks.run_line(line, Path.cwd(), say, show, stop, limits)
     except Exception as caught:
         error = as_bcdesk_error(caught)
         click.echo(f"Error: {sanitize(error)}", err=True)

@@ -13,9 +13,10 @@ from bcdesk.model.control import RunControl
 from bcdesk.model.endpoints import REMOVED_IN_30, Endpoint, is_property_number
 from bcdesk.model.errors import BcdeskError, InvalidValue, Problem
 from bcdesk.model.events import Message
+from bcdesk.model.limits import DEFAULT_LIMITS
 from bcdesk.model.source import EndpointReader, Selection
 from bcdesk.model.tables import Company, Field, FieldType, Table, TableSummary
-from bcdesk.model.tracking import Tracking, TrackingDescription, method_of_endpoint, method_of_table
+from bcdesk.model.tracking import Tracking, TrackingDescription, describe_endpoint_tracking, describe_table_tracking
 from bcdesk.model.values import shown
 from bcdesk.planning.browsing import all_tables, browsing_company, looks_like_endpoint
 from bcdesk.planning.companies import CompanyNames, other_company
@@ -42,10 +43,11 @@ def endpoint_method(reader: EndpointReader, tracking: Tracking) -> TrackingDescr
     first = reader.keys_only().first_rows(1)
     has_dates = any(column.field.type == FieldType.DATE for column in reader.layout.columns)
     has_etags = first.has_etags or not first.rows
-    method = method_of_endpoint(tracking, reader.count().rows or 0, has_etags, has_dates)
+    is_small = (reader.count().rows or 0) <= DEFAULT_LIMITS.small_endpoint_rows
+    method = describe_endpoint_tracking(tracking, is_small, has_etags, has_dates)
     # A published query has no ETags, and only published pages are to go.
     is_page = has_etags and Endpoint.parse(reader.layout.table.endpoint).is_published
-    return replace(method, warning=f"{tracking.doubt} {REMOVED_IN_30}".strip() if is_page else tracking.doubt)
+    return replace(method, warning=f"{tracking.warning} {REMOVED_IN_30}".strip() if is_page else tracking.warning)
 
 
 def endpoint_in(text: str, copied: Sequence[str], companies: Sequence[Company]) -> Endpoint | Problem | None:
@@ -120,7 +122,7 @@ class Catalog:
     def method(self, table: Table, entry: TableSettings | None, uses: Sequence["FieldUse"]) -> TrackingDescription:
         """How the table's changes are found, in the first company."""
         if not table.endpoint:
-            return method_of_table(any(use.column and use.field.is_flow_field for use in uses))
+            return describe_table_tracking(any(use.column and use.field.is_flow_field for use in uses))
         source, company = self._open()
         entry = entry or TableSettings(endpoint=table.endpoint)
         view = resolve_view(entry.view, table, datetime.now(UTC), self._project.settings.zone).text

@@ -22,15 +22,14 @@ from bcdesk.model.errors import BcdeskError, Cancelled, ExitCode, unwrap
 from bcdesk.model.remedies import Wording
 from bcdesk.model.source import Selection
 from bcdesk.model.tables import Company
-from bcdesk.model.tracking import require_stamp
+from bcdesk.model.tracking import require_modified_at
 from bcdesk.model.values import time_of
 from bcdesk.planning.companies import ProjectCompany, any_company
-from bcdesk.planning.connect import open_destination, open_source, with_few_retries
+from bcdesk.planning.connect import open_destination, open_source, require_same_environment, with_few_retries
 from bcdesk.planning.recorded_companies import copied_companies, match_project_companies, with_listed_spellings
 from bcdesk.planning.tables import BrokenTable, TablePlan, plan_tables
 from bcdesk.planning.unlogged_deletions import unlogged_deletions_problem
 from bcdesk.project import Project, timetable
-from bcdesk.runs.preparing import require_same_environment
 from bcdesk.secrets.passwords import move_password_to_keyring
 
 _CLOCK_TOLERANCE_SECONDS = 120
@@ -220,11 +219,11 @@ def _check_tables(
                     warnings += destination.plan_changes(layout, location).warnings
                 for matched in own:
                     if bookmark := bookmarks.get(destination.key_of(plan.output, matched.record)):
-                        require_stamp(plan.table, plan.tracking, bookmark.stamp)
+                        require_modified_at(plan.table, plan.tracking, bookmark.stamp)
             if plan.table.endpoint:
                 reader = source.endpoint_reader(any_company(own), layout, plan.view.text)
                 # The doubt is among the layout's warnings already.
-                method = endpoint_method(reader, replace(plan.tracking, doubt=""))
+                method = endpoint_method(reader, replace(plan.tracking, warning=""))
                 warnings += filter(None, [method.warning])
                 rows += f". {method}"
         except BcdeskError as error:

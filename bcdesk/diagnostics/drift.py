@@ -17,13 +17,12 @@ from bcdesk.model.layout import Layout
 from bcdesk.model.tables import Company, Field, Table
 from bcdesk.planning.browsing import browsing_company
 from bcdesk.planning.companies import ProjectCompany
-from bcdesk.planning.connect import open_destination, open_source
+from bcdesk.planning.connect import open_destination, open_source, require_same_environment
 from bcdesk.planning.recorded_companies import match_project_companies
 from bcdesk.planning.tables import BrokenTable, TablePlan, plan_tables
 from bcdesk.project import Project, document
 from bcdesk.project.address import Address
 from bcdesk.replication.job import fingerprint
-from bcdesk.runs.preparing import require_same_environment
 from bcdesk.secrets.store import source_secret
 
 

@@ -16,13 +16,12 @@ from bcdesk.model import values
 from bcdesk.model.errors import BcdeskError, InputError, result_or_error, unwrap
 from bcdesk.model.layout import Row
 from bcdesk.model.tables import Field, FieldType, Table
-from bcdesk.planning.companies import any_company
-from bcdesk.planning.connect import open_destination, open_source
+from bcdesk.planning.companies import any_company, chosen_companies
+from bcdesk.planning.connect import open_destination, open_source, require_same_environment
 from bcdesk.planning.recorded_companies import match_project_companies
 from bcdesk.planning.tables import BrokenTable, plan_tables
 from bcdesk.project import Project
-from bcdesk.replication.dating import age_of, earlier_view
-from bcdesk.runs.preparing import chosen_companies, require_same_environment
+from bcdesk.replication.row_version.comparison import classify_difference, earlier_view
 
 _STATUS_WORDS = {
     "equal": "the same in BC and in SQL",
@@ -114,14 +113,14 @@ def trace(project: Project, table: str, key: Sequence[str], company: str | None 
             if status in ("missing", "different") and bc_row and plan.table.endpoint:
                 # A row that differs under the same ETag was edited in SQL, so it is never merely pending.
                 has_other_etag = not sql_row or layout.version_of(sql_row) != layout.version_of(bc_row)
-                if bookmark and plan.tracking.stamp and has_other_etag:
+                if bookmark and plan.tracking.modified_at and has_other_etag:
                     endpoint = source.endpoint_reader(bc_company, layout)
-                    if endpoint.changed_since(plan.tracking.stamp, bookmark.last_sync).lookup_keys([wanted]):
+                    if endpoint.changed_since(plan.tracking.modified_at, bookmark.last_sync).lookup_keys([wanted]):
                         status = "pending"
             elif status in ("missing", "different") and bc_row:
                 earlier = earlier_view(plan.view, bookmark)
                 was_in_view = not earlier or bool(reader(earlier).lookup_keys([wanted]))
-                age = age_of(layout, plan.view, bookmark, bc_row, sql_row, was_in_view)
+                age = classify_difference(layout, plan.view, bookmark, bc_row, sql_row, was_in_view)
                 status = status if age == "wrong" else age
             elif sql_row is None and (sql_row := live.find(wanted, flagged=True)):
                 status = "flagged"

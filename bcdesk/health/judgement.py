@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 
 from bcdesk.health import agent, runs
+from bcdesk.health.bccl_lines import LineFailures, line_concerns
 from bcdesk.health.concerns import Concern, Health, TableHealth
 from bcdesk.health.runs import ActiveRun, RunFacts
 from bcdesk.health.tables import ListedTable, judge_table, why_unverified
@@ -65,7 +66,7 @@ class Backlog:
 @dataclass(frozen=True)
 class ProjectFacts:
     database: DatabaseFacts | Problem | None
-    """This is None for classic scripts, which leave neither journals nor bookmarks."""
+    """This is None for classic scripts, which leave no bookmarks."""
     backlog: Backlog | Problem | None
     """This is None if BC was not asked."""
     runs: RunFacts
@@ -74,6 +75,7 @@ class ProjectFacts:
     agent: AgentState
     secret_expires: date | None
     failed_deliveries: Sequence[Concern]
+    line_failures: LineFailures
 
 
 def judge(name: str, settings: Settings, facts: ProjectFacts, now: datetime) -> Health:
@@ -101,6 +103,7 @@ def judge(name: str, settings: Settings, facts: ProjectFacts, now: datetime) -> 
             health.concerns.append(concern)
     is_loading = any(run.command == "load" and run.is_copying(now) for run in facts.active_runs)
     health.concerns += runs.skipped_table_concerns(facts.runs, settings, is_loading=is_loading)
+    health.concerns += line_concerns(facts.line_failures, now)
     if facts.is_after_postponed:
         what = "The work in [after] has not been done, since another run held a table that it waits for."
         health.concerns.append(Concern("status.after_owed", what, Remedy.SYNC, "run:after"))

@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 from bcdesk.bc.connector.client import watermark_of
 from bcdesk.bc.source import BusinessCentral
 from bcdesk.health.alerts import sending
+from bcdesk.health.bccl_lines import read_line_failures
 from bcdesk.health.concerns import Health
 from bcdesk.health.database_facts import read_database
 from bcdesk.health.judgement import Backlog, DatabaseFacts, ProjectFacts, judge
@@ -66,6 +67,7 @@ def gather_facts(
         agent=AgentFiles(project.logs).read(),
         secret_expires=_certificate_expiry(project) or settings.source.secret_expires,
         failed_deliveries=list(sending.failed_deliveries(project)),
+        line_failures=read_line_failures(project),
     )
 
 
@@ -136,7 +138,7 @@ def _count_rows(
     counts, _ = source.count(company, selections)
     yield from zip(numbered, counts[::2], counts[1::2], strict=True)
     for table in tables:
-        if table.plan.tracking.stamp:
+        if table.plan.tracking.modified_at:
             endpoint_counts = result_or_error(partial(_count_endpoint_rows, source, company, table))
             if not isinstance(endpoint_counts, BcdeskError):
                 yield table, *endpoint_counts
@@ -144,4 +146,6 @@ def _count_rows(
 
 def _count_endpoint_rows(source: BusinessCentral, company: Company, table: _CopiedTable) -> tuple[object, object]:
     reader = source.endpoint_reader(company, table.plan.layout(None)[0], table.plan.view.text)
-    return reader.changed_since(table.plan.tracking.stamp, table.bookmark.last_sync).count().rows, reader.count().rows
+    return reader.changed_since(
+        table.plan.tracking.modified_at, table.bookmark.last_sync
+    ).count().rows, reader.count().rows

@@ -1,5 +1,6 @@
-"""What replication needs from a database. Each call that writes is one transaction."""
+"""What replication needs from a sink. Each call that writes is one transaction."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
@@ -47,7 +48,7 @@ class KeyPartition:
 
 @dataclass(frozen=True)
 class Checksum:
-    """Of a set of (id, version) pairs, in any order."""
+    """A checksum of a set of (SystemId, row version) pairs, which does not depend on their order."""
 
     rows: int = 0
     total: int = 0
@@ -66,7 +67,10 @@ class Checksum:
 
 @dataclass(frozen=True)
 class Bookmark:
-    """What is known about one company's rows in a table or in its staging. It commits with those rows."""
+    """What is known about one company's rows in a table or in its staging. It commits with those rows.
+
+    The names of these fields are keys in the stored JSON.
+    """
 
     fingerprint: str
     fields: tuple[str, ...]
@@ -74,7 +78,7 @@ class Bookmark:
     version: int
     """Every BC row below this version is in the copy, once no part remains."""
     as_of: str
-    """BC's time when `version` was its bound."""
+    """BC's time when `version` was its watermark."""
     markers: tuple[str, ...]
     view: str | None
     """The filter with its dates resolved. None means that rows were read under several, so counts prove nothing."""
@@ -91,9 +95,9 @@ class Bookmark:
     calculated: tuple[str, ...] = ()
     """An endpoint's properties that have been seen to change while their row's ETag did not."""
     checksum: Checksum | None = None
-    """Of the pairs that bcdesk has left in the live copy. The copy keeps it in step with each write."""
+    """The checksum of the rows that bcdesk has left in the live copy. Each write keeps it in step."""
     apps: str = ""
-    """Of a staging table: BC's version and apps when its load began."""
+    """For staged rows, BC's version and apps when their load began."""
     must_compare: bool = False
     """The rows were not the ones that bcdesk left, so counts prove nothing until all pairs have been compared."""
 
@@ -106,8 +110,9 @@ class Bookmark:
 class VerifyProgress(Bookmark):
     """How far a verify's pass through one company's rows has come, and what has yet to be reported.
 
-    It is a bookmark, so its markers are not pruned. `version`, `as_of`, `view` and `rows` are BC's bound, time, filter
-    and count when the pass began. `must_compare` says that rows were missing, so counts may have hidden extra ones.
+    It is a bookmark, so its markers are not pruned. `version`, `as_of`, `view` and `rows` are BC's watermark, time,
+    filter and count when the pass began. `must_compare` says that rows were missing, so counts may have hidden extra
+    ones.
     """
 
     began: str = ""
@@ -116,7 +121,7 @@ class VerifyProgress(Bookmark):
     """BC's version and apps at that time."""
     arrived: int = 0
     settled: int = 0
-    """Of the rows that have arrived, those with a version below the bound."""
+    """How many of the rows that have arrived have a version below the watermark."""
     unrepaired: DifferenceCounts = field(default_factory=DifferenceCounts)
     """All that runs without repair have found in this pass."""
     unreported: DifferenceCounts = field(default_factory=DifferenceCounts)
@@ -177,7 +182,7 @@ class Owner:
 
 
 class KeyTaken(Exception):
-    """A write was not made, because it would take the keys of other rows whose fate is unknown."""
+    """A write was not made, because it would take the keys of other rows, which BC has not been asked about."""
 
     def __init__(self, system_ids: Collection[str]) -> None:
         super().__init__(system_ids)
@@ -197,18 +202,6 @@ class TableRows(Protocol):
     def bookmark(self) -> Bookmark | None: ...
 
     def count(self, ranges: Sequence[FieldRange] = ()) -> int: ...
-
-    def count_unversioned(self) -> int:
-        """The rows that another program wrote with no version, or a negative one."""
-
-    def has_unusable_ids(self) -> bool:
-        """Whether another program wrote a row with no SystemId, a malformed one, or another row's."""
-
-    def checksum(self) -> Checksum:
-        """Of the pairs that the live copy holds now."""
-
-    def replace_bookmark(self, bookmark: Bookmark) -> None:
-        """Stores it as it is, with its own checksum."""
 
     def index_ids(self) -> None:
         """Ends the filling of a staging table, in which a renamed record may stand twice until then."""
@@ -236,39 +229,70 @@ class TableRows(Protocol):
         """Deletes batches of ids. They may be gone through more than once."""
 
 
-class Replica(Protocol):
-    """One company's part of a destination table."""
+class LiveRows(TableRows, Protocol):
+    """The rows that people read, and which other programs may therefore have changed."""
+
+    def count_unversioned(self) -> int:
+        """The rows that another program wrote with no version, or a negative one."""
+
+    def has_unusable_ids(self) -> bool:
+        """Whether another program wrote a row with no SystemId, a malformed one, or another row's."""
+
+    def checksum(self) -> Checksum:
+        """Computes the checksum of the rows that the copy holds now."""
+
+    def replace_bookmark(self, bookmark: Bookmark) -> None:
+        """Stores the bookmark as it is, with its own checksum."""
+
+
+class Sink(ABC):
+    """Where a load puts one company's rows of a table. It fills `staging`, and then publishes it in one step."""
 
     @property
-    def live(self) -> TableRows: ...
-
-    @property
+    @abstractmethod
     def staging(self) -> TableRows: ...
 
+    @abstractmethod
+    def start_staging(self, bookmark: Bookmark, expected_rows: int | None) -> None:
+        """Empties staging for a new load. A sink that cannot hold that many rows refuses here, before they are read."""
+
+    @abstractmethod
+    def discard_staging(self) -> None: ...
+
+    @abstractmethod
+    def publish(self, bookmark: Bookmark, staged: int, check_deletions: Callable[[int, int], None]) -> RowCounts:
+        """Makes the `staged` rows visible, all or none. `check_deletions(to delete, present)` may refuse."""
+
+
+class Replica(Sink):
+    """A table that keeps a bookmark with its rows, so that it can be synced and verified.
+
+    Publishing makes the live rows equal to the staged ones. It also ends any pass of a verify.
+    """
+
+    @property
+    @abstractmethod
+    def live(self) -> LiveRows: ...
+
+    @abstractmethod
     def live_ids(self) -> Iterator[list[str]]:
         """Batches of the live rows' SystemIds, also while the table lacks a column. None come if it is missing."""
 
+    @abstractmethod
     def owner(self) -> Owner | None: ...
 
+    @abstractmethod
     def set_owner(self, owner: Owner) -> None: ...
 
+    @abstractmethod
     def verify_progress(self) -> VerifyProgress: ...
 
-    def set_verify_progress(self, place: VerifyProgress) -> None: ...
+    @abstractmethod
+    def set_verify_progress(self, progress: VerifyProgress) -> None: ...
 
+    @abstractmethod
     def prepare(self) -> None:
         """Creates the table, or alters it to hold the layout."""
-
-    def start_staging(self, bookmark: Bookmark) -> None:
-        """Empties this company's staging for a new load."""
-
-    def discard_staging(self) -> None: ...
-
-    def publish(self, bookmark: Bookmark, staged: int, check_deletions: Callable[[int, int], None]) -> RowCounts:
-        """Makes the live rows equal to the `staged` ones. `check_deletions(to delete, present)` may refuse.
-
-        It ends a verify's pass, whose rows these no longer are.
-        """
 
 
 class Destination(Protocol):

@@ -12,10 +12,10 @@
 A key holds no None, so there blanks and closing dates look as BC stores them: see `values`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_FIELDS, SYSTEM_ID, Field, FieldType, Table
 
@@ -30,7 +30,7 @@ Row = tuple[Any, ...]
 
 
 class ColumnarRows(Sequence[Row]):
-    """A page that is held by column. Its values do not fit the processor's cache, so each pass over them is slow."""
+    """A page that is held by column, because most work on a page goes column by column, and transposing it is slow."""
 
     def __init__(self, columns: Sequence[Sequence[Any]]) -> None:
         self.columns = columns
@@ -58,12 +58,23 @@ class Column:
 
 @dataclass(frozen=True)
 class Adoption:
-    """Leave to take over a table that bcdesk did not make, with the column types that it has."""
+    """Permission to take over a table that bcdesk did not make, with the column types that it has."""
 
     company: str
     """Whose rows the table is taken to hold."""
     several_companies: bool
     confirmed: bool
+
+
+class Transform(Protocol):
+    """Changes values on their way from BC to a sink. bcdesk/transforms/__init__.py has the rules."""
+
+    @property
+    def definition(self) -> str:
+        """Says all that decides the result. It is part of the fingerprint, so a change to it reloads the table."""
+
+    def apply(self, column: Column, values: Sequence[Any]) -> Sequence[Any]:
+        """Returns a page's values of one column, changed or as they are."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +87,7 @@ class Layout:
     keep_deleted: bool = False
     """Rows that leave BC are flagged instead of deleted."""
     adoption: Adoption | None = None
+    transforms: tuple[Transform, ...] = ()
 
     @cached_property
     def positions(self) -> dict[int, int]:
@@ -103,7 +115,19 @@ class Layout:
     @property
     def names(self) -> list[str]:
         """A name for each value of a row."""
-        return [column.name for column in self.columns] + [CLOSING_COLUMN] * self.has_closing
+        names = [column.name for column in self.columns]
+        return [*names, CLOSING_COLUMN] if self.has_closing else names
+
+    def to_rows(self, columns: list[Sequence[Any]]) -> ColumnarRows:
+        """Every value that is read from BC passes through here, so no code ever sees it before the transforms have.
+
+        The key, the SystemId and the row version are never transformed, because BC is asked about rows by them.
+        """
+        for transform in self.transforms:
+            for at, column in enumerate(self.columns):
+                if column.field.no not in (*self.table.key, self.table.identity, ROW_VERSION):
+                    columns[at] = transform.apply(column, columns[at])
+        return ColumnarRows(columns)
 
     def key_of(self, row: Row) -> Row:
         return tuple(row[self.positions[no]] for no in self.table.key)
@@ -111,6 +135,9 @@ class Layout:
     def id_of(self, row: Row) -> str:
         system_id: str = row[self.positions[SYSTEM_ID]]
         return system_id
+
+    def by_id(self, rows: Iterable[Row]) -> dict[str, Row]:
+        return {self.id_of(row): row for row in rows}
 
     def are_distinct(self, rows: Sequence[Row]) -> bool:
         """Whether no two rows share an id or a key."""

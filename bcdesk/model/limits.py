@@ -25,6 +25,10 @@ class RunLimits:
     """Looking up this many rows of a table takes one request."""
     endpoint_lookup_rows: int = 1000
     """More rows of an endpoint than this are quicker to get by reading all its rows."""
+    endpoint_change_reads: int = 50
+    """A verify of an endpoint asks this many times, at most, which rows have changed since the last sync."""
+    counted_together_rows: int = 1_000_000
+    """A sync counts the changes of all a company's tables in one request, apart from those with more rows."""
     small_endpoint_rows: int = 100_000
     """Up to this size, every scan of an endpoint compares all values."""
     portion_rows: int = 100_000

@@ -17,8 +17,8 @@ Order = Literal["key", "keyDescending", "version"]
 class RestoreMarkers:
     """The markers that must still exist in BC for everything read so far to be true.
 
-    A reply's marker vouches for the markers that its request checked, so it takes their place. Requests that overlap
-    do not vouch for each other, which is why there can be several.
+    If a reply's marker exists, so do the markers that its request checked, so it takes their place. That does not hold
+    between requests that overlap, which is why there can be several.
     """
 
     def __init__(self, owner: str, markers: Iterable[str] = ()) -> None:
@@ -37,7 +37,7 @@ class RestoreMarkers:
 
 @dataclass(frozen=True)
 class Watermark:
-    """When a request began, by BC's two clocks."""
+    """When a request began, as a row version and as a time."""
 
     version: int
     """Every row with a lower version is committed."""
@@ -50,7 +50,7 @@ class Page:
     """Decoded rows take several times the memory, so a page waits in a queue as it arrived."""
     more: bool
     cursor: str | None
-    moment: Watermark
+    watermark: Watermark
 
     @cached_property
     def rows(self) -> Sequence[Row]:
@@ -76,10 +76,10 @@ class TableReader(Protocol):
     def layout(self) -> Layout: ...
 
     def with_fields(self, *fields: int) -> "TableReader":
-        """A reader of the same rows, on the same trail, that fetches only these fields."""
+        """A reader of the same rows, with the same restore markers, that fetches only these fields."""
 
     def without_filter(self) -> "TableReader":
-        """A reader of all the company's rows of the table, on the same trail."""
+        """A reader of all the company's rows of the table, with the same restore markers."""
 
     def page(
         self,
@@ -94,12 +94,13 @@ class TableReader(Protocol):
         """The present rows with these ids. An id with no row is gone, or outside the filter."""
 
     def lookup_keys(self, keys: Sequence[Row]) -> list[Row]:
-        """The same, by primary key."""
+        """The present rows with these primary keys."""
 
-    def count(self, parts: Sequence[Sequence[FieldRange]]) -> tuple[list[int], Watermark]: ...
+    def count(self, parts: Sequence[Sequence[FieldRange]]) -> tuple[list[int], Watermark]:
+        """Counts the rows that lie within all the ranges of each part."""
 
     def count_in_one_request(self) -> tuple[int, Watermark] | None:
-        """Of all the rows at one moment, which `count` does not promise. None if that takes BC too long."""
+        """Counts all the rows at one moment, which `count` does not promise. None means that it takes BC too long."""
 
     def logged_deletions(self, version: int, time: str) -> list[str]:
         """Some ids that the Change Log shows as deleted since then. Only hints: the log may be off, purged or wrong."""
@@ -110,7 +111,7 @@ class EndpointPage:
     decode: Callable[[], tuple[Sequence[Row], bool]]
     """The rows, and whether they have ETags. As with a `Page`, that waits until they are needed."""
     cursor: str | None
-    """Leads to the next page, if there is one."""
+    """This leads to the next page, if there is one."""
     documents: int = 0
     """If the rows are the lines of documents, how many documents the page held."""
 
@@ -132,11 +133,13 @@ class EndpointPage:
 
 
 @dataclass(frozen=True)
-class EndpointCount:
+class SourceCount:
     rows: int | None
-    """None for an endpoint that does not count."""
+    """This is None for an endpoint that does not count."""
     time: str
-    """By BC's clock."""
+    """The time of the count, by BC's clock."""
+    watermark: int = 0
+    """The watermark at that time. An endpoint has none."""
 
 
 class EndpointReader(Protocol):
@@ -148,8 +151,8 @@ class EndpointReader(Protocol):
     def keys_only(self, *also: int) -> "EndpointReader":
         """The same rows, with just their key, id and ETag, and the fields in `also`."""
 
-    def changed_since(self, stamp: str, time: str) -> "EndpointReader":
-        """Those of the rows whose property `stamp` is at or after that time."""
+    def changed_since(self, modified_at: str, time: str) -> "EndpointReader":
+        """Those of the rows whose property `modified_at` is at or after that time."""
 
     def in_key_range(self, keys: FieldRange) -> "EndpointReader": ...
 
@@ -162,27 +165,27 @@ class EndpointReader(Protocol):
 
     def lookup_keys(self, keys: Sequence[Row]) -> list[Row]: ...
 
-    def count(self) -> EndpointCount: ...
+    def count(self) -> SourceCount: ...
 
     def count_paged_items(self) -> int | None:
         """How many there are of what BC cuts into pages: rows, or the documents whose lines they are."""
 
 
-def endpoint_pages(feed: EndpointReader, cursor: str | None = None) -> Iterator[EndpointPage]:
+def endpoint_pages(reader: EndpointReader, cursor: str | None = None) -> Iterator[EndpointPage]:
     followed: set[int] = set()
-    limit = PageLimit(feed.layout.table, feed.count_paged_items)
+    limit = PageLimit(reader.layout.table, reader.count_paged_items)
 
     def decode(page: EndpointPage) -> tuple[Sequence[Row], bool]:
         limit.add_page(page.documents or len(page.rows), page.rows[0] if page.rows else None)
         return page.rows, page.has_etags
 
     while True:
-        page = feed.page(cursor)
+        page = reader.page(cursor)
         yield replace(page, decode=partial(decode, page))
         if not (cursor := page.cursor):
             return
         if hash(link := cursor.rpartition(" ")[2]) in followed:
-            raise BcdeskError("bc.unreadable", f"The pages of {feed.layout.table} lead in a circle.", "Run again.")
+            raise BcdeskError("bc.unreadable", f"The pages of {reader.layout.table} lead in a circle.", "Run again.")
         followed.add(hash(link))
         limit.before_next_page()
 
@@ -209,11 +212,11 @@ class Source(Protocol):
     def find(self, company: Company, refs: Sequence[int | str]) -> dict[int | str, Table | BcdeskError]: ...
 
     def count(
-        self, company: Company, selections: Sequence[Selection], trail: RestoreMarkers | None = None
+        self, company: Company, selections: Sequence[Selection], markers: RestoreMarkers | None = None
     ) -> tuple[list[int | BcdeskError], Watermark]: ...
 
     def table_reader(
-        self, company: Company, layout: Layout, view: str = "", trail: RestoreMarkers | None = None
+        self, company: Company, layout: Layout, view: str = "", markers: RestoreMarkers | None = None
     ) -> TableReader: ...
 
     def endpoint_reader(self, company: Company, layout: Layout, view: str = "") -> EndpointReader: ...

@@ -10,7 +10,7 @@ from bcdesk.model.values import shown
 DifferenceKind = Literal["missing", "extra", "different"]
 NOT_LOADED = "not loaded with these fields yet"
 LISTED_DIFFERENCES = 1000
-"""For each table and company. All of them are counted and repaired."""
+"""A verdict lists this many differences. All of them are counted and repaired."""
 
 
 @dataclass(frozen=True)
@@ -56,8 +56,8 @@ class DifferenceCounts:
             self.missing + other.missing, self.extra + other.extra, self.different + other.different
         )
 
-    def beyond(self, other: "DifferenceCounts") -> "DifferenceCounts":
-        """How many more of each kind these are than `other`, if any."""
+    def __sub__(self, other: "DifferenceCounts") -> "DifferenceCounts":
+        """No count goes below zero."""
         return DifferenceCounts(
             max(0, self.missing - other.missing),
             max(0, self.extra - other.extra),
@@ -72,7 +72,7 @@ class DifferenceCounts:
 class Verdict:
     quick: bool = False
     as_of: str = ""
-    """BC's time at the last sync. Empty if no sync vouches for the table."""
+    """BC's time at the last sync. Empty if the table has no bookmark."""
     bc_rows: int = 0
     sql_rows: int = 0
     missing: int = 0
@@ -87,13 +87,13 @@ class Verdict:
     """Why the table could not be compared row by row."""
     differences: list[Difference] = field(default_factory=list)
     totals: list[Total] = field(default_factory=list)
-    """Empty for a table that was compared in portions, whose rows were never read at one time."""
+    """A table that was compared in portions has no totals, because its rows were never read at one time."""
     began: str = ""
     """The server's time, in UTC, when the comparison of the first rows began. That may have been in an earlier run."""
     unfinished: bool = False
     """Only some of the rows have been compared so far, and the schedule's next run goes on with the rest."""
     coverage: Coverage | None = None
-    """None in a journal that does not record it."""
+    """The journals of the first release do not record it."""
     unfiltered_rows: int | None = None
     """How many rows BC's table has without the filter, if BC could count them."""
 
@@ -107,7 +107,7 @@ class Verdict:
 
     @property
     def is_equal(self) -> bool:
-        """Of the rows that were compared. Those are not all of them if it is `unfinished`."""
+        """Whether the rows that were compared are equal. If it is `unfinished`, those are not all the rows."""
         return not (self.findings or self.note)
 
     @property
@@ -118,6 +118,11 @@ class Verdict:
         setattr(self, difference.kind, getattr(self, difference.kind) + 1)
         if len(self.differences) < LISTED_DIFFERENCES:
             self.differences.append(difference)
+
+    def add_pending(self, *, is_undated: bool) -> None:
+        self.pending += 1
+        if is_undated:
+            self.undated += 1
 
     def __str__(self) -> str:
         if self.unfinished and self.is_equal and not self.bc_rows:
@@ -135,12 +140,12 @@ class Verdict:
         return "; ".join(parts)
 
 
-def difference(layout: Layout, theirs: Row | None, ours: Row | None) -> Difference:
-    """Between BC's row and the copy's, of which one may be absent."""
-    key = tuple(shown(part) or "" for part in layout.key_of(theirs or ours or ()))
-    if not (theirs and ours):
-        return Difference("missing" if theirs else "extra", key)
-    pairs = zip(layout.names, theirs, ours, strict=True)
+def difference(layout: Layout, bc_row: Row | None, sql_row: Row | None) -> Difference:
+    """The difference between BC's row and the copy's, of which one may be absent."""
+    key = tuple(shown(part) or "" for part in layout.key_of(bc_row or sql_row or ()))
+    if not (bc_row and sql_row):
+        return Difference("missing" if bc_row else "extra", key)
+    pairs = zip(layout.names, bc_row, sql_row, strict=True)
     return Difference(
         "different", key, tuple(Cell(name, shown(bc), shown(sql)) for name, bc, sql in pairs if bc != sql)
     )

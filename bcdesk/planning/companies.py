@@ -289,3 +289,15 @@ def other_company(named: str, copied: Sequence[str], names: CompanyNames) -> str
         if not names.are_same(named, name):
             return names.present_name(name)
     return ""
+
+
+def chosen_companies(companies: Sequence[ProjectCompany], names: Sequence[str]) -> list[ProjectCompany]:
+    for name in names:
+        if not any(company.is_called(name) for company in companies):
+            listed = [company.record.present_name for company in companies]
+            raise InputError(
+                "company.unknown",
+                f'The project has no company "{name}".',
+                f"{did_you_mean(name, listed)}Its companies are: {'; '.join(listed)}",
+            )
+    return [company for company in companies if not names or any(company.is_called(name) for name in names)]

@@ -6,11 +6,12 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
+from bcdesk.bc.connector.client import Connector
 from bcdesk.bc.failures import NO_CONNECTOR
 from bcdesk.bc.http import BcHttp, open_http
 from bcdesk.bc.source import BusinessCentral
 from bcdesk.model.control import RunControl
-from bcdesk.model.errors import BcdeskError
+from bcdesk.model.errors import BcdeskError, HeldBack
 from bcdesk.project import Project
 
 if TYPE_CHECKING:
@@ -67,3 +68,13 @@ def open_destination(
     )
     with closing(SqlDestination(session, settings.schema_name, server.label)) as destination:
         yield destination
+
+
+def require_same_environment(source: Connector, destination: "SqlDestination", confirmed: bool) -> None:
+    earlier = destination.setting("environment")
+    if earlier not in (None, source.environment) and not confirmed:
+        raise HeldBack(
+            "held.environment",
+            f"{destination.label} holds data from {earlier}, and this project reads {source.environment}.",
+            "Use another database or schema. To replace that data, run `bcdesk load --confirm`, for all tables.",
+        )

@@ -1,6 +1,6 @@
 """From a project's list of tables to the work of one run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TypeVar
@@ -15,11 +15,15 @@ from bcdesk.model.layout import Adoption, Layout
 from bcdesk.model.names import did_you_mean
 from bcdesk.model.source import Source
 from bcdesk.model.tables import Company, Table
-from bcdesk.model.tracking import Tracking, stamp_of
+from bcdesk.model.tracking import Tracking, find_modified_at
 from bcdesk.planning.companies import CompanyNames, ProjectCompany, require_company_of_endpoint, require_company_of_url
 from bcdesk.planning.connect import if_connector_installed
 from bcdesk.planning.recorded_companies import stored_companies_or_empty
 from bcdesk.project import FILE_NAME, Project, TableSettings
+from bcdesk.replication.modified_at.tracker import ModifiedAtTracker
+from bcdesk.replication.row_version.tracker import RowVersionTracker
+from bcdesk.replication.tracker import ChangeTracker
+from bcdesk.transforms import transforms_for
 
 T = TypeVar("T")
 
@@ -35,12 +39,21 @@ class TablePlan:
     view: ResolvedView
     tracking: Tracking = Tracking()  # noqa: RUF009 - frozen
 
+    @property
+    def tracker(self) -> ChangeTracker:
+        return ModifiedAtTracker(self.tracking) if self.table.endpoint else RowVersionTracker()
+
     def companies_among(self, companies: Sequence[ProjectCompany], any_company: Company) -> list[ProjectCompany]:
         """Those of the project's companies that this table is copied for."""
         if not self.table.per_company:
             return [ProjectCompany(ALL_COMPANIES, any_company)]
         names = self.settings.companies
         return [company for company in companies if not names or any(map(company.is_called, names))]
+
+    def layout_with_names(self, column_names: Mapping[int, str]) -> tuple[Layout, list[str]]:
+        """The columns and their transforms, with warnings. `column_names` are those that fields already have."""
+        layout, warnings = build_layout(self.table, self.output, self.mapping, column_names)
+        return replace(layout, transforms=transforms_for(self.settings, self.table)), warnings
 
     def layout(
         self, destination: Destination | None, companies: Sequence[ProjectCompany] = (), confirmed: bool = False
@@ -49,8 +62,8 @@ class TablePlan:
         adopt = self.settings.adopt
         adopting = self.table if adopt and not self.mapping else None
         column_names = destination.column_names(self.output, adopting, self.table.id) if destination else {}
-        layout, warnings = build_layout(self.table, self.output, self.mapping, column_names)
-        warnings += filter(None, [self.tracking.doubt])
+        layout, warnings = self.layout_with_names(column_names)
+        warnings += filter(None, [self.tracking.warning])
         layout = replace(layout, keep_deleted=self.settings.keep_deleted)
         if adopt and companies:
             shared = len(companies) > 1 and not companies[0].record.schema
@@ -143,10 +156,10 @@ def tracking_of(settings: TableSettings, table: Table) -> Tracking:
         return Tracking()
     durations = {key: getattr(settings, key) for key in ("overlap", "scan_every", "compare_every")}
     lengths = {key: duration.length for key, duration in durations.items() if duration}
-    stamp, doubt = stamp_of(table, settings.modified_at)
+    modified_at, warning = find_modified_at(table, settings.modified_at)
     if not lengths.get("scan_every"):
-        doubt = ""  # Every sync then scans all rows, so none depends on that property.
-    return Tracking(stamp, doubt, bool(settings.modified_at), **lengths)
+        warning = ""  # Every sync then scans all rows, so none depends on that property.
+    return Tracking(modified_at, warning, bool(settings.modified_at), **lengths)
 
 
 def _names_of(plan: TablePlan | BrokenTable) -> list[str]:

@@ -1,4 +1,4 @@
-"""One company's part of one table, with all that is needed to copy it."""
+"""One company's rows of one table, with all that is needed to copy them."""
 
 import hashlib
 import threading
@@ -9,83 +9,84 @@ from functools import cached_property
 
 from bcdesk.filters import ResolvedView
 from bcdesk.model.control import RunControl
-from bcdesk.model.destination import Bookmark, Replica, RowCounts
+from bcdesk.model.destination import Bookmark, Replica, RowCounts, Sink
 from bcdesk.model.errors import HeldBack
 from bcdesk.model.events import Progress, TableCompany
 from bcdesk.model.layout import Column, Layout
+from bcdesk.model.limits import RunLimits
 from bcdesk.model.remedies import Remedy, sentences
-from bcdesk.model.source import EndpointReader, RestoreMarkers, Source, TableReader, Watermark
+from bcdesk.model.source import EndpointReader, RestoreMarkers, Source, TableReader
 from bcdesk.model.tables import Company, FieldType
-from bcdesk.model.tracking import Tracking
 
-BRAKE_ROWS = 1000
-LARGE_ROWS = 20_000
-LARGE_AT_ONCE = 2
+LARGE_READS_AT_ONCE = 2
 """Two large tables keep BC and the writer busy, and a third would only take memory."""
 
 
-def large_turns() -> threading.Semaphore:
-    return threading.Semaphore(LARGE_AT_ONCE)
+def new_large_read_limiter() -> threading.Semaphore:
+    return threading.Semaphore(LARGE_READS_AT_ONCE)
 
 
 def fingerprint(environment: str, company: Company, layout: Layout, view: ResolvedView) -> str:
-    """Rows that were read under another fingerprint say nothing about this one's."""
+    """A digest of what decides which rows are copied, and how. A bookmark is valid only for its own fingerprint."""
     table = layout.table
-    # The closing flag is made from all the date fields together.
-    dates = sorted(column.field.no for column in layout.columns if column.field.type == FieldType.DATE)
-    scope = (environment, company.id * table.per_company, table.id, table.key, dates, view.unresolved)
-    text = repr(scope)
+    # The closing flag is made from all the date fields together, so it changes its meaning if one is added or dropped.
+    date_fields = sorted(column.field.no for column in layout.columns if column.field.type == FieldType.DATE)
+    company_id = company.id if table.per_company else ""
+    text = repr((environment, company_id, table.id, table.key, date_fields, view.unresolved))
     if view.has_ordinal_like_a_name and not table.endpoint:
         # Connector 1.0 got the ordinal as text, which BC may take for the name. Counts can agree on the wrong rows.
         text += " with typed options"
+    for transform in layout.transforms:
+        text += f" {transform.definition!r}"
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
-def _placed(column: Column) -> str:
+def _column_signature(column: Column) -> str:
     return f"{column.field.no}:{column.field.type}:{column.name.casefold()}"
 
 
 @dataclass(frozen=True)
 class CopyResult:
     rows: int
-    figures: RowCounts
+    row_counts: RowCounts
     all_read_since: str = ""
-    """If every value was read from BC and stored, BC's time when that began. None that differed before is left."""
+    """If every value was read from BC and stored, this is BC's time when that read began."""
     was_loaded: bool = False
 
 
 @dataclass(frozen=True)
 class TableJob:
-    unit: TableCompany
+    table_company: TableCompany
     source: Source
     company: Company
-    """For a table that all companies share, any company."""
+    """For a table that all companies share, this is any company."""
     layout: Layout
     view: ResolvedView
-    replica: Replica
-    owner: str
+    sink: Sink
+    marker_owner: str
+    """The id under which BC keeps this destination's restore markers."""
     control: RunControl
     confirmed: bool = False
-    readers: int = 3
-    tracking: Tracking = Tracking()  # noqa: RUF009 - frozen
-    """For an endpoint."""
-    turns: threading.Semaphore = field(default_factory=large_turns)
+    parallel_reads: int = 3
+    large_read_limiter: threading.Semaphore = field(default_factory=new_large_read_limiter)
     apps: str = ""
-    """Changes when BC is updated, or an app is installed, updated or removed."""
+    """This text changes when BC is updated, or an app is installed, updated or removed."""
     view_resolved_at: str = ""
     is_scheduled: bool = False
 
-    @contextmanager
-    def turn(self, rows: int | None) -> Iterator[None]:
-        """Around the reading of a whole table."""
-        is_large = (rows or 0) >= LARGE_ROWS
-        while is_large and not self.turns.acquire(timeout=0.1):
-            self.control.check()
-        try:
-            yield
-        finally:
-            if is_large:
-                self.turns.release()
+    def __str__(self) -> str:
+        return str(self.table_company)
+
+    @property
+    def replica(self) -> Replica:
+        """The sink of a sync or a verify. A file or an existing table keeps no bookmark, and can only be loaded."""
+        if not isinstance(self.sink, Replica):
+            raise TypeError(f"{self} is not copied to a replica.")
+        return self.sink
+
+    @property
+    def limits(self) -> RunLimits:
+        return self.control.limits
 
     @cached_property
     def fingerprint(self) -> str:
@@ -93,47 +94,59 @@ class TableJob:
 
     @cached_property
     def fields(self) -> tuple[str, ...]:
-        return tuple(f"{_placed(each)}:{each.field.name}" for each in self.layout.columns)
+        """The fields as a bookmark records them."""
+        return tuple(f"{_column_signature(column)}:{column.field.name}" for column in self.layout.columns)
 
-    def continues(self, bookmark: Bookmark) -> bool:
+    def can_continue_from(self, bookmark: Bookmark) -> bool:
         """A field may have been dropped since the bookmark, but one that was added or moved has no values yet."""
-        held = set(bookmark.fields)
-        # Older bookmarks have no field names. For those, the destination's record of the table finds a changed one.
+        stored = set(bookmark.fields)
+        # The first release stored no field names. For its bookmarks, the table's record finds a field that has changed.
         return bookmark.fingerprint == self.fingerprint and all(
-            named in held or _placed(column) in held
-            for named, column in zip(self.fields, self.layout.columns, strict=True)
+            with_name in stored or _column_signature(column) in stored
+            for with_name, column in zip(self.fields, self.layout.columns, strict=True)
         )
 
-    def resumes(self, staged: Bookmark) -> bool:
-        """An app's upgrade code may have changed values that are already staged, under their old versions."""
-        return self.continues(staged) and staged.apps in ("", self.apps)
+    def new_bookmark(self, version: int, time: str, markers: tuple[str, ...] = ()) -> Bookmark:
+        return Bookmark(self.fingerprint, self.fields, version, self.current_as_of(time), markers, self.view.text)
 
-    def counts_prove(self, bookmark: Bookmark) -> bool:
-        """Not where a row can enter the filter without changing."""
-        return bookmark.view == self.view.text and not self.view.on_flow_field
-
-    def bookmark_at(self, moment: Watermark, trail: RestoreMarkers, rows: int = 0) -> Bookmark:
-        as_of = self.as_of(moment.time)
-        return Bookmark(self.fingerprint, self.fields, moment.version, as_of, trail.markers, self.view.text, rows=rows)
-
-    def as_of(self, time: str) -> str:
+    def current_as_of(self, time: str) -> str:
         """A filter whose dates move picks the rows of the time when they were resolved, which may be before `time`."""
-        return min(time, self.view_resolved_at or time) if self.view.moving else time
+        if self.view.moving and self.view_resolved_at:
+            return min(time, self.view_resolved_at)
+        return time
 
-    def reader(self, trail: RestoreMarkers | None) -> TableReader:
-        return self.source.table_reader(self.company, self.layout, self.view.text, trail)
+    def restore_markers(self, bookmark: Bookmark | None) -> RestoreMarkers:
+        return RestoreMarkers(self.marker_owner, bookmark.markers if bookmark else ())
 
-    def feed(self) -> EndpointReader:
+    def table_reader(self, markers: RestoreMarkers | None = None) -> TableReader:
+        return self.source.table_reader(self.company, self.layout, self.view.text, markers)
+
+    def endpoint_reader(self) -> EndpointReader:
         return self.source.endpoint_reader(self.company, self.layout, self.view.text)
 
-    def progress(self, phase: str, rows: int = 0, total: int | None = None) -> None:
-        self.control.check()
-        self.control.report(Progress(self.unit, phase, rows, total))
+    @contextmanager
+    def reading_whole_table(self, rows: int | None) -> Iterator[None]:
+        """Makes a large table wait while two others are being read."""
+        is_large = (rows or 0) >= self.limits.large_table_rows
+        while is_large and not self.large_read_limiter.acquire(timeout=0.1):
+            self.control.check()
+        try:
+            yield
+        finally:
+            if is_large:
+                self.large_read_limiter.release()
 
-    def brake(self, deleting: int, present: int) -> None:
-        if deleting > BRAKE_ROWS and deleting > present / 2 and not (self.confirmed or self.layout.keep_deleted):
+    def progress(self, phase: str, rows: int = 0, total: int | None = None) -> None:
+        """Also stops the work if the run has been cancelled. `total` is an estimate, which `rows` may pass."""
+        self.control.check()
+        self.control.report(Progress(self.table_company, phase, rows, None if total is None else max(rows, total)))
+
+    def check_deletions(self, deleting: int, present: int) -> None:
+        """Holds back a mass deletion, which more often comes from a wrong filter or permission than from BC's users."""
+        is_mass_deletion = deleting > self.limits.deleted_rows and deleting > present / 2
+        if is_mass_deletion and not (self.confirmed or self.layout.keep_deleted):
             raise HeldBack(
                 "held.deletion",
-                f"{deleting:,} of the {present:,} rows of {self.unit} would be deleted, so they were held back.",
+                f"{deleting:,} of the {present:,} rows of {self} would be deleted, so they were held back.",
                 sentences(Remedy.CONFIRM_DELETION, "To keep such rows, set keep_deleted = true for the table."),
             )

@@ -1,79 +1,79 @@
-"""A full load: fill the staging table, prove it, and only then change the table that people read."""
+"""A load: fill the sink's staging with all of BC's rows, prove that it is complete, and only then publish it.
 
-from contextlib import closing
+People therefore never see a table or a file that is half loaded. Each page commits with the position of the read, so
+a load that was stopped goes on from its last page.
+"""
+
+from contextlib import ExitStack, closing
 from dataclasses import replace
 
 from bcdesk.model.destination import Bookmark
-from bcdesk.model.errors import BcRestored
-from bcdesk.model.source import RestoreMarkers, Watermark
-from bcdesk.replication.catching_up import compare_pairs, read_recent, warn_unproved
-from bcdesk.replication.counting import Incomplete, require_last_row, settle
-from bcdesk.replication.endpoints import copying
+from bcdesk.model.errors import BcdeskError, BcRestored
 from bcdesk.replication.job import CopyResult, TableJob
-from bcdesk.replication.reading import keys_of, plan_parts, read_parts
-from bcdesk.replication.writer import KeyConflict, Writer
-
-UNPROVED_AS_OF = "2000-01-01 00:00:00.000"
-"""For a load that may have missed a row. It is earlier than any of BC's data, so it promises nothing."""
+from bcdesk.replication.reading import INCOMPLETE, CursorRefused
+from bcdesk.replication.tracker import ChangeTracker, LoadStart
+from bcdesk.replication.writer import KeyConflict
 
 
-def load(job: TableJob) -> CopyResult:
-    if job.layout.table.endpoint:
-        return copying.load(job)
-    begun = job.replica.staging.bookmark()
-    # A FlowField's staged values go stale without any sign.
-    if begun and (not job.resumes(begun) or job.layout.has_flow_fields):
-        begun = None
+def load(job: TableJob, tracker: ChangeTracker) -> CopyResult:
     try:
         try:
-            return _load(job, begun)
+            return _load(job, tracker, _resumable_bookmark(job, tracker))
         except BcRestored:
-            job.control.warn(f"Business Central was restored during the load of {job.unit}, which starts again.")
-            job.replica.discard_staging()
-            return _load(job, None)
-    except (Incomplete, KeyConflict, BcRestored):
-        job.replica.discard_staging()
+            job.control.warn(f"Business Central was restored during the load of {job}, which starts again.")
+        except CursorRefused as error:
+            if not tracker.cursors_expire:
+                raise
+            # A refusal can pass too, so this happens only once a later run finds the stored cursor refused again.
+            job.control.warn(f"The load of {job} cannot be resumed, and starts again. {error.what}")
+        job.sink.discard_staging()
+        return _load(job, tracker, None)
+    except BcdeskError as error:
+        # After these errors the staged rows may have a gap, which the next load must not inherit.
+        if error.code == INCOMPLETE or isinstance(error, KeyConflict | BcRestored):
+            job.sink.discard_staging()
         raise
 
 
-def _load(job: TableJob, begun: Bookmark | None) -> CopyResult:
-    job.progress("counting")
-    trail = RestoreMarkers(job.owner, begun.markers if begun else ())
-    reader = job.reader(trail)
-    (total,), moment = reader.count([()])
-    if begun:
-        state = replace(begun, fields=job.fields, view=begun.view if job.counts_prove(begun) else None)
-        done = job.replica.staging.count()
-        job.control.info(f"Resuming the load of {job.unit} after {done:,} rows.")
-    else:
-        parts = plan_parts(reader, total, job.readers)
-        state, done = replace(job.bookmark_at(moment, trail), parts=parts, apps=job.apps), 0
-        job.replica.start_staging(state)
+def _resumable_bookmark(job: TableJob, tracker: ChangeTracker) -> Bookmark | None:
+    staged = job.sink.staging.bookmark()
+    if not (staged and job.can_continue_from(staged) and tracker.can_resume(job, staged)):
+        return None
+    # FlowFields and an app's upgrade code both change values without a new row version, so staged values may be stale.
+    if job.layout.has_flow_fields or staged.apps not in ("", job.apps):
+        return None
+    return staged
 
-    staging = job.replica.staging
-    with Writer(job, staging, trail, state, state.version) as writer:
-        job.progress("reading", done, max(done, total))
-        with job.turn(total), closing(read_parts(writer.reader, state.parts, readers=job.readers)) as arriving:
-            for page, remaining in arriving:
-                if not page.more and job.counts_prove(state):
-                    unfinished = {part.keys for part in remaining}
-                    (ended,) = (part for part in writer.bookmark.parts if part.keys not in unfinished)
-                    require_last_row(writer, 0, keys_of(ended, job.layout), page.rows)
-                writer.bookmark = replace(state, parts=remaining)
+
+def _load(job: TableJob, tracker: ChangeTracker, staged: Bookmark | None) -> CopyResult:
+    job.progress("counting")
+    markers = job.restore_markers(staged)
+    source = tracker.source(job, markers)
+    counted = source.count()
+    if staged:
+        bookmark, done = staged, job.sink.staging.count()
+        job.control.info(f"Resuming the load of {job} after {done:,} rows.")
+    else:
+        partitions = source.plan_partitions(counted.rows)
+        bookmark, done = replace(tracker.bookmark_at(job, counted, markers), parts=partitions, apps=job.apps), 0
+        job.sink.start_staging(bookmark, counted.rows)
+
+    with ExitStack() as stack:
+        tracked = tracker.start_load(job, LoadStart(bookmark, markers, counted, is_resumed=bool(staged)), stack)
+        writer = tracked.writer
+        job.progress("reading", done, counted.rows)
+        with job.reading_whole_table(counted.rows), closing(source.read(bookmark.parts)) as pages:
+            for page, remaining in pages:
+                tracked.check_page(page, remaining)
+                writer.bookmark = replace(writer.bookmark, parts=remaining)
                 writer.store(page.rows)
                 done += len(page.rows)
-                job.progress("reading", done, max(done, total))
+                job.progress("reading", done, counted.rows)
         job.progress("checking", done, done)
-        staging.index_ids()
-        if not job.counts_prove(state):
-            compare_pairs(writer)
-        as_of = state.as_of
-        if read_recent(writer):
-            warn_unproved(job)
-            as_of = UNPROVED_AS_OF
-        settle(writer)
+        writer.copy.index_ids()
+        published = tracked.prove_complete()
 
-    rows = staging.count()
+    rows = writer.copy.count()
     job.progress("writing", rows, rows)
-    bookmark = job.bookmark_at(Watermark(state.version, as_of), trail, rows)
-    return CopyResult(rows, job.replica.publish(bookmark, rows, job.brake), all_read_since=state.as_of, was_loaded=True)
+    row_counts = job.sink.publish(replace(published, rows=rows), rows, job.check_deletions)
+    return CopyResult(rows, row_counts, all_read_since=bookmark.as_of, was_loaded=True)

@@ -1,135 +1,142 @@
-"""Reading a table in key ranges, side by side and a little ahead of the writer."""
+"""The pipeline's source: all of a job's rows as pages, read in parallel key partitions a little ahead of the sink."""
 
 import queue
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from bcdesk.model.destination import KeyPartition
-from bcdesk.model.layout import FieldRange, Layout, Row, version_range
-from bcdesk.model.source import EndpointPage, Page, TableReader, VersionOrderTooSlow
+from bcdesk.model.errors import BcdeskError
+from bcdesk.model.layout import FieldRange, Layout, Row
+from bcdesk.model.source import EndpointPage, Page, SourceCount
 from bcdesk.model.tables import Field, FieldType
+from bcdesk.replication.job import TableJob
 
 P = TypeVar("P", Page, EndpointPage)
 
-PARALLEL_FROM_ROWS = 20_000
-_PART_ROWS = 500_000
-_WAITING_PAGES = 1
-_PASSES_BY_KEY = 2
+INCOMPLETE = "replication.incomplete"
+REFUSALS = ("bc.refused", "bc.not_found", "bc.unsupported", "endpoint.no_property")
+_MOST_PARTITIONS = 64
 
 
-def number_key(layout: Layout) -> Field | None:
+class IncompleteRead(BcdeskError):
+    """A read that BC ends early looks like one that is complete, so every read is checked against a count."""
+
+    def __init__(self, job: TableJob, counted: int, arrived: int, rows: str = "rows") -> None:
+        if counted > arrived:
+            what = f"Business Central counts {counted:,} {rows} of {job}, but only {arrived:,} arrived."
+        else:
+            what = f"Business Central ended a read of {job} before the last of its {rows}."
+        advice = "check that the key is unique" if job.layout.table.endpoint else "run `bcdesk connector test`"
+        step = f"Nothing was deleted, and the next run reads them again. If it stays, {advice}."
+        super().__init__(INCOMPLETE, what, step, retryable=True)
+
+
+class CursorRefused(BcdeskError):
+    """BC has refused to go on from a cursor that an earlier read stored, such as a link to the next page."""
+
+
+class PagedSource(ABC, Generic[P]):
+    def __init__(self, job: TableJob, layout: Layout) -> None:
+        self.job = job
+        self.layout = layout
+        """The layout of the pages, which may have only some of the job's fields."""
+
+    @abstractmethod
+    def count(self) -> SourceCount: ...
+
+    @abstractmethod
+    def require_complete(self, before: SourceCount, arrived: int, below_watermark: int) -> None:
+        """Raises `IncompleteRead` unless the rows that arrived after the count `before` can be all of BC's rows."""
+
+    def count_below(self, watermark: int, rows: Sequence[Row]) -> int:
+        """How many of these rows have a version below the watermark. An endpoint's rows have no versions."""
+        return 0
+
+    @abstractmethod
+    def _key_range(self, field: Field) -> FieldRange | None:
+        """The lowest and the highest value of the first key field, if BC can give them."""
+
+    @abstractmethod
+    def _pages(self, keys: Sequence[FieldRange], cursor: str | None) -> Iterator[P]: ...
+
+    def plan_partitions(self, rows: int | None) -> tuple[KeyPartition, ...]:
+        """The first and the last partition are open-ended, so that together the partitions hold every key."""
+        job, field = self.job, integer_key_field(self.layout)
+        if not field or not rows or rows < job.limits.parallel_rows or job.parallel_reads < 2:
+            return (KeyPartition(),)
+        keys = self._key_range(field)
+        if not keys:
+            return (KeyPartition(),)
+        pieces = split_range(keys, min(_MOST_PARTITIONS, max(job.parallel_reads, rows // job.limits.partition_rows)))
+        pieces[0] = replace(pieces[0], low=-largest_value(field))
+        pieces[-1] = replace(pieces[-1], high=largest_value(field))
+        return tuple(KeyPartition((piece.low, piece.high)) for piece in pieces)
+
+    def read(self, partitions: Sequence[KeyPartition]) -> Generator[tuple[P, tuple[KeyPartition, ...]], None, None]:
+        """Yields each page with the partitions that remain after it. Close the iterator to stop the reading threads."""
+
+        def pages_of(partition: KeyPartition) -> Iterator[P]:
+            return self._pages(key_ranges_of(partition, self.layout), partition.cursor)
+
+        remaining = tuple(partitions)
+        try:
+            with closing(read_in_parallel(pages_of, partitions, self.job.parallel_reads)) as pages:
+                for page, after_page in pages:
+                    # A page is decoded when its rows are first used, and an error in that belongs to the read.
+                    _ = page.rows
+                    remaining = after_page
+                    yield page, remaining
+        except BcdeskError as error:
+            is_stuck_at_cursor = any(partition.cursor and partition in remaining for partition in partitions)
+            if is_stuck_at_cursor and error.code in REFUSALS:
+                raise CursorRefused(error.code, error.what, error.step) from error
+            raise
+
+
+AnySource = PagedSource[Page] | PagedSource[EndpointPage]
+
+
+def integer_key_field(layout: Layout) -> Field | None:
     """The first key field, if it is a whole number. Text cannot be cut into ranges, because collations differ."""
     field = layout.table.by_number[layout.table.key[0]]
     return field if field.type in (FieldType.INTEGER, FieldType.BIG_INTEGER) else None
 
 
-def cut(keys: FieldRange, pieces: int) -> list[FieldRange]:
-    width = -(-(keys.high - keys.low + 1) // pieces)
-    return [
-        FieldRange(keys.field, low, min(low + width - 1, keys.high)) for low in range(keys.low, keys.high + 1, width)
-    ]
+def largest_value(field: Field) -> int:
+    return 2**63 - 1 if field.type == FieldType.BIG_INTEGER else 2**31 - 1
 
 
-def plan_parts(reader: TableReader, rows: int, readers: int) -> tuple[KeyPartition, ...]:
-    """Call this after taking the bound: a row that lies outside the parts then has a version at or above it."""
-    field = number_key(reader.layout)
-    if field is None or rows < PARALLEL_FROM_ROWS or readers < 2:
-        return (KeyPartition(),)
-    keys = reader.with_fields(field.no)
-    ends = [row[0] for order in ("key", "keyDescending") for row in keys.page(order=order, limit=1).rows]
-    if len(ends) < 2 or ends[0] > ends[1]:
-        return (KeyPartition(),)
-    return parts_of(FieldRange(field, *ends), rows, readers)
+def split_range(keys: FieldRange, pieces: int) -> list[FieldRange]:
+    width = (keys.high - keys.low) // pieces + 1
+    starts = range(keys.low, keys.high + 1, width)
+    return [FieldRange(keys.field, low, min(low + width - 1, keys.high)) for low in starts]
 
 
-def parts_of(keys: FieldRange, rows: int, readers: int) -> tuple[KeyPartition, ...]:
-    return tuple(KeyPartition((each.low, each.high)) for each in cut(keys, min(64, max(readers, rows // _PART_ROWS))))
+def key_ranges_of(partition: KeyPartition, layout: Layout) -> list[FieldRange]:
+    field = integer_key_field(layout)
+    return [FieldRange(field, *partition.keys)] if field and partition.keys else []
 
 
-def keys_of(part: KeyPartition, layout: Layout) -> list[FieldRange]:
-    field = number_key(layout)
-    return [FieldRange(field, *part.keys)] if field and part.keys else []
-
-
-def pages(reader: TableReader, ranges: Sequence[FieldRange] = (), cursor: str | None = None) -> Iterator[Page]:
-    while True:
-        page = reader.page(ranges, cursor=cursor)
-        cursor, more = page.cursor, page.more
-        yield page
-        if not more:
-            return
-
-
-def recent_pages(reader: TableReader, bound: int, if_unproved: Callable[[], None]) -> Iterator[Sequence[Row]]:
-    """Reads from the bound up in version order, in which a row can only move ahead of the cursor.
-
-    If that is too slow, it reads in key order, and ends by calling `if_unproved` if that may have missed a row.
-    """
-    start, more = bound, True
-    while more:
-        try:
-            page = reader.page([version_range(start)], order="version")
-        except VersionOrderTooSlow:
-            is_proved = yield from _recent_pages_by_key(reader, start)
-            if not is_proved:
-                if_unproved()
-            return
-        if not page.rows:
-            return
-        yield page.rows
-        start, more = max(start, *map(reader.layout.version_of, page.rows)) + 1, page.more
-
-
-def _recent_pages_by_key(reader: TableReader, start: int) -> Generator[Sequence[Row], None, bool]:
-    """Returns whether it is proved that no row was missed.
-
-    In key order a renamed row can move behind the cursor, and it can evade a count in key ranges in the same way. Only
-    a count in one request is sure to include it, and BC can take that of a whole table from an index of sums. If as
-    many rows are still below that count's bound after a pass, none of them has changed, so the pass has missed none.
-    Otherwise a second pass reads what was written during the first.
-    """
-    table, can_count = reader.without_filter(), True
-    for _ in range(_PASSES_BY_KEY):
-        before = table.count_in_one_request() if can_count else None
-        can_count = before is not None
-        bounds = []
-        for page in pages(reader, [version_range(start)]):
-            bounds.append(page.moment.version)
-            yield page.rows
-        if before:
-            rows, moment = before
-            (unchanged,), _ = table.count([[version_range(below=moment.version)]])
-            if unchanged == rows:
-                return True
-        start = max(start, bounds[0])
-    return False
-
-
-def read_parts(
-    reader: TableReader, parts: Sequence[KeyPartition], ranges: Sequence[FieldRange] = (), readers: int = 1
-) -> Generator[tuple[Page, tuple[KeyPartition, ...]], None, None]:
-    """Each page, with the parts that remain once it is stored. Close the iterator to stop the readers."""
-
-    def pages_of(part: KeyPartition) -> Iterator[Page]:
-        return pages(reader, [*ranges, *keys_of(part, reader.layout)], part.cursor)
-
-    return side_by_side(pages_of, parts, readers)
-
-
-def side_by_side(
-    pages_of: Callable[[KeyPartition], Iterator[P]], parts: Sequence[KeyPartition], readers: int
+def read_in_parallel(
+    pages_of: Callable[[KeyPartition], Iterator[P]], partitions: Sequence[KeyPartition], threads: int
 ) -> Generator[tuple[P, tuple[KeyPartition, ...]], None, None]:
-    remaining = dict(enumerate(parts))
-    untaken = queue.SimpleQueue[tuple[int, KeyPartition]]()
+    """Only one page waits for the caller, which keeps memory flat however far BC is ahead of the sink.
+
+    The threads are daemons and are not joined, because a request cannot be interrupted and may take minutes.
+    """
+    remaining = dict(enumerate(partitions))
+    unstarted = queue.SimpleQueue[tuple[int, KeyPartition]]()
     for numbered in remaining.items():
-        untaken.put(numbered)
-    arrived = queue.Queue[tuple[int, P] | BaseException](_WAITING_PAGES)
+        unstarted.put(numbered)
+    arrived = queue.Queue[tuple[int, P] | BaseException](maxsize=1)
     closed = threading.Event()
 
-    def hand_over(item: tuple[int, P] | BaseException) -> bool:
+    def deliver(item: tuple[int, P] | BaseException) -> bool:
+        """Returns whether the caller wants more."""
         while not closed.is_set():
             with suppress(queue.Full):
                 arrived.put(item, timeout=0.05)
@@ -139,15 +146,16 @@ def side_by_side(
     def read() -> None:
         try:
             while True:
-                number, part = untaken.get_nowait()
-                if not all(hand_over((number, page)) for page in pages_of(part)):
-                    return
+                number, partition = unstarted.get_nowait()
+                for page in pages_of(partition):
+                    if not deliver((number, page)):
+                        return
         except queue.Empty:
             return
         except BaseException as error:
-            hand_over(error)
+            deliver(error)
 
-    for _ in range(min(readers, len(parts))):
+    for _ in range(min(threads, len(partitions))):
         threading.Thread(target=read, name="bcdesk-reader", daemon=True).start()
     try:
         while remaining:

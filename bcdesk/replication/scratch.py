@@ -11,7 +11,8 @@ import msgspec
 from bcdesk.model.layout import Row
 
 BATCH = 1000
-TICKED = b""
+SEEN = b""
+"""Stands in for the digest of a row that has already arrived."""
 
 
 def _scratch_file(table: str) -> sqlite3.Connection:
@@ -20,15 +21,15 @@ def _scratch_file(table: str) -> sqlite3.Connection:
     return database
 
 
-def _among(database: sqlite3.Connection, query: str, values: Sequence[object]) -> Iterator[Any]:
+def select_among(database: sqlite3.Connection, query: str, values: Sequence[object]) -> Iterator[Any]:
     for start in range(0, len(values), BATCH):
         batch = values[start : start + BATCH]
         yield from database.execute(f"{query} IN ({','.join('?' * len(batch))})", batch).fetchall()
 
 
-def digests(rows: Iterable[Row], at: int) -> list[tuple[str, bytes]]:
-    """Each row's id, which stands at `at`, with a digest of all its values."""
-    return [(row[at], hashlib.blake2b(_bytes_of(row), digest_size=16).digest()) for row in rows]
+def digests(rows: Iterable[Row], id_position: int) -> list[tuple[str, bytes]]:
+    """Each row's id, with a digest of all its values."""
+    return [(row[id_position], hashlib.blake2b(_bytes_of(row), digest_size=16).digest()) for row in rows]
 
 
 def _bytes_of(row: Row) -> bytes:
@@ -62,9 +63,9 @@ class IdSet:
         return self._database
 
     def add(self, ids: Iterable[str]) -> None:
-        self.tag((system_id, None) for system_id in ids)
+        self.add_tagged((system_id, None) for system_id in ids)
 
-    def tag(self, tagged: Iterable[tuple[object, ...]]) -> None:
+    def add_tagged(self, tagged: Iterable[tuple[object, ...]]) -> None:
         waiting = iter(tagged)
         while batch := list(islice(waiting, BATCH)):
             self._ids.executemany("INSERT OR REPLACE INTO ids VALUES (?, ?)", batch)
@@ -73,9 +74,9 @@ class IdSet:
         if self._database:
             self._ids.executemany("DELETE FROM ids WHERE id = ?", ((system_id,) for system_id in ids))
 
-    def get(self, ids: list[str]) -> dict[str, object]:
+    def tags_of(self, ids: list[str]) -> dict[str, object]:
         """The tags of those ids that are in the set."""
-        return dict(_among(self._database, "SELECT * FROM ids WHERE id", ids)) if self._database else {}
+        return dict(select_among(self._database, "SELECT * FROM ids WHERE id", ids)) if self._database else {}
 
     def __len__(self) -> int:
         return self._ids.execute("SELECT count(*) FROM ids").fetchone()[0] if self._database else 0
@@ -87,42 +88,43 @@ class IdSet:
             yield [system_id for (system_id,) in found]
 
 
-class Checklist:
-    """A digest for each of a copy's rows, to be ticked off as BC's arrive.
+class DigestList:
+    """A digest for each of a copy's rows, with a mark for those that have arrived from BC.
 
     Ids come in no order, so in a large set each write would fetch and store a page. This one is filled, sorted once
-    and then only read, through an index on the ids' hashes, which is a quarter of the size of one on the ids. The ticks
+    and then only read, through an index on the ids' hashes, which is a quarter of the size of one on the ids. The marks
     stay in memory, at a byte for each row.
     """
 
     def __init__(self) -> None:
         self._database = _scratch_file("list (hash INTEGER, id TEXT, digest)")
-        self._ticks = bytearray()
+        self._seen = bytearray()
 
     def close(self) -> None:
         self._database.close()
 
     def add(self, entries: Sequence[tuple[str, bytes]]) -> None:
-        self._database.executemany("INSERT INTO list VALUES (?, ?, ?)", [(hash(each[0]), *each) for each in entries])
-        self._ticks += bytes(len(entries))
+        self._database.executemany("INSERT INTO list VALUES (?, ?, ?)", [(hash(entry[0]), *entry) for entry in entries])
+        self._seen += bytes(len(entries))
 
-    def sort(self) -> int:
-        """Follows the last `add`. Returns the number of distinct ids."""
+    def finish_adding(self) -> int:
+        """Builds the index, and returns the number of distinct ids."""
         self._database.execute("CREATE INDEX by_hash ON list (hash)")
         shared = "SELECT hash FROM list GROUP BY hash HAVING count(*) > 1"
         repeats = self._database.execute(f"SELECT count(*) - count(DISTINCT id) FROM list WHERE hash IN ({shared})")
-        return len(self._ticks) - int(repeats.fetchone()[0])
+        return len(self._seen) - int(repeats.fetchone()[0])
 
-    def tick(self, ids: Sequence[str]) -> dict[str, object]:
-        """The digests of those that are on the list, or `TICKED` for one that an earlier call has had."""
+    def mark_seen(self, ids: Sequence[str]) -> dict[str, object]:
+        """Returns the digests of the ids that are on the list, or `SEEN` for one that an earlier call has had."""
         wanted, found = set(ids), dict[str, object]()
         query = "SELECT id, digest, rowid - 1 FROM list WHERE hash"
-        for system_id, digest, at in _among(self._database, query, sorted(set(map(hash, wanted)))):
+        for system_id, digest, at in select_among(self._database, query, sorted(set(map(hash, wanted)))):
             if system_id in wanted:
-                found[system_id], self._ticks[at] = TICKED if self._ticks[at] else digest, True
+                found[system_id] = SEEN if self._seen[at] else digest
+                self._seen[at] = True
         return found
 
-    def unticked(self) -> Iterator[str]:
+    def unseen(self) -> Iterator[str]:
         at = -1
-        while (at := self._ticks.find(False, at + 1)) >= 0:
+        while (at := self._seen.find(False, at + 1)) >= 0:
             yield self._database.execute("SELECT id FROM list WHERE rowid = ?", (at + 1,)).fetchone()[0]

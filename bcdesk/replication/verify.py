@@ -1,218 +1,307 @@
-"""Proof that a copy is right: both sides are read in full, and every value is compared.
+"""A verify: compare every value of a replica with BC, and repair what differs if the run asks for that.
 
-Each side is reduced to a digest per SystemId in a temporary file, so neither memory nor collation matters. Only the
-rows whose digests disagree are fetched again, to see how they differ.
+A *pass* compares all of one company's rows in a table. A scheduled verify reads a large table in *portions*, releases
+the table's lock between them, and may spread its pass over several runs. The pass's progress is therefore stored in the
+database, and read afresh for each portion. Differences are stored before they are repaired and until they are reported,
+so a run that is killed loses none.
 """
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import cached_property
 
-from bcdesk.model.destination import Bookmark, RowCounts
+from bcdesk.model.destination import Bookmark, RowCounts, VerifyProgress
 from bcdesk.model.errors import BcdeskError, BcRestored
-from bcdesk.model.layout import column_of, is_version, version_range
-from bcdesk.model.source import RestoreMarkers
-from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID
-from bcdesk.model.verdict import NOT_LOADED, Verdict, difference
-from bcdesk.replication.dating import age_of, earlier_view, pending_rows_hide_a_change
-from bcdesk.replication.endpoints import verifying
+from bcdesk.model.layout import Row
+from bcdesk.model.values import now_text
+from bcdesk.model.verdict import LISTED_DIFFERENCES, NOT_LOADED, DifferenceCounts, Verdict
 from bcdesk.replication.job import TableJob
 from bcdesk.replication.load import load
-from bcdesk.replication.outside_changes import check_copy
-from bcdesk.replication.reading import plan_parts, read_parts
-from bcdesk.replication.scratch import Checklist, IdSet, digests
-from bcdesk.replication.totals import Sums
-from bcdesk.replication.writer import KeyConflict, Writer
+from bcdesk.replication.outside_changes import check_for_outside_changes, is_as_bcdesk_left_it
+from bcdesk.replication.reading import INCOMPLETE, REFUSALS, CursorRefused
+from bcdesk.replication.tracker import ChangeTracker
 
 
-def verify(
-    job: TableJob, quick: bool, repair: bool, before_repair: Callable[[Verdict], object]
-) -> tuple[Verdict, RowCounts]:
-    """`quick` compares only ids and versions. Returns what was found, and what a repair wrote."""
-    if job.layout.table.endpoint:
-        return verifying.verify(job, quick, repair, before_repair)
-    verdict, is_loaded = Verdict(quick), job.replica.live.is_usable
-    job.progress("counting")
-    with ExitStack() as stack:
-        comparison = Comparison(job, verdict, valid_bookmark(job), stack)
-        if is_loaded:
-            comparison.compare_all()
-        else:
-            verdict.note = NOT_LOADED
-        if not (repair and verdict.needs_repair):
-            return verdict, RowCounts()
-        job.progress("repairing")
-        before_repair(verdict)
-        figures = comparison.repair_all()
-    verdict.repaired = True
-    return verdict, figures
+class Verification:
+    """One run's share of a pass. Each method that takes a job needs the table's lock."""
 
+    def __init__(self, tracker: ChangeTracker, *, quick: bool, repair: bool) -> None:
+        """`quick` compares only ids and versions, or an endpoint's keys and ETags."""
+        self.verdict = Verdict(quick, unfinished=True)
+        """Its `began` is empty until rows have been compared."""
+        self.row_counts = RowCounts()
+        self.repaired = DifferenceCounts()
+        """What has been repaired and not yet reported, also by an earlier run."""
+        self._tracker, self._quick, self._repair = tracker, quick, repair
+        self._has_started_over = False
 
-def valid_bookmark(job: TableJob) -> Bookmark | None:
-    """The live copy's, if a sync could go on from it."""
-    bookmark = job.replica.live.bookmark()
-    if not (bookmark and job.continues(bookmark)):
-        return None
-    if job.layout.table.endpoint:
-        return bookmark
-    try:
-        job.reader(RestoreMarkers(job.owner, bookmark.markers)).with_fields(SYSTEM_ID).page(limit=1)
-    except BcRestored:
-        job.control.warn("Business Central was restored or replaced since the last sync.")
-        return None
-    return bookmark
+    def verify_whole(self, job: TableJob) -> None:
+        began, staged = now_text(), job.replica.staging.bookmark()
+        self.verdict = self._compare_and_repair(job, self._quick)
+        self.verdict.began = _time_of_first_read(job, began, staged) if self.verdict.repaired else began
+        progress = self._with_repair_done(job.replica.verify_progress())
+        if not (self._quick or self.verdict.note):
+            progress = replace(progress.without_pass(), last_pass_began=self.verdict.began)
+        self._store(job, progress)
 
+    def verify_next_portion(self, job: TableJob, should_stop: Callable[[], bool]) -> int:
+        """Compares a small table, or one portion of a large one, and returns the number of rows that it read.
 
-class Comparison:
-    """Fills a verdict for a table that the connector reads."""
-
-    def __init__(self, job: TableJob, verdict: Verdict, bookmark: Bookmark | None, stack: ExitStack) -> None:
-        """`bookmark` only says which differences are pending. Without one, none is."""
-        self._job = job
-        self._verdict = verdict
-        self._live = job.replica.live
-        self._reader = job.reader(None)
-        self._bookmark = bookmark
-        self._needs_load = False
-        self._suspects, self._only_in_sql = stack.enter_context(IdSet()), stack.enter_context(IdSet())
-        self._to_repair, self._pending = stack.enter_context(IdSet()), stack.enter_context(IdSet())
-
-    def compare_all(self) -> None:
-        self._verdict.as_of = self._bookmark.as_of if self._bookmark else ""
-        self._compare_digests()
-        for ids in self._suspects:
-            self._job.control.check()
-            self.judge(ids, self._verdict.sql_rows)
-        self._judge_rows_only_in_sql()
-        if pending_rows_hide_a_change(self._job, self._bookmark, self._verdict):
-            self._count_pending_as_wrong()
-
-    def repair_all(self) -> RowCounts:
-        job, bookmark = self._job, self._bookmark
-        if bookmark is None or self._needs_load:
-            return load(job).figures
+        If `should_stop` says so, a portion ends after the present page.
+        """
+        job.progress("counting")
+        progress = job.replica.verify_progress()
+        # A run with repair goes back for the differences that a run without it has left.
+        must_go_back = self._repair and progress.unrepaired
+        if must_go_back or progress.apps != job.apps or not job.can_continue_from(progress):
+            progress = progress.without_pass()
+        # Where every sync reads all values, it holds the lock as long as a whole verify does, so portions gain nothing.
+        can_use_portions = job.replica.live.is_usable and not self._tracker.syncs_read_all_values(job)
+        if not (can_use_portions and (progress.began or self._is_large(job))):
+            self.verify_whole(job)
+            return self.verdict.bc_rows
+        bookmark = self._valid_bookmark(job)
+        if bookmark is None:
+            self._handle_unloaded_table(job)
+            return job.limits.portion_rows
         try:
-            # The verdict reports what something else has changed, so the next sync need not.
-            checked = check_copy(job, bookmark, warn=False)
-            figures, state = self.rewrite(checked)
-            if checked.must_compare and (bookmark.must_compare or self._live.checksum() != bookmark.checksum):
-                # That did not undo all that something else has changed, so the rest is among the pending rows.
-                more, state = self._rewrite(self._pending, replace(state, rows=self._live.count()))
-                figures += more
-        except (BcRestored, KeyConflict):
-            return load(job).figures
-        self._live.write([], replace(state, rows=self._live.count(), must_compare=False))
-        return figures
+            return self._verify_portion(job, bookmark, progress, should_stop)
+        except BcdeskError as error:
+            starts_over = isinstance(error, BcRestored | CursorRefused) and not self._has_started_over
+            if starts_over or error.code == INCOMPLETE:
+                self._store(job, job.replica.verify_progress().without_pass())
+            if not starts_over:
+                raise
+            self._has_started_over = True
+            job.control.warn(f"The verify of {job} cannot go on where it stopped, and starts again. {error.what}")
+            return 0
 
-    def rewrite(self, bookmark: Bookmark) -> tuple[RowCounts, Bookmark]:
-        """Makes the rows that were judged wrong or undated equal to BC's. Returns the bookmark to store after that."""
-        return self._rewrite(self._to_repair, bookmark)
+    def final_verdict(self) -> Verdict:
+        """With repair, the verdict counts all that was repaired and not yet reported."""
+        if self._repair and self.verdict.began:
+            self.verdict.findings = self.repaired
+            if self.repaired:
+                self.verdict.repaired = True
+        return self.verdict
 
-    def _rewrite(self, system_ids: IdSet, bookmark: Bookmark) -> tuple[RowCounts, Bookmark]:
-        job, trail = self._job, RestoreMarkers(self._job.owner, bookmark.markers)
-        state = replace(bookmark, fields=job.fields, view=bookmark.view if job.counts_prove(bookmark) else None)
-        with Writer(job, self._live, trail, state, bookmark.version) as writer:
-            for ids in system_ids:
-                writer.look_up(ids)
-            writer.delete_gone()
-            return writer.figures, replace(state, markers=trail.markers)
+    def without_reported(self, progress: VerifyProgress) -> VerifyProgress:
+        """The progress to store once the final verdict has been reported."""
+        if self._repair:
+            return replace(progress, repaired=progress.repaired - self.verdict.findings)
+        return replace(progress, unreported=progress.unreported - self.verdict.findings)
 
-    def _compare_digests(self) -> None:
-        job, verdict = self._job, self._verdict
-        fields = [SYSTEM_ID, ROW_VERSION] if verdict.quick else None
-        reader = self._reader.with_fields(*fields) if fields else self._reader
-        layout, at = reader.layout, reader.layout.positions[SYSTEM_ID]
-        ours, theirs = Sums(layout), Sums(layout)
-        (total,), moment = reader.count([()])
-        with job.turn(total), closing(Checklist()) as checklist:
-            for rows in self._live.scan(fields):
-                checklist.add(digests((row for row in rows if row[at] is not None), at))
-                ours.add(rows)
-                verdict.sql_rows += len(rows)
-                job.progress("reading SQL", verdict.sql_rows, max(total, verdict.sql_rows))
-            if nameless := verdict.sql_rows - checklist.sort():
-                # Only an adopted table can get such rows, from some other program.
-                verdict.extra, self._needs_load = nameless, True
-                job.control.warn(f"{job.unit} has {nameless:,} rows with no SystemId, or with another row's.")
-            settled = 0
-            # Planned with the reader of all fields, because a quick verify's reader lacks the key.
-            parts = plan_parts(self._reader, total, job.readers)
-            with closing(read_parts(reader, parts, readers=job.readers)) as arriving:
-                for page, _ in arriving:
-                    arrived = digests(page.rows if fields else self._live.as_stored(page.rows), at)
-                    found = checklist.tick([system_id for system_id, _ in arrived])
-                    self._suspects.add(system_id for system_id, digest in arrived if found.get(system_id) != digest)
-                    theirs.add(page.rows)
-                    verdict.bc_rows += len(arrived)
-                    settled += sum(
-                        each < moment.version for each in column_of(page.rows, layout.positions[ROW_VERSION])
-                    )
-                    job.progress("comparing", verdict.bc_rows, max(total, verdict.bc_rows))
-            self._suspects.add(checklist.unticked())
-        verdict.totals = theirs.beside(ours)
-        (counted,), _ = reader.count([[version_range(below=moment.version)]])
-        if counted > settled and not job.view.on_flow_field:
-            raise BcdeskError(
-                "replication.incomplete",
-                f"Business Central counts {counted:,} rows of {job.unit}, but only {settled:,} arrived.",
-                "Verify again. If it stays, run `bcdesk connector test`.",
-                retryable=True,
+    def _compare_and_repair(self, job: TableJob, quick: bool) -> Verdict:
+        job.progress("counting")
+        verdict, bookmark = Verdict(quick), self._valid_bookmark(job)
+        with ExitStack() as stack:
+            comparison = self._tracker.comparison(job, verdict, bookmark, stack)
+            if job.replica.live.is_usable:
+                comparison.compare_all()
+            else:
+                verdict.note = NOT_LOADED
+            if self._repair and verdict.needs_repair:
+                job.progress("repairing")
+                self._record_before_repair(job, verdict)
+                written = comparison.repair_all(bookmark) if bookmark else None
+                self.row_counts += written or load(job, self._tracker).row_counts
+                verdict.repaired = True
+        return verdict
+
+    def _valid_bookmark(self, job: TableJob) -> Bookmark | None:
+        """The live rows' bookmark, if a sync could go on from it."""
+        bookmark = job.replica.live.bookmark()
+        if bookmark and job.can_continue_from(bookmark) and self._tracker.is_still_valid(job, bookmark):
+            return bookmark
+        return None
+
+    def _is_large(self, job: TableJob) -> bool:
+        limit = job.limits.portion_rows
+        return job.replica.live.count() > limit or (self._tracker.source(job).count().rows or 0) > limit
+
+    def _handle_unloaded_table(self, job: TableJob) -> None:
+        """Only a load can make a table without a bookmark right, so comparing it would be wasted."""
+        verdict = Verdict(note=NOT_LOADED, began=now_text(), repaired=self._repair)
+        if self._repair:
+            staged = job.replica.staging.bookmark()
+            loaded = load(job, self._tracker)
+            verdict.began = _time_of_first_read(job, verdict.began, staged)
+            self.row_counts += loaded.row_counts
+            verdict.bc_rows = verdict.sql_rows = loaded.rows
+        else:
+            verdict.sql_rows = job.replica.live.count()
+        self.verdict = verdict
+        self._store(job, self._with_repair_done(job.replica.verify_progress()).without_pass())
+
+    def _verify_portion(
+        self, job: TableJob, bookmark: Bookmark, progress: VerifyProgress, should_stop: Callable[[], bool]
+    ) -> int:
+        if not progress.began:
+            self.verdict.pending = self.verdict.undated = 0
+            if not self._repair:
+                self.verdict.differences.clear()
+        with ExitStack() as stack:
+            portion = _Portion(job, self._tracker, bookmark, progress, stack)
+            portion.compare(should_stop)
+            found, progress = portion.verdict, portion.progress
+            if found.missing:
+                progress = replace(progress, must_compare=True)
+            # The differences are repaired or recorded first, and only then does the stored progress move beyond them.
+            if self._repair and found.needs_repair:
+                progress = replace(progress, repairing=self._record_before_repair(job, found))
+                self.row_counts += portion.repair()
+                found.repaired = True
+            progress = self._advance(job, progress, found, found.findings)
+            self.verdict.as_of = bookmark.as_of
+            if not (progress.parts or should_stop()):
+                job.progress("checking", progress.arrived, progress.arrived)
+                portion.comparison.require_complete_pass(portion.source, progress)
+                self._finish_pass(job, progress)
+        return found.bc_rows
+
+    def _finish_pass(self, job: TableJob, progress: VerifyProgress) -> None:
+        counted = self._tracker.source(job).count().rows
+        bc_rows = progress.arrived if counted is None else counted
+        if self._may_have_extra_rows(job, progress, bc_rows):
+            found = self._compare_and_repair(job, quick=True)
+            # This comparison has met the pending rows again, and those that were left unrepaired.
+            self.verdict.pending = self.verdict.undated = 0
+            listed = {(difference.kind, difference.key) for difference in self.verdict.differences}
+            found.differences = [new for new in found.differences if (new.kind, new.key) not in listed]
+            progress = replace(progress, repairing=job.replica.verify_progress().repairing)
+            progress = self._advance(job, progress, found, found.findings - progress.unrepaired)
+        self._store(job, replace(progress.without_pass(), last_pass_began=progress.began))
+        self.verdict.findings = progress.unrepaired
+        self.verdict.bc_rows, self.verdict.sql_rows = bc_rows, job.replica.live.count()
+        self.verdict.unfinished = False
+
+    def _may_have_extra_rows(self, job: TableJob, progress: VerifyProgress, bc_rows: int) -> bool:
+        """Rows that are only in SQL arrive in no page.
+
+        The last sync has proved that there are none, if no row was missing and the copy is as that sync left it.
+        """
+        live = job.replica.live
+        bookmark = live.bookmark()
+        if bookmark is None or progress.must_compare or not is_as_bcdesk_left_it(live, bookmark):
+            return True
+        return not self._tracker.syncs_prove_no_extra_rows and live.count() > bc_rows
+
+    def _advance(
+        self, job: TableJob, progress: VerifyProgress, found: Verdict, new: DifferenceCounts
+    ) -> VerifyProgress:
+        """Stores the progress with the `new` differences among those `found`, and brings the verdict up to date."""
+        if self._repair:
+            progress = self._with_repair_done(progress)
+        else:
+            progress = replace(progress, unrepaired=progress.unrepaired + new, unreported=progress.unreported + new)
+        self._store(job, progress)
+        verdict = self.verdict
+        verdict.began, verdict.findings = progress.began, progress.unreported
+        verdict.bc_rows = verdict.sql_rows = progress.arrived
+        verdict.pending += found.pending
+        verdict.undated += found.undated
+        verdict.repaired = verdict.repaired or found.repaired
+        verdict.differences += found.differences[: LISTED_DIFFERENCES - len(verdict.differences)]
+        return progress
+
+    def _record_before_repair(self, job: TableJob, found: Verdict) -> DifferenceCounts:
+        """After a repair that was stopped, the same rows are compared again. What is still wrong counts only once."""
+        progress = job.replica.verify_progress()
+        repairing = progress.repairing + (found.findings - progress.repairing)
+        if repairing != progress.repairing:
+            job.replica.set_verify_progress(replace(progress, repairing=repairing))
+        return repairing
+
+    def _with_repair_done(self, progress: VerifyProgress) -> VerifyProgress:
+        if not self._repair:
+            return progress
+        return replace(progress, repairing=DifferenceCounts(), repaired=progress.repaired + progress.repairing)
+
+    def _store(self, job: TableJob, progress: VerifyProgress) -> None:
+        if progress != job.replica.verify_progress():
+            job.replica.set_verify_progress(progress)
+        if self._repair:
+            self.repaired = progress.repaired
+
+
+class _Portion:
+    """The next rows of a pass. Other runs may have written the table since the last portion.
+
+    BC's pages lead, and the copy's rows are fetched by their ids, so the two sides need not sort keys alike. A row that
+    is renamed past the cursor needs no comparison: it has changed, so a sync writes it afresh.
+    """
+
+    def __init__(
+        self, job: TableJob, tracker: ChangeTracker, bookmark: Bookmark, progress: VerifyProgress, stack: ExitStack
+    ) -> None:
+        self._job, self._bookmark, self._live = job, bookmark, job.replica.live
+        self._markers = job.restore_markers(progress)
+        self.verdict = Verdict()
+        self.comparison = tracker.comparison(job, self.verdict, bookmark, stack)
+        # A pass keeps the filter that it began with, so that its count holds even if the filter's dates move.
+        view = (progress.view or "") if progress.began else job.view.text
+        self.source = tracker.source(job, self._markers, view)
+        self.progress = replace(progress, fingerprint=job.fingerprint, fields=job.fields)
+        """Where the pass stands once this portion's differences have been dealt with."""
+        if not progress.began:
+            self.progress = replace(self.progress, began=now_text(), apps=job.apps, view=view)
+            counted = self.source.count()
+            parts = self.source.plan_partitions(counted.rows)
+            self.progress = replace(
+                self.progress, version=counted.watermark, as_of=counted.time, rows=counted.rows or 0, parts=parts
             )
 
-    def judge(self, ids: Sequence[str], sql_rows: int) -> None:
-        """Reads these rows again from both sides. `sql_rows` is the number of all the copy's rows."""
-        job, layout, verdict, bookmark = self._job, self._job.layout, self._verdict, self._bookmark
-        theirs = {layout.id_of(row): row for row in self._live.as_stored(self._reader.lookup(ids))}
-        ours = {layout.id_of(row): row for row in self._live.fetch(ids)}
-        self._only_in_sql.add(ours.keys() - theirs.keys())
-        were_in_view = theirs.keys() - ours.keys()
-        if were_in_view and (earlier := earlier_view(job.view, bookmark)):
-            reader = job.source.table_reader(job.company, layout.with_fields(SYSTEM_ID), earlier)
-            were_in_view = {system_id for (system_id, *_) in reader.lookup(sorted(were_in_view))}
-        has_lost_rows = bool(bookmark and sql_rows < bookmark.rows)
-        for system_id, row in theirs.items():
-            copy = ours.get(system_id)
-            if copy == row:
-                continue
-            age = age_of(layout, job.view, bookmark, row, copy, system_id in were_in_view)
-            if age != "pending":
-                self._to_repair.add([system_id])
-            if age == "pending" or (age == "undated" and (copy or not has_lost_rows)):
-                verdict.pending += 1
-                verdict.undated += age == "undated"
-                self._pending.add([system_id])
-                continue
-            verdict.add(difference(layout, row, copy))
+    def compare(self, should_stop: Callable[[], bool]) -> None:
+        job = self._job
+        try:
+            with job.reading_whole_table(self.progress.rows), closing(self.source.read(self.progress.parts)) as pages:
+                for page, remaining in pages:
+                    self._compare_page(list(page.rows))
+                    self.progress = replace(
+                        self.progress,
+                        parts=remaining,
+                        markers=self._markers.markers,
+                        arrived=self.progress.arrived + len(page.rows),
+                        settled=self.progress.settled + self.source.count_below(self.progress.version, page.rows),
+                    )
+                    if should_stop():
+                        break
+                    job.progress("comparing", self.progress.arrived, self.progress.rows)
+                    if self.verdict.bc_rows >= job.limits.portion_rows:
+                        break
+        except BcdeskError as error:
+            # BC may refuse the pass's old filter, which a new pass does not need.
+            if error.code in REFUSALS and self.progress.view != job.view.text:
+                raise CursorRefused(error.code, error.what, error.step) from error
+            raise
 
-    def _judge_rows_only_in_sql(self) -> None:
-        """A deletion leaves no version, so the Change Log or else the number of rows tells it from a stray row.
+    def repair(self) -> RowCounts:
+        bookmark = check_for_outside_changes(self._job, self._bookmark, warn=False)
+        if self._bookmark.checksum and bookmark != self._bookmark:
+            # The bookmark now has the new checksum, so a sync that comes before the end of the pass says nothing.
+            self._job.control.warn(f"Something else has added, deleted or put back rows of {self._job} in SQL.")
+        row_counts, repaired = self.comparison.repair_portion(bookmark)
+        # The bookmark's count has included the missing rows all along.
+        self._live.write([], replace(repaired, rows=bookmark.rows + row_counts.growth - self.verdict.missing))
+        return row_counts
 
-        If the copy has no more rows than bcdesk left there, once the missing ones are allowed for, none was added.
-        """
-        verdict, bookmark = self._verdict, self._bookmark
-        if not len(self._only_in_sql):
-            return
-        none_added = bookmark and verdict.sql_rows - verdict.extra + verdict.missing <= bookmark.rows
-        logged = set(self._reader.logged_deletions(bookmark.version, bookmark.as_of) if bookmark else ())
-        for ids in self._only_in_sql:
-            unlogged = [system_id for system_id in ids if system_id not in logged]
-            verdict.pending += len(ids) - len(unlogged)
-            self._to_repair.add(unlogged)
-            self._pending.add(ids)
-            for row in self._live.fetch(unlogged):
-                if none_added and is_version(self._job.layout.version_of(row)):
-                    verdict.pending += 1
-                    verdict.undated += 1
-                else:
-                    verdict.add(difference(self._job.layout, None, row))
+    def _compare_page(self, bc_rows: Sequence[Row]) -> None:
+        layout = self._job.layout
+        ids = list(map(layout.id_of, bc_rows))
+        in_sql = layout.by_id(self._live.fetch(ids))
+        compared = zip(ids, bc_rows, self._live.as_stored(bc_rows), strict=True)
+        if differing := [row for system_id, row, expected in compared if in_sql.get(system_id) != expected]:
+            self.comparison.classify_portion(differing, self._sql_rows, self.progress)
+        self.verdict.bc_rows += len(bc_rows)
 
-    def _count_pending_as_wrong(self) -> None:
-        layout, verdict = self._job.layout, self._verdict
-        verdict.pending = verdict.undated = 0
-        for ids in self._pending:
-            theirs = {layout.id_of(row): row for row in self._live.as_stored(self._reader.lookup(ids))}
-            ours = {layout.id_of(row): row for row in self._live.fetch(ids)}
-            self._to_repair.add(ids)
-            for system_id in ids:
-                if theirs.get(system_id) != ours.get(system_id):
-                    verdict.add(difference(layout, theirs.get(system_id), ours.get(system_id)))
+    @cached_property
+    def _sql_rows(self) -> int:
+        return self._live.count()
+
+
+def _time_of_first_read(job: TableJob, began: str, staged: Bookmark | None) -> str:
+    """A repair may have resumed the load whose bookmark was `staged`. Its first rows were then read before `began`."""
+    loaded = job.replica.live.bookmark() if staged else None
+    if staged and loaded and loaded.as_of == staged.as_of:
+        return min(began, staged.as_of)
+    return began

@@ -1,123 +1,124 @@
-"""What each kind of run does with its tables."""
+"""What a load, a sync and a verify do with a project's tables."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from bcdesk.destinations.database import SqlDestination
-from bcdesk.destinations.facts import is_company_kept, stored_facts
-from bcdesk.model.errors import BcdeskError
-from bcdesk.model.events import TableFinished
-from bcdesk.model.source import Selection
-from bcdesk.model.tracking import require_stamp
+from bcdesk.model.destination import Bookmark
+from bcdesk.model.errors import BcdeskError, Cancelled
+from bcdesk.model.events import TableCompany
+from bcdesk.model.layout import version_range
+from bcdesk.model.source import RestoreMarkers, Selection
+from bcdesk.model.tables import Company
+from bcdesk.model.tracking import require_modified_at
 from bcdesk.planning.tables import TablePlan
-from bcdesk.planning.unlisted_companies import (
-    ABANDONED_AFTER,
-    UnlistedRows,
-    companies_with_current_schemas,
-    find_unlisted_rows,
-)
-from bcdesk.replication.job import LARGE_AT_ONCE, TableJob
+from bcdesk.replication.job import LARGE_READS_AT_ONCE, CopyResult, TableJob
 from bcdesk.replication.load import load
-from bcdesk.replication.sync import catch_up, sync
-from bcdesk.runs.probing import probe
+from bcdesk.replication.sync import load_and_sync, sync_changes
+from bcdesk.replication.tracker import ChangeCounts
+from bcdesk.runs.scheduler import PlannedCopy, TableScheduler, is_fatal
+from bcdesk.runs.stale_rows import warn_of_stale_rows
 from bcdesk.runs.verifying import verify_tables
-from bcdesk.runs.workers import TableScheduler
 
 
-def load_all(work: TableScheduler) -> None:
-    sizes = _sizes(work, work.sound_plans)
-    work.run(lambda job: work.copied(job.unit, load(job)), order=lambda plan: sizes.get(plan.output, 0))
-    _warn_of_stale_rows(work)
-    _prune_markers(work)
+def load_all(scheduler: TableScheduler) -> None:
+    scheduler.run_round(lambda job, plan: load(job, plan.tracker), _smallest_first(scheduler, scheduler.plans))
+    warn_of_stale_rows(scheduler)
+    _prune_markers(scheduler)
 
 
-def sync_all(work: TableScheduler) -> None:
-    stored = work.destination.live_bookmarks()
-    bookmarks = {
-        unit: bookmark
-        for plan in work.sound_plans
-        for unit, member in zip(work.units(plan), work.members_of(plan), strict=True)
-        if (bookmark := stored.get(work.destination.key_of(plan.output, member.record)))
-    }
-    probes = probe(work, bookmarks)
+def sync_all(scheduler: TableScheduler) -> None:
+    """The first round syncs the tables that have a bookmark. Loads go last, so that no sync waits behind a long one."""
+    stored, copies = scheduler.destination.live_bookmarks(), scheduler.copies
+    bookmarks = {copy.table_company: stored[key] for copy in copies if (key := scheduler.stored_key(copy)) in stored}
+    counts = _count_changes(scheduler, bookmarks)
+    useless_bookmarks: dict[TableCompany, Bookmark | None] = {}
 
-    def quickly(job: TableJob) -> TableFinished | None:
-        require_stamp(job.layout.table, job.tracking, bookmarks[job.unit].stamp)
-        outcome = catch_up(job, probes.get(job.unit))
-        return work.copied(job.unit, outcome) if outcome else None
+    def sync_from_bookmark(job: TableJob, plan: TablePlan) -> CopyResult | None:
+        require_modified_at(plan.table, plan.tracking, bookmarks[job.table_company].stamp)
+        result = sync_changes(job, plan.tracker, counts.get(job.table_company))
+        if result is None:
+            useless_bookmarks[job.table_company] = job.replica.live.bookmark()
+        return result
 
-    unloaded = {unit for plan in work.sound_plans for unit in work.units(plan)} - bookmarks.keys()
-    work.run(quickly, skip=unloaded)
-    # Loads go last, so that no sync waits behind a long one.
-    sizes = _sizes(work, [plan for plan in work.sound_plans if not work.finished.issuperset(work.units(plan))])
-    work.run(lambda job: work.copied(job.unit, sync(job)), order=lambda plan: sizes.get(plan.output, 0))
-    _warn_of_stale_rows(work)
-    _prune_markers(work)
+    def load_if_still_needed(job: TableJob, plan: TablePlan) -> CopyResult:
+        # The table's lock was released between the rounds, so another run may have loaded it meanwhile.
+        has_new_bookmark = job.replica.live.bookmark() != useless_bookmarks.get(job.table_company)
+        synced = sync_changes(job, plan.tracker) if has_new_bookmark else None
+        return synced or load_and_sync(job, plan.tracker)
 
-
-def verify_all(work: TableScheduler) -> None:
-    verify_tables(work)
-    _warn_of_stale_rows(work)
+    scheduler.run_round(sync_from_bookmark, skip={copy.table_company for copy in copies} - bookmarks.keys())
+    to_load = [plan for plan in scheduler.plans if scheduler.unfinished_copies(plan)]
+    scheduler.run_round(load_if_still_needed, _smallest_first(scheduler, to_load))
+    warn_of_stale_rows(scheduler)
+    _prune_markers(scheduler)
 
 
-def _sizes(work: TableScheduler, plans: Sequence[TablePlan]) -> dict[str, int]:
+def verify_all(scheduler: TableScheduler) -> None:
+    verify_tables(scheduler)
+    warn_of_stale_rows(scheduler)
+
+
+COMMANDS: dict[str, Callable[[TableScheduler], None]] = {"load": load_all, "sync": sync_all, "verify": verify_all}
+
+
+def _smallest_first(scheduler: TableScheduler, plans: Sequence[TablePlan]) -> Callable[[TablePlan], int]:
     """Small tables go first, so that they can be used while the ledgers are still loading."""
+    sizes = {}
+    if len(plans) > LARGE_READS_AT_ONCE:
+        with suppress(BcdeskError):  # Each table then meets the fault itself, and reports it.
+            counts, _ = scheduler.source.count(scheduler.any_company, [Selection(plan.table.ref) for plan in plans])
+            sizes = {plan.output: rows for plan, rows in zip(plans, counts, strict=True) if isinstance(rows, int)}
+    return lambda plan: sizes.get(plan.output, 0)
+
+
+def _count_changes(
+    scheduler: TableScheduler, bookmarks: Mapping[TableCompany, Bookmark]
+) -> dict[TableCompany, ChangeCounts]:
+    """Asks BC, in one request for each company, which tables have changed at all. Most then need no other request."""
+    by_company: dict[Company, list[tuple[PlannedCopy, Bookmark]]] = defaultdict(list)
+    for copy in scheduler.copies:
+        view, company, bookmark = copy.plan.view, copy.company.company, bookmarks.get(copy.table_company)
+        if not bookmark or not isinstance(company, Company) or copy.plan.table.endpoint:
+            continue
+        # A larger table is counted in key ranges by its own sync, so that no single count takes BC long.
+        is_small = bookmark.rows <= scheduler.control.limits.counted_together_rows
+        if is_small and bookmark.view == view.text and not view.on_flow_field:
+            by_company[company].append((copy, bookmark))
+    with ThreadPoolExecutor(scheduler.project.settings.source.max_requests) as pool:
+        replies = list(pool.map(lambda item: _count_company_changes(scheduler, *item), by_company.items()))
+    return {table_company: counts for reply in replies for table_company, counts in reply.items()}
+
+
+def _count_company_changes(
+    scheduler: TableScheduler, company: Company, copies: Sequence[tuple[PlannedCopy, Bookmark]]
+) -> dict[TableCompany, ChangeCounts]:
+    markers = RestoreMarkers(scheduler.marker_owner, (marker for _, bookmark in copies for marker in bookmark.markers))
+    selections = [
+        Selection(copy.plan.table.id, copy.plan.view.text, [versions])
+        for copy, bookmark in copies
+        for versions in (version_range(bookmark.version), version_range(below=bookmark.version))
+    ]
     try:
-        selections = [Selection(plan.table.ref) for plan in plans]
-        counts = work.source.count(work.any_company, selections)[0] if len(plans) > LARGE_AT_ONCE else []
-    except BcdeskError:
-        return {}  # Each table then meets the fault itself, and reports it.
-    return {plan.output: count for plan, count in zip(plans, counts, strict=False) if isinstance(count, int)}
+        counts, watermark = scheduler.source.count(company, selections, markers)
+    except BcdeskError as error:
+        if isinstance(error, Cancelled) or is_fatal(error):
+            raise
+        return {}  # Each table then asks for itself, and learns whether the fault or the restore concerns it.
+    return {
+        copy.table_company: ChangeCounts(bookmark, changed, unchanged, watermark, markers.markers)
+        for (copy, bookmark), changed, unchanged in zip(copies, counts[::2], counts[1::2], strict=True)
+        if isinstance(changed, int) and isinstance(unchanged, int)
+    }
 
 
-def _warn_of_stale_rows(work: TableScheduler) -> None:
-    """Reports read a table whole, so rows that no run keeps up must not pass for current ones."""
-    project, destination = work.project, work.destination
+def _prune_markers(scheduler: TableScheduler) -> None:
+    """Removes old restore markers from BC once a day. It is only tidying, so a failure waits for another day."""
+    destination, today = scheduler.destination, (scheduler.request.now or datetime.now(UTC)).date().isoformat()
     with suppress(BcdeskError):
-        stored, records = stored_facts(destination), companies_with_current_schemas(project, destination)
-        for plan in work.sound_plans:
-            own = [each for each in stored if each.output.casefold() == plan.output.casefold()]
-            for part in find_unlisted_rows(project, destination, plan.settings, own, records):
-                if warning := _unlisted_warning(destination, part):
-                    work.control.warn(warning)
-            ours = {each.record.id: each.record for each in plan.companies_among(work.members, work.any_company)}
-            for facts in own:
-                if not facts.rows or facts.key[1] not in ours:
-                    continue
-                if facts.key != destination.key_of(plan.output, ours[facts.key[1]]):
-                    work.control.warn(
-                        f'The table {facts.key[0]} holds rows of "{facts.company}", which this project now copies to '
-                        "another schema. If no other project updates them, drop that table, and delete its rows in "
-                        "bcdesk_results."
-                    )
-                elif not facts.as_of:
-                    work.control.warn(
-                        f'The rows of "{facts.company}" in {facts.output} are incomplete until they are loaded again.'
-                    )
-
-
-def _unlisted_warning(destination: SqlDestination, part: UnlistedRows) -> str:
-    facts = part.facts
-    what = f'{facts.output} holds rows of "{facts.company}" that this project does not update.'
-    if part.is_ours:
-        if is_company_kept(destination, facts.key):
-            return ""
-        return f"{what} Run `bcdesk leftovers` to keep or remove them."
-    if facts.owner is None:
-        return f"{what} If no other does for {ABANDONED_AFTER.days} days, `bcdesk leftovers` offers to remove them."
-    if part.is_abandoned:
-        return f"{what} They belong to the project {facts.owner}, which has not done so for over a week."
-    return ""
-
-
-def _prune_markers(work: TableScheduler) -> None:
-    """Once a day. It is only tidying, so a failure waits for another day."""
-    destination, today = work.destination, (work.request.now or datetime.now(UTC)).date().isoformat()
-    with suppress(BcdeskError):
-        work.control.check()
-        if destination.update_setting("pruned", today) not in (None, today) and (keep := destination.markers()):
-            work.source.prune(work.any_company, work.owner, keep)
-
-
-BY_NAME: dict[str, Callable[[TableScheduler], None]] = {"load": load_all, "sync": sync_all, "verify": verify_all}
+        scheduler.control.check()
+        last_pruned = destination.update_setting("pruned", today)
+        if last_pruned not in (None, today) and (in_use := destination.markers()):
+            scheduler.source.prune(scheduler.any_company, scheduler.marker_owner, in_use)

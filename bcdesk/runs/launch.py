@@ -57,21 +57,23 @@ class LaunchedRun(JournalFollower):
                 f"The run could not be started: {error}.",
                 f"Check that this account may write {project.logs}.",
             ) from None
-        threading.Thread(target=self._reap, name="bcdesk-reap", daemon=True).start()
+        threading.Thread(target=self._wait_for_exit, name="bcdesk-launch", daemon=True).start()
 
     def poll(self, max_bytes: int = 256_000) -> list[Event]:
         ended = self._process.returncode is not None
         events = super().poll(max_bytes)
         if ended and not self.files.journal.exists():
-            said = self.files.output.read_text("utf-8", "replace").strip()[-1000:] if self.files.output.exists() else ""
+            printed = (
+                self.files.output.read_text("utf-8", "replace").strip()[-1000:] if self.files.output.exists() else ""
+            )
             raise BcdeskError(
                 "run.not_started",
-                f"The run ended before it began (exit code {self._process.returncode}). {said}".strip(),
+                f"The run ended before it began (exit code {self._process.returncode}). {printed}".strip(),
                 Remedy.CHECK_PROJECT,
             )
         return events
 
-    def _reap(self) -> None:
+    def _wait_for_exit(self) -> None:
         self._process.wait()
         with suppress(OSError):
             if self.files.journal.exists() and b"Traceback" not in self.files.output.read_bytes():

@@ -1,7 +1,7 @@
 """Storing how each table's load, sync or verify went, with the judgement that bcdesk_status then shows."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
@@ -13,11 +13,12 @@ from bcdesk.health import evidence
 from bcdesk.health.database_facts import company_matcher, definition_of, failure_setting
 from bcdesk.health.tables import ListedTable, facts_of_entry, judge_table
 from bcdesk.mapping import sql_name
-from bcdesk.model.coverage import Coverage
+from bcdesk.model.coverage import coverage_of
 from bcdesk.model.destination import CompanyRecord
 from bcdesk.model.errors import Problem
 from bcdesk.model.events import TableFinished
 from bcdesk.model.facts import TableFacts, TableJudgement
+from bcdesk.model.layout import Layout
 from bcdesk.model.values import now_text
 from bcdesk.model.verdict import Verdict
 from bcdesk.planning.owners import write_permission_check
@@ -27,29 +28,23 @@ from bcdesk.replication.job import CopyResult
 from bcdesk.runs.request import RunRequest
 
 _UNFINISHED = "unfinished"
-"""Stands for a definition while the table is on its way from one to another."""
+"""This takes the place of a definition while the table is on its way from one to another."""
 
 
-@dataclass
 class Results:
     """Stores one run's results. A row tells how its owner's runs went, so it takes no other project's failure."""
 
-    project: Project
-    request: RunRequest
-    companies: Sequence[CompanyRecord]
-    at_start: Sequence[TableFacts]
-    """The facts as the run found them."""
-    apps: str = ""
-
-    def __post_init__(self) -> None:
+    def __init__(
+        self, project: Project, request: RunRequest, destination: SqlDestination, apps: str = "", began: str = ""
+    ) -> None:
+        self.project, self.request, self.apps = project, request, apps
+        self.began = began
+        """The server's time when the run planned its tables, and resolved the dates in their filters."""
+        self.companies = destination.companies()
+        self.at_start = stored_facts(destination)
+        self._as_of_at_start = {facts.key: facts.as_of for facts in self.at_start}
         self._definitions: dict[str, str] = {}
         self._being_written: set[str] = set()
-        self._began = now_text()
-        self._as_of_at_start = {each.key: each.as_of for each in self.at_start}
-
-    @classmethod
-    def of_run(cls, project: Project, request: RunRequest, destination: SqlDestination, apps: str = "") -> "Results":
-        return cls(project, request, destination.companies(), stored_facts(destination), apps)
 
     def mark_unfinished(
         self, destination: SqlDestination, plan: TablePlan, company: CompanyRecord, columns_change: bool
@@ -72,7 +67,7 @@ class Results:
         def update(facts: TableFacts) -> tuple[TableFacts, TableJudgement] | None:
             if facts.evidence.definition == definition or (facts.owner and not may_write(facts.owner, facts.key[1])):
                 return None
-            return self._judged(plan.settings, as_unfinished(facts), definition)
+            return self._with_judgement(plan.settings, as_unfinished(facts), definition)
 
         def work() -> None:
             for facts in outdated:
@@ -85,28 +80,26 @@ class Results:
         self._being_written.add(plan.output)
 
     def copied(
-        self,
-        destination: SqlDestination,
-        plan: TablePlan,
-        company: CompanyRecord,
-        outcome: CopyResult,
-        coverage: Coverage,
+        self, destination: SqlDestination, plan: TablePlan, company: CompanyRecord, result: CopyResult, layout: Layout
     ) -> None:
         def change(facts: TableFacts) -> TableFacts:
             if facts.as_of != self._as_of_at_start.get(facts.key):
                 # A load that was resumed has the time of its first start.
-                began = self._began if self.request.command == "sync" else ""
+                began = self.began if self.request.command == "sync" else ""
                 facts = replace(facts, evidence=replace(facts.evidence, sync_began=began))
             facts = evidence.after_copying(
                 facts,
-                outcome.rows,
+                result.rows,
                 self.apps,
                 now_text(),
-                all_read_since=outcome.all_read_since,
-                was_loaded=outcome.was_loaded,
+                all_read_since=result.all_read_since,
+                was_loaded=result.was_loaded,
             )
             return replace(
-                facts, evidence=replace(facts.evidence, definition=self._definition(plan), coverage=coverage)
+                facts,
+                evidence=replace(
+                    facts.evidence, definition=self._definition(plan), coverage=coverage_of(layout, plan.settings.view)
+                ),
             )
 
         destination.session.write(partial(self._update, destination, plan, company, change))
@@ -117,12 +110,12 @@ class Results:
         plan: TablePlan,
         company: CompanyRecord,
         verdict: Verdict,
-        result: TableFinished | None,
+        result: TableFinished,
     ) -> None:
         now = now_text()
 
         def change(facts: TableFacts) -> TableFacts:
-            if result and result.status == "done" and not verdict.unfinished:
+            if result.status == "done" and not verdict.unfinished:
                 facts = replace(facts, rows=result.rows)
             if verdict.note and verdict.repaired:  # It has loaded the table.
                 loaded = replace(facts.evidence, definition=self._definition(plan), coverage=verdict.coverage)
@@ -134,26 +127,26 @@ class Results:
     def failed(
         self, destination: SqlDestination, plan: TablePlan, company: CompanyRecord, result: TableFinished
     ) -> None:
-        """A failure to note it never hides the failure itself."""
-        if result.problem and self._is_to_be_noted(result.status):
+        """If the failure cannot be stored, that error is dropped, so that it does not hide the failure itself."""
+        if result.problem and self._should_store(result.status):
             change = partial(self._with_failure, plan.settings, result.status, result.problem)
             destination.session.try_quietly(partial(self._update, destination, plan, company, change), write=True)
 
     def failed_for_all(
         self, destination: SqlDestination, entry: TableSettings, problem: Problem, only: Collection[str] = ()
     ) -> None:
-        """For a failure before the companies were reached. `only` are ids. Without any, it is every company's."""
+        """Stores a failure that came before the companies were reached, for all of them or for the ids in `only`."""
 
         def update(facts: TableFacts) -> tuple[TableFacts, TableJudgement] | None:
             changed = self._with_failure(entry, "failed", problem, facts)
-            return self._judged(entry, changed, facts.evidence.definition) if changed else None
+            return self._with_judgement(entry, changed, facts.evidence.definition) if changed else None
 
         def work() -> None:
-            for each in facts_of_entry(self.project.settings, entry, self.at_start):
-                if not only or each.key[1] in only:
-                    update_facts(destination, each.key, each.output, each.company, update)
+            for facts in facts_of_entry(self.project.settings, entry, self.at_start):
+                if not only or facts.key[1] in only:
+                    update_facts(destination, facts.key, facts.output, facts.company, update)
 
-        if self._is_to_be_noted("failed"):
+        if self._should_store("failed"):
             destination.session.try_quietly(work, write=True)
 
     def could_not_plan(self, destination: SqlDestination, entry: TableSettings, problem: Problem) -> None:
@@ -164,7 +157,7 @@ class Results:
             session, settings = destination.session, destination.metadata.settings
             session.try_quietly(lambda: settings.put(session, name=name, value=text), write=True)
 
-    def _is_to_be_noted(self, status: str) -> bool:
+    def _should_store(self, status: str) -> bool:
         return status in ("failed", "held") and (self.request.command != "verify" or bool(self.request.schedule))
 
     def _with_failure(
@@ -188,11 +181,13 @@ class Results:
         def update(facts: TableFacts) -> tuple[TableFacts, TableJudgement] | None:
             known = replace(facts.evidence, table=plan.settings.number, has_own_name=has_own_name)
             changed = change(replace(facts, evidence=known))
-            return self._judged(plan.settings, changed, self._definition(plan)) if changed else None
+            return self._with_judgement(plan.settings, changed, self._definition(plan)) if changed else None
 
         update_facts(destination, destination.key_of(plan.output, company), plan.output, company.stored_name, update)
 
-    def _judged(self, entry: TableSettings, facts: TableFacts, definition: str) -> tuple[TableFacts, TableJudgement]:
+    def _with_judgement(
+        self, entry: TableSettings, facts: TableFacts, definition: str
+    ) -> tuple[TableFacts, TableJudgement]:
         listed = ListedTable(entry, company_matcher(facts.key[1], self.companies), definition)
         return facts, judge_table(self.project.settings, listed, facts, datetime.now(UTC))
 

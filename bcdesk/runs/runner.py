@@ -1,7 +1,5 @@
 """A run from start to end, with its journal and its alerts."""
 
-import os
-import socket
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -10,22 +8,22 @@ from pathlib import Path
 from bcdesk.health.database_facts import update_status_view
 from bcdesk.health.notifications import after_run
 from bcdesk.health.runs import are_all_tables, record_ended_runs
-from bcdesk.journal import FORMAT_VERSION, JournalWriter, RunFiles, RunState, new_run_id
+from bcdesk.journal import RunFiles, RunState, new_run_id
 from bcdesk.model.control import RunControl
 from bcdesk.model.destination import ALL_COMPANIES
 from bcdesk.model.errors import BcdeskError, Busy, Cancelled, ExitCode, InputError
-from bcdesk.model.events import EventHandler, RunFinished, RunStarted
+from bcdesk.model.events import EventHandler, RunFinished
 from bcdesk.planning.companies import recorded_company
 from bcdesk.planning.connect import open_destination, open_source
 from bcdesk.project import Project
 from bcdesk.project.timetable import is_table_named, secret_expiry_warning
-from bcdesk.runs import commands, hooks
-from bcdesk.runs.busy_tables import do_in_turn
+from bcdesk.runs import hooks
+from bcdesk.runs.commands import COMMANDS
+from bcdesk.runs.journaling import journaled_run
 from bcdesk.runs.preparing import prepare
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.results import Results
 from bcdesk.runs.scheduled import TIME_LIMIT, as_scheduled
-from bcdesk.runs.workers import translated
 from bcdesk.secrets.passwords import move_password_to_keyring
 
 
@@ -48,110 +46,106 @@ def run(
     `warn`, or else to the result's warnings. If `should_report` returns False for the result, nothing is sent: an agent
     uses that for a short cycle that ended like the one before.
     """
-    place = project if isinstance(project, Project) else Project.existing_folder(project)
-    folder = place.folder if isinstance(place, Project) else place
-    files = RunFiles(Project.logs_of(folder), run_id or new_run_id(request.command))
+    project_or_folder = project if isinstance(project, Project) else Project.existing_folder(project)
+    logs = project_or_folder.logs if isinstance(project_or_folder, Project) else Project.logs_of(project_or_folder)
+    files, state = RunFiles(logs, run_id or new_run_id(request.command)), RunState()
+    listeners, warn = [state.apply, listener] if listener else [state.apply], warn or state.warnings.append
     try:
-        state = _run_with_journal(place, request, files, listener, stop or threading.Event())
+        with journaled_run(
+            files, request.command, listeners, stop or threading.Event(), request.limits, request.schedule
+        ) as control:
+            control.report(_run_with_schedule(_open(project_or_folder), request, files, state, control))
     except BcdeskError as error:
-        failed = RunState(command=request.command, status="failed", problem=error.problem)
-        after_run(place, failed, warn or failed.warnings.append)
-        raise
-    outdated = _record(place, request, state)
-    if should_report is None or should_report(state):
-        after_run(place, state, warn or state.warnings.append, update_view=outdated is not None)
-    elif outdated:
-        update_status_view(outdated)
-    return state
+        if not state.is_over:  # The journal could not be opened.
+            after_run(
+                project_or_folder, RunState(command=request.command, status="failed", problem=error.problem), warn
+            )
+            raise
 
-
-def _record(place: Project | Path, request: RunRequest, state: RunState) -> Project | None:
-    """Returns the project if its bcdesk_status may now be out of date.
-
-    A run whose project cannot be opened stays open, and is recorded by the first run that can.
-    """
+    outdated_project = None
+    # A run whose project cannot be opened is recorded by the first run that can open it.
     with suppress(BcdeskError):
-        project = place if isinstance(place, Project) else Project.open(place)
-        record_ended_runs(project)
-        # A table that was copied has just been judged. Any other may have been dropped or changed meanwhile.
-        copied = [each for each in state.tables.values() if each.status == "done" and request.command != "verify"]
-        has_copied_all = len(copied) == len(state.tables) and are_all_tables(project.settings, state.tables)
-        if not (has_copied_all or any(each.code.startswith("sql.") for each in state.problems)):
-            return project
-    return None
-
-
-def _run_with_journal(
-    place: Project | Path, request: RunRequest, files: RunFiles, listener: EventHandler | None, stop: threading.Event
-) -> RunState:
-    state = RunState()
-    with JournalWriter(files, stop, filter(None, (state.apply, listener))) as recorder:
-        control = RunControl(recorder.record, stop)
-        where = (socket.gethostname(), os.getpid())
-        control.report(RunStarted(FORMAT_VERSION, files.run, request.command, *where, request.schedule))
-        try:
-            opened = place if isinstance(place, Project) else Project.open(place)
-            with as_scheduled(opened.settings, request, control) as in_full:
-                with hooks.watching(opened, in_full, files, state):
-                    errors = _run(opened, in_full, control)
-                if any(unit.status == "cancelled" for unit in state.tables.values()):
-                    raise Cancelled
-                hooks.follow(opened, in_full, state, control)
-        except Cancelled:
-            control.report(RunFinished("cancelled", ExitCode.CANCELLED))
-        except Exception as caught:
-            error = translated(caught, control)
-            if error.code == TIME_LIMIT and {unit.status for unit in state.tables.values()} == {"busy"}:
-                control.report(RunFinished("busy", ExitCode.BUSY))
-            else:
-                control.report(RunFinished("failed", error.exit_code, error.problem))
-        else:
-            control.report(_ending(in_full, state, errors))
+        opened = _open(project_or_folder)
+        record_ended_runs(opened)
+        outdated_project = opened if _may_leave_view_outdated(opened, state) else None
+    if should_report is None or should_report(state):
+        after_run(project_or_folder, state, warn, update_view=outdated_project is not None)
+    elif outdated_project:
+        update_status_view(outdated_project)
     return state
 
 
-def _run(project: Project, request: RunRequest, control: RunControl) -> list[BcdeskError]:
+def _open(project: Project | Path) -> Project:
+    return project if isinstance(project, Project) else Project.open(project)
+
+
+def _may_leave_view_outdated(project: Project, state: RunState) -> bool:
+    """A table that was copied has just been judged for bcdesk_status. Any other may have been dropped or changed."""
+    if any(problem.code.startswith("sql.") for problem in state.problems):
+        return False
+    has_copied = state.command != "verify" and all(table.status == "done" for table in state.tables.values())
+    return not (has_copied and are_all_tables(project.settings, state.tables))
+
+
+def _run_with_schedule(
+    project: Project, request: RunRequest, files: RunFiles, state: RunState, control: RunControl
+) -> RunFinished:
+    try:
+        with as_scheduled(project.settings, request, control) as scheduled:
+            with hooks.recording_changes(project, scheduled, files, state):
+                errors = _run_tables(project, scheduled, control)
+            if any(table.status == "cancelled" for table in state.tables.values()):
+                raise Cancelled
+            hooks.run_after_if_due(project, scheduled, state, control)
+    except BcdeskError as error:
+        if error.code == TIME_LIMIT and {table.status for table in state.tables.values()} == {"busy"}:
+            return RunFinished("busy", ExitCode.BUSY)
+        raise
+    return _overall_result(scheduled, state, errors)
+
+
+def _run_tables(project: Project, request: RunRequest, control: RunControl) -> list[BcdeskError]:
+    """Returns the errors of single tables, and raises one that stops the whole run."""
     project = move_password_to_keyring(project, control.warn)
     if expiring := secret_expiry_warning(project.settings.source):
         control.warn(str(expiring))
     try:
         with open_source(project, control) as source, open_destination(project, control) as destination:
-            work = prepare(project, request, source, destination, control)
-            do_in_turn(work, commands.BY_NAME[request.command])
-            return work.errors
+            scheduler = prepare(project, request, source, destination, control)
+            scheduler.run_command(COMMANDS[request.command])
+            return scheduler.errors
     except BcdeskError as error:
-        _show_in_status(project, request, error)
+        _store_failure_for_all_tables(project, request, error)
         raise
 
 
-def _show_in_status(project: Project, request: RunRequest, error: BcdeskError) -> None:
-    """A run that reached no table must not leave them all looking well."""
-    is_partial = request.command == "verify" or ((request.tables or request.companies) and not request.schedule)
+def _store_failure_for_all_tables(project: Project, request: RunRequest, error: BcdeskError) -> None:
+    """A run that reached no table must not leave them all looking well, unless it was for a few of them by hand."""
+    is_partial = request.command == "verify" or not (request.is_for_all_tables or request.schedule)
     if is_partial or isinstance(error, Cancelled) or error.code.startswith("sql."):
         return
     with suppress(BcdeskError), open_destination(project, create=False) as destination:
-        if (
-            destination.is_set_up()
-            and destination.setting("environment") == project.settings.source.address.environment
-        ):
-            results = Results.of_run(project, request, destination)
-            chosen = (recorded_company(name, results.companies) for name in request.companies)
-            only = [ALL_COMPANIES.id, *(each.id for each in chosen if each)] if request.companies else []
-            for table in project.settings.tables:
-                if not request.tables or any(is_table_named(table, name) for name in request.tables):
-                    results.failed_for_all(destination, table, error.problem, only)
+        environment = project.settings.source.address.environment
+        if not destination.is_set_up() or destination.setting("environment") != environment:
+            return
+        results = Results(project, request, destination)
+        chosen = (recorded_company(name, results.companies) for name in request.companies)
+        only = [ALL_COMPANIES.id, *(company.id for company in chosen if company)] if request.companies else []
+        for table in project.settings.tables:
+            if not request.tables or any(is_table_named(table, name) for name in request.tables):
+                results.failed_for_all(destination, table, error.problem, only)
 
 
-def _ending(request: RunRequest, state: RunState, errors: Sequence[BcdeskError]) -> RunFinished:
-    statuses = {unit.status for unit in state.tables.values()}
-    failures = [error for error in errors if not isinstance(error, Busy)]
-    if failures:
+def _overall_result(request: RunRequest, state: RunState, errors: Sequence[BcdeskError]) -> RunFinished:
+    statuses = {table.status for table in state.tables.values()}
+    if failures := [error for error in errors if not isinstance(error, Busy)]:
         code = ExitCode.BAD_INPUT if all(isinstance(error, InputError) for error in failures) else ExitCode.FAILED
         return RunFinished("partial" if "done" in statuses else "failed", code)
     if statuses == {"busy"}:
         return RunFinished("busy", ExitCode.BUSY)
     if "different" in statuses:
         return RunFinished("different", ExitCode.DIFFERENT)
-    if "busy" in statuses and (request.command == "verify" or request.waits_its_turn):
+    # A plain sync may skip a busy table, because the run that holds it does the same work.
+    if "busy" in statuses and (request.command == "verify" or request.waits_for_busy_tables):
         return RunFinished("partial", ExitCode.FAILED)
     return RunFinished("done", ExitCode.DONE)

@@ -64,7 +64,7 @@ def _with_options_of(schedule: ScheduleSettings, request: RunRequest) -> RunRequ
         companies=schedule.companies,
         quick=request.quick or schedule.quick,
         repair=request.repair or schedule.repair,
-        patience=_lock_timeout(schedule) if request.patience is None else request.patience,
+        lock_timeout=_lock_timeout(schedule) if request.lock_timeout is None else request.lock_timeout,
     )
 
 

@@ -1,6 +1,5 @@
 """A verify run's work on its tables: each of them whole, or in portions until the time is up."""
 
-import random
 import threading
 from collections import Counter
 from dataclasses import replace
@@ -15,157 +14,151 @@ from bcdesk.model.events import TableCompany, TableFinished, TableStatus
 from bcdesk.model.remedies import Wording
 from bcdesk.model.source import Selection
 from bcdesk.planning.tables import TablePlan
-from bcdesk.replication import portions
 from bcdesk.replication.job import TableJob
-from bcdesk.replication.passes import Verification
-from bcdesk.runs import busy_tables
-from bcdesk.runs.workers import TableScheduler
-
-PAUSE_SECONDS = 5.0
-"""Between two portions. A waiting run looks every three seconds at most, and then asks BC before it takes the lock."""
+from bcdesk.replication.verify import Verification
+from bcdesk.runs.scheduler import TableScheduler, VerifyResult
 
 
-def verify_tables(work: TableScheduler) -> None:
-    findings = _Findings(work)
-
-    def whole(job: TableJob) -> TableFinished:
-        findings.verifications[job.unit].compare_whole(job)
-        return findings.report(job)
-
+def verify_tables(scheduler: TableScheduler) -> None:
+    run = _VerifyRun(scheduler)
     try:
-        if work.request.time_is_up:
-            _Rounds(work, findings, work.request.time_is_up).run()
+        if scheduler.request.time_is_up:
+            _PortionRounds(run, scheduler.request.time_is_up).run_until_done()
         else:
-            work.run(whole)
+            scheduler.run_round(run.verify_whole)
     finally:
-        findings.close()
+        run.close()
 
 
-class _Findings:
-    """What the run has found in each unit, and the reporting of it."""
+class _VerifyRun:
+    """What the run has found in each table and company, and the reporting of it."""
 
-    def __init__(self, work: TableScheduler) -> None:
-        self._work, request = work, work.request
+    def __init__(self, scheduler: TableScheduler) -> None:
+        self.scheduler, request = scheduler, scheduler.request
         self.verifications = {
-            unit: Verification(work.apps, quick=request.quick, repair=request.repair)
-            for plan in work.sound_plans
-            for unit in work.units(plan)
-            if unit not in work.finished
+            copy.table_company: Verification(plan.tracker, quick=request.quick, repair=request.repair)
+            for plan in scheduler.plans
+            for copy in scheduler.unfinished_copies(plan)
         }
-        self._results: dict[TableCompany, TableFinished] = {}
+        self._reported: set[TableCompany] = set()
 
-    def report(self, job: TableJob) -> TableFinished:
-        work, verification, live = self._work, self.verifications[job.unit], job.replica.live
+    def verify_whole(self, job: TableJob, plan: TablePlan) -> VerifyResult:
+        self.verifications[job.table_company].verify_whole(job)
+        return self.result_of(job, plan)
+
+    def result_of(self, job: TableJob, plan: TablePlan) -> VerifyResult:
+        verification, live = self.verifications[job.table_company], job.replica.live
         verdict = verification.final_verdict()
-        view = next(plan.settings.view for plan in work.sound_plans if job.unit in work.units(plan))
-        verdict.coverage = coverage_of(job.layout, view)
+        verdict.coverage = coverage_of(job.layout, plan.settings.view)
         if not verdict.unfinished:
-            verdict.unfiltered_rows = _unfiltered_rows(work, job) if job.view.text else verdict.bc_rows
+            verdict.unfiltered_rows = _count_without_filter(job) if job.view.text else verdict.bc_rows
         rows = live.count() if live.is_usable and (verdict.repaired or verdict.unfinished) else verdict.sql_rows
-        self._warn_of_repairs(job.unit)
-        work.report_verdict(job.unit, verdict)
+        self._warn_of_repairs(job.table_company)
+        self._reported.add(job.table_company)
         status: TableStatus = "done" if verdict.is_equal or verdict.repaired else "different"
-        self._results[job.unit] = TableFinished(job.unit, status, rows, verification.figures, summary=str(verdict))
-        return self._results[job.unit]
+        finished = TableFinished(job.table_company, status, rows, verification.row_counts, summary=str(verdict))
+        return VerifyResult(verdict, finished)
 
     def close(self) -> None:
-        """Findings stay stored until the status has them, so a run that is killed before this reports them twice."""
-        work, destination = self._work, self._work.destination
-        for plan in work.sound_plans:
-            for unit, member in zip(work.units(plan), work.members_of(plan), strict=True):
-                verification = self.verifications.get(unit)
-                if verification and unit in self._results and verification.verdict.findings:
-                    key = destination.key_of(plan.output, member.record)
-                    state = CompanyState(destination.session, destination.metadata, *key)
-                    forget = partial(state.change_verify_progress, verification.as_reported)
-                    destination.session.try_quietly(forget, write=True)
-        for unit in self.verifications.keys() - self._results.keys():
-            self._warn_of_repairs(unit)  # It has failed or was cancelled, and gets no verdict.
-        if going_on := [str(unit) for unit in self._results if self.verifications[unit].verdict.unfinished]:
-            work.control.info(f"The time is up, and the next run goes on with: {'; '.join(sorted(going_on))}")
+        """Differences stay stored until the status has them, so a run that is killed before this reports them twice."""
+        scheduler, unfinished = self.scheduler, []
+        session, metadata = scheduler.destination.session, scheduler.destination.metadata
+        for copy in scheduler.copies:
+            if not (verification := self.verifications.get(copy.table_company)):
+                continue
+            if copy.table_company not in self._reported:
+                self._warn_of_repairs(copy.table_company)  # It has failed or was cancelled, and gets no verdict.
+                continue
+            if verification.verdict.findings:
+                state = CompanyState(session, metadata, *scheduler.stored_key(copy))
+                session.try_quietly(partial(state.change_verify_progress, verification.without_reported), write=True)
+            if verification.verdict.unfinished:
+                unfinished.append(str(copy.table_company))
+        if unfinished:
+            scheduler.control.info(f"The time is up, and the next run goes on with: {'; '.join(sorted(unfinished))}")
 
-    def _warn_of_repairs(self, unit: TableCompany) -> None:
-        if repaired := self.verifications[unit].repaired:
-            self._work.control.warn(f"Verify has repaired rows of {unit}: {repaired}.")
+    def _warn_of_repairs(self, table_company: TableCompany) -> None:
+        if repaired := self.verifications[table_company].repaired:
+            self.scheduler.control.warn(f"Verify has repaired rows of {table_company}: {repaired}.")
 
 
-class _Rounds:
+class _PortionRounds:
     """In each round every unfinished table gets its lock for one portion, so a large one holds up no other."""
 
-    def __init__(self, work: TableScheduler, findings: _Findings, time_is_up: threading.Event) -> None:
-        self._work, self._findings, self._time_is_up = work, findings, time_is_up
-        self._turns = Counter[TableCompany]()
+    def __init__(self, run: _VerifyRun, time_is_up: threading.Event) -> None:
+        self._run, self._scheduler, self._time_is_up = run, run.scheduler, time_is_up
+        self._portions_done = Counter[TableCompany]()
         self._rows_in_round = Counter[str]()
-        """By output. A table's companies share its lock."""
+        """These are counted by output, because a table's companies share its lock."""
 
-    def run(self) -> None:
-        ranks = self._oldest_first()
+    def run_until_done(self) -> None:
+        ranks = self._longest_unverified_first()
         while True:
             self._rows_in_round.clear()
-            self._work.run(self._take_turn, order=lambda plan: ranks[plan.output])
-            if not (left := self._left()):
+            self._scheduler.run_round(self._verify_portion, order=lambda plan: ranks[plan.output])
+            if not (unfinished := self._unfinished()):
                 return
-            self._pause(left)
+            self._pause(unfinished)
 
-    def _oldest_first(self) -> dict[str, int]:
-        work, destination = self._work, self._work.destination
-        places = destination.session.read(lambda: all_verify_progress(destination.session, destination.metadata))
+    def _longest_unverified_first(self) -> dict[str, int]:
+        scheduler, destination = self._scheduler, self._scheduler.destination
+        stored = destination.session.read(lambda: all_verify_progress(destination.session, destination.metadata))
 
         def last_pass(plan: TablePlan) -> str:
-            keys = (destination.key_of(plan.output, member.record) for member in work.members_of(plan))
-            return min(places.get(key, NO_VERIFY_PROGRESS).last_pass_began for key in keys)
+            keys = map(scheduler.stored_key, scheduler.copies_of(plan))
+            return min(stored.get(key, NO_VERIFY_PROGRESS).last_pass_began for key in keys)
 
-        return {plan.output: rank for rank, plan in enumerate(sorted(work.sound_plans, key=last_pass))}
+        return {plan.output: rank for rank, plan in enumerate(sorted(scheduler.plans, key=last_pass))}
 
-    def _left(self) -> list[TableCompany]:
-        return [unit for unit in self._findings.verifications if unit not in self._work.finished]
+    def _unfinished(self) -> list[TableCompany]:
+        return [name for name in self._run.verifications if name not in self._scheduler.finished]
 
-    def _pause(self, left: list[TableCompany]) -> None:
-        """Long enough for an agent's cycle to come round, which does not wait for a table."""
-        work = self._work
-        cycle = max((each.cycle_seconds for each in work.project.settings.timetable if each.enabled), default=0)
-        busy = [unit for unit in left if unit.output in work.busy]
+    def _pause(self, unfinished: list[TableCompany]) -> None:
+        """The pause is long enough for an agent's cycle to come round, since a cycle does not wait for a table."""
+        scheduler, limits = self._scheduler, self._scheduler.control.limits
+        schedules = scheduler.project.settings.timetable
+        longest_cycle = max((schedule.cycle_seconds for schedule in schedules if schedule.enabled), default=0)
+        busy = [name for name in unfinished if name.output in scheduler.busy]
         try:
-            if len(busy) == len(left):
-                outputs = ", ".join(dict.fromkeys(unit.output for unit in busy))
-                work.control.wait(
-                    f"another run is writing {outputs}", busy_tables.POLL_SECONDS * random.uniform(0.5, 1)
-                )
+            if len(busy) == len(unfinished):
+                scheduler.wait_for_other_run(dict.fromkeys(name.output for name in busy), limits.lock_poll_seconds)
             elif not self._time_is_up.is_set():
-                work.control.wait("letting other runs write", PAUSE_SECONDS + cycle)
+                scheduler.control.wait("letting other runs write", limits.portion_pause_seconds + longest_cycle)
         except Cancelled:
-            # That round only marks them as cancelled. The busy ones are reported as such by `do_in_turn`.
-            work.run(self._take_turn, skip=busy)
+            # This round only marks the tables as cancelled. `run_command` reports the busy ones as busy.
+            scheduler.run_round(self._verify_portion, skip=busy)
             raise
 
-    def _take_turn(self, job: TableJob) -> TableFinished | None:
-        work, unit, verification = self._work, job.unit, self._findings.verifications[job.unit]
-        work.busy.pop(unit.output, None)
-        if not self._time_is_up.is_set():
-            if not self._is_next(unit):
+    def _verify_portion(self, job: TableJob, plan: TablePlan) -> VerifyResult | None:
+        name, time_is_up = job.table_company, self._time_is_up
+        verification = self._run.verifications[name]
+        self._scheduler.busy.pop(name.output, None)
+        if not time_is_up.is_set():
+            if not self._is_next(name):
                 return None
-            self._turns[unit] += 1
+            self._portions_done[name] += 1
             try:
-                limited = replace(job, control=_UntilTimeIsUp(work.control, self._time_is_up))
-                self._rows_in_round[unit.output] += verification.go_on(limited, self._time_is_up.is_set)
+                limited = replace(job, control=_UntilTimeIsUp(job.control, time_is_up))
+                self._rows_in_round[name.output] += verification.verify_next_portion(limited, time_is_up.is_set)
             except Cancelled:
-                if not self._time_is_up.is_set():
+                if not time_is_up.is_set():
                     raise
-        if verification.verdict.unfinished and not self._time_is_up.is_set():
+        if verification.verdict.unfinished and not time_is_up.is_set():
             return None
-        return self._findings.report(job)
+        return self._run.result_of(job, plan)
 
-    def _is_next(self, unit: TableCompany) -> bool:
+    def _is_next(self, name: TableCompany) -> bool:
         """The companies of a table take turns, and together get about one portion in a round."""
-        fewest = min(self._turns[each] for each in self._left() if each.output == unit.output)
-        return self._turns[unit] == fewest and self._rows_in_round[unit.output] < portions.PORTION_ROWS
+        fewest = min(self._portions_done[other] for other in self._unfinished() if other.output == name.output)
+        has_room = self._rows_in_round[name.output] < self._scheduler.control.limits.portion_rows
+        return has_room and self._portions_done[name] == fewest
 
 
 class _UntilTimeIsUp(RunControl):
     """Stops the work on one table as a cancel would, and leaves the run free to report it."""
 
     def __init__(self, run: RunControl, time_is_up: threading.Event) -> None:
-        super().__init__(run.report, time_is_up)
+        super().__init__(run.report, time_is_up, run.limits)
         self._run = run
 
     @property
@@ -176,6 +169,6 @@ class _UntilTimeIsUp(RunControl):
         self._run.warn(text)
 
 
-def _unfiltered_rows(work: TableScheduler, job: TableJob) -> int | None:
-    (rows,), _ = work.source.count(job.company, [Selection(job.layout.table.ref)])
+def _count_without_filter(job: TableJob) -> int | None:
+    (rows,), _ = job.source.count(job.company, [Selection(job.layout.table.ref)])
     return rows if isinstance(rows, int) else None

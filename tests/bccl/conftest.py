@@ -5,6 +5,7 @@ import pytest
 from bcdesk.bccl import batch_words
 from bcdesk.cli.bccl import run_line
 from bcdesk.mapping import MappingFile
+from bcdesk.model.limits import RunLimits
 from bcdesk.planning.connect import open_source
 
 
@@ -19,9 +20,9 @@ class Result:
 def bccl(capsys):
     """Runs a line as it stands in a script, after the program's name."""
 
-    def run(text, expect=0):
+    def run(text, expect=0, **limits):
         capsys.readouterr()
-        result = Result(run_line(batch_words.arguments(text)), *capsys.readouterr())
+        result = Result(run_line(batch_words.arguments(text), RunLimits(**limits)), *capsys.readouterr())
         assert result.exit_code == expect, result
         return result
 

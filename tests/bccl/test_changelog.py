@@ -2,7 +2,7 @@
 
 import pytest
 
-from bcdesk.bccl.changelog import Log
+from bcdesk.bccl.changelog import LoggedChanges
 from tests.support.databases import on, quoted
 from tests.support.site import delete, insert, modify, rename
 
@@ -119,14 +119,14 @@ def test_a_key_that_only_changed_its_case_is_held_once(here, bccl, monkeypatch):
     bccl("-t getdata -s table=50103 -o Files")
     folder, name, revision = here.bc.rows(50103, [1, 2, 3])[0]
     here.steps(rename(50103, [folder, name, revision], [folder, name.upper(), revision]))
-    apply = Log.apply
+    apply = LoggedChanges.apply
 
     def ignoring_case(log, reader, *rest):
         exactly = reader.lookup_keys
         reader.lookup_keys = lambda keys: exactly([*keys, (folder, name.upper(), revision)])
         return apply(log, reader, *rest)
 
-    monkeypatch.setattr(Log, "apply", ignoring_case)
+    monkeypatch.setattr(LoggedChanges, "apply", ignoring_case)
 
     assert "1 deleted" in bccl("-t changelog -s table=50103 -o Files").out
     assert sorted(here.sql('SELECT * FROM "Files"')) == sorted(map(tuple, here.bc.rows(50103, [1, 2, 3])))

@@ -127,7 +127,7 @@ def test_a_failed_load_does_not_leave_the_table_emptied(here, bccl, precommand, 
     bccl(GETDATA)
     count = "SELECT COUNT(*) FROM " + ("Customer" if made_by == "a DBA" else '"Customer"')
 
-    for fault in ({"kind": "status", "status": 500}, {"kind": "short"}):
+    for fault in ({"kind": "short"}, {"kind": "status", "status": 500}):
         here.bc.faults([fault | {"operation": "Rows", "after": 2}])
         bccl(f'{GETDATA} --sqlprecommand "{precommand}"', expect=1)
         assert here.value(count) == 40

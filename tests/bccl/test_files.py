@@ -10,7 +10,6 @@ from xml.etree import ElementTree
 import openpyxl
 import pytest
 
-from bcdesk.destinations.exports import excel
 from tests.support.databases import on
 from tests.support.site import insert, modify, rename
 
@@ -143,11 +142,10 @@ def test_rows_that_move_during_an_export_are_written_once(here, bccl):
     assert sorted(written) == sorted(system_id for (system_id,) in here.bc.rows(18, [2000000000]))
 
 
-def test_too_many_rows_for_excel_are_refused_before_any_is_read(here, bccl, monkeypatch):
-    monkeypatch.setattr(excel, "MAX_ROWS", 999)
+def test_too_many_rows_for_excel_are_refused_before_any_is_read(here, bccl):
     here.bc.requests.clear()
 
-    assert "1,000" in bccl("-t getdata -s table=17 -o entries.xlsx", expect=2).err
+    assert "1,000" in bccl("-t getdata -s table=17 -o entries.xlsx", expect=2, excel_rows=999).err
     assert here.requests("Rows") == []
 
 

@@ -245,7 +245,7 @@ def test_a_held_lock_can_be_asked_for_again_and_again(site):
                     pass
 
         with waiting.lock("customer"):
-            assert problem(site.load(expect=4, patience=0)).code == "busy"
+            assert problem(site.load(expect=4, lock_timeout=0)).code == "busy"
 
 
 def test_tables_of_a_later_bcdesk_are_left_alone(site):

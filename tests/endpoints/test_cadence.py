@@ -7,8 +7,6 @@ from decimal import Decimal
 import pytest
 
 from bcdesk.health.status import check_status
-from bcdesk.model import tracking
-from bcdesk.replication.endpoints import mending
 from tests.support.databases import on
 from tests.support.site import delete, insert, modify
 
@@ -19,8 +17,8 @@ sqlite, both = on("sqlite"), on("sqlite", "postgres")
 
 
 @pytest.fixture
-def large(monkeypatch):
-    monkeypatch.setattr(tracking, "LARGE_ROWS", 3)
+def large(site):
+    site.limit(small_endpoint_rows=3)
 
 
 @pytest.fixture(params=["small", "large"])
@@ -71,10 +69,8 @@ def test_deleted_rows_go_at_the_next_sync(site, copy, any_size, scan_every):
 
 @both
 @pytest.mark.parametrize("most_lookups", [1, 1000])
-def test_a_calculated_amount_is_right_after_each_sync_whatever_its_name(
-    site, copy, any_size, monkeypatch, most_lookups
-):
-    monkeypatch.setattr(mending, "MOST_LOOKUPS", most_lookups)
+def test_a_calculated_amount_is_right_after_each_sync_whatever_its_name(site, copy, any_size, most_lookups):
+    site.limit(endpoint_lookup_rows=most_lookups)
     copy("api/a/b/v1.0/things", {"no": 1, "figure": 68, "systemModifiedAt": STAMP}, table=27)
     site.load()
     receive_stock(site, items=2)
@@ -98,8 +94,8 @@ def test_a_late_commit_that_hides_a_deletion_from_the_count_is_found(site, copy,
 
 @sqlite
 @pytest.mark.parametrize(("limit", "selected"), [(300, "No,Text,SystemModifiedAt"), (299, "No")])
-def test_all_values_are_compared_up_to_the_limit(site, copy, monkeypatch, limit, selected):
-    monkeypatch.setattr(tracking, "LARGE_ROWS", limit)
+def test_all_values_are_compared_up_to_the_limit(site, copy, limit, selected):
+    site.limit(small_endpoint_rows=limit)
     copy(PAGE, PAGE_FIELDS, table=17)
     site.load()
     loaded = as_of(site)

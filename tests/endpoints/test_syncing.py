@@ -4,8 +4,6 @@ from decimal import Decimal
 
 import pytest
 
-from bcdesk.model import tracking
-from bcdesk.replication import reading
 from tests.support.databases import on
 from tests.support.site import delete, insert, modify, problem, rename
 
@@ -32,8 +30,8 @@ def first_customer(site):
 
 
 @pytest.fixture
-def large(monkeypatch):
-    monkeypatch.setattr(tracking, "LARGE_ROWS", 10)
+def large(site):
+    site.limit(small_endpoint_rows=10)
 
 
 @pytest.mark.parametrize(
@@ -166,8 +164,8 @@ def test_a_load_resumes_from_its_link_and_takes_in_what_changed_behind_it(site, 
 
 
 @sqlite
-def test_a_whole_number_key_is_read_in_ranges_and_slow_pages_shrink(site, copy, monkeypatch):
-    monkeypatch.setattr(reading, "PARALLEL_FROM_ROWS", 100)
+def test_a_whole_number_key_is_read_in_ranges_and_slow_pages_shrink(site, copy):
+    site.limit(parallel_rows=100)
     copy(QUERY)
     site.bc.faults([{"kind": "timeout", "above": 80}])
 
@@ -292,8 +290,8 @@ def test_verify_names_what_was_tampered_with_and_repair_mends_it(site, copy):
 
 
 @sqlite
-def test_the_brake_holds_a_mass_deletion(site, copy, monkeypatch):
-    monkeypatch.setattr("bcdesk.replication.job.BRAKE_ROWS", 10)
+def test_the_brake_holds_a_mass_deletion(site, copy):
+    site.limit(deleted_rows=10)
     copy(ENTRIES)
     site.load()
     site.steps({"do": "truncate", "table": 17})

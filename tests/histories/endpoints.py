@@ -3,9 +3,6 @@
 import json
 from decimal import Decimal
 
-import pytest
-
-from bcdesk.model import tracking
 from bcdesk.project import TableSettings
 from tests.histories.machine import History
 
@@ -21,8 +18,7 @@ class EndpointHistory(History):
 
     def _choose_source(self, random):
         # With a limit of 3 rows, a table also grows and shrinks across it.
-        patch = self._stack.enter_context(pytest.MonkeyPatch.context())
-        patch.setattr(tracking, "LARGE_ROWS", random.choice([0, 3, tracking.LARGE_ROWS]))
+        self.site.limit(small_endpoint_rows=random.choice([0, 3, self.site.limits.small_endpoint_rows]))
         self.path = random.choice(["api/a/b/v1.0/things", "ODataV4/Things"])
         numbers = [*self.subject.fields, self.subject.optional_field, *self.subject.filter_fields]
         fields = {f"F{no}": no for no in numbers} | {"id": _ID}

@@ -17,15 +17,14 @@ from bcdesk.demo.server import DemoServer
 from bcdesk.destinations.session import Session
 from bcdesk.mapping import MappingFile
 from bcdesk.model.errors import BcdeskError
+from bcdesk.model.limits import RunLimits
 from bcdesk.planning.connect import open_source
 from bcdesk.project import TableSettings
-from bcdesk.replication import counting, job, reading
-from bcdesk.replication.endpoints import mending
 from tests.al.server import AlServer
 from tests.histories.business import FIRST_DAY, MOODS, SUBJECTS, Business
 from tests.support.site import Site
 
-BRAKE_ROWS = 2
+DELETION_LIMIT = 2
 _ID, _VERSION = 2000000000, 0
 _DESCRIBED = {}
 _CHANGES = [None] * 7 + ["next day", "next day", "next week", "week of outage", "view", "mapping", "mapping"]
@@ -38,16 +37,10 @@ def _mishap(random):
     return random.choices([None, *mishaps, ("cancel", random.randint(0, 8))], [12, 3, 4, 1])[0]
 
 
-def shrink_the_world(patch):
-    """Thresholds so low that a table of nine rows is read in parallel, counted in ranges, split and braked."""
-    patch.setattr(reading, "PARALLEL_FROM_ROWS", 0)
-    patch.setattr(counting, "COUNT_ROWS", 4)
-    patch.setattr(counting, "LIST_ROWS", 2)
-    patch.setattr(counting, "_PIECES", 3)
-    patch.setattr(counting, "BRAKE_ROWS", BRAKE_ROWS)
-    patch.setattr(job, "BRAKE_ROWS", BRAKE_ROWS)
-    patch.setattr(mending, "MOST_LOOKUPS", 3)
-    patch.setattr(http, "FIRST_DELAY", 0)
+TINY_LIMITS = RunLimits(
+    parallel_rows=0, count_rows=4, list_rows=2, pieces=3, deleted_rows=DELETION_LIMIT, endpoint_lookup_rows=3
+)
+"""With these, a table of nine rows is read in parallel, counted in ranges, split and held back."""
 
 
 class History(RuleBasedStateMachine):
@@ -62,6 +55,7 @@ class History(RuleBasedStateMachine):
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             self.bc = stack.enter_context(self.DEMO(rows=2))
             self.site = Site(self.bc, stack.enter_context(new_database(folder)), folder / "site")
+            self.site.limits = TINY_LIMITS
             self._stack = stack.pop_all()
         self.today = FIRST_DAY
         self.is_sound = False
@@ -149,7 +143,7 @@ class History(RuleBasedStateMachine):
             assert {each.code for each in state.problems} <= allowed, state.problems
         lost = rows_before - len(rows)
         if not (confirm or self.keep_deleted or was_disturbed) and len(self._in_bc()) == 0:
-            assert lost <= max(BRAKE_ROWS, rows_before / 2), "the brake let most of a table go"
+            assert lost <= max(DELETION_LIMIT, rows_before / 2), "the brake let most of a table go"
         self.is_sound = True
 
     def teardown(self):
@@ -260,6 +254,6 @@ def run_histories(new_database, histories, chosen_seed, kind=History):
         report_multiple_bugs=False,
     )
     with pytest.MonkeyPatch.context() as patch:
-        shrink_the_world(patch)
+        patch.setattr(http, "FIRST_DELAY", 0)
         run_state_machine_as_test(machine, settings=options)
     return len(finished)

@@ -1,5 +1,6 @@
 """Each rule of replication taken out, to show that the histories would notice."""
 
+import inspect
 from dataclasses import replace
 
 from bcdesk.bc.connector.client import Connector
@@ -10,10 +11,11 @@ from bcdesk.destinations.writing.merge import Merge
 from bcdesk.destinations.writing.table_rows import SqlTableRows
 from bcdesk.model.destination import Checksum
 from bcdesk.model.source import RestoreMarkers
-from bcdesk.replication import counting, load, sync
+from bcdesk.replication import sync
 from bcdesk.replication.job import TableJob
-from bcdesk.replication.writer import Writer, _Batch
-from bcdesk.runs import workers
+from bcdesk.replication.row_version import counting, tracker, writer
+from bcdesk.replication.row_version.writer import TableWriter, _DistinctRows
+from bcdesk.runs.scheduler import TableScheduler
 from tests.histories.health.sabotage import HEALTH_RULES
 
 
@@ -21,49 +23,58 @@ def _nothing(*_, **__):
     return None
 
 
-def _bound(patch):
+def _watermark(patch):
     """The bookmark is the last version used, whatever transactions are open."""
     patch.setattr(DatabaseState, "high_watermark", property(lambda state: state.version + 1))
 
 
 def _second_read(patch):
-    for module in (load, sync):
-        patch.setattr(module, "read_recent", _nothing)
+    """The rows above the watermark are read only where counts show that rows have left."""
+    store_recent_changes = TableWriter.store_recent_changes
+
+    def only_while_counting(table_writer):
+        is_counting = inspect.currentframe().f_back.f_globals is vars(counting)
+        return store_recent_changes(table_writer) if is_counting else True
+
+    patch.setattr(TableWriter, "store_recent_changes", only_while_counting)
 
 
 def _displaced(patch):
-    add = _Batch.add
+    add = _DistinctRows.add
     patch.setattr(Merge, "displaced", lambda merge: [])
-    patch.setattr(_Batch, "add", lambda batch, rows: add(batch, rows) and set())
+    patch.setattr(_DistinctRows, "add", lambda batch, rows: add(batch, rows) and set())
 
 
 def _unconfirmed(patch):
-    patch.setattr(counting, "look_up_unconfirmed", _nothing)
+    patch.setattr(counting, "_look_up_rows_above_watermark", _nothing)
 
 
 def _count(patch):
-    patch.setattr(counting, "_count", lambda writer, ranges: (0, 0))
+    patch.setattr(counting, "_count_both", lambda table_writer, ranges: (0, 0))
 
 
 def _lookup_before_deleting(patch):
-    patch.setattr(Writer, "look_up", lambda writer, ids: writer.gone.add(ids))
+    patch.setattr(TableWriter, "look_up", lambda table_writer, ids: table_writer.gone.add(ids))
 
 
 def _pairs(patch):
-    patch.setattr(TableJob, "counts_prove", lambda job, bookmark: True)
+    for module in (tracker, writer):
+        patch.setattr(module, "counts_prove", lambda job, bookmark: True)
 
 
 def _fingerprint(patch):
     """A bookmark holds whatever the fields and the filter have become."""
     patch.setattr(SchemaChanges, "voids_bookmarks", property(lambda changes: False, _nothing))
-    patch.setattr(TableJob, "continues", lambda job, bookmark: True)
+    patch.setattr(TableJob, "can_continue_from", lambda job, bookmark: True)
 
 
 def _bookmark_with_rows(patch):
     """A sync's bookmark moves with its first commit."""
-    bookmark = Writer._bookmark
+    bookmark = TableWriter._bookmark_to_commit
     patch.setattr(
-        Writer, "_bookmark", lambda w: bookmark(w) if w.copy.is_staging else replace(bookmark(w), version=w.bound)
+        TableWriter,
+        "_bookmark_to_commit",
+        lambda w: bookmark(w) if w.copy.is_staging else replace(bookmark(w), version=w.watermark),
     )
 
 
@@ -75,10 +86,10 @@ def _marker_per_request(patch):
     """Only a pass's first marker is kept."""
     advance = RestoreMarkers.advance
 
-    def once(trail, checked, new):
-        if not vars(trail).get("advanced"):
-            trail.advanced = True
-            advance(trail, checked, new)
+    def once(markers, checked, new):
+        if not vars(markers).get("advanced"):
+            markers.advanced = True
+            advance(markers, checked, new)
 
     patch.setattr(RestoreMarkers, "advance", once)
 
@@ -93,12 +104,12 @@ def _publishing(patch):
     patch.setattr(replica, "delete_or_flag", lambda *arguments: 0)
 
 
-def _brake(patch):
-    patch.setattr(TableJob, "brake", _nothing)
+def _deletion_limit(patch):
+    patch.setattr(TableJob, "check_deletions", _nothing)
 
 
 def _check_of_the_copy(patch):
-    patch.setattr(sync, "check_copy", lambda job, bookmark: bookmark)
+    patch.setattr(sync, "check_for_outside_changes", lambda job, bookmark: bookmark)
 
 
 def _checksum(patch):
@@ -120,7 +131,7 @@ def _comparison_stays_owed(patch):
 
 
 def _owner(patch):
-    patch.setattr(workers, "require_ownership", _nothing)
+    patch.setattr(TableScheduler, "_require_ownership", _nothing)
 
 
 SHARED_DATABASE_RULES = {
@@ -131,7 +142,7 @@ SHARED_DATABASE_RULES = {
     "owner": _owner,
 }
 RULES = {
-    "bound": _bound,
+    "watermark": _watermark,
     "second-read": _second_read,
     "displaced-lookup": _displaced,
     "unconfirmed-lookup": _unconfirmed,
@@ -144,7 +155,7 @@ RULES = {
     "marker-per-request": _marker_per_request,
     "pruning": _pruning,
     "publish": _publishing,
-    "brake": _brake,
+    "deletion-limit": _deletion_limit,
     **SHARED_DATABASE_RULES,
     **HEALTH_RULES,
 }

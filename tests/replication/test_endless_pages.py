@@ -14,7 +14,7 @@ from bcdesk.model import paging
 from bcdesk.model.errors import BcdeskError
 from bcdesk.planning.connect import open_source
 from bcdesk.project import TableSettings
-from bcdesk.replication.reading import recent_pages
+from bcdesk.replication.row_version.reading import rows_from_watermark
 from tests.bc.conftest import serving
 from tests.support.databases import on
 from tests.support.site import problem
@@ -172,7 +172,7 @@ def test_a_read_in_version_order_ends_too(site, relay):
     relay(endless_cursors(list))
 
     with open_source(site.project) as source, pytest.raises(BcdeskError, match="it counts 40 rows"):
-        list(recent_pages(source.table_reader(source.companies()[0], layout, ""), 0, pytest.fail))
+        list(rows_from_watermark(source.table_reader(source.companies()[0], layout, ""), 0, pytest.fail))
 
 
 @on("sqlite")

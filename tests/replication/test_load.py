@@ -5,7 +5,6 @@ import threading
 import pytest
 
 from bcdesk.model.events import Progress
-from bcdesk.replication import reading
 from tests.support.databases import on
 from tests.support.site import delete, insert, modify, problem, rename
 
@@ -34,15 +33,15 @@ def stale(ledger):
     return ledger
 
 
-def test_a_large_table_is_read_in_key_ranges_side_by_side(ledger, monkeypatch):
-    monkeypatch.setattr(reading, "PARALLEL_FROM_ROWS", 500)
+def test_a_large_table_is_read_in_key_ranges_side_by_side(site, ledger):
+    site.limit(parallel_rows=500)
     ledger.configure("source", max_requests=3)
     ledger.steps(insert(17, {1: -5}), insert(17, {1: 2000}))
 
     assert ledger.load().row_counts.inserted == 1002
 
     ranges = {(sent["ranges"][0]["from"], sent["ranges"][0]["to"]) for sent in ledger.requests("Rows") if is_page(sent)}
-    assert sorted(ranges) == [(-5, 663), (664, 1332), (1333, 2000)]
+    assert sorted(ranges) == [(-(2**31 - 1), 663), (664, 1332), (1333, 2**31 - 1)]
     assert ledger.differences() == []
 
 
@@ -88,9 +87,9 @@ def test_a_stream_that_ends_early_fails_with_both_numbers(stale):
 
 
 @pytest.mark.parametrize("in_parts", [False, True])
-def test_a_stream_that_ends_early_fails_though_as_many_rows_leave(ledger, monkeypatch, in_parts):
+def test_a_stream_that_ends_early_fails_though_as_many_rows_leave(site, ledger, in_parts):
     if in_parts:
-        monkeypatch.setattr(reading, "PARALLEL_FROM_ROWS", 0)
+        site.limit(parallel_rows=0)
     ledger.change("source", page_rows=1000, max_requests=2)
     was_cut = threading.Event()
 

@@ -13,8 +13,6 @@ from bcdesk.model.values import now_text
 from bcdesk.model.verdict import DifferenceCounts
 from bcdesk.planning.connect import open_destination
 from bcdesk.project import ScheduleSettings, TableSettings
-from bcdesk.replication import portions, reading
-from bcdesk.runs import busy_tables, verifying, workers
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
 from tests.histories.machine import kill_at
@@ -105,11 +103,8 @@ def kind():
 
 
 @pytest.fixture
-def nights(site, kind, monkeypatch):
-    monkeypatch.setattr(portions, "PORTION_ROWS", PORTION)
-    monkeypatch.setattr(verifying, "PAUSE_SECONDS", 0)
-    monkeypatch.setattr(busy_tables, "POLL_SECONDS", 0.01)
-    monkeypatch.setattr(workers, "_BRIEF_PATIENCE", 0)
+def nights(site, kind):
+    site.limit(portion_rows=PORTION, portion_pause_seconds=0, lock_poll_seconds=0.01, brief_lock_seconds=0)
     return Nights(site, kind)
 
 
@@ -120,8 +115,8 @@ def repairs(state):
 @BOTH
 @EACH_KIND
 @pytest.mark.parametrize("portion", [ROWS, ROWS - 1, PORTION])
-def test_values_that_changed_under_their_version_are_repaired_and_told(nights, site, monkeypatch, portion):
-    monkeypatch.setattr(portions, "PORTION_ROWS", portion)
+def test_values_that_changed_under_their_version_are_repaired_and_told(nights, site, portion):
+    site.limit(portion_rows=portion)
     nights.edit(3, 33)
 
     state = nights.run()
@@ -168,8 +163,8 @@ def test_a_pass_goes_on_over_three_nights(nights, site):
 
 @BOTH
 @pytest.mark.parametrize("kind", ["integer"])
-def test_key_ranges_that_are_read_side_by_side_go_on_too(nights, site, monkeypatch):
-    monkeypatch.setattr(reading, "PARALLEL_FROM_ROWS", 1)
+def test_key_ranges_that_are_read_side_by_side_go_on_too(nights, site):
+    site.limit(parallel_rows=1)
     nights.edit(*range(ROWS))
 
     verdicts = [nights.verdict(portions=2), nights.verdict()]
@@ -224,8 +219,8 @@ def test_lost_and_foreign_rows_are_found(nights, site, kind):
 @BOTH
 @EACH_KIND
 @pytest.mark.parametrize(("portion", "edited"), [(100, []), (100, [3]), (PORTION, []), (PORTION, [3])])
-def test_a_lost_row_that_bc_has_changed_since_is_not_left_as_pending(nights, site, monkeypatch, portion, edited):
-    monkeypatch.setattr(portions, "PORTION_ROWS", portion)
+def test_a_lost_row_that_bc_has_changed_since_is_not_left_as_pending(nights, site, portion, edited):
+    site.limit(portion_rows=portion)
     site.sql('DELETE FROM "T" WHERE "No" = ?', nights.key(22))
     site.steps(modify(TABLE, [nights.key(22)], {2: "Changed"}))
     nights.edit(*edited)
@@ -326,7 +321,7 @@ def test_a_read_that_ends_early_completes_no_pass(nights, site, kind):
     indirect=["database"],
 )
 def test_wherever_a_run_is_killed_its_findings_are_reported(nights, site, monkeypatch, portion):
-    monkeypatch.setattr(portions, "PORTION_ROWS", portion)
+    site.limit(portion_rows=portion)
     for moment in count():
         nights.edit(3, 4, 33)
         with monkeypatch.context() as patch:
@@ -411,8 +406,8 @@ def test_a_large_table_keeps_no_small_one_from_being_verified(nights, site):
 
 
 @on("sqlite")
-def test_tables_that_there_was_no_time_for_go_first_next_time(nights, site, monkeypatch):
-    monkeypatch.setattr(portions, "PORTION_ROWS", 1000)
+def test_tables_that_there_was_no_time_for_go_first_next_time(nights, site):
+    site.limit(portion_rows=1000)
     site.change("source", max_requests=1, page_rows=100)
     site.copy(*site.project.settings.tables, site.customers(), site.table(15, "Account", [1, 2]))
     site.sync()
@@ -428,8 +423,8 @@ def test_tables_that_there_was_no_time_for_go_first_next_time(nights, site, monk
 
 @on("sqlite")
 @pytest.mark.parametrize(("portion", "rows"), [(ROWS, 0), (30, 2 * PAGE)])
-def test_the_time_is_up_in_the_middle_of_a_read(nights, monkeypatch, portion, rows):
-    monkeypatch.setattr(portions, "PORTION_ROWS", portion)
+def test_the_time_is_up_in_the_middle_of_a_read(site, nights, portion, rows):
+    site.limit(portion_rows=portion)
 
     def listener(event):
         if isinstance(event, Progress) and event.phase == "comparing":
@@ -488,8 +483,8 @@ def test_a_pass_outlasts_the_pruning_of_markers(nights, site):
 
 @on("sqlite")
 @pytest.mark.parametrize("portion", [ROWS, PORTION])
-def test_a_repair_that_resumes_a_load_vouches_only_from_the_start_of_that_load(nights, site, monkeypatch, portion):
-    monkeypatch.setattr(portions, "PORTION_ROWS", portion)
+def test_a_repair_that_resumes_a_load_vouches_only_from_the_start_of_that_load(nights, site, portion):
+    site.limit(portion_rows=portion)
     site.copy(TableSettings(table=TABLE, output="T", view="WHERE(Amount=FILTER(>0))"))
     site.steps({"do": "clock", "offset": -3600})
     site.bc.faults([{"kind": "status", "status": 400, "operation": "Rows", "after": 3}])

@@ -240,8 +240,8 @@ def test_what_a_repair_has_mended_is_not_reported_again(customers):
 
 
 @on("sqlite")
-def test_a_put_back_copy_does_not_get_past_the_brake(customers, monkeypatch):
-    monkeypatch.setattr("bcdesk.replication.job.BRAKE_ROWS", 2)
+def test_a_put_back_copy_does_not_get_past_the_brake(site, customers):
+    site.limit(deleted_rows=2)
     copy_aside(customers)
     customers.steps(delete(18, "WHERE(Field1=1(<>A))"))
     customers.sync(confirm=True)

@@ -10,7 +10,6 @@ from bcdesk.demo.storage.apps import BASE_APPLICATION
 from bcdesk.health.status import check_status
 from bcdesk.journal import JournalFollower, list_runs
 from bcdesk.model.events import TableFinished, Waiting
-from bcdesk.replication import reading
 from tests.support.databases import on
 from tests.support.site import insert, modify, problem
 
@@ -58,8 +57,8 @@ def test_a_killed_load_is_taken_over_and_resumed(ledger):
 
 
 @pytest.mark.parametrize("how", ["cancel", "lost connection"])
-def test_a_load_in_key_ranges_resumes_where_each_range_stopped(ledger, monkeypatch, how):
-    monkeypatch.setattr(reading, "PARALLEL_FROM_ROWS", 0)
+def test_a_load_in_key_ranges_resumes_where_each_range_stopped(site, ledger, how):
+    site.limit(parallel_rows=0)
     stop = threading.Event()
 
     def halfway(event):
@@ -173,8 +172,8 @@ def test_throttling_is_waited_out_visibly_and_an_ordinary_refusal_is_not_retried
     assert len(ledger.requests("Rows")) == 1
 
 
-def test_one_limiter_covers_every_table_and_range(site, monkeypatch):
-    monkeypatch.setattr(reading, "PARALLEL_FROM_ROWS", 0)
+def test_one_limiter_covers_every_table_and_range(site):
+    site.limit(parallel_rows=0)
     site.change("source", page_rows=100, max_requests=3)
     site.copy(*(site.table(17, "E" * length, [1]) for length in (1, 2, 3)))
     site.bc.faults([{"kind": "latency", "ms": 20}])

@@ -4,8 +4,8 @@ import pytest
 
 from bcdesk.demo.project import write_project
 from bcdesk.demo.server import DemoServer
+from bcdesk.model.limits import DEFAULT_LIMITS
 from bcdesk.project import TableSettings
-from bcdesk.replication import job, reading
 from tests.support.databases import on, quoted
 from tests.support.site import delete, insert, modify, rename
 
@@ -24,19 +24,8 @@ LOWERED_LIMITS = {
     "bc.connector.reader.PAGE_BYTES": 6000,
     "destinations.session._BATCH_CELLS": 400,
     "destinations.sqlserver.connection.BATCH_BYTES": 20_000,
-    "model.tracking.LARGE_ROWS": 50,
     "model.verdict.LISTED_DIFFERENCES": 5,
-    "replication.counting.BRAKE_ROWS": 5,
-    "replication.counting.COUNT_ROWS": 50,
-    "replication.counting.LIST_ROWS": 10,
-    "replication.endpoints.mending.MOST_LOOKUPS": 5,
-    "replication.endpoints.verifying._LOOKS_AT_CHANGES": 1,
-    "replication.job.BRAKE_ROWS": 5,
-    "replication.job.LARGE_ROWS": 50,
-    "replication.reading._PART_ROWS": 60,
-    "replication.reading.PARALLEL_FROM_ROWS": 50,
     "replication.scratch.BATCH": 10,
-    "runs.probing._LARGEST_PROBED": 50,
 }
 
 
@@ -47,7 +36,10 @@ def bc():
 
 
 @pytest.fixture
-def lowered_limits(monkeypatch):
+def lowered_limits(site, monkeypatch):
+    site.limit(small_endpoint_rows=50, deleted_rows=5, count_rows=50, list_rows=10, endpoint_lookup_rows=5)
+    site.limit(endpoint_change_reads=1, large_table_rows=50, partition_rows=60, parallel_rows=50)
+    site.limit(counted_together_rows=50)
     for name, value in LOWERED_LIMITS.items():
         monkeypatch.setattr(f"bcdesk.{name}", value)
 
@@ -65,7 +57,7 @@ def test_the_demo_at_its_default_size_is_loaded_synced_and_verified(cli, tmp_pat
         bc.steps([modify(17, [5], {7: "Edited"}), delete(17, [19_000]), insert(17, {7: "Added"})])
         run("sync")
 
-        assert len(bc.rows(17, [1])) >= max(reading.PARALLEL_FROM_ROWS, job.LARGE_ROWS)
+        assert len(bc.rows(17, [1])) >= max(DEFAULT_LIMITS.parallel_rows, DEFAULT_LIMITS.large_table_rows)
         assert "equal" in run("verify", "--quick")
         assert "equal" in run("verify")
 
@@ -185,10 +177,9 @@ def test_every_database_beyond_every_limit(site, lowered_limits):
 
 @on("sqlite")
 @pytest.mark.parametrize(("rows_in_a_part", "parts"), [(1000, 5), (30, 10), (1, 60)])
-def test_a_quick_verify_reads_a_large_table_in_key_ranges(site, monkeypatch, rows_in_a_part, parts):
+def test_a_quick_verify_reads_a_large_table_in_key_ranges(site, rows_in_a_part, parts):
     """A part for each of five readers, or more in a larger table, but at most 64: here 60 parts of five keys."""
-    monkeypatch.setattr(reading, "PARALLEL_FROM_ROWS", ROWS)
-    monkeypatch.setattr(reading, "_PART_ROWS", rows_in_a_part)
+    site.limit(parallel_rows=ROWS, partition_rows=rows_in_a_part)
     entries(site)
     site.load()
 

@@ -9,7 +9,7 @@ from bcdesk.bc import http
 from bcdesk.cli.bccl import run_line
 from bcdesk.health.status import check_status
 from bcdesk.planning.connect import open_source
-from bcdesk.replication.load import UNPROVED_AS_OF
+from bcdesk.replication.row_version.tracker import UNPROVED_AS_OF
 from tests.support.databases import on
 from tests.support.site import delete, insert, modify, problem, rename
 

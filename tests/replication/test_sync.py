@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 import pytest
 
 from bcdesk.model.destination import RowCounts
-from bcdesk.replication import counting
 from tests.support.databases import on
 from tests.support.site import delete, insert, modify, problem, rename
 
@@ -92,8 +91,8 @@ def test_changed_rows_that_never_arrive_are_noticed_though_the_totals_agree(ledg
 
 @BOTH
 @pytest.mark.parametrize("lookup_rows", [0, 1000])
-def test_a_read_that_ends_early_is_noticed_though_as_many_rows_leave(customers, monkeypatch, lookup_rows):
-    monkeypatch.setattr(counting, "LOOKUP_ROWS", lookup_rows)
+def test_a_read_that_ends_early_is_noticed_though_as_many_rows_leave(site, customers, lookup_rows):
+    site.limit(lookup_rows=lookup_rows)
     customers.steps(insert(18, {1: "X"}), insert(18, {1: "Y"}))
     customers.bc.faults([{"kind": "short", "operation": "Rows", "times": 1, "rows": 1}])
     customers.before("Counts", lambda: customers.steps(delete(18, ["X"])), number=2)
@@ -191,8 +190,8 @@ def test_a_quote_that_becomes_an_order_leaves_only_the_order(site, same_id):
 
 
 @BOTH
-def test_a_record_deleted_and_inserted_under_the_same_id_stays(customers, monkeypatch):
-    monkeypatch.setattr(counting, "LIST_ROWS", 0)
+def test_a_record_deleted_and_inserted_under_the_same_id_stays(site, customers):
+    site.limit(list_rows=0)
     customers.steps(insert(18, {1: "X"}, systemId=ID))
     for other in "ABC":
         customers.steps(delete(18, ["X"]), insert(18, {1: "X"}, systemId=ID), delete(18, [other]))
@@ -252,8 +251,8 @@ def test_a_rename_reaches_the_rows_that_refer_to_it(site, stamped):
 
 @BOTH
 @pytest.mark.parametrize("log", ["on", "purged", "unreadable", "misleading"])
-def test_deletions_are_found_whatever_the_change_log_holds(customers, monkeypatch, log):
-    monkeypatch.setattr(counting, "LIST_ROWS", 0)
+def test_deletions_are_found_whatever_the_change_log_holds(site, customers, log):
+    site.limit(list_rows=0)
     customers.steps(delete(18, ["A"]))
     live_id = dict(customers.bc.rows(18, [1, 2000000000]))["B"]
     now = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S}Z"
@@ -275,9 +274,8 @@ def test_deletions_are_found_whatever_the_change_log_holds(customers, monkeypatc
     assert bool(listed) == (log in ("purged", "unreadable"))
 
 
-def test_a_few_deletions_in_a_large_table_are_found_by_splitting_its_keys(ledger, monkeypatch):
-    monkeypatch.setattr(counting, "LIST_ROWS", 10)
-    monkeypatch.setattr(counting, "COUNT_ROWS", 300)
+def test_a_few_deletions_in_a_large_table_are_found_by_splitting_its_keys(site, ledger):
+    site.limit(list_rows=10, count_rows=300)
     ledger.steps(delete(17, [1]), delete(17, [777]))
 
     assert ledger.sync().row_counts == RowCounts(deleted=2)

@@ -11,7 +11,6 @@ import pytest
 from bcdesk.model.destination import RowCounts
 from bcdesk.model.verdict import Cell, Difference
 from bcdesk.planning.connect import open_destination
-from bcdesk.runs import workers
 from tests.support.databases import on
 from tests.support.site import delete, insert, modify, problem, rename
 
@@ -226,8 +225,8 @@ def test_a_ghost_with_a_negative_version_is_removed_by_a_sync(customers):
 
 
 @BOTH
-def test_a_busy_table_is_waited_for_and_never_passes_for_verified(site, monkeypatch):
-    monkeypatch.setattr(workers, "LOCK_PATIENCE", 0.2)
+def test_a_busy_table_is_waited_for_and_never_passes_for_verified(site):
+    site.limit(verify_lock_seconds=0.2)
     site.copy(site.customers(), site.entries())
     site.sync()
 

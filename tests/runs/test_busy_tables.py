@@ -10,7 +10,6 @@ from bcdesk.health.status import check_status
 from bcdesk.model.events import TableFinished, Waiting
 from bcdesk.planning.connect import open_destination
 from bcdesk.project import ScheduleSettings
-from bcdesk.runs import workers
 from tests.diagnostics.test_upkeep import in_days
 from tests.runs.test_hooks_and_places import COUNT, times_run
 from tests.support.clock import FakeClock
@@ -23,10 +22,8 @@ PROOF = ScheduleSettings(name="Proof", at="03:00", command="verify")
 
 
 @pytest.fixture
-def two(site, monkeypatch):
-    monkeypatch.setattr(workers, "_BRIEF_PATIENCE", 0)
-    monkeypatch.setattr(workers, "LOCK_PATIENCE", 0)
-    monkeypatch.setattr("bcdesk.runs.busy_tables.POLL_SECONDS", 0.01)
+def two(site):
+    site.limit(brief_lock_seconds=0, verify_lock_seconds=0, lock_poll_seconds=0.01)
     site.copy(site.customers(), site.table(15, "Account", [1, 2]))
     site.change(schedules=(NIGHT, OFTEN, PROOF))
     site.load()

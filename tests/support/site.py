@@ -7,6 +7,7 @@ import pytest
 
 from bcdesk.demo.project import write_project
 from bcdesk.mapping import MappingFile
+from bcdesk.model.limits import DEFAULT_LIMITS
 from bcdesk.planning.connect import open_source
 from bcdesk.planning.tables import plan_tables
 from bcdesk.project import TableSettings
@@ -27,6 +28,7 @@ class Site:
         self.project = write_project(folder, bc.url, bc.companies[:1])
         self.change("destination", connect=database.connect)
         self.events = []
+        self.limits = DEFAULT_LIMITS
         bc.limits(rate=None)
 
     def configure(self, section=None, **values):
@@ -39,6 +41,10 @@ class Site:
     def change(self, section=None, **values):
         self.configure(section, **values)
         self.project = self.project.save(self.project.settings)
+
+    def limit(self, **values):
+        """Changes the limits of the runs from here on."""
+        self.limits = replace(self.limits, **values)
 
     def copy(self, *tables):
         """Sets the project's tables. Each is made by `table`."""
@@ -67,7 +73,7 @@ class Site:
 
         self.events.clear()
         self.bc.requests.clear()
-        state = run(self.project, RunRequest(command, **request), listener=note, stop=stop)
+        state = run(self.project, RunRequest(command, limits=self.limits, **request), listener=note, stop=stop)
         details = [event.detail for event in self.events if getattr(event, "detail", "")]
         assert not details, details[0]
         assert expect is None or state.exit_code == expect, (state.exit_code, [str(each) for each in state.problems])

@@ -15,7 +15,7 @@ import msgspec
 
 from bcdesk.bc import columns, failures
 from bcdesk.model import values
-from bcdesk.model.layout import ColumnarRows, Layout, Row
+from bcdesk.model.layout import Layout, Row
 from bcdesk.model.tables import Field, FieldType, Table
 
 Convert = Callable[[Any], Any]
@@ -168,7 +168,7 @@ class RowCodec:
                     closing = [earlier or text in closing_dates for earlier, text in zip(closing, column, strict=True)]
         if self._layout.has_closing:
             cells.append(closing)
-        return ColumnarRows(cells)
+        return self._layout.to_rows(cells)
 
     def _converter(self, field: Field) -> Convert | None:
         if field.is_flow_field and field.type == FieldType.DECIMAL:

@@ -15,7 +15,7 @@ from bcdesk.bc.connector.codec import Convert
 from bcdesk.bc.decoding import UTF8_BOM
 from bcdesk.model import values
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.layout import ColumnarRows, Layout, Row
+from bcdesk.model.layout import Layout, Row
 from bcdesk.model.tables import ENDPOINT_ID, ENDPOINT_TAG, Field, FieldType
 
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4}|[0-9A-Fa-f]{8})_")
@@ -174,7 +174,7 @@ class PageCodec:
         cells[ENDPOINT_TAG.no] = list(map(_hash_etag, etags))
         if table.identity == ENDPOINT_ID.no:
             cells[ENDPOINT_ID.no] = _ids_from_keys([cells[no] for no in table.key])
-        return ColumnarRows([cells[column.field.no] for column in self._layout.columns]), page.link, all(etags)
+        return self._layout.to_rows([cells[column.field.no] for column in self._layout.columns]), page.link, all(etags)
 
     def _convert(self, field: Field, column: Sequence[Any]) -> Sequence[Any]:
         is_key = field.no in self._layout.table.key

@@ -15,7 +15,7 @@ from bcdesk.bc.odata.reader import ODataReader, query_text
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Row
 from bcdesk.model.paging import PageLimit, endless_pages_error
-from bcdesk.model.source import EndpointCount, EndpointPage, endpoint_pages
+from bcdesk.model.source import EndpointPage, SourceCount, endpoint_pages
 
 T = TypeVar("T")
 
@@ -57,8 +57,8 @@ class DocumentLinesReader(ODataReader):
         wanted = set(keys)
         return [row for page in endpoint_pages(self) for row in page.rows if self.layout.key_of(row) in wanted]
 
-    def count(self) -> EndpointCount:
-        return EndpointCount(None, failures.server_time(self._http.get(f"{self._resource}?$select=id&$top=1")))
+    def count(self) -> SourceCount:
+        return SourceCount(None, failures.server_time(self._http.get(f"{self._resource}?$select=id&$top=1")))
 
     def count_paged_items(self) -> int | None:
         return self._count("").rows

@@ -16,7 +16,7 @@ from bcdesk.model import values
 from bcdesk.model.endpoints import STANDARD_API, Endpoint
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import FieldRange, Layout, Row
-from bcdesk.model.source import EndpointCount, EndpointPage, duplicate_keys_error, endpoint_pages
+from bcdesk.model.source import EndpointPage, SourceCount, duplicate_keys_error, endpoint_pages
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID, Company, Field, FieldType
 
 PAGE_CELLS = 120_000
@@ -84,13 +84,13 @@ class ODataReader:
         readers = (self._derive(self.layout, condition) for condition in self._conditions(keys))
         return [row for reader in readers for page in endpoint_pages(reader) for row in page.rows]
 
-    def count(self) -> EndpointCount:
+    def count(self) -> SourceCount:
         return self._count(self._view)
 
     def count_paged_items(self) -> int | None:
         return self.count().rows
 
-    def _count(self, view: str) -> EndpointCount:
+    def _count(self, view: str) -> SourceCount:
         query = query_text(service_options(self._endpoint.service) | {"$filter": view})
         try:
             response = self._http.get(f"{self._resource}/$count?{query}", {"Accept": "text/plain, application/json"})
@@ -100,7 +100,7 @@ class ODataReader:
             # The endpoint cannot count, so this request only fetches BC's time.
             response = self._http.get(self.keys_only()._page_target({"$top": "1"}))
         text = response.content.removeprefix(UTF8_BOM).strip()
-        return EndpointCount(int(text) if re.fullmatch(b"[0-9]{1,18}", text) else None, failures.server_time(response))
+        return SourceCount(int(text) if re.fullmatch(b"[0-9]{1,18}", text) else None, failures.server_time(response))
 
     @property
     def _resource(self) -> str:

@@ -16,7 +16,6 @@ from bcdesk.model.errors import InputError
 from bcdesk.model.layout import Row
 from bcdesk.model.tables import FieldType
 
-MAX_ROWS = 1_048_575
 _CELL_UNITS = 32_767
 _EXACT_DIGITS = 15
 _FIRST_DAY = "1900-03-01"
@@ -28,52 +27,42 @@ _TIME_FORMATS: dict[str, str] = {
 }
 
 
-def require_fits(rows: int) -> None:
-    if rows > MAX_ROWS:
-        raise InputError(
-            "file.too_large",
-            f"An Excel sheet holds {MAX_ROWS:,} rows, and there are {rows:,}.",
-            "Narrow the view, or write CSV.",
-        )
-
-
 def write_excel(path: Path, sheet: Sheet, rows: Iterable[Row]) -> None:
     try:
         with (
             tempfile.TemporaryDirectory() as folder,
-            xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": folder, "use_zip64": True}) as book,
+            xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": folder, "use_zip64": True}) as workbook,
         ):
             title = re.sub(r"[\[\]:*?/\\']", " ", sheet.options.worksheet or sheet.title)[:31].strip()
-            page = book.add_worksheet(title or None)
-            formats = {kind: book.add_format({"num_format": form}) for kind, form in _TIME_FORMATS.items()}
-            bold = book.add_format({"bold": True})
-            page.freeze_panes(1, 0)
+            worksheet = workbook.add_worksheet(title or None)
+            formats = {kind: workbook.add_format({"num_format": form}) for kind, form in _TIME_FORMATS.items()}
+            bold = workbook.add_format({"bold": True})
+            worksheet.freeze_panes(1, 0)
             for column, (name, kind) in enumerate(zip(sheet.names, sheet.types, strict=True)):
-                page.set_column(column, column, max(len(name), len(_TIME_FORMATS.get(kind, "")), 10) + 2)
-                _write_text(page, 0, column, name, bold)
+                worksheet.set_column(column, column, max(len(name), len(_TIME_FORMATS.get(kind, "")), 10) + 2)
+                _write_text(worksheet, 0, column, name, bold)
             for number, row in enumerate(rows, 1):
-                require_fits(number)
                 for column, (kind, value) in enumerate(zip(sheet.types, row, strict=True)):
                     if value is not None and value != "":
-                        _write(page, number, column, kind, value, formats.get(kind))
+                        _write_value(worksheet, number, column, kind, value, formats.get(kind))
     except FileCreateError as error:
         raise OSError(*error.args) from None
 
 
-def _write(page: Any, row: int, column: int, kind: str, value: Any, time_format: Any) -> None:
+def _write_value(worksheet: Any, row: int, column: int, kind: str, value: Any, time_format: Any) -> None:
     if kind == FieldType.BOOLEAN:
-        page.write_boolean(row, column, value)
+        worksheet.write_boolean(row, column, value)
     elif kind in _NUMBERS and len(re.sub(r"\D", "", str(value)).lstrip("0")) <= _EXACT_DIGITS:
-        page.write_number(row, column, float(value))
+        worksheet.write_number(row, column, float(value))
     elif kind == FieldType.TIME and " " not in value:
-        page.write_datetime(row, column, time.fromisoformat(value), time_format)
+        worksheet.write_datetime(row, column, time.fromisoformat(value), time_format)
     elif kind in (FieldType.DATE, FieldType.DATE_TIME) and value >= _FIRST_DAY:
-        page.write_datetime(row, column, datetime.fromisoformat(value.removesuffix("Z")), time_format)
+        worksheet.write_datetime(row, column, datetime.fromisoformat(value.removesuffix("Z")), time_format)
     else:
-        _write_text(page, row, column, str(value))
+        _write_text(worksheet, row, column, str(value))
 
 
-def _write_text(page: Any, row: int, column: int, text: str, style: Any = None) -> None:
+def _write_text(worksheet: Any, row: int, column: int, text: str, style: Any = None) -> None:
     if utf16_length(text) > _CELL_UNITS:
         raise InputError(
             "file.too_large",
@@ -82,6 +71,6 @@ def _write_text(page: Any, row: int, column: int, text: str, style: Any = None) 
         )
     if text.startswith("<r>") and text.endswith("</r>"):
         # XlsxWriter takes such a text for its own markup. Given in pieces, it is escaped.
-        page.write_rich_string(row, column, text[:1], text[1:2], text[2:])
+        worksheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])
     else:
-        page.write_string(row, column, text, style)
+        worksheet.write_string(row, column, text, style)

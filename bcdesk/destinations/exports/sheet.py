@@ -12,24 +12,25 @@ TEXT_TYPES = (FieldType.TEXT, FieldType.CODE, FieldType.DATE_FORMULA, FieldType.
 
 
 @dataclass(frozen=True)
-class Options:
+class FileOptions:
     option_names: bool = False
-    """Options as names, not ordinals."""
+    """Options are written as names, and not as ordinals."""
     raw_csv: bool = False
-    """No apostrophe before text that a spreadsheet would take for a formula."""
+    """No apostrophe is put before text that a spreadsheet would take for a formula."""
     worksheet: str = ""
 
 
 class Sheet:
     def __init__(
-        self, layout: Layout, mapped: Collection[int] | None, options: Options, warn: Callable[[str], None]
+        self, layout: Layout, mapped: Collection[int] | None, options: FileOptions, warn: Callable[[str], None]
     ) -> None:
         """With `mapped`, the file has exactly those fields, since some program expects just them."""
         self.title = layout.table.name
         self.options = options
         self.warn = warn
-        self.written = 0
-        self._positions = [at for at, each in enumerate(layout.columns) if mapped is None or each.field.no in mapped]
+        self._positions = [
+            at for at, column in enumerate(layout.columns) if mapped is None or column.field.no in mapped
+        ]
         fields = [layout.columns[at].field for at in self._positions]
         self._drops_closing = mapped is not None and any(field.type == FieldType.DATE for field in fields)
         if layout.has_closing and mapped is None:
@@ -46,7 +47,9 @@ class Sheet:
             return lambda ordinal: names.get(ordinal, str(ordinal)).strip()
         if field.type == FieldType.DATE_TIME:
             return lambda text: f"{text.replace(' ', 'T')}Z"
-        return (lambda data: base64.b64encode(data).decode()) if field.type == FieldType.BLOB else None
+        if field.type == FieldType.BLOB:
+            return lambda data: base64.b64encode(data).decode()
+        return None
 
     def rows(self, pages: Iterable[Sequence[Row]]) -> Iterator[Row]:
         for page in pages:
@@ -55,5 +58,4 @@ class Sheet:
                     "Some rows have a closing date, which looks like an ordinary date in the file. "
                     f"Without a mapping, the file has the column {CLOSING_COLUMN}."
                 )
-            self.written += len(page)
             yield from convert_columns([[row[at] for at in self._positions] for row in page], self._converters)

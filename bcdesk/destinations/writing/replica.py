@@ -13,11 +13,11 @@ from bcdesk.destinations.writing.deleted_rows import move_replaced_rows
 from bcdesk.destinations.writing.merge import Merge, delete_or_flag, not_flagged
 from bcdesk.destinations.writing.table import SqlTable
 from bcdesk.destinations.writing.table_rows import SqlTableRows
-from bcdesk.model.destination import Bookmark, CompanyRecord, Owner, RowCounts, VerifyProgress
+from bcdesk.model.destination import Bookmark, CompanyRecord, Owner, Replica, RowCounts, VerifyProgress
 from bcdesk.model.errors import BcdeskError
 
 
-class SqlReplica:
+class SqlReplica(Replica):
     def __init__(self, table: SqlTable, company: CompanyRecord) -> None:
         self.table = table
         self.company = company
@@ -59,7 +59,7 @@ class SqlReplica:
         self.table.update_leftovers(self.company)
         self.table.prepare()
 
-    def start_staging(self, bookmark: Bookmark) -> None:
+    def start_staging(self, bookmark: Bookmark, expected_rows: int | None) -> None:
         self.table.create_staging()
         self.table.update_leftovers(self.company)
         session, staging = self._session, self.staging

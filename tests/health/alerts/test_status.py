@@ -60,8 +60,8 @@ def test_one_schedules_runs_do_not_stand_for_anothers(loaded):
 
 
 @sqlite
-def test_a_failed_table_and_a_held_brake_show_their_errors(loaded, run, monkeypatch):
-    monkeypatch.setattr("bcdesk.replication.job.BRAKE_ROWS", 5)
+def test_a_failed_table_and_a_held_brake_show_their_errors(loaded, run):
+    loaded.limit(deleted_rows=5)
     loaded.steps({"do": "truncate", "table": 18})
     loaded.sync(expect=1)
 

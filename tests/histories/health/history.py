@@ -349,7 +349,7 @@ class HealthHistory(HealthSite):
         changes = {"name": "Second", "tables": tuple(table.settings for table in tables)}
         second = Project(folder, self.project.settings.model_copy(update=changes))
         request = self.random.choice([RunRequest("sync"), RunRequest("sync", confirm=True), RunRequest("verify")])
-        state = run(second, request)
+        state = run(second, replace(request, limits=self.limits))
         self.log_result(request, state, "a second project: ")
         if request.confirm:
             self.judge.note_run(request, state, self.clock.now(), was_killed=False)

@@ -1,13 +1,14 @@
 """Each rule behind the status taken out, to show that the histories would notice."""
 
+from copy import copy
 from dataclasses import replace
 from datetime import timedelta
 
 from bcdesk.destinations.metadata.tables import MetadataTables
 from bcdesk.destinations.writing import leftovers
 from bcdesk.health import database_facts, evidence, judgement, tables
-from bcdesk.replication import passes, verify
-from bcdesk.replication.passes import Verification
+from bcdesk.replication import comparison
+from bcdesk.replication.verify import Verification
 from bcdesk.runs import results
 
 
@@ -43,7 +44,9 @@ def _definition_under_way(patch):
     mark_unfinished = results.Results.mark_unfinished
 
     def only_for_changed_columns(self, *arguments, **options):
-        mark_unfinished(replace(self, at_start=()), *arguments, **options)
+        without_earlier_facts = copy(self)
+        without_earlier_facts.at_start = ()
+        mark_unfinished(without_earlier_facts, *arguments, **options)
 
     patch.setattr(results.Results, "mark_unfinished", only_for_changed_columns)
 
@@ -86,9 +89,11 @@ def _flagged_rows(patch):
 
 def _starting_over(patch):
     """A verify goes on where it stopped, though BC's apps have changed."""
-    continues = Verification._continues
+    verify_next_portion = Verification.verify_next_portion
     patch.setattr(
-        Verification, "_continues", lambda self, job, place: continues(self, job, replace(place, apps=self._apps))
+        Verification,
+        "verify_next_portion",
+        lambda self, job, stop: verify_next_portion(self, replace(job, apps=""), stop),
     )
 
 
@@ -104,12 +109,12 @@ def _first_portion(patch):
 
 def _extra_rows(patch):
     """A verify in portions does not look for rows that are only in SQL."""
-    patch.setattr(passes, "_may_have_extra_rows", lambda *arguments: False)
+    patch.setattr(Verification, "_may_have_extra_rows", lambda *arguments: False)
 
 
 def _pending_rows(patch):
     """A verify takes a row for pending, though something else has changed the copy."""
-    patch.setattr(verify, "pending_rows_hide_a_change", lambda *arguments: False)
+    patch.setattr(comparison, "is_as_bcdesk_left_it", lambda live, bookmark: True)
 
 
 def _reported_repair(patch):

@@ -11,20 +11,18 @@ from random import Random
 
 import pytest
 
+from bcdesk.bc import http
 from bcdesk.health.status import check_status
 from bcdesk.journal import RunFiles
-from bcdesk.model import tracking
 from bcdesk.model.events import Progress
 from bcdesk.project import FILE_NAME, DestinationSettings, Project, Settings, SourceSettings
-from bcdesk.replication import portions
-from bcdesk.runs import busy_tables, verifying, workers
 from bcdesk.runs.runner import run
 from tests.histories.health import dba, timetable
 from tests.histories.health.books import APP_FIELDS, DAY, GROUP, KEY, REVISION, Books, Demo
 from tests.histories.health.clock import Clock, TimeLimits
 from tests.histories.health.judge import Judge
 from tests.histories.health.tables import VIEWS, Table
-from tests.histories.machine import kill_at, shrink_the_world
+from tests.histories.machine import TINY_LIMITS, kill_at
 
 _READS = ("Rows", "Lookup", "Counts", "Entities", "EntityCount")
 _MONDAY = datetime(2086, 1, 7)  # noqa: DTZ001 - schedules go by the local clock
@@ -38,15 +36,18 @@ class HealthSite:
         self.random = random = Random(seed)
         self.steps = []
         patch = stack.enter_context(pytest.MonkeyPatch.context())
-        shrink_the_world(patch)
-        patch.setattr(tracking, "LARGE_ROWS", random.choice([0, 5, tracking.LARGE_ROWS]))
-        patch.setattr(workers, "_BRIEF_PATIENCE", _MOMENT)
-        patch.setattr(workers, "LOCK_PATIENCE", _MOMENT)
-        patch.setattr(busy_tables, "POLL_SECONDS", 0.01)
+        patch.setattr(http, "FIRST_DELAY", 0)
+        small_endpoint_rows = random.choice([0, 5, TINY_LIMITS.small_endpoint_rows])
         self.verifies_in_portions = random.random() < 0.35
-        if self.verifies_in_portions:
-            patch.setattr(portions, "PORTION_ROWS", 2)
-        patch.setattr(verifying, "PAUSE_SECONDS", 0)
+        self.limits = replace(
+            TINY_LIMITS,
+            small_endpoint_rows=small_endpoint_rows,
+            portion_rows=2 if self.verifies_in_portions else TINY_LIMITS.portion_rows,
+            brief_lock_seconds=_MOMENT,
+            verify_lock_seconds=_MOMENT,
+            lock_poll_seconds=0.01,
+            portion_pause_seconds=0,
+        )
         self.time_limits = TimeLimits()
         start = _MONDAY + timedelta(days=random.randrange(6), hours=random.randrange(24), minutes=1)
         self.clock = Clock(patch, start)
@@ -173,7 +174,9 @@ class HealthSite:
             if listener:
                 listener(event)
 
-        state = run(self.project, replace(request, clock=self.time_limits), listener=listen, stop=stop)
+        state = run(
+            self.project, replace(request, clock=self.time_limits, limits=self.limits), listener=listen, stop=stop
+        )
         assert not details, f"a run met an unexpected error\n{details[0]}"
         return request, state, began
 

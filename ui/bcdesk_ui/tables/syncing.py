@@ -6,8 +6,9 @@ from pydantic import ValidationError
 from PySide6.QtWidgets import QDialog, QWidget
 
 from bcdesk.model.errors import InputError, Problem
+from bcdesk.model.limits import DEFAULT_LIMITS
 from bcdesk.model.tables import FieldType, Table
-from bcdesk.model.tracking import LARGE_ROWS, NO_PROPERTY, TrackingDescription, stamp_of
+from bcdesk.model.tracking import NO_PROPERTY, TrackingDescription, find_modified_at
 from bcdesk.project import TableSettings
 from bcdesk.project.section import first_invalid_value
 from bcdesk_ui.widgets.controls import Button, DropDown, TextField
@@ -26,7 +27,7 @@ _LABELS = {
 _DEFAULTS = {
     "overlap": "10m",
     "scan_every": "Each sync",
-    "compare_every": f"Each scan, or 1d above {LARGE_ROWS:,} rows",
+    "compare_every": f"Each scan, or 1d above {DEFAULT_LIMITS.small_endpoint_rows:,} rows",
 }
 _HELP = (
     "A sync looks further back by the overlap, to catch slow postings. A scan finds deletions and later commits, and "
@@ -38,7 +39,11 @@ _HELP = (
 def _modified_at_choices(table: Table, present: str) -> dict[str, str]:
     """The values of `modified_at`, each with its words. The present one is among them even if it is wrong."""
     moments = {field.name: field.name for field in table.fields if field.type == FieldType.DATE_TIME}
-    choices = {"": f"Automatic: {stamp_of(table)[0] or 'none'}", **moments, NO_PROPERTY: "None: compare every value"}
+    choices = {
+        "": f"Automatic: {find_modified_at(table)[0] or 'none'}",
+        **moments,
+        NO_PROPERTY: "None: compare every value",
+    }
     return choices if present in choices else choices | {present: present}
 
 
@@ -49,7 +54,7 @@ def _with_tracking(entry: TableSettings, table: Table, texts: Mapping[str, str])
         first = error.errors()[0]
         subject = f'"{_LABELS[str(first["loc"][0])]}"'
         raise InputError("project.invalid", *first_invalid_value(error).about(subject)) from None
-    stamp_of(table, changed.modified_at)
+    find_modified_at(table, changed.modified_at)
     return changed
 
 

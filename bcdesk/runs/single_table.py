@@ -1,0 +1,107 @@
+"""A run of one table that no project lists, such as a BCCL line: its journal, its load and its alerts."""
+
+import hashlib
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from bcdesk.files.writing import require_writable
+from bcdesk.health.bccl_lines import lines_folder, record_line
+from bcdesk.health.notifications import after_run
+from bcdesk.journal import RunFiles, RunState, list_runs, new_run_id
+from bcdesk.model.control import RunControl
+from bcdesk.model.destination import RowCounts
+from bcdesk.model.errors import BcdeskError, ExitCode
+from bcdesk.model.events import EventHandler, Message, Planned, RunFinished, TableCompany, TableFinished
+from bcdesk.model.limits import RunLimits
+from bcdesk.project import Project
+from bcdesk.replication.job import TableJob
+from bcdesk.replication.load import load
+from bcdesk.runs.journaling import journaled_run
+from bcdesk.runs.preparing import apps_of
+from bcdesk.sinks.base import LocallyStagedSink, SinkRequest, staging_folder
+
+KEPT_JOURNALS = 1000
+_MARKER_OWNER = "bcc1bcc1-0000-4000-8000-000000000001"
+"""Such runs have no database of their own to give them an id, so they all keep their restore markers under this one."""
+
+
+@contextmanager
+def single_table_run(
+    project: Project | None, command: str, name: str, listener: EventHandler, stop: threading.Event, limits: RunLimits
+) -> Iterator[RunControl]:
+    """Keeps a journal of the block. In a project, it alerts of a failure, and of the next success under this `name`."""
+    state = RunState()
+
+    def warn(text: str) -> None:
+        listener(Message("warning", text))
+
+    try:
+        with _journal_folder(project, warn) as folder:
+            files = RunFiles(folder, new_run_id(command))
+            with journaled_run(files, command, [state.apply, listener], stop, limits) as control:
+                files.open_marker.unlink(missing_ok=True)  # The status reads these runs' failures from `record_line`.
+                yield control
+                control.report(RunFinished("done", ExitCode.DONE))
+    finally:
+        if project and record_line(project, name, state):
+            after_run(project, state, warn)
+
+
+def announce(request: SinkRequest) -> TableCompany:
+    """Reports what the run is about to copy, and returns its name in the journal."""
+    plan = request.plan
+    name = TableCompany(plan.output, request.company.name if plan.table.per_company else "")
+    request.control.report(Planned(request.project.settings.source.address.name, plan.output, (name,)))
+    return name
+
+
+def load_into(sink: LocallyStagedSink) -> RowCounts:
+    request = sink.request
+    source, name, info = request.source, announce(request), request.source.info(request.company)
+    job = TableJob(
+        table_company=name,
+        source=source,
+        company=request.company,
+        layout=sink.layout,
+        view=request.plan.view,
+        sink=sink,
+        marker_owner=_MARKER_OWNER,
+        control=request.control,
+        parallel_reads=request.project.settings.source.max_requests,
+        apps=apps_of(info),
+    )
+    result = load(job, request.plan.tracker)
+    request.control.report(TableFinished(name, "done", result.rows, result.row_counts))
+    _prune_markers(request)
+    return result.row_counts
+
+
+def _prune_markers(request: SinkRequest) -> None:
+    """Removes week-old restore markers from BC once a day. It is only tidying, so a failure waits for another day."""
+    environment = hashlib.sha256(request.source.environment.encode()).hexdigest()[:16]
+    with suppress(OSError, BcdeskError):
+        (staging_folder() / f"{environment}-{datetime.now(UTC):%Y%m%d}.pruned").touch(exist_ok=False)
+        request.source.prune(request.company, _MARKER_OWNER, [])
+
+
+@contextmanager
+def _journal_folder(project: Project | None, warn: Callable[[str], None]) -> Iterator[Path]:
+    """BCCL needs no folder of its own, so a line that has none to write still runs."""
+    folder = lines_folder(project)
+    with ExitStack() as stack:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            require_writable(folder / "journal")
+        except (OSError, BcdeskError):
+            warn(f"{folder} cannot be written, so this line keeps no journal.")
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        # Scripts run many lines every few minutes, and `bcdesk purge` does not know of the lines outside a project.
+        for old in list_runs(folder)[KEPT_JOURNALS - 1 :]:
+            for path in folder.glob(f"{old.run}.*"):
+                with suppress(OSError):
+                    path.unlink()
+        yield folder

@@ -1,0 +1,60 @@
+"""A table as a file, which takes the place of an existing file only when it is complete."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from bcdesk.destinations.exports.excel import write_excel
+from bcdesk.destinations.exports.sheet import Sheet
+from bcdesk.files.paths import refuse_device
+from bcdesk.files.writing import atomic_replacement, require_writable
+from bcdesk.model.destination import Bookmark, RowCounts
+from bcdesk.model.errors import BcdeskError, InputError
+from bcdesk.model.layout import Row
+from bcdesk.sinks.base import LocallyStagedSink, SinkRequest
+
+
+class FileSink(LocallyStagedSink):
+    def __init__(
+        self, request: SinkRequest, stack: ExitStack, write: Callable[[Path, Sheet, Iterable[Row]], None]
+    ) -> None:
+        plan, warn = request.plan, request.control.warn
+        layout, warnings = plan.layout_with_names({})
+        for warning in warnings:
+            warn(warning)
+        self._path, self._write_file = request.project.path(plan.output), write
+        refuse_device(self._path)
+        try:
+            require_writable(self._path)
+        except InputError as error:
+            # A share that is offline is no mistake in the line, so it has the exit code of a failure.
+            raise BcdeskError(error.code, error.what, error.step) from None
+        mapped = {entry.no for entry in plan.mapping.entries} if plan.mapping else None
+        self._sheet = Sheet(layout, mapped, request.file_options, warn)
+        super().__init__(request, stack, layout)
+
+    def write(self, batches: Iterator[Sequence[Row]]) -> RowCounts:
+        with atomic_replacement(self._path) as scratch:
+            self._write_file(scratch, self._sheet, self._sheet.rows(batches))
+        return RowCounts(inserted=self.staging.count())
+
+    def summary(self, written: RowCounts) -> str:
+        return f"File [{self.request.plan.output}], {written.inserted} records written"
+
+
+class ExcelSink(FileSink):
+    def __init__(self, request: SinkRequest, stack: ExitStack) -> None:
+        super().__init__(request, stack, write_excel)
+
+    def start_staging(self, bookmark: Bookmark, expected_rows: int | None) -> None:
+        self._require_room_for(expected_rows or 0)
+        super().start_staging(bookmark, expected_rows)
+
+    def write(self, batches: Iterator[Sequence[Row]]) -> RowCounts:
+        self._require_room_for(self.staging.count())
+        return super().write(batches)
+
+    def _require_room_for(self, rows: int) -> None:
+        if rows > (limit := self.request.control.limits.excel_rows):
+            what = f"An Excel sheet holds {limit:,} rows, and there are {rows:,}."
+            raise InputError("file.too_large", what, "Narrow the view, or write CSV.")
