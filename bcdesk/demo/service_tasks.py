@@ -11,7 +11,7 @@ from bcdesk.demo.connector import Json, parse_message
 from bcdesk.demo.errors import ConnectorError, StepError
 from bcdesk.demo.messages import Guid
 from bcdesk.demo.steps import ServiceTask
-from bcdesk.demo.storage.task_records import AgentRow, LogRow, RunRow, TaskRecords, TaskRow
+from bcdesk.demo.storage.task_records import AgentRow, RunLogRow, RunRow, TaskRecords, TaskRow
 from bcdesk.demo.tables.values import to_upper
 
 PROTOCOL = 1
@@ -177,7 +177,7 @@ class TaskApp:
             self._change(run, status="queued", queued_again=self.now)
 
     def _log(self, run: RunRow, level: str, text: str) -> RunRow:
-        return self._change(run, logs=(*run.logs, LogRow(self.now, level, text[:_MAX_TEXT])))
+        return self._change(run, logs=(*run.logs, RunLogRow(self.now, level, text[:_MAX_TEXT])))
 
     def _change(self, run: RunRow, /, **changes: Any) -> RunRow:
         self.records.runs[run.id] = changed = structs.replace(run, **changes)

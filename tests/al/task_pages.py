@@ -1,7 +1,7 @@
 """What people and the Job Queue do in the app for service tasks, and what its pages show."""
 
 from bcdesk.demo import steps
-from bcdesk.demo.storage.task_records import AgentRow, LogRow, RunRow, TaskRecords, TaskRow
+from bcdesk.demo.storage.task_records import AgentRow, RunLogRow, RunRow, TaskRecords, TaskRow
 from bcdesk.demo.tables.values import NULL_GUID
 from tests.al.runtime import formats, record_methods, values
 from tests.al.runtime.records import Record
@@ -92,7 +92,7 @@ def records(session):
     for row in Row(session, "bcdesk Agent Table"):
         tables.setdefault(row["Agent Name"], []).append(row["Table Name"])
     for row in Row(session, "bcdesk Task Log"):
-        logs.setdefault(row["Run No."], []).append(LogRow(row["Logged At"], row["Level"], row["Line Text"]))
+        logs.setdefault(row["Run No."], []).append(RunLogRow(row["Logged At"], row["Level"], row["Line Text"]))
     agents = {
         row["Name"]: AgentRow(
             row["Name"],

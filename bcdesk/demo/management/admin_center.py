@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from bcdesk.demo.errors import BcError
-from bcdesk.demo.management.tenant import AppDeployment, Tenant
+from bcdesk.demo.management.tenant import PackageDeployment, Tenant
 from bcdesk.demo.web import replies
 from bcdesk.demo.web.transport import HttpReply, HttpRequest
 
@@ -88,7 +88,7 @@ def _operations(tenant: Tenant, app_id: str, operation_id: str | None) -> HttpRe
     return replies.json_reply(listed[0])
 
 
-def _describe_operation(deployment: AppDeployment) -> dict[str, Any]:
+def _describe_operation(deployment: PackageDeployment) -> dict[str, Any]:
     return {
         "id": deployment.id,
         "type": "install",

@@ -35,7 +35,7 @@ class ManagementOptions(Struct, forbid_unknown_fields=True, rename="camel"):
 
 
 @dataclass
-class AppDeployment:
+class PackageDeployment:
     package: UploadedPackage
     api: Literal["admin_center", "automation"]
     started: datetime
@@ -62,7 +62,7 @@ class Tenant:
         self.lock = threading.Lock()
         self.database = database
         self.options = ManagementOptions()
-        self.deployments: list[AppDeployment] = []
+        self.deployments: list[PackageDeployment] = []
         self.upload_records: dict[str, bytes] = {}
         """The automation API's records, with the content that each has been given."""
         self.caller = BcUser("00000000-0000-0000-0000-0000000000d0", "DEMO", "demo@cronus.example", [("D365 READ", "")])
@@ -86,7 +86,7 @@ class Tenant:
         packages = (deployment.package for deployment in self.deployments)
         return {package.version: package for package in packages if package.id == app_id}
 
-    def deploy(self, content: bytes, api: Literal["admin_center", "automation"]) -> AppDeployment:
+    def deploy(self, content: bytes, api: Literal["admin_center", "automation"]) -> PackageDeployment:
         try:
             package = read_package(content)
         except NotAPackage as error:
@@ -101,7 +101,7 @@ class Tenant:
             raise _refusal(f"A newer version of the extension, {installed.version}, is already installed.")
         earlier_version = installed.version if installed else ""
         failure = self.options.fail_deployment or self._schema_failure(package)
-        deployment = AppDeployment(package, api, self.database.now(), earlier_version, self.options.polls, failure)
+        deployment = PackageDeployment(package, api, self.database.now(), earlier_version, self.options.polls, failure)
         self.deployments.append(deployment)
         return deployment
 

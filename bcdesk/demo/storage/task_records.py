@@ -24,7 +24,7 @@ class TaskRow(Struct, frozen=True):
     enabled: bool
 
 
-class LogRow(Struct, frozen=True):
+class RunLogRow(Struct, frozen=True):
     at: datetime
     level: str
     text: str
@@ -53,7 +53,7 @@ class RunRow(Struct, frozen=True, rename="camel"):
     skipped: int = 0
     message: str = ""
     last_line: int = 0
-    logs: tuple[LogRow, ...] = ()
+    logs: tuple[RunLogRow, ...] = ()
 
     @property
     def is_open(self) -> bool:
