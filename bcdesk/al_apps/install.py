@@ -1,7 +1,6 @@
 """Installs one of bcdesk's apps in a project's Business Central, from its package to the contract checks."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -137,14 +136,13 @@ def install(
     for note in candidate.notes:
         log(note)
 
-    with ExitStack() as stack:
-        source = stack.enter_context(open_source(project, control, secret))
+    with open_source(project, control, secret) as source:
         companies = source.companies()
         company = browsing_company(project, companies, request.company)
         if online:
-            http = stack.enter_context(open_http(ManagementHttp, project, control, secret))
-            installer = _OnlineInstaller(project, request, candidate, source, http, companies, company, confirm, log)
-            result = installer.install()
+            with open_http(ManagementHttp, project, control, secret) as http:
+                installer = _OnlineInstaller(project, request, candidate, source, http, company, confirm, log)
+                result = installer.install(companies)
         else:
             result = _install_by_script(project, candidate, source, company)
         if result.status == "current" and isinstance(candidate.app, ShippedApp) and request.choice.id_base is not None:
@@ -189,7 +187,6 @@ class _OnlineInstaller:
     candidate: Candidate
     source: BusinessCentral
     http: ManagementHttp
-    companies: Sequence[Company]
     company: Company
     confirm: Confirm
     log: Callable[[str], object]
@@ -201,9 +198,9 @@ class _OnlineInstaller:
         self._consent = Consent(settings.address.name, self.confirm)
         self._permissions = PermissionSets(self.http, self.company)
 
-    def install(self) -> Installation:
+    def install(self, bc_companies: Sequence[Company]) -> Installation:
         # Both raise for a mistyped name, which must be found before anything is changed.
-        companies = self._companies_to_assign()
+        companies = self._companies_to_assign(bc_companies)
         if self.request.assign_to:
             self._require_user(self.request.assign_to)
         deployed = self._deploy()
@@ -234,11 +231,11 @@ class _OnlineInstaller:
         deployer = Deployer(self.candidate, environment, self._consent, self.http.control, self.log, minutes)
         return deployer.deploy(self._apis)
 
-    def _companies_to_assign(self) -> list[str]:
+    def _companies_to_assign(self, bc_companies: Sequence[Company]) -> list[str]:
         """The set that opens business data is given only for the companies that the project copies."""
         if self._app != READ_ONLY or not self.project.settings.source.companies:
             return []
-        return [company.name for company in copied_companies(self.project, self.companies)]
+        return [company.name for company in copied_companies(self.project, bc_companies)]
 
     def _require_user(self, name: str) -> None:
         try:

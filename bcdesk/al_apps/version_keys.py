@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
@@ -146,14 +145,6 @@ class _Record(msgspec.Struct):
     offsets: dict[int, int] = msgspec.field(name="slots", default_factory=dict)
 
 
-@dataclass(frozen=True)
-class _EarlierExport:
-    offsets: dict[int, int]
-    """Each table's offset in the app's id range. BC requires a published extension to keep its id."""
-    targets: dict[int, str]
-    """What follows `extends`, for each table whose file is still there."""
-
-
 def keys_folder(connector: Path) -> Path:
     """The folder lies beside the connector's, because the compiler takes in every .al file below a project."""
     if connector.name in ("", ".."):
@@ -168,9 +159,9 @@ def plan_version_keys(
     refuse_other_app(directory, VERSION_KEYS)
     earlier_base = earlier_id_base(directory, VERSION_KEYS.id)
     ids = _object_ids(earlier_base if id_base is None else id_base, connector_ids)
-    earlier = _read_earlier_export(directory, earlier_base or ids.start)
-    targets = earlier.targets | {table: f'"{name}"' for table, name in tables.items()}
-    offsets = _assign_offsets(sorted(targets), earlier.offsets)
+    earlier_offsets, targets = _read_earlier_export(directory, earlier_base or ids.start)
+    targets |= {table: f'"{name}"' for table, name in tables.items()}
+    offsets = _assign_offsets(sorted(targets), earlier_offsets)
 
     sources, notes = {}, []
     for table, offset in offsets.items():
@@ -186,8 +177,11 @@ def plan_version_keys(
     return GeneratedExport(directory, ids[0], ids[-1], list(update.changes), dict(tables), notes), update
 
 
-def _read_earlier_export(directory: Path, id_base: int) -> _EarlierExport:
-    """The files count as well as the record, since either may have been lost or damaged."""
+def _read_earlier_export(directory: Path, id_base: int) -> tuple[dict[int, int], dict[int, str]]:
+    """Returns each table's offset in the id range, and what follows `extends` if the table's file is still there.
+
+    A published extension must keep its id. The files count as well as the record, since either may have been lost.
+    """
     try:
         offsets = msgspec.convert(read_export_record(directory), _Record, str_keys=True).offsets
     except msgspec.ValidationError:
@@ -202,7 +196,7 @@ def _read_earlier_export(directory: Path, id_base: int) -> _EarlierExport:
             # The file was edited beyond recognition, so only its name says which table it extends.
             table = int(named[1])
             targets[table] = f'"{STANDARD_TABLES[table]}"' if table in STANDARD_TABLES else str(table)
-    return _EarlierExport({table: offset for table, offset in offsets.items() if offset in range(ID_COUNT)}, targets)
+    return {table: offset for table, offset in offsets.items() if offset in range(ID_COUNT)}, targets
 
 
 def _object_ids(base: int | None, taken: range) -> range:

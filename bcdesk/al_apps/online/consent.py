@@ -1,6 +1,7 @@
 """The questions that come before anything is changed online."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -69,8 +70,6 @@ class Consent:
 
 def _environment_type(apis: Sequence[ManagementApi]) -> str:
     for api in apis:
-        try:
+        with suppress(RequestRefused):
             return api.environment_type().casefold()
-        except RequestRefused:
-            continue
     return ""

@@ -9,7 +9,6 @@ import msgspec
 
 from bcdesk.bc import failures
 from bcdesk.bc.connector import codec, protocol
-from bcdesk.bc.connector.codec import without_lone_surrogates
 from bcdesk.bc.connector.key_ranges import KeySplits
 from bcdesk.bc.connector.protocol import Operation
 from bcdesk.bc.decoding import ODataList, decode_json
@@ -26,7 +25,6 @@ T = TypeVar("T")
 R = TypeVar("R", bound=protocol.Reply)
 
 _COUNTS_PER_REQUEST = 500
-
 _TABLES_PER_REQUEST = 100
 
 
@@ -40,6 +38,7 @@ class Connector:
         self._last_described: dict[int, Table] = {}
 
     def key_splits(self, company: Company, table: Table) -> KeySplits:
+        """All the readers of one company's table share where it has been split."""
         return self._key_splits.setdefault((company.id, table.id), KeySplits())
 
     @property
@@ -174,7 +173,7 @@ class Connector:
         try:
             return decode_json(decode_json(body, protocol.Envelope).value, reply_type), None
         except BcdeskError:
-            replaced = without_lone_surrogates(body)
+            replaced = codec.without_lone_surrogates(body)
             if replaced is None:
                 raise
         text, cursor = replaced
@@ -200,9 +199,9 @@ def _require_current_connector(version: str) -> None:
     )
 
 
-def post_action(http: BcHttp, action: str, company_id: str, request: object, retry_timeouts: bool = True) -> str:
+def post_action(http: BcHttp, action: str, company_id: str, request: object) -> str:
     """Calls an AL procedure that takes JSON as text, and returns its text."""
-    return decode_json(_send(http, action, company_id, request, retry_timeouts), protocol.Envelope).value
+    return decode_json(_send(http, action, company_id, request, retry_timeouts=True), protocol.Envelope).value
 
 
 def _send(http: BcHttp, action: str, company_id: str, request: object, retry_timeouts: bool) -> bytes:
