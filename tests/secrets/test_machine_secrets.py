@@ -1,12 +1,16 @@
 """Secrets for the tasks' account. On Linux the store runs under Wine, which enforces no access list."""
 
 import json
+import os
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from bcdesk.bundle import account
+from bcdesk.bundle.scheduler import Scheduler
+from bcdesk.bundle.scripts import ANSWER
+from bcdesk.files.writing import write_text
 from bcdesk.model.errors import BcdeskError
 from bcdesk.secrets import machine_store
 from bcdesk.secrets.project_secrets import secret_for
@@ -74,25 +78,42 @@ def test_a_secret_goes_through_dpapi_into_a_file_for_one_account(windows, tmp_pa
     }
 
 
+class FakeDpapi:
+    """Stands in for Windows' security functions, so that the real store runs on files in the test's own folder."""
+
+    def protect(self, data, purpose):
+        return purpose + data
+
+    def unprotect(self, blob, purpose):
+        return blob.removeprefix(purpose)
+
+    def sid_of(self, account):
+        return account
+
+    def is_administrator(self):
+        return True
+
+    def is_trusted(self, path):
+        return True
+
+    def create_folder(self, path):
+        path.mkdir()
+
+    def create(self, path, data, reader):
+        path.write_bytes(data)
+
+
 @pytest.fixture
-def machine(monkeypatch):
-    """The store in memory, for what is built on it."""
-    files = {}
+def machine_copies(monkeypatch):
+    """Plays Windows, and gives a function that lists the reader and the secret of each file in the machine's store."""
+    monkeypatch.setattr(machine_store, "on_windows", lambda: True)
+    monkeypatch.setattr("bcdesk.secrets.dpapi", FakeDpapi(), raising=False)
 
-    def readers(name, account=""):
-        return [reader for stored, reader in files if stored == name and account in ("", reader)]
+    def list_copies():
+        names = (path.stem.split(".") for path in Path(os.environ["PROGRAMDATA"]).glob("bcdesk/secrets/*"))
+        return sorted((reader, machine_store.find(name)) for name, reader in names)
 
-    def replace_copies(name, value):
-        files.update({(name, reader): value for reader in readers(name)})
-
-    monkeypatch.setattr(machine_store, "readers", readers)
-    monkeypatch.setattr(machine_store, "replace_copies", replace_copies)
-    monkeypatch.setattr(machine_store, "store", lambda name, value, reader: files.update({(name, reader): value}))
-    monkeypatch.setattr(machine_store, "find", lambda name: next((files[name, each] for each in readers(name)), None))
-    monkeypatch.setattr(
-        machine_store, "forget", lambda name, who="": [files.pop((name, r)) for r in readers(name, who)]
-    )
-    return files
+    return list_copies
 
 
 @pytest.fixture
@@ -104,22 +125,19 @@ def consultant(configure, vault):
     return SimpleNamespace(project=project, secret=secret)
 
 
-def test_the_machines_copy_follows_a_new_secret(consultant, machine, vault):
+def test_the_machines_copy_follows_a_new_secret(consultant, machine_copies, vault):
     account.copy_secrets_to_machine_store(consultant.project)
-    assert {(reader, value) for (_, reader), value in machine.items()} == {
-        ("S-1-5-18", "for-bc"),
-        ("S-1-5-18", "for-sql"),
-    }
+    assert machine_copies() == [("S-1-5-18", "for-bc"), ("S-1-5-18", "for-sql")]
 
     consultant.secret.store("rotated")
     vault.clear()
 
     assert consultant.secret.read() == "rotated"
     assert consultant.secret.forget()
-    assert list(machine.values()) == ["for-sql"]
+    assert machine_copies() == [("S-1-5-18", "for-sql")]
 
 
-def test_the_secret_of_the_application_that_mails_reaches_the_machine(configure, machine, vault):
+def test_the_secret_of_the_application_that_mails_reaches_the_machine(configure, machine_copies, vault):
     mail = {"mail_via": "graph", "mail_to": ["it@example.com"], "mail_from": "bcdesk@example.com"}
     mail |= {"mail_client_id": "the-mailer", "mail_tenant": "contoso"}
     project = configure(source={"demo": False}, bundle={"account": "SYSTEM"}, alerts=mail)
@@ -133,14 +151,17 @@ def test_the_secret_of_the_application_that_mails_reaches_the_machine(configure,
 
 
 @pytest.mark.parametrize("works", [True, False])
-def test_secrets_reach_the_accounts_keyring_and_no_file_stays(consultant, machine, vault, monkeypatch, works):
-    def as_the_account(project, step, password):
+def test_secrets_reach_the_accounts_keyring_and_no_file_stays(consultant, machine_copies, vault, monkeypatch, works):
+    def run_task(scheduler, xml, password):
         vault.clear()
         if not works:
             raise BcdeskError("task.password", "Wrong.")
-        account.import_from_machine_store(project)
+        account.import_from_machine_store(consultant.project)
+        write_text(consultant.project.path(ANSWER), "{}")
+        return 0
 
-    monkeypatch.setattr(account, "_run_as_account", as_the_account)
+    monkeypatch.setattr("bcdesk.bundle.scheduler.powershell", lambda: Path("powershell.exe"))
+    monkeypatch.setattr(Scheduler, "run_once", run_task)
 
     if works:
         account.copy_secrets_to_keyring(consultant.project, "")
@@ -148,5 +169,5 @@ def test_secrets_reach_the_accounts_keyring_and_no_file_stays(consultant, machin
         with pytest.raises(BcdeskError):
             account.copy_secrets_to_keyring(consultant.project, "")
 
-    assert sorted(vault.values()) == ["for-bc", "for-sql"] * works
-    assert machine == {}
+    assert sorted(vault.values()) == (["for-bc", "for-sql"] if works else [])
+    assert machine_copies() == []

@@ -3,6 +3,7 @@
 import base64
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -16,7 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:Session.login_data:DeprecationWa
 
 
 def contents(folder):
-    for path in filter(lambda each: each.is_file(), folder.rglob("*")):
+    for path in filter(Path.is_file, folder.rglob("*")):
         if path.suffix == ".zip":
             with zipfile.ZipFile(path) as archive:
                 yield from ((f"{path.name}/{name}", archive.read(name)) for name in archive.namelist())
@@ -26,10 +27,10 @@ def contents(folder):
 
 @on("postgres")
 def test_no_file_message_or_bundle_holds_a_planted_secret(site, mail, hooks, cli, tmp_path, monkeypatch):
-    said, folder = [], site.project.folder
+    outputs, folder = [], site.project.folder
 
     def run(*arguments, **options):
-        said.append(cli(*arguments, "--project", folder, **options).output)
+        outputs.append(cli(*arguments, "--project", folder, **options).output)
 
     box = mail()
     site.copy(site.customers())
@@ -58,16 +59,18 @@ def test_no_file_message_or_bundle_holds_a_planted_secret(site, mail, hooks, cli
         run(*command.split())
     run("bundle", "--zip", folder / "bundle.zip")
 
-    places = dict(contents(folder)) | {"terminal": "".join(said).encode()}
-    places["mail"] = "".join(message.get_content() for message in box.messages).encode()
-    places["webhooks"] = "".join(request.body for request in hooks.requests).encode()
-    places["database"] = repr([site.sql(f"SELECT * FROM bcdesk_{name}") for name in ("fleet", "results")]).encode()
-    assert all(places[name] for name in ("mail", "webhooks"))
-    assert any(name.endswith(".zip/bcdesk.toml") and "support" in name for name in places)
-    assert "Bad header" in "".join(said)
+    contents_by_name = dict(contents(folder)) | {"terminal": "".join(outputs).encode()}
+    contents_by_name["mail"] = "".join(message.get_content() for message in box.messages).encode()
+    contents_by_name["webhooks"] = "".join(request.body for request in hooks.requests).encode()
+    contents_by_name["database"] = repr(
+        [site.sql(f"SELECT * FROM bcdesk_{name}") for name in ("fleet", "results")]
+    ).encode()
+    assert all(contents_by_name[name] for name in ("mail", "webhooks"))
+    assert any(name.endswith(".zip/bcdesk.toml") and "support" in name for name in contents_by_name)
+    assert "Bad header" in "".join(outputs)
     secrets = [PLANTED, basic, alerts.MAIL_PASSWORD, PASSWORD, "%50%77%2D"]
     spellings = [secret.encode(encoding) for secret in secrets for encoding in ("utf-8", "utf-16-le")]
-    assert [name for name, data in places.items() if any(each in data for each in spellings)] == []
+    assert [name for name, data in contents_by_name.items() if any(spelling in data for spelling in spellings)] == []
 
 
 @on("sqlite")
