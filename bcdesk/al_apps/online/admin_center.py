@@ -5,7 +5,7 @@ from urllib.parse import quote
 import msgspec
 
 from bcdesk.al_apps.apps import AlApp, Version
-from bcdesk.al_apps.online.api import AppDeployment, ChangeUnconfirmed, DeploymentState, ManagementHttp, RequestRefused
+from bcdesk.al_apps.online.api import ChangeUnconfirmed, Deployment, DeploymentState, ManagementHttp, RequestRefused
 from bcdesk.al_apps.package import AppPackage
 from bcdesk.bc.decoding import ODataList
 from bcdesk.model.errors import BcdeskError
@@ -66,7 +66,7 @@ class AdminCenterApi:
                 return Version.parse(installed.version)
         return None
 
-    def deployments(self, app: AlApp) -> list[AppDeployment]:
+    def deployments(self, app: AlApp) -> list[Deployment]:
         try:
             operations = self._http.read(f"{self._root}/apps/{app.id}/operations", ODataList[_Operation]).value
         except RequestRefused as refusal:
@@ -77,12 +77,12 @@ class AdminCenterApi:
         operations.sort(key=lambda operation: operation.created_on or "", reverse=True)
         return [self._deployment(operation) for operation in operations if operation.type.lower() != "uninstall"]
 
-    def refresh(self, app: AlApp, deployment: AppDeployment) -> AppDeployment:
+    def refresh(self, app: AlApp, deployment: Deployment) -> Deployment:
         reply = self._http.read(f"{self._root}/apps/{app.id}/operations/{quote(deployment.id, safe='')}", _Operation)
         matching = [operation for operation in (reply, *reply.value) if operation.id.lower() == deployment.id.lower()]
         return self._deployment(matching[0]) if matching else deployment
 
-    def upload(self, package: AppPackage) -> AppDeployment | None:
+    def upload(self, package: AppPackage) -> Deployment | None:
         form = {"acceptIsvEula": "true", "deploymentSchedule": "Immediate", "syncMode": "Add"}
         file = {"extensionFile": (package.app.file_name, package.content, "application/octet-stream")}
         response = self._http.send_change("POST", f"{self._root}/apps/pteInstall", data=form, files=file)
@@ -106,10 +106,10 @@ class AdminCenterApi:
             steps.append(f"in the admin center, add {source.account} on the page Authorized Microsoft Entra apps")
         return ", and ".join(steps)
 
-    def _deployment(self, operation: _Operation) -> AppDeployment:
+    def _deployment(self, operation: _Operation) -> Deployment:
         if reason := (operation.error_message or "").strip():
             explanation = f"Business Central said: {self._http.displayable(reason)}"
         else:
             explanation = f"Its status is {self._http.displayable(operation.status)}"
         version = Version.parse(operation.target_app_version or operation.target_version)
-        return AppDeployment(operation.id, version, _STATES.get(operation.status.lower(), "unknown"), explanation)
+        return Deployment(operation.id, version, _STATES.get(operation.status.lower(), "unknown"), explanation)

@@ -108,7 +108,7 @@ class ManagementHttp(BcHttp):
 
 
 @dataclass(frozen=True)
-class AppDeployment:
+class Deployment:
     id: str
     version: Version | None
     state: DeploymentState
@@ -128,12 +128,12 @@ class ManagementApi(Protocol):
 
     def installed_version(self, app: AlApp) -> Version | None: ...
 
-    def deployments(self, app: AlApp) -> list[AppDeployment]:
+    def deployments(self, app: AlApp) -> list[Deployment]:
         """Returns the app's deployments, newest first."""
 
-    def refresh(self, app: AlApp, deployment: AppDeployment) -> AppDeployment: ...
+    def refresh(self, app: AlApp, deployment: Deployment) -> Deployment: ...
 
-    def upload(self, package: AppPackage) -> AppDeployment | None:
+    def upload(self, package: AppPackage) -> Deployment | None:
         """Starts a deployment, and returns it if the API names it."""
 
     def access_advice(self, refusal: RequestRefused) -> str:

@@ -7,7 +7,7 @@ from urllib.parse import quote
 import msgspec
 
 from bcdesk.al_apps.apps import AlApp, Version
-from bcdesk.al_apps.online.api import AppDeployment, ChangeUnconfirmed, DeploymentState, ManagementHttp, RequestRefused
+from bcdesk.al_apps.online.api import ChangeUnconfirmed, Deployment, DeploymentState, ManagementHttp, RequestRefused
 from bcdesk.al_apps.package import AppPackage
 from bcdesk.bc.decoding import ODataList
 from bcdesk.model.errors import BcdeskError
@@ -73,12 +73,12 @@ class AutomationApi:
                 return Version(item.version_major, item.version_minor, item.version_build, item.version_revision)
         return None
 
-    def deployments(self, app: AlApp) -> list[AppDeployment]:
+    def deployments(self, app: AlApp) -> list[Deployment]:
         """The list gives neither the app's id nor, in every version of BC, an id of its own."""
         listed = self._http.read(f"{self._root}/extensionDeploymentStatus", ODataList[_Status]).value
         listed.sort(key=lambda entry: entry.started_on, reverse=True)
         return [
-            AppDeployment(
+            Deployment(
                 f"{entry.app_version} {entry.started_on}",
                 Version.parse(entry.app_version),
                 _STATES.get(entry.status.replace(" ", "").lower(), "failed"),
@@ -88,10 +88,10 @@ class AutomationApi:
             if entry.name.casefold() == app.name.casefold()
         ]
 
-    def refresh(self, app: AlApp, deployment: AppDeployment) -> AppDeployment:
+    def refresh(self, app: AlApp, deployment: Deployment) -> Deployment:
         return next((listed for listed in self.deployments(app) if listed.version == deployment.version), deployment)
 
-    def upload(self, package: AppPackage) -> AppDeployment | None:
+    def upload(self, package: AppPackage) -> Deployment | None:
         try:
             record = self._prepare_record()
             binary = _ANY_ETAG | {"Content-Type": "application/octet-stream"}

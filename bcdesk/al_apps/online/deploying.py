@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from bcdesk.al_apps.apps import AlApp, Version
 from bcdesk.al_apps.candidates import Candidate
-from bcdesk.al_apps.online.api import AppDeployment, ChangeUnconfirmed, ManagementApi, RequestRefused
+from bcdesk.al_apps.online.api import ChangeUnconfirmed, Deployment, ManagementApi, RequestRefused
 from bcdesk.al_apps.online.consent import Consent
 from bcdesk.al_apps.package import AppPackage
 from bcdesk.model.control import RunControl
@@ -46,8 +46,8 @@ class _DeploymentPoller:
         self._errors = 0
 
     def find_started(
-        self, package: AppPackage, earlier: Sequence[AppDeployment], lost_reply: BcdeskError | None = None
-    ) -> AppDeployment:
+        self, package: AppPackage, earlier: Sequence[Deployment], lost_reply: BcdeskError | None = None
+    ) -> Deployment:
         """Waits for the deployment that an upload has started. `lost_reply` is the error if its reply was lost."""
         earlier_ids = {deployment.id for deployment in earlier}
         for attempt in polling_attempts(self._control):
@@ -67,7 +67,7 @@ class _DeploymentPoller:
             self._check_time_limit(package.app)
         raise AssertionError
 
-    def wait_for_end(self, app: AlApp, deployment: AppDeployment) -> AppDeployment:
+    def wait_for_end(self, app: AlApp, deployment: Deployment) -> Deployment:
         reported_minutes = 0
         for _ in polling_attempts(self._control):
             try:
@@ -194,8 +194,8 @@ class Deployer:
         return _DeploymentPoller(api, self.control, self.log, self.wait_minutes)
 
     def _upload(
-        self, api: ManagementApi, package: AppPackage, earlier: Sequence[AppDeployment], poller: _DeploymentPoller
-    ) -> AppDeployment:
+        self, api: ManagementApi, package: AppPackage, earlier: Sequence[Deployment], poller: _DeploymentPoller
+    ) -> Deployment:
         try:
             return api.upload(package) or poller.find_started(package, earlier)
         except ChangeUnconfirmed as lost_reply:
@@ -207,7 +207,7 @@ class Deployer:
             what = f"Business Central refused {package}, and nothing was installed. {refusal.explanation}"
             raise BcdeskError("connector.upload_refused", what, self._retry_advice()) from None
 
-    def _failure_error(self, api: ManagementApi, deployment: AppDeployment, installed: Version | None) -> BcdeskError:
+    def _failure_error(self, api: ManagementApi, deployment: Deployment, installed: Version | None) -> BcdeskError:
         outcome = f"version {installed} stays installed" if installed else "nothing was installed"
         return BcdeskError(
             "connector.deployment_failed",
