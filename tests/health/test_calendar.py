@@ -131,7 +131,7 @@ def test_a_later_good_run_ends_a_failure_from_when_the_clock_was_ahead(loaded, s
 
 
 @BOTH
-def test_a_first_load_is_not_healthy_yet_and_is_told_only_if_it_hangs(site, hooks):
+def test_a_first_load_is_not_healthy_yet_and_is_reported_only_if_it_hangs(site, hooks):
     hooks.add("webhook")
     site.change(schedules=(ScheduleSettings(name="Often", every="15m"),))
     site.copy(site.customers())

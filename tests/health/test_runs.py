@@ -84,7 +84,7 @@ def test_a_killed_verify_is_named_with_its_schedule_and_the_way_out(loaded):
     assert codes(loaded) == []
 
 
-def test_the_task_of_a_removed_schedule_is_told_once(loaded, hooks):
+def test_the_task_of_a_removed_schedule_is_reported_once(loaded, hooks):
     hooks.add("webhook")
     for _ in range(2):
         loaded.sync(schedule="gone", expect=2)

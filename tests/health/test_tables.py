@@ -8,11 +8,11 @@ import pytest
 from bcdesk.model.events import Planned
 from bcdesk.project import TableSettings
 from tests.health.conftest import codes, health, states
+from tests.support.alerts import DENY
 from tests.support.databases import on
 from tests.support.site import CUSTOMER_FIELDS, delete
 
 BOTH = on("sqlite", "postgres")
-DENY = {"do": "permission", "table": 18, "access": "deny"}
 BLOCKED = "WHERE(Blocked=CONST(0))"
 
 

@@ -115,7 +115,7 @@ def test_a_killed_run_is_interrupted_and_any_account_can_tell(files):
         run.kill()
     state = JournalFollower(files).read_all()
     assert (state.status, state.exit_code, state.problem.code) == ("interrupted", 1, "run.interrupted")
-    assert [unit.status for unit in state.tables.values()] == ["interrupted"]
+    assert [table.status for table in state.tables.values()] == ["interrupted"]
 
 
 def test_a_cancel_file_stops_its_run_and_is_then_removed(files, stop):
@@ -188,13 +188,13 @@ def test_rate_time_left_and_waiting_come_from_the_events_own_times():
 
 
 def test_throughput_counts_only_new_rows_and_keeps_few_points_however_long_the_run():
-    unit, throughput = events.TableCompany("GL_Entry", "A"), Throughput()
+    table, throughput = events.TableCompany("GL_Entry", "A"), Throughput()
     throughput.add(
-        [events.RunStarted(1, "", "load", "", 1, at=100), events.Progress(unit, "counting", 0, None, at=100)]
+        [events.RunStarted(1, "", "load", "", 1, at=100), events.Progress(table, "counting", 0, None, at=100)]
     )
 
     throughput.add(
-        events.Progress(unit, "reading", 1_000_000 + 50 * second, None, at=100 + second) for second in range(36_000)
+        events.Progress(table, "reading", 1_000_000 + 50 * second, None, at=100 + second) for second in range(36_000)
     )
 
     rates = throughput.rates(36_100)

@@ -38,7 +38,7 @@ def meant(site, name):
 
 
 def synced(site, **request):
-    return [unit.company for unit in site.sync(**request).tables]
+    return [table.company for table in site.sync(**request).tables]
 
 
 @pytest.fixture(autouse=True)

@@ -13,7 +13,7 @@ from bcdesk.model.errors import BcdeskError
 from bcdesk.project import Project, ScheduleSettings, timetable
 from bcdesk.secrets.project_secrets import URL_KINDS, secret_for, store_secret
 from bcdesk.secrets.scrubbing import Scrubber
-from tests.diagnostics.test_upkeep import DENY, in_days
+from tests.support.alerts import DENY, in_days
 from tests.support.databases import on
 from tests.support.site import delete, problem
 

@@ -2,7 +2,7 @@
 
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
-from tests.diagnostics.test_upkeep import DENY
+from tests.support.alerts import DENY
 from tests.support.databases import on
 from tests.support.site import insert
 

@@ -4,7 +4,7 @@ import json
 import socket
 import ssl
 from contextlib import ExitStack, contextmanager
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from email import message_from_bytes, policy
 
 import pytest
@@ -21,6 +21,11 @@ from bcdesk.secrets.project_secrets import secret_for, store_secret
 from tests.bc.conftest import serving
 
 MAIL_PASSWORD = "mail-Pw-9Zk4qT"
+DENY = {"do": "permission", "table": 18, "access": "deny"}
+
+
+def in_days(days):
+    return datetime.now(UTC) + timedelta(days)
 
 
 class Mailbox:

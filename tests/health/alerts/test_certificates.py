@@ -54,7 +54,7 @@ def test_a_webhook_is_trusted_through_its_intermediate_issuer(webhook, trust, ru
 
 
 @pytest.mark.parametrize("webhook", ["another.test"], indirect=True)
-def test_a_certificate_for_another_name_is_told_without_the_address(webhook, trust, run):
+def test_a_certificate_for_another_name_is_reported_without_the_address(webhook, trust, run):
     trust()
 
     what = first_problem(run)["what"]

@@ -2,7 +2,6 @@
 
 import os
 from datetime import UTC, datetime, timedelta
-from functools import partial
 
 import pytest
 
@@ -10,13 +9,14 @@ from bcdesk.diagnostics.purge import purge
 from bcdesk.health import notifications
 from bcdesk.health.status import check_status
 from bcdesk.project import ScheduleSettings
-from tests.support.alerts import Mailbox, age_runs, killed
+from bcdesk.runs.request import RunRequest
+from bcdesk.runs.runner import run as run_in_process
+from tests.support.alerts import DENY, Mailbox, age_runs, killed
 from tests.support.databases import on
 from tests.support.site import insert
 
 # aiosmtpd warns about its own use of an old attribute.
 pytestmark = [on("sqlite"), pytest.mark.filterwarnings("ignore:Session.login_data:DeprecationWarning")]
-DENY = {"do": "permission", "table": 18, "access": "deny"}
 ALL, FAST = ScheduleSettings(name="All", every="1h"), ScheduleSettings(name="Fast", every="5m", tables=("Customer",))
 
 
@@ -26,7 +26,7 @@ def events(hooks):
     return lambda: [each["event"] for each in hooks.got("webhook")]
 
 
-def watch(site, **later):
+def check_and_notify(site, **later):
     health = check_status(site.project, datetime.now(UTC) + timedelta(**later))
     notifications.send_notifications(site.project, health)
     return health
@@ -36,7 +36,7 @@ def watch(site, **later):
 @pytest.mark.parametrize(
     "command", [("sync", "--schedule", "Sync"), ("status", "--schedule", "Status"), ("logcheck", "--notify")]
 )
-def test_a_broken_project_file_is_told_once_and_so_is_its_mending(loaded, events, run, command, mistake):
+def test_a_broken_project_file_is_reported_once_and_so_is_its_correction(loaded, events, run, command, mistake):
     run(*command)
     path = loaded.project.folder / "bcdesk.toml"
     path.write_text(f"{loaded.project.text}\n{mistake}\n")
@@ -83,9 +83,9 @@ def test_a_run_of_one_table_does_not_end_the_failure_of_a_run_of_all(loaded, sch
 
     loaded.sync(schedule="Fast")
     loaded.sync(tables=("18",))
-    assert [each.code for each in watch(loaded).concerns] == ["run.interrupted"]
+    assert [each.code for each in check_and_notify(loaded).concerns] == ["run.interrupted"]
     loaded.sync()
-    assert watch(loaded).is_healthy
+    assert check_and_notify(loaded).is_healthy
 
 
 @pytest.mark.parametrize("has_run", [True, False])
@@ -93,7 +93,7 @@ def test_a_run_by_hand_does_not_revive_a_dead_task(loaded, events, run, has_run)
     if has_run:
         loaded.sync(schedule="Sync")
     age_runs(loaded, hours=1)
-    watch(loaded)
+    check_and_notify(loaded)
     run("sync", "--table", "18")
     run("sync")
     assert events() == ["problem"]
@@ -104,27 +104,28 @@ def test_a_run_by_hand_does_not_revive_a_dead_task(loaded, events, run, has_run)
 
 def test_a_table_is_not_called_loaded_because_another_is_being_copied(loaded, events):
     loaded.copy(loaded.customers(), loaded.entries())
-    watch(loaded)
-    loaded.sync(tables=("18",), listener=lambda event: type(event).__name__ == "Planned" and watch(loaded))
-    watch(loaded)
+    check_and_notify(loaded)
+    loaded.sync(tables=("18",), listener=lambda event: type(event).__name__ == "Planned" and check_and_notify(loaded))
+    check_and_notify(loaded)
     assert events() == ["problem"]
 
     loaded.sync()
-    watch(loaded)
+    check_and_notify(loaded)
     assert events() == ["problem", "recovery"]
 
 
-def test_a_worse_problem_does_not_end_the_one_that_it_hides(loaded, events, hooks, monkeypatch):
+def test_a_worse_problem_does_not_end_the_one_that_it_hides(loaded, events, hooks):
     loaded.change(schedules=(ScheduleSettings(name="Sync", every="15m", enabled=False),))
     loaded.change("monitor", stale_after="1h", max_waiting=0)
     loaded.steps(insert(18, {1: "NEW"}))
-    watch(loaded)
-    watch(loaded, hours=2)
+    check_and_notify(loaded)
+    check_and_notify(loaded, hours=2)
     loaded.steps(DENY)
     later = datetime.now(UTC) + timedelta(hours=2)
-    monkeypatch.setattr(notifications, "check_status", partial(check_status, now=later))
-    loaded.sync(expect=1)
-    watch(loaded, hours=2)
+    # The run's own alerts would go by the present time, so the check that follows a run is made here.
+    assert run_in_process(loaded.project, RunRequest("sync"), should_report=lambda state: False).exit_code == 1
+    notifications.send_notifications(loaded.project, check_status(loaded.project, later, ask_bc=False))
+    check_and_notify(loaded, hours=2)
 
     over = [line for each in hooks.got("webhook") for line in each["lines"] if line.startswith("Over:")]
     assert (events(), over) == (["problem"] * 3, [])
@@ -159,10 +160,10 @@ def test_a_purge_forgets_no_schedules_last_run(loaded):
     purged = purge(loaded.project, now=datetime.now(UTC) + timedelta(days=11)).purged
 
     assert [each.kind for each in purged].count("journal") == 1
-    assert watch(loaded).is_healthy
+    assert check_and_notify(loaded).is_healthy
 
 
 def test_a_company_that_ends_in_a_full_stop_gets_no_second(loaded):
-    whats = [each.what for each in watch(loaded, hours=2).concerns]
+    whats = [each.what for each in check_and_notify(loaded, hours=2).concerns]
 
     assert whats[-1].endswith("CRONUS International Ltd.")

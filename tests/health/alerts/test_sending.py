@@ -16,7 +16,7 @@ from tests.support.windows import on_z, wine  # noqa: F401
 pytestmark = [on("sqlite"), pytest.mark.filterwarnings("ignore:Session.login_data:DeprecationWarning")]
 
 
-def watch(site, **later):
+def check_and_notify(site, **later):
     notifications.send_notifications(site.project, check_status(site.project, datetime.now(UTC) + timedelta(**later)))
 
 
@@ -24,7 +24,7 @@ def test_a_stopped_schedule_gives_exactly_one_alert_and_one_recovery(loaded, mai
     box = mail()
     hooks.add("webhook")
     for minutes in range(0, 6 * 60, 15):
-        watch(loaded, minutes=minutes)
+        check_and_notify(loaded, minutes=minutes)
     assert box.subjects == ["needs attention"]
     assert '"Sync" has not started' in box.messages[0].get_content()
 
@@ -36,19 +36,19 @@ def test_a_stopped_schedule_gives_exactly_one_alert_and_one_recovery(loaded, mai
     assert [each["event"] for each in hooks.got("webhook")] == ["problem", "recovery"]
 
 
-def test_a_lasting_problem_is_recalled_each_day(loaded, hooks):
+def test_a_lasting_problem_is_repeated_each_day(loaded, hooks):
     hooks.add("webhook")
     for hours in (2, 12, 25, 27, 40, 52):
-        watch(loaded, hours=hours)
+        check_and_notify(loaded, hours=hours)
 
     assert [each["event"] for each in hooks.got("webhook")] == ["problem", "reminder", "reminder"]
 
 
-def test_an_expiring_secret_is_told_at_30_14_and_7_days(loaded, hooks):
+def test_an_expiring_secret_is_reported_at_30_14_and_7_days(loaded, hooks):
     hooks.add("webhook")
     for days in (40, 30, 29, 15, 14, 8, 7, 1):
         loaded.change("source", secret_expires=date.today() + timedelta(days))  # noqa: DTZ011 - this machine's calendar
-        watch(loaded)
+        check_and_notify(loaded)
 
     assert [each["lines"][0].split(", in ")[1][:2].strip() for each in hooks.got("webhook")] == ["30", "14", "7"]
 

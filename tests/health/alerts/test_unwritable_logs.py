@@ -12,7 +12,7 @@ from bcdesk.health import notifications
 from bcdesk.health.alerts import alert_state
 from bcdesk.health.status import check_status
 from bcdesk.model.errors import BcdeskError
-from tests.diagnostics.test_upkeep import DENY
+from tests.support.alerts import DENY
 from tests.support.databases import on
 from tests.support.site import insert
 
@@ -107,7 +107,7 @@ def test_a_full_disk(watched, hooks, run, after):
     assert events(hooks) == ["problem", "recovery"]
 
 
-def test_another_problem_is_told_once_while_the_disk_is_full(watched, hooks, run):
+def test_another_problem_is_reported_once_while_the_disk_is_full(watched, hooks, run):
     watched.steps(insert(18, {1: "NEW"}), DENY)
     watched.sync(expect=1)
     with full_disk():

@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 
 import psycopg
 
-from tests.histories.health.books import APP_FIELDS, DAY, KEY, KEYS
+from tests.histories.health.business_central import APP_FIELDS, DAY, KEY, KEYS
 
 KINDS = {"edit": 5, "edit all": 5, "delete": 3, "insert": 2, "exchange": 2, "put back": 5, "truncate": 1, "drop": 2}
 _EDITABLE = tuple(f"F{no}" for no in (DAY, *APP_FIELDS))
@@ -21,7 +21,7 @@ class Dba:
     def copy_aside(self, table):
         self._rows_aside[table.output] = self._rows(table)
 
-    def meddle(self, random, table, kind):
+    def alter_rows(self, random, table, kind):
         sql, name, key = self._database.sql, f'"{table.output}"', table.column(KEY)
         rows = self._rows(table)
         if kind == "drop" and table.output in self._database.tables():

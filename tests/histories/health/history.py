@@ -15,13 +15,13 @@ from bcdesk.project import FILE_NAME, Project
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
 from tests.histories.health import dba
-from tests.histories.health.books import APP_FIELDS
+from tests.histories.health.business_central import APP_FIELDS
 from tests.histories.health.site import HealthSite
 from tests.histories.health.tables import VIEWS
 
 CHANGES = {
     "business": 5,
-    "meddle": 7,
+    "alter_rows": 7,
     "wait": 3,
     "change_mapping": 2,
     "change_filter": 1.5,
@@ -35,7 +35,7 @@ CHANGES = {
 RUNS = {
     "sync": 7,
     "verify": 6,
-    "two_looks": 1.2,
+    "finding_then_another_run": 1.2,
     "run_due_schedules": 1,
     "hang": 1,
     "overlap": 0.7,
@@ -64,7 +64,7 @@ class HealthHistory(HealthSite):
             self._step(runs)
             if random.random() < 0.2:
                 self._keep_backups()
-        self._settle()
+        self._end_with_quiet_bc()
 
     def _favouring(self, weights, how_many):
         favourites = self.random.choices(list(weights), list(weights.values()), k=how_many)
@@ -78,10 +78,10 @@ class HealthHistory(HealthSite):
         if name in CHANGES:
             self.check()
 
-    def _settle(self):
+    def _end_with_quiet_bc(self):
         """Once BC is quiet, the ordinary remedies must make the status healthy."""
         self.log("BC is quiet from here on")
-        self.books.end_transactions()
+        self.bc.end_transactions()
         self._correct_the_project()
         for schedule in self.schedules:
             is_verify = schedule.settings.command == "verify"
@@ -98,7 +98,7 @@ class HealthHistory(HealthSite):
     def _correct_the_project(self):
         """It may name a field, or a company by a later name, that was gone again before any run had seen it."""
         for table in self.tables:
-            if table.mapped and not table.mapped.items() <= self.books.fields.items():
+            if table.mapped and not table.mapped.items() <= self.bc.fields.items():
                 table.mapped = self.choose_fields()
                 self.log(f"{table.output} is mapped to the present fields {table.mapped}")
                 self.save_project()
@@ -114,15 +114,15 @@ class HealthHistory(HealthSite):
 
     def business(self):
         self.log("users work in BC")
-        self.books.work(self.random, self.mood, self.random.randint(1, 4))
+        self.bc.work(self.random, self.mood, self.random.randint(1, 4))
 
-    def meddle(self):
+    def alter_rows(self):
         table = self.random.choice(self.tables)
         (kind,) = self.random.choices(list(dba.KINDS), list(dba.KINDS.values()))
         self.log(f"DBA: {kind} in {table.output}")
         before = table.stored_rows(self.database)
-        self.dba.meddle(self.random, table, kind)
-        self.judge.note_meddling(table, before, table.stored_rows(self.database), self.clock.now())
+        self.dba.alter_rows(self.random, table, kind)
+        self.judge.note_altered_rows(table, before, table.stored_rows(self.database), self.clock.now())
 
     def _keep_backups(self):
         for table in self.tables:
@@ -143,7 +143,7 @@ class HealthHistory(HealthSite):
         """It ends early in a quarter of an hour, so that no run goes on past midnight or into the next turn."""
         later = self.clock.now() + timedelta(minutes=self.random.choice([15, 15, 30, 60, 120, 360, 1440, 2880, 4320]))
         self.clock.move_to(later.replace(minute=later.minute // 15 * 15 + 1))
-        self.books.take_snapshot()
+        self.bc.take_snapshot()
         self.log("time has passed")
 
     def change_mapping(self):
@@ -167,25 +167,25 @@ class HealthHistory(HealthSite):
 
     def change_field(self):
         no = self.random.choice(APP_FIELDS)
-        if no in self.books.fields:
-            self.log(f"BC removes {self.books.fields[no]}")
-            self.books.remove_field(no)
+        if no in self.bc.fields:
+            self.log(f"BC removes {self.bc.fields[no]}")
+            self.bc.remove_field(no)
             if self.random.random() < 0.5:
                 return
-        self.books.add_field(no)
-        self.log(f"BC adds {self.books.fields[no]}")
+        self.bc.add_field(no)
+        self.log(f"BC adds {self.bc.fields[no]}")
         self.business()
 
     def upgrade_values(self):
-        if numbers := [no for no in self.books.fields if no in APP_FIELDS]:
+        if numbers := [no for no in self.bc.fields if no in APP_FIELDS]:
             no = self.random.choice(numbers)
-            self.log(f"an app's upgrade blanks {self.books.fields[no]}")
-            self.books.blank_field(no)
+            self.log(f"an app's upgrade blanks {self.bc.fields[no]}")
+            self.bc.blank_field(no)
             self.judge.note_upgrade(no, self.clock.now())
 
     def rename_company(self):
         company = self.random.randrange(len(self.listed))
-        self.books.rename_company(company)
+        self.bc.rename_company(company)
         name = self.demo.companies[company]
         self.judge.know_company_as(company, name)
         self.log(f"company {company} is renamed to {name}")
@@ -210,12 +210,12 @@ class HealthHistory(HealthSite):
         companies = ()
         if not schedule and len(self.listed) > 1 and self.random.random() < 0.5:
             companies = (self.random.choice(self.listed),)
-        self._run_with_mishaps(
+        self._run_with_disturbance(
             RunRequest("sync", companies=companies, schedule=schedule, confirm=self.random.random() < 0.7)
         )
 
     def load(self):
-        self._run_with_mishaps(RunRequest("load", confirm=self.random.random() < 0.7))
+        self._run_with_disturbance(RunRequest("load", confirm=self.random.random() < 0.7))
 
     def interrupted_reload(self):
         """The sync after a new filter or mapping is killed part of the way. The old definition may then come back.
@@ -238,9 +238,9 @@ class HealthHistory(HealthSite):
     def verify(self):
         random, last = self.random, self.schedules[-1].settings
         if last.command == "verify" and random.random() < 0.5:
-            self._run_with_mishaps(RunRequest("verify", schedule=last.id))
+            self._run_with_disturbance(RunRequest("verify", schedule=last.id))
         else:
-            self._run_with_mishaps(RunRequest("verify", quick=random.random() < 0.45, repair=random.random() < 0.3))
+            self._run_with_disturbance(RunRequest("verify", quick=random.random() < 0.45, repair=random.random() < 0.3))
 
     def short_night(self):
         """The scheduled verify's time is up after a portion or two, or in the middle of one."""
@@ -257,14 +257,14 @@ class HealthHistory(HealthSite):
     def two_nights(self):
         """Something changes between the two parts of a scheduled verify."""
         self.short_night()
-        self._step({"meddle": 3, "upgrade_values": 3, "business": 1, "change_field": 1})
+        self._step({"alter_rows": 3, "upgrade_values": 3, "business": 1, "change_field": 1})
         if self.random.random() < 0.7:
             self.run(self._scheduled(self.schedules[0]))
         self.run(self._scheduled(self.schedules[-1]))
 
-    def two_looks(self):
+    def finding_then_another_run(self):
         """A verify finds something, and the next run may be one that cannot see it."""
-        self._step({"meddle": 2, "upgrade_values": 1})
+        self._step({"alter_rows": 2, "upgrade_values": 1})
         self.run(RunRequest("verify"))
         quick_verify = RunRequest("verify", quick=True, repair=self.random.random() < 0.5)
         self.run(self.random.choice([quick_verify, quick_verify, RunRequest("sync")]))
@@ -334,7 +334,7 @@ class HealthHistory(HealthSite):
         assert len(results) == 1 + bool(thread.ident), "a run that met another has crashed"
         for request, state, began in sorted(results, key=lambda result: result[1].latest):
             self.log_result(request, state)
-            assert all(unit.status != "busy" for unit in state.tables.values()), "a schedule did not wait its turn"
+            assert all(table.status != "busy" for table in state.tables.values()), "a schedule did not wait its turn"
             self.judge.note_run(request, state, began, was_killed=False)
         self.check()
 
@@ -358,22 +358,22 @@ class HealthHistory(HealthSite):
     def _scheduled(self, schedule):
         return RunRequest(schedule.settings.command, schedule=schedule.settings.id)
 
-    def _run_with_mishaps(self, request):
+    def _run_with_disturbance(self, request):
         random = self.random
-        (mishap,) = random.choices([None, "unrest", "fault", "kill", "cancel"], [10, 3, 3, 3, 1])
-        if mishap == "unrest":
+        (disturbance,) = random.choices([None, "changes in BC", "fault", "kill", "cancel"], [10, 3, 3, 3, 1])
+        if disturbance == "changes in BC":
             with self.at_read(random.randint(0, 4), self.business):
                 self.run(request)
-        elif mishap == "fault":
+        elif disturbance == "fault":
             fault = random.choice([{"kind": "status", "status": 400}] * 2 + [{"kind": "drop"}, {"kind": "cut"}])
             fault |= {"after": random.randint(0, 7), "times": random.choice([1, 99])}
             self.log(f"BC has the fault {fault}")
             self.demo.faults([fault])
             self.run(request)
             self.demo.faults([])
-        elif mishap == "kill":
+        elif disturbance == "kill":
             self.run_until_killed(request, random.randint(2, 18))
-        elif mishap == "cancel":
+        elif disturbance == "cancel":
             stop = threading.Event()
             with self.at_read(random.randint(0, 5), stop.set):
                 self.run(request, stop=stop)

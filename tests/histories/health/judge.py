@@ -19,7 +19,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from tests.histories.health.books import ID, VERSION
+from tests.histories.health.business_central import ID, VERSION
 from tests.histories.health.tables import is_flagged_as_deleted
 from tests.histories.health.timetable import latest_healthy_moment
 
@@ -31,7 +31,7 @@ _FLAGGED_ROWS = "flagged rows"
 class Evidence:
     """What the judge has seen happen to one company's rows in one table."""
 
-    meddled: dict[object, datetime] = field(default_factory=dict)
+    altered: dict[object, datetime] = field(default_factory=dict)
     """When a DBA last changed each row."""
     rows_checked: datetime = _LONG_AGO
     values_checked: datetime = _LONG_AGO
@@ -46,14 +46,14 @@ class Evidence:
 
 
 class Judge:
-    def __init__(self, database, books, tables, schedules, companies):
+    def __init__(self, database, bc, tables, schedules, companies):
         """`companies` are the names under which the rows are stored."""
         self.evidence = defaultdict(Evidence)
         """By output and company."""
         self.counts = Counter()
         self._upgrades = {}
         self._database = database
-        self._books = books
+        self._bc = bc
         self._tables = tables
         self._schedules = schedules
         self._companies = companies
@@ -62,11 +62,11 @@ class Judge:
     def know_company_as(self, company, name):
         self._company_names[name] = company
 
-    def note_meddling(self, table, rows_before, rows_after, at):
+    def note_altered_rows(self, table, rows_before, rows_after, at):
         for rows, others in ((rows_before or [], rows_after or []), (rows_after or [], rows_before or [])):
             for row in rows:
                 if row not in others:
-                    self.evidence[table.output, self._company_names[row["_company"]]].meddled[table.identity(row)] = at
+                    self.evidence[table.output, self._company_names[row["_company"]]].altered[table.identity(row)] = at
 
     def note_upgrade(self, field_number, at):
         self._upgrades[field_number] = at
@@ -78,52 +78,52 @@ class Judge:
                 if leftover.state == "kept":
                     kept.add(leftover.column or _FLAGGED_ROWS)
 
-    def note_load(self, unit):
+    def note_load(self, table_company):
         """It replaces every row. If it was resumed and has kept a wrong value, then the rows will show that."""
-        evidence = self.evidence[unit.output, self._company_names[unit.company]]
+        evidence = self.evidence[table_company.output, self._company_names[table_company.company]]
         evidence.finding, evidence.verify_has_failed = None, False
 
     def note_run(self, request, state, began, *, was_killed):
-        for unit in state.tables.values():
-            if unit.table_company.company not in self._company_names:
+        for result in state.tables.values():
+            if result.table_company.company not in self._company_names:
                 continue
-            evidence = self.evidence[unit.table_company.output, self._company_names[unit.table_company.company]]
+            evidence = self.evidence[result.table_company.output, self._company_names[result.table_company.company]]
             if request.command == "verify":
-                self._note_verify(evidence, request, unit, began, was_killed)
-            elif unit.status == "done":
+                self._note_verify(evidence, request, result, began, was_killed)
+            elif result.status == "done":
                 evidence.rows_checked = began
                 evidence.sync_has_failed = False
-            elif unit.status in ("failed", "held") and not was_killed:
+            elif result.status in ("failed", "held") and not was_killed:
                 evidence.sync_has_failed = True
 
-    def _note_verify(self, evidence, request, unit, began, was_killed):
+    def _note_verify(self, evidence, request, result, began, was_killed):
         if request.schedule:
             evidence.unfinished_verify_began = evidence.unfinished_verify_began or began
         if was_killed:
             # It may or may not have stored a result, and may have repaired what an earlier one found.
             evidence.finding, evidence.verify_has_failed = None, False
             return
-        if unit.status == "failed" and request.schedule:
+        if result.status == "failed" and request.schedule:
             evidence.verify_has_failed = True
-        if unit.status not in ("done", "different"):
+        if result.status not in ("done", "different"):
             return
-        verdict = unit.verdict
+        verdict = result.verdict
         self.counts["unfinished verifies"] += verdict.unfinished
         if verdict.unfinished and not verdict.began:
             return  # It had no time for this table.
         evidence.verify_has_failed = False
-        if unit.status == "different" and not verdict.note:
+        if result.status == "different" and not verdict.note:
             evidence.finding = began
         if verdict.unfinished or (verdict.note and not verdict.repaired):
             return
         first_began = began
         if request.schedule:
             first_began, evidence.unfinished_verify_began = evidence.unfinished_verify_began, None
-        if unit.status == "done" and evidence.finding and first_began > evidence.finding:
+        if result.status == "done" and evidence.finding and first_began > evidence.finding:
             # If it was quick and could not see the finding, then the rows will show that.
             evidence.finding = None
         evidence.rows_checked = began
-        is_endpoint = any(table.endpoint for table in self._tables if table.output == unit.table_company.output)
+        is_endpoint = any(table.endpoint for table in self._tables if table.output == result.table_company.output)
         if not request.quick and not (is_endpoint and verdict.undated and not verdict.repaired):
             evidence.values_checked = max(evidence.values_checked, first_began)
             evidence.upgrades_checked = began
@@ -134,31 +134,31 @@ class Judge:
             self.counts.update({f"concern {each.code}" for each in health.concerns})
             return
         self.counts["healthy"] += 1
-        shown, view = self._by_part(health), self._view()
+        shown, view = self._by_table_and_company(health), self._view()
         for table in self._tables:
             rows = table.stored_rows(self._database)
             assert rows is not None, "healthy, but a table does not exist"
             for company, stored_name in enumerate(self._companies):
-                part = table.output, company
-                assert part in shown, "healthy, but the status leaves out a table"
-                assert shown[part].as_of, "healthy, but a table has no current_as_of"
-                assert view[part]["current_as_of"] == shown[part].as_of, "the view has another current_as_of"
-                latest = latest_healthy_moment(self._schedules, table, shown[part].as_of)
-                assert now <= latest, f"healthy, but a turn of the schedule was missed\n{shown[part]}"
-                self._check_runs(self.evidence[part], shown[part])
+                key = table.output, company
+                assert key in shown, "healthy, but the status leaves out a table"
+                assert shown[key].as_of, "healthy, but a table has no current_as_of"
+                assert view[key]["current_as_of"] == shown[key].as_of, "the view has another current_as_of"
+                latest = latest_healthy_moment(self._schedules, table, shown[key].as_of)
+                assert now <= latest, f"healthy, but a turn of the schedule was missed\n{shown[key]}"
+                self._check_runs(self.evidence[key], shown[key])
                 own_rows = [row for row in rows if row["_company"] == stored_name]
-                self._check_rows(table, company, own_rows, shown[part])
+                self._check_rows(table, company, own_rows, shown[key])
             assert {row["_company"] for row in rows} <= set(self._companies), "healthy, but a company has two names"
 
     def check_view(self, health, request, state):
         """A row of the view is as of the last run that had a result for it, so call this just after a run."""
-        view, shown = self._view(), self._by_part(health)
+        view, shown = self._view(), self._by_table_and_company(health)
         # Whoever starts a verify by hand sees it fail, so that is not stored.
         stores_failures = request.command != "verify" or request.schedule
         results = ("done", "different", "failed", "held") if stores_failures else ("done", "different")
-        parts = [
-            (unit.output, self._company_names.get(unit.company))
-            for unit, each in state.tables.items()
+        keys = [
+            (table.output, self._company_names.get(table.company))
+            for table, each in state.tables.items()
             if each.status in results and (each.problem is None or each.problem.code != "held.owner")
             # If the run has hung since, only the database's own clock tells the view that the row is behind.
             if health.at.timestamp() - each.ended < 60
@@ -166,14 +166,14 @@ class Judge:
         if state.status == "failed" and not state.tables and stores_failures and not request.companies:
             # A row that is held for another project tells how that project's runs went.
             outputs = self._outputs_of(request)
-            parts = [part for part, each in shown.items() if each.output in outputs and each.state != "held"]
+            keys = [key for key, each in shown.items() if each.output in outputs and each.state != "held"]
             # If the project lists a company by a name that no run has resolved, nothing links it to a row of the view.
-            parts = [part for part in parts if not (shown[part].state == "unloaded" and shown[part].rows is None)]
-        for part in shown.keys() & parts:
-            word = view[part]["state"] if part in view else None
-            is_current = shown[part].state == "current"
+            keys = [key for key in keys if not (shown[key].state == "unloaded" and shown[key].rows is None)]
+        for key in shown.keys() & keys:
+            word = view[key]["state"] if key in view else None
+            is_current = shown[key].state == "current"
             self.counts["view rows compared"] += 1
-            assert (word == "ok") == is_current, f"the view and the status disagree\n{word} {shown[part]}"
+            assert (word == "ok") == is_current, f"the view and the status disagree\n{word} {shown[key]}"
 
     def _outputs_of(self, request):
         schedules = [each for each in self._schedules if each.settings.id == request.schedule]
@@ -191,12 +191,12 @@ class Judge:
         if table.keep_deleted or _FLAGGED_ROWS in evidence.kept:
             rows = [row for row in rows if not is_flagged_as_deleted(row)]
         columns = [name for name in rows[0] if name.startswith("F")] if rows else []
-        snapshots = self._books.since(shown.as_of)
+        snapshots = self._bc.since(shown.as_of)
         states = [table.expected_rows(snapshot, company, columns) for snapshot in snapshots]
-        maintained = table.columns(self._books.snapshots[-1], columns).values()
+        maintained = table.columns(self._bc.snapshots[-1], columns).values()
         for identity in {*map(table.identity, rows), *(identity for state in states for identity in state)}:
-            meddled = evidence.meddled.get(identity)
-            if meddled and meddled > evidence.rows_checked:
+            altered = evidence.altered.get(identity)
+            if altered and altered > evidence.rows_checked:
                 self.counts["exempt rows"] += 1
                 continue
             found = [row for row in rows if table.identity(row) == identity]
@@ -209,7 +209,7 @@ class Judge:
             right = [state.get(identity) for state in states if _agree(row, state.get(identity), exempt)]
             details = f"{shown}\nSQL: {row}\nBC:  {states[0].get(identity)}\n{evidence}"
             assert right, f"healthy, but the copy differs from BC as of its current_as_of\n{details}"
-            if row and not meddled:
+            if row and not altered:
                 left = {name for name in columns if row[name] and not any(name in each for each in right)}
                 left -= evidence.kept
                 assert not left, f"healthy, but a column that is no longer copied has values\n{left} {details}"
@@ -221,7 +221,7 @@ class Judge:
         upgrades_checked = values_checked if table.endpoint else max(evidence.upgrades_checked, values_checked)
         if self._has_changed(table, company, identity, snapshots):
             values_checked = upgrades_checked = _LONG_AGO
-        if evidence.meddled.get(identity, _LONG_AGO) > values_checked:
+        if evidence.altered.get(identity, _LONG_AGO) > values_checked:
             return set(columns) - {table.version_column}
         upgraded = tuple(f"F{no}" for no, at in self._upgrades.items() if at > upgrades_checked)
         return {name for name in columns if name.startswith(upgraded)}
@@ -231,7 +231,7 @@ class Judge:
         versions = ([row[VERSION] for row in each.rows[company] if row[ID] == system_id] for each in snapshots)
         return len(set(map(tuple, versions))) > 1
 
-    def _by_part(self, health):
+    def _by_table_and_company(self, health):
         known = (each for each in health.tables if each.company in self._company_names)
         return {(each.output, self._company_names[each.company]): each for each in known}
 

@@ -103,7 +103,9 @@ def _first_portion(patch):
     patch.setattr(
         evidence,
         "after_verifying",
-        lambda facts, verdict, apps, now: after_verifying(facts, replace(verdict, began=now), apps, now),
+        lambda facts, verdict, apps, now, **options: after_verifying(
+            facts, replace(verdict, began=now), apps, now, **options
+        ),
     )
 
 

@@ -18,7 +18,7 @@ from bcdesk.model.events import Progress
 from bcdesk.project import FILE_NAME, DestinationSettings, Project, Settings, SourceSettings
 from bcdesk.runs.runner import run
 from tests.histories.health import dba, timetable
-from tests.histories.health.books import APP_FIELDS, DAY, GROUP, KEY, REVISION, Books, Demo
+from tests.histories.health.business_central import APP_FIELDS, DAY, GROUP, KEY, REVISION, Demo, SimulatedBc
 from tests.histories.health.clock import Clock, TimeLimits
 from tests.histories.health.judge import Judge
 from tests.histories.health.tables import VIEWS, Table
@@ -67,14 +67,14 @@ class HealthSite:
         outputs, companies = random.choices([("T", 1), ("E", 1), ("T", 2), ("E", 2), ("TE", 1)], [10, 5, 3, 1, 1])[0]
         endpoint = random.choice(["api/a/b/v1.0/samples", "ODataV4/Samples"])
         options = {"is_query": random.random() < 0.2, "has_modified_at": random.random() < 0.8}
-        self.books = Books(self.demo, self.clock, companies, endpoint, **options)
+        self.bc = SimulatedBc(self.demo, self.clock, companies, endpoint, **options)
         self.tables = [self._new_table(output) for output in outputs]
         self.schedules = [random.choice(timetable.SYNCS)]
         if "T" in outputs and random.random() < 0.2:
             self.schedules.append(timetable.SECOND_SYNC)
         if self.verifies_in_portions or random.random() < 0.6:
             self.schedules.append(timetable.nightly_verify(repair=random.random() < 0.7))
-        self.judge = Judge(self.database, self.books, self.tables, self.schedules, self.demo.companies[:companies])
+        self.judge = Judge(self.database, self.bc, self.tables, self.schedules, self.demo.companies[:companies])
         self.listed = []
         for company in range(companies):
             names = self.demo.companies[company], f"Firm {company}", self.demo.company_ids[company]
@@ -107,7 +107,7 @@ class HealthSite:
         is_endpoint = output == "E"
         return Table(
             output,
-            self.books.endpoint if is_endpoint else "",
+            self.bc.endpoint if is_endpoint else "",
             self.choose_fields() if random.random() < 0.7 else None,
             random.choice(["", *VIEWS]),
             keep_deleted=random.random() < 0.15,
@@ -115,9 +115,9 @@ class HealthSite:
         )
 
     def choose_fields(self):
-        optional = [no for no in self.books.fields if no in (DAY, *APP_FIELDS)]
+        optional = [no for no in self.bc.fields if no in (DAY, *APP_FIELDS)]
         chosen = self.random.sample(optional, max(1, len(optional) - self.random.choice([0, 1, 1])))
-        return {no: self.books.fields[no] for no in (KEY, GROUP, REVISION, *sorted(chosen))}
+        return {no: self.bc.fields[no] for no in (KEY, GROUP, REVISION, *sorted(chosen))}
 
     def save_project(self):
         """The runs are given the settings, so the file only needs the time of the change."""
@@ -137,7 +137,9 @@ class HealthSite:
         health = self.check()
         if state.status in ("failed", "partial") and request.schedule:
             assert not health.is_healthy, "healthy, but a scheduled run has just failed"
-        if any(unit.verdict and unit.verdict.repaired and not unit.verdict.is_equal for unit in state.tables.values()):
+        if any(
+            table.verdict and table.verdict.repaired and not table.verdict.is_equal for table in state.tables.values()
+        ):
             self.judge.counts["repairs"] += 1
             assert "status.repaired" in {each.code for each in health.notices}, "a repair is not reported"
         if is_alone:
@@ -226,7 +228,7 @@ class HealthSite:
     def log_result(self, request, state, prefix=""):
         self.judge.counts["runs"] += 1
         results = [
-            f"{unit.table_company.output} {unit.status} {unit.summary}".strip() for unit in state.tables.values()
+            f"{table.table_company.output} {table.status} {table.summary}".strip() for table in state.tables.values()
         ]
         problems = [f"{each.code}: {each.what}" for each in state.problems]
         self.log(f"{prefix}{' '.join(request.arguments())}: {state.status} {results + problems}")

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 
 from bcdesk.project import TableSettings
-from tests.histories.health.books import DAY, GROUP, ID, KEY, REVISION, TABLE, VERSION
+from tests.histories.health.business_central import DAY, GROUP, ID, KEY, REVISION, TABLE, VERSION
 
 VIEWS = {
     "": lambda row, today: True,

@@ -4,11 +4,13 @@ import pytest
 
 from bcdesk.health.status import check_status
 from bcdesk.project import ScheduleSettings, TableSettings
+from tests.support import alerts
 from tests.support.alerts import age_runs, killed
 from tests.support.databases import on
 from tests.support.site import delete, insert, modify
 
 sqlite = on("sqlite")
+loaded = alerts.loaded
 
 
 def codes(site, **later):
@@ -60,7 +62,7 @@ def test_one_schedules_runs_do_not_stand_for_anothers(loaded):
 
 
 @sqlite
-def test_a_failed_table_and_a_held_brake_show_their_errors(loaded, run):
+def test_a_failed_table_and_a_deletion_over_the_limit_show_their_errors(loaded, run):
     loaded.limit(deleted_rows=5)
     loaded.steps({"do": "truncate", "table": 18})
     loaded.sync(expect=1)
@@ -72,7 +74,7 @@ def test_a_failed_table_and_a_held_brake_show_their_errors(loaded, run):
 
 
 @sqlite
-def test_a_transaction_that_holds_the_bound_for_long_is_caught(loaded):
+def test_a_transaction_that_holds_the_high_watermark_for_long_is_caught(loaded):
     loaded.steps({"do": "begin", "transaction": "t"}, insert(18, {1: "OPEN"}, transaction="t"))
     loaded.sync()
     assert codes(loaded) == []

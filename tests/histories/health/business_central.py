@@ -38,18 +38,18 @@ class Demo(DemoServer):
 class _InCompany:
     """What `Business` takes for the demo."""
 
-    def __init__(self, books, company):
-        self._books = books
-        self._id = books.demo.company_ids[company]
+    def __init__(self, bc, company):
+        self._bc = bc
+        self._id = bc.demo.company_ids[company]
 
     def steps(self, steps):
-        self._books.change([step | {"company": self._id} for step in steps])
+        self._bc.change([step | {"company": self._id} for step in steps])
 
     def rows(self, table, fields):
-        return self._books.demo.rows(table, fields, self._id)
+        return self._bc.demo.rows(table, fields, self._id)
 
 
-class Books:
+class SimulatedBc:
     def __init__(self, demo, clock, companies, endpoint, *, is_query, has_modified_at):
         self.demo = demo
         self.endpoint = endpoint
