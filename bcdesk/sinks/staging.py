@@ -63,9 +63,12 @@ def _connect(path: Path) -> sqlite3.Connection | None:
     try:
         database = sqlite3.connect(path, timeout=0)
         database.executescript(_SET_UP)
-    except sqlite3.Error:
+    except sqlite3.Error as error:
         if database:
             database.close()
+        if error.sqlite_errorcode in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
+            with suppress(OSError):
+                path.unlink()
         return None
     return database
 

@@ -1,0 +1,1 @@
+from tests.bccl.conftest import bccl, here  # noqa: F401
