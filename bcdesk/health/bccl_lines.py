@@ -4,6 +4,7 @@ A script's lines keep their journals apart from the project's runs, since there 
 none of its schedules. A line's failure is a concern until the same line succeeds.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -58,12 +59,13 @@ def record_line(project: Project, name: str, state: RunState) -> bool:
 
 
 def line_concerns(failures: LineFailures, now: datetime) -> Iterator[Concern]:
-    """Lines that failed with the same problem share one concern, because an outage of BC stops them all."""
-    recent = [(line, failure) for line, failure in failures.by_line.items() if now - failure.at < _SHOWN_FOR]
-    for problem in dict.fromkeys(failure.problem for _, failure in recent):
-        lines = [(line, failure.at) for line, failure in recent if failure.problem == problem]
-        line, at = lines[-1]
-        what = f"The line `bccl {line}` failed at {at.astimezone():%Y-%m-%d %H:%M}"
-        what += f", and so did {len(lines) - 1:,} more." if len(lines) > 1 else "."
-        step = sentences(problem.step, "This concern ends when the line succeeds, or has not run for eight days.")
-        yield Concern(problem.code, sentences(what, problem.what), step, "run:bccl")
+    """Lines that failed with the same error code share one concern, because an outage of BC stops them all."""
+    by_code: dict[str, list[tuple[str, LineFailure]]] = defaultdict(list)
+    for line, failure in failures.by_line.items():
+        if now - failure.at < _SHOWN_FOR:
+            by_code[failure.problem.code].append((line, failure))
+    for code, (*earlier, (line, last)) in by_code.items():
+        what = f"The line `bccl {line}` failed at {last.at.astimezone():%Y-%m-%d %H:%M}"
+        what += f", and so did {len(earlier):,} more." if earlier else "."
+        step = sentences(last.problem.step, "This concern ends when the line succeeds, or has not run for eight days.")
+        yield Concern(code, sentences(what, last.problem.what), step, "run:bccl")
