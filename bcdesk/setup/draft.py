@@ -60,10 +60,10 @@ class ProjectDraft:
     @classmethod
     def of(cls, settings: Settings) -> "ProjectDraft":
         source = {key: getattr(settings.source, key) for key in _SOURCE_KEYS}
-        whole = {key: getattr(settings, key) for key in ("name", "tables", "schedules", *_SECTIONS)}
+        values = {key: getattr(settings, key) for key in ("name", "tables", "schedules", *_SECTIONS)}
         expires = str(settings.source.secret_expires or "")
-        whole |= {key: getattr(settings.destination, key) for key in _DESTINATION_KEYS}
-        return cls(secret_expires=expires, **whole, **source)
+        values |= {key: getattr(settings.destination, key) for key in _DESTINATION_KEYS}
+        return cls(secret_expires=expires, **values, **source)
 
     @classmethod
     def from_template(cls, template: Project) -> "ProjectDraft":
@@ -73,11 +73,11 @@ class ProjectDraft:
             path = ""
             if entry.mapping:
                 name = PureWindowsPath(entry.mapping).name
-                same = edits.get(entry.mapping)
+                shared = edits.get(entry.mapping)
                 is_taken = any(each.path.casefold() == f"mapping/{name}".casefold() for each in edits.values())
                 path = f"mapping/{len(edits)}-{name}" if is_taken else f"mapping/{name}"
-                if same:
-                    path = same.path
+                if shared:
+                    path = shared.path
                 edits[entry.mapping] = MappingEdit(path, template.mapping(entry.mapping), None)
             changes = {"endpoint": entry.endpoint, "mapping": path, "companies": (), "adopt": False}
             tables.append(TableSettings.model_validate(entry.model_dump() | changes))
@@ -122,18 +122,18 @@ class ProjectDraft:
         return self.auth == "s2s" and looks_like_id(self.secret.strip())
 
     @property
-    def sign_in(self) -> tuple[object, ...]:
+    def sign_in_key(self) -> tuple[object, ...]:
         """Equal for drafts that reach Business Central in the same way."""
         account = self.auth, self.user, self.client_id, self.tenant, self.certificate
         return self.address, account, self.allow_http, self.secret
 
     @property
-    def browsing(self) -> object:
+    def browsing_key(self) -> object:
         """Equal for drafts that see the same tables and rows."""
-        return self.sign_in, self.companies[:1]
+        return self.sign_in_key, self.companies[:1]
 
     @property
-    def ends(self) -> "ProjectDraft":
+    def connection_only(self) -> "ProjectDraft":
         """Only the source and the destination."""
         return ProjectDraft(name=self.name, **{key: getattr(self, key) for key in (*_SOURCE_KEYS, *_DESTINATION_KEYS)})
 
@@ -159,9 +159,9 @@ class ProjectDraft:
         draft = replace(self, **changes)
         return draft if draft.auth == self.auth and draft.takes_secret else replace(draft, secret="")
 
-    def with_table(self, place: int, **changes: Any) -> "ProjectDraft":
+    def with_table(self, index: int, **changes: Any) -> "ProjectDraft":
         tables = list(self.tables)
-        tables[place] = tables[place].model_copy(update=changes)
+        tables[index] = tables[index].model_copy(update=changes)
         return replace(self, tables=tuple(tables))
 
     def with_setting(self, section: str, key: str, value: object) -> "ProjectDraft":
@@ -192,35 +192,37 @@ class ProjectDraft:
             changes[name] = getattr(new, name).model_copy(update=mine)
         return replace(new, **changes)
 
-    def concerns(self, saved: "ProjectDraft | None") -> list[str]:
-        found = []
+    def save_warnings(self, saved: "ProjectDraft | None") -> list[str]:
+        warnings = []
         for edit in self.mappings:
             errors = (each for each in MappingEditor(edit.mapping).findings if each.level == "error")
-            found += [f"{edit.path} will stop its table. {each.what}" for each in list(errors)[:1]]
+            warnings += [f"{edit.path} will stop its table. {each.what}" for each in list(errors)[:1]]
         earlier = _by_key(saved.tables, "number") if saved else {}
         for key, entry in _by_key(self.tables, "number").items():
             if entry.view.strip() and entry.view != (earlier[key].view if key in earlier else ""):
                 try:
                     parse_view(entry.view)
                 except FilterError as error:
-                    found.append(f"The filter of {entry.label} will stop it. {error.reason}")
+                    warnings.append(f"The filter of {entry.label} will stop it. {error.reason}")
                 else:
                     if key in earlier and not entry.keep_deleted:
-                        found.append(f"The next sync deletes the copied rows of {entry.label} outside its new filter.")
+                        warnings.append(
+                            f"The next sync deletes the copied rows of {entry.label} outside its new filter."
+                        )
             if key in earlier:
-                found += self._leftover_concerns(earlier[key], entry)
+                warnings += self._leftover_warnings(earlier[key], entry)
         with suppress(ValidationError):
             days = PurgeSettings.model_validate(dict(self.purge)).deleted_days
             if saved and days is not None and days != saved.purge.deleted_days:
-                found.append(
+                warnings.append(
                     f"From now on, a purge removes the rows that were flagged as deleted {days:,} days before it."
                 )
-        return found
+        return warnings
 
-    def _leftover_concerns(self, earlier: TableSettings, entry: TableSettings) -> list[str]:
+    def _leftover_warnings(self, earlier: TableSettings, entry: TableSettings) -> list[str]:
         if earlier.output != entry.output:
             return []  # The table that has the values is no longer written.
-        found, edit = [], self.mapping_edit(entry.mapping)
+        warnings, edit = [], self.mapping_edit(entry.mapping)
         consequence = "Putting a field back fills its column again from BC."
         if earlier.keep_deleted:
             consequence += " Deleted rows lose their values for good."
@@ -228,14 +230,16 @@ class ProjectDraft:
             names = ", ".join(edit.dropped_columns[:_MOST_NAMES])
             if len(edit.dropped_columns) > _MOST_NAMES:
                 names += f" and {len(edit.dropped_columns) - _MOST_NAMES} more"
-            found.append(f"The next run empties these columns of {entry.label}: {names}. {consequence}")
+            warnings.append(f"The next run empties these columns of {entry.label}: {names}. {consequence}")
         elif entry.mapping != earlier.mapping and (earlier.mapping or not edit):
-            found.append(
+            warnings.append(
                 f"{entry.label} gets a new mapping. The next run empties any column that it leaves out. {consequence}"
             )
         if earlier.keep_deleted and not entry.keep_deleted:
-            found.append(f"The rows of {entry.label} that are flagged as deleted stay until you keep or remove them.")
-        return found
+            warnings.append(
+                f"The rows of {entry.label} that are flagged as deleted stay until you keep or remove them."
+            )
+        return warnings
 
     def values(self, base: Settings | None) -> dict[str, Any]:
         """In the form of bcdesk.toml. Whatever a draft does not cover is as in `base`."""
@@ -271,12 +275,12 @@ class ProjectDraft:
 
 def _by_key(entries: Iterable[Any], identity: str) -> dict[object, Any]:
     """A table may be listed several times, and is then told apart by its turn."""
-    turns: Counter[object] = Counter()
+    occurrences: Counter[object] = Counter()
     keyed: dict[object, Any] = {}
     for entry in entries:
         name = getattr(entry, identity)
-        turns[name] += 1
-        keyed[name, turns[name]] = entry
+        occurrences[name] += 1
+        keyed[name, occurrences[name]] = entry
     return keyed
 
 

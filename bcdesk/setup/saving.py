@@ -21,9 +21,9 @@ from bcdesk.setup.draft import ProjectDraft
 from bcdesk.setup.mistakes import NameOf, checked_settings, secret_mistakes
 
 
-def create_project(place: Path, values: dict[str, Any]) -> Project:
+def create_project(path: Path, values: dict[str, Any]) -> Project:
     """`values` has the form of bcdesk.toml."""
-    folder = Project.folder_of(place)
+    folder = Project.folder_of(path)
     Project.require_free(folder)
     settings = document.validate({"name": folder.name} | values, "The new project")
     settings = with_nightly_verify(_with_addressed_companies(settings))
@@ -122,11 +122,11 @@ def write_mapping(
         if field is None or field.unavailable:
             why = f"is {field.unavailable}" if field else "does not exist"
             raise InputError("field.unknown", f"Field {no} of {table} {why}.", Remedy.SEE_FIELDS.of(table.ref))
-    known = _column_names(project, output) if entries else {}
+    column_names = _column_names(project, output) if entries else {}
     chosen = {*extra, *default_fields(table)}
     numbers = [field.no for field in table.fields if field.no in chosen]
-    mapping = MappingFile.for_table(table, numbers, known)
-    _, warnings = build_layout(table, output, mapping, known)
+    mapping = MappingFile.for_table(table, numbers, column_names)
+    _, warnings = build_layout(table, output, mapping, column_names)
     mapping.write(target)
     if path is None and len(entries) == 1 and not entries[0].mapping:
         linked = entries[0].model_copy(update={"mapping": relative})

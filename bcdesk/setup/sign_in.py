@@ -11,14 +11,14 @@ from bcdesk.project import Project
 from bcdesk.secrets.store import Secret
 
 
-def sign_in(project: Project, invite: Callable[[SignInPrompt], object], control: RunControl) -> str:
+def sign_in(project: Project, show_prompt: Callable[[SignInPrompt], object], control: RunControl) -> str:
     """Returns who signed in. The key is stored first, so that a missing keyring is found before anyone types."""
-    place = _cache_key_secret(project)
-    if not (key := place.find()):
-        place.store(key := secrets.token_urlsafe(32))
+    key_secret = _cache_key_secret(project)
+    if not (key := key_secret.find()):
+        key_secret.store(key := secrets.token_urlsafe(32))
     with open_source(project, control, key) as source:
         assert isinstance(source.http.sign_in, DelegatedSignIn)
-        source.http.sign_in.sign_in_interactively(invite, control)
+        source.http.sign_in.sign_in_interactively(show_prompt, control)
         return source.http.sign_in.user
 
 
@@ -29,10 +29,10 @@ def signed_in_user(project: Project) -> str:
 
 
 def sign_out(project: Project) -> bool:
-    place, path = _cache_key_secret(project), cache_path(project.folder, project.settings.source)
+    key_secret, path = _cache_key_secret(project), cache_path(project.folder, project.settings.source)
     was_there = path.exists()
     path.unlink(missing_ok=True)
-    place.forget()
+    key_secret.forget()
     return was_there
 
 

@@ -64,15 +64,15 @@ class Bench:
         end = time.monotonic() + seconds
         self.until(lambda: time.monotonic() > end)
 
-    def settle(self):
-        lanes = self.window.findChildren(BackgroundWorker)
-        self.until(lambda: not any(lane.busy for lane in lanes))
+    def wait_until_idle(self):
+        workers = self.window.findChildren(BackgroundWorker)
+        self.until(lambda: not any(worker.busy for worker in workers))
 
     def open(self, project):
         earlier = self.window.view
         self.window.opener.open(project.folder)
         self.until(lambda: self.window.view not in (None, earlier))
-        self.settle()
+        self.wait_until_idle()
 
     def start(self, command):
         page = self.window.view.pages["Run"]
@@ -84,9 +84,9 @@ class Bench:
     def visit_every_page(self, during):
         for page in PAGES:
             with self.measuring(f"{during}: going to {page.title}"):
-                self.window.view.go(page.title)
-                self.settle()
-        self.window.view.go("Run")
+                self.window.view.show_page(page.title)
+                self.wait_until_idle()
+        self.window.view.show_page("Run")
 
 
 def large_load(bench, folder, rows):
@@ -114,7 +114,7 @@ def many_pairs(bench, folder):
                 bench.until(lambda watcher=watcher: not watcher.is_running)
             assert len(watcher.state.tables) == 480
         bench.visit_every_page("480 pairs")
-        bench.window.view.go("Tables")
+        bench.window.view.show_page("Tables")
         with bench.measuring("Searching 2,000 tables"):
             for text in ("l", "le", "led", "", "17,18,27", ""):
                 bench.window.view.page.search.setText(text)
@@ -124,7 +124,7 @@ def many_pairs(bench, folder):
 
 
 def long_log(bench, project):
-    bench.window.view.go("Run")
+    bench.window.view.show_page("Run")
     with JournalWriter(RunFiles(project.logs, new_run_id("load")), threading.Event()) as journal:
         journal.record(events.RunStarted(FORMAT_VERSION, "", "load", "host", 1))
         for number in range(100_000):

@@ -20,7 +20,7 @@ from qasync import QEventLoop
 
 from bcdesk_ui.background import BackgroundWorker
 
-PATIENCE = 60
+TIMEOUT_SECONDS = 60
 
 
 @contextmanager
@@ -58,7 +58,7 @@ class Driver:
         return "\n".join(label.text() for label in self._visible(QLabel))
 
     def until(self, condition):
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + TIMEOUT_SECONDS
         while True:
             process_events()
             if found := condition():
@@ -69,8 +69,8 @@ class Driver:
     def see(self, text):
         self.until(lambda: text in self.text)
 
-    def settle(self):
-        self.until(lambda: not any(lane.busy for lane in self.window.findChildren(BackgroundWorker)))
+    def wait_until_idle(self):
+        self.until(lambda: not any(worker.busy for worker in self.window.findChildren(BackgroundWorker)))
 
     def find(self, kind, name):
         return self.until(lambda: next((each for each in self._visible(kind) if each.accessibleName() == name), None))

@@ -65,7 +65,7 @@ def picture(user, theme, scheme, size, path):
     theme.choose(scheme)
     user.window.resize(*size)
     process_events()
-    user.until(lambda: user.dialog or not any(lane.busy for lane in user.window.findChildren(BackgroundWorker)))
+    user.until(lambda: user.dialog or not any(worker.busy for worker in user.window.findChildren(BackgroundWorker)))
     for _ in range(4):
         process_events()
     # The project lies in a temporary folder, whose name would differ in every picture.
@@ -119,7 +119,7 @@ def with_data(user, bc, project, take):
     take("run")
     bc.faults([])
     user.run_ends("Done")
-    monday(user, bc, project, take)
+    find_differences(user, bc, project, take)
 
 
 def mapping(user, take):
@@ -144,7 +144,7 @@ def mapping(user, take):
     user.click("Fields")
 
 
-def monday(user, bc, project, take):
+def find_differences(user, bc, project, take):
     for entries in (3, 40, 12):
         bc.steps(
             [
@@ -271,7 +271,7 @@ def endpoints(user, folder, take):
         user.page.filter.box.setPlainText("WHERE(postingDate=FILTER({today(-2Y)}..))")
         take("endpoints-filter")
         user.page.filter.box.setPlainText("")
-        user.settle()
+        user.wait_until_idle()
         user.click("Connection")
         for name in ("Install the connector…", "Install", "Change production", "Accept"):
             user.click(name)

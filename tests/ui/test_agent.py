@@ -232,17 +232,17 @@ def test_cycles_leave_the_user_s_own_result_and_trouble_is_offered(start, live, 
     user.click("Run verify")
     user.see("Verify of")
     user.run_ends("Done")
-    stirred = []
+    signals = []
     for signal in (user.page.watcher.switched, user.page.workspace.run_ended):
-        signal.connect(lambda: stirred.append(True))
-    user.page.commands[0].enabledChanged.connect(stirred.append)
+        signal.connect(lambda: signals.append(True))
+    user.page.commands[0].enabledChanged.connect(signals.append)
     cycles(user, live, 3)
     assert not user.offers("Show it")
 
     allow(bc, 23, "deny")
     user.see(": partly done.")
     assert "Verify of" in user.text
-    assert not stirred
+    assert not signals
     user.click("Show it")
     user.run_ends("Partly done")
     shown = user.page.watcher.follower
@@ -279,7 +279,7 @@ def test_history_keeps_up_holds_still_and_outlives_journals(start, live):
     first = user.page.grid.rows.rows[0].files
     user.until(lambda: user.page.grid.rows.rows[0].files != first and len(user.rows("Runs")) > 2)
     user.select("Runs", "Load")
-    user.settle()
+    user.wait_until_idle()
     listed = user.page.grid.rows.rows
     user.until(lambda: not listed[0].files.journal.exists())
     assert user.page.grid.rows.rows is listed

@@ -5,9 +5,9 @@ from bcdesk.model.errors import BcdeskError
 from bcdesk_ui.background import BackgroundWorker, in_thread
 
 
-def test_a_superseded_flow_is_told_to_stop_and_its_result_is_dropped(start):
+def test_a_superseded_coroutine_is_told_to_stop_and_its_result_is_dropped(start):
     user, results = start(), []
-    lane, began, stopped = BackgroundWorker(user.window, results.append), threading.Event(), threading.Event()
+    worker, began, stopped = BackgroundWorker(user.window, results.append), threading.Event(), threading.Event()
 
     def slow(control):
         began.set()
@@ -20,24 +20,24 @@ def test_a_superseded_flow_is_told_to_stop_and_its_result_is_dropped(start):
     async def flow(work):
         results.append(await in_thread(work))
 
-    lane.start(flow(slow))
+    worker.start(flow(slow))
     user.until(began.is_set)
-    lane.start(flow(lambda _: "new"))
+    worker.start(flow(lambda _: "new"))
     user.until(stopped.is_set)
-    user.settle()
+    user.wait_until_idle()
     assert results == ["new"]
 
 
 def test_a_known_error_is_a_problem_and_any_other_a_crash(start, monkeypatch):
     user, problems, crashes = start(), [], []
     monkeypatch.setattr(sys, "excepthook", lambda kind, *_: crashes.append(kind))
-    lane = BackgroundWorker(user.window, problems.append)
+    worker = BackgroundWorker(user.window, problems.append)
 
     def known(_):
         raise BcdeskError("bc.unreachable", "No answer.")
 
     for work in (known, lambda _: 1 / 0):
-        lane.start(in_thread(work))
-        user.settle()
+        worker.start(in_thread(work))
+        user.wait_until_idle()
     assert [problem.code for problem in problems] == ["bc.unreachable"]
     assert crashes == [ZeroDivisionError]

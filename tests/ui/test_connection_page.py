@@ -22,7 +22,7 @@ def on_connection(start, project):
 
 def test_a_browser_address_fills_in_tenant_environment_and_company(start, project):
     user = on_connection(start, project)
-    user.settle()
+    user.wait_until_idle()
     user.fill("Address", "https://businesscentral.dynamics.com/contoso.example/Sandbox?company=Contoso%20A%2FS&page=22")
     assert user.entry("Address").text() == "https://api.businesscentral.dynamics.com/v2.0/contoso.example/Sandbox"
     assert "The environment Sandbox of the tenant contoso.example" in user.text
@@ -94,14 +94,14 @@ def test_a_name_that_means_no_company_is_marked_and_gives_way_to_the_one_that_is
     first = bc.companies[0]
     bc.steps([{"do": "rename_company", "to": "CRONUS Holding"}])
     user = on_connection(start, ledger)
-    user.settle()
+    user.wait_until_idle()
     assert user.row("Companies", "Not found in BC")[0] == first
     user.tick("Companies", "CRONUS Holding")
     user.tick("Companies", first)
     user.see("Tick it under its present name")
     assert user.window.view.workspace.draft.companies == ("CRONUS Holding",)
     user.click("Save")
-    user.settle()
+    user.wait_until_idle()
     assert run(ledger.folder, RunRequest("sync")).exit_code == 0
 
 
@@ -122,7 +122,7 @@ def test_a_renamed_company_is_one_ticked_company(start, site):
     assert not user.window.isWindowModified()
     user.tick("Companies", second)
     user.click("Save")
-    user.settle()
+    user.wait_until_idle()
     state = run(site.project.folder, RunRequest("sync"))
     assert (state.exit_code, [unit.company for unit in state.tables]) == (0, [first, second])
 
@@ -138,7 +138,7 @@ def test_the_form_and_the_connection_string_follow_each_other(start, project, sh
     QTest.keyClicks(user.entry("Connection string"), ";Encrypt=no")
     assert user.entry("Connection string").text().endswith("loader;Encrypt=no")
     user.click("Save")
-    user.settle()
+    user.wait_until_idle()
     assert Secret("destination", "loader", "sql\\bi/Books").read() == "p;w}d"
     assert user.entry("Password").text() == ""
 
@@ -179,7 +179,7 @@ def test_a_certificate_is_chosen_and_opened_with_its_password(with_entra, tenant
     user.click("Test connection")
     user.see("Sign-in\nOK")
     user.click("Save")
-    user.settle()
+    user.wait_until_idle()
     assert Project.open(tmp_path).settings.source.certificate == "app.pfx"
     assert list(vault.values()) == ["hunter2"]
 
@@ -224,7 +224,7 @@ def test_a_typed_secret_does_not_follow_to_another_sign_in(start, project):
     user.fill("User", "")
     assert "Password" not in user.text
     user.click("Save")
-    user.settle()
+    user.wait_until_idle()
     assert not user.dialog
     assert Project.open(project.folder).settings.source.secret_use == "none"
 

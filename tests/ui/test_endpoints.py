@@ -32,7 +32,7 @@ def project(bc, tmp_path):
 
 def saved(user, project):
     user.press("Ctrl+S")
-    user.settle()
+    user.wait_until_idle()
     return Project.open(project.folder).settings.tables
 
 
@@ -148,7 +148,7 @@ def test_an_address_finds_its_endpoint_and_an_unlisted_one_can_be_added(start, w
     user.row("Tables", "companies")
     assert saved(user, project)[1].endpoint == "api/v2.0/companies"
     user.click("Refresh tables")
-    user.settle()
+    user.wait_until_idle()
     assert user.row("Tables", "companies")[2] != "Not in BC"
 
 

@@ -74,7 +74,7 @@ def test_the_rehearsal(start, bare_bc, tmp_path, shared_keyring):
         user.see("The test failed")
     user.click("Add the schedule")
     user.click("Save")
-    user.settle()
+    user.wait_until_idle()
 
     user.click("History")
     user.see("2 runs")

@@ -78,7 +78,7 @@ def test_closing_asks_about_unsaved_edits(start, project, choice, name):
     user = renamed(start, project)
     assert not user.window.close()
     user.click("Cancel")
-    user.settle()
+    user.wait_until_idle()
     assert user.entry("Customer").text() == "Mine"
     user.window.close()
     user.until(lambda: user.dialog)
@@ -105,7 +105,7 @@ def test_a_change_outside_and_an_edit_overwrite_each_other_only_by_choice(start,
     user.click("Close")
     user.click(choice)
     user.press("Ctrl+S")
-    user.settle()
+    user.wait_until_idle()
     saved = Project.open(project.folder)
     assert (saved.name, saved.settings.destination.connect) == (name, "sqlite:///theirs.db")
 
@@ -124,7 +124,7 @@ def test_an_unexpected_exception_gives_details_to_copy_and_the_window_lives_on(s
 def test_an_exception_while_a_grid_is_painted_does_not_end_the_process(start, project, loop):
     user = start(project)
     user.click("Tables")
-    user.settle()
+    user.wait_until_idle()
     with catching_crashes(user.window, loop):
         user.page.grid.rows.set_rows([None])
         user.see("met an error that it does not know")
@@ -155,7 +155,7 @@ def test_every_page_fits_a_small_screen_names_its_controls_and_has_sound_models(
         for tab in [None, *(each for tabs in user.page.findChildren(Tabs)[:1] for each in tabs.bar.buttons)]:
             if tab:
                 user.click(tab)
-            user.settle()
+            user.wait_until_idle()
             assert user.window.minimumSizeHint().expandedTo(QSize(1090, 550)) == QSize(1090, 550), (page, tab)
             for kind in (QAbstractButton, QLineEdit, QTableView, QComboBox, QPlainTextEdit):
                 controls = [each for each in user.page.findChildren(kind) if each.isVisible()]
@@ -167,7 +167,7 @@ def test_every_page_fits_a_small_screen_names_its_controls_and_has_sound_models(
 
 def test_tab_goes_through_a_form_from_top_to_bottom(start, project):
     user = start(project, "Connection")
-    user.settle()
+    user.wait_until_idle()
     user.window.activateWindow()
     user.until(user.window.isActiveWindow)
     user.entry("Customer").setFocus()
@@ -224,7 +224,7 @@ def step():
     if any(thread.name == "bcdesk-request" for thread in threading.enumerate()):
         window.close()
     elif window.view:
-        window.view.go("Tables")
+        window.view.show_page("Tables")
 
 app = QApplication([])
 timer = QTimer(interval=100, timeout=step)

@@ -14,7 +14,7 @@ def test_taking_a_copied_field_out_asks_before_saving(start, with_tables):
     sync(project)
     user = start(project, "Mapping")
     for field, column in [("E-Mail", "E_Mail"), ("City", "City")]:
-        user.settle()
+        user.wait_until_idle()
         user.tick("Mapping", field)
 
         user.click("Save")
@@ -31,7 +31,7 @@ def test_leftovers_are_kept_and_removed_from_the_tables_page(start, with_tables,
     entry = project.settings.tables[0].model_copy(update={"keep_deleted": False})
     user = start(project.save(project.settings.model_copy(update={"tables": (entry,)})), "Tables")
     user.see("are left in Customer")
-    user.settle()
+    user.wait_until_idle()
 
     user.click("Review leftovers…")
     user.select("Leftovers", "Column City")

@@ -67,7 +67,7 @@ def test_a_collision_is_marked_while_typing_and_undo_leaves_nothing_to_save(star
     user.click("Redo")
     QTest.keyClick(user.type_over("Mapping", "Search Name", "oops"), Qt.Key.Key_Escape)
     user.click("Save")
-    user.settle()
+    user.wait_until_idle()
     assert Project.open(customers.folder).settings.tables[0].mapping == "mapping/Customer.mapping.json"
     assert names(customers, "mapping/Customer.mapping.json")[:3] == ["No", "Name", "names"]
     assert not user.window.isWindowModified()
@@ -81,7 +81,7 @@ def test_a_first_edit_keeps_the_names_that_the_database_has(start, customers, bc
     user.tick("Mapping", "Search Name")
     user.click("Save")
     user.click("Save anyway")
-    user.settle()
+    user.wait_until_idle()
     assert names(customers, "mapping/Customer.mapping.json")[:3] == ["No", "Name", "Name_2"]
 
 
@@ -115,7 +115,7 @@ def test_a_mapping_with_a_missing_field_and_a_missing_table_opens_with_both_mark
     user.click("Delete")
     user.click("Save")
     user.click("Save anyway")
-    user.settle()
+    user.wait_until_idle()
     saved = json.loads(mapped.path("old.json").read_text())
     assert [(each["FieldNo"], each["Validate"], each.get("Own")) for each in saved["Customer"]] == [
         (1, False, 7),
@@ -137,7 +137,7 @@ def test_a_file_changed_outside_is_overwritten_only_by_choice(start, mapped, cho
     user.click("Close")
     user.click(choice)
     user.press("Ctrl+S")
-    user.settle()
+    user.wait_until_idle()
     assert names(mapped, "old.json") == kept
 
 
@@ -213,11 +213,11 @@ def test_a_save_that_is_refused_writes_no_mapping_and_both_sides_tables_are_kept
     user.click("Close")
     user.click("Keep my edits")
     user.click("Save")
-    user.settle()
+    user.wait_until_idle()
     assert [each.label for each in Project.open(mapped.folder).settings.tables] == ["Clients", "23"]
 
 
-def test_a_name_that_is_typed_stays_with_its_entry_and_a_bad_one_can_be_mended(start, with_tables):
+def test_a_name_that_is_typed_stays_with_its_entry_and_a_bad_one_can_be_corrected(start, with_tables):
     project = with_tables({"table": 18, "output": "Customer"}, {"table": 18, "output": "Blocked"})
     user = start(project, "Mapping")
     user.choose("Table", "Blocked (18)")
@@ -235,7 +235,7 @@ def test_undo_outlives_a_save_but_never_reverts_anothers_change(start, mapped):
     user.row("Mapping", "Search Name")
     user.tick("Mapping", "Gone")
     user.click("Save")
-    user.settle()
+    user.wait_until_idle()
     assert user.offers("Undo")
     mapped.path("old.json").write_text(mapped.path("old.json").read_text().replace('"Id"', '"Theirs"'))
     user.row("Mapping", "Theirs")
@@ -245,7 +245,7 @@ def test_undo_outlives_a_save_but_never_reverts_anothers_change(start, mapped):
 def test_anothers_change_is_seen_on_a_disk_that_is_slower_than_the_page_looks(start, mapped, monkeypatch):
     user = start(mapped, "Mapping", file_poll_milliseconds=3_600_000)
     user.row("Mapping", "Id")
-    user.settle()
+    user.wait_until_idle()
     timer = user.page.findChild(QTimer, options=Qt.FindChildOption.FindDirectChildrenOnly)
     reads, disk_answers = [], threading.Event()
 

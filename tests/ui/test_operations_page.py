@@ -68,7 +68,7 @@ def test_the_status_shows_what_waits_and_follows_its_thresholds(start, ledger, b
 
 def test_a_concern_shows_with_its_next_step_at_once_in_a_small_window(start, ledger):
     user = start(ledger, "Operations")
-    user.settle()
+    user.wait_until_idle()
     area, hidden_pixels = user.page.findChild(ConcernList).findChild(QScrollArea), []
 
     def measure():
@@ -100,7 +100,7 @@ def test_a_bad_value_is_named_kept_and_not_saved(start, ledger):
     user.fill("Most waiting", "")
     user.click("Save")
     user.until(lambda: saved(ledger).monitor.stale_after == "1h30m")
-    user.settle()
+    user.wait_until_idle()
     user.fill("Behind after", "soon")
     assert "is not a whole number" not in user.text
     user.click("Discard…")
@@ -239,7 +239,7 @@ def test_a_purge_lists_then_asks_and_history_keeps_a_line(start, ledger):
     user.row("What is old", old.name)
     user.click("Purge…")
     user.click("Cancel")
-    user.settle()
+    user.wait_until_idle()
     assert old.exists()
     user.click("Purge…")
     user.click("Remove")
@@ -281,7 +281,7 @@ def test_what_follows_a_run_is_tried(start, ledger, query):
     assert query(ledger.folder, "SELECT * FROM refreshed") == [[7]]
 
 
-def test_a_chore_is_scheduled_without_tables(start, ledger):
+def test_a_maintenance_command_is_scheduled_without_tables(start, ledger):
     user = start(ledger, "Schedule")
     user.click("Add schedule…")
     user.tick("Tables", "GL_Entry")
@@ -348,7 +348,7 @@ def test_the_navigation_fits_the_smallest_window_with_unsaved_changes(start, led
     user = start(ledger, "Operations")
     user.window.resize(user.window.minimumSize())
     user.fill("Behind after", "2h")
-    user.settle()
+    user.wait_until_idle()
     sidebar = user.find(QAbstractButton, "Customers").parentWidget()
 
     assert sidebar.minimumSizeHint().height() <= sidebar.height() < user.window.height() == 500

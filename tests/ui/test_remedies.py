@@ -22,7 +22,7 @@ IN_TERMINAL = "`bcdesk fields 18` lists the fields."
 IN_WINDOW = "The Mapping page lists the fields."
 
 
-def places(wording):
+def placeholders(wording):
     return {name for _, name, _, _ in Formatter().parse(wording) if name is not None}
 
 
@@ -31,7 +31,7 @@ def test_a_remedy_has_both_wordings(remedy):
     assert remedy.value.endswith(".")
     assert WORDINGS[remedy].endswith(".")
     assert WORDINGS[remedy] != remedy.value
-    assert places(WORDINGS[remedy]) <= places(remedy.value)
+    assert placeholders(WORDINGS[remedy]) <= placeholders(remedy.value)
 
 
 def test_what_users_wrote_is_never_reworded():

@@ -29,7 +29,7 @@ def test_replacing_data_asks_first_and_cancel_leaves_it_as_it_was(start, ledger,
     user.click("Run load")
     user.see("Environment: Production (CRONUS demo)\nDatabase: replica.db")
     user.click("Cancel")
-    user.settle()
+    user.wait_until_idle()
     assert len(list_runs(ledger.logs)) == 1
 
     hold("Rows")
@@ -130,7 +130,7 @@ def test_a_long_log_is_read_in_pieces_and_follows_its_end(start, ledger):
     bar = user.page.log.grid.verticalScrollBar()
     user.until(lambda: bar.value() == bar.maximum() > 19_000)
     user.click("Copy")
-    user.settle()
+    user.wait_until_idle()
     lines = QApplication.clipboard().text().splitlines()
     assert len(lines) == 20_003
     assert lines[-2].endswith("warning  Line 19999")
@@ -149,7 +149,7 @@ def test_the_log_is_narrowed_by_level_and_words_and_saved(start, ledger, tmp_pat
     user.fill("Search the log", "ÆBLE")
     user.click("Save…")
     user.choose_file(tmp_path / "run.log")
-    user.settle()
+    user.wait_until_idle()
     assert [line[30:] for line in (tmp_path / "run.log").read_text("utf-8").splitlines()] == ["Æble one", "æble two"]
 
 

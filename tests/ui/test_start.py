@@ -28,7 +28,7 @@ def test_a_template_gives_its_tables_mappings_and_schedules_but_not_its_customer
     user.click("Basic")
     user.fill("User", "demo")
     user.click("Save")
-    user.settle()
+    user.wait_until_idle()
 
     made = Project.open(tmp_path / "Fabrikam")
     (table,) = made.settings.tables

@@ -9,7 +9,7 @@ from bcdesk.project import Project
 def on_tables(start, project):
     user = start(project)
     user.click("Tables")
-    user.settle()
+    user.wait_until_idle()
     return user
 
 
@@ -36,12 +36,12 @@ def test_an_entry_comes_back_whole_even_after_a_save(start, with_tables):
     user = on_tables(start, project)
     user.tick("Tables", "Customer")
     user.press("Ctrl+S")
-    user.settle()
+    user.wait_until_idle()
     assert [entry.table for entry in Project.open(project.folder).settings.tables] == [27]
     user.select("Tables", "Customer")
     QTest.keyClick(user.page.grid, Qt.Key.Key_Space)
     user.press("Ctrl+S")
-    user.settle()
+    user.wait_until_idle()
     assert Project.open(project.folder).settings.tables == project.settings.tables
 
 
@@ -96,7 +96,7 @@ def test_a_slow_answer_does_not_replace_a_later_selection(start, project, bc, ho
     user.select("Tables", "Customer")
     user.row("Fields", "Credit Limit (LCY)")
     released.set()
-    user.settle()
+    user.wait_until_idle()
     assert user.page.fields.title.text() == "Customer"
     assert user.row("Fields", "Credit Limit (LCY)")
 

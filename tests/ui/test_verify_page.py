@@ -19,7 +19,7 @@ def test_export_writes_each_tables_newest_result(start, site, tmp_path):
     user.click("Export report…")
     name = user.until(lambda: user.dialog).findChild(QLineEdit, "fileNameEdit").text()
     user.choose_file(tmp_path / "proof.html")
-    user.settle()
+    user.wait_until_idle()
 
     report = text_of((tmp_path / "proof.html").read_text("utf-8"))
     assert "-verify-report-" in name

@@ -126,7 +126,7 @@ def test_no_page_vouches_for_another_database_or_environment(start, ledger, bc):
     user.click("Overview")
     user.see("holds data from")
     user.click("Verify")
-    user.settle()
+    user.wait_until_idle()
     assert "Not verified yet" in user.text
 
 
@@ -150,8 +150,8 @@ def test_every_page_shows_the_same_concerns(start, ledger, bc):
     bc.faults([{"kind": "status", "status": 401}])
     user.fill("Companies to ignore", "Newco")
     user.click("Check now")
-    user.until(lambda: user.page.workspace.health.found.concerns[0].code == "sign_in.rejected")
+    user.until(lambda: user.page.workspace.health.result.concerns[0].code == "sign_in.rejected")
     user.click("Overview")
-    user.settle()
-    assert [each.code for each in user.page.workspace.health.found.concerns] == ["sign_in.rejected", "secret.expiring"]
-    assert ("Newco" in user.text, user.page.workspace.health.found.concerns[0].what in user.text) == (False, True)
+    user.wait_until_idle()
+    assert [each.code for each in user.page.workspace.health.result.concerns] == ["sign_in.rejected", "secret.expiring"]
+    assert ("Newco" in user.text, user.page.workspace.health.result.concerns[0].what in user.text) == (False, True)

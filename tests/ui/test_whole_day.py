@@ -84,7 +84,7 @@ def test_a_whole_day_by_clicking(start, bc, tmp_path, shared_keyring, query):
     assert user.rows("Record")[0] == ["Amount", right[1], "0.01"]
     user.click("Export report…")
     user.choose_file(tmp_path / "proof.html")
-    user.settle()
+    user.wait_until_idle()
     assert "0.01" in (tmp_path / "proof.html").read_text("utf-8")
 
     user.click("Repair…")

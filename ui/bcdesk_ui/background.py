@@ -96,8 +96,8 @@ class BackgroundWorker(QObject):
 
 
 def cancel_workers(owner: QObject) -> None:
-    for lane in owner.findChildren(BackgroundWorker):
-        lane.cancel()
+    for worker in owner.findChildren(BackgroundWorker):
+        worker.cancel()
 
 
 def call_every(

@@ -80,86 +80,88 @@ _COLUMNS: list[GridColumn[Customer]] = [
 
 
 class CustomerList(QWidget):
-    summed_up = Signal(str)
+    summary_changed = Signal(str)
 
     def __init__(self) -> None:
         super().__init__()
         self.preferences: Preferences | None = None
-        self._asked = ("", Path.home())
+        self._shown_place = ("", Path.home())
         """The place that is shown, and the folder where it starts if it is relative."""
-        self._offered = ""
-        self._lane = BackgroundWorker(self, self._failed)
+        self._project_place = ""
+        self._worker = BackgroundWorker(self, self._failed)
         self.problem, self._empty, self._details = Banner(), EmptyState(), Paragraph(tone="muted")
         self._place = TextField("Place", "A shared folder, or a connection string")
         self._password = TextField(SECRET_LABELS["fleet"], "Password, unless it is stored", is_secret=True)
         self._password.hide()
         self._place.textChanged.connect(
-            lambda text: self._password.setVisible(fleet_takes_password(self._asked[1], text))
+            lambda text: self._password.setVisible(fleet_takes_password(self._shown_place[1], text))
         )
         for entry in (self._place, self._password):
-            entry.returnPressed.connect(self._choose)
+            entry.returnPressed.connect(self._show_typed_place)
         self.grid = Grid("Customers", _COLUMNS)
-        self.grid.current_changed.connect(self._describe)
-        place = row(Label("Place"), (self._place, 3), (self._password, 1), Button("Show", self._choose, "primary"))
+        self.grid.current_changed.connect(self._show_details)
+        place = row(
+            Label("Place"), (self._place, 3), (self._password, 1), Button("Show", self._show_typed_place, "primary")
+        )
         self.setLayout(column(place, self.problem, (grid_card(self.grid, self._empty), 1), self._details))
-        call_every(self, LOOK_MILLISECONDS, self._again, while_visible=self)
+        call_every(self, LOOK_MILLISECONDS, self._refresh, while_visible=self)
 
     def enter(self, place: str = "", folder: Path | None = None) -> None:
         """Shows a project's own place, or else the last one. One that was chosen here since then stays."""
-        if place and folder and place != self._offered:
-            self._asked, self._offered = (place, folder), place
+        if place and folder and place != self._project_place:
+            self._shown_place, self._project_place = (place, folder), place
         elif not place and self.preferences:
-            self._asked = self.preferences.fleet
-        self._place.show_text(self._asked[0])
-        self._lane.start(self._read())
+            self._shown_place = self.preferences.fleet
+        self._place.show_text(self._shown_place[0])
+        self._worker.start(self._read())
 
-    def _choose(self) -> None:
-        self._asked = self._place.text().strip().strip('"'), self._asked[1]
-        self._lane.start(self._read(self._password.text() if self._password.isVisible() else ""))
+    def _show_typed_place(self) -> None:
+        self._shown_place = self._place.text().strip().strip('"'), self._shown_place[1]
+        self._worker.start(self._read(self._password.text() if self._password.isVisible() else ""))
 
-    def _again(self) -> None:
-        if not self._lane.busy:
-            self._lane.start(self._read())
+    def _refresh(self) -> None:
+        if not self._worker.busy:
+            self._worker.start(self._read())
 
     async def _read(self, password: str = "") -> None:
-        place, folder = self._asked
+        place, folder = self._shown_place
         # The place is remembered in a plain file, so it may hold no more than a project's may.
         if mistake := first_mistake(["fleet"], ProjectDraft().with_setting("monitor", "fleet", place), folder):
             raise InputError("fleet.place", "The place must not hold a password.", mistake.step)
         if not place:
             self.problem.hide()
-            self._show_none("Name the shared folder or database", _HOW_TO_PUSH)
+            self._show_empty("Name the shared folder or database", _HOW_TO_PUSH)
             return
         if not self.grid.rows.rows:
-            self._show_none("Reading…")
+            self._show_empty("Reading…")
         if password:
             await in_thread(lambda _: store_password(place, folder, password))
             self._password.setText("")
-        found = await in_thread(lambda _: list_customers(place, folder, datetime.now(UTC)))
+        customers = await in_thread(lambda _: list_customers(place, folder, datetime.now(UTC)))
         if self.preferences:
             self.preferences.fleet = place, folder
         self.problem.hide()
-        if not found:
-            self._show_none("No project has pushed there yet", _HOW_TO_PUSH)
+        if not customers:
+            self._show_empty("No project has pushed there yet", _HOW_TO_PUSH)
             return
-        self.grid.rows.update_rows(found, lambda each: each.key)
+        self.grid.rows.update_rows(customers, lambda each: each.key)
         if not self.grid.current:
             self.grid.selectRow(0)
-        self._describe()
-        counts = Counter(_STATE_CELLS[each.state].text.lower() for each in found)
-        self.summed_up.emit(", ".join(f"{number:,} {words}" for words, number in counts.items()))
+        self._show_details()
+        counts = Counter(_STATE_CELLS[each.state].text.lower() for each in customers)
+        self.summary_changed.emit(", ".join(f"{number:,} {words}" for words, number in counts.items()))
 
     def _failed(self, problem: Problem) -> None:
         self.problem.report(problem)
-        self._show_none("How the customers stand is not known")
+        self._show_empty("How the customers stand is not known")
 
-    def _show_none(self, title: str, text: str = "") -> None:
+    def _show_empty(self, title: str, text: str = "") -> None:
         self.grid.rows.set_rows([])
         self._empty.say("account-group-outline", title, text)
-        self._describe()
-        self.summed_up.emit(_ABOUT)
+        self._show_details()
+        self.summary_changed.emit(_ABOUT)
 
-    def _describe(self) -> None:
+    def _show_details(self) -> None:
         self._details.say_or_hide(_details(self.grid.current) if self.grid.current else "")
 
 
@@ -170,10 +172,10 @@ class CustomersPage(BasePage):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._listing = CustomerList()
-        self._listing.summed_up.connect(self.subtitle.setText)
+        self._listing.summary_changed.connect(self.subtitle.setText)
         self.arrange([], (self._listing, 1))
 
-    def entered(self) -> None:
+    def on_enter(self) -> None:
         self._listing.enter(self.workspace.draft.monitor.fleet, self.workspace.folder)
 
 
@@ -181,7 +183,7 @@ class CustomersScreen(QWidget):
     def __init__(self, on_back: Callable[[], object]) -> None:
         super().__init__()
         self.listing, subtitle = CustomerList(), ElidedLabel(_ABOUT, tone="muted")
-        self.listing.summed_up.connect(subtitle.setText)
+        self.listing.summary_changed.connect(subtitle.setText)
         heading = column(Label(CustomersPage.title, "title"), subtitle, gap=0)
         top = row((heading, 1), Button("Back", on_back, glyph="arrow-left"))
         self.setLayout(column(top, (self.listing, 1), gap=GAP - 2, margins=(20, 12, 20, 14)))

@@ -20,11 +20,11 @@ class HealthMonitor(QObject):
     def __init__(self, owner: QObject, project: Callable[[], Project | None]) -> None:
         """`project` gives None while there is nothing to judge."""
         super().__init__(owner)
-        self.found: Health | None = None
+        self.result: Health | None = None
         self.problem: Problem | None = None
         """Why there is no judgement, as when the edited settings are not valid."""
         self._project = project
-        self._lane = BackgroundWorker(self, self._failed)
+        self._worker = BackgroundWorker(self, self._failed)
         self._backlog: tuple[object, Backlog | Problem | None] = (None, None)
         """BC's last answer, with the source and destination that it is about."""
         self.is_asking_bc = False
@@ -32,33 +32,33 @@ class HealthMonitor(QObject):
     def refresh(self) -> None:
         """Judges again without asking BC, since that makes it scan each table. Its last answer still counts."""
         if not self.is_asking_bc:
-            self._lane.start(self._judge(ask_bc=False))
+            self._worker.start(self._judge(ask_bc=False))
 
     def ask_bc(self) -> None:
         self.is_asking_bc = True
-        self._lane.start(self._judge(ask_bc=True))
+        self._worker.start(self._judge(ask_bc=True))
         self.changed.emit()
 
     def run_ended(self) -> None:
         """The run has taken the changes that were waiting."""
         self._backlog = (None, None)
-        self._lane.start(self._judge(ask_bc=self.is_asking_bc))
+        self._worker.start(self._judge(ask_bc=self.is_asking_bc))
 
     async def _judge(self, *, ask_bc: bool) -> None:
         self.problem, now = None, datetime.now(UTC)
         if project := self._project():
             facts = await in_thread(lambda control: gather_facts(project, now, ask_bc=ask_bc, control=control))
-            ends = (project.settings.source, project.settings.destination)
+            connection = (project.settings.source, project.settings.destination)
             if ask_bc:
-                self._backlog = (ends, facts.backlog)
-            elif self._backlog[0] == ends:
+                self._backlog = (connection, facts.backlog)
+            elif self._backlog[0] == connection:
                 facts = replace(facts, backlog=self._backlog[1])
-            self.found = await in_thread(lambda _: judge(project.name, project.settings, facts, now))
+            self.result = await in_thread(lambda _: judge(project.name, project.settings, facts, now))
         else:
-            self.found, self._backlog = None, (None, None)
+            self.result, self._backlog = None, (None, None)
         self.is_asking_bc = False
         self.changed.emit()
 
     def _failed(self, problem: Problem) -> None:
-        self.found, self.problem, self.is_asking_bc = None, problem, False
+        self.result, self.problem, self.is_asking_bc = None, problem, False
         self.changed.emit()

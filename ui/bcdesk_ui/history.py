@@ -61,84 +61,87 @@ class HistoryPage(BasePage):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._history, self._wanted = History(Project.logs_of(workspace.folder)), workspace.limits.history_runs
-        self._opened: PastRun | None = None
+        self._history, self._run_limit = History(Project.logs_of(workspace.folder)), workspace.limits.history_runs
+        self._shown_run: PastRun | None = None
         self.problem, self.empty, self.log = Banner(), EmptyState(), LogView()
-        self._listing, self._reading = (
+        self._lister, self._reader = (
             BackgroundWorker(self, self.problem.report),
             BackgroundWorker(self, self.problem.report),
         )
-        self.grid, self.units = (
+        self.grid, self.tables = (
             Grid("Runs", _RUN_COLUMNS),
             Grid("Tables of the run", _TABLE_COLUMNS),
         )
         self.grid.setSelectionMode(Grid.SelectionMode.SingleSelection)
-        self.grid.current_changed.connect(self._open)
+        self.grid.current_changed.connect(self._show_selected)
         self.charts = (Chart("Duration", duration, bars=True), Chart("Rows written", "{:,.0f}".format, bars=True))
         for chart in self.charts:
             chart.setMinimumHeight(54)
-            chart.picked.connect(lambda place: self.grid.selectRow(len(self.grid.rows.rows) - 1 - place))
+            chart.picked.connect(lambda index: self.grid.selectRow(len(self.grid.rows.rows) - 1 - index))
         self.empty.say("history", "No runs yet", "Every load, sync and verify will be here, whoever starts it.")
-        details = Tabs({"Its log": self.log, "Its tables": grid_card(self.units)})
+        details = Tabs({"Its log": self.log, "Its tables": grid_card(self.tables)})
         body = panes("history", Qt.Orientation.Vertical, (grid_card(self.grid), 1), (details, 1))
-        self._content, self._nothing = panel(column((Card(row(*self.charts, gap=24)), 1), (body, 5))), Card(self.empty)
+        self._content, self._empty_card = (
+            panel(column((Card(row(*self.charts, gap=24)), 1), (body, 5))),
+            Card(self.empty),
+        )
         self._older = Button("Show older runs", self._show_older)
-        self.arrange([self._older], self.problem, (self._content, 1), (self._nothing, 1))
+        self.arrange([self._older], self.problem, (self._content, 1), (self._empty_card, 1))
         self._content.hide()
         self._older.hide()
         self.refresh_on(workspace.run_ended)
-        workspace.agent_ran.connect(self._keep_up)
+        workspace.agent_ran.connect(self._follow_agent)
 
-    def entered(self) -> None:
-        self._listing.start(self._list())
+    def on_enter(self) -> None:
+        self._lister.start(self._list_runs())
 
-    def _keep_up(self) -> None:
+    def _follow_agent(self) -> None:
         """The list holds still for someone who has left its top."""
         if self.isVisible() and self.grid.currentIndex().row() <= 0 and not self.grid.verticalScrollBar().value():
-            self.entered()
+            self.on_enter()
 
     def _show_older(self) -> None:
-        self._wanted *= 4
-        self.entered()
+        self._run_limit *= 4
+        self.on_enter()
 
-    async def _list(self) -> None:
-        runs, total = await in_thread(lambda control: self._history.newest(self._wanted, control))
+    async def _list_runs(self) -> None:
+        runs, total = await in_thread(lambda control: self._history.newest(self._run_limit, control))
         # Whoever was on the newest run follows the newest.
         chosen = self.grid.current if self.grid.currentIndex().row() else None
         self.grid.rows.update_rows(runs, lambda run: run.files)
         if not self.grid.current:
             self.grid.select_first(lambda run: chosen and run.files == chosen.files)
         self._content.setVisible(bool(runs))
-        self._nothing.setVisible(not runs)
+        self._empty_card.setVisible(not runs)
         self._older.setVisible(total > len(runs))
         newest = f"The newest {len(runs):,} of " if total > len(runs) else ""
         self.subtitle.setText(f"{newest}{counted(total, 'run')}" if runs else "What has run, and how it went.")
-        self._open()
+        self._show_selected()
 
-    def _open(self) -> None:
+    def _show_selected(self) -> None:
         runs = self.grid.rows.rows[::-1]
-        marked = len(runs) - 1 - self.grid.currentIndex().row()
+        selected = len(runs) - 1 - self.grid.currentIndex().row()
         tones: list[Tone] = ["accent" if run.status == "done" else status_style(run.status)[0] for run in runs]
         self.charts[0].show_points(
-            [ChartPoint(run.seconds, tone) for run, tone in zip(runs, tones, strict=True)], marked
+            [ChartPoint(run.seconds, tone) for run, tone in zip(runs, tones, strict=True)], selected
         )
         self.charts[1].show_points(
-            [ChartPoint(run.written, tone) for run, tone in zip(runs, tones, strict=True)], marked
+            [ChartPoint(run.written, tone) for run, tone in zip(runs, tones, strict=True)], selected
         )
-        if (run := self.grid.current) and run != self._opened:
-            self._opened = run
-            self._reading.start(self._read(run))
+        if (run := self.grid.current) and run != self._shown_run:
+            self._shown_run = run
+            self._reader.start(self._read_journal(run))
 
-    async def _read(self, run: PastRun) -> None:
+    async def _read_journal(self, run: PastRun) -> None:
         self.problem.hide()
         self.log.clear()
-        self.units.rows.set_rows([])
+        self.tables.rows.set_rows([])
         if run.is_purged:
             self.problem.say("muted", "This run's journal was purged, so its log and tables are gone.", run.problem)
             return
         follower = JournalFollower(run.files)
         while not follower.caught_up:
             self.log.add(await in_thread(lambda _: follower.poll(64_000)))
-        self.units.rows.set_rows(sorted_by_urgency(follower.state.tables.values()))
+        self.tables.rows.set_rows(sorted_by_urgency(follower.state.tables.values()))
         if not (follower.state.is_over or run.files.journal.exists()):
             self.problem.say("muted", "This run's journal is gone.", "An agent keeps few of those that end alike.")

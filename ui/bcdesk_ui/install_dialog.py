@@ -47,36 +47,36 @@ class OneStepInstallTab(QWidget):
         self.was_started = False
         self._workspace = workspace
         self._app = app
-        self._lane = BackgroundWorker(self, self._failed)
+        self._worker = BackgroundWorker(self, self._failed)
         self.start = Button("Install", self._start, "primary")
-        self._stop = Button("Stop", self._stopped)
+        self._stop = Button("Stop", self._cancel)
         self._state = Banner(self._stop)
         self._introduction = Paragraph(_INTRODUCTION)
         self._steps: list[str] = []
         self._log = Paragraph(tone="muted")
         parts = column(self._introduction, self._state, self._log, STRETCH, gap=10, margins=(0, 4, 6, 0))
         self.setLayout(column(scroll_area(parts)))
-        self._lane.busy_changed.connect(self._show_whether_busy)
-        self._show_whether_busy()
+        self._worker.busy_changed.connect(self._update_buttons)
+        self._update_buttons()
 
-    def _show_whether_busy(self) -> None:
-        self.start.setEnabled(not self._lane.busy)
-        self._stop.setVisible(self._lane.busy)
+    def _update_buttons(self) -> None:
+        self.start.setEnabled(not self._worker.busy)
+        self._stop.setVisible(self._worker.busy)
 
     def _start(self) -> None:
         self.was_started = True
         self._introduction.hide()
         self._steps.clear()
-        self._step("Looking at what is installed.")
-        self._lane.start(self._install())
+        self._add_step("Looking at what is installed.")
+        self._worker.start(self._install())
 
     async def _install(self) -> None:
-        project, secret = self._workspace.connection(), self._workspace.draft.secret or None
+        project, secret = self._workspace.connection_project(), self._workspace.draft.secret or None
         loop = asyncio.get_event_loop()
 
         def work(control: RunControl) -> Installation:
             def say(text: str) -> None:
-                loop.call_soon_threadsafe(lambda: None if control.cancelled else self._step(text))
+                loop.call_soon_threadsafe(lambda: None if control.cancelled else self._add_step(text))
 
             def confirm(questions: Sequence[ConsentQuestion]) -> None:
                 control.check()
@@ -93,30 +93,32 @@ class OneStepInstallTab(QWidget):
                 return False
         return True
 
-    def _step(self, text: str) -> None:
+    def _add_step(self, text: str) -> None:
         self._state.say("accent", text)
         self._log.setText("\n".join(self._steps))
         self._steps.append(text)
 
-    def _end(self, tone: Tone, what: str, next_step: Wording = "") -> None:
+    def _show_result(self, tone: Tone, what: str, next_step: Wording = "") -> None:
         # Backticks are the terminal's markup for a command. A plain label shows quotation marks in their place.
         self._state.say(tone, what, window_text(next_step).replace("`", '"'))
         self._log.setText("\n".join(self._steps))
 
-    def _finished(self, done: Installation) -> None:
-        failed = [f"{each.name}: {each.detail}" for each in done.checks if each.outcome is CheckStatus.FAIL]
-        lines = [f"Contract checks: {summarize_checks(done.checks)}"] if done.checks else []
-        tone: Tone = "accent" if done.status == "script" else "good"
-        lines += [*failed, *map(window_text, done.next_steps)]
-        self._end("bad" if failed else tone, done.summary, "\n".join(lines))
+    def _finished(self, installation: Installation) -> None:
+        failed = [f"{each.name}: {each.detail}" for each in installation.checks if each.outcome is CheckStatus.FAIL]
+        lines = [f"Contract checks: {summarize_checks(installation.checks)}"] if installation.checks else []
+        tone: Tone = "accent" if installation.status == "script" else "good"
+        lines += [*failed, *map(window_text, installation.next_steps)]
+        self._show_result("bad" if failed else tone, installation.summary, "\n".join(lines))
 
     def _failed(self, problem: Problem) -> None:
         tone: Tone = "accent" if problem.code in (NOT_CONFIRMED, "project.incomplete") else "bad"
-        self._end(tone, problem.what, problem.step)
+        self._show_result(tone, problem.what, problem.step)
 
-    def _stopped(self) -> None:
-        self._lane.cancel()
-        self._end("accent", "Stopped.", "A deployment that has begun goes on in BC. Choose Install to follow it again.")
+    def _cancel(self) -> None:
+        self._worker.cancel()
+        self._show_result(
+            "accent", "Stopped.", "A deployment that has begun goes on in BC. Choose Install to follow it again."
+        )
 
 
 class ManualInstallTab(QWidget):
@@ -124,10 +126,10 @@ class ManualInstallTab(QWidget):
         super().__init__()
         self._app = app
         self._saved: SavedPackage | None = None
-        self._lane = BackgroundWorker(self)
+        self._worker = BackgroundWorker(self)
         compiled = app.compiled.is_file()
         name = "Save the app…" if compiled else "Save the source…"
-        self.save = Button(name, lambda: self._lane.start(self._save(folder)), "primary")
+        self.save = Button(name, lambda: self._worker.start(self._save(folder)), "primary")
         self._state = Paragraph(_COMPILED if compiled else _SOURCE)
         self._headings = ButtonGroup({heading: heading for heading in manual_steps(app=app)})
         self._headings.chosen.connect(self._show_steps)
@@ -136,8 +138,8 @@ class ManualInstallTab(QWidget):
         self.setLayout(column(self._state, self._headings, (self._steps, 1), margins=(0, 4, 0, 0)))
 
     async def _save(self, folder: Path) -> None:
-        if place := await folder_to_write(self, f"Where to save {self._app.name}", folder):
-            self._saved = await in_thread(lambda _: save_app(place, self._app))
+        if target := await folder_to_write(self, f"Where to save {self._app.name}", folder):
+            self._saved = await in_thread(lambda _: save_app(target, self._app))
             self._state.say(f"Saved as {self._saved.path}", "good")
             self._show_steps()
 
@@ -149,21 +151,21 @@ class InstallDialog(QDialog):
     def __init__(self, parent: QWidget, workspace: Workspace, app: ShippedApp) -> None:
         super().__init__(parent.window())
         self.setWindowTitle("bcdesk")
-        self.installing, self._by_hand = OneStepInstallTab(workspace, app), ManualInstallTab(workspace.folder, app)
-        tabs = Tabs({_IN_ONE_STEP: self.installing, "By hand": self._by_hand})
+        self.one_step, self._manual = OneStepInstallTab(workspace, app), ManualInstallTab(workspace.folder, app)
+        tabs = Tabs({_IN_ONE_STEP: self.one_step, "By hand": self._manual})
         tabs.bar.chosen.connect(self._show_buttons)
-        buttons = row(STRETCH, self.installing.start, self._by_hand.save, Button("Close", self.reject))
+        buttons = row(STRETCH, self.one_step.start, self._manual.save, Button("Close", self.reject))
         self.setLayout(
             column(Label(f"Install {app.name}", "heading"), (tabs, 1), buttons, gap=10, margins=(20, 16, 20, 16))
         )
         self._show_buttons(_IN_ONE_STEP)
         self.finished.connect(lambda _: cancel_workers(self))
         self.resize(860, 460)
-        self.installing.start.setFocus()
+        self.one_step.start.setFocus()
 
     def _show_buttons(self, tab: str) -> None:
-        self.installing.start.setVisible(tab == _IN_ONE_STEP)
-        self._by_hand.save.setVisible(tab != _IN_ONE_STEP)
+        self.one_step.start.setVisible(tab == _IN_ONE_STEP)
+        self._manual.save.setVisible(tab != _IN_ONE_STEP)
 
 
 class InstallButton(Button):
@@ -171,8 +173,8 @@ class InstallButton(Button):
     """The dialog has closed after an attempt, so what was known of BC may be out of date."""
 
     def __init__(self, workspace: Workspace, text: str = _INSTALL, app: ShippedApp = CONNECTOR) -> None:
-        super().__init__(text, lambda: self._lane.start(self._show(workspace, app)))
-        self._lane: BackgroundWorker = BackgroundWorker(self)
+        super().__init__(text, lambda: self._worker.start(self._show(workspace, app)))
+        self._worker: BackgroundWorker = BackgroundWorker(self)
 
     def offer_for(self, *codes: str) -> None:
         """Shows the button only if installing the connector would mend a problem with one of these codes."""
@@ -185,6 +187,6 @@ class InstallButton(Button):
     async def _show(self, workspace: Workspace, app: ShippedApp) -> None:
         dialog = InstallDialog(self, workspace, app)
         await show_dialog(dialog)
-        if dialog.installing.was_started:
+        if dialog.one_step.was_started:
             workspace.forget_catalog()
             self.attempted.emit()

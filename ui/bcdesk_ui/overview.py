@@ -35,12 +35,15 @@ _MEASURES = {"as_of": "Current as of", "values_verified": "Values verified", "ro
 @dataclass(frozen=True)
 class OverviewRow:
     name: str
-    parts: tuple[TableHealth | None, ...]
+    by_company: tuple[TableHealth | None, ...]
     """One for each company. None where the table is not copied for it."""
 
     @property
     def worst(self) -> TableHealth:
-        return min(filter(None, self.parts), key=lambda part: (STATES.index(part.state), part.as_of or _OLDEST))
+        return min(
+            filter(None, self.by_company),
+            key=lambda table_health: (STATES.index(table_health.state), table_health.as_of or _OLDEST),
+        )
 
 
 def _overview_rows(health: Health) -> list[OverviewRow]:
@@ -59,13 +62,13 @@ class AgentStatus(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._files = AgentFiles(Project.logs_of(workspace.folder))
-        self._lane = BackgroundWorker(self, lambda _: self.hide())
+        self._worker = BackgroundWorker(self, lambda _: self.hide())
         self._glyph, self._words = Glyph("information"), Label()
         self.setLayout(row(self._glyph, self._words, Button("See the agent", workspace.agent_wanted.emit, "quiet")))
         self.hide()
 
     def refresh(self) -> None:
-        self._lane.start(self._read())
+        self._worker.start(self._read())
 
     async def _read(self) -> None:
         state = await in_thread(lambda _: self._files.read())
@@ -90,7 +93,7 @@ class OverviewPage(BasePage):
         self.grid: Grid[OverviewRow] = Grid("Overview", [])
         self.grid.setSelectionBehavior(Grid.SelectionBehavior.SelectItems)
         self.grid.setSelectionMode(Grid.SelectionMode.SingleSelection)
-        self.grid.current_changed.connect(self._describe)
+        self.grid.current_changed.connect(self._show_details)
         self._measure = ButtonGroup(_MEASURES, "tab")
         self._measure.chosen.connect(lambda _: self.grid.rows.repaint())
         self._name, self.error = ElidedLabel(kind="strong"), Paragraph(tone="bad")
@@ -98,62 +101,62 @@ class OverviewPage(BasePage):
         self.facts = {text: ElidedLabel() for text in ("Status", *_MEASURES.values())}
         facts = [(column(Label(text, "small", "muted"), line, gap=0), 1) for text, line in self.facts.items()]
         sync, verify = (
-            Button(f"{each.capitalize()} this", partial(self._run_one, each), "quiet") for each in _TABLE_COMMANDS
+            Button(f"{each.capitalize()} this", partial(self._run_selected, each), "quiet") for each in _TABLE_COMMANDS
         )
         details = Card(row((self._name, 1), sync, verify), row(*facts), self._coverage, self.error)
         self.problem = Banner()
-        self._reviewing = BackgroundWorker(self, self.problem.report)
+        self._reviewer = BackgroundWorker(self, self.problem.report)
         self._choose = Button("Choose tables", lambda: self.page_wanted.emit("Tables"))
         self._connect = Button("Open Connection", lambda: self.page_wanted.emit("Connection"))
         self.empty = EmptyState(self._choose, self._connect)
-        self._nothing = Card(self.empty)
+        self._empty_card = Card(self.empty)
         self._agent = AgentStatus(workspace)
         self._content = panel(column(row((self._measure, 1), self._agent), (grid_card(self.grid), 1), details))
         self._sync = Button("Sync all", lambda: workspace.run_wanted.emit(RunRequest("sync"), ""), "primary", "sync")
         self.arrange(
-            [Button("Refresh", self.entered, glyph="refresh"), self._sync],
+            [Button("Refresh", self.on_enter, glyph="refresh"), self._sync],
             self.problem,
             (self._concerns, 1),
             (self._content, 2),
-            (self._nothing, 2),
+            (self._empty_card, 2),
         )
         self._content.hide()
-        call_every(self, LOOK_MILLISECONDS, self._look)
+        call_every(self, LOOK_MILLISECONDS, self._refresh)
         self.refresh_on(workspace.changed)
         workspace.health.changed.connect(self._show)
 
-    def opened(self) -> None:
-        self._look()
+    def on_open(self) -> None:
+        self._refresh()
 
-    def entered(self) -> None:
-        self._look()
+    def on_enter(self) -> None:
+        self._refresh()
         self._show()
 
-    def _look(self) -> None:
+    def _refresh(self) -> None:
         """Also from behind, for the count beside the title."""
         self.workspace.health.refresh()
         if self.workspace.draft.tables:
             self._agent.refresh()
 
     def _review_leftovers(self) -> None:
-        self._reviewing.start(review_leftovers(self, self.workspace))
+        self._reviewer.start(review_leftovers(self, self.workspace))
 
     def _show(self) -> None:
-        watch, has_tables = self.workspace.health, bool(self.workspace.draft.tables)
-        health = watch.found if has_tables else None
+        monitor, has_tables = self.workspace.health, bool(self.workspace.draft.tables)
+        health = monitor.result if has_tables else None
         lines = _overview_rows(health) if health else []
         self._sync.setEnabled(has_tables)
-        self.problem.report(watch.problem)
+        self.problem.report(monitor.problem)
         self._concerns.show_health(health)
         self.badge_changed.emit(str(len(health.concerns) or "") if health else "", "warning")
         self._content.setVisible(bool(lines))
-        self._nothing.setVisible(not lines)
+        self._empty_card.setVisible(not lines)
         if health and lines:
             self._show_tables(health, lines)
         else:
-            self._show_nothing(has_tables, is_known=bool(health or watch.problem))
+            self._show_empty(has_tables, is_known=bool(health or monitor.problem))
 
-    def _show_nothing(self, has_tables: bool, is_known: bool) -> None:
+    def _show_empty(self, has_tables: bool, is_known: bool) -> None:
         is_classic = self.workspace.draft.bundle.style == "classic"
         self._choose.setVisible(not has_tables)
         self._connect.setVisible(has_tables and not is_classic)
@@ -169,69 +172,75 @@ class OverviewPage(BasePage):
             self.empty.say(self.glyph, "The tables cannot be shown", why)
 
     def _show_tables(self, health: Health, lines: list[OverviewRow]) -> None:
-        chosen, place = self.grid.current, max(1, self.grid.currentIndex().column())
+        chosen, index = self.grid.current, max(1, self.grid.currentIndex().column())
         names = list(health.companies.values())
         if list(health.companies.items()) == list(self._companies.items()):
             self.grid.rows.update_rows(lines, lambda line: line.name)
         else:
             width = 13 if len(names) > 3 else 24
-            parts = [GridColumn(name, partial(self._cell, at), width, 1) for at, name in enumerate(names)]
+            parts = [GridColumn(name, partial(self._cell, number), width, 1) for number, name in enumerate(names)]
             self.grid.rows.set_columns([GridColumn("Table", lambda line: GridCell(line.name), 20), *parts], lines)
         self._companies = health.companies
         if not self.isVisible():
             self.grid.selectionModel().clear()
         elif not self.grid.current:
-            line = next((at for at, each in enumerate(lines) if chosen and each.name == chosen.name), 0)
-            worst = lines[line].parts.index(lines[line].worst) + 1
-            self.grid.setCurrentIndex(self.grid.rows.index(line, min(place, len(names)) if chosen else worst))
+            line = next((number for number, each in enumerate(lines) if chosen and each.name == chosen.name), 0)
+            worst = lines[line].by_company.index(lines[line].worst) + 1
+            self.grid.setCurrentIndex(self.grid.rows.index(line, min(index, len(names)) if chosen else worst))
         states = Counter(each.state for each in health.tables)
         counts = (f"{states[s]:,} {_COUNT_WORDS.get(s, STATE_STYLES[s][0].lower())}" for s in STATES if states[s])
         verdict = "Healthy" if health.is_healthy else counted(len(health.concerns), "concern")
         self.subtitle.say(f"{verdict}. {', '.join(counts)} in {self.workspace.database}", "muted")
-        self._describe()
+        self._show_details()
 
-    def _cell(self, place: int, line: OverviewRow) -> GridCell:
-        part = line.parts[place]
-        if part is None:
+    def _cell(self, index: int, line: OverviewRow) -> GridCell:
+        table_health = line.by_company[index]
+        if table_health is None:
             return GridCell("Not copied", "muted")
-        word, tone, glyph = STATE_STYLES[part.state]
+        word, tone, glyph = STATE_STYLES[table_health.state]
         if self._measure.value == "rows":
-            value = "" if part.rows is None else f"{part.rows:,}"
+            value = "" if table_health.rows is None else f"{table_health.rows:,}"
         else:
-            value = _age_text(getattr(part, self._measure.value)) if part.as_of else ""
+            value = _age_text(getattr(table_health, self._measure.value)) if table_health.as_of else ""
         # "Failed, 3 hours ago" would read as the time of the failure.
-        if self._measure.value == "as_of" and part.state not in ("current", "behind"):
+        if self._measure.value == "as_of" and table_health.state not in ("current", "behind"):
             value = ""
-        text = value if part.state == "current" else ", ".join(filter(None, (word, value)))
-        return GridCell(text, tone, glyph, f"{word}. {window_text(part.reason)}".strip())
+        text = value if table_health.state == "current" else ", ".join(filter(None, (word, value)))
+        return GridCell(text, tone, glyph, f"{word}. {window_text(table_health.reason)}".strip())
 
-    def _chosen(self) -> tuple[OverviewRow, TableHealth] | None:
-        line, place = self.grid.current, self.grid.currentIndex().column()
+    def _selected(self) -> tuple[OverviewRow, TableHealth] | None:
+        line, index = self.grid.current, self.grid.currentIndex().column()
         if not line:
             return None
-        part = line.parts[place - 1] if place else line.worst
-        return (line, part) if part else None
+        table_health = line.by_company[index - 1] if index else line.worst
+        return (line, table_health) if table_health else None
 
-    def _describe(self) -> None:
-        line, part = self._chosen() or (None, TableHealth("", "", "unloaded"))
+    def _show_details(self) -> None:
+        line, table_health = self._selected() or (None, TableHealth("", "", "unloaded"))
         self._name.setText(
-            f"{line.name} in {part.company or 'all companies'}" if line else "Not copied for this company"
+            f"{line.name} in {table_health.company or 'all companies'}" if line else "Not copied for this company"
         )
-        word, tone, _ = STATE_STYLES[part.state]
+        word, tone, _ = STATE_STYLES[table_health.state]
         status, as_of, verified, rows = self.facts.values()
         status.say(word if line else "", tone)
-        as_of.setText(local_time(part.as_of) or "–")
-        verified.setText(local_time(part.values_verified) or "Not known")
-        rows.setText("–" if part.rows is None else f"{part.rows:,}")
-        reason = f"The last verify found: {part.last_error}." if part.state == "different" else part.reason
+        as_of.setText(local_time(table_health.as_of) or "–")
+        verified.setText(local_time(table_health.values_verified) or "Not known")
+        rows.setText("–" if table_health.rows is None else f"{table_health.rows:,}")
+        reason = (
+            f"The last verify found: {table_health.last_error}."
+            if table_health.state == "different"
+            else table_health.reason
+        )
         self.error.say_or_hide(window_text(reason))
-        limits = [f"Filter: {part.filter}."] if part.filter else []
-        if part.fields_left_out:
-            limits.append(f"{counted(len(part.fields_left_out), 'field')} left out: {', '.join(part.fields_left_out)}.")
+        limits = [f"Filter: {table_health.filter}."] if table_health.filter else []
+        if table_health.fields_left_out:
+            limits.append(
+                f"{counted(len(table_health.fields_left_out), 'field')} left out: {', '.join(table_health.fields_left_out)}."
+            )
         self._coverage.say_or_hide(" ".join(limits))
 
-    def _run_one(self, command: Command) -> None:
-        if chosen := self._chosen():
-            line, part = chosen
-            companies = (part.company,) if part.company in self.workspace.draft.companies else ()
+    def _run_selected(self, command: Command) -> None:
+        if chosen := self._selected():
+            line, table_health = chosen
+            companies = (table_health.company,) if table_health.company in self.workspace.draft.companies else ()
             self.workspace.run_wanted.emit(RunRequest(command, (line.name,), companies), "")

@@ -35,21 +35,21 @@ class BasePage(QWidget):
 
     def _refresh_if_shown(self) -> None:
         if self.isVisible():
-            self.entered()
+            self.on_enter()
 
     def arrange(self, buttons: Sequence[QWidget], *body: LayoutItem) -> None:
         heading = column(Label(self.title, "title"), self.subtitle, gap=0)
         self.setLayout(column(row((heading, 1), *buttons), *body, gap=GAP - 2, margins=(20, 12, 20, 14)))
 
-    def command(self, text: str, shortcut: str, do: Callable[[], object]) -> QAction:
+    def command(self, text: str, shortcut: str, on_trigger: Callable[[], object]) -> QAction:
         """An entry of the Project menu. It works from any page, and brings this one forward."""
         action = new_action(self, text, lambda: self.page_wanted.emit(self.title), shortcut)
-        action.triggered.connect(lambda _checked=False: do())
+        action.triggered.connect(lambda _checked=False: on_trigger())
         self.commands.append(action)
         return action
 
-    def opened(self) -> None:
+    def on_open(self) -> None:
         """The page is in the frame, though perhaps not in front."""
 
-    def entered(self) -> None:
+    def on_enter(self) -> None:
         """The page has come to the front."""

@@ -19,15 +19,15 @@ class SettingsTab(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self.workspace = workspace
-        self.mistake, self.outcome = Banner(), Banner()
-        self.lane = BackgroundWorker(self, self._failed)
+        self.mistake_banner, self.outcome = Banner(), Banner()
+        self.worker = BackgroundWorker(self, self._failed)
         self.keys: set[str] = set()
         """The settings and secrets whose mistakes this tab shows."""
         self._fields: dict[tuple[str, str], Callable[[Any], object]] = {}
         self._shown: dict[tuple[str, str], object] = {}
-        self._is_showing = False
+        self._is_refreshing = False
 
-    def entered(self) -> None:
+    def on_enter(self) -> None:
         """The tab has come to the front."""
 
     def _failed(self, problem: Problem) -> None:
@@ -37,14 +37,14 @@ class SettingsTab(QWidget):
         # A refusal was about the settings as they were before this edit.
         if self.outcome.problem and self.outcome.problem.code == "project.invalid":
             self.outcome.hide()
-        self._is_showing = True
+        self._is_refreshing = True
         for (section, key), show in self._fields.items():
             value = getattr(getattr(self.workspace.draft, section), key)
             if self._shown.get((section, key), self) != value:
                 self._shown[section, key] = value
                 show(value)
-        self._is_showing = False
-        self.mistake.report(first_mistake(self.keys, self.workspace.draft, self.workspace.folder))
+        self._is_refreshing = False
+        self.mistake_banner.report(first_mistake(self.keys, self.workspace.draft, self.workspace.folder))
 
     def bind(self, section: str, key: str, show: Callable[[Any], object]) -> Callable[[object], None]:
         """Returns what the field calls when it is edited."""
@@ -53,7 +53,7 @@ class SettingsTab(QWidget):
         return partial(self._edit, section, key)
 
     def _edit(self, section: str, key: str, value: object) -> None:
-        if not self._is_showing:
+        if not self._is_refreshing:
             default = type(getattr(self.workspace.draft, section)).model_fields[key].default
             is_empty = isinstance(value, str) and not value.strip()
             draft = self.workspace.draft.with_setting(section, key, default if is_empty else value)
@@ -61,29 +61,31 @@ class SettingsTab(QWidget):
             self._shown[section, key] = getattr(getattr(draft, section), key)
             self.workspace.set_draft(draft)
 
-    def entry(self, section: str, key: str, placeholder: str, unset: object = None, separator: str = ",") -> TextField:
-        entry = TextField(LABELS[key], placeholder)
+    def text_field(
+        self, section: str, key: str, placeholder: str, unset: object = None, separator: str = ","
+    ) -> TextField:
+        field = TextField(LABELS[key], placeholder)
 
         def show(value: object) -> None:
             if isinstance(value, tuple):
-                entry.show_text(f"{separator} ".join(value))
+                field.show_text(f"{separator} ".join(value))
             else:
-                entry.show_text("" if value == unset else str(value))
+                field.show_text("" if value == unset else str(value))
 
         edit = self.bind(section, key, show)
         is_list = isinstance(getattr(getattr(self.workspace.draft, section), key), tuple)
-        entry.textEdited.connect(
+        field.textEdited.connect(
             lambda text: edit(tuple(filter(str.strip, text.split(separator))) if is_list else text)
         )
-        return entry
+        return field
 
-    def tick(self, section: str, key: str) -> CheckBox:
-        tick = CheckBox(LABELS[key])
-        edit = self.bind(section, key, tick.setChecked)
-        tick.clicked.connect(lambda: edit(tick.isChecked()))
-        return tick
+    def check_box(self, section: str, key: str) -> CheckBox:
+        check_box = CheckBox(LABELS[key])
+        edit = self.bind(section, key, check_box.setChecked)
+        check_box.clicked.connect(lambda: edit(check_box.isChecked()))
+        return check_box
 
-    def text(self, section: str, key: str, placeholder: str, *, is_list: bool = False) -> CodeView:
+    def text_box(self, section: str, key: str, placeholder: str, *, is_list: bool = False) -> CodeView:
         box = CodeView(LABELS[key])
         box.setReadOnly(False)
         box.setPlaceholderText(placeholder)
@@ -97,12 +99,12 @@ class SettingsTab(QWidget):
         return box
 
     def button(self, text: str, flow: Callable[[], Coroutine[Any, Any, None]], kind: str = "") -> Button:
-        button = Button(text, lambda: self.lane.start(flow()), kind)
-        self.lane.busy_changed.connect(lambda: button.setEnabled(not self.lane.busy))
+        button = Button(text, lambda: self.worker.start(flow()), kind)
+        self.worker.busy_changed.connect(lambda: button.setEnabled(not self.worker.busy))
         return button
 
-    async def to_try(self, verb: str) -> Project | None:
+    async def trial_project(self, verb: str) -> Project | None:
         """As it is edited. One that was never saved has no folder to work in."""
         if self.workspace.project:
-            return self.workspace.as_edited()
+            return self.workspace.edited_project()
         return await saved_project(self, self.workspace, verb, "The project has no folder until it is saved.")

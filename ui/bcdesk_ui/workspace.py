@@ -25,7 +25,7 @@ from bcdesk_ui.widgets.dialogs import ask
 
 class Workspace(QObject):
     changed = Signal()
-    said = Signal(str)
+    message_wanted = Signal(str)
     """A passing remark for the status bar."""
     run_wanted = Signal(object, str)
     """A `RunRequest` for the Run page to start, with any preview of what it will do."""
@@ -48,12 +48,12 @@ class Workspace(QObject):
         self.draft = self._saved = ProjectDraft.of(project.settings) if project else start or ProjectDraft()
         self.first_page = "" if project else "Connection"
         self._catalog: tuple[object, Catalog] | None = None
-        self.outside: Project | Problem | None = None
+        self.outside_change: Project | Problem | None = None
         """The file as something else has left it, while that cannot simply be taken over."""
         self.just_written: dict[str, MappingFile] = {}
         """For the page that shows one of these mappings, until it has read the file again."""
-        self._file = asyncio.Lock()
-        self.health = HealthMonitor(self, lambda: self.as_edited() if self.draft.tables else None)
+        self._file_lock = asyncio.Lock()
+        self.health = HealthMonitor(self, lambda: self.edited_project() if self.draft.tables else None)
         self.run_ended.connect(self.health.run_ended)
         self.agent_ran.connect(self.health.run_ended)
 
@@ -80,29 +80,29 @@ class Workspace(QObject):
     def endpoints(self) -> list[str]:
         return [entry.endpoint for entry in self.draft.tables if entry.endpoint]
 
-    def as_edited(self) -> Project:
+    def edited_project(self) -> Project:
         """The project as it would be if it were saved, to try things with. Raises if it is incomplete."""
         return Project(self.folder, self._settings(self.draft), unsaved=self.draft.unsaved)
 
-    def connection(self) -> Project:
+    def connection_project(self) -> Project:
         """Only its two ends, so that a mistake elsewhere in the draft does not keep them from being asked."""
-        return Project(self.folder, self._settings(self.draft.ends))
+        return Project(self.folder, self._settings(self.draft.connection_only))
 
     def _settings(self, draft: ProjectDraft) -> Settings:
         with locating_mistakes():
             return checked_settings(draft, self.project, quoted_label)
 
     @property
-    def concerns(self) -> list[str]:
+    def save_warnings(self) -> list[str]:
         """What to hear before saving, since the next scheduled run acts on it unasked."""
-        return self.draft.concerns(self._saved if self.project else None)
+        return self.draft.save_warnings(self._saved if self.project else None)
 
     def catalog(self) -> Catalog:
         """Business Central as the draft reaches it. The pages share one sign-in, and what it has learned."""
-        subject = self.draft.browsing
-        if not self._catalog or self._catalog[0] != subject:
+        key = self.draft.browsing_key
+        if not self._catalog or self._catalog[0] != key:
             self.forget_catalog()
-            self._catalog = subject, Catalog(self.connection(), self.draft.secret or None)
+            self._catalog = key, Catalog(self.connection_project(), self.draft.secret or None)
         return self._catalog[1]
 
     def forget_catalog(self) -> None:
@@ -126,7 +126,7 @@ class Workspace(QObject):
         self.set_draft(self._saved)
 
     async def save(self) -> Project:
-        async with self._file:
+        async with self._file_lock:
             if self.project and not self.is_edited:
                 return self.project
             self.tidy_address()
@@ -137,52 +137,52 @@ class Workspace(QObject):
             self._adopt(saved.project, saved.with_later_edits(self.draft))
             if saved.keyring_error:
                 raise saved.keyring_error
-            self.said.emit("Saved.")
+            self.message_wanted.emit("Saved.")
             self.health.refresh()
             return saved.project
 
-    async def look_outside(self) -> None:
+    async def check_file(self) -> None:
         """Takes over a change that something else made to the file, unless there are edits to ask about."""
-        async with self._file:
+        async with self._file_lock:
             if not (project := self.project):
                 return
-            found: Project | Problem | None
+            change: Project | Problem | None
             try:
-                found = await in_thread(lambda _: Project.open(project.folder) if project.changed_outside else None)
+                change = await in_thread(lambda _: Project.open(project.folder) if project.changed_outside else None)
             except BcdeskError as error:
-                found = error.problem
+                change = error.problem
             if project is not self.project:
                 return
-            if isinstance(found, Project) and not self.is_edited:
-                self._adopt(found, ProjectDraft.of(found.settings))
-                self.said.emit("The project file was changed outside, and has been read again.")
-            elif found != self.outside:
-                self.outside = found
+            if isinstance(change, Project) and not self.is_edited:
+                self._adopt(change, ProjectDraft.of(change.settings))
+                self.message_wanted.emit("The project file was changed outside, and has been read again.")
+            elif change != self.outside_change:
+                self.outside_change = change
                 self.changed.emit()
 
-    def take_outside(self, *, keep_edits: bool) -> None:
-        if isinstance(self.outside, Project):
-            draft = ProjectDraft.of(self.outside.settings)
+    def reload_file(self, *, keep_edits: bool) -> None:
+        if isinstance(self.outside_change, Project):
+            draft = ProjectDraft.of(self.outside_change.settings)
             if keep_edits:
                 draft = self.draft.rebased(self._saved, draft)
             else:
                 self.discarded.emit()
-            self._adopt(self.outside, draft)
+            self._adopt(self.outside_change, draft)
 
     def _adopt(self, project: Project, draft: ProjectDraft) -> None:
-        self.project, self.outside = project, None
+        self.project, self.outside_change = project, None
         self.draft, self._saved = draft, ProjectDraft.of(project.settings)
         self.changed.emit()
 
 
 async def saved_project(parent: QWidget, workspace: Workspace, verb: str, reason: str) -> Project | None:
     """For work that reads the files, so that the window first shows what they say."""
-    await workspace.look_outside()
-    text = "\n\n".join([reason, *workspace.concerns])
+    await workspace.check_file()
+    text = "\n\n".join([reason, *workspace.save_warnings])
     if workspace.is_edited and not await ask(parent, f"Save the changes and {verb}?", text, f"Save and {verb}"):
         return None
     return await workspace.save()
 
 
-def ends_of(workspace: Workspace) -> str:
+def describe_target(workspace: Workspace) -> str:
     return f"Environment: {workspace.environment} ({workspace.name})\nDatabase: {workspace.database}"

@@ -39,17 +39,17 @@ class CompanyChoices:
 
     def choices(self, listed: Sequence[str], earlier: Iterable[str]) -> list[CompanyChoice]:
         """BC's companies, and then whatever else the project lists or has listed `earlier`."""
-        found = {company.id: self._choice(company) for company in self.companies or ()}
+        by_key = {company.id: self._choice_for(company) for company in self.companies or ()}
         for name in (*earlier, *listed):
-            key = self._key(name, listed)
+            key = self._key_of(name, listed)
             if self.companies is None:
-                found.setdefault(key, CompanyChoice(key, name))
+                by_key.setdefault(key, CompanyChoice(key, name))
             else:
-                found.setdefault(key, CompanyChoice(key, name, "Not found in BC", is_problem=True))
-        return list(found.values())
+                by_key.setdefault(key, CompanyChoice(key, name, "Not found in BC", is_problem=True))
+        return list(by_key.values())
 
     def ticked(self, listed: Sequence[str]) -> set[str]:
-        return {self._key(name, listed) for name in listed}
+        return {self._key_of(name, listed) for name in listed}
 
     def with_tick(self, listed: Sequence[str], earlier: Sequence[str], choice: CompanyChoice) -> tuple[str, ...]:
         """Keeps the spelling and order of `earlier`, which has every name that the project has listed.
@@ -59,25 +59,25 @@ class CompanyChoices:
         if self._is_unknown(choice.key):
             what = f'Business Central has no company "{choice.name}".'
             raise InputError("company.unknown", what, "Tick it under its present name.")
-        keys = {name: self._key(name, listed) for name in listed if not self._is_unknown(name)}
-        spelling = next((name for name in earlier if self._key(name, listed) == choice.key), choice.name)
+        keys = {name: self._key_of(name, listed) for name in listed if not self._is_unknown(name)}
+        spelling = next((name for name in earlier if self._key_of(name, listed) == choice.key), choice.name)
         keys[choice.key if spelling in keys else spelling] = choice.key
-        return self._spelled({name: keys[name] for name in (*earlier, *keys) if name in keys})
+        return self._unambiguous_names({name: keys[name] for name in (*earlier, *keys) if name in keys})
 
     def without_tick(self, listed: Sequence[str], choice: CompanyChoice) -> tuple[str, ...]:
-        keys = {name: self._key(name, listed) for name in listed}
-        return self._spelled({name: key for name, key in keys.items() if key != choice.key})
+        keys = {name: self._key_of(name, listed) for name in listed}
+        return self._unambiguous_names({name: key for name, key in keys.items() if key != choice.key})
 
-    def _spelled(self, keys: dict[str, str]) -> tuple[str, ...]:
+    def _unambiguous_names(self, keys: dict[str, str]) -> tuple[str, ...]:
         """Gives the names, or the id in place of a name that a run would take for another company."""
-        while wrong := [name for name, key in keys.items() if name != key and self._key(name, list(keys)) != key]:
+        while wrong := [name for name, key in keys.items() if name != key and self._key_of(name, list(keys)) != key]:
             keys = {key if name in wrong else name: key for name, key in keys.items()}
         return tuple(keys)
 
     def _names(self, listed: Sequence[str]) -> CompanyNames:
         return CompanyNames(listed, self.companies or (), self.records or ())
 
-    def _key(self, name: str, listed: Sequence[str]) -> str:
+    def _key_of(self, name: str, listed: Sequence[str]) -> str:
         names = self._names(listed)
         # A company that was deleted and made again under its name is shown as the new one.
         company = names.company(name) or company_called(name, names.companies)
@@ -86,7 +86,7 @@ class CompanyChoices:
     def _is_unknown(self, name: str) -> bool:
         return self.companies is not None and self.records is not None and self._names(()).id_of(name) is None
 
-    def _choice(self, company: Company) -> CompanyChoice:
+    def _choice_for(self, company: Company) -> CompanyChoice:
         records = self.records or ()
         own = next((record for record in records if record.id == company.id), None)
         if own and not same_name(own.stored_name, company.name):
@@ -108,12 +108,12 @@ class CompanyPicker(Card):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._known = CompanyChoices()
+        self._choices = CompanyChoices()
         self._ticked: set[str] = set()
         self._fetched_from: object = None
-        self._named: dict[str, None] = {}
+        self._listed_names: dict[str, None] = {}
         """Every name that the project has had here, so that one that is unticked stays to be ticked again."""
-        self._lane = BackgroundWorker(self, self._failed)
+        self._worker = BackgroundWorker(self, self._failed)
         self._problem: Problem | None = None
         ticks = CellCheckBox(self._is_ticked, self._tick)
         name = GridColumn[CompanyChoice]("Company", lambda choice: GridCell(choice.name), 20, 1, ticks=ticks)
@@ -123,25 +123,25 @@ class CompanyPicker(Card):
         fetch = Button("Fetch companies", self.fetch, "quiet", "refresh")
         self.fill(row(Label("Companies", "heading"), (self._count, 1), fetch), self.note, self.grid)
         workspace.changed.connect(self._refresh)
-        self._lane.busy_changed.connect(self._refresh)
+        self._worker.busy_changed.connect(self._refresh)
         self._refresh()
 
     def fetch_once(self) -> None:
-        if self._known.companies is None:
+        if self._choices.companies is None:
             self.fetch()
 
     def fetch(self) -> None:
         self._problem = None
-        self._lane.start(self._fetch())
+        self._worker.start(self._fetch())
 
     async def _fetch(self) -> None:
-        project, draft = self._workspace.as_edited(), self._workspace.draft
+        project, draft = self._workspace.edited_project(), self._workspace.draft
         companies = await in_thread(lambda control: list_companies(project, control, draft.secret or None))
-        self._known, self._fetched_from = CompanyChoices(companies), draft.address
-        self._named = {}
+        self._choices, self._fetched_from = CompanyChoices(companies), draft.address
+        self._listed_names = {}
         # A database that does not answer must not keep the list from being shown.
         self._refresh()
-        self._known = CompanyChoices(companies, await in_thread(lambda _: stored_companies(project)))
+        self._choices = CompanyChoices(companies, await in_thread(lambda _: stored_companies(project)))
 
     def _failed(self, problem: Problem) -> None:
         self._problem = problem
@@ -154,9 +154,9 @@ class CompanyPicker(Card):
         listed = self._workspace.draft.companies
         try:
             if ticked:
-                listed = self._known.with_tick(listed, list(self._named), choice)
+                listed = self._choices.with_tick(listed, list(self._listed_names), choice)
             else:
-                listed = self._known.without_tick(listed, choice)
+                listed = self._choices.without_tick(listed, choice)
         except InputError as error:
             self._failed(error.problem)
         else:
@@ -166,15 +166,15 @@ class CompanyPicker(Card):
     def _refresh(self) -> None:
         draft = self._workspace.draft
         if draft.address != self._fetched_from:
-            self._known = CompanyChoices()
-        self._named |= dict.fromkeys(draft.companies)
-        self._ticked = self._known.ticked(draft.companies)
-        choices = self._known.choices(draft.companies, self._named)
+            self._choices = CompanyChoices()
+        self._listed_names |= dict.fromkeys(draft.companies)
+        self._ticked = self._choices.ticked(draft.companies)
+        choices = self._choices.choices(draft.companies, self._listed_names)
         self.grid.rows.set_rows(choices)
         self.grid.setFixedHeight(min(len(choices), _MOST_LINES) * self.grid.verticalHeader().defaultSectionSize())
         self.grid.setVisible(bool(choices))
         ticked = f"{sum(map(self._is_ticked, choices))} of {len(choices)} ticked" if choices else ""
-        self._count.setText("Fetching…" if self._lane.busy else ticked)
+        self._count.setText("Fetching…" if self._worker.busy else ticked)
         if self._problem:
             self.note.say_or_hide(f"{self._problem.what} {window_text(self._problem.step)}", "bad")
         else:

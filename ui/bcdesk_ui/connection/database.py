@@ -71,10 +71,10 @@ class ConnectionFields:
 
 
 def _joined_options(options: dict[str, str]) -> str:
-    def written(value: str) -> str:
+    def quote_value(value: str) -> str:
         return "{" + value.replace("}", "}}") + "}" if re.search(r"""[;{}"']|^\s|\s$""", value) else value
 
-    return ";".join(f"{key}={written(value)}" for key, value in options.items() if value)
+    return ";".join(f"{key}={quote_value(value)}" for key, value in options.items() if value)
 
 
 class DatabaseForm(Card):
@@ -82,11 +82,11 @@ class DatabaseForm(Card):
         super().__init__()
         self._workspace = workspace
         self._values = ConnectionFields()
-        self._made: str | None = None
+        self._form_string: str | None = None
         """The string that the form last made. It may be unfinished, and its password is not shown."""
-        self._typed = ""
-        self._hidden: tuple[str, str, str] | None = None
-        self._others: dict[str, ConnectionFields] = {}
+        self._shown_string = ""
+        self._hidden_password: tuple[str, str, str] | None = None
+        self._other_kinds: dict[str, ConnectionFields] = {}
         """What was filled in for the other kinds of database, in case they are chosen again."""
         self._label, self.note, self._form = ElidedLabel(tone="muted"), Paragraph(kind="small"), Form()
         self._kind = ButtonGroup(_KINDS)
@@ -108,8 +108,10 @@ class DatabaseForm(Card):
         self._form.add("Or paste", self.entry)
         self._schema = TextField("Schema", "The database's own")
         self._schema.textEdited.connect(lambda text: workspace.edit(schema_name=text))
-        self._apart = CheckBox("A schema for each company", lambda apart: workspace.edit(schema_per_company=apart))
-        self._form.add("Schema", panel(row((self._schema, 1), self._apart)))
+        self._per_company = CheckBox(
+            "A schema for each company", lambda ticked: workspace.edit(schema_per_company=ticked)
+        )
+        self._form.add("Schema", panel(row((self._schema, 1), self._per_company)))
         self.fill(row(Label("Database", "heading"), (self._label, 1)), self._form, self.note)
         workspace.changed.connect(self._refresh)
         self._refresh()
@@ -117,39 +119,46 @@ class DatabaseForm(Card):
     def _paste(self, text: str) -> None:
         """A password that was typed into the form stays with its login."""
         pasted = ConnectionFields.of(text)
-        if pasted and self._hidden and not pasted.password and (pasted.kind, pasted.user) == self._hidden[:2]:
-            self._values = replace(pasted, password=self._hidden[2])
-            self._made, self._typed = self._values.text(), text
-            self._workspace.edit(connect=self._made)
+        if (
+            pasted
+            and self._hidden_password
+            and not pasted.password
+            and (pasted.kind, pasted.user) == self._hidden_password[:2]
+        ):
+            self._values = replace(pasted, password=self._hidden_password[2])
+            self._form_string, self._shown_string = self._values.text(), text
+            self._workspace.edit(connect=self._form_string)
         else:
-            self._made = None
+            self._form_string = None
             self._workspace.edit(connect=text)
 
     def _choose(self, kind: str) -> None:
-        self._others[self._values.kind] = self._values
-        self._set(self._others.get(kind) or ConnectionFields(kind, database="replica.db" if kind == "sqlite" else ""))
+        self._other_kinds[self._values.kind] = self._values
+        self._set(
+            self._other_kinds.get(kind) or ConnectionFields(kind, database="replica.db" if kind == "sqlite" else "")
+        )
 
     def _change(self, key: str, value: Any) -> None:
         self._set(replace(self._values, **{key: value}))
 
     def _set(self, values: ConnectionFields) -> None:
-        self._values, self._made, self._typed = values, values.text(), values.text(with_password=False)
-        self._hidden = (values.kind, values.user, values.password) if values.password else None
+        self._values, self._form_string, self._shown_string = values, values.text(), values.text(with_password=False)
+        self._hidden_password = (values.kind, values.user, values.password) if values.password else None
         self._workspace.edit(connect=values.text())
         self._refresh()
 
     def _refresh(self) -> None:
         connect = self._workspace.draft.connect
-        is_from_form = connect == self._made
+        is_from_form = connect == self._form_string
         if not is_from_form:
             self._values = ConnectionFields.of(connect) or self._values
         values = self._values
-        self.entry.show_text(self._typed if is_from_form else connect)
+        self.entry.show_text(self._shown_string if is_from_form else connect)
         self._kind.show_value(values.kind)
         self._schema.show_text(self._workspace.draft.schema_name)
-        self._apart.setChecked(self._workspace.draft.schema_per_company)
+        self._per_company.setChecked(self._workspace.draft.schema_per_company)
         if not self._workspace.is_edited:
-            self._hidden = None
+            self._hidden_password = None
         is_file = values.kind == "sqlite"
         for key, entry in self._entries.items():
             entry.show_text(getattr(values, key))

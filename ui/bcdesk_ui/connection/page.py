@@ -25,17 +25,17 @@ from bcdesk_ui.workspace import Workspace
 
 
 class ConnectionTest(Card):
-    def __init__(self, workspace: Workspace, onward: Button) -> None:
+    def __init__(self, workspace: Workspace, next_button: Button) -> None:
         super().__init__()
         self._workspace = workspace
-        self._onward = onward
+        self._next_button = next_button
         self._tested: object = None
-        self._lane = BackgroundWorker(self, self._incomplete)
-        self._stop = Button("Stop", self._stopped)
-        self.verdict = Banner(onward, self._stop)
+        self._worker = BackgroundWorker(self, self._failed)
+        self._stop = Button("Stop", self._cancel)
+        self.verdict = Banner(next_button, self._stop)
         self._install = InstallButton(workspace)
         self._install.attempted.connect(self.repeat)
-        self._area = CheckList()
+        self._results = CheckList()
         self._empty = EmptyState()
         self._empty.say(
             "check-network-outline",
@@ -43,28 +43,28 @@ class ConnectionTest(Card):
             "The test tries each link, from the sign-in to the database, and says how to mend one that fails. "
             "It changes no data.",
         )
-        self.fill(self.verdict, self._install, (self._empty, 1), (self._area, 1))
-        self._area.hide()
+        self.fill(self.verdict, self._install, (self._empty, 1), (self._results, 1))
+        self._results.hide()
         self._install.hide()
         self.setMinimumWidth(260)
-        workspace.changed.connect(self._edited)
+        workspace.changed.connect(self._check_if_stale)
 
     def start(self) -> None:
-        self._area.clear()
+        self._results.clear()
         self._install.hide()
         self._tested = None
         self._empty.hide()
-        self._area.show()
+        self._results.show()
         self._say("accent", "Testing…", stop=True)
-        self._lane.start(self._test())
+        self._worker.start(self._test())
 
     def repeat(self) -> None:
-        if self._area.lines:
+        if self._results.lines:
             self.start()
 
     async def _test(self) -> None:
-        project, secret = self._workspace.as_edited(), self._workspace.draft.secret or None
-        subject, loop = self._subject(), asyncio.get_event_loop()
+        project, secret = self._workspace.edited_project(), self._workspace.draft.secret or None
+        connection_key, loop = self._connection_key(), asyncio.get_event_loop()
 
         def work(control: RunControl) -> None:
             for line in check(project, control, secret):
@@ -72,43 +72,45 @@ class ConnectionTest(Card):
                 loop.call_soon_threadsafe(self._add, line, control)
 
         await in_thread(work)
-        self._install.offer_for(*(line.code for line in self._area.lines))
-        counts = Counter(line.status for line in self._area.lines)
+        self._install.offer_for(*(line.code for line in self._results.lines))
+        counts = Counter(line.status for line in self._results.lines)
         if counts["failed"]:
             self._say("bad", f"{counted(counts['failed'], 'check')} failed")
         elif not project.settings.tables:
-            self._say("good", "Connected", onward=True)
+            self._say("good", "Connected", next_button=True)
         elif counts["warning"]:
             self._say("warning", f"Connected, with {counted(counts['warning'], 'warning')}")
         else:
             self._say("good", "Every link works")
-        self._tested = subject
-        self._edited()
+        self._tested = connection_key
+        self._check_if_stale()
 
     def _add(self, line: CheckLine, control: RunControl) -> None:
         if not control.cancelled:
-            self._area.add(line)
+            self._results.add(line)
 
-    def _subject(self) -> object:
+    def _connection_key(self) -> object:
         draft = self._workspace.draft
         account = draft.auth, draft.user, draft.client_id, draft.tenant, draft.certificate
         return draft.address, account, draft.companies, self._workspace.database
 
-    def _edited(self) -> None:
-        if self._tested is not None and self._tested != self._subject():
+    def _check_if_stale(self) -> None:
+        if self._tested is not None and self._tested != self._connection_key():
             self._tested = None
             self._say("accent", "Changed since this test")
 
-    def _incomplete(self, problem: Problem) -> None:
+    def _failed(self, problem: Problem) -> None:
         self._say("bad", problem.what, problem.step)
 
-    def _stopped(self) -> None:
-        self._lane.cancel()
+    def _cancel(self) -> None:
+        self._worker.cancel()
         self._say("accent", "The test was stopped")
 
-    def _say(self, tone: Tone, what: str, next_step: Wording = "", *, stop: bool = False, onward: bool = False) -> None:
+    def _say(
+        self, tone: Tone, what: str, next_step: Wording = "", *, stop: bool = False, next_button: bool = False
+    ) -> None:
         self._stop.setVisible(stop)
-        self._onward.setVisible(onward)
+        self._next_button.setVisible(next_button)
         self.verdict.say(tone, what, next_step)
 
 
@@ -121,7 +123,7 @@ class ConnectionPage(BasePage):
         self.subtitle.setText("Where the data comes from, and where it goes.")
         self.source = SourceForm(workspace)
         self.companies = CompanyPicker(workspace)
-        self.source.person.signed_in.connect(self.companies.fetch)
+        self.source.user_sign_in.signed_in.connect(self.companies.fetch)
         self.database = DatabaseForm(workspace)
         self.checks = ConnectionTest(workspace, Button("Choose tables", lambda: self.page_wanted.emit("Tables")))
         test = self.command("&Test connection", "Ctrl+T", self._test)
@@ -132,7 +134,7 @@ class ConnectionPage(BasePage):
         install.attempted.connect(self.checks.repeat)
         self.arrange([install, Button.of(test, "primary", "check-network-outline")], (body, 1))
 
-    def entered(self) -> None:
+    def on_enter(self) -> None:
         self.source.look_for_secret()
         if not self.workspace.draft.url:
             self.source.address.setFocus()

@@ -41,27 +41,27 @@ class EnvironmentButton(Button):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Environments…", kind="quiet")
         self._workspace = workspace
-        self._lane = BackgroundWorker(self)
-        self._lane.busy_changed.connect(lambda: self.setEnabled(not self._lane.busy))
-        self.clicked.connect(lambda: self._lane.start(self._choose()))
+        self._worker = BackgroundWorker(self)
+        self._worker.busy_changed.connect(lambda: self.setEnabled(not self._worker.busy))
+        self.clicked.connect(lambda: self._worker.start(self._choose()))
 
     async def _choose(self) -> None:
-        project, draft = self._workspace.connection(), self._workspace.draft
-        found = await in_thread(lambda control: list_environments(project, control, draft.secret or None))
+        project, draft = self._workspace.connection_project(), self._workspace.draft
+        environments = await in_thread(lambda control: list_environments(project, control, draft.secret or None))
         if draft.address != self._workspace.draft.address:
             return
-        if not found:
+        if not environments:
             show_message(
                 self, "warning", "This sign-in sees no environment.", "Ask the tenant's administrator for access."
             )
             return
-        choice = DropDown("Environment", [" · ".join(filter(None, (e.name, e.type, e.country))) for e in found])
+        choice = DropDown("Environment", [" · ".join(filter(None, (e.name, e.type, e.country))) for e in environments])
         current = self._workspace.environment.casefold()
-        choice.setCurrentIndex(next((place for place, e in enumerate(found) if e.name.casefold() == current), 0))
+        choice.setCurrentIndex(next((place for place, e in enumerate(environments) if e.name.casefold() == current), 0))
         if await show_dialog(
             MessageDialog(self, "accent", "Choose an environment", _OWN_SECRET_NOTE, ["Choose"], extra=[choice])
         ):
-            self._workspace.edit(url=found[choice.currentIndex()].url)
+            self._workspace.edit(url=environments[choice.currentIndex()].url)
 
 
 class UserSignIn(QWidget):
@@ -70,23 +70,23 @@ class UserSignIn(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._subject: object = None
+        self._sign_in_key: object = None
         self._url = ""
-        self._lane = BackgroundWorker(self, self._failed)
-        self._looking = BackgroundWorker(self, self._failed)
+        self._worker = BackgroundWorker(self, self._failed)
+        self._poller = BackgroundWorker(self, self._failed)
         self._note, self._code = Paragraph(), Paragraph(kind="heading")
-        self._start = Button("Sign in", self._begin, glyph="login")
+        self._start = Button("Sign in", self._start_sign_in, glyph="login")
         self._open = Button("Open the page", self._open_page, glyph="open-in-new")
-        self._cancel = Button("Cancel", self._cancelled)
+        self._cancel = Button("Cancel", self._cancel_sign_in)
         self.setLayout(column(self._note, self._code, row(self._start, self._open, self._cancel, STRETCH), gap=6))
-        workspace.changed.connect(self._edited)
-        self._edited()
+        workspace.changed.connect(self._reset_if_changed)
+        self._reset_if_changed()
 
-    def look(self, project: Project) -> None:
-        if not self._lane.busy:
-            self._looking.start(self._look(project))
+    def show_saved_user(self, project: Project) -> None:
+        if not self._worker.busy:
+            self._poller.start(self._read_keyring(project))
 
-    async def _look(self, project: Project) -> None:
+    async def _read_keyring(self, project: Project) -> None:
         def work(_: RunControl) -> str:
             # msal is slow to load, so it is loaded away from the window's thread.
             from bcdesk.setup.sign_in import signed_in_user
@@ -96,44 +96,46 @@ class UserSignIn(QWidget):
         if user := await in_thread(work):
             self._say(f"Signed in as {user}", "good")
 
-    def _begin(self) -> None:
-        self._looking.cancel()
+    def _start_sign_in(self) -> None:
+        self._poller.cancel()
         self._say("Asking Microsoft Entra…", is_waiting=True)
-        self._lane.start(self._sign_in())
+        self._worker.start(self._sign_in())
 
     async def _sign_in(self) -> None:
-        project, loop = self._workspace.connection(), asyncio.get_event_loop()
+        project, loop = self._workspace.connection_project(), asyncio.get_event_loop()
 
         def work(control: RunControl) -> str:
             from bcdesk.setup.sign_in import sign_in
 
-            return sign_in(project, lambda asked: loop.call_soon_threadsafe(self._invite, asked, control), control)
+            return sign_in(
+                project, lambda prompt: loop.call_soon_threadsafe(self._show_prompt, prompt, control), control
+            )
 
         self._say(f"Signed in as {await in_thread(work)}", "good")
         self._workspace.forget_catalog()
         self.signed_in.emit()
 
-    def _invite(self, invitation: "SignInPrompt", control: RunControl) -> None:
+    def _show_prompt(self, prompt: "SignInPrompt", control: RunControl) -> None:
         if control.cancelled:
             return
-        where = f"On any device, open {invitation.url} and enter" if invitation.code else "Sign in with the browser."
-        self._say(where, "text", is_waiting=True, url=invitation.url, code=invitation.code)
-        if not invitation.code:
+        where = f"On any device, open {prompt.url} and enter" if prompt.code else "Sign in with the browser."
+        self._say(where, "text", is_waiting=True, url=prompt.url, code=prompt.code)
+        if not prompt.code:
             self._open_page()
 
     def _open_page(self) -> None:
         if self._url.startswith("https://"):
             QDesktopServices.openUrl(QUrl(self._url))
 
-    def _cancelled(self) -> None:
-        self._lane.cancel()
+    def _cancel_sign_in(self) -> None:
+        self._worker.cancel()
         self._say("The sign-in was cancelled.")
 
-    def _edited(self) -> None:
-        if self._subject != self._workspace.draft.sign_in:
-            self._subject = self._workspace.draft.sign_in
-            self._lane.cancel()
-            self._looking.cancel()
+    def _reset_if_changed(self) -> None:
+        if self._sign_in_key != self._workspace.draft.sign_in_key:
+            self._sign_in_key = self._workspace.draft.sign_in_key
+            self._worker.cancel()
+            self._poller.cancel()
             self._say("Sign in once. Runs then renew it by themselves.")
 
     def _failed(self, problem: Problem) -> None:
@@ -152,8 +154,8 @@ class SourceForm(Card):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._looking = BackgroundWorker(self, self._no_keyring)
-        self._looked_for: object = None
+        self._poller = BackgroundWorker(self, self._show_no_keyring)
+        self._checked_sign_in: object = None
         self.address = TextField("Address", "https://businesscentral.dynamics.com/…")
         self.secret = TextField("Secret", is_secret=True)
         self._entries = {
@@ -167,15 +169,15 @@ class SourceForm(Card):
             "secret_expires": TextField("Expires", "The secret's last day, as in 2027-06-30"),
         }
         for key, entry in self._entries.items():
-            entry.textEdited.connect(partial(self._typed, key))
+            entry.textEdited.connect(partial(self._edit, key))
         self.address.editingFinished.connect(workspace.tidy_address)
         self.address_note = Paragraph(kind="small")
         self._sign_ins = [ButtonGroup(texts) for texts in _SIGN_INS]
         for line in self._sign_ins:
-            line.chosen.connect(partial(self._typed, "auth"))
-        self._environments, self.person = EnvironmentButton(workspace), UserSignIn(workspace)
-        self._choosing = BackgroundWorker(self)
-        choose = Button("Choose file…", lambda: self._choosing.start(self._choose_certificate()))
+            line.chosen.connect(partial(self._edit, "auth"))
+        self._environments, self.user_sign_in = EnvironmentButton(workspace), UserSignIn(workspace)
+        self._chooser = BackgroundWorker(self)
+        choose = Button("Choose file…", lambda: self._chooser.start(self._choose_certificate()))
         self._certificate = panel(row((self._entries["certificate"], 1), choose))
         self._http = CheckBox("Allow sign-in over unencrypted http", lambda allow: workspace.edit(allow_http=allow))
 
@@ -190,7 +192,7 @@ class SourceForm(Card):
             form.add(self._entries[key].accessibleName(), self._entries[key])
         form.add("File", self._certificate)
         form.add("Secret", self.secret)
-        form.add("", self.person)
+        form.add("", self.user_sign_in)
         self._id_note = Paragraph(_IS_AN_ID, "small", "warning")
         form.add("", self._id_note)
         form.add("Expires", self._entries["secret_expires"])
@@ -200,20 +202,20 @@ class SourceForm(Card):
 
     def look_for_secret(self) -> None:
         """Says whether the keyring has a secret for this account. The secret itself never reaches the form."""
-        self._looked_for = self._workspace.draft.sign_in
+        self._checked_sign_in = self._workspace.draft.sign_in_key
         self.secret.setPlaceholderText("Goes to the keyring, never to a file")
-        self._looking.start(self._look())
+        self._poller.start(self._read_keyring())
 
-    async def _look(self) -> None:
+    async def _read_keyring(self) -> None:
         await asyncio.sleep(_TYPING_SECONDS)
         try:
-            project = self._workspace.connection()
+            project = self._workspace.connection_project()
         except BcdeskError:
             return
         source = project.settings.source
         secret = Secret.of_source(source)
         if source.is_delegated:
-            self.person.look(project)
+            self.user_sign_in.show_saved_user(project)
         elif os.environ.get(secret.variable):
             self.secret.setPlaceholderText(f"Taken from {secret.variable}")
         elif source.demo and source.address.is_loopback:
@@ -226,10 +228,10 @@ class SourceForm(Card):
         for path in await files_to_read(self, "Choose the certificate", folder, _CERTIFICATES):
             self._workspace.edit(certificate=str(path.relative_to(folder) if path.is_relative_to(folder) else path))
 
-    def _no_keyring(self, _: Problem) -> None:
+    def _show_no_keyring(self, _: Problem) -> None:
         self.secret.setPlaceholderText("The keyring is missing or locked")
 
-    def _typed(self, key: str, text: str) -> None:
+    def _edit(self, key: str, text: str) -> None:
         self._workspace.set_draft(self._workspace.draft.with_sign_in(**{key: text}))
         if key == "auth":
             # Or Undo would bring back the secret of the other way.
@@ -251,7 +253,7 @@ class SourceForm(Card):
         hint = _WINDOWS_USER if draft.auth == "windows" else "The Business Central user"
         self._entries["user"].setPlaceholderText(hint)
         self._form.show_row(self._certificate, draft.auth == "certificate")
-        self._form.show_row(self.person, draft.is_delegated)
+        self._form.show_row(self.user_sign_in, draft.is_delegated)
         self._form.show_row(self.secret, draft.takes_secret)
         self._form.show_row(self._entries["secret_expires"], draft.takes_secret or bool(draft.secret_expires))
         self._form.rename(self.secret, _SECRET_LABELS.get(draft.auth, "Password"))
@@ -266,5 +268,5 @@ class SourceForm(Card):
             self.address_note.say(f"The address {draft.address_mistake}", "bad")
         else:
             self.address_note.say("Paste it from the browser, with a company open.", "muted")
-        if self.isVisible() and draft.sign_in != self._looked_for:
+        if self.isVisible() and draft.sign_in_key != self._checked_sign_in:
             self.look_for_secret()

@@ -37,7 +37,7 @@ class NewProjectDialog(QDialog):
         self.setWindowTitle(title)
         self._projects = projects
         self.name = TextField("Customer", "Contoso")
-        self.place = TextField("Folder")
+        self.folder_field = TextField("Folder")
         self.problem = Banner()
         self._next = Button("Continue", self._accept, "primary")
         about = "A project is one customer's folder of settings and logs. It holds no secret."
@@ -45,7 +45,7 @@ class NewProjectDialog(QDialog):
             column(
                 column(Label(title, "title"), Paragraph(about, tone="muted"), gap=2),
                 column(Label("Customer"), self.name, gap=4),
-                column(Label("Folder"), row((self.place, 1), Button("Browse…", self._browse)), gap=4),
+                column(Label("Folder"), row((self.folder_field, 1), Button("Browse…", self._browse)), gap=4),
                 *more,
                 self.problem,
                 STRETCH,
@@ -56,21 +56,21 @@ class NewProjectDialog(QDialog):
         )
         self.setMinimumWidth(560)
         self._next.setDefault(True)
-        self.name.textChanged.connect(self._suggest)
-        self.place.textChanged.connect(self._refresh)
-        self._suggest()
+        self.name.textChanged.connect(self._suggest_folder)
+        self.folder_field.textChanged.connect(self._refresh)
+        self._suggest_folder()
 
     @property
     def folder(self) -> Path:
-        return Project.folder_of(self._projects / Path(self.place.text().strip()).expanduser())
+        return Project.folder_of(self._projects / Path(self.folder_field.text().strip()).expanduser())
 
-    def _suggest(self) -> None:
-        if not self.place.isModified():
-            self.place.setText(str(self._projects / _NOT_IN_A_FOLDER_NAME.sub("", self.name.text()).strip(" .")))
+    def _suggest_folder(self) -> None:
+        if not self.folder_field.isModified():
+            self.folder_field.setText(str(self._projects / _NOT_IN_A_FOLDER_NAME.sub("", self.name.text()).strip(" .")))
         self._refresh()
 
     def _refresh(self) -> None:
-        self._next.setEnabled(bool(self.name.text().strip() and self.place.text().strip()))
+        self._next.setEnabled(bool(self.name.text().strip() and self.folder_field.text().strip()))
         self.problem.hide()
 
     def _browse(self) -> None:
@@ -81,8 +81,8 @@ class NewProjectDialog(QDialog):
         dialog.open()
 
     def _choose(self, folder: str) -> None:
-        self.place.setText(str(Path(folder)))
-        self.place.setModified(True)
+        self.folder_field.setText(str(Path(folder)))
+        self.folder_field.setModified(True)
 
     def _accept(self) -> None:
         try:
@@ -105,38 +105,39 @@ class ImportDialog(NewProjectDialog):
     def __init__(self, parent: QWidget, projects: Path, scripts: Sequence[Path]) -> None:
         entries = {key: TextField(name) for key, name in _CONNECTION_FIELDS.items()}
         form = form_of(*entries.values())
-        gaps = Label("Only where the scripts do not say", "strong")
-        super().__init__(parent, projects, f"Import {counted(len(scripts), 'script')}", gaps, form)
+        heading = Label("Only where the scripts do not say", "strong")
+        super().__init__(parent, projects, f"Import {counted(len(scripts), 'script')}", heading, form)
         self.imported = ImportResult()
         self._scripts, self._entries = scripts, entries
-        self._lane = BackgroundWorker(self, self.problem.report)
+        self._worker = BackgroundWorker(self, self.problem.report)
 
     def check_folder(self) -> None:
         if not (self.folder / FILE_NAME).exists():
             super().check_folder()
 
     def proceed(self) -> None:
-        if not self._lane.busy:
-            self._lane.start(self._import())
+        if not self._worker.busy:
+            self._worker.start(self._import())
 
     async def _import(self) -> None:
         url, company, client_id, user, connect = (entry.text().strip() for entry in self._entries.values())
-        given = ConnectionOptions.of_line(
+        options = ConnectionOptions.of_line(
             BcclLine(url=url, company=company, client_id=client_id, user=user, connect=connect)
         )
         folder, name = self.folder, self.name.text().strip()
-        present = await in_thread(lambda _: Project.open(folder) if (folder / FILE_NAME).exists() else None)
-        if present:
+        existing = await in_thread(lambda _: Project.open(folder) if (folder / FILE_NAME).exists() else None)
+        if existing:
             text = f"{folder} already holds this project. Tables that go to another database get a subfolder."
-            if not await ask(self, f"Add the scripts' tables to {present.name}?", text, "Add the tables"):
+            if not await ask(self, f"Add the scripts' tables to {existing.name}?", text, "Add the tables"):
                 return
 
         def work(confirmed: bool) -> ImportResult:
-            done = import_scripts(self._scripts, folder, given, confirmed=confirmed)
-            if present or len(done.projects) > 1:
-                return done
+            result = import_scripts(self._scripts, folder, options, confirmed=confirmed)
+            if existing or len(result.projects) > 1:
+                return result
             return replace(
-                done, projects=[each.save(each.settings.model_copy(update={"name": name})) for each in done.projects]
+                result,
+                projects=[each.save(each.settings.model_copy(update={"name": name})) for each in result.projects],
             )
 
         try:
@@ -159,11 +160,11 @@ def import_report(parent: QWidget, imported: ImportResult) -> MessageDialog:
     details.show_text(
         "\n\n".join("\n- ".join([title, *dict.fromkeys(lines)]) for title, lines in parts.items() if lines)
     )
-    left = len(imported.not_understood)
-    title = f"Imported, except for {counted(left, 'line')}" if left else "The scripts are imported"
+    skipped = len(imported.not_understood)
+    title = f"Imported, except for {counted(skipped, 'line')}" if skipped else "The scripts are imported"
     text = "Test the connection next. The first load shows what it would alter in your tables, and asks."
     dialog = MessageDialog(
-        parent, "warning" if left else "good", title, text, dismiss="Open the project", extra=[(details, 100)]
+        parent, "warning" if skipped else "good", title, text, dismiss="Open the project", extra=[(details, 100)]
     )
     dialog.resize(760, 440)
     return dialog

@@ -37,7 +37,7 @@ class ProjectOpener(QObject):
         self._preferences = preferences
         self._limits = limits
         self._demo = ExitStack()
-        self._lane = BackgroundWorker(self, self._report)
+        self._worker = BackgroundWorker(self, self._report)
 
     def new(self) -> None:
         self._start(self._new())
@@ -55,8 +55,8 @@ class ProjectOpener(QObject):
     def browse(self) -> None:
         self._start(self._browse())
 
-    def open(self, place: Path) -> None:
-        self._start(self._open(place))
+    def open(self, path: Path) -> None:
+        self._start(self._open(path))
 
     def demo(self) -> None:
         self._start(self._open_demo())
@@ -68,23 +68,23 @@ class ProjectOpener(QObject):
         """Lets go of the project without asking. Its runs go on."""
         self._switch(None)
 
-    def _start(self, flow: Coroutine[Any, Any, None]) -> None:
+    def _start(self, coroutine: Coroutine[Any, Any, None]) -> None:
         self.failed.emit(None)
         self.progressed.emit("")
-        self._lane.start(flow)
+        self._worker.start(coroutine)
 
     async def _new(self, start: ProjectDraft | None = None, title: str = "New project") -> None:
         dialog = NewProjectDialog(self._window, self._preferences.projects_folder, title)
         if await show_dialog(dialog):
             draft = replace(start or ProjectDraft(), name=dialog.name.text().strip())
             workspace = Workspace(dialog.folder, None, self._limits, draft)
-            if await self._may_leave():
+            if await self._confirm_leaving():
                 self._preferences.projects_folder = workspace.folder.parent
                 self._switch(workspace)
 
     async def _from_template(self) -> None:
-        if place := await self._choose_project("The project to take as a template"):
-            template = await in_thread(lambda _: Project.open(place))
+        if path := await self._choose_project("The project to take as a template"):
+            template = await in_thread(lambda _: Project.open(path))
             draft = await in_thread(lambda _: ProjectDraft.from_template(template))
             await self._new(draft, "New project from a template")
 
@@ -103,21 +103,21 @@ class ProjectOpener(QObject):
         return next(iter(await files_to_read(self._window, title, start, kinds)), None)
 
     async def _browse(self) -> None:
-        if place := await self._choose_project("Open project"):
-            self._preferences.projects_folder = Project.folder_of(place).parent
-            await self._open(place)
+        if path := await self._choose_project("Open project"):
+            self._preferences.projects_folder = Project.folder_of(path).parent
+            await self._open(path)
 
-    async def _open(self, place: Path, page: str = "") -> None:
-        if await self._may_leave():
+    async def _open(self, path: Path, page: str = "") -> None:
+        if await self._confirm_leaving():
             self.progressed.emit("Opening the project…")
-            project = await in_thread(lambda _: Project.open(place))
+            project = await in_thread(lambda _: Project.open(path))
             workspace = Workspace(project.folder, project, self._limits)
-            is_at_rest = await in_thread(lambda _: RunMonitor(project.logs, self._limits).look().is_at_rest)
-            workspace.first_page = page or ("Overview" if is_at_rest else "")
+            is_idle = await in_thread(lambda _: RunMonitor(project.logs, self._limits).read_runs().is_idle)
+            workspace.first_page = page or ("Overview" if is_idle else "")
             self._switch(workspace)
 
     async def _open_demo(self) -> None:
-        if not await self._may_leave():
+        if not await self._confirm_leaving():
             return
         self._switch(None)
         self.progressed.emit("Starting the demo…")
@@ -127,16 +127,16 @@ class ProjectOpener(QObject):
         self._demo = demo
 
     async def _close(self, then: Callable[[], object]) -> None:
-        if await self._may_leave():
+        if await self._confirm_leaving():
             self._switch(None)
             then()
 
-    async def _may_leave(self) -> bool:
+    async def _confirm_leaving(self) -> bool:
         workspace = self.workspace
         if not (workspace and workspace.is_edited):
             return True
         title = f"Save the changes to {workspace.name}?"
-        text = "\n\n".join(["They are lost if you leave without saving.", *workspace.concerns])
+        text = "\n\n".join(["They are lost if you leave without saving.", *workspace.save_warnings])
         choice = await ask(self._window, title, text, "Discard", "Save")
         if choice == "Save":
             await workspace.save()

@@ -54,9 +54,9 @@ class SetupGuide(Banner):
     ended = Signal()
 
     def __init__(self) -> None:
-        onward = Button("Next step", self._go_on, "quiet")
-        super().__init__(onward, Button("Close the guide", self._end, "quiet"))
-        self.is_on, self._step, self._onward = False, 0, onward
+        next_button = Button("Next step", self._next_step, "quiet")
+        super().__init__(next_button, Button("Close the guide", self._end, "quiet"))
+        self.is_on, self._step, self._next_button = False, 0, next_button
         if layout := self.layout():
             layout.setContentsMargins(10, 3, 6, 3)
 
@@ -66,9 +66,9 @@ class SetupGuide(Banner):
         self._step = pages.index(page) if page in pages else self._step
         if self.is_on:
             self.say("accent", f"Step {self._step + 1} of {len(pages)}: {_STEPS[pages[self._step]]}")
-            self._onward.setVisible(self._step + 1 < len(pages))
+            self._next_button.setVisible(self._step + 1 < len(pages))
 
-    def _go_on(self) -> None:
+    def _next_step(self) -> None:
         self.page_wanted.emit(list(_STEPS)[self._step + 1])
 
     def _end(self) -> None:
@@ -96,7 +96,7 @@ class Sidebar(QFrame):
         workspace.changed.connect(self._refresh)
         self._refresh()
 
-    def mark(self, title: str) -> None:
+    def select(self, title: str) -> None:
         self._buttons[title].setChecked(True)
 
     def _button(self, page: BasePage) -> Button:
@@ -122,35 +122,35 @@ class ProjectView(QWidget):
         super().__init__()
         workspace.setParent(self)
         self.workspace = workspace
-        self._saving = BackgroundWorker(self)
-        self._looking = BackgroundWorker(self)
-        self.save = new_action(self, "&Save", lambda: self._saving.start(self._save()))
+        self._saver = BackgroundWorker(self)
+        self._poller = BackgroundWorker(self)
+        self.save = new_action(self, "&Save", lambda: self._saver.start(self._save()))
         self.save.setShortcut(QKeySequence.StandardKey.Save)
-        self.discard = new_action(self, "&Discard…", lambda: self._saving.start(self._discard()))
+        self.discard = new_action(self, "&Discard…", lambda: self._saver.start(self._discard()))
 
         self.pages = {kind.title: kind(workspace) for kind in PAGES}
         self._sidebar = Sidebar(workspace, list(self.pages.values()), self.save, self.discard)
-        self._sidebar.chosen.connect(self.go)
+        self._sidebar.chosen.connect(self.show_page)
         self._stack = QStackedWidget()
         for page in self.pages.values():
             self._stack.addWidget(page)
-            page.page_wanted.connect(self.go)
+            page.page_wanted.connect(self.show_page)
         self._choices = (
-            Button("Keep my edits", lambda: workspace.take_outside(keep_edits=True)),
-            Button("Use the file", lambda: workspace.take_outside(keep_edits=False)),
+            Button("Keep my edits", lambda: workspace.reload_file(keep_edits=True)),
+            Button("Use the file", lambda: workspace.reload_file(keep_edits=False)),
         )
-        self.outside = Banner(*self._choices)
+        self.outside_change = Banner(*self._choices)
         self.guide = SetupGuide()
         self.guide.is_on = workspace.project is None
-        self.guide.page_wanted.connect(self.go)
+        self.guide.page_wanted.connect(self.show_page)
         self.guide.ended.connect(self._refresh)
-        self._notice = panel(column(self.guide, self.outside, margins=(20, 8, 20, 0)))
+        self._notice = panel(column(self.guide, self.outside_change, margins=(20, 8, 20, 0)))
         self.setLayout(row(self._sidebar, (column(self._notice, (self._stack, 1), gap=0), 1), gap=0))
 
         # Polled, because a file watcher misses changes on a network share and files that are replaced.
-        call_every(self, workspace.limits.file_poll_milliseconds, self._look)
+        call_every(self, workspace.limits.file_poll_milliseconds, self._check_file)
         workspace.changed.connect(self._refresh)
-        self._saving.busy_changed.connect(self._refresh)
+        self._saver.busy_changed.connect(self._refresh)
         self._refresh()
 
     @property
@@ -159,7 +159,7 @@ class ProjectView(QWidget):
 
     def open_pages(self) -> None:
         for page in self.pages.values():
-            page.opened()
+            page.on_open()
         self._enter(self.workspace.first_page or (RunPage if self.workspace.draft.tables else ConnectionPage).title)
 
     def close_pages(self) -> None:
@@ -168,19 +168,19 @@ class ProjectView(QWidget):
         cancel_workers(self)
         self.workspace.forget_catalog()
 
-    def go(self, title: str) -> None:
+    def show_page(self, title: str) -> None:
         if title != self.page.title:
             self._enter(title)
 
     def _enter(self, title: str) -> None:
         self._stack.setCurrentWidget(self.pages[title])
-        self._sidebar.mark(title)
+        self._sidebar.select(title)
         self.guide.follow(title)
         self.page.setFocus()
-        self.page.entered()
+        self.page.on_enter()
 
     async def _save(self) -> None:
-        concerns = "\n\n".join(self.workspace.concerns)
+        concerns = "\n\n".join(self.workspace.save_warnings)
         if not concerns or await ask(self, "Save these changes?", concerns, "Save anyway"):
             await self.workspace.save()
 
@@ -188,20 +188,20 @@ class ProjectView(QWidget):
         if await ask(self, "Discard the unsaved changes?", "The project goes back to how it was saved.", "Discard"):
             self.workspace.discard()
 
-    def _look(self) -> None:
-        if not self._looking.busy:
-            self._looking.start(self.workspace.look_outside())
+    def _check_file(self) -> None:
+        if not self._poller.busy:
+            self._poller.start(self.workspace.check_file())
 
     def _refresh(self) -> None:
         for action in (self.save, self.discard):
-            action.setEnabled(self.workspace.is_edited and not self._saving.busy)
-        outside = self.workspace.outside
-        self._notice.setVisible(outside is not None or self.guide.is_on)
-        self.outside.setVisible(outside is not None)
+            action.setEnabled(self.workspace.is_edited and not self._saver.busy)
+        change = self.workspace.outside_change
+        self._notice.setVisible(change is not None or self.guide.is_on)
+        self.outside_change.setVisible(change is not None)
         for button in self._choices:
-            button.setVisible(not isinstance(outside, Problem))
-        if isinstance(outside, Problem):
-            self.outside.report(outside)
-        elif outside:
+            button.setVisible(not isinstance(change, Problem))
+        if isinstance(change, Problem):
+            self.outside_change.report(change)
+        elif change:
             what = f"{FILE_NAME} was changed outside while you have unsaved edits."
-            self.outside.say("warning", what, "Keep your edits on top of the new file, or drop them.")
+            self.outside_change.say("warning", what, "Keep your edits on top of the new file, or drop them.")

@@ -23,9 +23,9 @@ _COLUMNS: list[GridColumn[RecentProject]] = [
 class WelcomeScreen(QWidget):
     def __init__(self, opener: ProjectOpener, show_customers: Callable[[], object]) -> None:
         super().__init__()
-        self.problem, self._progress, self._none = Banner(), Label(tone="accent"), EmptyState()
+        self.problem, self._progress, self._empty = Banner(), Label(tone="accent"), EmptyState()
         self._opener = opener
-        self._none.say("folder-outline", "No projects yet", "Those that you open will be listed here.")
+        self._empty.say("folder-outline", "No projects yet", "Those that you open will be listed here.")
         self.recent = Grid("Recent projects", _COLUMNS, plain=True)
         self.recent.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 16)
         self.recent.setCursor(Qt.CursorShape.PointingHandCursor)
@@ -33,7 +33,7 @@ class WelcomeScreen(QWidget):
         self.recent.activated.connect(self._open)
         browse = Button("Open project", opener.browse, "quiet", "folder-open-outline")
         mapping = Button("Open mapping file", opener.mapping_file, "quiet", "file-code-outline")
-        recent = Card(row(Label("Recent", "heading"), STRETCH, mapping, browse), (self.recent, 1), (self._none, 1))
+        recent = Card(row(Label("Recent", "heading"), STRETCH, mapping, browse), (self.recent, 1), (self._empty, 1))
         words = column(
             Label("bcdesk", "hero"), Label("Your Business Central data, in your own SQL database.", tone="muted"), gap=0
         )
@@ -59,7 +59,7 @@ class WelcomeScreen(QWidget):
     def list_recent(self, projects: Sequence[RecentProject]) -> None:
         self.recent.rows.set_rows(projects)
         self.recent.setVisible(bool(projects))
-        self._none.setVisible(not projects)
+        self._empty.setVisible(not projects)
 
     def say(self, progress: str) -> None:
         self._progress.setText(progress)

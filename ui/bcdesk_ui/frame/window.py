@@ -50,18 +50,18 @@ class Menus:
         _add_action(self._file, "Open &mapping file…", opener.mapping_file, "Ctrl+Shift+O")
         _add_action(self._file, "&Try the demo", opener.demo)
         self._file.addSeparator()
-        self._need_project = [
+        self._project_actions = [
             _add_action(self._file, "Show the project's &folder", self._show_folder),
             _add_action(self._file, "&Close project", opener.close_project, "Ctrl+W"),
         ]
         self._file.addSeparator()
         _add_action(self._file, "E&xit", window.close, "Ctrl+Q")
-        for place, page in enumerate(PAGES, 1):
-            keys = f"Ctrl+{place % 10}"
+        for number, page in enumerate(PAGES, 1):
+            keys = f"Ctrl+{number % 10}"
             if page is CustomersPage:
                 _add_action(view, page.title, show_customers, keys)
             else:
-                self._need_project.append(_add_action(view, page.title, partial(self._go, page.title), keys))
+                self._project_actions.append(_add_action(view, page.title, partial(self._show_page, page.title), keys))
         view.addSeparator()
         themes, group = view.addMenu("&Theme"), QActionGroup(window)
         for choice, text in _THEMES.items():
@@ -72,23 +72,23 @@ class Menus:
             about, "&About bcdesk", lambda: show_message(window, "accent", "bcdesk", f"{_ABOUT}\n\n{versions()}")
         )
 
-    def serve(self, view: ProjectView | None) -> None:
+    def set_view(self, view: ProjectView | None) -> None:
         if self._view:
             self._file.removeAction(self._view.save)
             self._file.removeAction(self._view.discard)
         self._view = view
         self._project.clear()
-        for action in (*self._need_project, self._project.menuAction()):
+        for action in (*self._project_actions, self._project.menuAction()):
             action.setEnabled(view is not None)
         if view:
-            self._file.insertActions(self._need_project[0], [view.save, view.discard])
+            self._file.insertActions(self._project_actions[0], [view.save, view.discard])
             for page in view.pages.values():
                 self._project.addSeparator()
                 self._project.addActions(page.commands)
 
-    def _go(self, title: str) -> None:
+    def _show_page(self, title: str) -> None:
         if self._view:
-            self._view.go(title)
+            self._view.show_page(title)
 
     def _show_folder(self) -> None:
         if self._view:
@@ -99,8 +99,8 @@ class Menus:
         self._preferences.theme = choice
 
 
-def _add_action(menu: QMenu, text: str, do: Callable[[], object], shortcut: str = "") -> QAction:
-    action = new_action(menu, text, do, shortcut)
+def _add_action(menu: QMenu, text: str, on_trigger: Callable[[], object], shortcut: str = "") -> QAction:
+    action = new_action(menu, text, on_trigger, shortcut)
     menu.addAction(action)
     return action
 
@@ -111,7 +111,7 @@ class MainWindow(QMainWindow):
         theme.choose(preferences.theme)
         self._preferences = preferences
         self.view: ProjectView | None = None
-        self._noted: Project | None = None
+        self._recent_project: Project | None = None
         self.opener = ProjectOpener(self, preferences, limits)
         self.welcome = WelcomeScreen(self.opener, self._show_customers)
         self._customers = CustomersScreen(self._show_welcome)
@@ -120,9 +120,9 @@ class MainWindow(QMainWindow):
         self._stack.addWidget(self.welcome)
         self._stack.addWidget(self._customers)
         self.setCentralWidget(self._stack)
-        self.place = ElidedLabel(kind="small", tone="muted")
-        self.place.setContentsMargins(12, 0, 12, 0)
-        self.statusBar().addWidget(self.place, 1)
+        self.folder_label = ElidedLabel(kind="small", tone="muted")
+        self.folder_label.setContentsMargins(12, 0, 12, 0)
+        self.statusBar().addWidget(self.folder_label, 1)
         self.statusBar().setSizeGripEnabled(False)
         self.opener.switched.connect(self._show)
         self.opener.progressed.connect(self.welcome.say)
@@ -155,14 +155,14 @@ class MainWindow(QMainWindow):
         for listing in (self.view or self._customers).findChildren(CustomerList):
             listing.preferences = self._preferences
         if self.view and workspace:
-            workspace.changed.connect(self._describe)
-            workspace.said.connect(self._remark)
+            workspace.changed.connect(self._update_title)
+            workspace.message_wanted.connect(self._show_message)
             self._preferences.restore_panes(self.view)
             self._stack.setCurrentIndex(self._stack.addWidget(self.view))
             self.view.open_pages()
-        self._menus.serve(self.view)
+        self._menus.set_view(self.view)
         self.welcome.list_recent(self._preferences.recent)
-        self._describe()
+        self._update_title()
 
     def _show_welcome(self, *_: object) -> None:
         if not self.view:
@@ -170,24 +170,24 @@ class MainWindow(QMainWindow):
 
     def _show_customers(self) -> None:
         if self.view:
-            self.view.go(CustomersPage.title)
+            self.view.show_page(CustomersPage.title)
         else:
             self._stack.setCurrentWidget(self._customers)
             self._customers.listing.enter()
 
-    def _describe(self) -> None:
+    def _update_title(self) -> None:
         workspace = self.opener.workspace
         project = workspace.project if workspace else None
         # The demo's own project only works while the window has started its server.
-        if project and project is not self._noted and project.folder != default_folder():
-            self._noted = project
+        if project and project is not self._recent_project and project.folder != default_folder():
+            self._recent_project = project
             self._preferences.note_recent(project.folder, project.name)
-        ends = " → ".join(filter(None, (workspace.environment, workspace.database))) if workspace else ""
-        named = " — ".join(filter(None, (workspace.name if workspace else "", ends, "bcdesk")))
+        route = " → ".join(filter(None, (workspace.environment, workspace.database))) if workspace else ""
+        title = " — ".join(filter(None, (workspace.name if workspace else "", route, "bcdesk")))
         # Qt takes [*] for the place of the mark of unsaved changes, unless it is doubled.
-        self.setWindowTitle("[*]" + named.replace("[*]", "[*][*]"))
+        self.setWindowTitle("[*]" + title.replace("[*]", "[*][*]"))
         self.setWindowModified(bool(workspace and workspace.is_edited))
-        self.place.setText(str(workspace.folder) if workspace else "No project is open.")
+        self.folder_label.setText(str(workspace.folder) if workspace else "No project is open.")
 
-    def _remark(self, text: str) -> None:
+    def _show_message(self, text: str) -> None:
         self.statusBar().showMessage(text, _MESSAGE_MILLISECONDS)

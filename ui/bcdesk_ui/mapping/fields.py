@@ -41,19 +41,19 @@ class RenameDialog(QDialog):
         self.setWindowTitle("Rename columns")
         self.rows = rows
         self._style = DropDown("Style", list(_NAME_STYLES))
-        self._find, self._put, self._prefix = TextField("Replace"), TextField("With"), TextField("Prefix")
+        self._find, self._replacement, self._prefix = TextField("Replace"), TextField("With"), TextField("Prefix")
         columns = [
             GridColumn[FieldRow]("Now", lambda each: GridCell(each.column, "muted"), 20, 1),
-            GridColumn("Then", self._new, 20, 1),
+            GridColumn("Then", self._new_name_cell, 20, 1),
         ]
         self._grid = Grid("New names", columns)
         self._grid.rows.set_rows(rows)
         self._style.currentIndexChanged.connect(lambda _: self._grid.rows.repaint())
-        for entry in (self._find, self._put, self._prefix):
+        for entry in (self._find, self._replacement, self._prefix):
             entry.textChanged.connect(lambda _: self._grid.rows.repaint())
         form = Form()
         form.add("Style", self._style)
-        form.add("Replace", panel(row(self._find, Label("with"), self._put)))
+        form.add("Replace", panel(row(self._find, Label("with"), self._replacement)))
         form.add("Prefix", self._prefix)
         accept = Button("Rename", self.accept, "primary")
         heading = Label(f"Rename {counted(len(rows), 'column')}", "heading")
@@ -66,10 +66,10 @@ class RenameDialog(QDialog):
     @property
     def rule(self) -> Callable[[FieldRow], str]:
         style, find = _NAME_STYLES[self._style.currentText()], self._find.text()
-        put, prefix = self._put.text(), self._prefix.text()
-        return lambda field: prefix + (style(field).replace(find, put) if find else style(field))
+        replacement, prefix = self._replacement.text(), self._prefix.text()
+        return lambda field: prefix + (style(field).replace(find, replacement) if find else style(field))
 
-    def _new(self, field: FieldRow) -> GridCell:
+    def _new_name_cell(self, field: FieldRow) -> GridCell:
         name = self.rule(field)
         return GridCell(name, "muted" if name == field.column else "accent")
 
@@ -90,92 +90,98 @@ class FieldEditor(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.editable = MappingEditor(MappingFile(""))
+        self.editor = MappingEditor(MappingFile(""))
         self._history = UndoHistory()
         self._types: Mapping[int, str] = {}
         self._sample: Mapping[int, str] = {}
-        self._lane = BackgroundWorker(self)
+        self._worker = BackgroundWorker(self)
         self.search = SearchField("Search fields", "Search")
-        self.search.textChanged.connect(self._list)
-        self._is_numbered = True
+        self.search.textChanged.connect(self._list_fields)
+        self._has_numbers = True
         self.grid = Grid("Mapping", self._columns())
-        self.grid.current_changed.connect(self._explain)
-        self.undo = new_action(self, "Undo", partial(self._step, backwards=True), "Ctrl+Z")
-        self.redo = new_action(self, "Redo", partial(self._step, backwards=False), "Ctrl+Y")
+        self.grid.current_changed.connect(self._show_note)
+        self.undo = new_action(self, "Undo", partial(self._step_history, backwards=True), "Ctrl+Z")
+        self.redo = new_action(self, "Redo", partial(self._step_history, backwards=False), "Ctrl+Y")
         self.addActions([self.undo, self.redo])
-        self._flags = {key: CheckBox(text, partial(self._flag, key)) for key, text in _FLAGS.items()}
+        self._flags = {key: CheckBox(text, partial(self._set_flag, key)) for key, text in _FLAGS.items()}
         for tick in self._flags.values():
             tick.setToolTip(_FLAGS_TIP)
         self.problem, self.note, self.count = Banner(), Paragraph(kind="small"), ElidedLabel(tone="muted")
-        self._all = Button("Select all", lambda: self._commit(self.editable.with_fields(self._shown, costly_too=False)))
+        self._all = Button(
+            "Select all", lambda: self._commit(self.editor.with_fields(self._listed_rows, costly_too=False))
+        )
         self._all.setToolTip("Ticks the fields that are listed, except FlowFields, Blobs and media")
-        none = Button("Select none", lambda: self._commit(self.editable.without_fields(self._shown)))
-        rename = Button("Rename…", lambda: self._lane.start(self._rename()))
+        none = Button("Select none", lambda: self._commit(self.editor.without_fields(self._listed_rows)))
+        rename = Button("Rename…", lambda: self._worker.start(self._rename()))
         undoing = (Button.of(self.undo, glyph="undo"), Button.of(self.redo, glyph="redo"))
         tools = row((self.search, 1), self._all, none, rename, *undoing)
         footer = row((self.count, 1), STRETCH, Label("Validate on", tone="muted"), *self._flags.values())
         self.setLayout(column(tools, self.problem, (grid_card(self.grid), 1), self.note, footer, gap=6))
 
     def show_mapping(
-        self, editable: MappingEditor, history: UndoHistory, types: Mapping[int, str], sample: Mapping[int, str]
+        self, editor: MappingEditor, history: UndoHistory, types: Mapping[int, str], sample: Mapping[int, str]
     ) -> None:
-        if history.present != editable.mapping:
+        if history.present != editor.mapping:
             history.earlier, history.later, history.typing = [], [], None
-        self.editable, self._history, self._types, self._sample = editable, history, types, sample
-        is_numbered = any(shown_number(each.no) for each in editable.rows)
-        if self._is_numbered != is_numbered:
-            self._is_numbered = is_numbered
+        self.editor, self._history, self._types, self._sample = editor, history, types, sample
+        has_numbers = any(shown_number(each.no) for each in editor.rows)
+        if self._has_numbers != has_numbers:
+            self._has_numbers = has_numbers
             self.grid.rows.set_columns(self._columns(), [])
         for key, tick in self._flags.items():
-            tick.setChecked(getattr(editable.mapping, key))
+            tick.setChecked(getattr(editor.mapping, key))
         self.undo.setEnabled(bool(history.earlier))
         self.redo.setEnabled(bool(history.later))
-        self._all.setEnabled(editable.table is not None)
-        whole = next((each for each in editable.findings if each.index is None), None)
-        self.problem.report(Problem.of(whole.code, whole.what, whole.fix) if whole else None)
-        errors, rows = sum(each.level == "error" for each in editable.rows), editable.rows
+        self._all.setEnabled(editor.table is not None)
+        general = next((each for each in editor.findings if each.index is None), None)
+        self.problem.report(Problem.of(general.code, general.what, general.fix) if general else None)
+        errors, rows = sum(each.level == "error" for each in editor.rows), editor.rows
         copied = f"{sum(each.is_included for each in rows)} of {len(rows)} fields copied"
         self.count.say(f"{copied}, {errors} to mend" if errors else copied, "bad" if errors else "muted")
-        self._list()
+        self._list_fields()
 
     def replace_with(self, mapping: MappingFile) -> None:
         """As one step that can be undone."""
-        self._commit(mapping.numbered_for(self.editable.table))
+        self._commit(mapping.numbered_for(self.editor.table))
 
     @property
-    def _shown(self) -> list[FieldRow]:
+    def _listed_rows(self) -> list[FieldRow]:
         return self.grid.rows.rows
 
     def _columns(self) -> list[GridColumn[FieldRow]]:
-        def muted(text: str) -> GridCell:
+        def muted_cell(text: str) -> GridCell:
             return GridCell(text, "muted")
 
-        typing = CellEditor[FieldRow](lambda each: each.index is not None, self._typed)
-        validate = CellCheckBox[FieldRow](lambda each: None if each.index is None else each.validate, self._validate)
+        typing = CellEditor[FieldRow](lambda each: each.index is not None, self._set_name)
+        validate = CellCheckBox[FieldRow](
+            lambda each: None if each.index is None else each.validate, self._set_validate
+        )
         columns: list[GridColumn[FieldRow]] = [
-            GridColumn("No.", lambda each: muted(shown_number(each.no)), 7),
+            GridColumn("No.", lambda each: muted_cell(shown_number(each.no)), 7),
             GridColumn("Field", lambda each: GridCell(each.name, "text" if each.is_included else "muted"), 14, 3),
-            GridColumn("Type", lambda each: muted(each.field.type_name if each.field else ""), 9),
+            GridColumn("Type", lambda each: muted_cell(each.field.type_name if each.field else ""), 9),
             GridColumn("SQL name", _sql_name_cell, 15, 3, typing=typing),
-            GridColumn("SQL type", lambda each: muted(self._types.get(each.no, "") if each.is_included else ""), 10, 1),
-            GridColumn("Sample", lambda each: muted(self._sample.get(each.no, "")), 9, 2),
+            GridColumn(
+                "SQL type", lambda each: muted_cell(self._types.get(each.no, "") if each.is_included else ""), 10, 1
+            ),
+            GridColumn("Sample", lambda each: muted_cell(self._sample.get(each.no, "")), 9, 2),
             GridColumn("Validate", lambda each: GridCell(), 6, ticks=validate),
             GridColumn("Note", _note_cell, 16, 6),
         ]
-        first, *others = columns if self._is_numbered else [replace(columns[1], width=21), *columns[2:]]
+        first, *others = columns if self._has_numbers else [replace(columns[1], width=21), *columns[2:]]
         return [replace(first, ticks=CellCheckBox(self._is_ticked, self._tick)), *others]
 
-    def _list(self, *_: object) -> None:
+    def _list_fields(self, *_: object) -> None:
         words = self.search.text().casefold().split()
-        found = [field for field in self.editable.rows if _matches(field, words)]
+        found = [field for field in self.editor.rows if _matches(field, words)]
         # A row that is being renamed must not leave the search under the cursor.
         if self.grid.state() == Grid.State.EditingState:
-            listed = {each.no for each in self._shown}
-            found = [each for each in self.editable.rows if each.no in listed]
+            listed = {each.no for each in self._listed_rows}
+            found = [each for each in self.editor.rows if each.no in listed]
         self.grid.rows.update_rows(found, lambda each: each.no)
-        self._explain()
+        self._show_note()
 
-    def _explain(self) -> None:
+    def _show_note(self) -> None:
         chosen = self.grid.current
         tone = _LEVELS.get(chosen.level if chosen else "", ("muted", ""))[0]
         self.note.say(f"{chosen.name}: {window_text(chosen.note)}" if chosen and chosen.note else " ", tone)
@@ -186,36 +192,36 @@ class FieldEditor(QWidget):
     def _tick(self, field: FieldRow, ticked: bool) -> None:
         """A tick in one of several selected rows counts for them all."""
         chosen = self.grid.selected if field in self.grid.selected else [field]
-        self._commit(self.editable.with_fields(chosen) if ticked else self.editable.without_fields(chosen))
+        self._commit(self.editor.with_fields(chosen) if ticked else self.editor.without_fields(chosen))
 
-    def _typed(self, field: FieldRow, text: str) -> None:
-        self._commit(self.editable.with_names([field], lambda _: text), typing=field.index)
+    def _set_name(self, field: FieldRow, text: str) -> None:
+        self._commit(self.editor.with_names([field], lambda _: text), typing=field.index)
 
-    def _validate(self, field: FieldRow, ticked: bool) -> None:
-        self._commit(self.editable.with_validation(field, ticked))
+    def _set_validate(self, field: FieldRow, ticked: bool) -> None:
+        self._commit(self.editor.with_validation(field, ticked))
 
-    def _flag(self, key: str, ticked: Any) -> None:
-        self._commit(replace(self.editable.mapping, **{key: ticked}))
+    def _set_flag(self, key: str, ticked: Any) -> None:
+        self._commit(replace(self.editor.mapping, **{key: ticked}))
 
     async def _rename(self) -> None:
-        chosen = self.grid.selected if len(self.grid.selected) > 1 else self._shown
+        chosen = self.grid.selected if len(self.grid.selected) > 1 else self._listed_rows
         dialog = RenameDialog(self, [each for each in chosen if each.index is not None])
         if await show_dialog(dialog):
-            self._commit(self.editable.with_names(dialog.rows, dialog.rule))
+            self._commit(self.editor.with_names(dialog.rows, dialog.rule))
 
     def _commit(self, mapping: MappingFile, typing: object = None) -> None:
         history = self._history
-        if mapping != self.editable.mapping:
+        if mapping != self.editor.mapping:
             if typing is None or typing != history.typing:
-                history.earlier.append(self.editable.mapping)
+                history.earlier.append(self.editor.mapping)
             history.later, history.typing, history.present = [], typing, mapping
             self.edited.emit(mapping)
 
-    def _step(self, backwards: bool) -> None:
+    def _step_history(self, backwards: bool) -> None:
         self.grid.setFocus()  # Or an open editor would put its text back.
         history = self._history
         source, target = (history.earlier, history.later) if backwards else (history.later, history.earlier)
-        target.append(self.editable.mapping)
+        target.append(self.editor.mapping)
         history.typing, history.present = None, source.pop()
         self.edited.emit(history.present)
 

@@ -39,9 +39,9 @@ class MappingFileDialog(QDialog):
     def __init__(self, parent: QWidget, path: Path, mapping: MappingFile, base: bytes | None) -> None:
         super().__init__(parent.window())
         self._path, self._saved, self._base = path, mapping, base
-        self._editable, self._history = MappingEditor(mapping), UndoHistory()
-        self._lane = BackgroundWorker(self)
-        self._checking = BackgroundWorker(
+        self._editor, self._history = MappingEditor(mapping), UndoHistory()
+        self._worker = BackgroundWorker(self)
+        self._checker = BackgroundWorker(
             self, lambda problem: self._about.say(f"Not checked against BC. {problem.what}", "warning")
         )
         self._title, self._about = (
@@ -50,8 +50,8 @@ class MappingFileDialog(QDialog):
         )
         self.fields = FieldEditor()
         self.fields.edited.connect(self._show)
-        self._save = Button("Save", lambda: self._lane.start(self._write(self._path)), "primary")
-        save_as = Button("Save as…", lambda: self._lane.start(self._write_as()))
+        self._save = Button("Save", lambda: self._worker.start(self._write(self._path)), "primary")
+        save_as = Button("Save as…", lambda: self._worker.start(self._write_as()))
         heading = row((column(self._title, self._about, gap=0), 1), save_as, self._save, Button("Close", self.reject))
         self.setLayout(column(heading, (self.fields, 1), margins=(20, 14, 20, 14)))
         for button in self.findChildren(Button):
@@ -60,7 +60,7 @@ class MappingFileDialog(QDialog):
         self._show(mapping)
 
     def check_against(self, catalog: Catalog, endpoints: list[str]) -> None:
-        self._checking.start(self._check(catalog, endpoints))
+        self._checker.start(self._check(catalog, endpoints))
 
     async def _check(self, catalog: Catalog, endpoints: list[str]) -> None:
         name = self._saved.table_name
@@ -68,25 +68,25 @@ class MappingFileDialog(QDialog):
         if not table:
             self._about.say(f'Business Central has no table "{name}", so the file is shown as it is.', "warning")
             return
-        self._editable, self._saved = replace(self._editable, table=table), self._saved.numbered_for(table)
+        self._editor, self._saved = replace(self._editor, table=table), self._saved.numbered_for(table)
         self._about.say(f"Checked against {table}.", "muted")
-        self._show(self._editable.mapping)
+        self._show(self._editor.mapping)
 
     def reject(self) -> None:
-        if self._editable.mapping == self._saved:
+        if self._editor.mapping == self._saved:
             super().reject()
         else:
-            self._lane.start(self._leave())
+            self._worker.start(self._confirm_close())
 
-    async def _leave(self) -> None:
+    async def _confirm_close(self) -> None:
         title = f"Save the changes to {self._path.name}?"
         choice = await ask(self, title, "Otherwise they are lost.", "Discard", "Save")
         if choice == "Discard" or (choice and await self._write(self._path)):
             self.done(0)
 
     def _show(self, mapping: MappingFile) -> None:
-        self._editable = replace(self._editable, mapping=mapping)
-        self.fields.show_mapping(self._editable, self._history, {}, {})
+        self._editor = replace(self._editor, mapping=mapping)
+        self.fields.show_mapping(self._editor, self._history, {}, {})
         self._save.setEnabled(mapping != self._saved)
         self._title.setText(f"{mapping.table_name}, in {self._path.name}")
         self.setWindowTitle("Mapping file")
@@ -96,12 +96,12 @@ class MappingFileDialog(QDialog):
             await self._write(path)
 
     async def _write(self, path: Path) -> bool:
-        mapping = self._editable.mapping
+        mapping = self._editor.mapping
         is_changed = path == self._path and await in_thread(lambda _: mapping_bytes(path)) not in (self._base, None)
         title = f"{path.name} was changed outside"
         if is_changed and not await ask(self, title, "Saving loses that change.", "Replace"):
             return False
         await in_thread(lambda _: mapping.write(path))
         self._path, self._saved, self._base = path, mapping, mapping.dumps().encode()
-        self._show(self._editable.mapping)
+        self._show(self._editor.mapping)
         return True

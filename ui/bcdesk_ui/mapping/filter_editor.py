@@ -48,7 +48,7 @@ class FilterBox(CodeView):
         self.completer.activated.connect(self._complete)
         self._start = 0
 
-    def mark(self, start: int = 0, end: int = 0) -> None:
+    def mark_mistake(self, start: int = 0, end: int = 0) -> None:
         text = self.toPlainText()
         selection: Any = QTextEdit.ExtraSelection()
         cursor = QTextCursor(self.document())
@@ -71,11 +71,11 @@ class FilterBox(CodeView):
         if not is_asked:
             super().keyPressEvent(event)
         if is_asked or (event.text() and event.text().isprintable()):
-            self._offer()
+            self._offer_completions()
         elif popup and event.key() != Qt.Key.Key_Shift:
             popup.hide()
 
-    def _offer(self) -> None:
+    def _offer_completions(self) -> None:
         cursor, popup = self.textCursor(), self.completer.popup()
         cursor.setPosition(0, QTextCursor.MoveMode.KeepAnchor)
         before = cursor.selectedText()
@@ -83,9 +83,9 @@ class FilterBox(CodeView):
         self._start = _utf16_length(before[:start])
         self._choices.setStringList(choices)
         if popup and choices:
-            place = self.cursorRect()
-            place.setWidth(300)
-            self.completer.complete(place)
+            area = self.cursorRect()
+            area.setWidth(300)
+            self.completer.complete(area)
             popup.setCurrentIndex(self.completer.completionModel().index(0, 0))
         elif popup:
             popup.hide()
@@ -96,7 +96,7 @@ class FilterBox(CodeView):
         cursor.insertText(choice)
         self.setTextCursor(cursor)
         if choice.endswith(("(", "=")):
-            self._offer()
+            self._offer_completions()
 
 
 class FilterEditor(QWidget):
@@ -105,14 +105,14 @@ class FilterEditor(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._lane = BackgroundWorker(self, self._failed)
+        self._worker = BackgroundWorker(self, self._failed)
         self._shown: object = None
         self.box, self.verdict, self.meaning = FilterBox(), Banner(), Paragraph()
         self.box.setFixedHeight(84)
         self.box.textChanged.connect(lambda: self.edited.emit(self.box.toPlainText()))
-        self._means = Card(Label("Today this means", "strong"), self.meaning)
+        self._meaning_card = Card(Label("Today this means", "strong"), self.meaning)
         self._help = Paragraph(kind="small", tone="muted")
-        self.setLayout(column(self.box, self.verdict, self._means, self._help, STRETCH))
+        self.setLayout(column(self.box, self.verdict, self._meaning_card, self._help, STRETCH))
 
     def show_view(self, view: str, table: Table | None) -> None:
         self.box.table = table
@@ -122,9 +122,9 @@ class FilterEditor(QWidget):
             self.box.show_text(view)
         if self._shown != (view, table):
             self._shown = view, table
-            self._lane.start(self._judge(view, table))
+            self._worker.start(self._check_view(view, table))
 
-    async def _judge(self, view: str, table: Table | None) -> None:
+    async def _check_view(self, view: str, table: Table | None) -> None:
         await asyncio.sleep(_TYPING_SECONDS if self.box.hasFocus() else 0)
         zone = self._workspace.project.settings.zone if self._workspace.project else None
 
@@ -136,14 +136,14 @@ class FilterEditor(QWidget):
             refuse_look_back(parsed, table)
             return resolved
 
-        self._means.hide()
+        self._meaning_card.hide()
         try:
             resolved = await in_thread(read)
         except FilterError as error:
-            self.box.mark(error.position, max(1, error.end))
+            self.box.mark_mistake(error.position, max(1, error.end))
             self.verdict.say("bad", error.reason, error.step)
             return
-        self.box.mark()
+        self.box.mark_mistake()
         if not (resolved and table):
             self.verdict.say("accent", "Its form is right. Only Business Central can check its fields and count.")
             return
@@ -151,7 +151,7 @@ class FilterEditor(QWidget):
         if table.endpoint:
             lines.append(f"As OData: {resolved.text}")
         self.meaning.setText("\n".join(lines))
-        self._means.setVisible(bool(resolved.text))
+        self._meaning_card.setVisible(bool(resolved.text))
         self.verdict.say("accent", "Counting…")
         catalog = self._workspace.catalog()
         matching, total = await in_thread(

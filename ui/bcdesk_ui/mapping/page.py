@@ -34,29 +34,27 @@ class SqlPreview(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._lane = BackgroundWorker(self, self._failed)
+        self._worker = BackgroundWorker(self, self._failed)
         self._output = TextField("SQL table")
         self._output.textEdited.connect(lambda text: self.edited.emit("output", text))
         self._keep = CheckBox("Keep deleted rows, and flag them", lambda keep: self.edited.emit("keep_deleted", keep))
         self.problem, self.code = Banner(), CodeView("DDL")
         self.setLayout(column(row(Label("SQL table"), (self._output, 1), self._keep), self.problem, (self.code, 1)))
 
-    def show_table(self, entry: TableSettings, editable: MappingEditor) -> None:
+    def show_table(self, entry: TableSettings, editor: MappingEditor) -> None:
         self._output.show_text(entry.output)
-        self._output.setPlaceholderText(sql_name(editable.table.name) if editable.table else "")
+        self._output.setPlaceholderText(sql_name(editor.table.name) if editor.table else "")
         self._keep.setChecked(entry.keep_deleted)
-        self._lane.start(self._write(entry, editable))
+        self._worker.start(self._write(entry, editor))
 
-    async def _write(self, entry: TableSettings, editable: MappingEditor) -> None:
-        project, table = self._workspace.as_edited(), editable.table
+    async def _write(self, entry: TableSettings, editor: MappingEditor) -> None:
+        project, table = self._workspace.edited_project(), editor.table
         if table is None:
             self._failed(
                 Problem("", "The columns' types come from Business Central, which has not described the table.")
             )
             return
-        self.code.show_text(
-            await in_thread(lambda _: ddl.preview(project, table, entry, editable.mapping, editable.known))
-        )
+        self.code.show_text(await in_thread(lambda _: ddl.preview(project, table, entry, editor.mapping, editor.known)))
         self.problem.hide()
 
     def _failed(self, problem: Problem) -> None:
@@ -70,13 +68,13 @@ class MappingPage(BasePage):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.subject: TableMapping | None = None
+        self.current: TableMapping | None = None
         self._identity: object = None
         self._histories: dict[object, UndoHistory] = defaultdict(UndoHistory)
-        self._asking, self._looking, self._files = (BackgroundWorker(self) for _ in range(3))
+        self._requester, self._poller, self._files = (BackgroundWorker(self) for _ in range(3))
         self.table = DropDown("Table")
         self.table.setMinimumContentsLength(36)
-        self.table.currentIndexChanged.connect(self.entered)
+        self.table.currentIndexChanged.connect(self.on_enter)
         self.fields, self.filter, self.sql = FieldEditor(), FilterEditor(workspace), SqlPreview(workspace)
         self.fields.edited.connect(self._edit_mapping)
         self.filter.edited.connect(partial(self._edit_entry, "view"))
@@ -86,128 +84,128 @@ class MappingPage(BasePage):
         parts: dict[str, QWidget] = {"Fields": self.fields, "Filter": self.filter, "SQL": self.sql}
         self.tabs = Tabs(parts, self._use, self._copy)
         self.tabs.bar.chosen.connect(self._show)
-        self._sides = (
-            Button("Keep my edits", partial(self._settle, True)),
-            Button("Use the file", partial(self._settle, False)),
+        self._conflict_buttons = (
+            Button("Keep my edits", partial(self._resolve_conflict, True)),
+            Button("Use the file", partial(self._resolve_conflict, False)),
         )
-        self._retry = Button("Try again", self._ask_again)
-        self.notice = Banner(*self._sides, self._retry)
+        self._retry = Button("Try again", self._reload)
+        self.notice = Banner(*self._conflict_buttons, self._retry)
         self._choose = Button("Choose tables", lambda: self.page_wanted.emit("Tables"))
-        self._again = Button("Try again", self._ask_again)
-        self._afresh = Button("Start from the default fields", self._start_afresh)
-        self.empty = EmptyState(self._choose, self._afresh, self._again)
-        self._nothing = Card(self.empty)
-        self.arrange([self.table], self.notice, (self.tabs, 1), (self._nothing, 1))
+        self._retry_empty = Button("Try again", self._reload)
+        self._use_defaults = Button("Start from the default fields", self._start_from_defaults)
+        self.empty = EmptyState(self._choose, self._use_defaults, self._retry_empty)
+        self._empty_card = Card(self.empty)
+        self.arrange([self.table], self.notice, (self.tabs, 1), (self._empty_card, 1))
         self.refresh_on(workspace.changed)
         workspace.mapping_wanted.connect(self._go_to)
-        call_every(self, workspace.limits.file_poll_milliseconds, self._look_again)
+        call_every(self, workspace.limits.file_poll_milliseconds, self._poll_file)
 
-    def entered(self) -> None:
+    def on_enter(self) -> None:
         draft = self.workspace.draft
         self.table.offer([f"{entry.output or 'Table'} ({entry.ref})" for entry in draft.tables])
         self.table.setVisible(bool(draft.tables))
-        place = self.table.currentIndex()
-        identity = (place, draft.tables[place].ref, draft.sign_in, draft.connect) if draft.tables else None
+        index = self.table.currentIndex()
+        identity = (index, draft.tables[index].ref, draft.sign_in_key, draft.connect) if draft.tables else None
         if identity != self._identity:
-            self._identity, self.subject = identity, None
-            self._looking.cancel()
-            self._asking.cancel()
+            self._identity, self.current = identity, None
+            self._poller.cancel()
+            self._requester.cancel()
             if identity:
-                self.subject = TableMapping(self.workspace, place, self._histories[identity[:2]])
+                self.current = TableMapping(self.workspace, index, self._histories[identity[:2]])
                 self.fields.search.clear()
-                self._asking.start(self.subject.ask_around(self._show))
-        if self.subject:
-            self.subject.take_what_was_saved()
-        self._look()
+                self._requester.start(self.current.load_details(self._show))
+        if self.current:
+            self.current.adopt_saved_file()
+        self._read_file()
         self._show()
 
     def hideEvent(self, event: object) -> None:
         """The other pages change what a subject rests on: its place, its table and its columns."""
-        self._identity, self.subject = None, None
-        self._looking.cancel()
-        self._asking.cancel()
+        self._identity, self.current = None, None
+        self._poller.cancel()
+        self._requester.cancel()
 
     def showEvent(self, event: object) -> None:
         if self._identity is None:
-            self.entered()
+            self.on_enter()
 
     def _go_to(self, entry: TableSettings) -> None:
         self.page_wanted.emit(self.title)
         self.table.setCurrentIndex(self.workspace.draft.tables.index(entry))
 
-    def _ask_again(self) -> None:
+    def _reload(self) -> None:
         self.workspace.forget_catalog()
         self._identity = None
-        self.entered()
+        self.on_enter()
 
-    def _look_again(self) -> None:
+    def _poll_file(self) -> None:
         """On a slow disk each look would otherwise supersede the one before, and none would end."""
-        if not self._looking.busy:
-            self._look()
+        if not self._poller.busy:
+            self._read_file()
 
-    def _look(self) -> None:
-        async def look(subject: TableMapping) -> None:
-            if await subject.read_file():
+    def _read_file(self) -> None:
+        async def read(current: TableMapping) -> None:
+            if await current.read_file():
                 self._show()
 
-        if self.subject:
-            self._looking.start(look(self.subject))
+        if self.current:
+            self._poller.start(read(self.current))
 
     def _show(self) -> None:
-        subject = self.subject
-        editable = subject.editable if subject and subject.is_read else None
-        self.tabs.setVisible(bool(editable))
-        self._nothing.setVisible(not editable)
-        self._choose.setVisible(not subject)
-        self._afresh.setVisible(bool(subject and subject.file_problem and subject.table))
-        self._again.setVisible(bool(subject and subject.bc_problem))
-        self._notify(subject, bool(editable))
-        if not subject:
+        current = self.current
+        editor = current.editor if current and current.is_read else None
+        self.tabs.setVisible(bool(editor))
+        self._empty_card.setVisible(not editor)
+        self._choose.setVisible(not current)
+        self._use_defaults.setVisible(bool(current and current.file_problem and current.table))
+        self._retry_empty.setVisible(bool(current and current.bc_problem))
+        self._show_notice(current, bool(editor))
+        if not current:
             self.subtitle.setText("Which fields and rows are copied, and under what names.")
             self.empty.say("swap-horizontal", "No table to map yet", "Tick the tables to copy, then come back here.")
             return
-        self.subtitle.setText(subject.entry.mapping or "No mapping file yet, so every stored field is copied.")
-        if not editable:
-            problem = subject.file_problem or subject.bc_problem or Problem("", "Reading the fields…")
+        self.subtitle.setText(current.entry.mapping or "No mapping file yet, so every stored field is copied.")
+        if not editor:
+            problem = current.file_problem or current.bc_problem or Problem("", "Reading the fields…")
             self.empty.say("alert-outline" if problem.code else "timer-sand", problem.what, window_text(problem.step))
         elif self.tabs.bar.value == "Filter":
-            self.filter.show_view(subject.entry.view, subject.table)
+            self.filter.show_view(current.entry.view, current.table)
         elif self.tabs.bar.value == "SQL":
-            self.sql.show_table(subject.entry, editable)
+            self.sql.show_table(current.entry, editor)
         else:
-            self.fields.show_mapping(editable, subject.history, subject.types, subject.sample)
+            self.fields.show_mapping(editor, current.history, current.types, current.sample)
 
-    def _notify(self, subject: TableMapping | None, is_editable: bool) -> None:
-        has_conflict = bool(subject and subject.has_conflict)
-        for button in self._sides:
+    def _show_notice(self, current: TableMapping | None, is_editable: bool) -> None:
+        has_conflict = bool(current and current.has_conflict)
+        for button in self._conflict_buttons:
             button.setVisible(has_conflict)
         self._retry.setVisible(not has_conflict)
-        if subject and has_conflict:
-            self.notice.say("warning", f"{subject.entry.mapping} was changed outside while you have unsaved edits.")
-        elif subject and is_editable and (problem := subject.bc_problem):
+        if current and has_conflict:
+            self.notice.say("warning", f"{current.entry.mapping} was changed outside while you have unsaved edits.")
+        elif current and is_editable and (problem := current.bc_problem):
             self.notice.say("warning", problem.what, "The file is shown as it is, unchecked.")
-        elif subject and not subject.entry.mapping and (problem := subject.database_problem):
+        elif current and not current.entry.mapping and (problem := current.database_problem):
             caution = "These are the default names. If the table is there under others, an edit renames its columns."
             self.notice.say("warning", problem.what, caution)
         else:
             self.notice.hide()
 
     def _edit_mapping(self, mapping: MappingFile) -> None:
-        if self.subject:
-            self.workspace.set_draft(self.subject.with_mapping(mapping))
+        if self.current:
+            self.workspace.set_draft(self.current.with_mapping(mapping))
             self._show()
 
     def _edit_entry(self, key: str, value: object) -> None:
-        if self.subject:
-            self.workspace.set_draft(self.workspace.draft.with_table(self.subject.place, **{key: value}))
+        if self.current:
+            self.workspace.set_draft(self.workspace.draft.with_table(self.current.index, **{key: value}))
 
-    def _start_afresh(self) -> None:
-        if self.subject and (defaults := self.subject.defaults):
+    def _start_from_defaults(self) -> None:
+        if self.current and (defaults := self.current.defaults):
             self._edit_mapping(defaults)
 
-    def _settle(self, keep_edits: bool) -> None:
-        if self.subject and (edit := self.subject.edit):
-            kept = replace(edit, base=self.subject.on_disk) if keep_edits else None
+    def _resolve_conflict(self, keep_edits: bool) -> None:
+        if self.current and (edit := self.current.edit):
+            kept = replace(edit, base=self.current.on_disk) if keep_edits else None
             self.workspace.set_draft(self.workspace.draft.with_mapping(edit.path, kept))
 
     async def _use_file(self) -> None:
@@ -217,8 +215,8 @@ class MappingPage(BasePage):
             self.fields.replace_with(mapping)
 
     async def _save_copy(self) -> None:
-        if self.subject and (editable := self.subject.editable):
-            suggested = self.workspace.folder / f"{self.subject.entry.label.rpartition('/')[2]}.mapping.json"
+        if self.current and (editor := self.current.editor):
+            suggested = self.workspace.folder / f"{self.current.entry.label.rpartition('/')[2]}.mapping.json"
             if path := await file_to_write(self, "Save a copy of the mapping", suggested, MAPPING_FILES):
-                await in_thread(lambda _: editable.mapping.write(path))
-                self.workspace.said.emit(f"Saved {path}.")
+                await in_thread(lambda _: editor.mapping.write(path))
+                self.workspace.message_wanted.emit(f"Saved {path}.")

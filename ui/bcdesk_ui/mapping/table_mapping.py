@@ -21,11 +21,11 @@ from bcdesk_ui.workspace import Workspace
 @dataclass
 class TableMapping:
     workspace: Workspace
-    place: int
+    index: int
     """Among the draft's tables."""
     history: UndoHistory
     table: Table | None = None
-    known: Mapping[int, str] = field(default_factory=dict)
+    column_names: Mapping[int, str] = field(default_factory=dict)
     types: Mapping[int, str] = field(default_factory=dict)
     sample: Mapping[int, str] = field(default_factory=dict)
     on_disk: bytes | None = None
@@ -39,7 +39,7 @@ class TableMapping:
 
     @property
     def entry(self) -> TableSettings:
-        return self.workspace.draft.tables[self.place]
+        return self.workspace.draft.tables[self.index]
 
     @property
     def edit(self) -> MappingEdit | None:
@@ -51,16 +51,16 @@ class TableMapping:
 
     @property
     def defaults(self) -> MappingFile | None:
-        return MappingFile.for_table(self.table, None, self.known) if self.table else None
+        return MappingFile.for_table(self.table, None, self.column_names) if self.table else None
 
     @property
-    def editable(self) -> MappingEditor | None:
+    def editor(self) -> MappingEditor | None:
         mapping = self.saved if self.entry.mapping else self.defaults
         if self.edit:
             mapping = self.edit.mapping
-        return MappingEditor(mapping, self.table, self.known) if mapping else None
+        return MappingEditor(mapping, self.table, self.column_names) if mapping else None
 
-    def take_what_was_saved(self) -> None:
+    def adopt_saved_file(self) -> None:
         if written := self.workspace.just_written.pop(self.entry.mapping, None):
             self.saved, self.on_disk = written, written.dumps().encode()
 
@@ -80,35 +80,35 @@ class TableMapping:
         self.is_read, self.on_disk, self.saved, self.file_problem = True, data, saved, problem
         return before != (True, data, problem)
 
-    async def ask_around(self, learned: Callable[[], object]) -> None:
+    async def load_details(self, on_progress: Callable[[], object]) -> None:
         """The database's names come before the table is offered, or a first edit would rename its columns."""
         entry = self.entry
         try:
-            project, catalog = self.workspace.connection(), self.workspace.catalog()
+            project, catalog = self.workspace.connection_project(), self.workspace.catalog()
             table = await in_thread(lambda _: catalog.table(entry.ref))
         except BcdeskError as error:
             self.bc_problem = error.problem
-            learned()
+            on_progress()
             return
         with suppress(BcdeskError):
             self.types = await in_thread(lambda _: sql_types(project, table))
         if entry.mapping:
             self.table = table
-            learned()
+            on_progress()
         try:
             output = entry.output or sql_name(table.name)
-            self.known = await in_thread(lambda control: written_columns(project, output, control))
+            self.column_names = await in_thread(lambda control: written_columns(project, output, control))
             self.knows_columns = True
         except BcdeskError as error:
             self.database_problem = error.problem
         self.table = table
-        learned()
+        on_progress()
         with suppress(BcdeskError):
             rows = await in_thread(lambda _: catalog.sample(table))
             self.sample = {
                 no: next((row[no] for row in rows if row[no].strip()), "") for no in (rows[0] if rows else ())
             }
-            learned()
+            on_progress()
 
     def _dropped_columns(self, mapping: MappingFile) -> tuple[str, ...]:
         """Where BC or the database has not answered, any field may be one that is copied."""
@@ -120,7 +120,7 @@ class TableMapping:
             emptiable -= {each.no for each in self.table.always_copied}
             dropped = [each for each in dropped if each.no in emptiable]
         if self.knows_columns:
-            dropped = [each for each in dropped if each.no in self.known]
+            dropped = [each for each in dropped if each.no in self.column_names]
         return tuple(each.mapped_name for each in dropped)
 
     def with_mapping(self, mapping: MappingFile) -> ProjectDraft:
@@ -131,9 +131,9 @@ class TableMapping:
         if entry.mapping and self.saved and mapping == self.saved.numbered_for(self.table) and not self.has_conflict:
             return draft.with_mapping(entry.mapping, None)
         if edit and edit.base is None and not was_named and mapping == self.defaults:
-            return draft.with_mapping(entry.mapping, None).with_table(self.place, mapping="")
+            return draft.with_mapping(entry.mapping, None).with_table(self.index, mapping="")
         output = entry.output or sql_name(mapping.table_name)
         path = entry.mapping or free_path(self.workspace.folder, output, (each.path for each in draft.mappings))
         edit = edit or MappingEdit(path, mapping, self.on_disk if entry.mapping else None)
         edit = replace(edit, mapping=mapping, dropped_columns=self._dropped_columns(mapping))
-        return draft.with_mapping(path, edit).with_table(self.place, mapping=path)
+        return draft.with_mapping(path, edit).with_table(self.index, mapping=path)

@@ -16,46 +16,52 @@ from bcdesk_ui.workspace import Workspace
 class AfterRunTab(SettingsTab):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._stop, self._stray = Button("Stop", self._cancel), Banner()
+        self._stop, self._schedule_mistake = Button("Stop", self._cancel), Banner()
         self._stop.hide()
-        self.lane.busy_changed.connect(lambda: self._stop.setVisible(self.lane.busy))
-        self._schedules = self.entry(
+        self.worker.busy_changed.connect(lambda: self._stop.setVisible(self.worker.busy))
+        self._schedules = self.text_field(
             "after", "schedules", "Schedules, with ; between; empty for any run of everything", separator=";"
         )
-        sql = self.text("after", "sql", "EXEC dbo.RefreshReports")
+        sql = self.text_box("after", "sql", "EXEC dbo.RefreshReports")
         sql.setMinimumHeight(48)
         form = form_of(
             sql,
-            self.entry("after", "command", "refresh.cmd"),
+            self.text_field("after", "command", "refresh.cmd"),
             self._schedules,
-            self.entry("after", "time_limit", "10m"),
+            self.text_field("after", "time_limit", "10m"),
         )
-        form.add("", self.tick("after", "only_if_changed"))
+        form.add("", self.check_box("after", "only_if_changed"))
         about = ElidedLabel(
             "When every table of a load or sync has succeeded: first the SQL, then the command.", tone="muted"
         )
         note = Paragraph(
             "Both are saved in the project's file, so keep passwords and tokens out of them.", "small", "muted"
         )
-        heading = row((about, 1), self._stop, self.button("Try it", self._try, "primary"))
+        heading = row((about, 1), self._stop, self.button("Try it", self._run_now, "primary"))
         self.setLayout(
-            column(heading, self.mistake, self._stray, self.outcome, (scroll_area(column(Card((form, 1), note))), 1))
+            column(
+                heading,
+                self.mistake_banner,
+                self._schedule_mistake,
+                self.outcome,
+                (scroll_area(column(Card((form, 1), note))), 1),
+            )
         )
 
     def refresh(self) -> None:
         super().refresh()
         try:
-            settings = self.workspace.as_edited().settings
+            settings = self.workspace.edited_project().settings
         except BcdeskError:
             return
-        self._stray.report(after_schedule_mistake(settings))
+        self._schedule_mistake.report(after_schedule_mistake(settings))
 
     def _cancel(self) -> None:
-        self.lane.cancel()
+        self.worker.cancel()
         self.outcome.say("muted", "Stopped.")
 
-    async def _try(self) -> None:
-        if not (project := await self.to_try("go on")):
+    async def _run_now(self) -> None:
+        if not (project := await self.trial_project("go on")):
             return
         after = project.settings.after
         steps = [f"The SQL runs in {self.workspace.database}."] if after.sql else []

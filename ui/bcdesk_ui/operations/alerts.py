@@ -50,48 +50,48 @@ class SecretFields(QObject):
     def __init__(self, owner: QObject, workspace: Workspace) -> None:
         super().__init__(owner)
         self._workspace = workspace
-        self._lane = BackgroundWorker(self, self._failed)
-        self._asked: object = None
+        self._worker = BackgroundWorker(self, self._failed)
+        self._checked: object = None
         self.entries = {kind: TextField(label, is_secret=True) for kind, label in SECRET_LABELS.items()}
-        self.ticks = {kind: CheckBox(text, partial(self._switch, kind)) for kind, text in _CHANNELS.items()}
+        self.ticks = {kind: CheckBox(text, partial(self._set_channel, kind)) for kind, text in _CHANNELS.items()}
         for kind, entry in self.entries.items():
-            entry.textEdited.connect(partial(self._type, kind))
+            entry.textEdited.connect(partial(self._set_secret, kind))
 
-    def _type(self, kind: str, text: str) -> None:
+    def _set_secret(self, kind: str, text: str) -> None:
         draft = self._workspace.draft.with_secret(kind, text)
         self._workspace.set_draft(_with_channel(draft, kind, True) if text and kind in URL_KINDS else draft)
 
-    def _switch(self, kind: str, is_on: bool) -> None:
+    def _set_channel(self, kind: str, is_on: bool) -> None:
         self._workspace.set_draft(_with_channel(self._workspace.draft, kind, is_on))
 
-    def refresh(self, *, look: bool) -> None:
+    def refresh(self, *, read_keyring: bool) -> None:
         draft = self._workspace.draft
         for kind, entry in self.entries.items():
             entry.show_text(draft.secrets.get(kind, ""))
-        for kind, tick in self.ticks.items():
-            tick.setChecked(draft.alerts.heartbeat if kind == "heartbeat" else kind in draft.alerts.webhooks)
-        asked = (self._places(), set(draft.secrets)) if look else None
-        if asked and asked != self._asked:
-            self._asked = asked
-            self._lane.start(self._look(asked[0]))
+        for kind, check_box in self.ticks.items():
+            check_box.setChecked(draft.alerts.heartbeat if kind == "heartbeat" else kind in draft.alerts.webhooks)
+        state = (self._keyring_entries(), set(draft.secrets)) if read_keyring else None
+        if state and state != self._checked:
+            self._checked = state
+            self._worker.start(self._read_keyring(state[0]))
 
-    def _places(self) -> dict[str, Secret]:
-        places: dict[Any, Secret] = {}
+    def _keyring_entries(self) -> dict[str, Secret]:
+        secrets: dict[Any, Secret] = {}
         with suppress(BcdeskError):
-            project = self._workspace.as_edited()
+            project = self._workspace.edited_project()
             for kind in SECRET_LABELS:
                 with suppress(InputError):
-                    places[kind] = secret_for(project, kind)
-        return places
+                    secrets[kind] = secret_for(project, kind)
+        return secrets
 
-    async def _look(self, places: dict[str, Secret]) -> None:
-        stored = await in_thread(lambda _: {kind for kind, place in places.items() if place.find()})
+    async def _read_keyring(self, secrets: dict[str, Secret]) -> None:
+        stored = await in_thread(lambda _: {kind for kind, place in secrets.items() if place.find()})
         for kind, entry in self.entries.items():
             missing = "https://…" if kind in URL_KINDS else "Goes to the keyring"
             entry.setPlaceholderText("Stored; paste to replace" if kind in stored else missing)
 
     def _failed(self, _: Problem) -> None:
-        self._asked = None
+        self._checked = None
         for entry in self.entries.values():
             entry.setPlaceholderText("The keyring is missing or locked")
 
@@ -100,25 +100,25 @@ class MailForm(Card):
     def __init__(self, tab: SettingsTab, secret: TextField) -> None:
         super().__init__()
         self._workspace, self._secret = tab.workspace, secret
-        way = ButtonGroup(_MAIL_METHODS, "chip")
-        self._edit_way = tab.bind("alerts", "mail_via", way.show_value)
-        way.chosen.connect(self._choose_way)
+        method = ButtonGroup(_MAIL_METHODS, "chip")
+        self._edit_method = tab.bind("alerts", "mail_via", method.show_value)
+        method.chosen.connect(self._choose_method)
         self._security = ButtonGroup({"starttls": "STARTTLS", "tls": "TLS", "none": "None"}, "chip")
         self._security.chosen.connect(tab.bind("alerts", "smtp_security", self._security.show_value))
-        self._sender = tab.entry("alerts", "mail_from", "")
-        self._host = tab.entry("alerts", "smtp_host", "")
-        self._port = tab.entry("alerts", "smtp_port", "", unset=0)
+        self._sender = tab.text_field("alerts", "mail_from", "")
+        self._host = tab.text_field("alerts", "smtp_host", "")
+        self._port = tab.text_field("alerts", "smtp_port", "", unset=0)
         self._port.setFixedWidth(64)
         self._server = panel(row(self._host, self._port))
-        self._user = tab.entry("alerts", "smtp_user", "Empty for no sign-in")
-        self._client = tab.entry("alerts", "mail_client_id", "Empty for the application that reads BC")
-        self._tenant = tab.entry("alerts", "mail_tenant", "Empty for the tenant of BC")
+        self._user = tab.text_field("alerts", "smtp_user", "Empty for no sign-in")
+        self._client = tab.text_field("alerts", "mail_client_id", "Empty for the application that reads BC")
+        self._tenant = tab.text_field("alerts", "mail_tenant", "Empty for the tenant of BC")
         self._note = Paragraph("", "small", "muted")
 
         self._form = Form()
         for key, field in {
-            "mail_via": way,
-            "mail_to": tab.entry("alerts", "mail_to", "it@example.com, me@example.com"),
+            "mail_via": method,
+            "mail_to": tab.text_field("alerts", "mail_to", "it@example.com, me@example.com"),
             "mail_from": self._sender,
             "smtp_host": self._server,
             "smtp_security": self._security,
@@ -130,12 +130,12 @@ class MailForm(Card):
         self._form.add(SECRET_LABELS["mail"], secret)
         self.fill(Label("Mail", "heading"), self._form, self._note, STRETCH)
 
-    def _choose_way(self, way: str) -> None:
+    def _choose_method(self, method: str) -> None:
         """A password that was typed for a mail server is never stored as an application's secret, nor the reverse."""
         draft = self._workspace.draft
-        if draft.alerts.uses_entra != (way != "smtp"):
+        if draft.alerts.uses_entra != (method != "smtp"):
             self._workspace.set_draft(draft.with_secret("mail", ""))
-        self._edit_way(way)
+        self._edit_method(method)
 
     def refresh(self) -> None:
         alerts = self._workspace.draft.alerts
@@ -160,28 +160,30 @@ class AlertsTab(SettingsTab):
         self._secrets = SecretFields(self, workspace)
         self.keys.update(SECRET_LABELS)
         self._mail = MailForm(self, self._secrets.entries["mail"])
-        self._unwatched = Banner(self.button("Add the schedule", self._add_schedule))
-        place = self.entry("monitor", "fleet", "A shared folder, or a connection string")
+        self._no_status_check = Banner(self.button("Add the schedule", self._add_schedule))
+        place = self.text_field("monitor", "fleet", "A shared folder, or a connection string")
         self._fleet = form_of(place, self._secrets.entries["fleet"])
         about = ElidedLabel("For the Customers page. No business data is pushed.", tone="muted")
         fleet = Card(row(Label("Fleet", "heading"), (about, 1), self.button("Push now", self._push)), self._fleet)
-        remind = self.entry("alerts", "remind_every", "1d")
+        remind = self.text_field("alerts", "remind_every", "1d")
         remind.setMaximumWidth(90)
         options = row(
             Label(remind.accessibleName()),
             remind,
-            self.tick("monitor", "event_log"),
+            self.check_box("monitor", "event_log"),
             STRETCH,
             self.button("Send a test", self._test, "primary"),
         )
-        cards = column(row((self._mail, 1), (self._addresses(), 1), gap=GAP), fleet, STRETCH, gap=GAP)
-        self.setLayout(column(options, self.mistake, self._unwatched, self.outcome, (scroll_area(cards), 1)))
+        cards = column(row((self._mail, 1), (self._webhooks_card(), 1), gap=GAP), fleet, STRETCH, gap=GAP)
+        self.setLayout(
+            column(options, self.mistake_banner, self._no_status_check, self.outcome, (scroll_area(cards), 1))
+        )
 
-    def _addresses(self) -> Card:
+    def _webhooks_card(self) -> Card:
         grid = QGridLayout()
         grid.setVerticalSpacing(6)
-        for place, (kind, tick) in enumerate(self._secrets.ticks.items()):
-            grid.addWidget(tick, place, 0)
+        for place, (kind, check_box) in enumerate(self._secrets.ticks.items()):
+            grid.addWidget(check_box, place, 0)
             grid.addWidget(self._secrets.entries[kind], place, 1)
         note = (
             "Addresses go to the keyring when you save, and are never shown again. The heartbeat is called after "
@@ -189,24 +191,24 @@ class AlertsTab(SettingsTab):
         )
         return Card(Label("Webhooks", "heading"), grid, Paragraph(note, "small", "muted"), STRETCH)
 
-    def entered(self) -> None:
-        self._secrets.refresh(look=True)
+    def on_enter(self) -> None:
+        self._secrets.refresh(read_keyring=True)
 
     def refresh(self) -> None:
         super().refresh()
         draft = self.workspace.draft
-        self._secrets.refresh(look=self.isVisible())
+        self._secrets.refresh(read_keyring=self.isVisible())
         self._mail.refresh()
         has_password = "fleet" in draft.secrets or fleet_takes_password(self.workspace.folder, draft.monitor.fleet)
         self._fleet.show_row(self._secrets.entries["fleet"], has_password)
         try:
-            problem = timetable.missing_status_check(self.workspace.as_edited().settings)
+            problem = timetable.missing_status_check(self.workspace.edited_project().settings)
         except BcdeskError:
             problem = None
-        self._unwatched.report(Problem(problem.code, problem.what) if problem else None, "warning")
+        self._no_status_check.report(Problem(problem.code, problem.what) if problem else None, "warning")
 
     async def _add_schedule(self) -> None:
-        schedules, added = timetable.schedules_with_status_check(self.workspace.as_edited().settings)
+        schedules, added = timetable.schedules_with_status_check(self.workspace.edited_project().settings)
         self.workspace.edit(schedules=schedules)
         step = "Save. Unless an agent runs the schedules, install the tasks again on the Schedule page."
         self.outcome.say("accent", f'"{added.name}" checks the status: {added.when.lower()}.', step)

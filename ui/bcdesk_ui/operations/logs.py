@@ -29,7 +29,7 @@ class LogsTab(SettingsTab):
             ("log_include", "Texts to report besides errors, one a line"),
             ("log_ignore", "Texts that leave a line out, one a line"),
         ):
-            box = self.text("monitor", key, placeholder, is_list=True)
+            box = self.text_box("monitor", key, placeholder, is_list=True)
             box.setFixedHeight(4 * self.fontMetrics().height())
             lists.addLayout(column(Label(box.accessibleName()), box, gap=4))
         buttons = row(
@@ -38,20 +38,20 @@ class LogsTab(SettingsTab):
             STRETCH,
             self.button("Write a support bundle…", self._write_support),
         )
-        self.setLayout(column(buttons, lists, self.mistake, self.outcome, (grid_card(self.grid), 1)))
+        self.setLayout(column(buttons, lists, self.mistake_banner, self.outcome, (grid_card(self.grid), 1)))
 
     async def _check(self, *, everything: bool) -> None:
-        if project := await self.to_try("look"):
+        if project := await self.trial_project("look"):
             self.outcome.say("muted", "Reading the logs…")
-            found = await in_thread(lambda _: check_logs(project, everything=everything))
-            self.grid.rows.set_rows(found)
+            log_lines = await in_thread(lambda _: check_logs(project, everything=everything))
+            self.grid.rows.set_rows(log_lines)
             where = "in the logs" if everything else "since the last look"
-            lines = counted(len(found), "line") if found else "Nothing"
-            self.outcome.say("warning" if found else "good", f"{lines} {where}.")
+            lines = counted(len(log_lines), "line") if log_lines else "Nothing"
+            self.outcome.say("warning" if log_lines else "good", f"{lines} {where}.")
 
     async def _write_support(self) -> None:
         folder = self.workspace.folder
-        if not (self.workspace.project or await self.to_try("go on")):
+        if not (self.workspace.project or await self.trial_project("go on")):
             return
         suggested = folder / default_path(folder).name
         if target := await file_to_write(self, "Write a support bundle", suggested, "Zip files (*.zip)"):

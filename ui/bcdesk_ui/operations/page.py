@@ -19,28 +19,28 @@ class OperationsPage(BasePage):
         super().__init__(workspace)
         self.subtitle.setText("It works, or it tells someone.")
         self._status = StatusTab(workspace)
-        self._parts: dict[str, SettingsTab] = {
+        self._tabs: dict[str, SettingsTab] = {
             "Status": self._status,
             "Alerts": AlertsTab(workspace),
             "Logs": LogsTab(workspace),
             "Purge": PurgeTab(workspace),
             "After a run": AfterRunTab(workspace),
         }
-        self.tabs = Tabs(self._parts)
-        self.tabs.bar.chosen.connect(self.entered)
+        self.tabs = Tabs(self._tabs)
+        self.tabs.bar.chosen.connect(self.on_enter)
         self.arrange([], (self.tabs, 1))
         workspace.changed.connect(self._changed)
         workspace.run_ended.connect(self._run_ended)
 
-    def entered(self, *_: object) -> None:
-        part = self._parts[self.tabs.bar.value]
-        part.refresh()
-        part.entered()
+    def on_enter(self, *_: object) -> None:
+        tab = self._tabs[self.tabs.bar.value]
+        tab.refresh()
+        tab.on_enter()
 
     def _changed(self) -> None:
         if self.isVisible():
-            self._parts[self.tabs.bar.value].refresh()
+            self._tabs[self.tabs.bar.value].refresh()
 
     def _run_ended(self) -> None:
         if self._status.isVisible():
-            self._status.entered()
+            self._status.on_enter()

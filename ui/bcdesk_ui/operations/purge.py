@@ -30,9 +30,9 @@ _COLUMNS: list[GridColumn[PurgedItem]] = [
 ]
 
 
-def _totals(done: PurgeResult) -> str:
+def _totals(result: PurgeResult) -> str:
     totals = Counter[str]()
-    for each in done.purged:
+    for each in result.purged:
         totals[_KINDS[each.kind][0]] += each.size if each.kind in ("history", "deleted rows") else 1
     return ", ".join(counted(number, noun) for noun, number in totals.items())
 
@@ -43,7 +43,7 @@ class PurgeTab(SettingsTab):
         self.grid = Grid("What is old", _COLUMNS)
         ages = row(gap=GAP)
         for key, default in _DEFAULT_DAYS.items():
-            entry = self.entry("purge", key, default)
+            entry = self.text_field("purge", key, default)
             ages.addLayout(column(Label(entry.accessibleName()), entry, gap=4), 1)
         heading = row(
             Label("Days to keep", "heading"),
@@ -51,15 +51,15 @@ class PurgeTab(SettingsTab):
             self.button("Purge…", self._purge),
             self.button("Dry run", self._dry_run, "primary"),
         )
-        self.setLayout(column(heading, ages, self.mistake, self.outcome, (grid_card(self.grid), 1)))
+        self.setLayout(column(heading, ages, self.mistake_banner, self.outcome, (grid_card(self.grid), 1)))
 
     async def _dry_run(self) -> None:
-        if project := await self.to_try("look"):
+        if project := await self.trial_project("look"):
             await self._run(project, datetime.now(UTC), dry_run=True)
 
     async def _purge(self) -> None:
         # One moment for both, so that nothing grows old enough while the question is open.
-        project, now = await self.to_try("go on"), datetime.now(UTC)
+        project, now = await self.trial_project("go on"), datetime.now(UTC)
         if project and (listed := await self._run(project, now, dry_run=True)).purged:
             text = f"{_totals(listed)}.\n\nDatabase: {self.workspace.database}\nThis cannot be undone."
             if any(each.kind == "deleted rows" for each in listed.purged):
@@ -70,15 +70,15 @@ class PurgeTab(SettingsTab):
     async def _run(self, project: Project, now: datetime, *, dry_run: bool) -> PurgeResult:
         self.outcome.say("muted", "Looking…" if dry_run else "Removing…")
         self.grid.rows.set_rows([])
-        done = await in_thread(lambda control: purge(project, dry_run, now=now, control=control))
-        self.grid.rows.set_rows(done.purged)
-        nothing = "Nothing could be purged." if done.problems else "Nothing is old enough."
-        what = f"{'Would remove' if dry_run else 'Removed'} {_totals(done)}." if done.purged else nothing
-        problems = [window_text(problem.wording) for problem in done.problems[:3]]
-        if len(done.problems) > 3:
-            problems.append(f"And {len(done.problems) - 3:,} more.")
+        result = await in_thread(lambda control: purge(project, dry_run, now=now, control=control))
+        self.grid.rows.set_rows(result.purged)
+        nothing = "Nothing could be purged." if result.problems else "Nothing is old enough."
+        what = f"{'Would remove' if dry_run else 'Removed'} {_totals(result)}." if result.purged else nothing
+        problems = [window_text(problem.wording) for problem in result.problems[:3]]
+        if len(result.problems) > 3:
+            problems.append(f"And {len(result.problems) - 3:,} more.")
         if problems:
             self.outcome.say("bad", what, "\n".join(problems))
         else:
             self.outcome.say("accent" if dry_run else "good", what)
-        return done
+        return result

@@ -47,28 +47,28 @@ class StatusTab(SettingsTab):
         self._concerns = ConcernList(self.outcome)
         first, second = row(), row()
         for at, (key, placeholder, tip) in enumerate(_THRESHOLDS):
-            entry, line = self.entry("monitor", key, placeholder, separator=";"), first if at < 3 else second
+            entry, line = self.text_field("monitor", key, placeholder, separator=";"), first if at < 3 else second
             entry.setToolTip(tip)
-            entry.returnPressed.connect(self.entered)
+            entry.returnPressed.connect(self.on_enter)
             line.addWidget(Label(entry.accessibleName()))
             line.addWidget(entry, 3 if key == "ignore_companies" else 1)
-        self._check = Button("Check now", self.entered, "primary")
+        self._check = Button("Check now", self.on_enter, "primary")
         second.addWidget(self._check)
-        self.setLayout(column(first, second, self.mistake, (self._concerns, 1), (grid_card(self.grid), 1)))
+        self.setLayout(column(first, second, self.mistake_banner, (self._concerns, 1), (grid_card(self.grid), 1)))
         workspace.health.changed.connect(self._show)
 
-    def entered(self) -> None:
+    def on_enter(self) -> None:
         self.workspace.health.ask_bc()
 
     def _show(self) -> None:
-        watch = self.workspace.health
-        health = None if watch.is_asking_bc else watch.found
-        self._check.setEnabled(not watch.is_asking_bc)
+        monitor = self.workspace.health
+        health = None if monitor.is_asking_bc else monitor.result
+        self._check.setEnabled(not monitor.is_asking_bc)
         self.grid.rows.set_rows(sorted(health.tables if health else [], key=lambda each: STATES.index(each.state)))
-        if watch.is_asking_bc:
+        if monitor.is_asking_bc:
             self.outcome.say("muted", f"Asking {self.workspace.database} and Business Central…")
-        elif watch.problem:
-            self._failed(watch.problem)
+        elif monitor.problem:
+            self._failed(monitor.problem)
         elif not health:
             self.outcome.say("muted", "Nothing to check yet.", "Choose tables, and save the project.")
         elif health.is_healthy:

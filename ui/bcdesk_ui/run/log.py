@@ -45,19 +45,19 @@ class LogView(Card):
         super().__init__()
         self.grid = Grid("Log", _COLUMNS, plain=True)
         self.grid.setMinimumHeight(self.grid.verticalHeader().defaultSectionSize())
-        self._follows = True
+        self._follows_end = True
         bar = self.grid.verticalScrollBar()
-        bar.valueChanged.connect(self._scrolled)
-        bar.rangeChanged.connect(self._grown)
+        bar.valueChanged.connect(self._on_scroll)
+        bar.rangeChanged.connect(self._on_range_change)
         self._lines: list[LogRow] = []
-        self._lane = BackgroundWorker(self)
+        self._worker = BackgroundWorker(self)
         self._level = ButtonGroup({"info": "All", "warning": "Warnings", "error": "Errors"}, "chip")
         self._level.chosen.connect(self._filter)
         self.search = SearchField("Search the log", "Search")
         self.search.setFixedWidth(190)
         self.search.textChanged.connect(self._filter)
-        copy = Button("Copy", lambda: self._lane.start(self._copy()), "quiet")
-        save = Button("Save…", lambda: self._lane.start(self._save()), "quiet")
+        copy = Button("Copy", lambda: self._worker.start(self._copy()), "quiet")
+        save = Button("Save…", lambda: self._worker.start(self._save()), "quiet")
         heading = row(Label("Log", "strong"), (self._level, 1), self.search, copy, save, margins=(9, 2, 6, 4))
         self.fill(heading, (self.grid, 1), padded=False)
 
@@ -72,24 +72,24 @@ class LogView(Card):
                 detail = event.detail.splitlines() if isinstance(event, Message) else []
                 lines += [LogRow(event.at, line[0], text, text.casefold()) for text in (line[1], *detail)]
         self._lines += lines
-        self.grid.rows.append(self._matching(lines))
+        self.grid.rows.append(self._filtered_lines(lines))
 
     def _filter(self, *_: object) -> None:
-        self.grid.rows.set_rows(self._matching(self._lines))
-        self._follows = True
+        self.grid.rows.set_rows(self._filtered_lines(self._lines))
+        self._follows_end = True
 
-    def _matching(self, lines: list[LogRow]) -> list[LogRow]:
+    def _filtered_lines(self, lines: list[LogRow]) -> list[LogRow]:
         """A level takes in those above it."""
         words, levels = self.search.text().strip().casefold(), list(_TONES)
         shown = levels[levels.index(cast("Level", self._level.value)) :]
         return lines if not words and shown == levels else [e for e in lines if words in e.folded and e.level in shown]
 
-    def _scrolled(self, position: int) -> None:
+    def _on_scroll(self, position: int) -> None:
         """Someone who has scrolled up to read is left there."""
-        self._follows = position == self.grid.verticalScrollBar().maximum()
+        self._follows_end = position == self.grid.verticalScrollBar().maximum()
 
-    def _grown(self, _: int, end: int) -> None:
-        if self._follows:
+    def _on_range_change(self, _: int, end: int) -> None:
+        if self._follows_end:
             self.grid.verticalScrollBar().setValue(end)
 
     async def _text(self) -> str:

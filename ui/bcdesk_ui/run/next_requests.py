@@ -30,21 +30,23 @@ def confirm_request(state: RunState) -> RunRequest | None:
 def resume_request(state: RunState) -> RunRequest | None:
     """The request for the tables that a run did not finish. A repair is not repeated unasked."""
     command = _command_of(state)
-    left = [each.table_company for each in state.tables.values() if each.status not in ("done", "different", "held")]
-    if not (command and state.is_over and left):
+    unfinished = [
+        each.table_company for each in state.tables.values() if each.status not in ("done", "different", "held")
+    ]
+    if not (command and state.is_over and unfinished):
         return None
-    return RunRequest(command, *_scope_of(left))
+    return RunRequest(command, *_scope_of(unfinished))
 
 
 def repair_request(tables: Iterable[TableProof]) -> tuple[RunRequest, list[str]] | None:
     """The request that mends what verifies found, and what it would do to each table."""
-    found = [table for table in tables if table.outcome == "different"]
-    if not found:
+    different = [table for table in tables if table.outcome == "different"]
+    if not different:
         return None
     # A finding that has outlasted a later verify needs a full one.
-    quick = all(table.is_newest and table.verdict and table.verdict.quick for table in found)
-    request = RunRequest("verify", *_scope_of([table.table_company for table in found]), quick=quick, repair=True)
-    return request, [f"{table.table_company}: {_repair_summary(table.verdict)}" for table in found]
+    quick = all(table.is_newest and table.verdict and table.verdict.quick for table in different)
+    request = RunRequest("verify", *_scope_of([table.table_company for table in different]), quick=quick, repair=True)
+    return request, [f"{table.table_company}: {_repair_summary(table.verdict)}" for table in different]
 
 
 def _repair_summary(verdict: Verdict | None) -> str:
@@ -59,7 +61,7 @@ def _command_of(state: RunState) -> Command | None:
     return next((each for each in get_args(Command) if each == state.command), None)
 
 
-def _scope_of(units: Collection[TableCompany]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def _scope_of(tables: Collection[TableCompany]) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The tables and the companies that a request must name to take in these units."""
-    companies = (unit.company for unit in units if unit.company)
-    return tuple(dict.fromkeys(unit.output for unit in units)), tuple(dict.fromkeys(companies))
+    companies = (table.company for table in tables if table.company)
+    return tuple(dict.fromkeys(table.output for table in tables)), tuple(dict.fromkeys(companies))

@@ -43,7 +43,7 @@ class RunPage(BasePage):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.watcher = RunWatcher(self, workspace)
-        self._starting = BackgroundWorker(self)
+        self._starter = BackgroundWorker(self)
         self._is_cancelling = False
         self._scope = RunRequest()
         self._runs = {
@@ -54,34 +54,34 @@ class RunPage(BasePage):
         self._cancel_button = Button.of(self._cancel, glyph="stop")
         self._resume = Button("Resume", self._resume_run, glyph="play-pause")
         self._select = Button(
-            "What to run", lambda: self._starting.start(self._choose_scope()), "quiet", "filter-outline"
+            "What to run", lambda: self._starter.start(self._choose_scope()), "quiet", "filter-outline"
         )
-        self._go_ahead = Button("Go ahead…", self._release)
+        self._go_ahead = Button("Go ahead…", self._confirm_held_back)
         self._choose = Button("Choose tables", lambda: self.page_wanted.emit("Tables"))
         self._first_run = Button("Run the first load", self._runs["load"].trigger)
         self.totals = RunTotals()
         self._install = InstallButton(workspace)
         self.problem = Banner(self._go_ahead, self._install)
         self.differences = Banner(Button("See the differences", lambda: self.page_wanted.emit("Verify")))
-        self.beside = Banner(Button("Show it", self.watcher.follow_beside))
+        self.agent_notice = Banner(Button("Show it", self.watcher.follow_agent_notice))
         self.grid = Grid("Progress", progress_columns(self._waiting_for))
         self.grid.current_changed.connect(self._refresh)
         self.log = LogView()
         self.empty = EmptyState(self._choose, self._first_run)
-        self._units, self._nothing = grid_card(self.grid), Card(self.empty)
-        body = panes("run", Qt.Orientation.Vertical, (self._units, 5), (self.log, 3))
-        self._following = panel(column(self.totals, self.problem, self.differences, (body, 1), gap=GAP - 2))
+        self._grid_card, self._empty_card = grid_card(self.grid), Card(self.empty)
+        body = panes("run", Qt.Orientation.Vertical, (self._grid_card, 5), (self.log, 3))
+        self._run_panel = panel(column(self.totals, self.problem, self.differences, (body, 1), gap=GAP - 2))
         starts = [Button.of(action, "primary" if command == "sync" else "") for command, action in self._runs.items()]
         buttons = [self._cancel_button, self._resume, self._select, *starts]
-        self.arrange(buttons, self.beside, (self._following, 1), (self._nothing, 1))
-        self.watcher.switched.connect(self._switched)
-        self.watcher.advanced.connect(self._advanced)
-        self.watcher.noticed.connect(self._refresh)
-        self._starting.busy_changed.connect(self._refresh)
+        self.arrange(buttons, self.agent_notice, (self._run_panel, 1), (self._empty_card, 1))
+        self.watcher.switched.connect(self._clear_run)
+        self.watcher.advanced.connect(self._add_events)
+        self.watcher.agent_notice_changed.connect(self._refresh)
+        self._starter.busy_changed.connect(self._refresh)
         workspace.changed.connect(self._refresh)
         workspace.run_wanted.connect(self._start)
 
-    def opened(self) -> None:
+    def on_open(self) -> None:
         self._refresh()
         self.watcher.begin()
 
@@ -89,16 +89,16 @@ class RunPage(BasePage):
         self._start(replace(self._scope, command=command))
 
     def _start(self, request: RunRequest, preview: str = "") -> None:
-        async def flow() -> None:
+        async def start() -> None:
             if follower := await start_run(self, self.workspace, request, preview):
                 self.watcher.follow(follower)
                 self.page_wanted.emit(self.title)
 
-        if self.watcher.is_in_the_way:
-            self.workspace.said.emit("Another run is going on. Wait for it, or cancel it.")
+        if self.watcher.blocks_new_run:
+            self.workspace.message_wanted.emit("Another run is going on. Wait for it, or cancel it.")
             self.page_wanted.emit(self.title)
         else:
-            self._starting.start(flow())
+            self._starter.start(start())
 
     async def _choose_scope(self) -> None:
         dialog = ScopeDialog(self, self.workspace.draft, self._scope)
@@ -109,44 +109,44 @@ class RunPage(BasePage):
         if self.watcher.state and (request := resume_request(self.watcher.state)):
             self._start(request)
 
-    def _release(self) -> None:
+    def _confirm_held_back(self) -> None:
         if (state := self.watcher.state) and (request := confirm_request(state)):
             self._start(request, "\n".join(problem.what for problem in state.problems if is_held_back(problem)))
 
     def _request_cancel(self) -> None:
-        is_for_starting = self._starting.busy and not self.watcher.is_in_the_way
+        is_for_starting = self._starter.busy and not self.watcher.blocks_new_run
         if self.watcher.follower and self.watcher.is_running and not is_for_starting:
-            self._starting.start(self._write_cancel(self.watcher.follower))
+            self._starter.start(self._write_cancel(self.watcher.follower))
         else:
-            self._starting.cancel()
+            self._starter.cancel()
 
     async def _write_cancel(self, follower: JournalFollower) -> None:
         await in_thread(lambda _: follower.files.request_cancel())
         self._is_cancelling = True
 
-    def _switched(self) -> None:
+    def _clear_run(self) -> None:
         self._is_cancelling = False
         self.grid.rows.set_rows([])
         self.log.clear()
         self.totals.clear()
 
-    def _advanced(self, events: Sequence[Event]) -> None:
+    def _add_events(self, events: Sequence[Event]) -> None:
         self.log.add(events)
         self.totals.throughput.add(events)
-        units = sorted_by_urgency(self.watcher.state.tables.values() if self.watcher.state else ())
+        tables = sorted_by_urgency(self.watcher.state.tables.values() if self.watcher.state else ())
         only_progress = self.watcher.is_running and all(isinstance(event, Progress) for event in events)
-        if only_progress and units == self.grid.rows.rows:
-            self.grid.rows.repaint(first=sum(unit.status == "running" for unit in units))
+        if only_progress and tables == self.grid.rows.rows:
+            self.grid.rows.repaint(first=sum(table.status == "running" for table in tables))
         else:
-            self.grid.rows.reorder(units)
+            self.grid.rows.reorder(tables)
         self._refresh()
 
     def _waiting_for(self) -> str:
         return self.watcher.state.waiting_for(time.time()) if self.watcher.state else ""
 
     def _refresh(self) -> None:
-        state, is_running, is_starting = self.watcher.state, self.watcher.is_running, self._starting.busy
-        is_free = bool(self.workspace.draft.tables) and not (self.watcher.is_in_the_way or is_starting)
+        state, is_running, is_starting = self.watcher.state, self.watcher.is_running, self._starter.busy
+        is_free = bool(self.workspace.draft.tables) and not (self.watcher.blocks_new_run or is_starting)
         for action in self._runs.values():
             action.setEnabled(is_free)
         for button in (self._go_ahead, self._first_run, self._resume, self._select):
@@ -155,25 +155,25 @@ class RunPage(BasePage):
         self._cancel_button.setVisible(is_running or is_starting)
         self._resume.setVisible(bool(state and resume_request(state)) and not is_starting)
         self._select.setText(f" {describe_scope(self._scope)}")
-        self._nothing.setVisible(not state)
-        self._following.setVisible(bool(state))
+        self._empty_card.setVisible(not state)
+        self._run_panel.setVisible(bool(state))
         if state:
-            self._describe(state)
+            self._show_run(state)
         else:
-            self._invite()
+            self._show_empty()
         if is_starting and not is_running:
             self.subtitle.setText(f"Looking at {self.workspace.database}…")
-        self._mention(self.watcher.beside)
+        self._show_agent_notice(self.watcher.agent_notice)
 
-    def _mention(self, run: RunSummary | None) -> None:
+    def _show_agent_notice(self, run: RunSummary | None) -> None:
         if run:
             how = STATUS_WORDS[run.status].lower() if run.status else "still going on"
             tone: Tone = "warning" if run.status else "accent"
-            self.beside.say(tone, f"The agent's {run.files.command} of {local_time(run.started)}: {how}.")
+            self.agent_notice.say(tone, f"The agent's {run.files.command} of {local_time(run.started)}: {how}.")
         else:
-            self.beside.hide()
+            self.agent_notice.hide()
 
-    def _invite(self) -> None:
+    def _show_empty(self) -> None:
         workspace, tables = self.workspace, len(self.workspace.draft.tables)
         self.subtitle.setText("A run goes on when this window is closed.")
         self._choose.setVisible(not tables)
@@ -184,23 +184,23 @@ class RunPage(BasePage):
         else:
             self.empty.say("table-multiple", "Nothing to load yet", "Tick the tables to copy, then come back here.")
 
-    def _describe(self, state: RunState) -> None:
+    def _show_run(self, state: RunState) -> None:
         status, badge, tone, glyph = self._status(state)
-        self.totals.describe(state, self.watcher.is_running, status, tone, glyph)
+        self.totals.show_run(state, self.watcher.is_running, status, tone, glyph)
         self.badge_changed.emit("" if state.status in ("done", "cancelled") else badge, tone)
         ends = f" from {state.source} to {state.destination}" if state.source else ""
         began = local_time(state.started)
-        name = f"The agent's {state.command}" if self.watcher.is_agents else state.command.capitalize()
+        name = f"The agent's {state.command}" if self.watcher.by_agent else state.command.capitalize()
         self.subtitle.setText(f"{name} of {began}{ends}" if state.started else "")
-        self._units.setVisible(bool(state.tables) or self.watcher.is_running)
+        self._grid_card.setVisible(bool(state.tables) or self.watcher.is_running)
         self.differences.report(Problem("", "The copy differs.") if state.status == "different" else None, "warning")
         self._go_ahead.setVisible(confirm_request(state) is not None)
-        failed = (unit for unit in (self.grid.current, *state.tables.values()) if unit and unit.problem)
-        unit = None if self.watcher.problem or state.problem else next(failed, None)
-        problem = self.watcher.problem or state.problem or (unit.problem if unit else None)
+        failed = (table for table in (self.grid.current, *state.tables.values()) if table and table.problem)
+        table = None if self.watcher.problem or state.problem else next(failed, None)
+        problem = self.watcher.problem or state.problem or (table.problem if table else None)
         if problem:
             self._install.offer_for(problem.code)
-            about = f"{unit.table_company}: " if unit and str(unit.table_company) not in problem.what else ""
+            about = f"{table.table_company}: " if table and str(table.table_company) not in problem.what else ""
             self.problem.say("warning" if is_held_back(problem) else "bad", about + problem.what, problem.step)
         else:
             self.problem.hide()

@@ -47,24 +47,24 @@ class Throughput:
 
     def rates(self, now: float) -> list[float]:
         """The point that is still being filled is left out."""
-        last = self._place(now)
+        last = self._index_at(now)
         return [rows / self._seconds for rows in self._rows[:last]]
 
     def _spread(self, rows: int, start: float, end: float) -> None:
-        last = self._place(end)
-        first = min(last, self._place(start))
+        last = self._index_at(end)
+        first = min(last, self._index_at(start))
         share, rest = divmod(rows, last - first + 1)
-        for place in range(first, last + 1):
-            self._rows[place] += share
+        for index in range(first, last + 1):
+            self._rows[index] += share
         self._rows[last] += rest
 
-    def _place(self, at: float) -> int:
+    def _index_at(self, at: float) -> int:
         self._start = at if self._start is None else self._start
-        while (place := int(max(0, at - self._start) / self._seconds)) >= MOST_POINTS:
+        while (index := int(max(0, at - self._start) / self._seconds)) >= MOST_POINTS:
             self._rows = [sum(self._rows[first : first + 2]) for first in range(0, len(self._rows), 2)]
             self._seconds *= 2
-        self._rows += [0] * (place + 1 - len(self._rows))
-        return place
+        self._rows += [0] * (index + 1 - len(self._rows))
+        return index
 
 
 def status_style(status: str) -> tuple[Tone, str]:
@@ -76,53 +76,53 @@ def short_status(status: str) -> str:
     return {"different": "Differs", "busy": "Busy"}.get(status, STATUS_WORDS[status])
 
 
-def sorted_by_urgency(units: Iterable[TableState]) -> list[TableState]:
+def sorted_by_urgency(tables: Iterable[TableState]) -> list[TableState]:
     """A small screen shows six lines of hundreds, so those that move or need attention come first."""
-    return sorted(units, key=lambda unit: (unit.status != "running", not unit.problem, unit.status == "done"))
+    return sorted(tables, key=lambda table: (table.status != "running", not table.problem, table.status == "done"))
 
 
 def progress_columns(waiting_for: Callable[[], str]) -> Sequence[GridColumn[TableState]]:
-    def status(unit: TableState) -> GridCell:
-        if unit.status == "running" and (reason := waiting_for()):
+    def status(table: TableState) -> GridCell:
+        if table.status == "running" and (reason := waiting_for()):
             return GridCell(f"Waiting: {reason}", "warning", "timer-sand")
-        if unit.status == "done" and unit.verdict and unit.verdict.unfinished:
-            return GridCell("Goes on next time", "muted", "clock-outline", tip=unit.summary)
-        text = unit.phase.capitalize() or short_status(unit.status)
-        return GridCell(text, *status_style(unit.status), tip=str(unit.row_counts) if unit.status == "done" else "")
+        if table.status == "done" and table.verdict and table.verdict.unfinished:
+            return GridCell("Goes on next time", "muted", "clock-outline", tip=table.summary)
+        text = table.phase.capitalize() or short_status(table.status)
+        return GridCell(text, *status_style(table.status), tip=str(table.row_counts) if table.status == "done" else "")
 
     return (
-        GridColumn("Table", lambda unit: GridCell(unit.table_company.output), 12, 3),
-        GridColumn("Company", lambda unit: GridCell(unit.table_company.company or "All companies", "muted"), 17, 4),
+        GridColumn("Table", lambda table: GridCell(table.table_company.output), 12, 3),
+        GridColumn("Company", lambda table: GridCell(table.table_company.company or "All companies", "muted"), 17, 4),
         GridColumn("Status", status, 15, 1),
         GridColumn("Progress", _progress_cell, 10, 4),
         GridColumn("Rows", _rows_cell, 15, 1, numeric=True),
-        GridColumn("Rows/s", lambda unit: GridCell(f"{unit.rate:,.0f}" if unit.rate else ""), 7, 0, numeric=True),
+        GridColumn("Rows/s", lambda table: GridCell(f"{table.rate:,.0f}" if table.rate else ""), 7, 0, numeric=True),
         GridColumn("Time", _time_cell, 10, 1, numeric=True),
     )
 
 
-def _progress_cell(unit: TableState) -> GridCell:
-    if unit.is_over and unit.verdict and unit.verdict.unfinished:
-        share = min(0.99, unit.verdict.bc_rows / max(1, unit.rows))
+def _progress_cell(table: TableState) -> GridCell:
+    if table.is_over and table.verdict and table.verdict.unfinished:
+        share = min(0.99, table.verdict.bc_rows / max(1, table.rows))
         return GridCell(f"{int(100 * share)}%", "muted", bar=share)
-    if unit.status in ("done", "different"):
-        return GridCell("100%", status_style(unit.status)[0], bar=1)
-    if not unit.total:
+    if table.status in ("done", "different"):
+        return GridCell("100%", status_style(table.status)[0], bar=1)
+    if not table.total:
         return GridCell(bar=0)
-    return GridCell(f"{100 * unit.rows // unit.total}%", status_style(unit.status)[0], bar=unit.rows / unit.total)
+    return GridCell(f"{100 * table.rows // table.total}%", status_style(table.status)[0], bar=table.rows / table.total)
 
 
-def _rows_cell(unit: TableState) -> GridCell:
-    if unit.total is None:
+def _rows_cell(table: TableState) -> GridCell:
+    if table.total is None:
         return GridCell()
-    return GridCell(f"{unit.rows:,}" if unit.rows == unit.total else f"{unit.rows:,} of {unit.total:,}")
+    return GridCell(f"{table.rows:,}" if table.rows == table.total else f"{table.rows:,} of {table.total:,}")
 
 
-def _time_cell(unit: TableState) -> GridCell:
-    if unit.seconds_left is not None:
-        return GridCell(f"{duration(unit.seconds_left)} left")
-    if unit.started and unit.ended:
-        seconds = unit.ended - unit.started
+def _time_cell(table: TableState) -> GridCell:
+    if table.seconds_left is not None:
+        return GridCell(f"{duration(table.seconds_left)} left")
+    if table.started and table.ended:
+        seconds = table.ended - table.started
         return GridCell(duration(seconds) if seconds >= 1 else "< 1 s", "muted")
     return GridCell()
 
@@ -132,28 +132,30 @@ class RunTotals(Card):
         super().__init__()
         self._glyph = Glyph("clock-outline", size=28)
         self.status = ElidedLabel(kind="heading")
-        self.figures = {name: ElidedLabel(kind="heading") for name in _TOTALS}
+        self.values_by_name = {name: ElidedLabel(kind="heading") for name in _TOTALS}
         self.throughput, self.chart = Throughput(), Chart("Throughput", "{:,.0f} rows/s".format)
         status = row(self._glyph, (column(Label("Status", "small", "muted"), self.status, gap=0), 1), gap=10)
-        figures = ((column(Label(name, "small", "muted"), line, gap=0), 2) for name, line in self.figures.items())
-        self.setLayout(row((status, 4), *figures, (self.chart, 5), gap=16, margins=(14, 8, 14, 8)))
+        values_by_name = (
+            (column(Label(name, "small", "muted"), line, gap=0), 2) for name, line in self.values_by_name.items()
+        )
+        self.setLayout(row((status, 4), *values_by_name, (self.chart, 5), gap=16, margins=(14, 8, 14, 8)))
 
     def clear(self) -> None:
         self.throughput = Throughput()
 
-    def describe(self, state: RunState, is_running: bool, status: str, tone: Tone, glyph: str) -> None:
+    def show_run(self, state: RunState, is_running: bool, status: str, tone: Tone, glyph: str) -> None:
         self._glyph.change(glyph, tone)
         self.status.say(status, tone)
-        units = state.tables.values()
-        rows = sum(unit.rows for unit in units if unit.status in ("done", "different", "running"))
+        tables = state.tables.values()
+        rows = sum(table.rows for table in tables if table.status in ("done", "different", "running"))
         seconds = max(0, (time.time() if is_running else state.latest) - state.started) if state.started else 0
-        rate = sum(unit.rate or 0 for unit in units) or (rows / seconds if seconds else 0)
+        rate = sum(table.rate or 0 for table in tables) or (rows / seconds if seconds else 0)
         self.chart.show_points([ChartPoint(each) for each in self.throughput.rates(state.started + seconds)])
         values = (
-            f"{sum(unit.status == 'done' for unit in units):,} of {len(units):,}" if units else "–",
-            f"{rows:,}" if units else "–",
+            f"{sum(table.status == 'done' for table in tables):,} of {len(tables):,}" if tables else "–",
+            f"{rows:,}" if tables else "–",
             f"{rate:,.0f}" if rate else "–",
             duration(seconds),
         )
-        for line, value in zip(self.figures.values(), values, strict=True):
+        for line, value in zip(self.values_by_name.values(), values, strict=True):
             line.setText(value)

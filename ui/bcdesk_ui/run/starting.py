@@ -15,7 +15,7 @@ from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.dialogs import ask, join_first
 from bcdesk_ui.widgets.layout import STRETCH, column, row
 from bcdesk_ui.widgets.scope_picker import ScopePicker
-from bcdesk_ui.workspace import Workspace, ends_of, saved_project
+from bcdesk_ui.workspace import Workspace, describe_target, saved_project
 
 
 def describe_scope(scope: RunRequest) -> str:
@@ -67,7 +67,7 @@ async def start_run(parent: QWidget, workspace: Workspace, request: RunRequest, 
                 f"{join_first([each.title for each in chosen], ', ')}. "
                 "Until a table is complete, readers see its earlier rows."
             )
-    if preview and not await ask(parent, title, f"{ends_of(workspace)}\n\n{preview}", verb):
+    if preview and not await ask(parent, title, f"{describe_target(workspace)}\n\n{preview}", verb):
         return None
     return await in_thread(lambda _: LaunchedRun(project, request))
 
@@ -77,9 +77,9 @@ def _loaded_tables(project: Project, control: RunControl) -> list[TableSettings]
     with open_destination(project, control, create=False) as destination:
         if not destination.is_set_up():
             return []
-        session, books = destination.session, destination.metadata
-        complete = {row["table_key"] for row in session.read(lambda: books.bookmarks.rows(session, kind="live"))}
-        written = [row for row in session.read(lambda: books.tables.rows(session)) if row["table_key"] in complete]
+        session, metadata = destination.session, destination.metadata
+        complete = {row["table_key"] for row in session.read(lambda: metadata.bookmarks.rows(session, kind="live"))}
+        written = [row for row in session.read(lambda: metadata.tables.rows(session)) if row["table_key"] in complete]
     outputs, numbers = {row["output_key"] for row in written}, {row["table_no"] for row in written}
     listed = project.settings.tables
     return [each for each in listed if (each.output.casefold() in outputs if each.output else each.number in numbers)]

@@ -27,7 +27,7 @@ from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
 from bcdesk_ui.widgets.layout import GAP, STRETCH, Card, column, form_of, row, scroll_area
 from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.widgets.text import local_time
-from bcdesk_ui.workspace import Workspace, ends_of, saved_project
+from bcdesk_ui.workspace import Workspace, describe_target, saved_project
 
 T = TypeVar("T")
 _MOST_PROBLEMS = 5
@@ -57,10 +57,10 @@ _INSTALLING = (
 )
 
 
-def agent_headline(found: AgentOverview) -> tuple[str, Tone]:
-    if found.state.status == "running" and not found.is_healthy:
+def agent_headline(overview: AgentOverview) -> tuple[str, Tone]:
+    if overview.state.status == "running" and not overview.is_healthy:
         return "The agent needs attention", "warning"
-    return _HEADLINES[found.state.status]
+    return _HEADLINES[overview.state.status]
 
 
 def _time_cell(at: float) -> GridCell:
@@ -97,11 +97,11 @@ class AgentDetails(QWidget):
             card.setMinimumHeight(96)
             card.hide()
 
-    def describe(self, found: AgentOverview) -> None:
-        state = found.state
-        problems = [*found.problems, _DIED] if state.status == "died" else found.problems
-        for place, banner in enumerate(self._banners):
-            banner.report(problems[place] if place < len(problems) else None)
+    def show_overview(self, overview: AgentOverview) -> None:
+        state = overview.state
+        problems = [*overview.problems, _DIED] if state.status == "died" else overview.problems
+        for index, banner in enumerate(self._banners):
+            banner.report(problems[index] if index < len(problems) else None)
         _update_grid(self._schedules, state.schedules if state.is_alive else (), lambda each: each.id)
         _update_grid(self._tasks, state.tasks, lambda each: each.run)
         has_schedules = bool(self._schedules.rows.rows)
@@ -121,80 +121,85 @@ def _update_grid(grid: Grid[T], rows: Sequence[T], identity: Callable[[T], str])
 class AgentTab(SettingsTab):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.found: AgentOverview | None = None
-        self._doing = ""
-        self._looking = BackgroundWorker(self, self._unknown)
-        self._start = Button("Start", lambda: self.lane.start(self._start_it()), "primary", "play")
-        self._stop = Button("Stop", lambda: self.lane.start(self._stop_it()), glyph="stop")
-        self._install = Button("Install as a service…", lambda: self.lane.start(self._install_it()))
-        self._remove = Button("Remove the service…", lambda: self.lane.start(self._remove_it()))
+        self.overview: AgentOverview | None = None
+        self._activity = ""
+        self._poller = BackgroundWorker(self, self._show_unreadable)
+        self._start = Button("Start", lambda: self.worker.start(self._start_agent()), "primary", "play")
+        self._stop = Button("Stop", lambda: self.worker.start(self._stop_agent()), glyph="stop")
+        self._install = Button("Install as a service…", lambda: self.worker.start(self._install_service()))
+        self._remove = Button("Remove the service…", lambda: self.worker.start(self._remove_service()))
         self.state, self.details = Banner(self._start, self._stop), AgentDetails()
-        name, most = self.entry("agent", "name", "Machine and project"), self.entry("agent", "max_tasks", "3")
-        ticks = self.tick("agent", "run_schedules"), self.tick("agent", "take_tasks")
+        name, max_tasks = (
+            self.text_field("agent", "name", "Machine and project"),
+            self.text_field("agent", "max_tasks", "3"),
+        )
+        ticks = self.check_box("agent", "run_schedules"), self.check_box("agent", "take_tasks")
         app = InstallButton(workspace, "Install the BC app…", SERVICE_TASKS)
         app.setToolTip("The app that gives out tasks in Business Central")
-        settings = scroll_area(column(Card(*ticks, form_of(name, most), STRETCH, app, self._install, self._remove)))
+        settings = scroll_area(
+            column(Card(*ticks, form_of(name, max_tasks), STRETCH, app, self._install, self._remove))
+        )
         settings.setFixedWidth(_SETTINGS_WIDTH)
-        details = scroll_area(column(self.mistake, (self.details, 1)))
+        details = scroll_area(column(self.mistake_banner, (self.details, 1)))
         self.setLayout(column(self.state, (row((details, 1), settings, gap=GAP), 1)))
-        self.lane.busy_changed.connect(self._look_again)
-        call_every(self, workspace.limits.run_poll_milliseconds, self._look, while_visible=self)
-        self._describe()
+        self.worker.busy_changed.connect(self._restart_poll)
+        call_every(self, workspace.limits.run_poll_milliseconds, self._poll, while_visible=self)
+        self._update_controls()
 
     def refresh(self) -> None:
         super().refresh()
-        self._look()
+        self._poll()
 
     def _failed(self, problem: Problem) -> None:
         show_problem(self, problem)
 
-    def _look(self) -> None:
-        if not self._looking.busy:
-            self._looking.start(self._read())
+    def _poll(self) -> None:
+        if not self._poller.busy:
+            self._poller.start(self._read())
 
-    def _look_again(self) -> None:
+    def _restart_poll(self) -> None:
         """A look that began before the agent was started or stopped is dropped."""
-        self._describe()
-        self._looking.start(self._read())
+        self._update_controls()
+        self._poller.start(self._read())
 
     async def _read(self) -> None:
-        self.found = await in_thread(lambda _: agent_overview(self.workspace.folder))
-        if not self.lane.busy:
-            self._doing = ""
-        self.details.describe(self.found)
-        self._describe()
+        self.overview = await in_thread(lambda _: agent_overview(self.workspace.folder))
+        if not self.worker.busy:
+            self._activity = ""
+        self.details.show_overview(self.overview)
+        self._update_controls()
 
-    def _unknown(self, problem: Problem) -> None:
-        self.found, self._doing = None, ""
-        self._describe()
+    def _show_unreadable(self, problem: Problem) -> None:
+        self.overview, self._activity = None, ""
+        self._update_controls()
         self.state.report(problem)
 
-    def _describe(self) -> None:
-        found, is_free = self.found, not (self.lane.busy or self._doing)
-        status = found.state.status if found else ""
+    def _update_controls(self) -> None:
+        overview, is_free = self.overview, not (self.worker.busy or self._activity)
+        status = overview.state.status if overview else ""
         self._start.setEnabled(is_free and status in ("never", "stopped", "died"))
         self._stop.setEnabled(is_free and status in ("running", "died"))
         self._install.setEnabled(is_free)
-        self._remove.setEnabled(is_free and bool(found and found.service))
-        if found:
-            words, tone = agent_headline(found)
-            summary = _STARTING if status == "never" and not found.service else found.summary
-            self.state.say("accent" if self._doing else tone, self._doing or words, summary)
+        self._remove.setEnabled(is_free and bool(overview and overview.service))
+        if overview:
+            words, tone = agent_headline(overview)
+            summary = _STARTING if status == "never" and not overview.service else overview.summary
+            self.state.say("accent" if self._activity else tone, self._activity or words, summary)
 
-    async def _do(self, words: str, work: Callable[[RunControl], T]) -> T:
-        self._doing = words
-        self._describe()
+    async def _run_activity(self, words: str, work: Callable[[RunControl], T]) -> T:
+        self._activity = words
+        self._update_controls()
         return await in_thread(work)
 
-    async def _start_it(self) -> None:
+    async def _start_agent(self) -> None:
         if project := await saved_project(self, self.workspace, "start", _AS_SAVED):
-            await self._do("Starting the agent…", lambda control: service.start(project, control))
+            await self._run_activity("Starting the agent…", lambda control: service.start(project, control))
 
-    async def _stop_it(self) -> None:
-        await self._do("Stopping the agent…", lambda control: stop_agent(self.workspace.folder, control))
+    async def _stop_agent(self) -> None:
+        await self._run_activity("Stopping the agent…", lambda control: stop_agent(self.workspace.folder, control))
 
-    async def _install_it(self) -> None:
-        text = f"{ends_of(self.workspace)}\n\n{_INSTALLING}"
+    async def _install_service(self) -> None:
+        text = f"{describe_target(self.workspace)}\n\n{_INSTALLING}"
         if not await ask(self, "Install the agent as a service?", text, "Install"):
             return
         if not (project := await saved_project(self, self.workspace, "install", _AS_SAVED)):
@@ -211,11 +216,13 @@ class AgentTab(SettingsTab):
 
             return service.install(project, password_for, control)
 
-        done = await self._do("Installing the service…", install)
+        done = await self._run_activity("Installing the service…", install)
         warnings = "\n\n".join(map(window_text, done.warnings))
         show_message(self, "warning" if warnings else "good", f"{done.name} is running as {done.account}", warnings)
 
-    async def _remove_it(self) -> None:
+    async def _remove_service(self) -> None:
         text = "Its agent is stopped, and the copy then stops being updated. The project stays."
         if await ask(self, "Remove the agent's service?", text, "Remove"):
-            await self._do("Removing the service…", lambda control: service.remove(self.workspace.folder, control))
+            await self._run_activity(
+                "Removing the service…", lambda control: service.remove(self.workspace.folder, control)
+            )

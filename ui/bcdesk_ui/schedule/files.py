@@ -40,15 +40,15 @@ async def write_files(parent: QWidget, workspace: Workspace, zip_file: Path | No
     if not project:
         return None
     try:
-        done = await in_thread(lambda control: update_bundle(project, None, "stop", zip_file, control))
+        update = await in_thread(lambda control: update_bundle(project, None, "stop", zip_file, control))
     except EditedFiles as edited:
         text = "\n".join([*edited.paths, "", "If they are replaced, a copy of each stays beside it, ending in .bak."])
         choice = await ask(parent, "These files were edited, or are not bcdesk's", text, *_CHOICES)
         if not choice:
             return None
-        done = await in_thread(lambda control: update_bundle(project, None, _CHOICES[choice], zip_file, control))
-    await workspace.look_outside()
-    return done
+        update = await in_thread(lambda control: update_bundle(project, None, _CHOICES[choice], zip_file, control))
+    await workspace.check_file()
+    return update
 
 
 def edit_bundle(workspace: Workspace, key: str, value: object) -> None:
@@ -60,7 +60,7 @@ class BundleTab(QWidget):
         super().__init__()
         self._workspace = workspace
         self._texts: dict[str, str] = {}
-        self._lane = BackgroundWorker(self, self._failed)
+        self._worker = BackgroundWorker(self, self._failed)
         self._style = ButtonGroup({"bcdesk": "One process", "classic": "Classic BCCL lines"})
         self._style.chosen.connect(partial(edit_bundle, workspace, "style"))
         self._deletions = CheckBox("Add deletions", partial(edit_bundle, workspace, "add_deletions_from_change_log"))
@@ -71,8 +71,8 @@ class BundleTab(QWidget):
         }
         for key, entry in self._entries.items():
             entry.textEdited.connect(partial(edit_bundle, workspace, key))
-        self.notice, self._none = Banner(), EmptyState()
-        self._none.say("script-text-outline", "No files to show")
+        self.notice, self._empty = Banner(), EmptyState()
+        self._empty.say("script-text-outline", "No files to show")
         columns = [
             GridColumn[FileChange]("File", lambda each: GridCell(each.path.replace("/", "\\")), 20, 1),
             GridColumn[FileChange]("State", lambda each: GridCell(*_STATES[each.state]), 9),
@@ -84,7 +84,7 @@ class BundleTab(QWidget):
         self._page.setOpenLinks(False)
         self._stack.addWidget(self.preview)
         self._stack.addWidget(self._page)
-        listing = grid_card(self.grid, self._none)
+        listing = grid_card(self.grid, self._empty)
         program, folder = self._entries.values()
         options = row(self._style, self._deletions, Label("Program"), (program, 1), Label("Folder"), (folder, 1))
         body = panes("bundle", Qt.Orientation.Horizontal, (listing, 2), (self._stack, 4))
@@ -97,11 +97,11 @@ class BundleTab(QWidget):
         self._deletions.setVisible(options.style == "classic")
         for key, entry in self._entries.items():
             entry.show_text(getattr(options, key))
-        self._lane.start(self._build())
+        self._worker.start(self._build())
 
     async def _build(self) -> None:
         await asyncio.sleep(_TYPING_SECONDS if self._texts else 0)
-        project = self._workspace.as_edited()
+        project = self._workspace.edited_project()
 
         def work(control: RunControl) -> tuple[Bundle, list[FileChange]]:
             bundle = build_bundle(project, control)

@@ -23,15 +23,15 @@ class SchedulePage(BasePage):
         self.subtitle.setText("What keeps running after you have left.")
         self.schedules, self.files, self.tasks = SchedulesTab(workspace), BundleTab(workspace), TasksTab(workspace)
         self.agent = AgentTab(workspace)
-        self._parts: dict[str, SchedulesTab | BundleTab | TasksTab | AgentTab] = {
+        self._tabs: dict[str, SchedulesTab | BundleTab | TasksTab | AgentTab] = {
             "Schedules": self.schedules,
             "Scripts and handover": self.files,
             "Task Scheduler": self.tasks,
             "Agent": self.agent,
         }
-        self.tabs = Tabs(self._parts)
-        self.tabs.bar.chosen.connect(self.entered)
-        self._lane = BackgroundWorker(self)
+        self.tabs = Tabs(self._tabs)
+        self.tabs.bar.chosen.connect(self.on_enter)
+        self._worker = BackgroundWorker(self)
         write = self.command("&Write bundle", "Ctrl+B", lambda: self._start(as_zip=False))
         export = self.command("Export &zip…", "", lambda: self._start(as_zip=True))
         buttons = [Button.of(export, glyph="folder-zip-outline"), Button.of(write, "primary", "script-text-outline")]
@@ -39,28 +39,28 @@ class SchedulePage(BasePage):
         self.refresh_on(workspace.changed)
         workspace.agent_wanted.connect(self._show_agent)
 
-    def entered(self, *_: object) -> None:
-        self._parts[self.tabs.bar.value].refresh()
+    def on_enter(self, *_: object) -> None:
+        self._tabs[self.tabs.bar.value].refresh()
 
     def _show_agent(self) -> None:
         self.tabs.bar.choose("Agent")
         self.page_wanted.emit(self.title)
 
     def _start(self, as_zip: bool) -> None:
-        if not self._lane.busy:
-            self._lane.start(self._write(as_zip))
+        if not self._worker.busy:
+            self._worker.start(self._write(as_zip))
 
     async def _write(self, as_zip: bool) -> None:
         suggested = self.workspace.folder / f"{slug(self.workspace.name)}-bundle.zip"
         target = await file_to_write(self, "Export the bundle", suggested, "Zip files (*.zip)") if as_zip else None
-        if (as_zip and not target) or not (done := await write_files(self, self.workspace, target)):
+        if (as_zip and not target) or not (update := await write_files(self, self.workspace, target)):
             return
         self.tabs.bar.choose("Scripts and handover")
         if target:
             show_message(
-                self, "good", f"The bundle is packed into {target.name}", "\n\n".join(map(window_text, done.warnings))
+                self, "good", f"The bundle is packed into {target.name}", "\n\n".join(map(window_text, update.warnings))
             )
         else:
-            written = counted(sum(each.status == "written" for each in done.files), "file")
+            written = counted(sum(each.status == "written" for each in update.files), "file")
             step = "Task Scheduler takes changed schedules when the tasks are installed, and an agent by itself."
-            self.workspace.said.emit(f"Wrote {written}. {step}")
+            self.workspace.message_wanted.emit(f"Wrote {written}. {step}")

@@ -63,9 +63,9 @@ class ScheduleEditor(QDialog):
         self._entries = {key: TextField(*words) for key, words in _TEXTS.items()}
         self._command = ButtonGroup({"sync": "Sync", "verify": "Verify", "load": "Load", "chore": "Upkeep"})
         self._command.show_value("chore" if start.command in MAINTENANCE_COMMANDS else start.command)
-        self._chore = DropDown("Chore", list(MAINTENANCE_COMMANDS.values()))
-        self._chore.setCurrentText(MAINTENANCE_COMMANDS.get(start.command, ""))
-        self._chore.currentIndexChanged.connect(self.refresh)
+        self._maintenance = DropDown("Chore", list(MAINTENANCE_COMMANDS.values()))
+        self._maintenance.setCurrentText(MAINTENANCE_COMMANDS.get(start.command, ""))
+        self._maintenance.currentIndexChanged.connect(self.refresh)
         self._command.chosen.connect(self.refresh)
         self._days = {day: CheckBox(name[:3], self.refresh) for day, name in zip(DAYS, DAY_NAMES, strict=True)}
         texts = {"quick": "Only ids and versions", "repair": "Repair differences", "enabled": "Switched on"}
@@ -79,11 +79,11 @@ class ScheduleEditor(QDialog):
             tick.setChecked(day in (start.days or DAYS))
         tables = [entry.label for entry in settings.tables]
         named = [e.label for e in settings.tables if any(timetable.is_table_named(e, name) for name in start.tables)]
-        strays = [name for name in start.tables if not any(timetable.is_table_named(e, name) for e in settings.tables)]
-        self._tables = ScopePicker("Tables", tables, named + strays)
+        unknown = [name for name in start.tables if not any(timetable.is_table_named(e, name) for e in settings.tables)]
+        self._tables = ScopePicker("Tables", tables, named + unknown)
         self._companies = ScopePicker("Companies", settings.source.companies, start.companies)
-        for picks in (self._tables, self._companies):
-            picks.changed.connect(self.refresh)
+        for picker in (self._tables, self._companies):
+            picker.changed.connect(self.refresh)
         self._companies.setVisible(len(settings.source.companies) > 1 or bool(start.companies))
         self.outcome = Paragraph()
         self._accept = Button("OK", self.accept, "primary")
@@ -93,19 +93,19 @@ class ScheduleEditor(QDialog):
 
     def _arrange(self) -> None:
         entries, self._form = self._entries, Form()
-        self._verifying = panel(row(self._ticks["quick"], self._ticks["repair"], STRETCH))
+        self._verify_options = panel(row(self._ticks["quick"], self._ticks["repair"], STRETCH))
         self._form.add("Name", entries["name"])
         self._form.add("Does", self._command)
-        self._form.add("", self._verifying)
-        self._form.add("", self._chore)
+        self._form.add("", self._verify_options)
+        self._form.add("", self._maintenance)
         self._form.add("Every", entries["every"])
         self._form.add("From", panel(row(entries["at"], Label("until"), entries["until"])))
         self._form.add("Days", panel(row(*self._days.values())))
         self._form.add("Time limit", entries["time_limit"])
         self._form.add("Look back", entries["look_back"])
         self._form.add("", self._ticks["enabled"])
-        self._picks = panel(column((self._tables, 3), (self._companies, 2)))
-        body = row((column(self._form, STRETCH), 3), (self._picks, 2), gap=18)
+        self._scope = panel(column((self._tables, 3), (self._companies, 2)))
+        body = row((column(self._form, STRETCH), 3), (self._scope, 2), gap=18)
         buttons = row(STRETCH, self._accept, Button("Cancel", self.reject))
         self.setLayout(column((body, 1), self.outcome, buttons, gap=12, margins=(20, 18, 20, 16)))
         self._accept.setDefault(True)
@@ -113,9 +113,9 @@ class ScheduleEditor(QDialog):
 
     def refresh(self, *_: object) -> None:
         command = self._command.value
-        self._form.show_row(self._chore, command == "chore")
-        self._picks.setVisible(command != "chore")
-        self._form.show_row(self._verifying, command == "verify")
+        self._form.show_row(self._maintenance, command == "chore")
+        self._scope.setVisible(command != "chore")
+        self._form.show_row(self._verify_options, command == "verify")
         self._form.show_row(self._entries["look_back"], command == "sync" and self._settings.bundle.style == "classic")
         try:
             self.schedules, edited = timetable.schedules_with(self._settings, self._old, self._values())
@@ -124,8 +124,8 @@ class ScheduleEditor(QDialog):
             self._accept.setEnabled(False)
         else:
             self.after = timetable.with_schedule_renamed(self._settings.after, self._old, edited)
-            coming = _next_runs(edited) or "It is switched off."
-            self.outcome.say(f"{edited.when}.{_seconds_note(edited)}\n{coming}", "muted")
+            upcoming = _next_runs(edited) or "It is switched off."
+            self.outcome.say(f"{edited.when}.{_seconds_note(edited)}\n{upcoming}", "muted")
             self._accept.setEnabled(True)
 
     def _values(self) -> dict[str, Any]:
@@ -138,7 +138,7 @@ class ScheduleEditor(QDialog):
             **{
                 key: tick.isChecked() and (key == "enabled" or command == "verify") for key, tick in self._ticks.items()
             },
-            "command": list(MAINTENANCE_COMMANDS)[self._chore.currentIndex()] if command == "chore" else command,
+            "command": list(MAINTENANCE_COMMANDS)[self._maintenance.currentIndex()] if command == "chore" else command,
             "days": days,
             "tables": () if command == "chore" else self._tables.ticked,
             "companies": () if command == "chore" else self._companies.ticked,
@@ -149,12 +149,12 @@ class SchedulesTab(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._lane = BackgroundWorker(self)
-        self.grid = Grid("Schedules", [*_COLUMNS, GridColumn("Time limit", self._limit, 9)])
+        self._worker = BackgroundWorker(self)
+        self.grid = Grid("Schedules", [*_COLUMNS, GridColumn("Time limit", self._limit_cell, 9)])
         self.grid.activated.connect(lambda: self._edit(self.grid.current))
-        self.grid.current_changed.connect(self._describe)
+        self.grid.current_changed.connect(self._show_next_runs)
         self._change = Button("Edit…", lambda: self._edit(self.grid.current), glyph="pencil-outline")
-        self._remove = Button("Remove", self._take_out, glyph="trash-can-outline")
+        self._remove = Button("Remove", self._remove_selected, glyph="trash-can-outline")
         self.problem = Banner()
         title, self.next = Label("Next five runs, by this machine's clock", "strong"), Paragraph(tone="muted")
         self._caveat = Paragraph(tone="muted")
@@ -163,26 +163,26 @@ class SchedulesTab(QWidget):
             Button("Add schedule…", lambda: self._edit(None), glyph="plus"), self._change, self._remove, STRETCH
         )
         self.setLayout(column(buttons, self.problem, (listing, 1), Card(title, self.next, self._caveat)))
-        call_every(self, 1000, self._describe, while_visible=self)
+        call_every(self, 1000, self._show_next_runs, while_visible=self)
 
     def refresh(self) -> None:
         try:
-            settings = self._workspace.as_edited().settings
+            settings = self._workspace.edited_project().settings
         except BcdeskError as error:
             self.problem.report(error.problem, "warning")
         else:
-            place = max(0, self.grid.currentIndex().row())
+            index = max(0, self.grid.currentIndex().row())
             self.grid.rows.set_rows(settings.timetable)
-            self.grid.selectRow(min(place, len(settings.timetable) - 1))
+            self.grid.selectRow(min(index, len(settings.timetable) - 1))
             mistake = next(timetable.mistakes(settings), None)
             self.problem.report(mistake or next(timetable.gaps(settings), None), "bad" if mistake else "warning")
-        self._describe()
+        self._show_next_runs()
 
-    def _limit(self, schedule: ScheduleSettings) -> GridCell:
+    def _limit_cell(self, schedule: ScheduleSettings) -> GridCell:
         limit = timetable.task_limit_minutes(self._workspace.draft.bundle, schedule)
         return GridCell(minutes_in_words(limit) if limit else "None", "muted")
 
-    def _describe(self) -> None:
+    def _show_next_runs(self) -> None:
         chosen = self.grid.current
         self._change.setEnabled(bool(chosen))
         self._remove.setEnabled(bool(chosen) and len(self.grid.rows.rows) > 1)
@@ -190,20 +190,20 @@ class SchedulesTab(QWidget):
         self._caveat.say_or_hide(_seconds_note(chosen).strip())
 
     def _edit(self, old: ScheduleSettings | None) -> None:
-        async def flow() -> None:
-            editor = ScheduleEditor(self, self._workspace.as_edited().settings, old)
+        async def edit() -> None:
+            editor = ScheduleEditor(self, self._workspace.edited_project().settings, old)
             if await show_dialog(editor):
                 self._workspace.edit(schedules=editor.schedules, after=editor.after)
                 if not old:
-                    self.grid.selectRow(len(self._workspace.as_edited().settings.timetable) - 1)
+                    self.grid.selectRow(len(self._workspace.edited_project().settings.timetable) - 1)
 
-        self._lane.start(flow())
+        self._worker.start(edit())
 
-    def _take_out(self) -> None:
+    def _remove_selected(self) -> None:
         if not (chosen := self.grid.current):
             return
         try:
-            settings = timetable.without_schedule(self._workspace.as_edited().settings, chosen.name)
+            settings = timetable.without_schedule(self._workspace.edited_project().settings, chosen.name)
         except BcdeskError as error:
             self.problem.report(error.problem)
         else:

@@ -21,7 +21,7 @@ from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
 from bcdesk_ui.widgets.layout import STRETCH, Card, column, panel, panes, row
 from bcdesk_ui.widgets.notices import Banner, CheckList, EmptyState
 from bcdesk_ui.widgets.text import Label
-from bcdesk_ui.workspace import Workspace, ends_of
+from bcdesk_ui.workspace import Workspace, describe_target
 
 _SECRET_STORES = (
     "The task cannot see the secrets in your own Credential Manager.\n\n"
@@ -38,66 +38,68 @@ class AccountCard(Card):
         self._workspace = workspace
         self._passwords: dict[str, str] = {}
         """Kept while the project is open, and never written."""
-        self.lane, self._looking = BackgroundWorker(self, self._failed), BackgroundWorker(self, self._failed)
+        self.worker, self._poller = BackgroundWorker(self, self._failed), BackgroundWorker(self, self._failed)
         self._name = TextField("Runs as", "You; or DOMAIN\\user, DOMAIN\\gmsa$, SYSTEM")
         self._name.textEdited.connect(partial(edit_bundle, workspace, "account"))
         self._highest = CheckBox("Run with highest privileges", partial(edit_bundle, workspace, "highest_privileges"))
         self._buttons = (
-            Button("Give it the secrets…", lambda: self.lane.start(self._share())),
-            Button("Test as this account", partial(self.as_account, None)),
+            Button("Give it the secrets…", lambda: self.worker.start(self._copy_secrets())),
+            Button("Test as this account", partial(self.run_as_account, None)),
         )
         self.verdict, self._checks = Banner(), CheckList()
         name = row(Label("Runs as"), (self._name, 1))
         self.fill(name, self._highest, row(*self._buttons, STRETCH), self.verdict, (self._checks, 1))
-        self.lane.busy_changed.connect(self._enable)
+        self.worker.busy_changed.connect(self._update_buttons)
 
     def refresh(self) -> None:
         options = self._workspace.draft.bundle
         self._name.show_text(options.account)
         self._highest.setChecked(options.highest_privileges)
-        self._enable()
-        if scheduler.is_available() and not self.lane.busy:
-            self._looking.start(self._look())
+        self._update_buttons()
+        if scheduler.is_available() and not self.worker.busy:
+            self._poller.start(self._refresh_status())
 
-    def as_account(self, work: Callable[[Project, str], object] | None) -> None:
+    def run_as_account(self, work: Callable[[Project, str], object] | None) -> None:
         """Writes the bundle, does the work with the account's password, and then tests the account."""
-        self.lane.start(self._as_account(work))
+        self.worker.start(self._run_as_account(work))
 
-    async def _as_account(self, work: Callable[[Project, str], object] | None) -> None:
+    async def _run_as_account(self, work: Callable[[Project, str], object] | None) -> None:
         written = await write_files(self, self._workspace)
         if not written:
             return
         project = written.project
-        password = await self._password(TaskAccount(project.settings.bundle.account))
+        password = await self._password_for(TaskAccount(project.settings.bundle.account))
         if password is None:
             return
-        self._looking.cancel()
+        self._poller.cancel()
         self._checks.clear()
         self.verdict.say("accent", "Waiting for Task Scheduler…")
         if work:
             await in_thread(lambda _: work(project, password))
         self._show(project, await in_thread(lambda _: account.run_account_test(project, password)))
 
-    async def _share(self) -> None:
-        way = await ask(
+    async def _copy_secrets(self) -> None:
+        store = await ask(
             self, "Where shall the account find the secrets?", _SECRET_STORES, "Credential Manager", "Protected file"
         )
-        if way == "Protected file":
-            await self._as_account(lambda project, _: account.copy_secrets_to_machine_store(project))
-        elif way:
-            await self._as_account(account.copy_secrets_to_keyring)
+        if store == "Protected file":
+            await self._run_as_account(lambda project, _: account.copy_secrets_to_machine_store(project))
+        elif store:
+            await self._run_as_account(account.copy_secrets_to_keyring)
 
-    async def _password(self, who: TaskAccount) -> str | None:
-        if who.has_password and who.local_name not in self._passwords:
+    async def _password_for(self, task_account: TaskAccount) -> str | None:
+        if task_account.has_password and task_account.local_name not in self._passwords:
             text = "Task Scheduler needs it to run the tasks while nobody is logged on. bcdesk does not store it."
-            password = await ask_password(self, "Windows password", f"The Windows password of {who.local_name}", text)
+            password = await ask_password(
+                self, "Windows password", f"The Windows password of {task_account.local_name}", text
+            )
             if not password:
                 return None
-            self._passwords[who.local_name] = password
-        return self._passwords.get(who.local_name, "")
+            self._passwords[task_account.local_name] = password
+        return self._passwords.get(task_account.local_name, "")
 
-    async def _look(self) -> None:
-        project = self._workspace.as_edited()
+    async def _refresh_status(self) -> None:
+        project = self._workspace.edited_project()
         self._show(project, await in_thread(lambda _: account.last_account_test(project)))
 
     def _show(self, project: Project, test: account.AccountTest | None) -> None:
@@ -116,9 +118,9 @@ class AccountCard(Card):
             self._passwords.clear()
         self.verdict.report(problem)
 
-    def _enable(self) -> None:
+    def _update_buttons(self) -> None:
         for button in self._buttons:
-            button.setEnabled(scheduler.is_available() and not self.lane.busy)
+            button.setEnabled(scheduler.is_available() and not self.worker.busy)
 
 
 def _result_cell(task: ScheduledTask) -> GridCell:
@@ -150,66 +152,66 @@ class TasksTab(QWidget):
         super().__init__()
         self._workspace = workspace
         self.account, self.problem, self.empty = AccountCard(workspace), Banner(), EmptyState()
-        self._doing, self._looking = (
+        self._worker, self._poller = (
             BackgroundWorker(self),
             BackgroundWorker(self, self.problem.report),
         )
         self.grid = Grid("Tasks", _COLUMNS)
         self._install = Button("Install tasks", self._register)
-        self._remove = Button("Remove tasks…", lambda: self._doing.start(self._unregister()))
-        self._first = Button("Run the first load as a task…", lambda: self._doing.start(self._run(FIRST_LOAD)))
-        self._start = Button("Run now", lambda: self._doing.start(self._run(self._chosen)))
+        self._remove = Button("Remove tasks…", lambda: self._worker.start(self._unregister()))
+        self._first = Button("Run the first load as a task…", lambda: self._worker.start(self._run(FIRST_LOAD)))
+        self._start = Button("Run now", lambda: self._worker.start(self._run(self._selected_id)))
         self._pause = Button("Disable", lambda: self._switch("disable"))
         self._resume = Button("Enable", lambda: self._switch("enable"))
         listing = grid_card(self.grid, self.empty)
         above, below = row(self._install, self._first, STRETCH), (self._start, self._pause, self._resume, STRETCH)
         tasks = panel(column(above, self.problem, (listing, 1), row(*below, self._remove)))
         self.setLayout(column(panes("tasks", Qt.Orientation.Horizontal, (self.account, 4), (tasks, 5))))
-        self.grid.current_changed.connect(self._enable)
-        self._doing.busy_changed.connect(self._enable)
-        self.account.lane.busy_changed.connect(self._look)
-        call_every(self, LOOK_MILLISECONDS, self._look, while_visible=self)
+        self.grid.current_changed.connect(self._update_buttons)
+        self._worker.busy_changed.connect(self._update_buttons)
+        self.account.worker.busy_changed.connect(self._refresh_status)
+        call_every(self, LOOK_MILLISECONDS, self._refresh_status, while_visible=self)
         self._show([])
 
     @property
-    def _chosen(self) -> str:
+    def _selected_id(self) -> str:
         return self.grid.current.id if self.grid.current else ""
 
     def refresh(self) -> None:
         self.account.refresh()
-        if not self._looking.busy:
-            self._look()
+        if not self._poller.busy:
+            self._refresh_status()
 
-    def _look(self) -> None:
-        self._enable()
-        if scheduler.is_available() and not (self._doing.busy or self.account.lane.busy):
-            self._looking.start(self._ask(Scheduler.status))
+    def _refresh_status(self) -> None:
+        self._update_buttons()
+        if scheduler.is_available() and not (self._worker.busy or self.account.worker.busy):
+            self._poller.start(self._call_scheduler(Scheduler.status))
 
-    async def _ask(self, work: Callable[[Scheduler], list[ScheduledTask]]) -> None:
+    async def _call_scheduler(self, work: Callable[[Scheduler], list[ScheduledTask]]) -> None:
         if project := self._workspace.project:
             self._show(await in_thread(lambda _: work(Scheduler(project))))
 
     def _register(self) -> None:
-        self.account.as_account(lambda project, password: Scheduler(project).register(password))
+        self.account.run_as_account(lambda project, password: Scheduler(project).register(password))
 
     async def _unregister(self) -> None:
         text = "The copy then stops being updated. The files and the secrets stay."
         if await ask(self, "Remove this project's tasks?", text, "Remove"):
-            await self._ask(Scheduler.remove)
+            await self._call_scheduler(Scheduler.remove)
 
     async def _run(self, task: str) -> None:
         loads = [FIRST_LOAD, *(each.id for each in self._workspace.draft.schedules if each.command == "load")]
-        text = f"{ends_of(self._workspace)}\n\nTables that were loaded earlier are replaced. It goes on if you log off."
+        text = f"{describe_target(self._workspace)}\n\nTables that were loaded earlier are replaced. It goes on if you log off."
         if task not in loads or await ask(self, "Start a full load?", text, "Load"):
-            await self._ask(lambda tasks: tasks.control("run", [task]))
-            self._workspace.said.emit(f"The task {task} was started. The Run page follows it.")
+            await self._call_scheduler(lambda tasks: tasks.control("run", [task]))
+            self._workspace.message_wanted.emit(f"The task {task} was started. The Run page follows it.")
 
     def _switch(self, action: Literal["enable", "disable"]) -> None:
-        chosen = [self._chosen]
-        self._doing.start(self._ask(lambda tasks: tasks.control(action, chosen)))
+        chosen = [self._selected_id]
+        self._worker.start(self._call_scheduler(lambda tasks: tasks.control(action, chosen)))
 
     def _show(self, tasks: list[ScheduledTask]) -> None:
-        chosen = self._chosen
+        chosen = self._selected_id
         self.problem.hide()
         self.grid.rows.set_rows(tasks)
         self.grid.select_first(lambda task: task.id == chosen)
@@ -219,10 +221,10 @@ class TasksTab(QWidget):
         else:
             text = "Export the zip, unpack it on the server, and start tasks\\RegisterTasks.cmd there."
             self.empty.say("microsoft-windows", "Task Scheduler is part of Windows", text)
-        self._enable()
+        self._update_buttons()
 
-    def _enable(self) -> None:
-        is_free, task = not (self._doing.busy or self.account.lane.busy), self.grid.current
+    def _update_buttons(self) -> None:
+        is_free, task = not (self._worker.busy or self.account.worker.busy), self.grid.current
         is_off = bool(task and task.state == "disabled")
         self._install.setEnabled(is_free and scheduler.is_available())
         for button in (self._remove, self._first, self._pause, self._resume):

@@ -43,14 +43,14 @@ def _sample_column(field: Field, rows: list[Sample]) -> GridColumn[Sample]:
 class DataPreview(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self._lane = BackgroundWorker(self, self._failed)
+        self._worker = BackgroundWorker(self, self._failed)
         self.grid: Grid[Sample] = Grid("Data", [])
         self.empty = EmptyState()
         self.setLayout(column(self.grid, self.empty))
 
     def fetch(self, project: Project, catalog: Catalog, ref: int | str, view: str) -> None:
         self._say("timer-sand", "Reading the first rows…")
-        self._lane.start(self._fetch(project, catalog, ref, view))
+        self._worker.start(self._fetch(project, catalog, ref, view))
 
     async def _fetch(self, project: Project, catalog: Catalog, ref: int | str, view: str) -> None:
         await asyncio.sleep(_PREVIEW_DELAY_SECONDS)
@@ -98,19 +98,19 @@ _COLUMNS = (
 
 
 class TableDetails(Card):
-    def __init__(self, edit: Button, adjust: Callable[[], object], swap: Callable[[], object]) -> None:
+    def __init__(self, edit: Button, adjust: Callable[[], object], use_closest: Callable[[], object]) -> None:
         super().__init__()
         self.table: Table | None = None
-        self._swap = Button("Use it instead", swap)
+        self._use_closest = Button("Use it instead", use_closest)
         self._adjust = Button("Adjust…", adjust, "quiet", "tune")
         self.syncing, self._warning = SyncingTab(), ElidedLabel(kind="small", tone="warning")
-        self._lane = BackgroundWorker(self, self._failed)
+        self._worker = BackgroundWorker(self, self._failed)
         self.title = ElidedLabel(kind="heading")
         self._count = ElidedLabel(tone="muted")
         self.facts = ElidedLabel(kind="small", tone="muted")
         self.problem = Banner()
         self.grid = Grid("Fields", _COLUMNS)
-        self.grid.current_changed.connect(self._explain)
+        self.grid.current_changed.connect(self._show_reason)
         self.reason = Paragraph(kind="small", tone="muted")
         self.reason.setContentsMargins(10, 6, 10, 2)
         self._empty = EmptyState()
@@ -120,13 +120,13 @@ class TableDetails(Card):
             {"Fields": self.grid, "Data": self.preview, "Syncing": self.syncing}, self._count, self._adjust
         )
         self._tabs.bar.chosen.connect(self._show_data)
-        self._subject: tuple[Project, Catalog, int | str, str] | None = None
+        self._preview_arguments: tuple[Project, Catalog, int | str, str] | None = None
         heading = column(
             row((self.title, 1), edit),
             self.facts,
             self._warning,
             self.problem,
-            row(STRETCH, self._swap),
+            row(STRETCH, self._use_closest),
             gap=2,
             margins=(10, 6, 6, 2),
         )
@@ -136,20 +136,20 @@ class TableDetails(Card):
         self.clear()
 
     def clear(self) -> None:
-        self._lane.cancel()
+        self._worker.cancel()
         self._content.hide()
         self._empty.show()
 
-    def describe(self, project: Project, catalog: Catalog, table: TableSummary, entry: TableSettings | None) -> None:
-        self._begin(table, "Reading the fields…")
-        self._lane.start(self._describe(project, catalog, table.ref, entry))
-        self._subject = project, catalog, table.ref, entry.view if entry else ""
+    def show_table(self, project: Project, catalog: Catalog, table: TableSummary, entry: TableSettings | None) -> None:
+        self._reset(table, "Reading the fields…")
+        self._worker.start(self._read_fields(project, catalog, table.ref, entry))
+        self._preview_arguments = project, catalog, table.ref, entry.view if entry else ""
         self._show_data()
 
     def _show_data(self, *_: object) -> None:
         self._fit_to_tab()
-        if self._subject and self._tabs.bar.value == "Data":
-            self.preview.fetch(*self._subject)
+        if self._preview_arguments and self._tabs.bar.value == "Data":
+            self.preview.fetch(*self._preview_arguments)
 
     def _fit_to_tab(self) -> None:
         is_syncing = self._tabs.bar.value == "Syncing"
@@ -160,7 +160,9 @@ class TableDetails(Card):
     def say_missing(self, table: TableSummary) -> None:
         what = f"has no endpoint {table.endpoint}" if table.endpoint else f"no longer has table {table.id}"
         remedy = "publish it, or install its app" if table.endpoint else "or install the app that it came with"
-        self._refuse(table, f"Business Central {what}.", f"Untick it, {remedy}. Its rows stay in the database.")
+        self._show_unavailable(
+            table, f"Business Central {what}.", f"Untick it, {remedy}. Its rows stay in the database."
+        )
 
     def say_no_connector(self, table: TableSummary, closest: TableSummary | None) -> None:
         gaps = closest_api_gaps(table.id)
@@ -169,16 +171,16 @@ class TableDetails(Card):
             if closest
             else "No standard API here has this table. Publish a page or query of it on BC's page Web Services."
         )
-        self._refuse(table, f"Table {table.id} needs the connector.", step)
-        self._swap.setVisible(bool(closest))
+        self._show_unavailable(table, f"Table {table.id} needs the connector.", step)
+        self._use_closest.setVisible(bool(closest))
 
-    def _refuse(self, table: TableSummary, what: str, next_step: Wording) -> None:
-        self._lane.cancel()
-        self._begin(table, table.endpoint or f"Table {table.id}")
+    def _show_unavailable(self, table: TableSummary, what: str, next_step: Wording) -> None:
+        self._worker.cancel()
+        self._reset(table, table.endpoint or f"Table {table.id}")
         self._tabs.hide()
         self.problem.say("bad", what, next_step)
 
-    def _begin(self, table: TableSummary, facts: str) -> None:
+    def _reset(self, table: TableSummary, facts: str) -> None:
         self.table = None
         self._warning.clear()
         self._fit_to_tab()
@@ -187,12 +189,14 @@ class TableDetails(Card):
         self.facts.setText(facts)
         self._count.clear()
         self.grid.rows.set_columns(_COLUMNS[1:] if table.endpoint else _COLUMNS, [])
-        for widget in (self.problem, self.reason, self._empty, self._swap):
+        for widget in (self.problem, self.reason, self._empty, self._use_closest):
             widget.hide()
         self._tabs.show()
         self._content.show()
 
-    async def _describe(self, project: Project, catalog: Catalog, ref: int | str, entry: TableSettings | None) -> None:
+    async def _read_fields(
+        self, project: Project, catalog: Catalog, ref: int | str, entry: TableSettings | None
+    ) -> None:
         await asyncio.sleep(_ARROW_KEY_SECONDS)
         self.table = table = await in_thread(lambda _: catalog.table(ref))
         uses, problem = await in_thread(lambda _: field_uses(project, table, entry, {}))
@@ -210,8 +214,8 @@ class TableDetails(Card):
             # The database comes second, so that one that is down does not hold up the browsing.
             with suppress(BcdeskError):
                 output = entry.output or sql_name(table.name)
-                known = await in_thread(lambda control: written_columns(project, output, control))
-                self._show(table, entry, *await in_thread(lambda _: field_uses(project, table, entry, known)))
+                column_names = await in_thread(lambda control: written_columns(project, output, control))
+                self._show(table, entry, *await in_thread(lambda _: field_uses(project, table, entry, column_names)))
 
     def _show(self, table: Table, entry: TableSettings | None, uses: list[FieldUse], problem: Problem | None) -> None:
         facts = [
@@ -227,7 +231,7 @@ class TableDetails(Card):
         if not table.readable:
             self.problem.say("warning", "This account may not read the table.", "Add it to a permission set in BC.")
 
-    def _explain(self) -> None:
+    def _show_reason(self) -> None:
         use = self.grid.current
         self.reason.say_or_hide(f"{use.field.name} is left out. It is {use.reason}." if use and use.reason else "")
 

@@ -46,7 +46,7 @@ async def review_leftovers(parent: QWidget, workspace: Workspace) -> None:
         try:
             await show_dialog(dialog)
         finally:
-            dialog.lane.cancel()
+            dialog.worker.cancel()
 
 
 class LeftoversDialog(QDialog):
@@ -57,11 +57,11 @@ class LeftoversDialog(QDialog):
         self.setWindowTitle("Leftovers")
         self._project, self._database = project, database
         self._outcome = Banner()
-        self.lane = BackgroundWorker(self, self._outcome.report)
+        self.worker = BackgroundWorker(self, self._outcome.report)
         self.grid = Grid("Leftovers", _COLUMNS)
         self.grid.setSelectionMode(Grid.SelectionMode.SingleSelection)
-        self._keep = Button("Keep", lambda: self.lane.start(self._decide("keep")))
-        self._remove = Button("Remove…", lambda: self.lane.start(self._decide("remove")))
+        self._keep = Button("Keep", lambda: self.worker.start(self._decide("keep")))
+        self._remove = Button("Remove…", lambda: self.worker.start(self._decide("remove")))
         close = Button("Close", self.reject)
         body = (
             Paragraph("Leftovers", "heading"),
@@ -72,12 +72,12 @@ class LeftoversDialog(QDialog):
         self.setLayout(column(*body, row(self._keep, self._remove, STRETCH, close), gap=10, margins=(20, 18, 20, 16)))
         close.setDefault(True)
         self.resize(760, 400)
-        self.grid.current_changed.connect(self._offer)
-        self.lane.busy_changed.connect(self._offer)
-        self.lane.start(self._read())
+        self.grid.current_changed.connect(self._update_buttons)
+        self.worker.busy_changed.connect(self._update_buttons)
+        self.worker.start(self._read())
 
-    def _offer(self) -> None:
-        chosen = None if self.lane.busy else self.grid.current
+    def _update_buttons(self) -> None:
+        chosen = None if self.worker.busy else self.grid.current
         self._keep.setEnabled(chosen is not None and chosen[0].state == "undecided")
         self._remove.setEnabled(chosen is not None)
 
@@ -127,27 +127,27 @@ class LeftoversNotice(Banner):
         super().__init__(Button("Review leftovers…", self._open))
         self._workspace = workspace
         # A database that cannot be read is for Overview to report.
-        self._looking = BackgroundWorker(self, lambda _: self.hide())
-        self._reviewing = BackgroundWorker(self, self.report)
+        self._poller = BackgroundWorker(self, lambda _: self.hide())
+        self._reviewer = BackgroundWorker(self, self.report)
 
-    def look(self) -> None:
+    def refresh(self) -> None:
         if self._workspace.project:
-            self._looking.start(self._read(self._workspace.project))
+            self._poller.start(self._read(self._workspace.project))
 
     async def _read(self, project: Project) -> None:
-        found = await in_thread(lambda control: list_leftovers(project, control=control))
-        undecided = [each for each in found if each.state == "undecided"]
-        outputs = join_first(list(dict.fromkeys(each.output for each in undecided or found)), ", ")
+        leftovers = await in_thread(lambda control: list_leftovers(project, control=control))
+        undecided = [each for each in leftovers if each.state == "undecided"]
+        outputs = join_first(list(dict.fromkeys(each.output for each in undecided or leftovers)), ", ")
         if undecided:
             self.say("warning", f"Values that no run updates are left in {outputs}. Keep or remove them.")
-        elif found:
+        elif leftovers:
             self.say("muted", f"Values that no run updates are kept in {outputs}.")
         else:
             self.hide()
 
     def _open(self) -> None:
-        self._reviewing.start(self._review())
+        self._reviewer.start(self._review())
 
     async def _review(self) -> None:
         await review_leftovers(self, self._workspace)
-        self.look()
+        self.refresh()

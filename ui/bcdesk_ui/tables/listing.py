@@ -31,33 +31,33 @@ class TickedTables:
     """Ticks and unticks tables. An entry that is ticked again comes back whole, and in its old place."""
 
     def __init__(self) -> None:
-        self._aside: dict[int, list[TableSettings]] = {}
-        self._places: dict[TableSettings, int] = {}
+        self._unticked: dict[int, list[TableSettings]] = {}
+        self._positions: dict[TableSettings, int] = {}
 
     def untick(self, listed: Iterable[TableSettings], number: int) -> tuple[TableSettings, ...]:
-        listed = self._placed(listed)
+        listed = self._note_positions(listed)
         if entries := [entry for entry in listed if entry.number == number]:
-            self._aside[number] = entries
+            self._unticked[number] = entries
         return tuple(entry for entry in listed if entry.number != number)
 
     def tick(
         self, listed: Iterable[TableSettings], table: TableSummary, catalog: Mapping[int, TableSummary]
     ) -> tuple[TableSettings, ...]:
-        listed = self._placed(listed)
+        listed = self._note_positions(listed)
         if any(entry.number == table.id for entry in listed):
             return listed
-        entries = self._aside.pop(table.id, None)
+        entries = self._unticked.pop(table.id, None)
         if not entries:
-            others = (*listed, *(entry for each in self._aside.values() for entry in each))
+            others = (*listed, *(entry for each in self._unticked.values() for entry in each))
             # An entry with no output goes by its table's name, which is then taken as well.
             named = (e if e.output or e.number not in catalog else new_entry(catalog[e.number], ()) for e in others)
             entries = [new_entry(table, named)]
-        return tuple(sorted(self._placed((*listed, *entries)), key=self._places.__getitem__))
+        return tuple(sorted(self._note_positions((*listed, *entries)), key=self._positions.__getitem__))
 
-    def _placed(self, listed: Iterable[TableSettings]) -> tuple[TableSettings, ...]:
+    def _note_positions(self, listed: Iterable[TableSettings]) -> tuple[TableSettings, ...]:
         listed = tuple(listed)
         for entry in listed:
-            self._places.setdefault(entry, len(self._places))
+            self._positions.setdefault(entry, len(self._positions))
         return listed
 
 
@@ -69,7 +69,7 @@ class TableList(QObject):
     def __init__(self, parent: QObject, workspace: Workspace) -> None:
         super().__init__(parent)
         self._workspace = workspace
-        self._choice = TickedTables()
+        self._ticked = TickedTables()
         self.kind = TABLES
         self.by_kind: dict[str, dict[int, TableSummary]] = {}
         """Only the kinds that Business Central has answered for."""
@@ -85,7 +85,7 @@ class TableList(QObject):
         self._read_project()
 
     @property
-    def in_bc(self) -> dict[int, TableSummary] | None:
+    def offered(self) -> dict[int, TableSummary] | None:
         return self.by_kind.get(self.kind)
 
     def show_kind(self, kind: str) -> None:
@@ -103,17 +103,17 @@ class TableList(QObject):
         offered = self.by_kind.get(kind_of(table))
         return offered is not None and table.id not in offered
 
-    def closest(self, number: int) -> TableSummary | None:
+    def closest_endpoint(self, number: int) -> TableSummary | None:
         """The API that stands in for a table, if this Business Central has it."""
         path = closest_api(number)
         return self.by_kind.get(ENDPOINTS, {}).get(Endpoint.parse(path).number) if path else None
 
-    def named_by(self, text: str) -> Endpoint | Problem | None:
+    def endpoint_in_text(self, text: str) -> Endpoint | Problem | None:
         return endpoint_in(text, self._workspace.draft.companies, self.companies)
 
-    def matching(self, text: str, ticked_only: bool) -> Sequence[TableSummary]:
+    def search(self, text: str, ticked_only: bool) -> Sequence[TableSummary]:
         """A table that cannot be read comes first, since it will fail every run."""
-        offered = self.in_bc or {}
+        offered = self.offered or {}
         others = [
             table
             for table in self._in_project.values()
@@ -123,20 +123,20 @@ class TableList(QObject):
         # Endpoints stay in their services' order: their ids mean nothing.
         tables = sorted([*others, *offered.values()], key=lambda t: (not self.is_missing(t), max(t.id, 0)))
         tables = list(filter(self.is_ticked, tables)) if ticked_only else tables
-        if isinstance(endpoint := self.named_by(text), Endpoint):
+        if isinstance(endpoint := self.endpoint_in_text(text), Endpoint):
             exact = [table for table in tables if table.id == endpoint.number]
             return exact or search_tables(tables, str(endpoint))
         return search_tables(tables, text)
 
     def tick(self, tables: Iterable[TableSummary], ticked: bool) -> None:
         listed = self._workspace.draft.tables
-        known = self.by_kind.get(TABLES, {}) | self.by_kind.get(ENDPOINTS, {})
+        all_offered = self.by_kind.get(TABLES, {}) | self.by_kind.get(ENDPOINTS, {})
         for table in tables:
-            listed = self._choice.tick(listed, table, known) if ticked else self._choice.untick(listed, table.id)
+            listed = self._ticked.tick(listed, table, all_offered) if ticked else self._ticked.untick(listed, table.id)
         self._workspace.edit(tables=listed)
 
     def _forget_unticked(self) -> None:
-        self._choice = TickedTables()
+        self._ticked = TickedTables()
 
     def _read_project(self) -> None:
         self.entries = {}
@@ -146,7 +146,7 @@ class TableList(QObject):
 
     def _columns(self) -> list[GridColumn[TableSummary]]:
         ticks = CellCheckBox[TableSummary](self.is_ticked, lambda table, ticked: self.tick([table], ticked))
-        rows = GridColumn("Rows", self._rows, 11, numeric=True)
+        rows = GridColumn("Rows", self._count_cell, 11, numeric=True)
         if self.kind == ENDPOINTS:
             return [
                 GridColumn("Name", _name_cell, 18, 3, ticks=ticks),
@@ -159,7 +159,7 @@ class TableList(QObject):
             rows,
         ]
 
-    def _rows(self, table: TableSummary) -> GridCell:
+    def _count_cell(self, table: TableSummary) -> GridCell:
         if self.lacks_connector and not table.endpoint:
             return GridCell("No connector", "bad", tip="Only the connector reads a table by its number.")
         if self.is_missing(table):
@@ -192,28 +192,28 @@ class RowCounter(QObject):
         super().__init__(listing)
         self._grid, self._listing = listing.grid, listing
         self._catalog: Catalog | None = None
-        self._lane = BackgroundWorker(
-            self, lambda problem: workspace.said.emit(f"Rows could not be counted. {problem.what}")
+        self._worker = BackgroundWorker(
+            self, lambda problem: workspace.message_wanted.emit(f"Rows could not be counted. {problem.what}")
         )
-        self._grid.verticalScrollBar().valueChanged.connect(self.catch_up)
-        self._grid.verticalScrollBar().rangeChanged.connect(self.catch_up)
+        self._grid.verticalScrollBar().valueChanged.connect(self.count_visible)
+        self._grid.verticalScrollBar().rangeChanged.connect(self.count_visible)
 
-    def use(self, catalog: Catalog | None) -> None:
-        self._lane.cancel()
+    def set_catalog(self, catalog: Catalog | None) -> None:
+        self._worker.cancel()
         self._catalog = catalog
 
-    def catch_up(self, *_: object) -> None:
-        if self._catalog and not self._lane.busy and self._next():
-            self._lane.start(self._count(self._catalog))
+    def count_visible(self, *_: object) -> None:
+        if self._catalog and not self._worker.busy and self._next_batch():
+            self._worker.start(self._count(self._catalog))
 
-    def _next(self) -> list[TableSummary]:
+    def _next_batch(self) -> list[TableSummary]:
         listing = self._listing
-        tables = [t for t in self._grid.on_screen if t.id in (listing.in_bc or {}) and t.id not in listing.counts]
+        tables = [t for t in self._grid.visible_rows if t.id in (listing.offered or {}) and t.id not in listing.counts]
         return tables[: _ENDPOINTS_AT_ONCE if tables and tables[0].endpoint else _TABLES_AT_ONCE]
 
     async def _count(self, catalog: Catalog) -> None:
         await asyncio.sleep(_SCROLLING_SECONDS)
-        while tables := self._next():
+        while tables := self._next_batch():
             counts = await in_thread(lambda _: catalog.counts([table.ref for table in tables]))
             self._listing.counts |= zip((table.id for table in tables), counts, strict=True)
             self._grid.viewport().update()
@@ -222,24 +222,24 @@ class RowCounter(QObject):
 def list_summary(listing: TableList, found: int | None, company: str) -> str:
     """`found` is None when nothing is searched for."""
     ticked, is_endpoints = len(listing.entries), listing.kind == ENDPOINTS
-    if not listing.in_bc:
+    if not listing.offered:
         return f"{counted(ticked, 'table')} ticked"
     here = sum(bool(entries[0].endpoint) == is_endpoints for entries in listing.entries.values())
     others = f", and {counted(ticked - here, TABLES if is_endpoints else ENDPOINTS)}" if ticked > here else ""
     among = "" if found is None else f", {found:,} found"
-    return f"{here:,} of {len(listing.in_bc):,} ticked{others}{among}. Rows in {company}"
+    return f"{here:,} of {len(listing.offered):,} ticked{others}{among}. Rows in {company}"
 
 
 def empty_list_text(listing: TableList, text: str, ticked_only: bool) -> tuple[str, str, str]:
     """A glyph, a title and a hint."""
-    kind, named = listing.kind, listing.named_by(text)
-    if listing.in_bc is None:
+    kind, named = listing.kind, listing.endpoint_in_text(text)
+    if listing.offered is None:
         return "cloud-off-outline", f"No {kind}s to show", "They appear once Business Central answers."
     if kind == TABLES and listing.lacks_connector:
         return "puzzle-outline", "Tables need the connector", "Until it is installed, choose Endpoints."
     if isinstance(named, Problem):
         return "alert-outline", named.what, window_text(named.step)
-    if named and named.number not in listing.in_bc:
+    if named and named.number not in listing.offered:
         return "magnify", f"{named} is not listed", "Add endpoint asks Business Central for it."
     hint = "a whole number" if kind == TABLES else "a whole path, to add one that is not listed"
     title = f"No ticked {kind} matches" if ticked_only else f"No {kind} matches"

@@ -40,18 +40,18 @@ class TablesPage(BasePage):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._lane = BackgroundWorker(self, self._failed)
+        self._worker = BackgroundWorker(self, self._failed)
         self._source: tuple[Project, Catalog] | None = None
-        self._asking = BackgroundWorker(self)
+        self._requester = BackgroundWorker(self)
         self._chosen_kind = ""
         self._fetched_with: object = None
-        self._described: object = None
+        self._details_key: object = None
         self._listing = TableList(self, workspace)
         self.search = SearchField("Search tables", _HINTS[TABLES])
-        self.search.textChanged.connect(self._searched)
+        self.search.textChanged.connect(self._on_search)
         self._kinds = ButtonGroup({TABLES: "All tables", ENDPOINTS: "Endpoints"})
         self._kinds.chosen.connect(self._choose_kind)
-        self._add = Button("Add endpoint", lambda: self._asking.start(self._add_endpoint()), glyph="plus")
+        self._add = Button("Add endpoint", lambda: self._requester.start(self._add_endpoint()), glyph="plus")
         install, self._upgrade = InstallButton(workspace), InstallButton(workspace)
         for button in (install, self._upgrade):
             button.attempted.connect(self._refetch)
@@ -68,11 +68,11 @@ class TablesPage(BasePage):
         self.grid = self._listing.grid
         self.search.returnPressed.connect(self.grid.setFocus)
         self.grid.setSelectionMode(Grid.SelectionMode.SingleSelection)
-        self.grid.current_changed.connect(self._describe)
+        self.grid.current_changed.connect(self._show_details)
         self.empty = EmptyState()
         edit = Button("Edit mapping", self._edit_mapping, "quiet", "pencil-outline")
-        self.fields = TableDetails(edit, self._adjust, self._swap)
-        self._counting = RowCounter(self._listing, workspace)
+        self.fields = TableDetails(edit, self._adjust, self._use_closest)
+        self._counter = RowCounter(self._listing, workspace)
         self._presets = [Button(name, partial(self._add_preset, name), "quiet", "plus") for name in presets()]
         self.command("&Find a table", "Ctrl+F", self._find)
         refresh = self.command("R&efresh tables", "F5", self._refetch)
@@ -84,23 +84,23 @@ class TablesPage(BasePage):
             row(self._kinds, (self.search, 1), self._add, self._tick_all, self._ticked_only),
             (panes("tables", Qt.Orientation.Horizontal, (grid_card(self.grid, self.empty), 5), (self.fields, 6)), 1),
         )
-        workspace.changed.connect(self._edited)
-        self._lane.busy_changed.connect(self._filter)
+        workspace.changed.connect(self._on_edit)
+        self._worker.busy_changed.connect(self._filter)
 
-    def opened(self) -> None:
+    def on_open(self) -> None:
         self._filter()
 
-    def _edited(self) -> None:
+    def _on_edit(self) -> None:
         self.badge_changed.emit(str(len(self._listing.entries) or ""), "muted")
         if self.isVisible():
             self._filter()
 
-    def entered(self) -> None:
+    def on_enter(self) -> None:
         self.search.setFocus()
-        if self._fetched_with != self.workspace.draft.browsing or (self._source and self._source[1].is_closed):
+        if self._fetched_with != self.workspace.draft.browsing_key or (self._source and self._source[1].is_closed):
             self._fetch()
-        self._described = None
-        self._leftovers.look()
+        self._details_key = None
+        self._leftovers.refresh()
         self._filter()
 
     def _find(self) -> None:
@@ -112,9 +112,9 @@ class TablesPage(BasePage):
         self._fetch()
 
     def _fetch(self) -> None:
-        self._counting.use(None)
+        self._counter.set_catalog(None)
         self._listing.forget_answers()
-        self._source, self._fetched_with = None, self.workspace.draft.browsing
+        self._source, self._fetched_with = None, self.workspace.draft.browsing_key
         entries = self.workspace.draft.tables
         self._show_kind(self._chosen_kind or (ENDPOINTS if entries and all(e.endpoint for e in entries) else TABLES))
 
@@ -126,14 +126,14 @@ class TablesPage(BasePage):
         self._listing.show_kind(kind)
         self.problem.hide()
         self._upgrade.hide()
-        self._lane.start(self._read())
+        self._worker.start(self._read())
 
     async def _read(self) -> None:
         """Each kind is asked for when it is first shown, so a project of endpoints never calls the connector."""
         listing, catalog, named = self._listing, self.workspace.catalog(), self.workspace.endpoints
-        self._source = self.workspace.connection(), catalog
-        self._counting.use(catalog)
-        if listing.kind == TABLES and listing.in_bc is None:
+        self._source = self.workspace.connection_project(), catalog
+        self._counter.set_catalog(catalog)
+        if listing.kind == TABLES and listing.offered is None:
             tables = await in_thread(lambda _: catalog.connector_tables())
             listing.by_kind[TABLES], listing.lacks_connector = {t.id: t for t in tables or ()}, tables is None
             if tables is None and not self._chosen_kind:
@@ -146,8 +146,8 @@ class TablesPage(BasePage):
                 self.problem.say("warning", "The list may be incomplete.", join_first(catalog.warnings, "\n", 2))
         listing.companies = catalog.companies
 
-    def _searched(self) -> None:
-        if self._listing.kind == TABLES and self._listing.named_by(self.search.text()):
+    def _on_search(self) -> None:
+        if self._listing.kind == TABLES and self._listing.endpoint_in_text(self.search.text()):
             self._choose_kind(ENDPOINTS)
         self._filter()
 
@@ -160,7 +160,9 @@ class TablesPage(BasePage):
 
     def _add_preset(self, name: str) -> None:
         listing = self._listing
-        wanted = list(map(listing.closest if listing.kind == ENDPOINTS else (listing.in_bc or {}).get, presets()[name]))
+        wanted = list(
+            map(listing.closest_endpoint if listing.kind == ENDPOINTS else (listing.offered or {}).get, presets()[name])
+        )
         found = list(dict.fromkeys(filter(None, wanted)))
         new = sum(not listing.is_ticked(table) for table in found)
         listing.tick(found, True)
@@ -169,17 +171,21 @@ class TablesPage(BasePage):
         self._filter()
         absent = wanted.count(None)
         lacks = f" BC has no API for {absent} more." if listing.kind == ENDPOINTS else f" BC lacks {absent} more."
-        self.workspace.said.emit(f"{name}: ticked {counted(new, listing.kind)}.{lacks if absent else ''}")
+        self.workspace.message_wanted.emit(f"{name}: ticked {counted(new, listing.kind)}.{lacks if absent else ''}")
 
-    def _swap(self) -> None:
-        if (table := self.grid.current) and (closest := self._listing.closest(table.id)):
+    def _use_closest(self) -> None:
+        if (table := self.grid.current) and (closest := self._listing.closest_endpoint(table.id)):
             self._listing.tick([closest], True)
             self._listing.tick([table], False)
-            self.workspace.said.emit(f"Ticked {closest.endpoint}, without the mapping and filter of table {table.id}.")
+            self.workspace.message_wanted.emit(
+                f"Ticked {closest.endpoint}, without the mapping and filter of table {table.id}."
+            )
 
     def _adjust(self) -> None:
         if (chosen := self.grid.current) and (table := self.fields.table):
-            self._asking.start(adjust_tracking(self, self.workspace, table, lambda: self._listing.tick([chosen], True)))
+            self._requester.start(
+                adjust_tracking(self, self.workspace, table, lambda: self._listing.tick([chosen], True))
+            )
 
     def _edit_mapping(self) -> None:
         if table := self.grid.current:
@@ -193,9 +199,9 @@ class TablesPage(BasePage):
 
     def _filter(self) -> None:
         listing, text, selected = self._listing, self.search.text(), self.grid.current
-        tables = listing.matching(text, self._ticked_only.isChecked())
+        tables = listing.search(text, self._ticked_only.isChecked())
         self.grid.rows.set_rows(tables)
-        if tables and not self.grid.current and listing.in_bc is not None:
+        if tables and not self.grid.current and listing.offered is not None:
             numbers = [table.id for table in tables]
             first = next((place for place, table in enumerate(tables) if listing.is_ticked(table) and not text), 0)
             number = numbers.index(selected.id) if selected and selected.id in numbers else first
@@ -203,20 +209,20 @@ class TablesPage(BasePage):
         self._kinds.show_value(listing.kind)
         self.search.setPlaceholderText(_HINTS[listing.kind])
         self._no_connector.setVisible(listing.lacks_connector)
-        named = listing.named_by(text)
-        self._add.setVisible(isinstance(named, Endpoint) and named.number not in (listing.in_bc or {}))
+        named = listing.endpoint_in_text(text)
+        self._add.setVisible(isinstance(named, Endpoint) and named.number not in (listing.offered or {}))
         self._tick_all.setVisible(bool(text.strip() and tables))
         self._tick_all.setEnabled(len(tables) <= _MOST_AT_ONCE and not all(map(listing.is_ticked, tables)))
         for button in self._presets:
-            button.setEnabled(bool(listing.in_bc))
+            button.setEnabled(bool(listing.offered))
         self._summarise(len(tables))
-        self._describe()
-        self._counting.catch_up()
+        self._show_details()
+        self._counter.count_visible()
 
     def _summarise(self, shown: int) -> None:
         listing, text = self._listing, self.search.text()
         self.badge_changed.emit(str(len(listing.entries) or ""), "muted")
-        if self._lane.busy:
+        if self._worker.busy:
             self.subtitle.setText(f"Reading Business Central's {listing.kind}s…")
             self.empty.say("timer-sand", f"Reading the {listing.kind}s…")
         else:
@@ -224,19 +230,19 @@ class TablesPage(BasePage):
             self.subtitle.setText(list_summary(listing, shown if text.strip() else None, company))
             self.empty.say(*empty_list_text(listing, text, self._ticked_only.isChecked()))
 
-    def _describe(self) -> None:
+    def _show_details(self) -> None:
         table = self.grid.current
         entry = next(iter(self._listing.entries.get(table.id, ())), None) if table else None
-        source = self._source if self._listing.in_bc is not None else None
-        subject = table, entry, source, len(self._listing.by_kind)
-        if self._described == subject:
+        source = self._source if self._listing.offered is not None else None
+        key = table, entry, source, len(self._listing.by_kind)
+        if self._details_key == key:
             return
-        self._described = subject
+        self._details_key = key
         if not (table and source):
             self.fields.clear()
         elif self._listing.lacks_connector and not table.endpoint:
-            self.fields.say_no_connector(table, self._listing.closest(table.id))
+            self.fields.say_no_connector(table, self._listing.closest_endpoint(table.id))
         elif self._listing.is_missing(table):
             self.fields.say_missing(table)
         else:
-            self.fields.describe(replace(source[0], unsaved=self.workspace.draft.unsaved), source[1], table, entry)
+            self.fields.show_table(replace(source[0], unsaved=self.workspace.draft.unsaved), source[1], table, entry)

@@ -38,12 +38,9 @@ _HELP = (
 
 def _modified_at_choices(table: Table, present: str) -> dict[str, str]:
     """The values of `modified_at`, each with its words. The present one is among them even if it is wrong."""
-    moments = {field.name: field.name for field in table.fields if field.type == FieldType.DATE_TIME}
-    choices = {
-        "": f"Automatic: {find_modified_at(table)[0] or 'none'}",
-        **moments,
-        NO_PROPERTY: "None: compare every value",
-    }
+    date_times = {field.name: field.name for field in table.fields if field.type == FieldType.DATE_TIME}
+    automatic = find_modified_at(table)[0] or "none"
+    choices = {"": f"Automatic: {automatic}", **date_times, NO_PROPERTY: "None: compare every value"}
     return choices if present in choices else choices | {present: present}
 
 
@@ -85,8 +82,8 @@ async def adjust_tracking(parent: QWidget, workspace: Workspace, table: Table, t
     dialog = TrackingEditor(parent, table, entry)
     if await show_dialog(dialog):
         tick()
-        place = [each.number for each in workspace.draft.tables].index(table.id)
-        workspace.set_draft(workspace.draft.with_table(place, **{key: getattr(dialog.entry, key) for key in _LABELS}))
+        index = [each.number for each in workspace.draft.tables].index(table.id)
+        workspace.set_draft(workspace.draft.with_table(index, **{key: getattr(dialog.entry, key) for key in _LABELS}))
 
 
 class TrackingEditor(QDialog):
@@ -95,13 +92,13 @@ class TrackingEditor(QDialog):
         self.setWindowTitle("Syncing")
         self.entry, self._table = entry, table
         self._choices = _modified_at_choices(table, entry.modified_at)
-        self._stamp = DropDown(_LABELS["modified_at"], list(self._choices.values()))
-        self._stamp.setCurrentText(self._choices[entry.modified_at])
-        self._stamp.currentIndexChanged.connect(self._check)
+        self._modified_at = DropDown(_LABELS["modified_at"], list(self._choices.values()))
+        self._modified_at.setCurrentText(self._choices[entry.modified_at])
+        self._modified_at.currentIndexChanged.connect(self._check)
         form = Form()
-        form.add(_LABELS["modified_at"], self._stamp)
-        self._lengths = {key: TextField(_LABELS[key], usual) for key, usual in _DEFAULTS.items()}
-        for key, field in self._lengths.items():
+        form.add(_LABELS["modified_at"], self._modified_at)
+        self._durations = {key: TextField(_LABELS[key], default) for key, default in _DEFAULTS.items()}
+        for key, field in self._durations.items():
             field.setText(getattr(entry, key))
             field.textChanged.connect(self._check)
             form.add(_LABELS[key], field)
@@ -114,8 +111,8 @@ class TrackingEditor(QDialog):
         self._check()
 
     def _check(self, *_: object) -> None:
-        texts = {key: field.text() for key, field in self._lengths.items()}
-        texts["modified_at"] = list(self._choices)[self._stamp.currentIndex()]
+        texts = {key: field.text() for key, field in self._durations.items()}
+        texts["modified_at"] = list(self._choices)[self._modified_at.currentIndex()]
         problem = None
         try:
             self.entry = _with_tracking(self.entry, self._table, texts)

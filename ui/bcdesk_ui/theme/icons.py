@@ -29,24 +29,24 @@ def app_icon() -> QIcon:
 
 
 def icon(name: str, tone: Tone = "muted") -> QIcon:
-    now = colours()
+    palette = colours()
     scales = frozenset(screen.devicePixelRatio() for screen in QGuiApplication.screens())
-    return _icon(name, getattr(now, tone), now.disabled, scales)
+    return _icon(name, getattr(palette, tone), palette.disabled, scales)
 
 
 @cache
 def _icon(name: str, colour: str, disabled: str, scales: frozenset[float]) -> QIcon:
     """Drawn in advance for each screen's scale, so that a grid's many repaints only copy pixels."""
     svg = Path(icon_file(f"glyphs/{name}.svg")).read_bytes()
-    made = QIcon()
+    result = QIcon()
     # Left to itself, Qt would tint the icon of a selected row.
-    for ink, modes in ((colour, (QIcon.Mode.Normal, QIcon.Mode.Selected)), (disabled, (QIcon.Mode.Disabled,))):
-        renderer = QSvgRenderer(svg.replace(b"currentColor", ink.encode()))
+    for line_colour, modes in ((colour, (QIcon.Mode.Normal, QIcon.Mode.Selected)), (disabled, (QIcon.Mode.Disabled,))):
+        renderer = QSvgRenderer(svg.replace(b"currentColor", line_colour.encode()))
         for pixels in {int(size * scale + 0.5) for size in _SIZES for scale in scales | {_SPARE_SCALE}}:
             picture = _picture(renderer, pixels)
             for mode in modes:
-                made.addPixmap(picture, mode)
-    return made
+                result.addPixmap(picture, mode)
+    return result
 
 
 def _picture(renderer: QSvgRenderer, pixels: int) -> QPixmap:

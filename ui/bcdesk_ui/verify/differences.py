@@ -97,9 +97,9 @@ _DIFFERENCE_COLUMNS: list[GridColumn[_DifferenceRow]] = [
 ]
 
 
-def _sum_column(title: str, side: str, place: int) -> GridColumn[Total]:
+def _sum_column(title: str, side: str, index: int) -> GridColumn[Total]:
     def cell(total: Total) -> GridCell:
-        return GridCell(getattr(total, side)[place], "text" if total.bc[place] == total.sql[place] else "bad")
+        return GridCell(getattr(total, side)[index], "text" if total.bc[index] == total.sql[index] else "bad")
 
     return GridColumn(title, cell, 10, 1, numeric=True)
 
@@ -120,22 +120,22 @@ class DifferencesTab(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.units = Grid("Verified tables", _TABLE_COLUMNS)
-        self.units.current_changed.connect(self._describe)
+        self.tables = Grid("Verified tables", _TABLE_COLUMNS)
+        self.tables.current_changed.connect(self._show_table)
         self.lines = Grid("Differences", _DIFFERENCE_COLUMNS)
         self._totals = Grid("Totals", _TOTAL_COLUMNS)
         self.lines.activated.connect(self._look_up)
-        self._nothing, self.empty, self.summary = EmptyState(), EmptyState(), Paragraph(kind="small", tone="muted")
+        self._empty_card, self.empty, self.summary = EmptyState(), EmptyState(), Paragraph(kind="small", tone="muted")
         self.headline, self._filter = Banner(), Paragraph()
         self._fields, self._no_fields = Grid("Fields left out", _FIELD_COLUMNS), EmptyState()
         left_out = panel(column(self._filter, (grid_card(self._fields, self._no_fields), 1), gap=6))
         tabs = Tabs(
-            {"Rows": grid_card(self.lines, self._nothing), "Totals": grid_card(self._totals), "Left out": left_out}
+            {"Rows": grid_card(self.lines, self._empty_card), "Totals": grid_card(self._totals), "Left out": left_out}
         )
         detail = panel(column((tabs, 1), self.summary, gap=4))
-        self._body = panes("verify", Qt.Orientation.Horizontal, (grid_card(self.units), 2), (detail, 3))
-        self._blank = Card((self.empty, 1), padded=False)
-        self.setLayout(column(self.headline, (self._body, 1), (self._blank, 1)))
+        self._body = panes("verify", Qt.Orientation.Horizontal, (grid_card(self.tables), 2), (detail, 3))
+        self._placeholder = Card((self.empty, 1), padded=False)
+        self.setLayout(column(self.headline, (self._body, 1), (self._placeholder, 1)))
         self._body.hide()
 
     def say_reading(self) -> None:
@@ -147,57 +147,57 @@ class DifferencesTab(QWidget):
     def show_proof(self, proof: Proof | None) -> None:
         purpose = "A verify reads both sides and compares every value. It changes nothing."
         self.empty.say("check-decagram-outline", "Not verified yet", purpose)
-        units = sort_worst_first(proof.tables) if proof else []
+        tables = sort_worst_first(proof.tables) if proof else []
         if proof:
             result = headline(proof)
             self.headline.say(_TONES[result.tone], result.text, " ".join(result.details[:_DETAILS_SHOWN]))
         else:
             self.headline.hide()
-        self._body.setVisible(bool(units))
-        self._blank.setVisible(not units)
-        self.units.rows.update_rows(units, lambda each: each.table_company)
-        if not self.units.current:
-            self.units.selectRow(0)
-        self._describe()
+        self._body.setVisible(bool(tables))
+        self._placeholder.setVisible(not tables)
+        self.tables.rows.update_rows(tables, lambda each: each.table_company)
+        if not self.tables.current:
+            self.tables.selectRow(0)
+        self._show_table()
 
-    def _describe(self) -> None:
-        table = self.units.current
+    def _show_table(self) -> None:
+        table = self.tables.current
         verdict = table.verdict if table and table.verdict else Verdict()
         self.lines.rows.set_rows(_difference_rows(verdict))
         self._totals.rows.set_rows([total for total in verdict.totals if total.is_used])
         self.summary.setText(_summary(table) if table else "")
-        self._describe_coverage(table.verdict if table else None)
+        self._show_coverage(table.verdict if table else None)
         if table:
-            self._explain(table)
+            self._explain_no_rows(table)
 
-    def _describe_coverage(self, verdict: Verdict | None) -> None:
+    def _show_coverage(self, verdict: Verdict | None) -> None:
         coverage = verdict.coverage if verdict else None
         fields = list(coverage.fields_left_out) if coverage else []
         self._filter.setText(_rows_left_out(verdict) if verdict else "")
         self._fields.rows.set_rows(fields)
         self._no_fields.say("table-column", "Every field is copied" if coverage else "Not known")
 
-    def _explain(self, table: TableProof) -> None:
+    def _explain_no_rows(self, table: TableProof) -> None:
         """What stands in place of the rows, where none are listed."""
         verdict, problem = table.verdict, table.result.problem if table.result else None
         if table.reason and not (verdict and verdict.undated):
-            self._nothing.say("alert-outline", result_word(table), table.reason)
+            self._empty_card.say("alert-outline", result_word(table), table.reason)
         elif problem:
-            self._nothing.say("alert-outline", problem.what, window_text(problem.step))
+            self._empty_card.say("alert-outline", problem.what, window_text(problem.step))
         elif verdict is None or verdict.note:
-            self._nothing.say("circle-outline", "Not compared", verdict.note.capitalize() if verdict else "")
+            self._empty_card.say("circle-outline", "Not compared", verdict.note.capitalize() if verdict else "")
         elif verdict.unfinished:
-            self._nothing.say("timer-sand", "Not proved yet", UNFINISHED)
+            self._empty_card.say("timer-sand", "Not proved yet", UNFINISHED)
         elif verdict.undated and not verdict.repaired:
             text = "They differ, and nothing shows whether that happened after the last sync. Sync, and verify again."
-            self._nothing.say("help-circle-outline", f"{verdict.undated:,} rows could not be proved", text)
+            self._empty_card.say("help-circle-outline", f"{verdict.undated:,} rows could not be proved", text)
         else:
             title = "The rows and their versions agree" if verdict.quick else "No value is wrong"
             notes = ["A quick verify compares no values."] if verdict.quick else []
             if verdict.pending:
                 notes.append(f"{verdict.pending:,} have changed in BC since the last sync.")
-            self._nothing.say("check-decagram-outline", title, " ".join(notes))
+            self._empty_card.say("check-decagram-outline", title, " ".join(notes))
 
     def _look_up(self) -> None:
-        if self.units.current and self.lines.current:
-            self.record_wanted.emit(self.units.current.table_company, self.lines.current.difference.key)
+        if self.tables.current and self.lines.current:
+            self.record_wanted.emit(self.tables.current.table_company, self.lines.current.difference.key)

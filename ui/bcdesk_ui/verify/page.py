@@ -39,20 +39,20 @@ class ChangeLogTab(Card):
         super().__init__()
         self._workspace = workspace
         self.notice, self.lines = Banner(), CheckList()
-        self._lane = BackgroundWorker(self, self.notice.report)
+        self._worker = BackgroundWorker(self, self.notice.report)
         self.fill(self.notice, (self.lines, 1))
 
     def refresh(self) -> None:
         self.lines.clear()
-        self._lane.start(self._read())
+        self._worker.start(self._read())
 
     async def _read(self) -> None:
-        project = self._workspace.as_edited()
+        project = self._workspace.edited_project()
         self.notice.say("accent", "Reading the Change Log's set-up…")
-        said = set()
+        shown_steps = set()
         for line in await in_thread(lambda control: project_advice(project, control)):
-            self.lines.add(replace(line, next_step="", remedy=()) if line.next_step in said else line)
-            said.add(line.next_step)
+            self.lines.add(replace(line, next_step="", remedy=()) if line.next_step in shown_steps else line)
+            shown_steps.add(line.next_step)
         self.notice.say("muted", "A sync needs no Change Log, and bcdesk never purges it.")
 
 
@@ -60,7 +60,7 @@ class DriftTab(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._lane = BackgroundWorker(self, self._failed)
+        self._worker = BackgroundWorker(self, self._failed)
         self._against = TextField("Compare with", "A sandbox's name or address. Empty for this environment")
         self._against.returnPressed.connect(self._start)
         self.verdict, self._empty = Banner(), EmptyState()
@@ -74,16 +74,16 @@ class DriftTab(QWidget):
         self.setLayout(column(tools, self.verdict, (grid_card(self.grid, self._empty), 1)))
 
     def _start(self) -> None:
-        self._lane.start(self._compare(self._against.text().strip()))
+        self._worker.start(self._compare(self._against.text().strip()))
 
     async def _compare(self, against: str) -> None:
-        project = with_few_retries(self._workspace.as_edited())
+        project = with_few_retries(self._workspace.edited_project())
         self.verdict.say("accent", "Comparing…")
-        found = await in_thread(lambda _: find_drift(project, against))
-        self.grid.rows.set_rows(found)
+        changes = await in_thread(lambda _: find_drift(project, against))
+        self.grid.rows.set_rows(changes)
         where = against or self._workspace.environment
-        if found:
-            self.verdict.say("warning", f"{counted(len(found), 'change')} in {where}.")
+        if changes:
+            self.verdict.say("warning", f"{counted(len(changes), 'change')} in {where}.")
         else:
             self.verdict.say("good", f"Nothing has drifted in {where}.")
 
@@ -99,7 +99,7 @@ class VerifyPage(BasePage):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._proof: Proof | None = None
-        self._reading, self._writing = (
+        self._reader, self._writer = (
             BackgroundWorker(self, self._failed),
             BackgroundWorker(self),
         )
@@ -116,7 +116,7 @@ class VerifyPage(BasePage):
         self._quick.setToolTip("Compares only ids and row versions")
         self.tabs = Tabs(parts)
         self.tabs.bar.chosen.connect(lambda name: self.advice.refresh() if name == "Change Log" else None)
-        self._export = Button("Export report…", lambda: self._writing.start(self._write()), glyph="file-export-outline")
+        self._export = Button("Export report…", lambda: self._writer.start(self._write()), glyph="file-export-outline")
         self._repair = Button("Repair…", self._start_repair, glyph="wrench-outline")
         self._verify = Button("Verify now", self._start_verify, "primary", "check-decagram-outline")
         self.arrange([self._export, self._repair, self._quick, self._verify], (self.tabs, 1))
@@ -124,19 +124,19 @@ class VerifyPage(BasePage):
         workspace.agent_ran.connect(self._agent_ran)
         self._show(None)
 
-    def entered(self) -> None:
+    def on_enter(self) -> None:
         self._verify.setEnabled(bool(self.workspace.draft.tables))
         self.lookup.refresh()
-        self._reading.start(self._read())
+        self._reader.start(self._read())
 
     def _agent_ran(self, commands: set[str]) -> None:
         if "verify" in commands and self.isVisible():
-            self.entered()
+            self.on_enter()
 
     async def _read(self) -> None:
         if self.workspace.project is None:
             return
-        project = self.workspace.as_edited()
+        project = self.workspace.edited_project()
         self.differences.say_reading()
         self._show(await in_thread(lambda control: latest_proof(project, control)))
 
@@ -169,9 +169,9 @@ class VerifyPage(BasePage):
             request, lines = plan
             self.workspace.run_wanted.emit(request, "\n".join([*lines, "", _AFRESH]))
 
-    def _look_up(self, unit: TableCompany, key: tuple[str, ...]) -> None:
+    def _look_up(self, table_company: TableCompany, key: tuple[str, ...]) -> None:
         self.tabs.bar.choose("One record")
-        self.lookup.look_up(unit, key)
+        self.lookup.look_up(table_company, key)
 
     async def _write(self) -> None:
         if self._proof is None:
@@ -182,4 +182,4 @@ class VerifyPage(BasePage):
             await self._read()
             if proof := self._proof:
                 await in_thread(lambda _: write_report(path, proof))
-                self.workspace.said.emit(f"Wrote {path}.")
+                self.workspace.message_wanted.emit(f"Wrote {path}.")

@@ -51,7 +51,7 @@ class RecordTab(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._lane = BackgroundWorker(self, self._failed)
+        self._worker = BackgroundWorker(self, self._failed)
         self._table, self._company = DropDown("Table"), DropDown("Company")
         self._key = TextField("Key", "The key, such as 10000 or Order, 1001")
         self._key.returnPressed.connect(self._start)
@@ -63,9 +63,9 @@ class RecordTab(QWidget):
         self._body = panes("lookup", Qt.Orientation.Horizontal, *sides)
         empty = EmptyState()
         empty.say("text-search", "Is it BC, the copy or the report?", "Look up a record to see it on both sides.")
-        self._blank = Card((empty, 1), padded=False)
+        self._placeholder = Card((empty, 1), padded=False)
         tools = row((self._table, 2), (self._company, 2), (self._key, 3), self._button)
-        self.setLayout(column(tools, self.verdict, (self._body, 1), (self._blank, 1)))
+        self.setLayout(column(tools, self.verdict, (self._body, 1), (self._placeholder, 1)))
         self._body.hide()
         workspace.run_ended.connect(self._clear)
         workspace.changed.connect(self._clear)
@@ -77,40 +77,40 @@ class RecordTab(QWidget):
         self._company.setVisible(len(draft.companies) > 1)
         self._button.setEnabled(bool(draft.tables))
 
-    def look_up(self, unit: TableCompany, key: Sequence[str]) -> None:
-        if self._table.findText(unit.output) < 0:
-            self._table.addItem(unit.output)
-        self._table.setCurrentText(unit.output)
+    def look_up(self, table_company: TableCompany, key: Sequence[str]) -> None:
+        if self._table.findText(table_company.output) < 0:
+            self._table.addItem(table_company.output)
+        self._table.setCurrentText(table_company.output)
         # The project may list the company by another name than its rows have.
-        if unit.company and self._company.findText(unit.company) < 0:
-            self._company.addItem(unit.company)
-        self._company.setCurrentText(unit.company)
+        if table_company.company and self._company.findText(table_company.company) < 0:
+            self._company.addItem(table_company.company)
+        self._company.setCurrentText(table_company.company)
         self._key.setText(", ".join(key))
-        self._lane.start(self._trace(unit.output, key, unit.company))
+        self._worker.start(self._trace(table_company.output, key, table_company.company))
 
     def _start(self) -> None:
-        self._lane.start(self._trace(self._table.currentText(), [self._key.text()], self._company.currentText()))
+        self._worker.start(self._trace(self._table.currentText(), [self._key.text()], self._company.currentText()))
 
     async def _trace(self, table: str, key: Sequence[str], company: str) -> None:
-        project = with_few_retries(self._workspace.as_edited())
+        project = with_few_retries(self._workspace.edited_project())
         self.verdict.say("accent", "Looking…")
-        found = await in_thread(lambda _: trace(project, table, key, company or None))
-        if found.is_wrong:
-            self.verdict.say("bad", found.sentence)
+        record = await in_thread(lambda _: trace(project, table, key, company or None))
+        if record.is_wrong:
+            self.verdict.say("bad", record.sentence)
         else:
-            self.verdict.say("good" if found.status == "equal" else "accent", found.sentence)
-        self.fields.rows.set_rows(sorted(found.fields, key=lambda each: not each.differs))
-        self._changes.rows.set_rows(found.change_log)
-        self._no_changes.say("history", "Nothing in the Change Log", found.change_log_problem)
-        self._body.setVisible(bool(found.fields))
-        self._blank.setVisible(not found.fields)
+            self.verdict.say("good" if record.status == "equal" else "accent", record.sentence)
+        self.fields.rows.set_rows(sorted(record.fields, key=lambda each: not each.differs))
+        self._changes.rows.set_rows(record.change_log)
+        self._no_changes.say("history", "Nothing in the Change Log", record.change_log_problem)
+        self._body.setVisible(bool(record.fields))
+        self._placeholder.setVisible(not record.fields)
 
     def _failed(self, problem: Problem) -> None:
         self._clear()
         self.verdict.report(problem)
 
     def _clear(self) -> None:
-        if not self._lane.busy:
+        if not self._worker.busy:
             self.verdict.hide()
             self._body.hide()
-            self._blank.show()
+            self._placeholder.show()

@@ -22,50 +22,50 @@ class Chart(QWidget):
 
     picked = Signal(int)
 
-    def __init__(self, title: str, spell: Callable[[float], str], *, bars: bool = False) -> None:
+    def __init__(self, title: str, format_value: Callable[[float], str], *, bars: bool = False) -> None:
         super().__init__()
         self.points: Sequence[ChartPoint] = ()
-        self._title, self._spell, self._bars, self._marked = title, spell, bars, -1
+        self._title, self._format_value, self._bars, self._selected = title, format_value, bars, -1
         self.setAccessibleName(title)
         self.setMinimumSize(120, 36)
 
-    def show_points(self, points: Sequence[ChartPoint], marked: int = -1) -> None:
-        if (points, marked) != (self.points, self._marked):
-            self.points, self._marked = points, marked
+    def show_points(self, points: Sequence[ChartPoint], selected: int = -1) -> None:
+        if (points, selected) != (self.points, self._selected):
+            self.points, self._selected = points, selected
             self.setAccessibleDescription(self._caption())
             self.update()
 
     def _caption(self) -> str:
         top = max((point.value for point in self.points), default=0)
-        return f"{self._title}, up to {self._spell(top)}" if top else self._title
+        return f"{self._title}, up to {self._format_value(top)}" if top else self._title
 
     def _step(self) -> float:
         return self.width() / (max(len(self.points), _FEWEST_BARS) if self._bars else max(len(self.points) - 1, 1))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if (place := int(event.position().x() / self._step())) < len(self.points):
-            self.picked.emit(place)
+        if (index := int(event.position().x() / self._step())) < len(self.points):
+            self.picked.emit(index)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        now, step, base = colours(), self._step(), self.height() - 1
+        palette, step, base = colours(), self._step(), self.height() - 1
         with QPainter(self) as painter:
             font = painter.font()
             font.setPointSizeF(font.pointSizeF() * 0.92)
             painter.setFont(font)
-            painter.setPen(now.of("muted"))
+            painter.setPen(palette.of("muted"))
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignTop, self._caption())
-            painter.fillRect(0, base, self.width(), 1, QColor(now.border))
+            painter.fillRect(0, base, self.width(), 1, QColor(palette.border))
             scale = (base - painter.fontMetrics().height() - 3) / (max((p.value for p in self.points), default=0) or 1)
             if self._bars:
-                for place, point in enumerate(self.points):
-                    height, colour = max(2, point.value * scale), now.of(point.tone)
-                    colour.setAlphaF(1 if place == self._marked else 0.55)
-                    painter.fillRect(QRectF(place * step, base - height, max(1, step * 0.72), height), colour)
+                for index, point in enumerate(self.points):
+                    height, colour = max(2, point.value * scale), palette.of(point.tone)
+                    colour.setAlphaF(1 if index == self._selected else 0.55)
+                    painter.fillRect(QRectF(index * step, base - height, max(1, step * 0.72), height), colour)
             elif len(self.points) > 1:
-                line = [QPointF(place * step, base - point.value * scale) for place, point in enumerate(self.points)]
+                line = [QPointF(index * step, base - point.value * scale) for index, point in enumerate(self.points)]
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing)
                 painter.setPen(Qt.PenStyle.NoPen)
-                painter.setBrush(QColor(now.accent_tint))
+                painter.setBrush(QColor(palette.accent_tint))
                 painter.drawPolygon(QPolygonF([QPointF(0, base), *line, QPointF(self.width(), base)]))
-                painter.setPen(QPen(now.of("accent"), 1))
+                painter.setPen(QPen(palette.of("accent"), 1))
                 painter.drawPolyline(QPolygonF(line))

@@ -32,8 +32,8 @@ class Button(QPushButton):
         self.setProperty("kind", kind)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setIconSize(QSize(18, 18))
-        self._tint()
-        self.toggled.connect(self._tint)
+        self._update_icon()
+        self.toggled.connect(self._update_icon)
         if on_click:
             self.clicked.connect(lambda _checked=False: on_click())
 
@@ -48,10 +48,10 @@ class Button(QPushButton):
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.StyleChange:
-            self._tint()
+            self._update_icon()
         super().changeEvent(event)
 
-    def _tint(self) -> None:
+    def _update_icon(self) -> None:
         if self._glyph:
             tone = "accent" if self.isChecked() else _ICON_TONES.get(self.property("kind"), "muted")
             self.setIcon(icon(self._glyph, tone))
@@ -164,15 +164,15 @@ class DropDown(QComboBox):
 
     def offer(self, texts: Sequence[str]) -> None:
         """The choice stays in its place, unless entries have come or gone."""
-        if list(texts) != [self.itemText(place) for place in range(self.count())]:
-            text, place = self.currentText(), self.currentIndex()
+        if list(texts) != [self.itemText(index) for index in range(self.count())]:
+            text, index = self.currentText(), self.currentIndex()
             is_renamed = len(texts) == self.count()
             with QSignalBlocker(self):
                 self.clear()
                 self.addItems(texts)
                 if text in texts and not is_renamed:
-                    place = texts.index(text)
-                self.setCurrentIndex(min(max(place, 0), len(texts) - 1))
+                    index = texts.index(text)
+                self.setCurrentIndex(min(max(index, 0), len(texts) - 1))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
@@ -189,11 +189,11 @@ class CheckBox(QCheckBox):
 
 
 class Tabs(QWidget):
-    def __init__(self, parts: Mapping[str, QWidget], *beside: LayoutItem) -> None:
+    def __init__(self, parts: Mapping[str, QWidget], *corner_items: LayoutItem) -> None:
         super().__init__()
         self.bar = ButtonGroup({name: name for name in parts}, "tab")
         stack = QStackedWidget()
         for part in parts.values():
             stack.addWidget(part)
         self.bar.chosen.connect(lambda name: stack.setCurrentWidget(parts[name]))
-        self.setLayout(column(row((self.bar, 1), *beside), (stack, 1)))
+        self.setLayout(column(row((self.bar, 1), *corner_items), (stack, 1)))

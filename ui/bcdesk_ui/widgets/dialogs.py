@@ -37,8 +37,8 @@ class MessageDialog(QDialog):
         self.title = Paragraph(title, "heading")
         self.text = Paragraph(text)
         self.buttons = [Button(dismiss, self.reject)] + [
-            Button(choice, partial(self.done, place), "primary" if place == len(choices) else "")
-            for place, choice in enumerate(choices, 1)
+            Button(choice, partial(self.done, number), "primary" if number == len(choices) else "")
+            for number, choice in enumerate(choices, 1)
         ]
         glyph = column(Glyph(TONE_ICONS[tone], tone, 28), STRETCH)
         words = column(self.title, self.text, *extra, STRETCH)
@@ -98,9 +98,9 @@ async def files_to_read(parent: QWidget, title: str, folder: Path, kinds: str, *
     return list(map(Path, dialog.selectedFiles())) if await show_dialog(dialog) else []
 
 
-def join_first(names: Sequence[str], separator: str, most: int = 6) -> str:
-    text = separator.join(names[:most])
-    return f"{text} and {len(names) - most} more" if len(names) > most else text
+def join_first(names: Sequence[str], separator: str, limit: int = 6) -> str:
+    text = separator.join(names[:limit])
+    return f"{text} and {len(names) - limit} more" if len(names) > limit else text
 
 
 def show_message(parent: QWidget, tone: Tone, title: str, text: str) -> None:

@@ -132,13 +132,13 @@ class RowsModel(QAbstractTableModel, Generic[T]):
 
     def reorder(self, rows: Sequence[T]) -> None:
         """Where these are the very same objects in another order, the selection moves with its rows."""
-        places = {id(row): place for place, row in enumerate(rows)}
-        if list(rows) == self.rows or places.keys() != set(map(id, self.rows)):
+        positions = {id(row): position for position, row in enumerate(rows)}
+        if list(rows) == self.rows or positions.keys() != set(map(id, self.rows)):
             self.set_rows(rows)
             return
         self.layoutAboutToBeChanged.emit()
         held = self.persistentIndexList()
-        moved = [self.index(places[id(self.rows[index.row()])], index.column()) for index in held]
+        moved = [self.index(positions[id(self.rows[index.row()])], index.column()) for index in held]
         self.rows = list(rows)
         self.changePersistentIndexList(held, moved)
         self.layoutChanged.emit()
@@ -307,11 +307,11 @@ class _CellDelegate(QStyledItemDelegate):
 
     def _paint_plain(self, painter: QPainter, area: QRect, state: int, cell: GridCell, is_number: bool) -> None:
         """As the style sheet would, in a third of the time. A full grid has hundreds of cells."""
-        now = self._colours
+        palette = self._colours
         if state & _SELECTED:
-            painter.fillRect(area, now["accent_tint" if state & _ACTIVE else "hover"])
+            painter.fillRect(area, palette["accent_tint" if state & _ACTIVE else "hover"])
         if self._has_lines:
-            painter.fillRect(area.left(), area.bottom(), area.width(), 1, now["line"])
+            painter.fillRect(area.left(), area.bottom(), area.width(), 1, palette["line"])
         if not (cell.text or cell.glyph):
             return
         space = area.adjusted(9, 0, -9, -1 if self._has_lines else 0)
@@ -320,7 +320,7 @@ class _CellDelegate(QStyledItemDelegate):
             space.setLeft(space.left() + 22)
         is_bar = cell.bar is not None
         text = self._metrics.elidedText(cell.text[:400].replace("\n", " "), _ELIDE, space.width())
-        painter.setPen(now["muted" if is_bar else cell.tone])
+        painter.setPen(palette["muted" if is_bar else cell.tone])
         painter.drawText(space, RIGHT if is_number or is_bar else LEFT, text)
 
 
@@ -351,7 +351,7 @@ class Grid(QTableView, Generic[T]):
         self.horizontalHeader().setSectionsClickable(False)
         self.horizontalHeader().setVisible(not plain)
         self.verticalHeader().hide()
-        rows.modelReset.connect(self._fit)
+        rows.modelReset.connect(self._fit_columns)
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self.verticalHeader().setMinimumSectionSize(1)
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + (7 if plain else 12))
@@ -368,7 +368,7 @@ class Grid(QTableView, Generic[T]):
         return [self.rows.rows[n] for n in sorted({n for span in spans for n in range(span.top(), span.bottom() + 1)})]
 
     @property
-    def on_screen(self) -> list[T]:
+    def visible_rows(self) -> list[T]:
         first = max(0, self.rowAt(0))
         count = self.viewport().height() // self.verticalHeader().defaultSectionSize() + 2
         return self.rows.rows[first : first + count]
@@ -387,9 +387,9 @@ class Grid(QTableView, Generic[T]):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
-        self._fit()
+        self._fit_columns()
 
-    def _fit(self) -> None:
+    def _fit_columns(self) -> None:
         columns, digit = self.rows.columns, self.fontMetrics().horizontalAdvance("0")
         widths = [column.width * digit + 20 for column in columns]
         spare = max(-int(_MOST_SHRINKAGE * sum(widths)), self.viewport().width() - sum(widths))

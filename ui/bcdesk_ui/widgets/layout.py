@@ -76,10 +76,10 @@ class Form(QGridLayout):
         self.setColumnStretch(1, 1)
 
     def add(self, name: str, field: QWidget) -> None:
-        place = len(self._labels)
+        index = len(self._labels)
         self._labels[field] = Label(name)
-        self.addWidget(self._labels[field], place, 0)
-        self.addWidget(field, place, 1)
+        self.addWidget(self._labels[field], index, 0)
+        self.addWidget(field, index, 1)
 
     def rename(self, field: QWidget, name: str) -> None:
         self._labels[field].setText(name)
