@@ -67,14 +67,14 @@ class ProjectDraft:
 
     @classmethod
     def from_template(cls, template: Project) -> "ProjectDraft":
-        """Another project's tables, mappings and schedules, without anything that names its customer."""
+        """Copies another project's tables, mappings and schedules, without anything that names its customer."""
         settings, edits, tables = template.settings, dict[str, MappingEdit](), []
         for entry in settings.tables:
             path = ""
             if entry.mapping:
                 name = PureWindowsPath(entry.mapping).name
                 shared = edits.get(entry.mapping)
-                is_taken = any(each.path.casefold() == f"mapping/{name}".casefold() for each in edits.values())
+                is_taken = any(edit.path.casefold() == f"mapping/{name}".casefold() for edit in edits.values())
                 path = f"mapping/{len(edits)}-{name}" if is_taken else f"mapping/{name}"
                 if shared:
                     path = shared.path
@@ -84,7 +84,7 @@ class ProjectDraft:
         return cls(
             tables=tuple(tables),
             mappings=tuple(edits.values()),
-            schedules=tuple(each.model_copy(update={"companies": ()}) for each in settings.schedules),
+            schedules=tuple(schedule.model_copy(update={"companies": ()}) for schedule in settings.schedules),
             bundle=settings.bundle.model_copy(update={"account": "", "folder": "", "program": ""}),
         )
 
@@ -118,23 +118,23 @@ class ProjectDraft:
 
     @property
     def secret_is_an_id(self) -> bool:
-        """Entra shows a secret's ID beside its value, and only the ID looks like this."""
+        """Entra shows a secret's ID beside its value, and only the ID has the form of a GUID."""
         return self.auth == "s2s" and looks_like_id(self.secret.strip())
 
     @property
     def sign_in_key(self) -> tuple[object, ...]:
-        """Equal for drafts that reach Business Central in the same way."""
+        """This is equal for drafts that reach Business Central in the same way."""
         account = self.auth, self.user, self.client_id, self.tenant, self.certificate
         return self.address, account, self.allow_http, self.secret
 
     @property
     def browsing_key(self) -> object:
-        """Equal for drafts that see the same tables and rows."""
+        """This is equal for drafts that see the same tables and rows."""
         return self.sign_in_key, self.companies[:1]
 
     @property
     def connection_only(self) -> "ProjectDraft":
-        """Only the source and the destination."""
+        """Returns a draft with only this one's source and destination."""
         return ProjectDraft(name=self.name, **{key: getattr(self, key) for key in (*_SOURCE_KEYS, *_DESTINATION_KEYS)})
 
     @property
@@ -151,7 +151,7 @@ class ProjectDraft:
         if not self.address:
             return self
         company = self.address.company
-        is_new = company and not any(same_name(company, each) for each in self.companies)
+        is_new = company and not any(same_name(company, listed) for listed in self.companies)
         return replace(self, url=str(self.address), companies=(*self.companies, company) if is_new else self.companies)
 
     def with_sign_in(self, **changes: Any) -> "ProjectDraft":
@@ -172,21 +172,23 @@ class ProjectDraft:
         return replace(self, **{section: edited})
 
     def with_secret(self, kind: str, value: str) -> "ProjectDraft":
-        return replace(self, secrets={key: each for key, each in {**self.secrets, kind: value}.items() if each})
+        return replace(self, secrets={key: typed for key, typed in {**self.secrets, kind: value}.items() if typed})
 
     def mapping_edit(self, path: str) -> MappingEdit | None:
-        return next((each for each in self.mappings if each.path == path), None)
+        return next((other for other in self.mappings if other.path == path), None)
 
     def with_mapping(self, path: str, edit: MappingEdit | None) -> "ProjectDraft":
-        return replace(self, mappings=(*(each for each in self.mappings if each.path != path), *filter(None, [edit])))
+        return replace(
+            self, mappings=(*(other for other in self.mappings if other.path != path), *filter(None, [edit]))
+        )
 
     def rebased(self, old: "ProjectDraft", new: "ProjectDraft") -> "ProjectDraft":
-        """`new`, with the edits that lead from `old` to this draft."""
-        names = (each.name for each in fields(self))
+        """Returns `new`, with the edits applied that lead from `old` to this draft."""
+        names = (attribute.name for attribute in fields(self))
         changes = {name: getattr(self, name) for name in names if getattr(self, name) != getattr(old, name)}
         for name, identity in (("tables", "number"), ("schedules", "id")):
             if name in changes:
-                changes[name] = _merge(*(_by_key(getattr(each, name), identity) for each in (old, self, new)))
+                changes[name] = _merge(*(_by_key(getattr(draft, name), identity) for draft in (old, self, new)))
         for name in changes.keys() & _SECTIONS:
             mine = {key: value for key, value in changes[name] if value != getattr(getattr(old, name), key)}
             changes[name] = getattr(new, name).model_copy(update=mine)
@@ -195,8 +197,8 @@ class ProjectDraft:
     def save_warnings(self, saved: "ProjectDraft | None") -> list[str]:
         warnings = []
         for edit in self.mappings:
-            errors = (each for each in MappingEditor(edit.mapping).findings if each.level == "error")
-            warnings += [f"{edit.path} will stop its table. {each.what}" for each in list(errors)[:1]]
+            errors = (finding for finding in MappingEditor(edit.mapping).findings if finding.level == "error")
+            warnings += [f"{edit.path} will stop its table. {finding.what}" for finding in list(errors)[:1]]
         earlier = _by_key(saved.tables, "number") if saved else {}
         for key, entry in _by_key(self.tables, "number").items():
             if entry.view.strip() and entry.view != (earlier[key].view if key in earlier else ""):
@@ -242,7 +244,7 @@ class ProjectDraft:
         return warnings
 
     def values(self, base: Settings | None) -> dict[str, Any]:
-        """In the form of bcdesk.toml. Whatever a draft does not cover is as in `base`."""
+        """Returns the settings in the form of bcdesk.toml. Whatever a draft does not cover is taken from `base`."""
         self._require_complete()
         values = base.model_dump() if base else {}
         return values | {
@@ -274,7 +276,7 @@ class ProjectDraft:
 
 
 def _by_key(entries: Iterable[Any], identity: str) -> dict[object, Any]:
-    """A table may be listed several times, and is then told apart by its turn."""
+    """A table may be listed several times, so its key also holds which occurrence it is."""
     occurrences: Counter[object] = Counter()
     keyed: dict[object, Any] = {}
     for entry in entries:
@@ -285,6 +287,6 @@ def _by_key(entries: Iterable[Any], identity: str) -> dict[object, Any]:
 
 
 def _merge(old: dict[object, Any], mine: dict[object, Any], theirs: dict[object, Any]) -> tuple[Any, ...]:
-    """Entry by entry. Where both have changed one, mine stands."""
+    """Merges entry by entry. Where both sides have changed an entry, mine wins."""
     chosen = ((theirs if mine.get(key) == old.get(key) else mine).get(key) for key in mine | theirs)
     return tuple(entry for entry in chosen if entry)

@@ -31,13 +31,13 @@ def create_project(path: Path, values: dict[str, Any]) -> Project:
 
 
 def _with_addressed_companies(settings: Settings) -> Settings:
-    """In a new project, the companies that were chosen replace the url's, and an endpoint's address chooses its own."""
+    """Companies that were chosen replace the one in the url. An endpoint whose address names one is limited to it."""
     named = [entry.addressed_company for entry in settings.tables if entry.addressed_company]
     companies = settings.source.companies or tuple(dict.fromkeys(named))
     values = settings.model_dump()
     values["source"] |= {"url": settings.source.url, "companies": companies}
     for entry, written in zip(settings.tables, values["tables"], strict=True):
-        listed = [each for each in companies if same_name(each, entry.addressed_company)]
+        listed = [company for company in companies if same_name(company, entry.addressed_company)]
         if listed and not entry.companies:
             written["companies"] = listed
     return document.validate(values, "The new project")
@@ -51,10 +51,10 @@ class SavedDraft:
     stored: set[str]
     """The kinds of the secrets that are now in the keyring."""
     keyring_error: BcdeskError | None = None
-    """Why the other secrets are not. The files have been saved all the same."""
+    """Why the remaining secrets could not be stored. The files have been saved all the same."""
 
     def with_later_edits(self, current: ProjectDraft) -> ProjectDraft:
-        """The draft to go on with: the saved project, any edits made during the save, and the unstored secrets."""
+        """Returns the saved project as a draft, with any edits made during the save and any unstored secrets."""
         draft = current.rebased(self.draft, ProjectDraft.of(self.project.settings))
         # A mapping that was edited again now starts from the file that was written.
         written = {edit.path: edit.mapping.dumps().encode() for edit in self.draft.mappings}
@@ -111,7 +111,7 @@ def write_mapping(
     project: Project, table: Table, extra: Sequence[int] = (), path: Path | None = None, overwrite: bool = False
 ) -> WrittenMapping:
     """Maps the fields that are copied by default and the `extra` ones, under the names that the database has."""
-    entries = [each for each in project.settings.tables if each.number == table.id]
+    entries = [entry for entry in project.settings.tables if entry.number == table.id]
     output = (entries[0].output if entries else "") or sql_name(table.name)
     relative = f"mapping/{avoid_device_name(sql_name(output))}.mapping.json"
     target = path or project.path(relative)
@@ -130,9 +130,11 @@ def write_mapping(
     mapping.write(target)
     if path is None and len(entries) == 1 and not entries[0].mapping:
         linked = entries[0].model_copy(update={"mapping": relative})
-        tables = tuple(linked if each is entries[0] else each for each in project.settings.tables)
+        tables = tuple(linked if entry is entries[0] else entry for entry in project.settings.tables)
         project = project.save(project.settings.model_copy(update={"tables": tables}))
-    in_use = any(each.mapping and project.path(each.mapping) == target.absolute() for each in project.settings.tables)
+    in_use = any(
+        entry.mapping and project.path(entry.mapping) == target.absolute() for entry in project.settings.tables
+    )
     return WrittenMapping(target, len(mapping.entries), in_use, warnings)
 
 

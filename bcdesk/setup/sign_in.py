@@ -23,7 +23,7 @@ def sign_in(project: Project, show_prompt: Callable[[SignInPrompt], object], con
 
 
 def signed_in_user(project: Project) -> str:
-    """Whose sign-in is saved, if anyone's. Entra is not asked whether it still holds."""
+    """Returns whose sign-in is saved, or an empty text. Entra is not asked whether it is still valid."""
     key = _cache_key_secret(project).find()
     return saved_user(read_cache(cache_path(project.folder, project.settings.source), key)) if key else ""
 

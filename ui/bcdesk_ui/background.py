@@ -1,4 +1,4 @@
-"""Work that waits. A flow is a coroutine on a `BackgroundWorker`; whatever in it may block goes through `in_thread`."""
+"""Work that waits. It runs as a coroutine on a `BackgroundWorker`, and passes whatever may block to `in_thread`."""
 
 import asyncio
 import sys
@@ -53,9 +53,10 @@ def ask_from_thread(question: Coroutine[Any, Any, T], loop: asyncio.AbstractEven
 
 
 class BackgroundWorker(QObject):
-    """Runs one flow at a time: a new one supersedes the one before, which never resumes.
+    """Runs one coroutine at a time. Starting a new one cancels the one before, which never resumes.
 
-    A `BcdeskError` goes to `on_problem`, and any other exception to the crash dialog.
+    A `BcdeskError` goes to `on_problem`, or by default to a dialog over `owner`. Any other exception goes to the
+    crash dialog.
     """
 
     busy_changed = Signal()
@@ -69,10 +70,10 @@ class BackgroundWorker(QObject):
     def busy(self) -> bool:
         return self._task is not None
 
-    def start(self, flow: Coroutine[Any, Any, object]) -> None:
+    def start(self, coroutine: Coroutine[Any, Any, object]) -> None:
         if self._task:
             self._task.cancel()
-        self._task = asyncio.get_event_loop().create_task(flow)
+        self._task = asyncio.get_event_loop().create_task(coroutine)
         self._task.add_done_callback(self._finished)
         self.busy_changed.emit()
 

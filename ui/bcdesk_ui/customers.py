@@ -70,12 +70,12 @@ def _details(customer: Customer) -> str:
 
 
 _COLUMNS: list[GridColumn[Customer]] = [
-    GridColumn("Customer", lambda each: GridCell(each.name), 16, 1),
-    GridColumn("State", lambda each: _STATE_CELLS[each.state], 12),
-    GridColumn("Last heard", lambda each: _age_cell(each.report.at if each.report else None), 11),
-    GridColumn("Oldest data", lambda each: _age_cell(each.report.oldest_data if each.report else None), 11),
-    GridColumn("Server", lambda each: GridCell(each.report.host if each.report else "", "muted"), 11),
-    GridColumn("Concerns", lambda each: GridCell(_concerns(each)), 18, 2),
+    GridColumn("Customer", lambda customer: GridCell(customer.name), 16, 1),
+    GridColumn("State", lambda customer: _STATE_CELLS[customer.state], 12),
+    GridColumn("Last heard", lambda customer: _age_cell(customer.report.at if customer.report else None), 11),
+    GridColumn("Oldest data", lambda customer: _age_cell(customer.report.oldest_data if customer.report else None), 11),
+    GridColumn("Server", lambda customer: GridCell(customer.report.host if customer.report else "", "muted"), 11),
+    GridColumn("Concerns", lambda customer: GridCell(_concerns(customer)), 18, 2),
 ]
 
 
@@ -100,14 +100,13 @@ class CustomerList(QWidget):
             entry.returnPressed.connect(self._show_typed_place)
         self.grid = Grid("Customers", _COLUMNS)
         self.grid.current_changed.connect(self._show_details)
-        place = row(
-            Label("Place"), (self._place, 3), (self._password, 1), Button("Show", self._show_typed_place, "primary")
-        )
+        show = Button("Show", self._show_typed_place, "primary")
+        place = row(Label("Place"), (self._place, 3), (self._password, 1), show)
         self.setLayout(column(place, self.problem, (grid_card(self.grid, self._empty), 1), self._details))
         call_every(self, LOOK_MILLISECONDS, self._refresh, while_visible=self)
 
     def enter(self, place: str = "", folder: Path | None = None) -> None:
-        """Shows a project's own place, or else the last one. One that was chosen here since then stays."""
+        """Shows the project's own place, or else the last one used. A place that the user has since typed stays."""
         if place and folder and place != self._project_place:
             self._shown_place, self._project_place = (place, folder), place
         elif not place and self.preferences:
@@ -144,11 +143,11 @@ class CustomerList(QWidget):
         if not customers:
             self._show_empty("No project has pushed there yet", _HOW_TO_PUSH)
             return
-        self.grid.rows.update_rows(customers, lambda each: each.key)
+        self.grid.rows.update_rows(customers, lambda customer: customer.key)
         if not self.grid.current:
             self.grid.selectRow(0)
         self._show_details()
-        counts = Counter(_STATE_CELLS[each.state].text.lower() for each in customers)
+        counts = Counter(_STATE_CELLS[customer.state].text.lower() for customer in customers)
         self.summary_changed.emit(", ".join(f"{number:,} {words}" for words, number in counts.items()))
 
     def _failed(self, problem: Problem) -> None:

@@ -1,4 +1,4 @@
-"""The project's health as last judged. Every page that shows it shows this one."""
+"""The project's health as last judged. All pages share one judgement, so that they cannot disagree."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -30,7 +30,7 @@ class HealthMonitor(QObject):
         self.is_asking_bc = False
 
     def refresh(self) -> None:
-        """Judges again without asking BC, since that makes it scan each table. Its last answer still counts."""
+        """Judges again with BC's last answer, since asking anew makes BC scan each table."""
         if not self.is_asking_bc:
             self._worker.start(self._judge(ask_bc=False))
 
@@ -40,7 +40,7 @@ class HealthMonitor(QObject):
         self.changed.emit()
 
     def run_ended(self) -> None:
-        """The run has taken the changes that were waiting."""
+        """Drops BC's last answer, because the run has copied the changes that were waiting."""
         self._backlog = (None, None)
         self._worker.start(self._judge(ask_bc=self.is_asking_bc))
 

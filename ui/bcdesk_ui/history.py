@@ -23,15 +23,15 @@ from bcdesk_ui.workspace import Workspace
 
 
 def _count_column(name: str) -> GridColumn[PastRun | TableState]:
-    def cell(each: PastRun | TableState) -> GridCell:
-        number = getattr(each.row_counts, name)
+    def cell(item: PastRun | TableState) -> GridCell:
+        number = getattr(item.row_counts, name)
         return GridCell(f"{number:,}", "text" if number else "muted")
 
     return GridColumn(name.capitalize(), cell, 9, 1, numeric=True)
 
 
-def _status_cell(each: PastRun | TableState) -> GridCell:
-    return GridCell(STATUS_WORDS[each.status], *status_style(each.status), tip=str(each.problem or ""))
+def _status_cell(item: PastRun | TableState) -> GridCell:
+    return GridCell(STATUS_WORDS[item.status], *status_style(item.status), tip=str(item.problem or ""))
 
 
 def _count_columns() -> list[GridColumn[Any]]:
@@ -47,10 +47,10 @@ _RUN_COLUMNS: list[GridColumn[PastRun]] = [
     *_count_columns(),
 ]
 _TABLE_COLUMNS: list[GridColumn[TableState]] = [
-    GridColumn("Table", lambda each: GridCell(each.table_company.output), 12, 2),
-    GridColumn("Company", lambda each: GridCell(each.table_company.company or "All companies", "muted"), 16, 2),
+    GridColumn("Table", lambda table: GridCell(table.table_company.output), 12, 2),
+    GridColumn("Company", lambda table: GridCell(table.table_company.company or "All companies", "muted"), 16, 2),
     GridColumn("Result", _status_cell, 15),
-    GridColumn("Rows", lambda each: GridCell(f"{each.rows:,}"), 9, 1, numeric=True),
+    GridColumn("Rows", lambda table: GridCell(f"{table.rows:,}"), 9, 1, numeric=True),
     *_count_columns(),
 ]
 
@@ -96,7 +96,7 @@ class HistoryPage(BasePage):
         self._lister.start(self._list_runs())
 
     def _follow_agent(self) -> None:
-        """The list holds still for someone who has left its top."""
+        """The list is not refreshed while the user has scrolled down or selected an older run."""
         if self.isVisible() and self.grid.currentIndex().row() <= 0 and not self.grid.verticalScrollBar().value():
             self.on_enter()
 
@@ -122,12 +122,8 @@ class HistoryPage(BasePage):
         runs = self.grid.rows.rows[::-1]
         selected = len(runs) - 1 - self.grid.currentIndex().row()
         tones: list[Tone] = ["accent" if run.status == "done" else status_style(run.status)[0] for run in runs]
-        self.charts[0].show_points(
-            [ChartPoint(run.seconds, tone) for run, tone in zip(runs, tones, strict=True)], selected
-        )
-        self.charts[1].show_points(
-            [ChartPoint(run.written, tone) for run, tone in zip(runs, tones, strict=True)], selected
-        )
+        self.charts[0].show_points(list(map(ChartPoint, (run.seconds for run in runs), tones)), selected)
+        self.charts[1].show_points(list(map(ChartPoint, (run.written for run in runs), tones)), selected)
         if (run := self.grid.current) and run != self._shown_run:
             self._shown_run = run
             self._reader.start(self._read_journal(run))

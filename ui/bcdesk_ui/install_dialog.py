@@ -104,7 +104,7 @@ class OneStepInstallTab(QWidget):
         self._log.setText("\n".join(self._steps))
 
     def _finished(self, installation: Installation) -> None:
-        failed = [f"{each.name}: {each.detail}" for each in installation.checks if each.outcome is CheckStatus.FAIL]
+        failed = [f"{check.name}: {check.detail}" for check in installation.checks if check.outcome is CheckStatus.FAIL]
         lines = [f"Contract checks: {summarize_checks(installation.checks)}"] if installation.checks else []
         tone: Tone = "accent" if installation.status == "script" else "good"
         lines += [*failed, *map(window_text, installation.next_steps)]
@@ -155,9 +155,8 @@ class InstallDialog(QDialog):
         tabs = Tabs({_IN_ONE_STEP: self.one_step, "By hand": self._manual})
         tabs.bar.chosen.connect(self._show_buttons)
         buttons = row(STRETCH, self.one_step.start, self._manual.save, Button("Close", self.reject))
-        self.setLayout(
-            column(Label(f"Install {app.name}", "heading"), (tabs, 1), buttons, gap=10, margins=(20, 16, 20, 16))
-        )
+        heading = Label(f"Install {app.name}", "heading")
+        self.setLayout(column(heading, (tabs, 1), buttons, gap=10, margins=(20, 16, 20, 16)))
         self._show_buttons(_IN_ONE_STEP)
         self.finished.connect(lambda _: cancel_workers(self))
         self.resize(860, 460)
@@ -177,7 +176,7 @@ class InstallButton(Button):
         self._worker: BackgroundWorker = BackgroundWorker(self)
 
     def offer_for(self, *codes: str) -> None:
-        """Shows the button only if installing the connector would mend a problem with one of these codes."""
+        """Shows the button only if installing the connector would solve a problem with one of these codes."""
         text = next((_BUTTON_TEXTS[code] for code in codes if code in _BUTTON_TEXTS), "")
         self.setVisible(bool(text))
         if text:

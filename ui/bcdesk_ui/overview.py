@@ -36,18 +36,18 @@ _MEASURES = {"as_of": "Current as of", "values_verified": "Values verified", "ro
 class OverviewRow:
     name: str
     by_company: tuple[TableHealth | None, ...]
-    """One for each company. None where the table is not copied for it."""
+    """The table's health in each company, or None where it is not copied for that company."""
 
     @property
     def worst(self) -> TableHealth:
         return min(
             filter(None, self.by_company),
-            key=lambda table_health: (STATES.index(table_health.state), table_health.as_of or _OLDEST),
+            key=lambda cell: (STATES.index(cell.state), cell.as_of or _OLDEST),
         )
 
 
 def _overview_rows(health: Health) -> list[OverviewRow]:
-    """Worst first. A table that all companies share stands in every column."""
+    """Returns the worst table first. A table that all companies share appears in every column."""
     by_output: dict[str, dict[str, TableHealth]] = {}
     for table in health.tables:
         by_output.setdefault(table.output, {})[table.company] = table
@@ -101,7 +101,8 @@ class OverviewPage(BasePage):
         self.facts = {text: ElidedLabel() for text in ("Status", *_MEASURES.values())}
         facts = [(column(Label(text, "small", "muted"), line, gap=0), 1) for text, line in self.facts.items()]
         sync, verify = (
-            Button(f"{each.capitalize()} this", partial(self._run_selected, each), "quiet") for each in _TABLE_COMMANDS
+            Button(f"{command.capitalize()} this", partial(self._run_selected, command), "quiet")
+            for command in _TABLE_COMMANDS
         )
         details = Card(row((self._name, 1), sync, verify), row(*facts), self._coverage, self.error)
         self.problem = Banner()
@@ -133,7 +134,7 @@ class OverviewPage(BasePage):
         self._show()
 
     def _refresh(self) -> None:
-        """Also from behind, for the count beside the title."""
+        """This also runs while the page is hidden, because the navigation shows the number of concerns."""
         self.workspace.health.refresh()
         if self.workspace.draft.tables:
             self._agent.refresh()
@@ -184,63 +185,59 @@ class OverviewPage(BasePage):
         if not self.isVisible():
             self.grid.selectionModel().clear()
         elif not self.grid.current:
-            line = next((number for number, each in enumerate(lines) if chosen and each.name == chosen.name), 0)
+            line = next(
+                (number for number, candidate in enumerate(lines) if chosen and candidate.name == chosen.name), 0
+            )
             worst = lines[line].by_company.index(lines[line].worst) + 1
             self.grid.setCurrentIndex(self.grid.rows.index(line, min(index, len(names)) if chosen else worst))
-        states = Counter(each.state for each in health.tables)
+        states = Counter(table.state for table in health.tables)
         counts = (f"{states[s]:,} {_COUNT_WORDS.get(s, STATE_STYLES[s][0].lower())}" for s in STATES if states[s])
         verdict = "Healthy" if health.is_healthy else counted(len(health.concerns), "concern")
         self.subtitle.say(f"{verdict}. {', '.join(counts)} in {self.workspace.database}", "muted")
         self._show_details()
 
     def _cell(self, index: int, line: OverviewRow) -> GridCell:
-        table_health = line.by_company[index]
-        if table_health is None:
+        cell = line.by_company[index]
+        if cell is None:
             return GridCell("Not copied", "muted")
-        word, tone, glyph = STATE_STYLES[table_health.state]
+        word, tone, glyph = STATE_STYLES[cell.state]
         if self._measure.value == "rows":
-            value = "" if table_health.rows is None else f"{table_health.rows:,}"
+            value = "" if cell.rows is None else f"{cell.rows:,}"
         else:
-            value = _age_text(getattr(table_health, self._measure.value)) if table_health.as_of else ""
+            value = _age_text(getattr(cell, self._measure.value)) if cell.as_of else ""
         # "Failed, 3 hours ago" would read as the time of the failure.
-        if self._measure.value == "as_of" and table_health.state not in ("current", "behind"):
+        if self._measure.value == "as_of" and cell.state not in ("current", "behind"):
             value = ""
-        text = value if table_health.state == "current" else ", ".join(filter(None, (word, value)))
-        return GridCell(text, tone, glyph, f"{word}. {window_text(table_health.reason)}".strip())
+        text = value if cell.state == "current" else ", ".join(filter(None, (word, value)))
+        return GridCell(text, tone, glyph, f"{word}. {window_text(cell.reason)}".strip())
 
     def _selected(self) -> tuple[OverviewRow, TableHealth] | None:
         line, index = self.grid.current, self.grid.currentIndex().column()
         if not line:
             return None
-        table_health = line.by_company[index - 1] if index else line.worst
-        return (line, table_health) if table_health else None
+        cell = line.by_company[index - 1] if index else line.worst
+        return (line, cell) if cell else None
 
     def _show_details(self) -> None:
-        line, table_health = self._selected() or (None, TableHealth("", "", "unloaded"))
+        line, cell = self._selected() or (None, TableHealth("", "", "unloaded"))
         self._name.setText(
-            f"{line.name} in {table_health.company or 'all companies'}" if line else "Not copied for this company"
+            f"{line.name} in {cell.company or 'all companies'}" if line else "Not copied for this company"
         )
-        word, tone, _ = STATE_STYLES[table_health.state]
+        word, tone, _ = STATE_STYLES[cell.state]
         status, as_of, verified, rows = self.facts.values()
         status.say(word if line else "", tone)
-        as_of.setText(local_time(table_health.as_of) or "–")
-        verified.setText(local_time(table_health.values_verified) or "Not known")
-        rows.setText("–" if table_health.rows is None else f"{table_health.rows:,}")
-        reason = (
-            f"The last verify found: {table_health.last_error}."
-            if table_health.state == "different"
-            else table_health.reason
-        )
+        as_of.setText(local_time(cell.as_of) or "–")
+        verified.setText(local_time(cell.values_verified) or "Not known")
+        rows.setText("–" if cell.rows is None else f"{cell.rows:,}")
+        reason = f"The last verify found: {cell.last_error}." if cell.state == "different" else cell.reason
         self.error.say_or_hide(window_text(reason))
-        limits = [f"Filter: {table_health.filter}."] if table_health.filter else []
-        if table_health.fields_left_out:
-            limits.append(
-                f"{counted(len(table_health.fields_left_out), 'field')} left out: {', '.join(table_health.fields_left_out)}."
-            )
+        limits = [f"Filter: {cell.filter}."] if cell.filter else []
+        if cell.fields_left_out:
+            limits.append(f"{counted(len(cell.fields_left_out), 'field')} left out: {', '.join(cell.fields_left_out)}.")
         self._coverage.say_or_hide(" ".join(limits))
 
     def _run_selected(self, command: Command) -> None:
         if chosen := self._selected():
-            line, table_health = chosen
-            companies = (table_health.company,) if table_health.company in self.workspace.draft.companies else ()
+            line, cell = chosen
+            companies = (cell.company,) if cell.company in self.workspace.draft.companies else ()
             self.workspace.run_wanted.emit(RunRequest(command, (line.name,), companies), "")

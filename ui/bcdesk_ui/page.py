@@ -29,7 +29,7 @@ class BasePage(QWidget):
         self.subtitle = ElidedLabel(tone="muted")
 
     def refresh_on(self, *signals: SignalInstance) -> None:
-        """Enters the page again at each of these, if it is in front. One that is not catches up when it comes."""
+        """Calls `on_enter` at each of these signals while the page is visible. A hidden one waits until it is shown."""
         for signal in signals:
             signal.connect(self._refresh_if_shown)
 
@@ -42,14 +42,14 @@ class BasePage(QWidget):
         self.setLayout(column(row((heading, 1), *buttons), *body, gap=GAP - 2, margins=(20, 12, 20, 14)))
 
     def command(self, text: str, shortcut: str, on_trigger: Callable[[], object]) -> QAction:
-        """An entry of the Project menu. It works from any page, and brings this one forward."""
+        """Adds an entry to the Project menu. It works from any page, and brings this one forward."""
         action = new_action(self, text, lambda: self.page_wanted.emit(self.title), shortcut)
         action.triggered.connect(lambda _checked=False: on_trigger())
         self.commands.append(action)
         return action
 
     def on_open(self) -> None:
-        """The page is in the frame, though perhaps not in front."""
+        """Is called once when the project opens, whether or not this page is in front."""
 
     def on_enter(self) -> None:
-        """The page has come to the front."""
+        """Is called whenever the page comes to the front."""

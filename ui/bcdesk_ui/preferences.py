@@ -31,7 +31,7 @@ class Preferences:
 
     @property
     def projects_folder(self) -> Path:
-        """Where the last project lay, and so where the next is likely to."""
+        """The folder that held the last project, and so is likely to hold the next."""
         return Path(str(self._settings.value("projects", str(user_documents_path()))))
 
     @projects_folder.setter
@@ -57,7 +57,7 @@ class Preferences:
             return []
 
     def note_recent(self, folder: Path, name: str) -> None:
-        others = [each for each in self.recent if Path(each.folder) != folder]
+        others = [project for project in self.recent if Path(project.folder) != folder]
         listed = [RecentProject(name, str(folder)), *others]
         self._settings.setValue("recent", json.dumps(msgspec.to_builtins(listed[:_MOST_RECENT])))
 

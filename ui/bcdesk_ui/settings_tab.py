@@ -1,4 +1,4 @@
-"""What the page's tabs share: fields that edit the draft, and one piece of work at a time."""
+"""The base of the tabs whose fields edit the draft's settings, and which run one piece of work at a time."""
 
 from collections.abc import Callable, Coroutine
 from functools import partial
@@ -28,7 +28,7 @@ class SettingsTab(QWidget):
         self._is_refreshing = False
 
     def on_enter(self) -> None:
-        """The tab has come to the front."""
+        """Is called whenever the tab comes to the front."""
 
     def _failed(self, problem: Problem) -> None:
         self.outcome.report(problem)
@@ -57,7 +57,7 @@ class SettingsTab(QWidget):
             default = type(getattr(self.workspace.draft, section)).model_fields[key].default
             is_empty = isinstance(value, str) and not value.strip()
             draft = self.workspace.draft.with_setting(section, key, default if is_empty else value)
-            # Or "9", on its way to "90m", would be rewritten under the cursor as "9m".
+            # The value counts as shown, so that "9", on its way to "90m", is not rewritten under the cursor as "9m".
             self._shown[section, key] = getattr(getattr(draft, section), key)
             self.workspace.set_draft(draft)
 
@@ -98,13 +98,13 @@ class SettingsTab(QWidget):
         box.textChanged.connect(changed)
         return box
 
-    def button(self, text: str, flow: Callable[[], Coroutine[Any, Any, None]], kind: str = "") -> Button:
-        button = Button(text, lambda: self.worker.start(flow()), kind)
+    def button(self, text: str, work: Callable[[], Coroutine[Any, Any, None]], kind: str = "") -> Button:
+        button = Button(text, lambda: self.worker.start(work()), kind)
         self.worker.busy_changed.connect(lambda: button.setEnabled(not self.worker.busy))
         return button
 
     async def trial_project(self, verb: str) -> Project | None:
-        """As it is edited. One that was never saved has no folder to work in."""
+        """Returns the project with its unsaved edits. A new project must be saved first, since it has no folder yet."""
         if self.workspace.project:
             return self.workspace.edited_project()
         return await saved_project(self, self.workspace, verb, "The project has no folder until it is saved.")

@@ -26,12 +26,12 @@ from bcdesk_ui.widgets.dialogs import ask
 class Workspace(QObject):
     changed = Signal()
     message_wanted = Signal(str)
-    """A passing remark for the status bar."""
+    """Carries a short message for the status bar."""
     run_wanted = Signal(object, str)
     """A `RunRequest` for the Run page to start, with any preview of what it will do."""
     run_ended = Signal()
     agent_ran = Signal(object)
-    """The commands of the agent's runs that have ended since the last time, which was some seconds ago at least."""
+    """Carries the commands of the agent's runs that have ended since the signal was last sent."""
     agent_wanted = Signal()
     discarded = Signal()
     mapping_wanted = Signal(object)
@@ -49,9 +49,9 @@ class Workspace(QObject):
         self.first_page = "" if project else "Connection"
         self._catalog: tuple[object, Catalog] | None = None
         self.outside_change: Project | Problem | None = None
-        """The file as something else has left it, while that cannot simply be taken over."""
+        """The project's file as something else has changed it, while it is invalid or conflicts with unsaved edits."""
         self.just_written: dict[str, MappingFile] = {}
-        """For the page that shows one of these mappings, until it has read the file again."""
+        """The mappings of the last save, which the Mapping page shows until it has read their files again."""
         self._file_lock = asyncio.Lock()
         self.health = HealthMonitor(self, lambda: self.edited_project() if self.draft.tables else None)
         self.run_ended.connect(self.health.run_ended)
@@ -81,11 +81,11 @@ class Workspace(QObject):
         return [entry.endpoint for entry in self.draft.tables if entry.endpoint]
 
     def edited_project(self) -> Project:
-        """The project as it would be if it were saved, to try things with. Raises if it is incomplete."""
+        """Returns the project as it would be if it were saved, to try things with. Raises if it is incomplete."""
         return Project(self.folder, self._settings(self.draft), unsaved=self.draft.unsaved)
 
     def connection_project(self) -> Project:
-        """Only its two ends, so that a mistake elsewhere in the draft does not keep them from being asked."""
+        """Returns only the source and the destination, so that a mistake elsewhere does not block their use."""
         return Project(self.folder, self._settings(self.draft.connection_only))
 
     def _settings(self, draft: ProjectDraft) -> Settings:
@@ -94,11 +94,11 @@ class Workspace(QObject):
 
     @property
     def save_warnings(self) -> list[str]:
-        """What to hear before saving, since the next scheduled run acts on it unasked."""
+        """The user must see these before saving, since the next scheduled run acts on the change unasked."""
         return self.draft.save_warnings(self._saved if self.project else None)
 
     def catalog(self) -> Catalog:
-        """Business Central as the draft reaches it. The pages share one sign-in, and what it has learned."""
+        """Returns Business Central's catalog for the draft's sign-in. The pages share it, and so share its cache."""
         key = self.draft.browsing_key
         if not self._catalog or self._catalog[0] != key:
             self.forget_catalog()
@@ -142,7 +142,7 @@ class Workspace(QObject):
             return saved.project
 
     async def check_file(self) -> None:
-        """Takes over a change that something else made to the file, unless there are edits to ask about."""
+        """Reloads the project's file if something else has changed it, unless there are edits to ask about."""
         async with self._file_lock:
             if not (project := self.project):
                 return
@@ -176,7 +176,7 @@ class Workspace(QObject):
 
 
 async def saved_project(parent: QWidget, workspace: Workspace, verb: str, reason: str) -> Project | None:
-    """For work that reads the files, so that the window first shows what they say."""
+    """Asks to save first, for work that reads the project's files. Returns None if the user declines."""
     await workspace.check_file()
     text = "\n\n".join([reason, *workspace.save_warnings])
     if workspace.is_edited and not await ask(parent, f"Save the changes and {verb}?", text, f"Save and {verb}"):

@@ -1,1 +1,1 @@
-"""The Connection page: both ends of a project, and a test of every link between them."""
+"""The Connection page: a project's source and destination, and a test of both."""

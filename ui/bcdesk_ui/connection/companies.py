@@ -24,7 +24,7 @@ _MOST_LINES = 12
 @dataclass(frozen=True)
 class CompanyChoice:
     key: str
-    """The company's id. For a name that means no company, that name."""
+    """The company's id, or the listed name if no company has that name."""
     name: str
     note: str = ""
     is_problem: bool = False
@@ -33,12 +33,12 @@ class CompanyChoice:
 @dataclass(frozen=True)
 class CompanyChoices:
     companies: Sequence[Company] | None = None
-    """BC's. None until they are fetched."""
+    """The companies in BC. This is None until they are fetched."""
     records: Sequence[CompanyRecord] | None = None
-    """The database's. None until they are read, or if they cannot be."""
+    """The companies in the database. This is None until they are read, or if they cannot be."""
 
     def choices(self, listed: Sequence[str], earlier: Iterable[str]) -> list[CompanyChoice]:
-        """BC's companies, and then whatever else the project lists or has listed `earlier`."""
+        """Returns BC's companies, followed by any other name that the project lists or has listed `earlier`."""
         by_key = {company.id: self._choice_for(company) for company in self.companies or ()}
         for name in (*earlier, *listed):
             key = self._key_of(name, listed)

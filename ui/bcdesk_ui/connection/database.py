@@ -29,9 +29,9 @@ class ConnectionFields:
     """`sqlserver`, `postgresql` or `sqlite`."""
     server: str = ""
     database: str = ""
-    """For SQLite, the file."""
+    """For SQLite, this is the file."""
     user: str = ""
-    """For SQL Server, none means the Windows account."""
+    """For SQL Server, an empty user means the Windows account."""
     password: str = field(default="", repr=False)
     trust_certificate: bool = False
     rest: str = ""
@@ -60,7 +60,7 @@ class ConnectionFields:
         if self.kind == "sqlite":
             return f"sqlite:///{database}"
         if self.kind == "postgresql":
-            login = ":".join(quote(each, safe="") for each in (user, password) if each)
+            login = ":".join(quote(part, safe="") for part in (user, password) if part)
             host = f"{login}@{server}" if login else server
             query = f"?{self.rest}" if self.rest else ""
             return f"postgresql://{host}/{quote(database)}{query}"
@@ -134,9 +134,8 @@ class DatabaseForm(Card):
 
     def _choose(self, kind: str) -> None:
         self._other_kinds[self._values.kind] = self._values
-        self._set(
-            self._other_kinds.get(kind) or ConnectionFields(kind, database="replica.db" if kind == "sqlite" else "")
-        )
+        blank = ConnectionFields(kind, database="replica.db" if kind == "sqlite" else "")
+        self._set(self._other_kinds.get(kind, blank))
 
     def _change(self, key: str, value: Any) -> None:
         self._set(replace(self._values, **{key: value}))
@@ -174,9 +173,8 @@ class DatabaseForm(Card):
             is_unfinished = is_from_form and not (values.database and (is_file or values.server))
             self._label.clear()
             if is_unfinished:
-                self.note.say_or_hide(
-                    "Fill in the file." if is_file else "Fill in the server and the database.", "muted"
-                )
+                missing = "the file" if is_file else "the server and the database"
+                self.note.say_or_hide(f"Fill in {missing}.", "muted")
             else:
                 self.note.say_or_hide(window_text(error.problem.wording), "bad")
         else:

@@ -234,7 +234,7 @@ class SourceForm(Card):
     def _edit(self, key: str, text: str) -> None:
         self._workspace.set_draft(self._workspace.draft.with_sign_in(**{key: text}))
         if key == "auth":
-            # Or Undo would bring back the secret of the other way.
+            # Setting the text clears Undo, which would bring back the secret of the other sign-in.
             self.secret.setText(self._workspace.draft.secret)
         if key == "url" and text.strip() == QGuiApplication.clipboard().text().strip():
             self._workspace.tidy_address()

@@ -29,7 +29,7 @@ class _Reporter(QObject):
         super().__init__(window)
         self._window = window
         self._is_showing = False
-        # Queued, because the exception may come from another thread or from the middle of a repaint.
+        # The signal is queued, because the exception may come from another thread or from the middle of a repaint.
         self.crashed.connect(self._show, Qt.ConnectionType.QueuedConnection)
 
     def report(self, error: BaseException | None) -> None:

@@ -121,9 +121,8 @@ class ImportDialog(NewProjectDialog):
 
     async def _import(self) -> None:
         url, company, client_id, user, connect = (entry.text().strip() for entry in self._entries.values())
-        options = ConnectionOptions.of_line(
-            BcclLine(url=url, company=company, client_id=client_id, user=user, connect=connect)
-        )
+        line = BcclLine(url=url, company=company, client_id=client_id, user=user, connect=connect)
+        options = ConnectionOptions.of_line(line)
         folder, name = self.folder, self.name.text().strip()
         existing = await in_thread(lambda _: Project.open(folder) if (folder / FILE_NAME).exists() else None)
         if existing:
@@ -137,7 +136,9 @@ class ImportDialog(NewProjectDialog):
                 return result
             return replace(
                 result,
-                projects=[each.save(each.settings.model_copy(update={"name": name})) for each in result.projects],
+                projects=[
+                    project.save(project.settings.model_copy(update={"name": name})) for project in result.projects
+                ],
             )
 
         try:
@@ -151,15 +152,16 @@ class ImportDialog(NewProjectDialog):
 
 def import_report(parent: QWidget, imported: ImportResult) -> MessageDialog:
     parts = {
-        "Projects": [f"{each.folder}: {counted(len(each.settings.tables), 'table')}" for each in imported.projects],
+        "Projects": [
+            f"{project.folder}: {counted(len(project.settings.tables), 'table')}" for project in imported.projects
+        ],
         "Unsafe in the scripts": imported.unsafe,
         "Not imported": imported.not_understood,
         "Notes": imported.notes,
     }
     details = CodeView("Import report", wraps=True)
-    details.show_text(
-        "\n\n".join("\n- ".join([title, *dict.fromkeys(lines)]) for title, lines in parts.items() if lines)
-    )
+    sections = ["\n- ".join([title, *dict.fromkeys(lines)]) for title, lines in parts.items() if lines]
+    details.show_text("\n\n".join(sections))
     skipped = len(imported.not_understood)
     title = f"Imported, except for {counted(skipped, 'line')}" if skipped else "The scripts are imported"
     text = "Test the connection next. The first load shows what it would alter in your tables, and asks."

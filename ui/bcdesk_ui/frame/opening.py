@@ -28,7 +28,7 @@ class ProjectOpener(QObject):
     switched = Signal(object)
     progressed = Signal(str)
     failed = Signal(object)
-    """The problem to show while no project is open, or None when it is past."""
+    """Carries the problem to show while no project is open, or None to clear it."""
 
     def __init__(self, window: QWidget, preferences: Preferences, limits: WindowLimits) -> None:
         super().__init__(window)
@@ -65,7 +65,7 @@ class ProjectOpener(QObject):
         self._start(self._close(then))
 
     def release(self) -> None:
-        """Lets go of the project without asking. Its runs go on."""
+        """Closes the project without asking about edits. Its runs go on."""
         self._switch(None)
 
     def _start(self, coroutine: Coroutine[Any, Any, None]) -> None:

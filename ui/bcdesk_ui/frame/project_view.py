@@ -46,7 +46,7 @@ PAGES: tuple[type[BasePage], ...] = (
     OperationsPage,
     CustomersPage,
 )
-"""In the order of the navigation. A page that is listed here gets its button, menu entries and shortcut."""
+"""The pages in the order of the navigation. Each gets its button, menu entries and shortcut from this list."""
 
 
 class SetupGuide(Banner):
@@ -61,7 +61,7 @@ class SetupGuide(Banner):
             layout.setContentsMargins(10, 3, 6, 3)
 
     def follow(self, page: str) -> None:
-        """On a page that is no step, it stays at the last one."""
+        """On a page that is not one of its steps, the guide goes on showing the step that it showed before."""
         pages = list(_STEPS)
         self._step = pages.index(page) if page in pages else self._step
         if self.is_on:
@@ -101,7 +101,7 @@ class Sidebar(QFrame):
 
     def _button(self, page: BasePage) -> Button:
         button = Button(page.title, partial(self.chosen.emit, page.title), "page", page.glyph)
-        # They move closer together where the window is too low for them.
+        # The buttons move closer together where the window is too low for them.
         button.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         button.setMaximumHeight(self.fontMetrics().height() + 17)
         button.setCheckable(True)
@@ -147,7 +147,7 @@ class ProjectView(QWidget):
         self._notice = panel(column(self.guide, self.outside_change, margins=(20, 8, 20, 0)))
         self.setLayout(row(self._sidebar, (column(self._notice, (self._stack, 1), gap=0), 1), gap=0))
 
-        # Polled, because a file watcher misses changes on a network share and files that are replaced.
+        # The file is polled, because a file watcher misses changes on a network share and files that are replaced.
         call_every(self, workspace.limits.file_poll_milliseconds, self._check_file)
         workspace.changed.connect(self._refresh)
         self._saver.busy_changed.connect(self._refresh)

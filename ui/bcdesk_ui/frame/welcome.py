@@ -1,4 +1,4 @@
-"""The ways to begin, beside the projects that were open lately."""
+"""The welcome screen: the ways to start a project, beside the recent projects."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -15,8 +15,8 @@ from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.widgets.text import ElidedLabel, Label
 
 _COLUMNS: list[GridColumn[RecentProject]] = [
-    GridColumn("Project", lambda each: GridCell(each.name, glyph="folder-outline", tip=each.folder), 16, 1),
-    GridColumn("Folder", lambda each: GridCell(each.folder, "muted"), 20, 2),
+    GridColumn("Project", lambda project: GridCell(project.name, glyph="folder-outline", tip=project.folder), 16, 1),
+    GridColumn("Folder", lambda project: GridCell(project.folder, "muted"), 20, 2),
 ]
 
 
@@ -34,9 +34,8 @@ class WelcomeScreen(QWidget):
         browse = Button("Open project", opener.browse, "quiet", "folder-open-outline")
         mapping = Button("Open mapping file", opener.mapping_file, "quiet", "file-code-outline")
         recent = Card(row(Label("Recent", "heading"), STRETCH, mapping, browse), (self.recent, 1), (self._empty, 1))
-        words = column(
-            Label("bcdesk", "hero"), Label("Your Business Central data, in your own SQL database.", tone="muted"), gap=0
-        )
+        slogan = Label("Your Business Central data, in your own SQL database.", tone="muted")
+        words = column(Label("bcdesk", "hero"), slogan, gap=0)
         tiles = column(
             _tile("New project", "Connect to a customer, step by step", "plus", opener.new),
             _tile(
@@ -48,9 +47,8 @@ class WelcomeScreen(QWidget):
         )
         body = row((tiles, 5), (recent, 6), gap=GAP + 4)
         customers = Button("Customers", show_customers, glyph="account-group-outline")
-        middle = panel(
-            column(row(Logo(56), words, STRETCH, customers, gap=16), self.problem, body, self._progress, gap=16)
-        )
+        heading = row(Logo(56), words, STRETCH, customers, gap=16)
+        middle = panel(column(heading, self.problem, body, self._progress, gap=16))
         middle.setFixedWidth(900)
         self.setLayout(column(STRETCH, row(STRETCH, middle, STRETCH), STRETCH))
         self.setTabOrder(browse, customers)

@@ -43,7 +43,7 @@ class RenameDialog(QDialog):
         self._style = DropDown("Style", list(_NAME_STYLES))
         self._find, self._replacement, self._prefix = TextField("Replace"), TextField("With"), TextField("Prefix")
         columns = [
-            GridColumn[FieldRow]("Now", lambda each: GridCell(each.column, "muted"), 20, 1),
+            GridColumn[FieldRow]("Now", lambda field: GridCell(field.column, "muted"), 20, 1),
             GridColumn("Then", self._new_name_cell, 20, 1),
         ]
         self._grid = Grid("New names", columns)
@@ -79,14 +79,14 @@ class UndoHistory:
         self.earlier: list[MappingFile] = []
         self.later: list[MappingFile] = []
         self.present: MappingFile | None = None
-        """What the last step left. If the mapping is found otherwise, stepping back would undo another's change."""
+        """The mapping after the last edit. If something else changes it, the history is dropped, to keep that change."""
         self.typing: object = None
-        """What is being typed in: its keystrokes are one step."""
+        """The cell that is being typed in. All its keystrokes make one undo step."""
 
 
 class FieldEditor(QWidget):
     edited = Signal(object)
-    """The new mapping. Its owner keeps it, and shows it again."""
+    """Carries the new mapping. The owner of this editor keeps it, and passes it back to `show_mapping`."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -124,7 +124,7 @@ class FieldEditor(QWidget):
         if history.present != editor.mapping:
             history.earlier, history.later, history.typing = [], [], None
         self.editor, self._history, self._types, self._sample = editor, history, types, sample
-        has_numbers = any(shown_number(each.no) for each in editor.rows)
+        has_numbers = any(shown_number(field.no) for field in editor.rows)
         if self._has_numbers != has_numbers:
             self._has_numbers = has_numbers
             self.grid.rows.set_columns(self._columns(), [])
@@ -133,15 +133,15 @@ class FieldEditor(QWidget):
         self.undo.setEnabled(bool(history.earlier))
         self.redo.setEnabled(bool(history.later))
         self._all.setEnabled(editor.table is not None)
-        general = next((each for each in editor.findings if each.index is None), None)
+        general = next((finding for finding in editor.findings if finding.index is None), None)
         self.problem.report(Problem.of(general.code, general.what, general.fix) if general else None)
-        errors, rows = sum(each.level == "error" for each in editor.rows), editor.rows
-        copied = f"{sum(each.is_included for each in rows)} of {len(rows)} fields copied"
+        errors, rows = sum(field.level == "error" for field in editor.rows), editor.rows
+        copied = f"{sum(field.is_included for field in rows)} of {len(rows)} fields copied"
         self.count.say(f"{copied}, {errors} to mend" if errors else copied, "bad" if errors else "muted")
         self._list_fields()
 
     def replace_with(self, mapping: MappingFile) -> None:
-        """As one step that can be undone."""
+        """The replacement is one step that can be undone."""
         self._commit(mapping.numbered_for(self.editor.table))
 
     @property
@@ -149,36 +149,34 @@ class FieldEditor(QWidget):
         return self.grid.rows.rows
 
     def _columns(self) -> list[GridColumn[FieldRow]]:
-        def muted_cell(text: str) -> GridCell:
-            return GridCell(text, "muted")
-
-        typing = CellEditor[FieldRow](lambda each: each.index is not None, self._set_name)
+        typing = CellEditor[FieldRow](lambda field: field.index is not None, self._set_name)
         validate = CellCheckBox[FieldRow](
-            lambda each: None if each.index is None else each.validate, self._set_validate
+            lambda field: None if field.index is None else field.validate, self._set_validate
         )
         columns: list[GridColumn[FieldRow]] = [
-            GridColumn("No.", lambda each: muted_cell(shown_number(each.no)), 7),
-            GridColumn("Field", lambda each: GridCell(each.name, "text" if each.is_included else "muted"), 14, 3),
-            GridColumn("Type", lambda each: muted_cell(each.field.type_name if each.field else ""), 9),
+            GridColumn("No.", lambda field: _muted_cell(shown_number(field.no)), 7),
+            GridColumn("Field", lambda field: GridCell(field.name, "text" if field.is_included else "muted"), 14, 3),
+            GridColumn("Type", lambda field: _muted_cell(field.field.type_name if field.field else ""), 9),
             GridColumn("SQL name", _sql_name_cell, 15, 3, typing=typing),
-            GridColumn(
-                "SQL type", lambda each: muted_cell(self._types.get(each.no, "") if each.is_included else ""), 10, 1
-            ),
-            GridColumn("Sample", lambda each: muted_cell(self._sample.get(each.no, "")), 9, 2),
-            GridColumn("Validate", lambda each: GridCell(), 6, ticks=validate),
+            GridColumn("SQL type", self._sql_type_cell, 10, 1),
+            GridColumn("Sample", lambda field: _muted_cell(self._sample.get(field.no, "")), 9, 2),
+            GridColumn("Validate", lambda field: GridCell(), 6, ticks=validate),
             GridColumn("Note", _note_cell, 16, 6),
         ]
         first, *others = columns if self._has_numbers else [replace(columns[1], width=21), *columns[2:]]
         return [replace(first, ticks=CellCheckBox(self._is_ticked, self._tick)), *others]
+
+    def _sql_type_cell(self, field: FieldRow) -> GridCell:
+        return _muted_cell(self._types.get(field.no, "") if field.is_included else "")
 
     def _list_fields(self, *_: object) -> None:
         words = self.search.text().casefold().split()
         found = [field for field in self.editor.rows if _matches(field, words)]
         # A row that is being renamed must not leave the search under the cursor.
         if self.grid.state() == Grid.State.EditingState:
-            listed = {each.no for each in self._listed_rows}
-            found = [each for each in self.editor.rows if each.no in listed]
-        self.grid.rows.update_rows(found, lambda each: each.no)
+            listed = {field.no for field in self._listed_rows}
+            found = [field for field in self.editor.rows if field.no in listed]
+        self.grid.rows.update_rows(found, lambda field: field.no)
         self._show_note()
 
     def _show_note(self) -> None:
@@ -205,7 +203,7 @@ class FieldEditor(QWidget):
 
     async def _rename(self) -> None:
         chosen = self.grid.selected if len(self.grid.selected) > 1 else self._listed_rows
-        dialog = RenameDialog(self, [each for each in chosen if each.index is not None])
+        dialog = RenameDialog(self, [field for field in chosen if field.index is not None])
         if await show_dialog(dialog):
             self._commit(self.editor.with_names(dialog.rows, dialog.rule))
 
@@ -218,7 +216,7 @@ class FieldEditor(QWidget):
             self.edited.emit(mapping)
 
     def _step_history(self, backwards: bool) -> None:
-        self.grid.setFocus()  # Or an open editor would put its text back.
+        self.grid.setFocus()  # This closes an open editor, which would put its text back.
         history = self._history
         source, target = (history.earlier, history.later) if backwards else (history.later, history.earlier)
         target.append(self.editor.mapping)
@@ -228,6 +226,10 @@ class FieldEditor(QWidget):
 
 def _matches(field: FieldRow, words: Sequence[str]) -> bool:
     return all(word in f"{shown_number(field.no)} {field.name} {field.column}".casefold() for word in words)
+
+
+def _muted_cell(text: str) -> GridCell:
+    return GridCell(text, "muted")
 
 
 def _sql_name_cell(field: FieldRow) -> GridCell:

@@ -31,7 +31,7 @@ _LEAVING_ENDPOINT = "A row that stops matching leaves the copy at the next scan.
 
 
 def _utf16_length(text: str) -> int:
-    """Qt counts in UTF-16."""
+    """Qt counts positions in UTF-16 code units, and Python in characters."""
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
@@ -155,7 +155,7 @@ class FilterEditor(QWidget):
         self.verdict.say("accent", "Counting…")
         catalog = self._workspace.catalog()
         matching, total = await in_thread(
-            lambda _: [unwrap(catalog.counts([table.ref], v)[0]) for v in (resolved.text, "")]
+            lambda _: [unwrap(catalog.counts([table.ref], text)[0]) for text in (resolved.text, "")]
         )
         share = f"{matching:,} of {total:,} rows match" if resolved.text else f"All {total:,} rows are copied"
         self.verdict.say("good" if matching or not total else "warning", f"{share} in {catalog.company}")

@@ -29,7 +29,7 @@ from bcdesk_ui.workspace import Workspace
 
 class SqlPreview(QWidget):
     edited = Signal(str, object)
-    """A key of the table's entry, and its new value."""
+    """Carries a key of the table's entry, and its new value."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -120,7 +120,7 @@ class MappingPage(BasePage):
         self._show()
 
     def hideEvent(self, event: object) -> None:
-        """The other pages change what a subject rests on: its place, its table and its columns."""
+        """Forgets the table, because other pages can change its position, its fields and its columns."""
         self._identity, self.current = None, None
         self._poller.cancel()
         self._requester.cancel()
@@ -139,7 +139,7 @@ class MappingPage(BasePage):
         self.on_enter()
 
     def _poll_file(self) -> None:
-        """On a slow disk each look would otherwise supersede the one before, and none would end."""
+        """A read that is under way is left to finish. On a slow disk, each would otherwise cancel the one before."""
         if not self._poller.busy:
             self._read_file()
 

@@ -1,4 +1,4 @@
-"""The table whose mapping is being edited: what BC, the database and its file say of it, as each answers."""
+"""The table whose mapping is being edited, with what BC, the database and the mapping file say about it."""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -22,7 +22,7 @@ from bcdesk_ui.workspace import Workspace
 class TableMapping:
     workspace: Workspace
     index: int
-    """Among the draft's tables."""
+    """The table's position among the draft's tables."""
     history: UndoHistory
     table: Table | None = None
     column_names: Mapping[int, str] = field(default_factory=dict)
@@ -35,7 +35,7 @@ class TableMapping:
     database_problem: Problem | None = None
     is_read: bool = False
     knows_columns: bool = False
-    """The database has answered, so `known` is complete."""
+    """The database has answered, so `column_names` is complete."""
 
     @property
     def entry(self) -> TableSettings:
@@ -81,7 +81,7 @@ class TableMapping:
         return before != (True, data, problem)
 
     async def load_details(self, on_progress: Callable[[], object]) -> None:
-        """The database's names come before the table is offered, or a first edit would rename its columns."""
+        """A table with no mapping waits for the database's column names, or its first edit would rename them."""
         entry = self.entry
         try:
             project, catalog = self.workspace.connection_project(), self.workspace.catalog()
@@ -113,27 +113,29 @@ class TableMapping:
     def _dropped_columns(self, mapping: MappingFile) -> tuple[str, ...]:
         """Where BC or the database has not answered, any field may be one that is copied."""
         before = self.saved if self.entry.mapping and self.saved else self.defaults
-        staying = {each.no for each in mapping.numbered_for(self.table).entries}
-        dropped = [each for each in before.numbered_for(self.table).entries if each.no not in staying] if before else []
+        staying = {mapped.no for mapped in mapping.numbered_for(self.table).entries}
+        dropped = (
+            [mapped for mapped in before.numbered_for(self.table).entries if mapped.no not in staying] if before else []
+        )
         if self.table:
-            emptiable = {each.no for each in self.table.fields if not each.unavailable}
-            emptiable -= {each.no for each in self.table.always_copied}
-            dropped = [each for each in dropped if each.no in emptiable]
+            emptiable = {field.no for field in self.table.fields if not field.unavailable}
+            emptiable -= {field.no for field in self.table.always_copied}
+            dropped = [mapped for mapped in dropped if mapped.no in emptiable]
         if self.knows_columns:
-            dropped = [each for each in dropped if each.no in self.column_names]
-        return tuple(each.mapped_name for each in dropped)
+            dropped = [mapped for mapped in dropped if mapped.no in self.column_names]
+        return tuple(mapped.mapped_name for mapped in dropped)
 
     def with_mapping(self, mapping: MappingFile) -> ProjectDraft:
         """A table gets its file with its first edit. An edit that is undone leaves nothing to save."""
         draft, entry, edit = self.workspace.draft, self.entry, self.edit
         project = self.workspace.project
-        was_named = bool(project and any(each.mapping == entry.mapping for each in project.settings.tables))
+        was_named = bool(project and any(saved.mapping == entry.mapping for saved in project.settings.tables))
         if entry.mapping and self.saved and mapping == self.saved.numbered_for(self.table) and not self.has_conflict:
             return draft.with_mapping(entry.mapping, None)
         if edit and edit.base is None and not was_named and mapping == self.defaults:
             return draft.with_mapping(entry.mapping, None).with_table(self.index, mapping="")
         output = entry.output or sql_name(mapping.table_name)
-        path = entry.mapping or free_path(self.workspace.folder, output, (each.path for each in draft.mappings))
+        path = entry.mapping or free_path(self.workspace.folder, output, (other.path for other in draft.mappings))
         edit = edit or MappingEdit(path, mapping, self.on_disk if entry.mapping else None)
         edit = replace(edit, mapping=mapping, dropped_columns=self._dropped_columns(mapping))
         return draft.with_mapping(path, edit).with_table(self.index, mapping=path)

@@ -1,1 +1,1 @@
-"""The Operations page: watching a project, telling someone, and tidying up."""
+"""The Operations page: the status, alerts, logs, purging, and what follows a run."""

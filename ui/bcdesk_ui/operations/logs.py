@@ -14,9 +14,9 @@ from bcdesk_ui.widgets.text import Label
 from bcdesk_ui.workspace import Workspace
 
 _COLUMNS: list[GridColumn[LogCheckLine]] = [
-    GridColumn("Times", lambda each: GridCell(f"{each.times:,}"), 5, numeric=True),
-    GridColumn("Line", lambda each: GridCell(each.text), 40, 3),
-    GridColumn("Last in", lambda each: GridCell(each.file, "muted"), 24, 1),
+    GridColumn("Times", lambda line: GridCell(f"{line.times:,}"), 5, numeric=True),
+    GridColumn("Line", lambda line: GridCell(line.text), 40, 3),
+    GridColumn("Last in", lambda line: GridCell(line.file, "muted"), 24, 1),
 ]
 
 

@@ -24,16 +24,16 @@ _KINDS = {
     "deleted rows": ("flagged row", "row"),
 }
 _COLUMNS: list[GridColumn[PurgedItem]] = [
-    GridColumn("Kind", lambda each: GridCell(_KINDS[each.kind][0].capitalize()), 16),
-    GridColumn("Name", lambda each: GridCell(each.name), 30, 1),
-    GridColumn("Size", lambda each: GridCell(counted(each.size, _KINDS[each.kind][1])), 16, numeric=True),
+    GridColumn("Kind", lambda item: GridCell(_KINDS[item.kind][0].capitalize()), 16),
+    GridColumn("Name", lambda item: GridCell(item.name), 30, 1),
+    GridColumn("Size", lambda item: GridCell(counted(item.size, _KINDS[item.kind][1])), 16, numeric=True),
 ]
 
 
 def _totals(result: PurgeResult) -> str:
     totals = Counter[str]()
-    for each in result.purged:
-        totals[_KINDS[each.kind][0]] += each.size if each.kind in ("history", "deleted rows") else 1
+    for item in result.purged:
+        totals[_KINDS[item.kind][0]] += item.size if item.kind in ("history", "deleted rows") else 1
     return ", ".join(counted(number, noun) for noun, number in totals.items())
 
 
@@ -58,11 +58,11 @@ class PurgeTab(SettingsTab):
             await self._run(project, datetime.now(UTC), dry_run=True)
 
     async def _purge(self) -> None:
-        # One moment for both, so that nothing grows old enough while the question is open.
+        # The dry run and the purge use one time, so that nothing grows old enough while the question is open.
         project, now = await self.trial_project("go on"), datetime.now(UTC)
         if project and (listed := await self._run(project, now, dry_run=True)).purged:
             text = f"{_totals(listed)}.\n\nDatabase: {self.workspace.database}\nThis cannot be undone."
-            if any(each.kind == "deleted rows" for each in listed.purged):
+            if any(item.kind == "deleted rows" for item in listed.purged):
                 text += " Business Central no longer has the flagged rows, so no load brings them back."
             if await ask(self, f"Remove what is old from {self.workspace.name}?", text, "Remove"):
                 await self._run(project, now, dry_run=False)

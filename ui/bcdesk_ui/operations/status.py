@@ -19,15 +19,19 @@ def _count_cell(number: int | None) -> GridCell:
 
 
 _COLUMNS: list[GridColumn[TableHealth]] = [
-    GridColumn("Table", lambda each: GridCell(each.output), 13, 1),
-    GridColumn("Company", lambda each: GridCell(each.company or "All companies", "muted"), 14, 1),
-    GridColumn("State", lambda each: _STATE_CELLS[each.state], 13),
+    GridColumn("Table", lambda table: GridCell(table.output), 13, 1),
+    GridColumn("Company", lambda table: GridCell(table.company or "All companies", "muted"), 14, 1),
+    GridColumn("State", lambda table: _STATE_CELLS[table.state], 13),
     GridColumn(
-        "As of", lambda t: GridCell("–" if t.age_seconds is None else age(t.age_seconds), tip=local_time(t.as_of)), 11
+        "As of",
+        lambda table: GridCell(
+            "–" if table.age_seconds is None else age(table.age_seconds), tip=local_time(table.as_of)
+        ),
+        11,
     ),
-    GridColumn("Rows", lambda each: _count_cell(each.rows), 9, numeric=True),
-    GridColumn("Waiting", lambda each: _count_cell(each.waiting), 7, numeric=True),
-    GridColumn("Last error", lambda each: GridCell(window_text(each.reason), "bad"), 12, 2),
+    GridColumn("Rows", lambda table: _count_cell(table.rows), 9, numeric=True),
+    GridColumn("Waiting", lambda table: _count_cell(table.waiting), 7, numeric=True),
+    GridColumn("Last error", lambda table: GridCell(window_text(table.reason), "bad"), 12, 2),
 ]
 
 
@@ -64,7 +68,7 @@ class StatusTab(SettingsTab):
         monitor = self.workspace.health
         health = None if monitor.is_asking_bc else monitor.result
         self._check.setEnabled(not monitor.is_asking_bc)
-        self.grid.rows.set_rows(sorted(health.tables if health else [], key=lambda each: STATES.index(each.state)))
+        self.grid.rows.set_rows(sorted(health.tables if health else [], key=lambda table: STATES.index(table.state)))
         if monitor.is_asking_bc:
             self.outcome.say("muted", f"Asking {self.workspace.database} and Business Central…")
         elif monitor.problem:

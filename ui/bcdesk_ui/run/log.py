@@ -79,13 +79,17 @@ class LogView(Card):
         self._follows_end = True
 
     def _filtered_lines(self, lines: list[LogRow]) -> list[LogRow]:
-        """A level takes in those above it."""
+        """Choosing a level also shows the more severe ones."""
         words, levels = self.search.text().strip().casefold(), list(_TONES)
         shown = levels[levels.index(cast("Level", self._level.value)) :]
-        return lines if not words and shown == levels else [e for e in lines if words in e.folded and e.level in shown]
+        return (
+            lines
+            if not words and shown == levels
+            else [line for line in lines if words in line.folded and line.level in shown]
+        )
 
     def _on_scroll(self, position: int) -> None:
-        """Someone who has scrolled up to read is left there."""
+        """The log follows new lines only while it is scrolled to its end."""
         self._follows_end = position == self.grid.verticalScrollBar().maximum()
 
     def _on_range_change(self, _: int, end: int) -> None:
@@ -93,10 +97,10 @@ class LogView(Card):
             self.grid.verticalScrollBar().setValue(end)
 
     async def _text(self) -> str:
-        """Of the lines that are listed."""
+        """Returns only the lines that pass the filter."""
         lines = list(self.grid.rows.rows)
         return await in_thread(
-            lambda _: "\n".join(f"{local_time(e.at, seconds=True)}  {e.level:<7}  {e.text}" for e in lines)
+            lambda _: "\n".join(f"{local_time(line.at, seconds=True)}  {line.level:<7}  {line.text}" for line in lines)
         )
 
     async def _copy(self) -> None:

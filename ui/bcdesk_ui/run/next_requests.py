@@ -1,4 +1,4 @@
-"""What to know before starting a run: which data it replaces, and what a brake holds."""
+"""The requests that follow up a run: going ahead with what it held back, resuming it, or repairing what it found."""
 
 from collections.abc import Collection, Iterable
 from typing import get_args
@@ -16,22 +16,22 @@ def is_held_back(problem: Problem) -> bool:
 
 
 def confirm_request(state: RunState) -> RunRequest | None:
-    """The request that releases what a finished run held back. It leaves out the tables that nobody was asked about."""
+    """Returns the request that releases what a run held back, for only the tables that the user is asked about."""
     command = _command_of(state)
     if not (command and state.is_over and any(map(is_held_back, state.problems))):
         return None
     if any(problem.code in ("held.environment", "held.company") for problem in state.problems):
         return RunRequest("sync" if command == "verify" else command, confirm=True)
-    held = [each.table_company for each in state.tables.values() if each.status == "held"]
-    # Only a repair can make a verify meet a brake on deleting.
+    held = [table.table_company for table in state.tables.values() if table.status == "held"]
+    # Only a repair can make a verify reach the deletion limit.
     return RunRequest(command, *_scope_of(held), confirm=True, repair=command == "verify" and bool(held))
 
 
 def resume_request(state: RunState) -> RunRequest | None:
-    """The request for the tables that a run did not finish. A repair is not repeated unasked."""
+    """Returns the request for the tables that a run did not finish. A repair is not repeated unasked."""
     command = _command_of(state)
     unfinished = [
-        each.table_company for each in state.tables.values() if each.status not in ("done", "different", "held")
+        table.table_company for table in state.tables.values() if table.status not in ("done", "different", "held")
     ]
     if not (command and state.is_over and unfinished):
         return None
@@ -39,7 +39,7 @@ def resume_request(state: RunState) -> RunRequest | None:
 
 
 def repair_request(tables: Iterable[TableProof]) -> tuple[RunRequest, list[str]] | None:
-    """The request that mends what verifies found, and what it would do to each table."""
+    """Returns the request that repairs what verifies found, and what it would do to each table."""
     different = [table for table in tables if table.outcome == "different"]
     if not different:
         return None
@@ -58,10 +58,10 @@ def _repair_summary(verdict: Verdict | None) -> str:
 
 
 def _command_of(state: RunState) -> Command | None:
-    return next((each for each in get_args(Command) if each == state.command), None)
+    return next((command for command in get_args(Command) if command == state.command), None)
 
 
 def _scope_of(tables: Collection[TableCompany]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The tables and the companies that a request must name to take in these units."""
+    """Returns the tables and the companies that a request must name to include all of these."""
     companies = (table.company for table in tables if table.company)
     return tuple(dict.fromkeys(table.output for table in tables)), tuple(dict.fromkeys(companies))

@@ -27,7 +27,7 @@ _TOTALS = ("Tables done", "Rows", "Rows a second", "Elapsed")
 
 
 class Throughput:
-    """However long the run, it keeps so many points: each then covers twice the time."""
+    """Keeps at most `MOST_POINTS` points. When a run outgrows them, pairs are merged and each covers twice the time."""
 
     def __init__(self) -> None:
         self._rows: list[int] = []
@@ -132,13 +132,11 @@ class RunTotals(Card):
         super().__init__()
         self._glyph = Glyph("clock-outline", size=28)
         self.status = ElidedLabel(kind="heading")
-        self.values_by_name = {name: ElidedLabel(kind="heading") for name in _TOTALS}
+        self.totals = {name: ElidedLabel(kind="heading") for name in _TOTALS}
         self.throughput, self.chart = Throughput(), Chart("Throughput", "{:,.0f} rows/s".format)
         status = row(self._glyph, (column(Label("Status", "small", "muted"), self.status, gap=0), 1), gap=10)
-        values_by_name = (
-            (column(Label(name, "small", "muted"), line, gap=0), 2) for name, line in self.values_by_name.items()
-        )
-        self.setLayout(row((status, 4), *values_by_name, (self.chart, 5), gap=16, margins=(14, 8, 14, 8)))
+        totals = ((column(Label(name, "small", "muted"), line, gap=0), 2) for name, line in self.totals.items())
+        self.setLayout(row((status, 4), *totals, (self.chart, 5), gap=16, margins=(14, 8, 14, 8)))
 
     def clear(self) -> None:
         self.throughput = Throughput()
@@ -150,12 +148,12 @@ class RunTotals(Card):
         rows = sum(table.rows for table in tables if table.status in ("done", "different", "running"))
         seconds = max(0, (time.time() if is_running else state.latest) - state.started) if state.started else 0
         rate = sum(table.rate or 0 for table in tables) or (rows / seconds if seconds else 0)
-        self.chart.show_points([ChartPoint(each) for each in self.throughput.rates(state.started + seconds)])
+        self.chart.show_points([ChartPoint(value) for value in self.throughput.rates(state.started + seconds)])
         values = (
             f"{sum(table.status == 'done' for table in tables):,} of {len(tables):,}" if tables else "–",
             f"{rows:,}" if tables else "–",
             f"{rate:,.0f}" if rate else "–",
             duration(seconds),
         )
-        for line, value in zip(self.values_by_name.values(), values, strict=True):
+        for line, value in zip(self.totals.values(), values, strict=True):
             line.setText(value)

@@ -47,7 +47,7 @@ class ScopeDialog(QDialog):
 
 
 async def start_run(parent: QWidget, workspace: Workspace, request: RunRequest, preview: str) -> LaunchedRun | None:
-    """`preview` says what a repair or a release of the brakes will do."""
+    """`preview` says what a repair, or going ahead with what was held back, will do."""
     project = await saved_project(parent, workspace, "run", "A run works from the saved project.")
     if not project:
         return None
@@ -64,7 +64,7 @@ async def start_run(parent: QWidget, workspace: Workspace, request: RunRequest, 
             title, verb = "Replace the data that was loaded earlier?", "Replace"
             preview = (
                 f"{counted(len(chosen), 'table')} loaded earlier will be made equal to Business Central: "
-                f"{join_first([each.title for each in chosen], ', ')}. "
+                f"{join_first([entry.title for entry in chosen], ', ')}. "
                 "Until a table is complete, readers see its earlier rows."
             )
     if preview and not await ask(parent, title, f"{describe_target(workspace)}\n\n{preview}", verb):
@@ -82,4 +82,6 @@ def _loaded_tables(project: Project, control: RunControl) -> list[TableSettings]
         written = [row for row in session.read(lambda: metadata.tables.rows(session)) if row["table_key"] in complete]
     outputs, numbers = {row["output_key"] for row in written}, {row["table_no"] for row in written}
     listed = project.settings.tables
-    return [each for each in listed if (each.output.casefold() in outputs if each.output else each.number in numbers)]
+    return [
+        entry for entry in listed if (entry.output.casefold() in outputs if entry.output else entry.number in numbers)
+    ]

@@ -33,7 +33,7 @@ class RunSummary:
     is_running: bool = False
     by_agent: bool = False
     status: str = ""
-    """Only of a run of the agent's that has ended."""
+    """This is set only for a run of the agent's that has ended."""
 
     @property
     def started(self) -> float:
@@ -43,11 +43,11 @@ class RunSummary:
 @dataclass(frozen=True)
 class RecentRuns:
     other: RunSummary | None = None
-    """Of the runs that are not the agent's: the newest that is going on, or else the newest."""
+    """The newest run that is going on and is not the agent's, or else the newest that is not the agent's."""
     long_running: RunSummary | None = None
     """A run of the agent's that has been going on for long."""
     changed_outcome: RunSummary | None = None
-    """The agent's newest run that ended otherwise than the one before it."""
+    """The agent's newest run whose outcome differs from that of its schedule's run before it."""
     ended: tuple[RunSummary, ...] = ()
     """The agent's recent runs, newest first."""
     agents: frozenset[str] = frozenset()
@@ -58,16 +58,16 @@ class RecentRuns:
         return bool(self.other or self.ended) and not (self.long_running or (self.other and self.other.is_running))
 
     def successor(self, shown: str, stale_at: float, *, is_kept: bool) -> RunSummary | None:
-        """What takes the place of the run `shown`, which has ended. One that `is_kept` gives way to no agent's."""
-        other, latest = self.other, next((each for each in self.ended if each.status != "busy"), None)
+        """Returns the run to show after `shown` has ended. If `is_kept`, none of the agent's runs replaces it."""
+        other, latest = self.other, next((run for run in self.ended if run.status != "busy"), None)
         if other and other.is_running and other.files.run != shown:
             return other
         if self.long_running and not is_kept and self.long_running.files.run != shown:
             return self.long_running
         is_stale = latest and latest.started > stale_at
         found = [other] if is_kept else [other, self.changed_outcome, latest if is_stale else None]
-        newer = (each for each in found if each and each.files.run > shown)
-        return max(newer, key=lambda each: each.files.run, default=None)
+        newer = (run for run in found if run and run.files.run > shown)
+        return max(newer, key=lambda run: run.files.run, default=None)
 
     def agent_notice(self, shown: str) -> RunSummary | None:
         """The agent's run to mention while another is shown."""
@@ -81,7 +81,7 @@ class RecentRuns:
 
 
 class RunMonitor:
-    """It remembers only the newest runs, and reads each of them once."""
+    """Summarizes the newest runs in a logs folder, reading each finished journal only once."""
 
     def __init__(self, logs: Path, limits: WindowLimits) -> None:
         self._logs = logs
@@ -96,16 +96,16 @@ class RunMonitor:
         # Listed and read in this order, the agent is at least as new as its runs.
         agent = AgentFiles(self._logs).read()
         found = (self._summarize(files, files.run in locked and files.is_running, agent) for files in reversed(recent))
-        self._summaries = {each.files: each for each in found if each}
+        self._summaries = {run.files: run for run in found if run}
         runs = list(reversed(self._summaries.values()))
-        agents, others = [each for each in runs if each.by_agent], [each for each in runs if not each.by_agent]
+        agents, others = [run for run in runs if run.by_agent], [run for run in runs if not run.by_agent]
         long_ago = time.time() - self._long_seconds
         return RecentRuns(
-            next((each for each in others if each.is_running), next(iter(others), None)),
-            next((each for each in agents if each.is_running and each.started < long_ago), None),
+            next((run for run in others if run.is_running), next(iter(others), None)),
+            next((run for run in agents if run.is_running and run.started < long_ago), None),
             self._changed_outcome,
-            tuple(each for each in agents if each.status),
-            frozenset(each.files.run for each in agents),
+            tuple(run for run in agents if run.status),
+            frozenset(run.files.run for run in agents),
         )
 
     def _summarize(self, files: RunFiles, is_running: bool, agent: AgentState) -> RunSummary | None:
@@ -114,9 +114,8 @@ class RunMonitor:
             start = earlier.start or _start_of(files)
             if not start and (is_running or not files.journal.exists()):
                 return None
-            summary = RunSummary(
-                files, start, is_running, earlier.by_agent or _was_started_by(agent, start), earlier.status
-            )
+            by_agent = earlier.by_agent or _was_started_by(agent, start)
+            summary = RunSummary(files, start, is_running, by_agent, earlier.status)
             return self._with_outcome(summary) if summary.by_agent and not (is_running or summary.status) else summary
         except BcdeskError:
             # Whoever follows it is told why it cannot be read.
@@ -138,7 +137,7 @@ def _start_of(files: RunFiles) -> RunStarted | None:
 
 
 def _was_started_by(agent: AgentState, start: RunStarted | None) -> bool:
-    """The times count too, since a process id is given out again."""
+    """The times must fit too, because the system reuses process ids."""
     return bool(
         start
         and (start.host, start.pid) == (agent.host, agent.pid)
@@ -155,9 +154,9 @@ class RunWatcher(QObject):
     switched = Signal()
     """Another run is followed from now on."""
     advanced = Signal(object)
-    """The new events, which may be none: time passes all the same."""
+    """Carries the new events. It is also sent with none, so that the elapsed time is updated."""
     agent_notice_changed = Signal()
-    """`beside` or `is_agents` has changed."""
+    """`agent_notice` or `by_agent` has changed."""
 
     def __init__(self, parent: QObject, workspace: Workspace) -> None:
         super().__init__(parent)
@@ -188,7 +187,7 @@ class RunWatcher(QObject):
 
     @property
     def blocks_new_run(self) -> bool:
-        """An agent's run is not: the tables' locks keep it and another apart."""
+        """An agent's run does not block a new one, because the tables' locks keep the two apart."""
         return self.is_running and not self.by_agent
 
     @property
@@ -230,10 +229,9 @@ class RunWatcher(QObject):
 
     def _announce_agent_runs(self, recent: RecentRuns) -> None:
         waited = time.monotonic() - self._announced_at
-        is_due = (
-            recent.changed_outcome != self._announced.changed_outcome or waited >= self._limits.agent_refresh_seconds
-        )
-        if is_due and (commands := {each.files.command for each in recent.ended if each not in self._announced.ended}):
+        has_news = recent.changed_outcome != self._announced.changed_outcome
+        is_due = has_news or waited >= self._limits.agent_refresh_seconds
+        if is_due and (commands := {run.files.command for run in recent.ended if run not in self._announced.ended}):
             self._announced, self._announced_at = recent, time.monotonic()
             self._workspace.agent_ran.emit(commands)
 

@@ -43,9 +43,9 @@ _DIED = Problem(
 )
 _ABOUT = "An agent runs schedules, down to seconds, and takes tasks from BC."
 _TASK_COLUMNS: list[GridColumn[TaskState]] = [
-    GridColumn("Task from BC", lambda each: GridCell(each.action.capitalize()), 11),
-    GridColumn("Table", lambda each: GridCell(each.table), 10, 1),
-    GridColumn("Progress", lambda each: GridCell(each.message, tip=each.message), 24, 6),
+    GridColumn("Task from BC", lambda schedule: GridCell(schedule.action.capitalize()), 11),
+    GridColumn("Table", lambda schedule: GridCell(schedule.table), 10, 1),
+    GridColumn("Progress", lambda schedule: GridCell(schedule.message, tip=schedule.message), 24, 6),
 ]
 _SETTINGS_WIDTH = 280
 _PASSWORD_REASON = "The service needs it to work while nobody is logged on."
@@ -73,11 +73,11 @@ def _last_result(schedule: ScheduleState) -> GridCell:
 
 
 _SCHEDULE_COLUMNS: list[GridColumn[ScheduleState]] = [
-    GridColumn("Schedule", lambda each: GridCell(each.name), 11, 1),
+    GridColumn("Schedule", lambda task: GridCell(task.name), 11, 1),
     GridColumn(
-        "Next run", lambda each: GridCell("Running", "accent") if each.running else _time_cell(each.next_at), 13
+        "Next run", lambda task: GridCell("Running", "accent") if task.running else _time_cell(task.next_at), 13
     ),
-    GridColumn("Last run", lambda each: _time_cell(each.last_at), 13),
+    GridColumn("Last run", lambda task: _time_cell(task.last_at), 13),
     GridColumn("Result", _last_result, 13, 1),
 ]
 
@@ -102,8 +102,8 @@ class AgentDetails(QWidget):
         problems = [*overview.problems, _DIED] if state.status == "died" else overview.problems
         for index, banner in enumerate(self._banners):
             banner.report(problems[index] if index < len(problems) else None)
-        _update_grid(self._schedules, state.schedules if state.is_alive else (), lambda each: each.id)
-        _update_grid(self._tasks, state.tasks, lambda each: each.run)
+        _update_grid(self._schedules, state.schedules if state.is_alive else (), lambda schedule: schedule.id)
+        _update_grid(self._tasks, state.tasks, lambda task: task.run)
         has_schedules = bool(self._schedules.rows.rows)
         has_tasks = state.is_alive and bool(state.takes_tasks or state.tasks)
         for card, shown in zip(self._cards, (has_schedules, has_tasks, not (has_schedules or has_tasks)), strict=True):
@@ -136,9 +136,8 @@ class AgentTab(SettingsTab):
         ticks = self.check_box("agent", "run_schedules"), self.check_box("agent", "take_tasks")
         app = InstallButton(workspace, "Install the BC app…", SERVICE_TASKS)
         app.setToolTip("The app that gives out tasks in Business Central")
-        settings = scroll_area(
-            column(Card(*ticks, form_of(name, max_tasks), STRETCH, app, self._install, self._remove))
-        )
+        card = Card(*ticks, form_of(name, max_tasks), STRETCH, app, self._install, self._remove)
+        settings = scroll_area(column(card))
         settings.setFixedWidth(_SETTINGS_WIDTH)
         details = scroll_area(column(self.mistake_banner, (self.details, 1)))
         self.setLayout(column(self.state, (row((details, 1), settings, gap=GAP), 1)))
@@ -158,7 +157,7 @@ class AgentTab(SettingsTab):
             self._poller.start(self._read())
 
     def _restart_poll(self) -> None:
-        """A look that began before the agent was started or stopped is dropped."""
+        """A read that began before the agent was started or stopped is out of date, so it is dropped."""
         self._update_controls()
         self._poller.start(self._read())
 

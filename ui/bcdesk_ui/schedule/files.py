@@ -74,8 +74,8 @@ class BundleTab(QWidget):
         self.notice, self._empty = Banner(), EmptyState()
         self._empty.say("script-text-outline", "No files to show")
         columns = [
-            GridColumn[FileChange]("File", lambda each: GridCell(each.path.replace("/", "\\")), 20, 1),
-            GridColumn[FileChange]("State", lambda each: GridCell(*_STATES[each.state]), 9),
+            GridColumn[FileChange]("File", lambda change: GridCell(change.path.replace("/", "\\")), 20, 1),
+            GridColumn[FileChange]("State", lambda change: GridCell(*_STATES[change.state]), 9),
         ]
         self.grid = Grid("Files", columns, plain=True)
         self.grid.current_changed.connect(self._show_file)
@@ -108,12 +108,12 @@ class BundleTab(QWidget):
             return bundle, plan_changes(bundle)
 
         bundle, changes = await in_thread(work)
-        self._texts = {each.path: each.text for each in (*bundle.files, *bundle.mappings)}
+        self._texts = {file.path: file.text for file in (*bundle.files, *bundle.mappings)}
         chosen = self.grid.current.path if self.grid.current else "RunBCCL.cmd"
         self.grid.rows.set_rows(changes)
         self.grid.select_first(lambda change: change.path == chosen)
         self._show_file()
-        warnings = [window_text(each) for each in bundle.warnings]
+        warnings = [window_text(warning) for warning in bundle.warnings]
         self.notice.report(Problem("", warnings[0], "\n".join(warnings[1:])) if warnings else None, "warning")
 
     def _failed(self, problem: Problem) -> None:

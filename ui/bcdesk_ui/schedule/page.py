@@ -57,10 +57,9 @@ class SchedulePage(BasePage):
             return
         self.tabs.bar.choose("Scripts and handover")
         if target:
-            show_message(
-                self, "good", f"The bundle is packed into {target.name}", "\n\n".join(map(window_text, update.warnings))
-            )
+            warnings = "\n\n".join(map(window_text, update.warnings))
+            show_message(self, "good", f"The bundle is packed into {target.name}", warnings)
         else:
-            written = counted(sum(each.status == "written" for each in update.files), "file")
+            written = counted(sum(file.status == "written" for file in update.files), "file")
             step = "Task Scheduler takes changed schedules when the tasks are installed, and an agent by itself."
             self.workspace.message_wanted.emit(f"Wrote {written}. {step}")

@@ -30,11 +30,11 @@ _TEXTS = {
 }
 _SECONDS = "Only an agent keeps to seconds: Task Scheduler starts it once a minute."
 _COLUMNS: list[GridColumn[ScheduleSettings]] = [
-    GridColumn("Name", lambda each: GridCell(each.name), 14, 1),
-    GridColumn("Does", lambda each: GridCell(each.what), 22, 2),
+    GridColumn("Name", lambda schedule: GridCell(schedule.name), 14, 1),
+    GridColumn("Does", lambda schedule: GridCell(schedule.what), 22, 2),
     GridColumn(
         "When",
-        lambda each: GridCell(each.when) if each.enabled else GridCell("Switched off", "warning", "pause"),
+        lambda schedule: GridCell(schedule.when) if schedule.enabled else GridCell("Switched off", "warning", "pause"),
         40,
         2,
     ),
@@ -42,9 +42,8 @@ _COLUMNS: list[GridColumn[ScheduleSettings]] = [
 
 
 def _next_runs(schedule: ScheduleSettings) -> str:
-    return "  ·  ".join(
-        f"{run:%a} {run.day} {run:%b {schedule.clock_format}}" for run in schedule.next_runs(local_now())
-    )
+    runs = schedule.next_runs(local_now())
+    return "  ·  ".join(f"{run:%a} {run.day} {run:%b {schedule.clock_format}}" for run in runs)
 
 
 def _seconds_note(schedule: ScheduleSettings | None) -> str:
@@ -56,7 +55,7 @@ class ScheduleEditor(QDialog):
         super().__init__(parent.window())
         self.setWindowTitle("Schedule")
         self.schedules = settings.all_schedules
-        """All of the project's, as the dialog would leave them."""
+        """All the project's schedules, as they would be if the dialog were accepted."""
         self.after = settings.after
         self._settings, self._old = settings, old
         start = old or ScheduleSettings(name="New schedule", every=Duration("1h"))
@@ -135,9 +134,8 @@ class ScheduleEditor(QDialog):
         command = self._command.value
         return {
             **{key: entry.text() for key, entry in self._entries.items()},
-            **{
-                key: tick.isChecked() and (key == "enabled" or command == "verify") for key, tick in self._ticks.items()
-            },
+            "enabled": self._ticks["enabled"].isChecked(),
+            **{key: command == "verify" and self._ticks[key].isChecked() for key in ("quick", "repair")},
             "command": list(MAINTENANCE_COMMANDS)[self._maintenance.currentIndex()] if command == "chore" else command,
             "days": days,
             "tables": () if command == "chore" else self._tables.ticked,
@@ -159,9 +157,8 @@ class SchedulesTab(QWidget):
         title, self.next = Label("Next five runs, by this machine's clock", "strong"), Paragraph(tone="muted")
         self._caveat = Paragraph(tone="muted")
         listing = grid_card(self.grid)
-        buttons = row(
-            Button("Add schedule…", lambda: self._edit(None), glyph="plus"), self._change, self._remove, STRETCH
-        )
+        add = Button("Add schedule…", lambda: self._edit(None), glyph="plus")
+        buttons = row(add, self._change, self._remove, STRETCH)
         self.setLayout(column(buttons, self.problem, (listing, 1), Card(title, self.next, self._caveat)))
         call_every(self, 1000, self._show_next_runs, while_visible=self)
 

@@ -30,6 +30,7 @@ _SECRET_STORES = (
     "The account's own Credential Manager needs this step again after each new secret."
 )
 LOOK_MILLISECONDS = 15_000
+_FULL_LOAD = "Tables that were loaded earlier are replaced. It goes on if you log off."
 
 
 class AccountCard(Card):
@@ -37,7 +38,7 @@ class AccountCard(Card):
         super().__init__()
         self._workspace = workspace
         self._passwords: dict[str, str] = {}
-        """Kept while the project is open, and never written."""
+        """Passwords are kept in memory while the project is open, and are never written."""
         self.worker, self._poller = BackgroundWorker(self, self._failed), BackgroundWorker(self, self._failed)
         self._name = TextField("Runs as", "You; or DOMAIN\\user, DOMAIN\\gmsa$, SYSTEM")
         self._name.textEdited.connect(partial(edit_bundle, workspace, "account"))
@@ -79,24 +80,22 @@ class AccountCard(Card):
         self._show(project, await in_thread(lambda _: account.run_account_test(project, password)))
 
     async def _copy_secrets(self) -> None:
-        store = await ask(
-            self, "Where shall the account find the secrets?", _SECRET_STORES, "Credential Manager", "Protected file"
-        )
+        title = "Where shall the account find the secrets?"
+        store = await ask(self, title, _SECRET_STORES, "Credential Manager", "Protected file")
         if store == "Protected file":
             await self._run_as_account(lambda project, _: account.copy_secrets_to_machine_store(project))
         elif store:
             await self._run_as_account(account.copy_secrets_to_keyring)
 
     async def _password_for(self, task_account: TaskAccount) -> str | None:
-        if task_account.has_password and task_account.local_name not in self._passwords:
+        name = task_account.local_name
+        if task_account.has_password and name not in self._passwords:
             text = "Task Scheduler needs it to run the tasks while nobody is logged on. bcdesk does not store it."
-            password = await ask_password(
-                self, "Windows password", f"The Windows password of {task_account.local_name}", text
-            )
+            password = await ask_password(self, "Windows password", f"The Windows password of {name}", text)
             if not password:
                 return None
-            self._passwords[task_account.local_name] = password
-        return self._passwords.get(task_account.local_name, "")
+            self._passwords[name] = password
+        return self._passwords.get(name, "")
 
     async def _refresh_status(self) -> None:
         project = self._workspace.edited_project()
@@ -130,9 +129,9 @@ def _result_cell(task: ScheduledTask) -> GridCell:
 
 
 def _next_run_cell(task: ScheduledTask) -> GridCell:
-    return (
-        GridCell("Disabled", "warning", "pause") if task.state == "disabled" else GridCell(_short_time(task.next_run))
-    )
+    if task.state == "disabled":
+        return GridCell("Disabled", "warning", "pause")
+    return GridCell(_short_time(task.next_run))
 
 
 def _short_time(text: str) -> str:
@@ -200,8 +199,11 @@ class TasksTab(QWidget):
             await self._call_scheduler(Scheduler.remove)
 
     async def _run(self, task: str) -> None:
-        loads = [FIRST_LOAD, *(each.id for each in self._workspace.draft.schedules if each.command == "load")]
-        text = f"{describe_target(self._workspace)}\n\nTables that were loaded earlier are replaced. It goes on if you log off."
+        loads = [
+            FIRST_LOAD,
+            *(schedule.id for schedule in self._workspace.draft.schedules if schedule.command == "load"),
+        ]
+        text = f"{describe_target(self._workspace)}\n\n{_FULL_LOAD}"
         if task not in loads or await ask(self, "Start a full load?", text, "Load"):
             await self._call_scheduler(lambda tasks: tasks.control("run", [task]))
             self._workspace.message_wanted.emit(f"The task {task} was started. The Run page follows it.")

@@ -61,9 +61,8 @@ class DataPreview(QWidget):
             where = " within the filter" if view else ""
             self._say("table-off", "No rows", f"{catalog.company} has none{where}.")
             return
-        self.grid.rows.set_columns(
-            [_sample_column(f, rows) for f in table.fields if f.no in rows[0] and f not in table.made_up], rows
-        )
+        fields = [field for field in table.fields if field.no in rows[0] and field not in table.made_up]
+        self.grid.rows.set_columns([_sample_column(field, rows) for field in fields], rows)
         self.empty.hide()
         self.grid.show()
 

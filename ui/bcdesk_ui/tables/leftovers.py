@@ -18,7 +18,7 @@ _Group = list[Leftover]
 
 
 def _outputs(group: _Group) -> str:
-    return join_first([each.output for each in group], ", ")
+    return join_first([leftover.output for leftover in group], ", ")
 
 
 def _state_cell(group: _Group) -> GridCell:
@@ -39,7 +39,7 @@ _HELP = (
 
 
 async def review_leftovers(parent: QWidget, workspace: Workspace) -> None:
-    """For the project as it is saved. Each choice takes effect at once."""
+    """The dialog works on the project as it is saved, and each choice takes effect at once."""
     if workspace.project:
         dialog = LeftoversDialog(parent, workspace.project, workspace.database)
         dialog.decided.connect(workspace.health.refresh)
@@ -93,7 +93,7 @@ class LeftoversDialog(QDialog):
         group = self.grid.current
         if group is None or (choice == "remove" and not await self._confirm(group)):
             return
-        first, outputs = group[0], [each.output for each in group]
+        first, outputs = group[0], [leftover.output for leftover in group]
         columns = [first.column] if first.column else []
         flagged_rows = first.kind == "flagged_rows"
         companies = first.companies if first.kind == "company" else ()
@@ -121,7 +121,7 @@ class LeftoversDialog(QDialog):
 
 
 class LeftoversNotice(Banner):
-    """Shown while a table has leftovers."""
+    """This banner is visible while a table has leftovers."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(Button("Review leftovers…", self._open))
@@ -136,8 +136,8 @@ class LeftoversNotice(Banner):
 
     async def _read(self, project: Project) -> None:
         leftovers = await in_thread(lambda control: list_leftovers(project, control=control))
-        undecided = [each for each in leftovers if each.state == "undecided"]
-        outputs = join_first(list(dict.fromkeys(each.output for each in undecided or leftovers)), ", ")
+        undecided = [leftover for leftover in leftovers if leftover.state == "undecided"]
+        outputs = join_first(list(dict.fromkeys(leftover.output for leftover in undecided or leftovers)), ", ")
         if undecided:
             self.say("warning", f"Values that no run updates are left in {outputs}. Keep or remove them.")
         elif leftovers:

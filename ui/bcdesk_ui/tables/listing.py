@@ -23,7 +23,7 @@ TABLES, ENDPOINTS = "table", "endpoint"
 _DENIED = ("connector.no_permission", "connector.security_filter", "bc.forbidden")
 _TABLES_AT_ONCE = 12
 _ENDPOINTS_AT_ONCE = 2
-"""Each is a request of its own, and the next ones may have scrolled away by then."""
+"""Each endpoint needs a request of its own, and the user may have scrolled away before a large batch ends."""
 _SCROLLING_SECONDS = 0.15
 
 
@@ -48,7 +48,7 @@ class TickedTables:
             return listed
         entries = self._unticked.pop(table.id, None)
         if not entries:
-            others = (*listed, *(entry for each in self._unticked.values() for entry in each))
+            others = (*listed, *(entry for unticked in self._unticked.values() for entry in unticked))
             # An entry with no output goes by its table's name, which is then taken as well.
             named = (e if e.output or e.number not in catalog else new_entry(catalog[e.number], ()) for e in others)
             entries = [new_entry(table, named)]
@@ -72,11 +72,11 @@ class TableList(QObject):
         self._ticked = TickedTables()
         self.kind = TABLES
         self.by_kind: dict[str, dict[int, TableSummary]] = {}
-        """Only the kinds that Business Central has answered for."""
+        """This holds only the kinds that Business Central has answered for."""
         self.lacks_connector = False
         self.companies: Sequence[Company] = ()
         self._in_project: dict[int, TableSummary] = {}
-        """Stand-ins for every table that the project has named, so that it shows whatever BC says."""
+        """Every table that the project has named, so that it is listed even if BC does not have it."""
         self.counts: dict[int, int | BcdeskError] = {}
         self.entries: dict[int, list[TableSettings]] = {}
         self.grid = Grid("Tables", self._columns())
@@ -182,7 +182,7 @@ def _name_cell(table: TableSummary) -> GridCell:
 
 
 def _summary_of(entry: TableSettings) -> TableSummary:
-    """As far as it is known without asking."""
+    """Describes a table from its entry alone, without asking BC."""
     name = entry.endpoint.rpartition("/")[2] or entry.output or f"Table {entry.table}"
     return TableSummary(entry.number, name, entry.endpoint or name, per_company=True, endpoint=entry.endpoint)
 
@@ -231,7 +231,7 @@ def list_summary(listing: TableList, found: int | None, company: str) -> str:
 
 
 def empty_list_text(listing: TableList, text: str, ticked_only: bool) -> tuple[str, str, str]:
-    """A glyph, a title and a hint."""
+    """Returns an icon's name, a title and a hint."""
     kind, named = listing.kind, listing.endpoint_in_text(text)
     if listing.offered is None:
         return "cloud-off-outline", f"No {kind}s to show", "They appear once Business Central answers."

@@ -160,9 +160,8 @@ class TablesPage(BasePage):
 
     def _add_preset(self, name: str) -> None:
         listing = self._listing
-        wanted = list(
-            map(listing.closest_endpoint if listing.kind == ENDPOINTS else (listing.offered or {}).get, presets()[name])
-        )
+        find = listing.closest_endpoint if listing.kind == ENDPOINTS else (listing.offered or {}).get
+        wanted = [find(number) for number in presets()[name]]
         found = list(dict.fromkeys(filter(None, wanted)))
         new = sum(not listing.is_ticked(table) for table in found)
         listing.tick(found, True)

@@ -37,7 +37,7 @@ _HELP = (
 
 
 def _modified_at_choices(table: Table, present: str) -> dict[str, str]:
-    """The values of `modified_at`, each with its words. The present one is among them even if it is wrong."""
+    """Returns the values of `modified_at` with their labels. The present value is among them even if it is wrong."""
     date_times = {field.name: field.name for field in table.fields if field.type == FieldType.DATE_TIME}
     automatic = find_modified_at(table)[0] or "none"
     choices = {"": f"Automatic: {automatic}", **date_times, NO_PROPERTY: "None: compare every value"}
@@ -82,7 +82,7 @@ async def adjust_tracking(parent: QWidget, workspace: Workspace, table: Table, t
     dialog = TrackingEditor(parent, table, entry)
     if await show_dialog(dialog):
         tick()
-        index = [each.number for each in workspace.draft.tables].index(table.id)
+        index = [listed.number for listed in workspace.draft.tables].index(table.id)
         workspace.set_draft(workspace.draft.with_table(index, **{key: getattr(dialog.entry, key) for key in _LABELS}))
 
 

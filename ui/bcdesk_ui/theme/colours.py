@@ -46,10 +46,10 @@ class Colours:
             (self.accent, (role.Accent, role.Link)),
             (self.disabled, (role.PlaceholderText,)),
         ):
-            for each in roles:
-                palette.setColor(each, QColor(colour))
-        for each in (role.WindowText, role.Text, role.ButtonText):
-            palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(self.disabled))
+            for colour_role in roles:
+                palette.setColor(colour_role, QColor(colour))
+        for colour_role in (role.WindowText, role.Text, role.ButtonText):
+            palette.setColor(QPalette.ColorGroup.Disabled, colour_role, QColor(self.disabled))
         return palette
 
 
@@ -102,5 +102,5 @@ DARK = Colours(
 
 
 def colours() -> Colours:
-    """Those in use now. Ask at the time of painting, so that a change of theme needs only a repaint."""
+    """Returns the colours in use now. Call it when painting, so that a change of theme needs only a repaint."""
     return DARK if QGuiApplication.palette().window().color().lightness() < 128 else LIGHT

@@ -15,9 +15,9 @@ from PySide6.QtSvg import QSvgRenderer
 from bcdesk_ui.theme.colours import Tone, colours
 
 _SIZES = (16, 18, 28, 40)
-"""Those at which the window shows an icon. Any other is scaled from the nearest."""
+"""The sizes at which the window shows an icon. Any other is scaled from the nearest."""
 _SPARE_SCALE = 2.0
-"""For a screen that comes after a button has taken its icon, as when a remote desktop reconnects."""
+"""Icons are also drawn at this scale, for a screen that appears later, as when a remote desktop reconnects."""
 
 
 def icon_file(name: str) -> str:
@@ -36,7 +36,7 @@ def icon(name: str, tone: Tone = "muted") -> QIcon:
 
 @cache
 def _icon(name: str, colour: str, disabled: str, scales: frozenset[float]) -> QIcon:
-    """Drawn in advance for each screen's scale, so that a grid's many repaints only copy pixels."""
+    """The icon is drawn in advance for each screen's scale, so that a grid's many repaints only copy pixels."""
     svg = Path(icon_file(f"glyphs/{name}.svg")).read_bytes()
     result = QIcon()
     # Left to itself, Qt would tint the icon of a selected row.

@@ -40,11 +40,10 @@ class _DifferenceRow(NamedTuple):
 
 def _difference_rows(verdict: Verdict) -> list[_DifferenceRow]:
     lines = []
-    for each in verdict.differences:
-        whole = _DifferenceRow(
-            each, "The whole row", *_WHOLE_ROW_WORDS.get(each.kind, ("another version", "another version"))
-        )
-        lines += [_DifferenceRow(each, cell.column, cell.bc, cell.sql) for cell in each.cells] or [whole]
+    for difference in verdict.differences:
+        sides = _WHOLE_ROW_WORDS.get(difference.kind, ("another version", "another version"))
+        whole = _DifferenceRow(difference, "The whole row", *sides)
+        lines += [_DifferenceRow(difference, cell.column, cell.bc, cell.sql) for cell in difference.cells] or [whole]
     return lines
 
 
@@ -84,16 +83,16 @@ def _summary(table: TableProof) -> str:
 
 
 _TABLE_COLUMNS: list[GridColumn[TableProof]] = [
-    GridColumn("Table", lambda each: GridCell(each.table_company.output), 10, 1),
-    GridColumn("Company", lambda each: GridCell(each.table_company.company or "All companies", "muted"), 10, 1),
+    GridColumn("Table", lambda table: GridCell(table.table_company.output), 10, 1),
+    GridColumn("Company", lambda table: GridCell(table.table_company.company or "All companies", "muted"), 10, 1),
     GridColumn("Result", _result_cell, 14),
 ]
 _FIELD_COLUMNS = [GridColumn[str]("Field that is not copied", GridCell, 20, 1)]
 _DIFFERENCE_COLUMNS: list[GridColumn[_DifferenceRow]] = [
-    GridColumn("Key", lambda each: GridCell(", ".join(each.difference.key)), 8, 1),
-    GridColumn("Column", lambda each: GridCell(each.column, "muted"), 13, 1),
-    GridColumn("In BC", lambda each: value_cell(each.bc), 13, 2),
-    GridColumn("In SQL", lambda each: value_cell(each.sql, True), 13, 2),
+    GridColumn("Key", lambda line: GridCell(", ".join(line.difference.key)), 8, 1),
+    GridColumn("Column", lambda line: GridCell(line.column, "muted"), 13, 1),
+    GridColumn("In BC", lambda line: value_cell(line.bc), 13, 2),
+    GridColumn("In SQL", lambda line: value_cell(line.sql, True), 13, 2),
 ]
 
 
@@ -105,7 +104,7 @@ def _sum_column(title: str, side: str, index: int) -> GridColumn[Total]:
 
 
 _TOTAL_COLUMNS = [
-    GridColumn[Total]("Column", lambda each: GridCell(each.column), 10, 1),
+    GridColumn[Total]("Column", lambda total: GridCell(total.column), 10, 1),
     *(
         _sum_column(f"{word} in {side.upper()}", side, at)
         for at, word in enumerate(("Plus", "Minus"))
@@ -116,7 +115,7 @@ _TOTAL_COLUMNS = [
 
 class DifferencesTab(QWidget):
     record_wanted = Signal(object, object)
-    """A unit and a key."""
+    """Carries a `TableCompany` and the key of a row."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -125,12 +124,12 @@ class DifferencesTab(QWidget):
         self.lines = Grid("Differences", _DIFFERENCE_COLUMNS)
         self._totals = Grid("Totals", _TOTAL_COLUMNS)
         self.lines.activated.connect(self._look_up)
-        self._empty_card, self.empty, self.summary = EmptyState(), EmptyState(), Paragraph(kind="small", tone="muted")
+        self._no_rows, self.empty, self.summary = EmptyState(), EmptyState(), Paragraph(kind="small", tone="muted")
         self.headline, self._filter = Banner(), Paragraph()
         self._fields, self._no_fields = Grid("Fields left out", _FIELD_COLUMNS), EmptyState()
         left_out = panel(column(self._filter, (grid_card(self._fields, self._no_fields), 1), gap=6))
         tabs = Tabs(
-            {"Rows": grid_card(self.lines, self._empty_card), "Totals": grid_card(self._totals), "Left out": left_out}
+            {"Rows": grid_card(self.lines, self._no_rows), "Totals": grid_card(self._totals), "Left out": left_out}
         )
         detail = panel(column((tabs, 1), self.summary, gap=4))
         self._body = panes("verify", Qt.Orientation.Horizontal, (grid_card(self.tables), 2), (detail, 3))
@@ -155,7 +154,7 @@ class DifferencesTab(QWidget):
             self.headline.hide()
         self._body.setVisible(bool(tables))
         self._placeholder.setVisible(not tables)
-        self.tables.rows.update_rows(tables, lambda each: each.table_company)
+        self.tables.rows.update_rows(tables, lambda table: table.table_company)
         if not self.tables.current:
             self.tables.selectRow(0)
         self._show_table()
@@ -178,25 +177,25 @@ class DifferencesTab(QWidget):
         self._no_fields.say("table-column", "Every field is copied" if coverage else "Not known")
 
     def _explain_no_rows(self, table: TableProof) -> None:
-        """What stands in place of the rows, where none are listed."""
+        """Says why no differing rows are listed."""
         verdict, problem = table.verdict, table.result.problem if table.result else None
         if table.reason and not (verdict and verdict.undated):
-            self._empty_card.say("alert-outline", result_word(table), table.reason)
+            self._no_rows.say("alert-outline", result_word(table), table.reason)
         elif problem:
-            self._empty_card.say("alert-outline", problem.what, window_text(problem.step))
+            self._no_rows.say("alert-outline", problem.what, window_text(problem.step))
         elif verdict is None or verdict.note:
-            self._empty_card.say("circle-outline", "Not compared", verdict.note.capitalize() if verdict else "")
+            self._no_rows.say("circle-outline", "Not compared", verdict.note.capitalize() if verdict else "")
         elif verdict.unfinished:
-            self._empty_card.say("timer-sand", "Not proved yet", UNFINISHED)
+            self._no_rows.say("timer-sand", "Not proved yet", UNFINISHED)
         elif verdict.undated and not verdict.repaired:
             text = "They differ, and nothing shows whether that happened after the last sync. Sync, and verify again."
-            self._empty_card.say("help-circle-outline", f"{verdict.undated:,} rows could not be proved", text)
+            self._no_rows.say("help-circle-outline", f"{verdict.undated:,} rows could not be proved", text)
         else:
             title = "The rows and their versions agree" if verdict.quick else "No value is wrong"
             notes = ["A quick verify compares no values."] if verdict.quick else []
             if verdict.pending:
                 notes.append(f"{verdict.pending:,} have changed in BC since the last sync.")
-            self._empty_card.say("check-decagram-outline", title, " ".join(notes))
+            self._no_rows.say("check-decagram-outline", title, " ".join(notes))
 
     def _look_up(self) -> None:
         if self.tables.current and self.lines.current:

@@ -27,9 +27,9 @@ from bcdesk_ui.widgets.text import Label, local_time
 from bcdesk_ui.workspace import Workspace
 
 _DRIFT_COLUMNS: list[GridColumn[Drift]] = [
-    GridColumn("Table", lambda each: GridCell(each.output), 14),
-    GridColumn("Kind", lambda each: GridCell(each.kind.capitalize(), "bad" if each.kind == "stops" else "muted"), 9),
-    GridColumn("What would happen", lambda each: GridCell(each.what), 40, 1),
+    GridColumn("Table", lambda drift: GridCell(drift.output), 14),
+    GridColumn("Kind", lambda drift: GridCell(drift.kind.capitalize(), "bad" if drift.kind == "stops" else "muted"), 9),
+    GridColumn("What would happen", lambda drift: GridCell(drift.what), 40, 1),
 ]
 _AFRESH = "Each of these tables is compared afresh in each of these companies, and rows that then differ are written."
 
@@ -155,9 +155,8 @@ class VerifyPage(BasePage):
         if len(runs) == 1:
             self.subtitle.setText(f"The verify of {local_time(runs[0].started)}")
         elif runs:
-            self.subtitle.setText(
-                f"Each table's last verify, {local_time(runs[-1].started)} to {local_time(runs[0].started)}"
-            )
+            first, last = local_time(runs[-1].started), local_time(runs[0].started)
+            self.subtitle.setText(f"Each table's last verify, {first} to {last}")
         else:
             self.subtitle.setText("Proof that the copy is right.")
 

@@ -25,8 +25,8 @@ def _column_cell(field: TracedField) -> GridCell:
 
 _FIELD_COLUMNS: list[GridColumn[TracedField]] = [
     GridColumn("Column", _column_cell, 14, 1),
-    GridColumn("In BC", lambda each: value_cell(each.bc), 14, 1),
-    GridColumn("In SQL", lambda each: value_cell(each.sql, each.differs), 14, 1),
+    GridColumn("In BC", lambda field: value_cell(field.bc), 14, 1),
+    GridColumn("In SQL", lambda field: value_cell(field.sql, field.differs), 14, 1),
 ]
 
 
@@ -39,10 +39,10 @@ def _change_cell(entry: LogEntry) -> GridCell:
 _CHANGE_COLUMNS: list[GridColumn[LogEntry]] = [
     GridColumn(
         "Change Log",
-        lambda each: GridCell(each.at[:10], "muted", tip=f"{each.kind} at {each.at} UTC by {each.user}"),
+        lambda entry: GridCell(entry.at[:10], "muted", tip=f"{entry.kind} at {entry.at} UTC by {entry.user}"),
         10,
     ),
-    GridColumn("Field", lambda each: GridCell(each.field), 10, 1),
+    GridColumn("Field", lambda entry: GridCell(entry.field), 10, 1),
     GridColumn("Change", _change_cell, 10, 2),
 ]
 
@@ -99,7 +99,7 @@ class RecordTab(QWidget):
             self.verdict.say("bad", record.sentence)
         else:
             self.verdict.say("good" if record.status == "equal" else "accent", record.sentence)
-        self.fields.rows.set_rows(sorted(record.fields, key=lambda each: not each.differs))
+        self.fields.rows.set_rows(sorted(record.fields, key=lambda field: not field.differs))
         self._changes.rows.set_rows(record.change_log)
         self._no_changes.say("history", "Nothing in the Change Log", record.change_log_problem)
         self._body.setVisible(bool(record.fields))

@@ -18,7 +18,7 @@ class ChartPoint(NamedTuple):
 
 
 class Chart(QWidget):
-    """Its axis starts at zero, and its caption says what the top means."""
+    """The axis starts at zero, and the caption gives the value at the top."""
 
     picked = Signal(int)
 

@@ -122,13 +122,13 @@ class CodeView(QPlainTextEdit):
         self.setTabStopDistance(self.fontMetrics().horizontalAdvance("    "))
 
     def show_text(self, text: str) -> None:
-        """The same text again keeps its place and its selection."""
+        """Setting the same text again keeps the scroll position and the selection."""
         if text != self.toPlainText():
             self.setPlainText(text)
 
 
 class ButtonGroup(QWidget):
-    """A button for each value, of which one is down."""
+    """A row with a button for each value, of which one is pressed."""
 
     chosen = Signal(str)
 
@@ -147,12 +147,12 @@ class ButtonGroup(QWidget):
 
     def show_value(self, value: str) -> None:
         self.value = value
-        for each, button in self.buttons.items():
-            button.setChecked(each == value)
+        for own_value, button in self.buttons.items():
+            button.setChecked(own_value == value)
 
 
 class DropDown(QComboBox):
-    """One of many. Qt shows its entries as plain text."""
+    """Qt shows the items of a combo box as plain text, so they need no escaping."""
 
     def __init__(self, name: str, texts: Sequence[str] = ()) -> None:
         super().__init__()
@@ -163,7 +163,7 @@ class DropDown(QComboBox):
         self.offer(texts)
 
     def offer(self, texts: Sequence[str]) -> None:
-        """The choice stays in its place, unless entries have come or gone."""
+        """The selection keeps its position if items were only renamed, and otherwise keeps its text."""
         if list(texts) != [self.itemText(index) for index in range(self.count())]:
             text, index = self.currentText(), self.currentIndex()
             is_renamed = len(texts) == self.count()

@@ -20,7 +20,7 @@ _MOST_LINES = 14
 
 
 class MessageDialog(QDialog):
-    """Its result is the place of the chosen button, from 1, or 0 for `dismiss`. The last choice is the main one."""
+    """The result is the number of the chosen button, from 1, or 0 for `dismiss`. The last choice is the main one."""
 
     def __init__(
         self,
@@ -53,7 +53,7 @@ class MessageDialog(QDialog):
 
 
 async def show_dialog(dialog: QDialog) -> int:
-    """The dialog can be read until the caller next waits."""
+    """The dialog is deleted later, so the caller can read it until the caller next awaits something."""
     future: asyncio.Future[int] = asyncio.get_event_loop().create_future()
     dialog.finished.connect(lambda result: None if future.done() else future.set_result(result))
     dialog.open()
@@ -65,7 +65,7 @@ async def show_dialog(dialog: QDialog) -> int:
 
 
 async def ask(parent: QWidget, title: str, text: str, *choices: str) -> str:
-    """The choice that was made, or an empty text. All of a long text can be read, by scrolling."""
+    """Returns the choice that was made, or an empty text. A long text is put in a box that scrolls."""
     if text.count("\n") < _MOST_LINES:
         dialog = MessageDialog(parent, "warning", title, text, choices)
     else:
@@ -114,7 +114,7 @@ def show_problem(parent: QWidget, problem: Problem) -> None:
 
 
 async def ask_password(parent: QWidget, name: str, title: str, reason: str) -> str | None:
-    """None if the question is dismissed."""
+    """Returns None if the question is dismissed."""
     entry = TextField(name, is_secret=True)
     dialog = MessageDialog(parent, "accent", title, reason, ["Go on"], extra=[entry])
     dialog.buttons[1].setDefault(True)

@@ -55,11 +55,11 @@ _TEXT, _ALIGNMENT, _ACROSS = Role.DisplayRole.value, Role.TextAlignmentRole.valu
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _Feature = QStyleOptionViewItem.ViewItemFeature
-# As numbers, since Python's flags are slow to combine.
+# These are kept as numbers, since Python's flags are slow to combine.
 _SELECTED, _ACTIVE = QStyle.StateFlag.State_Selected.value, QStyle.StateFlag.State_Active.value
 _FOCUSED, _ELIDE = QStyle.StateFlag.State_HasFocus.value, Qt.TextElideMode.ElideRight
 _MOST_SHRINKAGE = 0.12
-"""How much too narrow a grid may be before it scrolls sideways."""
+"""The fraction by which a grid's columns may shrink before it scrolls sideways."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class GridCell:
     tone: Tone = "text"
     glyph: str = ""
     tip: str = ""
-    """By default the text, which a narrow column cuts short."""
+    """The tooltip. If it is empty, the tooltip is the text, which a narrow column cuts short."""
     bar: float | None = None
     """A fraction, drawn as a progress bar before the text."""
 
@@ -78,7 +78,7 @@ class CellCheckBox(Generic[T]):
     """Gives a column a box to tick."""
 
     is_ticked: Callable[[T], bool | None]
-    """None for a row that has no box."""
+    """This returns None for a row that has no box."""
     tick: Callable[[T, bool], None]
 
 
@@ -95,9 +95,9 @@ class GridColumn(Generic[T]):
     title: str
     cell: Callable[[T], GridCell]
     width: int
-    """What it needs, in digits."""
+    """The width that the column needs, in digits."""
     share: int = 0
-    """Its share of the spare room."""
+    """The column's share of the spare width."""
     numeric: bool = False
     ticks: CellCheckBox[T] | None = None
     typing: CellEditor[T] | None = None
@@ -115,7 +115,7 @@ class RowsModel(QAbstractTableModel, Generic[T]):
         self.endResetModel()
 
     def update_rows(self, rows: Sequence[T], identity: Callable[[T], object]) -> None:
-        """New states of the same things keep the selection, the scroll position and an open editor."""
+        """If the rows' identities are unchanged, the selection, the scroll position and an open editor stay."""
         if list(map(identity, rows)) == list(map(identity, self.rows)):
             self.rows = list(rows)
         self.set_rows(rows)
@@ -150,7 +150,7 @@ class RowsModel(QAbstractTableModel, Generic[T]):
             self.endInsertRows()
 
     def repaint(self, first: int | None = None) -> None:
-        """Every row, or only the `first` so many."""
+        """Repaints every row, or only as many from the top as `first` says."""
         count = len(self.rows) if first is None else first
         if count:
             self.dataChanged.emit(self.index(0, 0), self.index(count - 1, len(self.columns) - 1))
@@ -245,7 +245,7 @@ class _CellDelegate(QStyledItemDelegate):
         self.prepare(grid)
 
     def prepare(self, grid: QTableView) -> None:
-        """Once for each repaint, in place of once for each cell."""
+        """Looks up the colours and the font once for each repaint, in place of once for each cell."""
         self._colours = {name: QColor(value) for name, value in vars(colours()).items()}
         self._metrics = grid.fontMetrics()
 
@@ -286,8 +286,8 @@ class _CellDelegate(QStyledItemDelegate):
             super().paint(painter, option, index)
         else:
             self._paint_plain(painter, option.rect, state, cell, column.numeric)
-        # Where Space and F2 depend on the column, the keyboard's place must show.
-        if state & _FOCUSED and any(each.typing for each in self._rows.columns):
+        # Where Space and F2 depend on the column, the user must see which cell has the focus.
+        if state & _FOCUSED and any(column.typing for column in self._rows.columns):
             painter.fillRect(option.rect.adjusted(0, option.rect.height() - 2, 0, 0), colours().of("accent"))
         if cell.bar is None:
             return
@@ -306,7 +306,7 @@ class _CellDelegate(QStyledItemDelegate):
         painter.restore()
 
     def _paint_plain(self, painter: QPainter, area: QRect, state: int, cell: GridCell, is_number: bool) -> None:
-        """As the style sheet would, in a third of the time. A full grid has hundreds of cells."""
+        """Paints what the style sheet would, in a third of the time. A full grid has hundreds of cells."""
         palette = self._colours
         if state & _SELECTED:
             painter.fillRect(area, palette["accent_tint" if state & _ACTIVE else "hover"])
@@ -345,7 +345,7 @@ class Grid(QTableView, Generic[T]):
         self.setWordWrap(False)
         self.setIconSize(QSize(16, 16))
         font = self.font()
-        font.setFeature(QFont.Tag("tnum"), 1)  # Digits of one width, so that a count does not jitter as it grows.
+        font.setFeature(QFont.Tag("tnum"), 1)  # Digits of one width keep a count from jittering as it grows.
         self.setFont(font)
         self.horizontalHeader().setHighlightSections(False)
         self.horizontalHeader().setSectionsClickable(False)
@@ -413,7 +413,7 @@ class Grid(QTableView, Generic[T]):
             super().keyPressEvent(event)
 
     def _selected_text(self) -> str:
-        return "\n".join("\t".join(each.cell(row).text for each in self.rows.columns) for row in self.selected)
+        return "\n".join("\t".join(column.cell(row).text for column in self.rows.columns) for row in self.selected)
 
 
 def grid_card(grid: Grid[Any], empty: QWidget | None = None) -> Card:

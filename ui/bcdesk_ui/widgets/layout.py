@@ -66,7 +66,7 @@ class Card(QFrame):
 
 
 class Form(QGridLayout):
-    """Labels beside fields. QFormLayout would give wrapping text the height that it has at its narrowest."""
+    """Puts labels beside fields. QFormLayout would give wrapping text the height that it has at its narrowest."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -43,7 +43,7 @@ STATE_STYLES: dict[HealthState, tuple[str, Tone, str]] = {
 
 
 class Banner(QFrame):
-    """Hidden until it has something to say."""
+    """A banner is hidden until it has something to say."""
 
     def __init__(self, *buttons: Button) -> None:
         super().__init__()
@@ -112,7 +112,7 @@ class CheckList(QWidget):
         if line.next_step:
             words.addWidget(Paragraph(window_text(line.step), tone="accent"))
         widget = panel(row(column(Glyph(TONE_ICONS[tone], tone), STRETCH), (words, 1)))
-        # What needs mending goes to the top, where a small screen shows it.
+        # A failure goes to the top, where a small screen shows it.
         failures = [earlier for earlier in self.lines if earlier.status == "failed"]
         self._list.insertWidget(len(failures if line.status == "failed" else self.lines), widget)
         self.lines.append(line)
@@ -120,7 +120,7 @@ class CheckList(QWidget):
 
 
 class ConcernList(QWidget):
-    """It takes the height that it needs, as far as its layout allows, and scrolls beyond that."""
+    """The list takes the height that it needs, as far as its layout allows, and scrolls beyond that."""
 
     def __init__(self, *first: QWidget, review_leftovers: Callable[[], None] | None = None) -> None:
         """With `review_leftovers`, a concern about leftovers has a button in place of its next step."""
@@ -146,8 +146,8 @@ class ConcernList(QWidget):
     def show_health(self, health: Health | None) -> None:
         lines: list[tuple[Tone, Concern]] = []
         if health:
-            lines += [("warning", each) for each in health.concerns]
-            lines += [("accent", each) for each in health.notices]
+            lines += [("warning", concern) for concern in health.concerns]
+            lines += [("accent", concern) for concern in health.notices]
         if len(lines) > _MOST_SHOWN:
             more = f"And {counted(len(lines) - _MOST_SHOWN, 'other')}."
             lines[_MOST_SHOWN:] = [("muted", Concern("", more, "`bcdesk status` lists them all."))]

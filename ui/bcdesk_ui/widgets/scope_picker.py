@@ -26,7 +26,9 @@ class ScopePicker(Card):
         self._count()
 
     def _tick(self, name: str, ticked: bool) -> None:
-        self.ticked = [each for each in self._grid.rows.rows if (ticked if each == name else each in self.ticked)]
+        self.ticked = [
+            listed for listed in self._grid.rows.rows if (ticked if listed == name else listed in self.ticked)
+        ]
         self._grid.rows.repaint()
         self._count()
         self.changed.emit()

@@ -44,13 +44,13 @@ class Label(QLabel):
 
 
 class Paragraph(Label):
-    """Wraps, and can be copied."""
+    """A label that wraps, and whose text can be copied."""
 
     def __init__(self, text: str = "", kind: str = "", tone: Tone = "text") -> None:
         super().__init__(text, kind, tone)
         self.setWordWrap(True)
         self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        # Or a long path would widen the window.
+        # Without a small minimum, a long path would widen the window.
         self.setMinimumWidth(40)
 
 
@@ -69,7 +69,7 @@ class ElidedLabel(Label):
 
 
 def local_time(at: datetime | float | None, seconds: bool = False) -> str:
-    """By this machine's clock."""
+    """Formats a time in this machine's time zone."""
     if not at:
         return ""
     moment = at if isinstance(at, datetime) else datetime.fromtimestamp(at, UTC)
@@ -77,5 +77,5 @@ def local_time(at: datetime | float | None, seconds: bool = False) -> str:
 
 
 def shown_number(no: int) -> str:
-    """Nobody goes by the ten digits of a system field, and a property's number is only a digest of its name."""
-    return "" if is_property_number(no) or any(no == each.no for each in SYSTEM_FIELDS) else str(no)
+    """Hides the ten-digit number of a system field, and a property's number, which is only a digest of its name."""
+    return "" if is_property_number(no) or any(no == field.no for field in SYSTEM_FIELDS) else str(no)
