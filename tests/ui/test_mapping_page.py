@@ -11,7 +11,7 @@ from bcdesk.mapping import MappingFile
 from bcdesk.project import Project
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
-from bcdesk_ui.mapping import table_mapping
+from bcdesk_ui.mapping import page as mapping_page
 
 OLD = """{"Customer": [ // from BCCL
   {"FieldNo": 1, "FieldName": "No.", "MappedName": "Id", "Own": 7},
@@ -254,7 +254,7 @@ def test_anothers_change_is_seen_on_a_disk_that_is_slower_than_the_page_looks(st
         disk_answers.wait()
         return path.read_bytes()
 
-    monkeypatch.setattr(table_mapping, "mapping_bytes", slow_read)
+    monkeypatch.setattr(mapping_page, "mapping_bytes", slow_read)
     mapped.path("old.json").write_text(OLD.replace('"Id"', '"Theirs"'), "utf-8")
     for _ in range(3):
         timer.timeout.emit()

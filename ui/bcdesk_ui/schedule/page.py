@@ -1,4 +1,4 @@
-"""The page's arrangement and its commands."""
+"""The Schedule page's tabs, and its commands for writing the bundle."""
 
 from bcdesk.journal.wording import counted
 from bcdesk.model.names import slug
