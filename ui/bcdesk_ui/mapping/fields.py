@@ -79,7 +79,7 @@ class UndoHistory:
         self.earlier: list[MappingFile] = []
         self.later: list[MappingFile] = []
         self.present: MappingFile | None = None
-        """The mapping after the last edit. If something else changes it, the history is dropped, to keep that change."""
+        """The mapping after the last edit. If something else changes it, the history is dropped to keep that change."""
         self.typing: object = None
         """The cell that is being typed in. All its keystrokes make one undo step."""
 

@@ -22,7 +22,7 @@ from bcdesk_ui.widgets.text import Label, local_time
 _TONES: dict[Level, Tone] = {"info": "muted", "warning": "warning", "error": "bad"}
 
 
-class LogRow(NamedTuple):
+class LogViewLine(NamedTuple):
     at: float
     level: Level
     text: str
@@ -34,9 +34,9 @@ class LogRow(NamedTuple):
 
 
 _COLUMNS = (
-    GridColumn[LogRow]("Time", lambda line: GridCell(line.clock, "muted"), 7),
-    GridColumn[LogRow]("Level", lambda line: GridCell(line.level.capitalize(), _TONES[line.level]), 7),
-    GridColumn[LogRow]("Message", lambda line: GridCell(line.text), 20, 1),
+    GridColumn[LogViewLine]("Time", lambda line: GridCell(line.clock, "muted"), 7),
+    GridColumn[LogViewLine]("Level", lambda line: GridCell(line.level.capitalize(), _TONES[line.level]), 7),
+    GridColumn[LogViewLine]("Message", lambda line: GridCell(line.text), 20, 1),
 )
 
 
@@ -49,7 +49,7 @@ class LogView(Card):
         bar = self.grid.verticalScrollBar()
         bar.valueChanged.connect(self._on_scroll)
         bar.rangeChanged.connect(self._on_range_change)
-        self._lines: list[LogRow] = []
+        self._lines: list[LogViewLine] = []
         self._worker = BackgroundWorker(self)
         self._level = ButtonGroup({"info": "All", "warning": "Warnings", "error": "Errors"}, "chip")
         self._level.chosen.connect(self._filter)
@@ -70,7 +70,7 @@ class LogView(Card):
         for event in events:
             if line := log_line(event, window_text):
                 detail = event.detail.splitlines() if isinstance(event, Message) else []
-                lines += [LogRow(event.at, line[0], text, text.casefold()) for text in (line[1], *detail)]
+                lines += [LogViewLine(event.at, line[0], text, text.casefold()) for text in (line[1], *detail)]
         self._lines += lines
         self.grid.rows.append(self._filtered_lines(lines))
 
@@ -78,7 +78,7 @@ class LogView(Card):
         self.grid.rows.set_rows(self._filtered_lines(self._lines))
         self._follows_end = True
 
-    def _filtered_lines(self, lines: list[LogRow]) -> list[LogRow]:
+    def _filtered_lines(self, lines: list[LogViewLine]) -> list[LogViewLine]:
         """Choosing a level also shows the more severe ones."""
         words, levels = self.search.text().strip().casefold(), list(_TONES)
         shown = levels[levels.index(cast("Level", self._level.value)) :]

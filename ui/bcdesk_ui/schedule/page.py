@@ -53,7 +53,9 @@ class SchedulePage(BasePage):
     async def _write(self, as_zip: bool) -> None:
         suggested = self.workspace.folder / f"{slug(self.workspace.name)}-bundle.zip"
         target = await file_to_write(self, "Export the bundle", suggested, "Zip files (*.zip)") if as_zip else None
-        if (as_zip and not target) or not (update := await write_files(self, self.workspace, target)):
+        if as_zip and not target:
+            return
+        if not (update := await write_files(self, self.workspace, target)):
             return
         self.tabs.bar.choose("Scripts and handover")
         if target:

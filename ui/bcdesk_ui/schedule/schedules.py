@@ -60,8 +60,8 @@ class ScheduleEditor(QDialog):
         self._settings, self._old = settings, old
         start = old or ScheduleSettings(name="New schedule", every=Duration("1h"))
         self._entries = {key: TextField(*words) for key, words in _TEXTS.items()}
-        self._command = ButtonGroup({"sync": "Sync", "verify": "Verify", "load": "Load", "chore": "Upkeep"})
-        self._command.show_value("chore" if start.command in MAINTENANCE_COMMANDS else start.command)
+        self._command = ButtonGroup({"sync": "Sync", "verify": "Verify", "load": "Load", "maintenance": "Upkeep"})
+        self._command.show_value("maintenance" if start.command in MAINTENANCE_COMMANDS else start.command)
         self._maintenance = DropDown("Chore", list(MAINTENANCE_COMMANDS.values()))
         self._maintenance.setCurrentText(MAINTENANCE_COMMANDS.get(start.command, ""))
         self._maintenance.currentIndexChanged.connect(self.refresh)
@@ -112,8 +112,8 @@ class ScheduleEditor(QDialog):
 
     def refresh(self, *_: object) -> None:
         command = self._command.value
-        self._form.show_row(self._maintenance, command == "chore")
-        self._scope.setVisible(command != "chore")
+        self._form.show_row(self._maintenance, command == "maintenance")
+        self._scope.setVisible(command != "maintenance")
         self._form.show_row(self._verify_options, command == "verify")
         self._form.show_row(self._entries["look_back"], command == "sync" and self._settings.bundle.style == "classic")
         try:
@@ -136,10 +136,12 @@ class ScheduleEditor(QDialog):
             **{key: entry.text() for key, entry in self._entries.items()},
             "enabled": self._ticks["enabled"].isChecked(),
             **{key: command == "verify" and self._ticks[key].isChecked() for key in ("quick", "repair")},
-            "command": list(MAINTENANCE_COMMANDS)[self._maintenance.currentIndex()] if command == "chore" else command,
+            "command": list(MAINTENANCE_COMMANDS)[self._maintenance.currentIndex()]
+            if command == "maintenance"
+            else command,
             "days": days,
-            "tables": () if command == "chore" else self._tables.ticked,
-            "companies": () if command == "chore" else self._companies.ticked,
+            "tables": () if command == "maintenance" else self._tables.ticked,
+            "companies": () if command == "maintenance" else self._companies.ticked,
         }
 
 
