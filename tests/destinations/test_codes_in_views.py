@@ -1,5 +1,7 @@
 """Grouping a view by a code outside the key never adds M3 to M³, and a sync seldom reads the table to know that."""
 
+import uuid
+
 import pytest
 import sqlalchemy as sa
 
@@ -47,6 +49,14 @@ def scans():
 
 def add(site, number, unit):
     site.steps(insert(18, {1: f"U{number}", UNIT: unit}))
+
+
+def add_to_another_company(site, codes):
+    """Writes straight to the table, since loading thousands of rows takes seconds. SQL Server takes 1,000 at once."""
+    columns = '"_company", "No", "Unit", "SystemId", "SystemRowVersion"'
+    rows = [f"('Other', '{code}', '{code}', '{uuid.uuid4()}', 1)" for code in codes]
+    for start in range(0, len(rows), 1000):
+        site.sql(f'INSERT INTO "Customer" ({columns}) VALUES {", ".join(rows[start : start + 1000])}')
 
 
 def groups(site):
@@ -115,8 +125,10 @@ def test_a_sync_that_stops_before_the_check_leaves_it_to_the_next(units, monkeyp
 
 def test_a_column_with_too_many_such_codes_is_shown_exactly_and_not_read_again(units, scans):
     add(units, 1, "M3")
-    units.steps(*(insert(18, {1: f"V{number}", UNIT: f"Ø0{number}"}) for number in range(MAX_STORED_CODES)))
-    assert units.load().warnings == []
+    units.load()
+    add_to_another_company(units, [f"Ø0{number}" for number in range(MAX_STORED_CODES - 1)])
+    add(units, 2, "Ø2")
+    assert units.sync().warnings == []
     add(units, 3, "Ø3")
     assert len(units.sync().warnings) == 1
     scans.clear()
