@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.destinations.test_ddl import clerk, run_script  # noqa: F401
+from tests.destinations.test_ddl import restricted_user, run_script  # noqa: F401
 from tests.health.conftest import SYNC, codes, edit_a_name, health, states
 from tests.support.databases import on
 from tests.support.site import insert
@@ -63,7 +63,12 @@ def test_it_can_still_write_the_database_afterwards(site, released):
 
 
 @on("postgres", "sqlserver")
-def test_an_account_that_may_not_alter_them_goes_on_copying_and_says_what_to_run(site, clerk, last_release, cli):  # noqa: F811
+def test_an_account_that_may_not_alter_them_goes_on_copying_and_says_what_to_run(
+    site,
+    restricted_user,  # noqa: F811
+    last_release,
+    cli,
+):
     site.change(schedules=(SYNC,))
     site.copy(site.customers())
     for statement in json.loads(last_release(site, "ddl", "--json").stdout)["statements"]:

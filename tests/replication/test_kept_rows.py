@@ -8,7 +8,7 @@ from bcdesk.diagnostics.purge import purge
 from bcdesk.diagnostics.trace import trace
 from bcdesk.model.leftovers import Leftovers
 from bcdesk.project import TableSettings
-from tests.destinations.test_ddl import clerk, run_script  # noqa: F401
+from tests.destinations.test_ddl import restricted_user, run_script  # noqa: F401
 from tests.planning.test_owners import copy_of
 from tests.replication.test_unmapped_fields import leftovers, waiting
 from tests.support.databases import on
@@ -117,7 +117,7 @@ def test_an_endpoints_kept_row_survives(site, endpoint, name, command):
 
 
 @on("postgres", "sqlserver")
-def test_an_account_that_may_not_create_it_loses_nothing_and_is_told_what_to_run(site, clerk, cli):  # noqa: F811
+def test_an_account_that_may_not_create_it_loses_nothing_and_is_told_what_to_run(site, restricted_user, cli):  # noqa: F811
     site.steps(insert(18, {1: "K1", 2: "First"}))
     site.copy(site.customers([1, 2], keep_deleted=True))
     run_script(site, cli)

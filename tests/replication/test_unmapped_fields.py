@@ -10,7 +10,7 @@ from bcdesk.destinations.facts import undecided_leftovers
 from bcdesk.health.status import check_status
 from bcdesk.model.leftovers import Leftovers
 from bcdesk.planning.connect import open_destination
-from tests.destinations.test_ddl import clerk, run_script  # noqa: F401
+from tests.destinations.test_ddl import restricted_user, run_script  # noqa: F401
 from tests.histories.machine import kill_at
 from tests.planning.test_owners import copy_of
 from tests.support.databases import on
@@ -203,7 +203,7 @@ def test_a_constraint_that_refuses_an_empty_column_makes_it_a_leftover(site):
 
 
 @on("postgres", "sqlserver")
-def test_an_account_that_may_not_alter_empties_the_column(site, clerk, cli):  # noqa: F811
+def test_an_account_that_may_not_alter_empties_the_column(site, restricted_user, cli):  # noqa: F811
     site.copy(site.customers(WITH))
     run_script(site, cli)
     site.sync()
