@@ -4,12 +4,14 @@ import socket
 import sys
 import threading
 import zipfile
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QPlainTextEdit, QScrollArea
 
+from bcdesk.health.concerns import Concern
 from bcdesk.journal import list_runs
 from bcdesk.project import Project, ScheduleSettings
 from bcdesk.runs.request import RunRequest
@@ -18,6 +20,7 @@ from bcdesk.secrets.project_secrets import secret_for
 from bcdesk_ui.widgets.notices import ConcernList
 from tests.bc.conftest import authority, entra, serve  # noqa: F401
 from tests.support.microsoft_mail import MAILBOX, Graph
+from tests.ui.driver import process_events
 
 
 @pytest.fixture
@@ -79,7 +82,21 @@ def test_a_concern_shows_with_its_next_step_at_once_in_a_small_window(start, led
     user.click("Check now")
     user.see("Choose Run sync on the Run page")
 
-    assert hidden_pixels[-1] == 0
+    assert hidden_pixels[-1] <= 0
+
+
+def test_no_width_at_which_a_concern_wraps_leaves_it_cut_short(start, ledger):
+    user = start(ledger, "Operations")
+    user.wait_until_idle()
+    concerns = user.page.findChild(ConcernList)
+    area, health = concerns.findChild(QScrollArea), user.page.workspace.health.result
+
+    for length in range(60, 170):
+        concern = Concern("status.failed", "i " * length, "Correct it.")
+        for shown in ([], [concern]):
+            concerns.show_health(replace(health, concerns=shown))
+            process_events()
+        assert area.verticalScrollBar().maximum() == 0, length
 
 
 def test_a_bad_value_is_named_kept_and_not_saved(start, ledger):

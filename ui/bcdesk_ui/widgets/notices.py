@@ -131,7 +131,7 @@ class ConcernList(QWidget):
         self._buttons: list[Button] = []
         self._column = column(*first, gap=6)
         area = scroll_area(column(self._column, STRETCH, gap=0))
-        self._content = area.widget() or area
+        self._content, self._scroll_bar = area.widget() or area, area.verticalScrollBar()
         self._content.installEventFilter(self)
         self.setLayout(column(area))
 
@@ -141,7 +141,9 @@ class ConcernList(QWidget):
         return False
 
     def _fit_height(self) -> None:
-        self.setMaximumHeight(max(0, self._content.heightForWidth(self._content.width())))
+        """Always allows for the scroll bar, which would otherwise rewrap the text and so change the height again."""
+        width = self.width() - self._scroll_bar.sizeHint().width()
+        self.setMaximumHeight(max(0, self._content.heightForWidth(width)))
 
     def show_health(self, health: Health | None) -> None:
         lines: list[tuple[Tone, Concern]] = []
