@@ -189,8 +189,10 @@ class _ScheduledCommand:
         if schedule.command not in ("load", "sync", "verify"):
             return self._run_maintenance(project, schedule, RunControl(stop=stop))
         # A sync that repeats within a minute leaves a busy table to its next run, without any wait.
-        patience = 0 if schedule.cycle_seconds else None
-        request = RunRequest(schedule.command, schedule=schedule.id, lock_timeout=patience, clock=self._context.clock)
+        lock_timeout = 0 if schedule.cycle_seconds else None
+        request = RunRequest(
+            schedule.command, schedule=schedule.id, lock_timeout=lock_timeout, clock=self._context.clock
+        )
         log, is_reported = self._context.log, True
 
         def should_report(state: RunState) -> bool:

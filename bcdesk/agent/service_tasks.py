@@ -217,11 +217,11 @@ class _RunningTask:
         if isinstance(event, events.Progress):
             of_total = f" of {event.total:,}" if event.total else ""
             rows = f", {event.rows:,}{of_total} rows" if event.rows else ""
-            self._progress = f"{event.phase.capitalize()}{rows} ({event.unit.company or 'all companies'})."
+            self._progress = f"{event.phase.capitalize()}{rows} ({event.table_company.company or 'all companies'})."
         elif isinstance(event, events.Waiting):
             self._progress = f"Waiting: {event.reason}."
         elif isinstance(event, events.TableFinished):
-            self._counts += event.figures
+            self._counts += event.row_counts
         count = len(self._log_lines)
         if (line := wording.log_line(event)) and count <= _MAX_LOG_LINES:
             level, text = line if count < _MAX_LOG_LINES else ("info", "The rest is in the agent's journal.")

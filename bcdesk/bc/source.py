@@ -113,10 +113,10 @@ class BusinessCentral(Connector):
         return unwrap(self.find(company, [number])[number])
 
     def count(
-        self, company: Company, selections: Sequence[Selection], trail: RestoreMarkers | None = None
+        self, company: Company, selections: Sequence[Selection], markers: RestoreMarkers | None = None
     ) -> tuple[list[int | BcdeskError], Watermark]:
         numbered = [item for item in selections if isinstance(item.table, int)]
-        counts, watermark = super().count(company, numbered, trail) if numbered else ([], Watermark(0, ""))
+        counts, watermark = super().count(company, numbered, markers) if numbered else ([], Watermark(0, ""))
         table_counts = iter(counts)
         return [
             next(table_counts) if isinstance(item.table, int) else self._count_endpoint(company, item)
@@ -124,9 +124,9 @@ class BusinessCentral(Connector):
         ], watermark
 
     def table_reader(
-        self, company: Company, layout: Layout, view: str = "", trail: RestoreMarkers | None = None
+        self, company: Company, layout: Layout, view: str = "", markers: RestoreMarkers | None = None
     ) -> TableReader:
-        return ConnectorReader(self, company, layout, view, trail)
+        return ConnectorReader(self, company, layout, view, markers)
 
     def endpoint_reader(self, company: Company, layout: Layout, view: str = "") -> ODataReader:
         reader_class = DocumentLinesReader if are_document_lines(layout.table.endpoint) else ODataReader

@@ -32,14 +32,18 @@ class ProgressBars:
         self._progress.console.print(Text(text, _STYLES[level]), soft_wrap=True)
 
     def update(self, event: events.Event) -> None:
-        if isinstance(event, events.TableFinished) and event.unit in self._tasks:
-            self._progress.remove_task(self._tasks.pop(event.unit))
+        if isinstance(event, events.TableFinished) and event.table_company in self._tasks:
+            self._progress.remove_task(self._tasks.pop(event.table_company))
         if not isinstance(event, events.Progress):
             return
-        if event.unit not in self._tasks:
-            self._tasks[event.unit] = self._progress.add_task(sanitize(event.unit), total=None, detail="")
-        table = self._state.tables[event.unit]
+        if event.table_company not in self._tasks:
+            self._tasks[event.table_company] = self._progress.add_task(
+                sanitize(event.table_company), total=None, detail=""
+            )
+        table = self._state.tables[event.table_company]
         detail = f"{table.phase} {table.rows:,}" if table.rows else table.phase
         if table.rate and table.seconds_left is not None:
             detail = f"{table.rows:,}, {table.rate:,.0f}/s, {wording.duration(table.seconds_left)} left"
-        self._progress.update(self._tasks[event.unit], completed=table.rows, total=table.total or None, detail=detail)
+        self._progress.update(
+            self._tasks[event.table_company], completed=table.rows, total=table.total or None, detail=detail
+        )

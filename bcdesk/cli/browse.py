@@ -78,18 +78,18 @@ def fields(table: str, company: str | None, folder: Path, as_json: bool) -> None
     names = default_names(found)
     if as_json:
         listed = [
-            vars(field) | {"key": field.no in found.key, "column": names[field.no], "left_out": field.left_out}
+            vars(field) | {"key": field.no in found.key, "column": names[field.no], "left_out": field.why_left_out}
             for field in found.fields
         ]
         print_json({"id": found.id, "name": found.name, "readable": found.readable, "key": found.key, "fields": listed})
         return
     keys = dict.fromkeys(found.key, "key")
     if found.endpoint:
-        cells = ([field.name, field.type_name, keys.get(field.no, ""), field.left_out] for field in found.fields)
+        cells = ([field.name, field.type_name, keys.get(field.no, ""), field.why_left_out] for field in found.fields)
         print_table([sanitize(found.endpoint), "Type", "Key", "Left out because it is"], cells)
         return
     echo(f"Table {found.id}: {found.name}" + ("" if found.readable else " (this account may not read it)"))
-    rows = ([f.no, f.name, f.type_name, keys.get(f.no, ""), names[f.no], f.left_out] for f in found.fields)
+    rows = ([f.no, f.name, f.type_name, keys.get(f.no, ""), names[f.no], f.why_left_out] for f in found.fields)
     print_table(["No.", "Name", "Type", "Key", "Column", "Left out because it is"], rows)
 
 

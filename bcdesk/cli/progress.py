@@ -62,7 +62,7 @@ class TerminalReporter:
         if line := wording.log_line(event):
             started = time.strftime("%Y-%m-%d %H:%M:%S ") if isinstance(event, events.Planned) else ""
             self._print(line[0], started + line[1])
-        if isinstance(event, events.TableFinished) and (verdict := self._state.tables[event.unit].verdict):
+        if isinstance(event, events.TableFinished) and (verdict := self._state.tables[event.table_company].verdict):
             for text in wording.difference_lines(verdict):
                 self._print("info", text)
 

@@ -17,7 +17,7 @@ from bcdesk.model.limits import DEFAULT_LIMITS
 from bcdesk.model.source import EndpointReader, Selection
 from bcdesk.model.tables import Company, Field, FieldType, Table, TableSummary
 from bcdesk.model.tracking import Tracking, TrackingDescription, describe_endpoint_tracking, describe_table_tracking
-from bcdesk.model.values import shown
+from bcdesk.model.values import display_text
 from bcdesk.planning.browsing import all_tables, browsing_company, looks_like_endpoint
 from bcdesk.planning.companies import CompanyNames, other_company
 from bcdesk.planning.connect import open_destination, open_source, with_few_retries
@@ -184,7 +184,7 @@ class Catalog:
 
 
 def _display_value(field: Field, value: object) -> str:
-    return next((name for ordinal, name in field.members if ordinal == value), shown(value) or "")
+    return next((name for ordinal, name in field.members if ordinal == value), display_text(value) or "")
 
 
 @dataclass(frozen=True)
@@ -212,7 +212,7 @@ def field_uses(
     otherwise = "in a table that cannot be loaded" if problem else "not in the mapping file"
     uses = []
     for field in table.fields:
-        reason = "" if field.no in columns else field.left_out or otherwise
+        reason = "" if field.no in columns else field.why_left_out or otherwise
         uses.append(FieldUse(field, field.no in table.key, columns.get(field.no, ""), reason))
     return uses, problem
 

@@ -222,7 +222,7 @@ def _check_tables(
                         require_modified_at(plan.table, plan.tracking, bookmark.stamp)
             if plan.table.endpoint:
                 reader = source.endpoint_reader(any_company(own), layout, plan.view.text)
-                # The doubt is among the layout's warnings already.
+                # The tracker's warning is among the layout's warnings already.
                 method = endpoint_method(reader, replace(plan.tracking, warning=""))
                 warnings += filter(None, [method.warning])
                 rows += f". {method}"

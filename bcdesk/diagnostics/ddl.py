@@ -89,7 +89,7 @@ def _deleted_rows_statements(
 def sql_types(project: Project, table: Table) -> dict[int, str]:
     """What each field's column would be declared as in a new table."""
     dialect = server_of(project.settings.destination.connect, project.folder).dialect
-    return {f.no: dialect.type_sql(sql_type_of(f, f.no in table.key)) for f in table.fields if not f.unavailable}
+    return {f.no: dialect.type_sql(sql_type_of(f, f.no in table.key)) for f in table.fields if not f.why_unavailable}
 
 
 def preview(

@@ -153,7 +153,7 @@ def _unused_columns(rows: LeftoverRows, layout: Layout) -> list[tuple[str, str]]
             what = f"{label} is no longer copied to {old.name}. The next run empties that column, also in deleted rows."
             found.append(("removed", what))
         elif state and old.no in earlier.copied and not earlier.state_of(old):
-            why = "is no longer in BC" if field is None else f"is {field.unavailable or 'no longer copied'}"
+            why = "is no longer in BC" if field is None else f"is {field.why_unavailable or 'no longer copied'}"
             choice = "`bcdesk leftovers` then keeps or empties it"
             found.append(("removed", f"{label} {why}. Its column {old.name} keeps its values, and {choice}."))
     return found

@@ -133,14 +133,14 @@ def trace(project: Project, table: str, key: Sequence[str], company: str | None 
             entries, problem = ([], str(history)) if isinstance(history, BcdeskError) else (history, "")
     blank = (None,) * len(layout.names)
     fields = [
-        TracedField(name, values.shown(bc), values.shown(sql), bool(bc_row and sql_row and bc != sql))
+        TracedField(name, values.display_text(bc), values.display_text(sql), bool(bc_row and sql_row and bc != sql))
         for name, bc, sql in zip(layout.names, bc_row or blank, sql_row or blank, strict=True)
         if bc_row or sql_row
     ]
-    key_texts = tuple(values.shown(part) or "" for part in wanted)
+    key_texts = tuple(values.display_text(part) or "" for part in wanted)
     as_of = bookmark.as_of if bookmark else None
     replaced = tuple(
-        ReplacedRow(deleted_at, dict(zip(layout.names, map(values.shown, row), strict=True)))
+        ReplacedRow(deleted_at, dict(zip(layout.names, map(values.display_text, row), strict=True)))
         for deleted_at, row in moved_rows
     )
     return Trace(plan.output, matched.record.stored_name, key_texts, status, as_of, fields, entries, problem, replaced)

@@ -51,7 +51,12 @@ def completions(before: str, table: Table) -> tuple[int, list[str]]:
 
 
 def _can_filter(field: Field, table: Table) -> bool:
-    return field.state != "Removed" and field.enabled and field.type in FILTERABLE_TYPES and field not in table.made_up
+    return (
+        field.state != "Removed"
+        and field.enabled
+        and field.type in FILTERABLE_TYPES
+        and field not in table.added_fields
+    )
 
 
 def _field_spelling(field: Field) -> str:

@@ -40,10 +40,10 @@ def find_field(word: Word, table: Table) -> Field:
         choices = " or ".join(f"Field{field.no} ({field.name})" for field in found)
         raise word.error(f'"{word.text}" fits several fields of {table}.', f"Write the number: {choices}.")
     field = found[0]
-    if field in table.made_up:
+    if field in table.added_fields:
         raise word.error(f'"{field.name}" is bcdesk\'s own column, which BC does not know.', "Remove the condition.")
     if field.state == "Removed" or not field.enabled:
-        raise word.error(f'"{field.name}" is {field.unavailable}.', "Remove the condition.")
+        raise word.error(f'"{field.name}" is {field.why_unavailable}.', "Remove the condition.")
     if field.kind == "FlowFilter" and not table.endpoint:
         raise word.error(
             f'"{field.name}" is a FlowFilter. It selects no rows, and only limits what FlowFields add up.',

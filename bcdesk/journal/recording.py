@@ -93,10 +93,10 @@ class JournalWriter:
             self._has_last_line = not self._is_last_line_cut
 
     def _is_too_soon(self, event: Progress) -> bool:
-        latest = self._last_progress.get(event.unit)
+        latest = self._last_progress.get(event.table_company)
         if latest and latest.phase == event.phase and 0 <= event.at - latest.at < _PROGRESS_SECONDS:
             return True
-        self._last_progress[event.unit] = event
+        self._last_progress[event.table_company] = event
         return False
 
     def _watch_for_cancel(self) -> None:

@@ -58,7 +58,7 @@ class TableState:
 
     def finish(self, event: events.TableFinished) -> None:
         self.status, self.phase, self.ended = event.status, "", event.at
-        self.row_counts, self.problem, self.summary = event.figures, event.problem, event.summary
+        self.row_counts, self.problem, self.summary = event.row_counts, event.problem, event.summary
         if event.status in ("done", "different"):
             self.rows = self.total = event.rows
 
@@ -107,13 +107,13 @@ class RunState:
                 self.schedule = event.schedule
             case events.Planned():
                 self.source, self.destination = event.source, event.destination
-                self.tables = {table: TableState(table) for table in event.units}
+                self.tables = {table: TableState(table) for table in event.table_companies}
             case events.Progress():
-                self.tables.setdefault(event.unit, TableState(event.unit)).advance(event)
+                self.tables.setdefault(event.table_company, TableState(event.table_company)).advance(event)
             case events.TableFinished():
-                self.tables.setdefault(event.unit, TableState(event.unit)).finish(event)
+                self.tables.setdefault(event.table_company, TableState(event.table_company)).finish(event)
             case events.Verified():
-                self.tables.setdefault(event.unit, TableState(event.unit)).verdict = event.verdict
+                self.tables.setdefault(event.table_company, TableState(event.table_company)).verdict = event.verdict
             case events.Waiting():
                 self._waiting = event
             case events.Message(level="warning"):

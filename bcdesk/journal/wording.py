@@ -51,10 +51,10 @@ def log_line(event: events.Event, say: Callable[[Wording], str] = str) -> tuple[
         case events.Message():
             return event.level, say(stored_wording(event.text, event.remedy))
         case events.TableFinished(status="done" | "different"):
-            line = f"{event.unit}: {counted(event.rows, 'row')} ({event.summary or event.figures})."
+            line = f"{event.table_company}: {counted(event.rows, 'row')} ({event.summary or event.row_counts})."
             return "info" if event.status == "done" else "warning", line
         case events.TableFinished(problem=problem) if problem:
-            return "warning" if event.status == "busy" else "error", f"{event.unit}: {say(problem.wording)}"
+            return "warning" if event.status == "busy" else "error", f"{event.table_company}: {say(problem.wording)}"
         case events.RunFinished(problem=problem) if problem:
             return "error", say(problem.wording)
         case events.RunFinished():

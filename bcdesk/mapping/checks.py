@@ -68,8 +68,8 @@ def check_mapping(mapping: MappingFile, table: Table, known: Mapping[int, str] =
 def check_key(table: Table) -> Iterator[Finding]:
     for no in table.key:
         field = table.by_number.get(no)
-        if field is None or field.unavailable:
-            state = f"is {field.unavailable}" if field else "does not exist"
+        if field is None or field.why_unavailable:
+            state = f"is {field.why_unavailable}" if field else "does not exist"
             label = _lower_first(field_label(no, field.name if field else ""))
             what = f"Key {label} of {table} {state}, so its rows cannot be told apart."
             yield Finding("error", "mapping.key_unavailable", what, "Take this table out of the project.")
@@ -84,7 +84,7 @@ def _check_table(mapping: MappingFile, table: Table, known: Mapping[int, str]) -
     yield from check_key(table)
     for no in table.key:
         field = table.by_number.get(no)
-        if field and not field.unavailable and all(entry.no != no for entry in mapping.entries):
+        if field and not field.why_unavailable and all(entry.no != no for entry in mapping.entries):
             what = f"Key {_lower_first(field_label(no, field.name))} is not mapped, so rows could not be told apart."
             name = default_names(table, known)[no]
             number = "" if table.endpoint else f'"FieldNo": {no}, '
@@ -118,8 +118,8 @@ def _check_field(
             fix += f' For "{named.name}", change FieldNo to {named.no}.'
         # An update may rename a field that is already being copied, and that should not stop its table.
         yield Finding("warning" if was_copied and not named else "error", "mapping.name_differs", what, fix)
-    if field.unavailable:
-        what = f"{_label(entry)} is {field.unavailable}."
+    if field.why_unavailable:
+        what = f"{_label(entry)} is {field.why_unavailable}."
         holds_data = field.state != "Removed" and field.enabled and field.kind != "FlowFilter"
         if holds_data and not was_copied:
             yield Finding("error", "mapping.unsupported_field", what, "Remove the entry.")

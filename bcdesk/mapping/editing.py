@@ -110,8 +110,8 @@ class MappingEditor:
             return ""
         if row.is_required:
             return "Part of the key, so always copied." if row.is_key else "Always copied: syncing rests on it."
-        if field.left_out and not row.is_included:
-            reason = field.left_out[0].upper() + field.left_out[1:]
+        if field.why_left_out and not row.is_included:
+            reason = field.why_left_out[0].upper() + field.why_left_out[1:]
             return f"{reason}. {flow_field_alternative(self.table, field)}".strip()
         if field.state == "Pending":
             return "Obsolete: a later version of Business Central will remove it."
@@ -123,7 +123,12 @@ class MappingEditor:
         taken = {fold_name(name) for name in (*OWN_COLUMNS, *(row.column for row in self.rows))}
         for row in rows:
             field = row.field
-            if row.is_included or not field or field.unavailable or (field.left_out and not (costly_too or row.is_key)):
+            if (
+                row.is_included
+                or not field
+                or field.why_unavailable
+                or (field.why_left_out and not (costly_too or row.is_key))
+            ):
                 continue
             is_property = is_property_number(row.no)
             name = claim_name(self.known.get(row.no, row.default), "_2" if is_property else f"_{row.no}", taken)

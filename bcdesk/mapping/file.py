@@ -124,8 +124,8 @@ class MappingFile:
 
 
 def default_fields(table: Table) -> list[int]:
-    fields = (field for field in table.fields if field not in table.made_up)
-    return [field.no for field in fields if not field.left_out or field.no in table.key]
+    fields = (field for field in table.fields if field not in table.added_fields)
+    return [field.no for field in fields if not field.why_left_out or field.no in table.key]
 
 
 def _entry_members(entry: MappingEntry) -> Value:

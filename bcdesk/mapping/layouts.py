@@ -40,13 +40,13 @@ def _default_columns(table: Table, output: str, known: Mapping[int, str]) -> tup
     warnings = []
     for no in sorted(set(known).difference(chosen, (field.no for field in table.always_copied))):
         field = table.by_number.get(no)
-        state = f"of {table} is {field.left_out}" if field else f"is no longer in {table}"
+        state = f"of {table} is {field.why_left_out}" if field else f"is no longer in {table}"
         label = field_label(no, field.name if field else "")
         warnings.append(f'{label} {state}. The column "{known[no]}" of {output} is no longer updated.')
     # A stream is a link to a picture or a file, which nobody expects in a row.
     supported = {*FieldType, "Edm.Stream"}
     warnings += (
-        f"{field_label(field.no, field.name)} of {table} is {field.unavailable}, and is left out."
+        f"{field_label(field.no, field.name)} of {table} is {field.why_unavailable}, and is left out."
         for field in table.fields
         if field.type not in supported and field.no not in known and field.state != "Removed" and field.enabled
     )
@@ -62,7 +62,7 @@ def _mapped_columns(table: Table, mapping: MappingFile, known: Mapping[int, str]
     columns = [
         Column(entry.mapped_name, field)
         for entry in mapping.numbered_for(table).entries
-        if (field := table.by_number.get(entry.no)) and not field.unavailable
+        if (field := table.by_number.get(entry.no)) and not field.why_unavailable
     ]
     warnings = [
         f"{file_position(mapping.source_name, finding.line)}: {finding.text}"

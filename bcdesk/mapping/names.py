@@ -45,7 +45,7 @@ def default_names(table: Table, known: Mapping[int, str] = NO_COLUMNS) -> dict[i
     taken = {fold_name(name) for name in (*OWN_COLUMNS, *known.values())}
     unnamed = sorted(
         (field for field in table.fields if field.no not in known),
-        key=lambda field: (field.no not in _SYSTEM_NUMBERS, bool(field.unavailable), field.no),
+        key=lambda field: (field.no not in _SYSTEM_NUMBERS, bool(field.why_unavailable), field.no),
     )
     plain = {field.no: field.name if table.endpoint else sql_name(field.name) for field in unnamed}
     # Plain names go out first, so that a numbered name cannot take one from the field that is really called so.

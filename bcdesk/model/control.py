@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 
 class RunControl:
-    """Shared by all the threads of one run."""
+    """Carries events out of a run, and a request to cancel into it. All the threads of the run share one."""
 
     def __init__(
         self,
@@ -25,7 +25,7 @@ class RunControl:
         self.limits = limits
         self._report = report
         self._stop = stop or threading.Event()
-        self._said: set[Wording] = set()
+        self._warned: set[Wording] = set()
 
     def cancel(self) -> None:
         self._stop.set()
@@ -43,7 +43,7 @@ class RunControl:
         self.check()
 
     def in_background(self, work: Callable[[], T]) -> T:
-        """For a wait that cannot be interrupted, such as a socket's. A cancel leaves its thread behind."""
+        """Lets a cancel end a wait that cannot be interrupted, such as a socket's, by leaving its thread behind."""
         future: Future[T] = Future()
 
         def run() -> None:
@@ -71,6 +71,6 @@ class RunControl:
 
     def warn(self, text: Wording) -> None:
         """Gives a warning once, however many companies it applies to."""
-        if text not in self._said:
-            self._said.add(text)
+        if text not in self._warned:
+            self._warned.add(text)
             self.report(Message("warning", str(text), remedy=parts_of(text)))

@@ -48,7 +48,7 @@ class Endpoint:
 
     @property
     def number(self) -> int:
-        """Negative, so that it is never a table's."""
+        """The endpoint's number is negative, so that it is never a table's."""
         return -1 - _digest(str(self).casefold()) % 2**52
 
     def __str__(self) -> str:
@@ -56,7 +56,7 @@ class Endpoint:
 
 
 def property_number(name: str) -> int:
-    """It depends on the name alone, since a property's place changes when an app is updated."""
+    """The number depends on the name alone, since a property's place changes when an app is updated."""
     return 2**48 + _digest(name) % 2**48
 
 

@@ -19,7 +19,7 @@ AFTER_RAN = "after.ran"
 
 
 class TableCompany(msgspec.Struct, frozen=True):
-    """One company's part of one table. The company is empty for a table that all companies share."""
+    """One company's rows of one table. The company is empty for a table that all companies share."""
 
     output: str
     company: str
@@ -46,11 +46,11 @@ class RunStarted(_Event, frozen=True, tag="run_started"):
 class Planned(_Event, frozen=True, tag="planned"):
     source: str
     destination: str
-    units: tuple[TableCompany, ...]
+    table_companies: tuple[TableCompany, ...] = msgspec.field(name="units")
 
 
 class Progress(_Event, frozen=True, tag="progress"):
-    unit: TableCompany
+    table_company: TableCompany = msgspec.field(name="unit")
     phase: str
     rows: int
     total: int | None
@@ -66,22 +66,22 @@ class Message(_Event, frozen=True, tag="message"):
     text: str
     detail: str = ""
     code: str = ""
-    """For a message that code acts on."""
+    """Only a message that code acts on has a code."""
     remedy: AdviceParts = ()
     """The text with its remedies, if it has any."""
 
 
 class TableFinished(_Event, frozen=True, tag="unit_finished"):
-    unit: TableCompany
+    table_company: TableCompany = msgspec.field(name="unit")
     status: TableStatus
     rows: int = 0
-    figures: RowCounts = RowCounts()
+    row_counts: RowCounts = msgspec.field(name="figures", default=RowCounts())
     problem: Problem | None = None
     summary: str = ""
 
 
 class Verified(_Event, frozen=True, tag="verified"):
-    unit: TableCompany
+    table_company: TableCompany = msgspec.field(name="unit")
     verdict: Verdict
 
 

@@ -100,7 +100,7 @@ class Layout:
     @cached_property
     def fields_left_out(self) -> tuple[str, ...]:
         """The names of the fields that could be copied and are not. They are the same for every company."""
-        available = (field for field in self.table.fields if not field.unavailable)
+        available = (field for field in self.table.fields if not field.why_unavailable)
         return tuple(field.name for field in available if field.no not in self.positions)
 
     @cached_property

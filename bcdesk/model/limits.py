@@ -33,6 +33,16 @@ class RunLimits:
     """Up to this size, every scan of an endpoint compares all values."""
     portion_rows: int = 100_000
     """A portion of a scheduled verify ends with the page that reaches this. A smaller table is compared whole."""
+    pages_before_counting: int = 100
+    """After this many pages, BC's count is used to tell whether a read would never end."""
+    spare_rows: int = 1000
+    """A read may bring twice as many rows as BC counts, and this many more."""
+    useless_pages: int = 100
+    """A read fails after this many pages in a row that are empty or repeated."""
+    uncounted_pages: int = 100_000
+    """A read of rows that BC cannot count fails after this many pages."""
+    document_lines: int = 100_000
+    """A document of an API may have this many lines."""
     excel_rows: int = 1_048_575
     """An Excel sheet holds this many rows below its header."""
 

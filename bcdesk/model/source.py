@@ -103,7 +103,7 @@ class TableReader(Protocol):
         """Counts all the rows at one moment, which `count` does not promise. None means that it takes BC too long."""
 
     def logged_deletions(self, version: int, time: str) -> list[str]:
-        """Some ids that the Change Log shows as deleted since then. Only hints: the log may be off, purged or wrong."""
+        """Ids that the Change Log shows as deleted since then. They are hints: the log may be off, purged or wrong."""
 
 
 @dataclass(frozen=True)
@@ -167,13 +167,12 @@ class EndpointReader(Protocol):
 
     def count(self) -> SourceCount: ...
 
-    def count_paged_items(self) -> int | None:
-        """How many there are of what BC cuts into pages: rows, or the documents whose lines they are."""
+    def new_page_limit(self) -> PageLimit: ...
 
 
 def endpoint_pages(reader: EndpointReader, cursor: str | None = None) -> Iterator[EndpointPage]:
     followed: set[int] = set()
-    limit = PageLimit(reader.layout.table, reader.count_paged_items)
+    limit = reader.new_page_limit()
 
     def decode(page: EndpointPage) -> tuple[Sequence[Row], bool]:
         limit.add_page(page.documents or len(page.rows), page.rows[0] if page.rows else None)
@@ -184,7 +183,8 @@ def endpoint_pages(reader: EndpointReader, cursor: str | None = None) -> Iterato
         yield replace(page, decode=partial(decode, page))
         if not (cursor := page.cursor):
             return
-        if hash(link := cursor.rpartition(" ")[2]) in followed:
+        link = cursor.rpartition(" ")[2]
+        if hash(link) in followed:
             raise BcdeskError("bc.unreadable", f"The pages of {reader.layout.table} lead in a circle.", "Run again.")
         followed.add(hash(link))
         limit.before_next_page()

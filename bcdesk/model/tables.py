@@ -73,7 +73,7 @@ class Field:
         return self.kind == "LikelyFlowFilter"
 
     @property
-    def unavailable(self) -> str:
+    def why_unavailable(self) -> str:
         """Why the field cannot be replicated at all, or an empty text."""
         if self.state == "Removed":
             return "removed from Business Central"
@@ -86,10 +86,10 @@ class Field:
         return ""
 
     @property
-    def left_out(self) -> str:
+    def why_left_out(self) -> str:
         """Why the field is not replicated unless a mapping asks for it, or an empty text."""
-        if self.unavailable:
-            return self.unavailable
+        if self.why_unavailable:
+            return self.why_unavailable
         if self.is_flow_field:
             return "a FlowField: it changes without its row changing, so every sync must read the whole table"
         if self.is_likely_flow_filter:
@@ -133,7 +133,7 @@ class Table:
     name: str
     key: tuple[int, ...]
     fields: tuple[Field, ...]
-    """By number, followed by `SYSTEM_FIELDS`."""
+    """They are in the order of their numbers, followed by `SYSTEM_FIELDS`."""
     caption: str = ""
     per_company: bool = True
     readable: bool = True
@@ -144,11 +144,11 @@ class Table:
 
     @property
     def ref(self) -> int | str:
-        """What a project and a source know it by."""
+        """The table's number or the endpoint's path, by which a project and a source refer to it."""
         return self.endpoint or self.id
 
     @property
-    def made_up(self) -> tuple[Field, ...]:
+    def added_fields(self) -> tuple[Field, ...]:
         """The fields that bcdesk adds, and BC does not know."""
         return self.always_copied if self.endpoint else ()
 

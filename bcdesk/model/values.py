@@ -6,9 +6,9 @@ from decimal import Decimal
 BLANK_KEY_DATE = "1753-01-01"
 BLANK_KEY_MOMENT = "1753-01-01 00:00:00.000"
 CLOSING_TIME = " 23:59:59"
-"""Follows a closing date in a key, which keeps it apart from the day itself."""
+"""This follows a closing date in a key, which keeps it apart from the day itself."""
 KEY_TIME_DAY = "1754-01-01 "
-"""Stands before a time in a key, which keeps midnight apart from a blank."""
+"""This stands before a time in a key, which keeps midnight apart from a blank."""
 
 DECIMAL_PLACES = 20
 DECIMAL_WHOLE_DIGITS = 18
@@ -39,16 +39,18 @@ def key_date_text(value: date) -> str:
 
 
 def now_text() -> str:
-    """To the millisecond, which is what a column of moments holds."""
+    """The present time in UTC, to the millisecond, which is what a column of moments holds."""
     now = datetime.now(UTC)
     return moment_text(now.replace(microsecond=now.microsecond // 1000 * 1000))
 
 
-def shown(value: object) -> str | None:
-    """Any value for a person to read."""
+def display_text(value: object) -> str | None:
+    """Spells any value for a person to read."""
     if isinstance(value, bytes):
         return f"{len(value):,} bytes, starting {value[:16].hex()}"
-    return None if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    if value is None:
+        return None
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def time_of(text: str) -> datetime | None:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from bcdesk.model.coverage import Coverage
 from bcdesk.model.layout import Layout, Row
-from bcdesk.model.values import shown
+from bcdesk.model.values import display_text
 
 DifferenceKind = Literal["missing", "extra", "different"]
 NOT_LOADED = "not loaded with these fields yet"
@@ -142,10 +142,10 @@ class Verdict:
 
 def difference(layout: Layout, bc_row: Row | None, sql_row: Row | None) -> Difference:
     """The difference between BC's row and the copy's, of which one may be absent."""
-    key = tuple(shown(part) or "" for part in layout.key_of(bc_row or sql_row or ()))
+    key = tuple(display_text(part) or "" for part in layout.key_of(bc_row or sql_row or ()))
     if not (bc_row and sql_row):
         return Difference("missing" if bc_row else "extra", key)
     pairs = zip(layout.names, bc_row, sql_row, strict=True)
     return Difference(
-        "different", key, tuple(Cell(name, shown(bc), shown(sql)) for name, bc, sql in pairs if bc != sql)
+        "different", key, tuple(Cell(name, display_text(bc), display_text(sql)) for name, bc, sql in pairs if bc != sql)
     )

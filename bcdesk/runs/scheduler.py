@@ -279,7 +279,7 @@ class TableScheduler:
         return finished
 
     def _finish(self, finished: TableFinished) -> None:
-        self.finished.add(finished.unit)
+        self.finished.add(finished.table_company)
         self.control.report(finished)
 
 

@@ -119,8 +119,8 @@ def write_mapping(
         raise InputError("file.exists", f"{target} already exists.", "Edit it, or replace it with --force.")
     for no in extra:
         field = table.by_number.get(no)
-        if field is None or field.unavailable:
-            why = f"is {field.unavailable}" if field else "does not exist"
+        if field is None or field.why_unavailable:
+            why = f"is {field.why_unavailable}" if field else "does not exist"
             raise InputError("field.unknown", f"Field {no} of {table} {why}.", Remedy.SEE_FIELDS.of(table.ref))
     column_names = _column_names(project, output) if entries else {}
     chosen = {*extra, *default_fields(table)}

@@ -149,7 +149,7 @@ def test_the_example_project_is_valid():
 def test_every_event_is_documented_with_its_members(event):
     row = re.search(rf"(?m)^\| `{event.__struct_config__.tag}` .*", OUTPUT)
     assert row
-    assert set(event.__struct_fields__) - {"at"} <= set(re.findall(r"`(\w+)`", row[0]))
+    assert set(event.__struct_encode_fields__) - {"at"} <= set(re.findall(r"`(\w+)`", row[0]))
 
 
 def test_every_exit_code_is_documented():

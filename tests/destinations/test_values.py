@@ -14,7 +14,7 @@ def table_definition(site, number):
 
 
 def field_of(table, kind):
-    return next(f.no for f in table.fields if f.type == kind and not f.left_out and f.no not in table.key)
+    return next(f.no for f in table.fields if f.type == kind and not f.why_left_out and f.no not in table.key)
 
 
 def test_whole_tables_arrive_with_every_value_in_every_company(site):
@@ -31,7 +31,7 @@ def test_whole_tables_arrive_with_every_value_in_every_company(site):
 
 def test_blobs_media_and_flow_fields_arrive_when_mapped(site):
     table = table_definition(site, 50102)
-    site.copy(site.table(50102, "Sample", [field.no for field in table.fields if not field.unavailable]))
+    site.copy(site.table(50102, "Sample", [field.no for field in table.fields if not field.why_unavailable]))
 
     site.load()
 

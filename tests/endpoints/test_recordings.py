@@ -204,7 +204,7 @@ def test_the_recorded_flow_filters_are_left_out_and_stored_filters_are_not():
     tables = [table for service in FILES for table in tables_of(service).values()]
     named = [field for table in tables for field in table.fields if field.name.endswith("Filter")]
 
-    assert {(field.name, field.type) for field in named if not field.left_out} == {
+    assert {(field.name, field.type) for field in named if not field.why_left_out} == {
         ("ApprovalCodeFilter", "Text"),
         ("ApprovalFilter", "Text"),
         ("AssigningFilter", "Text"),
@@ -214,7 +214,9 @@ def test_the_recorded_flow_filters_are_left_out_and_stored_filters_are_not():
         ("periodLengthFilter", "Text"),
         ("dateFilter", "Date"),
     }
-    assert {"Date_Filter", "dateFilter", "Global_Dimension_1_Filter"} <= {each.name for each in named if each.left_out}
+    assert {"Date_Filter", "dateFilter", "Global_Dimension_1_Filter"} <= {
+        each.name for each in named if each.why_left_out
+    }
 
 
 @pytest.mark.parametrize("number", [112, 114, 122, 124])

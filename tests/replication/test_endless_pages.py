@@ -9,9 +9,10 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
-from bcdesk.bc.odata import lines
 from bcdesk.model import paging
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError
+from bcdesk.model.limits import RunLimits
 from bcdesk.planning.connect import open_source
 from bcdesk.project import TableSettings
 from bcdesk.replication.row_version.reading import rows_from_watermark
@@ -23,12 +24,13 @@ CUSTOMERS = TableSettings(endpoint="api/v2.0/customers", output="T")
 LINES = TableSettings(endpoint="api/v2.0/salesOrderLines", output="T")
 
 
-@pytest.fixture(autouse=True)
-def low_limits(monkeypatch):
-    monkeypatch.setattr(paging, "PAGES_BEFORE_COUNTING", 3)
-    monkeypatch.setattr(paging, "SPARE_ROWS", 10)
-    monkeypatch.setattr(paging, "MAX_PAGES_WITHOUT_NEWS", 5)
-    monkeypatch.setattr(paging, "MAX_UNCOUNTED_PAGES", 20)
+LOW_LIMITS = RunLimits(pages_before_counting=3, spare_rows=10, useless_pages=5, uncounted_pages=20)
+
+
+@pytest.fixture
+def site(site):
+    site.limits = LOW_LIMITS
+    return site
 
 
 @pytest.fixture
@@ -123,8 +125,8 @@ def test_ever_new_links_to_documents_end_the_read(site, relay):
     [(with_new_ids, "limit of 10 lines"), (list, "empty or repeated"), (lambda rows: [], "empty or repeated")],
 )
 @on("sqlite")
-def test_ever_new_links_inside_a_document_end_the_read(site, relay, monkeypatch, change, cause):
-    monkeypatch.setattr(lines, "MAX_DOCUMENT_LINES", 10)
+def test_ever_new_links_inside_a_document_end_the_read(site, relay, change, cause):
+    site.limit(document_lines=10)
     numbers, line = itertools.count(), {"id": str(uuid.uuid4())}
 
     def rewrite(request, ask_demo):
@@ -171,7 +173,10 @@ def test_a_read_in_version_order_ends_too(site, relay):
     (layout,) = site.layouts()
     relay(endless_cursors(list))
 
-    with open_source(site.project) as source, pytest.raises(BcdeskError, match="it counts 40 rows"):
+    with (
+        open_source(site.project, RunControl(limits=LOW_LIMITS)) as source,
+        pytest.raises(BcdeskError, match="it counts 40 rows"),
+    ):
         list(rows_from_watermark(source.table_reader(source.companies()[0], layout, ""), 0, pytest.fail))
 
 
@@ -187,7 +192,7 @@ def test_honest_reads_of_many_pages_pass(site):
 
 def test_a_table_that_grows_during_the_read_is_counted_again():
     rows, counts = 0, []
-    limit = paging.PageLimit("T", lambda: counts.append(rows) or rows)
+    limit = paging.PageLimit("T", lambda: counts.append(rows) or rows, LOW_LIMITS)
     for _ in range(100):
         rows += 10
         limit.add_rows(10)

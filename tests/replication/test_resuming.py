@@ -124,7 +124,7 @@ def test_a_long_load_holds_up_no_other_tables_sync(site):
 
     def note(event):
         if isinstance(event, TableFinished):
-            order.append(event.unit.output)
+            order.append(event.table_company.output)
             synced.set()
 
     site.sync(listener=note)

@@ -66,7 +66,7 @@ def test_it_does_the_other_tables_first_and_the_busy_one_when_that_is_free(two):
     two.copy(*two.project.settings.tables, two.entries())
 
     def release():
-        assert {e.unit.output for e in two.events if isinstance(e, TableFinished)} == {"Account", "GL_Entry"}
+        assert {e.table_company.output for e in two.events if isinstance(e, TableFinished)} == {"Account", "GL_Entry"}
         two.steps(insert(18, {1: "MEANWHILE"}))
         locks.close()
 

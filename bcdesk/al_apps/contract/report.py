@@ -135,7 +135,7 @@ def _measure_speed(source: Connector, http: TimedHttp, company: Company) -> dict
 
 def _time_reading(source: Connector, http: TimedHttp, company: Company, table: Table) -> dict[str, object] | None:
     """Reads the first pages with the fields that a load takes by default. Returns None if the table is empty."""
-    fields = [field.no for field in table.fields if not field.left_out]
+    fields = [field.no for field in table.fields if not field.why_left_out]
     request: dict[str, object] = {"table": table.id, "fields": fields, "maxRows": source.page_rows}
     rows, pages = 0, []
     for _ in range(_PAGES):

@@ -79,10 +79,10 @@ class Connector:
         return unwrap(self.describe(company, [number])[number])
 
     def count(
-        self, company: Company, selections: Sequence[Selection], trail: RestoreMarkers | None = None
+        self, company: Company, selections: Sequence[Selection], markers: RestoreMarkers | None = None
     ) -> tuple[list[int | BcdeskError], Watermark]:
         """Each selection is counted at one time, never in key ranges."""
-        return self.count_all(company, [self._selection_json(company, selection) for selection in selections], trail)
+        return self.count_all(company, [self._selection_json(company, selection) for selection in selections], markers)
 
     def _selection_json(self, company: Company, selection: Selection) -> dict[str, Any]:
         filters = []
@@ -242,7 +242,7 @@ def raw_pages(connector: Connector, company: Company, request: Mapping[str, Any]
         counts, _ = connector.count_all(company, [{"table": request["table"]}])
         return unwrap(counts[0])
 
-    limit = PageLimit(f"table {request['table']}", count)
+    limit = PageLimit(f"table {request['table']}", count, connector.http.control.limits)
     cursor = None
     while True:
         reply = connector.ask(Operation.ROWS, company, {**request, "cursor": cursor}, protocol.RowsReply)

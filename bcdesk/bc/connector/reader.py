@@ -75,7 +75,9 @@ class ConnectorReader:
         if page_limit:
             page_limit.before_next_page()
         else:
-            page_limit = PageLimit(self.layout.table, count=lambda: self.count([[]])[0][0])
+            page_limit = PageLimit(
+                self.layout.table, lambda: self.count([[]])[0][0], self._connector.http.control.limits
+            )
         page = self._page(ranges, order, cursor, limit)
         if not page.more or limit:
             return page

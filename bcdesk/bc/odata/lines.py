@@ -20,7 +20,6 @@ from bcdesk.model.source import EndpointPage, SourceCount, endpoint_pages
 T = TypeVar("T")
 
 _LINES = re.compile(r"api/v2\.0/((?:sales|purchase)(?:Invoice|Order|CreditMemo)|salesQuote)Lines")
-MAX_DOCUMENT_LINES = 100_000
 
 
 def are_document_lines(endpoint: str) -> bool:
@@ -60,14 +59,14 @@ class DocumentLinesReader(ODataReader):
     def count(self) -> SourceCount:
         return SourceCount(None, failures.server_time(self._http.get(f"{self._resource}?$select=id&$top=1")))
 
-    def count_paged_items(self) -> int | None:
+    def _count_paged_items(self) -> int | None:
         return self._count("").rows
 
     def _page_from(self, body: bytes) -> EndpointPage:
         return self._decoded_page(body)
 
     def _count_documents(self) -> int:
-        return self.count_paged_items() or 0
+        return self._count_paged_items() or 0
 
     @property
     def _resource(self) -> str:
@@ -96,14 +95,15 @@ class DocumentLinesReader(ODataReader):
         document_id = self._parse(document.get("id", b"null"), str)
         resource = f"{self._resource}({quote(document_id, safe='')})/{name}"
         followed = set()
-        limit = PageLimit(f"the lines of a document of {self.layout.table}", count=lambda: None)
+        limits = self._http.control.limits
+        limit = PageLimit(f"the lines of a document of {self.layout.table}", lambda: None, limits)
         while link:
             if link in followed:
                 raise unreadable(f"the links to the lines of a document of {self.layout.table} go in a circle")
             followed.add(link)
             limit.before_next_page()
-            if len(lines) >= MAX_DOCUMENT_LINES:
-                detail = f"a document of {self.layout.table} is beyond the limit of {MAX_DOCUMENT_LINES:,} lines"
+            if len(lines) >= limits.document_lines:
+                detail = f"a document of {self.layout.table} is beyond the limit of {limits.document_lines:,} lines"
                 raise endless_pages_error(detail)
             headers = {"Prefer": f"odata.maxpagesize={self._page_rows}"}
             body = self._http.get(self._relative_link(link, resource), headers).content

@@ -16,6 +16,7 @@ from bcdesk.model import values
 from bcdesk.model.endpoints import STANDARD_API, Endpoint
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import FieldRange, Layout, Row
+from bcdesk.model.paging import PageLimit
 from bcdesk.model.source import EndpointPage, SourceCount, duplicate_keys_error, endpoint_pages
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID, Company, Field, FieldType
 
@@ -87,7 +88,11 @@ class ODataReader:
     def count(self) -> SourceCount:
         return self._count(self._view)
 
-    def count_paged_items(self) -> int | None:
+    def new_page_limit(self) -> PageLimit:
+        return PageLimit(self.layout.table, self._count_paged_items, self._http.control.limits)
+
+    def _count_paged_items(self) -> int | None:
+        """Counts what BC cuts into pages: rows, or the documents whose lines they are."""
         return self.count().rows
 
     def _count(self, view: str) -> SourceCount:

@@ -262,7 +262,7 @@ def guess_column_names(existing: TableSchema, table: Table) -> dict[int, str]:
 
     defaults = default_names(table)
     names: dict[int, str] = {}
-    fields = [field for field in table.fields if not field.left_out]
+    fields = [field for field in table.fields if not field.why_left_out]
     for simplify in (str.casefold, letters_only):
         for spelling in (lambda field: defaults[field.no], lambda field: field.name):
             for column in existing.columns:

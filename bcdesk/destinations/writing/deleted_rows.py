@@ -58,7 +58,7 @@ def move_replaced_rows(session: Session, target: TargetTable, source: TableSchem
     """Moves the rows to be kept that `source` is about to replace. Call this within a transaction.
 
     Those are flagged rows and, with `keep_deleted`, rows whose record left BC since the last run. Returns the number of
-    the latter. The caller vouches that a record which loses its key, and is not in `source`, is gone.
+    the latter. The caller guarantees that a record which loses its key, and is not in `source`, is gone.
     """
     if not target.flags_deleted:
         return 0

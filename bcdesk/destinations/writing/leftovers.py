@@ -323,7 +323,7 @@ def _first_state(rows: LeftoverRows, layout: Layout, field: StoredField, was_cop
 def _is_still_in_bc(layout: Layout, stored: StoredField) -> bool:
     """A field of another name or type may be a new one under the old number."""
     field = layout.table.by_number.get(stored.no)
-    if field is None or field.unavailable or field.is_likely_flow_filter:
+    if field is None or field.why_unavailable or field.is_likely_flow_filter:
         return False
     return (field.name, str(field.type)) == (stored.field_name, stored.type)
 

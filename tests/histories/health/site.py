@@ -172,7 +172,7 @@ class HealthSite:
             if detail := getattr(event, "detail", ""):
                 details.append(detail)
             if isinstance(event, Progress) and event.phase == "writing":
-                self.judge.note_load(event.unit)
+                self.judge.note_load(event.table_company)
             if listener:
                 listener(event)
 

@@ -185,7 +185,7 @@ class FieldEditor(QWidget):
         self.note.say(f"{chosen.name}: {window_text(chosen.note)}" if chosen and chosen.note else " ", tone)
 
     def _is_ticked(self, field: FieldRow) -> bool | None:
-        return None if not field.is_included and field.field and field.field.unavailable else field.is_included
+        return None if not field.is_included and field.field and field.field.why_unavailable else field.is_included
 
     def _tick(self, field: FieldRow, ticked: bool) -> None:
         """A tick in one of several selected rows counts for them all."""

@@ -135,7 +135,7 @@ class TableMapping:
             [mapped for mapped in before.numbered_for(self.table).entries if mapped.no not in staying] if before else []
         )
         if self.table:
-            emptiable = {field.no for field in self.table.fields if not field.unavailable}
+            emptiable = {field.no for field in self.table.fields if not field.why_unavailable}
             emptiable -= {field.no for field in self.table.always_copied}
             dropped = [mapped for mapped in dropped if mapped.no in emptiable]
         if self.knows_columns:

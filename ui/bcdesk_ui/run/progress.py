@@ -40,7 +40,7 @@ class Throughput:
             if isinstance(event, RunStarted):
                 self._start = event.at
             elif isinstance(event, Progress):
-                earlier, self._latest[event.unit] = self._latest.get(event.unit), event
+                earlier, self._latest[event.table_company] = self._latest.get(event.table_company), event
                 # A resumed load starts at the rows that it already has, which were not read now.
                 if earlier and earlier.phase in (event.phase, "reading") and event.rows > earlier.rows:
                     self._spread(event.rows - earlier.rows, earlier.at, event.at)

@@ -61,7 +61,7 @@ class DataPreview(QWidget):
             where = " within the filter" if view else ""
             self._say("table-off", "No rows", f"{catalog.company} has none{where}.")
             return
-        fields = [field for field in table.fields if field.no in rows[0] and field not in table.made_up]
+        fields = [field for field in table.fields if field.no in rows[0] and field not in table.added_fields]
         self.grid.rows.set_columns([_sample_column(field, rows) for field in fields], rows)
         self.empty.hide()
         self.grid.show()
