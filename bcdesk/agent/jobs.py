@@ -10,6 +10,7 @@ from bcdesk.agent.log import AgentLog
 from bcdesk.model.clock import SystemClock
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, Cancelled, Problem, as_bcdesk_error
+from bcdesk.model.limits import DEFAULT_LIMITS, RunLimits
 
 T = TypeVar("T")
 
@@ -34,6 +35,8 @@ class AgentLimits:
     """How long it then waits for Business Central to take back its unfinished tasks."""
     stuck: float = 600
     """How long a job may ignore the request to stop before the agent ends."""
+    runs: RunLimits = DEFAULT_LIMITS
+    """The limits of the runs that its schedules start."""
 
 
 @dataclass(frozen=True)

@@ -190,8 +190,9 @@ class _ScheduledCommand:
             return self._run_maintenance(project, schedule, RunControl(stop=stop))
         # A sync that repeats within a minute leaves a busy table to its next run, without any wait.
         lock_timeout = 0 if schedule.cycle_seconds else None
+        clock, limits = self._context.clock, self._context.limits.runs
         request = RunRequest(
-            schedule.command, schedule=schedule.id, lock_timeout=lock_timeout, clock=self._context.clock
+            schedule.command, schedule=schedule.id, lock_timeout=lock_timeout, clock=clock, limits=limits
         )
         log, is_reported = self._context.log, True
 

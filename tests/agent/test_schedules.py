@@ -7,8 +7,8 @@ from datetime import timedelta
 import pytest
 
 from bcdesk.health.status import check_status
-from bcdesk.journal import JournalFollower, list_runs
-from bcdesk.model.events import Waiting
+from bcdesk.journal import list_runs
+from bcdesk.model.limits import RunLimits
 from bcdesk.planning.connect import open_destination
 from bcdesk.project.operations import AfterSettings
 from bcdesk.runs.request import RunRequest
@@ -181,26 +181,17 @@ def test_it_runs_the_maintenance_commands(site, agent, hooks):
     assert any(site.project.logs.glob("bcdesk-support-*.zip"))
 
 
-def _is_waiting_its_turn(site):
-    """The longer pauses begin only once the brief wait that any run makes has failed."""
-    events = JournalFollower(list_runs(site.project.logs)[0]).poll()
-    return any(
-        isinstance(event, Waiting) and "another run is writing" in event.reason and event.seconds > 1
-        for event in events
-    )
-
-
 @on("sqlite")
 def test_a_nightly_run_waits_for_a_table_that_is_busy(site, agent):
     site.copy(site.customers(), site.entries())
     set_schedules(site, NIGHT)
     site.load()
     site.steps(insert(18, {1: "NEW"}))
-    running = agent(at("01:00"))
+    running = agent(at("01:00"), runs=RunLimits(brief_lock_seconds=0, lock_poll_seconds=0.1))
 
     with open_destination(site.project) as destination, destination.lock("Customer"):
         running.clock.set_time(at("02:00:01"))
-        until(lambda: _is_waiting_its_turn(site))
+        until(lambda: "another run is writing" in list_runs(site.project.logs)[0].journal.read_text("utf-8"))
 
     assert until(lambda: running.schedule("Night").last_status) == "done"
     assert has_customer(site, "NEW")
