@@ -143,7 +143,7 @@ class History(RuleBasedStateMachine):
             assert {each.code for each in state.problems} <= allowed, state.problems
         lost = rows_before - len(rows)
         if not (confirm or self.keep_deleted or was_disturbed) and len(self._in_bc()) == 0:
-            assert lost <= max(DELETION_LIMIT, rows_before / 2), "the brake let most of a table go"
+            assert lost <= max(DELETION_LIMIT, rows_before / 2), "the deletion limit let most of a table go"
         self.is_sound = True
 
     def teardown(self):

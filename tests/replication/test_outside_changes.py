@@ -1,4 +1,4 @@
-"""Whatever something else does to a table's rows, short of editing a value, the next sync mends."""
+"""Whatever something else does to a table's rows, short of editing a value, the next sync repairs."""
 
 import hashlib
 import json
@@ -240,7 +240,7 @@ def test_what_a_repair_has_mended_is_not_reported_again(customers):
 
 
 @on("sqlite")
-def test_a_put_back_copy_does_not_get_past_the_brake(site, customers):
+def test_a_put_back_copy_does_not_get_past_the_deletion_limit(site, customers):
     site.limit(deleted_rows=2)
     copy_aside(customers)
     customers.steps(delete(18, "WHERE(Field1=1(<>A))"))

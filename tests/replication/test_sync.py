@@ -138,7 +138,7 @@ def test_values_changed_under_their_old_stamp_arrive(ledger):
 
 
 @BOTH
-def test_new_system_ids_for_every_row_make_no_duplicates_and_trip_no_brake(ledger):
+def test_new_system_ids_for_every_row_make_no_duplicates_and_are_not_held_back(ledger):
     ledger.steps(*(insert(17, {1: number}) for number in range(1001, 1500)))
     ledger.sync()
     ledger.steps({"do": "truncate", "table": 17}, *(insert(17, {1: number, 7: "Anew"}) for number in range(1, 1500)))

@@ -10,7 +10,7 @@ from bcdesk.health.status import check_status
 from bcdesk.model.events import TableFinished, Waiting
 from bcdesk.planning.connect import open_destination
 from bcdesk.project import ScheduleSettings
-from tests.runs.test_hooks_and_places import COUNT, times_run
+from tests.runs.test_hooks_and_secrets import COUNT, times_run
 from tests.support.alerts import in_days
 from tests.support.clock import FakeClock
 from tests.support.databases import on

@@ -9,8 +9,8 @@ from bcdesk.diagnostics.trace import trace
 from bcdesk.model.leftovers import Leftovers
 from bcdesk.project import TableSettings
 from tests.destinations.test_ddl import restricted_user, run_script  # noqa: F401
+from tests.destinations.test_unmapped_fields import leftovers, waiting
 from tests.planning.test_owners import copy_of
-from tests.replication.test_unmapped_fields import leftovers, waiting
 from tests.support.databases import on
 from tests.support.site import delete, insert, modify, problem, rename
 

@@ -3,7 +3,7 @@
 import pytest
 
 from bcdesk.model.leftovers import Leftovers
-from tests.replication.test_unmapped_fields import leftovers, waiting
+from tests.destinations.test_unmapped_fields import leftovers, waiting
 from tests.support.databases import on
 from tests.support.site import delete, insert, modify
 

@@ -290,7 +290,7 @@ def test_verify_names_what_was_tampered_with_and_repair_mends_it(site, copy):
 
 
 @sqlite
-def test_the_brake_holds_a_mass_deletion(site, copy):
+def test_the_deletion_limit_holds_a_mass_deletion(site, copy):
     site.limit(deleted_rows=10)
     copy(ENTRIES)
     site.load()

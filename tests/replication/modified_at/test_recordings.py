@@ -24,7 +24,7 @@ from tests.support.databases import on
 from tests.support.site import problem
 from tests.support.tsql import parser_is_installed, syntax_errors
 
-DATA = Path(__file__).parents[3] / "shared" / "data" / "bc"
+DATA = Path(__file__).parents[4] / "shared" / "data" / "bc"
 FILES = {"api/v2.0": ("api-v2.0.edmx.xml", 87), "ODataV4": ("odatav4-pages.edmx.xml", 167)}
 COMPANY = {"id": "70c0c603-f4f9-ef11-9344-6045bdc8c234", "name": "CRONUS International Ltd."}
 pytestmark = pytest.mark.skipif(not DATA.exists(), reason="needs ../shared")
