@@ -133,9 +133,7 @@ def from_connector(text: str) -> BcdeskError:
     """The error behind a text that holds `bcdesk[code] explanation`."""
     match = re.search(r"bcdesk\[(\w+)\]\s*(.*?)\s*(CorrelationId:.*)?$", text, re.DOTALL)
     if not match and _TRY_LATER.search(text):
-        return BcdeskError(
-            "bc.why_unavailable", f"Business Central said: {excerpt(text)}", "Run again.", retryable=True
-        )
+        return BcdeskError("bc.unavailable", f"Business Central said: {excerpt(text)}", "Run again.", retryable=True)
     if not match:
         return BcdeskError("bc.refused", f"Business Central said: {excerpt(text)}", "Check the table's view.")
     if match[1] == "marker_missing":
@@ -266,7 +264,7 @@ def _timeout_error(reply: str = "") -> BcdeskError:
 
 def _unavailable_error(reply: str) -> BcdeskError:
     next_step = "Run again later. If it stays, show this to BC's administrator."
-    return BcdeskError("bc.why_unavailable", f"Business Central failed. {reply}", next_step, retryable=True)
+    return BcdeskError("bc.unavailable", f"Business Central failed. {reply}", next_step, retryable=True)
 
 
 def _error_for_401(detail: _ErrorDetail, reply: str, advice_on_401: Wording) -> BcdeskError:

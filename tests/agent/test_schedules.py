@@ -85,7 +85,7 @@ def test_it_waits_ever_longer_while_bc_is_away_and_then_catches_up(live, agent):
     for _ in range(4):
         pauses.append(state.next_at - state.last_at)
         state = run_after(pauses[-1])
-    assert state.problem.code == "bc.why_unavailable"
+    assert state.problem.code == "bc.unavailable"
     assert [*pauses, state.next_at - state.last_at] == pytest.approx([5, 10, 20, 25, 25])
 
     live.bc.faults([])
@@ -257,7 +257,7 @@ def test_a_journal_that_goes_ends_no_failure(live):
 
     list_runs(live.project.logs)[0].journal.unlink()
 
-    assert failures(live) == ["bc.why_unavailable"]
+    assert failures(live) == ["bc.unavailable"]
 
 
 @on("sqlite")

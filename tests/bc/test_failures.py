@@ -41,7 +41,7 @@ def ask(serve, http_to):
 def test_a_transient_error_is_known_by_status_and_code_in_any_language(ask, status, code, path):
     error, requests = ask(status, code, "Der Vorgang ist fehlgeschlagen.", path)
 
-    assert (error.code, error.retryable, requests) == ("bc.why_unavailable", True, 2)
+    assert (error.code, error.retryable, requests) == ("bc.unavailable", True, 2)
     assert "permission" not in error.next_step
 
 

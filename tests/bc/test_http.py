@@ -42,11 +42,11 @@ def test_a_refused_key_is_sent_only_once(serve, http_to):
         (408, "", "bc.timeout", 4),
         (504, "", "bc.timeout", 4),
         (429, "", "bc.throttled", 4),
-        (500, "Something broke", "bc.why_unavailable", 4),
-        (502, "", "bc.why_unavailable", 4),
-        (503, "", "bc.why_unavailable", 4),
-        (400, "Please try again later", "bc.why_unavailable", 4),
-        (409, "The activity was deadlocked with another user", "bc.why_unavailable", 4),
+        (500, "Something broke", "bc.unavailable", 4),
+        (502, "", "bc.unavailable", 4),
+        (503, "", "bc.unavailable", 4),
+        (400, "Please try again later", "bc.unavailable", 4),
+        (409, "The activity was deadlocked with another user", "bc.unavailable", 4),
         (400, "The filter is not valid", "bc.refused", 1),
         (403, "No permission", "bc.forbidden", 1),
         (404, "", "bc.not_found", 1),
@@ -102,7 +102,7 @@ def test_the_pause_is_the_one_asked_for_and_can_be_cancelled(serve, http_to, con
 @pytest.mark.parametrize("value", ["0", "soon", "-5", "Wed, 21 Oct 2015 07:28:00 GMT"])
 def test_a_useless_retry_after_still_gives_a_pause(serve, http_to, waits, value):
     server = serve(lambda request: (503, "", {"Retry-After": value}))
-    assert failure(http_to(server.url, retries=1)).code == "bc.why_unavailable"
+    assert failure(http_to(server.url, retries=1)).code == "bc.unavailable"
     assert 0 < waits()[0].seconds < 1
 
 

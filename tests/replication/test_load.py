@@ -113,7 +113,7 @@ def test_a_page_that_always_fails_leaves_the_earlier_rows(stale):
     before = snapshot(stale)
     stale.bc.faults([{"kind": "status", "status": 500, "operation": "Rows", "after": 2}])
 
-    assert problem(stale.load(expect=1)).code == "bc.why_unavailable"
+    assert problem(stale.load(expect=1)).code == "bc.unavailable"
     assert snapshot(stale) == before
 
 

@@ -74,9 +74,7 @@ class ManagementHttp(BcHttp):
                 failures.THROTTLED, f"BC is throttling requests. {self._explanation(response)}", "Run again later."
             )
         if not response.is_success or failures.is_web_page(response):
-            raise ChangeUnconfirmed(
-                "bc.why_unavailable", f"Business Central answered with {self._explanation(response)}"
-            )
+            raise ChangeUnconfirmed("bc.unavailable", f"Business Central answered with {self._explanation(response)}")
         return response
 
     def displayable(self, text: str) -> str:

@@ -206,7 +206,7 @@ class EntraSignIn:
                 "sign_in.refused", f"Entra refused to sign in: {text}", "Show this to the tenant's administrator."
             )
         return BcdeskError(
-            "sign_in.why_unavailable",
+            "sign_in.unavailable",
             f"{self._source.login_url} gave no token for the tenant {self._source.entra_tenant}: {text}",
             "Check the tenant, and that no proxy or firewall stands in the way.",
             retryable=True,

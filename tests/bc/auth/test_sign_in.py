@@ -132,7 +132,7 @@ def test_a_secrets_id_in_place_of_its_value_is_pointed_out(ask):
 def test_an_answer_that_is_not_entras_points_at_the_proxy(entra, ask, stage, answer):
     setattr(entra, stage, lambda request: (200, answer))
     error = refusal(ask)
-    assert error.code == "sign_in.why_unavailable"
+    assert error.code == "sign_in.unavailable"
     assert "proxy" in error.next_step
 
 
