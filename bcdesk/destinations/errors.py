@@ -4,7 +4,7 @@ from bcdesk.model.errors import BcdeskError
 
 DUPLICATE = "sql.duplicate"
 CONNECTION_LOST = "sql.connection_lost"
-_RETRYABLE = ("sql.unreachable", "sql.why_unavailable", "sql.blocked", CONNECTION_LOST)
+_RETRYABLE = ("sql.unreachable", "sql.unavailable", "sql.blocked", CONNECTION_LOST)
 
 # Each code has what went wrong, and the next step.
 _ERRORS = {
@@ -34,7 +34,7 @@ _ERRORS = {
         "The database server cannot be reached",
         "Check the server in connect, that it is running, and the firewall.",
     ),
-    "sql.why_unavailable": ("The database is not available just now", "Run again later."),
+    "sql.unavailable": ("The database is not available just now", "Run again later."),
     "sql.blocked": ("Another connection is in the way", "Run again when it has finished."),
     CONNECTION_LOST: ("The connection to the database broke", "Check the network and the server, and run again."),
     "sql.failed": ("The database reported an error", "Show it to the database's administrator."),

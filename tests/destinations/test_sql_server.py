@@ -142,8 +142,8 @@ def driver_error(state, *messages):
             "sql.connection_lost",
             True,
         ),
-        (driver_error("HY000", (40613, "Database is not currently available")), True, "sql.why_unavailable", True),
-        (driver_error("42000", (40501, "The service is currently busy")), False, "sql.why_unavailable", True),
+        (driver_error("HY000", (40613, "Database is not currently available")), True, "sql.unavailable", True),
+        (driver_error("42000", (40501, "The service is currently busy")), False, "sql.unavailable", True),
         (driver_error("23000", (2627, "The duplicate key value is (1205).")), False, "sql.duplicate", False),
         (
             driver_error("28000", (18456, "Login failed"), (4060, "Cannot open database")),

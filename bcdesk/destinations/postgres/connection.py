@@ -48,7 +48,7 @@ _BY_STATE = {
 _BY_WORDS = {
     r"password|authentication|pg_hba|role .* does not exist": "sql.login",
     r"database .* does not exist|permission denied for database": "sql.no_database",
-    r"starting up|shutting down|recovery|too many|remaining connection": "sql.why_unavailable",
+    r"starting up|shutting down|recovery|too many|remaining connection": "sql.unavailable",
 }
 
 _TABLES = """SELECT c.relname, c.oid, pg_has_role(c.relowner, 'USAGE') FROM pg_class c

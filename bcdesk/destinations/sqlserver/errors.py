@@ -7,7 +7,7 @@ from bcdesk.model.errors import BcdeskError
 
 # The first that matches counts: a refused database also reports a failed login, and Azure's faults a broken connection.
 _BY_NUMBER = {
-    "sql.why_unavailable": {615, 926, 976, 4221, 6005, 18401}
+    "sql.unavailable": {615, 926, 976, 4221, 6005, 18401}
     | {10928, 10929, 10936, 40143, 40197, 40501, 40540, 40613, 49918, 49919, 49920},
     "sql.dependent": {3725, 3727, 4922, 5074},
     "sql.full": {1101, 1105, 3958, 9002, 40544, 40552},
