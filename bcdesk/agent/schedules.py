@@ -35,7 +35,7 @@ class ScheduleRunner:
         self._catch_up_from: datetime | None = self._checked_at
         if stored := earlier.noted_until or earlier.seen:  # An earlier release stored only the second.
             self._catch_up_from = datetime.fromtimestamp(stored).astimezone().replace(tzinfo=None)
-        self._unfinished = {state.id for state in earlier.schedules if state.running or state.owed}
+        self._unfinished = {state.id for state in earlier.schedules if state.running or state.is_pending}
 
     @property
     def jobs(self) -> list[AgentJob["_Result"]]:
@@ -73,7 +73,7 @@ class ScheduleRunner:
 
     def states(self) -> Iterator[ScheduleState]:
         if not self._project:
-            yield from (ScheduleState(key, key, owed=True) for key in sorted(self._unfinished))
+            yield from (ScheduleState(key, key, is_pending=True) for key in sorted(self._unfinished))
         yield from (active.state() for active in self._schedules.values())
 
     @property

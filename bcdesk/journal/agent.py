@@ -19,8 +19,8 @@ class ScheduleState(msgspec.Struct, frozen=True):
     id: str
     name: str
     running: bool = False
-    owed: bool = False
-    """The schedule was due, and has not had its run yet. The field's name is a key in agent.json."""
+    is_pending: bool = msgspec.field(default=False, name="owed")
+    """The schedule's time has come, and it has not had its run yet."""
     next_at: float = 0
     last_at: float = 0
     last_status: str = ""
@@ -43,7 +43,7 @@ class AgentState(VersionedFile):
     seen: float = 0
     """An agent that runs brings this up to date at least once a minute."""
     noted_until: float = 0
-    """Each run that was due by then has been made or is `owed`. The time stands while the project is unreadable."""
+    """Each run that was due by then has been made or `is_pending`. The time stands while the project is unreadable."""
     problem: Problem | None = None
     """What keeps the agent from starting any run, or what ended it."""
     schedules: tuple[ScheduleState, ...] = ()

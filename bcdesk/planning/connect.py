@@ -49,7 +49,7 @@ def if_connector_installed(ask: Callable[[], T]) -> T | None:
 
 @contextmanager
 def open_destination(
-    project: Project, control: RunControl | None = None, *, create: bool = True, patient: bool = False
+    project: Project, control: RunControl | None = None, *, create: bool = True, wait_for_server: bool = False
 ) -> Iterator["SqlDestination"]:
     """Without `create`, a SQLite file that is not there reads as an empty database and is not made."""
     # Browsing BC should not wait for the SQL libraries to load.
@@ -64,7 +64,7 @@ def open_destination(
     session = Session(
         partial(server.connect, password_for(server), create),
         control or RunControl(),
-        patient or ".database.windows.net" in server.host.lower(),
+        wait_for_server or ".database.windows.net" in server.host.lower(),
     )
     with closing(SqlDestination(session, settings.schema_name, server.label)) as destination:
         yield destination

@@ -296,7 +296,7 @@ class _Connections(ExitStack):
             return self._idle.pop()
         except IndexError:
             opened = self.enter_context(
-                open_destination(self._scheduler.project, self._scheduler.control, patient=True)
+                open_destination(self._scheduler.project, self._scheduler.control, wait_for_server=True)
             )
             self._all.append(opened)
             return opened

@@ -21,7 +21,7 @@ def test_a_changed_project_is_picked_up_and_a_broken_one_stops_new_runs(live, ag
     path.write_text(live.project.text + "[[tables", "utf-8")
     until(lambda: running.state.problem and hooks.got("webhook") and not running.schedule("Live").running)
     live.steps(insert(18, {1: "NEW"}))
-    until(lambda: running.schedule("Live").owed)
+    until(lambda: running.schedule("Live").is_pending)
     assert not has_customer(live, "NEW")
     assert running.state.problem.code == "project.syntax"
 
@@ -58,8 +58,8 @@ def test_a_turn_that_came_due_outlasts_restarts_with_a_broken_project(site, agen
 
     until(lambda: not running.state.problem)
     night = running.schedule("Night")
-    assert night.owed or night.running or night.last_status
+    assert night.is_pending or night.running or night.last_status
     until(lambda: running.schedule("Night").last_status == "done")
     running.stop()
     again = agent(at("04:00")).schedule("Night")
-    assert (again.owed, again.running, len(journals(site))) == (False, False, 1)
+    assert (again.is_pending, again.running, len(journals(site))) == (False, False, 1)

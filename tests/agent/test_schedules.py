@@ -147,7 +147,7 @@ def test_a_run_that_a_stop_cut_short_is_made_up_for_once(site, agent, gate):
     second.stop()
     third = agent(at("03:20")).schedule("Night")
 
-    assert (third.owed, third.running, third.last_status) == (False, False, "")
+    assert (third.is_pending, third.running, third.last_status) == (False, False, "")
     assert [state.status for state in journals(site)] == ["cancelled", "done"]
 
 
@@ -224,7 +224,7 @@ def test_a_nightly_run_is_not_tried_all_day(site, agent):
 
     failed = until(lambda: (state := running.schedule("Night")).problem and state)
 
-    assert (failed.problem.retryable, failed.owed, failed.running) == (True, False, False)
+    assert (failed.problem.retryable, failed.is_pending, failed.running) == (True, False, False)
 
 
 def failures(site):
