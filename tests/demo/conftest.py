@@ -1,4 +1,5 @@
 import json
+from contextlib import ExitStack
 
 import httpx
 import pytest
@@ -74,15 +75,8 @@ def plain_http():
 
 @pytest.fixture
 def start(plain_http, demo_type):
-    servers = []
-
-    def started(**options):
-        servers.append(demo_type(**{"rows": 1200, **options}).__enter__())
-        return Client(servers[-1], plain_http)
-
-    yield started
-    for server in servers:
-        server.__exit__(None)
+    with ExitStack() as servers:
+        yield lambda **options: Client(servers.enter_context(demo_type(**{"rows": 1200, **options})), plain_http)
 
 
 @pytest.fixture

@@ -1,4 +1,5 @@
 import socket
+import subprocess
 import sys
 import threading
 import time
@@ -143,6 +144,36 @@ def test_a_stop_does_not_wait_for_a_client_that_keeps_its_connection():
         while not is_waiting_for_a_request(handlers[0]):
             time.sleep(0.001)
 
-        listener.close()
+        listener.close(timeout=30)
 
         assert not handlers[0].is_alive()
+
+
+@pytest.mark.timeout(60)
+def test_a_stop_gives_up_on_a_request_that_does_not_end():
+    started, released = threading.Event(), threading.Event()
+
+    def respond(request):
+        started.set()
+        released.wait()
+        return HttpReply(200)
+
+    with closing(HttpListener(0, respond)) as listener, socket.create_connection(listener.server_address) as client:
+        client.sendall(b"GET / HTTP/1.1\r\n\r\n")
+        started.wait()
+        try:
+            listener.close(timeout=0)
+        finally:
+            released.set()
+
+
+def test_a_server_that_is_never_closed_does_not_hold_up_its_process():
+    script = """
+import socket
+from bcdesk.demo.web.transport import HttpListener, HttpReply
+
+client = socket.create_connection(HttpListener(0, lambda request: HttpReply(200)).server_address)
+client.sendall(b"GET / HTTP/1.1\\r\\n\\r\\n")
+client.recv(100)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=60)

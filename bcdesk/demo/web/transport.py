@@ -9,9 +9,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from email.message import Message
 from http.client import responses
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+from time import monotonic
 from typing import Any, Literal
-from weakref import WeakSet
+from weakref import WeakKeyDictionary
 
 _MAX_BODY = 350_000_000
 
@@ -66,42 +67,45 @@ class _Handler(BaseHTTPRequestHandler):
         """The terminal belongs to the command that started the demo."""
 
 
-class HttpListener(ThreadingHTTPServer):
-    """Serves on a thread of its own from the moment that it is made, until it is closed."""
+class HttpListener(socketserver.ThreadingTCPServer):
+    """Serves on a thread of its own from the moment that it is made, until it is closed.
+
+    All of its threads are daemons, so neither a client nor a slow request can hold up the end of the process.
+    """
 
     request_queue_size = 128
-    # The standard library waits for its threads at closing only if they are not daemons.
-    daemon_threads = False
     # On Windows this option would let two servers share a port.
     allow_reuse_address = not hasattr(socket, "SO_EXCLUSIVEADDRUSE")
-    # HTTPServer would look up the host's name when it binds, which can take seconds without a name server.
-    server_bind = socketserver.TCPServer.server_bind
 
     def __init__(self, port: int, respond: Callable[[HttpRequest], HttpReply]) -> None:
         super().__init__(("127.0.0.1", port), _Handler)
         self.port = self.server_address[1]
         self.respond = respond
-        self._connections: WeakSet[socket.socket] = WeakSet()
+        self._connections: WeakKeyDictionary[threading.Thread, socket.socket] = WeakKeyDictionary()
         # Closing waits for the end of one polling interval, so the interval is short.
         self._acceptor = threading.Thread(target=self.serve_forever, args=(0.01,), name="demo-accept", daemon=True)
         self._acceptor.start()
 
-    def close(self) -> None:
-        """Returns when every socket is closed and every thread has ended."""
+    def close(self, timeout: float = 2) -> None:
+        """Ends every connection, and waits at most `timeout` seconds for requests that are still being worked on."""
         self.shutdown()
         self._acceptor.join()
-        for connection in self._connections:
+        self.server_close()
+        for connection in self._connections.values():
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
                 if sys.platform == "win32":
                     # Only closing wakes a reader there, and `connection.close()` would wait for that reader.
                     socket.close(connection.detach())
-        self.server_close()
+        deadline = monotonic() + timeout
+        for thread in self._connections:
+            thread.join(deadline - monotonic())
 
     def process_request(self, request: Any, client_address: Any) -> None:
-        """The standard library keeps no list of its connections, and `close` has to end those that stay open."""
-        self._connections.add(request)
-        super().process_request(request, client_address)
+        """The standard library keeps no list of its connections or of its daemon threads, and `close` needs both."""
+        thread = threading.Thread(target=self.process_request_thread, args=(request, client_address), daemon=True)
+        self._connections[thread] = request
+        thread.start()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         """A client may hang up at any moment. Any other error is a fault in the demo, and must not pass unseen."""
