@@ -13,6 +13,20 @@ from bcdesk.model.remedies import Wording, parts_of
 T = TypeVar("T")
 
 
+def start_daemon(work: Callable[[], T], name: str) -> Future[T]:
+    """Unlike an executor's threads, this one does not keep the process from ending if it is stuck."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name=name, daemon=True).start()
+    return future
+
+
 class RunControl:
     """Carries events out of a run, and a request to cancel into it. All the threads of the run share one."""
 
@@ -44,15 +58,7 @@ class RunControl:
 
     def in_background(self, work: Callable[[], T]) -> T:
         """Lets a cancel end a wait that cannot be interrupted, such as a socket's, by leaving its thread behind."""
-        future: Future[T] = Future()
-
-        def run() -> None:
-            try:
-                future.set_result(work())
-            except BaseException as error:
-                future.set_exception(error)
-
-        threading.Thread(target=run, name="bcdesk-request", daemon=True).start()
+        future = start_daemon(work, "bcdesk-request")
         while not wait([future], timeout=0.1).done:
             self.check()
         return future.result()

@@ -1,16 +1,17 @@
 """Going through a project's tables, several at a time, so that one that fails, is slow or is busy holds up no other."""
 
+import queue
 import random
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from concurrent.futures import Future, wait
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 
 from bcdesk.bc.source import BusinessCentral
 from bcdesk.destinations.database import SqlDestination
-from bcdesk.model.control import RunControl
+from bcdesk.model.control import RunControl, start_daemon
 from bcdesk.model.destination import ALL_COMPANIES
 from bcdesk.model.errors import BcdeskError, Busy, Cancelled, HeldBack, unwrap
 from bcdesk.model.events import TableCompany, TableFinished, TableStatus, Verified
@@ -137,22 +138,38 @@ class TableScheduler:
             if isinstance(broken, BrokenTable) and (name := self.table_companies(broken)[0]) not in self.finished:
                 self.results.could_not_plan(self.destination, broken.settings, broken.error.problem)
                 self._finish(self._failure(name, broken.error))
-        workers = min(_MOST_WORKERS, self.project.settings.source.max_requests)
-        with _Connections(self) as connections, ThreadPoolExecutor(workers, "bcdesk-table") as pool:
-            futures = []
-            for plan in sorted(self.plans, key=order):
-                if copies := [copy for copy in self.unfinished_copies(plan) if copy.table_company not in skip]:
-                    futures.append(pool.submit(self._work_on_table, action, copies, connections))
-            # The wait has a timeout, so that the main thread can take a Ctrl+C on Windows too.
-            while wait(futures, timeout=0.1).not_done:
-                if self.control.cancelled and wait(futures, timeout=_SECONDS_TO_STOP).not_done:
-                    connections.interrupt()
-            for future in futures:
-                future.result()
+        waiting = queue.SimpleQueue[list[PlannedCopy]]()
+        for plan in sorted(self.plans, key=order):
+            if copies := [copy for copy in self.unfinished_copies(plan) if copy.table_company not in skip]:
+                waiting.put(copies)
+
+        def work() -> None:
+            with suppress(queue.Empty):
+                while True:
+                    self._work_on_table(action, waiting.get_nowait(), connections)
+
+        threads = min(_MOST_WORKERS, self.project.settings.source.max_requests, waiting.qsize())
+        with _Connections(self) as connections:
+            workers = [start_daemon(work, "bcdesk-table") for _ in range(threads)]
+            try:
+                self._wait_for(workers, connections)
+            except KeyboardInterrupt:
+                # A Python program that calls `run` may have no handler that turns Ctrl+C into a cancel.
+                self.control.cancel()
+                self._wait_for(workers, connections)
+                raise
+            for worker in workers:
+                worker.result()
 
     def wait_for_other_run(self, outputs: Iterable[str], seconds: float) -> None:
         # The pause varies, so that it cannot keep step with an agent's cycle.
         self.control.wait(f"another run is writing {', '.join(outputs)}", seconds * random.uniform(0.5, 1))
+
+    def _wait_for(self, workers: Sequence[Future[None]], connections: "_Connections") -> None:
+        # The wait has a timeout, so that the main thread can take a Ctrl+C on Windows too.
+        while wait(workers, timeout=0.1).not_done:
+            if self.control.cancelled and wait(workers, timeout=_SECONDS_TO_STOP).not_done:
+                connections.interrupt()
 
     def _work_on_table(self, action: Action, copies: list[PlannedCopy], connections: "_Connections") -> None:
         plan, destination = copies[0].plan, None
