@@ -117,7 +117,9 @@ class History(RuleBasedStateMachine):
             if operation in self.READS:
                 with self._mutex:
                     number = next(requests)
-                    steps = random.randint(1, 2) * (number < 12 and random.random() < unrest)
+                    steps = random.randint(1, 2)
+                    if number >= 12 or random.random() >= unrest:
+                        steps = 0
                     for _ in self.business.work(random, self.mood, steps):
                         throughout.intersection_update(self._in_bc())
                         was_disturbed = True
@@ -174,9 +176,8 @@ class History(RuleBasedStateMachine):
             if change == "view":
                 self.view = next(self._views)
             else:
-                self.fields = [*self.subject.fields] + [self.subject.optional_field] * (
-                    self.fields == self.subject.fields
-                )
+                added = [self.subject.optional_field] if self.fields == self.subject.fields else []
+            self.fields = [*self.subject.fields, *added]
             self._write_mapping()
 
     def _run(self, command, **options):

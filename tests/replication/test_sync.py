@@ -165,13 +165,14 @@ def test_an_entry_that_was_seen_and_then_vanished_unlogged_leaves_no_ghost(ledge
     ledger.steps({"do": "begin", "transaction": "t"}, insert(18, {1: "HOLDS THE BOUND"}, transaction="t"))
     ledger.steps(insert(17, {1: 5001, 17: "100"}))
     ledger.sync()
-    ledger.steps(delete(17, [5001], logged=False), *[insert(17, {1: 5001, 17: "250"})] * reused)
+    reuse = [insert(17, {1: 5001, 17: "250"})] if reused else []
+    ledger.steps(delete(17, [5001], logged=False), *reuse)
 
     ledger.sync()
 
-    assert [float(amount) for (amount,) in ledger.sql('SELECT "Amount" FROM "GL_Entry" WHERE "Entry_No" = 5001')] == [
-        250
-    ] * reused
+    assert [float(amount) for (amount,) in ledger.sql('SELECT "Amount" FROM "GL_Entry" WHERE "Entry_No" = 5001')] == (
+        [250] if reused else []
+    )
 
 
 @BOTH

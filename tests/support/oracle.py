@@ -53,7 +53,7 @@ def both_sides(bc, database, layout, company, stored_name, schema="", keep=None,
     def keyed(rows, convert):
         converted = [
             [convert(field.type, value, at in key) for at, (field, value) in enumerate(zip(fields, row, strict=False))]
-            + [bool(row[-1])] * bool(dates)
+            + ([bool(row[-1])] if dates else [])
             for row in rows
         ]
         by_key = {tuple(row[at] for at in key): dict(zip(layout.names, row, strict=True)) for row in converted}

@@ -40,7 +40,7 @@ class Ledger:
 
     def _values(self, index, is_changed):
         chance = random.Random(index * 2 + is_changed).random
-        day = date(2023, 1, 1) + timedelta(index // 50 + 1200 * is_changed)
+        day = date(2023, 1, 1) + timedelta(index // 50 + (1200 if is_changed else 0))
         return tuple(_value(no, kind, index, day, chance()) for no, _, kind in self.body)
 
 

@@ -70,13 +70,14 @@ def run(options):
         for tool, (full, again) in cpu.items():
             wrong, peak = (max(run[at] for run in results[tool]) for at in (1, 2))
             is_right &= not (wrong and tool in SOURCES)
-            print(f"  {tool:10}{full:7.1f}{again:7.1f}   {wrong:,} wrong values" + f", {peak:.0f} MiB" * bool(peak))
+            memory = f", {peak:.0f} MiB" if peak else ""
+            print(f"  {tool:10}{full:7.1f}{again:7.1f}   {wrong:,} wrong values{memory}")
         for source in options.sources:
             for other in ("driver", *peers):
                 ours, theirs, target = cpu[source], cpu[other], TARGETS[kind][other]
                 ratios = [a / b if other == "driver" else b / a for a, b in zip(ours, theirs, strict=True)]
                 is_met = max(ratios) <= target if other == "driver" else min(ratios) >= target
                 words = "the driver's" if other == "driver" else f"less than {other}"
-                verdict = f"target {target}x{', MISSED' * (not is_met)}"
+                verdict = f"target {target}x" if is_met else f"target {target}x, MISSED"
                 print(f"  {source}: {ratios[0]:.1f}x and {ratios[1]:.1f}x {words} ({verdict})", flush=True)
     return is_right

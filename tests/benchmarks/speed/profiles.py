@@ -14,12 +14,12 @@ from tests.benchmarks.speed.server import Server
 STEPS = {
     "start": r"importlib",
     "http": r"httpcore/",
-    "digests": r"replication/(scratch|totals)",
+    "digests": r"replication/scratch",
     "json": r"decode(_json)? \(bcdesk/bc/[^;]*$",
     "convert": r"bcdesk/bc/(connector/|odata/)?(codec|columns)",
     "publish": r"publish \(|index_ids \(",
-    "write": r"write \(bcdesk/destinations/copy",
-    "read": r"scan \(bcdesk/destinations/copy",
+    "write": r"write \(bcdesk/destinations/writing/table_rows",
+    "read": r"scan \(bcdesk/destinations/writing/table_rows",
     "other": "",
 }
 """A sample counts for the first step whose pattern its stack has."""

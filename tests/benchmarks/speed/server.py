@@ -61,7 +61,7 @@ class Server:
         self._texts[as_odata] = texts
 
     def edition_of(self, number):
-        return self.edition * (number <= self.changed_rows)
+        return self.edition if number <= self.changed_rows else 0
 
     @contextmanager
     def serving(self):
@@ -146,9 +146,8 @@ class Server:
             [{"field": 1, "from": a, "to": b} for a, b in re.findall(r"No ge (\S+) .* le (\S+)", condition)]
         )
         if "SystemModifiedAt" in condition:
-            numbers = range(
-                10, min(self.changed_rows, self.ledger.rows) * self.edition * self.changes_are_recent + 1, 10
-            )
+            has_changes = self.edition and self.changes_are_recent
+            numbers = range(10, min(self.changed_rows, self.ledger.rows) + 1 if has_changes else 0, 10)
         if path.endswith("$count"):
             return b"%d" % len(numbers), 0
         numbers = numbers[:: -1 if "desc" in options.get("$orderby", "") else 1][: int(options.get("$top", 2**40))]

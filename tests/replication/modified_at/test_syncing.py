@@ -306,7 +306,7 @@ def test_the_deletion_limit_holds_a_mass_deletion(site, copy):
 def test_with_no_count_a_short_read_still_deletes_nothing(site, copy, endpoint, command):
     copy(endpoint)
     rows = site.load().row_counts.inserted
-    no_count = [{"kind": "status", "status": 400, "operation": "EntityCount"}] * (endpoint == ENTRIES)
+    no_count = [{"kind": "status", "status": 400, "operation": "EntityCount"}] if endpoint == ENTRIES else []
     site.bc.faults([*no_count, {"kind": "short", "rows": 1, "times": 3 if no_count else 99}])
     site.before("Entities", lambda: site.bc.faults([]), when=lambda sent: " eq " in sent.get("$filter", ""))
 
