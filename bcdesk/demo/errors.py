@@ -17,11 +17,18 @@ class BcError(Exception):
         self.retry_after = retry_after
 
 
-class ConnectorError(BcError):
+class DialogError(BcError):
+    """An error that AL code raises, and that a person would see in a dialog."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(400, "Application_DialogException", message)
+
+
+class ConnectorError(DialogError):
     """An AL error that the connector raises, with one of the protocol's codes."""
 
     def __init__(self, code: str, explanation: str) -> None:
-        super().__init__(400, "Application_DialogException", f"bcdesk[{code}] {explanation}")
+        super().__init__(f"bcdesk[{code}] {explanation}")
 
 
 class StepError(ValueError):

@@ -8,22 +8,15 @@ from platformdirs import user_data_path
 from bcdesk.model.errors import InputError
 from bcdesk.project import FILE_NAME, DestinationSettings, Project, Settings, SourceSettings, TableSettings
 
-TABLES = {
-    15: "GL_Account",
-    17: "GL_Entry",
-    18: "Customer",
-    21: "Cust_Ledger_Entry",
-    23: "Vendor",
-    27: "Item",
-}
-ENDPOINTS = {
-    "api/v2.0/accounts": "GL_Account",
-    "api/v2.0/generalLedgerEntries": "GL_Entry",
-    "api/v2.0/customers": "Customer",
-    "api/microsoft/reportsFinance/beta/customerLedgerEntries": "Cust_Ledger_Entry",
-    "api/v2.0/vendors": "Vendor",
-    "api/v2.0/items": "Item",
-}
+# Each output is filled from its table through the connector, or else from its endpoint.
+_OUTPUTS = (
+    ("GL_Account", 15, "api/v2.0/accounts"),
+    ("GL_Entry", 17, "api/v2.0/generalLedgerEntries"),
+    ("Customer", 18, "api/v2.0/customers"),
+    ("Cust_Ledger_Entry", 21, "api/microsoft/reportsFinance/beta/customerLedgerEntries"),
+    ("Vendor", 23, "api/v2.0/vendors"),
+    ("Item", 27, "api/v2.0/items"),
+)
 
 
 def default_folder() -> Path:
@@ -31,7 +24,7 @@ def default_folder() -> Path:
 
 
 def require_demo_or_empty(place: Path) -> Project | None:
-    """A customer's project must never be pointed at the demo."""
+    """Returns the folder's demo project, if it has one. A customer's project must never be pointed at the demo."""
     folder = Project.folder_of(place)
     project = Project.open(folder) if (folder / FILE_NAME).exists() else None
     if project and not project.settings.source.demo:
@@ -44,8 +37,8 @@ def write_project(place: Path, url: str, companies: Sequence[str], connector: bo
     if project := require_demo_or_empty(place):
         source = project.settings.source.model_copy(update={"url": url})
         return project.save(project.settings.model_copy(update={"source": source}))
-    tables = [TableSettings(table=number, output=output) for number, output in TABLES.items()]
-    endpoints = [TableSettings(endpoint=path, output=output) for path, output in ENDPOINTS.items()]
+    tables = [TableSettings(table=number, output=output) for output, number, _ in _OUTPUTS]
+    endpoints = [TableSettings(endpoint=path, output=output) for output, _, path in _OUTPUTS]
     settings = Settings(
         name="CRONUS demo",
         source=SourceSettings(url=url, auth="basic", user="demo", companies=tuple(companies), demo=True),

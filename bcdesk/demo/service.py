@@ -17,7 +17,7 @@ from bcdesk.demo.management.tenant import Tenant
 from bcdesk.demo.odata.entities import route
 from bcdesk.demo.storage.apps import APPLICATION_VERSION, CONNECTOR, SERVICE_TASKS
 from bcdesk.demo.web import replies
-from bcdesk.demo.web.faults import FaultRules, FiredFaults
+from bcdesk.demo.web.faults import FaultRules, FiredFaults, Work
 from bcdesk.demo.web.limits import RequestLimiter
 from bcdesk.demo.web.transport import HttpReply, HttpRequest
 
@@ -90,9 +90,9 @@ class WebServices:
             return self._perform(operation, {}, lambda _: automation.respond(self.tenant, request, automated))
         if resource == "dev/packages":
             return packages.symbols_reply(query)
-        found = route(self.database, request, resource, query)
+        operation, members, work = route(self.database, request, resource, query)
         _require_method(request, "GET")
-        return self._perform(*found)
+        return self._perform(operation, members, work)
 
     def _environments(self, request: HttpRequest) -> HttpReply:
         if not self.is_signed_in(request):
@@ -163,7 +163,7 @@ class WebServices:
 
         return self._perform(operation, members, work)
 
-    def _perform(self, operation: str, members: Json, work: Callable[[FiredFaults], HttpReply]) -> HttpReply:
+    def _perform(self, operation: str, members: Json, work: Work) -> HttpReply:
         """Does the work within the request limits, and applies the faults that fire on it."""
         self.observe(operation, members)
         with self.limiter.admit():
@@ -187,7 +187,7 @@ class WebServices:
         return reply
 
 
-def _work_or_fail(operation: str, faults: FiredFaults, work: Callable[[FiredFaults], HttpReply]) -> HttpReply:
+def _work_or_fail(operation: str, faults: FiredFaults, work: Work) -> HttpReply:
     if rule := faults.rule("html"):
         return replies.html_page(rule.status or 200, rule.message or "Sign in to the network")
     if rule := faults.rule("status"):

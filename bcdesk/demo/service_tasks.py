@@ -53,7 +53,7 @@ class _Poll(Struct):
     reports: list[_Report] | None = None
 
 
-def as_code(text: str) -> str:
+def _as_code(text: str) -> str:
     """Returns the text as a Code field would hold it."""
     return to_upper(text.strip())
 
@@ -67,9 +67,9 @@ class TaskApp:
         if (protocol := parse_message(members, _Version).protocol) != PROTOCOL:
             raise ConnectorError("protocol", f"This app speaks protocol {PROTOCOL}, not {protocol}.")
         request = parse_message(members, _Poll)
-        name, instance = as_code(request.agent), request.instance.lower()
+        name, instance = _as_code(request.agent), request.instance.lower()
         until = self.now + timedelta(seconds=0 if request.stopping else request.lease)
-        tables = tuple(dict.fromkeys(map(as_code, request.tables)))
+        tables = tuple(dict.fromkeys(map(_as_code, request.tables)))
         agent = AgentRow(name, request.host[:100], request.version[:20], tables, self.now, until)
         self.records.agents[name] = agent
         for report in request.reports or ():
@@ -89,7 +89,7 @@ class TaskApp:
         return {"runs": [{"run": r.id, "action": r.action, "table": r.table, "cancel": r.cancel} for r in claimed]}
 
     def save_task(self, step: ServiceTask) -> None:
-        code, table, agent = map(as_code, (step.code, step.table, step.agent))
+        code, table, agent = map(_as_code, (step.code, step.table, step.agent))
         self.records.tasks[code] = TaskRow(code, step.action, table, agent, step.automation, step.enabled)
 
     def run_now(self, task_code: str) -> None:
@@ -100,7 +100,7 @@ class TaskApp:
 
     def cancel(self, task_code: str) -> None:
         if not (run := self._open_run(self._task(task_code))):
-            raise StepError(f"The task {as_code(task_code)} is neither queued nor running.")
+            raise StepError(f"The task {_as_code(task_code)} is neither queued nor running.")
         if not run.cancel:
             run = self._log(self._change(run, cancel=True), "info", "Cancelled by DEMO.")
         if run.status == "queued":
@@ -109,18 +109,18 @@ class TaskApp:
     def run_job_queue(self) -> None:
         self._expire_leases()
         for run in list(self.records.runs.values()):
-            if run.status == "queued" and self.now - (run.queued_again or run.queued) > timedelta(1):
+            if run.status == "queued" and self.now - (run.queued_again or run.queued) > timedelta(days=1):
                 self._fail(run, "No agent took the run within a day.")
-            elif run.ended and self.now - run.ended > timedelta(30):
+            elif run.ended and self.now - run.ended > timedelta(days=30):
                 del self.records.runs[run.id]
         for _, task in sorted(self.records.tasks.items()):
             if task.automation and task.enabled and not self._open_run(task):
                 self._queue(task)
 
     def _task(self, task_code: str) -> TaskRow:
-        if as_code(task_code) not in self.records.tasks:
-            raise StepError(f"There is no task {as_code(task_code)}.")
-        return self.records.tasks[as_code(task_code)]
+        if _as_code(task_code) not in self.records.tasks:
+            raise StepError(f"There is no task {_as_code(task_code)}.")
+        return self.records.tasks[_as_code(task_code)]
 
     def _open_run(self, task: TaskRow) -> RunRow | None:
         return next((run for run in self.records.runs.values() if run.task == task.code and run.is_open), None)
@@ -129,6 +129,7 @@ class TaskApp:
         self._change(RunRow(str(uuid.uuid4()), task.code, task.action, task.table, task.agent, self.now))
 
     def _running(self, instance: str = "") -> list[RunRow]:
+        """Returns the runs that one instance of an agent holds, or without an instance those of all agents."""
         return [run for run in self.records.runs.values() if run.status == "running" and instance in ("", run.instance)]
 
     def _may_claim(self, run: RunRow, agent: AgentRow) -> bool:

@@ -69,6 +69,7 @@ def _candidates(target: BcTable, table: BcTable) -> Iterator[_Reference]:
             for ordinal, member in option.members:
                 if member == target.name:
                     yield _Reference(table, field, (option.no, ordinal))
+    # These fields have names of their own: in Item Unit of Measure, Default Dimension and VAT Entry.
     match target.id, table.id:
         case (204, 5404):
             yield _Reference(table, table.fields[2])
@@ -166,7 +167,7 @@ class TransactionWriter:
     def _next_number(self, table: BcTable) -> int:
         """Like an identity column, it is taken before the commit and not given back by a rollback."""
         store_id = store_id_of(self.company, table)
-        last = next(self.state.store(store_id).scan(descending=True), None)
+        last = next(self._store(table).scan(descending=True), None)
         number = max(self.state.counters.get(store_id, 0), key_of(table, last)[0] if last else 0) + 1
         while (number,) in self._pending(table) or any((number,) in writes for _, writes in self._other_writes(table)):
             number += 1

@@ -10,13 +10,12 @@ import uuid
 import zipfile
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass
 from urllib.parse import parse_qs
 from xml.etree import ElementTree
 
 import msgspec
 
-from bcdesk.demo.errors import BcError
+from bcdesk.demo.errors import BcError, DialogError
 from bcdesk.demo.storage.apps import APPLICATION_VERSION
 from bcdesk.demo.web.transport import HttpReply
 
@@ -31,55 +30,46 @@ _VERSION = re.compile(r"[0-9]{1,9}(\.[0-9]{1,9}){3}")
 _BINARY = "application/octet-stream"
 
 
-class NotAPackage(ValueError):
-    """The bytes are not what the AL compiler writes."""
-
-
-@dataclass(frozen=True)
-class UploadedPackage:
+class _AppIdentity(msgspec.Struct, frozen=True):
     id: str
     name: str
     publisher: str
     version: str
+
+
+class UploadedPackage(_AppIdentity, frozen=True):
     sources: dict[str, str]
     """The AL files, by their path in the package."""
     content: bytes
-
-
-class _AppJson(msgspec.Struct):
-    id: str
-    name: str
-    publisher: str
-    version: str
 
 
 def read_package(content: bytes) -> UploadedPackage:
     try:
         mark, length, kind, _, zipped, closing_mark = _HEADER.unpack_from(content)
         if (mark, length, kind, closing_mark) != (_MARK, _HEADER.size, _FORMAT, _MARK):
-            raise NotAPackage("It does not start with a NAVX header.")
+            raise ValueError("It does not start with a NAVX header.")
         # A signature may follow the ZIP file.
         with zipfile.ZipFile(io.BytesIO(content[length : length + zipped])) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > _MAX_UNPACKED:
-                raise NotAPackage("It is too large when unpacked.")
+                raise ValueError("It is too large when unpacked.")
             (app,) = ElementTree.fromstring(archive.read(_MANIFEST)).iterfind("{*}App")
             names = [name for name in archive.namelist() if name.endswith(".al")]
             sources = {name: archive.read(name).decode("utf-8-sig") for name in names}
         app_id, name, publisher, version = (app.attrib[key] for key in ("Id", "Name", "Publisher", "Version"))
         package = UploadedPackage(str(uuid.UUID(app_id)), name, publisher, version, sources, content)
     except (struct.error, zipfile.BadZipFile, zlib.error, ElementTree.ParseError, KeyError, ValueError) as error:
-        raise NotAPackage(f"The file is not a valid extension package. {error}") from None
+        raise DialogError(f"The file is not a valid extension package. {error}") from None
     if not _VERSION.fullmatch(package.version):
-        raise NotAPackage("The version of the extension package is not valid.")
+        raise DialogError("The version of the extension package is not valid.")
     return package
 
 
 def pack(files: Mapping[str, str]) -> bytes:
     """Puts an AL project into a package as the compiler would, but compiles nothing. Only the demo installs it."""
     try:
-        app = msgspec.json.decode(files["app.json"], type=_AppJson)
+        app = msgspec.json.decode(files["app.json"], type=_AppIdentity)
     except (KeyError, msgspec.DecodeError) as error:
-        raise NotAPackage(f"The project has no valid app.json: {error}.") from None
+        raise BcError(400, "BadRequest", f"The project has no valid app.json: {error}.") from None
     manifest = ElementTree.Element("Package", xmlns="http://schemas.microsoft.com/navx/2015/manifest")
     ElementTree.SubElement(manifest, "App", Id=app.id, Name=app.name, Publisher=app.publisher, Version=app.version)
     zipped = io.BytesIO()
@@ -111,5 +101,5 @@ def package_reply(body: bytes) -> HttpReply:
     """`body` is a JSON object with the text of each file of an AL project, by its path."""
     try:
         return HttpReply(200, pack(msgspec.json.decode(body, type=dict[str, str])), {"Content-Type": _BINARY})
-    except (NotAPackage, msgspec.DecodeError, UnicodeDecodeError) as error:
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise BcError(400, "BadRequest", str(error)) from None

@@ -11,8 +11,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from bcdesk.demo.database import DemoDatabase
-from bcdesk.demo.errors import BcError, decode_control_body
-from bcdesk.demo.management.packages import NotAPackage, UploadedPackage, read_package
+from bcdesk.demo.errors import DialogError, decode_control_body
+from bcdesk.demo.management.packages import UploadedPackage, read_package
 from bcdesk.demo.storage.apps import BcApp
 
 _VERSION_KEY = re.compile(r'^tableextension \d+ "bcdesk Version Key (\d+)".*SystemRowVersion', re.MULTILINE | re.DOTALL)
@@ -87,18 +87,15 @@ class Tenant:
         return {package.version: package for package in packages if package.id == app_id}
 
     def deploy(self, content: bytes, api: Literal["admin_center", "automation"]) -> PackageDeployment:
-        try:
-            package = read_package(content)
-        except NotAPackage as error:
-            raise _refusal(str(error)) from None
+        package = read_package(content)
         if self.options.refuse_upload:
-            raise _refusal(self.options.refuse_upload)
+            raise DialogError(self.options.refuse_upload)
         installed = self.apps().get(package.id)
         if package.version in self._uploads(package.id) or (installed and installed.version == package.version):
             what = "An extension with same App ID and version has already been uploaded. Resolve and deploy again."
-            raise _refusal(what)
+            raise DialogError(what)
         if installed and _version_numbers(installed.version) > _version_numbers(package.version):
-            raise _refusal(f"A newer version of the extension, {installed.version}, is already installed.")
+            raise DialogError(f"A newer version of the extension, {installed.version}, is already installed.")
         earlier_version = installed.version if installed else ""
         failure = self.options.fail_deployment or self._schema_failure(package)
         deployment = PackageDeployment(package, api, self.database.now(), earlier_version, self.options.polls, failure)
@@ -149,7 +146,3 @@ def _stored_objects(package: UploadedPackage) -> set[str]:
 
 def _version_numbers(version: str) -> list[int]:
     return [int(part) for part in version.split(".")]
-
-
-def _refusal(message: str) -> BcError:
-    return BcError(400, "Application_DialogException", message)

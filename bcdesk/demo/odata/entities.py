@@ -7,14 +7,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from itertools import islice
-from typing import NamedTuple
 from urllib.parse import parse_qsl, quote, urlencode
 
 import msgspec
 
 from bcdesk.demo.connector import Json, encode_cursor
 from bcdesk.demo.database import DemoDatabase
-from bcdesk.demo.errors import BcError
+from bcdesk.demo.errors import BcError, DialogError
 from bcdesk.demo.odata import edm
 from bcdesk.demo.odata.conditions import no_property, parse_conditions
 from bcdesk.demo.reading.filters import Filter, filter_between
@@ -25,10 +24,10 @@ from bcdesk.demo.storage.state import BcCompany, DatabaseState
 from bcdesk.demo.tables.collation import key_of
 from bcdesk.demo.tables.schema import SYSTEM_ID, Key, Row
 from bcdesk.demo.web import replies
-from bcdesk.demo.web.faults import FiredFaults
+from bcdesk.demo.web.faults import FiredFaults, Work
 from bcdesk.demo.web.transport import HttpReply, HttpRequest
 
-MAX_ROWS = 20_000
+_MAX_ROWS = 20_000
 _DOCUMENT_NO = 3
 
 _RESOURCE = re.compile(
@@ -63,8 +62,7 @@ class _EntityReader:
     def page(self, size: int, address: str, document: str | None) -> Json:
         """`document` is the SystemId of the document whose lines are asked for, if any."""
         if self.endpoint.definition.lines_of and not document:
-            what = "You must specify an Id or a Document Id to get the lines."
-            raise BcError(400, "Application_DialogException", what)
+            raise DialogError("You must specify an Id or a Document Id to get the lines.")
         top = _parse_top(self.options["$top"]) if "$top" in self.options else None
         selection = self._selection(self._lines_filter(document)) if document else self._selection()
         return self._page(selection, size, address, top)
@@ -98,9 +96,10 @@ class _EntityReader:
 
     def _rows(self, selection: RowSelection, limit: int) -> list[Row]:
         name, _, direction = self.options.get("$orderby", "").partition(" ")
-        if name and getattr(self.endpoint.properties.get(name), "no", None) != self.endpoint.table.key[0]:
+        if name and self.endpoint.properties.get(name) != self.endpoint.table.key_fields[0]:
             raise BcError(501, "BadRequest_MethodNotImplemented", "The demo sorts only by the primary key.")
-        order, after = "keyDescending" if direction == "desc" else "key", self._cursor()
+        order = "keyDescending" if direction == "desc" else "key"
+        after = self._cursor()
         rows = list(islice(selection.rows(order, after), limit))
         if limit:
             self.scanned.rows += selection.estimate.page(order, after, rows[-1] if len(rows) == limit else None)
@@ -176,15 +175,8 @@ def _etag(row: Row) -> str:
     return f'W/"{base64.b64encode(hashlib.blake2b(msgspec.json.encode(row), digest_size=21).digest()).decode()}"'
 
 
-class Route(NamedTuple):
-    """`operation` and `members` are what fault rules and observers see of the request, and `work` answers it."""
-
-    operation: str
-    members: Json
-    work: Callable[[FiredFaults], HttpReply]
-
-
-def route(database: DemoDatabase, request: HttpRequest, resource: str, query: str) -> Route:
+def route(database: DemoDatabase, request: HttpRequest, resource: str, query: str) -> tuple[str, Json, Work]:
+    """Returns the operation and the members that fault rules and observers see, and the work that answers."""
     found = _RESOURCE.fullmatch(resource)
     definitions = database.read(lambda state: state.endpoints.copy())
     services = {path.rpartition("/")[0] for path in definitions}
@@ -200,14 +192,14 @@ def route(database: DemoDatabase, request: HttpRequest, resource: str, query: st
         return HttpReply(200, body, {"Content-Type": "application/xml"})
 
     if name == "$metadata":
-        return Route("Metadata", {"service": service}, lambda _: database.read(describe))
+        return "Metadata", {"service": service}, lambda _: database.read(describe)
     if name == "apicategoryroutes":
         routes = [{"route": api.removeprefix("api/")} for api in sorted(services - {"ODataV4"})]
-        return Route("Metadata", {}, lambda _: replies.json_reply({"value": routes}))
+        return "Metadata", {}, lambda _: replies.json_reply({"value": routes})
     if path not in definitions:
         raise replies.no_resource(name)
     preferred = re.search(r"odata\.maxpagesize=([1-9][0-9]{0,8})", request.headers.get("Prefer", ""))
-    size = min(int(preferred[1]), MAX_ROWS) if preferred else MAX_ROWS
+    size = min(int(preferred[1]), _MAX_ROWS) if preferred else _MAX_ROWS
     # A server falls back on its own language, and this one's is German.
     language = request.headers.get("Accept-Language", "de-DE")
     address = f"http://{request.headers.get('Host', '127.0.0.1')}{request.target.partition('?')[0]}"
@@ -230,4 +222,4 @@ def route(database: DemoDatabase, request: HttpRequest, resource: str, query: st
 
     members = {"table": definitions[path].table, "endpoint": path, "maxRows": size} | options
     operation = "EntityCount" if found["count"] else "Entities"
-    return Route(operation, members, lambda faults: database.read(lambda state: answer(state, faults)))
+    return operation, members, lambda faults: database.read(lambda state: answer(state, faults))

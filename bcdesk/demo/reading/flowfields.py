@@ -48,6 +48,7 @@ _SUMS = {
         for name, amount in (("Amount", 29), ("Amount Including VAT", 30))
     },
 }
+# The Change Log's captions go by table and field. Each names the fields that hold the numbers which it looks up.
 _TABLE_CAPTIONS = {(403, 2): 1, (404, 9): 1, (405, 6): 5}
 _FIELD_CAPTIONS = {(404, 3): (1, 2), (405, 8): (5, 7), (405, 14): (5, 13), (405, 17): (5, 16), (405, 20): (5, 19)}
 
@@ -59,6 +60,7 @@ def value_getter(state: DatabaseState, company: BcCompany, table: BcTable, field
         return lambda row: row.get(no, blank)
     if (formula := _SUMS.get((table.id, field.name))) and formula.table in state.tables:
         return _sum_getter(state, company, table, formula)
+    # A G/L entry looks up the name of its account.
     if (table.id, no) == (17, 76) and 15 in state.tables:
         accounts, chart = state.store((company.id, 15)), state.tables[15]
         return lambda row: (accounts.get(key_of(chart, {1: row.get(3, "")})) or {}).get(2, "")

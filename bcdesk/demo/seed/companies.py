@@ -29,10 +29,9 @@ COMPANIES = (
 class Party(NamedTuple):
     no: str
     name: str
-    address: str
-    city: str
-    post_code: str
     country: str
+    address: dict[str, str]
+    """The address is given by the names of BC's fields."""
 
 
 class Product(NamedTuple):
@@ -61,7 +60,9 @@ def _parties(names: list[tuple[str, str]]) -> list[Party]:
     parties = []
     for index, (name, country) in enumerate(names):
         city, post_code, street = CITIES[country]
-        parties.append(Party(f"{index + 1}0000", name, f"{street} {index * 7 % 90 + 2}", city, post_code, country))
+        street += f" {index * 7 % 90 + 2}"
+        address = {"Address": street, "City": city, "Post Code": post_code, "Country/Region Code": country}
+        parties.append(Party(f"{index + 1}0000", name, country, address))
     return parties
 
 

@@ -41,10 +41,8 @@ def filler_tables() -> Mapping[int, BcTable]:
 
 def rows(table: BcTable, company: SeedCompany, seed: int, base_version: int) -> list[Row]:
     """As in a real database, most tables are empty."""
-    rng, ids = (
-        random.Random(f"filler {seed} {company.name} {table.id}"),
-        SystemIds(f"{seed} {company.id_source}", table.id),
-    )
+    rng = random.Random(f"filler {seed} {company.name} {table.id}")
+    ids = SystemIds(f"{seed} {company.id_source}", table.id)
     count = rng.randint(1, MAX_ROWS) if rng.random() < 0.4 else 0
     return [
         {

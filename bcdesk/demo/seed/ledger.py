@@ -1,6 +1,7 @@
 """G/L entries that are computed from their numbers, so that millions of them take no memory."""
 
 import copy
+import math
 import random
 from collections import Counter
 from collections.abc import Sequence
@@ -29,10 +30,13 @@ FIRST_STAMPED_DAY = "2023-09-01"
 """Older rows predate the audit fields, which are blank in them."""
 
 LINES = 3
+"""Every transaction has this many entries."""
+
 _DAY_TEXTS = [day.isoformat() for day in DAYS]
 _MAX_DOCUMENTS = 180
 _DOCUMENT_TYPES = {"Payment": 1, "Invoice": 2, "Credit Memo": 3}
 _DEPARTMENTS = list(DEPARTMENTS)
+# Only the entries of documents have values in the first set of fields. Every entry may have them in the second.
 _DOCUMENT_FIELDS = {5, 57, 58}
 _FILLED_FIELDS = {1, 3, 4, 6, 7, 17, 23, 27, 28, 29, 52, 53, 54, 55, 79, 480, 8005}
 # Serving these rows is the demo's hot path: times are looked up, and each row is copied at its final size.
@@ -94,6 +98,7 @@ class Ledger:
 
     def entry(self, number: int) -> Row:
         transaction, line = divmod(number + LINES - 1, LINES)
+        # Entries are mostly read in order, so the three of the latest transaction are kept.
         latest = self._latest
         if latest[0] != transaction:
             latest = self._latest = transaction, self._entries(transaction)
@@ -121,7 +126,7 @@ class Ledger:
         closings = {}
         for index, day in enumerate(DAYS):
             if (day.month, day.day) == (12, 31):
-                last = -(-(index + 1) * self._transactions // len(DAYS))
+                last = math.ceil((index + 1) * self._transactions / len(DAYS))
                 closings[last - 1 if last in self._documents else last] = f"C{day}"
         return closings
 

@@ -1,6 +1,7 @@
 """Set-up and master data."""
 
 from datetime import date
+from decimal import Decimal
 
 from bcdesk.demo.seed.builder import NamedValues, SeedBuilder
 from bcdesk.demo.seed.companies import CUSTOMERS, DEPARTMENTS, PRODUCTS, SALESPEOPLE, VENDORS, Party
@@ -97,18 +98,15 @@ def _add_setup(builder: SeedBuilder) -> None:
 
 
 def _add_currencies(builder: SeedBuilder) -> None:
-    local = _CURRENCIES[builder.company.currency][1]
+    _, local_per_euro = _CURRENCIES[builder.company.currency]
     for code, (description, per_euro) in _CURRENCIES.items():
         if code == builder.company.currency:
             continue
         precision = {"Amount Rounding Precision": "0.01", "Unit-Amount Rounding Precision": "0.00001"}
         builder.add(4, {"Code": code, "ISO Code": code, "Description": description, **precision})
         for day in (date(year, month, 1) for year in (2023, 2024, 2025) for month in (1, 7)):
-            rate = local * builder.rng.randint(970_000, 1_030_000) // per_euro
-            amounts = {
-                "Exchange Rate Amount": "100.0",
-                "Relational Exch. Rate Amount": f"{rate // 10**4}.{rate % 10**4:04d}",
-            }
+            rate = local_per_euro * builder.rng.randint(970_000, 1_030_000) // per_euro
+            amounts = {"Exchange Rate Amount": "100.0", "Relational Exch. Rate Amount": str(Decimal(rate).scaleb(-4))}
             builder.add(330, {"Currency Code": code, "Starting Date": day, **amounts}, day=day)
 
 
@@ -129,10 +127,7 @@ def _card_values(builder: SeedBuilder, party: Party) -> NamedValues:
         "No.": party.no,
         "Name": party.name,
         "Search Name": to_upper(party.name),
-        "Address": party.address,
-        "City": party.city,
-        "Post Code": party.post_code,
-        "Country/Region Code": party.country,
+        **party.address,
         "E-Mail": f"accounts{builder.rng.randrange(100, 1000)}@example.com",
         "Payment Terms Code": builder.rng.choice(list(_TERMS)),
         "Last Date Modified": date(2025, builder.rng.randint(1, 12), builder.rng.randint(1, 28)),
@@ -163,7 +158,7 @@ def _add_items(builder: SeedBuilder) -> None:
             "Inventory Posting Group": "RESALE",
             "Unit Price": money(product.price),
             "Unit Cost": money(product.cost) + "000",
-            "Profit %": f"{margin // 10**5}.{margin % 10**5:05d}",
+            "Profit %": str(Decimal(margin).scaleb(-5)),
             "Vendor No.": VENDORS[index % len(VENDORS)].no,
             "Lead Time Calculation": f"{index % 3 + 1}W",
         }

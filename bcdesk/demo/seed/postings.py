@@ -29,8 +29,8 @@ def add_to(builder: SeedBuilder, documents: list[Document]) -> None:
         common = _header_values(builder, document.party, document.sale, document.no, document.day)
         common |= {"Transaction No.": document.transaction, "Posting Description": f"{document.kind} {document.no}"}
         _post_ledger_entry(builder, document, common, is_open=remaining[document.no] != 0)
-        last = document.transaction * LINES
-        register = {"No.": builder.next_number(45), "From Entry No.": last - LINES + 1, "To Entry No.": last}
+        first = _first_entry_no(document)
+        register = {"No.": builder.next_number(45), "From Entry No.": first, "To Entry No.": first + LINES - 1}
         builder.add(45, {**register, "Creation Date": document.day}, {"User ID": "DEMO"}, document.day)
         if document.lines:
             _post_goods(builder, document, common)
@@ -50,15 +50,8 @@ def _header_values(builder: SeedBuilder, party: Party, sale: bool, no: str, day:
         "Source Type": "Customer" if sale else "Vendor",
     }
     role, prefixes = ("Customer", ("Sell-to ", "Bill-to ")) if sale else ("Vendor", ("Buy-from ", "Pay-to "))
-    for prefix in ("", *prefixes):
-        common |= {f"{prefix}{role} No.": party.no, f"{prefix}{role} Name": party.name, f"{prefix}Name": party.name}
-        common |= {
-            f"{prefix}Address": party.address,
-            f"{prefix}City": party.city,
-            f"{prefix}Post Code": party.post_code,
-        }
-        common[f"{prefix}Country/Region Code"] = party.country
-    return common
+    values = {f"{role} No.": party.no, f"{role} Name": party.name, "Name": party.name, **party.address}
+    return common | {prefix + name: value for prefix in ("", *prefixes) for name, value in values.items()}
 
 
 def _first_entry_no(document: Document) -> int:

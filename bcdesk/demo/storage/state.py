@@ -74,6 +74,7 @@ class DatabaseState:
     job_queue_company: str = ""
     apps: dict[str, BcApp] = field(default_factory=initial_apps)
     _unshared: set[StoreId] = field(default_factory=set)
+    """These stores were copied since the last fork, so this state may change them in place."""
 
     def fork(self) -> "DatabaseState":
         """Makes an independent state. That is cheap, because the two share each store until one writes to it."""

@@ -90,11 +90,8 @@ class RowStore:
 
     def count(self, limits: ScanRange) -> int:
         numbers = self._entry_numbers(limits)
-        return (
-            len(numbers)
-            - sum(number in numbers for number in self.superseded)
-            + sum(1 for _ in self._written_rows(limits))
-        )
+        computed = len(numbers) - sum(number in numbers for number in self.superseded)
+        return computed + sum(1 for _ in self._written_rows(limits))
 
     def rank(self, prefix: Key, inclusive: bool = False) -> int:
         """Counts the rows whose keys come before `prefix`, and if `inclusive` also those that start with it."""

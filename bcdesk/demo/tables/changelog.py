@@ -10,6 +10,7 @@ from bcdesk.demo.tables.values import blank_value, cut_text
 SETUP, TABLE_SETUP, FIELD_SETUP, ENTRIES = 402, 403, 404, 405
 INSERTION, MODIFICATION, DELETION = range(3)
 _SOME_FIELDS, _ALL_FIELDS = 1, 2
+# An entry holds the number and the value of each of the first three key fields in these fields.
 _KEY_COLUMNS = ((13, 15), (16, 18), (19, 21))
 _NEVER_BLANK = ("Option", "Guid", "Media", "MediaSet")
 
@@ -27,6 +28,7 @@ def logged_fields(table: BcTable, kind: int, setup: Callable[[int, Row], Row | N
         return fields
     if table.id == ENTRIES or not (setup(SETUP, {}) or {}).get(2):
         return []
+    # Both set-up tables have a field for each kind of change, in the order of the kinds.
     extent = (setup(TABLE_SETUP, {1: table.id}) or {}).get(3 + kind)
     if extent == _SOME_FIELDS:
         return [field for field in fields if (setup(FIELD_SETUP, {1: table.id, 2: field.no}) or {}).get(4 + kind)]

@@ -1,6 +1,7 @@
 """Rules that make chosen requests go wrong."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
@@ -10,6 +11,7 @@ from bcdesk.demo.connector import OPERATIONS, Json
 from bcdesk.demo.errors import decode_control_body
 from bcdesk.demo.messages import DEFAULT_ROWS
 from bcdesk.demo.reading.selection import ScanCounter
+from bcdesk.demo.web.transport import HttpReply
 
 Count = Annotated[int, Meta(ge=0)]
 Delay = Annotated[float, Meta(ge=0, le=3_600_000)]
@@ -76,6 +78,10 @@ class FiredFaults:
             for rule in self.rules
             if rule.kind == "latency"
         )
+
+
+Work = Callable[[FiredFaults], HttpReply]
+"""Answers one request, and heeds those of the faults that change the answer's content."""
 
 
 class FaultRules:
