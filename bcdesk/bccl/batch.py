@@ -61,7 +61,7 @@ def _unknown_mark(name: str) -> str:
     return "\ue000%" + re.split(r"\W", name)[0] + closing + "\ue001"
 
 
-def without_marks(text: str) -> str:
+def _without_marks(text: str) -> str:
     return UNKNOWN.sub(r"\1", text)
 
 
@@ -75,7 +75,7 @@ class _Variables:
         self._environment = {name.lower(): value for name, value in os.environ.items()}
         self._values = dict(self._environment)
         self.scopes: list[dict[str, str | None]] = []
-        """For each open SETLOCAL, the earlier values of the variables that were set since. None if there was none."""
+        """Each open SETLOCAL keeps the earlier values of the variables that were set since, or None for a new one."""
 
     def open_scope(self) -> None:
         self.scopes.append({})
@@ -142,6 +142,7 @@ class _Variables:
             lambda name: count_length(variable(name)),
             lambda text: count_length(parameter(text)),
         )
+        # Delayed expansion, as in !name!, comes after that of the percent signs.
         return re.sub(r"!(\w+)!", lambda found: count_length(self._values.get(found[1].lower(), found[0])), line)
 
 
@@ -207,7 +208,7 @@ class ScriptReader:
     calls: list[BcclCall] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     code_page_notes: dict[str, dict[str, None]] = field(default_factory=dict)
-    """Each note, with the places that it is about."""
+    """Each note has the places that it is about, as the keys of a dict so that they keep their order."""
     folders: set[Path] = field(default_factory=set)
     _variables: _Variables = field(default_factory=_Variables)
     _folder: Path = Path()
@@ -218,6 +219,7 @@ class ScriptReader:
     _scripts_by_letter: dict[str, list[_Script]] = field(default_factory=dict)
     """For each letter outside ASCII, the scripts in which a code page produced it."""
     _unreached: dict[ScriptLine, None] = field(default_factory=dict)
+    """These lines look like calls, and have not been read yet."""
 
     def read(self, script: Path) -> None:
         self._variables, self._folder = _Variables(), script.absolute().parent
@@ -271,6 +273,7 @@ class ScriptReader:
                 self._variables.mark_unknown(line)
                 if not _ERROR_CHECK.match(line):
                     self._skip(place, "conditions are not followed", line)
+            # A parenthesis that ends the line after IF, ELSE, || or && opens a block that may not run.
             if re.search(r"(?i)(^(if\b.*|\)?\s*else)|\|\||&&)\s*\(\s*$", line):
                 open_blocks += 1
         self._variables.close_scopes(frame.scopes)
@@ -296,9 +299,10 @@ class ScriptReader:
             if may_not_run or not self._variables.assign(command):
                 self._variables.mark_unknown(command)
             return
+        # CALL, CMD /C and START only run the rest of the command.
         command = re.sub(r'(?i)^(call\s+|cmd(\.exe)?\s+/c\s+|start\s+("[^"]*"\s+)?(/\w+\s+)*)', "", command)
         program, *arguments = batch_words.arguments(command) or [""]
-        name = without_marks(PureWindowsPath(program).name.lower())
+        name = _without_marks(PureWindowsPath(program).name.lower())
         if re.fullmatch(r"bccl(\.exe)?|%bccl\w*%", name):
             self._note_code_page(place, command)
             self.calls.append(BcclCall(place, arguments, self._folder))
@@ -357,7 +361,7 @@ class ScriptReader:
 
     def _skip(self, place: ScriptLine, why: str, line: str) -> None:
         # Only the first word: the rest of a line may hold a secret.
-        self.skipped.append(f"{place}: {why} ({without_marks((line.split() or [''])[0])[:60]} ...).")
+        self.skipped.append(f"{place}: {why} ({_without_marks((line.split() or [''])[0])[:60]} ...).")
 
 
 def _require_short(place: ScriptLine, length: int) -> None:

@@ -55,15 +55,15 @@ class _ProjectDraft:
         values = self.existing.settings.model_dump(by_alias=True) if self.existing else self._new_settings(allow_http)
         named = [name for table in self.group.tables.values() for name in table.companies if name]
         companies = list(values["source"]["companies"])
-        earlier = tuple(companies)
+        earlier_companies = tuple(companies)
         for name in named:
             if not _is_among(name, companies):
                 companies.append(name)
         values["source"]["companies"] = companies
         entries = list(values["tables"])
-        if len(companies) > len(earlier):
+        if len(companies) > len(earlier_companies):
             # An entry that names no companies is copied for all, so it must now name those that it had.
-            entries = [entry | {"companies": entry["companies"] or earlier} for entry in entries]
+            entries = [entry | {"companies": entry["companies"] or earlier_companies} for entry in entries]
         outputs = [name.casefold() for name in _outputs_of(self.existing, self.group)] if self.existing else []
         replaced = []
         for name, table in self.group.tables.items():
@@ -77,7 +77,7 @@ class _ProjectDraft:
         if self.existing:
             for index in replaced:
                 old, new = self.existing.settings.tables[index], self._settings.tables[index]
-                old = old.model_copy(update={"companies": old.companies or earlier})
+                old = old.model_copy(update={"companies": old.companies or earlier_companies})
                 self.changes += [f"{new.output}: {change}" for change in _changes_between(old, new, companies)]
 
     def _new_settings(self, allow_http: bool) -> dict[str, Any]:

@@ -73,12 +73,12 @@ class ScriptSurvey:
                 if line.remember:
                     remembered = own.filled_from(remembered)
                 secrets = {own.secret, own.connect and server_of(own.connect, Path()).password}
+                # A secret that came from a variable of the environment is not written in the script.
                 if any(secrets - set(os.environ.values())):
                     self._note_unsafe(_SECRET, call)
                 if line.task:
-                    self._add_table(
-                        call, line, own.filled_from(remembered).filled_from(self.options).filled_from(self.fallback)
-                    )
+                    connection = own.filled_from(remembered).filled_from(self.options).filled_from(self.fallback)
+                    self._add_table(call, line, connection)
             except InputError as error:
                 self.skipped.append(f"{call.place}: {error}")
 
@@ -116,7 +116,8 @@ class ScriptSurvey:
             raise InputError("import.line", "it names no database.", "Give --connect.")
         schema, output = split_name(line.output)
         replaces = empties(line.precommand, schema, output)
-        view, windows = without_look_back(parse_view(line.view), any_field=not replaces)
+        full_view = parse_view(line.view)
+        view, windows = without_look_back(full_view, any_field=not replaces)
         schema = own_schema(schema)
         server = server_of(connection.connect, call.folder if line.connect else self.folder)
         if isinstance(server, SqliteFile) and line.connect:
@@ -137,12 +138,8 @@ class ScriptSurvey:
             table.mapping = table.mapping or mapping
         if line.task == "getdata":
             table.views.append(view)
-            usual = {
-                describe_window(condition)
-                for condition in parse_view(line.view).conditions
-                if is_on_modified_at(condition)
-            }
-            on_other_fields = set(windows) - usual
+            on_modified_at = filter(is_on_modified_at, full_view.conditions)
+            on_other_fields = set(windows) - set(map(describe_window, on_modified_at))
             self.notes += [f"{call.place}: {output} gets all rows, without {text}." for text in sorted(on_other_fields)]
         for finding, applies in ((_WINDOW, windows), (_REPLAY, line.task == "changelog"), (_TRUNCATE, replaces)):
             if applies:

@@ -88,6 +88,7 @@ def copy_secrets_to_keyring(project: Project, password: str) -> list[Secret]:
     """
     secrets, account = _secrets_to_copy(project), _account(project)
     reader = account.built_in_sid or account.local_name
+    # After a failure, only the permissions that were given here are taken back.
     with ExitStack() as undo:
         for secret, value in secrets.items():
             if not machine_store.readers(secret.file_name, reader):

@@ -56,8 +56,8 @@ def build_bundle(project: Project, control: RunControl | None = None) -> Bundle:
     is_classic = settings.bundle.style == "classic"
     # Classic scripts know a company only as [source] spells it.
     spelled = settings if is_classic else with_listed_spellings(project)
-    for mistake in timetable.mistakes(spelled):
-        raise InputError(mistake.code, mistake.what, mistake.step)
+    if mistakes := list(timetable.mistakes(spelled)):
+        raise InputError(mistakes[0].code, mistakes[0].what, mistakes[0].step)
     for gap in timetable.gaps(spelled):
         bundle.warn(gap.wording)
     for schedule in settings.timetable:

@@ -104,27 +104,28 @@ def _existing_column_names(
 ) -> dict[str, dict[int, str]]:
     """Returns the database's column names by output and field number, for new mappings to keep.
 
-    It also refuses a table in which one company's rows would replace another's.
+    It also refuses a table that merges several companies' rows without a column that tells them apart. `companies`
+    is how many the project copies.
     """
-    shared = [plan for plan in plans if plan.table.per_company and (len(plan.settings.companies) or companies) > 1]
+    merged = [plan for plan in plans if plan.table.per_company and (len(plan.settings.companies) or companies) > 1]
     if project.settings.destination.schema_per_company:
-        shared = []
+        merged = []
     column_names: dict[str, dict[int, str]] = {}
     try:
         with open_destination(project, control, create=False) as destination:
-            schemas = ((plan, destination.inspect(destination.location(plan.output))) for plan in shared)
-            mixed = [plan for plan, schema in schemas if schema and not schema.find(COMPANY_COLUMN)]
+            schemas = ((plan, destination.inspect(destination.location(plan.output))) for plan in merged)
+            unsafe = [plan for plan, schema in schemas if schema and not schema.find(COMPANY_COLUMN)]
             if destination.is_set_up():
                 column_names = {plan.output: destination.column_names(plan.output) for plan in plans}
     except Cancelled:
         raise
     except BcdeskError as error:
-        mixed = [plan for plan in shared if plan.settings.adopt]
+        unsafe = [plan for plan in merged if plan.settings.adopt]
         warn(f"The database could not be asked, so any new mapping has the default column names. {error.what}")
-    if mixed:
+    if unsafe:
         raise InputError(
             "bundle.classic",
-            f"{mixed[0].output} is not known to have {COMPANY_COLUMN}, so companies would replace each other's rows.",
+            f"{unsafe[0].output} is not known to have {COMPANY_COLUMN}, so companies would replace each other's rows.",
             "Set adopt = true for it and run `bcdesk load`, which adds that column.",
         )
     return column_names
@@ -135,16 +136,16 @@ def classic_scripts(settings: Settings, companies: list[str], tables: list[Class
     writer = _ScriptWriter(settings, companies, tables, bccl)
     if len(companies) == 1:
         return writer.scripts(companies[0])
-    first, later, slugs = [], [], Counter(map(slug, companies))
+    loads, syncs, slugs = [], [], Counter(map(slug, companies))
     for company in companies:
         name = slug(company, with_digest=slugs[slug(company)] > 1)
         load, sync = writer.scripts(company)
-        first.append(_as_company_script(load, name))
-        later.append(_as_company_script(sync, name))
+        loads.append(_as_company_script(load, name))
+        syncs.append(_as_company_script(sync, name))
     ids = [schedule.id for schedule in settings.timetable]
-    steps = {step: [f"{_call_line(part)} {step}" for part in later if step in part.steps] for step in ids}
-    load = CmdScript(FIRST_RUN, LOADS, list(map(_call_line, first)), {})
-    return [load, CmdScript(RUN, SYNCS, list(map(_call_line, later)), steps), *first, *later]
+    steps = {step: [f"{_call_line(part)} {step}" for part in syncs if step in part.steps] for step in ids}
+    load = CmdScript(FIRST_RUN, LOADS, list(map(_call_line, loads)), {})
+    return [load, CmdScript(RUN, SYNCS, list(map(_call_line, syncs)), steps), *loads, *syncs]
 
 
 def _as_company_script(script: CmdScript, company_slug: str) -> CmdScript:
@@ -207,7 +208,7 @@ class _ScriptWriter:
         return [CmdScript(FIRST_RUN, LOADS, self._lines(company), {}), CmdScript(RUN, SYNCS, sync, steps)]
 
     def _lines(self, company: str, schedule: ScheduleSettings | None = None, minutes: int = 0) -> list[str]:
-        """`minutes` is the look-back. Without one, the lines make a full load."""
+        """A schedule that syncs has its own look-back, and otherwise `minutes` is it. With none, the lines load."""
         minutes = look_back(schedule) if schedule and schedule.command == "sync" else minutes
         chosen = [table for table in self.tables if company in self._companies_of(table, schedule)]
         return [self._line(words, company) for table in chosen for words in self._commands(table, minutes)]
