@@ -164,11 +164,7 @@ def _run_compiler(command: list[str], folder: Path) -> tuple[int, list[str]]:
     else:
         lines = process.stdout.decode(errors="replace").splitlines()
         return process.returncode, [line for line in lines if line.strip()]
-    raise BcdeskError(
-        "connector.compile_failed",
-        f"The AL compiler {command[0]} {cause}.",
-        "Install it again, or name another with --compiler.",
-    )
+    raise BcdeskError("connector.compile_failed", f"The AL compiler {command[0]} {cause}.", Remedy.REINSTALL_COMPILER)
 
 
 def prepare_build(directory: Path, used: Iterable[Version] = ()) -> PreparedBuild:

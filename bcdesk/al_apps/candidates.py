@@ -258,11 +258,7 @@ def _candidate_for(app: AlApp, builder: AppBuilder) -> Candidate:
 def _with_install_advice(error: InputError, directory: Path) -> InputError:
     """The advice that comes with these errors names the options of `connector export`."""
     if error.code == "connector.edited" and not manifest_syntax_error(directory):
-        next_step = (
-            f'Install it as it is with `bcdesk connector install "{directory}"`, '
-            "or replace those files with `bcdesk connector export` and --force."
-        )
-        return InputError(error.code, error.what, next_step)
+        return InputError(error.code, error.what, Remedy.KEEP_OR_REPLACE_EDITS.of(directory))
     if error.code == "connector.id_base":
         return InputError(error.code, error.what, "Choose an --id-base that no other extension uses.")
     return error

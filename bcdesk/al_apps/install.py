@@ -82,15 +82,14 @@ def _assignment_advice(project: Project, app: AlApp, user_name: str = "") -> str
     return f"On BC's page {page}, give {assignee} the permission set {app.permission_set}."
 
 
-def _first_install_steps(app: AlApp, earlier_version: Version | None) -> list[str]:
+def _first_install_steps(app: AlApp, earlier_version: Version | None) -> list[Wording]:
     """The steps that only a person can take after a first installation. An upgrade has none."""
     if earlier_version:
         return []
-    steps: dict[AlApp, str] = {
-        CONNECTOR: "The account also needs read permission on the tables: D365 READ, or the narrower set that "
-        "`bcdesk connector install --read-only` makes.",
+    steps: dict[AlApp, Wording] = {
+        CONNECTOR: Remedy.GIVE_READ_PERMISSION,
         SERVICE_TASKS: "Give the people who manage tasks, and the Job Queue's user, the permission set bcdesk Tasks.",
-        READ_ONLY: "Once the account has the set, take D365 READ away from it, and run `bcdesk check`.",
+        READ_ONLY: Remedy.CHECK_READ_ONLY_SET,
     }
     return [steps[app]] if app in steps else []
 

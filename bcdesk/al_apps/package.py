@@ -11,6 +11,7 @@ from bcdesk.al_apps.apps import APPS, AlApp, Version
 from bcdesk.al_apps.folder import declared_objects
 from bcdesk.files.paths import reason, refuse_device
 from bcdesk.model.errors import InputError
+from bcdesk.model.remedies import Remedy, Wording
 
 MAX_BYTES = 50 * 1024 * 1024
 """The admin center takes no larger file."""
@@ -69,8 +70,7 @@ def read_package(content: bytes, label: str) -> AppPackage:
                 raise _package_error(f"{label} holds {name[:250]!r}, which is not one of bcdesk's apps.", next_step)
             _require_web_service(archive, app, label)
     except _READ_ERRORS:
-        next_step = "Name an .app file that `bcdesk connector build` has written."
-        raise _package_error(f"{label} is not a compiled app, or is damaged.", next_step) from None
+        raise _package_error(f"{label} is not a compiled app, or is damaged.", Remedy.NAME_BUILT_APP) from None
     return AppPackage(app, name, publisher, version, content)
 
 
@@ -99,5 +99,5 @@ def _require_web_service(archive: zipfile.ZipFile, app: AlApp, label: str) -> No
     )
 
 
-def _package_error(what: str, next_step: str) -> InputError:
+def _package_error(what: str, next_step: Wording) -> InputError:
     return InputError("connector.package", what, next_step)

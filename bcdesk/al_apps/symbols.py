@@ -13,6 +13,7 @@ from bcdesk.bc.http import BcHttp, open_http
 from bcdesk.files.writing import atomic_replacement
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, InputError
+from bcdesk.model.remedies import Remedy
 from bcdesk.project import Project
 from bcdesk.project.address import Address
 from bcdesk.secrets.store import source_secret
@@ -22,10 +23,6 @@ SYMBOLS_FOLDER = ".alpackages"
 _ODATA_PORT = 7048
 _DEVELOPER_PORT = 7049
 _MAX_PACKAGES = 30
-_NEXT_STEP = (
-    "On premises, enable the server's developer services and name their port with --dev-port. "
-    "Or download the symbols in Visual Studio Code, and build with --offline."
-)
 
 
 @dataclass(frozen=True)
@@ -126,4 +123,5 @@ def _read_manifest(content: bytes, wanted: SymbolPackage) -> tuple[SymbolPackage
 
 
 def _fetch_error(wanted: SymbolPackage, cause: str) -> BcdeskError:
-    return BcdeskError("connector.symbols", f"The symbols of {wanted.name} could not be fetched. {cause}", _NEXT_STEP)
+    what = f"The symbols of {wanted.name} could not be fetched. {cause}"
+    return BcdeskError("connector.symbols", what, Remedy.ALLOW_SYMBOLS)

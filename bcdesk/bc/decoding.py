@@ -5,6 +5,7 @@ from typing import Generic, TypeVar
 import msgspec
 
 from bcdesk.bc import failures
+from bcdesk.model.remedies import Remedy, Wording
 
 T = TypeVar("T")
 
@@ -15,7 +16,7 @@ class ODataList(msgspec.Struct, Generic[T]):
     value: list[T]
 
 
-def decode_json(body: bytes | str, reply_type: type[T], next_step: str = failures.REPORT_ADVICE) -> T:
+def decode_json(body: bytes | str, reply_type: type[T], next_step: Wording = Remedy.REPORT_CONNECTOR_TEST) -> T:
     """Raises `bc.unreadable`, with the advice in `next_step`, if the body does not have that type."""
     if isinstance(body, bytes):
         body = body.removeprefix(UTF8_BOM)

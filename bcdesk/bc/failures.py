@@ -36,7 +36,6 @@ _CORRELATION = re.compile(r"CorrelationId:\s*([\w-]{1,64})\.?\s*\Z")
 OTHER_CAUSES_OF_401 = (
     "BC also answers 401 if the account has no permission for the company, or if an app fails while the company opens."
 )
-REPORT_ADVICE = "Run `bcdesk connector test`, and report what it says."
 _CONNECTOR_STEPS: dict[str, Wording] = {
     "protocol": Remedy.UPGRADE_CONNECTOR,
     "no_table": Remedy.LIST_TABLES,
@@ -139,10 +138,11 @@ def from_connector(text: str) -> BcdeskError:
     if match[1] == "marker_missing":
         return BcRestored()
     error_class = InputError if match[1] in ("no_table", "refused") else BcdeskError
-    return error_class(f"connector.{match[1]}", excerpt(match[2]), _CONNECTOR_STEPS.get(match[1], REPORT_ADVICE))
+    next_step = _CONNECTOR_STEPS.get(match[1], Remedy.REPORT_CONNECTOR_TEST)
+    return error_class(f"connector.{match[1]}", excerpt(match[2]), next_step)
 
 
-def unreadable(detail: object, next_step: str = REPORT_ADVICE) -> BcdeskError:
+def unreadable(detail: object, next_step: Wording = Remedy.REPORT_CONNECTOR_TEST) -> BcdeskError:
     return BcdeskError(UNREADABLE, f"Business Central's answer is not as expected: {excerpt(str(detail))}", next_step)
 
 

@@ -116,6 +116,23 @@ class Remedy(Enum):
     GRANT_OR_UPLOAD = "For {0}.\nOr upload the app by hand, as `bcdesk connector save DIR` explains."
     BUILD_ANEW = "If BC then refuses this version as already uploaded, add --build."
     NAME_IDS = "If the cause is the object ids, name the right ones with --id-base."
+    INSTALL_BY_HAND = "Install the app by hand: `bcdesk connector save DIR` says how."
+    GIVE_READ_PERMISSION = (
+        "The account also needs read permission on the tables: D365 READ, or the narrower set that "
+        "`bcdesk connector install --read-only` makes."
+    )
+    CHECK_READ_ONLY_SET = "Once the account has the set, take D365 READ away from it, and run `bcdesk check`."
+    REPORT_CONNECTOR_TEST = "Run `bcdesk connector test`, and report what it says."
+    NAME_BUILT_APP = "Name an .app file that `bcdesk connector build` has written."
+    KEEP_OR_REPLACE_EDITS = (
+        'Install it as it is with `bcdesk connector install "{0}"`, '
+        "or replace those files with `bcdesk connector export` and --force."
+    )
+    ALLOW_SYMBOLS = (
+        "On premises, enable the server's developer services and name their port with --dev-port. "
+        "Or download the symbols in Visual Studio Code, and build with --offline."
+    )
+    REINSTALL_COMPILER = "Install it again, or name another with --compiler."
     INSTALL_COMPILER = (
         "Install the AL Language extension in Visual Studio Code, or run `dotnet tool install --global {0}`. If "
         "one is installed elsewhere, name its alc or al program with --compiler."

@@ -2,6 +2,7 @@ import pytest
 
 from bcdesk.al_apps.apps import CONNECTOR
 from bcdesk.al_apps.contract import runner
+from bcdesk.al_apps.export import export
 from bcdesk_ui.widgets.controls import CodeView
 
 
@@ -71,6 +72,16 @@ def test_a_failure_is_shown_in_place_and_can_be_tried_again(start, project, bc):
     user.click("Install")
     user.click("Accept")
     user.see("0 failed")
+
+
+def test_an_edited_export_gets_the_windows_advice_with_its_folder(start, project):
+    folder = export(project.path(CONNECTOR.folder)).directory
+    next(folder.glob("src/*.al")).write_text("// Edited.")
+    user = start(project, "Connection")
+    user.click("Install the connector…")
+    user.click("Install")
+    user.see(f'by giving "bcdesk connector install" the folder {folder},')
+    assert "`" not in user.text
 
 
 def test_following_can_be_stopped_and_taken_up_again(start, project, bc, hold):

@@ -99,8 +99,7 @@ class OneStepInstallTab(QWidget):
         self._steps.append(text)
 
     def _show_result(self, tone: Tone, what: str, next_step: Wording = "") -> None:
-        # Backticks are the terminal's markup for a command. A plain label shows quotation marks in their place.
-        self._state.say(tone, what, window_text(next_step).replace("`", '"'))
+        self._state.say(tone, what, next_step)
         self._log.setText("\n".join(self._steps))
 
     def _finished(self, installation: Installation) -> None:

@@ -110,9 +110,25 @@ WORDINGS = {
         "If BC then refuses this version as already uploaded, install Microsoft's AL compiler, and bcdesk builds "
         "a new one."
     ),
-    Remedy.NAME_IDS: "If the cause is the object ids, name the right ones with `bcdesk connector install --id-base N`.",
+    Remedy.NAME_IDS: 'If the cause is the object ids, name the right ones with "bcdesk connector install --id-base N".',
+    Remedy.INSTALL_BY_HAND: "Install the app by hand: the tab By hand says how.",
+    Remedy.GIVE_READ_PERMISSION: (
+        "The account also needs read permission on the tables: D365 READ, or the narrower set that "
+        '"bcdesk connector install --read-only" makes in a terminal.'
+    ),
+    Remedy.CHECK_READ_ONLY_SET: "Once the account has the set, take D365 READ away from it, and test the connection.",
+    Remedy.REPORT_CONNECTOR_TEST: 'In a terminal, run "bcdesk connector test", and report what it says.',
+    Remedy.NAME_BUILT_APP: 'In a terminal, build and install it with "bcdesk connector install --build".',
+    Remedy.KEEP_OR_REPLACE_EDITS: (
+        'In a terminal, install it as it is by giving "bcdesk connector install" the folder {0}, '
+        'or replace those files with "bcdesk connector export" and --force.'
+    ),
+    Remedy.ALLOW_SYMBOLS: (
+        "On premises, enable the server's developer services. Or build the app as the tab By hand explains."
+    ),
+    Remedy.REINSTALL_COMPILER: "Install the compiler again.",
     Remedy.INSTALL_COMPILER: (
-        "Install the AL Language extension in Visual Studio Code, or run `dotnet tool install --global {0}`."
+        'Install the AL Language extension in Visual Studio Code, or run "dotnet tool install --global {0}".'
     ),
 }
 

@@ -15,6 +15,7 @@ from bcdesk.bc.decoding import decode_json
 from bcdesk.bc.http import BcHttp
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.redaction import redact
+from bcdesk.model.remedies import Remedy
 
 T = TypeVar("T")
 
@@ -57,7 +58,7 @@ class ManagementHttp(BcHttp):
         return self.decode(self.get(target), reply_type)
 
     def decode(self, response: httpx.Response, reply_type: type[T]) -> T:
-        return decode_json(response.text, reply_type, "Install the app by hand: `bcdesk connector save DIR` says how.")
+        return decode_json(response.text, reply_type, Remedy.INSTALL_BY_HAND)
 
     def send_change(self, method: str, target: str, **content: Any) -> httpx.Response:
         """`content` is httpx's `json`, `content`, `data`, `files` and `headers`."""
