@@ -19,6 +19,7 @@ from bcdesk.al_apps.export import export
 from bcdesk.al_apps.folder import JSON_ADVICE, json_text, manifest_syntax_error, project_files, read_manifest
 from bcdesk.al_apps.package import read_package
 from bcdesk.al_apps.symbols import SYMBOLS_FOLDER, fetch_symbols
+from bcdesk.files.versioned import read_versioned
 from bcdesk.files.writing import write_bytes
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, InputError
@@ -35,8 +36,7 @@ BUILD_RECORD = ".bcdesk-builds.json"
 
 _KEPT_VERSIONS = 50
 
-_TOOL_PACKAGE = "Microsoft.Dynamics.BusinessCentral.Development.Tools"
-_HOW_TO_INSTALL = Remedy.INSTALL_COMPILER.of(_TOOL_PACKAGE)
+_HOW_TO_INSTALL = Remedy.INSTALL_COMPILER.of("Microsoft.Dynamics.BusinessCentral.Development.Tools")
 
 
 @dataclass(frozen=True)
@@ -189,10 +189,7 @@ def versions_built(directory: Path) -> list[Version]:
 
 
 def _read_record(directory: Path) -> _BuildRecord:
-    try:
-        return msgspec.json.decode((directory / BUILD_RECORD).read_bytes(), type=_BuildRecord)
-    except (OSError, msgspec.DecodeError, UnicodeDecodeError):
-        return _BuildRecord()
+    return read_versioned(directory / BUILD_RECORD, _BuildRecord) or _BuildRecord()
 
 
 def _digest(files: Mapping[str, bytes]) -> str:

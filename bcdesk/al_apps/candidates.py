@@ -9,7 +9,7 @@ from bcdesk.al_apps.apps import CONNECTOR, READ_ONLY, VERSION_KEYS, AlApp, Shipp
 from bcdesk.al_apps.build import build, find_compiler, prepare_build, versions_built
 from bcdesk.al_apps.folder import JSON_ADVICE, FolderUpdate, json_text, manifest_syntax_error, read_manifest
 from bcdesk.al_apps.generated import read_table_names
-from bcdesk.al_apps.package import AppPackage, read_package, read_package_file
+from bcdesk.al_apps.package import AppPackage, package_error, read_package, read_package_file
 from bcdesk.al_apps.read_only import plan_read_only
 from bcdesk.al_apps.version_keys import plan_version_keys, resolve_key_tables
 from bcdesk.bc.http import BcHttp, open_http
@@ -224,11 +224,10 @@ def _candidate_at(path: Path, builder: AppBuilder) -> Candidate:
     if not path.is_dir():
         return _PackageFile(path)
     if syntax_error := manifest_syntax_error(path):
-        raise InputError("connector.package", syntax_error, JSON_ADVICE)
+        raise package_error(syntax_error, JSON_ADVICE)
     app, version = app_in(path), Version.parse(read_manifest(path).get("version"))
     if app is None or version is None:
-        raise InputError(
-            "connector.package",
+        raise package_error(
             f"{path} has no app.json with the id of one of bcdesk's apps and a version.",
             "Name a folder that `bcdesk connector export` has written.",
         )
@@ -266,8 +265,7 @@ def _with_install_advice(error: InputError, directory: Path) -> InputError:
 
 def _refuse_older(app: AlApp, version: Version, path: Path) -> None:
     if isinstance(app, ShippedApp) and version[:2] < app.version[:2]:
-        raise InputError(
-            "connector.package",
+        raise package_error(
             f"{path} holds {app.name} {version}, and this bcdesk needs {app.version.major}.{app.version.minor}.",
             "Export it again, or leave the path out.",
         )

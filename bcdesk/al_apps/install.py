@@ -10,7 +10,7 @@ from bcdesk.al_apps.contract.runner import CheckResult, run_checks
 from bcdesk.al_apps.manual_install import SCRIPT_FOLDER, write_script
 from bcdesk.al_apps.online.admin_center import AdminCenterApi
 from bcdesk.al_apps.online.api import ManagementHttp
-from bcdesk.al_apps.online.automation import Assignee, AutomationApi, PermissionSets
+from bcdesk.al_apps.online.automation import NOT_ASSIGNED, Assignee, AutomationApi, PermissionSets
 from bcdesk.al_apps.online.consent import NOT_CONFIRMED, Confirm, Consent
 from bcdesk.al_apps.online.deploying import Deployer, DeploymentResult, polling_attempts
 from bcdesk.bc.connector.client import post_action
@@ -240,7 +240,7 @@ class _OnlineInstaller:
         try:
             self._permissions.find_user_id(Assignee(name))
         except BcdeskError as error:
-            if error.code != "connector.not_assigned":
+            if error.code != NOT_ASSIGNED:
                 raise
             next_step = "Give the User Name that BC shows for the user or application, or leave --assign-to out."
             raise InputError("connector.assign_to", f"{error.what} Nothing was changed.", next_step) from None

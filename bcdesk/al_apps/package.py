@@ -46,9 +46,9 @@ def read_package_file(path: Path) -> AppPackage:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise _package_error(f"{path} cannot be read: {reason(error)}.", "Check the path.") from None
+        raise package_error(f"{path} cannot be read: {reason(error)}.", "Check the path.") from None
     if len(content) > MAX_BYTES:
-        raise _package_error(f"{path} is larger than the 50 MB that BC takes.", "Check that it is the right file.")
+        raise package_error(f"{path} is larger than the 50 MB that BC takes.", "Check that it is the right file.")
     return read_package(content, str(path))
 
 
@@ -67,10 +67,10 @@ def read_package(content: bytes, label: str) -> AppPackage:
                 raise ValueError("no version")
             if app is None:
                 next_step = "Install other apps in the admin center, or with PowerShell."
-                raise _package_error(f"{label} holds {name[:250]!r}, which is not one of bcdesk's apps.", next_step)
+                raise package_error(f"{label} holds {name[:250]!r}, which is not one of bcdesk's apps.", next_step)
             _require_web_service(archive, app, label)
     except _READ_ERRORS:
-        raise _package_error(f"{label} is not a compiled app, or is damaged.", Remedy.NAME_BUILT_APP) from None
+        raise package_error(f"{label} is not a compiled app, or is damaged.", Remedy.NAME_BUILT_APP) from None
     return AppPackage(app, name, publisher, version, content)
 
 
@@ -99,5 +99,5 @@ def _require_web_service(archive: zipfile.ZipFile, app: AlApp, label: str) -> No
     )
 
 
-def _package_error(what: str, next_step: Wording) -> InputError:
+def package_error(what: str, next_step: Wording) -> InputError:
     return InputError("connector.package", what, next_step)

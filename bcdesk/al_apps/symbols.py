@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 from bcdesk.al_apps.folder import read_manifest
 from bcdesk.bc.http import BcHttp, open_http
-from bcdesk.files.writing import atomic_replacement
+from bcdesk.files.writing import write_bytes
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.remedies import Remedy
@@ -67,8 +67,7 @@ def fetch_symbols(
                 raise _fetch_error(wanted, f"Application needs more than {_MAX_PACKAGES} packages.")
             content = _download(http, wanted)
             package, dependencies = _read_manifest(content, wanted)
-            with atomic_replacement(directory / SYMBOLS_FOLDER / package.file_name) as temporary:
-                temporary.write_bytes(content)
+            write_bytes(directory / SYMBOLS_FOLDER / package.file_name, content)
             fetched[wanted.publisher, wanted.name] = package
             queue += dependencies
     return list(fetched.values())

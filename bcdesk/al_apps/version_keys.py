@@ -216,8 +216,7 @@ def _object_ids(base: int | None, taken: range) -> range:
 
 def _assign_offsets(tables: list[int], earlier: Mapping[int, int]) -> dict[int, int]:
     if len(tables) > ID_COUNT:
-        raise InputError(
-            "connector.version_keys",
+        raise _input_error(
             f"The app has room for {ID_COUNT} tables, not {len(tables)}, counting those that once had the key.",
             "Choose the largest ones: a small table gains nothing from the key.",
         )

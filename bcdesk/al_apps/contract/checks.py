@@ -95,7 +95,7 @@ def _check_field(field: Json, what: str) -> None:
     require(VERSION_FIELD < field["no"] < ID_FIELD, f"{what} is a system field, which must not be listed.")
     require(field["class"] in ("Normal", "FlowField", "FlowFilter"), f"{what} has an unknown class.")
     require(field["state"] in ("No", "Pending", "Removed"), f"{what} has an unknown state.")
-    require((field["length"] > 0) == (field["type"] in ("Text", "Code")), f"{what} has a wrong length.")
+    require((field["length"] > 0) == (field["type"] in _TEXT_TYPES), f"{what} has a wrong length.")
     if field["type"] == "Option" and field["enabled"] and field["state"] != "Removed":
         forms = {tuple(map(type, member)) for member in field["members"]}
         require(forms <= {(int, str)}, f"{what} has members that are not pairs of an ordinal and a name.")

@@ -1,6 +1,7 @@
 """The automation API: uploads, which Microsoft plans to remove in 2027, and assigning permission sets."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from urllib.parse import quote
 
@@ -14,6 +15,7 @@ from bcdesk.model.errors import BcdeskError
 from bcdesk.model.tables import Company
 from bcdesk.project import SourceSettings
 
+NOT_ASSIGNED = "connector.not_assigned"
 _PERMISSION = "Automation.ReadWrite.All"
 _STATES: dict[str, DeploymentState] = {"inprogress": "running", "unknown": "unknown", "completed": "succeeded"}
 _ANY_ETAG = {"If-Match": "*"}
@@ -160,34 +162,28 @@ class PermissionSets:
 
     def find_user_id(self, assignee: Assignee) -> str:
         """The id of the one user that matches exactly."""
-        try:
+        with _explaining_refusal("Business Central does not list its users."):
             if assignee.user_name:
                 users = self._http.read(f"{self._root}/users", ODataList[_User]).value
                 found = [user.user_security_id for user in users if _names_match(user.user_name, assignee.user_name)]
             else:
                 people = self._http.read(f"{self._root}/usersPermissions", ODataList[_Person]).value
                 found = [user.user_security_id for user in people if _names_match(user.email, assignee.email)]
-        except RequestRefused as refusal:
-            raise _assignment_error("Business Central does not list its users.", refusal) from None
         if len(found) != 1:
-            raise _assignment_error(f"Business Central has no single user called {assignee}.")
+            raise BcdeskError(NOT_ASSIGNED, f"Business Central has no single user called {assignee}.")
         return found[0]
 
     def companies_without_set(self, user_id: str, app: AlApp, companies: Sequence[str]) -> list[str]:
         """An empty company name stands for all companies, as it does in BC. So does an empty list of `companies`."""
-        try:
+        with _explaining_refusal("Business Central does not list the user's sets."):
             assignments = self._http.read(self._path(user_id), ODataList[_Assignment]).value
-        except RequestRefused as refusal:
-            raise _assignment_error("Business Central does not list the user's sets.", refusal) from None
         covered = {item.company for item in assignments if _names_match(item.role_id, app.permission_set)}
         return [company for company in companies or [""] if not covered & {"", company}]
 
     def assign(self, user_id: str, app: AlApp, company: str) -> None:
         assignment = {"roleId": app.permission_set.upper(), "appId": app.id, "company": company}
-        try:
+        with _explaining_refusal("Business Central refused to assign it."):
             self._http.send_change("POST", self._path(user_id), json=assignment)
-        except RequestRefused as refusal:
-            raise _assignment_error("Business Central refused to assign it.", refusal) from None
 
     def _path(self, user_id: str) -> str:
         return f"{self._root}/users({quote(user_id, safe='')})/userPermissions"
@@ -198,7 +194,9 @@ def _names_match(first: str, second: str) -> bool:
     return bool(first) and first.casefold() == second.casefold()
 
 
-def _assignment_error(what: str, refusal: RequestRefused | None = None) -> BcdeskError:
-    if refusal:
-        what = f"{what} {refusal.explanation} {_RIGHTS_NEEDED}"
-    return BcdeskError("connector.not_assigned", what)
+@contextmanager
+def _explaining_refusal(what: str) -> Iterator[None]:
+    try:
+        yield
+    except RequestRefused as refusal:
+        raise BcdeskError(NOT_ASSIGNED, f"{what} {refusal.explanation} {_RIGHTS_NEEDED}") from None

@@ -65,7 +65,7 @@ class _DeploymentPoller:
                 next_step = "Run again. That first looks whether this upload has arrived after all."
                 raise BcdeskError("connector.upload_unconfirmed", f"{what} {lost_reply.what}", next_step)
             self._check_time_limit(package.app)
-        raise AssertionError
+        raise AssertionError("polling_attempts never ends")
 
     def wait_for_end(self, app: AlApp, deployment: Deployment) -> Deployment:
         reported_minutes = 0
