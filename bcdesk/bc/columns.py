@@ -75,6 +75,7 @@ def convert_date_times(texts: Sequence[str]) -> Sequence[str] | None:
     except ValueError:
         return None
     spaced = lines.translate(_T_TO_SPACE, b"Z").decode().split("\n")
+    # Each text is padded to three places of milliseconds, which makes 23 characters. Without any it has 19.
     return [text if len(text) == 23 else text + ".000"[len(text) - 19 :] for text in spaced]
 
 
@@ -94,4 +95,5 @@ def convert_column(
     others = list(distinct - conversions.keys())
     in_bulk = bulk_convert(others) if bulk_convert and others else None
     conversions.update(zip(others, map(convert, others) if in_bulk is None else in_bulk, strict=True))
+    # If no value has changed, the column is returned as it is, which spares a copy.
     return column if all(map(eq, conversions, conversions.values())) else list(map(conversions.__getitem__, column))

@@ -68,8 +68,8 @@ class BcHttp:
         login = Address.parse(source.login_url) if source.uses_entra else self.address
         self._login_client = new_client(login, tls, 30.0, source.proxy)
         self.sign_in = _sign_in_for(source, secret, self._login_client, folder)
-        if tokens is not None and isinstance(self.sign_in, EntraSignIn):
-            self.sign_in.share(tokens)
+        if isinstance(self.sign_in, EntraSignIn):
+            self.sign_in.shared_tokens = tokens
         self._negotiator = (
             Negotiator(self.address.host, source.user, secret, connect) if source.auth == "windows" else None
         )
@@ -116,7 +116,7 @@ class BcHttp:
         return f"{start}{path}?{'&'.join(options)}" if options else start + path
 
     def _send_with_retries(self, request: httpx.Request, retry_timeouts: bool) -> httpx.Response:
-        pause: float | None = None
+        pause: float | None = None  # The last reply's Retry-After, if it had one.
 
         def attempt() -> httpx.Response:
             nonlocal pause

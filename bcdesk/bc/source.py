@@ -16,7 +16,7 @@ from bcdesk.bc.odata.reader import ODataReader
 from bcdesk.mapping import build_layout
 from bcdesk.mapping.standard_tables import closest_api, closest_api_gaps
 from bcdesk.model.endpoints import STANDARD_API
-from bcdesk.model.errors import BcdeskError, unwrap
+from bcdesk.model.errors import BcdeskError, result_or_error, unwrap
 from bcdesk.model.layout import Layout
 from bcdesk.model.remedies import Remedy, Wording, sentences
 from bcdesk.model.source import RestoreMarkers, Selection, TableReader, Watermark
@@ -63,18 +63,17 @@ class BusinessCentral(Connector):
         first, second = self._odata_companies, self._api_companies
         if self._apis_first:
             first, second = second, first
+        answer = result_or_error(first)
+        if not isinstance(answer, BcdeskError) or answer.code not in _SERVICE_IS_OFF:
+            return unwrap(answer)
         try:
-            return first()
-        except BcdeskError as error:
-            if error.code in _SERVICE_IS_OFF:
-                try:
-                    return second()
-                except BcdeskError as other:
-                    # A service that answered says more than one that is not there.
-                    has_answered = other.code == failures.UNREADABLE and error.code != failures.UNREADABLE
-                    if has_answered or other.code not in _SERVICE_IS_OFF:
-                        raise
-            raise error
+            return second()
+        except BcdeskError as other:
+            # A service that answered says more than one that is not there.
+            has_answered = other.code == failures.UNREADABLE and answer.code != failures.UNREADABLE
+            if has_answered or other.code not in _SERVICE_IS_OFF:
+                raise
+        raise answer
 
     def environments(self) -> list[Environment]:
         address = self.http.address

@@ -31,17 +31,14 @@ class Certificate:
             how = "the password given" if password else "no password"
             what = f"{path} does not open as a certificate and its private key with {how}."
             raise InputError("sign_in.certificate_file", what, Remedy.EXPORT_CERTIFICATE) from None
-        matching = [item for item in certificates if key and item.public_key() == key.public_key()]
-        if not (matching and isinstance(key, RSAPrivateKey)):
+        public = next((item for item in certificates if key and item.public_key() == key.public_key()), None)
+        if public is None or not isinstance(key, RSAPrivateKey):
             what = f"{path} does not hold both a certificate and its RSA private key."
             raise InputError("sign_in.certificate_file", what, Remedy.EXPORT_CERTIFICATE)
-        if matching[0].not_valid_after_utc < datetime.now(UTC):
-            raise BcdeskError(
-                "sign_in.certificate_expired",
-                f"The certificate in {path} expired on {matching[0].not_valid_after_utc:%Y-%m-%d}.",
-                Remedy.RENEW_CERTIFICATE,
-            )
-        return cls(key, matching[0])
+        if public.not_valid_after_utc < datetime.now(UTC):
+            what = f"The certificate in {path} expired on {public.not_valid_after_utc:%Y-%m-%d}."
+            raise BcdeskError("sign_in.certificate_expired", what, Remedy.RENEW_CERTIFICATE)
+        return cls(key, public)
 
     @property
     def expires(self) -> date:

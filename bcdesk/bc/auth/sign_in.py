@@ -113,25 +113,22 @@ class EntraSignIn:
         self._client = client
         self._application: Any = None
         self._token = ""
-        self._shared_tokens: Tokens | None = None
+        self.shared_tokens: Tokens | None = None
+        """Clients share tokens here, because Entra throttles one that asks for a new token every few seconds."""
         self._lock = threading.Lock()
-
-    def share(self, tokens: Tokens) -> None:
-        """Reuses tokens between clients, because Entra throttles one that asks for a new token every few seconds."""
-        self._shared_tokens = tokens
 
     def header(self) -> str:
         return f"Bearer {self.token()}"
 
     def token(self) -> str:
         with self._lock:
-            self._token, renew_at = (self._shared_tokens or {}).get(self._secret, ("", 0))
+            self._token, renew_at = (self.shared_tokens or {}).get(self._secret, ("", 0))
             if time.time() >= renew_at:
                 granted = self._request_token(self._acquire)
                 self._token = str(granted["access_token"])
-                if self._shared_tokens is not None:
+                if self.shared_tokens is not None:
                     renew_at = time.time() + float(granted.get("expires_in") or 0) - _RENEWAL_SECONDS
-                    self._shared_tokens[self._secret] = self._token, renew_at
+                    self.shared_tokens[self._secret] = self._token, renew_at
             return self._token
 
     def _request_token(self, acquire: Callable[[], dict[str, Any]]) -> dict[str, Any]:
@@ -161,7 +158,7 @@ class EntraSignIn:
     def renew(self, refused_header: str) -> bool:
         with self._lock:
             if refused_header == f"Bearer {self._token}":
-                (self._shared_tokens or {}).pop(self._secret, None)
+                (self.shared_tokens or {}).pop(self._secret, None)
                 self._forget_token()
         return True
 

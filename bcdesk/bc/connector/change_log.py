@@ -71,6 +71,7 @@ class ChangeLogSetup:
 
 
 def read_setup(connector: Connector, company: Company) -> ChangeLogSetup:
+    """Reads field 2 (Change Log Activated) of the set-up, and the Log Insertion, Modification and Deletion fields."""
     activated = any(on for (on,) in _read_rows(connector, company, SETUP, [2]))
     levels = {table: tuple(rest) for table, *rest in _read_rows(connector, company, TABLE_SETUP, [1, 3, 4, 5])}
     fields: dict[tuple[int, int], set[int]] = {}
@@ -118,9 +119,8 @@ def record_history(
     entries = {}
     for ranges in searches:
         request = {"ranges": [_range(_TABLE, table.id), *ranges], "order": "keyDescending", "maxRows": _TRACED_ENTRIES}
-        for number, at, user, kind, no, old, new in _read_entries(
-            connector, company, request | {"fields": _TRACED_FIELDS}
-        ):
+        rows = _read_entries(connector, company, request | {"fields": _TRACED_FIELDS})
+        for number, at, user, kind, no, old, new in rows:
             name = table.by_number[no].name if no in table.by_number else f"Field {no}"
             change = CHANGE_KINDS[kind].removesuffix("s")
             time = codec.stored_date_time(at) if at else ""

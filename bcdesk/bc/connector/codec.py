@@ -119,6 +119,7 @@ _JSON_TYPES: dict[str, Any] = {
     FieldType.DATE_TIME: str | None,
     FieldType.BLOB: str | None,
 }
+"""Every other type arrives as a text."""
 
 
 def key_for_wire(table: Table, key: Row) -> list[Any]:

@@ -75,9 +75,7 @@ class ConnectorReader:
         if page_limit:
             page_limit.before_next_page()
         else:
-            page_limit = PageLimit(
-                self.layout.table, lambda: self.count([[]])[0][0], self._connector.http.control.limits
-            )
+            page_limit = PageLimit(self.layout.table, self._count_all_rows, self._connector.http.control.limits)
         page = self._page(ranges, order, cursor, limit)
         if not page.more or limit:
             return page
@@ -88,6 +86,10 @@ class ConnectorReader:
             return page.rows
 
         return replace(page, decode=decode)
+
+    def _count_all_rows(self) -> int:
+        (rows,), _ = self.count([()])
+        return rows
 
     def _page(self, ranges: Sequence[FieldRange], order: Order, cursor: str | None, limit: int | None) -> Page:
         if order == "version":

@@ -75,12 +75,11 @@ def poll(http: BcHttp, company_id: str, request: PollRequest) -> list[OfferedRun
     """Sends the agent's reports, and returns every run that the agent now holds."""
     try:
         return decode_json(post_action(http, ACTION, company_id, request), _Reply).runs
+    except failures.NoSuchService:
+        what = "The app bcdesk service tasks is not installed in this environment, or not published."
+        next_step = sentences(Remedy.INSTALL_SERVICE_TASKS, "Or set take_tasks = false in [agent].")
+        raise BcdeskError("agent.no_app", what, next_step) from None
     except BcdeskError as error:
-        if isinstance(error, failures.NoSuchService):
-            what = "The app bcdesk service tasks is not installed in this environment, or not published."
-            raise BcdeskError(
-                "agent.no_app", what, sentences(Remedy.INSTALL_SERVICE_TASKS, "Or set take_tasks = false in [agent].")
-            ) from None
         if error.code in _STEPS:
             raise BcdeskError(error.code, error.what, _STEPS[error.code]) from None
         raise

@@ -1,6 +1,7 @@
 """From OData's JSON to the values of `model.layout`. Nothing passes through a float."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
@@ -12,7 +13,6 @@ import msgspec
 from bcdesk.bc import columns, failures
 from bcdesk.bc.connector import codec
 from bcdesk.bc.connector.codec import Convert
-from bcdesk.bc.decoding import UTF8_BOM
 from bcdesk.model import values
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Layout, Row
@@ -95,6 +95,7 @@ _JSON_TYPES: dict[str, Any] = {
     FieldType.BOOLEAN: bool | None,
     FieldType.DECIMAL: Any,
 }
+"""Every other type arrives as a text or as null."""
 _KEY_BLANKS: dict[str, Any] = {
     FieldType.TEXT: "",
     FieldType.ENUM: " ",
@@ -163,7 +164,7 @@ class PageCodec:
     def decode(self, body: bytes) -> tuple[Sequence[Row], str | None, bool]:
         """The rows, the link to the next page, and whether the rows had ETags."""
         try:
-            page = self._decoder.decode(body.removeprefix(UTF8_BOM))
+            page = self._decoder.decode(body.removeprefix(BOM_UTF8))
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise unreadable(f"rows of {self._layout.table}: {error}") from None
         if not page.value:

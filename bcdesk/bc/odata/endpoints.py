@@ -11,7 +11,7 @@ from bcdesk.bc.http import BcHttp
 from bcdesk.bc.odata.metadata import parse_metadata
 from bcdesk.bc.odata.reader import query_text, service_options
 from bcdesk.model.endpoints import PUBLISHED, STANDARD_API, Endpoint
-from bcdesk.model.errors import BcdeskError, Cancelled, InputError, InvalidValue
+from bcdesk.model.errors import BcdeskError, Cancelled, InputError, InvalidValue, result_or_error
 from bcdesk.model.names import did_you_mean
 from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.model.tables import Table, TableSummary
@@ -51,11 +51,11 @@ class EndpointCatalog:
         """A service that does not answer is left out with a warning, unless none answers."""
         services = list(dict.fromkeys([STANDARD_API, *self._routes(), PUBLISHED]))
         with ThreadPoolExecutor(3) as pool:
-            results = list(pool.map(self._tables_or_error, services))
+            results = list(pool.map(lambda service: result_or_error(lambda: self._tables_of(service)), services))
         found = [result for result in results if not isinstance(result, BcdeskError)]
         for service, result in zip(services, results, strict=True):
             if isinstance(result, BcdeskError):
-                if not found or isinstance(result, Cancelled):
+                if not found:
                     raise result
                 self._http.control.warn(f"The endpoints of {service} are not listed. {result}")
         return [
@@ -64,12 +64,6 @@ class EndpointCatalog:
             for name, table in sorted(tables.items(), key=lambda item: item[0].casefold())
             if name.casefold() not in _BUILT_IN_SETS
         ]
-
-    def _tables_or_error(self, service: str) -> dict[str, Table] | BcdeskError:
-        try:
-            return self._tables_of(service)
-        except BcdeskError as error:
-            return error
 
     def _routes(self) -> list[str]:
         try:

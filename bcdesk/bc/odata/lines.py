@@ -1,6 +1,7 @@
 """Document lines, which the standard API serves only with their documents."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Generic, TypeVar
@@ -9,7 +10,6 @@ from urllib.parse import quote
 import msgspec
 
 from bcdesk.bc import failures
-from bcdesk.bc.decoding import UTF8_BOM
 from bcdesk.bc.odata.codec import unreadable
 from bcdesk.bc.odata.reader import ODataReader, query_text
 from bcdesk.model.errors import BcdeskError
@@ -115,6 +115,6 @@ class DocumentLinesReader(ODataReader):
 
     def _parse(self, body: bytes | msgspec.Raw, json_type: type[T]) -> T:
         try:
-            return msgspec.json.decode(bytes(body).removeprefix(UTF8_BOM), type=json_type)
+            return msgspec.json.decode(bytes(body).removeprefix(BOM_UTF8), type=json_type)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise unreadable(f"the documents of {self.layout.table}: {error}") from None

@@ -1,6 +1,7 @@
 """Reading one endpoint."""
 
 import re
+from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -8,7 +9,7 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from bcdesk.bc import failures
-from bcdesk.bc.decoding import UTF8_BOM, decode_json
+from bcdesk.bc.decoding import decode_json
 from bcdesk.bc.http import BcHttp
 from bcdesk.bc.odata.codec import PageCodec, unreadable
 from bcdesk.filters.odata import literal
@@ -104,7 +105,7 @@ class ODataReader:
                 raise
             # The endpoint cannot count, so this request only fetches BC's time.
             response = self._http.get(self.keys_only()._page_target({"$top": "1"}))
-        text = response.content.removeprefix(UTF8_BOM).strip()
+        text = response.content.removeprefix(BOM_UTF8).strip()
         return SourceCount(int(text) if re.fullmatch(b"[0-9]{1,18}", text) else None, failures.server_time(response))
 
     @property
@@ -179,6 +180,7 @@ class ODataReader:
         for key in keys:
             groups[key[:-1]].append(_equals(last, key[-1]))
         for prefix, last_parts in groups.items():
+            # The keys take at most 3,000 characters of the address, with 8 for each encoded " or ".
             size = max(1, min(_LOOKUP_KEYS, 3000 // max(len(quote(part)) + 8 for part in last_parts)))
             for offset in range(0, len(last_parts), size):
                 alternatives = " or ".join(last_parts[offset : offset + size])
