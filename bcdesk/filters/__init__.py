@@ -3,20 +3,6 @@
 from bcdesk.filters.look_back import refuse_look_back, without_look_back
 from bcdesk.filters.parser import parse_view
 from bcdesk.filters.resolve import ResolvedView, resolve_view
-from bcdesk.filters.syntax import FilterError, View
-from bcdesk.filters.tree import AllOf, AnyOf, Between, Compare, Pattern
+from bcdesk.filters.syntax import FilterError
 
-__all__ = [
-    "AllOf",
-    "AnyOf",
-    "Between",
-    "Compare",
-    "FilterError",
-    "Pattern",
-    "ResolvedView",
-    "View",
-    "parse_view",
-    "refuse_look_back",
-    "resolve_view",
-    "without_look_back",
-]
+__all__ = ["FilterError", "ResolvedView", "parse_view", "refuse_look_back", "resolve_view", "without_look_back"]

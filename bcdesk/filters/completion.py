@@ -18,32 +18,31 @@ _VALUES: dict[str, tuple[str, ...]] = {
 
 def completions(before: str, table: Table) -> tuple[int, list[str]]:
     """Takes the text before the cursor. Returns where the word being typed starts, and what could take its place."""
+    # Whatever stands between quotes is masked, so that no parenthesis or comma in it counts.
     masked = _QUOTED.sub(lambda found: "_" * len(found[0]), before)
     opened: list[int] = []
-    condition = 0
+    condition_start = 0
     for place, character in enumerate(masked):
         if character == "(":
             opened.append(place)
         elif character == ")" and opened:
             opened.pop()
         if character in "(," and len(opened) == 1:
-            condition = place + 1
-    equals = masked.find("=", condition)
+            condition_start = place + 1
+    equals = masked.find("=", condition_start)
     if not opened:
         start = masked.rfind(")") + 1
         choices = [] if "where" in masked.lower() else ["WHERE("]
     elif not masked[: opened[0]].rstrip().lower().endswith("where"):
         return len(before), []
     elif equals < 0:
-        start, choices = (
-            condition,
-            [f"{_field_spelling(field)}=" for field in table.fields if _can_filter(field, table)],
-        )
+        start = condition_start
+        choices = [f"{_field_spelling(field)}=" for field in table.fields if _can_filter(field, table)]
     elif opened[-1] < equals:
         start, choices = equals + 1, ["FILTER(", "CONST("]
     else:
         start = max(found.end() for found in re.finditer(r"(?<!\{today)(?<!\{minutes)\(|[|&<>=]|\.\.", masked))
-        choices = _value_choices(before[condition:equals], table)
+        choices = _value_choices(before[condition_start:equals], table)
     start += len(before[start:]) - len(before[start:].lstrip())
     typed = before[start:].strip("\"'").casefold()
     matches = [choice for choice in choices if typed in choice.casefold() and choice != before[start:]]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bcdesk.filters.fields import field_number, find_field, simplified_name
 from bcdesk.filters.syntax import Condition, Now, Today, View, Word
-from bcdesk.filters.tree import Between, Compare, Expression
+from bcdesk.filters.tree import Between, Compare, Expression, leaves
 from bcdesk.model.tables import SYSTEM_MODIFIED_AT, Table
 
 _SYSTEM_CREATED_AT = 2000000001
@@ -20,10 +20,10 @@ def refuse_look_back(view: View, table: Table) -> None:
     """Raises if a project's view has such a window, because its copy holds only what the view selects."""
     for condition in view.conditions:
         name = find_field(condition.field, table).name
-        step = "Remove the condition: each sync finds recent changes by itself."
-        if not _is_modified_at(name):
-            step += " To leave out old rows, start at a fixed date, or at {today(-1Y)} or earlier."
         if _is_window(condition, name, any_field=_is_modified_at(name)):
+            step = "Remove the condition: each sync finds recent changes by itself."
+            if not _is_modified_at(name):
+                step += " To leave out old rows, start at a fixed date, or at {today(-1Y)} or earlier."
             raise condition.field.error(
                 f'This is a look-back window on "{name}". A project\'s table holds only the rows that its filter '
                 "selects, so each sync would delete every row that is older than the window.",
@@ -59,7 +59,7 @@ def describe_window(window: Condition) -> str:
 
 def is_on_modified_at(condition: Condition) -> bool:
     """Whether it compares SystemModifiedAt with a date expression."""
-    return condition.has_date_expression and _is_modified_at(condition.field.text)
+    return _is_modified_at(condition.field.text) and any(word.relative for word in leaves(condition.expression))
 
 
 def _is_window(condition: Condition, field_name: str, any_field: bool) -> bool:

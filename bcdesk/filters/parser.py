@@ -50,6 +50,7 @@ _AND: "&"
 
 _EXAMPLE = "A filter looks like WHERE(Blocked=CONST(0),No.=FILTER(10000..30000))."
 _QUOTING = "Put a value that holds any of & | ( ) < > = or two dots between single quotes."
+# Where the grammar accepts several tokens, the first of them in this list explains the mistake.
 _EXPECTED = {
     "_WHERE": ("WHERE( should come here.", _EXAMPLE),
     "FILTER": ("CONST( or FILTER( should follow the equals sign.", _EXAMPLE),
@@ -131,7 +132,7 @@ def _syntax_error(text: str, position: int, expected: set[str]) -> FilterError:
 
 def _condition(view: str, node: Any) -> Condition:
     name, kind, *inside, close = node.children
-    constant, numbered = kind.type == "CONST", kind[0] in "01"
+    constant, numbered = kind.type == "CONST", kind[0].isdigit()
     expression: Expression[Word]
     if not constant:
         expression = _expression(view, inside[0])

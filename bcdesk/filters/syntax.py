@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import TypeAlias
 
-from bcdesk.filters.tree import Expression, Value, leaves
+from bcdesk.filters.tree import Expression, Value
 from bcdesk.model.errors import InputError
 from bcdesk.model.names import printable
 from bcdesk.model.remedies import Wording
@@ -70,10 +70,6 @@ class Condition:
     numbered: bool
     """It was written with `0(` or `1(`, the form in which BC gives options as ordinals."""
     text: str
-
-    @property
-    def has_date_expression(self) -> bool:
-        return any(word.relative for word in leaves(self.expression))
 
 
 @dataclass(frozen=True)

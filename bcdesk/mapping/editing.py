@@ -123,12 +123,9 @@ class MappingEditor:
         taken = {fold_name(name) for name in (*OWN_COLUMNS, *(row.column for row in self.rows))}
         for row in rows:
             field = row.field
-            if (
-                row.is_included
-                or not field
-                or field.why_unavailable
-                or (field.why_left_out and not (costly_too or row.is_key))
-            ):
+            if row.is_included or not field or field.why_unavailable:
+                continue
+            if field.why_left_out and not (costly_too or row.is_key):
                 continue
             is_property = is_property_number(row.no)
             name = claim_name(self.known.get(row.no, row.default), "_2" if is_property else f"_{row.no}", taken)

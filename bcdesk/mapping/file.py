@@ -104,7 +104,8 @@ class MappingFile:
         """Numbers an endpoint's properties by their names, whatever numbers the file gives them."""
         if not (table and table.endpoint):
             return self
-        numbers = {each.name.casefold(): each.no for each in table.fields} | {f.name: f.no for f in table.fields}
+        numbers = {field.name.casefold(): field.no for field in table.fields}
+        numbers |= {field.name: field.no for field in table.fields}  # An exact spelling wins over one in another case.
 
         def number(name: str) -> int:
             return numbers.get(name, numbers.get(name.casefold(), property_number(name)))

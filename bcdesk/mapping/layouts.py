@@ -17,7 +17,7 @@ def build_layout(
     table: Table, output: str, mapping: MappingFile | None = None, known: Mapping[int, str] = NO_COLUMNS
 ) -> tuple[Layout, list[str]]:
     """The layout, and warnings about it. `known` holds the column that each field was last written to."""
-    for finding in check_key(table):
+    if finding := next(check_key(table), None):
         raise BcdeskError(finding.code, finding.what, finding.fix)
     if mapping is None:
         columns, warnings = _default_columns(table, output, known)

@@ -14,7 +14,7 @@ import win32crypt
 import win32file
 import win32security
 
-_MACHINE_AND_NO_PROMPT = 0x4 | 0x1
+_NO_PROMPT, _MACHINE_SCOPE = 0x1, 0x4
 
 
 @contextmanager
@@ -27,12 +27,12 @@ def _as_os_errors() -> Iterator[None]:
 
 def protect(data: bytes, purpose: bytes) -> bytes:
     with _as_os_errors():
-        return bytes(win32crypt.CryptProtectData(data, "bcdesk", purpose, None, None, _MACHINE_AND_NO_PROMPT))
+        return bytes(win32crypt.CryptProtectData(data, "bcdesk", purpose, None, None, _MACHINE_SCOPE | _NO_PROMPT))
 
 
 def unprotect(blob: bytes, purpose: bytes) -> bytes:
     with _as_os_errors():
-        return bytes(win32crypt.CryptUnprotectData(blob, purpose, None, None, 0x1)[1])
+        return bytes(win32crypt.CryptUnprotectData(blob, purpose, None, None, _NO_PROMPT)[1])
 
 
 def sid_of(account: str) -> str:

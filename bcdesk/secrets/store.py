@@ -41,6 +41,7 @@ class Secret:
     @classmethod
     def of_source(cls, source: SourceSettings) -> "Secret":
         """Each sign-in method has its own entry, so changing `auth` never sends one kind of secret as another."""
+        # The suffix is part of the stored name. A browser and a device code give the same sign-in, so they share one.
         method = {"s2s": "", "basic": "", "browser": "#device"}.get(source.auth, f"#{source.auth}")
         login_url = source.login_url if source.uses_entra else ""
         return cls("source", source.account, source.url, login_url + method)
@@ -115,6 +116,7 @@ class Secret:
             )
 
     def forget(self) -> bool:
+        """Deletes every copy, and returns whether there was any. The list makes both deletions run."""
         return any([machine_store.forget(self.file_name), self._forget_in_keyring()])
 
     def _forget_in_keyring(self) -> bool:

@@ -5,7 +5,8 @@ from zoneinfo import ZoneInfo
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bcdesk.filters import AllOf, Between, Compare, FilterError
+from bcdesk.filters import FilterError
+from bcdesk.filters.tree import AllOf, Between, Compare
 
 _OPERATORS = {"=": operator.eq, "<>": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt}
 _OPERATORS[">="] = operator.ge

@@ -5,8 +5,10 @@ from decimal import Decimal
 
 import pytest
 
-from bcdesk.filters import AnyOf, Between, Compare, FilterError, Pattern, View, parse_view, without_look_back
+from bcdesk.filters import FilterError, parse_view, without_look_back
 from bcdesk.filters.parser import MAX_CHARACTERS, MAX_DEPTH
+from bcdesk.filters.syntax import View
+from bcdesk.filters.tree import AnyOf, Between, Compare, Pattern
 
 
 @pytest.mark.parametrize(
