@@ -100,7 +100,7 @@ def with_data(user, bc, project, take):
     take("run-ready")
     user.click("Connection")
     user.click("Test connection")
-    user.see("Every link works")
+    user.see("Every check passed")
     take("connection")
     user.click("Tables")
     user.select("Tables", "18")

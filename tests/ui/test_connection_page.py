@@ -55,7 +55,7 @@ def test_a_wrong_secret_fails_the_sign_in_line_and_gives_the_fix(start, project)
 def test_a_verdict_does_not_outlive_the_settings_that_it_was_for(start, ledger):
     user = on_connection(start, ledger)
     user.click("Test connection")
-    user.see("Every link works")
+    user.see("Every check passed")
     user.fill("Connection string", "sqlite:///other.db")
     assert "Changed since this test" in user.text
 

@@ -188,7 +188,7 @@ def test_a_mapping_file_opens_with_or_without_numbers(start, with_tables, number
     user = start(project, "Mapping")
     user.row("Mapping", "city")
     assert user.row("Mapping", "DISPLAYNAME")[:2] == ["displayName", "Text[100]"]
-    assert "to mend" not in user.text
+    assert "fields copied," not in user.text
     user.tick("Mapping", "city")
     assert user.window.isWindowModified()
     user.click("Undo")

@@ -55,10 +55,10 @@ def test_a_collision_is_marked_while_typing_and_undo_leaves_nothing_to_save(star
     assert user.row("Mapping", "No.")[:6] == ["1", "No.", "Code[20]", "No", "TEXT", bc.rows(18, [1])[0][0]]
 
     editor = user.type_over("Mapping", "Search Name", "name")
-    user.see("2 to mend")
+    user.see("fields copied, 2 errors")
     QTest.keyClicks(editor, "s")
     QTest.keyClick(editor, Qt.Key.Key_Return)
-    assert "to mend" not in user.text
+    assert "fields copied," not in user.text
     assert user.window.isWindowModified()
 
     user.click("Undo")
@@ -148,7 +148,7 @@ def test_any_file_is_edited_with_no_project(start, tmp_path):
     user.click("Open mapping file")
     user.choose_file(path)
     QTest.keyClick(user.type_over("Mapping", "Gone", "ID"), Qt.Key.Key_Return)
-    user.see("2 to mend")
+    user.see("fields copied, 2 errors")
     user.tick("Mapping", "Gone")
     user.click("Close")
     user.see("Save the changes to loose.json?")

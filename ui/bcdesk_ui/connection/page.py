@@ -40,7 +40,7 @@ class ConnectionTest(Card):
         self._empty.say(
             "check-network-outline",
             "Not tested yet",
-            "The test tries each link, from the sign-in to the database, and says how to mend one that fails. "
+            "The test checks everything from the sign-in to the database, and says how to fix what fails. "
             "It changes no data.",
         )
         self.fill(self.verdict, self._install, (self._empty, 1), (self._results, 1))
@@ -81,7 +81,7 @@ class ConnectionTest(Card):
         elif counts["warning"]:
             self._say("warning", f"Connected, with {counted(counts['warning'], 'warning')}")
         else:
-            self._say("good", "Every link works")
+            self._say("good", "Every check passed")
         self._tested = connection_key
         self._check_if_stale()
 

@@ -137,7 +137,7 @@ class FieldEditor(QWidget):
         self.problem.report(Problem.of(general.code, general.what, general.fix) if general else None)
         errors, rows = sum(field.level == "error" for field in editor.rows), editor.rows
         copied = f"{sum(field.is_included for field in rows)} of {len(rows)} fields copied"
-        self.count.say(f"{copied}, {errors} to mend" if errors else copied, "bad" if errors else "muted")
+        self.count.say(f"{copied}, {counted(errors, 'error')}" if errors else copied, "bad" if errors else "muted")
         self._list_fields()
 
     def replace_with(self, mapping: MappingFile) -> None:

@@ -60,9 +60,9 @@ class ScheduleEditor(QDialog):
         self._settings, self._old = settings, old
         start = old or ScheduleSettings(name="New schedule", every=Duration("1h"))
         self._entries = {key: TextField(*words) for key, words in _TEXTS.items()}
-        self._command = ButtonGroup({"sync": "Sync", "verify": "Verify", "load": "Load", "maintenance": "Upkeep"})
+        self._command = ButtonGroup({"sync": "Sync", "verify": "Verify", "load": "Load", "maintenance": "Maintenance"})
         self._command.show_value("maintenance" if start.command in MAINTENANCE_COMMANDS else start.command)
-        self._maintenance = DropDown("Chore", list(MAINTENANCE_COMMANDS.values()))
+        self._maintenance = DropDown("Command", list(MAINTENANCE_COMMANDS.values()))
         self._maintenance.setCurrentText(MAINTENANCE_COMMANDS.get(start.command, ""))
         self._maintenance.currentIndexChanged.connect(self.refresh)
         self._command.chosen.connect(self.refresh)
