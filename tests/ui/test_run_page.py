@@ -63,10 +63,10 @@ def test_a_run_from_the_command_line_shows_with_each_table_s_problem(start, with
     assert cli("load", "--project", project.folder).exit_code
     user.run_ends("Partly done")
     assert [row[2] for row in user.rows("Progress")] == ["Failed", "Failed", "Done"]
-    for unit in JournalFollower(list_runs(project.logs)[0]).read_all().tables.values():
-        if unit.problem:
-            user.select("Progress", unit.table_company.output)
-            assert unit.problem.what in user.page.problem.what.text()
+    for table in JournalFollower(list_runs(project.logs)[0]).read_all().tables.values():
+        if table.problem:
+            user.select("Progress", table.table_company.output)
+            assert user.page.problem.what.text() == f"{table.table_company}: {table.problem.what}"
             assert user.page.problem.next_step.text()
     assert not user.offers("Go ahead…")
 

@@ -195,15 +195,18 @@ class RunPage(BasePage):
         self._grid_card.setVisible(bool(state.tables) or self.watcher.is_running)
         self.differences.report(Problem("", "The copy differs.") if state.status == "different" else None, "warning")
         self._go_ahead.setVisible(confirm_request(state) is not None)
-        failed = (table for table in (self.grid.current, *state.tables.values()) if table and table.problem)
-        table = None if self.watcher.problem or state.problem else next(failed, None)
-        problem = self.watcher.problem or state.problem or (table.problem if table else None)
-        if problem:
+        if problem := self.watcher.problem or state.problem or self._table_problem(state):
             self._install.offer_for(problem.code)
-            about = f"{table.table_company}: " if table and str(table.table_company) not in problem.what else ""
-            self.problem.say("warning" if is_held_back(problem) else "bad", about + problem.what, problem.step)
+            self.problem.report(problem, "warning" if is_held_back(problem) else "bad")
         else:
             self.problem.hide()
+
+    def _table_problem(self, state: RunState) -> Problem | None:
+        """Returns the selected table's problem, or else the first. As in the log, the table's name comes before it."""
+        for table in (self.grid.current, *state.tables.values()):
+            if table and table.problem:
+                return replace(table.problem, what=f"{table.table_company}: {table.problem.what}")
+        return None
 
     def _status(self, state: RunState) -> tuple[str, str, Tone, str]:
         """Returns the status in words, its short form for the navigation, its tone and its icon."""
