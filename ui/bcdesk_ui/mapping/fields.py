@@ -160,7 +160,7 @@ class FieldEditor(QWidget):
             GridColumn("SQL name", _sql_name_cell, 15, 3, typing=typing),
             GridColumn("SQL type", self._sql_type_cell, 10, 1),
             GridColumn("Sample", lambda field: _muted_cell(self._sample.get(field.no, "")), 9, 2),
-            GridColumn("Validate", lambda field: GridCell(), 6, ticks=validate),
+            GridColumn("Validate", lambda field: GridCell(), 8, ticks=validate),
             GridColumn("Note", _note_cell, 16, 6),
         ]
         first, *others = columns if self._has_numbers else [replace(columns[1], width=21), *columns[2:]]

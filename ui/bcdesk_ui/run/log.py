@@ -34,7 +34,7 @@ class LogViewLine(NamedTuple):
 
 
 _COLUMNS = (
-    GridColumn[LogViewLine]("Time", lambda line: GridCell(line.clock, "muted"), 7),
+    GridColumn[LogViewLine]("Time", lambda line: GridCell(line.clock, "muted"), 8),
     GridColumn[LogViewLine]("Level", lambda line: GridCell(line.level.capitalize(), _TONES[line.level]), 7),
     GridColumn[LogViewLine]("Message", lambda line: GridCell(line.text), 20, 1),
 )
