@@ -77,6 +77,11 @@ class BackgroundWorker(QObject):
         self._task.add_done_callback(self._finished)
         self.busy_changed.emit()
 
+    def start_if_idle(self, work: Callable[[], Coroutine[Any, Any, object]]) -> None:
+        """Lets work that is under way finish. On a slow disk, each poll would otherwise cancel the one before."""
+        if not self.busy:
+            self.start(work())
+
     def cancel(self) -> None:
         if self._task:
             self._task.cancel()

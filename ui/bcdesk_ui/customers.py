@@ -103,7 +103,7 @@ class CustomerList(QWidget):
         show = Button("Show", self._show_typed_place, "primary")
         place = row(Label("Place"), (self._place, 3), (self._password, 1), show)
         self.setLayout(column(place, self.problem, (grid_card(self.grid, self._empty), 1), self._details))
-        call_every(self, LOOK_MILLISECONDS, self._refresh, while_visible=self)
+        call_every(self, LOOK_MILLISECONDS, lambda: self._worker.start_if_idle(self._read), while_visible=self)
 
     def enter(self, place: str = "", folder: Path | None = None) -> None:
         """Shows the project's own place, or else the last one used. A place that the user has since typed stays."""
@@ -117,10 +117,6 @@ class CustomerList(QWidget):
     def _show_typed_place(self) -> None:
         self._shown_place = self._place.text().strip().strip('"'), self._shown_place[1]
         self._worker.start(self._read(self._password.text() if self._password.isVisible() else ""))
-
-    def _refresh(self) -> None:
-        if not self._worker.busy:
-            self._worker.start(self._read())
 
     async def _read(self, password: str = "") -> None:
         place, folder = self._shown_place

@@ -15,43 +15,36 @@ from bcdesk_ui.run.progress import sorted_by_urgency, status_style
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.chart import Chart, ChartPoint
 from bcdesk_ui.widgets.controls import Button, Tabs
-from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, count_cell, grid_card
 from bcdesk_ui.widgets.layout import Card, column, panel, panes, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.widgets.text import local_time
 from bcdesk_ui.workspace import Workspace
 
 
-def _count_column(name: str) -> GridColumn[PastRun | TableState]:
-    def cell(item: PastRun | TableState) -> GridCell:
-        number = getattr(item.row_counts, name)
-        return GridCell(f"{number:,}", "text" if number else "muted")
-
-    return GridColumn(name.capitalize(), cell, 9, 1, numeric=True)
+def _count_column(name: str) -> GridColumn[Any]:
+    return GridColumn(name.capitalize(), lambda item: count_cell(getattr(item.row_counts, name)), 9, 1, numeric=True)
 
 
 def _status_cell(item: PastRun | TableState) -> GridCell:
     return GridCell(STATUS_WORDS[item.status], *status_style(item.status), tip=str(item.problem or ""))
 
 
-def _count_columns() -> list[GridColumn[Any]]:
-    return [_count_column(name) for name in ("inserted", "updated", "deleted")]
-
-
+_COUNT_COLUMNS = [_count_column(name) for name in ("inserted", "updated", "deleted")]
 _RUN_COLUMNS: list[GridColumn[PastRun]] = [
     GridColumn("Started", lambda run: GridCell(local_time(run.started), "muted" if run.is_purged else "text"), 15),
     GridColumn("Run", lambda run: GridCell(run.command.capitalize()), 6),
     GridColumn("Result", _status_cell, 17, 2),
     GridColumn("Took", lambda run: GridCell(duration(run.seconds)), 9, numeric=True),
     GridColumn("Tables", lambda run: GridCell(f"{run.done} of {run.tables}" if run.tables else ""), 9, numeric=True),
-    *_count_columns(),
+    *_COUNT_COLUMNS,
 ]
 _TABLE_COLUMNS: list[GridColumn[TableState]] = [
     GridColumn("Table", lambda table: GridCell(table.table_company.output), 12, 2),
     GridColumn("Company", lambda table: GridCell(table.table_company.company or "All companies", "muted"), 16, 2),
     GridColumn("Result", _status_cell, 15),
     GridColumn("Rows", lambda table: GridCell(f"{table.rows:,}"), 9, 1, numeric=True),
-    *_count_columns(),
+    *_COUNT_COLUMNS,
 ]
 
 

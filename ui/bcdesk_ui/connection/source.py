@@ -181,9 +181,7 @@ class SourceForm(Card):
         self._certificate = panel(row((self._entries["certificate"], 1), choose))
         self._http = CheckBox("Allow sign-in over unencrypted http", lambda allow: workspace.edit(allow_http=allow))
 
-        self._form = form = Form()
-        form.add("Customer", self._entries["name"])
-        form.add("Address", self.address)
+        self._form = form = Form(self._entries["name"], self.address)
         notes = column(row((self.address_note, 1), self._environments), self._http, gap=4, margins=(2, 0, 0, 2))
         form.add("", panel(notes))
         form.add("Sign-in", self._sign_ins[0])

@@ -17,7 +17,7 @@ from bcdesk.project import FILE_NAME, Project
 from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.widgets.controls import Button, CodeView, TextField
 from bcdesk_ui.widgets.dialogs import MessageDialog, ask
-from bcdesk_ui.widgets.layout import STRETCH, LayoutItem, column, form_of, row
+from bcdesk_ui.widgets.layout import STRETCH, Form, LayoutItem, column, row
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.text import Label, Paragraph
 
@@ -104,7 +104,7 @@ class NewProjectDialog(QDialog):
 class ImportDialog(NewProjectDialog):
     def __init__(self, parent: QWidget, projects: Path, scripts: Sequence[Path]) -> None:
         entries = {key: TextField(name) for key, name in _CONNECTION_FIELDS.items()}
-        form = form_of(*entries.values())
+        form = Form(*entries.values())
         heading = Label("Only where the scripts do not say", "strong")
         super().__init__(parent, projects, f"Import {counted(len(scripts), 'script')}", heading, form)
         self.imported = ImportResult()
@@ -116,8 +116,7 @@ class ImportDialog(NewProjectDialog):
             super().check_folder()
 
     def proceed(self) -> None:
-        if not self._worker.busy:
-            self._worker.start(self._import())
+        self._worker.start_if_idle(self._import)
 
     async def _import(self) -> None:
         url, company, client_id, user, connect = (entry.text().strip() for entry in self._entries.values())

@@ -123,7 +123,6 @@ class ProjectView(QWidget):
         workspace.setParent(self)
         self.workspace = workspace
         self._saver = BackgroundWorker(self)
-        self._poller = BackgroundWorker(self)
         self.save = new_action(self, "&Save", lambda: self._saver.start(self._save()))
         self.save.setShortcut(QKeySequence.StandardKey.Save)
         self.discard = new_action(self, "&Discard…", lambda: self._saver.start(self._discard()))
@@ -148,7 +147,8 @@ class ProjectView(QWidget):
         self.setLayout(row(self._sidebar, (column(self._notice, (self._stack, 1), gap=0), 1), gap=0))
 
         # The file is polled, because a file watcher misses changes on a network share and files that are replaced.
-        call_every(self, workspace.limits.file_poll_milliseconds, self._check_file)
+        poller = BackgroundWorker(self)
+        call_every(self, workspace.limits.file_poll_milliseconds, lambda: poller.start_if_idle(workspace.check_file))
         workspace.changed.connect(self._refresh)
         self._saver.busy_changed.connect(self._refresh)
         self._refresh()
@@ -187,10 +187,6 @@ class ProjectView(QWidget):
     async def _discard(self) -> None:
         if await ask(self, "Discard the unsaved changes?", "The project goes back to how it was saved.", "Discard"):
             self.workspace.discard()
-
-    def _check_file(self) -> None:
-        if not self._poller.busy:
-            self._poller.start(self.workspace.check_file())
 
     def _refresh(self) -> None:
         for action in (self.save, self.discard):

@@ -51,8 +51,7 @@ class RenameDialog(QDialog):
         self._style.currentIndexChanged.connect(lambda _: self._grid.rows.repaint())
         for entry in (self._find, self._replacement, self._prefix):
             entry.textChanged.connect(lambda _: self._grid.rows.repaint())
-        form = Form()
-        form.add("Style", self._style)
+        form = Form(self._style)
         form.add("Replace", panel(row(self._find, Label("with"), self._replacement)))
         form.add("Prefix", self._prefix)
         accept = Button("Rename", self.accept, "primary")

@@ -229,7 +229,7 @@ class MappingPage(BasePage):
         self.arrange([self.table], self.notice, (self.tabs, 1), (self._empty_card, 1))
         self.refresh_on(workspace.changed)
         workspace.mapping_wanted.connect(self._go_to)
-        call_every(self, workspace.limits.file_poll_milliseconds, self._poll_file)
+        call_every(self, workspace.limits.file_poll_milliseconds, lambda: self._poller.start_if_idle(self._read_file))
 
     def on_enter(self) -> None:
         draft = self.workspace.draft
@@ -247,7 +247,7 @@ class MappingPage(BasePage):
                 self._requester.start(self.current.load_details(self._show))
         if self.current:
             self.current.adopt_saved_file()
-        self._read_file()
+            self._poller.start(self._read_file())
         self._show()
 
     def hideEvent(self, event: object) -> None:
@@ -269,18 +269,9 @@ class MappingPage(BasePage):
         self._identity = None
         self.on_enter()
 
-    def _poll_file(self) -> None:
-        """A read that is under way is left to finish. On a slow disk, each would otherwise cancel the one before."""
-        if not self._poller.busy:
-            self._read_file()
-
-    def _read_file(self) -> None:
-        async def read(current: TableMapping) -> None:
-            if await current.read_file():
-                self._show()
-
-        if self.current:
-            self._poller.start(read(self.current))
+    async def _read_file(self) -> None:
+        if self.current and await self.current.read_file():
+            self._show()
 
     def _show(self) -> None:
         current = self.current

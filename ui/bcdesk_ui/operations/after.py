@@ -7,7 +7,7 @@ from bcdesk_ui.background import in_thread
 from bcdesk_ui.settings_tab import SettingsTab
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.dialogs import ask
-from bcdesk_ui.widgets.layout import Card, column, form_of, row, scroll_area
+from bcdesk_ui.widgets.layout import Card, Form, column, row, scroll_area
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.text import ElidedLabel, Paragraph
 from bcdesk_ui.workspace import Workspace
@@ -24,7 +24,7 @@ class AfterRunTab(SettingsTab):
         )
         sql = self.text_box("after", "sql", "EXEC dbo.RefreshReports")
         sql.setMinimumHeight(48)
-        form = form_of(
+        form = Form(
             sql,
             self.text_field("after", "command", "refresh.cmd"),
             self._schedules,

@@ -21,7 +21,7 @@ from bcdesk_ui.field_labels import LABELS, SECRET_LABELS
 from bcdesk_ui.remedies import window_text
 from bcdesk_ui.settings_tab import SettingsTab
 from bcdesk_ui.widgets.controls import ButtonGroup, CheckBox, TextField
-from bcdesk_ui.widgets.layout import GAP, STRETCH, Card, Form, column, form_of, panel, row, scroll_area
+from bcdesk_ui.widgets.layout import GAP, STRETCH, Card, Form, column, panel, row, scroll_area
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.text import ElidedLabel, Label, Paragraph
 from bcdesk_ui.workspace import Workspace, saved_project
@@ -162,7 +162,7 @@ class AlertsTab(SettingsTab):
         self._mail = MailForm(self, self._secrets.entries["mail"])
         self._no_status_check = Banner(self.button("Add the schedule", self._add_schedule))
         place = self.text_field("monitor", "fleet", "A shared folder, or a connection string")
-        self._fleet = form_of(place, self._secrets.entries["fleet"])
+        self._fleet = Form(place, self._secrets.entries["fleet"])
         about = ElidedLabel("For the Customers page. No business data is pushed.", tone="muted")
         fleet = Card(row(Label("Fleet", "heading"), (about, 1), self.button("Push now", self._push)), self._fleet)
         remind = self.text_field("alerts", "remind_every", "1d")

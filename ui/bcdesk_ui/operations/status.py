@@ -5,32 +5,24 @@ from bcdesk.journal.wording import age
 from bcdesk_ui.remedies import window_text
 from bcdesk_ui.settings_tab import SettingsTab
 from bcdesk_ui.widgets.controls import Button
-from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, count_cell, grid_card
 from bcdesk_ui.widgets.layout import column, row
 from bcdesk_ui.widgets.notices import STATE_STYLES, ConcernList
 from bcdesk_ui.widgets.text import Label, local_time
 from bcdesk_ui.workspace import Workspace
 
-_STATE_CELLS = {str(state): GridCell(*STATE_STYLES[state]) for state in STATES}
 
-
-def _count_cell(number: int | None) -> GridCell:
-    return GridCell("–" if number is None else f"{number:,}", "text" if number else "muted")
+def _age_cell(table: TableHealth) -> GridCell:
+    return GridCell("–" if table.age_seconds is None else age(table.age_seconds), tip=local_time(table.as_of))
 
 
 _COLUMNS: list[GridColumn[TableHealth]] = [
     GridColumn("Table", lambda table: GridCell(table.output), 13, 1),
     GridColumn("Company", lambda table: GridCell(table.company or "All companies", "muted"), 14, 1),
-    GridColumn("State", lambda table: _STATE_CELLS[table.state], 13),
-    GridColumn(
-        "As of",
-        lambda table: GridCell(
-            "–" if table.age_seconds is None else age(table.age_seconds), tip=local_time(table.as_of)
-        ),
-        11,
-    ),
-    GridColumn("Rows", lambda table: _count_cell(table.rows), 9, numeric=True),
-    GridColumn("Waiting", lambda table: _count_cell(table.waiting), 7, numeric=True),
+    GridColumn("State", lambda table: GridCell(*STATE_STYLES[table.state]), 13),
+    GridColumn("As of", _age_cell, 11),
+    GridColumn("Rows", lambda table: count_cell(table.rows), 9, numeric=True),
+    GridColumn("Waiting", lambda table: count_cell(table.waiting), 7, numeric=True),
     GridColumn("Last error", lambda table: GridCell(window_text(table.reason), "bad"), 12, 2),
 ]
 
@@ -50,8 +42,9 @@ class StatusTab(SettingsTab):
         self.grid = Grid("Status of the tables", _COLUMNS)
         self._concerns = ConcernList(self.outcome)
         first, second = row(), row()
-        for at, (key, placeholder, tip) in enumerate(_THRESHOLDS):
-            entry, line = self.text_field("monitor", key, placeholder, separator=";"), first if at < 3 else second
+        for position, (key, placeholder, tip) in enumerate(_THRESHOLDS):
+            line = first if position < 3 else second
+            entry = self.text_field("monitor", key, placeholder, separator=";")
             entry.setToolTip(tip)
             entry.returnPressed.connect(self.on_enter)
             line.addWidget(Label(entry.accessibleName()))

@@ -195,8 +195,8 @@ class RunWatcher(QObject):
         return self.follower.files.run if self.follower else ""
 
     def begin(self) -> None:
-        call_every(self, self._limits.run_poll_milliseconds, self._check_runs)
-        self._check_runs()
+        call_every(self, self._limits.run_poll_milliseconds, lambda: self._worker.start_if_idle(self._update))
+        self._worker.start(self._update())
 
     def follow(self, follower: JournalFollower, *, by_agent: bool = False, is_kept: bool = True) -> None:
         self.follower, self.problem, self.by_agent, self._is_kept = follower, None, by_agent, is_kept
@@ -207,10 +207,6 @@ class RunWatcher(QObject):
     def follow_agent_notice(self) -> None:
         if self.agent_notice:
             self.follow(JournalFollower(self.agent_notice.files), by_agent=True, is_kept=False)
-
-    def _check_runs(self) -> None:
-        if not self._worker.busy:
-            self._worker.start(self._update())
 
     async def _update(self) -> None:
         self._recent = recent = await in_thread(lambda _: self._monitor.read_runs())

@@ -24,7 +24,7 @@ from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.dialogs import ask, ask_password, show_message, show_problem
 from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
-from bcdesk_ui.widgets.layout import GAP, STRETCH, Card, column, form_of, row, scroll_area
+from bcdesk_ui.widgets.layout import GAP, STRETCH, Card, Form, column, row, scroll_area
 from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.widgets.text import local_time
 from bcdesk_ui.workspace import Workspace, describe_target, saved_project
@@ -136,7 +136,7 @@ class AgentTab(SettingsTab):
         ticks = self.check_box("agent", "run_schedules"), self.check_box("agent", "take_tasks")
         app = InstallButton(workspace, "Install the BC app…", SERVICE_TASKS)
         app.setToolTip("The app that gives out tasks in Business Central")
-        card = Card(*ticks, form_of(name, max_tasks), STRETCH, app, self._install, self._remove)
+        card = Card(*ticks, Form(name, max_tasks), STRETCH, app, self._install, self._remove)
         settings = scroll_area(column(card))
         settings.setFixedWidth(_SETTINGS_WIDTH)
         details = scroll_area(column(self.mistake_banner, (self.details, 1)))
@@ -153,8 +153,7 @@ class AgentTab(SettingsTab):
         show_problem(self, problem)
 
     def _poll(self) -> None:
-        if not self._poller.busy:
-            self._poller.start(self._read())
+        self._poller.start_if_idle(self._read)
 
     def _restart_poll(self) -> None:
         """A read that began before the agent was started or stopped is out of date, so it is dropped."""

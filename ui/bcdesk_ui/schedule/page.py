@@ -47,8 +47,7 @@ class SchedulePage(BasePage):
         self.page_wanted.emit(self.title)
 
     def _start(self, as_zip: bool) -> None:
-        if not self._worker.busy:
-            self._worker.start(self._write(as_zip))
+        self._worker.start_if_idle(lambda: self._write(as_zip))
 
     async def _write(self, as_zip: bool) -> None:
         suggested = self.workspace.folder / f"{slug(self.workspace.name)}-bundle.zip"

@@ -91,9 +91,9 @@ class ScheduleEditor(QDialog):
         self._entries["name"].selectAll()
 
     def _arrange(self) -> None:
-        entries, self._form = self._entries, Form()
+        entries = self._entries
         self._verify_options = panel(row(self._ticks["quick"], self._ticks["repair"], STRETCH))
-        self._form.add("Name", entries["name"])
+        self._form = Form(entries["name"])
         self._form.add("Does", self._command)
         self._form.add("", self._verify_options)
         self._form.add("", self._maintenance)

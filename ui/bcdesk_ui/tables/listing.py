@@ -16,7 +16,7 @@ from bcdesk.planning.browsing import new_entry, search_tables
 from bcdesk.project import TableSettings
 from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.remedies import window_text
-from bcdesk_ui.widgets.grid import CellCheckBox, Grid, GridCell, GridColumn
+from bcdesk_ui.widgets.grid import CellCheckBox, Grid, GridCell, GridColumn, count_cell
 from bcdesk_ui.workspace import Workspace
 
 TABLES, ENDPOINTS = "table", "endpoint"
@@ -169,7 +169,7 @@ class TableList(QObject):
             if count.code == NO_COUNT:
                 return GridCell("No count", "muted", tip=str(count))
             return GridCell("No access" if count.code in _DENIED else "Unreadable", "warning", tip=str(count))
-        return GridCell() if count is None else GridCell(f"{count:,}", "text" if count else "muted")
+        return GridCell() if count is None else count_cell(count)
 
 
 def _service_cell(table: TableSummary) -> GridCell:

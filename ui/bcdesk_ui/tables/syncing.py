@@ -95,13 +95,11 @@ class TrackingEditor(QDialog):
         self._modified_at = DropDown(_LABELS["modified_at"], list(self._choices.values()))
         self._modified_at.setCurrentText(self._choices[entry.modified_at])
         self._modified_at.currentIndexChanged.connect(self._check)
-        form = Form()
-        form.add(_LABELS["modified_at"], self._modified_at)
         self._durations = {key: TextField(_LABELS[key], default) for key, default in _DEFAULTS.items()}
         for key, field in self._durations.items():
             field.setText(getattr(entry, key))
             field.textChanged.connect(self._check)
-            form.add(_LABELS[key], field)
+        form = Form(self._modified_at, *self._durations.values())
         self._problem, self._accept = Banner(), Button("OK", self.accept, "primary")
         buttons = row(STRETCH, self._accept, Button("Cancel", self.reject))
         body = Paragraph(str(table), "heading"), form, Paragraph(_HELP, "small", "muted"), self._problem

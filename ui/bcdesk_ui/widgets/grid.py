@@ -73,6 +73,10 @@ class GridCell:
     """A fraction, drawn as a progress bar before the text."""
 
 
+def count_cell(number: int | None) -> GridCell:
+    return GridCell("–" if number is None else f"{number:,}", "text" if number else "muted")
+
+
 @dataclass(frozen=True)
 class CellCheckBox(Generic[T]):
     """Gives a column a box to tick."""
@@ -125,10 +129,8 @@ class RowsModel(QAbstractTableModel, Generic[T]):
         if list(rows) == self.rows:
             self.rows = list(rows)
             self.repaint()
-            return
-        self.beginResetModel()
-        self.rows = list(rows)
-        self.endResetModel()
+        else:
+            self.set_columns(self.columns, rows)
 
     def reorder(self, rows: Sequence[T]) -> None:
         """Where these are the very same objects in another order, the selection moves with its rows."""

@@ -68,12 +68,15 @@ class Card(QFrame):
 class Form(QGridLayout):
     """Puts labels beside fields. QFormLayout would give wrapping text the height that it has at its narrowest."""
 
-    def __init__(self) -> None:
+    def __init__(self, *fields: QWidget) -> None:
+        """The form starts with these fields, each labelled with its accessible name."""
         super().__init__()
         self._labels: dict[QWidget, Label] = {}
         self.setHorizontalSpacing(14)
         self.setVerticalSpacing(6)
         self.setColumnStretch(1, 1)
+        for field in fields:
+            self.add(field.accessibleName(), field)
 
     def add(self, name: str, field: QWidget) -> None:
         index = len(self._labels)
@@ -112,10 +115,3 @@ def panes(name: str, orientation: Qt.Orientation, *parts: tuple[QWidget, int]) -
     # Sizes beyond any screen's are scaled down in proportion.
     splitter.setSizes([share * 1000 for _, share in parts])
     return splitter
-
-
-def form_of(*fields: QWidget) -> Form:
-    form = Form()
-    for field in fields:
-        form.add(field.accessibleName(), field)
-    return form
