@@ -70,15 +70,12 @@ class ProjectDraft:
         """Copies another project's tables, mappings and schedules, without anything that names its customer."""
         settings, edits, tables = template.settings, dict[str, MappingEdit](), []
         for entry in settings.tables:
-            path = ""
-            if entry.mapping:
+            if entry.mapping and entry.mapping not in edits:
                 name = PureWindowsPath(entry.mapping).name
-                shared = edits.get(entry.mapping)
                 is_taken = any(edit.path.casefold() == f"mapping/{name}".casefold() for edit in edits.values())
                 path = f"mapping/{len(edits)}-{name}" if is_taken else f"mapping/{name}"
-                if shared:
-                    path = shared.path
                 edits[entry.mapping] = MappingEdit(path, template.mapping(entry.mapping), None)
+            path = edits[entry.mapping].path if entry.mapping else ""
             changes = {"endpoint": entry.endpoint, "mapping": path, "companies": (), "adopt": False}
             tables.append(TableSettings.model_validate(entry.model_dump() | changes))
         return cls(
@@ -178,9 +175,8 @@ class ProjectDraft:
         return next((other for other in self.mappings if other.path == path), None)
 
     def with_mapping(self, path: str, edit: MappingEdit | None) -> "ProjectDraft":
-        return replace(
-            self, mappings=(*(other for other in self.mappings if other.path != path), *filter(None, [edit]))
-        )
+        others = tuple(other for other in self.mappings if other.path != path)
+        return replace(self, mappings=(*others, edit) if edit else others)
 
     def rebased(self, old: "ProjectDraft", new: "ProjectDraft") -> "ProjectDraft":
         """Returns `new`, with the edits applied that lead from `old` to this draft."""
@@ -197,8 +193,8 @@ class ProjectDraft:
     def save_warnings(self, saved: "ProjectDraft | None") -> list[str]:
         warnings = []
         for edit in self.mappings:
-            errors = (finding for finding in MappingEditor(edit.mapping).findings if finding.level == "error")
-            warnings += [f"{edit.path} will stop its table. {finding.what}" for finding in list(errors)[:1]]
+            if errors := [finding for finding in MappingEditor(edit.mapping).findings if finding.level == "error"]:
+                warnings.append(f"{edit.path} will stop its table. {errors[0].what}")
         earlier = _by_key(saved.tables, "number") if saved else {}
         for key, entry in _by_key(self.tables, "number").items():
             if entry.view.strip() and entry.view != (earlier[key].view if key in earlier else ""):

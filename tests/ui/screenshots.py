@@ -1,5 +1,6 @@
 """Takes the pictures in docs/images from the real window and the demo.
 
+The pictures are set in the font Inter (Debian's fonts-inter), so install it first.
 `--review DIR` writes every page to DIR instead: small and large, light and dark, with data, empty and failing.
 """
 

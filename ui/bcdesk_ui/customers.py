@@ -42,7 +42,7 @@ _CONCERNS = {
     "secret.expiring": "secret expires",
     "alert.failed": "alerts fail",
 }
-LOOK_MILLISECONDS = 60_000
+_REFRESH_MILLISECONDS = 60_000
 _ABOUT = "Every project that pushes its health to one place."
 _HOW_TO_PUSH = "A project pushes to the place that it names under Operations, on the Alerts tab."
 
@@ -103,7 +103,7 @@ class CustomerList(QWidget):
         show = Button("Show", self._show_typed_place, "primary")
         place = row(Label("Place"), (self._place, 3), (self._password, 1), show)
         self.setLayout(column(place, self.problem, (grid_card(self.grid, self._empty), 1), self._details))
-        call_every(self, LOOK_MILLISECONDS, lambda: self._worker.start_if_idle(self._read), while_visible=self)
+        call_every(self, _REFRESH_MILLISECONDS, lambda: self._worker.start_if_idle(self._read), while_visible=self)
 
     def enter(self, place: str = "", folder: Path | None = None) -> None:
         """Shows the project's own place, or else the last one used. A place that the user has since typed stays."""

@@ -57,14 +57,10 @@ class HistoryPage(BasePage):
         self._history, self._run_limit = History(Project.logs_of(workspace.folder)), workspace.limits.history_runs
         self._shown_run: PastRun | None = None
         self.problem, self.empty, self.log = Banner(), EmptyState(), LogView()
-        self._lister, self._reader = (
-            BackgroundWorker(self, self.problem.report),
-            BackgroundWorker(self, self.problem.report),
-        )
-        self.grid, self.tables = (
-            Grid("Runs", _RUN_COLUMNS),
-            Grid("Tables of the run", _TABLE_COLUMNS),
-        )
+        self._lister = BackgroundWorker(self, self.problem.report)
+        self._reader = BackgroundWorker(self, self.problem.report)
+        self.grid = Grid("Runs", _RUN_COLUMNS)
+        self.tables = Grid("Tables of the run", _TABLE_COLUMNS)
         self.grid.setSelectionMode(Grid.SelectionMode.SingleSelection)
         self.grid.current_changed.connect(self._show_selected)
         self.charts = (Chart("Duration", duration, bars=True), Chart("Rows written", "{:,.0f}".format, bars=True))
@@ -74,10 +70,8 @@ class HistoryPage(BasePage):
         self.empty.say("history", "No runs yet", "Every load, sync and verify will be here, whoever starts it.")
         details = Tabs({"Its log": self.log, "Its tables": grid_card(self.tables)})
         body = panes("history", Qt.Orientation.Vertical, (grid_card(self.grid), 1), (details, 1))
-        self._content, self._empty_card = (
-            panel(column((Card(row(*self.charts, gap=24)), 1), (body, 5))),
-            Card(self.empty),
-        )
+        self._content = panel(column((Card(row(*self.charts, gap=24)), 1), (body, 5)))
+        self._empty_card = Card(self.empty)
         self._older = Button("Show older runs", self._show_older)
         self.arrange([self._older], self.problem, (self._content, 1), (self._empty_card, 1))
         self._content.hide()

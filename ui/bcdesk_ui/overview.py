@@ -26,9 +26,8 @@ from bcdesk_ui.widgets.text import ElidedLabel, Label, Paragraph, local_time
 from bcdesk_ui.workspace import Workspace
 
 _OLDEST = datetime.min.replace(tzinfo=UTC)
-LOOK_MILLISECONDS = 30_000
+_REFRESH_MILLISECONDS = 30_000
 _COUNT_WORDS = {"different": "with differences", "changed": "with changed settings"}
-_TABLE_COMMANDS: tuple[Command, ...] = ("sync", "verify")
 _MEASURES = {"as_of": "Current as of", "values_verified": "Values verified", "rows": "Rows"}
 
 
@@ -40,10 +39,7 @@ class OverviewRow:
 
     @property
     def worst(self) -> TableHealth:
-        return min(
-            filter(None, self.by_company),
-            key=lambda cell: (STATES.index(cell.state), cell.as_of or _OLDEST),
-        )
+        return min(filter(None, self.by_company), key=lambda table: (STATES.index(table.state), table.as_of or _OLDEST))
 
 
 def _overview_rows(health: Health) -> list[OverviewRow]:
@@ -89,7 +85,7 @@ class OverviewPage(BasePage):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._companies: dict[str, str] = {}
-        self._concerns = ConcernList(review_leftovers=self._review_leftovers)
+        self._concerns = ConcernList(review_leftovers=lambda: self._reviewer.start(review_leftovers(self, workspace)))
         self.grid: Grid[OverviewRow] = Grid("Overview", [])
         self.grid.setSelectionBehavior(Grid.SelectionBehavior.SelectItems)
         self.grid.setSelectionMode(Grid.SelectionMode.SingleSelection)
@@ -100,10 +96,8 @@ class OverviewPage(BasePage):
         self._coverage = ElidedLabel(kind="small", tone="muted")
         self.facts = {text: ElidedLabel() for text in ("Status", *_MEASURES.values())}
         facts = [(column(Label(text, "small", "muted"), line, gap=0), 1) for text, line in self.facts.items()]
-        sync, verify = (
-            Button(f"{command.capitalize()} this", partial(self._run_selected, command), "quiet")
-            for command in _TABLE_COMMANDS
-        )
+        sync = Button("Sync this", partial(self._run_selected, "sync"), "quiet")
+        verify = Button("Verify this", partial(self._run_selected, "verify"), "quiet")
         details = Card(row((self._name, 1), sync, verify), row(*facts), self._coverage, self.error)
         self.problem = Banner()
         self._reviewer = BackgroundWorker(self, self.problem.report)
@@ -122,7 +116,7 @@ class OverviewPage(BasePage):
             (self._empty_card, 2),
         )
         self._content.hide()
-        call_every(self, LOOK_MILLISECONDS, self._refresh)
+        call_every(self, _REFRESH_MILLISECONDS, self._refresh)
         self.refresh_on(workspace.changed)
         workspace.health.changed.connect(self._show)
 
@@ -138,9 +132,6 @@ class OverviewPage(BasePage):
         self.workspace.health.refresh()
         if self.workspace.draft.tables:
             self._agent.refresh()
-
-    def _review_leftovers(self) -> None:
-        self._reviewer.start(review_leftovers(self, self.workspace))
 
     def _show(self) -> None:
         monitor, has_tables = self.workspace.health, bool(self.workspace.draft.tables)
@@ -185,11 +176,9 @@ class OverviewPage(BasePage):
         if not self.isVisible():
             self.grid.selectionModel().clear()
         elif not self.grid.current:
-            line = next(
-                (number for number, candidate in enumerate(lines) if chosen and candidate.name == chosen.name), 0
-            )
-            worst = lines[line].by_company.index(lines[line].worst) + 1
-            self.grid.setCurrentIndex(self.grid.rows.index(line, min(index, len(names)) if chosen else worst))
+            position = next((number for number, line in enumerate(lines) if chosen and line.name == chosen.name), 0)
+            worst = lines[position].by_company.index(lines[position].worst) + 1
+            self.grid.setCurrentIndex(self.grid.rows.index(position, min(index, len(names)) if chosen else worst))
         states = Counter(table.state for table in health.tables)
         counts = (f"{states[s]:,} {_COUNT_WORDS.get(s, STATE_STYLES[s][0].lower())}" for s in STATES if states[s])
         verdict = "Healthy" if health.is_healthy else counted(len(health.concerns), "concern")
@@ -197,47 +186,49 @@ class OverviewPage(BasePage):
         self._show_details()
 
     def _cell(self, index: int, line: OverviewRow) -> GridCell:
-        cell = line.by_company[index]
-        if cell is None:
+        table = line.by_company[index]
+        if table is None:
             return GridCell("Not copied", "muted")
-        word, tone, glyph = STATE_STYLES[cell.state]
+        word, tone, glyph = STATE_STYLES[table.state]
         if self._measure.value == "rows":
-            value = "" if cell.rows is None else f"{cell.rows:,}"
+            value = "" if table.rows is None else f"{table.rows:,}"
         else:
-            value = _age_text(getattr(cell, self._measure.value)) if cell.as_of else ""
+            value = _age_text(getattr(table, self._measure.value)) if table.as_of else ""
         # "Failed, 3 hours ago" would read as the time of the failure.
-        if self._measure.value == "as_of" and cell.state not in ("current", "behind"):
+        if self._measure.value == "as_of" and table.state not in ("current", "behind"):
             value = ""
-        text = value if cell.state == "current" else ", ".join(filter(None, (word, value)))
-        return GridCell(text, tone, glyph, f"{word}. {window_text(cell.reason)}".strip())
+        text = value if table.state == "current" else ", ".join(filter(None, (word, value)))
+        return GridCell(text, tone, glyph, f"{word}. {window_text(table.reason)}".strip())
 
     def _selected(self) -> tuple[OverviewRow, TableHealth] | None:
         line, index = self.grid.current, self.grid.currentIndex().column()
         if not line:
             return None
-        cell = line.by_company[index - 1] if index else line.worst
-        return (line, cell) if cell else None
+        table = line.by_company[index - 1] if index else line.worst
+        return (line, table) if table else None
 
     def _show_details(self) -> None:
-        line, cell = self._selected() or (None, TableHealth("", "", "unloaded"))
+        line, table = self._selected() or (None, TableHealth("", "", "unloaded"))
         self._name.setText(
-            f"{line.name} in {cell.company or 'all companies'}" if line else "Not copied for this company"
+            f"{line.name} in {table.company or 'all companies'}" if line else "Not copied for this company"
         )
-        word, tone, _ = STATE_STYLES[cell.state]
+        word, tone, _ = STATE_STYLES[table.state]
         status, as_of, verified, rows = self.facts.values()
         status.say(word if line else "", tone)
-        as_of.setText(local_time(cell.as_of) or "–")
-        verified.setText(local_time(cell.values_verified) or "Not known")
-        rows.setText("–" if cell.rows is None else f"{cell.rows:,}")
-        reason = f"The last verify found: {cell.last_error}." if cell.state == "different" else cell.reason
+        as_of.setText(local_time(table.as_of) or "–")
+        verified.setText(local_time(table.values_verified) or "Not known")
+        rows.setText("–" if table.rows is None else f"{table.rows:,}")
+        reason = f"The last verify found: {table.last_error}." if table.state == "different" else table.reason
         self.error.say_or_hide(window_text(reason))
-        limits = [f"Filter: {cell.filter}."] if cell.filter else []
-        if cell.fields_left_out:
-            limits.append(f"{counted(len(cell.fields_left_out), 'field')} left out: {', '.join(cell.fields_left_out)}.")
+        limits = [f"Filter: {table.filter}."] if table.filter else []
+        if table.fields_left_out:
+            limits.append(
+                f"{counted(len(table.fields_left_out), 'field')} left out: {', '.join(table.fields_left_out)}."
+            )
         self._coverage.say_or_hide(" ".join(limits))
 
     def _run_selected(self, command: Command) -> None:
         if chosen := self._selected():
-            line, cell = chosen
-            companies = (cell.company,) if cell.company in self.workspace.draft.companies else ()
+            line, table = chosen
+            companies = (table.company,) if table.company in self.workspace.draft.companies else ()
             self.workspace.run_wanted.emit(RunRequest(command, (line.name,), companies), "")

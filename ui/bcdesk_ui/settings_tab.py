@@ -40,7 +40,7 @@ class SettingsTab(QWidget):
         self._is_refreshing = True
         for (section, key), show in self._fields.items():
             value = getattr(getattr(self.workspace.draft, section), key)
-            if self._shown.get((section, key), self) != value:
+            if (section, key) not in self._shown or self._shown[section, key] != value:
                 self._shown[section, key] = value
                 show(value)
         self._is_refreshing = False

@@ -92,9 +92,8 @@ class CompanyChoices:
         if own and not same_name(own.stored_name, company.name):
             return CompanyChoice(company.id, company.name, f'Renamed from "{own.stored_name}"')
         if not own and any(same_name(record.stored_name, company.name) for record in records):
-            return CompanyChoice(
-                company.id, company.name, "Another company was loaded under this name", is_problem=True
-            )
+            note = "Another company was loaded under this name"
+            return CompanyChoice(company.id, company.name, note, is_problem=True)
         if company.display_name and not same_name(company.display_name, company.name):
             return CompanyChoice(company.id, company.name, f'Shown in BC as "{company.display_name}"')
         return CompanyChoice(company.id, company.name)

@@ -35,6 +35,7 @@ class ConnectionFields:
     password: str = field(default="", repr=False)
     trust_certificate: bool = False
     rest: str = ""
+    """The options that the form has no field for."""
 
     @classmethod
     def of(cls, connect: str) -> "ConnectionFields | None":
@@ -85,7 +86,8 @@ class DatabaseForm(Card):
         self._form_string: str | None = None
         """The string that the form last made. It may be unfinished, and its password is not shown."""
         self._shown_string = ""
-        self._hidden_password: tuple[str, str, str] | None = None
+        self._typed_login: ConnectionFields | None = None
+        """The form's values when they last held a password, which the connection string does not show."""
         self._other_kinds: dict[str, ConnectionFields] = {}
         """What was filled in for the other kinds of database, in case they are chosen again."""
         self._label, self.note, self._form = ElidedLabel(tone="muted"), Paragraph(kind="small"), Form()
@@ -118,14 +120,9 @@ class DatabaseForm(Card):
 
     def _paste(self, text: str) -> None:
         """A password that was typed into the form stays with its login."""
-        pasted = ConnectionFields.of(text)
-        if (
-            pasted
-            and self._hidden_password
-            and not pasted.password
-            and (pasted.kind, pasted.user) == self._hidden_password[:2]
-        ):
-            self._values = replace(pasted, password=self._hidden_password[2])
+        pasted, typed = ConnectionFields.of(text), self._typed_login
+        if pasted and typed and not pasted.password and (pasted.kind, pasted.user) == (typed.kind, typed.user):
+            self._values = replace(pasted, password=typed.password)
             self._form_string, self._shown_string = self._values.text(), text
             self._workspace.edit(connect=self._form_string)
         else:
@@ -142,7 +139,7 @@ class DatabaseForm(Card):
 
     def _set(self, values: ConnectionFields) -> None:
         self._values, self._form_string, self._shown_string = values, values.text(), values.text(with_password=False)
-        self._hidden_password = (values.kind, values.user, values.password) if values.password else None
+        self._typed_login = values if values.password else None
         self._workspace.edit(connect=values.text())
         self._refresh()
 
@@ -157,7 +154,7 @@ class DatabaseForm(Card):
         self._schema.show_text(self._workspace.draft.schema_name)
         self._per_company.setChecked(self._workspace.draft.schema_per_company)
         if not self._workspace.is_edited:
-            self._hidden_password = None
+            self._typed_login = None
         is_file = values.kind == "sqlite"
         for key, entry in self._entries.items():
             entry.show_text(getattr(values, key))

@@ -51,16 +51,14 @@ class EnvironmentButton(Button):
         if draft.address != self._workspace.draft.address:
             return
         if not environments:
-            show_message(
-                self, "warning", "This sign-in sees no environment.", "Ask the tenant's administrator for access."
-            )
+            step = "Ask the tenant's administrator for access."
+            show_message(self, "warning", "This sign-in sees no environment.", step)
             return
         choice = DropDown("Environment", [" · ".join(filter(None, (e.name, e.type, e.country))) for e in environments])
         current = self._workspace.environment.casefold()
         choice.setCurrentIndex(next((place for place, e in enumerate(environments) if e.name.casefold() == current), 0))
-        if await show_dialog(
-            MessageDialog(self, "accent", "Choose an environment", _OWN_SECRET_NOTE, ["Choose"], extra=[choice])
-        ):
+        dialog = MessageDialog(self, "accent", "Choose an environment", _OWN_SECRET_NOTE, ["Choose"], extra=[choice])
+        if await show_dialog(dialog):
             self._workspace.edit(url=environments[choice.currentIndex()].url)
 
 

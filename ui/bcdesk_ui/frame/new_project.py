@@ -131,14 +131,10 @@ class ImportDialog(NewProjectDialog):
 
         def work(confirmed: bool) -> ImportResult:
             result = import_scripts(self._scripts, folder, options, confirmed=confirmed)
-            if existing or len(result.projects) > 1:
+            if existing or len(result.projects) != 1:
                 return result
-            return replace(
-                result,
-                projects=[
-                    project.save(project.settings.model_copy(update={"name": name})) for project in result.projects
-                ],
-            )
+            [project] = result.projects
+            return replace(result, projects=[project.save(project.settings.model_copy(update={"name": name}))])
 
         try:
             self.imported = await in_thread(lambda _: work(confirmed=False))
@@ -150,10 +146,9 @@ class ImportDialog(NewProjectDialog):
 
 
 def import_report(parent: QWidget, imported: ImportResult) -> MessageDialog:
+    projects = [f"{project.folder}: {counted(len(project.settings.tables), 'table')}" for project in imported.projects]
     parts = {
-        "Projects": [
-            f"{project.folder}: {counted(len(project.settings.tables), 'table')}" for project in imported.projects
-        ],
+        "Projects": projects,
         "Unsafe in the scripts": imported.unsafe,
         "Not imported": imported.not_understood,
         "Notes": imported.notes,

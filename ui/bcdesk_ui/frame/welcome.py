@@ -23,7 +23,7 @@ _COLUMNS: list[GridColumn[RecentProject]] = [
 class WelcomeScreen(QWidget):
     def __init__(self, opener: ProjectOpener, show_customers: Callable[[], object]) -> None:
         super().__init__()
-        self.problem, self._progress, self._empty = Banner(), Label(tone="accent"), EmptyState()
+        self.problem, self.progress, self._empty = Banner(), Label(tone="accent"), EmptyState()
         self._opener = opener
         self._empty.say("folder-outline", "No projects yet", "Those that you open will be listed here.")
         self.recent = Grid("Recent projects", _COLUMNS, plain=True)
@@ -48,7 +48,7 @@ class WelcomeScreen(QWidget):
         body = row((tiles, 5), (recent, 6), gap=GAP + 4)
         customers = Button("Customers", show_customers, glyph="account-group-outline")
         heading = row(Logo(56), words, STRETCH, customers, gap=16)
-        middle = panel(column(heading, self.problem, body, self._progress, gap=16))
+        middle = panel(column(heading, self.problem, body, self.progress, gap=16))
         middle.setFixedWidth(900)
         self.setLayout(column(STRETCH, row(STRETCH, middle, STRETCH), STRETCH))
         self.setTabOrder(browse, customers)
@@ -58,9 +58,6 @@ class WelcomeScreen(QWidget):
         self.recent.rows.set_rows(projects)
         self.recent.setVisible(bool(projects))
         self._empty.setVisible(not projects)
-
-    def say(self, progress: str) -> None:
-        self._progress.setText(progress)
 
     def _open(self) -> None:
         if self.recent.current:

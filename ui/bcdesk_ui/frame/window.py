@@ -40,9 +40,8 @@ class Menus:
     ) -> None:
         self._theme, self._preferences = theme, preferences
         self._view: ProjectView | None = None
-        self._file, self._project, view, about = (
-            window.menuBar().addMenu(title) for title in ("&File", "&Project", "&View", "&Help")
-        )
+        titles = "&File", "&Project", "&View", "&Help"
+        self._file, self._project, view, help_menu = (window.menuBar().addMenu(title) for title in titles)
         _add_action(self._file, "&New project…", opener.new, "Ctrl+N")
         _add_action(self._file, "New from a t&emplate…", opener.from_template)
         _add_action(self._file, "&Import BCCL scripts…", opener.import_scripts)
@@ -68,9 +67,8 @@ class Menus:
             action = group.addAction(_add_action(themes, text, partial(self._choose_theme, choice)))
             action.setCheckable(True)
             action.setChecked(choice == theme.choice)
-        _add_action(
-            about, "&About bcdesk", lambda: show_message(window, "accent", "bcdesk", f"{_ABOUT}\n\n{versions()}")
-        )
+        about = f"{_ABOUT}\n\n{versions()}"
+        _add_action(help_menu, "&About bcdesk", lambda: show_message(window, "accent", "bcdesk", about))
 
     def set_view(self, view: ProjectView | None) -> None:
         if self._view:
@@ -125,7 +123,7 @@ class MainWindow(QMainWindow):
         self.statusBar().addWidget(self.folder_label, 1)
         self.statusBar().setSizeGripEnabled(False)
         self.opener.switched.connect(self._show)
-        self.opener.progressed.connect(self.welcome.say)
+        self.opener.progressed.connect(self.welcome.progress.setText)
         self.opener.progressed.connect(self.statusBar().showMessage)
         self.opener.failed.connect(self.welcome.problem.report)
         self.opener.failed.connect(self._show_welcome)

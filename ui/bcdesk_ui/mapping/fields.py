@@ -23,11 +23,11 @@ from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.text import ElidedLabel, Label, Paragraph, shown_number
 
 _NAME_STYLES: dict[str, Callable[[FieldRow], str]] = {
-    "As they are": lambda row: row.column,
-    "Search_Name": lambda row: row.default,
-    "SearchName": lambda row: "".join(word[:1].upper() + word[1:] for word in row.default.split("_")),
-    "search_name": lambda row: row.default.lower(),
-    "Search Name": lambda row: row.name,
+    "As they are": lambda field: field.column,
+    "Search_Name": lambda field: field.default,
+    "SearchName": lambda field: "".join(word[:1].upper() + word[1:] for word in field.default.split("_")),
+    "search_name": lambda field: field.default.lower(),
+    "Search Name": lambda field: field.name,
 }
 _CAUTION = "A column that the database already has is renamed by the next run, and reports that use it must follow."
 _FLAGS = {"validate_on_insert": "Insert", "validate_on_modify": "Modify", "validate_on_delete": "Delete"}

@@ -38,16 +38,15 @@ async def edit_mapping_file(parent: QWidget, folder: Path, workspace: Workspace 
 class MappingFileDialog(QDialog):
     def __init__(self, parent: QWidget, path: Path, mapping: MappingFile, base: bytes | None) -> None:
         super().__init__(parent.window())
+        self.setWindowTitle("Mapping file")
         self._path, self._saved, self._base = path, mapping, base
         self._editor, self._history = MappingEditor(mapping), UndoHistory()
         self._worker = BackgroundWorker(self)
         self._checker = BackgroundWorker(
             self, lambda problem: self._about.say(f"Not checked against BC. {problem.what}", "warning")
         )
-        self._title, self._about = (
-            ElidedLabel(kind="heading"),
-            ElidedLabel("Not checked against Business Central.", tone="muted"),
-        )
+        self._title = ElidedLabel(kind="heading")
+        self._about = ElidedLabel("Not checked against Business Central.", tone="muted")
         self.fields = FieldEditor()
         self.fields.edited.connect(self._show)
         self._save = Button("Save", lambda: self._worker.start(self._write(self._path)), "primary")
@@ -89,7 +88,6 @@ class MappingFileDialog(QDialog):
         self.fields.show_mapping(self._editor, self._history, {}, {})
         self._save.setEnabled(mapping != self._saved)
         self._title.setText(f"{mapping.table_name}, in {self._path.name}")
-        self.setWindowTitle("Mapping file")
 
     async def _write_as(self) -> None:
         if path := await file_to_write(self, "Save the mapping", self._path, MAPPING_FILES):

@@ -122,18 +122,17 @@ class TableMapping:
         on_progress()
         with suppress(BcdeskError):
             rows = await in_thread(lambda _: catalog.sample(table))
-            self.sample = {
-                no: next((row[no] for row in rows if row[no].strip()), "") for no in (rows[0] if rows else ())
-            }
+            # The rows are taken last to first, so that each field ends up with its first value that is not blank.
+            self.sample = {no: value for row in reversed(rows) for no, value in row.items() if value.strip()}
             on_progress()
 
     def _dropped_columns(self, mapping: MappingFile) -> tuple[str, ...]:
         """Where BC or the database has not answered, any field may be one that is copied."""
         before = self.saved if self.entry.mapping and self.saved else self.defaults
+        if not before:
+            return ()
         staying = {mapped.no for mapped in mapping.numbered_for(self.table).entries}
-        dropped = (
-            [mapped for mapped in before.numbered_for(self.table).entries if mapped.no not in staying] if before else []
-        )
+        dropped = [mapped for mapped in before.numbered_for(self.table).entries if mapped.no not in staying]
         if self.table:
             emptiable = {field.no for field in self.table.fields if not field.why_unavailable}
             emptiable -= {field.no for field in self.table.always_copied}
@@ -181,10 +180,7 @@ class SqlPreview(QWidget):
     async def _write(self, entry: TableSettings, editor: MappingEditor) -> None:
         project, table = self._workspace.edited_project(), editor.table
         if table is None:
-            self._failed(
-                Problem("", "The columns' types come from Business Central, which has not described the table.")
-            )
-            return
+            raise BcdeskError("", "The columns' types come from Business Central, which has not described the table.")
         self.code.show_text(await in_thread(lambda _: ddl.preview(project, table, entry, editor.mapping, editor.known)))
         self.problem.hide()
 
@@ -212,8 +208,7 @@ class MappingPage(BasePage):
         self.sql.edited.connect(self._edit_entry)
         self._use = Button("Use a file…", lambda: self._files.start(self._use_file()), "quiet", "folder-open-outline")
         self._copy = Button("Save a copy…", lambda: self._files.start(self._save_copy()), "quiet", "content-copy")
-        parts: dict[str, QWidget] = {"Fields": self.fields, "Filter": self.filter, "SQL": self.sql}
-        self.tabs = Tabs(parts, self._use, self._copy)
+        self.tabs = Tabs({"Fields": self.fields, "Filter": self.filter, "SQL": self.sql}, self._use, self._copy)
         self.tabs.bar.chosen.connect(self._show)
         self._conflict_buttons = (
             Button("Keep my edits", partial(self._resolve_conflict, True)),

@@ -1,5 +1,7 @@
 """The statement and the command that follow a good run."""
 
+from contextlib import suppress
+
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project.timetable import after_schedule_mistake
 from bcdesk.runs.hooks import run_after
@@ -19,17 +21,12 @@ class AfterRunTab(SettingsTab):
         self._stop, self._schedule_mistake = Button("Stop", self._cancel), Banner()
         self._stop.hide()
         self.worker.busy_changed.connect(lambda: self._stop.setVisible(self.worker.busy))
-        self._schedules = self.text_field(
-            "after", "schedules", "Schedules, with ; between; empty for any run of everything", separator=";"
-        )
+        hint = "Schedules, with ; between; empty for any run of everything"
+        schedules = self.text_field("after", "schedules", hint, separator=";")
         sql = self.text_box("after", "sql", "EXEC dbo.RefreshReports")
         sql.setMinimumHeight(48)
-        form = Form(
-            sql,
-            self.text_field("after", "command", "refresh.cmd"),
-            self._schedules,
-            self.text_field("after", "time_limit", "10m"),
-        )
+        command = self.text_field("after", "command", "refresh.cmd")
+        form = Form(sql, command, schedules, self.text_field("after", "time_limit", "10m"))
         form.add("", self.check_box("after", "only_if_changed"))
         about = ElidedLabel(
             "When every table of a load or sync has succeeded: first the SQL, then the command.", tone="muted"
@@ -38,23 +35,13 @@ class AfterRunTab(SettingsTab):
             "Both are saved in the project's file, so keep passwords and tokens out of them.", "small", "muted"
         )
         heading = row((about, 1), self._stop, self.button("Try it", self._run_now, "primary"))
-        self.setLayout(
-            column(
-                heading,
-                self.mistake_banner,
-                self._schedule_mistake,
-                self.outcome,
-                (scroll_area(column(Card((form, 1), note))), 1),
-            )
-        )
+        body = scroll_area(column(Card((form, 1), note)))
+        self.setLayout(column(heading, self.mistake_banner, self._schedule_mistake, self.outcome, (body, 1)))
 
     def refresh(self) -> None:
         super().refresh()
-        try:
-            settings = self.workspace.edited_project().settings
-        except BcdeskError:
-            return
-        self._schedule_mistake.report(after_schedule_mistake(settings))
+        with suppress(BcdeskError):
+            self._schedule_mistake.report(after_schedule_mistake(self.workspace.edited_project().settings))
 
     def _cancel(self) -> None:
         self.worker.cancel()

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QGridLayout
@@ -76,7 +75,7 @@ class SecretFields(QObject):
             self._worker.start(self._read_keyring(state[0]))
 
     def _keyring_entries(self) -> dict[str, Secret]:
-        secrets: dict[Any, Secret] = {}
+        secrets: dict[str, Secret] = {}
         with suppress(BcdeskError):
             project = self._workspace.edited_project()
             for kind in SECRET_LABELS:

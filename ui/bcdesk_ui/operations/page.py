@@ -1,4 +1,4 @@
-"""The page's tabs."""
+"""The Operations page, which holds the tabs and refreshes the one in front."""
 
 from bcdesk_ui.operations.after import AfterRunTab
 from bcdesk_ui.operations.alerts import AlertsTab

@@ -27,6 +27,7 @@ class LogViewLine(NamedTuple):
     level: Level
     text: str
     folded: str
+    """The text without regard to case, which is kept so that searching a long log is quick."""
 
     @property
     def clock(self) -> str:
@@ -82,11 +83,9 @@ class LogView(Card):
         """Choosing a level also shows the more severe ones."""
         words, levels = self.search.text().strip().casefold(), list(_TONES)
         shown = levels[levels.index(cast("Level", self._level.value)) :]
-        return (
-            lines
-            if not words and shown == levels
-            else [line for line in lines if words in line.folded and line.level in shown]
-        )
+        if not words and shown == levels:
+            return lines
+        return [line for line in lines if words in line.folded and line.level in shown]
 
     def _on_scroll(self, position: int) -> None:
         """The log follows new lines only while it is scrolled to its end."""

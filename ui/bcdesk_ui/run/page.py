@@ -1,4 +1,4 @@
-"""The page's commands, and showing the run that is followed."""
+"""The Run page, which starts and cancels runs, and shows the run that is being followed."""
 
 import time
 from collections.abc import Sequence
@@ -136,7 +136,7 @@ class RunPage(BasePage):
         tables = sorted_by_urgency(self.watcher.state.tables.values() if self.watcher.state else ())
         only_progress = self.watcher.is_running and all(isinstance(event, Progress) for event in events)
         if only_progress and tables == self.grid.rows.rows:
-            self.grid.rows.repaint(first=sum(table.status == "running" for table in tables))
+            self.grid.rows.repaint(top_rows=sum(table.status == "running" for table in tables))
         else:
             self.grid.rows.reorder(tables)
         self._refresh()

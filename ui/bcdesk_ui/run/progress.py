@@ -13,7 +13,7 @@ from bcdesk_ui.widgets.grid import GridCell, GridColumn
 from bcdesk_ui.widgets.layout import Card, column, row
 from bcdesk_ui.widgets.text import ElidedLabel, Label
 
-MOST_POINTS = 120
+_MOST_POINTS = 120
 _STATUS_STYLES: dict[str, tuple[Tone, str]] = {
     "queued": ("muted", "clock-outline"),
     "running": ("accent", "arrow-down-circle"),
@@ -27,7 +27,7 @@ _TOTALS = ("Tables done", "Rows", "Rows a second", "Elapsed")
 
 
 class Throughput:
-    """Keeps at most `MOST_POINTS` points. When a run outgrows them, pairs are merged and each covers twice the time."""
+    """Keeps at most `_MOST_POINTS` points. When a run outgrows them, they are merged in pairs."""
 
     def __init__(self) -> None:
         self._rows: list[int] = []
@@ -60,7 +60,7 @@ class Throughput:
 
     def _index_at(self, at: float) -> int:
         self._start = at if self._start is None else self._start
-        while (index := int(max(0, at - self._start) / self._seconds)) >= MOST_POINTS:
+        while (index := int(max(0, at - self._start) / self._seconds)) >= _MOST_POINTS:
             self._rows = [sum(self._rows[first : first + 2]) for first in range(0, len(self._rows), 2)]
             self._seconds *= 2
         self._rows += [0] * (index + 1 - len(self._rows))

@@ -56,11 +56,7 @@ async def start_run(parent: QWidget, workspace: Workspace, request: RunRequest, 
         title, verb = "Go ahead with what was held back?", "Go ahead"
     if request.command == "load" and not preview:
         loaded = await in_thread(lambda control: _loaded_tables(project, control))
-        # A table with no output is called by its name in BC, which only the run can tell.
-        chosen = [
-            e for e in loaded if not (request.tables and e.output) or any(is_table_named(e, n) for n in request.tables)
-        ]
-        if chosen:
+        if chosen := [entry for entry in loaded if _may_include(request, entry)]:
             title, verb = "Replace the data that was loaded earlier?", "Replace"
             preview = (
                 f"{counted(len(chosen), 'table')} loaded earlier will be made equal to Business Central: "
@@ -70,6 +66,11 @@ async def start_run(parent: QWidget, workspace: Workspace, request: RunRequest, 
     if preview and not await ask(parent, title, f"{describe_target(workspace)}\n\n{preview}", verb):
         return None
     return await in_thread(lambda _: LaunchedRun(project, request))
+
+
+def _may_include(request: RunRequest, entry: TableSettings) -> bool:
+    """A table with no output is called by its name in BC, which only the run can tell."""
+    return not request.tables or not entry.output or any(is_table_named(entry, name) for name in request.tables)
 
 
 def _loaded_tables(project: Project, control: RunControl) -> list[TableSettings]:

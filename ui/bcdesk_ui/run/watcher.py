@@ -22,7 +22,7 @@ from bcdesk_ui.workspace import Workspace
 _MOST_RUNS = 20
 _UNSEEN_SECONDS = 60.0
 _SUCCESS = ("done", frozenset[object]())
-POLL_MILLISECONDS = 200
+_POLL_MILLISECONDS = 200
 _BYTES_AT_ONCE = 48_000
 
 
@@ -50,7 +50,7 @@ class RecentRuns:
     """The agent's newest run whose outcome differs from that of its schedule's run before it."""
     ended: tuple[RunSummary, ...] = ()
     """The agent's recent runs, newest first."""
-    agents: frozenset[str] = frozenset()
+    agent_run_ids: frozenset[str] = frozenset()
 
     @property
     def is_idle(self) -> bool:
@@ -73,11 +73,8 @@ class RecentRuns:
         """The agent's run to mention while another is shown."""
         if self.long_running and self.long_running.files.run != shown:
             return self.long_running
-        return (
-            self.changed_outcome
-            if self.changed_outcome and self.changed_outcome.status != "done" and self.changed_outcome.files.run > shown
-            else None
-        )
+        changed = self.changed_outcome
+        return changed if changed and changed.status != "done" and changed.files.run > shown else None
 
 
 class RunMonitor:
@@ -170,6 +167,7 @@ class RunWatcher(QObject):
         self._limits = workspace.limits
         self._monitor, self._recent = RunMonitor(Project.logs_of(workspace.folder), self._limits), RecentRuns()
         self._is_kept = False
+        """Someone is waiting for the result of the run that is shown, so none of the agent's runs replaces it."""
         self._announced, self._announced_at = RecentRuns(), -self._limits.agent_refresh_seconds
         self._worker = BackgroundWorker(
             self, lambda problem: workspace.message_wanted.emit(window_text(problem.wording))
@@ -212,10 +210,10 @@ class RunWatcher(QObject):
         self._recent = recent = await in_thread(lambda _: self._monitor.read_runs())
         earlier = self.agent_notice, self.by_agent
         stale_at = (self.state.latest if self.state else 0) + self._limits.stale_run_seconds
-        if self._shown in recent.agents:
+        if self._shown in recent.agent_run_ids:
             self.by_agent, self._is_kept = True, False
         if not self.is_running and (found := recent.successor(self._shown, stale_at, is_kept=self._is_kept)):
-            # What was over before the window came is nobody's awaited result.
+            # Nobody is waiting for a run that was over before the project was opened.
             is_kept = not found.by_agent and (found.is_running or bool(self.follower))
             self.follow(JournalFollower(found.files), by_agent=found.by_agent, is_kept=is_kept)
         self.agent_notice = recent.agent_notice(self._shown)
@@ -237,18 +235,15 @@ class RunWatcher(QObject):
         try:
             events = self.follower.poll(_BYTES_AT_ONCE)
         except BcdeskError as error:
-            self._stop_following(error.problem)
+            self.problem = error.problem
+            self.advanced.emit([])
             return
         if self.by_agent and self.is_running and not self.follower.files.journal.exists():
             # The agent has removed it, so its end will never be read.
             self.follower = None
         elif self.is_running or not self.follower.caught_up:
             # A long journal is read a piece at a time, with the window's own events in between.
-            self._polling.start(POLL_MILLISECONDS if self.follower.caught_up else 0)
+            self._polling.start(_POLL_MILLISECONDS if self.follower.caught_up else 0)
         elif not self.by_agent:
             self._workspace.run_ended.emit()
         self.advanced.emit(events)
-
-    def _stop_following(self, problem: Problem) -> None:
-        self.problem = problem
-        self.advanced.emit([])

@@ -43,9 +43,9 @@ _DIED = Problem(
 )
 _ABOUT = "An agent runs schedules, down to seconds, and takes tasks from BC."
 _TASK_COLUMNS: list[GridColumn[TaskState]] = [
-    GridColumn("Task from BC", lambda schedule: GridCell(schedule.action.capitalize()), 11),
-    GridColumn("Table", lambda schedule: GridCell(schedule.table), 10, 1),
-    GridColumn("Progress", lambda schedule: GridCell(schedule.message, tip=schedule.message), 24, 6),
+    GridColumn("Task from BC", lambda task: GridCell(task.action.capitalize()), 11),
+    GridColumn("Table", lambda task: GridCell(task.table), 10, 1),
+    GridColumn("Progress", lambda task: GridCell(task.message), 24, 6),
 ]
 _SETTINGS_WIDTH = 280
 _PASSWORD_REASON = "The service needs it to work while nobody is logged on."
@@ -67,17 +67,19 @@ def _time_cell(at: float) -> GridCell:
     return GridCell(local_time(at, seconds=True)[5:], tip=local_time(at, seconds=True))
 
 
+def _next_run(schedule: ScheduleState) -> GridCell:
+    return GridCell("Running", "accent") if schedule.running else _time_cell(schedule.next_at)
+
+
 def _last_result(schedule: ScheduleState) -> GridCell:
     status = schedule.last_status
     return GridCell(STATUS_WORDS[status], *status_style(status), str(schedule.problem or "")) if status else GridCell()
 
 
 _SCHEDULE_COLUMNS: list[GridColumn[ScheduleState]] = [
-    GridColumn("Schedule", lambda task: GridCell(task.name), 11, 1),
-    GridColumn(
-        "Next run", lambda task: GridCell("Running", "accent") if task.running else _time_cell(task.next_at), 13
-    ),
-    GridColumn("Last run", lambda task: _time_cell(task.last_at), 13),
+    GridColumn("Schedule", lambda schedule: GridCell(schedule.name), 11, 1),
+    GridColumn("Next run", _next_run, 13),
+    GridColumn("Last run", lambda schedule: _time_cell(schedule.last_at), 13),
     GridColumn("Result", _last_result, 13, 1),
 ]
 
@@ -129,10 +131,8 @@ class AgentTab(SettingsTab):
         self._install = Button("Install as a service…", lambda: self.worker.start(self._install_service()))
         self._remove = Button("Remove the service…", lambda: self.worker.start(self._remove_service()))
         self.state, self.details = Banner(self._start, self._stop), AgentDetails()
-        name, max_tasks = (
-            self.text_field("agent", "name", "Machine and project"),
-            self.text_field("agent", "max_tasks", "3"),
-        )
+        name = self.text_field("agent", "name", "Machine and project")
+        max_tasks = self.text_field("agent", "max_tasks", "3")
         ticks = self.check_box("agent", "run_schedules"), self.check_box("agent", "take_tasks")
         app = InstallButton(workspace, "Install the BC app…", SERVICE_TASKS)
         app.setToolTip("The app that gives out tasks in Business Central")

@@ -125,9 +125,9 @@ class BundleTab(QWidget):
         path = self.grid.current.path if self.grid.current else ""
         text = self._texts.get(path, "The bundle no longer has this file." if path else "")
         # These pages are bcdesk's own markup, in which every name is escaped.
-        is_page = path.endswith(".html")
-        self._stack.setCurrentWidget(self._page if is_page else self.preview)
-        if is_page:
+        if path.endswith(".html"):
+            self._stack.setCurrentWidget(self._page)
             self._page.setHtml(text)
         else:
+            self._stack.setCurrentWidget(self.preview)
             self.preview.show_text(text)

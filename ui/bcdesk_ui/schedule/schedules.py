@@ -29,15 +29,16 @@ _TEXTS = {
     "look_back": ("Look back", "as the retention table advises"),
 }
 _SECONDS = "Only an agent keeps to seconds: Task Scheduler starts it once a minute."
+
+
+def _when_cell(schedule: ScheduleSettings) -> GridCell:
+    return GridCell(schedule.when) if schedule.enabled else GridCell("Switched off", "warning", "pause")
+
+
 _COLUMNS: list[GridColumn[ScheduleSettings]] = [
     GridColumn("Name", lambda schedule: GridCell(schedule.name), 14, 1),
     GridColumn("Does", lambda schedule: GridCell(schedule.what), 22, 2),
-    GridColumn(
-        "When",
-        lambda schedule: GridCell(schedule.when) if schedule.enabled else GridCell("Switched off", "warning", "pause"),
-        40,
-        2,
-    ),
+    GridColumn("When", _when_cell, 40, 2),
 ]
 
 
@@ -131,17 +132,17 @@ class ScheduleEditor(QDialog):
         days = [day for day, tick in self._days.items() if tick.isChecked()]
         if not days:
             raise InputError("schedule.invalid", "No day is ticked.", "Tick one, or switch the schedule off.")
-        command = self._command.value
+        command, tables, companies = self._command.value, self._tables.ticked, self._companies.ticked
+        if command == "maintenance":
+            command, tables, companies = list(MAINTENANCE_COMMANDS)[self._maintenance.currentIndex()], [], []
         return {
             **{key: entry.text() for key, entry in self._entries.items()},
             "enabled": self._ticks["enabled"].isChecked(),
             **{key: command == "verify" and self._ticks[key].isChecked() for key in ("quick", "repair")},
-            "command": list(MAINTENANCE_COMMANDS)[self._maintenance.currentIndex()]
-            if command == "maintenance"
-            else command,
+            "command": command,
             "days": days,
-            "tables": () if command == "maintenance" else self._tables.ticked,
-            "companies": () if command == "maintenance" else self._companies.ticked,
+            "tables": tables,
+            "companies": companies,
         }
 
 

@@ -29,7 +29,7 @@ _SECRET_STORES = (
     "follows when you replace a secret, and also serves SQL Server Agent.\n\n"
     "The account's own Credential Manager needs this step again after each new secret."
 )
-LOOK_MILLISECONDS = 15_000
+_REFRESH_MILLISECONDS = 15_000
 _FULL_LOAD = "Tables that were loaded earlier are replaced. It goes on if you log off."
 
 
@@ -151,10 +151,8 @@ class TasksTab(QWidget):
         super().__init__()
         self._workspace = workspace
         self.account, self.problem, self.empty = AccountCard(workspace), Banner(), EmptyState()
-        self._worker, self._poller = (
-            BackgroundWorker(self),
-            BackgroundWorker(self, self.problem.report),
-        )
+        self._worker = BackgroundWorker(self)
+        self._poller = BackgroundWorker(self, self.problem.report)
         self.grid = Grid("Tasks", _COLUMNS)
         self._install = Button("Install tasks", self._register)
         self._remove = Button("Remove tasks…", lambda: self._worker.start(self._unregister()))
@@ -169,7 +167,7 @@ class TasksTab(QWidget):
         self.grid.current_changed.connect(self._update_buttons)
         self._worker.busy_changed.connect(self._update_buttons)
         self.account.worker.busy_changed.connect(self._refresh_status)
-        call_every(self, LOOK_MILLISECONDS, self._refresh_status, while_visible=self)
+        call_every(self, _REFRESH_MILLISECONDS, self._refresh_status, while_visible=self)
         self._show([])
 
     @property
@@ -199,12 +197,9 @@ class TasksTab(QWidget):
             await self._call_scheduler(Scheduler.remove)
 
     async def _run(self, task: str) -> None:
-        loads = [
-            FIRST_LOAD,
-            *(schedule.id for schedule in self._workspace.draft.schedules if schedule.command == "load"),
-        ]
+        loads = [schedule.id for schedule in self._workspace.draft.schedules if schedule.command == "load"]
         text = f"{describe_target(self._workspace)}\n\n{_FULL_LOAD}"
-        if task not in loads or await ask(self, "Start a full load?", text, "Load"):
+        if task not in (FIRST_LOAD, *loads) or await ask(self, "Start a full load?", text, "Load"):
             await self._call_scheduler(lambda tasks: tasks.control("run", [task]))
             self._workspace.message_wanted.emit(f"The task {task} was started. The Run page follows it.")
 

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
@@ -31,13 +30,9 @@ _NUMBERS = (FieldType.DECIMAL, FieldType.INTEGER, FieldType.BIG_INTEGER)
 _ARROW_KEY_SECONDS = 0.08
 
 
-def _sample_cell(no: int, row: Sample) -> GridCell:
-    return GridCell(row[no])
-
-
 def _sample_column(field: Field, rows: list[Sample]) -> GridColumn[Sample]:
-    width = max(len(field.name), *(len(row[field.no]) for row in rows))
-    return GridColumn(field.name, partial(_sample_cell, field.no), min(width + 1, 32), numeric=field.type in _NUMBERS)
+    width = min(32, 1 + max(len(field.name), *(len(row[field.no]) for row in rows)))
+    return GridColumn(field.name, lambda row: GridCell(row[field.no]), width, numeric=field.type in _NUMBERS)
 
 
 class DataPreview(QWidget):
@@ -75,25 +70,17 @@ class DataPreview(QWidget):
         self.empty.show()
 
 
-def _number_cell(use: FieldUse) -> GridCell:
-    return GridCell(shown_number(use.field.no), "muted")
-
-
-def _name_cell(use: FieldUse) -> GridCell:
-    return GridCell(use.field.name, "text" if use.column else "muted")
-
-
 def _column_cell(use: FieldUse) -> GridCell:
     return GridCell(use.column) if use.column else GridCell(f"Left out: {use.reason}", "muted")
 
 
-_COLUMNS = (
-    GridColumn("No.", _number_cell, 4, numeric=True),
-    GridColumn("Field", _name_cell, 11, 6),
-    GridColumn[FieldUse]("Type", lambda use: GridCell(use.field.type_name, "muted"), 9, 0),
-    GridColumn[FieldUse]("Key", lambda use: GridCell("Key" if use.is_key else "", "accent"), 4),
+_COLUMNS: list[GridColumn[FieldUse]] = [
+    GridColumn("No.", lambda use: GridCell(shown_number(use.field.no), "muted"), 4, numeric=True),
+    GridColumn("Field", lambda use: GridCell(use.field.name, "text" if use.column else "muted"), 11, 6),
+    GridColumn("Type", lambda use: GridCell(use.field.type_name, "muted"), 9),
+    GridColumn("Key", lambda use: GridCell("Key" if use.is_key else "", "accent"), 4),
     GridColumn("SQL column", _column_cell, 11, 6),
-)
+]
 
 
 class TableDetails(Card):
@@ -159,17 +146,15 @@ class TableDetails(Card):
     def say_missing(self, table: TableSummary) -> None:
         what = f"has no endpoint {table.endpoint}" if table.endpoint else f"no longer has table {table.id}"
         remedy = "publish it, or install its app" if table.endpoint else "or install the app that it came with"
-        self._show_unavailable(
-            table, f"Business Central {what}.", f"Untick it, {remedy}. Its rows stay in the database."
-        )
+        step = f"Untick it, {remedy}. Its rows stay in the database."
+        self._show_unavailable(table, f"Business Central {what}.", step)
 
     def say_no_connector(self, table: TableSummary, closest: TableSummary | None) -> None:
         gaps = closest_api_gaps(table.id)
-        step = (
-            sentences(f"Until it is installed, {closest.endpoint} comes closest, with fewer fields.", gaps)
-            if closest
-            else "No standard API here has this table. Publish a page or query of it on BC's page Web Services."
-        )
+        if closest:
+            step = sentences(f"Until it is installed, {closest.endpoint} comes closest, with fewer fields.", gaps)
+        else:
+            step = "No standard API here has this table. Publish a page or query of it on BC's page Web Services."
         self._show_unavailable(table, f"Table {table.id} needs the connector.", step)
         self._use_closest.setVisible(bool(closest))
 

@@ -63,12 +63,8 @@ class LeftoversDialog(QDialog):
         self._keep = Button("Keep", lambda: self.worker.start(self._decide("keep")))
         self._remove = Button("Remove…", lambda: self.worker.start(self._decide("remove")))
         close = Button("Close", self.reject)
-        body = (
-            Paragraph("Leftovers", "heading"),
-            Paragraph(_HELP, tone="muted"),
-            (grid_card(self.grid), 1),
-            self._outcome,
-        )
+        heading = Paragraph("Leftovers", "heading")
+        body = heading, Paragraph(_HELP, tone="muted"), (grid_card(self.grid), 1), self._outcome
         self.setLayout(column(*body, row(self._keep, self._remove, STRETCH, close), gap=10, margins=(20, 18, 20, 16)))
         close.setDefault(True)
         self.resize(760, 400)
@@ -124,11 +120,11 @@ class LeftoversNotice(Banner):
     """This banner is visible while a table has leftovers."""
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(Button("Review leftovers…", self._open))
+        super().__init__(Button("Review leftovers…", lambda: self._reviewer.start(self._review())))
         self._workspace = workspace
         # A database that cannot be read is for Overview to report.
         self._poller = BackgroundWorker(self, lambda _: self.hide())
-        self._reviewer = BackgroundWorker(self, self.report)
+        self._reviewer: BackgroundWorker = BackgroundWorker(self, self.report)
 
     def refresh(self) -> None:
         if self._workspace.project:
@@ -144,9 +140,6 @@ class LeftoversNotice(Banner):
             self.say("muted", f"Values that no run updates are kept in {outputs}.")
         else:
             self.hide()
-
-    def _open(self) -> None:
-        self._reviewer.start(self._review())
 
     async def _review(self) -> None:
         await review_leftovers(self, self._workspace)

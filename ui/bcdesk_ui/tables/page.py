@@ -203,8 +203,8 @@ class TablesPage(BasePage):
         if tables and not self.grid.current and listing.offered is not None:
             numbers = [table.id for table in tables]
             first = next((place for place, table in enumerate(tables) if listing.is_ticked(table) and not text), 0)
-            number = numbers.index(selected.id) if selected and selected.id in numbers else first
-            self.grid.setCurrentIndex(self.grid.rows.index(number, 0))
+            position = numbers.index(selected.id) if selected and selected.id in numbers else first
+            self.grid.setCurrentIndex(self.grid.rows.index(position, 0))
         self._kinds.show_value(listing.kind)
         self.search.setPlaceholderText(_HINTS[listing.kind])
         self._no_connector.setVisible(listing.lacks_connector)

@@ -64,16 +64,14 @@ class SyncingTab(QWidget):
         self.setLayout(column(scroll_area(column(*parts, self._notice, STRETCH, margins=(10, 0, 10, 4)))))
 
     def show_method(self, method: TrackingDescription) -> None:
-        self._say(method.changes, method.deletions, method.can_miss)
+        for label, text in zip(self._texts.values(), (method.changes, method.deletions, method.can_miss), strict=True):
+            label.setText(text)
         self._notice.report(Problem("", "Take care", method.warning) if method.warning else None, "warning")
 
     def show_unknown(self, problem: Problem | None = None) -> None:
-        self._say(*["Not known." if problem else "…"] * 3)
+        for label in self._texts.values():
+            label.setText("Not known." if problem else "…")
         self._notice.report(problem)
-
-    def _say(self, *texts: str) -> None:
-        for label, text in zip(self._texts.values(), texts, strict=True):
-            label.setText(text)
 
 
 async def adjust_tracking(parent: QWidget, workspace: Workspace, table: Table, tick: Callable[[], object]) -> None:

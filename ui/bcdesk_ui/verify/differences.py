@@ -92,7 +92,7 @@ _DIFFERENCE_COLUMNS: list[GridColumn[_DifferenceRow]] = [
     GridColumn("Key", lambda line: GridCell(", ".join(line.difference.key)), 8, 1),
     GridColumn("Column", lambda line: GridCell(line.column, "muted"), 13, 1),
     GridColumn("In BC", lambda line: value_cell(line.bc), 13, 2),
-    GridColumn("In SQL", lambda line: value_cell(line.sql, True), 13, 2),
+    GridColumn("In SQL", lambda line: value_cell(line.sql, differs=True), 13, 2),
 ]
 
 
@@ -105,11 +105,10 @@ def _sum_column(title: str, side: str, index: int) -> GridColumn[Total]:
 
 _TOTAL_COLUMNS = [
     GridColumn[Total]("Column", lambda total: GridCell(total.column), 10, 1),
-    *(
-        _sum_column(f"{word} in {side.upper()}", side, at)
-        for at, word in enumerate(("Plus", "Minus"))
-        for side in ("bc", "sql")
-    ),
+    _sum_column("Plus in BC", "bc", 0),
+    _sum_column("Plus in SQL", "sql", 0),
+    _sum_column("Minus in BC", "bc", 1),
+    _sum_column("Minus in SQL", "sql", 1),
 ]
 
 

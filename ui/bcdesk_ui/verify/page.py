@@ -99,10 +99,8 @@ class VerifyPage(BasePage):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._proof: Proof | None = None
-        self._reader, self._writer = (
-            BackgroundWorker(self, self._failed),
-            BackgroundWorker(self),
-        )
+        self._reader = BackgroundWorker(self, self._failed)
+        self._writer = BackgroundWorker(self)
         self.differences, self.lookup = DifferencesTab(), RecordTab(workspace)
         self.drift, self.advice = DriftTab(workspace), ChangeLogTab(workspace)
         self.differences.record_wanted.connect(self._look_up)

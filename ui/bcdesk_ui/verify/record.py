@@ -31,17 +31,17 @@ _FIELD_COLUMNS: list[GridColumn[TracedField]] = [
 
 
 def _change_cell(entry: LogEntry) -> GridCell:
-    return GridCell(
-        f"{entry.old} → {entry.new}" if entry.kind == "modification" else f"{entry.kind}: {entry.new or entry.old}"
-    )
+    if entry.kind == "modification":
+        return GridCell(f"{entry.old} → {entry.new}")
+    return GridCell(f"{entry.kind}: {entry.new or entry.old}")
+
+
+def _date_cell(entry: LogEntry) -> GridCell:
+    return GridCell(entry.at[:10], "muted", tip=f"{entry.kind} at {entry.at} UTC by {entry.user}")
 
 
 _CHANGE_COLUMNS: list[GridColumn[LogEntry]] = [
-    GridColumn(
-        "Change Log",
-        lambda entry: GridCell(entry.at[:10], "muted", tip=f"{entry.kind} at {entry.at} UTC by {entry.user}"),
-        10,
-    ),
+    GridColumn("Change Log", _date_cell, 10),
     GridColumn("Field", lambda entry: GridCell(entry.field), 10, 1),
     GridColumn("Change", _change_cell, 10, 2),
 ]

@@ -51,7 +51,7 @@ Role = Qt.ItemDataRole
 ROOT = QModelIndex()
 _PLAIN = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable | Qt.ItemFlag.ItemNeverHasChildren
 _EDITABLE, _CHECKABLE = _PLAIN | Qt.ItemFlag.ItemIsEditable, _PLAIN | Qt.ItemFlag.ItemIsUserCheckable
-_TEXT, _ALIGNMENT, _ACROSS = Role.DisplayRole.value, Role.TextAlignmentRole.value, Qt.Orientation.Horizontal
+_TEXT, _ALIGNMENT, _HORIZONTAL = Role.DisplayRole.value, Role.TextAlignmentRole.value, Qt.Orientation.Horizontal
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _Feature = QStyleOptionViewItem.ViewItemFeature
@@ -151,9 +151,9 @@ class RowsModel(QAbstractTableModel, Generic[T]):
             self.rows += rows
             self.endInsertRows()
 
-    def repaint(self, first: int | None = None) -> None:
-        """Repaints every row, or only as many from the top as `first` says."""
-        count = len(self.rows) if first is None else first
+    def repaint(self, top_rows: int | None = None) -> None:
+        """Repaints every row, or only this many from the top."""
+        count = len(self.rows) if top_rows is None else top_rows
         if count:
             self.dataChanged.emit(self.index(0, 0), self.index(count - 1, len(self.columns) - 1))
 
@@ -164,7 +164,7 @@ class RowsModel(QAbstractTableModel, Generic[T]):
         return 0 if parent.isValid() else len(self.columns)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
-        if role not in (_TEXT, _ALIGNMENT) or orientation != _ACROSS or not 0 <= section < len(self.columns):
+        if role not in (_TEXT, _ALIGNMENT) or orientation != _HORIZONTAL or not 0 <= section < len(self.columns):
             return None
         if role == _ALIGNMENT:
             return RIGHT if self.columns[section].numeric else LEFT

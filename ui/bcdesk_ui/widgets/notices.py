@@ -154,7 +154,7 @@ class ConcernList(QWidget):
             more = f"And {counted(len(lines) - _MOST_SHOWN, 'other')}."
             lines[_MOST_SHOWN:] = [("muted", Concern("", more, "`bcdesk status` lists them all."))]
         while len(self._banners) < len(lines):
-            self._buttons.append(Button("Review leftovers…", self._review))
+            self._buttons.append(Button("Review leftovers…", self._review_leftovers))
             self._banners.append(Banner(self._buttons[-1]))
             self._column.addWidget(self._banners[-1])
         for banner in self._banners[len(lines) :]:
@@ -166,7 +166,3 @@ class ConcernList(QWidget):
         # Qt would need two more turns of the event loop for this, and in between it would paint the list cut short.
         self._fit_height()
         QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
-
-    def _review(self) -> None:
-        if self._review_leftovers:
-            self._review_leftovers()

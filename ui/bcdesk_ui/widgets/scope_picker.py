@@ -26,9 +26,8 @@ class ScopePicker(Card):
         self._count()
 
     def _tick(self, name: str, ticked: bool) -> None:
-        self.ticked = [
-            listed for listed in self._grid.rows.rows if (ticked if listed == name else listed in self.ticked)
-        ]
+        chosen = {*self.ticked, name} if ticked else set(self.ticked) - {name}
+        self.ticked = [listed for listed in self._grid.rows.rows if listed in chosen]
         self._grid.rows.repaint()
         self._count()
         self.changed.emit()
