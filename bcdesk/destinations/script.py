@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.metadata.tables import MetadataTables
-from bcdesk.destinations.schema.changes import plan_changes
+from bcdesk.destinations.schema.changes import plan_new_table
 from bcdesk.destinations.schema.target import location_of
 from bcdesk.destinations.tables import TableSchema
+from bcdesk.destinations.writing.deleted_rows import deleted_rows_schema, deleted_rows_steps
 from bcdesk.destinations.writing.table import staging_fits
 from bcdesk.model.layout import Layout
 
@@ -36,11 +37,11 @@ def schema_statements(
         statements += metadata.results.add_missing(dialect)
     statements += metadata.status_view(dialect)
     schemas = list(metadata.schemas)
+    for_deleted_rows: list[str] = []
     for (layout, _), location in zip(tables, locations, strict=True):
-        if destination:
-            changes = destination.plan_changes(layout, location)
-        else:
-            changes = plan_changes(dialect, layout, location, None, None, lambda _: [])
+        changes = (
+            destination.plan_changes(layout, location) if destination else plan_new_table(dialect, layout, location)
+        )
         target = changes.target
         statements += changes.statements(dialect) + changes.view(dialect)
         index = target.version_index
@@ -54,4 +55,19 @@ def schema_statements(
         elif destination and target.id_index and not destination.has_index(target.staging, target.id_index):
             statements.append(dialect.create_index(target.staging, target.id_index))  # Another account began a load.
         schemas += [target.live, target.staging]
-    return statements + dialect.grants(user, schemas)
+        if target.flags_deleted:
+            deleted_rows = deleted_rows_schema(target)
+            record = destination.table_record(location) if destination else None
+            for _, step in deleted_rows_steps(dialect, target, inspect(deleted_rows), record):
+                for_deleted_rows += step(dialect)
+            for_deleted_rows += dialect.grants(user, [deleted_rows])
+    return statements + dialect.grants(user, schemas) + for_deleted_rows
+
+
+def new_table_statements(dialect: Dialect, schema_name: str, layout: Layout) -> list[str]:
+    """Creates one table with its view, and the table for its deleted rows if it keeps them."""
+    changes = plan_new_table(dialect, layout, location_of(dialect, schema_name, "", layout.output))
+    statements = changes.statements(dialect) + changes.view(dialect)
+    if layout.keep_deleted:
+        statements += dialect.create_table(deleted_rows_schema(changes.target))
+    return statements

@@ -5,17 +5,12 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from bcdesk.destinations.database import SqlDestination
 from bcdesk.destinations.dialect import Dialect
-from bcdesk.destinations.schema.changes import plan_changes
-from bcdesk.destinations.schema.target import location_of
-from bcdesk.destinations.script import schema_statements
+from bcdesk.destinations.script import new_table_statements, schema_statements
 from bcdesk.destinations.servers import server_of
-from bcdesk.destinations.tables import TableSchema, sql_type_of
-from bcdesk.destinations.writing.deleted_rows import deleted_rows_schema, deleted_rows_steps
+from bcdesk.destinations.tables import sql_type_of
 from bcdesk.mapping import MappingFile, build_layout, sql_name
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.layout import Layout
 from bcdesk.model.tables import Table
 from bcdesk.planning.companies import any_company
 from bcdesk.planning.connect import open_destination, open_source
@@ -59,31 +54,12 @@ def script_for(
             tables += [(layout, schema) for schema in dict.fromkeys(matched.record.schema for matched in own)]
         dialect = destination.session.dialect if destination else server.dialect
         statements = schema_statements(dialect, settings.destination.schema_name, tables, user, destination)
-        for layout, schema in tables:
-            location = location_of(dialect, settings.destination.schema_name, schema, layout.output)
-            statements += _deleted_rows_statements(dialect, layout, location, user, destination)
     statements = server.complete_script(user, statements)
     return DdlScript(statements, _script_text(dialect, statements), warnings)
 
 
 def _script_text(dialect: Dialect, statements: Sequence[str]) -> str:
     return "".join(f"{statement}{dialect.separator}\n" for statement in statements)
-
-
-def _deleted_rows_statements(
-    dialect: Dialect, layout: Layout, location: TableSchema, user: str, destination: SqlDestination | None
-) -> list[str]:
-    """Creates the table that takes a kept row when another record needs its key, with the grant on it."""
-    if destination:
-        target = destination.plan_changes(layout, location).target
-    else:
-        target = plan_changes(dialect, layout, location, None, None, lambda _: []).target
-    if not target.flags_deleted:
-        return []
-    schema = deleted_rows_schema(target)
-    found, record = (destination.inspect(schema), destination.table_record(location)) if destination else (None, None)
-    steps = deleted_rows_steps(dialect, target, found, record)
-    return [statement for _, step in steps for statement in step(dialect)] + dialect.grants(user, [schema])
 
 
 def sql_types(project: Project, table: Table) -> dict[int, str]:
@@ -99,9 +75,4 @@ def preview(
     destination = project.settings.destination
     dialect, output = server_of(destination.connect, project.folder).dialect, entry.output or sql_name(table.name)
     layout = replace(build_layout(table, output, mapping, column_names)[0], keep_deleted=entry.keep_deleted)
-    location = location_of(dialect, destination.schema_name, "", output)
-    changes = plan_changes(dialect, layout, location, None, None, lambda _: [])
-    statements = [*(statement for step in changes.steps for statement in step(dialect)), *changes.view(dialect)]
-    if layout.keep_deleted:
-        statements += dialect.create_table(deleted_rows_schema(changes.target))
-    return _script_text(dialect, statements)
+    return _script_text(dialect, new_table_statements(dialect, destination.schema_name, layout))

@@ -46,6 +46,15 @@ class SchemaChanges:
         return [statement for step in self.steps for statement in step(dialect)]
 
 
+def plan_new_table(dialect: Dialect, layout: Layout, location: TableSchema) -> SchemaChanges:
+    target = target_of(dialect, layout, location)
+    dialect.check(target.live)
+    record = TableRecord(layout.table.id, layout.table.key, tuple(fields_of(layout)))
+    changes = SchemaChanges(target, record, voids_bookmarks=True)
+    changes.add(f"create {target.live}", lambda dialect: dialect.create_table(target.live))
+    return _plan_view(dialect, changes, target.live, "")
+
+
 def plan_changes(
     dialect: Dialect,
     layout: Layout,
@@ -55,21 +64,15 @@ def plan_changes(
     sample: Sample,
 ) -> SchemaChanges:
     """`existing` is the table as the database has it, and `record` is what bcdesk stored when it last changed it."""
-    fields = fields_of(layout)
     if existing is None:
-        target = target_of(dialect, layout, location)
-        dialect.check(target.live)
-        record = TableRecord(layout.table.id, layout.table.key, tuple(fields))
-        changes = SchemaChanges(target, record, voids_bookmarks=True)
-        changes.add(f"create {target.live}", lambda dialect: dialect.create_table(target.live))
-        return _plan_view(dialect, changes, target.live, "")
+        return plan_new_table(dialect, layout, location)
 
     adopts = not record and layout.adoption is not None
     if adopts:
         _require_key_columns(layout, existing)
     else:
         _require_own_table(layout, existing, record)
-    earlier = record.fields if record else ()
+    fields, earlier = fields_of(layout), record.fields if record else ()
     table, renames = apply_renames(existing, fields, earlier)
 
     # Existing columns keep the case of their names. In an adopted table they also keep their types.
