@@ -43,6 +43,8 @@ class RunLimits:
     """A read of rows that BC cannot count fails after this many pages."""
     document_lines: int = 100_000
     """A document of an API may have this many lines."""
+    rows_per_commit: int = 50_000
+    """Leftovers are removed in batches of this size, because a whole ledger would not fit in the transaction log."""
     excel_rows: int = 1_048_575
     """An Excel sheet holds this many rows below its header."""
 

@@ -8,6 +8,7 @@ import pytest
 
 from bcdesk.diagnostics.leftovers import keep_or_remove
 from bcdesk.health.status import check_status
+from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError
 from tests.histories.machine import kill_at
 from tests.planning.test_owners import copy_of
@@ -34,7 +35,7 @@ def rows_of(site, company, table="Customer"):
     return site.sql(f'SELECT "_company" FROM "{table}"').count((company,))
 
 
-def books_of(site, company):
+def records_of(site, company):
     """How many results, bookmarks and owners there are, of the first two for that company alone."""
     company_id = dict(site.sql('SELECT "stored_name", "id" FROM "bcdesk_companies"'))[company]
     counts = [
@@ -51,8 +52,7 @@ def both(site):
 
 
 @pytest.mark.parametrize("own_schemas", [False, True])
-def test_a_company_is_removed_only_by_name_and_loaded_again_when_it_returns(site, both, cli, own_schemas, monkeypatch):
-    monkeypatch.setattr("bcdesk.destinations.writing.leftovers.ROWS_PER_COMMIT", 15)
+def test_a_company_is_removed_only_by_name_and_loaded_again_when_it_returns(site, both, cli, own_schemas):
     gone, stays = both
     site.change("destination", schema_per_company=own_schemas)
     site.copy(site.customers([1, 2], keep_deleted=True))
@@ -83,7 +83,7 @@ def test_a_company_is_removed_only_by_name_and_loaded_again_when_it_returns(site
     assert leftovers(site, cli, "--remove", "--company-rows", gone.upper()) == [("Customer", gone, "removed")]
 
     assert (count(gone), count(gone, "bcdesk_deleted_"), count(stays)) == (0, 0, others)
-    assert (books_of(site, gone), leftovers(site, cli), site.sync().warnings) == ([0, 0, 1], [], [])
+    assert (records_of(site, gone), leftovers(site, cli), site.sync().warnings) == ([0, 0, 1], [], [])
     assert check_status(site.project).is_healthy
     site.change("source", companies=(gone, stays))
     assert site.sync().row_counts.inserted == count(gone) == 39
@@ -162,17 +162,19 @@ def test_rows_from_the_last_release_are_left_over_once_no_project_renews_them(si
 
 @BOTH
 def test_a_removal_may_be_killed_at_any_commit(site, both, cli, monkeypatch):
-    monkeypatch.setattr("bcdesk.destinations.writing.leftovers.ROWS_PER_COMMIT", 25)
+    site.limit(rows_per_commit=25)
     gone, stays = both
     seen = set()
     for moment in itertools.count(1, 2):
         site.change("source", companies=(gone, stays))
         site.sync()
         assert rows_of(site, gone) == 40
+        others = rows_of(site, stays)
         site.change("source", companies=(stays,))
         with monkeypatch.context() as patch, suppress(BcdeskError):
             kill_at(patch, moment)
-            keep_or_remove(site.project, "remove", companies=[gone])
+            keep_or_remove(site.project, "remove", companies=[gone], control=RunControl(limits=site.limits))
+        assert rows_of(site, stays) == others
         seen.add(rows_of(site, gone))
         if not concerns(site):
             break

@@ -50,8 +50,8 @@ def mailed(site):
 
 
 @pytest.mark.parametrize("command", ["sync", "load"])
-def test_the_next_run_empties_the_column_everywhere(site, command, monkeypatch):
-    monkeypatch.setattr("bcdesk.destinations.writing.leftovers.ROWS_PER_COMMIT", 15)
+def test_the_next_run_empties_the_column_everywhere(site, command):
+    site.limit(rows_per_commit=15)
     site.steps(*(insert(18, {1: code, 102: "a@example.com"}) for code in "AB"))
     site.copy(site.customers(WITH, keep_deleted=True))
     site.sync()
@@ -97,7 +97,7 @@ def test_an_unfinished_load_is_emptied_too(mailed):
 @BOTH
 @pytest.mark.parametrize("is_put_back", [False, True])
 def test_a_run_may_be_killed_at_any_commit(mailed, monkeypatch, is_put_back):
-    monkeypatch.setattr("bcdesk.destinations.writing.leftovers.ROWS_PER_COMMIT", 25)
+    mailed.limit(rows_per_commit=25)
     seen = set()
     # Killing just before a commit leaves the same as just after the one before it.
     for moment in itertools.count(1, 2):

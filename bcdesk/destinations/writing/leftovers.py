@@ -35,9 +35,6 @@ from bcdesk.model.layout import CLOSING_COLUMN, COMPANY_COLUMN, DELETED_AT_COLUM
 from bcdesk.model.tables import ROW_VERSION, FieldType
 from bcdesk.model.values import now_text
 
-ROWS_PER_COMMIT = 50_000
-"""Emptying a column rewrites every row, and a ledger's would not fit in the transaction log at once."""
-
 _CHOOSE = "Choose with `bcdesk leftovers --keep` or `bcdesk leftovers --remove`."
 
 
@@ -222,12 +219,12 @@ class LeftoverRows:
 
     def _end_of_batch(self, table: TableSchema, column: SqlColumn, after: int) -> int | None:
         """The last version of the next batch, or None if the rows that are left do not fill one."""
-        version = self.session.column(table, column.name)
+        version, size = self.session.column(table, column.name), self.session.control.limits.rows_per_commit
         later = sa.select(version.label("version")).where(self._is_own(table), version > after)
-        batch = later.order_by(version).limit(ROWS_PER_COMMIT).subquery("batch")
+        batch = later.order_by(version).limit(size).subquery("batch")
         aggregates: list[sa.ColumnElement[Any]] = [sa.func.count(), sa.func.max(batch.c.version)]
         ((rows, last),) = self.session.query(sa.select(*aggregates))
-        return last if rows == ROWS_PER_COMMIT and isinstance(last, int) else None
+        return last if rows == size and isinstance(last, int) else None
 
     def _clear(self, table: TableSchema, names: Sequence[str], *conditions: Condition) -> None:
         if columns := list(filter(None, map(table.find, names))):
