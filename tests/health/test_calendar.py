@@ -13,6 +13,7 @@ from bcdesk.project import ScheduleSettings
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
 from tests.health.conftest import codes, health, states
+from tests.histories.health.clock import Clock
 from tests.support.databases import on
 
 BOTH = on("sqlite", "postgres")
@@ -20,7 +21,7 @@ OFFICE_HOURS = ScheduleSettings(name="Office", every="15m", at="06:00", until="2
 NIGHTLY = ScheduleSettings(name="Nightly", at="02:00")
 
 
-def last_week(day, hour, minute=0, second=0):
+def two_weeks_ago(day, hour, minute=0, second=0):
     """On the server's clock. Monday is 0."""
     today = datetime.now().astimezone().date()
     return datetime.combine(today + timedelta(day - today.weekday() - 14), time(hour, minute, second)).astimezone()
@@ -45,9 +46,9 @@ def sync_at(site, moment):
 def test_a_table_is_behind_once_the_next_turn_has_had_its_time(site, schedule, synced, still_current, behind):
     site.change(schedules=(schedule,))
     site.copy(site.customers())
-    sync_at(site, last_week(*synced))
+    sync_at(site, two_weeks_ago(*synced))
 
-    found = [check_status(site.project, last_week(*each), ask_bc=False) for each in (still_current, behind)]
+    found = [check_status(site.project, two_weeks_ago(*each), ask_bc=False) for each in (still_current, behind)]
 
     assert [each.tables[0].state for each in found] == ["current", "behind"]
     assert [each.code for each in found[1].concerns] == ["status.behind"]
@@ -55,13 +56,17 @@ def test_a_table_is_behind_once_the_next_turn_has_had_its_time(site, schedule, s
 
 @BOTH
 @pytest.mark.parametrize(("minutes_behind", "state"), [(15, "current"), (59, "current"), (70, "behind")])
-def test_a_clock_in_bc_that_is_a_little_behind_does_not_make_a_turn_seem_missed(site, minutes_behind, state):
-    now = datetime.now().astimezone()
+def test_a_clock_in_bc_that_is_a_little_behind_does_not_make_a_turn_seem_missed(
+    site, monkeypatch, minutes_behind, state
+):
+    now = two_weeks_ago(0, 12)
+    clock = Clock(monkeypatch, now)
     site.change(schedules=(ScheduleSettings(name="Daily", at=f"{now:%H:%M}"),))
     site.copy(site.customers())
-    sync_at(site, now - timedelta(minutes=minutes_behind))
+    site.steps({"do": "clock", "offset": -60 * minutes_behind})
+    site.sync()
 
-    assert health(site, hours=10).tables[0].state == state
+    assert check_status(site.project, clock.now() + timedelta(hours=10), ask_bc=False).tables[0].state == state
 
 
 def test_the_view_falls_behind_without_any_run(site):
@@ -94,10 +99,10 @@ def test_each_table_and_company_goes_by_its_most_frequent_schedule(site):
     often = ScheduleSettings(name="Often", every="15m", tables=("18",), companies=(first,))
     site.change(schedules=(often, NIGHTLY))
     assert [each.state for each in health(site).tables] == ["unloaded"] * 3
-    sync_at(site, last_week(0, 12))
+    sync_at(site, two_weeks_ago(0, 12))
 
     def behind(*when):
-        found = check_status(site.project, last_week(*when), ask_bc=False)
+        found = check_status(site.project, two_weeks_ago(*when), ask_bc=False)
         return [(each.output, each.company) for each in found.tables if each.state == "behind"]
 
     assert behind(0, 13) == []

@@ -1,4 +1,4 @@
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -87,9 +87,10 @@ def test_a_transaction_that_holds_the_high_watermark_for_long_is_caught(loaded):
 @sqlite
 @pytest.mark.parametrize(("days", "expected"), [(31, []), (30, ["secret.expiring"]), (-1, ["secret.expiring"])])
 def test_a_secret_that_expires_is_caught(loaded, days, expected):
-    loaded.change("source", secret_expires=date.today() + timedelta(days))  # noqa: DTZ011 - by this machine's calendar
+    now = datetime.now(UTC)
+    loaded.change("source", secret_expires=now.astimezone().date() + timedelta(days))
 
-    assert codes(loaded) == expected
+    assert [concern.code for concern in check_status(loaded.project, now).concerns] == expected
 
 
 @sqlite

@@ -46,9 +46,10 @@ def test_a_lasting_problem_is_repeated_each_day(loaded, hooks):
 
 def test_an_expiring_secret_is_reported_at_30_14_and_7_days(loaded, hooks):
     hooks.add("webhook")
+    now = datetime.now(UTC)
     for days in (40, 30, 29, 15, 14, 8, 7, 1):
-        loaded.change("source", secret_expires=date.today() + timedelta(days))  # noqa: DTZ011 - this machine's calendar
-        check_and_notify(loaded)
+        loaded.change("source", secret_expires=now.astimezone().date() + timedelta(days))
+        notifications.send_notifications(loaded.project, check_status(loaded.project, now))
 
     assert [each["lines"][0].split(", in ")[1][:2].strip() for each in hooks.got("webhook")] == ["30", "14", "7"]
 
@@ -67,7 +68,7 @@ def test_a_failed_alert_fails_no_run_shows_in_status_and_is_sent_later(loaded, h
     hooks.add("slack")
     hooks.add("heartbeat")
     hooks.status = 500
-    loaded.change("source", secret_expires=date.today())  # noqa: DTZ011 - this machine's calendar
+    loaded.change("source", secret_expires=date(2020, 1, 1))
 
     run("sync")
 
@@ -75,8 +76,8 @@ def test_a_failed_alert_fails_no_run_shows_in_status_and_is_sent_later(loaded, h
     assert sorted(what.split(".")[0] for what in whats) == ["Nothing reaches heartbeat", "Nothing reaches slack"]
     hooks.status = 200
     run("sync")
-    assert "expires" in hooks.got("slack")[-1]["text"]
-    assert sum("expires" in m.get_content().split("Still:")[0] for m in box.messages) == 1
+    assert "expired" in hooks.got("slack")[-1]["text"]
+    assert sum("expired" in m.get_content().split("Still:")[0] for m in box.messages) == 1
     assert [each["code"] for each in run("status", expect=3)["concerns"]] == ["secret.expiring"]
 
 
