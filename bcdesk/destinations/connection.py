@@ -73,9 +73,11 @@ class Connection(ABC):
         with self.alchemy.execute(query, execution_options={"stream_results": True}) as result:
             yield from result.partitions(size)
 
-    def insert_sql(self, schema: TableSchema) -> str:
+    def insert_sql(self, schema: TableSchema, values: Sequence[str] = ()) -> str:
+        """Without `values`, the statement has a parameter for each column."""
         columns = ", ".join(map(self.dialect.quote, schema.column_names))
-        return f"INSERT INTO {self.dialect.name_of(schema)} ({columns}) VALUES ({', '.join('?' * len(schema.columns))})"
+        row = ", ".join(values or ["?"] * len(schema.columns))
+        return f"INSERT INTO {self.dialect.name_of(schema)} ({columns}) VALUES ({row})"
 
     @abstractmethod
     def insert(self, schema: TableSchema, rows: Sequence[Row]) -> int:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from operator import methodcaller
 
 from bcdesk.destinations.connection import DatabaseCheck
+from bcdesk.destinations.errors import missing_right_error
 from bcdesk.destinations.metadata.locks import lock_name, session_lock, table_lock
 from bcdesk.destinations.metadata.records import TableRecord, read_record, read_records
 from bcdesk.destinations.metadata.tables import FORMAT_VERSION, MetadataTables, decode_json, table_key
@@ -69,17 +70,14 @@ class SqlDestination:
                 self.session.run_ddl(methodcaller("create_table", schema))
             if missing:
                 self._upgrade()
-            for name, value in (("format", str(FORMAT_VERSION)), ("id", str(uuid.uuid4()))):
+            for name, value in {"format": str(FORMAT_VERSION), "id": str(uuid.uuid4())}.items():
                 if self.metadata.setting(self.session, name) is None:
                     self.metadata.settings.put(self.session, name=name, value=value)
 
         if not self.is_set_up():
             if self.session.read(self._missing_tables) and not self.may_create():
-                raise BcdeskError(
-                    "sql.permission",
-                    f"This account may not create tables in {self.label}, and bcdesk's own are not there.",
-                    "Ask the database's administrator to run what `bcdesk ddl` prints.",
-                )
+                what = f"This account may not create tables in {self.label}, and bcdesk's own are not there."
+                raise missing_right_error(what)
             with self.database_lock():
                 self.session.write(work)
         self._upgrade_if_allowed()
@@ -241,6 +239,7 @@ class SqlDestination:
             yield
 
     def column_names(self, output: str, adopting: Table | None = None, table: int | None = None) -> dict[int, str]:
+        """The column that each field already has. For a table that is about to be adopted, they are guessed."""
         records = []
         if self.is_set_up():
             records = self.session.read(lambda: read_records(self.session, self.metadata, output_key=output.casefold()))

@@ -41,6 +41,11 @@ _ERRORS = {
 }
 
 
+def missing_right_error(what: str) -> BcdeskError:
+    """The error for a change of tables that this account may not make."""
+    return BcdeskError("sql.permission", what, "Ask the database's administrator to run what `bcdesk ddl` prints.")
+
+
 def sql_error(code: str, message: str) -> BcdeskError:
     """The error for a fault that every database has, with the database's own words."""
     what, next_step = _ERRORS[code]

@@ -7,7 +7,7 @@ from typing import Any
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.destinations.metadata.company_state import CompanyState, setting_name
 from bcdesk.destinations.metadata.leftovers import LeftoverRecord, infer_leftovers
-from bcdesk.destinations.metadata.records import read_record, read_records
+from bcdesk.destinations.metadata.records import read_record
 from bcdesk.destinations.metadata.tables import decode_json, encode_json, table_key
 from bcdesk.model.destination import ALL_COMPANIES, Owner
 from bcdesk.model.facts import Evidence, TableFacts, TableJudgement, UnrepairedDifferences
@@ -153,13 +153,9 @@ def undecided_leftovers(destination: SqlDestination, only: Collection[Key] | Non
                     continue
                 record = infer_leftovers(table, bookmarks.get((key, company_id)))
             columns = tuple(column.name for column in record.columns if column.state == "undecided")
-            replaced = tuple(
-                name
-                for field in record.replaced
-                if field.until and field.state == "undecided"
-                for table in read_records(session, metadata, table_key=key)
-                if (name := table.column_of(field.no))
-            )
+            numbers = [field.no for field in record.replaced if field.until and field.state == "undecided"]
+            table = read_record(session, metadata, key) if numbers else None
+            replaced = tuple(filter(None, map(table.column_of, numbers))) if table else ()
             if leftovers := Leftovers(columns, record.flagged_rows == "undecided", replaced):
                 found[key] = found.get(key, Leftovers()).merged(leftovers)
         return found

@@ -12,6 +12,9 @@ from bcdesk.model.destination import ALL_COMPANIES
 from bcdesk.model.errors import Busy
 from bcdesk.model.layout import DELETED_AT_COLUMN
 
+Purged = tuple[str, int]
+"""The name of a table, and the number of its rows that were removed."""
+
 
 def _known_tables(destination: SqlDestination, outputs: list[str]) -> dict[str, tuple[str, TableSchema]]:
     """The output and the location of each table that bcdesk knows of or may have begun to load, by table key."""
@@ -24,17 +27,15 @@ def _known_tables(destination: SqlDestination, outputs: list[str]) -> dict[str, 
     return {table_key(location): (name, location) for name, location in tables}
 
 
-def drop_staging(
-    destination: SqlDestination, outputs: list[str], before: str, dry_run: bool
-) -> Iterator[tuple[str, int]]:
-    """Yields each dropped table with its number of rows. Its bookmark stays, and means nothing without it."""
+def drop_staging(destination: SqlDestination, outputs: list[str], before: str, dry_run: bool) -> Iterator[Purged]:
+    """A dropped table's bookmark stays, and means nothing without it."""
     session = destination.session
 
     def load_times(key: str) -> list[str]:
         rows = destination.metadata.bookmarks.rows(session, table_key=key, kind="staging")
         return [row["as_of"] for row in rows]
 
-    def work(key: str, location: TableSchema) -> tuple[str, int] | None:
+    def work(key: str, location: TableSchema) -> Purged | None:
         staging = session.inspect(location.companion("stage"))
         if not (staging and max(load_times(key), default=before) < before and session.may_change(staging)):
             return None
@@ -48,12 +49,10 @@ def drop_staging(
             yield from _run_unless_busy(destination, output, partial(work, key, location), dry_run)
 
 
-def delete_flagged(
-    destination: SqlDestination, outputs: list[str], before: str, dry_run: bool
-) -> Iterator[tuple[str, int]]:
+def delete_flagged(destination: SqlDestination, outputs: list[str], before: str, dry_run: bool) -> Iterator[Purged]:
     session = destination.session
 
-    def work(schema: TableSchema) -> tuple[str, int] | None:
+    def work(schema: TableSchema) -> Purged | None:
         is_old = session.column(schema, DELETED_AT_COLUMN) < before
         rows = session.count(schema, is_old) if dry_run else session.delete(schema, is_old)
         return (str(schema), rows) if rows else None
@@ -67,8 +66,8 @@ def delete_flagged(
 
 
 def _run_unless_busy(
-    destination: SqlDestination, output: str, work: Callable[[], tuple[str, int] | None], dry_run: bool
-) -> list[tuple[str, int]]:
+    destination: SqlDestination, output: str, work: Callable[[], Purged | None], dry_run: bool
+) -> list[Purged]:
     """A table that a run is writing is left for the next purge."""
     session = destination.session
     with suppress(Busy), session_lock(session, destination.metadata, output):

@@ -193,8 +193,7 @@ class SqliteConnection(Connection):
                 # The driver looks for an adapter for each bool, and takes an int as it is.
                 is_boolean = sql_column.sql_type.kind is TypeKind.BOOLEAN
                 bound.append(list(map(_BOOLEANS_AS_INTEGERS.get, column)) if is_boolean else column)
-        statement = f"{self.insert_sql(schema).rpartition(' VALUES ')[0]} VALUES ({', '.join(values)})"
-        return int(self.raw.executemany(statement, zip(*bound, strict=True)).rowcount)
+        return int(self.raw.executemany(self.insert_sql(schema, values), zip(*bound, strict=True)).rowcount)
 
     def has_index(self, schema: TableSchema, name: str) -> bool:
         return bool(self.sql("SELECT 1 FROM sqlite_master WHERE type = 'index' AND name = ? COLLATE NOCASE", name))
@@ -205,10 +204,11 @@ class SqliteConnection(Connection):
         )
         if not found:
             return None
+        stored_name, object_type = found[0]
         try:
-            columns = self.sql('SELECT name, type, "notnull", dflt_value, pk FROM pragma_table_info(?)', found[0][0])
+            columns = self.sql('SELECT name, type, "notnull", dflt_value, pk FROM pragma_table_info(?)', stored_name)
         except sa.exc.OperationalError as error:
-            if found[0][1] != "view" or getattr(error.orig, "sqlite_errorcode", 0) != sqlite3.SQLITE_ERROR:
+            if object_type != "view" or getattr(error.orig, "sqlite_errorcode", 0) != sqlite3.SQLITE_ERROR:
                 raise
             columns = []  # A view outlives its table, and SQLite then cannot list its columns.
         sql_columns = tuple(
@@ -216,7 +216,7 @@ class SqliteConnection(Connection):
             for column, kind, required, default, _ in columns
         )
         key = tuple(column[0] for column in sorted(columns, key=lambda column: column[4]) if column[4])
-        return TableSchema("", found[0][0], sql_columns, key or self._added_key(found[0][0]))
+        return TableSchema("", stored_name, sql_columns, key or self._added_key(stored_name))
 
     def _added_key(self, table: str) -> tuple[str, ...]:
         """SQLite cannot give a table a primary key later, so `add_primary_key` makes a unique index."""

@@ -137,17 +137,16 @@ class TableSchema:
         return hash((self.schema_name, self.name, len(self.columns)))
 
     @cached_property
-    def _by_folded_name(self) -> dict[str, SqlColumn]:
-        return {column.name.casefold(): column for column in self.columns} | {
-            column.name: column for column in self.columns
-        }
+    def _by_name(self) -> dict[str, SqlColumn]:
+        folded = {column.name.casefold(): column for column in self.columns}
+        return folded | {column.name: column for column in self.columns}
 
     def find(self, name: str) -> SqlColumn | None:
         """Ignores case, because tables made by hand use any, and PostgreSQL folds names that were not quoted."""
-        return self._by_folded_name.get(name) or self._by_folded_name.get(name.casefold())
+        return self._by_name.get(name) or self._by_name.get(name.casefold())
 
     def column(self, name: str) -> SqlColumn:
-        return self._by_folded_name.get(name) or self._by_folded_name[name.casefold()]
+        return self._by_name.get(name) or self._by_name[name.casefold()]
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -172,7 +171,7 @@ class TableSchema:
 
 
 def derived_name(prefix: str, name: str) -> str:
-    """A name for something of bcdesk's that belongs to a table, short enough for every database."""
+    """A name for something of bcdesk's that belongs to a table. It fits in the 63 bytes that PostgreSQL allows."""
     full_name = f"bcdesk_{prefix}_{name}"
     if len(full_name.encode()) <= 63:
         return full_name

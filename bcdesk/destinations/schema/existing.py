@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -190,8 +191,7 @@ def _time_conversion(field: Field, in_key: bool, sql_type: SqlType) -> Conversio
             raise _DataLoss("no longer be a closing date, and could take another row's key")
         return text
 
-    def write_moment(text: str) -> str:
-        return _round_down(text, sql_type)
+    write_moment = partial(_round_down, sql_type)
 
     def with_day(time: str) -> str:
         return values.KEY_TIME_DAY + time
@@ -213,7 +213,7 @@ def _time_conversion(field: Field, in_key: bool, sql_type: SqlType) -> Conversio
     return None
 
 
-def _round_down(text: str, sql_type: SqlType) -> str:
+def _round_down(sql_type: SqlType, text: str) -> str:
     """Rounds down to what the column keeps, so that the database rounds nothing and no time becomes tomorrow."""
     moment = datetime.fromisoformat(text)
     milliseconds = moment.microsecond // 1000

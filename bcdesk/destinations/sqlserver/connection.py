@@ -216,8 +216,9 @@ class SqlServerConnection(Connection):
         found = row_named(self.sql(TABLES, schema_name), name)
         if not found:
             return None
-        quoted = self.dialect.name_of(TableSchema(schema_name, found[0]))
-        columns, numbered = self.sql(COLUMNS, found[1], found[0]), self.sql(COLUMN_IDS, quoted)
+        stored_name, stored_schema = found
+        quoted = self.dialect.name_of(TableSchema(schema_name, stored_name))
+        columns, numbered = self.sql(COLUMNS, stored_schema, stored_name), self.sql(COLUMN_IDS, quoted)
         sql_columns = {
             number: SqlColumn(
                 column,
@@ -229,9 +230,8 @@ class SqlServerConnection(Connection):
         }
         key = self.sql(KEY, quoted)
         names = tuple(sql_columns[number].name for number, _ in key)
-        return TableSchema(
-            schema_name, found[0], tuple(sql_columns.values()), names, primary_key_name=key[0][1] if key else ""
-        )
+        key_name = key[0][1] if key else ""
+        return TableSchema(schema_name, stored_name, tuple(sql_columns.values()), names, primary_key_name=key_name)
 
     def _with_encoding(self, sql_type: SqlType) -> SqlType:
         if not sql_type.declared.startswith(("varchar", "char")):

@@ -29,6 +29,7 @@ _UNTRUSTED = {0x80090325 - 2**32, 0x800B0109 - 2**32, 0x800B010A - 2**32}
 
 
 def translate(error: Exception, connecting: bool = False) -> BcdeskError:
+    # pyodbc's errors hold the SQLSTATE and the text. Others may hold only a text, or nothing.
     state, text = (str(part) for part in (("", "", *error.args)[-2:]))
     # The driver ends each of the server's messages with its number. A number elsewhere may be a row's value.
     numbers = {int(number) for number in re.findall(r"\((-?\d+)\)(?= \(SQL\w+\)|; \[|$)", text)}

@@ -180,14 +180,14 @@ class LeftoverRows:
 
         live, staging, deleted = self.session.write(begin)
         unused = [column.name for column in columns if column.name not in reused]
+        # The flag for closing dates is a leftover too, once no date is left.
         dates = [field for field in self._read_fields() if field.type == FieldType.DATE]
         if dates and all(done.state_of(field) == "empty" and field.no not in done.copied for field in dates):
             unused.append(CLOSING_COLUMN)
-        if live:
-            if unused:
-                self._write_in_batches(live, partial(self._clear, live, unused))
-            if live.find(DELETED_AT_COLUMN):
-                self.session.write(partial(self._clear, live, reused, self._is_flagged(live)))
+        if live and unused:
+            self._write_in_batches(live, partial(self._clear, live, unused))
+        if live and live.find(DELETED_AT_COLUMN):
+            self.session.write(partial(self._clear, live, reused, self._is_flagged(live)))
         if staging:
             self.session.write(partial(self._clear, staging, unused))
         if deleted:

@@ -67,10 +67,10 @@ class Merge:
         query = sa.select(CountRows()).where(self._equal_on(self.key), is_same, *self.scope)
         return int(self.session.query(query)[0][0])
 
-    def apply_in_place(self, rows: int, held: int) -> RowCounts:
-        """A quicker `apply`, for when all `held` rows of `into` keep their keys, so that none leaves or moves."""
+    def apply_in_place(self, rows: int, existing: int) -> RowCounts:
+        """A quicker `apply`, for when all `existing` rows of `into` keep their keys, so that none leaves or moves."""
         updated = self._update()
-        inserted = self.insert() if rows > held else 0
+        inserted = self.insert() if rows > existing else 0
         return RowCounts(inserted, updated, rows - inserted - updated)
 
     def insert(self) -> int:

@@ -23,23 +23,22 @@ def split_name(text: str) -> tuple[str, str]:
 
 
 def _unquoted(part: str) -> str:
-    return part[1:-1].replace(2 * part[-1], part[-1]) if part[:1] in ("[", '"') and part else part
+    return part[1:-1].replace(2 * part[-1], part[-1]) if part.startswith(("[", '"')) else part
 
 
 def own_schema(name: str) -> str:
-    """Empty for a database's default schema."""
+    """The schema's name, or an empty text if it is a database's default schema."""
     return "" if name.casefold() in ("dbo", "public", "main") else name
 
 
 def empties(command: str, schema: str, table: str) -> bool:
     """Whether the command does nothing but empty that table."""
     found = _EMPTIES.fullmatch(command)
-    named_schema, name = (part.casefold() for part in split_name(found[1] if found else ""))
-    return (
-        bool(found)
-        and name == table.casefold()
-        and (not named_schema or own_schema(named_schema) == own_schema(schema).casefold())
-    )
+    if not found:
+        return False
+    named_schema, name = split_name(found[1])
+    is_same_schema = not named_schema or own_schema(named_schema).casefold() == own_schema(schema).casefold()
+    return is_same_schema and name.casefold() == table.casefold()
 
 
 @dataclass(frozen=True)
@@ -56,11 +55,10 @@ class Precommand:
             session.change(sa.delete(session.table(table)).where(*own_rows))
             return
 
-        def exact(found: re.Match[str]) -> str:
+        def quote_table(found: re.Match[str]) -> str:
             # PostgreSQL would fold the unquoted Customer to customer.
             is_table = not found[0].startswith("'") and _unquoted(found[0]).casefold() == table.name.casefold()
             return session.dialect.quote(table.name) if is_table else found[0]
 
-        session.connection.sql(
-            re.sub(rf"'(?:[^']|'')*'|{_PART}", exact, self.text) if session.dialect.folds_case else self.text
-        )
+        text = re.sub(rf"'(?:[^']|'')*'|{_PART}", quote_table, self.text) if session.dialect.folds_case else self.text
+        session.connection.sql(text)

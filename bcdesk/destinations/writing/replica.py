@@ -123,11 +123,11 @@ class SqlReplica(Replica):
         if target.conversions:
             _delete_duplicate_keys(session, target, live.own_rows)
         replaced = move_replaced_rows(session, target, staging.schema, self.company.stored_name)
-        held = session.count(live.schema, *live.own_rows)
-        if not held:
+        existing = session.count(live.schema, *live.own_rows)
+        if not existing:
             counts = RowCounts(inserted=merge.insert())
-        elif not target.conversions and merge.count_in_place() == held:
-            counts = merge.apply_in_place(staged, held)
+        elif not target.conversions and merge.count_in_place() == existing:
+            counts = merge.apply_in_place(staged, existing)
         else:
             # A row is gone if staging has neither its key nor its id. The merge handles rows that match on only one.
             gone = [*live.own_rows, ~merge.in_source(*target.key), ~merge.in_source(*target.identity)]

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import msgspec
 
 from bcdesk.destinations.constructs import EXACT_COLLATION, Condition
 from bcdesk.destinations.dialect import Dialect
+from bcdesk.destinations.errors import missing_right_error
 from bcdesk.destinations.metadata.records import TableRecord, read_record, write_record
 from bcdesk.destinations.metadata.tables import MetadataTables, table_key
 from bcdesk.destinations.schema.changes import plan_changes
@@ -19,7 +19,7 @@ from bcdesk.destinations.tables import Index, TableSchema
 from bcdesk.destinations.writing.deleted_rows import deleted_rows_steps
 from bcdesk.destinations.writing.leftovers import LeftoverRows, record_replaced_fields, update_leftovers
 from bcdesk.model.destination import CompanyRecord
-from bcdesk.model.errors import BcdeskError, HeldBack, InputError
+from bcdesk.model.errors import HeldBack, InputError
 from bcdesk.model.layout import Layout, Row
 from bcdesk.model.remedies import Remedy
 
@@ -129,11 +129,8 @@ class SqlTable:
         if self._lacks_id_index:
             needed.append(f"index {self.target.staging}")
         if needed and not self._may_change:
-            raise BcdeskError(
-                "sql.permission",
-                f"This account may not make the changes that {self.target.live} needs: {', '.join(needed)}.",
-                "Ask the database's administrator to run what `bcdesk ddl` prints.",
-            )
+            what = f"This account may not make the changes that {self.target.live} needs: {', '.join(needed)}."
+            raise missing_right_error(what)
 
     @property
     def staging_fits(self) -> bool:
@@ -159,7 +156,7 @@ class SqlTable:
         target, session = self.target, self.session
         if self.layout.adoption or not session.dialect.promote(target.staging, target.live):
             return False
-        if session.inspect(self.location) or len(self._staging_bookmarks()) > 1:
+        if session.inspect(self.location) or self._count_loads() > 1:
             return False
         has_same_columns = self._staging and self._staging.column_names == target.live.column_names
         if not has_same_columns or session.count(target.staging) != rows:
@@ -274,10 +271,11 @@ class SqlTable:
 
     def drop_staging_if_unused(self) -> bool:
         """Call this within a transaction. Dropping the table spares the transaction log a delete for each row."""
-        if self._staging_bookmarks() or not self.session.may_change(self.target.staging):
+        if self._count_loads() or not self.session.may_change(self.target.staging):
             return False
         self.session.run_ddl(lambda dialect: dialect.drop_table(self.target.staging))
         return True
 
-    def _staging_bookmarks(self) -> list[dict[str, Any]]:
-        return self.metadata.bookmarks.rows(self.session, table_key=self.key, kind="staging")
+    def _count_loads(self) -> int:
+        """The number of companies whose load has begun in the staging table."""
+        return len(self.metadata.bookmarks.rows(self.session, table_key=self.key, kind="staging"))

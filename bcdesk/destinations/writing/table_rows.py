@@ -204,6 +204,7 @@ class SqlTableRows:
         self._before_write(rows)
         converted = convert_rows(rows, self.target.conversions)
         can_append = self.session.connection.counts_bulk_rows and self.schema.has_key(self.target.key)
+        # Appending fails if a key is already staged, and the page is then merged.
         if rows and self.is_staging and can_append:
             try:
                 return self.session.write(lambda: self._append(converted, bookmark))
