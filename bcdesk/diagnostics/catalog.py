@@ -87,10 +87,6 @@ class Catalog:
         self._opened: tuple[BusinessCentral, Company] | None = None
         self._described: dict[int | str, Table] = {}
 
-    def tables(self) -> list[TableSummary]:
-        source, company = self._open()
-        return source.tables(company)
-
     def connector_tables(self) -> list[TableSummary] | None:
         """Returns None where the connector is not installed."""
         return all_tables(*self._open())

@@ -45,7 +45,7 @@ def find_drift(project: Project, against: str = "", only: Sequence[str] = ()) ->
         own_company = browsing_company(project, bc_companies)
         company = browsing_company(project, source.companies()) if against else own_company
         plans = plan_tables(project, source, company, datetime.now(UTC), only)
-        today = own.find(own_company, [plan.settings.ref for plan in plans]) if against else {}
+        own_tables = own.find(own_company, [plan.settings.ref for plan in plans]) if against else {}
         has_data = destination.is_set_up() and destination.companies()
         found = list(_database_drift(own, own_company, destination)) if has_data else []
         errors = (matched.company for matched in companies if isinstance(matched.company, BcdeskError))
@@ -55,7 +55,7 @@ def find_drift(project: Project, against: str = "", only: Sequence[str] = ()) ->
                 if isinstance(plan, BrokenTable):
                     raise plan.error
                 copied = plan.companies_among(companies, company)
-                changes = _table_drift(plan, copied, destination, own.environment, today.get(plan.settings.ref))
+                changes = _table_drift(plan, copied, destination, own.environment, own_tables.get(plan.settings.ref))
                 found += (Drift(plan.output, kind, what) for kind, what in changes)
             except BcdeskError as error:
                 if error.retryable:
@@ -95,9 +95,9 @@ def _table_drift(
     companies: Sequence[ProjectCompany],
     destination: SqlDestination,
     environment: str,
-    today: Table | BcdeskError | None,
+    own_table: Table | BcdeskError | None,
 ) -> Iterator[tuple[str, str]]:
-    """Yields each change's kind and text. With `--against`, `today` is the table in the project's environment."""
+    """Yields each change's kind and text. With `--against`, `own_table` is the table in the project's environment."""
     layout, _ = plan.layout(destination, companies)
     bookmarks = destination.live_bookmarks() if destination.is_set_up() else {}
     for matched in companies:
@@ -118,9 +118,9 @@ def _table_drift(
         if not bookmark or bookmark.fingerprint != fingerprint(environment, matched.company, layout, plan.view):
             whose = f" for {matched.record.stored_name}" if matched.record.stored_name else ""
             yield "reload", f"A full load is pending{whose}: it is new, or its filter or dates changed."
-    if isinstance(today, Table):
+    if isinstance(own_table, Table):
         for field in plan.table.fields:
-            if field.no not in today.by_number and field.no not in layout.positions:
+            if field.no not in own_table.by_number and field.no not in layout.positions:
                 yield "unmapped", f"{_label(field)} is new, and is not copied."
 
 

@@ -132,10 +132,8 @@ def _table_proof(key: TableCompany, results: Sequence[_Result], status: TableHea
     """The status decides whether a finding stands, and whether a result still counts."""
     newest = results[0].state if results else None
     finding = _clearest_finding(results)
-    # A failed or held sync hides the state "different". Then the verify that the status goes by tells.
-    is_hidden = (
-        status.state in ("failed", "held") and finding is not None and _is_last_recorded_verify(finding.run, status)
-    )
+    # A failed or held sync hides the state "different". A finding then stands if the last recorded verify made it.
+    is_hidden = status.state in ("failed", "held") and finding and _is_last_recorded_verify(finding.run, status)
     if status.state == "different" or is_hidden:
         if finding and finding.state is newest:
             return TableProof(key, "different", newest)

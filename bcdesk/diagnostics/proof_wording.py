@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bcdesk.diagnostics.proof import Proof, ProofOutcome, TableProof
-from bcdesk.journal.wording import STATUS_WORDS
+from bcdesk.journal.wording import STATUS_WORDS, with_full_stop
 from bcdesk.model.coverage import Coverage
 from bcdesk.model.verdict import Verdict
 
@@ -75,10 +75,10 @@ def headline(proof: Proof) -> Headline:
         "outdated": "The result is out of date for: {}",
         "unproved": "Not proved: {}",
     }
-    details = [
-        _sentence_naming(text, tables_with(outcome)) for outcome, text in templates.items() if tables_with(outcome)
-    ]
     limits = _limits(proof)
+    details = [
+        _sentence_naming(text, tables) for outcome, text in templates.items() if (tables := tables_with(outcome))
+    ]
     details += limits
     verdicts = [table.verdict for table in proof.tables if table.verdict]
     if tables_with("different"):
@@ -164,5 +164,4 @@ def _sentence_naming(sentence: str, tables: Sequence[TableProof]) -> str:
     names = "; ".join(str(table.table_company) for table in tables[:_NAMED_TABLES])
     if len(tables) > _NAMED_TABLES:
         names += f"; and {len(tables) - _NAMED_TABLES:,} more"
-    # A company's name may end in a full stop of its own.
-    return sentence.format(names).removesuffix(".") + "."
+    return with_full_stop(sentence.format(names))

@@ -6,8 +6,6 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
-import msgspec
-
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.destinations.facts import (
     dropped_tables,
@@ -16,6 +14,7 @@ from bcdesk.destinations.facts import (
     stored_facts,
     undecided_leftovers,
 )
+from bcdesk.destinations.metadata.tables import decode_json
 from bcdesk.destinations.tables import digest
 from bcdesk.health.judgement import DatabaseFacts, ProjectTable, is_company_among, judge_project_table
 from bcdesk.health.tables import ListedTable, facts_of_entry
@@ -63,7 +62,7 @@ def _gather(project: Project, destination: SqlDestination) -> DatabaseFacts:
         what = f"{destination.label} holds data from {theirs}, and this project reads {ours}."
         raise BcdeskError("held.environment", what, "Use another database or schema, or correct the address.")
     stored = stored_facts(destination) if is_set_up else []
-    dropped = dropped_tables(destination, stored) if is_set_up else set()
+    dropped = dropped_tables(destination, stored) if stored else set()
     stored = [replace(facts, is_dropped=facts.key[0] in dropped) for facts in stored]
     listed = _listed_companies(project, records)
     tables: list[ProjectTable] = []
@@ -121,7 +120,8 @@ def _tables_of_entry(
     except BcdeskError as error:
         problem = error.problem
     if not (entry_facts or problem) and destination.is_set_up():
-        problem = _planning_failure(destination, entry)
+        # A run stores why it could not plan an entry. That counts only while the entry has no row in bcdesk_results.
+        problem = decode_json(destination.setting(failure_setting(entry)), Problem)
     is_shared = destination.key_of(output, ALL_COMPANIES) in by_key
     has_company = False
     for name, record in ({"": ALL_COMPANIES} if is_shared else listed).items():
@@ -157,14 +157,6 @@ def company_matcher(company_id: str, records: Sequence[CompanyRecord]) -> Callab
         return company_id == ALL_COMPANIES.id or (record is not None and record.id == company_id)
 
     return is_company
-
-
-def _planning_failure(destination: SqlDestination, entry: TableSettings) -> Problem | None:
-    """Why a run could not even plan the entry. It counts only while the entry has no row in bcdesk_results."""
-    try:
-        return msgspec.json.decode(destination.setting(failure_setting(entry)) or "", type=Problem)
-    except msgspec.DecodeError:
-        return None
 
 
 def failure_setting(entry: TableSettings) -> str:

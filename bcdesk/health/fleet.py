@@ -6,7 +6,7 @@ import os
 import socket
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
@@ -100,7 +100,7 @@ def push(project: Project, health: Health) -> None:
     with _open_fleet_table(server, create=True) as (session, table):
 
         def store() -> None:
-            if not _exists(session, table):
+            if not session.inspect(table.schema):
                 session.run_ddl(lambda dialect: dialect.create_table(table.schema))
             table.put(session, name=name, report=data.decode())
 
@@ -110,10 +110,8 @@ def push(project: Project, health: Health) -> None:
 def list_customers(location: str, folder: Path, now: datetime) -> list[Customer]:
     """The worst come first. `folder` is where a relative path starts."""
     customers = [_customer(key, data, now) for key, data in _stored_reports(location, folder)]
-    states = get_args(CustomerState)
-    return sorted(
-        customers, key=lambda customer: (states.index(customer.state), customer.name.casefold(), customer.key)
-    )
+    rank = get_args(CustomerState).index
+    return sorted(customers, key=lambda customer: (rank(customer.state), customer.name.casefold(), customer.key))
 
 
 def store_password(location: str, folder: Path, password: str) -> None:
@@ -126,7 +124,7 @@ def _stored_reports(location: str, folder: Path) -> Iterator[tuple[str, bytes]]:
     """Yields each report with the name of its file or row. A file that cannot be read counts as empty."""
     if server := fleet_server(folder, location):
         with _open_fleet_table(server, create=False) as (session, table):
-            rows = session.read(lambda: table.rows(session) if _exists(session, table) else [])
+            rows = session.read(lambda: table.rows(session) if session.inspect(table.schema) else [])
         yield from ((row["name"], (row["report"] or "").encode()) for row in rows)
         return
     path = folder / location.replace("\\", "/")
@@ -136,10 +134,10 @@ def _stored_reports(location: str, folder: Path) -> Iterator[tuple[str, bytes]]:
         what = f"The folder {path} cannot be read: {getattr(error, 'strerror', error)}."
         raise InputError("fleet.place", what, "Name the folder or database that the projects push to.") from None
     for file in files:
-        try:
-            yield file.name.removesuffix(_SUFFIX), read_bytes(file, "report")
-        except BcdeskError:
-            yield file.name.removesuffix(_SUFFIX), b""
+        data = b""
+        with suppress(BcdeskError):
+            data = read_bytes(file, "report")
+        yield file.name.removesuffix(_SUFFIX), data
 
 
 def _customer(key: str, data: bytes, now: datetime) -> Customer:
@@ -149,10 +147,6 @@ def _customer(key: str, data: bytes, now: datetime) -> Customer:
     if now - report.at > timedelta(minutes=report.quiet_after_minutes):
         return Customer(report.project, "quiet", report, key)
     return Customer(report.project, "unhealthy" if report.concerns else "healthy", report, key)
-
-
-def _exists(session: Session, table: MetadataTable) -> bool:
-    return bool(session.connection.inspect(table.schema.schema_name, table.schema.name))
 
 
 @contextmanager

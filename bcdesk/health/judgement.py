@@ -11,7 +11,7 @@ from bcdesk.health.concerns import Concern, Health, TableHealth
 from bcdesk.health.runs import ActiveRun, RunFacts
 from bcdesk.health.tables import ListedTable, judge_table, why_unverified
 from bcdesk.journal.agent import AgentState
-from bcdesk.journal.wording import age, counted
+from bcdesk.journal.wording import age, counted, with_full_stop
 from bcdesk.model.errors import Problem
 from bcdesk.model.events import TableCompany
 from bcdesk.model.facts import AWAITS_UPGRADE, TableFacts, TableJudgement
@@ -193,15 +193,15 @@ def _group_concern(kind: str, output: str, tables: list[TableHealth], is_copying
     sync = "Wait for the run that is going on." if is_copying else Remedy.SYNC
     match kind:
         case "different":
-            return Concern(code, _with_full_stop(f"{named} differs from BC: {reason}"), Remedy.REPAIR, key)
+            return Concern(code, with_full_stop(f"{named} differs from BC: {reason}"), Remedy.REPAIR, key)
         case "behind":
             oldest = age(max(table.age_seconds or 0 for table in tables))
-            what = _with_full_stop(f"Behind, with data from {oldest}: {named}")
+            what = with_full_stop(f"Behind, with data from {oldest}: {named}")
             return Concern(code, what, runs.LOOK_AT_THE_TASK, "behind")
         case "unloaded":
-            return Concern(code, _with_full_stop(f"Not loaded: {named}"), sync, key, is_under_way=is_copying)
+            return Concern(code, with_full_stop(f"Not loaded: {named}"), sync, key, is_under_way=is_copying)
         case "changed":
-            what = _with_full_stop(f"Not yet copied with the changed filter, mapping or fields: {named}")
+            what = with_full_stop(f"Not yet copied with the changed filter, mapping or fields: {named}")
             return Concern(code, what, sync, key, is_under_way=is_copying)
     # The reason of a failed or held table already ends in its next step.
     steps: dict[str, Wording] = {"verify_failed": runs.VERIFY_AGAIN, "unverified": Remedy.REPAIR_REGULARLY}
@@ -259,9 +259,8 @@ def _judge_backlog(health: Health, settings: Settings, backlog: Backlog) -> None
         health.undecided.add("waiting")
     if overdue:
         key = "behind" if any(concern.key == "behind" for concern in health.concerns) else "waiting"
-        what = _with_full_stop(
-            f"More than {monitor.max_waiting:,} changes are waiting in BC for {_table_names(overdue)}"
-        )
+        names = _table_names(overdue)
+        what = with_full_stop(f"More than {monitor.max_waiting:,} changes are waiting in BC for {names}")
         health.concerns.append(Concern("status.waiting", what, Remedy.SYNC_MORE_OFTEN, key))
     if backlog.held_for and backlog.held_for > (monitor.transaction_limit.length or timedelta(minutes=30)):
         what = (
@@ -280,11 +279,6 @@ def _secret_concerns(settings: Settings, expires: date | None, today: date) -> I
         stage = len([threshold for threshold in (*EXPIRY_DAYS, -1) if days <= threshold])
         what = f"The {kind} of {settings.source.account} {when}."
         yield Concern("secret.expiring", what, Remedy.RENEW_SECRET, "secret", stage, reminds=days < 0)
-
-
-def _with_full_stop(text: str) -> str:
-    """A company's name may end in a full stop of its own."""
-    return text.removesuffix(".") + "."
 
 
 def _table_names(tables: Sequence[TableHealth]) -> str:

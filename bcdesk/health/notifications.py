@@ -29,10 +29,9 @@ _CONSEQUENCES = (UNWRITABLE, "run.interrupted", "status.not_started", "status.be
 
 def after_run(place: Path | Project, state: RunState, warn: Callable[[str], object], update_view: bool = False) -> None:
     """Reports the run. With `update_view`, it also brings bcdesk_status up to date."""
-    project = place if isinstance(place, Project) else None
+    project = None
     with suppress(BcdeskError):
-        if isinstance(place, Path):
-            project = open_monitored_project(place)
+        project = place if isinstance(place, Project) else open_monitored_project(place)
     try:
         if event_log.is_wanted(project) and state.status in event_log.EVENTS:
             heading = f"{project.name if project else place}: {state.command}. {wording.summary(state)}"

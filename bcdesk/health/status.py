@@ -146,6 +146,5 @@ def _count_rows(
 
 def _count_endpoint_rows(source: BusinessCentral, company: Company, table: _CopiedTable) -> tuple[object, object]:
     reader = source.endpoint_reader(company, table.plan.layout(None)[0], table.plan.view.text)
-    return reader.changed_since(
-        table.plan.tracking.modified_at, table.bookmark.last_sync
-    ).count().rows, reader.count().rows
+    changed = reader.changed_since(table.plan.tracking.modified_at, table.bookmark.last_sync)
+    return changed.count().rows, reader.count().rows

@@ -11,7 +11,8 @@ from bcdesk.model.events import AFTER_RAN, Event, Message, RunStarted
 
 _DECODER: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 _UNCODED_AFTER_RAN = ("Ran the SQL statement in [after].", "Ran the command in [after].")
-"""Journals from before messages had codes say it only in these words."""
+"""Earlier releases wrote these without a code, and kept no runs.json. The first status check after an upgrade reads
+their journals, and would otherwise report a failure of [after] that a later run had ended."""
 
 
 class JournalFollower:

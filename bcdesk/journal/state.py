@@ -122,9 +122,7 @@ class RunState:
                 self.status, self.exit_code, self.problem = event.status, event.exit_code, event.problem
 
     def interrupt(self) -> None:
-        """Notes that the run's process is gone, unless it ended in good order."""
-        if self.is_over:
-            return
+        """Notes that the run's process is gone, though the run had not ended."""
         self.status, self.exit_code = "interrupted", ExitCode.FAILED
         self.problem = Problem(
             "run.interrupted",

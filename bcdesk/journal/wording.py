@@ -41,6 +41,11 @@ def counted(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
+def with_full_stop(text: str) -> str:
+    """A company's name may end in a full stop of its own."""
+    return text.removesuffix(".") + "."
+
+
 def log_line(event: events.Event, say: Callable[[Wording], str] = str) -> tuple[events.Level, str] | None:
     """The line that an event adds to a log, if any."""
     match event:

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from bcdesk.mapping import sql_name
 from bcdesk.model.destination import CompanyRecord
-from bcdesk.model.errors import BcdeskError, HeldBack, InputError
+from bcdesk.model.errors import BcdeskError, HeldBack, InputError, unwrap
 from bcdesk.model.names import did_you_mean, same_name
 from bcdesk.model.tables import Company
 from bcdesk.project import SourceSettings, TableSettings
@@ -253,10 +253,9 @@ def _name_taken_error(company: Company) -> BcdeskError:
 
 
 def any_company(companies: Sequence[ProjectCompany]) -> Company:
-    readable = [matched.company for matched in companies if isinstance(matched.company, Company)]
-    if not readable:
-        raise next(matched.company for matched in companies if isinstance(matched.company, BcdeskError))
-    return readable[0]
+    """The first company that can be read. If none can, it raises the first one's error."""
+    readable = (matched.company for matched in companies if isinstance(matched.company, Company))
+    return next(readable, None) or unwrap(companies[0].company)
 
 
 def require_company_of_url(source: SourceSettings, names: CompanyNames) -> None:

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-import msgspec
-
 from bcdesk.destinations.database import SqlDestination
+from bcdesk.destinations.metadata.tables import decode_json, encode_json
 from bcdesk.model.destination import CompanyRecord
 from bcdesk.model.facts import TableFacts
 from bcdesk.model.tables import Company
@@ -81,10 +80,7 @@ def _renewed_at(facts: TableFacts) -> datetime | None:
 
 
 def new_companies(destination: SqlDestination) -> list[Company]:
-    try:
-        return msgspec.json.decode(destination.setting(_NEW_SETTING) or "", type=list[Company])
-    except msgspec.DecodeError:
-        return []
+    return decode_json(destination.setting(_NEW_SETTING), list[Company]) or []
 
 
 def note_new_companies(destination: SqlDestination, companies: Sequence[Company]) -> list[Company]:
@@ -95,6 +91,6 @@ def note_new_companies(destination: SqlDestination, companies: Sequence[Company]
     unseen = [company for company in uncopied if seen is not None and company.id not in seen]
     if unseen or earlier:
         still_new = [company for company in uncopied if company.id in earlier or company in unseen]
-        destination.update_setting(_NEW_SETTING, msgspec.json.encode(still_new).decode())
+        destination.update_setting(_NEW_SETTING, encode_json(still_new))
     destination.update_setting(_SEEN_SETTING, " ".join(sorted(company.id for company in companies)))
     return unseen

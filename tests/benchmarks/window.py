@@ -104,7 +104,7 @@ def large_load(bench, folder, rows):
 def many_pairs(bench, folder):
     with running_demo(folder, 1000, "large") as demo:
         catalog = Catalog(demo)
-        tables = [each for each in catalog.tables() if each.per_company and each.id not in (5200, 50102)][:60]
+        tables = [each for each in catalog.connector_tables() if each.per_company and each.id not in (5200, 50102)][:60]
         catalog.close()
         project = demo.save(demo.settings.model_copy(update={"tables": tuple(new_entry(t, ()) for t in tables)}))
         bench.open(project)

@@ -1,5 +1,6 @@
 """Sending one message: by mail, or to a webhook. No error quotes an address, which is a secret."""
 
+import html
 import socket
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -64,9 +65,7 @@ def call_webhook(project: Project, kind: str, body: dict[str, Any] | None = None
 
 def _webhook_body(channel: str, name: str, subject: str, alert: Alert) -> dict[str, Any]:
     if channel == "slack":
-        text = (
-            "\n".join([subject, *alert.shortened_lines]).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-        )
+        text = html.escape("\n".join([subject, *alert.shortened_lines]), quote=False)
         return {"text": text, "mrkdwn": False}
     if channel == "teams":
         # A text run, unlike a text block, is not read as Markdown.

@@ -226,7 +226,7 @@ def _xoauth2(alerts: AlertSettings, token: str) -> str:
 
 
 def _secret_spellings(alerts: AlertSettings, secret: str) -> list[str]:
-    """The secret as it is and as text mechanism sends it, since a server may echo what it refuses."""
+    """The secret as it is and as each mechanism sends it, since a server may echo what it refuses."""
     sent = (secret, f"\0{alerts.smtp_user}\0{secret}", _xoauth2(alerts, secret))
     return [secret, *(base64.b64encode(text.encode(errors="replace")).decode() for text in sent)]
 
@@ -243,10 +243,9 @@ def _server_reply(error: OSError) -> str:
 
 
 def _refuses_the_sender(error: OSError, reply: str) -> bool:
-    """Exchange says so only after the text. Other codes, such as 530 for a missing sign-in, hold for any sender."""
-    if isinstance(error, smtplib.SMTPSenderRefused) and error.smtp_code in (550, 553, 554):
-        return True
-    return "SendAsDenied" in reply
+    """Exchange says SendAsDenied only once it has the whole mail. Other codes, such as 530, hold for any sender."""
+    is_refused = isinstance(error, smtplib.SMTPSenderRefused) and error.smtp_code in (550, 553, 554)
+    return is_refused or "SendAsDenied" in reply
 
 
 def _smtp_error(project: Project, error: OSError, secret: str) -> BcdeskError:
