@@ -1,12 +1,14 @@
 """The work in [after] follows a run in which every table succeeded."""
 
 import sys
+from contextlib import contextmanager
 
 import pytest
 
 from bcdesk.project import ScheduleSettings
 from bcdesk.project.durations import Duration
 from tests.support.alerts import DENY
+from tests.support.clock import FakeClock
 from tests.support.databases import on
 from tests.support.site import delete, problem
 
@@ -44,16 +46,26 @@ def test_it_can_wait_for_a_change_or_for_one_schedule(loaded):
 
 @sqlite
 @pytest.mark.parametrize(
-    ("work", "limit", "said"),
-    [
-        ({"command": "echo no licence&& exit 7"}, "10m", "exit code 7. no licence"),
-        ({"command": f'"{sys.executable}" -c "import time; time.sleep(200)"'}, "1s", "over 1 second"),
-        ({"sql": "EXEC nothing"}, "10m", "syntax error"),
-    ],
+    ("work", "cause"),
+    [({"command": "echo no licence&& exit 7"}, "exit code 7. no licence"), ({"sql": "EXEC nothing"}, "syntax error")],
 )
-def test_its_failure_fails_the_run_and_shows_in_status(loaded, run, work, limit, said):
+def test_its_failure_fails_the_run_and_shows_in_status(loaded, run, work, cause):
     loaded.change("after", **work)
-    loaded.configure("after", time_limit=Duration(limit))
 
-    assert said in problem(loaded.sync(expect=1)).what
-    assert [each["code"] for each in run("status", expect=3)["concerns"]] == ["after.failed"]
+    assert cause in problem(loaded.sync(expect=1)).what
+    assert [concern["code"] for concern in run("status", expect=3)["concerns"]] == ["after.failed"]
+
+
+@sqlite
+def test_a_command_that_reaches_its_time_limit_fails_the_run_and_shows_in_status(loaded, run):
+    class TwoMinutesPass(FakeClock):
+        @contextmanager
+        def timer(self, seconds, action):
+            with super().timer(seconds, action):
+                self.advance(120)
+                yield
+
+    loaded.change("after", command=f'"{sys.executable}" -c "import time; time.sleep(200)"', time_limit=Duration("2m"))
+
+    assert "over 2 minutes" in problem(loaded.sync(expect=1, clock=TwoMinutesPass())).what
+    assert [concern["code"] for concern in run("status", expect=3)["concerns"]] == ["after.failed"]
