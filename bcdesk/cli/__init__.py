@@ -26,24 +26,21 @@ from bcdesk.cli import (
 from bcdesk.cli.common import print_error
 from bcdesk.cli.memory import tune_memory
 from bcdesk.cli.output import use_utf8
-from bcdesk.model.errors import BcdeskError, Cancelled, unexpected_error
+from bcdesk.model.errors import BcdeskError, Cancelled, as_bcdesk_error
 
 
 class _Commands(click.Group):
     """Whatever error ends a command becomes one message and an exit code, never a traceback."""
 
     def invoke(self, context: click.Context) -> Any:
-        error: BcdeskError
         try:
             return super().invoke(context)
         except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
             raise
-        except BcdeskError as expected:
-            error = expected
         except (KeyboardInterrupt, click.Abort):
-            error = Cancelled()
-        except Exception as unexpected:
-            error = unexpected_error(unexpected)
+            error: BcdeskError = Cancelled()
+        except Exception as caught:
+            error = as_bcdesk_error(caught)
         print_error(context, error)
         raise click.exceptions.Exit(error.exit_code)
 

@@ -121,7 +121,7 @@ def mapping(
     project = open_project(folder)
     written = write_mapping(project, _find_table(project, table, company), extra, output, force)
     if as_json:
-        print_json(vars(written) | {"path": str(written.path)})
+        print_json(written)
         return
     print_warnings(written.warnings)
     use = "The project uses it." if written.in_use else f"To use it, name it as the table's mapping in {FILE_NAME}."

@@ -58,7 +58,7 @@ def bundle(
     on_edit: Literal["keep", "stop"] = "keep" if keep_edits else "stop"
     update = update_bundle(project, options, "replace" if force else on_edit, zip_file)
     if as_json:
-        print_json({"files": update.files, "warnings": list(map(str, update.warnings)), "zip": str(zip_file or "")})
+        print_json({"files": update.files, "warnings": list(map(str, update.warnings)), "zip": zip_file or ""})
         return
     print_warnings(update.warnings)
     notes = {file.path: f"the edited one is {file.backup}" for file in update.files if file.backup}
@@ -104,4 +104,4 @@ def checklist(file: Path | None, force: bool, folder: Path, as_json: bool) -> No
     write_text(path, handover.checklist(project))
     if project and not file:
         writing.record_as_generated(project, handover.CHECKLIST)
-    print_result(as_json, {"path": str(path)}, f"Wrote {path}.")
+    print_result(as_json, {"path": path}, f"Wrote {path}.")

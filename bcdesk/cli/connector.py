@@ -2,8 +2,9 @@
 
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -77,14 +78,11 @@ def install_command(
     also_read: tuple[int, ...],
     assign_to: str,
     id_base: int | None,
-    always_build: bool,
-    compiler: Path | None,
-    dev_port: int | None,
-    offline: bool,
     wait: int,
     company: str | None,
     folder: Path,
     as_json: bool,
+    **build_options: Any,
 ) -> None:
     """Install or upgrade the connector in the project's Business Central, and test it.
 
@@ -107,12 +105,9 @@ def install_command(
     if also_read and not read_only:
         raise click.UsageError("--also-read needs --read-only.")
     app = apps[0] if apps else CONNECTOR
-    choice = AppChoice(app, path, version_keys, also_read, id_base, always_build, compiler, dev_port, offline)
+    choice = AppChoice(app, path, version_keys, also_read, id_base, **build_options)
     accepted = {"terms": accept_terms, "production": production}
-
-    def print_progress(text: str) -> None:
-        echo(text, err=True)
-
+    print_progress = partial(echo, err=True)
     done = install(
         open_project(folder),
         InstallRequest(choice, company, assign_to, wait),
@@ -164,7 +159,7 @@ def save_command(directory: Path, as_json: bool) -> None:
 
     saved = save_app(directory)
     if as_json:
-        print_json({"path": str(saved.path), "compiled": saved.compiled, "steps": manual_steps(saved)})
+        print_json({"path": saved.path, "compiled": saved.compiled, "steps": manual_steps(saved)})
         return
     click.echo(f"Saved the {'compiled app' if saved.compiled else 'source'} as {saved.path}")
     for heading, text in manual_steps(saved).items():
@@ -227,15 +222,13 @@ def export_command(
     else:
         tables = resolve_key_tables(version_keys, lambda: read_table_names(open_project(folder)))
         done = export(directory, id_base, force=force, version_keys=tables, keys_id_base=keys_id_base)
-    keys = done.version_keys
     if as_json:
-        keys_json = {**vars(keys), "directory": str(keys.directory)} if keys else None
-        print_json({**vars(done), "directory": str(done.directory), "version_keys": keys_json})
+        print_json(done)
         return
     app = "service tasks" if service_tasks else "connector"
     click.echo(f"{directory} holds the {app}, with the object ids {done.first_id} to {done.last_id}.")
     click.echo("Open it in Visual Studio Code, or compile it with `bcdesk connector build`.")
-    if keys:
+    if keys := done.version_keys:
         click.echo(f"{keys.directory} holds the version keys, with the object ids {keys.first_id} to {keys.last_id}.")
         click.echo("Compile it in the same way. Installing it locks its tables, so do that outside working hours.")
         for note in keys.notes:
@@ -252,7 +245,7 @@ def _export_read_only(
     done, update = plan_read_only(directory, project, read_table_names(project), also_read, id_base, force)
     update.write()
     if as_json:
-        print_json({**vars(done), "directory": str(done.directory)})
+        print_json(done)
         return
     click.echo(
         f"{directory} holds the read-only set for {len(done.tables)} tables, with the object id {done.first_id}."
@@ -277,7 +270,7 @@ def build_command(
     symbols_from = None if offline else open_project(folder)
     done = build(directory or open_project(folder).path("connector"), symbols_from, compiler, dev_port)
     if as_json:
-        print_json({**vars(done), "app": str(done.app)})
+        print_json(done)
     else:
         for warning in done.warnings:
             echo(warning, err=True)

@@ -138,4 +138,4 @@ def support(file: Path | None, force: bool, schedule: str, folder: Path, as_json
     folder = Project.existing_folder(folder)
     names = write_support(folder, path := file or default_path(folder))
     text = f"Wrote {path}. It names servers, accounts and companies, and holds no secret and no row's values."
-    print_result(as_json, {"path": str(path), "files": names}, text)
+    print_result(as_json, {"path": path, "files": names}, text)

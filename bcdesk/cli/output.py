@@ -1,19 +1,20 @@
 """What commands print: JSON, text, tables and warnings."""
 
 import json
+import os
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import click
 
 from bcdesk.model.checks import CheckLine
 
 
-def print_json(value: Any) -> None:
+def print_json(value: object) -> None:
+    """A path is printed as text."""
     import msgspec
 
-    click.echo(json.dumps(msgspec.to_builtins(value), indent=2))
+    click.echo(json.dumps(msgspec.to_builtins(value, enc_hook=os.fspath), indent=2))
 
 
 def sanitize(text: object) -> str:

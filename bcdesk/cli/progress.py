@@ -39,9 +39,9 @@ class TerminalReporter:
             self._bars.close()
             self._bars = None
         if self._state.tables:
-            self._print("info", wording.summary(self._state))
+            self.print("info", wording.summary(self._state))
         elif self._state.status == "cancelled":
-            self._print("info", "Cancelled.")
+            self.print("info", "Cancelled.")
 
     def show(self, event: events.Event) -> None:
         self._state.apply(event)
@@ -58,19 +58,15 @@ class TerminalReporter:
             return
         # Before the tables are known, a retry that fails at once is left to its error. A long one must not look stuck.
         if isinstance(event, events.Waiting) and not self._state.tables and event.seconds >= _NOTICEABLE_SECONDS:
-            self._print("info", f"Waiting {wording.duration(event.seconds)}: {event.reason}.")
+            self.print("info", f"Waiting {wording.duration(event.seconds)}: {event.reason}.")
         if line := wording.log_line(event):
             started = time.strftime("%Y-%m-%d %H:%M:%S ") if isinstance(event, events.Planned) else ""
-            self._print(line[0], started + line[1])
+            self.print(line[0], started + line[1])
         if isinstance(event, events.TableFinished) and (verdict := self._state.tables[event.table_company].verdict):
             for text in wording.difference_lines(verdict):
-                self._print("info", text)
+                self.print("info", text)
 
-    def print_lines(self, lines: list[str]) -> None:
-        for line in lines:
-            self._print("info", line)
-
-    def _print(self, level: events.Level, text: str) -> None:
+    def print(self, level: events.Level, text: str) -> None:
         text = sanitize(text if level == "info" else f"{level.capitalize()}: {text}")
         try:
             if self._bars:

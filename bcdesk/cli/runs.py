@@ -26,10 +26,10 @@ def run_in_terminal(folder: Path, request: "RunRequest", as_json: bool, run_id: 
         from bcdesk.cli.progress import TerminalReporter
         from bcdesk.runs.runner import run
 
-        unsent: list[str] = []
+        warnings: list[str] = []
         with TerminalReporter(quiet=as_json) as terminal:
-            state = run(folder, request, listener=terminal.show, stop=stop, run_id=run_id, warn=unsent.append)
-    print_warnings(unsent)
+            state = run(folder, request, listener=terminal.show, stop=stop, run_id=run_id, warn=warnings.append)
+    print_warnings(warnings)
     if as_json:
         print_json(state.as_json())
     return state
@@ -46,8 +46,7 @@ def _copy_command(command: "Command", description: str) -> click.Command:
     def copy(folder: Path, as_json: bool, run_id: str | None, **options: Any) -> None:
         from bcdesk.runs.request import RunRequest
 
-        request = RunRequest(command, **options)
-        exit_with(run_in_terminal(folder, request, as_json, run_id).exit_code or 0)
+        exit_with(run_in_terminal(folder, RunRequest(command, **options), as_json, run_id).exit_code or 0)
 
     return copy
 

@@ -13,6 +13,7 @@ from bcdesk.model.errors import InputError
 if TYPE_CHECKING:
     from bcdesk.project import Project
 
+# This repeats `ScheduledCommand`, whose module would be slow to import for --help.
 _COMMANDS = ["sync", "verify", "load", "status", "logcheck", "purge", "push", "support"]
 _NEXT_STEP = "Run `bcdesk tasks install`, or `bcdesk bundle`, for this to take effect. An agent picks it up by itself."
 
@@ -26,7 +27,6 @@ def schedule() -> None:
 @project_options
 def list_schedules(folder: Path, as_json: bool) -> None:
     """Show each schedule with its next five runs."""
-
     _print_schedules(open_project(folder), as_json)
 
 

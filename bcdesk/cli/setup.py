@@ -7,10 +7,11 @@ from pathlib import Path
 import click
 
 from bcdesk.cli.common import PATH, exit_with, open_project, project_options, read_secret, table_option
-from bcdesk.cli.output import print_check, print_json, print_warnings
-from bcdesk.model.checks import CheckLine, exit_code_of
-from bcdesk.model.errors import InputError
+from bcdesk.cli.output import print_check, print_json, print_result, print_warnings
+from bcdesk.model.checks import CheckLine
+from bcdesk.model.errors import ExitCode, InputError
 
+# These repeat lists of the engine, which would be slow to import for --help.
 _SECRETS = ["source", "destination", "mail", "teams", "slack", "webhook", "heartbeat", "fleet"]
 _SIGN_INS = ["s2s", "certificate", "device", "browser", "basic", "windows"]
 
@@ -75,13 +76,10 @@ def init(
     entries += [{"endpoint": endpoint} for endpoint in dict.fromkeys(endpoints)]
     values = {"source": connection | account, "destination": {"connect": connect}, "tables": entries}
     project = create_project(directory or folder, values | ({"name": name} if name else {}))
-    if as_json:
-        print_json({"project": str(project.folder)})
-    else:
-        source = project.settings.source
-        command = "signin" if source.is_delegated else "secret"
-        first = "" if source.secret_use == "none" else f"`bcdesk {command}`, then "
-        click.echo(f"Created {project.folder / FILE_NAME}. Next, in that folder: {first}`bcdesk check`.")
+    command = "signin" if project.settings.source.is_delegated else "secret"
+    first = "" if project.settings.source.secret_use == "none" else f"`bcdesk {command}`, then "
+    text = f"Created {project.folder / FILE_NAME}. Next, in that folder: {first}`bcdesk check`."
+    print_result(as_json, {"project": project.folder}, text)
 
 
 @click.command()
@@ -98,7 +96,7 @@ def secret(kind: str, forget: bool, expires: datetime | None, from_machine: bool
     The argument says which secret it is, by default the one for Business Central (source). The secret itself is asked
     for, or read from standard input, and is never an argument.
     """
-    from bcdesk.secrets.store import Secret
+    from bcdesk.secrets.project_secrets import secret_for, store_secret
 
     project = open_project(folder)
     if from_machine:
@@ -108,29 +106,21 @@ def secret(kind: str, forget: bool, expires: datetime | None, from_machine: bool
         return
     if expires and (forget or kind != "source"):
         raise click.UsageError("--expires is for storing the source's secret.")
-    if kind == "source":
-        entry = Secret.of_source(source := project.settings.source)
-        if source.is_delegated or source.secret_use == "none":
-            step = "Run `bcdesk signin`." if source.is_delegated else "To sign in as another account, set user."
-            raise InputError("secret.not_needed", f'With auth = "{source.auth}", there is no secret to store.', step)
-    else:
-        from bcdesk.secrets.project_secrets import secret_for
-
-        entry = secret_for(project, kind)
+    source = project.settings.source
+    if kind == "source" and (source.is_delegated or source.secret_use == "none"):
+        step = "Run `bcdesk signin`." if source.is_delegated else "To sign in as another account, set user."
+        raise InputError("secret.not_needed", f'With auth = "{source.auth}", there is no secret to store.', step)
+    entry = secret_for(project, kind)
     if forget:
         status = "removed" if entry.forget() else "absent"
     else:
-        from bcdesk.secrets.project_secrets import store_secret
-
         store_secret(entry, read_secret(f"Secret of {entry.account}"))
         status = "stored"
     if expires:
-        source = project.settings.source.model_copy(update={"secret_expires": expires.date()})
+        source = source.model_copy(update={"secret_expires": expires.date()})
         project.save(project.settings.model_copy(update={"source": source}))
-    if as_json:
-        print_json({"secret": entry.kind, "account": entry.account, "status": status})
-    else:
-        click.echo(f"The secret of {entry.account} at {entry.server} is {status}.")
+    text = f"The secret of {entry.account} at {entry.server} is {status}."
+    print_result(as_json, {"secret": entry.kind, "account": entry.account, "status": status}, text)
 
 
 @click.command()
@@ -149,7 +139,7 @@ def check(folder: Path, as_json: bool) -> None:
         lines.append(line)
     if as_json:
         print_json({"checks": lines})
-    exit_with(exit_code_of(lines))
+    exit_with(min((line.exit_code for line in lines if line.status == "failed"), default=ExitCode.DONE))
 
 
 @click.command()

@@ -1,6 +1,5 @@
 """One line of `bcdesk check`: a thing that was tested, and how that went."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -27,7 +26,3 @@ class CheckLine:
     @property
     def step(self) -> Wording:
         return stored_wording(self.next_step, self.remedy)
-
-
-def exit_code_of(lines: Sequence[CheckLine]) -> int:
-    return min((line.exit_code for line in lines if line.status == "failed"), default=ExitCode.DONE)
