@@ -2,21 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
 
 from bcdesk.agent.service import installed_name
 from bcdesk.health.agent import describe_agent, local_time_text, silent_agent_problem
-from bcdesk.journal.agent import AgentFiles, AgentState, ScheduleState
-from bcdesk.journal.wording import STATUS_WORDS
+from bcdesk.journal.agent import AgentFiles, AgentState
 from bcdesk.model.errors import Problem
 from bcdesk.project import Project
 
 
 @dataclass(frozen=True)
 class AgentOverview:
-    SCHEDULE_COLUMNS: ClassVar = ("Schedule", "Next run", "Last run", "Result")
-    TASK_COLUMNS: ClassVar = ("Task from BC", "Table", "Progress")
-
     state: AgentState
     service: str
     """The name of the agent's service, if one is installed."""
@@ -43,19 +38,6 @@ class AgentOverview:
         else:
             found = [state.problem] if state.status == "died" else []
         return list(dict.fromkeys(problem for problem in found if problem and problem.code != "busy"))
-
-    @property
-    def schedules(self) -> list[tuple[str, ...]]:
-        return [_schedule_row(schedule) for schedule in self.state.schedules if self.state.is_alive]
-
-    @property
-    def tasks(self) -> list[tuple[str, ...]]:
-        return [(task.action.capitalize(), task.table, task.message) for task in self.state.tasks]
-
-
-def _schedule_row(schedule: ScheduleState) -> tuple[str, ...]:
-    next_run = "Running" if schedule.running else local_time_text(schedule.next_at)
-    return schedule.name, next_run, local_time_text(schedule.last_at), STATUS_WORDS.get(schedule.last_status, "")
 
 
 def agent_overview(folder: Path) -> AgentOverview:

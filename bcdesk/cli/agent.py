@@ -6,13 +6,17 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from bcdesk.cli.common import exit_with, open_project, project_options, read_secret, stopped_by_signals
 from bcdesk.cli.output import echo, print_json, print_result, print_table, print_warnings
 from bcdesk.model.errors import BcdeskError, ExitCode, as_bcdesk_error
+
+if TYPE_CHECKING:
+    from bcdesk.journal.agent import ScheduleState
+    from bcdesk.model.events import Level
 
 
 @click.group(invoke_without_command=True)
@@ -33,7 +37,7 @@ def agent(context: click.Context, service: str, folder: Path, as_json: bool) -> 
             from bcdesk.agent.log import log_line
             from bcdesk.agent.loop import run_agent
 
-            def print_line(level: Any, text: str) -> None:
+            def print_line(level: "Level", text: str) -> None:
                 entry = {"at": time.time(), "level": level, "text": text}
                 click.echo(json.dumps(entry) if as_json else log_line(level, text))
 
@@ -64,16 +68,27 @@ def status(folder: Path, as_json: bool) -> None:
     from bcdesk.project import Project
 
     overview = agent_overview(Project.existing_folder(folder))
+    state = overview.state
     if as_json:
-        print_json({"healthy": overview.is_healthy, "service": overview.service, "agent": overview.state})
+        print_json({"healthy": overview.is_healthy, "service": overview.service, "agent": state})
     else:
         echo("\n".join([overview.summary, *map(str, overview.problems)]))
-        tables = {overview.SCHEDULE_COLUMNS: overview.schedules, overview.TASK_COLUMNS: overview.tasks}
-        for headings, rows in tables.items():
-            if rows:
-                click.echo()
-                print_table(headings, rows)
+        if state.is_alive and state.schedules:
+            click.echo()
+            print_table(["Schedule", "Next run", "Last run", "Result"], map(_schedule_cells, state.schedules))
+        if state.tasks:
+            click.echo()
+            cells = ([task.action.capitalize(), task.table, task.message] for task in state.tasks)
+            print_table(["Task from BC", "Table", "Progress"], cells)
     exit_with(ExitCode.DONE if overview.is_healthy else ExitCode.DIFFERENT)
+
+
+def _schedule_cells(schedule: "ScheduleState") -> list[str]:
+    from bcdesk.health.agent import local_time_text
+    from bcdesk.journal.wording import STATUS_WORDS
+
+    next_run = "Running" if schedule.running else local_time_text(schedule.next_at)
+    return [schedule.name, next_run, local_time_text(schedule.last_at), STATUS_WORDS.get(schedule.last_status, "")]
 
 
 @agent.command()
