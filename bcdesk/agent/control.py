@@ -35,6 +35,7 @@ def start_agent(folder: Path, control: RunControl) -> AgentState:
 def wait_for_start(
     files: AgentFiles, earlier: AgentState, control: RunControl, has_ended: Callable[[], bool] = lambda: False
 ) -> AgentState:
+    """Waits until an agent other than the `earlier` one is alive."""
     deadline = time.monotonic() + _TIMEOUT_SECONDS
     while True:
         state = files.read()

@@ -38,7 +38,7 @@ def run_agent(
     """Returns once `stop` is set or `bcdesk agent stop` has asked. No fault of a run or of the project ends it."""
     folder = Project.existing_folder(place)
     files = AgentFiles(Project.logs_of(folder))
-    earlier = files.read()
+    earlier = files.read()  # Once this agent holds the lock, one that has died would look alive.
     with closing(_AgentLock(files)) as lock:
         context = AgentContext(AgentLog(files, echo), clock, limits or AgentLimits())
         _Agent(context, folder, files, earlier).run(stop, lock)
@@ -147,7 +147,7 @@ class _Agent:
         self._tick(None)
 
     def _write_state(self, status: Any, problem: Problem | None = None) -> None:
-        """Writes it if it has changed, and otherwise often enough for the status check to see that the agent lives."""
+        """Writes the state if it has changed, and otherwise often enough to show that the agent is alive."""
         project, poller = self._reloader.last_good, self._poller
         state = msgspec.structs.replace(
             self._state,

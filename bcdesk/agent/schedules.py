@@ -33,7 +33,7 @@ class ScheduleRunner:
         self._project: Project | None = None
         self._checked_at = context.clock.now()
         self._catch_up_from: datetime | None = self._checked_at
-        if stored := earlier.noted_until or earlier.seen:  # An earlier release stored only the second.
+        if stored := earlier.noted_until or earlier.seen:  # An earlier release stored only `seen`.
             self._catch_up_from = datetime.fromtimestamp(stored).astimezone().replace(tzinfo=None)
         self._unfinished = {state.id for state in earlier.schedules if state.running or state.is_pending}
 
@@ -109,7 +109,7 @@ def _due_start(schedule: ScheduleSettings, after: datetime, now: datetime) -> da
 @dataclass(frozen=True)
 class _Result:
     status: str
-    """As that of a run."""
+    """It has the values of a run's status, and is empty until the first run has ended."""
     problems: tuple[Problem, ...] = ()
 
 

@@ -94,7 +94,7 @@ class TaskPoller:
             task.job.stop.set()
 
     def send_last_poll(self) -> None:
-        """It hands back the unfinished tasks. If it fails, their leases run out instead."""
+        """Hands back the unfinished tasks. If this poll fails, their leases run out instead."""
         if self._project and (self._project.settings.agent.take_tasks or self._leased):
             self._start_poll(self._project, capacity=0)
 
@@ -191,7 +191,7 @@ class _RunningTask:
         """The agent's own stop has cancelled it, so Business Central is to offer it again."""
         self.delivered_lines = 0
         self._context, self._project, self._offer = context, project, offer
-        self._limit = project.settings.agent.task_limit or Duration("1d")
+        self._limit = project.settings.agent.task_limit or Duration("1d")  # The file may set it to an empty text.
         self._scrub = Scrubber(None)
         self._progress = "Starting."
         self._counts = RowCounts()

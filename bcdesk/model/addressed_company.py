@@ -24,9 +24,8 @@ def company_in(address: str, in_soap_path: str = "") -> str:
         named.append(_without_quotes(unquote(found[1])))
     named += [_without_quotes(value) for key, value in parse_qsl(parts.query) if key.lower() == "company"]
     first, *others = [name.strip() for name in named if name.strip()] or [""]
-    for other in others:
-        if not same_name(first, other):
-            raise InvalidValue("names two companies", "Remove one.")
+    if not all(same_name(first, other) for other in others):
+        raise InvalidValue("names two companies", "Remove one.")
     return first
 
 

@@ -36,7 +36,7 @@ class SystemClock:
 
     @contextmanager
     def time_limit(self, seconds: float, control: RunControl) -> Iterator[threading.Event]:
-        """Cancels the block's work after that time, unless it is 0. The event tells that from another cancel."""
+        """Cancels the block's work after that time, unless it is 0. Only that kind of cancel sets the event."""
         was_reached = threading.Event()
 
         def cancel() -> None:

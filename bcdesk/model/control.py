@@ -1,4 +1,4 @@
-"""How long work learns that it should stop, and says what it is doing."""
+"""The way in which a long piece of work learns that it should stop, and reports what it is doing."""
 
 import threading
 from collections.abc import Callable

@@ -104,7 +104,10 @@ class Cancelled(BcdeskError):
 
 
 class InvalidValue(ValueError):
-    """A validator refuses a value. `cause` goes on from its subject, with a `{}` for each setting in `keys`."""
+    """A validator refuses a value.
+
+    `cause` is a sentence without its subject, such as "is not a date". It has a `{}` for each setting in `keys`.
+    """
 
     def __init__(self, cause: str, step: Wording = "", keys: Sequence[str] = ()) -> None:
         self._cause, self._step, self._keys = cause, step, keys

@@ -56,9 +56,11 @@ def _parse_interval(value: Any) -> Duration:
     if not (found := _SECONDS.fullmatch(str(value).strip().lower())):
         return _parse_length(value)
     minutes, seconds = divmod(int(found[1]), 60)
-    if bool(minutes) == bool(seconds):
-        raise InvalidValue("is neither under a minute nor whole minutes", "Write it as in 10s or 2m.")
-    return Duration(f"{seconds}s") if seconds else _parse_length(minutes)
+    if seconds and not minutes:
+        return Duration(f"{seconds}s")
+    if minutes and not seconds:
+        return _parse_length(minutes)
+    raise InvalidValue("is neither under a minute nor whole minutes", "Write it as in 10s or 2m.")
 
 
 def _parse_limit(value: Any) -> Duration:

@@ -28,6 +28,8 @@ def write_settings(text: str, settings: Settings) -> str:
 def _update_list(
     document: MutableMapping[str, Any], name: str, models: Sequence[BaseModel], identity: str, tiebreaker: str
 ) -> None:
+    """Each model takes over the entry that it was read from, with that entry's comments, wherever it now stands."""
+
     def has_value_of(entry: Table, key: str, model: BaseModel) -> bool:
         keys = ("table", "endpoint") if key == "ref" else (key,)
         written = str(entry.get(_written_key(entry, *keys), "")).strip()
@@ -98,6 +100,7 @@ def _put_tail(section: Mapping[str, Any], tail: str) -> None:
 
 
 def _written_key(section: Mapping[str, Any], *keys: str) -> str:
+    """Returns one of the keys as the file spells it, which may be in any case, or else the first."""
     return next((written for written in section if written.strip().lower() in keys), keys[0])
 
 
@@ -109,16 +112,13 @@ def _update(section: MutableMapping[str, Any], model: BaseModel) -> None:
             continue
         if name in ("url", "endpoint"):
             value = model.model_dump()[name]  # This puts back the company that the address named.
+        if key not in section and value == field.default and name != "auth":
+            continue  # A default is not written out, apart from the way of signing in.
+        value = list(value) if isinstance(value, tuple) else value
         if isinstance(value, BaseModel):
-            if key not in section and value == field.default:
-                continue
-            if key not in section:
-                section[key] = {}
-            _update(section[key], value)
-        elif key in section or value != field.default or name == "auth":
-            value = list(value) if isinstance(value, tuple) else value
-            if value in ("", None):
-                section.pop(key, None)
-            elif section.get(key) != value:
-                section[key] = value
+            _update(section.setdefault(key, {}), value)
+        elif value in ("", None):
+            section.pop(key, None)
+        elif section.get(key) != value:
+            section[key] = value
     _put_tail(section, tail)

@@ -34,10 +34,11 @@ def format_time_of_day(minute: int) -> str:
 
 
 def _parse_time_of_day(value: Any) -> str:
-    found = re.fullmatch(r"([01]?[0-9]|2[0-3])[:.]([0-5][0-9])(?::00)?", str(value).strip())
-    if not found and value != "":
-        raise InvalidValue("is not a time of day", "Write it as in 06:30 or 22:00.")
-    return f"{int(found[1]):02}:{found[2]}" if found else ""
+    if found := re.fullmatch(r"([01]?[0-9]|2[0-3])[:.]([0-5][0-9])(?::00)?", str(value).strip()):
+        return f"{int(found[1]):02}:{found[2]}"
+    if value == "":
+        return ""
+    raise InvalidValue("is not a time of day", "Write it as in 06:30 or 22:00.")
 
 
 def _weekday_number(word: str) -> int:
@@ -155,6 +156,7 @@ class ScheduleSettings(Section):
     def starts(self) -> range:
         """The minutes after a chosen day's midnight at which runs start. They may reach into the next day."""
         first = _minutes_after_midnight(self.at)
+        # With no `until`, or one that equals `at`, the runs go on for 24 hours.
         span = (_minutes_after_midnight(self.until) - first) % MINUTES_IN_A_DAY if self.until else 0
         return range(first, first + (span + 1 if span else MINUTES_IN_A_DAY), self.interval_minutes)
 

@@ -119,7 +119,9 @@ def with_schedule(settings: Settings, name: str, changes: Mapping[str, Any]) -> 
 
 def with_schedule_renamed(after: AfterSettings, old: ScheduleSettings | None, new: ScheduleSettings) -> AfterSettings:
     """[after] goes on following a schedule whose name changes."""
-    names = (new.name if old and slug(name) == old.id != new.id else name for name in after.schedules)
+    if not old or old.id == new.id:
+        return after
+    names = (new.name if slug(name) == old.id else name for name in after.schedules)
     return after.model_copy(update={"schedules": tuple(names)})
 
 
@@ -183,7 +185,8 @@ def require_after_schedules(settings: Settings) -> None:
 
 def mistakes(settings: Settings) -> Iterator[Problem]:
     """Yields whatever would make a scheduled run fail."""
-    yield from filter(None, [after_schedule_mistake(settings)])
+    if mistake := after_schedule_mistake(settings):
+        yield mistake
     listed = settings.source.companies
     for schedule in settings.timetable:
         tables = [name for name in schedule.tables if not any(is_table_named(entry, name) for entry in settings.tables)]
@@ -201,7 +204,8 @@ def mistakes(settings: Settings) -> Iterator[Problem]:
 
 def gaps(settings: Settings) -> Iterator[Problem]:
     """Yields what could leave tables stale, or with a wrong value, although every run succeeds."""
-    yield from filter(None, [missing_status_check(settings)])
+    if missing := missing_status_check(settings):
+        yield missing
     if stale := _uncovered_tables(settings, [schedule for schedule in settings.timetable if schedule.copies]):
         what = f"No schedule keeps these up to date: {stale}."
         yield Problem("schedule.gap", what, "Add them to one, or add a schedule that syncs all tables.")
