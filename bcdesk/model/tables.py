@@ -154,6 +154,7 @@ class Table:
 
     @property
     def always_copied(self) -> tuple[Field, ...]:
+        """A row's id and its version, which are copied whatever the mapping says."""
         if self.endpoint:
             return tuple(field for field in (ENDPOINT_ID, ENDPOINT_TAG) if field.no in self.by_number)
         return SYSTEM_FIELDS[0], SYSTEM_FIELDS[-1]
