@@ -36,9 +36,7 @@ def verify(report: Path | None, folder: Path, as_json: bool, run_id: str | None,
         from bcdesk.diagnostics.report import write_report
 
         proof = proof_of_run(open_project(folder), state)
-        terminal = TerminalReporter(quiet=as_json)
-        for line in terminal_lines(proof):
-            terminal.print("info", line)
+        TerminalReporter(quiet=as_json).print("info", "\n".join(terminal_lines(proof)))
         if report:
             write_report(report, proof)
     exit_with(state.exit_code or 0)
