@@ -65,6 +65,7 @@ def test_the_next_five_runs(keys, runs):
     ("keys", "when", "runs"),
     [
         ({"every": "25 Seconds"}, "Every 25 seconds", "21:40:25 21:40:50 21:41:15 21:41:40 21:42:05"),
+        ({"every": "1s"}, "Every second", "21:40:01 21:40:02 21:40:03 21:40:04 21:40:05"),
         (
             {"every": "20s", "at": "6:00", "until": "21:41"},
             "Every 20 seconds from 06:00 to 21:41",
