@@ -221,10 +221,8 @@ class OverviewPage(BasePage):
         reason = f"The last verify found: {table.last_error}." if table.state == "different" else table.reason
         self.error.say_or_hide(window_text(reason))
         limits = [f"Filter: {table.filter}."] if table.filter else []
-        if table.fields_left_out:
-            limits.append(
-                f"{counted(len(table.fields_left_out), 'field')} left out: {', '.join(table.fields_left_out)}."
-            )
+        if left_out := table.fields_left_out:
+            limits.append(f"{counted(len(left_out), 'field')} left out: {', '.join(left_out)}.")
         self._coverage.say_or_hide(" ".join(limits))
 
     def _run_selected(self, command: Command) -> None:
