@@ -78,7 +78,10 @@ def staging_folder() -> Path:
 
 
 def _staging_path(request: SinkRequest, layout: Layout) -> Path:
-    """Rows are stored by position, so only a load with the very same columns may go on with the file."""
+    """Rows are stored by position, so only a load with the very same columns may go on with the file.
+
+    It must also be the same BC user's, because security filters may show another user other rows.
+    """
     folder, project, plan = staging_folder(), request.project, request.plan
     with suppress(OSError):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -87,5 +90,5 @@ def _staging_path(request: SinkRequest, layout: Layout) -> Path:
                 old.unlink()
     columns = [(column.field.no, str(column.field.type)) for column in layout.columns]
     source = (request.source.environment, request.company.id, plan.table.id, plan.view.unresolved, columns)
-    identity = ascii((source, str(project.folder), plan.output))
+    identity = ascii((source, project.settings.source.account, str(project.folder), plan.output))
     return folder / f"{hashlib.sha256(identity.encode()).hexdigest()[:32]}.sqlite"
