@@ -83,8 +83,13 @@ def load_into(sink: LocallyStagedSink) -> RowCounts:
 def _prune_markers(request: SinkRequest) -> None:
     """Removes week-old restore markers from BC once a day. It is only tidying, so a failure waits for another day."""
     environment = hashlib.sha256(request.source.environment.encode()).hexdigest()[:16]
-    with suppress(OSError, BcdeskError):
-        (staging_folder() / f"{environment}-{datetime.now(UTC):%Y%m%d}.pruned").touch(exist_ok=False)
+    pruned_today = staging_folder() / f"{environment}-{datetime.now(UTC):%Y%m%d}.pruned"
+    # If that file cannot be written, every line prunes. Otherwise the markers would pile up in BC for ever.
+    with suppress(OSError):
+        if pruned_today.exists():
+            return
+        pruned_today.touch()
+    with suppress(BcdeskError):
         request.source.prune(request.company, _MARKER_OWNER, [])
 
 

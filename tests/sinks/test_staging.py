@@ -10,6 +10,7 @@ from random import Random
 
 import pytest
 
+from bcdesk.demo.server import DemoServer
 from bcdesk.model.destination import RowCounts
 from bcdesk.sinks import SINKS
 from bcdesk.sinks.base import LocallyStagedSink, staging_folder
@@ -124,6 +125,19 @@ def test_a_line_with_other_columns_does_not_take_the_staged_rows(ledger, bccl):
     assert in_file() == in_bc(ledger, fields=(1, 3))
 
 
+class DemoForAnyUser(DemoServer):
+    def _is_signed_in(self, request):
+        return True
+
+
+@on("sqlite")
+@pytest.mark.parametrize("demo_type", [DemoForAnyUser])
+def test_a_line_of_another_bc_user_does_not_take_the_staged_rows(ledger, bccl):
+    fail_after_seven_pages(ledger, bccl, TO_FILE)
+
+    assert "Resuming" not in bccl(f"{TO_FILE} -u other -p demo -v").out
+
+
 @on("sqlite")
 def test_staged_rows_are_removed_after_a_week(ledger, bccl):
     fail_after_seven_pages(ledger, bccl, TO_FILE)
@@ -174,6 +188,17 @@ def test_old_restore_markers_are_pruned_once_a_day(ledger, bccl):
     bccl(TO_FILE)
     bccl(TO_FILE)
 
+    assert len(ledger.requests("Prune")) == 1
+
+
+@on("sqlite")
+def test_restore_markers_are_pruned_although_there_can_be_no_staging_folder(ledger, bccl):
+    staging_folder().parent.mkdir(parents=True, exist_ok=True)
+    staging_folder().write_text("A file is in the folder's way.")
+
+    bccl(TO_FILE)
+
+    assert in_file() == in_bc(ledger)
     assert len(ledger.requests("Prune")) == 1
 
 
