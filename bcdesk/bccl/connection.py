@@ -32,7 +32,8 @@ class ConnectionOptions(msgspec.Struct, frozen=True, omit_defaults=True):
     connect: str = ""
 
     def __repr__(self) -> str:
-        return f"Connection({self.url})"
+        """The usual form would show the secret and the connection string."""
+        return f"ConnectionOptions({self.url})"
 
     @classmethod
     def of_line(cls, line: BcclLine) -> "ConnectionOptions":

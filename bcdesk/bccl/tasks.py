@@ -55,12 +55,12 @@ def run_line(
     if line.format == "sql" and line.task != "mapping" and not used.connect:
         raise InputError("bccl.no_connection", "It is not known which database to write.", "Give --sqlconnect.")
     # The line's connection takes the form of a project, which is never saved.
-    ends = Project(folder, used.settings(project))
+    unsaved = Project(folder, used.settings(project))
 
     with (
         single_table_run(project, line.task, _name_in_alerts(line, used.company), listener, stop, limits) as control,
         _advice_on_secret(used, given, project),
-        open_source(ends, control, used.secret or None) as source,
+        open_source(unsaved, control, used.secret or None) as source,
     ):
         company = _find_company(source, used.company)
         table = find_table(source, company, line.table)
@@ -69,13 +69,13 @@ def run_line(
             raise InputError("table.unknown", what, "Give a table's number, or add the endpoint to a project.")
         control.info(f"Reading {table} in {company.name} at {used.url}.")
         if line.task == "mapping":
-            _write_mapping(table, line.output, ends, say)
+            _write_mapping(table, line.output, unsaved, say)
             return
         options = FileOptions(
             line.settings.get("options") == "names", line.settings.get("csv") == "raw", line.worksheet
         )
-        plan, is_getdata = _plan(line, table, ends, project), line.task == "getdata"
-        request = SinkRequest(ends, source, company, plan, control, options, line.precommand, is_resumable=is_getdata)
+        plan, is_getdata = _plan(line, table, unsaved, project), line.task == "getdata"
+        request = SinkRequest(unsaved, source, company, plan, control, options, line.precommand, is_getdata)
         if is_getdata:
             _get_data(request, line.format, say)
         else:
@@ -107,7 +107,7 @@ def _find_company(source: BusinessCentral, name: str) -> Company:
     return find_company(company_names_to_copy([name] if name else [], companies)[0], companies)
 
 
-def _plan(line: BcclLine, table: Table, ends: Project, project: Project | None) -> TablePlan:
+def _plan(line: BcclLine, table: Table, unsaved: Project, project: Project | None) -> TablePlan:
     """If the project has an entry with the same table and output, that entry gives what the line leaves out."""
     entries = [entry for entry in (project.settings.tables if project else ()) if entry.table == table.id]
     output = line.output or (entries[0].output if entries else "") or sql_name(table.name)
@@ -115,16 +115,16 @@ def _plan(line: BcclLine, table: Table, ends: Project, project: Project | None) 
     same_output = [entry for entry in entries if (entry.output or sql_name(table.name)).casefold() == name]
     entry = same_output[0] if same_output else TableSettings(table=table.id)
     mapping_path = line.mapping or entry.mapping
-    mapping = MappingFile.read(ends.existing_path(mapping_path)) if mapping_path else None
+    mapping = MappingFile.read(unsaved.existing_path(mapping_path)) if mapping_path else None
     # A changelog line's view filters the log. Without the entry's, the log would bring in rows from outside the copy.
     view = entry.view if line.task == "changelog" else line.view
-    return TablePlan(entry, output, table, mapping, resolve_view(view, table, datetime.now(UTC), ends.settings.zone))
+    return TablePlan(entry, output, table, mapping, resolve_view(view, table, datetime.now(UTC), unsaved.settings.zone))
 
 
-def _write_mapping(table: Table, output: str, ends: Project, say: Print) -> None:
+def _write_mapping(table: Table, output: str, unsaved: Project, say: Print) -> None:
     mapping = MappingFile.for_table(table)
     if output:
-        mapping.write(ends.path(output))
+        mapping.write(unsaved.path(output))
         say(f"Mapping file [{output}], {len(mapping.entries)} fields")
     else:
         say(mapping.dumps().rstrip())

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -106,17 +107,7 @@ def main() -> None:
 @project_option
 @json_option
 def import_scripts(
-    scripts: tuple[Path, ...],
-    url: str,
-    company: str,
-    user: str,
-    client_id: str,
-    connect: str,
-    allow_http: bool,
-    code_page: str | None,
-    confirm: bool,
-    folder: Path,
-    as_json: bool,
+    scripts: tuple[Path, ...], code_page: str | None, confirm: bool, folder: Path, as_json: bool, **connection: Any
 ) -> None:
     """Turn BCCL's .cmd or .bat scripts into a project that fills the same tables."""
     from bcdesk.bccl import importing
@@ -124,19 +115,17 @@ def import_scripts(
     from bcdesk.bccl.line import BcclLine
     from bcdesk.project import Project
 
-    given = BcclLine(url=url, company=company, user=user, client_id=client_id, connect=connect, allow_http=allow_http)
-    done = importing.import_scripts(
-        scripts, Project.folder_of(folder), ConnectionOptions.of_line(given), code_page, confirm
-    )
+    given = ConnectionOptions.of_line(BcclLine(**connection))
+    done = importing.import_scripts(scripts, Project.folder_of(folder), given, code_page, confirm)
     projects = [
-        {"project": str(each.folder), "tables": [table.output for table in each.settings.tables if table.adopt]}
-        for each in done.projects
+        {"project": str(project.folder), "tables": [table.output for table in project.settings.tables if table.adopt]}
+        for project in done.projects
     ]
     if as_json:
         print_json(vars(done) | {"projects": projects})
         return
-    for each in projects:
-        click.echo(sanitize(f"Imported into {each['project']}: {', '.join(each['tables'])}"))
+    for imported in projects:
+        click.echo(sanitize(f"Imported into {imported['project']}: {', '.join(imported['tables'])}"))
     for title, lines in (
         ("Unsafe in the scripts", done.unsafe),
         ("Not imported", done.not_understood),
