@@ -2,12 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from bcdesk.model.layout import FieldRange, Layout, Row
-from bcdesk.model.tables import Field, Table
+from bcdesk.model.layout import FieldRange, Row
+from bcdesk.model.tables import Field
 from bcdesk.model.verdict import DifferenceCounts
 
 
@@ -293,14 +292,3 @@ class Replica(Sink):
     @abstractmethod
     def prepare(self) -> None:
         """Creates the table, or alters it to hold the layout."""
-
-
-class Destination(Protocol):
-    def lock(self, output: str) -> AbstractContextManager[None]:
-        """Admits one writer to a table, or raises `Busy`. The lock ends with its process."""
-
-    def column_names(self, output: str, adopting: Table | None = None, table: int | None = None) -> dict[int, str]:
-        """The column that each field was last written to, or that it seems to have in a table to be adopted."""
-
-    def replica(self, layout: Layout, company: CompanyRecord) -> Replica:
-        """Checks that the table can hold the layout, and writes nothing."""

@@ -1,4 +1,4 @@
-"""The shape of a replicated table, and the form that values take between a source and a destination.
+"""The columns of a replicated table, and the form that values take between a source and a destination.
 
 | Field type | Value |
 |---|---|

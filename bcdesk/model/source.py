@@ -9,7 +9,7 @@ from typing import Literal, Protocol
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import FieldRange, Layout, Row
 from bcdesk.model.paging import PageLimit
-from bcdesk.model.tables import Company, Field, Table, TableSummary
+from bcdesk.model.tables import Company, Field, Table
 
 Order = Literal["key", "keyDescending", "version"]
 
@@ -204,10 +204,6 @@ class Source(Protocol):
         """Names the BC database, in a form that stays the same from run to run."""
 
     def companies(self) -> list[Company]: ...
-
-    def tables(self, company: Company) -> list[TableSummary]: ...
-
-    def describe(self, company: Company, tables: Sequence[int]) -> dict[int, Table | BcdeskError]: ...
 
     def find(self, company: Company, refs: Sequence[int | str]) -> dict[int | str, Table | BcdeskError]: ...
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from bcdesk.bc.connector.client import Connector
 from bcdesk.bc.connector.protocol import InfoReply
 from bcdesk.filters import ResolvedView, parse_view, refuse_look_back, resolve_view
 from bcdesk.mapping import MappingFile, build_layout, sql_name
-from bcdesk.model.destination import ALL_COMPANIES, Destination
+from bcdesk.model.destination import ALL_COMPANIES
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.layout import Adoption, Layout
 from bcdesk.model.names import did_you_mean
@@ -24,6 +24,9 @@ from bcdesk.replication.modified_at.tracker import ModifiedAtTracker
 from bcdesk.replication.row_version.tracker import RowVersionTracker
 from bcdesk.replication.tracker import ChangeTracker
 from bcdesk.transforms import transforms_for
+
+if TYPE_CHECKING:
+    from bcdesk.destinations.database import SqlDestination
 
 T = TypeVar("T")
 
@@ -56,7 +59,7 @@ class TablePlan:
         return replace(layout, transforms=transforms_for(self.settings, self.table)), warnings
 
     def layout(
-        self, destination: Destination | None, companies: Sequence[ProjectCompany] = (), confirmed: bool = False
+        self, destination: "SqlDestination | None", companies: Sequence[ProjectCompany] = (), confirmed: bool = False
     ) -> tuple[Layout, list[str]]:
         """The layout and its warnings. Columns keep the names they have. `companies` are all of the table's."""
         adopt = self.settings.adopt

@@ -118,11 +118,12 @@ class TableJob:
     def restore_markers(self, bookmark: Bookmark | None) -> RestoreMarkers:
         return RestoreMarkers(self.marker_owner, bookmark.markers if bookmark else ())
 
-    def table_reader(self, markers: RestoreMarkers | None = None) -> TableReader:
-        return self.source.table_reader(self.company, self.layout, self.view.text, markers)
+    def table_reader(self, markers: RestoreMarkers | None = None, view: str | None = None) -> TableReader:
+        """`view` is a filter to use in place of the job's."""
+        return self.source.table_reader(self.company, self.layout, self.view.text if view is None else view, markers)
 
-    def endpoint_reader(self) -> EndpointReader:
-        return self.source.endpoint_reader(self.company, self.layout, self.view.text)
+    def endpoint_reader(self, view: str | None = None) -> EndpointReader:
+        return self.source.endpoint_reader(self.company, self.layout, self.view.text if view is None else view)
 
     @contextmanager
     def reading_whole_table(self, rows: int | None) -> Iterator[None]:

@@ -16,6 +16,7 @@ from bcdesk.model.tables import Field, FieldType
 from bcdesk.replication.job import TableJob
 
 P = TypeVar("P", Page, EndpointPage)
+RowHandler = Callable[[Sequence[Row]], object]
 
 INCOMPLETE = "replication.incomplete"
 REFUSALS = ("bc.refused", "bc.not_found", "bc.unsupported", "endpoint.no_property")

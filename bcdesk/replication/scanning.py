@@ -3,18 +3,14 @@
 The copy is reduced to a digest for each SystemId in a temporary file, so neither memory nor the order of keys matters.
 """
 
-from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
 from bcdesk.model.destination import TableRows
-from bcdesk.model.layout import Row
 from bcdesk.model.source import SourceCount
 from bcdesk.model.tables import SYSTEM_ID
-from bcdesk.replication.reading import AnySource
+from bcdesk.replication.reading import AnySource, RowHandler
 from bcdesk.replication.scratch import SEEN, DigestList, IdSet, digests
-
-RowHandler = Callable[[Sequence[Row]], object]
 
 
 @dataclass

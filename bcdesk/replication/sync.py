@@ -9,7 +9,7 @@ from bcdesk.replication.tracker import ChangeCounts, ChangeTracker
 
 
 def sync_changes(job: TableJob, tracker: ChangeTracker, counts: ChangeCounts | None = None) -> CopyResult | None:
-    """None means that only a load can bring the table up to date."""
+    """Has the tracker store BC's changes and find its deletions. None means that only a load can do that."""
     bookmark = job.replica.live.bookmark()
     # A FlowField changes without its row getting a new version, so only reading every row keeps it right.
     if bookmark is None or not job.can_continue_from(bookmark) or job.layout.has_flow_fields:

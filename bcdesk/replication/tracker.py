@@ -75,7 +75,7 @@ class ChangeTracker(ABC):
 
     @abstractmethod
     def apply_changes(self, job: TableJob, bookmark: Bookmark, counts: ChangeCounts | None) -> CopyResult | None:
-        """Brings the live rows up to date from their bookmark. None means that only a load can."""
+        """Brings in what BC has changed or deleted since the bookmark. None means that only a load can."""
 
     @abstractmethod
     def syncs_read_all_values(self, job: TableJob) -> bool: ...

@@ -104,7 +104,7 @@ class Verification:
                 job.progress("repairing")
                 self._record_before_repair(job, verdict)
                 written = comparison.repair_all(bookmark) if bookmark else None
-                self.row_counts += written or load(job, self._tracker).row_counts
+                self.row_counts += load(job, self._tracker).row_counts if written is None else written
                 verdict.repaired = True
         return verdict
 

@@ -4,9 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from bcdesk.model.destination import Bookmark, RowCounts, TableRows
+from bcdesk.model.destination import Bookmark, Replica, RowCounts, TableRows
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Row
+from bcdesk.model.tables import SYSTEM_ID
 from bcdesk.replication.job import TableJob
 from bcdesk.replication.scratch import IdSet
 
@@ -48,6 +49,15 @@ class RowWriter(ABC):
             self.job.check_deletions(self._deleted + count, self._deleted + self.copy.count())
         self.row_counts += self.copy.delete(system_ids, self._bookmark_to_commit())
         self._deleted += count
+
+    def _unstaged_ids(self, replica: Replica) -> IdSet:
+        """The ids of the live rows that publishing would delete."""
+        unstaged = IdSet()
+        for ids in replica.live_ids():
+            unstaged.add(ids)
+        for rows in self.copy.scan([SYSTEM_ID]):
+            unstaged.discard(system_id for (system_id,) in rows)
+        return unstaged
 
     def _write(self, rows: Sequence[Row], gone: Collection[str] = ()) -> None:
         self.row_counts += self.copy.write(rows, self._bookmark_to_commit(), gone)

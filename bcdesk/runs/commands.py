@@ -16,6 +16,7 @@ from bcdesk.model.tracking import require_modified_at
 from bcdesk.planning.tables import TablePlan
 from bcdesk.replication.job import LARGE_READS_AT_ONCE, CopyResult, TableJob
 from bcdesk.replication.load import load
+from bcdesk.replication.row_version.writer import counts_prove
 from bcdesk.replication.sync import load_and_sync, sync_changes
 from bcdesk.replication.tracker import ChangeCounts
 from bcdesk.runs.scheduler import PlannedCopy, TableScheduler, is_fatal
@@ -85,7 +86,7 @@ def _count_changes(
             continue
         # A larger table is counted in key ranges by its own sync, so that no single count takes BC long.
         is_small = bookmark.rows <= scheduler.control.limits.counted_together_rows
-        if is_small and bookmark.view == view.text and not view.on_flow_field:
+        if is_small and counts_prove(view, bookmark):
             by_company[company].append((copy, bookmark))
     with ThreadPoolExecutor(scheduler.project.settings.source.max_requests) as pool:
         replies = list(pool.map(lambda item: _count_company_changes(scheduler, *item), by_company.items()))

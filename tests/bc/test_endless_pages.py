@@ -15,7 +15,7 @@ from bcdesk.model.errors import BcdeskError
 from bcdesk.model.limits import RunLimits
 from bcdesk.planning.connect import open_source
 from bcdesk.project import TableSettings
-from bcdesk.replication.row_version.reading import rows_from_watermark
+from bcdesk.replication.row_version.reading import read_from_watermark
 from tests.bc.conftest import serving
 from tests.support.databases import on
 from tests.support.site import problem
@@ -177,7 +177,7 @@ def test_a_read_in_version_order_ends_too(site, relay):
         open_source(site.project, RunControl(limits=LOW_LIMITS)) as source,
         pytest.raises(BcdeskError, match="it counts 40 rows"),
     ):
-        list(rows_from_watermark(source.table_reader(source.companies()[0], layout, ""), 0, pytest.fail))
+        read_from_watermark(source.table_reader(source.companies()[0], layout, ""), 0, lambda rows: None)
 
 
 @on("sqlite")

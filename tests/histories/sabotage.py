@@ -59,7 +59,7 @@ def _lookup_before_deleting(patch):
 
 def _pairs(patch):
     for module in (tracker, writer):
-        patch.setattr(module, "counts_prove", lambda job, bookmark: True)
+        patch.setattr(module, "counts_prove", lambda view, bookmark: True)
 
 
 def _fingerprint(patch):

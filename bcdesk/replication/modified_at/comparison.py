@@ -59,7 +59,7 @@ class EndpointComparison(Comparison):
         """Each row that BC has now either arrived, or was added or renamed behind the cursor since the pass began."""
         job, expected = self.job, min(progress.rows, source.count().rows or 0)
         if progress.arrived < expected:
-            keys = job.source.endpoint_reader(job.company, job.layout, progress.view or "").keys_only()
+            keys = job.endpoint_reader(progress.view or "").keys_only()
             changed = endpoint_pages(keys.changed_since(self._tracking.modified_at, progress.as_of))
             if progress.arrived + sum(len(page.rows) for page in changed) < expected:
                 raise IncompleteRead(job, expected, progress.arrived)

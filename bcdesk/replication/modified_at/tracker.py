@@ -29,8 +29,7 @@ class ModifiedAtTracker(ChangeTracker):
     syncs_prove_no_extra_rows = False
 
     def source(self, job: TableJob, markers: RestoreMarkers | None = None, view: str | None = None) -> EndpointSource:
-        view = job.view.text if view is None else view
-        return EndpointSource(job, job.source.endpoint_reader(job.company, job.layout, view))
+        return EndpointSource(job, job.endpoint_reader(view))
 
     def bookmark_at(self, job: TableJob, counted: SourceCount, markers: RestoreMarkers) -> Bookmark:
         return _bookmark_after_full_read(job, self.tracking, counted.time)
@@ -112,10 +111,9 @@ class _EndpointLoad:
             writer.reconcile(job.endpoint_reader().count(), by_values=False)
         bookmark = _bookmark_after_full_read(job, self.tracking, start.bookmark.as_of)
         if isinstance(job.sink, Replica):
-            live = job.sink.live
-            if start.counted.rows is None and live.is_usable:
-                writer.require_unstaged_rows_gone(live)
-            if earlier := live.bookmark():
+            if start.counted.rows is None and job.sink.live.is_usable:
+                writer.require_unstaged_rows_gone(job.sink)
+            if earlier := job.sink.live.bookmark():
                 bookmark = replace(bookmark, calculated=earlier.calculated)
         if self.has_etags and Endpoint.parse(job.layout.table.endpoint).is_published:
             job.control.warn(f"{job.layout.table} is a published page. {REMOVED_IN_30}")

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bcdesk.model.destination import KeyTaken, TableRows
+from bcdesk.model.destination import KeyTaken, Replica
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import Row
 from bcdesk.model.source import SourceCount, endpoint_pages
-from bcdesk.model.tables import SYSTEM_ID
 from bcdesk.model.tracking import calculated_fields
 from bcdesk.replication.modified_at.reading import EndpointSource
 from bcdesk.replication.reading import IncompleteRead
@@ -64,15 +63,11 @@ class EndpointWriter(RowWriter):
                 counted = self.job.endpoint_reader().count()
         return by_values
 
-    def require_unstaged_rows_gone(self, live: TableRows) -> None:
+    def require_unstaged_rows_gone(self, replica: Replica) -> None:
         """If BC cannot count the endpoint, each row that publishing a load would delete is looked up first."""
-        with IdSet() as unstaged:
-            for rows in live.scan([SYSTEM_ID]):
-                unstaged.add(system_id for (system_id,) in rows)
-            for rows in self.copy.scan([SYSTEM_ID]):
-                unstaged.discard(system_id for (system_id,) in rows)
+        with self._unstaged_ids(replica) as unstaged:
             for ids in unstaged:
-                if found := self._look_up(list(map(self.job.layout.key_of, live.fetch(ids)))):
+                if found := self._look_up(list(map(self.job.layout.key_of, replica.live.fetch(ids)))):
                     raise IncompleteRead(self.job, self.copy.count() + len(found), self.copy.count())
 
     def _reconcile_by_values(self, counted: SourceCount) -> None:

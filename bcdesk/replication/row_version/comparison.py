@@ -113,7 +113,7 @@ class TableComparison(Comparison):
         self._only_in_sql.add(in_sql.keys() - in_bc.keys())
         were_in_view = in_bc.keys() - in_sql.keys()
         if were_in_view and (earlier := earlier_view(job.view, bookmark)):
-            reader = job.source.table_reader(job.company, layout.with_fields(SYSTEM_ID), earlier)
+            reader = job.table_reader(view=earlier).with_fields(SYSTEM_ID)
             were_in_view = {system_id for (system_id, *_) in reader.lookup(sorted(were_in_view))}
         has_lost_rows = bookmark is not None and sql_rows < bookmark.rows
         for system_id, bc_row in in_bc.items():

@@ -24,6 +24,7 @@ def reconcile_deletes(writer: TableWriter) -> None:
     """Finds and deletes the rows that BC no longer has, and fetches any that the copy has lost."""
     job, below = writer.job, [version_range(below=writer.watermark)]
     _look_up_rows_above_watermark(writer)
+    # A live copy with too few rows has lost them in SQL, and gets them back. For staging it means a read ended early.
     in_bc, in_copy = require_arrived(writer, 0) if writer.copy.is_staging else _count_both(writer, below)
     if in_bc < in_copy and in_copy > job.limits.list_rows:
         _try_likely_causes(writer, in_copy - in_bc)
@@ -86,7 +87,7 @@ def _narrow_down(writer: TableWriter, pieces: list[FieldRange]) -> None:
 
 
 def require_arrived(writer: TableWriter, since: int) -> tuple[int, int]:
-    """Returns BC's count and the copy's of the rows from version `since` up to the watermark, unless BC's is higher.
+    """Raises if BC has more rows than the copy from version `since` up to the watermark, and returns both counts.
 
     The changed rows need a count of their own: if a read ends before some of them, the totals still agree.
     """

@@ -1,12 +1,12 @@
 """Reading a table through the connector: in key order, and then the rows that have changed during that read."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from bcdesk.model.layout import FieldRange, Row, column_of, version_range
 from bcdesk.model.source import Page, SourceCount, TableReader, VersionOrderTooSlow
 from bcdesk.model.tables import ROW_VERSION, Field
 from bcdesk.replication.job import TableJob
-from bcdesk.replication.reading import IncompleteRead, PagedSource
+from bcdesk.replication.reading import IncompleteRead, PagedSource, RowHandler
 
 _READS_BY_KEY = 2
 
@@ -48,29 +48,25 @@ def pages_by_key(reader: TableReader, ranges: Sequence[FieldRange] = (), cursor:
         yield page
 
 
-def rows_from_watermark(
-    reader: TableReader, watermark: int, if_unproved: Callable[[], None]
-) -> Iterator[Sequence[Row]]:
-    """Reads from the watermark upwards in version order, in which a row can only move ahead of the cursor.
+def read_from_watermark(reader: TableReader, watermark: int, on_rows: RowHandler) -> bool:
+    """Reads from the watermark upwards, and returns whether it is proved that no row was missed.
 
-    If that is too slow, it reads in key order, and ends by calling `if_unproved` if that may have missed a row.
+    In version order a row can only move ahead of the cursor, so that order needs no further proof.
     """
     start, more = watermark, True
     while more:
         try:
             page = reader.page([version_range(start)], order="version")
         except VersionOrderTooSlow:
-            is_proved = yield from _rows_from_version_by_key(reader, start)
-            if not is_proved:
-                if_unproved()
-            return
+            return _read_in_key_order(reader, start, on_rows)
         if not page.rows:
-            return
-        yield page.rows
+            break
+        on_rows(page.rows)
         start, more = max(start, *map(reader.layout.version_of, page.rows)) + 1, page.more
+    return True
 
 
-def _rows_from_version_by_key(reader: TableReader, start: int) -> Generator[Sequence[Row], None, bool]:
+def _read_in_key_order(reader: TableReader, start: int, on_rows: RowHandler) -> bool:
     """Returns whether it is proved that no row was missed.
 
     In key order a renamed row can move behind the cursor, and it can evade a count in key ranges in the same way. Only
@@ -85,7 +81,7 @@ def _rows_from_version_by_key(reader: TableReader, start: int) -> Generator[Sequ
         watermarks = []
         for page in pages_by_key(reader, [version_range(start)]):
             watermarks.append(page.watermark.version)
-            yield page.rows
+            on_rows(page.rows)
         if before:
             rows, watermark = before
             (unchanged,), _ = whole_table.count([[version_range(below=watermark.version)]])

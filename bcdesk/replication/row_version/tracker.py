@@ -31,8 +31,7 @@ UNPROVED_AS_OF = "2000-01-01 00:00:00.000"
 
 class RowVersionTracker(ChangeTracker):
     def source(self, job: TableJob, markers: RestoreMarkers | None = None, view: str | None = None) -> TableSource:
-        view = job.view.text if view is None else view
-        return TableSource(job, job.source.table_reader(job.company, job.layout, view, markers))
+        return TableSource(job, job.table_reader(markers, view))
 
     def bookmark_at(self, job: TableJob, counted: SourceCount, markers: RestoreMarkers) -> Bookmark:
         return job.new_bookmark(counted.watermark, counted.time, markers.markers)
@@ -79,7 +78,7 @@ class _TableLoad:
     def __init__(self, writer: TableWriter, start: LoadStart) -> None:
         self.writer = writer
         self._job, self._start = writer.job, start
-        self._counts_prove = counts_prove(writer.job, start.bookmark)
+        self._counts_prove = counts_prove(writer.job.view, start.bookmark)
 
     def check_page(self, page: Page, remaining: Sequence[KeyPartition]) -> None:
         """The last page of a partition is checked before it is stored, since storing it marks the partition as done."""
@@ -119,7 +118,8 @@ def _sync(job: TableJob, bookmark: Bookmark, expected_changes: int | None) -> Co
 
         # Prove that all of them have arrived. No row can be renamed past the cursor within a single request.
         job.progress("checking", done)
-        must_compare, as_of = bookmark.must_compare or not counts_prove(job, bookmark), first.watermark.time
+        must_compare = bookmark.must_compare or not counts_prove(job.view, bookmark)
+        as_of = first.watermark.time
         if must_compare:
             writer.compare_ids_and_versions()
         if (first.more or must_compare) and not writer.store_recent_changes():
@@ -130,7 +130,7 @@ def _sync(job: TableJob, bookmark: Bookmark, expected_changes: int | None) -> Co
         else:
             require_changes_arrived(writer, bookmark.version)
 
-        # Remove the rows that BC no longer has.
+        # A row that BC has deleted arrives in no page, so it is found by counting.
         reconcile_deletes(writer)
         if live.count_unversioned():
             _look_up_unversioned_rows(writer)
@@ -156,7 +156,7 @@ def _needs_load(job: TableJob, bookmark: Bookmark) -> bool:
 
 def _is_unchanged(job: TableJob, bookmark: Bookmark, counts: ChangeCounts) -> bool:
     """Whether the counts alone prove the copy right: neither side has a row above the bookmark, and as many below."""
-    if counts.bookmark != bookmark or counts.changed or bookmark.must_compare or not counts_prove(job, bookmark):
+    if counts.bookmark != bookmark or counts.changed or bookmark.must_compare or not counts_prove(job.view, bookmark):
         return False
     live = job.replica.live
     if live.count([version_range(bookmark.version)]) or live.count_unversioned():

@@ -6,22 +6,23 @@ from dataclasses import replace
 from operator import itemgetter
 from typing import Self
 
+from bcdesk.filters import ResolvedView
 from bcdesk.model.destination import Bookmark, KeyTaken, Replica, TableRows
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import FieldRange, Layout, Row, column_of, version_range
 from bcdesk.model.source import RestoreMarkers
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID
 from bcdesk.replication.job import TableJob
-from bcdesk.replication.row_version.reading import pages_by_key, rows_from_watermark
+from bcdesk.replication.row_version.reading import pages_by_key, read_from_watermark
 from bcdesk.replication.scratch import IdSet
 from bcdesk.replication.writer import KeyConflict, RowWriter
 
 _LOOKUP_ROUNDS = 50
 
 
-def counts_prove(job: TableJob, bookmark: Bookmark) -> bool:
+def counts_prove(view: ResolvedView, bookmark: Bookmark) -> bool:
     """Counts prove nothing where a row can enter the filter without a new version: by a FlowField or a moving date."""
-    return bookmark.view == job.view.text and not job.view.on_flow_field
+    return bookmark.view == view.text and not view.on_flow_field
 
 
 class TableWriter(RowWriter):
@@ -29,7 +30,7 @@ class TableWriter(RowWriter):
         self, job: TableJob, copy: TableRows, bookmark: Bookmark, markers: RestoreMarkers, watermark: int
     ) -> None:
         """`watermark` is the version up to which this writer's work is to make the copy complete."""
-        super().__init__(job, copy, bookmark if counts_prove(job, bookmark) else replace(bookmark, view=None))
+        super().__init__(job, copy, bookmark if counts_prove(job.view, bookmark) else replace(bookmark, view=None))
         self.reader = job.table_reader(markers)
         self.watermark = watermark
         self.arrived_above_watermark = IdSet()
@@ -88,20 +89,16 @@ class TableWriter(RowWriter):
         A read in key order needs this, because a row may be renamed to a key that the read has already passed. Should
         such a row still be missed, it is above the watermark, so the next sync reads it.
         """
-        is_proved = True
-
-        def note_unproved() -> None:
-            nonlocal is_proved
-            is_proved = False
-
-        for rows in rows_from_watermark(self.reader, self.watermark, note_unproved):
-            self.store(rows)
+        is_proved = read_from_watermark(self.reader, self.watermark, self.store)
         if not is_proved and self.copy.is_staging and isinstance(self.job.sink, Replica):
             self._look_up_unstaged(self.job.sink)
         return is_proved
 
     def compare_ids_and_versions(self, keys: Sequence[FieldRange] = ()) -> None:
-        """Lists both sides' ids and versions below the watermark, and looks up each id on which they disagree."""
+        """Lists both sides' ids and versions below the watermark, and looks up each id on which they disagree.
+
+        An id that BC no longer has ends in `gone`, for `delete_gone` to delete.
+        """
         ranges = [*keys, version_range(below=self.watermark)]
         with IdSet() as not_listed_by_bc, IdSet() as outdated:
             for pairs in self.copy.scan([SYSTEM_ID, ROW_VERSION], ranges):
@@ -121,11 +118,7 @@ class TableWriter(RowWriter):
 
         A sync needs none of this: the missed row keeps its old version in the copy, and the counts then differ.
         """
-        with IdSet() as unstaged:
-            for ids in replica.live_ids():
-                unstaged.add(ids)
-            for rows in self.copy.scan([SYSTEM_ID]):
-                unstaged.discard(system_id for (system_id,) in rows)
+        with self._unstaged_ids(replica) as unstaged:
             for ids in unstaged:
                 if found := self.reader.lookup(ids):
                     self.store(found)
