@@ -95,7 +95,8 @@ def _forget_and_remember(line: BcclLine, given: ConnectionOptions, say: Print) -
 
 def _name_in_alerts(line: BcclLine, company: str) -> str:
     """As much of the line as tells it from a script's other lines. It has no secret in it."""
-    options = {"-t ": line.task, "-s table=": line.table, "-o ": line.output, "--company ": company}
+    options = {"-t ": line.task, "-s table=": line.table, "view=": line.view, "-o ": line.output}
+    options["--company "] = company
     return " ".join(f"{flag}{value}" for flag, value in options.items() if value)
 
 

@@ -103,6 +103,20 @@ def test_an_outage_is_alerted_once_and_is_over_when_every_line_has_succeeded(her
 
 
 @on("sqlite")
+def test_a_line_with_another_view_does_not_end_the_concern(here, bccl, classic):
+    blocked, others = f"{CUSTOMERS} view=WHERE(Field39=1(1..))", f"{CUSTOMERS} view=WHERE(Field39=0(0))"
+    here.bc.faults(OUTAGE)
+    bccl(blocked, expect=1)
+    here.bc.faults([])
+
+    bccl(others)
+    assert len(concerns(here)) == 1
+
+    bccl(blocked)
+    assert concerns(here) == []
+
+
+@on("sqlite")
 def test_a_mistake_in_a_line_is_not_alerted(here, bccl, classic):
     bccl("-t getdata -s table=18 view=WHERE(Nothing=CONST(1)) -o Customer", expect=2)
 
