@@ -9,6 +9,7 @@ from pathlib import Path
 from random import Random
 
 import pytest
+import sqlalchemy as sa
 
 from bcdesk.demo.server import DemoServer
 from bcdesk.model.destination import RowCounts
@@ -158,6 +159,25 @@ def test_rows_that_the_sink_refuses_are_not_left_on_disk(ledger, bccl):
     bccl(TO_SQL, expect=1)
 
     assert staging_files() == []
+
+
+@on("sqlite")
+def test_batches_are_not_joined_on_the_system_id_which_has_no_index_there(ledger, bccl):
+    """The time of such a join grows with the square of the table's rows."""
+    statements = []
+
+    def note(statement, **_):
+        statements.append(statement)
+
+    sa.event.listen(sa.Engine, "before_cursor_execute", note, named=True)
+    try:
+        bccl(TO_SQL)
+    finally:
+        sa.event.remove(sa.Engine, "before_cursor_execute", note)
+
+    with_batches = [statement for statement in statements if "bcdesk_batch" in statement]
+    assert with_batches
+    assert not any('"bcdesk_staged"."SystemId" = ' in statement for statement in with_batches)
 
 
 @on("sqlite")

@@ -120,7 +120,10 @@ class ExistingTable:
     def write(
         self, batches: Iterable[Sequence[Row]], precommand: Precommand | None, deleted_keys: Sequence[Row]
     ) -> RowCounts:
-        """Fills a temporary table. One transaction then runs the precommand, deletes the keys and merges the rows."""
+        """Fills a temporary table. One transaction then runs the precommand, deletes the keys and merges the rows.
+
+        No two of the rows may share a SystemId, since the temporary table has no index by which to find such a pair.
+        """
 
         def on_lost_connection() -> None:
             what = "The connection to the database broke, and the staged rows went with it."
@@ -151,7 +154,7 @@ class ExistingTable:
 
         def work() -> None:
             with temporary_table(session, batch, stored):
-                Merge(session, batch, staged, self.key, self._identity).apply(len(stored))
+                Merge(session, batch, staged, self.key).apply(len(stored))
 
         session.write(work)
 
