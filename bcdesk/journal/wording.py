@@ -85,7 +85,7 @@ def summary(state: RunState) -> str:
     statuses = Counter(table.status for table in state.tables.values())
     rows = sum(table.rows for table in state.tables.values() if table.status in ("done", "different", "running"))
     others = "".join(
-        f", {number} {STATUS_WORDS[status].lower()}"
+        f", {number} {'with differences' if status == 'different' else STATUS_WORDS[status].lower()}"
         for status, number in statuses.items()
         if status not in ("done", "queued", "running")
     )
