@@ -53,8 +53,7 @@ def fetch_symbols(
     Application is an empty shell, and the apps behind it differ between versions, so they are taken from its manifest.
     """
     source = project.settings.source
-    address = developer_address(source.address, port)
-    settings = project.settings.model_copy(update={"source": source.model_copy(update={"url": str(address)})})
+    settings = project.settings.with_source(url=str(developer_address(source.address, port)))
 
     fetched: dict[tuple[str, str], SymbolPackage] = {}
     queue = [*_BASE_PACKAGES, *_dependencies(directory)]

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from bcdesk.bccl.line import BcclLine
+from bcdesk.files.versioned import decode_versioned
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.project import Project, Settings, document
 from bcdesk.project.address import Address
@@ -122,10 +123,7 @@ def remembered() -> ConnectionOptions:
     # Without a keyring nothing can have been remembered.
     with suppress(BcdeskError):
         text = _REMEMBERED.find()
-    try:
-        found = msgspec.json.decode(text, type=ConnectionOptions) if text else ConnectionOptions(FORMAT_VERSION)
-    except msgspec.DecodeError:
-        found = None
+    found = decode_versioned(text, ConnectionOptions) if text else ConnectionOptions(FORMAT_VERSION)
     if found is None or found.version != FORMAT_VERSION:
         raise BcdeskError(
             "bccl.remembered", "The remembered connection is damaged, or a later bcdesk's.", "Clear it with --forget."

@@ -1,7 +1,6 @@
 """Turning BCCL scripts into projects that fill the same tables under the same names."""
 
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,7 @@ from bcdesk.files.reading import read_text
 from bcdesk.files.writing import write_text
 from bcdesk.mapping import MappingFile, sql_name
 from bcdesk.model.errors import BcdeskError, HeldBack, InputError
-from bcdesk.model.names import avoid_device_name, same_name
+from bcdesk.model.names import avoid_device_name, is_among, join_first, numbered_names
 from bcdesk.model.tables import Table
 from bcdesk.planning.browsing import browsing_company
 from bcdesk.planning.connect import open_source, with_few_retries
@@ -28,7 +27,6 @@ from bcdesk.secrets.passwords import database_secret, store_password
 from bcdesk.secrets.store import Secret
 
 _SERVICE_FILE = "BCCL_Service.json"
-_PLACES_SHOWN = 3
 
 
 @dataclass
@@ -40,7 +38,7 @@ class ImportResult:
     notes: list[str] = field(default_factory=list)
 
 
-class _ProjectDraft:
+class _ImportedProject:
     """One imported project, which is worked out in full before any of it is written."""
 
     def __init__(self, group: TableGroup, existing: Project | None, folder: Path, result: ImportResult) -> None:
@@ -57,7 +55,7 @@ class _ProjectDraft:
         companies = list(values["source"]["companies"])
         earlier_companies = tuple(companies)
         for name in named:
-            if not _is_among(name, companies):
+            if not is_among(name, companies):
                 companies.append(name)
         values["source"]["companies"] = companies
         entries = list(values["tables"])
@@ -98,7 +96,7 @@ class _ProjectDraft:
     def _table_entry(self, table: CopiedTable, companies: Sequence[str]) -> dict[str, object]:
         entry: dict[str, object] = {"table": table.number, "output": table.output, "adopt": True}
         unsafe, notes = self._result.unsafe, self._result.notes
-        own = [name for name in companies if _is_among(name, table.companies)]
+        own = [name for name in companies if is_among(name, table.companies)]
         if len(own) < len(companies):
             entry["companies"] = own
         if len(own) > 1:
@@ -121,7 +119,7 @@ class _ProjectDraft:
         except InputError as error:
             self._result.not_understood.append(f"{error.what} Put {table.output}'s mapping at {stem}.mapping.json.")
             return f"{stem}.mapping.json"
-        names = (f"{name}.mapping.json" for name in _numbered_names(stem))
+        names = (f"{name}.mapping.json" for name in numbered_names(stem))
         relative = next(name for name in names if self._planned_text(self.folder / name) in (None, text))
         if not (self.folder / relative).exists():
             self._files[self.folder / relative] = text
@@ -156,8 +154,7 @@ class _ProjectDraft:
                 store_password(server)
         except BcdeskError as error:
             notes.append(str(error))
-        clean = server_of(destination.connect, self.folder).without_password
-        return settings.model_copy(update={"destination": destination.model_copy(update={"connect": clean})})
+        return settings.with_destination(connect=server_of(destination.connect, self.folder).without_password)
 
     def _keeps_own_secret(self, secret: Secret, value: str, command: str) -> bool:
         """A script may hold a secret that has since been changed, so a project keeps the one that it works with."""
@@ -195,22 +192,22 @@ def import_scripts(
             " ".join(["No line of the scripts copies a table to SQL.", *result.not_understood[:5]]),
             "Check that these are the scripts that call BCCL.",
         )
-    result.unsafe += [f"{finding} ({_list_places(places)})." for finding, places in survey.unsafe.items()]
+    result.unsafe += [f"{finding} ({join_first(places, '; ', 3)})." for finding, places in survey.unsafe.items()]
     for note, lines in reader.code_page_notes.items():
         result.notes.append(
-            f"{note}, and values that are not ASCII depend on that ({_list_places(list(lines))}). "
+            f"{note}, and values that are not ASCII depend on that ({join_first(list(lines), '; ', 3)}). "
             "If they look wrong, import again with --code-page."
         )
     for path in filter(Path.exists, sorted({find_in_any_case(parent / _SERVICE_FILE) for parent in reader.folders})):
         result.unsafe.append(f"{path} makes BCCL hang when run from that folder. Its Service Tasks are not imported.")
 
     # Every project is worked out before any is written, so that a refusal leaves nothing half done.
-    drafts: list[_ProjectDraft] = []
+    drafts: list[_ImportedProject] = []
     for group in survey.groups.values():
         target = existing if existing and _belongs_to(group, existing) else None
         uses_folder = target or (not existing and len(survey.groups) == 1)
         place = folder if uses_folder else _free_folder(folder, group, [draft.folder for draft in drafts])
-        drafts.append(_ProjectDraft(group, target, place, result))
+        drafts.append(_ImportedProject(group, target, place, result))
         drafts[-1].plan(given.allow_http)
     changes = [change for draft in drafts for change in draft.changes]
     if changes and not confirmed:
@@ -224,11 +221,6 @@ def import_scripts(
     result.notes += [f"Confirmed for {change}." for change in changes]
     result.projects = [draft.write() for draft in drafts]
     return result
-
-
-def _list_places(places: list[str]) -> str:
-    shown, hidden = "; ".join(places[:_PLACES_SHOWN]), len(places) - _PLACES_SHOWN
-    return f"{shown} and {hidden} more" if hidden > 0 else shown
 
 
 def _belongs_to(group: TableGroup, project: Project) -> bool:
@@ -245,11 +237,7 @@ def _belongs_to(group: TableGroup, project: Project) -> bool:
 
 def _free_folder(folder: Path, group: TableGroup, taken: Sequence[Path]) -> Path:
     stem = sql_name(f"{group.label.partition(' on ')[0].removesuffix('.db')} {group.schema}")
-    return next(folder / name for name in _numbered_names(stem) if folder / name not in taken)
-
-
-def _numbered_names(stem: str) -> Iterator[str]:
-    return itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
+    return next(folder / name for name in numbered_names(stem) if folder / name not in taken)
 
 
 def _outputs_of(project: Project, group: TableGroup) -> list[str]:
@@ -300,12 +288,8 @@ def _changes_between(old: TableSettings, new: TableSettings, companies: Sequence
     if old.keep_deleted and not new.keep_deleted:
         found.append("keep_deleted would be turned off")
     had, has = old.companies or companies, new.companies or companies
-    if lost := ", ".join(f'"{name}"' for name in had if not _is_among(name, has)):
+    if lost := ", ".join(f'"{name}"' for name in had if not is_among(name, has)):
         found.append(f"it would no longer be copied for {lost}")
-    if gained := ", ".join(f'"{name}"' for name in has if not _is_among(name, had)):
+    if gained := ", ".join(f'"{name}"' for name in has if not is_among(name, had)):
         found.append(f"it would also be copied for {gained}")
     return found
-
-
-def _is_among(name: str, names: Sequence[str]) -> bool:
-    return any(same_name(name, other) for other in names)

@@ -1,6 +1,5 @@
 """The tasks' account: giving it the project's secrets, and proving that it can run."""
 
-import hashlib
 import socket
 from contextlib import ExitStack
 from datetime import UTC, datetime
@@ -16,6 +15,7 @@ from bcdesk.files.writing import write_text
 from bcdesk.model.checks import CheckLine
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.model.remedies import Remedy
+from bcdesk.model.values import digest
 from bcdesk.project import Project
 from bcdesk.secrets import machine_store
 from bcdesk.secrets.passwords import move_password_to_keyring
@@ -145,4 +145,4 @@ def _settings_digest(project: Project) -> str:
     settings, source = project.settings, project.settings.source
     parts = (socket.gethostname(), project.folder, _account(project).local_name.casefold(), settings.bundle.program)
     ends = (Secret.of_source(source).service, source.secret_expires, settings.destination.connect)
-    return hashlib.sha256(repr((parts, ends)).encode()).hexdigest()[:32]
+    return digest(repr((parts, ends)))

@@ -117,8 +117,7 @@ def secret(kind: str, forget: bool, expires: datetime | None, from_machine: bool
         store_secret(entry, read_secret(f"Secret of {entry.account}"))
         status = "stored"
     if expires:
-        source = source.model_copy(update={"secret_expires": expires.date()})
-        project.save(project.settings.model_copy(update={"source": source}))
+        project.save(project.settings.with_source(secret_expires=expires.date()))
     text = f"The secret of {entry.account} at {entry.server} is {status}."
     print_result(as_json, {"secret": entry.kind, "account": entry.account, "status": status}, text)
 

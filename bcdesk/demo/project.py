@@ -35,8 +35,7 @@ def require_demo_or_empty(place: Path) -> Project | None:
 def write_project(place: Path, url: str, companies: Sequence[str], connector: bool = True) -> Project:
     """An earlier demo project keeps its edits, and only learns the new address."""
     if project := require_demo_or_empty(place):
-        source = project.settings.source.model_copy(update={"url": url})
-        return project.save(project.settings.model_copy(update={"source": source}))
+        return project.save(project.settings.with_source(url=url))
     tables = [TableSettings(table=number, output=output) for output, number, _ in _OUTPUTS]
     endpoints = [TableSettings(endpoint=path, output=output) for output, _, path in _OUTPUTS]
     settings = Settings(

@@ -10,6 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
 
 from bcdesk.destinations.tables import SqlType
 
@@ -33,13 +34,6 @@ class DeclaredType(sa.types.UserDefinedType[object]):
         return self.sql
 
 
-class _ColumnFunction(sa.ColumnElement[Any]):
-    inherit_cache = False
-
-    def __init__(self, column: sa.Column[Any]) -> None:
-        self.column = column
-
-
 class _RowComparison(sa.ColumnElement[Any]):
     inherit_cache = False
 
@@ -60,31 +54,28 @@ class IsAmong(_RowComparison):
     inherit_cache = False
 
 
-class InDatabaseCollation(_ColumnFunction):
+class InDatabaseCollation(FunctionElement[Any]):
     """A text column as a view on SQL Server shows it."""
 
-    inherit_cache = False
+    inherit_cache = True
 
 
-class IsOutsideAscii(_ColumnFunction):
+class IsOutsideAscii(FunctionElement[Any]):
     """Whether an exact text column holds a character that is not printable ASCII."""
 
-    inherit_cache = False
+    inherit_cache = True
 
 
-class IsMalformedGuid(_ColumnFunction):
+class IsMalformedGuid(FunctionElement[Any]):
     """Whether a GUID column holds NULL or, in SQLite, anything but a GUID in lower case."""
 
-    inherit_cache = False
+    inherit_cache = True
 
 
-class SumOfHashes(sa.ColumnElement[Any]):
+class SumOfHashes(FunctionElement[Any]):
     """The sum that `SqlTableRows.checksum_of` describes. A dialect without `has_sha256` lists the pairs instead."""
 
-    inherit_cache = False
-
-    def __init__(self, system_id: sa.Column[Any], version: sa.Column[Any]) -> None:
-        self.pair = (system_id, version)
+    inherit_cache = True
 
 
 class CountRows(sa.ColumnElement[int]):
@@ -113,12 +104,12 @@ def _is_among(element: IsAmong, compiler: SQLCompiler, **options: Any) -> str:
 
 @compiles(InDatabaseCollation)
 def _in_database_collation(element: InDatabaseCollation, compiler: SQLCompiler, **options: Any) -> str:
-    return f"{compiler.process(element.column, **options)} COLLATE DATABASE_DEFAULT"
+    return f"{compiler.process(element.clauses, **options)} COLLATE DATABASE_DEFAULT"
 
 
 @compiles(IsMalformedGuid)
 def _is_malformed_guid(element: IsMalformedGuid, compiler: SQLCompiler, **options: Any) -> str:
-    return f"{compiler.process(element.column, **options)} IS NULL"
+    return f"{compiler.process(element.clauses, **options)} IS NULL"
 
 
 @compiles(CountRows)

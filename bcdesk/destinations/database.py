@@ -15,7 +15,7 @@ from bcdesk.destinations.schema.changes import SchemaChanges, plan_changes
 from bcdesk.destinations.schema.existing import column_sampler, guess_column_names
 from bcdesk.destinations.schema.target import location_of
 from bcdesk.destinations.session import Session
-from bcdesk.destinations.tables import Index, TableSchema, digest
+from bcdesk.destinations.tables import Index, TableSchema
 from bcdesk.destinations.writing.replica import SqlReplica
 from bcdesk.destinations.writing.table import SqlTable
 from bcdesk.model.destination import ALL_COMPANIES, Bookmark, CompanyRecord
@@ -23,6 +23,7 @@ from bcdesk.model.errors import BcdeskError
 from bcdesk.model.facts import AWAITS_UPGRADE
 from bcdesk.model.layout import Layout
 from bcdesk.model.tables import Table
+from bcdesk.model.values import digest
 
 _STATUS_VIEW = "status_view"
 """The setting that holds a digest of the definition with which bcdesk_status was last made."""

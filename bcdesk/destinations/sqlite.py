@@ -18,11 +18,12 @@ from bcdesk.destinations.connection import LOCK_WAIT_SECONDS, Connection, Databa
 from bcdesk.destinations.constructs import IsAmong, IsMalformedGuid, IsOutsideAscii, RowsDiffer, SumOfHashes
 from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.errors import DUPLICATE, sql_error
-from bcdesk.destinations.tables import Index, SqlColumn, SqlType, TableSchema, TypeKind, derived_name, digest
+from bcdesk.destinations.tables import Index, SqlColumn, SqlType, TableSchema, TypeKind, derived_name
 from bcdesk.files.paths import refuse_device
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.layout import ColumnarRows, Row
+from bcdesk.model.values import digest
 
 OLDEST_VERSION = (3, 33)
 _INTEGER_KINDS = (TypeKind.INTEGER, TypeKind.BIG_INTEGER, TypeKind.BOOLEAN)
@@ -97,19 +98,19 @@ def _is_among(element: IsAmong, compiler: SQLCompiler, **options: Any) -> str:
 
 @compiles(IsOutsideAscii, "sqlite")
 def _is_outside_ascii(element: IsOutsideAscii, compiler: SQLCompiler, **options: Any) -> str:
-    return f"{compiler.process(element.column, **options)} GLOB '*[^ -~]*'"
+    return f"{compiler.process(element.clauses, **options)} GLOB '*[^ -~]*'"
 
 
 @compiles(IsMalformedGuid, "sqlite")
 def _is_malformed_guid(element: IsMalformedGuid, compiler: SQLCompiler, **options: Any) -> str:
-    column = compiler.process(element.column, **options)
+    column = compiler.process(element.clauses, **options)
     pattern = _NULL_GUID.replace("0", "[0-9a-f]")
     return f"(typeof({column}) != 'text' OR {column} NOT GLOB '{pattern}')"
 
 
 @compiles(SumOfHashes, "sqlite")
 def _list_of_pairs(element: SumOfHashes, compiler: SQLCompiler, **options: Any) -> str:
-    system_id, version = (compiler.process(column, **options) for column in element.pair)
+    system_id, version = (compiler.process(column, **options) for column in element.clauses)
     return f"CAST(group_concat({system_id} || ':' || {version}) AS BLOB)"
 
 

@@ -1,6 +1,5 @@
 """Tables and columns as SQL has them, in terms that hold for every database."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -175,19 +174,10 @@ def derived_name(prefix: str, name: str) -> str:
     full_name = f"bcdesk_{prefix}_{name}"
     if len(full_name.encode()) <= 63:
         return full_name
-    return f"{full_name.encode()[:54].decode(errors='ignore')}_{digest(name)[:8]}"
+    return f"{full_name.encode()[:54].decode(errors='ignore')}_{values.digest(name)[:8]}"
 
 
 def row_named(rows: Sequence[Row], name: str) -> Row | None:
     """The row of a catalogue that starts with this name, spelled exactly so or else in another case."""
     matches = [row for row in rows if row[0].casefold() == name.casefold()]
     return next((row for row in matches if row[0] == name), matches[0] if matches else None)
-
-
-def utf16_length(text: str) -> int:
-    """The length as BC and SQL Server count it, where an emoji takes two."""
-    return len(text.encode("utf-16-le")) // 2
-
-
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:32]

@@ -7,12 +7,12 @@ from typing import Literal
 from bcdesk.diagnostics.proof import Proof, ProofOutcome, TableProof
 from bcdesk.journal.wording import STATUS_WORDS, with_full_stop
 from bcdesk.model.coverage import Coverage
+from bcdesk.model.names import join_first
 from bcdesk.model.verdict import Verdict
 
 UNFINISHED = "Only some rows have been compared so far. The schedule's next run goes on with the rest."
 NOT_RECORDED = "This verify did not record which filter the table had, or which fields it left out."
 _NOT_PROVED = "The copy is not proved to be right."
-_NAMED_TABLES = 5
 _NAMED_FIELDS = 10
 _WORDS: dict[ProofOutcome, str] = {
     "different": "Still differs",
@@ -161,7 +161,5 @@ def terminal_lines(proof: Proof) -> list[str]:
 
 
 def _sentence_naming(sentence: str, tables: Sequence[TableProof]) -> str:
-    names = "; ".join(str(table.table_company) for table in tables[:_NAMED_TABLES])
-    if len(tables) > _NAMED_TABLES:
-        names += f"; and {len(tables) - _NAMED_TABLES:,} more"
+    names = join_first([str(table.table_company) for table in tables], "; ", 5)
     return with_full_stop(sentence.format(names))

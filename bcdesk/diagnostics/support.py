@@ -31,8 +31,9 @@ from bcdesk.files.writing import atomic_replacement
 from bcdesk.journal import list_runs
 from bcdesk.journal.files import script_logs
 from bcdesk.mapping.file import MappingEntry, MappingFile
+from bcdesk.model.destination import RowCounts
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.events import Level, RunStatus, TableStatus
+from bcdesk.model.events import Level, RunStatus, TableCompany, TableStatus
 from bcdesk.project import FILE_NAME, Project, document
 from bcdesk.secrets.scrubbing import Scrubber
 
@@ -49,18 +50,6 @@ _Time = Annotated[str, Meta(pattern=r"\A(\d{4}-\d\d-\d\d[ T][\d:.+Z-]+)?\Z")]
 class _Problem(Struct):
     code: _Word
     retryable: bool = False
-
-
-class _TableCompany(Struct):
-    output: str
-    company: str
-
-
-class _RowCounts(Struct):
-    inserted: int = 0
-    updated: int = 0
-    unchanged: int = 0
-    deleted: int = 0
 
 
 class _Verdict(Struct):
@@ -85,15 +74,15 @@ class _Event(Struct, omit_defaults=True):
     command: _Word | None = None
     pid: int | None = None
     schedule: str | None = None
-    units: list[_TableCompany] | None = None
-    unit: _TableCompany | None = None
+    units: list[TableCompany] | None = None
+    unit: TableCompany | None = None
     phase: _Word | None = None
     rows: int | None = None
     total: int | None = None
     seconds: float | None = None
     level: Level | None = None
     status: TableStatus | RunStatus | None = None
-    figures: _RowCounts | None = None
+    figures: RowCounts | None = None
     verdict: _Verdict | None = None
     problem: _Problem | None = None
     exit_code: int | None = None

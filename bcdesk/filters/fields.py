@@ -6,6 +6,7 @@ from bcdesk.filters.syntax import Word
 from bcdesk.model.names import did_you_mean
 from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.model.tables import Field, FieldType, Table
+from bcdesk.model.values import utf16_length
 
 _CHANGE_LOG_ENTRY = 405
 _CHANGE_LOG_TIME = 2
@@ -25,7 +26,7 @@ def simplified_name(name: str) -> str:
 
 def fits_field(field: Field, text: str) -> bool:
     """BC counts a text's length in UTF-16 units."""
-    return not field.length or len(text.encode("utf-16-le")) // 2 <= field.length
+    return not field.length or utf16_length(text) <= field.length
 
 
 def find_field(word: Word, table: Table) -> Field:
@@ -34,7 +35,7 @@ def find_field(word: Word, table: Table) -> Field:
         suggestion = did_you_mean(word.text, (field.name for field in table.fields))
         raise word.error(
             f'There is no field "{word.text[:80]}" in {table}.',
-            sentences(suggestion.strip(), Remedy.LIST_FILTER_FIELDS.of(table.ref)),
+            sentences(suggestion.strip(), Remedy.LIST_FIELDS.of(table.ref)),
         )
     if len(found) > 1:
         choices = " or ".join(f"Field{field.no} ({field.name})" for field in found)

@@ -15,7 +15,6 @@ from bcdesk.destinations.facts import (
     undecided_leftovers,
 )
 from bcdesk.destinations.metadata.tables import decode_json
-from bcdesk.destinations.tables import digest
 from bcdesk.health.judgement import DatabaseFacts, ProjectTable, is_company_among, judge_project_table
 from bcdesk.health.tables import ListedTable, facts_of_entry
 from bcdesk.mapping import MappingFile
@@ -24,6 +23,7 @@ from bcdesk.model.destination import ALL_COMPANIES, CompanyRecord
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.model.facts import TableFacts, TableJudgement
 from bcdesk.model.leftovers import Leftovers
+from bcdesk.model.values import digest
 from bcdesk.planning.companies import recorded_company
 from bcdesk.planning.connect import open_destination
 from bcdesk.planning.owners import may_write, ownership_error

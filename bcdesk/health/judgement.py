@@ -16,7 +16,7 @@ from bcdesk.model.errors import Problem
 from bcdesk.model.events import TableCompany
 from bcdesk.model.facts import AWAITS_UPGRADE, TableFacts, TableJudgement
 from bcdesk.model.leftovers import Leftovers
-from bcdesk.model.names import same_name
+from bcdesk.model.names import is_among, join_first
 from bcdesk.model.remedies import Remedy, Wording, parts_of, sentences
 from bcdesk.model.tables import Company
 from bcdesk.model.values import time_of
@@ -24,7 +24,6 @@ from bcdesk.project import Settings
 
 EXPIRY_DAYS = (30, 14, 7)
 REPAIR_SHOWN_FOR = timedelta(days=7)
-_MOST_NAMED = 6
 _STATES_WITH_OWN_REASON = ("failed", "held", "different")
 
 
@@ -234,12 +233,13 @@ def _database_concerns(settings: Settings, database: DatabaseFacts) -> Iterator[
         step = "Run `bcdesk leftovers --keep` or `bcdesk leftovers --remove`."
         yield Concern("status.leftovers", what, step, f"table:leftovers:{output}")
     for name, outputs in database.unlisted_companies.items():
-        what = f'The rows of "{name}" are no longer updated, and reports still see them, in {_first_names(outputs)}.'
+        tables = join_first(outputs, "; ")
+        what = f'The rows of "{name}" are no longer updated, and reports still see them, in {tables}.'
         step = "Run `bcdesk leftovers` to keep or remove them, or list the company again."
         yield Concern("status.leftovers", what, step, f"table:unlisted:{name}")
     ignored = settings.monitor.ignore_companies
     for company in database.new_companies:
-        if not (is_company_among(company, ignored) or any(same_name(name, "*") for name in ignored)):
+        if not (is_company_among(company, ignored) or is_among("*", ignored)):
             what = f'Business Central has a new company, "{company.name}", which is not copied.'
             yield Concern("company.new", what, Remedy.LIST_COMPANY, f"company:{company.id}", reminds=False)
     if database.awaits_upgrade:
@@ -247,7 +247,7 @@ def _database_concerns(settings: Settings, database: DatabaseFacts) -> Iterator[
 
 
 def is_company_among(company: Company, names: Iterable[str]) -> bool:
-    return any(same_name(name, own) for name in names for own in (company.id, company.name, company.display_name))
+    return any(is_among(name, (company.id, company.name, company.display_name)) for name in names)
 
 
 def _judge_backlog(health: Health, settings: Settings, backlog: Backlog) -> None:
@@ -282,9 +282,4 @@ def _secret_concerns(settings: Settings, expires: date | None, today: date) -> I
 
 
 def _table_names(tables: Sequence[TableHealth]) -> str:
-    return _first_names([str(TableCompany(table.output, table.company)) for table in tables])
-
-
-def _first_names(names: Sequence[str]) -> str:
-    listed = "; ".join(names[:_MOST_NAMED])
-    return f"{listed} and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else listed
+    return join_first([str(TableCompany(table.output, table.company)) for table in tables], "; ")

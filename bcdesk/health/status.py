@@ -88,7 +88,7 @@ def _certificate_expiry(project: Project) -> date | None:
         return None  # Signing in says what is wrong with it.
 
 
-class _CopiedTable(NamedTuple):
+class _BookmarkedTable(NamedTuple):
     key: tuple[str, str]
     plan: TablePlan
     bookmark: Bookmark
@@ -106,12 +106,12 @@ def _read_backlog(project: Project, now: datetime, control: RunControl | None) -
         companies = match_project_companies(project, bc_companies, destination)
         first, bookmarks = any_company(companies), destination.live_bookmarks()
         plans = [plan for plan in plan_tables(project, source, first, now) if isinstance(plan, TablePlan)]
-        by_company: dict[Company, list[_CopiedTable]] = defaultdict(list)
+        by_company: dict[Company, list[_BookmarkedTable]] = defaultdict(list)
         for plan in plans:
             for matched in plan.companies_among(companies, first):
                 key = destination.key_of(plan.output, matched.record)
                 if key in bookmarks and isinstance(matched.company, Company):
-                    by_company[matched.company].append(_CopiedTable(key, plan, bookmarks[key]))
+                    by_company[matched.company].append(_BookmarkedTable(key, plan, bookmarks[key]))
         rows = {}
         for company, tables in by_company.items():
             for table, changed, total in _count_rows(source, company, tables):
@@ -126,8 +126,8 @@ def _read_backlog(project: Project, now: datetime, control: RunControl | None) -
 
 
 def _count_rows(
-    source: BusinessCentral, company: Company, tables: list[_CopiedTable]
-) -> Iterator[tuple[_CopiedTable, object, object]]:
+    source: BusinessCentral, company: Company, tables: list[_BookmarkedTable]
+) -> Iterator[tuple[_BookmarkedTable, object, object]]:
     """Yields each table with the counts of its changed rows and of all its rows. A count that failed is no integer."""
     numbered = [table for table in tables if not table.plan.table.endpoint]
     selections = [
@@ -144,7 +144,7 @@ def _count_rows(
                 yield table, *endpoint_counts
 
 
-def _count_endpoint_rows(source: BusinessCentral, company: Company, table: _CopiedTable) -> tuple[object, object]:
+def _count_endpoint_rows(source: BusinessCentral, company: Company, table: _BookmarkedTable) -> tuple[object, object]:
     reader = source.endpoint_reader(company, table.plan.layout(None)[0], table.plan.view.text)
     changed = reader.changed_since(table.plan.tracking.modified_at, table.bookmark.last_sync)
     return changed.count().rows, reader.count().rows

@@ -59,7 +59,7 @@ class History:
         return sorted(runs, key=lambda run: run.files.run, reverse=True)[:how_many], len(listed) + len(purged)
 
 
-class _RunSummary(msgspec.Struct, array_like=True):
+class _PurgedRun(msgspec.Struct, array_like=True):
     """What history.json keeps of a purged run. It is stored as an array, so the order of the fields is fixed."""
 
     run: str
@@ -77,7 +77,7 @@ class _RunSummary(msgspec.Struct, array_like=True):
 
 
 class _PurgedRuns(VersionedFile):
-    runs: list[_RunSummary] = msgspec.field(default_factory=list)
+    runs: list[_PurgedRun] = msgspec.field(default_factory=list)
 
 
 def count_summaries_before(logs: Path, oldest: float) -> int:
@@ -90,7 +90,7 @@ def keep_summaries(logs: Path, purged: Sequence[RunFiles], oldest: float) -> Non
         lines = {line.run: line for line in stored.runs}
         for run in filter(None, map(_read_past_run, purged)):
             counts = (run.tables, run.done, astuple(run.row_counts))
-            lines[run.files.run] = _RunSummary(
+            lines[run.files.run] = _PurgedRun(
                 run.files.run, run.status, run.started, round(run.seconds, 1), *counts, run.problem
             )
         stored.runs = [line for line in lines.values() if line.started >= oldest]

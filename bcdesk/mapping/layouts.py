@@ -9,6 +9,7 @@ from bcdesk.mapping.names import NO_COLUMNS, default_names, field_label, fold_na
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.flow_filters import is_date_filter
 from bcdesk.model.layout import Column, Layout
+from bcdesk.model.names import join_first
 from bcdesk.model.remedies import sentences
 from bcdesk.model.tables import FieldType, Table
 
@@ -71,6 +72,7 @@ def _mapped_columns(table: Table, mapping: MappingFile, known: Mapping[int, str]
     ]
     # A mapping of all of Customer's fields has dozens of FlowFields, and one warning says it all.
     if flow_fields := [column.field.name for column in columns if column.field.is_flow_field]:
-        listed = ", ".join(flow_fields[:5]) + (f" and {len(flow_fields) - 5} more" if len(flow_fields) > 5 else "")
-        warnings.append(f"{mapping.source_name}: It maps FlowFields: {listed}. {FLOW_FIELD_COST}")
+        warnings.append(
+            f"{mapping.source_name}: It maps FlowFields: {join_first(flow_fields, ', ', 5)}. {FLOW_FIELD_COST}"
+        )
     return columns, warnings

@@ -16,6 +16,7 @@ T = TypeVar("T")
 def start_daemon(work: Callable[[], T], name: str) -> Future[T]:
     """Unlike an executor's threads, this one does not keep the process from ending if it is stuck."""
     future: Future[T] = Future()
+    future.set_running_or_notify_cancel()  # A future that is running cannot be cancelled, so it can take the result.
 
     def run() -> None:
         try:

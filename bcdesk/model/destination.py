@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
+from operator import add
 from typing import Protocol
 
 from bcdesk.model.layout import FieldRange, Row
@@ -18,12 +19,7 @@ class RowCounts:
     deleted: int = 0
 
     def __add__(self, other: "RowCounts") -> "RowCounts":
-        return RowCounts(
-            self.inserted + other.inserted,
-            self.updated + other.updated,
-            self.unchanged + other.unchanged,
-            self.deleted + other.deleted,
-        )
+        return RowCounts(*map(add, astuple(self), astuple(other)))
 
     @property
     def growth(self) -> int:
@@ -160,9 +156,6 @@ class CompanyRecord:
 
 ALL_COMPANIES = CompanyRecord("", "", "")
 """Owns the rows of a table that all companies share."""
-
-
-HELD_BY_OWNER = "held.owner"
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
-"""What people call things: comparing names, suggesting one for a typing mistake, and making file names of them."""
+"""What people call things: comparing and listing names, suggesting one for a mistake, and making file names of them."""
 
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
+from itertools import count
 
 _DEVICE = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 _LONGEST = 40
@@ -12,6 +13,10 @@ _LONGEST = 40
 
 def same_name(one: str, other: str) -> bool:
     return _folded(one) == _folded(other)
+
+
+def is_among(name: str, names: Iterable[str]) -> bool:
+    return any(other and same_name(name, other) for other in names)
 
 
 def _folded(name: str) -> str:
@@ -45,3 +50,14 @@ def did_you_mean(name: str, candidates: Iterable[str]) -> str:
     by_folded = {candidate.casefold(): candidate for candidate in candidates}
     close = get_close_matches(name.casefold()[:200], by_folded, n=1)
     return f'Did you mean "{by_folded[close[0]]}"? ' if close else ""
+
+
+def join_first(names: Sequence[str], separator: str, limit: int = 6) -> str:
+    """Joins the first names of a list that may be long, and says how many more there are."""
+    text = separator.join(names[:limit])
+    return f"{text} and {len(names) - limit:,} more" if len(names) > limit else text
+
+
+def numbered_names(stem: str, separator: str = "_") -> Iterator[str]:
+    """The name itself, and then the name with 2, 3 and so on, from which to take the first that is free."""
+    return (f"{stem}{separator}{number}" if number > 1 else stem for number in count(1))

@@ -19,9 +19,7 @@ class Remedy(Enum):
     LIST_TABLES = "Run `bcdesk tables` to see the numbers."
     LIST_ENDPOINTS = "Run `bcdesk tables --endpoints` to see them."
     PUBLISH_ENDPOINT = "Publish it on BC's page Web Services, or run `bcdesk tables --endpoints` to see them."
-    LIST_FILTER_FIELDS = "`bcdesk fields {0}` lists the fields."
-    LIST_FIELDS = "List its fields with `bcdesk fields {0}`."
-    SEE_FIELDS = "See `bcdesk fields {0}`."
+    LIST_FIELDS = "`bcdesk fields {0}` lists the fields."
     REMOVE_ENTRY = "Remove the entry, or find the number with `bcdesk fields {0}`."
     WRITE_MAPPING = "Check the path, or write the file with `bcdesk mapping`."
     LEAVE_OUT_DRAFTS = 'To leave out drafts, set view = "{0}"; a released document that is not posted is Open too.'
@@ -39,6 +37,7 @@ class Remedy(Enum):
 
     # Signing in, and secrets
     SIGN_IN = "Sign in with `bcdesk signin`."
+    SET_USER = "Set user, and run `bcdesk secret`."
     USE_BROWSER = 'Set auth = "browser" in [source], and sign in again.'
     USE_BROWSER_IF_DENIED = 'If the web page denied access, first set auth = "browser" in [source].'
     CHECK_CERTIFICATE = "Check certificate in [source]."

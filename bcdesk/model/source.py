@@ -203,14 +203,6 @@ class Source(Protocol):
     def environment(self) -> str:
         """Names the BC database, in a form that stays the same from run to run."""
 
-    def companies(self) -> list[Company]: ...
-
-    def find(self, company: Company, refs: Sequence[int | str]) -> dict[int | str, Table | BcdeskError]: ...
-
-    def count(
-        self, company: Company, selections: Sequence[Selection], markers: RestoreMarkers | None = None
-    ) -> tuple[list[int | BcdeskError], Watermark]: ...
-
     def table_reader(
         self, company: Company, layout: Layout, view: str = "", markers: RestoreMarkers | None = None
     ) -> TableReader: ...

@@ -1,5 +1,6 @@
-"""The one spelling of each value, so that two equal values are also equal as text."""
+"""The one spelling of each value, so that two equal values are also equal as text, and a text's length and digest."""
 
+import hashlib
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
@@ -55,3 +56,13 @@ def display_text(value: object) -> str | None:
 
 def time_of(text: str) -> datetime | None:
     return datetime.fromisoformat(text).replace(tzinfo=UTC) if text else None
+
+
+def utf16_length(text: str) -> int:
+    """The length as BC, SQL Server, Windows and Qt count it, where an emoji takes two."""
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+def digest(text: str) -> str:
+    """Databases and file names hold these digests, so the way of making them must not change."""
+    return hashlib.sha256(text.encode()).hexdigest()[:32]

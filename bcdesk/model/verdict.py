@@ -1,6 +1,7 @@
 """What comparing a copy with Business Central found."""
 
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
+from operator import add, sub
 from typing import Literal
 
 from bcdesk.model.coverage import Coverage
@@ -52,17 +53,11 @@ class DifferenceCounts:
         return bool(self.missing or self.extra or self.different)
 
     def __add__(self, other: "DifferenceCounts") -> "DifferenceCounts":
-        return DifferenceCounts(
-            self.missing + other.missing, self.extra + other.extra, self.different + other.different
-        )
+        return DifferenceCounts(*map(add, astuple(self), astuple(other)))
 
     def __sub__(self, other: "DifferenceCounts") -> "DifferenceCounts":
         """No count goes below zero."""
-        return DifferenceCounts(
-            max(0, self.missing - other.missing),
-            max(0, self.extra - other.extra),
-            max(0, self.different - other.different),
-        )
+        return DifferenceCounts(*(max(0, left) for left in map(sub, astuple(self), astuple(other))))
 
     def __str__(self) -> str:
         return f"{self.missing:,} missing, {self.extra:,} extra, {self.different:,} different"

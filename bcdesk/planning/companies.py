@@ -6,15 +6,17 @@ the company that it meant first, so that one company's rows are never written ov
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 from urllib.parse import unquote
 
 from bcdesk.mapping import sql_name
 from bcdesk.model.destination import CompanyRecord
 from bcdesk.model.errors import BcdeskError, HeldBack, InputError, unwrap
-from bcdesk.model.names import did_you_mean, same_name
+from bcdesk.model.names import did_you_mean, is_among, same_name
 from bcdesk.model.tables import Company
 from bcdesk.project import SourceSettings, TableSettings
 
+C = TypeVar("C", Company, CompanyRecord)
 _Names = Callable[[CompanyRecord], Sequence[str]]
 _LASTING_NAMES: Sequence[_Names] = (
     lambda record: [record.id],
@@ -99,12 +101,7 @@ class CompanyNames:
 
 def company_called(name: str, companies: Sequence[Company]) -> Company | None:
     """Takes the name, also as it stands in a web address, the id or the display name."""
-    for spelling in (name, unquote(name)):
-        for attribute in ("name", "id", "display_name"):
-            found = [company for company in companies if same_name(getattr(company, attribute), spelling)]
-            if len(found) == 1:
-                return found[0]
-    return None
+    return _first_match(name, companies, (lambda bc: [bc.name], lambda bc: [bc.id], lambda bc: [bc.display_name]))
 
 
 def find_company(name: str, companies: Sequence[Company]) -> Company:
@@ -192,25 +189,21 @@ def recorded_company(name: str, records: Sequence[CompanyRecord]) -> CompanyReco
     return _first_match(name, records, _LASTING_NAMES) or _first_match(name, records, _OTHER_NAMES)
 
 
-def _first_match(name: str, records: Sequence[CompanyRecord], kinds: Sequence[_Names]) -> CompanyRecord | None:
+def _first_match(name: str, records: Sequence[C], kinds: Sequence[Callable[[C], Sequence[str]]]) -> C | None:
     """Tries each kind of name in turn. One that several companies share means none of them."""
     for spelling in (name, unquote(name)):
         for names_of in kinds:
-            found = [record for record in records if _is_among(spelling, names_of(record))]
+            found = [record for record in records if is_among(spelling, names_of(record))]
             if len(found) == 1:
                 return found[0]
     return None
-
-
-def _is_among(name: str, names: Sequence[str]) -> bool:
-    return any(other and same_name(name, other) for other in names)
 
 
 def _with_names_of(company: Company, record: CompanyRecord) -> CompanyRecord:
     """Takes over what BC calls the company now, and remembers what it was called."""
     former = list(record.former_names)
     for name in (record.present_name, record.display_name):
-        if name and not _is_among(name, [company.name, company.display_name, *former]):
+        if name and not is_among(name, [company.name, company.display_name, *former]):
             former.append(name)
     return replace(record, present_name=company.name, display_name=company.display_name, former_names=tuple(former))
 
@@ -221,7 +214,7 @@ def _keep_listed_name(name: str, company_id: str, current: dict[str, CompanyReco
         if record.id != company_id:
             kept = tuple(listed for listed in record.listed_names if not same_name(listed, name))
             current[record.id] = replace(record, listed_names=kept)
-        elif not _is_among(name, [record.id, record.stored_name, *record.listed_names]):
+        elif not is_among(name, [record.id, record.stored_name, *record.listed_names]):
             current[record.id] = replace(record, listed_names=(*record.listed_names, name))
 
 

@@ -22,9 +22,8 @@ T = TypeVar("T")
 
 def with_few_retries(project: Project, retries: int = 1) -> Project:
     """Returns the project for a person who is waiting, to whom a fault is reported instead of being waited out."""
-    source = project.settings.source
-    source = source.model_copy(update={"retries": min(retries, source.retries)})
-    return replace(project, settings=project.settings.model_copy(update={"source": source}))
+    settings = project.settings
+    return replace(project, settings=settings.with_source(retries=min(retries, settings.source.retries)))
 
 
 @contextmanager

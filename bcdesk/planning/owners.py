@@ -4,9 +4,9 @@ import os
 import socket
 from collections.abc import Callable
 
-from bcdesk.destinations.tables import digest
-from bcdesk.model.destination import ALL_COMPANIES, HELD_BY_OWNER, Owner
+from bcdesk.model.destination import ALL_COMPANIES, Owner
 from bcdesk.model.errors import BcdeskError, HeldBack
+from bcdesk.model.values import digest
 from bcdesk.project import Project, TableSettings
 
 _NOT_ABOUT_ROWS = {"output", "mapping", "companies", "adopt"}
@@ -64,7 +64,7 @@ def write_permission_check(project: Project, entry: TableSettings) -> Callable[[
 
 def ownership_error(theirs: Owner, what: str) -> HeldBack:
     return HeldBack(
-        HELD_BY_OWNER,
+        "held.owner",
         f"{what} belongs to the project {theirs}.",
         "Give the table another output, or use another database or schema. If this project replaces that one, as "
         "after a move to another folder or server, run `bcdesk sync --confirm` here.",

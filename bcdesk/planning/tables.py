@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, TypeVar
 
 from bcdesk.bc.connector.client import Connector
 from bcdesk.bc.connector.protocol import InfoReply
+from bcdesk.bc.source import BusinessCentral
 from bcdesk.filters import ResolvedView, parse_view, refuse_look_back, resolve_view
 from bcdesk.mapping import MappingFile, build_layout, sql_name
 from bcdesk.model.destination import ALL_COMPANIES
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.layout import Adoption, Layout
 from bcdesk.model.names import did_you_mean
-from bcdesk.model.source import Source
 from bcdesk.model.tables import Company, Table
 from bcdesk.model.tracking import Tracking, find_modified_at
 from bcdesk.planning.companies import CompanyNames, ProjectCompany, require_company_of_endpoint, require_company_of_url
@@ -84,7 +84,7 @@ class BrokenTable:
 
 
 def plan_tables(
-    project: Project, source: Source, company: Company, now: datetime, only: Sequence[str] = ()
+    project: Project, source: BusinessCentral, company: Company, now: datetime, only: Sequence[str] = ()
 ) -> list[TablePlan | BrokenTable]:
     """`only` picks tables by number or output name. Date expressions are resolved once, at `now`."""
     listed = project.settings.tables
@@ -116,7 +116,7 @@ def pick_tables(tables: Sequence[T], only: Sequence[str], names_of: Callable[[T]
     return [table for table in tables if not only or any(is_called(table, name) for name in only)]
 
 
-def _company_names(project: Project, source: Source) -> CompanyNames:
+def _company_names(project: Project, source: BusinessCentral) -> CompanyNames:
     """BC and the database are asked only where an address names a company, or a table spells one in its own way."""
     settings = project.settings
     as_written = CompanyNames(settings.source.companies)

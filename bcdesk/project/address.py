@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from bcdesk.model.addressed_company import company_in
 from bcdesk.model.errors import InvalidValue
+from bcdesk.model.remedies import Remedy
 
 ONLINE_API_HOST = "api.businesscentral.dynamics.com"
 _ONLINE_WEB_HOST = "businesscentral.dynamics.com"
@@ -42,7 +43,7 @@ class Address:
         if parts.scheme not in ("http", "https") or not host or re.search(r"[\s<>\\]", parts.netloc):
             raise InvalidValue("is not a web address", f"Write one like {_EXAMPLE}.")
         if "@" in parts.netloc:
-            raise InvalidValue("must not hold a user name or password", "Set user, and run `bcdesk secret`.")
+            raise InvalidValue("must not hold a user name or password", Remedy.SET_USER)
         segments = [unquote(segment) for segment in parts.path.rstrip("/").split("/")[1:]]
         if any("<" in segment for segment in segments):
             raise InvalidValue("still has a placeholder in angle brackets", "Put the real value in its place.")

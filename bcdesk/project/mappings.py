@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 
 from bcdesk.files.paths import find_in_any_case
 from bcdesk.files.reading import read_bytes
 from bcdesk.mapping import MappingFile, sql_name
 from bcdesk.model.errors import InputError
-from bcdesk.model.names import slug
+from bcdesk.model.names import numbered_names, slug
 
 
 @dataclass(frozen=True)
@@ -48,5 +47,5 @@ def free_path(folder: Path, output: str, taken: Iterable[str]) -> str:
     name, used = sql_name(output), {path.replace("\\", "/").casefold() for path in taken}
     if slug(name) != name.lower().replace("_", "-"):
         name = slug(output)
-    paths = (f"mapping/{name}{f'_{number}' if number > 1 else ''}.mapping.json" for number in count(1))
+    paths = (f"mapping/{stem}.mapping.json" for stem in numbered_names(name))
     return next(path for path in paths if path.casefold() not in used and not mapping_path(folder, path).exists())

@@ -20,7 +20,7 @@ from pydantic import (
 from bcdesk.model.addressed_company import with_company
 from bcdesk.model.endpoints import Endpoint
 from bcdesk.model.errors import InvalidValue
-from bcdesk.model.names import same_name
+from bcdesk.model.names import is_among
 from bcdesk.project.address import Address
 from bcdesk.project.durations import Duration, Length, Pause
 from bcdesk.project.operations import AfterSettings, AgentSettings, AlertSettings, MonitorSettings, PurgeSettings
@@ -107,7 +107,7 @@ class SourceSettings(_SectionWithAddress):
         named = Address.parse(written).company if written else ""
         if named and not source.companies:
             return source.model_copy(update={"companies": (named,)})
-        if named and not any(same_name(named, listed) for listed in source.companies):
+        if named and not is_among(named, source.companies):
             source._addressed_company = named
         return source
 
@@ -390,3 +390,9 @@ class Settings(Section):
         if self.bundle.style == "classic":
             return tuple(entry for entry in self.all_schedules if not entry.is_default_verify) or self.all_schedules
         return self.all_schedules
+
+    def with_source(self, **changes: object) -> "Settings":
+        return self.model_copy(update={"source": self.source.model_copy(update=changes)})
+
+    def with_destination(self, **changes: object) -> "Settings":
+        return self.model_copy(update={"destination": self.destination.model_copy(update=changes)})

@@ -1,13 +1,12 @@
 """A project's schedules taken together: finding one, changing one, and what they leave out."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import count
 from typing import Any
 from urllib.parse import unquote
 
 from bcdesk.model.clock import local_now
 from bcdesk.model.errors import InputError, Problem
-from bcdesk.model.names import did_you_mean, same_name, slug
+from bcdesk.model.names import did_you_mean, is_among, join_first, numbered_names, same_name, slug
 from bcdesk.model.remedies import Remedy, Wording
 from bcdesk.project import document
 from bcdesk.project.durations import MINUTES_IN_A_DAY
@@ -42,8 +41,7 @@ def _schedule_named(settings: Settings, name: str) -> ScheduleSettings | None:
 
 
 def _unused_name(settings: Settings, stem: str) -> str:
-    names = (f"{stem} {number}" if number > 1 else stem for number in count(1))
-    return next(name for name in names if not _schedule_named(settings, name))
+    return next(name for name in numbered_names(stem, " ") if not _schedule_named(settings, name))
 
 
 def schedules_with(
@@ -145,8 +143,7 @@ def without_schedule(settings: Settings, name: str) -> Settings:
 
 
 def is_table_named(entry: TableSettings, name: str) -> bool:
-    names = (str(entry.ref), entry.output or entry.endpoint.rpartition("/")[2])
-    return any(own and same_name(name, own) for own in names)
+    return is_among(name, (str(entry.ref), entry.output or entry.endpoint.rpartition("/")[2]))
 
 
 def is_same_company(listed: str, name: str) -> bool:
@@ -227,7 +224,7 @@ def _uncovered_tables(settings: Settings, schedules: Sequence[ScheduleSettings])
             company for company in companies if not any(covers(schedule, entry, company) for schedule in schedules)
         ]
         left += [name] if len(missed) == len(companies) else [f"{name} in {company}" for company in missed]
-    return ", ".join(left[:10]) + (" and more" if len(left) > 10 else "")
+    return join_first(left, ", ", 10)
 
 
 def _verify_remedy(settings: Settings) -> Wording:

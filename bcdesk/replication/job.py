@@ -1,6 +1,5 @@
 """One company's rows of one table, with all that is needed to copy them."""
 
-import hashlib
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +16,7 @@ from bcdesk.model.limits import RunLimits
 from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.model.source import EndpointReader, RestoreMarkers, Source, TableReader
 from bcdesk.model.tables import Company, FieldType
+from bcdesk.model.values import digest
 
 LARGE_READS_AT_ONCE = 2
 """Two large tables keep BC and the writer busy, and a third would only take memory."""
@@ -38,7 +38,7 @@ def fingerprint(environment: str, company: Company, layout: Layout, view: Resolv
         text += " with typed options"
     for transform in layout.transforms:
         text += f" {transform.definition!r}"
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
+    return digest(text)
 
 
 def _column_signature(column: Column) -> str:

@@ -3,8 +3,9 @@
 import hashlib
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from itertools import islice
-from typing import Any, Self
+from typing import Any
 
 import msgspec
 
@@ -39,14 +40,11 @@ def _bytes_of(row: Row) -> bytes:
         return repr(row).encode(errors="replace")  # Only another program can have stored such a value.
 
 
-class IdSet:
+class IdSet(AbstractContextManager["IdSet"]):
     """SystemIds, each with an optional tag such as a row version. Iterating gives batches, as often as wanted."""
 
     def __init__(self) -> None:
         self._database: sqlite3.Connection | None = None
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.clear()

@@ -1,6 +1,5 @@
 """A run of one table that no project lists, such as a BCCL line: its journal, its load and its alerts."""
 
-import hashlib
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
@@ -17,6 +16,7 @@ from bcdesk.model.destination import RowCounts
 from bcdesk.model.errors import BcdeskError, ExitCode
 from bcdesk.model.events import EventHandler, Message, Planned, RunFinished, TableCompany, TableFinished
 from bcdesk.model.limits import RunLimits
+from bcdesk.model.values import digest
 from bcdesk.project import Project
 from bcdesk.replication.job import TableJob
 from bcdesk.replication.load import load
@@ -82,7 +82,7 @@ def load_into(sink: LocallyStagedSink) -> RowCounts:
 
 def _prune_markers(request: SinkRequest) -> None:
     """Removes week-old restore markers from BC once a day. It is only tidying, so a failure waits for another day."""
-    environment = hashlib.sha256(request.source.environment.encode()).hexdigest()[:16]
+    environment = digest(request.source.environment)[:16]
     pruned_today = staging_folder() / f"{environment}-{datetime.now(UTC):%Y%m%d}.pruned"
     # If that file cannot be written, every line prunes. Otherwise the markers would pile up in BC for ever.
     with suppress(OSError):

@@ -51,7 +51,7 @@ class _VerifyRun:
         verdict = verification.final_verdict()
         verdict.coverage = coverage_of(job.layout, plan.settings.view)
         if not verdict.unfinished:
-            verdict.unfiltered_rows = _count_without_filter(job) if job.view.text else verdict.bc_rows
+            verdict.unfiltered_rows = _count_without_filter(self.scheduler, job) if job.view.text else verdict.bc_rows
         rows = live.count() if live.is_usable and (verdict.repaired or verdict.unfinished) else verdict.sql_rows
         self._warn_of_repairs(job.table_company)
         self._reported.add(job.table_company)
@@ -169,6 +169,6 @@ class _UntilTimeIsUp(RunControl):
         self._run.warn(text)
 
 
-def _count_without_filter(job: TableJob) -> int | None:
-    (rows,), _ = job.source.count(job.company, [Selection(job.layout.table.ref)])
+def _count_without_filter(scheduler: TableScheduler, job: TableJob) -> int | None:
+    (rows,), _ = scheduler.source.count(job.company, [Selection(job.layout.table.ref)])
     return rows if isinstance(rows, int) else None

@@ -55,8 +55,7 @@ def store_and_remove_password(settings: Settings, folder: Path) -> Settings:
     if not server.password:
         return settings
     store_password(server)
-    destination = settings.destination.model_copy(update={"connect": server.without_password})
-    return settings.model_copy(update={"destination": destination})
+    return settings.with_destination(connect=server.without_password)
 
 
 def move_password_to_keyring(project: Project, warn: Callable[[Wording], None]) -> Project:

@@ -14,7 +14,7 @@ from bcdesk.filters import FilterError, parse_view
 from bcdesk.mapping import MappingFile
 from bcdesk.mapping.editing import MappingEditor
 from bcdesk.model.errors import InputError, InvalidValue
-from bcdesk.model.names import same_name
+from bcdesk.model.names import is_among, join_first
 from bcdesk.model.remedies import Wording
 from bcdesk.project import BundleSettings, Project, ScheduleSettings, Settings, TableSettings
 from bcdesk.project.address import Address
@@ -22,7 +22,6 @@ from bcdesk.project.mappings import MappingEdit
 from bcdesk.project.operations import AfterSettings, AgentSettings, AlertSettings, MonitorSettings, PurgeSettings
 
 _SECTIONS = ("bundle", "monitor", "alerts", "purge", "after", "agent")
-_MOST_NAMES = 10
 _DESTINATION_KEYS = ("connect", "schema_name", "schema_per_company")
 _SOURCE_KEYS = ("url", "auth", "client_id", "user", "tenant", "certificate", "allow_http", "companies")
 
@@ -148,7 +147,7 @@ class ProjectDraft:
         if not self.address:
             return self
         company = self.address.company
-        is_new = company and not any(same_name(company, listed) for listed in self.companies)
+        is_new = company and not is_among(company, self.companies)
         return replace(self, url=str(self.address), companies=(*self.companies, company) if is_new else self.companies)
 
     def with_sign_in(self, **changes: Any) -> "ProjectDraft":
@@ -225,9 +224,7 @@ class ProjectDraft:
         if earlier.keep_deleted:
             consequence += " Deleted rows lose their values for good."
         if edit and edit.dropped_columns:
-            names = ", ".join(edit.dropped_columns[:_MOST_NAMES])
-            if len(edit.dropped_columns) > _MOST_NAMES:
-                names += f" and {len(edit.dropped_columns) - _MOST_NAMES} more"
+            names = join_first(edit.dropped_columns, ", ", 10)
             warnings.append(f"The next run empties these columns of {entry.label}: {names}. {consequence}")
         elif entry.mapping != earlier.mapping and (earlier.mapping or not edit):
             warnings.append(

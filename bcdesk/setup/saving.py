@@ -121,7 +121,7 @@ def write_mapping(
         field = table.by_number.get(no)
         if field is None or field.why_unavailable:
             why = f"is {field.why_unavailable}" if field else "does not exist"
-            raise InputError("field.unknown", f"Field {no} of {table} {why}.", Remedy.SEE_FIELDS.of(table.ref))
+            raise InputError("field.unknown", f"Field {no} of {table} {why}.", Remedy.LIST_FIELDS.of(table.ref))
     column_names = _column_names(project, output) if entries else {}
     chosen = {*extra, *default_fields(table)}
     numbers = [field.no for field in table.fields if field.no in chosen]

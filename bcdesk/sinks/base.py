@@ -1,6 +1,5 @@
 """What these sinks share: they have no place of their own for staging, so a load fills a file on this machine."""
 
-import hashlib
 import time
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -16,6 +15,7 @@ from bcdesk.model.control import RunControl
 from bcdesk.model.destination import Bookmark, RowCounts, Sink
 from bcdesk.model.layout import Layout, Row
 from bcdesk.model.tables import Company
+from bcdesk.model.values import digest
 from bcdesk.planning.tables import TablePlan
 from bcdesk.project import Project
 from bcdesk.sinks.staging import LocalStaging, open_local_staging
@@ -91,4 +91,4 @@ def _staging_path(request: SinkRequest, layout: Layout) -> Path:
     columns = [(column.field.no, str(column.field.type)) for column in layout.columns]
     source = (request.source.environment, request.company.id, plan.table.id, plan.view.unresolved, columns)
     identity = ascii((source, project.settings.source.account, str(project.folder), plan.output))
-    return folder / f"{hashlib.sha256(identity.encode()).hexdigest()[:32]}.sqlite"
+    return folder / f"{digest(identity)}.sqlite"

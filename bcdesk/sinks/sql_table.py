@@ -11,13 +11,12 @@ from bcdesk.model.control import RunControl
 from bcdesk.model.destination import ALL_COMPANIES, CompanyRecord, RowCounts
 from bcdesk.model.errors import InputError, unwrap
 from bcdesk.model.layout import Row
+from bcdesk.model.names import join_first
 from bcdesk.planning.companies import match_companies
 from bcdesk.planning.connect import open_destination, require_same_environment
 from bcdesk.project import Project
 from bcdesk.project.settings import check_sql_name
 from bcdesk.sinks.base import LocallyStagedSink, SinkRequest
-
-_NAMED_COLUMNS = 10
 
 
 class SqlTableSink(LocallyStagedSink):
@@ -81,19 +80,17 @@ def _split_off_schema(project: Project, target: str) -> tuple[Project, str]:
         raise InputError("bccl.arguments", f"The name after -o {error}.") from None
     if not schema:
         return project, output
-    named = {"schema_name": own_schema(schema), "schema_per_company": False}
-    destination = project.settings.destination.model_copy(update=named)
-    return replace(project, settings=project.settings.model_copy(update={"destination": destination})), output
+    settings = project.settings.with_destination(schema_name=own_schema(schema), schema_per_company=False)
+    return replace(project, settings=settings), output
 
 
 def _warn_of_unmatched_columns(table: ExistingTable, control: RunControl) -> None:
     """BCCL's rule for names is not known, so a column that it filled may not be recognised."""
     written = {*table.key, *(column.name for column in table.columns.values())}
     if others := [column.name for column in table.schema.columns if column.name not in written]:
-        more = " and more" if len(others) > _NAMED_COLUMNS else ""
         control.warn(
             f"These columns of {table.schema} match no field of {table.layout.table}, and are not written: "
-            f"{', '.join(others[:_NAMED_COLUMNS])}{more}. To fill them, give a mapping with -m."
+            f"{join_first(others, ', ', 10)}. To fill them, give a mapping with -m."
         )
 
 

@@ -7,10 +7,11 @@ import pytest
 
 from bcdesk.destinations.schema.changes import plan_changes
 from bcdesk.destinations.sqlserver.dialect import SqlServerDialect
-from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind, digest
+from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind
 from bcdesk.mapping import build_layout
 from bcdesk.model.layout import Adoption
 from bcdesk.model.tables import SYSTEM_FIELDS, Field, Table
+from bcdesk.model.values import digest
 from tests.support.databases import on, quoted
 from tests.support.site import delete, insert
 

@@ -2,16 +2,14 @@
 
 import asyncio
 import sys
-import threading
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future
 from functools import partial
 from typing import Any, TypeVar, cast
 
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
-from bcdesk.model.control import RunControl
+from bcdesk.model.control import RunControl, start_daemon
 from bcdesk.model.errors import BcdeskError, Cancelled, Problem
 from bcdesk_ui.widgets.dialogs import show_problem
 
@@ -24,18 +22,8 @@ async def in_thread(work: Callable[[RunControl], T]) -> T:
     The thread is a daemon, unlike an executor's, so a request that never ends cannot keep the process alive.
     """
     control = RunControl()
-    future: Future[T] = Future()
-
-    def run() -> None:
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(work(control))
-            except BaseException as error:
-                future.set_exception(error)
-
-    threading.Thread(target=run, name="bcdesk-background", daemon=True).start()
     try:
-        return await asyncio.wrap_future(future)
+        return await asyncio.wrap_future(start_daemon(lambda: work(control), "bcdesk-background"))
     except asyncio.CancelledError:
         control.cancel()
         raise

@@ -9,9 +9,7 @@ WORDINGS = {
     Remedy.LIST_TABLES: "See the Tables page.",
     Remedy.LIST_ENDPOINTS: "See Endpoints on the Tables page.",
     Remedy.PUBLISH_ENDPOINT: "Publish it on BC's page Web Services, or see Endpoints on the Tables page.",
-    Remedy.LIST_FILTER_FIELDS: "The Mapping page lists the fields.",
     Remedy.LIST_FIELDS: "The Mapping page lists the fields.",
-    Remedy.SEE_FIELDS: "The Mapping page lists the fields.",
     Remedy.REMOVE_ENTRY: "Remove the entry.",
     Remedy.WRITE_MAPPING: "Put it back, or start afresh on the Mapping page.",
     Remedy.LEAVE_OUT_DRAFTS: (
@@ -31,6 +29,7 @@ WORDINGS = {
     Remedy.SYNC_MORE_OFTEN: "Sync more often, or raise Most waiting.",
     # Signing in, and secrets
     Remedy.SIGN_IN: "Sign in on the Connection page.",
+    Remedy.SET_USER: "Take them out, and enter them on the Connection page.",
     Remedy.USE_BROWSER: "Choose Browser on the Connection page, and sign in again.",
     Remedy.USE_BROWSER_IF_DENIED: "If the web page denied access, first choose Browser.",
     Remedy.CHECK_CERTIFICATE: "Choose it on the Connection page.",

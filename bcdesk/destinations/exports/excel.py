@@ -11,10 +11,10 @@ import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
 from bcdesk.destinations.exports.sheet import Sheet
-from bcdesk.destinations.tables import utf16_length
 from bcdesk.model.errors import InputError
 from bcdesk.model.layout import Row
 from bcdesk.model.tables import FieldType
+from bcdesk.model.values import utf16_length
 
 _CELL_UNITS = 32_767
 _EXACT_DIGITS = 15

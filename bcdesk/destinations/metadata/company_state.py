@@ -7,8 +7,8 @@ from typing import Literal
 from bcdesk.destinations.metadata.leftovers import LeftoverRecord
 from bcdesk.destinations.metadata.tables import MetadataTables, decode_json, encode_json
 from bcdesk.destinations.session import Session
-from bcdesk.destinations.tables import digest
 from bcdesk.model.destination import NO_VERIFY_PROGRESS, Owner, VerifyProgress
+from bcdesk.model.values import digest
 
 
 def setting_name(kind: Literal["owner", "left"], table_key: str, company_id: str) -> str:

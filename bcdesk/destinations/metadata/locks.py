@@ -8,9 +8,8 @@ from contextlib import contextmanager
 
 from bcdesk.destinations.metadata.tables import MetadataTables
 from bcdesk.destinations.session import Session
-from bcdesk.destinations.tables import digest
 from bcdesk.model.errors import BcdeskError, Busy
-from bcdesk.model.values import now_text
+from bcdesk.model.values import digest, now_text
 
 
 def lock_name(metadata: MetadataTables, name: str) -> str:

@@ -11,6 +11,7 @@ from bcdesk.destinations.cells import convert_columns, reader_of
 from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.tables import COMPANY, MOMENT, SqlColumn, SqlType, TableSchema, TypeKind
+from bcdesk.files.versioned import decode_versioned
 
 FORMAT_VERSION = 1
 
@@ -144,7 +145,4 @@ def encode_json(value: object) -> str:
 
 def decode_json(text: str | None, kind: type[T]) -> T | None:
     """Returns None for a value that is missing or damaged."""
-    try:
-        return msgspec.json.decode(text or "", type=kind)
-    except msgspec.DecodeError:
-        return None
+    return decode_versioned(text or "", kind)

@@ -9,9 +9,10 @@ import psycopg
 from bcdesk.destinations.connection import LOCK_WAIT_SECONDS, Connection, DatabaseCheck
 from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.errors import CONNECTION_LOST, DUPLICATE, sql_error
-from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind, digest, row_named
+from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind, row_named
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.layout import Row
+from bcdesk.model.values import digest
 
 _KINDS = {
     "text": TypeKind.TEXT,

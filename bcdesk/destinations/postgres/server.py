@@ -80,7 +80,7 @@ class PostgresDialect(Dialect):
 
 @compiles(SumOfHashes, "postgresql")
 def _sum_of_hashes(element: SumOfHashes, compiler: SQLCompiler, **options: Any) -> str:
-    system_id, version = (compiler.process(column, **options) for column in element.pair)
+    system_id, version = (compiler.process(column, **options) for column in element.clauses)
     hashed = f"sha256(convert_to(CAST({system_id} AS text) || ':' || CAST({version} AS text), 'UTF8'))"
     return f"sum(CAST(CAST('x' || encode(substr({hashed}, 1, 8), 'hex') AS bit(64)) AS bigint))"
 

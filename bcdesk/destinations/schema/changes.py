@@ -12,10 +12,11 @@ from bcdesk.destinations.metadata.records import StoredField, TableRecord, field
 from bcdesk.destinations.schema.existing import ExistingColumn, Sample, examine_column
 from bcdesk.destinations.schema.target import DELETION_COLUMNS, TargetTable, target_of, wanted_columns
 from bcdesk.destinations.schema.views import view_query
-from bcdesk.destinations.tables import INTEGER_KINDS, Index, SqlColumn, SqlType, TableSchema, TypeKind, digest
+from bcdesk.destinations.tables import INTEGER_KINDS, Index, SqlColumn, SqlType, TableSchema, TypeKind
 from bcdesk.model.errors import InputError
 from bcdesk.model.layout import COMPANY_COLUMN, DELETED_AT_COLUMN, OWN_COLUMNS, Layout
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID
+from bcdesk.model.values import digest
 
 _ANOTHER_OUTPUT = "Choose another output name in the project, or rename the existing table."
 

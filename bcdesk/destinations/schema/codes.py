@@ -16,9 +16,10 @@ from bcdesk.destinations.metadata.records import StoredField, TableRecord
 from bcdesk.destinations.metadata.tables import MetadataTables, decode_json, encode_json, table_key
 from bcdesk.destinations.schema.target import TargetTable
 from bcdesk.destinations.session import Session, temporary_table
-from bcdesk.destinations.tables import TableSchema, TypeKind, digest
+from bcdesk.destinations.tables import TableSchema, TypeKind
 from bcdesk.model.layout import COMPANY_COLUMN, Row
 from bcdesk.model.tables import FieldType
+from bcdesk.model.values import digest
 
 MAX_STORED_CODES = 5_000
 """A column with more codes outside ASCII is shown exactly, since checking it would take a scan in every sync."""

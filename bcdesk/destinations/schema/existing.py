@@ -16,15 +16,7 @@ import sqlalchemy as sa
 
 from bcdesk.destinations.cells import Convert, convert_columns, reader_of
 from bcdesk.destinations.session import Session
-from bcdesk.destinations.tables import (
-    INTEGER_KINDS,
-    SqlColumn,
-    SqlType,
-    TableSchema,
-    TypeKind,
-    empty_value,
-    utf16_length,
-)
+from bcdesk.destinations.tables import INTEGER_KINDS, SqlColumn, SqlType, TableSchema, TypeKind, empty_value
 from bcdesk.mapping import default_names
 from bcdesk.model import values
 from bcdesk.model.errors import BcdeskError, InputError
@@ -132,7 +124,7 @@ def _text_conversion(field: Field, sql_type: SqlType, spellings: Spellings) -> C
     def write(value: Any) -> str:
         text: str = spell(value)
         try:
-            size = len(text.encode(sql_type.encoding)) if sql_type.encoding else utf16_length(text)
+            size = len(text.encode(sql_type.encoding)) if sql_type.encoding else values.utf16_length(text)
         except UnicodeEncodeError:
             raise _DataLoss("lose characters that its code page lacks") from None
         if 0 < sql_type.length < size:

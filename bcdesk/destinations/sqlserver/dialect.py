@@ -19,7 +19,8 @@ from bcdesk.destinations.constructs import (
     SumOfHashes,
 )
 from bcdesk.destinations.dialect import Dialect
-from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind, utf16_length
+from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind
+from bcdesk.model.values import utf16_length
 
 SYSTEM_DATABASES = ("master", "model", "msdb", "tempdb")
 CLUSTERED_KEY_BYTES = 900
@@ -187,12 +188,12 @@ def _rows_differ(element: RowsDiffer, compiler: SQLCompiler, **options: Any) -> 
 
 @compiles(IsOutsideAscii, "mssql")
 def _is_outside_ascii(element: IsOutsideAscii, compiler: SQLCompiler, **options: Any) -> str:
-    return f"{compiler.process(element.column, **options)} LIKE N'%[^ -~]%'"
+    return f"{compiler.process(element.clauses, **options)} LIKE N'%[^ -~]%'"
 
 
 @compiles(SumOfHashes, "mssql")
 def _sum_of_hashes(element: SumOfHashes, compiler: SQLCompiler, **options: Any) -> str:
-    system_id, version = (compiler.process(column, **options) for column in element.pair)
+    system_id, version = (compiler.process(column, **options) for column in element.clauses)
     text = f"CONCAT(LOWER(CAST({system_id} AS varchar(36))), ':', CAST({version} AS varchar(20)))"
     return f"SUM(CAST(CAST(CAST(HASHBYTES('SHA2_256', {text}) AS binary(8)) AS bigint) AS decimal(38,0)))"
 

@@ -1,10 +1,9 @@
 """Storing a table's rows so that none is ever lost: a row leaves the copy only after BC has been asked about it."""
 
 from collections.abc import Collection, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from operator import itemgetter
-from typing import Self
 
 from bcdesk.filters import ResolvedView
 from bcdesk.model.destination import Bookmark, KeyTaken, Replica, TableRows
@@ -25,7 +24,7 @@ def counts_prove(view: ResolvedView, bookmark: Bookmark) -> bool:
     return bookmark.view == view.text and not view.on_flow_field
 
 
-class TableWriter(RowWriter):
+class TableWriter(RowWriter, AbstractContextManager["TableWriter"]):
     def __init__(
         self, job: TableJob, copy: TableRows, bookmark: Bookmark, markers: RestoreMarkers, watermark: int
     ) -> None:
@@ -37,9 +36,6 @@ class TableWriter(RowWriter):
         self.gone = IdSet()
         """The ids that a lookup did not find. They wait here, so that a mass deletion is seen before it begins."""
         self._markers = markers
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.arrived_above_watermark.clear()

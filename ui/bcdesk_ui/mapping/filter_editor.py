@@ -14,6 +14,7 @@ from bcdesk.filters import FilterError, ResolvedView, parse_view, refuse_look_ba
 from bcdesk.filters.completion import completions
 from bcdesk.model.errors import Problem, unwrap
 from bcdesk.model.tables import Table
+from bcdesk.model.values import utf16_length
 from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.theme import colours
 from bcdesk_ui.widgets.controls import CodeView
@@ -28,11 +29,6 @@ _EXAMPLES = "WHERE(Blocked=CONST(0), No.=FILTER(10000..30000))\nWHERE(Posting Da
 _ENDPOINT_EXAMPLES = "WHERE(number=FILTER(10000..30000|C*))\nWHERE(postingDate=FILTER({today(-2Y)}..))"
 _LEAVING = "A row that stops matching leaves the copy at the next sync."
 _LEAVING_ENDPOINT = "A row that stops matching leaves the copy at the next scan."
-
-
-def _utf16_length(text: str) -> int:
-    """Qt counts positions in UTF-16 code units, and Python in characters."""
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
 class FilterBox(CodeView):
@@ -52,8 +48,8 @@ class FilterBox(CodeView):
         text = self.toPlainText()
         selection: Any = QTextEdit.ExtraSelection()
         cursor = QTextCursor(self.document())
-        cursor.setPosition(_utf16_length(text[: min(start, max(0, len(text) - 1))]))
-        cursor.setPosition(_utf16_length(text[:end]), QTextCursor.MoveMode.KeepAnchor)
+        cursor.setPosition(utf16_length(text[: min(start, max(0, len(text) - 1))]))
+        cursor.setPosition(utf16_length(text[:end]), QTextCursor.MoveMode.KeepAnchor)
         selection.cursor = cursor
         selection.format.setUnderlineStyle(QTextCharFormat.UnderlineStyle.WaveUnderline)
         selection.format.setUnderlineColor(colours().of("bad"))
@@ -80,7 +76,7 @@ class FilterBox(CodeView):
         cursor.setPosition(0, QTextCursor.MoveMode.KeepAnchor)
         before = cursor.selectedText()
         start, choices = completions(before, self.table) if self.table else (0, [])
-        self._start = _utf16_length(before[:start])
+        self._start = utf16_length(before[:start])
         self._choices.setStringList(choices)
         if popup and choices:
             area = self.cursorRect()

@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QDialog, QWidget
 
 from bcdesk.journal.wording import counted
 from bcdesk.model.control import RunControl
+from bcdesk.model.names import join_first
 from bcdesk.planning.connect import open_destination
 from bcdesk.project import Project, TableSettings
 from bcdesk.project.timetable import is_table_named
@@ -12,7 +13,7 @@ from bcdesk.runs.request import RunRequest
 from bcdesk.setup.draft import ProjectDraft
 from bcdesk_ui.background import in_thread
 from bcdesk_ui.widgets.controls import Button
-from bcdesk_ui.widgets.dialogs import ask, join_first
+from bcdesk_ui.widgets.dialogs import ask
 from bcdesk_ui.widgets.layout import STRETCH, column, row
 from bcdesk_ui.widgets.scope_picker import ScopePicker
 from bcdesk_ui.workspace import Workspace, describe_target, saved_project

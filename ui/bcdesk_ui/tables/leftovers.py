@@ -4,10 +4,11 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDialog, QWidget
 
 from bcdesk.diagnostics.leftovers import Leftover, LeftoverChoice, group_leftovers, keep_or_remove, list_leftovers
+from bcdesk.model.names import join_first
 from bcdesk.project import Project
 from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.widgets.controls import Button
-from bcdesk_ui.widgets.dialogs import ask, join_first, show_dialog
+from bcdesk_ui.widgets.dialogs import ask, show_dialog
 from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
 from bcdesk_ui.widgets.layout import STRETCH, column, row
 from bcdesk_ui.widgets.notices import Banner

@@ -10,6 +10,7 @@ from bcdesk.journal.wording import counted
 from bcdesk.mapping.standard_tables import presets
 from bcdesk.model.endpoints import Endpoint
 from bcdesk.model.errors import Problem
+from bcdesk.model.names import join_first
 from bcdesk.project import Project
 from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.install_dialog import InstallButton
@@ -19,7 +20,6 @@ from bcdesk_ui.tables.leftovers import LeftoversNotice
 from bcdesk_ui.tables.listing import ENDPOINTS, TABLES, RowCounter, TableList, empty_list_text, list_summary
 from bcdesk_ui.tables.syncing import adjust_tracking
 from bcdesk_ui.widgets.controls import Button, ButtonGroup, SearchField
-from bcdesk_ui.widgets.dialogs import join_first
 from bcdesk_ui.widgets.grid import Grid, grid_card
 from bcdesk_ui.widgets.layout import panes, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState

@@ -98,11 +98,6 @@ async def files_to_read(parent: QWidget, title: str, folder: Path, kinds: str, *
     return list(map(Path, dialog.selectedFiles())) if await show_dialog(dialog) else []
 
 
-def join_first(names: Sequence[str], separator: str, limit: int = 6) -> str:
-    text = separator.join(names[:limit])
-    return f"{text} and {len(names) - limit} more" if len(names) > limit else text
-
-
 def show_message(parent: QWidget, tone: Tone, title: str, text: str) -> None:
     dialog = MessageDialog(parent, tone, title, text, dismiss="Close")
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
