@@ -177,7 +177,7 @@ class History(RuleBasedStateMachine):
                 self.view = next(self._views)
             else:
                 added = [self.subject.optional_field] if self.fields == self.subject.fields else []
-            self.fields = [*self.subject.fields, *added]
+                self.fields = [*self.subject.fields, *added]
             self._write_mapping()
 
     def _run(self, command, **options):
