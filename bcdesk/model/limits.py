@@ -17,6 +17,8 @@ class RunLimits:
     """A key partition holds about this many rows."""
     count_rows: int = 100_000
     """One count covers about this many rows, so that none takes BC long."""
+    scan_rows: int = 1_000_000
+    """One request makes BC look through about this many rows at most, so that none comes near its time limit."""
     list_rows: int = 5000
     """Listing the ids of this many rows takes one request, which is no more than counting them in pieces would."""
     pieces: int = 16

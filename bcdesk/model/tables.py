@@ -141,6 +141,8 @@ class Table:
     """Its path, if it is read through OData. Its `id` and its fields' numbers are then made from names."""
     identity: int = SYSTEM_ID
     """The field that holds a GUID for each row."""
+    has_version_key: bool = False
+    """Whether BC has an index on the row version, so that it finds changes without reading the whole table."""
 
     @property
     def ref(self) -> int | str:

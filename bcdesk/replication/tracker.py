@@ -77,8 +77,8 @@ class ChangeTracker(ABC):
     def apply_changes(self, job: TableJob, bookmark: Bookmark, counts: ChangeCounts | None) -> CopyResult | None:
         """Brings in what BC has changed or deleted since the bookmark. None means that only a load can."""
 
-    @abstractmethod
-    def syncs_read_all_values(self, job: TableJob) -> bool: ...
+    def syncs_read_all_values(self, job: TableJob) -> bool:
+        return job.layout.has_flow_fields
 
     def is_still_valid(self, job: TableJob, bookmark: Bookmark) -> bool:
         """Whether BC is still in a state to which the bookmark refers."""

@@ -57,9 +57,6 @@ class RowVersionTracker(ChangeTracker):
             job.control.info(f"The rows of {job} were renumbered, so it is loaded afresh.")
         return None
 
-    def syncs_read_all_values(self, job: TableJob) -> bool:
-        return job.layout.has_flow_fields
-
     def is_still_valid(self, job: TableJob, bookmark: Bookmark) -> bool:
         try:
             job.table_reader(job.restore_markers(bookmark)).with_fields(SYSTEM_ID).page(limit=1)
