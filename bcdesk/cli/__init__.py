@@ -23,8 +23,8 @@ from bcdesk.cli import (
     verification,
     window,
 )
-from bcdesk.cli.common import print_error
-from bcdesk.cli.memory import tune_memory
+from bcdesk.cli.common import print_error, stopped_by_signals
+from bcdesk.cli.memory import import_engine, tune_memory
 from bcdesk.cli.output import use_utf8
 from bcdesk.model.errors import BcdeskError, Cancelled, as_bcdesk_error
 
@@ -52,6 +52,11 @@ def bcdesk(context: click.Context) -> None:
     """Copy Microsoft Dynamics 365 Business Central into SQL. With no command, open the window."""
     if context.invoked_subcommand is None:
         context.invoke(window.gui)
+    elif context.invoked_subcommand in ("load", "sync", "verify") and not {"-h", "--help"}.intersection(sys.argv):
+        with stopped_by_signals() as stop:
+            import_engine()
+        if stop.is_set():
+            raise Cancelled
 
 
 for command in (

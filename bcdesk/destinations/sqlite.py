@@ -77,6 +77,11 @@ class SqliteDialect(Dialect):
             *(self.create_index(live, index) for index in live.indexes),
         ]
 
+    def create_index_for(self, live: TableSchema, staging: TableSchema, index: Index) -> str:
+        """SQLite cannot rename an index, so this gives staging one under the name that it needs after `promote`."""
+        name, columns = self.quote(derived_name(index.role, live.name)), ", ".join(map(self.quote, index.columns))
+        return f"CREATE UNIQUE INDEX {name} ON {self.name_of(staging)} ({columns})"
+
     def as_number(self, column: str, sql_type: SqlType) -> str:
         return f"CAST({column} AS REAL)"
 
@@ -197,7 +202,7 @@ class SqliteConnection(Connection):
         return int(self.raw.executemany(self.insert_sql(schema, values), zip(*bound, strict=True)).rowcount)
 
     def has_index(self, schema: TableSchema, name: str) -> bool:
-        return bool(self.sql("SELECT 1 FROM sqlite_master WHERE type = 'index' AND name = ? COLLATE NOCASE", name))
+        return bool(self.sql("SELECT 1 FROM pragma_index_list(?) WHERE name = ? COLLATE NOCASE", schema.name, name))
 
     def inspect(self, schema_name: str, name: str) -> TableSchema | None:
         found = self.sql(

@@ -1,6 +1,10 @@
 """Indexes are made after the rows, and nothing that they guard is lost by that."""
 
+import threading
+
+from bcdesk.destinations.connection import Connection
 from bcdesk.destinations.tables import Index
+from bcdesk.model.errors import ExitCode
 from bcdesk.planning.connect import open_destination
 from tests.support.databases import on
 from tests.support.site import modify, rename
@@ -31,6 +35,34 @@ def test_a_table_from_before_the_version_index_gets_it_at_its_next_sync(site):
     site.steps(modify(18, site.bc.rows(18, [1])[0], {2: "Changed"}))
 
     assert site.sync().row_counts.updated == 1
+    assert indexes(site) == list(ROLES)
+
+
+@on("sqlite")
+def test_a_first_load_builds_the_index_of_ids_once(site, monkeypatch):
+    site.copy(site.customers())
+    site.configure("source", page_rows=10)
+    statements, sql = [], Connection.sql
+    monkeypatch.setattr(Connection, "sql", lambda self, text, *more: statements.append(text) or sql(self, text, *more))
+
+    site.load()
+
+    assert len([text for text in statements if text.startswith("CREATE UNIQUE INDEX")]) == 1
+    assert indexes(site) == list(ROLES)
+
+
+def test_a_first_load_that_stopped_after_its_index_does_not_stop_another_company(site):
+    first, second = site.bc.companies[:2]
+    site.change("source", companies=(first, second), page_rows=10)
+    site.copy(site.customers())
+    stop = threading.Event()
+    site.before("Rows", stop.set, when=lambda request: request.get("order") == "version")
+    site.load(stop=stop, companies=(first,), expect=ExitCode.CANCELLED)
+
+    site.load(companies=(second,))
+    site.sync()
+
+    assert site.differences() == []
     assert indexes(site) == list(ROLES)
 
 

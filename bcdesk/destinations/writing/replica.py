@@ -17,6 +17,12 @@ from bcdesk.model.destination import Bookmark, CompanyRecord, Owner, Replica, Ro
 from bcdesk.model.errors import BcdeskError
 
 
+class _StagedRows(SqlTableRows):
+    def index_ids(self) -> None:
+        if not self.table.index_staging_for_promotion():
+            super().index_ids()
+
+
 class SqlReplica(Replica):
     def __init__(self, table: SqlTable, company: CompanyRecord) -> None:
         self.table = table
@@ -31,7 +37,7 @@ class SqlReplica(Replica):
 
     @property
     def staging(self) -> SqlTableRows:
-        return SqlTableRows(self.table, self.company, is_staging=True)
+        return _StagedRows(self.table, self.company, is_staging=True)
 
     def live_ids(self) -> Iterator[list[str]]:
         session, target = self._session, self.table.target

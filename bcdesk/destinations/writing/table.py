@@ -7,7 +7,7 @@ import msgspec
 
 from bcdesk.destinations.constructs import EXACT_COLLATION, Condition
 from bcdesk.destinations.dialect import Dialect
-from bcdesk.destinations.errors import missing_right_error
+from bcdesk.destinations.errors import DUPLICATE, missing_right_error
 from bcdesk.destinations.metadata.records import TableRecord, read_record, write_record
 from bcdesk.destinations.metadata.tables import MetadataTables, table_key
 from bcdesk.destinations.schema.changes import plan_changes
@@ -15,11 +15,12 @@ from bcdesk.destinations.schema.codes import CodeCheck
 from bcdesk.destinations.schema.existing import column_sampler
 from bcdesk.destinations.schema.views import ambiguous_key_fields
 from bcdesk.destinations.session import Session
-from bcdesk.destinations.tables import Index, TableSchema
+from bcdesk.destinations.sqlite import SqliteDialect
+from bcdesk.destinations.tables import Index, TableSchema, derived_name
 from bcdesk.destinations.writing.deleted_rows import deleted_rows_steps
 from bcdesk.destinations.writing.leftovers import LeftoverRows, record_replaced_fields, update_leftovers
 from bcdesk.model.destination import CompanyRecord
-from bcdesk.model.errors import HeldBack, InputError
+from bcdesk.model.errors import BcdeskError, HeldBack, InputError
 from bcdesk.model.layout import Layout, Row
 from bcdesk.model.remedies import Remedy
 
@@ -148,6 +149,38 @@ class SqlTable:
         if self._may_change and self.target.version_index:
             self.session.ensure_index(self.target.live, self.target.version_index)
 
+    def index_staging_for_promotion(self) -> bool:
+        """Gives a first load's staging table the id index of the table that it will become, to spare building it twice.
+
+        It returns False if staging needs an index of its own instead.
+        """
+        session, target, index, dialect = self.session, self.target, self.target.id_index, self.session.dialect
+        if index is None or not isinstance(dialect, SqliteDialect):
+            return False
+
+        def work() -> bool:
+            if self._staging_has_live_index():
+                return True
+            if session.inspect(self.location) or session.has_index(target.staging, index):
+                return False
+            session.run_ddl(lambda _: [dialect.create_index_for(target.live, target.staging, index)])
+            return True
+
+        try:
+            return not (self._record or target.flags_deleted) and session.write(work)
+        except BcdeskError as error:
+            if error.code != DUPLICATE:
+                raise
+            return False
+
+    def _staging_has_live_index(self) -> bool:
+        is_possible = isinstance(self.session.dialect, SqliteDialect)
+        return is_possible and self.session.connection.has_index(self.target.staging, self._id_index_name)
+
+    @property
+    def _id_index_name(self) -> str:
+        return derived_name("id", self.location.name)
+
     def promote(self, rows: int) -> bool:
         """Renames a first load's staging table to the table itself, if it holds just these rows and columns.
 
@@ -161,7 +194,10 @@ class SqlTable:
         has_same_columns = self._staging and self._staging.column_names == target.live.column_names
         if not has_same_columns or session.count(target.staging) != rows:
             return False
-        session.run_ddl(lambda dialect: dialect.promote(target.staging, target.live))
+        live = target.live
+        if self._staging_has_live_index():
+            live = replace(live, indexes=tuple(index for index in live.indexes if index != target.id_index))
+        session.run_ddl(lambda dialect: dialect.promote(target.staging, live))
         # If something dropped an earlier table of this name, the other companies' rows went with it.
         self.metadata.bookmarks.delete(session, table_key=self.key, kind="live")
         return True
@@ -179,6 +215,8 @@ class SqlTable:
         if changes.steps:
             self._require_rights()
         self.session.ensure_schema(self.location.schema_name)
+        if changes.steps and self._staging_has_live_index():
+            self.session.run_ddl(lambda dialect: [dialect.drop_index(self.target.staging, self._id_index_name)])
         self.session.run_ddl(changes.statements)
         if changes.view_is_stale and self._may_change:
             self.session.run_ddl(changes.view)
