@@ -148,7 +148,8 @@ def _fields(call: ConnectorCall) -> Json:
             return {"id": number, "error": str(error)}
         readable = call.state.access(call.company, number) != "deny"
         fields = [_describe_field(field) for field in table.fields.values()]
-        return {**_table_summary(table), "readable": readable, "key": table.key, "fields": fields}
+        keys = {"key": table.key, "versionKey": table.version_key}
+        return {**_table_summary(table), "readable": readable, **keys, "fields": fields}
 
     return {"tables": [describe(number) for number in parse_message(call.request, messages.FieldsRequest).tables]}
 

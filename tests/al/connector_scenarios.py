@@ -215,6 +215,8 @@ def descriptions(bc):
     fields = {field["no"]: field for field in table["fields"]}
     assert (table["key"], table["readable"], denied["readable"], max(fields)) == ([1], True, False, 47)
     assert missing["error"].startswith("bcdesk[no_table]")
+    bc.steps({"do": "add_version_key", "table": 17})
+    assert [each["versionKey"] for each in bc.call("Fields", tables=[17, 18])["tables"]] == [True, False]
     assert [fields[no]["length"] for no in (1, 2, 3)] == [0, 250, 20]
     assert fields[8]["members"][-1][0] == 5_048_250
     assert [fields[no]["class"] for no in (30, 31)] == ["FlowField", "FlowFilter"]

@@ -272,6 +272,7 @@ def _table_from(item: protocol.TableDescription) -> Table:
     ]
     if not item.key or not set(item.key) <= {field.no for field in (*fields, *SYSTEM_FIELDS)}:
         raise failures.unreadable(f"the key of table {item.id} is {item.key}")
+    summary = item.caption, item.per_company, item.readable
     return Table(
-        item.id, item.name, tuple(item.key), (*fields, *SYSTEM_FIELDS), item.caption, item.per_company, item.readable
+        item.id, item.name, tuple(item.key), (*fields, *SYSTEM_FIELDS), *summary, has_version_key=item.version_key
     )

@@ -81,6 +81,7 @@ class TableDescription(msgspec.Struct, rename="camel"):
     per_company: bool = True
     readable: bool = True
     key: list[int] = []
+    version_key: bool = False
     fields: list[FieldItem] = []
 
 

@@ -295,6 +295,16 @@ def key_at(record, index):
     return record, record.table.keys[index - 1]
 
 
+@method("RecordRef", "KeyCount() Integer")
+def key_count(record):
+    return len(record.table.keys)
+
+
+@method("KeyRef", "Active() Boolean")
+def is_key_active(key):
+    return True
+
+
 @method("KeyRef", "FieldCount() Integer")
 def key_length(key):
     return len(key[1])

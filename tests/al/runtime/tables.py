@@ -70,7 +70,7 @@ class TableType:
         fields = {**definition.fields, **SYSTEM_FIELDS}
         self.columns = {no: Column(field, (declared or {}).get(no)) for no, field in fields.items()}
         self.named = {column.field.name.lower(): column for column in self.columns.values()}
-        self.keys = keys or [definition.key]
+        self.keys = keys or ([definition.key, (0,)] if definition.version_key else [definition.key])
         self.key_columns = [self.columns[no] for no in definition.key]
         self.initial = initial or {}
         self.counted = counted

@@ -130,7 +130,26 @@ codeunit 77405 "bcdesk Catalog"
         Answer := TableHeading(TableInfo);
         Answer.Add('readable', Selection.MayReadSome(RecRef));
         Answer.Add('key', KeyList);
+        Answer.Add('versionKey', HasVersionKey(RecRef));
         Answer.Add('fields', FieldList);
+    end;
+
+    // A key that begins with the row version lets SQL Server find the changed rows without reading the others.
+    local procedure HasVersionKey(var RecRef: RecordRef): Boolean
+    var
+        FldRef: FieldRef;
+        TableKey: KeyRef;
+        Position: Integer;
+    begin
+        for Position := 1 to RecRef.KeyCount() do begin
+            TableKey := RecRef.KeyIndex(Position);
+            if TableKey.Active() then begin
+                FldRef := TableKey.FieldIndex(1);
+                if FldRef.Number() = 0 then
+                    exit(true);
+            end;
+        end;
+        exit(false);
     end;
 
     local procedure TableHeading(var TableInfo: Record "Table Metadata"): JsonObject
