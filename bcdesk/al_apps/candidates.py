@@ -11,11 +11,12 @@ from bcdesk.al_apps.folder import JSON_ADVICE, FolderUpdate, json_text, manifest
 from bcdesk.al_apps.generated import read_table_names
 from bcdesk.al_apps.package import AppPackage, package_error, read_package, read_package_file
 from bcdesk.al_apps.read_only import plan_read_only
-from bcdesk.al_apps.version_keys import plan_version_keys, resolve_key_tables
+from bcdesk.al_apps.version_keys import choose_key_tables, plan_version_keys
 from bcdesk.bc.http import BcHttp, open_http
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.remedies import Remedy, Wording, sentences
+from bcdesk.planning.version_keys import find_needed_keys
 from bcdesk.project import Project
 
 _LOCK_WARNING = "Each new key locks its table while the index is built, so do this outside working hours."
@@ -29,6 +30,7 @@ class AppChoice:
     path: Path | None = None
     """An .app file or an exported folder, which is taken as it is. It decides the app."""
     version_keys: Sequence[str] = ()
+    dropped_keys: Sequence[int] = ()
     also_read: Sequence[int] = ()
     id_base: int | None = None
     always_build: bool = False
@@ -215,7 +217,8 @@ class _ShippedCandidate(Candidate):
         return self._builder.build(self._directory, used)
 
 
-def choose_candidate(builder: AppBuilder) -> Candidate:
+def choose_candidate(builder: AppBuilder) -> Candidate | None:
+    """Returns None for the version keys if no table has a key or is to get one."""
     choice = builder.choice
     return _candidate_at(choice.path, builder) if choice.path else _candidate_for(choice.app, builder)
 
@@ -235,22 +238,31 @@ def _candidate_at(path: Path, builder: AppBuilder) -> Candidate:
     return _SourceFolder(app, path.absolute(), builder)
 
 
-def _candidate_for(app: AlApp, builder: AppBuilder) -> Candidate:
+def _candidate_for(app: AlApp, builder: AppBuilder) -> Candidate | None:
     if isinstance(app, ShippedApp):
         return _ShippedCandidate(app, builder)
     project, choice, directory = builder.project, builder.choice, builder.project.path(app.folder)
+    notes: list[str] = []
     try:
         if app == READ_ONLY:
             names = read_table_names(project, builder.secret)
             export, update = plan_read_only(directory, project, names, choice.also_read, choice.id_base, force=False)
         else:
-            tables = resolve_key_tables(choice.version_keys, lambda: read_table_names(project, builder.secret))
+            tables, notes = choose_key_tables(
+                directory,
+                choice.version_keys,
+                choice.dropped_keys,
+                lambda: read_table_names(project, builder.secret),
+                lambda: find_needed_keys(project, builder.control, builder.secret),
+            )
+            if not (tables or choice.dropped_keys):
+                return None
             connector_ids = CONNECTOR.ids_in(project.path(CONNECTOR.folder))
             export, update = plan_version_keys(directory, connector_ids, tables, choice.id_base, force=False)
     except InputError as error:
         raise _with_install_advice(error, directory) from None
     candidate = _SourceFolder(app, directory, builder, update)
-    candidate.notes = export.notes
+    candidate.notes = [*notes, *export.notes]
     return candidate
 
 

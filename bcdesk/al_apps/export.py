@@ -34,7 +34,7 @@ def export(
     """
     ids, update = app.plan_export(directory, id_base, force)
     keys, keys_update = None, None
-    if version_keys:
+    if version_keys is not None:
         keys, keys_update = plan_version_keys(keys_folder(directory), ids, version_keys, keys_id_base, force)
     update.write()
     if keys_update:

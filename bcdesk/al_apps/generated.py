@@ -11,7 +11,6 @@ from bcdesk.planning.browsing import browsing_company
 from bcdesk.planning.connect import open_source
 from bcdesk.project import Project
 
-FIRST_SYSTEM_TABLE = 2_000_000_000
 MAX_TABLE_NAME = 30
 
 _FIRST_VERSION = Version(1, 0, 0, 0)

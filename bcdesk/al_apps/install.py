@@ -48,8 +48,8 @@ class Installation:
     """The result of `install`. The field names are the JSON keys of `connector install`."""
 
     app: str
-    status: Literal["installed", "upgraded", "current", "script"]
-    """With `script`, BC is on premises and has not been changed."""
+    status: Literal["installed", "upgraded", "current", "script", "not_needed"]
+    """With `script`, BC is on premises and has not been changed. With `not_needed`, no table needs a version key."""
     version: str
     earlier_version: str = ""
     api: str = ""
@@ -66,6 +66,7 @@ class Installation:
             "upgraded": f"{app} is installed, in place of {self.earlier_version}.",
             "current": f"{app} is already installed, so nothing was uploaded.",
             "script": f"{app} is ready for the server's administrator to install.",
+            "not_needed": "No table of the project needs a version key, so nothing was installed.",
         }[self.status]
 
 
@@ -128,6 +129,8 @@ def install(
     # With a shared token cache, the clients that are opened here sign in only once.
     project = replace(project, tokens={})
     candidate = choose_candidate(AppBuilder(project, request.choice, control, log, secret))
+    if candidate is None:
+        return Installation(request.choice.app.name, "not_needed", "")
     online = is_online(project.settings.source.address)
     if request.assign_to and not (online and candidate.app.permission_set):
         reason = f"{candidate.app.name} has no permission set" if online else "this BC is on premises"

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from bcdesk.al_apps.apps import CUSTOMER_IDS, READ_ONLY, refuse_other_app
 from bcdesk.al_apps.folder import FolderUpdate, al_files, earlier_id_base
-from bcdesk.al_apps.generated import FIRST_SYSTEM_TABLE, GeneratedExport, dependency_note, is_quotable, plan_generated
+from bcdesk.al_apps.generated import GeneratedExport, dependency_note, is_quotable, plan_generated
 from bcdesk.bc.connector import change_log
 from bcdesk.model.errors import InputError
 from bcdesk.model.remedies import Remedy, Wording
+from bcdesk.planning.version_keys import FIRST_SYSTEM_TABLE
 from bcdesk.project import Project
 
 DEFAULT_ID = 77_480

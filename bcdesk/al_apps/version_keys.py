@@ -10,7 +10,6 @@ import msgspec
 from bcdesk.al_apps.apps import CUSTOMER_IDS, VERSION_KEYS, refuse_other_app
 from bcdesk.al_apps.folder import FolderUpdate, al_files, earlier_id_base, read_export_record
 from bcdesk.al_apps.generated import (
-    FIRST_SYSTEM_TABLE,
     MAX_TABLE_NAME,
     GeneratedExport,
     dependency_note,
@@ -19,6 +18,7 @@ from bcdesk.al_apps.generated import (
 )
 from bcdesk.model.errors import BcdeskError, Cancelled, InputError
 from bcdesk.model.remedies import Remedy, Wording, sentences
+from bcdesk.planning.version_keys import FIRST_SYSTEM_TABLE, NeededKey
 
 STANDARD_TABLES = {
     17: "G/L Entry",
@@ -77,6 +77,38 @@ _DECLARATION = re.compile(
     r'tableextension\s+([0-9]{1,9})\s+"bcdesk Version Key ([0-9]{1,10})"\s+extends\s+("[^"\n]+"|\w+)'
 )
 _FILE_NAME = re.compile(r"VersionKey([0-9]{1,10})\.TableExt\.al$")
+
+
+NEEDED = "needed"
+"""The choice that stands for all the project's tables that need a key."""
+
+
+def choose_key_tables(
+    directory: Path,
+    choices: Sequence[str],
+    dropped: Sequence[int],
+    look_up: Callable[[], Mapping[int, str]],
+    find_needed: Callable[[], Sequence[NeededKey]],
+) -> tuple[dict[int, str], list[str]]:
+    """Returns the tables that are to have a key, and notes on them. Those that have one in `directory` keep it."""
+    named = resolve_key_tables([choice for choice in choices if choice != NEEDED], look_up)
+    _, targets, keyed = _read_earlier_export(directory, 0)
+    for table in dropped:
+        if table in named:
+            raise _input_error(f"Table {table} cannot both get its key and lose it.", "Name it only once.")
+        if table not in targets:
+            raise _input_error(f"The app in {directory} gives table {table} no key.", "Check the number.")
+    kept = {table: targets[table].strip('"') for table in keyed if table not in dropped}
+    tables, notes = kept | named, []
+    for key in find_needed() if NEEDED in choices else ():
+        if key.table in dropped:
+            continue
+        if len({*targets, *tables, key.table}) > ID_COUNT:
+            notes.append(f"{key.name} gets no key, because the app has room for only {ID_COUNT} tables.")
+        else:
+            tables[key.table] = _validate_name(key.table, key.name)
+            notes.append(str(key))
+    return tables, notes
 
 
 def resolve_key_tables(choices: Sequence[str], look_up: Callable[[], Mapping[int, str]]) -> dict[int, str]:
@@ -159,7 +191,7 @@ def plan_version_keys(
     refuse_other_app(directory, VERSION_KEYS)
     earlier_base = earlier_id_base(directory, VERSION_KEYS.id)
     ids = _object_ids(earlier_base if id_base is None else id_base, connector_ids)
-    earlier_offsets, targets = _read_earlier_export(directory, earlier_base or ids.start)
+    earlier_offsets, targets, _ = _read_earlier_export(directory, earlier_base or ids.start)
     targets |= {table: f'"{name}"' for table, name in tables.items()}
     offsets = _assign_offsets(sorted(targets), earlier_offsets)
 
@@ -168,7 +200,7 @@ def plan_version_keys(
         template = _WITH_KEY if table in tables else _WITHOUT_KEY
         text = template.format(table=table, id=ids[offset], target=targets[table])
         if table not in tables:
-            notes.append(f"Table {table} is not named, so it has no key in this version.")
+            notes.append(f"Table {table} has no key in this version.")
         elif table not in STANDARD_TABLES:
             notes.append(dependency_note(table, tables[table]))
             text = f"// {notes[-1]}\n{text}"
@@ -177,8 +209,8 @@ def plan_version_keys(
     return GeneratedExport(directory, ids[0], ids[-1], list(update.changes), dict(tables), notes), update
 
 
-def _read_earlier_export(directory: Path, id_base: int) -> tuple[dict[int, int], dict[int, str]]:
-    """Returns each table's offset in the id range, and what follows `extends` if the table's file is still there.
+def _read_earlier_export(directory: Path, id_base: int) -> tuple[dict[int, int], dict[int, str], list[int]]:
+    """Returns each table's offset in the id range, what follows `extends` in its file, and the tables with a key.
 
     A published extension must keep its id. The files count as well as the record, since either may have been lost.
     """
@@ -186,7 +218,7 @@ def _read_earlier_export(directory: Path, id_base: int) -> tuple[dict[int, int],
         offsets = msgspec.convert(read_export_record(directory), _Record, str_keys=True).offsets
     except msgspec.ValidationError:
         offsets = {}
-    targets = {}
+    targets, keyed = {}, []
     for name, content in al_files(directory).items():
         if declared := _DECLARATION.search(content.decode(errors="replace")):
             table = int(declared[2])
@@ -196,7 +228,11 @@ def _read_earlier_export(directory: Path, id_base: int) -> tuple[dict[int, int],
             # The file was edited beyond recognition, so only its name says which table it extends.
             table = int(named[1])
             targets[table] = f'"{STANDARD_TABLES[table]}"' if table in STANDARD_TABLES else str(table)
-    return {table: offset for table, offset in offsets.items() if offset in range(ID_COUNT)}, targets
+        else:
+            continue
+        if b"systemrowversion" in content.lower():
+            keyed.append(table)
+    return {table: offset for table, offset in offsets.items() if offset in range(ID_COUNT)}, targets, keyed
 
 
 def _object_ids(base: int | None, taken: range) -> range:

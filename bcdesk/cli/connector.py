@@ -1,7 +1,7 @@
 """bcdesk connector: install, save, export, build and test the AL apps."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -32,6 +32,26 @@ _also_read_option = click.option(
     multiple=True,
     help="With --read-only, one more table's number, such as one behind a FlowField. May be repeated.",
 )
+_drop_key_option = click.option(
+    "--drop-version-key",
+    "dropped_keys",
+    type=int,
+    metavar="TABLE",
+    multiple=True,
+    help="Take the version key away from the table with this number. May be repeated.",
+)
+
+
+def _version_keys_option(action: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option(
+        "--version-keys",
+        metavar="[TABLE]",
+        multiple=True,
+        is_flag=False,
+        flag_value="needed",
+        help=f"{action} the app that gives a version key to every table of the project that needs one, or to this "
+        'table: 17 or 17="G/L Entry". May be repeated. The keys that the app has already are kept.',
+    )
 
 
 @click.group()
@@ -44,12 +64,8 @@ def connector() -> None:
 @click.option("--accept-terms", is_flag=True, help="Accept Microsoft's terms for an upload without being asked.")
 @click.option("--production", is_flag=True, help="Change a production environment without being asked.")
 @click.option("--service-tasks", is_flag=True, help="Install the app bcdesk service tasks instead of the connector.")
-@click.option(
-    "--version-keys",
-    metavar="TABLE",
-    multiple=True,
-    help="Install instead the app that gives this table a key on the row version. Repeat it for every such table.",
-)
+@_version_keys_option("Install instead")
+@_drop_key_option
 @click.option("--read-only", is_flag=True, help="Install instead a permission set that reads the project's tables.")
 @_also_read_option
 @click.option("--assign-to", metavar="USER", default="", help="The user name in BC that gets the app's permission set.")
@@ -74,6 +90,7 @@ def install_command(
     production: bool,
     service_tasks: bool,
     version_keys: tuple[str, ...],
+    dropped_keys: tuple[int, ...],
     read_only: bool,
     also_read: tuple[int, ...],
     assign_to: str,
@@ -96,7 +113,7 @@ def install_command(
     from bcdesk.model.control import RunControl
     from bcdesk.model.events import Message
 
-    flags = {SERVICE_TASKS: service_tasks, VERSION_KEYS: bool(version_keys), READ_ONLY: read_only}
+    flags = {SERVICE_TASKS: service_tasks, VERSION_KEYS: bool(version_keys or dropped_keys), READ_ONLY: read_only}
     apps = [app for app, is_given in flags.items() if is_given]
     if len(apps) > 1 or (apps and path):
         raise click.UsageError("Give only one of FILE or DIR, --service-tasks, --version-keys and --read-only.")
@@ -105,7 +122,7 @@ def install_command(
     if also_read and not read_only:
         raise click.UsageError("--also-read needs --read-only.")
     app = apps[0] if apps else CONNECTOR
-    choice = AppChoice(app, path, version_keys, also_read, id_base, **build_options)
+    choice = AppChoice(app, path, version_keys, dropped_keys, also_read, id_base, **build_options)
     accepted = {"terms": accept_terms, "production": production}
     print_progress = partial(echo, err=True)
     done = install(
@@ -176,13 +193,8 @@ def save_command(directory: Path, as_json: bool) -> None:
     metavar="N",
     help="The first of the app's object ids, from 50000. The connector takes ten, and the service tasks thirty.",
 )
-@click.option(
-    "--version-keys",
-    metavar="TABLE",
-    multiple=True,
-    help='Also write a second app, to DIR-keys, that gives this table a key on the row version: 17 or 17="G/L Entry". '
-    "May be repeated.",
-)
+@_version_keys_option("Also write, to DIR-keys,")
+@_drop_key_option
 @click.option("--keys-id-base", type=int, metavar="N", help="The first of the second app's forty object ids.")
 @click.option("--read-only", is_flag=True, help="Write instead a permission set that reads the project's tables.")
 @_also_read_option
@@ -193,6 +205,7 @@ def export_command(
     service_tasks: bool,
     id_base: int | None,
     version_keys: tuple[str, ...],
+    dropped_keys: tuple[int, ...],
     keys_id_base: int | None,
     read_only: bool,
     also_read: tuple[int, ...],
@@ -204,24 +217,37 @@ def export_command(
     from bcdesk.al_apps.apps import SERVICE_TASKS
     from bcdesk.al_apps.export import export
     from bcdesk.al_apps.generated import read_table_names
-    from bcdesk.al_apps.version_keys import resolve_key_tables
+    from bcdesk.al_apps.version_keys import choose_key_tables, keys_folder
+    from bcdesk.model.control import RunControl
+    from bcdesk.planning.version_keys import find_needed_keys
 
-    if keys_id_base is not None and not version_keys:
+    with_keys = bool(version_keys or dropped_keys)
+    if keys_id_base is not None and not with_keys:
         raise click.UsageError("--keys-id-base needs --version-keys.")
-    if service_tasks and version_keys:
+    if service_tasks and with_keys:
         raise click.UsageError("--version-keys goes with the connector, not with --service-tasks.")
-    if read_only and (service_tasks or version_keys):
+    if read_only and (service_tasks or with_keys):
         raise click.UsageError("--read-only goes with neither --service-tasks nor --version-keys.")
     if also_read and not read_only:
         raise click.UsageError("--also-read needs --read-only.")
     if read_only:
         _export_read_only(directory, folder, also_read, id_base, force, as_json)
         return
+    notes: list[str] = []
     if service_tasks:
         done = export(directory, id_base, app=SERVICE_TASKS, force=force)
+    elif with_keys:
+        tables, notes = choose_key_tables(
+            keys_folder(directory),
+            version_keys,
+            dropped_keys,
+            lambda: read_table_names(open_project(folder)),
+            lambda: find_needed_keys(open_project(folder), RunControl()),
+        )
+        chosen = tables if tables or dropped_keys else None
+        done = export(directory, id_base, force=force, version_keys=chosen, keys_id_base=keys_id_base)
     else:
-        tables = resolve_key_tables(version_keys, lambda: read_table_names(open_project(folder)))
-        done = export(directory, id_base, force=force, version_keys=tables, keys_id_base=keys_id_base)
+        done = export(directory, id_base, force=force)
     if as_json:
         print_json(done)
         return
@@ -231,8 +257,10 @@ def export_command(
     if keys := done.version_keys:
         click.echo(f"{keys.directory} holds the version keys, with the object ids {keys.first_id} to {keys.last_id}.")
         click.echo("Compile it in the same way. Installing it locks its tables, so do that outside working hours.")
-        for note in keys.notes:
+        for note in (*notes, *keys.notes):
             echo(note)
+    elif with_keys:
+        click.echo("No table of the project needs a version key, so no second app was written.")
 
 
 def _export_read_only(

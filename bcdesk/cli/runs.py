@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bcdesk.cli.common import company_option, exit_with, project_options, stopped_by_signals, table_option
-from bcdesk.cli.output import print_json, print_result, print_warnings
+from bcdesk.cli.common import company_option, exit_with, open_project, project_options, stopped_by_signals, table_option
+from bcdesk.cli.output import echo, print_json, print_result, print_table, print_warnings
 
 if TYPE_CHECKING:
     from bcdesk.journal import RunState
@@ -35,23 +35,50 @@ def run_in_terminal(folder: Path, request: "RunRequest", as_json: bool, run_id: 
     return state
 
 
-def _copy_command(command: "Command", description: str) -> click.Command:
-    @click.command(command, help=description)
+def _print_plan(folder: Path, request: "RunRequest", as_json: bool) -> int:
+    from bcdesk.diagnostics import load_plan_wording as wording
+    from bcdesk.diagnostics.load_plan import plan_load
+    from bcdesk.model.control import RunControl
+
+    with stopped_by_signals() as stop:
+        plan = plan_load(open_project(folder), request, RunControl(stop=stop))
+    concerns = wording.concerns(plan)
+    if as_json:
+        print_json({"dry_run": True, **vars(plan), "concerns": concerns})
+        return plan.exit_code
+    print_table(wording.HEADINGS, map(wording.cells, plan.tables))
+    echo("")
+    for heading, text in wording.summary(plan).items():
+        echo(f"{heading}: {text}")
+    echo(f"\n{wording.roughness(plan)} Nothing was written.")
+    print_warnings(concerns)
+    return plan.exit_code
+
+
+def _copy_command(command: "Command", description: str, *own_options: click.Option) -> click.Command:
+    @click.command(command, help=description, params=list(own_options))
     @table_option
     @company_option
     @schedule_option
     @confirm_option
     @project_options
     @run_id_option
-    def copy(folder: Path, as_json: bool, run_id: str | None, **options: Any) -> None:
+    def copy(folder: Path, as_json: bool, run_id: str | None, dry_run: bool = False, **options: Any) -> None:
         from bcdesk.runs.request import RunRequest
 
-        exit_with(run_in_terminal(folder, RunRequest(command, **options), as_json, run_id).exit_code or 0)
+        request = RunRequest(command, **options)
+        if dry_run:
+            exit_with(_print_plan(folder, request, as_json))
+        exit_with(run_in_terminal(folder, request, as_json, run_id).exit_code or 0)
 
     return copy
 
 
-load = _copy_command("load", "Copy whole tables. Until a table is complete, readers see its earlier rows.")
+load = _copy_command(
+    "load",
+    "Copy whole tables. Until a table is complete, readers see its earlier rows.",
+    click.Option(["--dry-run"], is_flag=True, help="Write nothing, and estimate the load's rows, time and disk."),
+)
 sync = _copy_command("sync", "Bring every table up to date, and load any that is new.")
 
 

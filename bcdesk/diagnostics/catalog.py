@@ -21,6 +21,7 @@ from bcdesk.model.values import display_text
 from bcdesk.planning.browsing import all_tables, browsing_company, looks_like_endpoint
 from bcdesk.planning.companies import CompanyNames, other_company
 from bcdesk.planning.connect import open_destination, open_source, with_few_retries
+from bcdesk.planning.counting import count_in_view, known_count
 from bcdesk.planning.tables import tracking_of
 from bcdesk.project import Project, TableSettings
 
@@ -39,11 +40,11 @@ def list_environments(
         return source.environments()
 
 
-def endpoint_method(reader: EndpointReader, tracking: Tracking) -> TrackingDescription:
+def endpoint_method(reader: EndpointReader, tracking: Tracking, rows: int | None) -> TrackingDescription:
     first = reader.keys_only().first_rows(1)
     has_dates = any(column.field.type == FieldType.DATE for column in reader.layout.columns)
     has_etags = first.has_etags or not first.rows
-    is_small = (reader.count().rows or 0) <= DEFAULT_LIMITS.small_endpoint_rows
+    is_small = (rows or 0) <= DEFAULT_LIMITS.small_endpoint_rows
     method = describe_endpoint_tracking(tracking, is_small, has_etags, has_dates)
     # A published query has no ETags, and only published pages are to go.
     is_page = has_etags and Endpoint.parse(reader.layout.table.endpoint).is_published
@@ -123,7 +124,7 @@ class Catalog:
         entry = entry or TableSettings(endpoint=table.endpoint)
         view = resolve_view(entry.view, table, datetime.now(UTC), self._project.settings.zone).text
         reader = source.endpoint_reader(company, build_layout(table, "")[0], view)
-        return endpoint_method(reader, tracking_of(entry, table))
+        return endpoint_method(reader, tracking_of(entry, table), known_count(self.counts([table.ref], view)[0]))
 
     def table(self, number: int | str) -> Table:
         if number not in self._described:
@@ -143,7 +144,11 @@ class Catalog:
     def counts(self, numbers: Sequence[int | str], view: str = "") -> list[int | BcdeskError]:
         """Counts rows within a resolved view. A table that this account may not read gives that error."""
         source, company = self._open()
-        return source.count(company, [Selection(number, view) for number in numbers])[0]
+        whole, _ = source.count(company, [Selection(number) for number in numbers])
+        if not view:
+            return whole
+        tables = map(self.table, numbers)
+        return [count_in_view(source, company, table, view, rows) for table, rows in zip(tables, whole, strict=True)]
 
     def sample(self, table: Table, view: str = "") -> list[dict[int, str]]:
         """The first rows as a person would read them, by field number. FlowFields and Blobs are not asked for."""

@@ -11,24 +11,26 @@ from datetime import UTC, datetime
 
 from bcdesk.bc.connector import change_log
 from bcdesk.bc.connector.client import Connector, watermark_of
-from bcdesk.bc.failures import NO_CONNECTOR, NO_COUNT
+from bcdesk.bc.failures import NO_CONNECTOR
 from bcdesk.bc.source import BusinessCentral, no_connector_error
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.diagnostics.catalog import endpoint_method
 from bcdesk.journal.wording import counted, duration
 from bcdesk.model.checks import CheckLine
 from bcdesk.model.control import RunControl
-from bcdesk.model.errors import BcdeskError, Cancelled, ExitCode, unwrap
-from bcdesk.model.remedies import Wording
-from bcdesk.model.source import Selection
+from bcdesk.model.errors import BcdeskError, Cancelled, ExitCode, Problem, unwrap
+from bcdesk.model.limits import RunLimits
+from bcdesk.model.remedies import Remedy, Wording
 from bcdesk.model.tables import Company
 from bcdesk.model.tracking import require_modified_at
 from bcdesk.model.values import time_of
 from bcdesk.planning.companies import ProjectCompany, any_company
 from bcdesk.planning.connect import open_destination, open_source, require_same_environment, with_few_retries
+from bcdesk.planning.counting import CountedCopy, count_in_view, count_whole_tables, known_count
 from bcdesk.planning.recorded_companies import copied_companies, match_project_companies, with_listed_spellings
 from bcdesk.planning.tables import BrokenTable, TablePlan, plan_tables
 from bcdesk.planning.unlogged_deletions import unlogged_deletions_problem
+from bcdesk.planning.version_keys import NO_VERSION_KEY, needed_keys
 from bcdesk.project import Project, timetable
 from bcdesk.secrets.passwords import move_password_to_keyring
 
@@ -140,7 +142,7 @@ def _check_companies(
             yield CheckLine(step, "warning", "The project lists no tables yet.", "Add some before the first load.")
             return
         plans = plan_tables(project, source, readable[0], datetime.now(UTC))
-        yield from _check_tables(plans, source, companies, destination)
+        yield from _check_tables(project, plans, source, companies, destination)
     except BcdeskError as error:
         yield _failure_line(step, error)
         return
@@ -192,6 +194,7 @@ def _check_clock(bc_time: str) -> CheckLine:
 
 
 def _check_tables(
+    project: Project,
     plans: Sequence[TablePlan | BrokenTable],
     source: BusinessCentral,
     companies: Sequence[ProjectCompany],
@@ -199,20 +202,20 @@ def _check_tables(
 ) -> Iterator[CheckLine]:
     first = any_company(companies)
     planned = [(plan, plan.companies_among(companies, first)) for plan in plans if isinstance(plan, TablePlan)]
+    readable = [(plan, matched) for plan, own in planned for matched in own if isinstance(matched.company, Company)]
+    copies = count_whole_tables(source, readable, project.settings.source.max_requests)
     counts: dict[str, list[int | BcdeskError]] = defaultdict(list)
-    for company in (matched.company for matched in companies if isinstance(matched.company, Company)):
-        if asked := [plan for plan, own in planned if any(matched.company == company for matched in own)]:
-            found, _ = source.count(company, [Selection(plan.table.ref, plan.view.text) for plan in asked])
-            for plan, count in zip(asked, found, strict=True):
-                if isinstance(count, int) or count.code != NO_COUNT:
-                    counts[plan.output].append(count)
+    for copy in copies:
+        count = count_in_view(source, unwrap(copy.company.company), copy.plan.table, copy.plan.view.text, copy.whole)
+        counts[copy.plan.output].append(count)
     bookmarks = destination.live_bookmarks() if destination and destination.is_set_up() else {}
     # A missing connector has already had its line.
     broken = (plan for plan in plans if isinstance(plan, BrokenTable) and plan.error.code != NO_CONNECTOR)
     yield from (_failure_line(plan.output, plan.error) for plan in broken)
     for plan, own in planned:
         try:
-            rows = f", {counted(sum(map(unwrap, counts[plan.output])), 'row')}" if counts[plan.output] else ""
+            found = [known_count(count) for count in counts[plan.output]]
+            rows = f", {counted(sum(filter(None, found)), 'row')}" if found and None not in found else ""
             layout, warnings = plan.layout(destination, own)
             if destination:
                 for location in dict.fromkeys(destination.location(plan.output, matched.record) for matched in own):
@@ -223,7 +226,7 @@ def _check_tables(
             if plan.table.endpoint:
                 reader = source.endpoint_reader(any_company(own), layout, plan.view.text)
                 # The tracker's warning is among the layout's warnings already.
-                method = endpoint_method(reader, replace(plan.tracking, warning=""))
+                method = endpoint_method(reader, replace(plan.tracking, warning=""), found[0])
                 warnings += filter(None, [method.warning])
                 rows += f". {method}"
         except BcdeskError as error:
@@ -231,6 +234,17 @@ def _check_tables(
         else:
             detail = f"{plan.table.endpoint or f'table {plan.table.id}'}, {counted(len(layout.columns), 'field')}{rows}"
             yield CheckLine(plan.output, "warning" if warnings else "ok", detail, " ".join(warnings))
+    yield from _check_version_keys(project, copies, source.http.control.limits)
+
+
+def _check_version_keys(project: Project, copies: Sequence[CountedCopy], limits: RunLimits) -> Iterator[CheckLine]:
+    """One step adds all the keys, so only the last line gives it."""
+    needed = needed_keys(project, copies, limits)
+    for key in needed:
+        step = Remedy.INSTALL_VERSION_KEYS if key is needed[-1] else ""
+        yield CheckLine.of("Version key", "warning", Problem.of(NO_VERSION_KEY, str(key), step))
+    if keyed := dict.fromkeys(copy.plan.table.name for copy in copies if copy.plan.table.has_version_key):
+        yield CheckLine("Version key", "ok", f"installed for {', '.join(keyed)}")
 
 
 def project_advice(project: Project, control: RunControl) -> list[CheckLine]:

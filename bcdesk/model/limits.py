@@ -19,6 +19,8 @@ class RunLimits:
     """One count covers about this many rows, so that none takes BC long."""
     scan_rows: int = 1_000_000
     """One request makes BC look through about this many rows at most, so that none comes near its time limit."""
+    version_key_rows: int = 100_000
+    """A table of this size needs a version key if its syncs make BC look through `scan_rows` rows a day."""
     list_rows: int = 5000
     """Listing the ids of this many rows takes one request, which is no more than counting them in pieces would."""
     pieces: int = 16

@@ -32,6 +32,7 @@ class Remedy(Enum):
     REPAIR_REGULARLY = "Run `bcdesk verify --repair`, and give a schedule that verifies enough time to do so regularly."
     CONFIRM = "To go ahead, run again with --confirm."
     CONFIRM_DELETION = "If they are really gone from BC or from the filter, run again with --confirm."
+    LOAD_LESS = "Or copy less: give the largest tables a view with a filter, or a mapping with fewer fields."
     TRY_AFTER = "Correct it, and try it with `bcdesk after`."
     SYNC_MORE_OFTEN = "Sync more often, or raise max_waiting."
 
@@ -107,6 +108,9 @@ class Remedy(Enum):
     INSTALL_CONNECTOR = "Install it with `bcdesk connector install`."
     UPGRADE_CONNECTOR = "Upgrade it with `bcdesk connector install`."
     INSTALL_SERVICE_TASKS = "Install it with `bcdesk connector install --service-tasks`."
+    INSTALL_VERSION_KEYS = (
+        "`bcdesk connector install --version-keys` adds all the keys that are needed. Run it outside working hours."
+    )
     TEST_CONNECTOR = "Then run `bcdesk connector test`."
     WAIT_AND_TEST = "Wait a minute, and run `bcdesk connector test`."
     INSTALL_AGAIN = "Correct the cause, and run again."

@@ -389,6 +389,7 @@ def test_the_service_tasks_are_installed_once_with_their_sets(bc, run, via_each_
 def test_version_keys_are_uploaded_again_only_when_the_tables_change(bc, run, configure_bc):
     statuses = [run("--version-keys", table)["status"] for table in (17, 17, 32)]
     assert statuses == ["installed", "current", "upgraded"]
+    assert run("--drop-version-key", 17)["status"] == "upgraded"
     has_key = {name: "SystemRowVersion" in text for name, text in bc.installed_package(VERSION_KEYS.id).sources.items()}
     assert has_key == {"src/src/bcdeskVersionKey17.TableExt.al": False, "src/src/bcdeskVersionKey32.TableExt.al": True}
     configure_bc(environmentType="Production")

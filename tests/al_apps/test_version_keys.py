@@ -11,10 +11,11 @@ from bcdesk.al_apps.build import build
 from bcdesk.al_apps.export import export
 from bcdesk.al_apps.folder import EXPORT_RECORD
 from bcdesk.al_apps.package import read_package_file
-from bcdesk.al_apps.version_keys import STANDARD_TABLES, resolve_key_tables
+from bcdesk.al_apps.version_keys import ID_COUNT, NEEDED, STANDARD_TABLES, choose_key_tables, resolve_key_tables
 from bcdesk.cli.connector import connector
 from bcdesk.demo.tables.catalog import catalog
 from bcdesk.model.errors import InputError
+from bcdesk.planning.version_keys import NeededKey
 
 
 def run(folder, *arguments):
@@ -65,7 +66,7 @@ def test_a_dropped_table_keeps_its_extension_without_the_key_and_can_get_it_back
     path = export(tmp_path / "al", version_keys={50_101: "Sales Target"}).version_keys.directory
     path /= "src/bcdeskVersionKey50101.TableExt.al"
     declaration = 'tableextension 77410 "bcdesk Version Key 50101" extends "Sales Target"\n{\n'
-    assert export_keys(tmp_path, 17).notes == ["Table 50101 is not named, so it has no key in this version."]
+    assert export_keys(tmp_path, 17).notes == ["Table 50101 has no key in this version."]
     export_keys(tmp_path, 17, 32)
     assert path.read_text().endswith(declaration + "}\n")
     export(tmp_path / "al", version_keys={50_101: "Sales Target"})
@@ -194,3 +195,10 @@ def test_it_builds_with_the_symbols_of_its_dependencies(tmp_path, home, fake_com
     assert build(folder, symbols_project).app == folder / "bcdesk_version_keys.app"
     assert read_package_file(folder / "bcdesk_version_keys.app").app == VERSION_KEYS
     assert "Microsoft_Shipping_26.1.2.3.app" in compiler.seen["symbols"]
+
+
+def test_a_full_app_takes_the_tables_that_save_most(tmp_path):
+    needed = [NeededKey(number, f"Table {number}", 1, 1) for number in range(1, ID_COUNT + 2)]
+    tables, notes = choose_key_tables(tmp_path, [NEEDED], [], dict, lambda: needed)
+    assert list(tables) == list(range(1, ID_COUNT + 1))
+    assert "Table 41 gets no key" in notes[-1]

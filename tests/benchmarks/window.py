@@ -27,6 +27,7 @@ from bcdesk_ui.frame.project_view import PAGES
 from bcdesk_ui.frame.window import MainWindow
 from bcdesk_ui.limits import WindowLimits
 from bcdesk_ui.preferences import Preferences
+from bcdesk_ui.run.load_plan import LoadPlanDialog
 from bcdesk_ui.theme import Theme
 from tests.ui.driver import qt_event_loop
 
@@ -78,6 +79,11 @@ class Bench:
         page = self.window.view.pages["Run"]
         earlier = page.watcher.follower
         next(action for action in page.commands if action.iconText() == f"Run {command}").trigger()
+        self.until(lambda: page.watcher.follower is not earlier or self.window.findChild(LoadPlanDialog))
+        if page.watcher.follower is earlier:
+            plan = self.window.findChild(LoadPlanDialog)
+            self.until(lambda: not plan.worker.busy)
+            plan.accept()
         self.until(lambda: page.watcher.follower is not earlier)
         return page.watcher
 

@@ -142,11 +142,13 @@ class Driver:
         totals = self.window.view.pages["Run"].totals
         self.until(lambda: totals.status.text() == status and self.offers("Run load"))
 
-    def runs(self, button, status="Done"):
+    def runs(self, button, status="Done", first_load=False):
         """Clicks what starts a run, and waits for that run's end."""
         watcher = self.window.view.pages["Run"].watcher
         earlier = watcher.follower
         self.click(button)
+        if first_load:
+            self.click("Start the load")
         self.until(lambda: watcher.follower is not earlier)
         self.run_ends(status)
 

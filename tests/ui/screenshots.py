@@ -42,6 +42,7 @@ IN_THE_DOCS = dict.fromkeys(
         "overview",
         "connection",
         "mapping",
+        "plan",
         "run",
         "verify",
         "bundle",
@@ -115,6 +116,9 @@ def with_data(user, bc, project, take):
     bc.faults([{"kind": "latency", "perRowUs": 100}])
     user.click("Run")
     user.click("Run load")
+    user.see("The rows are counted")
+    take("plan")
+    user.click("Start the load")
     ledger = user.until(lambda: next((u for u in user.page.grid.rows.rows if (u.total or 0) > 50_000), None))
     user.until(lambda: ledger.rows > 0.6 * ledger.total)
     take("run")
@@ -289,8 +293,7 @@ def operations(user, folder, take):
         user.window.opener.release()
         user.window.opener.open(project.folder)
         user.see("Ready to load")
-        user.click("Run load")
-        user.run_ends("Done")
+        user.runs("Run load", first_load=True)
         bc.steps([{"do": "permission", "table": 23, "access": "deny"}])
         user.runs("Run sync", "Partly done")
         bc.steps([{"do": "modify", "table": 17, "view": "WHERE(Field1=1(1..640))", "fields": {"7": "Closing"}}])

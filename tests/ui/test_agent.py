@@ -264,6 +264,7 @@ def test_a_long_run_of_the_agent_s_is_shown_and_is_not_in_the_way(start, with_ta
     user.tick("Tables", "Vendor")
     user.click("OK")
     user.click("Run load")
+    user.click("Start the load")
     user.see("Load of")
     user.see("still going on")
     assert not user.offers("Run load")

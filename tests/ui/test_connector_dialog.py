@@ -52,12 +52,14 @@ def test_an_old_connector_is_upgraded_from_each_page_that_finds_it(start, ledger
     user = start(ledger, page)
     if button:
         user.click(button)
+    if page == "Run":
+        user.click("Start the load")
     for name in ("Upgrade the connector…", "Install", "Accept"):
         user.click(name)
     user.see("in place of 1.0.0.0")
     user.click("Close")
     if page == "Run":
-        user.runs("Run load")
+        user.runs("Run load", first_load=True)
     user.until(lambda: not user.offers("Upgrade the connector…"))
 
 

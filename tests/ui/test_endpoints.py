@@ -76,7 +76,7 @@ def test_a_whole_day_with_no_connector(start, with_tables, bc, query):
     assert "FieldNo" not in project.path("mapping/customers.mapping.json").read_text()
 
     user.click("Run")
-    user.runs("Run load")
+    user.runs("Run load", first_load=True)
     wanted = sorted(row for row in bc.rows(18, [1, 2]) if row[0] in ("10000", "20000"))
     assert query(project.folder, "SELECT number, Client FROM customers ORDER BY 1") == wanted
     bc.steps([{"do": "delete", "table": 17, "key": [7]}])

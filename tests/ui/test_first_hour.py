@@ -37,7 +37,7 @@ def test_from_new_project_to_a_verified_load(start, bare_bc, release, tmp_path, 
     user.until(lambda: user.ticked("Tables"))
     user.click("Save")
     user.click("Run")
-    user.runs("Run the first load")
+    user.runs("Run the first load", first_load=True)
     user.click("Verify")
     user.runs("Verify now")
     user.click("Verify")

@@ -42,7 +42,7 @@ def test_the_rehearsal(start, bare_bc, tmp_path, shared_keyring):
     user.click("Save")
 
     user.click("Run")
-    user.runs("Run the first load")
+    user.runs("Run the first load", first_load=True)
     user.click("Verify")
     user.runs("Verify now")
     assert user.page.title == "Run"

@@ -69,7 +69,7 @@ def test_a_tables_failure_reaches_the_window_with_its_remedy(start, failed, quer
     [
         "evidence = NULL",
         "evidence = json_remove(evidence, '$.remedy')",
-        "evidence = replace(evidence, 'LIST_FILTER_FIELDS', 'OF_A_LATER_VERSION')",
+        "evidence = replace(evidence, 'LIST_FIELDS', 'OF_A_LATER_VERSION')",
         "last_error = 'An older bcdesk failed since.'",
     ],
 )

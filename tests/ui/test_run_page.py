@@ -46,6 +46,7 @@ def test_a_run_outlives_its_window_and_the_next_one_attaches(start, ledger, hold
     released = hold("Rows")
     user = start(ledger, "Run")
     user.click("Run the first load")
+    user.click("Start the load")
     user.row("Progress", "Reading")
     assert user.window.close()
 
@@ -160,6 +161,7 @@ def test_a_selection_is_cancelled_and_resumed(start, project, bc, hold, query):
     user.click("OK")
     released = hold("Rows")
     user.click("Run sync")
+    user.click("Start the load")
     user.row("Progress", "Reading")
     user.click("Cancel run")
     user.run_ends("Cancelled")

@@ -65,6 +65,7 @@ def test_tasks_are_installed_tested_paused_and_handed_the_first_load(start, ledg
     user.click("Run the first load as a task…")
     user.see("Database: replica.db")
     user.click("Load")
+    user.click("Start the load")
     user.row("Tasks", "Done")
 
     starts = {name: task["Starts"] for name, task in task_scheduler.tasks.items()}

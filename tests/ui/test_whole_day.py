@@ -46,7 +46,7 @@ def test_a_whole_day_by_clicking(start, bc, tmp_path, shared_keyring, query):
     assert b"sync --schedule=sync" in (folder / "RunBCCL.cmd").read_bytes()
 
     user.click("Run")
-    user.runs("Run the first load")
+    user.runs("Run the first load", first_load=True)
 
     assert user.window.windowTitle() == "[*]Contoso — Production → replica.db — bcdesk"
     assert not user.window.isWindowModified()

@@ -7,12 +7,13 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDialog, QWidget
 
-from bcdesk.al_apps.apps import CONNECTOR, ShippedApp
+from bcdesk.al_apps.apps import CONNECTOR, VERSION_KEYS, AlApp, ShippedApp
 from bcdesk.al_apps.candidates import AppChoice
 from bcdesk.al_apps.contract.runner import CheckStatus, summarize_checks
 from bcdesk.al_apps.install import Installation, InstallRequest, install
 from bcdesk.al_apps.manual_install import SavedPackage, manual_steps, save_app
 from bcdesk.al_apps.online.consent import NOT_CONFIRMED, ConsentQuestion
+from bcdesk.al_apps.version_keys import NEEDED
 from bcdesk.bc.connector.protocol import CONNECTOR_OLD
 from bcdesk.bc.failures import NO_CONNECTOR
 from bcdesk.model.control import RunControl
@@ -33,6 +34,19 @@ _INTRODUCTION = (
     "it accepts terms or changes a production environment. On premises, it writes a script for the server's "
     "administrator. An app that is already up to date is left alone."
 )
+_KEYS_INTRODUCTION = (
+    "This app gives a version key to each of the project's tables that needs one, and keeps the keys that it has "
+    "already. A sync then makes BC read about the changed rows only. A table is locked while its key is built, so "
+    "install the app outside working hours."
+)
+_KEYS_BY_HAND = """\
+In a terminal, in the project's folder, run:
+
+  bcdesk connector export connector --version-keys
+  bcdesk connector build connector-keys
+
+The second command prints the path of the compiled app. Online, upload that file in the admin center. \
+On premises, publish and install it with PowerShell. Keep the folder connector-keys for the next upgrade."""
 _CONSENT_BUTTONS = {"production": "Change production", "terms": "Accept"}
 _COMPILED = "This bcdesk holds the compiled app. Save it, and install it in Business Central 22 or later."
 _SOURCE = "This bcdesk holds only the source. Save it, compile it, and install it in Business Central 22 or later."
@@ -42,7 +56,7 @@ _BUTTON_TEXTS = {NO_CONNECTOR: _INSTALL, CONNECTOR_OLD: "Upgrade the connectorâ€
 
 
 class OneStepInstallTab(QWidget):
-    def __init__(self, workspace: Workspace, app: ShippedApp) -> None:
+    def __init__(self, workspace: Workspace, app: AlApp) -> None:
         super().__init__()
         self.was_started = False
         self._workspace = workspace
@@ -51,7 +65,9 @@ class OneStepInstallTab(QWidget):
         self.start = Button("Install", self._start, "primary")
         self._stop = Button("Stop", self._cancel)
         self._state = Banner(self._stop)
-        self._introduction = Paragraph(_INTRODUCTION)
+        self._introduction = Paragraph(
+            f"{_KEYS_INTRODUCTION}\n\n{_INTRODUCTION}" if app == VERSION_KEYS else _INTRODUCTION
+        )
         self._steps: list[str] = []
         self._log = Paragraph(tone="muted")
         parts = column(self._introduction, self._state, self._log, STRETCH, gap=10, margins=(0, 4, 6, 0))
@@ -72,7 +88,9 @@ class OneStepInstallTab(QWidget):
 
     async def _install(self) -> None:
         project, secret = self._workspace.connection_project(), self._workspace.draft.secret or None
-        loop = asyncio.get_event_loop()
+        choice, loop = AppChoice(self._app), asyncio.get_event_loop()
+        if self._app == VERSION_KEYS:
+            project, choice = self._workspace.edited_project(), AppChoice(VERSION_KEYS, version_keys=[NEEDED])
 
         def work(control: RunControl) -> Installation:
             def say(text: str) -> None:
@@ -83,7 +101,7 @@ class OneStepInstallTab(QWidget):
                 if not ask_from_thread(self._ask(questions), loop, control):
                     raise BcdeskError(NOT_CONFIRMED, "Nothing was changed.")
 
-            return install(project, InstallRequest(AppChoice(self._app)), confirm, say, control, secret)
+            return install(project, InstallRequest(choice), confirm, say, control, secret)
 
         self._finished(await in_thread(work))
 
@@ -147,13 +165,21 @@ class ManualInstallTab(QWidget):
 
 
 class InstallDialog(QDialog):
-    def __init__(self, parent: QWidget, workspace: Workspace, app: ShippedApp) -> None:
+    def __init__(self, parent: QWidget, workspace: Workspace, app: AlApp) -> None:
         super().__init__(parent.window())
         self.setWindowTitle("bcdesk")
-        self.one_step, self._manual = OneStepInstallTab(workspace, app), ManualInstallTab(workspace.folder, app)
-        tabs = Tabs({_IN_ONE_STEP: self.one_step, "By hand": self._manual})
+        self.one_step = OneStepInstallTab(workspace, app)
+        by_hand: ManualInstallTab | CodeView
+        if isinstance(app, ShippedApp):
+            by_hand = ManualInstallTab(workspace.folder, app)
+            self._manual_buttons = [by_hand.save]
+        else:
+            by_hand = CodeView("Steps", wraps=True)
+            by_hand.show_text(_KEYS_BY_HAND)
+            self._manual_buttons = []
+        tabs = Tabs({_IN_ONE_STEP: self.one_step, "By hand": by_hand})
         tabs.bar.chosen.connect(self._show_buttons)
-        buttons = row(STRETCH, self.one_step.start, self._manual.save, Button("Close", self.reject))
+        buttons = row(STRETCH, self.one_step.start, *self._manual_buttons, Button("Close", self.reject))
         heading = Label(f"Install {app.name}", "heading")
         self.setLayout(column(heading, (tabs, 1), buttons, gap=10, margins=(20, 16, 20, 16)))
         self._show_buttons(_IN_ONE_STEP)
@@ -163,14 +189,15 @@ class InstallDialog(QDialog):
 
     def _show_buttons(self, tab: str) -> None:
         self.one_step.start.setVisible(tab == _IN_ONE_STEP)
-        self._manual.save.setVisible(tab != _IN_ONE_STEP)
+        for button in self._manual_buttons:
+            button.setVisible(tab != _IN_ONE_STEP)
 
 
 class InstallButton(Button):
     attempted = Signal()
     """The dialog has closed after an attempt, so what was known of BC may be out of date."""
 
-    def __init__(self, workspace: Workspace, text: str = _INSTALL, app: ShippedApp = CONNECTOR) -> None:
+    def __init__(self, workspace: Workspace, text: str = _INSTALL, app: AlApp = CONNECTOR) -> None:
         super().__init__(text, lambda: self._worker.start(self._show(workspace, app)))
         self._worker: BackgroundWorker = BackgroundWorker(self)
 
@@ -182,7 +209,7 @@ class InstallButton(Button):
             self.setText(text)
             self.setAccessibleName(text)
 
-    async def _show(self, workspace: Workspace, app: ShippedApp) -> None:
+    async def _show(self, workspace: Workspace, app: AlApp) -> None:
         dialog = InstallDialog(self, workspace, app)
         await show_dialog(dialog)
         if dialog.one_step.was_started:

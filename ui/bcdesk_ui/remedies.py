@@ -25,6 +25,7 @@ WORDINGS = {
     ),
     Remedy.CONFIRM: "Choose Go ahead on the Run page.",
     Remedy.CONFIRM_DELETION: "If they are really gone from BC or from the filter, choose Go ahead on the Run page.",
+    Remedy.LOAD_LESS: "Or copy less: give the largest tables a filter or fewer fields on the Mapping page.",
     Remedy.TRY_AFTER: "Correct it, and try it under Operations, on the After a run tab.",
     Remedy.SYNC_MORE_OFTEN: "Sync more often, or raise Most waiting.",
     # Signing in, and secrets
@@ -99,6 +100,9 @@ WORDINGS = {
     Remedy.INSTALL_CONNECTOR: "Install it from the Connection page.",
     Remedy.UPGRADE_CONNECTOR: "Upgrade it from the Connection page.",
     Remedy.INSTALL_SERVICE_TASKS: "Install it with Install the BC app, on the Agent tab.",
+    Remedy.INSTALL_VERSION_KEYS: (
+        "Outside working hours, choose Install version keys, which the Connection page offers after a test."
+    ),
     Remedy.TEST_CONNECTOR: "Then choose Install again, which tests it.",
     Remedy.WAIT_AND_TEST: "Wait a minute, and choose Install again.",
     Remedy.INSTALL_AGAIN: "Correct the cause, and choose Install again.",

@@ -88,10 +88,16 @@ def _read_rows(connector: Connector, company: Company, table: int, fields: list[
 
 
 def log_size(connector: Connector, company: Company, tables: Sequence[int]) -> tuple[int, list[int], str | None]:
-    """The number of entries in all and for each table, and the time of the oldest."""
-    selections: list[dict[str, Any]] = [{"table": ENTRIES}]
-    selections += [{"table": ENTRIES, "ranges": [_range(_TABLE, no)]} for no in tables]
-    total, *by_table = map(unwrap, connector.count_all(company, selections)[0])
+    """The number of entries in all and for each table, and the time of the oldest.
+
+    A table's count may make BC look through the whole log, so a log that is too large for that gives 0 for each table.
+    """
+    total = unwrap(connector.count_all(company, [{"table": ENTRIES}])[0][0])
+    by_table = [0] * len(tables)
+    if total and (together := connector.http.control.limits.scan_rows // total):
+        selections = [{"table": ENTRIES, "ranges": [_range(_TABLE, no)]} for no in tables]
+        batches = (selections[start : start + together] for start in range(0, len(selections), together))
+        by_table = [unwrap(count) for batch in batches for count in connector.count_all(company, batch)[0]]
     first = _read_entries(connector, company, {"fields": [_TIME], "maxRows": 1})
     oldest = first[0][0] if first else None
     return total, by_table, codec.stored_date_time(oldest) if oldest else None

@@ -5,12 +5,14 @@ from collections import Counter
 
 from PySide6.QtCore import Qt
 
+from bcdesk.al_apps.apps import VERSION_KEYS
 from bcdesk.diagnostics.check import check
 from bcdesk.journal.wording import counted
 from bcdesk.model.checks import CheckLine
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import Problem
 from bcdesk.model.remedies import Wording
+from bcdesk.planning.version_keys import NO_VERSION_KEY
 from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.connection.companies import CompanyPicker
 from bcdesk_ui.connection.database import DatabaseForm
@@ -21,6 +23,7 @@ from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.layout import GAP, STRETCH, Card, column, panes, scroll_area
 from bcdesk_ui.widgets.notices import Banner, CheckList, EmptyState
+from bcdesk_ui.widgets.text import Paragraph
 from bcdesk_ui.workspace import Workspace
 
 
@@ -35,6 +38,9 @@ class ConnectionTest(Card):
         self.verdict = Banner(next_button, self._stop)
         self._install = InstallButton(workspace)
         self._install.attempted.connect(self.repeat)
+        self._install_keys = InstallButton(workspace, "Install version keys…", VERSION_KEYS)
+        self._install_keys.attempted.connect(self.repeat)
+        self._needed_keys = Paragraph()
         self._results = CheckList()
         self._empty = EmptyState()
         self._empty.say(
@@ -43,15 +49,19 @@ class ConnectionTest(Card):
             "The test checks everything from the sign-in to the database, and says how to fix what fails. "
             "It changes no data.",
         )
-        self.fill(self.verdict, self._install, (self._empty, 1), (self._results, 1))
+        self.fill(
+            self.verdict, self._install, self._needed_keys, self._install_keys, (self._empty, 1), (self._results, 1)
+        )
         self._results.hide()
         self._install.hide()
+        self._offer_keys([])
         self.setMinimumWidth(260)
         workspace.changed.connect(self._check_if_stale)
 
     def start(self) -> None:
         self._results.clear()
         self._install.hide()
+        self._offer_keys([])
         self._tested = None
         self._empty.hide()
         self._results.show()
@@ -73,6 +83,7 @@ class ConnectionTest(Card):
 
         await in_thread(work)
         self._install.offer_for(*(line.code for line in self._results.lines))
+        self._offer_keys([line.detail for line in self._results.lines if line.code == NO_VERSION_KEY])
         counts = Counter(line.status for line in self._results.lines)
         if counts["failed"]:
             self._say("bad", f"{counted(counts['failed'], 'check')} failed")
@@ -84,6 +95,12 @@ class ConnectionTest(Card):
             self._say("good", "Every check passed")
         self._tested = connection_key
         self._check_if_stale()
+
+    def _offer_keys(self, needed: list[str]) -> None:
+        """The test's own lines on the keys may lie far below, so the one that saves most is repeated here."""
+        more = [f"The test names {counted(len(needed) - 1, 'more table')} below."] if len(needed) > 1 else []
+        self._needed_keys.say_or_hide(" ".join([*needed[:1], *more]))
+        self._install_keys.setVisible(bool(needed))
 
     def _add(self, line: CheckLine, control: RunControl) -> None:
         if not control.cancelled:

@@ -88,9 +88,9 @@ class RunPage(BasePage):
     def _run(self, command: Command) -> None:
         self._start(replace(self._scope, command=command))
 
-    def _start(self, request: RunRequest, preview: str = "") -> None:
+    def _start(self, request: RunRequest, preview: str = "", is_resumed: bool = False) -> None:
         async def start() -> None:
-            if follower := await start_run(self, self.workspace, request, preview):
+            if follower := await start_run(self, self.workspace, request, preview, is_resumed):
                 self.watcher.follow(follower)
                 self.page_wanted.emit(self.title)
 
@@ -107,7 +107,7 @@ class RunPage(BasePage):
 
     def _resume_run(self) -> None:
         if self.watcher.state and (request := resume_request(self.watcher.state)):
-            self._start(request)
+            self._start(request, is_resumed=True)
 
     def _confirm_held_back(self) -> None:
         if (state := self.watcher.state) and (request := confirm_request(state)):

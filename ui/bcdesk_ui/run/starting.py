@@ -1,17 +1,19 @@
-"""What is asked before a run starts: its tables and companies, and whether it may replace data."""
+"""What is asked before a run starts: its tables and companies, whether it may replace data, and a first load's plan."""
+
+from contextlib import suppress
+from functools import partial
 
 from PySide6.QtWidgets import QDialog, QWidget
 
+from bcdesk.diagnostics.loaded_tables import loaded_tables
 from bcdesk.journal.wording import counted
-from bcdesk.model.control import RunControl
+from bcdesk.model.errors import BcdeskError
 from bcdesk.model.names import join_first
-from bcdesk.planning.connect import open_destination
-from bcdesk.project import Project, TableSettings
-from bcdesk.project.timetable import is_table_named
 from bcdesk.runs.launch import LaunchedRun
 from bcdesk.runs.request import RunRequest
 from bcdesk.setup.draft import ProjectDraft
 from bcdesk_ui.background import in_thread
+from bcdesk_ui.run.load_plan import confirm_first_load
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.dialogs import ask
 from bcdesk_ui.widgets.layout import STRETCH, column, row
@@ -47,7 +49,9 @@ class ScopeDialog(QDialog):
         self.accept()
 
 
-async def start_run(parent: QWidget, workspace: Workspace, request: RunRequest, preview: str) -> LaunchedRun | None:
+async def start_run(
+    parent: QWidget, workspace: Workspace, request: RunRequest, preview: str, is_resumed: bool = False
+) -> LaunchedRun | None:
     """`preview` says what a repair, or going ahead with what was held back, will do."""
     project = await saved_project(parent, workspace, "run", "A run works from the saved project.")
     if not project:
@@ -55,9 +59,15 @@ async def start_run(parent: QWidget, workspace: Workspace, request: RunRequest, 
     title, verb = "Repair the copy?", "Repair"
     if request.confirm:
         title, verb = "Go ahead with what was held back?", "Go ahead"
+    has_first_load = False
+    if request.command == "sync" and not preview:
+        # A sync replaces nothing, so it starts even if the database does not answer, and then reports that itself.
+        with suppress(BcdeskError):
+            has_first_load = (await in_thread(partial(loaded_tables, project, request))).has_first_load
     if request.command == "load" and not preview:
-        loaded = await in_thread(lambda control: _loaded_tables(project, control))
-        if chosen := [entry for entry in loaded if _may_include(request, entry)]:
+        found = await in_thread(partial(loaded_tables, project, request))
+        has_first_load = found.has_first_load
+        if chosen := found.loaded:
             title, verb = "Replace the data that was loaded earlier?", "Replace"
             preview = (
                 f"{counted(len(chosen), 'table')} loaded earlier will be made equal to Business Central: "
@@ -66,24 +76,6 @@ async def start_run(parent: QWidget, workspace: Workspace, request: RunRequest, 
             )
     if preview and not await ask(parent, title, f"{describe_target(workspace)}\n\n{preview}", verb):
         return None
+    if has_first_load and not is_resumed and not await confirm_first_load(parent, workspace, project, request):
+        return None
     return await in_thread(lambda _: LaunchedRun(project, request))
-
-
-def _may_include(request: RunRequest, entry: TableSettings) -> bool:
-    """A table with no output is called by its name in BC, which only the run can tell."""
-    return not request.tables or not entry.output or any(is_table_named(entry, name) for name in request.tables)
-
-
-def _loaded_tables(project: Project, control: RunControl) -> list[TableSettings]:
-    """The project's tables that a load has completed for some company."""
-    with open_destination(project, control, create=False) as destination:
-        if not destination.is_set_up():
-            return []
-        session, metadata = destination.session, destination.metadata
-        complete = {row["table_key"] for row in session.read(lambda: metadata.bookmarks.rows(session, kind="live"))}
-        written = [row for row in session.read(lambda: metadata.tables.rows(session)) if row["table_key"] in complete]
-    outputs, numbers = {row["output_key"] for row in written}, {row["table_no"] for row in written}
-    listed = project.settings.tables
-    return [
-        entry for entry in listed if (entry.output.casefold() in outputs if entry.output else entry.number in numbers)
-    ]

@@ -13,7 +13,9 @@ from bcdesk.bundle.server import TaskAccount
 from bcdesk.model.errors import Problem
 from bcdesk.project import Project
 from bcdesk.project.schedules import FIRST_LOAD
+from bcdesk.runs.request import RunRequest
 from bcdesk_ui.background import BackgroundWorker, call_every, in_thread
+from bcdesk_ui.run.load_plan import confirm_first_load
 from bcdesk_ui.schedule.files import edit_bundle, write_files
 from bcdesk_ui.widgets.controls import Button, CheckBox, TextField
 from bcdesk_ui.widgets.dialogs import ask, ask_password
@@ -199,9 +201,17 @@ class TasksTab(QWidget):
     async def _run(self, task: str) -> None:
         loads = [schedule.id for schedule in self._workspace.draft.schedules if schedule.command == "load"]
         text = f"{describe_target(self._workspace)}\n\n{_FULL_LOAD}"
-        if task not in (FIRST_LOAD, *loads) or await ask(self, "Start a full load?", text, "Load"):
-            await self._call_scheduler(lambda tasks: tasks.control("run", [task]))
-            self._workspace.message_wanted.emit(f"The task {task} was started. The Run page follows it.")
+        if task in (FIRST_LOAD, *loads) and not await ask(self, "Start a full load?", text, "Load"):
+            return
+        project = self._workspace.project
+        if (
+            task == FIRST_LOAD
+            and project
+            and not await confirm_first_load(self, self._workspace, project, RunRequest())
+        ):
+            return
+        await self._call_scheduler(lambda tasks: tasks.control("run", [task]))
+        self._workspace.message_wanted.emit(f"The task {task} was started. The Run page follows it.")
 
     def _switch(self, action: Literal["enable", "disable"]) -> None:
         chosen = [self._selected_id]
