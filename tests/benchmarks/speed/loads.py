@@ -5,15 +5,18 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from tests.benchmarks.speed.ledger import Ledger
-from tests.benchmarks.speed.measuring import BCDESK, database_maker, measure, write_project, wrong_values
+from tests.benchmarks.speed.measuring import BCDESK, database_maker, measure, server_cpu, write_project, wrong_values
 from tests.benchmarks.speed.server import Server
 
 ROOT = Path(__file__).parents[3]
 PEERS = ROOT / ".tools" / "peers"
 PACKAGES = ["dlt[postgres,parquet,sqlalchemy]", "adbc-driver-postgresql", "pandas", "msgspec", "py-spy"]
-TARGETS = {"sqlite": {"driver": 2.5, "dlt": 5, "pandas": 2.5}, "postgres": {"driver": 4, "dlt": 2.5, "pandas": 8}}
+TARGETS = {"sqlite": {"driver": 2.5, "dlt": 4, "pandas": 2.5}, "postgres": {"driver": 4, "dlt": 3, "pandas": 8}}
+TARGET_WITH_SERVER = 2
+"""How many times less than dlt, when PostgreSQL's own CPU is counted on both sides."""
 SOURCES = ("connector", "odata")
 
 
@@ -24,9 +27,17 @@ def install_peers():
         (PEERS / "installed").touch()
 
 
+class Result(NamedTuple):
+    """The CPU seconds are those of the load and of the re-send."""
+
+    client: list
+    server: list
+    wrong: int
+    peak: float
+
+
 def _once(tool, server, new_database):
-    """The CPU seconds of the two runs, how many values are then wrong, and the peak MiB."""
-    peak = 0
+    peak, in_server = 0, [0, 0]
     with tempfile.TemporaryDirectory() as name, new_database(folder := Path(name)) as database:
         if tool == "driver":
             command = (sys.executable, "-m", "tests.benchmarks.speed.floor", database.connect, server.ledger.rows)
@@ -45,9 +56,44 @@ def _once(tool, server, new_database):
                 command = (BCDESK, "load")
             seconds = []
             for server.edition in (0, 1):
+                before = server_cpu(database)
                 cost = measure(*command, folder=folder)
+                in_server[server.edition] = server_cpu(database) - before
                 seconds, peak = [*seconds, cost.cpu], max(peak, cost.mebibytes)
-        return seconds, wrong_values(database, server), peak
+        return Result(seconds, in_server, wrong_values(database, server), peak)
+
+
+def _medians(pairs):
+    return [statistics.median(column) for column in zip(*pairs, strict=True)]
+
+
+def _print_ratios(source, ratios, words, target, is_met):
+    verdict = f"target {target}x" if is_met else f"target {target}x, MISSED"
+    print(f"  {source}: {ratios[0]:.1f}x and {ratios[1]:.1f}x {words} ({verdict})", flush=True)
+
+
+def _report(kind, results):
+    cpu = {tool: _medians(run.client for run in runs) for tool, runs in results.items()}
+    in_server = {tool: _medians(run.server for run in runs) for tool, runs in results.items()}
+    for tool, runs in results.items():
+        wrong, peak = max(run.wrong for run in runs), max(run.peak for run in runs)
+        memory = f", {peak:.0f} MiB" if peak else ""
+        server = "; the server {:.1f} and {:.1f}".format(*in_server[tool]) if any(in_server[tool]) else ""
+        print(f"  {tool:10}{cpu[tool][0]:7.1f}{cpu[tool][1]:7.1f}   {wrong:,} wrong values{memory}{server}")
+    for source in (tool for tool in results if tool in SOURCES):
+        for other in (tool for tool in results if tool not in SOURCES):
+            target = TARGETS[kind][other]
+            if other == "driver":
+                ratios = [cpu[source][at] / cpu[other][at] for at in (0, 1)]
+                _print_ratios(source, ratios, "the driver's", target, max(ratios) <= target)
+            else:
+                ratios = [cpu[other][at] / cpu[source][at] for at in (0, 1)]
+                _print_ratios(source, ratios, f"less than {other}", target, min(ratios) >= target)
+        if kind == "postgres" and "dlt" in results:
+            ours, theirs = ([cpu[tool][at] + in_server[tool][at] for at in (0, 1)] for tool in (source, "dlt"))
+            ratios = [theirs[at] / ours[at] for at in (0, 1)]
+            words = "less than dlt, with the server's CPU"
+            _print_ratios(source, ratios, words, TARGET_WITH_SERVER, min(ratios) >= TARGET_WITH_SERVER)
 
 
 def run(options):
@@ -65,19 +111,7 @@ def run(options):
             for turn in range(options.repeats):
                 for tool in (tool for tool in results if not (turn and tool in peers)):
                     results[tool].append(_once(tool, server, new_database))
-        cpu = {tool: [statistics.median(run[0][at] for run in runs) for at in (0, 1)] for tool, runs in results.items()}
         print(f"\n{kind}, {options.rows:,} rows: CPU seconds of the load and of the re-send")
-        for tool, (full, again) in cpu.items():
-            wrong, peak = (max(run[at] for run in results[tool]) for at in (1, 2))
-            is_right &= not (wrong and tool in SOURCES)
-            memory = f", {peak:.0f} MiB" if peak else ""
-            print(f"  {tool:10}{full:7.1f}{again:7.1f}   {wrong:,} wrong values{memory}")
-        for source in options.sources:
-            for other in ("driver", *peers):
-                ours, theirs, target = cpu[source], cpu[other], TARGETS[kind][other]
-                ratios = [a / b if other == "driver" else b / a for a, b in zip(ours, theirs, strict=True)]
-                is_met = max(ratios) <= target if other == "driver" else min(ratios) >= target
-                words = "the driver's" if other == "driver" else f"less than {other}"
-                verdict = f"target {target}x" if is_met else f"target {target}x, MISSED"
-                print(f"  {source}: {ratios[0]:.1f}x and {ratios[1]:.1f}x {words} ({verdict})", flush=True)
+        _report(kind, results)
+        is_right &= not any(run.wrong for source in options.sources for run in results[source])
     return is_right

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
@@ -20,6 +20,8 @@ _LAUNCHER = (
     "print();print(u.ru_utime+u.ru_stime,u.ru_maxrss);sys.exit(os.waitstatus_to_exitcode(s))"
 )
 """A child's peak memory starts at its parent's, and this process holds the server's pages."""
+_PARENT, _TIMES = 1, slice(11, 15)
+"""The places in Linux's /proc/PID/stat, after the name. The times include those of children that have ended."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,26 @@ def measure(*command, folder=None):
     said, _, last = done.stdout.rstrip().rpartition("\n")
     cpu, peak = map(float, last.split())
     return Cost(cpu, time.monotonic() - started, peak / (2**20 if sys.platform == "darwin" else 2**10), said.strip())
+
+
+def server_cpu(database):
+    """The CPU seconds that PostgreSQL's processes have used so far, once the measured command's own have ended."""
+    if database.kind != "postgres":
+        return 0
+    others = "SELECT 1 FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()"
+    while database.sql(f"{others} AND datname = current_database()"):
+        time.sleep(0.05)
+    time.sleep(0.2)  # A process that has ended counts only once its parent has waited for it.
+    parent = _status_of(database.value("SELECT pg_backend_pid()"))[_PARENT]
+    ticks = 0
+    for process in (parent, *Path(f"/proc/{parent}/task/{parent}/children").read_text().split()):
+        with suppress(FileNotFoundError, ProcessLookupError):
+            ticks += sum(map(int, _status_of(process)[_TIMES]))
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def _status_of(process):
+    return Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()
 
 
 @contextmanager
@@ -72,13 +94,14 @@ def _plain(kind, value):
         return datetime.fromisoformat(str(value)).replace(tzinfo=None)
     if kind == "Date":
         return None if value is None or str(value).startswith("0001") else str(value)[:10]
-    return str(value) if kind == "Guid" else value
+    return str(value).lower() if kind == "Guid" else value
 
 
 def wrong_values(database, server, table=TABLE):
     """Compares every value with the ledger's. A missing row counts as one for each column."""
     ledger = server.ledger
-    stored = {name.replace("_", "").lower(): name for name in database.records(f"SELECT * FROM {table} LIMIT 1")[0]}
+    first_row = database.pick(sqlserver=f"SELECT TOP 1 * FROM {table}", other=f"SELECT * FROM {table} LIMIT 1")
+    stored = {name.replace("_", "").lower(): name for name in database.records(first_row)[0]}
     names = [f'"{stored[name.replace("_", "").lower()]}"' for _, name, _ in ledger.fields]
     wrong = abs(database.value(f"SELECT count(*) FROM {table}") - ledger.rows) * len(names)
     for low in range(1, ledger.rows + 1, 20_000):

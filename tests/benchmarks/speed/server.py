@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, unquote, urlencode
 
 import msgspec
 
+from bcdesk.bc.connector.protocol import SHIPPED_CONNECTOR
 from bcdesk.demo.web.transport import HttpListener, HttpReply
 from tests.benchmarks.speed.ledger import BODIES, FIRST_VERSION, SYSTEM_ID, VERSION, system_id
 
@@ -104,8 +105,9 @@ class Server:
 
     def _connector(self, operation, asked):
         reply, rows = {"bound": str(self._bound), "now": "2030-01-01T00:00:00Z", "marker": COMPANY, "pruned": 0}, []
+        reply["connector"] = ".".join(map(str, SHIPPED_CONNECTOR))
         if operation == "Info":
-            reply |= dict.fromkeys(("connector", "application", "environment", "company", "user", "lastVersion"), "1")
+            reply |= dict.fromkeys(("application", "environment", "company", "user", "lastVersion"), "1")
             reply["protocols"] = [1]
         elif operation == "Fields":
             common = {"class": "Normal", "state": "No", "enabled": True, "caption": ""}
