@@ -84,7 +84,11 @@ class Connection(ABC):
         """Inserts rows that have a value for each column, by the driver's fastest method. Returns their number."""
 
     def insert_for(self, company: str, schema: TableSchema, rows: Sequence[Row]) -> int:
-        """Inserts rows that lack their first value, which is the company."""
+        """Appends rows that lack their first value, which is the company, and returns how many have arrived.
+
+        After `sql.duplicate` the caller must roll back, and merge the rows instead. A company that has no rows
+        yet gets that error only from a unique index.
+        """
         if isinstance(rows, ColumnarRows):
             return self.insert(schema, ColumnarRows([[company] * len(rows), *rows.columns]))
         return self.insert(schema, [(company, *row) for row in rows])

@@ -188,7 +188,7 @@ class Dialect(ABC):
         return [*self.drop_view(view), f"CREATE VIEW {self.name_of(view)} AS\n{query}"]
 
     def promote(self, staging: TableSchema, live: TableSchema) -> list[str]:
-        """Renames a staging table to the table itself. It is empty where a grant or constraint keeps its old name."""
+        """Renames a staging table with all its indexes to the table itself. It is empty if that cannot be done."""
         return []
 
     def as_number(self, column: str, sql_type: SqlType) -> str:

@@ -12,7 +12,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from bcdesk.destinations.connection import Connection, Server
 from bcdesk.destinations.constructs import SumOfHashes
 from bcdesk.destinations.dialect import Dialect
-from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind
+from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind, derived_name
 from bcdesk.model.errors import BcdeskError, InputError
 
 _TYPES = {
@@ -65,6 +65,19 @@ class PostgresDialect(Dialect):
 
     def replace_view(self, view: TableSchema, query: str) -> list[str]:
         return [f"CREATE OR REPLACE VIEW {self.name_of(view)} AS\n{query}"]
+
+    def promote(self, staging: TableSchema, live: TableSchema) -> list[str]:
+        statements = [f"ALTER TABLE {self.name_of(staging)} RENAME TO {self.quote(live.name)}"]
+        for index in live.indexes:
+            old = TableSchema(staging.schema_name, derived_name(index.role, staging.name))
+            new = self.quote(derived_name(index.role, live.name))
+            statements.append(f"ALTER INDEX {self.name_of(old)} RENAME TO {new}")
+        # PostgreSQL chose the primary key's name, so it is looked up. It stays if something else has the usual one.
+        rename_key = f"""BEGIN
+EXECUTE (SELECT format('ALTER INDEX %s RENAME TO %I', indexrelid::regclass, {self.literal(f"{live.name}_pkey")})
+FROM pg_index WHERE indrelid = {self.literal(self.name_of(live))}::regclass AND indisprimary);
+EXCEPTION WHEN duplicate_table THEN NULL; END"""
+        return [*statements, f"DO {self.literal(rename_key)}", *self.analyze(live)]
 
     def analyze(self, schema: TableSchema) -> list[str]:
         # Only the columns that joins use are analyzed. For a wide table, all would take longer than the merge.

@@ -13,7 +13,8 @@ import sqlalchemy as sa
 
 from bcdesk.destinations.cells import Convert, convert_columns
 from bcdesk.destinations.connection import LOCK_WAIT_SECONDS, Connection, DatabaseCheck
-from bcdesk.destinations.sqlserver import checks, errors
+from bcdesk.destinations.errors import DUPLICATE, sql_error
+from bcdesk.destinations.sqlserver import checks, errors, page_counts
 from bcdesk.destinations.sqlserver.dialect import (
     SYSTEM_DATABASES,
     BabelfishDialect,
@@ -51,11 +52,21 @@ ABOUT = """SELECT DB_NAME(), SUSER_SNAME(), CAST(SERVERPROPERTY('ProductVersion'
 CAST(SERVERPROPERTY('Edition') AS nvarchar(128)), CAST(SERVERPROPERTY('EngineEdition') AS int),
 CAST(SERVERPROPERTY('Babelfish') AS int)"""
 
-TABLES = "SELECT TABLE_NAME, TABLE_SCHEMA FROM INFORMATION_SCHEMA.TABLES WHERE LOWER(TABLE_SCHEMA) = LOWER(?)"
-COLUMNS = """SELECT COLUMN_NAME, DATA_TYPE, CHARACTER_MAXIMUM_LENGTH, NUMERIC_PRECISION, NUMERIC_SCALE,
-DATETIME_PRECISION, COLLATION_NAME, IS_NULLABLE, COLUMN_DEFAULT
-FROM INFORMATION_SCHEMA.COLUMNS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? ORDER BY ORDINAL_POSITION"""
-COLUMN_IDS = "SELECT column_id, is_identity, is_computed FROM sys.columns WHERE object_id = OBJECT_ID(?) ORDER BY 1"
+# A listing of the catalogue waits for everyone's uncommitted DDL, so a table is looked up by its id. Only a database
+# that tells case apart is searched for another spelling, and that search takes no locks.
+TABLE = """DECLARE @id int = OBJECT_ID(?);
+IF @id IS NULL AND N'a' <> N'A'
+SELECT name FROM sys.objects WITH (NOLOCK)
+WHERE schema_id = SCHEMA_ID(?) AND LOWER(name) = LOWER(?) AND type IN ('U', 'V')
+ELSE SELECT name FROM sys.objects WHERE object_id = @id AND type IN ('U', 'V')"""
+COLUMNS = """SELECT column_id, name, is_nullable,
+CASE WHEN default_object_id <> 0 OR is_identity = 1 OR is_computed = 1 THEN 1 ELSE 0 END,
+COALESCE(TYPE_NAME(system_type_id), TYPE_NAME(user_type_id)), max_length, precision, scale, collation_name
+FROM sys.columns WHERE object_id = OBJECT_ID(?) ORDER BY column_id"""
+# Babelfish keeps the spelling of a name only in INFORMATION_SCHEMA. Its catalogue never makes a reader wait.
+BABELFISH_TABLES = "SELECT TABLE_NAME, TABLE_SCHEMA FROM INFORMATION_SCHEMA.TABLES WHERE LOWER(TABLE_SCHEMA) = LOWER(?)"
+BABELFISH_NAMES = """SELECT COLUMN_NAME FROM INFORMATION_SCHEMA.COLUMNS
+WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? ORDER BY ORDINAL_POSITION"""
 KEY = """SELECT c.column_id, i.name FROM sys.indexes i
 JOIN sys.index_columns c ON c.object_id = i.object_id AND c.index_id = i.index_id
 WHERE i.object_id = OBJECT_ID(?) AND i.is_primary_key = 1 AND c.key_ordinal > 0 ORDER BY c.key_ordinal"""
@@ -84,6 +95,7 @@ pyodbc.pooling = False
 
 _OLDEST_VERSION = (13, 0, 4001)
 _ON_PREMISES = (2, 3, 4)
+_BYTES_PER_UNIT = {"nvarchar": 2, "nchar": 2, "varchar": 1, "char": 1, "varbinary": 1, "binary": 1}
 _KINDS = {
     "nvarchar": TypeKind.TEXT,
     "varchar": TypeKind.TEXT,
@@ -124,7 +136,8 @@ def batches(schema: TableSchema, rows: Sequence[Row]) -> Iterator[list[Row]]:
         yield convert_columns(rows[start : start + size], converters)
 
 
-def _sql_type(name: str, length: int | None, digits: int, places: int, seconds: int, collation: str | None) -> SqlType:
+def _sql_type(name: str, size: int, digits: int, places: int, collation: str | None) -> SqlType:
+    """`size` is in bytes, and is -1 for `max`."""
     kind = _KINDS.get(name, TypeKind.OTHER)
     if kind is TypeKind.DECIMAL:
         return SqlType(kind, digits, places, declared=name if name == "money" else f"{name}({digits},{places})")
@@ -132,11 +145,12 @@ def _sql_type(name: str, length: int | None, digits: int, places: int, seconds: 
         # It rounds to 1/300 of a second, so only two places are sure to survive.
         return SqlType(kind, scale=2, declared=name)
     if kind in (TypeKind.TIME, TypeKind.MOMENT):
-        return SqlType(kind, scale=seconds, declared=f"{name}({seconds})")
+        return SqlType(kind, scale=places, declared=f"{name}({places})")
+    length = size // _BYTES_PER_UNIT[name] if name in _BYTES_PER_UNIT else 0
     declared = name + (f"({'max' if length < 0 else length})" if length else "")
     return SqlType(
         kind,
-        max(length or 0, 0),
+        max(length, 0),
         declared=declared + (f" COLLATE {collation}" if collation else ""),
         padded=name in ("char", "nchar"),
     )
@@ -161,7 +175,6 @@ def _run(cursor: Any, text: str, parameters: Sequence[Any] = ()) -> tuple[list[R
 
 
 class SqlServerConnection(Connection):
-    counts_bulk_rows = False
     driver_errors = (pyodbc.Error,)
     _cursor: Any = None
 
@@ -203,30 +216,53 @@ class SqlServerConnection(Connection):
         return max(0, _run(self._new_cursor(), str(compiled), [values[name] for name in compiled.positiontup or ()])[1])
 
     def insert(self, schema: TableSchema, rows: Sequence[Row]) -> int:
+        self._send_rows(self.insert_sql(schema), schema, rows)
+        return len(rows)
+
+    def _send_rows(self, statement: str, schema: TableSchema, rows: Sequence[Row]) -> None:
         for batch in batches(schema, rows):
             with closing(self._new_cursor()) as cursor:
                 cursor.fast_executemany = True
                 cursor.setinputsizes([_binding(column.sql_type)[0] for column in schema.columns])
-                cursor.executemany(self.insert_sql(schema), batch)
+                cursor.executemany(statement, batch)
                 while cursor.nextset():
                     pass
-        return len(rows)
+
+    def insert_for(self, company: str, schema: TableSchema, rows: Sequence[Row]) -> int:
+        """The driver gives no count for an array of rows, and can lose rows or hide a duplicate key without an error.
+
+        So the rows are counted before and after.
+        """
+        query = page_counts.count_query(self.dialect, company, schema, rows)
+        (before,) = self.sql(*query)
+        if min(before) + len(rows) <= page_counts.most_counted(rows):
+            # An error ends the transaction but not the array, whose later rows would then each commit by themselves.
+            statement = f"IF @@TRANCOUNT > 0 {self.insert_sql(schema)}"
+            self._send_rows(statement, schema, [(company, *row) for row in rows])
+            (after,) = self.sql(*query)
+            arrived = max(int(new - old) for old, new in zip(before, after, strict=True))
+            if arrived == len(rows) or not any(before):
+                return arrived
+        raise sql_error(DUPLICATE, f"counts do not prove that the rows are new to {schema}")
 
     def inspect(self, schema_name: str, name: str) -> TableSchema | None:
-        found = row_named(self.sql(TABLES, schema_name), name)
+        is_babelfish = isinstance(self.dialect, BabelfishDialect)
+        if is_babelfish:
+            tables = self.sql(BABELFISH_TABLES, schema_name)
+        else:
+            tables = self.sql(TABLE, self.dialect.name_of(TableSchema(schema_name, name)), schema_name, name)
+        found = row_named(tables, name)
         if not found:
             return None
-        stored_name, stored_schema = found
+        stored_name = found[0]
         quoted = self.dialect.name_of(TableSchema(schema_name, stored_name))
-        columns, numbered = self.sql(COLUMNS, stored_schema, stored_name), self.sql(COLUMN_IDS, quoted)
+        columns = self.sql(COLUMNS, quoted)
+        if is_babelfish:
+            spelled = self.sql(BABELFISH_NAMES, found[1], stored_name)
+            columns = [(number, *column, *rest) for (number, _, *rest), column in zip(columns, spelled, strict=True)]
         sql_columns = {
-            number: SqlColumn(
-                column,
-                self._with_encoding(_sql_type(*kind)),
-                nullable == "YES",
-                generated=bool(default or identity or computed),
-            )
-            for (column, *kind, nullable, default), (number, identity, computed) in zip(columns, numbered, strict=True)
+            number: SqlColumn(column, self._with_encoding(_sql_type(*kind)), bool(nullable), generated=bool(generated))
+            for number, column, nullable, generated, *kind in columns
         }
         key = self.sql(KEY, quoted)
         names = tuple(sql_columns[number].name for number, _ in key)

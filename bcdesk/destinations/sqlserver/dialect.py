@@ -1,6 +1,7 @@
 """T-SQL, and SQL Server's limits."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any
@@ -19,7 +20,7 @@ from bcdesk.destinations.constructs import (
     SumOfHashes,
 )
 from bcdesk.destinations.dialect import Dialect
-from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind
+from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind, derived_name
 from bcdesk.model.values import utf16_length
 
 SYSTEM_DATABASES = ("master", "model", "msdb", "tempdb")
@@ -139,8 +140,18 @@ class SqlServerDialect(Dialect):
         return f"DROP INDEX IF EXISTS {self.quote(name)} ON {self.name_of(schema)}"
 
     def rename_column(self, schema: TableSchema, old: str, new: str) -> list[str]:
-        column = f"{self.name_of(schema)}.{self.quote(old)}"
-        return [f"EXEC sp_rename {self.literal(column)}, {self.literal(new)}, 'COLUMN'"]
+        return [self._rename("COLUMN", f"{self.name_of(schema)}.{self.quote(old)}", new)]
+
+    def _rename(self, kind: str, quoted_old: str, new: str) -> str:
+        return f"EXEC sp_rename {self.literal(quoted_old)}, {self.literal(new)}, '{kind}'"
+
+    def promote(self, staging: TableSchema, live: TableSchema) -> list[str]:
+        # The primary key keeps the name that the server made up for it, which no later staging table can get.
+        statements = []
+        for index in live.indexes:
+            old = f"{self.name_of(staging)}.{self.quote(derived_name(index.role, staging.name))}"
+            statements.append(self._rename("INDEX", old, derived_name(index.role, live.name)))
+        return [*statements, self._rename("OBJECT", self.name_of(staging), live.name)]
 
     def widen(self, schema: TableSchema, column: SqlColumn, wanted: SqlType) -> list[str]:
         # ALTER COLUMN resets the collation and the nullability unless they are repeated.
@@ -212,6 +223,16 @@ class BabelfishDialect(SqlServerDialect):
 
     def before_widening(self, view: TableSchema) -> list[str]:
         return self.drop_view(view)
+
+    def promote(self, staging: TableSchema, live: TableSchema) -> list[str]:
+        # Its sp_rename takes no index, and loses track of a name that is long or has unusual characters.
+        if not re.fullmatch(r"[\w -]{1,63}", f"{live.schema_name}{live.name}", re.ASCII):
+            return []
+        return [
+            *(self.drop_index(staging, derived_name(index.role, staging.name)) for index in staging.indexes),
+            self._rename("OBJECT", self.name_of(staging), live.name),
+            *(self.create_index(live, index) for index in live.indexes),
+        ]
 
     def widen(self, schema: TableSchema, column: SqlColumn, wanted: SqlType) -> list[str]:
         return [self._alter_column(schema, column, wanted)]
