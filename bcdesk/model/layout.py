@@ -45,9 +45,20 @@ class ColumnarRows(Sequence[Row]):
         cells = [column[at] for column in self.columns]
         return ColumnarRows(cells) if isinstance(at, slice) else tuple(cells)
 
+    def column(self, position: int) -> Sequence[Any]:
+        return self.columns[position]
+
+    def as_csv(self, prefix: bytes) -> tuple[bytes, Sequence[Row]]:
+        """The rows that the source has at hand as lines of CSV, each after `prefix`, and then the other rows.
+
+        The lines are checked, but keep the source's spelling: `null` for None, `true`, a decimal with leading or
+        trailing zeros, a time without its milliseconds, and a moment as `2024-03-05T14:30:25.12Z`.
+        """
+        return b"", self
+
 
 def column_of(rows: Sequence[Row], position: int) -> Sequence[Any]:
-    return rows.columns[position] if isinstance(rows, ColumnarRows) else [row[position] for row in rows]
+    return rows.column(position) if isinstance(rows, ColumnarRows) else [row[position] for row in rows]
 
 
 @dataclass(frozen=True)

@@ -3,20 +3,22 @@
 import base64
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time
 from decimal import ROUND_HALF_UP, Context, Decimal
-from functools import partial
+from functools import cached_property, partial
 from types import GenericAlias
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 
 from bcdesk.bc import columns, failures
+from bcdesk.bc.connector.plain_rows import match_rows, plain_row_pattern
 from bcdesk.model import values
-from bcdesk.model.layout import Layout, Row
-from bcdesk.model.tables import Field, FieldType, Table
+from bcdesk.model.errors import BcdeskError
+from bcdesk.model.layout import ColumnarRows, Layout, Row, column_of
+from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID, Field, FieldType, Table
 
 Convert = Callable[[Any], Any]
 
@@ -148,8 +150,18 @@ class RowCodec:
         self._fields = [column.field for column in layout.columns]
         row_type = GenericAlias(tuple, tuple(_JSON_TYPES.get(field.type, str) for field in self._fields))
         self._decoder: msgspec.json.Decoder[list[Row]] = msgspec.json.Decoder(GenericAlias(list, (row_type,)))
+        self._plain_row: re.Pattern[bytes] | None = None
 
     def decode(self, raw: msgspec.Raw) -> Sequence[Row]:
+        """Once a page has been asked for as CSV, later pages are checked at once but decoded only on demand."""
+        if self._plain_row:
+            # After an error the whole page is decoded, so that the message gives the row's place in it.
+            with suppress(BcdeskError, msgspec.DecodeError, RecursionError):
+                if rows := msgspec.json.decode(raw, type=list[msgspec.Raw]):
+                    return _UndecodedRows(self, raw, rows, self._plain_row, self._layout.has_closing)
+        return self.decode_now(raw)
+
+    def decode_now(self, raw: msgspec.Raw | bytes) -> Sequence[Row]:
         try:
             rows = self._decoder.decode(raw)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
@@ -160,16 +172,28 @@ class RowCodec:
         closing = [False] * len(cells[0])
         for position, field in enumerate(self._fields):
             column = cells[position]
-            if convert := self._converter(field):
-                convert_one = partial(self._convert, field, convert)
-                cells[position] = columns.convert_column(column, convert_one, _BULK_CONVERTERS.get(field.type))
+            cells[position] = self.convert_column(position, column)
             if field.type == FieldType.DATE:
                 closing_dates = {text for text in set(column) if text and text[0] == "C"}
                 if closing_dates:
                     closing = [earlier or text in closing_dates for earlier, text in zip(closing, column, strict=True)]
         if self._layout.has_closing:
             cells.append(closing)
-        return self._layout.to_rows(cells)
+        if self._layout.transforms:
+            return self._layout.to_rows(cells)
+        return _DecodedRows(cells, self._expect_csv)
+
+    def _expect_csv(self) -> None:
+        positions = self._layout.positions
+        numbers = {*self._layout.table.key, SYSTEM_ID, ROW_VERSION}.intersection(positions)
+        self._plain_row = plain_row_pattern(self._layout, [positions[no] for no in numbers])
+
+    def convert_column(self, position: int, column: Sequence[Any]) -> Sequence[Any]:
+        field = self._fields[position]
+        if convert := self._converter(field):
+            convert_one = partial(self._convert, field, convert)
+            return columns.convert_column(column, convert_one, _BULK_CONVERTERS.get(field.type))
+        return column
 
     def _converter(self, field: Field) -> Convert | None:
         if field.is_flow_field and field.type == FieldType.DECIMAL:
@@ -185,6 +209,60 @@ class RowCodec:
                 f'field {field.no} ({field.name}) of {self._layout.table} holds "{value[:80]}", '
                 f"which is not a {field.type} that can be stored exactly"
             ) from None
+
+
+class _DecodedRows(ColumnarRows):
+    def __init__(self, cells: Sequence[Sequence[Any]], expect_csv: Callable[[], None]) -> None:
+        super().__init__(cells)
+        self._expect_csv = expect_csv
+
+    def as_csv(self, prefix: bytes) -> tuple[bytes, Sequence[Row]]:
+        self._expect_csv()
+        return super().as_csv(prefix)
+
+
+class _UndecodedRows(ColumnarRows):
+    """A page in which only the rows that are not plain have been decoded. Its keys, ids and versions are at hand."""
+
+    def __init__(
+        self, codec: RowCodec, raw: msgspec.Raw, rows: list[msgspec.Raw], plain: re.Pattern[bytes], has_closing: bool
+    ) -> None:
+        self._codec, self._raw, self._groups = codec, raw, plain.groupindex
+        self._line_end = b",false\n" if has_closing else b"\n"
+        matches = match_rows(plain, rows)
+        self._plain = list(filter(None, matches))
+        self._other_places = [at for at, match in enumerate(matches) if match is None]
+        self._others = codec.decode_now(_json_array(rows[at] for at in self._other_places))
+        self._taken_columns: dict[int, Sequence[Any]] = {}
+
+    @cached_property
+    def columns(self) -> Sequence[Sequence[Any]]:  # type: ignore[override]
+        return cast(ColumnarRows, self._codec.decode_now(self._raw)).columns
+
+    def __len__(self) -> int:
+        return len(self._plain) + len(self._other_places)
+
+    def column(self, position: int) -> Sequence[Any]:
+        group = self._groups.get(f"at{position}")
+        if group is None:
+            return super().column(position)
+        if position not in self._taken_columns:
+            sent = msgspec.json.decode(_json_array([match[group] for match in self._plain]))
+            column = list(self._codec.convert_column(position, sent))
+            for at, value in zip(self._other_places, column_of(self._others, position), strict=True):
+                column.insert(at, value)
+            self._taken_columns[position] = column
+        return self._taken_columns[position]
+
+    def as_csv(self, prefix: bytes) -> tuple[bytes, Sequence[Row]]:
+        if not self._plain:
+            return b"", self._others
+        lines = (self._line_end + prefix).join([match[1] for match in self._plain])
+        return b"".join((prefix, lines, self._line_end)), self._others
+
+
+def _json_array(items: Iterable[msgspec.Raw | bytes]) -> bytes:
+    return b"[%s]" % b",".join(items)
 
 
 def has_lone_surrogate(text: str) -> bool:

@@ -11,7 +11,7 @@ from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.errors import CONNECTION_LOST, DUPLICATE, sql_error
 from bcdesk.destinations.tables import SqlColumn, SqlType, TableSchema, TypeKind, row_named
 from bcdesk.model.errors import BcdeskError, InputError
-from bcdesk.model.layout import Row
+from bcdesk.model.layout import ColumnarRows, Row
 from bcdesk.model.values import digest
 
 _KINDS = {
@@ -107,9 +107,8 @@ class PostgresConnection(Connection):
         return cls(dialect, "postgresql+psycopg://", str(raw.info.server_version), raw, use_native_hstore=False)
 
     def insert(self, schema: TableSchema, rows: Sequence[Row]) -> int:
-        columns = ", ".join(map(self.dialect.quote, schema.column_names))
         with self.raw.cursor() as cursor:
-            with cursor.copy(f"COPY {self.dialect.name_of(schema)} ({columns}) FROM STDIN") as copy:
+            with cursor.copy(self._copy_sql(schema)) as copy:
                 for row in rows:
                     try:
                         copy.write_row(row)
@@ -117,6 +116,23 @@ class PostgresConnection(Connection):
                         _refuse_nul(schema, row)
                         raise
             return int(cursor.rowcount)
+
+    def insert_for(self, company: str, schema: TableSchema, rows: Sequence[Row]) -> int:
+        inserted = 0
+        if isinstance(rows, ColumnarRows):
+            lines, rows = rows.as_csv(b'"%s",' % company.replace('"', '""').encode())
+            if lines:
+                with self.raw.cursor() as cursor:
+                    with cursor.copy(f"{self._copy_sql(schema)} (FORMAT csv, NULL 'null')") as copy:
+                        copy.write(lines)
+                    inserted = cursor.rowcount
+        if rows:
+            inserted += super().insert_for(company, schema, rows)
+        return inserted
+
+    def _copy_sql(self, schema: TableSchema) -> str:
+        columns = ", ".join(map(self.dialect.quote, schema.column_names))
+        return f"COPY {self.dialect.name_of(schema)} ({columns}) FROM STDIN"
 
     def inspect(self, schema_name: str, name: str) -> TableSchema | None:
         found = row_named(self.sql(_TABLES, schema_name), name)
