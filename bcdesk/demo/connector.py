@@ -218,7 +218,7 @@ def _counts(call: ConnectorCall) -> Json:
         try:
             selection = call.select(parse_message(item, messages.SelectionRequest))
             counts.append({"count": selection.count()})
-            call.scanned.rows += selection.estimate.all_rows()
+            call.scanned.rows += selection.estimate.count()
         except BcError as error:
             counts.append({"error": str(error)})
         if call.seconds() >= deadline:

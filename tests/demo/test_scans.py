@@ -1,7 +1,7 @@
 import pytest
 
 from bcdesk.demo.reading.selection import ScanCounter
-from bcdesk.demo.seed.ledger import Ledger
+from bcdesk.demo.seed.ledger import ACCOUNT_DAYS, Ledger
 from bcdesk.demo.tables.schema import SYSTEM_ID
 from bcdesk.demo.web.faults import FaultRule, FiredFaults
 
@@ -118,7 +118,17 @@ def test_the_estimate_computes_no_entries(start, monkeypatch):
     bc = start(rows=1_000_000_000)
     window = modify_entries(bc, 5)
     monkeypatch.setattr(Ledger, "entry", None)
-    assert page_cost(bc, ranges=window) == count_cost(bc) == 1_000_000_000
+    assert page_cost(bc, ranges=window) == count_cost(bc, ranges=window) == 1_000_000_000
+    assert count_cost(bc) == ACCOUNT_DAYS + 1
+
+
+def test_only_a_count_with_no_filter_is_answered_from_an_index_of_sums(start):
+    bc = start(rows=90_000)
+    account_days = len({tuple(row) for row in bc.server.rows(17, [3, 4])})
+    assert 0.9 * ACCOUNT_DAYS < account_days <= count_cost(bc) == ACCOUNT_DAYS
+    assert count_cost(bc, view="WHERE(Field3=0(2920))") == 90_000
+    assert count_cost(bc, 21) == len({tuple(row) for row in bc.server.rows(21, [3, 11])}) < bc.count(21)
+    assert count_cost(bc, 113) == bc.count(113)
 
 
 def test_the_total_outlives_a_restore_and_leaves_out_refused_requests(bc):

@@ -43,6 +43,12 @@ class ScanEstimate:
         """Returns the rows that are scanned to count or to read every match."""
         return self.page("key", None, None)
 
+    def count(self) -> int:
+        """BC answers a count with no filter from the table's index of sums, if it has one."""
+        if self.table.sum_key and not self.filters:
+            return self.store.count_groups(self.table.sum_key)
+        return self.all_rows()
+
     def page(self, order: str, after: Key | None, last: Row | None) -> int:
         """Returns the rows that the cheapest index scans for a page.
 

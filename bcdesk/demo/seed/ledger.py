@@ -68,6 +68,11 @@ _JOURNALS = (
 )
 _CLOSING = _Journal("Close Income Statement", ("6120", "6130", "3120"), 9_000_000, 120)
 
+_RARE_GROUPS = LINES * (_MAX_DOCUMENTS + 4)
+"""Documents, the three closings and the rounding post to other accounts or dates than the journals do."""
+ACCOUNT_DAYS = len({account for journal in _JOURNALS for account in journal.accounts}) * len(DAYS) + _RARE_GROUPS
+"""The most combinations of account and posting date that a ledger of any size has."""
+
 
 class Ledger:
     """Three years of transactions with three entries each, every one of which balances.

@@ -2,13 +2,13 @@
 
 import heapq
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import filterfalse
 from operator import itemgetter
 from typing import Any
 
-from bcdesk.demo.seed.ledger import Ledger
+from bcdesk.demo.seed.ledger import ACCOUNT_DAYS, Ledger
 from bcdesk.demo.tables.schema import SYSTEM_ID, VERSION, Key, Row
 
 _FIRST = itemgetter(0)
@@ -92,6 +92,12 @@ class RowStore:
         numbers = self._entry_numbers(limits)
         computed = len(numbers) - sum(number in numbers for number in self.superseded)
         return computed + sum(1 for _ in self._written_rows(limits))
+
+    def count_groups(self, fields: Sequence[int]) -> int:
+        """Counts the distinct values of these fields. For computed entries that is the most that there can be."""
+        written = len({tuple(map(row.get, fields)) for row in self.written.values()})
+        computed = self.ledger.size - len(self.superseded) if self.ledger else 0
+        return written + min(computed, ACCOUNT_DAYS)
 
     def rank(self, prefix: Key, inclusive: bool = False) -> int:
         """Counts the rows whose keys come before `prefix`, and if `inclusive` also those that start with it."""

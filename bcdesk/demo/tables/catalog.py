@@ -31,7 +31,10 @@ def _parse_tables(text: str) -> Iterator[BcTable]:
             number, name, key, *flags = lines[0].removeprefix("table ").split("|")
             fields = sorted((_parse_field(line, options) for line in lines[1:]), key=lambda field: field.no)
             numbers = tuple(map(int, key.split(",")))
-            yield BcTable(int(number), name, numbers, {field.no: field for field in fields}, "Shared" not in flags)
+            sums = [flag.removeprefix("Sums ") for flag in flags if flag.startswith("Sums ")]
+            sum_key = tuple(int(no) for text in sums for no in text.split(","))
+            by_number = {field.no: field for field in fields}
+            yield BcTable(int(number), name, numbers, by_number, "Shared" not in flags, sum_key=sum_key)
 
 
 def _parse_field(line: str, options: Mapping[str, _Members]) -> BcField:

@@ -66,6 +66,8 @@ class BcTable:
     per_company: bool = True
     removed: bool = False
     version_key: bool = False
+    sum_key: tuple[int, ...] = ()
+    """The fields of its first index of sums (SIFT), which has a row for each combination of their values."""
 
     @cached_property
     def by_name(self) -> dict[str, BcField]:
