@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from bcdesk.bc.connector.client import watermark_of
 from bcdesk.bc.source import BusinessCentral
+from bcdesk.destinations.database import SqlDestination
 from bcdesk.health.alerts import sending
 from bcdesk.health.bccl_lines import read_line_failures
 from bcdesk.health.concerns import Health
@@ -17,7 +18,7 @@ from bcdesk.health.pending_hooks import is_postponed
 from bcdesk.health.runs import active_runs, read_run_facts
 from bcdesk.journal.agent import AgentFiles
 from bcdesk.model.control import RunControl
-from bcdesk.model.destination import Bookmark
+from bcdesk.model.destination import Bookmark, CompanyRecord
 from bcdesk.model.errors import BcdeskError, Problem, result_or_error
 from bcdesk.model.layout import version_range
 from bcdesk.model.source import Selection
@@ -27,6 +28,7 @@ from bcdesk.planning.connect import open_destination, open_source, with_few_retr
 from bcdesk.planning.recorded_companies import match_project_companies
 from bcdesk.planning.tables import TablePlan, connector_info, plan_tables
 from bcdesk.project import Project
+from bcdesk.replication.row_version.reading import split_by_copy
 from bcdesk.secrets.store import source_secret
 
 T = TypeVar("T")
@@ -91,6 +93,7 @@ def _certificate_expiry(project: Project) -> date | None:
 class _BookmarkedTable(NamedTuple):
     key: tuple[str, str]
     plan: TablePlan
+    company: CompanyRecord
     bookmark: Bookmark
 
 
@@ -111,10 +114,10 @@ def _read_backlog(project: Project, now: datetime, control: RunControl | None) -
             for matched in plan.companies_among(companies, first):
                 key = destination.key_of(plan.output, matched.record)
                 if key in bookmarks and isinstance(matched.company, Company):
-                    by_company[matched.company].append(_BookmarkedTable(key, plan, bookmarks[key]))
+                    by_company[matched.company].append(_BookmarkedTable(key, plan, matched.record, bookmarks[key]))
         rows = {}
         for company, tables in by_company.items():
-            for table, changed, total in _count_rows(source, company, tables):
+            for table, changed, total in _count_rows(source, destination, company, tables):
                 if isinstance(changed, int) and isinstance(total, int):
                     # Deleted rows cannot be counted. They are at least as many as the table has shrunk by.
                     rows[table.key] = changed + max(0, table.bookmark.rows - total)
@@ -126,25 +129,41 @@ def _read_backlog(project: Project, now: datetime, control: RunControl | None) -
 
 
 def _count_rows(
-    source: BusinessCentral, company: Company, tables: list[_BookmarkedTable]
+    source: BusinessCentral, destination: SqlDestination, company: Company, tables: list[_BookmarkedTable]
 ) -> Iterator[tuple[_BookmarkedTable, object, object]]:
     """Yields each table with the counts of its changed rows and of all its rows. A count that failed is no integer."""
     numbered = [table for table in tables if not table.plan.table.endpoint]
+    copies = [Selection(table.plan.table.id, table.plan.view.text, (), table.bookmark.rows) for table in numbered]
+    sizes = list(zip(numbered, source.table_sizes(company, copies), strict=True))
+    # One count of a table's changes must not scan too much, so a larger table is counted alone, in key ranges.
+    together = [(table, rows) for table, rows in sizes if rows <= source.http.control.limits.scan_rows]
     selections = [
-        Selection(plan.table.id, plan.view.text, ranges)
-        for _, plan, bookmark in numbered
-        for ranges in ([version_range(bookmark.version)], [])
+        Selection(table.plan.table.id, table.plan.view.text, ranges, rows)
+        for table, rows in together
+        for ranges in ([version_range(table.bookmark.version)], [])
     ]
     counts, _ = source.count(company, selections)
-    yield from zip(numbered, counts[::2], counts[1::2], strict=True)
+    counted = [table for table, _ in together]
+    yield from zip(counted, counts[::2], counts[1::2], strict=True)
+    counted_keys = {table.key for table in counted}
     for table in tables:
-        if table.plan.tracking.modified_at:
-            endpoint_counts = result_or_error(partial(_count_endpoint_rows, source, company, table))
-            if not isinstance(endpoint_counts, BcdeskError):
-                yield table, *endpoint_counts
+        if table.key not in counted_keys and (table.plan.tracking.modified_at or not table.plan.table.endpoint):
+            pair = result_or_error(partial(_count_alone, source, destination, company, table))
+            if not isinstance(pair, BcdeskError):
+                yield table, *pair
 
 
-def _count_endpoint_rows(source: BusinessCentral, company: Company, table: _BookmarkedTable) -> tuple[object, object]:
-    reader = source.endpoint_reader(company, table.plan.layout(None)[0], table.plan.view.text)
-    changed = reader.changed_since(table.plan.tracking.modified_at, table.bookmark.last_sync)
-    return changed.count().rows, reader.count().rows
+def _count_alone(
+    source: BusinessCentral, destination: SqlDestination, company: Company, table: _BookmarkedTable
+) -> tuple[object, object]:
+    plan, layout = table.plan, table.plan.layout(None)[0]
+    if plan.table.endpoint:
+        endpoint = source.endpoint_reader(company, layout, plan.view.text)
+        changed = endpoint.changed_since(plan.tracking.modified_at, table.bookmark.last_sync)
+        return changed.count().rows, endpoint.count().rows
+    reader = source.table_reader(company, layout, plan.view.text)
+    if plan.view.text or not plan.table.has_version_key:
+        split_by_copy(reader, destination.replica(layout, table.company).live)
+    (changed_rows,), _ = reader.count([[version_range(table.bookmark.version)]])
+    (all_rows,), _ = reader.count([()])
+    return changed_rows, all_rows

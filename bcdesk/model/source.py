@@ -63,6 +63,8 @@ class Selection:
     """A number, or an endpoint's path."""
     view: str = ""
     ranges: Sequence[FieldRange] = ()
+    table_rows: int = 0
+    """About how many rows the table has without the filter, if that is known. BC may have to look through them all."""
 
 
 class VersionOrderTooSlow(BcdeskError):
@@ -101,6 +103,25 @@ class TableReader(Protocol):
 
     def count_in_one_request(self) -> tuple[int, Watermark] | None:
         """Counts all the rows at one moment, which `count` does not promise. None means that it takes BC too long."""
+
+    def count_by_subtraction(self, watermark: int) -> int | None:
+        """Counts the rows below the watermark as all rows less those above it. None means that the counts disagreed.
+
+        With a version key and an index of sums, BC reads only the rows above the watermark for that.
+        """
+
+    def expect_rows(self, rows: int) -> None:
+        """Tells all the readers of this company's table about how many rows it has without a filter."""
+
+    @property
+    def is_searched_in_ranges(self) -> bool:
+        """Whether the table is known to be so large that one request should not look through all of it."""
+
+    def split_at_rows(self, sample: Callable[[int], Sequence[str]]) -> None:
+        """Cuts a table that is searched in ranges. Without this call, only whole numbers can be cut.
+
+        Texts, and numbers that lie far apart, need `sample`, which gives that many SystemIds from all over the table.
+        """
 
     def logged_deletions(self, version: int, time: str) -> list[str]:
         """Ids that the Change Log shows as deleted since then. They are hints: the log may be off, purged or wrong."""

@@ -24,9 +24,7 @@ def count_changes(
         view, company, bookmark = copy.plan.view, copy.company.company, bookmarks.get(copy.table_company)
         if not bookmark or not isinstance(company, Company) or copy.plan.table.endpoint:
             continue
-        # A larger table is counted in key ranges by its own sync, so that no single count takes BC long.
-        is_small = bookmark.rows <= scheduler.control.limits.counted_together_rows
-        if is_small and counts_prove(view, bookmark):
+        if counts_prove(view, bookmark):
             by_company[company].append((copy, bookmark))
     with ThreadPoolExecutor(scheduler.project.settings.source.max_requests) as pool:
         replies = list(pool.map(lambda item: _count_company_changes(scheduler, *item), by_company.items()))
@@ -36,20 +34,25 @@ def count_changes(
 def _count_company_changes(
     scheduler: TableScheduler, company: Company, copies: Sequence[tuple[PlannedCopy, Bookmark]]
 ) -> dict[TableCompany, ChangeCounts]:
+    source, most_rows = scheduler.source, scheduler.control.limits.counted_together_rows
     markers = RestoreMarkers(scheduler.marker_owner, (marker for _, bookmark in copies for marker in bookmark.markers))
-    selections = [
-        Selection(copy.plan.table.id, copy.plan.view.text, [versions])
-        for copy, bookmark in copies
-        for versions in (version_range(bookmark.version), version_range(below=bookmark.version))
-    ]
     try:
-        counts, watermark = scheduler.source.count(company, selections, markers)
+        tables = [Selection(copy.plan.table.id, copy.plan.view.text, (), bookmark.rows) for copy, bookmark in copies]
+        # A larger table has cheaper ways to find its changes, which its own sync takes.
+        sizes = zip(copies, source.table_sizes(company, tables), strict=True)
+        small = [(copy, bookmark, rows) for (copy, bookmark), rows in sizes if rows <= most_rows]
+        selections = [
+            Selection(copy.plan.table.id, copy.plan.view.text, [versions], rows)
+            for copy, bookmark, rows in small
+            for versions in (version_range(bookmark.version), version_range(below=bookmark.version))
+        ]
+        counts, watermark = source.count(company, selections, markers)
     except BcdeskError as error:
         if isinstance(error, Cancelled) or is_fatal(error):
             raise
         return {}  # Each table then asks for itself, and learns whether the fault or the restore concerns it.
     return {
         copy.table_company: ChangeCounts(bookmark, changed, unchanged, watermark, markers.markers)
-        for (copy, bookmark), changed, unchanged in zip(copies, counts[::2], counts[1::2], strict=True)
+        for (copy, bookmark, _), changed, unchanged in zip(small, counts[::2], counts[1::2], strict=True)
         if isinstance(changed, int) and isinstance(unchanged, int)
     }

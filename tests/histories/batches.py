@@ -11,8 +11,9 @@ from hypothesis.errors import Flaky
 from tests.histories.endpoints import EndpointHistory
 from tests.histories.health.history import run_history
 from tests.histories.health.sabotage import HEALTH_RULES
+from tests.histories.large import LargeHistory
 from tests.histories.machine import AlHistory, History, run_histories
-from tests.histories.sabotage import RULES, SHARED_DATABASE_RULES
+from tests.histories.sabotage import LARGE_TABLE_RULES, RULES, SHARED_DATABASE_RULES
 from tests.histories.shared_database import SharedDatabaseHistory
 from tests.histories.slow import SlowHistory
 from tests.support import databases
@@ -22,6 +23,7 @@ SOURCES = {
     "connector": History,
     "al": AlHistory,
     "slow": SlowHistory,
+    "large": LargeHistory,
     "odata": EndpointHistory,
     "shared": SharedDatabaseHistory,
 }
@@ -63,7 +65,8 @@ def sabotaged(kind, histories, seed, rule):
     if rule in HEALTH_RULES:
         return _sabotaged_health(kind, range(seed, seed + histories), rule)
     made = []
-    history = SharedDatabaseHistory if rule in SHARED_DATABASE_RULES else History
+    kinds = dict.fromkeys(SHARED_DATABASE_RULES, SharedDatabaseHistory) | dict.fromkeys(LARGE_TABLE_RULES, LargeHistory)
+    history = kinds.get(rule, History)
     with _databases(kind) as new_database, pytest.MonkeyPatch.context() as patch:
         RULES[rule](patch)
         try:

@@ -12,6 +12,7 @@ _ID, _STAMP = 2000000000, 2000000003
 class EndpointHistory(History):
     """A row is known by its key here, so one that is renamed is another row."""
 
+    IS_CURRENT_AFTER_EACH_RUN = False
     READS = ("Entities", "EntityCount")
     WHEN_DISTURBED = "replication.incomplete"
     was_tampered_with = False

@@ -47,6 +47,8 @@ class History(RuleBasedStateMachine):
     DEMO = DemoServer
     READS = ("Rows", "Lookup", "Counts")
     WHEN_DISTURBED = "connector.marker_missing"
+    IS_CURRENT_AFTER_EACH_RUN = True
+    """Whether what BC changed or deleted before a run must arrive in that run, however BC changes meanwhile."""
 
     def __init__(self, new_database, finished):
         super().__init__()
@@ -108,25 +110,33 @@ class History(RuleBasedStateMachine):
         self._change(random.choice(_CHANGES))
         if self.mood == "moving" and self._in_sql():
             self._interrupt_a_long_sync(random)
-        throughout, rows_before = set(self._in_bc()), len(self._in_sql())
+        at_start, restores, rows_before = self._in_bc(), self.business.restores, len(self._in_sql())
+        throughout, at_any_time = set(at_start), set(at_start)
+        self.may_hide_a_deletion = False
         was_disturbed = False
         stop, requests = threading.Event(), itertools.count()
 
-        def between_requests(operation, request):
+        def work(steps):
             nonlocal was_disturbed
+            for _ in self.business.work(random, self.mood, steps):
+                in_bc = self._in_bc()
+                throughout.intersection_update(in_bc)
+                at_any_time.update(in_bc)
+                was_disturbed = True
+
+        def between_requests(operation, request):
             if operation in self.READS:
                 with self._mutex:
                     number = next(requests)
                     steps = random.randint(1, 2)
                     if number >= 12 or random.random() >= unrest:
                         steps = 0
-                    for _ in self.business.work(random, self.mood, steps):
-                        throughout.intersection_update(self._in_bc())
-                        was_disturbed = True
+                    work(steps)
                     if mishap == ("cancel", number):
                         stop.set()
 
         self.bc.before_request = between_requests
+        self.work_within_a_request = lambda: work(random.randint(0, 2) if random.random() < unrest else 0)
         self.bc.faults([mishap[1]] if mishap and mishap[0] == "fault" else [])
         with pytest.MonkeyPatch.context() as patch:
             if mishap and mishap[0] == "kill":
@@ -139,6 +149,10 @@ class History(RuleBasedStateMachine):
         rows = self._in_sql()
         if state.exit_code == 0:
             assert throughout <= rows.keys(), "a row that was in BC throughout is missing"
+            if self.IS_CURRENT_AFTER_EACH_RUN and self.business.restores == restores and not state.warnings:
+                assert self.may_hide_a_deletion or rows.keys() <= at_any_time, "a deletion has not arrived"
+                is_current = (int(rows[each][0]) >= int(at_start[each][0]) for each in throughout)
+                assert all(is_current), "a change has not arrived"
             assert was_disturbed or rows == self._in_bc(), "BC was quiet, but the copy differs"
         elif not mishap:
             allowed = {"held.deletion"} | ({self.WHEN_DISTURBED} if was_disturbed else set())

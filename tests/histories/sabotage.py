@@ -13,7 +13,7 @@ from bcdesk.model.destination import Checksum
 from bcdesk.model.source import RestoreMarkers
 from bcdesk.replication import sync
 from bcdesk.replication.job import TableJob
-from bcdesk.replication.row_version import counting, tracker, writer
+from bcdesk.replication.row_version import counting, reading, tracker, writer
 from bcdesk.replication.row_version.writer import TableWriter, _DistinctRows
 from bcdesk.runs.scheduler import TableScheduler
 from tests.histories.health.sabotage import HEALTH_RULES
@@ -134,6 +134,36 @@ def _owner(patch):
     patch.setattr(TableScheduler, "_require_ownership", _nothing)
 
 
+def _sum_of_counts(patch):
+    """The changes that were read are taken to be all, whether or not they add up to BC's count of the table."""
+    store = tracker.store_counted_changes
+    patch.setattr(tracker, "store_counted_changes", lambda *arguments: store(*arguments) or True)
+
+
+def _second_count_above(patch):
+    """The rows above the watermark are counted only once, before all rows."""
+    count_some = Connector.count_some
+
+    def once(source, company, selections, *arguments, **options):
+        counts, watermark = count_some(source, company, selections, *arguments, **options)
+        is_subtraction = len(counts) == 3 and selections[0] == selections[2]
+        return [*counts[:2], counts[0]] if is_subtraction else counts, watermark
+
+    patch.setattr(Connector, "count_some", once)
+
+
+def _proof_of_key_order(patch):
+    """One read in key ranges is taken to have missed no row."""
+    read = reading._read_in_key_order
+    patch.setattr(reading, "_READS_BY_KEY", 1)
+    patch.setattr(reading, "_read_in_key_order", lambda *arguments: read(*arguments) or True)
+
+
+LARGE_TABLE_RULES = {
+    "sum-of-counts": _sum_of_counts,
+    "second-count-above": _second_count_above,
+    "proof-of-key-order": _proof_of_key_order,
+}
 SHARED_DATABASE_RULES = {
     "check-of-the-copy": _check_of_the_copy,
     "checksum": _checksum,
@@ -156,6 +186,7 @@ RULES = {
     "pruning": _pruning,
     "publish": _publishing,
     "deletion-limit": _deletion_limit,
+    **LARGE_TABLE_RULES,
     **SHARED_DATABASE_RULES,
     **HEALTH_RULES,
 }

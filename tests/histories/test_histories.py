@@ -7,6 +7,7 @@ import pytest
 from tests.histories.batches import sabotaged
 from tests.histories.endpoints import EndpointHistory
 from tests.histories.health.history import run_history
+from tests.histories.large import LargeHistory
 from tests.histories.machine import AlHistory, run_histories
 from tests.histories.shared_database import SharedDatabaseHistory
 from tests.histories.slow import SlowHistory
@@ -32,6 +33,10 @@ def test_no_history_loses_a_row_of_an_endpoint():
 
 def test_no_history_loses_a_row_of_a_table_that_is_read_in_key_ranges():
     assert run_histories(databases.sqlite_database, 20, 2025, SlowHistory) >= 10
+
+
+def test_no_history_loses_a_row_of_a_large_table_with_or_without_a_version_key():
+    assert run_histories(databases.sqlite_database, 50, 2027, LargeHistory) >= 25
 
 
 def test_no_history_keeps_what_an_administrator_or_a_second_project_did():

@@ -39,7 +39,7 @@ def bc():
 def lowered_limits(site, monkeypatch):
     site.limit(small_endpoint_rows=50, deleted_rows=5, count_rows=50, list_rows=10, endpoint_lookup_rows=5)
     site.limit(endpoint_change_reads=1, large_table_rows=50, partition_rows=60, parallel_rows=50)
-    site.limit(counted_together_rows=50)
+    site.limit(counted_together_rows=50, scan_rows=100)
     for name, value in LOWERED_LIMITS.items():
         monkeypatch.setattr(f"bcdesk.{name}", value)
 

@@ -37,9 +37,9 @@ class Connector:
         self._key_splits: dict[tuple[str, int], KeySplits] = {}
         self._last_described: dict[int, Table] = {}
 
-    def key_splits(self, company: Company, table: Table) -> KeySplits:
+    def key_splits(self, company: Company, table: int) -> KeySplits:
         """All the readers of one company's table share where it has been split."""
-        return self._key_splits.setdefault((company.id, table.id), KeySplits())
+        return self._key_splits.setdefault((company.id, table), KeySplits())
 
     @property
     def environment(self) -> str:
@@ -81,8 +81,32 @@ class Connector:
     def count(
         self, company: Company, selections: Sequence[Selection], markers: RestoreMarkers | None = None
     ) -> tuple[list[int | BcdeskError], Watermark]:
-        """Each selection is counted at one time, never in key ranges."""
-        return self.count_all(company, [self._selection_json(company, selection) for selection in selections], markers)
+        """Each selection is counted at one time, never in key ranges. The watermark is from before the first count."""
+        batches: list[list[dict[str, Any]]] = [[]]
+        scanned = 0
+        for selection in selections:
+            if scanned and scanned + selection.table_rows > self.http.control.limits.scan_rows:
+                batches.append([])
+                scanned = 0
+            batches[-1].append(self._selection_json(company, selection))
+            scanned += selection.table_rows
+        replies = [self.count_all(company, batch, markers) for batch in batches]
+        return [count for counts, _ in replies for count in counts], replies[0][1]
+
+    def table_sizes(self, company: Company, copies: Sequence[Selection]) -> list[int]:
+        """About how many rows each table has. A copy's own number of rows says that only if it has no filter.
+
+        The tables' readers learn these sizes too.
+        """
+        filtered = [Selection(copy.table) for copy in copies if copy.view]
+        counts = iter(self.count(company, filtered)[0] if filtered else ())
+        sizes = []
+        for copy in copies:
+            size = next(counts) if copy.view else copy.table_rows
+            # A table that BC cannot count has its error reported by whatever reads it next.
+            sizes.append(size if isinstance(size, int) else 0)
+            self.key_splits(company, int(copy.table)).table_rows = sizes[-1]
+        return sizes
 
     def _selection_json(self, company: Company, selection: Selection) -> dict[str, Any]:
         filters = []

@@ -1,9 +1,10 @@
 """Reading one table through the connector."""
 
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import takewhile
 from typing import Any
 
 from bcdesk.bc import failures
@@ -11,19 +12,31 @@ from bcdesk.bc.connector import protocol
 from bcdesk.bc.connector.change_log import logged_deletions
 from bcdesk.bc.connector.client import Connector, R, raw_pages, selection_json, watermark_of
 from bcdesk.bc.connector.codec import REPLACEMENT, RowCodec, key_for_wire
-from bcdesk.bc.connector.key_ranges import ALL_KEYS, KeyRange, ReadPosition, find_boundaries
+from bcdesk.bc.connector.key_ranges import (
+    ALL_KEYS,
+    NUMERIC_TYPES,
+    KeyRange,
+    ReadPosition,
+    boundaries_among,
+    find_boundaries,
+    needs_sample,
+    numeric_boundaries,
+)
 from bcdesk.bc.connector.protocol import Operation
 from bcdesk.filters.sending import FieldFilter, field_filters
 from bcdesk.model.errors import BcdeskError, unwrap
-from bcdesk.model.layout import FieldRange, Layout, Row
+from bcdesk.model.layout import FieldRange, Layout, Row, version_range
 from bcdesk.model.paging import PageLimit, endless_pages_error
 from bcdesk.model.source import Order, Page, RestoreMarkers, VersionOrderTooSlow, Watermark
-from bcdesk.model.tables import SYSTEM_ID, Company
+from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID, Company
 
 PAGE_BYTES = 1_400_000
 """Seven pages can be in memory at once, and one that is decoded takes about ten times this."""
 _LOOKUP_IDS = 1000
 _SMALLEST_PAGE = 10
+_SAMPLES_PER_RANGE = 16
+_MOST_SAMPLES = 1000
+"""They all stand in one filter, and SQL Server takes 2,100 values in a statement."""
 _NO_ROWS = re.compile(rb"\[\s*\]")
 
 
@@ -36,8 +49,8 @@ def _request_key(ranges: Sequence[FieldRange], order: Order, cursor: str | None)
 class ConnectorReader:
     """Reads one company's rows of one table, and adapts its requests when BC takes too long.
 
-    A request that times out is made again for fewer rows. Where BC has to search for the rows, a smaller page may take
-    just as long, so the search is then split into ranges of the first key field.
+    Where BC has to search a large table for the rows, the search is split into ranges of the first key field. A request
+    that times out is made again for fewer rows. A smaller page may not shorten a search, so that is then split further.
     """
 
     def __init__(
@@ -50,9 +63,10 @@ class ConnectorReader:
         self._markers = markers
         self._count_some = partial(connector.count_some, company, markers=markers)
         self._codec = RowCodec(layout)
+        self._scan_rows = connector.http.control.limits.scan_rows
         self._page_rows = connector.page_rows
         self._first_key = layout.table.by_number[layout.table.key[0]]
-        self._splits = connector.key_splits(company, layout.table)
+        self._splits = connector.key_splits(company, layout.table.id)
         self._open_reads: dict[Hashable, PageLimit] = {}
         """The limit of each read that has another page, by the request that will ask for that page."""
 
@@ -104,7 +118,7 @@ class ConnectorReader:
         """Makes one request. A page ends with its key range, so that callers see each request as a page."""
         must_search = bool(self._view) or any(item.field.no != self._first_key.no for item in ranges)
         while True:
-            subranges = self._splits.subranges(start.keys) if must_search else [start.keys]
+            subranges = self._subranges(start.keys, ranges) if must_search else [start.keys]
             keys = subranges[0] if order == "key" else subranges[-1]
             request = self._request(ranges, keys) | {"order": order, "cursor": start.cursor}
             reply = self._search_rows(request, limit) if must_search else self._read_rows(request, limit)
@@ -130,10 +144,9 @@ class ConnectorReader:
 
     def _page_by_version(self, ranges: Sequence[FieldRange], limit: int | None) -> Page:
         request = self._request(ranges) | {"order": "version"}
-        is_split = len(self._splits.subranges(ALL_KEYS)) > 1
         reply = None
         with failures.suppress_codes(failures.TIMEOUT):
-            reply = self._search_rows(request, limit) if is_split else self._read_rows(request, limit)
+            reply = self._search_rows(request, limit) if self._splits.has_timed_out else self._read_rows(request, limit)
         if reply is None:
             self._page_rows = self._connector.page_rows
             what = f"Business Central took too long to sort {self.layout.table} by row version."
@@ -205,14 +218,12 @@ class ConnectorReader:
         For rows below the high watermark, that proves as much as one count does. A row that moves to another key gets
         a new version, so it cannot be counted twice.
         """
-        waiting: list[tuple[int, KeyRange]] = []
-        for index, ranges in enumerate(parts):
-            has_keys = any(item.field.no == self._first_key.no for item in ranges)
-            subranges = [ALL_KEYS] if has_keys else self._splits.subranges(ALL_KEYS)
-            waiting += [(index, keys) for keys in subranges]
+        waiting = [(index, keys) for index, ranges in enumerate(parts) for keys in self._subranges(ALL_KEYS, ranges)]
         totals, watermarks, one_by_one = [0] * len(parts), [], False
         while waiting:
             batch = waiting[:1] if one_by_one else waiting
+            if self.is_searched_in_ranges:
+                batch = list(takewhile(lambda item: item[1] == waiting[0][1], batch))
             selections = [self._selection(parts[index], keys) for index, keys in batch]
             try:
                 counts, watermark = self._count_some(selections, retry_timeouts=False)
@@ -232,14 +243,83 @@ class ConnectorReader:
                 totals[index] += unwrap(count)
             del waiting[: len(counts)]
             watermarks.append(watermark)
+        if not self._view and list(map(len, parts)) == [0]:
+            self.expect_rows(totals[0])
         return totals, watermarks[0]
 
     def count_in_one_request(self) -> tuple[int, Watermark] | None:
         selections = [self._selection((), ALL_KEYS)]
         with failures.suppress_codes(failures.TIMEOUT):
             counts, watermark = self._count_some(selections, retry_timeouts=False)
+            if not self._view:
+                self.expect_rows(unwrap(counts[0]))
             return unwrap(counts[0]), watermark
         return None
+
+    def count_by_subtraction(self, watermark: int) -> int | None:
+        """The rows above the watermark are counted before and after all rows, and in the same request.
+
+        If both counts agree, only a row that came while another went can have made the difference wrong.
+        """
+        above = self._selection([version_range(watermark)], ALL_KEYS)
+        with failures.suppress_codes(failures.TIMEOUT):
+            counts, _ = self._count_some([above, self._selection((), ALL_KEYS), above], retry_timeouts=False)
+            if len(counts) == 3 and counts[0] == counts[2]:
+                return unwrap(counts[1]) - unwrap(counts[0])
+        return None
+
+    def expect_rows(self, rows: int) -> None:
+        self._splits.table_rows = rows
+
+    @property
+    def is_searched_in_ranges(self) -> bool:
+        return (self._splits.table_rows or 0) > self._scan_rows
+
+    def split_at_rows(self, sample: Callable[[int], Sequence[str]]) -> None:
+        if not self._needs_ranges():
+            return
+        table_rows = self._splits.table_rows or 0
+        if not needs_sample(self._first_key, partial(self._read_keys, []), table_rows):
+            self._split_by_arithmetic()
+            return
+        # A sample only estimates where the rows lie, so the ranges are planned at half of the limit.
+        subranges = 2 * table_rows // self._scan_rows + 1
+        if system_ids := sample(min(_SAMPLES_PER_RANGE * subranges, _MOST_SAMPLES)):
+            # Only BC knows how its keys sort, so it is asked for the keys of these rows in key order.
+            sampled = FieldFilter(field=SYSTEM_ID, expression="|".join(system_ids), values=[])
+            keys = [key for page in self._read_keys([sampled], "key", len(system_ids)) for key in page]
+            self._splits.add(ALL_KEYS, boundaries_among(keys, subranges))
+
+    def _split_by_arithmetic(self) -> None:
+        if self._first_key.type in NUMERIC_TYPES and self._needs_ranges():
+            read, rows = partial(self._read_keys, []), self._splits.table_rows or 0
+            self._splits.add(ALL_KEYS, numeric_boundaries(self._first_key, read, rows, self._scan_rows))
+
+    def _needs_ranges(self) -> bool:
+        """Whether the table is large and has not been split yet. A filter hides its size, so BC is asked for that."""
+        if self._splits.table_rows is None and self._view and not self.without_filter().count_in_one_request():
+            self.expect_rows(0)  # The count has timed out, so the searches will too, and are split then.
+        return self.is_searched_in_ranges and not self._splits.was_split
+
+    def _subranges(self, keys: KeyRange, ranges: Sequence[FieldRange]) -> list[KeyRange]:
+        """The key ranges in which to search for the rows of `ranges`, in key order. There is always one."""
+        has_version_seek = self.layout.table.has_version_key and any(
+            item.field.no == ROW_VERSION and item.low > 0 for item in ranges
+        )
+        is_whole_table = not (self._view or ranges)
+        if (has_version_seek or is_whole_table) and not self._splits.has_timed_out:
+            return [keys]
+        self._split_by_arithmetic()
+        subranges = self._splits.subranges(keys)
+        for numbers in (item for item in ranges if item.field.no == self._first_key.no):
+            subranges = [subrange for subrange in subranges if subrange.overlaps(numbers)] or subranges[:1]
+        return subranges
+
+    def _read_keys(self, filters: Sequence[FieldFilter], order: str, limit: int | None) -> Iterator[list[Any]]:
+        request = {"table": self.layout.table.id, "filters": filters, "fields": [self._first_key.no]}
+        request |= {"order": order, "maxRows": limit or self._connector.page_rows}
+        for rows in raw_pages(self._connector, self._company, request):
+            yield [value for (value,) in rows]
 
     def logged_deletions(self, version: int, time: str) -> list[str]:
         return logged_deletions(self._connector, self._company, self.layout.table.id, version, time)
@@ -247,19 +327,13 @@ class ConnectorReader:
     def _split(self, keys: KeyRange) -> bool:
         """Tries to split a range in which a request has timed out, and returns whether it has subranges now."""
         table, field = self.layout.table, self._first_key
-
-        def read(order: str, limit: int | None) -> Iterator[list[Any]]:
-            request = {"table": table.id, "filters": keys.filters(field), "fields": [field.no]}
-            request |= {"order": order, "maxRows": limit or self._connector.page_rows}
-            for rows in raw_pages(self._connector, self._company, request):
-                yield [value for (value,) in rows]
-
+        self._splits.has_timed_out = True
         self._connector.http.control.warn(
             f"Business Central took too long to search {table}, so it is read in key ranges where its key allows. "
             + self._version_key_advice()
         )
         if len(self._splits.subranges(keys)) == 1:
-            self._splits.add(keys, find_boundaries(field, read))
+            self._splits.add(keys, find_boundaries(field, partial(self._read_keys, keys.filters(field))))
         if len(self._splits.subranges(keys)) == 1:
             return False
         # The search was slow and not the page size, so the full size applies again.

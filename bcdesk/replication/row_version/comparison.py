@@ -14,7 +14,7 @@ from bcdesk.model.verdict import Verdict, difference
 from bcdesk.replication.comparison import Comparison
 from bcdesk.replication.job import TableJob
 from bcdesk.replication.outside_changes import check_for_outside_changes
-from bcdesk.replication.row_version.reading import TableSource
+from bcdesk.replication.row_version.reading import TableSource, split_by_copy
 from bcdesk.replication.row_version.writer import TableWriter
 from bcdesk.replication.scanning import ScanResult
 from bcdesk.replication.scratch import IdSet
@@ -52,6 +52,9 @@ class TableComparison(Comparison):
     def __init__(self, job: TableJob, verdict: Verdict, bookmark: Bookmark | None, stack: ExitStack) -> None:
         super().__init__(job, verdict, bookmark, stack)
         self._reader = job.table_reader()
+        if bookmark and not job.view.text:
+            self._reader.expect_rows(bookmark.rows)
+        split_by_copy(self._reader, job.replica.live)
         self._needs_load = False
         self._to_check, self._only_in_sql = self._new_id_set(), self._new_id_set()
         self._to_repair, self._pending = self._new_id_set(), self._new_id_set()

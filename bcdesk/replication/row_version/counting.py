@@ -13,6 +13,7 @@ from math import ceil
 from bcdesk.model.layout import FieldRange, Row, version_range
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID
 from bcdesk.replication.reading import IncompleteRead, integer_key_field, largest_value, split_range
+from bcdesk.replication.row_version.reading import split_by_copy
 from bcdesk.replication.row_version.writer import TableWriter
 from bcdesk.replication.scratch import IdSet
 
@@ -20,15 +21,33 @@ _COMPARISONS = 3
 """Rows may keep entering a filter on a FlowField. After this many comparisons, the read counts as incomplete."""
 
 
-def reconcile_deletes(writer: TableWriter) -> None:
-    """Finds and deletes the rows that BC no longer has, and fetches any that the copy has lost."""
+def reconcile_deletes(writer: TableWriter, *, proved_rows: int | None = None, may_subtract: bool = False) -> None:
+    """Finds and deletes the rows that BC no longer has, and fetches any that the copy has lost.
+
+    `proved_rows` is BC's count below the watermark, if it is known that the copy has all those rows. `may_subtract`
+    allows a count by subtraction, which takes BC no scan.
+    """
     job, below = writer.job, [version_range(below=writer.watermark)]
+
+    def count_both() -> tuple[int, int]:
+        in_bc = writer.reader.count_by_subtraction(writer.watermark) if may_subtract else None
+        # Only an exact count may say that the copy has lost rows.
+        if in_bc is not None and in_bc <= (in_copy := writer.copy.count(below)):
+            return in_bc, in_copy
+        return _count_both(writer, below)
+
     _look_up_rows_above_watermark(writer)
-    # A live copy with too few rows has lost them in SQL, and gets them back. For staging it means a read ended early.
-    in_bc, in_copy = require_arrived(writer, 0) if writer.copy.is_staging else _count_both(writer, below)
-    if in_bc < in_copy and in_copy > job.limits.list_rows:
-        _try_likely_causes(writer, in_copy - in_bc)
-        in_bc, in_copy = _count_both(writer, below)
+    # A row that has arrived with a later version has left the copy's count, and would hide a deleted one.
+    if proved_rows is not None and not len(writer.arrived_above_watermark):
+        in_bc, in_copy = proved_rows, writer.copy.count(below)
+    else:
+        # A live copy with too few rows has lost them in SQL, and gets them back. For staging a read has ended early.
+        in_bc, in_copy = require_arrived(writer, 0) if writer.copy.is_staging else count_both()
+        # Counting again costs as much as narrowing down does, unless it takes no scan or the ids would be listed.
+        is_recount_cheaper = may_subtract or in_copy <= job.limits.count_rows or not integer_key_field(job.layout)
+        if in_bc < in_copy and in_copy > job.limits.list_rows and is_recount_cheaper:
+            _try_likely_causes(writer, in_copy - in_bc)
+            in_bc, in_copy = count_both()
     has_lost_rows = in_bc > in_copy and not job.view.on_flow_field
     if has_lost_rows:
         job.control.warn(
@@ -40,6 +59,7 @@ def reconcile_deletes(writer: TableWriter) -> None:
         if keys:
             _narrow_down(writer, _cover_all_keys(keys, max(job.limits.pieces, in_copy // job.limits.count_rows)))
         else:
+            split_by_copy(writer.reader, writer.copy)
             writer.compare_ids_and_versions()
     writer.delete_gone()
     if has_lost_rows:
@@ -137,6 +157,8 @@ def _count_both(writer: TableWriter, ranges: Sequence[FieldRange]) -> tuple[int,
     """Returns BC's count and the copy's. BC counts a large table in key ranges, so that no request takes it long."""
     in_copy, rows_per_count = writer.copy.count(ranges), writer.job.limits.count_rows
     keys = _key_range(writer) if in_copy > rows_per_count else None
+    if not (writer.job.layout.table.has_version_key and ranges[-1].low > 0):
+        split_by_copy(writer.reader, writer.copy)
     if keys:
         selections = [[piece, *ranges] for piece in _cover_all_keys(keys, ceil(in_copy / rows_per_count))]
     else:

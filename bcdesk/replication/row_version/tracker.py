@@ -1,17 +1,17 @@
 """Loading and syncing a table by its row versions."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import replace
 
 from bcdesk.model.destination import Bookmark, KeyPartition, Replica, RowCounts
 from bcdesk.model.errors import BcdeskError, BcRestored
 from bcdesk.model.layout import is_version, version_range
-from bcdesk.model.source import Page, RestoreMarkers, SourceCount
+from bcdesk.model.source import Page, RestoreMarkers, SourceCount, Watermark
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID
 from bcdesk.model.verdict import Verdict
 from bcdesk.replication.job import CopyResult, TableJob
-from bcdesk.replication.reading import key_ranges_of, read_in_parallel
+from bcdesk.replication.reading import key_ranges_of
 from bcdesk.replication.row_version.comparison import TableComparison
 from bcdesk.replication.row_version.counting import (
     reconcile_deletes,
@@ -19,7 +19,8 @@ from bcdesk.replication.row_version.counting import (
     require_changes_arrived,
     require_last_row,
 )
-from bcdesk.replication.row_version.reading import TableSource, pages_by_key
+from bcdesk.replication.row_version.large_tables import store_counted_changes
+from bcdesk.replication.row_version.reading import TableSource, read_ahead, split_by_copy
 from bcdesk.replication.row_version.writer import TableWriter, counts_prove
 from bcdesk.replication.scratch import IdSet
 from bcdesk.replication.tracker import ChangeCounts, ChangeTracker, LoadStart
@@ -48,7 +49,7 @@ class RowVersionTracker(ChangeTracker):
             job.replica.live.write([], replace(moved, rows=counts.unchanged))
             return CopyResult(counts.unchanged, RowCounts())
         try:
-            return _sync(job, bookmark, counts.changed if counts else None)
+            return _sync(job, bookmark, counts)
         except BcRestored:
             job.control.warn(
                 "Business Central was restored or replaced since it was last read, so tables are loaded afresh."
@@ -86,6 +87,7 @@ class _TableLoad:
 
     def prove_complete(self) -> Bookmark:
         job, start, as_of = self._job, self._start, self._start.bookmark.as_of
+        split_by_copy(self.writer.reader, self.writer.copy)
         if not self._counts_prove:
             self.writer.compare_ids_and_versions()
         if not self.writer.store_recent_changes():
@@ -95,49 +97,91 @@ class _TableLoad:
         return job.new_bookmark(start.bookmark.version, as_of, start.markers.markers)
 
 
-def _sync(job: TableJob, bookmark: Bookmark, expected_changes: int | None) -> CopyResult | None:
-    """The bookmark moves to the watermark of the first page, and only after every check has passed."""
+def _sync(job: TableJob, bookmark: Bookmark, counts: ChangeCounts | None) -> CopyResult | None:
+    """The bookmark moves to the watermark of the first request, and only after every check has passed."""
     job.progress("reading")
-    live, markers, changed = job.replica.live, job.restore_markers(bookmark), [version_range(bookmark.version)]
+    markers = job.restore_markers(bookmark)
+    reader, has_version_key = job.table_reader(markers), job.layout.table.has_version_key
+    must_compare = bookmark.must_compare or not counts_prove(job.view, bookmark)
+    if not job.view.text:
+        reader.expect_rows(bookmark.rows)
+    if must_compare or not has_version_key:
+        split_by_copy(reader, job.replica.live)
+
+    may_be_large = not counts and (job.view.text or bookmark.rows > job.limits.counted_together_rows)
+    if may_be_large and not (must_compare or has_version_key):
+        counted = reader.without_filter().count_in_one_request()
+        if counted and counted[0] > job.limits.counted_together_rows:
+            return _count_and_then_read(job, bookmark, markers, *counted)
+    return _read_and_then_count(job, bookmark, markers, must_compare, counts.changed if counts else None)
+
+
+def _read_and_then_count(
+    job: TableJob, bookmark: Bookmark, markers: RestoreMarkers, must_compare: bool, expected_changes: int | None
+) -> CopyResult | None:
+    changed = [version_range(bookmark.version)]
     first = job.table_reader(markers).page(changed)
-    with TableWriter(job, live, bookmark, markers, first.watermark.version) as writer:
-        # Store the rows that have changed since the bookmark.
+    with TableWriter(job, job.replica.live, bookmark, markers, first.watermark.version) as writer:
         if first.rows:
             writer.store(first.rows)
         done = len(first.rows)
         if first.more:
-            rest = pages_by_key(writer.reader, changed, first.cursor)
-            with closing(read_in_parallel(lambda _: rest, [KeyPartition()], threads=1)) as pages:
-                for page, _ in pages:
-                    writer.store(page.rows)
-                    done += len(page.rows)
+            with read_ahead(writer.reader, changed, first.cursor) as pages:
+                for rows in pages:
+                    writer.store(rows)
+                    done += len(rows)
                     job.progress("reading", done, expected_changes)
 
-        # Prove that all of them have arrived. No row can be renamed past the cursor within a single request.
         job.progress("checking", done)
-        must_compare = bookmark.must_compare or not counts_prove(job.view, bookmark)
-        as_of = first.watermark.time
-        if must_compare:
-            writer.compare_ids_and_versions()
-        if (first.more or must_compare) and not writer.store_recent_changes():
-            _report_unproved(job)
-            as_of = min(bookmark.as_of, as_of)
-        if must_compare:
-            require_arrived(writer, bookmark.version)
-        else:
-            require_changes_arrived(writer, bookmark.version)
-
+        as_of = _prove_changes_arrived(writer, first.watermark.time, has_paged=first.more, must_compare=must_compare)
         # A row that BC has deleted arrives in no page, so it is found by counting.
-        reconcile_deletes(writer)
-        if live.count_unversioned():
-            _look_up_unversioned_rows(writer)
-            if live.count_unversioned():
-                job.control.warn(f"{job} has rows with no SystemId, so it is loaded afresh.")
-                return None
+        reconcile_deletes(writer, may_subtract=not must_compare and _may_subtract(job, bookmark, first.watermark.time))
+        return _move_bookmark(writer, as_of, markers)
 
-        rows = live.count()
-        live.write([], replace(job.new_bookmark(writer.watermark, as_of, markers.markers), rows=rows))
-        return CopyResult(rows, writer.row_counts)
+
+def _count_and_then_read(
+    job: TableJob, bookmark: Bookmark, markers: RestoreMarkers, table_rows: int, watermark: Watermark
+) -> CopyResult | None:
+    """For a large table with no version key, where every read of changes is a scan, and counts can spare most."""
+    with TableWriter(job, job.replica.live, bookmark, markers, watermark.version) as writer:
+        is_proved, as_of = store_counted_changes(writer, bookmark.version, table_rows), watermark.time
+        if not is_proved:
+            as_of = _prove_changes_arrived(writer, as_of, has_paged=True, must_compare=False)
+        reconcile_deletes(writer, proved_rows=table_rows if is_proved and not job.view.text else None)
+        return _move_bookmark(writer, as_of, markers)
+
+
+def _may_subtract(job: TableJob, bookmark: Bookmark, time: str) -> bool:
+    """Subtracting relies on BC's index of sums, which a filter may not fit. The first sync of a day counts exactly."""
+    is_large = bookmark.rows > job.limits.counted_together_rows
+    return is_large and job.layout.table.has_version_key and not job.view.text and bookmark.as_of[:10] == time[:10]
+
+
+def _prove_changes_arrived(writer: TableWriter, time: str, *, has_paged: bool, must_compare: bool) -> str:
+    """Returns the time as of which the copy has every change. No row can be renamed past the cursor within one page."""
+    earlier = writer.bookmark
+    if must_compare:
+        writer.compare_ids_and_versions()
+    if (has_paged or must_compare) and not writer.store_recent_changes():
+        _report_unproved(writer.job)
+        time = min(earlier.as_of, time)
+    if must_compare:
+        require_arrived(writer, earlier.version)
+    else:
+        require_changes_arrived(writer, earlier.version)
+    return time
+
+
+def _move_bookmark(writer: TableWriter, as_of: str, markers: RestoreMarkers) -> CopyResult | None:
+    job, live = writer.job, writer.job.replica.live
+    if live.count_unversioned():
+        _look_up_unversioned_rows(writer)
+        if live.count_unversioned():
+            job.control.warn(f"{job} has rows with no SystemId, so it is loaded afresh.")
+            return None
+    rows = live.count()
+    live.write([], replace(job.new_bookmark(writer.watermark, as_of, markers.markers), rows=rows))
+    return CopyResult(rows, writer.row_counts)
 
 
 def _needs_load(job: TableJob, bookmark: Bookmark) -> bool:

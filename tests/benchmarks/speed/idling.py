@@ -1,5 +1,6 @@
 """What it costs when little or nothing has changed: many tables, the customer's BC, and starting up."""
 
+import itertools
 import statistics
 import subprocess
 import sys
@@ -10,10 +11,13 @@ from pathlib import Path
 from bcdesk.demo.project import write_project
 from bcdesk.demo.server import DemoServer
 from bcdesk.demo.tables.catalog import catalog
-from bcdesk.project import TableSettings
+from bcdesk.mapping import MappingFile
+from bcdesk.planning.connect import open_source
+from bcdesk.project import Project, TableSettings
 from tests.benchmarks.speed.measuring import BCDESK, measure
 
 TABLES, SAMPLE = 60, 6
+SCANNED_ENTRIES = 1_200_000
 _NOT_COPIED = (405, 5200)
 _LOGGED = (15, 18, 23, 27, 36, 37)
 
@@ -73,22 +77,60 @@ def quiet(options):
 
 
 def scans(options):
-    changes = [{"do": "modify", "table": 17, "view": "WHERE(Field1=1(1..100))", "fields": {"7": "Changed"}}]
-    print(f"\nRows that BC would scan, for {options.rows:,} G/L entries")
-    with DemoServer(rows=options.rows) as demo, tempfile.TemporaryDirectory() as folder:
-        _project(folder, demo, [17], demo.companies[:1])
+    """Prints the rows that the demo's model says BC would scan, as a share of the ledger."""
+    print(f"\nRows that BC would scan, as a share of {SCANNED_ENTRIES:,} G/L entries, and the most in one request")
+    with DemoServer(rows=SCANNED_ENTRIES) as demo, tempfile.TemporaryDirectory() as folder:
+        # One request at a time shows what each of them scans. The copy has few columns, since they change no scan.
+        _project(folder, demo, [17], demo.companies[:1], max_requests=1)
+        _map_fields(Project.open(folder), [1, 4, 7, 17])
+        demo.limits(rate=None)
+        entries = itertools.count(1, 1000)
 
-        def scanned(command, steps=()):
+        def change():
+            first = next(entries)
+            view = f"WHERE(Field1=1({first}..{first + 99}))"
+            return {"do": "modify", "table": 17, "view": view, "fields": {"7": "New"}}
+
+        def delete():
+            return {"do": "delete", "table": 17, "key": [600_000 + next(entries)], "logged": False}
+
+        def report(title, command, steps=(), meanwhile=()):
             demo.steps(steps)
-            before = demo.scanned_rows
-            measure(BCDESK, command, folder=folder)
-            return f"{demo.scanned_rows - before:,}"
+            totals, meanwhile = [demo.scanned_rows], list(meanwhile)
 
-        print(f"  A load: {scanned('load')}")
-        for steps, words in (([], "without"), ([{"do": "add_version_key", "table": 17}], "with")):
-            idle, busy = scanned("sync", steps), scanned("sync", changes)
-            print(f"  A sync {words} a version key: {idle}; after 100 changes, {busy}")
+            def before_request(operation, request):
+                totals.append(demo.scanned_rows)
+                if meanwhile and "ranges" in str(request):
+                    demo.steps([meanwhile.pop()])
+
+            demo.before_request = before_request
+            measure(BCDESK, *command.split(), folder=folder)
+            totals.append(demo.scanned_rows)
+            most = max(after - before for before, after in itertools.pairwise(totals))
+            print(f"    {title:52}{(totals[-1] - totals[0]) / SCANNED_ENTRIES:6.3f}{most:11,}", flush=True)
+
+        for steps, words in (([], "Without"), ([{"do": "add_version_key", "table": 17}], "With")):
+            print(f"  {words} a version key")
+            report("A load", "load", steps)
+            report("A quiet sync", "sync")
+            report("status", "status")
+            report("A sync of 100 changes", "sync", [change()])
+            report("A sync that finds an unlogged deletion", "sync", [delete()])
+            report("A sync of both", "sync", [change(), delete()])
+            report("A sync during which 100 entries are changed", "sync", meanwhile=[change()])
+            report("A sync after that", "sync")
+            demo.steps([{"do": "clock", "offset": 86_400 * (1 + len(steps))}])
+            report("The first quiet sync of a day", "sync")
+            report("A quick verify", "verify --quick")
     return True
+
+
+def _map_fields(project, fields):
+    with open_source(project) as source:
+        table = source.table(source.companies()[0], 17)
+    project.path("ledger.json").write_text(MappingFile.for_table(table, fields).dumps())
+    entry = TableSettings(table=17, output="T17", mapping="ledger.json")
+    project.save(project.settings.model_copy(update={"tables": (entry,)}))
 
 
 def start(options):
