@@ -8,7 +8,8 @@ import statistics
 import sys
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,17 +18,20 @@ import httpx
 
 from bcdesk import __version__
 from bcdesk.al_apps.apps import Version
-from bcdesk.al_apps.contract.probe import version_range
 from bcdesk.al_apps.contract.runner import MALFORMED_REPLY_ERRORS, CheckResult, cause_of
 from bcdesk.al_apps.folder import json_text
 from bcdesk.bc.clients import TRANSFER, Transfer
 from bcdesk.bc.connector.client import Connector
 from bcdesk.bc.connector.protocol import SERVICE, Operation
+from bcdesk.bc.connector.reader import ConnectorReader
 from bcdesk.bc.http import BcHttp, is_online
 from bcdesk.files.writing import require_writable, write_text
+from bcdesk.mapping import build_layout
 from bcdesk.model.errors import BcdeskError, Cancelled, InputError
+from bcdesk.model.layout import version_range
 from bcdesk.model.tables import Company, Table
 from bcdesk.project import SourceSettings
+from bcdesk.replication.row_version.reading import pages_by_key
 
 FORMAT = 1
 
@@ -119,11 +123,9 @@ def _measure_speed(source: Connector, http: TimedHttp, company: Company) -> dict
             if not (isinstance(table, Table) and table.readable):
                 continue
             if reading := _time_reading(source, http, company, table):
-                speed |= {"table": number, "reading": reading}
-                speed["count"] = _time_count(source, http, company, {"table": number})
-                watermark = source.call(Operation.INFO, company.id, {})["bound"]
-                committed_rows = {"table": number, "ranges": [version_range(0, watermark)]}
-                speed["count_by_version"] = _time_count(source, http, company, committed_rows)
+                speed |= {"table": number, "version_key": table.has_version_key, "reading": reading}
+                reader = ConnectorReader(source, company, build_layout(table, "")[0], "", None)
+                _time_sync(reader, http, speed)
                 return speed
         speed["cause"] = "no_table_with_rows"
     except Cancelled:
@@ -159,9 +161,32 @@ def _time_reading(source: Connector, http: TimedHttp, company: Company, table: T
     }
 
 
-def _time_count(source: Connector, http: TimedHttp, company: Company, selection: dict[str, Any]) -> dict[str, object]:
-    (counted,) = source.call(Operation.COUNTS, company.id, {"selections": [selection]})["counts"]
-    return {"rows": _round_to_two_digits(int(counted["count"])), "seconds": round(http.exchanges[-1].seconds, 4)}
+def _time_sync(reader: ConnectorReader, http: TimedHttp, speed: dict[str, object]) -> None:
+    """Adds the times of the requests by which a sync finds a large table's changes and deletions."""
+
+    @contextmanager
+    def timed(name: str) -> Iterator[dict[str, object]]:
+        first, figures = len(http.exchanges), dict[str, object]()
+        yield figures
+        seconds = [round(exchange.seconds, 4) for exchange in http.exchanges[first:]]
+        speed[name] = figures | {
+            "requests": len(seconds),
+            "seconds": round(sum(seconds), 4),
+            "longest_seconds": max(seconds),
+        }
+
+    with timed("count") as figures:
+        (rows,), watermark = reader.count([()])
+        figures["rows"] = _round_to_two_digits(rows)
+    with timed("count_by_version") as figures:
+        (rows,), _ = reader.count([[version_range(below=watermark.version)]])
+        figures["rows"] = _round_to_two_digits(rows)
+    with timed("read_changes") as figures:
+        pages = pages_by_key(reader, [version_range(watermark.version)])
+        figures["rows"] = _round_to_two_digits(sum(len(page.rows) for page in pages))
+    if reader.layout.table.has_version_key:
+        with timed("count_by_subtraction") as figures:
+            figures["counts_agreed"] = reader.count_by_subtraction(watermark.version) is not None
 
 
 def _round_to_two_digits(number: float) -> int:

@@ -48,6 +48,7 @@ def test_it_gives_the_checks_and_the_speeds(bc, report, gzip):
     reading, speed = written["speed"]["reading"], written["speed"]
     assert (speed["table"], reading["rows"], reading["gzip"]) == (17, 1000, gzip)
     assert speed["count"]["rows"] == speed["count_by_version"]["rows"] == 1000
+    assert (speed["version_key"], speed["read_changes"]["rows"], speed["read_changes"]["requests"]) == (False, 0, 1)
     assert min(reading["rows_per_second"], speed["count"]["seconds"]) > 0
     assert (reading["sent_bytes_per_second"] < reading["bytes_per_second"]) == gzip
     require_nothing_private(bc, written)
@@ -75,7 +76,7 @@ def test_values_that_failed_checks_quote_stay_out_of_it(bc, report, monkeypatch)
     corrupt("Counts", lambda reply: {"counts": [{"count": PRIVATE} for _ in reply["counts"]]})
     written, printed = report(1)
     assert PRIVATE in printed
-    assert written["speed"]["cause"].startswith("ValueError")
+    assert written["speed"]["cause"].startswith("bc.unreadable")
     require_nothing_private(bc, written)
 
 
