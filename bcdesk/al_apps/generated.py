@@ -13,7 +13,7 @@ from bcdesk.project import Project
 
 MAX_TABLE_NAME = 30
 
-_FIRST_VERSION = Version(1, 0, 0, 0)
+FIRST_VERSION = Version(1, 0, 0, 0)
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def plan_generated(
         return plan_update(directory, {"app.json": manifest, **sources}, {"idBase": ids.start, **record}, force)
 
     earlier_version = Version.parse(read_manifest(directory).get("version")) if app_in(directory) else None
-    update = plan(earlier_version or _FIRST_VERSION)
+    update = plan(earlier_version or FIRST_VERSION)
     if earlier_version and update.changes_source:
         return plan(earlier_version._replace(patch=earlier_version.patch + 1, build=0))
     return update

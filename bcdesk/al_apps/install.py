@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from bcdesk.al_apps.apps import CONNECTOR, READ_ONLY, SERVICE_TASKS, AlApp, ShippedApp, Version
+from bcdesk.al_apps.apps import CONNECTOR, READ_ONLY, SERVICE_TASKS, VERSION_KEYS, AlApp, ShippedApp, Version
 from bcdesk.al_apps.candidates import AppBuilder, AppChoice, Candidate, choose_candidate
 from bcdesk.al_apps.contract.runner import CheckResult, run_checks
+from bcdesk.al_apps.generated import FIRST_VERSION
 from bcdesk.al_apps.manual_install import SCRIPT_FOLDER, write_script
 from bcdesk.al_apps.online.admin_center import AdminCenterApi
 from bcdesk.al_apps.online.api import ManagementHttp
@@ -171,6 +172,12 @@ def _install_by_script(
         "Run the script there in the Business Central Administration Shell, as an administrator.",
         *candidate.production_warnings,
     ]
+    if app == VERSION_KEYS and package.version.source == FIRST_VERSION.source:
+        # A server on premises does not say which apps it has, so this cannot be checked as it is online.
+        steps.append(
+            f"If another project has installed {app.name} on this server, do not run the script. "
+            f"Put that project's folder {app.folder} in place of this one's and run again, so that its keys are kept."
+        )
     if app.permission_set:
         steps.append(_assignment_advice(project, app))
     steps += _first_install_steps(app, installed)

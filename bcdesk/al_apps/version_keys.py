@@ -192,7 +192,8 @@ def plan_version_keys(
     earlier_base = earlier_id_base(directory, VERSION_KEYS.id)
     ids = _object_ids(earlier_base if id_base is None else id_base, connector_ids)
     earlier_offsets, targets, _ = _read_earlier_export(directory, earlier_base or ids.start)
-    targets |= {table: f'"{name}"' for table, name in tables.items()}
+    # A table that kept its key may be known only by its number, which AL takes without quotation marks.
+    targets |= {table: name if name == str(table) else f'"{name}"' for table, name in tables.items()}
     offsets = _assign_offsets(sorted(targets), earlier_offsets)
 
     sources, notes = {}, []

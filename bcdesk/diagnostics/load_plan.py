@@ -33,8 +33,12 @@ from bcdesk.runs.scheduled import as_scheduled
 # bcdesk's own time, to decode and write a value and to set up one company's table. SQL Server's is a guess.
 _VALUE_SECONDS = {"SQLite": 0.5e-6, "PostgreSQL": 0.4e-6, "SQL Server": 2e-6}
 _TABLE_SECONDS = 0.03
-_OTHER_REQUESTS = 3
-"""Besides its pages, a load counts the rows before and after, and reads those that have changed meanwhile."""
+_SHARE_AFTER_READING = 1 / 3
+"""This part of bcdesk's own time goes to indexes and the checksum, which have to wait for the last page."""
+_POSTGRES_LOG_BYTES = 2**30
+"""PostgreSQL logs every row, but reuses its log even within a transaction. This is the default of max_wal_size."""
+_OTHER_REQUESTS = 4
+"""Besides its pages, a load counts the rows before and after, and checks its last row and any changes."""
 
 
 @dataclass
@@ -72,7 +76,7 @@ class LoadPlan:
     peak_bytes: int = 0
     """The same, with the most that staging holds at one time."""
     log_bytes: int = 0
-    """What the largest transaction writes to the database's log."""
+    """The most that the database's log holds at one time."""
     room: list[Room] = field(default_factory=list)
     version_keys: list[NeededKey] = field(default_factory=list)
     exit_code: int = ExitCode.DONE
@@ -151,18 +155,23 @@ class _Planner:
         self._staging_bytes: list[int] = []
 
     def plan(self) -> LoadPlan:
-        plan, project = self._plan, self._project
+        plan, project, started = self._plan, self._project, self._timer()
         tables = self._tables()
+        # A run begins with the same steps.
+        preparing = self._timer() - started
         for table, measured in zip(tables, self._measure_all(tables), strict=True):
             if isinstance(measured, BcdeskError):
                 self._add_error(table.copies[0].plan.output, "", measured)
             else:
                 self._add_table(table, measured)
-        plan.seconds = max(self._bc_seconds / self._requests_at_once, self._own_seconds, self._slowest_table_seconds)
-        plan.longest_seconds = self._bc_seconds + self._own_seconds
+        all_tables = max(self._bc_seconds / self._requests_at_once, self._own_seconds)
+        plan.seconds = preparing + max(all_tables, self._slowest_table_seconds)
+        plan.longest_seconds = preparing + self._bc_seconds + self._own_seconds
         if self._request.schedule:
             plan.time_limit_seconds = 60 * find_schedule(project.settings, self._request.schedule).limit_minutes or None
         plan.peak_bytes = plan.bytes + sum(sorted(self._staging_bytes)[-LARGE_READS_AT_ONCE:])
+        if self._dialect.title == "PostgreSQL":
+            plan.log_bytes = min(plan.peak_bytes, _POSTGRES_LOG_BYTES)
         plan.room = room_of(server_of(project.settings.destination.connect, project.folder), self._destination.session)
         plan.version_keys = needed_keys(project, [copy for table in tables for copy in table.copies], self._limits)
         if self._errors:
@@ -305,4 +314,5 @@ class _Planner:
         self._bc_seconds += reading + asking
         self._own_seconds += own
         is_partitioned = rows >= self._limits.parallel_rows and integer_key_field(layout)
-        return asking + max(reading / (self._requests_at_once if is_partitioned else 1), own)
+        reading /= self._requests_at_once if is_partitioned else 1
+        return asking + max(reading + _SHARE_AFTER_READING * own, own)

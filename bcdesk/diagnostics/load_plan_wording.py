@@ -54,7 +54,7 @@ def summary(plan: LoadPlan) -> dict[str, str]:
     if plan.peak_bytes > plan.bytes:
         disk += f" With staging it needs {size_text(plan.peak_bytes)} while it runs."
     if plan.log_bytes:
-        disk += f" The database's log takes up to {size_text(plan.log_bytes)} besides."
+        disk += f" The database's log takes about {size_text(plan.log_bytes)} besides."
     rooms = [f"{_free_text(room)}." for room in plan.room]
     if not any(room.kind == "disk" for room in plan.room):
         rooms.append("The server does not say how much of its disk is free, so ask its administrator.")

@@ -122,3 +122,4 @@ def test_whoever_runs_the_script_for_version_keys_is_told_of_the_lock(server, cl
     result = cli("connector", "install", "--project", project.folder, "--version-keys", 17, "--compiler", compiler.path)
     assert result.exit_code == 0, result.output
     assert "outside working hours" in result.stdout
+    assert "so that its keys are kept" in result.stdout
