@@ -14,6 +14,8 @@ def import_engine() -> None:
     """What the imports create lives as long as the process, so no collection need look at it, now or later."""
     if _ENGINE in sys.modules:
         return
+    # httpx imports its own command line, and with it rich and pygments, unless that import fails.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     gc.disable()
     try:
         importlib.import_module(_ENGINE)

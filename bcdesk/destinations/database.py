@@ -4,6 +4,7 @@ import json
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from operator import methodcaller
 
 from bcdesk.destinations.connection import DatabaseCheck
@@ -15,6 +16,7 @@ from bcdesk.destinations.schema.changes import SchemaChanges, plan_changes
 from bcdesk.destinations.schema.existing import column_sampler, guess_column_names
 from bcdesk.destinations.schema.target import location_of
 from bcdesk.destinations.session import Session
+from bcdesk.destinations.sqlite import SqliteDialect
 from bcdesk.destinations.tables import Index, TableSchema
 from bcdesk.destinations.writing.replica import SqlReplica
 from bcdesk.destinations.writing.table import SqlTable
@@ -40,7 +42,17 @@ class SqlDestination:
         self._schema_name = schema_name
         self._is_set_up = False
         self.metadata = MetadataTables(location_of(session.dialect, schema_name, "", "").schema_name)
-        self._tables: dict[tuple[Layout, TableSchema], SqlTable] = {}
+        self._tables: dict[TableSchema, SqlTable] = {}
+
+    @property
+    def is_file(self) -> bool:
+        return isinstance(self.session.dialect, SqliteDialect)
+
+    def for_another_thread(self) -> "SqlDestination":
+        """The same connection, for work on another table. Only the original is to be closed."""
+        other = copy(self)
+        other._tables = {}
+        return other
 
     def close(self) -> None:
         self.session.close()
@@ -248,13 +260,18 @@ class SqlDestination:
             return guess_column_names(existing, adopting)
         return {field.no: field.name for record in records if table in (None, record.table) for field in record.fields}
 
-    def replica(self, layout: Layout, company: CompanyRecord) -> SqlReplica:
+    def table(self, layout: Layout, company: CompanyRecord) -> SqlTable:
+        """The table that holds the company's rows. It is inspected once while its lock is held."""
         location = self.location(layout.output, company)
-        if (layout, location) not in self._tables:
-            self._tables[layout, location] = table = SqlTable(self.session, self.metadata, layout, location)
+        table = self._tables.get(location)
+        if table is None or (table.layout is not layout and table.layout != layout):
+            self._tables[location] = table = SqlTable(self.session, self.metadata, layout, location)
             for warning in table.changes.warnings:
                 self.session.control.warn(warning)
-        return SqlReplica(self._tables[layout, location], company)
+        return table
+
+    def replica(self, layout: Layout, company: CompanyRecord) -> SqlReplica:
+        return SqlReplica(self.table(layout, company), company)
 
     def _missing_tables(self) -> list[TableSchema]:
         """Returns those of bcdesk's own tables that are not there. It also notes which columns bcdesk_results has."""

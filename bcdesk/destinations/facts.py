@@ -9,7 +9,7 @@ from bcdesk.destinations.metadata.company_state import CompanyState, setting_nam
 from bcdesk.destinations.metadata.leftovers import LeftoverRecord, infer_leftovers
 from bcdesk.destinations.metadata.records import read_record
 from bcdesk.destinations.metadata.tables import decode_json, encode_json, table_key
-from bcdesk.model.destination import ALL_COMPANIES, Owner
+from bcdesk.model.destination import ALL_COMPANIES, Bookmark, CompanyRecord, Owner
 from bcdesk.model.facts import Evidence, TableFacts, TableJudgement, UnrepairedDifferences
 from bcdesk.model.leftovers import Leftovers
 from bcdesk.model.values import moment_text
@@ -56,6 +56,22 @@ def update_facts(destination: SqlDestination, key: Key, output: str, company: st
     bookmark = metadata.bookmarks.get(session, **state.key, kind="live")
     if updated := update(_facts_of(row, bookmark["as_of"] if bookmark else None, state.owner())):
         metadata.results.put(session, **state.key, **_values_of(*updated))
+
+
+def update_facts_of_companies(
+    destination: SqlDestination, output: str, owner: Owner, bookmarks: Mapping[CompanyRecord, Bookmark], update: Update
+) -> None:
+    """Like `update_facts`, for companies of one SQL table whose owner and live bookmarks the caller knows."""
+    session, results = destination.session, destination.metadata.results
+    table, _ = destination.key_of(output, next(iter(bookmarks)))
+    stored, changed = {row["company_id"]: row for row in results.rows(session, table_key=table)}, []
+    for company, bookmark in bookmarks.items():
+        key = {"table_key": table, "company_id": company.id}
+        row = stored.get(company.id, key) | {"table_name": output, "company": company.stored_name}
+        if updated := update(_facts_of(row, bookmark.as_of, owner)):
+            changed.append(key | _values_of(*updated))
+    if changed:
+        results.put_all(session, "company_id", changed)
 
 
 def store_judgements(destination: SqlDestination, judged: Iterable[tuple[TableFacts, TableJudgement]]) -> None:

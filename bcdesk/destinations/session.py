@@ -1,5 +1,6 @@
 """Transactions that are tried again when that can help, and the common statements that run within them."""
 
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -23,6 +24,7 @@ T = TypeVar("T")
 RETRIES = 7
 FIRST_DELAY = 0.5
 _BATCH_CELLS = 40_000
+_NUL = "\0"
 
 
 @lru_cache(maxsize=512)
@@ -31,8 +33,13 @@ def _shared_table(dialect: type[Dialect], schema: TableSchema) -> sa.Table:
     return dialect().table(schema)
 
 
+@lru_cache(maxsize=512)
+def _quoted_name(dialect: type[Dialect], schema_name: str, name: str) -> str:
+    return dialect().name_of(TableSchema(schema_name, name))
+
+
 class Session:
-    """One connection, for one thread at a time.
+    """One connection. If several threads share it, their transactions take turns.
 
     `read`, `write`, `run_once`, `try_quietly` and `stream` each make a transaction. Every other method that reaches the
     database must be called within one.
@@ -45,6 +52,7 @@ class Session:
         """These run first on a new connection, to restore what ended with the old one, such as a lock."""
         self._connect = connect
         self._is_broken = False
+        self._turn = threading.RLock()
         self._tables_in_use = WeakValueDictionary[TableSchema, sa.Table]()
         self.connection = self._with_retries(connect, wait_for_server)
         self.dialect = self.connection.dialect
@@ -67,13 +75,13 @@ class Session:
     def try_quietly(self, work: Callable[[], object], write: bool = False) -> None:
         """Tries `work` once and ignores its failure, so that an error in cleaning up never hides the first error."""
         if not self._is_broken:
-            with suppress(BcdeskError), self._transaction(write):
+            with self._turn, suppress(BcdeskError), self._transaction(write):
                 work()
 
     def stream(self, query: sa.Select[Any]) -> Iterator[Sequence[Sequence[Any]]]:
         """Yields batches of rows. A failed query is not tried again, since the caller has seen some of them."""
         self.read(lambda: None)  # This replaces a broken connection.
-        with self._transaction(write=False):
+        with self._turn, self._transaction(write=False):
             for batch in self.connection.stream(query, _BATCH_CELLS // max(8, len(query.selected_columns))):
                 self.control.check()
                 yield batch
@@ -109,6 +117,29 @@ class Session:
     def query(self, query: sa.Select[Any]) -> list[Row]:
         return [tuple(row) for row in self.connection.alchemy.execute(query)]
 
+    def name_of(self, schema: TableSchema) -> str:
+        """The quoted name of a table that is not temporary."""
+        return _quoted_name(type(self.dialect), schema.schema_name, schema.name)
+
+    def sql_where(self, start: str, where: Mapping[str, str | list[str]], end: str = "") -> list[Row]:
+        """Runs SQL with a WHERE clause in which each column must have the text, or one of the list.
+
+        This is for the few statements that run for every table and company. SQLAlchemy takes far longer to build one
+        than the database does to run it.
+        """
+        if not where:
+            return self.connection.sql(f"{start} {end}")
+        # A name cannot hold a NUL, so that marks the parameters until a percent sign in a name has been escaped.
+        conditions, values = [], list[str]()
+        for name, value in where.items():
+            choices = value if isinstance(value, list) else [value]
+            conditions.append(f"{self.dialect.quote(name)} IN ({', '.join(_NUL * len(choices))})")
+            values += choices
+        text = f"{start} WHERE {' AND '.join(conditions)} {end}"
+        if self.connection.alchemy.dialect.paramstyle == "qmark":
+            return self.connection.sql(text.replace(_NUL, "?"), *values)
+        return self.connection.sql(text.replace("%", "%%").replace(_NUL, "%s"), *values)
+
     def count(self, schema: TableSchema, *conditions: Condition) -> int:
         return int(self.query(sa.select(CountRows()).select_from(self.table(schema)).where(*conditions))[0][0])
 
@@ -140,20 +171,24 @@ class Session:
 
     def run_once(self, work: Callable[[], T], write: bool) -> T:
         """Runs `work` in one transaction and never repeats it. A broken connection is replaced first."""
-        if self._is_broken:
-            self.close()
-            try:
-                self.connection = self._connect()
-            except BcdeskError as error:
-                # During a failover, a database that was there a moment ago cannot be opened.
-                error.retryable |= error.code == "sql.no_database"
-                raise
-            with self._transaction(write=False):
-                for restore in self.on_reconnect:
-                    restore()
-            self._is_broken = False
-        with self._transaction(write):
-            return work()
+        with self._turn:
+            if self._is_broken:
+                self._reconnect()
+            with self._transaction(write):
+                return work()
+
+    def _reconnect(self) -> None:
+        self.close()
+        try:
+            self.connection = self._connect()
+        except BcdeskError as error:
+            # During a failover, a database that was there a moment ago cannot be opened.
+            error.retryable |= error.code == "sql.no_database"
+            raise
+        with self._transaction(write=False):
+            for restore in self.on_reconnect:
+                restore()
+        self._is_broken = False
 
     @contextmanager
     def _transaction(self, write: bool) -> Iterator[None]:
@@ -187,7 +222,19 @@ class Session:
                 return 0
             return RETRIES if error.code.startswith("sql.") else 0
 
-        return with_retries(work, retries_for, FIRST_DELAY, self._pause)
+        def attempt() -> T:
+            if first_failure:
+                raise first_failure.pop()
+            return work()
+
+        # Setting up the retries costs more than a small transaction does, so that waits for a failure.
+        try:
+            return work()
+        except BcdeskError as error:
+            if not error.retryable:
+                raise
+            first_failure = [error]
+        return with_retries(attempt, retries_for, FIRST_DELAY, self._pause)
 
     def _pause(self, error: BcdeskError, delay: float) -> None:
         self.control.info(f"{error.what} Trying again in {delay:.1f} s.")

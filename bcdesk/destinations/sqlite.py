@@ -4,7 +4,7 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +54,12 @@ class SqliteDialect(Dialect):
             return "INTEGER"
         # Decimals are text too, because any numeric type would turn a long one into a float.
         return "BLOB" if sql_type.kind is TypeKind.BINARY else "TEXT"
+
+    def quote(self, name: str) -> str:
+        return '"' + name.replace('"', '""') + '"'
+
+    def name_of(self, schema: TableSchema) -> str:
+        return self.quote(schema.name)
 
     def holds(self, existing: SqlType, wanted: SqlType) -> bool:
         is_exact = existing.kind not in (TypeKind.FLOAT, TypeKind.OTHER)
@@ -129,6 +135,16 @@ def _affinity(declared: str) -> TypeKind:
     return TypeKind.BINARY if "BLOB" in declared else TypeKind.FLOAT
 
 
+@lru_cache(maxsize=4096)
+def _sql_column(name: str, declared: str, is_required: int, default: str | None) -> SqlColumn:
+    return SqlColumn(name, _sql_type(declared), not is_required, generated=default is not None)
+
+
+@lru_cache(maxsize=64)
+def _sql_type(declared: str) -> SqlType:
+    return SqlType(_affinity(declared), declared=declared)
+
+
 def _translate(error: Exception, path: Path) -> BcdeskError:
     code = getattr(error, "sqlite_errorcode", 0)
     if code in (sqlite3.SQLITE_CONSTRAINT_PRIMARYKEY, sqlite3.SQLITE_CONSTRAINT_UNIQUE):
@@ -172,6 +188,10 @@ class SqliteConnection(Connection):
                     raise
                 control.check()
 
+    def sql(self, text: str, *parameters: Any) -> list[Row]:
+        """Going through SQLAlchemy would take several times as long as most of these statements do."""
+        return self.raw.execute(text, parameters).fetchall()
+
     def run_script(self, text: str) -> None:
         statement = ""
         for part in text.split(";"):
@@ -213,14 +233,11 @@ class SqliteConnection(Connection):
         stored_name, object_type = found[0]
         try:
             columns = self.sql('SELECT name, type, "notnull", dflt_value, pk FROM pragma_table_info(?)', stored_name)
-        except sa.exc.OperationalError as error:
-            if object_type != "view" or getattr(error.orig, "sqlite_errorcode", 0) != sqlite3.SQLITE_ERROR:
+        except sqlite3.OperationalError as error:
+            if object_type != "view" or error.sqlite_errorcode != sqlite3.SQLITE_ERROR:
                 raise
             columns = []  # A view outlives its table, and SQLite then cannot list its columns.
-        sql_columns = tuple(
-            SqlColumn(column, SqlType(_affinity(kind), declared=kind), not required, generated=default is not None)
-            for column, kind, required, default, _ in columns
-        )
+        sql_columns = tuple(_sql_column(*column[:4]) for column in columns)
         key = tuple(column[0] for column in sorted(columns, key=lambda column: column[4]) if column[4])
         return TableSchema("", stored_name, sql_columns, key or self._added_key(stored_name))
 

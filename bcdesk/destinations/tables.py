@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from bcdesk.model import values
@@ -76,6 +76,11 @@ _TEXT_LENGTHS: dict[str, int] = {
 }
 
 
+@lru_cache(maxsize=512)
+def _text_type(length: int, exact: bool) -> SqlType:
+    return SqlType(TypeKind.TEXT, length, exact=exact)
+
+
 def sql_type_of(field: Field, in_key: bool) -> SqlType:
     if in_key and field.type in (FieldType.DATE, FieldType.TIME):
         return MOMENT
@@ -83,7 +88,7 @@ def sql_type_of(field: Field, in_key: bool) -> SqlType:
         return _SQL_TYPES[field.type]
     # Codes share the keys' collation, or a report could not join an entry's Account No. to the account's No.
     exact = in_key or field.type == FieldType.CODE
-    return SqlType(TypeKind.TEXT, _TEXT_LENGTHS.get(field.type, field.length), exact=exact)
+    return _text_type(_TEXT_LENGTHS.get(field.type, field.length), exact)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,8 @@ class RunLimits:
     """A run holds back a deletion of more rows than this, if they are also more than half of the company's rows."""
     large_table_rows: int = 20_000
     """Only two tables of this size are read at one time."""
+    unstaged_rows: int = 2000
+    """Among several tables, one with up to this many rows in each company gets its first rows without staging."""
     parallel_rows: int = 20_000
     """A table of this size is read in several key partitions at once."""
     partition_rows: int = 500_000

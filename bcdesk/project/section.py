@@ -44,7 +44,9 @@ Number = Annotated[int, BeforeValidator(_refuse_boolean)]
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, str_strip_whitespace=True, populate_by_name=True, hide_input_in_errors=True)
+    model_config = ConfigDict(
+        frozen=True, str_strip_whitespace=True, populate_by_name=True, hide_input_in_errors=True, defer_build=True
+    )
 
     @model_validator(mode="before")
     @classmethod

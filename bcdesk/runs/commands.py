@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 
 from bcdesk.model.destination import Bookmark
 from bcdesk.model.errors import BcdeskError
@@ -14,13 +15,15 @@ from bcdesk.replication.job import LARGE_READS_AT_ONCE, CopyResult, TableJob
 from bcdesk.replication.load import load
 from bcdesk.replication.sync import load_and_sync, sync_changes
 from bcdesk.runs.change_counts import count_changes
-from bcdesk.runs.scheduler import TableScheduler
+from bcdesk.runs.scheduler import Action, TableScheduler
+from bcdesk.runs.small_loads import count_small_tables, load_if_small
 from bcdesk.runs.stale_rows import warn_of_stale_rows
+from bcdesk.runs.unchanged_tables import quiet_counts, sync_unchanged
 from bcdesk.runs.verifying import verify_tables
 
 
 def load_all(scheduler: TableScheduler) -> None:
-    scheduler.run_round(lambda job, plan: load(job, plan.tracker), _smallest_first(scheduler, scheduler.plans))
+    _run_loads(scheduler, scheduler.plans, lambda job, plan: load(job, plan.tracker))
     warn_of_stale_rows(scheduler)
     _prune_markers(scheduler)
 
@@ -45,9 +48,16 @@ def sync_all(scheduler: TableScheduler) -> None:
         synced = sync_changes(job, plan.tracker) if has_new_bookmark else None
         return synced or load_and_sync(job, plan.tracker)
 
-    scheduler.run_round(sync_from_bookmark, skip={copy.table_company for copy in copies} - bookmarks.keys())
+    quiet = quiet_counts(scheduler, counts)
+    unloaded = {copy.table_company for copy in copies} - bookmarks.keys()
+    scheduler.run_round(
+        sync_from_bookmark,
+        skip=unloaded,
+        bulk_action=partial(sync_unchanged, scheduler, quiet),
+        quick=quiet,
+    )
     to_load = [plan for plan in scheduler.plans if scheduler.unfinished_copies(plan)]
-    scheduler.run_round(load_if_still_needed, _smallest_first(scheduler, to_load))
+    _run_loads(scheduler, to_load, load_if_still_needed)
     warn_of_stale_rows(scheduler)
     _prune_markers(scheduler)
 
@@ -60,14 +70,19 @@ def verify_all(scheduler: TableScheduler) -> None:
 COMMANDS: dict[str, Callable[[TableScheduler], None]] = {"load": load_all, "sync": sync_all, "verify": verify_all}
 
 
-def _smallest_first(scheduler: TableScheduler, plans: Sequence[TablePlan]) -> Callable[[TablePlan], int]:
+def _run_loads(scheduler: TableScheduler, plans: Sequence[TablePlan], action: Action) -> None:
     """Small tables go first, so that they can be used while the ledgers are still loading."""
     sizes = {}
     if len(plans) > LARGE_READS_AT_ONCE:
         with suppress(BcdeskError):  # Each table then meets the fault itself, and reports it.
             counts, _ = scheduler.source.count(scheduler.any_company, [Selection(plan.table.ref) for plan in plans])
             sizes = {plan.output: rows for plan, rows in zip(plans, counts, strict=True) if isinstance(rows, int)}
-    return lambda plan: sizes.get(plan.output, 0)
+    small = count_small_tables(scheduler, sizes, plans) if sizes else {}
+    scheduler.run_round(
+        lambda job, plan: load_if_small(job, small.get(job.table_company)) or action(job, plan),
+        order=lambda plan: sizes.get(plan.output, 0),
+        quick=small,
+    )
 
 
 def _prune_markers(scheduler: TableScheduler) -> None:

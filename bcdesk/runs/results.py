@@ -1,6 +1,7 @@
 """Storing how each table's load, sync or verify went, with the judgement that bcdesk_status then shows."""
 
-from collections.abc import Callable, Collection
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -8,13 +9,13 @@ from functools import partial
 import msgspec
 
 from bcdesk.destinations.database import SqlDestination
-from bcdesk.destinations.facts import stored_facts, update_facts
+from bcdesk.destinations.facts import Update, stored_facts, update_facts, update_facts_of_companies
 from bcdesk.health import evidence
 from bcdesk.health.database_facts import company_matcher, definition_of, failure_setting
 from bcdesk.health.tables import ListedTable, facts_of_entry, judge_table
 from bcdesk.mapping import sql_name
 from bcdesk.model.coverage import coverage_of
-from bcdesk.model.destination import CompanyRecord
+from bcdesk.model.destination import Bookmark, CompanyRecord, Owner, RowCounts
 from bcdesk.model.errors import Problem
 from bcdesk.model.events import TableFinished
 from bcdesk.model.facts import TableFacts, TableJudgement
@@ -31,6 +32,14 @@ _UNFINISHED = "unfinished"
 """This takes the place of a definition while the table is on its way from one to another."""
 
 
+def facts_by_output(stored: Iterable[TableFacts]) -> dict[str, list[TableFacts]]:
+    """The keys are casefolded, and one that is missing gives no facts."""
+    by_output = defaultdict(list)
+    for facts in stored:
+        by_output[facts.output.casefold()].append(facts)
+    return by_output
+
+
 class Results:
     """Stores one run's results. A row tells how its owner's runs went, so it takes no other project's failure."""
 
@@ -43,6 +52,7 @@ class Results:
         self.companies = destination.companies()
         self.at_start = stored_facts(destination)
         self._as_of_at_start = {facts.key: facts.as_of for facts in self.at_start}
+        self._at_start_by_output = facts_by_output(self.at_start)
         self._definitions: dict[str, str] = {}
         self._being_written: set[str] = set()
 
@@ -58,7 +68,7 @@ class Results:
         may_write, definition = write_permission_check(self.project, plan.settings), self._definition(plan)
         outdated = []
         if plan.output not in self._being_written:
-            own = (facts for facts in self.at_start if facts.output.casefold() == plan.output.casefold())
+            own = self._at_start_by_output[plan.output.casefold()]
             outdated = [facts for facts in own if facts.evidence.definition not in ("", _UNFINISHED, definition)]
 
         def as_unfinished(facts: TableFacts) -> TableFacts:
@@ -82,27 +92,37 @@ class Results:
     def copied(
         self, destination: SqlDestination, plan: TablePlan, company: CompanyRecord, result: CopyResult, layout: Layout
     ) -> None:
-        def change(facts: TableFacts) -> TableFacts:
-            if facts.as_of != self._as_of_at_start.get(facts.key):
-                # A load that was resumed has the time of its first start.
-                began = self.began if self.request.command == "sync" else ""
-                facts = replace(facts, evidence=replace(facts.evidence, sync_began=began))
-            facts = evidence.after_copying(
-                facts,
-                result.rows,
-                self.apps,
-                now_text(),
-                all_read_since=result.all_read_since,
-                was_loaded=result.was_loaded,
-            )
-            return replace(
-                facts,
-                evidence=replace(
-                    facts.evidence, definition=self._definition(plan), coverage=coverage_of(layout, plan.settings.view)
-                ),
-            )
-
+        change = partial(self._after_copying, plan, layout, result)
         destination.session.write(partial(self._update, destination, plan, company, change))
+
+    def synced_unchanged(
+        self,
+        destination: SqlDestination,
+        plan: TablePlan,
+        layout: Layout,
+        owner: Owner,
+        bookmarks: Mapping[CompanyRecord, Bookmark],
+    ) -> None:
+        """Like `copied`, for several companies of one SQL table. Call it in the transaction that stores `bookmarks`."""
+        results = {company.id: CopyResult(bookmark.rows, RowCounts()) for company, bookmark in bookmarks.items()}
+        update = self._as_update(plan, lambda facts: self._after_copying(plan, layout, results[facts.key[1]], facts))
+        update_facts_of_companies(destination, plan.output, owner, bookmarks, update)
+
+    def _after_copying(self, plan: TablePlan, layout: Layout, result: CopyResult, facts: TableFacts) -> TableFacts:
+        began = facts.evidence.sync_began
+        if facts.as_of != self._as_of_at_start.get(facts.key):
+            # A load that was resumed has the time of its first start.
+            began = self.began if self.request.command == "sync" else ""
+        definition, coverage = self._definition(plan), coverage_of(layout, plan.settings.view)
+        known = replace(facts.evidence, sync_began=began, definition=definition, coverage=coverage)
+        return evidence.after_copying(
+            replace(facts, evidence=known),
+            result.rows,
+            self.apps,
+            now_text(),
+            all_read_since=result.all_read_since,
+            was_loaded=result.was_loaded,
+        )
 
     def verified(
         self,
@@ -176,14 +196,20 @@ class Results:
         company: CompanyRecord,
         change: Callable[[TableFacts], TableFacts | None],
     ) -> None:
+        key = destination.key_of(plan.output, company)
+        update_facts(destination, key, plan.output, company.stored_name, self._as_update(plan, change))
+
+    def _as_update(self, plan: TablePlan, change: Callable[[TableFacts], TableFacts | None]) -> Update:
         has_own_name = plan.output.casefold() != sql_name(plan.table.name).casefold()
 
         def update(facts: TableFacts) -> tuple[TableFacts, TableJudgement] | None:
-            known = replace(facts.evidence, table=plan.settings.number, has_own_name=has_own_name)
-            changed = change(replace(facts, evidence=known))
+            if (facts.evidence.table, facts.evidence.has_own_name) != (plan.settings.number, has_own_name):
+                known = replace(facts.evidence, table=plan.settings.number, has_own_name=has_own_name)
+                facts = replace(facts, evidence=known)
+            changed = change(facts)
             return self._with_judgement(plan.settings, changed, self._definition(plan)) if changed else None
 
-        update_facts(destination, destination.key_of(plan.output, company), plan.output, company.stored_name, update)
+        return update
 
     def _with_judgement(
         self, entry: TableSettings, facts: TableFacts, definition: str

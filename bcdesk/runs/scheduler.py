@@ -4,10 +4,11 @@ import queue
 import random
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, wait
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from bcdesk.bc.source import BusinessCentral
 from bcdesk.destinations.database import SqlDestination
@@ -52,6 +53,8 @@ class VerifyResult:
 
 Action = Callable[[TableJob, TablePlan], CopyResult | VerifyResult | None]
 """It is called with the table's lock held. A result of None leaves these rows for a later round."""
+BulkAction = Callable[[SqlDestination, Layout, Sequence[PlannedCopy]], Sequence[TableFinished]]
+"""It is given the companies of one SQL table before the `Action` is, and finishes those that it can do all at once."""
 
 
 def is_fatal(error: BcdeskError) -> bool:
@@ -77,6 +80,7 @@ class TableScheduler:
     busy: dict[str, Busy] = field(default_factory=dict)
     """For the output of each table that was put off, why it could not be locked."""
     _large_read_limiter: threading.Semaphore = field(default_factory=new_large_read_limiter)
+    _copies: dict[str, Sequence[PlannedCopy]] = field(default_factory=dict)
     _fatal_error: BcdeskError | None = None
 
     @property
@@ -88,7 +92,12 @@ class TableScheduler:
     def copies(self) -> list[PlannedCopy]:
         return [copy for plan in self.plans for copy in self.copies_of(plan)]
 
-    def copies_of(self, plan: TablePlan) -> list[PlannedCopy]:
+    def copies_of(self, plan: TablePlan) -> Sequence[PlannedCopy]:
+        if plan.output not in self._copies:
+            self._copies[plan.output] = self._plan_copies(plan)
+        return self._copies[plan.output]
+
+    def _plan_copies(self, plan: TablePlan) -> list[PlannedCopy]:
         companies, chosen = plan.companies_among(self.companies, self.any_company), self.request.companies
         if chosen and plan.table.per_company:
             companies = [company for company in companies if any(map(company.is_called, chosen))]
@@ -131,9 +140,17 @@ class TableScheduler:
                     self._finish(self._failure(copy.table_company, self.busy[plan.output]))
 
     def run_round(
-        self, action: Action, order: Callable[[TablePlan], float] = lambda _: 0, skip: Collection[TableCompany] = ()
+        self,
+        action: Action,
+        order: Callable[[TablePlan], float] = lambda _: 0,
+        skip: Collection[TableCompany] = (),
+        bulk_action: BulkAction | None = None,
+        quick: Collection[TableCompany] = (),
     ) -> None:
-        """Applies the action to every table and company that no earlier round has finished."""
+        """Applies the action to every table and company that no earlier round has finished.
+
+        `quick` are those that are expected to need only a few short transactions.
+        """
         for broken in self.all_plans:
             if isinstance(broken, BrokenTable) and (name := self.table_companies(broken)[0]) not in self.finished:
                 self.results.could_not_plan(self.destination, broken.settings, broken.error.problem)
@@ -146,7 +163,9 @@ class TableScheduler:
         def work() -> None:
             with suppress(queue.Empty):
                 while True:
-                    self._work_on_table(action, waiting.get_nowait(), connections)
+                    copies = waiting.get_nowait()
+                    is_quick = all(copy.table_company in quick for copy in copies)
+                    self._work_on_table(action, bulk_action, copies, partial(connections.use, is_quick))
 
         threads = min(_MOST_WORKERS, self.project.settings.source.max_requests, waiting.qsize())
         with _Connections(self) as connections:
@@ -171,16 +190,25 @@ class TableScheduler:
             if self.control.cancelled and wait(workers, timeout=_SECONDS_TO_STOP).not_done:
                 connections.interrupt()
 
-    def _work_on_table(self, action: Action, copies: list[PlannedCopy], connections: "_Connections") -> None:
-        plan, destination = copies[0].plan, None
+    def _work_on_table(
+        self,
+        action: Action,
+        bulk_action: BulkAction | None,
+        copies: list[PlannedCopy],
+        connect: Callable[[], AbstractContextManager[SqlDestination]],
+    ) -> None:
+        plan, destination, held = copies[0].plan, None, ExitStack()
         try:
             self._check_still_running()
-            destination = connections.take()
+            destination = held.enter_context(connect())
             with self._lock(destination, plan.output):
                 companies = plan.companies_among(self.companies, self.any_company)
                 layout, warnings = plan.layout(destination, companies, self.request.confirm)
                 for warning in warnings:
                     self.control.warn(warning)
+                if bulk_action:
+                    self._work_in_bulk(bulk_action, copies, layout, destination)
+                    copies = [copy for copy in copies if copy.table_company not in self.finished]
                 while copies:
                     if finished := self._work_on_company(action, copies[0], layout, destination):
                         self._finish(finished)
@@ -191,10 +219,41 @@ class TableScheduler:
                 return
             error = journal_if_unexpected(caught, self.control)
             for copy in copies:
-                self._finish(self._stored_failure(destination, copy, error))
+                if copy.table_company not in self.finished:
+                    self._finish(self._stored_failure(destination, copy, error))
         finally:
-            if destination:
-                connections.give_back(destination)
+            held.close()
+
+    def _work_in_bulk(
+        self, bulk_action: BulkAction, copies: Sequence[PlannedCopy], layout: Layout, destination: SqlDestination
+    ) -> None:
+        for schema in dict.fromkeys(copy.company.record.schema for copy in copies):
+            of_table = [copy for copy in copies if copy.company.record.schema == schema]
+            try:
+                for finished in bulk_action(destination, layout, of_table):
+                    self._finish(finished)
+            except BcdeskError as error:
+                # Each company then meets any other fault itself, so that it fails only those that it concerns.
+                if isinstance(error, Cancelled | Busy) or is_fatal(error):
+                    raise
+
+    def job_for(self, copy: PlannedCopy, layout: Layout, destination: SqlDestination) -> TableJob:
+        return TableJob(
+            table_company=copy.table_company,
+            source=self.source,
+            company=unwrap(copy.company.company),
+            layout=layout,
+            view=copy.plan.view,
+            sink=destination.replica(layout, copy.company.record),
+            marker_owner=self.marker_owner,
+            control=self.control,
+            confirmed=self.request.confirm,
+            parallel_reads=self.project.settings.source.max_requests,
+            large_read_limiter=self._large_read_limiter,
+            apps=self.results.apps,
+            view_resolved_at=self.results.began,
+            is_scheduled=bool(self.request.schedule),
+        )
 
     def _work_on_company(
         self, action: Action, copy: PlannedCopy, layout: Layout, destination: SqlDestination
@@ -202,22 +261,7 @@ class TableScheduler:
         plan, record = copy.plan, copy.company.record
         try:
             self._check_still_running()
-            job = TableJob(
-                table_company=copy.table_company,
-                source=self.source,
-                company=unwrap(copy.company.company),
-                layout=layout,
-                view=plan.view,
-                sink=destination.replica(layout, record),
-                marker_owner=self.marker_owner,
-                control=self.control,
-                confirmed=self.request.confirm,
-                parallel_reads=self.project.settings.source.max_requests,
-                large_read_limiter=self._large_read_limiter,
-                apps=self.results.apps,
-                view_resolved_at=self.results.began,
-                is_scheduled=bool(self.request.schedule),
-            )
+            job = self.job_for(copy, layout, destination)
             self._require_ownership(job, plan)
             if self.request.command != "verify" or self.request.repair:
                 self.results.mark_unfinished(destination, plan, record, columns_change=not job.replica.live.is_usable)
@@ -307,8 +351,27 @@ class _Connections(ExitStack):
         super().__init__()
         self._scheduler = scheduler
         self._all, self._idle = [scheduler.destination], [scheduler.destination]
+        self._shared: SqlDestination | None = None
+        self._mutex = threading.Lock()
 
-    def take(self) -> SqlDestination:
+    @contextmanager
+    def use(self, is_quick: bool) -> Iterator[SqlDestination]:
+        """Quick tables share one connection to SQLite.
+
+        It admits one writer anyway, and after each new table every other connection would read the whole schema again.
+        """
+        if is_quick and self._scheduler.destination.is_file:
+            with self._mutex:
+                self._shared = self._shared or self._take()
+            yield self._shared.for_another_thread()
+            return
+        destination = self._take()
+        try:
+            yield destination
+        finally:
+            self._idle.append(destination)
+
+    def _take(self) -> SqlDestination:
         try:
             return self._idle.pop()
         except IndexError:
@@ -317,9 +380,6 @@ class _Connections(ExitStack):
             )
             self._all.append(opened)
             return opened
-
-    def give_back(self, destination: SqlDestination) -> None:
-        self._idle.append(destination)
 
     def interrupt(self) -> None:
         for destination in self._all:

@@ -11,15 +11,17 @@ from bcdesk.planning.unlisted_companies import (
     companies_with_current_schemas,
     find_unlisted_rows,
 )
+from bcdesk.runs.results import facts_by_output
 from bcdesk.runs.scheduler import TableScheduler
 
 
 def warn_of_stale_rows(scheduler: TableScheduler) -> None:
     project, destination, warn = scheduler.project, scheduler.destination, scheduler.control.warn
     with suppress(BcdeskError):
-        all_facts, records = stored_facts(destination), companies_with_current_schemas(project, destination)
+        by_output = facts_by_output(stored_facts(destination))
+        records = companies_with_current_schemas(project, destination)
         for plan in scheduler.plans:
-            table_facts = [facts for facts in all_facts if facts.output.casefold() == plan.output.casefold()]
+            table_facts = by_output[plan.output.casefold()]
             for unlisted in find_unlisted_rows(project, destination, plan.settings, table_facts, records):
                 if warning := _unlisted_rows_warning(destination, unlisted):
                     warn(warning)

@@ -2,7 +2,7 @@
 
 import threading
 
-from bcdesk.destinations.connection import Connection
+from bcdesk.destinations.sqlite import SqliteConnection
 from bcdesk.destinations.tables import Index
 from bcdesk.model.errors import ExitCode
 from bcdesk.planning.connect import open_destination
@@ -42,8 +42,10 @@ def test_a_table_from_before_the_version_index_gets_it_at_its_next_sync(site):
 def test_a_first_load_builds_the_index_of_ids_once(site, monkeypatch):
     site.copy(site.customers())
     site.configure("source", page_rows=10)
-    statements, sql = [], Connection.sql
-    monkeypatch.setattr(Connection, "sql", lambda self, text, *more: statements.append(text) or sql(self, text, *more))
+    statements, sql = [], SqliteConnection.sql
+    monkeypatch.setattr(
+        SqliteConnection, "sql", lambda self, text, *more: statements.append(text) or sql(self, text, *more)
+    )
 
     site.load()
 

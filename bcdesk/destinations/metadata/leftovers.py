@@ -9,6 +9,7 @@ import msgspec
 
 from bcdesk.destinations.metadata.records import StoredField, TableRecord
 from bcdesk.model.destination import Bookmark
+from bcdesk.model.layout import Layout
 
 LeftoverState = Literal["undecided", "kept", "emptying", "empty"]
 """`undecided` values wait for someone to choose, and are then `kept` or removed. `emptying` is a removal under way."""
@@ -48,6 +49,10 @@ class LeftoverRecord(msgspec.Struct, frozen=True, omit_defaults=True):
     def with_state(self, columns: list[LeftoverColumn], state: LeftoverState) -> "LeftoverRecord":
         changed = (LeftoverColumn(old.no, old.name, state) if old in columns else old for old in self.columns)
         return msgspec.structs.replace(self, columns=tuple(changed))
+
+
+def no_leftovers(layout: Layout) -> LeftoverRecord:
+    return LeftoverRecord(copied=tuple(sorted(column.field.no for column in layout.columns)))
 
 
 def field_number(bookmark_field: str) -> int:

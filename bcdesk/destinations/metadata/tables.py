@@ -1,13 +1,13 @@
 """bcdesk's own tables in a destination, whose format has a version."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
 import msgspec
 import sqlalchemy as sa
 
-from bcdesk.destinations.cells import convert_columns, reader_of
+from bcdesk.destinations.cells import reader_of
 from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.tables import COMPANY, MOMENT, SqlColumn, SqlType, TableSchema, TypeKind
@@ -24,12 +24,16 @@ _NUMBER = SqlType(TypeKind.BIG_INTEGER)
 
 
 class MetadataTable:
-    """One of bcdesk's own tables. Its methods run within the caller's transaction."""
+    """One of bcdesk's own tables. Its methods run within the caller's transaction.
+
+    In `where`, each column has a value, or a list of values of which any will do.
+    """
 
     def __init__(self, schema_name: str, name: str, key: dict[str, SqlType], rest: dict[str, SqlType]) -> None:
         columns = [SqlColumn(column, sql_type, nullable=False) for column, sql_type in key.items()]
         columns += [SqlColumn(column, sql_type) for column, sql_type in rest.items()]
         self.full_schema = self.schema = TableSchema(schema_name, f"bcdesk_{name}", tuple(columns), tuple(key))
+        self._readers = [(column.name, read) for column in columns if (read := reader_of(column.sql_type))]
 
     def fit_to(self, existing: TableSchema) -> None:
         """From now on, uses only the columns that the table has. An earlier bcdesk may have made it with fewer."""
@@ -44,9 +48,14 @@ class MetadataTable:
         return [statement for column in self.missing_columns for statement in dialect.add_column(self.schema, column)]
 
     def rows(self, session: Session, **where: Any) -> list[dict[str, Any]]:
-        found = session.query(sa.select(session.table(self.schema)).where(*self.conditions(session, where)))
-        rows = convert_columns(found, [reader_of(column.sql_type) for column in self.schema.columns])
-        return [dict(zip(self.schema.column_names, row, strict=True)) for row in rows]
+        names = self.schema.column_names
+        select = f"SELECT {', '.join(map(session.dialect.quote, names))} FROM {session.name_of(self.schema)}"
+        rows = [dict(zip(names, row, strict=True)) for row in session.sql_where(select, where)]
+        for name, read in self._readers:
+            for row in rows:
+                if row.get(name) is not None:
+                    row[name] = read(row[name])
+        return rows
 
     def get(self, session: Session, **where: Any) -> dict[str, Any] | None:
         return next(iter(self.rows(session, **where)), None)
@@ -56,8 +65,14 @@ class MetadataTable:
         self.delete(session, **{name: values[name] for name in self.schema.primary_key})
         session.connection.insert(self.schema, [tuple(map(values.get, self.schema.column_names))])
 
+    def put_all(self, session: Session, varying: str, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Like `put`, for one or more rows whose keys differ only in the column `varying`."""
+        key = {name: rows[0][name] for name in self.schema.primary_key}
+        self.delete(session, **key | {varying: [row[varying] for row in rows]})
+        session.connection.insert(self.schema, [tuple(map(row.get, self.schema.column_names)) for row in rows])
+
     def delete(self, session: Session, **where: Any) -> None:
-        session.connection.change(sa.delete(session.table(self.schema)).where(*self.conditions(session, where)))
+        session.sql_where(f"DELETE FROM {session.name_of(self.schema)}", where)
 
     def conditions(self, session: Session, where: dict[str, Any]) -> list[sa.ColumnElement[bool]]:
         return [session.column(self.schema, name) == value for name, value in where.items()]
@@ -129,6 +144,9 @@ LEFT JOIN {dialect.name_of(self.bookmarks.schema)} b
     def setting(self, session: Session, name: str) -> str | None:
         row = self.settings.get(session, name=name)
         return row["value"] if row else None
+
+    def some_settings(self, session: Session, names: list[str]) -> dict[str, str]:
+        return {row["name"]: row["value"] for row in self.settings.rows(session, name=names)}
 
     def all_settings(self, session: Session) -> dict[str, str]:
         return {row["name"]: row["value"] for row in self.settings.rows(session)}

@@ -1,20 +1,23 @@
 """One company's part of a table: its live rows, its staging, and the step from one to the other."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import sqlalchemy as sa
 
 from bcdesk.destinations.constructs import Condition, CountRows
 from bcdesk.destinations.metadata.company_state import CompanyState
+from bcdesk.destinations.metadata.leftovers import no_leftovers
 from bcdesk.destinations.schema.target import TargetTable
 from bcdesk.destinations.session import Session, require_staged
 from bcdesk.destinations.writing.deleted_rows import move_replaced_rows
 from bcdesk.destinations.writing.merge import Merge, delete_or_flag, not_flagged
+from bcdesk.destinations.writing.row_summary import summarize_rows
 from bcdesk.destinations.writing.table import SqlTable
 from bcdesk.destinations.writing.table_rows import SqlTableRows
-from bcdesk.model.destination import Bookmark, CompanyRecord, Owner, Replica, RowCounts, VerifyProgress
+from bcdesk.model.destination import Bookmark, Checksum, CompanyRecord, Owner, Replica, RowCounts, VerifyProgress
 from bcdesk.model.errors import BcdeskError
+from bcdesk.model.layout import COMPANY_COLUMN, Row
 
 
 class _StagedRows(SqlTableRows):
@@ -114,6 +117,44 @@ class SqlReplica(Replica):
         self.table.report_and_refresh(altered)
         return counts
 
+    def is_empty(self) -> bool:
+        """Whether the company has never had rows here, in a table that is new or needs no change."""
+        table, session = self.table, self._session
+        if table.layout.adoption or table.changes.warnings or (table.exists and not table.is_settled):
+            return False
+
+        def work() -> bool:
+            if table.metadata.bookmarks.rows(session, **self._state.key) or self._state.leftovers():
+                return False
+            count = f"SELECT count(*) FROM {session.name_of(table.target.live)}"
+            own = {table.target.live.column(COMPANY_COLUMN).name: self.company.stored_name}
+            return not (table.exists and session.sql_where(count, own)[0][0])
+
+        return session.read(work)
+
+    def publish_first_rows(self, rows: Sequence[Row], bookmark: Bookmark) -> None:
+        """Stores all the rows of a company that `is_empty` in one transaction, which creates the table if need be."""
+        table, live, name = self.table, self.live, self.company.stored_name
+
+        def work() -> list[str]:
+            if live.stored_bookmark():
+                return []  # The first try committed, and only its answer was lost.
+            altered, checksum = table.alter(), Checksum()
+            if rows:
+                self._session.connection.insert_for(name, replace(live.target.staging, name=live.schema.name), rows)
+                if written := summarize_rows(table, [name]).get(name):
+                    checksum = written.checksum
+                _require_written(live, len(rows), checksum.rows)
+            self._state.store(no_leftovers(table.layout))
+            live.store_bookmark(replace(bookmark, checksum=checksum))
+            if not table.exists:
+                table.index_versions()
+            if self._session.dialect.views_change_collation:
+                altered += table.keep_codes_apart(live.own_rows, loaded_company=name)
+            return altered
+
+        table.report_and_refresh_if_altered(self._session.write(work))
+
     def _clear_staging(self, staging: SqlTableRows) -> None:
         staging.delete_bookmark()
         if not self.table.drop_staging_if_unused():
@@ -141,15 +182,19 @@ class SqlReplica(Replica):
             check_deletions(session.count(live.schema, *present, *gone), session.count(live.schema, *present))
             deleted = delete_or_flag(session, live.schema, gone, target.layout.keep_deleted)
             counts = merge.apply(staged, live.own_rows) + RowCounts(deleted=deleted)
-        if (result := session.count(live.schema, *live.present_rows())) != staged:
-            raise BcdeskError(
-                "sql.rows_lost",
-                f"After writing {staged:,} rows, {live.schema} would hold {result:,} for this company.",
-                "Nothing was changed. Look for a trigger or a row-level security policy on the table.",
-            )
+        _require_written(live, staged, session.count(live.schema, *live.present_rows()))
         if counts.inserted:
             session.run_ddl(lambda dialect: dialect.analyze(live.schema))
         return counts + RowCounts(deleted=replaced)
+
+
+def _require_written(live: SqlTableRows, written: int, found: int) -> None:
+    if found != written:
+        raise BcdeskError(
+            "sql.rows_lost",
+            f"After writing {written:,} rows, {live.schema} would hold {found:,} for this company.",
+            "Nothing was changed. Look for a trigger or a row-level security policy on the table.",
+        )
 
 
 def _delete_duplicate_keys(session: Session, target: TargetTable, own_rows: list[Condition]) -> None:

@@ -61,6 +61,7 @@ class SqlTable:
         session, location = self.session, self.location
         existing = session.inspect(location)
         record = read_record(session, self.metadata, self.key)
+        self.exists = existing is not None
         self._record = record if existing else None
         sample = column_sampler(session, existing)
         self.changes = changes = plan_changes(session.dialect, self.layout, location, existing, self._record, sample)
@@ -137,8 +138,22 @@ class SqlTable:
     def staging_fits(self) -> bool:
         return staging_fits(self.session.dialect, self._staging, self.target.staging)
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether the table needs no change, no check and no warning, and has no column or row that is left over."""
+        changes = self.changes
+        if self._is_out_of_date or self._lacks_version_index or changes.warnings or changes.voids_bookmarks:
+            return False
+        if changes.record.is_adopted or any(field.retired for field in changes.record.fields):
+            return False
+        return self.target.flags_deleted == self.layout.keep_deleted and not self._has_unread_codes()
+
+    def _has_unread_codes(self) -> bool:
+        codes = self._codes
+        return bool(codes.fields) and self.session.read(codes.has_unread_columns)
+
     def prepare(self) -> None:
-        if self._is_out_of_date or (self._codes.fields and self.session.read(self._codes.has_unread_columns)):
+        if self._is_out_of_date or self._has_unread_codes():
             self.report_and_refresh(self.session.write(lambda: self.alter() + self.keep_codes_apart()))
         if self._lacks_version_index:
             self.session.write(self.index_versions)
@@ -289,6 +304,11 @@ class SqlTable:
         if descriptions:
             self.session.control.info(f"Changed {self.target.live}: {', '.join(descriptions)}.")
         self.refresh()
+
+    def report_and_refresh_if_altered(self, descriptions: list[str]) -> None:
+        """Call this after a transaction that may have altered the table or its view, and left staging alone."""
+        if self._is_out_of_date or self._lacks_version_index:
+            self.report_and_refresh(descriptions)
 
     def create_staging(self) -> None:
         def work() -> None:

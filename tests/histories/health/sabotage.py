@@ -45,7 +45,7 @@ def _definition_under_way(patch):
 
     def only_for_changed_columns(self, *arguments, **options):
         without_earlier_facts = copy(self)
-        without_earlier_facts.at_start = ()
+        without_earlier_facts._at_start_by_output = results.facts_by_output(())
         mark_unfinished(without_earlier_facts, *arguments, **options)
 
     patch.setattr(results.Results, "mark_unfinished", only_for_changed_columns)
