@@ -98,7 +98,8 @@ def _key_of(row: Mapping[str, Any]) -> Key:
 
 
 def _facts_of(row: Mapping[str, Any], as_of: str | None, owner: Owner | None, table: int | None = None) -> TableFacts:
-    facts = TableFacts(
+    evidence = decode_json(row.get("evidence"), Evidence) or _evidence_from_summary(row)
+    return TableFacts(
         _key_of(row),
         output=row["table_name"] or "",
         company=row["company"] or "",
@@ -109,17 +110,16 @@ def _facts_of(row: Mapping[str, Any], as_of: str | None, owner: Owner | None, ta
         last_error=row.get("last_error") or "",
         last_verified_at=row.get("last_verified_at") or "",
         verify_result=row.get("verify_result") or "",
+        evidence=evidence if evidence.table is not None else replace(evidence, table=table),
         owner=owner,
     )
-    evidence = decode_json(row.get("evidence"), Evidence) or _evidence_from_summary(facts)
-    return replace(facts, evidence=evidence if evidence.table is not None else replace(evidence, table=table))
 
 
-def _evidence_from_summary(facts: TableFacts) -> Evidence:
+def _evidence_from_summary(row: Mapping[str, Any]) -> Evidence:
     """A row that was written before there was a column for evidence has only the last verify's summary."""
-    summary = facts.verify_result
+    summary, verified_at = row.get("verify_result") or "", row.get("last_verified_at") or ""
     is_finding = summary and not (summary.startswith(("equal", NOT_LOADED)) or summary.endswith("repaired"))
-    return Evidence(finding=UnrepairedDifferences(facts.last_verified_at, in_values=True) if is_finding else None)
+    return Evidence(finding=UnrepairedDifferences(verified_at, in_values=True) if is_finding else None)
 
 
 def _values_of(facts: TableFacts, judged: TableJudgement) -> dict[str, object]:

@@ -13,6 +13,7 @@ from bcdesk.destinations.connection import Connection
 from bcdesk.destinations.constructs import Condition, CountRows, Expressions
 from bcdesk.destinations.dialect import Ddl, Dialect
 from bcdesk.destinations.errors import CONNECTION_LOST
+from bcdesk.destinations.sqlite import SqliteConnection
 from bcdesk.destinations.tables import Index, TableSchema, derived_name
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError
@@ -150,6 +151,11 @@ class Session:
     def inspect(self, location: TableSchema) -> TableSchema | None:
         """The table or view as the database has it, or None if it is missing."""
         return self.connection.inspect(location.schema_name, location.name)
+
+    def exists(self, location: TableSchema) -> bool:
+        if isinstance(self.connection, SqliteConnection):
+            return bool(self.connection.find(location.name))
+        return self.inspect(location) is not None
 
     def may_change(self, table: TableSchema) -> bool:
         return self.connection.may_change(table.schema_name, table)

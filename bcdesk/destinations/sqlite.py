@@ -224,10 +224,15 @@ class SqliteConnection(Connection):
     def has_index(self, schema: TableSchema, name: str) -> bool:
         return bool(self.sql("SELECT 1 FROM pragma_index_list(?) WHERE name = ? COLLATE NOCASE", schema.name, name))
 
-    def inspect(self, schema_name: str, name: str) -> TableSchema | None:
-        found = self.sql(
-            "SELECT name, type FROM sqlite_master WHERE type IN ('table', 'view') AND name = ? COLLATE NOCASE", name
+    def find(self, name: str) -> list[Row]:
+        """The stored name and the type of a table or view. Listing a view's columns too would compile its query."""
+        query = (
+            "SELECT name, type FROM sqlite_master WHERE name = ? COLLATE NOCASE AND type IN ('table', 'view') LIMIT 1"
         )
+        return self.sql(query, name)
+
+    def inspect(self, schema_name: str, name: str) -> TableSchema | None:
+        found = self.find(name)
         if not found:
             return None
         stored_name, object_type = found[0]
@@ -255,9 +260,13 @@ class SqliteConnection(Connection):
     def may_change(self, schema_name: str, table: TableSchema | None = None) -> bool:
         return True
 
-    def try_lock(self, name: str) -> bool:
+    @cached_property
+    def _lock_folder(self) -> Path:
         path = self._path.resolve()
-        lock = filelock.FileLock(path.with_name(f"{path.name}-locks") / digest(name), thread_local=False)
+        return path.with_name(f"{path.name}-locks")
+
+    def try_lock(self, name: str) -> bool:
+        lock = filelock.FileLock(self._lock_folder / digest(name), thread_local=False)
         try:
             lock.acquire(blocking=False)
         except filelock.Timeout:

@@ -169,7 +169,7 @@ class ScheduleSettings(Section):
         return max(overnight, starts.step) if len(starts) > 1 else overnight
 
     def next_runs(self, now: datetime, how_many: int = 5) -> list[datetime]:
-        minutes = self.starts
+        minutes, weekdays = self.starts, self.weekdays
         # A cycle of seconds goes on through its last minute, unless `until` names the last start.
         end = minutes[-1] * 60 + (1 if self.until else 60)
         starts = range(minutes.start * 60, end, self.cycle_seconds or minutes.step * 60)
@@ -177,7 +177,7 @@ class ScheduleSettings(Section):
         def runs() -> Iterator[datetime]:
             for days in count(-1):  # Yesterday's runs may reach past midnight.
                 midnight = datetime.combine(now.date() + timedelta(days), time(), now.tzinfo)
-                if midnight.weekday() in self.weekdays:
+                if midnight.weekday() in weekdays:
                     later = starts[bisect_right(starts, (now - midnight).total_seconds()) :]
                     yield from (midnight + timedelta(seconds=second) for second in later)
 

@@ -22,11 +22,12 @@ def warn_of_stale_rows(scheduler: TableScheduler) -> None:
         records = companies_with_current_schemas(project, destination)
         for plan in scheduler.plans:
             table_facts = by_output[plan.output.casefold()]
-            for unlisted in find_unlisted_rows(project, destination, plan.settings, table_facts, records):
-                if warning := _unlisted_rows_warning(destination, unlisted):
-                    warn(warning)
             companies = plan.companies_among(scheduler.companies, scheduler.any_company)
             listed = {company.record.id: company.record for company in companies}
+            if any(facts.key[1] not in listed for facts in table_facts):
+                for unlisted in find_unlisted_rows(project, destination, plan.settings, table_facts, records):
+                    if warning := _unlisted_rows_warning(destination, unlisted):
+                        warn(warning)
             for facts in table_facts:
                 table_key, company_id = facts.key
                 if not facts.rows or company_id not in listed:

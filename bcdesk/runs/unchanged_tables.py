@@ -10,10 +10,12 @@ from dataclasses import replace
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.destinations.writing.unchanged_rows import intact_companies, store_live_bookmarks
 from bcdesk.model.destination import Bookmark, CompanyRecord
+from bcdesk.model.errors import unwrap
 from bcdesk.model.events import TableCompany, TableFinished
 from bcdesk.model.layout import Layout
+from bcdesk.model.tables import Company
 from bcdesk.planning.owners import as_owner
-from bcdesk.replication.job import TableJob
+from bcdesk.replication.job import TableJob, fingerprint
 from bcdesk.replication.tracker import ChangeCounts
 from bcdesk.runs.scheduler import PlannedCopy, TableScheduler
 
@@ -35,9 +37,9 @@ def sync_unchanged(
     if not counted or not (table := destination.table(layout, copies[0].company.record)).is_settled:
         return []
 
-    moved: dict[CompanyRecord, Bookmark] = {}
+    job, moved = scheduler.job_for(copies[0], layout, destination), dict[CompanyRecord, Bookmark]()
     for company, (copy, found) in counted.items():
-        if bookmark := _moved_bookmark(scheduler.job_for(copy, layout, destination), found):
+        if bookmark := _moved_bookmark(job, unwrap(copy.company.company), found):
             moved[company] = bookmark
     expected = {company: counted[company][1].bookmark for company in moved}
     owner = as_owner(scheduler.project, plan.settings)
@@ -67,10 +69,13 @@ def quiet_counts(
     }
 
 
-def _moved_bookmark(job: TableJob, counts: ChangeCounts) -> Bookmark | None:
-    """Returns None unless the old bookmark has the job's fingerprint, fields and filter, and notes nothing else."""
-    old = counts.bookmark
+def _moved_bookmark(job: TableJob, company: Company, counts: ChangeCounts) -> Bookmark | None:
+    """Returns None unless the old bookmark has the right fingerprint, fields and filter, and notes nothing else.
+
+    The job may be any company's, since they differ only in their fingerprints.
+    """
+    old, own = counts.bookmark, fingerprint(job.source.environment, company, job.layout, job.view)
     moved = job.new_bookmark(counts.watermark.version, counts.watermark.time, counts.markers)
-    moved = replace(moved, rows=counts.unchanged, checksum=old.checksum)
+    moved = replace(moved, fingerprint=own, rows=counts.unchanged, checksum=old.checksum)
     is_ordinary = replace(moved, version=old.version, as_of=old.as_of, markers=old.markers) == old
     return moved if is_ordinary and not job.view.on_flow_field else None

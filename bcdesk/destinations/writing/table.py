@@ -70,7 +70,7 @@ class SqlTable:
         self.target = target = changes.target
         self._may_change = session.connection.may_change(location.schema_name, existing)
         self._plan_deleted_rows(record)
-        has_view = bool(session.inspect(target.view))
+        has_view = session.exists(target.view)
         self._view_taken = has_view and not record and not existing
         if self._may_change and not has_view:
             changes.view_is_stale = True
@@ -176,7 +176,7 @@ class SqlTable:
         def work() -> bool:
             if self._staging_has_live_index():
                 return True
-            if session.inspect(self.location) or session.has_index(target.staging, index):
+            if session.exists(self.location) or session.has_index(target.staging, index):
                 return False
             session.run_ddl(lambda _: [dialect.create_index_for(target.live, target.staging, index)])
             return True
@@ -204,7 +204,7 @@ class SqlTable:
         target, session = self.target, self.session
         if self.layout.adoption or not session.dialect.promote(target.staging, target.live):
             return False
-        if session.inspect(self.location) or self._count_loads() > 1:
+        if session.exists(self.location) or self._count_loads() > 1:
             return False
         has_same_columns = self._staging and self._staging.column_names == target.live.column_names
         if not has_same_columns or session.count(target.staging) != rows:
