@@ -17,6 +17,7 @@ from bcdesk.model.events import Event, EventHandler, Progress, TableCompany
 
 _PROGRESS_SECONDS = 0.2
 _POLL_SECONDS = 0.1
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
 class JournalWriter:
@@ -82,7 +83,7 @@ class JournalWriter:
 
     def _write(self, event: Event) -> None:
         # msgspec would refuse the surrogates that stand for undecodable bytes in an argument or a path.
-        text = json.dumps(msgspec.to_builtins(event), ensure_ascii=False, separators=(",", ":"))
+        text = _ENCODER.encode(msgspec.to_builtins(event))
         line = text.encode(errors="replace") + b"\n"
         if self._is_last_line_cut:
             line = b"\n" + line

@@ -86,7 +86,8 @@ class RunState:
 
     @property
     def row_counts(self) -> RowCounts:
-        return sum((table.row_counts for table in self.tables.values()), RowCounts())
+        none = RowCounts()
+        return sum((table.row_counts for table in self.tables.values() if table.row_counts != none), none)
 
     @property
     def problems(self) -> list[Problem]:
@@ -109,17 +110,20 @@ class RunState:
                 self.source, self.destination = event.source, event.destination
                 self.tables = {table: TableState(table) for table in event.table_companies}
             case events.Progress():
-                self.tables.setdefault(event.table_company, TableState(event.table_company)).advance(event)
+                self._table(event.table_company).advance(event)
             case events.TableFinished():
-                self.tables.setdefault(event.table_company, TableState(event.table_company)).finish(event)
+                self._table(event.table_company).finish(event)
             case events.Verified():
-                self.tables.setdefault(event.table_company, TableState(event.table_company)).verdict = event.verdict
+                self._table(event.table_company).verdict = event.verdict
             case events.Waiting():
                 self._waiting = event
             case events.Message(level="warning"):
                 self.warnings.append(event.text)
             case events.RunFinished():
                 self.status, self.exit_code, self.problem = event.status, event.exit_code, event.problem
+
+    def _table(self, name: events.TableCompany) -> TableState:
+        return self.tables.get(name) or self.tables.setdefault(name, TableState(name))
 
     def interrupt(self) -> None:
         """Notes that the run's process is gone, though the run had not ended."""

@@ -20,7 +20,6 @@ from bcdesk.planning.companies import CompanyNames, ProjectCompany, require_comp
 from bcdesk.planning.connect import if_connector_installed
 from bcdesk.planning.recorded_companies import stored_companies_or_empty
 from bcdesk.project import FILE_NAME, Project, TableSettings
-from bcdesk.replication.modified_at.tracker import ModifiedAtTracker
 from bcdesk.replication.row_version.tracker import RowVersionTracker
 from bcdesk.replication.tracker import ChangeTracker
 from bcdesk.transforms import transforms_for
@@ -44,7 +43,12 @@ class TablePlan:
 
     @property
     def tracker(self) -> ChangeTracker:
-        return ModifiedAtTracker(self.tracking) if self.table.endpoint else RowVersionTracker()
+        if not self.table.endpoint:
+            return RowVersionTracker()
+        # A project with no endpoint should not wait for this to load.
+        from bcdesk.replication.modified_at.tracker import ModifiedAtTracker
+
+        return ModifiedAtTracker(self.tracking)
 
     def companies_among(self, companies: Sequence[ProjectCompany], any_company: Company) -> list[ProjectCompany]:
         """Those of the project's companies that this table is copied for."""

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
+from bcdesk.destinations.errors import DUPLICATE
 from bcdesk.destinations.writing.replica import SqlReplica
 from bcdesk.model.destination import RowCounts
 from bcdesk.model.errors import BcdeskError, BcRestored, Cancelled
@@ -79,7 +80,12 @@ def load_if_small(job: TableJob, counted: SmallCount | None) -> CopyResult | Non
     if rows is None:
         return None
     bookmark = job.new_bookmark(counted.watermark.version, counted.watermark.time, markers.markers)
-    sink.publish_first_rows(rows, replace(bookmark, rows=len(rows)))
+    try:
+        sink.publish_first_rows(rows, replace(bookmark, rows=len(rows)))
+    except BcdeskError as error:
+        if error.code != DUPLICATE:
+            raise
+        return None  # The database takes two keys for one. The ordinary load asks BC about them.
     return CopyResult(len(rows), RowCounts(inserted=len(rows)), all_read_since=bookmark.as_of, was_loaded=True)
 
 
