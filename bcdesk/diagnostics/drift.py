@@ -13,6 +13,7 @@ from bcdesk.destinations.metadata.records import StoredField
 from bcdesk.destinations.writing.leftovers import LeftoverRows, review_leftovers
 from bcdesk.mapping import field_label
 from bcdesk.model.errors import BcdeskError, BcRestored, HeldBack, InputError
+from bcdesk.model.filling import missing_columns
 from bcdesk.model.layout import Layout
 from bcdesk.model.tables import Company, Field, Table
 from bcdesk.planning.browsing import browsing_company
@@ -22,7 +23,7 @@ from bcdesk.planning.recorded_companies import match_project_companies
 from bcdesk.planning.tables import BrokenTable, TablePlan, plan_tables
 from bcdesk.project import Project, document
 from bcdesk.project.address import Address
-from bcdesk.replication.job import fingerprint
+from bcdesk.replication.job import can_sync_from
 from bcdesk.secrets.store import source_secret
 
 
@@ -115,9 +116,13 @@ def _table_drift(
         bookmark = bookmarks.get(destination.key_of(plan.output, matched.record))
         if not isinstance(matched.company, Company):
             continue
-        if not bookmark or bookmark.fingerprint != fingerprint(environment, matched.company, layout, plan.view):
-            whose = f" for {matched.record.stored_name}" if matched.record.stored_name else ""
-            yield "reload", f"A full load is pending{whose}: it is new, or its filter or dates changed."
+        whose = f" for {matched.record.stored_name}" if matched.record.stored_name else ""
+        if not (bookmark and can_sync_from(bookmark, environment, matched.company, layout, plan.view)):
+            yield "reload", f"A full load is pending{whose}: it is new, or its filter, key or dates changed."
+        elif changes.needs_load:
+            yield "reload", f"A full load is pending{whose}: a column gets another field, or a key column is gone."
+        elif bookmark.fill and (unfilled := missing_columns(layout, bookmark)):
+            yield "filling", f"Syncs are still filling {', '.join(column.name for column in unfilled)}{whose}."
     if isinstance(own_table, Table):
         for field in plan.table.fields:
             if field.no not in own_table.by_number and field.no not in layout.positions:
@@ -129,10 +134,10 @@ def _field_drift(layout: Layout, stored: Sequence[StoredField], copied: Sequence
     for column in layout.columns:
         field, old = column.field, earlier.get(column.field.no)
         if old is None or old.no not in copied:
-            yield "added", f"{_label(field)} is pending: a full load fills its column {column.name}."
+            yield "added", f"{_label(field)} is pending: the next syncs fill its column {column.name}."
             continue
         if old.field_name != field.name:
-            consequence = f"Its column stays {column.name}, and a full load reads it again."
+            consequence = f"Its column stays {column.name}, and the next syncs read it again."
             yield "renamed", f'{_label(field)} was called "{old.field_name}". {consequence}'
         if (old.type, old.length) != (field.type, field.length):
             was = replace(field, type=old.type, length=old.length).type_name

@@ -148,7 +148,9 @@ def _table_proof(key: TableCompany, results: Sequence[_Result], status: TableHea
     if outcome in ("failed", "unfinished"):
         return TableProof(key, outcome, newest)
     if status.verified is None:
-        return TableProof(key, "outdated", newest, "The table has been loaded again since this verify.")
+        return TableProof(
+            key, "outdated", newest, "The table has been loaded again, or has new columns, since this verify."
+        )
     if status.verified.timestamp() > results[0].run.latest + 1:
         return TableProof(key, "outdated", newest, "It has been verified again, by a run whose log is not here.")
     if outcome in ("equal", "repaired") and status.state not in ("current", "behind"):
@@ -185,6 +187,8 @@ def _outcome(result: TableState) -> ProofOutcome:
         return "failed"
     if verdict.unfinished:
         return "unfinished"
+    if verdict.filling:
+        return "unproved"
     if verdict.repaired:
         return "equal" if verdict.is_equal else "repaired"
     return "unproved" if verdict.undated else "equal"

@@ -119,6 +119,8 @@ def _limits(proof: Proof) -> list[str]:
         limits.append(f"Filters leave rows out: {counts}.")
     if quick := [table for table in proof.tables if table.verdict and table.verdict.quick]:
         limits.append(_sentence_naming("Only ids and row versions were compared, and no values, for: {}", quick))
+    if filling := [table for table in proof.tables if table.verdict and table.verdict.filling]:
+        limits.append(_sentence_naming("Columns were still being filled, and not fully compared, in: {}", filling))
     if absent := [table for table in proof.tables if table.outcome == "absent"]:
         limits.append(_sentence_naming("Not part of this result: {}", absent))
     if unknown := [table for table in proof.tables if table.verdict and table.coverage is None]:

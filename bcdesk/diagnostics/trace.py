@@ -8,13 +8,16 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from functools import partial
+from itertools import repeat
+from operator import ne
 from typing import Any
 
 from bcdesk.bc.connector.change_log import LogEntry, record_history
 from bcdesk.journal.wording import counted
 from bcdesk.model import values
 from bcdesk.model.errors import BcdeskError, InputError, result_or_error, unwrap
-from bcdesk.model.layout import Row
+from bcdesk.model.filling import UnfilledValues
+from bcdesk.model.layout import Layout, Row
 from bcdesk.model.tables import Field, FieldType, Table
 from bcdesk.planning.companies import any_company, chosen_companies
 from bcdesk.planning.connect import open_destination, open_source, require_same_environment
@@ -25,10 +28,11 @@ from bcdesk.replication.row_version.comparison import classify_difference, earli
 
 _STATUS_WORDS = {
     "equal": "the same in BC and in SQL",
+    "filling": "the same in BC and in SQL, apart from columns that are still being filled",
     "pending": "changed in BC since the last sync",
     "undated": "not the same in SQL, because of a FlowField, which may have changed since the last sync",
     "flagged": "gone from BC or from the table's view, and kept in SQL as deleted",
-    "unloaded": "not compared, because the table waits for a load",
+    "unloaded": "not compared, because the table waits for a load or for a new column",
     "different": "different in SQL",
     "missing": "missing from SQL",
     "only_in_sql": "in SQL, but gone from BC or from the table's view",
@@ -66,6 +70,8 @@ class Trace:
     change_log_problem: str = ""
     replaced: tuple[ReplacedRow, ...] = ()
     """The newest comes first."""
+    filling: tuple[str, ...] = ()
+    """The columns that are still being filled. They may lack this row's value without being wrong."""
 
     @property
     def is_wrong(self) -> bool:
@@ -76,6 +82,8 @@ class Trace:
         synced = f" (synced {self.as_of[:19]} UTC)" if self.as_of else ""
         company = f" in {self.company}" if self.company else ""
         sentence = f"{self.output} {', '.join(self.key)}{company} is {_STATUS_WORDS[self.status]}{synced}."
+        if self.filling:
+            sentence += f" Still being filled: {', '.join(self.filling)}."
         if self.replaced:
             sentence += (
                 f" The table of its deleted rows has {counted(len(self.replaced), 'earlier record')} with this key, "
@@ -103,13 +111,17 @@ def trace(project: Project, table: str, key: Sequence[str], company: str | None 
         wanted = layout.key_of(bc_row) if bc_row else wanted
 
         sql_row = bookmark = None
-        status = "unloaded"
+        status, unfilled = "unloaded", UnfilledValues(layout, None)
         moved_rows: list[tuple[str, Row]] = []
         if is_set_up and (live := destination.replica(layout, matched.record).live).is_usable:
             sql_row, bookmark = live.find(wanted), live.bookmark()
             moved_rows = live.find_moved_rows(wanted)
             bc_row = live.as_stored([bc_row])[0] if bc_row else None
-            status = _status(bc_row, sql_row, bool(in_view))
+            unfilled = UnfilledValues(layout, bookmark)
+            in_bc, in_sql = (row and unfilled.hide(row) for row in (bc_row, sql_row))
+            status = _status(in_bc, in_sql, bool(in_view))
+            if status == "equal" and bc_row != sql_row:
+                status = "filling"
             if status in ("missing", "different") and bc_row and plan.table.endpoint:
                 # A row that differs under the same ETag was edited in SQL, so it is never merely pending.
                 has_other_etag = not sql_row or layout.version_of(sql_row) != layout.version_of(bc_row)
@@ -117,10 +129,10 @@ def trace(project: Project, table: str, key: Sequence[str], company: str | None 
                     endpoint = source.endpoint_reader(bc_company, layout)
                     if endpoint.changed_since(plan.tracking.modified_at, bookmark.last_sync).lookup_keys([wanted]):
                         status = "pending"
-            elif status in ("missing", "different") and bc_row:
+            elif status in ("missing", "different") and in_bc:
                 earlier = earlier_view(plan.view, bookmark)
                 was_in_view = not earlier or bool(reader(earlier).lookup_keys([wanted]))
-                age = classify_difference(layout, plan.view, bookmark, bc_row, sql_row, was_in_view)
+                age = classify_difference(layout, plan.view, bookmark, in_bc, in_sql, was_in_view)
                 status = status if age == "wrong" else age
             elif sql_row is None and (sql_row := live.find(wanted, flagged=True)):
                 status = "flagged"
@@ -131,19 +143,28 @@ def trace(project: Project, table: str, key: Sequence[str], company: str | None 
             ids = {layout.id_of(row) for row in (bc_row, sql_row) if row}
             history = result_or_error(partial(record_history, source, bc_company, plan.table, wanted, ids))
             entries, problem = ([], str(history)) if isinstance(history, BcdeskError) else (history, "")
-    blank = (None,) * len(layout.names)
-    fields = [
-        TracedField(name, values.display_text(bc), values.display_text(sql), bool(bc_row and sql_row and bc != sql))
-        for name, bc, sql in zip(layout.names, bc_row or blank, sql_row or blank, strict=True)
-        if bc_row or sql_row
-    ]
+    fields = _traced_fields(layout, unfilled, bc_row, sql_row)
     key_texts = tuple(values.display_text(part) or "" for part in wanted)
     as_of = bookmark.as_of if bookmark else None
     replaced = tuple(
         ReplacedRow(deleted_at, dict(zip(layout.names, map(values.display_text, row), strict=True)))
         for deleted_at, row in moved_rows
     )
-    return Trace(plan.output, matched.record.stored_name, key_texts, status, as_of, fields, entries, problem, replaced)
+    name, filling = matched.record.stored_name, tuple(column.name for column in unfilled.columns)
+    return Trace(plan.output, name, key_texts, status, as_of, fields, entries, problem, replaced, filling)
+
+
+def _traced_fields(
+    layout: Layout, unfilled: UnfilledValues, bc_row: Row | None, sql_row: Row | None
+) -> list[TracedField]:
+    if not (bc_row or sql_row):
+        return []
+    blank = (None,) * len(layout.names)
+    differs = map(ne, unfilled.hide(bc_row), unfilled.hide(sql_row)) if bc_row and sql_row else repeat(False)
+    return [
+        TracedField(name, values.display_text(bc), values.display_text(sql), is_different)
+        for name, bc, sql, is_different in zip(layout.names, bc_row or blank, sql_row or blank, differs, strict=False)
+    ]
 
 
 def _status(bc_row: Row | None, sql_row: Row | None, in_view: bool) -> str:

@@ -63,6 +63,8 @@ class TableHealth:
     """This and `filter` are None until a run has recorded them."""
     remedy: AdviceParts = ()
     """`last_error` with its remedies, if it has any."""
+    filling: tuple[str, ...] = ()
+    """The columns that do not have all their values yet, whichever the state is."""
 
     @property
     def reason(self) -> Wording:

@@ -17,6 +17,9 @@ def after_copying(
     evidence = replace(_with_current_apps(facts.evidence, apps, now), undated=0, remedy=())
     if was_loaded:
         evidence = replace(evidence, verify_failure=None)
+    # A sync that leaves a fill unfinished has recorded it under the bookmark's present time.
+    if evidence.filling and (was_loaded or facts.as_of > evidence.filling.as_of):
+        evidence = replace(evidence, filling=None)
     if was_loaded or (all_read_since and evidence.finding):
         facts = replace(facts, last_verified_at="", verify_result="")
     if all_read_since:
@@ -39,6 +42,8 @@ def after_verifying(facts: TableFacts, verdict: Verdict, apps: str, now: str, *,
         return facts  # The run had no time for this table.
     if evidence.verify_failure and (evidence.verify_failure.was_quick or not verdict.quick):
         evidence = replace(evidence, verify_failure=None)
+    if verdict.repaired and not (verdict.filling or verdict.unfinished):
+        evidence = replace(evidence, filling=None)  # The repair may have loaded the table.
     if has_differences and verdict.repaired:
         evidence = replace(evidence, repair=Repair(now, verdict.missing, verdict.extra, verdict.different))
     elif verdict.note and verdict.repaired and facts.last_run_at:
@@ -55,7 +60,7 @@ def after_verifying(facts: TableFacts, verdict: Verdict, apps: str, now: str, *,
         return replace(facts, evidence=evidence)
     else:
         evidence = replace(evidence, finding=None, undated=0 if verdict.repaired else verdict.undated)
-        if not (verdict.quick or leaves_values_open) and (verdict.repaired or not verdict.note):
+        if not (verdict.quick or verdict.filling or leaves_values_open) and (verdict.repaired or not verdict.note):
             # A sync may have read all values since a pass of several nights began.
             since = max(evidence.values_verified, verdict.began)
             evidence = replace(evidence, values_verified=since, apps=apps, apps_changed=False)

@@ -140,7 +140,7 @@ def _judge_tables(
             groups[shown.state, shown.output].append(shown)
             error = table.stored.last_error if table.stored and not table.refusal else shown.last_error
             errors.setdefault((shown.state, shown.output), error)
-        elif shown.state in ("behind", "unloaded", "changed"):
+        elif shown.state in ("behind", "unloaded", "changed", "filling"):
             groups[shown.state, ""].append(shown)
         elif shown.state == "unproved" and table.stored and why_unverified(settings, table.listed, table.stored, now):
             if failure := table.stored.evidence.verify_failure:
@@ -160,7 +160,7 @@ def _table_health(table: ProjectTable, judged: TableJudgement, backlog: Backlog,
     return TableHealth(
         table.output,
         table.company,
-        judged.state,
+        "filling" if judged.is_filling else judged.state,
         as_of=as_of,
         age_seconds=max(0, int((now - as_of).total_seconds())) if as_of else None,
         rows=stored.rows,
@@ -171,6 +171,7 @@ def _table_health(table: ProjectTable, judged: TableJudgement, backlog: Backlog,
         values_verified=time_of(stored.evidence.values_verified) if as_of else None,
         filter=coverage.filter if coverage else None,
         fields_left_out=coverage.fields_left_out if coverage else None,
+        filling=stored.evidence.filling.columns if as_of and stored.evidence.filling else (),
     )
 
 
@@ -183,7 +184,11 @@ def _hidden_keys(table: ProjectTable, judged: TableJudgement, now: datetime) -> 
     if judged.state in ("failed", "held"):
         yield from (f"table:{state}:{table.output}" for state in _STATES_WITH_OWN_REASON)
     if judged.state not in ("current", "unproved", "unloaded"):
-        yield from ("table:changed", "table:unverified", f"table:verify_failed:{table.output}")
+        yield from ("table:unverified", f"table:verify_failed:{table.output}")
+        if not judged.is_filling:
+            yield "table:changed"
+    if table.stored and table.stored.evidence.filling:
+        yield "table:filling"
 
 
 def _group_concern(kind: str, output: str, tables: list[TableHealth], is_copying: bool) -> Concern:
@@ -202,6 +207,11 @@ def _group_concern(kind: str, output: str, tables: list[TableHealth], is_copying
         case "changed":
             what = with_full_stop(f"Not yet copied with the changed filter, mapping or fields: {named}")
             return Concern(code, what, sync, key, is_under_way=is_copying)
+        case "filling":
+            columns = join_first(list(dict.fromkeys(name for table in tables for name in table.filling)), ", ", 5)
+            what = with_full_stop(f"Still being filled, so not every row has its value: {columns}, of {named}")
+            step = "Each sync fills more, and changes still arrive. Until then, do not rely on those columns."
+            return Concern(code, what, step, key, is_under_way=is_copying)
     # The reason of a failed or held table already ends in its next step.
     steps: dict[str, Wording] = {"verify_failed": runs.VERIFY_AGAIN, "unverified": Remedy.REPAIR_REGULARLY}
     return Concern(code, sentences(f"{named}:", reason), steps.get(kind, ""), key)

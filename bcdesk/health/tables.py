@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from bcdesk.journal.wording import age
 from bcdesk.model.facts import HealthState, TableFacts, TableJudgement
-from bcdesk.model.names import same_name
+from bcdesk.model.names import join_first, same_name
 from bcdesk.model.remedies import Wording, sentences, stored_wording
 from bcdesk.model.values import time_of
 from bcdesk.project import ScheduleSettings, Settings, TableSettings
@@ -30,6 +30,8 @@ class ListedTable:
 def judge_table(settings: Settings, listed: ListedTable, facts: TableFacts, now: datetime) -> TableJudgement:
     behind_after = _behind_after(settings, listed, facts)
     state, reason = _state_and_reason(settings, listed, facts, now, is_late=bool(behind_after and now > behind_after))
+    if state == "filling":
+        return TableJudgement("changed", reason, behind_after, is_filling=True)
     return TableJudgement(state, reason, behind_after)
 
 
@@ -53,6 +55,9 @@ def _state_and_reason(
         return "behind", ""
     if evidence.definition and evidence.definition != listed.definition:
         return "changed", "Its filter, mapping or fields have changed since it was copied."
+    if filling := evidence.filling:
+        columns = join_first(filling.columns, ", ", 5)
+        return "filling", f"Still being filled, so not every row has its value: {columns} ({filling.percent}% read)."
     if reason := why_unverified(settings, listed, facts, now):
         return "unproved", reason
     if evidence.undated:

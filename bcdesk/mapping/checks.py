@@ -15,7 +15,7 @@ from bcdesk.model.remedies import Remedy, Wording, sentences
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_FIELDS, SYSTEM_ID, Field, Table
 
 ALWAYS_COPIED = tuple(field for field in SYSTEM_FIELDS if field.no in (SYSTEM_ID, ROW_VERSION))
-FLOW_FIELD_COST = "A FlowField changes without its row changing, so every sync must read the whole table."
+FLOW_FIELD_COST = "A FlowField changes without its row changing, so every sync must read it for every row."
 
 
 @dataclass(frozen=True)

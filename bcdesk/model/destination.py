@@ -1,12 +1,12 @@
 """What replication needs from a sink. Each call that writes is one transaction."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, field, replace
 from operator import add
 from typing import Protocol
 
-from bcdesk.model.layout import FieldRange, Row
+from bcdesk.model.layout import FieldRange, Layout, Row
 from bcdesk.model.tables import Field
 from bcdesk.model.verdict import DifferenceCounts
 
@@ -61,6 +61,49 @@ class Checksum:
 
 
 @dataclass(frozen=True)
+class FillRange:
+    """The range of the first key field that a fill is reading."""
+
+    keys: tuple[int, int] | None
+    """The lowest and highest value of a whole-number key. For any other key, the range is part of `view`."""
+    view: str
+    last_key: int | str | None
+    """The next range begins after this value. It is None for the last range."""
+    version: int
+    """Only rows below this version are read, because a sync writes the others whole."""
+    rows: int
+    """How many rows the copy had in the range."""
+    is_searchable: bool
+    """The range is small enough for BC to look through it in one request."""
+    cursor: str | None = None
+    arrived: int = 0
+
+
+@dataclass(frozen=True)
+class Fill:
+    """How far the reading of new columns has come. Rows that a run writes meanwhile have their values already."""
+
+    fields: tuple[str, ...]
+    """They have the form of `Bookmark.fields`, which lacks them until the fill ends."""
+    began_empty: tuple[str, ...] = ()
+    """Those whose columns held only NULL. Any other may have an old value in a row where BC's is blank."""
+    after: int | str | None = None
+    """The ranges up to this value of the first key field have been read."""
+    rows: int = 0
+    """How many rows those ranges had."""
+    range: FillRange | None = None
+    is_read: bool = False
+    blanked: int = -1
+    """Once all ranges are read, the rows up to this version have got BC's blank in place of NULL."""
+    synced: RowCounts | None = None
+    """What a sync has written, from when it has stored BC's changes until it takes its share of the fill."""
+
+    @property
+    def rows_read(self) -> int:
+        return self.rows + (self.range.arrived if self.range else 0)
+
+
+@dataclass(frozen=True)
 class Bookmark:
     """What is known about one company's rows in a table or in its staging. It commits with those rows.
 
@@ -69,7 +112,7 @@ class Bookmark:
 
     fingerprint: str
     fields: tuple[str, ...]
-    """The number, type, column and name of each field that the rows hold."""
+    """The number, type, column and name of each field whose values all the rows hold."""
     version: int
     """Every BC row below this version is in the copy, once no part remains."""
     as_of: str
@@ -95,10 +138,22 @@ class Bookmark:
     """For staged rows, BC's version and apps when their load began."""
     must_compare: bool = False
     """The rows were not the ones that bcdesk left, so counts prove nothing until all pairs have been compared."""
+    fill: Fill | None = None
 
     @property
     def last_sync(self) -> str:
         return self.synced or self.as_of
+
+    def without_fields(self, numbers: Collection[int]) -> "Bookmark":
+        """The bookmark for when the columns of these fields have lost their values."""
+
+        def others(fields: Sequence[str]) -> tuple[str, ...]:
+            return tuple(field for field in fields if int(field.partition(":")[0]) not in numbers)
+
+        fill = self.fill
+        if fill:
+            fill = replace(fill, fields=others(fill.fields), began_empty=others(fill.began_empty))
+        return replace(self, fields=others(self.fields), fill=fill)
 
 
 @dataclass(frozen=True)
@@ -221,8 +276,38 @@ class TableRows(Protocol):
         """Deletes batches of ids. They may be gone through more than once."""
 
 
+class LiveColumns(Protocol):
+    """Writing single columns of one company's live rows. Rows that are kept after their deletion are left alone."""
+
+    def add_missing(self) -> None:
+        """Alters a table that lacks only values which a fill can bring. Each company's bookmark loses those fields."""
+
+    def is_empty(self, name: str) -> bool:
+        """Whether the column has bcdesk's own type, and only NULL."""
+
+    def value_after(self, field: Field, after: int | str | None, rows: int) -> object:
+        """The field's value that many rows after a value, in the database's order. None if there are fewer rows."""
+
+    def count_between(self, field: Field, after: int | str | None, last: int | str | None) -> int: ...
+
+    def write(self, layout: Layout, rows: Sequence[Row], bookmark: Bookmark | None = None) -> int:
+        """Gives the rows with these ids the values of a narrower layout, and returns how many rows that changed."""
+
+    def write_blanks(self, blanks: Mapping[str, object], versions: FieldRange, bookmark: Bookmark) -> int:
+        """Replaces NULL in the named columns, and returns how many rows that changed."""
+
+    def store_fill(self, bookmark: Bookmark) -> None:
+        """Stores a bookmark whose fill has begun, advanced or ended, and shows that in the status."""
+
+
 class LiveRows(TableRows, Protocol):
     """The rows that people read, and which other programs may therefore have changed."""
+
+    @property
+    def columns(self) -> LiveColumns: ...
+
+    def seen_through(self, change: Callable[[Row], Row]) -> "LiveRows":
+        """The same rows, but `scan`, `fetch` and `as_stored` pass each whole row through `change`."""
 
     def count_unversioned(self) -> int:
         """The rows that another program wrote with no version, or a negative one."""

@@ -12,7 +12,7 @@ from bcdesk.model.errors import Problem
 from bcdesk.model.remedies import AdviceParts, Wording
 
 Time = Annotated[str, Meta(pattern=r"\A(\d{4}-[01]\d-[0-3]\d [0-2]\d:[0-5]\d:[0-5]\d(\.\d+)?)?\Z")]
-HealthState = Literal["failed", "held", "different", "behind", "changed", "unproved", "unloaded", "current"]
+HealthState = Literal["failed", "held", "different", "behind", "changed", "filling", "unproved", "unloaded", "current"]
 """The worst comes first."""
 
 AWAITS_UPGRADE = Problem(
@@ -53,6 +53,16 @@ class Repair:
 
 
 @dataclass(frozen=True)
+class Filling:
+    """Columns that do not have all their values yet. It commits with the bookmark whose time is `as_of`."""
+
+    columns: tuple[str, ...]
+    as_of: str
+    percent: int = 0
+    """The share of the rows that have been read."""
+
+
+@dataclass(frozen=True)
 class Evidence:
     """What has been proved, when, and with which filter and fields. The fields' names are stored as JSON keys."""
 
@@ -80,6 +90,7 @@ class Evidence:
     """The latest repair."""
     remedy: AdviceParts = ()
     """The table's `last_error` with its remedies, if it has any."""
+    filling: Filling | None = None
 
 
 @dataclass(frozen=True)
@@ -108,3 +119,5 @@ class TableJudgement:
     reason: Wording = ""
     behind_after: datetime | None = None
     """When the table falls behind, unless a run brings it up to date first."""
+    is_filling: bool = False
+    """The state is shown as `filling`. It is stored as `changed`, which every bcdesk_status shows as pending."""

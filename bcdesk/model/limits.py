@@ -23,6 +23,12 @@ class RunLimits:
     """One request makes BC look through about this many rows at most, so that none comes near its time limit."""
     version_key_rows: int = 100_000
     """A table of this size needs a version key if its syncs make BC look through `scan_rows` rows a day."""
+    fill_rows: int = 5_000_000
+    """A sync's share of a fill ends once BC has looked through this many rows of a company's table."""
+    fill_sent_rows: int = 500_000
+    """It also ends once BC has sent this many rows."""
+    searched_fields: int = 10
+    """A fill has BC search for each field's values. More fields than this are read together, for every row."""
     list_rows: int = 5000
     """Listing the ids of this many rows takes one request, which is no more than counting them in pieces would."""
     pieces: int = 16
@@ -50,7 +56,7 @@ class RunLimits:
     document_lines: int = 100_000
     """A document of an API may have this many lines."""
     rows_per_commit: int = 50_000
-    """Leftovers are removed in batches of this size, because a whole ledger would not fit in the transaction log."""
+    """Columns are emptied or blanked in batches of this size, as a whole ledger would overfill the transaction log."""
     excel_rows: int = 1_048_575
     """An Excel sheet holds this many rows below its header."""
 

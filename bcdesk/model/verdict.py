@@ -91,6 +91,8 @@ class Verdict:
     """The journals of the first release do not record it."""
     unfiltered_rows: int | None = None
     """How many rows BC's table has without the filter, if BC could count them."""
+    filling: tuple[str, ...] = ()
+    """The columns that are still being filled. They are compared only in rows that the fill is known to have read."""
 
     @property
     def findings(self) -> DifferenceCounts:
@@ -128,6 +130,8 @@ class Verdict:
         if self.pending:
             undated = f", {self.undated:,} of them undated" if self.undated else ""
             parts.append(f"{self.pending:,} pending{undated}")
+        if self.filling:
+            parts.append(f"still being filled and not fully compared: {', '.join(self.filling)}")
         if self.repaired:
             parts.append("repaired")
         if self.unfinished:

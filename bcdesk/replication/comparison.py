@@ -8,6 +8,7 @@ from itertools import filterfalse
 from typing import Any
 
 from bcdesk.model.destination import Bookmark, RowCounts, VerifyProgress
+from bcdesk.model.filling import UnfilledValues
 from bcdesk.model.layout import Layout, Row, column_of
 from bcdesk.model.source import SourceCount
 from bcdesk.model.tables import FieldType
@@ -35,6 +36,10 @@ class Comparison(ABC):
         self.job, self.verdict, self.bookmark = job, verdict, bookmark
         self.live = job.replica.live
         self._stack = stack
+        self.unfilled = UnfilledValues(job.layout, bookmark)
+        if self.unfilled.columns:
+            self.live = self.live.seen_through(self.unfilled.hide)
+            verdict.filling = tuple(column.name for column in self.unfilled.columns)
 
     def compare_all(self) -> None:
         job, verdict, bookmark = self.job, self.verdict, self.bookmark
@@ -95,7 +100,8 @@ class Comparison(ABC):
 
         with IdSet() as only_in_sql:
             scan = scan_rows(source, self.live, source.count(), only_in_sql, take_differing, add_sql_rows, bc_sums.add)
-            verdict.bc_rows, verdict.totals = scan.bc_rows, bc_sums.totals_against(sql_sums)
+            verdict.bc_rows = scan.bc_rows
+            verdict.totals = [each for each in bc_sums.totals_against(sql_sums) if each.column not in verdict.filling]
             self._finish_scan(scan, only_in_sql)
 
     def _new_id_set(self) -> IdSet:

@@ -3,15 +3,16 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from bcdesk.filters import ResolvedView
 from bcdesk.model.control import RunControl
-from bcdesk.model.destination import Bookmark, Replica, RowCounts, Sink
+from bcdesk.model.destination import Bookmark, Fill, Replica, RowCounts, Sink
 from bcdesk.model.errors import HeldBack
 from bcdesk.model.events import Progress, TableCompany
-from bcdesk.model.layout import Column, Layout
+from bcdesk.model.filling import identifying_fields, missing_columns, signature
+from bcdesk.model.layout import Layout
 from bcdesk.model.limits import RunLimits
 from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.model.source import EndpointReader, RestoreMarkers, Source, TableReader
@@ -41,8 +42,18 @@ def fingerprint(environment: str, company: Company, layout: Layout, view: Resolv
     return digest(text)
 
 
-def _column_signature(column: Column) -> str:
-    return f"{column.field.no}:{column.field.type}:{column.name.casefold()}"
+def can_sync_from(bookmark: Bookmark, environment: str, company: Company, layout: Layout, view: ResolvedView) -> bool:
+    """Whether the bookmark is for the same rows, so that a fill can bring the values of any fields that it lacks.
+
+    A new date field changes the fingerprint. Its fill rewrites the closing flag, so that needs no load.
+    """
+    missing = missing_columns(layout, bookmark)
+    if any(column.field.no in identifying_fields(layout.table) for column in missing):
+        return False
+    begun = bookmark.fill.fields if bookmark.fill else ()
+    earlier = (column for column in layout.columns if column not in missing or signature(column) in begun)
+    layouts = (layout, replace(layout, columns=tuple(earlier)))
+    return any(bookmark.fingerprint == fingerprint(environment, company, each, view) for each in layouts)
 
 
 @dataclass(frozen=True)
@@ -73,6 +84,9 @@ class TableJob:
     """This text changes when BC is updated, or an app is installed, updated or removed."""
     view_resolved_at: str = ""
     is_scheduled: bool = False
+    fill: Fill | None = None
+    """The fill that is under way in the live rows, which a sync's new bookmark must keep."""
+    flow_fields_read_at: str = ""
 
     def __str__(self) -> str:
         return str(self.table_company)
@@ -95,25 +109,37 @@ class TableJob:
     @cached_property
     def fields(self) -> tuple[str, ...]:
         """The fields as a bookmark records them."""
-        return tuple(f"{_column_signature(column)}:{column.field.name}" for column in self.layout.columns)
+        return tuple(map(signature, self.layout.columns))
 
     def can_continue_from(self, bookmark: Bookmark) -> bool:
         """A field may have been dropped since the bookmark, but one that was added or moved has no values yet."""
-        stored = set(bookmark.fields)
-        # The first release stored no field names. For its bookmarks, the table's record finds a field that has changed.
-        return bookmark.fingerprint == self.fingerprint and all(
-            with_name in stored or _column_signature(column) in stored
-            for with_name, column in zip(self.fields, self.layout.columns, strict=True)
-        )
+        return bookmark.fingerprint == self.fingerprint and not missing_columns(self.layout, bookmark)
+
+    def can_sync_from(self, bookmark: Bookmark) -> bool:
+        if self.can_continue_from(bookmark):
+            return True
+        return can_sync_from(bookmark, self.source.environment, self.company, self.layout, self.view)
+
+    def with_own_fields(self, bookmark: Bookmark) -> Bookmark:
+        """The bookmark to store with this job's rows. They lack any field that the job does not copy."""
+        missing = set(map(signature, missing_columns(self.layout, bookmark)))
+        fields, fill = tuple(field for field in self.fields if field not in missing), bookmark.fill
+        if fill:
+            filled = tuple(field for field in fill.fields if field in missing)
+            began_empty = tuple(field for field in fill.began_empty if field in missing)
+            fill = replace(fill, fields=filled, began_empty=began_empty) if filled else None
+        return replace(bookmark, fingerprint=self.fingerprint, fields=fields, fill=fill)
 
     def new_bookmark(self, version: int, time: str, markers: tuple[str, ...] = ()) -> Bookmark:
-        return Bookmark(self.fingerprint, self.fields, version, self.current_as_of(time), markers, self.view.text)
+        fields = tuple(field for field in self.fields if field not in self.fill.fields) if self.fill else self.fields
+        as_of = self.current_as_of(time)
+        return Bookmark(self.fingerprint, fields, version, as_of, markers, self.view.text, fill=self.fill)
 
     def current_as_of(self, time: str) -> str:
         """A filter whose dates move picks the rows of the time when they were resolved, which may be before `time`."""
         if self.view.moving and self.view_resolved_at:
-            return min(time, self.view_resolved_at)
-        return time
+            time = min(time, self.view_resolved_at)
+        return min(time, self.flow_fields_read_at or time)
 
     def restore_markers(self, bookmark: Bookmark | None) -> RestoreMarkers:
         return RestoreMarkers(self.marker_owner, bookmark.markers if bookmark else ())

@@ -58,6 +58,8 @@ class ChangeTracker(ABC):
     """Whether BC may refuse a stored cursor for good, so that a load which it refuses must start again."""
     syncs_prove_no_extra_rows = True
     """Whether every sync makes sure that the copy has no row which BC lacks."""
+    changes_complete_a_fill = False
+    """Whether `apply_changes` also reads all the values of the job's `fill`."""
 
     @abstractmethod
     def source(self, job: TableJob, markers: RestoreMarkers | None = None, view: str | None = None) -> AnySource:
@@ -78,7 +80,7 @@ class ChangeTracker(ABC):
         """Brings in what BC has changed or deleted since the bookmark. None means that only a load can."""
 
     def syncs_read_all_values(self, job: TableJob) -> bool:
-        return job.layout.has_flow_fields
+        return False
 
     def is_still_valid(self, job: TableJob, bookmark: Bookmark) -> bool:
         """Whether BC is still in a state to which the bookmark refers."""

@@ -13,9 +13,11 @@ from functools import cached_property
 
 from bcdesk.model.destination import Bookmark, RowCounts, VerifyProgress
 from bcdesk.model.errors import BcdeskError, BcRestored
+from bcdesk.model.filling import missing_columns
 from bcdesk.model.layout import Row
 from bcdesk.model.values import now_text
 from bcdesk.model.verdict import LISTED_DIFFERENCES, NOT_LOADED, DifferenceCounts, Verdict
+from bcdesk.replication.columns.fill import begin_fill
 from bcdesk.replication.job import TableJob
 from bcdesk.replication.load import load
 from bcdesk.replication.outside_changes import check_for_outside_changes, is_as_bcdesk_left_it
@@ -54,7 +56,9 @@ class Verification:
         progress = job.replica.verify_progress()
         # A run with repair goes back for the differences that a run without it has left.
         must_go_back = self._repair and progress.unrepaired
-        if must_go_back or progress.apps != job.apps or not job.can_continue_from(progress):
+        if self._repair and not job.replica.live.is_usable:
+            job.replica.live.columns.add_missing()  # Syncs then fill the new columns, which spares a load.
+        if must_go_back or progress.apps != job.apps or not _covers_complete_fields(job, progress):
             progress = progress.without_pass()
         # Where every sync reads all values, it holds the lock as long as a whole verify does, so portions gain nothing.
         can_use_portions = job.replica.live.is_usable and not self._tracker.syncs_read_all_values(job)
@@ -106,14 +110,16 @@ class Verification:
                 written = comparison.repair_all(bookmark) if bookmark else None
                 self.row_counts += load(job, self._tracker).row_counts if written is None else written
                 verdict.repaired = True
+                if written is None:
+                    verdict.filling = ()
         return verdict
 
     def _valid_bookmark(self, job: TableJob) -> Bookmark | None:
         """The live rows' bookmark, if a sync could go on from it."""
         bookmark = job.replica.live.bookmark()
-        if bookmark and job.can_continue_from(bookmark) and self._tracker.is_still_valid(job, bookmark):
-            return bookmark
-        return None
+        if not (bookmark and job.can_sync_from(bookmark) and self._tracker.is_still_valid(job, bookmark)):
+            return None
+        return begin_fill(job, bookmark) if self._repair else bookmark
 
     def _is_large(self, job: TableJob) -> bool:
         limit = job.limits.portion_rows
@@ -198,6 +204,7 @@ class Verification:
         verdict = self.verdict
         verdict.began, verdict.findings = progress.began, progress.unreported
         verdict.bc_rows = verdict.sql_rows = progress.arrived
+        verdict.filling = found.filling
         verdict.pending += found.pending
         verdict.undated += found.undated
         verdict.repaired = verdict.repaired or found.repaired
@@ -234,14 +241,15 @@ class _Portion:
     def __init__(
         self, job: TableJob, tracker: ChangeTracker, bookmark: Bookmark, progress: VerifyProgress, stack: ExitStack
     ) -> None:
-        self._job, self._bookmark, self._live = job, bookmark, job.replica.live
+        self._job, self._bookmark = job, bookmark
         self._markers = job.restore_markers(progress)
         self.verdict = Verdict()
         self.comparison = tracker.comparison(job, self.verdict, bookmark, stack)
+        self._live = self.comparison.live
         # A pass keeps the filter that it began with, so that its count holds even if the filter's dates move.
         view = (progress.view or "") if progress.began else job.view.text
         self.source = tracker.source(job, self._markers, view)
-        self.progress = replace(progress, fingerprint=job.fingerprint, fields=job.fields)
+        self.progress = replace(progress, fingerprint=job.fingerprint, fields=job.with_own_fields(bookmark).fields)
         """Where the pass stands once this portion's differences have been dealt with."""
         if not progress.began:
             self.progress = replace(self.progress, began=now_text(), apps=job.apps, view=view)
@@ -297,6 +305,13 @@ class _Portion:
     @cached_property
     def _sql_rows(self) -> int:
         return self._live.count()
+
+
+def _covers_complete_fields(job: TableJob, progress: VerifyProgress) -> bool:
+    """A pass goes on during a fill, and starts again when that ends, since its first rows lack the comparison."""
+    bookmark = job.replica.live.bookmark()
+    unfilled = missing_columns(job.layout, bookmark) if bookmark else []
+    return progress.fingerprint == job.fingerprint and set(missing_columns(job.layout, progress)) <= set(unfilled)
 
 
 def _time_of_first_read(job: TableJob, began: str, staged: Bookmark | None) -> str:

@@ -30,7 +30,7 @@ class RowWriter(ABC):
     def __init__(self, job: TableJob, copy: TableRows, bookmark: Bookmark) -> None:
         self.job = job
         self.copy = copy
-        self.bookmark = replace(bookmark, fields=job.fields)
+        self.bookmark = job.with_own_fields(bookmark)
         if bookmark.view != job.view.text:
             # The copy is about to hold rows that were read under two filters, so counts will prove nothing about it.
             self.bookmark = replace(self.bookmark, view=None)

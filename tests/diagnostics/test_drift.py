@@ -5,6 +5,7 @@ import json
 import pytest
 
 from bcdesk.demo.server import DemoServer
+from bcdesk.health.status import check_status
 from tests.support.databases import on
 from tests.support.site import insert, modify, problem
 
@@ -30,7 +31,9 @@ def test_a_field_added_to_the_mapping_is_pending_until_it_is_backfilled(site, cl
     site.copy(site.customers([1, 2, 7]))
     assert "pending" in drift(site, cli)["Customer", "added"]
 
-    assert any(second in warning for warning in site.sync(companies=(first,)).warnings)
+    site.sync(companies=(first,))
+    (concern,) = check_status(site.project).concerns
+    assert (concern.code, second in concern.what) == ("status.filling", True)
     assert dict(site.sql('SELECT "company", "state" FROM "bcdesk_status"')) == {first: "ok", second: "pending"}
     site.sync()
 

@@ -59,7 +59,7 @@ def test_a_result_from_before_a_load_is_not_shown_as_current(start, site):
     site.verify()
     site.load()
     user = start(site.project, "Verify")
-    user.see("The table has been loaded again since this verify.")
+    user.see("The table has been loaded again, or has new columns, since this verify.")
     assert user.row("Verified tables", "Customer")[2] == "Out of date"
 
 

@@ -221,6 +221,8 @@ class OverviewPage(BasePage):
         reason = f"The last verify found: {table.last_error}." if table.state == "different" else table.reason
         self.error.say_or_hide(window_text(reason))
         limits = [f"Filter: {table.filter}."] if table.filter else []
+        if table.filling and table.state != "filling":
+            limits.append(f"Still being filled: {', '.join(table.filling)}.")
         if left_out := table.fields_left_out:
             limits.append(f"{counted(len(left_out), 'field')} left out: {', '.join(left_out)}.")
         self._coverage.say_or_hide(" ".join(limits))

@@ -14,8 +14,9 @@ from bcdesk.destinations.schema.target import DELETION_COLUMNS, TargetTable, tar
 from bcdesk.destinations.schema.views import view_query
 from bcdesk.destinations.tables import INTEGER_KINDS, Index, SqlColumn, SqlType, TableSchema, TypeKind
 from bcdesk.model.errors import InputError
-from bcdesk.model.layout import COMPANY_COLUMN, DELETED_AT_COLUMN, OWN_COLUMNS, Layout
-from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID
+from bcdesk.model.filling import identifying_fields
+from bcdesk.model.layout import CLOSING_COLUMN, COMPANY_COLUMN, DELETED_AT_COLUMN, OWN_COLUMNS, Layout
+from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID, FieldType
 from bcdesk.model.values import digest
 
 _ANOTHER_OUTPUT = "Choose another output name in the project, or rename the existing table."
@@ -30,14 +31,20 @@ class SchemaChanges:
     descriptions: list[str] = field(default_factory=list)
     """A line for each change, for a person."""
     warnings: list[str] = field(default_factory=list)
-    voids_bookmarks: bool = False
-    """A column does not yet hold its field's values, in any company."""
+    fields_to_fill: set[int] = field(default_factory=set)
+    """The fields whose columns do not yet hold their values, in any company."""
+    needs_load: bool = False
+    """Filling those columns would not make the table right, or would mix two fields' values in one column."""
     replaced: list[StoredField] = field(default_factory=list)
     """The fields that now have another name or type, as they were."""
     view: Ddl = field(init=False)
     view_is_stale: bool = False
     adopts: bool = False
     """This run takes over a table that bcdesk did not make."""
+
+    @property
+    def voids_bookmarks(self) -> bool:
+        return self.needs_load or bool(self.fields_to_fill)
 
     def add(self, description: str, step: Ddl) -> None:
         self.descriptions.append(description)
@@ -51,7 +58,7 @@ def plan_new_table(dialect: Dialect, layout: Layout, location: TableSchema) -> S
     target = target_of(dialect, layout, location)
     dialect.check(target.live)
     record = TableRecord(layout.table.id, layout.table.key, tuple(fields_of(layout)))
-    changes = SchemaChanges(target, record, voids_bookmarks=True)
+    changes = SchemaChanges(target, record, needs_load=True)
     changes.add(f"create {target.live}", lambda dialect: dialect.create_table(target.live))
     return _plan_view(dialect, changes, target.live, "")
 
@@ -100,10 +107,11 @@ def plan_changes(
     for old_name, new_name in renames.items():
         changes.add(f"rename {old_name} to {new_name}", partial(_rename, target, old_name, new_name))
 
-    # A column that last held another field, or none, holds wrong values until each company is loaded again.
+    # A column that last held another field, or none, holds wrong values until each company has read it again.
     held = {old.name.casefold(): old.no for old in earlier}
     held |= {new.name.casefold(): new.no for new in fields if new.name in renames.values()}
-    changes.voids_bookmarks = any(held.get(new.name.casefold()) != new.no for new in fields)
+    changes.fields_to_fill = {new.no for new in fields if held.get(new.name.casefold()) != new.no}
+    changes.needs_load = any(held.get(new.name.casefold(), new.no) != new.no for new in fields)
     _note_replaced_fields(changes, earlier, fields)
 
     # A copy that SELECT INTO made has no keys. It has no defaults either, and `_deleted` cannot do without its own.
@@ -112,6 +120,7 @@ def plan_changes(
     elif not is_adopted:
         _require_key(target, table)
     table = _plan_columns(dialect, changes, table)
+    changes.needs_load |= not changes.fields_to_fill.isdisjoint(identifying_fields(layout.table))
     if is_adopted:
         _plan_adopted_keys(dialect, changes, table)
     dialect.check(table)
@@ -124,7 +133,7 @@ def _note_replaced_fields(changes: SchemaChanges, earlier: Sequence[StoredField]
     for new in fields:
         old = by_number.get(new.no)
         if old and (old.field_name, old.type) != (new.field_name, new.type):
-            changes.voids_bookmarks = True
+            changes.fields_to_fill.add(new.no)
             changes.replaced.append(old)
             changes.warnings.append(
                 f'Field {new.no} of {target.layout.table} was the {old.type} "{old.field_name}" and is now the '
@@ -193,8 +202,7 @@ def _plan_columns(dialect: Dialect, changes: SchemaChanges, existing: TableSchem
             default = adoption.company if adoption and wanted.name == COMPANY_COLUMN else wanted.default
             columns[wanted.name] = added = replace(wanted, nullable=default is None, default=default)
             changes.add(f"add {wanted.name}", methodcaller("add_column", existing, added))
-            if wanted not in DELETION_COLUMNS:
-                changes.voids_bookmarks = True
+            _note_added_column(changes, wanted)
         elif column.sql_type != wanted.sql_type and not dialect.holds(column.sql_type, wanted.sql_type):
             _require_widening(dialect, existing, column, wanted.sql_type)
             columns[column.name] = replace(column, sql_type=wanted.sql_type)
@@ -205,6 +213,17 @@ def _plan_columns(dialect: Dialect, changes: SchemaChanges, existing: TableSchem
         widenings = [lambda d: d.drop_keys(existing), *widenings, lambda d: d.add_keys(target.live)]
     changes.steps += widenings
     return replace(existing, columns=tuple(columns.values()))
+
+
+def _note_added_column(changes: SchemaChanges, column: SqlColumn) -> None:
+    target = changes.target
+    fields = [mapped.field for mapped in target.layout.columns]
+    if column.name == COMPANY_COLUMN:
+        changes.needs_load = True
+    elif column.name == CLOSING_COLUMN:
+        changes.fields_to_fill.update(mapped.no for mapped in fields if mapped.type == FieldType.DATE)
+    elif column not in DELETION_COLUMNS:
+        changes.fields_to_fill.add(fields[target.live.position(column.name) - 1].no)
 
 
 def _widen(target: TargetTable, column: SqlColumn, wanted: SqlType, dialect: Dialect) -> list[str]:

@@ -1,6 +1,6 @@
 """Finding and removing leftovers: the columns and flagged rows that a table's settings no longer call for.
 
-A column is emptied if the last run still copied its field and BC still has that field, so that a load can fill it
+A column is emptied if the last run still copied its field and BC still has that field, so that a sync can fill it
 again. Anything else may be the only copy, and stays until someone chooses.
 """
 
@@ -20,7 +20,6 @@ from bcdesk.destinations.metadata.leftovers import (
     LeftoverRecord,
     LeftoverState,
     ReplacedField,
-    field_number,
     infer_leftovers,
 )
 from bcdesk.destinations.metadata.records import StoredField, TableRecord, fields_of, read_record
@@ -119,7 +118,7 @@ class LeftoverRows:
         return self.record.column_of(field.no) if self.record else ""
 
     def date_replaced_fields(self) -> None:
-        """Call this in the transaction that ends a load. Rows deleted from now on have the new fields' values."""
+        """Call this in the transaction that ends a load or a fill. Rows deleted later have the new fields' values."""
         leftovers = self.state.leftovers()
         if leftovers is None or all(field.until for field in leftovers.replaced):
             return
@@ -199,11 +198,10 @@ class LeftoverRows:
         return self.session.read(lambda: self.record.fields if self.record else ())
 
     def _take_out_of_bookmarks(self, numbers: set[int]) -> None:
-        """A field that is mapped again then makes the next run load the table, however soon this one was stopped."""
+        """A field that is mapped again is then read again for every row, however soon this run was stopped."""
         for row in self.metadata.bookmarks.rows(self.session, **self.state.key):
             if bookmark := decode_json(row["state"], Bookmark):
-                fields = tuple(field for field in bookmark.fields if field_number(field) not in numbers)
-                state = encode_json(replace(bookmark, fields=fields))
+                state = encode_json(bookmark.without_fields(numbers))
                 self.metadata.bookmarks.put(self.session, **row | {"state": state})
 
     def _write_in_batches(self, table: TableSchema, change: Callable[..., None]) -> None:

@@ -1,7 +1,8 @@
 """One company's rows in a table or in its staging, and the bookmark that goes with them."""
 
+import copy
 import hashlib
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any
@@ -16,6 +17,7 @@ from bcdesk.destinations.metadata.tables import decode_json, encode_json
 from bcdesk.destinations.schema.existing import convert_rows
 from bcdesk.destinations.session import require_staged, temporary_table
 from bcdesk.destinations.tables import INTEGER_KINDS, MOMENT, Index, derived_name
+from bcdesk.destinations.writing.columns import SqlColumns
 from bcdesk.destinations.writing.deleted_rows import move_replaced_rows
 from bcdesk.destinations.writing.merge import Merge, delete_or_flag, not_flagged
 from bcdesk.destinations.writing.table import SqlTable
@@ -40,6 +42,16 @@ class SqlTableRows:
         """This is False while the table is missing or lacks a column. A bookmark says nothing about such a table."""
         self._state = CompanyState(table.session, table.metadata, table.key, company.id)
         self._kind = "staging" if is_staging else "live"
+        self._change: Callable[[Row], Row] | None = None
+
+    @property
+    def columns(self) -> SqlColumns:
+        return SqlColumns(self.table, self.company, self.present_rows, self.store_bookmark)
+
+    def seen_through(self, change: Callable[[Row], Row]) -> "SqlTableRows":
+        seen = copy.copy(self)
+        seen._change = change
+        return seen
 
     @property
     def own_rows(self) -> list[Condition]:
@@ -123,7 +135,7 @@ class SqlTableRows:
         def work() -> None:
             # A column may have been emptied since the caller read the bookmark, and its field must stay out.
             stored = self.stored_bookmark() or bookmark
-            self.store_bookmark(replace(bookmark, fields=stored.fields))
+            self.store_bookmark(replace(bookmark, fields=stored.fields, fill=stored.fill))
 
         self.session.write(work)
 
@@ -163,11 +175,14 @@ class SqlTableRows:
     def scan(self, fields: Sequence[int] | None = None, ranges: Sequence[FieldRange] = ()) -> Iterator[list[Row]]:
         positions = self._positions(fields)
         for batch in self.session.stream(self._select(positions).where(*self.present_rows(ranges))):
-            yield self._read(batch, positions)
+            rows = self._read(batch, positions)
+            yield rows if fields else self._changed(rows)
 
     def as_stored(self, rows: Sequence[Row]) -> Sequence[Row]:
         conversions = self.target.conversions
-        return self._read(convert_rows(rows, conversions), self._positions()) if conversions else rows
+        if conversions:
+            rows = self._read(convert_rows(rows, conversions), self._positions())
+        return self._changed(list(rows)) if self._change else rows
 
     def fetch(self, system_ids: Sequence[str]) -> list[Row]:
         positions = self._positions()
@@ -177,7 +192,7 @@ class SqlTableRows:
                 query = self._select(positions).where(self._among_ids(), *not_flagged(self.session, self.schema))
                 return self.session.query(query)
 
-        return self._read(self.session.read(work), positions) if system_ids else []
+        return self._changed(self._read(self.session.read(work), positions)) if system_ids else []
 
     def find(self, key: Row, flagged: bool = False) -> Row | None:
         """The row with this key. With `flagged`, it may be one that is kept after its deletion."""
@@ -305,6 +320,9 @@ class SqlTableRows:
     def _select(self, positions: Sequence[int]) -> sa.Select[Any]:
         table = self.session.table(self.schema)
         return sa.select(*(table.c[1 + position] for position in positions))
+
+    def _changed(self, rows: list[Row]) -> list[Row]:
+        return list(map(self._change, rows)) if self._change else rows
 
     def _read(self, rows: Sequence[Sequence[Any]], positions: Sequence[int]) -> list[Row]:
         readers = self.target.readers

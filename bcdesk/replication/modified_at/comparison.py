@@ -100,6 +100,7 @@ class EndpointComparison(Comparison):
         changed, to_repair = self._changed_among(ids), []
         for system_id, bc_row in zip(ids, bc_rows, strict=True):
             sql_row, etag = in_sql.get(system_id), layout.version_of(bc_row)
+            compared = self.unfilled.hide(bc_row) if layout == job.layout else bc_row
             # A recent time excuses neither a row whose ETag is still the copy's, nor one that the copy may have lost.
             if sql_row:
                 can_be_pending = not etag or etag != layout.version_of(sql_row)
@@ -108,10 +109,10 @@ class EndpointComparison(Comparison):
             if system_id in changed and can_be_pending:
                 self.verdict.add_pending(is_undated=False)
                 continue
-            if self._may_change_undated(bc_row, sql_row, layout) and self._allows_undated_rows:
+            if self._may_change_undated(compared, sql_row, layout) and self._allows_undated_rows:
                 self.verdict.add_pending(is_undated=True)
             else:
-                self.verdict.add(difference(layout, bc_row, sql_row))
+                self.verdict.add(difference(layout, compared, sql_row))
             to_repair.append(bc_row)
         return to_repair
 

@@ -27,6 +27,7 @@ class ModifiedAtTracker(ChangeTracker):
 
     cursors_expire = True
     syncs_prove_no_extra_rows = False
+    changes_complete_a_fill = True
 
     def source(self, job: TableJob, markers: RestoreMarkers | None = None, view: str | None = None) -> EndpointSource:
         return EndpointSource(job, job.endpoint_reader(view))
@@ -58,6 +59,8 @@ class ModifiedAtTracker(ChangeTracker):
             or (scans and tracking.scans_compare_values(is_small))
         )
         writer = EndpointWriter(job, live, bookmark)
+        if job.fill and not compares_values:
+            compares_values = not writer.fill_columns(counted)
         if not compares_values:
             since = datetime.fromisoformat(min(bookmark.last_sync, now)) - tracking.overlap
             writer.store_changes(tracking.modified_at, moment_text(since))

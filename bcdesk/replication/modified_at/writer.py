@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bcdesk.model.destination import KeyTaken, Replica
+from bcdesk.model.destination import KeyTaken, Replica, RowCounts
 from bcdesk.model.errors import BcdeskError
+from bcdesk.model.filling import missing_columns
 from bcdesk.model.layout import Row
 from bcdesk.model.source import SourceCount, endpoint_pages
 from bcdesk.model.tracking import calculated_fields
+from bcdesk.replication.columns.rereading import reread_columns
 from bcdesk.replication.modified_at.reading import EndpointSource
 from bcdesk.replication.reading import IncompleteRead
 from bcdesk.replication.scanning import ScanResult, scan_rows
@@ -63,6 +65,19 @@ class EndpointWriter(RowWriter):
                 counted = self.job.endpoint_reader().count()
         return by_values
 
+    def fill_columns(self, counted: SourceCount) -> bool:
+        """Reads the key and the fields that the bookmark lacks, and returns whether every row of the copy arrived.
+
+        It asks for all rows, since BC does not reliably filter on a property that it calculates.
+        """
+        job = self.job
+        fields = [column.field.no for column in missing_columns(job.layout, self.bookmark)]
+        source = EndpointSource(job, job.endpoint_reader().keys_only(*fields))
+        with IdSet() as unread:
+            updated, _ = reread_columns(source, fields, counted.rows, unread)
+            self.row_counts += RowCounts(updated=updated)
+            return not len(unread)
+
     def require_unstaged_rows_gone(self, replica: Replica) -> None:
         """If BC cannot count the endpoint, each row that publishing a load would delete is looked up first."""
         with self._unstaged_ids(replica) as unstaged:
@@ -105,11 +120,13 @@ class EndpointWriter(RowWriter):
     def _store_differing(self, rows: Sequence[Row]) -> None:
         """A property that differs under an unchanged ETag is calculated. The bookmark notes it for later scans."""
         layout, calculated = self.job.layout, set(self.bookmark.calculated)
+        unfilled = missing_columns(layout, self.bookmark)
+        complete = [(at, column) for at, column in enumerate(layout.columns) if column not in unfilled]
         with_etags = layout.by_id(row for row in rows if layout.version_of(row))
         for old in self.copy.fetch(list(with_etags)):
             new = with_etags[layout.id_of(old)]
             if layout.version_of(new) == layout.version_of(old) and layout.key_of(new) == layout.key_of(old):
-                calculated.update(column.field.name for at, column in enumerate(layout.columns) if new[at] != old[at])
+                calculated.update(column.field.name for at, column in complete if new[at] != old[at])
         self.bookmark = replace(self.bookmark, calculated=tuple(sorted(calculated)))
         self.store(rows)
 

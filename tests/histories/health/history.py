@@ -11,6 +11,7 @@ from datetime import timedelta
 from bcdesk.diagnostics import leftovers
 from bcdesk.model.errors import HeldBack
 from bcdesk.model.events import Waiting
+from bcdesk.model.limits import DEFAULT_LIMITS
 from bcdesk.project import FILE_NAME, Project
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
@@ -82,6 +83,7 @@ class HealthHistory(HealthSite):
         """Once BC is quiet, the ordinary remedies must make the status healthy."""
         self.log("BC is quiet from here on")
         self.bc.end_transactions()
+        self.limits = replace(self.limits, fill_rows=DEFAULT_LIMITS.fill_rows)
         self._correct_the_project()
         for schedule in self.schedules:
             is_verify = schedule.settings.command == "verify"

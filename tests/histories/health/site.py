@@ -48,6 +48,8 @@ class HealthSite:
             lock_poll_seconds=0.01,
             portion_pause_seconds=0,
         )
+        if seed % 2:
+            self.limits = replace(self.limits, scan_rows=3, fill_rows=3)  # A fill then takes several syncs.
         self.time_limits = TimeLimits()
         start = _MONDAY + timedelta(days=random.randrange(6), hours=random.randrange(24), minutes=1)
         self.clock = Clock(patch, start)
