@@ -190,7 +190,8 @@ class SqliteConnection(Connection):
 
     def sql(self, text: str, *parameters: Any) -> list[Row]:
         """Going through SQLAlchemy would take several times as long as most of these statements do."""
-        return self.raw.execute(text, parameters).fetchall()
+        rows: list[Row] = self.raw.execute(text, parameters).fetchall()
+        return rows
 
     def run_script(self, text: str) -> None:
         statement = ""

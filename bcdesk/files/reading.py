@@ -1,7 +1,6 @@
 """Reading the files that people edit."""
 
 import logging
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,9 +21,7 @@ class Decoded(NamedTuple):
 
 def decode(data: bytes, code_page: str = "windows-1252") -> Decoded:
     """A byte order mark decides the encoding. Without one, UTF-8 is tried first, and then the code page."""
-    with suppress(UnicodeDecodeError):
-        return Decoded(data.decode("utf-8-sig"), "utf-8")
-    from bs4.dammit import UnicodeDammit  # It is slow to load, and most files are UTF-8.
+    from bs4.dammit import UnicodeDammit  # It is slow to load, and some commands read no file.
 
     decoded = UnicodeDammit(data, user_encodings=["utf-8", code_page])
     return Decoded(decoded.unicode_markup or "", decoded.original_encoding or "utf-8")

@@ -39,8 +39,8 @@ class RunLimits:
     """More rows of an endpoint than this are quicker to get by reading all its rows."""
     endpoint_change_reads: int = 50
     """A verify of an endpoint asks this many times, at most, which rows have changed since the last sync."""
-    counted_together_rows: int = 1_000_000
-    """A sync counts the changes of all a company's tables in one request, apart from those with more rows."""
+    counted_together_rows: int = 100_000
+    """A sync counts the changes of a company's tables together, apart from those with more rows than this."""
     small_endpoint_rows: int = 100_000
     """Up to this size, every scan of an endpoint compares all values."""
     portion_rows: int = 100_000
