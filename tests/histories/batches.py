@@ -8,12 +8,13 @@ from contextlib import contextmanager, suppress
 import pytest
 from hypothesis.errors import Flaky
 
+from tests.histories.columns import ColumnHistory
 from tests.histories.endpoints import EndpointHistory
 from tests.histories.health.history import run_history
 from tests.histories.health.sabotage import HEALTH_RULES
 from tests.histories.large import LargeHistory
 from tests.histories.machine import AlHistory, History, run_histories
-from tests.histories.sabotage import LARGE_TABLE_RULES, RULES, SHARED_DATABASE_RULES
+from tests.histories.sabotage import COLUMN_RULES, LARGE_TABLE_RULES, RULES, SHARED_DATABASE_RULES
 from tests.histories.shared_database import SharedDatabaseHistory
 from tests.histories.slow import SlowHistory
 from tests.support import databases
@@ -24,8 +25,14 @@ SOURCES = {
     "al": AlHistory,
     "slow": SlowHistory,
     "large": LargeHistory,
+    "columns": ColumnHistory,
     "odata": EndpointHistory,
     "shared": SharedDatabaseHistory,
+}
+_HISTORY_FOR_RULE = {
+    **dict.fromkeys(SHARED_DATABASE_RULES, SharedDatabaseHistory),
+    **dict.fromkeys(LARGE_TABLE_RULES, LargeHistory),
+    **dict.fromkeys(COLUMN_RULES, ColumnHistory),
 }
 
 
@@ -65,8 +72,7 @@ def sabotaged(kind, histories, seed, rule):
     if rule in HEALTH_RULES:
         return _sabotaged_health(kind, range(seed, seed + histories), rule)
     made = []
-    kinds = dict.fromkeys(SHARED_DATABASE_RULES, SharedDatabaseHistory) | dict.fromkeys(LARGE_TABLE_RULES, LargeHistory)
-    history = kinds.get(rule, History)
+    history = _HISTORY_FOR_RULE.get(rule, History)
     with _databases(kind) as new_database, pytest.MonkeyPatch.context() as patch:
         RULES[rule](patch)
         try:

@@ -16,15 +16,8 @@ import pytest
 from hypothesis import strategies as st
 from hypothesis.stateful import initialize, rule
 
-from bcdesk.destinations.writing.columns import SqlColumns
 from bcdesk.health.status import check_status
-from bcdesk.model.destination import Bookmark
-from bcdesk.model.filling import BLANKS, UnfilledValues
 from bcdesk.project import TableSettings
-from bcdesk.replication import sync
-from bcdesk.replication.columns import fill
-from bcdesk.replication.job import TableJob
-from bcdesk.replication.scratch import DigestList
 from tests.histories.business import SUBJECTS, Business
 from tests.histories.machine import History, kill_at
 
@@ -80,7 +73,10 @@ class ColumnHistory(History):
         self.businesses = [Business(_InCompany(self, company), self.subject) for company in self.companies]
         self.site.configure("source", page_rows=random.choice([1, 2, 20]), retries=1, companies=tuple(self.companies))
         self.site.configure(time_zone="UTC")
+        if random.random() < 0.3:
+            self.bc.steps([{"do": "add_version_key", "table": subject.table}])
         self.site.limit(
+            counted_together_rows=random.choice([1, 100]),
             scan_rows=random.choice([2, 3, 100]),
             fill_rows=random.choice([2, 6, 100]),
             fill_sent_rows=random.choice([2, 100, 100]),
@@ -282,57 +278,3 @@ def _as_text(value, no=None):
     if value is None:
         return None
     return str(float(Decimal(value))) if no in (_AMOUNT, _INVENTORY) else str(value)
-
-
-def _changes_before_blanks(patch):
-    """Blanks are written as soon as the last range has been read."""
-    patch.setattr(fill.FillShare, "may_have_passed_over_rows", lambda share: False)
-
-
-def _old_values(patch):
-    patch.setattr(SqlColumns, "is_empty", lambda columns, name: True)
-
-
-def _lost_values(patch):
-    """A bookmark keeps a field whose column was dropped or emptied."""
-    patch.setattr(Bookmark, "without_fields", lambda bookmark, numbers: bookmark)
-
-
-def _fill_in_status(patch):
-    patch.setattr(SqlColumns, "_show_in_status", lambda *arguments: None)
-
-
-def _fields_wait(patch):
-    """A bookmark lists the new fields as soon as a row is written."""
-    patch.setattr(TableJob, "with_own_fields", lambda job, old: replace(old, fields=job.fields, fill=None))
-
-
-def _closing_flag(patch):
-    """The closing flag stays NULL where the first date is blank."""
-    patch.setattr(fill, "blanks_of", lambda layout, columns: {each.name: BLANKS[each.field.type] for each in columns})
-
-
-def _unread_flow_fields(patch):
-    """A row that the read of FlowFields has passed over is not looked up."""
-    patch.setattr(DigestList, "unseen", lambda digests: iter(()))
-
-
-def _flow_fields(patch):
-    patch.setattr(sync, "reread_flow_fields", lambda job, bookmark: (0, "", True))
-
-
-def _unfilled_values(patch):
-    patch.setattr(UnfilledValues, "hide", lambda unfilled, row: row)
-
-
-COLUMN_RULES = {
-    "changes-before-blanks": _changes_before_blanks,
-    "old-values": _old_values,
-    "lost-values": _lost_values,
-    "fill-in-status": _fill_in_status,
-    "fields-wait": _fields_wait,
-    "closing-flag": _closing_flag,
-    "flow-fields": _flow_fields,
-    "unread-flow-fields": _unread_flow_fields,
-    "unfilled-values": _unfilled_values,
-}

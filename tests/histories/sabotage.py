@@ -7,14 +7,18 @@ from bcdesk.bc.connector.client import Connector
 from bcdesk.demo.storage.state import DatabaseState
 from bcdesk.destinations.schema.changes import SchemaChanges
 from bcdesk.destinations.writing import replica
+from bcdesk.destinations.writing.columns import SqlColumns
 from bcdesk.destinations.writing.merge import Merge
 from bcdesk.destinations.writing.table_rows import SqlTableRows
-from bcdesk.model.destination import Checksum
+from bcdesk.model.destination import Bookmark, Checksum
+from bcdesk.model.filling import BLANKS, UnfilledValues
 from bcdesk.model.source import RestoreMarkers
 from bcdesk.replication import sync
+from bcdesk.replication.columns import fill
 from bcdesk.replication.job import TableJob
 from bcdesk.replication.row_version import counting, reading, tracker, writer
 from bcdesk.replication.row_version.writer import TableWriter, _DistinctRows
+from bcdesk.replication.scratch import DigestList
 from bcdesk.runs.scheduler import TableScheduler
 from tests.histories.health.sabotage import HEALTH_RULES
 
@@ -159,6 +163,58 @@ def _proof_of_key_order(patch):
     patch.setattr(reading, "_read_in_key_order", lambda *arguments: read(*arguments) or True)
 
 
+def _changes_before_blanks(patch):
+    """Blanks are written as soon as the last range has been read."""
+    patch.setattr(fill.FillShare, "may_have_passed_over_rows", lambda share: False)
+
+
+def _old_values(patch):
+    patch.setattr(SqlColumns, "is_empty", lambda columns, name: True)
+
+
+def _lost_values(patch):
+    """A bookmark keeps a field whose column was dropped or emptied."""
+    patch.setattr(Bookmark, "without_fields", lambda bookmark, numbers: bookmark)
+
+
+def _fill_in_status(patch):
+    patch.setattr(SqlColumns, "_show_in_status", lambda *arguments: None)
+
+
+def _fields_wait(patch):
+    """A bookmark lists the new fields as soon as a row is written."""
+    patch.setattr(TableJob, "with_own_fields", lambda job, old: replace(old, fields=job.fields, fill=None))
+
+
+def _closing_flag(patch):
+    """The closing flag stays NULL where the first date is blank."""
+    patch.setattr(fill, "blanks_of", lambda layout, columns: {each.name: BLANKS[each.field.type] for each in columns})
+
+
+def _unread_flow_fields(patch):
+    """A row that the read of FlowFields has passed over is not looked up."""
+    patch.setattr(DigestList, "unseen", lambda digests: iter(()))
+
+
+def _flow_fields(patch):
+    patch.setattr(sync, "reread_flow_fields", lambda job, bookmark: (0, "", True))
+
+
+def _unfilled_values(patch):
+    patch.setattr(UnfilledValues, "hide", lambda unfilled, row: row)
+
+
+COLUMN_RULES = {
+    "changes-before-blanks": _changes_before_blanks,
+    "old-values": _old_values,
+    "lost-values": _lost_values,
+    "fill-in-status": _fill_in_status,
+    "fields-wait": _fields_wait,
+    "closing-flag": _closing_flag,
+    "flow-fields": _flow_fields,
+    "unread-flow-fields": _unread_flow_fields,
+    "unfilled-values": _unfilled_values,
+}
 LARGE_TABLE_RULES = {
     "sum-of-counts": _sum_of_counts,
     "second-count-above": _second_count_above,
@@ -187,6 +243,7 @@ RULES = {
     "publish": _publishing,
     "deletion-limit": _deletion_limit,
     **LARGE_TABLE_RULES,
+    **COLUMN_RULES,
     **SHARED_DATABASE_RULES,
     **HEALTH_RULES,
 }

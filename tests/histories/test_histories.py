@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from tests.histories.batches import sabotaged
+from tests.histories.columns import ColumnHistory
 from tests.histories.endpoints import EndpointHistory
 from tests.histories.health.history import run_history
 from tests.histories.large import LargeHistory
@@ -37,6 +38,10 @@ def test_no_history_loses_a_row_of_a_table_that_is_read_in_key_ranges():
 
 def test_no_history_loses_a_row_of_a_large_table_with_or_without_a_version_key():
     assert run_histories(databases.sqlite_database, 50, 2027, LargeHistory) >= 25
+
+
+def test_no_history_leaves_a_wrong_value_in_a_new_column_or_a_flow_field():
+    assert run_histories(databases.sqlite_database, 12, 2027, ColumnHistory) >= 6
 
 
 def test_no_history_keeps_what_an_administrator_or_a_second_project_did():

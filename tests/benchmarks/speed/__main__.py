@@ -2,16 +2,19 @@
 
 import argparse
 
-from tests.benchmarks.speed import idling, loads, profiles, scaling
+from tests.benchmarks.speed import columns, idling, loads, many_tables, profiles, scaling, sql_server
 
 PARTS = {
     "loads": loads.run,
+    "sqlserver": sql_server.run,
+    "tables": many_tables.run,
     "profiles": profiles.run,
     "sizes": scaling.sizes,
     "latency": scaling.latency,
     "small": idling.small_tables,
     "quiet": idling.quiet,
     "scans": idling.scans,
+    "columns": columns.run,
     "start": idling.start,
 }
 
