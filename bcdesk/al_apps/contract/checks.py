@@ -7,6 +7,7 @@ from uuid import uuid4
 
 from bcdesk.al_apps.contract.probe import (
     ID_FIELD,
+    SYSTEM_TYPES,
     TYPES,
     UNUSED_NUMBER,
     VERSION_FIELD,
@@ -24,6 +25,8 @@ from bcdesk.al_apps.contract.probe import (
     version_range,
 )
 from bcdesk.bc.connector.protocol import VERSION, Operation
+from bcdesk.model.filling import BLANKS
+from bcdesk.replication.columns.ranges import not_blank
 
 # The owner is always the same, so that each run prunes what earlier runs left, and never a project's markers.
 OWNER = "6f0b7c1e-52d4-4c0a-9b57-bcde5c7e5700"
@@ -362,6 +365,25 @@ def views(probe: ServerProbe) -> str:
     return " and ".join(cases) + " fields."
 
 
+def blank_values(probe: ServerProbe) -> str:
+    """A fill asks only for the rows in which a new field is not blank, and takes all the others to be blank."""
+    covered: list[str] = []
+    for sample in probe.samples:
+        for no, kind in sample.types.items():
+            if kind in covered or kind not in BLANKS or no in SYSTEM_TYPES:
+                continue
+            blanks = {comparable_value(kind, blank) for blank in (BLANKS[kind], str(BLANKS[kind]))}
+            filled = [row for row in sample.rows if comparable_value(kind, sample.value(row, no)) not in blanks]
+            if filled:
+                found = probe.rows(sample.request(view=f"WHERE(Field{no}=1({not_blank(kind)}))"))
+                missed = [row for row in filled if row not in found]
+                require(not missed, f"The filter {not_blank(kind)} on the {kind} field {no} of {sample} misses values.")
+                covered.append(kind)
+    if not covered:
+        raise NoTestData("No sampled table has a field that is not blank.")
+    return f"{', '.join(sorted(covered))}."
+
+
 def wrong_views(probe: ServerProbe) -> str:
     """BC silently ignores these, so rows that were meant to be left out would be copied."""
     sample = probe.samples[0]
@@ -518,6 +540,7 @@ CHECKS: dict[str, Callable[[ServerProbe], str]] = {
         filter_rules,
         filter_texts,
         views,
+        blank_values,
         wrong_views,
         lookups,
         counts,

@@ -20,13 +20,17 @@ def can_search(field: Field) -> bool:
     return field.type in BLANKS and (field.type != FieldType.OPTION or 0 in dict(field.members))
 
 
+def not_blank(field_type: str) -> str:
+    """The filter expression for all values of the type but its blank."""
+    if field_type == FieldType.TEXT:
+        return "?*"  # SQL Server takes a text of spaces for an empty one, except in a pattern.
+    if field_type == FieldType.GUID:
+        return f"<>{bc_spelling(UUID(int=0))}"
+    return "<>''" if BLANKS[field_type] in ("", None) else "<>0"
+
+
 def where_not_blank(view: str, field: Field) -> str:
-    if field.type == FieldType.TEXT:
-        # SQL Server takes a text of spaces for an empty one, except in a pattern.
-        return _with_condition(view, field, "?*")
-    if field.type == FieldType.GUID:
-        return _with_condition(view, field, f"<>{bc_spelling(UUID(int=0))}")
-    return _with_condition(view, field, "<>''" if BLANKS[field.type] in ("", None) else "<>0")
+    return _with_condition(view, field, not_blank(field.type))
 
 
 def _with_condition(view: str, field: Field, expression: str) -> str:

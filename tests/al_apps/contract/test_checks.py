@@ -233,6 +233,11 @@ WRONG_SERVERS = [
     ("views", "A view and a range", changing_requests(range_replaces_view)),
     ("views", "Counts ignores", changing_requests(counting_without_views)),
     ("views", "in a lookup", ignoring("view", only="Lookup")),
+    (
+        "blank_values",
+        "misses values",
+        changing_requests(lambda request: request | {"view": request.get("view", "").replace("<>", "")}),
+    ),
     ("wrong_views", "A view on a missing field", ignoring("view")),
     ("wrong_views", "A filter on a missing field", ignoring("filters")),
     ("filter_values", "other values", ignoring("filters")),
