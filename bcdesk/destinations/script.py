@@ -43,7 +43,7 @@ def schema_statements(
             destination.plan_changes(layout, location) if destination else plan_new_table(dialect, layout, location)
         )
         target = changes.target
-        statements += changes.statements(dialect) + changes.view(dialect)
+        statements += changes.statements(dialect) + changes.view(dialect, inspect(target.view))
         index = target.version_index
         if index and not (destination and destination.has_index(target.live, index)):
             statements.append(dialect.create_index(target.live, index))

@@ -7,7 +7,7 @@ a load that was stopped goes on from its last page.
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
-from bcdesk.model.destination import Bookmark, Replica
+from bcdesk.model.destination import Bookmark
 from bcdesk.model.errors import BcdeskError, BcRestored
 from bcdesk.replication.job import CopyResult, TableJob
 from bcdesk.replication.reading import INCOMPLETE, CursorRefused
@@ -75,7 +75,5 @@ def _load(job: TableJob, tracker: ChangeTracker, staged: Bookmark | None) -> Cop
 
     rows = writer.copy.count()
     job.progress("writing", rows, rows)
-    if isinstance(job.sink, Replica):
-        job.sink.live.columns.add_missing()  # If publishing added them, the other companies would lose their bookmarks.
     row_counts = job.sink.publish(replace(published, rows=rows), rows, job.check_deletions)
     return CopyResult(rows, row_counts, all_read_since=bookmark.as_of, was_loaded=True)

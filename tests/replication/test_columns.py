@@ -218,7 +218,7 @@ def test_a_verify_during_a_fill_finds_and_repairs_what_is_really_wrong(site):
     ]
     assert trace(site.project, "T", ["5"]).status == "different"
     assert site.verify(repair=True).repaired
-    assert not any(map(is_load, site.requests("Rows", TABLE)[2:]))
+    assert sum(map(is_load, site.requests("Rows", TABLE))) == 1, "only the comparison reads all rows"
     assert states(site) == ["filling"]
     assert sync_until_filled(site)[1] == 2
     assert site.differences() == []
@@ -345,6 +345,17 @@ def test_a_new_date_adds_its_closing_dates_to_those_of_the_others(site):
 
         assert not any(map(is_load, site.requests("Rows", TABLE)))
         assert site.differences() == []
+
+
+@on("sqlite", "postgres")
+def test_a_column_that_someone_has_renamed_in_sql_is_added_and_filled_again(site):
+    make_table(site)
+    site.sql('ALTER TABLE "T" RENAME COLUMN "F2" TO "Other"')
+
+    site.sync()
+
+    assert site.differences() == []
+    assert site.sql('SELECT "F2" FROM "T_view" WHERE "F1" = 1') == [("n",)]
 
 
 def test_an_adopted_column_with_old_values_is_read_for_every_row(site):

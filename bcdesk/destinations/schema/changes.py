@@ -37,7 +37,10 @@ class SchemaChanges:
     """Filling those columns would not make the table right, or would mix two fields' values in one column."""
     replaced: list[StoredField] = field(default_factory=list)
     """The fields that now have another name or type, as they were."""
-    view: Ddl = field(init=False)
+    renames: dict[str, str] = field(default_factory=dict)
+    """The new names of columns, by their old ones."""
+    table: TableSchema = field(init=False)
+    """The whole table as it will be afterwards, with any columns that others have added."""
     view_is_stale: bool = False
     adopts: bool = False
     """This run takes over a table that bcdesk did not make."""
@@ -45,6 +48,13 @@ class SchemaChanges:
     @property
     def voids_bookmarks(self) -> bool:
         return self.needs_load or bool(self.fields_to_fill)
+
+    def view(self, dialect: Dialect, existing_view: TableSchema | None = None) -> list[str]:
+        """The view's columns keep their places, and new ones come last, as PostgreSQL demands when it replaces one."""
+        shown = existing_view.column_names if existing_view else ()
+        places = {self.renames.get(name, name): at for at, name in enumerate(shown)}
+        names = sorted((column.name for column in self.target.written_columns), key=lambda n: places.get(n, len(shown)))
+        return dialect.replace_view(self.target.view, view_query(dialect, self.table, names, self.record))
 
     def add(self, description: str, step: Ddl) -> None:
         self.descriptions.append(description)
@@ -104,6 +114,7 @@ def plan_changes(
     # A field that has moved to another column is listed twice, and look-ups by number take the last.
     changes = SchemaChanges(target, TableRecord(layout.table.id, layout.table.key, (*retired, *fields)), adopts=adopts)
     changes.warnings += [warning for found in adopted.values() for warning in found.warnings]
+    changes.renames = renames
     for old_name, new_name in renames.items():
         changes.add(f"rename {old_name} to {new_name}", partial(_rename, target, old_name, new_name))
 
@@ -253,7 +264,7 @@ def _plan_view(dialect: Dialect, changes: SchemaChanges, table: TableSchema, pre
     changes.target = replace(changes.target, written_columns=tuple(map(table.column, names)))
     changes.record = replace(record, view_digest=digest(view_query(dialect, table, names, record)))
     changes.view_is_stale = bool(changes.steps) or changes.record.view_digest != present_digest
-    changes.view = lambda d: d.replace_view(changes.target.view, view_query(d, table, names, record))
+    changes.table = table
     return changes
 
 

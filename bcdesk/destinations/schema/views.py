@@ -17,7 +17,6 @@ _FACTOR = re.compile(r"factor$", re.IGNORECASE)
 
 
 def view_query(dialect: Dialect, table: TableSchema, names: Sequence[str], record: TableRecord) -> str:
-    """`names` are in the table's own order, so that a new column comes last, as PostgreSQL demands of a view."""
     by_name = {field.name.casefold(): field for field in record.fields}
     columns = []
     for name in names:

@@ -29,24 +29,25 @@ class SqlColumns:
     store_bookmark: Callable[[Bookmark], None]
 
     def add_missing(self) -> None:
+        table = self.table
+        if table.changes.fields_to_fill and not table.changes.needs_load:
+            table.update_leftovers(self.company)
+            table.report_and_refresh(table.session.write(self.alter_table))
+
+    def alter_table(self) -> list[str]:
+        """Like `SqlTable.alter`, but if a fill can bring the missing values, each bookmark only loses those fields."""
         table, session, bookmarks = self.table, self.table.session, self.table.metadata.bookmarks
         if table.changes.needs_load or not (numbers := table.changes.fields_to_fill):
-            return
-
-        def work() -> list[str]:
-            rows = bookmarks.rows(session, table_key=table.key, kind="live")
-            # This deletes the bookmarks, which are then put back without the fields.
-            descriptions = table.alter()
-            for row in rows:
-                bookmark = decode_json(row["state"], Bookmark)
-                if bookmark and not table.changes.needs_load:
-                    bookmark = bookmark.without_fields(numbers)
-                    bookmarks.put(session, **row | {"state": encode_json(bookmark)})
-                    self._show_in_status(row["company_id"], bookmark)
-            return descriptions
-
-        table.update_leftovers(self.company)
-        table.report_and_refresh(session.write(work))
+            return table.alter()
+        rows = bookmarks.rows(session, table_key=table.key, kind="live")
+        descriptions = table.alter()
+        for row in rows:
+            bookmark = decode_json(row["state"], Bookmark)
+            if bookmark and not table.changes.needs_load:
+                bookmark = bookmark.without_fields(numbers)
+                bookmarks.put(session, **row | {"state": encode_json(bookmark)})
+                self._show_in_status(row["company_id"], bookmark)
+        return descriptions
 
     def is_empty(self, name: str) -> bool:
         session, target = self.table.session, self.table.target

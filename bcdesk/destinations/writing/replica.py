@@ -103,7 +103,7 @@ class SqlReplica(Replica):
                 altered, counts = self.table.alter(), RowCounts(inserted=staged)
                 staging.delete_bookmark()
             else:
-                altered = self.table.alter()
+                altered = live.columns.alter_table()
                 counts = self._merge_staging(staged, check_deletions)
                 self._clear_staging(staging)
             self.table.index_versions()

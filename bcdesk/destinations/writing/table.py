@@ -232,9 +232,10 @@ class SqlTable:
         self.session.ensure_schema(self.location.schema_name)
         if changes.steps and self._staging_has_live_index():
             self.session.run_ddl(lambda dialect: [dialect.drop_index(self.target.staging, self._id_index_name)])
+        view = self.session.inspect(self.target.view) if self._record else None
         self.session.run_ddl(changes.statements)
         if changes.view_is_stale and self._may_change:
-            self.session.run_ddl(changes.view)
+            self.session.run_ddl(lambda dialect: changes.view(dialect, view))
         elif changes.view_is_stale and self._record:
             self.session.control.warn(
                 f"{self.target.view} may be out of date, and this account may not change it. See `bcdesk ddl`."
