@@ -148,8 +148,9 @@ class DemoDatabase:
                 administration.alter_field(state, _unlocked_table(state, step.table), step)
             case steps.RemoveField():
                 administration.remove_field(state, _unlocked_table(state, step.table), step)
-            case steps.AddVersionKey():
-                state.tables[step.table] = replace(_unlocked_table(state, step.table), version_key=True)
+            case steps.AddVersionKey() | steps.DropVersionKey():
+                has_key = isinstance(step, steps.AddVersionKey)
+                state.tables[step.table] = replace(_unlocked_table(state, step.table), version_key=has_key)
             case steps.RemoveTable():
                 administration.remove_table(state, _unlocked_table(state, step.table), step)
             case steps.ServiceTask():

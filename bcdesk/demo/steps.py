@@ -156,6 +156,10 @@ class AddVersionKey(DemoStep, tag="add_version_key", kw_only=True):
     table: int
 
 
+class DropVersionKey(DemoStep, tag="drop_version_key", kw_only=True):
+    table: int
+
+
 class RemoveTable(DemoStep, tag="remove_table", kw_only=True):
     table: int
     how: Literal["obsolete", "delete"] = "delete"

@@ -53,6 +53,8 @@ def test_check_names_the_table_and_one_step_gives_it_the_key(site, bc):
     assert [install_keys(site, NEEDED), install_keys(site, NEEDED)] == ["installed", "current"]
     assert keyed_tables(bc) == [17]
     assert [(line.status, line.detail) for line in key_lines(site)] == [("ok", "installed for G/L Entry")]
+    install_keys(site, dropped=[17])
+    assert [line.status for line in key_lines(site)] == ["warning"]
 
 
 def test_keys_stay_until_they_are_dropped_also_outside_the_project(site, bc):

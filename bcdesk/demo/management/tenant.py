@@ -135,9 +135,16 @@ class Tenant:
     def _install(self, package: UploadedPackage) -> None:
         app = {"id": package.id, "name": package.name, "publisher": package.publisher, "version": package.version}
         tables = self.database.read(lambda state: {no for no, table in state.tables.items() if not table.removed})
-        keyed = {int(number) for text in package.sources.values() for number in _VERSION_KEY.findall(text)}
-        keys = [{"do": "add_version_key", "table": number} for number in sorted(keyed & tables)]
+        earlier = self.installed_package(package.id)
+        keyed = _keyed_tables(package) & tables
+        dropped = (_keyed_tables(earlier) & tables) - keyed if earlier else set()
+        keys = [{"do": "add_version_key", "table": number} for number in sorted(keyed)]
+        keys += [{"do": "drop_version_key", "table": number} for number in sorted(dropped)]
         self.database.run_steps(msgspec.json.encode([{"do": "install_app", **app}, *keys]))
+
+
+def _keyed_tables(package: UploadedPackage) -> set[int]:
+    return {int(number) for text in package.sources.values() for number in _VERSION_KEY.findall(text)}
 
 
 def _stored_objects(package: UploadedPackage) -> set[str]:
