@@ -51,6 +51,8 @@ def summary(plan: LoadPlan) -> dict[str, str]:
     expected, longest = time_text(plan.seconds), time_text(plan.longest_seconds)
     slower = f", or {longest} if BC is no faster with several requests at once" if longest != expected else ""
     disk = f"about {size_text(plan.bytes)} more in {plan.destination}, with indexes."
+    if not plan.bytes:
+        disk = f"no more in {plan.destination} once it has ended."
     if plan.peak_bytes > plan.bytes:
         disk += f" With staging it needs {size_text(plan.peak_bytes)} while it runs."
     if plan.log_bytes:

@@ -191,6 +191,11 @@ def _hidden_keys(table: ProjectTable, judged: TableJudgement, now: datetime) -> 
         yield "table:filling"
 
 
+def _still_being_filled(tables: list[TableHealth]) -> str:
+    columns = list(dict.fromkeys(name for table in tables for name in table.filling))
+    return with_full_stop(f"Still being filled: {join_first(columns, ', ', 5)}")
+
+
 def _group_concern(kind: str, output: str, tables: list[TableHealth], is_copying: bool) -> Concern:
     code, key = f"status.{kind}", f"table:{kind}:{output}".removesuffix(":")
     named, reason = _table_names(tables), tables[0].reason
@@ -206,10 +211,11 @@ def _group_concern(kind: str, output: str, tables: list[TableHealth], is_copying
             return Concern(code, with_full_stop(f"Not loaded: {named}"), sync, key, is_under_way=is_copying)
         case "changed":
             what = with_full_stop(f"Not yet copied with the changed filter, mapping or fields: {named}")
+            if any(table.filling for table in tables):
+                what += f" {_still_being_filled(tables)}"
             return Concern(code, what, sync, key, is_under_way=is_copying)
         case "filling":
-            columns = join_first(list(dict.fromkeys(name for table in tables for name in table.filling)), ", ", 5)
-            what = with_full_stop(f"Still being filled, so not every row has its value: {columns}, of {named}")
+            what = f"{with_full_stop(f'Some rows still lack values in {named}')} {_still_being_filled(tables)}"
             step = "Each sync fills more, and changes still arrive. Until then, do not rely on those columns."
             return Concern(code, what, step, key, is_under_way=is_copying)
     # The reason of a failed or held table already ends in its next step.

@@ -57,7 +57,7 @@ def _state_and_reason(
         return "changed", "Its filter, mapping or fields have changed since it was copied."
     if filling := evidence.filling:
         columns = join_first(filling.columns, ", ", 5)
-        return "filling", f"Still being filled, so not every row has its value: {columns} ({filling.percent}% read)."
+        return "filling", f"Still being filled: {columns}. So far, {filling.percent}% of the rows have been read."
     if reason := why_unverified(settings, listed, facts, now):
         return "unproved", reason
     if evidence.undated:

@@ -6,6 +6,7 @@ no table's changes wait for another's load or fill.
 
 from dataclasses import replace
 
+from bcdesk.journal.wording import with_full_stop
 from bcdesk.model.destination import Bookmark, Fill, RowCounts
 from bcdesk.model.errors import BcRestored
 from bcdesk.model.filling import missing_columns
@@ -102,7 +103,7 @@ def _fill_share(job: TableJob, tracker: ChangeTracker) -> CopyResult | None:
     names = ", ".join(column.name for column in missing_columns(job.layout, bookmark))
     if is_complete:
         end_fill(job, share.bookmark)
-        job.control.info(f"Filled {names} in {job}.")
+        job.control.info(with_full_stop(f"Filled {names} in {job}"))
     else:
         job.replica.live.columns.store_fill(share.bookmark)
         read = f"{min(share.fill.rows_read, bookmark.rows):,} of {bookmark.rows:,} rows have been read"

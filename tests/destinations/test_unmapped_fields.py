@@ -241,7 +241,7 @@ def test_drift_says_what_the_next_run_will_do(mailed, cli):
     assert drift() == []
     mailed.copy(mailed.customers(WITH))
     (what,) = drift()
-    assert "a full load fills its column E_Mail" in what
+    assert "the next syncs fill its column E_Mail" in what
 
 
 def test_a_field_that_bc_removed_keeps_its_values_until_someone_chooses(mailed, cli):

@@ -33,7 +33,8 @@ def test_a_field_added_to_the_mapping_is_pending_until_it_is_backfilled(site, cl
 
     site.sync(companies=(first,))
     (concern,) = check_status(site.project).concerns
-    assert (concern.code, second in concern.what) == ("status.filling", True)
+    assert (concern.code, second in concern.what) == ("status.changed", True)
+    assert concern.what.endswith("Still being filled: City.")
     assert dict(site.sql('SELECT "company", "state" FROM "bcdesk_status"')) == {first: "ok", second: "pending"}
     site.sync()
 

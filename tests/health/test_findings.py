@@ -55,11 +55,25 @@ def test_a_reload_for_a_new_field_keeps_no_earlier_result(loaded, is_edited):
         edit_a_name(loaded)
     loaded.verify(expect=3 if is_edited else 0)
     loaded.copy(loaded.customers([*CUSTOMER_FIELDS, 102]))
-    loaded.sync()
+    loaded.load()
 
     assert (states(loaded), loaded.differences()) == (HEALTHY, [])
     assert loaded.sql('SELECT "last_verified_at", "verify_result" FROM "bcdesk_status"') == [(None, None)]
     assert health(loaded).tables[0].verified is None
+
+
+@BOTH
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_a_fill_keeps_a_difference_in_another_column_but_no_earlier_proof(loaded, is_edited):
+    if is_edited:
+        edit_a_name(loaded)
+    loaded.verify(expect=3 if is_edited else 0)
+    loaded.copy(loaded.customers([*CUSTOMER_FIELDS, 102]))
+    loaded.sync()
+
+    assert states(loaded) == (DIFFERENT if is_edited else HEALTHY)
+    assert len(loaded.differences()) == is_edited
+    assert (health(loaded).tables[0].verified is not None) == is_edited
 
 
 @BOTH

@@ -13,6 +13,7 @@ from PySide6.QtGui import QIcon
 import bcdesk_ui
 from bcdesk_ui.theme import colours, icon
 from bcdesk_ui.theme.icons import icon_file
+from bcdesk_ui.widgets.notices import STATE_STYLES
 
 DRAWN = {path.stem for path in Path(icon_file("glyphs")).glob("*.svg")}
 
@@ -32,8 +33,9 @@ def test_the_window_names_exactly_the_icons_that_are_drawn():
     texts = texts_in(nodes)
     passed = texts_in(node.value for node in nodes if isinstance(node, ast.keyword) and node.arg == "glyph")
     by_ending = {text for text in texts if text.endswith(("-outline", "-circle"))}
+    of_states = {glyph for _, _, glyph in STATE_STYLES.values()}
 
-    assert (passed | by_ending) - DRAWN == set()
+    assert (passed | by_ending | of_states) - DRAWN == set()
     assert DRAWN - texts == set()
 
 

@@ -27,7 +27,7 @@ from bcdesk_ui.workspace import Workspace
 
 _OLDEST = datetime.min.replace(tzinfo=UTC)
 _REFRESH_MILLISECONDS = 30_000
-_COUNT_WORDS = {"different": "with differences", "changed": "with changed settings"}
+_COUNT_WORDS = {"different": "with differences", "changed": "with changed settings", "filling": "with columns to fill"}
 _MEASURES = {"as_of": "Current as of", "values_verified": "Values verified", "rows": "Rows"}
 
 
@@ -219,7 +219,7 @@ class OverviewPage(BasePage):
         verified.setText(local_time(table.values_verified) or "Not known")
         rows.setText("–" if table.rows is None else f"{table.rows:,}")
         reason = f"The last verify found: {table.last_error}." if table.state == "different" else table.reason
-        self.error.say_or_hide(window_text(reason))
+        self.error.say_or_hide(window_text(reason), tone)
         limits = [f"Filter: {table.filter}."] if table.filter else []
         if table.filling and table.state != "filling":
             limits.append(f"Still being filled: {', '.join(table.filling)}.")

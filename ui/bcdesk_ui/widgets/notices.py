@@ -36,7 +36,7 @@ STATE_STYLES: dict[HealthState, tuple[str, Tone, str]] = {
     "different": ("Differs", "bad", "not-equal-variant"),
     "behind": ("Behind", "warning", "clock-alert-outline"),
     "changed": ("Settings changed", "warning", "pencil-outline"),
-    "filling": ("Filling columns", "warning", "progress-download"),
+    "filling": ("Filling columns", "warning", "table-column"),
     "unproved": ("Not proved", "warning", "help-circle"),
     "unloaded": ("Not loaded", "muted", "circle-outline"),
     "current": ("Current", "good", "check-circle"),
