@@ -72,6 +72,11 @@ MOODS = {
     "purging": _EVERYDAY | {"purge": 2},
 }
 """How often each kind of step happens. A race needs several steps of the right kinds, so each history has a mood."""
+LARGE_TABLE_MOODS = {
+    "renumbering": {"rename the last": 3, "rename the newest": 4, "batch job": 2, "delete": 1},
+    "posting and deleting": {"post": 1, "delete": 1},
+}
+"""The first moves changed rows behind a read in key order. The second keeps a table's count while its rows change."""
 
 
 class Business:
@@ -88,7 +93,7 @@ class Business:
 
     def work(self, random, mood, steps):
         """Yields after each step."""
-        kinds = MOODS[mood]
+        kinds = (MOODS | LARGE_TABLE_MOODS)[mood]
         for kind in random.choices(list(kinds), list(kinds.values()), k=steps):
             self.do(kind, random.randrange(KEYS), random.randrange(KEYS), random.random() < 0.5)
             yield
@@ -110,6 +115,12 @@ class Business:
                 _ = self._try(modify(table, key, values, **how)) or self._try(
                     insert(table, {1: key[0]} | values, **how)
                 )
+            case "post":
+                self._try(insert(table, {1: self._free(other)[0]} | values, **how))
+            case "rename the last" if rows := self.bc.rows(table, [1]):
+                self._try(rename(table, rows[-1], self._free(0), **how))
+            case "rename the newest" if rows := self.bc.rows(table, [0, 1]):
+                self._try(rename(table, max(rows, key=lambda row: int(row[0]))[1:], self._free(other), **how))
             case "batch job":
                 self._try(*(modify(table, each, values, **how) for each in self.bc.rows(table, [1])))
             case "delete":

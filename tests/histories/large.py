@@ -7,11 +7,19 @@ from tests.histories.machine import History
 
 
 class LargeHistory(History):
+    DISTURBED_REQUESTS = 40
+
     def _choose_source(self, random):
         self.site.limits = replace(self.site.limits, counted_together_rows=1, scan_rows=random.choice([2, 3, 50]))
         self.work_within_a_request = lambda: None
-        if random.random() < 0.5:
+        has_version_key = random.random() < 0.5
+        if has_version_key:
             self.bc.steps([{"do": "add_version_key", "table": self.subject.table}])
+        if random.random() < 0.5:
+            # Each of the cheap counts has one race that can deceive it, which the usual moods seldom bring about.
+            self.mood = "posting and deleting" if has_version_key else "renumbering"
+            self.view = next(iter(self.subject.views))
+            self.site.configure("source", page_rows=2)
         self._take_counts_one_at_a_time()
 
     def _take_counts_one_at_a_time(self):

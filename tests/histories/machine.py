@@ -49,6 +49,8 @@ class History(RuleBasedStateMachine):
     WHEN_DISTURBED = "connector.marker_missing"
     IS_CURRENT_AFTER_EACH_RUN = True
     """Whether what BC changed or deleted before a run must arrive in that run, however BC changes meanwhile."""
+    DISTURBED_REQUESTS = 12
+    """After this many requests of a run BC is quiet, so that the run can end."""
 
     def __init__(self, new_database, finished):
         super().__init__()
@@ -129,14 +131,14 @@ class History(RuleBasedStateMachine):
                 with self._mutex:
                     number = next(requests)
                     steps = random.randint(1, 2)
-                    if number >= 12 or random.random() >= unrest:
+                    if number >= self.DISTURBED_REQUESTS or random.random() >= unrest:
                         steps = 0
                     work(steps)
                     if mishap == ("cancel", number):
                         stop.set()
 
         self.bc.before_request = between_requests
-        self.work_within_a_request = lambda: work(random.randint(0, 2) if random.random() < unrest else 0)
+        self.work_within_a_request = lambda: work(random.randint(0, 2))
         self.bc.faults([mishap[1]] if mishap and mishap[0] == "fault" else [])
         with pytest.MonkeyPatch.context() as patch:
             if mishap and mishap[0] == "kill":
@@ -144,6 +146,7 @@ class History(RuleBasedStateMachine):
             state = self._run(command, stop=stop, confirm=confirm, expect=None)
         with self._mutex:
             self.bc.before_request, unrest = None, 0
+            self.work_within_a_request = lambda: None
         self.bc.faults([])
 
         rows = self._in_sql()

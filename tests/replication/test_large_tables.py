@@ -199,6 +199,25 @@ def test_counts_that_bc_cuts_short_are_not_subtracted(site):
     require_equal(site)
 
 
+def test_a_row_that_is_posted_between_two_counts_does_not_hide_a_deletion(site, monkeypatch):
+    key = large_table(site, "Integer", VERSION_KEY)
+    site.steps(delete(TABLE, [key(333)], logged=False))
+    answer, postings = site.bc._database.answer, [insert(TABLE, {1: key(700)})]
+
+    def post_after_the_first_count(operation, company, text, scanned):
+        reply = answer(operation, company, text, scanned)
+        if len(reply.get("counts", [])) == 3 and postings:
+            site.steps(postings.pop())
+            reply["counts"][1:] = answer(operation, company, text, scanned)["counts"][1:]
+        return reply
+
+    monkeypatch.setattr(site.bc._database, "answer", post_after_the_first_count)
+    site.sync()
+
+    assert not postings
+    assert site.value('SELECT count(*) FROM "Large" WHERE "Id" = 334') == 0
+
+
 def test_small_tables_are_counted_together_only_up_to_the_limit(site):
     site.copy(*(site.table(number, f"T{number}") for number in (17, 21, 25)))
     site.load()
