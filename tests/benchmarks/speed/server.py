@@ -99,6 +99,15 @@ class Server:
             return range(max(numbers.start, oldest - FIRST_VERSION), min(numbers.stop, newest - FIRST_VERSION + 1))
         return [n for n in numbers if oldest <= self.ledger.version(n, self.edition_of(n)) <= newest]
 
+    def _selected(self, selection):
+        """The only filters that a run sends here are the ends of a large table's key ranges."""
+        ends = {each["expression"]: each["values"][0] for each in selection.get("filters", ())}
+        ranges = list(selection.get("ranges", ()))
+        keys = next((each for each in ranges if each["field"] == 1), {"from": 1, "to": self.ledger.rows})
+        low = max(int(keys["from"]), ends.get(">%1", 0) + 1)
+        high = min(int(keys["to"]), ends.get("<=%1", self.ledger.rows))
+        return self._numbers([*ranges, {"field": 1, "from": low, "to": high}])
+
     @property
     def _bound(self):
         return FIRST_VERSION + self.ledger.rows + 1 + self.edition * self.ledger.rows
@@ -115,11 +124,11 @@ class Server:
             fields = [common | {"no": no, "name": name, "type": t, "length": _LENGTHS.get(t, 0)} for no, name, t in own]
             reply["tables"] = [{"id": 17, "name": "G/L Entry", "key": [1], "fields": fields}]
         elif operation == "Counts":
-            reply["counts"] = [{"count": len(self._numbers(each.get("ranges", ())))} for each in asked["selections"]]
+            reply["counts"] = [{"count": len(self._selected(each))} for each in asked["selections"]]
         elif operation == "Rows":
-            numbers = self._numbers(asked.get("ranges", ()))[:: -1 if asked.get("order") == "keyDescending" else 1]
+            numbers = self._selected(asked)[:: -1 if asked.get("order") == "keyDescending" else 1]
             start, rows = int(asked.get("cursor", 0)), []
-            room = asked["maxBytes"]
+            room = asked.get("maxBytes", 8_000_000)
             for number in numbers[start : start + asked["maxRows"]]:
                 rows.append(self._compact(number, asked["fields"]))
                 if (room := room - len(rows[-1])) <= 0:
