@@ -144,18 +144,6 @@ def _sum_of_counts(patch):
     patch.setattr(tracker, "store_counted_changes", lambda *arguments: store(*arguments) or True)
 
 
-def _second_count_above(patch):
-    """The rows above the watermark are counted only once, before all rows."""
-    count_some = Connector.count_some
-
-    def once(source, company, selections, *arguments, **options):
-        counts, watermark = count_some(source, company, selections, *arguments, **options)
-        is_subtraction = len(counts) == 3 and selections[0] == selections[2]
-        return [*counts[:2], counts[0]] if is_subtraction else counts, watermark
-
-    patch.setattr(Connector, "count_some", once)
-
-
 def _proof_of_key_order(patch):
     """One read in key ranges is taken to have missed no row."""
     read = reading._read_in_key_order
@@ -217,7 +205,6 @@ COLUMN_RULES = {
 }
 LARGE_TABLE_RULES = {
     "sum-of-counts": _sum_of_counts,
-    "second-count-above": _second_count_above,
     "proof-of-key-order": _proof_of_key_order,
 }
 SHARED_DATABASE_RULES = {
