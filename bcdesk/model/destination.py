@@ -77,6 +77,8 @@ class FillRange:
     """The range is small enough for BC to look through it in one request."""
     cursor: str | None = None
     arrived: int = 0
+    last_id: str | None = None
+    """The last row that has arrived. It may be the range's last, and then a resumed read gets no more."""
 
 
 @dataclass(frozen=True)

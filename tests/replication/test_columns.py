@@ -128,6 +128,17 @@ def test_fields_that_are_not_searched_for_are_read_together_for_every_row(site, 
     assert {tuple(each["fields"]) for each in requests if NAME not in each["fields"]} == {(ID, *fields), (ID,)}
 
 
+@on("sqlite")
+def test_a_fill_ends_although_a_share_stops_just_after_the_last_row_of_a_range(site):
+    make_table(site, key="Code", key_of=lambda number: f"K{number:02}", view="WHERE(Field1=1(K01|K02))")
+    site.limit(counted_together_rows=1, scan_rows=3, searched_fields=0, fill_sent_rows=2)
+    map_fields(site, NEW, view="WHERE(Field1=1(K01|K02))")
+
+    sync_until_filled(site)
+
+    assert site.sql('SELECT "F9" FROM "T"') == [("",), ("",)]
+
+
 @on("sqlite", "postgres")
 @pytest.mark.parametrize(
     ("key", "key_of"),

@@ -159,8 +159,11 @@ class FillShare:
         """The last page is stored without its position, so that a range is finished only once it is proved complete."""
         reader, is_resumed = self._reader(self._columns, keys.view), keys.cursor is not None
         with IdSet() as ids:
+            if keys.last_id:
+                ids.add([keys.last_id])
             for page in pages_by_key(reader, self._ranges(keys), keys.cursor):
-                keys = replace(keys, cursor=page.cursor, arrived=keys.arrived + len(page.rows))
+                last_id = reader.layout.id_of(page.rows[-1]) if page.rows else keys.last_id
+                keys = replace(keys, cursor=page.cursor, arrived=keys.arrived + len(page.rows), last_id=last_id)
                 if page.more:
                     self.fill = replace(self.fill, range=keys)
                 self.updated += self._live.write(reader.layout, page.rows, self.bookmark)
@@ -176,7 +179,7 @@ class FillShare:
             return
         self.fill = replace(self.fill, range=None)
         self._live.store_fill(self.bookmark)
-        # After a resumed read, BC's last row may also be one that an earlier sync has read.
+        # If rows have left BC since an earlier sync began this range, its last row may be one that was read then.
         if not is_resumed:
             raise error
         self._job.control.info(f"The fill of {self._job} reads its last range of keys again.")
