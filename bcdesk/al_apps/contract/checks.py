@@ -25,8 +25,10 @@ from bcdesk.al_apps.contract.probe import (
     version_range,
 )
 from bcdesk.bc.connector.protocol import VERSION, Operation
+from bcdesk.filters.sending import field_filters
 from bcdesk.model.filling import BLANKS
-from bcdesk.replication.columns.ranges import not_blank
+from bcdesk.model.tables import Field, Table
+from bcdesk.replication.columns.ranges import not_blank, where_not_blank
 
 # The owner is always the same, so that each run prunes what earlier runs left, and never a project's markers.
 OWNER = "6f0b7c1e-52d4-4c0a-9b57-bcde5c7e5700"
@@ -375,7 +377,9 @@ def blank_values(probe: ServerProbe) -> str:
             blanks = {comparable_value(kind, blank) for blank in (BLANKS[kind], str(BLANKS[kind]))}
             filled = [row for row in sample.rows if comparable_value(kind, sample.value(row, no)) not in blanks]
             if filled:
-                found = probe.rows(sample.request(view=f"WHERE(Field{no}=1({not_blank(kind)}))"))
+                field = Field(no, "", kind)
+                filters = field_filters(where_not_blank("", field), Table(0, "", key=(), fields=(field,)))
+                found = probe.rows(sample.request(filters=filters))
                 missed = [row for row in filled if row not in found]
                 require(not missed, f"The filter {not_blank(kind)} on the {kind} field {no} of {sample} misses values.")
                 covered.append(kind)

@@ -204,6 +204,11 @@ def counts_one_more(reply):
     return {"counts": [{"count": item["count"] + 1} if "count" in item else item for item in reply["counts"]]}
 
 
+def selecting_blanks(request):
+    filters = [each | {"expression": each["expression"].replace("<>", "")} for each in request.get("filters", ())]
+    return request | {"filters": filters}
+
+
 WRONG_SERVERS = [
     ("info", "no bound", changing_replies("Info", lambda reply: {"bound": int(reply["bound"])})),
     ("info", "beyond the last", changing_replies("Info", lambda reply: {"bound": str(int(reply["bound"]) + 9)})),
@@ -233,11 +238,7 @@ WRONG_SERVERS = [
     ("views", "A view and a range", changing_requests(range_replaces_view)),
     ("views", "Counts ignores", changing_requests(counting_without_views)),
     ("views", "in a lookup", ignoring("view", only="Lookup")),
-    (
-        "blank_values",
-        "misses values",
-        changing_requests(lambda request: request | {"view": request.get("view", "").replace("<>", "")}),
-    ),
+    ("blank_values", "misses values", changing_requests(selecting_blanks)),
     ("wrong_views", "A view on a missing field", ignoring("view")),
     ("wrong_views", "A filter on a missing field", ignoring("filters")),
     ("filter_values", "other values", ignoring("filters")),
