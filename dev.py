@@ -42,6 +42,7 @@ QT_ON_X11 = ["libxcb-cursor0", "libxcb-icccm4", "libxcb-keysyms1", "libxcb-shape
 TO_RUN = [*QT, *QT_ON_X11, "libodbc2"]
 MICROSOFT_DRIVER = ["libltdl7", "libkrb5-3", "libgssapi-krb5-2"]
 TO_TEST = [*TO_RUN, *MICROSOFT_DRIVER, "dbus", "gnome-keyring", "postgresql", "systemd", "wine", "wine64"]
+TO_TEST += ["openssh-server"]
 
 
 def say(text: str) -> None:
