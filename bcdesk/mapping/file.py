@@ -20,6 +20,7 @@ VERSION = 1
 _FLAGS = ("ValidateOnInsert", "ValidateOnModify", "ValidateOnDelete")
 _FILE_MEMBERS = (*_FLAGS, "bcdeskVersion")
 _ENTRY_MEMBERS = ("FieldNo", "FieldName", "MappedName", "Validate")
+_DIMENSION_FROM_SET = re.compile(r"DimensionFromSet\s*\((.*)\)", re.IGNORECASE)
 _EXAMPLE = 'A mapping looks like {"Customer": [{"FieldNo": 1, "FieldName": "No.", "MappedName": "No"}]}.'
 
 
@@ -40,6 +41,12 @@ class MappingEntry:
         values = (value for name, value in self.members.items() if name.strip().lower() == "function")
         texts = (value.strip() if isinstance(value, str) else lenient_json.dumps(value) for value in values if value)
         return next(filter(None, texts), "")
+
+    @property
+    def dimension(self) -> str:
+        """The code in `DimensionFromSet(CODE)`, in capitals. It is empty for any other entry."""
+        found = _DIMENSION_FROM_SET.fullmatch(self.function)
+        return found[1].strip().upper() if found else ""
 
 
 @dataclass
