@@ -18,6 +18,7 @@ VALUE_FLAGS = {
     "-o": "output",
     "-f": "format",
     "-x": "worksheet",
+    "-l": "separator",
     "-w": "url",
     "-u": "user",
     "-p": "password",
@@ -29,7 +30,13 @@ VALUE_FLAGS = {
     "--sqlconnect": "connect",
     "--sqlprecommand": "precommand",
 }
-SWITCHES = {"-v": "verbose", "--remember": "remember", "--forget": "forget", "--allow-http": "allow_http"}
+SWITCHES = {
+    "-v": "verbose",
+    "--remember": "remember",
+    "--forget": "forget",
+    "--allow-http": "allow_http",
+    "--allow-ftp": "allow_ftp",
+}
 _ESCAPED = "--escaped"
 TASKS = ("getdata", "changelog", "mapping")
 _SETTINGS = {"table": (), "view": (), "options": ("ordinals", "names"), "csv": ("excel", "raw")}
@@ -37,6 +44,7 @@ _INPUT_FLAGS = ("-i", "-r", "-y")
 _LOCATION_FLAGS = ("-m", "-o", "-w", "--company", "--sqlconnect")
 """These may not be empty: taking an empty value as left out would read or write some other place."""
 _OTHER_FILES = (".txt", ".tsv", ".xls", ".xlsm", ".xslx", ".cvs", ".dat", ".jsonl", ".parquet", ".zip", ".gz")
+_SERVER_ADDRESS = re.compile(r"(?is)(?P<scheme>(?:ftps?|sftp)://)(?:(?P<account>[^/]*)@)?(?P<place>.*)")
 _HELP = "See `bccl --help`."
 
 
@@ -54,9 +62,14 @@ class BcclLine:
     settings: dict[str, str] = field(default_factory=dict)
     mapping: str = ""
     output: str = ""
+    """A server's address stands here without its password, so that it can be shown."""
+    output_password: str = field(default="", repr=False)
+    """The password that stood in that address, with its %XX escapes decoded."""
     format: str = ""
     """The name of one of `bcdesk.sinks.SINKS`."""
     worksheet: str = ""
+    separator: str = ""
+    """One character, or empty if -l is left out."""
     url: str = ""
     company: str = ""
     auth: str = ""
@@ -71,6 +84,12 @@ class BcclLine:
     remember: bool = False
     forget: bool = False
     allow_http: bool = False
+    allow_ftp: bool = False
+
+    @property
+    def uploads(self) -> bool:
+        """Whether -o is an ftp://, ftps:// or sftp:// address."""
+        return bool(_SERVER_ADDRESS.match(self.output))
 
     @property
     def table(self) -> str:
@@ -143,10 +162,10 @@ def _add_setting(line: BcclLine, key: str, value: str) -> None:
 
 
 def _unexpected_word_error(word: str, previous: str) -> InputError:
-    if previous in ("-p", "--clientsecret", "--sqlconnect"):
+    if previous in ("-p", "--clientsecret", "--sqlconnect") or "@" in word or "://" in word:
         # It may be the rest of a secret.
         return _line_error(
-            f"What follows the value of {previous} is not an option.", "Put a value with spaces in quotes."
+            f"What follows the value of {previous or 'bccl'} is not an option.", "Put a value with spaces in quotes."
         )
     if word.startswith(("\u2013", "\u2014")):
         return _line_error("An option starts with a long dash, as pasted from a document.", "Type it again with -.")
@@ -163,8 +182,10 @@ def _validate(line: BcclLine, reads_input: bool) -> BcclLine:
             f"The task {line.task} is not supported: bcdesk never writes to Business Central.",
             "Keep BCCL for this line.",
         )
-    if form in ("ftp", "sftp") or re.match(r"(?i)s?ftps?://", line.output):
-        raise _unsupported_error("FTP is not supported.", "Write a file, and upload it with another program.")
+    if form in ("ftp", "ftps", "sftp"):
+        raise _line_error(f"{form} is not a format.", f"Give the server in -o, as {form}://user@host/folder/file.csv.")
+    _take_password_from_output(line)
+    line.separator = _separator(line.separator)
     if reads_input:
         raise _unsupported_error(
             "-i, -r and -y belong to putdata and deletedata, which are not supported.", "Remove them."
@@ -181,7 +202,35 @@ def _validate(line: BcclLine, reads_input: bool) -> BcclLine:
     line.format = _choose_format(form, line)
     if line.task != "mapping":
         _check_output(line)
+    elif line.uploads:
+        raise _line_error("A mapping file is not uploaded.", "Give -o a file on this computer.")
     return line
+
+
+def _take_password_from_output(line: BcclLine) -> None:
+    address = _SERVER_ADDRESS.match(line.output)
+    if not address:
+        if "://" in line.output:
+            raise _line_error("-o is an address of an unknown kind.", "Use ftp://, ftps:// or sftp://.")
+        return
+    if "@" in address["place"] or not re.fullmatch(r"(?s)(\[[^]/]+\]|[^:/]+)(:\d+)?/.*[^/]", address["place"]):
+        # The address is not shown, because it is not known which part of it is the password.
+        raise _line_error(
+            "The address after -o cannot be read.",
+            "Write it as sftp://user@host/folder/file.csv, with %2F for / in a password and %40 for @ in a path.",
+        )
+    user, _, password = (address["account"] or "").partition(":")
+    line.output = f"{address['scheme'].lower()}{user and user + '@'}{address['place']}"
+    line.output_password = unquote(password)
+
+
+def _separator(given: str) -> str:
+    separator = "\t" if given.lower() in ("\\t", "tab") else given
+    if len(separator) > 1 or separator.isalnum() or separator in ('"', "\r", "\n", ".", "-"):
+        raise _line_error(
+            "-l takes one character that is no part of a number, a name or a quoted value.", 'Give -l ";" or -l tab.'
+        )
+    return separator
 
 
 def _choose_format(named: str, line: BcclLine) -> str:
@@ -194,7 +243,7 @@ def _choose_format(named: str, line: BcclLine) -> str:
         raise _line_error(f"The format {named or suffix} is not known.", f"Give -f with one of {', '.join(SINKS)}.")
     by_suffix = suffix[1:] if suffix[1:] in SINKS else "sql"
     chosen = named or by_suffix
-    if chosen == "sql" and line.task != "mapping" and (by_suffix != "sql" or "\\" in line.output):
+    if chosen == "sql" and line.task != "mapping" and (by_suffix != "sql" or "\\" in line.output or line.uploads):
         step = f"Give -f with one of {', '.join(name for name in SINKS if name != 'sql')}, or name a table."
         raise _line_error("-o names a file, not a SQL table.", step)
     return chosen

@@ -28,9 +28,11 @@ Tasks:
 Options:
   -s KEY=VALUE ...       table, view; for files also options=names, csv=raw.
   -m FILE                The mapping file.
-  -o TARGET              The SQL table or the file.
+  -o TARGET              The SQL table, the file, or a file's address that
+                         starts with ftp://, ftps:// or sftp://.
   -f FORMAT              sql, csv, json, xml or xlsx, if -o does not show it.
   -x NAME                The worksheet of an Excel file.
+  -l CHARACTER           The separator of a CSV file, or the word tab.
   --sqlconnect STRING    SQL Server, sqlite:///FILE or postgresql://...
   --sqlprecommand SQL    Runs in the transaction that writes the rows.
   -w URL                 BCCL's web service address, with the company in it.
@@ -39,6 +41,7 @@ Options:
   --auth S2S             Entra sign-in, with --tenantid, --clientid and
                          --clientsecret.
   --allow-http           Allow credentials over plain http.
+  --allow-ftp            Allow plain FTP to another computer.
   --remember, --forget   Keep the connection in the keyring, or remove it.
   --escaped              The line's values hold %XX escapes of UTF-8.
   -v                     Say what is going on."""

@@ -41,8 +41,12 @@ def test_a_view_is_found_wherever_and_however_it_is_written(text):
     [
         ("-t putdata -s table=18 -i customers.csv", "putdata is not supported"),
         ("-t DeleteData -s table=18 -i c.xlsx -x A -y A2..D5", "deletedata is not supported"),
-        ("-t getdata -s table=18 -o ftp://host/customers.csv", "FTP is not supported"),
-        ("-t getdata -s table=18 -f ftp -o x", "FTP is not supported"),
+        ("-t getdata -s table=18 -f ftp -o x", "Give the server in -o"),
+        ("-t getdata -s table=18 -o ftp://me:hunter2@host/customers", "Give -f"),
+        ("-t getdata -s table=18 -o ftp://me:a/hunter2@host/c.csv", "%2F"),
+        ("-t getdata -s table=18 -o ftp://me:a hunter2@host/c.csv", "in quotes"),
+        ("-t getdata -s table=18 -o https://me:hunter2@host/c.csv", "unknown kind"),
+        ("-t getdata -s table=18 -o c.csv -l ;;", "one character"),
         ("-t getdta -s table=18", 'Did you mean "getdata"'),
         ("-t getdata -s table=18 veiw=WHERE(x)", 'Did you mean "view"'),
         ("-t getdata -s table=18 -o Customer veiw=WHERE(x)", "belongs to no option"),
@@ -62,6 +66,14 @@ def test_a_wrong_line_is_refused_by_name(bccl, text, says):
 
     assert says in result.err
     assert "hunter2" not in result.err
+
+
+def test_a_servers_address_is_a_file_and_is_kept_apart_from_its_password():
+    line = parsed("-t getdata -s table=18 -o SFTP://me:hunter2@%2F@host:22/out/c.csv -l tab --allow-ftp")
+
+    assert (line.output, line.output_password) == ("sftp://me@host:22/out/c.csv", "hunter2@/")
+    assert (line.format, line.separator, line.uploads, line.allow_ftp) == ("csv", "\t", True, True)
+    assert "hunter2" not in repr(line)
 
 
 @given(st.lists(st.sampled_from([*VALUE_FLAGS, *SWITCHES, "-s", "getdata", "table=18", "view=(", "=", ""]) | st.text()))
