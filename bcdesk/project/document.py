@@ -16,7 +16,7 @@ _SECTIONS = ("source", "destination", "bundle", "monitor", "alerts", "purge", "a
 _SINGLE_QUOTES = "Put text that holds a backslash in single quotes: 'Server=host\\instance'."
 # Valid TOML, but "data\replica.db" would name a file with a carriage return in it.
 _ESCAPE_BY_ACCIDENT = re.compile(
-    r"(?m)^[ \t]*((?i:connect|mapping|ca_file|certificate|user|account|program|folder|fleet|command))"
+    r"(?m)^[ \t]*((?i:connect|mapping|ca_file|certificate|user|account|program|folder|fleet|command|to))"
     r'\s*=\s*"(?:[^"\\\n]|\\.)*?(\\[btnfr])'
 )
 
@@ -103,10 +103,12 @@ def _describe_location(location: tuple[int | str, ...]) -> str:
     match location:
         case ():
             return "the file"
-        case ("tables" | "schedules" as section, int(index), *keys):
+        case ("tables" | "exports" | "schedules" as section, int(index), *keys):
             heading = f"[[{section}]] number {index + 1}"
         case (str(section), *keys) if section in _SECTIONS:
             heading = f"[{section}]"
+        case ("exports",):
+            return "[[exports]]"
         case _:
             return str(location[0])
     return f"{keys[0]} in {heading}" if keys else heading

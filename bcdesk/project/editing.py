@@ -12,7 +12,7 @@ from tomlkit.items import AoT, Table
 from bcdesk.model.endpoints import Endpoint
 from bcdesk.project.settings import FORMAT_VERSION, Settings
 
-_LISTS = {"tables": ("ref", "output"), "schedules": ("name", "command")}
+_LISTS = {"tables": ("ref", "output"), "exports": ("name", "to"), "schedules": ("name", "command")}
 """For each list: the key by which an entry is recognised, and a second that tells entries apart if that is equal."""
 
 
@@ -52,8 +52,8 @@ def _update_list(
     entries: list[tuple[Table, str]] = []
     for position, model in enumerate(models):
         candidates = [old for old in unused if has_value_of(old[0], identity, model)]
-        if name == "schedules" and len(models) == len(listed) and not candidates:
-            # A renamed schedule is recognised by its position.
+        if identity == "name" and len(models) == len(listed) and not candidates:
+            # A renamed export or schedule is recognised by its position.
             previous = listed[position]
             candidates = [
                 old

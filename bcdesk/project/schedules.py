@@ -18,7 +18,7 @@ DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 DAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 FIRST_LOAD = "first-load"
 ACCOUNT_TEST = "account-test"
-ScheduledCommand = Literal["sync", "verify", "load", "status", "logcheck", "purge", "push", "support"]
+ScheduledCommand = Literal["sync", "verify", "load", "export", "status", "logcheck", "purge", "push", "support"]
 MAINTENANCE_COMMANDS = {
     "status": "Check the status, and send alerts",
     "logcheck": "Check the logs, and send what is new",
@@ -66,6 +66,8 @@ class ScheduleSettings(Section):
     """The tables that it covers, by number or output name. By default, all."""
     companies: Names = ()
     """The companies that it covers, named as in `[source]`. By default, all."""
+    exports: Names = ()
+    """For `export`: the exports that it writes, by name. By default, all."""
     quick: bool = False
     """For `verify`: compares only ids and row versions."""
     repair: bool = False
@@ -108,7 +110,9 @@ class ScheduleSettings(Section):
             raise InvalidValue("has until, but does not repeat", "Give every, or remove until.")
         if (self.quick or self.repair) and self.command != "verify":
             raise InvalidValue("has quick or repair, which only verify takes", "Remove it.")
-        if self.command in MAINTENANCE_COMMANDS and (self.tables or self.companies):
+        if self.exports and self.command != "export":
+            raise InvalidValue("has exports, which only export takes", 'Give command = "export", or remove them.')
+        if self.command in (*MAINTENANCE_COMMANDS, "export") and (self.tables or self.companies):
             raise InvalidValue(f"has tables or companies, which {self.command} does not take", "Remove them.")
         return self
 
@@ -209,6 +213,8 @@ class ScheduleSettings(Section):
         """Its work in words, such as "Verify and repair all tables"."""
         if self.command in MAINTENANCE_COMMANDS:
             return MAINTENANCE_COMMANDS[self.command]
+        if self.command == "export":
+            return f"Export {', '.join(self.exports)}" if self.exports else "Write all exports"
         quickly = " quickly" if self.quick else ""
         and_repair = " and repair" if self.repair else ""
         companies = f" in {'; '.join(self.companies)}" if self.companies else ""

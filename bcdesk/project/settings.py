@@ -1,6 +1,7 @@
 """The contents of bcdesk.toml."""
 
 import re
+from collections.abc import Mapping
 from datetime import date
 from pathlib import PureWindowsPath
 from typing import Annotated, Any, Literal, Self
@@ -23,6 +24,7 @@ from bcdesk.model.errors import InvalidValue
 from bcdesk.model.names import is_among
 from bcdesk.project.address import Address
 from bcdesk.project.durations import Duration, Length, Pause
+from bcdesk.project.exports import ExportSettings, require_distinct
 from bcdesk.project.operations import AfterSettings, AgentSettings, AlertSettings, MonitorSettings, PurgeSettings
 from bcdesk.project.schedules import DEFAULT_SYNC, DEFAULT_VERIFY, ScheduleSettings
 from bcdesk.project.section import Names, Number, Section, refuse_control_characters, to_lower_case
@@ -332,6 +334,16 @@ class BundleSettings(Section):
         return folder
 
 
+def _named_files(sections: Mapping[str, Any]) -> list[str]:
+    """A section that is not valid is missing from `sections`."""
+    files = [entry.mapping for key in ("tables", "exports") for entry in sections.get(key, ())]
+    if source := sections.get("source"):
+        files += [source.ca_file, source.certificate]
+    if (destination := sections.get("destination")) and destination.connect.lower().startswith("sqlite:///"):
+        files.append(destination.connect[len("sqlite:///") :])
+    return [file for file in files if file]
+
+
 class Settings(Section):
     version: Number = FORMAT_VERSION
     """The version of the file's format. Any other number is refused."""
@@ -348,7 +360,14 @@ class Settings(Section):
     after: AfterSettings = AfterSettings()
     agent: AgentSettings = AgentSettings()
     tables: tuple[TableSettings, ...] = ()
+    exports: tuple[ExportSettings, ...] = ()
     schedules: tuple[ScheduleSettings, ...] = ()
+
+    @field_validator("exports")
+    @classmethod
+    def _check_exports(cls, exports: tuple[ExportSettings, ...], info: ValidationInfo) -> tuple[ExportSettings, ...]:
+        require_distinct(exports, _named_files({**info.data, "exports": exports}))
+        return exports
 
     @field_validator("schedules")
     @classmethod
@@ -378,6 +397,15 @@ class Settings(Section):
     @property
     def zone(self) -> ZoneInfo | None:
         return ZoneInfo(self.time_zone) if self.time_zone else None
+
+    @property
+    def named_files(self) -> list[str]:
+        """The files that the settings name as something to read, and a SQLite database."""
+        return _named_files(dict(self))
+
+    @property
+    def has_only_exports(self) -> bool:
+        return bool(self.exports) and not self.tables
 
     @property
     def all_schedules(self) -> tuple[ScheduleSettings, ...]:

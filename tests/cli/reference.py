@@ -69,6 +69,7 @@ SECTIONS = {
     "source": "Where Business Central (BC) is, and how to [sign in](../guide/sign-in.md) to it.",
     "destination": "The [database](../guide/database.md) that holds the copy.",
     "tables": "One entry for each [table](../guide/tables.md) or [endpoint](../guide/endpoints.md) to copy.",
+    "exports": "One entry for each [file that is exported](../guide/exports.md).",
     "schedules": "One entry for each [schedule](../guide/scheduling.md#change-the-schedules). A project that lists "
     "none syncs every 15 minutes and verifies every night.",
     "bundle": "How the [scripts and scheduled tasks](bundle.md) are written.",
@@ -171,7 +172,7 @@ def descriptions(model):
 
 def choices(annotation):
     if get_origin(annotation) is Literal:
-        return get_args(annotation)
+        return tuple(filter(None, get_args(annotation)))
     if get_origin(annotation) in (tuple, Annotated):
         return choices(get_args(annotation)[0])
     return ()
