@@ -1,12 +1,12 @@
-"""How cmd.exe expands a line and cuts it into commands, and how a program then cuts a command into arguments."""
+"""How cmd.exe expands a line, and how a program then cuts a command into arguments."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 _PERCENT = re.compile(r"%(?:%|~[a-z]*[0-9]|[0-9*]|[^%\n]+%)?", re.IGNORECASE)
 _ENCODED_ADDRESS = re.compile(r"""https?://[^\s"%]*(?:%[0-9A-Fa-f]{2}[^\s"%]*)+(?=[\s"]|$)""")
-_PIECE = re.compile(
-    r"""(?P<redirection>(?:(?<!\S)\d)?(?:>>?|<)(?:&\d|\s*(?:"[^"]*"?|[^\s&|<>"])*))|(?P<end>[&|]+)|\^.?|"[^"]*"?|."""
+PIECE = re.compile(
+    r"""(?P<redirection>(?:(?<!\S)\d)?(?:>>?|<)(?:&\d|\s*(?:"[^"]*"?|[^\s&|<>")])*))|(?P<end>[&|]+)|\^.?|"[^"]*"?|."""
 )
 _ARGUMENT_PIECE = re.compile(r'(\\*)("+)|(\s+)|(.)', re.DOTALL)
 
@@ -28,19 +28,7 @@ def expand(line: str, variable: Callable[[str], str], parameter: Callable[[str],
 
 def continues(line: str) -> bool:
     """Whether the line ends with a caret that is neither quoted nor escaped."""
-    return line.endswith("^") and [found[0] for found in _PIECE.finditer(line)][-1] == "^"
-
-
-def commands(line: str) -> Iterator[str]:
-    """Yields the line's commands without their redirections and carets."""
-    command = ""
-    for found in _PIECE.finditer(line):
-        if found["end"]:
-            yield command
-            command = ""
-        elif not found["redirection"]:
-            command += found[0].removeprefix("^")
-    yield command
+    return line.endswith("^") and [found[0] for found in PIECE.finditer(line)][-1] == "^"
 
 
 def arguments(command: str) -> list[str]:

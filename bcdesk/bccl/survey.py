@@ -8,7 +8,8 @@ from pathlib import Path
 
 import msgspec
 
-from bcdesk.bccl.batch import UNKNOWN, BcclCall, find_file
+from bcdesk.bccl.batch import BcclCall, find_file
+from bcdesk.bccl.batch_variables import UNKNOWN
 from bcdesk.bccl.connection import ConnectionOptions
 from bcdesk.bccl.line import BcclLine, parse_line
 from bcdesk.destinations.servers import server_of
@@ -76,6 +77,8 @@ class ScriptSurvey:
                 # A secret that came from a variable of the environment is not written in the script.
                 if any(secrets - set(os.environ.values())):
                     self._note_unsafe(_SECRET, call)
+                if call.is_conditional:
+                    self.notes.append(f"{call.place}: it runs only under a condition, and is read as if it always ran.")
                 if line.task:
                     connection = own.filled_from(remembered).filled_from(self.options).filled_from(self.fallback)
                     self._add_table(call, line, connection)

@@ -195,7 +195,7 @@ def test_every_line_that_is_not_imported_is_listed(run_import, scripts):
         "BCCL -t putdata -s table=18 -i new.csv -p hunter",
         "BCCL -t getdata -s table=18 -o customers.csv",
         "sqlcmd -P hunter -Q x",
-        "for %%T in (23 27) do (\n  BCCL -t getdata -s table=%%T -o T%%T\n)",
+        "for /f %%T in (tables.txt) do (\n  BCCL -t getdata -s table=%%T -o T%%T\n)",
         "call missing.cmd",
         getdata("A", "Vendor", table=23).replace("-o", "view=WHERE(Field1=1(( -o"),
         getdata("A", "Item -m none.json", table=27),

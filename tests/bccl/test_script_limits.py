@@ -33,8 +33,10 @@ def script_with_calls(times, subroutine):
         ("echo&" * 101, "over 100 lines"),
         (script_with_calls(5, "rem " + "x" * 3000), "over 10,000 characters"),
         (f"set a={'!a!' * 1000}\necho {'%a%' * 1000}", "a line has over 32,000 characters"),
+        ("for %%a in (1 2 3 4 5) do " * 9 + "echo", "over 100 lines"),
+        ("(" * 30, "more than 20 deep"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_script_past_a_limit_is_refused_with_its_cause(read_outputs, text, cause):
     with pytest.raises(InputError, match=cause) as raised:

@@ -54,6 +54,74 @@ def test_the_lines_that_would_run_are_imported(survey_script, text):
     assert (outputs(survey), survey.skipped) == (["A", "B"], [])
 
 
+LINE = getdata("").rstrip("\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"for %%t in (A B) do {LINE}%%t",
+        f'@FOR %%T IN ("A", "B") DO @{LINE}%%~T >> sync.log 2>&1',
+        f"set TABLES=A;B\nfor %%t in (%TABLES%) do (\n  rem Next (one)\n  {LINE}%%t || exit /b 1\n) >> sync.log",
+        f"for %%t in (\n  A\n  B\n) do call :copy %%t\nexit /b\n:copy\n{LINE}%1",
+        f"for %%t in (A B) do (\n  set NAME=%%t\n  {LINE}!NAME!\n)",
+        f"set NAME=A\nfor %%t in (B) do (\n  set NAME=%%t\n  {LINE}%NAME%\n)\n{LINE}%NAME%",
+        f'for %%t in (A X B) do if not "%%t"=="X" {LINE}%%t',
+        f"for %%t in (A B C) do (\n  if %%t==C goto done\n  {LINE}%%t\n)\n:done",
+        f"for %%t in (1 2) do if %%t lss 2 ({LINE}A) else ({LINE}B)",
+        f'set MODE=Full\nif /i "%MODE%" == "full" {LINE}A & {LINE}B',
+        f"{LINE}A\nif not errorlevel 1 {LINE}B",
+        f"{LINE}A\nif %errorlevel% equ 0 goto next\nexit /b 1\n:next\n{LINE}B",
+        f"set X=1\nif defined X if %X% geq 1 {LINE}A\n(echo Next & {LINE}B) > log.txt",
+    ],
+    ids=range(13),
+)
+def test_loops_over_a_list_and_known_conditions_are_followed(survey_script, text):
+    survey = survey_script(text)
+
+    assert (outputs(survey), survey.skipped, survey.notes) == (["A", "B"], [], [])
+
+
+def test_loops_over_companies_and_tables_keep_names_and_views_whole(survey_script):
+    survey = survey_script(
+        'for %%c in ("CRONUS (UK) Ltd." "Miller & Sons, Inc") do (\n'
+        "  for %%t in (18 23) do (\n"
+        "    bccl -t getdata -s table=%%t view=WHERE(Field39=0(0)) -o T%%t --company %%c\n"
+        "  )\n"
+        ")"
+    )
+
+    (group,) = survey.groups.values()
+    assert [(each.number, each.companies, set(each.views)) for each in group.tables.values()] == [
+        (number, ["CRONUS (UK) Ltd.", "Miller & Sons, Inc"], {"WHERE(Field39=0(0))"}) for number in (18, 23)
+    ]
+
+
+def test_lines_under_a_condition_that_cannot_be_judged_are_imported_with_a_note(survey_script):
+    survey = survey_script(f'if exist first.flag {LINE}A\nif "%1"=="full" call :more\nexit /b\n:more\n{LINE}B')
+
+    assert (outputs(survey), survey.skipped) == (["A", "B"], [])
+    assert [each.split(":")[0] for each in survey.notes] == ["main.bat, line 1", "main.bat, line 5"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'set MODE=test\nif "%MODE%"=="live" {LINE}A',
+        f"if errorlevel 1 {LINE}A",
+        f"for %%t in (*.json) do {LINE}%%t",
+        f"for %%t in (%TABLES_FROM_ELSEWHERE%) do {LINE}%%t",
+        f"for /f \"tokens=1\" %%t in ('dir /b') do {LINE}%%t",
+        f"for %%t in (a.json) do {LINE}%%~nt",
+    ],
+    ids=range(6),
+)
+def test_a_line_that_a_condition_or_a_loop_keeps_out_is_listed(survey_script, text):
+    survey = survey_script(f"{text}\n{LINE}B")
+
+    assert (outputs(survey), bool(survey.skipped)) == (["B"], True)
+
+
 def test_lines_that_a_goto_switches_off_are_listed_and_not_imported(survey_script):
     survey = survey_script(f"goto skip\n{getdata('Old')}call old.cmd\n:skip\n{getdata('A')}")
 
@@ -69,6 +137,7 @@ def test_lines_that_a_goto_switches_off_are_listed_and_not_imported(survey_scrip
         ("set P=%date:~0,4%", "%date%"),
         ("set P=Live\nif exist test.flag set P=Test", "%P%"),
         ('if "%1"=="live" (\n  set P=Live\n) else (\n  set P=Test\n)', "%P%"),
+        ('set P=Live\nif "%1"=="test" call :test\ngoto on\n:test\nset P=Test\nexit /b\n:on', "%P%"),
         ("set P=Live\nset /p P=Prefix?", "%P%"),
         ("set P=Live\nfor /f %%a in (prefix.txt) do set P=%%a", "%P%"),
     ],
