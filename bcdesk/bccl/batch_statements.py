@@ -147,7 +147,8 @@ class _Parser:
         In a block, cmd.exe would cut an unquoted WHERE(...) at its first closing parenthesis. There is no doubt what
         it means, so parentheses that the command itself has opened are kept.
         """
-        pieces, opened = [], 0
+        pieces: list[str] = []
+        opened = 0
         while found := PIECE.match(self._line, self._at):
             piece = found[0]
             if self._open_blocks and not opened and piece == ")":

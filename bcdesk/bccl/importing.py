@@ -1,4 +1,4 @@
-"""Turning BCCL scripts into projects that fill the same tables under the same names."""
+"""Turning BCCL scripts into projects that fill the same tables and write the same files."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -23,6 +23,7 @@ from bcdesk.model.tables import Table
 from bcdesk.planning.browsing import browsing_company
 from bcdesk.planning.connect import open_source, with_few_retries
 from bcdesk.project import FILE_NAME, Project, Settings, TableSettings, document
+from bcdesk.project.exports import target_key
 from bcdesk.secrets.passwords import database_secret, store_password
 from bcdesk.secrets.store import Secret
 
@@ -52,16 +53,21 @@ class _ImportedProject:
         """Works out the settings. An imported table replaces the entry that has its output, if there is one."""
         values = self.existing.settings.model_dump(by_alias=True) if self.existing else self._new_settings(allow_http)
         named = [name for table in self.group.tables.values() for name in table.companies if name]
+        named += [file.company for file in self.group.files if file.company]
         companies = list(values["source"]["companies"])
         earlier_companies = tuple(companies)
         for name in named:
             if not is_among(name, companies):
                 companies.append(name)
         values["source"]["companies"] = companies
-        entries = list(values["tables"])
+        entries, exports = list(values["tables"]), list(values["exports"])
         if len(companies) > len(earlier_companies):
             # An entry that names no companies is copied for all, so it must now name those that it had.
-            entries = [entry | {"companies": entry["companies"] or earlier_companies} for entry in entries]
+            entries, exports = (
+                [entry | {"companies": entry["companies"] or earlier_companies} for entry in listed]
+                for listed in (entries, exports)
+            )
+        values["exports"] = self._with_files(exports, companies)
         outputs = [name.casefold() for name in _outputs_of(self.existing, self.group)] if self.existing else []
         replaced = []
         for name, table in self.group.tables.items():
@@ -77,6 +83,24 @@ class _ImportedProject:
                 old, new = self.existing.settings.tables[index], self._settings.tables[index]
                 old = old.model_copy(update={"companies": old.companies or earlier_companies})
                 self.changes += [f"{new.output}: {change}" for change in _changes_between(old, new, companies)]
+
+    def _with_files(self, exports: list[dict[str, Any]], companies: Sequence[str]) -> list[dict[str, Any]]:
+        """A line's file replaces the export that writes it, which keeps its name."""
+        for file in self.group.files:
+            entry = file.entry(self.folder, companies, [export["name"] for export in exports])
+            if file.mapping:
+                entry["mapping"] = self._plan_mapping(entry["name"], file.mapping)
+            old = next((export for export in exports if target_key(export["to"]) == target_key(entry["to"])), None)
+            if old is None:
+                exports.append(entry)
+            elif changed := [key for key in entry if key not in ("name", "to") and entry[key] != old[key]]:
+                self.changes.append(f'the export "{old["name"]}": its {" and ".join(changed)} would change')
+                old.update(entry, name=old["name"])
+        if self.group.files:
+            self._result.notes.append(
+                "Lines that wrote files are now exports. `bcdesk export` writes them, and needs a schedule of its own."
+            )
+        return exports
 
     def _new_settings(self, allow_http: bool) -> dict[str, Any]:
         Project.require_free(self.folder)
@@ -108,16 +132,16 @@ class _ImportedProject:
         elif table.views:
             notes.append(f"The lines for {table.output} have different filters, so it is copied with none.")
         if table.mapping:
-            entry["mapping"] = self._plan_mapping(table, table.mapping)
+            entry["mapping"] = self._plan_mapping(table.output, table.mapping)
         return entry
 
-    def _plan_mapping(self, table: CopiedTable, original: Path) -> str:
-        stem = f"mapping/{avoid_device_name(sql_name(table.output))}"
+    def _plan_mapping(self, output: str, original: Path) -> str:
+        stem = f"mapping/{avoid_device_name(sql_name(output))}"
         try:
             text = read_text(original, "mapping file")
             MappingFile.parse(text, str(original))
         except InputError as error:
-            self._result.not_understood.append(f"{error.what} Put {table.output}'s mapping at {stem}.mapping.json.")
+            self._result.not_understood.append(f"{error.what} Put {output}'s mapping at {stem}.mapping.json.")
             return f"{stem}.mapping.json"
         names = (f"{name}.mapping.json" for name in numbered_names(stem))
         relative = next(name for name in names if self._planned_text(self.folder / name) in (None, text))
@@ -189,7 +213,7 @@ def import_scripts(
     if not survey.groups:
         raise InputError(
             "import.nothing",
-            " ".join(["No line of the scripts copies a table to SQL.", *result.not_understood[:5]]),
+            " ".join(["No line of the scripts copies a table to SQL or a file.", *result.not_understood[:5]]),
             "Check that these are the scripts that call BCCL.",
         )
     result.unsafe += [f"{finding} ({join_first(places, '; ', 3)})." for finding, places in survey.unsafe.items()]
@@ -213,9 +237,8 @@ def import_scripts(
     if changes and not confirmed:
         raise HeldBack(
             "held.import",
-            "The scripts write tables that the project already has, and importing them would change these settings:"
-            + "".join(f"\n  - {change}" for change in changes)
-            + "\n",
+            "The scripts write tables or files that the project already has, "
+            "and importing them would change these settings:" + "".join(f"\n  - {change}" for change in changes) + "\n",
             "Nothing was imported. Take those lines out of the scripts, or run again with --confirm.",
         )
     result.notes += [f"Confirmed for {change}." for change in changes]
@@ -225,6 +248,8 @@ def import_scripts(
 
 def _belongs_to(group: TableGroup, project: Project) -> bool:
     """Tells whether the group's tables go from the project's environment to the project's own schema."""
+    if not group.tables:
+        return group.connection.url.casefold() == project.settings.source.url.casefold()
     destination = project.settings.destination
     ours, theirs = (server_of(text, project.folder) for text in (destination.connect, group.connection.connect))
     return (
@@ -245,7 +270,7 @@ def _outputs_of(project: Project, group: TableGroup) -> list[str]:
 
     If BC does not, the name is empty, provided that no line copies the same table.
     """
-    described = _describe_unnamed(project, group.connection)
+    described = _describe_unnamed(project, group.connection) if group.tables else {}
     imported = {table.number for table in group.tables.values()}
     outputs = []
     for entry in project.settings.tables:

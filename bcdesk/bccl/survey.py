@@ -11,6 +11,7 @@ import msgspec
 from bcdesk.bccl.batch import BcclCall, find_file
 from bcdesk.bccl.batch_variables import UNKNOWN
 from bcdesk.bccl.connection import ConnectionOptions
+from bcdesk.bccl.file_lines import FileLine
 from bcdesk.bccl.line import BcclLine, parse_line
 from bcdesk.destinations.servers import server_of
 from bcdesk.destinations.sqlite import SqliteFile
@@ -26,6 +27,8 @@ _WINDOW = (
 _REPLAY = "changelog deletes rows that were deleted and made again, and misses renames. Syncs need no Change Log"
 _TRUNCATE = "TRUNCATE before loading leaves reports empty when the load fails. Loads replace rows in one transaction"
 _SECRET = "A secret is written in the script. Change it, and delete the script once it is no longer used"
+_NO_DATABASE = "sqlite:///replica.db"
+"""Every project names a database, although one with only exports does not use it."""
 _UNKNOWN_PASSWORD = re.compile(rf"(?i);\s*(?:password|pwd)\s*=\s*{UNKNOWN.pattern}|:{UNKNOWN.pattern}(?=@)")
 
 
@@ -47,6 +50,7 @@ class TableGroup:
     schema: str
     label: str
     tables: dict[str, CopiedTable] = field(default_factory=dict)
+    files: list[FileLine] = field(default_factory=list)
 
 
 @dataclass
@@ -62,8 +66,18 @@ class ScriptSurvey:
     """Each finding comes with the lines that it is about."""
     skipped: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    _files: dict[str, FileLine] = field(default_factory=dict)
 
     def add_calls(self, calls: Sequence[BcclCall]) -> None:
+        self._add_lines(calls)
+        # A file needs no database, so it goes with the first tables that come from the same environment.
+        for file in self._files.values():
+            url = file.connection.url.casefold()
+            key = next((key for key in self.groups if key[0] == url), (url,))
+            connection = msgspec.structs.replace(file.connection, connect=file.connection.connect or _NO_DATABASE)
+            self.groups.setdefault(key, TableGroup(connection, "", "Exports")).files.append(file)
+
+    def _add_lines(self, calls: Sequence[BcclCall]) -> None:
         remembered = ConnectionOptions(self.options.version)
         for call in calls:
             try:
@@ -73,7 +87,7 @@ class ScriptSurvey:
                     remembered = ConnectionOptions(self.options.version)
                 if line.remember:
                     remembered = own.filled_from(remembered)
-                secrets = {own.secret, own.connect and server_of(own.connect, Path()).password}
+                secrets = {own.secret, own.connect and server_of(own.connect, Path()).password, line.output_password}
                 # A secret that came from a variable of the environment is not written in the script.
                 if any(secrets - set(os.environ.values())):
                     self._note_unsafe(_SECRET, call)
@@ -81,7 +95,7 @@ class ScriptSurvey:
                     self.notes.append(f"{call.place}: it runs only under a condition, and is read as if it always ran.")
                 if line.task:
                     connection = own.filled_from(remembered).filled_from(self.options).filled_from(self.fallback)
-                    self._add_table(call, line, connection)
+                    self._add_task(call, line, connection)
             except InputError as error:
                 self.skipped.append(f"{call.place}: {error}")
 
@@ -109,12 +123,23 @@ class ScriptSurvey:
     def _note_unsafe(self, finding: str, call: BcclCall) -> None:
         self.unsafe.setdefault(finding, []).append(str(call.place))
 
-    def _add_table(self, call: BcclCall, line: BcclLine, connection: ConnectionOptions) -> None:
-        if line.task == "mapping" or line.format != "sql":
-            self.skipped.append(f"{call.place}: it writes a file, which a project does not. `bccl` runs it unchanged.")
-            return
+    def _add_task(self, call: BcclCall, line: BcclLine, connection: ConnectionOptions) -> None:
+        if line.task not in ("getdata", "changelog"):
+            raise InputError("import.line", f"a project does not do {line.task}.", "`bccl` runs the line unchanged.")
         if not (line.table.isascii() and line.table.isdecimal() and 0 < int(line.table[:11]) < 2**31 and line.output):
             raise InputError("import.line", "it lacks a table's number or -o.")
+        if line.format == "sql":
+            self._add_table(call, line, connection)
+            return
+        if not (connection.url and connection.account):
+            step = "Give --url with --user or --client-id."
+            raise InputError("import.line", "it does not say which Business Central it reads, or who signs in.", step)
+        file = FileLine.of(call, line, int(line.table), connection)
+        if self._files.setdefault(file.key, file) != file:
+            what = f"an earlier line writes other rows to {line.output}, and a file can belong to only one export."
+            raise InputError("import.line", what, "Give each line a file of its own.")
+
+    def _add_table(self, call: BcclCall, line: BcclLine, connection: ConnectionOptions) -> None:
         if not connection.connect:
             raise InputError("import.line", "it names no database.", "Give --connect.")
         schema, output = split_name(line.output)

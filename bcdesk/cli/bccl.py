@@ -112,7 +112,7 @@ def main() -> None:
 def import_scripts(
     scripts: tuple[Path, ...], code_page: str | None, confirm: bool, folder: Path, as_json: bool, **connection: Any
 ) -> None:
-    """Turn BCCL's .cmd or .bat scripts into a project that fills the same tables."""
+    """Turn BCCL's .cmd or .bat scripts into a project that fills the same tables and files."""
     from bcdesk.bccl import importing
     from bcdesk.bccl.connection import ConnectionOptions
     from bcdesk.bccl.line import BcclLine
@@ -121,14 +121,20 @@ def import_scripts(
     given = ConnectionOptions.of_line(BcclLine(**connection))
     done = importing.import_scripts(scripts, Project.folder_of(folder), given, code_page, confirm)
     projects = [
-        {"project": str(project.folder), "tables": [table.output for table in project.settings.tables if table.adopt]}
+        {
+            "project": str(project.folder),
+            "tables": [table.output for table in project.settings.tables if table.adopt],
+            "exports": [export.name for export in project.settings.exports],
+        }
         for project in done.projects
     ]
     if as_json:
         print_json(vars(done) | {"projects": projects})
         return
     for imported in projects:
-        click.echo(sanitize(f"Imported into {imported['project']}: {', '.join(imported['tables'])}"))
+        click.echo(sanitize(f"Imported into {imported['project']}: {', '.join(imported['tables']) or 'no tables'}"))
+        if imported["exports"]:
+            click.echo(sanitize(f"Its exports: {', '.join(imported['exports'])}"))
     for title, lines in (
         ("Unsafe in the scripts", done.unsafe),
         ("Not imported", done.not_understood),

@@ -213,7 +213,7 @@ def test_every_line_that_is_not_imported_is_listed(run_import, scripts):
         8,
         9,
     ]
-    assert "putdata is not supported" in listed
+    assert "putdata" in listed
     assert "none.json does not exist" in listed
     assert any("BCCL_Service.json" in finding for finding in report["unsafe"])
 
