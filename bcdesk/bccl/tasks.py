@@ -13,8 +13,10 @@ from bcdesk.bccl import connection
 from bcdesk.bccl.changelog import read_log
 from bcdesk.bccl.connection import ConnectionOptions
 from bcdesk.bccl.line import BcclLine
+from bcdesk.destinations.exports.names import default_mapping
 from bcdesk.destinations.exports.sheet import FileOptions
 from bcdesk.destinations.writing.precommand import split_name
+from bcdesk.files.writing import write_bytes
 from bcdesk.filters import parse_view, resolve_view
 from bcdesk.mapping import MappingFile, sql_name
 from bcdesk.model.errors import BcdeskError, InputError
@@ -74,7 +76,12 @@ def run_line(
             _write_mapping(table, line.output, unsaved, say)
             return
         options = FileOptions(
-            line.settings.get("options") == "names", line.settings.get("csv") == "raw", line.worksheet
+            line.settings.get("options") == "names",
+            line.settings.get("csv") == "raw",
+            line.worksheet,
+            line.separator or ",",
+            line.allow_ftp,
+            line.output_password,
         )
         plan, is_getdata = _plan(line, table, unsaved, project), line.task == "getdata"
         request = SinkRequest(unsaved, source, company, plan, control, options, line.precommand, is_getdata)
@@ -125,9 +132,9 @@ def _plan(line: BcclLine, table: Table, unsaved: Project, project: Project | Non
 
 
 def _write_mapping(table: Table, output: str, unsaved: Project, say: Print) -> None:
-    mapping = MappingFile.for_table(table)
+    mapping = default_mapping(table)
     if output:
-        mapping.write(unsaved.path(output))
+        write_bytes(unsaved.path(output), mapping.dumps().rstrip().encode("utf-8-sig"))
         say(f"Mapping file [{output}], {len(mapping.entries)} fields")
     else:
         say(mapping.dumps().rstrip())

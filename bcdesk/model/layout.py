@@ -99,6 +99,8 @@ class Layout:
     """Rows that leave BC are flagged instead of deleted."""
     adoption: Adoption | None = None
     transforms: tuple[Transform, ...] = ()
+    marks_closing: bool = False
+    """Every closing date looks as it does in a key. A file needs that, since the flag does not say which date it is."""
 
     @cached_property
     def positions(self) -> dict[int, int]:

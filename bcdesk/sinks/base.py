@@ -88,7 +88,7 @@ def _staging_path(request: SinkRequest, layout: Layout) -> Path:
         for old in folder.iterdir():
             if time.time() - old.stat().st_mtime > _RESUMABLE_SECONDS:
                 old.unlink()
-    columns = [(column.field.no, str(column.field.type)) for column in layout.columns]
+    columns = (layout.columns, layout.marks_closing, [transform.definition for transform in layout.transforms])
     source = (request.source.environment, request.company.id, plan.table.id, plan.view.unresolved, columns)
     identity = ascii((source, project.settings.source.account, str(project.folder), plan.output))
     return folder / f"{digest(identity)}.sqlite"

@@ -12,16 +12,15 @@ from bcdesk.model.destination import Bookmark, RowCounts
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.layout import Row
 from bcdesk.sinks.base import LocallyStagedSink, SinkRequest
+from bcdesk.sinks.file_columns import file_columns
 
 
 class FileSink(LocallyStagedSink):
     def __init__(
         self, request: SinkRequest, stack: ExitStack, write: Callable[[Path, Sheet, Iterable[Row]], None]
     ) -> None:
-        plan, warn = request.plan, request.control.warn
-        layout, warnings = plan.layout_with_names({})
-        for warning in warnings:
-            warn(warning)
+        plan = request.plan
+        layout, names = file_columns(plan, request.control)
         self._path, self._write_file = request.project.path(plan.output), write
         refuse_device(self._path)
         try:
@@ -29,8 +28,7 @@ class FileSink(LocallyStagedSink):
         except InputError as error:
             # A share that is offline is no mistake in the line, so it has the exit code of a failure.
             raise BcdeskError(error.code, error.what, error.step) from None
-        mapped = {entry.no for entry in plan.mapping.entries} if plan.mapping else None
-        self._sheet = Sheet(layout, mapped, request.file_options, warn)
+        self._sheet = Sheet(layout, names, request.file_options, request.control.warn)
         super().__init__(request, stack, layout)
 
     def write(self, batches: Iterator[Sequence[Row]]) -> RowCounts:

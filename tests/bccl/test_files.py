@@ -71,7 +71,7 @@ def test_json_keeps_every_digit_and_type(texts, bccl):
 
     bccl(f"-t getdata {ONLY_NEW} -o customers.json")
 
-    rows = json.loads(Path("customers.json").read_text("utf-8"), parse_float=Decimal)
+    rows = json.loads(Path("customers.json").read_text("utf-8-sig"), parse_float=Decimal)["Customer"]
     assert [row["Full Name"] for row in rows] == AWKWARD + FORMULAS
     assert (rows[0]["Credit_Limit_LCY"], rows[0]["Blocked"]) == (Decimal("999999999999999.99"), 0)
 
@@ -107,15 +107,13 @@ def test_every_field_type_can_be_written(here, bccl, form, number):
 
 def test_dates_are_dates_and_closing_dates_can_be_told_apart(here, bccl):
     here.steps(insert(17, {1: 5000, 4: "C2024-12-31"}), insert(17, {1: 5001, 4: "1753-01-02"}))
+    here.steps(insert(17, {1: 5002, 4: "2024-12-31"}))
 
     bccl('-t getdata -s table=17 "view=WHERE(Field1=1(5000..))" -f excel -o entries.xlsx')
 
     header, *rows = ([cell.value for cell in row] for row in read_excel("entries.xlsx")[1])
-    at = header.index("Posting_Date"), header.index("_closing")
-    assert [(row[at[0]], row[at[1]]) for row in rows] == [
-        (datetime.fromisoformat("2024-12-31"), True),
-        ("1753-01-02", False),
-    ]
+    at = header.index("Posting_Date")
+    assert [row[at] for row in rows] == ["C2024-12-31", "1753-01-02", datetime.fromisoformat("2024-12-31")]
 
 
 @pytest.mark.parametrize("form", ["csv", "xlsx"])
@@ -138,8 +136,8 @@ def test_rows_that_move_during_an_export_are_written_once(here, bccl):
 
     bccl("-t getdata -s table=18 -o customers.json")
 
-    written = [row["SystemId"] for row in json.loads(Path("customers.json").read_text("utf-8"))]
-    assert sorted(written) == sorted(system_id for (system_id,) in here.bc.rows(18, [2000000000]))
+    written = [row["No."] for row in json.loads(Path("customers.json").read_bytes())["Customer"]]
+    assert sorted(written) == sorted(number for (number,) in here.bc.rows(18, [1]))
 
 
 def test_too_many_rows_for_excel_are_refused_before_any_is_read(here, bccl):
@@ -153,6 +151,69 @@ def test_a_mapping_is_written_and_can_be_used(here, bccl):
     bccl("-t mapping -s table=18 -o table18.mapping.json")
     bccl("-t getdata -s table=18 -m table18.mapping.json -o customers.csv")
 
-    mapping = json.loads(Path("table18.mapping.json").read_text("utf-8"))
-    assert mapping["Customer"][0] == {"FieldNo": 1, "FieldName": "No.", "MappedName": "No", "Validate": False}
-    assert read_csv("customers.csv")[0] == [entry["MappedName"] for entry in mapping["Customer"]]
+    mapping = json.loads(Path("table18.mapping.json").read_bytes())
+    assert mapping["Customer"][0] == {"FieldNo": 1, "FieldName": "No.", "MappedName": "No.", "Validate": False}
+    names = [entry["MappedName"] for entry in mapping["Customer"]]
+    assert "Image" in names
+    assert read_csv("customers.csv")[0] == [name for name in names if name != "Image"]
+    bccl("-t getdata -s table=18 -o unmapped.csv")
+    assert Path("unmapped.csv").read_bytes() == Path("customers.csv").read_bytes()
+
+
+SAMPLE = '-t getdata -s table=50102 "view=WHERE(Field1=1(1..2))" -m sample.json'
+SAMPLE_FIELDS = ["Text", "Decimal", "Boolean", "Option", "Date", "Time", "Date Time", "Guid", "Blob", "Media"]
+NO_GUID, GUID = "{00000000-0000-0000-0000-000000000000}", "{FFFFFFFF-0000-4ABC-8DEF-0123456789AB}"
+
+
+@pytest.fixture
+def sample(here, bccl):
+    """The mapping leaves out the key, which a file does not need."""
+    mapping = json.loads(bccl("-t mapping -s table=50102").out)
+    name = next(iter(mapping))
+    mapping[name] = [next(entry for entry in mapping[name] if entry["FieldName"] == field) for field in SAMPLE_FIELDS]
+    Path("sample.json").write_text(json.dumps(mapping))
+    return name
+
+
+def test_csv_quotes_by_type_and_takes_a_separator(sample, bccl):
+    bccl(f'{SAMPLE} -l ";" -o out.csv')
+
+    assert Path("out.csv").read_bytes().decode() == (
+        "\ufeffText;Decimal;Boolean;Option;Date;Time;Date_Time;Guid\r\n"
+        f'"";0;"false";0;"";"";"";"{NO_GUID}"\r\n'
+        f'"Müller & Co";-76543.21;"true";1;"2024-03-05";"14:30:25.120";"2024-03-05T14:30:25.120Z";"{GUID}"\r\n'
+    )
+
+
+def test_json_is_an_object_named_after_the_table(sample, bccl):
+    bccl(f"{SAMPLE} -o out.json")
+
+    assert Path("out.json").read_bytes().decode() == (
+        f'\ufeff{{"{sample.replace("_", " ")}":[{{"Text":"","Decimal":0.0,"Boolean":false,"Option":0,"Date":"",'
+        f'"Time":"","Date_Time":"","Guid":"{NO_GUID}"}},{{"Text":"Müller & Co","Decimal":-76543.21,"Boolean":true,'
+        '"Option":1,"Date":"2024-03-05","Time":"14:30:25.120","Date_Time":"2024-03-05T14:30:25.1200000Z",'
+        f'"Guid":"{GUID}"}}]}}'
+    )
+
+
+def test_xml_has_no_white_space(sample, bccl):
+    bccl(f"{SAMPLE.replace('1..2', '1')} -o out.xml")
+
+    assert Path("out.xml").read_bytes().decode() == (
+        f'\ufeff<?xml version="1.0" encoding="utf-8"?><{sample}><Record><Text></Text><Decimal>0</Decimal>'
+        "<Boolean>false</Boolean><Option>0</Option><Date></Date><Time></Time><Date_Time></Date_Time>"
+        f"<Guid>{NO_GUID}</Guid></Record></{sample}>"
+    )
+
+
+def test_each_date_says_whether_it_is_blank_or_closing(here, bccl):
+    here.steps(insert(17, {1: 5000, 4: "C2024-12-31", 55: "2024-12-31"}))
+
+    bccl('-t getdata -s table=17 "view=WHERE(Field1=1(5000))" -o entries.csv')
+    bccl("-t getdata -s table=50101 -o targets.csv")
+
+    entry = dict(zip(*read_csv("entries.csv"), strict=True))
+    assert (entry["Posting_Date"], entry["Document_Date"]) == ("C2024-12-31", "2024-12-31")
+    assert not [name for name in entry if name.startswith(("System", "_")) and name != "System-Created_Entry"]
+    header, *rows = read_csv("targets.csv")
+    assert {row[header.index("Starting_Date")] for row in rows} == {"", "2024-12-31", "C2024-12-31", "2025-01-01"}

@@ -30,7 +30,8 @@ def ledger(here):
 
 
 def in_file(name="entries.out.json"):
-    return [list(row.values()) for row in json.loads(Path(name).read_text("utf-8"))]
+    (rows,) = json.loads(Path(name).read_bytes()).values()
+    return [list(row.values()) for row in rows]
 
 
 def in_bc(site, table=17, fields=(1, 7)):

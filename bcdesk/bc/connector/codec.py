@@ -198,6 +198,8 @@ class RowCodec:
     def _converter(self, field: Field) -> Convert | None:
         if field.is_flow_field and field.type == FieldType.DECIMAL:
             return calculated_decimal
+        if self._layout.marks_closing and field.type == FieldType.DATE and field.no not in self._layout.table.key:
+            return _with_blank(None, _key_date)
         converters = _KEY_CONVERTERS if field.no in self._layout.table.key else _CONVERTERS
         return converters.get(field.type)
 

@@ -10,7 +10,7 @@ from typing import Any
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
-from bcdesk.destinations.exports.sheet import Sheet
+from bcdesk.destinations.exports.sheet import NUMBER_TYPES, Sheet
 from bcdesk.model.errors import InputError
 from bcdesk.model.layout import Row
 from bcdesk.model.tables import FieldType
@@ -19,7 +19,6 @@ from bcdesk.model.values import utf16_length
 _CELL_UNITS = 32_767
 _EXACT_DIGITS = 15
 _FIRST_DAY = "1900-03-01"
-_NUMBERS = (FieldType.INTEGER, FieldType.OPTION, FieldType.BIG_INTEGER, FieldType.DURATION, FieldType.DECIMAL)
 _TIME_FORMATS: dict[str, str] = {
     FieldType.DATE: "yyyy-mm-dd",
     FieldType.TIME: "hh:mm:ss",
@@ -52,11 +51,11 @@ def write_excel(path: Path, sheet: Sheet, rows: Iterable[Row]) -> None:
 def _write_value(worksheet: Any, row: int, column: int, kind: str, value: Any, time_format: Any) -> None:
     if kind == FieldType.BOOLEAN:
         worksheet.write_boolean(row, column, value)
-    elif kind in _NUMBERS and len(re.sub(r"\D", "", str(value)).lstrip("0")) <= _EXACT_DIGITS:
+    elif kind in NUMBER_TYPES and len(re.sub(r"\D", "", str(value)).lstrip("0")) <= _EXACT_DIGITS:
         worksheet.write_number(row, column, float(value))
-    elif kind == FieldType.TIME and " " not in value:
+    elif kind == FieldType.TIME:
         worksheet.write_datetime(row, column, time.fromisoformat(value), time_format)
-    elif kind in (FieldType.DATE, FieldType.DATE_TIME) and value >= _FIRST_DAY:
+    elif kind in (FieldType.DATE, FieldType.DATE_TIME) and value >= _FIRST_DAY and not value.startswith("C"):
         worksheet.write_datetime(row, column, datetime.fromisoformat(value.removesuffix("Z")), time_format)
     else:
         _write_text(worksheet, row, column, str(value))

@@ -1,14 +1,22 @@
-"""Which values of a row go to a file, and their spelling there."""
+"""Which values of a row go to a file, and the spelling that all formats share."""
 
-import base64
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bcdesk.destinations.cells import Convert, convert_columns
-from bcdesk.model.layout import CLOSING_COLUMN, Layout, Row
+from bcdesk.model import values
+from bcdesk.model.layout import Layout, Row
 from bcdesk.model.tables import Field, FieldType
 
-TEXT_TYPES = (FieldType.TEXT, FieldType.CODE, FieldType.DATE_FORMULA, FieldType.RECORD_ID, FieldType.TABLE_FILTER)
+TEXT_TYPES = (
+    FieldType.TEXT,
+    FieldType.CODE,
+    FieldType.DATE_FORMULA,
+    FieldType.RECORD_ID,
+    FieldType.TABLE_FILTER,
+    FieldType.ENUM,
+)
+NUMBER_TYPES = (FieldType.INTEGER, FieldType.OPTION, FieldType.BIG_INTEGER, FieldType.DURATION, FieldType.DECIMAL)
 
 
 @dataclass(frozen=True)
@@ -18,44 +26,51 @@ class FileOptions:
     raw_csv: bool = False
     """No apostrophe is put before text that a spreadsheet would take for a formula."""
     worksheet: str = ""
+    separator: str = ","
+    """The character between the values of a CSV file."""
+    allow_ftp: bool = False
+    """The file may go to another machine by plain FTP."""
+    password: str = field(default="", repr=False)
+    """The server's password, if a BCCL line gives it. Otherwise it is the stored one."""
 
 
 class Sheet:
     def __init__(
-        self, layout: Layout, mapped: Collection[int] | None, options: FileOptions, warn: Callable[[str], None]
+        self, layout: Layout, names: Collection[str], options: FileOptions, warn: Callable[[str], None]
     ) -> None:
-        """With `mapped`, the file has exactly those fields, since some program expects just them."""
+        """The file has just the columns with these `names`. The layout has more, by which rows are told apart."""
         self.title = layout.table.name
         self.options = options
         self.warn = warn
-        self._positions = [
-            at for at, column in enumerate(layout.columns) if mapped is None or column.field.no in mapped
-        ]
+        self._positions = [at for at, column in enumerate(layout.columns) if column.name in names]
         fields = [layout.columns[at].field for at in self._positions]
-        self._drops_closing = mapped is not None and any(field.type == FieldType.DATE for field in fields)
-        if layout.has_closing and mapped is None:
-            self._positions.append(len(layout.columns))
-            fields.append(Field(-1, CLOSING_COLUMN, FieldType.BOOLEAN))
-        self.names = [layout.names[at] for at in self._positions]
+        self.names = [layout.columns[at].name for at in self._positions]
         named = [options.option_names and field.type == FieldType.OPTION for field in fields]
         self.types = [FieldType.TEXT if is_named else field.type for field, is_named in zip(fields, named, strict=True)]
-        self._converters = list(map(self._converter, fields))
+        self._converters = [self._converter(field, field.no in layout.table.key) for field in fields]
 
-    def _converter(self, field: Field) -> Convert | None:
+    def _converter(self, field: Field, is_key: bool) -> Convert | None:
         if field.type == FieldType.OPTION and self.options.option_names:
             names = dict(field.members)
             return lambda ordinal: names.get(ordinal, str(ordinal)).strip()
-        if field.type == FieldType.DATE_TIME:
-            return lambda text: f"{text.replace(' ', 'T')}Z"
-        if field.type == FieldType.BLOB:
-            return lambda data: base64.b64encode(data).decode()
-        return None
+        spell = _SPELLINGS.get(field.type)
+        if spell and is_key:
+            return lambda text: None if text in (values.BLANK_KEY_DATE, values.BLANK_KEY_MOMENT) else spell(text)
+        return spell
 
     def rows(self, pages: Iterable[Sequence[Row]]) -> Iterator[Row]:
+        """A blank date or time is None."""
         for page in pages:
-            if self._drops_closing and any(row[-1] for row in page):
-                self.warn(
-                    "Some rows have a closing date, which looks like an ordinary date in the file. "
-                    f"Without a mapping, the file has the column {CLOSING_COLUMN}."
-                )
             yield from convert_columns([[row[at] for at in self._positions] for row in page], self._converters)
+
+
+def _date(text: str) -> str:
+    return f"C{text.removesuffix(values.CLOSING_TIME)}" if text.endswith(values.CLOSING_TIME) else text
+
+
+_SPELLINGS: dict[str, Convert] = {
+    FieldType.DATE: _date,
+    FieldType.TIME: lambda text: text.removeprefix(values.KEY_TIME_DAY).removesuffix(".000"),
+    FieldType.DATE_TIME: lambda text: f"{text.replace(' ', 'T').removesuffix('.000')}Z",
+    FieldType.GUID: lambda text: f"{{{text.upper()}}}",
+}
