@@ -29,7 +29,7 @@ def _name_tab(value: Any) -> Any:
 
 class ExportSettings(Section):
     name: str = Field(min_length=1, max_length=80)
-    """The export's name, of up to 80 characters. `bcdesk export --name` and schedules take it."""
+    """The export's name, of up to 80 characters. Commands and schedules choose it by this."""
     table: Number = Field(default=0, ge=0, le=2**31 - 1)
     """The table's number in BC. Give either this or `endpoint`."""
     endpoint: str = ""
