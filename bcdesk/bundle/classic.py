@@ -94,7 +94,8 @@ def classic_tables(
             path = free_path(project.folder, plan.output, (table.entry.mapping for table in tables))
             text = MappingFile.for_table(plan.table, None, column_names.get(plan.output, {})).dumps()
         entry = plan.settings.model_copy(update={"output": plan.output, "mapping": path})
-        is_calculated = plan.view.moving or plan.view.on_flow_field or plan.layout(None)[0].has_flow_fields
+        layout = plan.layout(None)[0]
+        is_calculated = plan.view.moving or plan.view.on_flow_field or layout.has_flow_fields or bool(layout.dimensions)
         tables.append(ClassicTable(entry, plan.table.per_company, is_calculated, text))
     return names, tables
 

@@ -43,7 +43,10 @@ def _copied_fields(project: Project) -> list[_CopiedFields]:
         with suppress(BcdeskError):
             if entry.mapping:
                 mapping = project.mapping(entry.mapping)
-                mapped = [field.field_name or f"Field {field.no}" for field in mapping.entries]
+                mapped = [
+                    f"Dimension {field.dimension}" if field.dimension else field.field_name or f"Field {field.no}"
+                    for field in mapping.entries
+                ]
                 output = output or sql_name(mapping.table_name)
         left_out = [name for name in verified.get(output.casefold(), ()) if name not in (mapped or ())]
         tables.append(_CopiedFields(entry, mapped, left_out))

@@ -15,7 +15,7 @@ from bcdesk.mapping import field_label
 from bcdesk.model.errors import BcdeskError, BcRestored, HeldBack, InputError
 from bcdesk.model.filling import missing_columns
 from bcdesk.model.layout import Layout
-from bcdesk.model.tables import Company, Field, Table
+from bcdesk.model.tables import Company, Field, Table, source_number
 from bcdesk.planning.browsing import browsing_company
 from bcdesk.planning.companies import ProjectCompany
 from bcdesk.planning.connect import open_destination, open_source, require_same_environment
@@ -152,7 +152,7 @@ def _unused_columns(rows: LeftoverRows, layout: Layout) -> list[tuple[str, str]]
     earlier, leftovers = rows.leftovers(), review_leftovers(rows, layout)
     found = []
     for old in rows.record.fields if rows.record else ():
-        state, field = leftovers.state_of(old), layout.table.by_number.get(old.no)
+        state, field = leftovers.state_of(old), layout.table.by_number.get(source_number(old.no))
         label = field_label(old.no, old.field_name)
         if state == "emptying":
             what = f"{label} is no longer copied to {old.name}. The next run empties that column, also in deleted rows."

@@ -210,7 +210,16 @@ def _settings_files(project: Project) -> Iterator[tuple[str, str]]:
 
 def _fields_only(mapping: MappingFile) -> MappingFile:
     """A mapping may have further keys, which can hold anything."""
-    entries = [MappingEntry(old.no, old.field_name, old.mapped_name, old.validate) for old in mapping.entries]
+    entries = [
+        MappingEntry(
+            old.no,
+            old.field_name,
+            old.mapped_name,
+            old.validate,
+            members={"Function": old.function} if old.dimension else {},
+        )
+        for old in mapping.entries
+    ]
     return MappingFile(mapping.table_name, entries)
 
 

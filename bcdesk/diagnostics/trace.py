@@ -15,6 +15,7 @@ from typing import Any
 from bcdesk.bc.connector.change_log import LogEntry, record_history
 from bcdesk.journal.wording import counted
 from bcdesk.model import values
+from bcdesk.model.dimensions import SET_ENTRIES
 from bcdesk.model.errors import BcdeskError, InputError, result_or_error, unwrap
 from bcdesk.model.filling import UnfilledValues
 from bcdesk.model.layout import Layout, Row
@@ -24,6 +25,7 @@ from bcdesk.planning.connect import open_destination, open_source, require_same_
 from bcdesk.planning.recorded_companies import match_project_companies
 from bcdesk.planning.tables import BrokenTable, plan_tables
 from bcdesk.project import Project
+from bcdesk.replication.dimensions import PendingDimensions
 from bcdesk.replication.row_version.comparison import classify_difference, earlier_view
 
 _STATUS_WORDS = {
@@ -132,6 +134,9 @@ def trace(project: Project, table: str, key: Sequence[str], company: str | None 
             elif status in ("missing", "different") and in_bc:
                 earlier = earlier_view(plan.view, bookmark)
                 was_in_view = not earlier or bool(reader(earlier).lookup_keys([wanted]))
+                if in_sql:
+                    dimensions = PendingDimensions(layout, bookmark, source.table_reader(bc_company, SET_ENTRIES))
+                    in_sql = dimensions.applied({"": in_bc}, {"": in_sql})[""]
                 age = classify_difference(layout, plan.view, bookmark, in_bc, in_sql, was_in_view)
                 status = status if age == "wrong" else age
             elif sql_row is None and (sql_row := live.find(wanted, flagged=True)):

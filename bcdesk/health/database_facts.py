@@ -144,7 +144,7 @@ def _tables_of_entry(
 
 def definition_of(settings: Settings, entry: TableSettings, mapping: MappingFile | None) -> str:
     """A digest of the settings that decide which rows and columns the copy should have."""
-    columns = [(field.no, field.field_name, field.mapped_name) for field in mapping.entries] if mapping else None
+    columns = [(field.column_no, field.field_name, field.mapped_name) for field in mapping.entries] if mapping else None
     zone = settings.time_zone if entry.view else ""
     return digest(repr((entry.number, entry.view.strip(), zone, columns, entry.keep_deleted)))
 

@@ -12,7 +12,7 @@ from bcdesk.model.flow_filters import is_date_filter
 from bcdesk.model.layout import OWN_COLUMNS
 from bcdesk.model.names import did_you_mean
 from bcdesk.model.remedies import Remedy, Wording, sentences
-from bcdesk.model.tables import ROW_VERSION, SYSTEM_FIELDS, SYSTEM_ID, Field, Table
+from bcdesk.model.tables import DIMENSION_CODE_LENGTH, ROW_VERSION, SYSTEM_FIELDS, SYSTEM_ID, Field, FieldType, Table
 
 ALWAYS_COPIED = tuple(field for field in SYSTEM_FIELDS if field.no in (SYSTEM_ID, ROW_VERSION))
 FLOW_FIELD_COST = "A FlowField changes without its row changing, so every sync must read it for every row."
@@ -39,21 +39,22 @@ def check_mapping(mapping: MappingFile, table: Table, known: Mapping[int, str] =
     mapping = mapping.numbered_for(table)
     findings = [replace(finding, line=mapping.line) for finding in _check_table(mapping, table, known)]
     by_name = {_normalize(field.name): field for field in table.fields}
-    mapped = {entry.no for entry in mapping.entries}
+    mapped = {entry.column_no for entry in mapping.entries}
     unmapped = [field.name for field in table.always_copied if field.no not in mapped]
     reserved = set(map(fold_name, (*OWN_COLUMNS, *unmapped)))
     first_of_field: dict[int, int] = {}
     first_of_column: dict[str, int] = {}
     for index, entry in enumerate(mapping.entries):
-        if entry.function:
+        if refusal := _check_function(entry, table):
             # It is the only fault to name, since a field may stand many times with different functions.
-            findings.append(replace(_unsupported_function(entry), line=entry.line, index=index))
+            findings.append(replace(refusal, line=entry.line, index=index))
             continue
         found = [*_check_field(entry, table, by_name, known), *_check_column(entry, reserved)]
-        same_field = first_of_field.setdefault(entry.no, index)
+        same_field = first_of_field.setdefault(entry.column_no, index)
         same_column = first_of_column.setdefault(fold_name(entry.mapped_name), index)
         if same_field != index:
-            what = f"{_label(entry)} is already mapped{_on_line(mapping.entries[same_field])}."
+            label = f"The dimension {entry.dimension}" if entry.dimension else _label(entry)
+            what = f"{label} is already mapped{_on_line(mapping.entries[same_field])}."
             found.append(Finding("error", "mapping.field_twice", what, "Remove one of the two entries."))
         elif same_column != index and entry.mapped_name:
             other = mapping.entries[same_column]
@@ -84,7 +85,7 @@ def _check_table(mapping: MappingFile, table: Table, known: Mapping[int, str]) -
     yield from check_key(table)
     for no in table.key:
         field = table.by_number.get(no)
-        if field and not field.why_unavailable and all(entry.no != no for entry in mapping.entries):
+        if field and not field.why_unavailable and all(entry.column_no != no for entry in mapping.entries):
             what = f"Key {_lower_first(field_label(no, field.name))} is not mapped, so rows could not be told apart."
             name = default_names(table, known)[no]
             number = "" if table.endpoint else f'"FieldNo": {no}, '
@@ -133,10 +134,30 @@ def _check_field(
         yield Finding("warning", "mapping.flow_filter", what, "Remove the entry unless it is stored text.")
 
 
-def _unsupported_function(entry: MappingEntry) -> Finding:
-    what = f'{_label(entry)} has the Function "{entry.function}", which bcdesk cannot carry out.'
+def can_hold_set(field: Field) -> bool:
+    return field.type == FieldType.INTEGER and field.kind == "Normal"
+
+
+def _check_function(entry: MappingEntry, table: Table) -> Finding | None:
+    if not entry.function:
+        return None
+    field = table.by_number.get(entry.no)
     fix = """Remove the entry. To copy the field's own value instead, take "Function" out of it in the file."""
-    return Finding("error", "mapping.function", what, fix)
+    if not entry.dimension:
+        why = "which bcdesk cannot carry out. It knows only DimensionFromSet(CODE)"
+    elif table.endpoint:
+        why, fix = "which an endpoint cannot have", "Remove the entry, or read the table through the connector."
+    elif not table.per_company:
+        why = "but all companies share the table, and each has its own dimension sets"
+    elif len(entry.dimension) > DIMENSION_CODE_LENGTH or not entry.dimension.isprintable():
+        why, fix = f"but a dimension's code has up to {DIMENSION_CODE_LENGTH} printable characters", "Correct the code."
+    elif field and not can_hold_set(field):
+        kind = "a FlowField" if field.is_flow_field else f"of the type {field.type_name}"
+        why = f"but it is {kind}, and a set's id is a stored Integer"
+        fix = 'Give the entry the number of the field "Dimension Set ID", which is 480 in most tables.'
+    else:
+        return None
+    return Finding("error", "mapping.function", f'{_label(entry)} has the Function "{entry.function}", {why}.', fix)
 
 
 def _check_column(entry: MappingEntry, reserved: set[str]) -> Iterator[Finding]:
@@ -177,6 +198,8 @@ def _lower_first(label: str) -> str:
 
 
 def _short_label(entry: MappingEntry) -> str:
+    if entry.dimension:
+        return f"the dimension {entry.dimension}"
     return entry.field_name if is_property_number(entry.no) else f"field {entry.no}"
 
 

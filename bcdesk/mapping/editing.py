@@ -61,7 +61,7 @@ class MappingEditor:
     @cached_property
     def findings(self) -> list[Finding]:
         """Offline, the mapping is checked against itself, which still finds collisions and unusable names."""
-        fields = tuple(Field(entry.no, entry.field_name, FieldType.TEXT) for entry in self.mapping.entries)
+        fields = tuple(Field(entry.no, entry.field_name, FieldType.INTEGER) for entry in self.mapping.entries)
         return check_mapping(self.mapping, self.table or Table(0, self.mapping.table_name, (), fields), self.known)
 
     @cached_property
@@ -83,7 +83,11 @@ class MappingEditor:
         """The worst finding for each entry, by its index. A collision marks both of its entries."""
         errors_last = sorted(self.findings, key=lambda finding: finding.level == "error")
         worst = {finding.index: finding for finding in errors_last}
-        names = [None if entry.function else fold_name(entry.mapped_name) for entry in self.mapping.entries]
+        refused = {finding.index for finding in self.findings if finding.code == "mapping.function"}
+        names = [
+            None if index in refused else fold_name(entry.mapped_name)
+            for index, entry in enumerate(self.mapping.entries)
+        ]
         for finding in self.findings:
             if finding.code == "mapping.column_twice" and finding.index is not None:
                 worst[names.index(names[finding.index])] = finding

@@ -13,7 +13,7 @@ from bcdesk.mapping.names import NO_COLUMNS, default_names
 from bcdesk.model.endpoints import is_property_number, property_number
 from bcdesk.model.errors import InputError
 from bcdesk.model.remedies import Remedy
-from bcdesk.model.tables import Table
+from bcdesk.model.tables import Field, Table, dimension_field
 
 VERSION = 1
 
@@ -46,7 +46,19 @@ class MappingEntry:
     def dimension(self) -> str:
         """The code in `DimensionFromSet(CODE)`, in capitals. It is empty for any other entry."""
         found = _DIMENSION_FROM_SET.fullmatch(self.function)
-        return found[1].strip().upper() if found else ""
+        return dimension_code(found[1]) if found else ""
+
+    @property
+    def column_no(self) -> int:
+        """The number under which a layout has this entry's column. A dimension has its own."""
+        return dimension_field(self.no, self.dimension).no if self.dimension else self.no
+
+    @classmethod
+    def for_dimension(cls, set_field: Field, code: str, mapped_name: str) -> "MappingEntry":
+        members: dict[str, Value] = dict.fromkeys(_ENTRY_MEMBERS[:3])
+        return cls(
+            set_field.no, set_field.name, mapped_name, members=members | {"Function": f"DimensionFromSet({code})"}
+        )
 
 
 @dataclass
@@ -129,6 +141,11 @@ class MappingFile:
 
     def write(self, path: Path) -> None:
         write_text(path, self.dumps())
+
+
+def dimension_code(text: str) -> str:
+    """BC changes each letter into exactly one capital, so ß stays ß."""
+    return "".join(letter.upper() if len(letter.upper()) == 1 else letter for letter in text.strip())
 
 
 def default_fields(table: Table) -> list[int]:

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from bcdesk.mapping.checks import FLOW_FIELD_COST, check_key, check_mapping
 from bcdesk.mapping.file import MappingFile, default_fields
 from bcdesk.mapping.lenient_json import MappingError, file_position
-from bcdesk.mapping.names import NO_COLUMNS, default_names, field_label, fold_name
+from bcdesk.mapping.names import NO_COLUMNS, claim_name, default_names, field_label, fold_name
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.flow_filters import is_date_filter
-from bcdesk.model.layout import Column, Layout
+from bcdesk.model.layout import OWN_COLUMNS, Column, Layout
 from bcdesk.model.names import join_first
 from bcdesk.model.remedies import sentences
-from bcdesk.model.tables import FieldType, Table
+from bcdesk.model.tables import FieldType, Table, dimension_field, is_dimension_number
 
 
 def build_layout(
@@ -29,6 +29,11 @@ def build_layout(
         if all(column.field.no != field.no for column in columns):
             earlier = known.get(field.no, field.name)
             columns.append(Column(field.name if fold_name(earlier) in taken else earlier, field))
+    layout = Layout(output, table, tuple(columns))
+    # A sync corrects a renamed dimension value by the set's id, so that is copied whatever the mapping says.
+    for no in sorted(layout.dimensions.keys() - layout.positions.keys()):
+        taken = set(map(fold_name, (*OWN_COLUMNS, *(column.name for column in columns))))
+        columns.append(Column(claim_name(default_names(table, known)[no], f"_{no}", taken), table.by_number[no]))
     return Layout(output, table, tuple(columns)), warnings
 
 
@@ -40,6 +45,8 @@ def _default_columns(table: Table, output: str, known: Mapping[int, str]) -> tup
     chosen = [field.no for field in table.fields if field.no in wanted]
     warnings = []
     for no in sorted(set(known).difference(chosen, (field.no for field in table.always_copied))):
+        if is_dimension_number(no):
+            continue  # Its column is emptied, like that of any field which a mapping no longer has.
         field = table.by_number.get(no)
         state = f"of {table} is {field.why_left_out}" if field else f"is no longer in {table}"
         label = field_label(no, field.name if field else "")
@@ -61,7 +68,7 @@ def _mapped_columns(table: Table, mapping: MappingFile, known: Mapping[int, str]
         more = f"That is the first of {len(errors)} errors in this mapping." if len(errors) > 1 else ""
         raise MappingError(first.code, mapping.source_name, first.line, first.what, sentences(first.fix, more))
     columns = [
-        Column(entry.mapped_name, field)
+        Column(entry.mapped_name, dimension_field(field.no, entry.dimension) if entry.dimension else field)
         for entry in mapping.numbered_for(table).entries
         if (field := table.by_number.get(entry.no)) and not field.why_unavailable
     ]

@@ -7,7 +7,7 @@ from types import MappingProxyType
 
 from bcdesk.model.endpoints import is_property_number
 from bcdesk.model.layout import OWN_COLUMNS
-from bcdesk.model.tables import SYSTEM_FIELDS, Table
+from bcdesk.model.tables import SYSTEM_FIELDS, Table, is_dimension_number
 
 NO_COLUMNS: Mapping[int, str] = MappingProxyType({})
 
@@ -30,6 +30,8 @@ def fold_name(name: str) -> str:
 
 def field_label(no: int, name: str = "") -> str:
     """Names a field at the start of a sentence. Nobody knows an endpoint's property by its number."""
+    if is_dimension_number(no):
+        return name or "A dimension"
     if is_property_number(no):
         return f"Property {name}" if name else "A property"
     return f"Field {no} ({name})" if name else f"Field {no}"

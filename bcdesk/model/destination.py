@@ -106,6 +106,16 @@ class Fill:
 
 
 @dataclass(frozen=True)
+class SetEntries:
+    """The state of Dimension Set Entry that a copy's dimension columns have caught up with."""
+
+    version: int
+    """Every change to an entry below this version is in the columns."""
+    entries: int
+    """How many entries lay below that version. If BC counts fewer, some were changed or deleted."""
+
+
+@dataclass(frozen=True)
 class Bookmark:
     """What is known about one company's rows in a table or in its staging. It commits with those rows.
 
@@ -141,6 +151,7 @@ class Bookmark:
     must_compare: bool = False
     """The rows were not the ones that bcdesk left, so counts prove nothing until all pairs have been compared."""
     fill: Fill | None = None
+    sets: SetEntries | None = None
 
     @property
     def last_sync(self) -> str:

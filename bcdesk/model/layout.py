@@ -125,6 +125,15 @@ class Layout:
     def has_flow_fields(self) -> bool:
         return any(column.field.is_flow_field for column in self.columns)
 
+    @cached_property
+    def dimensions(self) -> dict[int, list[Column]]:
+        """The dimension columns, by the field that holds their set's id. A table's whole layout has that field too."""
+        by_field: dict[int, list[Column]] = {}
+        for column in self.columns:
+            if column.field.dimension:
+                by_field.setdefault(column.field.source_no, []).append(column)
+        return by_field
+
     @property
     def names(self) -> list[str]:
         """A name for each value of a row."""
@@ -134,11 +143,11 @@ class Layout:
     def to_rows(self, columns: list[Sequence[Any]]) -> ColumnarRows:
         """Every value that is read from BC passes through here, so no code ever sees it before the transforms have.
 
-        The key, the SystemId and the row version are never transformed, because BC is asked about rows by them.
+        The key, the SystemId, the row version and a set's id are never transformed, because BC is asked by them.
         """
         for transform in self.transforms:
             for at, column in enumerate(self.columns):
-                if column.field.no not in (*self.table.key, self.table.identity, ROW_VERSION):
+                if column.field.no not in (*self.table.key, self.table.identity, ROW_VERSION, *self.dimensions):
                     columns[at] = transform.apply(column, columns[at])
         return ColumnarRows(columns)
 

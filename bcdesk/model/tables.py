@@ -1,5 +1,6 @@
 """Companies, tables and fields as Business Central describes them."""
 
+import hashlib
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -33,6 +34,9 @@ _KNOWN_TYPES = frozenset(FieldType)
 ROW_VERSION = 0
 SYSTEM_ID = 2000000000
 SYSTEM_MODIFIED_AT = 2000000003
+DIMENSION_CODE_LENGTH = 20
+_FIELD_NUMBERS = 2**31
+_DIMENSION = "Dimension "
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,15 @@ class Field:
     """An option's ordinals and names. Ordinals have gaps."""
     encoded: tuple[str, ...] = ()
     """How an endpoint spells each of those names."""
+
+    @property
+    def dimension(self) -> str:
+        """The dimension's code, if this is no field of BC's but a value in the set that the field `source_no` holds."""
+        return self.name.removeprefix(_DIMENSION) if is_dimension_number(self.no) else ""
+
+    @property
+    def source_no(self) -> int:
+        return source_number(self.no)
 
     @property
     def type_name(self) -> str:
@@ -99,6 +112,22 @@ class Field:
         if self.type in (FieldType.MEDIA, FieldType.MEDIA_SET):
             return "media: only its id is copied"
         return ""
+
+
+def dimension_field(set_field: int, code: str) -> Field:
+    """Its number is negative, so that it is never a field's, and it has the number of the set's field in it."""
+    of_code = 1 + int.from_bytes(hashlib.sha256(code.encode(errors="replace")).digest()[:4]) // 2
+    number = -(of_code * _FIELD_NUMBERS + set_field % _FIELD_NUMBERS)
+    return Field(number, _DIMENSION + code, FieldType.CODE, length=DIMENSION_CODE_LENGTH)
+
+
+def is_dimension_number(no: int) -> bool:
+    return no <= -_FIELD_NUMBERS
+
+
+def source_number(no: int) -> int:
+    """The field that BC is asked for. For a dimension, that is the one with the set's id."""
+    return -no % _FIELD_NUMBERS if is_dimension_number(no) else no
 
 
 SYSTEM_FIELDS = (

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from bcdesk.filters import ResolvedView
 from bcdesk.model.control import RunControl
-from bcdesk.model.destination import Bookmark, Fill, Replica, RowCounts, Sink
+from bcdesk.model.destination import Bookmark, Fill, Replica, RowCounts, SetEntries, Sink
 from bcdesk.model.errors import HeldBack
 from bcdesk.model.events import Progress, TableCompany
 from bcdesk.model.filling import identifying_fields, missing_columns, signature
@@ -86,7 +86,9 @@ class TableJob:
     is_scheduled: bool = False
     fill: Fill | None = None
     """The fill that is under way in the live rows, which a sync's new bookmark must keep."""
-    flow_fields_read_at: str = ""
+    columns_read_at: str = ""
+    """BC's time when this sync began to read what changes without a row's version: FlowFields and dimensions."""
+    sets: SetEntries | None = None
 
     def __str__(self) -> str:
         return str(self.table_company)
@@ -133,13 +135,15 @@ class TableJob:
     def new_bookmark(self, version: int, time: str, markers: tuple[str, ...] = ()) -> Bookmark:
         fields = tuple(field for field in self.fields if field not in self.fill.fields) if self.fill else self.fields
         as_of = self.current_as_of(time)
-        return Bookmark(self.fingerprint, fields, version, as_of, markers, self.view.text, fill=self.fill)
+        return Bookmark(
+            self.fingerprint, fields, version, as_of, markers, self.view.text, fill=self.fill, sets=self.sets
+        )
 
     def current_as_of(self, time: str) -> str:
         """A filter whose dates move picks the rows of the time when they were resolved, which may be before `time`."""
         if self.view.moving and self.view_resolved_at:
             time = min(time, self.view_resolved_at)
-        return min(time, self.flow_fields_read_at or time)
+        return min(time, self.columns_read_at or time)
 
     def restore_markers(self, bookmark: Bookmark | None) -> RestoreMarkers:
         return RestoreMarkers(self.marker_owner, bookmark.markers if bookmark else ())

@@ -12,6 +12,7 @@ from bcdesk.model.errors import BcRestored
 from bcdesk.model.filling import missing_columns
 from bcdesk.replication.columns.fill import FillShare, begin_fill, end_fill, stored_columns
 from bcdesk.replication.columns.rereading import reread_flow_fields
+from bcdesk.replication.dimensions import follow_sets
 from bcdesk.replication.job import CopyResult, TableJob
 from bcdesk.replication.load import load
 from bcdesk.replication.outside_changes import check_for_outside_changes
@@ -44,20 +45,27 @@ def sync_changes(job: TableJob, tracker: ChangeTracker, counts: ChangeCounts | N
 def _apply_changes(
     job: TableJob, tracker: ChangeTracker, bookmark: Bookmark, counts: ChangeCounts | None
 ) -> CopyResult | None:
-    """A FlowField changes without its row getting a new version, so it is first read again for every row."""
-    if not job.layout.has_flow_fields:
-        return tracker.apply_changes(job, bookmark, counts)
-    if bookmark.must_compare:
+    """FlowFields and dimensions change without their row getting a new version, so they are brought in first."""
+    if job.layout.has_flow_fields and bookmark.must_compare:
         return None  # BC cannot be asked about a row whose id another program has made up.
+    updated = 0
     try:
-        updated, read_at, has_all_rows = reread_flow_fields(job, bookmark)
+        if job.layout.dimensions:
+            followed = follow_sets(job, bookmark)
+            if followed.bookmark != bookmark:
+                counts = None  # Their markers are from before the sets were read.
+            bookmark, updated = followed.bookmark, followed.updated
+            job = replace(job, sets=followed.sets, columns_read_at=followed.time)
+        if job.layout.has_flow_fields:
+            recalculated, read_at, has_all_rows = reread_flow_fields(job, bookmark)
+            if not has_all_rows:
+                counts = None  # They were taken before that read, so they may not show a row that it did not find.
+            updated += recalculated
+            job = replace(job, columns_read_at=job.columns_read_at or read_at)
     except BcRestored:
         _warn_of_restore(job)
         return None
-    # The counts were taken before that read, so they may not show a row that it did not find.
-    result = tracker.apply_changes(
-        replace(job, flow_fields_read_at=read_at), bookmark, counts if has_all_rows else None
-    )
+    result = tracker.apply_changes(job, bookmark, counts)
     return result and replace(result, row_counts=result.row_counts + RowCounts(updated=updated))
 
 

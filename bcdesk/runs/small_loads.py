@@ -72,7 +72,9 @@ def count_small_tables(
 def load_if_small(job: TableJob, counted: SmallCount | None) -> CopyResult | None:
     """Returns None, and leaves the rows as they were, if the table needs the ordinary load."""
     sink = job.sink
-    if counted is None or job.layout.has_flow_fields or not isinstance(sink, SqlReplica) or not sink.is_empty():
+    if job.layout.has_flow_fields or job.layout.dimensions:
+        return None
+    if counted is None or not isinstance(sink, SqlReplica) or not sink.is_empty():
         return None
     job.progress("reading", 0, counted.rows)
     markers = RestoreMarkers(job.marker_owner, counted.markers)

@@ -28,7 +28,7 @@ def sync_unchanged(
     copies: Sequence[PlannedCopy],
 ) -> list[TableFinished]:
     """The `copies` are of one SQL table, whose lock is held. It returns the results of those that it has synced."""
-    if layout.has_flow_fields or layout.adoption:
+    if layout.has_flow_fields or layout.dimensions or layout.adoption:
         return []
     plan, session = copies[0].plan, destination.session
     counted = {

@@ -62,7 +62,7 @@ def _open_table(request: SinkRequest, stack: ExitStack) -> ExistingTable:
     if not foreign:
         company = company if table.per_company else ALL_COMPANIES
         return ExistingTable.of_own(destination.replica(layout, company).table, company)
-    required = [entry.no for entry in mapping.entries] if mapping else []
+    required = [entry.column_no for entry in mapping.entries] if mapping else []
     company_name = request.company.name if table.per_company else ""
     opened = ExistingTable.of_foreign(destination.session, layout, foreign, company_name, required)
     if not mapping:

@@ -1,5 +1,6 @@
-"""A mapping's `Function` changes what a column means, so it is refused and never passed over."""
+"""A mapping's `Function` changes what a column means, so it is carried out or refused, and never passed over."""
 
+import csv
 import json
 
 import pytest
@@ -7,8 +8,9 @@ import pytest
 from bcdesk.mapping import MappingFile
 from bcdesk.mapping.editing import MappingEditor
 from tests.support.databases import on
+from tests.support.site import insert, modify
 
-FUNCTION = "DimensionFromSet(DEPARTMENT)"
+FUNCTION = "Upper(DEPARTMENT)"
 
 
 def mapping_text(function=FUNCTION, member="Function"):
@@ -51,3 +53,36 @@ def test_every_command_that_copies_refuses_it(here, cli, bccl):
         assert FUNCTION in result.output, command
     for line in ("-t getdata -o out.csv", "-t getdata -f sql -o Other", "-t changelog -f sql -o Customer"):
         assert FUNCTION in bccl(f'{line} -s table=18 -m "{path}"', expect=2).err, line
+
+
+@pytest.fixture
+def dimensions(here):
+    entries = [
+        {"FieldNo": 480, "MappedName": "Dept", "Function": "DimensionFromSet(department)"},
+        {"FieldNo": 1, "MappedName": "No"},
+        {"FieldNo": 480, "MappedName": "Area", "Function": "DimensionFromSet(NOWHERE)"},
+    ]
+    here.project.path("m.json").write_text(json.dumps({"G/L Entry": entries}))
+    values = dict(here.bc.rows(480, [1, 3]))
+    return {no: values.get(set_id, "") for no, set_id in here.bc.rows(17, [1, 480])}
+
+
+@on("sqlite")
+def test_a_file_has_just_the_mapped_columns_in_their_order(here, bccl, dimensions):
+    result = bccl("-t getdata -s table=17 -m m.json -f csv -o out.csv")
+
+    header, *rows = csv.reader(here.project.path("out.csv").read_text("utf-8-sig").splitlines())
+    assert header == ["Dept", "No", "Area"]
+    assert rows == [[value, str(no), ""] for no, value in dimensions.items()]
+    assert 'no dimension "NOWHERE"' in result.err
+
+
+def test_getdata_and_changelog_write_dimensions_to_a_table_of_the_users(here, bccl, dimensions):
+    here.sql('CREATE TABLE "Entries" ("No" INTEGER PRIMARY KEY, "Dept" VARCHAR(20), "Area" VARCHAR(20))')
+    bccl("-t getdata -s table=17 -m m.json -f sql -o Entries")
+    assert dict(here.sql('SELECT "No", "Dept" FROM "Entries"')) == dimensions
+
+    here.steps(insert(403, {1: 17, 3: 2, 4: 2, 5: 2}), insert(480, {1: 90, 2: "DEPARTMENT", 3: "NEW"}))
+    here.steps(modify(17, [5], {480: 90}))
+    bccl("-t changelog -s table=17 -m m.json -f sql -o Entries")
+    assert dict(here.sql('SELECT "No", "Dept" FROM "Entries"')) == dimensions | {5: "NEW"}

@@ -43,6 +43,18 @@ def stored_value(kind, value, in_key):
     return str(value).lower() if kind in ("Guid", "Media", "MediaSet") else value
 
 
+def bc_rows(bc, layout, company):
+    fields = [column.field for column in layout.columns]
+    rows = bc.rows(layout.table.id, [field.source_no for field in fields], company)
+    if not layout.dimensions:
+        return rows
+    values = {(set_id, code): value for set_id, code, value in bc.rows(480, [1, 2, 3], company)}
+    return [
+        [values.get((cell, f.dimension), "") if f.dimension else cell for f, cell in zip(fields, row, strict=True)]
+        for row in rows
+    ]
+
+
 def both_sides(bc, database, layout, company, stored_name, schema="", keep=None, where=""):
     """BC's rows and the database's, by key. `keep` picks BC's rows, given their values by field number."""
     fields = [column.field for column in layout.columns]
@@ -60,11 +72,7 @@ def both_sides(bc, database, layout, company, stored_name, schema="", keep=None,
         assert len(by_key) == len(rows), "two rows share a key"
         return by_key
 
-    theirs = [
-        row
-        for row in bc.rows(layout.table.id, numbers, company)
-        if not keep or keep(dict(zip(numbers, row, strict=True)))
-    ]
+    theirs = [row for row in bc_rows(bc, layout, company) if not keep or keep(dict(zip(numbers, row, strict=True)))]
     theirs = [[*row, any((row[at] or "").startswith("C") for at in dates)] for row in theirs]
     table = quoted(layout.output)
     if schema:

@@ -12,6 +12,7 @@ from bcdesk.bc.connector import protocol
 from bcdesk.bc.connector.change_log import logged_deletions
 from bcdesk.bc.connector.client import Connector, R, raw_pages, selection_json, watermark_of
 from bcdesk.bc.connector.codec import REPLACEMENT, RowCodec, key_for_wire
+from bcdesk.bc.connector.dimensions import DimensionCodec
 from bcdesk.bc.connector.key_ranges import (
     ALL_KEYS,
     NUMERIC_TYPES,
@@ -24,6 +25,7 @@ from bcdesk.bc.connector.key_ranges import (
 )
 from bcdesk.bc.connector.protocol import Operation
 from bcdesk.filters.sending import FieldFilter, field_filters
+from bcdesk.model.dimensions import SET_ENTRIES
 from bcdesk.model.errors import BcdeskError, unwrap
 from bcdesk.model.layout import FieldRange, Layout, Row, version_range
 from bcdesk.model.paging import PageLimit, endless_pages_error
@@ -62,7 +64,11 @@ class ConnectorReader:
         self._view = view
         self._markers = markers
         self._count_some = partial(connector.count_some, company, markers=markers)
-        self._codec = RowCodec(layout)
+        self._codec: RowCodec | DimensionCodec = RowCodec(layout)
+        self._sent = layout
+        if layout.dimensions:
+            self._codec = DimensionCodec(layout, ConnectorReader(connector, company, SET_ENTRIES, "", markers))
+            self._sent = self._codec.sent
         self._scan_rows = connector.http.control.limits.scan_rows
         self._page_rows = connector.page_rows
         self._first_key = layout.table.by_number[layout.table.key[0]]
@@ -140,7 +146,7 @@ class ConnectorReader:
                 remaining = KeyRange(start.keys.above, keys.above)
             # The cursor stays: if the range was split after it was given, it may lie beyond this subrange.
             next_cursor = ReadPosition(remaining, start.cursor).as_text()
-        return Page(partial(self._codec.decode, reply.rows), next_cursor is not None, next_cursor, watermark_of(reply))
+        return Page(partial(self._decode, reply), next_cursor is not None, next_cursor, watermark_of(reply))
 
     def _page_by_version(self, ranges: Sequence[FieldRange], limit: int | None) -> Page:
         request = self._request(ranges) | {"order": "version"}
@@ -151,7 +157,12 @@ class ConnectorReader:
             self._page_rows = self._connector.page_rows
             what = f"Business Central took too long to sort {self.layout.table} by row version."
             raise VersionOrderTooSlow(failures.TIMEOUT, what, self._version_key_advice(), retryable=True)
-        return Page(partial(self._codec.decode, reply.rows), reply.more, reply.cursor, watermark_of(reply))
+        return Page(partial(self._decode, reply), reply.more, reply.cursor, watermark_of(reply))
+
+    def _decode(self, reply: protocol.RowsReply | protocol.LookupReply) -> Sequence[Row]:
+        if isinstance(self._codec, DimensionCodec):
+            return self._codec.decode(reply.rows, watermark_of(reply).version)
+        return self._codec.decode(reply.rows)
 
     def _read_rows(self, request: dict[str, Any], limit: int | None) -> protocol.RowsReply:
         while True:
@@ -208,7 +219,7 @@ class ConnectorReader:
                 continue
             if not 0 < reply.done <= len(batch):
                 raise failures.unreadable(f"a lookup of {len(batch)} rows covers {reply.done}")
-            rows += self._codec.decode(reply.rows)
+            rows += self._decode(reply)
             done += reply.done
         return rows
 
@@ -355,7 +366,7 @@ class ConnectorReader:
         return selection_json(self.layout.table.id, [*self._filters, *keys.filters(self._first_key)], ranges)
 
     def _request(self, ranges: Sequence[FieldRange] = (), keys: KeyRange = ALL_KEYS) -> dict[str, Any]:
-        fields = [column.field.no for column in self.layout.columns]
+        fields = [column.field.no for column in self._sent.columns]
         return self._selection(ranges, keys) | {"fields": fields, "maxBytes": PAGE_BYTES}
 
     def _ask_or_shrink(self, operation: Operation, request: dict[str, Any], reply_type: type[R], size: int) -> R | None:

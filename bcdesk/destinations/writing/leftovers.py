@@ -31,7 +31,7 @@ from bcdesk.destinations.tables import INTEGER_KINDS, SqlColumn, TableSchema, em
 from bcdesk.model.destination import Bookmark, CompanyRecord
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import CLOSING_COLUMN, COMPANY_COLUMN, DELETED_AT_COLUMN, Layout
-from bcdesk.model.tables import ROW_VERSION, FieldType
+from bcdesk.model.tables import ROW_VERSION, FieldType, is_dimension_number, source_number
 from bcdesk.model.values import now_text
 
 _CHOOSE = "Choose with `bcdesk leftovers --keep` or `bcdesk leftovers --remove`."
@@ -317,10 +317,10 @@ def _first_state(rows: LeftoverRows, layout: Layout, field: StoredField, was_cop
 
 def _is_still_in_bc(layout: Layout, stored: StoredField) -> bool:
     """A field of another name or type may be a new one under the old number."""
-    field = layout.table.by_number.get(stored.no)
+    field = layout.table.by_number.get(source_number(stored.no))
     if field is None or field.why_unavailable or field.is_likely_flow_filter:
         return False
-    return (field.name, str(field.type)) == (stored.field_name, stored.type)
+    return is_dimension_number(stored.no) or (field.name, str(field.type)) == (stored.field_name, stored.type)
 
 
 def _is_reused(layout: Layout, name: str) -> bool:

@@ -16,7 +16,9 @@ _BOUNDARIES_TRIED = 20
 
 
 def can_search(field: Field) -> bool:
-    """BC may refuse a filter with an ordinal that the option lacks."""
+    """BC may refuse a filter with an ordinal that the option lacks, and a dimension is none of its fields."""
+    if field.dimension:
+        return False
     return field.type in BLANKS and (field.type != FieldType.OPTION or 0 in dict(field.members))
 
 

@@ -18,7 +18,11 @@ from bcdesk.replication.scratch import DigestList, IdSet, digests
 
 
 def layout_for(layout: Layout, fields: Sequence[int]) -> Layout:
-    """The id and these fields. With a date come all the dates, because the closing flag is made from all of them."""
+    """The id and these fields. With a date come all the dates, because the closing flag is made from all of them.
+
+    With a set's id come its dimensions, because no sync could correct those while the copy lacked the id.
+    """
+    fields = [*fields, *(column.field.no for no in fields for column in layout.dimensions.get(no, ()))]
     if layout.with_fields(*fields).has_closing:
         fields = [*fields, *(column.field.no for column in date_columns(layout.columns))]
     return layout.with_fields(SYSTEM_ID, *dict.fromkeys(fields))

@@ -7,11 +7,13 @@ from typing import Literal
 
 from bcdesk.filters import ResolvedView
 from bcdesk.model.destination import Bookmark, RowCounts, VerifyProgress
+from bcdesk.model.dimensions import SET_ENTRIES
 from bcdesk.model.errors import BcRestored
 from bcdesk.model.layout import Layout, Row, is_version
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID
 from bcdesk.model.verdict import Verdict, difference
 from bcdesk.replication.comparison import Comparison
+from bcdesk.replication.dimensions import PendingDimensions
 from bcdesk.replication.job import TableJob
 from bcdesk.replication.outside_changes import check_for_outside_changes
 from bcdesk.replication.row_version.reading import TableSource, split_by_copy
@@ -24,12 +26,17 @@ from bcdesk.replication.writer import KeyConflict
 def classify_difference(
     layout: Layout, view: ResolvedView, bookmark: Bookmark | None, bc_row: Row, sql_row: Row | None, was_in_view: bool
 ) -> Literal["pending", "undated", "wrong"]:
-    """`was_in_view` says whether the row is within the filter as the last sync resolved it."""
+    """`was_in_view` says whether the row is within the filter as the last sync resolved it.
+
+    `sql_row` has its pending dimension values applied, so it equals BC's row if it differed only in those.
+    """
     if bookmark is None:
         return "wrong"
     version = layout.version_of(bc_row)
     has_same_version = sql_row is not None and version == layout.version_of(sql_row)
     if version >= bookmark.version and not has_same_version:
+        return "pending"
+    if sql_row == bc_row:
         return "pending"
     if sql_row is None:
         if view.on_flow_field or bookmark.view is None:
@@ -55,6 +62,7 @@ class TableComparison(Comparison):
         if bookmark and not job.view.text:
             self._reader.expect_rows(bookmark.rows)
         split_by_copy(self._reader, job.replica.live)
+        self._dimensions = PendingDimensions(job.layout, bookmark, job.source.table_reader(job.company, SET_ENTRIES))
         self._needs_load = False
         self._to_check, self._only_in_sql = self._new_id_set(), self._new_id_set()
         self._to_repair, self._pending = self._new_id_set(), self._new_id_set()
@@ -119,11 +127,14 @@ class TableComparison(Comparison):
             reader = job.table_reader(view=earlier).with_fields(SYSTEM_ID)
             were_in_view = {system_id for (system_id, *_) in reader.lookup(sorted(were_in_view))}
         has_lost_rows = bookmark is not None and sql_rows < bookmark.rows
+        followed = self._dimensions.applied(in_bc, in_sql)
         for system_id, bc_row in in_bc.items():
             sql_row = in_sql.get(system_id)
             if sql_row == bc_row:
                 continue
-            kind = classify_difference(layout, job.view, bookmark, bc_row, sql_row, system_id in were_in_view)
+            kind = classify_difference(
+                layout, job.view, bookmark, bc_row, followed.get(system_id), system_id in were_in_view
+            )
             if kind != "pending":
                 self._to_repair.add([system_id])
             # If the copy has fewer rows than bcdesk left there, a missing row gets no benefit of the doubt.

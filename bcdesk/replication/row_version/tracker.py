@@ -10,6 +10,7 @@ from bcdesk.model.layout import is_version, version_range
 from bcdesk.model.source import Page, RestoreMarkers, SourceCount, Watermark
 from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID
 from bcdesk.model.verdict import Verdict
+from bcdesk.replication.dimensions import sets_at_load
 from bcdesk.replication.job import CopyResult, TableJob
 from bcdesk.replication.reading import key_ranges_of
 from bcdesk.replication.row_version.comparison import TableComparison
@@ -35,7 +36,12 @@ class RowVersionTracker(ChangeTracker):
         return TableSource(job, job.table_reader(markers, view))
 
     def bookmark_at(self, job: TableJob, counted: SourceCount, markers: RestoreMarkers) -> Bookmark:
-        return job.new_bookmark(counted.watermark, counted.time, markers.markers)
+        sets = sets_at_load(job, counted.watermark, markers)
+        return replace(job.new_bookmark(counted.watermark, counted.time, markers.markers), sets=sets)
+
+    def can_resume(self, job: TableJob, staged: Bookmark) -> bool:
+        """A dimension value may have been renamed since rows were staged, and only a replica's sync corrects that."""
+        return not job.layout.dimensions or isinstance(job.sink, Replica)
 
     def start_load(self, job: TableJob, start: LoadStart, stack: ExitStack) -> "_TableLoad":
         writer = TableWriter(job, job.sink.staging, start.bookmark, start.markers, start.bookmark.version)
@@ -94,7 +100,7 @@ class _TableLoad:
             _report_unproved(job)
             as_of = UNPROVED_AS_OF
         reconcile_deletes(self.writer)
-        return job.new_bookmark(start.bookmark.version, as_of, start.markers.markers)
+        return replace(job.new_bookmark(start.bookmark.version, as_of, start.markers.markers), sets=start.bookmark.sets)
 
 
 def _sync(job: TableJob, bookmark: Bookmark, counts: ChangeCounts | None) -> CopyResult | None:
