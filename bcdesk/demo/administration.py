@@ -9,7 +9,7 @@ from typing import Any
 
 from bcdesk.demo import steps
 from bcdesk.demo.errors import StepError
-from bcdesk.demo.storage.apps import BcApp
+from bcdesk.demo.storage.apps import BASE_APPLICATION, BcApp
 from bcdesk.demo.storage.state import SHARED, BcCompany, DatabaseState, store_id_of
 from bcdesk.demo.storage.store import RowStore
 from bcdesk.demo.tables.schema import VERSION, BcField, BcTable, Row
@@ -68,6 +68,11 @@ def install_app(state: DatabaseState, step: steps.InstallApp) -> None:
         state.apps[app_id] = BcApp(step.name, step.publisher, step.version)
     else:
         raise StepError('An app that is not installed yet needs a "name" and a "publisher".')
+
+
+def uninstall_app(state: DatabaseState, step: steps.UninstallApp) -> None:
+    if step.id.lower() == BASE_APPLICATION or not state.apps.pop(step.id.lower(), None):
+        raise StepError("That app is not installed, or is the base application.")
 
 
 def add_table(state: DatabaseState, step: steps.AddTable) -> None:

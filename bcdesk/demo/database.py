@@ -19,6 +19,7 @@ from bcdesk.demo.storage.state import BcCompany, DatabaseState, Transaction
 from bcdesk.demo.tables.schema import BcTable, Value
 from bcdesk.demo.tables.values import timestamp
 from bcdesk.demo.writer import TransactionWriter, apply_row_step
+from bcdesk.demo.writing.operations import WRITER_OPERATIONS, WriterApp
 
 POLL = "Poll"
 
@@ -68,6 +69,8 @@ class DemoDatabase:
             request = connector.decode_request(text)
             if operation == POLL:
                 return self._sql_server.task_app().poll(request)
+            if operation in WRITER_OPERATIONS:
+                return WriterApp(state, found, self.now(), self._new_id).answer(operation, request)
             call = connector.ConnectorCall(state, found, self.environment, self.now(), request, scanned)
             return connector.answer(operation, call)
 
@@ -140,6 +143,8 @@ class DemoDatabase:
                     raise StepError(f"There is no endpoint {step.endpoint}.")
             case steps.InstallApp():
                 administration.install_app(state, step)
+            case steps.UninstallApp():
+                administration.uninstall_app(state, step)
             case steps.AddTable():
                 administration.add_table(state, step)
             case steps.AddField():

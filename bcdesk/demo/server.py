@@ -11,7 +11,7 @@ import msgspec
 from bcdesk.demo.database import DemoDatabase
 from bcdesk.demo.management.packages import UploadedPackage
 from bcdesk.demo.service import WebServices
-from bcdesk.demo.storage.apps import CONNECTOR, SERVICE_TASKS, BcApp
+from bcdesk.demo.storage.apps import CONNECTOR, SERVICE_TASKS, WRITER, BcApp
 from bcdesk.demo.storage.state import DatabaseState, initial_state
 from bcdesk.demo.tables.schema import Value
 from bcdesk.demo.web import replies
@@ -37,6 +37,7 @@ class DemoServer:
         seed: int = 1,
         connector: bool = True,
         service_tasks: bool = True,
+        writer: bool = True,
         instance: str = "",
         sleep: Callable[[float], object] | None = None,
     ) -> None:
@@ -54,6 +55,8 @@ class DemoServer:
             del state.apps[CONNECTOR]
         if not service_tasks:
             del state.apps[SERVICE_TASKS]
+        if not writer:
+            del state.apps[WRITER]
         self._database = self._open_database(state, environment, seed)
         self._stopping = threading.Event()
         root = f"/{instance}" if instance else f"/v2.0/demo/{environment}"

@@ -15,14 +15,16 @@ from bcdesk.demo.errors import BcError, ConnectorError, StepError
 from bcdesk.demo.management import admin_center, automation, packages
 from bcdesk.demo.management.tenant import Tenant
 from bcdesk.demo.odata.entities import route
-from bcdesk.demo.storage.apps import APPLICATION_VERSION, CONNECTOR, SERVICE_TASKS
+from bcdesk.demo.storage.apps import APPLICATION_VERSION, CONNECTOR, SERVICE_TASKS, WRITER
 from bcdesk.demo.web import replies
 from bcdesk.demo.web.faults import FaultRules, FiredFaults, Work
 from bcdesk.demo.web.limits import RequestLimiter
 from bcdesk.demo.web.transport import HttpReply, HttpRequest
+from bcdesk.demo.writing.operations import WRITER_OPERATIONS
 
 _MAX_QUERY = 8_099
 _ACTION = "ODataV4/bcdesk_"
+_WRITER_ACTIONS = {f"ODataV4/bcdeskWriter_{operation}": operation for operation in WRITER_OPERATIONS}
 
 
 class _ActionBody(msgspec.Struct, forbid_unknown_fields=True):
@@ -85,6 +87,10 @@ class WebServices:
             return self._call_action(request, operation, query)
         if resource == f"ODataV4/bcdeskAgent_{POLL}" and SERVICE_TASKS in self.tenant.apps():
             return self._call_action(request, POLL, query)
+        if resource in _WRITER_ACTIONS and WRITER in self.tenant.apps():
+            if self.tenant.caller_lacks("BCDESK WRITER"):
+                raise replies.permission_denied("CodeUnit 77490 bcdesk Writer Service Execute")
+            return self._call_action(request, _WRITER_ACTIONS[resource], query)
         if automated := automation.PATH.fullmatch(resource):
             operation = automation.operation_of(automated)
             return self._perform(operation, {}, lambda _: automation.respond(self.tenant, request, automated))

@@ -78,7 +78,7 @@ class Truncate(DemoStep, tag="truncate", kw_only=True):
 
 class Permission(DemoStep, tag="permission", kw_only=True):
     table: int
-    access: Literal["allow", "deny", "security_filter"]
+    access: Literal["allow", "read_only", "deny", "security_filter"]
 
 
 class RenameCompany(DemoStep, tag="rename_company", kw_only=True):
@@ -126,6 +126,10 @@ class InstallApp(DemoStep, tag="install_app", kw_only=True):
     version: Annotated[str, Meta(pattern=r"\A[0-9]{1,9}(\.[0-9]{1,9}){3}\Z")]
     name: Annotated[str, Meta(min_length=1, max_length=250)] | None = None
     publisher: Annotated[str, Meta(min_length=1, max_length=250)] | None = None
+
+
+class UninstallApp(DemoStep, tag="uninstall_app", kw_only=True):
+    id: Guid
 
 
 class AddField(DemoStep, tag="add_field", kw_only=True):

@@ -18,7 +18,7 @@ from bcdesk.demo.tables.schema import SYSTEM_ID, VERSION, BcField, BcTable, Key,
 from bcdesk.demo.tables.values import from_step, key_values
 
 # A rename in each of these tables cascades to the fields with these names.
-_FIELD_NAMES = {
+REFERRING_FIELDS = {
     3: ("Payment Terms Code",),
     4: ("Currency Code",),
     9: ("Country/Region Code",),
@@ -53,7 +53,7 @@ class _Reference(NamedTuple):
 
 
 def _references(target: BcTable, tables: Iterable[BcTable]) -> list[_Reference]:
-    if target.id not in _FIELD_NAMES:
+    if target.id not in REFERRING_FIELDS:
         return []
     company_tables = (table for table in tables if table.per_company and not table.removed)
     candidates = (found for table in company_tables for found in _candidates(target, table))
@@ -61,7 +61,7 @@ def _references(target: BcTable, tables: Iterable[BcTable]) -> list[_Reference]:
 
 
 def _candidates(target: BcTable, table: BcTable) -> Iterator[_Reference]:
-    for name in _FIELD_NAMES[target.id]:
+    for name in REFERRING_FIELDS[target.id]:
         if name in table.by_name:
             yield _Reference(table, table.by_name[name])
     for name, option_name in _TYPE_OPTIONS.items():

@@ -92,9 +92,9 @@ class RowResult:
 class RowFailure:
     row: int
     """The index in the batch's rows, from 0."""
-    column: int | None
+    column: int | None = None
     """The index in the batch's columns, or None if the record as a whole was refused."""
-    message: str
+    message: str = ""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ def bare_bc(monkeypatch, demo_type):
     """A sandbox without any of bcdesk's apps, whose deployments nobody has to wait for."""
     sleep = RunControl.sleep
     monkeypatch.setattr(RunControl, "sleep", lambda control, seconds: sleep(control, min(seconds, 0.001)))
-    with demo_type(rows=200, connector=False, service_tasks=False) as server:
+    with demo_type(rows=200, connector=False, service_tasks=False, writer=False) as server:
         server.management(environmentType="Sandbox")
         yield server
 

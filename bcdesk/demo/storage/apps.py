@@ -9,6 +9,7 @@ import msgspec
 BASE_APPLICATION = "437dbf0e-84ff-417a-965d-ed2bb9650972"
 CONNECTOR = "e2ef1c45-e217-42f8-a776-a42b01ec4c76"
 SERVICE_TASKS = "aeac0a7c-f02f-421a-93e5-c73bee9d8531"
+WRITER = "5d0b8e64-7c2f-4a91-b3e5-19a6c4f08d27"
 
 APPLICATION_VERSION = "29.0.0.0"
 
@@ -24,7 +25,7 @@ class BcApp(NamedTuple):
 def initial_apps() -> dict[str, BcApp]:
     """Returns the apps by id. Our own have the versions that bcdesk ships."""
     apps = {BASE_APPLICATION: BcApp("Base Application", "Microsoft", APPLICATION_VERSION)}
-    for folder in ("al", "al_tasks"):
+    for folder in ("al", "al_tasks", "al_write"):
         manifest = msgspec.json.decode((files("bcdesk_resources") / folder / "app.json").read_bytes())
         apps[manifest["id"]] = BcApp(manifest["name"], manifest["publisher"], manifest["version"])
     return apps

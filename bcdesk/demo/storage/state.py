@@ -5,7 +5,7 @@ import uuid
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bcdesk.demo.seed.companies import COMPANIES
 from bcdesk.demo.seed.filler import filler_tables
@@ -46,6 +46,12 @@ class MarkerRecord(NamedTuple):
     written: datetime
 
 
+class BatchRecord(NamedTuple):
+    digest: str
+    written: datetime
+    reply: dict[str, Any]
+
+
 @dataclass
 class Transaction:
     """Writes that no reader sees yet. A deleted row is None."""
@@ -68,6 +74,7 @@ class DatabaseState:
     stores: dict[StoreId, RowStore] = field(default_factory=dict)
     counters: dict[StoreId, int] = field(default_factory=dict)
     markers: dict[str, MarkerRecord] = field(default_factory=dict)
+    batches: dict[str, BatchRecord] = field(default_factory=dict)
     transactions: dict[str, Transaction] = field(default_factory=dict)
     endpoints: dict[str, EndpointDefinition] = field(default_factory=ENDPOINTS.copy)
     service_tasks: TaskRecords = field(default_factory=TaskRecords)

@@ -12,6 +12,7 @@ from bcdesk.demo.errors import decode_control_body
 from bcdesk.demo.messages import DEFAULT_ROWS
 from bcdesk.demo.reading.selection import ScanCounter
 from bcdesk.demo.web.transport import HttpReply
+from bcdesk.demo.writing.operations import WRITER_OPERATIONS
 
 Count = Annotated[int, Meta(ge=0)]
 Delay = Annotated[float, Meta(ge=0, le=3_600_000)]
@@ -41,7 +42,7 @@ class FaultRule(Struct, forbid_unknown_fields=True, rename="camel"):
     per_scanned_us: Delay = 0
 
     def __post_init__(self) -> None:
-        if self.operation not in (None, *_ODATA, *_MANAGEMENT, "Poll", *OPERATIONS):
+        if self.operation not in (None, *_ODATA, *_MANAGEMENT, "Poll", *OPERATIONS, *WRITER_OPERATIONS):
             raise ValueError(f"There is no operation {self.operation!r}")
         if self.kind == "status" and self.status is None:
             raise ValueError("A status fault needs `status`")

@@ -1,0 +1,1 @@
+"""The app bcdesk writer, and the business logic of BC that it runs."""
