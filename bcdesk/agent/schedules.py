@@ -139,7 +139,7 @@ class _ActiveSchedule:
     def start(self, project: Project) -> None:
         """The job's time limit stands in for Task Scheduler's.
 
-        A load, sync or verify stops itself a little earlier (see runs/scheduled.py). So this limit only ends a
+        A load, sync, verify or export stops itself a little earlier (see runs/scheduled.py). So this limit only ends a
         maintenance command, or a run that hangs in its alerts.
         """
         title, work = f'The schedule "{self.schedule.name}"', partial(self._command.run, project, self.schedule)
@@ -186,7 +186,7 @@ class _ScheduledCommand:
         """The last run, if it was not worth reporting. Its journal is removed once the next run has ended."""
 
     def run(self, project: Project, schedule: ScheduleSettings, stop: threading.Event) -> _Result:
-        if schedule.command not in ("load", "sync", "verify"):
+        if schedule.command not in ("load", "sync", "verify", "export"):
             return self._run_maintenance(project, schedule, RunControl(stop=stop))
         # A sync that repeats within a minute leaves a busy table to its next run, without any wait.
         lock_timeout = 0 if schedule.cycle_seconds else None

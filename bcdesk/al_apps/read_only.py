@@ -68,6 +68,7 @@ def _earlier_tables(directory: Path, names: Mapping[int, str]) -> list[int]:
 
 def _tables_to_read(project: Project, names: Mapping[int, str], extra: Sequence[int]) -> dict[int, str]:
     wanted = {entry.table for entry in project.settings.tables if entry.table} | set(extra)
+    wanted |= {export.table for export in project.settings.exports if export.table}
     if not wanted:
         raise _input_error("The project lists no tables by number.", "Add its tables first.")
     for table in sorted(wanted):

@@ -51,8 +51,8 @@ class Bundle:
 def build_bundle(project: Project, control: RunControl | None = None) -> Bundle:
     """Writes nothing. Only the classic style needs to reach Business Central."""
     settings, bundle = project.settings, Bundle(project, tables=project.settings.tables)
-    if not settings.tables:
-        raise InputError("project.no_tables", "The project lists no tables to schedule.", "Add some first.")
+    if not (settings.tables or settings.exports):
+        raise InputError("project.no_tables", "The project lists no tables or exports to schedule.", "Add some first.")
     is_classic = settings.bundle.style == "classic"
     # Classic scripts know a company only as [source] spells it.
     spelled = settings if is_classic else with_listed_spellings(project)
@@ -64,7 +64,9 @@ def build_bundle(project: Project, control: RunControl | None = None) -> Bundle:
         if schedule.cycle_seconds:
             bundle.warn(f'A task starts "{schedule.name}" once a minute. Only `bcdesk agent` keeps to its seconds.')
     account = settings.bundle.account
-    if account and isinstance(server_of(settings.destination.connect, project.folder), SqliteFile):
+    if account and any(not export.is_remote for export in settings.exports):
+        bundle.warn(f"{account} must be able to write the folders of the exports. Registering does not grant that.")
+    if account and settings.tables and isinstance(server_of(settings.destination.connect, project.folder), SqliteFile):
         bundle.warn(f"{account} must be able to write the folder of the SQLite file. Registering does not grant that.")
     bcdesk = server.program_command(project, "bcdesk", bundle.warn)
     scripts = _prepare_classic(bundle, control) if is_classic else bcdesk_scripts(settings, bcdesk)

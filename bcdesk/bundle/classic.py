@@ -24,7 +24,6 @@ from bcdesk.planning.unlogged_deletions import unlogged_deletions_problem
 from bcdesk.project import Project, ScheduleSettings, Settings, TableSettings
 from bcdesk.project.durations import MINUTES_IN_A_DAY
 from bcdesk.project.mappings import free_path
-from bcdesk.project.schedules import MAINTENANCE_COMMANDS
 from bcdesk.project.timetable import covers, is_same_company, task_limit_minutes
 
 _RETENTION = ((1, 5, 30), (5, 15, 60), (15, 30, 120), (60, 120, 360), (1440, 1440, 2880))
@@ -163,9 +162,11 @@ def _require_supported(settings: Settings) -> None:
     schedules, tables = settings.timetable, settings.tables
     needs = [f'The schedule "{schedule.name}" verifies' for schedule in schedules if schedule.command == "verify"]
     needs += [f"{table.output or f'Table {table.table}'} has keep_deleted" for table in tables if table.keep_deleted]
-    maintenance = [schedule for schedule in schedules if schedule.command in MAINTENANCE_COMMANDS]
-    needs += [f'The schedule "{schedule.name}" runs {schedule.command}' for schedule in maintenance]
+    others = [schedule for schedule in schedules if not schedule.is_for_tables]
+    needs += [f'The schedule "{schedule.name}" runs {schedule.command}' for schedule in others]
     needs += [f"{table.title} is an endpoint" for table in tables if table.endpoint]
+    if not tables:
+        needs.append("The project has only exports")
     if settings.source.auth not in ("s2s", "basic"):
         needs.append(f"The sign-in is {settings.source.auth}")
     if needs:

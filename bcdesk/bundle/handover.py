@@ -98,12 +98,16 @@ def checklist(project: Project | None) -> str:
         hosts = [urlsplit(url).netloc for url in urls]
     if project and project.settings.alerts.mail_to:
         hosts = list(dict.fromkeys([*hosts, *_mail_hosts(project)]))
+    exports = project.settings.exports if project else ()
+    refs = [entry.ref for entries in (project.settings.tables if project else (), exports) for entry in entries]
     return render(
         "checklist.html",
         customer=project.name if project else "",
         source=source,
         hosts=hosts,
-        connector=not project or not project.settings.tables or any(table.table for table in project.settings.tables),
+        connector=not refs or any(isinstance(ref, int) for ref in refs),
+        exports=exports,
+        needs_database=not (project and project.settings.has_only_exports),
         classic=bool(project and project.settings.bundle.style == "classic"),
         database=server_of(project.settings.destination.connect, _CURRENT_FOLDER).label if project else "",
         account=project.settings.bundle.account if project else "",

@@ -21,6 +21,7 @@ ACCOUNT = "tasks/Account.cmd"
 ANSWER = "logs/account-answer.json"
 LOADS = "Loads every table in full."
 SYNCS = "Brings every table up to date."
+EXPORTS = "Writes every export."
 
 
 def quote(argument: str) -> str:
@@ -80,6 +81,9 @@ def bcdesk_scripts(settings: Settings, bcdesk: str) -> list[CmdScript]:
         schedule.id: [command_line(bcdesk, schedule.command, f"--schedule={schedule.id}")]
         for schedule in settings.timetable
     }
+    if settings.has_only_exports:
+        export = [command_line(bcdesk, "export")]
+        return [CmdScript(FIRST_RUN, EXPORTS, export, {}), CmdScript(RUN, EXPORTS, export, steps)]
     return [
         CmdScript(FIRST_RUN, LOADS, [command_line(bcdesk, "load")], {}),
         CmdScript(RUN, SYNCS, [command_line(bcdesk, "sync")], steps),

@@ -2,7 +2,7 @@
 
 import re
 
-from bcdesk.bundle.scripts import ACCOUNT, FIRST_RUN, RUN
+from bcdesk.bundle.scripts import ACCOUNT, EXPORTS, FIRST_RUN, LOADS, RUN
 from bcdesk.bundle.server import TaskAccount, folder_on_server
 from bcdesk.files.templates import render
 from bcdesk.model.names import slug
@@ -29,7 +29,8 @@ def scheduled_task(project: Project, schedule: ScheduleSettings) -> str:
 
 
 def first_load_task(project: Project) -> str:
-    return _task(project, FIRST_LOAD, "Loads every table in full. It runs only when it is started.", FIRST_RUN, "", 0)
+    work = EXPORTS if project.settings.has_only_exports else LOADS
+    return _task(project, FIRST_LOAD, f"{work} It runs only when it is started.", FIRST_RUN, "", 0)
 
 
 def account_task(project: Project, step: str) -> str:

@@ -78,7 +78,10 @@ def _write_zip(project: Project, written: Sequence[FileResult], target: Path) ->
     if server_of(settings.destination.connect, project.folder).password:
         what = f"{FILE_NAME} holds the database's password, which must not be handed over."
         raise InputError("bundle.zip", what, "Take it out of connect, and run `bcdesk secret destination`.")
-    named = [settings.source.ca_file, *(table.mapping for table in settings.tables)]
+    named = [
+        settings.source.ca_file,
+        *(entry.mapping for entries in (settings.tables, settings.exports) for entry in entries),
+    ]
     paths = [FILE_NAME, MANIFEST, *(file.path for file in written if file.status != "removed")]
     warnings = ["The certificate is a secret, and is not in the zip."] if settings.source.certificate else []
     for path in map(PureWindowsPath, filter(None, named)):

@@ -73,6 +73,7 @@ for command in (
     setup.ddl,
     runs.load,
     runs.sync,
+    runs.export,
     verification.verify,
     verification.drift,
     verification.trace,

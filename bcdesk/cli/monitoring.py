@@ -11,7 +11,7 @@ from bcdesk.cli.output import echo, print_json, print_result, print_table, print
 from bcdesk.model.errors import ExitCode
 
 if TYPE_CHECKING:
-    from bcdesk.health.concerns import Concern, TableHealth
+    from bcdesk.health.concerns import Concern, ExportHealth, TableHealth
     from bcdesk.health.fleet import Customer
 
 _notify_option = click.option("--notify", is_flag=True, help="Also send alerts, as a schedule does.")
@@ -32,12 +32,18 @@ def status(offline: bool, notify: bool, schedule: str, folder: Path, as_json: bo
     else:
         health = check_status(open_project(folder), ask_bc=not offline)
     if as_json:
-        summary = {"healthy": health.is_healthy, "at": health.at, "tables": health.tables}
+        summary = {"healthy": health.is_healthy, "at": health.at, "tables": health.tables, "exports": health.exports}
         findings = {"concerns": _concerns_as_json(health.concerns), "notices": _concerns_as_json(health.notices)}
         print_json(summary | findings)
     else:
         headings = ["Table", "Company", "State", "Current as of", "Values verified", "Rows", "Waiting"]
-        print_table(headings, (_table_cells(table, health.at) for table in health.tables))
+        if health.tables or not health.exports:
+            print_table(headings, (_table_cells(table, health.at) for table in health.tables))
+        if health.tables and health.exports:
+            echo("")
+        if health.exports:
+            cells = (_export_cells(export, health.at) for export in health.exports)
+            print_table(["Export", "State", "Last written", "Rows", "To"], cells)
         for heading, concerns in (("Repaired:", health.notices), ("Needs attention:", health.concerns)):
             if concerns:
                 lines = (f"- {concern.what} {concern.next_step}".strip() for concern in concerns)
@@ -56,6 +62,13 @@ def _table_cells(table: "TableHealth", now: datetime) -> list[str]:
 
     ages = (age((now - moment).total_seconds()) if moment else "" for moment in (table.as_of, table.values_verified))
     return [table.output, table.company, table.state, *ages, _number(table.rows), _number(table.waiting)]
+
+
+def _export_cells(export: "ExportHealth", now: datetime) -> list[str]:
+    from bcdesk.journal.wording import age
+
+    written = age((now - export.written).total_seconds()) if export.written else ""
+    return [export.name, export.state, written, _number(export.rows), export.to]
 
 
 def _number(number: int | None) -> str:

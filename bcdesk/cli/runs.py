@@ -1,4 +1,4 @@
-"""bcdesk load, sync and cancel."""
+"""bcdesk load, sync, export and cancel."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -80,6 +80,19 @@ load = _copy_command(
     click.Option(["--dry-run"], is_flag=True, help="Write nothing, and estimate the load's rows, time and disk."),
 )
 sync = _copy_command("sync", "Bring every table up to date, and load any that is new.")
+
+
+@click.command()
+@click.option("--name", "exports", multiple=True, metavar="NAME", help="Only this export. Repeatable.")
+@click.option("--schedule", default="", metavar="NAME", help="Take the exports and the time limit from this schedule.")
+@project_options
+@run_id_option
+def export(exports: tuple[str, ...], schedule: str, folder: Path, as_json: bool, run_id: str | None) -> None:
+    """Write the project's exports. Until a file is complete, readers see the earlier one."""
+    from bcdesk.runs.request import RunRequest
+
+    request = RunRequest("export", exports=exports, schedule=schedule)
+    exit_with(run_in_terminal(folder, request, as_json, run_id).exit_code or 0)
 
 
 @click.command()

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from bcdesk.project import Project
 
 # This repeats `ScheduledCommand`, whose module would be slow to import for --help.
-_COMMANDS = ["sync", "verify", "load", "status", "logcheck", "purge", "push", "support"]
+_COMMANDS = ["sync", "verify", "load", "export", "status", "logcheck", "purge", "push", "support"]
 _NEXT_STEP = "Run `bcdesk tasks install`, or `bcdesk bundle`, for this to take effect. An agent picks it up by itself."
 
 
@@ -39,6 +39,7 @@ def list_schedules(folder: Path, as_json: bool) -> None:
 @click.option("--days", metavar="DAYS", help="Such as mon-fri or sat,sun. Empty for every day.")
 @table_option
 @company_option
+@click.option("--export", "exports", multiple=True, metavar="NAME", help="For export: only this one. Repeatable.")
 @click.option("--quick/--thorough", default=None, help="For verify: only ids and versions, or every value.")
 @click.option("--repair/--no-repair", default=None, help="For verify: put differences right.")
 @click.option("--time-limit", metavar="TIME", help="When a run is stopped: such as 2h, or none.")

@@ -15,6 +15,7 @@ from bcdesk.bc.failures import NO_CONNECTOR
 from bcdesk.bc.source import BusinessCentral, no_connector_error
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.diagnostics.catalog import endpoint_method
+from bcdesk.diagnostics.export_check import check_exports
 from bcdesk.journal.wording import counted, duration
 from bcdesk.model.checks import CheckLine
 from bcdesk.model.control import RunControl
@@ -31,7 +32,7 @@ from bcdesk.planning.recorded_companies import copied_companies, match_project_c
 from bcdesk.planning.tables import BrokenTable, TablePlan, plan_tables
 from bcdesk.planning.unlogged_deletions import unlogged_deletions_problem
 from bcdesk.planning.version_keys import NO_VERSION_KEY, needed_keys
-from bcdesk.project import Project, timetable
+from bcdesk.project import ExportSettings, Project, TableSettings, timetable
 from bcdesk.secrets.passwords import move_password_to_keyring
 
 _CLOCK_TOLERANCE_SECONDS = 120
@@ -54,7 +55,8 @@ def check(project: Project, control: RunControl | None = None, secret: str | Non
     """Yields each line as soon as it is known. `secret` stands in for the source's stored one."""
     warnings: list[Wording] = []
     try:
-        project = move_password_to_keyring(project, warnings.append)
+        if not project.settings.has_only_exports:
+            project = move_password_to_keyring(project, warnings.append)
     except BcdeskError as error:
         yield _failure_line("Database", error)
         return
@@ -64,10 +66,13 @@ def check(project: Project, control: RunControl | None = None, secret: str | Non
         destination = None
         database_lines = []
         try:
-            opened = stack.enter_context(open_destination(project, control))
-            database_lines += _check_database(opened)
-            opened.is_set_up()  # It raises if bcdesk's own tables have a later format.
-            destination = opened
+            if project.settings.has_only_exports:
+                database_lines.append(CheckLine("Database", "ok", "not needed: the project has only exports"))
+            else:
+                opened = stack.enter_context(open_destination(project, control))
+                database_lines += _check_database(opened)
+                opened.is_set_up()  # It raises if bcdesk's own tables have a later format.
+                destination = opened
         except BcdeskError as error:
             database_lines.append(_failure_line("Database", error))
         step = "Secret"
@@ -84,6 +89,9 @@ def check(project: Project, control: RunControl | None = None, secret: str | Non
             yield CheckLine(step, "ok", source_settings.url)
             step = "Companies"
             yield from _check_companies(project, source, companies, destination)
+            step = "Exports"
+            if project.settings.exports:
+                yield from check_exports(project, source)
         except BcdeskError as error:
             yield _failure_line("Sign-in" if error.code.startswith("sign_in.") else step, error)
         yield from database_lines
@@ -138,6 +146,8 @@ def _check_companies(
             step = "Environment"
             require_same_environment(source, destination, confirmed=False)
         step = "Tables"
+        if project.settings.has_only_exports:
+            return
         if not project.settings.tables:
             yield CheckLine(step, "warning", "The project lists no tables yet.", "Add some before the first load.")
             return
@@ -153,7 +163,7 @@ def _check_companies(
 
 def _check_connector(project: Project, source: BusinessCentral, company: Company) -> list[CheckLine]:
     """Returns a line on the connector and one on the clock, which is set against the connector's if there is one."""
-    entries = project.settings.tables
+    entries: list[TableSettings | ExportSettings] = [*project.settings.tables, *project.settings.exports]
     numbers = [entry.table for entry in entries if entry.table]
     if entries and not numbers:
         line = CheckLine("Connector", "ok", "not needed: the project reads only endpoints")

@@ -200,6 +200,7 @@ def _settings_files(project: Project) -> Iterator[tuple[str, str]]:
         "after": settings.after.model_copy(update=hidden),
         "monitor": settings.monitor.model_copy(update=searches),
         "tables": tuple(old.model_copy(update={"view": _REMOVED}) if old.view else old for old in settings.tables),
+        "exports": tuple(old.model_copy(update={"view": _REMOVED}) if old.view else old for old in settings.exports),
     }
     yield FILE_NAME, document.render(settings.model_copy(update=changes))
     for number, entry in enumerate(settings.tables, 1):

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import get_args
+from typing import Literal, get_args
 
 from bcdesk.model.errors import Problem
 from bcdesk.model.facts import HealthState
 from bcdesk.model.remedies import AdviceParts, Wording, sentences, stored_wording
 
 STATES: tuple[HealthState, ...] = get_args(HealthState)
+ExportState = Literal["failed", "overdue", "unwritten", "written"]
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,19 @@ class TableHealth:
         return stored_wording(self.last_error, self.remedy)
 
 
+@dataclass(frozen=True)
+class ExportHealth:
+    """The names of its fields are keys in the JSON of `bcdesk status`."""
+
+    name: str
+    to: str
+    state: ExportState
+    written: datetime | None = None
+    """When it last succeeded, with `rows` rows."""
+    rows: int | None = None
+    last_error: str = ""
+
+
 @dataclass
 class Health:
     project: str
@@ -85,6 +99,7 @@ class Health:
     """The checks that could be made. Only they can say that a problem is over."""
     undecided: set[str] = field(default_factory=set)
     """These keys have no concern now, but get no recovery message either, because a worse problem may hide theirs."""
+    exports: list[ExportHealth] = field(default_factory=list)
 
     @property
     def is_healthy(self) -> bool:

@@ -8,6 +8,7 @@ from datetime import date, datetime, timedelta
 from bcdesk.health import agent, runs
 from bcdesk.health.bccl_lines import LineFailures, line_concerns
 from bcdesk.health.concerns import Concern, Health, TableHealth
+from bcdesk.health.exports import concern_key, judge_exports
 from bcdesk.health.runs import ActiveRun, RunFacts
 from bcdesk.health.tables import ListedTable, judge_table, why_unverified
 from bcdesk.journal.agent import AgentState
@@ -65,7 +66,7 @@ class Backlog:
 @dataclass(frozen=True)
 class ProjectFacts:
     database: DatabaseFacts | Problem | None
-    """This is None for classic scripts, which leave no bookmarks."""
+    """This is None for classic scripts, which leave no bookmarks, and for a project that has only exports."""
     backlog: Backlog | Problem | None
     """This is None if BC was not asked."""
     runs: RunFacts
@@ -78,7 +79,7 @@ class ProjectFacts:
 
 
 def judge(name: str, settings: Settings, facts: ProjectFacts, now: datetime) -> Health:
-    health = Health(name, now, checked={"project", "secret", "delivery", "run", "agent"})
+    health = Health(name, now, checked={"project", "secret", "delivery", "run", "agent", "export"})
     if facts.database is not None:
         health.concerns += runs.missed_starts(facts.runs, settings, facts.active_runs, now)
         health.undecided |= runs.keys_of_unstarted_schedules(facts.runs, settings)
@@ -102,6 +103,7 @@ def judge(name: str, settings: Settings, facts: ProjectFacts, now: datetime) -> 
             health.concerns.append(concern)
     is_loading = any(run.command == "load" and run.is_copying(now) for run in facts.active_runs)
     health.concerns += runs.skipped_table_concerns(facts.runs, settings, is_loading=is_loading)
+    _judge_exports(health, settings, facts)
     health.concerns += line_concerns(facts.line_failures, now)
     if facts.is_after_postponed:
         what = "The work in [after] has not been done, since another run held a table that it waits for."
@@ -110,6 +112,18 @@ def judge(name: str, settings: Settings, facts: ProjectFacts, now: datetime) -> 
     health.concerns += _secret_concerns(settings, facts.secret_expires, now.astimezone().date())
     health.concerns += facts.failed_deliveries
     return health
+
+
+def _judge_exports(health: Health, settings: Settings, facts: ProjectFacts) -> None:
+    is_exporting = any(run.is_exporting(health.at) for run in facts.active_runs)
+    for export, concern in judge_exports(
+        facts.runs.by_export, settings, health.at, runs.GRACE, is_exporting=is_exporting
+    ):
+        health.exports.append(export)
+        if concern:
+            health.concerns.append(concern)
+        elif is_exporting:
+            health.undecided.add(concern_key(export.name))
 
 
 def judge_project_table(settings: Settings, table: ProjectTable, now: datetime) -> TableJudgement:

@@ -103,7 +103,9 @@ def _send_heartbeat_and_alerts(project: Project, state: RunState, update_view: b
     """Returns a sentence for each channel that could not be reached."""
     settings = project.settings
     is_done = state.status == "done" and all(table.status == "done" for table in state.tables.values())
-    if settings.alerts.heartbeat and is_done and state.command in ("load", "sync"):
+    # Where there are tables, an export's heartbeat would hide that their syncs have stopped.
+    commands = ("export",) if settings.has_only_exports else ("load", "sync")
+    if settings.alerts.heartbeat and is_done and state.command in commands:
         sending.deliver(project, "heartbeat", partial(channels.call_webhook, project, "heartbeat"))
     if settings.alerts.channels or settings.monitor.fleet:
         health = check_status(project, ask_bc=False, update_view=update_view)

@@ -16,6 +16,7 @@ from pathlib import Path
 import msgspec
 
 from bcdesk.files.versioned import VersionedFile, editing_state_file, read_state_file
+from bcdesk.health import exports
 from bcdesk.health.concerns import Concern
 from bcdesk.health.tables import next_due_time
 from bcdesk.journal import JournalFollower, RunFiles, RunState, list_runs
@@ -24,7 +25,6 @@ from bcdesk.model.events import AFTER_RAN, Message, TableCompany
 from bcdesk.model.names import slug
 from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.project import FILE_NAME, Project, ScheduleSettings, Settings
-from bcdesk.project.schedules import MAINTENANCE_COMMANDS
 from bcdesk.project.timetable import covers
 
 GRACE = timedelta(minutes=10)
@@ -49,8 +49,14 @@ class ActiveRun:
     """When it last wrote to its journal, in seconds since 1970."""
 
     def is_copying(self, now: datetime) -> bool:
+        return self.command in ("load", "sync") and self._is_alive(now)
+
+    def is_exporting(self, now: datetime) -> bool:
+        return self.command == "export" and self._is_alive(now)
+
+    def _is_alive(self, now: datetime) -> bool:
         """A run that has long been silent may hang, and does not count."""
-        return self.command != "verify" and now.timestamp() - self.last_active < _LONGEST_SILENCE.total_seconds()
+        return now.timestamp() - self.last_active < _LONGEST_SILENCE.total_seconds()
 
 
 class RunFailure(msgspec.Struct):
@@ -90,10 +96,14 @@ class RunFacts(VersionedFile):
     recorded_at: float = 0
     added: set[str] = msgspec.field(default_factory=set)
     """The ids of the runs that were added last, so that none is added again after a later one."""
+    by_export: dict[str, exports.ExportFacts] = msgspec.field(default_factory=dict)
 
 
 def _add_run(facts: RunFacts, settings: Settings, run: RunState, *, ran_after: bool, is_resolved: bool) -> None:
     """Adds a run that has ended or was interrupted. `is_resolved` says that the cause of its failure is gone."""
+    if run.command == "export":
+        _add_export_run(facts, run, is_resolved=is_resolved)
+        return
     facts.has_runs = True
     own = _schedule_id_of(run)
     schedules = {schedule.id: schedule for schedule in _run_schedules(settings)}
@@ -113,6 +123,17 @@ def _add_run(facts: RunFacts, settings: Settings, run: RunState, *, ran_after: b
     if own or run.command != "verify":
         for cause, tables in _failures_of(run).items():
             facts.failures.append(RunFailure(cause, run.command, own, tables, run.latest))
+
+
+def _add_export_run(facts: RunFacts, run: RunState, *, is_resolved: bool) -> None:
+    """It says nothing about the tables. A schedule that failed before it knew its exports is a failure of its own."""
+    exports.add_export_run(facts.by_export, run)
+    own = _schedule_id_of(run)
+    if run.status in ("busy", "cancelled") or not (own or run.status == "done"):
+        return
+    facts.failures = [old for old in facts.failures if old.command != "export" or own not in ("", old.schedule)]
+    if run.problem and not (run.tables or is_resolved):
+        facts.failures.append(RunFailure(run.problem, run.command, own, set(), run.latest))
 
 
 def _schedule_id_of(run: RunState) -> str:
@@ -143,6 +164,7 @@ def _note_calendars(facts: RunFacts, settings: Settings, settings_changed: float
         if own.calendar != calendar and (own.calendar or not own.last_active):
             own.last_active = max(own.last_active, appeared)
         own.calendar, own.last_active = calendar, min(own.last_active, now)
+    exports.note_calendars(facts.by_export, settings, min(now, max(settings_changed, facts.recorded_at)), now)
     facts.recorded_at = now
 
 
@@ -167,7 +189,7 @@ def _still_stands(failure: RunFailure, settings: Settings, schedule: ScheduleSet
     if _is_of_unknown_task(failure):
         # That task will fail again, so the other schedules' runs must not report a recovery in between.
         return slug(run.schedule) != failure.schedule if run.schedule else not are_all_tables(settings, run.tables)
-    if (run.command == "verify") != (failure.command == "verify"):
+    if failure.command == "export" or (run.command == "verify") != (failure.command == "verify"):
         return True
     needs_all = False
     if schedule and schedule.enabled:
@@ -214,6 +236,8 @@ def failure_concerns(facts: RunFacts, settings: Settings, now: datetime) -> Iter
             if now - at > _UNKNOWN_TASK_SHOWN_FOR:
                 continue
             step = "Run `bcdesk tasks install`, which removes that task, and then `bcdesk sync`."
+        elif failure.command == "export" and not schedule:
+            continue  # The exports that go unwritten raise their own concerns.
         elif failure.command == "verify":
             if not schedule:
                 continue  # No run would end this concern. Values that go unverified raise their own.
@@ -249,7 +273,7 @@ def skipped_table_concerns(facts: RunFacts, settings: Settings, *, is_loading: b
 
 def _run_schedules(settings: Settings) -> list[ScheduleSettings]:
     """The schedules that load, sync or verify."""
-    return [schedule for schedule in settings.timetable if schedule.command not in MAINTENANCE_COMMANDS]
+    return [schedule for schedule in settings.timetable if schedule.is_for_tables]
 
 
 def _does_the_work_of(schedule: ScheduleSettings, run: RunState) -> bool:

@@ -57,7 +57,7 @@ def gather_facts(
     # Active runs are listed first, so a run that ends during the check has by then recorded what it did.
     active_before = active_runs(project)
     database = None
-    if settings.bundle.style != "classic":
+    if settings.bundle.style != "classic" and not settings.has_only_exports:
         database = _result_or_problem(lambda: read_database(project, now, control, update_view=update_view))
     can_count = ask_bc and isinstance(database, DatabaseFacts) and settings.tables
     return ProjectFacts(

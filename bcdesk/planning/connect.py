@@ -31,8 +31,8 @@ def open_source(
     project: Project, control: RunControl | None = None, secret: str | None = None
 ) -> Iterator[BusinessCentral]:
     """`secret` stands in for the stored one, so that a new secret can be tried before it is stored."""
-    entries = project.settings.tables
-    reads_only_apis = bool(entries) and all(entry.endpoint.startswith("api") for entry in entries)
+    entries = project.settings.tables or project.settings.exports
+    reads_only_apis = bool(entries) and all(str(entry.ref).startswith("api") for entry in entries)
     with open_http(BcHttp, project, control, secret) as http:
         yield BusinessCentral(http, project.settings.source.page_rows, reads_only_apis)
 

@@ -4,19 +4,19 @@ import posixpath
 import re
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal, Self, get_args
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from bcdesk.model.endpoints import Endpoint
 from bcdesk.model.errors import InputError, InvalidValue
 from bcdesk.model.names import avoid_device_name, did_you_mean, same_name
+from bcdesk.model.remote import RemoteFile, is_remote
 from bcdesk.project.section import Names, Number, Section, refuse_control_characters, to_lower_case
 
 FileFormat = Literal["csv", "json", "xml", "xlsx"]
 FORMATS: tuple[str, ...] = get_args(FileFormat)
 COMPANY = "{company}"
-_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
 _OWN_FILES = re.compile(
     r"bcdesk\.toml|bcdesk-id\.json|(logs|mapping|tasks)/.*|(first)?runbccl\.cmd|(runbook|beforethevisit)\.html"
 )
@@ -81,14 +81,13 @@ class ExportSettings(Section):
     def _check_target(cls, to: str) -> str:
         refuse_control_characters(to)
         to = re.sub(re.escape(COMPANY), COMPANY, to, flags=re.IGNORECASE)
-        if scheme := _SCHEME.match(to):
-            if scheme[1].lower() not in ("ftp", "ftps", "sftp"):
-                raise InvalidValue("is no place for a file", "Give a path, or an sftp://, ftps:// or ftp:// address.")
-            server = urlsplit(to).netloc
-            if ":" in server.rpartition("@")[0]:
-                raise InvalidValue("holds a password, but a project holds no secret", "Remove it.")
-            if COMPANY in server:
+        if is_remote(to):
+            if COMPANY in to.split("/")[2]:
                 raise InvalidValue(f"has {COMPANY} in the server's name or the user", "Move it to the path.")
+            try:
+                RemoteFile.parse(to)
+            except InputError as error:
+                raise InvalidValue(f"cannot be used. {error.what.removesuffix('.')}", error.step) from None
         if re.search("[{}]", to.replace(COMPANY, "")):
             raise InvalidValue(f"has braces, in which only {COMPANY} may stand", "Remove the others.")
         if to.endswith(("/", "\\")):
@@ -124,7 +123,7 @@ class ExportSettings(Section):
 
     @property
     def is_remote(self) -> bool:
-        return bool(_SCHEME.match(self.to))
+        return is_remote(self.to)
 
     @property
     def has_file_per_company(self) -> bool:
@@ -139,11 +138,10 @@ class ExportSettings(Section):
 
 def target_key(target: str) -> str:
     """This is equal for two spellings of one file. Case does not count, since it does not on Windows."""
-    if not _SCHEME.match(target):
+    if not is_remote(target):
         return posixpath.normpath(target.replace("\\", "/")).casefold()
-    address = urlsplit(target)
-    path = posixpath.normpath(unquote(address.path))
-    return f"{address.scheme.replace('ftps', 'ftp')}://{address.netloc}{path}".casefold()
+    file = RemoteFile.parse(target)
+    return f"{file.login.replace('ftps:', 'ftp:', 1)}/{posixpath.normpath(file.path)}".casefold()
 
 
 def is_own_file(relative: str, named: Iterable[str]) -> bool:

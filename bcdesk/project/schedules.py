@@ -122,6 +122,10 @@ class ScheduleSettings(Section):
         return slug(self.name)
 
     @property
+    def is_for_tables(self) -> bool:
+        return self.command in ("sync", "load", "verify")
+
+    @property
     def copies(self) -> bool:
         return self.enabled and self.command in ("sync", "load")
 
@@ -226,5 +230,6 @@ def _minutes_after_midnight(time_of_day: str) -> int:
 
 
 DEFAULT_SYNC = ScheduleSettings(name="Sync", every=Duration("15m"))
+DEFAULT_EXPORT = ScheduleSettings(name="Export", command="export", at="05:07")
 DEFAULT_VERIFY = ScheduleSettings(name="Verify", command="verify", at="00:37", repair=True, time_limit=Duration("4h"))
 """It starts between two syncs, and before the hours that daylight-saving time skips in Europe and North America."""

@@ -22,11 +22,12 @@ from bcdesk.model.addressed_company import with_company
 from bcdesk.model.endpoints import Endpoint
 from bcdesk.model.errors import InvalidValue
 from bcdesk.model.names import is_among
+from bcdesk.model.remote import is_remote
 from bcdesk.project.address import Address
 from bcdesk.project.durations import Duration, Length, Pause
 from bcdesk.project.exports import ExportSettings, require_distinct
 from bcdesk.project.operations import AfterSettings, AgentSettings, AlertSettings, MonitorSettings, PurgeSettings
-from bcdesk.project.schedules import DEFAULT_SYNC, DEFAULT_VERIFY, ScheduleSettings
+from bcdesk.project.schedules import DEFAULT_EXPORT, DEFAULT_SYNC, DEFAULT_VERIFY, ScheduleSettings
 from bcdesk.project.section import Names, Number, Section, refuse_control_characters, to_lower_case
 
 FORMAT_VERSION = 1
@@ -341,7 +342,7 @@ def _named_files(sections: Mapping[str, Any]) -> list[str]:
         files += [source.ca_file, source.certificate]
     if (destination := sections.get("destination")) and destination.connect.lower().startswith("sqlite:///"):
         files.append(destination.connect[len("sqlite:///") :])
-    return [file for file in files if file]
+    return [file for file in files if file and not is_remote(file)]
 
 
 class Settings(Section):
@@ -409,12 +410,19 @@ class Settings(Section):
 
     @property
     def all_schedules(self) -> tuple[ScheduleSettings, ...]:
-        """A project that lists no schedule syncs everything every 15 minutes, and verifies it every night."""
+        """A project that lists no schedule syncs everything every 15 minutes, and verifies it every night.
+
+        One that has only exports writes them every morning, unless it lists a schedule that applies to it.
+        """
+        if self.has_only_exports and all(schedule.is_for_tables for schedule in self.schedules):
+            return (*self.schedules, DEFAULT_EXPORT)
         return self.schedules or (DEFAULT_SYNC, DEFAULT_VERIFY)
 
     @property
     def timetable(self) -> tuple[ScheduleSettings, ...]:
         """The schedules that apply. Classic scripts cannot verify, so the default verify waits for the other style."""
+        if self.has_only_exports:
+            return tuple(entry for entry in self.all_schedules if not entry.is_for_tables)
         if self.bundle.style == "classic":
             return tuple(entry for entry in self.all_schedules if not entry.is_default_verify) or self.all_schedules
         return self.all_schedules

@@ -10,11 +10,11 @@ from bcdesk.model.names import did_you_mean, is_among, join_first, numbered_name
 from bcdesk.model.remedies import Remedy, Wording
 from bcdesk.project import document
 from bcdesk.project.durations import MINUTES_IN_A_DAY
+from bcdesk.project.exports import ExportSettings
 from bcdesk.project.operations import AfterSettings
 from bcdesk.project.schedules import (
     DEFAULT_SYNC,
     DEFAULT_VERIFY,
-    MAINTENANCE_COMMANDS,
     ScheduleSettings,
     format_time_of_day,
 )
@@ -60,6 +60,8 @@ def schedules_with(
         return tuple(new if schedule == old else schedule for schedule in settings.all_schedules), new
     if not new.at:
         new = _staggered(settings.timetable, new)
+    if settings.has_only_exports:
+        return (*(settings.schedules if new.command == "export" else settings.all_schedules), new), new
     if settings.schedules:
         return (*settings.schedules, new), new
     sync = _staggered([new], DEFAULT_SYNC)
@@ -68,6 +70,8 @@ def schedules_with(
 
 def with_nightly_verify(settings: Settings) -> Settings:
     """Adds the nightly verify to a new project that lists schedules, unless it has one, even an edited one."""
+    if settings.has_only_exports:
+        return settings
     for schedule in settings.all_schedules:
         repairs_everything = schedule.repair and not (schedule.tables or schedule.companies)
         if schedule.compares_values and (schedule.id == DEFAULT_VERIFY.id or repairs_everything):
@@ -103,8 +107,8 @@ def _staggered(others: Sequence[ScheduleSettings], schedule: ScheduleSettings) -
 
 
 def _can_collide(schedule: ScheduleSettings) -> bool:
-    """A maintenance command locks no table, and a cycle of seconds starts in every minute wherever it is moved."""
-    return schedule.enabled and schedule.command not in MAINTENANCE_COMMANDS and not schedule.cycle_seconds
+    """Other commands lock no table, and a cycle of seconds starts in every minute wherever it is moved."""
+    return schedule.enabled and schedule.is_for_tables and not schedule.cycle_seconds
 
 
 def with_schedule(settings: Settings, name: str, changes: Mapping[str, Any]) -> Settings:
@@ -157,6 +161,12 @@ def covers(schedule: ScheduleSettings, entry: TableSettings, company: str = "") 
     return not (company and schedule.companies) or any(is_same_company(company, name) for name in schedule.companies)
 
 
+def schedules_of_export(settings: Settings, export: ExportSettings) -> list[ScheduleSettings]:
+    """The schedules that are switched on and write the export."""
+    writing = (schedule for schedule in settings.timetable if schedule.enabled and schedule.command == "export")
+    return [schedule for schedule in writing if not schedule.exports or is_among(export.name, schedule.exports)]
+
+
 def task_limit_minutes(bundle: BundleSettings, schedule: ScheduleSettings) -> int:
     """A classic script cannot resume, so it has no limit unless one is asked for."""
     return 0 if bundle.style == "classic" and not schedule.time_limit else schedule.limit_minutes
@@ -190,6 +200,11 @@ def mistakes(settings: Settings) -> Iterator[Problem]:
         companies = [name for name in schedule.companies if not any(is_same_company(own, name) for own in listed)]
         unknown = [("table", name, "by its number or its output") for name in tables]
         unknown += [("company", name, "as [source] does") for name in companies]
+        exported = [export.name for export in settings.exports]
+        unknown += [("export", name, "by its name") for name in schedule.exports if not is_among(name, exported)]
+        if schedule.command == "export" and schedule.enabled and not (exported or unknown):
+            what = f'The schedule "{schedule.name}" writes exports, and the project has none.'
+            yield Problem("schedule.invalid", what, "Add an export first, or remove the schedule.")
         for kind, name, how in unknown:
             what = f'The schedule "{schedule.name}" names the {kind} "{name}", which the project does not have.'
             yield Problem("schedule.invalid", what, f"Take it out of the schedule, or name it {how}.")
@@ -213,6 +228,9 @@ def gaps(settings: Settings) -> Iterator[Problem]:
             f"No schedule verifies the values of these, so one that is edited in SQL stays wrong: {unverified}.",
             _verify_remedy(settings),
         )
+    if unscheduled := [export.name for export in settings.exports if not schedules_of_export(settings, export)]:
+        what = f"No schedule writes these exports: {join_first(unscheduled, ', ', 10)}."
+        yield Problem("schedule.gap", what, "Unless you run them yourself, add a schedule whose command is export.")
 
 
 def _uncovered_tables(settings: Settings, schedules: Sequence[ScheduleSettings]) -> str:

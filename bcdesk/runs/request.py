@@ -8,7 +8,7 @@ from typing import Literal
 from bcdesk.model.clock import SYSTEM_CLOCK, SystemClock
 from bcdesk.model.limits import DEFAULT_LIMITS, RunLimits
 
-Command = Literal["load", "sync", "verify"]
+Command = Literal["load", "sync", "verify", "export"]
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ class RunRequest:
     """Measures the time limit, and the wait for a table that another run is writing."""
 
     limits: RunLimits = DEFAULT_LIMITS
+    exports: tuple[str, ...] = ()
+    """For `export`: their names. With none, the run takes all."""
 
     @property
     def waits_for_busy_tables(self) -> bool:
@@ -51,6 +53,7 @@ class RunRequest:
     def arguments(self) -> list[str]:
         """The same request as a command line."""
         chosen = [*(f"--table={name}" for name in self.tables), *(f"--company={name}" for name in self.companies)]
+        chosen += [f"--name={name}" for name in self.exports]
         if self.schedule:
             chosen.append(f"--schedule={self.schedule}")
         return [self.command, *chosen, *(f"--{flag}" for flag in ("confirm", "quick", "repair") if getattr(self, flag))]

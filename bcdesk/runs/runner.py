@@ -81,7 +81,7 @@ def _open(project: Project | Path) -> Project:
 
 def _may_leave_view_outdated(project: Project, state: RunState) -> bool:
     """A table that was copied has just been judged for bcdesk_status. Any other may have been dropped or changed."""
-    if any(problem.code.startswith("sql.") for problem in state.problems):
+    if state.command == "export" or any(problem.code.startswith("sql.") for problem in state.problems):
         return False
     has_copied = state.command != "verify" and all(table.status == "done" for table in state.tables.values())
     return not (has_copied and are_all_tables(project.settings, state.tables))
@@ -92,11 +92,17 @@ def _run_with_schedule(
 ) -> RunFinished:
     try:
         with as_scheduled(project.settings, request, control) as scheduled:
-            with hooks.recording_changes(project, scheduled, files, state):
-                errors = _run_tables(project, scheduled, control)
-            if any(table.status == "cancelled" for table in state.tables.values()):
-                raise Cancelled
-            hooks.run_after_if_due(project, scheduled, state, control)
+            if request.command == "export":
+                # A sync should not wait for the file formats to load.
+                from bcdesk.runs.exporting import run_exports
+
+                errors = run_exports(project, scheduled, control)
+            else:
+                with hooks.recording_changes(project, scheduled, files, state):
+                    errors = _run_tables(project, scheduled, control)
+                if any(table.status == "cancelled" for table in state.tables.values()):
+                    raise Cancelled
+                hooks.run_after_if_due(project, scheduled, state, control)
     except BcdeskError as error:
         if error.code == TIME_LIMIT and {table.status for table in state.tables.values()} == {"busy"}:
             return RunFinished("busy", ExitCode.BUSY)
@@ -146,6 +152,6 @@ def _overall_result(request: RunRequest, state: RunState, errors: Sequence[Bcdes
     if "different" in statuses:
         return RunFinished("different", ExitCode.DIFFERENT)
     # A plain sync may skip a busy table, because the run that holds it does the same work.
-    if "busy" in statuses and (request.command == "verify" or request.waits_for_busy_tables):
+    if "busy" in statuses and (request.command in ("verify", "export") or request.waits_for_busy_tables):
         return RunFinished("partial", ExitCode.FAILED)
     return RunFinished("done", ExitCode.DONE)

@@ -56,12 +56,15 @@ def _with_options_of(schedule: ScheduleSettings, request: RunRequest) -> RunRequ
         )
     if request.tables or request.companies:
         raise InputError("schedule.invalid", "A schedule has its own tables and companies.", "Give one or the other.")
+    if request.exports:
+        raise InputError("schedule.invalid", "A schedule has its own exports.", "Give one or the other.")
     is_resumable = schedule.compares_values and schedule.limit_minutes and not request.quick
     return replace(
         request,
         time_is_up=(request.time_is_up or threading.Event()) if is_resumable else None,
         tables=schedule.tables,
         companies=schedule.companies,
+        exports=schedule.exports,
         quick=request.quick or schedule.quick,
         repair=request.repair or schedule.repair,
         lock_timeout=_lock_timeout(schedule) if request.lock_timeout is None else request.lock_timeout,

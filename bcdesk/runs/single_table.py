@@ -18,7 +18,7 @@ from bcdesk.model.events import EventHandler, Message, Planned, RunFinished, Tab
 from bcdesk.model.limits import RunLimits
 from bcdesk.model.values import digest
 from bcdesk.project import Project
-from bcdesk.replication.job import TableJob
+from bcdesk.replication.job import CopyResult, TableJob
 from bcdesk.replication.load import load
 from bcdesk.runs.journaling import journaled_run
 from bcdesk.runs.preparing import apps_of
@@ -60,8 +60,16 @@ def announce(request: SinkRequest) -> TableCompany:
 
 
 def load_into(sink: LocallyStagedSink) -> RowCounts:
+    name = announce(sink.request)
+    result = load_as(sink, name)
+    sink.request.control.report(TableFinished(name, "done", result.rows, result.row_counts))
+    return result.row_counts
+
+
+def load_as(sink: LocallyStagedSink, name: TableCompany) -> CopyResult:
+    """Loads the sink, and reports its progress under that name. An endpoint needs no connector."""
     request = sink.request
-    source, name, info = request.source, announce(request), request.source.info(request.company)
+    source, uses_connector = request.source, not request.plan.table.endpoint
     job = TableJob(
         table_company=name,
         source=source,
@@ -72,12 +80,12 @@ def load_into(sink: LocallyStagedSink) -> RowCounts:
         marker_owner=_MARKER_OWNER,
         control=request.control,
         parallel_reads=request.project.settings.source.max_requests,
-        apps=apps_of(info),
+        apps=apps_of(source.info(request.company)) if uses_connector else "",
     )
     result = load(job, request.plan.tracker)
-    request.control.report(TableFinished(name, "done", result.rows, result.row_counts))
-    _prune_markers(request)
-    return result.row_counts
+    if uses_connector:
+        _prune_markers(request)
+    return result
 
 
 def _prune_markers(request: SinkRequest) -> None:

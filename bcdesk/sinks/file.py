@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from bcdesk.destinations.exports.excel import write_excel
@@ -10,7 +11,7 @@ from bcdesk.files.paths import refuse_device
 from bcdesk.files.writing import atomic_replacement, require_writable
 from bcdesk.model.destination import Bookmark, RowCounts
 from bcdesk.model.errors import BcdeskError, InputError
-from bcdesk.model.layout import Row
+from bcdesk.model.layout import Column, Row
 from bcdesk.sinks.base import LocallyStagedSink, SinkRequest
 from bcdesk.sinks.file_columns import file_columns
 
@@ -36,6 +37,11 @@ class FileSink(LocallyStagedSink):
             self._write_file(scratch, self._sheet, self._sheet.rows(batches))
         return RowCounts(inserted=self.staging.count())
 
+    def add_first_column(self, column: Column, rows: int) -> None:
+        """For a caller that gives `write` that many rows from elsewhere, each with one more value at its start."""
+        layout, sheet = replace(self.layout, columns=(column, *self.layout.columns)), self._sheet
+        self._sheet = Sheet(layout, {column.name, *sheet.names}, sheet.options, sheet.warn)
+
     def summary(self, written: RowCounts) -> str:
         return f"File [{self.request.plan.output}], {written.inserted} records written"
 
@@ -51,6 +57,10 @@ class ExcelSink(FileSink):
     def write(self, batches: Iterator[Sequence[Row]]) -> RowCounts:
         self._require_room_for(self.staging.count())
         return super().write(batches)
+
+    def add_first_column(self, column: Column, rows: int) -> None:
+        self._require_room_for(rows)
+        super().add_first_column(column, rows)
 
     def _require_room_for(self, rows: int) -> None:
         if rows > (limit := self.request.control.limits.excel_rows):

@@ -45,6 +45,7 @@ GUIDES = {
     "[Choosing what to copy](../guide/tables.md)": "tables fields mapping",
     "[Preparing the database](../guide/database.md)": "ddl",
     "[Loading and syncing](../guide/syncing.md)": "load sync drift cancel",
+    "[Exports](../guide/exports.md)": "export",
     "[Verifying](../guide/verifying.md)": "verify trace",
     "[Monitoring and maintenance](../guide/monitoring.md)": "status logcheck alerts push fleet purge",
     "[Troubleshooting](../guide/troubleshooting.md#collect-logs-for-support)": "support",
