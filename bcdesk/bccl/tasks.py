@@ -45,8 +45,6 @@ def run_line(
     _forget_and_remember(line, given, say)
     if not line.task:
         return
-    if line.uploads:
-        raise InputError("bccl.unsupported", "FTP is not supported.", "Write a file, and upload it yourself.")
     parse_view(line.view)
     project = Project.open(folder) if (folder / FILE_NAME).exists() else None
     used = given.filled_from(ConnectionOptions.of_project(project)) if project else given

@@ -15,6 +15,7 @@ from bcdesk.files.writing import atomic_replacement, require_writable
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import InputError
 from bcdesk.model.remedies import Wording
+from bcdesk.model.remote import HOST_KEYS_FILE
 from bcdesk.project import FILE_NAME, Project, document
 from bcdesk.secrets.passwords import move_password_to_keyring
 
@@ -80,6 +81,7 @@ def _write_zip(project: Project, written: Sequence[FileResult], target: Path) ->
         raise InputError("bundle.zip", what, "Take it out of connect, and run `bcdesk secret destination`.")
     named = [
         settings.source.ca_file,
+        HOST_KEYS_FILE if project.path(HOST_KEYS_FILE).exists() else "",
         *(entry.mapping for entries in (settings.tables, settings.exports) for entry in entries),
     ]
     paths = [FILE_NAME, MANIFEST, *(file.path for file in written if file.status != "removed")]

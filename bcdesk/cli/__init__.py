@@ -20,6 +20,7 @@ from bcdesk.cli import (
     setup,
     signin,
     tasks,
+    trust,
     verification,
     window,
 )
@@ -64,6 +65,7 @@ for command in (
     demo.demo,
     setup.init,
     setup.secret,
+    trust.trust,
     signin.signin,
     signin.environments,
     setup.check,

@@ -3,6 +3,7 @@
 import sys
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -10,9 +11,13 @@ from bcdesk.cli.common import PATH, exit_with, open_project, project_options, re
 from bcdesk.cli.output import print_check, print_json, print_result, print_warnings
 from bcdesk.model.checks import CheckLine
 from bcdesk.model.errors import ExitCode, InputError
+from bcdesk.model.remote import RemoteFile
+
+if TYPE_CHECKING:
+    from bcdesk.secrets.store import Secret
 
 # These repeat lists of the engine, which would be slow to import for --help.
-_SECRETS = ["source", "destination", "mail", "teams", "slack", "webhook", "heartbeat", "fleet"]
+_SECRETS = ["source", "destination", "mail", "teams", "slack", "webhook", "heartbeat", "fleet", "export"]
 _SIGN_INS = ["s2s", "certificate", "device", "browser", "basic", "windows"]
 
 
@@ -88,9 +93,22 @@ def init(
 @click.option(
     "--expires", type=click.DateTime(["%Y-%m-%d"]), metavar="DATE", help="Record the last day of the source's secret."
 )
+@click.option("--name", default="", metavar="NAME", help="For export: the export whose server it is for.")
+@click.option("--server", default="", metavar="ADDRESS", help="For export: the login, such as sftp://user@host.")
+@click.option("--key", type=PATH, metavar="FILE", help="For export: store this private key, in place of a password.")
 @click.option("--from-machine", is_flag=True, hidden=True)
 @project_options
-def secret(kind: str, forget: bool, expires: datetime | None, from_machine: bool, folder: Path, as_json: bool) -> None:
+def secret(
+    kind: str,
+    forget: bool,
+    expires: datetime | None,
+    name: str,
+    server: str,
+    key: Path | None,
+    from_machine: bool,
+    folder: Path,
+    as_json: bool,
+) -> None:
     """Store a secret in the keyring.
 
     The argument says which secret it is, by default the one for Business Central (source). The secret itself is asked
@@ -98,14 +116,19 @@ def secret(kind: str, forget: bool, expires: datetime | None, from_machine: bool
     """
     from bcdesk.secrets.project_secrets import secret_for, store_secret
 
+    if expires and (forget or kind != "source"):
+        raise click.UsageError("--expires is for storing the source's secret.")
+    if kind == "export":
+        _print_secret(*_export_secret(folder, name, server, key, forget), as_json)
+        return
+    if name or server or key:
+        raise click.UsageError("--name, --server and --key are for `bcdesk secret export`.")
     project = open_project(folder)
     if from_machine:
         from bcdesk.bundle.account import import_from_machine_store
 
         print_json({"kept": [kept.kind for kept in import_from_machine_store(project)]})
         return
-    if expires and (forget or kind != "source"):
-        raise click.UsageError("--expires is for storing the source's secret.")
     source = project.settings.source
     if kind == "source" and (source.is_delegated or source.secret_use == "none"):
         step = "Run `bcdesk signin`." if source.is_delegated else "To sign in as another account, set user."
@@ -118,6 +141,37 @@ def secret(kind: str, forget: bool, expires: datetime | None, from_machine: bool
         status = "stored"
     if expires:
         project.save(project.settings.with_source(secret_expires=expires.date()))
+    _print_secret(entry, status, as_json)
+
+
+def _export_secret(folder: Path, name: str, server: str, key: Path | None, forget: bool) -> tuple["Secret", str]:
+    """With --server it needs no project, since a bccl line needs none."""
+    from bcdesk.files.reading import read_text
+    from bcdesk.secrets.export_secrets import export_secret, only_login, store_export_secret
+    from bcdesk.secrets.private_keys import PassphraseNeeded, is_key_file, key_as_secret
+
+    if (name and server) or (key and forget):
+        raise click.UsageError("--name does not go with --server, nor --key with --forget.")
+    remote = RemoteFile.parse(server, needs_file=False) if server else only_login(open_project(folder), name)
+    entry = export_secret(remote)
+    if forget:
+        return entry, "removed" if entry.forget() else "absent"
+    if remote.is_anonymous:
+        raise InputError("secret.not_needed", "The address names no user.", "Write it as ftps://user@host.")
+    if key:
+        text = read_text(key, "key file")
+        try:
+            value = key_as_secret(text)
+        except PassphraseNeeded:
+            value = key_as_secret(text, read_secret("Passphrase of the key"))
+    elif is_key_file(value := read_secret(f"Password of {entry.account}")):
+        # Only its first line has been read.
+        raise InputError("secret.not_a_password", "That is the start of a private key.", "Give its file with --key.")
+    store_export_secret(remote, value)
+    return entry, "stored"
+
+
+def _print_secret(entry: "Secret", status: str, as_json: bool) -> None:
     text = f"The secret of {entry.account} at {entry.server} is {status}."
     print_result(as_json, {"secret": entry.kind, "account": entry.account, "status": status}, text)
 

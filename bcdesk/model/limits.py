@@ -68,6 +68,14 @@ class RunLimits:
     """A run that has put off a busy table tries its lock again at least this often."""
     portion_pause_seconds: float = 5
     """A verify pauses between two portions, long enough for a waiting run to poll, ask BC and take the lock."""
+    upload_timeout_seconds: float = 60
+    """An FTP or SFTP server has this long to answer a request, or to take half a megabyte."""
+    upload_retries: int = 3
+    """An upload is tried again this many times after a failure that may pass."""
+    upload_retry_seconds: float = 2
+    """The first pause before that is this long, and each further one twice as long."""
+    upload_cancel_seconds: float = 5
+    """A cancelled upload has this long to remove its scratch file."""
 
 
 DEFAULT_LIMITS = RunLimits()

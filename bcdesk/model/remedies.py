@@ -60,6 +60,7 @@ class Remedy(Enum):
     ENTER_DATABASE_SECRET = "Run `bcdesk secret destination` as that account, or set {0}."
     ENTER_FLEET_SECRET = "Run `bcdesk secret fleet` as that account, or set {0}."
     ENTER_ALERT_SECRET = "Run `bcdesk secret {1}` as that account, or set {0}."
+    ENTER_EXPORT_SECRET = "Run `bcdesk secret export --server {1}` as that account, or set {0}."
     TYPE_PASSWORD = "Type it, or pipe it in."
     TYPE_SECRET = "Type it, pipe it in, or set {0}."
     GIVE_TASK_SECRETS = "For a scheduled task, run `bcdesk tasks secrets`."

@@ -9,6 +9,7 @@ from bcdesk.model.errors import InputError
 
 PORTS = {"ftp": 21, "ftps": 21, "sftp": 22}
 ANONYMOUS = "anonymous"
+HOST_KEYS_FILE = "bcdesk-hosts.json"
 
 _SCHEME = re.compile(r"(?i)(ftps?|sftp)://")
 _ADDRESS = re.compile(
@@ -32,7 +33,7 @@ class RemoteFile:
     """It starts in the folder that a login starts in, unless it starts with a slash."""
 
     @classmethod
-    def parse(cls, text: str, needs_file: bool = True) -> "RemoteFile":
+    def parse(cls, text: str, needs_file: bool = True, needs_user: bool = True) -> "RemoteFile":
         """No error quotes the address, because a mistyped one may hold a password."""
         scheme_found = _SCHEME.match(text := text.strip())
         if not scheme_found:
@@ -42,7 +43,8 @@ class RemoteFile:
             step = "Take it out, and store it with `bcdesk secret export`."
             raise InputError("delivery.address", "The server's address holds a password.", step)
         found = _ADDRESS.fullmatch(rest)
-        if not found:
+        # With no user, an @ in the path is more likely the end of a password that has a slash in it.
+        if not found or (found["port"] and not found["user"] and "@" in (found["path"] or "")):
             raise _error("has no valid host and port")
         host, port = (found["ipv6"] or found["host"]).lower(), int(found["port"] or PORTS[scheme])
         if not 0 < port < 65536 or not _is_host(host):
@@ -51,7 +53,7 @@ class RemoteFile:
         # A line break would end an FTP command, and start another.
         if not f"{user}{path}".isprintable():
             raise _error("holds a control character")
-        if scheme == "sftp" and not user:
+        if scheme == "sftp" and needs_user and not user:
             raise _error("names no user")
         if needs_file and path.rpartition("/")[2] in ("", ".", ".."):
             raise _error("names no file")
@@ -78,6 +80,10 @@ class RemoteFile:
     @property
     def name(self) -> str:
         return self.path.rpartition("/")[2]
+
+    @property
+    def is_anonymous(self) -> bool:
+        return self.scheme != "sftp" and self.user == ANONYMOUS
 
     @property
     def is_loopback(self) -> bool:

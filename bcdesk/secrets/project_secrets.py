@@ -17,11 +17,12 @@ from bcdesk.files.writing import write_bytes
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.project import Project
 from bcdesk.project.address import Address
+from bcdesk.secrets.export_secrets import export_secret, export_secrets, only_login
 from bcdesk.secrets.passwords import database_secret, destination_secret
 from bcdesk.secrets.store import Secret
 
 URL_KINDS = ("teams", "slack", "webhook", "heartbeat")
-KINDS = ("source", "destination", "mail", *URL_KINDS, "fleet")
+KINDS = ("source", "destination", "mail", *URL_KINDS, "fleet", "export")
 
 _IDENTITY_FILE = "bcdesk-id.json"
 
@@ -41,6 +42,8 @@ def secret_for(project: Project, kind: Any) -> Secret:
         return ProjectSecret(kind, f"the {kind} address", str(project.folder))
     if kind == "mail":
         return _mail_secret(project)
+    if kind == "export":
+        return export_secret(only_login(project))
     if kind == "fleet":
         server = fleet_server(project.folder, settings.monitor.fleet)
         if server and server.password_use != "none":
@@ -68,7 +71,7 @@ def secrets_in_use(project: Project) -> list[Secret]:
     for kind in ("source", "destination", "mail", *alerts.webhooks, *heartbeat, "fleet"):
         with suppress(InputError):
             secrets.append(secret_for(project, kind))
-    return secrets
+    return secrets + export_secrets(project)
 
 
 def require_address(text: str, subject: str = "That") -> str:

@@ -8,6 +8,7 @@ from bcdesk.destinations.servers import server_of
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.redaction import redact
 from bcdesk.project import Project
+from bcdesk.secrets.export_secrets import export_secrets
 from bcdesk.secrets.project_secrets import KINDS, URL_KINDS, secret_for
 from bcdesk.secrets.store import DEMO_SECRET
 
@@ -38,6 +39,7 @@ def _secrets_of(project: Project) -> set[str]:
             if kind in URL_KINDS:
                 # A server may echo just the key in a webhook's address. The first long part is the host.
                 secrets.update(re.findall("[^/?&=]{12,}", value)[1:])
+    secrets.update(secret.find_optional() for secret in export_secrets(project))
     with suppress(BcdeskError):
         secrets.add(server_of(project.settings.destination.connect, project.folder).password)
     return secrets

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+from urllib.parse import quote
 
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.remedies import Remedy, Wording, sentences
@@ -32,11 +33,13 @@ _ENTER_ADVICE = {
 class Secret:
     """Where one secret is stored. The entry is named after what it opens, so an edited address never receives it."""
 
-    kind: Literal["source", "destination", "remembered", "mail", "teams", "slack", "webhook", "heartbeat", "fleet"]
+    kind: Literal[
+        "source", "destination", "remembered", "mail", "teams", "slack", "webhook", "heartbeat", "fleet", "export"
+    ]
     account: str
     server: str
     via: str = ""
-    """Who is sent the secret, if not the server itself."""
+    """Who is sent the secret, if not the server itself, or whatever else tells two entries apart."""
 
     @classmethod
     def of_source(cls, source: SourceSettings) -> "Secret":
@@ -81,6 +84,9 @@ class Secret:
         value = self.find()
         if value is None:
             step = _ENTER_ADVICE.get(self.kind, Remedy.ENTER_ALERT_SECRET).of(self.variable, self.kind)
+            if self.kind == "export":
+                login = self.server.replace("://", f"://{quote(self.account, safe='')}@")
+                step = Remedy.ENTER_EXPORT_SECRET.of(self.variable, login)
             raise BcdeskError(
                 "secret.missing",
                 f"The keyring of the account {_current_account()} holds no secret for {self.account} at {self.server}.",

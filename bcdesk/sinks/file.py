@@ -7,13 +7,12 @@ from pathlib import Path
 
 from bcdesk.destinations.exports.excel import write_excel
 from bcdesk.destinations.exports.sheet import Sheet
-from bcdesk.files.paths import refuse_device
-from bcdesk.files.writing import atomic_replacement, require_writable
 from bcdesk.model.destination import Bookmark, RowCounts
-from bcdesk.model.errors import BcdeskError, InputError
+from bcdesk.model.errors import InputError
 from bcdesk.model.layout import Column, Row
 from bcdesk.sinks.base import LocallyStagedSink, SinkRequest
 from bcdesk.sinks.file_columns import file_columns
+from bcdesk.sinks.target import FileTarget
 
 
 class FileSink(LocallyStagedSink):
@@ -22,18 +21,13 @@ class FileSink(LocallyStagedSink):
     ) -> None:
         plan = request.plan
         layout, names = file_columns(plan, request.control)
-        self._path, self._write_file = request.project.path(plan.output), write
-        refuse_device(self._path)
-        try:
-            require_writable(self._path)
-        except InputError as error:
-            # A share that is offline is no mistake in the line, so it has the exit code of a failure.
-            raise BcdeskError(error.code, error.what, error.step) from None
+        self._target = FileTarget(request.project, plan.output, request.file_options, request.control)
+        self._write_file = write
         self._sheet = Sheet(layout, names, request.file_options, request.control.warn)
         super().__init__(request, stack, layout)
 
     def write(self, batches: Iterator[Sequence[Row]]) -> RowCounts:
-        with atomic_replacement(self._path) as scratch:
+        with self._target.replacement() as scratch:
             self._write_file(scratch, self._sheet, self._sheet.rows(batches))
         return RowCounts(inserted=self.staging.count())
 

@@ -41,6 +41,7 @@ GUIDES = {
     "[The demo](demo.md)": "demo",
     "[A first visit](../guide/first-visit.md)": "init check checklist",
     "[Secrets](../guide/secrets.md)": "secret",
+    "[Uploading](files.md#uploading)": "trust",
     "[Signing in](../guide/sign-in.md)": "signin environments",
     "[Choosing what to copy](../guide/tables.md)": "tables fields mapping",
     "[Preparing the database](../guide/database.md)": "ddl",

@@ -54,6 +54,7 @@ WORDINGS = {
     Remedy.ENTER_DATABASE_SECRET: "Enter it on the Connection page, or set {0}.",
     Remedy.ENTER_FLEET_SECRET: "Enter it as Database password, beside the place, or set {0}.",
     Remedy.ENTER_ALERT_SECRET: "Enter it under Operations, on the Alerts tab, or set {0}.",
+    Remedy.ENTER_EXPORT_SECRET: "Enter the password or key for {1} with the export, or set {0}.",
     Remedy.TYPE_PASSWORD: "Try again, and type it.",
     Remedy.TYPE_SECRET: "Type it, or set {0}.",
     Remedy.GIVE_TASK_SECRETS: "For a scheduled task, choose Give it the secrets on the Schedule page.",
