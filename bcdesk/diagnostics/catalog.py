@@ -22,6 +22,7 @@ from bcdesk.planning.browsing import all_tables, browsing_company, looks_like_en
 from bcdesk.planning.companies import CompanyNames, other_company
 from bcdesk.planning.connect import open_destination, open_source, with_few_retries
 from bcdesk.planning.counting import count_in_view, known_count
+from bcdesk.planning.dimensions import project_dimensions
 from bcdesk.planning.tables import tracking_of
 from bcdesk.project import Project, TableSettings
 
@@ -87,6 +88,7 @@ class Catalog:
         self._lock = threading.Lock()
         self._opened: tuple[BusinessCentral, Company] | None = None
         self._described: dict[int | str, Table] = {}
+        self._dimensions: dict[str, str] | None = None
 
     def connector_tables(self) -> list[TableSummary] | None:
         """Returns None where the connector is not installed."""
@@ -160,6 +162,12 @@ class Catalog:
             rows = source.table_reader(company, layout, view).page(limit=SAMPLE_ROWS).rows
         fields = [column.field for column in layout.columns]
         return [{f.no: _display_value(f, value) for f, value in zip(fields, row, strict=False)} for row in rows]
+
+    def dimensions(self) -> dict[str, str]:
+        """The names of the dimensions in the project's companies, by their codes."""
+        if self._dimensions is None:
+            self._dimensions = project_dimensions(self._project, self._open()[0])
+        return self._dimensions
 
     def close(self) -> None:
         """Returns at once, even while a question waits for the keyring or the network."""

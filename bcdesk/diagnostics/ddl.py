@@ -1,6 +1,6 @@
 """The script that `bcdesk ddl` prints for a project."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -10,8 +10,9 @@ from bcdesk.destinations.script import new_table_statements, schema_statements
 from bcdesk.destinations.servers import server_of
 from bcdesk.destinations.tables import sql_type_of
 from bcdesk.mapping import MappingFile, build_layout, sql_name
+from bcdesk.mapping.editing import set_fields
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.tables import Table
+from bcdesk.model.tables import Table, dimension_field
 from bcdesk.planning.companies import any_company
 from bcdesk.planning.connect import open_destination, open_source
 from bcdesk.planning.recorded_companies import match_project_companies
@@ -62,10 +63,11 @@ def _script_text(dialect: Dialect, statements: Sequence[str]) -> str:
     return "".join(f"{statement}{dialect.separator}\n" for statement in statements)
 
 
-def sql_types(project: Project, table: Table) -> dict[int, str]:
+def sql_types(project: Project, table: Table, dimensions: Collection[str] = ()) -> dict[int, str]:
     """What each field's column would be declared as in a new table."""
     dialect = server_of(project.settings.destination.connect, project.folder).dialect
-    return {f.no: dialect.type_sql(sql_type_of(f, f.no in table.key)) for f in table.fields if not f.why_unavailable}
+    fields = (*table.fields, *(dimension_field(no, code) for no in set_fields(table) for code in dimensions))
+    return {f.no: dialect.type_sql(sql_type_of(f, f.no in table.key)) for f in fields if not f.why_unavailable}
 
 
 def preview(

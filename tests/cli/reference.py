@@ -43,7 +43,7 @@ GUIDES = {
     "[Secrets](../guide/secrets.md)": "secret",
     "[Uploading](files.md#uploading)": "trust",
     "[Signing in](../guide/sign-in.md)": "signin environments",
-    "[Choosing what to copy](../guide/tables.md)": "tables fields mapping",
+    "[Choosing what to copy](../guide/tables.md)": "tables fields mapping dimensions",
     "[Preparing the database](../guide/database.md)": "ddl",
     "[Loading and syncing](../guide/syncing.md)": "load sync drift cancel",
     "[Exports](../guide/exports.md)": "export",

@@ -36,6 +36,46 @@ def names(project, path):
     return [entry.mapped_name for entry in MappingFile.read(project.path(path)).entries]
 
 
+def test_a_dimension_is_ticked_like_a_field(start, with_tables):
+    user = start(with_tables({"table": 17, "output": "GL"}), "Mapping")
+    user.until(lambda: any("Dimension DEPARTMENT" in cells for cells in user.rows("Mapping")))
+    user.click("Select all")
+    assert "Dimension DEPARTMENT" not in user.ticked("Mapping")
+
+    user.tick("Mapping", "Dimension DEPARTMENT")
+    assert user.row("Mapping", "Dimension DEPARTMENT")[:5] == [
+        "480",
+        "Dimension DEPARTMENT",
+        "Code[20]",
+        "DEPARTMENT",
+        "TEXT",
+    ]
+    user.tick("Mapping", "Dimension Set ID")
+    user.click("Save")
+    user.wait_until_idle()
+
+    project = Project.open(user.window.opener.workspace.folder)
+    entries = project.mapping(project.settings.tables[0].mapping).entries
+    assert [(entry.dimension, entry.mapped_name) for entry in entries if entry.no == 480] == [("DEPARTMENT",) * 2]
+
+
+def test_dimensions_are_added_to_every_table_that_has_a_set(start, with_tables):
+    user = start(with_tables({"table": 17, "output": "GL"}, {"table": 18}, {"table": 36}), "Mapping")
+    user.click("Dimensions…")
+    user.see("Add dimensions")
+    user.tick("Dimensions", "DEPARTMENT")
+    user.click("Add to all tables")
+    user.see("They were added to GL, Sales_Header.")
+    user.dialog.reject()
+    user.until(lambda: "Dimension DEPARTMENT" in user.ticked("Mapping"))
+    user.click("Save")
+    user.wait_until_idle()
+
+    project = Project.open(user.window.opener.workspace.folder)
+    mapped = [entry.mapping and "DEPARTMENT" in names(project, entry.mapping) for entry in project.settings.tables]
+    assert mapped == [True, "", True]
+
+
 def test_select_all_leaves_flow_fields_off_with_the_reason_and_the_detail_table(start, with_tables):
     user = start(with_tables({"table": 27}), "Mapping")
     user.click("Select none")

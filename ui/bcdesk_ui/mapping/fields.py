@@ -31,7 +31,7 @@ _NAME_STYLES: dict[str, Callable[[FieldRow], str]] = {
 }
 _CAUTION = "A column that the database already has is renamed by the next run, and reports that use it must follow."
 _FLAGS = {"validate_on_insert": "Insert", "validate_on_modify": "Modify", "validate_on_delete": "Delete"}
-_FLAGS_TIP = "BCCL uses these flags when it writes to Business Central. bcdesk only keeps them."
+_FLAGS_TIP = "These flags count only when putdata or deletedata writes to Business Central."
 _LEVELS: dict[str, tuple[Tone, str]] = {"error": ("bad", "close-circle"), "warning": ("warning", "alert")}
 
 
@@ -109,7 +109,7 @@ class FieldEditor(QWidget):
         self._all = Button(
             "Select all", lambda: self._commit(self.editor.with_fields(self._listed_rows, costly_too=False))
         )
-        self._all.setToolTip("Ticks the fields that are listed, except FlowFields, Blobs and media")
+        self._all.setToolTip("Ticks the fields that are listed, except FlowFields, Blobs, media and dimensions")
         none = Button("Select none", lambda: self._commit(self.editor.without_fields(self._listed_rows)))
         rename = Button("Rename…", lambda: self._worker.start(self._rename()))
         undoing = (Button.of(self.undo, glyph="undo"), Button.of(self.redo, glyph="redo"))
@@ -123,7 +123,7 @@ class FieldEditor(QWidget):
         if history.present != editor.mapping:
             history.earlier, history.later, history.typing = [], [], None
         self.editor, self._history, self._types, self._sample = editor, history, types, sample
-        has_numbers = any(shown_number(field.no) for field in editor.rows)
+        has_numbers = any(shown_number(field.source_no) for field in editor.rows)
         if self._has_numbers != has_numbers:
             self._has_numbers = has_numbers
             self.grid.rows.set_columns(self._columns(), [])
@@ -153,7 +153,7 @@ class FieldEditor(QWidget):
             lambda field: None if field.index is None else field.validate, self._set_validate
         )
         columns: list[GridColumn[FieldRow]] = [
-            GridColumn("No.", lambda field: _muted_cell(shown_number(field.no)), 7),
+            GridColumn("No.", lambda field: _muted_cell(shown_number(field.source_no)), 7),
             GridColumn("Field", lambda field: GridCell(field.name, "text" if field.is_included else "muted"), 14, 3),
             GridColumn("Type", lambda field: _muted_cell(field.field.type_name if field.field else ""), 9),
             GridColumn("SQL name", _sql_name_cell, 15, 3, typing=typing),
@@ -224,7 +224,7 @@ class FieldEditor(QWidget):
 
 
 def _matches(field: FieldRow, words: Sequence[str]) -> bool:
-    return all(word in f"{shown_number(field.no)} {field.name} {field.column}".casefold() for word in words)
+    return all(word in f"{shown_number(field.source_no)} {field.name} {field.column}".casefold() for word in words)
 
 
 def _muted_cell(text: str) -> GridCell:

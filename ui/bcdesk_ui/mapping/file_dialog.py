@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QDialog, QWidget
 
 from bcdesk.diagnostics.catalog import Catalog
 from bcdesk.mapping import MappingFile
-from bcdesk.mapping.editing import MappingEditor
+from bcdesk.mapping.editing import MappingEditor, set_fields
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project.mappings import mapping_bytes
 from bcdesk_ui.background import BackgroundWorker, cancel_workers, in_thread
@@ -70,6 +70,11 @@ class MappingFileDialog(QDialog):
         self._editor, self._saved = replace(self._editor, table=table), self._saved.numbered_for(table)
         self._about.say(f"Checked against {table}.", "muted")
         self._show(self._editor.mapping)
+        if set_fields(table):
+            with suppress(BcdeskError):
+                dimensions = await in_thread(lambda _: catalog.dimensions())
+                self._editor = replace(self._editor, dimensions=dimensions)
+                self._show(self._editor.mapping)
 
     def reject(self) -> None:
         if self._editor.mapping == self._saved:

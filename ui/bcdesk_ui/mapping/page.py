@@ -13,13 +13,14 @@ from bcdesk.diagnostics import ddl
 from bcdesk.diagnostics.catalog import written_columns
 from bcdesk.diagnostics.ddl import sql_types
 from bcdesk.mapping import MappingFile, sql_name
-from bcdesk.mapping.editing import MappingEditor
+from bcdesk.mapping.editing import MappingEditor, set_fields
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.model.tables import Table
 from bcdesk.project import TableSettings
 from bcdesk.project.mappings import MappingEdit, free_path, mapping_bytes, mapping_path
 from bcdesk.setup.draft import ProjectDraft
 from bcdesk_ui.background import BackgroundWorker, call_every, in_thread
+from bcdesk_ui.mapping.dimensions import add_dimensions
 from bcdesk_ui.mapping.fields import FieldEditor, UndoHistory
 from bcdesk_ui.mapping.file_dialog import MAPPING_FILES
 from bcdesk_ui.mapping.filter_editor import FilterEditor
@@ -45,11 +46,13 @@ class TableMapping:
     column_names: Mapping[int, str] = field(default_factory=dict)
     types: Mapping[int, str] = field(default_factory=dict)
     sample: Mapping[int, str] = field(default_factory=dict)
+    dimensions: Mapping[str, str] = field(default_factory=dict)
     on_disk: bytes | None = None
     saved: MappingFile | None = None
     file_problem: Problem | None = None
     bc_problem: Problem | None = None
     database_problem: Problem | None = None
+    dimensions_problem: Problem | None = None
     is_read: bool = False
     knows_columns: bool = False
     """The database has answered, so `column_names` is complete."""
@@ -75,7 +78,7 @@ class TableMapping:
         mapping = self.saved if self.entry.mapping else self.defaults
         if self.edit:
             mapping = self.edit.mapping
-        return MappingEditor(mapping, self.table, self.column_names) if mapping else None
+        return MappingEditor(mapping, self.table, self.column_names, self.dimensions) if mapping else None
 
     def adopt_saved_file(self) -> None:
         if written := self.workspace.just_written.pop(self.entry.mapping, None):
@@ -107,8 +110,12 @@ class TableMapping:
             self.bc_problem = error.problem
             on_progress()
             return
+        try:
+            self.dimensions = await in_thread(lambda _: catalog.dimensions()) if set_fields(table) else {}
+        except BcdeskError as error:
+            self.dimensions_problem = error.problem
         with suppress(BcdeskError):
-            self.types = await in_thread(lambda _: sql_types(project, table))
+            self.types = await in_thread(lambda _: sql_types(project, table, self.dimensions))
         if entry.mapping:
             self.table = table
             on_progress()
@@ -131,14 +138,14 @@ class TableMapping:
         before = self.saved if self.entry.mapping and self.saved else self.defaults
         if not before:
             return ()
-        staying = {mapped.no for mapped in mapping.numbered_for(self.table).entries}
-        dropped = [mapped for mapped in before.numbered_for(self.table).entries if mapped.no not in staying]
+        staying = {no for mapped in mapping.numbered_for(self.table).entries for no in (mapped.no, mapped.column_no)}
+        dropped = [mapped for mapped in before.numbered_for(self.table).entries if mapped.column_no not in staying]
         if self.table:
             emptiable = {field.no for field in self.table.fields if not field.why_unavailable}
             emptiable -= {field.no for field in self.table.always_copied}
             dropped = [mapped for mapped in dropped if mapped.no in emptiable]
         if self.knows_columns:
-            dropped = [mapped for mapped in dropped if mapped.no in self.column_names]
+            dropped = [mapped for mapped in dropped if mapped.column_no in self.column_names]
         return tuple(mapped.mapped_name for mapped in dropped)
 
     def with_mapping(self, mapping: MappingFile) -> ProjectDraft:
@@ -221,7 +228,9 @@ class MappingPage(BasePage):
         self._use_defaults = Button("Start from the default fields", self._start_from_defaults)
         self.empty = EmptyState(self._choose, self._use_defaults, self._retry_empty)
         self._empty_card = Card(self.empty)
-        self.arrange([self.table], self.notice, (self.tabs, 1), (self._empty_card, 1))
+        self._dimensions = Button("Dimensions…", lambda: self._files.start(add_dimensions(self, workspace)))
+        self._dimensions.setToolTip("Adds dimensions as columns to every table that has a dimension set")
+        self.arrange([self._dimensions, self.table], self.notice, (self.tabs, 1), (self._empty_card, 1))
         self.refresh_on(workspace.changed)
         workspace.mapping_wanted.connect(self._go_to)
         call_every(self, workspace.limits.file_poll_milliseconds, lambda: self._poller.start_if_idle(self._read_file))
@@ -230,6 +239,7 @@ class MappingPage(BasePage):
         draft = self.workspace.draft
         self.table.offer([f"{entry.output or 'Table'} ({entry.ref})" for entry in draft.tables])
         self.table.setVisible(bool(draft.tables))
+        self._dimensions.setVisible(any(entry.table for entry in draft.tables))
         index = self.table.currentIndex()
         identity = (index, draft.tables[index].ref, draft.sign_in_key, draft.connect) if draft.tables else None
         if identity != self._identity:
@@ -304,6 +314,8 @@ class MappingPage(BasePage):
         elif current and not current.entry.mapping and (problem := current.database_problem):
             caution = "These are the default names. If the table is there under others, an edit renames its columns."
             self.notice.say("warning", problem.what, caution)
+        elif current and (problem := current.dimensions_problem):
+            self.notice.say("warning", f"The dimensions cannot be offered. {problem.what}", window_text(problem.step))
         else:
             self.notice.hide()
 
