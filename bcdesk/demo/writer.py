@@ -127,6 +127,13 @@ class TransactionWriter:
         before, after = old.get(table.key[0]), key[table.key[0]]
         if before and before != after:
             self._cascade(table, before, after, stamp_referring)
+        if table.id == 349:
+            # A dimension value's code also stands in each set that has the value.
+            entries = self.state.tables[480]
+            is_its = _Reference(entries, entries.fields[3]).row_test(old[2])
+            for row in self.visible_rows(entries, self._store(entries).written.values(), is_its):
+                if row[2] == old[1]:
+                    self._move(entries, row, row | {2: key[1], 3: key[2]}, stamp_referring)
 
     def delete(self, table: BcTable, old: Row) -> None:
         self._write(table, key_of(table, old), None)

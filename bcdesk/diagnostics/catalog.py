@@ -212,15 +212,17 @@ def field_uses(
     """What a load does with each field, and what would stop it. A table that has no entry gets the defaults."""
     problem = None
     columns: dict[int, str] = {}
+    dimensions: list[Field] = []
     try:
         mapping = project.mapping(entry.mapping) if entry and entry.mapping else None
         layout, _ = build_layout(table, entry.output if entry else "", mapping, column_names)
         columns = {column.field.no: column.name for column in layout.columns}
+        dimensions = [column.field for column in layout.columns if column.field.dimension]
     except BcdeskError as error:
         problem = error.problem
     otherwise = "in a table that cannot be loaded" if problem else "not in the mapping file"
     uses = []
-    for field in table.fields:
+    for field in (*table.fields, *dimensions):
         reason = "" if field.no in columns else field.why_left_out or otherwise
         uses.append(FieldUse(field, field.no in table.key, columns.get(field.no, ""), reason))
     return uses, problem

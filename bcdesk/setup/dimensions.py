@@ -117,4 +117,6 @@ def _add_to_table(
         taken = [*project.unsaved, *(edit.path for edit in added.edits.values())]
         path = path or free_path(project.folder, plan.output, taken)
         added.edits[index] = MappingEdit(path, changed, base)
+        if any(each.mapping and project.path(each.mapping) == project.path(path) for each in project.settings.exports):
+            added.warnings.append(f"An export also uses {path}, so its file gets the new columns too.")
     added.tables.append(ChangedTable(plan.output, path, columns, is_new_mapping=not plan.mapping))

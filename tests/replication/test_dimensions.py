@@ -11,7 +11,7 @@ from bcdesk.health.status import check_status
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project import TableSettings
 from tests.support.databases import on
-from tests.support.site import delete, insert, modify, problem
+from tests.support.site import delete, insert, modify, problem, rename
 
 TABLE, SET, OTHER_SET, ENTRIES = 80803, 480, 7, 480
 SETS = {101: {"DEPARTMENT": "A", "ZONE": "N"}, 102: {"DEPARTMENT": "B"}, 103: {"ZONE": "S"}}
@@ -80,6 +80,33 @@ def test_a_column_follows_a_changed_set_and_a_renamed_value(loaded, through_al):
     assert loaded.differences() == []
     assert states(loaded) == ["current"]
     assert loaded.verify().is_equal
+
+
+@on("sqlite")
+def test_the_demos_ledger_follows_the_rename_of_a_dimension_value(site):
+    entries = [
+        {"FieldNo": 1, "MappedName": "No"},
+        {"FieldNo": SET, "MappedName": "A", "Function": "DimensionFromSet(AREA)"},
+    ]
+    site.project.path("gl.json").write_text(json.dumps({"G/L Entry": entries}))
+    site.copy(TableSettings(table=17, output="GL", mapping="gl.json"))
+    site.sync()
+    site.steps(rename(349, ["AREA", "NORTH"], ["AREA", "NORD"]))
+    site.sync()
+
+    assert site.sql('SELECT DISTINCT "A" FROM "GL" ORDER BY 1') == [("",), ("NORD",), ("SOUTH",)]
+    assert site.differences() == []
+
+
+def test_an_adopted_table_keeps_its_dimension_column(samples):
+    samples.sql('CREATE TABLE "T" ("No" INTEGER PRIMARY KEY, "DEPARTMENT" VARCHAR(20))')
+    samples.sql('INSERT INTO "T" VALUES (1, ?)', "OLD")
+    map_dimensions(samples, "DEPARTMENT", adopt=True)
+    samples.sync(confirm=True)
+    samples.steps(renamed(102, "X"))
+    samples.sync()
+
+    assert first_four(samples) == ["A", "X", "", ""]
 
 
 @on("sqlite")

@@ -123,3 +123,4 @@ PRODUCTS = [
 
 SALESPEOPLE = {"AK": "Anna Kowal", "BO": "Ben Okafor", "JM": "Jörg Maas", "SL": "Sofie Lund"}
 DEPARTMENTS = {"ADM": "Administration", "PROD": "Production", "SALES": "Sales"}
+AREAS = {"NORTH": "North", "SOUTH": "South"}

@@ -10,7 +10,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
 
-from bcdesk.demo.seed.companies import DEPARTMENTS, SeedCompany
+from bcdesk.demo.seed.companies import AREAS, DEPARTMENTS, SeedCompany
 from bcdesk.demo.seed.documents import Document, money, random_documents
 from bcdesk.demo.seed.system_ids import USER_ID, SystemIds
 from bcdesk.demo.tables.schema import (
@@ -165,7 +165,8 @@ class Ledger:
         head = _TEMPLATE | kind
         head[4] = self._closings.get(transaction, day)
         head[55] = head[79] = day
-        head[23], head[480], head[52] = _DEPARTMENTS[department], department + 1, transaction
+        dimension_set = department + 1 + len(DEPARTMENTS) * (noise // 3 % (len(AREAS) + 1))
+        head[23], head[480], head[52] = _DEPARTMENTS[department], dimension_set, transaction
         head[CREATED_AT] = head[MODIFIED_AT] = head[8005] = stamp
         head[CREATED_BY] = head[MODIFIED_BY] = user
         rows = []

@@ -2,9 +2,10 @@
 
 from datetime import date
 from decimal import Decimal
+from functools import partial
 
 from bcdesk.demo.seed.builder import NamedValues, SeedBuilder
-from bcdesk.demo.seed.companies import CUSTOMERS, DEPARTMENTS, PRODUCTS, SALESPEOPLE, VENDORS, Party
+from bcdesk.demo.seed.companies import AREAS, CUSTOMERS, DEPARTMENTS, PRODUCTS, SALESPEOPLE, VENDORS, Party
 from bcdesk.demo.seed.documents import money
 from bcdesk.demo.tables.values import to_upper
 
@@ -119,6 +120,21 @@ def _add_dimensions(builder: SeedBuilder) -> None:
     for party in CUSTOMERS[:8]:
         dimension = {"Dimension Code": "DEPARTMENT", "Dimension Value Code": "SALES"}
         builder.add(352, {"Table ID": 18, "No.": party.no, **dimension})
+    _add_areas(builder)
+
+
+def _add_areas(builder: SeedBuilder) -> None:
+    """Each area has a set with each department. They follow the sets that have only a department."""
+    add = partial(builder.add, day=date(2020, 1, 1))
+    add(348, {"Code": "AREA", "Name": "Area", "Code Caption": "Area Code"})
+    for at, (area, name) in enumerate(AREAS.items(), 1):
+        of_area = {"Dimension Code": "AREA", "Dimension Value ID": len(DEPARTMENTS) + at}
+        add(349, {"Code": area, "Name": name}, of_area)
+        for number, department in enumerate(DEPARTMENTS, 1):
+            in_set = {"Dimension Set ID": number + at * len(DEPARTMENTS)}
+            of_department = {"Dimension Code": "DEPARTMENT", "Dimension Value ID": number, "Global Dimension No.": 1}
+            add(480, {**in_set, "Dimension Value Code": area}, of_area)
+            add(480, {**in_set, "Dimension Value Code": department}, of_department)
 
 
 def _card_values(builder: SeedBuilder, party: Party) -> NamedValues:

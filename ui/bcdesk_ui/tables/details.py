@@ -75,7 +75,7 @@ def _column_cell(use: FieldUse) -> GridCell:
 
 
 _COLUMNS: list[GridColumn[FieldUse]] = [
-    GridColumn("No.", lambda use: GridCell(shown_number(use.field.no), "muted"), 4, numeric=True),
+    GridColumn("No.", lambda use: GridCell(shown_number(use.field.source_no), "muted"), 4, numeric=True),
     GridColumn("Field", lambda use: GridCell(use.field.name, "text" if use.column else "muted"), 11, 6),
     GridColumn("Type", lambda use: GridCell(use.field.type_name, "muted"), 9),
     GridColumn("Key", lambda use: GridCell("Key" if use.is_key else "", "accent"), 4),
