@@ -19,6 +19,7 @@ from bcdesk.diagnostics.export_check import check_exports
 from bcdesk.journal.wording import counted, duration
 from bcdesk.model.checks import CheckLine
 from bcdesk.model.control import RunControl
+from bcdesk.model.dimensions import check_dimensions
 from bcdesk.model.errors import BcdeskError, Cancelled, ExitCode, Problem, unwrap
 from bcdesk.model.limits import RunLimits
 from bcdesk.model.remedies import Remedy, Wording
@@ -227,6 +228,8 @@ def _check_tables(
             found = [known_count(count) for count in counts[plan.output]]
             rows = f", {counted(sum(filter(None, found)), 'row')}" if found and None not in found else ""
             layout, warnings = plan.layout(destination, own)
+            for company in (matched.company for matched in own if isinstance(matched.company, Company)):
+                warnings += check_dimensions(source, company, layout)
             if destination:
                 for location in dict.fromkeys(destination.location(plan.output, matched.record) for matched in own):
                     warnings += destination.plan_changes(layout, location).warnings

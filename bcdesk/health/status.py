@@ -19,6 +19,7 @@ from bcdesk.health.runs import active_runs, read_run_facts
 from bcdesk.journal.agent import AgentFiles
 from bcdesk.model.control import RunControl
 from bcdesk.model.destination import Bookmark, CompanyRecord
+from bcdesk.model.dimensions import changed_entries
 from bcdesk.model.errors import BcdeskError, Problem, result_or_error
 from bcdesk.model.layout import version_range
 from bcdesk.model.source import Selection
@@ -121,6 +122,9 @@ def _read_backlog(project: Project, now: datetime, control: RunControl | None) -
                 if isinstance(changed, int) and isinstance(total, int):
                     # Deleted rows cannot be counted. They are at least as many as the table has shrunk by.
                     rows[table.key] = changed + max(0, table.bookmark.rows - total)
+                    if sets := table.bookmark.sets:
+                        entries = result_or_error(partial(changed_entries, source, company, sets))
+                        rows[table.key] += entries if isinstance(entries, int) else 0
         watermark, _, since = (destination.setting(HELD_WATERMARK_SETTING) or "").partition(" ")
         info = connector_info(project, source, first) if since else None
         if info and info.bound == watermark:

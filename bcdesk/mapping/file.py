@@ -34,13 +34,13 @@ class MappingEntry:
     """Where the entry starts in its file, or 0 if it was not read from one."""
     members: Mapping[str, Value] = field(default_factory=dict, compare=False, repr=False)
     """The entry as it was read, which keeps unknown members and their order."""
+    function: str = field(init=False)
+    """BCCL's `Function` member, which makes the column hold something other than the field's value."""
 
-    @property
-    def function(self) -> str:
-        """BCCL's `Function` member, which makes the column hold something other than the field's value."""
+    def __post_init__(self) -> None:
         values = (value for name, value in self.members.items() if name.strip().lower() == "function")
         texts = (value.strip() if isinstance(value, str) else lenient_json.dumps(value) for value in values if value)
-        return next(filter(None, texts), "")
+        object.__setattr__(self, "function", next(filter(None, texts), ""))
 
     @property
     def dimension(self) -> str:

@@ -3,12 +3,13 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
+from bcdesk.model.destination import SetEntries
 from bcdesk.model.errors import BcdeskError
-from bcdesk.model.layout import Column, Layout
+from bcdesk.model.layout import Column, Layout, version_range
 from bcdesk.model.source import Source, TableReader
 from bcdesk.model.tables import DIMENSION_CODE_LENGTH, SYSTEM_FIELDS, Company, Field, FieldType, Table
 
-NOT_PERMITTED = ("connector.no_permission", "connector.security_filter")
+_NOT_PERMITTED = ("connector.no_permission", "connector.security_filter")
 _MOST_REMEMBERED = 500_000
 
 
@@ -43,13 +44,44 @@ def dimensions_of(source: Source, company: Company) -> dict[str, str]:
     return {code: name for page in pages for code, name, _ in page.rows}
 
 
+def unknown_code_warnings(source: Source, company: Company, layout: Layout) -> list[str]:
+    """A company may rightly lack a dimension that another has, so that is no error."""
+    try:
+        known = dimensions_of(source, company)
+    except BcdeskError as error:
+        if error.code not in _NOT_PERMITTED:
+            raise
+        return [f"The dimension codes in the mapping of {layout.output} were not checked. {error.what}"]
+    return [
+        f'{company.name} has no dimension "{code}", so {layout.output}.{column.name} is blank for it. '
+        f"Its dimensions are: {', '.join(known) or 'none'}."
+        for column in layout.columns
+        if (code := column.field.dimension) and code not in known
+    ]
+
+
+def check_dimensions(source: Source, company: Company, layout: Layout) -> list[str]:
+    """Raises if the sets cannot be read, and returns the warnings that a load would give."""
+    if not layout.dimensions:
+        return []
+    with reading_set_entries():
+        source.table_reader(company, SET_ENTRIES).page(limit=1)
+    return unknown_code_warnings(source, company, layout)
+
+
+def changed_entries(source: Source, company: Company, sets: SetEntries) -> int:
+    """How many of the entries that a copy has caught up with have been changed or deleted since."""
+    (unchanged,), _ = source.table_reader(company, SET_ENTRIES).count([[version_range(below=sets.version)]])
+    return abs(sets.entries - unchanged)
+
+
 @contextmanager
 def reading_set_entries() -> Iterator[None]:
     """Says why the table is needed, since a refusal names a table that the project may not list."""
     try:
         yield
     except BcdeskError as error:
-        if error.code not in NOT_PERMITTED:
+        if error.code not in _NOT_PERMITTED:
             raise
         raise BcdeskError(
             error.code,

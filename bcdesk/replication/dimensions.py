@@ -10,8 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from bcdesk.model.destination import Bookmark, SetEntries
-from bcdesk.model.dimensions import NOT_PERMITTED, SET_ENTRIES, SetValues, dimensions_of, reading_set_entries
-from bcdesk.model.errors import BcdeskError
+from bcdesk.model.dimensions import SET_ENTRIES, SetValues, reading_set_entries, unknown_code_warnings
 from bcdesk.model.filling import missing_columns
 from bcdesk.model.layout import Column, FieldRange, Layout, Row, version_range
 from bcdesk.model.source import RestoreMarkers, TableReader
@@ -110,19 +109,8 @@ def _entries_reader(job: TableJob, markers: RestoreMarkers) -> TableReader:
 
 
 def _warn_of_unknown_codes(job: TableJob) -> None:
-    try:
-        known = dimensions_of(job.source, job.company)
-    except BcdeskError as error:
-        if error.code not in NOT_PERMITTED:
-            raise
-        job.control.warn(f"The dimension codes in the mapping of {job.layout.output} were not checked. {error.what}")
-        return
-    for column in job.layout.columns:
-        if column.field.dimension and column.field.dimension not in known:
-            job.control.warn(
-                f'{job.company.name} has no dimension "{column.field.dimension}", so {job.layout.output}.{column.name} '
-                f"is blank for it. Its dimensions are: {', '.join(known) or 'none'}."
-            )
+    for warning in unknown_code_warnings(job.source, job.company, job.layout):
+        job.control.warn(warning)
 
 
 class PendingDimensions:

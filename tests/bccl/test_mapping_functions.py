@@ -38,6 +38,12 @@ def test_only_an_empty_function_is_none(function, is_refused):
     assert ("mapping.function" in codes) == is_refused
 
 
+def test_a_mapping_that_differs_only_in_a_function_is_another_mapping():
+    assert MappingFile.parse(mapping_text("DimensionFromSet(A)")) != MappingFile.parse(
+        mapping_text("DimensionFromSet(B)")
+    )
+
+
 @on("sqlite")
 def test_every_command_that_copies_refuses_it(here, cli, bccl):
     entry = here.table(18, "Customer", [1, 2], {1: "No", 2: "Dept"})

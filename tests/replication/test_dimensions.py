@@ -112,6 +112,7 @@ def test_an_adopted_table_keeps_its_dimension_column(samples):
 @on("sqlite")
 def test_neither_a_rename_nor_a_quiet_sync_sends_the_tables_rows_again(loaded):
     loaded.steps(renamed(101, "X"))
+    assert [table.waiting for table in check_status(loaded.project, ask_bc=True).tables] == [1]
     loaded.sync()
     assert all(request.get("ranges") for request in loaded.requests("Rows", TABLE))
     assert not loaded.requests("Lookup", TABLE)
@@ -276,8 +277,9 @@ def test_each_company_and_each_field_has_its_own_sets(samples):
 
 
 @on("sqlite")
-def test_a_dimension_that_the_company_lacks_is_blank_with_a_warning(loaded):
+def test_a_dimension_that_the_company_lacks_is_blank_with_a_warning(loaded, cli):
     map_dimensions(loaded, "DEPARTMENT", "ZOME")
+    assert 'no dimension "ZOME"' in cli("check", "--project", loaded.project.folder).output
     for run in (loaded.sync, loaded.load):
         run()
         assert 'has no dimension "ZOME"' in warnings(loaded)
@@ -286,11 +288,12 @@ def test_a_dimension_that_the_company_lacks_is_blank_with_a_warning(loaded):
 
 @on("sqlite")
 @pytest.mark.parametrize("access", ["deny", "security_filter"])
-def test_without_permission_for_the_sets_the_table_stops_and_keeps_its_values(loaded, access):
+def test_without_permission_for_the_sets_the_table_stops_and_keeps_its_values(loaded, cli, access):
     loaded.steps({"do": "permission", "table": ENTRIES, "access": access}, modify(TABLE, [1], {SET: 102}))
 
     for run in (loaded.sync, loaded.load):
         assert "Dimension columns are read from table 480" in problem(run(expect=1)).what
+    assert "Dimension columns are read from" in cli("check", "--project", loaded.project.folder).output
     assert first_four(loaded) == ["A", "B", "", ""]
 
 

@@ -38,14 +38,14 @@ def names(project, path):
 
 def test_a_dimension_is_ticked_like_a_field(start, with_tables):
     user = start(with_tables({"table": 17, "output": "GL"}), "Mapping")
-    user.until(lambda: any("Dimension DEPARTMENT" in cells for cells in user.rows("Mapping")))
+    user.until(lambda: any("DEPARTMENT (dimension)" in cells for cells in user.rows("Mapping")))
     user.click("Select all")
-    assert "Dimension DEPARTMENT" not in user.ticked("Mapping")
+    assert "DEPARTMENT (dimension)" not in user.ticked("Mapping")
 
-    user.tick("Mapping", "Dimension DEPARTMENT")
-    assert user.row("Mapping", "Dimension DEPARTMENT")[:5] == [
+    user.tick("Mapping", "DEPARTMENT (dimension)")
+    assert user.row("Mapping", "DEPARTMENT (dimension)")[:5] == [
         "480",
-        "Dimension DEPARTMENT",
+        "DEPARTMENT (dimension)",
         "Code[20]",
         "DEPARTMENT",
         "TEXT",
@@ -67,7 +67,7 @@ def test_dimensions_are_added_to_every_table_that_has_a_set(start, with_tables):
     user.click("Add to all tables")
     user.see("They were added to GL, Sales_Header.")
     user.dialog.reject()
-    user.until(lambda: "Dimension DEPARTMENT" in user.ticked("Mapping"))
+    user.until(lambda: "DEPARTMENT (dimension)" in user.ticked("Mapping"))
     user.click("Save")
     user.wait_until_idle()
 

@@ -17,7 +17,7 @@ from bcdesk_ui.widgets.layout import STRETCH, column, row
 from bcdesk_ui.widgets.text import Label, Paragraph
 from bcdesk_ui.workspace import Workspace
 
-_ABOUT = "Each table that has a dimension set gets a column for each dimension that you tick."
+_ABOUT = "Each table with a dimension set gets a column for each one that you tick."
 
 
 class DimensionsDialog(QDialog):

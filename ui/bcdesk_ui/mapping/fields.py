@@ -154,7 +154,7 @@ class FieldEditor(QWidget):
         )
         columns: list[GridColumn[FieldRow]] = [
             GridColumn("No.", lambda field: _muted_cell(shown_number(field.source_no)), 7),
-            GridColumn("Field", lambda field: GridCell(field.name, "text" if field.is_included else "muted"), 14, 3),
+            GridColumn("Field", _name_cell, 14, 3),
             GridColumn("Type", lambda field: _muted_cell(field.field.type_name if field.field else ""), 9),
             GridColumn("SQL name", _sql_name_cell, 15, 3, typing=typing),
             GridColumn("SQL type", self._sql_type_cell, 10, 1),
@@ -229,6 +229,12 @@ def _matches(field: FieldRow, words: Sequence[str]) -> bool:
 
 def _muted_cell(text: str) -> GridCell:
     return GridCell(text, "muted")
+
+
+def _name_cell(field: FieldRow) -> GridCell:
+    """A dimension's code comes first, so that a narrow column still shows it."""
+    code = field.field.dimension if field.field else ""
+    return GridCell(f"{code} (dimension)" if code else field.name, "text" if field.is_included else "muted")
 
 
 def _sql_name_cell(field: FieldRow) -> GridCell:
