@@ -187,7 +187,7 @@ def test_a_cancel_removes_the_scratch_file(start, send):
     server = with_earlier_file(start("ftp"))
     server.on_write = send.control.cancel
 
-    assert isinstance(failure_of(send, server.url("out.csv")), Cancelled)
+    assert isinstance(failure_of(send, server.url("out.csv"), upload_cancel_seconds=60), Cancelled)
     assert files_on(server) == EARLIER
 
 
@@ -250,3 +250,17 @@ def test_ftps_never_falls_back_to_plain_ftp(start, send, monkeypatch):
 
     assert failure_of(send, server.url("out.csv").replace("ftp:", "ftps:")).code == "delivery.tls"
     assert server.commands == ["AUTH"]
+
+
+def test_a_cancelled_sftp_upload_removes_the_scratch_file(start, send, monkeypatch):
+    server, check = with_earlier_file(start("sftp")), send.control.check
+
+    def cancel_once_something_has_arrived():
+        if sum(map(len, files_on(server).values())) > len(b"earlier"):
+            send.control.cancel()
+        check()
+
+    monkeypatch.setattr(send.control, "check", cancel_once_something_has_arrived)
+
+    assert isinstance(failure_of(send, server.url("out.csv"), upload_cancel_seconds=60), Cancelled)
+    assert files_on(server) == EARLIER
