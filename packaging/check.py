@@ -137,6 +137,8 @@ def save_connector(folder: Path) -> None:
     require(saved and is_compiled == shipped, f"the connector is saved as {'an app' if shipped else 'source'}")
     bcdesk.run("connector", "export", str(folder / "tasks"), "--service-tasks")
     require(any((folder / "tasks").rglob("*.Page.al")), "so is the source of the service tasks")
+    bcdesk.run("connector", "export", str(folder / "writer"), "--writer")
+    require(any((folder / "writer").rglob("*.Codeunit.al")), "and that of the writer")
 
 
 def refuse_to_replace_bccl(folder: Path) -> None:

@@ -72,6 +72,17 @@ jobs:
           name: service-tasks
           path: build/service-tasks/bcdesk_service_tasks.app
           if-no-files-found: error
+      - name: Export the writer
+        run: bcdesk connector export build/writer --writer
+      - name: Compile the writer
+        run: |
+          Copy-Item build/connector/.alpackages build/writer -Recurse
+          bcdesk connector build build/writer --offline --compiler $env:AL_COMPILER
+      - uses: actions/upload-artifact@v4
+        with:
+          name: writer
+          path: build/writer/bcdesk_writer.app
+          if-no-files-found: error
 
   release:
     needs: [tests, connector]

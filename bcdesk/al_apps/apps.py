@@ -129,6 +129,16 @@ SERVICE_TASKS = ShippedApp(
     resource="al_tasks",
     default_ids=range(77_450, 77_480),
 )
+WRITER = ShippedApp(
+    id="5d0b8e64-7c2f-4a91-b3e5-19a6c4f08d27",
+    name="bcdesk writer",
+    file_name="bcdesk_writer.app",
+    folder="writer",
+    permission_set="bcdesk Writer",
+    web_service=("bcdeskWriter", "bcdesk Writer Service"),
+    resource="al_write",
+    default_ids=range(77_490, 77_500),
+)
 VERSION_KEYS = AlApp(
     id="6b1d0f7a-93c4-4e52-b8a6-2f5c7d41e908",
     name="bcdesk version keys",
@@ -142,7 +152,7 @@ READ_ONLY = AlApp(
     folder="read-only-set",
     permission_set="bcdesk Read Only",
 )
-APPS: dict[str, AlApp] = {app.id: app for app in (CONNECTOR, SERVICE_TASKS, VERSION_KEYS, READ_ONLY)}
+APPS: dict[str, AlApp] = {app.id: app for app in (CONNECTOR, SERVICE_TASKS, WRITER, VERSION_KEYS, READ_ONLY)}
 
 
 def release_folder() -> Traversable:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from bcdesk.al_apps.apps import CONNECTOR, READ_ONLY, SERVICE_TASKS, VERSION_KEYS, AlApp, ShippedApp, Version
+from bcdesk.al_apps.apps import CONNECTOR, READ_ONLY, SERVICE_TASKS, VERSION_KEYS, WRITER, AlApp, ShippedApp, Version
 from bcdesk.al_apps.candidates import AppBuilder, AppChoice, Candidate, choose_candidate
 from bcdesk.al_apps.contract.runner import CheckResult, run_checks
 from bcdesk.al_apps.generated import FIRST_VERSION
@@ -91,6 +91,8 @@ def _first_install_steps(app: AlApp, earlier_version: Version | None) -> list[Wo
     steps: dict[AlApp, Wording] = {
         CONNECTOR: Remedy.GIVE_READ_PERMISSION,
         SERVICE_TASKS: "Give the people who manage tasks, and the Job Queue's user, the permission set bcdesk Tasks.",
+        WRITER: "Its permission set opens no business data. In BC, also give the account a set that writes to "
+        "the tables that putdata and deletedata are to change.",
         READ_ONLY: Remedy.CHECK_READ_ONLY_SET,
     }
     return [steps[app]] if app in steps else []

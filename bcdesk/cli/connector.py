@@ -64,6 +64,9 @@ def connector() -> None:
 @click.option("--accept-terms", is_flag=True, help="Accept Microsoft's terms for an upload without being asked.")
 @click.option("--production", is_flag=True, help="Change a production environment without being asked.")
 @click.option("--service-tasks", is_flag=True, help="Install the app bcdesk service tasks instead of the connector.")
+@click.option(
+    "--writer", is_flag=True, help="Install instead the app bcdesk writer, which putdata and deletedata need."
+)
 @_version_keys_option("Install instead")
 @_drop_key_option
 @click.option("--read-only", is_flag=True, help="Install instead a permission set that reads the project's tables.")
@@ -89,6 +92,7 @@ def install_command(
     accept_terms: bool,
     production: bool,
     service_tasks: bool,
+    writer: bool,
     version_keys: tuple[str, ...],
     dropped_keys: tuple[int, ...],
     read_only: bool,
@@ -106,17 +110,24 @@ def install_command(
     Online this uploads it and follows the deployment. On premises it writes the PowerShell to run.
     FILE or DIR is one of bcdesk's apps that you have built or exported yourself.
     """
-    from bcdesk.al_apps.apps import CONNECTOR, READ_ONLY, SERVICE_TASKS, VERSION_KEYS
+    from bcdesk.al_apps.apps import CONNECTOR, READ_ONLY, SERVICE_TASKS, VERSION_KEYS, WRITER
     from bcdesk.al_apps.candidates import AppChoice
     from bcdesk.al_apps.contract.runner import summarize_checks
     from bcdesk.al_apps.install import InstallRequest, install
     from bcdesk.model.control import RunControl
     from bcdesk.model.events import Message
 
-    flags = {SERVICE_TASKS: service_tasks, VERSION_KEYS: bool(version_keys or dropped_keys), READ_ONLY: read_only}
+    flags = {
+        SERVICE_TASKS: service_tasks,
+        WRITER: writer,
+        VERSION_KEYS: bool(version_keys or dropped_keys),
+        READ_ONLY: read_only,
+    }
     apps = [app for app, is_given in flags.items() if is_given]
     if len(apps) > 1 or (apps and path):
-        raise click.UsageError("Give only one of FILE or DIR, --service-tasks, --version-keys and --read-only.")
+        raise click.UsageError(
+            "Give only one of FILE or DIR, --service-tasks, --writer, --version-keys and --read-only."
+        )
     if path and id_base is not None:
         raise click.UsageError("FILE or DIR is installed with the ids that it has, so --id-base does not go with it.")
     if also_read and not read_only:
@@ -187,11 +198,12 @@ def save_command(directory: Path, as_json: bool) -> None:
 @connector.command("export")
 @click.argument("directory", metavar="DIR", type=PATH)
 @click.option("--service-tasks", is_flag=True, help="Write the app bcdesk service tasks instead of the connector.")
+@click.option("--writer", is_flag=True, help="Write the app bcdesk writer instead of the connector.")
 @click.option(
     "--id-base",
     type=int,
     metavar="N",
-    help="The first of the app's object ids, from 50000. The connector takes ten, and the service tasks thirty.",
+    help="The first of the app's object ids, from 50000. The service tasks take thirty, and the other apps ten.",
 )
 @_version_keys_option("Also write, to DIR-keys,")
 @_drop_key_option
@@ -203,6 +215,7 @@ def save_command(directory: Path, as_json: bool) -> None:
 def export_command(
     directory: Path,
     service_tasks: bool,
+    writer: bool,
     id_base: int | None,
     version_keys: tuple[str, ...],
     dropped_keys: tuple[int, ...],
@@ -214,7 +227,7 @@ def export_command(
     as_json: bool,
 ) -> None:
     """Write the app's source as a project for Visual Studio Code."""
-    from bcdesk.al_apps.apps import SERVICE_TASKS
+    from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS, WRITER
     from bcdesk.al_apps.export import export
     from bcdesk.al_apps.generated import read_table_names
     from bcdesk.al_apps.version_keys import choose_key_tables, keys_folder
@@ -224,19 +237,16 @@ def export_command(
     with_keys = bool(version_keys or dropped_keys)
     if keys_id_base is not None and not with_keys:
         raise click.UsageError("--keys-id-base needs --version-keys.")
-    if service_tasks and with_keys:
-        raise click.UsageError("--version-keys goes with the connector, not with --service-tasks.")
-    if read_only and (service_tasks or with_keys):
-        raise click.UsageError("--read-only goes with neither --service-tasks nor --version-keys.")
+    if service_tasks + writer + with_keys + read_only > 1:
+        raise click.UsageError("Give only one of --service-tasks, --writer, --version-keys and --read-only.")
     if also_read and not read_only:
         raise click.UsageError("--also-read needs --read-only.")
     if read_only:
         _export_read_only(directory, folder, also_read, id_base, force, as_json)
         return
     notes: list[str] = []
-    if service_tasks:
-        done = export(directory, id_base, app=SERVICE_TASKS, force=force)
-    elif with_keys:
+    app = SERVICE_TASKS if service_tasks else WRITER if writer else CONNECTOR
+    if with_keys:
         tables, notes = choose_key_tables(
             keys_folder(directory),
             version_keys,
@@ -247,12 +257,12 @@ def export_command(
         chosen = tables if tables or dropped_keys else None
         done = export(directory, id_base, force=force, version_keys=chosen, keys_id_base=keys_id_base)
     else:
-        done = export(directory, id_base, force=force)
+        done = export(directory, id_base, app=app, force=force)
     if as_json:
         print_json(done)
         return
-    app = "service tasks" if service_tasks else "connector"
-    click.echo(f"{directory} holds the {app}, with the object ids {done.first_id} to {done.last_id}.")
+    name = app.name.removeprefix("bcdesk ")
+    click.echo(f"{directory} holds the {name}, with the object ids {done.first_id} to {done.last_id}.")
     click.echo("Open it in Visual Studio Code, or compile it with `bcdesk connector build`.")
     if keys := done.version_keys:
         click.echo(f"{keys.directory} holds the version keys, with the object ids {keys.first_id} to {keys.last_id}.")

@@ -86,7 +86,8 @@ def serve(
     from bcdesk.demo.server import DemoServer
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    server = DemoServer(rows=20_000 if rows is None else rows, profile=profile, port=port, connector=not no_connector)
+    apps = not no_connector
+    server = DemoServer(rows=20_000 if rows is None else rows, profile=profile, port=port, connector=apps, writer=apps)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         try:
             stack.enter_context(server)

@@ -1,4 +1,4 @@
-"""Speaks both protocols by hand, over HTTP."""
+"""Speaks the apps' protocols by hand, over HTTP."""
 
 import json
 import uuid
@@ -30,6 +30,34 @@ class Caller(Client):
 
     def poll(self, instance=ONE, **members):
         return json.loads(self.send_poll(instance, **members).raise_for_status().json()["value"])["runs"]
+
+    def send_batch(self, table, columns, rows, operation="Write", **members):
+        """A column that is only a number is that field, without validation."""
+        columns = [{"field": column} if isinstance(column, int) else column for column in columns]
+        request = {"protocol": 1, "batch": str(uuid.uuid4()), "digest": "d", "table": table, "action": "put"}
+        request |= {"columns": columns, "rows": rows} | members
+        return self.send(f"bcdeskWriter_{operation}", json.dumps(request))
+
+    def batch(self, *arguments, **members):
+        response = self.send_batch(*arguments, **members)
+        assert response.status_code == 200, response.text
+        return json.loads(response.json()["value"])
+
+    def outcomes(self, *arguments, **members):
+        reply = self.batch(*arguments, **members)
+        assert not reply.get("failures"), reply
+        return [row["outcome"] for row in reply["rows"]]
+
+    def failure(self, *arguments, **members):
+        """The row, the column and the message."""
+        reply = self.batch(*arguments, **members)
+        assert "rows" not in reply, reply
+        (failure,) = reply["failures"]
+        return failure["row"], failure.get("column"), failure["message"]
+
+    def result(self, batch):
+        response = self.send("bcdeskWriter_Result", json.dumps({"protocol": 1, "batch": batch}))
+        return json.loads(response.raise_for_status().json()["value"]).get("result")
 
     def queue(self, code, table="a", **more):
         self.steps({"do": "service_task", "code": code, "table": table} | more, {"do": "run_task", "code": code})

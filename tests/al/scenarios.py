@@ -3,8 +3,8 @@
 import inspect
 from contextlib import closing
 
-from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS
-from tests.al import connector_scenarios, task_scenarios
+from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS, WRITER
+from tests.al import connector_scenarios, task_scenarios, writer_scenarios
 from tests.al.calling import Caller
 from tests.al.server import AlServer
 
@@ -14,7 +14,11 @@ def _functions_of(module):
     return {name: each for name, each in functions if each.__module__ == module.__name__}
 
 
-SCENARIOS = {CONNECTOR: _functions_of(connector_scenarios), SERVICE_TASKS: _functions_of(task_scenarios)}
+SCENARIOS = {
+    CONNECTOR: _functions_of(connector_scenarios),
+    SERVICE_TASKS: _functions_of(task_scenarios),
+    WRITER: _functions_of(writer_scenarios),
+}
 
 
 def play(app, name, program):

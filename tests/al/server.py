@@ -9,11 +9,12 @@ from zipfile import ZipFile
 
 import msgspec
 
-from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS
+from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS, WRITER
 from bcdesk.demo.connector import ConnectorCall
 from bcdesk.demo.database import POLL, DemoDatabase
 from bcdesk.demo.errors import BcError, StepError
 from bcdesk.demo.server import DemoServer
+from bcdesk.demo.writing.operations import WRITER_OPERATIONS
 from tests.al import task_pages, twin
 from tests.al.compiler.program import compile_app
 from tests.al.compiler.properties import grants_of
@@ -23,6 +24,8 @@ from tests.al.runtime.values import AlError, DialogError, FilterError, from_unit
 _READER = (CONNECTOR, "bcdesk Connector")
 _AGENT = (SERVICE_TASKS, "bcdesk Agent")
 _PERSON = (SERVICE_TASKS, "bcdesk Tasks")
+_WRITER = (WRITER, "bcdesk Writer")
+_SERVICES = {POLL: ("bcdeskAgent", _AGENT)} | dict.fromkeys(WRITER_OPERATIONS, ("bcdeskWriter", _WRITER))
 _ODATA_CODES = {DialogError: "Application_DialogException", FilterError: "Application_FilterErrorException"}
 
 
@@ -97,18 +100,21 @@ class _AlDatabase(DemoDatabase):
             if (found := state.company(company)) is None:
                 raise BcError(404, "Internal_CompanyNotFound", f"The company '{company}' does not exist.")
             before = state.fork() if self._server.compare else None
+            new_ids = twin.ids_from(self._random)
             try:
                 reply = json.loads(self._call(state, found, now, operation, text))
             except BcError as error:
                 reply = error
             if before:
                 expected = twin.answer(
-                    operation, text, ConnectorCall(before, found, self.environment, now, {}, scanned)
+                    operation, text, ConnectorCall(before, found, self.environment, now, {}, scanned), new_ids
                 )
                 twin.require_same_reply(operation, text, reply, expected)
                 twin.keep_records(before, state, reply, expected)
                 if operation == POLL:
                     twin.require_same_tasks(self._task_records(state), state.service_tasks)
+                if operation in WRITER_OPERATIONS:
+                    twin.require_same_rows(state, before)
                 self._server.compared += 1
             if isinstance(reply, BcError):
                 raise reply
@@ -127,8 +133,9 @@ class _AlDatabase(DemoDatabase):
         return task_pages.records(Session(program, state, state.companies[0], self.now))
 
     def _call(self, state, company, now, operation, text):
-        service, caller = ("bcdeskAgent", _AGENT) if operation == POLL else ("bcdesk", _READER)
+        service, caller = _SERVICES.get(operation, ("bcdesk", _READER))
         session = self._session(caller, state, company.id, now, self._cache)
+        session.new_id = self._new_id
         procedure = session.program.services[service].procedure(operation)
         assert (procedure.access, [each.name for each in procedure.parameters]) == ("public", ["request"])
         try:

@@ -1,9 +1,11 @@
 """Mistakes are planted in the AL, one at a time, to show that the scenarios would notice them."""
 
+from json import JSONDecodeError
+
 import pytest
 from httpx import HTTPStatusError
 
-from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS
+from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS, WRITER
 from bcdesk.demo.errors import StepError
 from tests.al.compiler.program import compile_app
 from tests.al.runtime.values import AlError, UnknownBehaviour
@@ -79,13 +81,35 @@ IN_THE_SERVICE_TASKS = {
     },
     "Agent.PermissionSet": {"heartbeats": [('"bcdesk Agent Table" = RID', '"bcdesk Agent Table" = RI')]},
 }
+IN_THE_WRITER = {
+    "WriterService.Codeunit": {
+        "a_request_that_overlaps_the_first_gets_its_reply": [("Digest, true, Reply", "Digest, false, Reply")],
+        "a_failure_outside_the_rows_blames_no_row": [("not Batch.HasFailedInRow()", "false")],
+    },
+    "WriterBatch.Codeunit": {
+        "a_failed_row_rolls_back_the_whole_batch": [("[CommitBehavior(CommitBehavior::Ignore)]", "")]
+    },
+    "WriterRow.Codeunit": {
+        "a_blank_key_takes_the_number_series": [("RecRef.Insert(RunsOnInsert)", "RecRef.Insert(true)")],
+        "a_preview_writes_nothing": [("if HasChanged and not IsPreview then", "if HasChanged then")],
+    },
+    "WriterDimensions.Codeunit": {
+        "dimensions_are_gathered_into_a_set": [('"Dimension Set ID" := LoadedSetId', '"Dimension Set ID" := 1')]
+    },
+    "WriterResults.Codeunit": {"a_repeated_batch_gets_its_first_reply": [("BatchResult.CalcFields(Reply);", "")]},
+    "WriterTargets.Codeunit": {"posted_data_and_system_tables_are_refused": [("110 .. 115", "110 .. 114")]},
+}
 
 
 @pytest.mark.parametrize(
     ("app", "file", "scenario", "changes"),
     [
         pytest.param(app, f"src/bcdesk{file}.al", scenario, changes, id=f"{file}-{scenario}")
-        for app, files in ((CONNECTOR, IN_THE_CONNECTOR), (SERVICE_TASKS, IN_THE_SERVICE_TASKS))
+        for app, files in (
+            (CONNECTOR, IN_THE_CONNECTOR),
+            (SERVICE_TASKS, IN_THE_SERVICE_TASKS),
+            (WRITER, IN_THE_WRITER),
+        )
         for file, scenarios in files.items()
         for scenario, changes in scenarios.items()
     ],
@@ -98,5 +122,6 @@ def test_a_planted_mistake_fails_its_scenario(app, file, scenario, changes):
     # It compiles, so only running it can show the mistake.
     program = compile_app(sources)
 
-    with pytest.raises((AssertionError, AlError, UnknownBehaviour, StepError, HTTPStatusError, pytest.fail.Exception)):
+    noticed = (AssertionError, AlError, UnknownBehaviour, StepError, HTTPStatusError, JSONDecodeError)
+    with pytest.raises((*noticed, pytest.fail.Exception)):
         play(app, scenario, program)

@@ -5,17 +5,18 @@ from pathlib import Path
 
 import pytest
 
-from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS
+from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS, WRITER
 from bcdesk.al_apps.read_only import plan_read_only
 from bcdesk.al_apps.version_keys import plan_version_keys, resolve_key_tables
 from bcdesk.bc.connector import protocol, service_tasks
+from bcdesk.bc.writing import protocol as write_protocol
 from bcdesk.demo.tables.catalog import catalog
 from tests.al.compiler.program import compile_app
 from tests.al.compiler.properties import grants_of
 from tests.al.compiler.syntax import CompileError
 from tests.al.server import shipped
 
-each_app = pytest.mark.parametrize("app", [CONNECTOR, SERVICE_TASKS], ids=lambda app: app.name)
+each_app = pytest.mark.parametrize("app", [CONNECTOR, SERVICE_TASKS, WRITER], ids=lambda app: app.name)
 
 
 def compiled(folder):
@@ -54,6 +55,19 @@ def test_the_web_services_are_the_ones_that_the_clients_call():
     assert operations == set(protocol.Operation) == set(re.findall(r"^### (\w+)", documented, re.MULTILINE))
     service, _, operation = service_tasks.ACTION.partition("_")
     assert offered(shipped(SERVICE_TASKS).services[service]) == {operation}
+    assert offered(shipped(WRITER).services[write_protocol.SERVICE]) == set(write_protocol.Operation)
+
+
+def test_the_writer_gives_its_caller_no_right_to_business_data():
+    program = shipped(WRITER)
+    grants = grants_of(program.symbols, program.symbols.find("permissionset", WRITER.permission_set))
+    assert {name for kind, name, _ in grants if kind == "tabledata"} == {
+        "bcdesk batch result",
+        "field",
+        "table metadata",
+    }
+    code = [text for name, text in WRITER.sources().items() if "PermissionSet" not in name]
+    assert not any(re.search(r"(?im)^\s*\[?(Inherent)?Permissions\b", text) for text in code)
 
 
 @pytest.mark.parametrize(("right", "wrong"), [("CodeUnit", "Codeunit"), ("77400", "77409")])
@@ -76,7 +90,7 @@ def test_it_needs_only_business_central_22_and_lets_its_callers_sign_in(app):
 
 
 def test_the_apps_can_be_installed_side_by_side():
-    objects = [*shipped(CONNECTOR).objects, *shipped(SERVICE_TASKS).objects]
+    objects = [*shipped(CONNECTOR).objects, *shipped(SERVICE_TASKS).objects, *shipped(WRITER).objects]
     assert len({(each.kind, each.name.lower()) for each in objects}) == len(objects)
     assert len({(each.kind, each.id) for each in objects}) == len(objects)
 

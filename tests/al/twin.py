@@ -1,6 +1,8 @@
 """Compares what the AL answers and stores with what the demo's Python twin of it does."""
 
+import copy
 import re
+import uuid
 from dataclasses import replace
 
 from msgspec import structs
@@ -9,17 +11,28 @@ from bcdesk.demo import connector
 from bcdesk.demo.database import POLL
 from bcdesk.demo.errors import BcError
 from bcdesk.demo.service_tasks import TaskApp
+from bcdesk.demo.tables.schema import VERSION
+from bcdesk.demo.tables.values import blank_value
+from bcdesk.demo.writing.operations import WRITER_OPERATIONS, WriterApp
 
 _DECIMAL = re.compile(r"-?\d+\.\d*0")
 
 
-def answer(operation, text, call):
+def ids_from(random):
+    """Gives the twin the SystemIds that the database is about to give the AL."""
+    copied = copy.copy(random)
+    return lambda: str(uuid.UUID(int=copied.getrandbits(128), version=4))
+
+
+def answer(operation, text, call, new_id):
     """The twin's reply, or its error."""
     try:
         # The AL's clock stands still during a request, so the twin's must too.
         call = replace(call, request=connector.decode_request(text), seconds=lambda: 0)
         if operation == POLL:
             return TaskApp(call.state.service_tasks, call.now).poll(call.request)
+        if operation in WRITER_OPERATIONS:
+            return WriterApp(call.state, call.company, call.now, new_id).answer(operation, call.request)
         return connector.answer(operation, call)
     except BcError as error:
         return error
@@ -38,6 +51,26 @@ def keep_records(twins_state, state, reply, expected):
         if "marker" in reply:
             twins_state.markers[reply["marker"]] = twins_state.markers.pop(expected["marker"])
         state.markers, state.service_tasks = twins_state.markers, twins_state.service_tasks
+        state.batches = twins_state.batches
+
+
+def require_same_rows(state, twins_state):
+    """Row versions may differ, because the AL's own table takes some."""
+    for place in state.stores.keys() | twins_state.stores.keys():
+        table = state.tables.get(place[1])
+        if table is None or state.store(place) is twins_state.store(place):
+            continue
+        ours, theirs = (each.store(place).written for each in (state, twins_state))
+        assert ours.keys() == theirs.keys(), f"The AL and the twin have other rows in {table.name}."
+        for key in (key for key, row in ours.items() if row is not theirs[key]):
+            al, twin = (_filled(table, rows[key]) for rows in (ours, theirs))
+            assert al == twin, f"In {table.name}, the AL has {al} and the twin {twin}"
+
+
+def _filled(table, row):
+    blanks = {no: _comparable(blank_value(field)) for no, field in table.fields.items() if no in row}
+    values = {no: _comparable(value) for no, value in row.items() if no != VERSION}
+    return {no: value for no, value in values.items() if value != blanks.get(no)}
 
 
 def require_same_tasks(records, twins):
@@ -68,7 +101,7 @@ def _comparable(value):
     if isinstance(value, BcError):
         return value.code, _error_code(str(value))
     if isinstance(value, dict):
-        plain = {"marker": bool, "error": _error_code}
+        plain = {"marker": bool, "message": bool, "error": _error_code}
         return {name: plain.get(name, _comparable)(member) for name, member in value.items()}
     if isinstance(value, list | tuple):
         return [_comparable(item) for item in value]

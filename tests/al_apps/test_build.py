@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from bcdesk.al_apps import symbols
-from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS, Version
+from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS, WRITER, Version
 from bcdesk.al_apps.build import build, find_compiler
 from bcdesk.al_apps.export import export
 from bcdesk.al_apps.package import read_package_file
@@ -82,7 +82,7 @@ def test_an_export_of_an_earlier_release_is_built_with_a_warning(folder, compile
     assert "older bcdesk connector" in warning
 
 
-@pytest.mark.parametrize("app", [CONNECTOR, SERVICE_TASKS], ids=lambda app: app.folder)
+@pytest.mark.parametrize("app", [CONNECTOR, SERVICE_TASKS, WRITER], ids=lambda app: app.folder)
 @pytest.mark.parametrize(
     ("right", "wrong"),
     [(">CodeUnit<", ">Codeunit<"), (">60000<", ">60001<"), (">true<", ">false<"), (">bcdesk", ">other")],

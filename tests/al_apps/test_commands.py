@@ -20,7 +20,9 @@ def test_export_names_the_ids(tmp_path):
     assert all((tmp_path / "b" / name).is_file() for name in printed["written"])
 
 
-@pytest.mark.parametrize(("options", "name"), [([], "connector"), (["--service-tasks"], "service tasks")])
+@pytest.mark.parametrize(
+    ("options", "name"), [([], "connector"), (["--service-tasks"], "service tasks"), (["--writer"], "writer")]
+)
 def test_export_replaces_an_edit_only_when_forced(tmp_path, options, name):
     (tmp_path / "app.json").write_text("{}")
     assert isinstance(run("export", tmp_path, *options).exception, InputError)

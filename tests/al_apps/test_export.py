@@ -6,7 +6,7 @@ from itertools import permutations
 
 import pytest
 
-from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS, ShippedApp
+from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS, WRITER, ShippedApp
 from bcdesk.al_apps.export import export
 from bcdesk.al_apps.folder import EXPORT_RECORD, LAUNCH_FILE
 from bcdesk.model.errors import InputError
@@ -173,7 +173,7 @@ def move_one(folder):
     next(folder.glob("src/*.Table.al")).rename(folder / "tables" / "Moved.AL")
 
 
-@pytest.mark.parametrize("app", [CONNECTOR, SERVICE_TASKS], ids=lambda app: app.folder)
+@pytest.mark.parametrize("app", [CONNECTOR, SERVICE_TASKS, WRITER], ids=lambda app: app.folder)
 @pytest.mark.parametrize("accidents", [[], [edit_one], [lose_the_record], [edit_one, lose_the_record], [move_one]])
 def test_renamed_files_leave_no_object_twice_and_the_ids_stay(tmp_path, app, accidents):
     export_with_short_file_names(tmp_path, app)

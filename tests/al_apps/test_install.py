@@ -2,18 +2,24 @@
 
 import base64
 import json
+import uuid
 
 import pytest
 
 from bcdesk.al_apps import install
-from bcdesk.al_apps.apps import CONNECTOR, READ_ONLY, SERVICE_TASKS, VERSION_KEYS, Version
+from bcdesk.al_apps.apps import CONNECTOR, READ_ONLY, SERVICE_TASKS, VERSION_KEYS, WRITER, Version
 from bcdesk.al_apps.candidates import AppBuilder
 from bcdesk.al_apps.contract.checks import CHECKS
 from bcdesk.al_apps.export import export
 from bcdesk.al_apps.package import MAX_BYTES
 from bcdesk.bc.auth.sign_in import BasicSignIn
+from bcdesk.bc.writing import open_writer
 from bcdesk.cli import connector as commands
 from bcdesk.demo.project import write_project
+from bcdesk.model.control import RunControl
+from bcdesk.model.errors import BcdeskError
+from bcdesk.model.writing import Action, Batch, WriteColumn
+from bcdesk.planning.connect import open_source
 from tests.support.compiler import package_of
 from tests.support.entra import encoded
 
@@ -386,6 +392,20 @@ def test_the_service_tasks_are_installed_once_with_their_sets(bc, run, via_each_
     assert (run("--service-tasks")["status"], len(bc.uploads)) == ("current", 1)
 
 
+@pytest.mark.through_al
+def test_nothing_can_be_written_until_the_writer_is_installed(bc, run, project, configure_bc):
+    configure_bc(needsPermissionSet=True)
+    batch = Batch(str(uuid.uuid4()), 9, Action.PUT, [WriteColumn(1)], [["ZZ"]])
+    with open_source(project, RunControl()) as source:
+        writer = open_writer(source, source.companies()[0])
+        with pytest.raises(BcdeskError, match="connector install --writer"):
+            writer.write(batch)
+        result = run("--writer", "--id-base", 60_000)
+        assert (bc.apps[WRITER.id].version, "putdata" in result["next_steps"][0]) == (result["version"], True)
+        assert [row.outcome for row in writer.write(batch).rows] == ["inserted"]
+    assert (run("--writer")["status"], len(bc.uploads)) == ("current", 1)
+
+
 def test_version_keys_are_uploaded_again_only_when_the_tables_change(bc, run, configure_bc):
     statuses = [run("--version-keys", table)["status"] for table in (17, 17, 32)]
     assert statuses == ["installed", "current", "upgraded"]
@@ -468,6 +488,7 @@ def test_other_wrong_input_is_refused_before_any_request(bc, run, cli, tmp_path)
     assert "no permission set" in run("--version-keys", 17, "--assign-to", "DEMO", exit_code=2)["what"]
     for flags in (
         ["--read-only", "--service-tasks"],
+        ["--writer", "--service-tasks"],
         ["a.app", "--read-only"],
         ["a.app", "--id-base", 1],
         ["--also-read", 1],

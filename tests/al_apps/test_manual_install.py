@@ -1,6 +1,6 @@
 import json
 
-from bcdesk.al_apps.apps import APPS, CONNECTOR, SERVICE_TASKS
+from bcdesk.al_apps.apps import APPS, CONNECTOR, SERVICE_TASKS, WRITER
 from bcdesk.al_apps.manual_install import manual_steps
 
 
@@ -23,7 +23,7 @@ def test_without_the_app_the_source_is_saved_and_an_edit_is_kept(cli, tmp_path):
 
 
 def test_apps_and_their_permission_sets_are_named_as_in_the_source():
-    for app in (CONNECTOR, SERVICE_TASKS):
+    for app in (CONNECTOR, SERVICE_TASKS, WRITER):
         text = manual_steps(app=app)["Install on premises"]
         assert APPS[app.manifest["id"]] == app
         assert f'-Name "{app.manifest["name"]}"' in text

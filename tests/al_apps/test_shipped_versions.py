@@ -4,7 +4,7 @@ import hashlib
 
 import pytest
 
-from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS, Version
+from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS, WRITER, Version
 
 # Add a line for each new version. Replace a digest only if its version has never been released.
 DIGESTS = {
@@ -13,6 +13,9 @@ DIGESTS = {
     },
     SERVICE_TASKS: {
         "1.1.0.0": "818594d25dfa4cc1",
+    },
+    WRITER: {
+        "1.0.0.0": "cb20f4545b657067",
     },
 }
 

@@ -1,4 +1,4 @@
-"""The writer's client against the demo: what it sends, and what it knows after a request has failed."""
+"""The writer's client against the shipped AL: what it sends, and what it knows after a request has failed."""
 
 import uuid
 from contextlib import closing
@@ -13,6 +13,8 @@ from bcdesk.demo.storage.apps import WRITER
 from bcdesk.model.errors import BcdeskError, Cancelled, ExitCode, InputError
 from bcdesk.model.writing import ABSENT, UNKNOWN_OUTCOME, Action, Batch, Outcome, RowFailure, RowResult, WriteColumn
 from bcdesk.project import SourceSettings
+
+pytestmark = pytest.mark.through_al
 
 COLUMNS = [WriteColumn(1), WriteColumn(2, validate=True), WriteColumn(27, validate=True)]
 

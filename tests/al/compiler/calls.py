@@ -35,6 +35,8 @@ def call_member(scope, node, token, nodes, is_used=True):
     name = name_of(token).lower()
     owner = scope.static_owner(node)
     target = None if owner else scope.target(node)
+    if target and target.type.kind == "Codeunit" and name == "run" and not nodes:
+        return _run_codeunit(scope.symbols.find("codeunit", target.type.name), target, is_used)
     if target and target.type.kind == "Codeunit":
         found = _procedures(scope.symbols.find("codeunit", target.type.name), name)
         return _call_other(scope, found, token, f"{target.python}.enter()", nodes, is_used)
@@ -46,6 +48,15 @@ def call_member(scope, node, token, nodes, is_used=True):
     if (owner, name) not in METHODS or (owner == "currpage" and scope.owner.kind != "page"):
         raise unknown(f"{token} of {target.type if target else owner}")
     return _call_method(scope, METHODS[owner, name], target, nodes, is_used)
+
+
+def _run_codeunit(owner, target, is_used):
+    if not (trigger := owner.procedure("OnRun")):
+        raise unknown("Running a codeunit without OnRun")
+    arguments = f"session, {target.python}.enter()"
+    if is_used:
+        return Code(f"session.running({trigger.function}, {arguments})", BOOLEAN)
+    return Code(f"{trigger.function}({arguments})", NOTHING)
 
 
 def _procedures(owner, name):

@@ -25,7 +25,8 @@ class Procedure:
     line: int
     access: str
     is_trigger: bool
-    attributes: set
+    attributes: dict
+    """Each has the text of its arguments."""
     parameters: list
     result: Variable | None
     variables: list
@@ -126,7 +127,7 @@ def _procedure(owner, node):
         node.meta.line,
         access.children[0].lower() if access else "public",
         kind.children[0].lower() == "trigger",
-        {each.children[0].lower() for each in attributes.children},
+        {each.children[0].lower(): (each.children[1] or "()")[1:-1] for each in attributes.children},
         [
             Variable(declared_name(each.children[1]), each.children[2], each.children[0] is not None)
             for each in parameters.children

@@ -13,9 +13,11 @@ from tests.al.compiler.statements import ProcedureWriter
 from tests.al.compiler.symbols import Symbols
 from tests.al.compiler.syntax import CompileError
 from tests.al.runtime import (  # noqa: F401  Importing them lists their methods.
+    base_application_methods,
     collection_methods,
     json_methods,
     record_methods,
+    stream_methods,
     system_methods,
     text_methods,
 )

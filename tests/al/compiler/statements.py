@@ -1,6 +1,6 @@
 """Checks a procedure's statements, and writes it as a Python function."""
 
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from lark import Tree
 
@@ -12,7 +12,8 @@ from tests.al.compiler.syntax import CompileError, name_of, unknown
 from tests.al.compiler.types import BOOLEAN
 from tests.al.runtime import values, variables
 
-_ATTRIBUTES = {"tryfunction", "nondebuggable", "test"}
+_ATTRIBUTES = {"tryfunction", "nondebuggable", "test", "commitbehavior"}
+_COMMIT_BEHAVIORS = {"commitbehavior::ignore": "Ignore", "commitbehavior::error": "Error"}
 _SETTERS = ("value", "readisolation", "filtergroup", "ascending", "securityfiltering", "currentkeyindex")
 
 
@@ -25,7 +26,7 @@ class ProcedureWriter:
 
     def write(self):
         procedure = self.procedure
-        if strange := procedure.attributes - _ATTRIBUTES:
+        if strange := procedure.attributes.keys() - _ATTRIBUTES:
             raise unknown(f"The attribute {strange.pop()}")
         if "tryfunction" in procedure.attributes and procedure.result:
             raise CompileError("AL0244", "A try function cannot have a result.")
@@ -38,8 +39,16 @@ class ProcedureWriter:
                     self._line(f"{python} = [{self._copied(Code(python, variable.type))}]")
                 if variable is procedure.result:
                     self._result = f"{python}[0]"
-            self._statement(procedure.body)
+            with self._commit_behavior():
+                self._statement(procedure.body)
             self._line(f"return {self._result}")
+
+    def _commit_behavior(self):
+        if (written := self.procedure.attributes.get("commitbehavior")) is None:
+            return nullcontext()
+        if written.lower() not in _COMMIT_BEHAVIORS:
+            raise unknown(f"The commit behavior {written}")
+        return self._block(f"with session.commits_as({_COMMIT_BEHAVIORS[written.lower()]!r})")
 
     def _initial(self, kind):
         if kind.kind in variables.BLANKS:

@@ -74,6 +74,8 @@ class Symbols:
                 return Type(word.title(), items=items)
             case "object_type", "record":
                 return Type("Record", name=self.table(rest[0]).name)
+            case "temporary_type", "record":
+                return Type("Record", name=self.table(rest[0]).name, is_temporary=True)
             case "object_type", "enum":
                 return self.enum(rest[0])
             case "object_type", "codeunit":

@@ -15,6 +15,7 @@ class Type:
     members: tuple = ()
     """The ordinals and names of an Option or Enum."""
     captions: tuple = ()
+    is_temporary: bool = False
 
     def __str__(self):
         if self.items:
@@ -45,10 +46,21 @@ PLATFORM_ENUMS = {
         ),
         _platform_enum("FieldClass", "Normal FlowField FlowFilter"),
         _platform_enum("IsolationLevel", "Default ReadUncommitted ReadCommitted RepeatableRead UpdLock"),
+        _platform_enum("TextEncoding", "MSDos UTF8 UTF16 Windows"),
         _platform_enum("SecurityFilter", "Validated Filtered Ignored Disallowed"),
     )
 }
-_OTHERS = ("Variant", "RecordRef", "FieldRef", "KeyRef", "ModuleInfo", "Version", "InStream", "TextBuilder")
+_OTHERS = (
+    "Variant",
+    "RecordRef",
+    "FieldRef",
+    "KeyRef",
+    "ModuleInfo",
+    "Version",
+    "InStream",
+    "OutStream",
+    "TextBuilder",
+)
 SIMPLE = PLATFORM_ENUMS | {
     kind.lower(): Type(kind) for kind in (*FIELD_KINDS, "Char", *JSON, *_OTHERS) if kind != "Enum"
 }

@@ -2,11 +2,12 @@
 
 from bcdesk.demo.reading.filters import filter_between
 from bcdesk.demo.tables.schema import SYSTEM_FIELDS, SYSTEM_ID, VERSION
+from bcdesk.demo.writing.base_application import BaseApplication
 from tests.al.compiler import types
 from tests.al.compiler.library import method
 from tests.al.runtime import conversions, filters, formats
 from tests.al.runtime.records import CLOSED, FieldRef, Record
-from tests.al.runtime.values import AlError, Failure, to_units
+from tests.al.runtime.values import AlError, Failure, UnknownBehaviour, to_units
 
 _BOTH = "Record, RecordRef"
 _UPDATE_LOCK = types.ordinal(types.SIMPLE["isolationlevel"], "UpdLock")
@@ -42,6 +43,10 @@ def _key_conditions(record):
 def _run_trigger(record, name, is_wanted):
     if is_wanted and record.table.object and (trigger := record.table.object.procedure(name)):
         record.session.program.functions[trigger.function](record.session, record.enter())
+
+
+def _is_demo_table(record):
+    return not record.table.object and record.buffer is None
 
 
 @method("Record", "Get(Any...) Ok")
@@ -119,21 +124,32 @@ def initialize(record):
 @method(_BOTH, "Insert([Boolean]) Ok")
 def insert(record, with_trigger=False):
     _run_trigger(record, "OnInsert", with_trigger)
-    if not record.session.insert(record):
+    if _is_demo_table(record):
+        is_done = record.session.write_demo_row(record, BaseApplication.insert, with_trigger)
+    else:
+        is_done = record.session.insert(record)
+    if not is_done:
         raise Failure(f"The record in table {record.table.name} already exists. {_identified(record)}")
 
 
-@method("Record", "Modify([Boolean]) Ok")
+@method(_BOTH, "Modify([Boolean]) Ok")
 def modify(record, with_trigger=False):
     _run_trigger(record, "OnModify", with_trigger)
-    if not record.session.modify(record):
+    if _is_demo_table(record):
+        is_done = record.session.write_demo_row(record, BaseApplication.modify, with_trigger)
+    else:
+        is_done = record.session.modify(record)
+    if not is_done:
         raise _missing(record)
 
 
-@method("Record", "Delete([Boolean]) Ok")
+@method(_BOTH, "Delete([Boolean]) Ok")
 def delete(record, with_trigger=False):
     _run_trigger(record, "OnDelete", with_trigger)
-    if not record.session.delete(record):
+    if _is_demo_table(record):
+        _show_first(record, _key_conditions(record))
+        record.session.write_demo_row(record, BaseApplication.delete, with_trigger)
+    elif not record.session.delete(record):
         raise _missing(record)
 
 
@@ -144,6 +160,11 @@ def delete_all(record, with_trigger=False):
     for row in list(record.rows(forward=True)):
         each.show(row)
         delete(each, with_trigger)
+
+
+@method("Record", "CalcFields(Field) Ok")
+def calculate_field(record, column):
+    record.calculate(column)
 
 
 @method("Record", "TestField(Field)")
@@ -270,6 +291,11 @@ def table_number(reference):
     return 0 if reference.record is CLOSED else reference.record.table.id
 
 
+@method("RecordRef", "Name() Text")
+def table_name(record):
+    return to_units(record.table.name)
+
+
 @method("RecordRef", "SystemIdNo() Integer", runtime=4.0)
 def system_id_number(record):
     return SYSTEM_ID
@@ -326,6 +352,17 @@ def value_of(field):
 @method("FieldRef", "Value(Any)")
 def set_value(field, value):
     field.record.write(field.column, conversions.unwrap(value, field.column.type))
+
+
+@method("FieldRef", "Validate(Any)")
+def validate(field, value):
+    record = field.record
+    if not _is_demo_table(record):
+        raise UnknownBehaviour(f"Validating a field of {record.table.name}")
+    set_value(field, value)
+    table, row = record.table.definition, record.row | record.changes
+    validated = record.session.in_base_application(lambda logic: logic.validate(table, row, field.column.field))
+    record.changes |= {no: stored for no, stored in validated.items() if row.get(no) != stored}
 
 
 @method("FieldRef", "CalcField() Ok")

@@ -16,8 +16,10 @@ _VALIDATED = types.ordinal(types.SIMPLE["securityfilter"], "Validated")
 
 
 class Record:
-    def __init__(self, session, table):
+    def __init__(self, session, table, is_temporary=False):
         self.session, self.table, self.company = session, table, session.company
+        self.buffer = RowStore() if is_temporary else None
+        """The rows of a temporary record."""
         self.row = {}
         """As it was read, in the form in which the demo stores it."""
         self.changes = {}

@@ -3,14 +3,17 @@
 import uuid
 from contextlib import contextmanager
 
+from bcdesk.demo.errors import BcError, StepError
 from bcdesk.demo.storage.state import Transaction, store_id_of
 from bcdesk.demo.storage.store import RowStore
 from bcdesk.demo.tables.schema import CREATED_AT, MODIFIED_AT, SYSTEM_FIELDS, SYSTEM_ID, VERSION
 from bcdesk.demo.tables.values import timestamp
+from bcdesk.demo.writer import TransactionWriter
+from bcdesk.demo.writing.base_application import BaseApplication
 from tests.al.compiler import types
 from tests.al.runtime import virtual
 from tests.al.runtime.tables import TableType
-from tests.al.runtime.values import AlError, UnknownBehaviour, WriteInTryError
+from tests.al.runtime.values import AlError, UnknownBehaviour, WriteInTryError, to_units
 from tests.al.runtime.variables import Instance
 
 _ISOLATION = dict(types.SIMPLE["isolationlevel"].members)
@@ -34,6 +37,11 @@ class Session:
         """The numbers of the tables that an app for the cloud may not open."""
         self.on_read = None
         """Called with the record before each read of the database."""
+        self.on_trigger = None
+        """Called with the record after each trigger of one of the demo's tables, as an app's subscriber would be."""
+        self.new_id = lambda: str(uuid.uuid4())
+        """Gives the SystemId of a new row in one of the demo's tables."""
+        self.commit_behaviors = []
         self.most_loop_turns = _MOST_LOOP_TURNS
         self.last_error, self.messages, self.opened_pages = "", [], []
         self.late_loads, self.locked, self.written = set(), set(), []
@@ -76,6 +84,52 @@ class Session:
         finally:
             self._tries -= 1
         return True
+
+    def running(self, function, *arguments):
+        """Codeunit.Run whose result is used. It is a transaction of its own."""
+        if self._undo or self.locked:
+            raise AlError("Codeunit.Run is allowed in write transactions only if the return value is not used.")
+        try:
+            function(*arguments)
+        except AlError as error:
+            self.last_error = str(error)
+            self.roll_back()
+            return False
+        self.commit()
+        return True
+
+    @contextmanager
+    def commits_as(self, behavior):
+        self.commit_behaviors.append(behavior)
+        try:
+            yield
+        finally:
+            self.commit_behaviors.pop()
+
+    def in_base_application(self, work):
+        """Runs the demo's business logic as a part of this session's transaction."""
+        transaction = Transaction()
+        writer = TransactionWriter(self.state, self.company, transaction, timestamp(self.clock()), True, self.new_id)
+        try:
+            result = work(BaseApplication(writer))
+        except (BcError, StepError) as error:
+            raise AlError(to_units(str(error))) from None
+        self.first_version = self.first_version or transaction.first_version
+        for place, rows in transaction.writes.items():
+            for key, row in rows.items():
+                self._write_at(place, key, row)
+        return result
+
+    def write_demo_row(self, record, action, with_trigger):
+        """Inserts, modifies or deletes in one of the demo's tables, and returns the row as it is then stored."""
+        self.require_no_try()
+        table, row = record.table.definition, record.row | record.changes
+        stored = self.in_base_application(lambda application: action(application, table, row, with_trigger))
+        if stored:
+            record.show(stored)
+        if with_trigger and self.on_trigger:
+            self.on_trigger(record)
+        return stored
 
     @contextmanager
     def expecting_error(self):
@@ -120,10 +174,12 @@ class Session:
 
     def may_read(self, record):
         """With a security filter, the whole table may not be read."""
-        return self._access(record) == "allow"
+        return self._access(record) in ("allow", "read_only")
 
     def store_for(self, record, span):
         """The rows that a read of this record sees, and a test for those that a security filter hides, if any."""
+        if record.buffer is not None:
+            return record.buffer, None
         access, table = self._access(record), record.table
         security = _SECURITY[record.security]
         if access == "deny" or (access == "security_filter" and security in ("Validated", "Disallowed")):
@@ -159,6 +215,10 @@ class Session:
         self.written.append((record.table.name, frozenset(self.locked)))
 
     def insert(self, record):
+        if record.buffer is not None:
+            return self._write_buffer(
+                record, record.row | record.changes | {VERSION: "0", SYSTEM_ID: str(uuid.uuid4())}
+            )
         self.require_write(record, "I")
         place, counted = store_id_of(record.company, record.table.definition), record.table.counted
         if counted and not record.stored(record.table.columns[counted]):
@@ -180,11 +240,21 @@ class Session:
         return bool(old)
 
     def delete(self, record):
+        if record.buffer is not None:
+            return self._write_buffer(record, None)
         self.require_write(record, "D")
         old = self._stored(record)
         if old:
             self._write(record, None)
         return bool(old)
+
+    def _write_buffer(self, record, row):
+        """Adds a row that is not there, or takes away one that is."""
+        is_possible = bool(record.buffer.get(record.primary_key())) != bool(row)
+        if is_possible:
+            record.buffer.apply({record.primary_key(): row})
+            self.writes += 1
+        return is_possible
 
     def _allows(self, kind, name, right):
         return self.grants is None or (kind, name.lower(), right) in self.grants
@@ -217,8 +287,10 @@ class Session:
         self._write(record, record.row)
 
     def _write(self, record, row):
-        place, key = store_id_of(record.company, record.table.definition), record.primary_key()
-        self._undo.append((place, key, self._stored(record)))
+        self._write_at(store_id_of(record.company, record.table.definition), record.primary_key(), row)
+
+    def _write_at(self, place, key, row):
+        self._undo.append((place, key, self.state.store(place).get(key)))
         self._apply(place, key, row)
 
     def _apply(self, place, key, row):

@@ -93,7 +93,10 @@ def as_integer(ordinal):
 @method("Database", "Commit()")
 def commit(session):
     session.require_no_try()
-    session.commit()
+    if "Error" in session.commit_behaviors:
+        raise AlError("Commit is prohibited in the current scope.")
+    if not session.commit_behaviors:
+        session.commit()
 
 
 @method("Database", "CompanyName() Text")

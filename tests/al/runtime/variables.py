@@ -11,7 +11,7 @@ BLANKS = {
     **dict.fromkeys(("Integer", "BigInteger", "Duration", "Char", "Option", "Enum", "Date", "Time", "DateTime"), 0),
     **dict.fromkeys((kind.kind for kind in types.PLATFORM_ENUMS.values()), 0),
     **dict.fromkeys(("Text", "Code", "DateFormula", "RecordId"), ""),
-    **dict.fromkeys(("JsonToken", "JsonValue", "KeyRef", "ModuleInfo"), None),
+    **dict.fromkeys(("JsonToken", "JsonValue", "KeyRef", "ModuleInfo", "OutStream"), None),
     "Boolean": False,
     "Decimal": Decimal(0),
     "Guid": NULL_GUID,
@@ -46,7 +46,7 @@ def initial(session, kind):
     if kind.kind in BLANKS:
         return BLANKS[kind.kind]
     if kind.kind == "Record":
-        return Record(session, session.table_named(kind.name))
+        return Record(session, session.table_named(kind.name), kind.is_temporary)
     if kind.kind == "Codeunit":
         return Instance(session, session.program.symbols.find("codeunit", kind.name))
     if kind.kind == "Array":
