@@ -4,7 +4,7 @@ No library does it: -s takes any number of settings, one of which may stand alon
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PureWindowsPath
 from urllib.parse import unquote
@@ -15,9 +15,12 @@ from bcdesk.model.names import did_you_mean
 VALUE_FLAGS = {
     "-t": "task",
     "-m": "mapping",
+    "-i": "input",
     "-o": "output",
     "-f": "format",
+    "-r": "record_path",
     "-x": "worksheet",
+    "-y": "cell_range",
     "-l": "separator",
     "-w": "url",
     "-u": "user",
@@ -36,12 +39,16 @@ SWITCHES = {
     "--forget": "forget",
     "--allow-http": "allow_http",
     "--allow-ftp": "allow_ftp",
+    "--dry-run": "dry_run",
+    "--restart": "restart",
 }
 _ESCAPED = "--escaped"
-TASKS = ("getdata", "changelog", "mapping")
-_SETTINGS = {"table": (), "view": (), "options": ("ordinals", "names"), "csv": ("excel", "raw")}
-_INPUT_FLAGS = ("-i", "-r", "-y")
-_LOCATION_FLAGS = ("-m", "-o", "-w", "--company", "--sqlconnect")
+_WRITING_TASKS = ("putdata", "deletedata")
+TASKS = ("getdata", "changelog", "mapping", *_WRITING_TASKS)
+_INPUT_SETTINGS = {"decimal": ("point", "comma"), "dates": ("dmy", "mdy"), "encoding": ()}
+_SETTINGS = {"table": (), "view": (), "options": ("ordinals", "names"), "csv": ("excel", "raw"), **_INPUT_SETTINGS}
+_INPUT_FORMATS = ("csv", "json", "xml", "xlsx")
+_LOCATION_FLAGS = ("-i", "-r", "-y", "-m", "-o", "-w", "--company", "--sqlconnect")
 """These may not be empty: taking an empty value as left out would read or write some other place."""
 _OTHER_FILES = (".txt", ".tsv", ".xls", ".xlsm", ".xslx", ".cvs", ".dat", ".jsonl", ".parquet", ".zip", ".gz")
 _SERVER_ADDRESS = re.compile(r"(?is)(?P<scheme>(?:ftps?|sftp)://)(?:(?P<account>[^/]*)@)?(?P<place>.*)")
@@ -61,13 +68,16 @@ class BcclLine:
     task: str = ""
     settings: dict[str, str] = field(default_factory=dict)
     mapping: str = ""
+    input: str = ""
     output: str = ""
     """A server's address stands here without its password, so that it can be shown."""
     output_password: str = field(default="", repr=False)
     """The password that stood in that address, with its %XX escapes decoded."""
     format: str = ""
     """The name of one of `bcdesk.sinks.SINKS`."""
+    record_path: str = ""
     worksheet: str = ""
+    cell_range: str = ""
     separator: str = ""
     """One character, or empty if -l is left out."""
     url: str = ""
@@ -85,6 +95,12 @@ class BcclLine:
     forget: bool = False
     allow_http: bool = False
     allow_ftp: bool = False
+    dry_run: bool = False
+    restart: bool = False
+
+    @property
+    def writes_to_bc(self) -> bool:
+        return self.task in _WRITING_TASKS
 
     @property
     def uploads(self) -> bool:
@@ -101,30 +117,27 @@ class BcclLine:
 
 
 def is_flag(word: str) -> bool:
-    return word.partition("=")[0].lower() in (*VALUE_FLAGS, *SWITCHES, "-s", _ESCAPED, *_INPUT_FLAGS)
+    return word.partition("=")[0].lower() in (*VALUE_FLAGS, *SWITCHES, "-s", _ESCAPED)
 
 
 def parse_line(arguments: Sequence[str]) -> BcclLine:
     line, words = BcclLine(), list(arguments)
     if _ESCAPED in words:
         words = [unquote(word) for word in words if word != _ESCAPED]
-    previous, reads_input = "", False
+    previous = ""
     while words:
         word = words.pop(0)
         flag, has_value, value = word.partition("=")
         flag = flag.lower()
-        if flag in VALUE_FLAGS or flag in _INPUT_FLAGS:
+        if flag in VALUE_FLAGS:
             if not has_value and (not words or is_flag(words[0])):
                 raise _line_error(f"{flag} needs a value.")
             value = value if has_value else words.pop(0)
             if flag in _LOCATION_FLAGS and not value.strip():
                 raise _line_error(f"The value of {flag} is empty.", "Check that the script sets its variable.")
-            if flag in _INPUT_FLAGS:
-                reads_input = True
-            else:
-                if getattr(line, VALUE_FLAGS[flag]) not in ("", value):
-                    raise _line_error(f"{flag} is given twice.", "Remove one.")
-                setattr(line, VALUE_FLAGS[flag], value)
+            if getattr(line, VALUE_FLAGS[flag]) not in ("", value):
+                raise _line_error(f"{flag} is given twice.", "Remove one.")
+            setattr(line, VALUE_FLAGS[flag], value)
         elif word.lower() in SWITCHES:
             setattr(line, SWITCHES[flag], True)
         elif has_value and (flag in _SETTINGS or (previous == "-s" and not flag.startswith("-"))):
@@ -133,7 +146,7 @@ def parse_line(arguments: Sequence[str]) -> BcclLine:
         elif word.lower() != "-s":
             raise _unexpected_word_error(word, previous)
         previous = flag
-    return _validate(line, reads_input)
+    return _validate(line)
 
 
 def _whole_view(start: str, words: list[str]) -> str:
@@ -175,21 +188,17 @@ def _unexpected_word_error(word: str, previous: str) -> InputError:
     return _line_error(f'"{word.partition("=")[0][:60]}" belongs to no option.', "Put a value with spaces in quotes.")
 
 
-def _validate(line: BcclLine, reads_input: bool) -> BcclLine:
+def _validate(line: BcclLine) -> BcclLine:
     line.task, line.auth, form = line.task.lower(), line.auth.lower(), line.format.lower()
-    if line.task in ("putdata", "deletedata"):
-        raise _unsupported_error(
-            f"The task {line.task} is not supported: bcdesk never writes to Business Central.",
-            "Keep BCCL for this line.",
-        )
     if form in ("ftp", "ftps", "sftp"):
         raise _line_error(f"{form} is not a format.", f"Give the server in -o, as {form}://user@host/folder/file.csv.")
     _take_password_from_output(line)
     line.separator = _separator(line.separator)
-    if reads_input:
-        raise _unsupported_error(
-            "-i, -r and -y belong to putdata and deletedata, which are not supported.", "Remove them."
-        )
+    if not line.writes_to_bc:
+        given = {"-i": line.input, "-r": line.record_path, "-y": line.cell_range, "--dry-run": line.dry_run}
+        given |= {"--restart": line.restart} | {key: key in line.settings for key in _INPUT_SETTINGS}
+        if line.task in ("", *TASKS):
+            _refuse_given(given, "is only for putdata and deletedata")
     if line.auth not in ("", "s2s", "basic"):
         raise _unsupported_error(f"--auth {line.auth} is not supported.", "Use S2S, or -u and -p.")
     if not line.task and not line.settings and (line.remember or line.forget):
@@ -199,12 +208,46 @@ def _validate(line: BcclLine, reads_input: bool) -> BcclLine:
         raise _line_error(what, f"{did_you_mean(line.task, TASKS)}The tasks are {', '.join(TASKS)}.")
     if not line.table:
         raise _line_error("The table is missing.", "Add -s table=<number>.")
+    if line.writes_to_bc:
+        _check_input(line, form)
+        return line
     line.format = _choose_format(form, line)
     if line.task != "mapping":
         _check_output(line)
     elif line.uploads:
         raise _line_error("A mapping file is not uploaded.", "Give -o a file on this computer.")
     return line
+
+
+def _refuse_given(options: Mapping[str, object], why: str) -> None:
+    """Ignoring an option would do something other than what the line says."""
+    for name, value in options.items():
+        if value:
+            raise _line_error(f"{name} {why}.", "Remove it.")
+
+
+def _check_input(line: BcclLine, named_format: str) -> None:
+    if not line.input:
+        raise _line_error(f"The file for {line.task} is missing.", "Add -i <file>.")
+    if "://" in line.input:
+        raise _line_error("-i is an address, and only files are read.", "Download the file first.")
+    given = {"-o": line.output, "view": line.view, "--sqlprecommand": line.precommand}
+    _refuse_given(given, f"is not for {line.task}, which takes every row of the file that -i names")
+    form = named_format or PureWindowsPath(line.input).suffix.lower().removeprefix(".")
+    line.format = {"excel": "xlsx", "xlsm": "xlsx", "tsv": "csv"}.get(form, form)
+    if line.format not in _INPUT_FORMATS:
+        what = f"The format {form} cannot be read." if form else "The name after -i does not show a format."
+        raise _line_error(what, f"Give -f with one of {', '.join(_INPUT_FORMATS)}.")
+    if line.format != "xlsx":
+        _refuse_given({"-x": line.worksheet, "-y": line.cell_range}, "is only for a workbook")
+    if line.format != "xml":
+        _refuse_given({"-r": line.record_path}, "is only for XML")
+    if encoding := line.settings.get("encoding"):
+        _refuse_given({"encoding": line.format in ("xml", "xlsx")}, "is only for CSV and JSON")
+        try:
+            b"text".decode(encoding, "ignore")
+        except (LookupError, ValueError):
+            raise _line_error(f'There is no encoding "{encoding}".', "Give one such as cp1250 or cp850.") from None
 
 
 def _take_password_from_output(line: BcclLine) -> None:

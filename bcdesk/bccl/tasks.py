@@ -1,4 +1,4 @@
-"""Running one line: getdata, changelog or mapping."""
+"""Running one line: its connection, its journal and its task."""
 
 import threading
 import time
@@ -13,6 +13,7 @@ from bcdesk.bccl import connection
 from bcdesk.bccl.changelog import read_log
 from bcdesk.bccl.connection import ConnectionOptions
 from bcdesk.bccl.line import BcclLine
+from bcdesk.bccl.putdata import run_writing_line
 from bcdesk.destinations.exports.names import default_mapping
 from bcdesk.destinations.exports.sheet import FileOptions
 from bcdesk.destinations.writing.precommand import split_name
@@ -51,6 +52,9 @@ def run_line(
     if not (used.url and used.secret and used.company and (used.connect or line.format != "sql")):
         used = used.filled_from(connection.remembered())
     if project and len(project.settings.source.companies) > 1 and not given.company and not given.url:
+        if line.writes_to_bc and not project.settings.source.addressed_company:
+            what = "The project has several companies, and the line does not say which one to write to."
+            raise InputError("company.none", what, "Give --company.")
         listener(
             Message("warning", f'Reading the project\'s first company, "{used.company}". Name another with --company.')
         )
@@ -58,17 +62,21 @@ def run_line(
         raise InputError("bccl.no_connection", "It is not known which database to write.", "Give --sqlconnect.")
     # The line's connection takes the form of a project, which is never saved.
     unsaved = Project(folder, used.settings(project))
+    command = "preview" if line.dry_run else line.task
 
     with (
-        single_table_run(project, line.task, _name_in_alerts(line, used.company), listener, stop, limits) as control,
+        single_table_run(project, command, _name_in_alerts(line, used.company), listener, stop, limits) as control,
         _advice_on_secret(used, given, project),
         open_source(unsaved, control, used.secret or None) as source,
     ):
         company = _find_company(source, used.company)
         table = find_table(source, company, line.table)
         if table.endpoint and line.task != "mapping":
-            what = f"{table} is an endpoint, and bccl reads only tables."
+            what = f"{table} is an endpoint, and bccl works only with tables."
             raise InputError("table.unknown", what, "Give a table's number, or add the endpoint to a project.")
+        if line.writes_to_bc:
+            run_writing_line(line, unsaved, source, company, table, control, say)
+            return
         control.info(f"Reading {table} in {company.name} at {used.url}.")
         if line.task == "mapping":
             _write_mapping(table, line.output, unsaved, say)
@@ -103,7 +111,7 @@ def _forget_and_remember(line: BcclLine, given: ConnectionOptions, say: Print) -
 def _name_in_alerts(line: BcclLine, company: str) -> str:
     """As much of the line as tells it from a script's other lines. It has no secret in it."""
     options = {"-t ": line.task, "-s table=": line.table, "view=": line.view, "-o ": line.output}
-    options["--company "] = company
+    options |= {"-i ": line.input, "--company ": company, "--": "dry-run" if line.dry_run else ""}
     return " ".join(f"{flag}{value}" for flag, value in options.items() if value)
 
 

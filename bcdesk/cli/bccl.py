@@ -24,15 +24,24 @@ Tasks:
   getdata                Copy a table to SQL or to a file.
   changelog              Apply what the Change Log names to a SQL table.
   mapping                Write a table's mapping file.
+  putdata                Insert or change the records that a file holds.
+  deletedata             Delete the records that a file names.
 
 Options:
   -s KEY=VALUE ...       table, view; for files also options=names, csv=raw.
+                         For an input file that does not show them:
+                         decimal=point|comma, dates=dmy|mdy, encoding=NAME.
+  -i FILE                The file for putdata or deletedata.
   -m FILE                The mapping file.
   -o TARGET              The SQL table, the file, or a file's address that
                          starts with ftp://, ftps:// or sftp://.
-  -f FORMAT              sql, csv, json, xml or xlsx, if -o does not show it.
+  -f FORMAT              sql, csv, json, xml or xlsx, if the name does not show it.
   -x NAME                The worksheet of an Excel file.
+  -y RANGE               The cells to read there, such as A2..D50.
+  -r PATH                The records of an XML file, such as /Customer/Record.
   -l CHARACTER           The separator of a CSV file, or the word tab.
+  --dry-run              Show what putdata or deletedata would do.
+  --restart              Write all rows of a file that was left unfinished.
   --sqlconnect STRING    SQL Server, sqlite:///FILE or postgresql://...
   --sqlprecommand SQL    Runs in the transaction that writes the rows.
   -w URL                 BCCL's web service address, with the company in it.

@@ -20,6 +20,7 @@ from bcdesk.model.errors import BcdeskError, ExitCode, Problem
 from bcdesk.model.remedies import sentences
 from bcdesk.project import Project
 
+_FILE_FAULTS = ("putdata.file", "putdata.mistakes")
 _SHOWN_FOR = timedelta(days=8)
 """A line that has not run again for longer than a week has been taken out of its script, or was typed by hand."""
 
@@ -45,8 +46,10 @@ def record_line(project: Project, name: str, state: RunState) -> bool:
     """Returns whether there is news for the alerts: the line has failed, or has succeeded after a failure.
 
     A mistake in the line itself is no news, because its correction would be another line. Nor is a busy table.
+    A mistake in the file that a line writes to BC is news, because that file may be another one each night.
     """
     has_failed, now = state.exit_code == ExitCode.FAILED, datetime.now(UTC)
+    has_failed |= state.command != "preview" and bool(state.problem and state.problem.code in _FILE_FAULTS)
     with suppress(BcdeskError):
         if not (has_failed or (state.status == "done" and name in read_line_failures(project).by_line)):
             return False

@@ -57,6 +57,8 @@ class RunLimits:
     """A document of an API may have this many lines."""
     rows_per_commit: int = 50_000
     """Columns are emptied or blanked in batches of this size, as a whole ledger would overfill the transaction log."""
+    written_rows: int = 200
+    """One transaction in BC writes this many rows of a file, so that it holds its locks only briefly."""
     excel_rows: int = 1_048_575
     """An Excel sheet holds this many rows below its header."""
 

@@ -39,8 +39,12 @@ def test_a_view_is_found_wherever_and_however_it_is_written(text):
 @pytest.mark.parametrize(
     ("text", "says"),
     [
-        ("-t putdata -s table=18 -i customers.csv", "putdata is not supported"),
-        ("-t DeleteData -s table=18 -i c.xlsx -x A -y A2..D5", "deletedata is not supported"),
+        ("-t putdata -s table=18", "Add -i"),
+        ("-t putdata -s table=18 -i c.xls", "The format xls cannot be read"),
+        ("-t DeleteData -s table=18 view=WHERE(x) -i c.csv", "view is not for deletedata"),
+        ("-t deletedata -s table=18 -i c.csv -y A2..D5", "-y is only for a workbook"),
+        ("-t putdata -s table=18 encoding=klingon -i c.csv", 'no encoding "klingon"'),
+        ("-t getdata -s table=18 -o c.csv --dry-run", "--dry-run is only for putdata"),
         ("-t getdata -s table=18 -f ftp -o x", "Give the server in -o"),
         ("-t getdata -s table=18 -o ftp://me:hunter2@host/customers", "Give -f"),
         ("-t getdata -s table=18 -o ftp://me:a/hunter2@host/c.csv", "%2F"),
