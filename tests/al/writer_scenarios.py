@@ -13,14 +13,10 @@ AREA = {"field": 480, "dimension": "area"}
 DEPARTMENT = {"field": 480, "dimension": "DEPARTMENT", "validate": True}
 RESULTS = "bcdesk Batch Result"
 AREAS = [
-    {"do": "insert", "table": 348, "fields": {"1": "AREA"}},
     {"do": "insert", "table": 348, "fields": {"1": "OLD", "6": True}},
-    *(
-        {"do": "insert", "table": 349, "fields": {"1": "AREA", "2": code, "12": number} | more}
-        for number, (code, more) in enumerate(
-            [("NORTH", {}), ("SOUTH", {"4": "Begin-Total"}), ("SHUT", {"6": True}), ("ALL", {"4": "Total"})], 900
-        )
-    ),
+    {"do": "insert", "table": 349, "fields": {"1": "AREA", "2": "SHUT", "12": 900, "6": True}},
+    {"do": "insert", "table": 349, "fields": {"1": "AREA", "2": "ALL", "12": 901, "4": "Total"}},
+    {"do": "modify", "table": 349, "key": ["AREA", "SOUTH"], "fields": {"4": "Begin-Total"}},
 ]
 SAMPLE = {
     2: " Müller 😀 ",
@@ -182,9 +178,8 @@ def each_set_of_a_table_has_its_own_copies(bc):
     fields += [{"field": no, "name": name, "type": "Integer"} for no, name in enumerate(names, 4)]
     bc.steps({"do": "add_table", "table": 80000, "name": "Moves", "key": [1], "fields": fields})
     columns = [1, *({"field": no, "dimension": "DEPARTMENT"} for no in range(4, 8))]
-    (_, first), (_, second), *_ = bc.server.rows(349, [1, 2])
-    bc.outcomes(80000, columns, [["KEY", first, second, first, first]])
-    assert bc.server.rows(80000, [1, 2, 3]) == [["KEY", second, first]]
+    bc.outcomes(80000, columns, [["KEY", "ADM", "PROD", "SALES", "SALES"]])
+    assert bc.server.rows(80000, [1, 2, 3]) == [["KEY", "PROD", "ADM"]]
 
 
 def a_preview_writes_nothing(bc):

@@ -400,7 +400,7 @@ def test_nothing_can_be_written_until_the_writer_is_installed(bc, run, project, 
         writer = open_writer(source, source.companies()[0])
         with pytest.raises(BcdeskError, match="connector install --writer"):
             writer.write(batch)
-        result = run("--writer", "--id-base", 60_000)
+        result = run("--writer")
         assert (bc.apps[WRITER.id].version, "putdata" in result["next_steps"][0]) == (result["version"], True)
         assert [row.outcome for row in writer.write(batch).rows] == ["inserted"]
     assert (run("--writer")["status"], len(bc.uploads)) == ("current", 1)
