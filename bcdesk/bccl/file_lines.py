@@ -14,6 +14,7 @@ from bcdesk.bccl.line import BcclLine
 from bcdesk.filters import parse_view
 from bcdesk.model.errors import InputError
 from bcdesk.model.names import is_among, numbered_names
+from bcdesk.model.remote import RemoteFile
 from bcdesk.project import ExportSettings
 from bcdesk.project.exports import target_key
 from bcdesk.project.section import first_invalid_value
@@ -33,6 +34,8 @@ class FileLine:
     @classmethod
     def of(cls, call: BcclCall, line: BcclLine, table: int, connection: ConnectionOptions) -> "FileLine":
         parse_view(line.view)
+        if line.uploads:
+            RemoteFile.parse(line.output).require_allowed(line.allow_ftp)
         is_relative = not (line.uploads or PureWindowsPath(line.output).anchor)
         values: dict[str, Any] = {
             "name": PureWindowsPath(line.output).stem[:_NAME_LENGTH],

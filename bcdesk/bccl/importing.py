@@ -19,11 +19,13 @@ from bcdesk.files.writing import write_text
 from bcdesk.mapping import MappingFile, sql_name
 from bcdesk.model.errors import BcdeskError, HeldBack, InputError
 from bcdesk.model.names import avoid_device_name, is_among, join_first, numbered_names
+from bcdesk.model.remote import RemoteFile
 from bcdesk.model.tables import Table
 from bcdesk.planning.browsing import browsing_company
 from bcdesk.planning.connect import open_source, with_few_retries
 from bcdesk.project import FILE_NAME, Project, Settings, TableSettings, document
 from bcdesk.project.exports import target_key
+from bcdesk.secrets.export_secrets import export_secret
 from bcdesk.secrets.passwords import database_secret, store_password
 from bcdesk.secrets.store import Secret
 
@@ -155,6 +157,7 @@ class _ImportedProject:
 
     def write(self) -> Project:
         settings = self._store_secrets(self._settings)
+        self._store_upload_passwords()
         for path, text in self._files.items():
             write_text(path, text)
         return self.existing.save(settings) if self.existing else Project.create(self.folder, settings)
@@ -179,6 +182,21 @@ class _ImportedProject:
         except BcdeskError as error:
             notes.append(str(error))
         return settings.with_destination(connect=server_of(destination.connect, self.folder).without_password)
+
+    def _store_upload_passwords(self) -> None:
+        notes = self._result.notes
+        for file in (file for file in self.group.files if file.settings.is_remote):
+            remote = RemoteFile.parse(file.settings.to)
+            secret, command = export_secret(remote), f"bcdesk secret export --server {remote.login}"
+            try:
+                if file.password and not self._keeps_own_secret(secret, file.password, command):
+                    secret.store(file.password)
+                elif not (remote.is_anonymous or secret.find()):
+                    notes.append(f"The scripts hold no password for {remote.login}. Store it with `{command}`.")
+            except BcdeskError as error:
+                notes.append(f"The password for {remote.login} was not stored. {error}")
+            if remote.scheme == "sftp":
+                notes.append(f"Confirm the server's host key once, with `bcdesk trust {remote.server}`.")
 
     def _keeps_own_secret(self, secret: Secret, value: str, command: str) -> bool:
         """A script may hold a secret that has since been changed, so a project keeps the one that it works with."""

@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from bcdesk.model.remote import RemoteFile
 from bcdesk.project import Project
+from bcdesk.secrets.export_secrets import export_secret
 
 REMEMBER = "bccl -w https://bc.example/BC/WS/A/Codeunit/bccl -u bc --remember\n"
 MAPPING = '{"Customer": [{"FieldNo": 1, "MappedName": "Number"}]}'
@@ -82,3 +84,15 @@ def test_an_export_that_the_project_has_is_changed_only_when_confirmed(run_impor
     assert exports_in(tmp_path) == [{"name": "a", "table": 18, "to": "a.csv"}]
     run_import(other, "--confirm")
     assert exports_in(tmp_path) == [{"name": "a", "table": 23, "to": "A.csv"}]
+
+
+def test_an_uploads_password_goes_to_the_keyring_and_nowhere_else(run_import, tmp_path, vault):
+    address = "sftp://reports@files.example/in/customers.csv"
+
+    report = run_import(f"{REMEMBER}bccl -t getdata -s table=18 -o {address.replace('@', ':hunter@')}")
+
+    assert [export["to"] for export in exports_in(tmp_path)] == [address]
+    assert export_secret(RemoteFile.parse(address)).find() == "hunter"
+    assert "hunter" not in json.dumps(report) + (tmp_path / "bcdesk.toml").read_text()
+    assert any("A secret is written in the script" in finding for finding in report["unsafe"])
+    assert any("bcdesk trust sftp://files.example" in note for note in report["notes"])
