@@ -33,7 +33,10 @@ def build_layout(
     # A sync corrects a renamed dimension value by the set's id, so that is copied whatever the mapping says.
     for no in sorted(layout.dimensions.keys() - layout.positions.keys()):
         taken = set(map(fold_name, (*OWN_COLUMNS, *(column.name for column in columns))))
-        columns.append(Column(claim_name(default_names(table, known)[no], f"_{no}", taken), table.by_number[no]))
+        name = default_names(table, known)[no]
+        if fold_name(name) in taken:
+            name = claim_name(default_names(table)[no], f"_{no}", taken)
+        columns.append(Column(name, table.by_number[no]))
     return Layout(output, table, tuple(columns)), warnings
 
 

@@ -261,6 +261,19 @@ def test_another_dimension_in_the_same_column_replaces_every_value(loaded):
     assert first_four(loaded) == ["N", "", "S", ""]
 
 
+def test_a_column_that_held_the_sets_id_stops_the_table_until_it_is_dropped(samples):
+    """The first release passed over the Function, and so wrote the id."""
+    map_dimensions(samples, more=[{"FieldNo": SET, "MappedName": "DEPARTMENT"}])
+    samples.sync()
+    map_dimensions(samples, "DEPARTMENT")
+    assert problem(samples.sync(expect=2)).code == "sql.column_type"
+
+    samples.sql('DROP VIEW "T_view"')
+    samples.sql('ALTER TABLE "T" DROP COLUMN "DEPARTMENT"')
+    samples.sync()
+    assert (first_four(samples), first_four(samples, "F480")) == (["A", "B", "", ""], [101, 102, 103, 0])
+
+
 @on("sqlite")
 def test_each_company_and_each_field_has_its_own_sets(samples):
     second = samples.bc.companies[1]
