@@ -96,13 +96,13 @@ class Notation:
     def _order(self, first: int, second: int, separator: str) -> str:
         if self.is_given[1] or first == second or min(first, second) > 12:
             return self.date_order
+        if separator == ".":
+            # No region writes the month first with points.
+            return "dmy"
         if max(first, second) > 12:
             order = "dmy" if first > 12 else "mdy"
             self._orders_seen.add(order)
             return order
-        if separator == ".":
-            # No region writes the month first with points.
-            return "dmy"
         if not self.date_order:
             self._lacked_order = True
             raise Mistake("can have the day or the month first. Say which with -s dates=dmy or -s dates=mdy")

@@ -36,6 +36,7 @@ _MOMENT = re.compile(
     re.IGNORECASE,
 )
 _GUID = re.compile(r"\{?[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\}?", re.IGNORECASE)
+_ROUNDED_BY_SPREADSHEET = re.compile(r"[1-9][.,][0-9]+E\+[0-9]{2}")
 _LONGEST_SCALAR = 200
 
 
@@ -55,6 +56,8 @@ class Converter:
     def convert(self, field: Field, raw: RawValue, has_decimal_point: bool = True) -> Value:
         """Raises a `Mistake` for anything that BC would refuse, or would not store exactly."""
         if field.type in TEXT_TYPES:
+            if isinstance(raw, str) and _ROUNDED_BY_SPREADSHEET.fullmatch(raw):
+                self._warn(f"{field.name} gets text such as 1.23457E+11, which a spreadsheet makes of a long number.")
             return _text(field, raw)
         if field.type == FieldType.OPTION:
             return _option(field, raw)
@@ -134,8 +137,8 @@ def _text(field: Field, raw: RawValue) -> str:
         raise Mistake("is a date or a time in the workbook, and the field holds text. Format the cell as text")
     text = raw.shown if isinstance(raw, Number) else values.display_text(raw) or ""
     if field.type == FieldType.CODE:
-        # BC does the same to a code, and doing it here shows which keys are the same.
-        text = "".join(upper if len(upper := letter.upper()) == 1 else letter for letter in text.strip(" "))
+        # BC does the same to a code, and doing it here shows which keys are the same. Letters such as ß are left to BC.
+        text = "".join(upper if (upper := letter.upper()).lower() == letter else letter for letter in text.strip(" "))
     length = values.utf16_length(text)
     if field.type in (FieldType.TEXT, FieldType.CODE) and 0 < field.length < length:
         raise Mistake(f"has {length:,} characters, and the field holds {field.length}")

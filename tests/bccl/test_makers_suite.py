@@ -34,7 +34,7 @@ FIELDS = {
 }
 DETAILS = {"Code": {"length": 30}, "Text": {"length": 30}, "Option": {"members": list(enumerate("ABCD"))}}
 
-pytestmark = [pytest.mark.skipif(not DATA.exists(), reason="needs ../shared")]
+pytestmark = [pytest.mark.through_al, pytest.mark.skipif(not DATA.exists(), reason="needs ../shared")]
 
 
 @pytest.fixture(autouse=True)

@@ -154,6 +154,7 @@ def test_values(read, column, text, value):
         ("Count", "2147483648", "beyond"),
         ("Count", "1.5", "not a whole number"),
         ("Day", "2025-02-29", "not a day of the calendar"),
+        ("Day", "04.13.2025", "not a day of the calendar"),
         ("Day", "30.04.25", "no century"),
         ("Day", "1600-01-01", "before 1753"),
         ("Day", "2025-01-01 23:59:59", "time of day"),
@@ -184,6 +185,11 @@ def test_all_mistakes_are_counted_and_the_first_hundred_listed(read):
         "6: It rep",
     ):
         assert f"Row {cause}" in said
+
+
+def test_text_that_a_spreadsheet_has_rounded_gives_a_warning(read, warned):
+    assert read("No.;Full Name\nmaße;5,70123E+12") == [["MAßE", "5,70123E+12"]]
+    assert "Full Name gets text such as" in warned[0]
 
 
 def test_columns_that_are_not_written_are_named(read, warned):
@@ -274,6 +280,7 @@ def test_column_letters_need_a_range_and_never_make_a_record_of_the_header(read)
     book, letters = workbook([None, "No.", "Full Name"], [None, "A", "x"]), {1: "B", 2: "C"}
 
     assert read(book, "xlsx", letters, cell_range="B1..C") == [["A", "x"]]
+    assert read(workbook(["X"], ["A"], ["Y"]), "xlsx", {1: "A"}, cell_range="A1..A") == [["X"], ["A"], ["Y"]]
     assert "-y" in refusal(read, book, "xlsx", letters)
     assert "column C, which is outside" in refusal(read, book, "xlsx", letters, cell_range="A2..B9")
     assert read(workbook(["NO", "N"], ["A", "x"]), "xlsx", {1: "NO", 2: "N"}) == [["A", "x"]]

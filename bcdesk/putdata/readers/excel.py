@@ -102,8 +102,9 @@ def _records(file: InputFile, area: _Range, rows: Iterator[NumberedRow]) -> Iter
         above[SEARCHED_ROWS:] = [numbered]
     found = best_header(file, [*first_rows, *reversed(above)])
     rows = chain(first_rows, rows)
-    # Names such as NO and VAT are a header's only if it has them all.
-    if file.letters and not (found and count_names(file, found[1]) >= len(file.letters)):
+    # Names such as NO and VAT are a header's only if it has them all. A single letter may just as well be a value.
+    has_header = found and count_names(file, found[1]) >= len(file.letters)
+    if file.letters and (not has_header or (file.options.cell_range and max(map(len, file.letters)) == 1)):
         yield from _records_by_letter(file, area, rows)
         return
     if not found:
@@ -123,7 +124,8 @@ def _records_by_letter(file: InputFile, area: _Range, rows: Iterator[NumberedRow
     for row, values in rows:
         by_letter = dict(zip(letters, values, strict=False))
         cells = {letter: by_letter.get(letter) for letter in file.letters}
-        if _is_header(list(cells.values()), list(file.letters.values())):
+        repeats_letters = len(cells) > 1 and all(letter == cell for letter, cell in cells.items())
+        if repeats_letters or _is_header(list(cells.values()), list(file.letters.values())):
             file.warn(f"{file.name}: row {row} is a header, and is left out.")
         elif not all(map(is_empty, cells.values())):
             yield Record(row, cells, has_decimal_point=False)
