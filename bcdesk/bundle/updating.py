@@ -85,6 +85,8 @@ def _write_zip(project: Project, written: Sequence[FileResult], target: Path) ->
         *(entry.mapping for entries in (settings.tables, settings.exports) for entry in entries),
     ]
     paths = [FILE_NAME, MANIFEST, *(file.path for file in written if file.status != "removed")]
+    if project.path(HOST_KEYS_FILE).exists():
+        paths.append(HOST_KEYS_FILE)
     warnings = ["The certificate is a secret, and is not in the zip."] if settings.source.certificate else []
     for path in map(PureWindowsPath, filter(None, named)):
         if path.anchor or ".." in path.parts:

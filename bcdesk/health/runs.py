@@ -236,6 +236,8 @@ def failure_concerns(facts: RunFacts, settings: Settings, now: datetime) -> Iter
             if now - at > _UNKNOWN_TASK_SHOWN_FOR:
                 continue
             step = "Run `bcdesk tasks install`, which removes that task, and then `bcdesk sync`."
+        elif failure.command != "export" and settings.has_only_exports:
+            continue  # There is no table that a later run could succeed on.
         elif failure.command == "export" and not schedule:
             continue  # The exports that go unwritten raise their own concerns.
         elif failure.command == "verify":

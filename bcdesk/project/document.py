@@ -3,15 +3,17 @@
 import re
 import tomllib
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from bcdesk.model.errors import InputError
+from bcdesk.project.exports import ExportSettings
 from bcdesk.project.schedules import ScheduleSettings
 from bcdesk.project.section import first_invalid_value
 from bcdesk.project.settings import FORMAT_VERSION, Settings
 
+_Entry = TypeVar("_Entry", ScheduleSettings, ExportSettings)
 _SECTIONS = ("source", "destination", "bundle", "monitor", "alerts", "purge", "after", "agent")
 _SINGLE_QUOTES = "Put text that holds a backslash in single quotes: 'Server=host\\instance'."
 # Valid TOML, but "data\replica.db" would name a file with a carriage return in it.
@@ -86,11 +88,19 @@ def validate(data: Mapping[str, Any], source: str) -> Settings:
 
 
 def validate_schedule(data: Mapping[str, Any]) -> ScheduleSettings:
+    return _validate_entry(ScheduleSettings, data, "The schedule")
+
+
+def validate_export(data: Mapping[str, Any]) -> ExportSettings:
+    return _validate_entry(ExportSettings, data, "The export")
+
+
+def _validate_entry(kind: type[_Entry], data: Mapping[str, Any], subject: str) -> _Entry:
     try:
-        return ScheduleSettings.model_validate(data)
+        return kind.model_validate(data)
     except ValidationError as error:
         key = "".join(map(str, error.errors()[0]["loc"][:1]))
-        raise _settings_error(error, f'The value of "{key}"' if key else "The schedule") from None
+        raise _settings_error(error, f'The value of "{key}"' if key else subject) from None
 
 
 def _settings_error(error: ValidationError, place: str) -> InputError:

@@ -16,7 +16,7 @@ from bcdesk.mapping.editing import MappingEditor
 from bcdesk.model.errors import InputError, InvalidValue
 from bcdesk.model.names import is_among, join_first
 from bcdesk.model.remedies import Wording
-from bcdesk.project import BundleSettings, Project, ScheduleSettings, Settings, TableSettings
+from bcdesk.project import BundleSettings, ExportSettings, Project, ScheduleSettings, Settings, TableSettings
 from bcdesk.project.address import Address
 from bcdesk.project.mappings import MappingEdit
 from bcdesk.project.operations import AfterSettings, AgentSettings, AlertSettings, MonitorSettings, PurgeSettings
@@ -55,18 +55,22 @@ class ProjectDraft:
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     """The passwords and addresses of alerts and the fleet, by kind, that are not yet in the keyring."""
     agent: AgentSettings = field(default_factory=AgentSettings)
+    exports: tuple[ExportSettings, ...] = ()
 
     @classmethod
     def of(cls, settings: Settings) -> "ProjectDraft":
         source = {key: getattr(settings.source, key) for key in _SOURCE_KEYS}
-        values = {key: getattr(settings, key) for key in ("name", "tables", "schedules", *_SECTIONS)}
+        values = {key: getattr(settings, key) for key in ("name", "tables", "exports", "schedules", *_SECTIONS)}
         expires = str(settings.source.secret_expires or "")
         values |= {key: getattr(settings.destination, key) for key in _DESTINATION_KEYS}
         return cls(secret_expires=expires, **values, **source)
 
     @classmethod
     def from_template(cls, template: Project) -> "ProjectDraft":
-        """Copies another project's tables, mappings and schedules, without anything that names its customer."""
+        """Copies another project's tables, mappings and schedules, without anything that names its customer.
+
+        Exports and their schedules stay behind, or this customer's rows could be sent to the other's places.
+        """
         settings, edits, tables = template.settings, dict[str, MappingEdit](), []
         for entry in settings.tables:
             if entry.mapping and entry.mapping not in edits:
@@ -80,7 +84,11 @@ class ProjectDraft:
         return cls(
             tables=tuple(tables),
             mappings=tuple(edits.values()),
-            schedules=tuple(schedule.model_copy(update={"companies": ()}) for schedule in settings.schedules),
+            schedules=tuple(
+                schedule.model_copy(update={"companies": ()})
+                for schedule in settings.schedules
+                if schedule.command != "export"
+            ),
             bundle=settings.bundle.model_copy(update={"account": "", "folder": "", "program": ""}),
         )
 
@@ -181,7 +189,7 @@ class ProjectDraft:
         """Returns `new`, with the edits applied that lead from `old` to this draft."""
         names = (attribute.name for attribute in fields(self))
         changes = {name: getattr(self, name) for name in names if getattr(self, name) != getattr(old, name)}
-        for name, identity in (("tables", "number"), ("schedules", "id")):
+        for name, identity in (("tables", "number"), ("exports", "name"), ("schedules", "id")):
             if name in changes:
                 changes[name] = _merge(*(_by_key(getattr(draft, name), identity) for draft in (old, self, new)))
         for name in changes.keys() & _SECTIONS:
@@ -245,6 +253,7 @@ class ProjectDraft:
             "source": values.get("source", {}) | {key: getattr(self, key) for key in (*_SOURCE_KEYS, "secret_expires")},
             "destination": values.get("destination", {}) | {key: getattr(self, key) for key in _DESTINATION_KEYS},
             "tables": [entry.model_dump() for entry in self.tables],
+            "exports": [entry.model_dump() for entry in self.exports],
             "schedules": [entry.model_dump() for entry in self.schedules],
             **{key: dict(getattr(self, key)) for key in _SECTIONS},
         }

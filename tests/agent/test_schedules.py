@@ -10,6 +10,7 @@ from bcdesk.health.status import check_status
 from bcdesk.journal import list_runs
 from bcdesk.model.limits import RunLimits
 from bcdesk.planning.connect import open_destination
+from bcdesk.project import ExportSettings
 from bcdesk.project.operations import AfterSettings
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
@@ -274,3 +275,18 @@ def test_one_token_serves_all_cycles_until_bc_refuses_it(live, agent, entra, aut
 
     assert len(entra.tokens) == 2
     assert {state.status for state in journals(live)} == {"done"}
+
+
+@on("sqlite")
+def test_a_project_of_only_exports_is_written_when_it_is_due(site, agent):
+    site.change(tables=(), exports=(ExportSettings(name="Customers", table=18, to="out/customers.csv"),))
+    set_schedules(site, {"name": "Files", "command": "export", "at": "06:00"})
+    running = agent(at("05:59"), frozen=True)
+    running.schedule("Files")
+    assert not site.project.path("out").exists()
+
+    running.clock.advance(61)
+
+    running.wait_for_log("Files: Done: 1 of 1 export")
+    assert '"10000"' in site.project.path("out/customers.csv").read_text("utf-8-sig")
+    assert check_status(site.project).is_healthy

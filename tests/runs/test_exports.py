@@ -64,6 +64,7 @@ def test_a_project_of_only_exports_works_and_is_healthy_without_its_database(sit
 
     assert (result["output"], result["status"], result["rows"]) == ("Customers", "done", len(rows(site)))
     assert {row["No."]: row["Name"] for row in rows(site)}["10000"] == 'Ærø, "A/S"'
+    assert site.sync(expect=None).problem
     (export,) = run("status")["exports"]
     assert (export["state"], export["rows"]) == ("written", result["rows"])
 
@@ -227,6 +228,19 @@ def test_a_cancel_or_the_time_limit_leaves_the_earlier_file(site):
     assert (rows(site)[0]["Name"], codes(site)) == ("New", [])
 
 
+def test_a_stopped_export_resumes_unless_its_window_moves(site):
+    site.change("source", page_rows=10)
+    for view, resumes in (("WHERE(No.=FILTER(<>''))", True), ("WHERE(SystemModifiedAt=FILTER(..{today(2)}))", False)):
+        site.change(exports=(customers(view=view),))
+        stop = threading.Event()
+        site.before("Rows", stop.set, number=3)
+        site.run("export", stop=stop, expect=130)
+        site.steps(modify(18, ["10000"], {2: view[:20]}))
+        site.run("export")
+        assert any("Resuming" in getattr(event, "text", "") for event in site.events) == resumes
+        assert rows(site)[0]["Name"] == view[:20]
+
+
 def test_a_killed_run_is_a_concern(site):
     stop = threading.Event()
     with killed(site):
@@ -255,10 +269,11 @@ def test_two_runs_never_write_one_export(site):
 def test_the_bundle_runs_and_describes_exports(site, run, tmp_path):
     mapping = site.customers().mapping
     site.change(exports=(customers("<Bank>", "sftp://me@bank.example/in/c.csv", mapping=mapping),))
+    site.project.path("bcdesk-hosts.json").write_text("{}")
     run("schedule", "set", "Noon", "--command", "export", "--at", "12:00", "--export", "<Bank>")
     update_bundle(Project.open(site.project.folder), zip_file=tmp_path / "b.zip")
     with zipfile.ZipFile(tmp_path / "b.zip") as archive:
-        assert {mapping, "tasks/noon.xml"} <= set(archive.namelist())
+        assert {mapping, "bcdesk-hosts.json", "tasks/noon.xml"} <= set(archive.namelist())
         assert "tasks/sync.xml" not in archive.namelist()
         assert b"export --schedule=noon" in archive.read("RunBCCL.cmd")
         assert b"<td>&lt;Bank&gt;</td>" in archive.read("Runbook.html")

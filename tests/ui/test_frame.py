@@ -22,7 +22,7 @@ from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
 from bcdesk_ui.frame import opening
 from bcdesk_ui.frame.crashes import catching_crashes
-from bcdesk_ui.frame.project_view import PAGES
+from bcdesk_ui.frame.project_view import PAGES, SHORTCUTS
 from bcdesk_ui.theme.colours import DARK, LIGHT, colours
 from bcdesk_ui.widgets.controls import Tabs
 
@@ -149,8 +149,8 @@ def test_every_page_fits_a_small_screen_names_its_controls_and_has_sound_models(
     run(ledger, RunRequest())
     run(ledger, RunRequest("verify"))
     user = start(ledger)
-    for place, page in enumerate(PAGES, 1):
-        user.press(f"Ctrl+{place % 10}")
+    for page in PAGES:
+        user.press(SHORTCUTS[page])
         assert isinstance(user.page, page)
         for tab in [None, *(each for tabs in user.page.findChildren(Tabs)[:1] for each in tabs.bar.buttons)]:
             if tab:

@@ -78,6 +78,10 @@ def _age_text(at: datetime | None) -> str:
     return age((datetime.now(UTC) - at).total_seconds()) if at else "not known"
 
 
+def _verdict(health: Health) -> str:
+    return "Healthy" if health.is_healthy else counted(len(health.concerns), "concern")
+
+
 class OverviewPage(BasePage):
     title = "Overview"
     glyph = "view-dashboard-outline"
@@ -130,12 +134,12 @@ class OverviewPage(BasePage):
     def _refresh(self) -> None:
         """This also runs while the page is hidden, because the navigation shows the number of concerns."""
         self.workspace.health.refresh()
-        if self.workspace.draft.tables:
+        if self.workspace.draft.tables or self.workspace.draft.exports:
             self._agent.refresh()
 
     def _show(self) -> None:
         monitor, has_tables = self.workspace.health, bool(self.workspace.draft.tables)
-        health = monitor.result if has_tables else None
+        health = monitor.result if has_tables or self.workspace.draft.exports else None
         lines = _overview_rows(health) if health else []
         self._sync.setEnabled(has_tables)
         self.problem.report(monitor.problem)
@@ -153,7 +157,15 @@ class OverviewPage(BasePage):
         self._choose.setVisible(not has_tables)
         self._connect.setVisible(has_tables and not is_classic)
         self.empty.setVisible(is_known or not has_tables)
-        if not has_tables:
+        if not has_tables and (exports := self.workspace.draft.exports):
+            health = self.workspace.health.result
+            self.subtitle.say(f"{_verdict(health)}." if health else "", "muted")
+            self.empty.say(
+                "file-export-outline",
+                f"{counted(len(exports), 'export')}, and no tables",
+                "The Exports page shows each one's last result.",
+            )
+        elif not has_tables:
             self.subtitle.say("How the copy stands.", "muted")
             self.empty.say(self.glyph, "No tables yet", "Each will show here, with how fresh its copy is.")
         elif not is_known:
@@ -181,8 +193,7 @@ class OverviewPage(BasePage):
             self.grid.setCurrentIndex(self.grid.rows.index(position, min(index, len(names)) if chosen else worst))
         states = Counter(table.state for table in health.tables)
         counts = (f"{states[s]:,} {_COUNT_WORDS.get(s, STATE_STYLES[s][0].lower())}" for s in STATES if states[s])
-        verdict = "Healthy" if health.is_healthy else counted(len(health.concerns), "concern")
-        self.subtitle.say(f"{verdict}. {', '.join(counts)} in {self.workspace.database}", "muted")
+        self.subtitle.say(f"{_verdict(health)}. {', '.join(counts)} in {self.workspace.database}", "muted")
         self._show_details()
 
     def _cell(self, index: int, line: OverviewRow) -> GridCell:

@@ -109,7 +109,9 @@ class Workspace(QObject):
         self.just_written: dict[str, MappingFile] = {}
         """The mappings of the last save, which the Mapping page shows until it has read their files again."""
         self._file_lock = asyncio.Lock()
-        self.health = HealthMonitor(self, lambda: self.edited_project() if self.draft.tables else None)
+        self.health = HealthMonitor(
+            self, lambda: self.edited_project() if self.draft.tables or self.draft.exports else None
+        )
         self.run_ended.connect(self.health.run_ended)
         self.agent_ran.connect(self.health.run_ended)
 

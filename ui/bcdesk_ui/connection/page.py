@@ -87,7 +87,7 @@ class ConnectionTest(Card):
         counts = Counter(line.status for line in self._results.lines)
         if counts["failed"]:
             self._say("bad", f"{counted(counts['failed'], 'check')} failed")
-        elif not project.settings.tables:
+        elif not (project.settings.tables or project.settings.exports):
             self._say("good", "Connected", next_button=True)
         elif counts["warning"]:
             self._say("warning", f"Connected, with {counted(counts['warning'], 'warning')}")

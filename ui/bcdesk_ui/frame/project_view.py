@@ -12,6 +12,7 @@ from bcdesk.project import FILE_NAME
 from bcdesk_ui.background import BackgroundWorker, call_every, cancel_workers
 from bcdesk_ui.connection.page import ConnectionPage
 from bcdesk_ui.customers import CustomersPage
+from bcdesk_ui.exports.page import ExportsPage
 from bcdesk_ui.history import HistoryPage
 from bcdesk_ui.mapping.page import MappingPage
 from bcdesk_ui.operations.page import OperationsPage
@@ -39,6 +40,7 @@ PAGES: tuple[type[BasePage], ...] = (
     ConnectionPage,
     TablesPage,
     MappingPage,
+    ExportsPage,
     RunPage,
     VerifyPage,
     HistoryPage,
@@ -47,6 +49,9 @@ PAGES: tuple[type[BasePage], ...] = (
     CustomersPage,
 )
 """The pages in the order of the navigation. Each gets its button, menu entries and shortcut from this list."""
+_NUMBERED = [page for page in PAGES if page is not ExportsPage]
+SHORTCUTS = {page: f"Ctrl+{number % 10}" for number, page in enumerate(_NUMBERED, 1)} | {ExportsPage: "Ctrl+E"}
+"""There is one page more than there are digits."""
 
 
 class SetupGuide(Banner):
@@ -160,7 +165,9 @@ class ProjectView(QWidget):
     def open_pages(self) -> None:
         for page in self.pages.values():
             page.on_open()
-        self._enter(self.workspace.first_page or (RunPage if self.workspace.draft.tables else ConnectionPage).title)
+        draft = self.workspace.draft
+        without_tables = ExportsPage if draft.exports else ConnectionPage
+        self._enter(self.workspace.first_page or (RunPage if draft.tables else without_tables).title)
 
     def close_pages(self) -> None:
         for timer in self.findChildren(QTimer):

@@ -13,7 +13,7 @@ from bcdesk_ui.background import cancel_workers
 from bcdesk_ui.customers import CustomerList, CustomersPage, CustomersScreen
 from bcdesk_ui.frame.crashes import versions
 from bcdesk_ui.frame.opening import ProjectOpener
-from bcdesk_ui.frame.project_view import PAGES, ProjectView
+from bcdesk_ui.frame.project_view import PAGES, SHORTCUTS, ProjectView
 from bcdesk_ui.frame.welcome import WelcomeScreen
 from bcdesk_ui.limits import WindowLimits
 from bcdesk_ui.preferences import Preferences
@@ -55,8 +55,8 @@ class Menus:
         ]
         self._file.addSeparator()
         _add_action(self._file, "E&xit", window.close, "Ctrl+Q")
-        for number, page in enumerate(PAGES, 1):
-            keys = f"Ctrl+{number % 10}"
+        for page in PAGES:
+            keys = SHORTCUTS[page]
             if page is CustomersPage:
                 _add_action(view, page.title, show_customers, keys)
             else:

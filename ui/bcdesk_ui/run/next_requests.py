@@ -35,6 +35,8 @@ def resume_request(state: RunState) -> RunRequest | None:
     ]
     if not (command and state.is_over and unfinished):
         return None
+    if command == "export":
+        return RunRequest(command, exports=tuple(table.output for table in unfinished))
     return RunRequest(command, *_scope_of(unfinished))
 
 

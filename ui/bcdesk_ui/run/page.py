@@ -44,7 +44,7 @@ class RunPage(BasePage):
         super().__init__(workspace)
         self.watcher = RunWatcher(self, workspace)
         self._starter = BackgroundWorker(self)
-        self._is_cancelling = False
+        self._is_cancelling = self._shows_exports = False
         self._scope = RunRequest()
         self._runs = {
             command: self.command(text, keys, partial(self._run, command))
@@ -146,11 +146,13 @@ class RunPage(BasePage):
 
     def _refresh(self) -> None:
         state, is_running, is_starting = self.watcher.state, self.watcher.is_running, self._starter.busy
-        is_free = bool(self.workspace.draft.tables) and not (self.watcher.blocks_new_run or is_starting)
+        is_idle = not (self.watcher.blocks_new_run or is_starting)
+        is_free = is_idle and bool(self.workspace.draft.tables)
         for action in self._runs.values():
             action.setEnabled(is_free)
-        for button in (self._go_ahead, self._first_run, self._resume, self._select):
+        for button in (self._go_ahead, self._first_run, self._select):
             button.setEnabled(is_free)
+        self._resume.setEnabled(is_idle if state and state.command == "export" else is_free)
         self._cancel.setEnabled(not self._is_cancelling if is_running else is_starting)
         self._cancel_button.setVisible(is_running or is_starting)
         self._resume.setVisible(bool(state and resume_request(state)) and not is_starting)
@@ -192,6 +194,9 @@ class RunPage(BasePage):
         began = local_time(state.started)
         name = f"The agent's {state.command}" if self.watcher.by_agent else state.command.capitalize()
         self.subtitle.setText(f"{name} of {began}{ends}" if state.started else "")
+        if (is_export := state.command == "export") != self._shows_exports:
+            self._shows_exports = is_export
+            self.grid.rows.set_columns(progress_columns(self._waiting_for, is_export), self.grid.rows.rows)
         self._grid_card.setVisible(bool(state.tables) or self.watcher.is_running)
         self.differences.report(Problem("", "The copy differs.") if state.status == "different" else None, "warning")
         self._go_ahead.setVisible(confirm_request(state) is not None)

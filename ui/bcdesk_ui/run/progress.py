@@ -81,7 +81,10 @@ def sorted_by_urgency(tables: Iterable[TableState]) -> list[TableState]:
     return sorted(tables, key=lambda table: (table.status != "running", not table.problem, table.status == "done"))
 
 
-def progress_columns(waiting_for: Callable[[], str]) -> Sequence[GridColumn[TableState]]:
+def progress_columns(waiting_for: Callable[[], str], of_exports: bool = False) -> Sequence[GridColumn[TableState]]:
+    def detail(table: TableState) -> GridCell:
+        return GridCell(table.summary if of_exports else table.table_company.company or "All companies", "muted")
+
     def status(table: TableState) -> GridCell:
         if table.status == "running" and (reason := waiting_for()):
             return GridCell(f"Waiting: {reason}", "warning", "timer-sand")
@@ -91,8 +94,8 @@ def progress_columns(waiting_for: Callable[[], str]) -> Sequence[GridColumn[Tabl
         return GridCell(text, *status_style(table.status), tip=str(table.row_counts) if table.status == "done" else "")
 
     return (
-        GridColumn("Table", lambda table: GridCell(table.table_company.output), 12, 3),
-        GridColumn("Company", lambda table: GridCell(table.table_company.company or "All companies", "muted"), 17, 4),
+        GridColumn("Export" if of_exports else "Table", lambda table: GridCell(table.table_company.output), 12, 3),
+        GridColumn("Result" if of_exports else "Company", detail, 17, 4),
         GridColumn("Status", status, 15, 1),
         GridColumn("Progress", _progress_cell, 10, 4),
         GridColumn("Rows", _rows_cell, 15, 1, numeric=True),
@@ -135,7 +138,8 @@ class RunTotals(Card):
         self.totals = {name: ElidedLabel(kind="heading") for name in _TOTALS}
         self.throughput, self.chart = Throughput(), Chart("Throughput", "{:,.0f} rows/s".format)
         status = row(self._glyph, (column(Label("Status", "small", "muted"), self.status, gap=0), 1), gap=10)
-        totals = ((column(Label(name, "small", "muted"), line, gap=0), 2) for name, line in self.totals.items())
+        self._captions = {name: Label(name, "small", "muted") for name in _TOTALS}
+        totals = ((column(self._captions[name], line, gap=0), 2) for name, line in self.totals.items())
         self.setLayout(row((status, 4), *totals, (self.chart, 5), gap=16, margins=(14, 8, 14, 8)))
 
     def clear(self) -> None:
@@ -144,6 +148,7 @@ class RunTotals(Card):
     def show_run(self, state: RunState, is_running: bool, status: str, tone: Tone, glyph: str) -> None:
         self._glyph.change(glyph, tone)
         self.status.say(status, tone)
+        self._captions[_TOTALS[0]].setText("Exports done" if state.command == "export" else _TOTALS[0])
         tables = state.tables.values()
         rows = sum(table.rows for table in tables if table.status in ("done", "different", "running"))
         seconds = max(0, (time.time() if is_running else state.latest) - state.started) if state.started else 0

@@ -9,7 +9,7 @@ from bcdesk.model.durations import minutes_in_words
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.project import ScheduleSettings, Settings, timetable
 from bcdesk.project.durations import Duration
-from bcdesk.project.schedules import DAY_NAMES, DAYS, MAINTENANCE_COMMANDS
+from bcdesk.project.schedules import DAY_NAMES, DAYS, MAINTENANCE_COMMANDS, ScheduledCommand
 from bcdesk_ui.background import BackgroundWorker, call_every
 from bcdesk_ui.widgets.controls import Button, ButtonGroup, CheckBox, DropDown, TextField
 from bcdesk_ui.widgets.dialogs import show_dialog
@@ -28,6 +28,7 @@ _TEXTS = {
     "time_limit": ("Time limit", "1h; none for a verify or load"),
     "look_back": ("Look back", "as the retention table advises"),
 }
+_COMMANDS = {"sync": "Sync", "verify": "Verify", "load": "Load", "export": "Export", "maintenance": "Maintenance"}
 _SECONDS = "Only an agent keeps to seconds: Task Scheduler starts it once a minute."
 
 
@@ -59,9 +60,10 @@ class ScheduleEditor(QDialog):
         """All the project's schedules, as they would be if the dialog were accepted."""
         self.after = settings.after
         self._settings, self._old = settings, old
-        start = old or ScheduleSettings(name="New schedule", every=Duration("1h"))
+        command: ScheduledCommand = "export" if settings.has_only_exports else "sync"
+        start = old or ScheduleSettings(name="New schedule", command=command, every=Duration("1h"))
         self._entries = {key: TextField(*words) for key, words in _TEXTS.items()}
-        self._command = ButtonGroup({"sync": "Sync", "verify": "Verify", "load": "Load", "maintenance": "Maintenance"})
+        self._command = ButtonGroup(_COMMANDS)
         self._command.show_value("maintenance" if start.command in MAINTENANCE_COMMANDS else start.command)
         self._maintenance = DropDown("Command", list(MAINTENANCE_COMMANDS.values()))
         self._maintenance.setCurrentText(MAINTENANCE_COMMANDS.get(start.command, ""))
@@ -82,7 +84,8 @@ class ScheduleEditor(QDialog):
         unknown = [name for name in start.tables if not any(timetable.is_table_named(e, name) for e in settings.tables)]
         self._tables = ScopePicker("Tables", tables, named + unknown)
         self._companies = ScopePicker("Companies", settings.source.companies, start.companies)
-        for picker in (self._tables, self._companies):
+        self._exports = ScopePicker("Exports", [export.name for export in settings.exports], start.exports)
+        for picker in (self._tables, self._companies, self._exports):
             picker.changed.connect(self.refresh)
         self._companies.setVisible(len(settings.source.companies) > 1 or bool(start.companies))
         self.outcome = Paragraph()
@@ -105,7 +108,7 @@ class ScheduleEditor(QDialog):
         self._form.add("Look back", entries["look_back"])
         self._form.add("", self._ticks["enabled"])
         self._scope = panel(column((self._tables, 3), (self._companies, 2)))
-        body = row((column(self._form, STRETCH), 3), (self._scope, 2), gap=18)
+        body = row((column(self._form, STRETCH), 3), (self._scope, 2), (self._exports, 2), gap=18)
         buttons = row(STRETCH, self._accept, Button("Cancel", self.reject))
         self.setLayout(column((body, 1), self.outcome, buttons, gap=12, margins=(20, 18, 20, 16)))
         self._accept.setDefault(True)
@@ -114,7 +117,8 @@ class ScheduleEditor(QDialog):
     def refresh(self, *_: object) -> None:
         command = self._command.value
         self._form.show_row(self._maintenance, command == "maintenance")
-        self._scope.setVisible(command != "maintenance")
+        self._scope.setVisible(command not in ("maintenance", "export"))
+        self._exports.setVisible(command == "export")
         self._form.show_row(self._verify_options, command == "verify")
         self._form.show_row(self._entries["look_back"], command == "sync" and self._settings.bundle.style == "classic")
         try:
@@ -135,6 +139,8 @@ class ScheduleEditor(QDialog):
         command, tables, companies = self._command.value, self._tables.ticked, self._companies.ticked
         if command == "maintenance":
             command, tables, companies = list(MAINTENANCE_COMMANDS)[self._maintenance.currentIndex()], [], []
+        elif command == "export":
+            tables, companies = [], []
         return {
             **{key: entry.text() for key, entry in self._entries.items()},
             "enabled": self._ticks["enabled"].isChecked(),
@@ -143,6 +149,7 @@ class ScheduleEditor(QDialog):
             "days": days,
             "tables": tables,
             "companies": companies,
+            "exports": self._exports.ticked if command == "export" else [],
         }
 
 

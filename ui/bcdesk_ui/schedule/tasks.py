@@ -201,14 +201,11 @@ class TasksTab(QWidget):
     async def _run(self, task: str) -> None:
         loads = [schedule.id for schedule in self._workspace.draft.schedules if schedule.command == "load"]
         text = f"{describe_target(self._workspace)}\n\n{_FULL_LOAD}"
-        if task in (FIRST_LOAD, *loads) and not await ask(self, "Start a full load?", text, "Load"):
-            return
         project = self._workspace.project
-        if (
-            task == FIRST_LOAD
-            and project
-            and not await confirm_first_load(self, self._workspace, project, RunRequest())
-        ):
+        is_first_load = task == FIRST_LOAD and not (project and project.settings.has_only_exports)
+        if (is_first_load or task in loads) and not await ask(self, "Start a full load?", text, "Load"):
+            return
+        if is_first_load and project and not await confirm_first_load(self, self._workspace, project, RunRequest()):
             return
         await self._call_scheduler(lambda tasks: tasks.control("run", [task]))
         self._workspace.message_wanted.emit(f"The task {task} was started. The Run page follows it.")
