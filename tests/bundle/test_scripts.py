@@ -2,12 +2,14 @@
 
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from bcdesk.bccl import batch_words
+from bcdesk.bccl.batch_statements import ScriptLine, parse_statements
 from bcdesk.bundle import scripts
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
@@ -44,9 +46,9 @@ def rows(folder, sql):
 def test_any_argument_survives_the_rules_of_cmd_and_the_c_runtime(arguments):
     line = batch_words.expand(scripts.command_line("program", *arguments), lambda name: "?", lambda name: "?")
 
-    (command,) = batch_words.commands(line)
+    (command,) = parse_statements(ScriptLine(Path("run.cmd"), 1), line, lambda: None)
 
-    assert batch_words.arguments(command) == ["program", *arguments]
+    assert batch_words.arguments(command.text) == ["program", *arguments]
 
 
 @settings(
