@@ -100,7 +100,7 @@ class _ImportedProject:
                 old.update(entry, name=old["name"])
         if self.group.files:
             self._result.notes.append(
-                "Lines that wrote files are now exports. `bcdesk export` writes them, and needs a schedule of its own."
+                "Lines that wrote files are now exports. Write them with `bcdesk export`, or give them a schedule."
             )
         return exports
 
