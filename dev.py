@@ -42,7 +42,8 @@ QT_ON_X11 = ["libxcb-cursor0", "libxcb-icccm4", "libxcb-keysyms1", "libxcb-shape
 TO_RUN = [*QT, *QT_ON_X11, "libodbc2"]
 MICROSOFT_DRIVER = ["libltdl7", "libkrb5-3", "libgssapi-krb5-2"]
 TO_TEST = [*TO_RUN, *MICROSOFT_DRIVER, "dbus", "gnome-keyring", "postgresql", "systemd", "wine", "wine64"]
-TO_TEST += ["openssh-server"]
+# This package starts a server that others can reach, so it is installed only on a machine for CI.
+ONLY_IN_CI = ["openssh-server"]
 
 
 def say(text: str) -> None:
@@ -135,7 +136,7 @@ def demo(arguments: list[str]) -> int:
 
 
 def test(arguments: list[str]) -> int:
-    install_system_packages(TO_TEST)
+    install_system_packages([*TO_TEST, *ONLY_IN_CI] if os.environ.get("CI") else TO_TEST)
     install_python_packages(with_tools=True)
     os.chdir(ROOT)
     return hand_over("-m", "pytest", "--numprocesses=auto", "--dist=worksteal", *arguments)
