@@ -90,9 +90,9 @@ class _ImportedProject:
         """A line's file replaces the export that writes it, which keeps its name."""
         for file in self.group.files:
             entry = file.entry(self.folder, companies, [export["name"] for export in exports])
-            if file.mapping:
-                entry["mapping"] = self._plan_mapping(entry["name"], file.mapping)
             old = next((export for export in exports if target_key(export["to"]) == target_key(entry["to"])), None)
+            if file.mapping:
+                entry["mapping"] = self._plan_mapping((old or entry)["name"], file.mapping)
             if old is None:
                 exports.append(entry)
             elif changed := [key for key in entry if key not in ("name", "to") and entry[key] != old[key]]:
@@ -146,7 +146,10 @@ class _ImportedProject:
             self._result.not_understood.append(f"{error.what} Put {output}'s mapping at {stem}.mapping.json.")
             return f"{stem}.mapping.json"
         names = (f"{name}.mapping.json" for name in numbered_names(stem))
-        relative = next(name for name in names if self._planned_text(self.folder / name) in (None, text))
+        # Windows takes names that differ only in case for one file, so the first spelling is used for both.
+        planned = {path.name.casefold(): f"mapping/{path.name}" for path in self._files}
+        spelled = (planned.get(Path(name).name.casefold(), name) for name in names)
+        relative = next(name for name in spelled if self._planned_text(self.folder / name) in (None, text))
         if not (self.folder / relative).exists():
             self._files[self.folder / relative] = text
         return relative

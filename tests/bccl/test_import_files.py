@@ -86,6 +86,32 @@ def test_an_export_that_the_project_has_is_changed_only_when_confirmed(run_impor
     assert exports_in(tmp_path) == [{"name": "a", "table": 23, "to": "A.csv"}]
 
 
+def test_importing_a_script_again_changes_no_export_that_has_a_mapping(run_import, tmp_path):
+    (tmp_path / "map.json").write_text(MAPPING)
+    script = REMEMBER + "".join(f"bccl -t getdata -s table=18 -m map.json -o a.{kind}\n" for kind in ("csv", "xml"))
+    run_import(script)
+    first = exports_in(tmp_path)
+
+    run_import(script)
+
+    assert exports_in(tmp_path) == first
+
+
+def test_a_tables_mapping_and_a_files_do_not_get_names_that_windows_takes_for_one(run_import, tmp_path):
+    (tmp_path / "table.json").write_text(MAPPING)
+    (tmp_path / "file.json").write_text(MAPPING.replace("Number", "Code"))
+
+    run_import(
+        f"{REMEMBER}bccl -t getdata -s table=18 -m table.json -o Customer --sqlconnect sqlite:///copy.db\n"
+        "bccl -t getdata -s table=18 -m file.json -o customer.csv\n"
+    )
+
+    project = Project.open(tmp_path)
+    paths = [entry.mapping for entry in (*project.settings.tables, *project.settings.exports)]
+    assert len(set(map(str.casefold, paths))) == 2
+    assert [project.mapping(path).entries[0].mapped_name for path in paths] == ["Number", "Code"]
+
+
 def test_an_uploads_password_goes_to_the_keyring_and_nowhere_else(run_import, tmp_path, vault):
     address = "sftp://reports@files.example/in/customers.csv"
 
