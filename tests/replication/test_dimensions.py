@@ -266,7 +266,10 @@ def test_a_column_that_held_the_sets_id_stops_the_table_until_it_is_dropped(samp
     map_dimensions(samples, more=[{"FieldNo": SET, "MappedName": "DEPARTMENT"}])
     samples.sync()
     map_dimensions(samples, "DEPARTMENT")
-    assert problem(samples.sync(expect=2)).code == "sql.column_type"
+    refusal = problem(samples.sync(expect=2))
+    assert refusal.code == "sql.column_type"
+    assert "the dimension DEPARTMENT needs text" in refusal.what
+    assert "T_view and that column" in refusal.step
 
     samples.sql('DROP VIEW "T_view"')
     samples.sql('ALTER TABLE "T" DROP COLUMN "DEPARTMENT"')

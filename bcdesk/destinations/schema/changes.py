@@ -215,6 +215,7 @@ def _plan_columns(dialect: Dialect, changes: SchemaChanges, existing: TableSchem
             changes.add(f"add {wanted.name}", methodcaller("add_column", existing, added))
             _note_added_column(changes, wanted)
         elif column.sql_type != wanted.sql_type and not dialect.holds(column.sql_type, wanted.sql_type):
+            _refuse_number_for_dimension(target, existing, column)
             _require_widening(dialect, existing, column, wanted.sql_type)
             columns[column.name] = replace(column, sql_type=wanted.sql_type)
             changes.descriptions.append(f"widen {column.name} to {dialect.type_sql(wanted.sql_type)}")
@@ -244,6 +245,18 @@ def _widen(target: TargetTable, column: SqlColumn, wanted: SqlType, dialect: Dia
 def can_widen(present: SqlType, wanted: SqlType) -> bool:
     kinds = {present.kind, wanted.kind}
     return kinds == {TypeKind.TEXT} or kinds.issubset(INTEGER_KINDS)
+
+
+def _refuse_number_for_dimension(target: TargetTable, table: TableSchema, column: SqlColumn) -> None:
+    """The first release passed over a mapping's Function, and so made a column for the set's id."""
+    codes = {mapped.name.casefold(): mapped.field.dimension for mapped in target.layout.columns}
+    if (code := codes.get(column.name.casefold())) and column.sql_type.kind in INTEGER_KINDS:
+        raise InputError(
+            "sql.column_type",
+            f"{table}.{column.name} holds numbers, such as the ids of sets, and the dimension {code} needs text.",
+            f"Drop the view {target.view} and that column, and the next run makes both again. "
+            "Or give the dimension a new column in the mapping.",
+        )
 
 
 def _require_widening(dialect: Dialect, table: TableSchema, column: SqlColumn, wanted: SqlType) -> None:
