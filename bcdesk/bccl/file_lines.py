@@ -36,12 +36,12 @@ class FileLine:
         parse_view(line.view)
         if line.uploads:
             RemoteFile.parse(line.output).require_allowed(line.allow_ftp)
-        is_relative = not (line.uploads or PureWindowsPath(line.output).anchor)
+        needs_folder = not (line.uploads or PureWindowsPath(line.output).drive)
         values: dict[str, Any] = {
             "name": PureWindowsPath(line.output).stem[:_NAME_LENGTH],
             "table": table,
             "view": line.view,
-            "to": os.path.normpath(call.folder / line.output.replace("\\", "/")) if is_relative else line.output,
+            "to": os.path.normpath(call.folder / line.output.replace("\\", "/")) if needs_folder else line.output,
             "format": "" if line.output.lower().endswith(f".{line.format}") else line.format,
             "option_names": line.settings.get("options") == "names",
             "allow_ftp": line.allow_ftp,

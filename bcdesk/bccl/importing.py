@@ -24,7 +24,7 @@ from bcdesk.model.tables import Table
 from bcdesk.planning.browsing import browsing_company
 from bcdesk.planning.connect import open_source, with_few_retries
 from bcdesk.project import FILE_NAME, Project, Settings, TableSettings, document
-from bcdesk.project.exports import target_key
+from bcdesk.project.exports import is_own_file, target_key
 from bcdesk.secrets.export_secrets import export_secret
 from bcdesk.secrets.passwords import database_secret, store_password
 from bcdesk.secrets.store import Secret
@@ -90,6 +90,12 @@ class _ImportedProject:
         """A line's file replaces the export that writes it, which keeps its name."""
         for file in self.group.files:
             entry = file.entry(self.folder, companies, [export["name"] for export in exports])
+            if is_own_file(entry["to"], ()):
+                self._result.not_understood.append(
+                    f"The line that writes {entry['to']}: a project uses that place itself. "
+                    "Write the file to another folder, such as out."
+                )
+                continue
             old = next((export for export in exports if target_key(export["to"]) == target_key(entry["to"])), None)
             if file.mapping:
                 entry["mapping"] = self._plan_mapping((old or entry)["name"], file.mapping)

@@ -112,6 +112,15 @@ def test_a_tables_mapping_and_a_files_do_not_get_names_that_windows_takes_for_on
     assert [project.mapping(path).entries[0].mapped_name for path in paths] == ["Number", "Code"]
 
 
+def test_a_file_in_a_place_of_the_projects_own_is_listed_and_the_rest_is_imported(run_import, tmp_path):
+    lines = [f"bccl -t getdata -s table=18 -o {path}\n" for path in ("logs\\a.csv", "%~dp0out\\b.csv")]
+
+    report = run_import(REMEMBER + "".join(lines))
+
+    assert [export["to"] for export in exports_in(tmp_path)] == ["out/b.csv"]
+    assert ["logs/a.csv" in each for each in report["not_understood"]] == [True]
+
+
 def test_an_uploads_password_goes_to_the_keyring_and_nowhere_else(run_import, tmp_path, vault):
     address = "sftp://reports@files.example/in/customers.csv"
 
