@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from bcdesk.model.destination import Bookmark
 from bcdesk.model.errors import BcdeskError, BcRestored
+from bcdesk.replication.dimensions import follow_sets
 from bcdesk.replication.job import CopyResult, TableJob
 from bcdesk.replication.reading import INCOMPLETE, CursorRefused
 from bcdesk.replication.tracker import ChangeTracker, LoadStart
@@ -76,4 +77,7 @@ def _load(job: TableJob, tracker: ChangeTracker, staged: Bookmark | None) -> Cop
     rows = writer.copy.count()
     job.progress("writing", rows, rows)
     row_counts = job.sink.publish(replace(published, rows=rows), rows, job.check_deletions)
+    if staged and job.layout.dimensions and (live := job.replica.live.bookmark()):
+        # A dimension value may have been renamed since the first rows were staged, which gave them no new version.
+        follow_sets(job, live)
     return CopyResult(rows, row_counts, all_read_since=bookmark.as_of, was_loaded=True)

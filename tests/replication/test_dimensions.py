@@ -167,6 +167,22 @@ def test_a_set_that_is_created_during_a_load_is_not_taken_for_blank(samples):
     assert samples.differences() == []
 
 
+def test_a_resumed_load_does_not_bring_back_the_name_that_it_had_staged(loaded):
+    loaded.change("source", page_rows=10)
+    loaded.bc.faults([{"kind": "status", "status": 400, "operation": "Rows", "table": TABLE, "after": 1}])
+    loaded.load(expect=1)
+    loaded.bc.faults([])
+    loaded.steps(renamed(101, "X"))
+    loaded.sync()
+
+    loaded.load()
+
+    assert any("Resuming the load" in getattr(event, "text", "") for event in loaded.events)
+    assert first_four(loaded) == ["X", "B", "", ""]
+    assert loaded.verify().is_equal
+    assert states(loaded) == ["current"]
+
+
 @on("sqlite")
 def test_a_rename_that_commits_late_is_not_missed(loaded):
     loaded.steps({"do": "begin", "transaction": "t"}, renamed(101, "X", transaction="t"), renamed(102, "Y"))

@@ -40,7 +40,7 @@ class RowVersionTracker(ChangeTracker):
         return replace(job.new_bookmark(counted.watermark, counted.time, markers.markers), sets=sets)
 
     def can_resume(self, job: TableJob, staged: Bookmark) -> bool:
-        """A dimension value may have been renamed since rows were staged, and only a replica's sync corrects that."""
+        """A dimension value may have been renamed since rows were staged, and only a replica can be corrected."""
         return not job.layout.dimensions or isinstance(job.sink, Replica)
 
     def start_load(self, job: TableJob, start: LoadStart, stack: ExitStack) -> "_TableLoad":
