@@ -11,6 +11,7 @@ from bcdesk.journal import RunState
 from bcdesk.model.errors import Problem
 from bcdesk.model.names import slug
 from bcdesk.model.remedies import Remedy, sentences
+from bcdesk.model.values import digest
 from bcdesk.project import ExportSettings, Settings
 from bcdesk.project.timetable import schedules_of_export
 
@@ -23,6 +24,8 @@ class ExportFacts(msgspec.Struct):
     failure: Problem | None = None
     tried_at: float = 0
     """When it was last written or last failed."""
+    definition: str = ""
+    """A digest of the export's settings, as they were last seen."""
     calendar: str = ""
     calendar_since: float = 0
     """Under its present schedules, nothing was due before this."""
@@ -49,11 +52,16 @@ def add_export_run(stored: dict[str, ExportFacts], run: RunState) -> None:
 
 
 def note_calendars(stored: dict[str, ExportFacts], settings: Settings, changed: float, now: float) -> None:
-    """Forgets the exports that the project no longer has. `changed` is when a new schedule can have appeared."""
+    """Forgets the exports that the project no longer has. `changed` is when the settings can have changed."""
     for key in stored.keys() - {key_of(export.name) for export in settings.exports}:
         del stored[key]
     for export in settings.exports:
         facts = stored.setdefault(key_of(export.name), ExportFacts())
+        definition = digest(export.model_dump_json(exclude={"name"}, exclude_defaults=True))
+        if facts.definition not in ("", definition) and facts.written_at < changed:
+            # The file that was written is another one, or holds something else, than the export now asks for.
+            facts.written_at, facts.rows, facts.calendar_since = 0, None, changed
+        facts.definition = definition
         calendar = "; ".join(schedule.when for schedule in schedules_of_export(settings, export))
         if calendar != facts.calendar:
             facts.calendar, facts.calendar_since = calendar, changed

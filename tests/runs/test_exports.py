@@ -279,3 +279,19 @@ def test_the_bundle_runs_and_describes_exports(site, run, tmp_path):
         assert b"<td>&lt;Bank&gt;</td>" in archive.read("Runbook.html")
         assert b"bank.example" in archive.read("BeforeTheVisit.html")
         assert b"db_datawriter" not in archive.read("BeforeTheVisit.html")
+
+
+def test_an_export_is_unwritten_again_once_its_settings_have_changed(site):
+    def state():
+        return health(site).exports[0].state
+
+    site.run("export")
+    site.change(exports=(customers(to="out/other.csv"),))
+    assert state() == "unwritten"
+
+    site.run("export")
+    assert state() == "written"
+
+    site.change(exports=(customers(to="out/third.csv"),))
+    site.run("export")
+    assert state() == "written"
