@@ -24,9 +24,16 @@ def read_csv(file: InputFile) -> Iterator[Record]:
         if not (found := best_header(file, first_rows)):
             raise no_header_error(file, first_rows)
         header = Header(file, found, first_rows)
-        has_point = separator == "," or _is_quoted_as_by_getdata(first_lines[header.row - 1 :], separator)
+        has_point = separator == "," or (
+            (text.encoding == "utf-8-sig" or file.options.raw_csv)
+            and _is_quoted_as_by_getdata(first_lines[header.row - 1 :], separator)
+        )
+        # A header such as "No., Name" shows that a space belongs to the separator, and not to the value.
+        after_separators = first_lines[header.row - 1].rstrip().split(separator)[1:]
+        is_spaced = bool(after_separators) and all(name.startswith(" ") for name in after_separators)
         text.seek(0)
-        reader = csv.reader(islice(_lines(file, text), header.row - 1, None), delimiter=separator, strict=True)
+        lines = islice(_lines(file, text), header.row - 1, None)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=is_spaced, strict=True)
         row = header.row
         try:
             for cells in reader:

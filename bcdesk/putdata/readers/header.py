@@ -1,6 +1,7 @@
 """Finding the header among the first rows of a CSV file or a worksheet."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 from bcdesk.model.errors import InputError
 from bcdesk.model.names import join_first
@@ -33,13 +34,14 @@ def no_header_error(file: InputFile, rows: Sequence[NumberedRow]) -> InputError:
 
 class Header:
     def __init__(self, file: InputFile, header: NumberedRow, first_rows: Sequence[NumberedRow]) -> None:
-        self.row, self._cells = header
+        self.row, self._words = header[0], list(_words(header[1]))
         self.names = [
             cell.strip() if isinstance(cell, str) and cell.strip() else unnamed(at) for at, cell in enumerate(header[1])
         ]
         for at, name in enumerate(self.names):
             if file.is_column(name) and name in self.names[:at]:
                 raise file.error(f'The header in row {self.row} has the column "{name}" twice.', "Remove one.")
+        _refuse_earlier_table(file, [row for row in first_rows if row[0] < self.row], self.row)
         # A title has one cell. A row with more may be data, which must not be dropped unnoticed.
         above = [row for row, cells in first_rows if row < self.row and sum(not is_empty(c) for c in cells) > 1]
         if above:
@@ -48,7 +50,7 @@ class Header:
         self._unnamed = {unnamed(at) for at in range(len(self.names))}.intersection(self.names)
 
     def record(self, row: int, cells: Sequence[RawValue], has_decimal_point: bool) -> Record:
-        if cells == self._cells:
+        if all(word == name for word, name in zip_longest(_words(cells), self._words, fillvalue="")):
             return Record(row, {}, "It repeats the header.")
         named = dict(zip(self.names, cells, strict=False))
         named |= dict.fromkeys(self.names[len(cells) :])
@@ -57,6 +59,19 @@ class Header:
             if is_empty(named[name]):
                 del named[name]
         return Record(row, named, has_decimal_point=has_decimal_point)
+
+
+def _words(cells: Sequence[RawValue]) -> Iterator[str]:
+    """Where files were joined, the second header still has its byte order mark."""
+    return ("" if cell is None else str(cell).strip('\ufeff" ').casefold() for cell in cells)
+
+
+def _refuse_earlier_table(file: InputFile, above: Sequence[NumberedRow], header_row: int) -> None:
+    """Rows under a narrower header are records too, so they cannot be skipped like a title."""
+    filled = [(row, cells) for row, cells in above if not all(map(is_empty, cells))]
+    for row, cells in filled[:-1]:
+        if count_names(file, cells) == sum(not is_empty(cell) for cell in cells) > 1:
+            raise file.error(f"Rows {row} and {header_row} are both headers.", "Save each list as a file of its own.")
 
 
 def unnamed(position: int) -> str:
