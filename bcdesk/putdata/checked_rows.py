@@ -20,6 +20,8 @@ class CheckedRow(msgspec.Struct, array_like=True):
     """BC supplies the last field of its key, so writing the row again would make another record."""
     blank_key: int | None = None
     """The target of a key field whose blank is a mistake, unless BC has a record with that very key."""
+    damaged_key: tuple[int, str] | None = None
+    """The target of a key field that looks damaged, and why. That too is no mistake if BC has the record."""
 
 
 @dataclass(frozen=True)

@@ -112,7 +112,7 @@ class _Run:
                 if row.is_done:
                     # Its record has been changed or deleted since it went in.
                     self.rows.set_outcome(row.checked.row, None)
-                self._check_blank_key(row.checked, found.outcome)
+                self._check_key(row.checked, found.outcome)
                 outcomes[found.outcome] += 1
                 if show and not self.mistakes.count:
                     show(_change(batch, index, found))
@@ -124,7 +124,9 @@ class _Run:
             )
         return outcomes
 
-    def _check_blank_key(self, row: CheckedRow, outcome: Outcome) -> None:
+    def _check_key(self, row: CheckedRow, outcome: Outcome) -> None:
+        if row.damaged_key and outcome in (Outcome.INSERTED, Outcome.ABSENT):
+            self.mistakes.add(row.row, self.rows.names[row.damaged_key[0]], row.damaged_key[1])
         if row.blank_key is not None and outcome in (Outcome.INSERTED, Outcome.ABSENT):
             cause = "It is empty, and the key needs it"
             if self.request.action == Action.PUT and self.rows.columns.targets[row.blank_key].field.name == "No.":

@@ -224,3 +224,17 @@ def test_the_company_to_write_to_is_never_guessed(bc, bccl, tmp_path, monkeypatc
 
     assert "--company" in bccl(NUMBERED, expect=2).err
     assert not writes(bc)
+
+
+@pytest.mark.parametrize("task", ["putdata", "deletedata"])
+def test_a_damaged_key_is_a_mistake_unless_bc_has_that_record(bc, bccl, task):
+    bc.steps([{"do": "insert", "table": 18, "fields": {"1": "9.9E+11"}}])
+    keys = ["10000\u00a0", "\u200b20000", "1.23457E+11", '="0123"', "Total", "9.9E+11", "SUM"]
+    save("c.csv", "No.,Name", *(f"{key},x" for key in keys))
+
+    said = bccl(f"-t {task} -s table=18 -i c.csv", expect=2).err
+
+    assert "has 5 mistakes" in said
+    for cause in ("U+00A0", "U+200B", "has shortened", "formula", "row of totals"):
+        assert cause in said
+    assert not writes(bc)

@@ -296,3 +296,9 @@ def test_one_of_several_worksheets_must_be_named(read):
 
     assert "Give -x with one of Sheet, Old" in refusal(read, book, "xlsx")
     assert read(book, "xlsx", worksheet="sheet") == [["A"]]
+
+
+def test_a_number_that_a_spreadsheet_shortened_is_named_once_for_its_column(read, warned):
+    assert read("No.;Full Name\nA;1E5\nB;4,91761E+11\nC;4,91762E+11")[1] == ["B", "4,91761E+11"]
+    (warning,) = warned
+    assert 'column Full Name, first in row 3, "4,91761E+11" looks like a long number' in warning
