@@ -99,7 +99,11 @@ class _Check:
                     raise file.error(f"It has more than {MOST_COLUMNS:,} columns.", "Check that it is the right file.")
                 if record.fault:
                     self.mistakes.add(record.row, "", record.fault)
+                elif record.is_hidden and self._request.action == Action.DELETE:
+                    self.mistakes.add(record.row, "", "It is hidden. Show it to delete its record, or remove the row")
                 else:
+                    if record.is_hidden:
+                        file.warn(f"{file.name} has hidden rows, which are written like the others.")
                     self._check(record)
                     self._warn_of_damage(record, file)
         for warning in self._columns.warnings(self._names):

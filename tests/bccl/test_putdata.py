@@ -4,6 +4,7 @@ import json
 import signal
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 from bcdesk.demo.project import write_project
@@ -238,3 +239,17 @@ def test_a_damaged_key_is_a_mistake_unless_bc_has_that_record(bc, bccl, task):
     for cause in ("U+00A0", "U+200B", "has shortened", "formula", "row of totals"):
         assert cause in said
     assert not writes(bc)
+
+
+def test_rows_that_a_filter_hides_are_not_deleted(bc, bccl):
+    book = openpyxl.Workbook()
+    for number in ("No.", "10000", "20000"):
+        book.active.append([number])
+    book.active.row_dimensions[3].hidden = True
+    book.save("c.xlsx")
+
+    assert "Row 3: It is hidden" in bccl("-t deletedata -s table=18 -i c.xlsx", expect=2).err
+    assert not writes(bc)
+    done = bccl("-t putdata -s table=18 -i c.xlsx")
+    assert "has hidden rows" in done.err
+    assert json.loads(done.out)["Modified"] == 2

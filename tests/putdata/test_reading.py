@@ -302,3 +302,14 @@ def test_a_number_that_a_spreadsheet_shortened_is_named_once_for_its_column(read
     assert read("No.;Full Name\nA;1E5\nB;4,91761E+11\nC;4,91762E+11")[1] == ["B", "4,91761E+11"]
     (warning,) = warned
     assert 'column Full Name, first in row 3, "4,91761E+11" looks like a long number' in warning
+
+
+def test_a_cell_merged_with_the_one_above_does_not_blank_its_field(read):
+    book = workbook(["Members"], ["No.", "Full Name"], ["A", "x"], ["B"], ["C"])
+    for area in ("A1:B1", "B3:B4"):
+        book.active.merge_cells(area)
+
+    said = refusal(read, book, "xlsx")
+
+    assert "has a mistake" in said
+    assert "Row 4, column Full Name: The cell is merged" in said

@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 from decimal import Decimal
 from itertools import chain, islice, takewhile
@@ -19,6 +19,7 @@ from bcdesk.model.names import did_you_mean, join_first
 from bcdesk.model.values import decimal_text
 from bcdesk.putdata.readers.header import SEARCHED_ROWS, Header, NumberedRow, best_header, count_names, no_header_error
 from bcdesk.putdata.readers.records import InputFile, Number, RawValue, Record, Unreadable, is_empty
+from bcdesk.putdata.readers.sheet_layout import SheetLayout
 
 MOST_UNPACKED_BYTES = 2_000_000_000
 _EXACT_DIGITS = 15
@@ -48,7 +49,9 @@ def read_excel(file: InputFile) -> Iterator[Record]:
             closing(openpyxl.load_workbook(file.data, read_only=True)) as formulas,
         ):
             name = _sheet_name(file, results)
-            yield from _records(file, area, _rows(results[name], formulas[name], area))
+            layout = SheetLayout(results[name])
+            for record in _records(file, area, _rows(results[name], formulas[name], area, layout)):
+                yield replace(record, is_hidden=True) if record.row in layout.hidden_rows else record
     except _DAMAGE as error:
         step = "Open it in Excel, and save it as .xlsx without a password."
         raise file.error(f"It cannot be read as an .xlsx workbook: {error}.", step) from None
@@ -80,7 +83,7 @@ def _sheet_name(file: InputFile, workbook: Any) -> str:
     return str((filled or names)[0])
 
 
-def _rows(results: Any, formulas: Any, area: _Range) -> Iterator[NumberedRow]:
+def _rows(results: Any, formulas: Any, area: _Range, layout: SheetLayout) -> Iterator[NumberedRow]:
     """The rows above the range come too, because the header may be among them."""
     for sheet in (results, formulas):
         sheet.reset_dimensions()  # Some programs state a size that is too small.
@@ -88,8 +91,14 @@ def _rows(results: Any, formulas: Any, area: _Range) -> Iterator[NumberedRow]:
     both = enumerate(zip(results.iter_rows(), formulas.iter_rows(), strict=True), 1)
     for row, (cells, sources) in takewhile(lambda numbered: numbered[0] <= area.last_row, both):
         values = list(map(_raw_value, cells[columns], sources[columns]))
-        if not all(map(is_empty, values)):
-            yield row, values
+        if all(map(is_empty, values)):
+            continue
+        for column in layout.columns_merged_upwards(row):
+            if area.first_column <= column <= area.last_column:
+                at = column - area.first_column
+                values += [None] * (at + 1 - len(values))
+                values[at] = Unreadable("The cell is merged with the one above. Unmerge them, and fill in each.")
+        yield row, values
 
 
 def _records(file: InputFile, area: _Range, rows: Iterator[NumberedRow]) -> Iterator[Record]:

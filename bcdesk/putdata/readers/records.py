@@ -54,6 +54,8 @@ class Record:
     """What is wrong with the row as a whole."""
     has_decimal_point: bool = True
     """Whether a point is known to be the decimal mark, unless other values show that it is not."""
+    is_hidden: bool = False
+    """Its worksheet does not show the row, for example because of a filter."""
 
 
 @dataclass(frozen=True)
