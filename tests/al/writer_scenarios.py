@@ -74,6 +74,23 @@ def a_blank_key_takes_the_number_series(bc):
     assert bc.outcomes(98, [71], [["XXX"]]) == ["modified"]
 
 
+def a_new_record_gets_both_triggers(bc):
+    bc.outcomes(18, [1, 2], [["K1", "New"], ["10000", "Old"]], validateOnInsert=True)
+    assert bc.row(18, ["K1"], [54]) != [None]
+    bc.steps({"do": "modify", "table": 18, "key": ["K1"], "fields": {"54": "2020-01-01"}})
+    bc.outcomes(18, [1, 2], [["K1", "Changed"]], validateOnInsert=True)
+    assert bc.row(18, ["K1"], [2, 54]) == ["Changed", "2020-01-01"]
+
+
+def a_budget_entry_has_its_fields_when_it_is_inserted(bc):
+    fields = [{"field": 1, "name": "Entry No.", "type": "Integer"}, {"field": 4, "name": "Date", "type": "Date"}]
+    bc.steps({"do": "add_table", "table": 96, "name": "G/L Budget Entry", "key": [1], "fields": fields})
+    reply = bc.batch(96, [4], [["2026-01-01"], ["2026-02-01"]], validateOnInsert=True)
+    assert reply["rows"] == [{"outcome": "inserted", "key": [1]}, {"outcome": "inserted", "key": [2]}]
+    assert bc.row(96, [2], [4]) == ["2026-02-01"]
+    assert bc.failure(96, [4], [[None]], validateOnInsert=True)[:2] == (0, None)
+
+
 def every_type_is_written_and_blanked(bc):
     columns = [1, *SAMPLE]
     assert bc.outcomes(50102, columns, [[900, *SAMPLE.values()]]) == ["inserted"]

@@ -13,6 +13,7 @@ DIMENSION = 348
 DIMENSION_VALUE = 349
 DIMENSION_SET_ENTRY = 480
 
+_BUDGET_ENTRY = 96
 _LEDGER_SETUP = 98
 _SALES_HEADER = 36
 _VALUE_ID = 12
@@ -64,6 +65,8 @@ class BaseApplication:
         row = {field.no: blank_value(field) for field in table.key_fields} | row
         if run_trigger and table.id in _SERIES and not row[table.key[-1]]:
             row = self._with_next_number(table, row)
+        if run_trigger and table.id == _BUDGET_ENTRY:
+            row = self._as_budget_entry(table, row)
         if table.id == DIMENSION_VALUE and not row.get(_VALUE_ID):
             row |= {_VALUE_ID: 1 + max((other.get(_VALUE_ID, 0) for other in self._rows(table.id, {})), default=0)}
         if self.writer.get(table, row):
@@ -124,6 +127,14 @@ class BaseApplication:
             raise DialogError(
                 f"Sorry, the current permissions prevented the action. (TableData {table.id} {table.name} {right})"
             )
+
+    def _as_budget_entry(self, table: BcTable, row: Row) -> Row:
+        for name in ("Date", "G/L Account No.", "Budget Name"):
+            if (field := table.by_name.get(name)) and not row.get(field.no):
+                raise DialogError(f"{name} must have a value in {table.name}.")
+        number = table.key[-1]
+        last = max((other.get(number, 0) for other in self._rows(table.id, {})), default=0)
+        return row | {number: row[number] or last + 1}
 
     def _with_next_number(self, table: BcTable, row: Row) -> Row:
         """Like a series that allows gaps, it does not get a number back after a rollback."""

@@ -85,15 +85,17 @@ class BatchRows:
                 self._application.delete(table, found, self._request.validate_on_delete)
             return {"outcome": "deleted" if found else "absent", "key": key_values(table, found or key)}
         changed: list[int] = []
-        row = found or self._insert({at: values[at] for at in keys})
+        fields = {at: values[at] for at in others if not self._dimensions[at]}
+        row = found or self._insert({at: values[at] for at in keys}, fields)
         self._require_own_record(row)
-        row = self._set_fields(row, {at: values[at] for at in others if not self._dimensions[at]}, changed)
+        row = self._set_fields(row, fields, changed)
         for set_field in dict.fromkeys(f for f, code in zip(self._fields, self._dimensions, strict=True) if code):
             codes = {at: str(values[at]) for at in others if self._dimensions[at] and self._fields[at] == set_field}
             row = self._set_dimensions(row, set_field, codes, changed)
         self._column = None
         if changed and not self._is_preview:
-            self._application.modify(table, row, self._request.validate_on_modify)
+            runs_trigger = self._request.validate_on_modify or (self._request.validate_on_insert and not found)
+            self._application.modify(table, row, runs_trigger)
         if found and changed:
             return {"outcome": "modified", "key": key_values(table, row), "changed": changed}
         return {"outcome": "unchanged" if found else "inserted", "key": key_values(table, row)}
@@ -106,8 +108,11 @@ class BatchRows:
             raise DialogError(f"{value} is not one of the options of {field.name}.")
         return value
 
-    def _insert(self, key: dict[int, Value]) -> Row:
+    def _insert(self, key: dict[int, Value], fields: dict[int, Value]) -> Row:
         row = self._set_fields({}, key, [])
+        has_counter = [field.type for field in self._table.key_fields] == ["Integer"]
+        if has_counter and self._request.validate_on_insert and not self._is_preview:
+            row = self._set_fields(row, fields, [])
         self._column = None
         if self._is_preview:
             return row

@@ -71,8 +71,9 @@ codeunit 77495 "bcdesk Writer Row"
         EnterFields(Columns.OtherColumns(), Given, Wanted, RecRef, Changed);
         foreach SetFieldId in Columns.SetFields() do
             EnterDimensions(SetFieldId, DimensionValues, RecRef, Changed);
+        // The insert's trigger saw only the key. What it began, such as a customer's contact, is completed by this one.
         if (Changed.Count() > 0) and not IsPreview then
-            RecRef.Modify(RunsOnModify);
+            RecRef.Modify(RunsOnModify or (RunsOnInsert and not IsFound));
 
         if not IsFound then
             exit(Outcome('inserted', RecRef));
@@ -147,6 +148,10 @@ codeunit 77495 "bcdesk Writer Row"
         EnterFields(Columns.KeyColumns(), Given, Wanted, RecRef, Entered);
         if IsPreview then
             exit;
+        // Where the key is only a counter, as in a budget, the trigger demands the other fields.
+        if RunsOnInsert and (Columns.KeyFields().Count() = 1) then
+            if RecRef.Field(Columns.KeyFields().Get(1)).Type() = FieldType::Integer then
+                EnterFields(Columns.OtherColumns(), Given, Wanted, RecRef, Entered);
         // If its result were not used, BC could put the insert off, and its error would be laid on a later row.
         if not RecRef.Insert(RunsOnInsert) then
             Error(KeyTakenErr, RecRef.Name());
