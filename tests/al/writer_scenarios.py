@@ -276,6 +276,8 @@ def posted_data_and_system_tables_are_refused(bc):
         253: "G/L Entry - VAT Entry Link",
         5879: "Pstd. Phys. Invt. Order Hdr",
     }
+    names |= {57: "G/L Transaction", 86: "Exch. Rate Adjmt. Reg.", 1900: "Cancelled Document"}
+    names |= {5823: "G/L - Item Ledger Relation"}
     allowed = {96: "G/L Budget Entry", 60003: "Asset Register", 99000852: "Production Forecast Entry"}
     fields = [{"field": 1, "name": "No.", "type": "Integer"}]
     for number, name in (names | allowed).items():

@@ -7,14 +7,18 @@ from bcdesk.demo.tables.values import BLANKS
 
 _SYSTEM_TABLES = 2_000_000_000
 _CUSTOMERS_OWN = range(50_000, 100_000)
-# These are the posted documents, the Change Log and the dimension sets, whose names do not give them away.
+# These are the posted documents and links, the Change Log and the dimension sets, whose names do not give them away.
 _POSTED_RANGES = (
+    (57, 57),
+    (86, 86),
     (110, 115),
     (120, 125),
     (275, 276),
     (402, 405),
     (480, 481),
+    (1900, 1900),
     (5744, 5747),
+    (5823, 5823),
     (5852, 5857),
     (5989, 5995),
     (6650, 6651),

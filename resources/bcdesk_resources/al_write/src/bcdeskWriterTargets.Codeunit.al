@@ -75,9 +75,9 @@ codeunit 77493 "bcdesk Writer Targets"
     // BC has no property that marks posted data. Its objects' names, which are never translated, follow a convention.
     local procedure IsPosted(TableId: Integer; Title: Text): Boolean
     begin
-        // These are the posted documents, the Change Log and the dimension sets, whose names do not follow it.
-        if TableId in [110 .. 115, 120 .. 125, 275, 276, 402 .. 405, 480, 481, 5744 .. 5747, 5852 .. 5857, 5989 .. 5995,
-            6650, 6651, 6660, 6661]
+        // These are the posted documents and links, the Change Log and the dimension sets, whose names do not follow it.
+        if TableId in [57, 86, 110 .. 115, 120 .. 125, 275, 276, 402 .. 405, 480, 481, 1900, 5744 .. 5747, 5823,
+            5852 .. 5857, 5989 .. 5995, 6650, 6651, 6660, 6661]
         then
             exit(true);
         if Title.Contains('Ledger Entr') or Title.Contains('Ledg. Entr') or Title.Contains('Posted ') or Title.Contains('Pstd. ') then
