@@ -16,7 +16,7 @@ from bcdesk.model.tables import Field, FieldType
 from bcdesk.model.writing import Action, Value
 from bcdesk.putdata.checked_rows import CheckedRow, CheckedRows
 from bcdesk.putdata.columns import Columns
-from bcdesk.putdata.damage import damage_to_key, damage_to_text
+from bcdesk.putdata.damage import damage_to_key
 from bcdesk.putdata.mistakes import Mistakes
 from bcdesk.putdata.notation import Mistake, Notation
 from bcdesk.putdata.readers import read_records
@@ -86,7 +86,6 @@ class _Check:
         self._request, self._rows, self._columns, self._converter = request, rows, rows.columns, converter
         self._key_fields = [request.table.by_number[no] for no in request.table.key]
         self._names: dict[str, None] = {}
-        self._damaged: set[str] = set()
         self._may_be_numbered = self._gets_number(self._key_fields[-1], self._columns.key[-1])
         self.mistakes = Mistakes(request.path.name)
 
@@ -105,7 +104,6 @@ class _Check:
                     if record.is_hidden:
                         file.warn(f"{file.name} has hidden rows, which are written like the others.")
                     self._check(record)
-                    self._warn_of_damage(record, file)
         for warning in self._columns.warnings(self._names):
             control.warn(warning)
         if self._names:
@@ -156,15 +154,6 @@ class _Check:
                 names = ", ".join(self._rows.names[at] for at in self._columns.key if at in raws)
                 shown_key = ", ".join(shown(raws[at]) for at in self._columns.key if at in raws)
                 self.mistakes.add(record.row, names, f"The key {shown_key} is also that of row {earlier}")
-
-    def _warn_of_damage(self, record: Record, file: InputFile) -> None:
-        for name, raw in record.cells.items():
-            if name in self._damaged or not (isinstance(raw, str) and (damage := damage_to_text(raw))):
-                continue
-            at = self._columns.find(name)
-            if at in self._columns.used and at not in self._columns.key and not self.mistakes.count:
-                self._damaged.add(name)
-                file.warn(f"{file.name}: in the column {name}, first in row {record.row}, {shown(raw)} {damage}.")
 
     def _key(self, row: CheckedRow, raws: dict[int, RawValue]) -> list[Value] | None:
         """Returns None if a field of the key has a mistake."""

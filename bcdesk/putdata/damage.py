@@ -13,9 +13,9 @@ _TOTALS = ("Total", "Totals", "Grand Total", "Subtotal", "Sum", "Summe", "Gesamt
 def damage_to_text(text: str) -> str:
     """Returns a sentence without its subject, or nothing if the text looks right."""
     if _EXPONENT.fullmatch(text):
-        return "looks like a long number that a spreadsheet has shortened"
+        return "looks like a long number that a spreadsheet has shortened, such as 1.23457E+11"
     if _TEXT_FORMULA.fullmatch(text):
-        return "is a spreadsheet's formula, and not only the text in it"
+        return 'is a formula for a spreadsheet, such as ="0123"'
     return ""
 
 

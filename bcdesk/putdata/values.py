@@ -10,6 +10,7 @@ from bcdesk.model import values
 from bcdesk.model.names import did_you_mean, join_first, same_name
 from bcdesk.model.tables import Field, FieldType
 from bcdesk.model.writing import Value
+from bcdesk.putdata.damage import damage_to_text
 from bcdesk.putdata.notation import Mistake, Notation
 from bcdesk.putdata.readers.records import Number, RawValue, is_empty
 
@@ -36,7 +37,6 @@ _MOMENT = re.compile(
     re.IGNORECASE,
 )
 _GUID = re.compile(r"\{?[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\}?", re.IGNORECASE)
-_ROUNDED_BY_SPREADSHEET = re.compile(r"[1-9][.,][0-9]+E\+[0-9]{2}")
 _LONGEST_SCALAR = 200
 
 
@@ -56,8 +56,8 @@ class Converter:
     def convert(self, field: Field, raw: RawValue, has_decimal_point: bool = True) -> Value:
         """Raises a `Mistake` for anything that BC would refuse, or would not store exactly."""
         if field.type in TEXT_TYPES:
-            if isinstance(raw, str) and _ROUNDED_BY_SPREADSHEET.fullmatch(raw):
-                self._warn(f"{field.name} gets text such as 1.23457E+11, which a spreadsheet makes of a long number.")
+            if isinstance(raw, str) and (damage := damage_to_text(raw)):
+                self._warn(f"{field.name} gets text that {damage}.")
             return _text(field, raw)
         if field.type == FieldType.OPTION:
             return _option(field, raw)

@@ -190,7 +190,7 @@ def test_all_mistakes_are_counted_and_the_first_hundred_listed(read):
 
 def test_text_that_a_spreadsheet_has_rounded_gives_a_warning(read, warned):
     assert read("No.;Full Name\nmaße;5,70123E+12") == [["MAßE", "5,70123E+12"]]
-    assert "Full Name gets text such as" in warned[0]
+    assert "Full Name gets text that looks like a long number" in warned[0]
 
 
 def test_columns_that_are_not_written_are_named(read, warned):
@@ -296,12 +296,6 @@ def test_one_of_several_worksheets_must_be_named(read):
 
     assert "Give -x with one of Sheet, Old" in refusal(read, book, "xlsx")
     assert read(book, "xlsx", worksheet="sheet") == [["A"]]
-
-
-def test_a_number_that_a_spreadsheet_shortened_is_named_once_for_its_column(read, warned):
-    assert read("No.;Full Name\nA;1E5\nB;4,91761E+11\nC;4,91762E+11")[1] == ["B", "4,91761E+11"]
-    (warning,) = warned
-    assert 'column Full Name, first in row 3, "4,91761E+11" looks like a long number' in warning
 
 
 def test_a_cell_merged_with_the_one_above_does_not_blank_its_field(read):
