@@ -307,3 +307,8 @@ def test_a_cell_merged_with_the_one_above_does_not_blank_its_field(read):
 
     assert "has a mistake" in said
     assert "Row 4, column Full Name: The cell is merged" in said
+
+
+def test_an_xml_record_whose_name_has_another_case_is_not_left_out_unnoticed(read, warned):
+    assert read('<a><Row No.="A"/><row No.="B"/></a>', "xml", record_path="//Row") == [["A"]]
+    assert warned == ["in.xml: /a/row differs from -r //Row in case, and is left out."]

@@ -45,10 +45,13 @@ def _records(file: InputFile, path: str) -> Iterator[Record]:
                 file.warn_of_other_table(_name(element.tag))
             if record is None:
                 names = [_name(parent.tag) for parent in parents]
-                if _matches(steps, names if starts_at_root else names[-len(steps) :]):
+                compared = names if starts_at_root else names[-len(steps) :]
+                if _matches(steps, compared):
                     record = element
                 elif len(names) > 1 and len(others) < 5:
                     others["/" + "/".join(names)] = None
+                if record is None and _matches([*map(str.lower, steps)], [*map(str.lower, compared)]):
+                    file.warn(f"{file.name}: /{'/'.join(names)} differs from -r {path} in case, and is left out.")
             continue
         parents.pop()
         if record is not None and element is record:
