@@ -57,4 +57,4 @@ def test_an_endpoints_address_is_refused_as_a_table(address, bccl, bc):
 
     said = bccl(f'{address} -u demo -p demo -t getdata -s "table={endpoint}" -o C.csv', expect=2).err
 
-    assert "is an endpoint, and bccl reads only tables" in said
+    assert "is an endpoint, and bccl works only with tables" in said
