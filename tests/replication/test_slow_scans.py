@@ -168,7 +168,8 @@ def test_getdata_writes_nothing_unless_it_is_proved_to_have_every_row(site, monk
     exit_code = run_line(["-t", "getdata", "-s", f"table={TABLE}", "-o", "slow.json"])
     if counts_whole_tables:
         assert exit_code == 0
-        assert len(json.loads(site.project.path("slow.json").read_text(encoding="utf-8"))) == 200
+        (records,) = json.loads(site.project.path("slow.json").read_bytes()).values()
+        assert len(records) == 200
     else:
         assert exit_code == 1
         assert "could not prove" in capsys.readouterr().err
