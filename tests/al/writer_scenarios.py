@@ -279,6 +279,7 @@ def posted_data_and_system_tables_are_refused(bc):
     names |= {57: "G/L Transaction", 86: "Exch. Rate Adjmt. Reg.", 1900: "Cancelled Document"}
     names |= {5823: "G/L - Item Ledger Relation"}
     allowed = {96: "G/L Budget Entry", 60003: "Asset Register", 99000852: "Production Forecast Entry"}
+    allowed |= {160: "Res. Capacity Entry", 99000760: "Calendar Absence Entry", 99000848: "Registered Absence"}
     fields = [{"field": 1, "name": "No.", "type": "Integer"}]
     for number, name in (names | allowed).items():
         bc.steps({"do": "add_table", "table": number, "name": name, "key": [1], "fields": fields})

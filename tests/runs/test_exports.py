@@ -120,6 +120,25 @@ def test_several_companies_get_a_column_or_a_file_each(site, bc):
     assert rows(site, each.target_for(second)) == own[second]
 
 
+def test_a_shared_file_has_each_companys_own_dimensions(site, bc):
+    companies = tuple(bc.companies[:2])
+    entries = [{"FieldNo": 3, "MappedName": "No"}]
+    entries.append({"FieldNo": 480, "MappedName": "Zone", "Function": "DimensionFromSet(ZONE)"})
+    site.project.path("orders.json").write_text(json.dumps({"Sales Header": entries}))
+    site.change("source", companies=companies)
+    view = "WHERE(No.=CONST(ZONED))"
+    site.change(exports=(ExportSettings(name="Orders", table=36, mapping="orders.json", view=view, to="orders.csv"),))
+    for company, zone in zip(companies, "NS", strict=True):
+        records = {348: {1: "ZONE"}, 480: {1: 900, 2: "ZONE", 3: zone}, 36: {1: 1, 3: "ZONED", 480: 900}}
+        site.steps(*(insert(table, fields, company=company) for table, fields in records.items()))
+
+    site.run("export")
+
+    assert rows(site, "orders.csv") == [
+        {"_company": company, "No": "ZONED", "Zone": zone} for company, zone in zip(companies, "NS", strict=True)
+    ]
+
+
 def test_a_shared_workbook_keeps_to_the_row_limit(site, bc):
     site.change("source", companies=tuple(bc.companies[:2]))
     site.change(exports=(customers(to="a.xlsx"),))

@@ -7,6 +7,7 @@ from bcdesk.demo.tables.values import BLANKS
 
 _SYSTEM_TABLES = 2_000_000_000
 _CUSTOMERS_OWN = range(50_000, 100_000)
+_CAPACITY_AND_ABSENCE = (160, 99_000_760, 99_000_848)
 # These are the posted documents and links, the Change Log and the dimension sets, whose names do not give them away.
 _POSTED_RANGES = (
     (57, 57),
@@ -58,6 +59,11 @@ def _is_posted(table: BcTable) -> bool:
         return True
     if any(part in name for part in ("Ledger Entr", "Ledg. Entr", "Posted ", "Pstd. ")):
         return True
-    if table.id in _CUSTOMERS_OWN or "Budget Entry" in name or "Forecast Entry" in name:
+    if (
+        table.id in _CUSTOMERS_OWN
+        or table.id in _CAPACITY_AND_ABSENCE
+        or "Budget Entry" in name
+        or "Forecast Entry" in name
+    ):
         return False
     return " Entry " in name or name.endswith(" Register ") or name.startswith(("Issued ", "Registered "))

@@ -82,8 +82,8 @@ codeunit 77493 "bcdesk Writer Targets"
             exit(true);
         if Title.Contains('Ledger Entr') or Title.Contains('Ledg. Entr') or Title.Contains('Posted ') or Title.Contains('Pstd. ') then
             exit(true);
-        // Budgets and forecasts are entered, and so may be what a customer's own table calls an entry.
-        if (TableId in [50000 .. 99999]) or Title.Contains('Budget Entry') or Title.Contains('Forecast Entry') then
+        // Capacities, absences, budgets and forecasts are entered, and so may be what a customer's own table calls an entry.
+        if (TableId in [160, 50000 .. 99999, 99000760, 99000848]) or Title.Contains('Budget Entry') or Title.Contains('Forecast Entry') then
             exit(false);
         exit(Title.Contains(' Entry ') or Title.EndsWith(' Register ') or Title.StartsWith('Issued ') or Title.StartsWith('Registered '));
     end;
