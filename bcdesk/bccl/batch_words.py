@@ -5,8 +5,10 @@ from collections.abc import Callable
 
 _PERCENT = re.compile(r"%(?:%|~[a-z]*[0-9]|[0-9*]|[^%\n]+%)?", re.IGNORECASE)
 _ENCODED_ADDRESS = re.compile(r"""https?://[^\s"%]*(?:%[0-9A-Fa-f]{2}[^\s"%]*)+(?=[\s"]|$)""")
+# A closing parenthesis that the file's name has not opened ends a block.
+_FILE_NAME = r"""(?:"[^"]*"?|\([^\s&|<>"()]*\)|[^\s&|<>")])*"""
 PIECE = re.compile(
-    r"""(?P<redirection>(?:(?<!\S)\d)?(?:>>?|<)(?:&\d|\s*(?:"[^"]*"?|[^\s&|<>")])*))|(?P<end>[&|]+)|\^.?|"[^"]*"?|."""
+    rf"""(?P<redirection>(?:(?<!\S)\d)?(?:>>?|<)(?:&\d|\s*{_FILE_NAME}))|(?P<end>[&|]+)|\^.?|"[^"]*"?|."""
 )
 _ARGUMENT_PIECE = re.compile(r'(\\*)("+)|(\s+)|(.)', re.DOTALL)
 

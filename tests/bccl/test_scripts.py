@@ -82,6 +82,15 @@ def test_loops_over_a_list_and_known_conditions_are_followed(survey_script, text
     assert (outputs(survey), survey.skipped, survey.notes) == (["A", "B"], [], [])
 
 
+@pytest.mark.parametrize(
+    "text", [f"{LINE}A>>sync(1).log", f"{LINE}A >> sync(1).log", f"for %%t in (A) do ({LINE}%%t >> sync(1).log)"]
+)
+def test_parentheses_in_a_logs_name_do_not_reach_the_command(survey_script, text):
+    survey = survey_script(text)
+
+    assert (outputs(survey), survey.skipped) == (["A"], [])
+
+
 def test_loops_over_companies_and_tables_keep_names_and_views_whole(survey_script):
     survey = survey_script(
         'for %%c in ("CRONUS (UK) Ltd." "Miller & Sons, Inc") do (\n'
