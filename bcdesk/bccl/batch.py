@@ -193,10 +193,8 @@ class ScriptReader:
                 self._expand_late(statement.place, side, loops) for side in (condition.left, condition.right)
             )
             self._count(statement.place, bool(loops), len(left + right) if loops else 0)
-            only_sets = not statement.otherwise and [
-                _SET.match(each.text) is not None for each in commands_in(statement.then) if each.text.strip()
-            ] == [True]
-            holds = self._variables.judge(replace(condition, left=left, right=right), gives_default=only_sets)
+            expanded = replace(condition, left=left, right=right)
+            holds = self._variables.judge(expanded, gives_default=_only_sets_a_variable(statement))
         if holds is not None:
             self._pass_over(statement.otherwise if holds else statement.then)
             return self._carry_out(statement.then if holds else statement.otherwise, frame, loops, is_conditional)
@@ -257,9 +255,8 @@ class ScriptReader:
             self.calls.append(BcclCall(place, arguments, self._folder, is_conditional or frame.is_conditional))
             self.folders.add(find_file(program, self._folder).parent)
         elif jump := re.match(r"(?i)exit\b|goto[\s:]+([^\s)]+)", command):
-            label = jump[1] or "eof"
             if not is_conditional:
-                self._jump(place, frame, label)
+                self._jump(place, frame, jump[1] or "eof")
                 return True
         elif name == "setlocal":
             if len(self._variables.scopes) >= self.limits.setlocals:
@@ -314,6 +311,11 @@ class ScriptReader:
     def _skip(self, place: ScriptLine, why: str, line: str) -> None:
         # Only the first word: the rest of a line may hold a secret.
         self.skipped.append(f"{place}: {why} ({without_marks((line.split() or [''])[0])[:60]} ...).")
+
+
+def _only_sets_a_variable(statement: If) -> bool:
+    commands = [command.text for command in commands_in(statement.then) if command.text.strip()]
+    return not statement.otherwise and len(commands) == 1 and bool(_SET.match(commands[0]))
 
 
 def _join_continuations(lines: list[str], position: int) -> tuple[str, int]:

@@ -275,12 +275,13 @@ def import_scripts(
 
 def _belongs_to(group: TableGroup, project: Project) -> bool:
     """Tells whether the group's tables go from the project's environment to the project's own schema."""
+    is_same_source = group.connection.url.casefold() == project.settings.source.url.casefold()
     if not group.tables:
-        return group.connection.url.casefold() == project.settings.source.url.casefold()
+        return is_same_source
     destination = project.settings.destination
     ours, theirs = (server_of(text, project.folder) for text in (destination.connect, group.connection.connect))
     return (
-        group.connection.url.casefold() == project.settings.source.url.casefold()
+        is_same_source
         and ours.host.casefold() == theirs.host.casefold()
         and group.schema.casefold() == own_schema(destination.schema_name).casefold()
         and not destination.schema_per_company

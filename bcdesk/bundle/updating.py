@@ -81,7 +81,6 @@ def _write_zip(project: Project, written: Sequence[FileResult], target: Path) ->
         raise InputError("bundle.zip", what, "Take it out of connect, and run `bcdesk secret destination`.")
     named = [
         settings.source.ca_file,
-        HOST_KEYS_FILE if project.path(HOST_KEYS_FILE).exists() else "",
         *(entry.mapping for entries in (settings.tables, settings.exports) for entry in entries),
     ]
     paths = [FILE_NAME, MANIFEST, *(file.path for file in written if file.status != "removed")]

@@ -23,6 +23,14 @@ def is_remote(output: str) -> bool:
     return bool(re.match(r"\s*[A-Za-z][A-Za-z0-9+]+://", output))
 
 
+def is_loopback(host: str) -> bool:
+    """Only such a host is sent a secret unencrypted without the user's consent."""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
 @dataclass(frozen=True)
 class RemoteFile:
     scheme: str
@@ -87,10 +95,7 @@ class RemoteFile:
 
     @property
     def is_loopback(self) -> bool:
-        try:
-            return ipaddress.ip_address(self.host).is_loopback
-        except ValueError:
-            return self.host == "localhost"
+        return is_loopback(self.host)
 
     def require_allowed(self, allow_ftp: bool) -> None:
         if self.scheme == "ftp" and not (allow_ftp or self.is_loopback):

@@ -1,6 +1,5 @@
 """The address of a Business Central environment."""
 
-import ipaddress
 import re
 from dataclasses import dataclass, field, replace
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
@@ -8,6 +7,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlsplit
 from bcdesk.model.addressed_company import company_in
 from bcdesk.model.errors import InvalidValue
 from bcdesk.model.remedies import Remedy
+from bcdesk.model.remote import is_loopback
 
 ONLINE_API_HOST = "api.businesscentral.dynamics.com"
 _ONLINE_WEB_HOST = "businesscentral.dynamics.com"
@@ -71,10 +71,7 @@ class Address:
 
     @property
     def is_loopback(self) -> bool:
-        try:
-            return ipaddress.ip_address(self.host).is_loopback
-        except ValueError:
-            return self.host == "localhost"
+        return is_loopback(self.host)
 
     @property
     def entra_tenant(self) -> str:

@@ -112,7 +112,7 @@ class ScheduleSettings(Section):
             raise InvalidValue("has quick or repair, which only verify takes", "Remove it.")
         if self.exports and self.command != "export":
             raise InvalidValue("has exports, which only export takes", 'Give command = "export", or remove them.')
-        if self.command in (*MAINTENANCE_COMMANDS, "export") and (self.tables or self.companies):
+        if not self.is_for_tables and (self.tables or self.companies):
             raise InvalidValue(f"has tables or companies, which {self.command} does not take", "Remove them.")
         return self
 
