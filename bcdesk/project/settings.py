@@ -293,6 +293,14 @@ class TableSettings(_SectionWithAddress):
         return self
 
 
+class ReportSettings(Section):
+    enabled: bool = False
+    """Makes runs keep the `rpt_` views in step, and refuse a filter or a mapping that would make their figures wrong.
+    Creating the reports sets it."""
+    companies: Names = ()
+    """The companies that the views cover, by any of their names. By default, all those in `[source]`."""
+
+
 class BundleSettings(Section):
     style: Annotated[Literal["bcdesk", "classic"], BeforeValidator(to_lower_case)] = "bcdesk"
     """Whether the scripts run bcdesk's own commands, or lines in BCCL's form (`classic`)."""
@@ -360,6 +368,7 @@ class Settings(Section):
     purge: PurgeSettings = PurgeSettings()
     after: AfterSettings = AfterSettings()
     agent: AgentSettings = AgentSettings()
+    reports: ReportSettings = ReportSettings()
     tables: tuple[TableSettings, ...] = ()
     exports: tuple[ExportSettings, ...] = ()
     schedules: tuple[ScheduleSettings, ...] = ()

@@ -46,6 +46,7 @@ GUIDES = {
     "[Choosing what to copy](../guide/tables.md)": "tables fields mapping dimensions",
     "[Preparing the database](../guide/database.md)": "ddl",
     "[Loading and syncing](../guide/syncing.md)": "load sync drift cancel",
+    "[Building reports](../guide/reports.md)": "reports",
     "[Exports](../guide/exports.md)": "export",
     "[Verifying](../guide/verifying.md)": "verify trace",
     "[Monitoring and maintenance](../guide/monitoring.md)": "status logcheck alerts push fleet purge",
@@ -79,6 +80,7 @@ SECTIONS = {
     "monitor": "What [the status](status.md) and the log check report.",
     "alerts": "Where [alerts](../guide/monitoring.md#set-up-alerts) are sent.",
     "purge": "How long [`bcdesk purge`](../guide/monitoring.md#remove-old-logs-and-data) keeps things.",
+    "reports": "The [views for reports](../guide/reports.md).",
     "after": "Your own SQL and command, which [follow a run](../guide/scheduling.md#start-something-after-a-run).",
 }
 
