@@ -8,6 +8,7 @@ import msgspec
 from bcdesk.bc import failures
 from bcdesk.bc.connector.client import Connector
 from bcdesk.bc.connector.reader import ConnectorReader
+from bcdesk.bc.connector.sums import read_flow_fields, read_sums
 from bcdesk.bc.decoding import ODataList, decode_json
 from bcdesk.bc.http import BcHttp, is_online
 from bcdesk.bc.odata.endpoints import EndpointCatalog
@@ -20,6 +21,7 @@ from bcdesk.model.errors import BcdeskError, result_or_error, unwrap
 from bcdesk.model.layout import Layout
 from bcdesk.model.remedies import Remedy, Wording, sentences
 from bcdesk.model.source import RestoreMarkers, Selection, TableReader, Watermark
+from bcdesk.model.sums import Amounts, SumRequest, ValueRange
 from bcdesk.model.tables import Company, Table
 
 _CHECK_URL = "Check that url is the address of BC's OData services, and that no proxy answers in its place."
@@ -121,6 +123,23 @@ class BusinessCentral(Connector):
             next(table_counts) if isinstance(item.table, int) else self._count_endpoint(company, item)
             for item in selections
         ], watermark
+
+    def sums(
+        self, company: Company, requests: Sequence[SumRequest], markers: RestoreMarkers | None = None
+    ) -> tuple[list[Amounts | BcdeskError], Watermark]:
+        return read_sums(self, company, requests, markers)
+
+    def flow_fields(
+        self,
+        company: Company,
+        table: int,
+        key: int,
+        fields: Sequence[int],
+        flow_filters: Sequence[ValueRange] = (),
+        ranges: Sequence[ValueRange] = (),
+        markers: RestoreMarkers | None = None,
+    ) -> tuple[dict[str | int, Amounts], Watermark]:
+        return read_flow_fields(self, company, table, key, fields, flow_filters, ranges, markers)
 
     def table_reader(
         self, company: Company, layout: Layout, view: str = "", markers: RestoreMarkers | None = None

@@ -1,5 +1,6 @@
 """The operations of the connector's protocol."""
 
+import dataclasses
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,7 +12,9 @@ import msgspec
 
 from bcdesk.demo import messages
 from bcdesk.demo.errors import BcError, ConnectorError, T
+from bcdesk.demo.reading.indexes import Indexes
 from bcdesk.demo.reading.selection import RowSelection, ScanCounter, open_table, select_rows, wire_field, wire_value
+from bcdesk.demo.relations import relation_of
 from bcdesk.demo.storage.apps import BASE_APPLICATION, CONNECTOR, apps_digest
 from bcdesk.demo.storage.state import BcCompany, DatabaseState, MarkerRecord
 from bcdesk.demo.tables.collation import key_of
@@ -34,9 +37,10 @@ class ConnectorCall:
     scanned: ScanCounter
     seconds: Callable[[], float] = monotonic
     """The clock by which `maxMs` is measured."""
+    indexes: Indexes = dataclasses.field(default_factory=Indexes)
 
     def select(self, request: messages.SelectionRequest) -> RowSelection:
-        return select_rows(self.state, self.company, request)
+        return select_rows(self.state, self.company, request, self.indexes)
 
 
 def answer(operation: str, call: ConnectorCall) -> Json:
@@ -90,6 +94,8 @@ class _Page:
     """Collects rows, and estimates their size as the connector does: 4 for each value, plus each text's length."""
 
     def __init__(self, selection: RowSelection, request: messages.ReadRequest, seconds: Callable[[], float]) -> None:
+        if request.flow_filters:
+            raise ConnectorError("request", "The demo takes no FlowFilters.")
         self.rows: list[list[Value]] = []
         self._project = selection.projection(request.fields)
         self._bytes_left = request.max_bytes
@@ -126,8 +132,8 @@ def _tables(call: ConnectorCall) -> Json:
     return {"tables": [_table_summary(table) for _, table in sorted(call.state.tables.items()) if not table.removed]}
 
 
-def _describe_field(field: BcField) -> Json:
-    described = {
+def _describe_field(field: BcField, relation: tuple[int, int] | None) -> Json:
+    described: Json = {
         "no": field.no,
         "name": field.name,
         "caption": field.name,
@@ -137,6 +143,8 @@ def _describe_field(field: BcField) -> Json:
         "state": field.state,
         "enabled": field.enabled,
     }
+    if relation:
+        described["relation"] = relation
     return {**described, "members": field.members} if field.type == "Option" and field.usable else described
 
 
@@ -147,7 +155,9 @@ def _fields(call: ConnectorCall) -> Json:
         except ConnectorError as error:
             return {"id": number, "error": str(error)}
         readable = call.state.access(call.company, number) != "deny"
-        fields = [_describe_field(field) for field in table.fields.values()]
+        fields = [
+            _describe_field(field, relation_of(call.state.tables, table, field)) for field in table.fields.values()
+        ]
         keys = {"key": table.key, "versionKey": table.version_key}
         return {**_table_summary(table), "readable": readable, **keys, "fields": fields}
 
@@ -210,20 +220,41 @@ def _lookup(call: ConnectorCall) -> Json:
     return {"rows": page.rows, "done": done}
 
 
-def _counts(call: ConnectorCall) -> Json:
-    request = parse_message(call.request, messages.CountsRequest)
+def _answer_each(call: ConnectorCall, answer_one: Callable[[object], Json]) -> list[Json]:
+    request = parse_message(call.request, messages.SelectionsRequest)
     deadline = call.seconds() + request.max_ms / 1000
-    counts: list[Json] = []
+    answers: list[Json] = []
     for item in request.selections:
         try:
-            selection = call.select(parse_message(item, messages.SelectionRequest))
-            counts.append({"count": selection.count()})
-            call.scanned.rows += selection.estimate.count()
+            answers.append(answer_one(item))
         except BcError as error:
-            counts.append({"error": str(error)})
+            answers.append({"error": str(error)})
         if call.seconds() >= deadline:
             break
-    return {"counts": counts}
+    return answers
+
+
+def _counts(call: ConnectorCall) -> Json:
+    def count(item: object) -> Json:
+        selection = call.select(parse_message(item, messages.SelectionRequest))
+        call.scanned.rows += selection.estimate.count()
+        return {"count": selection.count()}
+
+    return {"counts": _answer_each(call, count)}
+
+
+def _sums(call: ConnectorCall) -> Json:
+    def add_up(item: object) -> Json:
+        request = parse_message(item, messages.SumRequest)
+        selection = call.select(request)
+        fields = [wire_field(selection.table, no) for no in request.fields]
+        for field in fields:
+            if field.type != "Decimal" or field.kind != "Normal":
+                raise ConnectorError("no_field", f"Field {field.no} of table {request.table} is not a stored decimal.")
+        call.scanned.rows += sum(map(selection.estimate.sum, request.fields))
+        return {"sums": [format(total, "f") for total in selection.sums(request.fields)]}
+
+    return {"sums": _answer_each(call, add_up)}
 
 
 def _prune(call: ConnectorCall) -> Json:
@@ -245,5 +276,6 @@ OPERATIONS: dict[str, Callable[[ConnectorCall], Json]] = {
     "Rows": _rows,
     "Lookup": _lookup,
     "Counts": _counts,
+    "Sums": _sums,
     "Prune": _prune,
 }

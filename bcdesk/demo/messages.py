@@ -39,6 +39,7 @@ class SelectionRequest(Struct, kw_only=True):
 
 class ReadRequest(SelectionRequest, kw_only=True, rename="camel"):
     fields: list[int]
+    flow_filters: list[Range] = []
     max_bytes: Budget = 8_000_000
     max_ms: Budget = 30_000
 
@@ -58,7 +59,11 @@ class FieldsRequest(Struct):
     tables: list[int]
 
 
-class CountsRequest(Struct, rename="camel"):
+class SumRequest(SelectionRequest, kw_only=True):
+    fields: list[int]
+
+
+class SelectionsRequest(Struct, rename="camel"):
     selections: list[Any]
     max_ms: Budget = 30_000
 

@@ -9,6 +9,7 @@ from bcdesk.demo import steps
 from bcdesk.demo.errors import StepError
 from bcdesk.demo.reading.selection import RowSelection
 from bcdesk.demo.reading.views import parse_view
+from bcdesk.demo.relations import REFERRING_FIELDS
 from bcdesk.demo.seed.system_ids import USER_ID
 from bcdesk.demo.storage.state import BcCompany, DatabaseState, Transaction, store_id_of
 from bcdesk.demo.storage.store import RowStore
@@ -17,19 +18,6 @@ from bcdesk.demo.tables.collation import key_of
 from bcdesk.demo.tables.schema import SYSTEM_ID, VERSION, BcField, BcTable, Key, Row
 from bcdesk.demo.tables.values import from_step, key_values
 
-# A rename in each of these tables cascades to the fields with these names.
-REFERRING_FIELDS = {
-    3: ("Payment Terms Code",),
-    4: ("Currency Code",),
-    9: ("Country/Region Code",),
-    13: ("Salesperson Code", "Purchaser Code", "Salespers./Purch. Code"),
-    14: ("Location Code",),
-    15: ("G/L Account No.",),
-    18: ("Customer No.", "Sell-to Customer No.", "Bill-to Customer No."),
-    23: ("Vendor No.", "Buy-from Vendor No.", "Pay-to Vendor No."),
-    27: ("Item No.",),
-    204: ("Base Unit of Measure", "Unit of Measure Code"),
-}
 # Each of these fields refers to the table that the option beside it names.
 _TYPE_OPTIONS = {
     "No.": "Type",

@@ -1,5 +1,6 @@
 """Companies, tables and fields as Business Central describes them."""
 
+import dataclasses
 import hashlib
 from dataclasses import dataclass
 from enum import StrEnum
@@ -63,6 +64,10 @@ class Field:
     """An option's ordinals and names. Ordinals have gaps."""
     encoded: tuple[str, ...] = ()
     """How an endpoint spells each of those names."""
+    related_table: int = dataclasses.field(default=0, compare=False)
+    """The table that its values refer to, or 0. A relation changes nothing in a copy, so it makes no fields unequal."""
+    related_field: int = dataclasses.field(default=0, compare=False)
+    """The field in that table. It is 0 where BC names only the table, which means the first field of its key."""
 
     @property
     def dimension(self) -> str:

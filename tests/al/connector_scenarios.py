@@ -1,6 +1,7 @@
 """What the connector's AL must do. Each function is one scenario on a new server, and raises if the AL does wrong."""
 
 from datetime import timedelta
+from decimal import Decimal
 
 from bcdesk.demo.storage.apps import BASE_APPLICATION
 from bcdesk.demo.storage.state import Transaction
@@ -101,6 +102,38 @@ def limits_of_a_page(bc):
     assert bc.call("Rows", table=17, fields=[1], maxMs=2500)["rows"] == [[1], [2], [3]]
     assert bc.call("Lookup", table=17, fields=[1], by=[1], values=[[1], [2], [3]], maxMs=2000)["done"] == 2
     assert len(bc.call("Counts", selections=[{"table": 17}] * 3, maxMs=2000)["counts"]) == 2
+    assert len(bc.call("Sums", selections=[{"table": 17, "fields": [17]}] * 3, maxMs=2000)["sums"]) == 2
+
+
+def sums_keep_to_their_selections(bc):
+    days = (("2030-12-31", "10.01"), ("C2030-12-31", "-0.02"), ("2031-01-01", "999999999999999.99"))
+    entries = [{1: no, 3: "9*", 4: day, 17: amount, 53: "1"} for no, (day, amount) in enumerate(days, 900_000)]
+    bc.steps(*(insert(17, entry) for entry in entries), {"do": "begin", "transaction": "T"})
+    bc.steps(insert(17, entries[0] | {1: 999_999}, transaction="T", logged=False))
+
+    def between(first, last, **members):
+        ranges = [{"field": 3, "from": "9*", "to": "9*"}, {"field": 4, "from": first, "to": last}]
+        return {"table": 17, "fields": [17, 53], "ranges": ranges} | members
+
+    selections = [
+        between(None, "2030-12-31"),
+        between("C2030-12-31", "C2030-12-31"),
+        between("2030-12-01", "2031-01-31"),
+        between("2032-01-01", "2032-01-31"),
+        between(None, "9999-12-31", filters=[{"field": 17, "expression": "<%1", "values": ["11"]}]),
+        between(None, "9999-12-31", view="WHERE(Field1=0(900001))", fields=[53, 53]),
+    ]
+    found = [list(map(Decimal, item["sums"])) for item in bc.call("Sums", selections=selections)["sums"]]
+    expected = ["10.01 1", "-0.02 1", "1000000000000009.98 3", "0 0", "9.99 2", "1 1"]
+    assert found == [list(map(Decimal, each.split())) for each in expected]
+
+
+def sums_that_are_refused(bc):
+    bc.steps({"do": "permission", "table": 21, "access": "security_filter"})
+    wrong = [(17, [17, 7]), (17, [1]), (18, [59]), (17, [99_999]), (17, None), (99_999, []), (21, [18]), (5200, [])]
+    items = bc.call("Sums", selections=[{"table": table, "fields": fields} for table, fields in wrong])["sums"]
+    codes = [*["no_field"] * 4, "request", "no_table", "security_filter", "no_permission"]
+    assert [item["error"].split()[0] for item in items] == [f"bcdesk[{code}]" for code in codes]
 
 
 def lookups_keep_to_the_selection(bc):
@@ -186,7 +219,7 @@ def wrong_requests(bc):
         return {"ranges": [{"field": field, "from": value, "to": value}]}
 
     assert code_of(bc.send("bcdesk_Rows", "[]")) == code_of(bc.send("bcdesk_Info", "{")) == "request"
-    for operation in ("Tables", "Fields", "Rows", "Lookup", "Counts", "Prune"):
+    for operation in ("Tables", "Fields", "Rows", "Lookup", "Counts", "Sums", "Prune"):
         assert bc.refusal(operation, protocol=2) == "protocol"
     assert bc.call("Info", protocol=2)["protocols"] == [1]
     assert 'The member "fields" is missing' in bc.error("Rows", table=SAMPLES)["message"]
@@ -218,6 +251,8 @@ def descriptions(bc):
     bc.steps({"do": "add_version_key", "table": 17})
     assert [each["versionKey"] for each in bc.call("Fields", tables=[17, 18])["tables"]] == [True, False]
     assert [fields[no]["length"] for no in (1, 2, 3)] == [0, 250, 20]
+    relations = {field["no"]: field.get("relation") for field in bc.call("Fields", tables=[17])["tables"][0]["fields"]}
+    assert [relations[no] for no in (3, 23, 17)] == [[15, 0], [349, 2], None]
     assert fields[8]["members"][-1][0] == 5_048_250
     assert [fields[no]["class"] for no in (30, 31)] == ["FlowField", "FlowFilter"]
     assert [fields[no]["state"] for no in (32, 33, 34)] == ["Removed", "No", "Pending"]

@@ -9,7 +9,7 @@ from bcdesk.al_apps.apps import CONNECTOR, SERVICE_TASKS, WRITER, Version
 # Add a line for each new version. Replace a digest only if its version has never been released.
 DIGESTS = {
     CONNECTOR: {
-        "1.1.0.0": "3f75b719cecefd65",
+        "1.1.0.0": "0cfd43315c84b0f1",
     },
     SERVICE_TASKS: {
         "1.1.0.0": "818594d25dfa4cc1",

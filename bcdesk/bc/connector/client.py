@@ -261,7 +261,12 @@ def watermark_of(reply: protocol.Reply) -> Watermark:
 
 def raw_pages(connector: Connector, company: Company, request: Mapping[str, Any]) -> Iterator[list[list[Any]]]:
     """Yields rows in the protocol's own form. Nothing that is stored rests on them, so they need no restore marker."""
+    return (rows for _, rows in raw_replies(connector, company, request))
 
+
+def raw_replies(
+    connector: Connector, company: Company, request: Mapping[str, Any], markers: RestoreMarkers | None = None
+) -> Iterator[tuple[protocol.RowsReply, list[list[Any]]]]:
     def count() -> int:
         counts, _ = connector.count_all(company, [{"table": request["table"]}])
         return unwrap(counts[0])
@@ -269,9 +274,9 @@ def raw_pages(connector: Connector, company: Company, request: Mapping[str, Any]
     limit = PageLimit(f"table {request['table']}", count, connector.http.control.limits)
     cursor = None
     while True:
-        reply = connector.ask(Operation.ROWS, company, {**request, "cursor": cursor}, protocol.RowsReply)
+        reply = connector.ask(Operation.ROWS, company, {**request, "cursor": cursor}, protocol.RowsReply, markers)
         rows = decode_json(bytes(reply.rows), list[list[Any]])
-        yield rows
+        yield reply, rows
         if not reply.more or reply.cursor in (None, "", cursor):
             return
         limit.add_page(len(rows), None)
@@ -291,6 +296,8 @@ def _table_from(item: protocol.TableDescription) -> Table:
             field.state,
             field.enabled,
             tuple(field.members),
+            related_table=field.relation[0],
+            related_field=field.relation[1],
         )
         for field in sorted(item.fields, key=lambda field: field.no)
     ]

@@ -20,6 +20,7 @@ class Operation(StrEnum):
     ROWS = "Rows"
     LOOKUP = "Lookup"
     COUNTS = "Counts"
+    SUMS = "Sums"
     PRUNE = "Prune"
 
 
@@ -71,6 +72,7 @@ class FieldItem(msgspec.Struct):
     state: str
     enabled: bool
     members: list[tuple[int, str]] = []
+    relation: tuple[int, int] = (0, 0)
 
 
 class TableDescription(msgspec.Struct, rename="camel"):
@@ -107,6 +109,15 @@ class CountItem(msgspec.Struct):
 
 class CountsReply(Reply):
     counts: list[CountItem]
+
+
+class SumsItem(msgspec.Struct):
+    sums: list[str] | None = None
+    error: str | None = None
+
+
+class SumsReply(Reply):
+    sums: list[SumsItem]
 
 
 class PruneReply(Reply):

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 from bcdesk.demo.errors import ConnectorError
 from bcdesk.demo.messages import FieldFilter, SelectionRequest
 from bcdesk.demo.reading.filters import Filter, filter_between, filter_limits, invalid_filter, parse_filter
 from bcdesk.demo.reading.flowfields import value_getter
+from bcdesk.demo.reading.indexes import EXACT, ZERO, Group, Index, Indexes, secondary_keys
 from bcdesk.demo.reading.views import parse_view
 from bcdesk.demo.storage.state import BcCompany, DatabaseState, store_id_of
 from bcdesk.demo.storage.store import RowStore, ScanRange
@@ -38,6 +40,7 @@ class ScanEstimate:
     table: BcTable
     store: RowStore
     filters: Sequence[Filter]
+    indexes: Indexes
 
     def all_rows(self) -> int:
         """Returns the rows that are scanned to count or to read every match."""
@@ -48,6 +51,25 @@ class ScanEstimate:
         if self.table.sum_key and not self.filters:
             return self.store.count_groups(self.table.sum_key)
         return self.all_rows()
+
+    def sum(self, no: int) -> int:
+        """BC adds up one field at a time. It reads an index of sums if one has that field and every filtered field."""
+        if key := self._sum_key([no]):
+            return self._index(key).count_groups(self._key_ranges(key))
+        return self.all_rows()
+
+    def summed_groups(self, numbers: Sequence[int]) -> Iterator[Group] | None:
+        """The rows that are read from an index of sums for these fields, if one can answer."""
+        key = self._sum_key(numbers)
+        return self._index(key).groups(self._key_ranges(key)) if key else None
+
+    def _sum_key(self, numbers: Sequence[int]) -> tuple[int, ...] | None:
+        filtered = {part.field.no for part in self.filters}
+        keys = (key for key in secondary_keys(self.table) if key.sums and set(numbers) <= set(key.sums))
+        return next((key.fields for key in keys if filtered <= set(key.fields)), None)
+
+    def _index(self, key: tuple[int, ...]) -> Index:
+        return self.indexes.of(self.table, self.store, key)
 
     def page(self, order: str, after: Key | None, last: Row | None) -> int:
         """Returns the rows that the cheapest index scans for a page.
@@ -60,7 +82,12 @@ class ScanEstimate:
             newest = int(last[VERSION])
         elif last is not None:
             stop = key_of(self.table, last)
-        plans = [sum(self._rows_between(ends, after, stop, order == "keyDescending") for ends in self._key_ranges())]
+        plans = [
+            sum(
+                self._rows_between(ends, after, stop, order == "keyDescending")
+                for ends in self._key_ranges(self.table.key)
+            )
+        ]
         if (ids := self._points(SYSTEM_ID)) is not None:
             plans.append(len(ids))
         if self.table.version_key and (oldest, newest) != (None, None):
@@ -79,10 +106,10 @@ class ScanEstimate:
             end = min(end, self.store.rank(stop, inclusive=True))
         return max(0, end - first)
 
-    def _key_ranges(self) -> list[tuple[Key, Key]]:
+    def _key_ranges(self, key: Sequence[int]) -> list[tuple[Key, Key]]:
         """An index serves equal values on its leading fields, and then one range."""
         prefixes: list[Key] = [()]
-        for no in self.table.key:
+        for no in key:
             points = self._points(no)
             if points is None or len(points) * len(prefixes) > _MAX_SEEKS:
                 low, high = (() if end is None else (end,) for end in filter_limits(self.filters, no))
@@ -141,10 +168,17 @@ def _refuse_virtual(table: BcTable, store: RowStore) -> None:
 
 
 class RowSelection:
-    def __init__(self, state: DatabaseState, company: BcCompany, table: BcTable, filters: Sequence[Filter]) -> None:
+    def __init__(
+        self,
+        state: DatabaseState,
+        company: BcCompany,
+        table: BcTable,
+        filters: Sequence[Filter],
+        indexes: Indexes | None = None,
+    ) -> None:
         self.table = table
         self.store = state.store(store_id_of(company, table))
-        self.estimate = ScanEstimate(table, self.store, filters)
+        self.estimate = ScanEstimate(table, self.store, filters, indexes or Indexes())
         self._state, self._company = state, company
         self._range = ScanRange(*filter_limits(filters, table.key[0]), *filter_limits(filters, VERSION))
         self._tests = [(value_getter(state, company, table, part.field), part.test) for part in filters]
@@ -164,6 +198,15 @@ class RowSelection:
     def count(self) -> int:
         return self.store.count(self._range) if self._range_suffices else sum(1 for _ in self.rows())
 
+    def sums(self, numbers: Sequence[int]) -> list[Decimal]:
+        amounts: Iterator[Row] = self.rows()
+        if (groups := self.estimate.summed_groups(numbers)) is not None:
+            amounts = (group.totals for group in groups if self.matches(group.values))
+        totals = [ZERO] * len(numbers)
+        for row in amounts:
+            totals = [EXACT.add(total, Decimal(row.get(no, 0))) for total, no in zip(totals, numbers, strict=True)]
+        return totals
+
     def projection(self, numbers: Sequence[int]) -> Callable[[Row], list[Value]]:
         fields = [wire_field(self.table, no) for no in numbers]
         blanks = [blank_value(field) for field in fields]
@@ -182,7 +225,9 @@ class RowSelection:
         return project
 
 
-def select_rows(state: DatabaseState, company: BcCompany, request: SelectionRequest) -> RowSelection:
+def select_rows(
+    state: DatabaseState, company: BcCompany, request: SelectionRequest, indexes: Indexes | None = None
+) -> RowSelection:
     """Checks a request of the connector's protocol as the connector does, and returns the rows that it selects."""
     table = open_table(state, request.table)
     access = state.access(company, table.id)
@@ -196,4 +241,4 @@ def select_rows(state: DatabaseState, company: BcCompany, request: SelectionRequ
         field = wire_field(table, ends.field)
         filters.append(filter_between(field, wire_value(field, ends.first), wire_value(field, ends.last)))
     filters += [_field_filter(table, field_filter) for field_filter in request.filters]
-    return RowSelection(state, company, table, filters)
+    return RowSelection(state, company, table, filters, indexes)

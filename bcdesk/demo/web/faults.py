@@ -21,7 +21,7 @@ _FAILURES = ("status", "html", "drop", "cut", "timeout", "no_connector")
 _ODATA = ("Company", "Metadata", "Entities", "EntityCount")
 _MANAGEMENT = ("Apps", "UploadRecord", "Upload", "Deployments", "Users")
 _PAGED = ["Rows", "Entities"]
-_ONLY_FOR = {"short": _PAGED, "time_up": ["Counts", "Lookup"], "no_connector": list(OPERATIONS)}
+_ONLY_FOR = {"short": _PAGED, "time_up": ["Counts", "Sums", "Lookup"], "no_connector": list(OPERATIONS)}
 
 
 class FaultRule(Struct, forbid_unknown_fields=True, rename="camel"):

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bcdesk.demo.errors import DialogError
+from bcdesk.demo.relations import REFERRING_FIELDS
 from bcdesk.demo.storage.state import store_id_of
 from bcdesk.demo.tables.schema import BcField, BcTable, Row
 from bcdesk.demo.tables.values import blank_value, cut_text, to_upper
-from bcdesk.demo.writer import REFERRING_FIELDS, TransactionWriter
+from bcdesk.demo.writer import TransactionWriter
 
 DIMENSION = 348
 DIMENSION_VALUE = 349

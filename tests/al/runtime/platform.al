@@ -17,6 +17,8 @@ table 2000000041 Field
         field(7; Class; Option) { OptionMembers = Normal,FlowField,FlowFilter; }
         field(8; Enabled; Boolean) { }
         field(20; "Field Caption"; Text[80]) { }
+        field(21; RelationTableNo; Integer) { }
+        field(22; RelationFieldNo; Integer) { }
         field(25; ObsoleteState; Option) { OptionMembers = No,Pending,Removed; }
     }
 

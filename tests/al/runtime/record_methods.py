@@ -1,5 +1,7 @@
 """The methods of Record, RecordRef, FieldRef and KeyRef."""
 
+from decimal import Decimal, localcontext
+
 from bcdesk.demo.reading.filters import filter_between
 from bcdesk.demo.tables.schema import SYSTEM_FIELDS, SYSTEM_ID, VERSION
 from bcdesk.demo.writing.base_application import BaseApplication
@@ -368,6 +370,19 @@ def validate(field, value):
 @method("FieldRef", "CalcField() Ok")
 def calculate(field):
     field.record.calculate(field.column)
+
+
+@method("FieldRef", "CalcSum() Ok")
+def calculate_sum(field):
+    """It adds up the rows themselves, so the twin's indexes of sums are checked against them."""
+    record, column = field.record, field.column
+    if column.field.kind != "Normal":
+        raise Failure(f"The {column.name} field in the {record.table.name} table cannot be summed.")
+    if column.field.type != "Decimal":
+        raise UnknownBehaviour(f"Summing a field of the type {column.field.type}")
+    with localcontext(prec=60):
+        total = sum(Decimal(row.get(column.no, 0)) for row in record.matching(list(record.filters.values())))
+    record.changes[column.no] = format(Decimal(total), "f")
 
 
 @method("FieldRef", "SetRange([Any], [Any])")

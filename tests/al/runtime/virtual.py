@@ -1,5 +1,6 @@
 """The rows of the system tables that describe the demo's database: its tables, fields, companies and apps."""
 
+from bcdesk.demo.relations import relation_of
 from bcdesk.demo.storage.store import RowStore
 from bcdesk.demo.tables.collation import key_of
 from bcdesk.demo.tables.schema import SYSTEM_FIELDS, SYSTEM_ID, VERSION
@@ -19,6 +20,7 @@ def _within(number, span):
 def _fields(session, span):
     for table in _tables(session, span):
         for field in (*table.fields.values(), *(each for no, each in SYSTEM_FIELDS.items() if no != VERSION)):
+            related_table, related_field = relation_of(session.state.tables, table, field) or (0, 0)
             yield {
                 "TableNo": table.id,
                 "No.": field.no,
@@ -28,6 +30,8 @@ def _fields(session, span):
                 "Class": field.kind,
                 "Enabled": field.enabled,
                 "Field Caption": field.name,
+                "RelationTableNo": related_table,
+                "RelationFieldNo": related_field,
                 "ObsoleteState": field.state,
             }
 

@@ -166,6 +166,7 @@ codeunit 77405 "bcdesk Catalog"
     local procedure DescribeField(var FieldInfo: Record "Field"; var RecRef: RecordRef): JsonObject
     var
         Answer: JsonObject;
+        Related: JsonArray;
         TextLength: Integer;
     begin
         if (FieldInfo.Type = FieldInfo.Type::Text) or (FieldInfo.Type = FieldInfo.Type::Code) then
@@ -178,6 +179,11 @@ codeunit 77405 "bcdesk Catalog"
         Answer.Add('class', NameOfClass(FieldInfo));
         Answer.Add('state', NameOfState(FieldInfo));
         Answer.Add('enabled', FieldInfo.Enabled);
+        if FieldInfo.RelationTableNo <> 0 then begin
+            Related.Add(FieldInfo.RelationTableNo);
+            Related.Add(FieldInfo.RelationFieldNo);
+            Answer.Add('relation', Related);
+        end;
         if FieldInfo.Enabled and (FieldInfo.ObsoleteState <> FieldInfo.ObsoleteState::Removed) then
             if FieldInfo.Type = FieldInfo.Type::Option then
                 Answer.Add('members', MembersOf(RecRef.Field(FieldInfo."No.")));

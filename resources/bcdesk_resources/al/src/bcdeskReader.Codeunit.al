@@ -1,4 +1,4 @@
-// Rows, Lookup and Counts.
+// Rows, Lookup, Counts and Sums.
 codeunit 77404 "bcdesk Reader"
 {
     Access = Internal;
@@ -12,6 +12,7 @@ codeunit 77404 "bcdesk Reader"
         BytesLeft: BigInteger;
         UnsortedErr: Label 'Table %1 was not sorted by row version.', Locked = true;
         CursorErr: Label 'A key of table %1 cannot be written as a cursor.', Locked = true;
+        NoDecimalErr: Label 'Field %2 of table %1 is not a stored decimal.', Locked = true;
 
     procedure ReadPage(var Asked: JsonObject; var Reply: JsonObject)
     var
@@ -39,6 +40,7 @@ codeunit 77404 "bcdesk Reader"
             Stride := -1;
 
         Selection.OpenSelection(Asked, SortOrder = 'version', RecRef);
+        Selection.ApplyFlowFilters(Asked, RecRef);
         Selection.ReadFieldNumbers(Parser.Need(Asked, 'fields'), RecRef.Number(), FieldIds);
         Selection.LoadOnly(RecRef, FieldIds);
         FetchFields(RecRef, FieldIds);
@@ -91,6 +93,7 @@ codeunit 77404 "bcdesk Reader"
     begin
         StartBudget(Asked);
         Selection.OpenSelection(Asked, false, RecRef);
+        Selection.ApplyFlowFilters(Asked, RecRef);
         Selection.ReadFieldNumbers(Parser.Need(Asked, 'fields'), RecRef.Number(), FieldIds);
         Selection.ReadFieldNumbers(Parser.Need(Asked, 'by'), RecRef.Number(), ByIds);
         if not IdentifiesOneRow(RecRef, ByIds) then
@@ -130,6 +133,57 @@ codeunit 77404 "bcdesk Reader"
             Late := CurrentDateTime() >= Deadline;
         end;
         Reply.Add('counts', Collected);
+    end;
+
+    procedure SumSelections(var Asked: JsonObject; var Reply: JsonObject)
+    var
+        Wanted: JsonArray;
+        Collected: JsonArray;
+        Entry: JsonToken;
+        Late: Boolean;
+    begin
+        StartBudget(Asked);
+        Wanted := Parser.ToArray(Parser.Need(Asked, 'selections'));
+        while (Collected.Count() < Wanted.Count()) and not Late do begin
+            Wanted.Get(Collected.Count(), Entry);
+            Collected.Add(SumsOrError(Entry));
+            Late := CurrentDateTime() >= Deadline;
+        end;
+        Reply.Add('sums', Collected);
+    end;
+
+    local procedure SumsOrError(Entry: JsonToken): JsonObject
+    var
+        Answer: JsonObject;
+        Totals: JsonArray;
+    begin
+        if TrySums(Entry, Totals) then
+            Answer.Add('sums', Totals)
+        else
+            Answer.Add('error', GetLastErrorText());
+        exit(Answer);
+    end;
+
+    [TryFunction]
+    local procedure TrySums(Entry: JsonToken; var Totals: JsonArray)
+    var
+        RecRef: RecordRef;
+        FldRef: FieldRef;
+        Asked: JsonObject;
+        FieldIds: List of [Integer];
+        FieldId: Integer;
+    begin
+        Asked := Parser.ToObject(Entry);
+        Selection.OpenSelection(Asked, false, RecRef);
+        Selection.ReadFieldNumbers(Parser.Need(Asked, 'fields'), RecRef.Number(), FieldIds);
+        foreach FieldId in FieldIds do begin
+            FldRef := RecRef.Field(FieldId);
+            if (FldRef.Type() <> FieldType::Decimal) or (FldRef.Class() <> FieldClass::Normal) then
+                Parser.Fail('no_field', StrSubstNo(NoDecimalErr, RecRef.Number(), FieldId));
+            // Its result is not used, so that a failure raises an error and is never sent as a sum of 0.
+            FldRef.CalcSum();
+            Codec.AddValue(Totals, FldRef);
+        end;
     end;
 
     local procedure CountOrError(Entry: JsonToken): JsonObject

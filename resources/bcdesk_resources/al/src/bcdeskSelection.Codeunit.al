@@ -17,6 +17,7 @@ codeunit 77403 "bcdesk Selection"
         NoFieldErr: Label 'Table %1 has no field %2.', Locked = true;
         RemovedFieldErr: Label 'Field %2 of table %1 is removed or disabled.', Locked = true;
         FlowFilterErr: Label 'Field %2 of table %1 is a FlowFilter.', Locked = true;
+        NoFlowFilterErr: Label 'Field %2 of table %1 is not a FlowFilter.', Locked = true;
 
     procedure OpenTable(TableId: Integer; var RecRef: RecordRef)
     var
@@ -63,6 +64,31 @@ codeunit 77403 "bcdesk Selection"
         // Set last, so that nothing above can reset them.
         RecRef.SecurityFiltering(SecurityFilter::Disallowed);
         RecRef.ReadIsolation := IsolationLevel::ReadCommitted;
+    end;
+
+    // They go in group 0, where a page's user sets them. A second range on a field would replace the first.
+    procedure ApplyFlowFilters(var Asked: JsonObject; var RecRef: RecordRef)
+    var
+        Listed: JsonArray;
+        Entry: JsonToken;
+        OneRange: JsonObject;
+        FieldIds: List of [Integer];
+        FieldId: Integer;
+    begin
+        if not Parser.Has(Asked, 'flowFilters', Entry) then
+            exit;
+        Listed := Parser.ToArray(Entry);
+        RecRef.FilterGroup(0);
+        foreach Entry in Listed do begin
+            OneRange := Parser.ToObject(Entry);
+            FieldId := Parser.ToInteger(Parser.Need(OneRange, 'field'));
+            if not IsFlowFilter(FieldId, RecRef.Number()) then
+                Parser.Fail('no_field', StrSubstNo(NoFlowFilterErr, RecRef.Number(), FieldId));
+            if FieldIds.Contains(FieldId) then
+                Parser.Fail('request', 'A FlowFilter takes one range.');
+            FieldIds.Add(FieldId);
+            ApplyRange(OneRange, RecRef.Field(FieldId));
+        end;
     end;
 
     // With no filter set, ReadPermission asks about the whole table, so a security filter makes it say no.
@@ -137,11 +163,8 @@ codeunit 77403 "bcdesk Selection"
 
     local procedure ApplyRanges(Ranges: JsonArray; var RecRef: RecordRef)
     var
-        FldRef: FieldRef;
         Entry: JsonToken;
         OneRange: JsonObject;
-        Low: Variant;
-        High: Variant;
         GroupNo: Integer;
     begin
         if Ranges.Count() > 20 then
@@ -151,12 +174,19 @@ codeunit 77403 "bcdesk Selection"
             GroupNo += 1;
             RecRef.FilterGroup(GroupNo);
             OneRange := Parser.ToObject(Entry);
-            FldRef := RecRef.Field(ReadFieldNumber(Parser.Need(OneRange, 'field'), RecRef.Number()));
-            Codec.ParseValue(Parser.Need(OneRange, 'from'), FldRef, Low);
-            Codec.ParseValue(Parser.Need(OneRange, 'to'), FldRef, High);
-            FldRef.SetRange(Low, High);
+            ApplyRange(OneRange, RecRef.Field(ReadFieldNumber(Parser.Need(OneRange, 'field'), RecRef.Number())));
         end;
         RecRef.FilterGroup(0);
+    end;
+
+    local procedure ApplyRange(var OneRange: JsonObject; FldRef: FieldRef)
+    var
+        Low: Variant;
+        High: Variant;
+    begin
+        Codec.ParseValue(Parser.Need(OneRange, 'from'), FldRef, Low);
+        Codec.ParseValue(Parser.Need(OneRange, 'to'), FldRef, High);
+        FldRef.SetRange(Low, High);
     end;
 
     local procedure ApplyFilters(Listed: JsonArray; var RecRef: RecordRef)
@@ -255,18 +285,24 @@ codeunit 77403 "bcdesk Selection"
     end;
 
     local procedure RequireField(FieldId: Integer; TableId: Integer)
+    begin
+        if IsFlowFilter(FieldId, TableId) then
+            Parser.Fail('no_field', StrSubstNo(FlowFilterErr, TableId, FieldId));
+    end;
+
+    // It fails for a field that cannot be used at all.
+    local procedure IsFlowFilter(FieldId: Integer; TableId: Integer): Boolean
     var
         FieldInfo: Record "Field";
     begin
         if IsSystemField(FieldId) then
-            exit;
+            exit(false);
         if not FieldInfo.Get(TableId, FieldId) then
             Parser.Fail('no_field', StrSubstNo(NoFieldErr, TableId, FieldId));
         // A removed field still counts as enabled.
         if not FieldInfo.Enabled or (FieldInfo.ObsoleteState = FieldInfo.ObsoleteState::Removed) then
             Parser.Fail('no_field', StrSubstNo(RemovedFieldErr, TableId, FieldId));
-        if FieldInfo.Class = FieldInfo.Class::FlowFilter then
-            Parser.Fail('no_field', StrSubstNo(FlowFilterErr, TableId, FieldId));
+        exit(FieldInfo.Class = FieldInfo.Class::FlowFilter);
     end;
 
     local procedure IsSystemField(FieldId: Integer): Boolean

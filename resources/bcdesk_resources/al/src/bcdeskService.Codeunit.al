@@ -68,6 +68,16 @@ codeunit 77400 "bcdesk Service"
         exit(FinishReply(Asked, Reply));
     end;
 
+    procedure Sums(request: Text): Text
+    var
+        Asked: JsonObject;
+        Reply: JsonObject;
+    begin
+        StartReply(request, true, Asked, Reply);
+        Reader.SumSelections(Asked, Reply);
+        exit(FinishReply(Asked, Reply));
+    end;
+
     procedure Prune(request: Text): Text
     var
         Asked: JsonObject;

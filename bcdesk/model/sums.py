@@ -1,0 +1,78 @@
+"""The figures that Business Central works out itself, so that no entries have to be read for them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from typing import Protocol
+
+from bcdesk.model.errors import BcdeskError
+from bcdesk.model.source import RestoreMarkers, Watermark
+from bcdesk.model.tables import Company
+
+Amounts = tuple[Decimal, ...]
+"""One exact amount for each field that was asked for, in that order."""
+
+
+@dataclass(frozen=True)
+class ClosingDate:
+    """The date after `day` and before the next day, on which a fiscal year is closed."""
+
+    day: date
+
+
+RangeEnd = str | int | bool | date | ClosingDate | None
+"""An option is its ordinal, and a BigInteger, such as a row version, its text. None is the blank, and lowest, date."""
+
+
+@dataclass(frozen=True)
+class ValueRange:
+    """The values of a field from `low` to `high`, both included. No character in them is special.
+
+    A range of dates has the closing dates between its ends, but not that of its last day.
+    """
+
+    field: int
+    low: RangeEnd
+    high: RangeEnd
+
+
+def equal_to(field: int, value: RangeEnd) -> ValueRange:
+    return ValueRange(field, value, value)
+
+
+@dataclass(frozen=True)
+class SumRequest:
+    """Asks for the sums of stored decimal fields, over the rows that lie within all the ranges.
+
+    BC answers from an index of sums (SIFT) if one key has the summed field and the field of every range. No such key
+    has the row version or the entry number.
+    """
+
+    table: int
+    fields: Sequence[int]
+    ranges: Sequence[ValueRange] = ()
+
+
+class SumSource(Protocol):
+    """The figures of one call are read at different moments. Its watermark is from before the first of them."""
+
+    def sums(
+        self, company: Company, requests: Sequence[SumRequest], markers: RestoreMarkers | None = None
+    ) -> tuple[list[Amounts | BcdeskError], Watermark]:
+        """Answers any number of requests, in order. An error that concerns only one is returned in its place."""
+
+    def flow_fields(
+        self,
+        company: Company,
+        table: int,
+        key: int,
+        fields: Sequence[int],
+        flow_filters: Sequence[ValueRange] = (),
+        ranges: Sequence[ValueRange] = (),
+        markers: RestoreMarkers | None = None,
+    ) -> tuple[Mapping[str | int, Amounts], Watermark]:
+        """Calculates decimal FlowFields for each row within `ranges`, as a page does with these FlowFilters set.
+
+        The rows are listed by the value of the field `key`, which must be a code or an integer that identifies them.
+        """
