@@ -17,7 +17,7 @@ from bcdesk.model.tables import FieldType
 from bcdesk.model.values import utf16_length
 
 _CELL_UNITS = 32_767
-_EXACT_DIGITS = 15
+EXACT_DIGITS = 15
 _FIRST_DAY = "1900-03-01"
 _TIME_FORMATS: dict[str, str] = {
     FieldType.DATE: "yyyy-mm-dd",
@@ -39,7 +39,7 @@ def write_excel(path: Path, sheet: Sheet, rows: Iterable[Row]) -> None:
             worksheet.freeze_panes(1, 0)
             for column, (name, kind) in enumerate(zip(sheet.names, sheet.types, strict=True)):
                 worksheet.set_column(column, column, max(len(name), len(_TIME_FORMATS.get(kind, "")), 10) + 2)
-                _write_text(worksheet, 0, column, name, bold)
+                write_text_cell(worksheet, 0, column, name, bold)
             for number, row in enumerate(rows, 1):
                 for column, (kind, value) in enumerate(zip(sheet.types, row, strict=True)):
                     if value is not None and value != "":
@@ -51,17 +51,17 @@ def write_excel(path: Path, sheet: Sheet, rows: Iterable[Row]) -> None:
 def _write_value(worksheet: Any, row: int, column: int, kind: str, value: Any, time_format: Any) -> None:
     if kind == FieldType.BOOLEAN:
         worksheet.write_boolean(row, column, value)
-    elif kind in NUMBER_TYPES and len(re.sub(r"\D", "", str(value)).lstrip("0")) <= _EXACT_DIGITS:
+    elif kind in NUMBER_TYPES and len(re.sub(r"\D", "", str(value)).lstrip("0")) <= EXACT_DIGITS:
         worksheet.write_number(row, column, float(value))
     elif kind == FieldType.TIME:
         worksheet.write_datetime(row, column, time.fromisoformat(value), time_format)
     elif kind in (FieldType.DATE, FieldType.DATE_TIME) and value >= _FIRST_DAY and not value.startswith("C"):
         worksheet.write_datetime(row, column, datetime.fromisoformat(value.removesuffix("Z")), time_format)
     else:
-        _write_text(worksheet, row, column, str(value))
+        write_text_cell(worksheet, row, column, str(value))
 
 
-def _write_text(worksheet: Any, row: int, column: int, text: str, style: Any = None) -> None:
+def write_text_cell(worksheet: Any, row: int, column: int, text: str, style: Any = None) -> None:
     if utf16_length(text) > _CELL_UNITS:
         raise InputError(
             "file.too_large",
