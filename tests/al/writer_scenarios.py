@@ -83,12 +83,12 @@ def a_new_record_gets_both_triggers(bc):
 
 
 def a_budget_entry_has_its_fields_when_it_is_inserted(bc):
-    fields = [{"field": 1, "name": "Entry No.", "type": "Integer"}, {"field": 4, "name": "Date", "type": "Date"}]
-    bc.steps({"do": "add_table", "table": 96, "name": "G/L Budget Entry", "key": [1], "fields": fields})
-    reply = bc.batch(96, [4], [["2026-01-01"], ["2026-02-01"]], validateOnInsert=True)
+    bc.steps({"do": "truncate", "table": 96})
+    rows = [["2025", "8110", day] for day in ("2026-01-01", "2026-02-01")]
+    reply = bc.batch(96, [2, 3, 4], rows, validateOnInsert=True)
     assert reply["rows"] == [{"outcome": "inserted", "key": [1]}, {"outcome": "inserted", "key": [2]}]
     assert bc.row(96, [2], [4]) == ["2026-02-01"]
-    assert bc.failure(96, [4], [[None]], validateOnInsert=True)[:2] == (0, None)
+    assert bc.failure(96, [2, 3, 4], [["2025", "8110", None]], validateOnInsert=True)[:2] == (0, None)
 
 
 def every_type_is_written_and_blanked(bc):
@@ -264,7 +264,7 @@ def results_are_kept_for_thirty_days(bc):
 
 def posted_data_and_system_tables_are_refused(bc):
     refused = {17, 21, 25, 32, 45, 254, 379, 380, 480, 5802, 2000000026, *range(110, 116), *range(122, 126)}
-    refused |= {402, 403, 404, 405, 5200}
+    refused |= {253, 271, 5823, 402, 403, 404, 405, 5200}
     names = {
         60000: "bcdesk Marker",
         60001: "Bonus Ledger Entry",
@@ -273,12 +273,10 @@ def posted_data_and_system_tables_are_refused(bc):
     }
     names |= {
         5772: "Registered Whse. Activity Hdr.",
-        253: "G/L Entry - VAT Entry Link",
         5879: "Pstd. Phys. Invt. Order Hdr",
     }
     names |= {57: "G/L Transaction", 86: "Exch. Rate Adjmt. Reg.", 1900: "Cancelled Document"}
-    names |= {5823: "G/L - Item Ledger Relation"}
-    allowed = {96: "G/L Budget Entry", 60003: "Asset Register", 99000852: "Production Forecast Entry"}
+    allowed = {60003: "Asset Register", 99000852: "Production Forecast Entry"}
     allowed |= {160: "Res. Capacity Entry", 99000760: "Calendar Absence Entry", 99000848: "Registered Absence"}
     fields = [{"field": 1, "name": "No.", "type": "Integer"}]
     for number, name in (names | allowed).items():

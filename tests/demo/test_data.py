@@ -28,13 +28,16 @@ def test_the_ledger_has_exactly_the_size_asked_for_and_every_transaction_balance
 @pytest.mark.parametrize("index", range(3))
 def test_the_sub_ledgers_agree_with_the_general_ledger(bc, index):
     company = bc.server.companies[index]
-    accounts = {no: Decimal(balance) for no, balance in bc.rows(15, [1, 36], company)}
+    accounts = {no: Decimal(balance) for no, balance in bc.rows(15, [1, 36], company, view="WHERE(Field4=0(0))")}
     assert set(bc.column(17, 3, company)) <= set(accounts)
     assert sum(accounts.values()) == 0
-    assert accounts["2310"] == total(bc.column(18, 59, company)) == total(bc.column(21, 14, company)) > 0
+    assert accounts["2310"] == total(bc.column(18, 59, company)) == total(bc.column(21, 16, company)) > 0
     assert -accounts["5410"] == total(bc.column(23, 59, company)) > 0
     assert accounts["5610"] + accounts["5630"] == total(bc.column(254, 9, company))
-    assert -accounts["6110"] == total(bc.column(112, 60, company)) - total(bc.column(114, 60, company))
+    assert -accounts["6110"] == total(bc.column(21, 18, company)) == total(bc.column(5802, 17, company))
+    invoiced = {no: Decimal(amount) for no, amount in bc.rows(112, [3, 61], company)}
+    invoiced |= {no: -Decimal(amount) for no, amount in bc.rows(114, [3, 61], company)}
+    assert invoiced == {no: Decimal(amount) for no, kind, amount in bc.rows(21, [6, 5, 13], company) if kind != 1}
     assert all(is_open == bool(Decimal(rest)) for is_open, rest in bc.rows(21, [36, 14], company))
 
 

@@ -4,6 +4,7 @@ import random
 from collections import defaultdict
 from collections.abc import Mapping
 from datetime import UTC, date, datetime, time, timedelta
+from functools import cache
 
 from bcdesk.demo.seed.companies import SeedCompany
 from bcdesk.demo.seed.ledger import DAYS, FIRST_STAMPED_DAY
@@ -13,6 +14,11 @@ from bcdesk.demo.tables.schema import CREATED_AT, CREATED_BY, MODIFIED_AT, MODIF
 from bcdesk.demo.tables.values import timestamp
 
 NamedValues = Mapping[str, object]
+
+
+@cache
+def _stored_names(table: int) -> frozenset[str]:
+    return frozenset(field.name for field in catalog()[table].fields.values() if field.stored)
 
 
 class SeedBuilder:
@@ -28,7 +34,8 @@ class SeedBuilder:
     def add(self, table: int, values: NamedValues, shared: NamedValues | None = None, day: date | None = None) -> Row:
         """Adds a row with all of `values`, and with those of the `shared` values for which the table has a field."""
         fields, row = catalog()[table].by_name, Row()
-        applicable = {name: value for name, value in (shared or {}).items() if name in fields and fields[name].stored}
+        stored = _stored_names(table)
+        applicable = {name: value for name, value in (shared or {}).items() if name in stored}
         for name, value in {**applicable, **values}.items():
             field = fields[name]
             if field.type == "Option" and isinstance(value, str):

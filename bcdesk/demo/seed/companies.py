@@ -12,16 +12,24 @@ class SeedCompany(NamedTuple):
     # Companies with the same source began as copies of each other, so they share SystemIds.
     id_source: str
     change_log: str = "off"
+    first_month: int | None = 1
+    """The fiscal year starts in this month. With None the company has no accounting periods, and calendar years."""
+    foreign_invoices: bool = False
+
+    def posting_group(self, country: str) -> str:
+        return "DOMESTIC" if country == self.country else "FOREIGN"
 
 
 COMPANIES = (
-    SeedCompany("CRONUS International Ltd.", "GB", "GBP", 20, 20_000, "cronus", change_log="full"),
-    SeedCompany("Müller & Söhne GmbH", "DE", "EUR", 19, 3_000, "cronus", change_log="deletions"),
-    SeedCompany("O'Neill Łódź Sp. z o.o.", "PL", "PLN", 23, 1_200, "oneill"),
+    SeedCompany(
+        "CRONUS International Ltd.", "GB", "GBP", 20, 20_000, "cronus", change_log="full", foreign_invoices=True
+    ),
+    SeedCompany("Müller & Söhne GmbH", "DE", "EUR", 19, 3_000, "cronus", change_log="deletions", first_month=7),
+    SeedCompany("O'Neill Łódź Sp. z o.o.", "PL", "PLN", 23, 1_200, "oneill", first_month=None),
     SeedCompany("Nordlys Møbler A/S", "DK", "DKK", 25, 2_400, "cronus", change_log="full"),
     SeedCompany("Atelier Génépi S.à r.l.", "FR", "EUR", 20, 1_800, "genepi"),
     SeedCompany("Van 't Hof Kantoor B.V.", "NL", "EUR", 21, 1_500, "cronus", change_log="deletions"),
-    SeedCompany("青葉家具株式会社", "JP", "JPY", 10, 900, "aoba"),
+    SeedCompany("青葉家具株式会社", "JP", "JPY", 10, 900, "aoba", first_month=4),
     SeedCompany("CRONUS Holding (100%)", "GB", "GBP", 20, 600, "cronus"),
 )
 
@@ -124,3 +132,12 @@ PRODUCTS = [
 SALESPEOPLE = {"AK": "Anna Kowal", "BO": "Ben Okafor", "JM": "Jörg Maas", "SL": "Sofie Lund"}
 DEPARTMENTS = {"ADM": "Administration", "PROD": "Production", "SALES": "Sales"}
 AREAS = {"NORTH": "North", "SOUTH": "South"}
+PROJECTS = {"CAMPUS": "Campus fit-out", "HÔTEL": "Hôtel du Port"}
+DIMENSION_SETS = (
+    ("", "", ""),
+    *((department, area, "") for area in ("", *AREAS) for department in DEPARTMENTS),
+    ("SALES", "NORTH", "CAMPUS"),
+    ("SALES", "SOUTH", "HÔTEL"),
+    ("PROD", "", "CAMPUS"),
+)
+"""The department, area and project of each set, by its number."""

@@ -2,34 +2,13 @@
 
 from datetime import date
 from decimal import Decimal
-from functools import partial
 
+from bcdesk.demo.seed import accounts, dimensions
 from bcdesk.demo.seed.builder import NamedValues, SeedBuilder
-from bcdesk.demo.seed.companies import AREAS, CUSTOMERS, DEPARTMENTS, PRODUCTS, SALESPEOPLE, VENDORS, Party
+from bcdesk.demo.seed.companies import CUSTOMERS, PRODUCTS, SALESPEOPLE, VENDORS, Party
 from bcdesk.demo.seed.documents import money
 from bcdesk.demo.tables.values import to_upper
 
-_ACCOUNTS = {
-    "Assets": {"1240": "Accumulated Depreciation", "2310": "Trade Receivables", "2910": "Cash", "2920": "Bank"},
-    "Equity": {"3110": "Share Capital", "3120": "Retained Earnings"},
-    "Liabilities": {"5410": "Trade Payables", "5610": "Sales VAT", "5630": "Purchase VAT"},
-    "Income": {"6110": "Sales, Trade", "6120": "Sales, Showroom", "6130": "Sales, Web Shop", "6210": "Services"},
-    "Cost of Goods Sold": {"7110": "Purchases, Goods"},
-    "Expense": {
-        "8110": "Rent",
-        "8120": "Electricity & Heating",
-        "8240": "Postage",
-        "8410": "Advertising",
-        "8510": "Fuel",
-        "8520": "Vehicle Repairs",
-        "8610": "Bank Charges",
-        "8710": "Wages",
-        "8720": "Pension Contributions",
-        "8810": "Depreciation, Equipment",
-        "8820": "Depreciation, Vehicles",
-        "8910": "Rounding",
-    },
-}
 _COUNTRIES = {
     "AE": "United Arab Emirates",
     "DE": "Germany",
@@ -72,13 +51,13 @@ _UNITS_OF_MEASURE = {
 def add_to(builder: SeedBuilder) -> None:
     _add_setup(builder)
     _add_currencies(builder)
-    _add_dimensions(builder)
+    accounts.add_to(builder)
+    dimensions.add_to(builder)
     _add_parties(builder)
     _add_items(builder)
 
 
 def _add_setup(builder: SeedBuilder) -> None:
-    builder.add(98, {"LCY Code": builder.company.currency, "Global Dimension 1 Code": "DEPARTMENT"})
     for code, (formula, description) in _TERMS.items():
         builder.add(3, {"Code": code, "Due Date Calculation": formula, "Description": description})
     for code, name in _COUNTRIES.items():
@@ -89,10 +68,6 @@ def _add_setup(builder: SeedBuilder) -> None:
         builder.add(14, {"Code": code, "Name": name, "Country/Region Code": builder.company.country})
     for code, description in _UNITS_OF_MEASURE.items():
         builder.add(204, {"Code": code, "Description": description})
-    for category, accounts in _ACCOUNTS.items():
-        for no, name in accounts.items():
-            values = {"No.": no, "Name": name, "Search Name": to_upper(name), "Account Category": category}
-            builder.add(15, values | {"Income/Balance": "Balance Sheet" if no < "6" else "Income Statement"})
     for code, name in SALESPEOPLE.items():
         first, last = name.split()
         builder.add(5200, {"No.": code, "First Name": first, "Last Name": last, "Job Title": "Sales Representative"})
@@ -111,34 +86,8 @@ def _add_currencies(builder: SeedBuilder) -> None:
             builder.add(330, {"Currency Code": code, "Starting Date": day, **amounts}, day=day)
 
 
-def _add_dimensions(builder: SeedBuilder) -> None:
-    builder.add(348, {"Code": "DEPARTMENT", "Name": "Department", "Code Caption": "Department Code"})
-    for number, (code, name) in enumerate(DEPARTMENTS.items(), 1):
-        shared = {"Dimension Code": "DEPARTMENT", "Dimension Value ID": number, "Global Dimension No.": 1}
-        builder.add(349, {"Code": code, "Name": name}, shared)
-        builder.add(480, {"Dimension Set ID": number, "Dimension Value Code": code}, shared)
-    for party in CUSTOMERS[:8]:
-        dimension = {"Dimension Code": "DEPARTMENT", "Dimension Value Code": "SALES"}
-        builder.add(352, {"Table ID": 18, "No.": party.no, **dimension})
-    _add_areas(builder)
-
-
-def _add_areas(builder: SeedBuilder) -> None:
-    """Each area has a set with each department. They follow the sets that have only a department."""
-    add = partial(builder.add, day=date(2020, 1, 1))
-    add(348, {"Code": "AREA", "Name": "Area", "Code Caption": "Area Code"})
-    for at, (area, name) in enumerate(AREAS.items(), 1):
-        of_area = {"Dimension Code": "AREA", "Dimension Value ID": len(DEPARTMENTS) + at}
-        add(349, {"Code": area, "Name": name}, of_area)
-        for number, department in enumerate(DEPARTMENTS, 1):
-            in_set = {"Dimension Set ID": number + at * len(DEPARTMENTS)}
-            of_department = {"Dimension Code": "DEPARTMENT", "Dimension Value ID": number, "Global Dimension No.": 1}
-            add(480, {**in_set, "Dimension Value Code": area}, of_area)
-            add(480, {**in_set, "Dimension Value Code": department}, of_department)
-
-
 def _card_values(builder: SeedBuilder, party: Party) -> NamedValues:
-    group = "DOMESTIC" if party.country == builder.company.country else "FOREIGN"
+    group = builder.company.posting_group(party.country)
     return {
         "No.": party.no,
         "Name": party.name,

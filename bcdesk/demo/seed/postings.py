@@ -1,12 +1,22 @@
 """Posted documents with their sub-ledgers, and the orders and journal lines that are still open."""
 
-from collections import Counter
-from datetime import date, timedelta
+from datetime import date
+from decimal import Decimal
 
+from bcdesk.demo.seed import dimensions, inventory, subledgers
 from bcdesk.demo.seed.builder import NamedValues, SeedBuilder
-from bcdesk.demo.seed.companies import CUSTOMERS, PRODUCTS, SALESPEOPLE, VENDORS, Party, Product
-from bcdesk.demo.seed.documents import Document, Lines, line_amounts, money, random_lines, unit_amount
-from bcdesk.demo.seed.ledger import DAYS, LINES
+from bcdesk.demo.seed.companies import CUSTOMERS, SALESPEOPLE, VENDORS, Party
+from bcdesk.demo.seed.documents import (
+    PAYMENT_TERM,
+    Document,
+    Lines,
+    converted,
+    line_amounts,
+    money,
+    random_lines,
+    unit_amount,
+)
+from bcdesk.demo.seed.ledger import DAYS, LINES, Ledger, first_entry_no
 
 # A header's lines are in the table with the next number.
 _POSTED_HEADERS = {
@@ -15,35 +25,52 @@ _POSTED_HEADERS = {
     (False, "Invoice"): (122,),
     (False, "Credit Memo"): (124,),
 }
-_OPENING_STOCK = 150
+_POSTING_GROUPS = ("Customer", "Vendor", "Source", "Gen. Bus.", "VAT Bus.")
 
 
-def add_to(builder: SeedBuilder, documents: list[Document]) -> None:
-    for product in PRODUCTS:
-        opening = {"Posting Date": DAYS[0], "Document No.": "OPENING", "Location Code": "MAIN"}
-        _post_item(builder, product, _OPENING_STOCK, "Positive Adjmt.", opening, DAYS[0])
-    remaining: Counter[str] = Counter()
-    for document in documents:
-        remaining[(document.invoice or document).no] += document.sign * document.gross
-    for document in documents:
-        common = _header_values(builder, document.party, document.sale, document.no, document.day)
-        common |= {"Transaction No.": document.transaction, "Posting Description": f"{document.kind} {document.no}"}
-        _post_ledger_entry(builder, document, common, is_open=remaining[document.no] != 0)
-        first = _first_entry_no(document)
-        register = {"No.": builder.next_number(45), "From Entry No.": first, "To Entry No.": first + LINES - 1}
-        builder.add(45, {**register, "Creation Date": document.day}, {"User ID": "DEMO"}, document.day)
+def add_to(builder: SeedBuilder, ledger: Ledger) -> None:
+    inventory.post_opening_stock(builder, next(iter(ledger.documents), None))
+    still_open = subledgers.open_documents(ledger.documents)
+    for document in sorted(ledger.documents + ledger.deliveries, key=lambda document: document.transaction):
+        common, day = _posted_values(builder, document), document.day
+        last = document.cost_transaction if document.lines else document.transaction
+        entries = {"From Entry No.": first_entry_no(document.transaction), "To Entry No.": last * LINES}
+        builder.add(45, {"No.": builder.next_number(45), **entries, "Creation Date": day}, {"User ID": "DEMO"}, day)
+        if document.kind != "Delivery":
+            subledgers.post(builder, document, common, document.no in still_open)
+        for header in _POSTED_HEADERS.get((document.sale, document.kind), ()):
+            builder.add(header, {}, common, day)
+            _add_lines(builder, header + 1, document.lines, document.sale, common, day, document.per_thousand)
         if document.lines:
-            _post_goods(builder, document, common)
+            inventory.post_goods(builder, document, common)
     _add_open_documents(builder)
+
+
+def _posted_values(builder: SeedBuilder, document: Document) -> NamedValues:
+    group, trade = builder.company.posting_group(document.party.country), "SALES" if document.sale else "PURCHASES"
+    return {
+        **_header_values(builder, document.party, document.sale, document.no, document.day),
+        **dimensions.entry_values(document.dimension_set),
+        **{f"{kind} Posting Group": group for kind in _POSTING_GROUPS},
+        "VAT Prod. Posting Group": "STANDARD",
+        "Transaction No.": document.transaction,
+        "Posting Description": f"{document.kind} {document.no}",
+        "Source Code": trade if document.lines else "PAYMENTJNL",
+        "Location Code": document.location,
+        "Currency Code": document.currency,
+        "Currency Factor": str(Decimal(document.per_thousand).scaleb(-3)) if document.currency else "0",
+    }
 
 
 def _header_values(builder: SeedBuilder, party: Party, sale: bool, no: str, day: date) -> dict[str, object]:
     common: dict[str, object] = {
         **dict.fromkeys(("No.", "Document No."), no),
         **dict.fromkeys(("Posting Date", "Document Date", "Order Date", "Shipment Date"), day),
-        **dict.fromkeys(("Salesperson Code", "Purchaser Code"), builder.rng.choice(list(SALESPEOPLE))),
+        **dict.fromkeys(
+            ("Salesperson Code", "Purchaser Code", "Salespers./Purch. Code"), builder.rng.choice(list(SALESPEOPLE))
+        ),
         **dict.fromkeys(("Source No.", "Bill-to/Pay-to No."), party.no),
-        "Due Date": day + timedelta(30),
+        "Due Date": day + PAYMENT_TERM,
         "Payment Terms Code": "30 DAYS",
         "Location Code": "MAIN",
         "User ID": "DEMO",
@@ -54,69 +81,28 @@ def _header_values(builder: SeedBuilder, party: Party, sale: bool, no: str, day:
     return common | {prefix + name: value for prefix in ("", *prefixes) for name, value in values.items()}
 
 
-def _first_entry_no(document: Document) -> int:
-    return (document.transaction - 1) * LINES + 1
-
-
-def _post_ledger_entry(builder: SeedBuilder, document: Document, common: NamedValues, is_open: bool) -> None:
-    """The customer's or vendor's ledger entry has the number of its G/L entry, as in BC."""
-    ledger, details, prefix = (21, 379, "Cust.") if document.sale else (25, 380, "Vendor")
-    number, cents = _first_entry_no(document), document.sign * document.gross
-    common = {**common, "Document Type": document.kind}
-    values = {"Entry No.": number, "Description": common["Posting Description"], "Open": is_open, "Positive": cents > 0}
-    goods = money(document.sign * document.net) if document.lines else "0"
-    builder.add(ledger, {**values, "Sales (LCY)" if document.sale else "Purchase (LCY)": goods}, common, document.day)
-    postings = [(number, "Initial Entry", cents)]
-    if document.invoice:
-        postings += [(_first_entry_no(document.invoice), "Application", cents), (number, "Application", -cents)]
-    for entry_no, entry_type, amount in postings:
-        keys = {"Entry No.": builder.next_number(details), f"{prefix} Ledger Entry No.": entry_no}
-        amounts = dict.fromkeys(("Amount", "Amount (LCY)"), money(amount))
-        initial = {"Ledger Entry Amount": entry_type == "Initial Entry", "Document No.": document.no}
-        builder.add(details, {**keys, "Entry Type": entry_type, **amounts, **initial}, common, document.day)
-
-
-def _post_goods(builder: SeedBuilder, document: Document, common: NamedValues) -> None:
-    sign, day, kind = -document.sign, document.day, "Sale" if document.sale else "Purchase"
-    for header in _POSTED_HEADERS[document.sale, document.kind]:
-        builder.add(header, {}, common, day)
-        _add_lines(builder, header + 1, document.lines, document.sale, common, day)
-    vat = {"Base": money(sign * document.net), "Amount": money(sign * document.vat), "Document Type": document.kind}
-    builder.add(254, {"Entry No.": builder.next_number(254), "Type": kind, **vat}, common, day)
-    for product, quantity in document.lines:
-        _post_item(builder, product, sign * quantity, kind, common, day)
-
-
-def _add_lines(builder: SeedBuilder, table: int, lines: Lines, sale: bool, common: NamedValues, day: date) -> None:
+def _add_lines(
+    builder: SeedBuilder,
+    table: int,
+    lines: Lines,
+    sale: bool,
+    common: NamedValues,
+    day: date,
+    per_thousand: int = 1_000,
+) -> None:
     for index, (product, quantity) in enumerate(lines, 1):
         net, vat = line_amounts(product, quantity, sale, builder.company.vat_percent)
         line = {"Line No.": index * 10_000, "Type": "Item", "No.": product.no, "Description": product.description}
         amounts = {
             **dict.fromkeys(("Quantity", "Quantity (Base)", "Outstanding Quantity"), str(quantity)),
-            **dict.fromkeys(("Amount", "Line Amount", "VAT Base Amount"), money(net)),
-            "Amount Including VAT": money(net + vat),
-            "Unit Price" if sale else "Direct Unit Cost": money(unit_amount(product, sale)),
+            **dict.fromkeys(("Amount", "Line Amount", "VAT Base Amount"), money(converted(net, per_thousand))),
+            "Amount Including VAT": money(converted(net + vat, per_thousand)),
+            "Unit Price" if sale else "Direct Unit Cost": money(converted(unit_amount(product, sale), per_thousand)),
             "Unit Cost (LCY)": money(product.cost),
             "Unit of Measure Code": "PCS",
             "VAT %": str(builder.company.vat_percent),
         }
         builder.add(table, line, {**common, **amounts}, day)
-
-
-def _post_item(builder: SeedBuilder, item: Product, quantity: int, kind: str, common: NamedValues, day: date) -> None:
-    number = builder.next_number(32)
-    common = {**common, "Entry No.": number, "Item No.": item.no, "Invoiced Quantity": str(quantity)}
-    builder.add(32, {"Entry Type": kind, "Quantity": str(quantity), "Positive": quantity > 0}, common, day)
-    value = {
-        "No.": "",
-        "Item Ledger Entry No.": number,
-        "Item Ledger Entry Type": kind,
-        "Valued Quantity": str(quantity),
-        "Cost per Unit": money(item.cost),
-        "Cost Amount (Actual)": money(quantity * item.cost),
-        "Sales Amount (Actual)": money(-quantity * item.price) if kind == "Sale" else "0",
-    }
-    builder.add(5802, value, common, day)
 
 
 def _add_open_documents(builder: SeedBuilder) -> None:

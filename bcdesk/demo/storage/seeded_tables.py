@@ -52,7 +52,7 @@ class SeededTables:
         masters.add_to(builder)
         edge_cases.add_to(builder)
         logged_changes.add_to(builder)
-        postings.add_to(builder, self._ledger.documents)
+        postings.add_to(builder, self._ledger)
         rows = [row for table in builder.rows.values() for row in table]
         # Rows were last changed in no particular order, so version order is not key order.
         builder.rng.shuffle(rows)
