@@ -132,7 +132,7 @@ PRODUCTS = [
 SALESPEOPLE = {"AK": "Anna Kowal", "BO": "Ben Okafor", "JM": "Jörg Maas", "SL": "Sofie Lund"}
 DEPARTMENTS = {"ADM": "Administration", "PROD": "Production", "SALES": "Sales"}
 AREAS = {"NORTH": "North", "SOUTH": "South"}
-PROJECTS = {"CAMPUS": "Campus fit-out", "HÔTEL": "Hôtel du Port"}
+CONTRACTS = {"CAMPUS": "Campus fit-out", "HÔTEL": "Hôtel du Port"}
 DIMENSION_SETS = (
     ("", "", ""),
     *((department, area, "") for area in ("", *AREAS) for department in DEPARTMENTS),
@@ -140,4 +140,4 @@ DIMENSION_SETS = (
     ("SALES", "SOUTH", "HÔTEL"),
     ("PROD", "", "CAMPUS"),
 )
-"""The department, area and project of each set, by its number."""
+"""The department, area and contract of each set, by its number."""

@@ -4,10 +4,10 @@ from datetime import date
 from functools import partial
 
 from bcdesk.demo.seed.builder import NamedValues, SeedBuilder
-from bcdesk.demo.seed.companies import AREAS, CUSTOMERS, DEPARTMENTS, DIMENSION_SETS, PROJECTS
+from bcdesk.demo.seed.companies import AREAS, CONTRACTS, CUSTOMERS, DEPARTMENTS, DIMENSION_SETS
 
 # The first two are the global dimensions.
-_DIMENSIONS = {"DEPARTMENT": DEPARTMENTS, "AREA": AREAS, "PROJECT": PROJECTS}
+_DIMENSIONS = {"DEPARTMENT": DEPARTMENTS, "AREA": AREAS, "CONTRACT": CONTRACTS}
 
 
 def setup_values() -> NamedValues:
