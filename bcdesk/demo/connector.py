@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from decimal import ROUND_HALF_UP, Context
 from time import monotonic
 from typing import Any
 
@@ -23,6 +24,8 @@ from bcdesk.demo.tables.values import key_values, timestamp
 
 PROTOCOL = 1
 MAX_ROWS = 20_000
+# A decimal in AL has 18 digits, though SQL Server adds up with more.
+_AL_DECIMAL = Context(prec=18, rounding=ROUND_HALF_UP)
 
 Json = dict[str, Any]
 
@@ -93,20 +96,21 @@ def _require_marker(state: DatabaseState, marker: str) -> MarkerRecord:
 class _Page:
     """Collects rows, and estimates their size as the connector does: 4 for each value, plus each text's length."""
 
-    def __init__(self, selection: RowSelection, request: messages.ReadRequest, seconds: Callable[[], float]) -> None:
-        if request.flow_filters:
-            raise ConnectorError("request", "The demo takes no FlowFilters.")
+    def __init__(self, selection: RowSelection, request: messages.ReadRequest, call: ConnectorCall) -> None:
         self.rows: list[list[Value]] = []
         self._project = selection.projection(request.fields)
         self._bytes_left = request.max_bytes
-        self._seconds = seconds
-        self._deadline = seconds() + request.max_ms / 1000
+        self._costs, self._scanned = selection.flow_field_costs(request.fields), call.scanned
+        self._seconds = call.seconds
+        self._deadline = call.seconds() + request.max_ms / 1000
 
     def add(self, row: Row) -> None:
         values = self._project(row)
         texts = "".join([value for value in values if isinstance(value, str)])
         self._bytes_left -= 4 * len(values) + len(texts.encode("utf-16-le")) // 2
         self.rows.append(values)
+        for cost in self._costs:
+            self._scanned.rows += cost(row)
 
     def is_full(self) -> bool:
         return self._bytes_left <= 0 or self._seconds() >= self._deadline
@@ -188,7 +192,7 @@ def _cursor(table: BcTable, request: messages.RowsRequest) -> Key | None:
 def _rows(call: ConnectorCall) -> Json:
     request = parse_message(call.request, messages.RowsRequest)
     selection = call.select(request)
-    page, limit = _Page(selection, request, call.seconds), min(request.max_rows, MAX_ROWS)
+    page, limit = _Page(selection, request, call), min(request.max_rows, MAX_ROWS)
     after = _cursor(selection.table, request)
     rows = selection.rows(request.order, after)
     for row in rows:
@@ -203,7 +207,7 @@ def _rows(call: ConnectorCall) -> Json:
 def _lookup(call: ConnectorCall) -> Json:
     request = parse_message(call.request, messages.LookupRequest)
     selection = call.select(request)
-    table, store, page = selection.table, selection.store, _Page(selection, request, call.seconds)
+    table, store, page = selection.table, selection.store, _Page(selection, request, call)
     by = [wire_field(table, no) for no in request.by]
     if request.by != [SYSTEM_ID] and sorted(request.by) != sorted(table.key):
         raise ConnectorError("request", "Rows are looked up by SystemId or by the whole primary key.")
@@ -252,7 +256,7 @@ def _sums(call: ConnectorCall) -> Json:
             if field.type != "Decimal" or field.kind != "Normal":
                 raise ConnectorError("no_field", f"Field {field.no} of table {request.table} is not a stored decimal.")
         call.scanned.rows += sum(map(selection.estimate.sum, request.fields))
-        return {"sums": [format(total, "f") for total in selection.sums(request.fields)]}
+        return {"sums": [format(_AL_DECIMAL.plus(total), "f") for total in selection.sums(request.fields)]}
 
     return {"sums": _answer_each(call, add_up)}
 

@@ -128,6 +128,36 @@ def sums_keep_to_their_selections(bc):
     assert found == [list(map(Decimal, each.split())) for each in expected]
 
 
+def flow_fields_keep_to_their_flow_filters(bc):
+    days = (
+        ("2030-11-30", "100", "A"),
+        ("2030-12-31", "-20", "B"),
+        ("C2030-12-31", "3", "A"),
+        ("2031-01-01", "0.4", "A"),
+    )
+    bc.steps(insert(15, {1: "X1"}))
+    for number, (day, amount, department) in enumerate(days, 900_000):
+        side = {54: amount[1:]} if amount[0] == "-" else {53: amount}
+        bc.steps(insert(17, {1: number, 3: "X1", 4: day, 17: amount, 23: department} | side))
+
+    def figures(*flow_filters):
+        """Net Change, Debit Amount, Credit Amount, Balance at Date and Balance."""
+        members = {"fields": [32, 47, 48, 31, 36], "flowFilters": list(flow_filters)}
+        [row] = bc.rows(15, ranges=[{"field": 1, "from": "X1", "to": "X1"}], **members)
+        assert bc.call("Lookup", table=15, by=[1], values=[["X1"]], **members)["rows"] == [row]
+        return list(map(float, row))
+
+    december = {"field": 28, "from": "2030-12-01", "to": "2030-12-31"}
+    assert figures() == [83.4, 103.4, 20, 83.4, 83.4]
+    assert figures(december) == [-20, 0, 20, 80, 83.4]
+    assert figures(december | {"from": None, "to": "C2030-12-31"}) == [83, 103, 20, 83, 83.4]
+    assert figures(december, {"field": 29, "from": "A", "to": "A"}) == [0, 0, 0, 100, 103.4]
+    wrong = [([december | {"field": no}], "no_field") for no in (1, 32, 0, 99_999)]
+    wrong += [(listed, "request") for listed in ([december] * 2, [december | {"to": "soon"}], [{"field": 28}], 1)]
+    for flow_filters, code in wrong:
+        assert bc.refusal("Rows", table=15, fields=[32], flowFilters=flow_filters) == code
+
+
 def sums_that_are_refused(bc):
     bc.steps({"do": "permission", "table": 21, "access": "security_filter"})
     wrong = [(17, [17, 7]), (17, [1]), (18, [59]), (17, [99_999]), (17, None), (99_999, []), (21, [18]), (5200, [])]

@@ -44,6 +44,8 @@ IN_THE_CONNECTOR = {
         "a_cursor_on_a_key_of_each_type": [("RecRef.Find('<')", "RecRef.Find('=<')")],
         "limits_of_a_page": [("Reply.Add('more', Found);", "Reply.Add('more', Full);")],
         "flow_fields_and_partial_reads": [("FldRef.CalcField();", ";")],
+        "sums_keep_to_their_selections": [("FldRef.CalcSum();", "")],
+        "flow_fields_keep_to_their_flow_filters": [("Selection.ApplyFlowFilters(Asked, RecRef);", "")],
         "rows_that_a_sync_could_not_follow": [("LastVersion := RowVersion;", "")],
         "more_fields_than_are_fetched_at_once": [("RecRef.Field(FieldIds.Get(Position)));", "PageFields[1]);")],
     },

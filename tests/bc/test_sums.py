@@ -11,6 +11,7 @@ import pytest
 from bcdesk.bc.http import BcHttp
 from bcdesk.bc.source import BusinessCentral
 from bcdesk.demo.server import DemoServer
+from bcdesk.demo.storage.apps import CONNECTOR
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.source import RestoreMarkers
 from bcdesk.model.sums import ClosingDate, SumRequest, ValueRange, equal_to
@@ -30,7 +31,7 @@ def connected(server, **options):
 
 @pytest.fixture(scope="module")
 def books():
-    with DemoServer(rows=1500) as server, connected(server, page_rows=7) as (source, company):
+    with DemoServer(rows=1500) as server, connected(server, page_rows=3) as (source, company):
         yield server, source, company
 
 
@@ -61,7 +62,7 @@ def test_sums_follow_changes_to_computed_entries(bc):
     with connected(bc) as (source, company):
         groups = totals_by_account_and_day(bc).keys()
         source.sums(company, requests_for(list(groups)[:1]))
-        tiny = insert(17, {1: 999_999, 3: "2910", 4: "C2023-01-01", 17: "0.00000000000000000001"})
+        tiny = insert(17, {1: 999_999, 3: "2910", 4: "C2023-01-01", 17: "0.0000000001"})
         bc.steps([delete(17, [4]), modify(17, [8], {4: "2025-02-03", 17: "12.34"}), tiny])
         expected = dict.fromkeys(groups, (0, 0, 0)) | totals_by_account_and_day(bc)
         assert source.sums(company, requests_for(expected))[0] == list(expected.values())
@@ -97,6 +98,35 @@ def test_a_restore_between_two_sums_is_noticed(bc):
         bc.steps([{"do": "restore"}])
         with pytest.raises(BcdeskError, match="restored"):
             source.sums(company, [SumRequest(17, [17])], markers)
+
+
+@pytest.mark.parametrize(("table", "details", "sign"), [(18, 379, 1), (23, 380, -1)])
+def test_balances_by_customer_and_vendor_come_in_pages(books, table, details, sign):
+    server, source, company = books
+    entries = server.rows(details, [9, 4, 8])
+
+    def balance(party, last):
+        return sign * sum(Decimal(amount) for no, day, amount in entries if no == party and day <= last)
+
+    found, _ = source.flow_fields(company, table, 1, [61, 59], [ValueRange(55, None, date(2024, 6, 30))])
+    assert found == {no: (balance(no, "2024-06-30"), balance(no, "9999")) for (no,) in server.rows(table, [1])}
+    assert len(found) > 3
+    assert any(then != now for then, now in found.values())
+
+
+@pytest.mark.parametrize(("key", "field"), [(4, 32), (1, 2)], ids=["a key that repeats", "a text for an amount"])
+def test_flow_fields_that_make_no_sense_are_an_error(books, key, field):
+    _, source, company = books
+    with pytest.raises(BcdeskError) as raised:
+        source.flow_fields(company, 15, key, [field])
+    assert raised.value.code == "bc.unreadable"
+
+
+def test_the_released_connector_which_would_ignore_a_flow_filter_is_refused(bc):
+    bc.steps([{"do": "install_app", "id": CONNECTOR, "name": "bcdesk", "publisher": "bcdesk", "version": "1.0.0.0"}])
+    with connected(bc) as (source, company), pytest.raises(BcdeskError) as raised:
+        source.flow_fields(company, 15, 1, [32], [equal_to(28, date(2024, 1, 1))])
+    assert raised.value.code == "bc.connector_old"
 
 
 def test_fields_have_their_relations_which_make_no_field_unequal(books):

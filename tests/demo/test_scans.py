@@ -126,9 +126,51 @@ def test_only_a_count_with_no_filter_is_answered_from_an_index_of_sums(start):
     bc = start(rows=90_000)
     account_days = len({tuple(row) for row in bc.server.rows(17, [3, 4])})
     assert 0.9 * ACCOUNT_DAYS < account_days <= count_cost(bc) == ACCOUNT_DAYS
-    assert count_cost(bc, view="WHERE(Field3=0(2920))") == 90_000
+    assert count_cost(bc, view="WHERE(Field3=0(2920))") == bc.server.rows(17, [3]).count(["2920"])
     assert count_cost(bc, 21) == len({tuple(row) for row in bc.server.rows(21, [3, 11])}) < bc.count(21)
     assert count_cost(bc, 113) == bc.count(113)
+
+
+def test_a_secondary_key_is_sought_by_its_leading_fields(bc):
+    bc.steps(
+        *({"do": "modify", "table": 17, "key": [no], "fields": {"3": "2920", "4": "2024-03-05"}} for no in (2, 1199))
+    )
+    bc.steps({"do": "delete", "table": 17, "view": "WHERE(Field1=1(480..490))"})
+    spring = [row for row in bc.server.rows(17, [1, 3, 4]) if "2024-03-01" <= row[2].lstrip("C") <= "2024-05-30"]
+    banked = [number for number, account, _ in spring if account == "2920"]
+    dates = between(4, "2024-03-01", "2024-05-30")
+    both = between(3, "2920", "2920") + dates
+    assert (page_cost(bc, ranges=dates), page_cost(bc, ranges=both)) == (len(spring), len(banked))
+    assert bc.column(17, 1, ranges=both, maxRows=4) == banked
+    assert bc.column(17, 1, ranges=both + between(1, 3, 1200), maxRows=4, order="keyDescending") == banked[:0:-1]
+    assert page_cost(bc, view="WHERE(Field3=1(<>2920))") == 1189
+
+
+def test_a_sum_reads_an_index_of_sums_only_if_that_has_all_its_fields(start):
+    def cost(ranges, *fields):
+        return rows_scanned(bc, "Sums", selections=[{"table": 17, "fields": fields, "ranges": ranges}])
+
+    bc = start(rows=12_000)
+    rows = bc.server.rows(17, [3, 4])
+    days = [day for account, day in rows if account == "2920" and day.lstrip("C").startswith("2024")]
+    year = between(3, "2920", "2920") + between(4, "2024-01-01", "C2024-12-31")
+    assert (cost(year, 17), cost(year, 17, 53, 54)) == (len(set(days)), 3 * len(set(days)))
+    assert cost(year + between(0, "0", str(2**62)), 17) == len(days) > len(set(days))
+    assert cost([], 53) == len(set(map(tuple, rows)))
+    assert cost(between(28, "SALES", "SALES"), 17) == 12_000
+    account = {
+        "table": 15,
+        "ranges": between(1, "2920", "2920"),
+        "flowFilters": between(28, "2024-01-01", "C2024-12-31"),
+    }
+    assert rows_scanned(bc, "Rows", fields=[32, 47], **account) == 1 + 2 * len(set(days))
+    earlier = {day for account, day in rows if account == "2920" and day.lstrip("C") < "2025"}
+    assert rows_scanned(bc, "Rows", fields=[31], **account) == 1 + len(earlier)
+
+
+def test_a_customers_net_change_reads_that_customers_entries(bc):
+    dated = {"table": 18, "fields": [61], "flowFilters": between(55, "2024-01-01", "2024-01-31")}
+    assert rows_scanned(bc, "Rows", **dated) == bc.count(18) + bc.count(379)
 
 
 def test_the_total_outlives_a_restore_and_leaves_out_refused_requests(bc):

@@ -24,6 +24,7 @@ from bcdesk.al_apps.contract.probe import (
     value_range,
     version_range,
 )
+from bcdesk.al_apps.contract.sum_checks import flow_filters, sums
 from bcdesk.bc.connector.protocol import VERSION, Operation
 from bcdesk.filters.sending import field_filters
 from bcdesk.model.filling import BLANKS
@@ -101,6 +102,8 @@ def _check_field(field: Json, what: str) -> None:
     require(field["class"] in ("Normal", "FlowField", "FlowFilter"), f"{what} has an unknown class.")
     require(field["state"] in ("No", "Pending", "Removed"), f"{what} has an unknown state.")
     require((field["length"] > 0) == (field["type"] in _TEXT_TYPES), f"{what} has a wrong length.")
+    relation = field.get("relation", [0, 0])
+    require(list(map(type, relation)) == [int, int], f"{what} has a relation that is not a table and a field.")
     if field["type"] == "Option" and field["enabled"] and field["state"] != "Removed":
         forms = {tuple(map(type, member)) for member in field["members"]}
         require(forms <= {(int, str)}, f"{what} has members that are not pairs of an ordinal and a name.")
@@ -159,6 +162,7 @@ def markers(probe: ServerProbe) -> str:
         Operation.ROWS: {"table": UNUSED_NUMBER, "fields": [VERSION_FIELD]},
         Operation.LOOKUP: {"table": UNUSED_NUMBER, "fields": [VERSION_FIELD], "by": [ID_FIELD], "values": []},
         Operation.COUNTS: {"selections": []},
+        Operation.SUMS: {"selections": []},
     }
     for operation, request in requests.items():
         among_known = request | {"markers": [first, str(uuid4()), second]}
@@ -548,6 +552,8 @@ CHECKS: dict[str, Callable[[ServerProbe], str]] = {
         wrong_views,
         lookups,
         counts,
+        sums,
+        flow_filters,
         markers,
         prune,
     )

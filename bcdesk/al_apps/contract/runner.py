@@ -16,6 +16,7 @@ from bcdesk.model.errors import BcdeskError, Cancelled
 
 # The checks index replies freely, so a reply of the wrong shape raises one of these, which counts as a failure.
 MALFORMED_REPLY_ERRORS = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
+_CHECKING_FILES = ("checks", "sum_checks", "probe", "report")
 
 
 class CheckStatus(StrEnum):
@@ -76,7 +77,7 @@ def cause_of(error: Exception) -> str:
         is_unknown = error.code.startswith("connector.") and error.code not in CONNECTOR_CODES
         kind = "connector.unknown" if is_unknown else error.code
     frames = [(Path(frame.filename), frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
-    lines = [f"{path.name}:{line}" for path, line in frames if path.name.startswith(("checks", "probe", "report"))]
+    lines = [f"{path.name}:{line}" for path, line in frames if path.name.startswith(_CHECKING_FILES)]
     return " ".join([kind, *lines])
 
 

@@ -125,7 +125,7 @@ def value_getter(
     no, blank = field.no, blank_value(field)
     if field.kind != "FlowField":
         return lambda row: row.get(no, blank)
-    if (formula := _SUMS.get(table.id, {}).get(field.name)) and formula.table in state.tables:
+    if formula := sum_formula(state, table, field):
         return _sum_getter(state, company, table, formula, flow_filters)
     # A G/L entry looks up the name of its account.
     if (table.id, no) == (17, 76) and 15 in state.tables:
@@ -136,6 +136,22 @@ def value_getter(
     if numbers := _FIELD_CAPTIONS.get((table.id, no)):
         return lambda row: cut_text(_caption(state, row.get(numbers[0], 0), row.get(numbers[1], 0)), field.length)
     return lambda row: blank
+
+
+def sum_formula(state: DatabaseState, table: BcTable, field: BcField) -> _Sum | None:
+    formula = _SUMS.get(table.id, {}).get(field.name)
+    return formula if formula and formula.table in state.tables else None
+
+
+def totaling_filter(table: BcTable, details: BcTable, row: Row) -> Filter | None:
+    """The filter on the entries' account, if the row is an account that adds up others."""
+    if table.id != _ACCOUNT or not (totaling := row.get(_TOTALING)):
+        return None
+    account = details.fields[_ENTRY_ACCOUNT]
+    try:
+        return parse_filter(account, totaling)
+    except ValueError as error:
+        raise invalid_filter(details, account, totaling, error) from None
 
 
 def _caption(state: DatabaseState, table_no: int, field_no: int | None) -> str:
@@ -158,13 +174,8 @@ def _sum_getter(
 
     def calculate(row: Row) -> Value:
         groups = [own_group(row)]
-        if table.id == _ACCOUNT and (totaling := row.get(_TOTALING)):
-            account = details.fields[_ENTRY_ACCOUNT]
-            try:
-                included = parse_filter(account, totaling).test
-            except ValueError as error:
-                raise invalid_filter(details, account, totaling, error) from None
-            groups = [group for group in totals.groups if included(group[0])]
+        if accounts := totaling_filter(table, details, row):
+            groups = [group for group in totals.groups if accounts.test(group[0])]
         return format(sign(_exact_sum(map(totals.of, groups))), "f")
 
     return calculate

@@ -1,24 +1,23 @@
-"""The rows that a table number, a view, ranges and filters select, and what finding them would cost SQL Server."""
+"""The rows that a table number, a view, ranges and filters select."""
 
+import heapq
+import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any
 
 from bcdesk.demo.errors import ConnectorError
-from bcdesk.demo.messages import FieldFilter, SelectionRequest
+from bcdesk.demo.messages import FieldFilter, Range, ReadRequest, SelectionRequest
+from bcdesk.demo.reading.estimate import ScanEstimate, flow_field_cost
 from bcdesk.demo.reading.filters import Filter, filter_between, filter_limits, invalid_filter, parse_filter
 from bcdesk.demo.reading.flowfields import value_getter
-from bcdesk.demo.reading.indexes import EXACT, ZERO, Group, Index, Indexes, secondary_keys
+from bcdesk.demo.reading.indexes import EXACT, ZERO, Indexes
 from bcdesk.demo.reading.views import parse_view
 from bcdesk.demo.storage.state import BcCompany, DatabaseState, store_id_of
 from bcdesk.demo.storage.store import RowStore, ScanRange
-from bcdesk.demo.tables.collation import key_of
-from bcdesk.demo.tables.schema import SYSTEM_ID, VERSION, BcField, BcTable, Key, Row, Value
+from bcdesk.demo.tables.schema import VERSION, BcField, BcTable, Key, Row, Value
 from bcdesk.demo.tables.values import BLANKS, blank_value, from_wire
-
-# Lists of values on several key fields multiply.
-_MAX_SEEKS = 10_000
 
 _SYSTEM_TABLES = 2_000_000_000
 
@@ -28,102 +27,6 @@ class ScanCounter:
     """Adds up the rows that one request has scanned."""
 
     rows: int = 0
-
-
-@dataclass(frozen=True)
-class ScanEstimate:
-    """Works out how many rows SQL Server would read. docs/reference/demo.md states the model.
-
-    The counts come from positions in the store, so no computed entry is made for them.
-    """
-
-    table: BcTable
-    store: RowStore
-    filters: Sequence[Filter]
-    indexes: Indexes
-
-    def all_rows(self) -> int:
-        """Returns the rows that are scanned to count or to read every match."""
-        return self.page("key", None, None)
-
-    def count(self) -> int:
-        """BC answers a count with no filter from the table's index of sums, if it has one."""
-        if self.table.sum_key and not self.filters:
-            return self.store.count_groups(self.table.sum_key)
-        return self.all_rows()
-
-    def sum(self, no: int) -> int:
-        """BC adds up one field at a time. It reads an index of sums if one has that field and every filtered field."""
-        if key := self._sum_key([no]):
-            return self._index(key).count_groups(self._key_ranges(key))
-        return self.all_rows()
-
-    def summed_groups(self, numbers: Sequence[int]) -> Iterator[Group] | None:
-        """The rows that are read from an index of sums for these fields, if one can answer."""
-        key = self._sum_key(numbers)
-        return self._index(key).groups(self._key_ranges(key)) if key else None
-
-    def _sum_key(self, numbers: Sequence[int]) -> tuple[int, ...] | None:
-        filtered = {part.field.no for part in self.filters}
-        keys = (key for key in secondary_keys(self.table) if key.sums and set(numbers) <= set(key.sums))
-        return next((key.fields for key in keys if filtered <= set(key.fields)), None)
-
-    def _index(self, key: tuple[int, ...]) -> Index:
-        return self.indexes.of(self.table, self.store, key)
-
-    def page(self, order: str, after: Key | None, last: Row | None) -> int:
-        """Returns the rows that the cheapest index scans for a page.
-
-        `last` is the row at which the reading stopped, or None if it ran to the end.
-        """
-        oldest, newest = filter_limits(self.filters, VERSION)
-        stop = None
-        if last is not None and order == "version":
-            newest = int(last[VERSION])
-        elif last is not None:
-            stop = key_of(self.table, last)
-        plans = [
-            sum(
-                self._rows_between(ends, after, stop, order == "keyDescending")
-                for ends in self._key_ranges(self.table.key)
-            )
-        ]
-        if (ids := self._points(SYSTEM_ID)) is not None:
-            plans.append(len(ids))
-        if self.table.version_key and (oldest, newest) != (None, None):
-            plans.append(self.store.count(ScanRange(oldest=oldest, newest=newest)))
-        return min(plans)
-
-    def _rows_between(self, ends: tuple[Key, Key], after: Key | None, stop: Key | None, descending: bool) -> int:
-        first, end = self.store.rank(ends[0]), self.store.rank(ends[1], inclusive=True)
-        if after is not None and descending:
-            end = min(end, self.store.rank(after))
-        elif after is not None:
-            first = max(first, self.store.rank(after, inclusive=True))
-        if stop is not None and descending:
-            first = max(first, self.store.rank(stop))
-        elif stop is not None:
-            end = min(end, self.store.rank(stop, inclusive=True))
-        return max(0, end - first)
-
-    def _key_ranges(self, key: Sequence[int]) -> list[tuple[Key, Key]]:
-        """An index serves equal values on its leading fields, and then one range."""
-        prefixes: list[Key] = [()]
-        for no in key:
-            points = self._points(no)
-            if points is None or len(points) * len(prefixes) > _MAX_SEEKS:
-                low, high = (() if end is None else (end,) for end in filter_limits(self.filters, no))
-                return [(prefix + low, prefix + high) for prefix in prefixes]
-            prefixes = [(*prefix, point) for prefix in prefixes for point in points]
-        return [(prefix, prefix) for prefix in prefixes]
-
-    def _points(self, no: int) -> list[Any] | None:
-        """The single values that the filters leave for the field, if they list any."""
-        listed = [part.points for part in self.filters if part.field.no == no and part.points]
-        if not listed:
-            return None
-        low, high = filter_limits(self.filters, no)
-        return [point for point in frozenset.intersection(*listed) if low <= point <= high]
 
 
 def open_table(state: DatabaseState, number: int) -> BcTable:
@@ -161,6 +64,18 @@ def _field_filter(table: BcTable, request: FieldFilter) -> Filter:
         raise invalid_filter(table, field, request.expression, error) from None
 
 
+def _flow_filters(table: BcTable, ranges: Sequence[Range]) -> list[Filter]:
+    filters: dict[int, Filter] = {}
+    for ends in ranges:
+        field = table.fields.get(ends.field)
+        if field is None or not field.usable or field.kind != "FlowFilter":
+            raise ConnectorError("no_field", f"Field {ends.field} of table {table.id} is not a FlowFilter.")
+        if field.no in filters:
+            raise ConnectorError("request", "A FlowFilter takes one range.")
+        filters[field.no] = filter_between(field, wire_value(field, ends.first), wire_value(field, ends.last))
+    return list(filters.values())
+
+
 def _refuse_virtual(table: BcTable, store: RowStore) -> None:
     first = next(store.scan(), None) if table.id >= _SYSTEM_TABLES else None
     if first and int(first[VERSION]) <= 1:
@@ -174,14 +89,15 @@ class RowSelection:
         company: BcCompany,
         table: BcTable,
         filters: Sequence[Filter],
+        flow_filters: Sequence[Filter] = (),
         indexes: Indexes | None = None,
     ) -> None:
         self.table = table
         self.store = state.store(store_id_of(company, table))
         self.estimate = ScanEstimate(table, self.store, filters, indexes or Indexes())
-        self._state, self._company = state, company
+        self._state, self._company, self._flow_filters = state, company, flow_filters
         self._range = ScanRange(*filter_limits(filters, table.key[0]), *filter_limits(filters, VERSION))
-        self._tests = [(value_getter(state, company, table, part.field), part.test) for part in filters]
+        self._tests = [(value_getter(state, company, table, part.field, flow_filters), part.test) for part in filters]
         # If the scan range says all that the filters say, rows need no test and can be counted without being read.
         self._range_suffices = all(part.exact and part.field.no in (table.key[0], VERSION) for part in filters)
 
@@ -191,27 +107,49 @@ class RowSelection:
     def rows(self, order: str = "key", after: Key | None = None) -> Iterator[Row]:
         if order == "version":
             rows = self.store.scan_by_version(self._range)
+        elif self.store.ledger and (numbers := self.estimate.sought_entries()) is not None:
+            return filter(self.matches, self._among(numbers, after, descending=order == "keyDescending"))
         else:
             rows = self.store.scan(self._range, after, descending=order == "keyDescending")
         return rows if self._range_suffices else filter(self.matches, rows)
+
+    def _among(self, numbers: list[int], after: Key | None, descending: bool) -> Iterator[Row]:
+        """These computed entries and all the written ones, in key order and beyond the key `after`."""
+        low, high = self._range.low or -math.inf, self._range.high or math.inf
+        if after is not None:
+            low, high = (low, min(high, after[0] - 1)) if descending else (max(low, after[0] + 1), high)
+        numbers = numbers[bisect_left(numbers, low) : bisect_right(numbers, high)]
+        keys = sorted((key for key in self.store.written if low <= key[0] <= high), reverse=descending)
+        computed, written = (
+            self.store.entries(numbers[::-1] if descending else numbers),
+            map(self.store.written.__getitem__, keys),
+        )
+        return iter(heapq.merge(computed, written, key=lambda row: row.get(1, 0), reverse=descending))
 
     def count(self) -> int:
         return self.store.count(self._range) if self._range_suffices else sum(1 for _ in self.rows())
 
     def sums(self, numbers: Sequence[int]) -> list[Decimal]:
-        amounts: Iterator[Row] = self.rows()
-        if (groups := self.estimate.summed_groups(numbers)) is not None:
-            amounts = (group.totals for group in groups if self.matches(group.values))
+        groups = self.estimate.summed_groups(numbers)
+        amounts = self.rows() if groups is None else (group.totals for group in groups if self.matches(group.values))
         totals = [ZERO] * len(numbers)
         for row in amounts:
             totals = [EXACT.add(total, Decimal(row.get(no, 0))) for total, no in zip(totals, numbers, strict=True)]
         return totals
 
+    def flow_field_costs(self, numbers: Sequence[int]) -> list[Callable[[Row], int]]:
+        """For each FlowField among these fields, the rows that are scanned to calculate it for one row."""
+        fields = [field for no in numbers if (field := wire_field(self.table, no)).kind == "FlowField"]
+        return [
+            flow_field_cost(self._state, self._company, self.table, field, self._flow_filters, self.estimate.indexes)
+            for field in fields
+        ]
+
     def projection(self, numbers: Sequence[int]) -> Callable[[Row], list[Value]]:
         fields = [wire_field(self.table, no) for no in numbers]
         blanks = [blank_value(field) for field in fields]
         calculated = [
-            (index, value_getter(self._state, self._company, self.table, field))
+            (index, value_getter(self._state, self._company, self.table, field, self._flow_filters))
             for index, field in enumerate(fields)
             if field.kind == "FlowField"
         ]
@@ -241,4 +179,5 @@ def select_rows(
         field = wire_field(table, ends.field)
         filters.append(filter_between(field, wire_value(field, ends.first), wire_value(field, ends.last)))
     filters += [_field_filter(table, field_filter) for field_filter in request.filters]
-    return RowSelection(state, company, table, filters, indexes)
+    flow_filters = _flow_filters(table, request.flow_filters) if isinstance(request, ReadRequest) else []
+    return RowSelection(state, company, table, filters, flow_filters, indexes)

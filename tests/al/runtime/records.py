@@ -166,9 +166,12 @@ class Record:
         return RowStore([(key_of(self.table.definition, row), row)] if row else [])
 
     def _calculator(self, field):
-        if field.no not in self._calculators:
-            self._calculators[field.no] = value_getter(self.session.state, self.company, self.table.definition, field)
-        return self._calculators[field.no]
+        """A FlowField is calculated within the FlowFilters that the record has at that time."""
+        flow_filters = tuple(each for each in self.filters.values() if each.field.kind == "FlowFilter")
+        if (field.no, flow_filters) not in self._calculators:
+            getter = value_getter(self.session.state, self.company, self.table.definition, field, flow_filters)
+            self._calculators[field.no, flow_filters] = getter
+        return self._calculators[field.no, flow_filters]
 
 
 def _only_value(filters, no):

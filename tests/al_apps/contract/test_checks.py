@@ -204,6 +204,15 @@ def counts_one_more(reply):
     return {"counts": [{"count": item["count"] + 1} if "count" in item else item for item in reply["counts"]]}
 
 
+def summing_without_versions(request):
+    selections = [item | {"ranges": item.get("ranges", [])[:-1]} for item in request.get("selections", [])]
+    return request | {"selections": selections}
+
+
+def sums_as_numbers(reply):
+    return {"sums": [{"sums": list(map(float, item["sums"]))} if "sums" in item else item for item in reply["sums"]]}
+
+
 def selecting_blanks(request):
     filters = [each | {"expression": each["expression"].replace("<>", "")} for each in request.get("filters", ())]
     return request | {"filters": filters}
@@ -259,6 +268,11 @@ WRONG_SERVERS = [
     ("lookups", "how far", ignoring("maxBytes", only="Lookup")),
     ("counts", "The counts are", changing_replies("Counts", counts_one_more)),
     ("counts", "0 items", changing_replies("Counts", lambda _: {"counts": []})),
+    ("sums", "not that of the selection's rows", changing_requests(summing_without_versions)),
+    ("sums", "The sum of field", changing_replies("Sums", sums_as_numbers)),
+    ("sums", "0 items", changing_replies("Sums", lambda _: {"sums": []})),
+    ("flow_filters", "In Rows", ignoring("flowFilters", only="Rows")),
+    ("flow_filters", "In Lookup", ignoring("flowFilters", only="Lookup")),
     ("markers", "was answered", ignoring("markers", only="Counts")),
     (
         "markers",
