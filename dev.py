@@ -139,7 +139,11 @@ def test(arguments: list[str]) -> int:
     install_system_packages([*TO_TEST, *ONLY_IN_CI] if os.environ.get("CI") else TO_TEST)
     install_python_packages(with_tools=True)
     os.chdir(ROOT)
-    return hand_over("-m", "pytest", "--numprocesses=auto", "--dist=worksteal", *arguments)
+    # Where PYTHONDONTWRITEBYTECODE is set, each process that a test starts would otherwise compile the source again.
+    succeeds(PYTHON, "-m", "compileall", "-q", "bcdesk", "ui")
+    # The tests spend a third of their time waiting for servers and other processes, so there is a worker to spare.
+    workers = (os.cpu_count() or 1) + 1
+    return hand_over("-m", "pytest", f"--numprocesses={workers}", "--dist=worksteal", *arguments)
 
 
 def lint(arguments: list[str]) -> int:
