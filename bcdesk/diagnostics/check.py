@@ -34,6 +34,7 @@ from bcdesk.planning.tables import BrokenTable, TablePlan, plan_tables
 from bcdesk.planning.unlogged_deletions import unlogged_deletions_problem
 from bcdesk.planning.version_keys import NO_VERSION_KEY, needed_keys
 from bcdesk.project import ExportSettings, Project, TableSettings, timetable
+from bcdesk.reporting.views.rules import checked_for_reports
 from bcdesk.secrets.passwords import move_password_to_keyring
 
 _CLOCK_TOLERANCE_SECONDS = 120
@@ -153,6 +154,7 @@ def _check_companies(
             yield CheckLine(step, "warning", "The project lists no tables yet.", "Add some before the first load.")
             return
         plans = plan_tables(project, source, readable[0], datetime.now(UTC))
+        plans = checked_for_reports(project.settings, plans, companies)
         yield from _check_tables(project, plans, source, companies, destination)
     except BcdeskError as error:
         yield _failure_line(step, error)

@@ -18,6 +18,7 @@ from bcdesk.planning.connect import open_destination, open_source
 from bcdesk.planning.recorded_companies import match_project_companies
 from bcdesk.planning.tables import BrokenTable, plan_tables
 from bcdesk.project import Project, TableSettings
+from bcdesk.reporting.views.updating import update_script
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,8 @@ def script_for(
             tables += [(layout, schema) for schema in dict.fromkeys(matched.record.schema for matched in own)]
         dialect = destination.session.dialect if destination else server.dialect
         statements = schema_statements(dialect, settings.destination.schema_name, tables, user, destination)
+        if settings.reports.enabled and not only and destination and destination.is_set_up():
+            statements += update_script(settings, destination)
     statements = server.complete_script(user, statements)
     return DdlScript(statements, _script_text(dialect, statements), warnings)
 

@@ -23,6 +23,7 @@ class Remedy(Enum):
     REMOVE_ENTRY = "Remove the entry, or find the number with `bcdesk fields {0}`."
     WRITE_MAPPING = "Check the path, or write the file with `bcdesk mapping`."
     LEAVE_OUT_DRAFTS = 'To leave out drafts, set view = "{0}"; a released document that is not posted is Open too.'
+    CREATE_REPORTS = "Run `bcdesk reports create`, which adds them."
     LIST_COMPANY = "Add it to the project's companies, or to ignore_companies in [monitor]."
 
     # Runs

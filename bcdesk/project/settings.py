@@ -296,7 +296,7 @@ class TableSettings(_SectionWithAddress):
 class ReportSettings(Section):
     enabled: bool = False
     """Makes runs keep the `rpt_` views in step, and refuse a filter or a mapping that would make their figures wrong.
-    Creating the reports sets it."""
+    `bcdesk reports create` sets it."""
     companies: Names = ()
     """The companies that the views cover, by any of their names. By default, all those in `[source]`."""
 

@@ -20,6 +20,7 @@ from bcdesk.planning.connect import require_same_environment
 from bcdesk.planning.tables import BrokenTable, TablePlan, connector_info, plan_tables
 from bcdesk.planning.unlisted_companies import note_new_companies
 from bcdesk.project import Project
+from bcdesk.reporting.views.rules import checked_for_reports
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.results import Results
 from bcdesk.runs.scheduler import TableScheduler
@@ -41,9 +42,11 @@ def prepare(
         return match_companies(settings.source.companies, in_bc, records, own_schemas, request.may_replace_all_data)
 
     # Everything that can refuse the run does so before the first write.
-    company = any_company(chosen_companies(match_with_database().companies, request.companies))
+    companies = match_with_database().companies
+    company = any_company(chosen_companies(companies, request.companies))
     info, began = connector_info(project, source, company), now_text()
     plans = plan_tables(project, source, company, request.now or datetime.now(UTC), request.tables)
+    plans = checked_for_reports(settings, plans, companies)
     no_connector = [plan.error for plan in plans if isinstance(plan, BrokenTable) and plan.error.code == NO_CONNECTOR]
     if len(no_connector) == len(plans):
         raise no_connector[0]

@@ -21,6 +21,7 @@ from bcdesk.runs import hooks
 from bcdesk.runs.commands import COMMANDS
 from bcdesk.runs.journaling import journaled_run
 from bcdesk.runs.preparing import prepare
+from bcdesk.runs.report_views import views_kept_in_step
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.results import Results
 from bcdesk.runs.scheduled import TIME_LIMIT, as_scheduled
@@ -118,7 +119,8 @@ def _run_tables(project: Project, request: RunRequest, control: RunControl) -> l
     try:
         with open_source(project, control) as source, open_destination(project, control) as destination:
             scheduler = prepare(project, request, source, destination, control)
-            scheduler.run_command(COMMANDS[request.command])
+            with views_kept_in_step(project.settings, destination, control):
+                scheduler.run_command(COMMANDS[request.command])
             return scheduler.errors
     except BcdeskError as error:
         _store_failure_for_all_tables(project, request, error)

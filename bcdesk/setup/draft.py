@@ -20,8 +20,9 @@ from bcdesk.project import BundleSettings, ExportSettings, Project, ScheduleSett
 from bcdesk.project.address import Address
 from bcdesk.project.mappings import MappingEdit
 from bcdesk.project.operations import AfterSettings, AgentSettings, AlertSettings, MonitorSettings, PurgeSettings
+from bcdesk.project.settings import ReportSettings
 
-_SECTIONS = ("bundle", "monitor", "alerts", "purge", "after", "agent")
+_SECTIONS = ("bundle", "monitor", "alerts", "purge", "after", "agent", "reports")
 _DESTINATION_KEYS = ("connect", "schema_name", "schema_per_company")
 _SOURCE_KEYS = ("url", "auth", "client_id", "user", "tenant", "certificate", "allow_http", "companies")
 
@@ -56,6 +57,7 @@ class ProjectDraft:
     """The passwords and addresses of alerts and the fleet, by kind, that are not yet in the keyring."""
     agent: AgentSettings = field(default_factory=AgentSettings)
     exports: tuple[ExportSettings, ...] = ()
+    reports: ReportSettings = field(default_factory=ReportSettings)
 
     @classmethod
     def of(cls, settings: Settings) -> "ProjectDraft":

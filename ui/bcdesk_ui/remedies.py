@@ -15,6 +15,7 @@ WORDINGS = {
     Remedy.LEAVE_OUT_DRAFTS: (
         'To leave out drafts, give it the filter "{0}"; a released document that is not posted is Open too.'
     ),
+    Remedy.CREATE_REPORTS: "Create the reports again, which adds them.",
     Remedy.LIST_COMPANY: 'Tick it on the Connection page, or enter it as "Companies to ignore" on the Operations page.',
     # Runs
     Remedy.SYNC: "Choose Run sync on the Run page.",

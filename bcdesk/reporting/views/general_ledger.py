@@ -1,0 +1,106 @@
+"""The views of G/L entries, the trial balance and the financial statements."""
+
+from bcdesk.reporting.catalog import CATEGORIES, UNCLOSED_PROFIT
+from bcdesk.reporting.views.cards import account_cards, account_values
+from bcdesk.reporting.views.expressions import FIRST_YEAR
+from bcdesk.reporting.views.query import Rows, carried_forward, latest_month
+from bcdesk.reporting.views.sources import Sources, nested
+
+_SPLIT = {
+    "net_change": ("amount", 0),
+    "debit": ("debit", 0),
+    "credit": ("credit", 0),
+    "closing_entries": ("amount", 1),
+    "closing_debit": ("debit", 1),
+    "closing_credit": ("credit", 1),
+}
+"""Each column's field, and whether it takes the closing entries or the others."""
+_LIABILITIES, _EQUITY = CATEGORIES.index("Liabilities"), CATEGORIES.index("Equity")
+
+
+def _split(rows: str) -> dict[str, str]:
+    return {
+        name: f"CASE WHEN {rows}.is_closing = {closing} THEN {rows}.{source}$ ELSE 0 END"
+        for name, (source, closing) in _SPLIT.items()
+    }
+
+
+def entries(sources: Sources) -> Rows:
+    fields = (
+        "entry_no account_no posting_date is_closing document_type:name document_no description source_code "
+        "transaction_no is_system_created dimension_set_id amount debit credit"
+    )
+    values = {"document_type": "b.document_type_name", **_split("b")}
+    return Rows(f"SELECT e.* FROM {sources.table(17, fields)} AS e", ("entry_no",), values)
+
+
+def _months(sources: Sources) -> str:
+    """The sums of each account and month that has entries. The pass over the entries does as little as it can."""
+    sql = sources.sql
+    month, closing_day = sql.same_month("e.posting_date"), "CASE WHEN e.is_closing = 1 THEN e.posting_date END"
+    sums = f"""SELECT e.company, e.account_no, {month} AS in_month, {closing_day} AS closing_day,
+  {sql.each(*(f"SUM(e.{name}$) AS {name}$" for name in ("amount", "debit", "credit")))}
+FROM {sources.table(17, "account_no posting_date:stored is_closing amount debit credit")} AS e
+GROUP BY e.company, e.account_no, {month}, {closing_day}"""
+    month_no, first = sql.month_no("g.in_month"), FIRST_YEAR * 12
+    numbered = f"""SELECT g.*, CASE WHEN {month_no} > {first} THEN {month_no} ELSE {first} END AS month_no,
+  CASE WHEN g.closing_day IS NULL THEN 0 ELSE 1 END AS is_closing
+FROM {nested(sums)} AS g"""
+    closed_at_end = f"CASE WHEN n.closing_day = {sql.month_end('n.month_no')} THEN n.amount$ ELSE 0 END"
+    amounts = {**_split("n"), "amount": "n.amount$", "closed_at_end": closed_at_end}
+    return f"""SELECT n.company, n.account_no, n.month_no, MIN(n.is_closing) AS only_closing,
+  {sql.each(*(f"SUM({value}) AS {name}$" for name, value in amounts.items()))}
+FROM {nested(numbered)} AS n
+GROUP BY n.company, n.account_no, n.month_no"""
+
+
+def _balances(sources: Sources) -> str:
+    sql = sources.sql
+    amounts = sql.each(
+        *(f"CASE WHEN f.is_first = 1 THEN f.{name}$ ELSE 0 END AS {name}$" for name in _SPLIT),
+        "f.amount_total$ - CASE WHEN f.is_first = 1 THEN f.amount$ ELSE 0 END AS opening_balance$",
+        "f.amount_total$ - CASE WHEN f.is_first = 1 THEN f.closed_at_end$ ELSE 0 END AS balance$",
+    )
+    carried = carried_forward(sql, _months(sources), "m.account_no", ["amount"], latest_month(sql))
+    return f"SELECT f.company, f.account_no, f.shown_month_no AS month_no,\n  {amounts}\nFROM {nested(carried)} AS f"
+
+
+def _join_account(cards: str) -> str:
+    return f"JOIN {cards} AS a ON a.company = b.company AND a.no = b.account_no"
+
+
+def trial_balance(sources: Sources) -> Rows:
+    join = f"LEFT {_join_account(sources.table(15, 'no name'))}"
+    return Rows(_balances(sources), ("account_no", "month"), {"account_name": "a.name"}, join)
+
+
+def income_statement(sources: Sources) -> Rows:
+    join = f"{_join_account(account_cards(sources))}\nWHERE a.is_balance = 0 AND b.only_closing = 0"
+    return Rows(
+        _months(sources), ("account_no", "month"), {**account_values(sources), "amount": "-b.net_change$"}, join
+    )
+
+
+def balance_sheet(sources: Sources) -> Rows:
+    sql = sources.sql
+    line = "CASE WHEN g.is_balance = 0 THEN NULL ELSE x.account_no END"
+    lines = f"""SELECT x.company, {line} AS account_no, x.month_no, {sql.each("SUM(x.balance$) AS balance$")}
+FROM {nested(_balances(sources))} AS x
+LEFT JOIN {sources.table(15, "no is_balance")} AS g ON g.company = x.company AND g.no = x.account_no
+GROUP BY x.company, {line}, x.month_no"""
+    profit = sql.literal(UNCLOSED_PROFIT)
+    for_profit = {
+        "account_name": profit,
+        "category": sql.literal(CATEGORIES[_EQUITY]),
+        "category_order": str(_EQUITY),
+        "subcategory": profit,
+    }
+    values = {
+        name: f"CASE WHEN b.account_no IS NULL THEN {for_profit[name]} ELSE {value} END"
+        for name, value in account_values(sources).items()
+    }
+    is_credit = f"b.account_no IS NULL OR a.category IN ({_LIABILITIES}, {_EQUITY})"
+    values["amount"] = f"CASE WHEN {is_credit} THEN -b.balance$ ELSE b.balance$ END"
+    return Rows(
+        lines, ("account_no", "month"), values, f"LEFT {_join_account(account_cards(sources))}", null_in_key=True
+    )

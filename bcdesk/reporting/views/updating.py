@@ -1,0 +1,154 @@
+"""Making the views, and replacing them when the tables, their columns or the companies have changed."""
+
+from dataclasses import dataclass, field
+from functools import partial
+
+import msgspec
+
+from bcdesk import __version__
+from bcdesk.destinations.database import SqlDestination
+from bcdesk.destinations.dialect import Ddl, Dialect
+from bcdesk.destinations.errors import missing_right_error
+from bcdesk.destinations.metadata.tables import decode_json, encode_json
+from bcdesk.model.errors import InputError
+from bcdesk.model.values import digest
+from bcdesk.project import Settings
+from bcdesk.reporting.catalog import VIEWS, View
+from bcdesk.reporting.views.copies import Copies, find_copies
+from bcdesk.reporting.views.expressions import expressions_for
+
+_SETTING = "reports"
+
+
+class ViewState(msgspec.Struct, frozen=True):
+    """What the views were last made from. These attributes' names are stored as JSON keys."""
+
+    inputs: str = ""
+    """A digest of all that the queries depend on."""
+    companies: tuple[str, ...] = ()
+    """The ids of the companies that the views show."""
+    queries: dict[str, str] = {}
+    """A digest of each view's query, by its name in the catalog."""
+    gaps: tuple[str, ...] = ()
+    """Why some views give an error instead of rows, or leave out a company. Each says what to do."""
+
+
+@dataclass
+class _Update:
+    state: ViewState
+    steps: list[Ddl] = field(default_factory=list)
+
+
+def stored_state(destination: SqlDestination) -> ViewState:
+    return decode_json(destination.setting(_SETTING), ViewState) or ViewState()
+
+
+def update_views(settings: Settings, destination: SqlDestination) -> ViewState:
+    """Replaces the views whose queries have changed. If none has, it reads only bcdesk's own tables and the catalog."""
+    session = destination.session
+    state = stored_state(destination)
+    if _is_current(state, find_copies(settings, destination, state.companies), destination):
+        return state
+    with destination.database_lock():
+        update = _plan(settings, destination)
+        if update.steps and not destination.may_create():
+            raise missing_right_error(f"This account may not make or change the rpt_ views in {destination.label}.")
+
+        def work() -> None:
+            for step in update.steps:
+                session.run_ddl(step)
+            destination.metadata.settings.put(session, name=_SETTING, value=encode_json(update.state))
+
+        session.write(work)
+    return update.state
+
+
+def update_script(settings: Settings, destination: SqlDestination) -> list[str]:
+    """What `update_views` would do, for an administrator to run."""
+    update, dialect = _plan(settings, destination), destination.session.dialect
+    if not update.steps:
+        return []
+    table, name = dialect.name_of(destination.metadata.settings.schema), dialect.literal(_SETTING)
+    columns = [dialect.quote("name"), dialect.quote("value")]
+    return [
+        *(statement for step in update.steps for statement in step(dialect)),
+        f"DELETE FROM {table} WHERE {columns[0]} = {name}",
+        f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({name}, {dialect.literal(encode_json(update.state))})",
+    ]
+
+
+def drop_views(destination: SqlDestination) -> list[str]:
+    """Drops the views that bcdesk made, and returns their names."""
+    session = destination.session
+    with destination.database_lock():
+        names = list(stored_state(destination).queries)
+
+        def work() -> None:
+            for name in names:
+                session.run_ddl(partial(_drop, destination, name))
+            destination.metadata.settings.delete(session, name=_SETTING)
+
+        session.write(work)
+    return names
+
+
+def require_free_names(destination: SqlDestination) -> None:
+    own = stored_state(destination).queries if destination.is_set_up() else {}
+    for view in VIEWS:
+        if view.name not in own and (taken := destination.inspect(destination.location(view.name))):
+            raise InputError(
+                "sql.table_taken",
+                f"{taken} already exists, and bcdesk did not make it as a report view.",
+                "Rename it, or give the project a schema of its own.",
+            )
+
+
+def _drop(destination: SqlDestination, name: str, dialect: Dialect) -> list[str]:
+    return dialect.drop_view(destination.location(name))
+
+
+def _inputs(copies: Copies) -> str:
+    companies = [(each.id, each.stored_name, each.present_name, each.display_name) for each in copies.companies]
+    tables = [
+        (str(copy.location), copy.companies, encode_json(copy.record.fields), copy.record.view_digest)
+        for table in copies.tables.values()
+        for copy in table
+    ]
+    return digest(repr((__version__, companies, tables, copies.gaps, copies.left_out)))
+
+
+def _missing_views(destination: SqlDestination) -> list[str]:
+    session = destination.session
+    query = expressions_for(session.dialect).list_views(destination.metadata.schema_name)
+    present = {name.casefold() for (name,) in session.read(lambda: session.connection.sql(query))}
+    return [view.name for view in VIEWS if destination.location(view.name).name.casefold() not in present]
+
+
+def _is_current(state: ViewState, copies: Copies, destination: SqlDestination) -> bool:
+    return state.inputs == _inputs(copies) and not state.gaps and not _missing_views(destination)
+
+
+def _plan(settings: Settings, destination: SqlDestination) -> _Update:
+    # A run that changes no view should not wait for the queries to load.
+    from bcdesk.reporting.views.definitions import query_of
+
+    earlier = stored_state(destination)
+    copies = find_copies(settings, destination, earlier.companies)
+    if not copies.companies:
+        return _Update(earlier)
+    require_free_names(destination)
+    locations = {copy.location for table in copies.tables.values() for copy in table}
+    schemas = {location: destination.inspect(location) for location in locations}
+
+    def replace_view(view: View, dialect: Dialect) -> list[str]:
+        return dialect.replace_view(destination.location(view.name), query_of(view, dialect, copies, schemas)[0])
+
+    queries = {view.name: query_of(view, destination.session.dialect, copies, schemas) for view in VIEWS}
+    digests = {name: digest(query) for name, (query, _) in queries.items()}
+    gaps = dict.fromkeys(f"Some report views cannot be read. {gap}" for _, gap in queries.values() if gap)
+    # Companies that only stand in while none is complete must not hold the others up later.
+    shown = [each.id for each in copies.companies if each.id in earlier.companies or not copies.gaps]
+    state = ViewState(_inputs(copies), tuple(shown), digests, (*gaps, *copies.left_out))
+    missing = _missing_views(destination)
+    stale = [view for view in VIEWS if view.name in missing or digests[view.name] != earlier.queries.get(view.name)]
+    return _Update(state, [partial(replace_view, view) for view in stale])

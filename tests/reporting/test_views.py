@@ -1,0 +1,37 @@
+"""The shape of the views: their columns, keys and references. test_figures.py checks their amounts."""
+
+from datetime import date, timedelta
+from decimal import Decimal
+
+from bcdesk.reporting.catalog import VIEWS, Kind
+
+TYPES = {Kind.KEY: str, Kind.TEXT: str, Kind.INTEGER: int, Kind.FLAG: int, Kind.DATE: date, Kind.QUANTITY: float}
+
+
+def test_every_view_has_its_columns_a_distinct_key_and_references_that_resolve(reported):
+    database = reported.database
+    types = TYPES | {Kind.AMOUNT: Decimal} | ({Kind.DATE: str, Kind.AMOUNT: float} if database.kind == "sqlite" else {})
+    rows = {view.name: database.records(f"SELECT * FROM {view.name}") for view in VIEWS}
+    keys = {view.name: {row[view.key] for row in rows[view.name]} for view in VIEWS}
+    for view in VIEWS:
+        assert list(rows[view.name][0]) == list(view.by_name)
+        assert len({str(key).casefold().rstrip() for key in keys[view.name] - {None}}) == len(rows[view.name]), (
+            view.name
+        )
+        for column in view.columns:
+            values = {row[column.name] for row in rows[view.name]}
+            if column.name == "period_end" or (view.name, column.name[:8]) == ("rpt_balance_sheet", "account_"):
+                values.discard(None)
+            assert set(map(type, values)) == {types[column.kind]}, (view.name, column.name)
+            assert not column.refers_to or values <= keys[column.refers_to], (view.name, column.name)
+
+
+def test_the_calendars_have_whole_years_without_gaps(reported):
+    rows = reported.database.records("SELECT * FROM rpt_date ORDER BY 1")
+    first = date(rows[0]["year"], 1, 1)
+    days = [first + timedelta(n) for n in range((date(rows[-1]["year"], 12, 31) - first).days + 1)]
+    assert [(str(row["date"]), row["weekday"], row["year_month"], row["quarter"]) for row in rows] == [
+        (str(day), day.isoweekday(), f"{day:%Y-%m}", (day.month + 2) // 3) for day in days
+    ]
+    counts = reported.database.sql("SELECT COUNT(*) FROM rpt_fiscal_calendar GROUP BY company")
+    assert counts == [(len(days),)] * 2
