@@ -25,10 +25,12 @@ os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 ALLOWED_SKIPS = ("needs a live SQL Server", "needs a live Business Central", "needs ../shared")
 ALLOWED_SKIPS += ("needs the last release in git's history",)
+# No package registry has the schemas, and the server's licence ends with its preview.
+ALLOWED_SKIPS += ("needs Power BI's JSON schemas", "needs Power BI's modeling server")
 if sys.platform == "win32":
     # What only the Linux job sets up.
     ALLOWED_SKIPS += ("needs POSIX", "needs Linux", "needs Wine", "needs PostgreSQL", "needs ScriptDom", "needs dbus")
-    ALLOWED_SKIPS += ("needs PowerShell", "the release check reads it")
+    ALLOWED_SKIPS += ("needs PowerShell", "the release check reads it", "needs Power BI's checkers")
     APART = str(Path(__file__).parent / "support" / "apart")
     sys.path.insert(0, APART)
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [APART, os.environ.get("PYTHONPATH")]))

@@ -6,6 +6,7 @@ import click
 
 from bcdesk.cli.common import exit_with, open_project, project_options, stopped_by_signals
 from bcdesk.cli.output import echo, print_json, print_result, print_warnings
+from bcdesk.cli.powerbi import powerbi
 
 
 @click.group()
@@ -51,3 +52,6 @@ def remove(folder: Path, as_json: bool) -> None:
 
     dropped = remove_reports(open_project(folder))
     print_result(as_json, {"views": dropped}, f"Dropped {len(dropped)} views.")
+
+
+reports.add_command(powerbi)
