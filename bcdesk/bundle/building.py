@@ -8,13 +8,17 @@ from bcdesk.bundle.scripts import ACCOUNT, CmdScript, account_script, bcdesk_scr
 from bcdesk.bundle.sql_agent import agent_script
 from bcdesk.destinations.servers import server_of
 from bcdesk.destinations.sqlite import SqliteFile
+from bcdesk.destinations.sqlserver.dialect import SqlServerDialect
+from bcdesk.files.reading import read_text
 from bcdesk.files.templates import render, template_text
 from bcdesk.model.control import RunControl
-from bcdesk.model.errors import InputError
+from bcdesk.model.errors import BcdeskError, Cancelled, InputError
 from bcdesk.model.remedies import Wording
 from bcdesk.planning.recorded_companies import with_listed_spellings
 from bcdesk.project import Project, TableSettings, timetable
 from bcdesk.project.schedules import FIRST_LOAD
+from bcdesk.reporting.dictionary.page import dictionary_page
+from bcdesk.reporting.dictionary.reading import read_dictionary, undescribed_dictionary
 
 _ENCODINGS = {"cmd": "ascii", "ps1": "ascii", "xml": "utf-16-le", "sql": "utf-8-sig"}
 
@@ -24,6 +28,8 @@ class BundleFile:
     path: str
     """It is relative to the project's folder, and has forward slashes."""
     text: str
+    is_kept: bool = False
+    """It could not be made again, so the file stays as it is, and so does the record of whether it was edited."""
 
     @property
     def data(self) -> bytes:
@@ -48,8 +54,11 @@ class Bundle:
             self.warnings.append(text)
 
 
-def build_bundle(project: Project, control: RunControl | None = None) -> Bundle:
-    """Writes nothing. Only the classic style needs to reach Business Central."""
+def build_bundle(project: Project, control: RunControl | None = None, describe_tables: bool = False) -> Bundle:
+    """Writes nothing. Only the classic style needs to reach Business Central.
+
+    With `describe_tables` it also asks for the data dictionary. Without an answer, the page that is there stays.
+    """
     settings, bundle = project.settings, Bundle(project, tables=project.settings.tables)
     if not (settings.tables or settings.exports):
         raise InputError("project.no_tables", "The project lists no tables or exports to schedule.", "Add some first.")
@@ -78,12 +87,35 @@ def build_bundle(project: Project, control: RunControl | None = None) -> Bundle:
         "tasks/RemoveTasks.cmd": render("tasks.cmd", purpose="Removes the tasks.", action="remove"),
         "tasks/Tasks.ps1": template_text("Tasks.ps1"),
         ACCOUNT: account_script(bcdesk).text(),
-        "tasks/SqlServerAgent.sql": agent_script(project),
+        **({"tasks/SqlServerAgent.sql": agent_script(project)} if _is_on_sql_server(project) else {}),
         "Runbook.html": handover.runbook(project),
         handover.CHECKLIST: handover.checklist(project),
     }
     bundle.files = [BundleFile(path, text) for path, text in texts.items()]
+    if settings.tables:
+        bundle.files.append(_dictionary_file(bundle, control, describe_tables))
     return bundle
+
+
+def _is_on_sql_server(project: Project) -> bool:
+    return isinstance(server_of(project.settings.destination.connect, project.folder).dialect, SqlServerDialect)
+
+
+def _dictionary_file(bundle: Bundle, control: RunControl | None, describe_tables: bool) -> BundleFile:
+    project, name = bundle.project, handover.DICTIONARY
+    if describe_tables:
+        try:
+            dictionary = read_dictionary(project, control)
+        except Cancelled:
+            raise
+        except BcdeskError as error:
+            bundle.warn(f"{name} was not brought up to date. {error.what}")
+        else:
+            bundle.warnings += dictionary.warnings
+            return BundleFile(name, dictionary_page(dictionary))
+    if project.existing_path(name).exists():
+        return BundleFile(name, read_text(project.existing_path(name), "page").replace("\r\n", "\n"), is_kept=True)
+    return BundleFile(name, dictionary_page(undescribed_dictionary(project)))
 
 
 def _prepare_classic(bundle: Bundle, control: RunControl | None) -> list[CmdScript]:

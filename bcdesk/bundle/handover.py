@@ -20,6 +20,7 @@ from bcdesk.project import Project, ScheduleSettings, TableSettings
 from bcdesk.project.timetable import task_limit_minutes
 
 CHECKLIST = "BeforeTheVisit.html"
+DICTIONARY = "DataDictionary.html"
 _CURRENT_FOLDER = Path()
 """A SQLite file is named as the project names it, so that the pages stay true when the folder moves."""
 
@@ -77,6 +78,7 @@ def runbook(project: Project) -> str:
         {"limit": time_limit, "look_back": lambda schedule: minutes_in_words(look_back(schedule))},
         customer=project.name,
         settings=settings,
+        dictionary=DICTIONARY,
         copied=_copied_fields(project),
         classic=settings.bundle.style == "classic",
         has_agent=settings.agent.take_tasks or any(schedule.cycle_seconds for schedule in settings.timetable),

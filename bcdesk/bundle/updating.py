@@ -48,7 +48,7 @@ def update_bundle(
         require_writable(zip_file)
     warnings: list[Wording] = []
     saved = move_password_to_keyring(project, warnings.append)
-    bundle = build_bundle(with_options(saved, options or {}), control)
+    bundle = build_bundle(with_options(saved, options or {}), control, describe_tables=True)
     files = write_bundle(bundle, on_edit)
     settings = bundle.project.settings.model_copy(update={"tables": bundle.tables})
     if settings != saved.settings:

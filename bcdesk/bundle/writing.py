@@ -58,8 +58,10 @@ def plan_changes(bundle: Bundle) -> list[FileChange]:
     project, digests = bundle.project, _read_digests(bundle.project)
     wanted: dict[str, bytes | None] = {file.path: file.data for file in (*bundle.files, *bundle.mappings)}
     wanted |= {path: None for path in digests if path not in wanted and project.path(path).exists()}
+    kept = {file.path for file in bundle.files if file.is_kept}
     return [
-        FileChange(path, _file_state(project, path, data, digests.get(path)), data) for path, data in wanted.items()
+        FileChange(path, "current" if path in kept else _file_state(project, path, data, digests.get(path)), data)
+        for path, data in wanted.items()
     ]
 
 
@@ -80,7 +82,9 @@ def write_bundle(bundle: Bundle, on_edit: OnEdit = "stop") -> list[FileResult]:
     if conflicts and on_edit == "stop":
         raise EditedFiles(conflicts)
     results = [_apply(project, change, on_edit) for change in changes]
-    _write_digests(project, {file.path: digest(file.data) for file in bundle.files})
+    earlier = _read_digests(project)
+    digests = {file.path: earlier.get(file.path, "") if file.is_kept else digest(file.data) for file in bundle.files}
+    _write_digests(project, digests)
     return results
 
 

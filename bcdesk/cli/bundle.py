@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 @click.option("--highest-privileges/--least-privileges", default=None, help="Run the tasks elevated, or not.")
 @click.option("--program", metavar="PATH", help="Where bcdesk.exe is on the server.")
 @click.option("--folder", "on_server", metavar="PATH", help="Where the project will lie on the server.")
+@click.option("--contact", metavar="TEXT", help="Whom the runbook tells IT to call for help.")
 @click.option("--dry-run", is_flag=True, help="List what would change, and write nothing.")
 @click.option("--show", metavar="FILE", help="Print one of the files, and write nothing.")
 @click.option("--force", is_flag=True, help="Replace files that were edited, and keep a copy of each.")
@@ -43,9 +44,9 @@ def bundle(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Write the scripts, the scheduled tasks' files and the runbook.
+    """Write the scripts, the scheduled tasks' files, the runbook and the data dictionary.
 
-    The options from --style to --folder are saved in the project, under [bundle].
+    The options from --style to --contact are saved in the project, under [bundle].
     """
     from bcdesk.bundle.updating import update_bundle, with_options
 
@@ -71,7 +72,7 @@ def _print_preview(project: "Project", show: str | None, as_json: bool) -> None:
     from bcdesk.bundle.building import build_bundle
     from bcdesk.bundle.writing import plan_changes
 
-    built = build_bundle(project)
+    built = build_bundle(project, describe_tables=True)
     texts = {file.path.lower(): file.text for file in (*built.files, *built.mappings)}
     text = texts.get((show or "").replace("\\", "/").lower())
     if show and text is None:

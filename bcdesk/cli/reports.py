@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from bcdesk.cli.common import exit_with, open_project, project_options, stopped_by_signals
+from bcdesk.cli.dictionary import dictionary
 from bcdesk.cli.output import echo, print_json, print_result, print_warnings
 from bcdesk.cli.powerbi import powerbi
 
@@ -55,3 +56,4 @@ def remove(folder: Path, as_json: bool) -> None:
 
 
 reports.add_command(powerbi)
+reports.add_command(dictionary)

@@ -198,13 +198,19 @@ def check(folder: Path, as_json: bool) -> None:
 @click.command()
 @click.option("--user", metavar="NAME", help="The account to grant rights to, if not the one in connect.")
 @click.option("--all", "everything", is_flag=True, help="Print it for an empty database, without connecting to one.")
+@click.option("--comments", is_flag=True, help="Print only the comments that the loaded tables and the views lack.")
 @table_option
 @project_options
-def ddl(user: str | None, everything: bool, tables: tuple[str, ...], folder: Path, as_json: bool) -> None:
+def ddl(
+    user: str | None, everything: bool, comments: bool, tables: tuple[str, ...], folder: Path, as_json: bool
+) -> None:
     """Print the SQL that a DBA must run when bcdesk may not create or alter tables itself."""
-    from bcdesk.diagnostics.ddl import script_for
+    from bcdesk.diagnostics.ddl import comment_script_for, script_for
 
-    script = script_for(open_project(folder), tables, user, everything)
+    if comments and (user or everything or tables):
+        raise click.UsageError("--comments does not go with --user, --all or --table.")
+    project = open_project(folder)
+    script = comment_script_for(project) if comments else script_for(project, tables, user, everything)
     if as_json:
         print_json({"statements": script.statements, "warnings": script.warnings})
         return

@@ -11,13 +11,15 @@ from bcdesk.destinations.servers import server_of
 from bcdesk.destinations.tables import sql_type_of
 from bcdesk.mapping import MappingFile, build_layout, sql_name
 from bcdesk.mapping.editing import set_fields
-from bcdesk.model.errors import BcdeskError
+from bcdesk.model.errors import BcdeskError, InputError
+from bcdesk.model.names import join_first
 from bcdesk.model.tables import Table, dimension_field
 from bcdesk.planning.companies import any_company
 from bcdesk.planning.connect import open_destination, open_source
 from bcdesk.planning.recorded_companies import match_project_companies
 from bcdesk.planning.tables import BrokenTable, plan_tables
 from bcdesk.project import Project, TableSettings
+from bcdesk.reporting.dictionary.commenting import Commenter
 from bcdesk.reporting.views.updating import update_script
 
 
@@ -60,6 +62,21 @@ def script_for(
             statements += update_script(settings, destination)
     statements = server.complete_script(user, statements)
     return DdlScript(statements, _script_text(dialect, statements), warnings)
+
+
+def comment_script_for(project: Project) -> DdlScript:
+    """The comments that the project's tables and views lack. Those that a user wrote are left alone."""
+    with open_source(project) as source, open_destination(project, create=False) as destination:
+        if not destination.is_set_up():
+            raise InputError("sql.not_loaded", f"{destination.label} has no tables to comment on.", "Load them first.")
+        companies = match_project_companies(project, source.companies(), destination)
+        plans = plan_tables(project, source, any_company(companies), datetime.now(UTC))
+        statements, unseen = Commenter(project, destination, plans, companies).script()
+        warnings = [str(plan.error) for plan in plans if isinstance(plan, BrokenTable)]
+        if unseen:
+            names = join_first(list(map(str, unseen)), ", ", 5)
+            warnings.append(f"The script leaves out what is missing, or hidden from this account: {names}.")
+        return DdlScript(statements, _script_text(destination.session.dialect, statements), warnings)
 
 
 def _script_text(dialect: Dialect, statements: Sequence[str]) -> str:

@@ -9,6 +9,7 @@ from bcdesk.diagnostics.proof import Proof, sort_worst_first
 from bcdesk.files.templates import render
 from bcdesk.files.writing import write_text
 from bcdesk.model.names import slug
+from bcdesk.model.remedies import Remedy
 
 
 def _amount_text(text: str) -> str:
@@ -27,6 +28,8 @@ def report_name(proof: Proof) -> str:
 
 
 def write_report(path: Path, proof: Proof) -> None:
+    """The secret's expiry is left out. It says nothing about the copy, and is for IT, not for the controller."""
+    warnings = dict.fromkeys(warning for run in proof.runs for warning in run.warnings)
     page = render(
         "verify.html",
         {"amount": _amount_text, "number": "{:,}".format, "minute": _minute_text},
@@ -34,7 +37,8 @@ def write_report(path: Path, proof: Proof) -> None:
         tables=sort_worst_first(proof.tables),
         headline=proof_wording.headline(proof),
         covered=proof_wording.verified_scopes(proof),
-        warnings=list(dict.fromkeys(warning for run in proof.runs for warning in run.warnings)),
+        concerns=[concern for concern in proof.concerns if concern.code != "secret.expiring"],
+        warnings=[warning for warning in warnings if not warning.endswith(str(Remedy.RENEW_SECRET))],
         wording=proof_wording,
         version=__version__,
     )

@@ -103,6 +103,10 @@ def plan_tables(
     described = source.find(company, [entry.ref for entry in listed])
     plans = [_plan_table(project, entry, described[entry.ref], now, names) for entry in listed]
     _require_distinct_outputs(plans)
+    return chosen_plans(plans, only)
+
+
+def chosen_plans(plans: Sequence[TablePlan | BrokenTable], only: Sequence[str]) -> list[TablePlan | BrokenTable]:
     return pick_tables(plans, only, _names_of)
 
 

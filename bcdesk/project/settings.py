@@ -316,6 +316,8 @@ class BundleSettings(Section):
     folder: str = ""
     r"""The project's folder on the server. By default it is the present folder, or `C:\bcdesk\<customer>` if the
     scripts are not written on Windows."""
+    contact: str = Field(default="", max_length=500)
+    """Whom the runbook tells IT to call for help, such as your name, telephone number and mail address."""
 
     @field_validator("account")
     @classmethod

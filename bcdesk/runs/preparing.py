@@ -17,7 +17,7 @@ from bcdesk.model.tables import Company
 from bcdesk.model.values import now_text
 from bcdesk.planning.companies import ProjectCompanies, any_company, chosen_companies, match_companies
 from bcdesk.planning.connect import require_same_environment
-from bcdesk.planning.tables import BrokenTable, TablePlan, connector_info, plan_tables
+from bcdesk.planning.tables import BrokenTable, TablePlan, chosen_plans, connector_info, plan_tables
 from bcdesk.planning.unlisted_companies import note_new_companies
 from bcdesk.project import Project
 from bcdesk.reporting.views.rules import checked_for_reports
@@ -45,8 +45,8 @@ def prepare(
     companies = match_with_database().companies
     company = any_company(chosen_companies(companies, request.companies))
     info, began = connector_info(project, source, company), now_text()
-    plans = plan_tables(project, source, company, request.now or datetime.now(UTC), request.tables)
-    plans = checked_for_reports(settings, plans, companies)
+    listed_plans = plan_tables(project, source, company, request.now or datetime.now(UTC))
+    plans = checked_for_reports(settings, chosen_plans(listed_plans, request.tables), companies)
     no_connector = [plan.error for plan in plans if isinstance(plan, BrokenTable) and plan.error.code == NO_CONNECTOR]
     if len(no_connector) == len(plans):
         raise no_connector[0]
@@ -74,6 +74,7 @@ def prepare(
     scheduler = TableScheduler(
         project, request, source, destination, control, matched.companies, company, plans, marker_owner, results
     )
+    scheduler.listed_plans = listed_plans
     table_companies = tuple(name for plan in plans for name in scheduler.table_companies(plan))
     if not table_companies:
         raise InputError("company.unknown", "None of those tables is copied for those companies.", "Choose others.")

@@ -17,6 +17,7 @@ from bcdesk.planning.companies import recorded_company
 from bcdesk.planning.connect import open_destination, open_source
 from bcdesk.project import Project
 from bcdesk.project.timetable import is_table_named, secret_expiry_warning
+from bcdesk.reporting.dictionary.commenting import Commenter
 from bcdesk.runs import hooks
 from bcdesk.runs.commands import COMMANDS
 from bcdesk.runs.journaling import journaled_run
@@ -121,6 +122,8 @@ def _run_tables(project: Project, request: RunRequest, control: RunControl) -> l
             scheduler = prepare(project, request, source, destination, control)
             with views_kept_in_step(project.settings, destination, control):
                 scheduler.run_command(COMMANDS[request.command])
+            if request.command in ("load", "sync"):
+                Commenter(project, destination, scheduler.listed_plans, scheduler.companies).keep_in_step()
             return scheduler.errors
     except BcdeskError as error:
         _store_failure_for_all_tables(project, request, error)

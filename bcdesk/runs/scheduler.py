@@ -75,6 +75,8 @@ class TableScheduler:
     all_plans: Sequence[TablePlan | BrokenTable]
     marker_owner: str
     results: Results
+    listed_plans: Sequence[TablePlan | BrokenTable] = ()
+    """All the project's tables, also those that this run leaves out."""
     errors: list[BcdeskError] = field(default_factory=list)
     finished: set[TableCompany] = field(default_factory=set)
     busy: dict[str, Busy] = field(default_factory=dict)

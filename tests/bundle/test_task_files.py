@@ -144,7 +144,11 @@ def test_the_agents_script_parses_and_keeps_names_as_text(make_bundle):
     schedules = [*SCHEDULES, {"name": "c", "every": "1h", "companies": [HOSTILE + "\nGO\n."]}]
     source = {"companies": schedules[-1]["companies"]}
     project = make_bundle(
-        name=HOSTILE, source=source, schedules=schedules, bundle={"folder": "D:\\O'Neil & Løn"}
+        name=HOSTILE,
+        source=source,
+        schedules=schedules,
+        bundle={"folder": "D:\\O'Neil & Løn"},
+        destination={"connect": "Server=127.0.0.1,1;Database=Books;Integrated Security=SSPI"},
     ).project
     script = project.path("tasks/SqlServerAgent.sql").read_text("utf-8-sig")
 

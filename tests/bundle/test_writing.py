@@ -264,3 +264,29 @@ def test_an_earlier_checklist_is_no_edit(bundle, cli, project, tmp_path, has_pro
         (tmp_path / "BeforeTheVisit.html").rename(project.path("BeforeTheVisit.html"))
 
     assert statuses(bundle("--account", "SYSTEM"))["BeforeTheVisit.html"] == "written"
+
+
+def test_the_runbook_names_a_contact_and_says_who_gets_alerts(bundle, configure, project):
+    def runbook():
+        return project.path("Runbook.html").read_text("utf-8")
+
+    bundle()
+    assert "No contact is recorded" in runbook()
+    assert "No alerts are set up" in runbook()
+
+    configure(alerts={"mail_to": "it@example.com", "smtp_host": "localhost", "webhooks": "teams", "heartbeat": True})
+    bundle("--contact", HOSTILE)
+    assert Project.open(project.folder).settings.bundle.contact == HOSTILE
+    assert "<script>" not in runbook()
+    for text in (HOSTILE, "by mail to it@example.com", "a channel in Teams", "calls a heartbeat's address"):
+        assert text in html.unescape(runbook())
+    assert "No alerts" not in runbook()
+
+
+def test_only_a_project_on_sql_server_gets_the_agents_script(bundle, configure):
+    script = "tasks/SqlServerAgent.sql"
+    assert script not in statuses(bundle())
+    configure(destination={"connect": "Server=127.0.0.1,1;Database=Books;Integrated Security=SSPI"})
+    assert statuses(bundle())[script] == "written"
+    configure(destination={"connect": "postgresql://bi@127.0.0.1:1/books"})
+    assert statuses(bundle())[script] == "removed"

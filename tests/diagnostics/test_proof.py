@@ -3,6 +3,7 @@
 import html
 import json
 import re
+from datetime import date
 
 import pytest
 
@@ -223,3 +224,18 @@ def test_the_runbook_of_classic_scripts_is_the_same_once_their_mappings_are_writ
     for _ in range(2):
         result = cli("bundle", "--style", "classic", "--json", "--project", site.project.folder)
     assert {each["status"] for each in json.loads(result.stdout)["files"]} == {"unchanged"}
+
+
+def test_the_controllers_report_leaves_out_the_secrets_expiry_and_has_no_backticks(site, verified):
+    site.copy(site.customers())
+    site.sync()
+    site.change("source", secret_expires=date(2020, 1, 1))
+    site.steps({"do": "add_field", "table": 18, "field": 50_000, "name": "Tier", "type": "Integer"})
+    site.sql(EDIT)
+
+    _, report, _ = verified(expect=3)
+
+    assert "secret.expiring" in [concern.code for concern in latest_proof(site.project).concerns]
+    assert "secret" not in report
+    assert "bcdesk verify" in report
+    assert "`" not in report

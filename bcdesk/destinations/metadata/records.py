@@ -62,20 +62,24 @@ def fields_of(layout: Layout) -> list[StoredField]:
 
 
 def read_records(session: Session, metadata: MetadataTables, **where: str) -> list[TableRecord]:
+    return list(records_by_table(session, metadata, **where).values())
+
+
+def records_by_table(session: Session, metadata: MetadataTables, **where: str) -> dict[str, TableRecord]:
     try:
-        return [
-            TableRecord(
+        return {
+            row["table_key"]: TableRecord(
                 row["table_no"],
                 msgspec.json.decode(row["key_fields"] or "", type=tuple[int, ...]),
                 msgspec.json.decode(row["fields"] or "", type=tuple[StoredField, ...]),
                 row["view_digest"] or "",
             )
             for row in metadata.tables.rows(session, **where)
-        ]
+        }
     except msgspec.DecodeError:
         raise BcdeskError(
             "sql.books",
-            f"The row for {next(iter(where.values()))} in {metadata.tables.schema} is damaged.",
+            f"The row for {next(iter(where.values()), 'a table')} in {metadata.tables.schema} is damaged.",
             "Delete that row, and load the table again.",
         ) from None
 

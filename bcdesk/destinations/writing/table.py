@@ -12,6 +12,7 @@ from bcdesk.destinations.metadata.records import TableRecord, read_record, write
 from bcdesk.destinations.metadata.tables import MetadataTables, table_key
 from bcdesk.destinations.schema.changes import plan_changes
 from bcdesk.destinations.schema.codes import CodeCheck
+from bcdesk.destinations.schema.comments import comments_setting
 from bcdesk.destinations.schema.existing import column_sampler
 from bcdesk.destinations.schema.views import ambiguous_key_fields
 from bcdesk.destinations.session import Session
@@ -245,6 +246,7 @@ class SqlTable:
         if changes.voids_bookmarks:
             self.metadata.bookmarks.delete(self.session, table_key=self.key, kind="live")
         write_record(self.session, self.metadata, self.location, self.layout.output, changes.record)
+        self.metadata.settings.delete(self.session, name=comments_setting(self.key))
         return changes.descriptions if self._record or changes.adopts else []
 
     @property

@@ -10,6 +10,7 @@ from bcdesk.destinations.database import SqlDestination
 from bcdesk.destinations.dialect import Ddl, Dialect
 from bcdesk.destinations.errors import missing_right_error
 from bcdesk.destinations.metadata.tables import decode_json, encode_json
+from bcdesk.destinations.schema.comments import REPORT_VIEWS, comments_setting
 from bcdesk.model.errors import InputError
 from bcdesk.model.values import digest
 from bcdesk.project import Settings
@@ -58,6 +59,8 @@ def update_views(settings: Settings, destination: SqlDestination) -> ViewState:
             for step in update.steps:
                 session.run_ddl(step)
             destination.metadata.settings.put(session, name=_SETTING, value=encode_json(update.state))
+            if update.steps:
+                destination.metadata.settings.delete(session, name=comments_setting(REPORT_VIEWS))
 
         session.write(work)
     return update.state

@@ -1,0 +1,1 @@
+"""The data dictionary: what each table, view and column holds, as a page and as comments in the database."""
