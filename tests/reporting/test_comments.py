@@ -12,6 +12,7 @@ from bcdesk.destinations.tables import TableSchema
 from bcdesk.project import TableSettings
 from bcdesk.reporting import catalog
 from tests.destinations.test_ddl import restricted_user  # noqa: F401
+from tests.reporting.conftest import create_reports
 from tests.support.databases import on
 
 SAMPLES = 80802
@@ -192,6 +193,19 @@ def test_the_report_views_have_the_catalogs_words(reported):
         reported.database.sql(
             "SELECT 1 FROM rpt_trial_balance " + re.search("LEFT JOIN .*key", found["account_key"])[0]
         )
+
+
+@on("postgres")
+def test_a_report_view_that_is_made_again_gets_its_comments_again(site):
+    site.project = create_reports(
+        site.bc, site.project.folder.with_name("reports"), site.database, site.bc.companies[:1]
+    )
+    before = comments(site.database, "rpt_sales")
+    site.sql("DROP VIEW rpt_sales")
+
+    site.sync(tables=("Item",))
+
+    assert comments(site.database, "rpt_sales") == before != {}
 
 
 def test_sql_servers_statements_parse_and_fit_an_extended_property(tsql):
