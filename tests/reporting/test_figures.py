@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from functools import cache
 
@@ -54,6 +54,8 @@ def post_awkward_general_ledger(demo):
     post.journal("2022-11-30", {"NO CARD": "9.99", "3110": "-9.99"})
     demo.steps([insert(15, {1: no, 2: "No category", 9: 0}) for no in ("MASSE", "MAßE", "M3", "M³")])
     post.journal("2025-06-30", {"MASSE": "1", "MAßE": "20", "M3": "300", "M³": "-321"})
+    # Three decimals are usual in dinars.
+    post.journal("2025-06-30", {"8110": "0.001", "8120": "1234.567", "2910": "-1234.568"})
 
 
 def post_awkward_invoices(demo):
@@ -96,6 +98,14 @@ def post_awkward_values(demo):
     )
 
 
+def post_ahead(demo):
+    """Postings in the future extend the calendar and the monthly views, but not the aging."""
+    post, day = Poster(demo, demo.companies[1]), f"{datetime.now(UTC) + timedelta(70):%Y-%m-%d}"
+    post.payment(day, "3", invoice=post.invoice(day, "10"))
+    post.journal(f"C{day}", {"6110": "10", "3120": "-10"})
+    demo.steps([insert(5802, {2: "1000", 3: day, 4: "Sale", 8: "MAIN", 13: "-1", 43: "-2"}, company=post.company)])
+
+
 def change_setup(demo):
     _, july, without_periods = demo.companies
     demo.steps(
@@ -113,7 +123,13 @@ def change_setup(demo):
 @pytest.fixture(scope="module")
 def demo():
     with DemoServer(rows=450) as server:
-        for change in (post_awkward_general_ledger, post_awkward_invoices, post_awkward_values, change_setup):
+        for change in (
+            post_awkward_general_ledger,
+            post_awkward_invoices,
+            post_awkward_values,
+            post_ahead,
+            change_setup,
+        ):
             change(server)
         yield server
 
