@@ -186,7 +186,7 @@ class _ScheduledCommand:
         """The last run, if it was not worth reporting. Its journal is removed once the next run has ended."""
 
     def run(self, project: Project, schedule: ScheduleSettings, stop: threading.Event) -> _Result:
-        if schedule.command not in ("load", "sync", "verify", "export"):
+        if schedule.command not in ("load", "sync", "verify", "export", "reconcile"):
             return self._run_maintenance(project, schedule, RunControl(stop=stop))
         # A sync that repeats within a minute leaves a busy table to its next run, without any wait.
         lock_timeout = 0 if schedule.cycle_seconds else None

@@ -21,7 +21,9 @@ schedule_option = click.option(
 run_id_option = click.option("--run-id", hidden=True)
 
 
-def run_in_terminal(folder: Path, request: "RunRequest", as_json: bool, run_id: str | None = None) -> "RunState":
+def run_in_terminal(
+    folder: Path, request: "RunRequest", as_json: bool, run_id: str | None = None, prints_json: bool = True
+) -> "RunState":
     with stopped_by_signals() as stop:
         from bcdesk.cli.progress import TerminalReporter
         from bcdesk.runs.runner import run
@@ -30,7 +32,7 @@ def run_in_terminal(folder: Path, request: "RunRequest", as_json: bool, run_id: 
         with TerminalReporter(quiet=as_json) as terminal:
             state = run(folder, request, listener=terminal.show, stop=stop, run_id=run_id, warn=warnings.append)
     print_warnings(warnings)
-    if as_json:
+    if as_json and prints_json:
         print_json(state.as_json())
     return state
 

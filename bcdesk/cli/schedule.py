@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from bcdesk.project import Project
 
 # This repeats `ScheduledCommand`, whose module would be slow to import for --help.
-_COMMANDS = ["sync", "verify", "load", "export", "status", "logcheck", "purge", "push", "support"]
+_COMMANDS = ["sync", "verify", "load", "export", "reconcile", "status", "logcheck", "purge", "push", "support"]
 _NEXT_STEP = "Run `bcdesk tasks install`, or `bcdesk bundle`, for this to take effect. An agent picks it up by itself."
 
 

@@ -9,6 +9,7 @@ from bcdesk.health import agent, runs
 from bcdesk.health.bccl_lines import LineFailures, line_concerns
 from bcdesk.health.concerns import Concern, Health, TableHealth
 from bcdesk.health.exports import concern_key, judge_exports
+from bcdesk.health.reconcile_concerns import reconcile_concerns
 from bcdesk.health.runs import ActiveRun, RunFacts
 from bcdesk.health.tables import ListedTable, judge_table, why_unverified
 from bcdesk.journal.agent import AgentState
@@ -18,6 +19,7 @@ from bcdesk.model.events import TableCompany
 from bcdesk.model.facts import AWAITS_UPGRADE, TableFacts, TableJudgement
 from bcdesk.model.leftovers import Leftovers
 from bcdesk.model.names import is_among, join_first
+from bcdesk.model.reconciliation import Reconciliation
 from bcdesk.model.remedies import Remedy, Wording, parts_of, sentences
 from bcdesk.model.tables import Company
 from bcdesk.model.values import time_of
@@ -76,10 +78,11 @@ class ProjectFacts:
     secret_expires: date | None
     failed_deliveries: Sequence[Concern]
     line_failures: LineFailures
+    reconciliation: Reconciliation | None = None
 
 
 def judge(name: str, settings: Settings, facts: ProjectFacts, now: datetime) -> Health:
-    health = Health(name, now, checked={"project", "secret", "delivery", "run", "agent", "export"})
+    health = Health(name, now, checked={"project", "secret", "delivery", "run", "agent", "export", "reconcile"})
     if facts.database is not None:
         health.concerns += runs.missed_starts(facts.runs, settings, facts.active_runs, now)
         health.undecided |= runs.keys_of_unstarted_schedules(facts.runs, settings)
@@ -104,6 +107,7 @@ def judge(name: str, settings: Settings, facts: ProjectFacts, now: datetime) -> 
     is_loading = any(run.command == "load" and run.is_copying(now) for run in facts.active_runs)
     health.concerns += runs.skipped_table_concerns(facts.runs, settings, is_loading=is_loading)
     _judge_exports(health, settings, facts)
+    health.concerns += reconcile_concerns(facts.reconciliation)
     health.concerns += line_concerns(facts.line_failures, now)
     if facts.is_after_postponed:
         what = "The work in [after] has not been done, since another run held a table that it waits for."

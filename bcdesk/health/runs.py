@@ -38,6 +38,7 @@ _LONGEST_SILENCE = timedelta(hours=2)
 _FAILED = "run:failed"
 _TYPING_MISTAKES = ("table.unknown", "company.unknown")
 _MOST_JOURNALS = 2000
+_APART_FROM_TABLES = ("export", "reconcile")
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,8 @@ class RunFacts(VersionedFile):
 def _add_run(facts: RunFacts, settings: Settings, run: RunState, *, ran_after: bool, is_resolved: bool) -> None:
     """Adds a run that has ended or was interrupted. `is_resolved` says that the cause of its failure is gone."""
     if run.command == "export":
-        _add_export_run(facts, run, is_resolved=is_resolved)
+        exports.add_export_run(facts.by_export, run)
+        _add_failure_apart(facts, run, is_failure=not (run.tables or is_resolved))
         return
     facts.has_runs = True
     own = _schedule_id_of(run)
@@ -111,6 +113,9 @@ def _add_run(facts: RunFacts, settings: Settings, run: RunState, *, ran_after: b
         if own == key or _does_the_work_of(schedule, run):
             _add_to_schedule(facts.schedules.setdefault(key, ScheduleFacts()), settings, schedule, run, own == key)
     facts.schedules = {key: stored for key, stored in facts.schedules.items() if key in schedules}
+    if run.command == "reconcile":
+        _add_failure_apart(facts, run, is_failure=not is_resolved)
+        return
 
     problem = run.problem
     if run.status in ("busy", "cancelled") or is_resolved or (problem and problem.code in _TYPING_MISTAKES and not own):
@@ -125,14 +130,13 @@ def _add_run(facts: RunFacts, settings: Settings, run: RunState, *, ran_after: b
             facts.failures.append(RunFailure(cause, run.command, own, tables, run.latest))
 
 
-def _add_export_run(facts: RunFacts, run: RunState, *, is_resolved: bool) -> None:
-    """It says nothing about the tables. A schedule that failed before it knew its exports is a failure of its own."""
-    exports.add_export_run(facts.by_export, run)
+def _add_failure_apart(facts: RunFacts, run: RunState, *, is_failure: bool) -> None:
+    """An export or a reconcile says nothing about the tables, so only a later run of its command ends its failure."""
     own = _schedule_id_of(run)
     if run.status in ("busy", "cancelled") or not (own or run.status == "done"):
         return
-    facts.failures = [old for old in facts.failures if old.command != "export" or own not in ("", old.schedule)]
-    if run.problem and not (run.tables or is_resolved):
+    facts.failures = [old for old in facts.failures if old.command != run.command or own not in ("", old.schedule)]
+    if run.problem and is_failure:
         facts.failures.append(RunFailure(run.problem, run.command, own, set(), run.latest))
 
 
@@ -189,7 +193,7 @@ def _still_stands(failure: RunFailure, settings: Settings, schedule: ScheduleSet
     if _is_of_unknown_task(failure):
         # That task will fail again, so the other schedules' runs must not report a recovery in between.
         return slug(run.schedule) != failure.schedule if run.schedule else not are_all_tables(settings, run.tables)
-    if failure.command == "export" or (run.command == "verify") != (failure.command == "verify"):
+    if failure.command in _APART_FROM_TABLES or (run.command == "verify") != (failure.command == "verify"):
         return True
     needs_all = False
     if schedule and schedule.enabled:
@@ -238,8 +242,8 @@ def failure_concerns(facts: RunFacts, settings: Settings, now: datetime) -> Iter
             step = "Run `bcdesk tasks install`, which removes that task, and then `bcdesk sync`."
         elif failure.command != "export" and settings.has_only_exports:
             continue  # There is no table that a later run could succeed on.
-        elif failure.command == "export" and not schedule:
-            continue  # The exports that go unwritten raise their own concerns.
+        elif failure.command in _APART_FROM_TABLES and not schedule:
+            continue  # Exports that go unwritten raise their own concerns, and no run may come to end this one.
         elif failure.command == "verify":
             if not schedule:
                 continue  # No run would end this concern. Values that go unverified raise their own.
@@ -274,8 +278,8 @@ def skipped_table_concerns(facts: RunFacts, settings: Settings, *, is_loading: b
 
 
 def _run_schedules(settings: Settings) -> list[ScheduleSettings]:
-    """The schedules that load, sync or verify."""
-    return [schedule for schedule in settings.timetable if schedule.is_for_tables]
+    """The schedules that load, sync, verify or reconcile."""
+    return [schedule for schedule in settings.timetable if schedule.uses_tables]
 
 
 def _does_the_work_of(schedule: ScheduleSettings, run: RunState) -> bool:

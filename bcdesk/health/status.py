@@ -15,6 +15,7 @@ from bcdesk.health.concerns import Health
 from bcdesk.health.database_facts import read_database
 from bcdesk.health.judgement import Backlog, DatabaseFacts, ProjectFacts, judge
 from bcdesk.health.pending_hooks import is_postponed
+from bcdesk.health.reconciliations import last_reconciliation
 from bcdesk.health.runs import active_runs, read_run_facts
 from bcdesk.journal.agent import AgentFiles
 from bcdesk.model.control import RunControl
@@ -71,6 +72,7 @@ def gather_facts(
         secret_expires=_certificate_expiry(project) or settings.source.secret_expires,
         failed_deliveries=list(sending.failed_deliveries(project)),
         line_failures=read_line_failures(project),
+        reconciliation=last_reconciliation(project, with_figures=False),
     )
 
 

@@ -89,7 +89,7 @@ def summary(state: RunState) -> str:
         for status, number in statuses.items()
         if status not in ("done", "queued", "running")
     )
-    tables = counted(len(state.tables), "export" if state.command == "export" else "table")
+    tables = counted(len(state.tables), {"export": "export", "reconcile": "check"}.get(state.command, "table"))
     line = f"{word}: {statuses['done']} of {tables}{others}; {counted(rows, 'row')} in {took}."
     if unfinished := [table for table in state.tables.values() if table.verdict and table.verdict.unfinished]:
         line += f" The next run goes on with {counted(len(unfinished), 'table')}."

@@ -59,6 +59,14 @@ class RunLimits:
     """Columns are emptied or blanked in batches of this size, as a whole ledger would overfill the transaction log."""
     written_rows: int = 200
     """One transaction in BC writes this many rows of a file, so that it holds its locks only briefly."""
+    reconcile_figures: int = 500
+    """A check of a reconcile looks for the entries behind this many figures that differ."""
+    reconcile_entries: int = 200_000
+    """For that, it reads up to this many entries of a ledger from BC."""
+    reconcile_transactions: int = 2000
+    """It examines this many transactions to explain why a G/L account differs from its subledger."""
+    reconcile_listed_entries: int = 500
+    """A difference lists this many of its entries, and counts the rest."""
     excel_rows: int = 1_048_575
     """An Excel sheet holds this many rows below its header."""
 

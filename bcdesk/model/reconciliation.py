@@ -40,7 +40,7 @@ CHECK_WORDS: dict[CheckKind, CheckWords] = {
     "accounts": CheckWords("G/L accounts by month", "Account", "Business Central", "Views"),
     "customers": CheckWords("Customer balances", "Customer", "Business Central", "Views"),
     "vendors": CheckWords("Vendor balances", "Vendor", "Business Central", "Views"),
-    "balance": CheckWords("The G/L balances", "Ledger", "Debit", "Credit"),
+    "balance": CheckWords("The G/L balances", "Ledger", "Should be", "Sum of entries"),
     "receivables": CheckWords("Receivables tie to the G/L", "Account", "Subledger", "G/L"),
     "payables": CheckWords("Payables tie to the G/L", "Account", "Subledger", "G/L"),
     "bank": CheckWords("Bank accounts tie to the G/L", "Account", "Subledger", "G/L"),
@@ -61,7 +61,7 @@ class Figure(msgspec.Struct, frozen=True):
     expected: Decimal
     found: Decimal
     pending: Decimal = Decimal(0)
-    """The part of `expected` that was posted since the last sync."""
+    """How much of `expected` less `found` was posted since the last sync."""
 
     @property
     def difference(self) -> Decimal:

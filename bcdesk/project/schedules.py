@@ -18,7 +18,9 @@ DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 DAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 FIRST_LOAD = "first-load"
 ACCOUNT_TEST = "account-test"
-ScheduledCommand = Literal["sync", "verify", "load", "export", "status", "logcheck", "purge", "push", "support"]
+ScheduledCommand = Literal[
+    "sync", "verify", "load", "export", "reconcile", "status", "logcheck", "purge", "push", "support"
+]
 MAINTENANCE_COMMANDS = {
     "status": "Check the status, and send alerts",
     "logcheck": "Check the logs, and send what is new",
@@ -112,7 +114,9 @@ class ScheduleSettings(Section):
             raise InvalidValue("has quick or repair, which only verify takes", "Remove it.")
         if self.exports and self.command != "export":
             raise InvalidValue("has exports, which only export takes", 'Give command = "export", or remove them.')
-        if not self.is_for_tables and (self.tables or self.companies):
+        if self.tables and self.command == "reconcile":
+            raise InvalidValue("has tables, which reconcile does not take", "Remove them.")
+        if not self.uses_tables and (self.tables or self.companies):
             raise InvalidValue(f"has tables or companies, which {self.command} does not take", "Remove them.")
         return self
 
@@ -124,6 +128,11 @@ class ScheduleSettings(Section):
     @property
     def is_for_tables(self) -> bool:
         return self.command in ("sync", "load", "verify")
+
+    @property
+    def uses_tables(self) -> bool:
+        """A reconcile reads the copy, but takes no table's lock and proves nothing about a single table."""
+        return self.is_for_tables or self.command == "reconcile"
 
     @property
     def copies(self) -> bool:
@@ -219,6 +228,8 @@ class ScheduleSettings(Section):
             return MAINTENANCE_COMMANDS[self.command]
         if self.command == "export":
             return f"Export {', '.join(self.exports)}" if self.exports else "Write all exports"
+        if self.command == "reconcile":
+            return f"Reconcile {'; '.join(self.companies) or 'all companies'}"
         quickly = " quickly" if self.quick else ""
         and_repair = " and repair" if self.repair else ""
         companies = f" in {'; '.join(self.companies)}" if self.companies else ""

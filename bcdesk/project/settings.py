@@ -425,7 +425,7 @@ class Settings(Section):
 
         One that has only exports writes them every morning, unless it lists a schedule that applies to it.
         """
-        if self.has_only_exports and all(schedule.is_for_tables for schedule in self.schedules):
+        if self.has_only_exports and all(schedule.uses_tables for schedule in self.schedules):
             return (*self.schedules, DEFAULT_EXPORT)
         return self.schedules or (DEFAULT_SYNC, DEFAULT_VERIFY)
 
@@ -433,7 +433,7 @@ class Settings(Section):
     def timetable(self) -> tuple[ScheduleSettings, ...]:
         """The schedules that apply. Classic scripts cannot verify, so the default verify waits for the other style."""
         if self.has_only_exports:
-            return tuple(entry for entry in self.all_schedules if not entry.is_for_tables)
+            return tuple(entry for entry in self.all_schedules if not entry.uses_tables)
         if self.bundle.style == "classic":
             return tuple(entry for entry in self.all_schedules if not entry.is_default_verify) or self.all_schedules
         return self.all_schedules

@@ -56,7 +56,7 @@ def schedules_with(
     if any(other.id == new.id for other in settings.all_schedules if other != old):
         what = f'There is already a schedule called "{new.name}".'
         raise InputError("schedule.invalid", what, "Choose another name.")
-    if new.is_for_tables and settings.has_only_exports:
+    if new.uses_tables and settings.has_only_exports:
         what = f"The project has only exports, so there is nothing to {new.command}."
         raise InputError("schedule.invalid", what, "Let the schedule run export, or add tables first.")
     if old:

@@ -8,7 +8,7 @@ from typing import Literal
 from bcdesk.model.clock import SYSTEM_CLOCK, SystemClock
 from bcdesk.model.limits import DEFAULT_LIMITS, RunLimits
 
-Command = Literal["load", "sync", "verify", "export"]
+Command = Literal["load", "sync", "verify", "export", "reconcile"]
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,7 @@ def _open(project: Project | Path) -> Project:
 
 def _may_leave_view_outdated(project: Project, state: RunState) -> bool:
     """A table that was copied has just been judged for bcdesk_status. Any other may have been dropped or changed."""
-    if state.command == "export" or any(problem.code.startswith("sql.") for problem in state.problems):
+    if state.command in ("export", "reconcile") or any(problem.code.startswith("sql.") for problem in state.problems):
         return False
     has_copied = state.command != "verify" and all(table.status == "done" for table in state.tables.values())
     return not (has_copied and are_all_tables(project.settings, state.tables))
@@ -94,6 +94,10 @@ def _run_with_schedule(
 ) -> RunFinished:
     try:
         with as_scheduled(project.settings, request, control) as scheduled:
+            if request.command == "reconcile":
+                from bcdesk.runs.reconciling import run_reconcile
+
+                return run_reconcile(project, scheduled, files.run, control)
             if request.command == "export":
                 # A sync should not wait for the file formats to load.
                 from bcdesk.runs.exporting import run_exports

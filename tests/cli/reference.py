@@ -47,6 +47,7 @@ GUIDES = {
     "[Preparing the database](../guide/database.md)": "ddl",
     "[Loading and syncing](../guide/syncing.md)": "load sync drift cancel",
     "[Building reports](../guide/reports.md)": "reports",
+    "[Reconciling](../guide/reconciling.md)": "reconcile",
     "[Exports](../guide/exports.md)": "export",
     "[Verifying](../guide/verifying.md)": "verify trace",
     "[Monitoring and maintenance](../guide/monitoring.md)": "status logcheck alerts push fleet purge",

@@ -26,7 +26,7 @@ def read_sums(
     while len(results) < len(requests) or not watermarks:
         batch = requests[len(results) : len(results) + _SUMS_PER_REQUEST]
         selections = [
-            {"table": item.table, "fields": item.fields, "ranges": _ranges_json(item.ranges)} for item in batch
+            {"table": item.table, "fields": item.fields, "ranges": ranges_json(item.ranges)} for item in batch
         ]
         reply = connector.ask(Operation.SUMS, company, {"selections": selections}, protocol.SumsReply, markers)
         if len(reply.sums) > len(batch) or (batch and not reply.sums):
@@ -52,8 +52,8 @@ def read_flow_fields(
     request = {
         "table": table,
         "fields": [key, *fields],
-        "ranges": _ranges_json(ranges),
-        "flowFilters": _ranges_json(flow_filters),
+        "ranges": ranges_json(ranges),
+        "flowFilters": ranges_json(flow_filters),
         "maxRows": connector.page_rows,
     }
     amounts: dict[str | int, Amounts] = {}
@@ -70,7 +70,7 @@ def read_flow_fields(
     return amounts, watermarks[0]
 
 
-def _ranges_json(ranges: Sequence[ValueRange]) -> list[dict[str, Any]]:
+def ranges_json(ranges: Sequence[ValueRange]) -> list[dict[str, Any]]:
     return [{"field": item.field, "from": _wire_value(item.low), "to": _wire_value(item.high)} for item in ranges]
 
 

@@ -1,0 +1,1 @@
+"""Setting BC's own figures beside the views', and checking that BC's books tie. Nothing here writes."""

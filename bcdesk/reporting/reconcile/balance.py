@@ -1,0 +1,80 @@
+"""Checking that BC's G/L entries add up to zero on each date, which is what posting guarantees."""
+
+import calendar
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import date
+from decimal import Decimal
+
+from bcdesk.model.errors import BcdeskError
+from bcdesk.model.reconciliation import Figure
+from bcdesk.model.sums import ClosingDate, equal_to
+from bcdesk.reporting.reconcile.bc_ledger import TOO_MANY
+from bcdesk.reporting.reconcile.drill import compare_entries
+from bcdesk.reporting.reconcile.findings import Findings, unstable_error
+from bcdesk.reporting.reconcile.months import BcMonths
+from bcdesk.reporting.reconcile.records import GL, ZERO, Day, Record, day_text, month_of, rounded
+from bcdesk.reporting.reconcile.scope import Scope
+
+
+def check_balance(scope: Scope, months: BcMonths, findings: Findings) -> None:
+    """The copy and the accounts' figures only suggest where to look. BC's sum for the date decides."""
+    ledger = scope.ledger(GL)
+    suspects = {month_of(day) for day, totals in months.copy_days.items() if totals[0]}
+    suspects |= {period.month for period, totals in months.totals.items() if sum(row[0] for row in totals.values())}
+    examined = 0
+    for month in sorted({period.month for period in months.totals} | suspects):
+        total = pending = ZERO
+        days = _days_of(month) if month in suspects else []
+        sums = ledger.bc.sums([[equal_to(GL.date, day)] for day in days]) if days else []
+        for day, in_bc in zip(days, sums, strict=True):
+            total += in_bc[0]
+            if in_bc[0] or months.copy_days.get(day, (ZERO,))[0]:
+                examined += 1
+                with findings.noting_failure():
+                    _require_within_limit(scope, examined)
+                    if in_bc[0]:
+                        pending += _explain_books(scope, day, in_bc[0], findings)
+                    else:
+                        comparison = compare_entries(scope, ledger, [[equal_to(GL.date, day)]], in_bc)
+                        findings.add_new_mismatches(ledger, comparison.mismatches(), day_text(day))
+        findings.figures.append(Figure(GL.name, "", f"{month:%Y-%m}", "Amount", ZERO, total, ZERO - pending))
+
+
+def _explain_books(scope: Scope, day: Day, bc_total: Decimal, findings: Findings) -> Decimal:
+    """Returns the part of the date's total that was posted since the last sync."""
+    ledger = scope.ledger(GL)
+    records = ledger.bc.records([equal_to(GL.date, day)])
+    late = ledger.pending_among(records)
+    if not late and rounded(sum(record.exact_amounts[0] for record in records)) != rounded(bc_total):
+        raise unstable_error(day_text(day))
+    settled = [record for record in records if record.no not in late]
+    if not (_total(settled) and _total(records)):
+        findings.add_pending(record for record in records if record.no in late)
+        return bc_total
+    by_transaction: dict[int, list[Record]] = defaultdict(list)
+    for record in settled:
+        by_transaction[record.transaction].append(record)
+    entries = [
+        record.as_entry(f"Its transaction adds up to {_total(posted):,.2f}")
+        for posted in by_transaction.values()
+        if _total(posted)
+        for record in posted
+    ]
+    findings.add_difference("unbalanced", GL.name, "", day_text(day), _total(settled), entries)
+    return bc_total - _total(settled)
+
+
+def _total(records: Sequence[Record]) -> Decimal:
+    return sum((record.amount for record in records), ZERO)
+
+
+def _days_of(month: date) -> list[Day]:
+    days = [month.replace(day=day + 1) for day in range(calendar.monthrange(month.year, month.month)[1])]
+    return [item for day in days for item in (day, ClosingDate(day))]
+
+
+def _require_within_limit(scope: Scope, examined: int) -> None:
+    if examined > (most := scope.limits.reconcile_figures):
+        what = f"More than {most:,} dates do not balance in BC or in the copy, and the others were not examined."
+        raise BcdeskError(TOO_MANY, what, "Run `bcdesk verify --repair`, and then reconcile again.")
