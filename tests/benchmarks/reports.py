@@ -1,7 +1,7 @@
 """The trial balance and a reconcile on a large G/L in PostgreSQL: python -m tests.benchmarks.reports [--rows N].
 
 It exits with 1 if either misses its target. An index of sums stops growing at about 20,000 rows, so the reconcile's
-target can be met only by a ledger of over a million entries.
+target can be met only by a ledger of about a million entries or more.
 """
 
 import argparse
@@ -19,7 +19,7 @@ MOST_TIMES_A_GROUP_BY, MOST_SCANNED_SHARE = 2, 0.1
 YEAR = 2024
 TRIAL_BALANCE = f"SELECT * FROM rpt_trial_balance WHERE month BETWEEN '{YEAR}-01-01' AND '{YEAR}-12-01'"
 GROUP_BY = """
-    SELECT _company, "G_L_Account_No", date_trunc('month', "Posting_Date"::timestamp), sum("Amount")
+    SELECT _company, "GL_Account_No", date_trunc('month', "Posting_Date"::timestamp), sum("Amount")
     FROM "GL_Entry" GROUP BY 1, 2, 3
 """
 
@@ -59,12 +59,12 @@ def trial_balance(database, repeats):
     return view <= MOST_TIMES_A_GROUP_BY * bare
 
 
-def reconcile(bc, folder, rows, title):
+def reconcile(bc, folder, rows):
     before, requests = bc.scanned_rows, len(bc.requests)
     cost = measure(BCDESK, "reconcile", folder=folder)
     scanned = bc.scanned_rows - before
     print(
-        f"A reconcile {title}: BC would scan {scanned:,} rows, {scanned / rows:.3f} of the G/L, in "
+        f"A reconcile: BC would scan {scanned:,} rows, {scanned / rows:.3f} of the G/L, in "
         f"{len(bc.requests) - requests} requests and {cost.wall:.1f} s. The target is under {MOST_SCANNED_SHARE}.",
         flush=True,
     )
@@ -88,10 +88,7 @@ def main():
         created = measure(BCDESK, "reports", "create", folder=project.folder)
         print(f"{options.rows:,} G/L entries. `reports create` took {created.wall:.0f} s.", flush=True)
         is_quick = trial_balance(database, options.repeats)
-        reconcile(bc, project.folder, options.rows, "without a version key")
-        # The manual has every large ledger get this key. Without it, any search for changes reads the whole table.
-        bc.steps([{"do": "add_version_key", "table": 17}])
-        is_light = reconcile(bc, project.folder, options.rows, "with a version key")
+        is_light = reconcile(bc, project.folder, options.rows)
     if not (is_quick and is_light):
         raise SystemExit("A target was missed.")
 
