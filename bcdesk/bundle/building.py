@@ -44,6 +44,8 @@ class Bundle:
     project: Project
     files: list[BundleFile] = field(default_factory=list)
     warnings: list[Wording] = field(default_factory=list)
+    dictionary_warnings: list[str] = field(default_factory=list)
+    """These are among `warnings`. A preview that does not describe the tables lacks them."""
     mappings: list[BundleFile] = field(default_factory=list)
     """These are new mapping files. Once written they are the user's, and no part of later bundles."""
     tables: tuple[TableSettings, ...] = ()
@@ -94,6 +96,7 @@ def build_bundle(project: Project, control: RunControl | None = None, describe_t
     bundle.files = [BundleFile(path, text) for path, text in texts.items()]
     if settings.tables:
         bundle.files.append(_dictionary_file(bundle, control, describe_tables))
+        bundle.warnings += bundle.dictionary_warnings
     return bundle
 
 
@@ -109,9 +112,9 @@ def _dictionary_file(bundle: Bundle, control: RunControl | None, describe_tables
         except Cancelled:
             raise
         except BcdeskError as error:
-            bundle.warn(f"{name} was not brought up to date. {error.what}")
+            bundle.dictionary_warnings.append(f"{name} was not brought up to date. {error.what}")
         else:
-            bundle.warnings += dictionary.warnings
+            bundle.dictionary_warnings += dictionary.warnings
             return BundleFile(name, dictionary_page(dictionary))
     if project.existing_path(name).exists():
         return BundleFile(name, read_text(project.existing_path(name), "page").replace("\r\n", "\n"), is_kept=True)

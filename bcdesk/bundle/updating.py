@@ -25,6 +25,8 @@ class BundleUpdate:
     project: Project
     files: list[FileResult]
     warnings: list[Wording]
+    dictionary_warnings: Sequence[str] = ()
+    """These are among `warnings`."""
 
 
 def with_options(project: Project, options: Mapping[str, Any]) -> Project:
@@ -56,7 +58,7 @@ def update_bundle(
     warnings += [*bundle.warnings, *_script_warnings(saved, files)]
     if zip_file:
         warnings += _write_zip(saved, files, zip_file)
-    return BundleUpdate(saved, files, warnings)
+    return BundleUpdate(saved, files, warnings, bundle.dictionary_warnings)
 
 
 def _script_warnings(project: Project, files: Sequence[FileResult]) -> Iterator[str]:

@@ -1,6 +1,8 @@
 import zipfile
 
-from bcdesk.project import Project
+from PySide6.QtWidgets import QTextBrowser
+
+from bcdesk.project import Project, TableSettings
 from tests.support.task_scheduler import PASSWORD
 
 
@@ -25,12 +27,18 @@ def test_a_schedule_is_added_previewed_and_written(start, project):
     user.click("Scripts and handover")
     user.until(lambda: "verify --schedule=b-night-b" in user.page.files.preview.toPlainText())
     assert not project.path("RunBCCL.cmd").exists()
+    user.fill("Contact", "Ann, 555 0100")
     user.click("Write bundle")
     user.click("Save and go on")
     user.row("Files", "Up to date")
 
     assert project.path("RunBCCL.cmd").read_text() == user.page.files.preview.toPlainText()
     assert [each.name for each in Project.open(project.folder).settings.schedules] == ["Sync", "Verify", "<b>Night</b>"]
+
+    assert "Ann, 555 0100" in project.path("Runbook.html").read_text("utf-8")
+    assert "Document_Type" in project.path("DataDictionary.html").read_text("utf-8")
+    user.select("Files", "DataDictionary.html")
+    assert "in a browser" in user.page.files.findChild(QTextBrowser).toPlainText()
 
 
 def test_an_edited_script_is_asked_about_before_a_zip_is_made(start, project, tmp_path):
@@ -70,3 +78,10 @@ def test_tasks_are_installed_tested_paused_and_handed_the_first_load(start, ledg
 
     starts = {name: task["Starts"] for name, task in task_scheduler.tasks.items()}
     assert starts == {"first-load": 1, "sync": 0, "verify": 0}
+
+
+def test_a_dictionary_that_lacks_a_table_is_reported(start, project):
+    user = start(project.save(project.settings.model_copy(update={"tables": (TableSettings(table=99999),)})))
+    user.click("Schedule")
+    user.click("Write bundle")
+    user.see("The data dictionary may be incomplete")

@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QStackedWidget, QTextBrowser, QWidget
 
 from bcdesk.bundle.building import Bundle, build_bundle
+from bcdesk.bundle.handover import DICTIONARY
 from bcdesk.bundle.updating import BundleUpdate, update_bundle
 from bcdesk.bundle.writing import EditedFiles, FileChange, OnEdit, plan_changes
 from bcdesk.model.control import RunControl
@@ -24,6 +25,10 @@ from bcdesk_ui.widgets.text import Label
 from bcdesk_ui.workspace import Workspace, saved_project
 
 _CHOICES: dict[str, OnEdit] = {"Keep my edits": "keep", "Replace": "replace"}
+_ABOUT_DICTIONARY = (
+    "<p>The data dictionary describes each table, view and column. Writing the bundle brings it up to date.</p>"
+    "<p>It is too long to show here. Open it from the project's folder, in a browser.</p>"
+)
 _TYPING_SECONDS = 0.25
 _STATES: dict[str, tuple[str, Tone]] = {
     "new": ("Not written", "muted"),
@@ -68,6 +73,7 @@ class BundleTab(QWidget):
         self._entries = {
             "program": TextField("Program", "This bcdesk"),
             "folder": TextField("Folder on the server", "This one"),
+            "contact": TextField("Contact", "Whom the runbook tells IT to call"),
         }
         for key, entry in self._entries.items():
             entry.textEdited.connect(partial(edit_bundle, workspace, key))
@@ -85,10 +91,10 @@ class BundleTab(QWidget):
         self._stack.addWidget(self.preview)
         self._stack.addWidget(self._page)
         listing = grid_card(self.grid, self._empty)
-        program, folder = self._entries.values()
+        program, folder, contact = self._entries.values()
         options = row(self._style, self._deletions, Label("Program"), (program, 1), Label("Folder"), (folder, 1))
         body = panes("bundle", Qt.Orientation.Horizontal, (listing, 2), (self._stack, 4))
-        self.setLayout(column(options, self.notice, (body, 1)))
+        self.setLayout(column(options, row(Label("Contact"), (contact, 1)), self.notice, (body, 1)))
 
     def refresh(self) -> None:
         options = self._workspace.draft.bundle
@@ -124,6 +130,8 @@ class BundleTab(QWidget):
     def _show_file(self) -> None:
         path = self.grid.current.path if self.grid.current else ""
         text = self._texts.get(path, "The bundle no longer has this file." if path else "")
+        if path == DICTIONARY and path in self._texts:
+            text = _ABOUT_DICTIONARY  # Laying out the page itself would stall the window.
         # These pages are bcdesk's own markup, in which every name is escaped.
         if path.endswith(".html"):
             self._stack.setCurrentWidget(self._page)

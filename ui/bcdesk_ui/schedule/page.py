@@ -64,3 +64,5 @@ class SchedulePage(BasePage):
             written = counted(sum(file.status == "written" for file in update.files), "file")
             step = "Task Scheduler takes changed schedules when the tasks are installed, and an agent by itself."
             self.workspace.message_wanted.emit(f"Wrote {written}. {step}")
+            if warnings := "\n\n".join(update.dictionary_warnings):
+                show_message(self, "warning", "The data dictionary may be incomplete", warnings)
