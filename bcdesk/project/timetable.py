@@ -208,6 +208,9 @@ def mistakes(settings: Settings) -> Iterator[Problem]:
         if schedule.command == "export" and schedule.enabled and not (exported or unknown):
             what = f'The schedule "{schedule.name}" writes exports, and the project has none.'
             yield Problem("schedule.invalid", what, "Add an export first, or remove the schedule.")
+        if schedule.command == "reconcile" and schedule.enabled and not settings.reports.enabled:
+            what = f'The schedule "{schedule.name}" reconciles, and the project has no report views.'
+            yield Problem("schedule.invalid", what, "Run `bcdesk reports create` first, or remove the schedule.")
         for kind, name, how in unknown:
             what = f'The schedule "{schedule.name}" names the {kind} "{name}", which the project does not have.'
             yield Problem("schedule.invalid", what, f"Take it out of the schedule, or name it {how}.")

@@ -27,6 +27,7 @@ from bcdesk.project import Project
 from bcdesk.reporting.catalog import TRIAL_BALANCE
 from bcdesk.reporting.reconcile.company import reconcile_company
 from bcdesk.reporting.reconcile.scope import CREATE_REPORTS, Scope
+from bcdesk.reporting.views.rules import covered_companies
 from bcdesk.runs.request import RunRequest
 
 _STATUSES: dict[Outcome, TableStatus] = {
@@ -42,9 +43,10 @@ def run_reconcile(project: Project, request: RunRequest, run: str, control: RunC
         _require_views(destination)
         with open_source(project, control) as source:
             require_same_environment(source, destination, confirmed=False)
-            companies = chosen_companies(
-                match_project_companies(project, source.companies(), destination), request.companies
-            )
+            listed = match_project_companies(project, source.companies(), destination)
+            # A company that is asked for by name is checked, and fails, even if the views do not cover it.
+            covered = listed if request.companies else covered_companies(project.settings, listed)
+            companies = chosen_companies(covered, request.companies)
             plans = plan_tables(project, source, any_company(companies), request.now or datetime.now(UTC))
             names = tuple(_name_in_journal(company, kind) for company in companies for kind in CHECK_WORDS)
             environment = project.settings.source.address.name

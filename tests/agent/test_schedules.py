@@ -15,6 +15,7 @@ from bcdesk.project.operations import AfterSettings
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
 from tests.agent.conftest import LIVE, NIGHT, at, has_customer, journals, set_schedules, until
+from tests.reporting.conftest import create_reports
 from tests.support.databases import on
 from tests.support.site import delete, insert, modify
 
@@ -290,3 +291,15 @@ def test_a_project_of_only_exports_is_written_when_it_is_due(site, agent):
     running.wait_for_log("Files: Done: 1 of 1 export")
     assert '"10000"' in site.project.path("out/customers.csv").read_text("utf-8-sig")
     assert check_status(site.project).is_healthy
+
+
+@on("sqlite")
+def test_a_reconcile_is_run_when_it_is_due(bc, database, site, agent):
+    site.project = create_reports(bc, site.project.folder.with_name("books"), database, bc.companies[:1])
+    set_schedules(site, {"name": "Tie", "command": "reconcile", "at": "06:00"})
+    running = agent(at("05:59"), frozen=True)
+    running.schedule("Tie")
+
+    running.clock.advance(61)
+
+    running.wait_for_log("Tie: Done: 8 of 8 checks")

@@ -4,10 +4,12 @@ Loading the books takes longer than reconciling them, so a test plants several f
 """
 
 import json
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 import pytest
 
+from bcdesk.demo.server import DemoServer
 from bcdesk.health.reconciliations import accept_difference, last_reconciliation, withdraw_acceptance
 from bcdesk.health.status import check_status
 from bcdesk.model.errors import InputError
@@ -51,6 +53,12 @@ class Books(Site):
     def concerns(self):
         health = check_status(self.project, ask_bc=False)
         return [concern.code for concern in health.concerns if concern.key.startswith(("reconcile", "run:failed"))]
+
+
+@pytest.fixture
+def bc():
+    with DemoServer(rows=121) as server:
+        yield server
 
 
 @pytest.fixture
@@ -196,9 +204,9 @@ def test_legitimate_differences_are_recognised(books):
 
 @on_sqlite
 def test_what_could_not_be_checked_does_not_pass(books):
-    books.sql('DELETE FROM "GL_Entry" WHERE "Entry_No" % 200 = 100')
+    books.sql('DELETE FROM "GL_Entry" WHERE "Entry_No" % 30 = 10')
     books.limit(list_rows=2, pieces=2)
-    assert {no for *_, numbers in books.found() for no in numbers} == set(range(100, 1000, 200))
+    assert {no for *_, numbers in books.found() for no in numbers} == set(range(10, 121, 30))
     books.limit(reconcile_figures=2)
     accounts = books.reconcile(expect=3)["accounts"]
     assert (len(accounts.differences), accounts.unchecked.code) == (2, "reconcile.limit")
@@ -244,3 +252,5 @@ def test_the_command_and_its_schedule(books, cli, tmp_path):
     assert reconcile("--schedule", "Tie").exit_code == 2
     books.sync(tables=("18",))
     assert "reconcile.no_views" in books.concerns()
+    overdue = check_status(books.project, datetime.now(UTC) + timedelta(days=2), ask_bc=False)
+    assert any(concern.what.startswith('The schedule "Tie" has not started') for concern in overdue.concerns)

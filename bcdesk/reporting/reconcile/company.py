@@ -7,7 +7,6 @@ from functools import partial
 from bcdesk.model.errors import BcdeskError, result_or_error, unwrap
 from bcdesk.model.reconciliation import CHECK_WORDS, Check, CheckKind, CompanyReconciliation
 from bcdesk.model.values import time_of
-from bcdesk.reporting.catalog import COMPANY
 from bcdesk.reporting.reconcile import records
 from bcdesk.reporting.reconcile.accounts import check_accounts
 from bcdesk.reporting.reconcile.balance import check_balance
@@ -28,8 +27,8 @@ def reconcile_company(scope: Scope, run: str, on_start: Callable[[CheckKind], ob
         started, checks = datetime.now(UTC).replace(microsecond=0), _make_checks(scope, on_start)
         if not any(check.unchecked and check.unchecked.code == UNSTABLE for check in checks):
             break
-    shown = result_or_error(partial(scope.view_rows, COMPANY, ["currency"]))
-    currency = "" if isinstance(shown, BcdeskError) or not shown else shown[0][0]
+    shown = result_or_error(scope.currency)
+    currency = "" if isinstance(shown, BcdeskError) else shown
     as_of = time_of(min((ledger.bookmark.as_of for ledger in scope.ledgers), default=""))
     return CompanyReconciliation(scope.company.name, scope.record.id, currency, started, as_of, run, checks)
 

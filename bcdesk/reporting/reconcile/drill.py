@@ -1,6 +1,6 @@
 """Comparing a figure of BC's with the copy's, and finding the entries behind it if they differ."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -91,16 +91,8 @@ def compare_entries(scope: Scope, ledger: Ledger, parts: Sequence[Ranges], bc_to
 class CellChecker:
     """Checks the cells of one ledger. It drills into a limited number of them, since each takes BC a search."""
 
-    def __init__(
-        self,
-        scope: Scope,
-        ledger: Ledger,
-        findings: Findings,
-        is_view_excused: Callable[[Comparison], bool] = lambda _: False,
-    ) -> None:
-        """`is_view_excused` says whether another table explains a view that does not show the cell's entries."""
+    def __init__(self, scope: Scope, ledger: Ledger, findings: Findings) -> None:
         self._scope, self._ledger, self._findings = scope, ledger, findings
-        self._is_view_excused = is_view_excused
         self._width = len(ledger.kind.amounts)
         self._drilled = 0
 
@@ -133,7 +125,8 @@ class CellChecker:
         )
         place = (cell.subject, cell.name, cell.period)
         self._findings.add_mismatches(ledger, mismatches, *place, copy_total[0] + pending[0] - bc_total[0])
-        if cell.shown == copy_total or ledger.was_written or self._is_view_excused(comparison):
+        # A run that has written since the view was read leaves the entries as the better figure.
+        if cell.shown == copy_total or ledger.was_written:
             return CellTotals(bc_total, copy_total, pending)
         self._findings.add_difference("view", *place, cell.shown[0] - copy_total[0])
         return CellTotals(bc_total, cell.shown, pending)

@@ -16,7 +16,7 @@ _REPAIR = "Run `bcdesk verify --repair`, and then reconcile again."
 _ACCEPT = "If it is right, accept it with a note."
 _CAUSES: dict[str, tuple[Blame, str, str]] = {
     "entries": ("copy", "These entries are not in the copy as they are in BC.", _REPAIR),
-    "not_loaded": ("copy", "The copy lacks this company's entries.", "Run `bcdesk sync`, and then reconcile again."),
+    "not_loaded": ("copy", "The views lack this company's entries.", "Load the company, and then reconcile again."),
     "view": (
         "copy",
         "The view does not show what the copied entries add up to.",

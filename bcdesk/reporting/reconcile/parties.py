@@ -8,9 +8,9 @@ from bcdesk.model.reconciliation import Figure
 from bcdesk.model.sums import equal_to
 from bcdesk.reporting.catalog import CUSTOMER_OPEN, VENDOR_OPEN, View
 from bcdesk.reporting.reconcile import records
-from bcdesk.reporting.reconcile.drill import Cell, CellChecker, Comparison
+from bcdesk.reporting.reconcile.drill import Cell, CellChecker
 from bcdesk.reporting.reconcile.findings import Findings
-from bcdesk.reporting.reconcile.records import EXCLUDED, PARTY_ENTRY_NO, ZERO, LedgerKind, Record, rounded
+from bcdesk.reporting.reconcile.records import EXCLUDED, ZERO, LedgerKind, Record, rounded
 from bcdesk.reporting.reconcile.scope import Scope
 
 _BALANCE_LCY = 59
@@ -43,15 +43,10 @@ def check_balances(scope: Scope, party: Party, findings: Findings) -> None:
         if not record.values.get(EXCLUDED):
             new[record.subject].append(record)
 
-    # The two tables are synced at different moments, so a ledger entry may follow its detailed entries.
+    # A ledger entry that the copy lacks leaves the balance right, but its document and its due date wrong.
     absent = entries.mismatches(details.copy.absent_entries(entries.copy, scope.limits.reconcile_entries))
     findings.add_new_mismatches(entries, absent)
-    awaited = {mismatch.record.no for mismatch in absent}
-
-    def lacks_ledger_entry(comparison: Comparison) -> bool:
-        return entries.was_written or any(row.values[PARTY_ENTRY_NO] in awaited for row in comparison.in_copy.values())
-
-    checker = CellChecker(scope, details, findings, lacks_ledger_entry)
+    checker = CellChecker(scope, details, findings)
     counted = [equal_to(EXCLUDED, False)] if EXCLUDED in details.bc.fields else []
     for no in sorted({*in_bc, *shown, *new}):
         name, parts = names.get(no, ""), [[equal_to(party.details.subject, no), *counted]]

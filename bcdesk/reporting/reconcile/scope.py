@@ -15,7 +15,7 @@ from bcdesk.model.layout import Row
 from bcdesk.model.sums import Amounts
 from bcdesk.model.tables import Company
 from bcdesk.planning.tables import BrokenTable, TablePlan
-from bcdesk.reporting.catalog import View
+from bcdesk.reporting.catalog import COMPANY, View
 from bcdesk.reporting.reconcile.bc_ledger import BcLedger, read_rows
 from bcdesk.reporting.reconcile.ledger import Ledger, Mismatch
 from bcdesk.reporting.reconcile.records import LedgerKind, Ranges
@@ -65,7 +65,18 @@ class Scope:
         amounts, _ = self.source.flow_fields(self.company, table, 1, fields, flow_filters, ranges)
         return {str(no): values for no, values in amounts.items()}
 
+    def currency(self) -> str:
+        """Raises if the views leave the company out."""
+        if rows := self._select(COMPANY, ["currency"]):
+            return str(rows[0][0])
+        step = "If [reports] lists companies, add it there. Then run `bcdesk reports create`."
+        raise BcdeskError(NOT_LOADED, "The report views do not cover this company.", step)
+
     def view_rows(self, view: View, columns: Sequence[str]) -> list[Row]:
+        self.currency()
+        return self._select(view, columns)
+
+    def _select(self, view: View, columns: Sequence[str]) -> list[Row]:
         location, session = self._destination.location(view.name), self._destination.session
         table = sa.table(location.name, *map(sa.column, ("company", *columns)), schema=location.schema_name or None)
         query = sa.select(*(table.c[name] for name in columns)).where(table.c.company == self.record.stored_name)
