@@ -17,6 +17,8 @@ from pydantic import BaseModel
 
 from bcdesk.cli import bccl, bcdesk
 from bcdesk.project import Settings
+from bcdesk.reporting.catalog import VIEWS
+from bcdesk.reporting.needs import NEEDS
 
 REFERENCE = Path(__file__).parents[2] / "docs" / "reference"
 COMMON_OPTIONS = ("--project", "--json")
@@ -217,7 +219,34 @@ def settings_page():
     return "\n\n".join(parts) + "\n"
 
 
-PAGES = {"commands.md": commands_page, "settings.md": settings_page}
+REPORTS_INTRODUCTION = """\
+# Report views
+
+<!-- Written by `python dev.py docs`. To change it, edit catalog.py and needs.py in bcdesk/reporting/. -->
+
+[Building reports](../guide/reports.md) shows how to make and use these views. They are in the project's schema, also
+where each company's tables have a schema of their own.
+
+No view shows a row that is flagged `_deleted`. Today is the database server's date. A posting date before 1900 is shown
+as 1900-01-01. A text is empty, and not NULL, where BC's is blank. An amount is a `decimal(19,4)`, or in SQLite a REAL.
+One that does not fit gives an error. A quantity is a double, and a flag is the integer 0 or 1."""
+
+
+def reports_page():
+    parts = [REPORTS_INTRODUCTION]
+    for view in VIEWS:
+        rows = [(f"`{column.name}`", str(column.kind), column.meaning.replace("<", "&lt;")) for column in view.columns]
+        parts += [f"## {view.name}", textwrap.fill(view.description, 120), table(("Column", "Type", "Meaning"), rows)]
+    needs = [(str(need.table), need.name, ", ".join(map(str, sorted(need.fields.values())))) for need in NEEDS.values()]
+    parts += [
+        "## Tables",
+        "The views and the reconciliation read these tables.",
+        table(("No.", "Table", "Fields"), needs),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+PAGES = {"reports.md": reports_page, "commands.md": commands_page, "settings.md": settings_page}
 
 if __name__ == "__main__":
     for file_name, page in PAGES.items():

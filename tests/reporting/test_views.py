@@ -1,7 +1,9 @@
 """The shape of the views: their columns, keys and references. test_figures.py checks their amounts."""
 
+import re
 from datetime import date, timedelta
 from decimal import Decimal
+from pathlib import Path
 
 from bcdesk.reporting.catalog import VIEWS, Kind
 
@@ -35,3 +37,23 @@ def test_the_calendars_have_whole_years_without_gaps(reported):
     ]
     counts = reported.database.sql("SELECT COUNT(*) FROM rpt_fiscal_calendar GROUP BY company")
     assert counts == [(len(days),)] * 2
+
+
+def test_the_manuals_queries_run_and_agree_with_each_other(reported):
+    page = (Path(__file__).parents[2] / "docs" / "guide" / "reports.md").read_text("utf-8")
+    queries = [query for query in re.findall(r"```sql\n(.*?);\n```", page, re.DOTALL) if "rpt_" in query]
+    results = [reported.database.records(query) for query in queries]
+    assert all(results)
+    trial_balance, _, balance_sheet, aged, *_ = results
+    open_then = reported.database.records(queries[4].replace("2024-11-15", "2024-12-31"))
+
+    def total(rows, column, company):
+        return sum(Decimal(str(row[column])) for row in rows if row["company"] == company)
+
+    for company in reported.bc.companies[:2]:
+        assets = total(
+            [row for row in balance_sheet if row["category"] in ("Assets", "Uncategorised")], "amount", company
+        )
+        assert total(trial_balance, "balance", company) == 0
+        assert total(balance_sheet, "amount", company) == 2 * assets != 0
+        assert total(aged, "owed", company) == total(open_then, "owed", company) != 0

@@ -28,6 +28,8 @@ class SchemaChanges:
     record: TableRecord
     """The record as it will be afterwards."""
     steps: list[Ddl] = field(default_factory=list)
+    widenings: list[Ddl] = field(default_factory=list)
+    """Those of the steps that change a column's type."""
     descriptions: list[str] = field(default_factory=list)
     """A line for each change, for a person."""
     warnings: list[str] = field(default_factory=list)
@@ -221,6 +223,7 @@ def _plan_columns(dialect: Dialect, changes: SchemaChanges, existing: TableSchem
             changes.descriptions.append(f"widen {column.name} to {dialect.type_sql(wanted.sql_type)}")
             widenings.append(partial(_widen, target, column, wanted.sql_type))
             key_widens = key_widens or column.name in target.key
+    changes.widenings = widenings
     if key_widens:
         widenings = [lambda d: d.drop_keys(existing), *widenings, lambda d: d.add_keys(target.live)]
     changes.steps += widenings

@@ -1,6 +1,7 @@
 """A destination table and its staging table: inspecting, creating and altering them."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -14,6 +15,7 @@ from bcdesk.destinations.schema.changes import plan_changes
 from bcdesk.destinations.schema.codes import CodeCheck
 from bcdesk.destinations.schema.comments import comments_setting
 from bcdesk.destinations.schema.existing import column_sampler
+from bcdesk.destinations.schema.report_views import report_views_detached
 from bcdesk.destinations.schema.views import ambiguous_key_fields
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.sqlite import SqliteDialect
@@ -234,7 +236,9 @@ class SqlTable:
         if changes.steps and self._staging_has_live_index():
             self.session.run_ddl(lambda dialect: [dialect.drop_index(self.target.staging, self._id_index_name)])
         view = self.session.inspect(self.target.view) if self._record else None
-        self.session.run_ddl(changes.statements)
+        for step in changes.steps:
+            with report_views_detached(self.session, changes.table) if step in changes.widenings else nullcontext():
+                self.session.run_ddl(step)
         if changes.view_is_stale and self._may_change:
             self.session.run_ddl(lambda dialect: changes.view(dialect, view))
         elif changes.view_is_stale and self._record:
