@@ -84,6 +84,5 @@ def _days(sources: Sources) -> str:
     first = sql.month_start(f"{sql.part('year', 'MIN(x.low)')} * 12")
     last = sql.month_end(f"{sql.part('year', 'MAX(x.high)')} * 12 + 11")
     whole = f"SELECT {first} AS low, {sql.days_between(first, last)} + 1 AS span\nFROM {nested(ranges)} AS x"
-    joins, step = sql.repeat("r.span", places=7)
-    days = f"SELECT {sql.add_days('r.low', step)} AS the_day\nFROM {nested(whole)} AS r\n{joins}"
+    days = sql.each_day(nested(whole))
     return f"SELECT a.the_day, {sql.month_no('a.the_day')} AS month_no\nFROM {nested(days)} AS a"

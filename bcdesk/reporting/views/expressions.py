@@ -14,6 +14,8 @@ from bcdesk.reporting.catalog import Kind
 
 FIRST_YEAR = 1900
 """Power BI and Excel have no earlier dates."""
+MONTH_PLACES, _DAY_PLACES = 5, 7
+"""The digits of the number of months, and of days, from then to the year 9999."""
 _DIGITS = "VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9)"
 
 
@@ -21,6 +23,8 @@ class Expressions(ABC):
     today: str
     first_day = f"CAST('{FIRST_YEAR}-01-01' AS date)"
     types: dict[Kind, str]
+    joins_only_on_columns = False
+    """Whether a join on a computed value, such as a month, compares every pair of rows unless `once` stores it."""
 
     def __init__(self, dialect: Dialect) -> None:
         self.dialect = dialect
@@ -74,11 +78,21 @@ class Expressions(ABC):
         joins, terms = [], []
         for place in reversed(range(places)):
             terms.append(f"d{place}.n * {10**place}")
-            joins.append(f"{self._join_digits(f'd{place}')} ON {' + '.join(terms)} < {times}")
+            joins.append(f"JOIN ({_DIGITS}) AS d{place} (n) ON {' + '.join(terms)} < {times}")
         return "\n".join(joins), f"({' + '.join(terms)})"
 
-    def _join_digits(self, name: str) -> str:
-        return f"JOIN ({_DIGITS}) AS {name} (n)"
+    def each_day(self, period: str) -> str:
+        """A query with a row for each day, called the_day. `period` is one row, with the day `low` and a `span`."""
+        joins, step = self.repeat("r.span", _DAY_PLACES)
+        return f"SELECT {self.add_days('r.low', step)} AS the_day\nFROM {period} AS r\n{joins}"
+
+    def unselective(self, column: str) -> str:
+        """The column for a comparison that most rows pass."""
+        return column
+
+    def once(self, query: str) -> str:
+        """The query in a form that a join works out once, and not again for each row of its other side."""
+        return query
 
     def failure(self, message: str) -> str:
         """A condition that stops a query with an error, which quotes the message."""
@@ -170,6 +184,12 @@ class _Postgres(Expressions):
         # The planner expects 1,000 rows of generate_series but 10 of unnest, and compiles a query that looks so costly.
         return f"CROSS JOIN LATERAL unnest(ARRAY(SELECT generate_series(0, {times} - 1))) AS step (n)", "step.n"
 
+    def each_day(self, period: str) -> str:
+        return f"SELECT r.low + n AS the_day\nFROM {period} AS r, generate_series(0, r.span - 1) AS n"
+
+    def once(self, query: str) -> str:
+        return f"WITH whole AS MATERIALIZED (\n{query}\n)\nSELECT * FROM whole"
+
 
 class _SqlServer(Expressions):
     today = "CAST(GETDATE() AS date)"
@@ -236,6 +256,7 @@ class _Sqlite(Expressions):
         Kind.AMOUNT: "REAL",
         Kind.QUANTITY: "REAL",
     }
+    joins_only_on_columns = True
     _REST = 10**10
     _SHIFT = 4 * 10**8
     """Added before a division, because that cuts towards zero and must round down."""
@@ -305,9 +326,25 @@ class _Sqlite(Expressions):
     def day_of(self, moment: str) -> str:
         return f"substr({moment}, 1, 10)"
 
-    def _join_digits(self, name: str) -> str:
-        # CROSS fixes the order of the joins, and LIMIT keeps SQLite from copying the outer query for each digit.
-        return f"CROSS JOIN (SELECT column1 AS n FROM ({_DIGITS}) LIMIT 10) AS {name}"
+    def repeat(self, times: str, places: int) -> tuple[str, str]:
+        zeros = f"'[' || replace(hex(zeroblob({times} - 1)), '00', '0,') || '0]'"
+        return f"JOIN json_each({zeros}) AS step", "step.key"
+
+    def each_day(self, period: str) -> str:
+        # SQLite expects many rows of a recursion, and so indexes the days instead of scanning a ledger for each.
+        return f"""WITH RECURSIVE days (the_day, span) AS (
+SELECT r.low, r.span FROM {period} AS r
+UNION ALL SELECT date(the_day, '+1 day'), span - 1 FROM days WHERE span > 1)
+SELECT the_day FROM days"""
+
+    def once(self, query: str) -> str:
+        # OFFSET keeps the query whole. The recursion has one row, but makes SQLite expect enough to build an index.
+        one_row = "WITH RECURSIVE one (n) AS (SELECT 1 UNION ALL SELECT n FROM one WHERE n = 0) SELECT n FROM one"
+        return f"SELECT whole.* FROM (\n{query}\n) AS whole\nCROSS JOIN ({one_row})\nLIMIT -1 OFFSET 0"
+
+    def unselective(self, column: str) -> str:
+        # Without statistics, SQLite expects ten rows from any look-up in an index. The plus rules the index out.
+        return f"+{column}"
 
     def failure(self, message: str) -> str:
         return f"json_extract('{{}}', {self.literal(message)}) = 1"

@@ -75,7 +75,7 @@ def trial_balance(sources: Sources) -> Rows:
 
 
 def income_statement(sources: Sources) -> Rows:
-    join = f"{_join_account(account_cards(sources))}\nWHERE a.is_balance = 0 AND b.only_closing = 0"
+    join = f"{_join_account(account_cards(sources))}\nWHERE a.is_balance < 1 AND b.only_closing <> 1"
     return Rows(
         _months(sources), ("account_no", "month"), {**account_values(sources), "amount": "-b.net_change$"}, join
     )

@@ -55,7 +55,8 @@ FROM {nested(carried_forward(sql, months, "m.entry_no", _AMOUNTS, last_ended, wh
 
     def _from_details(self, sources: Sources, fields: str = "") -> str:
         details = sources.table(self.details, f"entry_no no posting_date amount amount_lcy is_excluded {fields}")
-        return f"FROM {details} AS d\nWHERE d.is_excluded = 0"
+        # A planner expects almost no rows to pass a test for equality on an expression.
+        return f"FROM {details} AS d\nWHERE d.is_excluded <> 1"
 
     def _aged(self, sources: Sources, day: str) -> dict[str, str]:
         days = sources.sql.days_between(_DUE_DATE, day)

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from bcdesk.reporting.catalog import DIMENSION_SET, Column, Kind, View
-from bcdesk.reporting.views.expressions import Expressions
+from bcdesk.reporting.catalog import DIMENSION_SET, VIEWS, Column, Kind, View
+from bcdesk.reporting.views.expressions import MONTH_PLACES, Expressions
 from bcdesk.reporting.views.sources import Sources, nested
 
 _CODE_LENGTH = 20
+_JOINED = {column.refers_to for view in VIEWS for column in view.columns}
 _KEY_PARTS = {
     "account_key": "account_no",
     "customer_key": "customer_no",
@@ -70,8 +71,11 @@ def view_query(sources: Sources, view: View, rows: Rows) -> str:
     items = ",\n  ".join(_item(sources, column, values[column.name]) for column in view.columns)
     lines = [f"SELECT\n  {items}", f"FROM {nested(rows.query)} AS b"]
     if "company" in view.by_name:
-        lines.append(f"JOIN {sources.companies()} AS c ON c.company = b.company")
-    return "\n".join(filter(None, [*lines, rows.joins]))
+        # Every row finds its company. With an inner join, a planner would expect few to, and choose slow plans.
+        lines.append(f"LEFT JOIN {sources.companies()} AS c ON c.company = {sql.unselective('b.company')}")
+    query = "\n".join(filter(None, [*lines, rows.joins]))
+    is_joined = view.name in _JOINED or (sql.joins_only_on_columns and "month" in view.by_name)
+    return sql.once(query) if is_joined else query
 
 
 def failing_query(sql: Expressions, view: View, message: str) -> str:
@@ -93,7 +97,7 @@ def carried_forward(
     spans = f"""SELECT m.*, {running},
   COALESCE(LEAD(m.month_no) OVER ({order}), {last_month} + 1) - m.month_no AS span
 FROM {nested(months)} AS m"""
-    joins, step = sql.repeat("r.span", places=5)
+    joins, step = sql.repeat("r.span", MONTH_PLACES)
     is_open = " OR ".join(f"{sql.quantity(f'r.{name}_total$')} <> 0" for name in totals)
     return f"""SELECT r.*, r.month_no + {step} AS shown_month_no, CASE WHEN {step} = 0 THEN 1 ELSE 0 END AS is_first
 FROM {nested(spans)} AS r

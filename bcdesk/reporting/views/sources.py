@@ -52,10 +52,9 @@ class Sources:
         if gap := self._copies.gaps.get(table):
             raise Unavailable(gap)
         copies = self._copies.tables[table]
-        return nested(union(*(self._select(table, copy, names.split(), len(copies) > 1) for copy in copies)))
+        return nested(union(*(self._select(table, copy, names.split()) for copy in copies)))
 
     def companies(self) -> str:
-        """Every view joins this, which also leaves out the rows of companies that the reports do not cover."""
         sql = self.sql
 
         def row(company: CompanyRecord) -> str:
@@ -77,19 +76,20 @@ FROM {nested(union(*map(row, self._copies.companies)))} AS k""")
         no = NEEDS[table].fields[name]
         return [field for copy in self._copies.tables[table] if (field := _stored_field(copy, no))]
 
-    def _select(self, table: int, copy: Copy, names: list[str], picks_companies: bool) -> str:
+    def _select(self, table: int, copy: Copy, names: list[str]) -> str:
         sql, schema = self.sql, self._schemas[copy.location]
         if schema is None:
             raise Unavailable(f"{copy.location} is missing. Run `bcdesk sync`.")
         company = self._quoted(schema, COMPANY_COLUMN)
         items = [f"{company} AS company", *(self._item(table, copy, schema, name) for name in names)]
-        conditions = []
-        if picks_companies:
-            conditions.append(f"{company} IN ({', '.join(map(sql.literal, copy.companies))})")
+        conditions = [f"{sql.unselective(company)} IN ({', '.join(map(sql.literal, copy.companies))})"]
         if schema.find(DELETED_COLUMN):
             conditions.append(f"NOT ({sql.is_true(self._quoted(schema, DELETED_COLUMN))})")
-        where = f"\nWHERE {' AND '.join(conditions)}" if conditions else ""
-        return "SELECT " + ",\n  ".join(items) + f"\nFROM {sql.dialect.name_of(schema)} AS t{where}"
+        return (
+            "SELECT "
+            + ",\n  ".join(items)
+            + f"\nFROM {sql.dialect.name_of(schema)} AS t\nWHERE {' AND '.join(conditions)}"
+        )
 
     def _quoted(self, schema: TableSchema, name: str) -> str:
         """The table's name comes first, since SQLite takes a bare quoted name that no column has for a text."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import partial
+from operator import methodcaller
 
 import msgspec
 
@@ -140,7 +141,7 @@ def _plan(settings: Settings, destination: SqlDestination) -> _Update:
     if not copies.companies:
         return _Update(earlier)
     require_free_names(destination)
-    locations = {copy.location for table in copies.tables.values() for copy in table}
+    locations = dict.fromkeys(copy.location for table in copies.tables.values() for copy in table)
     schemas = {location: destination.inspect(location) for location in locations}
 
     def replace_view(view: View, dialect: Dialect) -> list[str]:
@@ -154,4 +155,8 @@ def _plan(settings: Settings, destination: SqlDestination) -> _Update:
     state = ViewState(_inputs(copies), tuple(shown), digests, (*gaps, *copies.left_out))
     missing = _missing_views(destination)
     stale = [view for view in VIEWS if view.name in missing or digests[view.name] != earlier.queries.get(view.name)]
-    return _Update(state, [partial(replace_view, view) for view in stale])
+    steps: list[Ddl] = [partial(replace_view, view) for view in stale]
+    if steps:
+        # A load gathers statistics only on keys, and PostgreSQL never does on a small table. The joins need them.
+        steps += [methodcaller("analyze", location) for location, schema in schemas.items() if schema]
+    return _Update(state, steps)
