@@ -6,12 +6,9 @@ from bcdesk.health.concerns import Concern
 from bcdesk.journal.wording import counted
 from bcdesk.model.names import join_first
 from bcdesk.model.reconciliation import CompanyReconciliation, Reconciliation
-from bcdesk.model.remedies import sentences
+from bcdesk.model.remedies import Remedy, sentences
 
-_STEPS = {
-    "copy": "Run `bcdesk verify --repair`, and then `bcdesk reconcile`.",
-    "books": "`bcdesk reconcile --last` lists the entries. Correct them in BC, or accept the difference with a note.",
-}
+_STEPS = {"copy": Remedy.REPAIR_AND_RECONCILE, "books": Remedy.REVIEW_DIFFERENCES}
 
 
 def reconcile_concerns(result: Reconciliation | None) -> Iterator[Concern]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from bcdesk.journal.state import RunState
 from bcdesk.model import events
+from bcdesk.model.reconciliation import CHECK_WORDS
 from bcdesk.model.remedies import Wording, stored_wording
 from bcdesk.model.verdict import Verdict
 
@@ -20,6 +21,8 @@ STATUS_WORDS = {
     "cancelled": "Cancelled",
     "interrupted": "Interrupted",
 }
+_CHECKS = {words.title for words in CHECK_WORDS.values()}
+"""A reconcile's journal has these in place of tables."""
 
 
 def duration(seconds: float) -> str:
@@ -56,7 +59,8 @@ def log_line(event: events.Event, say: Callable[[Wording], str] = str) -> tuple[
         case events.Message():
             return event.level, say(stored_wording(event.text, event.remedy))
         case events.TableFinished(status="done" | "different"):
-            line = f"{event.table_company}: {counted(event.rows, 'row')} ({event.summary or event.row_counts})."
+            unit = "figure" if event.table_company.output in _CHECKS else "row"
+            line = f"{event.table_company}: {counted(event.rows, unit)} ({event.summary or event.row_counts})."
             return "info" if event.status == "done" else "warning", line
         case events.TableFinished(problem=problem) if problem:
             return "warning" if event.status == "busy" else "error", f"{event.table_company}: {say(problem.wording)}"
@@ -90,7 +94,8 @@ def summary(state: RunState) -> str:
         if status not in ("done", "queued", "running")
     )
     tables = counted(len(state.tables), {"export": "export", "reconcile": "check"}.get(state.command, "table"))
-    line = f"{word}: {statuses['done']} of {tables}{others}; {counted(rows, 'row')} in {took}."
+    unit = "figure" if state.command == "reconcile" else "row"
+    line = f"{word}: {statuses['done']} of {tables}{others}; {counted(rows, unit)} in {took}."
     if unfinished := [table for table in state.tables.values() if table.verdict and table.verdict.unfinished]:
         line += f" The next run goes on with {counted(len(unfinished), 'table')}."
     return line

@@ -24,6 +24,12 @@ class Remedy(Enum):
     WRITE_MAPPING = "Check the path, or write the file with `bcdesk mapping`."
     LEAVE_OUT_DRAFTS = 'To leave out drafts, set view = "{0}"; a released document that is not posted is Open too.'
     CREATE_REPORTS = "Run `bcdesk reports create`, which adds them."
+    UPDATE_VIEWS = "Run `bcdesk reports create`."
+    REPAIR_AND_RECONCILE = "Run `bcdesk verify --repair`, and then reconcile again."
+    SYNC_REPAIR_AND_RECONCILE = "Run `bcdesk sync` and `bcdesk verify --repair`, and then reconcile again."
+    REVIEW_DIFFERENCES = (
+        "`bcdesk reconcile --last` lists the entries. Correct them in BC, or accept the difference with a note."
+    )
     LIST_COMPANY = "Add it to the project's companies, or to ignore_companies in [monitor]."
 
     # Runs

@@ -19,6 +19,7 @@ from bcdesk.model.reconciliation import (
     Outcome,
     Reconciliation,
 )
+from bcdesk.model.remedies import Remedy
 from bcdesk.planning.companies import ProjectCompany, any_company, chosen_companies
 from bcdesk.planning.connect import open_destination, open_source, require_same_environment
 from bcdesk.planning.recorded_companies import match_project_companies
@@ -26,7 +27,7 @@ from bcdesk.planning.tables import BrokenTable, TablePlan, plan_tables
 from bcdesk.project import Project
 from bcdesk.reporting.catalog import TRIAL_BALANCE
 from bcdesk.reporting.reconcile.company import reconcile_company
-from bcdesk.reporting.reconcile.scope import CREATE_REPORTS, Scope
+from bcdesk.reporting.reconcile.scope import Scope
 from bcdesk.reporting.views.rules import covered_companies
 from bcdesk.runs.request import RunRequest
 
@@ -70,7 +71,7 @@ def _require_views(destination: SqlDestination) -> None:
     session, location = destination.session, destination.location(TRIAL_BALANCE.name)
     if not (destination.is_set_up() and session.read(lambda: session.exists(location))):
         what = f"{destination.label} has no report views, so there is nothing to reconcile."
-        raise InputError("reconcile.no_views", what, CREATE_REPORTS)
+        raise InputError("reconcile.no_views", what, Remedy.UPDATE_VIEWS)
 
 
 def _reconcile(

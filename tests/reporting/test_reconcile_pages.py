@@ -32,7 +32,7 @@ def test_the_page_has_all_that_a_controller_signs(tmp_path):
     assert [each.text for each in found.select("dd")][:3] == ["Smith & Sons", "Production", "BCData on SQL01"]
     assert found.select_one("#result").text == (
         "Not everything ties. 1 difference in the copy. 1 difference accepted. 1 check not completed. "
-        "1 posting since the sync."
+        "1 change since the sync."
     )
     assert rows[1:3] == [
         ["CRONUS UK", "Does not tie", "GBP", "2025-03-04 09:30", "2025-03-04 09:15", "1", "1"],

@@ -155,7 +155,9 @@ class Driver:
     def _click_row(self, name, cell, column):
         self.row(name, cell)
         grid = self.find(QTableView, name)
-        index = grid.model().index([cell in row for row in self.rows(name)].index(True), column)
+        index = grid.model().index(
+            [cell in row for row in self.rows(name)].index(True), min(column, grid.model().columnCount() - 1)
+        )
         grid.scrollTo(index)
         area = grid.visualRect(index)
         QTest.mouseClick(grid.viewport(), Qt.MouseButton.LeftButton, pos=QPoint(area.left() + 16, area.center().y()))

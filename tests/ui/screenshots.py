@@ -16,9 +16,8 @@ from functools import partial
 from pathlib import Path
 
 import keyring
-from driver import Driver, process_events, qt_event_loop
 from keyring.backends.null import Keyring as NoSecrets
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QLocale, Qt
 from PySide6.QtGui import QFont
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLabel, QScrollArea
@@ -35,6 +34,8 @@ from bcdesk_ui.frame.window import MainWindow
 from bcdesk_ui.limits import WindowLimits
 from bcdesk_ui.preferences import Preferences
 from bcdesk_ui.theme import Theme
+from tests.reporting.postings import PAYABLES, Poster
+from tests.ui.driver import Driver, process_events, qt_event_loop
 
 IMAGES = Path(__file__).parents[2] / "docs" / "images"
 IN_THE_DOCS = dict.fromkeys(
@@ -45,6 +46,7 @@ IN_THE_DOCS = dict.fromkeys(
         "plan",
         "run",
         "verify",
+        "reports",
         "bundle",
         "endpoints",
         "status",
@@ -329,6 +331,52 @@ def operations(user, folder, take):
         user.click("Back")
 
 
+def reports(user, folder, take):
+    with DemoServer(rows=2000) as bc:
+        project = write_project(folder, bc.url, bc.companies[:2])
+        user.window.opener.release()
+        user.window.opener.open(folder)
+        user.click("Reports")
+        take("reports-none")
+        user.runs("Create reports", first_load=True)
+        poster = Poster(bc)
+        poster.direct_posting("2024-05-06", "12500.00")
+        poster.direct_posting("2024-11-18", "-840.25", PAYABLES)
+        user.click("Run")
+        user.runs("Run sync")
+        with closing(sqlite3.connect(project.path("replica.db"), isolation_level=None)) as database:
+            database.execute("DELETE FROM GL_Entry WHERE Entry_No = 120 AND _company = ?", (bc.companies[1],))
+        poster.invoice("2024-12-02", "1999.00")
+        user.click("Reports")
+        take("reports-views")
+        user.runs("Reconcile", "Differences found")
+        take("run-reconcile")
+        user.click("History")
+        take("history-reconcile")
+        user.click("Reports")
+        user.select("Differences", "-840.25")
+        user.click("Accept…")
+        user.fill("Note", "Supplier's rebate, cleared in January")
+        take("reports-accept")
+        user.click("Accept")
+        user.row("Differences", "Accepted")
+        take("reports-accepted")
+        user.select("Differences", "The copy")
+        take("reports-copy")
+        user.select("Differences", "12,500.00")
+        take("reports")
+        for tab in ("Companies", "Figures"):
+            user.click(tab)
+            take(f"reports-{tab.lower()}")
+        bc.steps([{"do": "permission", "table": 271, "access": "deny"}])
+        user.runs("Reconcile", "Differences found")
+        user.click("Reports")
+        user.wait_until_idle()
+        user.click("Companies")
+        user.select("Checks", "Not checked")
+        take("reports-failing")
+
+
 def agent(user, folder, take):
     with DemoServer(rows=60_000) as bc:
         project = write_project(folder, bc.url, bc.companies[:1])
@@ -414,6 +462,7 @@ def main():
     os.environ.setdefault("QT_SCALE_FACTOR", "1" if review else "1.5")
     app = QApplication([])
     app.setFont(QFont(["Inter", "Segoe UI"], 10))
+    QLocale.setDefault(QLocale("en_GB"))
     theme = Theme(app)
     with tempfile.TemporaryDirectory() as scratch, DemoServer(rows=60_000) as bc, qt_event_loop(app):
         project = write_project(Path(scratch, "CRONUS"), bc.url, bc.companies)
@@ -426,6 +475,7 @@ def main():
         take("welcome")
         new_project(user, take)
         operations(user, Path(scratch, "Operations"), take)
+        reports(user, Path(scratch, "Reports"), take)
         agent(user, Path(scratch, "Agent"), take)
         endpoints(user, Path(scratch, "Endpoints"), take)
         user.window.opener.release()

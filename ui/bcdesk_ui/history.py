@@ -11,7 +11,7 @@ from bcdesk.project import Project
 from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.page import BasePage
 from bcdesk_ui.run.log import LogView
-from bcdesk_ui.run.progress import sorted_by_urgency, status_style
+from bcdesk_ui.run.progress import check_columns, sorted_by_urgency, status_style
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.chart import Chart, ChartPoint
 from bcdesk_ui.widgets.controls import Button, Tabs
@@ -23,20 +23,25 @@ from bcdesk_ui.workspace import Workspace
 
 
 def _count_column(name: str) -> GridColumn[Any]:
-    return GridColumn(name.capitalize(), lambda item: count_cell(getattr(item.row_counts, name)), 9, 1, numeric=True)
+    return GridColumn(name.capitalize(), lambda item: count_cell(getattr(item.row_counts, name)), 8, 1, numeric=True)
 
 
 def _status_cell(item: PastRun | TableState) -> GridCell:
     return GridCell(STATUS_WORDS[item.status], *status_style(item.status), tip=str(item.problem or ""))
 
 
+def _tables_cell(run: PastRun) -> GridCell:
+    unit = " checks" if run.command == "reconcile" else ""
+    return GridCell(f"{run.done} of {run.tables}{unit}" if run.tables else "")
+
+
 _COUNT_COLUMNS = [_count_column(name) for name in ("inserted", "updated", "deleted")]
 _RUN_COLUMNS: list[GridColumn[PastRun]] = [
     GridColumn("Started", lambda run: GridCell(local_time(run.started), "muted" if run.is_purged else "text"), 15),
-    GridColumn("Run", lambda run: GridCell(run.command.capitalize()), 6),
-    GridColumn("Result", _status_cell, 17, 2),
+    GridColumn("Run", lambda run: GridCell(run.command.capitalize()), 8),
+    GridColumn("Result", _status_cell, 18, 2),
     GridColumn("Took", lambda run: GridCell(duration(run.seconds)), 9, numeric=True),
-    GridColumn("Tables", lambda run: GridCell(f"{run.done} of {run.tables}" if run.tables else ""), 9, numeric=True),
+    GridColumn("Tables", _tables_cell, 12, numeric=True),
     *_COUNT_COLUMNS,
 ]
 _TABLE_COLUMNS: list[GridColumn[TableState]] = [
@@ -67,8 +72,9 @@ class HistoryPage(BasePage):
         for chart in self.charts:
             chart.setMinimumHeight(54)
             chart.picked.connect(lambda index: self.grid.selectRow(len(self.grid.rows.rows) - 1 - index))
-        self.empty.say("history", "No runs yet", "Every load, sync and verify will be here, whoever starts it.")
+        self.empty.say("history", "No runs yet", "Every run will be here, whoever starts it.")
         details = Tabs({"Its log": self.log, "Its tables": grid_card(self.tables)})
+        self._tables_tab = details.bar.buttons["Its tables"]
         body = panes("history", Qt.Orientation.Vertical, (grid_card(self.grid), 1), (details, 1))
         self._content = panel(column((Card(row(*self.charts, gap=24)), 1), (body, 5)))
         self._empty_card = Card(self.empty)
@@ -118,7 +124,10 @@ class HistoryPage(BasePage):
     async def _read_journal(self, run: PastRun) -> None:
         self.problem.hide()
         self.log.clear()
-        self.tables.rows.set_rows([])
+        is_reconcile = run.command == "reconcile"
+        self._tables_tab.setText("Its checks" if is_reconcile else "Its tables")
+        self._tables_tab.setAccessibleName(self._tables_tab.text())
+        self.tables.rows.set_columns(check_columns(_status_cell) if is_reconcile else _TABLE_COLUMNS, [])
         if run.is_purged:
             self.problem.say("muted", "This run's journal was purged, so its log and tables are gone.", run.problem)
             return

@@ -15,7 +15,13 @@ WORDINGS = {
     Remedy.LEAVE_OUT_DRAFTS: (
         'To leave out drafts, give it the filter "{0}"; a released document that is not posted is Open too.'
     ),
-    Remedy.CREATE_REPORTS: "Create the reports again, which adds them.",
+    Remedy.CREATE_REPORTS: "Choose Update views on the Reports page, which adds them.",
+    Remedy.UPDATE_VIEWS: "Choose Update views on the Reports page, on the Views tab.",
+    Remedy.REPAIR_AND_RECONCILE: "Verify and repair the copy on the Verify page, and then reconcile again.",
+    Remedy.SYNC_REPAIR_AND_RECONCILE: "Sync, verify and repair the copy, and then reconcile again.",
+    Remedy.REVIEW_DIFFERENCES: (
+        "The Reports page lists the entries. Correct them in BC, or accept the difference with a note."
+    ),
     Remedy.LIST_COMPANY: 'Tick it on the Connection page, or enter it as "Companies to ignore" on the Operations page.',
     # Runs
     Remedy.SYNC: "Choose Run sync on the Run page.",

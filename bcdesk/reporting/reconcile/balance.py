@@ -8,6 +8,7 @@ from decimal import Decimal
 
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.reconciliation import Figure
+from bcdesk.model.remedies import Remedy
 from bcdesk.model.sums import ClosingDate, equal_to
 from bcdesk.reporting.reconcile.bc_ledger import TOO_MANY
 from bcdesk.reporting.reconcile.drill import compare_entries
@@ -77,4 +78,4 @@ def _days_of(month: date) -> list[Day]:
 def _require_within_limit(scope: Scope, examined: int) -> None:
     if examined > (most := scope.limits.reconcile_figures):
         what = f"More than {most:,} dates do not balance in BC or in the copy, and the others were not examined."
-        raise BcdeskError(TOO_MANY, what, "Run `bcdesk verify --repair`, and then reconcile again.")
+        raise BcdeskError(TOO_MANY, what, Remedy.REPAIR_AND_RECONCILE)

@@ -8,6 +8,7 @@ from bcdesk.bc.connector.client import raw_pages
 from bcdesk.bc.connector.sums import ranges_json
 from bcdesk.bc.source import BusinessCentral
 from bcdesk.model.errors import BcdeskError, unwrap
+from bcdesk.model.remedies import Remedy
 from bcdesk.model.sums import Amounts, SumRequest
 from bcdesk.model.tables import ROW_VERSION, Company, Table
 from bcdesk.reporting.reconcile.records import LedgerKind, Ranges, Record, as_day, as_decimal
@@ -59,7 +60,7 @@ class BcLedger:
             raise BcdeskError(
                 TOO_MANY,
                 f"Explaining the figures that differ takes more than {self._most_entries:,} rows of {self.kind.name}.",
-                "Run `bcdesk sync` and `bcdesk verify --repair`, and then reconcile again.",
+                Remedy.SYNC_REPAIR_AND_RECONCILE,
             )
         return found
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from bcdesk.model.errors import BcdeskError
+from bcdesk.model.remedies import Remedy
 from bcdesk.model.sums import Amounts, ValueRange
 from bcdesk.reporting.reconcile.bc_ledger import TOO_MANY
 from bcdesk.reporting.reconcile.findings import Findings, unstable_error
@@ -110,7 +111,7 @@ class CellChecker:
         self._drilled += 1
         if self._drilled > most:
             what = f"More than {most:,} figures differ, and the entries behind the others were not examined."
-            raise BcdeskError(TOO_MANY, what, "Run `bcdesk sync` and `bcdesk verify --repair`, and reconcile again.")
+            raise BcdeskError(TOO_MANY, what, Remedy.SYNC_REPAIR_AND_RECONCILE)
         comparison = compare_entries(self._scope, ledger, cell.parts, cell.in_bc)
         in_bc, in_copy = comparison.in_bc, comparison.in_copy
         # BC's figure is older than its entries. Only an entry that was written meanwhile excuses a difference.

@@ -12,6 +12,7 @@ from bcdesk.destinations.writing.table_rows import SqlTableRows
 from bcdesk.model.destination import CompanyRecord
 from bcdesk.model.errors import BcdeskError, result_or_error, unwrap
 from bcdesk.model.layout import Row
+from bcdesk.model.remedies import Remedy
 from bcdesk.model.sums import Amounts
 from bcdesk.model.tables import Company
 from bcdesk.planning.tables import BrokenTable, TablePlan
@@ -21,7 +22,6 @@ from bcdesk.reporting.reconcile.ledger import Ledger, Mismatch
 from bcdesk.reporting.reconcile.records import LedgerKind, Ranges
 
 NOT_LOADED = "reconcile.not_loaded"
-CREATE_REPORTS = "Run `bcdesk reports create`."
 
 
 class Scope:
@@ -89,18 +89,18 @@ class Scope:
         plan = min(plans, key=lambda plan: bool(plan.settings.view), default=None)
         if plan is None:
             what = f"The project does not copy {name} for {self.company.name}"
-            raise BcdeskError("reconcile.no_table", f"{what.removesuffix('.')}.", CREATE_REPORTS)
+            raise BcdeskError("reconcile.no_table", f"{what.removesuffix('.')}.", Remedy.UPDATE_VIEWS)
         if isinstance(plan, BrokenTable):
             raise plan.error
         bc = BcLedger(self.source, self.company, kind, plan.table)
         layout, _ = plan.layout(self._destination)
         if missing := [plan.table.by_number[no].name for no in bc.fields if no not in layout.positions]:
             what = f"The mapping of {name} lacks {', '.join(missing)}."
-            raise BcdeskError("reconcile.no_field", what, CREATE_REPORTS)
+            raise BcdeskError("reconcile.no_field", what, Remedy.UPDATE_VIEWS)
         rows = SqlTableRows(self._destination.table(layout, self.record), self.record, is_staging=False)
         bookmark = rows.bookmark()
         filled = {int(field.partition(":")[0]) for field in bookmark.fields} if bookmark else set()
         if bookmark is None or not filled.issuperset(bc.fields):
             what = f"The copy of {name} has not been loaded for this company, or not with all its columns."
-            raise BcdeskError(NOT_LOADED, what, "Run `bcdesk sync`.")
+            raise BcdeskError(NOT_LOADED, what, Remedy.SYNC)
         return Ledger(bc, rows, bookmark)

@@ -30,7 +30,7 @@ def findings(result: Reconciliation) -> str:
         (blames.count("books"), "difference", "in BC's books"),
         (len(differences) - len(blames), "difference", "accepted"),
         (sum(check.unchecked is not None for check in checks), "check", "not completed"),
-        (sum(len(check.pending) + check.pending_left_out for check in checks), "posting", "since the sync"),
+        (sum(len(check.pending) + check.pending_left_out for check in checks), "change", "since the sync"),
     )
     return " ".join(f"{counted(number, noun)} {words}." for number, noun, words in counts if number)
 

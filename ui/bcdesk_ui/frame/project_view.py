@@ -18,6 +18,7 @@ from bcdesk_ui.mapping.page import MappingPage
 from bcdesk_ui.operations.page import OperationsPage
 from bcdesk_ui.overview import OverviewPage
 from bcdesk_ui.page import BasePage
+from bcdesk_ui.reports.page import ReportsPage
 from bcdesk_ui.run.page import RunPage
 from bcdesk_ui.schedule.page import SchedulePage
 from bcdesk_ui.tables.page import TablesPage
@@ -43,15 +44,17 @@ PAGES: tuple[type[BasePage], ...] = (
     ExportsPage,
     RunPage,
     VerifyPage,
+    ReportsPage,
     HistoryPage,
     SchedulePage,
     OperationsPage,
     CustomersPage,
 )
 """The pages in the order of the navigation. Each gets its button, menu entries and shortcut from this list."""
-_NUMBERED = [page for page in PAGES if page is not ExportsPage]
-SHORTCUTS = {page: f"Ctrl+{number % 10}" for number, page in enumerate(_NUMBERED, 1)} | {ExportsPage: "Ctrl+E"}
-"""There is one page more than there are digits."""
+_LETTERED: dict[type[BasePage], str] = {ExportsPage: "Ctrl+E", ReportsPage: "Ctrl+G"}
+"""There are more pages than digits."""
+_NUMBERED = [page for page in PAGES if page not in _LETTERED]
+SHORTCUTS = {page: f"Ctrl+{number % 10}" for number, page in enumerate(_NUMBERED, 1)} | _LETTERED
 
 
 class SetupGuide(Banner):

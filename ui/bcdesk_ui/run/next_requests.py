@@ -21,7 +21,7 @@ def confirm_request(state: RunState) -> RunRequest | None:
     if not (command and state.is_over and any(map(is_held_back, state.problems))):
         return None
     if any(problem.code in ("held.environment", "held.company") for problem in state.problems):
-        return RunRequest("sync" if command == "verify" else command, confirm=True)
+        return RunRequest("sync" if command in ("verify", "reconcile") else command, confirm=True)
     held = [table.table_company for table in state.tables.values() if table.status == "held"]
     # Only a repair can make a verify reach the deletion limit.
     return RunRequest(command, *_scope_of(held), confirm=True, repair=command == "verify" and bool(held))
@@ -37,6 +37,8 @@ def resume_request(state: RunState) -> RunRequest | None:
         return None
     if command == "export":
         return RunRequest(command, exports=tuple(table.output for table in unfinished))
+    if command == "reconcile":
+        return RunRequest(command, companies=_scope_of(unfinished)[1])
     return RunRequest(command, *_scope_of(unfinished))
 
 

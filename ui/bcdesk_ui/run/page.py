@@ -11,6 +11,7 @@ from bcdesk.journal import JournalFollower, RunState
 from bcdesk.journal.wording import STATUS_WORDS, counted
 from bcdesk.model.errors import Problem
 from bcdesk.model.events import Event, Progress
+from bcdesk.reporting.reconcile_pages.wording import HEADLINES
 from bcdesk.runs.request import Command, RunRequest
 from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.install_dialog import InstallButton
@@ -44,7 +45,7 @@ class RunPage(BasePage):
         super().__init__(workspace)
         self.watcher = RunWatcher(self, workspace)
         self._starter = BackgroundWorker(self)
-        self._is_cancelling = self._shows_exports = False
+        self._is_cancelling, self._shown_command = False, ""
         self._scope = RunRequest()
         self._runs = {
             command: self.command(text, keys, partial(self._run, command))
@@ -62,7 +63,8 @@ class RunPage(BasePage):
         self.totals = RunTotals()
         self._install = InstallButton(workspace)
         self.problem = Banner(self._go_ahead, self._install)
-        self.differences = Banner(Button("See the differences", lambda: self.page_wanted.emit("Verify")))
+        self.tied = Banner(Button("See the result", partial(self.page_wanted.emit, "Reports")))
+        self.differences = Banner(Button("See the differences", self._show_differences))
         self.agent_notice = Banner(Button("Show it", self.watcher.follow_agent_notice))
         self.grid = Grid("Progress", progress_columns(self._waiting_for))
         self.grid.current_changed.connect(self._refresh)
@@ -70,7 +72,7 @@ class RunPage(BasePage):
         self.empty = EmptyState(self._choose, self._first_run)
         self._grid_card, self._empty_card = grid_card(self.grid), Card(self.empty)
         body = panes("run", Qt.Orientation.Vertical, (self._grid_card, 5), (self.log, 3))
-        self._run_panel = panel(column(self.totals, self.problem, self.differences, (body, 1), gap=GAP - 2))
+        self._run_panel = panel(column(self.totals, self.problem, self.differences, self.tied, (body, 1), gap=GAP - 2))
         starts = [Button.of(action, "primary" if command == "sync" else "") for command, action in self._runs.items()]
         buttons = [self._cancel_button, self._resume, self._select, *starts]
         self.arrange(buttons, self.agent_notice, (self._run_panel, 1), (self._empty_card, 1))
@@ -104,6 +106,9 @@ class RunPage(BasePage):
         dialog = ScopeDialog(self, self.workspace.draft, self._scope)
         if await show_dialog(dialog):
             self._scope = dialog.scope
+
+    def _show_differences(self) -> None:
+        self.page_wanted.emit("Reports" if self._shown_command == "reconcile" else "Verify")
 
     def _resume_run(self) -> None:
         if self.watcher.state and (request := resume_request(self.watcher.state)):
@@ -193,12 +198,17 @@ class RunPage(BasePage):
         ends = f" from {state.source} to {state.destination}" if state.source else ""
         began = local_time(state.started)
         name = f"The agent's {state.command}" if self.watcher.by_agent else state.command.capitalize()
+        if state.source and state.command == "reconcile":
+            ends = f": {state.source} and {state.destination}"
         self.subtitle.setText(f"{name} of {began}{ends}" if state.started else "")
-        if (is_export := state.command == "export") != self._shows_exports:
-            self._shows_exports = is_export
-            self.grid.rows.set_columns(progress_columns(self._waiting_for, is_export), self.grid.rows.rows)
+        if state.command != self._shown_command:
+            self._shown_command = state.command
+            self.grid.rows.set_columns(progress_columns(self._waiting_for, state.command), self.grid.rows.rows)
         self._grid_card.setVisible(bool(state.tables) or self.watcher.is_running)
-        self.differences.report(Problem("", "The copy differs.") if state.status == "different" else None, "warning")
+        finding = HEADLINES["differs"] if state.command == "reconcile" else "The copy differs."
+        self.differences.report(Problem("", finding) if state.status == "different" else None, "warning")
+        has_passed = state.command == "reconcile" and state.status == "done"
+        self.tied.report(Problem("", "No difference is open.") if has_passed else None, "good")
         self._go_ahead.setVisible(confirm_request(state) is not None)
         if problem := self.watcher.problem or state.problem or self._table_problem(state):
             self._install.offer_for(problem.code)

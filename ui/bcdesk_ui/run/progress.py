@@ -11,6 +11,7 @@ from bcdesk_ui.widgets.chart import Chart, ChartPoint
 from bcdesk_ui.widgets.controls import Glyph
 from bcdesk_ui.widgets.grid import GridCell, GridColumn
 from bcdesk_ui.widgets.layout import Card, column, row
+from bcdesk_ui.widgets.numbers import number_column
 from bcdesk_ui.widgets.text import ElidedLabel, Label
 
 _MOST_POINTS = 120
@@ -24,6 +25,10 @@ _STATUS_STYLES: dict[str, tuple[Tone, str]] = {
     "cancelled": ("muted", "stop-circle-outline"),
 }
 _TOTALS = ("Tables done", "Rows", "Rows a second", "Elapsed")
+_OWN_TOTALS = {
+    "export": ("Exports done", *_TOTALS[1:]),
+    "reconcile": ("Checks passed", "Figures", "Figures a second", "Elapsed"),
+}
 
 
 class Throughput:
@@ -81,7 +86,9 @@ def sorted_by_urgency(tables: Iterable[TableState]) -> list[TableState]:
     return sorted(tables, key=lambda table: (table.status != "running", not table.problem, table.status == "done"))
 
 
-def progress_columns(waiting_for: Callable[[], str], of_exports: bool = False) -> Sequence[GridColumn[TableState]]:
+def progress_columns(waiting_for: Callable[[], str], command: str = "") -> Sequence[GridColumn[TableState]]:
+    of_exports = command == "export"
+
     def detail(table: TableState) -> GridCell:
         return GridCell(table.summary if of_exports else table.table_company.company or "All companies", "muted")
 
@@ -93,6 +100,8 @@ def progress_columns(waiting_for: Callable[[], str], of_exports: bool = False) -
         text = table.phase.capitalize() or short_status(table.status)
         return GridCell(text, *status_style(table.status), tip=str(table.row_counts) if table.status == "done" else "")
 
+    if command == "reconcile":
+        return check_columns(status)
     return (
         GridColumn("Export" if of_exports else "Table", lambda table: GridCell(table.table_company.output), 12, 3),
         GridColumn("Result" if of_exports else "Company", detail, 17, 4),
@@ -101,6 +110,17 @@ def progress_columns(waiting_for: Callable[[], str], of_exports: bool = False) -
         GridColumn("Rows", _rows_cell, 15, 1, numeric=True),
         GridColumn("Rows/s", lambda table: GridCell(f"{table.rate:,.0f}" if table.rate else ""), 7, 0, numeric=True),
         GridColumn("Time", _time_cell, 10, 1, numeric=True),
+    )
+
+
+def check_columns(status: Callable[[TableState], GridCell]) -> Sequence[GridColumn[TableState]]:
+    """The journal of a reconcile has a check where other runs have a table, and figures where they have rows."""
+    return (
+        GridColumn("Check", lambda check: GridCell(check.table_company.output), 22, 1),
+        GridColumn("Company", lambda check: GridCell(check.table_company.company, "muted"), 16, 1),
+        GridColumn("Status", status, 17),
+        GridColumn("Result", lambda check: GridCell(check.summary.capitalize()), 16, 2),
+        number_column("Figures", lambda check: check.rows if check.is_over else None),
     )
 
 
@@ -148,7 +168,9 @@ class RunTotals(Card):
     def show_run(self, state: RunState, is_running: bool, status: str, tone: Tone, glyph: str) -> None:
         self._glyph.change(glyph, tone)
         self.status.say(status, tone)
-        self._captions[_TOTALS[0]].setText("Exports done" if state.command == "export" else _TOTALS[0])
+        for caption, text in zip(self._captions.values(), _OWN_TOTALS.get(state.command, _TOTALS), strict=True):
+            caption.setText(text)
+        self.chart.setVisible(state.command != "reconcile")
         tables = state.tables.values()
         rows = sum(table.rows for table in tables if table.status in ("done", "different", "running"))
         seconds = max(0, (time.time() if is_running else state.latest) - state.started) if state.started else 0

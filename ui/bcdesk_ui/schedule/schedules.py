@@ -28,7 +28,14 @@ _TEXTS = {
     "time_limit": ("Time limit", "1h; none for a verify or load"),
     "look_back": ("Look back", "as the retention table advises"),
 }
-_COMMANDS = {"sync": "Sync", "verify": "Verify", "load": "Load", "export": "Export", "maintenance": "Maintenance"}
+_COMMANDS = {
+    "sync": "Sync",
+    "verify": "Verify",
+    "reconcile": "Reconcile",
+    "load": "Load",
+    "export": "Export",
+    "maintenance": "Maintenance",
+}
 _SECONDS = "Only an agent keeps to seconds: Task Scheduler starts it once a minute."
 
 
@@ -118,6 +125,7 @@ class ScheduleEditor(QDialog):
         command = self._command.value
         self._form.show_row(self._maintenance, command == "maintenance")
         self._scope.setVisible(command not in ("maintenance", "export"))
+        self._tables.setVisible(command != "reconcile")
         self._exports.setVisible(command == "export")
         self._form.show_row(self._verify_options, command == "verify")
         self._form.show_row(self._entries["look_back"], command == "sync" and self._settings.bundle.style == "classic")
@@ -141,6 +149,8 @@ class ScheduleEditor(QDialog):
             command, tables, companies = list(MAINTENANCE_COMMANDS)[self._maintenance.currentIndex()], [], []
         elif command == "export":
             tables, companies = [], []
+        elif command == "reconcile":
+            tables = []
         return {
             **{key: entry.text() for key, entry in self._entries.items()},
             "enabled": self._ticks["enabled"].isChecked(),

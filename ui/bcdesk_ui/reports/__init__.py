@@ -1,0 +1,1 @@
+"""The Reports page: the report views, and their reconciliation with Business Central."""
