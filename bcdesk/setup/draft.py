@@ -21,6 +21,7 @@ from bcdesk.project.address import Address
 from bcdesk.project.mappings import MappingEdit
 from bcdesk.project.operations import AfterSettings, AgentSettings, AlertSettings, MonitorSettings, PurgeSettings
 from bcdesk.project.settings import ReportSettings
+from bcdesk.reporting.views.rules import lacks_whole_copy
 
 _SECTIONS = ("bundle", "monitor", "alerts", "purge", "after", "agent", "reports")
 _DESTINATION_KEYS = ("connect", "schema_name", "schema_per_company")
@@ -212,7 +213,11 @@ class ProjectDraft:
                 except FilterError as error:
                     warnings.append(f"The filter of {entry.label} will stop it. {error.reason}")
                 else:
-                    if key in earlier and not entry.keep_deleted:
+                    if self.reports.enabled and lacks_whole_copy(self.tables, entry.table):
+                        warnings.append(
+                            f"The filter of {entry.label} will stop it, since the reports need all its rows."
+                        )
+                    elif key in earlier and not entry.keep_deleted:
                         warnings.append(
                             f"The next sync deletes the copied rows of {entry.label} outside its new filter."
                         )

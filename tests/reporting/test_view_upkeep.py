@@ -15,6 +15,7 @@ from bcdesk.mapping import MappingFile
 from bcdesk.model.errors import InputError
 from bcdesk.project import Project, TableSettings
 from bcdesk.reporting.catalog import VIEWS
+from bcdesk.setup.draft import ProjectDraft
 from bcdesk.setup.reports import add_reports, made_views
 from tests.support.databases import on
 from tests.support.site import delete, insert, modify, problem
@@ -136,6 +137,7 @@ def test_what_would_make_a_figure_wrong_is_refused_before_it_is_done(site, cli):
     assert_totals_are_bcs(site)
     whole = site.project.settings.tables
     site.copy(*whole[2:], entries)
+    assert "the reports need all its rows" in " ".join(ProjectDraft.of(site.project.settings).save_warnings(None))
     assert problem(site.sync(expect=2)).code == "reports.filter"
     assert "has a filter" in cli("check", "--project", site.project.folder).output
     site.copy(*whole)

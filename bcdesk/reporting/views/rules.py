@@ -22,6 +22,12 @@ def is_filtered(entry: TableSettings) -> bool:
     return True
 
 
+def lacks_whole_copy(entries: Sequence[TableSettings], table: int) -> bool:
+    """Whether the reports need all the table's rows, and each of its entries has a filter."""
+    needs_all = table in NEEDS and table not in ONLY_FOR_NAMES
+    return needs_all and all(is_filtered(entry) for entry in entries if entry.table == table)
+
+
 def entry_for(settings: Settings, table: int, is_called: Callable[[str], bool]) -> TableSettings | None:
     """The entry that holds a company's rows. A table may be listed twice, and then one without a filter is taken."""
     entries = (entry for entry in settings.tables if entry.table == table)

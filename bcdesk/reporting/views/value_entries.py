@@ -11,6 +11,7 @@ _STOCK = ("quantity", "cost_actual", "cost_expected")
 
 
 def sales(sources: Sources) -> Rows:
+    is_sale = f"{sources.sql.unselective('e.entry_type')} = {SALE}"
     amounts = "invoiced_quantity sales_amount cost_actual cost_non_inventory discount_amount"
     entries = sources.table(5802, f"{_ENTRY} source_type source_no salesperson_code {amounts}")
     values = {
@@ -20,9 +21,7 @@ def sales(sources: Sources) -> Rows:
         "margin": "b.sales_amount$ + b.cost_actual$ + b.cost_non_inventory$",
         "discount_amount": "-b.discount_amount$",
     }
-    return Rows(
-        f"SELECT e.*, {SOLD_TO} AS customer_no\nFROM {entries} AS e\nWHERE e.entry_type = {SALE}", ("entry_no",), values
-    )
+    return Rows(f"SELECT e.*, {SOLD_TO} AS customer_no\nFROM {entries} AS e\nWHERE {is_sale}", ("entry_no",), values)
 
 
 def inventory_movements(sources: Sources) -> Rows:
