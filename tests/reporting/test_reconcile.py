@@ -178,6 +178,19 @@ def test_a_sync_or_an_open_transaction_during_the_check_raises_no_alarm(books):
 
 
 @on_sqlite
+def test_a_date_that_was_moved_in_bc_leaves_two_dates_out_of_balance(books):
+    moved = books.post.journal(DAY, {"8110": "7", "2920": "-7"})
+    books.sync()
+    books.steps(modify(17, [moved], {4: "2025-04-10"}))
+    assert books.reconcile(expect=3)["accounts"].pending[0].note == "Changed since the last sync"
+    books.sync(tables=("17",))
+    assert books.found() == [
+        ("balance", "books", "unbalanced", "G/L Entry", -7, [moved + 1]),
+        ("balance", "books", "unbalanced", "G/L Entry", 7, [moved]),
+    ]
+
+
+@on_sqlite
 def test_legitimate_differences_are_recognised(books):
     value = {1: 900_001, 2: "1000", 3: DAY, 4: "Purchase", 8: "MAIN", 9: "RESALE", 43: "60"}
     books.steps(insert(5802, value), insert(92, {1: "MOVED", 2: "2320"}))

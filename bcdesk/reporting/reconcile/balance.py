@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal
 
-from bcdesk.model.errors import BcdeskError
+from bcdesk.model.errors import BcdeskError, unwrap
 from bcdesk.model.reconciliation import Figure
 from bcdesk.model.remedies import Remedy
-from bcdesk.model.sums import ClosingDate, equal_to
+from bcdesk.model.sums import ClosingDate, SumRequest, equal_to
 from bcdesk.reporting.reconcile.bc_ledger import TOO_MANY
 from bcdesk.reporting.reconcile.drill import compare_entries
 from bcdesk.reporting.reconcile.findings import Findings, unstable_error
@@ -20,26 +20,39 @@ from bcdesk.reporting.reconcile.scope import Scope
 
 def check_balance(scope: Scope, months: BcMonths, findings: Findings) -> None:
     """The copy and the accounts' figures only suggest where to look. BC's sum for the date decides."""
-    ledger = scope.ledger(GL)
-    suspects = {month_of(day) for day, totals in months.copy_days.items() if totals[0]}
-    suspects |= {period.month for period, totals in months.totals.items() if sum(row[0] for row in totals.values())}
+    suspects: dict[date, list[Day]] = defaultdict(list)
+    for day in (day for day, totals in months.copy_days.items() if totals[0]):
+        suspects[month_of(day)].append(day)
+    for period, accounts in months.totals.items():
+        if sum(totals[0] for totals in accounts.values()):
+            suspects[period.month] = _days_of(period.month)
     examined = 0
-    for month in sorted({period.month for period in months.totals} | suspects):
+    for month in sorted({period.month for period in months.totals} | suspects.keys()):
         total = pending = ZERO
-        days = _days_of(month) if month in suspects else []
-        sums = ledger.bc.sums([[equal_to(GL.date, day)] for day in days]) if days else []
-        for day, in_bc in zip(days, sums, strict=True):
-            total += in_bc[0]
-            if in_bc[0] or months.copy_days.get(day, (ZERO,))[0]:
+        for day, in_bc in _bc_totals(scope, suspects[month]):
+            total += in_bc
+            if in_bc or months.copy_days.get(day, (ZERO,))[0]:
                 examined += 1
                 with findings.noting_failure():
                     _require_within_limit(scope, examined)
-                    if in_bc[0]:
-                        pending += _explain_books(scope, day, in_bc[0], findings)
+                    if in_bc:
+                        pending += _explain_books(scope, day, in_bc, findings)
                     else:
-                        comparison = compare_entries(scope, ledger, [[equal_to(GL.date, day)]], in_bc)
-                        findings.add_new_mismatches(ledger, comparison.mismatches(), day_text(day))
+                        _explain_copy(scope, day, findings)
         findings.figures.append(Figure(GL.name, "", f"{month:%Y-%m}", "Amount", ZERO, total, ZERO - pending))
+
+
+def _bc_totals(scope: Scope, days: Sequence[Day]) -> list[tuple[Day, Decimal]]:
+    """Only Amount is asked for, since BC's index by date sums no other field."""
+    requests = [SumRequest(GL.table, GL.amounts[:1], [equal_to(GL.date, day)]) for day in days]
+    sums = scope.source.sums(scope.company, requests)[0] if days else []
+    return [(day, unwrap(amounts)[0]) for day, amounts in zip(days, sums, strict=True)]
+
+
+def _explain_copy(scope: Scope, day: Day, findings: Findings) -> None:
+    ledger, parts = scope.ledger(GL), [[equal_to(GL.date, day)]]
+    comparison = compare_entries(scope, ledger, parts, ledger.bc.sums(parts)[0])
+    findings.add_new_mismatches(ledger, comparison.mismatches(), day_text(day))
 
 
 def _explain_books(scope: Scope, day: Day, bc_total: Decimal, findings: Findings) -> Decimal:
