@@ -229,7 +229,9 @@ where each company's tables have a schema of their own.
 
 No view shows a row that is flagged `_deleted`. Today is the database server's date. A posting date before 1900 is shown
 as 1900-01-01. A text is empty, and not NULL, where BC's is blank. An amount is a `decimal(19,4)`, or in SQLite a REAL.
-One that does not fit gives an error. A quantity is a double, and a flag is the integer 0 or 1."""
+One that does not fit gives an error. A quantity is a double, and a flag is the integer 0 or 1.
+
+PostgreSQL must be version 12 or later. There, the G/L's table also gets a small index of its closing entries."""
 
 
 def reports_page():

@@ -15,8 +15,8 @@ FROM pg_class AS v
 WHERE v.relkind = 'v' AND left(v.relname, 4) = 'rpt_' AND v.oid IN (
   SELECT r.ev_class FROM pg_rewrite AS r JOIN pg_depend AS d ON d.objid = r.oid
   WHERE d.classid = CAST('pg_rewrite' AS regclass) AND d.refobjid = CAST(%s AS regclass))"""
-_IN_BABELFISH = """SELECT SCHEMA_NAME(schema_id), name, OBJECT_DEFINITION(object_id)
-FROM sys.views WHERE LEFT(name, 4) = 'rpt_'"""
+_IN_BABELFISH = """SELECT SCHEMA_NAME(v.schema_id), v.name, m.definition
+FROM sys.views AS v JOIN sys.sql_modules AS m ON m.object_id = v.object_id WHERE LEFT(v.name, 4) = 'rpt_'"""
 
 
 @contextmanager

@@ -23,6 +23,11 @@ class Expressions(ABC):
     today: str
     first_day = f"CAST('{FIRST_YEAR}-01-01' AS date)"
     types: dict[Kind, str]
+    indexes_closing_entries = False
+    """Whether closing entries are found through an index of their own, and subtracted from the sums of all entries.
+
+    The flag is a row's last column. To reach it PostgreSQL decodes all the others, which doubles the time of a scan.
+    """
     joins_only_on_columns = False
     """Whether a join on a computed value, such as a month, compares every pair of rows unless `once` stores it."""
 
@@ -136,6 +141,7 @@ class Expressions(ABC):
 
 class _Postgres(Expressions):
     today = "CURRENT_DATE"
+    indexes_closing_entries = True
     first_day = f"DATE '{FIRST_YEAR}-01-01'"
     types = {  # noqa: RUF012 - never changed
         Kind.KEY: "text",

@@ -4,7 +4,7 @@ from bcdesk.reporting.catalog import CATEGORIES, UNCLOSED_PROFIT
 from bcdesk.reporting.views.cards import account_cards, account_values
 from bcdesk.reporting.views.expressions import FIRST_YEAR
 from bcdesk.reporting.views.query import Rows, carried_forward, latest_month
-from bcdesk.reporting.views.sources import Sources, nested
+from bcdesk.reporting.views.sources import Sources, nested, union
 
 _SPLIT = {
     "net_change": ("amount", 0),
@@ -34,21 +34,36 @@ def entries(sources: Sources) -> Rows:
     return Rows(f"SELECT e.* FROM {sources.table(17, fields)} AS e", ("entry_no",), values)
 
 
-def _months(sources: Sources) -> str:
-    """The sums of each account and month that has entries. The pass over the entries does as little as it can."""
+def _sums(sources: Sources) -> str:
+    """The sums by account and month, and those of closing entries apart by day. This is the pass over the entries."""
     sql = sources.sql
-    month, closing_day = sql.same_month("e.posting_date"), "CASE WHEN e.is_closing = 1 THEN e.posting_date END"
-    sums = f"""SELECT e.company, e.account_no, {month} AS in_month, {closing_day} AS closing_day,
-  {sql.each(*(f"SUM(e.{name}$) AS {name}$" for name in ("amount", "debit", "credit")))}
-FROM {sources.table(17, "account_no posting_date:stored is_closing amount debit credit")} AS e
-GROUP BY e.company, e.account_no, {month}, {closing_day}"""
+    entries = sources.table(17, "account_no posting_date:stored is_closing:stored amount debit credit")
+    month, is_closing = sql.same_month("e.posting_date"), sql.is_true("e.is_closing")
+
+    def summed(closing_day: str = "", where: str = "", sign: str = "") -> str:
+        return f"""SELECT e.company, e.account_no, {month} AS in_month,
+  {closing_day or "CAST(NULL AS date)"} AS closing_day, {sign}COUNT(*) AS entry_count,
+  {sql.each(*(f"{sign}SUM(e.{name}$) AS {name}$" for name in ("amount", "debit", "credit")))}
+FROM {entries} AS e{where}
+GROUP BY {", ".join(filter(None, ("e.company", "e.account_no", month, closing_day)))}"""
+
+    if not sql.indexes_closing_entries:
+        return summed(f"CASE WHEN {is_closing} THEN e.posting_date END")
+    only_closing = f"\nWHERE {is_closing}"
+    return union(summed(), summed(where=only_closing, sign="-"), summed("e.posting_date", only_closing))
+
+
+def _months(sources: Sources) -> str:
+    """The sums of each account and month that has entries."""
+    sql = sources.sql
     month_no, first = sql.month_no("g.in_month"), FIRST_YEAR * 12
     numbered = f"""SELECT g.*, CASE WHEN {month_no} > {first} THEN {month_no} ELSE {first} END AS month_no,
   CASE WHEN g.closing_day IS NULL THEN 0 ELSE 1 END AS is_closing
-FROM {nested(sums)} AS g"""
+FROM {nested(_sums(sources))} AS g"""
     closed_at_end = f"CASE WHEN n.closing_day = {sql.month_end('n.month_no')} THEN n.amount$ ELSE 0 END"
     amounts = {**_split("n"), "amount": "n.amount$", "closed_at_end": closed_at_end}
-    return f"""SELECT n.company, n.account_no, n.month_no, MIN(n.is_closing) AS only_closing,
+    return f"""SELECT n.company, n.account_no, n.month_no,
+  SUM(CASE WHEN n.is_closing = 0 THEN n.entry_count ELSE 0 END) AS entry_count,
   {sql.each(*(f"SUM({value}) AS {name}$" for name, value in amounts.items()))}
 FROM {nested(numbered)} AS n
 GROUP BY n.company, n.account_no, n.month_no"""
@@ -75,7 +90,7 @@ def trial_balance(sources: Sources) -> Rows:
 
 
 def income_statement(sources: Sources) -> Rows:
-    join = f"{_join_account(account_cards(sources))}\nWHERE a.is_balance < 1 AND b.only_closing <> 1"
+    join = f"{_join_account(account_cards(sources))}\nWHERE a.is_balance < 1 AND b.entry_count > 0"
     return Rows(
         _months(sources), ("account_no", "month"), {**account_values(sources), "amount": "-b.net_change$"}, join
     )

@@ -47,7 +47,7 @@ class Sources:
         """The company and the named fields of the rows that count.
 
         An option gives its ordinal, or its name where `:name` follows. A Boolean gives 0 or 1. A date that Power BI
-        cannot hold is replaced unless `:stored` follows.
+        cannot hold is replaced. With `:stored`, a date or the closing flag stays as it is.
         """
         if gap := self._copies.gaps.get(table):
             raise Unavailable(gap)
@@ -99,7 +99,8 @@ FROM {nested(union(*map(row, self._copies.companies)))} AS k""")
         sql = self.sql
         name, _, form = wanted.partition(":")
         if name == "is_closing":
-            return f"CASE WHEN {sql.is_true(self._quoted(schema, CLOSING_COLUMN))} THEN 1 ELSE 0 END AS {name}"
+            flag = self._quoted(schema, CLOSING_COLUMN)
+            return f"{flag if form == 'stored' else f'CASE WHEN {sql.is_true(flag)} THEN 1 ELSE 0 END'} AS {name}"
         field = _stored_field(copy, NEEDS[table].fields[name])
         if field is None:
             return f"{_ABSENT[name]} AS {name}"

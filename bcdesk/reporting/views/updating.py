@@ -12,7 +12,9 @@ from bcdesk.destinations.dialect import Ddl, Dialect
 from bcdesk.destinations.errors import missing_right_error
 from bcdesk.destinations.metadata.tables import decode_json, encode_json
 from bcdesk.destinations.schema.comments import REPORT_VIEWS, comments_setting
+from bcdesk.destinations.tables import TableSchema, derived_name
 from bcdesk.model.errors import InputError
+from bcdesk.model.layout import CLOSING_COLUMN
 from bcdesk.model.values import digest
 from bcdesk.project import Settings
 from bcdesk.reporting.catalog import VIEWS, View
@@ -111,6 +113,14 @@ def _drop(destination: SqlDestination, name: str, dialect: Dialect) -> list[str]
     return dialect.drop_view(destination.location(name))
 
 
+def _index_closing(ledger: TableSchema, dialect: Dialect) -> list[str]:
+    """The index holds only the closing entries, so it adds next to nothing to a write."""
+    if not expressions_for(dialect).indexes_closing_entries:
+        return []
+    name, flag = dialect.quote(derived_name("closing", ledger.name)), dialect.quote(CLOSING_COLUMN)
+    return [f"CREATE INDEX IF NOT EXISTS {name} ON {dialect.name_of(ledger)} ({flag}) WHERE {flag}"]
+
+
 def _inputs(copies: Copies) -> str:
     companies = [(each.id, each.stored_name, each.present_name, each.display_name) for each in copies.companies]
     tables = [
@@ -157,6 +167,8 @@ def _plan(settings: Settings, destination: SqlDestination) -> _Update:
     stale = [view for view in VIEWS if view.name in missing or digests[view.name] != earlier.queries.get(view.name)]
     steps: list[Ddl] = [partial(replace_view, view) for view in stale]
     if steps:
+        ledgers = (schemas[copy.location] for copy in copies.tables[17])
+        steps += [partial(_index_closing, each) for each in ledgers if each and each.find(CLOSING_COLUMN)]
         # A load gathers statistics only on keys, and PostgreSQL never does on a small table. The joins need them.
         steps += [methodcaller("analyze", location) for location, schema in schemas.items() if schema]
     return _Update(state, steps)
