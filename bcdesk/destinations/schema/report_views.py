@@ -21,7 +21,7 @@ FROM sys.views AS v JOIN sys.sql_modules AS m ON m.object_id = v.object_id WHERE
 
 @contextmanager
 def report_views_detached(session: Session, table: TableSchema) -> Iterator[None]:
-    """Call this within a transaction, so that no reader sees the views meanwhile."""
+    """Call this within a transaction, so that no reader sees PostgreSQL's views meanwhile."""
     dialect, run = session.dialect, session.connection.sql
     restoring = []
     if isinstance(dialect, PostgresDialect):
@@ -30,10 +30,10 @@ def report_views_detached(session: Session, table: TableSchema) -> Iterator[None
             run(f"CREATE OR REPLACE VIEW {view} AS SELECT {nulls}")
             restoring.append(f"CREATE OR REPLACE VIEW {view} AS {query}")
     elif isinstance(dialect, BabelfishDialect):
+        # Its stored definitions miss a renamed column, so the end of the run makes these views again.
         for schema_name, name, definition in run(_IN_BABELFISH):
-            if dialect.name_of(table) in definition:
+            if f"{dialect.name_of(table)} AS t" in definition and "t.[_company] AS company" in definition:
                 run(*dialect.drop_view(TableSchema(schema_name, name)))
-                restoring.append(definition)
     yield
     for statement in restoring:
         run(statement)
