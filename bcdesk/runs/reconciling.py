@@ -10,6 +10,7 @@ from bcdesk.journal.wording import counted
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, ExitCode, InputError, result_or_error, unwrap
 from bcdesk.model.events import Planned, Progress, RunFinished, TableCompany, TableFinished, TableStatus
+from bcdesk.model.names import join_first
 from bcdesk.model.reconciliation import (
     CHECK_WORDS,
     OUTCOME_WORDS,
@@ -25,7 +26,7 @@ from bcdesk.planning.connect import open_destination, open_source, require_same_
 from bcdesk.planning.recorded_companies import match_project_companies
 from bcdesk.planning.tables import BrokenTable, TablePlan, plan_tables
 from bcdesk.project import Project
-from bcdesk.reporting.catalog import TRIAL_BALANCE
+from bcdesk.reporting.catalog import VIEWS
 from bcdesk.reporting.reconcile.company import reconcile_company
 from bcdesk.reporting.reconcile.scope import Scope
 from bcdesk.reporting.views.rules import covered_companies
@@ -68,9 +69,13 @@ def run_reconcile(project: Project, request: RunRequest, run: str, control: RunC
 
 
 def _require_views(destination: SqlDestination) -> None:
-    session, location = destination.session, destination.location(TRIAL_BALANCE.name)
-    if not (destination.is_set_up() and session.read(lambda: session.exists(location))):
+    session, missing = destination.session, [view.name for view in VIEWS]
+    if destination.is_set_up():
+        missing = [name for name in missing if not session.read(partial(session.exists, destination.location(name)))]
+    if missing:
         what = f"{destination.label} has no report views, so there is nothing to reconcile."
+        if len(missing) < len(VIEWS):
+            what = f"{destination.label} lacks {join_first(missing, ', ')}, so its reports cannot be reconciled."
         raise InputError("reconcile.no_views", what, Remedy.UPDATE_VIEWS)
 
 

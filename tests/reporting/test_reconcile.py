@@ -117,6 +117,31 @@ def test_faults_of_the_copy_are_never_blamed_on_bc(books):
     assert books.found(expect=0) == books.concerns() == []
 
 
+def test_what_leaves_every_balance_right_but_a_report_wrong_is_found(books):
+    moved, due = books.post.invoice(DAY, "100"), books.post.invoice(DAY, "50", side=VENDOR)
+    books.steps(insert(5802, {1: 900_001, 2: "1000", 3: DAY, 4: "Sale", 8: "MAIN", 9: "RESALE", 43: "6", 45: "6"}))
+    books.steps(insert(5802, {1: 900_002, 2: "1000", 3: DAY, 4: "Sale", 8: "MAIN", 9: "RESALE", 43: "-6", 45: "-6"}))
+    books.sync()
+    detail = books.value(f'SELECT "Entry_No" FROM "Detailed_Cust_Ledg_Entry" WHERE "Cust_Ledger_Entry_No" = {moved}')
+    books.in_copy("""UPDATE "Detailed_Cust_Ledg_Entry" SET "Posting_Date" = '2025-04-10'""", detail)
+    books.in_copy("""UPDATE "Vendor_Ledger_Entry" SET "Due_Date" = '2031-01-01'""", due)
+    books.in_copy("""UPDATE "Value_Entry" SET "Posting_Date" = '2019-04-10'""", 900_001)
+    books.sql("""DELETE FROM "GL_Account" WHERE "No" = '6110'""")
+    books.sql("""UPDATE "GL_Account" SET "Income_Balance" = 1 WHERE "No" = '8110'""")
+    books.sql("""DELETE FROM "Customer" WHERE "No" = '10000'""")
+    books.steps(insert(18, {1: "NEW"}), modify(15, ["8120"], {9: 1}), modify(21, [moved], {37: "2025-09-09"}))
+    assert books.found() == [
+        ("accounts", "copy", "card_missing", "6110", 0, []),
+        ("accounts", "copy", "card_altered", "8110", 0, []),
+        ("customers", "copy", "entries", "Detailed Cust. Ledg. Entry", 0, [detail]),
+        ("customers", "copy", "card_missing", "10000", 0, []),
+        ("vendors", "copy", "entries", "Vendor Ledger Entry", 0, [due]),
+        ("inventory", "copy", "entries", "Value Entry", 0, [900_001]),
+    ]
+    books.run("verify", repair=True, tables=("15", "18", "25", "379", "5802"), expect=None)
+    assert books.found(expect=0) == []
+
+
 def test_faults_of_the_books_are_explained_and_can_be_accepted_until_they_change(books):
     lost = books.post.journal(DAY, {"8110": "409.64", "2920": "-409.64"})
     direct = books.post.direct_posting(DAY, "250")
@@ -164,10 +189,13 @@ def test_posting_during_the_check_raises_no_alarm(books):
 
 
 @on_sqlite
-def test_a_sync_or_an_open_transaction_during_the_check_raises_no_alarm(books):
+def test_a_rename_a_sync_or_an_open_transaction_during_the_check_raises_no_alarm(books):
     books.steps({"do": "begin", "transaction": "slow"}, modify(18, ["10000"], {2: "Held"}, transaction="slow"))
     books.post.invoice(DAY, "20")
     books.sync()
+    renames = ((15, BANK, "2931"), (23, "10000", "10001"))
+    books.steps(*({"do": "rename", "table": table, "key": [old], "to": [new]} for table, old, new in renames))
+    books.steps(modify(277, ["CURRENT"], {3: "2931"}))
 
     def post_and_sync():
         books.post.invoice(DAY, "5")
@@ -216,6 +244,23 @@ def test_legitimate_differences_are_recognised(books):
 
 
 @on_sqlite
+def test_date_compression_is_named_and_hides_no_direct_posting(books):
+    invoice, direct = books.post.invoice("2019-03-10", "80"), books.post.direct_posting("2019-03-10", "5")
+    later = books.post.direct_posting(DAY, "250")
+    summed = {3: RECEIVABLES, 4: "2019-03-01", 17: "85", 53: "85", 28: "COMPRGL", 29: True, 52: 9000}
+    books.steps(delete(17, [invoice]), delete(17, [direct]), insert(17, summed))
+    books.sync()
+    assert [(kind, cause, amount) for kind, _, cause, _, amount, _ in books.found()] == [
+        ("balance", "date_compression", 85),
+        ("balance", "date_compression", -85),
+        ("receivables", "direct_posting", 250),
+        ("receivables", "date_compression", 5),
+    ]
+    books.steps(delete(17, [later + 1]))
+    assert {item.cause for item in books.reconcile(expect=3)["balance"].differences} == {"unbalanced"}
+
+
+@on_sqlite
 def test_what_could_not_be_checked_does_not_pass(books):
     books.sql('DELETE FROM "GL_Entry" WHERE "Entry_No" % 30 = 10')
     books.limit(list_rows=2, pieces=2)
@@ -261,8 +306,9 @@ def test_the_command_and_its_schedule(books, cli, tmp_path):
     assert "damaged" in reconcile("--withdraw", difference["id"]).output
     assert "Opening balance" in notes.read_text()
 
-    books.sql("DROP VIEW rpt_trial_balance")
-    assert reconcile("--schedule", "Tie").exit_code == 2
+    books.sql("DROP VIEW rpt_income_statement")
+    refused = reconcile("--schedule", "Tie")
+    assert (refused.exit_code, "lacks rpt_income_statement" in refused.output) == (2, True)
     books.sync(tables=("18",))
     assert "reconcile.no_views" in books.concerns()
     overdue = check_status(books.project, datetime.now(UTC) + timedelta(days=2), ask_bc=False)

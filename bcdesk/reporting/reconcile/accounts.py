@@ -5,6 +5,7 @@ from collections import defaultdict
 from bcdesk.model.reconciliation import Figure
 from bcdesk.model.sums import Amounts, ValueRange, equal_to
 from bcdesk.reporting.catalog import TRIAL_BALANCE
+from bcdesk.reporting.reconcile.cards import ACCOUNT_CARDS, check_cards
 from bcdesk.reporting.reconcile.drill import Cell, CellChecker
 from bcdesk.reporting.reconcile.findings import Findings
 from bcdesk.reporting.reconcile.months import BcMonths, Period
@@ -34,6 +35,7 @@ def check_accounts(scope: Scope, months: BcMonths, findings: Findings) -> None:
         totals = checker.check(Cell(account, name or "", month, parts, expected, shown.get(key, _NOTHING), new[key]))
         values = zip(_MEASURES[period.is_closing].values(), totals.in_bc, totals.shown, totals.pending, strict=True)
         findings.figures += (Figure(account, name or "", month, *row) for row in values)
+    check_cards(scope, ACCOUNT_CARDS, findings)
 
 
 def _trial_balance(scope: Scope) -> dict[_Key, Amounts]:

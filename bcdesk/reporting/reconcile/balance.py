@@ -2,15 +2,17 @@
 
 import calendar
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date
 from decimal import Decimal
+from functools import cache
 
 from bcdesk.model.errors import BcdeskError, unwrap
 from bcdesk.model.reconciliation import Figure
 from bcdesk.model.remedies import Remedy
 from bcdesk.model.sums import ClosingDate, SumRequest, equal_to
 from bcdesk.reporting.reconcile.bc_ledger import TOO_MANY
+from bcdesk.reporting.reconcile.compression import compressed_periods, is_compressed
 from bcdesk.reporting.reconcile.drill import compare_entries
 from bcdesk.reporting.reconcile.findings import Findings, unstable_error
 from bcdesk.reporting.reconcile.months import BcMonths
@@ -26,7 +28,7 @@ def check_balance(scope: Scope, months: BcMonths, findings: Findings) -> None:
     for period, accounts in months.totals.items():
         if sum(totals[0] for totals in accounts.values()):
             suspects[period.month] = _days_of(period.month)
-    examined = 0
+    examined, compressed = 0, cache(lambda: _compressed_without_loss(scope))
     for month in sorted({period.month for period in months.totals} | suspects.keys()):
         total = pending = ZERO
         for day, in_bc in _bc_totals(scope, suspects[month]):
@@ -36,7 +38,7 @@ def check_balance(scope: Scope, months: BcMonths, findings: Findings) -> None:
                 with findings.noting_failure():
                     _require_within_limit(scope, examined)
                     if in_bc:
-                        pending += _explain_books(scope, day, in_bc, findings)
+                        pending += _explain_books(scope, day, in_bc, findings, compressed)
                     else:
                         _explain_copy(scope, day, findings)
         findings.figures.append(Figure(GL.name, "", f"{month:%Y-%m}", "Amount", ZERO, total, ZERO - pending))
@@ -55,7 +57,9 @@ def _explain_copy(scope: Scope, day: Day, findings: Findings) -> None:
     findings.add_new_mismatches(ledger, comparison.mismatches(), day_text(day))
 
 
-def _explain_books(scope: Scope, day: Day, bc_total: Decimal, findings: Findings) -> Decimal:
+def _explain_books(
+    scope: Scope, day: Day, bc_total: Decimal, findings: Findings, compressed: Callable[[], set[date]]
+) -> Decimal:
     """Returns the part of the date's total that was posted since the last sync."""
     ledger = scope.ledger(GL)
     records = ledger.bc.records([equal_to(GL.date, day)])
@@ -75,8 +79,15 @@ def _explain_books(scope: Scope, day: Day, bc_total: Decimal, findings: Findings
         if _total(posted)
         for record in posted
     ]
-    findings.add_difference("unbalanced", GL.name, "", day_text(day), _total(settled), entries)
+    cause = "date_compression" if is_compressed(day, compressed()) else "unbalanced"
+    findings.add_difference(cause, GL.name, "", day_text(day), _total(settled), entries)
     return bc_total - _total(settled)
+
+
+def _compressed_without_loss(scope: Scope) -> set[date]:
+    """Compression moves amounts between dates. It does not explain a G/L that is out of balance as a whole."""
+    starts = compressed_periods(scope, GL)
+    return set() if starts and scope.ledger(GL).bc.sums([[]])[0][0] else starts
 
 
 def _total(records: Sequence[Record]) -> Decimal:

@@ -1,5 +1,6 @@
 """One company's table as the copy has it, under the user's own names."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from datetime import date
 from decimal import Decimal
@@ -22,9 +23,11 @@ from bcdesk.reporting.reconcile.records import (
     LedgerKind,
     Ranges,
     Record,
+    added,
     as_day,
     as_decimal,
     calendar_day,
+    month_of,
     rounded,
 )
 
@@ -50,6 +53,22 @@ class CopyLedger:
         selected = [CountRows(), sa.func.min(number), sa.func.max(number), *self._sums()]
         ((count, first, last, *totals),) = self._query(sa.select(*selected).where(*self._within(ranges)))
         return Extent(int(count), int(first or 0), int(last or 0), self._amounts(totals))
+
+    def extents_by_month(self) -> dict[date, Extent]:
+        day, number = self._column(self.kind.date), self._column(ENTRY_NO)
+        query = sa.select(day, CountRows(), sa.func.min(number), sa.func.max(number), *self._sums())
+        days: dict[date, list[Extent]] = defaultdict(list)
+        for value, count, first, last, *totals in self._query(query.where(*self._within(())).group_by(day)):
+            days[month_of(as_day(value))].append(Extent(int(count), int(first), int(last), self._amounts(totals)))
+        return {
+            month: Extent(
+                sum(part.entries for part in parts),
+                min(part.first for part in parts),
+                max(part.last for part in parts),
+                added((part.totals for part in parts), len(self.kind.amounts)),
+            )
+            for month, parts in days.items()
+        }
 
     def ends(self) -> tuple[int, int] | None:
         found = self._rows.key_range(self._rows.target.layout.table.by_number[ENTRY_NO])

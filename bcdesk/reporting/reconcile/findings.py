@@ -16,6 +16,8 @@ _REPAIR = "Run `bcdesk verify --repair`, and then reconcile again."
 _ACCEPT = "If it is right, accept it with a note."
 _CAUSES: dict[str, tuple[Blame, str, str]] = {
     "entries": ("copy", "These entries are not in the copy as they are in BC.", _REPAIR),
+    "card_missing": ("copy", "The copy lacks this card, so the reports cannot name it or group it rightly.", _REPAIR),
+    "card_altered": ("copy", "The copy has this account in another statement or category than BC has.", _REPAIR),
     "not_loaded": ("copy", "The views lack this company's entries.", "Load the company, and then reconcile again."),
     "view": (
         "copy",
@@ -48,6 +50,11 @@ _CAUSES: dict[str, tuple[Blame, str, str]] = {
         "The G/L and the subledger have different amounts for these transactions.",
         f"Look the documents up with Find Entries in BC. {_ACCEPT}",
     ),
+    "date_compression": (
+        "books",
+        "BC has date-compressed entries of this time, so they can no longer be matched by date or by transaction.",
+        f"Compare the amount with your records from before the compression. {_ACCEPT}",
+    ),
     "no_account": (
         "books",
         "The subledger has entries whose posting group names no G/L account.",
@@ -55,8 +62,8 @@ _CAUSES: dict[str, tuple[Blame, str, str]] = {
     ),
     "unexplained": (
         "books",
-        "BC's own sums differ by this amount, and no transaction that was examined explains it. Opening balances, "
-        "date compression or a changed posting setup can cause that.",
+        "BC's own sums differ by this amount, and no transaction that was examined explains it. Opening balances "
+        "or a changed posting setup can cause that.",
         f"Compare the subledger with the account in BC. {_ACCEPT}",
     ),
 }

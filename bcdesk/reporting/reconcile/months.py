@@ -1,6 +1,5 @@
 """BC's own net change, debit and credit for each account and month, from the FlowFields of G/L Account."""
 
-import calendar
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from datetime import date, timedelta
@@ -8,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from bcdesk.model.sums import Amounts, ClosingDate, ValueRange, equal_to
-from bcdesk.reporting.reconcile.records import GL, Day, Record, added, as_day, calendar_day, month_of
+from bcdesk.reporting.reconcile.records import GL, Day, Record, added, as_day, calendar_day, last_day, month_of
 from bcdesk.reporting.reconcile.scope import Scope
 
 _ACCOUNTS, _DATE_FILTER, _MOVEMENTS = 15, 28, (32, 47, 48)
@@ -47,7 +46,7 @@ class BcMonths:
 
     def date_ranges(self, period: Period) -> list[tuple[Day, Day]]:
         """A closing date that nothing shows to be in use stays among the other dates, so that no entry is left out."""
-        first, last = period.month, _last_day(period.month)
+        first, last = period.month, last_day(period.month)
         closings = sorted(day for day in self._closings if first <= day <= last)
         if period.is_closing:
             return [(ClosingDate(day), ClosingDate(day)) for day in closings]
@@ -76,7 +75,7 @@ class BcMonths:
 
     def _moving_months(self, months: range) -> Iterator[int]:
         """Each account's debit and credit are asked apart, so that entries which balance each other still show."""
-        if not self._movements(_first_day(months[0]), ClosingDate(_last_day(_first_day(months[-1])))):
+        if not self._movements(_first_day(months[0]), ClosingDate(last_day(_first_day(months[-1])))):
             return
         if len(months) <= _SHORT_GAP:
             yield from months
@@ -95,7 +94,3 @@ def _number_of(day: date) -> int:
 
 def _first_day(month: int) -> date:
     return date(month // 12, month % 12 + 1, 1)
-
-
-def _last_day(month: date) -> date:
-    return month.replace(day=calendar.monthrange(month.year, month.month)[1])

@@ -8,6 +8,8 @@ from bcdesk.model.reconciliation import Figure
 from bcdesk.model.sums import equal_to
 from bcdesk.reporting.catalog import CUSTOMER_OPEN, VENDOR_OPEN, View
 from bcdesk.reporting.reconcile import records
+from bcdesk.reporting.reconcile.cards import CUSTOMER_CARDS, VENDOR_CARDS, Cards, check_cards
+from bcdesk.reporting.reconcile.dates import check_months, check_open_entries
 from bcdesk.reporting.reconcile.drill import Cell, CellChecker
 from bcdesk.reporting.reconcile.findings import Findings
 from bcdesk.reporting.reconcile.records import EXCLUDED, ZERO, LedgerKind, Record, rounded
@@ -18,7 +20,7 @@ _BALANCE_LCY = 59
 
 @dataclass(frozen=True)
 class Party:
-    cards: int
+    cards: Cards
     entries: LedgerKind
     details: LedgerKind
     view: View
@@ -27,17 +29,19 @@ class Party:
     """A vendor's card shows its entries with the sign reversed. The figures have the sign of the entries."""
 
 
-CUSTOMERS = Party(18, records.CUSTOMER_ENTRIES, records.CUSTOMER_DETAILS, CUSTOMER_OPEN, "customer_no", 1)
-VENDORS = Party(23, records.VENDOR_ENTRIES, records.VENDOR_DETAILS, VENDOR_OPEN, "vendor_no", -1)
+CUSTOMERS = Party(CUSTOMER_CARDS, records.CUSTOMER_ENTRIES, records.CUSTOMER_DETAILS, CUSTOMER_OPEN, "customer_no", 1)
+VENDORS = Party(VENDOR_CARDS, records.VENDOR_ENTRIES, records.VENDOR_DETAILS, VENDOR_OPEN, "vendor_no", -1)
 
 
 def check_balances(scope: Scope, party: Party, findings: Findings) -> None:
     details, entries = scope.ledger(party.details), scope.ledger(party.entries)
     shown: dict[str, Decimal] = defaultdict(Decimal)
-    for no, remaining in scope.view_rows(party.view, [party.column, "remaining_lcy"]):
+    open_entries = scope.view_rows(party.view, ["entry_no", party.column, "remaining_lcy"])
+    for _, no, remaining in open_entries:
         shown[no or ""] += rounded(remaining)
-    names = {str(no): str(name) for no, name in scope.rows(party.cards, [1, 2])}
-    in_bc = {no: (party.sign * value + 0,) for no, (value,) in scope.flow_fields(party.cards, [_BALANCE_LCY]).items()}
+    names = {str(no): str(name) for no, name in scope.rows(party.cards.table, [1, 2])}
+    balances = scope.flow_fields(party.cards.table, [_BALANCE_LCY])
+    in_bc = {no: (party.sign * value + 0,) for no, (value,) in balances.items()}
     new: dict[str, list[Record]] = defaultdict(list)
     for record in details.new_entries():
         if not record.values.get(EXCLUDED):
@@ -54,3 +58,6 @@ def check_balances(scope: Scope, party: Party, findings: Findings) -> None:
         findings.figures.append(Figure(no, name, "", "Balance", totals.in_bc[0], totals.shown[0], totals.pending[0]))
     if party.sign < 0:
         findings.notes.append("What is owed to a vendor is negative, as in its entries. Its card reverses the sign.")
+    check_months(scope, details, findings)
+    check_open_entries(scope, entries, [int(row[0] or 0) for row in open_entries], findings)
+    check_cards(scope, party.cards, findings)

@@ -1,5 +1,6 @@
 """The ledgers that a reconcile reads, and their entries in one form for BC and for the copy."""
 
+import calendar
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -40,13 +41,14 @@ class LedgerKind:
 
 SYSTEM_CREATED = 29
 PARTY_ENTRY_NO, DETAIL_GROUP, PARTY_ENTRY_GROUP, EXCLUDED = 2, 44, 22, 7000004
+DUE_DATE = 37
 BANK_GROUP = 22
 VALUE_TYPE, VALUE_LOCATION, VALUE_GROUP = 4, 8, 9
 _DETAILS = (PARTY_ENTRY_NO, DETAIL_GROUP, EXCLUDED)
 
 GL = LedgerKind(17, "G/L Entry", 4, (17, 53, 54), subject=3, document=6, transaction=52, others=(SYSTEM_CREATED,))
-CUSTOMER_ENTRIES = LedgerKind(21, "Cust. Ledger Entry", 4, document=6, others=(PARTY_ENTRY_GROUP,))
-VENDOR_ENTRIES = LedgerKind(25, "Vendor Ledger Entry", 4, document=6, others=(PARTY_ENTRY_GROUP,))
+CUSTOMER_ENTRIES = LedgerKind(21, "Cust. Ledger Entry", 4, document=6, others=(PARTY_ENTRY_GROUP, DUE_DATE))
+VENDOR_ENTRIES = LedgerKind(25, "Vendor Ledger Entry", 4, document=6, others=(PARTY_ENTRY_GROUP, DUE_DATE))
 CUSTOMER_DETAILS = LedgerKind(379, "Detailed Cust. Ledg. Entry", 4, (8,), subject=9, transaction=13, others=_DETAILS)
 VENDOR_DETAILS = LedgerKind(380, "Detailed Vendor Ledg. Entry", 4, (8,), subject=9, transaction=13, others=_DETAILS)
 BANK = LedgerKind(271, "Bank Account Ledger Entry", 4, (17,), 3, document=6, transaction=53, others=(BANK_GROUP,))
@@ -134,6 +136,10 @@ def calendar_day(day: Day) -> date:
 
 def day_text(day: Day) -> str:
     return f"C{day.day}" if isinstance(day, ClosingDate) else str(day)
+
+
+def last_day(month: date) -> date:
+    return month.replace(day=calendar.monthrange(month.year, month.month)[1])
 
 
 def month_of(day: Day) -> date:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from bcdesk.bc.source import BusinessCentral
 from bcdesk.destinations.database import SqlDestination
 from bcdesk.destinations.writing.table_rows import SqlTableRows
-from bcdesk.model.destination import CompanyRecord
+from bcdesk.model.destination import Bookmark, CompanyRecord
 from bcdesk.model.errors import BcdeskError, result_or_error, unwrap
 from bcdesk.model.layout import Row
 from bcdesk.model.remedies import Remedy
@@ -82,9 +82,17 @@ class Scope:
         query = sa.select(*(table.c[name] for name in columns)).where(table.c.company == self.record.stored_name)
         return session.read(lambda: session.query(query))
 
+    def card_bookmark(self, table: int, title: str) -> Bookmark:
+        return self._loaded(self._plan(table, title), title, ())[1]
+
     def _open(self, kind: LedgerKind) -> Ledger:
-        name = f"table {kind.table} ({kind.name})"
-        plans = [plan for plan in self._plans if plan.settings.table == kind.table]
+        plan = self._plan(kind.table, kind.name)
+        bc = BcLedger(self.source, self.company, kind, plan.table)
+        return Ledger(bc, *self._loaded(plan, kind.name, bc.fields))
+
+    def _plan(self, table: int, title: str) -> TablePlan:
+        name = f"table {table} ({title})"
+        plans = [plan for plan in self._plans if plan.settings.table == table]
         # Of several copies of one table, only one without a filter has all the entries.
         plan = min(plans, key=lambda plan: bool(plan.settings.view), default=None)
         if plan is None:
@@ -92,15 +100,18 @@ class Scope:
             raise BcdeskError("reconcile.no_table", f"{what.removesuffix('.')}.", Remedy.UPDATE_VIEWS)
         if isinstance(plan, BrokenTable):
             raise plan.error
-        bc = BcLedger(self.source, self.company, kind, plan.table)
+        return plan
+
+    def _loaded(self, plan: TablePlan, title: str, fields: Sequence[int]) -> tuple[SqlTableRows, Bookmark]:
+        name = f"table {plan.settings.table} ({title})"
         layout, _ = plan.layout(self._destination)
-        if missing := [plan.table.by_number[no].name for no in bc.fields if no not in layout.positions]:
+        if missing := [plan.table.by_number[no].name for no in fields if no not in layout.positions]:
             what = f"The mapping of {name} lacks {', '.join(missing)}."
             raise BcdeskError("reconcile.no_field", what, Remedy.UPDATE_VIEWS)
         rows = SqlTableRows(self._destination.table(layout, self.record), self.record, is_staging=False)
         bookmark = rows.bookmark()
         filled = {int(field.partition(":")[0]) for field in bookmark.fields} if bookmark else set()
-        if bookmark is None or not filled.issuperset(bc.fields):
+        if bookmark is None or not filled.issuperset(fields):
             what = f"The copy of {name} has not been loaded for this company, or not with all its columns."
             raise BcdeskError(NOT_LOADED, what, Remedy.SYNC)
-        return Ledger(bc, rows, bookmark)
+        return rows, bookmark

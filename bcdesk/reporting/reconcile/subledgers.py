@@ -8,6 +8,7 @@ from decimal import Decimal
 from bcdesk.model.reconciliation import CheckKind
 from bcdesk.model.sums import Amounts, ValueRange, equal_to
 from bcdesk.reporting.reconcile import records
+from bcdesk.reporting.reconcile.dates import check_months
 from bcdesk.reporting.reconcile.drill import Cell, CellChecker
 from bcdesk.reporting.reconcile.findings import Findings
 from bcdesk.reporting.reconcile.records import ENTRY_NO, PARTY_ENTRY_NO, ZERO, LedgerKind, Ranges, Record, added
@@ -90,6 +91,9 @@ class Subledger:
             checker.check(
                 Cell(group_name(group), self.kind.ledger.name, "", self.parts(group), total, shown, new[group])
             )
+        if self.is_inventory:
+            with self.findings.noting_failure():
+                check_months(self._scope, self.ledger, self.findings)
 
     def read_shares_from_bc(self) -> None:
         """Before the books are blamed, the groups of such entries are taken from BC and not from the copy."""

@@ -9,7 +9,9 @@ from bcdesk.bc.failures import suppress_codes
 from bcdesk.model.errors import BcdeskError, result_or_error
 from bcdesk.model.names import join_first
 from bcdesk.model.reconciliation import CheckKind, Figure
+from bcdesk.model.sums import equal_to
 from bcdesk.reporting.reconcile.bc_ledger import TOO_MANY
+from bcdesk.reporting.reconcile.compression import compressed_periods, is_compressed
 from bcdesk.reporting.reconcile.findings import Findings, unstable_error
 from bcdesk.reporting.reconcile.readings import Reading, Tie, read_ties
 from bcdesk.reporting.reconcile.records import GL, ZERO, rounded
@@ -90,7 +92,26 @@ def _explain(scope: Scope, account: str, tie: Tie, subledgers: Sequence[Subledge
         if not (is_repeated and all(user.are_shares_from_bc for user in users)):
             raise unstable_error(f"account {account}")
         causes.append(Cause("unexplained", rest, ()))
-    return causes
+    return _with_compression(scope, account, users, causes)
+
+
+def _with_compression(scope: Scope, account: str, users: Sequence[Subledger], causes: list[Cause]) -> list[Cause]:
+    """Compression leaves transactions with only one side. They cancel out, so only what remains is a difference."""
+    doubtful = [
+        cause
+        for cause in causes
+        if cause.code in ("unmatched", "unexplained") and len({record.kind for record in cause.records}) <= 1
+    ]
+    if not doubtful:
+        return causes
+    starts = compressed_periods(scope, GL, [equal_to(GL.subject, account)])
+    for user in (user for user in users if not user.is_inventory):
+        starts |= compressed_periods(scope, user.kind.entries or user.kind.ledger)
+    merged = [cause for cause in doubtful if starts and all(is_compressed(row.day, starts) for row in cause.records)]
+    others = [cause for cause in causes if cause not in merged]
+    amount = sum((cause.amount for cause in merged), ZERO)
+    records = [record for cause in merged for record in cause.records]
+    return [*others, Cause("date_compression", amount, records)] if amount else others
 
 
 def _report(findings: Findings, account: str, name: str, tie: Tie, causes: Sequence[Cause] | BcdeskError) -> None:

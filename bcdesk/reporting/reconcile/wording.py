@@ -23,7 +23,7 @@ def terminal_lines(result: Reconciliation) -> Iterator[str]:
 
 def _check_lines(check: Check) -> Iterator[str]:
     pending = len(check.pending) + check.pending_left_out
-    late = f" ({pending:,} posted since the last sync)" if pending else ""
+    late = f" ({pending:,} posted or changed since the last sync)" if pending else ""
     yield f"  {check.words.title + ':':<30} {OUTCOME_WORDS[check.outcome]}{late}"
     if check.unchecked:
         yield f"    {check.unchecked}"

@@ -21,7 +21,11 @@ from bcdesk_ui.widgets.numbers import amount_column, number_text
 from bcdesk_ui.widgets.text import ElidedLabel, Paragraph, local_time
 from bcdesk_ui.workspace import Workspace
 
-_REMEDIES = {"entries": Remedy.REPAIR_AND_RECONCILE, "not_loaded": Remedy.SYNC, "view": Remedy.UPDATE_VIEWS}
+_REMEDIES = {
+    **dict.fromkeys(("entries", "card_missing", "card_altered"), Remedy.REPAIR_AND_RECONCILE),
+    "not_loaded": Remedy.SYNC,
+    "view": Remedy.UPDATE_VIEWS,
+}
 """The causes whose stored next step names a command. The others are dealt with in Business Central."""
 
 
