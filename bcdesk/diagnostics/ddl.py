@@ -20,7 +20,7 @@ from bcdesk.planning.recorded_companies import match_project_companies
 from bcdesk.planning.tables import BrokenTable, plan_tables
 from bcdesk.project import Project, TableSettings
 from bcdesk.reporting.dictionary.commenting import Commenter
-from bcdesk.reporting.views.updating import update_script
+from bcdesk.reporting.views.updating import has_whole_tables, update_script
 
 
 @dataclass(frozen=True)
@@ -58,8 +58,10 @@ def script_for(
             tables += [(layout, schema) for schema in dict.fromkeys(matched.record.schema for matched in own)]
         dialect = destination.session.dialect if destination else server.dialect
         statements = schema_statements(dialect, settings.destination.schema_name, tables, user, destination)
-        if settings.reports.enabled and not only and destination and destination.is_set_up():
-            statements += update_script(settings, destination)
+        if not only and destination and destination.is_set_up():
+            statements += update_script(project, destination)
+        if settings.reports.enabled and not only and not (destination and has_whole_tables(project, destination)):
+            warnings.append("The report views need loaded tables. After the first sync, print the script again.")
     statements = server.complete_script(user, statements)
     return DdlScript(statements, _script_text(dialect, statements), warnings)
 

@@ -25,6 +25,11 @@ class Remedy(Enum):
     LEAVE_OUT_DRAFTS = 'To leave out drafts, set view = "{0}"; a released document that is not posted is Open too.'
     CREATE_REPORTS = "Run `bcdesk reports create`, which adds them."
     UPDATE_VIEWS = "Run `bcdesk reports create`."
+    UPDATE_OR_REMOVE_VIEWS = "Run `bcdesk reports create` to use the views again, or `bcdesk reports remove`."
+    OWN_VIEWS = (
+        "Give this project a schema of its own, or take [reports] out of it. To take the views over, run "
+        "`bcdesk reports remove` and then `bcdesk reports create`."
+    )
     REPAIR_AND_RECONCILE = "Run `bcdesk verify --repair`, and then reconcile again."
     SYNC_REPAIR_AND_RECONCILE = "Run `bcdesk sync` and `bcdesk verify --repair`, and then reconcile again."
     REVIEW_DIFFERENCES = (

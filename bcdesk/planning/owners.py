@@ -17,12 +17,16 @@ def as_owner(project: Project, entry: TableSettings) -> Owner:
     settings = project.settings
     mapping = project.mapping(entry.mapping).dumps() if entry.mapping else ""
     definition = (entry.model_dump_json(exclude=_NOT_ABOUT_ROWS, exclude_defaults=True), mapping, settings.time_zone)
+    return project_as_owner(project, digest(repr(definition)))
+
+
+def project_as_owner(project: Project, definition: str = "") -> Owner:
     return Owner(
         name=project.name,
         host=socket.gethostname(),
         folder=os.path.realpath(project.folder),
-        definition=digest(repr(definition)),
-        takes_tasks=settings.agent.take_tasks,
+        definition=definition,
+        takes_tasks=project.settings.agent.take_tasks,
     )
 
 

@@ -219,7 +219,7 @@ def _slot(slot: int) -> tuple[Column, ...]:
 DIMENSION_SET = _view(
     "dimension_set",
     "dimension_set_key",
-    "One row for each dimension set, and for set 0, which has no values.",
+    "One row for each dimension set. Set 0 has no values, and nor has a set that so far only entries name.",
     _integer("dimension_set_id", "Dimension Set ID."),
     *(column for slot in DIMENSION_SLOTS for column in _slot(slot)),
 )

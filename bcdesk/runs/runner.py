@@ -124,7 +124,7 @@ def _run_tables(project: Project, request: RunRequest, control: RunControl) -> l
     try:
         with open_source(project, control) as source, open_destination(project, control) as destination:
             scheduler = prepare(project, request, source, destination, control)
-            with views_kept_in_step(project.settings, destination, control):
+            with views_kept_in_step(project, destination, control):
                 scheduler.run_command(COMMANDS[request.command])
             if request.command in ("load", "sync"):
                 Commenter(project, destination, scheduler.listed_plans, scheduler.companies).keep_in_step()

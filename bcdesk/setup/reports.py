@@ -9,7 +9,7 @@ from bcdesk.mapping import sql_name
 from bcdesk.mapping.editing import MappingEditor
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.model.names import numbered_names
-from bcdesk.model.remedies import Remedy
+from bcdesk.model.remedies import Remedy, sentences
 from bcdesk.planning.companies import ProjectCompany, any_company
 from bcdesk.planning.connect import open_destination, open_source
 from bcdesk.planning.recorded_companies import match_project_companies
@@ -91,8 +91,8 @@ def made_views(project: Project) -> list[str]:
         if state.gaps or not state.queries:
             raise BcdeskError(
                 "reports.incomplete",
-                " ".join(state.gaps) or "The report views are not made yet.",
-                "" if state.gaps else Remedy.SYNC,
+                " ".join(gap.what for gap in state.gaps) or "The report views are not made yet.",
+                sentences(*dict.fromkeys(gap.step for gap in state.gaps)) or Remedy.SYNC,
             )
         return [str(destination.location(name)) for name in state.queries]
 

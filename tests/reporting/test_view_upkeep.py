@@ -12,11 +12,14 @@ from bcdesk.demo.project import write_project
 from bcdesk.demo.server import DemoServer
 from bcdesk.diagnostics.ddl import script_for
 from bcdesk.mapping import MappingFile
-from bcdesk.model.errors import InputError
+from bcdesk.model.errors import BcdeskError, InputError
+from bcdesk.model.remedies import Remedy, parts_of
 from bcdesk.project import Project, TableSettings
 from bcdesk.reporting.catalog import VIEWS
+from bcdesk.runs.request import RunRequest
+from bcdesk.runs.runner import run
 from bcdesk.setup.draft import ProjectDraft
-from bcdesk.setup.reports import add_reports, made_views
+from bcdesk.setup.reports import add_reports, made_views, remove_reports
 from tests.support.databases import on
 from tests.support.site import delete, insert, modify, problem
 
@@ -91,7 +94,7 @@ def test_the_views_follow_own_names_and_survive_changes_to_the_tables(site):
 
 def test_odd_codes_amounts_and_dates_stay_exact_and_distinct(site):
     def entry(account, day, amount):
-        return insert(17, {3: account, 4: day, 17: amount})
+        return insert(17, {3: account, 4: day, 17: amount, 480: 999})
 
     site.steps(
         *(insert(15, {1: no, 2: no, 9: 1}) for no in ("M3", "M³", "MASSE", "MAßE")),
@@ -116,6 +119,8 @@ def test_odd_codes_amounts_and_dates_stay_exact_and_distinct(site):
     assert len({key.casefold() for key in keys}) == len(keys)
     assert {row[3] for row in rows} == {f"LCY ({site.bc.companies[0]})"}
     assert str(site.value("SELECT MIN(posting_date) FROM rpt_gl_entry")) == "1900-01-01"
+    in_sets = "FROM rpt_gl_entry e JOIN rpt_dimension_set d ON d.dimension_set_key = e.dimension_set_key"
+    assert site.value(f"SELECT COUNT(*) {in_sets}") == len(site.bc.rows(17, [1]))
     assert site.sql("SELECT account_no FROM rpt_account WHERE has_card = 0") == [("GONE",)]
     assert len(site.sql("SELECT DISTINCT account_no FROM rpt_trial_balance WHERE month = '2024-01-01'")) == len(rows)
 
@@ -157,6 +162,9 @@ def test_a_view_says_which_table_it_lacks_and_comes_back_with_it(site):
     with pytest.raises(Exception, match=r"does not copy table 379 .* `bcdesk reports create`"):
         site.sql("SELECT SUM(remaining_lcy) FROM rpt_customer_open")
     assert_totals_are_bcs(site)
+    with pytest.raises(BcdeskError) as incomplete:
+        made_views(site.project)
+    assert parts_of(incomplete.value.step) == parts_of(Remedy.UPDATE_VIEWS)
 
     site.sql("DROP VIEW rpt_sales")
     assert [entry.output for entry in create(site).tables] == ["Detailed_Cust_Ledg_Entry"]
@@ -194,6 +202,30 @@ def test_the_command_creates_repeats_and_removes(site, cli):
     assert cli("reports", "remove", "--project", site.project.folder).exit_code == 0
     assert not [name for name in site.database.tables() if name.startswith("rpt_")]
     assert not Project.open(site.project.folder).settings.reports.enabled
+
+
+@on("postgres")
+def test_views_that_are_left_behind_give_no_figures_and_another_project_leaves_them_alone(site, tmp_path):
+    create(site)
+    assert "need loaded tables" in script_for(site.project, everything=True).warnings[-1]
+    assert not script_for(site.project).warnings
+    other = write_project(tmp_path / "other", site.bc.url, site.bc.companies[1:2])
+    other = other.save(other.settings.with_destination(connect=site.database.connect))
+    assert run(other, RunRequest("sync", tables=("15",))).exit_code == 0
+    state = run(add_reports(other)[0], RunRequest("sync", tables=("15",)))
+    assert problem(state).code == "reports.other_project"
+    assert_totals_are_bcs(site)
+
+    site.sql("CREATE VIEW mine AS SELECT * FROM rpt_gl_entry")
+    with pytest.raises(BcdeskError, match=r"(?s)No view was dropped.*view mine"):
+        remove_reports(site.project)
+    site.change("reports", enabled=False)
+    site.sync(tables=("15",))
+    for name in ("mine", *(view.name for view in VIEWS)):
+        with pytest.raises(Exception, match="no longer enabled"):
+            site.sql(f"SELECT * FROM {name}")
+    create(site)
+    assert_totals_are_bcs(site)
 
 
 @on("sqlite")

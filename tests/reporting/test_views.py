@@ -1,11 +1,15 @@
 """The shape of the views: their columns, keys and references. test_figures.py checks their amounts."""
 
 import re
+import sqlite3
+from contextlib import closing
 from datetime import date, timedelta
 from decimal import Decimal
 from pathlib import Path
 
+from bcdesk.destinations.sqlite import SqliteDialect
 from bcdesk.reporting.catalog import VIEWS, Kind
+from bcdesk.reporting.views.expressions import expressions_for
 
 TYPES = {Kind.KEY: str, Kind.TEXT: str, Kind.INTEGER: int, Kind.FLAG: int, Kind.DATE: date, Kind.QUANTITY: float}
 
@@ -57,3 +61,9 @@ def test_the_manuals_queries_run_and_agree_with_each_other(reported):
         assert total(trial_balance, "balance", company) == 0
         assert total(balance_sheet, "amount", company) == 2 * assets != 0
         assert total(aged, "owed", company) == total(open_then, "owed", company) != 0
+
+
+def test_the_last_month_that_bc_allows_has_an_end_in_sqlite():
+    month_end = expressions_for(SqliteDialect()).month_end("9999 * 12 + 11")
+    with closing(sqlite3.connect(":memory:")) as connection:
+        assert connection.execute(f"SELECT {month_end}").fetchall() == [("9999-12-31",)]

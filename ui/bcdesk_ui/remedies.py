@@ -17,6 +17,13 @@ WORDINGS = {
     ),
     Remedy.CREATE_REPORTS: "Choose Update views on the Reports page, which adds them.",
     Remedy.UPDATE_VIEWS: "Choose Update views on the Reports page, on the Views tab.",
+    Remedy.UPDATE_OR_REMOVE_VIEWS: (
+        'Make the views again on the Reports page, or run "bcdesk reports remove" in a terminal.'
+    ),
+    Remedy.OWN_VIEWS: (
+        'Give this project a schema of its own. To take the views over, run "bcdesk reports remove" in a terminal, '
+        "and make them again on the Reports page."
+    ),
     Remedy.REPAIR_AND_RECONCILE: "Verify and repair the copy on the Verify page, and then reconcile again.",
     Remedy.SYNC_REPAIR_AND_RECONCILE: "Sync, verify and repair the copy, and then reconcile again.",
     Remedy.REVIEW_DIFFERENCES: (

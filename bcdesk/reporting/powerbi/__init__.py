@@ -5,6 +5,7 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
+from bcdesk.model.remedies import Remedy, Wording, sentences
 from bcdesk.project import Project
 from bcdesk.reporting.powerbi.folder import write_files
 from bcdesk.reporting.powerbi.pages import PAGES
@@ -15,14 +16,14 @@ from bcdesk.reporting.powerbi.tmdl import model_files
 
 NAME = "Business Central"
 _REPORT, _MODEL = f"{NAME}.Report", f"{NAME}.SemanticModel"
-_NO_VIEWS = "The project has no report views yet, so a refresh would fail. Make them with `bcdesk reports create`."
+_NO_VIEWS = sentences("The project has no report views yet, so a refresh would fail.", Remedy.UPDATE_VIEWS)
 
 
 @dataclass(frozen=True)
 class WrittenProject:
     path: Path
     """The .pbip file, which Power BI Desktop opens."""
-    notes: tuple[str, ...]
+    notes: tuple[Wording, ...]
     """What the user must do before a refresh can work."""
     backup: Path | None
     """Where a project that had been changed was moved."""

@@ -8,6 +8,7 @@ SALE = 1
 """The ordinal of Item Ledger Entry Type."""
 SOLD_TO = "CASE WHEN e.source_type = 1 THEN e.source_no ELSE '' END"
 """The customer of a value entry."""
+_WITH_DIMENSION_SET = (17, 21, 25, 5802)
 _HAS_CARD = {"has_card": "CASE WHEN a.no IS NULL THEN 0 ELSE 1 END"}
 
 
@@ -100,10 +101,19 @@ def dimension_set_entries(sources: Sources) -> Rows:
 
 def dimension_sets(sources: Sources) -> Rows:
     slots = [f"dimension_{slot}" for slot in DIMENSION_SLOTS]
+
+    def used(table: int) -> str:
+        return f"SELECT DISTINCT e.company, e.dimension_set_id FROM {sources.table(table, 'dimension_set_id')} AS e"
+
     entries = union(
         f"SELECT x.company, x.dimension_set_id, x.dimension_code, x.value_code, x.value_name\n"
         f"FROM {nested(_set_entries(sources))} AS x",
         f"SELECT k.company, 0, NULL, NULL, NULL FROM {sources.companies()} AS k",
+        # An entry can arrive before its set does. The set gets a row without values, so that a join loses no amount.
+        *(
+            f"SELECT u.company, u.dimension_set_id, NULL, NULL, NULL FROM {nested(used(table))} AS u"
+            for table in _WITH_DIMENSION_SET
+        ),
     )
     columns = ",\n  ".join(
         f"MAX(s.{slot}) AS {slot}, "

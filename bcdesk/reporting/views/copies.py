@@ -7,7 +7,8 @@ from bcdesk.destinations.metadata.records import TableRecord, read_records
 from bcdesk.destinations.tables import TableSchema
 from bcdesk.mapping import sql_name
 from bcdesk.model.destination import Bookmark, CompanyRecord
-from bcdesk.model.errors import BcdeskError
+from bcdesk.model.errors import BcdeskError, Problem
+from bcdesk.model.remedies import Remedy, Wording, sentences
 from bcdesk.planning.companies import ProjectCompany, recorded_company
 from bcdesk.project import Settings
 from bcdesk.reporting.needs import FOR_VIEWS, Need
@@ -27,10 +28,14 @@ class Copy:
 class Copies:
     companies: list[CompanyRecord] = field(default_factory=list)
     tables: dict[int, list[Copy]] = field(default_factory=dict)
-    gaps: dict[int, str] = field(default_factory=dict)
+    gaps: dict[int, Problem] = field(default_factory=dict)
     """Why a table cannot be read, by its number."""
-    left_out: list[str] = field(default_factory=list)
+    left_out: list[Problem] = field(default_factory=list)
     """Why a company is not yet in the views."""
+
+
+def incomplete(what: str, step: Wording) -> Problem:
+    return Problem.of("reports.incomplete", what, step)
 
 
 def find_copies(settings: Settings, destination: SqlDestination, shown: tuple[str, ...] = ()) -> Copies:
@@ -55,13 +60,13 @@ def find_copies(settings: Settings, destination: SqlDestination, shown: tuple[st
     copies = Copies([company for company, _ in entered])
     for company, tables in results:
         if company not in copies.companies:
-            gap = next(each for each in tables.values() if isinstance(each, str))
-            copies.left_out.append(f"The reports leave out {company.stored_name}. {gap}")
+            gap = next(each for each in tables.values() if isinstance(each, Problem))
+            copies.left_out.append(incomplete(f'The reports leave out "{company.stored_name}". {gap.what}', gap.step))
     for need in FOR_VIEWS:
         merged: dict[TableSchema, Copy] = {}
         for _, tables in entered:
             copy = tables[need.table]
-            if isinstance(copy, str):
+            if isinstance(copy, Problem):
                 copies.gaps.setdefault(need.table, copy)
             else:
                 earlier = merged[copy.location].companies if copy.location in merged else ()
@@ -76,19 +81,21 @@ class _Finder:
         self._bookmarks = destination.live_bookmarks()
         self._records: dict[str, TableRecord | None] = {}
 
-    def find(self, need: Need, company: ProjectCompany) -> Copy | str:
+    def find(self, need: Need, company: ProjectCompany) -> Copy | Problem:
         """Returns what is missing, with the next step, if the company's rows cannot be used."""
         name = company.record.stored_name
         entry = entry_for(self._settings, need.table, company.is_called)
         if entry is None:
-            return f"The project does not copy {need} for {name}. Run `bcdesk reports create`."
+            return incomplete(f'The project does not copy {need} for "{name}".', Remedy.UPDATE_VIEWS)
         output = entry.output or sql_name(need.name)
         key = self._destination.key_of(output, company.record)
         bookmark, record = self._bookmarks.get(key), self._record(key[0])
         if not (bookmark and record and record.table == need.table):
-            return f"{output} has not been loaded for {name}. Run `bcdesk sync`."
+            return incomplete(f'{output} has not been loaded for "{name}".', Remedy.SYNC)
         if bookmark.view != "" and need.table not in ONLY_FOR_NAMES:
-            return f"{output} was copied with a filter for {name}. Remove any filter, and run `bcdesk sync`."
+            return incomplete(
+                f'{output} was copied with a filter for "{name}".', sentences("Remove any filter.", Remedy.SYNC)
+            )
         if gap := _field_gap(need, output, record, bookmark):
             return gap
         return Copy(self._destination.location(output, company.record), record, (name,))
@@ -100,12 +107,12 @@ class _Finder:
         return self._records[key]
 
 
-def _field_gap(need: Need, output: str, record: TableRecord, bookmark: Bookmark) -> str:
+def _field_gap(need: Need, output: str, record: TableRecord, bookmark: Bookmark) -> Problem | None:
     copied = {stored.no for stored in record.fields if not stored.retired}
     filled = {int(signature.partition(":")[0]) for signature in bookmark.fields}
     for name, no in need.fields.items():
         if no not in copied and no not in need.optional:
-            return f"{output} lacks field {no} ({name}). Run `bcdesk reports create`."
+            return incomplete(f"{output} lacks field {no} ({name}).", Remedy.UPDATE_VIEWS)
         if no in copied and no not in filled:
-            return f"The column {record.column_of(no)} of {output} is not yet filled. Run `bcdesk sync`."
-    return ""
+            return incomplete(f"The column {record.column_of(no)} of {output} is not yet filled.", Remedy.SYNC)
+    return None

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 
 from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.tables import TableSchema
+from bcdesk.model.errors import Problem
 from bcdesk.reporting import catalog
 from bcdesk.reporting.views import calendar, cards, general_ledger, value_entries
 from bcdesk.reporting.views.copies import Copies
@@ -40,10 +41,10 @@ _ROWS: dict[catalog.View, Callable[[Sources], Rows]] = {
 
 def query_of(
     view: catalog.View, dialect: Dialect, copies: Copies, schemas: Mapping[TableSchema, TableSchema | None]
-) -> tuple[str, str]:
+) -> tuple[str, Problem | None]:
     """The view's query, and what is missing for it. If anything is, the query fails with those words."""
     sources = Sources(expressions_for(dialect), copies, schemas)
     try:
-        return view_query(sources, view, _ROWS[view](sources)), ""
+        return view_query(sources, view, _ROWS[view](sources)), None
     except Unavailable as error:
-        return failing_query(sources.sql, view, error.what), error.what
+        return failing_query(sources.sql, view, str(error)), error.problem

@@ -318,7 +318,8 @@ class _Sqlite(Expressions):
         return f"printf('%04d-%02d-01', ({month_no}) / 12, ({month_no}) % 12 + 1)"
 
     def month_end(self, month_no: str) -> str:
-        return f"date({self.month_start(month_no)}, '+1 month', '-1 day')"
+        # SQLite has no date after the year 9999 from which to go back a day.
+        return f"COALESCE(date({self.month_start(month_no)}, '+1 month', '-1 day'), '9999-12-31')"
 
     def add_days(self, day: str, days: str) -> str:
         return f"date(julianday({day}) + ({days}))"

@@ -8,6 +8,7 @@ from bcdesk.destinations.tables import INTEGER_KINDS, SqlColumn, TableSchema, Ty
 from bcdesk.model.destination import CompanyRecord
 from bcdesk.model.errors import InputError
 from bcdesk.model.layout import CLOSING_COLUMN, COMPANY_COLUMN, DELETED_COLUMN
+from bcdesk.model.remedies import Remedy, Wording
 from bcdesk.model.tables import FieldType
 from bcdesk.model.values import digest
 from bcdesk.reporting.catalog import Kind
@@ -22,8 +23,8 @@ _ABSENT = {"posting_group": "''", "is_excluded": "0"}
 class Unavailable(InputError):
     """A view cannot be right with the tables as they are."""
 
-    def __init__(self, gap: str) -> None:
-        super().__init__("reports.incomplete", gap, "")
+    def __init__(self, what: str, step: Wording) -> None:
+        super().__init__("reports.incomplete", what, step)
 
 
 def nested(query: str) -> str:
@@ -50,7 +51,7 @@ class Sources:
         cannot hold is replaced. With `:stored`, a date or the closing flag stays as it is.
         """
         if gap := self._copies.gaps.get(table):
-            raise Unavailable(gap)
+            raise Unavailable(gap.what, gap.step)
         copies = self._copies.tables[table]
         return nested(union(*(self._select(table, copy, names.split()) for copy in copies)))
 
@@ -79,7 +80,7 @@ FROM {nested(union(*map(row, self._copies.companies)))} AS k""")
     def _select(self, table: int, copy: Copy, names: list[str]) -> str:
         sql, schema = self.sql, self._schemas[copy.location]
         if schema is None:
-            raise Unavailable(f"{copy.location} is missing. Run `bcdesk sync`.")
+            raise Unavailable(f"{copy.location} is missing.", Remedy.SYNC)
         company = self._quoted(schema, COMPANY_COLUMN)
         items = [f"{company} AS company", *(self._item(table, copy, schema, name) for name in names)]
         conditions = [f"{sql.unselective(company)} IN ({', '.join(map(sql.literal, copy.companies))})"]
@@ -108,7 +109,7 @@ FROM {nested(union(*map(row, self._copies.companies)))} AS k""")
         if field.type == FieldType.DECIMAL:
             if kind is not (TypeKind.TEXT if sql.dialect.loose_types else TypeKind.DECIMAL):
                 raise Unavailable(
-                    f"{schema}.{field.name} does not hold exact decimals. Copy {NEEDS[table]} to a new output."
+                    f"{schema}.{field.name} does not hold exact decimals.", f"Copy {NEEDS[table]} to a new output."
                 )
             return sql.stored_amount(column, name)
         if field.spellings:
@@ -138,4 +139,4 @@ def _stored_field(copy: Copy, no: int) -> StoredField | None:
 def _column(schema: TableSchema, name: str) -> SqlColumn:
     if column := schema.find(name):
         return column
-    raise Unavailable(f"{schema} has no column {name}. Run `bcdesk sync`.")
+    raise Unavailable(f"{schema} has no column {name}.", Remedy.SYNC)

@@ -12,6 +12,7 @@ from bcdesk.reporting.dictionary.page import write_dictionary
 from bcdesk.reporting.powerbi import write_project
 from bcdesk.setup.reports import made_views
 from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.remedies import window_text
 from bcdesk_ui.reports.creating import create_reports
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.dialogs import ask, file_to_write, folder_to_write, show_message
@@ -91,7 +92,11 @@ class ViewsTab(QWidget):
                 return
             written = await in_thread(lambda _: write_project(project, folder, force=True))
         backup = [f"The earlier project is in {written.backup}."] if written.backup else []
-        lines = [f"Open {written.path} in Power BI Desktop, and choose Refresh.", *written.notes, *backup]
+        lines = [
+            f"Open {written.path} in Power BI Desktop, and choose Refresh.",
+            *map(window_text, written.notes),
+            *backup,
+        ]
         show_message(self, "good", "The Power BI project is written.", "\n\n".join(lines))
 
     async def _write_dictionary(self) -> None:
