@@ -313,3 +313,15 @@ def test_the_command_and_its_schedule(books, cli, tmp_path):
     assert "reconcile.no_views" in books.concerns()
     overdue = check_status(books.project, datetime.now(UTC) + timedelta(days=2), ask_bc=False)
     assert any(concern.what.startswith('The schedule "Tie" has not started') for concern in overdue.concerns)
+
+
+@on_sqlite
+def test_keeping_deleted_rows_changes_no_result_before_or_after_the_next_sync(books):
+    entry = books.post.journal(DAY, {"8110": "7", "2920": "-7"})
+    books.sync()
+    books.copy(*(table.model_copy(update={"keep_deleted": True}) for table in books.project.settings.tables))
+    assert books.found(0) == []
+    books.steps(delete(17, [entry]), delete(17, [entry + 1]))
+    books.sync()
+    assert books.value('SELECT COUNT(*) FROM "GL_Entry" WHERE _deleted') == 2
+    assert books.found(0) == []

@@ -1,6 +1,7 @@
 """What the checks of one company share: its ledgers, the views, and what has been found so far."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -108,10 +109,12 @@ class Scope:
         if missing := [plan.table.by_number[no].name for no in fields if no not in layout.positions]:
             what = f"The mapping of {name} lacks {', '.join(missing)}."
             raise BcdeskError("reconcile.no_field", what, Remedy.UPDATE_VIEWS)
-        rows = SqlTableRows(self._destination.table(layout, self.record), self.record, is_staging=False)
+        # Only a sync alters the table, so whether it flags deleted rows is taken from its columns, not the settings.
+        table = self._destination.table(replace(layout, keep_deleted=False), self.record)
+        rows = SqlTableRows(table, self.record, is_staging=False)
         bookmark = rows.bookmark()
         filled = {int(field.partition(":")[0]) for field in bookmark.fields} if bookmark else set()
-        if bookmark is None or not filled.issuperset(fields):
+        if bookmark is None or not filled.issuperset(fields) or table.changes.renames:
             what = f"The copy of {name} has not been loaded for this company, or not with all its columns."
             raise BcdeskError(NOT_LOADED, what, Remedy.SYNC)
         return rows, bookmark
