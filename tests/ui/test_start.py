@@ -49,7 +49,7 @@ def test_scripts_are_imported_with_what_they_leave_out_and_a_report(start, bc, t
     user.fill("Folder", str(tmp_path / "imported"))
     user.click("Continue")
     user.until(user.dialog.problem.isVisible)
-    for name, text in {"Address": bc.url, "Company": bc.companies[0], "Or user": "demo"}.items():
+    for name, text in {"Address": bc.url, "Company": bc.companies[0], "User": "demo"}.items():
         user.fill(name, text)
     user.click("Continue")
     user.see("Imported, except for 1 line")

@@ -15,7 +15,8 @@ from bcdesk.model.errors import Problem
 from bcdesk.project import FILE_NAME, Project
 from bcdesk.setup.draft import ProjectDraft
 from bcdesk_ui.background import BackgroundWorker, in_thread
-from bcdesk_ui.frame.new_project import ImportDialog, NewProjectDialog, import_report
+from bcdesk_ui.frame.new_project import NewProjectDialog
+from bcdesk_ui.frame.script_import import ImportDialog, import_report
 from bcdesk_ui.limits import WindowLimits
 from bcdesk_ui.mapping.file_dialog import edit_mapping_file
 from bcdesk_ui.preferences import Preferences

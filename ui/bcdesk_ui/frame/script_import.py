@@ -1,0 +1,93 @@
+"""The dialog that makes a project of BCCL's scripts, and its report."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtWidgets import QWidget
+
+from bcdesk.bccl.connection import ConnectionOptions
+from bcdesk.bccl.importing import ImportResult, import_scripts
+from bcdesk.bccl.line import BcclLine
+from bcdesk.journal.wording import counted
+from bcdesk.model.errors import HeldBack
+from bcdesk.project import FILE_NAME, Project
+from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.frame.new_project import NewProjectDialog
+from bcdesk_ui.widgets.controls import CodeView, TextField
+from bcdesk_ui.widgets.dialogs import MessageDialog, ask
+from bcdesk_ui.widgets.layout import Form
+from bcdesk_ui.widgets.text import Label
+
+_CONNECTION_FIELDS = {
+    "url": "Address",
+    "company": "Company",
+    "client_id": "Client ID",
+    "user": "User",
+    "connect": "Database",
+}
+
+
+class ImportDialog(NewProjectDialog):
+    def __init__(self, parent: QWidget, projects: Path, scripts: Sequence[Path]) -> None:
+        entries = {key: TextField(name) for key, name in _CONNECTION_FIELDS.items()}
+        form = Form(*entries.values())
+        heading = Label("Only where the scripts do not say", "strong")
+        super().__init__(parent, projects, f"Import {counted(len(scripts), 'script')}", heading, form)
+        self.imported = ImportResult()
+        self._scripts, self._entries = scripts, entries
+        self._worker = BackgroundWorker(self, self.problem.report)
+
+    def check_folder(self) -> None:
+        if not (self.folder / FILE_NAME).exists():
+            super().check_folder()
+
+    def proceed(self) -> None:
+        self._worker.start_if_idle(self._import)
+
+    async def _import(self) -> None:
+        url, company, client_id, user, connect = (entry.text().strip() for entry in self._entries.values())
+        line = BcclLine(url=url, company=company, client_id=client_id, user=user, connect=connect)
+        options = ConnectionOptions.of_line(line)
+        folder, name = self.folder, self.name.text().strip()
+        existing = await in_thread(lambda _: Project.open(folder) if (folder / FILE_NAME).exists() else None)
+        if existing:
+            text = f"{folder} already holds this project. Tables that go to another database get a subfolder."
+            if not await ask(self, f"Add the scripts' tables to {existing.name}?", text, "Add the tables"):
+                return
+
+        def work(confirmed: bool) -> ImportResult:
+            result = import_scripts(self._scripts, folder, options, confirmed=confirmed)
+            if existing or len(result.projects) != 1:
+                return result
+            [project] = result.projects
+            return replace(result, projects=[project.save(project.settings.model_copy(update={"name": name}))])
+
+        try:
+            self.imported = await in_thread(lambda _: work(confirmed=False))
+        except HeldBack as held:
+            if not await ask(self, "Replace the settings of these tables?", held.what.strip(), "Replace and import"):
+                return
+            self.imported = await in_thread(lambda _: work(confirmed=True))
+        self.accept()
+
+
+def import_report(parent: QWidget, imported: ImportResult) -> MessageDialog:
+    projects = [f"{project.folder}: {counted(len(project.settings.tables), 'table')}" for project in imported.projects]
+    parts = {
+        "Projects": projects,
+        "Unsafe in the scripts": imported.unsafe,
+        "Not imported": imported.not_understood,
+        "Notes": imported.notes,
+    }
+    details = CodeView("Import report", wraps=True)
+    sections = ["\n- ".join([title, *dict.fromkeys(lines)]) for title, lines in parts.items() if lines]
+    details.show_text("\n\n".join(sections))
+    skipped = len(imported.not_understood)
+    title = f"Imported, except for {counted(skipped, 'line')}" if skipped else "The scripts are imported"
+    text = "Test the connection next. The first load shows what it would alter in your tables, and asks."
+    dialog = MessageDialog(
+        parent, "warning" if skipped else "good", title, text, dismiss="Open the project", extra=[(details, 100)]
+    )
+    dialog.resize(760, 440)
+    return dialog
