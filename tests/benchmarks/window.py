@@ -120,7 +120,7 @@ def many_pairs(bench, folder):
                 bench.until(lambda watcher=watcher: not watcher.is_running)
             assert len(watcher.state.tables) == 480
         bench.visit_every_page("480 pairs")
-        bench.window.view.show_page("Tables")
+        bench.window.view.show_page("Data")
         with bench.measuring("Searching 2,000 tables"):
             for text in ("l", "le", "led", "", "17,18,27", ""):
                 bench.window.view.page.search.setText(text)

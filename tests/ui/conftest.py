@@ -54,7 +54,7 @@ def start(qtbot, loop, theme, tmp_path, limits):
             user.window.opener.open(project.folder)
             user.until(lambda: user.window.view)
         if page:
-            user.click(page)
+            user.go(page)
         return user
 
     yield start

@@ -19,6 +19,7 @@ from PySide6.QtWidgets import (
 from qasync import QEventLoop
 
 from bcdesk_ui.background import BackgroundWorker
+from bcdesk_ui.frame.project_view import PAGES
 
 TIMEOUT_SECONDS = 60
 
@@ -81,6 +82,25 @@ class Driver:
     def click(self, name):
         self.until(lambda: self.offers(name))
         QTest.mouseClick(self.find(QAbstractButton, name), Qt.MouseButton.LeftButton)
+
+    def go(self, place):
+        """Clicks the way to "Title" or "Title/Tab": through the page in front, for one that stands behind it."""
+        title, _, tab = place.partition("/")
+        self.until(lambda: self.window.view and not self.dialog)
+        behind = next(page.behind for page in PAGES if page.title == title)
+        if self.page.title != title or self.window.view.filler:
+            self._click_kind("page", behind or title)
+            if behind:
+                self.click(title)
+        if tab:
+            self._click_kind("tab", tab)
+
+    def _click_kind(self, kind, name):
+        def matches(button):
+            return (button.property("kind"), button.accessibleName()) == (kind, name)
+
+        button = self.until(lambda: next(filter(matches, self._visible(QAbstractButton)), None))
+        QTest.mouseClick(button, Qt.MouseButton.LeftButton)
 
     def press(self, keys):
         self.window.activateWindow()

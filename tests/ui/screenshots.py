@@ -102,11 +102,11 @@ def with_data(user, bc, project, take):
     user.window.opener.open(project.folder)
     user.see("Ready to load")
     take("run-ready")
-    user.click("Connection")
+    user.go("Settings")
     user.click("Test connection")
     user.see("Every check passed")
     take("connection")
-    user.click("Tables")
+    user.go("Data")
     user.select("Tables", "18")
     user.row("Fields", "Search Name")
     take("tables")
@@ -116,7 +116,7 @@ def with_data(user, bc, project, take):
     mapping(user, take)
     schedules(user, take)
     bc.faults([{"kind": "latency", "perRowUs": 100}])
-    user.click("Run")
+    user.go("Run")
     user.click("Run load")
     user.see("The rows are counted")
     take("plan")
@@ -178,8 +178,8 @@ def find_differences(user, bc, project, take):
     user.click("Everything")
     # Overview selects the table that is worst when it opens, so the verify's result must have been judged by then.
     user.wait_until_idle()
-    for page in ("Overview", "History", "Verify"):
-        user.click(page)
+    for page in ("Home", "History", "Verify"):
+        user.go(page)
         take(page.lower())
     user.click("Repair…")
     take("repair")
@@ -199,7 +199,7 @@ def find_differences(user, bc, project, take):
 
 
 def schedules(user, take):
-    user.click("Schedule")
+    user.go("Schedule")
     user.select("Schedules", "Verify")
     user.click("Edit…")
     user.fill("From", "02:07")
@@ -217,7 +217,7 @@ def schedules(user, take):
 
 
 def failing(user, bc, project, take):
-    user.click("Run")
+    user.go("Run")
     bc.steps([{"do": "remove_table", "table": 17}, {"do": "permission", "table": 23, "access": "deny"}])
     user.click("Run load")
     user.see("Replace the data")
@@ -226,8 +226,8 @@ def failing(user, bc, project, take):
     user.run_ends("Partly done")
     take("run-failing")
     user.runs("Run verify", "Partly done")
-    for page in ("Overview", "History", "Verify"):
-        user.click(page)
+    for page in ("Home", "History", "Verify"):
+        user.go(page)
         take(f"{page.lower()}-failing")
     user.press("F5")
     user.select("Tables", "17")
@@ -235,7 +235,7 @@ def failing(user, bc, project, take):
     take("tables-failing")
     user.click("Edit mapping")
     take("mapping-failing")
-    user.click("Connection")
+    user.go("Settings")
     user.fill("Access key", "wrong")
     user.click("SQL Server")
     for name, text in {"Server": "127.0.0.1,1", "Database": "BCData", "Login": "bcdesk"}.items():
@@ -244,7 +244,7 @@ def failing(user, bc, project, take):
     user.see("checks failed")
     user.page.findChild(QScrollArea).ensureWidgetVisible(user.page.database.note)
     take("connection-failing")
-    user.click("Schedule")
+    user.go("Schedule")
     user.click("Scripts and handover")
     user.click("Classic BCCL lines")
     take("schedule-failing")
@@ -262,7 +262,7 @@ def endpoints(user, folder, take):
         project.save(project.settings.model_copy(update={"tables": tables}))
         user.window.opener.release()
         user.window.opener.open(folder)
-        user.click("Tables")
+        user.go("Data")
         user.see("comes closest")
         take("endpoints-closest")
         user.select("Tables", "Customer_Card")
@@ -281,7 +281,7 @@ def endpoints(user, folder, take):
         take("endpoints-filter")
         user.page.filter.box.setPlainText("")
         user.wait_until_idle()
-        user.click("Connection")
+        user.go("Settings")
         for name in ("Install the connector…", "Install", "Change production", "Accept"):
             user.click(name)
         user.see("Contract checks")
@@ -299,7 +299,7 @@ def operations(user, folder, take):
         bc.steps([{"do": "permission", "table": 23, "access": "deny"}])
         user.runs("Run sync", "Partly done")
         bc.steps([{"do": "modify", "table": 17, "view": "WHERE(Field1=1(1..640))", "fields": {"7": "Closing"}}])
-        user.click("Operations")
+        user.go("Operations")
         user.fill("Most waiting", "500")
         user.click("Check now")
         take("status")
@@ -336,24 +336,24 @@ def reports(user, folder, take):
         project = write_project(folder, bc.url, bc.companies[:2])
         user.window.opener.release()
         user.window.opener.open(folder)
-        user.click("Reports")
+        user.go("Reports")
         take("reports-none")
         user.runs("Create reports", first_load=True)
         poster = Poster(bc)
         poster.direct_posting("2024-05-06", "12500.00")
         poster.direct_posting("2024-11-18", "-840.25", PAYABLES)
-        user.click("Run")
+        user.go("Run")
         user.runs("Run sync")
         with closing(sqlite3.connect(project.path("replica.db"), isolation_level=None)) as database:
             database.execute("DELETE FROM GL_Entry WHERE Entry_No = 120 AND _company = ?", (bc.companies[1],))
         poster.invoice("2024-12-02", "1999.00")
-        user.click("Reports")
+        user.go("Reports")
         take("reports-views")
         user.runs("Reconcile", "Differences found")
         take("run-reconcile")
-        user.click("History")
+        user.go("History")
         take("history-reconcile")
-        user.click("Reports")
+        user.go("Reports")
         user.select("Differences", "-840.25")
         user.click("Accept…")
         user.fill("Note", "Supplier's rebate, cleared in January")
@@ -370,7 +370,7 @@ def reports(user, folder, take):
             take(f"reports-{tab.lower()}")
         bc.steps([{"do": "permission", "table": 271, "access": "deny"}])
         user.runs("Reconcile", "Differences found")
-        user.click("Reports")
+        user.go("Reports")
         user.wait_until_idle()
         user.click("Companies")
         user.select("Checks", "Not checked")
@@ -388,7 +388,7 @@ def agent(user, folder, take):
         project.save(project.settings.model_copy(update={"schedules": schedules, "agent": settings}))
         user.window.opener.release()
         user.window.opener.open(folder)
-        user.click("Schedule")
+        user.go("Schedule")
         user.click("Agent")
         take("agent-empty")
         try:
@@ -403,8 +403,8 @@ def agent(user, folder, take):
             bc.steps([{"do": "permission", "table": 23, "access": "deny"}])
             user.see("needs attention")
             take("agent-failing")
-            for page in ("Overview", "Run"):
-                user.click(page)
+            for page in ("Home", "Run"):
+                user.go(page)
                 take(f"{page.lower()}-agent")
         finally:
             stop_agent(folder, RunControl())
@@ -448,7 +448,7 @@ def empty(user, folder, take):
     user.fill("Folder", str(folder))
     user.click("Continue")
     for page in PAGES:
-        user.click(page.title)
+        user.go(page.title)
         take(f"{page.title.lower()}-empty")
 
 

@@ -90,7 +90,7 @@ def test_a_schedule_of_seconds_is_made_and_an_agent_started_and_stopped(start, l
     assert query(ledger.folder, "SELECT count(*) FROM GL_Entry") == [[1000]]
     assert not user.offers("Start")
 
-    user.click("Overview")
+    user.go("Home")
     user.see("The agent is running")
     user.see("1 current")
     user.click("See the agent")
@@ -109,7 +109,7 @@ def test_a_problem_and_a_death_are_told_with_their_next_step(start, live, bc):
 
     kill(live.folder)
     user.see("See logs/Agent.log")
-    user.click("Overview")
+    user.go("Home")
     user.see("The agent has died")
     user.click("See the agent")
     user.click("Stop")
@@ -226,8 +226,8 @@ def test_the_app_is_installed_or_saved(start, ledger, tmp_path):
 
 def test_cycles_leave_the_user_s_own_result_and_trouble_is_offered(start, live, bc):
     user = start(live)
-    assert user.page.title == "Overview"
-    user.click("Run")
+    assert user.page.title == "Home"
+    user.go("Run")
     cycles(user, live, 2)
     user.click("Run verify")
     user.see("Verify of")

@@ -16,7 +16,7 @@ from tests.support.entra import new_certificate, pfx
 
 def on_connection(start, project):
     user = start(project)
-    user.click("Connection")
+    user.go("Settings")
     return user
 
 

@@ -25,7 +25,7 @@ def by_hand(user):
 
 def test_a_missing_connector_is_installed_from_the_tables_page_after_both_questions(start, project, bc):
     bc.management(environmentType="Production")
-    user = start(project, "Tables")
+    user = start(project, "Data")
     user.click("Install the connector…")
     user.click("Install")
     user.see("Production is a production environment")
@@ -45,7 +45,7 @@ def test_a_missing_connector_is_installed_from_the_tables_page_after_both_questi
     assert not user.offers("Install the connector…")
 
 
-@pytest.mark.parametrize(("page", "button"), [("Connection", "Test connection"), ("Tables", ""), ("Run", "Run load")])
+@pytest.mark.parametrize(("page", "button"), [("Settings", "Test connection"), ("Data", ""), ("Run", "Run load")])
 def test_an_old_connector_is_upgraded_from_each_page_that_finds_it(start, ledger, bc, page, button):
     old = {"id": CONNECTOR.id, "name": CONNECTOR.name, "publisher": "bcdesk", "version": "1.0.0.0"}
     bc.steps([{"do": "install_app", **old}])
@@ -65,7 +65,7 @@ def test_an_old_connector_is_upgraded_from_each_page_that_finds_it(start, ledger
 
 def test_a_failure_is_shown_in_place_and_can_be_tried_again(start, project, bc):
     bc.management(environmentType="Sandbox", failDeployment="<b>Table 77400</b> is in use.")
-    user = start(project, "Connection")
+    user = start(project, "Settings")
     for name in ("Install the connector…", "Install", "Accept"):
         user.click(name)
     user.see("<b>Table 77400</b> is in use.")
@@ -79,7 +79,7 @@ def test_a_failure_is_shown_in_place_and_can_be_tried_again(start, project, bc):
 def test_an_edited_export_gets_the_windows_advice_with_its_folder(start, project):
     folder = export(project.path(CONNECTOR.folder)).directory
     next(folder.glob("src/*.al")).write_text("// Edited.")
-    user = start(project, "Connection")
+    user = start(project, "Settings")
     user.click("Install the connector…")
     user.click("Install")
     user.see(f'by giving "bcdesk connector install" the folder {folder},')
@@ -87,7 +87,7 @@ def test_an_edited_export_gets_the_windows_advice_with_its_folder(start, project
 
 
 def test_following_can_be_stopped_and_taken_up_again(start, project, bc, hold):
-    user = start(project, "Connection")
+    user = start(project, "Settings")
     for name in ("Install the connector…", "Install"):
         user.click(name)
     user.see("Accept the terms?")
@@ -104,7 +104,7 @@ def test_following_can_be_stopped_and_taken_up_again(start, project, bc, hold):
 
 
 def test_an_incomplete_connection_is_said_in_place(start, project):
-    user = start(project, "Connection")
+    user = start(project, "Settings")
     user.fill("Address", "")
     user.click("Install the connector…")
     user.click("Install")
@@ -113,7 +113,7 @@ def test_an_incomplete_connection_is_said_in_place(start, project):
 
 
 def test_a_release_saves_the_compiled_app(start, project, release, tmp_path):
-    user = start(project, "Connection")
+    user = start(project, "Settings")
     by_hand(user)
     assert "Install Extension" in steps(user, "Install online")
     assert not user.offers("Compile")
@@ -126,7 +126,7 @@ def test_a_release_saves_the_compiled_app(start, project, release, tmp_path):
 
 
 def test_without_the_app_the_source_is_saved_with_the_steps_to_compile_it(start, project, tmp_path):
-    user = start(project, "Connection")
+    user = start(project, "Settings")
     by_hand(user)
     user.click("Save the source…")
     user.choose_file(tmp_path)
@@ -139,7 +139,7 @@ def test_without_the_app_the_source_is_saved_with_the_steps_to_compile_it(start,
 
 def test_a_place_that_cannot_be_written_is_reported_and_the_dialog_stays(start, project, release, tmp_path):
     (tmp_path / "bcdesk_connector.app").mkdir()
-    user = start(project, "Connection")
+    user = start(project, "Settings")
     by_hand(user)
     user.click("Save the app…")
     user.choose_file(tmp_path)

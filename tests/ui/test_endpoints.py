@@ -38,7 +38,7 @@ def saved(user, project):
 
 def test_a_whole_day_with_no_connector(start, with_tables, bc, query):
     project = with_tables()
-    user = start(project, "Tables")
+    user = start(project, "Data")
     user.see("The bcdesk connector is not installed.")
     user.tick("Tables", "generalLedgerEntries")
     user.until(lambda: user.row("Tables", "generalLedgerEntries") == ["generalLedgerEntries", "api/v2.0", "200"])
@@ -68,14 +68,14 @@ def test_a_whole_day_with_no_connector(start, with_tables, bc, query):
     user.click("SQL")
     user.until(lambda: '"Client"' in user.page.sql.code.toPlainText())
 
-    user.click("Schedule")
+    user.go("Schedule")
     user.click("Write bundle")
     user.click("Save and go on")
     user.row("Files", "Up to date")
     assert b"sync --schedule=sync" in (project.folder / "RunBCCL.cmd").read_bytes()
     assert "FieldNo" not in project.path("mapping/customers.mapping.json").read_text()
 
-    user.click("Run")
+    user.go("Run")
     user.runs("Run load", first_load=True)
     wanted = sorted(row for row in bc.rows(18, [1, 2]) if row[0] in ("10000", "20000"))
     assert query(project.folder, "SELECT number, Client FROM customers ORDER BY 1") == wanted
@@ -85,9 +85,9 @@ def test_a_whole_day_with_no_connector(start, with_tables, bc, query):
 
     with closing(sqlite3.connect(project.path("replica.db"), isolation_level=None)) as database:
         database.execute("UPDATE customers SET Client = 'Edited' WHERE number = '10000'")
-    user.click("Verify")
+    user.go("Verify")
     user.runs("Verify now", "Differences found")
-    user.click("Verify")
+    user.go("Verify")
     user.select("Differences", "Edited")
     QTest.keyClick(user.page.differences.lines, Qt.Key.Key_Return)
     user.see("is different in SQL")
@@ -97,14 +97,14 @@ def test_a_whole_day_with_no_connector(start, with_tables, bc, query):
     user.see("Nothing has drifted")
     user.click("Repair…")
     user.runs("Repair")
-    user.click("Overview")
+    user.go("Home")
     user.see("2 current")
-    user.click("History")
+    user.go("History")
     user.see("4 runs")
 
 
 def test_a_project_of_endpoints_does_not_ask_for_the_connector(start, project, tmp_path):
-    user = start(project, "Tables")
+    user = start(project, "Data")
     user.row("Fields", "displayName")
     assert "connector" not in user.text
     user.click("All tables")
@@ -119,7 +119,7 @@ def test_a_project_of_endpoints_does_not_ask_for_the_connector(start, project, t
 
 def test_a_numbered_table_and_a_preset_lead_to_the_closest_apis(start, with_tables):
     project = with_tables({"table": 18}, {"table": 5802})
-    user = start(project, "Tables")
+    user = start(project, "Data")
     user.see("api/v2.0/customers comes closest")
     user.click("Use it instead")
     user.select("Tables", "table 5802")
@@ -132,7 +132,7 @@ def test_a_numbered_table_and_a_preset_lead_to_the_closest_apis(start, with_tabl
 
 def test_an_address_finds_its_endpoint_and_an_unlisted_one_can_be_added(start, with_tables, bc):
     project = with_tables({"endpoint": "ODataV4/Gone"})
-    user = start(project, "Tables")
+    user = start(project, "Data")
     user.see("Business Central has no endpoint ODataV4/Gone.")
     user.fill("Search tables", f"{bc.url}/ODataV4/Company('{bc.companies[0]}')/Customer_Card")
     user.see("Business Central 30 stops publishing")
@@ -154,7 +154,7 @@ def test_an_address_finds_its_endpoint_and_an_unlisted_one_can_be_added(start, w
 
 def test_syncing_is_explained_and_adjusted(start, with_tables):
     project = with_tables(CUSTOMERS)
-    user = start(project, "Tables")
+    user = start(project, "Data")
     user.click("Syncing")
     user.see("Every value is compared at each sync.")
     user.click("Adjust…")
@@ -204,7 +204,7 @@ def test_an_address_for_another_company_is_refused(start, with_tables, bc):
     with open_source(project) as source:
         ids = {company.name: company.id for company in source.companies()}
     own, other = bc.companies[:2]
-    user = start(project, "Tables")
+    user = start(project, "Data")
 
     user.fill("Search tables", f"{bc.url}/api/v2.0/companies({ids[other]})/customers")
     user.see(f'This address is for "{other}", but the project copies "{own}".')
@@ -214,7 +214,7 @@ def test_an_address_for_another_company_is_refused(start, with_tables, bc):
 
 def test_the_api_for_posted_invoices_is_offered_with_its_gaps(start, with_tables, bc):
     bc.steps([{"do": "publish", "endpoint": "api/v2.0/salesInvoices", "table": 36}])
-    user = start(with_tables({"table": 112}), "Tables")
+    user = start(with_tables({"table": 112}), "Data")
 
     user.see("it also has unposted documents")
     user.see('give it the filter "WHERE(status=FILTER(')

@@ -9,7 +9,7 @@ def with_exports(project, *exports, **more):
 
 
 def test_an_export_is_added_run_and_scheduled(start, project):
-    user = start(project, "Exports")
+    user = start(project, "Files")
     user.see("No exports yet")
     user.click("Add export…")
     user.fill("Name", "<b>Bank</b>")
@@ -28,13 +28,13 @@ def test_an_export_is_added_run_and_scheduled(start, project):
     user.row("Progress", "written to out/customers.csv")
     assert "No.;Name;" in project.path("out/customers.csv").read_text("utf-8-sig")
 
-    user.click("Schedule")
+    user.go("Schedule")
     user.click("Add schedule…")
     user.click("Export")
     user.tick("Exports", "<b>Bank</b>")
     user.click("OK")
     user.row("Schedules", "Export <b>Bank</b>")
-    user.click("Exports")
+    user.go("Files")
     assert user.row("Exports", "Written")[0] == "<b>Bank</b>"
     user.see("Every hour")
 
@@ -71,9 +71,9 @@ def test_uploads_fail_until_they_have_their_password_key_and_host_key(start, pro
         user = start(with_exports(project, *exports))
         user.click("Export all")
         user.until(lambda: user.offers("Resume"))
-        user.click("Overview")
+        user.go("Home")
         user.see("2 concerns")
-        user.click("Exports")
+        user.go("Files")
         user.see('The export "Ftp" failed')
         assert not user.offers("Host key…")
         user.click("Password…")
@@ -92,10 +92,10 @@ def test_uploads_fail_until_they_have_their_password_key_and_host_key(start, pro
         user.click("Go on")
         user.see("is stored")
 
-        user.click("Run")
+        user.go("Run")
         user.click("Resume")
         user.see("2 of 2")
-        user.click("Exports")
+        user.go("Files")
         user.until(lambda: [row[3] for row in user.rows("Exports")] == ["Written", "Written"])
     assert (served / "a.csv").read_bytes() == (served / "b.csv").read_bytes() != b""
     assert PASSWORD not in project.path("bcdesk.toml").read_text()

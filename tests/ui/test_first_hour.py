@@ -36,11 +36,11 @@ def test_from_new_project_to_a_verified_load(start, bare_bc, release, tmp_path, 
     user.click("Finance")
     user.until(lambda: user.ticked("Tables"))
     user.click("Save")
-    user.click("Run")
+    user.go("Run")
     user.runs("Run the first load", first_load=True)
-    user.click("Verify")
+    user.go("Verify")
     user.runs("Verify now")
-    user.click("Verify")
+    user.go("Verify")
     user.see("equal")
 
     # The AL that answered is the AL in the package that the window uploaded.

@@ -41,17 +41,17 @@ def test_the_rehearsal(start, bare_bc, tmp_path, shared_keyring):
     user.until(lambda: user.ticked("Tables"))
     user.click("Save")
 
-    user.click("Run")
+    user.go("Run")
     user.runs("Run the first load", first_load=True)
-    user.click("Verify")
+    user.go("Verify")
     user.runs("Verify now")
     assert user.page.title == "Run"
-    user.click("Verify")
+    user.go("Verify")
     user.click("Export report…")
     user.choose_file(tmp_path / "proof.html")
     user.until((tmp_path / "proof.html").exists)
 
-    user.click("Schedule")
+    user.go("Schedule")
     user.select("Schedules", "Verify")
     user.click("Edit…")
     user.fill("From", "02:07")
@@ -62,7 +62,7 @@ def test_the_rehearsal(start, bare_bc, tmp_path, shared_keyring):
     user.click("Task Scheduler")
     user.entry("Runs as")
 
-    user.click("Operations")
+    user.go("Operations")
     user.click("Alerts")
     user.fill("To", "it@example.com")
     user.fill("Mail server", "127.0.0.1")
@@ -76,9 +76,9 @@ def test_the_rehearsal(start, bare_bc, tmp_path, shared_keyring):
     user.click("Save")
     user.wait_until_idle()
 
-    user.click("History")
+    user.go("History")
     user.see("2 runs")
-    user.click("Overview")
+    user.go("Home")
     user.see("current")
     schedules = Project.open(tmp_path / "Contoso").settings.schedules
     assert [each.command for each in schedules] == ["sync", "verify", "status"]

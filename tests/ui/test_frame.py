@@ -31,7 +31,7 @@ MARKUP = "<b>R&D</b><img src=x>"
 
 def renamed(start, project):
     user = start(project)
-    user.press("Ctrl+2")
+    user.press("Ctrl+7")
     user.fill("Customer", "Mine")
     return user
 
@@ -58,7 +58,7 @@ def test_the_demo_opens_from_the_welcome(start, tmp_path, monkeypatch):
     monkeypatch.setattr(opening, "default_folder", lambda: tmp_path / "demo")
     user = start()
     user.click("Try the demo")
-    user.click("Tables")
+    user.go("Data")
     assert user.row("Tables", "Payment Terms")
     user.press("Ctrl+W")
     user.see("No project is open.")
@@ -117,13 +117,13 @@ def test_an_unexpected_exception_gives_details_to_copy_and_the_window_lives_on(s
         user.click("Copy details")
     assert "ZeroDivisionError" in QApplication.clipboard().text()
     user.click("Close")
-    user.click("Tables")
+    user.go("Data")
     assert user.row("Tables", "Payment Terms")
 
 
 def test_an_exception_while_a_grid_is_painted_does_not_end_the_process(start, project, loop):
     user = start(project)
-    user.click("Tables")
+    user.go("Data")
     user.wait_until_idle()
     with catching_crashes(user.window, loop):
         user.page.grid.rows.set_rows([None])
@@ -150,7 +150,7 @@ def test_every_page_fits_a_small_screen_names_its_controls_and_has_sound_models(
     run(ledger, RunRequest("verify"))
     user = start(ledger)
     for page in PAGES:
-        user.press(SHORTCUTS[page])
+        user.go(page.title) if page.behind else user.press(SHORTCUTS[page])
         assert isinstance(user.page, page)
         # Without reports, that page has no tabs to show. Its own tests go through them.
         bars = [] if page.title == "Reports" else user.page.findChildren(Tabs)[:1]
@@ -168,7 +168,7 @@ def test_every_page_fits_a_small_screen_names_its_controls_and_has_sound_models(
 
 
 def test_tab_goes_through_a_form_from_top_to_bottom(start, project):
-    user = start(project, "Connection")
+    user = start(project, "Settings")
     user.wait_until_idle()
     user.window.activateWindow()
     user.until(user.window.isActiveWindow)
@@ -196,12 +196,12 @@ def test_tab_goes_through_a_form_from_top_to_bottom(start, project):
 def test_text_from_bc_or_the_user_is_never_markup(start, ledger, bc):
     bc.steps([{"do": "add_field", "table": 17, "field": 50000, "name": MARKUP, "type": "Integer"}])
     user = start(ledger)
-    user.click("Tables")
+    user.go("Data")
     user.select("Fields", MARKUP)
     tip = user.page.fields.grid.currentIndex().data(Qt.ItemDataRole.ToolTipRole)
     assert QTextDocumentFragment.fromHtml(tip).toPlainText() == MARKUP
     bc.faults([{"kind": "status", "status": 400, "message": MARKUP}])
-    user.click("Connection")
+    user.go("Settings")
     user.fill("Customer", MARKUP)
     user.click("Test connection")
     user.see("check failed")
@@ -226,7 +226,7 @@ def step():
     if any(thread.name == "bcdesk-request" for thread in threading.enumerate()):
         window.close()
     elif window.view:
-        window.view.show_page("Tables")
+        window.view.show_page("Data")
 
 app = QApplication([])
 timer = QTimer(interval=100, timeout=step)

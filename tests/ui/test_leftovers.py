@@ -29,7 +29,7 @@ def test_leftovers_are_kept_and_removed_from_the_tables_page(start, with_tables,
     bc.steps([delete(18, ["10000"]), {"do": "remove_field", "table": 18, "field": 7}])
     sync(project)
     entry = project.settings.tables[0].model_copy(update={"keep_deleted": False})
-    user = start(project.save(project.settings.model_copy(update={"tables": (entry,)})), "Tables")
+    user = start(project.save(project.settings.model_copy(update={"tables": (entry,)})), "Data")
     user.see("are left in Customer")
     user.wait_until_idle()
 
@@ -57,7 +57,7 @@ def test_a_company_that_left_is_removed_from_the_overview_in_all_tables_at_once(
     stays, gone = bc.companies[:2]
     project = listing(with_tables({"table": 18, "output": "Customer"}, {"table": 23, "output": "Vendor"}), stays, gone)
     sync(project)
-    user = start(listing(project, stays), "Overview")
+    user = start(listing(project, stays), "Home")
     user.see("are no longer updated")
 
     user.click("Review leftovers…")

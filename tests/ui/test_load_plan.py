@@ -46,7 +46,7 @@ def test_one_button_installs_the_version_keys_that_the_test_asks_for(start, proj
         background, "RunControl", partial(RunControl, limits=RunLimits(version_key_rows=900, scan_rows=900))
     )
     bc.management(environmentType="Sandbox")
-    user = start(project, "Connection")
+    user = start(project, "Settings")
     user.click("Test connection")
     user.see("about 96,000 rows a day")
     for name in ("Install version keys…", "Install", "Accept"):

@@ -263,8 +263,8 @@ def test_a_name_that_is_typed_stays_with_its_entry_and_a_bad_one_can_be_correcte
     user.choose("Table", "Blocked (18)")
     user.click("SQL")
     user.fill("SQL table", "bcdesk_status")
-    user.click("Tables")
-    user.click("Mapping")
+    user.go("Data")
+    user.go("Mapping")
     user.fill("SQL table", "")
     QTest.keyClicks(user.entry("SQL table"), "Customer_EU")
     assert [each.output for each in user.window.view.workspace.draft.tables] == ["Customer", "Customer_EU"]

@@ -106,11 +106,11 @@ def test_a_bad_value_is_named_kept_and_not_saved(start, ledger):
     assert user.entry("Behind after").text() == "90m"
     user.fill("Most waiting", "lots")
     user.see('"Most waiting" is not a whole number.')
-    user.click("Connection")
+    user.go("Settings")
     user.click("Save")
     user.see('On the Operations page: "Most waiting"')
     user.click("Close")
-    user.click("Operations")
+    user.go("Operations")
     assert user.entry("Most waiting").text() == "lots"
     assert saved(ledger) == ledger.settings
 
@@ -263,7 +263,7 @@ def test_a_purge_lists_then_asks_and_history_keeps_a_line(start, ledger):
     user.see("Removed 1 journal")
     assert not old.exists()
 
-    user.click("History")
+    user.go("History")
     user.until(lambda: len(user.rows("Runs")) == 2)
     user.page.grid.selectRow(1)
     user.see("journal was purged")
@@ -326,12 +326,10 @@ def test_customers_are_listed_worst_first_and_again_with_no_project(start, ledge
         path.write_text(json.dumps(report | changes | {"project": name}))
     expected = [["Zulu", "Gone quiet"], ["<b>Y</b>", "Unhealthy"], [ledger.name, "Healthy"]]
 
-    user.click("Customers")
-    assert [row[:2] for row in user.rows("Customers")] == expected
     user.press("Ctrl+W")
     user.see("No project is open.")
     user.click("Customers")
-    assert [row[:2] for row in user.rows("Customers")] == expected
+    user.until(lambda: [row[:2] for row in user.rows("Customers")] == expected)
     user.click("Back")
     assert user.offers("New project")
 
@@ -342,7 +340,7 @@ def test_customers_are_read_from_a_database(start, ledger, tmp_path):
     user.click("Push now")
     user.click("Save and push")
     user.see("Pushed.")
-    user.click("Customers")
+    user.press("Ctrl+0")
 
     assert user.row("Customers", ledger.name)[-1] == "not loaded"
 
@@ -366,7 +364,7 @@ def test_the_navigation_fits_the_smallest_window_with_unsaved_changes(start, led
     user.window.resize(user.window.minimumSize())
     user.fill("Behind after", "2h")
     user.wait_until_idle()
-    sidebar = user.find(QAbstractButton, "Customers").parentWidget()
+    sidebar = user.find(QAbstractButton, "Home").parentWidget()
 
     assert sidebar.minimumSizeHint().height() <= sidebar.height() < user.window.height() == 500
 
@@ -382,7 +380,7 @@ def test_the_schedule_that_is_waited_for_cannot_get_lost(start, ledger):
     user.click("Close")
     assert saved(ledger).after.schedules == ()
     user.fill("Only after", "Night")
-    user.click("Schedule")
+    user.go("Schedule")
     user.select("Schedules", "Night")
     user.click("Remove")
     user.see('waits for "Night"')

@@ -57,7 +57,7 @@ def test_from_the_button_to_an_accepted_difference(start, bc, tmp_path):
     with closing(sqlite3.connect(project.path("replica.db"))) as database:
         assert database.execute("SELECT count(*) FROM rpt_trial_balance").fetchone()[0]
 
-    user.click("Reports")
+    user.go("Reports")
     user.see("Not reconciled yet.")
     user.runs("Reconcile", "Differences found")
     user.click("See the differences")
@@ -81,10 +81,10 @@ def test_from_the_button_to_an_accepted_difference(start, bc, tmp_path):
     user.click("Withdraw…")
     user.click("Withdraw")
     user.see("Not everything ties.")
-    user.click("Overview")
+    user.go("Home")
     user.see("The Reports page lists the entries.")
 
-    user.click("Reports")
+    user.go("Reports")
     user.click("Views")
     user.click("Write data dictionary…")
     user.choose_file(tmp_path / "dictionary.html")
@@ -108,7 +108,7 @@ def test_a_result_is_browsed_on_a_small_screen(start, with_result, tmp_path):
     user.see("2 more entries are not listed.")
     assert not user.offers("Accept…")
 
-    user.press("Ctrl+G")
+    user.press("Ctrl+4")
     user.page.setFocus()
     names = []
     while len(names) < 9:

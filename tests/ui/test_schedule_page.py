@@ -8,7 +8,7 @@ from tests.support.task_scheduler import PASSWORD
 
 def test_a_schedule_is_added_previewed_and_written(start, project):
     user = start(project)
-    user.click("Schedule")
+    user.go("Schedule")
     user.click("Add schedule…")
     user.fill("Name", "<b>Night</b>")
     user.click("Verify")
@@ -44,7 +44,7 @@ def test_a_schedule_is_added_previewed_and_written(start, project):
 def test_an_edited_script_is_asked_about_before_a_zip_is_made(start, project, tmp_path):
     project.path("RunBCCL.cmd").write_text("mine")
     user = start(project)
-    user.click("Schedule")
+    user.go("Schedule")
     user.click("Export zip…")
     user.choose_file(tmp_path / "out.zip")
     user.see("were edited")
@@ -57,7 +57,7 @@ def test_an_edited_script_is_asked_about_before_a_zip_is_made(start, project, tm
 
 def test_tasks_are_installed_tested_paused_and_handed_the_first_load(start, ledger, task_scheduler):
     user = start(ledger)
-    user.click("Schedule")
+    user.go("Schedule")
     user.click("Task Scheduler")
     user.fill("Runs as", "CONTOSO\\svc")
     user.see("Nothing shows yet that CONTOSO\\svc can sign in")
@@ -82,6 +82,6 @@ def test_tasks_are_installed_tested_paused_and_handed_the_first_load(start, ledg
 
 def test_a_dictionary_that_lacks_a_table_is_reported(start, project):
     user = start(project.save(project.settings.model_copy(update={"tables": (TableSettings(table=99999),)})))
-    user.click("Schedule")
+    user.go("Schedule")
     user.click("Write bundle")
     user.see("The data dictionary may be incomplete")

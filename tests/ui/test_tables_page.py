@@ -8,7 +8,7 @@ from bcdesk.project import Project
 
 def on_tables(start, project):
     user = start(project)
-    user.click("Tables")
+    user.go("Data")
     user.wait_until_idle()
     return user
 

@@ -29,7 +29,7 @@ def test_the_overview_is_home_and_puts_the_worst_first(start, with_tables, bc):
 
     bc.steps([{"do": "permission", "table": 23, "access": "allow"}])
     user.runs("Sync this")
-    user.click("Overview")
+    user.go("Home")
     user.see("2 not loaded, 5 current")
 
 
@@ -114,18 +114,18 @@ def test_a_narrow_verify_hides_no_other_tables_differences_and_a_load_ends_them(
     assert user.offers("Repair…")
 
     run(project, RunRequest(tables=("23",)))
-    user.click("Overview")
+    user.go("Home")
     user.see("2 current")
 
 
 def test_no_page_vouches_for_another_database_or_environment(start, ledger, bc):
     run(ledger, RunRequest())
     run(ledger, RunRequest("verify"))
-    user = start(ledger, "Connection")
+    user = start(ledger, "Settings")
     user.fill("Address", bc.url.replace("Production", "Sandbox"))
-    user.click("Overview")
+    user.go("Home")
     user.see("holds data from")
-    user.click("Verify")
+    user.go("Verify")
     user.wait_until_idle()
     assert "Not verified yet" in user.text
 
@@ -141,8 +141,8 @@ def test_every_page_shows_the_same_concerns(start, ledger, bc):
 
     user = start(project)
     user.see("2 concerns. 1 current")
-    for page in ("Overview", "Operations"):
-        user.click(page)
+    for page in ("Home", "Operations"):
+        user.go(page)
         for what in whats:
             user.see(what)
 
@@ -151,7 +151,7 @@ def test_every_page_shows_the_same_concerns(start, ledger, bc):
     user.fill("Companies to ignore", "Newco")
     user.click("Check now")
     user.until(lambda: user.page.workspace.health.result.concerns[0].code == "sign_in.rejected")
-    user.click("Overview")
+    user.go("Home")
     user.wait_until_idle()
     assert [each.code for each in user.page.workspace.health.result.concerns] == ["sign_in.rejected", "secret.expiring"]
     assert ("Newco" in user.text, user.page.workspace.health.result.concerns[0].what in user.text) == (False, True)

@@ -38,14 +38,14 @@ def test_a_whole_day_by_clicking(start, bc, tmp_path, shared_keyring, query):
     user.click("Edit mapping")
     QTest.keyClick(user.type_over("Mapping", "Search Name", "Alias"), Qt.Key.Key_Return)
 
-    user.click("Schedule")
+    user.go("Schedule")
     user.see("Step 4 of 4")
     user.click("Write bundle")
     user.click("Save and go on")
     user.row("Files", "Up to date")
     assert b"sync --schedule=sync" in (folder / "RunBCCL.cmd").read_bytes()
 
-    user.click("Run")
+    user.go("Run")
     user.runs("Run the first load", first_load=True)
 
     assert user.window.windowTitle() == "[*]Contoso — Production → replica.db — bcdesk"
@@ -72,11 +72,11 @@ def test_a_whole_day_by_clicking(start, bc, tmp_path, shared_keyring, query):
     # Monday: the report is wrong.
     with closing(sqlite3.connect(folder / "replica.db", isolation_level=None)) as database:
         database.execute(f"UPDATE GL_Entry SET Amount = '0.01' WHERE Entry_No = 7 AND _company = '{first}'")
-    user.click("Verify")
+    user.go("Verify")
     user.runs("Verify now", "Differences found")
-    user.click("Overview")
+    user.go("Home")
     user.see("1 with differences, 3 current")
-    user.click("Verify")
+    user.go("Verify")
     assert user.row("Differences", "7") == ["7", "Amount", right[1], "0.01"]
     user.select("Differences", "7")
     QTest.keyClick(user.page.differences.lines, Qt.Key.Key_Return)
@@ -91,8 +91,8 @@ def test_a_whole_day_by_clicking(start, bc, tmp_path, shared_keyring, query):
     user.see(f"Database: replica.db\n\nGL_Entry in {first}: insert 0, update 1, delete 0")
     user.runs("Repair")
     assert query(folder, f"SELECT Description, Amount {entry}") == [right]
-    user.click("Overview")
+    user.go("Home")
     user.see("4 current")
-    user.click("History")
+    user.go("History")
     user.see("4 runs")
     assert [row[1] for row in user.rows("Runs")] == ["Verify", "Verify", "Sync", "Load"]

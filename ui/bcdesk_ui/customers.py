@@ -1,4 +1,4 @@
-"""The Customers page: the projects that push their health to one folder or database, worst first."""
+"""The Customers screen: the projects that push their health to one folder or database, worst first."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -15,14 +15,12 @@ from bcdesk.setup.draft import ProjectDraft
 from bcdesk.setup.mistakes import fleet_takes_password
 from bcdesk_ui.background import BackgroundWorker, call_every, in_thread
 from bcdesk_ui.field_labels import SECRET_LABELS, first_mistake
-from bcdesk_ui.page import BasePage
 from bcdesk_ui.preferences import Preferences
 from bcdesk_ui.widgets.controls import Button, TextField
 from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
 from bcdesk_ui.widgets.layout import GAP, column, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.widgets.text import ElidedLabel, Label, Paragraph, local_time
-from bcdesk_ui.workspace import Workspace
 
 _STATE_CELLS: dict[CustomerState, GridCell] = {
     "quiet": GridCell("Gone quiet", "bad", "volume-off"),
@@ -44,7 +42,7 @@ _CONCERNS = {
 }
 _REFRESH_MILLISECONDS = 60_000
 _ABOUT = "Every project that pushes its health to one place."
-_HOW_TO_PUSH = "A project pushes to the place that it names under Operations, on the Alerts tab."
+_HOW_TO_PUSH = "A project pushes to the place that it names on its Schedule page, on the Alerts tab."
 
 
 def _age_cell(at: datetime | None) -> GridCell:
@@ -82,12 +80,11 @@ _COLUMNS: list[GridColumn[Customer]] = [
 class CustomerList(QWidget):
     summary_changed = Signal(str)
 
-    def __init__(self) -> None:
+    def __init__(self, preferences: Preferences) -> None:
         super().__init__()
-        self.preferences: Preferences | None = None
+        self._preferences = preferences
         self._shown_place = ("", Path.home())
         """The place that is shown, and the folder where it starts if it is relative."""
-        self._project_place = ""
         self._worker = BackgroundWorker(self, self._failed)
         self.problem, self._empty, self._details = Banner(), EmptyState(), Paragraph(tone="muted")
         self._place = TextField("Place", "A shared folder, or a connection string")
@@ -105,12 +102,8 @@ class CustomerList(QWidget):
         self.setLayout(column(place, self.problem, (grid_card(self.grid, self._empty), 1), self._details))
         call_every(self, _REFRESH_MILLISECONDS, lambda: self._worker.start_if_idle(self._read), while_visible=self)
 
-    def enter(self, place: str = "", folder: Path | None = None) -> None:
-        """Shows the project's own place, or else the last one used. A place that the user has since typed stays."""
-        if place and folder and place != self._project_place:
-            self._shown_place, self._project_place = (place, folder), place
-        elif not place and self.preferences:
-            self._shown_place = self.preferences.fleet
+    def enter(self) -> None:
+        self._shown_place = self._preferences.fleet
         self._place.show_text(self._shown_place[0])
         self._worker.start(self._read())
 
@@ -133,8 +126,7 @@ class CustomerList(QWidget):
             await in_thread(lambda _: store_password(place, folder, password))
             self._password.setText("")
         customers = await in_thread(lambda _: list_customers(place, folder, datetime.now(UTC)))
-        if self.preferences:
-            self.preferences.fleet = place, folder
+        self._preferences.fleet = place, folder
         self.problem.hide()
         if not customers:
             self._show_empty("No project has pushed there yet", _HOW_TO_PUSH)
@@ -160,25 +152,11 @@ class CustomerList(QWidget):
         self._details.say_or_hide(_details(self.grid.current) if self.grid.current else "")
 
 
-class CustomersPage(BasePage):
-    title = "Customers"
-    glyph = "account-group-outline"
-
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
-        self._listing = CustomerList()
-        self._listing.summary_changed.connect(self.subtitle.setText)
-        self.arrange([], (self._listing, 1))
-
-    def on_enter(self) -> None:
-        self._listing.enter(self.workspace.draft.monitor.fleet, self.workspace.folder)
-
-
 class CustomersScreen(QWidget):
-    def __init__(self, on_back: Callable[[], object]) -> None:
+    def __init__(self, preferences: Preferences, on_back: Callable[[], object]) -> None:
         super().__init__()
-        self.listing, subtitle = CustomerList(), ElidedLabel(_ABOUT, tone="muted")
+        self.listing, subtitle = CustomerList(preferences), ElidedLabel(_ABOUT, tone="muted")
         self.listing.summary_changed.connect(subtitle.setText)
-        heading = column(Label(CustomersPage.title, "title"), subtitle, gap=0)
+        heading = column(Label("Customers", "title"), subtitle, gap=0)
         top = row((heading, 1), Button("Back", on_back, glyph="arrow-left"))
         self.setLayout(column(top, (self.listing, 1), gap=GAP - 2, margins=(20, 12, 20, 14)))

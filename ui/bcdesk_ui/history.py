@@ -55,6 +55,7 @@ _TABLE_COLUMNS: list[GridColumn[TableState]] = [
 
 class HistoryPage(BasePage):
     title = "History"
+    behind = "Home"
     glyph = "history"
 
     def __init__(self, workspace: Workspace) -> None:

@@ -83,7 +83,7 @@ def _verdict(health: Health) -> str:
 
 
 class OverviewPage(BasePage):
-    title = "Overview"
+    title = "Home"
     glyph = "view-dashboard-outline"
 
     def __init__(self, workspace: Workspace) -> None:
@@ -105,8 +105,8 @@ class OverviewPage(BasePage):
         details = Card(row((self._name, 1), sync, verify), row(*facts), self._coverage, self.error)
         self.problem = Banner()
         self._reviewer = BackgroundWorker(self, self.problem.report)
-        self._choose = Button("Choose tables", lambda: self.page_wanted.emit("Tables"))
-        self._connect = Button("Open Connection", lambda: self.page_wanted.emit("Connection"))
+        self._choose = Button("Choose tables", lambda: self.page_wanted.emit("Data"))
+        self._connect = Button("Open Connection", lambda: self.page_wanted.emit("Settings/Connection"))
         self.empty = EmptyState(self._choose, self._connect)
         self._empty_card = Card(self.empty)
         self._agent = AgentStatus(workspace)

@@ -7,7 +7,7 @@ from PySide6.QtCore import Signal, SignalInstance
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
-from bcdesk_ui.widgets.controls import new_action
+from bcdesk_ui.widgets.controls import Button, Tabs, new_action
 from bcdesk_ui.widgets.layout import GAP, LayoutItem, column, row
 from bcdesk_ui.widgets.text import ElidedLabel, Label
 from bcdesk_ui.workspace import Workspace
@@ -16,9 +16,11 @@ from bcdesk_ui.workspace import Workspace
 class BasePage(QWidget):
     title: ClassVar[str]
     glyph: ClassVar[str]
+    behind: ClassVar[str] = ""
+    """The title of the page that leads to this one, which then has no entry of its own in the navigation."""
 
     page_wanted = Signal(str)
-    """Asks the frame for the page with this title."""
+    """Asks the frame for a place: "Title", or "Title/Tab"."""
     badge_changed = Signal(str, str)
     """A word or a number to stand beside the title in the navigation, and its tone."""
 
@@ -39,7 +41,31 @@ class BasePage(QWidget):
 
     def arrange(self, buttons: Sequence[QWidget], *body: LayoutItem) -> None:
         heading = column(Label(self.title, "title"), self.subtitle, gap=0)
-        self.setLayout(column(row((heading, 1), *buttons), *body, gap=GAP - 2, margins=(20, 12, 20, 14)))
+        self._top = row((heading, 1), *buttons)
+        if self.behind:
+            back = Button("", lambda: self.page_wanted.emit(self.behind), "quiet", "arrow-left")
+            back.setAccessibleName(f"Back to {self.behind}")
+            back.setToolTip(f"Back to {self.behind} (Alt+Left)")
+            back.setShortcut("Alt+Left")
+            self._top.insertWidget(0, back)
+        self.setLayout(column(self._top, *body, gap=GAP - 2, margins=(20, 12, 20, 14)))
+
+    def lead_to(self, title: str) -> None:
+        """Adds the button for a page that stands behind this one."""
+        self._top.insertWidget(1, Button(title, lambda: self.page_wanted.emit(title), "quiet"))
+
+    @property
+    def tab(self) -> str:
+        """The tab in front, or nothing on a page without tabs."""
+        tabs = self.findChild(Tabs)
+        return tabs.bar.value if tabs else ""
+
+    def show_tab(self, tab: str) -> None:
+        """Is called with the "Tab" of "Title/Tab", once the page is in front."""
+        for tabs in self.findChildren(Tabs):
+            if tab in tabs.bar.buttons:
+                tabs.bar.choose(tab)
+                return
 
     def command(self, text: str, shortcut: str, on_trigger: Callable[[], object]) -> QAction:
         """Adds an entry to the Project menu. It works from any page, and brings this one forward."""

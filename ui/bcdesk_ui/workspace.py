@@ -89,6 +89,8 @@ class Workspace(QObject):
     agent_ran = Signal(object)
     """Carries the commands of the agent's runs that have ended since the signal was last sent."""
     agent_wanted = Signal()
+    setup_wanted = Signal()
+    """Asks for the guided set-up, to start it or to take it up again."""
     discarded = Signal()
     mapping_wanted = Signal(object)
     """The entry whose mapping is to be shown."""
@@ -102,7 +104,7 @@ class Workspace(QObject):
         self.project = project
         self.limits = limits
         self.draft = self._saved = ProjectDraft.of(project.settings) if project else start or ProjectDraft()
-        self.first_page = "" if project else "Connection"
+        self.first_page = "" if project else "Settings"
         self._catalog: tuple[object, Catalog] | None = None
         self.outside_change: Project | Problem | None = None
         """The project's file as something else has changed it, while it is invalid or conflicts with unsaved edits."""

@@ -132,7 +132,7 @@ class ConnectionTest(Card):
 
 
 class ConnectionPage(BasePage):
-    title = "Connection"
+    title = "Settings"
     glyph = "power-plug-outline"
 
     def __init__(self, workspace: Workspace) -> None:
@@ -142,7 +142,7 @@ class ConnectionPage(BasePage):
         self.companies = CompanyPicker(workspace)
         self.source.user_sign_in.signed_in.connect(self.companies.fetch)
         self.database = DatabaseForm(workspace)
-        self.checks = ConnectionTest(workspace, Button("Choose tables", lambda: self.page_wanted.emit("Tables")))
+        self.checks = ConnectionTest(workspace, Button("Choose tables", lambda: self.page_wanted.emit("Data")))
         test = self.command("&Test connection", "Ctrl+T", self._test)
         forms = scroll_area(column(self.source, self.companies, self.database, STRETCH, gap=GAP - 2))
         forms.setMinimumWidth(470)

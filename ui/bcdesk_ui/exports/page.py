@@ -34,7 +34,7 @@ _STATE_STYLES: dict[ExportState, tuple[str, Tone, str]] = {
 
 
 class ExportsPage(BasePage):
-    title = "Exports"
+    title = "Files"
     glyph = "file-export-outline"
 
     def __init__(self, workspace: Workspace) -> None:

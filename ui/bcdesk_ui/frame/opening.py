@@ -97,7 +97,7 @@ class ProjectOpener(QObject):
             for project in reversed(imported.projects):
                 self._preferences.note_recent(project.folder, project.name)
             await show_dialog(import_report(self._window, imported))
-            await self._open(imported.projects[0].folder, "Connection")
+            await self._open(imported.projects[0].folder, "Settings/Connection")
 
     async def _choose_project(self, title: str) -> Path | None:
         start, kinds = self._preferences.projects_folder, f"bcdesk project ({FILE_NAME})"
@@ -114,7 +114,7 @@ class ProjectOpener(QObject):
             project = await in_thread(lambda _: Project.open(path))
             workspace = Workspace(project.folder, project, self._limits)
             is_idle = await in_thread(lambda _: RunMonitor(project.logs, self._limits).read_runs().is_idle)
-            workspace.first_page = page or ("Overview" if is_idle else "")
+            workspace.first_page = page or ("Home" if is_idle else "")
             self._switch(workspace)
 
     async def _open_demo(self) -> None:

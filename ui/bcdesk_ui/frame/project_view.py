@@ -11,7 +11,6 @@ from bcdesk.model.errors import Problem
 from bcdesk.project import FILE_NAME
 from bcdesk_ui.background import BackgroundWorker, call_every, cancel_workers
 from bcdesk_ui.connection.page import ConnectionPage
-from bcdesk_ui.customers import CustomersPage
 from bcdesk_ui.exports.page import ExportsPage
 from bcdesk_ui.history import HistoryPage
 from bcdesk_ui.mapping.page import MappingPage
@@ -31,30 +30,26 @@ from bcdesk_ui.widgets.text import ElidedLabel, Label
 from bcdesk_ui.workspace import Workspace
 
 _STEPS = {
-    "Connection": "paste the address, sign in, tick companies, name the database, and test.",
-    "Tables": "tick the tables to copy, or start from a preset.",
+    "Settings": "paste the address, sign in, tick companies, name the database, and test.",
+    "Data": "tick the tables to copy, or start from a preset.",
     "Run": "run the first load. It goes on if you close this window.",
     "Schedule": "say when to sync, and install the bundle's tasks or an agent.",
 }
 PAGES: tuple[type[BasePage], ...] = (
     OverviewPage,
-    ConnectionPage,
+    RunPage,
+    HistoryPage,
     TablesPage,
     MappingPage,
-    ExportsPage,
-    RunPage,
     VerifyPage,
     ReportsPage,
-    HistoryPage,
+    ExportsPage,
     SchedulePage,
+    ConnectionPage,
     OperationsPage,
-    CustomersPage,
 )
 """The pages in the order of the navigation. Each gets its button, menu entries and shortcut from this list."""
-_LETTERED: dict[type[BasePage], str] = {ExportsPage: "Ctrl+E", ReportsPage: "Ctrl+G"}
-"""There are more pages than digits."""
-_NUMBERED = [page for page in PAGES if page not in _LETTERED]
-SHORTCUTS = {page: f"Ctrl+{number % 10}" for number, page in enumerate(_NUMBERED, 1)} | _LETTERED
+SHORTCUTS = {page: f"Ctrl+{number}" for number, page in enumerate((page for page in PAGES if not page.behind), 1)}
 
 
 class SetupGuide(Banner):
@@ -95,7 +90,7 @@ class Sidebar(QFrame):
         self._workspace = workspace
         self._name = ElidedLabel(kind="strong")
         self._environment = ElidedLabel(kind="small", tone="muted")
-        self._buttons = {page.title: self._button(page) for page in pages}
+        self._buttons = {page.title: self._button(page) for page in pages if not page.behind}
         buttons = row((Button.of(save, "primary"), 1), Button.of(discard), gap=6)
         self._unsaved = panel(column(Label("Unsaved changes", "strong", "warning"), buttons, margins=(2, 0, 2, 0)))
         heading = row(Logo(32), (column(self._name, self._environment, gap=0), 1), gap=9, margins=(4, 4, 0, 14))
@@ -141,7 +136,11 @@ class ProjectView(QWidget):
         self._stack = QStackedWidget()
         for page in self.pages.values():
             self._stack.addWidget(page)
-            page.page_wanted.connect(self.show_page)
+            page.page_wanted.connect(self._show_wanted_page)
+            if page.behind:
+                self.pages[page.behind].lead_to(page.title)
+        self.filler: QWidget | None = None
+        """What is shown instead of the navigation and the pages."""
         self._choices = (
             Button("Keep my edits", lambda: workspace.reload_file(keep_edits=True)),
             Button("Use the file", lambda: workspace.reload_file(keep_edits=False)),
@@ -152,7 +151,8 @@ class ProjectView(QWidget):
         self.guide.page_wanted.connect(self.show_page)
         self.guide.ended.connect(self._refresh)
         self._notice = panel(column(self.guide, self.outside_change, margins=(20, 8, 20, 0)))
-        self.setLayout(row(self._sidebar, (column(self._notice, (self._stack, 1), gap=0), 1), gap=0))
+        self._body = column(self._notice, (self._stack, 1), gap=0)
+        self.setLayout(row(self._sidebar, (self._body, 1), gap=0))
 
         # The file is polled, because a file watcher misses changes on a network share and files that are replaced.
         poller = BackgroundWorker(self)
@@ -178,16 +178,44 @@ class ProjectView(QWidget):
         cancel_workers(self)
         self.workspace.forget_catalog()
 
-    def show_page(self, title: str) -> None:
-        if title != self.page.title:
-            self._enter(title)
+    def fill(self, widget: QWidget) -> None:
+        """Shows `widget` instead of the navigation and the pages, until `show_page` hands back and deletes it."""
+        self._drop_filler()
+        self.filler = widget
+        self._sidebar.hide()
+        self._stack.hide()
+        self._body.addWidget(widget, 1)
+        widget.setFocus()
 
-    def _enter(self, title: str) -> None:
+    def show_page(self, place: str) -> None:
+        """`place` is "Title", or "Title/Tab"."""
+        if self.filler or place != self.page.title:
+            self._enter(place)
+
+    def _show_wanted_page(self, place: str) -> None:
+        """A page asks to come forward when a run starts, which must not end the guided set-up."""
+        if not self.filler:
+            self.show_page(place)
+
+    def _drop_filler(self) -> None:
+        if self.filler:
+            cancel_workers(self.filler)
+            self.filler.hide()
+            self.filler.deleteLater()
+            self.filler = None
+
+    def _enter(self, place: str) -> None:
+        title, _, tab = place.partition("/")
+        self._drop_filler()
         self._stack.setCurrentWidget(self.pages[title])
-        self._sidebar.select(title)
+        self._sidebar.show()
+        self._stack.show()
+        self._sidebar.select(self.page.behind or title)
         self.guide.follow(title)
         self.page.setFocus()
         self.page.on_enter()
+        if tab and tab != self.page.tab:
+            self.page.show_tab(tab)
 
     async def _save(self) -> None:
         concerns = "\n\n".join(self.workspace.save_warnings)

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget
 from bcdesk.demo.project import default_folder
 from bcdesk.project import Project
 from bcdesk_ui.background import cancel_workers
-from bcdesk_ui.customers import CustomerList, CustomersPage, CustomersScreen
+from bcdesk_ui.customers import CustomersScreen
 from bcdesk_ui.frame.crashes import versions
 from bcdesk_ui.frame.opening import ProjectOpener
 from bcdesk_ui.frame.project_view import PAGES, SHORTCUTS, ProjectView
@@ -56,11 +56,10 @@ class Menus:
         self._file.addSeparator()
         _add_action(self._file, "E&xit", window.close, "Ctrl+Q")
         for page in PAGES:
-            keys = SHORTCUTS[page]
-            if page is CustomersPage:
-                _add_action(view, page.title, show_customers, keys)
-            else:
-                self._project_actions.append(_add_action(view, page.title, partial(self._show_page, page.title), keys))
+            show = partial(self._show_page, page.title)
+            self._project_actions.append(_add_action(view, page.title, show, SHORTCUTS.get(page, "")))
+        view.addSeparator()
+        _add_action(view, "&Customers", show_customers, "Ctrl+0")
         view.addSeparator()
         themes, group = view.addMenu("&Theme"), QActionGroup(window)
         for choice, text in _THEMES.items():
@@ -112,7 +111,7 @@ class MainWindow(QMainWindow):
         self._recent_project: Project | None = None
         self.opener = ProjectOpener(self, preferences, limits)
         self.welcome = WelcomeScreen(self.opener, self._show_customers)
-        self._customers = CustomersScreen(self._show_welcome)
+        self._customers = CustomersScreen(preferences, self._show_welcome)
         self._menus = Menus(self, self.opener, theme, preferences, self._show_customers)
         self._stack = QStackedWidget()
         self._stack.addWidget(self.welcome)
@@ -150,8 +149,6 @@ class MainWindow(QMainWindow):
             self.view.deleteLater()
         self.view = ProjectView(workspace) if workspace else None
         self._show_welcome()
-        for listing in (self.view or self._customers).findChildren(CustomerList):
-            listing.preferences = self._preferences
         if self.view and workspace:
             workspace.changed.connect(self._update_title)
             workspace.message_wanted.connect(self._show_message)
@@ -168,7 +165,7 @@ class MainWindow(QMainWindow):
 
     def _show_customers(self) -> None:
         if self.view:
-            self.view.show_page(CustomersPage.title)
+            self.opener.close_project(then=self._show_customers)
         else:
             self._stack.setCurrentWidget(self._customers)
             self._customers.listing.enter()
@@ -180,6 +177,8 @@ class MainWindow(QMainWindow):
         if project and project is not self._recent_project and project.folder != default_folder():
             self._recent_project = project
             self._preferences.note_recent(project.folder, project.name)
+            if project.settings.monitor.fleet and not self._preferences.fleet[0]:
+                self._preferences.fleet = project.settings.monitor.fleet, project.folder
         route = " → ".join(filter(None, (workspace.environment, workspace.database))) if workspace else ""
         title = " — ".join(filter(None, (workspace.name if workspace else "", route, "bcdesk")))
         # Qt takes [*] for the place of the mark of unsaved changes, unless it is doubled.

@@ -198,6 +198,7 @@ class SqlPreview(QWidget):
 
 class MappingPage(BasePage):
     title = "Mapping"
+    behind = "Data"
     glyph = "swap-horizontal"
 
     def __init__(self, workspace: Workspace) -> None:
@@ -223,7 +224,7 @@ class MappingPage(BasePage):
         )
         self._retry = Button("Try again", self._reload)
         self.notice = Banner(*self._conflict_buttons, self._retry)
-        self._choose = Button("Choose tables", lambda: self.page_wanted.emit("Tables"))
+        self._choose = Button("Choose tables", lambda: self.page_wanted.emit("Data"))
         self._retry_empty = Button("Try again", self._reload)
         self._use_defaults = Button("Start from the default fields", self._start_from_defaults)
         self.empty = EmptyState(self._choose, self._use_defaults, self._retry_empty)

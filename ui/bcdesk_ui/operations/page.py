@@ -13,6 +13,7 @@ from bcdesk_ui.workspace import Workspace
 
 class OperationsPage(BasePage):
     title = "Operations"
+    behind = "Settings"
     glyph = "heart-pulse"
 
     def __init__(self, workspace: Workspace) -> None:

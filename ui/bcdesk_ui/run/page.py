@@ -39,6 +39,7 @@ _COMMANDS: dict[Command, tuple[str, str]] = {
 
 class RunPage(BasePage):
     title = "Run"
+    behind = "Home"
     glyph = "play-circle-outline"
 
     def __init__(self, workspace: Workspace) -> None:
@@ -58,7 +59,7 @@ class RunPage(BasePage):
             "What to run", lambda: self._starter.start(self._choose_scope()), "quiet", "filter-outline"
         )
         self._go_ahead = Button("Go ahead…", self._confirm_held_back)
-        self._choose = Button("Choose tables", lambda: self.page_wanted.emit("Tables"))
+        self._choose = Button("Choose tables", lambda: self.page_wanted.emit("Data"))
         self._first_run = Button("Run the first load", self._runs["load"].trigger)
         self.totals = RunTotals()
         self._install = InstallButton(workspace)

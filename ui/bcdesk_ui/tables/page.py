@@ -35,7 +35,7 @@ _HINTS = {
 
 
 class TablesPage(BasePage):
-    title = "Tables"
+    title = "Data"
     glyph = "table-multiple"
 
     def __init__(self, workspace: Workspace) -> None:
@@ -64,7 +64,9 @@ class TablesPage(BasePage):
         self._tick_all = Button(
             "Tick all found", lambda: self._listing.tick(self.grid.rows.rows, True), glyph="check-all"
         )
-        self.problem = Banner(self._upgrade, Button("Open Connection", lambda: self.page_wanted.emit("Connection")))
+        self.problem = Banner(
+            self._upgrade, Button("Open Connection", lambda: self.page_wanted.emit("Settings/Connection"))
+        )
         self.grid = self._listing.grid
         self.search.returnPressed.connect(self.grid.setFocus)
         self.grid.setSelectionMode(Grid.SelectionMode.SingleSelection)
