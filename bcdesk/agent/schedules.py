@@ -15,6 +15,7 @@ from bcdesk.health import notifications
 from bcdesk.health.log_check import check_logs
 from bcdesk.journal import RunFiles, RunState, wording
 from bcdesk.journal.agent import AgentState, ScheduleState
+from bcdesk.journal.outcome import summary
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import Problem
 from bcdesk.project import Project, ScheduleSettings
@@ -200,7 +201,7 @@ class _ScheduledCommand:
             nonlocal is_reported
             is_reported = not schedule.cycle_seconds or self._is_worth_reporting(state)
             if is_reported:
-                line = " ".join([f"{schedule.name}: {wording.summary(state)}", *map(str, state.problems[:1])])
+                line = " ".join([f"{schedule.name}: {summary(state)}", *map(str, state.problems[:1])])
                 log("warning" if state.problems else "info", line)
             return is_reported
 

@@ -14,6 +14,7 @@ from bcdesk.bc.connector import service_tasks as protocol
 from bcdesk.bc.connector.service_tasks import OfferedRun, PollRequest, TaskLogLine, TaskReport
 from bcdesk.journal import RunState, wording
 from bcdesk.journal.agent import TaskState
+from bcdesk.journal.outcome import summary
 from bcdesk.model import events
 from bcdesk.model.control import RunControl
 from bcdesk.model.destination import RowCounts
@@ -238,7 +239,7 @@ class _RunningTask:
             return "failed", str(self.job.problem)
         different = (table for table in state.tables.values() if table.status == "different")
         verdicts = (f"{table.table_company}: {table.summary}." for table in different)
-        message = " ".join([wording.summary(state), *map(str, state.problems), *verdicts])
+        message = " ".join([summary(state), *map(str, state.problems), *verdicts])
         if state.status in ("done", "different") and not _has_busy_table(state):
             return state.status, message
         return "failed", message

@@ -10,6 +10,7 @@ import click
 
 from bcdesk.cli.output import sanitize
 from bcdesk.journal import RunState, wording
+from bcdesk.journal.outcome import summary
 from bcdesk.model import events
 from bcdesk.model.errors import Problem
 
@@ -39,7 +40,7 @@ class TerminalReporter:
             self._bars.close()
             self._bars = None
         if self._state.tables:
-            self.print("info", wording.summary(self._state))
+            self.print("info", summary(self._state))
         elif self._state.status == "cancelled":
             self.print("info", "Cancelled.")
 

@@ -14,8 +14,9 @@ from bcdesk.health.alerts import alert_state, channels, event_log, sending
 from bcdesk.health.concerns import Concern, Health
 from bcdesk.health.database_facts import update_status_view
 from bcdesk.health.status import check_status
-from bcdesk.journal import RunState, wording
+from bcdesk.journal import RunState
 from bcdesk.journal.files import UNWRITABLE
+from bcdesk.journal.outcome import summary
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, as_bcdesk_error
 from bcdesk.project import Project
@@ -34,7 +35,7 @@ def after_run(place: Path | Project, state: RunState, warn: Callable[[str], obje
         project = place if isinstance(place, Project) else open_monitored_project(place)
     try:
         if event_log.is_wanted(project) and state.status in event_log.EVENTS:
-            heading = f"{project.name if project else place}: {state.command}. {wording.summary(state)}"
+            heading = f"{project.name if project else place}: {state.command}. {summary(state)}"
             with suppress(BcdeskError):
                 event_log.write(state.status, "\n".join([heading, *map(str, state.problems[:20])]))
         if project and update_view and not _status_check_reads_database(project, state):

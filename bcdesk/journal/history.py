@@ -9,6 +9,7 @@ import msgspec
 from bcdesk.files.versioned import VersionedFile, editing_state_file, read_state_file
 from bcdesk.journal.files import RunFiles, list_runs
 from bcdesk.journal.following import JournalFollower
+from bcdesk.journal.outcome import outcome
 from bcdesk.journal.state import RunState, TableState
 from bcdesk.model.control import RunControl
 from bcdesk.model.destination import RowCounts
@@ -32,10 +33,18 @@ class PastRun:
     problem: str = ""
     is_purged: bool = False
     """Its journal is gone, and this line is all that is left."""
+    outcome: str = ""
+    """What the run did, in a sentence. Runs that the first release purged have none."""
+    is_repair: bool = False
+
+    @property
+    def kind(self) -> str:
+        """The command, except that a verify that repairs is a repair."""
+        return "repair" if self.is_repair else self.command
 
     @property
     def written(self) -> int:
-        return self.row_counts.inserted + self.row_counts.updated + self.row_counts.deleted
+        return self.row_counts.changes
 
 
 class History:
@@ -70,10 +79,23 @@ class _PurgedRun(msgspec.Struct, array_like=True):
     done: int
     row_counts: tuple[int, int, int, int]
     problem: str
+    outcome: str = ""
+    is_repair: bool = False
 
     def as_run(self, logs: Path) -> PastRun:
         files, counts = RunFiles(logs, self.run), (self.tables, self.done, RowCounts(*self.row_counts))
-        return PastRun(files, files.command, self.status, self.started, self.seconds, *counts, self.problem, True)
+        return PastRun(
+            files,
+            files.command,
+            self.status,
+            self.started,
+            self.seconds,
+            *counts,
+            self.problem,
+            True,
+            self.outcome,
+            self.is_repair,
+        )
 
 
 class _PurgedRuns(VersionedFile):
@@ -91,7 +113,14 @@ def keep_summaries(logs: Path, purged: Sequence[RunFiles], oldest: float) -> Non
         for run in filter(None, map(_read_past_run, purged)):
             counts = (run.tables, run.done, astuple(run.row_counts))
             lines[run.files.run] = _PurgedRun(
-                run.files.run, run.status, run.started, round(run.seconds, 1), *counts, run.problem
+                run.files.run,
+                run.status,
+                run.started,
+                round(run.seconds, 1),
+                *counts,
+                run.problem,
+                run.outcome,
+                run.is_repair,
             )
         stored.runs = [line for line in lines.values() if line.started >= oldest]
 
@@ -107,7 +136,17 @@ def _read_past_run(files: RunFiles) -> PastRun | None:
     done = [table.status for table in state.tables.values()].count("done")
     seconds, problem = state.latest - state.started, str(next(iter(state.problems), ""))
     return PastRun(
-        files, files.command, state.status, state.started, seconds, len(state.tables), done, state.row_counts, problem
+        files,
+        files.command,
+        state.status,
+        state.started,
+        seconds,
+        len(state.tables),
+        done,
+        state.row_counts,
+        problem,
+        outcome=outcome(state),
+        is_repair=state.is_repair,
     )
 
 

@@ -10,6 +10,9 @@ from bcdesk.model.errors import ExitCode, Problem
 from bcdesk.model.verdict import Verdict
 
 _RATE_SAMPLES = 40
+_PACE_SAMPLES = 300
+_ROW_PHASES = ("reading", "comparing", "writing")
+"""The phases whose rows say how far a table has come. The others go over the same rows again."""
 
 
 @dataclass
@@ -25,6 +28,9 @@ class TableState:
     verdict: Verdict | None = None
     started: float | None = None
     ended: float | None = None
+    rows_read: int = 0
+    """Unlike `rows`, this does not begin again with each phase."""
+    rows_to_read: int | None = None
     _samples: deque[tuple[float, int]] = field(default_factory=lambda: deque(maxlen=_RATE_SAMPLES), repr=False)
 
     @property
@@ -55,12 +61,17 @@ class TableState:
         self._samples.append((event.at, event.rows))
         self.started = self.started or event.at
         self.status, self.phase, self.rows, self.total = "running", event.phase, event.rows, event.total
+        if event.phase in _ROW_PHASES and event.total is not None:
+            self.rows_read = max(self.rows_read, event.rows)
+            self.rows_to_read = max(self.rows_read, event.total)
 
     def finish(self, event: events.TableFinished) -> None:
         self.status, self.phase, self.ended = event.status, "", event.at
         self.row_counts, self.problem, self.summary = event.row_counts, event.problem, event.summary
         if event.status in ("done", "different"):
             self.rows = self.total = event.rows
+            self.rows_read = self.rows_to_read or 0
+        self.rows_to_read = self.rows_read
 
 
 @dataclass
@@ -78,7 +89,17 @@ class RunState:
     tables: dict[events.TableCompany, TableState] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     schedule: str = ""
+    is_repair: bool = False
+    has_counted_loads: bool = False
+    pace: deque[tuple[float, int]] = field(default_factory=lambda: deque(maxlen=_PACE_SAMPLES), repr=False)
+    """Recent times, a second or more apart, each with the rows that this run had read by then."""
+    _rows_moved: int = 0
     _waiting: events.Waiting | None = None
+
+    @property
+    def kind(self) -> str:
+        """The command, except that a verify that repairs is a repair."""
+        return "repair" if self.is_repair else self.command
 
     @property
     def is_over(self) -> bool:
@@ -105,22 +126,43 @@ class RunState:
         match event:
             case events.RunStarted():
                 self.run, self.command, self.started = event.run, event.command, event.at
-                self.schedule = event.schedule
+                self.schedule, self.is_repair = event.schedule, event.repair
             case events.Planned():
                 self.source, self.destination = event.source, event.destination
                 self.tables = {table: TableState(table) for table in event.table_companies}
-            case events.Progress():
-                self._table(event.table_company).advance(event)
-            case events.TableFinished():
-                self._table(event.table_company).finish(event)
+            case events.Counted():
+                self._count(event)
+            case events.Progress() | events.TableFinished():
+                self._advance(event)
             case events.Verified():
                 self._table(event.table_company).verdict = event.verdict
+                # The journals of the first release do not say at their start that the run is a repair.
+                self.is_repair |= event.verdict.repaired
             case events.Waiting():
                 self._waiting = event
             case events.Message(level="warning"):
                 self.warnings.append(event.text)
             case events.RunFinished():
                 self.status, self.exit_code, self.problem = event.status, event.exit_code, event.problem
+
+    def _count(self, event: events.Counted) -> None:
+        self.has_counted_loads = True
+        for name, rows in event.rows:
+            if (table := self._table(name)).rows_to_read is None:
+                table.rows_to_read = rows
+
+    def _advance(self, event: events.Progress | events.TableFinished) -> None:
+        table = self._table(event.table_company)
+        earlier, was_reading = table.rows_read, table.phase in _ROW_PHASES
+        if isinstance(event, events.Progress):
+            table.advance(event)
+        else:
+            table.finish(event)
+        # A resumed load starts at the rows that it already has, which took no time in this run.
+        moved = table.rows_read - earlier if was_reading else 0
+        self._rows_moved += moved
+        if (moved and event.at - self.pace[-1][0] >= 1) if self.pace else table.phase in _ROW_PHASES:
+            self.pace.append((event.at, self._rows_moved))
 
     def _table(self, name: events.TableCompany) -> TableState:
         return self.tables.get(name) or self.tables.setdefault(name, TableState(name))

@@ -1,9 +1,7 @@
 """A run in words, the same in the terminal and in the window."""
 
-from collections import Counter
 from collections.abc import Callable
 
-from bcdesk.journal.state import RunState
 from bcdesk.model import events
 from bcdesk.model.reconciliation import CHECK_WORDS
 from bcdesk.model.remedies import Wording, stored_wording
@@ -79,23 +77,3 @@ def difference_lines(verdict: Verdict, most: int = 20) -> list[str]:
         lines.append(f"{line} ({cells})" if cells else line)
     more = verdict.missing + verdict.extra + verdict.different - len(lines)
     return [*lines, f"  and {more:,} more: see --report or --json"] if more and lines else lines
-
-
-def summary(state: RunState) -> str:
-    """One line on how a run went or is going."""
-    word, took = STATUS_WORDS[state.status], duration(state.latest - state.started)
-    if not state.tables:
-        return f"{word}."
-    statuses = Counter(table.status for table in state.tables.values())
-    rows = sum(table.rows for table in state.tables.values() if table.status in ("done", "different", "running"))
-    others = "".join(
-        f", {number} {'with differences' if status == 'different' else STATUS_WORDS[status].lower()}"
-        for status, number in statuses.items()
-        if status not in ("done", "queued", "running")
-    )
-    tables = counted(len(state.tables), {"export": "export", "reconcile": "check"}.get(state.command, "table"))
-    unit = "figure" if state.command == "reconcile" else "row"
-    line = f"{word}: {statuses['done']} of {tables}{others}; {counted(rows, unit)} in {took}."
-    if unfinished := [table for table in state.tables.values() if table.verdict and table.verdict.unfinished]:
-        line += f" The next run goes on with {counted(len(unfinished), 'table')}."
-    return line

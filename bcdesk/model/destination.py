@@ -22,6 +22,10 @@ class RowCounts:
         return RowCounts(*map(add, astuple(self), astuple(other)))
 
     @property
+    def changes(self) -> int:
+        return self.inserted + self.updated + self.deleted
+
+    @property
     def growth(self) -> int:
         return self.inserted - self.deleted
 

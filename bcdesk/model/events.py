@@ -41,12 +41,19 @@ class RunStarted(_Event, frozen=True, tag="run_started"):
     host: str
     pid: int
     schedule: str = ""
+    repair: bool = False
 
 
 class Planned(_Event, frozen=True, tag="planned"):
     source: str
     destination: str
     table_companies: tuple[TableCompany, ...] = msgspec.field(name="units")
+
+
+class Counted(_Event, frozen=True, tag="counted"):
+    """How many rows BC has in tables that are waiting to be loaded."""
+
+    rows: tuple[tuple[TableCompany, int], ...]
 
 
 class Progress(_Event, frozen=True, tag="progress"):
@@ -91,5 +98,5 @@ class RunFinished(_Event, frozen=True, tag="run_finished"):
     problem: Problem | None = None
 
 
-Event = RunStarted | Planned | Progress | Waiting | Message | Verified | TableFinished | RunFinished
+Event = RunStarted | Planned | Counted | Progress | Waiting | Message | Verified | TableFinished | RunFinished
 EventHandler = Callable[[Event], None]

@@ -22,11 +22,13 @@ def journaled_run(
     stop: threading.Event,
     limits: RunLimits,
     schedule: str = "",
+    repair: bool = False,
 ) -> Iterator[RunControl]:
     """Records the run's start, and its end if the block raises. Otherwise the block reports `RunFinished` itself."""
     with JournalWriter(files, stop, listeners) as journal:
         control = RunControl(journal.record, stop, limits)
-        control.report(RunStarted(FORMAT_VERSION, files.run, command, socket.gethostname(), os.getpid(), schedule))
+        host = socket.gethostname()
+        control.report(RunStarted(FORMAT_VERSION, files.run, command, host, os.getpid(), schedule, repair))
         try:
             yield control
         except Cancelled:

@@ -54,7 +54,13 @@ def run(
     listeners, warn = [state.apply, listener] if listener else [state.apply], warn or state.warnings.append
     try:
         with journaled_run(
-            files, request.command, listeners, stop or threading.Event(), request.limits, request.schedule
+            files,
+            request.command,
+            listeners,
+            stop or threading.Event(),
+            request.limits,
+            request.schedule,
+            request.repair,
         ) as control:
             control.report(_run_with_schedule(_open(project_or_folder), request, files, state, control))
     except BcdeskError as error:

@@ -288,7 +288,7 @@ def test_a_project_of_only_exports_is_written_when_it_is_due(site, agent):
 
     running.clock.advance(61)
 
-    running.wait_for_log("Files: Done: 1 of 1 export")
+    running.wait_for_log(" in 1 export.")
     assert '"10000"' in site.project.path("out/customers.csv").read_text("utf-8-sig")
     assert check_status(site.project).is_healthy
 
@@ -302,4 +302,4 @@ def test_a_reconcile_is_run_when_it_is_due(bc, database, site, agent):
 
     running.clock.advance(61)
 
-    running.wait_for_log("Tie: Done: 8 of 8 checks")
+    running.wait_for_log("8 of 8 checks passed.")

@@ -91,7 +91,8 @@ def test_a_mapping_is_written_linked_and_never_replaced_unasked(text, data, cli,
 def test_load_says_what_it_did_for_each_table(bc, text):
     lines = text("load", "--table", 17, "--table", "customer")
     assert any(line.startswith(f"GL_Entry in {bc.companies[0]}: 1,000 rows") for line in lines)
-    assert lines[-1].startswith("Done: 2 of 2 tables;")
+    assert lines[-1].startswith("Done (")
+    assert lines[-1].endswith(" rows into 2 tables.")
 
 
 def test_the_json_of_a_load_names_its_journal(data, project):

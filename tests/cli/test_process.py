@@ -35,7 +35,7 @@ def test_a_terminal_gets_bars_and_its_cursor_back(program, project):
     assert exit_code == 0
     assert any("GL_Entry in CRONUS" in line and "━" in line for line in screen.splitlines())
     assert screen.rindex("\x1b[?25h") > screen.rindex("\x1b[?25l")
-    assert "Done: 1 of 1 table; 1,000 rows" in screen.splitlines()[-1]
+    assert "Loaded 1,000 rows into 1 table." in screen.splitlines()[-1]
 
 
 @posix

@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from bcdesk.journal import JournalFollower, JournalWriter, RunFiles, RunState, list_runs, new_run_id, wording
+from bcdesk.journal import JournalFollower, JournalWriter, RunFiles, RunState, list_runs, new_run_id
+from bcdesk.journal.outcome import outcome
 from bcdesk.model import events
 from bcdesk.model.errors import BcdeskError, InputError, Problem
 from bcdesk.model.events import (
@@ -58,7 +59,7 @@ def test_a_follower_ends_with_the_state_that_the_run_had(files, stop):
         recorder.record(TableFinished(ITEM, "failed", problem=Problem("x", "It broke.", "Repair it.")))
         recorder.record(RunFinished("partial", 1))
     assert follower.read_all().as_json() == own.as_json()
-    assert wording.summary(follower.state).startswith("Partly done: 1 of 2 tables, 1 failed; 10 rows in")
+    assert outcome(follower.state) == "1 table failed. Loaded 10 rows into 1 table."
     assert set(files.logs.iterdir()) == {files.journal, files.open_marker}
 
 
@@ -97,6 +98,7 @@ def test_a_run_is_not_called_interrupted_while_its_end_is_still_unread(files):
 
 RUN_UNTIL_KILLED = """
 import pathlib, sys, threading
+from bcdesk.journal.outcome import outcome
 from bcdesk.journal import JournalWriter, RunFiles
 from bcdesk.model.events import Progress, TableCompany
 with JournalWriter(RunFiles(pathlib.Path(sys.argv[1]), sys.argv[2]), threading.Event()) as recorder:

@@ -7,7 +7,7 @@ from itertools import count
 
 import pytest
 
-from bcdesk.journal import wording
+from bcdesk.journal.outcome import summary
 from bcdesk.model.events import Message, Progress, Verified, Waiting
 from bcdesk.model.values import now_text
 from bcdesk.model.verdict import DifferenceCounts
@@ -153,7 +153,7 @@ def test_a_pass_goes_on_over_three_nights(nights, site):
     assert str(unit.verdict) == "0 missing, 0 extra, 1 different so far; repaired; the next run goes on after 10 rows"
     assert (unit.rows, unit.verdict.totals) == (ROWS, [])
     assert f"The time is up, and the next run goes on with: {unit.table_company}" in said
-    assert wording.summary(first).endswith("The next run goes on with 1 table.")
+    assert summary(first).endswith("The next run goes on with 1 table.")
     assert (second.unfinished, second.different, second.bc_rows, still_edited) == (True, 2, 30, 1)
     assert (third.unfinished, third.different, nights.edited()) == (False, 1, 0)
     assert [event.rows for event in site.events if getattr(event, "phase", "") == "comparing"] == [35, 40]
