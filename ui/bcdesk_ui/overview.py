@@ -14,10 +14,10 @@ from bcdesk.journal.wording import age, counted
 from bcdesk.project import Project
 from bcdesk.runs.request import Command, RunRequest
 from bcdesk_ui.background import BackgroundWorker, call_every, in_thread
+from bcdesk_ui.data.leftovers import review_leftovers
 from bcdesk_ui.page import BasePage
 from bcdesk_ui.remedies import window_text
 from bcdesk_ui.schedule.agent import agent_headline
-from bcdesk_ui.tables.leftovers import review_leftovers
 from bcdesk_ui.widgets.controls import Button, ButtonGroup, Glyph
 from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
 from bcdesk_ui.widgets.layout import Card, column, panel, row

@@ -15,10 +15,10 @@ from bcdesk.model.errors import Problem
 from bcdesk.project import FILE_NAME, Project
 from bcdesk.setup.draft import ProjectDraft
 from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.data.file_dialog import edit_mapping_file
 from bcdesk_ui.frame.new_project import NewProjectDialog
 from bcdesk_ui.frame.script_import import ImportDialog, import_report
 from bcdesk_ui.limits import WindowLimits
-from bcdesk_ui.mapping.file_dialog import edit_mapping_file
 from bcdesk_ui.preferences import Preferences
 from bcdesk_ui.run.watcher import RunMonitor
 from bcdesk_ui.widgets.dialogs import ask, files_to_read, show_dialog, show_problem

@@ -11,6 +11,7 @@ from bcdesk.model.errors import Problem
 from bcdesk.project import FILE_NAME
 from bcdesk_ui.background import BackgroundWorker, call_every, cancel_workers
 from bcdesk_ui.connection.page import ConnectionPage
+from bcdesk_ui.data.page import TablesPage
 from bcdesk_ui.exports.page import ExportsPage
 from bcdesk_ui.history import HistoryPage
 from bcdesk_ui.mapping.page import MappingPage
@@ -20,7 +21,6 @@ from bcdesk_ui.page import BasePage
 from bcdesk_ui.reports.page import ReportsPage
 from bcdesk_ui.run.page import RunPage
 from bcdesk_ui.schedule.page import SchedulePage
-from bcdesk_ui.tables.page import TablesPage
 from bcdesk_ui.verify.page import VerifyPage
 from bcdesk_ui.widgets.controls import Button, Logo, new_action
 from bcdesk_ui.widgets.dialogs import ask

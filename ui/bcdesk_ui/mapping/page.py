@@ -20,9 +20,9 @@ from bcdesk.project import TableSettings
 from bcdesk.project.mappings import MappingEdit, free_path, mapping_bytes, mapping_path
 from bcdesk.setup.draft import ProjectDraft
 from bcdesk_ui.background import BackgroundWorker, call_every, in_thread
-from bcdesk_ui.mapping.dimensions import add_dimensions
-from bcdesk_ui.mapping.fields import FieldEditor, UndoHistory
-from bcdesk_ui.mapping.file_dialog import MAPPING_FILES
+from bcdesk_ui.data.dimensions import add_dimensions
+from bcdesk_ui.data.fields import FieldEditor, UndoHistory
+from bcdesk_ui.data.file_dialog import MAPPING_FILES
 from bcdesk_ui.mapping.filter_editor import FilterEditor
 from bcdesk_ui.page import BasePage
 from bcdesk_ui.remedies import window_text

@@ -12,7 +12,7 @@ from bcdesk.mapping.editing import MappingEditor, set_fields
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project.mappings import mapping_bytes
 from bcdesk_ui.background import BackgroundWorker, cancel_workers, in_thread
-from bcdesk_ui.mapping.fields import FieldEditor, UndoHistory
+from bcdesk_ui.data.fields import FieldEditor, UndoHistory
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.dialogs import ask, file_to_write, files_to_read, show_dialog
 from bcdesk_ui.widgets.layout import column, row

@@ -16,8 +16,8 @@ from bcdesk.model.remedies import Wording, sentences
 from bcdesk.model.tables import Field, FieldType, Table, TableSummary
 from bcdesk.project import Project, TableSettings
 from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.data.syncing import SyncingTab
 from bcdesk_ui.remedies import window_text
-from bcdesk_ui.tables.syncing import SyncingTab
 from bcdesk_ui.widgets.controls import Button, Tabs
 from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn
 from bcdesk_ui.widgets.layout import STRETCH, Card, column, panel, row

@@ -13,12 +13,12 @@ from bcdesk.model.errors import Problem
 from bcdesk.model.names import join_first
 from bcdesk.project import Project
 from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.data.details import TableDetails
+from bcdesk_ui.data.leftovers import LeftoversNotice
+from bcdesk_ui.data.listing import ENDPOINTS, TABLES, RowCounter, TableList, empty_list_text, list_summary
+from bcdesk_ui.data.syncing import adjust_tracking
 from bcdesk_ui.install_dialog import InstallButton
 from bcdesk_ui.page import BasePage
-from bcdesk_ui.tables.details import TableDetails
-from bcdesk_ui.tables.leftovers import LeftoversNotice
-from bcdesk_ui.tables.listing import ENDPOINTS, TABLES, RowCounter, TableList, empty_list_text, list_summary
-from bcdesk_ui.tables.syncing import adjust_tracking
 from bcdesk_ui.widgets.controls import Button, ButtonGroup, SearchField
 from bcdesk_ui.widgets.grid import Grid, grid_card
 from bcdesk_ui.widgets.layout import panes, row

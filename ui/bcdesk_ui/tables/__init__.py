@@ -1,1 +1,0 @@
-"""The Tables page: which of Business Central's tables the project copies, and what becomes of their fields."""
