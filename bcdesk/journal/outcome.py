@@ -50,6 +50,10 @@ def has_news(state: RunState, table: TableState) -> bool:
     return bool(table.row_counts.changes or (verdict and (verdict.unfinished or not verdict.is_equal)))
 
 
+def _goes_on(table: TableState) -> bool:
+    return bool(table.verdict and table.verdict.unfinished)
+
+
 @dataclass(frozen=True)
 class _Words:
     state: RunState
@@ -93,7 +97,7 @@ class _Words:
     def _verified(self, ended: list[TableState]) -> list[str]:
         different = [table for table in ended if table.status == "different"]
         repaired = [table for table in ended if table.verdict and table.verdict.repaired and table.row_counts.changes]
-        unfinished = [table for table in ended if table.verdict and table.verdict.unfinished]
+        unfinished = list(filter(_goes_on, ended))
         sentences = []
         if different:
             found = sum((table.verdict.findings for table in different if table.verdict), DifferenceCounts())
@@ -104,7 +108,7 @@ class _Words:
             counts = sum((table.row_counts for table in repaired), RowCounts())
             rows = self._counted(counts.changes, "row")
             sentences.append(f"Repaired {rows} in {self._units(repaired)}: {self._changes(counts)}")
-        if not sentences and (compared := [table for table in ended if table not in unfinished]):
+        if not sentences and (compared := [table for table in ended if not _goes_on(table)]):
             needed = "Nothing needed repair" if self.state.is_repair else "No differences"
             is_quick = any(table.verdict and table.verdict.quick for table in compared)
             rows = self._counted(sum(table.rows for table in compared), "row")

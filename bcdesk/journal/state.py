@@ -1,7 +1,7 @@
 """Where a run stands, worked out from its events."""
 
 from collections import deque
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal
 
 from bcdesk.model import events
@@ -107,8 +107,8 @@ class RunState:
 
     @property
     def row_counts(self) -> RowCounts:
-        none = RowCounts()
-        return sum((table.row_counts for table in self.tables.values() if table.row_counts != none), none)
+        counts = [table.row_counts for table in self.tables.values()]
+        return RowCounts(*(sum(getattr(each, kind.name) for each in counts) for kind in fields(RowCounts)))
 
     @property
     def problems(self) -> list[Problem]:

@@ -1,7 +1,7 @@
 """One company's rows of one table, with all that is needed to copy them."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -89,6 +89,7 @@ class TableJob:
     columns_read_at: str = ""
     """BC's time when this sync began to read what changes without a row's version: FlowFields and dimensions."""
     sets: SetEntries | None = None
+    before_large_load: Callable[[TableCompany, int], None] | None = None
 
     def __str__(self) -> str:
         return str(self.table_company)

@@ -51,6 +51,8 @@ def _load(job: TableJob, tracker: ChangeTracker, staged: Bookmark | None) -> Cop
     markers = job.restore_markers(staged)
     source = tracker.source(job, markers)
     counted = source.count()
+    if job.before_large_load and counted.rows and counted.rows >= job.limits.large_table_rows:
+        job.before_large_load(job.table_company, counted.rows)
     if staged:
         bookmark, done = staged, job.sink.staging.count()
         job.control.info(f"Resuming the load of {job} after {done:,} rows.")

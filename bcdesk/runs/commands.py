@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
@@ -15,6 +16,7 @@ from bcdesk.replication.job import LARGE_READS_AT_ONCE, CopyResult, TableJob
 from bcdesk.replication.load import load
 from bcdesk.replication.sync import load_and_sync, sync_changes
 from bcdesk.runs.change_counts import count_changes
+from bcdesk.runs.load_totals import LoadTotals
 from bcdesk.runs.scheduler import Action, TableScheduler
 from bcdesk.runs.small_loads import count_small_tables, load_if_small
 from bcdesk.runs.stale_rows import warn_of_stale_rows
@@ -78,8 +80,12 @@ def _run_loads(scheduler: TableScheduler, plans: Sequence[TablePlan], action: Ac
             counts, _ = scheduler.source.count(scheduler.any_company, [Selection(plan.table.ref) for plan in plans])
             sizes = {plan.output: rows for plan, rows in zip(plans, counts, strict=True) if isinstance(rows, int)}
     small = count_small_tables(scheduler, sizes, plans) if sizes else {}
+    totals = LoadTotals(scheduler)
     scheduler.run_round(
-        lambda job, plan: load_if_small(job, small.get(job.table_company)) or action(job, plan),
+        lambda job, plan: (
+            load_if_small(job, small.get(job.table_company))
+            or action(replace(job, before_large_load=totals.count_others), plan)
+        ),
         order=lambda plan: sizes.get(plan.output, 0),
         quick=small,
     )

@@ -8,7 +8,6 @@ import pytest
 
 from bcdesk.journal import JournalFollower, JournalWriter, RunFiles, RunState, list_runs, new_run_id
 from bcdesk.journal.outcome import outcome
-from bcdesk.model import events
 from bcdesk.model.errors import BcdeskError, InputError, Problem
 from bcdesk.model.events import (
     Message,
@@ -20,7 +19,6 @@ from bcdesk.model.events import (
     TableFinished,
     Waiting,
 )
-from bcdesk_ui.run.progress import Throughput
 
 CUSTOMER, ITEM = TableCompany("Customer", "Łódź"), TableCompany("Item", "Łódź")
 START = [RunStarted(1, "run", "load", "host", 1), Planned("BC", "db", (CUSTOMER, ITEM))]
@@ -187,18 +185,3 @@ def test_rate_time_left_and_waiting_come_from_the_events_own_times():
     state.apply(Waiting("throttled", 30, at=102))
     assert (state.tables[ITEM].rate, state.tables[ITEM].seconds_left) == (100, 8)
     assert (state.waiting_for(131), state.waiting_for(133)) == ("throttled", "")
-
-
-def test_throughput_counts_only_new_rows_and_keeps_few_points_however_long_the_run():
-    table, throughput = events.TableCompany("GL_Entry", "A"), Throughput()
-    throughput.add(
-        [events.RunStarted(1, "", "load", "", 1, at=100), events.Progress(table, "counting", 0, None, at=100)]
-    )
-
-    throughput.add(
-        events.Progress(table, "reading", 1_000_000 + 50 * second, None, at=100 + second) for second in range(36_000)
-    )
-
-    rates = throughput.rates(36_100)
-    assert 60 <= len(rates) <= 120
-    assert all(49 < rate < 51 for rate in rates)

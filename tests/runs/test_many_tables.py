@@ -5,7 +5,10 @@ from dataclasses import replace
 import pytest
 
 from bcdesk.destinations.session import Session
+from bcdesk.journal import RunState
+from bcdesk.journal.estimate import estimate
 from bcdesk.model.errors import ExitCode
+from bcdesk.model.events import Counted
 from bcdesk.planning.connect import open_destination
 from tests.histories.machine import kill_at
 from tests.support.databases import on
@@ -186,3 +189,23 @@ def test_a_quiet_sync_of_another_project_is_held_back(site, tmp_path):
 
     assert {each.code for each in state.problems} == {"held.owner"}
     assert {table.status for table in state.tables.values()} == {"held"}
+
+
+@on("sqlite")
+def test_a_large_load_counts_the_tables_that_wait_and_a_small_one_does_not(site):
+    site.copy(site.entries(), site.customers(view="WHERE(No.=FILTER(..20000))"))
+    site.limit(large_table_rows=500)
+    state, shown = RunState(), []
+
+    def follow(event):
+        state.apply(event)
+        if state.has_counted_loads:
+            shown.append(estimate(state, 0))
+
+    rows = sum(table.rows for table in site.sync(listener=follow).tables.values())
+
+    assert len([event for event in site.events if isinstance(event, Counted)]) == 1
+    assert {(each.total, each.in_rows) for each in shown} == {(rows, True)}
+    assert shown[0].done < shown[-1].done == rows
+    site.load(tables=("Customer",))
+    assert not any(isinstance(event, Counted) for event in site.events)

@@ -159,8 +159,8 @@ class Driver:
         return [row[1] for row, state in zip(self.rows(name), states, strict=True) if state == Qt.CheckState.Checked]
 
     def run_ends(self, status):
-        totals = self.window.view.pages["Run"].totals
-        self.until(lambda: totals.status.text() == status and self.offers("Run load"))
+        overall = self.window.view.pages["Run"].overall
+        self.until(lambda: overall.status.text() == status and self.offers("Run load"))
 
     def runs(self, button, status="Done", first_load=False):
         """Clicks what starts a run, and waits for that run's end."""

@@ -121,7 +121,7 @@ def with_data(user, bc, project, take):
     user.see("The rows are counted")
     take("plan")
     user.click("Start the load")
-    ledger = user.until(lambda: next((u for u in user.page.grid.rows.rows if (u.total or 0) > 50_000), None))
+    ledger = user.until(lambda: next((u for u in user.page.tables.grid.rows.rows if (u.total or 0) > 50_000), None))
     user.until(lambda: ledger.rows > 0.6 * ledger.total)
     take("run")
     bc.faults([])

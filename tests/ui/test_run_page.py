@@ -1,4 +1,5 @@
 import threading
+import time
 
 from PySide6.QtWidgets import QApplication
 
@@ -12,8 +13,8 @@ from bcdesk.runs.runner import run
 COUNT = "SELECT count(*) FROM GL_Entry"
 
 
-def recorder(project):
-    return JournalWriter(RunFiles(project.logs, new_run_id("load")), threading.Event())
+def recorder(project, clock=None):
+    return JournalWriter(RunFiles(project.logs, new_run_id("load")), threading.Event(), clock=clock)
 
 
 def begin(journal, *units):
@@ -40,6 +41,18 @@ def test_replacing_data_asks_first_and_cancel_leaves_it_as_it_was(start, ledger,
     user.click("Cancel run")
     user.run_ends("Cancelled")
     assert query(ledger.folder, COUNT) == [[1000]]
+
+
+def test_a_sync_leads_with_its_changes_and_folds_the_rest(start, with_tables, bc):
+    project = with_tables({"table": 18, "output": "Customer"}, {"table": 17, "output": "GL_Entry"})
+    run(project, RunRequest())
+    bc.steps([{"do": "delete", "table": 17, "key": [1]}])
+    run(project, RunRequest("sync"))
+    user = start(project, "Run")
+    user.see("1 change in 1 table: 1 deleted.")
+    assert [[row[0], *row[3:]] for row in user.rows("Progress")] == [["GL_Entry", "0", "0", "1"]]
+    user.click("Show 1 unchanged table")
+    assert [row[0] for row in user.rows("Progress")] == ["GL_Entry", "Customer"]
 
 
 def test_a_run_outlives_its_window_and_the_next_one_attaches(start, ledger, hold, query):
@@ -101,23 +114,26 @@ def test_a_database_that_cannot_be_opened_starts_no_run(start, ledger):
 def test_rate_time_left_throttling_and_an_interruption_are_told(start, ledger):
     first, second = events.TableCompany("Customer", "CRONUS"), events.TableCompany("GL_Entry", "CRONUS")
     user = start(ledger, "Run")
-    with recorder(ledger) as journal:
+    clock = [time.time() - 20]
+    with recorder(ledger, lambda: clock[0]) as journal:
         begin(journal, first, second)
-        journal.record(events.Progress(second, "reading", 0, 4000))
+        journal.record(events.Progress(second, "reading", 0, 40_000))
         user.select("Progress", "Reading")
-        rows = iter(range(1, 4000))
-        user.until(
-            lambda: journal.record(events.Progress(second, "reading", next(rows), 4000)) or user.rows("Progress")[0][6]
-        )
-        assert user.rows("Progress")[0][5]
-        assert user.rows("Progress")[0][6].endswith(" left")
+        user.see("Loading: 0 of 2 tables done")
+        clock[0] += 20
+        journal.record(events.Progress(second, "reading", 2000, 40_000))
+        user.row("Progress", "100")
+        assert " left" not in user.text
+        journal.record(events.Counted(((first, 10_000),)))
+        user.see("Loading: 2,000 of 50,000 rows")
+        assert (user.page.overall.time_left.text(), user.page.overall.bar.value()) == ("About 8 min left", 40)
         journal.record(events.Waiting("throttled", 600))
-        user.row("Progress", "Waiting: throttled")
-        assert user.page.totals.status.text() == "Waiting: throttled"
+        user.see("Waiting: BC is throttling")
+        assert " left" not in user.text
     user.run_ends("Interrupted")
     assert "Start it again" in user.text
     assert [row[0] for row in user.rows("Progress")] == ["Customer", "GL_Entry"]
-    assert user.page.grid.current.table_company == second
+    assert user.page.tables.grid.current.table_company == second
 
 
 def test_a_long_log_is_read_in_pieces_and_follows_its_end(start, ledger):
@@ -128,6 +144,7 @@ def test_a_long_log_is_read_in_pieces_and_follows_its_end(start, ledger):
         journal.record(events.RunFinished("done", 0))
     user = start(ledger, "Run")
     user.run_ends("Done")
+    user.click("Log")
     bar = user.page.log.grid.verticalScrollBar()
     user.until(lambda: bar.value() == bar.maximum() > 19_000)
     user.click("Copy")
@@ -143,8 +160,8 @@ def test_the_log_is_narrowed_by_level_and_words_and_saved(start, ledger, tmp_pat
         for level, text in [("info", "Æble one"), ("warning", "æble two"), ("error", "Pear")]:
             journal.record(events.Message(level, text))
     user = start(ledger, "Run")
-    user.row("Log", "Pear")
-    user.click("Warnings")
+    user.run_ends("Interrupted")
+    user.click("Show the warnings")
     assert [row[2] for row in user.rows("Log")] == ["æble two", "Pear"]
     user.click("All")
     user.fill("Search the log", "ÆBLE")
@@ -157,6 +174,9 @@ def test_the_log_is_narrowed_by_level_and_words_and_saved(start, ledger, tmp_pat
 def test_a_selection_is_cancelled_and_resumed(start, project, bc, hold, query):
     user = start(project, "Run")
     user.click("What to run")
+    assert user.rows("Tables") == sorted(user.rows("Tables"), key=lambda row: row[0].casefold())
+    user.fill("Search the tables", "g/l entry")
+    assert user.rows("Tables") == [["GL_Entry"]]
     user.tick("Tables", "GL_Entry")
     user.click("OK")
     released = hold("Rows")

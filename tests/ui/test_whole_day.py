@@ -51,8 +51,8 @@ def test_a_whole_day_by_clicking(start, bc, tmp_path, shared_keyring, query):
     assert user.window.windowTitle() == "[*]Contoso — Production → replica.db — bcdesk"
     assert not user.window.isWindowModified()
     assert Project.open(folder).settings.source.companies == (first, second)
-    assert [row[:4] for row in user.rows("Progress")] == [
-        [table, company, "Done", "100%"] for table in ("GL_Entry", "Customer") for company in (first, second)
+    assert [row[:3] for row in user.rows("Progress")] == [
+        [table, company, "Done"] for table in ("GL_Entry", "Customer") for company in (first, second)
     ]
     for company in (first, second):
         customers = query(folder, f"SELECT No, Name, Alias FROM Customer WHERE _company = '{company}'")

@@ -17,7 +17,7 @@ from bcdesk_ui.widgets.controls import Button, ButtonGroup, SearchField
 from bcdesk_ui.widgets.dialogs import file_to_write
 from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn
 from bcdesk_ui.widgets.layout import Card, row
-from bcdesk_ui.widgets.text import Label, local_time
+from bcdesk_ui.widgets.text import local_time
 
 _TONES: dict[Level, Tone] = {"info": "muted", "warning": "warning", "error": "bad"}
 
@@ -59,8 +59,11 @@ class LogView(Card):
         self.search.textChanged.connect(self._filter)
         copy = Button("Copy", lambda: self._worker.start(self._copy()), "quiet")
         save = Button("Save…", lambda: self._worker.start(self._save()), "quiet")
-        heading = row(Label("Log", "strong"), (self._level, 1), self.search, copy, save, margins=(9, 2, 6, 4))
+        heading = row((self._level, 1), self.search, copy, save, margins=(9, 2, 6, 4))
         self.fill(heading, (self.grid, 1), padded=False)
+
+    def show_level(self, level: Level) -> None:
+        self._level.choose(level)
 
     def clear(self) -> None:
         self._lines = []

@@ -5,27 +5,25 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import Qt
-
 from bcdesk.journal import JournalFollower, RunState
 from bcdesk.journal.wording import STATUS_WORDS, counted
 from bcdesk.model.errors import Problem
 from bcdesk.model.events import Event, Progress
-from bcdesk.reporting.reconcile_pages.wording import HEADLINES
 from bcdesk.runs.request import Command, RunRequest
 from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.install_dialog import InstallButton
 from bcdesk_ui.page import BasePage
 from bcdesk_ui.run.log import LogView
 from bcdesk_ui.run.next_requests import confirm_request, is_held_back, resume_request
-from bcdesk_ui.run.progress import RunTotals, progress_columns, short_status, sorted_by_urgency, status_style
+from bcdesk_ui.run.overall import RunOverall, shown_status
+from bcdesk_ui.run.progress import short_status, status_style
 from bcdesk_ui.run.starting import ScopeDialog, describe_scope, start_run
+from bcdesk_ui.run.tables import RunTables
 from bcdesk_ui.run.watcher import RunSummary, RunWatcher
 from bcdesk_ui.theme import Tone
-from bcdesk_ui.widgets.controls import Button
+from bcdesk_ui.widgets.controls import Button, Tabs
 from bcdesk_ui.widgets.dialogs import show_dialog
-from bcdesk_ui.widgets.grid import Grid, grid_card
-from bcdesk_ui.widgets.layout import GAP, Card, column, panel, panes
+from bcdesk_ui.widgets.layout import GAP, Card, column, panel, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.widgets.text import local_time
 from bcdesk_ui.workspace import Workspace
@@ -46,7 +44,7 @@ class RunPage(BasePage):
         super().__init__(workspace)
         self.watcher = RunWatcher(self, workspace)
         self._starter = BackgroundWorker(self)
-        self._is_cancelling, self._shown_command = False, ""
+        self._is_cancelling = False
         self._scope = RunRequest()
         self._runs = {
             command: self.command(text, keys, partial(self._run, command))
@@ -61,21 +59,24 @@ class RunPage(BasePage):
         self._go_ahead = Button("Go ahead…", self._confirm_held_back)
         self._choose = Button("Choose tables", lambda: self.page_wanted.emit("Data"))
         self._first_run = Button("Run the first load", self._runs["load"].trigger)
-        self.totals = RunTotals()
+        self.overall = RunOverall()
+        self._see_differences = Button("See the differences", self._show_differences)
+        self._see_result = Button("See the result", partial(self.page_wanted.emit, "Reports"))
+        self._warnings = Button("Show the warnings", self._show_warnings, "quiet", "alert")
         self._install = InstallButton(workspace)
         self.problem = Banner(self._go_ahead, self._install)
-        self.tied = Banner(Button("See the result", partial(self.page_wanted.emit, "Reports")))
-        self.differences = Banner(Button("See the differences", self._show_differences))
         self.agent_notice = Banner(Button("Show it", self.watcher.follow_agent_notice))
-        self.grid = Grid("Progress", progress_columns(self._waiting_for))
-        self.grid.current_changed.connect(self._refresh)
+        self.tables = RunTables()
+        self.tables.grid.current_changed.connect(self._show_problem)
         self.log = LogView()
         self.empty = EmptyState(self._choose, self._first_run)
-        self._grid_card, self._empty_card = grid_card(self.grid), Card(self.empty)
-        body = panes("run", Qt.Orientation.Vertical, (self._grid_card, 5), (self.log, 3))
-        self._run_panel = panel(column(self.totals, self.problem, self.differences, self.tied, (body, 1), gap=GAP - 2))
+        self._empty_card = Card(self.empty)
+        self._tabs = Tabs({"Tables": self.tables, "Log": self.log}, self._warnings)
+        follow_ups = (self._see_differences, self._see_result, self._resume, self._cancel_button)
+        outcome = Card(row((self.overall, 1), *follow_ups, gap=14))
+        self._run_panel = panel(column(outcome, self.problem, (self._tabs, 1), gap=GAP - 4))
         starts = [Button.of(action, "primary" if command == "sync" else "") for command, action in self._runs.items()]
-        buttons = [self._cancel_button, self._resume, self._select, *starts]
+        buttons = [self._select, *starts]
         self.arrange(buttons, self.agent_notice, (self._run_panel, 1), (self._empty_card, 1))
         self.watcher.switched.connect(self._clear_run)
         self.watcher.advanced.connect(self._add_events)
@@ -95,6 +96,7 @@ class RunPage(BasePage):
         async def start() -> None:
             if follower := await start_run(self, self.workspace, request, preview, is_resumed):
                 self.watcher.follow(follower)
+                self._tabs.bar.choose("Tables")
                 self.page_wanted.emit(self.title)
 
         if self.watcher.blocks_new_run:
@@ -109,7 +111,12 @@ class RunPage(BasePage):
             self._scope = dialog.scope
 
     def _show_differences(self) -> None:
-        self.page_wanted.emit("Reports" if self._shown_command == "reconcile" else "Verify")
+        state = self.watcher.state
+        self.page_wanted.emit("Reports" if state and state.command == "reconcile" else "Verify")
+
+    def _show_warnings(self) -> None:
+        self.log.show_level("warning")
+        self._tabs.bar.choose("Log")
 
     def _resume_run(self) -> None:
         if self.watcher.state and (request := resume_request(self.watcher.state)):
@@ -132,23 +139,15 @@ class RunPage(BasePage):
 
     def _clear_run(self) -> None:
         self._is_cancelling = False
-        self.grid.rows.set_rows([])
+        self.tables.clear()
         self.log.clear()
-        self.totals.clear()
 
     def _add_events(self, events: Sequence[Event]) -> None:
         self.log.add(events)
-        self.totals.throughput.add(events)
-        tables = sorted_by_urgency(self.watcher.state.tables.values() if self.watcher.state else ())
-        only_progress = self.watcher.is_running and all(isinstance(event, Progress) for event in events)
-        if only_progress and tables == self.grid.rows.rows:
-            self.grid.rows.repaint(top_rows=sum(table.status == "running" for table in tables))
-        else:
-            self.grid.rows.reorder(tables)
+        if state := self.watcher.state:
+            only_progress = self.watcher.is_running and all(isinstance(event, Progress) for event in events)
+            self.tables.show_state(state, only_progress=only_progress)
         self._refresh()
-
-    def _waiting_for(self) -> str:
-        return self.watcher.state.waiting_for(time.time()) if self.watcher.state else ""
 
     def _refresh(self) -> None:
         state, is_running, is_starting = self.watcher.state, self.watcher.is_running, self._starter.busy
@@ -193,25 +192,24 @@ class RunPage(BasePage):
             self.empty.say("table-multiple", "Nothing to load yet", "Tick the tables to copy, then come back here.")
 
     def _show_run(self, state: RunState) -> None:
-        status, badge, tone, glyph = self._status(state)
-        self.totals.show_run(state, self.watcher.is_running, status, tone, glyph)
-        self.badge_changed.emit("" if state.status in ("done", "cancelled") else badge, tone)
+        self.overall.show_state(state, is_cancelling=self._is_cancelling, is_lost=bool(self.watcher.problem))
+        self.badge_changed.emit(*self._badge(state))
         ends = f" from {state.source} to {state.destination}" if state.source else ""
-        began = local_time(state.started)
-        name = f"The agent's {state.command}" if self.watcher.by_agent else state.command.capitalize()
+        name = f"The agent's {state.kind}" if self.watcher.by_agent else state.kind.capitalize()
         if state.source and state.command == "reconcile":
             ends = f": {state.source} and {state.destination}"
-        self.subtitle.setText(f"{name} of {began}{ends}" if state.started else "")
-        if state.command != self._shown_command:
-            self._shown_command = state.command
-            self.grid.rows.set_columns(progress_columns(self._waiting_for, state.command), self.grid.rows.rows)
-        self._grid_card.setVisible(bool(state.tables) or self.watcher.is_running)
-        finding = HEADLINES["differs"] if state.command == "reconcile" else "The copy differs."
-        self.differences.report(Problem("", finding) if state.status == "different" else None, "warning")
-        has_passed = state.command == "reconcile" and state.status == "done"
-        self.tied.report(Problem("", "No difference is open.") if has_passed else None, "good")
-        self._go_ahead.setVisible(confirm_request(state) is not None)
-        if problem := self.watcher.problem or state.problem or self._table_problem(state):
+        self.subtitle.setText(f"{name} of {local_time(state.started)}{ends}" if state.started else "")
+        has_differences = any(table.status == "different" for table in state.tables.values())
+        self._see_differences.setVisible(state.is_over and has_differences)
+        self._see_result.setVisible(state.command == "reconcile" and state.status == "done")
+        self._warnings.setVisible(bool(state.warnings))
+        self._warnings.setText(f" {counted(len(state.warnings), 'warning')}")
+        self._show_problem()
+
+    def _show_problem(self) -> None:
+        state = self.watcher.state
+        if state and (problem := self.watcher.problem or state.problem or self._table_problem(state)):
+            self._go_ahead.setVisible(confirm_request(state) is not None)
             self._install.offer_for(problem.code)
             self.problem.report(problem, "warning" if is_held_back(problem) else "bad")
         else:
@@ -219,21 +217,14 @@ class RunPage(BasePage):
 
     def _table_problem(self, state: RunState) -> Problem | None:
         """Returns the selected table's problem, or else the first. As in the log, the table's name comes before it."""
-        for table in (self.grid.current, *state.tables.values()):
+        for table in (self.tables.grid.current, *state.tables.values()):
             if table and table.problem:
                 return replace(table.problem, what=f"{table.table_company}: {table.problem.what}")
         return None
 
-    def _status(self, state: RunState) -> tuple[str, str, Tone, str]:
-        """Returns the status in words, its short form for the navigation, its tone and its icon."""
-        status: str = "failed" if self.watcher.problem else state.status
-        if status == "running":
-            if self._is_cancelling:
-                return "Cancelling", "Cancelling", *status_style("cancelled")
-            if reason := self._waiting_for():
-                return f"Waiting: {reason}", "Waiting", "warning", "timer-sand"
-            if not state.tables:
-                return "Starting", "Starting", *status_style(status)
-        elif status == "failed" and state.problems and all(map(is_held_back, state.problems)):
-            status = "held"
-        return STATUS_WORDS[status], short_status(status), *status_style(status)
+    def _badge(self, state: RunState) -> tuple[str, Tone]:
+        """The status in a word, for the navigation."""
+        status = "failed" if self.watcher.problem else shown_status(state)
+        if status == "running" and state.waiting_for(time.time()):
+            return "Waiting", "warning"
+        return "" if status in ("done", "cancelled") else short_status(status), status_style(status)[0]

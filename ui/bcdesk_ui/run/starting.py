@@ -25,7 +25,7 @@ def describe_scope(scope: RunRequest) -> str:
     parts = [counted(len(scope.tables), "table")] if scope.tables else []
     if scope.companies:
         parts.append("1 company" if len(scope.companies) == 1 else f"{len(scope.companies)} companies")
-    return ", ".join(parts) or "Everything"
+    return ", ".join(parts) or "All tables"
 
 
 class ScopeDialog(QDialog):
