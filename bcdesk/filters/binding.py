@@ -33,12 +33,20 @@ _SPELLINGS: dict[str, str] = {
     FieldType.INTEGER: _WHOLE_NUMBER,
     FieldType.BIG_INTEGER: _WHOLE_NUMBER,
     FieldType.DECIMAL: "Write a point before the decimals and nothing between thousands, as in 1500.25.",
-    FieldType.BOOLEAN: "Write true or false.",
+    FieldType.BOOLEAN: "Write Yes or No.",
     FieldType.DATE: "Write the year first, as in 2024-03-05, or {today}. Other forms depend on language or work date.",
     FieldType.TIME: "Write it as in 14:30 or 14:30:25.",
     FieldType.DATE_TIME: "Write the year first, as in 2024-03-05 or 2024-03-05 14:30, or {today}.",
     FieldType.GUID: "Write all 32 digits, as in 01234567-89ab-cdef-0123-456789abcdef.",
     FieldType.DURATION: "A duration can only be compared with 0, since BC reads its units by language.",
+}
+_KINDS: dict[str, str] = {
+    FieldType.INTEGER: "a whole number",
+    FieldType.BIG_INTEGER: "a whole number",
+    FieldType.DECIMAL: "a number",
+    FieldType.DATE: "a date",
+    FieldType.TIME: "a time",
+    FieldType.DATE_TIME: "a date or a time",
 }
 _ONLY_BLANK = "It can only be compared with a blank (''), since BC reads it by language."
 
@@ -150,7 +158,7 @@ def _read_value(word: Word, field: Field, condition: Condition, clock: FilterClo
     try:
         return _read_scalar(word, field, clock)
     except ValueError:
-        reason = f'"{word.text[:80]}" is not a value for the {field.type} field "{field.name}".'
+        reason = f'"{word.text[:80]}" is not {_KINDS.get(field.type, "a value")} that "{field.name}" can hold.'
         raise word.error(reason, _SPELLINGS.get(field.type, _ONLY_BLANK)) from None
 
 

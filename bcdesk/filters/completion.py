@@ -2,7 +2,7 @@
 
 import re
 
-from bcdesk.filters.fields import FILTERABLE_TYPES, field_number, simplified_name
+from bcdesk.filters.fields import can_filter, field_number, simplified_name
 from bcdesk.filters.look_back import is_change_date
 from bcdesk.filters.spelling import in_quotes
 from bcdesk.model.tables import Field, FieldType, Table
@@ -37,7 +37,7 @@ def completions(before: str, table: Table) -> tuple[int, list[str]]:
         return len(before), []
     elif equals < 0:
         start = condition_start
-        choices = [f"{_field_spelling(field)}=" for field in table.fields if _can_filter(field, table)]
+        choices = [f"{_field_spelling(field)}=" for field in table.fields if can_filter(field, table)]
     elif opened[-1] < equals:
         start, choices = equals + 1, ["FILTER(", "CONST("]
     else:
@@ -47,15 +47,6 @@ def completions(before: str, table: Table) -> tuple[int, list[str]]:
     typed = before[start:].strip("\"'").casefold()
     matches = [choice for choice in choices if typed in choice.casefold() and choice != before[start:]]
     return start, sorted(matches, key=lambda choice: not choice.strip("\"'{").casefold().startswith(typed))
-
-
-def _can_filter(field: Field, table: Table) -> bool:
-    return (
-        field.state != "Removed"
-        and field.enabled
-        and field.type in FILTERABLE_TYPES
-        and field not in table.added_fields
-    )
 
 
 def _field_spelling(field: Field) -> str:

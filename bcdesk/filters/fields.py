@@ -29,6 +29,13 @@ def fits_field(field: Field, text: str) -> bool:
     return not field.length or utf16_length(text) <= field.length
 
 
+def can_filter(field: Field, table: Table) -> bool:
+    """Whether `find_field` accepts it."""
+    is_flow_filter = field.kind == "FlowFilter" and not table.endpoint
+    is_usable = field.state != "Removed" and field.enabled and field.type in FILTERABLE_TYPES
+    return is_usable and not is_flow_filter and field not in table.added_fields
+
+
 def find_field(word: Word, table: Table) -> Field:
     found = _candidates(word, table)
     if not found:

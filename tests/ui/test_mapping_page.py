@@ -201,6 +201,7 @@ def test_a_filter_is_completed_checked_resolved_and_counted(start, ledger, bc):
     user = start(ledger, "Mapping")
     user.click("Filter")
     user.see("All 1,000 rows are copied")
+    user.click("Text")
     box = user.find(QPlainTextEdit, "Filter")
     for typed in ("w", "posting d", "", "..{t"):
         QTest.keyClicks(box, typed)
@@ -221,6 +222,7 @@ def test_the_meaning_of_a_filter_has_one_line_for_each_field(start, customers):
     user = start(customers, "Mapping")
     user.click("Filter")
 
+    user.click("Text")
     user.find(QPlainTextEdit, "Filter").setPlainText("WHERE(No.=CONST(10000),Name=CONST(Smith; Jones))")
 
     user.see("rows match")
@@ -230,6 +232,7 @@ def test_the_meaning_of_a_filter_has_one_line_for_each_field(start, customers):
 def test_a_look_back_window_is_refused_with_the_reason(start, ledger):
     user = start(ledger, "Mapping")
     user.click("Filter")
+    user.click("Text")
     box = user.find(QPlainTextEdit, "Filter")
 
     box.setPlainText("WHERE(SystemModifiedAt=FILTER({minutes(-2H)}..))")
@@ -309,6 +312,7 @@ def test_saving_says_what_the_next_run_would_do_unasked(start, customers):
     user = start(customers, "Mapping")
     QTest.keyClick(user.type_over("Mapping", "Search Name", "Name"), Qt.Key.Key_Return)
     user.click("Filter")
+    user.click("Text")
     user.find(QPlainTextEdit, "Filter").setPlainText("WHERE(No.=CONST(10000))")
     user.click("Save")
     user.see("will stop its table")

@@ -23,7 +23,7 @@ from bcdesk_ui.background import BackgroundWorker, call_every, in_thread
 from bcdesk_ui.data.dimensions import add_dimensions
 from bcdesk_ui.data.fields import FieldEditor, UndoHistory
 from bcdesk_ui.data.file_dialog import MAPPING_FILES
-from bcdesk_ui.mapping.filter_editor import FilterEditor
+from bcdesk_ui.filters.editor import FilterEditor
 from bcdesk_ui.page import BasePage
 from bcdesk_ui.remedies import window_text
 from bcdesk_ui.widgets.controls import Button, CheckBox, CodeView, DropDown, Tabs, TextField

@@ -1,0 +1,1 @@
+"""The filter pane, which tables and exports share."""
