@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
+from datetime import date
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -23,6 +24,7 @@ from bcdesk.project.operations import AfterSettings, AgentSettings, AlertSetting
 from bcdesk.project.settings import ReportSettings
 from bcdesk.reporting.views.rules import lacks_whole_copy
 
+EXPIRY_FORM = "Write year, month and day, as in 2027-06-30."
 _SECTIONS = ("bundle", "monitor", "alerts", "purge", "after", "agent", "reports")
 _DESTINATION_KEYS = ("connect", "schema_name", "schema_per_company")
 _SOURCE_KEYS = ("url", "auth", "client_id", "user", "tenant", "certificate", "allow_http", "companies")
@@ -109,6 +111,13 @@ class ProjectDraft:
         except ValueError as error:
             return InvalidValue.of(error)
         return None
+
+    @property
+    def expiry_is_understood(self) -> bool:
+        try:
+            return not self.secret_expires.strip() or bool(date.fromisoformat(self.secret_expires.strip()))
+        except ValueError:
+            return False
 
     @property
     def names_user(self) -> bool:
@@ -277,6 +286,8 @@ class ProjectDraft:
             what, step = "The client ID is empty.", "Copy the Application (client) ID from the app registration."
         elif self.auth == "certificate" and not self.certificate.strip():
             what, step = "The certificate is empty.", "Choose the .pfx file that holds it with its private key."
+        elif not self.expiry_is_understood:
+            what, step = "The secret's expiry is not a date.", EXPIRY_FORM
         elif not self.connect.strip():
             what, step = "The database is empty.", "Enter a connection string, or sqlite:///replica.db."
         else:

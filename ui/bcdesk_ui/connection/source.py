@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -14,13 +15,14 @@ from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.project import Project
 from bcdesk.secrets.store import Secret
+from bcdesk.setup.draft import EXPIRY_FORM
 from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.remedies import window_text
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.controls import Button, ButtonGroup, CheckBox, DropDown, TextField
 from bcdesk_ui.widgets.dialogs import MessageDialog, files_to_read, show_dialog, show_message
 from bcdesk_ui.widgets.layout import STRETCH, Card, Form, column, panel, row
-from bcdesk_ui.widgets.text import Label, Paragraph
+from bcdesk_ui.widgets.text import Label, Paragraph, restyle
 from bcdesk_ui.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -34,6 +36,7 @@ _SECRET_LABELS = {"s2s": "Secret", "basic": "Access key"}
 _CERTIFICATES = "Certificates (*.pfx *.p12 *.pem);;All files (*)"
 _IS_AN_ID = "This looks like the Secret ID. Paste the Value, which Entra shows only when the secret is made."
 _WINDOWS_USER = "DOMAIN\\name. Empty for the account that runs it"
+_BEGUN_DATE = re.compile(r"\d{1,4}|\d{4}-\d{0,2}|\d{4}-\d\d-\d?")
 _TYPING_SECONDS = 0.3
 
 
@@ -149,7 +152,8 @@ class UserSignIn(QWidget):
 
 
 class SourceForm(Card):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, *, is_step: bool = False) -> None:
+        """As a step of the guided set-up, the form has no heading and does not ask for the customer."""
         super().__init__()
         self._workspace = workspace
         self._poller = BackgroundWorker(self, self._show_no_keyring)
@@ -169,6 +173,7 @@ class SourceForm(Card):
         for key, entry in self._entries.items():
             entry.textEdited.connect(partial(self._edit, key))
         self.address.editingFinished.connect(workspace.tidy_address)
+        self._entries["secret_expires"].editingFinished.connect(self._refresh)
         self.address_note = Paragraph(kind="small")
         self._sign_ins = [ButtonGroup(texts) for texts in _SIGN_INS]
         for line in self._sign_ins:
@@ -192,7 +197,10 @@ class SourceForm(Card):
         self._id_note = Paragraph(_IS_AN_ID, "small", "warning")
         form.add("", self._id_note)
         form.add("Expires", self._entries["secret_expires"])
-        self.fill(Label("Business Central", "heading"), form)
+        self._expiry_note = Paragraph(f"This is not understood as a date. {EXPIRY_FORM}", "small", "bad")
+        form.add("", self._expiry_note)
+        form.show_row(self._entries["name"], not is_step)
+        self.fill(*([] if is_step else [Label("Business Central", "heading")]), form)
         workspace.changed.connect(self._refresh)
         self._refresh()
 
@@ -255,6 +263,12 @@ class SourceForm(Card):
         self._form.rename(self.secret, _SECRET_LABELS.get(draft.auth, "Password"))
         self._environments.setVisible(bool(address and address.path[:1] == ("v2.0",)))
         self._form.show_row(self._id_note, draft.secret_is_an_id)
+        # The form that is wanted has ten characters, so a shorter text of that form is still being typed.
+        expires = self._entries["secret_expires"]
+        is_begun = expires.hasFocus() and bool(_BEGUN_DATE.fullmatch(draft.secret_expires))
+        is_wrong = not (draft.expiry_is_understood or is_begun)
+        self._form.show_row(self._expiry_note, is_wrong)
+        restyle(expires, "tone", "bad" if is_wrong else "")
         self._http.setChecked(draft.allow_http)
         self._http.setVisible(bool(address and address.scheme == "http" and not address.is_loopback))
         if address:

@@ -69,6 +69,7 @@ QLineEdit, QPlainTextEdit, QTextBrowser { background: $field; border: 1px solid 
     selection-background-color: $fill; selection-color: $on_fill; placeholder-text-color: $disabled; }
 QLineEdit { min-height: 20px; lineedit-password-character: 8226; }
 QLineEdit:focus, QPlainTextEdit:focus { border-color: $accent; }
+QLineEdit[tone="bad"] { border-color: $bad; }
 QLineEdit[kind="cell"] { border-radius: 0; padding: 0 7px; }
 QComboBox { background: $field; border: 1px solid $border; border-radius: 6px; padding: 4px 8px; min-height: 20px;
     combobox-popup: 0; }
