@@ -26,6 +26,8 @@ class Concern:
     """Whether the alert is repeated for as long as the problem lasts."""
     is_under_way: bool = False
     """A run that is going on may end it, so nobody is alerted yet."""
+    tables: "tuple[TableHealth, ...]" = field(default=(), compare=False, repr=False)
+    """The tables that `cause` names, where it is about their state."""
 
     @classmethod
     def of(cls, problem: Problem, key: str, introduction: str = "") -> "Concern":

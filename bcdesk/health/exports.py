@@ -84,7 +84,7 @@ def judge_exports(
             state, concern = "failed", Concern(problem.code, what, step, key)
         elif due := _missed_time(facts, settings, export, now - grace, is_exporting):
             what = f'The export "{export.name}" was due at {due:%Y-%m-%d %H:%M}, and has not been written.'
-            step = sentences("" if written else "If it is new, run `bcdesk tasks install`.", Remedy.LOOK_AT_THE_TASK)
+            step = sentences("" if written else Remedy.INSTALL_NEW_TASK, Remedy.LOOK_AT_THE_TASK)
             state, concern = "overdue", Concern("status.export_overdue", what, step, key, is_under_way=is_exporting)
         yield ExportHealth(export.name, export.to, state, written, facts.rows, concern.what if concern else ""), concern
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 
 from bcdesk.health import agent, runs
@@ -166,7 +166,8 @@ def _judge_tables(
                 errors.setdefault(("verify_failed", shown.output), failure.error)
             else:
                 groups["unverified", ""].append(shown)
-    health.concerns += (_group_concern(kind, output, tables, is_copying) for (kind, output), tables in groups.items())
+    for (kind, output), tables in groups.items():
+        health.concerns.append(replace(_group_concern(kind, output, tables, is_copying), tables=tuple(tables)))
     return set(errors.values())
 
 
@@ -237,7 +238,7 @@ def _group_concern(kind: str, output: str, tables: list[TableHealth], is_copying
             step = "Each sync fills more, and changes still arrive. Until then, do not rely on those columns."
             return Concern(code, what, step, key, is_under_way=is_copying)
     # The reason of a failed or held table already ends in its next step.
-    steps: dict[str, Wording] = {"verify_failed": runs.VERIFY_AGAIN, "unverified": Remedy.REPAIR_REGULARLY}
+    steps: dict[str, Wording] = {"verify_failed": Remedy.VERIFY_AGAIN, "unverified": Remedy.REPAIR_REGULARLY}
     return Concern(code, sentences(f"{named}:", reason), steps.get(kind, ""), key)
 
 
@@ -295,7 +296,7 @@ def _judge_backlog(health: Health, settings: Settings, backlog: Backlog) -> None
         key = "behind" if any(concern.key == "behind" for concern in health.concerns) else "waiting"
         names = _table_names(overdue)
         what = with_full_stop(f"More than {monitor.max_waiting:,} changes are waiting in BC for {names}")
-        health.concerns.append(Concern("status.waiting", what, Remedy.SYNC_MORE_OFTEN, key))
+        health.concerns.append(Concern("status.waiting", what, Remedy.SYNC_MORE_OFTEN, key, tables=tuple(overdue)))
     if backlog.held_for and backlog.held_for > (monitor.transaction_limit.length or timedelta(minutes=30)):
         what = (
             f"A transaction in BC has been open since {age(backlog.held_for.total_seconds())}. Until it ends, each "

@@ -31,8 +31,7 @@ GRACE = timedelta(minutes=10)
 """How late a schedule or an agent may be before that is a concern."""
 COMMANDS_WITHOUT_STATUS = ("logcheck", "purge", "support")
 """These scheduled commands keep no journal, and neither check nor push the status."""
-LOOK_AT_THE_TASK = sentences(Remedy.LOOK_AT_THE_TASK, "If an agent runs it, see `bcdesk agent status`.")
-VERIFY_AGAIN = "Then run `bcdesk verify --repair`, or wait for the schedule's next run."
+LOOK_AT_THE_TASK = sentences(Remedy.LOOK_AT_THE_TASK, Remedy.LOOK_AT_THE_AGENT)
 _UNKNOWN_TASK_SHOWN_FOR = timedelta(hours=25)
 _LONGEST_SILENCE = timedelta(hours=2)
 _FAILED = "run:failed"
@@ -219,7 +218,7 @@ def missed_starts(facts: RunFacts, settings: Settings, runs: Collection[ActiveRu
         due = next_due_time(schedule, datetime.fromtimestamp(own.last_active, UTC))
         if now - due > GRACE:
             what = f'The schedule "{schedule.name}" has not started since it was due at {due:%Y-%m-%d %H:%M}.'
-            step = sentences("" if own.has_run else "If it is new, run `bcdesk tasks install`.", LOOK_AT_THE_TASK)
+            step = sentences("" if own.has_run else Remedy.INSTALL_NEW_TASK, LOOK_AT_THE_TASK)
             yield Concern("status.not_started", what, step, _concern_key(schedule))
 
 
@@ -239,7 +238,7 @@ def failure_concerns(facts: RunFacts, settings: Settings, now: datetime) -> Iter
         if _is_of_unknown_task(failure):
             if now - at > _UNKNOWN_TASK_SHOWN_FOR:
                 continue
-            step = "Run `bcdesk tasks install`, which removes that task, and then `bcdesk sync`."
+            step = Remedy.REMOVE_UNKNOWN_TASK
         elif failure.command != "export" and settings.has_only_exports:
             continue  # There is no table that a later run could succeed on.
         elif failure.command in _APART_FROM_TABLES and not schedule:
@@ -247,7 +246,7 @@ def failure_concerns(facts: RunFacts, settings: Settings, now: datetime) -> Iter
         elif failure.command == "verify":
             if not schedule:
                 continue  # No run would end this concern. Values that go unverified raise their own.
-            step = sentences(step, VERIFY_AGAIN)
+            step = sentences(step, Remedy.VERIFY_AGAIN)
         which = f'The schedule "{schedule.name}"' if schedule else f"A {failure.command}"
         yield problem, Concern(problem.code, f"{which} failed at {at:%Y-%m-%d %H:%M}. {problem.what}", step, _FAILED)
     if (after := facts.after_failure) and (settings.after.command or settings.after.sql):
@@ -270,10 +269,7 @@ def skipped_table_concerns(facts: RunFacts, settings: Settings, *, is_loading: b
         if tables and schedule.enabled and not schedule.cycle_seconds:
             causes = " ".join(dict.fromkeys(table.cause for table in tables))
             what = f'The schedule "{schedule.name}" gave up waiting for its turn. {causes}'
-            step = (
-                "If the other run hangs, stop it with `bcdesk cancel`. "
-                f"Then run `bcdesk {schedule.command} --schedule {schedule.id}`, or wait for its next run."
-            )
+            step = Remedy.FREE_THE_TABLES.of(schedule.command, schedule.id)
             yield Concern("status.skipped", what, step, f"run:skipped:{schedule.id}", is_under_way=is_loading)
 
 

@@ -42,6 +42,7 @@ class Remedy(Enum):
     VERIFY = "Run `bcdesk verify`."
     REPAIR = "Run `bcdesk verify --repair`."
     REPAIR_REGULARLY = "Run `bcdesk verify --repair`, and give a schedule that verifies enough time to do so regularly."
+    VERIFY_AGAIN = "Then run `bcdesk verify --repair`, or wait for the schedule's next run."
     CONFIRM = "To go ahead, run again with --confirm."
     CONFIRM_DELETION = "If they are really gone from BC or from the filter, run again with --confirm."
     LOAD_LESS = "Or copy less: give the largest tables a view with a filter, or a mapping with fewer fields."
@@ -85,6 +86,13 @@ class Remedy(Enum):
     LOOK_AT_THE_TASK = (
         "Look at the task with `bcdesk tasks status`: it may be missing or paused, or its account's password has "
         "changed."
+    )
+    LOOK_AT_THE_AGENT = "If an agent runs it, see `bcdesk agent status`."
+    INSTALL_NEW_TASK = "If it is new, run `bcdesk tasks install`."
+    REMOVE_UNKNOWN_TASK = "Run `bcdesk tasks install`, which removes that task, and then `bcdesk sync`."
+    FREE_THE_TABLES = (
+        "If the other run hangs, stop it with `bcdesk cancel`. "
+        "Then run `bcdesk {0} --schedule {1}`, or wait for its next run."
     )
     TEST_ACCOUNT = "Run `bcdesk tasks test`."
     INSTALL_TASKS = "Run `bcdesk tasks install` as an administrator."

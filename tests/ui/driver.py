@@ -91,7 +91,7 @@ class Driver:
         if self.page.title != title or self.window.view.filler:
             self._click_kind("page", behind or title)
             if behind:
-                self.click(title)
+                self.click("Show the run" if title == "Run" else title)
         if tab:
             self._click_kind("tab", tab)
 

@@ -176,7 +176,7 @@ def find_differences(user, bc, project, take):
     take("run-different")
     user.click("What to run")
     user.click("Everything")
-    # Overview selects the table that is worst when it opens, so the verify's result must have been judged by then.
+    # Home selects the table that is worst when it opens, so the verify's result must have been judged by then.
     user.wait_until_idle()
     for page in ("Home", "History", "Verify"):
         user.go(page)

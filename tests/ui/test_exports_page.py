@@ -72,7 +72,7 @@ def test_uploads_fail_until_they_have_their_password_key_and_host_key(start, pro
         user.click("Export all")
         user.until(lambda: user.offers("Resume"))
         user.go("Home")
-        user.see("2 concerns")
+        user.see("2 things need attention")
         user.go("Files")
         user.see('The export "Ftp" failed')
         assert not user.offers("Host key…")

@@ -19,7 +19,7 @@ from bcdesk.runs.runner import run
 from bcdesk_ui.remedies import WORDINGS, window_text
 
 IN_TERMINAL = "`bcdesk fields 18` lists the fields."
-IN_WINDOW = "The Mapping page lists the fields."
+IN_WINDOW = "The Data page lists the fields."
 
 
 def placeholders(wording):
@@ -60,7 +60,7 @@ def test_a_tables_failure_reaches_the_window_with_its_remedy(start, failed, quer
 
     user = start(failed)
     user.see("1 failed")
-    assert user.page.error.text().endswith(IN_WINDOW)
+    assert user.page.tables.error.text().endswith(IN_WINDOW)
     assert "`bcdesk fields" not in user.text
 
 
@@ -88,7 +88,7 @@ def test_a_stored_failure_without_a_known_remedy_shows_its_text(failed, query, c
         ({}, "Run `bcdesk sync`."),
         ({"remedy": [{"name": "OF_A_LATER_VERSION", "values": ["1"]}]}, "Run `bcdesk sync`."),
         ({"remedy": [{"name": "TYPE_SECRET"}]}, "Run `bcdesk sync`."),
-        ({"remedy": [{"name": "SYNC"}]}, "Choose Run sync on the Run page."),
+        ({"remedy": [{"name": "SYNC"}]}, "Choose Sync now on Home."),
     ],
 )
 def test_a_journal_of_another_version_keeps_its_events(failed, members, shown):

@@ -1,4 +1,4 @@
-"""Overview, Verify and History."""
+"""Home, Verify and History."""
 
 import sqlite3
 from contextlib import closing
@@ -9,7 +9,7 @@ from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
 
 
-def test_the_overview_is_home_and_puts_the_worst_first(start, with_tables, bc):
+def test_home_puts_the_worst_first_and_its_buttons_put_things_right(start, with_tables, bc):
     project = with_tables({"table": 18}, {"table": 50100}, {"table": 23}, {"table": 27})
     source = project.settings.source.model_copy(update={"companies": tuple(bc.companies[:2])})
     project = project.save(project.settings.model_copy(update={"source": source}))
@@ -20,17 +20,21 @@ def test_the_overview_is_home_and_puts_the_worst_first(start, with_tables, bc):
     user = start(project)
     user.see("1 failed, 2 not loaded, 4 current")
 
-    assert [row[0] for row in user.rows("Overview")] == ["Vendor", "27", "Customer", "Shipping_Port"]
-    assert user.rows("Overview")[0][2].startswith("Failed")
+    assert [row[0] for row in user.rows("Tables by company")] == ["Vendor", "27", "Customer", "Shipping_Port"]
+    assert user.rows("Tables by company")[0][2].startswith("Failed")
     assert f"Vendor in {bc.companies[1]}" in user.text
-    assert "permission" in user.page.error.text()
+    assert "permission" in user.page.tables.error.text()
     user.click("Rows")
-    assert user.row("Overview", "Customer")[1] == "40"
+    assert user.row("Tables by company", "Customer")[1] == "40"
 
     bc.steps([{"do": "permission", "table": 23, "access": "allow"}])
-    user.runs("Sync this")
+    user.runs("Try again")
+    user.click("Back to Home")
+    user.see("1 thing needs attention")
+    user.runs("Load now", first_load=True)
     user.go("Home")
-    user.see("2 not loaded, 5 current")
+    user.see("Everything is right")
+    user.see("7 current")
 
 
 def test_a_database_that_is_away_is_said_and_no_old_state_stays(start, ledger):
@@ -40,7 +44,7 @@ def test_a_database_that_is_away_is_said_and_no_old_state_stays(start, ledger):
     ledger.path("replica.db").write_text("This is not a database. " * 10)
     user.click("Refresh")
     user.see("cannot be used as a SQLite database")
-    assert not user.page.grid.isVisible()
+    assert not user.page.tables.isVisible()
 
 
 def test_drift_and_change_log_advice(start, with_tables, bc):
@@ -85,11 +89,11 @@ def test_history_has_every_run_with_its_counts_and_log(start, ledger, bc):
     user.click("Show older runs")
     user.row("Runs", "Load")
 
-    assert [[*row[1:3], *row[5:]] for row in user.rows("Runs")] == [
-        ["Sync", "Failed", "0", "0", "0"],
-        ["Sync", "Done", "0", "0", "1"],
-        ["Load", "Done", "1,000", "0", "0"],
+    assert [row[1:4] for row in user.rows("Runs")[1:]] == [
+        ["Sync", "Done", "1 change in 1 table: 1 deleted."],
+        ["Load", "Done", "Loaded 1,000 rows into 1 table."],
     ]
+    assert 'no table "nothing"' in user.row("Runs", "Failed")[3]
     assert [point.value for point in user.page.charts[1].points] == [1000, 1, 0]
     user.until(lambda: any('no table "nothing"' in row[2] for row in user.rows("Log")))
     user.select("Runs", "Load")
@@ -130,28 +134,29 @@ def test_no_page_vouches_for_another_database_or_environment(start, ledger, bc):
     assert "Not verified yet" in user.text
 
 
-def test_every_page_shows_the_same_concerns(start, ledger, bc):
+def test_home_shows_every_concern_of_the_status_check_and_asks_bc_only_on_request(start, ledger, bc):
     source = ledger.settings.source.model_copy(update={"secret_expires": date.today() + timedelta(20)})  # noqa: DTZ011
     project = ledger.save(ledger.settings.model_copy(update={"source": source}))
     run(project, RunRequest())
     bc.steps([{"do": "copy_company", "to": "Newco"}])
     run(project, RunRequest("sync"))
+    bc.steps([{"do": "modify", "table": 17, "view": "WHERE(Field1=1(1..7))", "fields": {"7": "Closing"}}])
     whats = [each.what for each in check_status(project).concerns]
     assert len(whats) == 2
 
     user = start(project)
-    user.see("2 concerns. 1 current")
-    for page in ("Home", "Operations"):
-        user.go(page)
-        for what in whats:
-            user.see(what)
+    user.see("2 things need attention")
+    user.see("Nothing had changed")
+    assert all(what in user.text for what in whats)
+    user.click("Waiting in BC")
+    user.row("Tables by company", "7")
 
-    # What only BC can tell stays on the Overview too.
+    # What only BC can tell stays when Home is entered again.
     bc.faults([{"kind": "status", "status": 401}])
-    user.fill("Companies to ignore", "Newco")
-    user.click("Check now")
-    user.until(lambda: user.page.workspace.health.result.concerns[0].code == "sign_in.rejected")
+    user.click("Waiting in BC")
+    user.see("3 things need attention")
+    user.click("Choose companies")
+    assert user.page.title == "Settings"
     user.go("Home")
     user.wait_until_idle()
-    assert [each.code for each in user.page.workspace.health.result.concerns] == ["sign_in.rejected", "secret.expiring"]
-    assert ("Newco" in user.text, user.page.workspace.health.result.concerns[0].what in user.text) == (False, True)
+    assert user.text.index("Business Central cannot be asked") > user.text.index("3 things need attention")

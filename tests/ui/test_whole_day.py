@@ -95,4 +95,4 @@ def test_a_whole_day_by_clicking(start, bc, tmp_path, shared_keyring, query):
     user.see("4 current")
     user.go("History")
     user.see("4 runs")
-    assert [row[1] for row in user.rows("Runs")] == ["Verify", "Verify", "Sync", "Load"]
+    assert [row[1] for row in user.rows("Runs")] == ["Repair", "Verify", "Sync", "Load"]

@@ -1,6 +1,4 @@
-"""The History page: every run, with its row counts and its log."""
-
-from typing import Any
+"""The History page: every run, with what it changed and its log."""
 
 from PySide6.QtCore import Qt
 
@@ -15,40 +13,43 @@ from bcdesk_ui.run.progress import check_columns, sorted_by_urgency, status_styl
 from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.chart import Chart, ChartPoint
 from bcdesk_ui.widgets.controls import Button, Tabs
-from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, count_cell, grid_card
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
 from bcdesk_ui.widgets.layout import Card, column, panel, panes, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
+from bcdesk_ui.widgets.numbers import number_column, number_text
 from bcdesk_ui.widgets.text import local_time
 from bcdesk_ui.workspace import Workspace
 
 
-def _count_column(name: str) -> GridColumn[Any]:
-    return GridColumn(name.capitalize(), lambda item: count_cell(getattr(item.row_counts, name)), 8, 1, numeric=True)
+def _count_column(title: str, name: str) -> GridColumn[TableState]:
+    return number_column(title, lambda table: getattr(table.row_counts, name))
 
 
 def _status_cell(item: PastRun | TableState) -> GridCell:
     return GridCell(STATUS_WORDS[item.status], *status_style(item.status), tip=str(item.problem or ""))
 
 
-def _tables_cell(run: PastRun) -> GridCell:
-    unit = " checks" if run.command == "reconcile" else ""
-    return GridCell(f"{run.done} of {run.tables}{unit}" if run.tables else "")
+def _outcome_cell(run: PastRun) -> GridCell:
+    """A run that stopped before it began has only its problem to tell, and an old purged one only its counts."""
+    text = run.outcome or f"{number_text(run.written)} rows written."
+    return GridCell(run.problem if run.problem and not run.tables else text)
 
 
-_COUNT_COLUMNS = [_count_column(name) for name in ("inserted", "updated", "deleted")]
+_COUNT_COLUMNS = [
+    _count_column(*names) for names in (("New", "inserted"), ("Changed", "updated"), ("Deleted", "deleted"))
+]
 _RUN_COLUMNS: list[GridColumn[PastRun]] = [
     GridColumn("Started", lambda run: GridCell(local_time(run.started), "muted" if run.is_purged else "text"), 15),
-    GridColumn("Run", lambda run: GridCell(run.command.capitalize()), 8),
-    GridColumn("Result", _status_cell, 18, 2),
+    GridColumn("Run", lambda run: GridCell(run.kind.capitalize()), 8),
+    GridColumn("Result", _status_cell, 17),
+    GridColumn("What changed", _outcome_cell, 24, 1),
     GridColumn("Took", lambda run: GridCell(duration(run.seconds)), 9, numeric=True),
-    GridColumn("Tables", _tables_cell, 12, numeric=True),
-    *_COUNT_COLUMNS,
 ]
 _TABLE_COLUMNS: list[GridColumn[TableState]] = [
     GridColumn("Table", lambda table: GridCell(table.table_company.output), 12, 2),
     GridColumn("Company", lambda table: GridCell(table.table_company.company or "All companies", "muted"), 16, 2),
     GridColumn("Result", _status_cell, 15),
-    GridColumn("Rows", lambda table: GridCell(f"{table.rows:,}"), 9, 1, numeric=True),
+    number_column("Rows", lambda table: table.rows),
     *_COUNT_COLUMNS,
 ]
 
@@ -69,7 +70,10 @@ class HistoryPage(BasePage):
         self.tables = Grid("Tables of the run", _TABLE_COLUMNS)
         self.grid.setSelectionMode(Grid.SelectionMode.SingleSelection)
         self.grid.current_changed.connect(self._show_selected)
-        self.charts = (Chart("Duration", duration, bars=True), Chart("Rows written", "{:,.0f}".format, bars=True))
+        self.charts = (
+            Chart("Duration", duration, bars=True),
+            Chart("Rows written", lambda rows: number_text(round(rows)), bars=True),
+        )
         for chart in self.charts:
             chart.setMinimumHeight(54)
             chart.picked.connect(lambda index: self.grid.selectRow(len(self.grid.rows.rows) - 1 - index))

@@ -6,12 +6,12 @@ WORDINGS = {
     # The project
     Remedy.NAME_PROJECT: "Open another, or start a new one.",
     Remedy.CHECK_PROJECT: "Test the connection.",
-    Remedy.LIST_TABLES: "See the Tables page.",
-    Remedy.LIST_ENDPOINTS: "See Endpoints on the Tables page.",
-    Remedy.PUBLISH_ENDPOINT: "Publish it on BC's page Web Services, or see Endpoints on the Tables page.",
-    Remedy.LIST_FIELDS: "The Mapping page lists the fields.",
+    Remedy.LIST_TABLES: "See the Data page.",
+    Remedy.LIST_ENDPOINTS: "See Endpoints on the Data page.",
+    Remedy.PUBLISH_ENDPOINT: "Publish it on BC's page Web Services, or see Endpoints on the Data page.",
+    Remedy.LIST_FIELDS: "The Data page lists the fields.",
     Remedy.REMOVE_ENTRY: "Remove the entry.",
-    Remedy.WRITE_MAPPING: "Put it back, or start afresh on the Mapping page.",
+    Remedy.WRITE_MAPPING: "Put it back, or start afresh on the Data page.",
     Remedy.LEAVE_OUT_DRAFTS: (
         'To leave out drafts, give it the filter "{0}"; a released document that is not posted is Open too.'
     ),
@@ -29,45 +29,44 @@ WORDINGS = {
     Remedy.REVIEW_DIFFERENCES: (
         "The Reports page lists the entries. Correct them in BC, or accept the difference with a note."
     ),
-    Remedy.LIST_COMPANY: 'Tick it on the Connection page, or enter it as "Companies to ignore" on the Operations page.',
+    Remedy.LIST_COMPANY: "Tick it in Settings, or list it among the companies to ignore, on the Status limits tab.",
     # Runs
-    Remedy.SYNC: "Choose Run sync on the Run page.",
+    Remedy.SYNC: "Choose Sync now on Home.",
     Remedy.VERIFY: "Verify the copy.",
     Remedy.REPAIR: "Choose Repair on the Verify page.",
     Remedy.REPAIR_REGULARLY: (
         "Choose Repair on the Verify page, and give a schedule that verifies enough time to do so regularly."
     ),
+    Remedy.VERIFY_AGAIN: "Then verify and repair, or wait for the schedule's next run.",
     Remedy.CONFIRM: "Choose Go ahead on the Run page.",
     Remedy.CONFIRM_DELETION: "If they are really gone from BC or from the filter, choose Go ahead on the Run page.",
-    Remedy.LOAD_LESS: "Or copy less: give the largest tables a filter or fewer fields on the Mapping page.",
-    Remedy.TRY_AFTER: "Correct it, and try it under Operations, on the After a run tab.",
-    Remedy.SYNC_MORE_OFTEN: "Sync more often, or raise Most waiting.",
+    Remedy.LOAD_LESS: "Or copy less: give the largest tables a filter or fewer fields on the Data page.",
+    Remedy.TRY_AFTER: "Correct it, and try it on the Schedule page, on the After a run tab.",
+    Remedy.SYNC_MORE_OFTEN: "Sync more often, or raise the limit in Settings, on the Status limits tab.",
     # Signing in, and secrets
-    Remedy.SIGN_IN: "Sign in on the Connection page.",
-    Remedy.SET_USER: "Take them out, and enter them on the Connection page.",
-    Remedy.USE_BROWSER: "Choose Browser on the Connection page, and sign in again.",
+    Remedy.SIGN_IN: "Sign in in Settings.",
+    Remedy.SET_USER: "Take them out, and enter them in Settings.",
+    Remedy.USE_BROWSER: "Choose Browser in Settings, and sign in again.",
     Remedy.USE_BROWSER_IF_DENIED: "If the web page denied access, first choose Browser.",
-    Remedy.CHECK_CERTIFICATE: "Choose it on the Connection page.",
+    Remedy.CHECK_CERTIFICATE: "Choose it in Settings.",
     Remedy.RENEW_CERTIFICATE: (
-        "Make a new one, upload it under Certificates & secrets in Entra, and choose its file on the Connection page."
+        "Make a new one, upload it under Certificates & secrets in Entra, and choose its file in Settings."
     ),
     Remedy.EXPORT_CERTIFICATE: (
-        "Export it again as a .pfx with its private key, and store that file's password on the Connection page."
+        "Export it again as a .pfx with its private key, and store that file's password in Settings."
     ),
-    Remedy.STORE_SECRET_VALUE: "Store the secret's Value, not its ID, on the Connection page.",
-    Remedy.STORE_NEW_SECRET: (
-        "Create a new one under Certificates & secrets in Entra, and store it on the Connection page."
-    ),
-    Remedy.STORE_ACCESS_KEY: "Check the user name, and store the right web service access key on the Connection page.",
+    Remedy.STORE_SECRET_VALUE: "Store the secret's Value, not its ID, in Settings.",
+    Remedy.STORE_NEW_SECRET: ("Create a new one under Certificates & secrets in Entra, and store it in Settings."),
+    Remedy.STORE_ACCESS_KEY: "Check the user name, and store the right web service access key in Settings.",
     Remedy.STORE_DOMAIN_PASSWORD: (
-        "Run as a domain account, or set user = 'DOMAIN\\name' and store its password on the Connection page."
+        "Run as a domain account, or set user = 'DOMAIN\\name' and store its password in Settings."
     ),
-    Remedy.STORE_AS_ADMINISTRATOR: "Store it again on the Connection page, as an administrator.",
-    Remedy.RENEW_SECRET: "Make a new one, and store it on the Connection page, with its date.",
-    Remedy.ENTER_SECRET: "Enter it on the Connection page, or set {0}.",
-    Remedy.ENTER_DATABASE_SECRET: "Enter it on the Connection page, or set {0}.",
+    Remedy.STORE_AS_ADMINISTRATOR: "Store it again in Settings, as an administrator.",
+    Remedy.RENEW_SECRET: "Make a new one, and store it in Settings, with its date.",
+    Remedy.ENTER_SECRET: "Enter it in Settings, or set {0}.",
+    Remedy.ENTER_DATABASE_SECRET: "Enter it in Settings, or set {0}.",
     Remedy.ENTER_FLEET_SECRET: "Enter it as Database password, beside the place, or set {0}.",
-    Remedy.ENTER_ALERT_SECRET: "Enter it under Operations, on the Alerts tab, or set {0}.",
+    Remedy.ENTER_ALERT_SECRET: "Enter it on the Schedule page, on the Alerts tab, or set {0}.",
     Remedy.ENTER_EXPORT_SECRET: "Enter the password or key for {1} with the export, or set {0}.",
     Remedy.TYPE_PASSWORD: "Try again, and type it.",
     Remedy.TYPE_SECRET: "Type it, or set {0}.",
@@ -76,25 +75,29 @@ WORDINGS = {
     # Schedules, tasks and the agent
     Remedy.ENABLE_SCHEDULE: 'Switch "{0}" on, on the Schedule page.',
     Remedy.ADD_VERIFY_SCHEDULE: "Add one on the Schedule page.",
-    Remedy.ADD_STATUS_SCHEDULE: "Add one here, or under Operations, on the Alerts tab.",
+    Remedy.ADD_STATUS_SCHEDULE: "Add one here, or on the Schedule page, on the Alerts tab.",
     Remedy.LOOK_AT_THE_TASK: (
         "Look at the task on the Schedule page: it may be missing or paused, or its account's password has changed."
     ),
+    Remedy.LOOK_AT_THE_AGENT: "If an agent runs it, see the Agent tab.",
+    Remedy.INSTALL_NEW_TASK: "If it is new, install the tasks.",
+    Remedy.REMOVE_UNKNOWN_TASK: "Install the tasks again on the Schedule page, which removes that task, and then sync.",
+    Remedy.FREE_THE_TABLES: "If the other run hangs, cancel it on the Run page. The schedule's next run catches up.",
     Remedy.TEST_ACCOUNT: "Choose Test as this account.",
     Remedy.INSTALL_TASKS: "Start bcdesk as an administrator, and choose Install tasks.",
     Remedy.REMOVE_TASKS: "Remove its tasks, or untick Run the schedules.",
     Remedy.CHOOSE_ACCOUNT: "Choose another under Runs as, on the Task Scheduler tab.",
-    Remedy.CHANGE_STYLE: "Change the style on the Schedule page, under Scripts and handover.",
-    Remedy.START_AGENT: "See logs/Agent.log. Start it on the Schedule page, on the Agent tab.",
+    Remedy.CHANGE_STYLE: "Change the style on the Schedule page, on the Handover tab.",
+    Remedy.START_AGENT: "Its log says why. Start it on the Schedule page, on the Agent tab.",
     Remedy.STOP_AGENT: "To do without it, choose Stop there.",
-    Remedy.USE_SUDO: "In a terminal, run `bcdesk agent install` or `start` or `remove` with sudo.",
+    Remedy.USE_SUDO: 'In a terminal, run "bcdesk agent install" or "start" or "remove" with sudo.',
     # Alerts and the fleet
     Remedy.SET_UP_ALERTS: "Fill in the mail form, or paste a webhook's address.",
     Remedy.TEST_ALERTS: "Then choose Send a test.",
-    Remedy.STORE_ADDRESS: "Check the network, and the address: store it again under Operations, on the Alerts tab.",
-    Remedy.STORE_MAIL_PASSWORD: "Store the password under Operations, on the Alerts tab.",
-    Remedy.STORE_MAIL_SECRET_VALUE: "Store the secret's Value, not its ID, under Operations, on the Alerts tab.",
-    Remedy.STORE_NEW_MAIL_SECRET: "Create a new one in Entra, and store it under Operations, on the Alerts tab.",
+    Remedy.STORE_ADDRESS: "Check the network, and the address: store it again on the Schedule page, on the Alerts tab.",
+    Remedy.STORE_MAIL_PASSWORD: "Store the password on the Schedule page, on the Alerts tab.",
+    Remedy.STORE_MAIL_SECRET_VALUE: "Store the secret's Value, not its ID, on the Schedule page, on the Alerts tab.",
+    Remedy.STORE_NEW_MAIL_SECRET: "Create a new one in Entra, and store it on the Schedule page, on the Alerts tab.",
     Remedy.CHECK_MAIL_SERVER: "Check the mail server, its port and the encryption.",
     Remedy.CHECK_MAIL_TENANT: "Check Tenant in the mail form.",
     Remedy.CHECK_MAIL_APPLICATION: "Check Client ID and Tenant in the mail form.",
@@ -107,16 +110,16 @@ WORDINGS = {
     Remedy.ENCRYPT_MAIL: "Choose STARTTLS or TLS.",
     Remedy.SET_MAIL_PORT: 'Its port goes in "Port".',
     Remedy.CLEAR_MAIL_SERVER: 'Leave "Mail server" empty.',
-    Remedy.CLEAR_EVENT_LOG: "Clear or enlarge the Application log, or untick it under Operations, on the Alerts tab.",
+    Remedy.CLEAR_EVENT_LOG: "Clear or enlarge the Application log, or untick it on the Alerts tab.",
     Remedy.SET_FLEET: "Enter one as Push to.",
     Remedy.MOVE_FLEET_PASSWORD: 'Remove it, and enter it as "Database password".',
     Remedy.PUSH: "Then choose Push now.",
     # The apps in Business Central
-    Remedy.INSTALL_CONNECTOR: "Install it from the Connection page.",
-    Remedy.UPGRADE_CONNECTOR: "Upgrade it from the Connection page.",
+    Remedy.INSTALL_CONNECTOR: "Install it in Settings.",
+    Remedy.UPGRADE_CONNECTOR: "Upgrade it in Settings.",
     Remedy.INSTALL_SERVICE_TASKS: "Install it with Install the BC app, on the Agent tab.",
     Remedy.INSTALL_VERSION_KEYS: (
-        "Outside working hours, choose Install version keys, which the Connection page offers after a test."
+        "Outside working hours, choose Install version keys, which Settings offers after a test."
     ),
     Remedy.TEST_CONNECTOR: "Then choose Install again, which tests it.",
     Remedy.WAIT_AND_TEST: "Wait a minute, and choose Install again.",

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import TypeVar, cast
 
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QAction, QKeySequence
@@ -14,9 +15,9 @@ from bcdesk_ui.connection.page import ConnectionPage
 from bcdesk_ui.data.page import TablesPage
 from bcdesk_ui.exports.page import ExportsPage
 from bcdesk_ui.history import HistoryPage
+from bcdesk_ui.home.page import HomePage
 from bcdesk_ui.mapping.page import MappingPage
 from bcdesk_ui.operations.page import OperationsPage
-from bcdesk_ui.overview import OverviewPage
 from bcdesk_ui.page import BasePage
 from bcdesk_ui.reports.page import ReportsPage
 from bcdesk_ui.run.page import RunPage
@@ -35,8 +36,9 @@ _STEPS = {
     "Run": "run the first load. It goes on if you close this window.",
     "Schedule": "say when to sync, and install the bundle's tasks or an agent.",
 }
+Page = TypeVar("Page", bound=BasePage)
 PAGES: tuple[type[BasePage], ...] = (
-    OverviewPage,
+    HomePage,
     RunPage,
     HistoryPage,
     TablesPage,
@@ -137,8 +139,9 @@ class ProjectView(QWidget):
         for page in self.pages.values():
             self._stack.addWidget(page)
             page.page_wanted.connect(self._show_wanted_page)
-            if page.behind:
+            if page.behind and page.behind != HomePage.title:
                 self.pages[page.behind].lead_to(page.title)
+        self._page_of(HomePage).follow(self._page_of(RunPage).watcher)
         self.filler: QWidget | None = None
         """What is shown instead of the navigation and the pages."""
         self._choices = (
@@ -164,6 +167,9 @@ class ProjectView(QWidget):
     @property
     def page(self) -> BasePage:
         return list(self.pages.values())[self._stack.currentIndex()]
+
+    def _page_of(self, kind: type[Page]) -> Page:
+        return cast("Page", self.pages[kind.title])
 
     def open_pages(self) -> None:
         for page in self.pages.values():

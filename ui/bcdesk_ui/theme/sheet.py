@@ -26,6 +26,7 @@ QLabel[tone="warning"] { color: $warning; }
 QLabel[tone="bad"] { color: $bad; }
 
 QFrame[kind="card"] { background: $surface; border: 1px solid $line; border-radius: 8px; }
+QFrame[kind="rule"] { background: $line; min-height: 1px; max-height: 1px; }
 QFrame[kind="sidebar"] { background: $sidebar; border-right: 1px solid $line; }
 QFrame[kind="banner"] { background: $accent_tint; border-radius: 6px; }
 QFrame[kind="banner"][tone="good"] { background: $good_tint; }
