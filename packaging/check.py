@@ -130,6 +130,11 @@ def run_agent_service(project: Path) -> None:
     require(name in removed, "Windows stops it in good order, and it is removed")
 
 
+def find_manual() -> None:
+    manual = HOME / "bcdesk-files" / "bcdesk_resources" / "manual"
+    require((manual / "guide" / "window.md").exists() and any(manual.rglob("*.png")), "the window has its manual")
+
+
 def save_connector(folder: Path) -> None:
     is_compiled = json.loads(bcdesk.run("connector", "save", str(folder), "--json"))["compiled"]
     shipped = any((HOME / "bcdesk-files").glob("bcdesk_resources/app/*.app"))
@@ -240,6 +245,7 @@ def main() -> None:
                 upgrade()
                 bcdesk.run("sync", cwd=project)
                 bcdesk.run("secret", "--forget", cwd=project)
+            find_manual()
             save_connector(scratch / "connector")
             refuse_to_replace_bccl(scratch / "BCCL")
             install_for_one_user(scratch / "my programs")

@@ -16,7 +16,7 @@ FOLDER = DIST / "bcdesk"
 VERSION = re.findall(r'__version__ = "(.+)"', (ROOT / "bcdesk" / "__init__.py").read_text("utf-8"))[0]
 INSTALLER = DIST / f"bcdesk-{VERSION}-installer.exe"
 PORTABLE = DIST / f"bcdesk-{VERSION}-portable.zip"
-SOURCES = ("bcdesk", "ui", "resources", "pyproject.toml", "LICENSE")
+SOURCES = ("bcdesk", "ui", "resources", "docs", "pyproject.toml", "setup.py", "LICENSE")
 
 
 def prepare_builder() -> WindowsPython:
@@ -75,7 +75,6 @@ def build(apps: dict[str, Path], sign: str | None) -> None:
     python.run("-m", "PyInstaller", "--noconfirm", "--log-level=WARN", *places, HERE / "bcdesk.spec", cwd=WORK)
     python.run(HERE / "licences.py", FOLDER / "THIRD-PARTY-LICENCES.txt")
     shutil.copy(ROOT / "LICENSE", FOLDER / "LICENSE.txt")
-    shutil.copytree(ROOT / "docs", FOLDER / "bcdesk-files" / "docs")
     values = {"VERSION": VERSION, "FOLDER": FOLDER, "OUTPUT": INSTALLER, "ICON": WORK / "bcdesk.ico"}
     if sign:
         os.environ[signing.COMMAND] = sign

@@ -328,7 +328,7 @@ def operations(user, folder, take):
         user.window.opener.release()
         user.click("Customers")
         take("customers-alone")
-        user.click("Back")
+        user.click("Recent projects")
 
 
 def reports(user, folder, take):

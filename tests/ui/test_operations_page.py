@@ -330,7 +330,7 @@ def test_customers_are_listed_worst_first_and_again_with_no_project(start, ledge
     user.see("No project is open.")
     user.click("Customers")
     user.until(lambda: [row[:2] for row in user.rows("Customers")] == expected)
-    user.click("Back")
+    user.click("Recent projects")
     assert user.offers("New project")
 
 
@@ -348,10 +348,10 @@ def test_customers_are_read_from_a_database(start, ledger, tmp_path):
 def test_a_place_that_is_missing_or_holds_a_password_is_refused_and_not_remembered(start, tmp_path):
     user = start()
     user.press("Ctrl+0")
-    user.fill("Place", str(tmp_path / "nowhere"))
+    user.fill("Shared folder or database", str(tmp_path / "nowhere"))
     user.click("Show")
     user.see("cannot be read")
-    user.fill("Place", "sqlite:///fleet.db;password=planted")
+    user.fill("Shared folder or database", "sqlite:///fleet.db;password=planted")
     user.click("Show")
     user.see("must not hold a password")
     user.window.close()

@@ -1,11 +1,10 @@
-"""The Customers screen: the projects that push their health to one folder or database, worst first."""
+"""The start screen's Customers tab: the projects that push their health to one folder or database, worst first."""
 
 from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from bcdesk.health.fleet import Customer, CustomerState, list_customers, store_password
@@ -18,9 +17,9 @@ from bcdesk_ui.field_labels import SECRET_LABELS, first_mistake
 from bcdesk_ui.preferences import Preferences
 from bcdesk_ui.widgets.controls import Button, TextField
 from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
-from bcdesk_ui.widgets.layout import GAP, column, row
+from bcdesk_ui.widgets.layout import column, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
-from bcdesk_ui.widgets.text import ElidedLabel, Label, Paragraph, local_time
+from bcdesk_ui.widgets.text import Label, Paragraph, local_time
 
 _STATE_CELLS: dict[CustomerState, GridCell] = {
     "quiet": GridCell("Gone quiet", "bad", "volume-off"),
@@ -41,8 +40,7 @@ _CONCERNS = {
     "alert.failed": "alerts fail",
 }
 _REFRESH_MILLISECONDS = 60_000
-_ABOUT = "Every project that pushes its health to one place."
-_HOW_TO_PUSH = "A project pushes to the place that it names on its Schedule page, on the Alerts tab."
+_HOW_TO_PUSH = "Each project reports to the folder or database that it names on its Schedule page, on the Alerts tab."
 
 
 def _age_cell(at: datetime | None) -> GridCell:
@@ -78,16 +76,14 @@ _COLUMNS: list[GridColumn[Customer]] = [
 
 
 class CustomerList(QWidget):
-    summary_changed = Signal(str)
-
-    def __init__(self, preferences: Preferences) -> None:
+    def __init__(self, preferences: Preferences, open_project: Callable[[Path], object]) -> None:
         super().__init__()
         self._preferences = preferences
         self._shown_place = ("", Path.home())
         """The place that is shown, and the folder where it starts if it is relative."""
         self._worker = BackgroundWorker(self, self._failed)
         self.problem, self._empty, self._details = Banner(), EmptyState(), Paragraph(tone="muted")
-        self._place = TextField("Place", "A shared folder, or a connection string")
+        self._place = TextField("Shared folder or database", "A path, or a connection string")
         self._password = TextField(SECRET_LABELS["fleet"], "Password, unless it is stored", is_secret=True)
         self._password.hide()
         self._place.textChanged.connect(
@@ -97,9 +93,15 @@ class CustomerList(QWidget):
             entry.returnPressed.connect(self._show_typed_place)
         self.grid = Grid("Customers", _COLUMNS)
         self.grid.current_changed.connect(self._show_details)
+        self._summary = Label(tone="muted")
+        self._folder: Path | None = None
+        """The folder of the selected customer's project, if that is among the recent ones."""
+        self._open = Button("Open its project", lambda: self._folder and open_project(self._folder), "quiet")
+        self.grid.activated.connect(self._open.click)
+        footer = row((self._details, 1), self._open, self._summary)
         show = Button("Show", self._show_typed_place, "primary")
-        place = row(Label("Place"), (self._place, 3), (self._password, 1), show)
-        self.setLayout(column(place, self.problem, (grid_card(self.grid, self._empty), 1), self._details))
+        place = row(Label(self._place.accessibleName()), (self._place, 3), (self._password, 1), show)
+        self.setLayout(column(place, self.problem, (grid_card(self.grid, self._empty), 1), footer))
         call_every(self, _REFRESH_MILLISECONDS, lambda: self._worker.start_if_idle(self._read), while_visible=self)
 
     def enter(self) -> None:
@@ -118,7 +120,7 @@ class CustomerList(QWidget):
             raise InputError("fleet.place", "The place must not hold a password.", mistake.step)
         if not place:
             self.problem.hide()
-            self._show_empty("Name the shared folder or database", _HOW_TO_PUSH)
+            self._show_empty("See how all your customers stand", _HOW_TO_PUSH)
             return
         if not self.grid.rows.rows:
             self._show_empty("Reading…")
@@ -129,14 +131,14 @@ class CustomerList(QWidget):
         self._preferences.fleet = place, folder
         self.problem.hide()
         if not customers:
-            self._show_empty("No project has pushed there yet", _HOW_TO_PUSH)
+            self._show_empty("No project has reported there yet", _HOW_TO_PUSH)
             return
         self.grid.rows.update_rows(customers, lambda customer: customer.key)
         if not self.grid.current:
             self.grid.selectRow(0)
         self._show_details()
         counts = Counter(_STATE_CELLS[customer.state].text.lower() for customer in customers)
-        self.summary_changed.emit(", ".join(f"{number:,} {words}" for words, number in counts.items()))
+        self._summary.setText(", ".join(f"{number:,} {words}" for words, number in counts.items()))
 
     def _failed(self, problem: Problem) -> None:
         self.problem.report(problem)
@@ -146,17 +148,10 @@ class CustomerList(QWidget):
         self.grid.rows.set_rows([])
         self._empty.say("account-group-outline", title, text)
         self._show_details()
-        self.summary_changed.emit(_ABOUT)
+        self._summary.clear()
 
     def _show_details(self) -> None:
         self._details.say_or_hide(_details(self.grid.current) if self.grid.current else "")
-
-
-class CustomersScreen(QWidget):
-    def __init__(self, preferences: Preferences, on_back: Callable[[], object]) -> None:
-        super().__init__()
-        self.listing, subtitle = CustomerList(preferences), ElidedLabel(_ABOUT, tone="muted")
-        self.listing.summary_changed.connect(subtitle.setText)
-        heading = column(Label("Customers", "title"), subtitle, gap=0)
-        top = row((heading, 1), Button("Back", on_back, glyph="arrow-left"))
-        self.setLayout(column(top, (self.listing, 1), gap=GAP - 2, margins=(20, 12, 20, 14)))
+        name = self.grid.current.name if self.grid.current else None
+        self._folder = next((Path(each.folder) for each in self._preferences.recent if each.name == name), None)
+        self._open.setVisible(self._folder is not None)

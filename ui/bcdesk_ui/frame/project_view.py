@@ -168,6 +168,11 @@ class ProjectView(QWidget):
     def page(self) -> BasePage:
         return list(self.pages.values())[self._stack.currentIndex()]
 
+    @property
+    def place(self) -> str:
+        """What is in front, as "Title" or "Title/Tab"."""
+        return "Set-up" if self.filler else "/".join(filter(None, (self.page.title, self.page.tab)))
+
     def _page_of(self, kind: type[Page]) -> Page:
         return cast("Page", self.pages[kind.title])
 

@@ -1,16 +1,17 @@
-"""The welcome screen: the ways to start a project, beside the recent projects."""
+"""The start screen: the ways to start a project, above the recent projects and the customers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
+from bcdesk_ui.customers import CustomerList
 from bcdesk_ui.frame.opening import ProjectOpener
-from bcdesk_ui.preferences import RecentProject
-from bcdesk_ui.widgets.controls import Button, Glyph, Logo
-from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn
-from bcdesk_ui.widgets.layout import GAP, STRETCH, Card, column, panel, row
+from bcdesk_ui.preferences import Preferences, RecentProject
+from bcdesk_ui.widgets.controls import Button, Glyph, Logo, Tabs
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
+from bcdesk_ui.widgets.layout import GAP, STRETCH, column, panel, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.widgets.text import ElidedLabel, Label
 
@@ -21,43 +22,45 @@ _COLUMNS: list[GridColumn[RecentProject]] = [
 
 
 class WelcomeScreen(QWidget):
-    def __init__(self, opener: ProjectOpener, show_customers: Callable[[], object]) -> None:
+    def __init__(self, opener: ProjectOpener, preferences: Preferences) -> None:
         super().__init__()
-        self.problem, self.progress, self._empty = Banner(), Label(tone="accent"), EmptyState()
-        self._opener = opener
-        self._empty.say("folder-outline", "No projects yet", "Those that you open will be listed here.")
+        self.problem, self.progress, empty = Banner(), Label(tone="accent"), EmptyState()
+        self._opener, self._preferences = opener, preferences
+        empty.say("folder-outline", "No projects yet", "Those that you open will be listed here.")
         self.recent = Grid("Recent projects", _COLUMNS, plain=True)
         self.recent.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 16)
         self.recent.setCursor(Qt.CursorShape.PointingHandCursor)
         self.recent.clicked.connect(self._open)
         self.recent.activated.connect(self._open)
-        browse = Button("Open project", opener.browse, "quiet", "folder-open-outline")
-        mapping = Button("Open mapping file", opener.mapping_file, "quiet", "file-code-outline")
-        recent = Card(row(Label("Recent", "heading"), STRETCH, mapping, browse), (self.recent, 1), (self._empty, 1))
-        slogan = Label("Your Business Central data, in your own SQL database.", tone="muted")
-        words = column(Label("bcdesk", "hero"), slogan, gap=0)
-        tiles = column(
-            _tile("New project", "Connect to a customer, step by step", "plus", opener.new),
-            _tile(
-                "From a template", "Reuse another project's tables and schedules", "content-copy", opener.from_template
-            ),
-            _tile("Import BCCL scripts", "Keep their tables and columns", "import", opener.import_scripts),
-            _tile("Try the demo", "A stand-in Business Central; no account needed", "play-outline", opener.demo),
-            gap=GAP - 2,
+        self._customers = CustomerList(preferences, opener.open)
+        self.tabs = Tabs(
+            {"Recent projects": grid_card(self.recent, empty), "Customers": self._customers},
+            Button("Open project", opener.browse, "quiet", "folder-open-outline"),
+            Button("From a template", opener.from_template, "quiet", "content-copy"),
+            Button("Open mapping file", opener.mapping_file, "quiet", "file-code-outline"),
         )
-        body = row((tiles, 5), (recent, 6), gap=GAP + 4)
-        customers = Button("Customers", show_customers, glyph="account-group-outline")
-        heading = row(Logo(56), words, STRETCH, customers, gap=16)
-        middle = panel(column(heading, self.problem, body, self.progress, gap=16))
-        middle.setFixedWidth(900)
-        self.setLayout(column(STRETCH, row(STRETCH, middle, STRETCH), STRETCH))
-        self.setTabOrder(browse, customers)
+        self.tabs.bar.chosen.connect(self.refresh)
+        slogan = Label("Your Business Central data, in your own SQL database.", tone="muted")
+        heading = row(Logo(48), column(Label("bcdesk", "title"), slogan, gap=0), STRETCH, self.progress, gap=14)
+        tiles = row(
+            (_tile("New project", "Connect to a customer, step by step", "plus", opener.new), 1),
+            (_tile("Import BCCL scripts", "Keep their tables and columns", "import", opener.import_scripts), 1),
+            (_tile("Try the demo", "Sample data, no account needed", "play-outline", opener.demo), 1),
+            gap=GAP,
+        )
+        middle = panel(column(heading, self.problem, tiles, (self.tabs, 1), gap=GAP + 2))
+        middle.setMaximumSize(1000, 680)
+        self.setLayout(row(STRETCH, (middle, 100), STRETCH, margins=(20, 18, 20, 16)))
         self.setFocus()
 
-    def list_recent(self, projects: Sequence[RecentProject]) -> None:
-        self.recent.rows.set_rows(projects)
-        self.recent.setVisible(bool(projects))
-        self._empty.setVisible(not projects)
+    @property
+    def place(self) -> str:
+        return "Customers" if self.tabs.bar.value == "Customers" else "Start"
+
+    def refresh(self, *_: object) -> None:
+        self.recent.rows.set_rows(self._preferences.recent)
+        if self._customers.isVisible():
+            self._customers.enter()
 
     def _open(self) -> None:
         if self.recent.current:

@@ -10,11 +10,12 @@ from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget
 from bcdesk.demo.project import default_folder
 from bcdesk.project import Project
 from bcdesk_ui.background import cancel_workers
-from bcdesk_ui.customers import CustomersScreen
 from bcdesk_ui.frame.crashes import versions
 from bcdesk_ui.frame.opening import ProjectOpener
 from bcdesk_ui.frame.project_view import PAGES, SHORTCUTS, ProjectView
 from bcdesk_ui.frame.welcome import WelcomeScreen
+from bcdesk_ui.help.topics import START, topic_of
+from bcdesk_ui.help.viewer import HelpViewer
 from bcdesk_ui.limits import WindowLimits
 from bcdesk_ui.preferences import Preferences
 from bcdesk_ui.theme import Theme
@@ -24,6 +25,11 @@ from bcdesk_ui.widgets.text import ElidedLabel
 from bcdesk_ui.workspace import Workspace
 
 _THEMES = {"system": "Follow the &system", "light": "&Light", "dark": "&Dark"}
+_MANUAL_ENTRIES = {
+    "&Manual": START,
+    "&Keyboard shortcuts": f"{START}#keyboard-shortcuts",
+    "&Troubleshooting": "guide/troubleshooting.md",
+}
 _ABOUT = "Replicates Microsoft Dynamics 365 Business Central into SQL."
 _FIRST_SIZE = QSize(1280, 800)
 _MESSAGE_MILLISECONDS = 6000
@@ -37,6 +43,7 @@ class Menus:
         theme: Theme,
         preferences: Preferences,
         show_customers: Callable[[], object],
+        show_help: Callable[[str], object],
     ) -> None:
         self._theme, self._preferences = theme, preferences
         self._view: ProjectView | None = None
@@ -66,6 +73,10 @@ class Menus:
             action = group.addAction(_add_action(themes, text, partial(self._choose_theme, choice)))
             action.setCheckable(True)
             action.setChecked(choice == theme.choice)
+        _add_action(help_menu, "&Help for this page", lambda: show_help(""), "F1")
+        for text, topic in _MANUAL_ENTRIES.items():
+            _add_action(help_menu, text, partial(show_help, topic))
+        help_menu.addSeparator()
         about = f"{_ABOUT}\n\n{versions()}"
         _add_action(help_menu, "&About bcdesk", lambda: show_message(window, "accent", "bcdesk", about))
 
@@ -110,12 +121,10 @@ class MainWindow(QMainWindow):
         self.view: ProjectView | None = None
         self._recent_project: Project | None = None
         self.opener = ProjectOpener(self, preferences, limits)
-        self.welcome = WelcomeScreen(self.opener, self._show_customers)
-        self._customers = CustomersScreen(preferences, self._show_welcome)
-        self._menus = Menus(self, self.opener, theme, preferences, self._show_customers)
+        self.welcome = WelcomeScreen(self.opener, preferences)
+        self._menus = Menus(self, self.opener, theme, preferences, self._show_customers, self._show_help)
         self._stack = QStackedWidget()
         self._stack.addWidget(self.welcome)
-        self._stack.addWidget(self._customers)
         self.setCentralWidget(self._stack)
         self.folder_label = ElidedLabel(kind="small", tone="muted")
         self.folder_label.setContentsMargins(12, 0, 12, 0)
@@ -125,7 +134,6 @@ class MainWindow(QMainWindow):
         self.opener.progressed.connect(self.welcome.progress.setText)
         self.opener.progressed.connect(self.statusBar().showMessage)
         self.opener.failed.connect(self.welcome.problem.report)
-        self.opener.failed.connect(self._show_welcome)
         self.setMinimumSize(960, 500)
         if not preferences.restore_geometry(self):
             self.resize(_FIRST_SIZE.boundedTo(self.screen().availableSize() - QSize(0, 40)))
@@ -148,7 +156,6 @@ class MainWindow(QMainWindow):
             self._stack.removeWidget(self.view)
             self.view.deleteLater()
         self.view = ProjectView(workspace) if workspace else None
-        self._show_welcome()
         if self.view and workspace:
             workspace.changed.connect(self._update_title)
             workspace.message_wanted.connect(self._show_message)
@@ -156,19 +163,18 @@ class MainWindow(QMainWindow):
             self._stack.setCurrentIndex(self._stack.addWidget(self.view))
             self.view.open_pages()
         self._menus.set_view(self.view)
-        self.welcome.list_recent(self._preferences.recent)
+        self.welcome.refresh()
         self._update_title()
-
-    def _show_welcome(self, *_: object) -> None:
-        if not self.view:
-            self._stack.setCurrentWidget(self.welcome)
 
     def _show_customers(self) -> None:
         if self.view:
             self.opener.close_project(then=self._show_customers)
         else:
-            self._stack.setCurrentWidget(self._customers)
-            self._customers.listing.enter()
+            self.welcome.tabs.bar.choose("Customers")
+
+    def _show_help(self, topic: str) -> None:
+        place = self.view.place if self.view else self.welcome.place
+        (self.findChild(HelpViewer) or HelpViewer(self)).show_topic(topic or topic_of(place))
 
     def _update_title(self) -> None:
         workspace = self.opener.workspace

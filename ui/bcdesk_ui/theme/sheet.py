@@ -14,7 +14,6 @@ from bcdesk_ui.theme.colours import DARK, LIGHT, Colours
 from bcdesk_ui.theme.icons import icon_file
 
 _SHEET = Template("""
-QLabel[kind="hero"] { font-size: ${hero}pt; font-weight: 600; }
 QLabel[kind="title"] { font-size: ${title}pt; font-weight: 600; }
 QLabel[kind="heading"] { font-size: ${heading}pt; font-weight: 600; }
 QLabel[kind="strong"] { font-weight: 600; }
@@ -122,7 +121,7 @@ SCHEMES = {"system": Qt.ColorScheme.Unknown, "light": Qt.ColorScheme.Light, "dar
 
 def style_sheet(colours: Colours, points: float) -> str:
     """`points` is the size of the system's font, which every other size follows."""
-    sizes = {"hero": 2.2, "title": 1.6, "heading": 1.15, "small": 0.92}
+    sizes = {"title": 1.6, "heading": 1.15, "small": 0.92}
     scaled = {name: f"{points * factor:.1f}" for name, factor in sizes.items()}
     return _SHEET.substitute(asdict(colours) | scaled, tick=icon_file("tick.svg"))
 
