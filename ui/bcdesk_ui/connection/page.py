@@ -12,11 +12,11 @@ class ConnectionPage(BasePage):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.subtitle.setText("Where the data comes from, and where it goes.")
-        self.tab = tab = ConnectionTab(workspace)
+        self.connection = tab = ConnectionTab(workspace)
         self.source, self.companies, self.database, self.checks = tab.source, tab.companies, tab.database, tab.checks
         tab.page_wanted.connect(self.page_wanted)
         self.command("&Test connection", "Ctrl+T", tab.test)
         self.arrange([], (tab, 1))
 
     def on_enter(self) -> None:
-        self.tab.on_enter()
+        self.connection.on_enter()
