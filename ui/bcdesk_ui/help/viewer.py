@@ -5,7 +5,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, Qt, QUrl
-from PySide6.QtGui import QDesktopServices, QImage, QTextBlock, QTextCursor, QTextDocument, QTextFrameFormat, QTextTable
+from PySide6.QtGui import (
+    QColor,
+    QDesktopServices,
+    QImage,
+    QTextBlock,
+    QTextCursor,
+    QTextDocument,
+    QTextFrameFormat,
+    QTextTable,
+)
 from PySide6.QtWidgets import QDialog, QListWidget, QListWidgetItem, QTextBrowser, QWidget
 
 from bcdesk_ui.background import BackgroundWorker, in_thread
@@ -58,7 +67,7 @@ def _set_out(document: QTextDocument) -> None:
             form.setBottomMargin(6)
         elif form.nonBreakableLines() or form.hasProperty(form.Property.BlockCodeLanguage):
             form.setNonBreakableLines(False)
-            form.setBackground(colours().of("window"))
+            form.setBackground(QColor(colours().window))
         QTextCursor(block).setBlockFormat(form)
     for table in document.rootFrame().childFrames():
         if isinstance(table, QTextTable):
@@ -67,7 +76,7 @@ def _set_out(document: QTextDocument) -> None:
             grid.setBorder(1)
             grid.setBorderCollapse(True)
             grid.setBorderStyle(QTextFrameFormat.BorderStyle.BorderStyle_Solid)
-            grid.setBorderBrush(colours().of("border"))
+            grid.setBorderBrush(QColor(colours().border))
             table.setFormat(grid)
 
 
