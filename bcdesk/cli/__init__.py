@@ -84,6 +84,7 @@ for command in (
     verification.verify,
     verification.drift,
     verification.trace,
+    verification.find,
     reconcile.reconcile,
     runs.cancel,
     monitoring.status,

@@ -1,4 +1,4 @@
-"""bcdesk verify, drift and trace."""
+"""bcdesk verify, drift, trace and find."""
 
 from pathlib import Path
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from bcdesk.cli.common import PATH, company_option, exit_with, open_project, project_options, table_option
-from bcdesk.cli.output import echo, print_json, print_result, print_table
+from bcdesk.cli.output import echo, print_json, print_result, print_table, print_warnings
 from bcdesk.cli.runs import confirm_option, run_id_option, run_in_terminal, schedule_option
 from bcdesk.model.errors import ExitCode
 
@@ -52,7 +52,7 @@ def drift(against: str, tables: tuple[str, ...], folder: Path, as_json: bool) ->
 
     found = find_drift(open_project(folder), against, tables)
     lines = [f"{change.output}: {change.what}" if change.output else change.what for change in found]
-    print_result(as_json, {"drift": found}, "\n".join(lines) or "Nothing has drifted.")
+    print_result(as_json, {"drift": found}, "\n".join(lines) or "No table or field has changed.")
     exit_with(ExitCode.DIFFERENT if found else ExitCode.DONE)
 
 
@@ -74,14 +74,49 @@ def trace(table: str, key: tuple[str, ...], company: str | None, folder: Path, a
     else:
         echo(f"{found.sentence}\n")
         if found.fields:
-            cells = (["*" if f.differs else " ", f.column, _shorten(f.bc), _shorten(f.sql)] for f in found.fields)
-            print_table(["", "Column", "BC", "SQL"], cells)
+            cells = (["*" if f.differs else " ", f.label, *map(_shorten, f.texts())] for f in found.fields)
+            print_table(["", "Field", "BC", "SQL"], cells)
+        if found.written_by:
+            echo(f"\nWritten by the run {found.written_by.run}, going by when BC changed the record.")
+        if found.link:
+            echo(f"\nIn Business Central: {found.link}")
         heading = "newest first" if found.change_log else "no entries"
         echo(f"\nChange Log: {found.change_log_problem or heading}")
         if found.change_log:
             entries = ([e.at[:19], e.user, e.kind, e.field, _shorten(e.old), _shorten(e.new)] for e in found.change_log)
             print_table(["UTC", "User", "Change", "Field", "Old", "New"], entries)
     exit_with(ExitCode.DIFFERENT if found.is_wrong else ExitCode.DONE)
+
+
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("number")
+@table_option
+@click.option("--company", default="", metavar="NAME", help="Search only this company.")
+@project_options
+def find(number: str, tables: tuple[str, ...], company: str, folder: Path, as_json: bool) -> None:
+    """List the records with a document, customer, vendor, item or account number, from Business Central and SQL.
+
+    NUMBER is matched whole, and is never a filter. With one --table, it may also be an entry number or a key. At most
+    100 records are listed for each table and company.
+    """
+    from bcdesk.diagnostics import find as finding
+
+    found = finding.find(open_project(folder), number, tables, company)
+    if as_json:
+        print_json(found)
+    else:
+        echo(found.sentence)
+        if found.matches:
+            width = max(len("Amount"), *(len(match.particulars.texts()[-1]) for match in found.matches))
+            rows = []
+            for match in found.matches:
+                *texts, amount = match.particulars.texts()
+                key = ", ".join(match.key_names)
+                rows.append([match.output, match.company, key, *texts, amount.rjust(width), match.label])
+            echo("")
+            print_table(["Table", "Company", "Key", "Date", "Document", "No.", "Amount".rjust(width), "Result"], rows)
+        print_warnings(found.notes)
+    exit_with(ExitCode.FAILED if found.failed else ExitCode.DIFFERENT if found.wrong else ExitCode.DONE)
 
 
 def _shorten(text: str | None) -> str:

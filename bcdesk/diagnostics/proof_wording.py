@@ -2,16 +2,19 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Literal
 
 from bcdesk.diagnostics.proof import Proof, ProofOutcome, TableProof
-from bcdesk.journal.wording import STATUS_WORDS, with_full_stop
+from bcdesk.journal.wording import STATUS_WORDS, counted, with_full_stop
 from bcdesk.model.coverage import Coverage
 from bcdesk.model.names import join_first
-from bcdesk.model.verdict import Verdict
+from bcdesk.model.numbers import number_text
+from bcdesk.model.verdict import Difference, TotalLine, Verdict
 
 UNFINISHED = "Only some rows have been compared so far. The schedule's next run goes on with the rest."
 NOT_RECORDED = "This verify did not record which filter the table had, or which fields it left out."
+PARTICULARS = ("Date", "Document", "No.", "Amount")
 _NOT_PROVED = "The copy is not proved to be right."
 _NAMED_FIELDS = 10
 _WORDS: dict[ProofOutcome, str] = {
@@ -52,7 +55,7 @@ def result_word(table: TableProof) -> str:
         case "different" if verdict and verdict.note:
             return "Not loaded"
         case "different" if verdict and not (verdict.is_equal or verdict.repaired):
-            return f"{verdict.missing + verdict.extra + verdict.different:,} wrong"
+            return f"{number_text(verdict.missing + verdict.extra + verdict.different)} wrong"
         case "failed" if table.result:
             return STATUS_WORDS[table.result.status]
         case "equal" if verdict and verdict.quick:
@@ -95,7 +98,9 @@ def headline(proof: Proof) -> Headline:
             "They differ in a FlowField, or are gone from Business Central with no Change Log entry, so nothing shows "
             "when that happened. Sync, and verify again."
         )
-        return Headline("open", f"No row is known to be wrong, but {undated:,} could not be proved.", [why, *details])
+        return Headline(
+            "open", f"No row is known to be wrong, but {number_text(undated)} could not be proved.", [why, *details]
+        )
     if tables_with("unproved", "outdated") or not verdicts:
         return Headline("open", _NOT_PROVED, details)
     if tables_with("repaired"):
@@ -109,6 +114,43 @@ def headline(proof: Proof) -> Headline:
     if any(verdict.pending for verdict in verdicts):
         text += ", as of its last sync"
     return Headline("good", f"{text}.")
+
+
+def verdict_sentence(proof: Proof) -> str:
+    """The headline in one short sentence, for a page that lists the tables itself."""
+    different = [table for table in proof.tables if table.outcome == "different"]
+    if not different:
+        return with_full_stop(headline(proof).text.partition(". ")[0])
+    tables = len({table.table_company.output for table in different})
+    verdicts = [table.verdict for table in different if table.verdict and not table.verdict.repaired]
+    counts = [verdict.missing + verdict.extra + verdict.different for verdict in verdicts]
+    rows = sum(counts) if len(counts) == len(different) and all(counts) else 0
+    subject = f"{counted(rows, 'row')} in {counted(tables, 'table')}" if rows else counted(tables, "table")
+    return f"{subject} {'differs' if (rows or tables) == 1 else 'differ'} from Business Central."
+
+
+def particulars_in_use(differences: Sequence[Difference]) -> list[int]:
+    """The positions in `PARTICULARS` that some row has a value for, beyond what its key shows."""
+    rows = [(difference.key, vars(difference.particulars).values()) for difference in differences]
+    return sorted({at for key, texts in rows for at, text in enumerate(texts) if text and (at == 3 or text not in key)})
+
+
+def decimal_places(lines: Sequence[TotalLine]) -> int:
+    """The decimals that all these totals are shown with, so that their points line up."""
+    amounts: list[Decimal] = [amount for line in lines for amount in (line.bc, line.sql)]
+    return max([2, *(len(f"{amount:f}".partition(".")[2].rstrip("0")) for amount in amounts)])
+
+
+def _total_lines(table: TableProof) -> list[str]:
+    totals = [line for line in table.verdict.total_lines if line.difference] if table.verdict else []
+    if not totals or table.outcome != "different":
+        return []
+    places = decimal_places(totals)
+    rows = [["Total", "In BC", "In SQL", "Difference"]]
+    rows += [[label, *(number_text(amount, places) for amount in amounts)] for label, *amounts in totals]
+    first, width = max(len(row[0]) for row in rows), max(len(text) for row in rows for text in row[1:]) + 2
+    lines = [f"  {label.ljust(first)}{''.join(text.rjust(width) for text in texts)}" for label, *texts in rows]
+    return [f"Totals that differ in {table.table_company}:", *lines]
 
 
 def _limits(proof: Proof) -> list[str]:
@@ -141,22 +183,26 @@ def rows_in_filter(verdicts: Iterable[Verdict]) -> str:
     """Returns a phrase such as "1,336 of BC's 3,999 rows"."""
     verdicts = list(verdicts)
     totals = [verdict.unfiltered_rows for verdict in verdicts if verdict.unfiltered_rows is not None]
-    whole = f"BC's {sum(totals):,} rows" if len(totals) == len(verdicts) else "BC's rows, whose number is not known"
+    whole = (
+        f"BC's {number_text(sum(totals))} rows"
+        if len(totals) == len(verdicts)
+        else "BC's rows, whose number is not known"
+    )
     # Such a verify has not counted all the rows within the filter.
     if any(verdict.unfinished or verdict.note for verdict in verdicts):
         return f"some of {whole}"
-    return f"{sum(verdict.bc_rows for verdict in verdicts):,} of {whole}"
+    return f"{number_text(sum(verdict.bc_rows for verdict in verdicts))} of {whole}"
 
 
 def terminal_lines(proof: Proof) -> list[str]:
-    lines = []
+    lines = [line for table in proof.tables for line in _total_lines(table)]
     for scope in verified_scopes(proof):
         if scope.coverage and scope.coverage.filter:
             lines.append(f"{scope.output} is filtered by {scope.coverage.filter}")
         if scope.coverage and (fields := scope.coverage.fields_left_out):
             line = f"{scope.output} leaves out: {'; '.join(fields[:_NAMED_FIELDS])}"
             if len(fields) > _NAMED_FIELDS:
-                line += f"; and {len(fields) - _NAMED_FIELDS:,} more fields, which --report and --json list"
+                line += f"; and {number_text(len(fields) - _NAMED_FIELDS)} more fields, which --report and --json list"
             lines.append(line)
     result = headline(proof)
     return [*lines, result.text, *(f"  {detail}" for detail in result.details)]

@@ -9,13 +9,8 @@ from bcdesk.diagnostics.proof import Proof, sort_worst_first
 from bcdesk.files.templates import render
 from bcdesk.files.writing import write_text
 from bcdesk.model.names import slug
+from bcdesk.model.numbers import number_text
 from bcdesk.model.remedies import Remedy
-
-
-def _amount_text(text: str) -> str:
-    whole, _, places = text.lstrip("-").partition(".")
-    sign = "-" if text.startswith("-") else ""
-    return f"{sign}{int(whole):,}.{places.ljust(2, '0')}" if whole.isdecimal() else text
 
 
 def _minute_text(seconds: float | None) -> str:
@@ -32,7 +27,7 @@ def write_report(path: Path, proof: Proof) -> None:
     warnings = dict.fromkeys(warning for run in proof.runs for warning in run.warnings)
     page = render(
         "verify.html",
-        {"amount": _amount_text, "number": "{:,}".format, "minute": _minute_text},
+        {"number": number_text, "minute": _minute_text},
         proof=proof,
         tables=sort_worst_first(proof.tables),
         headline=proof_wording.headline(proof),

@@ -71,9 +71,11 @@ def log_line(event: events.Event, say: Callable[[Wording], str] = str) -> tuple[
 
 def difference_lines(verdict: Verdict, most: int = 20) -> list[str]:
     lines = []
-    for row in verdict.differences[:most]:
-        cells = "; ".join(f"{cell.column} is {cell.bc!r} in BC and {cell.sql!r} in SQL" for cell in row.cells[:5])
-        line = f"  {row.kind}: {', '.join(row.key)}"
+    for row in verdict.in_key_order[:most]:
+        pairs = ((cell.label, *cell.texts()) for cell in row.cells[:5])
+        cells = "; ".join(f"{name} is {bc!r} in BC and {sql!r} in SQL" for name, bc, sql in pairs)
+        particulars = [text for text in row.particulars.texts() if text and text not in row.key]
+        line = "  ".join([f"  {row.kind}: {row.label}", *particulars])
         lines.append(f"{line} ({cells})" if cells else line)
     more = verdict.missing + verdict.extra + verdict.different - len(lines)
     return [*lines, f"  and {more:,} more: see --report or --json"] if more and lines else lines

@@ -98,6 +98,9 @@ class TableReader(Protocol):
     def lookup_keys(self, keys: Sequence[Row]) -> list[Row]:
         """The present rows with these primary keys."""
 
+    def rows_with(self, field: Field, text: str, limit: int) -> list[Row]:
+        """The last rows, by key, whose field holds exactly this text. A timeout is raised at once."""
+
     def count(self, parts: Sequence[Sequence[FieldRange]]) -> tuple[list[int], Watermark]:
         """Counts the rows that lie within all the ranges of each part."""
 
@@ -185,6 +188,8 @@ class EndpointReader(Protocol):
     def first_rows(self, rows: int) -> EndpointPage: ...
 
     def lookup_keys(self, keys: Sequence[Row]) -> list[Row]: ...
+
+    def rows_with(self, field: Field, text: str, limit: int) -> list[Row]: ...
 
     def count(self) -> SourceCount: ...
 

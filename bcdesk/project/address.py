@@ -10,7 +10,7 @@ from bcdesk.model.remedies import Remedy
 from bcdesk.model.remote import is_loopback
 
 ONLINE_API_HOST = "api.businesscentral.dynamics.com"
-_ONLINE_WEB_HOST = "businesscentral.dynamics.com"
+ONLINE_WEB_HOST = "businesscentral.dynamics.com"
 _SERVICE_FOLDERS = {"api", "odatav4", "ws"}
 _SOAP_ENDING = re.compile(r"(?i)(?:^|/)(?:(?:Codeunit|Page|Query)/[^/]+|Services|SystemService)\Z")
 _COMPANY_IN_PATH = re.compile(r"(?is)/WS/.*/(?:Codeunit/|Page/|Query/|Services)|/Company\('.*?'\)")
@@ -47,7 +47,7 @@ class Address:
         segments = [unquote(segment) for segment in parts.path.rstrip("/").split("/")[1:]]
         if any("<" in segment for segment in segments):
             raise InvalidValue("still has a placeholder in angle brackets", "Put the real value in its place.")
-        if host == _ONLINE_WEB_HOST:
+        if host == ONLINE_WEB_HOST:
             if len(segments) < 2 or not all(segments[:2]):
                 raise _no_environment(is_online=True)
             host, segments = ONLINE_API_HOST, ["v2.0", *segments[:2]]
@@ -91,6 +91,14 @@ class Address:
 
     def __str__(self) -> str:
         return self.root + (f"?tenant={quote(self.server_tenant)}" if self.server_tenant else "")
+
+
+def web_client_address(url: str) -> str:
+    """Reduces an address from the browser to the web client's root. Nothing but a web address passes."""
+    match = re.fullmatch(r"(?i)(https?://[\w.:\[\]-]+(?:/[^?#\s\\]*)?)(?:[?#].*)?", url.strip())
+    if url.strip() and not match:
+        raise InvalidValue("is not a web address", "Copy it from the browser, as in https://server/BC.")
+    return match[1].rstrip("/") if match else ""
 
 
 def _split_at_service(segments: list[str]) -> tuple[list[str], list[str]]:

@@ -23,7 +23,7 @@ from bcdesk.model.endpoints import Endpoint
 from bcdesk.model.errors import InvalidValue
 from bcdesk.model.names import is_among
 from bcdesk.model.remote import is_remote
-from bcdesk.project.address import Address
+from bcdesk.project.address import Address, web_client_address
 from bcdesk.project.durations import Duration, Length, Pause
 from bcdesk.project.exports import ExportSettings, require_distinct
 from bcdesk.project.operations import AfterSettings, AgentSettings, AlertSettings, MonitorSettings, PurgeSettings
@@ -101,6 +101,8 @@ class SourceSettings(_SectionWithAddress):
     """Marks the demo's project, which needs no stored secret as long as `url` is on this machine."""
     secret_expires: date | None = None
     """The last day of the secret, such as `2027-06-30`. Runs warn from 30 days before it."""
+    web_client: str = ""
+    """On premises: the address of BC in the browser, such as `https://server/BC`, for links to records."""
 
     @model_validator(mode="wrap")
     @classmethod
@@ -132,6 +134,11 @@ class SourceSettings(_SectionWithAddress):
     @classmethod
     def _reduce_to_root(cls, url: str) -> str:
         return str(Address.parse(url))
+
+    @field_validator("web_client")
+    @classmethod
+    def _reduce_to_web_client(cls, url: str) -> str:
+        return web_client_address(url)
 
     @field_validator("login_url")
     @classmethod

@@ -113,8 +113,8 @@ class ColumnSums:
 
     def __init__(self, layout: Layout) -> None:
         columns = enumerate(layout.columns)
-        self._names = {at: column.name for at, column in columns if column.field.type == FieldType.DECIMAL}
-        self._sums = {at: [Decimal(0), Decimal(0)] for at in self._names}
+        self._columns = {at: column for at, column in columns if column.field.type == FieldType.DECIMAL}
+        self._sums = {at: [Decimal(0), Decimal(0)] for at in self._columns}
 
     def add(self, rows: Sequence[Row]) -> None:
         with localcontext(_EXACT):
@@ -124,7 +124,10 @@ class ColumnSums:
                 sums[1] += sum(filter(Decimal.is_signed, amounts))
 
     def totals_against(self, sql: "ColumnSums") -> list[Total]:
-        return [Total(name, self._texts(at), sql._texts(at)) for at, name in self._names.items()]
+        return [
+            Total(column.name, self._texts(at), sql._texts(at), column.field.name)
+            for at, column in self._columns.items()
+        ]
 
     def _texts(self, at: int) -> tuple[str, str]:
         positive, negative = map(decimal_text, self._sums[at])

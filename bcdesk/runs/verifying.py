@@ -49,6 +49,7 @@ class _VerifyRun:
     def result_of(self, job: TableJob, plan: TablePlan) -> VerifyResult:
         verification, live = self.verifications[job.table_company], job.replica.live
         verdict = verification.final_verdict()
+        verdict.differences = verdict.in_key_order
         verdict.coverage = coverage_of(job.layout, plan.settings.view)
         if not verdict.unfinished:
             verdict.unfiltered_rows = _count_without_filter(self.scheduler, job) if job.view.text else verdict.bc_rows

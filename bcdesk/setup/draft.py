@@ -27,7 +27,7 @@ from bcdesk.reporting.views.rules import lacks_whole_copy
 EXPIRY_FORM = "Write year, month and day, as in 2027-06-30."
 _SECTIONS = ("bundle", "monitor", "alerts", "purge", "after", "agent", "reports")
 _DESTINATION_KEYS = ("connect", "schema_name", "schema_per_company")
-_SOURCE_KEYS = ("url", "auth", "client_id", "user", "tenant", "certificate", "allow_http", "companies")
+_SOURCE_KEYS = ("url", "auth", "client_id", "user", "tenant", "certificate", "allow_http", "companies", "web_client")
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,7 @@ class ProjectDraft:
     agent: AgentSettings = field(default_factory=AgentSettings)
     exports: tuple[ExportSettings, ...] = ()
     reports: ReportSettings = field(default_factory=ReportSettings)
+    web_client: str = ""
 
     @classmethod
     def of(cls, settings: Settings) -> "ProjectDraft":

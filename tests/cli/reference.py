@@ -51,7 +51,7 @@ GUIDES = {
     "[Building reports](../guide/reports.md)": "reports",
     "[Reconciling](../guide/reconciling.md)": "reconcile",
     "[Exports](../guide/exports.md)": "export",
-    "[Verifying](../guide/verifying.md)": "verify trace",
+    "[Verifying](../guide/verifying.md)": "verify trace find",
     "[Monitoring and maintenance](../guide/monitoring.md)": "status logcheck alerts push fleet purge",
     "[Troubleshooting](../guide/troubleshooting.md#collect-logs-for-support)": "support",
     "[Deleted rows and leftovers](../guide/leftovers.md)": "leftovers",

@@ -25,7 +25,8 @@ def test_a_record_is_shown_on_both_sides_with_its_history(site, cli):
     printed = cli("trace", "Customer", "X", "--project", site.project.folder).stdout
 
     assert (found["status"], found["exit_code"]) == ("pending", 0)
-    assert {"column": "Name", "bc": "Second", "sql": "First", "differs": True} in found["fields"]
+    name = {"column": "Name", "bc": "Second", "sql": "First", "differs": True}
+    assert name | {"field": "Name", "type": "Text", "bc_name": None, "sql_name": None} in found["fields"]
     changes = [
         (each["field"], each["old"], each["new"]) for each in found["change_log"] if each["kind"] == "modification"
     ]
@@ -42,9 +43,12 @@ def test_each_way_of_being_on_one_side_has_its_name(site, cli):
     site.sql("""DELETE FROM "Customer" WHERE "No" = 'LOST'""")
     site.sql("""UPDATE "Customer" SET "Name" = 'By hand' WHERE "No" = 'EDITED'""")
 
-    found = {key: trace(site, cli, "18", key) for key in ("GONE", "LOST", "EDITED", "OUT", "NEVER")}
+    site.sql("""UPDATE "Customer" SET "No" = 'GHOST' WHERE "No" = '10000'""")
+
+    found = {key: trace(site, cli, "18", key) for key in ("GONE", "GHOST", "LOST", "EDITED", "OUT", "NEVER")}
 
     assert [(each["status"], each["exit_code"]) for each in found.values()] == [
+        ("pending", 0),
         ("only_in_sql", 3),
         ("missing", 3),
         ("different", 3),

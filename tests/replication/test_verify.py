@@ -293,4 +293,12 @@ def test_json_lists_the_differences(customers, cli):
     result = json.loads(cli("verify", "--json", "--project", customers.project.folder).stdout)
 
     assert (result["status"], result["exit_code"]) == ("different", 3)
-    assert result["tables"][0]["verdict"]["differences"] == [{"kind": "extra", "key": ["GHOST"], "cells": []}]
+    assert result["tables"][0]["verdict"]["differences"] == [
+        {
+            "kind": "extra",
+            "key": ["GHOST"],
+            "cells": [],
+            "key_names": ["GHOST"],
+            "particulars": {"date": "", "document": "", "account": "GHOST", "amount": ""},
+        }
+    ]

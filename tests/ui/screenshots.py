@@ -187,13 +187,21 @@ def find_differences(user, bc, project, take):
     user.select("Differences", "10000")
     QTest.keyClick(user.page.differences.lines, Qt.Key.Key_Return)
     take("record")
+    user.click("Back")
+    user.click("Totals")
+    take("totals")
+    user.click("Find a document")
+    user.fill("Number", "10000")
+    user.click("Find")
+    user.row("Records found", "Differs")
+    take("find")
     bc.steps(
         [{"do": "alter_field", "table": 18, "field": 2, "length": 150}, {"do": "remove_field", "table": 18, "field": 4}]
     )
-    user.click("Drift")
+    user.click("Upgrade preview")
     user.click("Compare")
     take("drift")
-    user.click("Change Log")
+    user.click("Change Log set-up")
     take("change-log")
     user.click("Differences")
 

@@ -91,10 +91,11 @@ def test_a_whole_day_with_no_connector(start, with_tables, bc, query):
     user.select("Differences", "Edited")
     QTest.keyClick(user.page.differences.lines, Qt.Key.Key_Return)
     user.see("is different in SQL")
-    assert user.rows("Record")[0] == ["Client", wanted[0][1], "Edited"]
-    user.click("Drift")
+    assert user.rows("Record")[0] == ["displayName", wanted[0][1], "Edited"]
+    user.click("Back")
+    user.click("Upgrade preview")
     user.click("Compare")
-    user.see("Nothing has drifted")
+    user.see("No table or field has changed")
     user.click("Repair…")
     user.runs("Repair")
     user.go("Home")

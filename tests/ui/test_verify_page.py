@@ -14,6 +14,8 @@ def test_export_writes_each_tables_newest_result(start, site, tmp_path):
     repair = site.run("verify", tables=("Customer",), repair=True)
     user = start(site.project, "Verify")
     user.row("Verified tables", "Repaired")
+    assert len(user.rows("Verified tables")) == 1
+    user.click("Show equal tables")
     user.select("Verified tables", "Terms")
 
     user.click("Export report…")
@@ -27,7 +29,7 @@ def test_export_writes_each_tables_newest_result(start, site, tmp_path):
     assert "Differences were found and repaired." in report
     assert "Differences were found and repaired." in user.text
     assert f"from the runs {repair.run}, {first.run}" in report
-    for output, company, result in user.rows("Verified tables"):
+    for output, company, result, *_ in user.rows("Verified tables"):
         assert f"{output} {company} {result} Values 20" in report
 
 
@@ -37,6 +39,7 @@ def test_the_page_names_the_filter_and_the_fields_left_out(start, site):
     site.verify()
     user = start(site.project, "Verify")
     user.see("No difference was found, but not everything was compared.")
+    user.click("Show equal tables")
     user.click("Left out")
     user.see("The filter takes 1 of BC's 40 rows: WHERE(No.=FILTER(10000))")
     assert ["E-Mail"] in user.rows("Fields left out")

@@ -51,32 +51,50 @@ def test_drift_and_change_log_advice(start, with_tables, bc):
     project = with_tables({"table": 18})
     run(project, RunRequest())
     user = start(project, "Verify")
-    user.click("Drift")
+    user.click("Upgrade preview")
     user.click("Compare")
-    user.see("Nothing has drifted in Production")
+    user.see("No table or field has changed in Production")
     bc.steps([{"do": "alter_field", "table": 18, "field": 2, "name": "Full Name"}])
     user.click("Compare")
-    assert 'was called "Name"' in user.row("Drift", "Renamed")[2]
+    assert 'was called "Name"' in user.row("Changes to tables", "Renamed")[2]
     user.fill("Compare with", "Nowhere")
     user.click("Compare")
-    user.until(lambda: user.page.drift.verdict.property("tone") == "bad")
-    user.click("Change Log")
+    user.until(lambda: user.page.upgrade.verdict.property("tone") == "bad")
+    user.click("Change Log set-up")
     user.see("logs insertions (all fields)")
 
 
-def test_a_missing_and_an_extra_row_are_told_apart_and_a_bad_key_is_named(start, ledger):
+def test_a_missing_and_an_extra_row_are_told_apart_and_their_document_is_found(start, ledger, monkeypatch):
     run(ledger, RunRequest())
     with closing(sqlite3.connect(ledger.path("replica.db"), isolation_level=None)) as database:
         database.execute("DELETE FROM GL_Entry WHERE Entry_No = 5")
         database.execute("UPDATE GL_Entry SET Description = '' WHERE Entry_No = 6")
     run(ledger, RunRequest("verify"))
     user = start(ledger, "Verify")
-    assert user.row("Differences", "5")[2:] == ["present", "missing"]
-    assert user.row("Differences", "6")[3] == '""'
-    user.click("One record")
-    user.fill("Key", "five")
-    user.click("Look up")
-    user.see('"five" is not a value of Entry No.')
+    assert user.row("Differences", "5")[-2:] == ["present", "missing"]
+    assert user.row("Differences", "6")[-1] == '""'
+    document = user.row("Differences", "5")[2]
+    user.click("Find a document")
+    user.click("Find")
+    user.see("That is not a number to find.")
+    user.fill("Number", document)
+    user.click("Find")
+    user.select("Records found", "Missing in SQL")
+    user.see("is missing from SQL")
+    assert ["Document No.", document, "–"] in user.rows("Record")
+    opened = []
+    monkeypatch.setattr("PySide6.QtGui.QDesktopServices.openUrl", lambda url: opened.append(url.toString()))
+    user.click("Open in Business Central")
+    user.fill("Address in the browser", "file:///web")
+    user.click("Save")
+    user.see("That is not a web address.")
+    user.fill("Address in the browser", "https://web.example/BC/?company=Other")
+    user.click("Save")
+    assert user.until(lambda: opened)[0].startswith("https://web.example/BC/?company=")
+    assert "&page=20&" in opened[0]
+    assert 'web_client = "https://web.example/BC"' in ledger.path("bcdesk.toml").read_text("utf-8")
+    user.click("Back")
+    user.row("Records found", "Missing in SQL")
 
 
 def test_history_has_every_run_with_its_counts_and_log(start, ledger, bc):

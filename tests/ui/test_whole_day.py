@@ -77,11 +77,12 @@ def test_a_whole_day_by_clicking(start, bc, tmp_path, shared_keyring, query):
     user.go("Home")
     user.see("1 with differences, 3 current")
     user.go("Verify")
-    assert user.row("Differences", "7") == ["7", "Amount", right[1], "0.01"]
+    amount = f"{Decimal(right[1]):,.2f}"
+    assert user.row("Differences", "7")[-4:] == [amount, "Amount", amount, "0.01"]
     user.select("Differences", "7")
     QTest.keyClick(user.page.differences.lines, Qt.Key.Key_Return)
     user.see(f"GL_Entry 7 in {first} is different in SQL")
-    assert user.rows("Record")[0] == ["Amount", right[1], "0.01"]
+    assert user.rows("Record")[0] == ["Amount", amount, "0.01"]
     user.click("Export report…")
     user.choose_file(tmp_path / "proof.html")
     user.wait_until_idle()

@@ -30,7 +30,7 @@ from bcdesk.model.errors import BcdeskError, unwrap
 from bcdesk.model.layout import FieldRange, Layout, Row, version_range
 from bcdesk.model.paging import PageLimit, endless_pages_error
 from bcdesk.model.source import Order, Page, RestoreMarkers, VersionOrderTooSlow, Watermark
-from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID, Company
+from bcdesk.model.tables import ROW_VERSION, SYSTEM_ID, Company, Field
 
 PAGE_BYTES = 1_400_000
 """Seven pages can be in memory at once, and one that is decoded takes about ten times this."""
@@ -193,6 +193,21 @@ class ConnectorReader:
             else:
                 exact.append(values)
         return self._lookup(table.key, exact) + self.lookup(system_ids)
+
+    def rows_with(self, field: Field, text: str, limit: int) -> list[Row]:
+        # A range takes its value as it is, where a filter would read symbols in it.
+        request = self._request() | {"ranges": [{"field": field.no, "from": text, "to": text}]}
+        rows: list[Row] = []
+        cursor = None
+        while True:
+            page = request | {"order": "keyDescending", "maxRows": limit - len(rows), "cursor": cursor}
+            reply = self._connector.ask(
+                Operation.ROWS, self._company, page, protocol.RowsReply, self._markers, retry_timeouts=False
+            )
+            rows += (new := self._decode(reply))
+            if not (new and reply.more) or len(rows) >= limit:
+                return rows
+            cursor = reply.cursor
 
     def _ids_of_replaced_key(self, key: Sequence[Any]) -> list[str]:
         """Where the copy's key has U+FFFD, BC's may have a lone surrogate. Only a wildcard matches both."""

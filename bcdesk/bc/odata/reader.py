@@ -86,6 +86,14 @@ class ODataReader:
         readers = (self._derive(self.layout, condition) for condition in self._conditions(keys))
         return [row for reader in readers for page in endpoint_pages(reader) for row in page.rows]
 
+    def rows_with(self, field: Field, text: str, limit: int) -> list[Row]:
+        rows, at = (
+            self._derive(self.layout, _equals(field, text)).first_rows(limit).rows,
+            self.layout.positions[field.no],
+        )
+        # BC may read a * as a wildcard even after eq.
+        return [row for row in rows if "*" not in text or str(row[at]).casefold() == text.casefold()]
+
     def count(self) -> SourceCount:
         return self._count(self._view)
 

@@ -201,6 +201,13 @@ class SqlTableRows:
         query = self._select(positions).where(*(self.own_rows if flagged else self.present_rows()), *same)
         return next(iter(self._read(self.session.read(lambda: self.session.query(query)), positions)), None)
 
+    def rows_with(self, fields: Sequence[Field], text: str, limit: int) -> list[Row]:
+        """The last rows, by key, in which one of the fields holds this text."""
+        positions, matches = self._positions(), sa.or_(*(self._column(field.no) == text for field in fields))
+        query = self._select(positions).where(*self.present_rows(), matches)
+        query = query.order_by(*(self._column(no).desc() for no in self.target.layout.table.key)).limit(limit)
+        return self._read(self.session.read(lambda: self.session.query(query)), positions)
+
     def find_moved_rows(self, key: Row) -> list[tuple[str, Row]]:
         """The kept rows that had to give up this key, newest first, each with the time of its deletion."""
         session, target = self.session, self.target

@@ -1,7 +1,9 @@
-"""The Verify page and its commands, with the tabs for drift and for the Change Log."""
+"""The Verify page and its commands, with the tabs for the upgrade preview and for the Change Log."""
 
 from dataclasses import replace
 
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QWidget
 
 from bcdesk.diagnostics.check import project_advice
@@ -17,7 +19,8 @@ from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.page import BasePage
 from bcdesk_ui.run.next_requests import repair_request
 from bcdesk_ui.verify.differences import DifferencesTab
-from bcdesk_ui.verify.record import RecordTab
+from bcdesk_ui.verify.find import FindTab
+from bcdesk_ui.verify.record import RecordView
 from bcdesk_ui.widgets.controls import Button, CheckBox, Tabs, TextField
 from bcdesk_ui.widgets.dialogs import file_to_write
 from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
@@ -56,7 +59,7 @@ class ChangeLogTab(Card):
         self.notice.say("muted", "A sync needs no Change Log, and bcdesk never purges it.")
 
 
-class DriftTab(QWidget):
+class UpgradeTab(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
@@ -69,7 +72,7 @@ class DriftTab(QWidget):
             "What will an upgrade change?",
             "Compare with the upgraded sandbox, to see removed, renamed and widened fields. Nothing is written.",
         )
-        self.grid = Grid("Drift", _DRIFT_COLUMNS)
+        self.grid = Grid("Changes to tables", _DRIFT_COLUMNS)
         tools = row(Label("Compare with"), (self._against, 1), Button("Compare", self._start))
         self.setLayout(column(tools, self.verdict, (grid_card(self.grid, self._empty), 1)))
 
@@ -85,7 +88,7 @@ class DriftTab(QWidget):
         if changes:
             self.verdict.say("warning", f"{counted(len(changes), 'change')} in {where}.")
         else:
-            self.verdict.say("good", f"Nothing has drifted in {where}.")
+            self.verdict.say("good", f"No table or field has changed in {where}.")
 
     def _failed(self, problem: Problem) -> None:
         self.grid.rows.set_rows([])
@@ -101,31 +104,41 @@ class VerifyPage(BasePage):
         self._proof: Proof | None = None
         self._reader = BackgroundWorker(self, self._failed)
         self._writer = BackgroundWorker(self)
-        self.differences, self.lookup = DifferencesTab(), RecordTab(workspace)
-        self.drift, self.advice = DriftTab(workspace), ChangeLogTab(workspace)
+        self.differences, self.finder = DifferencesTab(), FindTab(workspace)
+        self.record = RecordView(workspace, self._close_record)
+        self.upgrade, self.advice = UpgradeTab(workspace), ChangeLogTab(workspace)
         self.differences.record_wanted.connect(self._look_up)
+        self.finder.record_wanted.connect(self._look_up)
         parts: dict[str, QWidget] = {
             "Differences": self.differences,
-            "One record": self.lookup,
-            "Drift": self.drift,
-            "Change Log": self.advice,
+            "Find a document": self.finder,
+            "Upgrade preview": self.upgrade,
+            "Change Log set-up": self.advice,
         }
-        self._quick = CheckBox("Quick")
-        self._quick.setToolTip("Compares only ids and row versions")
+        self._quick = CheckBox("Quick check")
+        self._quick.setToolTip("Finds missing, extra and outdated rows, but compares no values")
         self.tabs = Tabs(parts)
-        self.tabs.bar.chosen.connect(lambda name: self.advice.refresh() if name == "Change Log" else None)
         self._export = Button("Export report…", lambda: self._writer.start(self._write()), glyph="file-export-outline")
         self._repair = Button("Repair…", self._start_repair, glyph="wrench-outline")
         self._verify = Button("Verify now", self._start_verify, "primary", "check-decagram-outline")
-        self.arrange([self._export, self._repair, self._quick, self._verify], (self.tabs, 1))
+        self.arrange([self._export, self._repair, self._quick, self._verify], (self.tabs, 1), (self.record, 1))
+        self.record.hide()
+        self.tabs.bar.chosen.connect(self._tab_chosen)
+        escape = QShortcut(QKeySequence(Qt.Key.Key_Escape), self.record)
+        escape.activated.connect(self._close_record)
+        workspace.run_ended.connect(self._close_record)
         self.refresh_on(workspace.run_ended, workspace.changed)
         workspace.agent_ran.connect(self._agent_ran)
         self._show(None)
 
     def on_enter(self) -> None:
         self._verify.setEnabled(bool(self.workspace.draft.tables))
-        self.lookup.refresh()
+        self.finder.refresh()
         self._reader.start(self._read())
+
+    @property
+    def tab(self) -> str:
+        return self.tabs.bar.value
 
     def _agent_ran(self, commands: set[str]) -> None:
         if "verify" in commands and self.isVisible():
@@ -167,8 +180,26 @@ class VerifyPage(BasePage):
             self.workspace.run_wanted.emit(request, "\n".join([*lines, "", _AFRESH]))
 
     def _look_up(self, table_company: TableCompany, key: tuple[str, ...]) -> None:
-        self.tabs.bar.choose("One record")
-        self.lookup.look_up(table_company, key)
+        if not self.record.isHidden():
+            return  # Some desktops report one click both as a click and as an activation.
+        self.tabs.hide()
+        self.record.show()
+        self.record.look_up(table_company, key)
+        self.record.back.setFocus()
+
+    def _close_record(self) -> None:
+        was_shown = self.record.isVisible()
+        self.record.hide()
+        self.tabs.show()
+        if was_shown:
+            (self.finder.matches if self.finder.isVisible() else self.differences.lines).setFocus()
+
+    def _tab_chosen(self, name: str) -> None:
+        self._close_record()
+        if name == "Change Log set-up":
+            self.advice.refresh()
+        elif name == "Find a document":
+            self.finder.number.setFocus()
 
     async def _write(self) -> None:
         if self._proof is None:

@@ -1,116 +1,161 @@
-"""One record in BC beside SQL, with its Change Log."""
+"""One record in BC beside SQL, with its history and a link to it in BC."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QWidget
 
 from bcdesk.bc.connector.change_log import LogEntry
-from bcdesk.diagnostics.trace import TracedField, trace
-from bcdesk.model.errors import Problem
+from bcdesk.diagnostics.trace import Trace, TracedField, trace
+from bcdesk.diagnostics.web_client import web_link
+from bcdesk.model.errors import InvalidValue, Problem
 from bcdesk.model.events import TableCompany
 from bcdesk.planning.connect import with_few_retries
+from bcdesk.project.address import web_client_address
 from bcdesk_ui.background import BackgroundWorker, in_thread
-from bcdesk_ui.verify.differences import value_cell
-from bcdesk_ui.widgets.controls import Button, DropDown, TextField
+from bcdesk_ui.verify.cells import value_cell
+from bcdesk_ui.widgets.controls import Button, Tabs, TextField
+from bcdesk_ui.widgets.dialogs import MessageDialog, show_dialog
 from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
-from bcdesk_ui.widgets.layout import Card, column, panes, row
+from bcdesk_ui.widgets.layout import column
 from bcdesk_ui.widgets.notices import Banner, EmptyState
+from bcdesk_ui.widgets.numbers import number_text
+from bcdesk_ui.widgets.text import Paragraph, local_time
 from bcdesk_ui.workspace import Workspace
 
-
-def _column_cell(field: TracedField) -> GridCell:
-    return GridCell(field.column, "bad", "not-equal-variant") if field.differs else GridCell(field.column, "muted")
-
-
-_FIELD_COLUMNS: list[GridColumn[TracedField]] = [
-    GridColumn("Column", _column_cell, 14, 1),
-    GridColumn("In BC", lambda field: value_cell(field.bc), 14, 1),
-    GridColumn("In SQL", lambda field: value_cell(field.sql, field.differs), 14, 1),
-]
+_WHY_ADDRESS = (
+    "On premises, Business Central has another address in the browser than for web services. Open it in your "
+    "browser, and copy the address from there. The project keeps it."
+)
 
 
-def _change_cell(entry: LogEntry) -> GridCell:
-    if entry.kind == "modification":
-        return GridCell(f"{entry.old} → {entry.new}")
-    return GridCell(f"{entry.kind}: {entry.new or entry.old}")
+def _field_columns(record: Trace | None) -> list[GridColumn[TracedField]]:
+    is_pending = bool(record and record.status == "pending")
 
+    def name_cell(field: TracedField) -> GridCell:
+        tip = f"{field.label}, in the column {field.column}"
+        if not field.differs:
+            return GridCell(field.label, "muted", tip=tip)
+        if is_pending:
+            return GridCell(f"{field.label} (pending)", "accent", "clock-outline", tip)
+        return GridCell(field.label, "bad", "not-equal-variant", tip)
 
-def _date_cell(entry: LogEntry) -> GridCell:
-    return GridCell(entry.at[:10], "muted", tip=f"{entry.kind} at {entry.at} UTC by {entry.user}")
+    def bc_cell(field: TracedField) -> GridCell:
+        return value_cell(field.texts(number_text)[0]) if record and record.in_bc else GridCell("–", "muted")
+
+    def sql_cell(field: TracedField) -> GridCell:
+        if not (record and record.in_sql):
+            return GridCell("–", "muted")
+        return value_cell(field.texts(number_text)[1], field.differs and not is_pending)
+
+    return [
+        GridColumn("Field", name_cell, 14, 1),
+        GridColumn("In BC", bc_cell, 14, 1),
+        GridColumn("In SQL", sql_cell, 14, 1),
+    ]
 
 
 _CHANGE_COLUMNS: list[GridColumn[LogEntry]] = [
-    GridColumn("Change Log", _date_cell, 10),
+    GridColumn("Time (UTC)", lambda entry: GridCell(entry.at[:19], "muted"), 18),
+    GridColumn("User", lambda entry: GridCell(entry.user), 10, 1),
+    GridColumn("Change", lambda entry: GridCell(entry.kind.capitalize()), 12),
     GridColumn("Field", lambda entry: GridCell(entry.field), 10, 1),
-    GridColumn("Change", _change_cell, 10, 2),
+    GridColumn("Before", lambda entry: GridCell(entry.old), 10, 2),
+    GridColumn("After", lambda entry: GridCell(entry.new), 10, 2),
 ]
 
 
-class RecordTab(QWidget):
-    def __init__(self, workspace: Workspace) -> None:
+def _origin(record: Trace) -> str:
+    if run := record.written_by:
+        name = "repair" if run.command == "verify" else run.command
+        return f"Written by the {name} of {local_time(run.started)}, going by when BC changed the record."
+    return "The logs do not show which run wrote it." if record.in_sql else ""
+
+
+class RecordView(QWidget):
+    def __init__(self, workspace: Workspace, back: Callable[[], object]) -> None:
         super().__init__()
         self._workspace = workspace
-        self._worker = BackgroundWorker(self, self._failed)
-        self._table, self._company = DropDown("Table"), DropDown("Company")
-        self._key = TextField("Key", "The key, such as 10000 or Order, 1001")
-        self._key.returnPressed.connect(self._start)
-        self._button = Button("Look up", self._start, glyph="magnify")
-        self.verdict = Banner()
-        self.fields = Grid("Record", _FIELD_COLUMNS)
-        self._changes, self._no_changes = Grid("Change Log", _CHANGE_COLUMNS), EmptyState()
-        sides = (grid_card(self.fields), 3), (grid_card(self._changes, self._no_changes), 2)
-        self._body = panes("lookup", Qt.Orientation.Horizontal, *sides)
-        empty = EmptyState()
-        empty.say("text-search", "Is it BC, the copy or the report?", "Look up a record to see it on both sides.")
-        self._placeholder = Card((empty, 1), padded=False)
-        tools = row((self._table, 2), (self._company, 2), (self._key, 3), self._button)
-        self.setLayout(column(tools, self.verdict, (self._body, 1), (self._placeholder, 1)))
-        self._body.hide()
-        workspace.run_ended.connect(self._clear)
-        workspace.changed.connect(self._clear)
+        self._record: Trace | None = None
+        self._worker, self._opener = BackgroundWorker(self, self._failed), BackgroundWorker(self)
+        self._open = Button(
+            "Open in Business Central", lambda: self._opener.start(self._open_link()), "", "open-in-new"
+        )
+        self._address = Button("Change address…", lambda: self._opener.start(self._ask_address()), "quiet")
+        self.back = Button("Back", back, glyph="arrow-left")
+        self.verdict = Banner(self.back)
+        self.fields, self._no_fields = Grid("Record", _field_columns(None)), EmptyState()
+        self._changes, self._no_changes = Grid("Changes", _CHANGE_COLUMNS), EmptyState()
+        parts = {
+            "Fields": grid_card(self.fields, self._no_fields),
+            "Changes": grid_card(self._changes, self._no_changes),
+        }
+        self._tabs = Tabs(parts, self._address, self._open)
+        self.setLayout(column(self.verdict, (self._tabs, 1)))
 
-    def refresh(self) -> None:
-        draft = self._workspace.draft
-        self._table.offer([entry.label for entry in draft.tables])
-        self._company.offer(draft.companies)
-        self._company.setVisible(len(draft.companies) > 1)
-        self._button.setEnabled(bool(draft.tables))
+    def look_up(self, place: TableCompany, key: Sequence[str]) -> None:
+        self._show(None)
+        self._tabs.bar.choose("Fields")
+        self._no_fields.say("text-search", "Reading both sides…")
+        self.verdict.say("accent", f"Looking up {place.output} {', '.join(key)}…")
+        self._worker.start(self._trace(place, key))
 
-    def look_up(self, table_company: TableCompany, key: Sequence[str]) -> None:
-        if self._table.findText(table_company.output) < 0:
-            self._table.addItem(table_company.output)
-        self._table.setCurrentText(table_company.output)
-        # The project may list the company by another name than its rows have.
-        if table_company.company and self._company.findText(table_company.company) < 0:
-            self._company.addItem(table_company.company)
-        self._company.setCurrentText(table_company.company)
-        self._key.setText(", ".join(key))
-        self._worker.start(self._trace(table_company.output, key, table_company.company))
-
-    def _start(self) -> None:
-        self._worker.start(self._trace(self._table.currentText(), [self._key.text()], self._company.currentText()))
-
-    async def _trace(self, table: str, key: Sequence[str], company: str) -> None:
+    async def _trace(self, place: TableCompany, key: Sequence[str]) -> None:
         project = with_few_retries(self._workspace.edited_project())
-        self.verdict.say("accent", "Looking…")
-        record = await in_thread(lambda _: trace(project, table, key, company or None))
+        record = await in_thread(lambda _: trace(project, place.output, key, place.company or None))
         if record.is_wrong:
-            self.verdict.say("bad", record.sentence)
+            self.verdict.say("bad", record.sentence, _origin(record))
         else:
-            self.verdict.say("good" if record.status == "equal" else "accent", record.sentence)
-        self.fields.rows.set_rows(sorted(record.fields, key=lambda field: not field.differs))
-        self._changes.rows.set_rows(record.change_log)
-        self._no_changes.say("history", "Nothing in the Change Log", record.change_log_problem)
-        self._body.setVisible(bool(record.fields))
-        self._placeholder.setVisible(not record.fields)
+            self.verdict.say("good" if record.status == "equal" else "accent", record.sentence, _origin(record))
+        self._no_fields.say("text-search", "The record is on neither side")
+        self._show(record)
+
+    def _show(self, record: Trace | None) -> None:
+        self._record = record
+        fields = sorted(record.fields, key=lambda field: not field.differs) if record else []
+        self.fields.rows.set_columns(_field_columns(record), fields)
+        self._changes.rows.set_rows(record.change_log if record else [])
+        self._no_changes.say("history", "Nothing in BC's Change Log", record.change_log_problem if record else "")
+        self._open.setVisible(bool(record and record.link_query))
+        self._address.setVisible(bool(record and record.link_query and self._workspace.draft.web_client))
 
     def _failed(self, problem: Problem) -> None:
-        self._clear()
+        self._no_fields.say("alert-outline", "The record could not be read")
         self.verdict.report(problem)
 
-    def _clear(self) -> None:
-        if not self._worker.busy:
-            self.verdict.hide()
-            self._body.hide()
-            self._placeholder.show()
+    def _link(self) -> str:
+        source = self._workspace.connection_project().settings.source
+        return web_link(source, self._record.link_query) if self._record else ""
+
+    async def _open_link(self) -> None:
+        if not self._link():
+            await self._ask_address()
+        if link := self._link():
+            QDesktopServices.openUrl(QUrl(link))
+
+    async def _ask_address(self) -> None:
+        workspace, typed, mistake = self._workspace, self._workspace.draft.web_client, ""
+        while True:
+            entry = TextField("Address in the browser", "https://server/BC")
+            entry.setText(typed)
+            extra = [entry, Paragraph(mistake, tone="bad")]
+            dialog = MessageDialog(
+                self, "accent", "Where do you open Business Central?", _WHY_ADDRESS, ["Save"], extra=extra
+            )
+            dialog.buttons[1].setDefault(True)
+            entry.setFocus()
+            if not await show_dialog(dialog):
+                return
+            typed = entry.text()
+            try:
+                address = web_client_address(typed)
+                break
+            except InvalidValue:
+                mistake = "That is not a web address. It must begin with https:// or http://."
+        has_other_edits = workspace.is_edited
+        workspace.edit(web_client=address)
+        self._address.setVisible(bool(address))
+        # Other edits are the user's to save, and the address then waits with them.
+        if not has_other_edits:
+            await workspace.save()
