@@ -45,7 +45,7 @@ class CarriedFilter:
         if self.own:
             said.append(f"{_names(self.own)} cannot be carried, because a line may differ from its header there.")
         if said:
-            said.append("The lines of the documents that this leaves out are still copied, and will have no header.")
+            said.append("The lines of documents that are left out for that reason are still copied, with no header.")
         if stored := tuple(field for field in self.copied if not field.is_flow_field):
             said.append(f"A line with only a comment may have no {_names(stored)}, and is filtered as a blank.")
         if computed := tuple(field for field in self.copied if field.is_flow_field):

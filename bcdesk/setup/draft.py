@@ -1,7 +1,7 @@
 """A project's settings while someone edits them: allowed to be incomplete, and checked when they are used."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from datetime import date
@@ -210,7 +210,8 @@ class ProjectDraft:
             changes[name] = getattr(new, name).model_copy(update=mine)
         return replace(new, **changes)
 
-    def save_warnings(self, saved: "ProjectDraft | None") -> list[str]:
+    def save_warnings(self, saved: "ProjectDraft | None", unloaded: Collection[TableSettings] = ()) -> list[str]:
+        """`unloaded` has those of this draft's tables that are known to have no copy, and so nothing to lose."""
         warnings = []
         for edit in self.mappings:
             if errors := [finding for finding in MappingEditor(edit.mapping).findings if finding.level == "error"]:
@@ -227,7 +228,7 @@ class ProjectDraft:
                         warnings.append(
                             f"The filter of {entry.label} will stop it, since the reports need all its rows."
                         )
-                    elif key in earlier and not entry.keep_deleted:
+                    elif key in earlier and not entry.keep_deleted and entry not in unloaded:
                         warnings.append(
                             f"The next sync deletes the copied rows of {entry.label} outside its new filter."
                         )

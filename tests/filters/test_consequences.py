@@ -39,7 +39,7 @@ def test_carrying_keeps_the_other_conditions_of_the_lines_and_names_what_it_cann
     assert carried.cautions == [
         "Status cannot be carried, because the lines have no such field.",
         "Location Code cannot be carried, because a line may differ from its header there.",
-        "The lines of the documents that this leaves out are still copied, and will have no header.",
+        "The lines of documents that are left out for that reason are still copied, with no header.",
     ]
     assert not carried.is_applied
     assert carry(catalog, 36, view, carried.view).is_applied

@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtCore import QDate, QPoint, QRect, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QTextCharFormat
-from PySide6.QtWidgets import QCalendarWidget, QDialog, QListWidget, QListWidgetItem, QWidget
+from PySide6.QtWidgets import QApplication, QCalendarWidget, QDialog, QListWidget, QListWidgetItem, QToolButton, QWidget
 
 from bcdesk.filters.choices import date_range, range_ends
 from bcdesk_ui.theme import icon
@@ -16,6 +16,7 @@ from bcdesk_ui.widgets.text import Label
 
 _ARROW_WIDTH = 26
 _MOST_VISIBLE = 12
+_MONTH_ARROWS = {"qt_calendar_prevmonth": "‹", "qt_calendar_nextmonth": "›"}
 
 
 class PickField(TextField):
@@ -48,6 +49,10 @@ class PickField(TextField):
         super().mousePressEvent(event)
         if self._is_on_arrow(event) or (self._glyph and not self.text()):
             self.list_wanted.emit()
+
+    def focusNextPrevChild(self, is_forward: bool) -> bool:
+        """While a list of completions is open, Tab is left to the list, which takes the marked one."""
+        return not QApplication.activePopupWidget() and super().focusNextPrevChild(is_forward)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if self._glyph and event.key() in (Qt.Key.Key_Down, Qt.Key.Key_F4):
@@ -133,8 +138,10 @@ class _RangeEnd(QWidget):
         self._calendar = QCalendarWidget()
         self._calendar.setAccessibleName(name)
         self._calendar.setVerticalHeaderFormat(QCalendarWidget.VerticalHeaderFormat.NoVerticalHeader)
-        # The theme's padding of cells would leave no room for a day's number.
-        self._calendar.setStyleSheet("QTableView::item { padding: 0; border: none; }")
+        for button in self._calendar.findChildren(QToolButton):
+            if arrow := _MONTH_ARROWS.get(button.objectName()):
+                button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextOnly)
+                button.setText(arrow)
         self._calendar.setMinimumSize(280, 220)
         for weekend in (Qt.DayOfWeek.Saturday, Qt.DayOfWeek.Sunday):
             self._calendar.setWeekdayTextFormat(weekend, QTextCharFormat())

@@ -89,6 +89,10 @@ QTableView::item { border: none; border-bottom: 1px solid $line; padding: 0 6px;
 QTableView[kind="plain"]::item { border: none; }
 QTableView::item:selected { background: $hover; }
 QTableView::item:selected:active { background: $accent_tint; }
+QCalendarWidget QTableView::item { border: none; padding: 0; }
+QCalendarWidget QTableView::item:selected, QCalendarWidget QTableView::item:selected:active { background: $fill;
+    color: $on_fill; }
+QCalendarWidget QToolButton::menu-indicator { image: none; }
 QHeaderView { background: transparent; border: none; }
 QHeaderView::section { background: transparent; color: $muted; border: none; border-bottom: 1px solid $border;
     padding: 6px 9px; font-size: ${small}pt; font-weight: 600; }
