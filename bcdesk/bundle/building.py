@@ -13,7 +13,7 @@ from bcdesk.files.reading import read_text
 from bcdesk.files.templates import render, template_text
 from bcdesk.model.control import RunControl
 from bcdesk.model.errors import BcdeskError, Cancelled, InputError
-from bcdesk.model.remedies import Wording
+from bcdesk.model.remedies import Remedy, Wording, sentences
 from bcdesk.planning.recorded_companies import with_listed_spellings
 from bcdesk.project import Project, TableSettings, timetable
 from bcdesk.project.schedules import FIRST_LOAD
@@ -73,12 +73,16 @@ def build_bundle(project: Project, control: RunControl | None = None, describe_t
         bundle.warn(gap.wording)
     for schedule in settings.timetable:
         if schedule.cycle_seconds:
-            bundle.warn(f'A task starts "{schedule.name}" once a minute. Only `bcdesk agent` keeps to its seconds.')
+            bundle.warn(sentences(f'A task starts "{schedule.name}" once a minute.', Remedy.KEEP_SECONDS))
     account = settings.bundle.account
     if account and any(not export.is_remote for export in settings.exports):
-        bundle.warn(f"{account} must be able to write the folders of the exports. Registering does not grant that.")
+        bundle.warn(
+            f"{account} must be able to write the folders of the exports. Installing the tasks does not grant that."
+        )
     if account and settings.tables and isinstance(server_of(settings.destination.connect, project.folder), SqliteFile):
-        bundle.warn(f"{account} must be able to write the folder of the SQLite file. Registering does not grant that.")
+        bundle.warn(
+            f"{account} must be able to write the folder of the SQLite file. Installing the tasks does not grant that."
+        )
     bcdesk = server.program_command(project, "bcdesk", bundle.warn)
     scripts = _prepare_classic(bundle, control) if is_classic else bcdesk_scripts(settings, bcdesk)
     texts = {
@@ -90,7 +94,7 @@ def build_bundle(project: Project, control: RunControl | None = None, describe_t
         "tasks/Tasks.ps1": template_text("Tasks.ps1"),
         ACCOUNT: account_script(bcdesk).text(),
         **({"tasks/SqlServerAgent.sql": agent_script(project)} if _is_on_sql_server(project) else {}),
-        "Runbook.html": handover.runbook(project),
+        handover.RUNBOOK: handover.runbook(project),
         handover.CHECKLIST: handover.checklist(project),
     }
     bundle.files = [BundleFile(path, text) for path, text in texts.items()]

@@ -19,6 +19,7 @@ from bcdesk.model.errors import BcdeskError
 from bcdesk.project import Project, ScheduleSettings, TableSettings
 from bcdesk.project.timetable import task_limit_minutes
 
+RUNBOOK = "Runbook.html"
 CHECKLIST = "BeforeTheVisit.html"
 DICTIONARY = "DataDictionary.html"
 _CURRENT_FOLDER = Path()

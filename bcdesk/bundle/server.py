@@ -12,6 +12,7 @@ from pathlib import Path, PureWindowsPath
 
 from bcdesk.model.errors import InputError
 from bcdesk.model.names import slug
+from bcdesk.model.remedies import Remedy, Wording, sentences
 from bcdesk.project import Project
 from bcdesk.secrets.machine_store import on_windows
 
@@ -62,11 +63,11 @@ def folder_on_server(project: Project) -> PureWindowsPath:
     raise InputError("bundle.folder", f"The folder {folder} {what}.", "Move the project to another folder.")
 
 
-def program_command(project: Project, name: str, warn: Callable[[str], None]) -> str:
+def program_command(project: Project, name: str, warn: Callable[[Wording], None]) -> str:
     """Returns the ASCII text with which a script starts `bcdesk` or `bccl`."""
     path = _program_path(project, name)
     if path is None:
-        warn(f"The scripts look for {name} on the PATH of the tasks' account. If it is not there, set program.")
+        warn(sentences(f"The scripts look for {name} on the PATH of the tasks' account.", Remedy.NAME_PROGRAM))
         return name
     spellings, folder = [str(path)], folder_on_server(project)
     if path.is_absolute() and path.drive.lower() == folder.drive.lower():

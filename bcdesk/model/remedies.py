@@ -83,6 +83,15 @@ class Remedy(Enum):
     ENABLE_SCHEDULE = 'Switch "{0}" on: `bcdesk schedule set {1} --enabled`.'
     ADD_VERIFY_SCHEDULE = "Add one: `bcdesk schedule set {0} --command verify --repair --at {1} --time-limit {2}`."
     ADD_STATUS_SCHEDULE = "Add one: `bcdesk schedule set Status --command status --every 15m`."
+    WRITE_LENGTH = "Write it as in 15m, 2h or 1h30m."
+    WRITE_INTERVAL = "Write it as in 10s or 2m."
+    SAY_WHEN = "Give every, as in 15m, or at, as in 02:00."
+    RUN_ON_DAYS = "Give at and days in place of every."
+    REPEAT_IN_MINUTES = "Give every in minutes."
+    STOP_WAITING = "Take it out of the schedules of [after] first."
+    CREATE_REPORTS_FIRST = "Run `bcdesk reports create` first, or remove the schedule."
+    KEEP_SECONDS = "Only `bcdesk agent` keeps to its seconds."
+    NAME_PROGRAM = "If it is not there, give its path as program in [bundle]."
     LOOK_AT_THE_TASK = (
         "Look at the task with `bcdesk tasks status`: it may be missing or paused, or its account's password has "
         "changed."

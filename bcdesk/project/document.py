@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -87,20 +87,23 @@ def validate(data: Mapping[str, Any], source: str) -> Settings:
         raise _settings_error(error, f"{source}: {_describe_location(error.errors()[0]['loc'])}") from None
 
 
-def validate_schedule(data: Mapping[str, Any]) -> ScheduleSettings:
-    return _validate_entry(ScheduleSettings, data, "The schedule")
+def validate_schedule(data: Mapping[str, Any], name_of: Callable[[str], str] = str) -> ScheduleSettings:
+    """`name_of` gives the caller's own name for a key, such as a form's label."""
+    return _validate_entry(ScheduleSettings, data, "The schedule", name_of)
 
 
 def validate_export(data: Mapping[str, Any]) -> ExportSettings:
     return _validate_entry(ExportSettings, data, "The export")
 
 
-def _validate_entry(kind: type[_Entry], data: Mapping[str, Any], subject: str) -> _Entry:
+def _validate_entry(
+    kind: type[_Entry], data: Mapping[str, Any], subject: str, name_of: Callable[[str], str] = str
+) -> _Entry:
     try:
         return kind.model_validate(data)
     except ValidationError as error:
         key = "".join(map(str, error.errors()[0]["loc"][:1]))
-        raise _settings_error(error, f'The value of "{key}"' if key else subject) from None
+        raise _settings_error(error, f'The value of "{name_of(key)}"' if key else subject) from None
 
 
 def _settings_error(error: ValidationError, place: str) -> InputError:

@@ -9,6 +9,7 @@ from pydantic import PlainSerializer, PlainValidator
 
 from bcdesk.model.durations import minutes_in_words
 from bcdesk.model.errors import InvalidValue
+from bcdesk.model.remedies import Remedy
 from bcdesk.project.section import to_lower_case
 
 MINUTES_IN_A_DAY = 24 * 60
@@ -35,6 +36,13 @@ class Duration(str):
         return self.length // timedelta(minutes=1)
 
     @property
+    def number_and_unit(self) -> tuple[int, str]:
+        """The length in the largest unit that leaves no remainder, such as (90, "m") for 1h30m."""
+        if not self.minutes:
+            return self.length.seconds, "s" if self.length else "m"
+        return next((self.minutes // size, unit) for unit, size in _UNIT_MINUTES.items() if self.minutes % size == 0)
+
+    @property
     def in_words(self) -> str:
         if self.minutes:
             return minutes_in_words(self.minutes)
@@ -46,7 +54,7 @@ def _parse_length(value: Any) -> Duration:
     if text.isdecimal():
         text += "m"
     if text and (_PART.sub("", text) or not 1 <= Duration(text).minutes <= 31 * MINUTES_IN_A_DAY):
-        raise InvalidValue("is not a time from a minute to 31 days", "Write it as in 15m, 2h or 1h30m.")
+        raise InvalidValue("is not a time from a minute to 31 days", Remedy.WRITE_LENGTH)
     days, minutes = divmod(Duration(text).minutes, MINUTES_IN_A_DAY)
     parts = {"d": days, "h": minutes // 60, "m": minutes % 60}
     return Duration("".join(f"{number}{unit}" for unit, number in parts.items() if number))
@@ -60,7 +68,7 @@ def _parse_interval(value: Any) -> Duration:
         return Duration(f"{seconds}s")
     if minutes and not seconds:
         return _parse_length(minutes)
-    raise InvalidValue("is neither under a minute nor whole minutes", "Write it as in 10s or 2m.")
+    raise InvalidValue("is neither under a minute nor whole minutes", Remedy.WRITE_INTERVAL)
 
 
 def _parse_limit(value: Any) -> Duration:

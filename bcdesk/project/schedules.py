@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from bcdesk.model.errors import InvalidValue
 from bcdesk.model.names import slug
+from bcdesk.model.remedies import Remedy
 from bcdesk.project.durations import MINUTES_IN_A_DAY, Duration, Interval, Length, Limit
 from bcdesk.project.section import Names, Section, refuse_control_characters, to_lower_case
 
@@ -103,11 +104,11 @@ class ScheduleSettings(Section):
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
         if not (self.every or self.at):
-            raise InvalidValue("does not say when to run", "Give every, as in 15m, or at, as in 02:00.")
+            raise InvalidValue("does not say when to run", Remedy.SAY_WHEN)
         if self.interval_minutes > MINUTES_IN_A_DAY:
-            raise InvalidValue("repeats less often than daily", "Give at and days in place of every.")
+            raise InvalidValue("repeats less often than daily", Remedy.RUN_ON_DAYS)
         if self.cycle_seconds and self.command != "sync":
-            raise InvalidValue("repeats within a minute, which only sync can", "Give every in minutes.")
+            raise InvalidValue("repeats within a minute, which only sync can", Remedy.REPEAT_IN_MINUTES)
         if self.until and not self.every:
             raise InvalidValue("has until, but does not repeat", "Give every, or remove until.")
         if (self.quick or self.repair) and self.command != "verify":

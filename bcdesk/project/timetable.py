@@ -1,6 +1,6 @@
 """A project's schedules taken together: finding one, changing one, and what they leave out."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import unquote
 
@@ -45,14 +45,14 @@ def _unused_name(settings: Settings, stem: str) -> str:
 
 
 def schedules_with(
-    settings: Settings, old: ScheduleSettings | None, values: Mapping[str, Any]
+    settings: Settings, old: ScheduleSettings | None, values: Mapping[str, Any], name_of: Callable[[str], str] = str
 ) -> tuple[tuple[ScheduleSettings, ...], ScheduleSettings]:
     """Makes a schedule of `values`, in the place of `old` or at the end. Returns all the schedules, and the new one.
 
     The default schedules are written out, so that adding another does not end them. Neither they nor an added schedule
     that states no time are left to start in the same minute as another.
     """
-    new = document.validate_schedule(values)
+    new = document.validate_schedule(values, name_of)
     if any(other.id == new.id for other in settings.all_schedules if other != old):
         what = f'There is already a schedule called "{new.name}".'
         raise InputError("schedule.invalid", what, "Choose another name.")
@@ -145,7 +145,7 @@ def without_schedule(settings: Settings, name: str) -> Settings:
         raise InputError("schedule.last", f'"{old.name}" is the only schedule.', "Add another first, or switch it off.")
     if old.id in map(slug, settings.after.schedules):
         what = f'The work after a run waits for "{old.name}".'
-        raise InputError("after.schedule", what, "Take it out of the schedules of [after] first.")
+        raise InputError("after.schedule", what, Remedy.STOP_WAITING)
     return settings.model_copy(update={"schedules": tuple(other for other in settings.all_schedules if other != old)})
 
 
@@ -210,7 +210,7 @@ def mistakes(settings: Settings) -> Iterator[Problem]:
             yield Problem("schedule.invalid", what, "Add an export first, or remove the schedule.")
         if schedule.command == "reconcile" and schedule.enabled and not settings.reports.enabled:
             what = f'The schedule "{schedule.name}" reconciles, and the project has no report views.'
-            yield Problem("schedule.invalid", what, "Run `bcdesk reports create` first, or remove the schedule.")
+            yield Problem.of("schedule.invalid", what, Remedy.CREATE_REPORTS_FIRST)
         for kind, name, how in unknown:
             what = f'The schedule "{schedule.name}" names the {kind} "{name}", which the project does not have.'
             yield Problem("schedule.invalid", what, f"Take it out of the schedule, or name it {how}.")

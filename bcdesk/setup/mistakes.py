@@ -72,7 +72,7 @@ def secret_mistakes(draft: ProjectDraft, folder: Path, name_of: NameOf = str) ->
             yield DraftMistake(kind, "The mail password has no user.", "Enter the user, or clear the password.")
         elif kind == "fleet" and not fleet_takes_password(folder, draft.monitor.fleet):
             step = "Name its user, or clear the password."
-            yield DraftMistake(kind, "The place to push to takes no password.", step)
+            yield DraftMistake(kind, "The folder or database to report to takes no password.", step)
 
 
 def fleet_takes_password(folder: Path, place: str) -> bool:

@@ -47,7 +47,7 @@ def test_a_wrong_secret_fails_the_sign_in_line_and_gives_the_fix(start, project)
     user.click("Test connection")
     user.see("1 check failed")
     assert "Sign-in\nFailed" in user.text
-    assert "store the right web service access key on the Connection page" in user.text
+    assert "store the right web service access key in Settings" in user.text
     assert "Database\nOK" in user.text
     assert "not-the-key" not in user.text
 
@@ -174,7 +174,7 @@ def test_a_certificate_is_chosen_and_opened_with_its_password(with_entra, tenant
     user.choose_file(tmp_path / "app.pfx")
     user.until(lambda: user.entry("Certificate file").text() == "app.pfx")
     user.click("Fetch companies")
-    user.see("password on the Connection page")
+    user.see("password in Settings")
     user.fill("Password", "hunter2")
     user.click("Test connection")
     user.see("Sign-in\nOK")
@@ -187,7 +187,7 @@ def test_a_certificate_is_chosen_and_opened_with_its_password(with_entra, tenant
 def test_a_code_is_shown_until_it_is_cancelled_or_entered(with_entra, tenant, bc):
     tenant.has_entered_code = False
     user = with_entra(auth="device")
-    user.see("Sign in on the Connection page")
+    user.see("Sign in in Settings")
     user.click("Sign in")
     user.see(tenant.code)
     user.click("Cancel")

@@ -69,7 +69,8 @@ def test_a_whole_day_with_no_connector(start, with_tables, bc, query):
     user.until(lambda: '"Client"' in user.page.sql.code.toPlainText())
 
     user.go("Schedule")
-    user.click("Write bundle")
+    user.go("Schedule/Handover")
+    user.click("Write the files")
     user.click("Save and go on")
     user.row("Files", "Up to date")
     assert b"sync --schedule=sync" in (project.folder / "RunBCCL.cmd").read_bytes()

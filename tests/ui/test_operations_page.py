@@ -4,23 +4,20 @@ import socket
 import sys
 import threading
 import zipfile
-from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QPlainTextEdit, QScrollArea
+from PySide6.QtWidgets import QAbstractButton, QPlainTextEdit
 
-from bcdesk.health.concerns import Concern
 from bcdesk.journal import list_runs
 from bcdesk.project import Project, ScheduleSettings
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
 from bcdesk.secrets.project_secrets import secret_for
-from bcdesk_ui.widgets.notices import ConcernList
 from tests.bc.conftest import authority, entra, serve  # noqa: F401
 from tests.support.microsoft_mail import MAILBOX, Graph
-from tests.ui.driver import process_events
 
 
 @pytest.fixture
@@ -51,88 +48,61 @@ def saved(project):
 
 
 def on_tab(start, project, tab):
-    user = start(project, "Operations")
-    user.click(tab)
+    user = start(project, f"Schedule/{tab}" if tab in ("Alerts", "After a run") else "Settings/Maintenance")
+    if tab in ("Logs", "Purge"):
+        user.click(tab)
     return user
 
 
 def test_the_status_shows_what_waits_and_follows_its_thresholds(start, ledger, bc):
     run(ledger, RunRequest())
     bc.steps([{"do": "modify", "table": 17, "view": "WHERE(Field1=1(1..3))", "fields": {"7": "New"}}])
-    user = start(ledger, "Operations")
-    user.see("Healthy.")
-    assert user.row("Status of the tables", "GL_Entry")[2:6:3] == ["Current", "3"]
-
-    user.fill("Most waiting", "2")
-    user.click("Check now")
-    user.see("More than 2 changes are waiting")
-    assert "raise Most waiting" in user.text
-
-
-def test_a_concern_shows_with_its_next_step_at_once_in_a_small_window(start, ledger):
-    user = start(ledger, "Operations")
-    user.wait_until_idle()
-    area, hidden_pixels = user.page.findChild(ConcernList).findChild(QScrollArea), []
-
-    def measure():
-        needed = area.widget().heightForWidth(area.viewport().width())
-        hidden_pixels.append(needed - area.viewport().height())
-
-    user.page.workspace.health.changed.connect(measure)
-    user.click("Check now")
-    user.see("Choose Run sync on the Run page")
-
-    assert hidden_pixels[-1] <= 0
-
-
-def test_no_width_at_which_a_concern_wraps_leaves_it_cut_short(start, ledger):
-    user = start(ledger, "Operations")
-    user.wait_until_idle()
-    concerns = user.page.findChild(ConcernList)
-    area, health = concerns.findChild(QScrollArea), user.page.workspace.health.result
-
-    for length in range(60, 170):
-        concern = Concern("status.failed", "i " * length, "Correct it.")
-        for shown in ([], [concern]):
-            concerns.show_health(replace(health, concerns=shown))
-            process_events()
-        assert area.verticalScrollBar().maximum() == 0, length
+    user = start(ledger, "Settings/Status limits")
+    user.fill("Maximum backlog", "2")
+    user.go("Home")
+    user.click("Waiting in BC")
+    user.see("GL_Entry has many changes waiting in BC")
+    user.row("Tables by company", "3")
 
 
 def test_a_bad_value_is_named_kept_and_not_saved(start, ledger):
-    user = start(ledger, "Operations")
-    user.see("Choose Run sync on the Run page")
-    QTest.keyClicks(user.entry("Behind after"), "90m")
-    assert user.entry("Behind after").text() == "90m"
-    user.fill("Most waiting", "lots")
-    user.see('"Most waiting" is not a whole number.')
-    user.go("Settings")
+    user = start(ledger, "Settings/Status limits")
+    user.choose("Maximum age: unit", "minutes")
+    user.fill("Maximum age", "6")
+    QTest.keyClicks(user.entry("Maximum age"), "00")
+    assert user.entry("Maximum age").text() == "600"
+    user.fill("Maximum age", "90")
+    user.fill("Maximum backlog", "lots")
+    user.see('"Maximum backlog" is not a whole number.')
+    user.go("Schedule")
     user.click("Save")
-    user.see('On the Operations page: "Most waiting"')
+    user.see('On the Status limits tab of the Settings page: "Maximum backlog"')
     user.click("Close")
-    user.go("Operations")
-    assert user.entry("Most waiting").text() == "lots"
+    user.go("Settings/Status limits")
+    assert user.entry("Maximum backlog").text() == "lots"
     assert saved(ledger) == ledger.settings
 
-    user.fill("Most waiting", "")
+    user.fill("Maximum backlog", "")
+    user.choose("Maximum time unverified: unit", "No limit")
     user.click("Save")
     user.until(lambda: saved(ledger).monitor.stale_after == "1h30m")
+    assert saved(ledger).monitor.verify_within == "none"
     user.wait_until_idle()
-    user.fill("Behind after", "soon")
-    assert "is not a whole number" not in user.text
+    user.fill("Maximum age", "1.5")
+    user.see("Enter a whole number, and choose its unit.")
     user.click("Discard…")
     user.click("Discard")
-    user.until(lambda: user.entry("Behind after").text() == "1h30m")
+    user.until(lambda: user.entry("Maximum age").text() == "90")
 
 
 def test_an_edit_is_kept_beside_an_outside_change_to_its_section(start, ledger):
-    user = start(ledger, "Operations")
-    user.fill("Behind after", "2h")
+    user = start(ledger, "Settings/Status limits")
+    user.fill("Maximum transaction time", "45")
     monitor = ledger.settings.monitor.model_copy(update={"max_waiting": 7})
     ledger.save(ledger.settings.model_copy(update={"monitor": monitor}))
     user.click("Keep my edits")
 
-    assert [user.entry(name).text() for name in ("Behind after", "Most waiting")] == ["2h", "7"]
+    assert [user.entry(name).text() for name in ("Maximum transaction time", "Maximum backlog")] == ["45", "7"]
 
 
 def test_addresses_go_only_to_the_keyring_and_each_channel_has_its_result(start, ledger, hooks, shared_keyring):
@@ -141,7 +111,7 @@ def test_addresses_go_only_to_the_keyring_and_each_channel_has_its_result(start,
     user.see('"Slack address" is not a web address')
     user.click("Send a test")
     user.click("Save and send")
-    user.see("On the Operations page")
+    user.see("On the Alerts tab of the Schedule page")
     assert saved(ledger) == ledger.settings
 
     for name, path in {"Slack": "planted", "Teams": "gone", "Heartbeat": "planted-beat"}.items():
@@ -232,13 +202,14 @@ def test_the_log_check_shows_what_is_new_once_and_a_support_bundle_is_written(st
     user.click("Show what is new")
     line = user.until(lambda: user.rows("Log lines"))[0][1]
     user.click("Show what is new")
-    user.see("Nothing since the last look.")
+    user.see("Nothing since the last check.")
     user.click("Show all")
     user.row("Log lines", line)
-    user.find(QPlainTextEdit, "Never report").setPlainText(f"other\n\n{line[:12]}")
+    user.find(QPlainTextEdit, "Hide lines with").setPlainText(f"other\n\n{line[:12]}")
     user.click("Show all")
-    user.until(lambda: line not in str(user.rows("Log lines")) and user.offers("Show all"))
+    user.see("Nothing in the logs.")
 
+    user.click("Support")
     user.click("Write a support bundle…")
     user.choose_file(tmp_path / "help.zip")
     user.see("Wrote help.zip")
@@ -252,15 +223,15 @@ def test_a_purge_lists_then_asks_and_history_keeps_a_line(start, ledger):
     old = list_runs(ledger.logs)[-1].journal
     os.utime(old, (0, 0))
     user = on_tab(start, ledger, "Purge")
-    user.click("Dry run")
+    user.click("Preview")
     user.row("What is old", old.name)
     user.click("Purge…")
-    user.click("Cancel")
+    QTest.keyClick(user.until(lambda: user.dialog).focusWidget(), Qt.Key.Key_Return)
     user.wait_until_idle()
     assert old.exists()
     user.click("Purge…")
     user.click("Remove")
-    user.see("Removed 1 journal")
+    user.see("Removed 1 run record")
     assert not old.exists()
 
     user.go("History")
@@ -271,10 +242,10 @@ def test_a_purge_lists_then_asks_and_history_keeps_a_line(start, ledger):
 
 def test_saving_an_age_for_flagged_rows_asks_first(start, ledger):
     user = on_tab(start, ledger, "Purge")
-    assert not user.entry("Flagged rows").text()
-    user.fill("Flagged rows", "-1")
-    user.see('"Flagged rows" should be greater than or equal to 0.')
-    user.fill("Flagged rows", "0")
+    assert not user.entry("Rows marked as deleted").text()
+    user.fill("Rows marked as deleted", "-1")
+    user.see('"Rows marked as deleted" should be greater than or equal to 0.')
+    user.fill("Rows marked as deleted", "0")
     user.click("Save")
     user.see("flagged as deleted")
     user.click("Save anyway")
@@ -316,9 +287,9 @@ def test_a_maintenance_command_is_scheduled_without_tables(start, ledger):
 def test_customers_are_listed_worst_first_and_again_with_no_project(start, ledger, tmp_path):
     run(ledger, RunRequest())
     user = on_tab(start, ledger, "Alerts")
-    user.fill("Push to", "../fleet")
-    user.click("Push now")
-    user.click("Save and push")
+    user.fill("Report to", "../fleet")
+    user.click("Report now")
+    user.click("Save and report")
     user.see("shows as healthy.")
     report = json.loads(next((tmp_path / "fleet").iterdir()).read_text())
     for name, changes in {"Zulu": {"at": "2020-01-01T00:00:00Z"}, "<b>Y</b>": {"concerns": ["status.behind"]}}.items():
@@ -336,10 +307,10 @@ def test_customers_are_listed_worst_first_and_again_with_no_project(start, ledge
 
 def test_customers_are_read_from_a_database(start, ledger, tmp_path):
     user = on_tab(start, ledger, "Alerts")
-    user.fill("Push to", f"sqlite:///{tmp_path / 'fleet.db'}")
-    user.click("Push now")
-    user.click("Save and push")
-    user.see("Pushed.")
+    user.fill("Report to", f"sqlite:///{tmp_path / 'fleet.db'}")
+    user.click("Report now")
+    user.click("Save and report")
+    user.see("Reported.")
     user.press("Ctrl+0")
 
     assert user.row("Customers", ledger.name)[-1] == "not loaded"
@@ -360,9 +331,9 @@ def test_a_place_that_is_missing_or_holds_a_password_is_refused_and_not_remember
 
 
 def test_the_navigation_fits_the_smallest_window_with_unsaved_changes(start, ledger):
-    user = start(ledger, "Operations")
+    user = start(ledger, "Settings/Status limits")
     user.window.resize(user.window.minimumSize())
-    user.fill("Behind after", "2h")
+    user.fill("Maximum backlog", "2")
     user.wait_until_idle()
     sidebar = user.find(QAbstractButton, "Home").parentWidget()
 
@@ -380,7 +351,7 @@ def test_the_schedule_that_is_waited_for_cannot_get_lost(start, ledger):
     user.click("Close")
     assert saved(ledger).after.schedules == ()
     user.fill("Only after", "Night")
-    user.go("Schedule")
+    user.go("Schedule/Schedules")
     user.select("Schedules", "Night")
     user.click("Remove")
     user.see('waits for "Night"')

@@ -40,7 +40,8 @@ def test_a_whole_day_by_clicking(start, bc, tmp_path, shared_keyring, query):
 
     user.go("Schedule")
     user.see("Step 4 of 4")
-    user.click("Write bundle")
+    user.go("Schedule/Handover")
+    user.click("Write the files")
     user.click("Save and go on")
     user.row("Files", "Up to date")
     assert b"sync --schedule=sync" in (folder / "RunBCCL.cmd").read_bytes()

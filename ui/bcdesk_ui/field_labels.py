@@ -1,24 +1,24 @@
-"""The labels of the settings on the Operations page and the Agent tab, by which a mistake in one is named."""
+"""The labels of the settings on the Schedule and Settings pages, by which a mistake in one is named."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from bcdesk.model.errors import InputError, Problem
-from bcdesk.project.operations import AgentSettings
+from bcdesk.project.operations import AfterSettings, AgentSettings, AlertSettings, PurgeSettings
 from bcdesk.setup.draft import ProjectDraft
 from bcdesk.setup.mistakes import DraftMistake, secret_mistakes, setting_mistakes
 
 LABELS = {
-    "stale_after": "Behind after",
-    "max_waiting": "Most waiting",
-    "transaction_limit": "Longest transaction",
-    "verify_within": "Verify within",
+    "stale_after": "Maximum age",
+    "max_waiting": "Maximum backlog",
+    "transaction_limit": "Maximum transaction time",
+    "verify_within": "Maximum time unverified",
     "ignore_companies": "Companies to ignore",
-    "log_include": "Also report",
-    "log_ignore": "Never report",
+    "log_include": "Also show lines with",
+    "log_ignore": "Hide lines with",
     "event_log": "Write to the Windows Event Log",
-    "fleet": "Push to",
+    "fleet": "Report to",
     "mail_to": "To",
     "mail_from": "From",
     "mail_via": "Send by",
@@ -28,11 +28,11 @@ LABELS = {
     "smtp_port": "Port",
     "smtp_security": "Encryption",
     "smtp_user": "User",
-    "remind_every": "Remind every",
-    "log_days": "Logs and journals",
-    "history_days": "History",
+    "remind_every": "Repeat an alert every",
+    "log_days": "Logs",
+    "history_days": "Run history",
     "staging_days": "Unfinished loads",
-    "deleted_days": "Flagged rows",
+    "deleted_days": "Rows marked as deleted",
     "command": "Command",
     "sql": "SQL",
     "schedules": "Only after",
@@ -63,11 +63,20 @@ def first_mistake(keys: Collection[str], draft: ProjectDraft, folder: Path) -> P
     return next((mistake.problem for mistake in mistakes if mistake.key in keys), None)
 
 
+def _tab_of(key: str) -> str:
+    tabs = {
+        "Alerts tab of the Schedule page": (*AlertSettings.model_fields, *SECRET_LABELS, "event_log"),
+        "Agent tab of the Schedule page": tuple(AgentSettings.model_fields),
+        "After a run tab of the Schedule page": tuple(AfterSettings.model_fields),
+        "Maintenance tab of the Settings page": (*PurgeSettings.model_fields, "log_include", "log_ignore"),
+    }
+    return next((tab for tab, keys in tabs.items() if key in keys), "Status limits tab of the Settings page")
+
+
 @contextmanager
 def locating_mistakes() -> Iterator[None]:
     """Says where a mistaken field is, since the user may be on another page."""
     try:
         yield
     except DraftMistake as mistake:
-        page = "Agent tab of the Schedule page" if mistake.key in AgentSettings.model_fields else "Operations page"
-        raise InputError(mistake.code, f"On the {page}: {mistake.what}", mistake.step) from None
+        raise InputError(mistake.code, f"On the {_tab_of(mistake.key)}: {mistake.what}", mistake.step) from None

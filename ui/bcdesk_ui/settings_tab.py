@@ -1,9 +1,10 @@
 """The base of the tabs whose fields edit the draft's settings, and which run one piece of work at a time."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from functools import partial
 from typing import Any
 
+from PySide6.QtCore import QLocale, Qt
 from PySide6.QtWidgets import QWidget
 
 from bcdesk.model.errors import Problem
@@ -11,7 +12,9 @@ from bcdesk.project import Project
 from bcdesk_ui.background import BackgroundWorker
 from bcdesk_ui.field_labels import LABELS, first_mistake
 from bcdesk_ui.widgets.controls import Button, CheckBox, CodeView, TextField
+from bcdesk_ui.widgets.duration_field import DurationField
 from bcdesk_ui.widgets.notices import Banner
+from bcdesk_ui.widgets.numbers import number_text
 from bcdesk_ui.workspace import Workspace, saved_project
 
 
@@ -29,6 +32,7 @@ class SettingsTab(QWidget):
 
     def on_enter(self) -> None:
         """Is called whenever the tab comes to the front."""
+        self.refresh()
 
     def _failed(self, problem: Problem) -> None:
         self.outcome.report(problem)
@@ -57,7 +61,7 @@ class SettingsTab(QWidget):
             default = type(getattr(self.workspace.draft, section)).model_fields[key].default
             is_empty = isinstance(value, str) and not value.strip()
             draft = self.workspace.draft.with_setting(section, key, default if is_empty else value)
-            # The value counts as shown, so that "9", on its way to "90m", is not rewritten under the cursor as "9m".
+            # The value counts as shown, so that 60 minutes is not rewritten under the cursor as 1 hour.
             self._shown[section, key] = getattr(getattr(draft, section), key)
             self.workspace.set_draft(draft)
 
@@ -77,6 +81,27 @@ class SettingsTab(QWidget):
         field.textEdited.connect(
             lambda text: edit(tuple(filter(str.strip, text.split(separator))) if is_list else text)
         )
+        return field
+
+    def count_field(self, section: str, key: str) -> TextField:
+        """Takes a whole number with the system's separators, or without them."""
+        default = type(getattr(self.workspace.draft, section)).model_fields[key].default
+        field = TextField(LABELS[key], number_text(default))
+        field.setAlignment(Qt.AlignmentFlag.AlignRight)
+        edit = self.bind(
+            section, key, lambda value: field.show_text(number_text(value) if isinstance(value, int) else value)
+        )
+
+        def edited(text: str) -> None:
+            number, is_number = QLocale().toLongLong(text)
+            edit(number if is_number else text)
+
+        field.textEdited.connect(edited)
+        return field
+
+    def duration_field(self, section: str, key: str, words: Mapping[str, str] | None = None) -> DurationField:
+        field = DurationField(LABELS[key], words=words)
+        field.edited.connect(self.bind(section, key, field.show_value))
         return field
 
     def check_box(self, section: str, key: str) -> CheckBox:

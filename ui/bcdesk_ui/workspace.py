@@ -239,7 +239,8 @@ async def saved_project(parent: QWidget, workspace: Workspace, verb: str, reason
     """Asks to save first, for work that reads the project's files. Returns None if the user declines."""
     await workspace.check_file()
     text = "\n\n".join([reason, *workspace.save_warnings])
-    if workspace.is_edited and not await ask(parent, f"Save the changes and {verb}?", text, f"Save and {verb}"):
+    title, is_safe = f"Save the changes and {verb}?", not workspace.save_warnings
+    if workspace.is_edited and not await ask(parent, title, text, f"Save and {verb}", is_safe=is_safe):
         return None
     return await workspace.save()
 

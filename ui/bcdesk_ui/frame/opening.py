@@ -138,7 +138,7 @@ class ProjectOpener(QObject):
             return True
         title = f"Save the changes to {workspace.name}?"
         text = "\n\n".join(["They are lost if you leave without saving.", *workspace.save_warnings])
-        choice = await ask(self._window, title, text, "Discard", "Save")
+        choice = await ask(self._window, title, text, "Discard", "Save", is_safe=not workspace.save_warnings)
         if choice == "Save":
             await workspace.save()
         return bool(choice)

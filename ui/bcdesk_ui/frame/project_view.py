@@ -11,17 +11,16 @@ from PySide6.QtWidgets import QFrame, QSizePolicy, QStackedWidget, QWidget
 from bcdesk.model.errors import Problem
 from bcdesk.project import FILE_NAME
 from bcdesk_ui.background import BackgroundWorker, call_every, cancel_workers
-from bcdesk_ui.connection.page import ConnectionPage
 from bcdesk_ui.data.page import TablesPage
 from bcdesk_ui.exports.page import ExportsPage
 from bcdesk_ui.history import HistoryPage
 from bcdesk_ui.home.page import HomePage
 from bcdesk_ui.mapping.page import MappingPage
-from bcdesk_ui.operations.page import OperationsPage
 from bcdesk_ui.page import BasePage
 from bcdesk_ui.reports.page import ReportsPage
 from bcdesk_ui.run.page import RunPage
 from bcdesk_ui.schedule.page import SchedulePage
+from bcdesk_ui.settings.page import SettingsPage
 from bcdesk_ui.verify.page import VerifyPage
 from bcdesk_ui.widgets.controls import Button, Logo, new_action
 from bcdesk_ui.widgets.dialogs import ask
@@ -47,8 +46,7 @@ PAGES: tuple[type[BasePage], ...] = (
     ReportsPage,
     ExportsPage,
     SchedulePage,
-    ConnectionPage,
-    OperationsPage,
+    SettingsPage,
 )
 """The pages in the order of the navigation. Each gets its button, menu entries and shortcut from this list."""
 SHORTCUTS = {page: f"Ctrl+{number}" for number, page in enumerate((page for page in PAGES if not page.behind), 1)}
@@ -180,7 +178,7 @@ class ProjectView(QWidget):
         for page in self.pages.values():
             page.on_open()
         draft = self.workspace.draft
-        without_tables = ExportsPage if draft.exports else ConnectionPage
+        without_tables = ExportsPage if draft.exports else SettingsPage
         self._enter(self.workspace.first_page or (RunPage if draft.tables else without_tables).title)
 
     def close_pages(self) -> None:

@@ -22,7 +22,6 @@ TOPICS = {
     "Schedule/Agent": "guide/service-mode.md",
     "Schedule/After a run": "guide/scheduling.md#start-something-after-a-run",
     "Settings": "guide/sign-in.md",
-    "Operations": "guide/monitoring.md",
 }
 """A tab that is not listed is explained by its page's topic."""
 

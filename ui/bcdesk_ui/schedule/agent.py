@@ -39,9 +39,14 @@ _HEADLINES: dict[str, tuple[str, Tone]] = {
     "died": ("The agent has died", "bad"),
 }
 _DIED = Problem(
-    "agent.died", "Nothing does its work.", "See logs/Agent.log. Start it, or choose Stop to do without it."
+    "agent.died",
+    "Its schedules and tasks are not being run.",
+    "See logs/Agent.log for the cause. Choose Start, or Stop if you no longer need it.",
 )
-_ABOUT = "An agent runs schedules, down to seconds, and takes tasks from BC."
+_ABOUT = (
+    "The agent runs the schedules without Task Scheduler, as often as every second. "
+    "It can also run tasks that users start in Business Central."
+)
 _TASK_COLUMNS: list[GridColumn[TaskState]] = [
     GridColumn("Task from BC", lambda task: GridCell(task.action.capitalize()), 11),
     GridColumn("Table", lambda task: GridCell(task.table), 10, 1),
@@ -49,10 +54,10 @@ _TASK_COLUMNS: list[GridColumn[TaskState]] = [
 ]
 _SETTINGS_WIDTH = 280
 _PASSWORD_REASON = "The service needs it to work while nobody is logged on."
-_AS_SAVED = "An agent works from the saved project."
-_STARTING = "Start runs one as you, until you log off. A service starts with the machine."
+_AS_SAVED = "The agent works from the saved project."
+_STARTING = "Start runs it until you log off. To keep it running, install it as a service."
 _INSTALLING = (
-    "It starts now and with the machine, and takes the place of an agent that is running. On Windows it runs as the "
+    "It starts now and whenever the machine starts, and replaces any agent that is running. On Windows it runs as the "
     "account under Runs as on the Task Scheduler tab, and elsewhere as the owner of the project's folder."
 )
 
@@ -131,7 +136,7 @@ class AgentTab(SettingsTab):
         self._install = Button("Install as a service…", lambda: self.worker.start(self._install_service()))
         self._remove = Button("Remove the service…", lambda: self.worker.start(self._remove_service()))
         self.state, self.details = Banner(self._start, self._stop), AgentDetails()
-        name = self.text_field("agent", "name", "Machine and project")
+        name = self.text_field("agent", "name", "Automatic")
         max_tasks = self.text_field("agent", "max_tasks", "3")
         ticks = self.check_box("agent", "run_schedules"), self.check_box("agent", "take_tasks")
         app = InstallButton(workspace, "Install the BC app…", SERVICE_TASKS)

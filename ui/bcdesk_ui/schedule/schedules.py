@@ -1,5 +1,6 @@
 """The list of the project's schedules, and the dialog that edits one."""
 
+from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtWidgets import QDialog, QWidget
@@ -7,26 +8,29 @@ from PySide6.QtWidgets import QDialog, QWidget
 from bcdesk.model.clock import local_now
 from bcdesk.model.durations import minutes_in_words
 from bcdesk.model.errors import BcdeskError, InputError
-from bcdesk.project import ScheduleSettings, Settings, timetable
+from bcdesk.project import ScheduleSettings, Settings, TableSettings, timetable
 from bcdesk.project.durations import Duration
 from bcdesk.project.schedules import DAY_NAMES, DAYS, MAINTENANCE_COMMANDS, ScheduledCommand
 from bcdesk_ui.background import BackgroundWorker, call_every
+from bcdesk_ui.remedies import window_text
+from bcdesk_ui.schedule.running import RunningBanner
 from bcdesk_ui.widgets.controls import Button, ButtonGroup, CheckBox, DropDown, TextField
 from bcdesk_ui.widgets.dialogs import show_dialog
+from bcdesk_ui.widgets.duration_field import DurationField
 from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
-from bcdesk_ui.widgets.layout import STRETCH, Card, Form, column, panel, row
+from bcdesk_ui.widgets.layout import STRETCH, Form, column, panel, row
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.scope_picker import ScopePicker
 from bcdesk_ui.widgets.text import Label, Paragraph
 from bcdesk_ui.workspace import Workspace
 
-_TEXTS = {
-    "name": ("Name", "Ledgers"),
-    "every": ("Every", "10s, 15m or 2h; empty for once a day"),
-    "at": ("From", "00:00"),
-    "until": ("Until", "all day"),
-    "time_limit": ("Time limit", "1h; none for a verify or load"),
-    "look_back": ("Look back", "as the retention table advises"),
+_LABELS = {
+    "name": "Name",
+    "every": "Repeat every",
+    "at": "Start at",
+    "until": "Until",
+    "time_limit": "Time limit",
+    "look_back": "Read changes of the last",
 }
 _COMMANDS = {
     "sync": "Sync",
@@ -36,7 +40,11 @@ _COMMANDS = {
     "export": "Export",
     "maintenance": "Maintenance",
 }
-_SECONDS = "Only an agent keeps to seconds: Task Scheduler starts it once a minute."
+_SECONDS = "Seconds need the agent. Task Scheduler would run it once a minute."
+
+
+def _label(key: str) -> str:
+    return _LABELS.get(key, key)
 
 
 def _when_cell(schedule: ScheduleSettings) -> GridCell:
@@ -45,7 +53,7 @@ def _when_cell(schedule: ScheduleSettings) -> GridCell:
 
 _COLUMNS: list[GridColumn[ScheduleSettings]] = [
     GridColumn("Name", lambda schedule: GridCell(schedule.name), 14, 1),
-    GridColumn("Does", lambda schedule: GridCell(schedule.what), 22, 2),
+    GridColumn("Action", lambda schedule: GridCell(schedule.what), 22, 2),
     GridColumn("When", _when_cell, 40, 2),
 ]
 
@@ -59,6 +67,11 @@ def _seconds_note(schedule: ScheduleSettings | None) -> str:
     return f" {_SECONDS}" if schedule and schedule.cycle_seconds else ""
 
 
+def _number_order(entry: TableSettings) -> tuple[bool, int, str]:
+    """Endpoints have no number, and follow the tables by name."""
+    return bool(entry.endpoint), entry.table or 0, entry.label.casefold()
+
+
 class ScheduleEditor(QDialog):
     def __init__(self, parent: QWidget, settings: Settings, old: ScheduleSettings | None) -> None:
         super().__init__(parent.window())
@@ -69,7 +82,16 @@ class ScheduleEditor(QDialog):
         self._settings, self._old = settings, old
         command: ScheduledCommand = "export" if settings.has_only_exports else "sync"
         start = old or ScheduleSettings(name="New schedule", command=command, every=Duration("1h"))
-        self._entries = {key: TextField(*words) for key, words in _TEXTS.items()}
+        hints = {"name": "", "at": "00:00", "until": "All day"}
+        self._entries = {key: TextField(_LABELS[key], hint) for key, hint in hints.items()}
+        self._durations = {
+            "every": DurationField(_LABELS["every"], "smh", {"": "Once a day"}),
+            "time_limit": DurationField(_LABELS["time_limit"], words={"": "Automatic", "none": "No limit"}),
+            "look_back": DurationField(_LABELS["look_back"], words={"": "Automatic"}),
+        }
+        for key, field in self._durations.items():
+            field.show_value(getattr(start, key))
+            field.edited.connect(self.refresh)
         self._command = ButtonGroup(_COMMANDS)
         self._command.show_value("maintenance" if start.command in MAINTENANCE_COMMANDS else start.command)
         self._maintenance = DropDown("Command", list(MAINTENANCE_COMMANDS.values()))
@@ -77,7 +99,7 @@ class ScheduleEditor(QDialog):
         self._maintenance.currentIndexChanged.connect(self.refresh)
         self._command.chosen.connect(self.refresh)
         self._days = {day: CheckBox(name[:3], self.refresh) for day, name in zip(DAYS, DAY_NAMES, strict=True)}
-        texts = {"quick": "Only ids and versions", "repair": "Repair differences", "enabled": "Switched on"}
+        texts = {"quick": "Quick check, without values", "repair": "Repair differences", "enabled": "Switched on"}
         self._ticks = {key: CheckBox(text, self.refresh) for key, text in texts.items()}
         for key, entry in self._entries.items():
             entry.setText(getattr(start, key))
@@ -86,7 +108,7 @@ class ScheduleEditor(QDialog):
             tick.setChecked(getattr(start, key))
         for day, tick in self._days.items():
             tick.setChecked(day in (start.days or DAYS))
-        tables = [entry.label for entry in settings.tables]
+        tables = [entry.label for entry in sorted(settings.tables, key=_number_order)]
         named = [e.label for e in settings.tables if any(timetable.is_table_named(e, name) for name in start.tables)]
         unknown = [name for name in start.tables if not any(timetable.is_table_named(e, name) for e in settings.tables)]
         self._tables = ScopePicker("Tables", tables, named + unknown)
@@ -105,14 +127,15 @@ class ScheduleEditor(QDialog):
         entries = self._entries
         self._verify_options = panel(row(self._ticks["quick"], self._ticks["repair"], STRETCH))
         self._form = Form(entries["name"])
-        self._form.add("Does", self._command)
+        self._form.add("Action", self._command)
         self._form.add("", self._verify_options)
         self._form.add("", self._maintenance)
-        self._form.add("Every", entries["every"])
-        self._form.add("From", panel(row(entries["at"], Label("until"), entries["until"])))
+        self._form.add(_LABELS["every"], self._durations["every"])
+        self._until = panel(row(Label("until"), entries["until"]))
+        self._form.add(_LABELS["at"], panel(row((entries["at"], 1), (self._until, 1))))
         self._form.add("Days", panel(row(*self._days.values())))
-        self._form.add("Time limit", entries["time_limit"])
-        self._form.add("Look back", entries["look_back"])
+        for key in ("time_limit", "look_back"):
+            self._form.add(_LABELS[key], self._durations[key])
         self._form.add("", self._ticks["enabled"])
         self._scope = panel(column((self._tables, 3), (self._companies, 2)))
         body = row((column(self._form, STRETCH), 3), (self._scope, 2), (self._exports, 2), gap=18)
@@ -128,11 +151,14 @@ class ScheduleEditor(QDialog):
         self._tables.setVisible(command != "reconcile")
         self._exports.setVisible(command == "export")
         self._form.show_row(self._verify_options, command == "verify")
-        self._form.show_row(self._entries["look_back"], command == "sync" and self._settings.bundle.style == "classic")
+        self._form.show_row(
+            self._durations["look_back"], command == "sync" and self._settings.bundle.style == "classic"
+        )
+        self._until.setVisible(bool(self._durations["every"].value))
         try:
-            self.schedules, edited = timetable.schedules_with(self._settings, self._old, self._values())
+            self.schedules, edited = timetable.schedules_with(self._settings, self._old, self._values(), _label)
         except InputError as error:
-            self.outcome.say(str(error), "bad")
+            self.outcome.say(f"{error.what} {window_text(error.step)}", "bad")
             self._accept.setEnabled(False)
         else:
             self.after = timetable.with_schedule_renamed(self._settings.after, self._old, edited)
@@ -153,6 +179,8 @@ class ScheduleEditor(QDialog):
             tables = []
         return {
             **{key: entry.text() for key, entry in self._entries.items()},
+            **{key: field.value for key, field in self._durations.items()},
+            "until": self._entries["until"].text() if self._durations["every"].value else "",
             "enabled": self._ticks["enabled"].isChecked(),
             **{key: command == "verify" and self._ticks[key].isChecked() for key in ("quick", "repair")},
             "command": command,
@@ -164,8 +192,9 @@ class ScheduleEditor(QDialog):
 
 
 class SchedulesTab(QWidget):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, show_tab: Callable[[str], object]) -> None:
         super().__init__()
+        self.running = RunningBanner(workspace, show_tab)
         self._workspace = workspace
         self._worker = BackgroundWorker(self)
         self.grid = Grid("Schedules", [*_COLUMNS, GridColumn("Time limit", self._limit_cell, 9)])
@@ -179,8 +208,14 @@ class SchedulesTab(QWidget):
         listing = grid_card(self.grid)
         add = Button("Add schedule…", lambda: self._edit(None), glyph="plus")
         buttons = row(add, self._change, self._remove, STRETCH)
-        self.setLayout(column(buttons, self.problem, (listing, 1), Card(title, self.next, self._caveat)))
+        self.setLayout(
+            column(self.running, self.problem, buttons, (listing, 1), column(title, self.next, self._caveat, gap=2))
+        )
         call_every(self, 1000, self._show_next_runs, while_visible=self)
+
+    def on_enter(self) -> None:
+        self.running.check()
+        self.refresh()
 
     def refresh(self) -> None:
         try:

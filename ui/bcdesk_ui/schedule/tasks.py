@@ -22,7 +22,7 @@ from bcdesk_ui.widgets.dialogs import ask, ask_password
 from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
 from bcdesk_ui.widgets.layout import STRETCH, Card, column, panel, panes, row
 from bcdesk_ui.widgets.notices import Banner, CheckList, EmptyState
-from bcdesk_ui.widgets.text import Label
+from bcdesk_ui.widgets.text import Label, Paragraph
 from bcdesk_ui.workspace import Workspace, describe_target
 
 _SECRET_STORES = (
@@ -30,6 +30,15 @@ _SECRET_STORES = (
     "A protected file is encrypted for this machine, and only that account, SYSTEM and Administrators can read it. It "
     "follows when you replace a secret, and also serves SQL Server Agent.\n\n"
     "The account's own Credential Manager needs this step again after each new secret."
+)
+_ABOUT_ACCOUNT = "The tasks run as this Windows account, also while nobody is logged on."
+_HOW_TO_INSTALL = (
+    "Choose Install tasks to create one for each schedule. "
+    "To install them, or to see another account's tasks, start bcdesk as an administrator."
+)
+_NOT_WINDOWS = (
+    "On the Handover tab, choose Save as zip. Unpack it on the Windows server, and start tasks\\RegisterTasks.cmd "
+    "there. On this machine, use the agent."
 )
 _REFRESH_MILLISECONDS = 15_000
 _FULL_LOAD = "Tables that were loaded earlier are replaced. It goes on if you log off."
@@ -42,16 +51,18 @@ class AccountCard(Card):
         self._passwords: dict[str, str] = {}
         """Passwords are kept in memory while the project is open, and are never written."""
         self.worker, self._poller = BackgroundWorker(self, self._failed), BackgroundWorker(self, self._failed)
-        self._name = TextField("Runs as", "You; or DOMAIN\\user, DOMAIN\\gmsa$, SYSTEM")
+        self._name = TextField("Runs as", "Your account, or enter DOMAIN\\name")
+        self._name.setToolTip("A Windows account, a managed service account such as DOMAIN\\name$, or SYSTEM")
         self._name.textEdited.connect(partial(edit_bundle, workspace, "account"))
         self._highest = CheckBox("Run with highest privileges", partial(edit_bundle, workspace, "highest_privileges"))
         self._buttons = (
-            Button("Give it the secrets…", lambda: self.worker.start(self._copy_secrets())),
+            Button("Share the passwords…", lambda: self.worker.start(self._copy_secrets())),
             Button("Test as this account", partial(self.run_as_account, None)),
         )
         self.verdict, self._checks = Banner(), CheckList()
         name = row(Label("Runs as"), (self._name, 1))
-        self.fill(name, self._highest, row(*self._buttons, STRETCH), self.verdict, (self._checks, 1))
+        about = Paragraph(_ABOUT_ACCOUNT, tone="muted")
+        self.fill(about, name, self._highest, row(*self._buttons, STRETCH), self.verdict, (self._checks, 1))
         self.worker.busy_changed.connect(self._update_buttons)
 
     def refresh(self) -> None:
@@ -82,7 +93,7 @@ class AccountCard(Card):
         self._show(project, await in_thread(lambda _: account.run_account_test(project, password)))
 
     async def _copy_secrets(self) -> None:
-        title = "Where shall the account find the secrets?"
+        title = "Where shall the account find the passwords and secrets?"
         store = await ask(self, title, _SECRET_STORES, "Credential Manager", "Protected file")
         if store == "Protected file":
             await self._run_as_account(lambda project, _: account.copy_secrets_to_machine_store(project))
@@ -107,7 +118,9 @@ class AccountCard(Card):
         if problem := account.readiness_problem(project, test):
             self.verdict.report(problem, "bad" if test else "warning")
         elif test:
-            self.verdict.say("good", f"{test.account} reached both ends on {test.at[:10]}.")
+            self.verdict.say(
+                "good", f"{test.account} could sign in to Business Central and the database on {test.at[:10]}."
+            )
         lines = test.checks if test else []
         if lines != self._checks.lines:
             self._checks.clear()
@@ -156,7 +169,7 @@ class TasksTab(QWidget):
         self._worker = BackgroundWorker(self)
         self._poller = BackgroundWorker(self, self.problem.report)
         self.grid = Grid("Tasks", _COLUMNS)
-        self._install = Button("Install tasks", self._register)
+        self._install = Button("Install tasks", self._register, "primary")
         self._remove = Button("Remove tasks…", lambda: self._worker.start(self._unregister()))
         self._first = Button("Run the first load as a task…", lambda: self._worker.start(self._run(FIRST_LOAD)))
         self._start = Button("Run now", lambda: self._worker.start(self._run(self._selected_id)))
@@ -175,6 +188,9 @@ class TasksTab(QWidget):
     @property
     def _selected_id(self) -> str:
         return self.grid.current.id if self.grid.current else ""
+
+    def on_enter(self) -> None:
+        self.refresh()
 
     def refresh(self) -> None:
         self.account.refresh()
@@ -208,7 +224,7 @@ class TasksTab(QWidget):
         if is_first_load and project and not await confirm_first_load(self, self._workspace, project, RunRequest()):
             return
         await self._call_scheduler(lambda tasks: tasks.control("run", [task]))
-        self._workspace.message_wanted.emit(f"The task {task} was started. The Run page follows it.")
+        self._workspace.message_wanted.emit(f"The task {task} was started. Home shows its progress.")
 
     def _switch(self, action: Literal["enable", "disable"]) -> None:
         chosen = [self._selected_id]
@@ -220,10 +236,10 @@ class TasksTab(QWidget):
         self.grid.rows.set_rows(tasks)
         self.grid.select_first(lambda task: task.id == chosen)
         if scheduler.is_available():
-            text = "To install them, or to see those of another account, start bcdesk as an administrator."
+            text = _HOW_TO_INSTALL
             self.empty.say("calendar-blank-outline", "No task is installed", text)
         else:
-            text = "Export the zip, unpack it on the server, and start tasks\\RegisterTasks.cmd there."
+            text = _NOT_WINDOWS
             self.empty.say("microsoft-windows", "Task Scheduler is part of Windows", text)
         self._update_buttons()
 

@@ -31,6 +31,8 @@ class MessageDialog(QDialog):
         choices: Sequence[str] = (),
         dismiss: str = "Cancel",
         extra: Sequence[LayoutItem] = (),
+        *,
+        is_safe: bool = False,
     ) -> None:
         super().__init__(parent.window())
         self.setWindowTitle("bcdesk")
@@ -48,8 +50,9 @@ class MessageDialog(QDialog):
         self.setMinimumWidth(520)
         self.resize(520, layout.totalHeightForWidth(520))
         # Enter must never be what replaces or discards something.
-        self.buttons[0].setDefault(True)
-        self.buttons[0].setFocus()
+        default = self.buttons[-1 if is_safe else 0]
+        default.setDefault(True)
+        default.setFocus()
 
 
 async def show_dialog(dialog: QDialog) -> int:
@@ -64,15 +67,20 @@ async def show_dialog(dialog: QDialog) -> int:
         dialog.deleteLater()
 
 
-async def ask(parent: QWidget, title: str, text: str, *choices: str) -> str:
-    """Returns the choice that was made, or an empty text. A long text is put in a box that scrolls."""
+async def ask(parent: QWidget, title: str, text: str, *choices: str, is_safe: bool = False) -> str:
+    """Returns the choice that was made, or an empty text. A long text is put in a box that scrolls.
+
+    Enter cancels, unless `is_safe` says that the last choice loses nothing.
+    """
+    tone: Tone = "accent" if is_safe else "warning"
     if text.count("\n") < _MOST_LINES:
-        dialog = MessageDialog(parent, "warning", title, text, choices)
+        dialog = MessageDialog(parent, tone, title, text, choices, is_safe=is_safe)
     else:
         first, _, rest = text.partition("\n\n")
         details = CodeView("Details", wraps=True)
         details.show_text(rest or first)
-        dialog = MessageDialog(parent, "warning", title, first if rest else "", choices, extra=[(details, 100)])
+        lead = first if rest else ""
+        dialog = MessageDialog(parent, tone, title, lead, choices, extra=[(details, 100)], is_safe=is_safe)
         dialog.resize(720, 440)
     number = await show_dialog(dialog)
     return choices[number - 1] if number else ""
@@ -111,7 +119,6 @@ def show_problem(parent: QWidget, problem: Problem) -> None:
 async def ask_password(parent: QWidget, name: str, title: str, reason: str) -> str | None:
     """Returns None if the question is dismissed."""
     entry = TextField(name, is_secret=True)
-    dialog = MessageDialog(parent, "accent", title, reason, ["Go on"], extra=[entry])
-    dialog.buttons[1].setDefault(True)
+    dialog = MessageDialog(parent, "accent", title, reason, ["Go on"], extra=[entry], is_safe=True)
     entry.setFocus()
     return entry.text() if await show_dialog(dialog) else None

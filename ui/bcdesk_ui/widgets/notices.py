@@ -1,12 +1,9 @@
-"""Banners, empty states, and the lists of a test's results and of a project's concerns."""
+"""Banners, empty states, and the list of a test's results."""
 
-from collections.abc import Callable
 
-from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QWidget
 
-from bcdesk.health.concerns import Concern, Health
-from bcdesk.journal.wording import counted
 from bcdesk.model.checks import CheckLine
 from bcdesk.model.errors import Problem
 from bcdesk.model.facts import HealthState
@@ -29,7 +26,6 @@ _STATUSES: dict[str, tuple[str, Tone]] = {
     "warning": ("Warning", "warning"),
     "failed": ("Failed", "bad"),
 }
-_MOST_SHOWN = 30
 STATE_STYLES: dict[HealthState, tuple[str, Tone, str]] = {
     "failed": ("Failed", "bad", "close-circle"),
     "held": ("Held back", "warning", "hand-back-right"),
@@ -118,52 +114,3 @@ class CheckList(QWidget):
         self._list.insertWidget(len(failures if line.status == "failed" else self.lines), widget)
         self.lines.append(line)
         self._shown.append(widget)
-
-
-class ConcernList(QWidget):
-    """The list takes the height that it needs, as far as its layout allows, and scrolls beyond that."""
-
-    def __init__(self, *first: QWidget, review_leftovers: Callable[[], None] | None = None) -> None:
-        """With `review_leftovers`, a concern about leftovers has a button in place of its next step."""
-        super().__init__()
-        self.setAccessibleName("Concerns")
-        self._review_leftovers = review_leftovers
-        self._banners: list[Banner] = []
-        self._buttons: list[Button] = []
-        self._column = column(*first, gap=6)
-        area = scroll_area(column(self._column, STRETCH, gap=0))
-        self._content, self._scroll_bar = area.widget() or area, area.verticalScrollBar()
-        self._content.installEventFilter(self)
-        self.setLayout(column(area))
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Resize):
-            self._fit_height()
-        return False
-
-    def _fit_height(self) -> None:
-        """Always allows for the scroll bar, which would otherwise rewrap the text and so change the height again."""
-        width = self.width() - self._scroll_bar.sizeHint().width()
-        self.setMaximumHeight(max(0, self._content.heightForWidth(width)))
-
-    def show_health(self, health: Health | None) -> None:
-        lines: list[tuple[Tone, Concern]] = []
-        if health:
-            lines += [("warning", concern) for concern in health.concerns]
-            lines += [("accent", concern) for concern in health.notices]
-        if len(lines) > _MOST_SHOWN:
-            more = f"And {counted(len(lines) - _MOST_SHOWN, 'other')}."
-            lines[_MOST_SHOWN:] = [("muted", Concern("", more, "`bcdesk status` lists them all."))]
-        while len(self._banners) < len(lines):
-            self._buttons.append(Button("Review leftovers…", self._review_leftovers))
-            self._banners.append(Banner(self._buttons[-1]))
-            self._column.addWidget(self._banners[-1])
-        for banner in self._banners[len(lines) :]:
-            banner.hide()
-        for banner, button, (tone, concern) in zip(self._banners, self._buttons, lines, strict=False):
-            has_button = self._review_leftovers is not None and concern.code == "status.leftovers"
-            button.setVisible(has_button)
-            banner.say(tone, window_text(concern.cause), "" if has_button else concern.step)
-        # Qt would need two more turns of the event loop for this, and in between it would paint the list cut short.
-        self._fit_height()
-        QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)

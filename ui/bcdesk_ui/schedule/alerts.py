@@ -1,4 +1,4 @@
-"""The Alerts tab: who is notified of a problem, and where the project's health is pushed."""
+"""The Alerts tab: who is notified of a problem, and where the project's health is reported."""
 
 from contextlib import suppress
 from functools import partial
@@ -22,7 +22,7 @@ from bcdesk_ui.settings_tab import SettingsTab
 from bcdesk_ui.widgets.controls import ButtonGroup, CheckBox, TextField
 from bcdesk_ui.widgets.layout import GAP, STRETCH, Card, Form, column, panel, row, scroll_area
 from bcdesk_ui.widgets.notices import Banner
-from bcdesk_ui.widgets.text import ElidedLabel, Label, Paragraph
+from bcdesk_ui.widgets.text import Label, Paragraph
 from bcdesk_ui.workspace import Workspace, saved_project
 
 _CHANNELS = {"teams": "Teams", "slack": "Slack", "webhook": "JSON webhook", "heartbeat": "Heartbeat"}
@@ -33,7 +33,8 @@ _NOTES = {
     "smtp_oauth": "The application needs SMTP.SendAsApp in Entra, and access to the mailbox in Exchange.",
 }
 _CHANNEL_NAMES = {"mail": "Mail", EVENT_LOG: "Event Log", **_CHANNELS}
-_AS_SAVED = "This uses the project as it is saved, as its schedules do."
+_ABOUT_CUSTOMERS = "Report this project's status to Customers, on the start screen. No business data is sent."
+_AS_SAVED = "This uses the saved settings, as the schedules do."
 
 
 def _with_channel(draft: ProjectDraft, kind: str, is_on: bool) -> ProjectDraft:
@@ -86,7 +87,7 @@ class SecretFields(QObject):
     async def _read_keyring(self, secrets: dict[str, Secret]) -> None:
         stored = await in_thread(lambda _: {kind for kind, place in secrets.items() if place.find()})
         for kind, entry in self.entries.items():
-            missing = "https://…" if kind in URL_KINDS else "Goes to the keyring"
+            missing = "https://…" if kind in URL_KINDS else "Stored safely when you save"
             entry.setPlaceholderText("Stored; paste to replace" if kind in stored else missing)
 
     def _failed(self, _: Problem) -> None:
@@ -109,9 +110,9 @@ class MailForm(Card):
         self._port = tab.text_field("alerts", "smtp_port", "", unset=0)
         self._port.setFixedWidth(64)
         self._server = panel(row(self._host, self._port))
-        self._user = tab.text_field("alerts", "smtp_user", "Empty for no sign-in")
-        self._client = tab.text_field("alerts", "mail_client_id", "Empty for the application that reads BC")
-        self._tenant = tab.text_field("alerts", "mail_tenant", "Empty for the tenant of BC")
+        self._user = tab.text_field("alerts", "smtp_user", "Only if the server needs a sign-in")
+        self._client = tab.text_field("alerts", "mail_client_id", "Optional: the same application as for BC")
+        self._tenant = tab.text_field("alerts", "mail_tenant", "Optional: the same tenant as BC")
         self._note = Paragraph("", "small", "muted")
 
         self._form = Form()
@@ -147,7 +148,7 @@ class MailForm(Card):
         has_secret = bool(alerts.mail_client_id) or "mail" in self._workspace.draft.secrets
         self._form.show_row(self._secret, has_secret or not uses_entra)
         self._form.rename(self._secret, "Client secret" if uses_entra else SECRET_LABELS["mail"])
-        self._sender.setPlaceholderText("The mailbox that sends" if uses_entra else "The user, or the first of To")
+        self._sender.setPlaceholderText("The mailbox that sends" if uses_entra else "Optional")
         self._host.setPlaceholderText(MICROSOFT_SMTP_HOST if uses_entra else "smtp.example.com")
         self._port.setPlaceholderText(str(alerts.model_copy(update={"smtp_port": 0}).port))
         self._note.setText(_NOTES[alerts.mail_via])
@@ -160,12 +161,12 @@ class AlertsTab(SettingsTab):
         self.keys.update(SECRET_LABELS)
         self._mail = MailForm(self, self._secrets.entries["mail"])
         self._no_status_check = Banner(self.button("Add the schedule", self._add_schedule))
-        place = self.text_field("monitor", "fleet", "A shared folder, or a connection string")
+        place = self.text_field("monitor", "fleet", "A shared folder, or a database's connection string")
         self._fleet = Form(place, self._secrets.entries["fleet"])
-        about = ElidedLabel("For the Customers page. No business data is pushed.", tone="muted")
-        fleet = Card(row(Label("Fleet", "heading"), (about, 1), self.button("Push now", self._push)), self._fleet)
-        remind = self.text_field("alerts", "remind_every", "1d")
-        remind.setMaximumWidth(90)
+        about = Paragraph(_ABOUT_CUSTOMERS, tone="muted")
+        heading = row(Label("Customer list", "heading"), (about, 1), self.button("Report now", self._push), gap=GAP)
+        fleet = Card(heading, self._fleet)
+        remind = self.duration_field("alerts", "remind_every")
         options = row(
             Label(remind.accessibleName()),
             remind,
@@ -185,12 +186,13 @@ class AlertsTab(SettingsTab):
             grid.addWidget(check_box, place, 0)
             grid.addWidget(self._secrets.entries[kind], place, 1)
         note = (
-            "Addresses go to the keyring when you save, and are never shown again. The heartbeat is called after "
-            "each good run, so that its service notices a dead server."
+            "Addresses are stored safely when you save, and are never shown again. A heartbeat is an address at a "
+            "monitoring service. It is called after each good run, so that the service notices when the server is down."
         )
-        return Card(Label("Webhooks", "heading"), grid, Paragraph(note, "small", "muted"), STRETCH)
+        return Card(Label("Chat and monitoring", "heading"), grid, Paragraph(note, "small", "muted"), STRETCH)
 
     def on_enter(self) -> None:
+        super().on_enter()
         self._secrets.refresh(read_keyring=True)
 
     def refresh(self) -> None:
@@ -209,7 +211,7 @@ class AlertsTab(SettingsTab):
     async def _add_schedule(self) -> None:
         schedules, added = timetable.schedules_with_status_check(self.workspace.edited_project().settings)
         self.workspace.edit(schedules=schedules)
-        step = "Save. Unless an agent runs the schedules, install the tasks again on the Schedule page."
+        step = "Save the project. If you use Task Scheduler, install the tasks again."
         self.outcome.say("accent", f'"{added.name}" checks the status: {added.when.lower()}.', step)
 
     async def _test(self) -> None:
@@ -225,7 +227,7 @@ class AlertsTab(SettingsTab):
             self.outcome.say("bad" if failed else "good", what, "\n".join(lines))
 
     async def _push(self) -> None:
-        if project := await saved_project(self, self.workspace, "push", _AS_SAVED):
-            self.outcome.say("muted", "Checking the status, and pushing it…")
+        if project := await saved_project(self, self.workspace, "report", _AS_SAVED):
+            self.outcome.say("muted", "Checking the status, and reporting it…")
             report = await in_thread(lambda _: push_now(project))
-            self.outcome.say("good", f"Pushed. The project shows as {'unhealthy' if report.concerns else 'healthy'}.")
+            self.outcome.say("good", f"Reported. The project shows as {'unhealthy' if report.concerns else 'healthy'}.")

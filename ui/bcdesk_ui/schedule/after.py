@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+from PySide6.QtWidgets import QSizePolicy
+
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project.timetable import after_schedule_mistake
 from bcdesk.runs.hooks import run_after
@@ -11,7 +13,7 @@ from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.dialogs import ask
 from bcdesk_ui.widgets.layout import Card, Form, column, row, scroll_area
 from bcdesk_ui.widgets.notices import Banner
-from bcdesk_ui.widgets.text import ElidedLabel, Paragraph
+from bcdesk_ui.widgets.text import Paragraph
 from bcdesk_ui.workspace import Workspace
 
 
@@ -21,18 +23,23 @@ class AfterRunTab(SettingsTab):
         self._stop, self._schedule_mistake = Button("Stop", self._cancel), Banner()
         self._stop.hide()
         self.worker.busy_changed.connect(lambda: self._stop.setVisible(self.worker.busy))
-        hint = "Schedules, with ; between; empty for any run of everything"
+        hint = "Optional: names of schedules, with ; between them"
         schedules = self.text_field("after", "schedules", hint, separator=";")
-        sql = self.text_box("after", "sql", "EXEC dbo.RefreshReports")
-        sql.setMinimumHeight(48)
-        command = self.text_field("after", "command", "refresh.cmd")
-        form = Form(sql, command, schedules, self.text_field("after", "time_limit", "10m"))
+        sql = self.text_box("after", "sql", "For example: EXEC dbo.RefreshReports")
+        sql.setMinimumHeight(72)
+        sql.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+        command = self.text_field("after", "command", "For example: refresh.cmd")
+        form = Form(sql, command, schedules, self.duration_field("after", "time_limit"))
+        form.setRowStretch(0, 1)
         form.add("", self.check_box("after", "only_if_changed"))
-        about = ElidedLabel(
-            "When every table of a load or sync has succeeded: first the SQL, then the command.", tone="muted"
+        about = Paragraph(
+            "After each successful load or sync of all tables, bcdesk runs this SQL and then this command.",
+            tone="muted",
         )
         note = Paragraph(
-            "Both are saved in the project's file, so keep passwords and tokens out of them.", "small", "muted"
+            "The SQL and the command are saved in the project's file, so keep passwords and tokens out of them.",
+            "small",
+            "muted",
         )
         heading = row((about, 1), self._stop, self.button("Try it", self._run_now, "primary"))
         body = scroll_area(column(Card((form, 1), note)))

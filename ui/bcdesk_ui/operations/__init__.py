@@ -1,1 +1,0 @@
-"""The Operations page: the status, alerts, logs, purging, and what follows a run."""
