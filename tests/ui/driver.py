@@ -62,7 +62,7 @@ class Driver:
         deadline = time.monotonic() + TIMEOUT_SECONDS
         while True:
             process_events()
-            if found := condition():
+            if not self.window.is_opening and (found := condition()):
                 return found
             assert time.monotonic() < deadline, f"Still waiting, with this on the screen:\n{self.text}"
             time.sleep(0.005)

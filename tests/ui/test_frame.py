@@ -131,18 +131,22 @@ def test_an_exception_while_a_grid_is_painted_does_not_end_the_process(start, pr
         user.page.grid.rows.set_rows([])
 
 
-def test_theme_and_size_are_remembered(start, theme):
+def test_theme_and_size_are_remembered(start, theme, project):
     user = start()
     user.window.resize(970, 510)
     next(action for action in user.window.findChildren(QAction) if action.iconText() == "Dark").trigger()
     user.window.close()
     theme.choose("light")
-    assert start().window.height() == 510
+    user = start(project)
+    assert user.window.height() == 510
     assert colours() is DARK
     theme.choose("system")
     assert colours() is LIGHT
     QApplication.styleHints().colorSchemeChanged.emit(Qt.ColorScheme.Dark)
     assert colours() is DARK
+    # A page that was hidden during the change follows too.
+    subtitle = user.window.view.pages["Verify"].subtitle
+    user.until(lambda: subtitle.palette().windowText().color() == DARK.of("muted"))
 
 
 def test_every_page_fits_a_small_screen_names_its_controls_and_has_sound_models(start, ledger, qtmodeltester):

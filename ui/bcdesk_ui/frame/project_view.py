@@ -1,6 +1,6 @@
 """An open project: its pages, the navigation beside them, and the set-up guide above them."""
 
-from collections.abc import Sequence
+import asyncio
 from functools import partial
 from typing import TypeVar, cast
 
@@ -83,26 +83,26 @@ class SetupGuide(Banner):
 class Sidebar(QFrame):
     chosen = Signal(str)
 
-    def __init__(self, workspace: Workspace, pages: Sequence[BasePage], save: QAction, discard: QAction) -> None:
+    def __init__(self, workspace: Workspace, save: QAction, discard: QAction) -> None:
         super().__init__()
         self.setProperty("kind", "sidebar")
         self.setFixedWidth(196)
         self._workspace = workspace
         self._name = ElidedLabel(kind="strong")
         self._environment = ElidedLabel(kind="small", tone="muted")
-        self._buttons = {page.title: self._button(page) for page in pages if not page.behind}
+        self._buttons: dict[str, Button] = {}
+        self._entries = column(gap=2)
         buttons = row((Button.of(save, "primary"), 1), Button.of(discard), gap=6)
         self._unsaved = panel(column(Label("Unsaved changes", "strong", "warning"), buttons, margins=(2, 0, 2, 0)))
         heading = row(Logo(32), (column(self._name, self._environment, gap=0), 1), gap=9, margins=(4, 4, 0, 14))
-        entries = [(button, 100) for button in self._buttons.values()]
-        self.setLayout(column(heading, *entries, STRETCH, self._unsaved, gap=2, margins=(10, 12, 10, 14)))
+        self.setLayout(column(heading, (self._entries, 100), STRETCH, self._unsaved, gap=2, margins=(10, 12, 10, 14)))
         workspace.changed.connect(self._refresh)
         self._refresh()
 
     def select(self, title: str) -> None:
         self._buttons[title].setChecked(True)
 
-    def _button(self, page: BasePage) -> Button:
+    def add(self, page: BasePage) -> None:
         button = Button(page.title, partial(self.chosen.emit, page.title), "page", page.glyph)
         # The buttons move closer together where the window is too low for them.
         button.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
@@ -112,7 +112,8 @@ class Sidebar(QFrame):
         badge = Label(kind="small", tone="muted")
         button.setLayout(row(STRETCH, badge, margins=(0, 0, 10, 0)))
         page.badge_changed.connect(badge.say)
-        return button
+        self._buttons[page.title] = button
+        self._entries.addWidget(button)
 
     def _refresh(self) -> None:
         self._name.setText(self._workspace.name)
@@ -130,16 +131,10 @@ class ProjectView(QWidget):
         self.save.setShortcut(QKeySequence.StandardKey.Save)
         self.discard = new_action(self, "&Discard…", lambda: self._saver.start(self._discard()))
 
-        self.pages = {kind.title: kind(workspace) for kind in PAGES}
-        self._sidebar = Sidebar(workspace, list(self.pages.values()), self.save, self.discard)
+        self.pages: dict[str, BasePage] = {}
+        self._sidebar = Sidebar(workspace, self.save, self.discard)
         self._sidebar.chosen.connect(self.show_page)
         self._stack = QStackedWidget()
-        for page in self.pages.values():
-            self._stack.addWidget(page)
-            page.page_wanted.connect(self._show_wanted_page)
-            if page.behind and page.behind != HomePage.title:
-                self.pages[page.behind].lead_to(page.title)
-        self._page_of(HomePage).follow(self._page_of(RunPage).watcher)
         self.filler: QWidget | None = None
         """What is shown instead of the navigation and the pages."""
         self._choices = (
@@ -173,6 +168,27 @@ class ProjectView(QWidget):
 
     def _page_of(self, kind: type[Page]) -> Page:
         return cast("Page", self.pages[kind.title])
+
+    async def build_pages(self) -> None:
+        """Builds one page in each turn of the event loop. All are needed at once, for their commands and badges."""
+        for kind in PAGES:
+            await asyncio.sleep(0)
+            self.pages[kind.title] = page = kind(self.workspace)
+            page.page_wanted.connect(self._show_wanted_page)
+            await asyncio.sleep(0)
+            self._stack.addWidget(page)
+            page.ensurePolished()
+            if not page.behind:
+                self._sidebar.add(page)
+            elif page.behind != HomePage.title:
+                self.pages[page.behind].lead_to(page.title)
+        self._page_of(HomePage).follow(self._page_of(RunPage).watcher)
+        await asyncio.sleep(0)
+
+    @property
+    def containers(self) -> tuple[QWidget, ...]:
+        """The widgets that only hold others, and have no look of their own."""
+        return self, self._stack
 
     def open_pages(self) -> None:
         for page in self.pages.values():

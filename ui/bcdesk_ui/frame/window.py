@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget
 
 from bcdesk.demo.project import default_folder
 from bcdesk.project import Project
-from bcdesk_ui.background import cancel_workers
+from bcdesk_ui.background import BackgroundWorker, cancel_workers
 from bcdesk_ui.frame.crashes import versions
 from bcdesk_ui.frame.opening import ProjectOpener
 from bcdesk_ui.frame.project_view import PAGES, SHORTCUTS, ProjectView
@@ -117,7 +117,7 @@ class MainWindow(QMainWindow):
     def __init__(self, theme: Theme, preferences: Preferences, limits: WindowLimits) -> None:
         super().__init__()
         theme.choose(preferences.theme)
-        self._preferences = preferences
+        self._theme, self._preferences, self._builder = theme, preferences, BackgroundWorker(self)
         self.view: ProjectView | None = None
         self._recent_project: Project | None = None
         self.opener = ProjectOpener(self, preferences, limits)
@@ -126,6 +126,7 @@ class MainWindow(QMainWindow):
         self._stack = QStackedWidget()
         self._stack.addWidget(self.welcome)
         self.setCentralWidget(self._stack)
+        theme.restyle_in_parts(self, self._stack)
         self.folder_label = ElidedLabel(kind="small", tone="muted")
         self.folder_label.setContentsMargins(12, 0, 12, 0)
         self.statusBar().addWidget(self.folder_label, 1)
@@ -149,25 +150,43 @@ class MainWindow(QMainWindow):
         self.opener.release()
         event.accept()
 
+    @property
+    def is_opening(self) -> bool:
+        return self._builder.busy
+
     def _show(self, workspace: Workspace | None) -> None:
+        self._builder.cancel()
         if self.view:
             self._preferences.keep_panes(self.view)
-            self.view.close_pages()
-            self._stack.removeWidget(self.view)
-            self.view.deleteLater()
-        self.view = ProjectView(workspace) if workspace else None
-        if self.view and workspace:
-            workspace.changed.connect(self._update_title)
-            workspace.message_wanted.connect(self._show_message)
-            self._preferences.restore_panes(self.view)
-            self._stack.setCurrentIndex(self._stack.addWidget(self.view))
-            self.view.open_pages()
-        self._menus.set_view(self.view)
-        self.welcome.refresh()
+        if isinstance(earlier := self._stack.widget(1), ProjectView):
+            earlier.close_pages()
+            self._stack.removeWidget(earlier)
+            earlier.deleteLater()
+        self.view = None
+        self._menus.set_view(None)
         self._update_title()
+        self.welcome.setEnabled(workspace is None)
+        if workspace:
+            self.welcome.progress.setText("Opening the project…")
+            view = ProjectView(workspace)
+            self._theme.restyle_in_parts(*view.containers)
+            self._stack.addWidget(view)
+            self._builder.start(self._build(view))
+        else:
+            self.welcome.refresh()
+
+    async def _build(self, view: ProjectView) -> None:
+        await view.build_pages()
+        self.view = view
+        view.workspace.changed.connect(self._update_title)
+        view.workspace.message_wanted.connect(self._show_message)
+        self._preferences.restore_panes(view)
+        self._stack.setCurrentWidget(view)
+        view.open_pages()
+        self._menus.set_view(view)
 
     def _show_customers(self) -> None:
-        if self.view:
+        if self.opener.workspace:
             self.opener.close_project(then=self._show_customers)
         else:
             self.welcome.tabs.bar.choose("Customers")

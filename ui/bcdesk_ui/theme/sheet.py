@@ -6,9 +6,9 @@ A widget chooses its look with the properties `kind` and `tone`, and names no co
 from dataclasses import asdict
 from string import Template
 
-from PySide6.QtCore import QObject, Qt
+from PySide6.QtCore import QChildEvent, QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QFontInfo
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 from bcdesk_ui.theme.colours import DARK, LIGHT, Colours
 from bcdesk_ui.theme.icons import icon_file
@@ -120,6 +120,7 @@ QStatusBar { background: $sidebar; border-top: 1px solid $line; color: $muted; f
 QStatusBar::item { border: none; }
 QToolTip { background: $surface; color: $text; border: 1px solid $border; padding: 4px; }
 """)
+_CONTAINER = "is_container"
 SCHEMES = {"system": Qt.ColorScheme.Unknown, "light": Qt.ColorScheme.Light, "dark": Qt.ColorScheme.Dark}
 
 
@@ -131,11 +132,19 @@ def style_sheet(colours: Colours, points: float) -> str:
 
 
 class Theme(QObject):
+    """Changing the application's style sheet restyles every widget at once, which takes a second with a project open.
+
+    So that sheet stays while there is a window, and another theme is laid over each of the window's parts in turn.
+    """
+
     def __init__(self, app: QApplication) -> None:
         super().__init__(app)
         self.choice = "system"
         self._app = app
         self._applied: Colours | None = None
+        self._overlay = ""
+        self._stepper = QTimer(self, interval=0)
+        self._stepper.timeout.connect(self._restyle_next)
         app.setStyle("Fusion")
         # Animation stutters over a remote desktop.
         app.setEffectEnabled(Qt.UIEffect.UI_General, False)
@@ -149,10 +158,56 @@ class Theme(QObject):
         hints.setColorScheme(SCHEMES[self.choice])
         self._apply(hints.colorScheme())
 
+    def restyle_in_parts(self, *containers: QWidget) -> None:
+        """Each child of these is one part. They must have no look of their own."""
+        for container in containers:
+            container.setProperty(_CONTAINER, True)
+            container.installEventFilter(self)
+        self._stepper.start()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QChildEvent) and event.polished() and isinstance(part := event.child(), QWidget):
+            self._restyle(part)
+        return False
+
     def _apply(self, system: Qt.ColorScheme) -> None:
         scheme = system if self.choice == "system" else SCHEMES[self.choice]
         wanted = DARK if scheme == Qt.ColorScheme.Dark else LIGHT
         if wanted is not self._applied:
             self._applied = wanted
             self._app.setPalette(wanted.palette())
-            self._app.setStyleSheet(style_sheet(wanted, QFontInfo(self._app.font()).pointSizeF()))
+            sheet = style_sheet(wanted, QFontInfo(self._app.font()).pointSizeF())
+            if not self._containers():
+                self._app.setStyleSheet(sheet)
+            self._overlay = "" if sheet == self._app.styleSheet() else sheet
+            for container in self._containers():
+                container.setPalette(wanted.palette())
+            for part in filter(QWidget.isVisible, self._stale_parts()):
+                self._restyle(part)
+            self._stepper.start()
+
+    def _containers(self) -> list[QWidget]:
+        found = [window for window in self._app.topLevelWidgets() if window.property(_CONTAINER)]
+        for container in found:
+            found += [child for child in _children(container) if child.property(_CONTAINER)]
+        return found
+
+    def _stale_parts(self) -> list[QWidget]:
+        return [part for container in self._containers() for part in _children(container) if self._is_stale(part)]
+
+    def _is_stale(self, part: QWidget) -> bool:
+        return not part.property(_CONTAINER) and part.styleSheet() != self._overlay
+
+    def _restyle(self, part: QWidget) -> None:
+        if self._is_stale(part):
+            part.setStyleSheet(self._overlay)
+
+    def _restyle_next(self) -> None:
+        if parts := self._stale_parts():
+            self._restyle(max(parts, key=QWidget.isVisible))
+        else:
+            self._stepper.stop()
+
+
+def _children(container: QWidget) -> list[QWidget]:
+    return [child for child in container.children() if isinstance(child, QWidget)]
