@@ -1,7 +1,9 @@
-"""How long the window's event loop stalls: python -m tests.benchmarks.window [--rows N]. The limit is 50 ms.
+"""How long the window's event loop stalls: python -m tests.benchmarks.window [--rows N] [--cpu]. The limit is 50 ms.
 
 A timer asks for a turn every millisecond, and the longest wait between two turns is the stall. It includes painting,
-and any time that the process was not given a core, so run it on a machine with nothing else to do.
+and any time that the process was not given a core, so run it on a machine with nothing else to do. The second figure
+is the most CPU time that the window's thread used between two turns. It leaves out waits for the disk and for other
+threads, but other programs hardly change it, and `--cpu` judges by it.
 """
 
 import argparse
@@ -11,10 +13,12 @@ import tempfile
 import threading
 import time
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 from PySide6.QtCore import QEventLoop, Qt, QTimer
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QAbstractButton, QApplication
+from shiboken6 import isValid
 
 from bcdesk.demo.launch import running_demo
 from bcdesk.diagnostics.catalog import Catalog
@@ -35,24 +39,31 @@ LIMIT = 0.050
 
 
 class Bench:
-    def __init__(self, app, window):
-        self.window, self.worst, self._app = window, 0.0, app
+    def __init__(self, window, theme):
+        self.window, self.theme = window, theme
+        self.stalls = {}
+        """The longest wait and the most CPU time of each step, in seconds."""
         self._turns = []
-        self._timer = QTimer(
-            timerType=Qt.TimerType.PreciseTimer, timeout=lambda: self._turns.append(time.perf_counter())
-        )
+        self._timer = QTimer(timerType=Qt.TimerType.PreciseTimer, timeout=self._turn)
+
+    def _turn(self):
+        self._turns.append((time.perf_counter(), time.thread_time()))
 
     @contextmanager
     def measuring(self, name):
-        self._turns = [time.perf_counter()]
+        self._turns = []
+        self._turn()
         self._timer.start(1)
         yield
         self.wait(0.3)
         self._timer.stop()
-        waits = sorted(later - earlier for earlier, later in zip(self._turns, self._turns[1:], strict=False))
-        self.worst = max(self.worst, waits[-1])
+        waits, used = (
+            [later - earlier for earlier, later in pairwise(clock)] for clock in zip(*self._turns, strict=True)
+        )
+        self.stalls[name] = max(waits), max(used)
         over = sum(wait > LIMIT for wait in waits)
-        print(f"{name:<48}{waits[-1] * 1000:5.0f} ms  {over} over the limit in {sum(waits):.0f} s", flush=True)
+        figures = f"{max(waits) * 1000:5.0f} ms {max(used) * 1000:5.0f} ms CPU"
+        print(f"{name:<56}{figures}  {over} over the limit in {sum(waits):.0f} s", flush=True)
 
     def until(self, condition):
         loop = QEventLoop()
@@ -67,13 +78,14 @@ class Bench:
 
     def wait_until_idle(self):
         workers = self.window.findChildren(BackgroundWorker)
-        self.until(lambda: not any(worker.busy for worker in workers))
+        self.until(lambda: not any(isValid(worker) and worker.busy for worker in workers))
 
-    def open(self, project):
+    def open(self, project, name):
         earlier = self.window.view
-        self.window.opener.open(project.folder)
-        self.until(lambda: self.window.view not in (None, earlier))
-        self.wait_until_idle()
+        with self.measuring(f"{name}: opening the project"):
+            self.window.opener.open(project.folder)
+            self.until(lambda: self.window.view not in (None, earlier))
+            self.wait_until_idle()
 
     def start(self, command):
         page = self.window.view.pages["Run"]
@@ -87,20 +99,48 @@ class Bench:
         self.until(lambda: page.watcher.follower is not earlier)
         return page.watcher
 
-    def visit_every_page(self, during):
+    def visit_every_place(self, during):
+        view = self.window.view
         for page in PAGES:
             with self.measuring(f"{during}: going to {page.title}"):
-                self.window.view.show_page(page.title)
+                view.show_page(page.title)
                 self.wait_until_idle()
-        self.window.view.show_page("Run")
+            self._visit_tabs(view.page, f"{during}: {page.title}")
+        view.show_page("Run")
+
+    def _visit_tabs(self, page, place):
+        """Looks anew after each click, because a tab may bring tabs of its own."""
+        seen = set()
+
+        def unseen():
+            tabs = [each for each in page.findChildren(QAbstractButton) if each.property("kind") == "tab"]
+            found = [tab for tab in tabs if tab.isVisible() and tab not in seen]
+            seen.update(tab for tab in found if tab.isChecked())
+            # The tabs within a tab come first, while they can still be seen.
+            return max((tab for tab in found if tab not in seen), key=_depth, default=None)
+
+        while tab := unseen():
+            seen.add(tab)
+            with self.measuring(f"{place}/{tab.accessibleName()}"):
+                tab.click()
+                self.wait_until_idle()
+
+    def change_themes(self):
+        for scheme in ("dark", "light"):
+            with self.measuring(f"Changing to the {scheme} theme"):
+                self.theme.choose(scheme)
+
+
+def _depth(widget):
+    return 1 + _depth(widget.parentWidget()) if widget else 0
 
 
 def large_load(bench, folder, rows):
     with running_demo(folder, rows) as project:
-        bench.open(project)
+        bench.open(project, "A load")
         with bench.measuring("A load: starting"):
             watcher = bench.start("load")
-        bench.visit_every_page("A load")
+        bench.visit_every_place("A load")
         with bench.measuring(f"A load of {rows:,} rows, to its end"):
             bench.until(lambda: not watcher.is_running)
         assert watcher.state.status == "done", watcher.state.problems
@@ -113,24 +153,30 @@ def many_pairs(bench, folder):
         tables = [each for each in catalog.connector_tables() if each.per_company and each.id not in (5200, 50102)][:60]
         catalog.close()
         project = demo.save(demo.settings.model_copy(update={"tables": tuple(new_entry(t, ()) for t in tables)}))
-        bench.open(project)
+        bench.open(project, "480 pairs")
         for command in ("sync", "verify"):
             with bench.measuring(f"480 pairs: {command}"):
                 watcher = bench.start(command)
                 bench.until(lambda watcher=watcher: not watcher.is_running)
             assert len(watcher.state.tables) == 480
-        bench.visit_every_page("480 pairs")
+        with bench.measuring("Listing 2,000 tables"):
+            bench.window.view.show_page("Data")
+            bench.wait_until_idle()
+        bench.visit_every_place("480 pairs")
+        bench.change_themes()
         bench.window.view.show_page("Data")
         with bench.measuring("Searching 2,000 tables"):
             for text in ("l", "le", "led", "", "17,18,27", ""):
                 bench.window.view.page.search.setText(text)
                 bench.wait(0.1)
+        bench.window.opener.release()
+        bench.open(project, "480 pairs with runs")
         long_log(bench, project)
         bench.window.opener.release()
 
 
 def long_log(bench, project):
-    bench.window.view.show_page("Run")
+    bench.window.view.show_page("Run/Log")
     with JournalWriter(RunFiles(project.logs, new_run_id("load")), threading.Event()) as journal:
         journal.record(events.RunStarted(FORMAT_VERSION, "", "load", "host", 1))
         for number in range(100_000):
@@ -147,20 +193,26 @@ def long_log(bench, project):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=2_000_000)
-    rows = parser.parse_args().rows
+    parser.add_argument("--cpu", action="store_true", help="judge by CPU time, on a machine that has other work")
+    options = parser.parse_args()
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     app = QApplication([])
     with tempfile.TemporaryDirectory() as scratch, qt_event_loop(app):
-        window = MainWindow(Theme(app), Preferences(Path(scratch, "window.ini")), WindowLimits())
+        theme = Theme(app)
+        window = MainWindow(theme, Preferences(Path(scratch, "window.ini")), WindowLimits())
         window.resize(1280, 800)
         window.show()
         keep_responsive()
-        bench = Bench(app, window)
-        large_load(bench, Path(scratch, "large"), rows)
+        bench = Bench(window, theme)
+        large_load(bench, Path(scratch, "large"), options.rows)
         many_pairs(bench, Path(scratch, "many"))
         window.close()
-    print(f"The longest stall was {bench.worst * 1000:.0f} ms.")
-    return int(bench.worst > LIMIT)
+    stalls = {name: used if options.cpu else wait for name, (wait, used) in bench.stalls.items()}
+    worst, over = max(stalls, key=stalls.get), sum(stall > LIMIT for stall in stalls.values())
+    print(
+        f"The longest stall was {stalls[worst] * 1000:.0f} ms ({worst}). {over} of {len(stalls)} steps were too slow."
+    )
+    return int(over > 0)
 
 
 if __name__ == "__main__":
