@@ -83,6 +83,8 @@ def test_a_run_from_the_command_line_shows_with_each_table_s_problem(start, with
             assert user.page.problem.what.text() == f"{table.table_company}: {table.problem.what}"
             assert user.page.problem.next_step.text()
     assert not user.offers("Go ahead…")
+    user.click("Open Data")
+    assert user.page.title == "Data"
 
 
 def test_a_held_run_goes_ahead_only_with_what_was_held(start, tmp_path, query):
@@ -122,11 +124,12 @@ def test_rate_time_left_throttling_and_an_interruption_are_told(start, ledger):
         user.see("Loading: 0 of 2 tables done")
         clock[0] += 20
         journal.record(events.Progress(second, "reading", 2000, 40_000))
-        user.row("Progress", "100")
+        user.row("Progress", "2,000 of 40,000")
         assert " left" not in user.text
         journal.record(events.Counted(((first, 10_000),)))
         user.see("Loading: 2,000 of 50,000 rows")
         assert (user.page.overall.time_left.text(), user.page.overall.bar.value()) == ("About 8 min left", 40)
+        assert "100 rows a second" in user.text
         journal.record(events.Waiting("throttled", 600))
         user.see("Waiting: BC is throttling")
         assert " left" not in user.text

@@ -71,8 +71,8 @@ class HistoryPage(BasePage):
         self.grid.setSelectionMode(Grid.SelectionMode.SingleSelection)
         self.grid.current_changed.connect(self._show_selected)
         self.charts = (
-            Chart("Duration", duration, bars=True),
-            Chart("Rows written", lambda rows: number_text(round(rows)), bars=True),
+            Chart("Duration", duration),
+            Chart("Rows written", lambda rows: number_text(round(rows))),
         )
         for chart in self.charts:
             chart.setMinimumHeight(54)

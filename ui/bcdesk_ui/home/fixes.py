@@ -1,9 +1,11 @@
 """The button that each matter gets. It is chosen by the matter's code and typed remedies, never by its words."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 from bcdesk.health.briefing import Matter
-from bcdesk.model.remedies import Remedy
+from bcdesk.model.errors import Problem
+from bcdesk.model.remedies import Remedy, StoredRemedy, parts_of
 from bcdesk.runs.request import Command, RunRequest
 from bcdesk_ui.home.places import PLACES
 
@@ -51,6 +53,13 @@ _LABELS = {
     "Schedule/Task Scheduler": "Check the tasks",
     "Settings/Connection": "Check the connection",
 }
+_PLACES_BY_CODE = {
+    "Data": ("table.", "field.", "filter.", "mapping.", "endpoint."),
+    "Settings/Connection": (
+        *("sign_in.", "company.", "bc.unreachable", "bc.certificate", "bc.proxy", "bc.environment", "bc.forbidden"),
+        *("sql.login", "sql.unreachable", "sql.certificate", "sql.no_database", "sql.no_driver", "sql.permission"),
+    ),
+}
 _PLACES_BY_CHECK = {
     "agent": "Schedule/Agent",
     "database": "Settings/Connection",
@@ -97,6 +106,14 @@ def fixes_of(matter: Matter) -> list[Fix]:
     if matter.check in _PLACES_BY_CHECK:
         return places or [_open(_PLACES_BY_CHECK[matter.check])]
     return places or ([OpenPlace("See the log", "History")] if matter.check == "run" else [])
+
+
+def place_of(problem: Problem) -> OpenPlace | None:
+    """Where a run's failure is put right, if the window has a place for that."""
+    remedies = (Remedy[part.name] for part in parts_of(problem.step) if isinstance(part, StoredRemedy))
+    by_remedy = (PLACES[remedy] for remedy in remedies if remedy in PLACES)
+    by_code = (place for place, codes in _PLACES_BY_CODE.items() if problem.code.startswith(codes))
+    return next(map(_open, chain(by_remedy, by_code)), None)
 
 
 def does_the_step(matter: Matter) -> bool:

@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Iterable
-from typing import NamedTuple, cast
+from typing import cast
 
+import msgspec
 from platformdirs import user_documents_path
 from PySide6.QtGui import QGuiApplication
 
@@ -22,7 +23,9 @@ from bcdesk_ui.widgets.text import local_time
 _TONES: dict[Level, Tone] = {"info": "muted", "warning": "warning", "error": "bad"}
 
 
-class LogViewLine(NamedTuple):
+class LogViewLine(msgspec.Struct, frozen=True, gc=False):
+    """The garbage collector leaves these alone, because walking a long log's lines would stall the window."""
+
     at: float
     level: Level
     text: str

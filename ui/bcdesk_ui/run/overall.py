@@ -94,8 +94,9 @@ class RunOverall(QWidget):
         doing = _DOING.get(state.kind, "Working")
         self.sentence.setText(f"{doing}: {_progress_words(state, found)}" if state.tables else f"{doing}…")
         self.bar.setValue(int(found.fraction * _STEPS))
-        self.detail.setText(f"{duration(max(0, now - state.started))} so far" if state.started else "")
         seconds = None if is_cancelling else found.seconds_left
+        speed = f", {number_text(round((found.total - found.done) / seconds))} rows a second" if seconds else ""
+        self.detail.setText(f"{duration(max(0, now - state.started))} so far{speed}" if state.started else "")
         self.time_left.setText("" if seconds is None else time_left_words(seconds).capitalize())
 
     def _show_status(self, text: str, tone: Tone, glyph: str) -> None:

@@ -11,6 +11,7 @@ from bcdesk.model.errors import Problem
 from bcdesk.model.events import Event, Progress
 from bcdesk.runs.request import Command, RunRequest
 from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.home.fixes import OpenPlace, place_of
 from bcdesk_ui.install_dialog import InstallButton
 from bcdesk_ui.page import BasePage
 from bcdesk_ui.run.log import LogView
@@ -25,7 +26,7 @@ from bcdesk_ui.widgets.controls import Button, Tabs
 from bcdesk_ui.widgets.dialogs import show_dialog
 from bcdesk_ui.widgets.layout import GAP, Card, column, panel, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
-from bcdesk_ui.widgets.text import local_time
+from bcdesk_ui.widgets.text import local_time, restyle
 from bcdesk_ui.workspace import Workspace
 
 _COMMANDS: dict[Command, tuple[str, str]] = {
@@ -52,19 +53,22 @@ class RunPage(BasePage):
         }
         self._cancel = self.command("&Cancel run", "Ctrl+.", self._request_cancel)
         self._cancel_button = Button.of(self._cancel, glyph="stop")
-        self._resume = Button("Resume", self._resume_run, glyph="play-pause")
+        self._resume = Button("Resume", self._resume_run)
         self._select = Button(
             "What to run", lambda: self._starter.start(self._choose_scope()), "quiet", "filter-outline"
         )
         self._go_ahead = Button("Go ahead…", self._confirm_held_back)
-        self._choose = Button("Choose tables", lambda: self.page_wanted.emit("Data"))
-        self._first_run = Button("Run the first load", self._runs["load"].trigger)
+        self._choose = Button("Choose tables", lambda: self.page_wanted.emit("Data"), "primary")
+        self._first_run = Button("Run the first load", self._runs["load"].trigger, "primary")
         self.overall = RunOverall()
         self._see_differences = Button("See the differences", self._show_differences)
         self._see_result = Button("See the result", partial(self.page_wanted.emit, "Reports"))
         self._warnings = Button("Show the warnings", self._show_warnings, "quiet", "alert")
         self._install = InstallButton(workspace)
-        self.problem = Banner(self._go_ahead, self._install)
+        self._fix_place = ""
+        self._fix = Button("", lambda: self.page_wanted.emit(self._fix_place))
+        self.problem = Banner(self._install, self._fix)
+        self.held = Banner(self._go_ahead)
         self.agent_notice = Banner(Button("Show it", self.watcher.follow_agent_notice))
         self.tables = RunTables()
         self.tables.grid.current_changed.connect(self._show_problem)
@@ -74,10 +78,11 @@ class RunPage(BasePage):
         self._tabs = Tabs({"Tables": self.tables, "Log": self.log}, self._warnings)
         follow_ups = (self._see_differences, self._see_result, self._resume, self._cancel_button)
         outcome = Card(row((self.overall, 1), *follow_ups, gap=14))
-        self._run_panel = panel(column(outcome, self.problem, (self._tabs, 1), gap=GAP - 4))
-        starts = [Button.of(action, "primary" if command == "sync" else "") for command, action in self._runs.items()]
-        buttons = [self._select, *starts]
-        self.arrange(buttons, self.agent_notice, (self._run_panel, 1), (self._empty_card, 1))
+        self._run_panel = panel(column(outcome, self.problem, self.held, (self._tabs, 1), gap=GAP - 4))
+        self._starts = {command: Button.of(action) for command, action in self._runs.items()}
+        self.arrange(
+            [self._select, *self._starts.values()], self.agent_notice, (self._run_panel, 1), (self._empty_card, 1)
+        )
         self.watcher.switched.connect(self._clear_run)
         self.watcher.advanced.connect(self._add_events)
         self.watcher.agent_notice_changed.connect(self._refresh)
@@ -162,6 +167,7 @@ class RunPage(BasePage):
         self._cancel_button.setVisible(is_running or is_starting)
         self._resume.setVisible(bool(state and resume_request(state)) and not is_starting)
         self._select.setText(f" {describe_scope(self._scope)}")
+        restyle(self._starts["sync"], "kind", "primary" if state else "")
         self._empty_card.setVisible(not state)
         self._run_panel.setVisible(bool(state))
         if state:
@@ -207,18 +213,29 @@ class RunPage(BasePage):
         self._show_problem()
 
     def _show_problem(self) -> None:
-        state = self.watcher.state
-        if state and (problem := self.watcher.problem or state.problem or self._table_problem(state)):
-            self._go_ahead.setVisible(confirm_request(state) is not None)
-            self._install.offer_for(problem.code)
-            self.problem.report(problem, "warning" if is_held_back(problem) else "bad")
-        else:
-            self.problem.hide()
+        """A failure and what was held back each have a banner, because each has its own way out."""
+        state = self.watcher.state or RunState()
+        failure = self.watcher.problem or self._first_problem(state, is_held=False)
+        self.problem.report(failure)
+        if failure:
+            self._install.offer_for(failure.code)
+            self._offer_fix(place_of(failure) if self._install.isHidden() else None)
+        self.held.report(self._first_problem(state, is_held=True), "warning")
+        self._go_ahead.setVisible(confirm_request(state) is not None)
 
-    def _table_problem(self, state: RunState) -> Problem | None:
-        """Returns the selected table's problem, or else the first. As in the log, the table's name comes before it."""
+    def _offer_fix(self, fix: OpenPlace | None) -> None:
+        self._fix.setVisible(bool(fix and fix.place != self.title))
+        if fix:
+            self._fix_place = fix.place
+            self._fix.setText(fix.label)
+            self._fix.setAccessibleName(fix.label)
+
+    def _first_problem(self, state: RunState, *, is_held: bool) -> Problem | None:
+        """Returns the run's own problem, or the selected table's, or else the first table's, after the table's name."""
+        if state.problem and is_held_back(state.problem) == is_held:
+            return state.problem
         for table in (self.tables.grid.current, *state.tables.values()):
-            if table and table.problem:
+            if table and table.problem and is_held_back(table.problem) == is_held:
                 return replace(table.problem, what=f"{table.table_company}: {table.problem.what}")
         return None
 

@@ -56,7 +56,7 @@ def progress_columns(state: RunState, is_waiting: Callable[[], bool]) -> Sequenc
         columns = [
             GridColumn("Table", lambda table: GridCell(table.table_company.output), 16, 3),
             GridColumn(
-                "Company", lambda table: GridCell(table.table_company.company or "All companies", "muted"), 17, 3
+                "Company", lambda table: GridCell(table.table_company.company or "All companies", "muted"), 22, 3
             ),
         ]
     columns.append(GridColumn("Status", status, 15))
@@ -72,10 +72,7 @@ def _figure_columns(state: RunState) -> list[GridColumn[TableState]]:
         _ended_column("Deleted", lambda table: table.row_counts.deleted),
     ]
     if not state.is_over and (state.command != "sync" or state.has_counted_loads):
-        return [
-            GridColumn("Rows", _rows_cell, 19, numeric=True),
-            number_column("Rows a second", lambda table: round(table.rate) if table.rate else None, width=11),
-        ]
+        return [GridColumn("Rows", _rows_cell, 21, numeric=True)]
     rows = _ended_column("Rows", lambda table: table.rows)
     took = GridColumn("Took", _took_cell, 9, numeric=True)
     match state.kind:
@@ -98,7 +95,7 @@ def _figure_columns(state: RunState) -> list[GridColumn[TableState]]:
 
 def _ended_column(title: str, number: Callable[[TableState], int]) -> GridColumn[TableState]:
     """A table that has not come to its end has a dash, since zero would say that nothing had changed."""
-    return number_column(title, lambda table: number(table) if table.status in ("done", "different") else None)
+    return number_column(title, lambda table: number(table) if table.status in ("done", "different") else None, width=8)
 
 
 def check_columns(status: Callable[[TableState], GridCell]) -> Sequence[GridColumn[TableState]]:

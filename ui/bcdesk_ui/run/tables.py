@@ -48,6 +48,8 @@ class RunTables(QWidget):
         self.grid.setMaximumHeight(self.grid.horizontalHeader().sizeHint().height() + height + 4)
         self.grid.setMinimumHeight(min(self.grid.maximumHeight(), 64))
         self.grid.setVisible(bool(tables))
+        fold_height = self._fold.sizeHint().height() if quiet else 0
+        self._card.setMaximumHeight((self.grid.maximumHeight() if tables else 0) + fold_height + 8)
         self._card.setVisible(bool(state.tables))
 
     def _show_fold(self, news: list[TableState], quiet: list[TableState]) -> None:

@@ -23,7 +23,7 @@ _MOST_RUNS = 20
 _UNSEEN_SECONDS = 60.0
 _SUCCESS = ("done", frozenset[object]())
 _POLL_MILLISECONDS = 200
-_BYTES_AT_ONCE = 48_000
+_BYTES_AT_ONCE = 24_000
 
 
 @dataclass(frozen=True)

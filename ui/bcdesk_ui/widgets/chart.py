@@ -1,10 +1,10 @@
-"""A small chart of one measure, as bars or as a line."""
+"""A small bar chart of one measure."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF
+from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from bcdesk_ui.theme import Tone, colours
@@ -22,10 +22,10 @@ class Chart(QWidget):
 
     picked = Signal(int)
 
-    def __init__(self, title: str, format_value: Callable[[float], str], *, bars: bool = False) -> None:
+    def __init__(self, title: str, format_value: Callable[[float], str]) -> None:
         super().__init__()
         self.points: Sequence[ChartPoint] = ()
-        self._title, self._format_value, self._bars, self._selected = title, format_value, bars, -1
+        self._title, self._format_value, self._selected = title, format_value, -1
         self.setAccessibleName(title)
         self.setMinimumSize(120, 36)
 
@@ -40,7 +40,7 @@ class Chart(QWidget):
         return f"{self._title}, up to {self._format_value(top)}" if top else self._title
 
     def _step(self) -> float:
-        return self.width() / (max(len(self.points), _FEWEST_BARS) if self._bars else max(len(self.points) - 1, 1))
+        return self.width() / max(len(self.points), _FEWEST_BARS)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if (index := int(event.position().x() / self._step())) < len(self.points):
@@ -56,16 +56,7 @@ class Chart(QWidget):
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignTop, self._caption())
             painter.fillRect(0, base, self.width(), 1, QColor(palette.border))
             scale = (base - painter.fontMetrics().height() - 3) / (max((p.value for p in self.points), default=0) or 1)
-            if self._bars:
-                for index, point in enumerate(self.points):
-                    height, colour = max(2, point.value * scale), palette.of(point.tone)
-                    colour.setAlphaF(1 if index == self._selected else 0.55)
-                    painter.fillRect(QRectF(index * step, base - height, max(1, step * 0.72), height), colour)
-            elif len(self.points) > 1:
-                line = [QPointF(index * step, base - point.value * scale) for index, point in enumerate(self.points)]
-                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-                painter.setPen(Qt.PenStyle.NoPen)
-                painter.setBrush(QColor(palette.accent_tint))
-                painter.drawPolygon(QPolygonF([QPointF(0, base), *line, QPointF(self.width(), base)]))
-                painter.setPen(QPen(palette.of("accent"), 1))
-                painter.drawPolyline(QPolygonF(line))
+            for index, point in enumerate(self.points):
+                height, colour = max(2, point.value * scale), palette.of(point.tone)
+                colour.setAlphaF(1 if index == self._selected else 0.55)
+                painter.fillRect(QRectF(index * step, base - height, max(1, step * 0.72), height), colour)
