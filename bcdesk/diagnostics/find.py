@@ -96,7 +96,8 @@ def find(
 ) -> Found:
     """The text is matched whole and as it is. With just one table, it is also tried as that table's key."""
     found, control = Found(text.strip()), control or RunControl()
-    if not (0 < len(found.text) <= _LONGEST_TEXT and found.text.isprintable()):
+    # The one record of a set-up table has an empty key.
+    if not (found.text or len(tables) == 1) or len(found.text) > _LONGEST_TEXT or not found.text.isprintable():
         step = f"Give the number of a document, customer, vendor, item or account, in up to {_LONGEST_TEXT} characters."
         raise InputError("find.text", "That is not a number to find.", step)
     with open_source(project, control) as source, open_destination(project, control, create=False) as destination:
@@ -112,7 +113,7 @@ def find(
                 _note_failure(found, plan.output, plan.error)
                 continue
             layout, _ = plan.layout(destination, plan.companies_among(companies, first))
-            fields, keys = number_fields(layout), []
+            fields, keys = number_fields(layout) if found.text else [], []
             if len(tables) == 1:
                 with suppress(*([InputError] if fields else [])):
                     keys = [parse_key(plan.table, [found.text])]

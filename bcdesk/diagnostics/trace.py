@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 _STATUS_WORDS = {
     "equal": "the same in BC and in SQL",
     "filling": "the same in BC and in SQL, apart from columns that are still being filled",
-    "pending": "changed in BC since the last sync",
+    "pending": "pending: it changed in BC since the last sync",
     "undated": "not the same in SQL, because of a FlowField, which may have changed since the last sync",
     "flagged": "gone from BC or from the table's filter, and kept in SQL as deleted",
     "unloaded": "not compared, because the table waits for a load or for a new column",
@@ -110,12 +110,19 @@ class Trace:
         return self.status in WRONG_STATUSES
 
     @property
+    def finding(self) -> str:
+        company = f" in {self.company}" if self.company else ""
+        return f"{self.output} {', '.join(self.key_names or self.key)}{company} is {_STATUS_WORDS[self.status]}."
+
+    @property
     def sentence(self) -> str:
         synced = f" (synced {self.as_of[:19]} UTC)" if self.as_of else ""
-        company = f" in {self.company}" if self.company else ""
-        sentence = (
-            f"{self.output} {', '.join(self.key_names or self.key)}{company} is {_STATUS_WORDS[self.status]}{synced}."
-        )
+        return f"{self.finding.removesuffix('.')}{synced}.{self.remarks}"
+
+    @property
+    def remarks(self) -> str:
+        """Further sentences, each after a space."""
+        sentence = ""
         if self.filling:
             sentence += f" Still being filled: {', '.join(self.filling)}."
         if self.replaced:

@@ -76,7 +76,10 @@ def particulars_of(layout: Layout, row: Row) -> Particulars:
     amounts = texts((*_AMOUNTS, "debitAmount"), FieldType.DECIMAL)
     credits = [f"-{text}".removeprefix("--") for text in texts(["creditAmount"], FieldType.DECIMAL) if text != "0"]
     amount = first([text for text in amounts if text != "0"] + credits + amounts)
-    return Particulars(date, first(documents), first(accounts + own + parties), amount)
+    # A customer's card has a field called Amount too, which is no amount of a posting.
+    return Particulars(
+        date, first(documents), first(accounts + own + parties), amount if date or not own or documents else ""
+    )
 
 
 def option_name(field: Field, value: Any) -> str | None:

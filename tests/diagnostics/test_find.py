@@ -55,6 +55,7 @@ def test_a_document_is_found_on_either_side(site, cli):
     assert "1,234.50  Missing in SQL" in printed.stdout
 
 
+@pytest.mark.through_al
 @on("sqlite")
 def test_the_number_is_text_and_with_one_table_also_a_key(site, cli):
     odd = ["A*", "A..B", "A|AB", "O'B%1", "@<>A"]
@@ -101,6 +102,21 @@ def test_bc_is_not_made_to_read_a_large_table_whole(site):
     assert [(match.key_names, match.status) for match in found.matches] == [(("Order", "S-1", "10000"), "equal")]
     assert "only SQL was searched by No." in found.notes[0]
     assert [request["ranges"][0]["field"] for request in site.requests("Rows", 37)] == [3]
+
+
+@on("sqlite")
+def test_a_search_that_times_out_is_not_repeated_and_sql_still_answers(site):
+    site.steps(entry(9000, "D-1"))
+    site.copy(site.entries(FIELDS))
+    site.sync()
+    site.bc.faults([{"kind": "timeout", "above": 12, "operation": "Rows"}])
+    site.bc.requests.clear()
+
+    found = find(site.project, "D-1")
+
+    assert statuses(found) == {"9000": "equal"}
+    assert "a row missing in SQL may not show" in found.notes[0]
+    assert len(site.requests("Rows", 17)) == 1
 
 
 @on("sqlite")

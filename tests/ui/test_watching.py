@@ -4,6 +4,9 @@ import sqlite3
 from contextlib import closing
 from datetime import date, timedelta
 
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
 from bcdesk.health.status import check_status
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
@@ -93,8 +96,13 @@ def test_a_missing_and_an_extra_row_are_told_apart_and_their_document_is_found(s
     assert user.until(lambda: opened)[0].startswith("https://web.example/BC/?company=")
     assert "&page=20&" in opened[0]
     assert 'web_client = "https://web.example/BC"' in ledger.path("bcdesk.toml").read_text("utf-8")
-    user.click("Back")
+    QTest.keyClick(user.page.record.fields, Qt.Key.Key_Escape)
     user.row("Records found", "Missing in SQL")
+    user.choose("Table", ledger.settings.tables[0].label)
+    user.fill("Number", "987654")
+    user.click("Find")
+    user.click("Look for a deleted record")
+    user.see("is in neither BC nor SQL")
 
 
 def test_history_has_every_run_with_its_counts_and_log(start, ledger, bc):

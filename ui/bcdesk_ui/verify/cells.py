@@ -9,7 +9,7 @@ from bcdesk_ui.widgets.grid import GridCell, GridColumn
 from bcdesk_ui.widgets.numbers import number_text
 
 T = TypeVar("T")
-_WIDTHS = (10, 10, 7, 11)
+_WIDTHS = (10, 10, 6, 10)
 
 
 def value_cell(value: str | None, differs: bool = False) -> GridCell:

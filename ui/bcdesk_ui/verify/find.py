@@ -32,13 +32,13 @@ def _result_cell(match: Match) -> GridCell:
 
 
 def _columns(has_companies: bool) -> list[GridColumn[Match]]:
-    company = GridColumn[Match]("Company", lambda match: GridCell(match.company or "All companies", "muted"), 9, 2)
+    company = GridColumn[Match]("Company", lambda match: GridCell(match.company or "All companies", "muted"), 11, 2)
     return [
-        GridColumn("Table", lambda match: GridCell(match.output), 12, 2),
+        GridColumn("Table", lambda match: GridCell(match.output), 15, 2),
         *([company] if has_companies else []),
-        GridColumn("Key", lambda match: GridCell(", ".join(match.key_names)), 7, 1),
+        GridColumn("Key", lambda match: GridCell(", ".join(match.key_names)), 5, 1),
         *particulars_columns(lambda match: match.particulars, range(4)),
-        GridColumn("Result", _result_cell, 17),
+        GridColumn("Result", _result_cell, 15),
     ]
 
 
@@ -56,7 +56,10 @@ class FindTab(QWidget):
         self._table, self._company = DropDown("Table"), DropDown("Company")
         self._find, self._stop = Button("Find", self._start), Button("Stop", self.clear)
         self._more = Button("Show all notes", lambda: self._dialogs.start(self._show_notes()))
-        self.verdict, self._empty = Banner(self._more), EmptyState()
+        self._absent: tuple[TableCompany, tuple[str]] | None = None
+        """The table and key that were asked for and not found. The record may have been deleted."""
+        self._history = Button("Look for a deleted record", self._open_absent, glyph="history")
+        self.verdict, self._empty = Banner(self._more), EmptyState(self._history)
         self.matches = Grid("Records found", _columns(False))
         self.matches.activated.connect(self._open)
         self.matches.clicked.connect(self._open)
@@ -80,6 +83,7 @@ class FindTab(QWidget):
         self._worker.cancel()
         self.verdict.hide()
         self._more.hide()
+        self._history.hide()
         self.matches.rows.set_rows([])
         self._empty.say("text-search", "Is it BC, the copy or the report?", _HOW)
 
@@ -104,6 +108,8 @@ class FindTab(QWidget):
             is_equal = all(match.status == "equal" for match in found.matches)
             self.verdict.say("good" if is_equal else "accent", found.sentence)
         self._empty.say("text-search", found.sentence.removesuffix("."), _HOW)
+        self._absent = (TableCompany(tables[0], company), (found.text,)) if tables else None
+        self._history.setVisible(bool(tables))
         matches = sorted(found.matches, key=lambda match: not match.is_wrong)
         self.matches.rows.set_columns(_columns(len(self._workspace.draft.companies) > 1), matches)
 
@@ -117,6 +123,10 @@ class FindTab(QWidget):
     def _failed(self, problem: Problem) -> None:
         self.clear()
         self.verdict.report(problem)
+
+    def _open_absent(self) -> None:
+        if self._absent:
+            self.record_wanted.emit(*self._absent)
 
     def _open(self) -> None:
         if match := self.matches.current:

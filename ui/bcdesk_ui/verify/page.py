@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QWidget
 
 from bcdesk.diagnostics.check import project_advice
@@ -29,9 +27,14 @@ from bcdesk_ui.widgets.notices import Banner, CheckList, EmptyState
 from bcdesk_ui.widgets.text import Label, local_time
 from bcdesk_ui.workspace import Workspace
 
+
+def _change_cell(drift: Drift) -> GridCell:
+    return GridCell("Stops the sync", "bad") if drift.kind == "stops" else GridCell(drift.kind.capitalize(), "muted")
+
+
 _DRIFT_COLUMNS: list[GridColumn[Drift]] = [
     GridColumn("Table", lambda drift: GridCell(drift.output), 14),
-    GridColumn("Kind", lambda drift: GridCell(drift.kind.capitalize(), "bad" if drift.kind == "stops" else "muted"), 9),
+    GridColumn("Change", _change_cell, 14),
     GridColumn("What would happen", lambda drift: GridCell(drift.what), 40, 1),
 ]
 _AFRESH = "Each of these tables is compared afresh in each of these companies, and rows that then differ are written."
@@ -124,8 +127,6 @@ class VerifyPage(BasePage):
         self.arrange([self._export, self._repair, self._quick, self._verify], (self.tabs, 1), (self.record, 1))
         self.record.hide()
         self.tabs.bar.chosen.connect(self._tab_chosen)
-        escape = QShortcut(QKeySequence(Qt.Key.Key_Escape), self.record)
-        escape.activated.connect(self._close_record)
         workspace.run_ended.connect(self._close_record)
         self.refresh_on(workspace.run_ended, workspace.changed)
         workspace.agent_ran.connect(self._agent_ran)

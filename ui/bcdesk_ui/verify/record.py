@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QUrl
-from PySide6.QtGui import QDesktopServices
+from PySide6.QtCore import Qt, QUrl
+from PySide6.QtGui import QDesktopServices, QKeyEvent
 from PySide6.QtWidgets import QWidget
 
 from bcdesk.bc.connector.change_log import LogEntry
@@ -11,6 +11,7 @@ from bcdesk.diagnostics.trace import Trace, TracedField, trace
 from bcdesk.diagnostics.web_client import web_link
 from bcdesk.model.errors import InvalidValue, Problem
 from bcdesk.model.events import TableCompany
+from bcdesk.model.values import time_of
 from bcdesk.planning.connect import with_few_retries
 from bcdesk.project.address import web_client_address
 from bcdesk_ui.background import BackgroundWorker, in_thread
@@ -67,10 +68,14 @@ _CHANGE_COLUMNS: list[GridColumn[LogEntry]] = [
 
 
 def _origin(record: Trace) -> str:
+    synced = time_of(record.as_of or "")
+    parts = [f"Last sync {local_time(synced.timestamp())}."] if synced else []
     if run := record.written_by:
         name = "repair" if run.command == "verify" else run.command
-        return f"Written by the {name} of {local_time(run.started)}, going by when BC changed the record."
-    return "The logs do not show which run wrote it." if record.in_sql else ""
+        parts.append(f"Written by the {name} of {local_time(run.started)}, going by when BC changed it.")
+    elif record.in_sql:
+        parts.append("The logs do not show which run wrote it.")
+    return " ".join(parts) + record.remarks
 
 
 class RecordView(QWidget):
@@ -94,6 +99,12 @@ class RecordView(QWidget):
         self._tabs = Tabs(parts, self._address, self._open)
         self.setLayout(column(self.verdict, (self._tabs, 1)))
 
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self.back.click()
+        else:
+            super().keyPressEvent(event)
+
     def look_up(self, place: TableCompany, key: Sequence[str]) -> None:
         self._show(None)
         self._tabs.bar.choose("Fields")
@@ -105,9 +116,9 @@ class RecordView(QWidget):
         project = with_few_retries(self._workspace.edited_project())
         record = await in_thread(lambda _: trace(project, place.output, key, place.company or None))
         if record.is_wrong:
-            self.verdict.say("bad", record.sentence, _origin(record))
+            self.verdict.say("bad", record.finding, _origin(record))
         else:
-            self.verdict.say("good" if record.status == "equal" else "accent", record.sentence, _origin(record))
+            self.verdict.say("good" if record.status == "equal" else "accent", record.finding, _origin(record))
         self._no_fields.say("text-search", "The record is on neither side")
         self._show(record)
 
@@ -139,7 +150,7 @@ class RecordView(QWidget):
         while True:
             entry = TextField("Address in the browser", "https://server/BC")
             entry.setText(typed)
-            extra = [entry, Paragraph(mistake, tone="bad")]
+            extra = [entry, Paragraph(mistake, tone="bad")] if mistake else [entry]
             dialog = MessageDialog(
                 self, "accent", "Where do you open Business Central?", _WHY_ADDRESS, ["Save"], extra=extra
             )
