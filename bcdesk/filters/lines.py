@@ -36,6 +36,8 @@ class CarriedFilter:
     """The lines have a field of the same name, but its value need not be the header's."""
     copied: tuple[Field, ...]
     """Those of `carried` that are no part of the key, so that a line may lack the value."""
+    left_behind: tuple[Field, ...]
+    """The lines are filtered on these values of their header, and the header is not, as after a condition's removal."""
 
     @property
     def cautions(self) -> list[str]:
@@ -50,6 +52,8 @@ class CarriedFilter:
             said.append(f"A line with only a comment may have no {_names(stored)}, and is filtered as a blank.")
         if computed := tuple(field for field in self.copied if field.is_flow_field):
             said.append(f"On the lines, {_names(computed)} is a FlowField, so each sync compares all of them.")
+        if self.left_behind:
+            said.append(f"Only the lines are filtered on {_names(self.left_behind)}, so some headers will have none.")
         return said
 
 
@@ -83,7 +87,10 @@ def carry_to_lines(view: str, header: Table, lines: Table, lines_view: str = "")
     replaced = where([condition.text for condition in present if condition.text not in kept])
     added = [condition.text for condition in parse_view(view_of(wanted)).conditions]
     is_applied = set(rows_of(replaced, lines) or ()) == set(wanted)
-    return CarriedFilter(where([*added, *kept]), is_applied, carried, tuple(missing), tuple(own), tuple(copied))
+    filtered = (find_field(condition.field, lines) for condition in present if condition.text in kept)
+    left_behind = tuple(field for field in filtered if field in links.values() or field.name in _FROM_THE_HEADER)
+    carried_view = where([*added, *kept])
+    return CarriedFilter(carried_view, is_applied, carried, tuple(missing), tuple(own), tuple(copied), left_behind)
 
 
 def _links(header: Table, lines: Table) -> dict[int, Field]:

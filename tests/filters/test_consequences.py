@@ -44,6 +44,9 @@ def test_carrying_keeps_the_other_conditions_of_the_lines_and_names_what_it_cann
     assert not carried.is_applied
     assert carry(catalog, 36, view, carried.view).is_applied
     assert "FlowField" in carry(catalog, 36, "WHERE(Posting Date=FILTER(2024-01-01..))").cautions[0]
+    assert carry(catalog, 36, "", carried.view).cautions == [
+        "Only the lines are filtered on Document Type, so some headers will have none."
+    ]
     with pytest.raises(InputError):
         carry(catalog, 36, view, "WHERE(Typ=CONST(Item))")
 

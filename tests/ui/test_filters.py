@@ -1,7 +1,7 @@
 """The filter pane, worked by keyboard and mouse."""
 
 import pytest
-from PySide6.QtCore import QDate, Qt
+from PySide6.QtCore import QDate, QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QCalendarWidget, QDialog, QPlainTextEdit
 
@@ -58,11 +58,15 @@ def test_a_header_is_filtered_by_keyboard_and_its_lines_follow(pane):
     user.until(lambda: editor.rows.conditions == [FilterRow("Document Type", "Order")])
     user.click("Remove the condition")
     assert workspace.draft.tables[0].view == ""
+    user.see("Only the lines are filtered on Document Type")
 
 
 def test_dates_on_a_ledger_are_picked_explained_and_refused_for_the_reports(pane):
     user, editor, workspace = pane(17)
     editor.rows.rows[0].name.setText("Posting Date")
+    QTest.keyClick(user.entry("Value"), Qt.Key.Key_Down)
+    QTest.mouseClick(QApplication.activePopupWidget(), Qt.MouseButton.LeftButton, pos=QPoint(-30, -30))
+    assert not QApplication.activePopupWidget()
     QTest.keyClick(user.entry("Value"), Qt.Key.Key_Down)
     press(editor, Qt.Key.Key_Return)
     user.find(QCalendarWidget, "From").setSelectedDate(QDate(2024, 3, 1))

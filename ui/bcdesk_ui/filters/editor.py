@@ -71,6 +71,7 @@ class FilterEditor(QWidget):
             self.box.table = table
             self._show_text()
             self.rows.setEnabled(False)
+            self.verdict.hide()
             self._hide_consequences()
         elif self._is_checked:
             return
@@ -126,8 +127,7 @@ class FilterEditor(QWidget):
         if table and not self._wants_text and not self._are_rows_current:
             rows = await in_thread(lambda _: rows_of(view, table))
             if rows is not None and len(rows) <= _MOST_ROWS:
-                self.rows.show_rows(rows, table)
-                self.rows.setEnabled(True)
+                await self.rows.show_rows(rows, table)
                 self._are_rows_current = True
                 self._show_text()
         is_text = self._wants_text or not self._are_rows_current
@@ -183,10 +183,8 @@ class FilterEditor(QWidget):
             self._balances.say("warning", *warning)
         else:
             self._balances.hide()
-        if resolved.conditions and not self._for_export:
+        if not self._for_export:
             self._lines.offer(view, table)
-        else:
-            self._lines.withdraw()
 
     async def _count(self, resolved: ResolvedView, table: Table) -> None:
         draft = self._workspace.draft

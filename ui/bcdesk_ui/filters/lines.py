@@ -37,7 +37,7 @@ class LinesOffer(QWidget):
 
     def offer(self, view: str, header: Table) -> None:
         entries = [entry for entry in self._workspace.draft.tables if entry.ref == lines_of(header)]
-        if entries:
+        if any(view or entry.view for entry in entries):
             self._worker.start(self._work_out(view, header, entries))
         else:
             self.withdraw()
@@ -51,8 +51,10 @@ class LinesOffer(QWidget):
         self._offer = view, header, entry, plan.view
         name = lines.name if len(entries) == 1 else entry.title
         fields = ", ".join(field.name for field in plan.carried)
-        is_partial = bool(plan.missing or plan.own)
-        if not plan.carried:
+        is_partial = bool(plan.missing or plan.own or plan.left_behind)
+        if not (plan.carried or plan.missing or plan.own):
+            self._banner.say("warning", f"{name} has a filter that this table lacks.", " ".join(plan.cautions))
+        elif not plan.carried:
             self._banner.say("warning", f"{name} cannot take this filter.", " ".join(plan.cautions))
         elif plan.is_applied:
             what = f"{name} has the same filter on {fields}."
@@ -62,7 +64,7 @@ class LinesOffer(QWidget):
             self._banner.say("warning", what, " ".join([f"It can take the filter on {fields}.", *plan.cautions]))
         self._carry.setVisible(not plan.is_applied)
         self._carry.setEnabled(True)
-        self.show()
+        self.setVisible(bool(plan.carried or plan.cautions))
 
     def _apply(self) -> None:
         if self._offer:

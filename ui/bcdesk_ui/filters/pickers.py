@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from datetime import date
 from typing import Any
 
-from PySide6.QtCore import QDate, QPoint, QRect, Qt, Signal
+from PySide6.QtCore import QDate, QEvent, QPoint, QRect, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QTextCharFormat
 from PySide6.QtWidgets import QApplication, QCalendarWidget, QDialog, QListWidget, QListWidgetItem, QToolButton, QWidget
 
@@ -106,12 +106,12 @@ class PickList(QListWidget):
         if is_enter or event.key() == Qt.Key.Key_Escape:
             self.close()
 
-    def mousePressEvent(self, event: QMouseEvent) -> None:
+    def event(self, event: QEvent) -> bool:
         """A popup gets the clicks outside it too, and a list does not close on them by itself."""
-        if self.rect().contains(event.position().toPoint()):
-            super().mousePressEvent(event)
-        else:
-            self.close()
+        is_press = event.type() == QEvent.Type.MouseButtonPress
+        if is_press and isinstance(event, QMouseEvent) and not self.rect().contains(event.position().toPoint()):
+            return self.close()
+        return super().event(event)
 
     def _pick(self, index: int) -> None:
         if self._ticked is None:

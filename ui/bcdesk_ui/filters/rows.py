@@ -1,5 +1,6 @@
 """A filter as rows of field and value."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import partial
@@ -131,13 +132,17 @@ class ConditionRows(QWidget):
     def conditions(self) -> list[FilterRow]:
         return [each.condition for each in self.rows]
 
-    def show_rows(self, conditions: Sequence[FilterRow], table: Table) -> None:
+    async def show_rows(self, conditions: Sequence[FilterRow], table: Table) -> None:
         """There is always a row, so that a first condition needs no click to begin."""
+        self.setEnabled(False)
         for each in list(self.rows):
             self._drop(each)
         self._table, self._fields = table, field_choices(table)
         for condition in conditions or [FilterRow()]:
             self._append(condition)
+            # Making many rows in one go would stall the window.
+            await asyncio.sleep(0)
+        self.setEnabled(True)
 
     def show_mistakes(self, mistakes: Sequence[Wording]) -> None:
         for each, mistake in zip(self.rows, mistakes, strict=False):
