@@ -316,6 +316,10 @@ def test_saving_says_what_the_next_run_would_do_unasked(start, customers):
     user.find(QPlainTextEdit, "Filter").setPlainText("WHERE(No.=CONST(10000))")
     user.click("Save")
     user.see("will stop its table")
-    assert "deletes the copied rows of Customer" in user.text
+    assert "deletes the copied rows" not in user.text
+    user.click("Cancel")
+    customers.path("replica.db").write_text("A database that cannot be read may have rows.")
+    user.click("Save")
+    user.see("deletes the copied rows of Customer")
     user.click("Cancel")
     assert not customers.changed_outside

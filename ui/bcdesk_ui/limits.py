@@ -9,6 +9,8 @@ class WindowLimits:
     """The time between two checks of the project's file, or of the mapping file that is shown."""
     run_poll_milliseconds: int = 1000
     """The time between two checks for a new run, or of the agent's state."""
+    save_check_seconds: float = 5
+    """Saving a filter waits this long for the database to say whether the table has been loaded."""
     agent_refresh_seconds: float = 10
     """Pages are refreshed for the agent's routine runs at most this often."""
     long_run_seconds: float = 30

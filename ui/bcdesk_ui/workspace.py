@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,7 @@ from bcdesk.mapping import MappingFile
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.project import Project, Settings
 from bcdesk.setup.draft import ProjectDraft
+from bcdesk.setup.first_load import never_loaded
 from bcdesk.setup.mistakes import checked_settings
 from bcdesk.setup.saving import save_draft
 from bcdesk_ui.background import BackgroundWorker, in_thread
@@ -152,10 +155,16 @@ class Workspace(QObject):
         with locating_mistakes():
             return checked_settings(draft, self.project, quoted_label)
 
-    @property
-    def save_warnings(self) -> list[str]:
+    async def save_warnings(self) -> list[str]:
         """The user must see these before saving, since the next scheduled run acts on the change unasked."""
-        return self.draft.save_warnings(self._saved if self.project else None)
+        draft, saved = self.draft, self._saved if self.project else None
+        if draft.save_warnings(saved) != draft.save_warnings(saved, unloaded=draft.tables):
+            # The database is asked now, since a scheduled run may have loaded a table. No answer leaves the warning.
+            with suppress(BcdeskError, asyncio.TimeoutError):
+                asking = in_thread(partial(never_loaded, self.edited_project()))
+                unloaded = await asyncio.wait_for(asking, self.limits.save_check_seconds)
+                return self.draft.save_warnings(saved, unloaded if self.draft == draft else ())
+        return self.draft.save_warnings(saved)
 
     def catalog(self) -> Catalog:
         """Returns Business Central's catalog for the draft's sign-in. The pages share it, and so share its cache."""
@@ -238,8 +247,9 @@ class Workspace(QObject):
 async def saved_project(parent: QWidget, workspace: Workspace, verb: str, reason: str) -> Project | None:
     """Asks to save first, for work that reads the project's files. Returns None if the user declines."""
     await workspace.check_file()
-    text = "\n\n".join([reason, *workspace.save_warnings])
-    title, is_safe = f"Save the changes and {verb}?", not workspace.save_warnings
+    warnings = await workspace.save_warnings()
+    text = "\n\n".join([reason, *warnings])
+    title, is_safe = f"Save the changes and {verb}?", not warnings
     if workspace.is_edited and not await ask(parent, title, text, f"Save and {verb}", is_safe=is_safe):
         return None
     return await workspace.save()

@@ -137,8 +137,9 @@ class ProjectOpener(QObject):
         if not (workspace and workspace.is_edited):
             return True
         title = f"Save the changes to {workspace.name}?"
-        text = "\n\n".join(["They are lost if you leave without saving.", *workspace.save_warnings])
-        choice = await ask(self._window, title, text, "Discard", "Save", is_safe=not workspace.save_warnings)
+        warnings = await workspace.save_warnings()
+        text = "\n\n".join(["They are lost if you leave without saving.", *warnings])
+        choice = await ask(self._window, title, text, "Discard", "Save", is_safe=not warnings)
         if choice == "Save":
             await workspace.save()
         return bool(choice)

@@ -243,7 +243,7 @@ class ProjectView(QWidget):
             self.page.show_tab(tab)
 
     async def _save(self) -> None:
-        concerns = "\n\n".join(self.workspace.save_warnings)
+        concerns = "\n\n".join(await self.workspace.save_warnings())
         if not concerns or await ask(self, "Save these changes?", concerns, "Save anyway"):
             await self.workspace.save()
 
