@@ -1,21 +1,13 @@
 """The button that each matter gets. It is chosen by the matter's code and typed remedies, never by its words."""
 
 from dataclasses import dataclass
-from itertools import chain
 
 from bcdesk.health.briefing import Matter
-from bcdesk.model.errors import Problem
-from bcdesk.model.remedies import Remedy, StoredRemedy, parts_of
+from bcdesk.model.remedies import Remedy
 from bcdesk.runs.request import Command, RunRequest
-from bcdesk_ui.home.places import PLACES
+from bcdesk_ui.places import PLACES, OpenPlace, open_place
 
 _REPAIR = "Every value is compared with Business Central, and the rows that differ are written anew."
-
-
-@dataclass(frozen=True)
-class OpenPlace:
-    label: str
-    place: str
 
 
 @dataclass(frozen=True)
@@ -41,25 +33,6 @@ class ReviewHeld:
 
 Fix = OpenPlace | StartRun | ReviewLeftovers | ReviewHeld
 
-_LABELS = {
-    "Data": "Open Data",
-    "Files": "Open Files",
-    "Reports": "See the entries",
-    "Run": "Show the run",
-    "Schedule/After a run": "Open After a run",
-    "Schedule/Agent": "Check the agent",
-    "Schedule/Alerts": "Check the alerts",
-    "Schedule/Schedules": "Open the schedules",
-    "Schedule/Task Scheduler": "Check the tasks",
-    "Settings/Connection": "Check the connection",
-}
-_PLACES_BY_CODE = {
-    "Data": ("table.", "field.", "filter.", "mapping.", "endpoint."),
-    "Settings/Connection": (
-        *("sign_in.", "company.", "bc.unreachable", "bc.certificate", "bc.proxy", "bc.environment", "bc.forbidden"),
-        *("sql.login", "sql.unreachable", "sql.certificate", "sql.no_database", "sql.no_driver", "sql.permission"),
-    ),
-}
 _PLACES_BY_CHECK = {
     "agent": "Schedule/Agent",
     "database": "Settings/Connection",
@@ -72,8 +45,8 @@ _PLACES_BY_CHECK = {
 def fixes_of(matter: Matter) -> list[Fix]:
     """The first is the one to try first."""
     if matter.is_under_way:
-        return [_open("Run")]
-    opened: list[Fix] = [_open(PLACES[remedy]) for remedy in matter.remedies if remedy in PLACES]
+        return [open_place("Run")]
+    opened: list[Fix] = [open_place(PLACES[remedy]) for remedy in matter.remedies if remedy in PLACES]
     places = opened[:1]
     match matter.code:
         case "status.different":
@@ -104,25 +77,13 @@ def fixes_of(matter: Matter) -> list[Fix]:
     if Remedy.SYNC in matter.remedies:
         return [_run("Sync it", "sync", matter)]
     if matter.check in _PLACES_BY_CHECK:
-        return places or [_open(_PLACES_BY_CHECK[matter.check])]
+        return places or [open_place(_PLACES_BY_CHECK[matter.check])]
     return places or ([OpenPlace("See the log", "History")] if matter.check == "run" else [])
-
-
-def place_of(problem: Problem) -> OpenPlace | None:
-    """Where a run's failure is put right, if the window has a place for that."""
-    remedies = (Remedy[part.name] for part in parts_of(problem.step) if isinstance(part, StoredRemedy))
-    by_remedy = (PLACES[remedy] for remedy in remedies if remedy in PLACES)
-    by_code = (place for place, codes in _PLACES_BY_CODE.items() if problem.code.startswith(codes))
-    return next(map(_open, chain(by_remedy, by_code)), None)
 
 
 def does_the_step(matter: Matter) -> bool:
     """Whether the button does all that the next step says, so that the words can be left out."""
     return matter.code == "status.leftovers" or matter.step in (Remedy.SYNC, Remedy.REPAIR)
-
-
-def _open(place: str) -> OpenPlace:
-    return OpenPlace(_LABELS[place], place)
 
 
 def _run(label: str, command: Command, matter: Matter) -> StartRun:

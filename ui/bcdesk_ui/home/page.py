@@ -5,11 +5,12 @@ from bcdesk.journal.wording import counted
 from bcdesk.runs.request import RunRequest
 from bcdesk_ui.background import BackgroundWorker, call_every
 from bcdesk_ui.data.leftovers import review_leftovers
-from bcdesk_ui.home.fixes import Fix, OpenPlace, ReviewHeld, ReviewLeftovers, StartRun
+from bcdesk_ui.home.fixes import Fix, ReviewHeld, ReviewLeftovers, StartRun
 from bcdesk_ui.home.matters import TONES, MatterList
 from bcdesk_ui.home.run_strip import RunStrip
 from bcdesk_ui.home.tables import TableStates
 from bcdesk_ui.page import BasePage
+from bcdesk_ui.places import OpenPlace
 from bcdesk_ui.run.next_requests import confirm_request
 from bcdesk_ui.run.watcher import RunWatcher
 from bcdesk_ui.theme import Tone

@@ -11,9 +11,9 @@ from bcdesk.model.errors import Problem
 from bcdesk.model.events import Event, Progress
 from bcdesk.runs.request import Command, RunRequest
 from bcdesk_ui.background import BackgroundWorker, in_thread
-from bcdesk_ui.home.fixes import OpenPlace, place_of
 from bcdesk_ui.install_dialog import InstallButton
 from bcdesk_ui.page import BasePage
+from bcdesk_ui.places import OpenPlace, place_of
 from bcdesk_ui.run.log import LogView
 from bcdesk_ui.run.next_requests import confirm_request, is_held_back, resume_request
 from bcdesk_ui.run.overall import RunOverall, shown_status

@@ -1,6 +1,10 @@
 """Where in the window each remedy is carried out."""
 
-from bcdesk.model.remedies import Remedy
+from dataclasses import dataclass
+from itertools import chain
+
+from bcdesk.model.errors import Problem
+from bcdesk.model.remedies import Remedy, StoredRemedy, parts_of
 
 _REMEDIES = {
     "Data": [
@@ -67,3 +71,40 @@ _REMEDIES = {
     ],
 }
 PLACES = {remedy: place for place, remedies in _REMEDIES.items() for remedy in remedies}
+_LABELS = {
+    "Data": "Open Data",
+    "Files": "Open Files",
+    "Reports": "See the entries",
+    "Run": "Show the run",
+    "Schedule/After a run": "Open After a run",
+    "Schedule/Agent": "Check the agent",
+    "Schedule/Alerts": "Check the alerts",
+    "Schedule/Schedules": "Open the schedules",
+    "Schedule/Task Scheduler": "Check the tasks",
+    "Settings/Connection": "Check the connection",
+}
+_PLACES_BY_CODE = {
+    "Data": ("table.", "field.", "filter.", "mapping.", "endpoint."),
+    "Settings/Connection": (
+        *("sign_in.", "company.", "bc.unreachable", "bc.certificate", "bc.proxy", "bc.environment", "bc.forbidden"),
+        *("sql.login", "sql.unreachable", "sql.certificate", "sql.no_database", "sql.no_driver", "sql.permission"),
+    ),
+}
+
+
+@dataclass(frozen=True)
+class OpenPlace:
+    label: str
+    place: str
+
+
+def open_place(place: str) -> OpenPlace:
+    return OpenPlace(_LABELS[place], place)
+
+
+def place_of(problem: Problem) -> OpenPlace | None:
+    """Where a run's failure is put right, if the window has a place for that."""
+    remedies = (Remedy[part.name] for part in parts_of(problem.step) if isinstance(part, StoredRemedy))
+    by_remedy = (PLACES[remedy] for remedy in remedies if remedy in PLACES)
+    by_code = (place for place, codes in _PLACES_BY_CODE.items() if problem.code.startswith(codes))
+    return next(map(open_place, chain(by_remedy, by_code)), None)
