@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,11 @@ from bcdesk.destinations.writing.precommand import own_schema
 from bcdesk.files.paths import find_in_any_case
 from bcdesk.files.reading import read_text
 from bcdesk.files.writing import write_text
+from bcdesk.journal.wording import counted
 from bcdesk.mapping import MappingFile, sql_name
 from bcdesk.model.errors import BcdeskError, HeldBack, InputError
 from bcdesk.model.names import avoid_device_name, is_among, join_first, numbered_names
+from bcdesk.model.redaction import redact
 from bcdesk.model.remote import RemoteFile
 from bcdesk.model.tables import Table
 from bcdesk.planning.browsing import browsing_company
@@ -29,6 +32,7 @@ from bcdesk.secrets.export_secrets import export_secret
 from bcdesk.secrets.passwords import database_secret, store_password
 from bcdesk.secrets.store import Secret
 
+REPORT_FILE = "bccl-import.txt"
 _SERVICE_FILE = "BCCL_Service.json"
 
 
@@ -39,6 +43,36 @@ class ImportResult:
     """These are the things that the scripts did which could lose data or leak a secret."""
     not_understood: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def report(self) -> str:
+        parts = {
+            "Projects": [
+                f"{project.folder}: {counted(len(project.settings.tables), 'table')}, "
+                f"{counted(len(project.settings.exports), 'export')}"
+                for project in self.projects
+            ],
+            "Unsafe in the scripts": self.unsafe,
+            "Not imported": self.not_understood,
+            "Notes": self.notes,
+        }
+        return "\n\n".join("\n- ".join([title, *dict.fromkeys(lines)]) for title, lines in parts.items() if lines)
+
+
+def kept_report(folder: Path) -> str:
+    """The reports of all imports into a project, newest first. It is empty if there has been none."""
+    return read_text(folder / REPORT_FILE, "import report") if (folder / REPORT_FILE).exists() else ""
+
+
+def _keep_report(result: ImportResult, scripts: Sequence[Path]) -> None:
+    heading = f"Imported on {datetime.now().astimezone():%Y-%m-%d %H:%M} from {', '.join(map(str, scripts))}"
+    text = f"{heading}\n\n{result.report}\n"
+    for project in result.projects:
+        try:
+            write_text(project.folder / REPORT_FILE, "\n\n".join(filter(None, [text, kept_report(project.folder)])))
+        except BcdeskError as error:
+            # The project is written by now, so the import itself has not failed.
+            result.notes.append(f"This report was not kept. {error}")
 
 
 class _ImportedProject:
@@ -270,6 +304,10 @@ def import_scripts(
         )
     result.notes += [f"Confirmed for {change}." for change in changes]
     result.projects = [draft.write() for draft in drafts]
+    # A message may quote a word of a line, and a mistyped line may have its secret in any place.
+    for said in (result.unsafe, result.not_understood, result.notes):
+        said[:] = [redact(line, survey.secrets) for line in said]
+    _keep_report(result, scripts)
     return result
 
 

@@ -65,6 +65,7 @@ class ScriptSurvey:
     unsafe: dict[str, list[str]] = field(default_factory=dict)
     """Each finding comes with the lines that it is about."""
     skipped: list[str] = field(default_factory=list)
+    secrets: set[str] = field(default_factory=set, repr=False)
     notes: list[str] = field(default_factory=list)
     _files: dict[str, FileLine] = field(default_factory=dict)
 
@@ -88,6 +89,7 @@ class ScriptSurvey:
                 if line.remember:
                     remembered = own.filled_from(remembered)
                 secrets = {own.secret, own.connect and server_of(own.connect, Path()).password, line.output_password}
+                self.secrets |= secrets
                 # A secret that came from a variable of the environment is not written in the script.
                 if any(secrets - set(os.environ.values())):
                     self._note_unsafe(_SECRET, call)

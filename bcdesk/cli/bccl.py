@@ -151,4 +151,5 @@ def import_scripts(
     ):
         if lines:
             click.echo(sanitize(f"\n{title}:" + "".join(f"\n  - {line}" for line in dict.fromkeys(lines))))
-    click.echo("\nNext, in the project's folder: `bcdesk check`, then `bcdesk load`, which shows what it would alter.")
+    click.echo(f"\nThe project's folder keeps the reports of its imports in {importing.REPORT_FILE}.")
+    click.echo("Next, in the project's folder: `bcdesk check`, then `bcdesk load`, which shows what it would alter.")

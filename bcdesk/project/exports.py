@@ -18,7 +18,8 @@ FileFormat = Literal["csv", "json", "xml", "xlsx"]
 FORMATS: tuple[str, ...] = get_args(FileFormat)
 COMPANY = "{company}"
 _OWN_FILES = re.compile(
-    r"bcdesk\.toml|bcdesk-(id|hosts)\.json|(logs|mapping|tasks)/.*|(first)?runbccl\.cmd|(runbook|beforethevisit)\.html"
+    r"bcdesk\.toml|bccl-import\.txt|bcdesk-(id|hosts)\.json|(logs|mapping|tasks)/.*|"
+    r"(first)?runbccl\.cmd|(runbook|beforethevisit)\.html"
 )
 
 

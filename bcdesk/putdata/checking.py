@@ -1,10 +1,12 @@
 """Reading a whole file, and checking each of its values and keys against the table's definition."""
 
+import hashlib
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from io import BufferedReader
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -37,6 +39,9 @@ def checked_file(request: WriteRequest, control: RunControl) -> Iterator[tuple[C
     )
     with ExitStack() as stack:
         with _private_copy(request.path) as data:
+            if request.fingerprint and _fingerprint(data) != request.fingerprint:
+                what = f"{request.path.name} has changed since its preview, so nothing was written."
+                raise InputError("putdata.changed", what, "Preview it again.")
             file = InputFile(
                 request.path.name,
                 data,
@@ -55,6 +60,16 @@ def checked_file(request: WriteRequest, control: RunControl) -> Iterator[tuple[C
                 for reading in shown_by_file.readings.values():
                     control.warn(f"{file.name}: {reading}, as the file's other values show.")
         yield rows, mistakes
+
+
+def fingerprint_of(path: Path) -> str:
+    with _private_copy(path) as data:
+        return _fingerprint(data)
+
+
+def _fingerprint(data: BinaryIO) -> str:
+    data.seek(0)
+    return hashlib.file_digest(cast(BufferedReader, data), "sha256").hexdigest()
 
 
 @contextmanager

@@ -19,6 +19,8 @@ class WriteRequest:
     mapping: MappingFile | None = None
     restart: bool = False
     """Forgets which rows went in when this file was last left unfinished, so that all its rows are written."""
+    fingerprint: str = ""
+    """If it is given, a file with any other content is refused."""
 
     @property
     def triggers(self) -> tuple[bool, bool, bool]:

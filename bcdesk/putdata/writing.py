@@ -12,7 +12,7 @@ from bcdesk.bc.writing import open_writer
 from bcdesk.model.control import RunControl
 from bcdesk.model.destination import RowCounts
 from bcdesk.model.errors import BcdeskError, Cancelled, ExitCode
-from bcdesk.model.events import Planned, Progress, TableCompany, TableFinished
+from bcdesk.model.events import Message, Planned, Progress, TableCompany, TableFinished
 from bcdesk.model.remedies import sentences
 from bcdesk.model.writing import (
     MOST_BATCH_ROWS,
@@ -33,6 +33,9 @@ from bcdesk.putdata.mistakes import MOST_LISTED, Mistakes, describe
 from bcdesk.putdata.request import WriteRequest
 from bcdesk.putdata.unfinished import UnfinishedFile, open_unfinished, unwritable_error
 
+UNFINISHED = "putdata.unfinished"
+STOPPED = "putdata.stopped"
+"""The code of the message that says which rows had gone in when a write was cancelled."""
 _GO_ON = "To go on, run the same line again: it leaves out the rows that went in."
 
 
@@ -98,11 +101,13 @@ class _Run:
         if not (self.mistakes.count or self.request.restart):
             self.unfinished.resume(self.rows, self.writer)
         outcomes: Counter[Outcome] = Counter()
+        total = len(self.rows)
         compared = (row for row in self.rows if not (row.is_done and row.checked.is_numbered))
         for batch in batches_of(self.request, self.rows, compared, MOST_BATCH_ROWS):
             if self.mistakes.count > MOST_LISTED:
                 break
             self.control.check()
+            self.control.report(Progress(self.name, "comparing", outcomes.total(), total))
             result = self.writer.preview(batch.batch)
             for failure in result.failures:
                 self.mistakes.add(*batch.locate(failure))
@@ -118,10 +123,11 @@ class _Run:
                     show(_change(batch, index, found))
         self.mistakes.refuse_file()
         if self.rows.outcomes():
-            self.control.warn(
+            text = (
                 f"{self.request.path.name} was left unfinished. What went in then is not written again: "
                 f"{self.rows.describe(done=True)}. --restart would write all rows."
             )
+            self.control.report(Message("warning", text, code=UNFINISHED))
         return outcomes
 
     def _check_key(self, row: CheckedRow, outcome: Outcome) -> None:
@@ -139,6 +145,7 @@ class _Run:
         if self.request.restart:
             self.unfinished.forget()
         done, total = self.rows.outcomes().total(), len(self.rows)
+        self.control.report(Progress(self.name, "writing", done, total))
         pending = (row for row in self.rows if not row.is_done)
         for batch in batches_of(self.request, self.rows, pending, self.control.limits.written_rows):
             result = self._send(batch)
@@ -177,7 +184,7 @@ class _Run:
         else:
             progress += f"Not gone in: {self.rows.describe(done=False)}."
         if error.exit_code == ExitCode.CANCELLED:
-            self.control.warn(f"{progress} {_GO_ON}")
+            self.control.report(Message("warning", f"{progress} {_GO_ON}", code=STOPPED))
             return Cancelled()
         return BcdeskError(error.code, f"{error.what} {progress}", sentences(error.step, _GO_ON))
 

@@ -34,7 +34,7 @@ _BUSY_PAUSE_SECONDS = 1
 def run_exports(project: Project, request: RunRequest, control: RunControl) -> list[BcdeskError]:
     """Returns the errors of single exports, and raises one that stops the whole run."""
     if not project.settings.exports:
-        step = f"Add one on the window's Exports page, or add [[exports]] to {FILE_NAME}."
+        step = f"Add one on the window's Files page, or add [[exports]] to {FILE_NAME}."
         raise InputError("project.no_exports", "The project lists no exports.", step)
     exports = pick_exports(project.settings.exports, request.exports)
     # The exports are announced before BC is asked, so that the status knows which of them a failure concerns.

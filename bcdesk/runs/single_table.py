@@ -31,7 +31,14 @@ _MARKER_OWNER = "bcc1bcc1-0000-4000-8000-000000000001"
 
 @contextmanager
 def single_table_run(
-    project: Project | None, command: str, name: str, listener: EventHandler, stop: threading.Event, limits: RunLimits
+    project: Project | None,
+    command: str,
+    name: str,
+    listener: EventHandler,
+    stop: threading.Event,
+    limits: RunLimits,
+    *,
+    alerts: bool = True,
 ) -> Iterator[RunControl]:
     """Keeps a journal of the block. In a project, it alerts of a failure, and of the next success under this `name`."""
     state = RunState()
@@ -47,7 +54,7 @@ def single_table_run(
                 yield control
                 control.report(RunFinished("done", ExitCode.DONE))
     finally:
-        if project and record_line(project, name, state):
+        if project and alerts and record_line(project, name, state):
             after_run(project, state, warn)
 
 

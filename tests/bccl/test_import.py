@@ -65,6 +65,18 @@ def run_import(cli, scripts, tmp_path):
     return run
 
 
+def test_the_project_keeps_the_report_of_each_import_without_secrets(run_import, tmp_path, vault):
+    first = run_import()
+    run_import("--confirm", text=SCRIPT.replace(":: Customers", "BCCL -t getdata -s table=bc-hunter -o X\nbc-hunter"))
+
+    kept = (tmp_path / "project" / "bccl-import.txt").read_text("utf-8")
+    newer, older = kept.split("Imported on ")[1:]
+    assert first["unsafe"]
+    assert all(line in older for line in first["unsafe"] + first["notes"])
+    assert "***" in newer
+    assert "hunter" not in kept
+
+
 def test_a_script_becomes_a_project_with_the_same_names(run_import, tmp_path, vault):
     report = run_import()
 

@@ -389,6 +389,54 @@ def reports(user, folder, take):
         take("reports-failing")
 
 
+def files(user, folder, take):
+    with DemoServer(rows=1000) as bc:
+        project = write_project(folder, bc.url, bc.companies)
+        user.window.opener.open(project.folder)
+        user.until(lambda: user.window.view and user.window.view.workspace.folder == project.folder)
+        user.go("Files")
+        take("files-empty")
+        user.click("Add export…")
+        user.fill("Table", "ledger")
+        user.row("Matching tables", "Cust. Ledger Entry")
+        take("export-search")
+        user.select("Matching tables", "Cust. Ledger Entry")
+        user.choose("Write to", "SFTP server")
+        user.fill("Server", "files.example.com")
+        user.fill("User", "cronus")
+        take("export")
+        user.click("OK")
+        user.row("Exports", "Not written yet")
+        take("files")
+
+        rows = [f"{no};{name} Ltd;25000" for no, name in bc.rows(18, [1, 2])[:3]] + ["C100;Fabrikam;5000"]
+        text = "\n".join(["No.;Name;Credit Limit (LCY)", *rows])
+        project.path("customers.csv").write_text(f"{text}\nC100;Contoso;12 kr")
+        user.click("Import a file…")
+        user.fill("File", "customers.csv")
+        user.fill("Table", "customer")
+        user.select("Matching tables", "Customer")
+        take("import-empty")
+        user.choose("Company", bc.companies[0])
+        user.click("Preview")
+        user.see("2 mistakes")
+        take("import-mistakes")
+        project.path("customers.csv").write_text(text)
+        user.click("Preview")
+        user.see("to insert")
+        take("import")
+        user.click("Write to BC…")
+        user.see("cannot be undone")
+        take("import-question")
+        user.click("Write to BC")
+        user.see("Done:")
+        user.click("File options")
+        take("import-done")
+        user.click("Close")
+        user.wait_until_idle()
+        user.window.opener.release()
+
+
 def agent(user, folder, take):
     with DemoServer(rows=60_000) as bc:
         project = write_project(folder, bc.url, bc.companies[:1])
@@ -488,6 +536,7 @@ def main():
         new_project(user, take)
         operations(user, Path(scratch, "Operations"), take)
         reports(user, Path(scratch, "Reports"), take)
+        files(user, Path(scratch, "Files"), take)
         agent(user, Path(scratch, "Agent"), take)
         endpoints(user, Path(scratch, "Endpoints"), take)
         user.window.opener.release()

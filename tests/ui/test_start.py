@@ -59,6 +59,9 @@ def test_scripts_are_imported_with_what_they_leave_out_and_a_report(start, bc, t
 
     assert user.entry("Customer").text() == "Contoso"
     assert [each.output for each in user.window.view.workspace.draft.tables] == ["Clients"]
+    user.go("Files")
+    user.click("BCCL import report")
+    assert "putdata" in user.find(QPlainTextEdit, "Import report").toPlainText()
 
 
 def test_an_import_asks_before_it_changes_a_table_that_the_project_has(start, project, tmp_path, vault):

@@ -58,6 +58,11 @@ class MappingFileDialog(QDialog):
         self.resize(min(1100, parent.window().width() - 40), min(720, parent.window().height() - 40))
         self._show(mapping)
 
+    @property
+    def path(self) -> Path:
+        """The file that was last saved, or else the one that was opened."""
+        return self._path
+
     def check_against(self, catalog: Catalog, endpoints: list[str]) -> None:
         self._checker.start(self._check(catalog, endpoints))
 

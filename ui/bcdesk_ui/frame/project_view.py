@@ -12,7 +12,7 @@ from bcdesk.model.errors import Problem
 from bcdesk.project import FILE_NAME
 from bcdesk_ui.background import BackgroundWorker, call_every, cancel_workers
 from bcdesk_ui.data.page import TablesPage
-from bcdesk_ui.exports.page import ExportsPage
+from bcdesk_ui.files.page import FilesPage
 from bcdesk_ui.history import HistoryPage
 from bcdesk_ui.home.page import HomePage
 from bcdesk_ui.mapping.page import MappingPage
@@ -44,7 +44,7 @@ PAGES: tuple[type[BasePage], ...] = (
     MappingPage,
     VerifyPage,
     ReportsPage,
-    ExportsPage,
+    FilesPage,
     SchedulePage,
     SettingsPage,
 )
@@ -194,7 +194,7 @@ class ProjectView(QWidget):
         for page in self.pages.values():
             page.on_open()
         draft = self.workspace.draft
-        without_tables = ExportsPage if draft.exports else SettingsPage
+        without_tables = FilesPage if draft.exports else SettingsPage
         self._enter(self.workspace.first_page or (RunPage if draft.tables else without_tables).title)
 
     def close_pages(self) -> None:

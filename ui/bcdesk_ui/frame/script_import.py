@@ -13,8 +13,9 @@ from bcdesk.journal.wording import counted
 from bcdesk.model.errors import HeldBack
 from bcdesk.project import FILE_NAME, Project
 from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.files.script_report import report_view
 from bcdesk_ui.frame.new_project import NewProjectDialog
-from bcdesk_ui.widgets.controls import CodeView, TextField
+from bcdesk_ui.widgets.controls import TextField
 from bcdesk_ui.widgets.dialogs import MessageDialog, ask
 from bcdesk_ui.widgets.layout import Form
 from bcdesk_ui.widgets.text import Label
@@ -73,19 +74,13 @@ class ImportDialog(NewProjectDialog):
 
 
 def import_report(parent: QWidget, imported: ImportResult) -> MessageDialog:
-    projects = [f"{project.folder}: {counted(len(project.settings.tables), 'table')}" for project in imported.projects]
-    parts = {
-        "Projects": projects,
-        "Unsafe in the scripts": imported.unsafe,
-        "Not imported": imported.not_understood,
-        "Notes": imported.notes,
-    }
-    details = CodeView("Import report", wraps=True)
-    sections = ["\n- ".join([title, *dict.fromkeys(lines)]) for title, lines in parts.items() if lines]
-    details.show_text("\n\n".join(sections))
+    details = report_view(imported.report)
     skipped = len(imported.not_understood)
     title = f"Imported, except for {counted(skipped, 'line')}" if skipped else "The scripts are imported"
-    text = "Test the connection next. The first load shows what it would alter in your tables, and asks."
+    text = (
+        "Test the connection next. The first load shows what it would alter in your tables, and asks. "
+        "You can read this report again on the Files page."
+    )
     dialog = MessageDialog(
         parent, "warning" if skipped else "good", title, text, dismiss="Open the project", extra=[(details, 100)]
     )

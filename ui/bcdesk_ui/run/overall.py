@@ -2,9 +2,7 @@
 
 import time
 
-from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent
-from PySide6.QtWidgets import QProgressBar, QWidget
+from PySide6.QtWidgets import QWidget
 
 from bcdesk.journal import RunState
 from bcdesk.journal.estimate import Estimate, estimate, time_left_words, waiting_words
@@ -12,10 +10,11 @@ from bcdesk.journal.outcome import outcome, unit_of
 from bcdesk.journal.wording import STATUS_WORDS, duration
 from bcdesk_ui.run.next_requests import is_held_back
 from bcdesk_ui.run.progress import status_style
-from bcdesk_ui.theme import Tone, colours
+from bcdesk_ui.theme import Tone
 from bcdesk_ui.widgets.controls import Glyph
 from bcdesk_ui.widgets.layout import column, row
 from bcdesk_ui.widgets.numbers import number_text
+from bcdesk_ui.widgets.progress_bar import ProgressBar
 from bcdesk_ui.widgets.text import ElidedLabel, Label, Paragraph
 
 _STEPS = 1000
@@ -27,26 +26,6 @@ _DOING = {
     "export": "Exporting",
     "reconcile": "Reconciling",
 }
-
-
-class _Bar(QProgressBar):
-    def __init__(self) -> None:
-        super().__init__()
-        self.setAccessibleName("Overall progress")
-        self.setRange(0, _STEPS)
-        self.setFixedHeight(8)
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        track = QRectF(self.rect())
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(QColor(colours().line))
-            painter.drawRoundedRect(track, 4, 4)
-            if self.value() > 0:
-                track.setWidth(max(8, track.width() * self.value() / _STEPS))
-                painter.setBrush(colours().of("accent"))
-                painter.drawRoundedRect(track, 4, 4)
 
 
 def shown_status(state: RunState) -> str:
@@ -62,7 +41,7 @@ class RunOverall(QWidget):
         super().__init__()
         self._glyph = Glyph("clock-outline", size=28)
         self.sentence = Paragraph(kind="heading")
-        self.bar = _Bar()
+        self.bar = ProgressBar("Overall progress", _STEPS)
         self.status = Label(kind="strong")
         self.detail = ElidedLabel(tone="muted")
         self.time_left = Label(kind="strong")

@@ -115,3 +115,9 @@ def panes(name: str, orientation: Qt.Orientation, *parts: tuple[QWidget, int]) -
     # Sizes beyond any screen's are scaled down in proportion.
     splitter.setSizes([share * 1000 for _, share in parts])
     return splitter
+
+
+def fit_dialog(dialog: QWidget, width: int, height: int) -> None:
+    """Gives the dialog that size, as far as it stays within its window."""
+    room = dialog.parentWidget() or dialog
+    dialog.resize(min(width, room.width() - 40), min(height, room.height() - 30))

@@ -1,7 +1,4 @@
-"""What a person gives for an export's server: a password or a key, and the confirmation of its host key.
-
-Each function returns a sentence on what it did, which is empty if the person declined.
-"""
+"""What a person gives for an SFTP server: a private key, and the confirmation of its host key."""
 
 from pathlib import Path
 
@@ -10,22 +7,13 @@ from PySide6.QtWidgets import QWidget
 from bcdesk.delivery.host_keys import HostKey, trust_key, trusted_key
 from bcdesk.files.reading import read_text
 from bcdesk.model.remote import RemoteFile
-from bcdesk.secrets.export_secrets import store_export_secret
 from bcdesk.secrets.private_keys import PassphraseNeeded, key_as_secret
 from bcdesk_ui.background import in_thread
 from bcdesk_ui.widgets.dialogs import ask, ask_password, files_to_read
 
 
-async def enter_password(parent: QWidget, remote: RemoteFile) -> str:
-    title = f"The password of {remote.user} at {remote.server}"
-    reason = "It is stored in this account's keyring, in place of any earlier password or key for that login."
-    if not (password := await ask_password(parent, "Password", title, reason)):
-        return ""
-    await in_thread(lambda _: store_export_secret(remote, password))
-    return f"The password of {remote.user} at {remote.server} is stored."
-
-
-async def enter_key(parent: QWidget, remote: RemoteFile) -> str:
+async def choose_key(parent: QWidget) -> str:
+    """Returns the key as it is to be stored, or nothing if the person declines."""
     if not (chosen := await files_to_read(parent, "Choose the private key", Path.home(), "All files (*)")):
         return ""
     text = await in_thread(lambda _: read_text(chosen[0], "key file"))
@@ -36,11 +24,11 @@ async def enter_key(parent: QWidget, remote: RemoteFile) -> str:
         if not (passphrase := await ask_password(parent, "Passphrase", "The key has a passphrase", reason)):
             return ""
         key = await in_thread(lambda _: key_as_secret(text, passphrase))
-    await in_thread(lambda _: store_export_secret(remote, key))
-    return f"The key of {remote.user} at {remote.server} is stored."
+    return key
 
 
 async def confirm_host_key(parent: QWidget, folder: Path, remote: RemoteFile) -> str:
+    """Returns a sentence on what it did, which is empty if the person declines."""
     earlier, shown = await in_thread(lambda _: _earlier_and_present_key(folder, remote))
     if shown == earlier:
         return f"{remote.server} still shows the key that was confirmed: {shown.fingerprint}."

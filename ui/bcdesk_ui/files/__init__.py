@@ -1,0 +1,1 @@
+"""The Files page: exports, and importing a file into Business Central."""
