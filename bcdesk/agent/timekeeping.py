@@ -6,7 +6,10 @@ from typing import Literal
 
 from bcdesk.agent.overview import AgentOverview, agent_overview
 from bcdesk.bundle import scheduler
+from bcdesk.bundle.building import Bundle, BundleFile
 from bcdesk.bundle.scheduler import ScheduledTask, Scheduler
+from bcdesk.bundle.task_xml import scheduled_task
+from bcdesk.bundle.writing import plan_changes
 from bcdesk.model.names import join_first
 from bcdesk.model.remedies import Wording
 from bcdesk.project import Project, ScheduleSettings, Settings
@@ -26,18 +29,30 @@ class Timekeeping:
 
 def read_timekeeping(project: Project) -> Timekeeping:
     agent = agent_overview(project.folder)
-    asks_windows = scheduler.is_available() and not _agent_runs_them(project.settings, agent)
-    return judge_timekeeping(project.settings, agent, Scheduler(project).status() if asks_windows else None)
+    if not scheduler.is_available() or _agent_runs_them(project.settings, agent):
+        return judge_timekeeping(project.settings, agent, None)
+    tasks = Scheduler(project).status()
+    return judge_timekeeping(project.settings, agent, tasks, _changed_schedules(project) if tasks else ())
 
 
-def judge_timekeeping(settings: Settings, agent: AgentOverview, tasks: Sequence[ScheduledTask] | None) -> Timekeeping:
-    """`tasks` is None on a machine without Task Scheduler."""
+def _changed_schedules(project: Project) -> list[str]:
+    """Names the schedules that were changed after their task files were written, and so after they were installed."""
+    schedules = {f"tasks/{schedule.id}.xml": schedule for schedule in project.settings.timetable}
+    files = [BundleFile(path, scheduled_task(project, schedule)) for path, schedule in schedules.items()]
+    changes = plan_changes(Bundle(project, files))
+    return [schedules[change.path].name for change in changes if change.state == "outdated"]
+
+
+def judge_timekeeping(
+    settings: Settings, agent: AgentOverview, tasks: Sequence[ScheduledTask] | None, changed: Sequence[str] = ()
+) -> Timekeeping:
+    """`tasks` is None where Task Scheduler was not asked. `changed` names the schedules whose tasks are out of date."""
     enabled = [schedule for schedule in settings.timetable if schedule.enabled]
     installed = [task for task in tasks or () if task.id != FIRST_LOAD]
     if _agent_runs_them(settings, agent) and enabled:
         return _of_agent(agent)
     if installed and (enabled or any(task.state != "disabled" for task in installed)):
-        return _of_tasks(enabled, installed)
+        return _of_tasks(enabled, installed, changed)
     if not enabled:
         return Timekeeping("stopped", None, "Every schedule is switched off.", "Edit one, and switch it on.")
     if agent.state.is_alive:
@@ -60,15 +75,20 @@ def _of_agent(agent: AgentOverview) -> Timekeeping:
         problem = agent.problems[0]
         return Timekeeping("attention", "agent", f"The agent needs attention. {problem.what}", problem.step)
     if not agent.service:
-        step = "It was not installed as a service from here, so it may end when you log off. Install it as one."
+        step = "It may end when you log off. To keep it running, install it as a service."
         return Timekeeping("attention", "agent", "The agent runs the schedules for now.", step)
     return Timekeeping("running", "agent", "The agent runs the schedules.", "It follows a change once you save it.")
 
 
-def _of_tasks(enabled: Sequence[ScheduleSettings], installed: Sequence[ScheduledTask]) -> Timekeeping:
+def _of_tasks(
+    enabled: Sequence[ScheduleSettings], installed: Sequence[ScheduledTask], changed: Sequence[str]
+) -> Timekeeping:
     by_id, again = {task.id: task for task in installed}, "Install the tasks again."
     if missing := [schedule.name for schedule in enabled if schedule.id not in by_id]:
         return Timekeeping("attention", "tasks", f"No task is installed for {join_first(missing, ', ', 5)}.", again)
+    if changed:
+        what = f"Task Scheduler does not have the changes to {join_first(changed, ', ', 5)} yet."
+        return Timekeeping("attention", "tasks", what, again)
     if paused := [schedule.name for schedule in enabled if by_id[schedule.id].state == "disabled"]:
         what = f"Task Scheduler has disabled {join_first(paused, ', ', 5)}."
         return Timekeeping("attention", "tasks", what, "Select the task, and enable it.")

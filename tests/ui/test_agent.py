@@ -111,7 +111,7 @@ def test_a_problem_and_a_death_are_told_with_their_next_step(start, live, bc):
     kill(live.folder)
     user.see("See logs/Agent.log")
     user.go("Home")
-    user.see("The agent has died")
+    user.see("The agent stopped unexpectedly")
     user.click("See the agent")
     user.click("Stop")
     user.see("The agent is stopped")
@@ -185,7 +185,7 @@ def test_a_service_is_installed_with_a_masked_password_and_removed(start, ledger
 
     system.is_allowed = False
     install()
-    user.see("`bcdesk agent install` or")
+    user.see('"bcdesk agent install" or')
     user.click("Close")
     system.is_allowed = True
     install()

@@ -162,7 +162,7 @@ def test_a_schedule_can_reconcile(start, with_result):
     user = start(with_result, "Schedule")
     user.click("Add schedule…")
     user.fill("Name", "Books")
-    user.tick("Tables", "Customer")
+    user.tick("Tables", "18 Customer")
     user.click("Reconcile")
     user.click("OK")
     assert user.row("Schedules", "Books")[1] == "Reconcile all companies"

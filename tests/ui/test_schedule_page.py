@@ -24,7 +24,9 @@ def test_a_schedule_is_added_previewed_and_written(start, project, monkeypatch):
     user.choose("Repeat every: unit", "Once a day")
     user.fill("Start at", "2:00")
     user.click("Sat")
-    user.tick("Tables", "Customer")
+    numbers = [int(row[0].split()[0]) for row in user.rows("Tables")]
+    assert numbers == sorted(entry.table for entry in project.settings.tables)
+    user.tick("Tables", "18 Customer")
     user.click("OK")
     assert user.row("Schedules", "<b>Night</b>")[1] == "Verify Customer"
     assert user.page.part("Schedules").next.text().count("02:00") == 5
@@ -42,7 +44,9 @@ def test_a_schedule_is_added_previewed_and_written(start, project, monkeypatch):
     assert project.path("RunBCCL.cmd").read_text() == user.page.part("Handover").preview.toPlainText()
     assert [each.name for each in Project.open(project.folder).settings.schedules] == ["Sync", "Verify", "<b>Night</b>"]
 
-    assert "Ann, 555 0100" in project.path("Runbook.html").read_text("utf-8")
+    runbook = project.path("Runbook.html").read_text("utf-8")
+    assert "Ann, 555 0100" in runbook
+    assert "No alerts are set up" in runbook
     assert "Document_Type" in project.path("DataDictionary.html").read_text("utf-8")
     user.click("Open the data dictionary")
     user.until(lambda: opened == [project.path("Runbook.html"), project.path("DataDictionary.html")])
@@ -89,6 +93,13 @@ def test_tasks_are_installed_tested_paused_and_handed_the_first_load(start, ledg
 
     starts = {name: task["Starts"] for name, task in task_scheduler.tasks.items()}
     assert starts == {"first-load": 1, "sync": 0, "verify": 0}
+
+    user.go("Schedule/Schedules")
+    user.click("Edit…")
+    user.fill("Repeat every", "5")
+    user.click("OK")
+    user.click("Save")
+    user.see("Task Scheduler does not have the changes to Sync yet.")
 
 
 def test_a_dictionary_that_lacks_a_table_is_reported(start, project):

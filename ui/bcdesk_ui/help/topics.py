@@ -21,7 +21,10 @@ TOPICS = {
     "Schedule/Task Scheduler": "guide/scheduling.md#choose-the-account",
     "Schedule/Agent": "guide/service-mode.md",
     "Schedule/After a run": "guide/scheduling.md#start-something-after-a-run",
+    "Schedule/Handover": "guide/scheduling.md#hand-it-over",
     "Settings": "guide/sign-in.md",
+    "Settings/Status limits": "guide/troubleshooting.md#the-status-reports-too-much-or-too-little",
+    "Settings/Maintenance": "guide/monitoring.md#check-the-logs",
 }
 """A tab that is not listed is explained by its page's topic."""
 

@@ -36,7 +36,7 @@ _HEADLINES: dict[str, tuple[str, Tone]] = {
     "running": ("The agent is running", "good"),
     "stopping": ("The agent is stopping", "accent"),
     "stopped": ("The agent is stopped", "muted"),
-    "died": ("The agent has died", "bad"),
+    "died": ("The agent stopped unexpectedly", "bad"),
 }
 _DIED = Problem(
     "agent.died",

@@ -67,9 +67,9 @@ def _seconds_note(schedule: ScheduleSettings | None) -> str:
     return f" {_SECONDS}" if schedule and schedule.cycle_seconds else ""
 
 
-def _number_order(entry: TableSettings) -> tuple[bool, int, str]:
-    """Endpoints have no number, and follow the tables by name."""
-    return bool(entry.endpoint), entry.table or 0, entry.label.casefold()
+def _listed_name(entry: TableSettings) -> str:
+    """The number comes first, so that the list is in its order and a search finds it."""
+    return f"{entry.table} {entry.output}".strip() if entry.table else entry.label
 
 
 class ScheduleEditor(QDialog):
@@ -108,10 +108,10 @@ class ScheduleEditor(QDialog):
             tick.setChecked(getattr(start, key))
         for day, tick in self._days.items():
             tick.setChecked(day in (start.days or DAYS))
-        tables = [entry.label for entry in sorted(settings.tables, key=_number_order)]
-        named = [e.label for e in settings.tables if any(timetable.is_table_named(e, name) for name in start.tables)]
+        self._labels = {_listed_name(entry): entry.label for entry in settings.tables}
+        named = [_listed_name(e) for e in settings.tables if any(timetable.is_table_named(e, n) for n in start.tables)]
         unknown = [name for name in start.tables if not any(timetable.is_table_named(e, name) for e in settings.tables)]
-        self._tables = ScopePicker("Tables", tables, named + unknown)
+        self._tables = ScopePicker("Tables", list(self._labels), named + unknown)
         self._companies = ScopePicker("Companies", settings.source.companies, start.companies)
         self._exports = ScopePicker("Exports", [export.name for export in settings.exports], start.exports)
         for picker in (self._tables, self._companies, self._exports):
@@ -142,7 +142,7 @@ class ScheduleEditor(QDialog):
         buttons = row(STRETCH, self._accept, Button("Cancel", self.reject))
         self.setLayout(column((body, 1), self.outcome, buttons, gap=12, margins=(20, 18, 20, 16)))
         self._accept.setDefault(True)
-        self.resize(820, 440)
+        self.resize(880, 480)
 
     def refresh(self, *_: object) -> None:
         command = self._command.value
@@ -170,7 +170,8 @@ class ScheduleEditor(QDialog):
         days = [day for day, tick in self._days.items() if tick.isChecked()]
         if not days:
             raise InputError("schedule.invalid", "No day is ticked.", "Tick one, or switch the schedule off.")
-        command, tables, companies = self._command.value, self._tables.ticked, self._companies.ticked
+        command, companies = self._command.value, self._companies.ticked
+        tables = [self._labels.get(name, name) for name in self._tables.ticked]
         if command == "maintenance":
             command, tables, companies = list(MAINTENANCE_COMMANDS)[self._maintenance.currentIndex()], [], []
         elif command == "export":

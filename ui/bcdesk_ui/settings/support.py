@@ -10,7 +10,7 @@ from bcdesk_ui.widgets.notices import EmptyState
 from bcdesk_ui.workspace import Workspace
 
 _ABOUT = (
-    "A support bundle is one zip file with the project's settings and recent logs. "
+    "A support bundle is one zip file with the project's settings and recent events. "
     "It names servers, accounts and companies, and holds no secret and no business data."
 )
 

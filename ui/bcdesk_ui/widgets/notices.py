@@ -1,6 +1,5 @@
 """Banners, empty states, and the list of a test's results."""
 
-
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QWidget
 

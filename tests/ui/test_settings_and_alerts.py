@@ -272,7 +272,7 @@ def test_what_follows_a_run_is_tried(start, ledger, query):
 def test_a_maintenance_command_is_scheduled_without_tables(start, ledger):
     user = start(ledger, "Schedule")
     user.click("Add schedule…")
-    user.tick("Tables", "GL_Entry")
+    user.tick("Tables", "17 GL_Entry")
     user.click("Maintenance")
     user.choose("Command", "Purge what is old")
     user.click("OK")
