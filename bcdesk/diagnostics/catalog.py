@@ -68,7 +68,7 @@ def endpoint_in(text: str, copied: Sequence[str], companies: Sequence[Company]) 
         return Problem(
             "company.unknown",
             f'This address is for "{names.present_name(endpoint.company)}", but the project copies "{other}".',
-            f"Search for {endpoint} to copy it for the project's companies, which are ticked on the Connection page.",
+            f"Search for {endpoint} to copy it for the project's companies, which are ticked in Settings.",
         )
     return endpoint
 

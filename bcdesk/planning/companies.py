@@ -118,7 +118,7 @@ def company_names_to_copy(wanted: Sequence[str], companies: Sequence[Company]) -
     if len(companies) == 1:
         return [companies[0].name]
     names = [company.name for company in companies]
-    step = f"{_choice_hint(names, '')} Name it as companies in [source] of bcdesk.toml, or on the Connection page."
+    step = f"{_choice_hint(names, '')} Name it as companies in [source] of bcdesk.toml, or in the window's Settings."
     raise InputError("company.none", "The project names no company.", step if names else _choice_hint(names, ""))
 
 

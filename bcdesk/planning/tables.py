@@ -96,7 +96,7 @@ def plan_tables(
         raise InputError(
             "project.no_tables",
             "The project lists no tables.",
-            f"Tick some on the window's Tables page, or add [[tables]] to {FILE_NAME}.",
+            f"Tick some on the window's Data page, or add [[tables]] to {FILE_NAME}.",
         )
     names = _company_names(project, source)
     require_company_of_url(project.settings.source, names)

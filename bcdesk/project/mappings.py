@@ -38,7 +38,7 @@ def require_unchanged(folder: Path, edit: MappingEdit) -> None:
         raise InputError(
             "mapping.changed",
             f"{path} was changed by something else after it was opened.",
-            "On the Mapping page, choose which of the two to keep.",
+            "On the Data page, choose which of the two to keep.",
         )
 
 

@@ -1,14 +1,17 @@
 """The manual in the window, and the places that the window's words name."""
 
 import re
+from pathlib import Path
 
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
+import bcdesk_ui
 from bcdesk_ui.frame.project_view import PAGES
 from bcdesk_ui.help.topics import TOPICS, manual_folder
 from bcdesk_ui.help.viewer import anchor_of
+from bcdesk_ui.home.places import PLACES
 from bcdesk_ui.remedies import WORDINGS
 
 TITLES = {page.title for page in PAGES}
@@ -24,6 +27,24 @@ def test_a_topic_is_a_page_or_a_heading_of_the_manual(place):
 def test_every_page_has_its_help_and_no_wording_names_a_page_that_is_gone():
     assert {place.partition("/")[0] for place in TOPICS} >= {*TITLES, "Start", "Customers", "Set-up"}
     assert set(re.findall(r"\b[Tt]he ([A-Z]\w+) page", " ".join(WORDINGS.values()))) <= TITLES
+
+
+def test_every_tab_and_button_that_a_remedy_names_is_in_the_window():
+    sources = (path for path in Path(bcdesk_ui.__file__).parent.rglob("*.py") if path.name != "remedies.py")
+    labels = {
+        text.replace("&", "").rstrip("…") for path in sources for text in re.findall('"(.*?)"', path.read_text("utf-8"))
+    }
+    words = " ".join(WORDINGS.values())
+    assert set(re.findall(r"\bthe ([A-Z][\w ]*?) tab\b", words)) <= labels
+    chosen = re.findall(r"\b[Cc]hoose ([A-Z][\w ]*?)(?:[.,]| (?:on|in|to|there|or|again)\b)", words)
+    assert set(chosen) <= labels
+
+
+def test_every_place_that_has_help_or_that_a_remedy_opens_can_be_shown(start, project):
+    view = start(project).window.view
+    for place in sorted({*TOPICS, *PLACES.values()} - {"Start", "Customers", "Set-up"}):
+        view.show_page(place)
+        assert place in (view.place, view.page.title)
 
 
 def test_f1_opens_the_tabs_help_whose_links_search_and_pictures_work(start, project):

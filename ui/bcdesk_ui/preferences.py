@@ -40,7 +40,7 @@ class Preferences:
 
     @property
     def fleet(self) -> tuple[str, Path]:
-        """The place that the Customers page last read, and the folder where it starts if it is relative."""
+        """The place that the Customers tab last read, and the folder where it starts if it is relative."""
         folder = self._settings.value("fleet/folder", str(self.projects_folder))
         return str(self._settings.value("fleet/place", "")), Path(str(folder))
 

@@ -34,9 +34,7 @@ WORDINGS = {
     Remedy.SYNC: "Choose Sync now on Home.",
     Remedy.VERIFY: "Verify the copy.",
     Remedy.REPAIR: "Choose Repair on the Verify page.",
-    Remedy.REPAIR_REGULARLY: (
-        "Choose Repair on the Verify page, and give a schedule that verifies enough time to do so regularly."
-    ),
+    Remedy.REPAIR_REGULARLY: ("Verify and repair the copy, and give a schedule enough time to do so regularly."),
     Remedy.VERIFY_AGAIN: "Then verify and repair, or wait for the schedule's next run.",
     Remedy.CONFIRM: "Choose Go ahead on the Run page.",
     Remedy.CONFIRM_DELETION: "If they are really gone from BC or from the filter, choose Go ahead on the Run page.",
@@ -44,7 +42,7 @@ WORDINGS = {
     Remedy.TRY_AFTER: "Correct it, and try it on the Schedule page, on the After a run tab.",
     Remedy.SYNC_MORE_OFTEN: "Sync more often, or raise the limit in Settings, on the Status limits tab.",
     # Signing in, and secrets
-    Remedy.SIGN_IN: "Sign in in Settings.",
+    Remedy.SIGN_IN: "Open Settings, and sign in.",
     Remedy.SET_USER: "Take them out, and enter them in Settings.",
     Remedy.USE_BROWSER: "Choose Browser in Settings, and sign in again.",
     Remedy.USE_BROWSER_IF_DENIED: "If the web page denied access, first choose Browser.",
@@ -56,10 +54,10 @@ WORDINGS = {
         "Export it again as a .pfx with its private key, and store that file's password in Settings."
     ),
     Remedy.STORE_SECRET_VALUE: "Store the secret's Value, not its ID, in Settings.",
-    Remedy.STORE_NEW_SECRET: ("Create a new one under Certificates & secrets in Entra, and store it in Settings."),
+    Remedy.STORE_NEW_SECRET: "Create a new one under Certificates & secrets in Entra, and store it in Settings.",
     Remedy.STORE_ACCESS_KEY: "Check the user name, and store the right web service access key in Settings.",
     Remedy.STORE_DOMAIN_PASSWORD: (
-        "Run as a domain account, or set user = 'DOMAIN\\name' and store its password in Settings."
+        "Run as a domain account, or enter DOMAIN\\name as the user in Settings, with its password."
     ),
     Remedy.STORE_AS_ADMINISTRATOR: "Store it again in Settings, as an administrator.",
     Remedy.RENEW_SECRET: "Make a new one, and store it in Settings, with its date.",
@@ -75,7 +73,7 @@ WORDINGS = {
     # Schedules, tasks and the agent
     Remedy.ENABLE_SCHEDULE: 'Switch "{0}" on, on the Schedule page.',
     Remedy.ADD_VERIFY_SCHEDULE: "Add one on the Schedule page.",
-    Remedy.ADD_STATUS_SCHEDULE: "Add one here, or on the Schedule page, on the Alerts tab.",
+    Remedy.ADD_STATUS_SCHEDULE: "Add one on the Schedule page, on the Alerts tab.",
     Remedy.WRITE_LENGTH: "Enter a whole number, and choose its unit.",
     Remedy.WRITE_INTERVAL: "Enter fewer than 60 seconds, or choose minutes.",
     Remedy.SAY_WHEN: "Enter how often it repeats, or a start time such as 02:00.",
@@ -97,7 +95,7 @@ WORDINGS = {
     Remedy.REMOVE_TASKS: "Remove its tasks, or untick Run the schedules.",
     Remedy.CHOOSE_ACCOUNT: "Choose another under Runs as, on the Task Scheduler tab.",
     Remedy.CHANGE_STYLE: "Change the style on the Schedule page, on the Handover tab.",
-    Remedy.START_AGENT: "Its log says why. Start it on the Schedule page, on the Agent tab.",
+    Remedy.START_AGENT: "Read its log and start it on the Schedule page, on the Agent tab.",
     Remedy.STOP_AGENT: "To do without it, choose Stop there.",
     Remedy.USE_SUDO: 'In a terminal, run "bcdesk agent install" or "start" or "remove" with sudo.',
     # Alerts and the fleet

@@ -91,7 +91,6 @@ class Workspace(QObject):
     run_ended = Signal()
     agent_ran = Signal(object)
     """Carries the commands of the agent's runs that have ended since the signal was last sent."""
-    agent_wanted = Signal()
     setup_wanted = Signal()
     """Asks for the guided set-up, to start it or to take it up again."""
     discarded = Signal()

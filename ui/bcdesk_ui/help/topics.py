@@ -14,6 +14,8 @@ TOPICS = {
     "Data": "guide/tables.md",
     "Mapping": "guide/tables.md",
     "Verify": "guide/verifying.md",
+    "Verify/Find a document": "guide/verifying.md#find-a-document",
+    "Verify/Upgrade preview": "guide/verifying.md#before-an-upgrade",
     "Reports": "guide/reports.md",
     "Files": "guide/exports.md",
     "Schedule": "guide/scheduling.md",

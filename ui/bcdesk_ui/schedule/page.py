@@ -30,7 +30,6 @@ class SchedulePage(TabbedPage):
         self.subtitle.setText("When the copy is updated, and who hears of a failure.")
         self.command("&Write the handover files", "Ctrl+B", lambda: self._write(as_zip=False))
         self.command("Save the handover as a &zip…", "", lambda: self._write(as_zip=True))
-        workspace.agent_wanted.connect(lambda: self.page_wanted.emit("Schedule/Agent"))
 
     def _write(self, *, as_zip: bool) -> None:
         self.show_tab("Handover")
