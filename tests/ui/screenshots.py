@@ -40,7 +40,7 @@ from tests.ui.driver import Driver, process_events, qt_event_loop
 IMAGES = Path(__file__).parents[2] / "docs" / "images"
 IN_THE_DOCS = dict.fromkeys(
     [
-        "overview",
+        "home",
         "connection",
         "mapping",
         "plan",
@@ -336,10 +336,8 @@ def operations(user, folder, take):
             user.click(tab)
             user.click(button)
             take(tab.lower())
-        customers(user, folder.parent / "Fleet", take)
         user.window.opener.release()
-        user.click("Customers")
-        take("customers-alone")
+        customers(user, folder.parent / "Fleet", take)
         user.click("Recent projects")
 
 
