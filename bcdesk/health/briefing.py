@@ -27,6 +27,7 @@ _TABLE_TITLES = {
     "status.changed": ("has new settings to apply", "have new settings to apply"),
     "status.filling": ("has columns still being filled", "have columns still being filled"),
     "status.unverified": ("is due to be verified", "are due to be verified"),
+    "status.repaired": ("was repaired", "were repaired"),
 }
 _TITLES = {
     "reconcile.copy": "The copy's figures differ from BC's",
@@ -42,7 +43,6 @@ _TITLES = {
     "reconcile.unchecked": "Some figures could not be reconciled",
     "company.new": "BC has a new company",
     "status.leftovers": "Old data is left in the database",
-    "status.repaired": "A table was repaired",
 }
 _TITLES_BY_CHECK = {
     "database": "The database cannot be used",
@@ -52,6 +52,7 @@ _TITLES_BY_CHECK = {
     "agent": "The agent needs attention",
 }
 _WRONG = ("status.failed", "status.different", "reconcile.copy")
+_ONE_FOR_ALL = ("status.different", "status.repaired")
 _ORDER = list(dict.fromkeys([*_WRONG, *_TABLE_TITLES, *_TITLES]))
 
 
@@ -98,7 +99,7 @@ class Briefing:
 def brief(health: Health) -> Briefing:
     matters = [_matter(health, concern, tables) for concern, tables in _merged(health.concerns)]
     count = len(matters)
-    matters += [_matter(health, notice, (), is_notice=True) for notice in health.notices]
+    matters += [_matter(health, notice, tables, is_notice=True) for notice, tables in _merged(health.notices)]
     matters.sort(key=_rank)
     loaded = [table for table in health.tables if table.as_of]
     verified = [table.verified for table in loaded if table.verified]
@@ -122,10 +123,10 @@ def _rank(matter: Matter) -> tuple[int, int]:
 
 
 def _merged(concerns: Sequence[Concern]) -> Iterator[tuple[Concern, tuple[TableHealth, ...]]]:
-    """Tables that fail for one reason are one thing to do, and so are all that differ."""
+    """Tables that fail for one reason are one thing to do, and so are all that differ or were repaired."""
     groups: dict[object, list[Concern]] = {}
     for number, concern in enumerate(concerns):
-        reason = concern.tables[0].last_error if concern.tables and concern.code != "status.different" else ""
+        reason = concern.tables[0].last_error if concern.tables and concern.code not in _ONE_FOR_ALL else ""
         groups.setdefault((concern.code, reason) if concern.tables else number, []).append(concern)
     for group in groups.values():
         yield group[0], tuple(table for concern in group for table in concern.tables)
@@ -164,6 +165,8 @@ def _cause(code: str, tables: Sequence[TableHealth]) -> Wording:
             return f"The oldest data is from {age(max(table.age_seconds or 0 for table in tables))}."
         case "status.different":
             return with_full_stop(f"The last verify found: {tables[0].last_error}") if len(tables) == 1 else ""
+        case "status.repaired":
+            return "A verify in the last week mended rows. Reports that were made before it may be wrong."
         case "status.changed":
             return "A filter or the choice of fields has changed since the last sync."
         case "status.unloaded" | "status.waiting":

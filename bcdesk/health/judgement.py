@@ -253,7 +253,9 @@ def _repair_notices(table: ProjectTable, shown: TableHealth, now: datetime) -> I
             found = "it was gone or lacked a column, and was loaded again"
         what = f"A verify repaired {_table_names([shown])} at {at:%Y-%m-%d %H:%M} UTC: {found}."
         step = "Reports that were made before then may be wrong. The window's Verify page lists the rows."
-        yield Concern("status.repaired", what, step, f"repair:{' '.join(table.stored.key)} {repair.at}")
+        yield Concern(
+            "status.repaired", what, step, f"repair:{' '.join(table.stored.key)} {repair.at}", tables=(shown,)
+        )
 
 
 def _database_concerns(settings: Settings, database: DatabaseFacts) -> Iterator[Concern]:

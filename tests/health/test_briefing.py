@@ -25,18 +25,18 @@ def test_one_cause_is_one_thing_to_do_and_the_worst_comes_first():
         about("failed", "GL", "B", "Too long."),
         Concern("sign_in.rejected", "Rejected.", key="source"),
     ]
-    notices = [Concern("status.repaired", "Repaired.", key="repair:x")]
+    notices = [about("repaired", "Item", company) for company in "ABC"]
     briefing = brief(Health("P", NOW, concerns=concerns, notices=notices, companies=COMPANIES))
 
     assert briefing.verdict == "5 things need attention"
-    assert [(each.title, each.where, each.cause) for each in briefing.matters] == [
+    assert [(each.title, each.where, each.cause) for each in briefing.open_matters] == [
         ("Business Central cannot be asked", "", "Rejected."),
         ("2 tables could not be copied", "Customer, Vendor.", "No access."),
         ("GL could not be copied", "In B.", "Too long."),
         ("Item is not loaded yet", "In 2 companies.", ""),
         ("The sign-in must be renewed", "", "It expires."),
-        ("A table was repaired", "", "Repaired."),
     ]
+    assert [each.title for each in briefing.matters[5:]] == ["Item was repaired"]
     assert briefing.matters[4].remedies == [Remedy.RENEW_SECRET]
 
 

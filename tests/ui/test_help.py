@@ -11,7 +11,7 @@ import bcdesk_ui
 from bcdesk_ui.frame.project_view import PAGES
 from bcdesk_ui.help.topics import TOPICS, manual_folder
 from bcdesk_ui.help.viewer import anchor_of
-from bcdesk_ui.home.places import PLACES
+from bcdesk_ui.places import PLACES
 from bcdesk_ui.remedies import WORDINGS
 
 TITLES = {page.title for page in PAGES}

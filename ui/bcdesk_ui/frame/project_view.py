@@ -175,6 +175,8 @@ class ProjectView(QWidget):
             await asyncio.sleep(0)
             self.pages[kind.title] = page = kind(self.workspace)
             page.page_wanted.connect(self._show_wanted_page)
+            for command in page.commands:
+                command.triggered.connect(partial(self._leave_filler_for, page.title))
             await asyncio.sleep(0)
             self._stack.addWidget(page)
             page.ensurePolished()
@@ -221,6 +223,11 @@ class ProjectView(QWidget):
         """A page asks to come forward when a run starts, which must not end the guided set-up."""
         if not self.filler:
             self.show_page(place)
+
+    def _leave_filler_for(self, title: str, *_: object) -> None:
+        """A command from the menu must not work out of sight."""
+        if self.filler:
+            self.show_page(title)
 
     def _drop_filler(self) -> None:
         if self.filler:

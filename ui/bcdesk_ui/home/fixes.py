@@ -83,7 +83,7 @@ def fixes_of(matter: Matter) -> list[Fix]:
 
 def does_the_step(matter: Matter) -> bool:
     """Whether the button does all that the next step says, so that the words can be left out."""
-    return matter.code == "status.leftovers" or matter.step in (Remedy.SYNC, Remedy.REPAIR)
+    return matter.code in ("status.leftovers", "status.repaired") or matter.step in (Remedy.SYNC, Remedy.REPAIR)
 
 
 def _run(label: str, command: Command, matter: Matter) -> StartRun:
