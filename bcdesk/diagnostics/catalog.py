@@ -1,9 +1,9 @@
 """Browsing Business Central for someone who is waiting: one sign-in, few retries, and no question asked twice."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from bcdesk.bc.source import BusinessCentral, Environment
@@ -118,10 +118,10 @@ class Catalog:
         found = found or sorted(with_its_name(self.endpoints(named)), key=lambda table: table.endpoint not in named)
         return self.table(found[0].ref) if found else None
 
-    def method(self, table: Table, entry: TableSettings | None, uses: Sequence["FieldUse"]) -> TrackingDescription:
+    def method(self, table: Table, entry: TableSettings | None, has_flow_fields: bool) -> TrackingDescription:
         """How the table's changes are found, in the first company."""
         if not table.endpoint:
-            return describe_table_tracking(any(use.column and use.field.is_flow_field for use in uses))
+            return describe_table_tracking(has_flow_fields)
         source, company = self._open()
         entry = entry or TableSettings(endpoint=table.endpoint)
         view = resolve_view(entry.view, table, datetime.now(UTC), self._project.settings.zone).text
@@ -151,6 +151,14 @@ class Catalog:
             return whole
         tables = map(self.table, numbers)
         return [count_in_view(source, company, table, view, rows) for table, rows in zip(tables, whole, strict=True)]
+
+    def count_filtered(self, ref: int | str, view: str) -> int | BcdeskError:
+        """Counts rows within a filter as the project has it. A mistake in the filter is returned, too."""
+        try:
+            resolved = resolve_view(view, self.table(ref), datetime.now(UTC), self._project.settings.zone)
+        except BcdeskError as error:
+            return error
+        return self.counts([ref], resolved.text)[0]
 
     def sample(self, table: Table, view: str = "") -> list[dict[int, str]]:
         """The first rows as a person would read them, by field number. FlowFields and Blobs are not asked for."""
@@ -194,38 +202,6 @@ class Catalog:
 
 def _display_value(field: Field, value: object) -> str:
     return next((name for ordinal, name in field.members if ordinal == value), display_text(value) or "")
-
-
-@dataclass(frozen=True)
-class FieldUse:
-    field: Field
-    is_key: bool
-    column: str
-    """The column is empty for a field that is left out."""
-    reason: str
-    """Why the field is left out."""
-
-
-def field_uses(
-    project: Project, table: Table, entry: TableSettings | None, column_names: Mapping[int, str]
-) -> tuple[list[FieldUse], Problem | None]:
-    """What a load does with each field, and what would stop it. A table that has no entry gets the defaults."""
-    problem = None
-    columns: dict[int, str] = {}
-    dimensions: list[Field] = []
-    try:
-        mapping = project.mapping(entry.mapping) if entry and entry.mapping else None
-        layout, _ = build_layout(table, entry.output if entry else "", mapping, column_names)
-        columns = {column.field.no: column.name for column in layout.columns}
-        dimensions = [column.field for column in layout.columns if column.field.dimension]
-    except BcdeskError as error:
-        problem = error.problem
-    otherwise = "in a table that cannot be loaded" if problem else "not in the mapping file"
-    uses = []
-    for field in (*table.fields, *dimensions):
-        reason = "" if field.no in columns else field.why_left_out or otherwise
-        uses.append(FieldUse(field, field.no in table.key, columns.get(field.no, ""), reason))
-    return uses, problem
 
 
 def written_columns(project: Project, output: str, control: RunControl) -> dict[int, str]:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -42,6 +42,27 @@ def main_set_field(table: Table) -> int | None:
     return next((no for no in set_fields(table) if table.by_number[no].name.casefold() == _SET_FIELD.casefold()), None)
 
 
+def has_validation(mapping: MappingFile) -> bool:
+    on_events = mapping.validate_on_insert or mapping.validate_on_modify or mapping.validate_on_delete
+    return on_events or any(entry.validate for entry in mapping.entries)
+
+
+def keeping_validation(mapping: MappingFile, versions: Sequence[MappingFile]) -> MappingFile:
+    """Puts back the Validate flags that an edit dropped unseen. `versions` are the earlier ones, oldest first."""
+    flags = {entry.column_no: entry.validate for version in versions for entry in version.entries}
+    last = versions[-1]
+    return replace(
+        mapping,
+        entries=[
+            replace(entry, validate=True) if flags.get(entry.column_no) and entry not in last.entries else entry
+            for entry in mapping.entries
+        ],
+        validate_on_insert=mapping.validate_on_insert or last.validate_on_insert,
+        validate_on_modify=mapping.validate_on_modify or last.validate_on_modify,
+        validate_on_delete=mapping.validate_on_delete or last.validate_on_delete,
+    )
+
+
 @dataclass(frozen=True)
 class FieldRow:
     no: int
@@ -74,6 +95,22 @@ class FieldRow:
     @property
     def is_required(self) -> bool:
         return self.is_key or self.is_always_copied
+
+    @property
+    def label(self) -> str:
+        """A word or two that stand for the note in a list."""
+        field = self.field
+        if self.level or self.is_required:
+            return self.level.capitalize() or ("Key" if self.is_key else "Required")
+        if not field or field.dimension:
+            return ""
+        if field.state != "No":
+            return "Obsolete"
+        if field.kind != "Normal":
+            return "FlowField" if field.is_flow_field else "FlowFilter"
+        if field.why_left_out:
+            return str(field.type) if field.enabled else "Disabled"
+        return "Personal data" if looks_personal(field) else ""
 
     @property
     def is_included(self) -> bool:

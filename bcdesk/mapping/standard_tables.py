@@ -53,6 +53,11 @@ def flow_field_alternative(table: Table, field: Field) -> str:
     return "Add the table that it is calculated from."
 
 
+def detail_tables(table: int) -> list[int]:
+    """The tables that this one's well-known FlowFields are summed from."""
+    return [number for _, number, _ in _read_preset("details").get(str(table), ())]
+
+
 def looks_personal(field: Field) -> bool:
     """Judges by the field's name alone, since the connector does not see BC's data classification."""
     return field.type in (FieldType.TEXT, FieldType.CODE, FieldType.DATE) and bool(_PERSONAL.search(field.name))

@@ -49,6 +49,15 @@ def search_tables(tables: Iterable[TableSummary], text: str) -> list[TableSummar
     return [table for table in tables if all(word in f"{table.name} {table.caption}".casefold() for word in words)]
 
 
+def search_fields(table: Table, text: str) -> list[str]:
+    """The names of the fields that have all these words. Numbers alone are tables' numbers, and find no field."""
+    words = text.replace(",", " ").replace(";", " ").casefold().split()
+    if all(word.isdecimal() for word in words):
+        return []
+    own = (field for field in table.fields if field not in table.added_fields)
+    return [field.name for field in own if all(word in f"{field.name} {field.caption}".casefold() for word in words)]
+
+
 def browse(
     project: Project, text: str = "", company: str | None = None, endpoints: bool = False
 ) -> tuple[list[TableSummary], list[str]]:

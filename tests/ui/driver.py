@@ -134,6 +134,12 @@ class Driver:
     def row(self, name, cell):
         return self.until(lambda: next((row for row in self.rows(name) if cell in row), None))
 
+    def about(self, name, cell):
+        """The lines that describe a row of two lines, as its tooltip and a screen reader give them."""
+        row = self.row(name, cell)
+        index = self.find(QTableView, name).model().index(self.rows(name).index(row), 1)
+        return index.data(Qt.ItemDataRole.AccessibleDescriptionRole).splitlines()
+
     def select(self, name, cell):
         self._click_row(name, cell, 1)
 
@@ -175,9 +181,9 @@ class Driver:
     def _click_row(self, name, cell, column):
         self.row(name, cell)
         grid = self.find(QTableView, name)
-        index = grid.model().index(
-            [cell in row for row in self.rows(name)].index(True), min(column, grid.model().columnCount() - 1)
-        )
+        shown = [each for each in range(grid.model().columnCount()) if not grid.isColumnHidden(each)]
+        position = [cell in row for row in self.rows(name)].index(True)
+        index = grid.model().index(position, shown[min(column, len(shown) - 1)])
         grid.scrollTo(index)
         area = grid.visualRect(index)
         QTest.mouseClick(grid.viewport(), Qt.MouseButton.LeftButton, pos=QPoint(area.left() + 16, area.center().y()))

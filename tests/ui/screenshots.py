@@ -110,8 +110,9 @@ def with_data(user, bc, project, take):
     user.select("Tables", "18")
     user.row("Fields", "Search Name")
     take("tables")
-    user.click("Data")
-    take("tables-data")
+    for tab in ("Preview", "Related", "Options"):
+        user.click(tab)
+        take(f"tables-{tab.lower()}")
     user.click("Fields")
     mapping(user, take)
     schedules(user, take)
@@ -130,8 +131,7 @@ def with_data(user, bc, project, take):
 
 
 def mapping(user, take):
-    user.click("Edit mapping")
-    QTest.keyClick(user.type_over("Mapping", "Search Name", "Name"), Qt.Key.Key_Return)
+    QTest.keyClick(user.type_over("Fields", "Search Name", "Name"), Qt.Key.Key_Return)
     take("mapping")
     user.click("Undo")
     user.click("Rename…")
@@ -145,9 +145,9 @@ def mapping(user, take):
         ("filter", "WHERE(Last Date Modified=FILTER({today(-5Y)}..))"),
         ("filter-failing", "WHERE(Nam=CONST(A))"),
     ):
-        user.page.filter.box.setPlainText(view)
+        user.page.details.filter.box.setPlainText(view)
         take(name)
-    user.page.filter.box.setPlainText("")
+    user.page.details.filter.box.setPlainText("")
     user.click("Fields")
 
 
@@ -240,8 +240,6 @@ def failing(user, bc, project, take):
     user.select("Tables", "17")
     user.see("no longer has")
     take("tables-failing")
-    user.click("Edit mapping")
-    take("mapping-failing")
     user.go("Settings")
     user.fill("Access key", "wrong")
     user.click("SQL Server")
@@ -272,21 +270,22 @@ def endpoints(user, folder, take):
         user.go("Data")
         user.see("comes closest")
         take("endpoints-closest")
+        user.click("Endpoints")
         user.select("Tables", "Customer_Card")
         take("endpoints-page")
         user.select("Tables", "generalLedgerEntries")
-        user.click("Syncing")
+        user.click("Options")
         take("endpoints")
         user.click("Adjust…")
         user.fill("Overlap", "soon")
         take("endpoints-adjust")
         user.click("Cancel")
-        user.click("Edit mapping")
+        user.click("Fields")
         take("endpoints-mapping")
         user.click("Filter")
-        user.page.filter.box.setPlainText("WHERE(postingDate=FILTER({today(-2Y)}..))")
+        user.page.details.filter.box.setPlainText("WHERE(postingDate=FILTER({today(-2Y)}..))")
         take("endpoints-filter")
-        user.page.filter.box.setPlainText("")
+        user.page.details.filter.box.setPlainText("")
         user.wait_until_idle()
         user.go("Settings")
         for name in ("Install the connector…", "Install", "Change production", "Accept"):

@@ -41,32 +41,32 @@ def test_a_whole_day_with_no_connector(start, with_tables, bc, query):
     user = start(project, "Data")
     user.see("The bcdesk connector is not installed.")
     user.tick("Tables", "generalLedgerEntries")
-    user.until(lambda: user.row("Tables", "generalLedgerEntries") == ["generalLedgerEntries", "api/v2.0", "200"])
+    user.until(lambda: "api/v2.0 · 200 rows" in user.about("Tables", "generalLedgerEntries"))
     user.tick("Tables", "customers")
     user.select("Tables", "customers")
-    assert user.row("Fields", "displayName") == ["displayName", "Text[100]", "", "displayName"]
-    user.click("Data")
-    user.row("Data", "10000")
+    assert user.row("Fields", "displayName")[:3] == ["displayName", "Text[100]", "displayName"]
+    user.click("Preview")
+    user.row("Preview", "10000")
 
-    user.click("Edit mapping")
-    QTest.keyClick(user.type_over("Mapping", "displayName", "Client"), Qt.Key.Key_Return)
-    user.tick("Mapping", "city")
-    assert not DIGEST.search(user.text + str([row[:3] for row in user.rows("Mapping")]))
+    user.click("Fields")
+    QTest.keyClick(user.type_over("Fields", "displayName", "Client"), Qt.Key.Key_Return)
+    user.tick("Fields", "city")
+    assert not DIGEST.search(user.text + str([row[:3] for row in user.rows("Fields")]))
     user.click("Filter")
-    offered = completions("WHERE(", user.page.filter.box.table)[1]
+    offered = completions("WHERE(", user.page.details.filter.box.table)[1]
     assert "displayName=" in offered
     assert "_etag=" not in offered
-    user.page.filter.box.setPlainText("WHERE(displayName=FILTER(@a*))")
+    user.page.details.filter.box.setPlainText("WHERE(displayName=FILTER(@a*))")
     user.see("OData cannot be told to ignore case.")
-    user.page.filter.box.setPlainText("WHERE(cty=CONST(A))")
+    user.page.details.filter.box.setPlainText("WHERE(cty=CONST(A))")
     user.see('"city"')
     assert "bcdesk fields" not in user.text
-    user.page.filter.box.setPlainText("WHERE(number=FILTER(10000|20000))")
+    user.page.details.filter.box.setPlainText("WHERE(number=FILTER(10000|20000))")
     user.see("2 of ")
     user.see("number eq '10000'")
     assert not DIGEST.search(user.text)
     user.click("SQL")
-    user.until(lambda: '"Client"' in user.page.sql.code.toPlainText())
+    user.until(lambda: '"Client"' in user.page.details.sql.code.toPlainText())
 
     user.go("Schedule")
     user.go("Schedule/Handover")
@@ -124,9 +124,9 @@ def test_a_numbered_table_and_a_preset_lead_to_the_closest_apis(start, with_tabl
     user = start(project, "Data")
     user.see("api/v2.0/customers comes closest")
     user.click("Use it instead")
-    user.select("Tables", "table 5802")
+    user.select("Tables", "5802")
     user.see("No standard API here has this table.")
-    user.tick("Tables", "table 5802")
+    user.tick("Tables", "5802")
     user.click("Inventory")
     paths = [entry.ref for entry in saved(user, project)]
     assert paths == ["api/v2.0/customers", "api/v2.0/items", "api/v2.0/unitsOfMeasure"]
@@ -138,7 +138,7 @@ def test_an_address_finds_its_endpoint_and_an_unlisted_one_can_be_added(start, w
     user.see("Business Central has no endpoint ODataV4/Gone.")
     user.fill("Search tables", f"{bc.url}/ODataV4/Company('{bc.companies[0]}')/Customer_Card")
     user.see("Business Central 30 stops publishing")
-    assert [row[:2] for row in user.rows("Tables")] == [["Customer_Card", "ODataV4"]]
+    assert user.rows("Tables") == [["", "Customer_Card"]]
     user.fill("Search tables", "api/v2.0/items?$top=1")
     user.see("This holds query options.")
     user.fill("Search tables", "api/v2.0/itmes")
@@ -151,13 +151,13 @@ def test_an_address_finds_its_endpoint_and_an_unlisted_one_can_be_added(start, w
     assert saved(user, project)[1].endpoint == "api/v2.0/companies"
     user.click("Refresh tables")
     user.wait_until_idle()
-    assert user.row("Tables", "companies")[2] != "Not in BC"
+    assert "Not in BC" not in user.about("Tables", "companies")
 
 
 def test_syncing_is_explained_and_adjusted(start, with_tables):
     project = with_tables(CUSTOMERS)
     user = start(project, "Data")
-    user.click("Syncing")
+    user.click("Options")
     user.see("Every value is compared at each sync.")
     user.click("Adjust…")
     user.fill("Overlap", "soon")
@@ -187,11 +187,11 @@ def test_a_mapping_file_opens_with_or_without_numbers(start, with_tables, number
         {"FieldName": name, "MappedName": name.upper()} | ({"FieldNo": no} if numbered else {}) for no, name in names
     ]
     project.path("c.json").write_text(json.dumps({"customers": entries}))
-    user = start(project, "Mapping")
-    user.row("Mapping", "city")
-    assert user.row("Mapping", "DISPLAYNAME")[:2] == ["displayName", "Text[100]"]
+    user = start(project, "Data")
+    user.row("Fields", "city")
+    assert user.row("Fields", "DISPLAYNAME")[:2] == ["displayName", "Text[100]"]
     assert "fields copied," not in user.text
-    user.tick("Mapping", "city")
+    user.tick("Fields", "city")
     assert user.window.isWindowModified()
     user.click("Undo")
     assert not user.window.isWindowModified()

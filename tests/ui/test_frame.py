@@ -59,6 +59,7 @@ def test_the_demo_opens_from_the_welcome(start, tmp_path, monkeypatch):
     user = start()
     user.click("Try the demo")
     user.go("Data")
+    user.click("All tables")
     assert user.row("Tables", "Payment Terms")
     user.press("Ctrl+W")
     user.see("No project is open.")
@@ -118,6 +119,7 @@ def test_an_unexpected_exception_gives_details_to_copy_and_the_window_lives_on(s
     assert "ZeroDivisionError" in QApplication.clipboard().text()
     user.click("Close")
     user.go("Data")
+    user.click("All tables")
     assert user.row("Tables", "Payment Terms")
 
 
@@ -202,7 +204,7 @@ def test_text_from_bc_or_the_user_is_never_markup(start, ledger, bc):
     user = start(ledger)
     user.go("Data")
     user.select("Fields", MARKUP)
-    tip = user.page.fields.grid.currentIndex().data(Qt.ItemDataRole.ToolTipRole)
+    tip = user.page.details.fields.grid.currentIndex().data(Qt.ItemDataRole.ToolTipRole)
     assert QTextDocumentFragment.fromHtml(tip).toPlainText() == MARKUP
     bc.faults([{"kind": "status", "status": 400, "message": MARKUP}])
     user.go("Settings")

@@ -12,10 +12,10 @@ def sync(project):
 def test_taking_a_copied_field_out_asks_before_saving(start, with_tables):
     project = with_tables({"table": 18, "output": "Customer"})
     sync(project)
-    user = start(project, "Mapping")
+    user = start(project, "Data")
     for field, column in [("E-Mail", "E_Mail"), ("City", "City")]:
         user.wait_until_idle()
-        user.tick("Mapping", field)
+        user.tick("Fields", field)
 
         user.click("Save")
 

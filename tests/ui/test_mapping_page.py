@@ -11,7 +11,7 @@ from bcdesk.mapping import MappingFile
 from bcdesk.project import Project
 from bcdesk.runs.request import RunRequest
 from bcdesk.runs.runner import run
-from bcdesk_ui.mapping import page as mapping_page
+from bcdesk_ui.data import table_mapping
 
 OLD = """{"Customer": [ // from BCCL
   {"FieldNo": 1, "FieldName": "No.", "MappedName": "Id", "Own": 7},
@@ -37,20 +37,20 @@ def names(project, path):
 
 
 def test_a_dimension_is_ticked_like_a_field(start, with_tables):
-    user = start(with_tables({"table": 17, "output": "GL"}), "Mapping")
-    user.until(lambda: any("DEPARTMENT (dimension)" in cells for cells in user.rows("Mapping")))
+    user = start(with_tables({"table": 17, "output": "GL"}), "Data")
+    user.until(lambda: any("DEPARTMENT (dimension)" in cells for cells in user.rows("Fields")))
     user.click("Select all")
-    assert "DEPARTMENT (dimension)" not in user.ticked("Mapping")
+    assert "DEPARTMENT (dimension)" not in user.ticked("Fields")
 
-    user.tick("Mapping", "DEPARTMENT (dimension)")
-    assert user.row("Mapping", "DEPARTMENT (dimension)")[:5] == [
+    user.tick("Fields", "DEPARTMENT (dimension)")
+    assert user.row("Fields", "DEPARTMENT (dimension)")[:5] == [
         "480",
         "DEPARTMENT (dimension)",
         "Code[20]",
         "DEPARTMENT",
         "TEXT",
     ]
-    user.tick("Mapping", "Dimension Set ID")
+    user.tick("Fields", "Dimension Set ID")
     user.click("Save")
     user.wait_until_idle()
 
@@ -60,14 +60,17 @@ def test_a_dimension_is_ticked_like_a_field(start, with_tables):
 
 
 def test_dimensions_are_added_to_every_table_that_has_a_set(start, with_tables):
-    user = start(with_tables({"table": 17, "output": "GL"}, {"table": 18}, {"table": 36}), "Mapping")
-    user.click("Dimensions…")
+    user = start(with_tables({"table": 17, "output": "GL"}, {"table": 18}, {"table": 36}), "Data")
+    user.click("Dimensions")
+    user.tick("Dimensions", "AREA")
+    user.click("Add to all tables…")
     user.see("Add dimensions")
     user.tick("Dimensions", "DEPARTMENT")
     user.click("Add to all tables")
     user.see("They were added to GL, Sales_Header.")
     user.dialog.reject()
-    user.until(lambda: "DEPARTMENT (dimension)" in user.ticked("Mapping"))
+    user.until(lambda: user.ticked("Dimensions") == ["Area", "Department"])
+    user.see("Own fields  ·  Dimensions  ·  Not saved")
     user.click("Save")
     user.wait_until_idle()
 
@@ -77,24 +80,27 @@ def test_dimensions_are_added_to_every_table_that_has_a_set(start, with_tables):
 
 
 def test_select_all_leaves_flow_fields_off_with_the_reason_and_the_detail_table(start, with_tables):
-    user = start(with_tables({"table": 27}), "Mapping")
+    user = start(with_tables({"table": 27}), "Data")
     user.click("Select none")
-    assert user.ticked("Mapping") == ["No.", "SystemId", "SystemRowVersion"]
-    user.tick("Mapping", "No.")
+    assert user.ticked("Fields") == ["No.", "SystemId", "SystemRowVersion"]
+    user.tick("Fields", "No.")
     user.click("Select all")
 
-    assert {"No.", "Description"} <= set(user.ticked("Mapping"))
-    assert "Inventory" not in user.ticked("Mapping")
-    assert user.row("Mapping", "68")[7].startswith("A FlowField")
-    assert "Add table 32 (Item Ledger Entry)" in user.row("Mapping", "68")[7]
+    assert {"No.", "Description"} <= set(user.ticked("Fields"))
+    assert "Inventory" not in user.ticked("Fields")
+    assert user.row("Fields", "68")[3] == "Left out: FlowField"
+    user.select("Fields", "68")
+    assert "Add table 32 (Item Ledger Entry), and sum it in the report." in user.text
+    grid = user.page.details.fields.grid
+    assert max(grid.fontMetrics().horizontalAdvance(row[1]) for row in user.rows("Fields")) + 18 <= grid.columnWidth(1)
 
 
 def test_a_collision_is_marked_while_typing_and_undo_leaves_nothing_to_save(start, customers, bc):
-    user = start(customers, "Mapping")
-    user.until(lambda: user.row("Mapping", "Code[20]")[5])
-    assert user.row("Mapping", "No.")[:6] == ["1", "No.", "Code[20]", "No", "TEXT", bc.rows(18, [1])[0][0]]
+    user = start(customers, "Data")
+    user.until(lambda: user.row("Fields", "Code[20]")[5])
+    assert user.row("Fields", "No.")[:6] == ["1", "No.", "Code[20]", "No", "TEXT", bc.rows(18, [1])[0][0]]
 
-    editor = user.type_over("Mapping", "Search Name", "name")
+    editor = user.type_over("Fields", "Search Name", "name")
     user.see("fields copied, 2 errors")
     QTest.keyClicks(editor, "s")
     QTest.keyClick(editor, Qt.Key.Key_Return)
@@ -102,10 +108,10 @@ def test_a_collision_is_marked_while_typing_and_undo_leaves_nothing_to_save(star
     assert user.window.isWindowModified()
 
     user.click("Undo")
-    assert user.row("Mapping", "Search Name")[3] == "Search_Name"
+    assert user.row("Fields", "Search Name")[3] == "Search_Name"
     assert not user.window.isWindowModified()
     user.click("Redo")
-    QTest.keyClick(user.type_over("Mapping", "Search Name", "oops"), Qt.Key.Key_Escape)
+    QTest.keyClick(user.type_over("Fields", "Search Name", "oops"), Qt.Key.Key_Escape)
     user.click("Save")
     user.wait_until_idle()
     assert Project.open(customers.folder).settings.tables[0].mapping == "mapping/Customer.mapping.json"
@@ -117,8 +123,8 @@ def test_a_first_edit_keeps_the_names_that_the_database_has(start, customers, bc
     run(customers, RunRequest())
     bc.steps([{"do": "alter_field", "table": 18, "field": 2, "name": "Full Name"}])
     shutil.rmtree(customers.logs)
-    user = start(customers, "Mapping")
-    user.tick("Mapping", "Search Name")
+    user = start(customers, "Data")
+    user.tick("Fields", "Search Name")
     user.click("Save")
     user.click("Save anyway")
     user.wait_until_idle()
@@ -126,33 +132,35 @@ def test_a_first_edit_keeps_the_names_that_the_database_has(start, customers, bc
 
 
 def test_many_columns_are_renamed_at_once_and_the_ddl_follows(start, customers):
-    user = start(customers, "Mapping")
-    user.row("Mapping", "Search Name")
+    user = start(customers, "Data")
+    user.row("Fields", "Search Name")
     user.fill("Search fields", "name")
     user.click("Rename…")
     user.choose("Style", "search_name")
     user.fill("Prefix", "c_")
     user.row("New names", "c_search_name")
     user.click("Rename")
-    user.row("Mapping", "c_name")
-    user.click("SQL")
+    user.row("Fields", "c_name")
+    user.click("Options")
     user.fill("SQL table", "Clients")
-    user.until(lambda: '"Clients"' in user.page.sql.code.toPlainText())
-    assert '"c_search_name" TEXT' in user.page.sql.code.toPlainText()
-    assert '"Address" TEXT' in user.page.sql.code.toPlainText()
+    user.click("SQL")
+    user.until(lambda: '"Clients"' in user.page.details.sql.code.toPlainText())
+    assert '"c_search_name" TEXT' in user.page.details.sql.code.toPlainText()
+    assert '"Address" TEXT' in user.page.details.sql.code.toPlainText()
 
 
 def test_a_mapping_with_a_missing_field_and_a_missing_table_opens_with_both_marked(start, mapped, bc):
-    user = start(mapped, "Mapping")
-    user.until(lambda: "does not exist" in user.rows("Mapping")[0][7])
-    assert user.rows("Mapping")[0][:2] == ["49000", "Gone"]
+    user = start(mapped, "Data")
+    user.until(lambda: user.rows("Fields")[0][:2] == ["49000", "Gone"])
+    user.select("Fields", "Gone")
+    user.see("does not exist")
 
     bc.steps([{"do": "remove_table", "table": 18}])
-    user = start(mapped, "Mapping")
+    user = start(mapped, "Data")
     user.see("The file is shown as it is")
-    assert "18" in user.page.notice.what.text()
-    user.tick("Mapping", "Gone")
-    user.click("Delete")
+    assert "18" in user.page.details.notice.what.text()
+    user.tick("Fields", "Gone")
+    assert not user.offers("Delete")
     user.click("Save")
     user.click("Save anyway")
     user.wait_until_idle()
@@ -161,16 +169,16 @@ def test_a_mapping_with_a_missing_field_and_a_missing_table_opens_with_both_mark
         (1, False, 7),
         (2, True, None),
     ]
-    assert [saved[f"ValidateOn{each}"] for each in ("Insert", "Modify", "Delete")] == [True, False, True]
+    assert [saved[f"ValidateOn{each}"] for each in ("Insert", "Modify", "Delete")] == [True, False, False]
 
 
 @pytest.mark.parametrize(
     ("choice", "kept"), [("Keep my edits", ["Id", "Name"]), ("Use the file", ["Key", "Gone", "Name"])]
 )
 def test_a_file_changed_outside_is_overwritten_only_by_choice(start, mapped, choice, kept):
-    user = start(mapped, "Mapping")
-    user.row("Mapping", "Search Name")
-    user.tick("Mapping", "Gone")
+    user = start(mapped, "Data")
+    user.row("Fields", "Search Name")
+    user.tick("Fields", "Gone")
     mapped.path("old.json").write_text(OLD.replace('"Id"', '"Key"'))
     user.click("Save")
     user.see("was changed by something else")
@@ -189,16 +197,21 @@ def test_any_file_is_edited_with_no_project(start, tmp_path):
     user.choose_file(path)
     QTest.keyClick(user.type_over("Mapping", "Gone", "ID"), Qt.Key.Key_Return)
     user.see("fields copied, 2 errors")
+    user.click("Delete")
+    user.click("For importing into BC")
+    assert not user.offers("Delete")
     user.tick("Mapping", "Gone")
     user.click("Close")
     user.see("Save the changes to loose.json?")
     user.click("Save")
     user.until(lambda: not user.dialog)
-    assert [entry.mapped_name for entry in MappingFile.read(path).entries] == ["Id", "Name"]
+    saved = MappingFile.read(path)
+    assert [(entry.mapped_name, entry.validate) for entry in saved.entries] == [("Id", False), ("Name", True)]
+    assert (saved.validate_on_insert, saved.validate_on_modify, saved.validate_on_delete) == (True, False, True)
 
 
 def test_a_filter_is_completed_checked_resolved_and_counted(start, ledger, bc):
-    user = start(ledger, "Mapping")
+    user = start(ledger, "Data")
     user.click("Filter")
     user.see("All 1,000 rows are copied")
     user.click("Text")
@@ -219,18 +232,18 @@ def test_a_filter_is_completed_checked_resolved_and_counted(start, ledger, bc):
 
 
 def test_the_meaning_of_a_filter_has_one_line_for_each_field(start, customers):
-    user = start(customers, "Mapping")
+    user = start(customers, "Data")
     user.click("Filter")
 
     user.click("Text")
     user.find(QPlainTextEdit, "Filter").setPlainText("WHERE(No.=CONST(10000),Name=CONST(Smith; Jones))")
 
     user.see("rows match")
-    assert user.page.filter.meaning.text().splitlines() == ["No.: 10000", "Name: 'Smith; Jones'"]
+    assert user.page.details.filter.meaning.text().splitlines() == ["No.: 10000", "Name: 'Smith; Jones'"]
 
 
 def test_a_look_back_window_is_refused_with_the_reason(start, ledger):
-    user = start(ledger, "Mapping")
+    user = start(ledger, "Data")
     user.click("Filter")
     user.click("Text")
     box = user.find(QPlainTextEdit, "Filter")
@@ -243,10 +256,10 @@ def test_a_look_back_window_is_refused_with_the_reason(start, ledger):
 
 
 def test_a_save_that_is_refused_writes_no_mapping_and_both_sides_tables_are_kept(start, mapped):
-    user = start(mapped, "Mapping")
-    user.row("Mapping", "Search Name")
-    user.tick("Mapping", "Gone")
-    user.click("SQL")
+    user = start(mapped, "Data")
+    user.row("Fields", "Search Name")
+    user.tick("Fields", "Gone")
+    user.click("Options")
     user.fill("SQL table", "Clients")
     mapped.path("bcdesk.toml").write_text(mapped.text + "\n[[tables]]\ntable = 23\n")
     user.click("Save")
@@ -262,34 +275,40 @@ def test_a_save_that_is_refused_writes_no_mapping_and_both_sides_tables_are_kept
 
 def test_a_name_that_is_typed_stays_with_its_entry_and_a_bad_one_can_be_corrected(start, with_tables):
     project = with_tables({"table": 18, "output": "Customer"}, {"table": 18, "output": "Blocked"})
-    user = start(project, "Mapping")
-    user.choose("Table", "Blocked (18)")
-    user.click("SQL")
+    user = start(project, "Data")
+    user.choose("Copy", "Blocked")
+    user.click("Options")
     user.fill("SQL table", "bcdesk_status")
+    user.go("Home")
     user.go("Data")
-    user.go("Mapping")
     user.fill("SQL table", "")
     QTest.keyClicks(user.entry("SQL table"), "Customer_EU")
     assert [each.output for each in user.window.view.workspace.draft.tables] == ["Customer", "Customer_EU"]
 
+    user.go("Home")
+    user.window.view.workspace.mapping_wanted.emit(project.settings.tables[0])
+    user.see("Table 18 → Customer  ·")
+
 
 def test_undo_outlives_a_save_but_never_reverts_anothers_change(start, mapped):
-    user = start(mapped, "Mapping")
-    user.row("Mapping", "Search Name")
-    user.tick("Mapping", "Gone")
+    user = start(mapped, "Data")
+    user.row("Fields", "Search Name")
+    for field in ("Gone", "2", "2"):
+        user.tick("Fields", field)
     user.click("Save")
     user.wait_until_idle()
+    assert [entry.validate for entry in mapped.mapping("old.json").entries] == [False, True]
     assert user.offers("Undo")
     mapped.path("old.json").write_text(mapped.path("old.json").read_text().replace('"Id"', '"Theirs"'))
-    user.row("Mapping", "Theirs")
+    user.row("Fields", "Theirs")
     assert not user.offers("Undo")
 
 
 def test_anothers_change_is_seen_on_a_disk_that_is_slower_than_the_page_looks(start, mapped, monkeypatch):
-    user = start(mapped, "Mapping", file_poll_milliseconds=3_600_000)
-    user.row("Mapping", "Id")
+    user = start(mapped, "Data", file_poll_milliseconds=3_600_000)
+    user.row("Fields", "Id")
     user.wait_until_idle()
-    timer = user.page.findChild(QTimer, options=Qt.FindChildOption.FindDirectChildrenOnly)
+    timer = user.page.details.findChild(QTimer, options=Qt.FindChildOption.FindDirectChildrenOnly)
     reads, disk_answers = [], threading.Event()
 
     def slow_read(path):
@@ -297,20 +316,20 @@ def test_anothers_change_is_seen_on_a_disk_that_is_slower_than_the_page_looks(st
         disk_answers.wait()
         return path.read_bytes()
 
-    monkeypatch.setattr(mapping_page, "mapping_bytes", slow_read)
+    monkeypatch.setattr(table_mapping, "mapping_bytes", slow_read)
     mapped.path("old.json").write_text(OLD.replace('"Id"', '"Theirs"'), "utf-8")
     for _ in range(3):
         timer.timeout.emit()
         user.until(lambda: reads)
     disk_answers.set()
 
-    user.row("Mapping", "Theirs")
+    user.row("Fields", "Theirs")
     assert len(reads) == 1
 
 
 def test_saving_says_what_the_next_run_would_do_unasked(start, customers):
-    user = start(customers, "Mapping")
-    QTest.keyClick(user.type_over("Mapping", "Search Name", "Name"), Qt.Key.Key_Return)
+    user = start(customers, "Data")
+    QTest.keyClick(user.type_over("Fields", "Search Name", "Name"), Qt.Key.Key_Return)
     user.click("Filter")
     user.click("Text")
     user.find(QPlainTextEdit, "Filter").setPlainText("WHERE(No.=CONST(10000))")

@@ -33,10 +33,9 @@ def test_a_whole_day_by_clicking(start, bc, tmp_path, shared_keyring, query):
     user.tick("Tables", "G/L Entry")
     user.fill("Search tables", "18")
     user.tick("Tables", "Customer")
-    assert user.row("Fields", "Search Name") == ["3", "Search Name", "Code[100]", "", "Search_Name"]
-
-    user.click("Edit mapping")
-    QTest.keyClick(user.type_over("Mapping", "Search Name", "Alias"), Qt.Key.Key_Return)
+    assert user.row("Fields", "Search Name")[:4] == ["3", "Search Name", "Code[100]", "Search_Name"]
+    user.wait_until_idle()
+    QTest.keyClick(user.type_over("Fields", "Search Name", "Alias"), Qt.Key.Key_Return)
 
     user.go("Schedule")
     user.see("Step 4 of 4")

@@ -111,7 +111,7 @@ class Workspace(QObject):
         self.outside_change: Project | Problem | None = None
         """The project's file as something else has changed it, while it is invalid or conflicts with unsaved edits."""
         self.just_written: dict[str, MappingFile] = {}
-        """The mappings of the last save, which the Mapping page shows until it has read their files again."""
+        """The mappings of the last save, which the Data page shows until it has read their files again."""
         self._file_lock = asyncio.Lock()
         self.health = HealthMonitor(
             self, lambda: self.edited_project() if self.draft.tables or self.draft.exports else None

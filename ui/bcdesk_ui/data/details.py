@@ -1,225 +1,342 @@
-"""The selected table's details: the SQL column of each field, and its first rows."""
+"""The selected table, with a tab for each thing that can be seen or set. A tab is built when it is first shown."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, datetime
+from dataclasses import replace
+from functools import cached_property, partial
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from bcdesk.diagnostics.catalog import Catalog, FieldUse, field_uses, written_columns
-from bcdesk.filters import resolve_view
-from bcdesk.mapping import sql_name
+from bcdesk.mapping import MappingFile, sql_name
+from bcdesk.mapping.editing import MappingEditor
 from bcdesk.mapping.standard_tables import closest_api_gaps
 from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.model.remedies import Wording, sentences
-from bcdesk.model.tables import Field, FieldType, Table, TableSummary
-from bcdesk.project import Project, TableSettings
-from bcdesk_ui.background import BackgroundWorker, in_thread
-from bcdesk_ui.data.syncing import SyncingTab
+from bcdesk.model.tables import TableSummary
+from bcdesk.planning.related import RelatedTable, related_tables
+from bcdesk.project import TableSettings
+from bcdesk_ui.background import BackgroundWorker, call_every, in_thread
+from bcdesk_ui.data.dimensions import DimensionsTab
+from bcdesk_ui.data.fields import FieldEditor, UndoHistory
+from bcdesk_ui.data.file_dialog import MAPPING_FILES
+from bcdesk_ui.data.listing import TABLES, TableList
+from bcdesk_ui.data.options import OptionsTab
+from bcdesk_ui.data.preview import DataPreview, SqlPreview
+from bcdesk_ui.data.related import RelatedTab
+from bcdesk_ui.data.table_mapping import TableMapping
+from bcdesk_ui.filters.editor import FilterEditor
 from bcdesk_ui.remedies import window_text
-from bcdesk_ui.widgets.controls import Button, Tabs
-from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn
-from bcdesk_ui.widgets.layout import STRETCH, Card, column, panel, row
+from bcdesk_ui.widgets.controls import Button, ButtonGroup, DropDown
+from bcdesk_ui.widgets.dialogs import file_to_write, files_to_read
+from bcdesk_ui.widgets.layout import Card, column, panel, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
-from bcdesk_ui.widgets.text import ElidedLabel, Paragraph, shown_number
+from bcdesk_ui.widgets.text import ElidedLabel, tooltip
+from bcdesk_ui.workspace import Workspace
 
-Sample = dict[int, str]
-_PREVIEW_DELAY_SECONDS = 0.15
-_NUMBERS = (FieldType.DECIMAL, FieldType.INTEGER, FieldType.BIG_INTEGER)
+_TABS = ("Fields", "Filter", "Dimensions", "Related", "Preview", "Options", "SQL")
+_ONLY_IF_COPIED = ("Filter", "Dimensions", "SQL")
 _ARROW_KEY_SECONDS = 0.08
 
 
-def _sample_column(field: Field, rows: list[Sample]) -> GridColumn[Sample]:
-    width = min(32, 1 + max(len(field.name), *(len(row[field.no]) for row in rows)))
-    return GridColumn(field.name, lambda row: GridCell(row[field.no]), width, numeric=field.type in _NUMBERS)
-
-
-class DataPreview(QWidget):
-    def __init__(self) -> None:
+class TableDetails(QWidget):
+    def __init__(self, workspace: Workspace, listing: TableList, retry: Callable[[], object]) -> None:
         super().__init__()
-        self._worker = BackgroundWorker(self, self._failed)
-        self.grid: Grid[Sample] = Grid("Data", [])
-        self.empty = EmptyState()
-        self.setLayout(column(self.grid, self.empty))
+        self._workspace, self._listing = workspace, listing
+        self.current: TableMapping | None = None
+        self._identity: object = None
+        self._histories: dict[object, UndoHistory] = defaultdict(UndoHistory)
+        self._related: list[RelatedTable] = []
+        self._warning = ""
+        self._copies_of: int | None = None
+        self._requester, self._poller, self._files = (BackgroundWorker(self) for _ in range(3))
+        self.title, self.facts = ElidedLabel(kind="heading"), ElidedLabel(kind="small", tone="muted")
+        self._copies = DropDown("Copy")
+        self._copies.setToolTip("The project copies this table more than once")
+        self._copies.currentIndexChanged.connect(lambda _: self.current and self.show_table(self.current.summary))
+        self._add = Button("Copy this table", self._copy_table)
+        self._suggestion = Button("Add", self._add_companion, "quiet", "plus")
+        self.bar, self._stack = ButtonGroup({name: name for name in _TABS}, "tab"), QStackedWidget()
+        self.bar.chosen.connect(self._show)
+        self._conflict_buttons = (
+            Button("Keep my edits", partial(self._resolve_conflict, True)),
+            Button("Use the file", partial(self._resolve_conflict, False)),
+        )
+        self._retry, self._retry_empty = Button("Try again", retry), Button("Try again", retry)
+        self._use_closest = Button("Use it instead", self._take_closest)
+        self._use_defaults = Button("Start from the default fields", self._start_from_defaults)
+        self.notice = Banner(*self._conflict_buttons, self._retry)
+        self.empty = EmptyState(self._use_closest, self._use_defaults, self._retry_empty)
+        self._empty_card = Card(self.empty)
+        self._stack.addWidget(self._empty_card)
+        names = column(self.title, self.facts, gap=0)
+        self._heading = panel(row((names, 1), self._suggestion, self._copies, self._add))
+        self.setLayout(column(self._heading, self.notice, self.bar, (self._stack, 1), gap=6))
+        call_every(self, workspace.limits.file_poll_milliseconds, lambda: self._poller.start_if_idle(self._read_file))
+        self._show()
 
-    def fetch(self, project: Project, catalog: Catalog, ref: int | str, view: str) -> None:
-        self._say("timer-sand", "Reading the first rows…")
-        self._worker.start(self._fetch(project, catalog, ref, view))
+    @cached_property
+    def fields(self) -> FieldEditor:
+        fields = FieldEditor("Fields")
+        fields.edited.connect(self._edit_mapping)
+        return fields
 
-    async def _fetch(self, project: Project, catalog: Catalog, ref: int | str, view: str) -> None:
-        await asyncio.sleep(_PREVIEW_DELAY_SECONDS)
-        table = await in_thread(lambda _: catalog.table(ref))
-        now, zone = datetime.now(UTC), project.settings.zone
-        rows = await in_thread(lambda _: catalog.sample(table, resolve_view(view, table, now, zone).text))
-        if not rows:
-            where = " within the filter" if view else ""
-            self._say("table-off", "No rows", f"{catalog.company} has none{where}.")
+    @cached_property
+    def filter(self) -> FilterEditor:
+        editor = FilterEditor(self._workspace)
+        editor.edited.connect(self._edit_filter)
+        return editor
+
+    @cached_property
+    def dimensions(self) -> DimensionsTab:
+        dimensions = DimensionsTab(self._workspace)
+        dimensions.edited.connect(self._replace_mapping)
+        return dimensions
+
+    @cached_property
+    def related(self) -> RelatedTab:
+        return RelatedTab(self._listing)
+
+    @cached_property
+    def preview(self) -> DataPreview:
+        return DataPreview(self._workspace)
+
+    @cached_property
+    def options(self) -> OptionsTab:
+        start = self._files.start
+        return OptionsTab(self._workspace, lambda: start(self._use_file()), lambda: start(self._save_copy()))
+
+    @cached_property
+    def sql(self) -> SqlPreview:
+        return SqlPreview(self._workspace)
+
+    def forget(self) -> None:
+        """The next `show_table` asks again, since a run may have changed the table's columns."""
+        self._identity, self.current, self._related, self._warning = None, None, [], ""
+        self._poller.cancel()
+        self._requester.cancel()
+
+    def choose_copy(self, entry: TableSettings) -> None:
+        """Chooses among the entries of a table that is about to be shown."""
+        entries = self._listing.entries.get(entry.number, [])
+        self._copies_of = entry.number
+        with QSignalBlocker(self._copies):
+            self._copies.offer([each.label for each in entries])
+            self._copies.setCurrentIndex(entries.index(entry) if entry in entries else 0)
+
+    def show_table(self, table: TableSummary | None) -> None:
+        entries, draft = self._listing.entries.get(table.id, []) if table else [], self._workspace.draft
+        with QSignalBlocker(self._copies):
+            if table:
+                self._copies.offer([entry.label for entry in entries])
+            if table and table.id != self._copies_of:
+                self._copies_of = table.id
+                self._copies.setCurrentIndex(0)
+        occurrence = max(0, self._copies.currentIndex())
+        identity = table and (table.id, occurrence, bool(entries), draft.browsing_key, draft.connect)
+        if identity != self._identity:
+            self.forget()
+            self._identity = identity
+            if table:
+                self.current = TableMapping(self._workspace, table, occurrence, self._histories[table.id, occurrence])
+                self._requester.start(self._load(self.current))
+        if table and self.current:
+            self.current.summary = table
+            self.current.adopt_saved_file()
+            self._poller.start(self._read_file())
+        self._show()
+
+    async def _load(self, current: TableMapping) -> None:
+        await asyncio.sleep(_ARROW_KEY_SECONDS)
+        await current.load_details(self._show)
+        if not (table := current.table):
             return
-        fields = [field for field in table.fields if field.no in rows[0] and field not in table.added_fields]
-        self.grid.rows.set_columns([_sample_column(field, rows) for field in fields], rows)
-        self.empty.hide()
-        self.grid.show()
+        offered = self._listing.by_kind.get(TABLES, {})
+        self._related = await in_thread(lambda _: related_tables(table, offered))
+        self._show()
+        if table.endpoint:
+            catalog, entry = self._workspace.catalog(), current.entry
+            # The Options tab reports it if this cannot be found out.
+            with suppress(BcdeskError):
+                self._warning = (await in_thread(lambda _: catalog.method(table, entry, False))).warning
+                self._show()
 
-    def _failed(self, problem: Problem) -> None:
-        self._say("alert-outline", problem.what, window_text(problem.step))
+    async def _read_file(self) -> None:
+        if self.current and await self.current.read_file():
+            self._show()
 
-    def _say(self, glyph: str, title: str, text: str = "") -> None:
-        self.empty.say(glyph, title, text)
-        self.grid.hide()
-        self.empty.show()
+    def _show(self, *_: object) -> None:
+        current = self.current
+        editor = current.editor if current and current.is_read else None
+        is_copied = bool(current and current.is_copied)
+        for name in _ONLY_IF_COPIED:
+            self.bar.buttons[name].setVisible(is_copied)
+        if current and not is_copied and self.bar.value in _ONLY_IF_COPIED:
+            self.bar.show_value("Fields")
+        self._heading.setVisible(bool(current))
+        self.bar.setVisible(bool(current))
+        self._show_notice(current, bool(editor))
+        if current:
+            self._show_heading(current)
+        tab = self._fill_tab(current, editor) if current and editor else self._fill_empty(current)
+        if self._stack.indexOf(tab) < 0:
+            self._stack.addWidget(tab)
+        self._stack.setCurrentWidget(tab)
 
+    def _fill_tab(self, current: TableMapping, editor: MappingEditor) -> QWidget:
+        match self.bar.value:
+            case "Filter":
+                self.filter.show_view(current.entry.view, current.table)
+                return self.filter
+            case "Dimensions":
+                self.dimensions.show_table(editor)
+                return self.dimensions
+            case "Related":
+                self.related.show_tables(self._related, bool(current.summary.endpoint))
+                return self.related
+            case "Preview":
+                self.preview.show_table(current.entry, editor)
+                return self.preview
+            case "Options":
+                self.options.show_table(current, editor)
+                return self.options
+            case "SQL":
+                self.sql.show_table(current.entry, editor)
+                return self.sql
+        self.fields.set_locked(not current.is_copied)
+        self.fields.show_mapping(editor, current.history, current.types, current.sample)
+        return self.fields
 
-def _column_cell(use: FieldUse) -> GridCell:
-    return GridCell(use.column) if use.column else GridCell(f"Left out: {use.reason}", "muted")
+    def _fill_empty(self, current: TableMapping | None) -> QWidget:
+        unavailable = self._why_unavailable(current.summary) if current else None
+        self._use_closest.setVisible(bool(self._closest))
+        self._use_defaults.setVisible(bool(current and current.file_problem and current.table))
+        self._retry_empty.setVisible(bool(current and current.bc_problem and not unavailable))
+        if not current:
+            self.empty.say("table-column", "No table is selected", "Select one to see its fields and set its filter.")
+        elif problem := unavailable or current.file_problem or current.bc_problem:
+            self.empty.say("alert-outline", problem.what, window_text(problem.step))
+        else:
+            self.empty.say("timer-sand", "Reading the fields…")
+        return self._empty_card
 
+    def _show_heading(self, current: TableMapping) -> None:
+        table, entry = current.summary, current.entry
+        source = table.endpoint or f"Table {table.id}"
+        facts = [f"{source} → {entry.output or sql_name(table.name)}" if current.is_copied else source]
+        facts += [] if not current.table or current.table.per_company else ["Shared by all companies"]
+        self.title.setText(table.name)
+        self.facts.setText("  ·  ".join([*facts, *self._listing.marks(table)]))
+        self._add.setVisible(not current.is_copied)
+        self._copies.setVisible(self._copies.count() > 1)
+        companion = self._companion if current.is_copied else None
+        self._suggestion.setVisible(bool(companion))
+        if companion:
+            self._suggestion.setText(f" Add {companion.table.name}".replace("&", "&&"))
+            self._suggestion.setAccessibleName(f"Add {companion.table.name}")
+            self._suggestion.setToolTip(tooltip(companion.reason))
 
-_COLUMNS: list[GridColumn[FieldUse]] = [
-    GridColumn("No.", lambda use: GridCell(shown_number(use.field.source_no), "muted"), 4, numeric=True),
-    GridColumn("Field", lambda use: GridCell(use.field.name, "text" if use.column else "muted"), 11, 6),
-    GridColumn("Type", lambda use: GridCell(use.field.type_name, "muted"), 9),
-    GridColumn("Key", lambda use: GridCell("Key" if use.is_key else "", "accent"), 4),
-    GridColumn("SQL column", _column_cell, 11, 6),
-]
+    def _show_notice(self, current: TableMapping | None, is_editable: bool) -> None:
+        has_conflict = bool(current and current.has_conflict)
+        for button in self._conflict_buttons:
+            button.setVisible(has_conflict)
+        problems = (current.bc_problem, current.database_problem, current.dimensions_problem) if current else ()
+        self._retry.setVisible(not has_conflict and any(problems))
+        if not current:
+            self.notice.hide()
+        elif has_conflict:
+            self.notice.say("warning", f"{current.entry.mapping} was changed outside while you have unsaved edits.")
+        elif is_editable and (problem := self._why_unavailable(current.summary) or current.bc_problem):
+            self.notice.say("warning", problem.what, sentences("The file is shown as it is, unchecked.", problem.step))
+        elif not current.entry.mapping and (problem := current.database_problem):
+            caution = "These are the default names. If the table is there under others, an edit renames its columns."
+            self.notice.say("warning", problem.what, caution)
+        elif problem := current.dimensions_problem:
+            self.notice.say("warning", f"The dimensions cannot be offered. {problem.what}", problem.step)
+        elif current.table and not current.table.readable:
+            self.notice.say("warning", "This account may not read the table.", "Add it to a permission set in BC.")
+        elif self._warning and self.bar.value == "Fields":
+            self.notice.say("warning", "Take care", self._warning)
+        else:
+            self.notice.hide()
 
-
-class TableDetails(Card):
-    def __init__(self, edit: Button, adjust: Callable[[], object], use_closest: Callable[[], object]) -> None:
-        super().__init__()
-        self.table: Table | None = None
-        self._use_closest = Button("Use it instead", use_closest)
-        self._adjust = Button("Adjust…", adjust, "quiet", "tune")
-        self.syncing, self._warning = SyncingTab(), ElidedLabel(kind="small", tone="warning")
-        self._worker = BackgroundWorker(self, self._failed)
-        self.title = ElidedLabel(kind="heading")
-        self._count = ElidedLabel(tone="muted")
-        self.facts = ElidedLabel(kind="small", tone="muted")
-        self.problem = Banner()
-        self.grid = Grid("Fields", _COLUMNS)
-        self.grid.current_changed.connect(self._show_reason)
-        self.reason = Paragraph(kind="small", tone="muted")
-        self.reason.setContentsMargins(10, 6, 10, 2)
-        self._empty = EmptyState()
-        self._empty.say("table-column", "No table is selected", "Select one to see its fields and their SQL columns.")
-        self.preview = DataPreview()
-        self._tabs = Tabs(
-            {"Fields": self.grid, "Data": self.preview, "Syncing": self.syncing}, self._count, self._adjust
-        )
-        self._tabs.bar.chosen.connect(self._show_data)
-        self._preview_arguments: tuple[Project, Catalog, int | str, str] | None = None
-        heading = column(
-            row((self.title, 1), edit),
-            self.facts,
-            self._warning,
-            self.problem,
-            row(STRETCH, self._use_closest),
-            gap=2,
-            margins=(10, 6, 6, 2),
-        )
-        self._count.setContentsMargins(0, 0, 10, 0)
-        self._content = panel(column(heading, (self._tabs, 1000), STRETCH, self.reason, gap=0))
-        self.fill(self._empty, self._content, padded=False)
-        self.clear()
-
-    def clear(self) -> None:
-        self._worker.cancel()
-        self._content.hide()
-        self._empty.show()
-
-    def show_table(self, project: Project, catalog: Catalog, table: TableSummary, entry: TableSettings | None) -> None:
-        self._reset(table, "Reading the fields…")
-        self._worker.start(self._read_fields(project, catalog, table.ref, entry))
-        self._preview_arguments = project, catalog, table.ref, entry.view if entry else ""
-        self._show_data()
-
-    def _show_data(self, *_: object) -> None:
-        self._fit_to_tab()
-        if self._preview_arguments and self._tabs.bar.value == "Data":
-            self.preview.fetch(*self._preview_arguments)
-
-    def _fit_to_tab(self) -> None:
-        is_syncing = self._tabs.bar.value == "Syncing"
-        self._count.setVisible(not is_syncing)
-        self._adjust.setVisible(is_syncing and bool(self.table and self.table.endpoint))
-        self._warning.setVisible(bool(self._warning.text()) and not is_syncing)
-
-    def say_missing(self, table: TableSummary) -> None:
+    def _why_unavailable(self, table: TableSummary) -> Problem | None:
+        step: Wording
+        if self._listing.lacks_connector and not table.endpoint:
+            if closest := self._closest:
+                instead = f"Until it is installed, {closest.endpoint} comes closest, with fewer fields."
+                step = sentences(instead, closest_api_gaps(table.id))
+            else:
+                step = "No standard API here has this table. Publish a page or query of it on BC's page Web Services."
+            return Problem.of("", f"Table {table.id} needs the connector.", step)
+        if not self._listing.is_missing(table):
+            return None
         what = f"has no endpoint {table.endpoint}" if table.endpoint else f"no longer has table {table.id}"
         remedy = "publish it, or install its app" if table.endpoint else "or install the app that it came with"
-        step = f"Untick it, {remedy}. Its rows stay in the database."
-        self._show_unavailable(table, f"Business Central {what}.", step)
+        return Problem("", f"Business Central {what}.", f"Untick it, {remedy}. Its rows stay in the database.")
 
-    def say_no_connector(self, table: TableSummary, closest: TableSummary | None) -> None:
-        gaps = closest_api_gaps(table.id)
-        if closest:
-            step = sentences(f"Until it is installed, {closest.endpoint} comes closest, with fewer fields.", gaps)
-        else:
-            step = "No standard API here has this table. Publish a page or query of it on BC's page Web Services."
-        self._show_unavailable(table, f"Table {table.id} needs the connector.", step)
-        self._use_closest.setVisible(bool(closest))
+    @property
+    def _closest(self) -> TableSummary | None:
+        if self.current and self._listing.lacks_connector and not self.current.summary.endpoint:
+            return self._listing.closest_endpoint(self.current.summary.id)
+        return None
 
-    def _show_unavailable(self, table: TableSummary, what: str, next_step: Wording) -> None:
-        self._worker.cancel()
-        self._reset(table, table.endpoint or f"Table {table.id}")
-        self._tabs.hide()
-        self.problem.say("bad", what, next_step)
+    @property
+    def _companion(self) -> RelatedTable | None:
+        return next((r for r in self._related if r.is_companion and not self._listing.is_ticked(r.table)), None)
 
-    def _reset(self, table: TableSummary, facts: str) -> None:
-        self.table = None
-        self._warning.clear()
-        self._fit_to_tab()
-        self.syncing.show_unknown()
-        self.title.setText(table.name)
-        self.facts.setText(facts)
-        self._count.clear()
-        self.grid.rows.set_columns(_COLUMNS[1:] if table.endpoint else _COLUMNS, [])
-        for widget in (self.problem, self.reason, self._empty, self._use_closest):
-            widget.hide()
-        self._tabs.show()
-        self._content.show()
+    def _copy_table(self) -> None:
+        if self.current:
+            self._listing.tick([self.current.summary], True)
 
-    async def _read_fields(
-        self, project: Project, catalog: Catalog, ref: int | str, entry: TableSettings | None
-    ) -> None:
-        await asyncio.sleep(_ARROW_KEY_SECONDS)
-        self.table = table = await in_thread(lambda _: catalog.table(ref))
-        uses, problem = await in_thread(lambda _: field_uses(project, table, entry, {}))
-        self._show(table, entry, uses, problem)
-        self._fit_to_tab()
-        try:
-            method = await in_thread(lambda _: catalog.method(table, entry, uses))
-        except BcdeskError as error:
-            self.syncing.show_unknown(error.problem)
-        else:
-            self.syncing.show_method(method)
-            self._warning.setText(method.warning)
-            self._fit_to_tab()
-        if entry and project.logs.exists():
-            # The database comes second, so that one that is down does not hold up the browsing.
-            with suppress(BcdeskError):
-                output = entry.output or sql_name(table.name)
-                column_names = await in_thread(lambda control: written_columns(project, output, control))
-                self._show(table, entry, *await in_thread(lambda _: field_uses(project, table, entry, column_names)))
+    def _edit_filter(self, view: str) -> None:
+        if self.current:
+            self.current.edit_entry("view", view)
 
-    def _show(self, table: Table, entry: TableSettings | None, uses: list[FieldUse], problem: Problem | None) -> None:
-        facts = [
-            (table.endpoint or f"Table {table.id}") + (f" → {entry.output or sql_name(table.name)}" if entry else ""),
-            "per company" if table.per_company else "shared by all companies",
-        ]
-        if entry:
-            facts += filter(None, (entry.mapping, entry.view))
-        self.facts.setText("  ·  ".join(facts))
-        self._count.setText(f"{sum(bool(use.column) for use in uses)} of {len(uses)} fields copied")
-        self.grid.rows.set_rows(uses)
-        self.problem.report(problem)
-        if not table.readable:
-            self.problem.say("warning", "This account may not read the table.", "Add it to a permission set in BC.")
+    def _add_companion(self) -> None:
+        if companion := self._companion:
+            self._listing.tick([companion.table], True)
 
-    def _show_reason(self) -> None:
-        use = self.grid.current
-        self.reason.say_or_hide(f"{use.field.name} is left out. It is {use.reason}." if use and use.reason else "")
+    def _take_closest(self) -> None:
+        if self.current and (closest := self._closest):
+            table = self.current.summary
+            self._listing.tick([closest], True)
+            self._listing.tick([table], False)
+            self._workspace.message_wanted.emit(
+                f"Ticked {closest.endpoint}, without the mapping and filter of table {table.id}."
+            )
 
-    def _failed(self, problem: Problem) -> None:
-        self.facts.clear()
-        self.syncing.show_unknown(problem)
-        self.problem.report(problem)
+    def _edit_mapping(self, mapping: MappingFile) -> None:
+        if self.current:
+            self._workspace.set_draft(self.current.with_mapping(mapping))
+            self._show()
+
+    def _replace_mapping(self, mapping: MappingFile) -> None:
+        """Goes through the Fields tab, so that its Undo takes the step back."""
+        if (current := self.current) and (editor := current.editor):
+            self.fields.show_mapping(editor, current.history, current.types, current.sample)
+            self.fields.replace_with(mapping)
+
+    def _start_from_defaults(self) -> None:
+        if self.current and (defaults := self.current.defaults):
+            self._edit_mapping(defaults)
+
+    def _resolve_conflict(self, keep_edits: bool) -> None:
+        if self.current and (edit := self.current.edit):
+            kept = replace(edit, base=self.current.on_disk) if keep_edits else None
+            self._workspace.set_draft(self._workspace.draft.with_mapping(edit.path, kept))
+
+    async def _use_file(self) -> None:
+        if paths := await files_to_read(self, "Use a mapping file", self._workspace.folder, MAPPING_FILES):
+            mapping = await in_thread(lambda _: MappingFile.read(paths[0]))
+            self.bar.choose("Fields")
+            self._replace_mapping(mapping)
+
+    async def _save_copy(self) -> None:
+        if self.current and (editor := self.current.editor):
+            suggested = self._workspace.folder / f"{self.current.entry.label.rpartition('/')[2]}.mapping.json"
+            if path := await file_to_write(self, "Save a copy of the mapping", suggested, MAPPING_FILES):
+                await in_thread(lambda _: editor.mapping.write(path))
+                self._workspace.message_wanted.emit(f"Saved {path}.")

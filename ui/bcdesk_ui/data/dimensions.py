@@ -1,23 +1,72 @@
-"""Choosing dimensions for all the tables of the project that have a dimension set."""
+"""Choosing dimensions as columns, for one table or for all that have a dimension set."""
 
 from collections.abc import Mapping
 from functools import partial
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDialog, QWidget
 
+from bcdesk.mapping import MappingFile
+from bcdesk.mapping.editing import FieldRow, MappingEditor, main_set_field, set_fields
 from bcdesk.model.names import join_first
 from bcdesk.planning.connect import with_few_retries
 from bcdesk.project import Project
 from bcdesk.setup.dimensions import AddedDimensions, plan_dimensions
-from bcdesk_ui.background import in_thread
+from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.dialogs import show_dialog, show_message
 from bcdesk_ui.widgets.grid import CellCheckBox, Grid, GridCell, GridColumn, grid_card
 from bcdesk_ui.widgets.layout import STRETCH, column, row
+from bcdesk_ui.widgets.notices import EmptyState
 from bcdesk_ui.widgets.text import Label, Paragraph
 from bcdesk_ui.workspace import Workspace
 
 _ABOUT = "Each table with a dimension set gets a column for each one that you tick."
+
+
+class DimensionsTab(QWidget):
+    edited = Signal(object)
+    """Carries the new mapping."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._editor = MappingEditor(MappingFile(""))
+        worker = BackgroundWorker(self)
+        ticks = CellCheckBox[FieldRow](lambda field: field.is_included, self._tick)
+        columns = [
+            GridColumn[FieldRow]("Code", lambda field: GridCell(_code(field)), 18, 1, ticks=ticks),
+            GridColumn("Name", self._name_cell, 16, 2),
+            GridColumn[FieldRow]("SQL name", lambda field: GridCell(field.column), 16, 1),
+        ]
+        self.grid, self.empty = Grid("Dimensions", columns), EmptyState()
+        self._every = Button("Add to all tables…", lambda: worker.start(add_dimensions(self, workspace)))
+        about = Paragraph("Each dimension that you tick becomes a column with the row's value.", tone="muted")
+        self.setLayout(column(row((about, 1), self._every), (grid_card(self.grid, self.empty), 1), gap=6))
+
+    def show_table(self, editor: MappingEditor) -> None:
+        self._editor, table = editor, editor.table
+        self.grid.rows.update_rows([field for field in editor.rows if field.is_dimension], lambda field: field.no)
+        self._every.setVisible(bool(table and not table.endpoint))
+        if not table:
+            self.empty.say("cloud-off-outline", "No dimensions to show", "They appear once Business Central answers.")
+        elif table.endpoint:
+            self.empty.say("table-off", "An endpoint has no dimension sets", "Copy the table itself to get them.")
+        elif not set_fields(table):
+            self.empty.say("table-off", f"{table.name} has no dimension set", "Entries and documents have one.")
+        else:
+            self.empty.say("table-off", "No dimensions", "None were found in the project's companies.")
+
+    def _name_cell(self, field: FieldRow) -> GridCell:
+        name, table = self._editor.dimensions.get(_code(field), ""), self._editor.table
+        source = table.by_number.get(field.source_no) if table and field.source_no != main_set_field(table) else None
+        return GridCell(f"{name} ({source.name})" if source else name, "muted")
+
+    def _tick(self, field: FieldRow, ticked: bool) -> None:
+        self.edited.emit(self._editor.with_fields([field]) if ticked else self._editor.without_fields([field]))
+
+
+def _code(field: FieldRow) -> str:
+    return field.field.dimension if field.field else field.name
 
 
 class DimensionsDialog(QDialog):

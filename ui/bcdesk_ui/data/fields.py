@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from textwrap import shorten
 from typing import Any
 
 from PySide6.QtCore import Signal
@@ -10,7 +11,7 @@ from PySide6.QtWidgets import QDialog, QWidget
 
 from bcdesk.journal.wording import counted
 from bcdesk.mapping import MappingFile
-from bcdesk.mapping.editing import FieldRow, MappingEditor
+from bcdesk.mapping.editing import FieldRow, MappingEditor, keeping_validation
 from bcdesk.model.errors import Problem
 from bcdesk_ui.background import BackgroundWorker
 from bcdesk_ui.remedies import window_text
@@ -19,8 +20,8 @@ from bcdesk_ui.widgets.controls import Button, CheckBox, DropDown, SearchField, 
 from bcdesk_ui.widgets.dialogs import show_dialog
 from bcdesk_ui.widgets.grid import CellCheckBox, CellEditor, Grid, GridCell, GridColumn, grid_card
 from bcdesk_ui.widgets.layout import STRETCH, Form, column, panel, row
-from bcdesk_ui.widgets.notices import Banner
-from bcdesk_ui.widgets.text import ElidedLabel, Label, Paragraph, shown_number
+from bcdesk_ui.widgets.notices import Banner, EmptyState
+from bcdesk_ui.widgets.text import Label, Paragraph, shown_number
 
 _NAME_STYLES: dict[str, Callable[[FieldRow], str]] = {
     "As they are": lambda field: field.column,
@@ -31,7 +32,8 @@ _NAME_STYLES: dict[str, Callable[[FieldRow], str]] = {
 }
 _CAUTION = "A column that the database already has is renamed by the next run, and reports that use it must follow."
 _FLAGS = {"validate_on_insert": "Insert", "validate_on_modify": "Modify", "validate_on_delete": "Delete"}
-_FLAGS_TIP = "These flags count only when putdata or deletedata writes to Business Central."
+_FLAGS_TIP = "Business Central then runs its own checks on each record, as it does for a user."
+_TICK_PIXELS = 26
 _LEVELS: dict[str, tuple[Tone, str]] = {"error": ("bad", "close-circle"), "warning": ("warning", "alert")}
 
 
@@ -87,8 +89,11 @@ class FieldEditor(QWidget):
     edited = Signal(object)
     """Carries the new mapping. The owner of this editor keeps it, and passes it back to `show_mapping`."""
 
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
         super().__init__()
+        self._shows_flags, self._is_locked = False, False
+        self._widest = 0, 0
+        self._measured: tuple[list[str], list[str]] = [], []
         self.editor = MappingEditor(MappingFile(""))
         self._history = UndoHistory()
         self._types: Mapping[int, str] = {}
@@ -97,7 +102,7 @@ class FieldEditor(QWidget):
         self.search = SearchField("Search fields", "Search")
         self.search.textChanged.connect(self._list_fields)
         self._has_numbers = True
-        self.grid = Grid("Mapping", self._columns())
+        self.grid = Grid(name, self._columns())
         self.grid.current_changed.connect(self._show_note)
         self.undo = new_action(self, "Undo", partial(self._step_history, backwards=True), "Ctrl+Z")
         self.redo = new_action(self, "Redo", partial(self._step_history, backwards=False), "Ctrl+Y")
@@ -105,17 +110,36 @@ class FieldEditor(QWidget):
         self._flags = {key: CheckBox(text, partial(self._set_flag, key)) for key, text in _FLAGS.items()}
         for tick in self._flags.values():
             tick.setToolTip(_FLAGS_TIP)
-        self.problem, self.note, self.count = Banner(), Paragraph(kind="small"), ElidedLabel(tone="muted")
+        self.problem, self.note, self.count = Banner(), Paragraph(kind="small"), Label(kind="small", tone="muted")
+        self.facts = Paragraph(kind="small", tone="muted")
         self._all = Button(
             "Select all", lambda: self._commit(self.editor.with_fields(self._listed_rows, costly_too=False))
         )
         self._all.setToolTip("Ticks the fields that are listed, except FlowFields, Blobs, media and dimensions")
         none = Button("Select none", lambda: self._commit(self.editor.without_fields(self._listed_rows)))
         rename = Button("Rename…", lambda: self._worker.start(self._rename()))
-        undoing = (Button.of(self.undo, glyph="undo"), Button.of(self.redo, glyph="redo"))
-        tools = row((self.search, 1), self._all, none, rename, *undoing)
-        footer = row((self.count, 1), STRETCH, Label("Validate on", tone="muted"), *self._flags.values())
-        self.setLayout(column(tools, self.problem, (grid_card(self.grid), 1), self.note, footer, gap=6))
+        undoing = (Button.of(self.undo, glyph="undo").icon_only(), Button.of(self.redo, glyph="redo").icon_only())
+        self._tools = panel(row(self._all, none, rename, *undoing, gap=4))
+        self._events = panel(row(Label("Run the table's triggers on"), *self._flags.values(), STRETCH, gap=12))
+        self._events.hide()
+        self._empty = EmptyState()
+        self._empty.say("magnify", "No field matches", "Try part of a name, or a number.")
+        about = column(row((self.facts, 1), column(self.count, STRETCH)), self.note, gap=1)
+        tools, fields = row((self.search, 1), self._tools, gap=4), grid_card(self.grid, self._empty)
+        self.setLayout(column(tools, self.problem, (fields, 1), about, self._events, gap=6))
+
+    def show_flags(self, is_shown: bool) -> None:
+        """The Validate flags count only for an import into BC. While they are hidden, every edit keeps them."""
+        self._shows_flags = is_shown
+        self._events.setVisible(is_shown)
+        self.grid.rows.set_columns(self._columns(), self._listed_rows)
+
+    def set_locked(self, is_locked: bool) -> None:
+        """The fields of a table that is not copied can only be looked at."""
+        if is_locked != self._is_locked:
+            self._is_locked = is_locked
+            self._tools.setVisible(not is_locked)
+            self.grid.rows.set_columns(self._columns(), self._listed_rows)
 
     def show_mapping(
         self, editor: MappingEditor, history: UndoHistory, types: Mapping[int, str], sample: Mapping[int, str]
@@ -123,14 +147,15 @@ class FieldEditor(QWidget):
         if history.present != editor.mapping:
             history.earlier, history.later, history.typing = [], [], None
         self.editor, self._history, self._types, self._sample = editor, history, types, sample
+        self._measure()
         has_numbers = any(shown_number(field.source_no) for field in editor.rows)
         if self._has_numbers != has_numbers:
             self._has_numbers = has_numbers
             self.grid.rows.set_columns(self._columns(), [])
         for key, tick in self._flags.items():
             tick.setChecked(getattr(editor.mapping, key))
-        self.undo.setEnabled(bool(history.earlier))
-        self.redo.setEnabled(bool(history.later))
+        self.undo.setEnabled(bool(history.earlier) and not self._is_locked)
+        self.redo.setEnabled(bool(history.later) and not self._is_locked)
         self._all.setEnabled(editor.table is not None)
         general = next((finding for finding in editor.findings if finding.index is None), None)
         self.problem.report(Problem.of(general.code, general.what, general.fix) if general else None)
@@ -143,27 +168,38 @@ class FieldEditor(QWidget):
         """The replacement is one step that can be undone."""
         self._commit(mapping.numbered_for(self.editor.table))
 
+    def _measure(self) -> None:
+        texts = [_name_cell(field).text for field in self.editor.rows], [field.column for field in self.editor.rows]
+        # The columns stay put under an open editor.
+        if texts != self._measured and self.grid.state() != Grid.State.EditingState:
+            width = self.grid.fontMetrics().horizontalAdvance
+            names, columns = (max(map(width, each), default=0) for each in texts)
+            self._measured, self._widest = texts, (names, columns)
+            self.grid.fit_columns()
+
     @property
     def _listed_rows(self) -> list[FieldRow]:
         return self.grid.rows.rows
 
     def _columns(self) -> list[GridColumn[FieldRow]]:
-        typing = CellEditor[FieldRow](lambda field: field.index is not None, self._set_name)
+        typing = CellEditor[FieldRow](lambda field: field.index is not None and not self._is_locked, self._set_name)
         validate = CellCheckBox[FieldRow](
             lambda field: None if field.index is None else field.validate, self._set_validate
         )
+        tick_room = 0 if self._has_numbers else _TICK_PIXELS
+        flags = [GridColumn[FieldRow]("Validate", lambda field: GridCell(), 8, ticks=validate)]
         columns: list[GridColumn[FieldRow]] = [
             GridColumn("No.", lambda field: _muted_cell(shown_number(field.source_no)), 7),
-            GridColumn("Field", _name_cell, 14, 3),
-            GridColumn("Type", lambda field: _muted_cell(field.field.type_name if field.field else ""), 9),
-            GridColumn("SQL name", _sql_name_cell, 15, 3, typing=typing),
-            GridColumn("SQL type", self._sql_type_cell, 10, 1),
-            GridColumn("Sample", lambda field: _muted_cell(self._sample.get(field.no, "")), 9, 2),
-            GridColumn("Validate", lambda field: GridCell(), 8, ticks=validate),
-            GridColumn("Note", _note_cell, 16, 6),
+            GridColumn("Field", _name_cell, 12, 1, longest=lambda: self._widest[0] + tick_room),
+            GridColumn("Type", _type_cell, 10, optional=2),
+            GridColumn("SQL name", _sql_name_cell, 20, 1, typing=typing, longest=lambda: self._widest[1]),
+            GridColumn("SQL type", self._sql_type_cell, 14, optional=4),
+            GridColumn("Sample", lambda field: _muted_cell(self._sample.get(field.no, "")), 12, 3, optional=3),
+            *(flags if self._shows_flags else ()),
+            GridColumn("Note", _note_cell, 11, optional=1),
         ]
-        first, *others = columns if self._has_numbers else [replace(columns[1], width=21), *columns[2:]]
-        return [replace(first, ticks=CellCheckBox(self._is_ticked, self._tick)), *others]
+        first, *others = columns if self._has_numbers else columns[1:]
+        return [first if self._is_locked else replace(first, ticks=CellCheckBox(self._is_ticked, self._tick)), *others]
 
     def _sql_type_cell(self, field: FieldRow) -> GridCell:
         return _muted_cell(self._types.get(field.no, "") if field.is_included else "")
@@ -181,7 +217,13 @@ class FieldEditor(QWidget):
     def _show_note(self) -> None:
         chosen = self.grid.current
         tone = _LEVELS.get(chosen.level if chosen else "", ("muted", ""))[0]
-        self.note.say(f"{chosen.name}: {window_text(chosen.note)}" if chosen and chosen.note else " ", tone)
+        self.note.say(_advice(chosen) if chosen and chosen.note else " ", tone)
+        if not chosen:
+            self.facts.setText("Select a field to see its type and advice.")
+            return
+        sql_type, sample = self._sql_type_cell(chosen).text, self._sample.get(chosen.no, "")
+        types = " → ".join(filter(None, (_type_cell(chosen).text, sql_type)))
+        self.facts.setText("  ·  ".join(filter(None, (chosen.name, types, shorten(sample, 40, placeholder="…")))))
 
     def _is_ticked(self, field: FieldRow) -> bool | None:
         return None if not field.is_included and field.field and field.field.why_unavailable else field.is_included
@@ -208,6 +250,8 @@ class FieldEditor(QWidget):
 
     def _commit(self, mapping: MappingFile, typing: object = None) -> None:
         history = self._history
+        if not self._shows_flags:
+            mapping = keeping_validation(mapping, [*history.earlier, self.editor.mapping])
         if mapping != self.editor.mapping:
             if typing is None or typing != history.typing:
                 history.earlier.append(self.editor.mapping)
@@ -227,6 +271,11 @@ def _matches(field: FieldRow, words: Sequence[str]) -> bool:
     return all(word in f"{shown_number(field.source_no)} {field.name} {field.column}".casefold() for word in words)
 
 
+def _advice(field: FieldRow) -> str:
+    """The checks name the member of a mapping file, which the grid shows under another title."""
+    return window_text(field.note).replace("MappedName", "SQL name")
+
+
 def _muted_cell(text: str) -> GridCell:
     return GridCell(text, "muted")
 
@@ -237,10 +286,22 @@ def _name_cell(field: FieldRow) -> GridCell:
     return GridCell(f"{code} (dimension)" if code else field.name, "text" if field.is_included else "muted")
 
 
+def _type_cell(field: FieldRow) -> GridCell:
+    return _muted_cell(field.field.type_name if field.field else "")
+
+
 def _sql_name_cell(field: FieldRow) -> GridCell:
-    return GridCell(field.column, "bad" if field.level == "error" else "text")
+    """This column is never hidden, so it also shows that a field has a mistake, or why it is left out."""
+    tip = _advice(field)
+    if field.level:
+        return GridCell(field.column, *_LEVELS[field.level], tip)
+    if field.is_included:
+        return GridCell(field.column)
+    has_reason = field.field and field.field.why_left_out
+    return GridCell(f"Left out: {field.label}" if has_reason else "", "muted", tip=tip)
 
 
 def _note_cell(field: FieldRow) -> GridCell:
-    is_locked = field.is_key or field.is_always_copied
-    return GridCell(window_text(field.note), *_LEVELS.get(field.level, ("muted", "lock-outline" if is_locked else "")))
+    tone = _LEVELS.get(field.level, ("muted", ""))[0]
+    text = field.label if field.is_included or field.level else ""
+    return GridCell(text, tone, "lock-outline" if field.is_required and not field.level else "", _advice(field))

@@ -8,12 +8,12 @@ from PySide6.QtWidgets import QDialog, QWidget
 
 from bcdesk.diagnostics.catalog import Catalog
 from bcdesk.mapping import MappingFile
-from bcdesk.mapping.editing import MappingEditor, set_fields
+from bcdesk.mapping.editing import MappingEditor, has_validation, set_fields
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project.mappings import mapping_bytes
 from bcdesk_ui.background import BackgroundWorker, cancel_workers, in_thread
 from bcdesk_ui.data.fields import FieldEditor, UndoHistory
-from bcdesk_ui.widgets.controls import Button
+from bcdesk_ui.widgets.controls import Button, CheckBox
 from bcdesk_ui.widgets.dialogs import ask, file_to_write, files_to_read, show_dialog
 from bcdesk_ui.widgets.layout import column, row
 from bcdesk_ui.widgets.text import ElidedLabel
@@ -47,11 +47,17 @@ class MappingFileDialog(QDialog):
         )
         self._title = ElidedLabel(kind="heading")
         self._about = ElidedLabel("Not checked against Business Central.", tone="muted")
-        self.fields = FieldEditor()
+        self.fields = FieldEditor("Mapping")
         self.fields.edited.connect(self._show)
+        importing = CheckBox("For importing into BC", self.fields.show_flags)
+        importing.setToolTip("Shows which fields and triggers Business Central validates. Hiding them keeps them.")
+        importing.setChecked(has_validation(mapping))
+        self.fields.show_flags(importing.isChecked())
         self._save = Button("Save", lambda: self._worker.start(self._write(self._path)), "primary")
         save_as = Button("Save as…", lambda: self._worker.start(self._write_as()))
-        heading = row((column(self._title, self._about, gap=0), 1), save_as, self._save, Button("Close", self.reject))
+        heading = row(
+            (column(self._title, self._about, gap=0), 1), importing, save_as, self._save, Button("Close", self.reject)
+        )
         self.setLayout(column(heading, (self.fields, 1), margins=(20, 14, 20, 14)))
         for button in self.findChildren(Button):
             button.setAutoDefault(False)

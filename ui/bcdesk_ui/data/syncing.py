@@ -1,6 +1,6 @@
 """How a table's changes and deletions are found, and the dialog for an endpoint's change tracking."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from pydantic import ValidationError
 from PySide6.QtWidgets import QDialog, QWidget
@@ -11,12 +11,12 @@ from bcdesk.model.tables import FieldType, Table
 from bcdesk.model.tracking import NO_PROPERTY, TrackingDescription, find_modified_at
 from bcdesk.project import TableSettings
 from bcdesk.project.section import first_invalid_value
+from bcdesk_ui.data.table_mapping import TableMapping
 from bcdesk_ui.widgets.controls import Button, DropDown, TextField
 from bcdesk_ui.widgets.dialogs import show_dialog
-from bcdesk_ui.widgets.layout import STRETCH, Form, column, row, scroll_area
+from bcdesk_ui.widgets.layout import STRETCH, Form, column, row
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.text import Label, Paragraph
-from bcdesk_ui.workspace import Workspace
 
 _LABELS = {
     "modified_at": "Modified at",
@@ -55,13 +55,13 @@ def _with_tracking(entry: TableSettings, table: Table, texts: Mapping[str, str])
     return changed
 
 
-class SyncingTab(QWidget):
+class SyncingSummary(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._notice = Banner()
         self._texts = {name: Paragraph() for name in ("Changes", "Deletions", "Can miss")}
         parts = [column(Label(name, "strong"), text, gap=0) for name, text in self._texts.items()]
-        self.setLayout(column(scroll_area(column(*parts, self._notice, STRETCH, margins=(10, 0, 10, 4)))))
+        self.setLayout(column(*parts, self._notice))
 
     def show_method(self, method: TrackingDescription) -> None:
         for label, text in zip(self._texts.values(), (method.changes, method.deletions, method.can_miss), strict=True):
@@ -74,14 +74,12 @@ class SyncingTab(QWidget):
         self._notice.report(problem)
 
 
-async def adjust_tracking(parent: QWidget, workspace: Workspace, table: Table, tick: Callable[[], object]) -> None:
-    """Edits the endpoint's first entry. One that is not in the project is ticked only on OK."""
-    entry = next((e for e in workspace.draft.tables if e.number == table.id), TableSettings(endpoint=table.endpoint))
-    dialog = TrackingEditor(parent, table, entry)
-    if await show_dialog(dialog):
-        tick()
-        index = [listed.number for listed in workspace.draft.tables].index(table.id)
-        workspace.set_draft(workspace.draft.with_table(index, **{key: getattr(dialog.entry, key) for key in _LABELS}))
+async def adjust_tracking(parent: QWidget, current: TableMapping) -> None:
+    if current.table:
+        dialog = TrackingEditor(parent, current.table, current.entry)
+        if await show_dialog(dialog) and (index := current.index) is not None:
+            changes = {key: getattr(dialog.entry, key) for key in _LABELS}
+            current.workspace.set_draft(current.workspace.draft.with_table(index, **changes))
 
 
 class TrackingEditor(QDialog):

@@ -11,11 +11,10 @@ from PySide6.QtWidgets import QFrame, QSizePolicy, QStackedWidget, QWidget
 from bcdesk.model.errors import Problem
 from bcdesk.project import FILE_NAME
 from bcdesk_ui.background import BackgroundWorker, call_every, cancel_workers
-from bcdesk_ui.data.page import TablesPage
+from bcdesk_ui.data.page import DataPage
 from bcdesk_ui.files.page import FilesPage
 from bcdesk_ui.history import HistoryPage
 from bcdesk_ui.home.page import HomePage
-from bcdesk_ui.mapping.page import MappingPage
 from bcdesk_ui.page import BasePage
 from bcdesk_ui.reports.page import ReportsPage
 from bcdesk_ui.run.page import RunPage
@@ -40,8 +39,7 @@ PAGES: tuple[type[BasePage], ...] = (
     HomePage,
     RunPage,
     HistoryPage,
-    TablesPage,
-    MappingPage,
+    DataPage,
     VerifyPage,
     ReportsPage,
     FilesPage,

@@ -12,7 +12,6 @@ TOPICS = {
     "Run": "guide/syncing.md",
     "History": "guide/window.md#history",
     "Data": "guide/tables.md",
-    "Mapping": "guide/tables.md",
     "Verify": "guide/verifying.md",
     "Verify/Find a document": "guide/verifying.md#find-a-document",
     "Verify/Upgrade preview": "guide/verifying.md#before-an-upgrade",

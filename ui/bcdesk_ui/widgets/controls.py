@@ -46,6 +46,14 @@ class Button(QPushButton):
         action.enabledChanged.connect(button.setEnabled)
         return button
 
+    def icon_only(self) -> "Button":
+        """Moves the text to the tooltip, for a well-known icon where room is short."""
+        self.setToolTip(tooltip(self.accessibleName()))
+        self.setText("")
+        self.setFixedWidth(34)
+        self.setStyleSheet("padding-left: 0; padding-right: 0;")
+        return self
+
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.StyleChange:
             self._update_icon()

@@ -71,6 +71,11 @@ class GridCell:
     """The tooltip. If it is empty, the tooltip is the text, which a narrow column cuts short."""
     bar: float | None = None
     """A fraction, drawn as a progress bar before the text."""
+    detail: str = ""
+    """A second line, for a grid that has room for two."""
+    detail_tone: Tone = "muted"
+    marks: tuple[tuple[str, Tone], ...] = ()
+    """Icons at the end of the second line. The tooltip must say the same in words."""
 
 
 def count_cell(number: int | None) -> GridCell:
@@ -105,6 +110,10 @@ class GridColumn(Generic[T]):
     numeric: bool = False
     ticks: CellCheckBox[T] | None = None
     typing: CellEditor[T] | None = None
+    longest: Callable[[], int] | None = None
+    """Gives the pixels that its longest text needs, for a column that must never cut one short."""
+    optional: int = 0
+    """Above zero, the column is hidden where there is no room for it. The highest number goes first."""
 
 
 class RowsModel(QAbstractTableModel, Generic[T]):
@@ -208,6 +217,8 @@ class RowsModel(QAbstractTableModel, Generic[T]):
             case Role.ToolTipRole:
                 cell = column.cell(row)
                 return tooltip(cell.tip or cell.text)
+            case Role.AccessibleDescriptionRole:
+                return column.cell(row).tip
             case Role.CheckStateRole if column.ticks and (ticked := column.ticks.is_ticked(row)) is not None:
                 return Qt.CheckState.Checked if ticked else Qt.CheckState.Unchecked
         return None
@@ -317,6 +328,9 @@ class _CellDelegate(QStyledItemDelegate):
         if not (cell.text or cell.glyph):
             return
         space = area.adjusted(9, 0, -9, -1 if self._has_lines else 0)
+        if cell.detail or cell.marks:
+            self._paint_detail(painter, space.adjusted(0, space.height() // 2, 0, -3), cell)
+            space.adjust(0, 3, 0, -space.height() // 2)
         if cell.glyph:
             icon(cell.glyph, cell.tone).paint(painter, space.left(), space.center().y() - 7, 16, 16)
             space.setLeft(space.left() + 22)
@@ -325,11 +339,18 @@ class _CellDelegate(QStyledItemDelegate):
         painter.setPen(palette["muted" if is_bar else cell.tone])
         painter.drawText(space, RIGHT if is_number or is_bar else LEFT, text)
 
+    def _paint_detail(self, painter: QPainter, space: QRect, cell: GridCell) -> None:
+        for glyph, tone in reversed(cell.marks):
+            icon(glyph, tone).paint(painter, space.right() - 14, space.center().y() - 7, 16, 16)
+            space.setRight(space.right() - 18)
+        painter.setPen(self._colours[cell.detail_tone])
+        painter.drawText(space, LEFT, self._metrics.elidedText(cell.detail, _ELIDE, space.width()))
+
 
 class Grid(QTableView, Generic[T]):
     current_changed = Signal()
 
-    def __init__(self, name: str, columns: Sequence[GridColumn[T]], *, plain: bool = False) -> None:
+    def __init__(self, name: str, columns: Sequence[GridColumn[T]], *, plain: bool = False, lines: int = 1) -> None:
         """A `plain` grid is a tight list with no header and no lines."""
         super().__init__()
         self.rows = rows = RowsModel(self, columns)
@@ -353,10 +374,10 @@ class Grid(QTableView, Generic[T]):
         self.horizontalHeader().setSectionsClickable(False)
         self.horizontalHeader().setVisible(not plain)
         self.verticalHeader().hide()
-        rows.modelReset.connect(self._fit_columns)
+        rows.modelReset.connect(self.fit_columns)
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self.verticalHeader().setMinimumSectionSize(1)
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + (7 if plain else 12))
+        self.verticalHeader().setDefaultSectionSize(lines * self.fontMetrics().height() + (7 if plain else 12))
 
     @property
     def current(self) -> T | None:
@@ -389,15 +410,22 @@ class Grid(QTableView, Generic[T]):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
-        self._fit_columns()
+        self.fit_columns()
 
-    def _fit_columns(self) -> None:
+    def fit_columns(self) -> None:
         columns, digit = self.rows.columns, self.fontMetrics().horizontalAdvance("0")
-        widths = [column.width * digit + 20 for column in columns]
-        spare = max(-int(_MOST_SHRINKAGE * sum(widths)), self.viewport().width() - sum(widths))
-        shares = sum(column.share for column in columns) or 1
-        for position, column in enumerate(columns):
-            self.setColumnWidth(position, widths[position] + spare * column.share // shares)
+        room = self.viewport().width()
+        widths = {at: max(c.width * digit, c.longest() if c.longest else 0) + 20 for at, c in enumerate(columns)}
+        for position in sorted(widths, key=lambda at: -columns[at].optional):
+            if columns[position].optional and sum(widths.values()) > room:
+                del widths[position]
+        needed = sum(widths.values())
+        spare = max(-int(_MOST_SHRINKAGE * needed), room - needed)
+        shares = {at: 0 if spare < 0 and columns[at].longest else columns[at].share for at in widths}
+        for position in range(len(columns)):
+            self.setColumnHidden(position, position not in widths)
+        for position, width in widths.items():
+            self.setColumnWidth(position, width + spare * shares[position] // (sum(shares.values()) or 1))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         here = self.currentIndex()

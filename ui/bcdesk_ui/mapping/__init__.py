@@ -1,1 +1,0 @@
-"""The Mapping page, and the editor of a mapping file that belongs to no project."""
