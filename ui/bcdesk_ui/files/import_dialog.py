@@ -136,7 +136,7 @@ class FileImportDialog(QDialog):
         previewed = self._previewed
         if not (previewed and self._result):
             return
-        if not await ask(self, *question(previewed, self._result.outcomes), self._verb):
+        if not await ask(self, *question(previewed, self._result), self._verb):
             return
         result = FileResult()
         await self._run(result, lambda stop: previewed.write(result, stop), is_write=True)

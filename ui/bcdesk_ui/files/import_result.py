@@ -90,11 +90,12 @@ class ImportResultView(QWidget):
         if changing > len(result.changes):
             step += f" The first {number_text(len(result.changes))} rows are listed."
         self._banner.say("accent", f"Preview: {counts(result.outcomes)}", step)
-        self._grid.rows.set_columns(_CHANGES, result.changes)
+        self._grid.rows.set_columns(_CHANGES if result.outcomes[Outcome.MODIFIED] else _CHANGES[:-1], result.changes)
 
     def show_write(self, result: FileResult, target: str) -> None:
         self._show_common(result)
         if not result.problem:
+            target += " The counts include the rows that went in earlier." * result.was_unfinished
             self._banner.say("good", f"Done: {counts(result.outcomes, are_done=True)}", target)
         elif result.stopped_at:
             self._banner.say("warning", "Stopped. The rows that went in stay in BC.", plain(result.stopped_at))
@@ -108,7 +109,7 @@ class ImportResultView(QWidget):
 
     def _show_common(self, result: FileResult) -> None:
         self.clear()
-        self._warnings.show_text("\n".join(map(plain, result.warnings)))
+        self._warnings.show_text("\n".join(f"Warning: {plain(warning)}" for warning in result.warnings))
         self._warnings.setVisible(bool(result.warnings))
         if not (problem := result.problem):
             return

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from bcdesk.journal.wording import counted
 from bcdesk.model.errors import Problem
 from bcdesk.model.values import display_text
 from bcdesk.model.writing import Action, Outcome
@@ -81,7 +82,7 @@ def environment_fact(previewed: PreviewedFile) -> str:
     return f"BC does not say that {name} is a sandbox, so take it for PRODUCTION."
 
 
-def question(previewed: PreviewedFile, outcomes: Counter[Outcome]) -> tuple[str, str]:
+def question(previewed: PreviewedFile, result: FileResult) -> tuple[str, str]:
     """The title and the text of the question before a write."""
     request, address = previewed.request, previewed.project.settings.source.address
     company = request.company.name if request.table.per_company else "All companies, which share this table"
@@ -92,7 +93,8 @@ def question(previewed: PreviewedFile, outcomes: Counter[Outcome]) -> tuple[str,
         f"Environment: {address.name} at {address.host}",
         f"Company: {company}",
         f"Table: {request.table.name} ({request.table.id})",
-        f"{request.path.name}: {counts(outcomes)}",
+        f"{request.path.name}: {counts(result.outcomes)}",
+        *([f"The preview gave {counted(len(result.warnings), 'warning')}."] if result.warnings else []),
         "",
         "This cannot be undone.",
         "If it stops halfway, the rows that went in stay in BC.",
