@@ -5,7 +5,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from PySide6.QtWidgets import QPlainTextEdit
+from PySide6.QtWidgets import QCheckBox, QPlainTextEdit
 
 from bcdesk import putdata
 from bcdesk.bc.writing import client
@@ -143,6 +143,7 @@ def test_a_missing_writer_is_offered_and_a_mapping_is_prepared(start, demo_type,
         user = opened(start(project, "Files"), file)
         user.click("Prepare…")
         user.see("Customer, in Customer_import.mapping.json")
+        assert user.find(QCheckBox, "For importing into BC").isChecked()
         user.click("Close")
         assert user.entry("Mapping").text() == "mapping/Customer_import.mapping.json"
         user.click("Preview")

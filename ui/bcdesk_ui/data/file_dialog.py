@@ -36,7 +36,9 @@ async def edit_mapping_file(parent: QWidget, folder: Path, workspace: Workspace 
 
 
 class MappingFileDialog(QDialog):
-    def __init__(self, parent: QWidget, path: Path, mapping: MappingFile, base: bytes | None) -> None:
+    def __init__(
+        self, parent: QWidget, path: Path, mapping: MappingFile, base: bytes | None, *, for_import: bool = False
+    ) -> None:
         super().__init__(parent.window())
         self.setWindowTitle("Mapping file")
         self._path, self._saved, self._base = path, mapping, base
@@ -51,7 +53,7 @@ class MappingFileDialog(QDialog):
         self.fields.edited.connect(self._show)
         importing = CheckBox("For importing into BC", self.fields.show_flags)
         importing.setToolTip("Shows which fields and triggers Business Central validates. Hiding them keeps them.")
-        importing.setChecked(has_validation(mapping))
+        importing.setChecked(for_import or has_validation(mapping))
         self.fields.show_flags(importing.isChecked())
         self._save = Button("Save", lambda: self._worker.start(self._write(self._path)), "primary")
         save_as = Button("Save as…", lambda: self._worker.start(self._write_as()))

@@ -83,7 +83,7 @@ class MappingField(PathField):
         path = self.path or await in_thread(lambda _: new_mapping_file(self._folder, catalog.table(ref), self._purpose))
         self.show_path(path)
         base, mapping = await in_thread(lambda _: (mapping_bytes(path), MappingFile.read(path)))
-        dialog = MappingFileDialog(self, path, mapping, base)
+        dialog = MappingFileDialog(self, path, mapping, base, for_import=self._purpose == "import")
         dialog.check_against(catalog, [ref] if isinstance(ref, str) else [])
         try:
             await show_dialog(dialog)
