@@ -70,7 +70,7 @@ class DocumentCard(Card):
 
 
 class HandoverTab(QWidget):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, show_page: Callable[[str], object]) -> None:
         super().__init__()
         self._workspace = workspace
         self._texts: dict[str, str] = {}
@@ -88,7 +88,8 @@ class HandoverTab(QWidget):
             Button("Write the files", self.write, "primary"),
         )
         self._writer.busy_changed.connect(self._update_buttons)
-        self.outcome, self.problem, self.notice = Banner(), Banner(), Banner()
+        self._choose_tables = Button("Choose tables", lambda: show_page("Data"))
+        self.outcome, self.problem, self.notice = Banner(), Banner(self._choose_tables), Banner()
         self._documents = {path: DocumentCard(path, partial(self._start_opening, path)) for path in _DOCUMENTS}
         self._style = ButtonGroup({"bcdesk": "Standard", "classic": "BCCL style"}, "chip")
         self._style.chosen.connect(partial(edit_bundle, workspace, "style"))
@@ -183,7 +184,9 @@ class HandoverTab(QWidget):
         self.notice.report(Problem("", warnings[0], "\n".join(warnings[1:])) if warnings else None, "warning")
 
     def _failed(self, problem: Problem) -> None:
-        self.problem.report(problem)
+        is_empty = problem.code == "project.no_tables"
+        self._choose_tables.setVisible(is_empty)
+        self.problem.report(problem, "accent" if is_empty else "bad")
         self.notice.hide()
         self._empty.say("script-text-outline", "No scripts yet")
         self._show_changes([])

@@ -24,7 +24,7 @@ class SchedulePage(TabbedPage):
             "Task Scheduler": lambda: TasksTab(workspace),
             "Agent": lambda: AgentTab(workspace),
             "After a run": lambda: AfterRunTab(workspace),
-            "Handover": lambda: HandoverTab(workspace),
+            "Handover": lambda: HandoverTab(workspace, self.page_wanted.emit),
         }
         super().__init__(workspace, tabs)
         self.subtitle.setText("When the copy is updated, and who hears of a failure.")
