@@ -142,10 +142,11 @@ def mapping(user, take):
     take("mapping-sql")
     user.click("Filter")
     for name, view in (
-        ("filter", "WHERE(Last Date Modified=FILTER({today(-5Y)}..))"),
-        ("filter-failing", "WHERE(Nam=CONST(A))"),
+        ("filter", "No.=10000..30000, Blocked=''"),
+        ("filter-failing", "Blocked=Shipp"),
     ):
         user.page.details.filter.box.setPlainText(view)
+        user.click("Conditions")
         take(name)
     user.page.details.filter.box.setPlainText("")
     user.click("Fields")
@@ -283,7 +284,7 @@ def endpoints(user, folder, take):
         user.click("Fields")
         take("endpoints-mapping")
         user.click("Filter")
-        user.page.details.filter.box.setPlainText("WHERE(postingDate=FILTER({today(-2Y)}..))")
+        user.page.details.filter.box.setPlainText("WHERE(accountNumber=FILTER(6*))")
         take("endpoints-filter")
         user.page.details.filter.box.setPlainText("")
         user.wait_until_idle()
