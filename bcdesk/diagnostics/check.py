@@ -100,6 +100,15 @@ def check(project: Project, control: RunControl | None = None, secret: str | Non
     yield from _check_schedules(project)
 
 
+def require_usable_database(project: Project, control: RunControl | None = None) -> None:
+    """Raises unless the database opens and this account can keep the copy in it."""
+    with open_destination(project, control) as destination:
+        for line in _check_database(destination):
+            if line.status == "failed":
+                raise BcdeskError(line.code, line.detail, line.step)
+        destination.is_set_up()  # It raises if bcdesk's own tables have a later format.
+
+
 def _check_schedules(project: Project) -> Iterator[CheckLine]:
     settings = project.settings
     if expiring := timetable.secret_expiry_warning(settings.source):

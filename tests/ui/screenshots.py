@@ -505,6 +505,9 @@ def empty(user, folder, take):
     user.fill("Customer", "Contoso")
     user.fill("Folder", str(folder))
     user.click("Continue")
+    user.see("Which Business Central")
+    take("set-up")
+    user.click("Finish later")
     for page in PAGES:
         user.go(page.title)
         take(f"{page.title.lower()}-empty")

@@ -21,27 +21,18 @@ def test_from_new_project_to_a_verified_load(start, bare_bc, release, tmp_path, 
     user.click("Basic")
     user.fill("User", "demo")
     user.fill("Access key", "demo")
-    user.click("Fetch companies")
-    user.tick("Companies", bc.companies[1])
-    user.click("Test connection")
-    user.see("not installed")
-    for name in ("Install the connector…", "Install", "Accept"):
+    for name in ("Next", "Install", "Accept"):
         user.click(name)
-    user.see("0 failed")
-    user.click("Close")
-    user.see("Connected")
-    user.click("Save")
-
-    user.click("Next step")
-    user.click("Finance")
-    user.until(lambda: user.ticked("Tables"))
-    user.click("Save")
-    user.go("Run")
-    user.runs("Run the first load", first_load=True)
-    user.go("Verify")
-    user.runs("Verify now")
-    user.go("Verify")
-    user.see("equal")
+    user.see("3 of 3 ticked")
+    user.click("Untick all")
+    user.tick("Companies", bc.companies[1])
+    for name in ("Next", "SQLite file", "Next"):
+        user.click(name)
+    user.row("Tables to copy", "G/L Entry")
+    for name in ("Report views", "Next", "Start the load"):
+        user.click(name)
+    user.see("Proving the copy")
+    user.see("Shall the copy keep itself up to date?")
 
     # The AL that answered is the AL in the package that the window uploaded.
     assert [package.content for package in bc.uploads] == [release]

@@ -27,6 +27,7 @@ def test_a_template_gives_its_tables_mappings_and_schedules_but_not_its_customer
     user.fill("Address", bc.url)
     user.click("Basic")
     user.fill("User", "demo")
+    user.click("Finish later")
     user.click("Save")
     user.wait_until_idle()
 

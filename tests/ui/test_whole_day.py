@@ -18,6 +18,7 @@ def test_a_whole_day_by_clicking(start, bc, tmp_path, shared_keyring, query):
     user.fill("Customer", "Contoso")
     user.fill("Folder", str(folder))
     user.click("Continue")
+    user.click("Finish later")
 
     user.fill("Address", f"{bc.url}/?company={quote(first)}&page=22")
     user.click("Basic")
@@ -28,7 +29,7 @@ def test_a_whole_day_by_clicking(start, bc, tmp_path, shared_keyring, query):
     user.tick("Companies", second)
     user.see("2 of 3 ticked")
 
-    user.click("Next step")
+    user.go("Data")
     user.fill("Search tables", "g/l entry")
     user.tick("Tables", "G/L Entry")
     user.fill("Search tables", "18")
@@ -38,7 +39,6 @@ def test_a_whole_day_by_clicking(start, bc, tmp_path, shared_keyring, query):
     QTest.keyClick(user.type_over("Fields", "Search Name", "Alias"), Qt.Key.Key_Return)
 
     user.go("Schedule")
-    user.see("Step 4 of 4")
     user.go("Schedule/Handover")
     user.click("Write the files")
     user.click("Save and go on")

@@ -1,7 +1,7 @@
 """Installing one of bcdesk's apps in Business Central, in one step or by hand. Several pages offer this."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import Signal
@@ -30,7 +30,7 @@ from bcdesk_ui.widgets.text import Label, Paragraph
 from bcdesk_ui.workspace import Workspace
 
 _INTRODUCTION = (
-    "Online, bcdesk uploads the app with the sign-in on the Connection page and follows its deployment. It asks before "
+    "Online, bcdesk uploads the app with the project's sign-in and follows its deployment. It asks before "
     "it accepts terms or changes a production environment. On premises, it writes a script for the server's "
     "administrator. An app that is already up to date is left alone."
 )
@@ -53,6 +53,35 @@ _SOURCE = "This bcdesk holds only the source. Save it, compile it, and install i
 _IN_ONE_STEP = "In one step"
 _INSTALL = "Install the connector…"
 _BUTTON_TEXTS = {NO_CONNECTOR: _INSTALL, CONNECTOR_OLD: "Upgrade the connector…"}
+
+
+async def install_app(
+    parent: QWidget, workspace: Workspace, app: AlApp, on_step: Callable[[str], object]
+) -> Installation:
+    """Asks over `parent` for each consent that the installation needs."""
+    project, secret = workspace.connection_project(), workspace.draft.secret or None
+    choice, loop = AppChoice(app), asyncio.get_event_loop()
+    if app == VERSION_KEYS:
+        project, choice = workspace.edited_project(), AppChoice(VERSION_KEYS, version_keys=[NEEDED])
+
+    async def consents(questions: Sequence[ConsentQuestion]) -> bool:
+        for question in questions:
+            if not await ask(parent, question.title, question.text, _CONSENT_BUTTONS[question.kind]):
+                return False
+        return True
+
+    def work(control: RunControl) -> Installation:
+        def say(text: str) -> None:
+            loop.call_soon_threadsafe(lambda: None if control.cancelled else on_step(text))
+
+        def confirm(questions: Sequence[ConsentQuestion]) -> None:
+            control.check()
+            if not ask_from_thread(consents(questions), loop, control):
+                raise BcdeskError(NOT_CONFIRMED, "Nothing was changed.")
+
+        return install(project, InstallRequest(choice), confirm, say, control, secret)
+
+    return await in_thread(work)
 
 
 class OneStepInstallTab(QWidget):
@@ -87,29 +116,7 @@ class OneStepInstallTab(QWidget):
         self._worker.start(self._install())
 
     async def _install(self) -> None:
-        project, secret = self._workspace.connection_project(), self._workspace.draft.secret or None
-        choice, loop = AppChoice(self._app), asyncio.get_event_loop()
-        if self._app == VERSION_KEYS:
-            project, choice = self._workspace.edited_project(), AppChoice(VERSION_KEYS, version_keys=[NEEDED])
-
-        def work(control: RunControl) -> Installation:
-            def say(text: str) -> None:
-                loop.call_soon_threadsafe(lambda: None if control.cancelled else self._add_step(text))
-
-            def confirm(questions: Sequence[ConsentQuestion]) -> None:
-                control.check()
-                if not ask_from_thread(self._ask(questions), loop, control):
-                    raise BcdeskError(NOT_CONFIRMED, "Nothing was changed.")
-
-            return install(project, InstallRequest(choice), confirm, say, control, secret)
-
-        self._finished(await in_thread(work))
-
-    async def _ask(self, questions: Sequence[ConsentQuestion]) -> bool:
-        for question in questions:
-            if not await ask(self, question.title, question.text, _CONSENT_BUTTONS[question.kind]):
-                return False
-        return True
+        self._finished(await install_app(self, self._workspace, self._app, self._add_step))
 
     def _add_step(self, text: str) -> None:
         self._state.say("accent", text)

@@ -1,6 +1,7 @@
 """The open project, with its unsaved edits and its health, which every page shares."""
 
 import asyncio
+import copy
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -23,6 +24,7 @@ from bcdesk.project import Project, Settings
 from bcdesk.setup.draft import ProjectDraft
 from bcdesk.setup.first_load import never_loaded
 from bcdesk.setup.mistakes import checked_settings
+from bcdesk.setup.progress import Answers, SetupProgress, forget_setup, is_all_answers
 from bcdesk.setup.saving import save_draft
 from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.field_labels import locating_mistakes, quoted_label
@@ -107,6 +109,9 @@ class Workspace(QObject):
         self.limits = limits
         self.draft = self._saved = ProjectDraft.of(project.settings) if project else start or ProjectDraft()
         self.first_page = "" if project else "Settings"
+        self.setup: SetupProgress | None = None if project else SetupProgress()
+        """How far the guided set-up has come, while it is unfinished."""
+        self._setup_lock = asyncio.Lock()
         self._catalog: tuple[object, Catalog] | None = None
         self.outside_change: Project | Problem | None = None
         """The project's file as something else has changed it, while it is invalid or conflicts with unsaved edits."""
@@ -208,6 +213,25 @@ class Workspace(QObject):
             self.message_wanted.emit("Saved.")
             self.health.refresh()
             return saved.project
+
+    @property
+    def would_lose_edits(self) -> bool:
+        """Until the project has a file, the guided set-up keeps its answers itself."""
+        return self.is_edited and not (self.setup and not self.project and is_all_answers(self.draft))
+
+    async def keep_setup(self) -> None:
+        """Writes down how far the guided set-up has come, or that there is none."""
+        # A write that went on after its caller was cancelled could otherwise overtake the next one.
+        await asyncio.shield(self._write_setup())
+
+    async def _write_setup(self) -> None:
+        async with self._setup_lock:
+            if not self.setup:
+                await in_thread(lambda _: forget_setup(self.folder))
+                return
+            self.setup.answers = None if self.project else Answers.of(self.draft, self.folder)
+            kept = copy.deepcopy(self.setup)
+            await in_thread(lambda _: kept.write(self.folder))
 
     async def check_file(self) -> None:
         """Reloads the project's file if something else has changed it, unless there are edits to ask about."""

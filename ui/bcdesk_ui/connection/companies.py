@@ -2,6 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtGui import QMouseEvent
 
 from bcdesk.diagnostics.catalog import list_companies
 from bcdesk.model.destination import CompanyRecord
@@ -18,6 +22,7 @@ from bcdesk_ui.widgets.layout import Card, row
 from bcdesk_ui.widgets.text import ElidedLabel, Label, Paragraph
 from bcdesk_ui.workspace import Workspace
 
+T = TypeVar("T")
 _MOST_LINES = 12
 
 
@@ -103,6 +108,25 @@ def _note_cell(choice: CompanyChoice) -> GridCell:
     return GridCell(choice.note, "warning", "alert") if choice.is_problem else GridCell(choice.note, "muted")
 
 
+class RowTicker(QObject):
+    """Lets a click anywhere in a row tick it."""
+
+    def __init__(self, grid: Grid[T], ticks: CellCheckBox[T]) -> None:
+        super().__init__(grid)
+        self._grid: Grid[Any] = grid
+        self._ticks: CellCheckBox[Any] = ticks
+        grid.viewport().installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        is_release = event.type() == QEvent.Type.MouseButtonRelease
+        if not (is_release and isinstance(event, QMouseEvent) and event.button() == Qt.MouseButton.LeftButton):
+            return False
+        if (index := self._grid.indexAt(event.position().toPoint())).isValid():
+            chosen = self._grid.rows.rows[index.row()]
+            self._ticks.tick(chosen, not self._ticks.is_ticked(chosen))
+        return True
+
+
 class CompanyPicker(Card):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -120,7 +144,9 @@ class CompanyPicker(Card):
         self._count = ElidedLabel(tone="muted")
         self.note = Paragraph(tone="muted")
         fetch = Button("Fetch companies", self.fetch, "quiet", "refresh")
-        self.fill(row(Label("Companies", "heading"), (self._count, 1), fetch), self.note, self.grid)
+        RowTicker(self.grid, ticks)
+        self._all = Button("Tick all", self._tick_all, "quiet")
+        self.fill(row(Label("Companies", "heading"), (self._count, 1), self._all, fetch), self.note, self.grid)
         workspace.changed.connect(self._refresh)
         self._worker.busy_changed.connect(self._refresh)
         self._refresh()
@@ -133,13 +159,25 @@ class CompanyPicker(Card):
         self._problem = None
         self._worker.start(self._fetch())
 
-    async def _fetch(self) -> None:
+    @property
+    def missing(self) -> list[str]:
+        """The ticked names that Business Central does not have."""
+        known = {company.id for company in self._choices.companies or ()}
+        return [choice.name for choice in self.grid.rows.rows if self._is_ticked(choice) and choice.key not in known]
+
+    async def read_companies(self) -> Sequence[Company]:
+        """Lists BC's companies, without asking the database for their earlier names."""
         project, draft = self._workspace.edited_project(), self._workspace.draft
         companies = await in_thread(lambda control: list_companies(project, control, draft.secret or None))
         self._choices, self._fetched_from = CompanyChoices(companies), draft.address
         self._listed_names = {}
-        # A database that does not answer must not keep the list from being shown.
         self._refresh()
+        return companies
+
+    async def _fetch(self) -> None:
+        project = self._workspace.edited_project()
+        # A database that does not answer must not keep the list from being shown.
+        companies = await self.read_companies()
         self._choices = CompanyChoices(companies, await in_thread(lambda _: stored_companies(project)))
 
     def _failed(self, problem: Problem) -> None:
@@ -162,6 +200,16 @@ class CompanyPicker(Card):
             self._problem = None
             self._workspace.edit(companies=listed)
 
+    def _unticked(self) -> list[CompanyChoice]:
+        return [choice for choice in self.grid.rows.rows if not (choice.is_problem or self._is_ticked(choice))]
+
+    def _tick_all(self) -> None:
+        """Once all are ticked, the same button unticks them."""
+        if not (unticked := self._unticked()):
+            self._workspace.edit(companies=())
+        for choice in unticked:
+            self._tick(choice, True)
+
     def _refresh(self) -> None:
         draft = self._workspace.draft
         if draft.address != self._fetched_from:
@@ -169,7 +217,10 @@ class CompanyPicker(Card):
         self._listed_names |= dict.fromkeys(draft.companies)
         self._ticked = self._choices.ticked(draft.companies)
         choices = self._choices.choices(draft.companies, self._listed_names)
-        self.grid.rows.set_rows(choices)
+        self.grid.rows.update_rows(choices, lambda choice: choice.key)
+        self._all.setVisible(len(choices) > 1)
+        self._all.setText("Tick all" if self._unticked() else "Untick all")
+        self._all.setAccessibleName(self._all.text())
         self.grid.setFixedHeight(min(len(choices), _MOST_LINES) * self.grid.verticalHeader().defaultSectionSize())
         self.grid.setVisible(bool(choices))
         ticked = f"{sum(map(self._is_ticked, choices))} of {len(choices)} ticked" if choices else ""

@@ -1,6 +1,7 @@
 """The destination, as a form and as its connection string. An edit of either updates the other."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -11,8 +12,8 @@ from bcdesk.destinations.servers import server_of
 from bcdesk.destinations.sqlserver.server import SqlServer
 from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk_ui.remedies import window_text
-from bcdesk_ui.widgets.controls import ButtonGroup, CheckBox, TextField
-from bcdesk_ui.widgets.layout import Card, Form, panel, row
+from bcdesk_ui.widgets.controls import Button, ButtonGroup, CheckBox, TextField
+from bcdesk_ui.widgets.layout import STRETCH, Card, Form, panel, row
 from bcdesk_ui.widgets.text import ElidedLabel, Label, Paragraph
 from bcdesk_ui.workspace import Workspace
 
@@ -79,7 +80,8 @@ def _joined_options(options: dict[str, str]) -> str:
 
 
 class DatabaseForm(Card):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, *, is_step: bool = False) -> None:
+        """As a step of the guided set-up, the form has no heading."""
         super().__init__()
         self._workspace = workspace
         self._values = ConnectionFields()
@@ -99,6 +101,9 @@ class DatabaseForm(Card):
             "user": TextField("Login"),
             "password": TextField("Password", "Goes to the keyring. Empty keeps the stored one", is_secret=True),
         }
+        self.server = self._entries["server"]
+        self._servers = row(Label("On this machine:", tone="muted"), STRETCH, gap=4)
+        self._found = panel(self._servers)
         self._trust = CheckBox("Trust the server's certificate unchecked", partial(self._change, "trust_certificate"))
         self.entry = TextField("Connection string", "Server=host;Database=name;Trusted_Connection=yes")
         self.entry.textEdited.connect(self._paste)
@@ -106,6 +111,8 @@ class DatabaseForm(Card):
         for key, entry in self._entries.items():
             entry.textEdited.connect(partial(self._change, key))
             self._form.add(entry.accessibleName(), entry)
+            if entry is self.server:
+                self._form.add("", self._found)
         self._form.add("", self._trust)
         self._form.add("Or paste", self.entry)
         self._schema = TextField("Schema", "The database's own")
@@ -114,9 +121,32 @@ class DatabaseForm(Card):
             "A schema for each company", lambda ticked: workspace.edit(schema_per_company=ticked)
         )
         self._form.add("Schema", panel(row((self._schema, 1), self._per_company)))
-        self.fill(row(Label("Database", "heading"), (self._label, 1)), self._form, self.note)
+        heading = [] if is_step else [row(Label("Database", "heading"), (self._label, 1))]
+        self.fill(*heading, self._form, self.note)
         workspace.changed.connect(self._refresh)
         self._refresh()
+
+    @property
+    def missing(self) -> str:
+        """What is still to be filled in, or an empty text."""
+        values = self._values
+        if self._workspace.draft.connect != self._form_string:
+            return ""
+        if values.kind == "sqlite":
+            return "" if values.database.strip() else "the file"
+        empty = [name for name in ("server", "database") if not getattr(values, name).strip()]
+        return " and ".join(f"the {name}" for name in empty)
+
+    def offer_servers(self, servers: Sequence[str]) -> None:
+        for server in servers[self._servers.count() - 2 :]:
+            button = Button(server, partial(self._change, "server", server), "quiet")
+            self._servers.insertWidget(self._servers.count() - 1, button)
+        self._refresh()
+
+    def suggest_sql_server(self, server: str) -> None:
+        """A server on this machine is trusted, since a new one has a self-signed certificate and no network between."""
+        self._other_kinds[self._values.kind] = self._values
+        self._set(ConnectionFields("sqlserver", server, "BCData", trust_certificate=bool(server)))
 
     def _paste(self, text: str) -> None:
         """A password that was typed into the form stays with its login."""
@@ -163,15 +193,14 @@ class DatabaseForm(Card):
             self._entries[key].setPlaceholderText(hint)
         self._form.rename(self._entries["database"], "File" if is_file else "Database")
         self._form.show_row(self._trust, values.kind == "sqlserver")
+        self._form.show_row(self._found, values.kind == "sqlserver" and self._servers.count() > 2)
         self._trust.setChecked(values.trust_certificate)
         try:
             server = server_of(connect, self._workspace.folder)
         except BcdeskError as error:
-            is_unfinished = is_from_form and not (values.database and (is_file or values.server))
             self._label.clear()
-            if is_unfinished:
-                missing = "the file" if is_file else "the server and the database"
-                self.note.say_or_hide(f"Fill in {missing}.", "muted")
+            if self.missing:
+                self.note.say_or_hide(f"Fill in {self.missing}.", "muted")
             else:
                 self.note.say_or_hide(window_text(error.problem.wording), "bad")
         else:

@@ -6,8 +6,9 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
 
-from bcdesk.model.errors import BcdeskError
+from bcdesk.model.errors import BcdeskError, InputError
 from bcdesk.project import Project
+from bcdesk.setup.progress import SETUP_FILE
 from bcdesk_ui.widgets.controls import Button, TextField
 from bcdesk_ui.widgets.layout import STRETCH, LayoutItem, column, row
 from bcdesk_ui.widgets.notices import Banner
@@ -81,6 +82,9 @@ class NewProjectDialog(QDialog):
 
     def check_folder(self) -> None:
         Project.require_free(self.folder)
+        if (self.folder / SETUP_FILE).exists():
+            step = "Open that project to go on with it, or choose another folder."
+            raise InputError("project.exists", f"{self.folder} holds a set-up that is not finished.", step)
 
     def proceed(self) -> None:
         self.accept()

@@ -11,9 +11,10 @@ from PySide6.QtWidgets import QWidget
 
 from bcdesk.demo.launch import running_demo
 from bcdesk.demo.project import default_folder
-from bcdesk.model.errors import Problem
+from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.project import FILE_NAME, Project
 from bcdesk.setup.draft import ProjectDraft
+from bcdesk.setup.progress import SETUP_FILE, SetupProgress
 from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.data.file_dialog import edit_mapping_file
 from bcdesk_ui.frame.new_project import NewProjectDialog
@@ -80,7 +81,9 @@ class ProjectOpener(QObject):
             draft = replace(start or ProjectDraft(), name=dialog.name.text().strip())
             workspace = Workspace(dialog.folder, None, self._limits, draft)
             if await self._confirm_leaving():
+                await workspace.keep_setup()
                 self._preferences.projects_folder = workspace.folder.parent
+                self._preferences.note_recent(workspace.folder, workspace.name)
                 self._switch(workspace)
 
     async def _from_template(self) -> None:
@@ -100,8 +103,14 @@ class ProjectOpener(QObject):
             await self._open(imported.projects[0].folder, "Settings/Connection")
 
     async def _choose_project(self, title: str) -> Path | None:
-        start, kinds = self._preferences.projects_folder, f"bcdesk project ({FILE_NAME})"
-        return next(iter(await files_to_read(self._window, title, start, kinds)), None)
+        start, kinds = self._preferences.projects_folder, f"bcdesk project ({FILE_NAME} {SETUP_FILE})"
+        return next(
+            (
+                path.with_name(FILE_NAME) if path.name == SETUP_FILE else path
+                for path in await files_to_read(self._window, title, start, kinds)
+            ),
+            None,
+        )
 
     async def _browse(self) -> None:
         if path := await self._choose_project("Open project"):
@@ -111,8 +120,16 @@ class ProjectOpener(QObject):
     async def _open(self, path: Path, page: str = "") -> None:
         if await self._confirm_leaving():
             self.progressed.emit("Opening the project…")
+            folder = Project.folder_of(path)
+            setup = await in_thread(lambda _: SetupProgress.read(folder))
+            if setup and setup.answers and not await in_thread(lambda _: (folder / FILE_NAME).exists()):
+                workspace = Workspace(folder, None, self._limits, setup.answers.draft())
+                workspace.setup, setup.is_paused = setup, False
+                self._switch(workspace)
+                return
             project = await in_thread(lambda _: Project.open(path))
             workspace = Workspace(project.folder, project, self._limits)
+            workspace.setup = setup
             is_idle = await in_thread(lambda _: RunMonitor(project.logs, self._limits).read_runs().is_idle)
             workspace.first_page = page or ("Home" if is_idle else "")
             self._switch(workspace)
@@ -134,7 +151,13 @@ class ProjectOpener(QObject):
 
     async def _confirm_leaving(self) -> bool:
         workspace = self.workspace
-        if not (workspace and workspace.is_edited):
+        if workspace and workspace.setup:
+            try:
+                await workspace.keep_setup()
+            except BcdeskError as error:
+                if not await ask(self._window, "Leave without keeping the set-up?", error.what, "Leave"):
+                    return False
+        if not (workspace and workspace.would_lose_edits):
             return True
         title = f"Save the changes to {workspace.name}?"
         warnings = await workspace.save_warnings()

@@ -1,4 +1,4 @@
-"""An open project: its pages, the navigation beside them, and the set-up guide above them."""
+"""An open project: its pages, the navigation beside them, or the guided set-up instead."""
 
 import asyncio
 from functools import partial
@@ -10,9 +10,12 @@ from PySide6.QtWidgets import QFrame, QSizePolicy, QStackedWidget, QWidget
 
 from bcdesk.model.errors import Problem
 from bcdesk.project import FILE_NAME
+from bcdesk.setup.progress import SetupProgress
 from bcdesk_ui.background import BackgroundWorker, call_every, cancel_workers
 from bcdesk_ui.data.page import DataPage
 from bcdesk_ui.files.page import FilesPage
+from bcdesk_ui.guide.reminder import SetupReminder
+from bcdesk_ui.guide.view import GuidedSetup
 from bcdesk_ui.history import HistoryPage
 from bcdesk_ui.home.page import HomePage
 from bcdesk_ui.page import BasePage
@@ -28,12 +31,6 @@ from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.text import ElidedLabel, Label
 from bcdesk_ui.workspace import Workspace
 
-_STEPS = {
-    "Settings": "paste the address, sign in, tick companies, name the database, and test.",
-    "Data": "tick the tables to copy, or start from a preset.",
-    "Run": "run the first load. It goes on if you close this window.",
-    "Schedule": "say when to sync, and install the bundle's tasks or an agent.",
-}
 Page = TypeVar("Page", bound=BasePage)
 PAGES: tuple[type[BasePage], ...] = (
     HomePage,
@@ -48,34 +45,6 @@ PAGES: tuple[type[BasePage], ...] = (
 )
 """The pages in the order of the navigation. Each gets its button, menu entries and shortcut from this list."""
 SHORTCUTS = {page: f"Ctrl+{number}" for number, page in enumerate((page for page in PAGES if not page.behind), 1)}
-
-
-class SetupGuide(Banner):
-    page_wanted = Signal(str)
-    ended = Signal()
-
-    def __init__(self) -> None:
-        next_button = Button("Next step", self._next_step, "quiet")
-        super().__init__(next_button, Button("Close the guide", self._end, "quiet"))
-        self.is_on, self._step, self._next_button = False, 0, next_button
-        if layout := self.layout():
-            layout.setContentsMargins(10, 3, 6, 3)
-
-    def follow(self, page: str) -> None:
-        """On a page that is not one of its steps, the guide goes on showing the step that it showed before."""
-        pages = list(_STEPS)
-        self._step = pages.index(page) if page in pages else self._step
-        if self.is_on:
-            self.say("accent", f"Step {self._step + 1} of {len(pages)}: {_STEPS[pages[self._step]]}")
-            self._next_button.setVisible(self._step + 1 < len(pages))
-
-    def _next_step(self) -> None:
-        self.page_wanted.emit(list(_STEPS)[self._step + 1])
-
-    def _end(self) -> None:
-        self.is_on = False
-        self.hide()
-        self.ended.emit()
 
 
 class Sidebar(QFrame):
@@ -140,11 +109,9 @@ class ProjectView(QWidget):
             Button("Use the file", lambda: workspace.reload_file(keep_edits=False)),
         )
         self.outside_change = Banner(*self._choices)
-        self.guide = SetupGuide()
-        self.guide.is_on = workspace.project is None
-        self.guide.page_wanted.connect(self.show_page)
-        self.guide.ended.connect(self._refresh)
-        self._notice = panel(column(self.guide, self.outside_change, margins=(20, 8, 20, 0)))
+        self.reminder = SetupReminder(workspace)
+        workspace.setup_wanted.connect(self._guide)
+        self._notice = panel(column(self.reminder, self.outside_change, margins=(20, 8, 20, 0)))
         self._body = column(self._notice, (self._stack, 1), gap=0)
         self.setLayout(row(self._sidebar, (self._body, 1), gap=0))
 
@@ -193,9 +160,21 @@ class ProjectView(QWidget):
     def open_pages(self) -> None:
         for page in self.pages.values():
             page.on_open()
+        if self.workspace.setup and not self.workspace.setup.is_paused:
+            self._guide()
+            return
         draft = self.workspace.draft
         without_tables = FilesPage if draft.exports else SettingsPage
         self._enter(self.workspace.first_page or (RunPage if draft.tables else without_tables).title)
+
+    def _guide(self) -> None:
+        workspace = self.workspace
+        workspace.setup = workspace.setup or SetupProgress()
+        guide = GuidedSetup(workspace, workspace.setup)
+        guide.left.connect(lambda: self.show_page("Home" if workspace.draft.tables else "Settings"))
+        self.fill(guide)
+        guide.begin()
+        self._refresh()
 
     def close_pages(self) -> None:
         for timer in self.findChildren(QTimer):
@@ -233,6 +212,9 @@ class ProjectView(QWidget):
             self.filler.hide()
             self.filler.deleteLater()
             self.filler = None
+            if self.workspace.setup:
+                self.workspace.setup.is_paused = True
+            self.reminder.keep()
 
     def _enter(self, place: str) -> None:
         title, _, tab = place.partition("/")
@@ -241,7 +223,6 @@ class ProjectView(QWidget):
         self._sidebar.show()
         self._stack.show()
         self._sidebar.select(self.page.behind or title)
-        self.guide.follow(title)
         self.page.setFocus()
         self.page.on_enter()
         if tab and tab != self.page.tab:
@@ -260,7 +241,7 @@ class ProjectView(QWidget):
         for action in (self.save, self.discard):
             action.setEnabled(self.workspace.is_edited and not self._saver.busy)
         change = self.workspace.outside_change
-        self._notice.setVisible(change is not None or self.guide.is_on)
+        self._notice.setVisible(self.reminder.refresh() or change is not None)
         self.outside_change.setVisible(change is not None)
         for button in self._choices:
             button.setVisible(not isinstance(change, Problem))

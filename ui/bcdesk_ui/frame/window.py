@@ -141,7 +141,7 @@ class MainWindow(QMainWindow):
         self._show(None)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if self.opener.workspace and self.opener.workspace.is_edited:
+        if (workspace := self.opener.workspace) and (workspace.is_edited or workspace.setup):
             event.ignore()
             self.opener.close_project(then=self.close)
             return

@@ -1,0 +1,163 @@
+"""The step that chooses the tables, by what they are for."""
+
+from functools import partial
+
+from bcdesk.bccl.connection import ConnectionOptions
+from bcdesk.bccl.importing import import_scripts
+from bcdesk.bccl.line import BcclLine
+from bcdesk.journal.wording import counted
+from bcdesk.mapping.standard_tables import presets
+from bcdesk.model.errors import InputError
+from bcdesk.model.tables import TableSummary
+from bcdesk.planning.browsing import search_tables
+from bcdesk.setup.progress import SetupProgress
+from bcdesk.setup.purposes import tables_for, with_tables
+from bcdesk.setup.reports import plan_reports
+from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.connection.companies import RowTicker
+from bcdesk_ui.files.script_report import report_view
+from bcdesk_ui.guide.step import Step
+from bcdesk_ui.widgets.controls import Button, CheckBox, SearchField
+from bcdesk_ui.widgets.dialogs import MessageDialog, files_to_read, show_dialog
+from bcdesk_ui.widgets.grid import CellCheckBox, Grid, GridCell, GridColumn, grid_card
+from bcdesk_ui.widgets.layout import GAP, STRETCH, Card, column, row, scroll_area
+from bcdesk_ui.widgets.notices import EmptyState
+from bcdesk_ui.widgets.text import Label
+from bcdesk_ui.workspace import Workspace
+
+_REPORTS, _OWN = "Report views", "My own choice"
+_ABOUT = {
+    "Finance": "General ledger, receivables, payables, banks",
+    "Sales": "Customers, orders, shipments, invoices",
+    "Purchasing": "Vendors, orders, receipts, invoices",
+    "Inventory": "Items, locations, item and value entries",
+    _REPORTS: "Trial balance and more, with the tables they need",
+    _OWN: "Search for any table, and tick it",
+}
+
+
+class TablesStep(Step):
+    key = "tables"
+    question = "What is the copy for?"
+    about = "Each purpose brings its tables. Fields and filters can be changed later, under Data."
+
+    def __init__(self, workspace: Workspace, progress: SetupProgress) -> None:
+        super().__init__(workspace, progress)
+        self._offered: dict[int, TableSummary] = {}
+        self._ticked: set[int] = set()
+        self._importer = BackgroundWorker(self)
+        self._boxes = {name: CheckBox(name, partial(self._choose, name)) for name in (*presets(), _REPORTS, _OWN)}
+        choices = [
+            column(row(box, STRETCH), row(Label(_ABOUT.get(name, ""), "small", "muted"), margins=(22, 0, 0, 0)), gap=0)
+            for name, box in self._boxes.items()
+        ]
+        scripts = Button("Everything that BCCL did…", lambda: self._importer.start(self._import()), glyph="import")
+        purposes = scroll_area(column(Card(*choices, STRETCH, scripts)))
+        self._search = SearchField("Search tables", "Name or number")
+        self._search.textChanged.connect(self._list)
+        ticks = CellCheckBox[TableSummary](lambda table: table.id in self._ticked, self._tick)
+        columns = [
+            GridColumn[TableSummary]("Table", lambda table: GridCell(table.name), 20, 1, ticks=ticks),
+            GridColumn(
+                "No.", lambda table: GridCell("" if table.endpoint else str(table.id), "muted"), 8, numeric=True
+            ),
+        ]
+        self._grid, self._empty, self._count = Grid("Tables to copy", columns), EmptyState(), Label(tone="muted")
+        RowTicker(self._grid, ticks)
+        tables = column(self._search, (grid_card(self._grid, self._empty), 1), self._count, gap=6)
+        self.setLayout(row((purposes, 1), (tables, 1), gap=GAP))
+        self._list()
+
+    async def prepare(self) -> bool:
+        workspace, uses_endpoints = self.workspace, self.progress.uses_endpoints
+        catalog, named = workspace.catalog(), workspace.endpoints
+        self.said.emit("Reading Business Central's tables…")
+        found = await in_thread(lambda _: catalog.endpoints(named) if uses_endpoints else catalog.connector_tables())
+        self._offered = {table.id: table for table in found or ()}
+        self._boxes[_REPORTS].setEnabled(not uses_endpoints)
+        if self.is_first_visit() and not workspace.draft.tables:
+            self._choose("Finance", True)
+        elif uses_endpoints and any(entry.table for entry in workspace.draft.tables):
+            # Tables cannot be read without the connector, so the purposes' APIs take their place.
+            kept = [entry for entry in workspace.draft.tables if entry.endpoint]
+            self.progress.purposes = [name for name in self.progress.purposes if name != _REPORTS]
+            workspace.edit(tables=with_tables(kept, tables_for(self.progress.purposes, self._offered)))
+        self._list()
+        return False
+
+    def _choose(self, name: str, is_on: bool) -> None:
+        earlier = self.progress.purposes
+        names = [name, _REPORTS] if name == "Finance" and not self.progress.uses_endpoints else [name]
+        chosen = [other for other in earlier if other not in names] + (names if is_on else [])
+        self.progress.purposes = chosen
+        listed, changed = self.workspace.draft.tables, tables_for([name], self._offered)
+        still_wanted = set(tables_for(chosen, self._offered))
+        removed = [table for table in changed if table not in still_wanted]
+        self.progress.reopen(self.key)
+        self.workspace.edit(tables=with_tables(listed, changed if is_on else (), removed))
+        self._list()
+        if name == _OWN and is_on:
+            self._search.setFocus()
+
+    def _tick(self, table: TableSummary, is_on: bool) -> None:
+        self.workspace.edit(tables=with_tables(self.workspace.draft.tables, [table] if is_on else [], [table]))
+        self._count_ticks()
+
+    def _count_ticks(self) -> None:
+        self._ticked = {entry.number for entry in self.workspace.draft.tables}
+        self._count.setText(f"{counted(len(self._ticked), 'table')} ticked")
+        self._grid.viewport().update()
+
+    def _list(self) -> None:
+        for name, box in self._boxes.items():
+            box.setChecked(name in self.progress.purposes)
+        self._count_ticks()
+        is_own = _OWN in self.progress.purposes
+        self._search.setVisible(is_own)
+        tables = [table for table in self._offered.values() if is_own or table.id in self._ticked]
+        self._grid.rows.set_rows(search_tables(tables, self._search.text()) if is_own else tables)
+        if is_own:
+            self._empty.say("magnify", "No table matches")
+        else:
+            self._empty.say("table-multiple", "No tables yet", "Tick a purpose.")
+
+    async def _import(self) -> None:
+        """The scripts' tables take the place of the purposes', under the names that BCCL gave them."""
+        workspace, kinds = self.workspace, "Scripts (*.cmd *.bat);;All files (*)"
+        scripts = await files_to_read(self, "BCCL's scripts", workspace.folder, kinds, several=True)
+        if not scripts:
+            return
+        for name in list(self.progress.purposes):
+            self._choose(name, False)
+        await workspace.save()
+        given = ConnectionOptions.of_line(BcclLine())
+        imported = await in_thread(lambda _: import_scripts(scripts, workspace.folder, given))
+        await workspace.check_file()
+        self._list()
+        if any(project.folder != workspace.folder for project in imported.projects):
+            self.said.emit("Some scripts name another environment or database, so they became projects of their own.")
+        skipped, report = len(imported.not_understood), [(report_view(imported.report), 100)]
+        title = f"Imported, except for {counted(skipped, 'line')}" if skipped else "The scripts are imported"
+        text = "The load shows what it would alter in your tables, and asks."
+        dialog = MessageDialog(self, "warning" if skipped else "good", title, text, dismiss="Close", extra=report)
+        dialog.resize(760, 440)
+        await show_dialog(dialog)
+
+    async def complete(self) -> str | None:
+        workspace = self.workspace
+        if not self._offered:
+            await self.prepare()
+            self.said.emit("")
+            return None
+        has_reports = _REPORTS in self.progress.purposes
+        if not (workspace.draft.tables or has_reports):
+            raise InputError("project.no_tables", "No table is ticked.", "Tick a purpose, or choose tables yourself.")
+        if has_reports:
+            self.said.emit("Finding the tables that the report views need…")
+            project = workspace.edited_project()
+            added = await in_thread(lambda _: plan_reports(project))
+            workspace.set_draft(added.applied_to(workspace.draft))
+        else:
+            workspace.edit(reports=workspace.draft.reports.model_copy(update={"enabled": False}))
+        await workspace.save()
+        return counted(len(workspace.draft.tables), "table") + (", and the report views" if has_reports else "")
