@@ -73,13 +73,13 @@ class TableDetails(QWidget):
         self._stack.addWidget(self._empty_card)
         names = column(self.title, self.facts, gap=0)
         self._heading = panel(row((names, 1), self._suggestion, self._copies, self._add))
-        self.setLayout(column(self._heading, self.notice, self.bar, (self._stack, 1), gap=6))
+        self.setLayout(column(self._heading, self.bar, self.notice, (self._stack, 1), gap=6))
         call_every(self, workspace.limits.file_poll_milliseconds, lambda: self._poller.start_if_idle(self._read_file))
         self._show()
 
     @cached_property
     def fields(self) -> FieldEditor:
-        fields = FieldEditor("Fields")
+        fields = FieldEditor("Fields", has_details=True)
         fields.edited.connect(self._edit_mapping)
         return fields
 
@@ -216,6 +216,8 @@ class TableDetails(QWidget):
         self._retry_empty.setVisible(bool(current and current.bc_problem and not unavailable))
         if not current:
             self.empty.say("table-column", "No table is selected", "Select one to see its fields and set its filter.")
+        elif current.bc_problem and not (current.file_problem or self._listing.by_kind):
+            self.empty.say("cloud-off-outline", "No fields to show", "They appear once Business Central answers.")
         elif problem := unavailable or current.file_problem or current.bc_problem:
             self.empty.say("alert-outline", problem.what, window_text(problem.step))
         else:
@@ -225,7 +227,8 @@ class TableDetails(QWidget):
     def _show_heading(self, current: TableMapping) -> None:
         table, entry = current.summary, current.entry
         source = table.endpoint or f"Table {table.id}"
-        facts = [f"{source} → {entry.output or sql_name(table.name)}" if current.is_copied else source]
+        output = entry.output or (sql_name(current.table.name) if current.table else "")
+        facts = [f"{source} → {output}" if current.is_copied and output else source]
         facts += [] if not current.table or current.table.per_company else ["Shared by all companies"]
         self.title.setText(table.name)
         self.facts.setText("  ·  ".join([*facts, *self._listing.marks(table)]))

@@ -33,7 +33,7 @@ _NAME_STYLES: dict[str, Callable[[FieldRow], str]] = {
 _CAUTION = "A column that the database already has is renamed by the next run, and reports that use it must follow."
 _FLAGS = {"validate_on_insert": "Insert", "validate_on_modify": "Modify", "validate_on_delete": "Delete"}
 _FLAGS_TIP = "Business Central then runs its own checks on each record, as it does for a user."
-_TICK_PIXELS = 26
+_TICK_PIXELS = 28
 _LEVELS: dict[str, tuple[Tone, str]] = {"error": ("bad", "close-circle"), "warning": ("warning", "alert")}
 
 
@@ -89,8 +89,10 @@ class FieldEditor(QWidget):
     edited = Signal(object)
     """Carries the new mapping. The owner of this editor keeps it, and passes it back to `show_mapping`."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, *, has_details: bool = False) -> None:
+        """With `has_details`, the owner gives SQL types and samples."""
         super().__init__()
+        self._has_details = has_details
         self._shows_flags, self._is_locked = False, False
         self._widest = 0, 0
         self._measured: tuple[list[str], list[str]] = [], []
@@ -188,18 +190,25 @@ class FieldEditor(QWidget):
         )
         tick_room = 0 if self._has_numbers else _TICK_PIXELS
         flags = [GridColumn[FieldRow]("Validate", lambda field: GridCell(), 8, ticks=validate)]
+        details: list[GridColumn[FieldRow]] = [
+            GridColumn("SQL type", self._sql_type_cell, 14, optional=4),
+            GridColumn("Sample", lambda field: _muted_cell(self._sample.get(field.no, "")), 12, 3, optional=3),
+        ]
         columns: list[GridColumn[FieldRow]] = [
-            GridColumn("No.", lambda field: _muted_cell(shown_number(field.source_no)), 7),
+            GridColumn("No.", lambda field: _muted_cell(shown_number(field.source_no)), 4, longest=self._number_width),
             GridColumn("Field", _name_cell, 12, 1, longest=lambda: self._widest[0] + tick_room),
             GridColumn("Type", _type_cell, 10, optional=2),
             GridColumn("SQL name", _sql_name_cell, 20, 1, typing=typing, longest=lambda: self._widest[1]),
-            GridColumn("SQL type", self._sql_type_cell, 14, optional=4),
-            GridColumn("Sample", lambda field: _muted_cell(self._sample.get(field.no, "")), 12, 3, optional=3),
+            *(details if self._has_details else ()),
             *(flags if self._shows_flags else ()),
             GridColumn("Note", _note_cell, 11, optional=1),
         ]
         first, *others = columns if self._has_numbers else columns[1:]
         return [first if self._is_locked else replace(first, ticks=CellCheckBox(self._is_ticked, self._tick)), *others]
+
+    def _number_width(self) -> int:
+        digits = max((len(shown_number(field.source_no)) for field in self.editor.rows), default=0)
+        return _TICK_PIXELS + self.grid.fontMetrics().horizontalAdvance("0" * digits)
 
     def _sql_type_cell(self, field: FieldRow) -> GridCell:
         return _muted_cell(self._types.get(field.no, "") if field.is_included else "")

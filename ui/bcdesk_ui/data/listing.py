@@ -38,6 +38,7 @@ _ENDPOINTS_AT_ONCE = 2
 """Each endpoint needs a request of its own, and the user may have scrolled away before a large batch ends."""
 _SCROLLING_SECONDS = 0.15
 _TYPING_SECONDS = 0.6
+_TICK_PIXELS = 28
 
 
 class TickedTables:
@@ -191,14 +192,15 @@ class TableList(QObject):
             self._in_project.setdefault(entry.number, _summary_of(entry))
 
     def _number_width(self) -> int:
-        highest = max((table.id for table in self.grid.rows.rows if not table.endpoint), default=0)
-        return 20 + self.grid.fontMetrics().horizontalAdvance("0" * len(str(highest))) if highest else 0
+        highest = max((table.id for table in self.grid.rows.rows if _has_short_number(table)), default=0)
+        return _TICK_PIXELS + self.grid.fontMetrics().horizontalAdvance("0" * len(str(highest))) if highest else 0
 
     def _name_cell(self, table: TableSummary) -> GridCell:
         is_plain = table.endpoint or table.caption in ("", table.name)
         name = table.name if is_plain else f"{table.name} ({table.caption})"
         rows, marks = self._count_cell(table), self.marks(table)
-        detail = " · ".join(filter(None, (table.endpoint.rpartition("/")[0], rows.text))) or "…"
+        origin = "" if _has_short_number(table) else table.endpoint.rpartition("/")[0] or str(table.id)
+        detail = " · ".join(filter(None, (origin, rows.text))) or "…"
         if names := self.found_fields.get(table.id):
             detail = f"Field: {join_first(names, ', ', 3)}"
         tip = "\n".join(filter(None, (name, detail, rows.tip, ", ".join(marks))))
@@ -224,7 +226,12 @@ class TableList(QObject):
 
 
 def _number_cell(table: TableSummary) -> GridCell:
-    return GridCell("" if table.endpoint else str(table.id), "muted")
+    return GridCell(str(table.id) if _has_short_number(table) else "", "muted")
+
+
+def _has_short_number(table: TableSummary) -> bool:
+    """A longer one goes on the second line, or a few system tables would take every name's room."""
+    return not table.endpoint and table.id < 100_000
 
 
 def _summary_of(entry: TableSettings) -> TableSummary:

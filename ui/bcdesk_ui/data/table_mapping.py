@@ -40,6 +40,7 @@ class TableMapping:
     is_read: bool = False
     knows_columns: bool = False
     """The database has answered, so `column_names` is complete."""
+    _last_editor: tuple[object, MappingEditor | None] = None, None
 
     @property
     def index(self) -> int | None:
@@ -74,10 +75,15 @@ class TableMapping:
 
     @property
     def editor(self) -> MappingEditor | None:
-        mapping = self.saved if self.entry.mapping else self.defaults
-        if self.edit:
-            mapping = self.edit.mapping
-        return MappingEditor(mapping, self.table, self.column_names, self.dimensions) if mapping else None
+        """It is kept while nothing changes, since checking a wide table at each key of a search would be felt."""
+        edit, has_file = self.edit, bool(self.entry.mapping)
+        own = edit.mapping if edit else self.saved if has_file else None
+        inputs = own, has_file, self.table, self.column_names, self.dimensions
+        if inputs != self._last_editor[0]:
+            mapping = own or (None if has_file else self.defaults)
+            editor = MappingEditor(mapping, self.table, self.column_names, self.dimensions) if mapping else None
+            self._last_editor = inputs, editor
+        return self._last_editor[1]
 
     def adopt_saved_file(self) -> None:
         if written := self.workspace.just_written.pop(self.entry.mapping, None):
