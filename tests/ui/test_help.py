@@ -25,7 +25,7 @@ def test_a_topic_is_a_page_or_a_heading_of_the_manual(place):
 
 
 def test_every_page_has_its_help_and_no_wording_names_a_page_that_is_gone():
-    assert {place.partition("/")[0] for place in TOPICS} >= {*TITLES, "Start", "Customers", "Set-up"}
+    assert {place.partition("/")[0] for place in TOPICS} == {*TITLES, "Start", "Customers", "Set-up"}
     assert set(re.findall(r"\b[Tt]he ([A-Z]\w+) page", " ".join(WORDINGS.values()))) <= TITLES
 
 

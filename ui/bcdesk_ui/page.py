@@ -41,18 +41,14 @@ class BasePage(QWidget):
 
     def arrange(self, buttons: Sequence[QWidget], *body: LayoutItem) -> None:
         heading = column(Label(self.title, "title"), self.subtitle, gap=0)
-        self._top = row((heading, 1), *buttons)
+        top = row((heading, 1), *buttons)
         if self.behind:
             back = Button("", lambda: self.page_wanted.emit(self.behind), "quiet", "arrow-left")
             back.setAccessibleName(f"Back to {self.behind}")
             back.setToolTip(f"Back to {self.behind} (Alt+Left)")
             back.setShortcut("Alt+Left")
-            self._top.insertWidget(0, back)
-        self.setLayout(column(self._top, *body, gap=GAP - 2, margins=(20, 12, 20, 14)))
-
-    def lead_to(self, title: str) -> None:
-        """Adds the button for a page that stands behind this one."""
-        self._top.insertWidget(1, Button(title, lambda: self.page_wanted.emit(title), "quiet"))
+            top.insertWidget(0, back)
+        self.setLayout(column(top, *body, gap=GAP - 2, margins=(20, 12, 20, 14)))
 
     @property
     def tab(self) -> str:

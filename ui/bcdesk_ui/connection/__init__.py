@@ -1,1 +1,1 @@
-"""The Connection page: a project's source and destination, and a test of both."""
+"""The Connection tab: a project's source and destination, and a test of both."""

@@ -147,8 +147,6 @@ class ProjectView(QWidget):
             page.ensurePolished()
             if not page.behind:
                 self._sidebar.add(page)
-            elif page.behind != HomePage.title:
-                self.pages[page.behind].lead_to(page.title)
         self._page_of(HomePage).follow(self._page_of(RunPage).watcher)
         await asyncio.sleep(0)
 
