@@ -1,5 +1,8 @@
+import sys
 import uuid
+from contextlib import nullcontext
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -8,7 +11,7 @@ from bcdesk.mapping import MappingFile
 from bcdesk.model.errors import BcdeskError
 from bcdesk.project import Project, TableSettings, timetable
 from bcdesk.project.mappings import MappingEdit
-from bcdesk.setup.database import can_be_created, create_database
+from bcdesk.setup.database import can_be_created, create_database, local_instances
 from bcdesk.setup.draft import ProjectDraft
 from bcdesk.setup.progress import SETUP_FILE, Answers, SetupProgress
 from tests.support.databases import on
@@ -70,3 +73,24 @@ def test_a_changed_answer_reopens_the_later_steps():
     assert (list(progress.done), progress.skipped, progress.runs) == (["source"], set(), {})
     assert progress.may_enter("connector")
     assert not progress.may_enter("companies")
+
+
+def test_instances_are_named_as_one_connects_to_them(monkeypatch):
+    keys = {r"SOFTWARE\Microsoft\Microsoft SQL Server\Instance Names\SQL": ["SQLEXPRESS", "MSSQLSERVER"]}
+
+    def open_key(hive, path):
+        if path not in keys:
+            raise FileNotFoundError(path)
+        return nullcontext(keys[path])
+
+    registry = SimpleNamespace(
+        HKEY_LOCAL_MACHINE=0,
+        OpenKey=open_key,
+        QueryInfoKey=lambda names: (0, len(names), 0),
+        EnumValue=lambda names, index: (names[index], f"MSSQL16.{names[index]}", 1),
+    )
+    monkeypatch.setitem(sys.modules, "winreg", registry)
+    monkeypatch.setattr("bcdesk.setup.database.sys", SimpleNamespace(platform="win32"))
+    assert local_instances() == ["localhost", "localhost\\SQLEXPRESS"]
+    keys.clear()
+    assert local_instances() == []
