@@ -58,7 +58,11 @@ def test_check_tests_every_connection(text, data):
 
 
 def test_tables_are_found_by_words_or_numbers(text, data, cli):
-    assert text("tables", "g/l", "entry")[1:] == ["17 G/L Entry G/L Entry each yes"]
+    assert text("tables", "g/l", "entry")[1:] == [
+        "17 G/L Entry G/L Entry each yes",
+        "96 G/L Budget Entry G/L Budget Entry each",
+        "253 G/L Entry - VAT Entry Link G/L Entry - VAT Entry Link each",
+    ]
     found = data("tables", "18,50100")["tables"]
     assert [(t["id"], t["per_company"], t["in_project"]) for t in found] == [(18, True, True), (50100, False, False)]
     assert cli("tables", "zzz").stderr == "No table matches.\n"
