@@ -34,7 +34,15 @@ _opened: ContextVar[Any] = ContextVar("opened")
 @lru_cache(maxsize=16)
 def _engine(url: str, server: str, **options: Any) -> sa.Engine:
     """Connections to one server share an engine, and with it the statements that it has compiled."""
-    return sa.create_engine(url, creator=lambda: _opened.get(), poolclass=sa.NullPool, hide_parameters=True, **options)  # noqa: PLW0108
+    options |= {"poolclass": sa.NullPool, "hide_parameters": True}
+    engine = sa.create_engine(url, creator=lambda: _opened.get(), **options)  # noqa: PLW0108
+    sa.event.listen(engine, "handle_error", _spare_other_connections)
+    return engine
+
+
+def _spare_other_connections(context: sa.engine.ExceptionContext) -> None:
+    """After a lost connection, SQLAlchemy would close each new one that seems older, as when the clock is set back."""
+    context.invalidate_pool_on_disconnect = False
 
 
 class Connection(ABC):

@@ -168,7 +168,7 @@ class SqlDestination:
         return location_of(self.session.dialect, self._schema_name, company.schema, output)
 
     def checks(self) -> list[DatabaseCheck]:
-        return self.session.read(self.session.connection.checks)
+        return self.session.read(lambda: self.session.connection.checks())  # noqa: PLW0108 - a retry has a new connection
 
     def may_create(self) -> bool:
         return self.session.read(lambda: self.session.connection.may_change(self.metadata.schema_name))

@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 from contextlib import closing
 
 import pytest
@@ -282,3 +283,13 @@ def test_a_file_that_is_not_a_database_is_left_alone(site):
 
     assert problem(site.load(expect=1)).code == "sql.no_database"
     assert site.project.path("notes.txt").read_text() == "Not a database. " * 20
+
+
+@on("postgres")
+def test_a_lost_connection_does_not_spoil_those_that_are_opened_after_the_clock_is_set_back(loaded, monkeypatch):
+    with open_destination(loaded.project) as destination:
+        drop_connections(loaded.database)
+        destination.checks()
+    real_time = time.time
+    monkeypatch.setattr(time, "time", lambda: real_time() - 600)
+    loaded.sync()
