@@ -123,7 +123,7 @@ class LeftoversNotice(Banner):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(Button("Review leftovers…", lambda: self._reviewer.start(self._review())))
         self._workspace = workspace
-        # A database that cannot be read is for Overview to report.
+        # A database that cannot be read is for Home to report.
         self._poller = BackgroundWorker(self, lambda _: self.hide())
         self._reviewer: BackgroundWorker = BackgroundWorker(self, self.report)
 
