@@ -52,14 +52,14 @@ def test_every_icon_is_drawn_in_the_themes_colour(theme, request, scheme):
     theme.choose(scheme)
 
     for name in DRAWN:
-        drawn = icon(name, "good")
+        drawn = icon(name, "good", 28)
         assert colours().good in solid_colours(drawn.pixmap(28)), name
         assert colours().good in solid_colours(drawn.pixmap(28, QIcon.Mode.Selected)), name
         assert colours().disabled in solid_colours(drawn.pixmap(28, QIcon.Mode.Disabled)), name
 
 
 def test_an_icon_is_sharp_on_a_screen_that_comes_later(qapp):
-    assert icon("plus").pixmap(QSize(18, 18), 2.0).size() == QSize(36, 36)
+    assert icon("plus", size=18).pixmap(QSize(18, 18), 2.0).size() == QSize(36, 36)
 
 
 ON_A_SCALED_SCREEN = """
@@ -68,7 +68,7 @@ from PySide6.QtWidgets import QApplication
 app = QApplication([])
 families = QFontDatabase.families()
 from bcdesk_ui.theme import icon
-print(*sorted(size.width() for size in icon("plus").availableSizes()))
+print(*sorted(drawn.width() for size in (16, 18, 28, 40) for drawn in icon("plus", size=size).availableSizes()))
 assert QFontDatabase.families() == families
 """
 

@@ -29,6 +29,14 @@ async def in_thread(work: Callable[[RunControl], T]) -> T:
         raise
 
 
+async def in_turn(work: Callable[[], T]) -> T:
+    """Gives work that needs the window's thread, such as building widgets, a turn of the event loop to itself."""
+    await asyncio.sleep(0)
+    result = work()
+    await asyncio.sleep(0)
+    return result
+
+
 def ask_from_thread(question: Coroutine[Any, Any, T], loop: asyncio.AbstractEventLoop, control: RunControl) -> T:
     """Shows a question on the window's thread and waits for the answer. Cancelling `control` closes the question."""
     answer = asyncio.run_coroutine_threadsafe(question, loop)

@@ -70,6 +70,9 @@ class BasePage(QWidget):
         self.commands.append(action)
         return action
 
+    async def build(self) -> None:
+        """Is awaited before `on_open`. A large page builds its parts here, one in each turn of the event loop."""
+
     def on_open(self) -> None:
         """Is called once when the project opens, whether or not this page is in front."""
 

@@ -14,7 +14,7 @@ from bcdesk.model.control import RunControl
 from bcdesk.model.errors import Problem
 from bcdesk.model.remedies import Wording
 from bcdesk.planning.version_keys import NO_VERSION_KEY
-from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.background import BackgroundWorker, in_thread, in_turn
 from bcdesk_ui.connection.companies import CompanyPicker
 from bcdesk_ui.connection.database import DatabaseForm
 from bcdesk_ui.connection.source import SourceForm
@@ -137,11 +137,15 @@ class ConnectionTab(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self.workspace = workspace
-        self.source = SourceForm(workspace)
-        self.companies = CompanyPicker(workspace)
+
+    async def build(self) -> None:
+        workspace = self.workspace
+        self.source = await in_turn(lambda: SourceForm(workspace))
+        self.companies = await in_turn(lambda: CompanyPicker(workspace))
         self.source.user_sign_in.signed_in.connect(self.companies.fetch)
-        self.database = DatabaseForm(workspace)
-        self.checks = ConnectionTest(workspace, Button("Choose tables", lambda: self.page_wanted.emit("Data")))
+        self.database = await in_turn(lambda: DatabaseForm(workspace))
+        choose = Button("Choose tables", lambda: self.page_wanted.emit("Data"))
+        self.checks = await in_turn(lambda: ConnectionTest(workspace, choose))
         forms = scroll_area(column(self.source, self.companies, self.database, STRETCH, gap=GAP - 2))
         forms.setMinimumWidth(470)
         install = InstallButton(workspace)

@@ -139,6 +139,7 @@ class ProjectView(QWidget):
         for kind in PAGES:
             await asyncio.sleep(0)
             self.pages[kind.title] = page = kind(self.workspace)
+            await page.build()
             page.page_wanted.connect(self._show_wanted_page)
             for command in page.commands:
                 command.triggered.connect(partial(self._leave_filler_for, page.title))

@@ -10,7 +10,7 @@ from bcdesk.model.reconciliation import Reconciliation
 from bcdesk.reporting.reconcile_pages import report_name, write_report
 from bcdesk.reporting.reconcile_pages.wording import HEADLINES, findings
 from bcdesk.runs.request import RunRequest
-from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.background import BackgroundWorker, in_thread, in_turn
 from bcdesk_ui.page import BasePage
 from bcdesk_ui.reports.cells import OUTCOME_STYLES
 from bcdesk_ui.reports.companies import CompaniesTab
@@ -49,8 +49,13 @@ class ReportsPage(BasePage):
         ]
         self._reconcile = Button("Reconcile", self._start, "primary", "check-decagram-outline")
         self._creating, self.headline = NoReports(workspace), Banner()
-        self.differences, self.companies = DifferencesTab(workspace), CompaniesTab()
-        self.figures, self.views = FiguresTab(workspace), ViewsTab(workspace)
+
+    async def build(self) -> None:
+        workspace = self.workspace
+        self.differences = await in_turn(lambda: DifferencesTab(workspace))
+        self.companies = await in_turn(CompaniesTab)
+        self.figures = await in_turn(lambda: FiguresTab(workspace))
+        self.views = await in_turn(lambda: ViewsTab(workspace))
         self.differences.acceptances_changed.connect(self.on_enter)
         self.differences.acceptances_changed.connect(workspace.health.refresh)
         parts: dict[str, QWidget] = dict(

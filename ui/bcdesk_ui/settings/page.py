@@ -24,6 +24,10 @@ class SettingsPage(TabbedPage):
         self.subtitle.setText("Where the data comes from and goes, and how the project is looked after.")
         self.command("&Test connection", "Ctrl+T", self._test_connection)
 
+    async def build(self) -> None:
+        """The first tab is too large to be built at the click."""
+        await cast("ConnectionTab", self.part("Connection")).build()
+
     def _connection_tab(self) -> ConnectionTab:
         tab = ConnectionTab(self.workspace)
         tab.page_wanted.connect(self.page_wanted)

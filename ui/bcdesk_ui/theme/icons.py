@@ -14,8 +14,6 @@ from PySide6.QtSvg import QSvgRenderer
 
 from bcdesk_ui.theme.colours import Tone, colours
 
-_SIZES = (16, 18, 28, 40)
-"""The sizes at which the window shows an icon. Any other is scaled from the nearest."""
 _SPARE_SCALE = 2.0
 """Icons are also drawn at this scale, for a screen that appears later, as when a remote desktop reconnects."""
 
@@ -28,21 +26,22 @@ def app_icon() -> QIcon:
     return QIcon(icon_file("bcdesk.svg"))
 
 
-def icon(name: str, tone: Tone = "muted") -> QIcon:
+def icon(name: str, tone: Tone = "muted", size: int = 16) -> QIcon:
+    """The icon is sharp only at `size`."""
     palette = colours()
     scales = frozenset(screen.devicePixelRatio() for screen in QGuiApplication.screens())
-    return _icon(name, getattr(palette, tone), palette.disabled, scales)
+    return _icon(name, size, getattr(palette, tone), palette.disabled, scales)
 
 
 @cache
-def _icon(name: str, colour: str, disabled: str, scales: frozenset[float]) -> QIcon:
+def _icon(name: str, size: int, colour: str, disabled: str, scales: frozenset[float]) -> QIcon:
     """The icon is drawn in advance for each screen's scale, so that a grid's many repaints only copy pixels."""
     svg = Path(icon_file(f"glyphs/{name}.svg")).read_bytes()
     result = QIcon()
     # Left to itself, Qt would tint the icon of a selected row.
     for line_colour, modes in ((colour, (QIcon.Mode.Normal, QIcon.Mode.Selected)), (disabled, (QIcon.Mode.Disabled,))):
         renderer = QSvgRenderer(svg.replace(b"currentColor", line_colour.encode()))
-        for pixels in {int(size * scale + 0.5) for size in _SIZES for scale in scales | {_SPARE_SCALE}}:
+        for pixels in {int(size * scale + 0.5) for scale in scales | {_SPARE_SCALE}}:
             picture = _picture(renderer, pixels)
             for mode in modes:
                 result.addPixmap(picture, mode)

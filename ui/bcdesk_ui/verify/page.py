@@ -1,6 +1,7 @@
 """The Verify page and its commands, with the tabs for the upgrade preview and for the Change Log."""
 
 from dataclasses import replace
+from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
@@ -13,7 +14,7 @@ from bcdesk.model.errors import Problem
 from bcdesk.model.events import TableCompany
 from bcdesk.planning.connect import with_few_retries
 from bcdesk.runs.request import RunRequest
-from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.background import BackgroundWorker, in_thread, in_turn
 from bcdesk_ui.page import BasePage
 from bcdesk_ui.run.next_requests import repair_request
 from bcdesk_ui.verify.differences import DifferencesTab
@@ -57,7 +58,8 @@ class ChangeLogTab(Card):
         self.notice.say("accent", "Reading the Change Log's set-up…")
         shown_steps = set()
         for line in await in_thread(lambda control: project_advice(project, control)):
-            self.lines.add(replace(line, next_step="", remedy=()) if line.next_step in shown_steps else line)
+            shown = replace(line, next_step="", remedy=()) if line.next_step in shown_steps else line
+            await in_turn(partial(self.lines.add, shown))
             shown_steps.add(line.next_step)
         self.notice.say("muted", "A sync needs no Change Log, and bcdesk never purges it.")
 
@@ -107,9 +109,13 @@ class VerifyPage(BasePage):
         self._proof: Proof | None = None
         self._reader = BackgroundWorker(self, self._failed)
         self._writer = BackgroundWorker(self)
-        self.differences, self.finder = DifferencesTab(), FindTab(workspace)
-        self.record = RecordView(workspace, self._close_record)
-        self.upgrade, self.advice = UpgradeTab(workspace), ChangeLogTab(workspace)
+
+    async def build(self) -> None:
+        workspace = self.workspace
+        self.differences = await in_turn(DifferencesTab)
+        self.finder = await in_turn(lambda: FindTab(workspace))
+        self.record = await in_turn(lambda: RecordView(workspace, self._close_record))
+        self.upgrade, self.advice = await in_turn(lambda: (UpgradeTab(workspace), ChangeLogTab(workspace)))
         self.differences.record_wanted.connect(self._look_up)
         self.finder.record_wanted.connect(self._look_up)
         parts: dict[str, QWidget] = {

@@ -62,7 +62,7 @@ class Button(QPushButton):
     def _update_icon(self) -> None:
         if self._glyph:
             tone = "accent" if self.isChecked() else _ICON_TONES.get(self.property("kind"), "muted")
-            self.setIcon(icon(self._glyph, tone))
+            self.setIcon(icon(self._glyph, tone, self.iconSize().width()))
 
 
 class Glyph(QWidget):
@@ -77,7 +77,7 @@ class Glyph(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            icon(self._name, self._tone).paint(painter, self.rect())
+            icon(self._name, self._tone, self.width()).paint(painter, self.rect())
 
 
 class Logo(QWidget):
