@@ -17,7 +17,8 @@ from itertools import pairwise
 from pathlib import Path
 
 from PySide6.QtCore import QEventLoop, Qt, QTimer
-from PySide6.QtWidgets import QAbstractButton, QApplication
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QLineEdit, QTableView
 from shiboken6 import isValid
 
 from bcdesk.demo.launch import running_demo
@@ -25,6 +26,7 @@ from bcdesk.diagnostics.catalog import Catalog
 from bcdesk.journal import FORMAT_VERSION, JournalWriter, RunFiles, new_run_id
 from bcdesk.model import events
 from bcdesk.planning.browsing import new_entry
+from bcdesk.setup.progress import STEPS
 from bcdesk_ui.app import keep_responsive
 from bcdesk_ui.background import BackgroundWorker
 from bcdesk_ui.frame.project_view import PAGES
@@ -33,7 +35,7 @@ from bcdesk_ui.limits import WindowLimits
 from bcdesk_ui.preferences import Preferences
 from bcdesk_ui.run.load_plan import LoadPlanDialog
 from bcdesk_ui.theme import Theme
-from tests.ui.driver import qt_event_loop
+from tests.ui.driver import Driver, qt_event_loop
 
 LIMIT = 0.050
 
@@ -79,6 +81,22 @@ class Bench:
     def wait_until_idle(self):
         workers = self.window.findChildren(BackgroundWorker)
         self.until(lambda: not any(isValid(worker) and worker.busy for worker in workers))
+
+    def find(self, kind, name):
+        """Looks in the dialog, if one is open."""
+        view = self.window.view
+        found = (Driver(self.window).dialog or view.filler or view.page).findChildren(kind)
+        return next((each for each in found if each.accessibleName() == name and each.isVisible()), None)
+
+    def click(self, name):
+        self.until(lambda: (button := self.find(QAbstractButton, name)) and button.isEnabled())
+        self.find(QAbstractButton, name).click()
+
+    def pick_table(self, name):
+        QTest.keyClicks(self.find(QLineEdit, "Table"), name)
+        self.until(lambda: (grid := self.find(QTableView, "Matching tables")) and grid.model().rowCount())
+        grid = self.find(QTableView, "Matching tables")
+        grid.clicked.emit(grid.model().index(0, 0))
 
     def open(self, project, name):
         earlier = self.window.view
@@ -175,6 +193,54 @@ def many_pairs(bench, folder):
         bench.window.opener.release()
 
 
+def guided_setup(bench, folder):
+    """Goes through every step, but installs no schedules on this machine."""
+    with running_demo(folder, 1000) as project:
+        bench.open(project, "Set-up")
+        view = bench.window.view
+        with bench.measuring("Set-up: beginning"):
+            view.workspace.setup_wanted.emit()
+            bench.wait_until_idle()
+        progress = view.workspace.setup
+        for key in STEPS:
+            if key in progress.done:
+                continue
+            with bench.measuring(f"Set-up: from {STEPS[key]} to the next question"):
+                bench.click({"plan": "Start the load", "schedule": "Skip"}.get(key, "Next"))
+                bench.wait_until_idle()
+            assert key in progress.done or key in progress.skipped, Driver(bench.window).text
+        with bench.measuring("Set-up: finishing"):
+            bench.click("Finish")
+            bench.wait_until_idle()
+        files_dialogs(bench, project)
+        bench.window.opener.release()
+
+
+def files_dialogs(bench, project):
+    bench.window.view.show_page("Files")
+    with bench.measuring("Files: opening a new export"):
+        bench.click("Add export…")
+    with bench.measuring("Files: choosing its table"):
+        bench.pick_table("18")
+    with bench.measuring("Files: adding the export"):
+        bench.click("OK")
+        bench.wait_until_idle()
+    rows = "".join(f"N{number};Customer {number}\n" for number in range(5000))
+    project.path("customers.csv").write_text(f"No.;Name\n{rows}")
+    with bench.measuring("Files: opening an import"):
+        bench.click("Import a file…")
+    with bench.measuring("Files: choosing its file and table"):
+        bench.find(QLineEdit, "File").insert("customers.csv")
+        bench.pick_table("18")
+        bench.find(QComboBox, "Company").setCurrentText(project.settings.source.companies[0])
+    with bench.measuring("Files: previewing 5,000 rows"):
+        bench.click("Preview")
+        bench.until(lambda: bench.find(QAbstractButton, "Preview").isEnabled())
+    assert "to insert" in Driver(bench.window).text, Driver(bench.window).text
+    with bench.measuring("Files: closing the import"):
+        bench.click("Close")
+
+
 def long_log(bench, project):
     bench.window.view.show_page("Run/Log")
     with JournalWriter(RunFiles(project.logs, new_run_id("load")), threading.Event()) as journal:
@@ -206,6 +272,7 @@ def main():
         bench = Bench(window, theme)
         large_load(bench, Path(scratch, "large"), options.rows)
         many_pairs(bench, Path(scratch, "many"))
+        guided_setup(bench, Path(scratch, "guided"))
         window.close()
     stalls = {name: used if options.cpu else wait for name, (wait, used) in bench.stalls.items()}
     worst, over = max(stalls, key=stalls.get), sum(stall > LIMIT for stall in stalls.values())
