@@ -155,9 +155,8 @@ class ConditionRows(QWidget):
         added.remove.clicked.connect(partial(self._remove, added))
         self.rows.append(added)
         self._list.addWidget(added)
-        # Qt puts new widgets last in the window's tab order, and these belong before the button.
-        before = self._add.previousInFocusChain() or self._add
-        for one, following in pairwise([before, added.name, added.value, added.remove, self._add]):
+        # Qt puts new widgets last in the window's tab order. These move to the button, which then moves behind them.
+        for one, following in pairwise([self._add, added.name, added.value, added.remove, self._add]):
             self.setTabOrder(one, following)
 
     def _add_row(self) -> None:
