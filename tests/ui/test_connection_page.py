@@ -187,7 +187,7 @@ def test_a_certificate_is_chosen_and_opened_with_its_password(with_entra, tenant
 def test_a_code_is_shown_until_it_is_cancelled_or_entered(with_entra, tenant, bc):
     tenant.has_entered_code = False
     user = with_entra(auth="device")
-    user.see("Sign in in Settings")
+    user.see("Open Settings, and sign in")
     user.click("Sign in")
     user.see(tenant.code)
     user.click("Cancel")

@@ -180,7 +180,7 @@ def test_tab_goes_through_a_form_from_top_to_bottom(start, project):
     user.until(user.window.isActiveWindow)
     user.entry("Customer").setFocus()
     names = []
-    while len(names) < 18:
+    while len(names) < 19:
         QTest.keyClick(user.window.focusWidget(), Qt.Key.Key_Tab)
         names.append(user.window.focusWidget().accessibleName())
     assert names == [
@@ -194,7 +194,7 @@ def test_tab_goes_through_a_form_from_top_to_bottom(start, project):
             "Browser",
             "Windows",
         ),
-        *("User", "Access key", "Expires", "Fetch companies", "Companies"),
+        *("User", "Access key", "Expires", "Tick all", "Fetch companies", "Companies"),
         *("SQL Server", "PostgreSQL", "SQLite file", "File", "Connection string"),
     ]
 
