@@ -8,8 +8,9 @@ from bcdesk.agent.overview import AgentOverview, agent_overview
 from bcdesk.bundle import scheduler
 from bcdesk.bundle.building import Bundle, BundleFile
 from bcdesk.bundle.scheduler import ScheduledTask, Scheduler
-from bcdesk.bundle.task_xml import scheduled_task
+from bcdesk.bundle.task_xml import description, scheduled_task
 from bcdesk.bundle.writing import plan_changes
+from bcdesk.model.errors import BcdeskError
 from bcdesk.model.names import join_first
 from bcdesk.model.remedies import Wording
 from bcdesk.project import Project, ScheduleSettings, Settings
@@ -32,15 +33,29 @@ def read_timekeeping(project: Project) -> Timekeeping:
     if not scheduler.is_available() or _agent_runs_them(project.settings, agent):
         return judge_timekeeping(project.settings, agent, None)
     tasks = Scheduler(project).status()
-    return judge_timekeeping(project.settings, agent, tasks, _changed_schedules(project) if tasks else ())
+    return judge_timekeeping(project.settings, agent, tasks, _changed_schedules(project, tasks) if tasks else ())
 
 
-def _changed_schedules(project: Project) -> list[str]:
-    """Names the schedules that were changed after their task files were written, and so after they were installed."""
+def has_no_runner(project: Project) -> bool:
+    """It is False where Task Scheduler gives no answer, since tasks may then exist."""
+    try:
+        return read_timekeeping(project).state == "stopped"
+    except BcdeskError:
+        return False
+
+
+def _changed_schedules(project: Project, tasks: Sequence[ScheduledTask]) -> list[str]:
+    """Names the schedules that differ from their task files, or from what their installed tasks say of themselves."""
     schedules = {f"tasks/{schedule.id}.xml": schedule for schedule in project.settings.timetable}
     files = [BundleFile(path, scheduled_task(project, schedule)) for path, schedule in schedules.items()]
     changes = plan_changes(Bundle(project, files))
-    return [schedules[change.path].name for change in changes if change.state == "outdated"]
+    outdated = {change.path for change in changes if change.state == "outdated"}
+    installed = {task.id: task.description for task in tasks}
+    return [
+        schedule.name
+        for path, schedule in schedules.items()
+        if path in outdated or (schedule.id in installed and installed[schedule.id] != description(project, schedule))
+    ]
 
 
 def judge_timekeeping(

@@ -104,8 +104,8 @@ def from_transport(error: Exception, url: str, secrets: Iterable[str] = ()) -> B
         return BcdeskError(
             "bc.reply_too_long",
             f"The reply of {server} {cause}.",
-            "Check the url and the proxy. If the table has very large values, leave their field out of its mapping, "
-            "or lower page_rows in [source].",
+            "Check the address and the proxy. If the table has very large values, leave their field out of its "
+            "mapping, or lower page_rows in [source].",
         )
     if isinstance(error, httpx.ProxyError):
         return BcdeskError(
@@ -115,7 +115,7 @@ def from_transport(error: Exception, url: str, secrets: Iterable[str] = ()) -> B
         return BcdeskError(
             UNREACHABLE,
             f"{server} cannot be reached: {excerpt(cause or 'no answer')}",
-            "Check the url, that the server is running, and the firewall or proxy.",
+            "Check the address, that the server is running, and the firewall or proxy.",
             retryable=True,
         )
     if isinstance(error, httpx.TimeoutException):
@@ -191,10 +191,10 @@ def from_response(response: httpx.Response, advice_on_401: Wording, secrets: Seq
             retryable=status >= 500,
         )
     if detail.code == "NoEnvironment":
-        next_step = "Check the environment's name at the end of the url."
+        next_step = "Check the environment's name, with which the address ends."
         return BcdeskError("bc.environment", f"The tenant has no environment of that name. {reply}", next_step)
     if detail.code == "Internal_CompanyNotFound":
-        return BcdeskError("bc.company", f"The company was not found. {reply}", "Check companies in [source].")
+        return BcdeskError("bc.company", f"The company was not found. {reply}", Remedy.CHECK_COMPANIES)
     for_connector = "/ODataV4/bcdesk_" in url.path
     if is_denied:
         sets = "the connector's permission set and D365 READ" if for_connector else "D365 READ, or what this names"
@@ -215,7 +215,7 @@ def from_response(response: httpx.Response, advice_on_401: Wording, secrets: Seq
         next_step = f"On premises, have Enable {service} Services switched on for the server instance, and restart it."
         return BcdeskError("bc.not_found", f"{service} services are switched off at {url.host}. {reply}", next_step)
     if status == 404:
-        next_step = "Check the url and the endpoint. A page or query must be published on BC's page Web Services."
+        next_step = "Check the address and the endpoint. A page or query must be published on BC's page Web Services."
         return NoSuchService("bc.not_found", f"No OData service answers at {url.path}. {reply}", next_step)
     if match := re.search("Could not find a property named '([^']+)'", detail.message):
         next_step = "Run again, so that its properties are read anew. If it stays, check view and modified_at."

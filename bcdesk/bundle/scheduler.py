@@ -61,6 +61,7 @@ class ScheduledTask:
     last_run: str
     next_run: str
     result: int
+    description: str = ""
 
     @property
     def outcome(self) -> str:

@@ -19,13 +19,26 @@ def task_path(project: Project) -> str:
     return f"\\bcdesk\\{slug(project.name)}\\"
 
 
-def scheduled_task(project: Project, schedule: ScheduleSettings) -> str:
+def description(project: Project, schedule: ScheduleSettings) -> str:
+    """What Task Scheduler shows for the schedule's task."""
+    return _described(project, _about(schedule))
+
+
+def _described(project: Project, about: str) -> str:
+    return _NOT_IN_XML.sub(" ", f"bcdesk for {project.name}. {about}")
+
+
+def _about(schedule: ScheduleSettings) -> str:
     about = f"{schedule.name}: {schedule.what}. {schedule.when}."
     if not schedule.enabled:
         # By these words, registering tells this from a task that someone has paused, and that must stay paused.
         about += " Switched off in the project."
+    return about
+
+
+def scheduled_task(project: Project, schedule: ScheduleSettings) -> str:
     limit = task_limit_minutes(project.settings.bundle, schedule)
-    return _task(project, schedule.id, about, RUN, schedule.id, limit, schedule)
+    return _task(project, schedule.id, _about(schedule), RUN, schedule.id, limit, schedule)
 
 
 def first_load_task(project: Project) -> str:
@@ -51,7 +64,7 @@ def _task(
         "task.xml",
         {"duration": _duration, "clock": format_time_of_day},
         uri=task_path(project) + name,
-        description=_NOT_IN_XML.sub(" ", f"bcdesk for {project.name}. {about}"),
+        description=_described(project, about),
         account=TaskAccount(bundle.account),
         highest=bundle.highest_privileges,
         folder=folder,

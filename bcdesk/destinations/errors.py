@@ -1,13 +1,14 @@
 """The errors that every kind of database reports in the same way."""
 
 from bcdesk.model.errors import BcdeskError
+from bcdesk.model.remedies import Remedy, Wording
 
 DUPLICATE = "sql.duplicate"
 CONNECTION_LOST = "sql.connection_lost"
 _RETRYABLE = ("sql.unreachable", "sql.unavailable", "sql.blocked", CONNECTION_LOST)
 
 # Each code has what went wrong, and the next step.
-_ERRORS = {
+_ERRORS: dict[str, tuple[str, Wording]] = {
     DUPLICATE: ("A unique index refused a row", "Drop or widen the index that the message names."),
     "sql.constraint": (
         "The database refused a row",
@@ -27,12 +28,12 @@ _ERRORS = {
     ),
     "sql.login": (
         "The database refused the sign-in",
-        "Check the user in connect, and store the password with `bcdesk secret destination`.",
+        Remedy.CHECK_DATABASE_USER,
     ),
     "sql.no_database": ("The database cannot be opened", "Create it, or give this account access to it."),
     "sql.unreachable": (
         "The database server cannot be reached",
-        "Check the server in connect, that it is running, and the firewall.",
+        "Check the server's name, that it is running, and the firewall.",
     ),
     "sql.unavailable": ("The database is not available just now", "Run again later."),
     "sql.blocked": ("Another connection is in the way", "Run again when it has finished."),

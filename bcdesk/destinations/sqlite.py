@@ -153,7 +153,7 @@ def _translate(error: Exception, path: Path) -> BcdeskError:
         return BcdeskError(
             "sql.no_database",
             f"{path} cannot be used as a SQLite database: {error}.",
-            "Check the path in connect, and that this account may write the file and its folder.",
+            "Check the file's path, and that this account may write the file and its folder.",
         )
     return sql_error(_ERRORS.get(code & 0xFF, "sql.failed"), str(error))
 

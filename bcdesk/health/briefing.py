@@ -103,11 +103,14 @@ def brief(health: Health) -> Briefing:
     matters.sort(key=_rank)
     loaded = [table for table in health.tables if table.as_of]
     verified = [table.verified for table in loaded if table.verified]
+    proved = min(verified, default=None) if len(verified) == len(loaded) else None
+    # Only a verify can tell that the copy is right. Without one, all that is known is that nothing is behind.
+    all_well = "Everything is right" if proved else "Everything is up to date"
     return Briefing(
-        f"{counted(count, 'thing')} {'needs' if count == 1 else 'need'} attention" if count else "Everything is right",
+        f"{counted(count, 'thing')} {'needs' if count == 1 else 'need'} attention" if count else all_well,
         matters,
         min((table.as_of for table in loaded if table.as_of), default=None),
-        min(verified, default=None) if len(verified) == len(loaded) else None,
+        proved,
     )
 
 

@@ -138,7 +138,7 @@ def _tables_of_entry(
         else:
             yield replace(table, stored=stored)
     if not has_company:
-        reason = f"It is to be copied only for {'; '.join(entry.companies)}, which [source] does not list."
+        reason = f"It is to be copied only for {'; '.join(entry.companies)}, which the project does not copy."
         yield ProjectTable(output, "", ListedTable(entry, bool, definition), refusal=TableJudgement("failed", reason))
 
 

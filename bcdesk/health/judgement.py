@@ -110,7 +110,7 @@ def judge(name: str, settings: Settings, facts: ProjectFacts, now: datetime) -> 
     health.concerns += reconcile_concerns(facts.reconciliation)
     health.concerns += line_concerns(facts.line_failures, now)
     if facts.is_after_postponed:
-        what = "The work in [after] has not been done, since another run held a table that it waits for."
+        what = "The work after a run has not been done, since another run held a table that it waits for."
         health.concerns.append(Concern("status.after_owed", what, Remedy.SYNC, "run:after"))
     health.concerns += agent.concerns(settings, facts.agent, now)
     health.concerns += _secret_concerns(settings, facts.secret_expires, now.astimezone().date())

@@ -36,6 +36,7 @@ class Remedy(Enum):
         "`bcdesk reconcile --last` lists the entries. Correct them in BC, or accept the difference with a note."
     )
     LIST_COMPANY = "Add it to the project's companies, or to ignore_companies in [monitor]."
+    CHECK_COMPANIES = "Check companies in [source]."
 
     # Runs
     SYNC = "Run `bcdesk sync`."
@@ -47,10 +48,12 @@ class Remedy(Enum):
     CONFIRM_DELETION = "If they are really gone from BC or from the filter, run again with --confirm."
     LOAD_LESS = "Or copy less: give the largest tables a view with a filter, or a mapping with fewer fields."
     TRY_AFTER = "Correct it, and try it with `bcdesk after`."
+    KEEP_DELETED = "To keep such rows, set keep_deleted = true for the table."
     SYNC_MORE_OFTEN = "Sync more often, or raise max_waiting."
 
     # Signing in, and secrets
     SIGN_IN = "Sign in with `bcdesk signin`."
+    CHECK_DATABASE_USER = "Check the user in connect, and store the password with `bcdesk secret destination`."
     SET_USER = "Set user, and run `bcdesk secret`."
     USE_BROWSER = 'Set auth = "browser" in [source], and sign in again.'
     USE_BROWSER_IF_DENIED = 'If the web page denied access, first set auth = "browser" in [source].'

@@ -202,7 +202,7 @@ def mistakes(settings: Settings) -> Iterator[Problem]:
         tables = [name for name in schedule.tables if not any(is_table_named(entry, name) for entry in settings.tables)]
         companies = [name for name in schedule.companies if not any(is_same_company(own, name) for own in listed)]
         unknown = [("table", name, "by its number or its output") for name in tables]
-        unknown += [("company", name, "as [source] does") for name in companies]
+        unknown += [("company", name, "as the project does") for name in companies]
         exported = [export.name for export in settings.exports]
         unknown += [("export", name, "by its name") for name in schedule.exports if not is_among(name, exported)]
         if schedule.command == "export" and schedule.enabled and not (exported or unknown):

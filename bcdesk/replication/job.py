@@ -180,5 +180,5 @@ class TableJob:
             raise HeldBack(
                 "held.deletion",
                 f"{deleting:,} of the {present:,} rows of {self} would be deleted, so they were held back.",
-                sentences(Remedy.CONFIRM_DELETION, "To keep such rows, set keep_deleted = true for the table."),
+                sentences(Remedy.CONFIRM_DELETION, Remedy.KEEP_DELETED),
             )

@@ -45,7 +45,7 @@ def store_password(server: Server) -> None:
             secret.store(server.password)
         except BcdeskError as error:
             if os.environ.get(secret.variable) != server.password:
-                what = f"The password in connect cannot be stored. {error.what}"
+                what = f"The connection string's password cannot be stored. {error.what}"
                 raise BcdeskError(error.code, what, error.step) from None
 
 

@@ -56,7 +56,7 @@ def test_a_server_that_is_down(fails, command, edit, bc):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         edit(bc.url, f"http://127.0.0.1:{closed.getsockname()[1]}/BC")
-        fails(command, 1, "bc.unreachable", "cannot be reached", "Check the url")
+        fails(command, 1, "bc.unreachable", "cannot be reached", "Check the address")
 
 
 @every_command

@@ -100,6 +100,7 @@ def for_review(folder, user, theme, name):
 
 def with_data(user, bc, project, take):
     user.window.opener.open(project.folder)
+    user.go("Run")
     user.see("Ready to load")
     take("run-ready")
     user.go("Settings")
@@ -301,6 +302,7 @@ def operations(user, folder, take):
         project = write_project(folder, bc.url, bc.companies)
         user.window.opener.release()
         user.window.opener.open(project.folder)
+        user.go("Run")
         user.see("Ready to load")
         user.runs("Run load", first_load=True)
         bc.steps([{"do": "permission", "table": 23, "access": "deny"}])

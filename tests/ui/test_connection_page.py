@@ -47,7 +47,7 @@ def test_a_wrong_secret_fails_the_sign_in_line_and_gives_the_fix(start, project)
     user.click("Test connection")
     user.see("1 check failed")
     assert "Sign-in\nFailed" in user.text
-    assert "store the right web service access key in Settings" in user.text
+    assert "Check the user name and the web service access key" in user.text
     assert "Database\nOK" in user.text
     assert "not-the-key" not in user.text
 

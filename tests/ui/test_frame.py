@@ -51,7 +51,7 @@ def test_a_broken_project_file_gives_its_error_and_another_can_be_opened(start, 
     dialog = user.until(lambda: user.window.findChild(QFileDialog))
     dialog.findChild(QLineEdit).setText(str(project.folder / FILE_NAME))
     dialog.accept()
-    user.see("Ready to load 6 tables")
+    user.see("6 tables are not loaded yet")
 
 
 def test_the_demo_opens_from_the_welcome(start, tmp_path, monkeypatch):

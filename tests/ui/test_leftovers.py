@@ -68,5 +68,5 @@ def test_a_company_that_left_is_removed_from_the_overview_in_all_tables_at_once(
     user.see("Nothing is left over")
     user.click("Close")
 
-    user.see("Everything is right")
+    user.see("Everything is up to date")
     assert query(project.folder, "SELECT _company FROM Customer UNION SELECT _company FROM Vendor") == [[stays]]

@@ -5,6 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtTest import QTest
 
+from bcdesk.agent.timekeeping import read_timekeeping
 from bcdesk.project import Project, TableSettings
 from tests.support.task_scheduler import PASSWORD
 
@@ -100,6 +101,10 @@ def test_tasks_are_installed_tested_paused_and_handed_the_first_load(start, ledg
     user.click("OK")
     user.click("Save")
     user.see("Task Scheduler does not have the changes to Sync yet.")
+    user.go("Schedule/Handover")
+    user.click("Write the files")
+    user.see("If you use Task Scheduler, install the tasks now.")
+    assert "does not have the changes to Sync" in read_timekeeping(user.window.opener.workspace.project).what
 
 
 def test_a_dictionary_that_lacks_a_table_is_reported(start, project):

@@ -254,8 +254,6 @@ def test_saving_an_age_for_flagged_rows_asks_first(start, ledger):
 
 def test_what_follows_a_run_is_tried(start, ledger, query):
     user = on_tab(start, ledger, "After a run")
-    user.fill("Only after", "Sync; Nightly")
-    user.see('No schedule called "Nightly"')
     user.find(QPlainTextEdit, "SQL").setPlainText("CREATE TABLE IF NOT EXISTS refreshed AS SELECT 7")
     user.fill("Command", "exit 4")
     user.click("Try it")
@@ -342,15 +340,13 @@ def test_the_navigation_fits_the_smallest_window_with_unsaved_changes(start, led
 
 def test_the_schedule_that_is_waited_for_cannot_get_lost(start, ledger):
     schedules = (ScheduleSettings(name="Night", at="02:00"), ScheduleSettings(name="Day", every="1h"))
-    user = on_tab(start, ledger.save(ledger.settings.model_copy(update={"schedules": schedules})), "After a run")
-    user.fill("Only after", "Nigt")
+    after = ledger.settings.after.model_copy(update={"schedules": ("Nigt",)})
+    settings = ledger.settings.model_copy(update={"schedules": schedules, "after": after})
+    user = on_tab(start, ledger.save(settings), "After a run")
     user.see("Those that do: Night; Day.")
-    user.click("Save")
-    user.until(lambda: user.dialog)
-    user.see("Those that do: Night; Day.")
-    user.click("Close")
-    assert saved(ledger).after.schedules == ()
-    user.fill("Only after", "Night")
+    user.find(QAbstractButton, "Nigt").click()
+    user.until(lambda: "Those that do" not in user.text and not user.offers("Nigt"))
+    user.find(QAbstractButton, "Night").click()
     user.go("Schedule/Schedules")
     user.select("Schedules", "Night")
     user.click("Remove")

@@ -10,7 +10,7 @@ def test_a_recent_project_opens_with_one_click(start, project):
     start(project).window.close()
     user = start()
     user.select("Recent projects", "CRONUS demo")
-    user.see("Ready to load")
+    user.see("6 tables are not loaded yet")
 
 
 def test_a_template_gives_its_tables_mappings_and_schedules_but_not_its_customer(start, with_tables, bc, tmp_path):

@@ -36,7 +36,7 @@ def test_home_puts_the_worst_first_and_its_buttons_put_things_right(start, with_
     user.see("1 thing needs attention")
     user.runs("Load now", first_load=True)
     user.go("Home")
-    user.see("Everything is right")
+    user.see("Everything is up to date")
     user.see("7 current")
 
 
@@ -44,6 +44,7 @@ def test_a_database_that_is_away_is_said_and_no_old_state_stays(start, ledger):
     run(ledger, RunRequest())
     user = start(ledger)
     user.see("1 current")
+    user.see("Nothing was found on this machine to run it.")
     ledger.path("replica.db").write_text("This is not a database. " * 10)
     user.click("Refresh")
     user.see("cannot be used as a SQLite database")

@@ -30,6 +30,7 @@ WORDINGS = {
         "The Reports page lists the entries. Correct them in BC, or accept the difference with a note."
     ),
     Remedy.LIST_COMPANY: "Tick it in Settings, or list it among the companies to ignore, on the Status limits tab.",
+    Remedy.CHECK_COMPANIES: "Fetch the companies in Settings, and tick it again.",
     # Runs
     Remedy.SYNC: "Choose Sync now on Home.",
     Remedy.VERIFY: "Verify the copy.",
@@ -40,9 +41,11 @@ WORDINGS = {
     Remedy.CONFIRM_DELETION: "If they are really gone from BC or from the filter, choose Go ahead on the Run page.",
     Remedy.LOAD_LESS: "Or copy less: give the largest tables a filter or fewer fields on the Data page.",
     Remedy.TRY_AFTER: "Correct it, and try it on the Schedule page, on the After a run tab.",
+    Remedy.KEEP_DELETED: "To keep such rows, tick Keep deleted rows in the table's Options, on the Data page.",
     Remedy.SYNC_MORE_OFTEN: "Sync more often, or raise the limit in Settings, on the Status limits tab.",
     # Signing in, and secrets
     Remedy.SIGN_IN: "Open Settings, and sign in.",
+    Remedy.CHECK_DATABASE_USER: "Check the database's user and password.",
     Remedy.SET_USER: "Take them out, and enter them in Settings.",
     Remedy.USE_BROWSER: "Choose Browser in Settings, and sign in again.",
     Remedy.USE_BROWSER_IF_DENIED: "If the web page denied access, first choose Browser.",
@@ -53,9 +56,9 @@ WORDINGS = {
     Remedy.EXPORT_CERTIFICATE: (
         "Export it again as a .pfx with its private key, and store that file's password in Settings."
     ),
-    Remedy.STORE_SECRET_VALUE: "Store the secret's Value, not its ID, in Settings.",
+    Remedy.STORE_SECRET_VALUE: "Enter the secret's Value, not its ID, with the sign-in.",
     Remedy.STORE_NEW_SECRET: "Create a new one under Certificates & secrets in Entra, and store it in Settings.",
-    Remedy.STORE_ACCESS_KEY: "Check the user name, and store the right web service access key in Settings.",
+    Remedy.STORE_ACCESS_KEY: "Check the user name and the web service access key of the sign-in.",
     Remedy.STORE_DOMAIN_PASSWORD: (
         "Run as a domain account, or enter DOMAIN\\name as the user in Settings, with its password."
     ),
@@ -79,7 +82,7 @@ WORDINGS = {
     Remedy.SAY_WHEN: "Enter how often it repeats, or a start time such as 02:00.",
     Remedy.RUN_ON_DAYS: "Choose Once a day, and tick the days.",
     Remedy.REPEAT_IN_MINUTES: "Choose minutes or hours.",
-    Remedy.STOP_WAITING: 'First take it out of "Only after", on the After a run tab.',
+    Remedy.STOP_WAITING: 'First untick it under "Only after", on the After a run tab.',
     Remedy.CREATE_REPORTS_FIRST: "Create them on the Reports page, or remove the schedule.",
     Remedy.KEEP_SECONDS: "Only the agent can run it more often.",
     Remedy.NAME_PROGRAM: 'If it is not there, fill in "Path of bcdesk".',

@@ -6,7 +6,7 @@ from bcdesk.model.remedies import Remedy, Wording, sentences
 
 Explanations = Mapping[int, tuple[str, str, Wording]]
 
-_TENANT = ("tenant", "Entra does not know the tenant {tenant}.", "Check the tenant in the url.")
+_TENANT = ("tenant", "Entra does not know the tenant {tenant}.", "Check the tenant in the address.")
 _CONSENT = (
     "consent",
     "Nobody has consented to application {client} in the tenant {tenant}.",
@@ -36,7 +36,7 @@ ENTRA_ERRORS: Explanations = {
     700016: (
         "client",
         "The tenant {tenant} has no application {client}.",
-        "Check client_id and the tenant, and that an administrator has consented to the application.",
+        "Check the client ID and the tenant, and that an administrator has consented to the application.",
     ),
     7000112: (
         "disabled",

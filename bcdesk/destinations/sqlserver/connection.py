@@ -323,7 +323,7 @@ def _require_database(reached: str, wanted: str, version: str, edition: int, is_
         raise BcdeskError(
             "sql.no_database",
             f"The connection landed in the database {reached}" + (f", not in {wanted}." if wanted else "."),
-            "Name the database in connect, with Database=.",
+            "Name the database. In a connection string, that is Database=.",
         )
     # Azure SQL and Babelfish both call themselves version 12.
     if edition in _ON_PREMISES and not is_babelfish and tuple(map(int, version.split("."))) < _OLDEST_VERSION:

@@ -41,7 +41,7 @@ def translate(error: Exception, connecting: bool = False) -> BcdeskError:
         return BcdeskError(
             "sql.login",
             f"Windows could not sign in to the SQL Server: {' '.join(message.split())}",
-            "Use the server's full name in connect, and have its administrator check its service principal name (SPN).",
+            "Use the server's full name, and have its administrator check its service principal name (SPN).",
         )
     if _FIREWALL in numbers:
         return BcdeskError("sql.firewall", message, "Allow this machine's address in the Azure SQL server's firewall.")
@@ -56,7 +56,7 @@ def translate(error: Exception, connecting: bool = False) -> BcdeskError:
 def _certificate_error(numbers: set[int], message: str) -> BcdeskError | None:
     """Outside Windows every such error has the number -1, and OpenSSL's text, which is always English."""
     if numbers & _WRONG_NAME or "subject name does not match" in message:
-        fault = "is made out to another name than the one in connect"
+        fault = "is made out to another name than the one that was given for the server"
         remedy = "Use the certificate's name as the server, or give it as HostNameInCertificate."
     elif numbers & _EXPIRED or "certificate has expired" in message:
         fault = "has expired, or is not yet valid"

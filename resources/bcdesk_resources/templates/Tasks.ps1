@@ -105,7 +105,7 @@ function Get-Status {
         @{
             id = $_.TaskName; state = "$($_.State)".ToLowerInvariant(); account = "$($_.Principal.UserId)"
             last_run = Format-Time $info.LastRunTime; next_run = Format-Time $info.NextRunTime
-            result = [long] $info.LastTaskResult
+            result = [long] $info.LastTaskResult; description = "$($_.Description)"
         }
     }
 }

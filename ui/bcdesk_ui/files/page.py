@@ -43,6 +43,9 @@ class FilesPage(BasePage):
         super().__init__(workspace)
         self._results: dict[str, ExportHealth] = {}
         self._schedules: dict[str, str] = {}
+        self._table_names: dict[int, str] = {}
+        # Where BC is out of reach, the tables' numbers will do.
+        self._namer = BackgroundWorker(self, lambda _: None)
         self.concern = Banner(Button("Check the export…", lambda: self._edit(self.grid.current)))
         self._worker = BackgroundWorker(self)
         self._reader = BackgroundWorker(self)
@@ -85,7 +88,7 @@ class FilesPage(BasePage):
 
         return [
             GridColumn("Name", lambda export: GridCell(export.name), 15, 1),
-            GridColumn("Reads", lambda export: GridCell(export.endpoint or f"Table {export.table}", "muted"), 10, 1),
+            GridColumn("Reads", lambda export: GridCell(self._source_name(export), "muted"), 10, 1),
             GridColumn("Writes", lambda export: GridCell(export.to), 19, 3),
             GridColumn("Last result", state, 15),
             GridColumn("Last written", lambda export: GridCell(local_time(result(export).written) or "–"), 16),
@@ -110,6 +113,17 @@ class FilesPage(BasePage):
         self._reader.start(self._offer_report())
         if exports:
             self.workspace.health.refresh()
+        if not self._table_names and any(export.table for export in exports):
+            self._namer.start_if_idle(self._read_table_names)
+
+    def _source_name(self, export: ExportSettings) -> str:
+        return export.endpoint or self._table_names.get(export.table) or f"Table {export.table}"
+
+    async def _read_table_names(self) -> None:
+        catalog = self.workspace.catalog()
+        tables = await in_thread(lambda _: catalog.connector_tables())
+        self._table_names = {table.id: table.name for table in tables or ()}
+        self.grid.rows.repaint()
 
     def _show_health(self) -> None:
         health = self.workspace.health.result

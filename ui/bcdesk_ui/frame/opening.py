@@ -130,8 +130,8 @@ class ProjectOpener(QObject):
             project = await in_thread(lambda _: Project.open(path))
             workspace = Workspace(project.folder, project, self._limits)
             workspace.setup = setup
-            is_idle = await in_thread(lambda _: RunMonitor(project.logs, self._limits).read_runs().is_idle)
-            workspace.first_page = page or ("Home" if is_idle else "")
+            runs = await in_thread(lambda _: RunMonitor(project.logs, self._limits).read_runs())
+            workspace.first_page = page or ("Run" if runs.is_worth_watching else "Home" if runs.has_any else "")
             self._switch(workspace)
 
     async def _open_demo(self) -> None:

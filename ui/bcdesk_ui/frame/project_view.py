@@ -164,7 +164,7 @@ class ProjectView(QWidget):
             return
         draft = self.workspace.draft
         without_tables = FilesPage if draft.exports else SettingsPage
-        self._enter(self.workspace.first_page or (RunPage if draft.tables else without_tables).title)
+        self._enter(self.workspace.first_page or (HomePage if draft.tables else without_tables).title)
 
     def _guide(self) -> None:
         workspace = self.workspace

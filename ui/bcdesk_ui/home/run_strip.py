@@ -5,6 +5,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 from bcdesk.agent.overview import AgentOverview
+from bcdesk.agent.timekeeping import has_no_runner
 from bcdesk.health.briefing import next_run
 from bcdesk.journal import RunState
 from bcdesk.journal.agent import AgentFiles
@@ -62,7 +63,14 @@ class RunStrip(Card):
         project, has_agent = self._workspace.project, agent.is_alive or agent.status == "died"
         due = await in_thread(lambda _: next_run(project.settings, datetime.now(UTC))) if project else None
         text = f"Next on the schedule: {due[1].name}, {local_time(due[0])}." if due else "Nothing is scheduled."
-        headline, tone = agent_headline(AgentOverview(agent, ""))
-        self._next.say(f"{headline}. {text}" if has_agent else text, tone if has_agent and tone != "good" else "muted")
         self._agent.setVisible(has_agent)
         self._schedule.setVisible(not has_agent)
+        if has_agent:
+            headline, tone = agent_headline(AgentOverview(agent, ""))
+            self._next.say(f"{headline}. {text}", "muted" if tone == "good" else tone)
+            return
+        is_unattended = await in_thread(lambda _: has_no_runner(project)) if project and due else False
+        if is_unattended:
+            self._next.say(f"{text} Nothing was found on this machine to run it.", "warning")
+        else:
+            self._next.say(text, "muted")

@@ -53,9 +53,12 @@ class RecentRuns:
     agent_run_ids: frozenset[str] = frozenset()
 
     @property
-    def is_idle(self) -> bool:
-        """Something has run, and nothing is worth watching."""
-        return bool(self.other or self.ended) and not (self.long_running or (self.other and self.other.is_running))
+    def has_any(self) -> bool:
+        return bool(self.other or self.ended)
+
+    @property
+    def is_worth_watching(self) -> bool:
+        return bool(self.long_running or (self.other and self.other.is_running))
 
     def successor(self, shown: str, stale_at: float, *, is_kept: bool) -> RunSummary | None:
         """Returns the run to show after `shown` has ended. If `is_kept`, none of the agent's runs replaces it."""
