@@ -1,5 +1,6 @@
 """How far a project's guided set-up has come. It is kept in the project's folder, and holds no secret."""
 
+import hashlib
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from bcdesk.files.versioned import FORMAT_VERSION, VersionedFile, read_versioned
 from bcdesk.files.writing import write_bytes
 from bcdesk.mapping import MappingFile
 from bcdesk.model.errors import BcdeskError
-from bcdesk.project import BundleSettings, ScheduleSettings, TableSettings
+from bcdesk.project import BundleSettings, ScheduleSettings, Settings, TableSettings
 from bcdesk.project.mappings import MappingEdit
 from bcdesk.setup.draft import ProjectDraft
 
@@ -87,6 +88,8 @@ class SetupProgress(VersionedFile, kw_only=True):
     """The steps that have offered their defaults, which must not replace a later choice."""
     runs: dict[str, str] = msgspec.field(default_factory=dict)
     """The ids of the runs that are going on or have succeeded, by their purpose."""
+    loaded_for: str = ""
+    """A digest of the settings with which the load was started."""
     purposes: list[str] = msgspec.field(default_factory=list)
     uses_endpoints: bool = False
     is_paused: bool = False
@@ -126,6 +129,15 @@ class SetupProgress(VersionedFile, kw_only=True):
         self.done.pop(step, None)
         self.skipped.add(step)
 
+    def note_load(self, settings: Settings) -> None:
+        self.loaded_for = _digest(settings)
+
+    def reopen_if_changed(self, settings: Settings) -> None:
+        """The load and its proof say nothing about another database or other tables, wherever those were chosen."""
+        if self.loaded_for and self.loaded_for != _digest(settings):
+            self.loaded_for = ""
+            self.reopen("plan")
+
     def reopen(self, step: str) -> None:
         """An answer has changed, so its step and all later ones must pass again."""
         later = list(STEPS)[list(STEPS).index(step) :]
@@ -133,6 +145,12 @@ class SetupProgress(VersionedFile, kw_only=True):
         self.skipped -= set(later)
         if "load" in later:
             self.runs.clear()
+
+
+def _digest(settings: Settings) -> str:
+    copied = {"source": {"url", "companies"}, "destination": {"connect", "schema_name", "schema_per_company"}}
+    text = settings.model_dump_json(include=copied) + settings.model_dump_json(include={"tables"})
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def forget_setup(folder: Path) -> None:

@@ -13,7 +13,7 @@ from bcdesk.project import Project, TableSettings, timetable
 from bcdesk.project.mappings import MappingEdit
 from bcdesk.setup.database import can_be_created, create_database, local_instances
 from bcdesk.setup.draft import ProjectDraft
-from bcdesk.setup.progress import SETUP_FILE, Answers, SetupProgress
+from bcdesk.setup.progress import SETUP_FILE, STEPS, Answers, SetupProgress
 from tests.support.databases import on
 
 
@@ -94,3 +94,15 @@ def test_instances_are_named_as_one_connects_to_them(monkeypatch):
     assert local_instances() == ["localhost", "localhost\\SQLEXPRESS"]
     keys.clear()
     assert local_instances() == []
+
+
+def test_a_load_does_not_count_for_another_database_or_other_tables(project):
+    settings = project.settings
+    elsewhere = settings.destination.model_copy(update={"connect": "sqlite:///other.db"})
+    for change in ({"destination": elsewhere}, {"tables": settings.tables[:1]}):
+        progress = SetupProgress(done=dict.fromkeys(STEPS, ""), runs={"load": "1"})
+        progress.note_load(settings)
+        progress.reopen_if_changed(settings.model_copy(update={"name": "Renamed"}))
+        assert progress.open_steps == []
+        progress.reopen_if_changed(settings.model_copy(update=change))
+        assert (progress.open_steps[:3], progress.runs) == (["plan", "load", "proof"], {})

@@ -85,7 +85,7 @@ WORDINGS = {
     Remedy.STOP_WAITING: 'First untick it under "Only after", on the After a run tab.',
     Remedy.CREATE_REPORTS_FIRST: "Create them on the Reports page, or remove the schedule.",
     Remedy.KEEP_SECONDS: "Only the agent can run it more often.",
-    Remedy.NAME_PROGRAM: 'If it is not there, fill in "Path of bcdesk".',
+    Remedy.NAME_PROGRAM: 'If it is not there, fill in "Path of bcdesk" under Schedule, Handover.',
     Remedy.LOOK_AT_THE_TASK: (
         "Look at the task on the Schedule page: it may be missing or paused, or its account's password has changed."
     ),

@@ -88,8 +88,8 @@ class FilesPage(BasePage):
 
         return [
             GridColumn("Name", lambda export: GridCell(export.name), 15, 1),
-            GridColumn("Reads", lambda export: GridCell(self._source_name(export), "muted"), 10, 1),
-            GridColumn("Writes", lambda export: GridCell(export.to), 19, 3),
+            GridColumn("Reads", lambda export: GridCell(self._source_name(export), "muted"), 17, 2),
+            GridColumn("Writes", lambda export: GridCell(export.to), 16, 2),
             GridColumn("Last result", state, 15),
             GridColumn("Last written", lambda export: GridCell(local_time(result(export).written) or "–"), 16),
             number_column("Rows", lambda export: result(export).rows, width=8),

@@ -37,7 +37,7 @@ async def _first_load(project: Project) -> RunRequest:
 class PlanStep(Step):
     key = "plan"
     question = "Is there time and room for the first load?"
-    about = "Nothing has been copied yet."
+    about = "The tables that are still to be loaded. This plan copies nothing."
     skip_text = "Load anyway"
 
     def __init__(self, workspace: Workspace, progress: SetupProgress) -> None:
@@ -147,6 +147,7 @@ class LoadStep(RunStep):
         project = await self.workspace.save()
         command = (await _first_load(project)).command
         request, self._is_confirmed = RunRequest(command, confirm=self._is_confirmed), False
+        self.progress.note_load(project.settings)
         state = await self.run("load", project, request)
         _require_done(state)
         return f"{number_text(sum(table.rows for table in state.tables.values()))} rows loaded"

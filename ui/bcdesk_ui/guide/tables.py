@@ -105,7 +105,8 @@ class TablesStep(Step):
 
     def _count_ticks(self) -> None:
         self._ticked = {entry.number for entry in self.workspace.draft.tables}
-        self._count.setText(f"{counted(len(self._ticked), 'table')} ticked")
+        more = ". The report views may add some." if _REPORTS in self.progress.purposes else ""
+        self._count.setText(f"{counted(len(self._ticked), 'table')} ticked{more}")
         self._grid.viewport().update()
 
     def _list(self) -> None:

@@ -1,6 +1,7 @@
 """The guided set-up's frame: the list of steps, the present step, and the buttons that lead through them."""
 
 import asyncio
+from contextlib import suppress
 from functools import partial
 from itertools import pairwise
 
@@ -8,7 +9,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication, QFrame, QPushButton, QWidget
 
-from bcdesk.model.errors import Problem
+from bcdesk.model.errors import BcdeskError, Problem
 from bcdesk.setup.progress import STEPS, SetupProgress
 from bcdesk_ui.background import BackgroundWorker
 from bcdesk_ui.guide.connecting import CompaniesStep, ConnectorStep, SourceStep
@@ -69,6 +70,7 @@ class GuidedSetup(QWidget):
         super().__init__()
         self._workspace, self._progress = workspace, progress
         self._steps: dict[str, Step] = {}
+        self._reopen_if_changed()
         self._key = next(iter(progress.open_steps), _ORDER[-1])
         self._has_failed = False
         self._draft = workspace.draft
@@ -135,7 +137,8 @@ class GuidedSetup(QWidget):
             self._enter(key)
 
     def _enter(self, key: str, *, may_go_on: bool = False) -> None:
-        self._key = key
+        self._reopen_if_changed()
+        self._key = key if self._progress.may_enter(key) else self._progress.open_steps[0]
         for other in self._steps.values():
             other.hide()
         step = self._step
@@ -147,6 +150,12 @@ class GuidedSetup(QWidget):
         self.setFocus()
         self._worker.start(self._prepare(step, may_go_on))
         self._keep()
+
+    def _reopen_if_changed(self) -> None:
+        # Settings that are not valid are refused by the next step that saves them.
+        with suppress(BcdeskError):
+            if self._progress.loaded_for:
+                self._progress.reopen_if_changed(self._workspace.edited_project().settings)
 
     def _order_tabs(self, step: Step) -> None:
         """A step is built after the buttons, and would otherwise come after them."""
