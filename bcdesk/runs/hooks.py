@@ -95,9 +95,9 @@ def run_after(
                 cause = Scrubber(project)(error.what if isinstance(error, BcdeskError) else str(error))
             if not has_copied:
                 raise BcdeskError("after.failed", f"The {what} failed. {cause}", "Correct it, and try again.") from None
-            failure = f"The tables are up to date, but the {what} in [after] failed. {cause}"
+            failure = f"The tables are up to date, but the {what} after the run failed. {cause}"
             raise BcdeskError("after.failed", failure, Remedy.TRY_AFTER) from None
-        control.report(Message("info", f"Ran the {what} in [after].", code=AFTER_RAN))
+        control.report(Message("info", f"Ran the {what} that follows a run.", code=AFTER_RAN))
 
 
 def _run_statement(project: Project, text: str, control: RunControl, at_time_limit: _Timer) -> None:
