@@ -2,6 +2,7 @@
 
 The pictures are set in the font Inter (Debian's fonts-inter), so install it first.
 `--review DIR` writes every page to DIR instead: small and large, light and dark, with data, empty and failing.
+Name parts to take only their pictures, and add `--quick` for only the small and light ones.
 """
 
 import argparse
@@ -10,17 +11,16 @@ import os
 import socket
 import sqlite3
 import tempfile
-from contextlib import closing
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
 import keyring
-from keyring.backends.null import Keyring as NoSecrets
 from PySide6.QtCore import QLocale, Qt
-from PySide6.QtGui import QFont
+from PySide6.QtGui import QDesktopServices, QFont
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QLabel, QScrollArea
+from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QScrollArea
 
 from bcdesk.agent.control import stop_agent
 from bcdesk.demo.project import write_project
@@ -36,6 +36,7 @@ from bcdesk_ui.preferences import Preferences
 from bcdesk_ui.theme import Theme
 from tests.reporting.postings import PAYABLES, Poster
 from tests.ui.driver import Driver, process_events, qt_event_loop
+from tests.ui.folder_keyring import FolderKeyring
 
 IMAGES = Path(__file__).parents[2] / "docs" / "images"
 IN_THE_DOCS = dict.fromkeys(
@@ -62,14 +63,15 @@ IN_THE_DOCS = dict.fromkeys(
     "alerts": "dark",
 }
 SHOWN_FOLDER = r"C:\Projects\CRONUS"
-SIZE = (1280, 760)
+SIZE, SMALL, LARGE = (1280, 760), (1090, 550), (1800, 1000)
 
 
-def picture(user, theme, scheme, size, path):
+def picture(user, theme, scheme, size, path, is_busy):
     theme.choose(scheme)
     user.window.resize(*size)
     process_events()
-    user.until(lambda: user.dialog or not any(worker.busy for worker in user.window.findChildren(BackgroundWorker)))
+    workers = partial(user.window.findChildren, BackgroundWorker)
+    user.until(lambda: is_busy or user.dialog or not any(worker.busy for worker in workers()))
     for _ in range(4):
         process_events()
     # The project lies in a temporary folder, whose name would differ in every picture.
@@ -86,39 +88,73 @@ def picture(user, theme, scheme, size, path):
     (user.dialog or user.window).grab().save(str(path))
 
 
-def for_docs(user, theme, name):
+def for_docs(user, theme, name, is_busy=False):
     if name in IN_THE_DOCS:
-        picture(user, theme, IN_THE_DOCS[name], SIZE, IMAGES / f"{name}.png")
+        picture(user, theme, IN_THE_DOCS[name], SIZE, IMAGES / f"{name}.png", is_busy)
 
 
-def for_review(folder, user, theme, name):
+def for_review(folder, user, theme, name, is_busy=False):
     # Changing the theme takes longer than the rest, so each page starts with the one that is on.
     for scheme in sorted(("light", "dark"), key=lambda each: each != theme.choice):
-        for size in ((960, 500), (1800, 1000)):
-            picture(user, theme, scheme, size, folder / f"{name}-{scheme}-{size[0]}.png")
+        for size in (SMALL, LARGE):
+            picture(user, theme, scheme, size, folder / f"{name}-{scheme}-{size[0]}.png", is_busy)
 
 
-def with_data(user, bc, project, take):
-    user.window.opener.open(project.folder)
-    user.go("Run")
-    user.see("Ready to load")
-    take("run-ready")
-    user.go("Settings")
-    user.click("Test connection")
-    user.see("Every check passed")
-    take("connection")
-    user.go("Data")
-    user.select("Tables", "18")
-    user.row("Fields", "Search Name")
-    take("tables")
-    for tab in ("Preview", "Related", "Options"):
-        user.click(tab)
-        take(f"tables-{tab.lower()}")
-    user.click("Fields")
-    mapping(user, take)
-    schedules(user, take)
+def for_quick_review(folder, user, theme, name, is_busy=False):
+    picture(user, theme, "light", SMALL, folder / f"{name}.png", is_busy)
+
+
+@contextmanager
+def large_demo(user, folder):
+    with DemoServer(rows=60_000) as bc:
+        project = write_project(folder, bc.url, bc.companies)
+        tables = (*project.settings.tables, TableSettings(table=32, output="Item_Ledger_Entry"))
+        project = project.save(project.settings.model_copy(update={"tables": tables}))
+        user.window.opener.open(project.folder)
+        user.see("Ready to load")
+        yield bc, project
+        user.window.opener.release()
+
+
+def data(user, folder, take):
+    with large_demo(user, folder):
+        user.go("Data")
+        user.select("Tables", "18")
+        user.row("Fields", "Search Name")
+        take("tables")
+        for tab in ("Preview", "Related", "Options"):
+            user.click(tab)
+            take(f"tables-{tab.lower()}")
+        user.click("Fields")
+        mapping(user, take)
+        user.select("Tables", "17")
+        user.click("Dimensions")
+        take("tables-dimensions")
+        user.fill("Search tables", "posting")
+        take("tables-search")
+
+
+def settings(user, folder, take):
+    with large_demo(user, folder):
+        take("home-ready")
+        user.go("Settings")
+        user.click("Test connection")
+        user.see("Every check passed")
+        take("connection")
+        schedules(user, take)
+
+
+def runs(user, folder, take):
+    with large_demo(user, folder) as (bc, project):
+        load(user, bc, take)
+        find_differences(user, bc, project, take)
+        failing(user, bc, project, take)
+
+
+def load(user, bc, take):
     bc.faults([{"kind": "latency", "perRowUs": 100}])
     user.go("Run")
+    take("run-ready")
     user.click("Run load")
     user.see("The rows are counted")
     take("plan")
@@ -128,7 +164,6 @@ def with_data(user, bc, project, take):
     take("run")
     bc.faults([])
     user.run_ends("Done")
-    find_differences(user, bc, project, take)
 
 
 def mapping(user, take):
@@ -494,7 +529,8 @@ def customers(user, fleet, take):
     take("customers")
 
 
-def new_project(user, take):
+def start(user, _folder, take):
+    take("welcome")
     user.click("New project")
     user.fill("Customer", "CRONUS")
     user.fill("Folder", SHOWN_FOLDER)
@@ -508,46 +544,97 @@ def empty(user, folder, take):
     user.fill("Folder", str(folder))
     user.click("Continue")
     user.see("Which Business Central")
-    take("set-up")
+    take("set-up-empty")
     user.click("Finish later")
     for page in PAGES:
         user.go(page.title)
         take(f"{page.title.lower()}-empty")
 
 
+def set_up(user, folder, take):
+    with DemoServer(rows=2000, connector=False) as bc:
+        bc.management(environmentType="Sandbox")
+        user.click("New project")
+        user.fill("Customer", "CRONUS")
+        user.fill("Folder", str(folder))
+        user.click("Continue")
+        user.fill("Address", bc.url)
+        user.click("Basic")
+        user.fill("User", "demo")
+        user.fill("Access key", "wrong")
+        user.click("Next")
+        user.until(lambda: user.offers("Try again"))
+        take("set-up-failing")
+        user.fill("Access key", "demo")
+        user.click("Try again")
+        user.until(lambda: user.offers("Install"))
+        take("set-up-connector")
+        user.click("Install")
+        user.until(lambda: user.offers("Accept"))
+        take("set-up-terms")
+        user.click("Accept")
+        user.see("3 of 3 ticked")
+        take("set-up-companies")
+        user.click("Next")
+        user.see("Fill in the server.")
+        take("set-up-database")
+        user.click("SQLite file")
+        user.click("Next")
+        user.see("tables ticked")
+        take("set-up-tables")
+        user.click("Next")
+        user.row("Plan", "GL_Entry")
+        take("set-up-plan")
+        user.click("Start the load")
+        user.see("Running")
+        take("set-up-load", is_busy=True)
+        user.until(lambda: user.find(QAbstractButton, "Step Schedule and alerts").isChecked())
+        take("set-up-schedule")
+        user.click("Skip")
+        user.see("Runbook.html")
+        take("set-up-handover")
+        user.click("Step Proof")
+        take("set-up-proof")
+        user.click("Finish later")
+        take("home-reminder")
+
+
+PARTS = {
+    part.__name__.replace("_", "-"): part
+    for part in (start, set_up, empty, data, endpoints, settings, runs, operations, reports, files, agent)
+}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--review", type=Path, metavar="DIR")
-    review = parser.parse_args().review
+    parser.add_argument("--quick", action="store_true")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"There is no part {min(unknown)}. Choose from {', '.join(PARTS)}.")
+    review = arguments.review
     (review or IMAGES).mkdir(parents=True, exist_ok=True)
-    keyring.set_keyring(NoSecrets())
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     os.environ.setdefault("QT_SCALE_FACTOR", "1" if review else "1.5")
     app = QApplication([])
     app.setFont(QFont(["Inter", "Segoe UI"], 10))
     QLocale.setDefault(QLocale("en_GB"))
     theme = Theme(app)
-    with tempfile.TemporaryDirectory() as scratch, DemoServer(rows=60_000) as bc, qt_event_loop(app):
-        project = write_project(Path(scratch, "CRONUS"), bc.url, bc.companies)
-        tables = (*project.settings.tables, TableSettings(table=32, output="Item_Ledger_Entry"))
-        project = project.save(project.settings.model_copy(update={"tables": tables}))
+    # The set-up's last step would open its folder in the file manager.
+    QDesktopServices.openUrl = lambda _url: True
+    with tempfile.TemporaryDirectory() as scratch, qt_event_loop(app):
+        # The runs are other processes, which must find the secret that the set-up stores.
+        os.environ |= {"XDG_DATA_HOME": scratch, "PYTHON_KEYRING_BACKEND": f"{FolderKeyring.__module__}.FolderKeyring"}
+        os.environ.setdefault("PYTHONPATH", str(Path(__file__).parents[2]))
+        keyring.set_keyring(FolderKeyring())
         user = Driver(MainWindow(theme, Preferences(Path(scratch, "window.ini")), WindowLimits()))
         user.window.resize(*SIZE)
         user.window.show()
-        take = partial(for_review, review, user, theme) if review else partial(for_docs, user, theme)
-        take("welcome")
-        new_project(user, take)
-        operations(user, Path(scratch, "Operations"), take)
-        reports(user, Path(scratch, "Reports"), take)
-        files(user, Path(scratch, "Files"), take)
-        agent(user, Path(scratch, "Agent"), take)
-        endpoints(user, Path(scratch, "Endpoints"), take)
-        user.window.opener.release()
-        with_data(user, bc, project, take)
-        if review:
-            failing(user, bc, project, take)
-            empty(user, Path(scratch, "Contoso"), take)
-        user.window.opener.release()
+        taker = partial(for_quick_review if arguments.quick else for_review, review) if review else for_docs
+        for name in arguments.parts or PARTS:
+            PARTS[name](user, Path(scratch, name, "CRONUS"), partial(taker, user, theme))
+            user.window.opener.release()
         user.window.close()
         process_events()
 
