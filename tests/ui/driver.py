@@ -9,11 +9,14 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
     QAbstractButton,
     QApplication,
+    QCheckBox,
     QComboBox,
     QDialog,
     QFileDialog,
     QLabel,
     QLineEdit,
+    QPlainTextEdit,
+    QPushButton,
     QTableView,
 )
 from qasync import QEventLoop
@@ -106,6 +109,22 @@ class Driver:
         self.window.activateWindow()
         self.until(self.window.isActiveWindow)
         QTest.keySequence(self.window, keys)
+
+    def missed_by_tab(self):
+        """Presses Tab all the way round, and names the usable controls that never had the focus."""
+        self.wait_until_idle()
+        self.window.activateWindow()
+        self.until(self.window.isActiveWindow)
+        reached = []
+        while True:
+            QTest.keyClick(self.window.focusWidget() or self.window, Qt.Key.Key_Tab)
+            if self.window.focusWidget() in reached:
+                break
+            reached.append(self.window.focusWidget())
+        print([w.accessibleName() for w in reached])
+        kinds = (QPushButton, QCheckBox, QLineEdit, QComboBox, QTableView, QPlainTextEdit)
+        usable = [each for kind in kinds for each in self._visible(kind) if each.isEnabled()]
+        return [each.accessibleName() for each in usable if (each.focusProxy() or each) not in reached]
 
     def entry(self, name):
         return self.find(QLineEdit, name)

@@ -41,7 +41,7 @@ def test_a_whole_day_with_no_connector(start, with_tables, bc, query):
     user = start(project, "Data")
     user.see("The bcdesk connector is not installed.")
     user.tick("Tables", "generalLedgerEntries")
-    user.until(lambda: "api/v2.0 · 200 rows" in user.about("Tables", "generalLedgerEntries"))
+    user.until(lambda: "200 rows · api/v2.0" in user.about("Tables", "generalLedgerEntries"))
     user.tick("Tables", "customers")
     user.select("Tables", "customers")
     assert user.row("Fields", "displayName")[:3] == ["displayName", "Text[100]", "displayName"]

@@ -38,6 +38,7 @@ def begin(user, bc, folder):
 
 def answer(user, question, button="Next"):
     user.see(question)
+    assert user.missed_by_tab() == []
     user.click(button)
 
 
@@ -62,19 +63,20 @@ def test_twelve_clicks_lead_to_a_proved_and_scheduled_copy(
     task_scheduler.account_has(**{name: os.environ[name] for name in KEYRING_VARIABLES})
     user = start()
     begin(user, bc, folder)
-    user.click("Next")
-    user.click("Install")
+    answer(user, "Which Business Central")
+    answer(user, "May bcdesk install", "Install")
     user.click("Accept")
     answer(user, "3 of 3 ticked")
     user.see("Fill in the server.")
     assert user.find(QAbstractButton, "SQL Server").isChecked()
+    assert user.missed_by_tab() == []
     user.click("SQLite file")
     user.click("Next")
     answer(user, "tables ticked")
     user.row("Plan", "GL_Entry")
-    user.click("Start the load")
+    answer(user, "The rows are counted", "Start the load")
     user.fill("Windows password", PASSWORD)
-    user.click("Install the schedules")
+    answer(user, "Who hears of a failure?", "Install the schedules")
     user.see("Runbook.html")
     assert len(clicks) == 12
 
@@ -86,7 +88,7 @@ def test_twelve_clicks_lead_to_a_proved_and_scheduled_copy(
     assert opened == [folder.as_posix()]
     for pattern in ("Runbook.html", "DataDictionary.html", "*verify-report*.html"):
         assert list(folder.glob(pattern))
-    user.click("Finish")
+    answer(user, "Hand the copy over", "Finish")
     user.until(lambda: not (folder / SETUP_FILE).exists())
     assert user.page.title == "Home"
     assert "not finished" not in user.text

@@ -13,6 +13,16 @@ def on_tables(start, project):
     return user
 
 
+def test_tab_reaches_every_control(start, project):
+    user = on_tables(start, project)
+    user.select("Tables", "17")
+    for tab in ("Fields", "Filter", "Dimensions", "Related", "Preview", "Options", "SQL"):
+        user.click(tab)
+        assert user.missed_by_tab() == [], tab
+    user.fill("Search tables", "posting")
+    assert user.missed_by_tab() == []
+
+
 def test_search_by_words_by_fields_and_by_a_list_of_numbers(start, project):
     user = on_tables(start, project)
     user.fill("Search tables", "ledger CUST")

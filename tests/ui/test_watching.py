@@ -124,7 +124,7 @@ def test_history_has_every_run_with_its_counts_and_log(start, ledger, bc):
     assert [point.value for point in user.page.charts[1].points] == [1000, 1, 0]
     user.until(lambda: any('no table "nothing"' in row[2] for row in user.rows("Log")))
     user.select("Runs", "Load")
-    user.click("Its tables")
+    user.click("Tables")
     assert user.row("Tables of the run", "GL_Entry")[3] == "1,000"
 
 

@@ -19,6 +19,7 @@ from bcdesk_ui.widgets.controls import Button, TextField
 from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
 from bcdesk_ui.widgets.layout import column, row
 from bcdesk_ui.widgets.notices import Banner, EmptyState
+from bcdesk_ui.widgets.numbers import number_text
 from bcdesk_ui.widgets.text import Label, Paragraph, local_time
 
 _STATE_CELLS: dict[CustomerState, GridCell] = {
@@ -56,7 +57,7 @@ def _concerns(customer: Customer) -> str:
 def _details(customer: Customer) -> str:
     if not (report := customer.report):
         return f"The report of {customer.name} is {_concerns(customer)}."
-    tables = ", ".join(f"{number:,} {state}" for state, number in report.states.items()) or "not known"
+    tables = ", ".join(f"{number_text(number)} {state}" for state, number in report.states.items()) or "not known"
     text = f"{customer.name}: {report.environment}, on {report.host} with bcdesk {report.bcdesk}. Tables: {tables}."
     if report.concerns:
         text += f" Concerns: {_concerns(customer)}."
@@ -138,7 +139,7 @@ class CustomerList(QWidget):
             self.grid.selectRow(0)
         self._show_details()
         counts = Counter(_STATE_CELLS[customer.state].text.lower() for customer in customers)
-        self._summary.setText(", ".join(f"{number:,} {words}" for words, number in counts.items()))
+        self._summary.setText(", ".join(f"{number_text(number)} {words}" for words, number in counts.items()))
 
     def _failed(self, problem: Problem) -> None:
         self.problem.report(problem)

@@ -78,8 +78,8 @@ class HistoryPage(BasePage):
             chart.setMinimumHeight(54)
             chart.picked.connect(lambda index: self.grid.selectRow(len(self.grid.rows.rows) - 1 - index))
         self.empty.say("history", "No runs yet", "Every run will be here, whoever starts it.")
-        details = Tabs({"Its log": self.log, "Its tables": grid_card(self.tables)})
-        self._tables_tab = details.bar.buttons["Its tables"]
+        details = Tabs({"Log": self.log, "Tables": grid_card(self.tables)})
+        self._tables_tab = details.bar.buttons["Tables"]
         body = panes("history", Qt.Orientation.Vertical, (grid_card(self.grid), 1), (details, 1))
         self._content = panel(column((Card(row(*self.charts, gap=24)), 1), (body, 5)))
         self._empty_card = Card(self.empty)
@@ -112,7 +112,7 @@ class HistoryPage(BasePage):
         self._content.setVisible(bool(runs))
         self._empty_card.setVisible(not runs)
         self._older.setVisible(total > len(runs))
-        newest = f"The newest {len(runs):,} of " if total > len(runs) else ""
+        newest = f"The newest {number_text(len(runs))} of " if total > len(runs) else ""
         self.subtitle.setText(f"{newest}{counted(total, 'run')}" if runs else "What has run, and how it went.")
         self._show_selected()
 
@@ -130,7 +130,7 @@ class HistoryPage(BasePage):
         self.problem.hide()
         self.log.clear()
         is_reconcile = run.command == "reconcile"
-        self._tables_tab.setText("Its checks" if is_reconcile else "Its tables")
+        self._tables_tab.setText("Checks" if is_reconcile else "Tables")
         self._tables_tab.setAccessibleName(self._tables_tab.text())
         self.tables.rows.set_columns(check_columns(_status_cell) if is_reconcile else _TABLE_COLUMNS, [])
         if run.is_purged:

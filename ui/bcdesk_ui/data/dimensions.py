@@ -40,7 +40,7 @@ class DimensionsTab(QWidget):
         ]
         self.grid, self.empty = Grid("Dimensions", columns), EmptyState()
         self._every = Button("Add to all tables…", lambda: worker.start(add_dimensions(self, workspace)))
-        about = Paragraph("Each dimension that you tick becomes a column with the row's value.", tone="muted")
+        about = Paragraph("Each dimension that you tick becomes a column.", tone="muted")
         self.setLayout(column(row((about, 1), self._every), (grid_card(self.grid, self.empty), 1), gap=6))
 
     def show_table(self, editor: MappingEditor) -> None:

@@ -163,6 +163,8 @@ class FieldEditor(QWidget):
         self.problem.report(Problem.of(general.code, general.what, general.fix) if general else None)
         errors, rows = sum(field.level == "error" for field in editor.rows), editor.rows
         copied = f"{sum(field.is_included for field in rows)} of {len(rows)} fields copied"
+        if self._is_locked:
+            copied = counted(len(rows), "field")
         self.count.say(f"{copied}, {counted(errors, 'error')}" if errors else copied, "bad" if errors else "muted")
         self._list_fields()
 

@@ -102,7 +102,7 @@ class TableList(QObject):
         self._marks: dict[int, list[Mark]] = {}
         ticks = CellCheckBox[TableSummary](self.is_ticked, lambda table, ticked: self.tick([table], ticked))
         columns = [
-            GridColumn("No.", _number_cell, 3, ticks=ticks, longest=self._number_width),
+            GridColumn("No.", _number_cell, 2, ticks=ticks, longest=self._number_width),
             GridColumn("Name", self._name_cell, 14, 1),
         ]
         self.grid = Grid("Tables", columns, lines=2)
@@ -200,7 +200,7 @@ class TableList(QObject):
         name = table.name if is_plain else f"{table.name} ({table.caption})"
         rows, marks = self._count_cell(table), self.marks(table)
         origin = "" if _has_short_number(table) else table.endpoint.rpartition("/")[0] or str(table.id)
-        detail = " · ".join(filter(None, (origin, rows.text))) or "…"
+        detail = " · ".join(filter(None, (rows.text, origin))) or "…"
         if names := self.found_fields.get(table.id):
             detail = f"Field: {join_first(names, ', ', 3)}"
         tip = "\n".join(filter(None, (name, detail, rows.tip, ", ".join(marks))))

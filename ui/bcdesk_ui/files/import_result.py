@@ -24,8 +24,8 @@ _TONES: dict[Outcome, Tone] = {Outcome.INSERTED: "good", Outcome.MODIFIED: "acce
 _CHANGES: list[GridColumn[RowChange]] = [
     number_column("Row", lambda change: change.row, width=5),
     GridColumn("Action", lambda change: GridCell(VERBS[change.outcome], _TONES[change.outcome]), 6),
-    GridColumn("Record", lambda change: GridCell(key_text(change)), 11, 1),
-    GridColumn("Changed values", lambda change: GridCell(values_text(change)), 20, 4),
+    GridColumn("Record", lambda change: GridCell(key_text(change)), 8, 1),
+    GridColumn("Changed values", lambda change: GridCell(values_text(change)), 30, 5),
 ]
 _MISTAKES: list[GridColumn[RowMistake]] = [
     number_column("Row", lambda mistake: mistake.row, width=5),

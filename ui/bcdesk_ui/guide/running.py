@@ -20,6 +20,7 @@ from bcdesk_ui.run.load_plan import PlanView
 from bcdesk_ui.run.overall import RunOverall
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.layout import STRETCH, Card, column, row
+from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.numbers import number_text
 from bcdesk_ui.widgets.text import Paragraph
 from bcdesk_ui.workspace import Workspace
@@ -85,11 +86,12 @@ class RunStep(Step):
         self._stop = Button("Stop", lambda: self._stopper.start(self._request_stop()), glyph="stop")
         self._card = Card(self._overall, row((self._tables, 1), self._stop))
         self._card.hide()
-        self._result = Paragraph(kind="strong", tone="good")
+        self._result = Banner()
         self.setLayout(column(self._result, self._card, STRETCH))
 
     async def prepare(self) -> bool:
-        self._result.say_or_hide(self.progress.done.get(self.key, ""))
+        self._result.say("good", self.progress.done.get(self.key, ""))
+        self._result.setVisible(self.key in self.progress.done)
         self._card.hide()
         return True
 

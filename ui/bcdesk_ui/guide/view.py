@@ -94,7 +94,7 @@ class GuidedSetup(QWidget):
         steps.setProperty("kind", "sidebar")
         steps.setFixedWidth(250)
         steps.setLayout(column(heading, *self._buttons.values(), STRETCH, gap=2, margins=(10, 12, 10, 14)))
-        buttons = row(self._later, STRETCH, self._remedy, self._skip, self._back, self._next)
+        buttons = row(self._later, STRETCH, self._remedy, self._back, self._skip, self._next)
         words = column(self._question, self._about, gap=2)
         page = column(words, (self._body, 1), self._notice, buttons, gap=10, margins=(28, 14, 28, 14))
         self.setLayout(row(steps, (page, 1), gap=0))
@@ -160,7 +160,7 @@ class GuidedSetup(QWidget):
     def _order_tabs(self, step: Step) -> None:
         """A step is built after the buttons, and would otherwise come after them."""
         fields = [widget for widget in step.findChildren(QWidget) if widget.focusPolicy() & Qt.FocusPolicy.TabFocus]
-        order = [*fields, self._next, self._back, self._skip, self._later, *self._buttons.values()]
+        order = [*fields, self._next, self._skip, self._back, self._later, *self._buttons.values()]
         for first, second in pairwise(order):
             self.setTabOrder(first, second)
 

@@ -44,7 +44,7 @@ class HomePage(BasePage):
         self._reviewer = BackgroundWorker(self)
         self._matters, self._strip = MatterList(self._fix), RunStrip(workspace, self.page_wanted.emit)
         self.tables = TableStates(workspace)
-        self._choose = Button("Choose tables", lambda: self.page_wanted.emit("Data"))
+        self._choose = Button("Choose tables", lambda: self.page_wanted.emit("Data"), "primary")
         self._files = Button("Open Files", lambda: self.page_wanted.emit("Files"))
         self.empty = EmptyState(self._choose, self._files)
         self._empty_card = Card(self.empty)
@@ -111,7 +111,7 @@ class HomePage(BasePage):
     def _say(self, verdict: str, tone: Tone, evidence: str = "") -> None:
         self._mark.change(TONE_ICONS[tone], tone)
         self.verdict.setText(verdict)
-        self.subtitle.setText(evidence or self.workspace.database)
+        self.subtitle.setText(evidence or f"Database: {self.workspace.database}")
 
     def _show_empty(self, is_known: bool) -> None:
         draft = self.workspace.draft

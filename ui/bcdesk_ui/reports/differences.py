@@ -51,13 +51,13 @@ def _state_cell(line: _Line) -> GridCell:
 
 
 _COLUMNS: list[GridColumn[_Line]] = [
-    GridColumn("State", _state_cell, 11),
-    GridColumn("Company", lambda line: GridCell(line.company.company, "muted"), 11, 2),
-    GridColumn("Subject", lambda line: GridCell(line.subject), 16, 3),
+    GridColumn("State", _state_cell, 10),
+    GridColumn("Company", lambda line: GridCell(line.company.company, "muted"), 19, 2),
+    GridColumn("Subject", lambda line: GridCell(line.subject), 14, 3),
     GridColumn("Period", lambda line: GridCell(line.difference.period), 10),
     amount_column("Difference", lambda line: line.difference.amount),
     GridColumn("Currency", lambda line: GridCell(line.company.currency, "muted"), 7),
-    GridColumn("Lies in", lambda line: GridCell(BLAME_WORDS[line.difference.blame]), 10),
+    GridColumn("Lies in", lambda line: GridCell(BLAME_WORDS[line.difference.blame]), 9),
 ]
 
 

@@ -20,7 +20,7 @@ def _columns(words: CheckWords, has_pending: bool) -> list[GridColumn[Figure]]:
     return [
         GridColumn(words.subject, lambda figure: GridCell(f"{figure.subject} {figure.name}".strip()), 14, 1),
         GridColumn("Period", lambda figure: GridCell(figure.period), 10),
-        GridColumn("Figure", lambda figure: GridCell(figure.measure, "muted"), 12),
+        GridColumn("Figure", lambda figure: GridCell(figure.measure, "muted"), 10),
         number_column(words.expected, lambda figure: figure.expected, places=2, width=14),
         *([pending] if has_pending else []),
         amount_column(words.found, lambda figure: figure.found),

@@ -9,6 +9,7 @@ from bcdesk.model.errors import Problem
 from bcdesk.model.events import TableCompany
 from bcdesk.model.verdict import Verdict
 from bcdesk.runs.request import Command, RunRequest
+from bcdesk_ui.widgets.numbers import number_text
 
 
 def is_held_back(problem: Problem) -> bool:
@@ -58,7 +59,8 @@ def _repair_summary(verdict: Verdict | None) -> str:
         return "rewrite the rows that differ"
     if verdict.note:
         return f"load it afresh. {verdict.note}"
-    return f"insert {verdict.missing:,}, update {verdict.different:,}, delete {verdict.extra:,}"
+    missing, different, extra = map(number_text, (verdict.missing, verdict.different, verdict.extra))
+    return f"insert {missing}, update {different}, delete {extra}"
 
 
 def _command_of(state: RunState) -> Command | None:

@@ -170,6 +170,9 @@ class RunPage(BasePage):
         restyle(self._starts["sync"], "kind", "primary" if state else "")
         self._empty_card.setVisible(not state)
         self._run_panel.setVisible(bool(state))
+        tab = self._tabs.bar.buttons["Tables"]
+        tab.setText("Checks" if state and state.command == "reconcile" else "Tables")
+        tab.setAccessibleName(tab.text())
         if state:
             self._show_run(state)
         else:

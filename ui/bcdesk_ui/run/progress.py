@@ -14,7 +14,7 @@ _STATUS_STYLES: dict[str, tuple[Tone, str]] = {
     "done": ("good", "check-circle"),
     "failed": ("bad", "close-circle"),
     "held": ("warning", "hand-back-right"),
-    "different": ("warning", "not-equal-variant"),
+    "different": ("bad", "not-equal-variant"),
     "cancelled": ("muted", "stop-circle-outline"),
 }
 
@@ -102,10 +102,10 @@ def check_columns(status: Callable[[TableState], GridCell]) -> Sequence[GridColu
     """The journal of a reconcile has a check where other runs have a table, and figures where they have rows."""
     return (
         GridColumn("Check", lambda check: GridCell(check.table_company.output), 22, 1),
-        GridColumn("Company", lambda check: GridCell(check.table_company.company, "muted"), 16, 1),
-        GridColumn("Status", status, 17),
+        GridColumn("Company", lambda check: GridCell(check.table_company.company, "muted"), 20, 1),
+        GridColumn("Status", status, 11),
         GridColumn("Result", lambda check: GridCell(check.summary.capitalize()), 16, 2),
-        number_column("Figures", lambda check: check.rows if check.is_over else None),
+        number_column("Figures", lambda check: check.rows if check.is_over else None, width=7),
     )
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from datetime import date
 from typing import TypeVar
 
 from PySide6.QtWidgets import QSizePolicy, QWidget
@@ -69,7 +70,10 @@ def agent_headline(overview: AgentOverview) -> tuple[str, Tone]:
 
 
 def _time_cell(at: float) -> GridCell:
-    return GridCell(local_time(at, seconds=True)[5:], tip=local_time(at, seconds=True))
+    """Today's time needs no date, and another day's needs no seconds."""
+    exact = local_time(at, seconds=True)
+    day, _, clock = exact.partition(" ")
+    return GridCell(clock if day == date.today().isoformat() else local_time(at), tip=exact)
 
 
 def _next_run(schedule: ScheduleState) -> GridCell:
@@ -82,10 +86,10 @@ def _last_result(schedule: ScheduleState) -> GridCell:
 
 
 _SCHEDULE_COLUMNS: list[GridColumn[ScheduleState]] = [
-    GridColumn("Schedule", lambda schedule: GridCell(schedule.name), 11, 1),
-    GridColumn("Next run", _next_run, 13),
-    GridColumn("Last run", lambda schedule: _time_cell(schedule.last_at), 13),
-    GridColumn("Result", _last_result, 13, 1),
+    GridColumn("Schedule", lambda schedule: GridCell(schedule.name), 9, 1),
+    GridColumn("Next run", _next_run, 15),
+    GridColumn("Last run", lambda schedule: _time_cell(schedule.last_at), 15),
+    GridColumn("Result", _last_result, 12, 1),
 ]
 
 

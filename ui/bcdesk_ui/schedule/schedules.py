@@ -19,7 +19,7 @@ from bcdesk_ui.widgets.dialogs import show_dialog
 from bcdesk_ui.widgets.duration_field import DurationField
 from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
 from bcdesk_ui.widgets.layout import STRETCH, Form, column, panel, row
-from bcdesk_ui.widgets.notices import Banner
+from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.widgets.scope_picker import ScopePicker
 from bcdesk_ui.widgets.text import Label, Paragraph
 from bcdesk_ui.workspace import Workspace
@@ -125,14 +125,16 @@ class ScheduleEditor(QDialog):
 
     def _arrange(self) -> None:
         entries = self._entries
-        self._verify_options = panel(row(self._ticks["quick"], self._ticks["repair"], STRETCH))
+        self._verify_options = panel(row(self._ticks["quick"], self._ticks["repair"], STRETCH, gap=18))
         self._form = Form(entries["name"])
         self._form.add("Action", self._command)
         self._form.add("", self._verify_options)
         self._form.add("", self._maintenance)
         self._form.add(_LABELS["every"], self._durations["every"])
         self._until = panel(row(Label("until"), entries["until"]))
-        self._form.add(_LABELS["at"], panel(row((entries["at"], 1), (self._until, 1))))
+        self._form.add(_LABELS["at"], panel(row(entries["at"], self._until, STRETCH)))
+        for key in ("at", "until"):
+            entries[key].setFixedWidth(12 * self.fontMetrics().horizontalAdvance("0"))
         self._form.add("Days", panel(row(*self._days.values())))
         for key in ("time_limit", "look_back"):
             self._form.add(_LABELS[key], self._durations[key])
@@ -206,7 +208,9 @@ class SchedulesTab(QWidget):
         self.problem = Banner()
         title, self.next = Label("Next five runs, by this machine's clock", "strong"), Paragraph(tone="muted")
         self._caveat = Paragraph(tone="muted")
-        listing = grid_card(self.grid)
+        empty = EmptyState()
+        empty.say("calendar-clock", "No schedules yet", "They appear once the connection is set up.")
+        listing = grid_card(self.grid, empty)
         add = Button("Add schedule…", lambda: self._edit(None), glyph="plus")
         buttons = row(add, self._change, self._remove, STRETCH)
         self.setLayout(

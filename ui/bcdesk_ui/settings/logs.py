@@ -15,8 +15,8 @@ from bcdesk_ui.workspace import Workspace
 
 _COLUMNS: list[GridColumn[LogCheckLine]] = [
     number_column("Count", lambda line: line.times, width=6),
-    GridColumn("Line", lambda line: GridCell(line.text), 40, 3),
-    GridColumn("Log file", lambda line: GridCell(line.file, "muted"), 24, 1),
+    GridColumn("Line", lambda line: GridCell(line.text), 40, 1),
+    GridColumn("Log file", lambda line: GridCell(line.file, "muted"), 18),
 ]
 
 
@@ -40,7 +40,16 @@ class LogsTab(SettingsTab):
         self._empty = EmptyState()
         self._empty.say("magnify", "The logs have not been checked yet")
         listing = grid_card(self.grid, self._empty)
-        self.setLayout(column(heading, lists, self.mistake_banner, self.outcome, (listing, 1)))
+        self._whole = Paragraph(tone="muted")
+        self._whole.hide()
+        self.grid.current_changed.connect(self._show_line)
+        self.grid.rows.modelReset.connect(self._show_line)
+        self.setLayout(column(heading, lists, self.mistake_banner, self.outcome, (listing, 1), self._whole))
+
+    def _show_line(self) -> None:
+        """The list cuts a long line short, and the keyboard cannot open a tooltip."""
+        line = self.grid.current
+        self._whole.say_or_hide(f"{line.file}: {line.text[:400]}" if line else "")
 
     async def _check(self, *, everything: bool) -> None:
         if project := await self.trial_project("check"):

@@ -113,7 +113,7 @@ class SearchField(TextField):
         self.setTextMargins(22, 0, 0, 0)
         self._glass = Glyph("magnify")
         self._glass.setParent(self)
-        self._glass.move(8, (self.sizeHint().height() - 14) // 2)
+        self._glass.move(8, (self.sizeHint().height() - 18) // 2)
 
 
 class CodeView(QPlainTextEdit):

@@ -78,10 +78,6 @@ class GridCell:
     """Icons at the end of the second line. The tooltip must say the same in words."""
 
 
-def count_cell(number: int | None) -> GridCell:
-    return GridCell("–" if number is None else f"{number:,}", "text" if number else "muted")
-
-
 @dataclass(frozen=True)
 class CellCheckBox(Generic[T]):
     """Gives a column a box to tick."""

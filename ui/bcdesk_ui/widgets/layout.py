@@ -4,6 +4,7 @@ from typing import TypeVar
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
+    QAbstractScrollArea,
     QBoxLayout,
     QFrame,
     QGridLayout,
@@ -82,6 +83,10 @@ class Form(QGridLayout):
         index = len(self._labels)
         self._labels[field] = Label(name)
         self.addWidget(self._labels[field], index, 0)
+        if isinstance(field, QAbstractScrollArea):
+            # A list's or a text box's label stands beside its first line.
+            self._labels[field].setContentsMargins(0, 4, 0, 0)
+            self.setAlignment(self._labels[field], Qt.AlignmentFlag.AlignTop)
         self.addWidget(field, index, 1)
 
     def rename(self, field: QWidget, name: str) -> None:

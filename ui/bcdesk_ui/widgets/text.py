@@ -3,7 +3,7 @@
 import html
 from datetime import UTC, datetime
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QEvent, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QLabel, QWidget
 
@@ -23,6 +23,8 @@ def restyle(widget: QWidget, name: str, value: str) -> None:
         widget.setProperty(name, value)
         widget.style().unpolish(widget)
         widget.style().polish(widget)
+        # A button chooses its icon's colour when it hears of this.
+        widget.changeEvent(QEvent(QEvent.Type.StyleChange))
 
 
 class Label(QLabel):
