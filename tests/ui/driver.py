@@ -110,8 +110,8 @@ class Driver:
         self.until(self.window.isActiveWindow)
         QTest.keySequence(self.window, keys)
 
-    def missed_by_tab(self):
-        """Presses Tab all the way round, and names the usable controls that never had the focus."""
+    def tab_stops(self):
+        """Presses Tab all the way round, and returns what had the focus."""
         self.wait_until_idle()
         self.window.activateWindow()
         self.until(self.window.isActiveWindow)
@@ -119,11 +119,14 @@ class Driver:
         while True:
             QTest.keyClick(self.window.focusWidget() or self.window, Qt.Key.Key_Tab)
             if self.window.focusWidget() in reached:
-                break
+                return reached
             reached.append(self.window.focusWidget())
-        print([w.accessibleName() for w in reached])
+
+    def missed_by_tab(self):
+        """Names the usable controls of the page, or of the guided set-up, that Tab does not reach."""
+        reached, place = self.tab_stops(), self.window.view.filler or self.page
         kinds = (QPushButton, QCheckBox, QLineEdit, QComboBox, QTableView, QPlainTextEdit)
-        usable = [each for kind in kinds for each in self._visible(kind) if each.isEnabled()]
+        usable = [each for kind in kinds for each in place.findChildren(kind) if each.isVisible() and each.isEnabled()]
         return [each.accessibleName() for each in usable if (each.focusProxy() or each) not in reached]
 
     def entry(self, name):

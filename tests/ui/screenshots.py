@@ -53,6 +53,12 @@ IN_THE_DOCS = dict.fromkeys(
         "status",
         "customers",
         "new-project",
+        "set-up-tables",
+        "set-up-plan",
+        "set-up-handover",
+        "filter",
+        "files",
+        "import",
         "connector",
         "schedule-editor",
         "agent",
@@ -136,7 +142,6 @@ def data(user, folder, take):
 
 def settings(user, folder, take):
     with large_demo(user, folder):
-        take("home-ready")
         user.go("Settings")
         user.click("Test connection")
         user.see("Every check passed")
@@ -178,7 +183,7 @@ def mapping(user, take):
     take("mapping-sql")
     user.click("Filter")
     for name, view in (
-        ("filter", "No.=10000..30000, Blocked=''"),
+        ("filter", "No.=10000..30000, Blocked=<>All"),
         ("filter-failing", "Blocked=Shipp"),
     ):
         user.page.details.filter.box.setPlainText(view)
@@ -224,9 +229,12 @@ def find_differences(user, bc, project, take):
     user.select("Differences", "10000")
     QTest.keyClick(user.page.differences.lines, Qt.Key.Key_Return)
     take("record")
+    user.click("Changes")
+    take("record-changes")
     user.click("Back")
-    user.click("Totals")
-    take("totals")
+    for tab in ("Totals", "Left out", "Rows"):
+        user.click(tab)
+        take(f"verify-{tab.lower().replace(' ', '-')}")
     user.click("Find a document")
     user.fill("Number", "10000")
     user.click("Find")
@@ -277,13 +285,20 @@ def failing(user, bc, project, take):
     user.select("Tables", "17")
     user.see("no longer has")
     take("tables-failing")
+    user.click("Review leftovers…")
+    user.until(lambda: user.dialog and not user.dialog.worker.busy)
+    take("leftovers")
+    user.dialog.reject()
     user.go("Settings")
     user.fill("Access key", "wrong")
     user.click("SQL Server")
-    for name, text in {"Server": "127.0.0.1,1", "Database": "BCData", "Login": "bcdesk"}.items():
-        user.fill(name, text)
-    user.click("Test connection")
-    user.see("checks failed")
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        server = f"127.0.0.1,{refusing.getsockname()[1]}"
+        for name, text in {"Server": server, "Database": "BCData", "Login": "bcdesk"}.items():
+            user.fill(name, text)
+        user.click("Test connection")
+        user.see("checks failed")
     user.page.findChild(QScrollArea).ensureWidgetVisible(user.page.part("Connection").database.note)
     take("connection-failing")
     user.go("Schedule")
@@ -329,6 +344,8 @@ def endpoints(user, folder, take):
             user.click(name)
         user.see("Contract checks")
         take("connector")
+        user.click("By hand")
+        take("connector-by-hand")
         user.click("Close")
 
 
@@ -373,6 +390,8 @@ def operations(user, folder, take):
             user.click(tab)
             user.click(button)
             take(tab.lower())
+        user.click("Support")
+        take("support")
         user.window.opener.release()
         customers(user, folder.parent / "Fleet", take)
         user.click("Recent projects")
@@ -441,10 +460,19 @@ def files(user, folder, take):
         user.fill("User", "cronus")
         take("export")
         user.click("OK")
-        user.row("Exports", "Not written yet")
+        user.click("Add export…")
+        user.fill("Table", "customer")
+        user.select("Matching tables", "Customer")
+        user.click("OK")
+        user.select("Exports", "Customer")
+        user.click("Save")
+        user.until(lambda: not user.offers("Save"))
+        user.runs("Export this")
+        user.go("Files")
         take("files")
 
-        rows = [f"{no};{name} Ltd;25000" for no, name in bc.rows(18, [1, 2])[:3]] + ["C100;Fabrikam;5000"]
+        names = [(no, name) for no, name in bc.rows(18, [1, 2]) if name.startswith("Ashgrove")]
+        rows = [f"{no};{name} Ltd;25000" for no, name in names[:3]] + ["C100;Fabrikam;5000"]
         text = "\n".join(["No.;Name;Credit Limit (LCY)", *rows])
         project.path("customers.csv").write_text(f"{text}\nC100;Contoso;12 kr")
         user.click("Import a file…")
@@ -467,6 +495,9 @@ def files(user, folder, take):
         user.see("Done:")
         user.click("File options")
         take("import-done")
+        user.click("Close")
+        user.click("Delete records by a file…")
+        take("import-deleting")
         user.click("Close")
         user.wait_until_idle()
         user.window.opener.release()
@@ -531,6 +562,10 @@ def customers(user, fleet, take):
 
 def start(user, _folder, take):
     take("welcome")
+    user.press("F1")
+    user.until(lambda: user.dialog)
+    take("help")
+    user.dialog.reject()
     user.click("New project")
     user.fill("Customer", "CRONUS")
     user.fill("Folder", SHOWN_FOLDER)
@@ -549,6 +584,14 @@ def empty(user, folder, take):
     for page in PAGES:
         user.go(page.title)
         take(f"{page.title.lower()}-empty")
+        for tab in tab_names(user.page)[1:]:
+            user.go(f"{page.title}/{tab}")
+            take(f"{page.title}-empty-{tab}".lower().replace(" ", "-"))
+
+
+def tab_names(page):
+    buttons = page.findChildren(QAbstractButton)
+    return [each.accessibleName() for each in buttons if each.property("kind") == "tab" and each.isVisible()]
 
 
 def set_up(user, folder, take):

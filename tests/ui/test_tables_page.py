@@ -19,6 +19,9 @@ def test_tab_reaches_every_control(start, project):
     for tab in ("Fields", "Filter", "Dimensions", "Related", "Preview", "Options", "SQL"):
         user.click(tab)
         assert user.missed_by_tab() == [], tab
+        stops = user.tab_stops()
+        after_the_tabs = stops[(stops.index(user.page.details.bar.buttons["SQL"]) + 1) % len(stops)]
+        assert user.page.details.isAncestorOf(after_the_tabs), tab
     user.fill("Search tables", "posting")
     assert user.missed_by_tab() == []
 

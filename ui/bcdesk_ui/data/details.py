@@ -31,7 +31,7 @@ from bcdesk_ui.filters.editor import FilterEditor
 from bcdesk_ui.remedies import window_text
 from bcdesk_ui.widgets.controls import Button, ButtonGroup, DropDown
 from bcdesk_ui.widgets.dialogs import file_to_write, files_to_read
-from bcdesk_ui.widgets.layout import Card, column, panel, row
+from bcdesk_ui.widgets.layout import Card, column, panel, row, tab_after
 from bcdesk_ui.widgets.notices import Banner, EmptyState
 from bcdesk_ui.widgets.text import ElidedLabel, tooltip
 from bcdesk_ui.workspace import Workspace
@@ -183,6 +183,7 @@ class TableDetails(QWidget):
         tab = self._fill_tab(current, editor) if current and editor else self._fill_empty(current)
         if self._stack.indexOf(tab) < 0:
             self._stack.addWidget(tab)
+            tab_after(self._retry, tab)
         self._stack.setCurrentWidget(tab)
 
     def _fill_tab(self, current: TableMapping, editor: MappingEditor) -> QWidget:

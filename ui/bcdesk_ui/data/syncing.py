@@ -50,7 +50,8 @@ def _with_tracking(entry: TableSettings, table: Table, texts: Mapping[str, str])
     except ValidationError as error:
         first = error.errors()[0]
         subject = f'"{_LABELS[str(first["loc"][0])]}"'
-        raise InputError("project.invalid", *first_invalid_value(error).about(subject)) from None
+        what, _ = first_invalid_value(error).about(subject)
+        raise InputError("project.invalid", what, "Write it as in 30m, 6h or 1d.") from None
     find_modified_at(table, changed.modified_at)
     return changed
 

@@ -16,7 +16,7 @@ from bcdesk_ui.remedies import window_text
 from bcdesk_ui.reports.creating import create_reports
 from bcdesk_ui.widgets.controls import Button
 from bcdesk_ui.widgets.dialogs import ask, file_to_write, folder_to_write, show_message
-from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, WholeText, grid_card
 from bcdesk_ui.widgets.layout import STRETCH, column, panel, panes, row
 from bcdesk_ui.widgets.notices import Banner
 from bcdesk_ui.widgets.text import Paragraph
@@ -45,13 +45,12 @@ class ViewsTab(QWidget):
         )
         self._worker.busy_changed.connect(self._show_busy)
         self.views, self.columns = Grid("Views", _VIEW_COLUMNS), Grid("Columns", _COLUMN_COLUMNS)
-        self._description, self._meaning = Paragraph(), Paragraph(tone="muted")
+        self._description, self._meaning = Paragraph(), WholeText(self.columns, lambda each: each.meaning)
         detail = panel(column(self._description, (grid_card(self.columns), 1), self._meaning))
         body = panes("report views", Qt.Orientation.Horizontal, (grid_card(self.views), 2), (detail, 5))
         self.setLayout(column(self._problem, (body, 1), row(*self._buttons, STRETCH)))
         self.views.rows.set_rows(VIEWS)
         self.views.current_changed.connect(self._show_view)
-        self.columns.current_changed.connect(self._show_column)
         self.views.selectRow(0)
 
     def refresh(self) -> None:
@@ -71,11 +70,6 @@ class ViewsTab(QWidget):
         if view := self.views.current:
             self._description.setText(view.description)
             self.columns.rows.set_rows(view.columns)
-            self._show_column()
-
-    def _show_column(self) -> None:
-        """The list cuts a long meaning short, and the keyboard cannot open a tooltip."""
-        self._meaning.say_or_hide(self.columns.current.meaning if self.columns.current else "")
 
     async def _write_power_bi(self) -> None:
         if not (project := await saved_project(self, self._workspace, "go on", _FROM_SAVED)):

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from datetime import date
+from datetime import UTC, datetime
 from typing import TypeVar
 
 from PySide6.QtWidgets import QSizePolicy, QWidget
@@ -73,7 +73,7 @@ def _time_cell(at: float) -> GridCell:
     """Today's time needs no date, and another day's needs no seconds."""
     exact = local_time(at, seconds=True)
     day, _, clock = exact.partition(" ")
-    return GridCell(clock if day == date.today().isoformat() else local_time(at), tip=exact)
+    return GridCell(clock if local_time(datetime.now(UTC)).startswith(day) else local_time(at), tip=exact)
 
 
 def _next_run(schedule: ScheduleState) -> GridCell:

@@ -209,7 +209,7 @@ class SchedulesTab(QWidget):
         title, self.next = Label("Next five runs, by this machine's clock", "strong"), Paragraph(tone="muted")
         self._caveat = Paragraph(tone="muted")
         empty = EmptyState()
-        empty.say("calendar-clock", "No schedules yet", "They appear once the connection is set up.")
+        empty.say("calendar-clock-outline", "No schedules yet", "They appear once the connection is set up.")
         listing = grid_card(self.grid, empty)
         add = Button("Add schedule…", lambda: self._edit(None), glyph="plus")
         buttons = row(add, self._change, self._remove, STRETCH)

@@ -6,7 +6,7 @@ from bcdesk.health.log_check import LogCheckLine, check_logs
 from bcdesk.journal.wording import counted
 from bcdesk_ui.background import in_thread
 from bcdesk_ui.settings_tab import SettingsTab
-from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, WholeText, grid_card
 from bcdesk_ui.widgets.layout import GAP, column, row
 from bcdesk_ui.widgets.notices import EmptyState
 from bcdesk_ui.widgets.numbers import number_column
@@ -40,16 +40,8 @@ class LogsTab(SettingsTab):
         self._empty = EmptyState()
         self._empty.say("magnify", "The logs have not been checked yet")
         listing = grid_card(self.grid, self._empty)
-        self._whole = Paragraph(tone="muted")
-        self._whole.hide()
-        self.grid.current_changed.connect(self._show_line)
-        self.grid.rows.modelReset.connect(self._show_line)
-        self.setLayout(column(heading, lists, self.mistake_banner, self.outcome, (listing, 1), self._whole))
-
-    def _show_line(self) -> None:
-        """The list cuts a long line short, and the keyboard cannot open a tooltip."""
-        line = self.grid.current
-        self._whole.say_or_hide(f"{line.file}: {line.text[:400]}" if line else "")
+        whole = WholeText(self.grid, lambda line: f"{line.file}: {line.text}")
+        self.setLayout(column(heading, lists, self.mistake_banner, self.outcome, (listing, 1), whole))
 
     async def _check(self, *, everything: bool) -> None:
         if project := await self.trial_project("check"):

@@ -153,7 +153,7 @@ class DifferencesTab(QWidget):
         rows, totals = grid_card(self.lines, self._no_rows), grid_card(self._totals, no_totals)
         tabs = Tabs({"Rows": rows, "Totals": totals, "Left out": left_out}, (self.summary, 3))
         self._table_card = grid_card(self.tables)
-        self._body = panel(column((self._table_card, 2), (tabs, 3), gap=4))
+        self._body = panel(column((self._table_card, 3), (tabs, 4), gap=4))
         self._placeholder = Card((self.empty, 1), padded=False)
         self.setLayout(column(self.headline, (self._body, 1), (self._placeholder, 1)))
         self._body.hide()

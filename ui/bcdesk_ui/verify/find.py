@@ -38,7 +38,7 @@ def _columns(has_companies: bool) -> list[GridColumn[Match]]:
         *([company] if has_companies else []),
         GridColumn("Key", lambda match: GridCell(", ".join(match.key_names)), 5, 1),
         *particulars_columns(lambda match: match.particulars, range(4)),
-        GridColumn("Result", _result_cell, 15),
+        GridColumn("Result", _result_cell, 12),
     ]
 
 

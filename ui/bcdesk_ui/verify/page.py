@@ -22,7 +22,7 @@ from bcdesk_ui.verify.find import FindTab
 from bcdesk_ui.verify.record import RecordView
 from bcdesk_ui.widgets.controls import Button, CheckBox, Tabs, TextField
 from bcdesk_ui.widgets.dialogs import file_to_write
-from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, grid_card
+from bcdesk_ui.widgets.grid import Grid, GridCell, GridColumn, WholeText, grid_card
 from bcdesk_ui.widgets.layout import Card, column, row
 from bcdesk_ui.widgets.notices import Banner, CheckList, EmptyState
 from bcdesk_ui.widgets.text import Label, local_time
@@ -35,7 +35,7 @@ def _change_cell(drift: Drift) -> GridCell:
 
 _DRIFT_COLUMNS: list[GridColumn[Drift]] = [
     GridColumn("Table", lambda drift: GridCell(drift.output), 14),
-    GridColumn("Change", _change_cell, 14),
+    GridColumn("Change", _change_cell, 13),
     GridColumn("What would happen", lambda drift: GridCell(drift.what), 40, 1),
 ]
 _AFRESH = "Each of these tables is compared afresh in each of these companies, and rows that then differ are written."
@@ -78,8 +78,9 @@ class UpgradeTab(QWidget):
             "Compare with the upgraded sandbox, to see removed, renamed and widened fields. Nothing is written.",
         )
         self.grid = Grid("Changes to tables", _DRIFT_COLUMNS)
+        whole = WholeText(self.grid, lambda drift: drift.what)
         tools = row(Label("Compare with"), (self._against, 1), Button("Compare", self._start))
-        self.setLayout(column(tools, self.verdict, (grid_card(self.grid, self._empty), 1)))
+        self.setLayout(column(tools, self.verdict, (grid_card(self.grid, self._empty), 1), whole))
 
     def _start(self) -> None:
         self._worker.start(self._compare(self._against.text().strip()))

@@ -43,7 +43,7 @@ from PySide6.QtWidgets import (
 
 from bcdesk_ui.theme import Tone, colours, icon
 from bcdesk_ui.widgets.layout import Card
-from bcdesk_ui.widgets.text import tooltip
+from bcdesk_ui.widgets.text import Paragraph, tooltip
 
 T = TypeVar("T")
 Index = QModelIndex | QPersistentModelIndex
@@ -440,6 +440,21 @@ class Grid(QTableView, Generic[T]):
 
     def _selected_text(self) -> str:
         return "\n".join("\t".join(column.cell(row).text for column in self.rows.columns) for row in self.selected)
+
+
+class WholeText(Paragraph, Generic[T]):
+    """Says the current row's long text, since the grid cuts it short and the keyboard cannot open a tooltip."""
+
+    def __init__(self, grid: Grid[T], text_of: Callable[[T], str]) -> None:
+        super().__init__(tone="muted")
+        self._grid, self._text_of = grid, text_of
+        self.hide()
+        grid.current_changed.connect(self._follow)
+        grid.rows.modelReset.connect(self._follow)
+
+    def _follow(self) -> None:
+        current = self._grid.current
+        self.say_or_hide("" if current is None else self._text_of(current)[:600])
 
 
 def grid_card(grid: Grid[Any], empty: QWidget | None = None) -> Card:

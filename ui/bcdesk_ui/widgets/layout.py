@@ -1,5 +1,6 @@
 """Rows, columns, cards and panes."""
 
+from itertools import pairwise
 from typing import TypeVar
 
 from PySide6.QtCore import Qt
@@ -120,6 +121,17 @@ def panes(name: str, orientation: Qt.Orientation, *parts: tuple[QWidget, int]) -
     # Sizes beyond any screen's are scaled down in proportion.
     splitter.setSizes([share * 1000 for _, share in parts])
     return splitter
+
+
+def tab_after(earlier: QWidget, part: QWidget) -> None:
+    """A part that is built when it is first shown would otherwise be the last that Tab reaches in the window."""
+    order, widget = [earlier], earlier.nextInFocusChain()
+    while widget and widget is not earlier:
+        if part.isAncestorOf(widget) and widget.focusPolicy() & Qt.FocusPolicy.TabFocus:
+            order.append(widget)
+        widget = widget.nextInFocusChain()
+    for first, second in pairwise(order):
+        QWidget.setTabOrder(first, second)
 
 
 def fit_dialog(dialog: QWidget, width: int, height: int) -> None:
