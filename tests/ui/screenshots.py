@@ -37,6 +37,7 @@ from bcdesk_ui.theme import Theme
 from tests.reporting.postings import PAYABLES, Poster
 from tests.ui.driver import Driver, process_events, qt_event_loop
 from tests.ui.folder_keyring import FolderKeyring
+from tests.ui.test_mapping_page import OLD
 
 IMAGES = Path(__file__).parents[2] / "docs" / "images"
 IN_THE_DOCS = dict.fromkeys(
@@ -136,6 +137,21 @@ def data(user, folder, take):
         user.select("Tables", "17")
         user.click("Dimensions")
         take("tables-dimensions")
+        user.click("Add to all tables…")
+        user.until(lambda: user.dialog)
+        take("dimensions-for-all")
+        user.click("Cancel")
+        user.click("Filter")
+        user.click("Conditions")
+        take("filter-empty")
+        user.page.details.filter.rows.rows[0].name.setText("Posting Date")
+        QTest.keyClick(user.entry("Value"), Qt.Key.Key_Down)
+        QTest.keyClick(QApplication.activePopupWidget(), Qt.Key.Key_Return)
+        user.until(lambda: user.dialog)
+        take("filter-dates")
+        user.click("Use these dates")
+        take("filter-ledger")
+        user.click("Fields")
         user.fill("Search tables", "posting")
         take("tables-search")
 
@@ -434,6 +450,11 @@ def reports(user, folder, take):
         for tab in ("Companies", "Figures"):
             user.click(tab)
             take(f"reports-{tab.lower()}")
+        user.click("Companies")
+        user.select("Checks", "G/L accounts by month")
+        user.click("Show pending entries")
+        take("reports-pending")
+        user.click("Close")
         bc.steps([{"do": "permission", "table": 271, "access": "deny"}])
         user.runs("Reconcile", "Differences found")
         user.go("Reports")
@@ -455,6 +476,10 @@ def files(user, folder, take):
         user.row("Matching tables", "Cust. Ledger Entry")
         take("export-search")
         user.select("Matching tables", "Cust. Ledger Entry")
+        user.click("Choose rows…")
+        user.entry("Field")
+        take("export-filter")
+        user.click("Cancel")
         user.choose("Write to", "SFTP server")
         user.fill("Server", "files.example.com")
         user.fill("User", "cronus")
@@ -560,12 +585,31 @@ def customers(user, fleet, take):
     take("customers")
 
 
-def start(user, _folder, take):
+def start(user, folder, take):
     take("welcome")
     user.press("F1")
-    user.until(lambda: user.dialog)
+    user.until(lambda: user.dialog and user.dialog.text.toPlainText())
     take("help")
     user.dialog.reject()
+    folder.mkdir(parents=True)
+    script = folder / "RunBCCL.cmd"
+    script.write_text('BCCL -t getdata -s table=18 -o Clients --sqlconnect "sqlite:///c.db"\n')
+    user.click("Import BCCL scripts")
+    user.choose_file(script)
+    user.fill("Customer", "Contoso")
+    user.fill("Folder", str(folder))
+    take("scripts")
+    user.click("Continue")
+    user.until(user.dialog.problem.isVisible)
+    take("scripts-failing")
+    user.click("Cancel")
+    mapping_file = folder / "customer.json"
+    mapping_file.write_text(OLD)
+    user.click("Open mapping file")
+    user.choose_file(mapping_file)
+    user.until(lambda: user.rows("Mapping"))
+    take("mapping-file")
+    user.click("Close")
     user.click("New project")
     user.fill("Customer", "CRONUS")
     user.fill("Folder", SHOWN_FOLDER)

@@ -200,7 +200,8 @@ class TableList(QObject):
         name = table.name if is_plain else f"{table.name} ({table.caption})"
         rows, marks = self._count_cell(table), self.marks(table)
         origin = "" if _has_short_number(table) else table.endpoint.rpartition("/")[0] or str(table.id)
-        detail = " · ".join(filter(None, (rows.text, origin))) or "…"
+        # An endpoint's path is long, and would push its count out of sight.
+        detail = " · ".join(filter(None, (rows.text, origin) if table.endpoint else (origin, rows.text))) or "…"
         if names := self.found_fields.get(table.id):
             detail = f"Field: {join_first(names, ', ', 3)}"
         tip = "\n".join(filter(None, (name, detail, rows.tip, ", ".join(marks))))

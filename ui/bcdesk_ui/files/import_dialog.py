@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 _WORDS = {
     Action.PUT: ("Import a file into Business Central", "Inserts new records and changes existing ones", "Write to BC"),
-    Action.DELETE: ("Delete records by a file", "Deletes each record whose key is in the file", "Delete in BC"),
+    Action.DELETE: ("Delete records by a file", "Deletes the records that the file lists", "Delete in BC"),
 }
 
 

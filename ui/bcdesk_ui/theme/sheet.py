@@ -78,6 +78,7 @@ QComboBox:disabled { background: $window; border-color: $line; }
 QComboBox::drop-down { border: none; width: 22px; }
 QListView { background: $surface; border: 1px solid $border; outline: none; selection-background-color: $accent_tint;
     selection-color: $text; }
+QListWidget { border-radius: 6px; padding: 4px; }
 QLineEdit:disabled { background: $window; border-color: $line; }
 QCheckBox::indicator, QTableView::indicator { width: 14px; height: 14px; border: 1px solid $disabled;
     border-radius: 4px; background: $field; }
