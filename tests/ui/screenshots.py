@@ -45,7 +45,6 @@ IN_THE_DOCS = dict.fromkeys(
         "home",
         "connection",
         "mapping",
-        "plan",
         "run",
         "verify",
         "reports",
@@ -118,6 +117,7 @@ def large_demo(user, folder):
         tables = (*project.settings.tables, TableSettings(table=32, output="Item_Ledger_Entry"))
         project = project.save(project.settings.model_copy(update={"tables": tables}))
         user.window.opener.open(project.folder)
+        user.go("Run")
         user.see("Ready to load")
         yield bc, project
         user.window.opener.release()
@@ -158,6 +158,8 @@ def data(user, folder, take):
 
 def settings(user, folder, take):
     with large_demo(user, folder):
+        user.go("Home")
+        take("home-ready")
         user.go("Settings")
         user.click("Test connection")
         user.see("Every check passed")

@@ -10,14 +10,14 @@ from bcdesk.bccl.connection import ConnectionOptions
 from bcdesk.bccl.importing import ImportResult, import_scripts
 from bcdesk.bccl.line import BcclLine
 from bcdesk.journal.wording import counted
-from bcdesk.model.errors import HeldBack
+from bcdesk.model.errors import HeldBack, Problem
 from bcdesk.project import FILE_NAME, Project
 from bcdesk_ui.background import BackgroundWorker, in_thread
 from bcdesk_ui.files.script_report import report_view
 from bcdesk_ui.frame.new_project import NewProjectDialog
 from bcdesk_ui.widgets.controls import TextField
 from bcdesk_ui.widgets.dialogs import MessageDialog, ask
-from bcdesk_ui.widgets.layout import Form
+from bcdesk_ui.widgets.layout import STRETCH, Form, column, row
 from bcdesk_ui.widgets.text import Label
 
 _CONNECTION_FIELDS = {
@@ -32,12 +32,19 @@ _CONNECTION_FIELDS = {
 class ImportDialog(NewProjectDialog):
     def __init__(self, parent: QWidget, projects: Path, scripts: Sequence[Path]) -> None:
         entries = {key: TextField(name) for key, name in _CONNECTION_FIELDS.items()}
-        form = Form(*entries.values())
+        where = Form(entries["url"], entries["company"], entries["connect"])
+        form = row((where, 3), (column(Form(entries["client_id"], entries["user"]), STRETCH), 2), gap=18)
         heading = Label("Only where the scripts do not say", "strong")
         super().__init__(parent, projects, f"Import {counted(len(scripts), 'script')}", heading, form)
         self.imported = ImportResult()
         self._scripts, self._entries = scripts, entries
-        self._worker = BackgroundWorker(self, self.problem.report)
+        self._worker = BackgroundWorker(self, self._failed)
+        self.setMinimumWidth(780)
+
+    def _failed(self, problem: Problem) -> None:
+        if problem.code == "import.no_source":
+            problem = Problem.of(problem.code, problem.what, "Fill in the address, and the client ID or the user.")
+        self.problem.report(problem)
 
     def check_folder(self) -> None:
         if not (self.folder / FILE_NAME).exists():

@@ -1,5 +1,6 @@
 """The project's tasks in Task Scheduler, and the account that they run as."""
 
+from calendar import month_abbr
 from collections.abc import Callable
 from functools import partial
 from typing import Literal
@@ -150,14 +151,15 @@ def _next_run_cell(task: ScheduledTask) -> GridCell:
 
 
 def _short_time(text: str) -> str:
-    return text[5:16].replace("T", " ")
+    """The month is named, since 01-02 is read in two ways."""
+    return f"{int(text[8:10])} {month_abbr[int(text[5:7])]} {text[11:16]}" if text else ""
 
 
 _COLUMNS: list[GridColumn[ScheduledTask]] = [
-    GridColumn("Task", lambda task: GridCell(task.id), 10, 1),
-    GridColumn("Last run", lambda task: GridCell(_short_time(task.last_run)), 10),
+    GridColumn("Task", lambda task: GridCell(task.id), 8, 1),
+    GridColumn("Last run", lambda task: GridCell(_short_time(task.last_run)), 11),
     GridColumn("Result", _result_cell, 14, 2),
-    GridColumn("Next run", _next_run_cell, 10),
+    GridColumn("Next run", _next_run_cell, 11),
 ]
 
 
