@@ -17,10 +17,10 @@ from functools import partial
 from pathlib import Path
 
 import keyring
-from PySide6.QtCore import QLocale, Qt
+from PySide6.QtCore import QDate, QLocale, Qt
 from PySide6.QtGui import QDesktopServices, QFont
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QScrollArea
+from PySide6.QtWidgets import QAbstractButton, QApplication, QCalendarWidget, QLabel, QScrollArea
 
 from bcdesk.agent.control import stop_agent
 from bcdesk.demo.project import write_project
@@ -147,7 +147,7 @@ def data(user, folder, take):
         user.page.details.filter.rows.rows[0].name.setText("Posting Date")
         QTest.keyClick(user.entry("Value"), Qt.Key.Key_Down)
         QTest.keyClick(QApplication.activePopupWidget(), Qt.Key.Key_Return)
-        user.until(lambda: user.dialog)
+        user.find(QCalendarWidget, "From").setSelectedDate(QDate(2024, 3, 1))
         take("filter-dates")
         user.click("Use these dates")
         take("filter-ledger")
