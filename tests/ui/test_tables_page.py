@@ -25,6 +25,11 @@ def test_tab_reaches_every_control(start, project):
     user.fill("Search tables", "posting")
     assert user.missed_by_tab() == []
 
+    user.window.opener.release()
+    user.see("Your Business Central data")
+    user.window.opener.open(project.folder)
+    user.go("Data")
+
 
 def test_search_by_words_by_fields_and_by_a_list_of_numbers(start, project):
     user = on_tables(start, project)

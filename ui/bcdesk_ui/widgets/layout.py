@@ -125,12 +125,9 @@ def panes(name: str, orientation: Qt.Orientation, *parts: tuple[QWidget, int]) -
 
 def tab_after(earlier: QWidget, part: QWidget) -> None:
     """A part that is built when it is first shown would otherwise be the last that Tab reaches in the window."""
-    order, widget = [earlier], earlier.nextInFocusChain()
-    while widget and widget is not earlier:
-        if part.isAncestorOf(widget) and widget.focusPolicy() & Qt.FocusPolicy.TabFocus:
-            order.append(widget)
-        widget = widget.nextInFocusChain()
-    for first, second in pairwise(order):
+    # Walking nextInFocusChain makes PySide treat the whole window as deleted once the project is closed.
+    stops = [widget for widget in part.findChildren(QWidget) if widget.focusPolicy() & Qt.FocusPolicy.TabFocus]
+    for first, second in pairwise([earlier, *stops]):
         QWidget.setTabOrder(first, second)
 
 
