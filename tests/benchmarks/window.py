@@ -147,6 +147,7 @@ class Bench:
         for scheme in ("dark", "light"):
             with self.measuring(f"Changing to the {scheme} theme"):
                 self.theme.choose(scheme)
+                self.until(lambda: not self.theme.is_changing)
 
 
 def _depth(widget):

@@ -74,6 +74,7 @@ SIZE, SMALL, LARGE = (1280, 760), (1090, 550), (1800, 1000)
 
 def picture(user, theme, scheme, size, path, is_busy):
     theme.choose(scheme)
+    user.until(lambda: not theme.is_changing)
     user.window.resize(*size)
     process_events()
     workers = partial(user.window.findChildren, BackgroundWorker)

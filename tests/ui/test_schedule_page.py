@@ -41,6 +41,7 @@ def test_a_schedule_is_added_previewed_and_written(start, project, monkeypatch):
     user.see("Save the changes and go on?")
     QTest.keyClick(user.dialog.focusWidget(), Qt.Key.Key_Return)
     user.row("Files", "Up to date")
+    user.until(lambda: opened)
 
     assert project.path("RunBCCL.cmd").read_text() == user.page.part("Handover").preview.toPlainText()
     assert [each.name for each in Project.open(project.folder).settings.schedules] == ["Sync", "Verify", "<b>Night</b>"]

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from PySide6.QtCore import Signal, SignalInstance
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from bcdesk_ui.widgets.controls import Button, Tabs, new_action
 from bcdesk_ui.widgets.layout import GAP, LayoutItem, column, row
@@ -55,6 +55,16 @@ class BasePage(QWidget):
         """The tab in front, or nothing on a page without tabs."""
         tabs = self.findChild(Tabs)
         return tabs.bar.value if tabs else ""
+
+    @property
+    def containers(self) -> list[QWidget]:
+        """The widgets from the stack of tabs up to the page, so that a change of theme can take one tab at a time."""
+        found: list[QWidget] = []
+        widget: QWidget | None = self.findChild(QStackedWidget)
+        while widget and self not in found:
+            found.append(widget)
+            widget = widget.parentWidget()
+        return found
 
     def show_tab(self, tab: str) -> None:
         """Is called with the "Tab" of "Title/Tab", once the page is in front."""

@@ -11,7 +11,7 @@ from bcdesk.project import ExportSettings
 from bcdesk.project.timetable import schedules_of_export
 from bcdesk.runs.request import RunRequest
 from bcdesk.setup.exports import without_export
-from bcdesk_ui.background import BackgroundWorker, in_thread
+from bcdesk_ui.background import BackgroundWorker, in_thread, in_turn
 from bcdesk_ui.files.export_dialog import ExportDialog
 from bcdesk_ui.files.import_dialog import FileImportDialog
 from bcdesk_ui.files.script_report import show_kept_report
@@ -152,7 +152,7 @@ class FilesPage(BasePage):
 
     def _edit(self, old: ExportSettings | None) -> None:
         async def edit() -> None:
-            editor = ExportDialog(self, self.workspace, old)
+            editor = await in_turn(lambda: ExportDialog(self, self.workspace, old))
             if await show_dialog(editor):
                 self.workspace.edit(exports=editor.edited.exports, schedules=editor.edited.schedules)
                 if not old:

@@ -23,6 +23,7 @@ from bcdesk_ui.reports.page import ReportsPage
 from bcdesk_ui.run.page import RunPage
 from bcdesk_ui.schedule.page import SchedulePage
 from bcdesk_ui.settings.page import SettingsPage
+from bcdesk_ui.theme import Theme
 from bcdesk_ui.verify.page import VerifyPage
 from bcdesk_ui.widgets.controls import Button, Logo, new_action
 from bcdesk_ui.widgets.dialogs import ask
@@ -134,7 +135,7 @@ class ProjectView(QWidget):
     def _page_of(self, kind: type[Page]) -> Page:
         return cast("Page", self.pages[kind.title])
 
-    async def build_pages(self) -> None:
+    async def build_pages(self, theme: Theme) -> None:
         """Builds one page in each turn of the event loop. All are needed at once, for their commands and badges."""
         for kind in PAGES:
             await asyncio.sleep(0)
@@ -144,6 +145,7 @@ class ProjectView(QWidget):
             for command in page.commands:
                 command.triggered.connect(partial(self._leave_filler_for, page.title))
             await asyncio.sleep(0)
+            theme.restyle_in_parts(*page.containers)
             self._stack.addWidget(page)
             page.ensurePolished()
             if not page.behind:
@@ -180,6 +182,13 @@ class ProjectView(QWidget):
             timer.stop()
         cancel_workers(self)
         self.workspace.forget_catalog()
+
+    def delete_in_turns(self) -> None:
+        """Deletes one page in each turn of the event loop, and then the view."""
+        call_every(self, 0, self._delete_next)
+
+    def _delete_next(self) -> None:
+        (self._stack.widget(0) or self).deleteLater()
 
     def fill(self, widget: QWidget) -> None:
         """Shows `widget` instead of the navigation and the pages, until `show_page` hands back and deletes it."""

@@ -161,7 +161,7 @@ class MainWindow(QMainWindow):
         if isinstance(earlier := self._stack.widget(1), ProjectView):
             earlier.close_pages()
             self._stack.removeWidget(earlier)
-            earlier.deleteLater()
+            earlier.delete_in_turns()
         self.view = None
         self._menus.set_view(None)
         self._update_title()
@@ -176,7 +176,7 @@ class MainWindow(QMainWindow):
             self.welcome.refresh()
 
     async def _build(self, view: ProjectView) -> None:
-        await view.build_pages()
+        await view.build_pages(self._theme)
         self.view = view
         view.workspace.changed.connect(self._update_title)
         view.workspace.message_wanted.connect(self._show_message)

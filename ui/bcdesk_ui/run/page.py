@@ -168,8 +168,6 @@ class RunPage(BasePage):
         self._resume.setVisible(bool(state and resume_request(state)) and not is_starting)
         self._select.setText(f" {describe_scope(self._scope)}")
         restyle(self._starts["sync"], "kind", "primary" if state else "")
-        self._empty_card.setVisible(not state)
-        self._run_panel.setVisible(bool(state))
         tab = self._tabs.bar.buttons["Tables"]
         tab.setText("Checks" if state and state.command == "reconcile" else "Tables")
         tab.setAccessibleName(tab.text())
@@ -177,6 +175,8 @@ class RunPage(BasePage):
             self._show_run(state)
         else:
             self._show_empty()
+        self._empty_card.setVisible(not state)
+        self._run_panel.setVisible(bool(state))
         if is_starting and not is_running:
             self.subtitle.setText(f"Looking at {self.workspace.database}…")
         self._show_agent_notice(self.watcher.agent_notice)

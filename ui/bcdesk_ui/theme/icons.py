@@ -18,6 +18,7 @@ _SPARE_SCALE = 2.0
 """Icons are also drawn at this scale, for a screen that appears later, as when a remote desktop reconnects."""
 
 
+@cache
 def icon_file(name: str) -> str:
     return Path(str(files("bcdesk_resources") / "icons" / name)).as_posix()
 

@@ -61,6 +61,7 @@ QPushButton[kind="chip"]:focus { border-color: $accent; }
 QPushButton[kind="tab"]:hover { color: $text; }
 QPushButton[kind="tab"]:focus { background: $hover; }
 QPushButton[kind="tab"]:checked { border-bottom-color: $accent; color: $accent; }
+QPushButton[icon_only="true"] { padding-left: 0; padding-right: 0; }
 QPushButton[kind="tile"] { border-color: $line; border-radius: 10px; padding: 0; min-height: 58px; }
 QPushButton[kind="tile"]:hover, QPushButton[kind="tile"]:focus { background: $surface; border-color: $accent; }
 
@@ -159,6 +160,10 @@ class Theme(QObject):
         hints.setColorScheme(SCHEMES[self.choice])
         self._apply(hints.colorScheme())
 
+    @property
+    def is_changing(self) -> bool:
+        return self._stepper.isActive()
+
     def restyle_in_parts(self, *containers: QWidget) -> None:
         """Each child of these is one part. They must have no look of their own."""
         for container in containers:
@@ -183,8 +188,6 @@ class Theme(QObject):
             self._overlay = "" if sheet == self._app.styleSheet() else sheet
             for container in self._containers():
                 container.setPalette(wanted.palette())
-            for part in filter(QWidget.isVisible, self._stale_parts()):
-                self._restyle(part)
             self._stepper.start()
 
     def _containers(self) -> list[QWidget]:

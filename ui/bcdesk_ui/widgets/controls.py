@@ -51,7 +51,7 @@ class Button(QPushButton):
         self.setToolTip(tooltip(self.accessibleName()))
         self.setText("")
         self.setFixedWidth(34)
-        self.setStyleSheet("padding-left: 0; padding-right: 0;")
+        self.setProperty("icon_only", True)
         return self
 
     def changeEvent(self, event: QEvent) -> None:
