@@ -52,8 +52,8 @@ def _state_cell(line: _Line) -> GridCell:
 
 _COLUMNS: list[GridColumn[_Line]] = [
     GridColumn("State", _state_cell, 10),
-    GridColumn("Company", lambda line: GridCell(line.company.company, "muted"), 19, 2),
-    GridColumn("Subject", lambda line: GridCell(line.subject), 14, 3),
+    GridColumn("Company", lambda line: GridCell(line.company.company, "muted"), 18, 1),
+    GridColumn("Subject", lambda line: GridCell(line.subject), 17, 1),
     GridColumn("Period", lambda line: GridCell(line.difference.period), 10),
     amount_column("Difference", lambda line: line.difference.amount),
     GridColumn("Currency", lambda line: GridCell(line.company.currency, "muted"), 7),
