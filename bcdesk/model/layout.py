@@ -101,6 +101,8 @@ class Layout:
     transforms: tuple[Transform, ...] = ()
     marks_closing: bool = False
     """Every closing date looks as it does in a key. A file needs that, since the flag does not say which date it is."""
+    history: bool = False
+    """Every version of a row is kept in a second table."""
 
     @cached_property
     def positions(self) -> dict[int, int]:

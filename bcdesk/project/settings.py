@@ -233,6 +233,8 @@ class TableSettings(_SectionWithAddress):
     """Copies the table for only these of the companies in `[source]`, by any of their names."""
     keep_deleted: bool = False
     """Keeps rows that leave BC or the filter, and flags them with `_deleted`."""
+    history: bool = False
+    """Keeps every version of a row that a sync saw, in the table `<output>_history`."""
     adopt: bool = False
     """Takes over an existing SQL table that bcdesk did not make, such as one that BCCL filled."""
     modified_at: str = ""
