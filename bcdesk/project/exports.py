@@ -12,6 +12,7 @@ from bcdesk.model.endpoints import Endpoint
 from bcdesk.model.errors import InputError, InvalidValue
 from bcdesk.model.names import avoid_device_name, did_you_mean, same_name
 from bcdesk.model.remote import RemoteFile, is_remote
+from bcdesk.project.masks import NO_MASKS, Masks
 from bcdesk.project.section import Names, Number, Section, refuse_control_characters, to_lower_case
 
 FileFormat = Literal["csv", "json", "xml", "xlsx"]
@@ -41,6 +42,8 @@ class ExportSettings(Section):
     """A filter on the rows, in BC's view syntax. It may hold a window of dates that moves, such as `{today(-7)}..`."""
     companies: Names = ()
     """Exports only these of the companies in `[source]`."""
+    mask: Masks = NO_MASKS
+    """Fields to blank or hash in this file, besides those that `[[tables]]` masks."""
     to: str = Field(min_length=1)
     """A file, or `sftp://user@host:port/path`, or the same with `ftps` or `ftp`. With `{company}` in it, each company
     gets a file of its own. Otherwise several companies share one file, whose first column is `_company`."""

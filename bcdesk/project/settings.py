@@ -26,6 +26,7 @@ from bcdesk.model.remote import is_remote
 from bcdesk.project.address import Address, web_client_address
 from bcdesk.project.durations import Duration, Length, Pause
 from bcdesk.project.exports import ExportSettings, require_distinct
+from bcdesk.project.masks import NO_MASKS, Masks
 from bcdesk.project.operations import AfterSettings, AgentSettings, AlertSettings, MonitorSettings, PurgeSettings
 from bcdesk.project.schedules import DEFAULT_EXPORT, DEFAULT_SYNC, DEFAULT_VERIFY, ScheduleSettings
 from bcdesk.project.section import Names, Number, Section, refuse_control_characters, to_lower_case
@@ -235,6 +236,9 @@ class TableSettings(_SectionWithAddress):
     """Keeps rows that leave BC or the filter, and flags them with `_deleted`."""
     history: bool = False
     """Keeps every version of a row that a sync saw, in the table `<output>_history`."""
+    mask: Masks = NO_MASKS
+    """Fields to blank or hash, by number or name, as in `{ "102" = "hash", "Phone No." = "blank" }`. They are also
+    masked in every other entry and export of the same table."""
     adopt: bool = False
     """Takes over an existing SQL table that bcdesk did not make, such as one that BCCL filled."""
     modified_at: str = ""
