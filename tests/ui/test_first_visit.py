@@ -10,7 +10,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton
 
 from bcdesk.journal import list_runs
-from bcdesk.project import Project
+from bcdesk.project import Project, TableSettings
 from bcdesk.setup.progress import SETUP_FILE
 from tests.support import databases
 from tests.support.task_scheduler import PASSWORD
@@ -72,8 +72,9 @@ def test_twelve_clicks_lead_to_a_proved_and_scheduled_copy(
     assert user.missed_by_tab() == []
     user.click("SQLite file")
     user.click("Next")
-    answer(user, "tables ticked")
+    answer(user, "28 tables ticked")
     user.row("Plan", "GL_Entry")
+    assert len(Project.open(folder).settings.tables) == 28
     answer(user, "The rows are counted", "Start the load")
     user.fill("Windows password", PASSWORD)
     answer(user, "Who hears of a failure?", "Install the schedules")
@@ -136,6 +137,11 @@ def test_it_is_left_and_taken_up_again(start, bc, tmp_path, shared_keyring, task
     assert state(user, "Schedule and alerts") == "Skipped"
     user.click("Finish")
     user.see("The set-up is not finished. Skipped: Schedule and alerts.")
+    loaded = Project.open(folder)
+    changed = loaded.save(loaded.settings.model_copy(update={"tables": (TableSettings(table=18),)}))
+    user.see("The set-up is not finished. Next: Plan.")
+    changed.save(loaded.settings)
+    user.see("Skipped: Schedule and alerts.")
     user.click("Continue the set-up")
     user.entry("Windows password")
     assert [run.command for run in list_runs(folder / "logs")] == ["verify", "load"]

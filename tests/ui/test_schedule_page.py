@@ -113,3 +113,17 @@ def test_a_dictionary_that_lacks_a_table_is_reported(start, project):
     user.go("Schedule/Handover")
     user.click("Write the files")
     user.see("The data dictionary may be incomplete")
+
+
+def test_a_project_that_is_not_connected_has_no_warning_of_its_schedules(start, tmp_path):
+    user = start()
+    user.click("New project")
+    user.fill("Customer", "Contoso")
+    user.fill("Folder", str(tmp_path / "Contoso"))
+    user.click("Continue")
+    user.click("Finish later")
+    user.go("Schedule")
+    user.see("They appear once the connection is set up")
+    user.wait_until_idle()
+    assert "not running" not in user.text
+    assert "address is empty" not in user.text

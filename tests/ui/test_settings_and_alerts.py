@@ -62,7 +62,7 @@ def test_the_status_shows_what_waits_and_follows_its_thresholds(start, ledger, b
     user.go("Home")
     user.click("Waiting in BC")
     user.see("GL_Entry has many changes waiting in BC")
-    user.row("Tables by company", "3")
+    user.row("Tables by company", "3, over the limit")
 
 
 def test_a_bad_value_is_named_kept_and_not_saved(start, ledger):

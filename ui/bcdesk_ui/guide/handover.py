@@ -8,17 +8,24 @@ from PySide6.QtGui import QDesktopServices
 from bcdesk.bundle.handover import DICTIONARY
 from bcdesk.diagnostics.proof import latest_proof
 from bcdesk.diagnostics.report import report_name, write_report
+from bcdesk.model.remedies import Advice, Remedy, Wording, parts_of
 from bcdesk.setup.progress import STEPS, SetupProgress
 from bcdesk_ui.background import in_thread
 from bcdesk_ui.guide.step import Step
-from bcdesk_ui.remedies import window_text
-from bcdesk_ui.schedule.files import write_files
-from bcdesk_ui.widgets.controls import Button
+from bcdesk_ui.remedies import WORDINGS
+from bcdesk_ui.schedule.files import edit_bundle, write_files
+from bcdesk_ui.widgets.controls import Button, TextField
 from bcdesk_ui.widgets.layout import STRETCH, Card, Form, column, row, scroll_area
 from bcdesk_ui.widgets.text import Label, Paragraph
 from bcdesk_ui.workspace import Workspace
 
 _SKIPPED = {"proof": "Skipped. The copy is not proved", "schedule": "Skipped. The copy is not kept up to date"}
+_NAME_PROGRAM = "If it is not there, fill in its path below, and write the files again."
+
+
+def _warning_text(warning: Wording) -> str:
+    """The pages are out of sight during the set-up, so this step has its own field for the program's path."""
+    return Advice(parts_of(warning)).worded({**WORDINGS, Remedy.NAME_PROGRAM: _NAME_PROGRAM}.__getitem__)
 
 
 class HandoverStep(Step):
@@ -38,7 +45,10 @@ class HandoverStep(Step):
         files.add("For those who build reports", Paragraph(DICTIONARY))
         files.add("For the controller", self._proof)
         folder = Button("Open the folder", self._open_folder, "quiet", "folder-open-outline")
-        self._files = Card(row(Label("Files", "heading"), STRETCH, folder), files, self._warnings)
+        self._program = TextField("Path of bcdesk", "Automatic")
+        self._program.textEdited.connect(lambda path: edit_bundle(workspace, "program", path.strip()))
+        self._options = Form(self._program)
+        self._files = Card(row(Label("Files", "heading"), STRETCH, folder), files, self._warnings, self._options)
         self._files.hide()
         self.setLayout(column(scroll_area(column(Card(results), self._files, STRETCH))))
 
@@ -61,7 +71,9 @@ class HandoverStep(Step):
         if proof.runs:
             await in_thread(lambda _: write_report(project.path(report_name(proof)), proof))
         self._proof.setText(report_name(proof) if proof.runs else "No report, since nothing has been verified")
-        self._warnings.say_or_hide("\n".join(map(window_text, written.warnings)))
+        self._warnings.say_or_hide("\n".join(map(_warning_text, written.warnings)))
+        self._program.show_text(project.settings.bundle.program)
+        self._options.show_row(self._program, _NAME_PROGRAM in self._warnings.text() or bool(self._program.text()))
         self._files.show()
         self._open_folder()
         return "Written"

@@ -1,5 +1,7 @@
 """The notice above the pages that leads back to a set-up that is not finished."""
 
+from copy import deepcopy
+
 from bcdesk.model.names import join_first
 from bcdesk.setup.progress import STEPS
 from bcdesk_ui.background import BackgroundWorker
@@ -23,6 +25,10 @@ class SetupReminder(Banner):
         if not (setup and setup.is_paused and setup.open_steps):
             self.hide()
             return False
+        if project := self._workspace.project:
+            # The set-up will do the same when it is taken up. A copy leaves it intact if the change is undone first.
+            setup = deepcopy(setup)
+            setup.reopen_if_changed(project.settings)
         names = [STEPS[step] for step in setup.open_steps]
         left = f"Skipped: {join_first(names, ', ')}" if "handover" in setup.done else f"Next: {names[0]}"
         self.say("warning", f"The set-up is not finished. {left}.")

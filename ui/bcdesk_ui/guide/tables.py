@@ -10,6 +10,7 @@ from bcdesk.mapping.standard_tables import presets
 from bcdesk.model.errors import InputError
 from bcdesk.model.tables import TableSummary
 from bcdesk.planning.browsing import search_tables
+from bcdesk.reporting.needs import NEEDS
 from bcdesk.setup.progress import SetupProgress
 from bcdesk.setup.purposes import tables_for, with_tables
 from bcdesk.setup.reports import plan_reports
@@ -100,12 +101,22 @@ class TablesStep(Step):
             self._search.setFocus()
 
     def _tick(self, table: TableSummary, is_on: bool) -> None:
-        self.workspace.edit(tables=with_tables(self.workspace.draft.tables, [table] if is_on else [], [table]))
+        is_needed = not is_on and table.id in self._for_reports
+        self.said.emit(f"The report views need {table.name}. Untick them to leave it out." if is_needed else "")
+        if not is_needed:
+            self.workspace.edit(tables=with_tables(self.workspace.draft.tables, [table] if is_on else [], [table]))
         self._count_ticks()
 
+    @property
+    def _for_reports(self) -> set[int]:
+        """These count as ticked at once, though they join the project only when the step is completed."""
+        needed = {need.table for need in NEEDS.values()} if _REPORTS in self.progress.purposes else set()
+        return needed & self._offered.keys()
+
     def _count_ticks(self) -> None:
-        self._ticked = {entry.number for entry in self.workspace.draft.tables}
-        more = ". The report views may add some." if _REPORTS in self.progress.purposes else ""
+        listed = {entry.number for entry in self.workspace.draft.tables}
+        self._ticked, added = listed | self._for_reports, self._for_reports - listed
+        more = f", {len(added)} of them only for the report views" if added else ""
         self._count.setText(f"{counted(len(self._ticked), 'table')} ticked{more}")
         self._grid.viewport().update()
 

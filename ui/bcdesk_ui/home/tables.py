@@ -132,6 +132,11 @@ class TableStates(QWidget):
         # "Failed, 3 hours ago" would read as the time of the failure.
         if self._measure.value == "as_of" and table.state not in ("current", "behind"):
             value = ""
+        limit = self._workspace.draft.monitor.max_waiting
+        is_over = isinstance(limit, int) and (table.waiting or 0) > limit
+        if self._measure.value == "waiting" and table.state == "current" and is_over:
+            tip = f"More than {number_text(limit)} changes are waiting in BC."
+            return GridCell(f"{value}, over the limit", "warning", "alert", tip)
         text = value if table.state == "current" else ", ".join(filter(None, (word, value.strip("–"))))
         return GridCell(text, tone, glyph, f"{word}. {window_text(table.reason)}".strip())
 

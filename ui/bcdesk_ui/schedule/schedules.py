@@ -198,6 +198,7 @@ class SchedulesTab(QWidget):
     def __init__(self, workspace: Workspace, show_tab: Callable[[str], object]) -> None:
         super().__init__()
         self.running = RunningBanner(workspace, show_tab)
+        self._running_panel = panel(column(self.running))
         self._workspace = workspace
         self._worker = BackgroundWorker(self)
         self.grid = Grid("Schedules", [*_COLUMNS, GridColumn("Time limit", self._limit_cell, 9)])
@@ -213,9 +214,8 @@ class SchedulesTab(QWidget):
         listing = grid_card(self.grid, empty)
         add = Button("Add schedule…", lambda: self._edit(None), glyph="plus")
         buttons = row(add, self._change, self._remove, STRETCH)
-        self.setLayout(
-            column(self.running, self.problem, buttons, (listing, 1), column(title, self.next, self._caveat, gap=2))
-        )
+        next_runs = column(title, self.next, self._caveat, gap=2)
+        self.setLayout(column(self._running_panel, self.problem, buttons, (listing, 1), next_runs))
         call_every(self, 1000, self._show_next_runs, while_visible=self)
 
     def on_enter(self) -> None:
@@ -226,13 +226,16 @@ class SchedulesTab(QWidget):
         try:
             settings = self._workspace.edited_project().settings
         except BcdeskError as error:
-            self.problem.report(error.problem, "warning")
+            # The list of a project that is not connected yet says so itself.
+            is_unconnected = not self._workspace.project and error.code == "project.incomplete"
+            self.problem.report(None if is_unconnected else error.problem, "warning")
         else:
             index = max(0, self.grid.currentIndex().row())
             self.grid.rows.set_rows(settings.timetable)
             self.grid.selectRow(min(index, len(settings.timetable) - 1))
             mistake = next(timetable.mistakes(settings), None)
             self.problem.report(mistake or next(timetable.gaps(settings), None), "bad" if mistake else "warning")
+        self._running_panel.setVisible(bool(self._workspace.project or self.grid.rows.rows))
         self._show_next_runs()
 
     def _limit_cell(self, schedule: ScheduleSettings) -> GridCell:
