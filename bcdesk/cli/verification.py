@@ -1,4 +1,4 @@
-"""bcdesk verify, drift, trace and find."""
+"""bcdesk verify, trace and find."""
 
 from pathlib import Path
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from bcdesk.cli.common import PATH, company_option, exit_with, open_project, project_options, table_option
-from bcdesk.cli.output import echo, print_json, print_result, print_table, print_warnings
+from bcdesk.cli.output import echo, print_json, print_table, print_warnings
 from bcdesk.cli.runs import confirm_option, run_id_option, run_in_terminal, schedule_option
 from bcdesk.model.errors import ExitCode
 
@@ -40,20 +40,6 @@ def verify(report: Path | None, folder: Path, as_json: bool, run_id: str | None,
         if report:
             write_report(report, proof)
     exit_with(state.exit_code or 0)
-
-
-@click.command()
-@click.option("--against", default="", metavar="ENVIRONMENT", help="Check another environment, by name or address.")
-@table_option
-@project_options
-def drift(against: str, tables: tuple[str, ...], folder: Path, as_json: bool) -> None:
-    """List the changes to tables and fields that the next sync would act on. Nothing is written."""
-    from bcdesk.diagnostics.drift import find_drift
-
-    found = find_drift(open_project(folder), against, tables)
-    lines = [f"{change.output}: {change.what}" if change.output else change.what for change in found]
-    print_result(as_json, {"drift": found}, "\n".join(lines) or "No table or field has changed.")
-    exit_with(ExitCode.DIFFERENT if found else ExitCode.DONE)
 
 
 @click.command(context_settings={"ignore_unknown_options": True})

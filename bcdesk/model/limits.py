@@ -70,6 +70,11 @@ class RunLimits:
     excel_rows: int = 1_048_575
     """An Excel sheet holds this many rows below its header."""
 
+    drift_projects: int = 6
+    """A drift of many projects compares this many at a time."""
+    drift_retries: int = 2
+    """It tries a request again only this often, so that one customer's outage does not hold up the summary."""
+
     brief_lock_seconds: float = 2
     """A load or sync waits this long for a table's lock, which is enough for an agent's cycle to release it."""
     verify_lock_seconds: float = 30

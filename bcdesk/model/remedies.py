@@ -134,6 +134,7 @@ class Remedy(Enum):
     CLEAR_MAIL_SERVER = "Leave smtp_host empty."
     CLEAR_EVENT_LOG = "Clear or enlarge the Application log, or set event_log = false in [monitor]."
     SET_FLEET = "Set fleet in [monitor]."
+    NAME_SANDBOX = "Set sandbox in [monitor], or name one environment for all projects with --against."
     MOVE_FLEET_PASSWORD = "Remove it, and run `bcdesk secret fleet`."
     PUSH = "Then run `bcdesk push`."
 

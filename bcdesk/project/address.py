@@ -93,6 +93,14 @@ class Address:
         return self.root + (f"?tenant={quote(self.server_tenant)}" if self.server_tenant else "")
 
 
+def environment_name_or_address(text: str) -> str:
+    if "://" in text:
+        return str(Address.parse(text))
+    if not re.fullmatch(r"(\w[\w .$-]{0,99})?", text.strip()):
+        raise InvalidValue("is no environment's name or address", "Write a name such as Sandbox, or a whole address.")
+    return text.strip()
+
+
 def web_client_address(url: str) -> str:
     """Reduces an address from the browser to the web client's root. Nothing but a web address passes."""
     match = re.fullmatch(r"(?i)(https?://[\w.:\[\]-]+(?:/[^?#\s\\]*)?)(?:[?#].*)?", url.strip())

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from bcdesk.model.errors import InvalidValue
 from bcdesk.model.remedies import Remedy
-from bcdesk.project.address import Address
+from bcdesk.project.address import Address, environment_name_or_address
 from bcdesk.project.durations import Duration, Length, Limit
 from bcdesk.project.section import Names, Number, Section, refuse_control_characters, to_lower_case
 
@@ -47,6 +47,13 @@ class MonitorSettings(Section):
     """On Windows, writes runs and alerts to the event log."""
     fleet: str = ""
     """The shared folder or the connection string to which the project reports its health, for `bcdesk fleet`."""
+    sandbox: str = ""
+    """The environment, by name or address, that `bcdesk drift FOLDER` compares this project with."""
+
+    @field_validator("sandbox")
+    @classmethod
+    def _require_environment(cls, sandbox: str) -> str:
+        return environment_name_or_address(sandbox)
 
     @field_validator("fleet")
     @classmethod

@@ -19,6 +19,7 @@ LABELS = {
     "log_ignore": "Hide lines with",
     "event_log": "Write to the Windows Event Log",
     "fleet": "Report to",
+    "sandbox": "Sandbox",
     "mail_to": "To",
     "mail_from": "From",
     "mail_via": "Send by",

@@ -122,6 +122,7 @@ WORDINGS = {
     Remedy.CLEAR_MAIL_SERVER: 'Leave "Mail server" empty.',
     Remedy.CLEAR_EVENT_LOG: "Clear or enlarge the Application log, or untick it on the Alerts tab.",
     Remedy.SET_FLEET: 'Fill in "Report to".',
+    Remedy.NAME_SANDBOX: 'Fill in "Compare with", or the project\'s "Sandbox" on Schedule, on the Alerts tab.',
     Remedy.MOVE_FLEET_PASSWORD: 'Remove it, and enter it as "Database password".',
     Remedy.PUSH: "Then choose Report now.",
     # The apps in Business Central
