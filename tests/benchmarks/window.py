@@ -269,7 +269,7 @@ def main():
         window = MainWindow(theme, Preferences(Path(scratch, "window.ini")), WindowLimits())
         window.resize(1280, 800)
         window.show()
-        keep_responsive()
+        keep_responsive(app)
         bench = Bench(window, theme)
         large_load(bench, Path(scratch, "large"), options.rows)
         many_pairs(bench, Path(scratch, "many"))
