@@ -25,3 +25,10 @@ class ProgressBar(QProgressBar):
                 track.setWidth(max(8, track.width() * self.value() / self.maximum()))
                 painter.setBrush(colours().of("accent"))
                 painter.drawRoundedRect(track, 4, 4)
+
+    def setValue(self, value: int) -> None:
+        """Qt's own paints at once, and with the bar whatever else has changed, so a page would be painted twice."""
+        if value != self.value():
+            self.setUpdatesEnabled(False)
+            super().setValue(value)
+            self.setUpdatesEnabled(True)
