@@ -14,10 +14,11 @@ from bcdesk.destinations.metadata.records import TableRecord, read_record, read_
 from bcdesk.destinations.metadata.tables import FORMAT_VERSION, MetadataTables, decode_json, table_key
 from bcdesk.destinations.schema.changes import SchemaChanges, plan_changes
 from bcdesk.destinations.schema.existing import column_sampler, guess_column_names
-from bcdesk.destinations.schema.target import location_of
+from bcdesk.destinations.schema.target import TargetTable, location_of
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.sqlite import SqliteDialect
 from bcdesk.destinations.tables import Index, TableSchema
+from bcdesk.destinations.writing.history_changes import inspect_history
 from bcdesk.destinations.writing.replica import SqlReplica
 from bcdesk.destinations.writing.table import SqlTable
 from bcdesk.model.destination import ALL_COMPANIES, Bookmark, CompanyRecord
@@ -163,6 +164,9 @@ class SqlDestination:
         session, existing, record = self.session, self.inspect(location), self.table_record(location)
         sample = column_sampler(session, existing)
         return session.read(lambda: plan_changes(session.dialect, layout, location, existing, record, sample))
+
+    def inspect_history(self, target: TargetTable) -> TableSchema | None:
+        return self.session.read(lambda: inspect_history(self.session, target))
 
     def location(self, output: str, company: CompanyRecord = ALL_COMPANIES) -> TableSchema:
         return location_of(self.session.dialect, self._schema_name, company.schema, output)

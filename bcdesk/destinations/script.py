@@ -9,6 +9,8 @@ from bcdesk.destinations.schema.changes import plan_new_table
 from bcdesk.destinations.schema.target import location_of
 from bcdesk.destinations.tables import TableSchema
 from bcdesk.destinations.writing.deleted_rows import deleted_rows_schema, deleted_rows_steps
+from bcdesk.destinations.writing.history import history_schema
+from bcdesk.destinations.writing.history_changes import history_steps
 from bcdesk.destinations.writing.table import staging_fits
 from bcdesk.model.layout import Layout
 
@@ -55,6 +57,13 @@ def schema_statements(
         elif destination and target.id_index and not destination.has_index(target.staging, target.id_index):
             statements.append(dialect.create_index(target.staging, target.id_index))  # Another account began a load.
         schemas += [target.live, target.staging]
+        history = destination.inspect_history(target) if destination else None
+        if history or layout.history:
+            record = destination.table_record(location) if destination else None
+            statements += [
+                line for _, step in history_steps(dialect, target, history, record) for line in step(dialect)
+            ]
+            schemas.append(history_schema(dialect, target))
         if target.flags_deleted:
             deleted_rows = deleted_rows_schema(target)
             record = destination.table_record(location) if destination else None
@@ -65,9 +74,9 @@ def schema_statements(
 
 
 def new_table_statements(dialect: Dialect, schema_name: str, layout: Layout) -> list[str]:
-    """Creates one table with its view, and the table for its deleted rows if it keeps them."""
+    """Creates one table with its view, and the tables for its deleted rows and its history if it keeps them."""
     changes = plan_new_table(dialect, layout, location_of(dialect, schema_name, "", layout.output))
     statements = changes.statements(dialect) + changes.view(dialect)
     if layout.keep_deleted:
         statements += dialect.create_table(deleted_rows_schema(changes.target))
-    return statements
+    return statements + [line for _, step in history_steps(dialect, changes.target, None) for line in step(dialect)]

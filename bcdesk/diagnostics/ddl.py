@@ -98,5 +98,6 @@ def preview(
     """The script for one table and its view in an empty database. Neither BC nor the database is asked."""
     destination = project.settings.destination
     dialect, output = server_of(destination.connect, project.folder).dialect, entry.output or sql_name(table.name)
-    layout = replace(build_layout(table, output, mapping, column_names)[0], keep_deleted=entry.keep_deleted)
+    layout, _ = build_layout(table, output, mapping, column_names)
+    layout = replace(layout, keep_deleted=entry.keep_deleted, history=entry.history)
     return _script_text(dialect, new_table_statements(dialect, destination.schema_name, layout))

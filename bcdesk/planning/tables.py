@@ -71,7 +71,7 @@ class TablePlan:
         column_names = destination.column_names(self.output, adopting, self.table.id) if destination else {}
         layout, warnings = self.layout_with_names(column_names)
         warnings += filter(None, [self.tracking.warning])
-        layout = replace(layout, keep_deleted=self.settings.keep_deleted)
+        layout = replace(layout, keep_deleted=self.settings.keep_deleted, history=self.settings.history)
         if adopt and companies:
             shared = len(companies) > 1 and not companies[0].record.schema
             layout = replace(layout, adoption=Adoption(companies[0].record.stored_name, shared, confirmed))
@@ -181,7 +181,7 @@ def _names_of(plan: TablePlan | BrokenTable) -> list[str]:
 def _require_distinct_outputs(plans: Sequence[TablePlan | BrokenTable]) -> None:
     owners: dict[str, int] = {}
     for number, plan in enumerate(plans, 1):
-        for name in (plan.output, f"{plan.output}_view"):
+        for name in (plan.output, f"{plan.output}_view", *[f"{plan.output}_history"] * plan.settings.history):
             if (other := owners.setdefault(name.casefold(), number)) != number:
                 raise InputError(
                     "project.invalid",

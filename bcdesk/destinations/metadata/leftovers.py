@@ -42,6 +42,8 @@ class LeftoverRecord(msgspec.Struct, frozen=True, omit_defaults=True):
     is_company_kept: bool = False
     """The project no longer lists the company, and someone chose to keep its rows."""
     replaced: tuple[ReplacedField, ...] = ()
+    history: Literal["on", "undecided", "kept", "empty"] = "empty"
+    """Whether the last run kept a history, or else the state of the versions from before it was turned off."""
 
     def state_of(self, field: StoredField) -> LeftoverState | None:
         return next((old.state for old in self.columns if (old.no, old.name) == (field.no, field.name)), None)
@@ -52,7 +54,8 @@ class LeftoverRecord(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def no_leftovers(layout: Layout) -> LeftoverRecord:
-    return LeftoverRecord(copied=tuple(sorted(column.field.no for column in layout.columns)))
+    copied = tuple(sorted(column.field.no for column in layout.columns))
+    return LeftoverRecord(copied, history="on" if layout.history else "empty")
 
 
 def field_number(bookmark_field: str) -> int:

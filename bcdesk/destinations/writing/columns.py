@@ -12,6 +12,7 @@ from bcdesk.destinations.schema.existing import convert_rows
 from bcdesk.destinations.session import temporary_table
 from bcdesk.destinations.tables import TableSchema
 from bcdesk.destinations.writing.table import SqlTable
+from bcdesk.destinations.writing.versions import Versions
 from bcdesk.model.destination import Bookmark, CompanyRecord
 from bcdesk.model.facts import Evidence, Filling
 from bcdesk.model.filling import missing_columns
@@ -27,6 +28,7 @@ class SqlColumns:
     company: CompanyRecord
     present_rows: Callable[[Sequence[FieldRange]], list[Condition]]
     store_bookmark: Callable[[Bookmark], None]
+    versions: Callable[[], Versions | None]
 
     def add_missing(self) -> None:
         table = self.table
@@ -85,6 +87,7 @@ class SqlColumns:
         def work() -> int:
             updated = 0
             if stored:
+                versions = self.versions()
                 with temporary_table(session, batch, stored):
                     old, new = session.columns(target.live, written), session.columns(batch, written)
                     is_same_row = columns_equal(
@@ -94,6 +97,8 @@ class SqlColumns:
                     updated = session.update(
                         target.live, values, is_same_row, RowsDiffer(old, new), *self.present_rows(())
                     )
+                    if versions:
+                        versions.record_columns(batch)
             if bookmark:
                 self.store_bookmark(bookmark)
             return updated
@@ -112,6 +117,8 @@ class SqlColumns:
         lacks_a_value = sa.or_(*(column.is_(None) for column in columns.values()))
 
         def work() -> int:
+            if history := self.versions():
+                history.record_blanks(blanks, self.present_rows([versions]))
             self.store_bookmark(bookmark)
             return session.update(live, values, *self.present_rows([versions]), lacks_a_value)
 
@@ -121,9 +128,12 @@ class SqlColumns:
         def work() -> None:
             self.store_bookmark(bookmark)
             self._show_in_status(self.company.id, bookmark)
+            if not (bookmark.fill or missing_columns(self.table.layout, bookmark)) and (versions := self.versions()):
+                versions.end_fill()
             if not bookmark.fill and self.table.target.flags_deleted:
                 self.table.leftover_rows(self.company).date_replaced_fields()
 
+        self.table.prepare_history(self.company)
         self.table.session.write(work)
 
     def _show_in_status(self, company_id: str, bookmark: Bookmark) -> None:

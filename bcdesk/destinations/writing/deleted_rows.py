@@ -27,8 +27,13 @@ def deleted_rows_schema(target: TargetTable) -> TableSchema:
 def deleted_rows_steps(
     dialect: Dialect, target: TargetTable, found: TableSchema | None, record: TableRecord | None = None
 ) -> list[tuple[str, Ddl]]:
-    """The changes that give the table, as it was `found`, the copy's columns. `record` has their former names."""
-    wanted = deleted_rows_schema(target)
+    return companion_steps(dialect, target, deleted_rows_schema(target), found, record)
+
+
+def companion_steps(
+    dialect: Dialect, target: TargetTable, wanted: TableSchema, found: TableSchema | None, record: TableRecord | None
+) -> list[tuple[str, Ddl]]:
+    """The changes that give a table, as it was `found`, the copy's columns. `record` has their former names."""
     if found is None:
         return [(f"create {wanted}", lambda dialect: dialect.create_table(wanted))]
     earlier = {field.no: field.name for field in record.fields} if record else {}
@@ -42,14 +47,14 @@ def deleted_rows_steps(
             present = replace(former, name=column.name)
         if present is None:
             steps.append((f"add {column.name} to {found}", methodcaller("add_column", found, column)))
-        elif _is_narrower(dialect, present.sql_type, column.sql_type):
+        elif is_narrower(dialect, present.sql_type, column.sql_type):
             widen = methodcaller("widen", found, present, column.sql_type)
             if widen(dialect):  # SQLite needs no statement.
                 steps.append((f"widen {column.name} in {found}", widen))
     return steps
 
 
-def _is_narrower(dialect: Dialect, present: SqlType, wanted: SqlType) -> bool:
+def is_narrower(dialect: Dialect, present: SqlType, wanted: SqlType) -> bool:
     is_same = (present.kind, present.length) == (wanted.kind, wanted.length)
     return can_widen(present, wanted) and not is_same and not dialect.holds(present, wanted)
 

@@ -15,6 +15,7 @@ import sqlalchemy as sa
 from bcdesk.destinations.constructs import Condition
 from bcdesk.destinations.errors import DUPLICATE
 from bcdesk.destinations.metadata.company_state import CompanyState
+from bcdesk.destinations.metadata.history import note_unfilled, read_history_record
 from bcdesk.destinations.metadata.leftovers import (
     LeftoverColumn,
     LeftoverRecord,
@@ -28,6 +29,8 @@ from bcdesk.destinations.schema.changes import apply_renames
 from bcdesk.destinations.schema.target import location_of
 from bcdesk.destinations.session import Session
 from bcdesk.destinations.tables import INTEGER_KINDS, SqlColumn, TableSchema, empty_value
+from bcdesk.destinations.writing.history import HistoryTable, find_history, history_location
+from bcdesk.destinations.writing.versions import stop_history
 from bcdesk.model.destination import Bookmark, CompanyRecord
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import CLOSING_COLUMN, COMPANY_COLUMN, DELETED_AT_COLUMN, Layout
@@ -39,7 +42,7 @@ _CHOOSE = "Choose with `bcdesk leftovers --keep` or `bcdesk leftovers --remove`.
 
 @dataclass
 class LeftoverRows:
-    """One company's rows in a table, in its staging table and among its deleted rows.
+    """One company's rows in a table, in its staging table, among its deleted rows and in its history.
 
     It inspects each table once. Methods that write make their own transactions, and the others need the caller's.
     """
@@ -69,6 +72,46 @@ class LeftoverRows:
     def staging(self) -> TableSchema | None:
         return self.session.inspect(self.location.companion("stage"))
 
+    @cached_property
+    def history(self) -> HistoryTable | None:
+        return find_history(self.session, self.location)
+
+    @property
+    def versions(self) -> TableSchema | None:
+        return self.history.schema if self.history else None
+
+    def stop_history(self, leftovers: LeftoverRecord) -> LeftoverRecord:
+        """Call this when history has been turned off. It returns the record that is to be stored afterwards."""
+
+        def work() -> bool:
+            if self.history is None:
+                return False
+            stop_history(self.history, self.metadata, self.state.table_key, self.company.stored_name)
+            return self.history.has_rows(self._is_own(self.history.schema))
+
+        return msgspec.structs.replace(leftovers, history="undecided" if self.session.write(work) else "empty")
+
+    def remove_history(self, leftovers: LeftoverRecord) -> LeftoverRecord:
+        """Returns the record that is stored afterwards."""
+        done = msgspec.structs.replace(leftovers, history="empty")
+
+        def work() -> None:
+            self._delete_history()
+            self.state.store(done)
+
+        self.session.write(work)
+        return done
+
+    def _delete_history(self) -> None:
+        """The table goes with the last versions, unless some company's history is still being kept in it."""
+        session, key = self.session, self.state.table_key
+        if history := find_history(session, self.location):
+            self._delete(history.schema)
+            stop_history(history, self.metadata, key, self.company.stored_name)
+            is_used = history.has_rows() or read_history_record(session, self.metadata, key).companies
+            if not is_used and session.may_change(history.schema):
+                session.run_ddl(lambda dialect: dialect.drop_table(history.schema))
+
     def leftovers(self) -> LeftoverRecord:
         """The stored record, or else one that is inferred from the table's record and the bookmark."""
         if stored := self.state.leftovers():
@@ -83,7 +126,7 @@ class LeftoverRows:
     def has_values(self, name: str) -> bool:
         return any(
             self._has_row(table, self._is_filled(table, column))
-            for table in (self.live, self.deleted)
+            for table in (self.live, self.deleted, self.versions)
             if table and (column := table.find(name))
         )
 
@@ -153,6 +196,7 @@ class LeftoverRows:
             return self.live, self.staging, self.deleted
 
         def end() -> None:
+            self._delete_history()
             metadata.results.delete(session, **self.state.key)
             self.state.delete_settings()
 
@@ -168,16 +212,20 @@ class LeftoverRows:
     ) -> LeftoverRecord:
         """Empties the columns. If it is killed at any point, the next run finds them in the state `emptying`.
 
-        A load is about to fill the `reused` columns from other fields, so they are emptied only in deleted rows.
+        A load is about to fill the `reused` columns from other fields, so they are emptied only in deleted rows and
+        in the history.
         """
         done = leftovers.with_state(columns, "empty")
 
         def begin() -> tuple[TableSchema | None, ...]:
             self.state.store(leftovers.with_state(columns, "emptying"))
-            self._take_out_of_bookmarks({column.no for column in columns})
-            return self.live, self.staging, self.deleted
+            numbers = {column.no for column in columns}
+            self._take_out_of_bookmarks(numbers)
+            if self.history:
+                note_unfilled(self.session, self.metadata, self.state.table_key, numbers, self.company.stored_name)
+            return self.live, self.staging, self.deleted, self.versions
 
-        live, staging, deleted = self.session.write(begin)
+        live, staging, deleted, versions = self.session.write(begin)
         unused = [column.name for column in columns if column.name not in reused]
         # The flag for closing dates is a leftover too, once no date is left.
         dates = [field for field in self._read_fields() if field.type == FieldType.DATE]
@@ -189,8 +237,8 @@ class LeftoverRows:
             self.session.write(partial(self._clear, live, reused, self._is_flagged(live)))
         if staging:
             self.session.write(partial(self._clear, staging, unused))
-        if deleted:
-            self.session.write(partial(self._clear, deleted, [*unused, *reused]))
+        for table in filter(None, (deleted, versions)):
+            self.session.write(partial(self._clear, table, [*unused, *reused]))
         self.store(done)
         return done
 
@@ -374,6 +422,10 @@ def _companies_of_same_owner(rows: LeftoverRows, output: str) -> list[LeftoverRo
 
 def _apply_review(rows: LeftoverRows, layout: Layout, leftovers: LeftoverRecord) -> None:
     warn = rows.session.control.warn
+    if layout.history:
+        leftovers = msgspec.structs.replace(leftovers, history="on")
+    elif leftovers.history == "on":
+        leftovers = rows.stop_history(leftovers)
     if columns := [column for column in leftovers.columns if column.state == "emptying"]:
         leftovers = _empty_columns(rows, layout, leftovers, columns)
     elif leftovers != rows.session.read(rows.state.leftovers):
@@ -381,6 +433,8 @@ def _apply_review(rows: LeftoverRows, layout: Layout, leftovers: LeftoverRecord)
     for column in leftovers.columns:
         if column.state == "undecided":
             warn(f"{rows.location}.{column.name} is no longer copied, and has its last values. {_CHOOSE}")
+    if leftovers.history == "undecided":
+        warn(f"History is off for {rows.location}, but {history_location(rows.location)} is still there. {_CHOOSE}")
     for field in leftovers.replaced:
         if field.until and field.state == "undecided":
             warn(

@@ -106,6 +106,8 @@ class SqlReplica(Replica):
                 altered = live.columns.alter_table()
                 counts = self._merge_staging(staged, check_deletions)
                 self._clear_staging(staging)
+            if self.table.layout.history:
+                self.table.versions(self.company, stored and replace(stored, stamp=bookmark.stamp)).record_load()
             self.table.index_versions()
             altered += self.table.keep_codes_apart(live.own_rows, loaded_company=self.company.stored_name)
             if self.table.target.flags_deleted:
@@ -145,6 +147,8 @@ class SqlReplica(Replica):
                 if written := summarize_rows(table, [name]).get(name):
                     checksum = written.checksum
                 _require_written(live, len(rows), checksum.rows)
+            if table.layout.history:
+                table.versions(self.company, bookmark).record_load()
             self._state.store(no_leftovers(table.layout))
             live.store_bookmark(replace(bookmark, checksum=checksum))
             if not table.exists:

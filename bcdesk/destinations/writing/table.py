@@ -9,6 +9,7 @@ import msgspec
 from bcdesk.destinations.constructs import EXACT_COLLATION, Condition
 from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.errors import DUPLICATE, missing_right_error
+from bcdesk.destinations.metadata.history import note_unfilled
 from bcdesk.destinations.metadata.records import TableRecord, read_record, write_record
 from bcdesk.destinations.metadata.tables import MetadataTables, table_key
 from bcdesk.destinations.schema.changes import plan_changes
@@ -21,8 +22,11 @@ from bcdesk.destinations.session import Session
 from bcdesk.destinations.sqlite import SqliteDialect
 from bcdesk.destinations.tables import Index, TableSchema, derived_name
 from bcdesk.destinations.writing.deleted_rows import deleted_rows_steps
+from bcdesk.destinations.writing.history import HistoryTable, history_schema
+from bcdesk.destinations.writing.history_changes import history_steps, inspect_history, refuse_history_as_output
 from bcdesk.destinations.writing.leftovers import LeftoverRows, record_replaced_fields, update_leftovers
-from bcdesk.model.destination import CompanyRecord
+from bcdesk.destinations.writing.versions import Versions, current_record
+from bcdesk.model.destination import Bookmark, CompanyRecord
 from bcdesk.model.errors import BcdeskError, HeldBack, InputError
 from bcdesk.model.layout import Layout, Row
 from bcdesk.model.remedies import Remedy
@@ -54,6 +58,7 @@ class SqlTable:
     def __post_init__(self) -> None:
         self._has_unchecked_keys = False
         self._reviewed_companies: set[str] = set()
+        self._partial_since: dict[str, str] = {}
         self.key = table_key(self.location)
         self.refresh()
 
@@ -64,6 +69,8 @@ class SqlTable:
         session, location = self.session, self.location
         existing = session.inspect(location)
         record = read_record(session, self.metadata, self.key)
+        if not record:
+            refuse_history_as_output(session, existing)
         self.exists = existing is not None
         self._record = record if existing else None
         sample = column_sampler(session, existing)
@@ -73,6 +80,7 @@ class SqlTable:
         self.target = target = changes.target
         self._may_change = session.connection.may_change(location.schema_name, existing)
         self._plan_deleted_rows(record)
+        self._plan_history(record)
         has_view = session.exists(target.view)
         self._view_taken = has_view and not record and not existing
         if self._may_change and not has_view:
@@ -98,6 +106,39 @@ class SqlTable:
                 f"This account may not create {location.name}, so {self.location} will stop when a new record takes "
                 "the key of a deleted one. Ask the database's administrator to run what `bcdesk ddl` prints."
             )
+
+    def _plan_history(self, record: TableRecord | None) -> None:
+        """A table without history looks for one that was turned off only when its own columns change."""
+        self._new_in_history: set[int] = set()
+        self._history_lags = False
+        if not (self.layout.history or (record and (self.changes.steps or self.changes.record != record))):
+            return
+        dialect, found = self.session.dialect, inspect_history(self.session, self.target)
+        for description, step in history_steps(dialect, self.target, found, record):
+            self.changes.add(description, step)
+            self._history_lags = True
+        if found and record:
+            copied = {field.no for field in record.fields if not field.retired}
+            self._new_in_history = (
+                self.changes.fields_to_fill | {each.field.no for each in self.layout.columns} - copied
+            )
+        self._history_schema = history_schema(dialect, self.target)
+
+    def prepare_history(self, company: CompanyRecord) -> None:
+        """Call this outside a transaction, before a write to the live rows that `prepare` may not have preceded."""
+        if self.layout.history:
+            self.update_leftovers(company)
+            if self._history_lags:
+                self.prepare()
+
+    def versions(self, company: CompanyRecord, bookmark: Bookmark | None) -> Versions:
+        """Call this within a transaction, after `alter`, and only for a table with history."""
+        schema, name = self._history_schema, company.stored_name
+        return Versions(self.session, self.metadata, self.target, schema, name, bookmark, self._partial_since)
+
+    def companies_with_history(self) -> set[str]:
+        """The stored names of those whose history has started. The same conditions hold as for `versions`."""
+        return set(current_record(HistoryTable(self.session, self._history_schema), self.metadata, self.key).companies)
 
     def leftover_rows(self, company: CompanyRecord) -> LeftoverRows:
         return LeftoverRows(self.session, self.metadata, self.location, company)
@@ -247,6 +288,8 @@ class SqlTable:
             )
         if changes.replaced and self.target.flags_deleted:
             record_replaced_fields(self.session, self.metadata, self.location, changes.replaced)
+        if self._new_in_history:
+            note_unfilled(self.session, self.metadata, self.key, self._new_in_history)
         if changes.voids_bookmarks:
             self.metadata.bookmarks.delete(self.session, table_key=self.key, kind="live")
         write_record(self.session, self.metadata, self.location, self.layout.output, changes.record)

@@ -21,6 +21,7 @@ from bcdesk.destinations.writing.columns import SqlColumns
 from bcdesk.destinations.writing.deleted_rows import move_replaced_rows
 from bcdesk.destinations.writing.merge import Merge, delete_or_flag, not_flagged
 from bcdesk.destinations.writing.table import SqlTable
+from bcdesk.destinations.writing.versions import Versions
 from bcdesk.model.destination import Bookmark, Checksum, CompanyRecord, KeyTaken, RowCounts
 from bcdesk.model.errors import BcdeskError
 from bcdesk.model.layout import COMPANY_COLUMN, DELETED_AT_COLUMN, FieldRange, Row, version_range
@@ -46,7 +47,7 @@ class SqlTableRows:
 
     @property
     def columns(self) -> SqlColumns:
-        return SqlColumns(self.table, self.company, self.present_rows, self.store_bookmark)
+        return SqlColumns(self.table, self.company, self.present_rows, self.store_bookmark, self.versions)
 
     def seen_through(self, change: Callable[[Row], Row]) -> "SqlTableRows":
         seen = copy.copy(self)
@@ -82,6 +83,31 @@ class SqlTableRows:
 
     def delete_bookmark(self) -> None:
         self.table.metadata.bookmarks.delete(self.session, **self._state.key, kind=self._kind)
+
+    def versions(self) -> Versions | None:
+        """Call this within a transaction, before it changes a row. It starts a history that has just been turned on.
+
+        None means that nothing is to be recorded: there is no history, or it waits until a sync has mended the copy.
+        """
+        if self.is_staging or not self.target.layout.history:
+            return None
+        stored = self.stored_bookmark()
+        versions = self.table.versions(self.company, stored)
+        if not versions.is_started:
+            if not stored or stored.must_compare or stored.checksum != self.checksum_of(self.present_rows()):
+                return None
+            versions.start()
+        return versions
+
+    def _store_last_bookmark(self, bookmark: Bookmark) -> None:
+        """Stores the bookmark of a write without rows, with which a sync or a repair ends, in a table with history."""
+        earlier = self.stored_bookmark()
+        self.store_bookmark(bookmark)
+        if versions := self.versions():
+            versions.partial_since.pop(self.company.stored_name, None)
+            if earlier and earlier.must_compare and not bookmark.must_compare:
+                # If another program deleted a row that BC has deleted too, no write has ended its version.
+                versions.record_deletions()
 
     def bookmark(self) -> Bookmark | None:
         return self.session.read(self.stored_bookmark) if self.is_usable else None
@@ -241,22 +267,27 @@ class SqlTableRows:
 
     def delete(self, system_ids: Iterable[Sequence[str]], bookmark: Bookmark) -> RowCounts:
         def work() -> RowCounts:
-            deleted, checksum = 0, self._stored_checksum()
+            deleted, checksum, versions = 0, self._stored_checksum(), self.versions()
             keep = self.target.layout.keep_deleted and not self.is_staging
             for batch in system_ids:
                 with self._id_table(batch):
                     if checksum:
                         checksum -= self._checksum_among_ids()
                     deleted += delete_or_flag(self.session, self.schema, [self._among_ids()], keep)
+                    if versions:
+                        versions.record_deletions(self.target.ids)
             self.store_bookmark(replace(bookmark, rows=bookmark.rows - deleted, checksum=checksum))
             return RowCounts(deleted=deleted)
 
+        if not self.is_staging:
+            self.table.prepare_history(self.company)
         return self.session.write(work)
 
     def _before_write(self, rows: Sequence[Row]) -> None:
         self.table.update_leftovers(self.company)
         if self.is_staging:
             return
+        self.table.prepare_history(self.company)
         if not rows and any(field.retired for field in self.table.changes.record.fields):
             bookmark = self.bookmark()
             if bookmark and bookmark.must_compare:  # Another program may have put old values back.
@@ -273,7 +304,7 @@ class SqlTableRows:
         """Only the records in `known_ids` may lose their key. The caller has their new rows, or knows them gone."""
         counts, checksum = RowCounts(), self._stored_checksum()
         if rows:
-            target = self.target
+            target, versions = self.target, self.versions()
             blanks = () if self.is_staging else target.required_blanks
             merge = Merge(self.session, target.batch, self.schema, target.key, target.identity, blanks=blanks)
             with temporary_table(self.session, self.target.batch, rows):
@@ -286,7 +317,14 @@ class SqlTableRows:
                         checksum += self._checksum_among_ids()
                 else:
                     counts = self._apply(merge, len(rows))
-        self.store_bookmark(replace(bookmark, rows=bookmark.rows + counts.growth, checksum=checksum))
+                if versions:
+                    versions.record_rows(target.batch, len(rows))
+                    if len(known_ids) > len(rows):
+                        with self._id_table(sorted(known_ids)):
+                            versions.record_deletions(target.ids)
+        ends_work = not rows and self.target.layout.history and not self.is_staging
+        store = self._store_last_bookmark if ends_work else self.store_bookmark
+        store(replace(bookmark, rows=bookmark.rows + counts.growth, checksum=checksum))
         return counts
 
     def _apply(self, merge: Merge, rows: int) -> RowCounts:

@@ -33,6 +33,9 @@ def intact_companies(table: SqlTable, expected: Mapping[CompanyRecord, Bookmark]
         and decode_json(settings.get(names[company][0]), Owner) == owner
         and decode_json(settings.get(names[company][1]), LeftoverRecord) == ordinary_leftovers
     }
+    if table.layout.history:
+        started = table.companies_with_history()
+        ordinary = {company: bookmark for company, bookmark in ordinary.items() if company.stored_name in started}
     return _with_rows_as_left(table, ordinary) if ordinary else []
 
 
