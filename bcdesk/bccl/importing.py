@@ -378,6 +378,8 @@ def _changes_between(old: TableSettings, new: TableSettings, companies: Sequence
         found.append(f"its view would change from {before} to {after}")
     if old.keep_deleted and not new.keep_deleted:
         found.append("keep_deleted would be turned off")
+    if old.history and not new.history:
+        found.append("history would be turned off")
     had, has = old.companies or companies, new.companies or companies
     if lost := ", ".join(f'"{name}"' for name in had if not is_among(name, has)):
         found.append(f"it would no longer be copied for {lost}")

@@ -64,6 +64,7 @@ def purge(dry_run: bool, schedule: str, folder: Path, as_json: bool, **days: int
     metavar="NAME",
     help="Only the rows of this company, which is no longer copied. --remove deletes them only with this. Repeatable.",
 )
+@click.option("--history", is_flag=True, help="Only a history that is turned off. --remove deletes it only with this.")
 @project_options
 def leftovers(
     keep: bool,
@@ -72,6 +73,7 @@ def leftovers(
     columns: tuple[str, ...],
     flagged_rows: bool,
     companies: tuple[str, ...],
+    history: bool,
     folder: Path,
     as_json: bool,
 ) -> None:
@@ -81,14 +83,15 @@ def leftovers(
 
     if keep and remove:
         raise InputError("argument.invalid", "--keep and --remove contradict each other.", "Give one of them.")
-    if (columns or flagged_rows or companies) and not (keep or remove):
-        what = "--column, --flagged-rows and --company-rows need a choice."
+    if (columns or flagged_rows or companies or history) and not (keep or remove):
+        what = "--column, --flagged-rows, --company-rows and --history need a choice."
         raise InputError("argument.invalid", what, "Add --keep or --remove.")
     project = open_project(folder)
     with stopped_by_signals() as stop:
         if keep or remove:
             choice: LeftoverChoice = "keep" if keep else "remove"
-            found = keep_or_remove(project, choice, tables, columns, flagged_rows, companies, RunControl(stop=stop))
+            control = RunControl(stop=stop)
+            found = keep_or_remove(project, choice, tables, columns, flagged_rows, companies, control, history)
         else:
             found = list_leftovers(project, tables, RunControl(stop=stop))
     if as_json:
@@ -103,6 +106,8 @@ def leftovers(
             click.echo("Run this again with --keep or --remove. Business Central may no longer have these values.")
         if any(item.kind == "company" for item in undecided):
             click.echo("A company's rows are deleted only if you name it: --remove --company-rows NAME.")
+        if any(item.kind == "history" for item in undecided):
+            click.echo("A history is deleted only if you ask for it: --remove --history.")
 
 
 @click.command()

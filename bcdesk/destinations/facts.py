@@ -172,7 +172,9 @@ def undecided_leftovers(destination: SqlDestination, only: Collection[Key] | Non
             numbers = [field.no for field in record.replaced if field.until and field.state == "undecided"]
             table = read_record(session, metadata, key) if numbers else None
             replaced = tuple(filter(None, map(table.column_of, numbers))) if table else ()
-            if leftovers := Leftovers(columns, record.flagged_rows == "undecided", replaced):
+            if leftovers := Leftovers(
+                columns, record.flagged_rows == "undecided", replaced, record.history == "undecided"
+            ):
                 found[key] = found.get(key, Leftovers()).merged(leftovers)
         return found
 

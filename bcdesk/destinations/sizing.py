@@ -8,7 +8,8 @@ from typing import Any
 
 from bcdesk.destinations.dialect import Dialect
 from bcdesk.destinations.schema.target import TargetTable
-from bcdesk.destinations.tables import SqlType, TypeKind
+from bcdesk.destinations.tables import MOMENT, SqlType, TypeKind
+from bcdesk.destinations.writing.history import VALID_FROM, VALID_TO, history_schema
 from bcdesk.model.layout import Row, column_of
 from bcdesk.model.values import utf16_length
 
@@ -98,6 +99,8 @@ class RowSize:
     """In a table that was there already, so that the rows were added to its indexes one by one."""
     indexes: float
     """The part of `live` that the indexes take."""
+    history: float = 0
+    """The row's first version, in a table with history."""
 
 
 def row_size(dialect: Dialect, target: TargetTable, company: str, sample: Sequence[Row]) -> RowSize:
@@ -120,4 +123,11 @@ def row_size(dialect: Dialect, target: TargetTable, company: str, sample: Sequen
     keys = sum(entry(index.columns) for index in target.live.indexes) + (0 if form.is_clustered else entry(key))
     entries = keys + (entry(target.version_index.columns) if target.version_index else 0)
     indexes = entries / _INDEX_FILL
-    return RowSize(row + keys / _INDEX_FILL, row + indexes, row + entries / _MERGED_INDEX_FILL, indexes)
+    history = 0.0
+    if target.layout.history:
+        period = {VALID_FROM: form.value(MOMENT, "2000-01-01 00:00:00.000"), VALID_TO: form.value(MOMENT, None)}
+        sizes |= period
+        own = (index.columns for index in history_schema(dialect, target).indexes)
+        own_entries = sum(form.entry_overhead + sum(map(sizes.__getitem__, names)) for names in own)
+        history = row + sum(period.values()) + own_entries / _MERGED_INDEX_FILL
+    return RowSize(row + keys / _INDEX_FILL, row + indexes, row + entries / _MERGED_INDEX_FILL, indexes, history)

@@ -30,7 +30,7 @@ LeftoverChoice = Literal["keep", "remove"]
 @dataclass(frozen=True)
 class Leftover:
     output: str
-    kind: Literal["column", "flagged_rows", "company", "replaced_field"]
+    kind: Literal["column", "flagged_rows", "company", "replaced_field", "history"]
     column: str
     """The column is empty where the leftover is rows."""
     state: Literal["undecided", "kept", "removed"]
@@ -41,6 +41,8 @@ class Leftover:
     def label(self) -> str:
         if self.kind == "company":
             return "All the company's rows"
+        if self.kind == "history":
+            return "History, which is turned off"
         if self.kind == "replaced_field":
             return f"Earlier field's values in {self.column}"
         return f"Column {self.column}" if self.kind == "column" else "Rows flagged as deleted"
@@ -59,6 +61,7 @@ class _CompanyLeftovers:
     """The rows are this project's, and it no longer copies the table for their company."""
     replaced: Mapping[str, ReplacedField]
     """For each column, the replaced field whose values are still in deleted rows."""
+    keeps_history: bool
 
     @property
     def leftovers(self) -> list[Leftover]:
@@ -72,6 +75,8 @@ class _CompanyLeftovers:
             found.append(Leftover(self.output, "flagged_rows", "", self.record.flagged_rows, companies))
         for name, field in self.replaced.items():
             found.append(Leftover(self.output, "replaced_field", name, field.state, companies))
+        if not self.keeps_history and (self.record.history == "undecided" or self.record.history == "kept"):
+            found.append(Leftover(self.output, "history", "", self.record.history, companies))
         if self.is_unlisted:
             state: Literal["kept", "undecided"] = "kept" if self.record.is_company_kept else "undecided"
             found.append(Leftover(self.output, "company", "", state, companies))
@@ -93,21 +98,24 @@ def keep_or_remove(
     flagged_rows: bool = False,
     companies: Collection[str] = (),
     control: RunControl | None = None,
+    history: bool = False,
 ) -> list[Leftover]:
     """Keeps or removes what is named, or else what is undecided, and returns it.
 
-    What was kept earlier is removed only if it is named. So are a company's rows, which are otherwise returned as
-    still undecided.
+    What was kept earlier is removed only if it is named. So are a company's rows and a history, which are otherwise
+    returned as still undecided.
     """
     column_names = {name.casefold() for name in columns}
 
     def is_chosen(leftover: Leftover) -> bool:
-        if not (columns or flagged_rows or companies):
+        if not (columns or flagged_rows or companies or history):
             return leftover.state == "undecided"
         if leftover.kind == "company":
             return leftover.companies[0] in stored_names
         if leftover.kind == "flagged_rows":
             return flagged_rows
+        if leftover.kind == "history":
+            return history
         return leftover.column.casefold() in column_names
 
     done: list[Leftover] = []
@@ -124,7 +132,7 @@ def keep_or_remove(
                     chosen = list(filter(is_chosen, copy.leftovers))
                     if copy.other_owner or copy.output != output or not chosen:
                         continue
-                    done += _keep(copy, chosen) if choice == "keep" else _remove(copy, chosen, bool(companies))
+                    done += _keep(copy, chosen) if choice == "keep" else _remove(copy, chosen, bool(companies), history)
     return _merge_companies(done)
 
 
@@ -133,6 +141,8 @@ def _keep(copy: _CompanyLeftovers, chosen: list[Leftover]) -> list[Leftover]:
     record = copy.record.with_state(_columns_among(chosen, copy), "kept")
     if "flagged_rows" in kinds:
         record = msgspec.structs.replace(record, flagged_rows="kept")
+    if "history" in kinds:
+        record = msgspec.structs.replace(record, history="kept")
     if "company" in kinds:
         record = msgspec.structs.replace(record, is_company_kept=True)
     fields = _replaced_among(chosen, copy)
@@ -141,18 +151,23 @@ def _keep(copy: _CompanyLeftovers, chosen: list[Leftover]) -> list[Leftover]:
     return [replace(leftover, state="kept") for leftover in chosen]
 
 
-def _remove(copy: _CompanyLeftovers, chosen: list[Leftover], is_company_named: bool) -> list[Leftover]:
+def _remove(
+    copy: _CompanyLeftovers, chosen: list[Leftover], is_company_named: bool, is_history_named: bool
+) -> list[Leftover]:
     record, kinds = copy.record, {leftover.kind for leftover in chosen}
     if "company" in kinds and is_company_named:
         copy.rows.remove_company(record)
         return [replace(leftover, state="removed") for leftover in chosen]
     if "flagged_rows" in kinds:
         record = copy.rows.remove_flagged_rows(record)
+    if "history" in kinds and is_history_named:
+        record = copy.rows.remove_history(record)
     if fields := _replaced_among(chosen, copy):
         record = copy.rows.remove_former_values(record, fields)
     if columns := _columns_among(chosen, copy):
         copy.rows.empty(record, columns)
-    return [leftover if leftover.kind == "company" else replace(leftover, state="removed") for leftover in chosen]
+    spared = ("company",) if is_history_named else ("company", "history")
+    return [leftover if leftover.kind in spared else replace(leftover, state="removed") for leftover in chosen]
 
 
 def _columns_among(chosen: list[Leftover], copy: _CompanyLeftovers) -> list[LeftoverColumn]:
@@ -227,7 +242,7 @@ def _leftovers_of_entry(
         # The rows are looked at, since keep_deleted may have been turned on or off after the last run.
         record = msgspec.structs.replace(record, flagged_rows=flagged_state(rows, record, entry.keep_deleted))
         replaced = {name: field for field in record.replaced if field.until and (name := rows.column_of(field))}
-        return _CompanyLeftovers(output, rows, record, other_owner, is_unlisted, replaced)
+        return _CompanyLeftovers(output, rows, record, other_owner, is_unlisted, replaced, entry.history)
 
     copies = []
     for company in (ALL_COMPANIES, *records):

@@ -116,6 +116,8 @@ class _Table:
     """For each copy, the rows that the database holds from an earlier load."""
     is_promoted: Sequence[bool]
     """For each copy, whether its staging table becomes the table itself, so that its rows are written only once."""
+    has_history: bool
+    """Whether the history table is there already."""
 
 
 @dataclass(frozen=True)
@@ -234,7 +236,9 @@ class _Planner:
             can_promote and location not in locations[:at] and not destination.inspect(location)
             for at, location in enumerate(locations)
         ]
-        return _Table(copies, target, [self._loaded_rows(plan, copy.company) for copy in copies], is_promoted)
+        loaded_rows = [self._loaded_rows(plan, copy.company) for copy in copies]
+        has_history = layout.history and destination.inspect_history(target) is not None
+        return _Table(copies, target, loaded_rows, is_promoted, has_history)
 
     def _measure_all(self, tables: Sequence[_Table]) -> list[_Measurement | BcdeskError]:
         """The large tables decide the time, so each of them is timed while no other request is under way."""
@@ -290,12 +294,16 @@ class _Planner:
             table_seconds += estimate.seconds
             estimate.bytes = 0
             if size:
-                row_bytes = size.live if is_promoted else size.merged
+                row_bytes = (size.live if is_promoted else size.merged) + size.history
                 estimate.bytes = round(rows * row_bytes)
                 growth = round(max(0, rows - (loaded or 0)) * row_bytes)
+                if loaded and not table.has_history:
+                    growth += round(min(rows, loaded) * size.history)
                 plan.bytes += growth
                 # Publishing is one transaction. It writes all the new rows, or just an index if staging is promoted.
-                plan.log_bytes = max(plan.log_bytes, round(rows * size.indexes) if is_promoted else growth)
+                plan.log_bytes = max(
+                    plan.log_bytes, round(rows * (size.indexes + size.history)) if is_promoted else growth
+                )
                 if not is_promoted:
                     staging_bytes = max(staging_bytes, round(rows * size.staged))
         # A table's companies are loaded one after another.

@@ -89,6 +89,7 @@ def _leftovers_by_output(destination: SqlDestination, tables: Sequence[ProjectTa
     for table_key, stored in undecided_leftovers(destination, by_key).items():
         table = by_sql_table[table_key]
         leftovers = replace(stored, has_flagged_rows=False) if table.listed.entry.keep_deleted else stored
+        leftovers = replace(leftovers, has_history=False) if table.listed.entry.history else leftovers
         if leftovers:
             found[table.output] = found.get(table.output, Leftovers()).merged(leftovers)
     return found

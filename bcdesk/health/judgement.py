@@ -263,6 +263,8 @@ def _database_concerns(settings: Settings, database: DatabaseFacts) -> Iterator[
         kinds = [f"the values in {', '.join(leftovers.columns)}"] if leftovers.columns else []
         if leftovers.has_flagged_rows:
             kinds.append("deleted rows that keep_deleted kept")
+        if leftovers.has_history:
+            kinds.append("its history, which is turned off")
         if leftovers.replaced_columns:
             columns = ", ".join(leftovers.replaced_columns)
             kinds.append(f"the deleted rows' values in {columns}, from before BC renamed or replaced that field")

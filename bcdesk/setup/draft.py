@@ -249,6 +249,8 @@ class ProjectDraft:
         consequence = "Putting a field back fills its column again from BC."
         if earlier.keep_deleted:
             consequence += " Deleted rows lose their values for good."
+        if earlier.history:
+            consequence += " Earlier versions in the history lose their values for good."
         if edit and edit.dropped_columns:
             names = join_first(edit.dropped_columns, ", ", 10)
             warnings.append(f"The next run empties these columns of {entry.label}: {names}. {consequence}")

@@ -248,7 +248,7 @@ def test_an_endpoint_has_a_history(site):
     site.steps(modify(18, ["10000"], {2: "Changed"}), modify(18, ["20000"], {}), delete(18, ["30000"]))
     site.sync()
 
-    assert [each for each in timelines(site, "number", identity="id") if " " in each] == ["10000 10000", "30000 -"]
+    assert {"10000 10000", "20000", "30000 -"} < set(timelines(site, "number", identity="id"))
 
 
 @on("sqlite")

@@ -434,7 +434,10 @@ def _apply_review(rows: LeftoverRows, layout: Layout, leftovers: LeftoverRecord)
         if column.state == "undecided":
             warn(f"{rows.location}.{column.name} is no longer copied, and has its last values. {_CHOOSE}")
     if leftovers.history == "undecided":
-        warn(f"History is off for {rows.location}, but {history_location(rows.location)} is still there. {_CHOOSE}")
+        warn(
+            f"History is off for {rows.location}, but {history_location(rows.location)} is still there. "
+            "Choose with `bcdesk leftovers --keep` or `bcdesk leftovers --remove --history`."
+        )
     for field in leftovers.replaced:
         if field.until and field.state == "undecided":
             warn(

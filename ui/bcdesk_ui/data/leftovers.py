@@ -92,11 +92,13 @@ class LeftoversDialog(QDialog):
             return
         first, outputs = group[0], [leftover.output for leftover in group]
         columns = [first.column] if first.column else []
-        flagged_rows = first.kind == "flagged_rows"
+        flagged_rows, history = first.kind == "flagged_rows", first.kind == "history"
         companies = first.companies if first.kind == "company" else ()
         self._outcome.say("muted", "Keeping…" if choice == "keep" else "Removing…")
         await in_thread(
-            lambda control: keep_or_remove(self._project, choice, outputs, columns, flagged_rows, companies, control)
+            lambda control: keep_or_remove(
+                self._project, choice, outputs, columns, flagged_rows, companies, control, history
+            )
         )
         self.decided.emit()
         self._outcome.say("good", f"{first.label} in {_outputs(group)}: {'kept' if choice == 'keep' else 'removed'}.")
@@ -109,6 +111,9 @@ class LeftoversDialog(QDialog):
         elif first.kind == "replaced_field":
             title, verb = f"Empty {first.column} in the rows that were deleted before its field changed?", "Empty"
             details = f"If Business Central only renamed the field, these values are right.\n{details}"
+        elif first.kind == "history":
+            title, verb = f"Delete the history of {first.output}?", "Delete"
+            details = f"Business Central does not have these earlier versions.\n{details}"
         elif first.kind == "company":
             title, verb = f"Delete all rows of {first.companies[0]}?", "Delete"
             details = f"Tables: {_outputs(group)}\n{details}"
